@@ -1,0 +1,155 @@
+//! `onputer history`.
+
+use std::{path::Path, process::ExitCode};
+
+use serde::Serialize;
+use serde_json::json;
+
+use super::{Failure, complain};
+use crate::{
+    config::Config,
+    history::inspect::{self, Overview, Verdict},
+    text::{first_chars, printable},
+};
+
+#[derive(clap::Subcommand)]
+pub enum HistoryCommand {
+    /// List tasks, the latest first
+    List {
+        /// How many to show
+        #[arg(long, default_value_t = 30)]
+        limit: usize,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Show a task's calls, commands and file changes
+    Show {
+        /// The task's id, or its first characters
+        task: String,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// Check every hash chain and artifact; exits 1 on damage
+    Verify {
+        /// Move damaged tasks into the history's quarantine folder; the server must be stopped
+        #[arg(long)]
+        quarantine: bool,
+        #[command(flatten)]
+        format: Format,
+    },
+}
+
+#[derive(Clone, Copy, clap::Args)]
+pub struct Format {
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+impl Format {
+    pub fn print(self, value: &impl Serialize, readable: impl FnOnce()) -> Result<(), Failure> {
+        if self.json {
+            say!("{}", serde_json::to_string_pretty(value)?)
+        } else {
+            readable()
+        }
+        Ok(())
+    }
+}
+
+pub fn run(command: HistoryCommand, config: &Config) -> Result<ExitCode, Failure> {
+    let history = &config.history_dir;
+    match command {
+        HistoryCommand::List { limit, format } => {
+            let (mut tasks, damaged) = inspect::list(history)?;
+            let total = tasks.len();
+            tasks.truncate(limit);
+            damaged.iter().for_each(|damage| complain(&damage.to_string()));
+            format.print(&json!({"tasks": tasks, "total": total, "damaged": damaged}), || print_list(&tasks, total))?;
+        }
+        HistoryCommand::Show { task, format } => {
+            let task = find(history, &task)?;
+            format.print(&task, || print_task(&task))?;
+        }
+        HistoryCommand::Verify { quarantine, format } => {
+            let verdict = inspect::verify(history, quarantine)?;
+            format.print(&verdict, || print_verdict(&verdict))?;
+            if verdict.damaged.len() > verdict.quarantined.len() {
+                return Ok(ExitCode::FAILURE);
+            }
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn find(history: &Path, prefix: &str) -> Result<Overview, Failure> {
+    let missing = || format!("no task has an id that starts with {prefix:?}; see `onputer history list`").into();
+    match inspect::find(history, &prefix.to_lowercase())?[..] {
+        [] => Err(missing()),
+        [id] => inspect::show(history, id)?.ok_or_else(missing),
+        _ => Err(format!("several tasks have ids that start with {prefix:?}; give more of the id").into()),
+    }
+}
+
+fn print_list(tasks: &[Overview], total: usize) {
+    if total == 0 {
+        return say!("No tasks yet.");
+    }
+    say!("{:8}  {:24}  {:12}  {:>5}  {:>5}  TITLE", "TASK", "UPDATED", "STATUS", "CALLS", "FILES");
+    for Overview { summary: task, workspace_path, .. } in tasks {
+        let (id, folder) =
+            (task.task_id.to_string(), Path::new(workspace_path).file_name().unwrap_or_default().to_string_lossy());
+        let (calls, files, title) =
+            (task.operation_count, task.file_changes_omitted, printable(&format!("{} ({folder})", task.title)));
+        say!("{}  {}  {:12}  {calls:>5}  {files:>5}  {title}", first_chars(&id, 8), task.updated_at, task.status);
+    }
+    if tasks.len() < total {
+        say!("{} older tasks are not shown; raise --limit.", total - tasks.len());
+    }
+}
+
+fn print_task(Overview { summary: task, workspace_path, operations }: &Overview) {
+    say!("{}\nTask {}, {}, in {}", printable(&task.title), task.task_id, task.status, printable(workspace_path));
+    if let Some(report) = task.summary.as_deref().filter(|report| !report.is_empty()) {
+        say!("Report: {}", printable(report));
+    }
+    say!("\nCalls:");
+    for call in operations {
+        say!("  {}  {:9}  {:17}  {}", call.started_at, call.state, printable(&call.name), call.operation_id);
+        for process in task.processes.iter().filter(|process| process.operation_id == call.operation_id) {
+            let exit = process.status.exit_code.map(|code| format!(", exit code {code}")).unwrap_or_default();
+            say!("      $ {}  ({}{exit})", printable(&process.command), process.status.state);
+        }
+        for paths in
+            task.rollbacks.iter().filter(|report| report.operation_id == call.operation_id).map(|report| &report.paths)
+        {
+            for (what, paths) in [
+                ("put back", &paths.restored),
+                ("changed since, left alone", &paths.left_alone),
+                ("NOT put back", &paths.failed),
+            ] {
+                paths.iter().for_each(|path| say!("      cut short; {what}: {}", printable(path)));
+            }
+        }
+    }
+    if !task.file_changes.is_empty() {
+        say!("\nFiles:");
+    }
+    for change in &task.file_changes {
+        let action = match (change.before_hash, change.after_hash) {
+            (None, _) => "created",
+            (_, None) => "deleted",
+            _ => "changed",
+        };
+        say!("  {action}  {}", printable(&change.path));
+    }
+}
+
+fn print_verdict(Verdict { tasks, events, artifacts, damaged, quarantined }: &Verdict) {
+    damaged.iter().for_each(|damage| say!("{}", printable(&damage.to_string())));
+    quarantined.iter().for_each(|path| say!("Moved aside: {}", printable(&path.to_string_lossy())));
+    say!("{} of {tasks} tasks are sound, with {events} events and {artifacts} artifacts.", tasks - damaged.len());
+    if damaged.len() > quarantined.len() {
+        say!("To move the damaged tasks aside, stop the server and run `onputer history verify --quarantine`.");
+    }
+}

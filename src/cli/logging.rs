@@ -1,0 +1,28 @@
+//! The log, on standard error.
+
+use std::io;
+
+use tracing::Level;
+use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
+use tracing_subscriber::{filter::Targets, fmt, prelude::*};
+
+const BUFFERED_LINES: usize = 4096;
+
+/// Lines are dropped rather than waited for: selecting text in a Windows console blocks whoever writes to it.
+pub fn start() -> WorkerGuard {
+    let (writer, guard) =
+        NonBlockingBuilder::default().buffered_lines_limit(BUFFERED_LINES).lossy(true).finish(io::stderr());
+    let clock: fn(&mut fmt::format::Writer<'_>) -> std::fmt::Result =
+        |line| write!(line, "{:.0}", jiff::Timestamp::now());
+    // Only our own lines: the libraries log URIs and headers.
+    let lines = fmt::layer().with_writer(writer).with_target(false).with_timer(clock);
+    tracing_subscriber::registry().with(lines).with(Targets::new().with_target("onputer", Level::INFO)).init();
+    // A panic's message may quote the text it was working on.
+    std::panic::set_hook(Box::new(|panic| {
+        tracing::error!(
+            "a fault in onputer at {}; please report it",
+            panic.location().map(ToString::to_string).unwrap_or_default()
+        );
+    }));
+    guard
+}

@@ -1,0 +1,97 @@
+//! The command line: the only code that prints, or takes settings from the environment.
+
+/// As `println!`, but a closed pipe or terminal is no reason to panic.
+macro_rules! say {
+    ($($argument:tt)*) => {{
+        use std::io::Write as _;
+        let _ = writeln!(std::io::stdout(), $($argument)*);
+    }};
+}
+
+mod connection;
+mod history;
+mod logging;
+mod menu;
+mod serve;
+mod token;
+
+use std::{io::Write, path::PathBuf, process::ExitCode};
+
+use clap::{Parser, Subcommand};
+
+use crate::{
+    config::{Config, ConfigFile},
+    text::printable,
+};
+
+type Failure = Box<dyn std::error::Error + Send + Sync>;
+
+/// Lets a web chat or a local MCP client work on this computer. With no command, it serves.
+#[derive(Parser)]
+#[command(name = "onputer", version)]
+struct Cli {
+    /// The config file [default: $ONPUTER_CONFIG, else ~/.onputer/config.json]
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(flatten)]
+    serve: serve::ServeArgs,
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// See and check what was done
+    #[command(subcommand)]
+    History(history::HistoryCommand),
+    /// Manage the owner's token
+    #[command(subcommand)]
+    Token(token::TokenCommand),
+}
+
+pub fn run() -> ExitCode {
+    let result = match Cli::try_parse() {
+        Ok(cli) => cli.run(),
+        Err(error) if error.use_stderr() => Err(error.to_string().trim_start_matches("error: ").trim_end().into()),
+        Err(help) => help.print().map(|()| ExitCode::SUCCESS).map_err(Failure::from),
+    };
+    result.unwrap_or_else(|error| {
+        complain(&error.to_string());
+        ExitCode::FAILURE
+    })
+}
+
+fn complain(message: &str) {
+    let lines: Vec<_> = message.lines().map(printable).collect();
+    let _ = writeln!(std::io::stderr(), "onputer: {}", lines.join("\n"));
+}
+
+impl Cli {
+    fn run(self) -> Result<ExitCode, Failure> {
+        let file = || Ok::<_, Failure>(ConfigFile::load(&config_path(self.config.clone())?)?);
+        match self.command {
+            None => serve::run(self.serve, file()?),
+            Some(_) if self.serve != serve::ServeArgs::default() => {
+                Err("the flags for serving cannot go with a command".into())
+            }
+            Some(Command::History(command)) => history::run(command, &existing(&file()?)?),
+            Some(Command::Token(command)) => token::run(command, file()?),
+        }
+    }
+}
+
+/// The current directory is never searched, since a cloned project could plant a config.
+fn config_path(flag: Option<PathBuf>) -> Result<PathBuf, Failure> {
+    let variable = std::env::var_os("ONPUTER_CONFIG").filter(|path| !path.is_empty()).map(PathBuf::from);
+    let path = flag.or(variable).or_else(|| Some(std::env::home_dir()?.join(".onputer").join("config.json")));
+    Ok(crate::config::expand_home(&path.ok_or("there is no home folder; name the config file with --config")?))
+}
+
+fn existing(file: &ConfigFile) -> Result<Config, Failure> {
+    if !file.exists() {
+        return Err(file
+            .error("does not exist; start onputer once to create it, or name another with --config".into())
+            .into());
+    }
+    Ok(file.check()?)
+}

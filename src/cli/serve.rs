@@ -1,0 +1,198 @@
+//! Start-up and shutdown, in order.
+
+use std::{
+    io::{self, IsTerminal},
+    path::{Path, PathBuf},
+    pin::pin,
+    process::ExitCode,
+    sync::Arc,
+    time::Duration,
+};
+
+use tokio::{net::TcpListener, task};
+use tokio_util::sync::CancellationToken;
+
+use super::{Failure, complain, connection, logging, menu};
+use crate::{
+    change::{Batch, Rollback},
+    config::{Config, ConfigFile, expand_home},
+    history::{self, History},
+    http, platform,
+    process::Supervisor,
+    redact::Redactor,
+    secret,
+    tools::{self, Dispatcher, Services},
+    workspace::{Protected, Workspace, WriteLocks, canonical},
+};
+
+const RETENTION_INTERVAL: Duration = Duration::from_secs(24 * 60 * 60);
+/// For the last replies to leave. A stalled client is not waited for.
+const GOODBYE_TIME: Duration = Duration::from_millis(500);
+const MAX_ASYNC_THREADS: usize = 4;
+
+#[derive(Default, PartialEq, clap::Args)]
+pub struct ServeArgs {
+    /// A folder to work in; may repeat. Replaces the saved folders
+    #[arg(long, value_name = "FOLDER")]
+    root: Vec<PathBuf>,
+    /// The port, saved; 0 lets the system choose
+    #[arg(long)]
+    port: Option<u16>,
+    /// The https address of your tunnel, saved
+    #[arg(long, value_name = "URL")]
+    public_url: Option<String>,
+    /// Refuse every write and command, for this run only
+    #[arg(long)]
+    read_only: bool,
+    /// Open the workspace menu, even with --root or piped input
+    #[arg(long)]
+    workspaces: bool,
+    /// Never open the workspace menu
+    #[arg(long)]
+    no_prompt: bool,
+    /// Write the config and connection.txt, then exit
+    #[arg(long)]
+    setup_only: bool,
+}
+
+pub fn run(args: ServeArgs, file: ConfigFile) -> Result<ExitCode, Failure> {
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_ASYNC_THREADS);
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
+    let result = runtime.block_on(start(args, file));
+    // A menu that was interrupted is still waiting for its line.
+    runtime.shutdown_background();
+    result
+}
+
+async fn start(args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Failure> {
+    let mut interrupted = pin!(platform::shutdown_signal()?);
+    apply_flags(&args, &mut file)?;
+    if !args.no_prompt && (args.workspaces || (args.root.is_empty() && io::stdin().is_terminal())) {
+        let roots = file.roots();
+        let chosen = tokio::select! {
+            chosen = task::spawn_blocking(|| menu::choose_roots(roots)) => chosen?,
+            () = &mut interrupted => None,
+        };
+        let Some(roots) = chosen else {
+            say!("\nNothing was saved.");
+            return Ok(ExitCode::SUCCESS);
+        };
+        file.set("roots", roots);
+    } else if !file.exists() && args.root.is_empty() {
+        return Err("this is the first run, so name the folder to work in: onputer --root <folder>".into());
+    }
+    let mut config = file.check()?;
+    config.read_only |= args.read_only;
+    file.warnings().iter().for_each(|warning| complain(warning));
+    let protected = Arc::new(Protected::new([file.path.clone(), file.connection_path(), config.history_dir.clone()]));
+    let open = |root: &PathBuf| {
+        Workspace::open(root, &protected).map_err(|error| {
+            file.error(format!(
+                "the root {} is not a usable folder ({error}); change it with --root or --workspaces",
+                root.display()
+            ))
+        })
+    };
+    let workspaces = config.roots.iter().map(open).collect::<Result<Vec<_>, _>>()?;
+    let publish = |config: &Config| {
+        file.save()?;
+        connection::write(&file, config).map(|()| connection::show(&file, config))
+    };
+    if args.setup_only {
+        return publish(&config).map(|()| ExitCode::SUCCESS);
+    }
+
+    let _log = logging::start();
+    let listener = bind(&config).await?;
+    config.port = listener.local_addr()?.port();
+    let dispatcher = Arc::new(Dispatcher::new(services(&config, workspaces, &protected)?));
+    publish(&config)?;
+    say!("onputer ready at {}/mcp\nPress Ctrl+C to stop.", connection::local_origin(&config));
+
+    let closing = CancellationToken::new();
+    let server = tokio::spawn(http::serve(listener, config, dispatcher.clone(), closing.clone()));
+    while tokio::time::timeout(RETENTION_INTERVAL, &mut interrupted).await.is_err() {
+        let dispatcher = dispatcher.clone();
+        task::spawn_blocking(move || dispatcher.services().history.apply_retention(jiff::Timestamp::now()));
+    }
+    closing.cancel();
+    let has_settled = dispatcher.shut_down().await;
+    let _ = tokio::time::timeout(GOODBYE_TIME, server).await;
+    if has_settled {
+        Ok(ExitCode::SUCCESS)
+    } else {
+        Err("a command or a call did not end in time; see `onputer history list`".into())
+    }
+}
+
+fn apply_flags(args: &ServeArgs, file: &mut ConfigFile) -> Result<(), Failure> {
+    let absolute = |root: &PathBuf| {
+        let is_folder = canonical(&expand_home(root)).is_ok_and(|real| real.is_dir());
+        let path = std::path::absolute(expand_home(root))
+            .ok()
+            .filter(|_| is_folder)
+            .and_then(|path| path.to_str().map(str::to_owned));
+        path.ok_or_else(|| format!("--root {} is not an existing folder", root.display()))
+    };
+    if !args.root.is_empty() {
+        file.set("roots", args.root.iter().map(absolute).collect::<Result<Vec<_>, _>>()?);
+    }
+    if let Some(port) = args.port {
+        file.set("port", port);
+    }
+    if let Some(url) = &args.public_url {
+        file.set("publicUrl", url.as_str());
+    }
+    if !file.exists() || !file.has_token() {
+        file.set("token", secret::generate());
+    }
+    Ok(())
+}
+
+async fn bind(config: &Config) -> Result<TcpListener, Failure> {
+    TcpListener::bind((config.host.trim_matches(['[', ']']), config.port)).await.map_err(|error| {
+        let fix = match error.kind() {
+            io::ErrorKind::AddrInUse => {
+                "if onputer is running already, use that one; otherwise choose another port with --port"
+            }
+            io::ErrorKind::PermissionDenied => "the system reserves this port; choose another with --port",
+            _ => "check \"host\" in the config",
+        };
+        format!("cannot listen on {}:{} ({error}); {fix}", config.host, config.port).into()
+    })
+}
+
+fn services(config: &Config, workspaces: Vec<Workspace>, protected: &Arc<Protected>) -> Result<Services, Failure> {
+    let redactor = Arc::new(Redactor::new([config.token.clone()]));
+    // The root need not be configured any more: the batch is half done in it either way.
+    let roll_back = |root: &Path, batch: &Batch| {
+        let unreachable =
+            |_| Rollback { failed: batch.steps().map(|step| step.path.to_owned()).collect(), ..Rollback::default() };
+        let report = Workspace::open(root, protected).map_or_else(unreachable, |workspace| workspace.roll_back(batch));
+        let Rollback { restored, left_alone, failed } = &report;
+        let (restored, unsettled) = (restored.len(), left_alone.len() + failed.len());
+        tracing::warn!(
+            "a write was cut short: {restored} files put back, {unsettled} to review; see `onputer history list`"
+        );
+        report
+    };
+    let history = history::Settings {
+        folder: config.history_dir.clone(),
+        artifact_max_bytes: config.history_artifact_max_bytes,
+        retention_days: config.history_retention_days,
+        keep_originals: config.undo,
+    };
+    Ok(Services {
+        workspaces,
+        history: History::open(history, redactor.clone(), &roll_back)?,
+        supervisor: Supervisor::new(config.max_commands, redactor.clone()),
+        locks: WriteLocks::default(),
+        redactor,
+        settings: tools::Settings {
+            skill_roots: config.skill_roots.clone(),
+            allow_commands: config.allow_commands,
+            read_only: config.read_only,
+            retention_days: config.history_retention_days,
+        },
+    })
+}

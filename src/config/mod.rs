@@ -1,0 +1,122 @@
+//! The config file: reading it, checking it and replacing it. Unknown keys are kept.
+
+mod settings;
+
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::{Path, PathBuf},
+};
+
+use serde_json::{Map, Value};
+pub use settings::{Config, MAX_ROOTS, expand_home};
+
+use crate::{
+    platform,
+    text::{Text, nearest},
+};
+
+const MAX_FILE_BYTES: u64 = 1024 * 1024;
+
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {problem}", path.display())]
+pub struct ConfigError {
+    path: PathBuf,
+    problem: String,
+}
+
+/// The file as it is written, not yet checked.
+pub struct ConfigFile {
+    pub path: PathBuf,
+    keys: Map<String, Value>,
+    stored: Option<Map<String, Value>>,
+}
+
+impl ConfigFile {
+    /// A file that does not exist yet is drafted with the defaults.
+    pub fn load(path: &Path) -> Result<Self, ConfigError> {
+        let failed = |problem: String| ConfigError { path: path.to_owned(), problem };
+        let absolute = std::path::absolute(path).map_err(|error| failed(error.to_string()))?;
+        let mut bytes = Vec::new();
+        match path.metadata() {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                return Ok(Self { path: absolute, keys: settings::draft(), stored: None });
+            }
+            Ok(metadata) if !metadata.is_file() => {
+                return Err(failed("is not a file; name the config file itself".into()));
+            }
+            Ok(metadata) if metadata.len() > MAX_FILE_BYTES => {
+                return Err(failed("is above the limit of 1 MiB".into()));
+            }
+            _ => File::open(path)
+                .and_then(|mut file| file.read_to_end(&mut bytes))
+                .map_err(|error| failed(error.to_string()))?,
+        };
+        let text = Text::decode(&bytes, None).map_err(|_| failed("is not UTF-8 text; save it as UTF-8".into()))?;
+        let keys = match serde_json::from_str(&text.content) {
+            Ok(Value::Object(keys)) => keys,
+            Ok(_) => return Err(failed("must hold one JSON object; see config.example.json".into())),
+            Err(error) => {
+                let hint =
+                    if error.to_string().contains("escape") { r"; write a Windows path with / or \\" } else { "" };
+                return Err(failed(format!("is not valid JSON ({error}){hint}")));
+            }
+        };
+        Ok(Self { path: absolute, stored: Some(keys.clone()), keys })
+    }
+
+    pub fn exists(&self) -> bool {
+        self.stored.is_some()
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(Path::new("."))
+    }
+
+    pub fn connection_path(&self) -> PathBuf {
+        self.folder().join("connection.txt")
+    }
+
+    pub fn set(&mut self, key: &str, value: impl Into<Value>) {
+        self.keys.insert(key.to_owned(), value.into());
+    }
+
+    /// The entries of `roots`, whether or not they are valid.
+    pub fn roots(&self) -> Vec<String> {
+        self.keys.get("roots").and_then(|roots| serde_json::from_value(roots.clone()).ok()).unwrap_or_default()
+    }
+
+    pub fn has_token(&self) -> bool {
+        self.keys.contains_key("token")
+    }
+
+    pub fn check(&self) -> Result<Config, ConfigError> {
+        Config::new(&self.keys, self.folder()).map_err(|problem| self.error(problem))
+    }
+
+    pub fn error(&self, problem: String) -> ConfigError {
+        ConfigError { path: self.path.clone(), problem }
+    }
+
+    pub fn warnings(&self) -> Vec<String> {
+        let unknown = self.keys.keys().filter(|key| !settings::KEYS.contains(&key.as_str()));
+        let warning = |key: &String| {
+            let nearest = nearest::names(key, settings::KEYS).first().map(|name| format!("; did you mean \"{name}\"?"));
+            format!("the config key {key:?} is unknown and has no effect{}", nearest.unwrap_or_default())
+        };
+        unknown.map(warning).collect()
+    }
+
+    /// Replaces the file in one step, if anything has changed. Check it first.
+    pub fn save(&self) -> Result<(), ConfigError> {
+        if self.stored.as_ref() == Some(&self.keys) {
+            return Ok(());
+        }
+        // Someone who keeps the file elsewhere, behind a link, keeps the link.
+        let target = dunce::canonicalize(&self.path).unwrap_or_else(|_| self.path.clone());
+        let text = format!("{:#}\n", Value::Object(self.keys.clone()));
+        let saved = platform::create_private_folder(self.folder())
+            .and_then(|()| platform::replace_private_file(&target, text.as_bytes()));
+        saved.map_err(|error| self.error(format!("cannot be saved: {error}")))
+    }
+}

@@ -1,0 +1,217 @@
+//! The keys, their defaults and their ranges.
+
+use std::{
+    fmt::Display,
+    ops::RangeInclusive,
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use url::Url;
+
+const FORMAT_VERSION: u32 = 1;
+pub const MAX_ROOTS: usize = 32;
+const MIN_TOKEN_CHARS: usize = 32;
+
+pub const KEYS: [&str; 18] = [
+    "version",
+    "roots",
+    "skillRoots",
+    "host",
+    "port",
+    "token",
+    "allowedHosts",
+    "allowedOrigins",
+    "allowCommands",
+    "historyDir",
+    "historyArtifactMaxBytes",
+    "historyRetentionDays",
+    "publicUrl",
+    "readOnly",
+    "maxCommands",
+    "undo",
+    "console",
+    "owngit",
+];
+/// A new file gets this many of the keys.
+const DRAFTED_KEYS: usize = 9;
+
+/// Once checked, its paths are absolute, and its hosts and origins are in the form that requests carry.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Config {
+    version: u32,
+    pub roots: Vec<PathBuf>,
+    pub skill_roots: Vec<PathBuf>,
+    pub host: String,
+    pub port: u16,
+    pub token: String,
+    allowed_hosts: Vec<String>,
+    pub allowed_origins: Vec<String>,
+    pub allow_commands: bool,
+    pub history_dir: PathBuf,
+    pub history_artifact_max_bytes: usize,
+    pub history_retention_days: u32,
+    pub public_url: Option<String>,
+    pub read_only: bool,
+    pub max_commands: usize,
+    pub undo: bool,
+    pub console: bool,
+    pub owngit: Vec<Value>,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            version: FORMAT_VERSION,
+            roots: Vec::new(),
+            skill_roots: Vec::new(),
+            host: "127.0.0.1".to_owned(),
+            port: 8788,
+            token: String::new(),
+            allowed_hosts: ["localhost", "127.0.0.1", "[::1]"].map(str::to_owned).into(),
+            allowed_origins: Vec::new(),
+            allow_commands: true,
+            history_dir: PathBuf::new(),
+            history_artifact_max_bytes: 16 * 1024 * 1024,
+            history_retention_days: 30,
+            public_url: None,
+            read_only: false,
+            max_commands: 8,
+            undo: true,
+            console: true,
+            owngit: Vec::new(),
+        }
+    }
+}
+
+fn defaults() -> Map<String, Value> {
+    serde_json::to_value(Config::default()).and_then(serde_json::from_value).unwrap_or_default()
+}
+
+pub fn draft() -> Map<String, Value> {
+    defaults().into_iter().take(DRAFTED_KEYS).collect()
+}
+
+impl Config {
+    pub(super) fn new(keys: &Map<String, Value>, folder: &Path) -> Result<Self, String> {
+        if let Some(key) = KEYS.iter().find(|key| keys.get(**key).is_some_and(Value::is_null)) {
+            return Err(format!("\"{key}\" cannot be null; remove the key to get its default"));
+        }
+        let mut config: Self = serde_path_to_error::deserialize(keys).map_err(|error| {
+            // The message quotes the value that it met, which could be a token in the wrong place.
+            let message = error.inner().to_string();
+            format!(
+                "\"{}\" has the wrong type or range; expected {}",
+                error.path(),
+                message.rsplit("expected ").next().unwrap_or_default()
+            )
+        })?;
+        if config.version != FORMAT_VERSION {
+            return Err(format!("has format version {}, which needs a newer onputer", config.version));
+        }
+        within("the number of \"roots\"", config.roots.len(), 1..=MAX_ROOTS)?;
+        within("the number of \"skillRoots\"", config.skill_roots.len(), 0..=MAX_ROOTS)?;
+        within("\"historyArtifactMaxBytes\"", config.history_artifact_max_bytes, 1 << 20..=1 << 28)?;
+        within("\"historyRetentionDays\"", config.history_retention_days, 0..=3650)?;
+        within("\"maxCommands\"", config.max_commands, 1..=256)?;
+        if config.token.encode_utf16().count() < MIN_TOKEN_CHARS {
+            return Err(format!(
+                "\"token\" needs at least {MIN_TOKEN_CHARS} characters; remove the key to have one made"
+            ));
+        }
+        if !keys.contains_key("historyDir") {
+            config.history_dir = folder.join("history");
+        }
+        for path in config.roots.iter_mut().chain(&mut config.skill_roots).chain([&mut config.history_dir]) {
+            *path = std::path::absolute(expand_home(path))
+                .map_err(|_| "a path in \"roots\", \"skillRoots\" or \"historyDir\" is empty")?;
+        }
+        config.allowed_hosts = config.allowed_hosts.iter().map(|host| host_name(host)).collect();
+        for origin in &mut config.allowed_origins {
+            let url = Url::parse(origin)
+                .map_err(|_| format!("{origin:?} in \"allowedOrigins\" is not a URL such as https://example.com"))?;
+            // A browser extension's origin has no standard form, so it stays as written.
+            if url.origin().is_tuple() {
+                *origin = url.origin().ascii_serialization();
+            }
+        }
+        if let Some(public_url) = &mut config.public_url {
+            *public_url = https_origin(public_url)
+                .ok_or("\"publicUrl\" (--public-url) must be an https origin, such as https://name.example")?;
+            config.allowed_hosts.push(host_name(public_url));
+        }
+        Ok(config)
+    }
+
+    /// Takes a lowercase name with no port.
+    pub fn allows_host(&self, name: &str) -> bool {
+        self.allowed_hosts.iter().any(|allowed| allowed == name)
+    }
+}
+
+fn within<T: PartialOrd + Display>(what: &str, value: T, range: RangeInclusive<T>) -> Result<(), String> {
+    if range.contains(&value) {
+        Ok(())
+    } else {
+        Err(format!("{what} must be {} to {}, not {value}", range.start(), range.end()))
+    }
+}
+
+pub fn expand_home(path: &Path) -> PathBuf {
+    match (path.strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => path.to_owned(),
+    }
+}
+
+/// People paste whole URLs, so the scheme, the port and the path are dropped.
+fn host_name(entry: &str) -> String {
+    let rest = entry.trim().rsplit("://").next().unwrap_or_default();
+    let mut urls =
+        [format!("http://{rest}"), format!("http://[{rest}]")].into_iter().filter_map(|url| Url::parse(&url).ok());
+    urls.find_map(|url| url.host_str().map(str::to_owned)).unwrap_or_else(|| entry.to_lowercase())
+}
+
+/// The endpoint's own path may come along, since that is the URL people have at hand.
+fn https_origin(text: &str) -> Option<String> {
+    let url = Url::parse(text.trim()).ok()?;
+    let is_bare = matches!(url.path(), "/" | "/mcp" | "/mcp/")
+        && url.query().is_none()
+        && url.username().is_empty()
+        && url.password().is_none();
+    (url.scheme() == "https" && is_bare).then(|| url.origin().ascii_serialization())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn the_example_shows_every_key_at_its_default() {
+        let mut expected = defaults();
+        assert_eq!(expected.keys().collect::<Vec<_>>(), KEYS);
+        // A token in the example would be everyone's token, and the other two have no default to write down.
+        expected.retain(|key, _| !["token", "historyDir", "publicUrl"].contains(&key.as_str()));
+        expected["roots"] = json!(["~/projects/my-app"]);
+        assert_eq!(
+            include_str!("../../config.example.json").replace("\r\n", "\n"),
+            format!("{:#}\n", Value::Object(expected))
+        );
+    }
+
+    #[test]
+    fn the_manual_has_every_key() {
+        let manual = include_str!("../../docs/configuration.md");
+        assert_eq!(KEYS.iter().find(|key| !manual.contains(&format!("| `{key}` |"))), None);
+    }
+
+    #[test]
+    fn allowed_hosts_ignore_case_scheme_and_port() {
+        let entries = ["HTTPS://My.Tunnel.example:8443/mcp", "LocalHost:1", "::1", "[::1]:80"];
+        assert_eq!(entries.map(host_name), ["my.tunnel.example", "localhost", "[::1]", "[::1]"]);
+    }
+}

@@ -1,0 +1,65 @@
+//! The working tree against the index, and the index against the last commit.
+
+use super::{
+    DiffPage, GitError, Repository, pathspec,
+    sections::{self, DIFF_FLAGS, FileStatus, Section},
+};
+use crate::{
+    text::{Text, diff},
+    workspace::{FileError, WorkspacePath},
+};
+
+/// A larger new file is data, and would bury the rest of the diff.
+const MAX_UNTRACKED_BYTES: u64 = 1024 * 1024;
+
+impl Repository<'_> {
+    /// `git status --short --branch`, for the workspace's part of the repository.
+    pub fn status(&self) -> Result<String, GitError> {
+        self.run(&["status", "--short", "--branch", "--ignore-submodules=dirty", "--", "."])
+    }
+
+    pub fn changes(&self, staged: bool, path: Option<&WorkspacePath>, offset: usize) -> Result<DiffPage, GitError> {
+        let path = pathspec(path);
+        let mut sections = sections::split(&self.run(&[diff_command(staged), &DIFF_FLAGS, &["--", &path]].concat())?);
+        if !staged {
+            sections.extend(self.untracked(&path)?.into_iter().map(|path| Section::new(path, FileStatus::Untracked)));
+        }
+        Ok(DiffPage::new(self.workspace, sections, offset, |section| {
+            if section.file.status == FileStatus::Untracked {
+                self.describe_untracked(section);
+            }
+        }))
+    }
+
+    fn untracked(&self, path: &str) -> Result<Vec<String>, GitError> {
+        let names = self.run(&["ls-files", "--others", "--exclude-standard", "-z", "--", path])?;
+        Ok(names.split_terminator('\0').map(str::to_owned).collect())
+    }
+
+    /// Written here, because Git could show it only through a changed index or one process a file.
+    fn describe_untracked(&self, Section { file, text }: &mut Section) {
+        let [old, new] = ["a", "b"].map(|prefix| diff::quote(&format!("{prefix}/{}", file.path), false));
+        let read = || {
+            let version = self.workspace.read(&self.workspace.resolve(&file.path)?, MAX_UNTRACKED_BYTES)?;
+            let content = Text::decode(&version.bytes, None).map_err(FileError::text(&file.path))?.content;
+            Ok::<_, FileError>((
+                diff::Diff::between("", &content, 0),
+                version.mode.is_some_and(|mode| mode & 0o100 != 0),
+            ))
+        };
+        let body = match read() {
+            Ok((added, is_executable)) => {
+                file.additions = added.additions;
+                let names = if added.hunks.is_empty() { String::new() } else { diff::name_lines(None, Some(&new)) };
+                format!("new file mode {}\n{names}{}", if is_executable { 100755 } else { 100644 }, added.hunks)
+            }
+            Err(error) => format!("New, but not shown ({}).\n", <&str>::from(error).replace('_', " ")),
+        };
+        *text = format!("diff --git {old} {new}\n{body}");
+    }
+}
+
+/// `git diff` on the working tree would also refresh the index, which is a write.
+fn diff_command(staged: bool) -> &'static [&'static str] {
+    if staged { &["diff", "--cached"] } else { &["diff-files", "--ours"] }
+}

@@ -1,0 +1,175 @@
+//! Commits: the log, one commit's diff, and who last changed each line.
+
+use std::collections::HashMap;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{
+    DiffPage, GitError, Repository, pathspec,
+    sections::{self, DIFF_FLAGS},
+};
+use crate::{text::first_chars, workspace::WorkspacePath};
+
+const ID_CHARS: usize = 12;
+const FIELD_CHARS: usize = 200;
+const BODY_CHARS: usize = 2000;
+const LINE_CHARS: usize = 500;
+
+#[derive(Clone, Default, Serialize, JsonSchema)]
+pub struct Commit {
+    pub id: String,
+    pub author: String,
+    pub date: String,
+    pub subject: String,
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub body: String,
+}
+
+/// Neighbouring lines from one commit.
+#[derive(Serialize, JsonSchema)]
+pub struct BlameRange {
+    #[serde(flatten)]
+    pub commit: Commit,
+    pub start_line: usize,
+    pub line_count: usize,
+    pub content: String,
+}
+
+fn shorten(text: &str, chars: usize) -> String {
+    let start = first_chars(text, chars);
+    if start.len() < text.len() { format!("{start}…") } else { start.to_owned() }
+}
+
+fn date(seconds: &str) -> String {
+    seconds
+        .parse()
+        .ok()
+        .and_then(|seconds| Timestamp::from_second(seconds).ok())
+        .map(|time| time.to_string())
+        .unwrap_or_default()
+}
+
+impl Repository<'_> {
+    /// `revision` may be a range. A repository with no commit has an empty log.
+    pub fn log(
+        &self,
+        revision: Option<&str>,
+        path: Option<&WorkspacePath>,
+        skip: usize,
+        count: usize,
+    ) -> Result<Vec<Commit>, GitError> {
+        if revision.is_none() && matches!(self.commit_id("HEAD"), Err(GitError::UnknownRevision(_))) {
+            return Ok(Vec::new());
+        }
+        let revision = revision.unwrap_or("HEAD");
+        for end in revision.split("..").map(|end| end.trim_start_matches('.')).filter(|end| !end.is_empty()) {
+            self.commit_id(end)?;
+        }
+        let is_whole = path.is_none() && self.run(&["rev-parse", "--show-prefix"])?.trim().is_empty();
+        let paths: Vec<_> = (!is_whole).then(|| pathspec(path)).into_iter().collect();
+        let mut commits = self.commits(revision, &paths, skip, count)?;
+        commits.iter_mut().for_each(|commit| commit.body.clear());
+        Ok(commits)
+    }
+
+    fn commits(&self, revision: &str, paths: &[String], skip: usize, count: usize) -> Result<Vec<Commit>, GitError> {
+        let (skip, count) = (format!("--skip={skip}"), format!("--max-count={count}"));
+        let format = "--format=%H%x00%an%x00%at%x00%s%x00%b";
+        let mut arguments =
+            vec!["log", "-z", "--no-patch", "--no-notes", format, &skip, &count, "--end-of-options", revision, "--"];
+        arguments.extend(paths.iter().map(String::as_str));
+        let output = self.run(&arguments)?;
+        let fields: Vec<_> = output.split('\0').collect();
+        let commit = |[id, author, time, subject, body]: &[&str; 5]| Commit {
+            id: first_chars(id, ID_CHARS).to_owned(),
+            author: shorten(author, FIELD_CHARS),
+            date: date(time),
+            subject: shorten(subject, FIELD_CHARS),
+            body: shorten(body.trim(), BODY_CHARS),
+        };
+        Ok(fields.as_chunks().0.iter().map(commit).collect())
+    }
+
+    /// Only a commit will do: `HEAD:.env` or a blob's id would show a file past the deny rules.
+    fn commit_id(&self, revision: &str) -> Result<String, GitError> {
+        let unknown = || GitError::UnknownRevision(revision.to_owned());
+        match self.run(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{revision}^{{commit}}")]) {
+            Ok(id) if id.trim().bytes().all(|digit| digit.is_ascii_hexdigit()) => Ok(id.trim().to_owned()),
+            Ok(_) => Err(unknown()),
+            Err(GitError::GitFailed(message)) if message.is_empty() || message.contains("commit type") => {
+                Err(unknown())
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// A merge is shown against its first parent.
+    pub fn show(
+        &self,
+        revision: &str,
+        path: Option<&WorkspacePath>,
+        offset: usize,
+    ) -> Result<(Commit, DiffPage), GitError> {
+        let id = self.commit_id(revision)?;
+        let commit = self.commits(&id, &[], 0, 1)?.pop().unwrap_or_default();
+        let parent = self.commit_id(&format!("{id}^")).ok();
+        let sides = [parent.as_deref().unwrap_or("--root"), &id, "--", &pathspec(path)];
+        let diff = self.run(&[&["diff-tree", "--no-commit-id"][..], &DIFF_FLAGS, &sides].concat())?;
+        Ok((commit, DiffPage::new(self.workspace, sections::split(&diff), offset, |_| {})))
+    }
+
+    /// One range for each line. Without a revision, the file is taken as it is in the working tree.
+    pub fn blame(
+        &self,
+        revision: Option<&str>,
+        path: &WorkspacePath,
+        start_line: usize,
+        count: usize,
+    ) -> Result<Vec<BlameRange>, GitError> {
+        let (id, lines) =
+            (revision.map(|revision| self.commit_id(revision)).transpose()?, format!("-L{start_line},+{count}"));
+        // The config could name any file as the list of revisions to ignore, and Git would quote it in an error.
+        let mut arguments = vec!["blame", "--porcelain", "--no-textconv", "--no-ignore-revs-file", &lines];
+        arguments.extend(id.as_deref().into_iter().chain(["--", path.as_str()]));
+        let output = self.run(&arguments)?;
+        let (mut commits, mut current, mut ranges) = (HashMap::<&str, Commit>::new(), None, Vec::new());
+        for line in output.lines() {
+            let (key, value) = line.split_once(' ').unwrap_or((line, ""));
+            let id = *current.get_or_insert(key);
+            let commit = commits
+                .entry(id)
+                .or_insert_with(|| Commit { id: first_chars(id, ID_CHARS).to_owned(), ..Commit::default() });
+            if let Some(text) = line.strip_prefix('\t') {
+                let start_line = start_line + ranges.len();
+                let content = format!("{start_line}: {}", shorten(text.trim_start_matches('\u{feff}'), LINE_CHARS));
+                ranges.push(BlameRange { commit: commit.clone(), start_line, line_count: 1, content });
+                current = None;
+                continue;
+            }
+            match key {
+                "author" => commit.author = shorten(value, FIELD_CHARS),
+                "author-time" => commit.date = date(value),
+                "summary" => commit.subject = shorten(value, FIELD_CHARS),
+                _ => {}
+            }
+        }
+        Ok(ranges)
+    }
+}
+
+impl BlameRange {
+    /// Joins each run of lines from one commit.
+    pub fn join(mut ranges: Vec<Self>) -> Vec<Self> {
+        ranges.dedup_by(|next, kept| {
+            let is_same = next.commit.id == kept.commit.id;
+            if is_same {
+                kept.line_count += next.line_count;
+                kept.content.extend(["\n", &next.content]);
+            }
+            is_same
+        });
+        ranges
+    }
+}

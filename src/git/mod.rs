@@ -1,0 +1,118 @@
+//! Reading a Git repository without changing it, and without letting its config start a program.
+
+mod changes;
+mod history;
+mod sections;
+
+use std::{io, time::Instant};
+
+pub use history::{BlameRange, Commit};
+pub use sections::{ChangedFile, DiffPage};
+
+use crate::{
+    process,
+    text::first_chars,
+    workspace::{Workspace, WorkspacePath},
+};
+
+const MAX_OUTPUT_BYTES: usize = 128 * 1024 * 1024;
+
+const SETTINGS: [&str; 10] = [
+    "core.fsmonitor=false",
+    "core.hooksPath=/dev/null",
+    // A partial clone would fetch what it lacks, through a helper that the config names.
+    "protocol.allow=never",
+    "log.showSignature=false",
+    // A folder in the workspace could be dressed up as a bare repository.
+    "safe.bareRepository=explicit",
+    "core.quotePath=false",
+    "core.bigFileThreshold=16m",
+    "color.status=never",
+    "status.relativePaths=true",
+    "i18n.logOutputEncoding=UTF-8",
+];
+
+/// These would point Git at another repository than the workspace's.
+const FOREIGN_VARIABLES: [&str; 7] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_CONFIG",
+    "GIT_DIFF_OPTS",
+];
+
+#[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum GitError {
+    #[error("Git is not installed, or not on the server's PATH; ask the user to install it and restart onputer")]
+    GitMissing,
+    #[error("the workspace is not in a Git repository; read_task shows the changes made through these tools")]
+    NotARepository,
+    #[error("{0:?} is not a commit; use a branch, a tag, or an id from git_history")]
+    UnknownRevision(String),
+    #[error("Git's answer is too large or too slow; narrow it with `path`")]
+    GitOverloaded,
+    #[error("Git failed: {0}")]
+    GitFailed(String),
+}
+
+pub struct Repository<'a> {
+    workspace: &'a Workspace,
+    deadline: Instant,
+    /// Settings that switch off each filter the config defines. Git has no switch for all of them.
+    disarmed_filters: Vec<String>,
+}
+
+impl<'a> Repository<'a> {
+    pub fn open(workspace: &'a Workspace, deadline: Instant) -> Result<Self, GitError> {
+        let mut repository = Self { workspace, deadline, disarmed_filters: Vec::new() };
+        let keys = repository.run_for_bytes(&["config", "--list", "--name-only", "-z"])?;
+        for key in keys.split(|byte| *byte == 0).filter(|key| key.starts_with(b"filter.")) {
+            let key = str::from_utf8(key).ok().filter(|key| !key.contains('='));
+            let key =
+                key.ok_or_else(|| GitError::GitFailed("its config has a filter that cannot be switched off".into()))?;
+            // An empty command is none, and an empty `required` is false.
+            repository.disarmed_filters.push(format!("{key}="));
+        }
+        Ok(repository)
+    }
+
+    fn run(&self, arguments: &[&str]) -> Result<String, GitError> {
+        Ok(String::from_utf8_lossy(&self.run_for_bytes(arguments)?).into_owned())
+    }
+
+    fn run_for_bytes(&self, arguments: &[&str]) -> Result<Vec<u8>, GitError> {
+        let mut git = process::command("git");
+        git.current_dir(self.workspace.root()).args(["--no-pager", "--literal-pathspecs"]);
+        for setting in SETTINGS.into_iter().chain(self.disarmed_filters.iter().map(String::as_str)) {
+            git.args(["-c", setting]);
+        }
+        git.args(arguments).envs([
+            ("GIT_OPTIONAL_LOCKS", "0"),
+            ("GIT_TERMINAL_PROMPT", "0"),
+            ("GIT_NO_LAZY_FETCH", "1"),
+        ]);
+        // No transport at all, whatever the config allows. Messages are in English, since one is recognised below.
+        git.envs([("GIT_ALLOW_PROTOCOL", "none"), ("LC_ALL", "C")]);
+        for name in FOREIGN_VARIABLES {
+            git.env_remove(name);
+        }
+        let output = process::capture(git, self.deadline, MAX_OUTPUT_BYTES).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound if self.workspace.root().is_dir() => GitError::GitMissing,
+            io::ErrorKind::TimedOut | io::ErrorKind::FileTooLarge => GitError::GitOverloaded,
+            _ => GitError::GitFailed(error.to_string()),
+        })?;
+        match String::from_utf8_lossy(&output.stderr) {
+            _ if output.status.success() => Ok(output.stdout),
+            message if message.contains("not a git repository") => Err(GitError::NotARepository),
+            message => Err(GitError::GitFailed(first_chars(message.trim(), 1000).to_owned())),
+        }
+    }
+}
+
+/// A path for Git, or the whole workspace, which may be only a part of the repository.
+fn pathspec(path: Option<&WorkspacePath>) -> String {
+    path.map_or_else(|| ".".to_owned(), WorkspacePath::to_string)
+}

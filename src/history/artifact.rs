@@ -1,0 +1,108 @@
+//! Reading artifacts back.
+
+use std::io::{self, Read, Seek, SeekFrom};
+
+use serde_json::Value;
+use uuid::Uuid;
+
+use super::{
+    HistoryError, Task, canonical,
+    event::ArtifactKind,
+    folder::TaskFolder,
+    state::{ArtifactRecord, Seal},
+};
+use crate::{
+    hash::{ContentHash, Hasher},
+    text,
+};
+
+pub struct ArtifactPage {
+    pub kind: ArtifactKind,
+    pub content: String,
+    pub next_offset: u64,
+    pub has_more: bool,
+    /// The present size.
+    pub bytes: u64,
+    pub seal: Option<Seal>,
+    /// The file ends inside a character, which is withheld.
+    pub incomplete_tail: bool,
+}
+
+impl Task {
+    fn artifact_record(&self, id: Uuid) -> Result<ArtifactRecord, HistoryError> {
+        let record = self.lock().state.artifacts.iter().rfind(|artifact| artifact.id == id).copied();
+        record.ok_or(HistoryError::ArtifactNotFound(id))
+    }
+
+    /// Whole characters from `offset` on: at most `limit` bytes, and at most `json_chars` once they are escaped.
+    pub fn read_artifact(
+        &self,
+        id: Uuid,
+        offset: u64,
+        limit: u64,
+        json_chars: usize,
+    ) -> Result<ArtifactPage, HistoryError> {
+        let ArtifactRecord { kind, seal, .. } = self.artifact_record(id)?;
+        let (piece, bytes) = self.read_piece(id, |_| offset, limit)?;
+        if seal.is_some_and(|seal| seal.bytes != bytes) {
+            return Err(HistoryError::ArtifactDamaged(id));
+        }
+        if offset > bytes || piece.first().is_some_and(|byte| is_continuation(*byte)) {
+            return Err(HistoryError::InvalidOffset { offset, bytes });
+        }
+        let ends_early = str::from_utf8(&piece).err().map(|error| error.error_len().is_none());
+        let is_cut_short = ends_early == Some(true) && offset + piece.len() as u64 == bytes;
+        if ends_early == Some(false) || (is_cut_short && seal.is_some()) {
+            return Err(HistoryError::ArtifactDamaged(id));
+        }
+        let whole = piece.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+        let content = text::fit_json(whole, json_chars).to_owned();
+        let (next_offset, incomplete_tail) =
+            (offset + content.len() as u64, is_cut_short && content.len() == whole.len());
+        let has_more = next_offset < bytes && !incomplete_tail;
+        Ok(ArtifactPage { kind, content, next_offset, has_more, bytes, seal, incomplete_tail })
+    }
+
+    /// The whole characters among the last `limit` bytes, and the size of the file.
+    pub(super) fn read_artifact_end(&self, id: Uuid, limit: u64) -> Result<(String, u64), HistoryError> {
+        let (piece, bytes) = self.read_piece(id, |bytes| bytes.saturating_sub(limit), limit)?;
+        Ok((piece.utf8_chunks().map(|chunk| chunk.valid()).collect(), bytes))
+    }
+
+    fn read_piece(&self, id: Uuid, start: impl Fn(u64) -> u64, limit: u64) -> Result<(Vec<u8>, u64), HistoryError> {
+        let mut file = self.folder.open(&self.folder.artifact(id)).map_err(|error| unreadable(id, error))?;
+        let (bytes, mut piece) = (file.metadata()?.len(), Vec::new());
+        let start = file.seek(SeekFrom::Start(start(bytes).min(bytes)))?;
+        file.take(limit.min(bytes - start)).read_to_end(&mut piece)?;
+        Ok((piece, bytes))
+    }
+
+    /// An input or a result, checked against its seal.
+    pub fn read_json_artifact(&self, id: Uuid) -> Result<Value, HistoryError> {
+        let seal = self.artifact_record(id)?.seal;
+        let bytes = self.folder.read(&self.folder.artifact(id)).map_err(|error| unreadable(id, error))?;
+        let text =
+            str::from_utf8(&bytes).ok().filter(|_| seal.is_some_and(|seal| seal.sha256 == ContentHash::of(&bytes)));
+        let parsed = text.and_then(|text| serde_json::from_str(&canonical::without_lone_surrogates(text)).ok());
+        parsed.ok_or(HistoryError::ArtifactDamaged(id))
+    }
+}
+
+impl TaskFolder {
+    pub fn hash_artifact(&self, id: Uuid) -> io::Result<ContentHash> {
+        let mut hasher = Hasher::default();
+        io::copy(&mut self.open(&self.artifact(id))?, &mut hasher)?;
+        Ok(hasher.finish())
+    }
+}
+
+fn unreadable(id: Uuid, error: io::Error) -> HistoryError {
+    match error.kind() {
+        io::ErrorKind::NotFound | io::ErrorKind::Other => HistoryError::ArtifactDamaged(id),
+        _ => error.into(),
+    }
+}
+
+fn is_continuation(byte: u8) -> bool {
+    byte & 0xC0 == 0x80
+}

@@ -1,0 +1,107 @@
+//! The files of one task, and reading its log.
+
+use std::{
+    fs::{self, File},
+    io::{self, BufRead, BufReader},
+    path::{Path, PathBuf},
+};
+
+use uuid::Uuid;
+
+use super::{Damage, OpenError, event::Chain, state::State};
+
+pub struct TaskFolder {
+    pub id: Uuid,
+    pub path: PathBuf,
+}
+
+/// A log as far as its last complete line.
+pub struct Stored {
+    pub state: State,
+    pub chain: Chain,
+    pub bytes: u64,
+    /// What follows the last LF.
+    pub torn_bytes: u64,
+}
+
+impl TaskFolder {
+    pub fn new(history: &Path, id: Uuid) -> Self {
+        Self { id, path: history.join(id.to_string()) }
+    }
+
+    /// Only real directories that are named as lowercase UUIDs are tasks.
+    pub fn all(history: &Path) -> io::Result<Vec<Self>> {
+        let mut folders = Vec::new();
+        for entry in fs::read_dir(history)? {
+            let (entry, name) = entry.map(|entry| (entry.file_type(), entry.file_name()))?;
+            let id = name.to_str().and_then(|name| Uuid::try_parse(name).ok().filter(|id| id.to_string() == name));
+            folders.extend(id.filter(|_| entry.is_ok_and(|kind| kind.is_dir())).map(|id| Self::new(history, id)));
+        }
+        folders.sort_unstable_by_key(|folder| folder.id);
+        Ok(folders)
+    }
+
+    pub fn log(&self) -> PathBuf {
+        self.path.join("events.jsonl")
+    }
+
+    pub fn artifacts(&self) -> PathBuf {
+        self.path.join("artifacts")
+    }
+
+    pub fn artifact(&self, id: Uuid) -> PathBuf {
+        self.artifacts().join(format!("{id}.txt"))
+    }
+
+    pub fn originals(&self, operation_id: Uuid) -> PathBuf {
+        self.path.join(format!("{operation_id}.undo"))
+    }
+
+    pub fn rollback_report(&self, operation_id: Uuid) -> PathBuf {
+        self.path.join(format!("{operation_id}.rollback"))
+    }
+
+    pub fn tail(&self, artifact_id: Uuid) -> PathBuf {
+        self.path.join(format!("{artifact_id}.tail"))
+    }
+
+    /// Opens a file of this task for reading. A link could lead anywhere, and a FIFO would hang the call.
+    pub fn open(&self, path: &Path) -> io::Result<File> {
+        let is_in_real_folder = || path.parent() == Some(&self.path) || !self.artifacts().is_symlink();
+        if !fs::symlink_metadata(path)?.is_file() || !is_in_real_folder() {
+            return Err(io::Error::other(format!("{} is not a regular file", path.display())));
+        }
+        File::open(path)
+    }
+
+    pub fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        io::Read::read_to_end(&mut self.open(path)?, &mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// Verifies the log. `None` if it has no complete line: the task was never acknowledged to anyone.
+    pub fn load(&self) -> Result<Option<Stored>, OpenError> {
+        let path = self.log();
+        let damage = |line, problem| Damage { task_id: self.id, file: path.clone(), line, problem };
+        let mut log = match self.open(&path) {
+            Ok(file) => BufReader::new(file),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            Err(error) if error.kind() == io::ErrorKind::Other => return Err(damage(None, error.to_string()).into()),
+            Err(error) => return Err(OpenError::io(&path)(error)),
+        };
+        let mut stored = Stored { state: State::default(), chain: Chain::new(self.id), bytes: 0, torn_bytes: 0 };
+        let mut line = Vec::new();
+        loop {
+            line.clear();
+            let length = log.read_until(b'\n', &mut line).map_err(OpenError::io(&path))? as u64;
+            if line.pop() != Some(b'\n') {
+                return Ok((stored.bytes > 0).then_some(Stored { torn_bytes: length, ..stored }));
+            }
+            let number = Some(stored.chain.seq + 1);
+            let (time, entry) = stored.chain.read(&line).map_err(|problem| damage(number, problem))?;
+            stored.state.apply(self.id, time, entry);
+            stored.bytes += length;
+        }
+    }
+}

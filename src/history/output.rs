@@ -1,0 +1,159 @@
+//! Recording a process: its start, its output and its end.
+
+use std::{
+    fs::File,
+    io::{self, Write},
+    path::Path,
+};
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::{
+    HistoryError, Operation, ProcessEntry, Task,
+    event::{ArtifactKind, Event},
+    state::OperationState,
+    task::{Draft, Unsynced},
+};
+use crate::{
+    hash::Hasher,
+    lifecycle::{ProcessStatus, StopReason},
+    platform,
+    text::{first_chars, last_bytes},
+};
+
+const TAIL_BYTES: usize = 4000;
+const COMMAND_CHARS: usize = 2000;
+const TAIL_FORMAT_VERSION: u32 = 1;
+
+/// The end of an output. One that outgrew its artifact has this in a file of its own.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Tail {
+    v: u32,
+    pub total_bytes: u64,
+    pub text: String,
+}
+
+pub struct ProcessLog {
+    operation: Operation,
+    pub process_id: Uuid,
+    output_ref: Uuid,
+    command: String,
+    cwd: String,
+    sink: Mutex<Sink>,
+}
+
+struct Sink {
+    /// Gone once the artifact is full, broken or sealed.
+    file: Option<File>,
+    hasher: Hasher,
+    bytes: usize,
+    tail: Tail,
+}
+
+impl Operation {
+    /// Creates the output artifact, and makes the request durable. The process may start after this.
+    pub fn prepare_process(&self, command: &str, cwd: &Path) -> io::Result<ProcessLog> {
+        let (task, output_ref) = (&self.task, Uuid::new_v4());
+        let path = task.folder.artifact(output_ref);
+        let file = Some(platform::create_private_file(&path)?);
+        let created = Event::ArtifactCreated { artifact_id: output_ref, kind: ArtifactKind::Output };
+        let mut log = task.lock();
+        log.sync_later(Unsynced::Folder(task.folder.artifacts()));
+        task.append(&mut log, &Draft::of(self.id).with(created))?;
+        drop(log);
+        task.sync()?;
+        let redactor = &task.shared.redactor;
+        let tail = Tail { v: TAIL_FORMAT_VERSION, ..Tail::default() };
+        Ok(ProcessLog {
+            operation: self.clone(),
+            process_id: Uuid::new_v4(),
+            output_ref,
+            command: first_chars(&redactor.mask(command), COMMAND_CHARS).to_owned(),
+            cwd: redactor.mask(&cwd.to_string_lossy()).into_owned(),
+            sink: Mutex::new(Sink { file, hasher: Hasher::default(), bytes: 0, tail }),
+        })
+    }
+}
+
+impl ProcessLog {
+    fn draft(&self, event: Event) -> Draft {
+        Draft::of(self.operation.id).with(event)
+    }
+
+    pub fn record_start(&self, pid: Option<u32>) -> io::Result<()> {
+        let Self { operation: Operation { task, .. }, process_id, output_ref, .. } = self;
+        let (process_id, command, cwd) = (*process_id, self.command.clone(), self.cwd.clone());
+        let started = Event::ProcessStarted { process_id, pid, output_ref: *output_ref, command, cwd };
+        task.append(&mut task.lock(), &self.draft(started))?;
+        task.shared.processes.lock().push(ProcessEntry::new(process_id, task));
+        Ok(())
+    }
+
+    pub fn record_stop(&self, reason: StopReason) {
+        let (task, stopping) = (&self.operation.task, Event::ProcessStopping { process_id: self.process_id, reason });
+        // If this fails it is written later, and the stop must go ahead either way.
+        let _ = task.append_outcome(&mut task.lock(), self.draft(stopping));
+    }
+
+    /// Takes masked output, which follows `skipped_bytes` that were dropped unseen. Says whether more would be kept.
+    pub fn record_output(&self, skipped_bytes: u64, text: &str) -> io::Result<bool> {
+        let (task, sink) = (&self.operation.task, &mut *self.sink.lock());
+        let before = if skipped_bytes == 0 { &sink.tail.text } else { "" };
+        sink.tail.text = last_bytes(&[before, last_bytes(text, TAIL_BYTES)].concat(), TAIL_BYTES).to_owned();
+        sink.tail.total_bytes += skipped_bytes + text.len() as u64;
+        if let Some(mut file) = sink.file.take() {
+            let kept = &text[..text.floor_char_boundary(task.shared.settings.artifact_max_bytes - sink.bytes)];
+            file.write_all(kept.as_bytes()).inspect_err(|_| drop(file.set_len(sink.bytes as u64)))?;
+            sink.hasher.update(kept.as_bytes());
+            sink.bytes += kept.len();
+            if kept.len() == text.len() {
+                sink.file = Some(file);
+                return Ok(true);
+            }
+        }
+        // Under the task's lock, so that a reader never meets half of it.
+        let _log = task.lock();
+        let mut file = platform::create_private_file(&task.folder.tail(self.output_ref))?;
+        file.write_all(&serde_json::to_vec(&sink.tail)?).map(|()| false)
+    }
+
+    pub fn record_exit(&self, status: &ProcessStatus) -> io::Result<()> {
+        let (task, sink) = (&self.operation.task, &mut *self.sink.lock());
+        let (process_id, output_ref) = (self.process_id, self.output_ref);
+        let (bytes, total_bytes, sha256) = (sink.bytes as u64, sink.tail.total_bytes, sink.hasher.clone().finish());
+        let truncated = bytes < total_bytes;
+        sink.file = None;
+        let ProcessStatus { state, exit_code, signal, recording_error } = status.clone();
+        let draft = self
+            .draft(Event::ArtifactSealed { artifact_id: output_ref, bytes, total_bytes, truncated, sha256 })
+            .with(Event::ProcessExited { process_id, state, exit_code, signal, output_ref, recording_error });
+        let mut log = task.lock();
+        log.sync_later(Unsynced::File(task.folder.artifact(output_ref)));
+        if truncated {
+            log.created(task.folder.tail(output_ref));
+        }
+        task.append_outcome(&mut log, draft)?;
+        // A launching call that has not replied yet is about to sync all of this with its own outcome.
+        let is_awaited = log.state.operations_in(OperationState::Pending).any(|id| id == self.operation.id);
+        drop(log);
+        if is_awaited { Ok(()) } else { task.sync() }
+    }
+}
+
+impl Task {
+    /// The end of an output, and whether some of it was lost to the size limit.
+    pub fn output_tail(&self, id: Uuid) -> Result<(Tail, bool), HistoryError> {
+        let saved = {
+            let _log = self.lock();
+            self.folder.read(&self.folder.tail(id))
+        };
+        let saved = saved.ok().and_then(|bytes| serde_json::from_slice::<Tail>(&bytes).ok());
+        if let Some(tail) = saved.filter(|tail| tail.v == TAIL_FORMAT_VERSION) {
+            return Ok((tail, true));
+        }
+        let (text, total_bytes) = self.read_artifact_end(id, TAIL_BYTES as u64)?;
+        Ok((Tail { v: TAIL_FORMAT_VERSION, total_bytes, text }, false))
+    }
+}

@@ -1,0 +1,110 @@
+//! Opening a store: the writer's lock, verifying each log, and settling what a crash left behind.
+
+use std::{
+    fs::{self, File, TryLockError},
+    io,
+    path::Path,
+    time::Duration,
+};
+
+use parking_lot::Mutex;
+
+use super::{
+    OpenError, Task,
+    event::Event,
+    folder::{Stored, TaskFolder},
+    state::OperationState,
+    summary::RollbackReport,
+    task::Draft,
+};
+use crate::{
+    change::{Batch, Rollback},
+    platform,
+};
+
+/// onputer 0.3 locks with a directory that it touches every five seconds.
+const OLD_LOCK_LIFETIME: Duration = Duration::from_secs(15);
+
+/// Takes a batch back in the workspace with that root.
+pub type RollBack<'a> = &'a (dyn Fn(&Path, &Batch) -> Rollback + Sync);
+
+/// The system releases the lock when the file is closed, however the process ends.
+pub fn lock(folder: &Path) -> Result<File, OpenError> {
+    if folder.is_symlink() {
+        return Err(OpenError::Link(folder.to_owned()));
+    }
+    platform::create_private_folder(folder).map_err(OpenError::io(folder))?;
+    let touched = fs::metadata(folder.join(".writer.lock")).and_then(|metadata| metadata.modified());
+    let age = touched.map(|time| time.elapsed().unwrap_or_else(|ahead| ahead.duration()));
+    if age.is_ok_and(|age| age < OLD_LOCK_LIFETIME) {
+        return Err(OpenError::Locked(folder.to_owned()));
+    }
+    let path = folder.join(".lock");
+    let file = platform::create_private_file(&path).map_err(OpenError::io(&path))?;
+    match file.try_lock() {
+        Ok(()) => Ok(file),
+        Err(TryLockError::WouldBlock) => Err(OpenError::Locked(folder.to_owned())),
+        Err(TryLockError::Error(error)) => Err(OpenError::io(&path)(error)),
+    }
+}
+
+/// Verifies every log, in parallel, and hands each to `keep`. The results are in no particular order.
+pub fn load_all<T: Send>(
+    history: &Path,
+    keep: impl Fn(TaskFolder, Result<Stored, OpenError>) -> T + Sync,
+) -> Result<Vec<T>, OpenError> {
+    let folders = Mutex::new(TaskFolder::all(history).map_err(OpenError::io(history))?);
+    let kept = Mutex::new(Vec::new());
+    let threads = vec![(); std::thread::available_parallelism().map_or(1, usize::from).min(folders.lock().len())];
+    platform::overlapped(&threads, |()| {
+        while let Some(folder) = { folders.lock().pop() } {
+            if let Some(loaded) = folder.load().transpose() {
+                let item = keep(folder, loaded);
+                kept.lock().push(item);
+            }
+        }
+        Ok::<_, OpenError>(())
+    })?;
+    Ok(kept.into_inner())
+}
+
+impl Task {
+    pub(super) fn needs_recovery(stored: &Stored) -> bool {
+        stored.torn_bytes > 0 || stored.state.is_busy() || stored.state.automatic_closing().is_some()
+    }
+
+    /// Nothing is run again and no process is signalled. What cannot be written now is written when there is room.
+    pub(super) fn recover(&self, truncated_bytes: u64, roll_back: RollBack<'_>) -> io::Result<()> {
+        let mut log = self.lock();
+        let operation_ids: Vec<_> = log.state.operations_in(OperationState::Pending).collect();
+        let process_ids: Vec<_> = log.state.processes_in(|state| !state.is_finished()).collect();
+        let (mut draft, mut spent_originals) = (Draft::default(), Vec::new());
+        let committed = log.state.committed_operations();
+        for &operation_id in &operation_ids {
+            let is_committed = committed.contains(&operation_id);
+            let is_cut_short = !is_committed && log.state.plans.iter().any(|plan| plan.operation_id == operation_id);
+            // Originals that cannot be read never reached their barrier, so no file was touched.
+            let batch = is_cut_short.then(|| self.saved_batch(operation_id).ok()).flatten();
+            let paths = batch.map(|batch| roll_back(Path::new(&log.state.workspace_path), &batch));
+            let is_needed = paths.as_ref().is_some_and(|paths| !paths.failed.is_empty());
+            if !is_needed && !(is_committed && self.shared.settings.keep_originals) {
+                spent_originals.push(self.folder.originals(operation_id));
+            }
+            if let Some(paths) = paths {
+                let report = RollbackReport { operation_id, paths }.into_bytes()?;
+                draft.files.push((self.folder.rollback_report(operation_id), report));
+            }
+        }
+        if truncated_bytes > 0 {
+            draft.push(Event::TaskRecovered { operation_ids: Vec::new(), process_ids: Vec::new(), truncated_bytes });
+        }
+        if !operation_ids.is_empty() || !process_ids.is_empty() {
+            draft.push(Event::TaskRecovered { operation_ids, process_ids, truncated_bytes: 0 });
+        }
+        // Before the record, which a full disk may hold up: a second rollback could undo the user's own later work.
+        spent_originals.iter().for_each(|path| drop(fs::remove_file(path)));
+        self.append_outcome(&mut log, draft)?;
+        drop(log);
+        self.sync()
+    }
+}

@@ -1,0 +1,271 @@
+//! What a task's events add up to.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use uuid::Uuid;
+
+use super::event::{ArtifactKind, ContextKind, Entry, Event, FileChange, Outcome, Reporter, Time};
+use crate::{
+    hash::ContentHash,
+    lifecycle::{ProcessState, ProcessStatus},
+};
+
+#[derive(Default)]
+pub struct State {
+    pub title: String,
+    pub workspace_key: Option<ContentHash>,
+    pub workspace_path: String,
+    pub automatic: bool,
+    pub created_at: Time,
+    pub updated_at: Time,
+    pub event_count: u64,
+    pub closing: Option<Closing>,
+    pub operations: Vec<OperationRecord>,
+    pub processes: Vec<ProcessRecord>,
+    pub artifacts: Vec<ArtifactRecord>,
+    pub plans: Vec<PlanRecord>,
+    pub contexts: Vec<(ContextKind, String, ContentHash)>,
+}
+
+pub struct Closing {
+    pub outcome: Outcome,
+    pub summary: String,
+    pub reported_by: Reporter,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum OperationState {
+    Pending,
+    Completed,
+    Failed,
+    Unknown,
+}
+
+#[derive(Clone, Serialize)]
+pub struct OperationRecord {
+    pub operation_id: Uuid,
+    pub name: String,
+    pub state: OperationState,
+    pub started_at: Time,
+    pub ended_at: Option<Time>,
+    pub input_ref: Uuid,
+    pub result_ref: Option<Uuid>,
+    #[serde(skip)]
+    pub idempotency: Option<Box<(String, ContentHash)>>,
+}
+
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct ProcessRecord {
+    pub process_id: Uuid,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pid: Option<u32>,
+    pub output_ref: Uuid,
+    pub command: String,
+    pub cwd: String,
+    pub task_id: Uuid,
+    pub operation_id: Uuid,
+    #[serde(flatten)]
+    pub status: ProcessStatus,
+    pub started_at: Time,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ended_at: Option<Time>,
+}
+
+#[derive(Clone, Copy)]
+pub struct ArtifactRecord {
+    pub id: Uuid,
+    pub kind: ArtifactKind,
+    pub seal: Option<Seal>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Seal {
+    pub bytes: u64,
+    pub total_bytes: u64,
+    pub truncated: bool,
+    pub sha256: ContentHash,
+}
+
+pub struct PlanRecord {
+    pub seq: u64,
+    pub operation_id: Uuid,
+    pub changes: Vec<FileChange>,
+    pub confirmed: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum TaskStatus {
+    Open,
+    Running,
+    NeedsReview,
+    Completed,
+    Failed,
+    Unknown,
+}
+
+/// Most tasks hold one call, and a store holds many tasks, so the usual room for four items is not reserved.
+fn push<T>(items: &mut Vec<T>, item: T) {
+    if items.len() < 4 {
+        items.reserve_exact(1);
+    }
+    items.push(item);
+}
+
+impl State {
+    pub fn apply(&mut self, task_id: Uuid, time: Time, entry: Entry) {
+        let (operation_id, seq) = (entry.operation_id.unwrap_or_default(), self.event_count);
+        self.event_count += 1;
+        self.updated_at = time;
+        match entry.event {
+            Event::TaskOpened { title, workspace_key, workspace_path, automatic, .. } => {
+                (self.title, self.workspace_key, self.workspace_path) = (title, Some(workspace_key), workspace_path);
+                (self.automatic, self.created_at) = (automatic, time);
+            }
+            Event::ToolRequested { name, input_hash, input_ref, idempotency_key } => {
+                let idempotency = idempotency_key.map(|key| Box::new((key, input_hash)));
+                let (state, started_at, ended_at, result_ref) = (OperationState::Pending, time, None, None);
+                let record = OperationRecord {
+                    operation_id,
+                    name,
+                    state,
+                    started_at,
+                    ended_at,
+                    input_ref,
+                    result_ref,
+                    idempotency,
+                };
+                push(&mut self.operations, record);
+            }
+            Event::ToolCompleted { ok, result_ref } => self.update_operation(operation_id, |operation| {
+                operation.state = if ok { OperationState::Completed } else { OperationState::Failed };
+                (operation.result_ref, operation.ended_at) = (Some(result_ref), Some(time));
+            }),
+            Event::ProcessStarted { process_id, pid, output_ref, command, cwd } => {
+                let (status, started_at, ended_at) = (ProcessStatus::RUNNING, time, None);
+                let record = ProcessRecord {
+                    process_id,
+                    pid,
+                    output_ref,
+                    command,
+                    cwd,
+                    task_id,
+                    operation_id,
+                    status,
+                    started_at,
+                    ended_at,
+                };
+                push(&mut self.processes, record);
+            }
+            Event::ProcessStopping { process_id, .. } => self.update_process(process_id, |process| {
+                if process.status.state == ProcessState::Running {
+                    process.status.state = ProcessState::Stopping;
+                }
+            }),
+            Event::ProcessExited { process_id, state, exit_code, signal, recording_error, .. } => {
+                self.update_process(process_id, |process| {
+                    process.status = ProcessStatus { state, exit_code, signal, recording_error };
+                    process.ended_at = Some(time);
+                });
+            }
+            Event::ArtifactCreated { artifact_id: id, kind } => {
+                push(&mut self.artifacts, ArtifactRecord { id, kind, seal: None });
+            }
+            Event::ArtifactSealed { artifact_id, bytes, total_bytes, truncated, sha256 } => {
+                if let Some(artifact) = self.artifacts.iter_mut().rfind(|artifact| artifact.id == artifact_id) {
+                    artifact.seal = Some(Seal { bytes, total_bytes, truncated, sha256 });
+                }
+            }
+            Event::FilePlanned { mut changes } => {
+                changes.shrink_to_fit();
+                push(&mut self.plans, PlanRecord { seq, operation_id, changes, confirmed: false });
+            }
+            Event::FileChanged { plan_seq } => {
+                if let Some(plan) = self.plans.iter_mut().rfind(|plan| plan.seq == plan_seq) {
+                    plan.confirmed = true;
+                }
+            }
+            Event::ContextProvided { kind, path, sha256, .. } => {
+                self.contexts.retain(|(known_kind, known_path, _)| (*known_kind, known_path) != (kind, &path));
+                self.contexts.push((kind, path, sha256));
+            }
+            Event::TaskRecovered { operation_ids, process_ids, .. } => {
+                for id in operation_ids {
+                    self.update_operation(id, |operation| operation.state = OperationState::Unknown);
+                }
+                for id in process_ids {
+                    self.update_process(id, |process| process.status.state = ProcessState::Unknown);
+                }
+            }
+            Event::TaskClosed { outcome, summary, reported_by } => {
+                self.closing = Some(Closing { outcome, summary, reported_by });
+            }
+        }
+    }
+
+    fn update_operation(&mut self, id: Uuid, update: impl FnOnce(&mut OperationRecord)) {
+        self.operations.iter_mut().rfind(|operation| operation.operation_id == id).map(update);
+    }
+
+    fn update_process(&mut self, id: Uuid, update: impl FnOnce(&mut ProcessRecord)) {
+        self.processes.iter_mut().rfind(|process| process.process_id == id).map(update);
+    }
+
+    pub fn operations_in(&self, state: OperationState) -> impl Iterator<Item = Uuid> {
+        self.operations.iter().filter(move |operation| operation.state == state).map(|operation| operation.operation_id)
+    }
+
+    pub fn processes_in(&self, is_wanted: impl Fn(ProcessState) -> bool) -> impl Iterator<Item = Uuid> {
+        self.processes.iter().filter(move |process| is_wanted(process.status.state)).map(|process| process.process_id)
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.operations_in(OperationState::Pending)
+            .chain(self.processes_in(|state| !state.is_finished()))
+            .next()
+            .is_some()
+    }
+
+    pub fn unknown_outcomes(&self) -> usize {
+        self.operations_in(OperationState::Unknown)
+            .chain(self.processes_in(|state| state == ProcessState::Unknown))
+            .count()
+    }
+
+    pub fn status(&self) -> TaskStatus {
+        match self.closing.as_ref().map(|closing| closing.outcome) {
+            Some(Outcome::Completed) => TaskStatus::Completed,
+            Some(Outcome::Failed) => TaskStatus::Failed,
+            Some(Outcome::Unknown) => TaskStatus::Unknown,
+            None if self.is_busy() => TaskStatus::Running,
+            None if self.unknown_outcomes() > 0 => TaskStatus::NeedsReview,
+            None => TaskStatus::Open,
+        }
+    }
+
+    /// The event that closes an automatic task, once nothing in it is under way.
+    pub fn automatic_closing(&self) -> Option<Event> {
+        if !self.automatic || self.closing.is_some() || self.is_busy() {
+            return None;
+        }
+        let mut failures = self
+            .operations_in(OperationState::Failed)
+            .chain(self.processes_in(|state| state != ProcessState::Completed));
+        let outcome = match () {
+            () if self.unknown_outcomes() > 0 => Outcome::Unknown,
+            () if self.operations.is_empty() || failures.next().is_some() => Outcome::Failed,
+            () => Outcome::Completed,
+        };
+        Some(Event::TaskClosed { outcome, summary: String::new(), reported_by: Reporter::Server })
+    }
+
+    /// The calls whose file changes were carried out, oldest first.
+    pub fn committed_operations(&self) -> Vec<Uuid> {
+        let mut ids: Vec<_> = self.plans.iter().filter(|plan| plan.confirmed).map(|plan| plan.operation_id).collect();
+        ids.dedup();
+        ids
+    }
+}

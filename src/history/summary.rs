@@ -1,0 +1,147 @@
+//! A task as callers see it.
+
+use std::io::{self, BufRead, BufReader, Read};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use uuid::Uuid;
+
+use super::{
+    HistoryError, Task, canonical,
+    event::{FileChange, Reporter, Time},
+    folder::TaskFolder,
+    state::{OperationState, ProcessRecord, State, TaskStatus},
+};
+use crate::{change::Rollback, hash::ContentHash, lifecycle::ProcessState, text::is_zero};
+
+const ROLLBACK_FORMAT_VERSION: u32 = 1;
+
+#[derive(Serialize, JsonSchema)]
+pub struct Summary {
+    pub task_id: Uuid,
+    pub title: String,
+    pub workspace_key: Option<ContentHash>,
+    pub status: TaskStatus,
+    pub automatic: bool,
+    pub created_at: Time,
+    pub updated_at: Time,
+    pub as_of_seq: u64,
+    pub outcome_source: Option<Reporter>,
+    pub summary: Option<String>,
+    pub operation_count: usize,
+    pub failed_operations: usize,
+    pub unknown_outcomes: usize,
+    pub failed_processes: usize,
+    pub processes: Vec<ProcessRecord>,
+    pub file_changes: Vec<FileChange>,
+    pub artifact_count: usize,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub processes_omitted: usize,
+    #[serde(skip_serializing_if = "is_zero")]
+    pub file_changes_omitted: usize,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub rollbacks: Vec<RollbackReport>,
+}
+
+/// What a start did about a batch that a crash had cut short.
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct RollbackReport {
+    pub operation_id: Uuid,
+    #[serde(flatten)]
+    pub paths: Rollback,
+}
+
+#[derive(Serialize, Deserialize)]
+struct StoredReport {
+    v: u32,
+    #[serde(flatten)]
+    report: RollbackReport,
+}
+
+impl RollbackReport {
+    pub(super) fn into_bytes(self) -> serde_json::Result<Vec<u8>> {
+        serde_json::to_vec(&StoredReport { v: ROLLBACK_FORMAT_VERSION, report: self })
+    }
+}
+
+/// The latest items that fit in `budget` characters of JSON, oldest first, and how many are left out.
+fn latest<'a, T: Clone + Serialize + 'a>(
+    items: impl DoubleEndedIterator<Item = &'a T> + Clone,
+    budget: usize,
+) -> (Vec<T>, usize) {
+    let mut shown: Vec<_> = crate::text::take_json(items.clone().rev(), budget).cloned().collect();
+    shown.reverse();
+    let omitted = items.count() - shown.len();
+    (shown, omitted)
+}
+
+impl State {
+    /// Each of the two lists is cut to `list_chars`.
+    pub(super) fn summary(&self, folder: &TaskFolder, list_chars: usize) -> Summary {
+        let (processes, processes_omitted) = latest(self.processes.iter(), list_chars);
+        let confirmed = self.plans.iter().filter(|plan| plan.confirmed);
+        let (file_changes, file_changes_omitted) = latest(confirmed.flat_map(|plan| &plan.changes), list_chars);
+        let has_failed = |state| matches!(state, ProcessState::Failed | ProcessState::TimedOut | ProcessState::Unknown);
+        let report = |id| {
+            let stored: StoredReport = serde_json::from_slice(&folder.read(&folder.rollback_report(id)).ok()?).ok()?;
+            (stored.v == ROLLBACK_FORMAT_VERSION).then_some(stored.report)
+        };
+        Summary {
+            task_id: folder.id,
+            title: self.title.clone(),
+            workspace_key: self.workspace_key,
+            status: self.status(),
+            automatic: self.automatic,
+            created_at: self.created_at,
+            updated_at: self.updated_at,
+            as_of_seq: self.event_count.saturating_sub(1),
+            outcome_source: self.closing.as_ref().map(|closing| closing.reported_by),
+            summary: self.closing.as_ref().map(|closing| closing.summary.clone()),
+            operation_count: self.operations.len(),
+            failed_operations: self.operations_in(OperationState::Failed).count(),
+            unknown_outcomes: self.unknown_outcomes(),
+            failed_processes: self.processes_in(has_failed).count(),
+            processes,
+            file_changes,
+            artifact_count: self.artifacts.len(),
+            processes_omitted,
+            file_changes_omitted,
+            rollbacks: self.operations_in(OperationState::Unknown).filter_map(report).collect(),
+        }
+    }
+}
+
+impl Task {
+    pub fn summary(&self, list_chars: usize) -> Summary {
+        self.lock().state.summary(&self.folder, list_chars)
+    }
+
+    pub fn is_open(&self) -> bool {
+        let state = &self.lock().state;
+        state.closing.is_none() && !state.automatic
+    }
+
+    pub fn ran_commands(&self) -> bool {
+        !self.lock().state.processes.is_empty()
+    }
+
+    pub fn process(&self, id: Uuid) -> Result<ProcessRecord, HistoryError> {
+        let record = self.lock().state.processes.iter().rfind(|process| process.process_id == id).cloned();
+        record.ok_or(HistoryError::ProcessNotFound(id))
+    }
+
+    /// Stored envelopes, from sequence number `offset` on.
+    pub fn events(&self, offset: usize, limit: usize) -> Result<Vec<Value>, HistoryError> {
+        let committed_bytes = self.lock().bytes;
+        let mut log = BufReader::new(self.folder.open(&self.folder.log())?.take(committed_bytes));
+        for _ in 0..offset {
+            if log.skip_until(b'\n')? == 0 {
+                break;
+            }
+        }
+        let parse =
+            |line: String| serde_json::from_str(&canonical::without_lone_surrogates(&line)).map_err(io::Error::from);
+        Ok(log.lines().take(limit).map(|line| parse(line?)).collect::<io::Result<_>>()?)
+    }
+}

@@ -1,0 +1,124 @@
+//! The HTTP server: the only user of axum.
+
+mod auth;
+mod guard;
+
+use std::{io, sync::Arc, time::Duration};
+
+use axum::{
+    Json, Router,
+    body::Body,
+    extract::{Request, State},
+    middleware,
+    response::{IntoResponse, Response},
+    routing::any,
+    serve::ListenerExt,
+};
+use http::{HeaderValue, Method, StatusCode, Uri, header};
+use http_body_util::BodyExt;
+use serde_json::json;
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+use tower_http::{catch_panic::CatchPanicLayer, set_header::SetResponseHeaderLayer, timeout::RequestBodyTimeoutLayer};
+
+use crate::{config::Config, mcp, redact::Redactor, text, tools::Dispatcher};
+
+/// How long an upload may pause.
+const STALL_TIME: Duration = Duration::from_secs(20);
+/// Closing on a client that is still sending resets the connection, and it would never see why it was refused.
+const DISCARD_TIME: Duration = Duration::from_secs(2);
+
+struct Server {
+    config: Config,
+    redactor: Arc<Redactor>,
+    mcp: mcp::Endpoint,
+    closing: CancellationToken,
+}
+
+/// Serves until `closing` is cancelled and the requests under way are answered.
+pub async fn serve(
+    listener: TcpListener,
+    config: Config,
+    dispatcher: Arc<Dispatcher>,
+    closing: CancellationToken,
+) -> io::Result<()> {
+    let redactor = dispatcher.services().redactor.clone();
+    let server = Arc::new(Server { config, redactor, mcp: mcp::endpoint(dispatcher), closing: closing.clone() });
+    let router = Router::new()
+        .route("/health", any(async || Json(json!({"name": "onputer", "status": "ok"}))))
+        // A 401 here would send a client that has the token URL off to look for OAuth.
+        .route("/.well-known/{*rest}", any(async || error(StatusCode::NOT_FOUND, "not found")))
+        .fallback(handle_mcp)
+        .layer(guard::cors())
+        .layer(middleware::from_fn_with_state(server.clone(), guard::check))
+        .layer(RequestBodyTimeoutLayer::new(STALL_TIME))
+        .layer(CatchPanicLayer::custom(|_| {
+            error(StatusCode::INTERNAL_SERVER_ERROR, "a fault in onputer ended this request")
+        }))
+        .layer(SetResponseHeaderLayer::overriding(header::CACHE_CONTROL, HeaderValue::from_static("no-store")))
+        .with_state(server);
+    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+    axum::serve(listener, router.into_make_service()).with_graceful_shutdown(closing.cancelled_owned()).await
+}
+
+fn error(status: StatusCode, message: &str) -> Response {
+    (status, Json(json!({"error": message}))).into_response()
+}
+
+impl Server {
+    /// Answers with the cause and its fix, and logs them. The path is never logged: it may hold the token.
+    fn refuse(&self, request: Request, status: StatusCode, message: &str) -> Response {
+        let message = text::printable(&self.redactor.mask(message));
+        tracing::warn!("refused a request ({}): {message}", status.as_u16());
+        if !request.headers().contains_key(header::EXPECT) {
+            let mut body = request.into_body();
+            tokio::spawn(tokio::time::timeout(
+                DISCARD_TIME,
+                async move { while let Some(Ok(_)) = body.frame().await {} },
+            ));
+        }
+        error(status, &message)
+    }
+}
+
+async fn handle_mcp(State(server): State<Arc<Server>>, mut request: Request) -> Response {
+    if let Err(message) = auth::authenticate(&server.config, &request) {
+        let refusal = server.refuse(request, StatusCode::UNAUTHORIZED, message);
+        return ([(header::WWW_AUTHENTICATE, "Bearer realm=\"onputer\"")], refusal).into_response();
+    }
+    if auth::mcp_path_rest(request.uri().path()).is_none_or(|rest| rest.contains('/')) {
+        return server.refuse(request, StatusCode::NOT_FOUND, "there is nothing at this path; the endpoint is /mcp");
+    }
+    if request.method() != Method::POST {
+        // Clients routinely ask for an event stream, and carry on without one.
+        return ([(header::ALLOW, "POST")], error(StatusCode::METHOD_NOT_ALLOWED, "this endpoint takes only POST"))
+            .into_response();
+    }
+    let length =
+        request.headers().get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse::<usize>().ok());
+    if length > Some(mcp::MAX_REQUEST_BYTES) {
+        let message =
+            format!("the request is above the limit of {} MiB; send it in parts", mcp::MAX_REQUEST_BYTES >> 20);
+        return server.refuse(request, StatusCode::PAYLOAD_TOO_LARGE, &message);
+    }
+    // rmcp keeps the URI and the headers, and may log them.
+    *request.uri_mut() = Uri::from_static("/mcp");
+    let headers = request.headers_mut();
+    headers.remove(header::AUTHORIZATION);
+    // Every reply is JSON, but rmcp insists that a client name event streams too.
+    let takes_json = |accept: &HeaderValue| {
+        ["*/*", "application/*", "application/json"]
+            .iter()
+            .any(|kind| accept.to_str().is_ok_and(|accept| accept.contains(kind)))
+    };
+    if !headers.contains_key(header::ACCEPT) || headers.get_all(header::ACCEPT).iter().any(takes_json) {
+        headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));
+    }
+    let response = server.mcp.handle(request).await;
+    if response.status().is_client_error() {
+        let fix =
+            "the client must POST one JSON-RPC message as application/json, in a protocol revision that the server has";
+        tracing::warn!("refused a request ({}): {fix}", response.status().as_u16());
+    }
+    response.map(Body::new)
+}

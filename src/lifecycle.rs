@@ -1,0 +1,45 @@
+//! The states of a process. The supervisor drives them, and the history records them.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum ProcessState {
+    Running,
+    Stopping,
+    Completed,
+    Failed,
+    Stopped,
+    TimedOut,
+    Unknown,
+}
+
+impl ProcessState {
+    pub fn is_finished(self) -> bool {
+        !matches!(self, Self::Running | Self::Stopping)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum StopReason {
+    Cancelled,
+    Timeout,
+    Shutdown,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct ProcessStatus {
+    pub state: ProcessState,
+    pub exit_code: Option<i64>,
+    pub signal: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recording_error: Option<String>,
+}
+
+impl ProcessStatus {
+    pub const RUNNING: Self =
+        Self { state: ProcessState::Running, exit_code: None, signal: None, recording_error: None };
+}

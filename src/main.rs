@@ -1,0 +1,25 @@
+//! onputer lets a web chat or a local MCP client work on this computer. `docs/architecture.md` is the map.
+
+mod change;
+mod cli;
+mod config;
+mod git;
+mod guidance;
+mod hash;
+mod history;
+mod http;
+mod lifecycle;
+mod mcp;
+mod patch;
+mod platform;
+mod process;
+mod redact;
+mod secret;
+mod text;
+mod tools;
+mod undo;
+mod workspace;
+
+fn main() -> std::process::ExitCode {
+    cli::run()
+}

@@ -1,0 +1,90 @@
+//! The `*** Begin Patch` dialect.
+
+use super::{FilePatch, Hunk, PatchError, checked_name, invalid, is_body, is_empty, stray, unified};
+
+const FILE_MARKERS: [&str; 3] = ["*** Add File:", "*** Update File:", "*** Delete File:"];
+
+pub fn is_marker(line: &str) -> bool {
+    FILE_MARKERS.iter().any(|marker| line.starts_with(marker))
+}
+
+/// The text of `@@ class Name`, which names a line above the hunk.
+pub fn anchor(header: &str) -> Option<&str> {
+    let text = header.trim().trim_start_matches("@@");
+    let text = text.trim_start().strip_prefix("... @@").unwrap_or(text).trim_end_matches("@@").trim();
+    (!text.is_empty() && text != "...").then_some(text)
+}
+
+/// `first` is the line of the first file's marker.
+pub fn parse<'a>(lines: &[&'a str], first: usize) -> Result<Vec<FilePatch<'a>>, PatchError> {
+    let mut is_open = lines[..first].iter().any(|line| line.trim() == "*** Begin Patch");
+    if let Some(index) = lines[..first].iter().position(|line| line.starts_with("@@") || line.starts_with("*** Move")) {
+        return Err(stray(lines, index));
+    }
+    let (mut files, mut at, mut is_outside) = (Vec::new(), first, false);
+    while let Some(line) = lines.get(at).map(|line| line.trim_end()) {
+        if is_marker(line) {
+            files.push(file(lines, &mut at)?);
+            is_outside = false;
+            continue;
+        }
+        match line {
+            "*** Begin Patch" => is_open = true,
+            "*** End Patch" => (is_open, is_outside) = (false, true),
+            "" => {}
+            _ if line.starts_with("```") && !is_open => is_outside = true,
+            _ if is_outside
+                && !line.starts_with(['+', '@'])
+                && !line.starts_with("*** ")
+                && !unified::is_marker(line) => {}
+            _ => return Err(stray(lines, at)),
+        }
+        at += 1;
+    }
+    if is_open {
+        return Err(invalid(lines.len() - 1, "`*** End Patch` is missing, so the patch may have been cut short"));
+    }
+    Ok(files)
+}
+
+fn file<'a>(lines: &[&'a str], at: &mut usize) -> Result<FilePatch<'a>, PatchError> {
+    let first = *at;
+    let (marker, name) = lines[first].split_once(':').unwrap_or_default();
+    let name = checked_name(name.trim(), first)?;
+    let (is_new, is_deleted) = (marker.contains("Add"), marker.contains("Delete"));
+    let mut file =
+        FilePatch { old: (!is_new).then(|| name.clone()), new: (!is_deleted).then_some(name), ..FilePatch::default() };
+    *at += 1;
+    if let Some(new) =
+        lines.get(*at).and_then(|line| line.strip_prefix("*** Move to:")).filter(|_| !is_new && !is_deleted)
+    {
+        file.new = Some(checked_name(new.trim(), *at)?);
+        *at += 1;
+    }
+    loop {
+        let mut hunk = Hunk { patch_line: *at + 1, ..Hunk::default() };
+        let start = *at;
+        while let Some(header) = lines.get(*at).filter(|line| line.starts_with("@@")) {
+            hunk.start = unified::start(header);
+            hunk.anchors.extend(anchor(header).filter(|_| hunk.start.is_none()));
+            *at += 1;
+        }
+        let body = *at;
+        *at += lines[body..].iter().take_while(|line| is_body(line)).count();
+        let end = *at - lines[body..*at].iter().rev().take_while(|line| is_empty(line)).count();
+        hunk.read_body(lines, body..end, is_new)?;
+        if lines.get(*at).is_some_and(|line| line.trim_end() == "*** End of File") {
+            hunk.is_at_end = true;
+            *at += 1;
+        }
+        // In this dialect, lines that are added with nothing to place them by go at the end.
+        hunk.is_at_end |= hunk.old_lines().next().is_none() && hunk.anchors.is_empty() && hunk.start.is_none();
+        if body > start || end > body {
+            file.hunks.push(hunk);
+        }
+        if *at == start {
+            file.deletes_unseen = is_deleted && file.hunks.is_empty();
+            return file.check(first);
+        }
+    }
+}

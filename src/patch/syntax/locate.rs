@@ -1,0 +1,164 @@
+//! Where in a file a hunk goes. Lines match exactly, except that LF and CRLF match each other.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    ops::Range,
+};
+
+use super::{Hunk, Kind, PatchError};
+use crate::text::{brief_list, first_chars, nearest, occurrences};
+
+/// Line comparisons for one file: a few seconds. Each search is linear, but a patch may hold very many hunks.
+const MAX_STEPS: usize = 300_000_000;
+
+pub struct Locator<'a> {
+    lines: &'a [&'a str],
+    /// Built when the first hunk is not where it says.
+    index: Option<HashMap<&'a str, Vec<usize>>>,
+    /// The lines that earlier hunks changed, as start and end.
+    changed: BTreeMap<usize, usize>,
+    /// The end of the last hunk's changes, and how far from its stated line it was found.
+    floor: usize,
+    shift: isize,
+    steps: usize,
+}
+
+impl<'a> Locator<'a> {
+    /// Takes the lines without their endings.
+    pub fn new(lines: &'a [&'a str]) -> Self {
+        Self { lines, index: None, changed: BTreeMap::new(), floor: 0, shift: 0, steps: 0 }
+    }
+
+    /// The index of the hunk's first line. `place` names the hunk in an error.
+    pub fn locate(&mut self, hunk: &Hunk<'_>, place: &str) -> Result<usize, PatchError> {
+        let wanted: Vec<_> = hunk.old_lines().map(|line| line.text).collect();
+        // A hunk with no old lines states the line it follows.
+        let stated = hunk.start.and_then(|start| start.checked_sub(usize::from(!wanted.is_empty())));
+        let expected =
+            stated.and_then(|stated| stated.checked_add_signed(self.shift)).filter(|at| *at <= self.lines.len());
+        let at = match expected
+            .filter(|at| self.lines[*at..].starts_with(&wanted) && self.is_free(hunk, *at, wanted.len()))
+        {
+            Some(at) => at,
+            None => self.search(hunk, &wanted, expected, place)?,
+        };
+        let context = |lines: &mut dyn Iterator<Item = &super::Line<'_>>| {
+            lines.take_while(|line| line.kind == Kind::Context).count()
+        };
+        let start = at + context(&mut hunk.lines.iter());
+        self.floor = (at + wanted.len() - context(&mut hunk.lines.iter().rev())).max(start);
+        if hunk.lines.iter().any(|line| line.kind != Kind::Context) {
+            self.changed.insert(start, self.floor);
+        }
+        self.shift = stated.map_or(self.shift, |stated| at.cast_signed() - stated.cast_signed());
+        Ok(at)
+    }
+
+    /// Hunks may share context, but none may reach into what another changes.
+    fn is_free(&self, hunk: &Hunk<'_>, at: usize, length: usize) -> bool {
+        let Range { start, end } = at..at + length;
+        let is_clear = self.changed.range(..end).next_back().is_none_or(|(_, changed_end)| *changed_end <= start);
+        is_clear && (!hunk.is_at_end || end == self.lines.len())
+    }
+
+    fn search(
+        &mut self,
+        hunk: &Hunk<'_>,
+        wanted: &[&str],
+        expected: Option<usize>,
+        place: &str,
+    ) -> Result<usize, PatchError> {
+        let mismatch = |explanation: &str| PatchError::HunkMismatch {
+            place: place.to_owned(),
+            explanation: explanation.to_owned(),
+        };
+        if wanted.is_empty() {
+            let is_placed = self.lines.is_empty() || hunk.is_at_end;
+            return is_placed
+                .then_some(self.lines.len())
+                .ok_or_else(|| mismatch("It only adds lines; give it context lines to say where."));
+        }
+        let all = self.find(wanted);
+        if self.steps > MAX_STEPS {
+            return Err(PatchError::PatchTooCostly(place.to_owned()));
+        }
+        let mut fits: Vec<_> = all.iter().copied().filter(|at| self.is_free(hunk, *at, wanted.len())).collect();
+        match all.last() {
+            None => return Err(mismatch(&nearest::explain(self.lines, wanted))),
+            Some(at) if fits.is_empty() => {
+                let fault = if hunk.is_at_end { "is not the end of the file" } else { "an earlier hunk changes" };
+                return Err(mismatch(&format!("Its text is at line {}, which {fault}.", at + 1)));
+            }
+            Some(_) => {}
+        }
+        if !hunk.anchors.is_empty() {
+            fits = self.under_anchors(&hunk.anchors, &fits).map_err(|anchor| {
+                mismatch(&format!(
+                    "Its `@@` line names {:?}, and no such line comes before its text.",
+                    first_chars(anchor, 200)
+                ))
+            })?;
+        }
+        // Hunks come in order, so a place before the last hunk counts only if there is no other.
+        if fits.last().is_some_and(|last| *last >= self.floor) {
+            fits.retain(|at| *at >= self.floor);
+        }
+        let nearest = |expected: usize| fits.iter().copied().min_by_key(|at| (at.abs_diff(expected), *at < expected));
+        match fits[..] {
+            [only] => Ok(only),
+            _ => expected.filter(|_| hunk.is_counted).and_then(nearest).ok_or_else(|| PatchError::HunkAmbiguous {
+                place: place.to_owned(),
+                lines: brief_list(&fits.iter().map(|at| at + 1).collect::<Vec<_>>(), 10),
+            }),
+        }
+    }
+
+    /// For each place where the anchors stand in order, the first fit from there on; or the anchor that has none.
+    fn under_anchors<'h>(&mut self, anchors: &[&'h str], fits: &[usize]) -> Result<Vec<usize>, &'h str> {
+        let first_from = |places: &[usize], from: &Option<Vec<usize>>| -> Vec<usize> {
+            let next = |start: &usize| places.get(places.partition_point(|place| place < start)).copied();
+            let mut found =
+                from.as_ref().map_or_else(|| places.to_vec(), |from| from.iter().filter_map(next).collect());
+            found.dedup();
+            found
+        };
+        let mut starts = None;
+        for &anchor in anchors {
+            self.steps += 4 * self.lines.len();
+            let with = |is_anchor: &dyn Fn(&str) -> bool| -> Vec<_> {
+                (0..self.lines.len()).filter(|at| is_anchor(self.lines[*at].trim())).collect()
+            };
+            // An anchor is often only the start of its line: `def run` for `def run(self):`.
+            let is_start = |line: &str| {
+                line.strip_prefix(anchor)
+                    .is_some_and(|rest| !rest.starts_with(|next: char| next.is_alphanumeric() || next == '_'))
+            };
+            let places =
+                Some(with(&|line| line == anchor)).filter(|exact| !exact.is_empty()).unwrap_or_else(|| with(&is_start));
+            starts = Some(first_from(&places, &starts));
+            if first_from(fits, &starts).is_empty() || self.steps > MAX_STEPS {
+                return Err(anchor);
+            }
+        }
+        Ok(first_from(fits, &starts))
+    }
+
+    /// Every place that holds `wanted`, found from its rarest line where that is quicker than a scan.
+    fn find(&mut self, wanted: &[&str]) -> Vec<usize> {
+        let lines = self.lines;
+        let index = self.index.get_or_insert_with(|| {
+            let mut index = HashMap::<_, Vec<_>>::new();
+            lines.iter().enumerate().for_each(|(at, line)| index.entry(*line).or_default().push(at));
+            index
+        });
+        let places = wanted.iter().map(|line| index.get(*line).map_or(&[][..], Vec::as_slice));
+        let (offset, places) = places.enumerate().min_by_key(|(_, places)| places.len()).unwrap_or_default();
+        let cost = places.len().saturating_mul(wanted.len());
+        // Each fit is looked at again, at about the price of ten comparisons.
+        self.steps += cost.min(lines.len()) + 10 * places.len();
+        if cost > lines.len() {
+            return occurrences(lines, wanted).collect();
+        }
+        places.iter().filter_map(|at| at.checked_sub(offset)).filter(|at| lines[*at..].starts_with(wanted)).collect()
+    }
+}

@@ -1,0 +1,54 @@
+//! Getting bytes onto the disk.
+
+use std::{
+    fs,
+    io::{self, Write},
+    path::Path,
+    sync::atomic::{AtomicUsize, Ordering},
+    thread,
+};
+
+use uuid::Uuid;
+
+const MAX_OVERLAPPED_JOBS: usize = 16;
+
+/// Runs jobs that mostly wait for the disk side by side, so that they share the wait. Returns the first error.
+pub fn overlapped<T: Sync, E: Send>(items: &[T], job: impl Fn(&T) -> Result<(), E> + Sync) -> Result<(), E> {
+    let next = AtomicUsize::new(0);
+    let work = || {
+        while let Some(item) = items.get(next.fetch_add(1, Ordering::Relaxed)) {
+            job(item)?;
+        }
+        Ok(())
+    };
+    thread::scope(|scope| {
+        // A helper that cannot be started leaves its share to the others.
+        let helpers: Vec<_> = (1..items.len().min(MAX_OVERLAPPED_JOBS))
+            .filter_map(|_| thread::Builder::new().spawn_scoped(scope, work).ok())
+            .collect();
+        helpers.into_iter().fold(work(), |result, helper| {
+            result.and(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+        })
+    })
+}
+
+pub fn sync_file(path: &Path) -> io::Result<()> {
+    // Windows flushes only through a handle that may write.
+    fs::OpenOptions::new().write(true).open(path)?.sync_data()
+}
+
+/// Replaces a file in one step with one that only its owner can read.
+pub fn replace_private_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    let temporary = folder.join(format!(".onputer-{}.tmp", Uuid::new_v4()));
+    let written = super::create_private_file(&temporary).and_then(|mut file| {
+        file.write_all(bytes)?;
+        file.sync_all()?;
+        drop(file);
+        fs::rename(&temporary, path)
+    });
+    if written.is_err() {
+        let _ = fs::remove_file(&temporary);
+    }
+    written.and_then(|()| super::sync_folder(folder))
+}

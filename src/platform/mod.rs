@@ -1,0 +1,27 @@
+//! Everything that differs between operating systems. Knows nothing of the rest of onputer.
+
+mod durable;
+#[cfg(unix)]
+mod unix;
+#[cfg(windows)]
+mod windows;
+
+pub use durable::{overlapped, replace_private_file, sync_file};
+#[cfg(unix)]
+pub use unix::*;
+#[cfg(windows)]
+pub use windows::*;
+
+/// The names Node.js uses, which clients of onputer 0.3 already compare against.
+pub const NAME: &str = if cfg!(windows) {
+    "win32"
+} else if cfg!(target_os = "macos") {
+    "darwin"
+} else {
+    "linux"
+};
+
+/// An absolute path for a result, where paths have `/` on every system.
+pub fn shown(path: &std::path::Path) -> String {
+    path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+}

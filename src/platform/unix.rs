@@ -1,0 +1,132 @@
+//! Linux and macOS.
+
+use std::{
+    fs::{self, File, Metadata},
+    io,
+    os::unix::{
+        fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown},
+        process::ExitStatusExt,
+    },
+    path::Path,
+    process::ExitStatus,
+};
+
+use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
+use tokio::{
+    process::{Child, ChildStderr, ChildStdin, ChildStdout, Command},
+    signal::unix::{SignalKind, signal},
+};
+
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+pub fn create_private_file(path: &Path) -> io::Result<File> {
+    fs::OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(path)
+}
+
+pub fn sync_folder(path: &Path) -> io::Result<()> {
+    match File::open(path)?.sync_all() {
+        // Some network and FUSE file systems cannot sync a folder.
+        Err(error) if matches!(error.kind(), io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported) => Ok(()),
+        result => result,
+    }
+}
+
+pub fn file_mode(metadata: &Metadata) -> Option<u32> {
+    Some(metadata.mode() & 0o7777)
+}
+
+/// Gives a staged file its mode and, as far as we may, the owner of the file it replaces.
+pub fn set_owner_and_mode(file: &File, replaced: Option<&Metadata>, mode: Option<u32>) -> io::Result<()> {
+    if let Some(replaced) = replaced {
+        // Only root may give a file away, but any member may keep its group.
+        let _ = fchown(file, Some(replaced.uid()), Some(replaced.gid()))
+            .or_else(|_| fchown(file, None, Some(replaced.gid())));
+    }
+    mode.map_or(Ok(()), |mode| file.set_permissions(fs::Permissions::from_mode(mode)))
+}
+
+/// Whether another program's open handle may be the cause, so that a retry can help.
+pub fn is_in_use(_: &io::Error) -> bool {
+    false
+}
+
+pub fn signal_name(status: ExitStatus) -> Option<String> {
+    let number = status.signal()?;
+    Some(signal_hook::low_level::signal_name(number).map_or_else(|| format!("SIG{number}"), str::to_owned))
+}
+
+pub fn exit_code(status: ExitStatus) -> Option<i64> {
+    status.code().map(i64::from)
+}
+
+/// Starts listening at once; the future ends on Ctrl+C, a termination request or the closing of the terminal.
+pub fn shutdown_signal() -> io::Result<impl Future<Output = ()>> {
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut hangup = signal(SignalKind::hangup())?;
+    Ok(async move {
+        tokio::select! {
+            _ = interrupt.recv() => {}
+            _ = terminate.recv() => {}
+            _ = hangup.recv() => {}
+        }
+    })
+}
+
+/// A child and its descendants: a process group.
+pub struct ProcessTree {
+    child: Child,
+    group: Pid,
+}
+
+impl ProcessTree {
+    pub fn spawn(mut command: Command) -> io::Result<Self> {
+        let child = command.process_group(0).spawn()?;
+        let group = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
+        Ok(Self { group: group.ok_or_else(|| io::Error::other("the child has no process id"))?, child })
+    }
+
+    pub fn id(&self) -> Option<u32> {
+        self.child.id()
+    }
+
+    pub fn take_pipes(&mut self) -> (Option<ChildStdin>, Option<ChildStdout>, Option<ChildStderr>) {
+        (self.child.stdin.take(), self.child.stdout.take(), self.child.stderr.take())
+    }
+
+    /// Waits for the first process only.
+    pub async fn wait(&mut self) -> io::Result<ExitStatus> {
+        self.child.wait().await
+    }
+
+    pub fn ask_to_end(&mut self) {
+        let _ = kill_process_group(self.group, Signal::TERM);
+    }
+
+    pub fn kill(&mut self) {
+        let _ = kill_process_group(self.group, Signal::KILL);
+    }
+
+    pub fn is_alive(&mut self) -> bool {
+        test_kill_process_group(self.group) != Err(rustix::io::Errno::SRCH) && !holds_only_zombies(self.group)
+    }
+}
+
+/// In a container whose first process reaps nothing, killed orphans stay in their group for good.
+fn holds_only_zombies(group: Pid) -> bool {
+    let Ok(processes) = fs::read_dir("/proc") else { return false };
+    let group = group.as_raw_nonzero().to_string();
+    !processes.flatten().filter_map(|process| fs::read(process.path().join("stat")).ok()).any(|stat| {
+        // The line is "pid (name) state parent group ...", and the name may hold anything.
+        let stat = String::from_utf8_lossy(&stat);
+        let mut fields = stat.rsplit_once(')').map_or("", |(_, rest)| rest).split_whitespace();
+        fields.next() != Some("Z") && fields.nth(1) == Some(&group)
+    })
+}
+
+/// Arguments are never quoted here.
+pub fn append_raw_argument(command: &mut Command, argument: &str) {
+    command.arg(argument);
+}

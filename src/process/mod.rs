@@ -1,0 +1,37 @@
+//! Starting, watching and ending process trees. Reports through [`Observer`], and knows nothing of the history.
+
+mod child;
+mod output;
+mod shell;
+mod supervisor;
+
+use std::io;
+
+pub use child::{Sink, Stream, capture, command};
+pub use shell::Shell;
+pub use supervisor::{Launch, Live, Observer, Supervisor};
+
+#[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum ProcessError {
+    #[error(
+        "{0} commands are running already, which is the limit (maxCommands); wait for one, or end one with stop_process"
+    )]
+    TooManyCommands(usize),
+    #[error("shell \"{shell}\" is not available on this computer; use \"default\", which is {}", Shell::DEFAULT_NAME)]
+    ShellUnavailable { shell: Shell },
+    #[error("cmd takes at most {0} characters; use shell \"powershell\", or write a script file and run that")]
+    CommandTooLong(usize),
+    #[error("cmd would run only the first line; join the commands with &&, or use shell \"powershell\"")]
+    MultilineCommand,
+    #[error("cmd cannot start in a network folder; use shell \"powershell\"")]
+    UnusableFolder,
+    #[error("the command could not be started: {0}; check it and its cwd")]
+    SpawnFailed(io::Error),
+    #[error(
+        "the command was ended as soon as it began, because the history could not record it ({0}); check its effect before retrying"
+    )]
+    HistoryUnavailable(io::Error),
+    #[error("the server is shutting down; ask the user to start it again")]
+    ShuttingDown,
+}

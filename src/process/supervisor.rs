@@ -1,0 +1,201 @@
+//! The commands that this run of the server has started.
+
+use std::{
+    io,
+    sync::Arc,
+    thread,
+    time::{Duration, Instant},
+};
+
+use parking_lot::{Condvar, Mutex};
+use tokio::{process::Command, runtime::Handle};
+use tokio_util::sync::CancellationToken;
+use uuid::Uuid;
+
+use super::{ProcessError, child::Child, output::Output};
+use crate::{
+    lifecycle::{ProcessState, ProcessStatus, StopReason},
+    platform,
+    redact::Redactor,
+};
+
+/// Older ones are known from the history alone.
+const MAX_FINISHED_KEPT: usize = 256;
+
+/// Where a process reports to.
+pub trait Observer: Send + Sync {
+    fn started(&self, pid: Option<u32>) -> io::Result<()>;
+    /// Takes masked text that follows `skipped_bytes` of dropped output. Says whether it wants all of what follows;
+    /// if not, it still gets the end.
+    fn output(&self, skipped_bytes: u64, text: &str) -> io::Result<bool>;
+    fn stopping(&self, reason: StopReason);
+    fn exited(&self, status: &ProcessStatus) -> io::Result<()>;
+}
+
+pub struct Launch {
+    pub id: Uuid,
+    pub command: Command,
+    pub stdin: Option<String>,
+    pub timeout: Duration,
+    pub observer: Box<dyn Observer>,
+}
+
+#[derive(Clone)]
+pub struct Live {
+    pub status: ProcessStatus,
+    pub background_children: bool,
+    stop_reason: Option<StopReason>,
+}
+
+impl Live {
+    fn is_gone(&self) -> bool {
+        self.status.state.is_finished() && !self.background_children
+    }
+}
+
+pub struct Process {
+    id: Uuid,
+    observer: Box<dyn Observer>,
+    live: Mutex<Live>,
+    changed: Condvar,
+    stop: CancellationToken,
+}
+
+pub struct Supervisor {
+    max_running: usize,
+    redactor: Arc<Redactor>,
+    table: Mutex<Table>,
+}
+
+#[derive(Default)]
+struct Table {
+    processes: Vec<Arc<Process>>,
+    is_closed: bool,
+}
+
+impl Supervisor {
+    pub fn new(max_running: usize, redactor: Arc<Redactor>) -> Self {
+        Self { max_running, redactor, table: Mutex::default() }
+    }
+
+    /// Must be called on a blocking thread of the runtime.
+    pub fn launch(&self, launch: Launch) -> Result<Arc<Process>, ProcessError> {
+        let Launch { id, command, stdin, timeout, observer } = launch;
+        let live = Mutex::new(Live { status: ProcessStatus::RUNNING, background_children: false, stop_reason: None });
+        let process = Arc::new(Process { id, observer, live, changed: Condvar::new(), stop: CancellationToken::new() });
+        self.admit(&process)?;
+        let start = || {
+            let mut child = Child::spawn(command, stdin).map_err(ProcessError::SpawnFailed)?;
+            if let Err(error) = process.observer.started(child.tree.id()) {
+                Handle::current().block_on(child.drive(&mut (), async {}));
+                return Err(ProcessError::HistoryUnavailable(error));
+            }
+            // A thread of its own, because masking and recording block.
+            let (runtime, process, redactor) = (Handle::current(), process.clone(), self.redactor.clone());
+            thread::spawn(move || runtime.block_on(process.watch(child, timeout, &redactor)));
+            Ok(())
+        };
+        start().inspect_err(|_| process.update(|live| live.status.state = ProcessState::Failed))?;
+        Ok(process)
+    }
+
+    fn admit(&self, process: &Arc<Process>) -> Result<(), ProcessError> {
+        let table = &mut *self.table.lock();
+        if table.is_closed {
+            return Err(ProcessError::ShuttingDown);
+        }
+        if table.processes.iter().filter(|known| !known.live.lock().status.state.is_finished()).count()
+            >= self.max_running
+        {
+            return Err(ProcessError::TooManyCommands(self.max_running));
+        }
+        if table.processes.len() >= MAX_FINISHED_KEPT + self.max_running {
+            let oldest = table.processes.iter().position(|known| known.live.lock().is_gone());
+            oldest.map(|index| table.processes.remove(index));
+        }
+        table.processes.push(process.clone());
+        Ok(())
+    }
+
+    pub fn find(&self, id: Uuid) -> Option<Arc<Process>> {
+        self.table.lock().processes.iter().rfind(|process| process.id == id).cloned()
+    }
+
+    /// Refuses new commands and ends every tree. Says whether all of them were seen to end in time.
+    pub fn shut_down(&self, patience: Duration) -> bool {
+        let deadline = Instant::now() + patience;
+        let table = &mut *self.table.lock();
+        table.is_closed = true;
+        let unfinished: Vec<_> = table.processes.iter().filter(|process| !process.live.lock().is_gone()).collect();
+        unfinished.iter().for_each(|process| process.stop(StopReason::Shutdown));
+        unfinished.iter().all(|process| {
+            let live = process.wait_until(deadline, Live::is_gone);
+            live.is_gone() && live.status.state != ProcessState::Unknown
+        })
+    }
+}
+
+impl Process {
+    /// Ends the tree, or what is left of it. The first reason stands.
+    pub fn stop(&self, reason: StopReason) {
+        self.update(|live| {
+            if live.status.state == ProcessState::Running && live.stop_reason.is_none() {
+                (live.status.state, live.stop_reason) = (ProcessState::Stopping, Some(reason));
+                self.observer.stopping(reason);
+            }
+        });
+        self.stop.cancel();
+    }
+
+    /// Waits for the end; after a stop, for the end of any background children too.
+    pub fn wait(&self, patience: Duration) -> Live {
+        let is_over =
+            |live: &Live| if self.stop.is_cancelled() { live.is_gone() } else { live.status.state.is_finished() };
+        self.wait_until(Instant::now() + patience, is_over)
+    }
+
+    fn wait_until(&self, deadline: Instant, is_over: impl Fn(&Live) -> bool) -> Live {
+        let mut live = self.live.lock();
+        self.changed.wait_while_until(&mut live, |live| !is_over(live), deadline);
+        live.clone()
+    }
+
+    fn update(&self, change: impl FnOnce(&mut Live)) {
+        change(&mut self.live.lock());
+        self.changed.notify_all();
+    }
+
+    async fn watch(&self, mut child: Child, timeout: Duration, redactor: &Arc<Redactor>) {
+        let mut output = Output::new(&*self.observer, redactor);
+        let stop = async {
+            if tokio::time::timeout(timeout, self.stop.cancelled()).await.is_err() {
+                self.stop(StopReason::Timeout);
+            }
+        };
+        let ending = child.drive(&mut output, stop).await;
+        let recording_error = output.finish().map(|error| format!("some output could not be recorded: {error}"));
+        let exit_code = ending.status.and_then(platform::exit_code);
+        // From here on a stop can only concern the background children.
+        let stop_reason = self.live.lock().stop_reason.replace(StopReason::Cancelled);
+        let state = match stop_reason {
+            _ if !ending.is_confirmed => ProcessState::Unknown,
+            _ if recording_error.is_some() => ProcessState::Failed,
+            Some(StopReason::Timeout) => ProcessState::TimedOut,
+            Some(_) => ProcessState::Stopped,
+            None if exit_code == Some(0) => ProcessState::Completed,
+            None => ProcessState::Failed,
+        };
+        let signal = ending.status.and_then(platform::signal_name);
+        let mut status = ProcessStatus { state, exit_code, signal, recording_error };
+        if let Err(error) = self.observer.exited(&status) {
+            status.state = ProcessState::Unknown;
+            status.recording_error = Some(format!("the exit could not be recorded yet: {error}"));
+        }
+        let background_children = child.tree.is_alive();
+        self.update(|live| (live.status, live.background_children) = (status, background_children));
+        if background_children {
+            child.linger(self.stop.cancelled()).await;
+            self.update(|live| live.background_children = false);
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! Masks secrets in text that is stored or logged. Best effort: it knows common shapes and leaves ordinary code alone.
+
+mod rules;
+mod stream;
+
+use std::{borrow::Cow, ops::Range};
+
+use serde_json::Value;
+pub use stream::StreamMask;
+
+const MASK: &str = "[REDACTED]";
+
+pub struct Redactor {
+    /// The server's own secrets, masked whatever their shape.
+    known: Vec<String>,
+}
+
+impl Redactor {
+    pub fn new(known: impl IntoIterator<Item = String>) -> Self {
+        Self { known: known.into_iter().filter(|secret| !secret.is_empty()).collect() }
+    }
+
+    pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        let spans = self.spans(text);
+        if spans.is_empty() {
+            return text.into();
+        }
+        let mut masked = String::with_capacity(text.len());
+        write_masked(text, 0..text.len(), &spans, &mut masked);
+        masked.into()
+    }
+
+    /// Masks each string, and the whole of a value whose key says that it is a secret.
+    pub fn mask_json(&self, value: &Value) -> Value {
+        match value {
+            Value::String(text) => self.mask(text).into(),
+            Value::Array(items) => items.iter().map(|item| self.mask_json(item)).collect(),
+            Value::Object(members) => {
+                let mask = |key, value| if rules::is_secret_key(key) { MASK.into() } else { self.mask_json(value) };
+                members.iter().map(|(key, value)| (self.mask(key), mask(key, value))).collect()
+            }
+            other => other.clone(),
+        }
+    }
+
+    /// Where the secrets are: in order, and not touching each other.
+    fn spans(&self, text: &str) -> Vec<Range<usize>> {
+        let mut spans = rules::find(text);
+        for secret in &self.known {
+            spans.extend(memchr::memmem::find_iter(text.as_bytes(), secret).map(|at| at..at + secret.len()));
+        }
+        spans.sort_by_key(|span| span.start);
+        spans.dedup_by(|next, kept| {
+            let touches = next.start <= kept.end;
+            kept.end = if touches { kept.end.max(next.end) } else { kept.end };
+            touches
+        });
+        spans
+    }
+}
+
+fn write_masked(text: &str, part: Range<usize>, spans: &[Range<usize>], output: &mut String) {
+    let mut at = part.start;
+    for span in spans.iter().filter(|span| span.end > part.start && span.start < part.end && !part.is_empty()) {
+        output.push_str(&text[at..span.start.max(at)]);
+        output.push_str(MASK);
+        at = span.end.min(part.end);
+    }
+    output.push_str(&text[at..part.end]);
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,59 @@
+//! Masking text that arrives in pieces, without holding back a prompt or a progress bar.
+
+use std::sync::Arc;
+
+use super::{Redactor, write_masked};
+
+/// Enough of what was already passed on to see the name or header that introduces a secret.
+const CONTEXT_BYTES: usize = 256;
+/// Above the size of any private key. It bounds the memory and the rescanning that one endless word can cost.
+const MAX_HELD_BYTES: usize = 16 * 1024;
+/// A shorter start of a known secret gives nothing away, and would hold back ordinary letters.
+const MIN_HELD_PREFIX_BYTES: usize = 4;
+/// Completes the start of any secret that the rules know: a key, a dotted token, a URL password, a quoted value.
+const COMPLETION: &str = "A1A1A1A1A1A1A1A1A1A1A1A1A1A1A1A1A1A1.A1A1A1A1A1A1A1A1A1A1@h'\\\"\"";
+
+pub struct StreamMask {
+    redactor: Arc<Redactor>,
+    /// Context, then the text that is held back.
+    window: String,
+    passed: usize,
+}
+
+impl StreamMask {
+    pub fn new(redactor: Arc<Redactor>) -> Self {
+        Self { redactor, window: String::new(), passed: 0 }
+    }
+
+    /// Masks and returns all but an end that may yet turn out to be the start of a secret.
+    pub fn push(&mut self, text: &str) -> String {
+        self.window.push_str(text);
+        self.pass(self.undecided_from().max(self.passed))
+    }
+
+    pub fn finish(&mut self) -> String {
+        self.pass(self.window.len())
+    }
+
+    fn undecided_from(&self) -> usize {
+        let end = self.window.len();
+        let start = self.window.ceil_char_boundary(end.saturating_sub(MAX_HELD_BYTES));
+        let completed = format!("{}{COMPLETION}", &self.window[start..]);
+        let open = self.redactor.spans(&completed).into_iter().find(|span| start + span.end >= end);
+        let by_shape = open.map_or(end, |span| end.min(start + span.start));
+        let by_prefix = self.redactor.known.iter().filter_map(|secret| {
+            let mut lengths = (MIN_HELD_PREFIX_BYTES..secret.len()).rev();
+            lengths.find(|&length| self.window.as_bytes().ends_with(&secret.as_bytes()[..length]))
+        });
+        by_prefix.map(|length| end - length).fold(by_shape, usize::min)
+    }
+
+    fn pass(&mut self, end: usize) -> String {
+        let mut masked = String::with_capacity(end - self.passed);
+        write_masked(&self.window, self.passed..end, &self.redactor.spans(&self.window), &mut masked);
+        let dropped = self.window.floor_char_boundary(end.saturating_sub(CONTEXT_BYTES));
+        self.window.drain(..dropped);
+        self.passed = end - dropped;
+        masked
+    }
+}

@@ -1,0 +1,127 @@
+//! Unified diffs for people and models to read, and Git's quoting of the names in them.
+
+use std::{fmt::Write, time::Duration};
+
+use similar::{Algorithm, ChangeTag};
+
+/// Past this the diff is still right, but no longer the shortest.
+const TIME_LIMIT: Duration = Duration::from_millis(100);
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Diff {
+    pub hunks: String,
+    pub additions: usize,
+    pub deletions: usize,
+}
+
+impl Diff {
+    pub fn between(old: &str, new: &str, context_lines: usize) -> Self {
+        // Split here, because similar also takes a lone CR for the end of a line.
+        let (old, new): (Vec<_>, Vec<_>) = (old.split_inclusive('\n').collect(), new.split_inclusive('\n').collect());
+        let deadline = Some(std::time::Instant::now() + TIME_LIMIT);
+        let operations = similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline);
+        let mut diff = Self::default();
+        for group in similar::group_diff_ops(operations, context_lines) {
+            let Some(first) = group.first() else { continue };
+            let range = |start: usize, count: usize| format!("{},{count}", start + usize::from(count > 0));
+            let old_range = range(first.old_range().start, group.iter().map(|step| step.old_range().len()).sum());
+            let new_range = range(first.new_range().start, group.iter().map(|step| step.new_range().len()).sum());
+            let _ = writeln!(diff.hunks, "@@ -{old_range} +{new_range} @@");
+            for change in group.iter().flat_map(|step| step.iter_changes(&old, &new)) {
+                diff.push(change.tag(), change.value());
+            }
+        }
+        diff
+    }
+
+    fn push(&mut self, tag: ChangeTag, line: &str) {
+        self.additions += usize::from(tag == ChangeTag::Insert);
+        self.deletions += usize::from(tag == ChangeTag::Delete);
+        let _ = write!(self.hunks, "{tag}{line}");
+        if !line.ends_with('\n') {
+            self.hunks.push_str("\n\\ No newline at end of file\n");
+        }
+    }
+}
+
+/// The `---` and `+++` lines, from names that are already quoted and prefixed.
+pub fn name_lines(old: Option<&str>, new: Option<&str>) -> String {
+    format!("--- {}\n+++ {}\n", old.unwrap_or("/dev/null"), new.unwrap_or("/dev/null"))
+}
+
+/// Quotes a name as Git does, with `core.quotePath` on or off.
+pub fn quote(name: &str, escape_non_ascii: bool) -> String {
+    let is_special = |character: char| {
+        character.is_ascii_control() || matches!(character, '"' | '\\') || (escape_non_ascii && !character.is_ascii())
+    };
+    if !name.contains(is_special) {
+        return name.to_owned();
+    }
+    let mut quoted = String::from('"');
+    for character in name.chars() {
+        match character {
+            '"' | '\\' => quoted.extend(['\\', character]),
+            _ if is_special(character) => {
+                for byte in character.encode_utf8(&mut [0; 4]).bytes() {
+                    let _ = write!(quoted, "\\{byte:03o}");
+                }
+            }
+            _ => quoted.push(character),
+        }
+    }
+    quoted + "\""
+}
+
+/// Reads a Git-quoted name off the start of `text`, and returns it with what follows the closing quote.
+pub fn unquote(text: &str) -> Option<(String, &str)> {
+    let mut name = Vec::new();
+    let mut bytes = text.strip_prefix('"')?.bytes();
+    loop {
+        name.push(match bytes.next()? {
+            b'"' => return Some((String::from_utf8(name).ok()?, &text[text.len() - bytes.len()..])),
+            b'\\' => match bytes.next()? {
+                high @ b'0'..=b'3' => {
+                    u8::from_str_radix(str::from_utf8(&[high, bytes.next()?, bytes.next()?]).ok()?, 8).ok()?
+                }
+                letter => b"\x07\x08\t\n\x0b\x0c\r\"\\"[b"abtnvfr\"\\".iter().position(|known| *known == letter)?],
+            },
+            byte => byte,
+        });
+    }
+}
+
+/// The two names of a `diff --git` line, prefixes included. Unquoted names may hold spaces, so unless they are
+/// equal the split is a guess, and the `rename` or `---` lines that follow have the last word.
+pub fn git_header_names(names: &str) -> Option<(String, String)> {
+    let whole = |name: &str| unquote(name).map_or_else(|| name.to_owned(), |(name, _)| name);
+    if let Some((old, rest)) = unquote(names) {
+        return Some((old, whole(rest.trim_start())));
+    }
+    let halves = names.split_at_checked(names.len() / 2).and_then(|(old, new)| Some((old, new.strip_prefix(' ')?)));
+    let (old, new) = halves.filter(|(old, new)| old == new || old.get(1..) == new.get(1..)).or_else(|| {
+        let at = names.find(" \"").or_else(|| names.find(" b/")).or_else(|| names.find(' '))?;
+        Some((&names[..at], &names[at + 1..]))
+    })?;
+    Some((old.to_owned(), whole(new)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn hunks_always_give_both_counts() {
+        assert_eq!(Diff::between("", "a\n", 3).hunks, "@@ -0,0 +1,1 @@\n+a\n");
+        assert_eq!(Diff::between("a\n", "a\n", 3), Diff::default());
+        let hunks = "@@ -1,2 +1,2 @@\n a\n-b\n+c\n\\ No newline at end of file\n".to_owned();
+        assert_eq!(Diff::between("a\nb\n", "a\nc", 3), Diff { hunks, additions: 1, deletions: 1 });
+    }
+
+    #[test]
+    fn quoted_names_read_back() {
+        assert_eq!(quote("a/한 \"x\"", true), r#""a/\355\225\234 \"x\"""#);
+        assert_eq!(unquote(r#""a/\355\225\234\t\"x\"" rest"#), Some(("a/한\t\"x\"".to_owned(), " rest")));
+        assert_eq!(quote("a/한 글", false), "a/한 글");
+        assert_eq!(git_header_names("a/x b/y b/x b/y"), Some(("a/x b/y".into(), "b/x b/y".into())));
+    }
+}

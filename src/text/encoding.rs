@@ -1,0 +1,233 @@
+//! Bytes to text and back, with no guessing: UTF-8, what a byte-order mark says, or what the caller names.
+
+use std::{
+    borrow::Cow,
+    io::{self, BufRead, Read},
+};
+
+use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use serde::Deserialize;
+
+const BOM: char = '\u{feff}';
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum TextError {
+    #[error(
+        "is not valid {0}; if it is text, pass its `encoding` (such as \"euc-kr\") to read_file, edit_file or write_file"
+    )]
+    InvalidEncoding(Charset),
+    #[error("holds NUL bytes, so it is binary; if it is UTF-16 without a BOM, pass `encoding`: \"utf-16le\"")]
+    BinaryFile,
+    #[error("cannot take a NUL character; write binary files with run_command")]
+    NulInText,
+    #[error("is {charset}, which cannot hold {character:?}; use another character or an escape sequence")]
+    Unencodable { charset: Charset, character: char },
+    #[error("has bytes that {0} would not write back unchanged, so it cannot be edited safely; check `encoding`")]
+    LossyEncoding(Charset),
+}
+
+/// A WHATWG encoding.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Charset(&'static Encoding);
+
+impl Default for Charset {
+    fn default() -> Self {
+        Self(UTF_8)
+    }
+}
+
+impl TryFrom<String> for Charset {
+    type Error = &'static str;
+
+    fn try_from(label: String) -> Result<Self, Self::Error> {
+        // Korean Windows calls its code page cp949, which the WHATWG list lacks.
+        let label = if label.eq_ignore_ascii_case("cp949") { "euc-kr" } else { &label };
+        let encoding = Encoding::for_label_no_replacement(label.as_bytes());
+        encoding.map(Self).ok_or("expected a WHATWG label such as utf-8, utf-16le, euc-kr, shift_jis or windows-1252")
+    }
+}
+
+impl JsonSchema for Charset {
+    fn schema_name() -> Cow<'static, str> {
+        "Charset".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": "string", "minLength": 1})
+    }
+}
+
+impl std::fmt::Display for Charset {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.0.name().to_ascii_lowercase())
+    }
+}
+
+impl Charset {
+    fn is_utf16(self) -> bool {
+        self.0 == UTF_16LE || self.0 == UTF_16BE
+    }
+
+    fn encode(self, text: &str) -> Result<Vec<u8>, TextError> {
+        // encoding_rs decodes UTF-16 but does not encode it.
+        if self.is_utf16() {
+            let unit_bytes = if self.0 == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
+            return Ok(text.encode_utf16().flat_map(unit_bytes).collect());
+        }
+        // Reading back also catches the characters that an encoder quietly turns into look-alikes.
+        let bytes = self.0.encode(text).0;
+        let read_back = self.0.decode_without_bom_handling(&bytes).0;
+        if read_back == text {
+            return Ok(bytes.into_owned());
+        }
+        let lost = text.chars().zip(read_back.chars()).find(|(wanted, got)| wanted != got);
+        Err(TextError::Unencodable { charset: self, character: lost.map_or('\u{fffd}', |(wanted, _)| wanted) })
+    }
+
+    fn binary_or_invalid(self, bytes: &[u8]) -> TextError {
+        if !self.is_utf16() && bytes.contains(&0) { TextError::BinaryFile } else { TextError::InvalidEncoding(self) }
+    }
+}
+
+/// A file's text without its byte-order mark, and what it takes to write text back the same way.
+#[derive(Debug)]
+pub struct Text<'a> {
+    pub content: Cow<'a, str>,
+    pub charset: Charset,
+    pub has_bom: bool,
+}
+
+impl<'a> Text<'a> {
+    /// The text of a file that does not exist yet. UTF-16 gets a mark, or nothing could read it.
+    pub fn empty(charset: Option<Charset>) -> Self {
+        let charset = charset.unwrap_or_default();
+        Self { content: "".into(), charset, has_bom: charset.is_utf16() }
+    }
+
+    /// A byte-order mark outranks `charset`.
+    pub fn decode(bytes: &'a [u8], charset: Option<Charset>) -> Result<Self, TextError> {
+        let (content, encoding, malformed) = charset.unwrap_or_default().0.decode(bytes);
+        if malformed {
+            return Err(Charset(encoding).binary_or_invalid(bytes));
+        }
+        if memchr::memchr(0, content.as_bytes()).is_some() {
+            return Err(TextError::BinaryFile);
+        }
+        Ok(Self { content, charset: Charset(encoding), has_bom: Encoding::for_bom(bytes).is_some() })
+    }
+
+    /// As `decode`, but refuses a file whose untouched parts would change when it is written back.
+    pub fn decode_for_editing(bytes: &'a [u8], charset: Option<Charset>) -> Result<Self, TextError> {
+        let text = Self::decode(bytes, charset)?;
+        if text.charset.0 != UTF_8 && text.encode(&text.content).ok().as_deref() != Some(bytes) {
+            return Err(TextError::LossyEncoding(text.charset));
+        }
+        Ok(text)
+    }
+
+    /// The bytes of `content` in this file's encoding, behind its mark.
+    pub fn encode(&self, content: &str) -> Result<Vec<u8>, TextError> {
+        if content.contains('\0') {
+            return Err(TextError::NulInText);
+        }
+        if self.has_bom { self.charset.encode(&format!("{BOM}{content}")) } else { self.charset.encode(content) }
+    }
+
+    /// As `encode`, for a whole file from a caller, who may have put the mark in already.
+    pub fn encode_whole(&self, content: &str) -> Result<Vec<u8>, TextError> {
+        self.encode(content.strip_prefix(BOM).filter(|_| self.has_bom).unwrap_or(content))
+    }
+}
+
+/// Decodes a stream by the rules of [`Text::decode`], in flat memory. Its errors wrap a [`TextError`].
+pub struct DecodingReader<R> {
+    source: R,
+    decoder: Decoder,
+    decoded: Vec<u8>,
+    unread: std::ops::Range<usize>,
+    ended: bool,
+}
+
+impl<R: BufRead> DecodingReader<R> {
+    pub fn new(source: R, charset: Option<Charset>) -> Self {
+        let decoder = charset.unwrap_or_default().0.new_decoder();
+        Self { source, decoder, decoded: Vec::new(), unread: 0..0, ended: false }
+    }
+
+    pub fn charset(&self) -> Charset {
+        Charset(self.decoder.encoding())
+    }
+}
+
+impl<R: BufRead> BufRead for DecodingReader<R> {
+    /// Each piece is whole characters of UTF-8.
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        while self.unread.is_empty() && !self.ended {
+            let input = self.source.fill_buf()?;
+            self.ended = input.is_empty();
+            // Room for the few bytes that a decoder may hold over from the piece before.
+            self.decoded.resize(self.decoded.len().max(input.len() + 16), 0);
+            let (result, read, written) =
+                self.decoder.decode_to_utf8_without_replacement(input, &mut self.decoded, self.ended);
+            if let DecoderResult::Malformed(..) = result {
+                return Err(io::Error::other(Charset(self.decoder.encoding()).binary_or_invalid(input)));
+            }
+            if memchr::memchr(0, &self.decoded[..written]).is_some() {
+                return Err(io::Error::other(TextError::BinaryFile));
+            }
+            self.source.consume(read);
+            self.unread = 0..written;
+        }
+        Ok(&self.decoded[self.unread.clone()])
+    }
+
+    fn consume(&mut self, count: usize) {
+        self.unread.start += count;
+    }
+}
+
+impl<R: BufRead> Read for DecodingReader<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.fill_buf()?.read(buffer)?;
+        self.consume(count);
+        Ok(count)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn charset(label: &str) -> Option<Charset> {
+        Some(label.to_owned().try_into().unwrap())
+    }
+
+    #[test]
+    fn a_stream_decodes_alike_wherever_it_is_split() {
+        for label in ["utf-8", "utf-16le", "utf-16be", "cp949"] {
+            let bytes = Text::empty(charset(label)).encode("한글 text\r\n끝").unwrap();
+            for piece in 1..8 {
+                let mut text = String::new();
+                let source = io::BufReader::with_capacity(piece, &bytes[..]);
+                DecodingReader::new(source, charset(label)).read_to_string(&mut text).unwrap();
+                assert_eq!(text, "한글 text\r\n끝");
+            }
+        }
+    }
+
+    #[test]
+    fn bytes_that_would_not_survive_a_write_are_refused() {
+        // Shift_JIS has two codes for this character, and writes the other one.
+        let error = Text::decode_for_editing(b"\x87\x90", charset("shift_jis")).unwrap_err();
+        assert_eq!(error, TextError::LossyEncoding(charset("shift_jis").unwrap()));
+    }
+
+    #[test]
+    fn a_look_alike_is_not_written_for_a_character() {
+        let error = Text::empty(charset("shift_jis")).encode("a¥").unwrap_err();
+        assert_eq!(error, TextError::Unencodable { charset: charset("shift_jis").unwrap(), character: '¥' });
+    }
+}

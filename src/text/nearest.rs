@@ -1,0 +1,134 @@
+//! Explains a miss by showing what came closest. What it finds is only ever shown, never applied.
+
+use std::{collections::HashMap, fmt::Write};
+
+use unicode_normalization::UnicodeNormalization;
+
+use super::first_chars;
+
+const LINES_SHOWN: usize = 7;
+const CHARS_COMPARED: usize = 200;
+/// Keeps the likeness scan of a huge file to a fraction of a second.
+const MAX_LINES_SCORED: usize = 50_000;
+/// A line that occurs more often than this says nothing about the place.
+const MAX_REPEATS: usize = 16;
+
+/// The candidates most like `name`, best first.
+pub fn names<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
+    let name = first_chars(name, CHARS_COMPARED).to_lowercase();
+    let score = |candidate: &str| strsim::jaro_winkler(&name, &candidate.to_lowercase());
+    let mut scored: Vec<_> = candidates.into_iter().map(|candidate| (score(candidate), candidate)).collect();
+    scored.sort_by(|left, right| right.0.total_cmp(&left.0).then(left.1.cmp(right.1)));
+    scored.into_iter().take_while(|(score, _)| *score > 0.75).take(3).map(|(_, candidate)| candidate).collect()
+}
+
+/// Says where in `file` the `wanted` lines nearly are, and how they differ.
+pub fn explain(file: &[&str], wanted: &[&str]) -> String {
+    let Some(start) = place_by_votes(file, wanted).or_else(|| place_by_likeness(file, wanted)) else {
+        return "Nothing like it is there; call read_file and copy the text, without the line numbers.".to_owned();
+    };
+    // The first and last wanted lines of an edit may be parts of lines.
+    let differs = |&(index, line): &(usize, &&str)| file.get(start + index).is_none_or(|actual| actual != line);
+    let is_part = |index: usize, line: &str| {
+        let actual = file.get(start + index).copied().unwrap_or_default();
+        (index == 0 && actual.ends_with(line)) || (index + 1 == wanted.len() && actual.starts_with(line))
+    };
+    let differing = || wanted.iter().enumerate().filter(differs);
+    let first = differing().find(|(index, line)| !is_part(*index, line)).or_else(|| differing().next());
+    let (index, line) = first.map_or((0, ""), |(index, line)| (index, *line));
+    let at = start + index;
+    let mut message = match file.get(at) {
+        _ if first.is_none() => format!("The text is at line {}.", at + 1),
+        Some(actual) => format!("Line {} {}.", at + 1, difference(actual, line)),
+        None => format!("The file ends before {:?}.", first_chars(line, CHARS_COMPARED)),
+    };
+    message.push_str(" Nearest lines:");
+    let from = at.min(file.len()).saturating_sub(LINES_SHOWN / 2);
+    for (index, line) in file.iter().enumerate().skip(from).take(LINES_SHOWN) {
+        let _ = write!(message, "\n{}: {}", index + 1, first_chars(line, CHARS_COMPARED));
+    }
+    message
+}
+
+fn squash(line: &str) -> String {
+    let visible = first_chars(line, 4 * CHARS_COMPARED).chars().filter(|character| !character.is_whitespace());
+    if line.is_ascii() { visible.collect() } else { visible.nfc().collect() }
+}
+
+/// Each line that both sides have, whitespace aside, votes for the start it implies.
+fn place_by_votes(file: &[&str], wanted: &[&str]) -> Option<usize> {
+    let mut places: HashMap<String, (usize, Vec<usize>)> = HashMap::new();
+    for (index, line) in wanted.iter().enumerate() {
+        places.entry(squash(line)).or_insert((index, Vec::new()));
+    }
+    places.remove("");
+    for (at, line) in file.iter().enumerate() {
+        if let Some((_, found)) = places.get_mut(&squash(line)).filter(|(_, found)| found.len() < MAX_REPEATS) {
+            found.push(at);
+        }
+    }
+    let mut votes: HashMap<usize, usize> = HashMap::new();
+    for (line, (index, found)) in &places {
+        for at in found {
+            *votes.entry(at.saturating_sub(*index)).or_default() += line.len() * MAX_REPEATS / found.len();
+        }
+    }
+    votes.into_iter().max_by_key(|&(start, weight)| (weight, std::cmp::Reverse(start))).map(|(start, _)| start)
+}
+
+fn place_by_likeness(file: &[&str], wanted: &[&str]) -> Option<usize> {
+    let (index, longest) = wanted.iter().map(|line| squash(line)).enumerate().max_by_key(|(_, line)| line.len())?;
+    let longest = first_chars(&longest, CHARS_COMPARED);
+    let score = |line: &str| match squash(line) {
+        line if !longest.is_empty() && line.contains(longest) => 1.0,
+        line => strsim::sorensen_dice(first_chars(&line, CHARS_COMPARED), longest),
+    };
+    let scored = file.iter().take(MAX_LINES_SCORED).map(|line| score(line)).enumerate().rev();
+    let (at, best) = scored.max_by(|left, right| left.1.total_cmp(&right.1))?;
+    (best > 0.4).then(|| at.saturating_sub(index))
+}
+
+fn difference(actual: &str, wanted: &str) -> String {
+    let (shown_actual, shown_wanted) = (first_chars(actual, CHARS_COMPARED), first_chars(wanted, CHARS_COMPARED));
+    let cause = if !actual.is_ascii() && actual.nfc().eq(wanted.nfc()) {
+        "differs in Unicode normalization (NFC against NFD)"
+    } else if wanted.trim().is_empty() || !squash(actual).contains(&squash(wanted)) {
+        "differs"
+    } else if actual.contains('\t') && !wanted.contains('\t') {
+        "differs in whitespace: the file has a tab where you sent spaces"
+    } else if wanted.contains('\t') && !actual.contains('\t') {
+        "differs in whitespace: the file has spaces where you sent a tab"
+    } else if actual.trim_end() == wanted.trim_end() {
+        "differs in trailing whitespace"
+    } else if actual.trim() == wanted.trim() {
+        "differs in leading whitespace (indentation)"
+    } else if squash(actual) == squash(wanted) || !actual.contains(wanted) {
+        "differs in whitespace"
+    } else {
+        "differs"
+    };
+    format!("{cause}; it is {shown_actual:?}, not {shown_wanted:?}")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[track_caller]
+    fn check(file: &str, wanted: &str, expected_start: &str) {
+        let message = explain(&file.lines().collect::<Vec<_>>(), &wanted.lines().collect::<Vec<_>>());
+        assert!(message.starts_with(expected_start), "{message}");
+    }
+
+    #[test]
+    fn names_the_first_difference() {
+        check("if a:\n\tgo()\n", "if a:\n    go()", "Line 2 differs in whitespace: the file has a tab where");
+        check("x\nrun() \ny\n", "run()\ny", "Line 2 differs in trailing whitespace");
+        check("a\n  call(one)\n", "    call(one)", "Line 2 differs in leading whitespace");
+        check("a\nlet total = price * 2;\n", "total = price * 3;", "Line 2 differs; it is \"let total = price * 2;\"");
+        check("a\n\u{1112}\u{1161}\u{11ab}\n", "한", "Line 2 differs in Unicode normalization");
+        check("first\nlast\n", "last\nmore", "The file ends before \"more\"");
+        check("first\n", "unrelated", "Nothing like it");
+        check("", "\n", "Nothing like it");
+    }
+}

@@ -1,0 +1,41 @@
+//! Finding a run of bytes or lines in another.
+
+/// Every position of `needle` in `haystack`, overlapping ones included.
+///
+/// This is Knuth-Morris-Pratt. Library searchers skip overlapping matches, and restarting one after each match
+/// takes quadratic time on repetitive files.
+pub fn occurrences<'a, T: PartialEq>(haystack: &'a [T], needle: &'a [T]) -> impl Iterator<Item = usize> + 'a {
+    let advance = |borders: &[usize], mut matched: usize, item: &T| {
+        while matched > 0 && needle.get(matched) != Some(item) {
+            matched = borders[matched - 1];
+        }
+        matched + usize::from(needle.get(matched) == Some(item))
+    };
+    let possible = (1..=haystack.len()).contains(&needle.len());
+    let mut borders = vec![0];
+    for item in needle.iter().skip(1).take_while(|_| possible) {
+        borders.push(advance(&borders, borders[borders.len() - 1], item));
+    }
+    let mut matched = 0;
+    haystack.iter().take_while(move |_| possible).enumerate().filter_map(move |(index, item)| {
+        matched = advance(&borders, matched, item);
+        (matched == needle.len()).then(|| index + 1 - needle.len())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn agrees_with_a_plain_scan_on_every_short_input() {
+        let words = |length: u32| (0..1u32 << length).map(move |bits| (0..length).map(|at| bits >> at & 1).collect());
+        for haystack in (0..8).flat_map(words) {
+            for needle in (1..6).flat_map(words) {
+                let (haystack, needle): (&Vec<u32>, &Vec<u32>) = (&haystack, &needle);
+                let expected: Vec<_> = (0..haystack.len()).filter(|&at| haystack[at..].starts_with(needle)).collect();
+                assert_eq!(occurrences(haystack, needle).collect::<Vec<_>>(), expected);
+            }
+        }
+    }
+}

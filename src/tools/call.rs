@@ -1,0 +1,85 @@
+//! What a tool is, and what it is given.
+
+use std::time::Instant;
+
+use schemars::JsonSchema;
+use serde::{Serialize, de::DeserializeOwned};
+
+use super::{Services, error::ToolError, reply::Image};
+use crate::{
+    history::{Context, Operation, Place},
+    workspace::Workspace,
+};
+
+/// Characters of JSON that a result's main list or text may take. The rest of the 50,000 is for its other keys.
+pub const PAGE_CHARS: usize = 44_000;
+
+/// Implemented by a tool's argument type, whose doc comments are what the model reads.
+pub trait Tool: DeserializeOwned + JsonSchema + 'static {
+    const NAME: &'static str;
+    const KIND: Kind;
+    type Output: Serialize + JsonSchema;
+
+    fn run(self, call: &mut Call<'_>) -> Result<Self::Output, ToolError>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    /// About the server, not a workspace.
+    Server,
+    /// Reads the history, and so is not recorded in it.
+    Browse,
+    /// Reads the workspace.
+    Read,
+    Write,
+    /// Opens or closes a task.
+    Task,
+    Command,
+    /// Follows a command.
+    Watch,
+    Stop,
+}
+
+impl Kind {
+    /// Whether it takes `task_id` and `idempotency_key`. One that is also mutating is recorded even without them.
+    pub fn is_recordable(self) -> bool {
+        matches!(self, Self::Read | Self::Write | Self::Command)
+    }
+
+    pub fn is_mutating(self) -> bool {
+        self == Self::Task || self.is_destructive()
+    }
+
+    pub fn is_destructive(self) -> bool {
+        matches!(self, Self::Write | Self::Command | Self::Stop)
+    }
+
+    pub fn is_open_world(self) -> bool {
+        self == Self::Command
+    }
+
+    pub fn needs_commands(self) -> bool {
+        matches!(self, Self::Command | Self::Watch | Self::Stop)
+    }
+}
+
+pub struct Call<'a> {
+    pub services: &'a Services,
+    pub workspace: &'a Workspace,
+    pub workspace_id: usize,
+    /// Work that can stop early returns what it has by then.
+    pub deadline: Instant,
+    pub operation: Option<Operation>,
+    pub contexts: Vec<Context>,
+    pub image: Option<Image>,
+}
+
+impl<'a> Call<'a> {
+    pub fn place(&self) -> Place<'a> {
+        Place { key: self.workspace.key(), root: self.workspace.root() }
+    }
+
+    pub fn operation(&self) -> &Operation {
+        self.operation.as_ref().expect("the dispatcher runs no tool with an effect unless its request is recorded")
+    }
+}

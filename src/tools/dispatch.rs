@@ -1,0 +1,235 @@
+//! The path of every call: find the tool, check access, parse, look for a replay, record, run, record, render.
+
+use std::{
+    panic::{self, AssertUnwindSafe},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio_util::task::TaskTracker;
+use uuid::Uuid;
+
+use super::{
+    Entry, Reply, Services,
+    arguments::Arguments,
+    call::Call,
+    error::ToolError,
+    registry::TOOLS,
+    reply::{self, Image, Notes, Recorded},
+};
+use crate::{
+    history::{Begun, HistoryError, Request},
+    process::ProcessError,
+    text::{first_chars, nearest, printable},
+};
+
+/// Web chats give up near 60 s. Work that can stop early does so at the first; nothing is waited for past the second.
+const WORK_TIME: Duration = Duration::from_secs(40);
+const REPLY_TIME: Duration = Duration::from_secs(48);
+const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(8);
+const MAX_MESSAGE_CHARS: usize = 6000;
+/// The arguments that say best, in a log line, what a call was about.
+const SUBJECTS: [&str; 4] = ["command", "query", "path", "title"];
+
+pub struct Dispatcher {
+    services: Services,
+    calls: TaskTracker,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("there is no tool {name:?}; {advice}")]
+pub struct UnknownTool {
+    name: String,
+    advice: String,
+}
+
+/// The arguments that the dispatcher takes for itself.
+#[derive(Default, Deserialize)]
+struct Recording {
+    task_id: Option<Uuid>,
+    idempotency_key: Option<String>,
+}
+
+impl Dispatcher {
+    pub fn new(services: Services) -> Self {
+        Self { services, calls: TaskTracker::new() }
+    }
+
+    pub fn services(&self) -> &Services {
+        &self.services
+    }
+
+    /// Why a tool is not on offer, if it is not.
+    fn refusal(&self, tool: &Entry) -> Option<&'static str> {
+        match &self.services.settings {
+            settings if settings.read_only && tool.kind.is_destructive() => Some("the server is read-only"),
+            settings if !settings.allow_commands && tool.kind.needs_commands() => {
+                Some("commands are off (allowCommands)")
+            }
+            _ => None,
+        }
+    }
+
+    pub fn tools(&self) -> impl Iterator<Item = &'static Entry> {
+        TOOLS.iter().filter(|tool| self.refusal(tool).is_none())
+    }
+
+    /// The call goes on to its end, and is recorded, even if the caller stops waiting.
+    pub async fn call(self: &Arc<Self>, name: &str, arguments: Value) -> Result<Reply, UnknownTool> {
+        let Some(tool) = TOOLS.iter().find(|tool| tool.name == name) else {
+            let similar = nearest::names(name, self.tools().map(|tool| tool.name));
+            let advice =
+                similar.first().map_or_else(|| "see tools/list".to_owned(), |name| format!("did you mean {name}?"));
+            let error = UnknownTool { name: self.services.redactor.mask(first_chars(name, 1000)).into_owned(), advice };
+            tracing::warn!("{error}");
+            return Err(error);
+        };
+        if self.calls.is_closed() {
+            return Ok(ToolError::from(ProcessError::ShuttingDown).into());
+        }
+        let dispatcher = self.clone();
+        let running = self.calls.spawn_blocking(move || dispatcher.answer(tool, arguments));
+        Ok(match tokio::time::timeout(REPLY_TIME, running).await {
+            Ok(Ok(reply)) => reply,
+            Ok(Err(_)) => internal_error().into(),
+            Err(_) => ToolError::new(
+                "still_running",
+                "the call is slow and goes on; check its effect with list_tasks before retrying",
+            )
+            .into(),
+        })
+    }
+
+    fn answer(&self, tool: &Entry, arguments: Value) -> Reply {
+        let (started, mut notes, mut image) = (Instant::now(), Notes::default(), None);
+        let subject = SUBJECTS.iter().find_map(|key| arguments[key].as_str()).map(|subject| {
+            format!(" {}", printable(first_chars(&self.services.redactor.mask(first_chars(subject, 32_000)), 120)))
+        });
+        let result = self.run(tool, arguments, &mut notes, &mut image).map_err(|error| self.masked(error));
+        let reply = Reply::new(result, &notes, image);
+        let outcome = reply.error_code.as_deref().unwrap_or("ok");
+        tracing::info!(
+            "{}{} -> {outcome} ({} ms)",
+            tool.name,
+            subject.unwrap_or_default(),
+            started.elapsed().as_millis()
+        );
+        reply
+    }
+
+    fn run(
+        &self,
+        tool: &Entry,
+        given: Value,
+        notes: &mut Notes,
+        image: &mut Option<Image>,
+    ) -> Result<Value, ToolError> {
+        let services = &self.services;
+        if let Some(reason) = self.refusal(tool) {
+            return Err(ToolError::new(
+                "not_permitted",
+                format!("{} is not available: {reason}; only the user can change that", tool.name),
+            ));
+        }
+        let mut arguments = Arguments::read(tool, given)?;
+        notes.ignored_arguments = std::mem::take(&mut arguments.ignored);
+        let common = ["task_id", "idempotency_key"].iter().filter(|_| tool.kind.is_recordable());
+        let common: Value = common.filter_map(|key| arguments.values.shift_remove_entry(*key)).collect();
+        let Recording { task_id, idempotency_key } = Recording::deserialize(common).unwrap_or_default();
+        if task_id.is_none() && idempotency_key.is_some() {
+            return Err(ToolError::invalid_argument(
+                "`idempotency_key` needs a `task_id`; get one from start_task, or leave the key out",
+            ));
+        }
+        let workspace_id = arguments.values.get("workspace").and_then(Value::as_u64).unwrap_or_default() as usize;
+        let workspace = services.workspaces.get(workspace_id).ok_or_else(|| {
+            ToolError::new("unknown_workspace", format!("there is no workspace {workspace_id}; see list_workspaces"))
+        })?;
+        let is_recorded = task_id.is_some() || (tool.kind.is_recordable() && tool.kind.is_mutating());
+        let identity = is_recorded.then(|| arguments.identity(tool));
+        let input = Value::Object(arguments.values);
+        let job = (tool.parse)(&input)?;
+        let deadline = Instant::now() + WORK_TIME;
+        let mut call =
+            Call { services, workspace, workspace_id, deadline, operation: None, contexts: Vec::new(), image: None };
+
+        if let Some(identity) = identity {
+            let request = Request {
+                name: tool.name,
+                input: &input,
+                identity: &identity,
+                idempotency_key: idempotency_key.as_deref(),
+            };
+            let begun = match task_id {
+                Some(id) => services.history.task(workspace.key(), id)?.begin(&request),
+                None => services.history.begin_automatic(call.place(), &request),
+            };
+            match begun {
+                Ok(Begun::New(operation)) => {
+                    notes.recorded =
+                        Some(Recorded { task_id: operation.task.id(), operation_id: operation.id, replayed: false });
+                    call.operation = Some(operation);
+                }
+                Ok(Begun::Replay { operation_id, ok, mut result }) => {
+                    notes.recorded = task_id.map(|task_id| Recorded { task_id, operation_id, replayed: true });
+                    reply::bound(&mut result);
+                    return if ok {
+                        Ok(result)
+                    } else {
+                        Err(ToolError::from_stored(result["error"].as_str().unwrap_or_default()))
+                    };
+                }
+                // A full disk must not stop the reading that it takes to clean it up.
+                Err(HistoryError::HistoryUnavailable(error)) if !tool.kind.is_mutating() => {
+                    notes.recording_error = Some(error.to_string())
+                }
+                Err(error) => return Err(error.into()),
+            }
+        }
+        drop(input);
+
+        let result = panic::catch_unwind(AssertUnwindSafe(|| job(&mut call))).unwrap_or_else(|_| Err(internal_error()));
+        let mut result = result.map_err(|error| self.masked(error));
+        result.iter_mut().for_each(reply::bound);
+        *image = call.image;
+        let recorded = call.operation.map_or(Ok(()), |operation| match &result {
+            Ok(result) => operation.complete(true, result, call.contexts),
+            Err(error) => operation.complete(false, &json!({"error": error.to_string()}), Vec::new()),
+        });
+        match recorded {
+            Err(error) if tool.kind.is_mutating() && result.is_ok() => {
+                return Err(HistoryError::OutcomeNotRecorded(error).into());
+            }
+            Err(error) => notes.recording_error = Some(error.to_string()),
+            Ok(()) => {}
+        }
+        result
+    }
+
+    fn masked(&self, error: ToolError) -> ToolError {
+        ToolError {
+            message: first_chars(&self.services.redactor.mask(&error.message), MAX_MESSAGE_CHARS).to_owned(),
+            ..error
+        }
+    }
+
+    /// Refuses new calls, ends every command, and lets the calls under way finish. Says whether all of it settled.
+    pub async fn shut_down(self: Arc<Self>) -> bool {
+        self.calls.close();
+        let dispatcher = self.clone();
+        let stopped =
+            tokio::task::spawn_blocking(move || dispatcher.services.supervisor.shut_down(SHUTDOWN_PATIENCE)).await;
+        let finished = tokio::time::timeout(SHUTDOWN_PATIENCE, self.calls.wait()).await;
+        self.services.history.close();
+        stopped.unwrap_or(false) && finished.is_ok()
+    }
+}
+
+fn internal_error() -> ToolError {
+    ToolError::new(
+        "internal_error",
+        "a fault in onputer ended this call; check whether it took effect, and try another way",
+    )
+}

@@ -1,0 +1,45 @@
+use std::{borrow::Cow, fmt};
+
+use serde::Serialize;
+
+/// A failure as the caller gets it: a stable code, and a message that names the cause and the next step.
+#[derive(Debug, Serialize)]
+pub struct ToolError {
+    pub code: Cow<'static, str>,
+    pub message: String,
+}
+
+impl ToolError {
+    pub fn new(code: &'static str, message: impl Into<String>) -> Self {
+        Self { code: code.into(), message: message.into() }
+    }
+
+    pub fn invalid_argument(message: impl Into<String>) -> Self {
+        Self::new("invalid_argument", message)
+    }
+
+    /// Reads back what `Display` wrote. The history stores only that text, and onputer 0.3 had no codes.
+    pub fn from_stored(text: &str) -> Self {
+        let is_code =
+            |code: &str| !code.is_empty() && code.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
+        let parts = text.strip_suffix(']').and_then(|text| text.rsplit_once(" [")).filter(|(_, code)| is_code(code));
+        let (message, code) = parts.unwrap_or((text, "failed"));
+        Self { code: code.to_owned().into(), message: message.to_owned() }
+    }
+}
+
+impl fmt::Display for ToolError {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{} [{}]", self.message, self.code)
+    }
+}
+
+/// The modules' errors take their codes from the names of their variants.
+impl<E: std::error::Error> From<E> for ToolError
+where
+    for<'a> &'a E: Into<&'static str>,
+{
+    fn from(error: E) -> Self {
+        Self::new((&error).into(), error.to_string())
+    }
+}

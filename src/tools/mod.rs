@@ -1,0 +1,55 @@
+//! The tools, and the one dispatcher that checks, records and runs them. Knows nothing of MCP or HTTP.
+
+mod arguments;
+mod call;
+mod dispatch;
+mod error;
+mod files;
+mod git;
+mod guidance;
+mod processes;
+#[cfg(test)]
+mod reference;
+mod registry;
+mod reply;
+mod schema;
+mod status;
+mod tasks;
+mod writing;
+
+use std::{path::PathBuf, sync::Arc};
+
+pub use dispatch::Dispatcher;
+pub use registry::Entry;
+pub use reply::Reply;
+
+use crate::{
+    history::History,
+    process::Supervisor,
+    redact::Redactor,
+    workspace::{Workspace, WriteLocks},
+};
+
+/// What a client is told when it connects.
+pub const INSTRUCTIONS: &str = "Works on the user's computer. Call open_workspace first, and read the instructions and \
+    skills it lists before editing. For a job of several steps call start_task and pass its task_id; to resume, look at \
+    list_tasks, and never rerun a call whose outcome is unknown before checking its effect. Get oriented with \
+    inspect_project, search_code and search_files. Edit with the sha256 from read_file; undo_changes takes edits back. \
+    Commands run as the local user, unconfined. Check exit codes and git_changes before you report success: a finished \
+    task is only your report.";
+
+pub struct Services {
+    pub workspaces: Vec<Workspace>,
+    pub history: History,
+    pub supervisor: Supervisor,
+    pub locks: WriteLocks,
+    pub redactor: Arc<Redactor>,
+    pub settings: Settings,
+}
+
+pub struct Settings {
+    pub skill_roots: Vec<PathBuf>,
+    pub allow_commands: bool,
+    pub read_only: bool,
+    pub retention_days: u32,
+}

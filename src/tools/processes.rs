@@ -1,0 +1,230 @@
+//! Commands.
+
+use std::{io, time::Duration};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::{
+    call::{Call, Kind, PAGE_CHARS, Tool},
+    error::ToolError,
+    schema::{PathText, number},
+};
+use crate::{
+    history::{HistoryError, ProcessLog, ProcessRecord, Task},
+    lifecycle::{ProcessStatus, StopReason},
+    process::{Launch, Live, Observer, Shell},
+    text,
+};
+
+const OUTPUT_PAGE_BYTES: u64 = 16_000;
+const MAX_LISTED: usize = 200;
+
+impl Observer for ProcessLog {
+    fn started(&self, pid: Option<u32>) -> io::Result<()> {
+        self.record_start(pid)
+    }
+
+    fn output(&self, skipped_bytes: u64, text: &str) -> io::Result<bool> {
+        self.record_output(skipped_bytes, text)
+    }
+
+    fn stopping(&self, reason: StopReason) {
+        self.record_stop(reason);
+    }
+
+    fn exited(&self, status: &ProcessStatus) -> io::Result<()> {
+        self.record_exit(status)
+    }
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Snapshot {
+    #[serde(flatten)]
+    process: Identity,
+    output: String,
+    next_offset: u64,
+    offset_unit: &'static str,
+    output_lost: Option<bool>,
+    has_more: bool,
+    artifact_id: Uuid,
+    live: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tail: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    total_bytes: Option<u64>,
+    #[serde(skip_serializing_if = "text::is_false")]
+    background_children: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    message: Option<&'static str>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+enum Identity {
+    Live {
+        process_id: Uuid,
+        task_id: Uuid,
+        operation_id: Uuid,
+        #[serde(flatten)]
+        status: ProcessStatus,
+    },
+    Stored(Box<ProcessRecord>),
+}
+
+impl Snapshot {
+    /// `live` must have been taken first, so that a finished state comes with all of the output.
+    fn new(task: &Task, process_id: Uuid, live: Option<Live>, offset: u64) -> Result<Self, HistoryError> {
+        let record = task.process(process_id)?;
+        let (artifact_id, ProcessRecord { task_id, operation_id, .. }) = (record.output_ref, &record);
+        let (tail, is_lost) = task.output_tail(artifact_id)?;
+        let room = PAGE_CHARS.saturating_sub(text::json_chars(&tail.text) + text::serialized_chars(&record)).max(1000);
+        let page = task.read_artifact(artifact_id, offset, OUTPUT_PAGE_BYTES, room)?;
+        let output_lost = page.seal.map(|seal| seal.truncated).or((is_lost || live.is_some()).then_some(is_lost));
+        let goes_on = page.has_more || output_lost == Some(true);
+        let total_bytes = page.seal.map_or(tail.total_bytes.max(page.bytes), |seal| seal.total_bytes);
+        Ok(Self {
+            output: page.content,
+            next_offset: page.next_offset,
+            offset_unit: "utf8_bytes",
+            output_lost,
+            has_more: page.has_more,
+            artifact_id,
+            live: live.is_some(),
+            // onputer 0.3 kept no end of an output that it cut.
+            tail: (goes_on && (is_lost || output_lost != Some(true))).then_some(tail.text),
+            total_bytes: goes_on.then_some(total_bytes),
+            background_children: live.as_ref().is_some_and(|live| live.background_children),
+            message: None,
+            process: match live {
+                Some(Live { status, .. }) => {
+                    Identity::Live { process_id, task_id: *task_id, operation_id: *operation_id, status }
+                }
+                None => Identity::Stored(record.into()),
+            },
+        })
+    }
+}
+
+fn seconds(count: usize) -> Duration {
+    Duration::from_secs(count as u64)
+}
+
+/// Run a shell command as the user, unconfined, with no terminal. Returns when it ends, or after `wait_seconds` with
+/// state "running": then follow it with read_process. Check `exit_code`; the end of a long output is in `tail`.
+#[derive(Deserialize, JsonSchema)]
+pub struct RunCommand {
+    #[schemars(length(min = 1, max = 32000))]
+    command: String,
+    #[serde(default)]
+    cwd: PathText,
+    /// The default is PowerShell on Windows, zsh on macOS, else sh.
+    #[serde(default)]
+    shell: Shell,
+    #[serde(default = "number::<600>")]
+    #[schemars(range(min = 1, max = 86400))]
+    timeout_seconds: usize,
+    #[serde(default = "number::<5>")]
+    #[schemars(range(max = 45))]
+    wait_seconds: usize,
+    stdin: Option<String>,
+}
+
+impl Tool for RunCommand {
+    const NAME: &'static str = "run_command";
+    const KIND: Kind = Kind::Command;
+    type Output = Snapshot;
+
+    fn run(self, call: &mut Call<'_>) -> Result<Snapshot, ToolError> {
+        let cwd = call.workspace.absolute(&call.workspace.resolve_folder(&self.cwd)?);
+        let command = self.shell.command(&self.command, &cwd)?;
+        let log = call.operation().prepare_process(&self.command, &cwd).map_err(HistoryError::from)?;
+        let (id, timeout) = (log.process_id, seconds(self.timeout_seconds));
+        let process = call.services.supervisor.launch(Launch {
+            id,
+            command,
+            stdin: self.stdin,
+            timeout,
+            observer: Box::new(log),
+        })?;
+        Ok(Snapshot::new(&call.operation().task, id, Some(process.wait(seconds(self.wait_seconds))), 0)?)
+    }
+}
+
+/// A command's state, and its output from `offset` (pass the last `next_offset`).
+#[derive(Deserialize, JsonSchema)]
+pub struct ReadProcess {
+    process_id: Uuid,
+    #[serde(default)]
+    offset: u64,
+    /// Wait this long for it to end.
+    #[serde(default)]
+    #[schemars(range(max = 45))]
+    wait_seconds: usize,
+}
+
+impl Tool for ReadProcess {
+    const NAME: &'static str = "read_process";
+    const KIND: Kind = Kind::Watch;
+    type Output = Snapshot;
+
+    fn run(self, call: &mut Call<'_>) -> Result<Snapshot, ToolError> {
+        let task = call.services.history.process_task(call.workspace.key(), self.process_id)?;
+        let live =
+            call.services.supervisor.find(self.process_id).map(|process| process.wait(seconds(self.wait_seconds)));
+        Ok(Snapshot::new(&task, self.process_id, live, self.offset)?)
+    }
+}
+
+/// End a command and everything it started.
+#[derive(Deserialize, JsonSchema)]
+pub struct StopProcess {
+    process_id: Uuid,
+    #[serde(default)]
+    #[schemars(range(max = 45))]
+    wait_seconds: usize,
+}
+
+impl Tool for StopProcess {
+    const NAME: &'static str = "stop_process";
+    const KIND: Kind = Kind::Stop;
+    type Output = Snapshot;
+
+    fn run(self, call: &mut Call<'_>) -> Result<Snapshot, ToolError> {
+        let task = call.services.history.process_task(call.workspace.key(), self.process_id)?;
+        let live = call.services.supervisor.find(self.process_id).map(|process| {
+            process.stop(StopReason::Cancelled);
+            process.wait(seconds(self.wait_seconds))
+        });
+        let message =
+            live.is_none().then_some("This process is known only from the history, so nothing was signalled.");
+        Ok(Snapshot { message, ..Snapshot::new(&task, self.process_id, live, 0)? })
+    }
+}
+
+/// Commands run in this workspace, the latest first.
+#[derive(Deserialize, JsonSchema)]
+pub struct ListProcesses {
+    #[serde(default)]
+    offset: usize,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Processes {
+    processes: Vec<ProcessRecord>,
+    truncated: bool,
+    next_offset: usize,
+}
+
+impl Tool for ListProcesses {
+    const NAME: &'static str = "list_processes";
+    const KIND: Kind = Kind::Browse;
+    type Output = Processes;
+
+    fn run(self, call: &mut Call<'_>) -> Result<Processes, ToolError> {
+        let latest = call.services.history.latest_processes(call.workspace.key(), self.offset, MAX_LISTED + 1);
+        let (processes, truncated) = text::page(latest, MAX_LISTED, PAGE_CHARS);
+        Ok(Processes { next_offset: self.offset + processes.len(), processes, truncated })
+    }
+}

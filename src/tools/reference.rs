@@ -1,0 +1,83 @@
+//! Writes the reference part of `docs/tools.md` from the declarations, and fails when the file has drifted.
+
+use std::{fmt::Write, fs};
+
+use serde_json::Value;
+
+use super::{Entry, registry::TOOLS};
+
+const MARKER: &str = "<!-- Generated from the code below this line: UPDATE_DOCS=1 cargo test reference -->\n";
+
+fn describe(tool: &Entry) -> String {
+    let traits = [
+        (!tool.kind.is_mutating(), "Read-only."),
+        (tool.kind.is_recordable() && tool.kind.is_mutating(), "Always recorded."),
+        (tool.kind.is_recordable() && !tool.kind.is_mutating(), "Recorded with a `task_id`."),
+    ];
+    let traits: String = traits.iter().filter(|(holds, _)| *holds).flat_map(|(_, text)| [" ", text]).collect();
+    let mut text = format!("\n### {}\n\n{}{traits}\n\n", tool.name, tool.description);
+    let is_common = |name: &str| {
+        name == "workspace" || (tool.kind.is_recordable() && ["task_id", "idempotency_key"].contains(&name))
+    };
+    let own: Vec<_> = tool.properties().filter(|(name, _)| !is_common(name)).collect();
+    if !own.is_empty() {
+        text.push_str("| Argument | Type | Default | Notes |\n|---|---|---|---|\n");
+        for (name, schema) in own {
+            let default = schema.get("default").map(|value| format!("`{value}`"));
+            let default = default.unwrap_or_else(|| if tool.requires(name) { "required" } else { "" }.to_owned());
+            let _ = writeln!(
+                text,
+                "| `{name}` | {} | {default} | {} |",
+                kind(schema),
+                schema["description"].as_str().unwrap_or_default()
+            );
+        }
+        text.push('\n');
+    }
+    text + &format!("Result: `{}`\n", shape(&tool.output_schema.clone().into()))
+}
+
+fn kind(schema: &Value) -> String {
+    if let Some(choices) = schema["enum"].as_array() {
+        return choices
+            .iter()
+            .map(|choice| format!("`{}`", choice.as_str().unwrap_or_default()))
+            .collect::<Vec<_>>()
+            .join(", ");
+    }
+    let name = schema["format"].as_str().or(schema["type"].as_str()).unwrap_or_default();
+    match (schema.get("minimum"), schema.get("maximum"), schema.get("maxLength").or(schema.get("maxItems"))) {
+        (Some(least), Some(most), _) => format!("{least} to {most}"),
+        (Some(least), None, _) => format!("{least} or more"),
+        (_, _, Some(most)) => format!("{name}, up to {most}"),
+        _ => name.to_owned(),
+    }
+}
+
+/// The keys of a result, nested.
+fn shape(schema: &Value) -> String {
+    let keys = schema["properties"].as_object().into_iter().flatten().map(|(name, value)| match shape(value) {
+        inner if inner.is_empty() => name.clone(),
+        inner => format!("{name}: {inner}"),
+    });
+    let choices = schema["anyOf"].as_array().into_iter().flatten().map(shape).filter(|choice| !choice.is_empty());
+    let choices = choices.collect::<Vec<_>>().join(" or ");
+    match (keys.collect::<Vec<_>>().join(", "), schema.get("items").map(shape)) {
+        (_, Some(item)) if !item.is_empty() => format!("[{item}]"),
+        (keys, _) if keys.is_empty() => choices,
+        (keys, _) if choices.is_empty() => format!("{{{keys}}}"),
+        (keys, _) => format!("{{{keys}}} with {choices}"),
+    }
+}
+
+#[test]
+fn the_tool_reference_matches_the_code() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/tools.md");
+    let written = fs::read_to_string(path).unwrap().replace("\r\n", "\n");
+    let (manual, _) = written.split_once(MARKER).unwrap();
+    let expected = [manual, MARKER].concat() + &TOOLS.iter().map(describe).collect::<String>();
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        return fs::write(path, expected).unwrap();
+    }
+    assert!(written == expected, "docs/tools.md is out of date; run UPDATE_DOCS=1 cargo test reference");
+}

@@ -1,0 +1,88 @@
+//! A call's answer, within the size that clients accept.
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+use uuid::Uuid;
+
+use super::error::ToolError;
+use crate::text::{first_chars, serialized_chars};
+
+const MAX_RESULT_CHARS: usize = 50_000;
+/// Room for the keys of [`Notes`].
+const NOTES_CHARS: usize = 3000;
+
+pub struct Reply {
+    pub structured: Value,
+    pub text: String,
+    pub error_code: Option<String>,
+    pub image: Option<Image>,
+}
+
+pub struct Image {
+    pub mime_type: &'static str,
+    pub bytes: Vec<u8>,
+}
+
+/// What the dispatcher adds to a result.
+#[derive(Default, Serialize)]
+pub struct Notes {
+    #[serde(flatten)]
+    pub recorded: Option<Recorded>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub recording_error: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ignored_arguments: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Recorded {
+    pub task_id: Uuid,
+    pub operation_id: Uuid,
+    pub replayed: bool,
+}
+
+impl Reply {
+    pub(super) fn new(result: Result<Value, ToolError>, notes: &Notes, image: Option<Image>) -> Self {
+        let (mut structured, error) = match result {
+            Ok(result) => (result, None),
+            Err(error) => (json!({"error": error}), Some(error)),
+        };
+        if let (Value::Object(members), Ok(Value::Object(notes))) = (&mut structured, serde_json::to_value(notes)) {
+            members.extend(notes);
+        }
+        let text = error.as_ref().map_or_else(|| structured.to_string(), ToolError::to_string);
+        Self { structured, text, error_code: error.map(|error| error.code.into_owned()), image }
+    }
+}
+
+impl From<ToolError> for Reply {
+    fn from(error: ToolError) -> Self {
+        Self::new(Err(error), &Notes::default(), None)
+    }
+}
+
+/// Each tool pages its own result. This is for what none of them foresees, such as a path of control characters.
+pub fn bound(result: &mut Value) {
+    while serialized_chars(result) > MAX_RESULT_CHARS - NOTES_CHARS && halve_largest(result) {
+        if let Value::Object(members) = result {
+            members.insert(
+                "result_cut".into(),
+                "This was too large, and parts are missing; ask for less at a time.".into(),
+            );
+        }
+    }
+}
+
+fn halve_largest(value: &mut Value) -> bool {
+    let largest = |members: &mut Map<String, Value>| {
+        members.values_mut().max_by_key(|member| serialized_chars(member)).is_some_and(halve_largest)
+    };
+    match value {
+        Value::String(text) if text.len() > 100 => text.truncate(first_chars(text, text.chars().count() / 2).len()),
+        Value::Array(items) if items.len() > 1 => items.truncate(items.len() / 2),
+        Value::Array(items) => return items.first_mut().is_some_and(halve_largest),
+        Value::Object(members) => return largest(members),
+        _ => return false,
+    }
+    true
+}

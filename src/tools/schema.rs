@@ -1,0 +1,73 @@
+//! Flat JSON schemas from argument types, and the small types that several tools share.
+
+use std::{borrow::Cow, ops::Deref};
+
+use schemars::{
+    JsonSchema, Schema, SchemaGenerator, generate::SchemaSettings, json_schema, transform::RecursiveTransform,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+/// Some clients reject references, unions and integer formats, so there are none.
+pub fn flat<T: JsonSchema>() -> Map<String, Value> {
+    let settings = SchemaSettings::draft07().with(|settings| {
+        (settings.inline_subschemas, settings.meta_schema) = (true, None);
+        settings.transforms = vec![Box::new(RecursiveTransform(flatten))];
+    });
+    let mut schema = settings.into_generator().into_root_schema_for::<T>();
+    std::mem::take(schema.ensure_object())
+}
+
+fn flatten(schema: &mut Schema) {
+    let Some(schema) = schema.as_object_mut() else { return };
+    if let Some(Value::Array(types)) = schema.get("type") {
+        schema["type"] = types[0].clone();
+    }
+    if let Some(Value::Array(choices)) = schema.get_mut("enum") {
+        choices.retain(|choice| !choice.is_null());
+    }
+    if let Some(Value::String(description)) = schema.get_mut("description") {
+        *description = description.replace('\n', " ");
+    }
+    schema.retain(|key, value| !value.is_null() && key != "title" && (key != "format" || value == "uuid"));
+}
+
+/// A path as the caller wrote it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct PathText(pub String);
+
+impl Default for PathText {
+    fn default() -> Self {
+        Self(".".to_owned())
+    }
+}
+
+impl Deref for PathText {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl PathText {
+    /// For a result, where paths have `/` on every system.
+    pub fn echo(&self) -> String {
+        if cfg!(windows) { self.replace('\\', "/") } else { self.0.clone() }
+    }
+}
+
+impl JsonSchema for PathText {
+    fn schema_name() -> Cow<'static, str> {
+        "PathText".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": "string", "minLength": 1, "maxLength": 4096})
+    }
+}
+
+/// For `#[serde(default = "number::<5>")]`.
+pub fn number<const N: usize>() -> usize {
+    N
+}

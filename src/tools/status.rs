@@ -1,0 +1,172 @@
+//! The server and its workspaces.
+
+use std::time::{Duration, Instant};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::{
+    call::{Call, Kind, Tool},
+    error::ToolError,
+    guidance::{Instructions, SkillList},
+    schema::PathText,
+};
+use crate::{
+    git::{GitError, Repository},
+    history::{Task, TaskStatus, Time},
+    platform,
+    process::Shell,
+    text,
+    workspace::Workspace,
+};
+
+const INSTRUCTION_CHARS: usize = 26_000;
+const SKILL_CHARS: usize = 12_000;
+const OPEN_TASKS_SHOWN: usize = 5;
+const RECENT_COMMITS: usize = 3;
+/// Git is an extra here, and not worth a long wait.
+const GIT_TIME: Duration = Duration::from_secs(5);
+
+/// Version, platform, default shell and settings.
+#[derive(Deserialize, JsonSchema)]
+pub struct ServerStatus {}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Status {
+    version: &'static str,
+    platform: &'static str,
+    default_shell: &'static str,
+    commands_enabled: bool,
+    workspace_count: usize,
+    history_enabled: bool,
+    history_retention_days: u32,
+    read_only: bool,
+}
+
+impl Tool for ServerStatus {
+    const NAME: &'static str = "server_status";
+    const KIND: Kind = Kind::Server;
+    type Output = Status;
+
+    fn run(self, call: &mut Call<'_>) -> Result<Status, ToolError> {
+        let settings = &call.services.settings;
+        Ok(Status {
+            version: env!("CARGO_PKG_VERSION"),
+            platform: platform::NAME,
+            default_shell: Shell::DEFAULT_NAME,
+            commands_enabled: settings.allow_commands && !settings.read_only,
+            workspace_count: call.services.workspaces.len(),
+            history_enabled: true,
+            history_retention_days: settings.retention_days,
+            read_only: settings.read_only,
+        })
+    }
+}
+
+/// The folders you may work in. Pass an id as `workspace` in each call; paths are relative to its root.
+#[derive(Deserialize, JsonSchema)]
+pub struct ListWorkspaces {}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Workspaces {
+    workspaces: Vec<ListedWorkspace>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ListedWorkspace {
+    id: usize,
+    path: String,
+}
+
+impl Tool for ListWorkspaces {
+    const NAME: &'static str = "list_workspaces";
+    const KIND: Kind = Kind::Server;
+    type Output = Workspaces;
+
+    fn run(self, call: &mut Call<'_>) -> Result<Workspaces, ToolError> {
+        let listed =
+            |(id, workspace): (usize, &Workspace)| ListedWorkspace { id, path: platform::shown(workspace.root()) };
+        Ok(Workspaces { workspaces: call.services.workspaces.iter().enumerate().map(listed).collect() })
+    }
+}
+
+/// Start here. Gives the root, its AGENTS.md instructions, skills, Git state, the shell, and open tasks to resume.
+#[derive(Deserialize, JsonSchema)]
+pub struct OpenWorkspace {}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Opened {
+    workspace: usize,
+    root: String,
+    instructions: Instructions,
+    #[serde(flatten)]
+    skills: SkillList,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    git: Option<GitState>,
+    shell: &'static str,
+    open_tasks: Vec<OpenTask>,
+    #[serde(skip_serializing_if = "text::is_zero")]
+    open_tasks_omitted: usize,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct GitState {
+    branch: String,
+    changed_files: usize,
+    recent_commits: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct OpenTask {
+    task_id: Uuid,
+    title: String,
+    status: TaskStatus,
+    updated_at: Time,
+}
+
+impl Tool for OpenWorkspace {
+    const NAME: &'static str = "open_workspace";
+    const KIND: Kind = Kind::Read;
+    type Output = Opened;
+
+    fn run(self, call: &mut Call<'_>) -> Result<Opened, ToolError> {
+        let mut skills = SkillList::new(call, None, SKILL_CHARS);
+        let git = git_state(call.workspace).inspect_err(|error| {
+            skills
+                .warnings
+                .extend((!matches!(error, GitError::NotARepository | GitError::GitMissing)).then(|| error.to_string()));
+        });
+        let (tasks, total) = call.services.history.latest_tasks(call.workspace.key(), OPEN_TASKS_SHOWN, Task::is_open);
+        let open = |task: crate::history::Summary| OpenTask {
+            task_id: task.task_id,
+            title: task.title,
+            status: task.status,
+            updated_at: task.updated_at,
+        };
+        Ok(Opened {
+            workspace: call.workspace_id,
+            root: platform::shown(call.workspace.root()),
+            instructions: Instructions::new(call, &PathText::default(), INSTRUCTION_CHARS)?,
+            skills,
+            git: git.ok(),
+            shell: Shell::DEFAULT_NAME,
+            open_tasks_omitted: total - tasks.len(),
+            open_tasks: tasks.iter().map(|task| open(task.summary(0))).collect(),
+        })
+    }
+}
+
+fn git_state(workspace: &Workspace) -> Result<GitState, GitError> {
+    let repository = Repository::open(workspace, Instant::now() + GIT_TIME)?;
+    let status = repository.status()?;
+    // The first line is "## main...origin/main [ahead 1]", or "## No commits yet on main".
+    let head =
+        status.lines().next().unwrap_or_default().trim_start_matches("## ").trim_start_matches("No commits yet on ");
+    let commits = repository.log(None, None, 0, RECENT_COMMITS)?;
+    Ok(GitState {
+        branch: head.split("...").next().unwrap_or_default().to_owned(),
+        changed_files: status.lines().skip(1).count(),
+        recent_commits: commits.iter().map(|commit| format!("{} {}", commit.id, commit.subject)).collect(),
+    })
+}

@@ -1,0 +1,205 @@
+//! Tasks, and reading the history.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use uuid::Uuid;
+
+use super::{
+    call::{Call, Kind, PAGE_CHARS, Tool},
+    error::ToolError,
+    schema::number,
+};
+use crate::{
+    hash::ContentHash,
+    history::{ArtifactKind, Outcome, Summary, TaskStatus},
+    text,
+};
+
+/// For each of a summary's two lists.
+const LISTED_SUMMARY_CHARS: usize = 1000;
+const SUMMARY_CHARS: usize = 10_000;
+
+/// Open a task for a job of several steps. Pass its `task_id` to later calls to record them together and undo them as
+/// one. A call repeated with the same `idempotency_key` returns the first result and does not run again.
+#[derive(Deserialize, JsonSchema)]
+pub struct StartTask {
+    #[schemars(length(min = 1, max = 200))]
+    title: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Started {
+    task_id: Uuid,
+    workspace_key: ContentHash,
+    title: String,
+    status: TaskStatus,
+}
+
+impl Tool for StartTask {
+    const NAME: &'static str = "start_task";
+    const KIND: Kind = Kind::Task;
+    type Output = Started;
+
+    fn run(self, call: &mut Call<'_>) -> Result<Started, ToolError> {
+        let Summary { task_id, title, status, .. } =
+            call.services.history.start_task(call.place(), &self.title)?.summary(0);
+        Ok(Started { task_id, workspace_key: call.workspace.key(), title, status })
+    }
+}
+
+/// Close a task with your report, once nothing in it is running.
+#[derive(Deserialize, JsonSchema)]
+pub struct FinishTask {
+    task_id: Uuid,
+    #[serde(default)]
+    outcome: Claim,
+    #[serde(default)]
+    #[schemars(length(max = 2000))]
+    summary: String,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Claim {
+    #[default]
+    Completed,
+    Failed,
+}
+
+impl Tool for FinishTask {
+    const NAME: &'static str = "finish_task";
+    const KIND: Kind = Kind::Task;
+    type Output = Summary;
+
+    fn run(self, call: &mut Call<'_>) -> Result<Summary, ToolError> {
+        let task = call.services.history.task(call.workspace.key(), self.task_id)?;
+        let outcome = match self.outcome {
+            Claim::Completed => Outcome::Completed,
+            Claim::Failed => Outcome::Failed,
+        };
+        task.finish(outcome, &self.summary)?;
+        Ok(task.summary(SUMMARY_CHARS))
+    }
+}
+
+/// Earlier tasks, the latest first. A write or command without a task_id gets an automatic task.
+#[derive(Deserialize, JsonSchema)]
+pub struct ListTasks {
+    #[serde(default)]
+    offset: usize,
+    #[serde(default = "number::<20>")]
+    #[schemars(range(min = 1, max = 50))]
+    limit: usize,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Tasks {
+    tasks: Vec<Summary>,
+    total: usize,
+    has_more: bool,
+    next_offset: usize,
+}
+
+impl Tool for ListTasks {
+    const NAME: &'static str = "list_tasks";
+    const KIND: Kind = Kind::Browse;
+    type Output = Tasks;
+
+    fn run(self, call: &mut Call<'_>) -> Result<Tasks, ToolError> {
+        let (latest, total) =
+            call.services.history.latest_tasks(call.workspace.key(), self.offset + self.limit, |_| true);
+        let summaries = latest.iter().skip(self.offset).map(|task| task.summary(LISTED_SUMMARY_CHARS)).collect();
+        let (tasks, _) = text::page(summaries, self.limit, PAGE_CHARS);
+        let next_offset = total.min(self.offset + tasks.len());
+        Ok(Tasks { tasks, total, has_more: next_offset < total, next_offset })
+    }
+}
+
+/// A task's summary and its recorded events. Each `*_ref` is an id for read_artifact.
+#[derive(Deserialize, JsonSchema)]
+pub struct ReadTask {
+    task_id: Uuid,
+    #[serde(default)]
+    offset: usize,
+    #[serde(default = "number::<20>")]
+    #[schemars(range(min = 1, max = 50))]
+    limit: usize,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct TaskPage {
+    #[serde(flatten)]
+    summary: Summary,
+    events: Vec<Value>,
+    has_more: bool,
+    next_offset: usize,
+}
+
+impl Tool for ReadTask {
+    const NAME: &'static str = "read_task";
+    const KIND: Kind = Kind::Browse;
+    type Output = TaskPage;
+
+    fn run(self, call: &mut Call<'_>) -> Result<TaskPage, ToolError> {
+        let task = call.services.history.task(call.workspace.key(), self.task_id)?;
+        let summary = task.summary(SUMMARY_CHARS);
+        let total = summary.as_of_seq as usize + 1;
+        let events = task.events(self.offset, self.limit.min(total.saturating_sub(self.offset)))?;
+        let (events, _) = text::page(events, self.limit, PAGE_CHARS.saturating_sub(text::serialized_chars(&summary)));
+        let next_offset = total.min(self.offset + events.len());
+        Ok(TaskPage { summary, events, has_more: next_offset < total, next_offset })
+    }
+}
+
+/// Read a recorded input, result, diff or command output, with secrets masked. Offsets count bytes.
+#[derive(Deserialize, JsonSchema)]
+pub struct ReadArtifact {
+    task_id: Uuid,
+    artifact_id: Uuid,
+    #[serde(default)]
+    offset: u64,
+    #[serde(default = "number::<16000>")]
+    #[schemars(range(min = 4, max = 32000))]
+    limit: usize,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Artifact {
+    task_id: Uuid,
+    artifact_id: Uuid,
+    kind: ArtifactKind,
+    content: String,
+    offset: u64,
+    next_offset: u64,
+    has_more: bool,
+    bytes: u64,
+    sealed: bool,
+    truncated: Option<bool>,
+    incomplete_tail: bool,
+}
+
+impl Tool for ReadArtifact {
+    const NAME: &'static str = "read_artifact";
+    const KIND: Kind = Kind::Browse;
+    type Output = Artifact;
+
+    fn run(self, call: &mut Call<'_>) -> Result<Artifact, ToolError> {
+        let Self { task_id, artifact_id, offset, limit } = self;
+        let task = call.services.history.task(call.workspace.key(), task_id)?;
+        let page = task.read_artifact(artifact_id, offset, limit as u64, PAGE_CHARS)?;
+        Ok(Artifact {
+            task_id,
+            artifact_id,
+            kind: page.kind,
+            content: page.content,
+            offset,
+            next_offset: page.next_offset,
+            has_more: page.has_more,
+            bytes: page.bytes,
+            sealed: page.seal.is_some(),
+            truncated: page.seal.map(|seal| seal.truncated),
+            incomplete_tail: page.incomplete_tail,
+        })
+    }
+}

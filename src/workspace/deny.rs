@@ -1,0 +1,101 @@
+//! Which names and files no tool may open.
+
+use std::path::{Path, PathBuf};
+
+use unicode_normalization::UnicodeNormalization;
+
+use super::{Workspace, path};
+
+const NAMES: [&str; 11] = [
+    ".git",
+    ".onputer",
+    ".ssh",
+    ".aws",
+    ".azure",
+    ".gnupg",
+    ".npmrc",
+    ".pypirc",
+    ".netrc",
+    "_netrc",
+    ".git-credentials",
+];
+const ENDINGS: [&str; 4] = [".pem", ".key", ".p12", ".pfx"];
+const ENV_TEMPLATES: [&str; 3] = [".env.example", ".env.sample", ".env.template"];
+const SSH_KEYS: [&str; 5] = ["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "id_xmss"];
+
+/// One spelling for all the names that some file system takes for the same.
+pub fn fold(name: &str) -> String {
+    if name.is_ascii() {
+        return name.to_ascii_lowercase();
+    }
+    // HFS+ skips these characters. Going through uppercase turns the long s and its kin into plain letters.
+    let is_skipped = |character| matches!(character, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}');
+    let kept = name.nfc().filter(|character| !is_skipped(*character));
+    kept.flat_map(char::to_uppercase).flat_map(char::to_lowercase).collect()
+}
+
+pub fn is_denied_name(name: &str) -> bool {
+    let name = fold(name);
+    NAMES.contains(&name.as_str())
+        || ENDINGS.iter().any(|ending| name.ends_with(ending))
+        || (name.starts_with(".env") && !ENV_TEMPLATES.contains(&name.as_str()))
+        || (SSH_KEYS.iter().any(|key| name.starts_with(key)) && !name.ends_with(".pub"))
+        || (name.starts_with(".onputer-") && name.ends_with(".tmp"))
+}
+
+/// The server's own files and folders, which are denied by real path wherever they are kept.
+#[derive(Default)]
+pub struct Protected(Vec<PathBuf>);
+
+impl Protected {
+    /// The paths need not exist yet.
+    pub fn new(paths: impl IntoIterator<Item = PathBuf>) -> Self {
+        let real = |path: PathBuf| {
+            let mut existing = path.ancestors().filter_map(|above| Some((path::canonical(above).ok()?, above)));
+            existing.next().and_then(|(real, above)| Some(real.join(path.strip_prefix(above).ok()?))).unwrap_or(path)
+        };
+        Self(paths.into_iter().map(real).collect())
+    }
+
+    pub(super) fn under(&self, root: &Path) -> Vec<String> {
+        let folded = |path: &Path| path.iter().map(|name| fold(&name.to_string_lossy())).collect::<Vec<_>>();
+        let root = folded(root);
+        let relative = |path: Vec<String>| match path.strip_prefix(root.as_slice()) {
+            Some(below) => Some(below.join("/")),
+            None => root.starts_with(&path).then(String::new),
+        };
+        self.0.iter().filter_map(|path| relative(folded(path))).collect()
+    }
+}
+
+impl Workspace {
+    /// Whether a root-relative path is denied, going by its spelling alone.
+    pub fn is_denied(&self, path: &str) -> bool {
+        path::names(path).any(is_denied_name) || self.is_protected(path)
+    }
+
+    pub(super) fn is_protected(&self, path: &str) -> bool {
+        if self.protected.is_empty() {
+            return false;
+        }
+        let path = fold(path);
+        self.protected.iter().any(|own| {
+            own.is_empty() || path.strip_prefix(own).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn private_names_are_denied_in_any_spelling() {
+        for name in [".GIT", ".envrc", ".Env.local", "a.PEM", "id_rsa", "id_ed25519_sk", ".ſsh", ".g\u{200c}it"] {
+            assert!(is_denied_name(name), "{name}");
+        }
+        for name in [".env.example", ".gitignore", "id_rsa.pub", "id_generator.py", "dist", "key", "environment"] {
+            assert!(!is_denied_name(name), "{name}");
+        }
+    }
+}

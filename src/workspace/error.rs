@@ -1,0 +1,94 @@
+use std::io;
+
+use super::EntryKind;
+use crate::{platform, text::TextError};
+
+#[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum FileError {
+    #[error("{path} is outside the workspace {root}; use a path inside it, or see list_workspaces")]
+    OutsideWorkspace { path: String, root: String },
+    #[error(
+        "{0} is private (credentials, Git internals or the server's own files), so no file tool opens it; ask the user"
+    )]
+    DeniedPath(String),
+    #[error("{0} is a link, and links are not followed; use the real path")]
+    LinkRefused(String),
+    #[error("{path:?} is not a usable path: {reason}")]
+    InvalidPath { path: String, reason: &'static str },
+    #[error("{path} does not exist; {advice}")]
+    NotFound { path: String, advice: String },
+    #[error("{path} is {what}")]
+    NotAFile { path: String, what: &'static str },
+    #[error("{0} is not a directory; name a directory, or use read_file for a file")]
+    NotADirectory(String),
+    #[error("{path} is {bytes} bytes, above the limit of {} MiB; work on it with run_command", limit >> 20)]
+    FileTooLarge { path: String, bytes: u64, limit: u64 },
+    #[error(transparent)]
+    #[strum(transparent)]
+    Text(NotText),
+    #[error("{0} changed after it was read; call read_file and use the new sha256")]
+    StaleHash(String),
+    #[error("{0} exists, so its current sha256 is needed; get it from read_file, or search_files with with_hashes")]
+    HashRequired(String),
+    #[error("{0} already exists; change that file, or choose another name")]
+    AlreadyExists(String),
+    #[error("{0} is open in another program, or read-only; ask the user to close or unlock it, then retry")]
+    FileInUse(String),
+    #[error("{path}: {source}; check the file's permissions and the free disk space")]
+    IoError { path: String, source: io::Error },
+    #[error(
+        "the history could not record the write, so no file was changed: {0}; ask the user to check the free disk space"
+    )]
+    HistoryUnavailable(io::Error),
+    #[error("{cause}. These files could not be put back and need review: {paths}")]
+    RollbackIncomplete { cause: Box<FileError>, paths: String },
+    #[error("{0}; fix it and retry")]
+    InvalidPattern(String),
+}
+
+/// A [`TextError`] and the file it is about.
+#[derive(Debug, thiserror::Error)]
+#[error("{path} {problem}")]
+pub struct NotText {
+    path: String,
+    pub problem: TextError,
+}
+
+impl From<&NotText> for &'static str {
+    fn from(error: &NotText) -> Self {
+        (&error.problem).into()
+    }
+}
+
+impl From<NotText> for &'static str {
+    fn from(error: NotText) -> Self {
+        (&error).into()
+    }
+}
+
+impl FileError {
+    pub fn io(path: &str) -> impl Fn(io::Error) -> Self {
+        move |error| match error.downcast::<TextError>() {
+            Ok(problem) => Self::text(path)(problem),
+            Err(error) if platform::is_in_use(&error) => Self::FileInUse(path.to_owned()),
+            Err(source) => Self::IoError { path: path.to_owned(), source },
+        }
+    }
+
+    pub fn text(path: &str) -> impl Fn(TextError) -> Self {
+        move |problem| Self::Text(NotText { path: path.to_owned(), problem })
+    }
+
+    pub(super) fn not_a_file(path: &str, kind: EntryKind) -> Self {
+        let what = match kind {
+            EntryKind::Directory => "a directory; name a file, or use list_files",
+            _ => "a FIFO, socket or device; only regular files can be used",
+        };
+        Self::NotAFile { path: if path.is_empty() { "." } else { path }.to_owned(), what }
+    }
+
+    pub(super) fn check_size(path: &str, bytes: u64, limit: u64) -> Result<(), Self> {
+        if bytes > limit { Err(Self::FileTooLarge { path: path.to_owned(), bytes, limit }) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,34 @@
+//! Keeps two writes to one file apart, while writes to different files wait for nobody's disk sync.
+
+use std::collections::HashSet;
+
+use parking_lot::{Condvar, Mutex};
+
+/// One for the whole server. Keys are folded absolute paths, so nested roots and other spellings meet here.
+#[derive(Default)]
+pub struct WriteLocks {
+    held: Mutex<HashSet<String>>,
+    released: Condvar,
+}
+
+pub struct Held<'a> {
+    locks: &'a WriteLocks,
+    keys: HashSet<String>,
+}
+
+impl WriteLocks {
+    /// Takes all the keys at once, which rules out deadlock.
+    pub(super) fn acquire(&self, keys: HashSet<String>) -> Held<'_> {
+        let mut held = self.held.lock();
+        self.released.wait_while(&mut held, |held| !held.is_disjoint(&keys));
+        held.extend(keys.iter().cloned());
+        Held { locks: self, keys }
+    }
+}
+
+impl Drop for Held<'_> {
+    fn drop(&mut self) {
+        self.locks.held.lock().retain(|key| !self.keys.contains(key));
+        self.locks.released.notify_all();
+    }
+}

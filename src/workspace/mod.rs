@@ -1,0 +1,144 @@
+//! A folder that tools may work in: checked paths, reading, walking, searching and the write transaction.
+//! The only user of cap-std. Knows nothing of tools or the history.
+
+mod deny;
+mod error;
+mod fault;
+mod lexical;
+pub mod lines;
+mod lock;
+mod path;
+pub mod search;
+mod transaction;
+mod walk;
+
+use std::{
+    fs::{File, Metadata},
+    io::{self, Read},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
+use cap_std::fs::{Dir, OpenOptions};
+pub use deny::{Protected, fold};
+pub use error::FileError;
+pub use lock::WriteLocks;
+pub use path::{EntryKind, WorkspacePath, canonical};
+pub use transaction::{Journal, Plan, Writer};
+pub use walk::{Glob, WalkOptions};
+
+use crate::{
+    change::Version,
+    hash::{ContentHash, Hasher},
+    platform,
+};
+
+pub const MAX_READ_BYTES: u64 = 256 * 1024 * 1024;
+pub const MAX_WRITE_BYTES: u64 = 16 * 1024 * 1024;
+
+pub struct Workspace {
+    root: PathBuf,
+    /// The root as the owner wrote it, which may lead through a link.
+    given_root: PathBuf,
+    key: ContentHash,
+    /// The server's own files under this root, as folded relative paths.
+    protected: Vec<String>,
+    all_protected: Arc<Protected>,
+}
+
+impl Workspace {
+    pub fn open(given_root: &Path, protected: &Arc<Protected>) -> io::Result<Self> {
+        let root = path::canonical(given_root)?;
+        if !root.is_dir() {
+            return Err(io::ErrorKind::NotADirectory.into());
+        }
+        Ok(Self {
+            key: ContentHash::of(root.to_string_lossy().as_bytes()),
+            protected: protected.under(&root),
+            all_protected: protected.clone(),
+            given_root: std::path::absolute(given_root)?,
+            root,
+        })
+    }
+
+    /// Another folder under the same rules, such as a skill's.
+    pub fn beside(&self, root: &Path) -> io::Result<Self> {
+        Self::open(root, &self.all_protected)
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// Names the workspace in the history, wherever it stands in `roots`.
+    pub fn key(&self) -> ContentHash {
+        self.key
+    }
+
+    pub fn absolute(&self, path: &WorkspacePath) -> PathBuf {
+        self.join(path.as_str())
+    }
+
+    fn join(&self, path: &str) -> PathBuf {
+        let mut absolute = self.root.clone();
+        absolute.extend(path::names(path));
+        absolute
+    }
+
+    /// No handle outlives a call: on Windows an open folder cannot be renamed.
+    fn open_folder(&self, path: &str) -> io::Result<Dir> {
+        let root = Dir::open_ambient_dir(&self.root, cap_std::ambient_authority())?;
+        // cap-std follows a link that stays inside the root, such as one to `.git`, so go one name at a time.
+        path::names(path).try_fold(root, |folder, name| folder.open_dir_nofollow(name))
+    }
+
+    /// Opens a regular file of at most `max_bytes`.
+    pub fn open_file(&self, path: &WorkspacePath, max_bytes: u64) -> Result<(File, Metadata), FileError> {
+        let (parent, name) = path::split(path.as_str());
+        match self.kind(path)? {
+            None => return Err(self.not_found(path)),
+            Some(EntryKind::File) => {}
+            Some(kind) => return Err(FileError::not_a_file(path.as_str(), kind)),
+        }
+        let folder = self.open_folder(parent).map_err(FileError::io(path.as_str()))?;
+        open_in(&folder, name, path.as_str(), max_bytes)
+    }
+
+    pub fn read(&self, path: &WorkspacePath, max_bytes: u64) -> Result<Version, FileError> {
+        let (file, metadata) = self.open_file(path, max_bytes)?;
+        let mut bytes = Vec::new();
+        read_whole(file, &metadata, &mut bytes).map_err(FileError::io(path.as_str()))?;
+        Ok(Version { path: path.to_string(), bytes, mode: platform::file_mode(&metadata) })
+    }
+
+    pub fn hash(&self, path: &WorkspacePath) -> Result<ContentHash, FileError> {
+        let ((file, metadata), mut hasher) = (self.open_file(path, MAX_WRITE_BYTES)?, Hasher::default());
+        io::copy(&mut file.take(metadata.len()), &mut hasher).map_err(FileError::io(path.as_str()))?;
+        Ok(hasher.finish())
+    }
+
+    pub fn read_if_present(&self, path: &WorkspacePath, max_bytes: u64) -> Result<Option<Version>, FileError> {
+        self.kind(path)?.map(|_| self.read(path, max_bytes)).transpose()
+    }
+}
+
+fn open_in(folder: &Dir, name: &str, path: &str, max_bytes: u64) -> Result<(File, Metadata), FileError> {
+    // Without `nonblock`, a FIFO put here since the last check would hang the open.
+    let mut options = OpenOptions::new();
+    options.read(true).follow(FollowSymlinks::No).nonblock(true);
+    let file = folder.open_with(name, &options).map_err(FileError::io(path))?.into_std();
+    let metadata = file.metadata().map_err(FileError::io(path))?;
+    if !metadata.is_file() {
+        return Err(FileError::not_a_file(path, EntryKind::Special));
+    }
+    FileError::check_size(path, metadata.len(), max_bytes)?;
+    Ok((file, metadata))
+}
+
+/// Reads the file as long as it was when opened, so a growing log cannot pass the limit.
+fn read_whole(file: File, metadata: &Metadata, bytes: &mut Vec<u8>) -> io::Result<()> {
+    bytes.clear();
+    bytes.reserve(usize::try_from(metadata.len()).unwrap_or_default());
+    file.take(metadata.len()).read_to_end(bytes).map(drop)
+}

@@ -1,0 +1,204 @@
+//! Turning what a caller wrote into a path that is known to be allowed.
+
+use std::{
+    fmt, io,
+    path::{Path, PathBuf},
+};
+
+use cap_fs_ext::DirExt;
+use cap_std::fs::{Dir, FileType};
+use schemars::JsonSchema;
+use serde::Serialize;
+use unicode_normalization::UnicodeNormalization;
+
+use super::{
+    FileError, Workspace,
+    lexical::{self, Refusal, Rules},
+};
+use crate::text::nearest;
+
+/// Bounds the time that advice about a missing file may take in a huge folder.
+const MAX_NAMES_COMPARED: usize = 20_000;
+
+/// A path inside a workspace that is not denied and crosses no link. It is relative, with `/`, and its names are
+/// spelt as the disk has them. It need not exist.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct WorkspacePath(pub(super) String);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum EntryKind {
+    File,
+    Directory,
+    Link,
+    Special,
+}
+
+impl From<FileType> for EntryKind {
+    fn from(kind: FileType) -> Self {
+        match kind {
+            _ if kind.is_symlink() => Self::Link,
+            _ if kind.is_dir() => Self::Directory,
+            _ if kind.is_file() => Self::File,
+            _ => Self::Special,
+        }
+    }
+}
+
+impl WorkspacePath {
+    /// Empty for the root.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    pub fn name(&self) -> &str {
+        split(&self.0).1
+    }
+
+    /// The folders above this path, innermost first and ending with the root.
+    pub fn parents(&self) -> impl Iterator<Item = Self> {
+        parents(&self.0).map(|parent| Self(parent.to_owned()))
+    }
+}
+
+impl fmt::Display for WorkspacePath {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(if self.0.is_empty() { "." } else { &self.0 })
+    }
+}
+
+pub fn names(path: &str) -> impl Iterator<Item = &str> {
+    path.split('/').filter(|name| !name.is_empty())
+}
+
+/// The parent folder and the last name.
+pub fn split(path: &str) -> (&str, &str) {
+    path.rsplit_once('/').unwrap_or(("", path))
+}
+
+pub fn parents(path: &str) -> impl Iterator<Item = &str> {
+    std::iter::successors(Some(path), |path| (!path.is_empty()).then(|| split(path).0)).skip(1)
+}
+
+pub fn join(folder: &str, name: &str) -> String {
+    if folder.is_empty() { name.to_owned() } else { [folder, "/", name].concat() }
+}
+
+/// The real path in the form people write it: `C:\dir` or `\\server\share`, never `\\?\`.
+pub fn canonical(path: &Path) -> io::Result<PathBuf> {
+    let real = dunce::canonicalize(path)?;
+    let share = real.to_str().and_then(|real| real.strip_prefix(r"\\?\UNC\"));
+    Ok(share.map(|share| PathBuf::from(format!(r"\\{share}"))).unwrap_or(real))
+}
+
+impl Workspace {
+    pub fn resolve(&self, given: &str) -> Result<WorkspacePath, FileError> {
+        let below = |root: &Path| lexical::names_below(&root.to_string_lossy(), given, Rules::NATIVE);
+        let names = below(&self.root).or_else(|refusal| below(&self.given_root).map_err(|_| refusal));
+        let names = names.map_err(|refusal| match refusal {
+            Refusal::Invalid(reason) => FileError::InvalidPath { path: given.to_owned(), reason },
+            Refusal::Outside => {
+                FileError::OutsideWorkspace { path: given.to_owned(), root: self.root.display().to_string() }
+            }
+        })?;
+        let check =
+            |path: &str| if self.is_denied(path) { Err(FileError::DeniedPath(given.to_owned())) } else { Ok(()) };
+        check(&names.join("/"))?;
+
+        let mut path = String::new();
+        let mut folder = Some(self.open_folder("").map_err(FileError::io("the workspace root"))?);
+        for (index, name) in names.iter().enumerate() {
+            let found =
+                folder.as_ref().map(|folder| look_up(folder, name)).transpose().map_err(FileError::io(given))?;
+            let (name, kind) = found.flatten().map_or((name.clone(), None), |(name, kind)| (name, Some(kind)));
+            path = join(&path, &name);
+            folder = match (kind, &folder) {
+                (Some(EntryKind::Link), _) => return Err(FileError::LinkRefused(path)),
+                _ if index + 1 == names.len() => None,
+                (Some(EntryKind::Directory), Some(folder)) => {
+                    Some(folder.open_dir_nofollow(&name).map_err(FileError::io(&path))?)
+                }
+                (Some(_), _) => return Err(FileError::NotADirectory(path)),
+                (None, _) => None,
+            };
+            if cfg!(windows) && kind.is_some() && name.contains('~') {
+                path = self.without_short_name(&path).map_err(FileError::io(given))?;
+            }
+        }
+        check(&path)?;
+        Ok(WorkspacePath(path))
+    }
+
+    pub fn resolve_folder(&self, given: &str) -> Result<WorkspacePath, FileError> {
+        let path = self.resolve(given)?;
+        match self.kind(&path)? {
+            Some(EntryKind::Directory) => Ok(path),
+            Some(_) => Err(FileError::NotADirectory(path.0)),
+            None => Err(self.not_found(&path)),
+        }
+    }
+
+    /// `GIT~1` is `.git` to Windows.
+    fn without_short_name(&self, path: &str) -> io::Result<String> {
+        let real = canonical(&self.join(path))?;
+        Ok(join(split(path).0, &real.file_name().unwrap_or_default().to_string_lossy()))
+    }
+
+    /// Whether the disk has every name of the path in just this case.
+    pub(super) fn is_spelt_so(&self, path: &WorkspacePath) -> bool {
+        let mut steps =
+            std::iter::once(path.as_str()).chain(parents(&path.0)).filter(|step| !step.is_empty()).map(split);
+        steps.all(|(parent, name)| {
+            self.open_folder(parent)
+                .is_ok_and(|folder| entry_names(&folder).is_ok_and(|mut names| names.any(|stored| stored == name)))
+        })
+    }
+
+    /// What is there now, if anything.
+    pub fn kind(&self, path: &WorkspacePath) -> Result<Option<EntryKind>, FileError> {
+        let (parent, name) = split(&path.0);
+        if name.is_empty() {
+            return Ok(Some(EntryKind::Directory));
+        }
+        let metadata = self.open_folder(parent).and_then(|folder| folder.symlink_metadata(name));
+        Ok(if_present(metadata).map_err(FileError::io(&path.0))?.map(|metadata| metadata.file_type().into()))
+    }
+
+    /// The error for a missing path, with the names nearest to the first part of it that is missing.
+    pub fn not_found(&self, path: &WorkspacePath) -> FileError {
+        let deepest = parents(&path.0).find_map(|parent| Some((parent, self.open_folder(parent).ok()?)));
+        let similar = deepest.and_then(|(parent, folder)| {
+            let missing = names(&path.0[parent.len()..]).next()?;
+            let present: Vec<_> = entry_names(&folder).ok()?.take(MAX_NAMES_COMPARED).collect();
+            let allowed = present.iter().map(String::as_str).filter(|name| !self.is_denied(&join(parent, name)));
+            let similar: Vec<_> = nearest::names(missing, allowed).iter().map(|name| join(parent, name)).collect();
+            (!similar.is_empty()).then(|| format!("nearest names: {}", similar.join(", ")))
+        });
+        let advice = similar.unwrap_or_else(|| "look for it with search_files, mode \"name\"".to_owned());
+        FileError::NotFound { path: path.to_string(), advice }
+    }
+}
+
+pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+fn entry_names(folder: &Dir) -> io::Result<impl Iterator<Item = String>> {
+    Ok(folder.entries()?.filter_map(|entry| entry.ok()?.file_name().into_string().ok()))
+}
+
+/// Finds a name as it is written or else in another Unicode normalization: files from a Mac have decomposed Hangul.
+fn look_up(folder: &Dir, name: &str) -> io::Result<Option<(String, EntryKind)>> {
+    let exact = |name: String| {
+        Ok(if_present(folder.symlink_metadata(&name))?.map(|metadata| (name, metadata.file_type().into())))
+    };
+    match exact(name.to_owned()) {
+        Ok(None) if !name.is_ascii() => {
+            entry_names(folder)?.filter(|stored| stored.nfc().eq(name.nfc())).min().map_or(Ok(None), exact)
+        }
+        found => found,
+    }
+}

@@ -1,0 +1,265 @@
+//! The one way files are changed: check, journal, stage, sync, rename, journal; and back again if that fails.
+
+use std::{
+    collections::BTreeSet,
+    io::{self, Write},
+    panic::{self, AssertUnwindSafe},
+    thread,
+    time::Duration,
+};
+
+use cap_fs_ext::DirExt;
+use cap_std::fs::{Dir, OpenOptions};
+use uuid::Uuid;
+
+use super::{
+    FileError, MAX_WRITE_BYTES, Workspace, WorkspacePath, WriteLocks, fault, fold,
+    lock::Held,
+    path::{self, if_present},
+};
+use crate::{
+    change::{Batch, Change, Rollback, Step, Version},
+    hash::ContentHash,
+    platform,
+    text::brief_list,
+};
+
+/// Both sides of every file in a batch are in memory at once.
+const MAX_BATCH_BYTES: u64 = 256 * 1024 * 1024;
+/// Editors, indexers and virus scanners hold a file for a moment. These add up to about a second.
+const RETRY_DELAYS_MS: [u64; 7] = [10, 20, 40, 80, 160, 320, 400];
+
+/// Where a commit reports to.
+pub trait Journal {
+    /// Makes the batch durable, so that a later start can roll it back. No file has been touched yet.
+    fn planned(&mut self, batch: &Batch) -> io::Result<()>;
+    /// Every file is in place and synced.
+    fn changed(&mut self) -> io::Result<()>;
+    /// Every file is as it was.
+    fn rolled_back(&mut self);
+}
+
+/// The right to change certain paths. Hold it from the first read to the commit, or another call could change a
+/// file that has just been checked.
+pub struct Writer<'a> {
+    workspace: &'a Workspace,
+    _held: Held<'a>,
+}
+
+#[derive(Default)]
+pub struct Plan {
+    pub changes: Vec<Change>,
+    /// Folders to remove if the changes leave them empty.
+    pub prune: BTreeSet<WorkspacePath>,
+}
+
+impl Workspace {
+    pub fn lock<'a, 'p>(
+        &'a self,
+        locks: &'a WriteLocks,
+        paths: impl IntoIterator<Item = &'p WorkspacePath>,
+    ) -> Writer<'a> {
+        let keys = paths.into_iter().map(|path| fold(&self.absolute(path).to_string_lossy())).collect();
+        Writer { workspace: self, _held: locks.acquire(keys) }
+    }
+}
+
+impl Writer<'_> {
+    pub fn read(&self, path: &WorkspacePath) -> Result<Option<Version>, FileError> {
+        self.workspace.read_if_present(path, MAX_WRITE_BYTES)
+    }
+
+    /// As `read`, for a name that may differ from `other` only by case. Where case does not count, both names
+    /// open the same file, and it belongs to the one that the disk spells.
+    pub fn read_beside(
+        &self,
+        path: &WorkspacePath,
+        other: Option<&WorkspacePath>,
+    ) -> Result<Option<Version>, FileError> {
+        let is_twin = other.is_some_and(|other| fold(other.as_str()) == fold(path.as_str()));
+        if is_twin && !self.workspace.is_spelt_so(path) { Ok(None) } else { self.read(path) }
+    }
+
+    /// Reads a file that must exist and be the one the caller saw.
+    pub fn read_expecting(&self, path: &WorkspacePath, expected: Option<ContentHash>) -> Result<Version, FileError> {
+        let version = self.workspace.read(path, MAX_WRITE_BYTES)?;
+        match expected {
+            None => Err(FileError::HashRequired(version.path)),
+            Some(hash) if hash != ContentHash::of(&version.bytes) => Err(FileError::StaleHash(version.path)),
+            Some(_) => Ok(version),
+        }
+    }
+
+    /// The checks that a dry run shares with a commit.
+    pub fn check(&self, plan: &Plan) -> Result<(), FileError> {
+        let sides = plan.changes.iter().flat_map(|change| change.before.iter().chain(&change.after));
+        FileError::check_size("the batch", sides.map(|side| side.bytes.len() as u64).sum(), MAX_BATCH_BYTES)?;
+        let mut written = plan.changes.iter().filter_map(|change| change.after.as_ref());
+        written.try_for_each(|after| FileError::check_size(&after.path, after.bytes.len() as u64, MAX_WRITE_BYTES))
+    }
+
+    pub fn commit(self, id: Uuid, plan: Plan, journal: &mut dyn Journal) -> Result<(), FileError> {
+        self.check(&plan)?;
+        let workspace = self.workspace;
+        let created = plan.changes.iter().flat_map(Change::steps).filter(|step| step.before.is_none());
+        let parents: BTreeSet<_> = created.flat_map(|step| path::parents(step.path)).collect();
+        let is_missing = |folder: &&str| matches!(if_present(workspace.open_folder(folder)), Ok(None));
+        let new_folders = parents.into_iter().filter(is_missing).map(str::to_owned).collect();
+        let batch = Batch { id, changes: plan.changes, new_folders };
+        fault::step().and_then(|()| journal.planned(&batch)).map_err(FileError::HistoryUnavailable)?;
+
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
+            workspace.carry_out(&batch, &plan.prune)?;
+            fault::step().and_then(|()| journal.changed()).map_err(FileError::HistoryUnavailable)
+        }));
+        if let Ok(Ok(())) = outcome {
+            return Ok(());
+        }
+        let Rollback { failed, .. } = workspace.roll_back(&batch);
+        if failed.is_empty() {
+            journal.rolled_back();
+        }
+        outcome.unwrap_or_else(|panic| panic::resume_unwind(panic)).map_err(|cause| match failed.is_empty() {
+            true => cause,
+            false => FileError::RollbackIncomplete { cause: cause.into(), paths: brief_list(&failed, 50) },
+        })
+    }
+}
+
+/// A step, and the name under which its new content waits beside it.
+struct Staged<'a> {
+    step: Step<'a>,
+    temporary: String,
+}
+
+/// Deletions come first, because where case does not count `a` has to go before `A` can come.
+fn in_commit_order(batch: &Batch) -> Vec<Staged<'_>> {
+    let staged = |(index, step)| Staged { step, temporary: format!(".onputer-{}-{index}.tmp", batch.id) };
+    let mut steps: Vec<_> = batch.steps().enumerate().map(staged).collect();
+    steps.sort_by_key(|staged| staged.step.after.is_some());
+    steps
+}
+
+impl Workspace {
+    fn carry_out(&self, batch: &Batch, prune: &BTreeSet<WorkspacePath>) -> Result<(), FileError> {
+        let steps = in_commit_order(batch);
+        platform::overlapped(&steps, |Staged { step, temporary }| {
+            let staged = step.after.map_or(Ok(()), |after| fault::step().and_then(|()| self.stage(after, temporary)));
+            staged.map_err(FileError::io(step.path))
+        })?;
+        for Staged { step, temporary } in &steps {
+            // As late as possible: the lock keeps out our own writes, but not the user's editor.
+            match (self.current(step.path)?, step.before) {
+                (Some(_), None) => return Err(FileError::AlreadyExists(step.path.to_owned())),
+                (current, before) if !holds(current.as_ref(), before) => {
+                    return Err(FileError::StaleHash(step.path.to_owned()));
+                }
+                _ => {}
+            }
+            let placed = fault::step().and_then(|()| self.place(step.path, step.after.map(|_| temporary.as_str())));
+            placed.map_err(FileError::io(step.path))?;
+        }
+        self.remove_empty_folders(prune.iter().map(WorkspacePath::as_str));
+        fault::step().and_then(|()| self.sync_folders(batch)).map_err(FileError::io("the changed folders"))
+    }
+
+    /// Undoes whatever part of a batch was carried out, touching only files that still hold what it wrote.
+    /// It can be cut short and run again.
+    pub fn roll_back(&self, batch: &Batch) -> Rollback {
+        let mut report = Rollback::default();
+        for Staged { step, temporary } in in_commit_order(batch).iter().rev() {
+            let discard =
+                || self.open_folder(path::split(step.path).0).and_then(|folder| folder.remove_file(temporary));
+            let _ = discard();
+            let list = match self.current(step.path) {
+                Ok(current) if holds(current.as_ref(), step.before) => continue,
+                Ok(current) if holds(current.as_ref(), step.after) => {
+                    let staged = step.before.map_or(Ok(()), |before| self.stage(before, temporary));
+                    let placed = staged.and_then(|()| self.place(step.path, step.before.map(|_| temporary.as_str())));
+                    let _ = discard();
+                    if placed.is_ok() { &mut report.restored } else { &mut report.failed }
+                }
+                Ok(_) => &mut report.left_alone,
+                Err(_) => &mut report.failed,
+            };
+            list.insert(0, step.path.to_owned());
+        }
+        self.remove_empty_folders(batch.new_folders.iter().map(String::as_str));
+        let _ = self.sync_folders(batch);
+        report
+    }
+
+    fn current(&self, path: &str) -> Result<Option<Version>, FileError> {
+        let path = WorkspacePath(path.to_owned());
+        retry(|| self.read_if_present(&path, MAX_WRITE_BYTES), |error| matches!(error, FileError::FileInUse(_)))
+    }
+
+    fn create_folder(&self, path: &str) -> io::Result<Dir> {
+        path::names(path).try_fold(self.open_folder("")?, |folder, name| {
+            if let Some(existing) = if_present(folder.open_dir_nofollow(name))? {
+                return Ok(existing);
+            }
+            match folder.create_dir(name) {
+                Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
+                _ => folder.open_dir_nofollow(name),
+            }
+        })
+    }
+
+    fn stage(&self, version: &Version, temporary: &str) -> io::Result<()> {
+        let create = || {
+            let folder = self.create_folder(path::split(&version.path).0)?;
+            folder.open_with(temporary, OpenOptions::new().write(true).create_new(true))
+        };
+        // Another write may prune the folder in the instant that it is empty.
+        let mut file = if_present(create())?.map_or_else(create, Ok)?.into_std();
+        let replaced = std::fs::symlink_metadata(self.join(&version.path)).ok();
+        // Before the content goes in, so that a private file is never readable by others.
+        platform::set_owner_and_mode(&file, replaced.as_ref(), version.mode)?;
+        file.write_all(&version.bytes)?;
+        file.sync_all()
+    }
+
+    /// Renames a staged file into place or, without one, deletes the path.
+    fn place(&self, path: &str, temporary: Option<&str>) -> io::Result<()> {
+        let (parent, name) = path::split(path);
+        let folder = self.open_folder(parent)?;
+        let attempt =
+            || temporary.map_or_else(|| folder.remove_file(name), |staged| folder.rename(staged, &folder, name));
+        retry(attempt, platform::is_in_use)
+    }
+
+    /// Takes the folders parents first.
+    fn remove_empty_folders<'a>(&self, folders: impl DoubleEndedIterator<Item = &'a str>) {
+        for (parent, name) in folders.rev().filter(|folder| !folder.is_empty()).map(path::split) {
+            let _ = self.open_folder(parent).and_then(|folder| folder.remove_dir(name));
+        }
+    }
+
+    fn sync_folders(&self, batch: &Batch) -> io::Result<()> {
+        let paths = batch.steps().map(|step| step.path).chain(batch.new_folders.iter().map(String::as_str));
+        let holders =
+            paths.filter_map(|path| path::parents(path).map(|parent| self.join(parent)).find(|at| at.is_dir()));
+        let folders: Vec<_> = holders.collect::<BTreeSet<_>>().into_iter().collect();
+        platform::overlapped(&folders, |folder| if_present(platform::sync_folder(folder)).map(drop))
+    }
+}
+
+fn holds(current: Option<&Version>, wanted: Option<&Version>) -> bool {
+    match (current, wanted) {
+        (Some(current), Some(wanted)) => {
+            current.bytes == wanted.bytes && current.mode.zip(wanted.mode).is_none_or(|(has, wants)| has == wants)
+        }
+        (current, wanted) => current.is_none() && wanted.is_none(),
+    }
+}
+
+fn retry<T, E>(attempt: impl Fn() -> Result<T, E>, may_pass: impl Fn(&E) -> bool) -> Result<T, E> {
+    for delay in RETRY_DELAYS_MS {
+        match attempt() {
+            Err(error) if may_pass(&error) => thread::sleep(Duration::from_millis(delay)),
+            result => return result,
+        }
+    }
+    attempt()
+}

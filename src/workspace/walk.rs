@@ -1,0 +1,288 @@
+//! Walking a folder lazily, in the byte order of whole paths, so that a first page costs only what it shows.
+//!
+//! The `ignore` crate supplies the `.gitignore` rules. Its own walker is not confined to the root, is unsorted
+//! when parallel, and does not say what it passed over.
+
+use std::{
+    fs::{File, Metadata},
+    io::{self, Read},
+    sync::Arc,
+    thread,
+    time::Instant,
+};
+
+use cap_fs_ext::DirExt;
+use cap_std::fs::Dir;
+use globset::{GlobBuilder, GlobMatcher};
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use parking_lot::Mutex;
+use unicode_normalization::UnicodeNormalization;
+
+use super::{EntryKind, FileError, Workspace, WorkspacePath, deny, path};
+
+const GENERATED_FOLDERS: [&str; 4] = ["node_modules", "__pycache__", ".next", ".venv"];
+const MAX_GITIGNORE_BYTES: u64 = 1024 * 1024;
+/// Past this many threads the disk, not the processor, is the limit.
+const MAX_THREADS: usize = 12;
+/// Entries that a thread takes at a time. Each may keep its folder open.
+const BATCH_ENTRIES: usize = 8;
+
+/// A pattern for file names, or for paths if it holds a `/`. A leading `!` turns it round.
+#[derive(Clone)]
+pub struct Glob {
+    matcher: GlobMatcher,
+    matches_paths: bool,
+    negated: bool,
+}
+
+impl Glob {
+    pub fn new(pattern: &str) -> Result<Self, FileError> {
+        let negated = pattern.starts_with('!');
+        let pattern: String = pattern.trim_start_matches('!').nfc().collect();
+        let glob = GlobBuilder::new(pattern.trim_start_matches("./").trim_start_matches('/'))
+            .literal_separator(true)
+            .build()
+            .map_err(|error| FileError::InvalidPattern(error.to_string()))?;
+        // Unlike `compile_matcher`, building a set reports a pattern that is too large instead of panicking.
+        globset::GlobSet::new([&glob]).map_err(|error| FileError::InvalidPattern(error.to_string()))?;
+        Ok(Self { matcher: glob.compile_matcher(), matches_paths: pattern.contains('/'), negated })
+    }
+
+    /// A path pattern may be written from the root or from where the walk starts.
+    fn admits(&self, path: &str, start: &str) -> bool {
+        let matches = |text: &str| match text.is_ascii() {
+            true => self.matcher.is_match(text),
+            false => self.matcher.is_match(text.nfc().collect::<String>()),
+        };
+        self.negated
+            != match self.matches_paths {
+                true => matches(path) || matches(path[start.len()..].trim_start_matches('/')),
+                false => matches(path::split(path).1),
+            }
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct WalkOptions {
+    /// 1 means direct children.
+    pub depth: Option<usize>,
+    pub glob: Option<Glob>,
+    pub include_ignored: bool,
+    /// After this no further folder is entered, and the walk ends unfinished.
+    pub deadline: Option<Instant>,
+}
+
+/// What a walk has passed over so far. Denied names, links and special files are not counted.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Passed {
+    pub ignored: usize,
+    /// Folders that could not be opened, and names that are not Unicode.
+    pub unreadable: usize,
+    /// Folders at the depth limit.
+    pub too_deep: usize,
+}
+
+/// A file or directory.
+pub struct Entry {
+    pub path: WorkspacePath,
+    pub kind: EntryKind,
+    parent: Arc<Dir>,
+}
+
+impl Entry {
+    pub fn open(&self, max_bytes: u64) -> Result<(File, Metadata), FileError> {
+        super::open_in(&self.parent, self.path.name(), self.path.as_str(), max_bytes)
+    }
+
+    pub fn bytes(&self) -> Option<u64> {
+        let is_file = self.kind == EntryKind::File;
+        is_file.then(|| self.parent.symlink_metadata(self.path.name()).ok()).flatten().map(|metadata| metadata.len())
+    }
+}
+
+enum Item {
+    Show(EntryKind),
+    /// Sorts as the folder's name and a `/`, which puts `a.txt` between `a` and `a/b`.
+    Enter,
+}
+
+struct Level {
+    folder: Arc<Dir>,
+    /// Paths in reverse order.
+    items: Vec<(String, Item)>,
+}
+
+pub struct Walk<'a> {
+    workspace: &'a Workspace,
+    start: String,
+    options: WalkOptions,
+    levels: Vec<Level>,
+    /// The rules in force, outermost first, each with the path of its folder.
+    rules: Vec<(String, Gitignore)>,
+    pub passed: Passed,
+}
+
+impl Workspace {
+    /// Walks a folder, or gives just the file if `start` is one. `start` itself is never ignored.
+    pub fn walk(&self, start: &WorkspacePath, options: WalkOptions) -> Result<Walk<'_>, FileError> {
+        let (levels, rules, passed) = Default::default();
+        let mut walk = Walk { workspace: self, start: start.0.clone(), options, levels, rules, passed };
+        match self.kind(start)? {
+            None => return Err(self.not_found(start)),
+            Some(EntryKind::Directory) => walk.begin().map_err(FileError::io(&start.to_string()))?,
+            Some(EntryKind::File) => {
+                let folder = self.open_folder(path::split(&start.0).0).map_err(FileError::io(&start.0))?.into();
+                walk.levels.push(Level { folder, items: vec![(start.0.clone(), Item::Show(EntryKind::File))] });
+                walk.options.glob = None;
+            }
+            Some(kind) => return Err(FileError::not_a_file(&start.0, kind)),
+        }
+        Ok(walk)
+    }
+}
+
+impl Walk<'_> {
+    fn begin(&mut self) -> io::Result<()> {
+        let (mut folder, mut here) = (self.workspace.open_folder("")?, String::new());
+        for name in path::names(&self.start.clone()) {
+            self.load_rules(&folder, &here);
+            (folder, here) = (folder.open_dir_nofollow(name)?, path::join(&here, name));
+            // The caller asked for an ignored folder by name, so the rules that hid it are set aside.
+            if self.is_ignored(&here, EntryKind::Directory) {
+                self.rules.clear();
+            }
+        }
+        self.enter(folder, &here)
+    }
+
+    fn enter(&mut self, folder: Dir, here: &str) -> io::Result<()> {
+        let mut found = Vec::new();
+        for entry in folder.entries()? {
+            let entry = entry?;
+            // Some file systems do not give the type with the name.
+            let kind = match entry.file_type().map(EntryKind::from) {
+                Ok(EntryKind::Special) | Err(_) => entry.metadata().map(|metadata| metadata.file_type().into()),
+                known => known,
+            };
+            match (entry.file_name().into_string(), kind) {
+                (_, Ok(EntryKind::Link | EntryKind::Special)) => {}
+                (Ok(name), Ok(kind)) => found.push((name, kind)),
+                _ => self.passed.unreadable += 1,
+            }
+        }
+        let is_above = |above: &str| path::parents(here).any(|parent| parent == above);
+        self.rules.retain(|(above, _)| is_above(above));
+        if found.iter().any(|(name, _)| name == ".gitignore") {
+            self.load_rules(&folder, here);
+        }
+        let at_depth_limit = self.options.depth.is_some_and(|depth| self.levels.len() + 1 >= depth);
+        let mut items = Vec::with_capacity(found.len());
+        for (name, kind) in found {
+            let path = path::join(here, &name);
+            if deny::is_denied_name(&name) || self.workspace.is_protected(&path) {
+                continue;
+            }
+            if self.is_ignored(&path, kind) {
+                self.passed.ignored += 1;
+                continue;
+            }
+            match kind {
+                EntryKind::Directory if at_depth_limit => self.passed.too_deep += 1,
+                EntryKind::Directory => items.push((format!("{path}/"), Item::Enter)),
+                _ => {}
+            }
+            if self.options.glob.as_ref().is_none_or(|glob| glob.admits(&path, &self.start)) {
+                items.push((path, Item::Show(kind)));
+            }
+        }
+        items.sort_unstable_by(|left, right| right.0.cmp(&left.0));
+        self.levels.push(Level { folder: folder.into(), items });
+        Ok(())
+    }
+
+    fn load_rules(&mut self, folder: &Dir, here: &str) {
+        if self.options.include_ignored {
+            return;
+        }
+        let Ok((mut file, _)) = super::open_in(folder, ".gitignore", here, MAX_GITIGNORE_BYTES) else { return };
+        let mut bytes = Vec::new();
+        let _ = file.read_to_end(&mut bytes);
+        let mut builder = GitignoreBuilder::new(".");
+        for line in encoding_rs::UTF_8.decode(&bytes).0.lines() {
+            // Git passes over a line that it cannot read, too.
+            let _ = builder.add_line(None, line);
+        }
+        self.rules.extend(builder.build().map(|rules| (here.to_owned(), rules)));
+    }
+
+    fn is_ignored(&self, path: &str, kind: EntryKind) -> bool {
+        let is_folder = kind == EntryKind::Directory;
+        let verdict = |(above, rules): &(String, Gitignore)| {
+            let found = rules.matched(path[above.len()..].trim_start_matches('/'), is_folder);
+            (!found.is_none()).then(|| found.is_ignore())
+        };
+        !self.options.include_ignored
+            && ((is_folder && GENERATED_FOLDERS.contains(&path::split(path).1))
+                || self.rules.iter().rev().find_map(verdict).unwrap_or(false))
+    }
+
+    /// Visits files on several threads, each with a visitor of its own, and returns the results in walk order.
+    /// Once `enough` says so no further file is started, so the results are complete for a start of the walk.
+    pub fn visit_files<R: Send, V: FnMut(Entry) -> Option<R>>(
+        &mut self,
+        new_visitor: impl Fn() -> V + Sync,
+        enough: impl Fn() -> bool + Sync,
+    ) -> Vec<R> {
+        let files = Mutex::new(self.filter(|entry| entry.kind == EntryKind::File).enumerate());
+        let results = Mutex::new(Vec::new());
+        let work = || {
+            let mut visit = new_visitor();
+            while !enough() {
+                let batch: Vec<_> = files.lock().by_ref().take(BATCH_ENTRIES).collect();
+                if batch.is_empty() {
+                    break;
+                }
+                let found: Vec<_> = batch.into_iter().filter_map(|(order, file)| Some((order, visit(file)?))).collect();
+                results.lock().extend(found);
+            }
+        };
+        thread::scope(|scope| {
+            for _ in 1..thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS) {
+                scope.spawn(work);
+            }
+            work();
+        });
+        let mut results = results.into_inner();
+        results.sort_unstable_by_key(|(order, _)| *order);
+        results.into_iter().map(|(_, result)| result).collect()
+    }
+
+    pub fn is_finished(&self) -> bool {
+        self.levels.iter().all(|level| level.items.is_empty())
+    }
+}
+
+impl Iterator for Walk<'_> {
+    type Item = Entry;
+
+    fn next(&mut self) -> Option<Entry> {
+        loop {
+            let level = self.levels.last_mut()?;
+            match level.items.pop() {
+                None => drop(self.levels.pop()),
+                Some((path, Item::Show(kind))) => {
+                    return Some(Entry { path: WorkspacePath(path), kind, parent: level.folder.clone() });
+                }
+                Some(item) if self.options.deadline.is_some_and(|deadline| Instant::now() >= deadline) => {
+                    level.items.push(item);
+                    return None;
+                }
+                Some((path, Item::Enter)) => {
+                    let path = path.trim_end_matches('/');
+                    let folder = level.folder.open_dir_nofollow(path::split(path).1);
+                    self.passed.unreadable += usize::from(folder.and_then(|folder| self.enter(folder, path)).is_err());
+                }
+            }
+        }
+    }
+}
