@@ -6,16 +6,16 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
-        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, CustomRequest, CustomResult, ErrorCode,
-        Implementation, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
-        ToolAnnotations,
+        CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
+        PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
     },
     service::RequestContext,
     transport::streamable_http_server::{
         StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
     },
 };
-use serde_json::Value;
+use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use crate::tools::{Dispatcher, Entry, INSTRUCTIONS, Reply};
 
@@ -34,23 +34,27 @@ pub fn endpoint(dispatcher: Arc<Dispatcher>) -> Endpoint {
     StreamableHttpService::new(move || Ok(Handler(dispatcher.clone())), NeverSessionManager::default().into(), config)
 }
 
-pub struct Handler(Arc<Dispatcher>);
-
-impl Handler {
-    async fn call(&self, name: &str, arguments: Value) -> Result<CallToolResult, ErrorData> {
-        let reply = self
-            .0
-            .call(name, arguments)
-            .await
-            .map_err(|unknown| ErrorData::invalid_params(unknown.to_string(), None))?;
-        let Reply { structured, text, error_code, image } = reply;
-        let mut content = vec![ContentBlock::text(text)];
-        content.extend(image.map(|image| ContentBlock::image(BASE64_STANDARD.encode(image.bytes), image.mime_type)));
-        let mut result = CallToolResult::success(content);
-        (result.structured_content, result.is_error) = (Some(structured), Some(error_code.is_some()));
-        Ok(result)
+/// rmcp refuses `"arguments": null`, which is how Go clients write no arguments.
+pub fn fill_null_arguments(message: &mut [u8]) {
+    #[derive(Deserialize)]
+    struct Message<'a> {
+        #[serde(borrow)]
+        params: Params<'a>,
+    }
+    #[derive(Deserialize)]
+    struct Params<'a> {
+        #[serde(borrow)]
+        arguments: &'a RawValue,
+    }
+    let parsed =
+        memchr::memmem::find(message, b"null").and_then(|_| serde_json::from_slice::<Message<'_>>(message).ok());
+    if let Some(null) = parsed.map(|parsed| parsed.params.arguments.get()).filter(|arguments| *arguments == "null") {
+        let at = null.as_ptr().addr() - message.as_ptr().addr();
+        message[at..at + 4].copy_from_slice(b"{}  ");
     }
 }
+
+pub struct Handler(Arc<Dispatcher>);
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
@@ -72,24 +76,14 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        Ok(self.call(&request.name, request.arguments.into()).await?.into())
-    }
-
-    /// rmcp does not take a call whose `arguments` is null or a string for a tool call.
-    async fn on_custom_request(
-        &self,
-        request: CustomRequest,
-        _: RequestContext<RoleServer>,
-    ) -> Result<CustomResult, ErrorData> {
-        if request.method != "tools/call" {
-            return Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, "onputer offers only tools", None));
-        }
-        let params = request.params.unwrap_or_default();
-        let name = params["name"]
-            .as_str()
-            .ok_or_else(|| ErrorData::invalid_params("tools/call needs the `name` of a tool", None))?;
-        let result = serde_json::to_value(self.call(name, params["arguments"].clone()).await?);
-        result.map(CustomResult::new).map_err(|error| ErrorData::internal_error(error.to_string(), None))
+        let reply = self.0.call(&request.name, request.arguments.unwrap_or_default()).await;
+        let Reply { structured, text, error_code, image } =
+            reply.map_err(|unknown| ErrorData::invalid_params(unknown.to_string(), None))?;
+        let mut content = vec![ContentBlock::text(text)];
+        content.extend(image.map(|image| ContentBlock::image(BASE64_STANDARD.encode(image.bytes), image.mime_type)));
+        let mut result = CallToolResult::success(content);
+        (result.structured_content, result.is_error) = (Some(structured), Some(error_code.is_some()));
+        Ok(result.into())
     }
 }
 

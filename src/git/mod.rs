@@ -7,7 +7,7 @@ mod sections;
 use std::{io, time::Instant};
 
 pub use history::{BlameRange, Commit};
-pub use sections::{ChangedFile, DiffPage};
+pub use sections::DiffPage;
 
 use crate::{
     process,

@@ -130,7 +130,9 @@ impl Operation {
             }
             plan_bytes += path.len() + CHANGE_OVERHEAD_BYTES;
             let change = FileChange { path, before_hash, after_hash, diff_ref, diff_complete: is_text && is_whole };
-            plans.last_mut().map(|plan| plan.push(change));
+            if let Some(plan) = plans.last_mut() {
+                plan.push(change);
+            }
         }
         plans.into_iter().for_each(|changes| draft.push(Event::FilePlanned { changes }));
         draft.files.push((task.folder.originals(self.id), originals::encode(batch)?));

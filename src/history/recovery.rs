@@ -87,7 +87,8 @@ impl Task {
             let batch = is_cut_short.then(|| self.saved_batch(operation_id).ok()).flatten();
             let paths = batch.map(|batch| roll_back(Path::new(&log.state.workspace_path), &batch));
             let is_needed = paths.as_ref().is_some_and(|paths| !paths.failed.is_empty());
-            if !is_needed && !(is_committed && self.shared.settings.keep_originals) {
+            let serves_undo = is_committed && self.shared.settings.keep_originals;
+            if !is_needed && !serves_undo {
                 spent_originals.push(self.folder.originals(operation_id));
             }
             if let Some(paths) = paths {

@@ -57,11 +57,19 @@ fn foreign_host(server: &Server, request: &Request) -> Option<String> {
     }
 }
 
+/// Only our own pages have it, since the host has been checked. A proxy may rewrite the host, but not the origin.
+pub fn is_own_origin(server: &Server, request: &Request, origin: &str) -> bool {
+    let host = request.headers().get(header::HOST).and_then(|host| host.to_str().ok());
+    server.config.public_url.as_deref() == Some(origin)
+        || origin.strip_prefix("http://").is_some_and(|own| Some(own) == host)
+}
+
 fn foreign_origin(server: &Server, request: &Request) -> Option<String> {
     let mut origins =
         request.headers().get_all(header::ORIGIN).iter().map(|origin| String::from_utf8_lossy(origin.as_bytes()));
-    let foreign = origins
-        .find(|origin| !origin.is_empty() && !server.config.allowed_origins.iter().any(|allowed| allowed == origin))?;
+    let is_listed = |origin: &str| server.config.allowed_origins.iter().any(|allowed| allowed == origin);
+    let foreign =
+        origins.find(|origin| !origin.is_empty() && !is_listed(origin) && !is_own_origin(server, request, origin))?;
     Some(format!(
         "the origin {} is not allowed; if you trust that site with your token, add it to allowedOrigins",
         first_chars(&foreign, 255)

@@ -15,7 +15,7 @@ use axum::{
     serve::ListenerExt,
 };
 use http::{HeaderValue, Method, StatusCode, Uri, header};
-use http_body_util::BodyExt;
+use http_body_util::{BodyExt, LengthLimitError, Limited};
 use serde_json::json;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
@@ -94,13 +94,28 @@ async fn handle_mcp(State(server): State<Arc<Server>>, mut request: Request) -> 
         return ([(header::ALLOW, "POST")], error(StatusCode::METHOD_NOT_ALLOWED, "this endpoint takes only POST"))
             .into_response();
     }
+    let too_large =
+        || format!("the request is above the limit of {} MiB; send it in parts", mcp::MAX_REQUEST_BYTES >> 20);
     let length =
         request.headers().get(header::CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse::<usize>().ok());
     if length > Some(mcp::MAX_REQUEST_BYTES) {
-        let message =
-            format!("the request is above the limit of {} MiB; send it in parts", mcp::MAX_REQUEST_BYTES >> 20);
-        return server.refuse(request, StatusCode::PAYLOAD_TOO_LARGE, &message);
+        return server.refuse(request, StatusCode::PAYLOAD_TOO_LARGE, &too_large());
     }
+    let mut message = match Limited::new(request.body_mut(), mcp::MAX_REQUEST_BYTES).collect().await {
+        Ok(body) => Vec::from(body.to_bytes()),
+        Err(error) if error.is::<LengthLimitError>() => {
+            return server.refuse(request, StatusCode::PAYLOAD_TOO_LARGE, &too_large());
+        }
+        Err(_) => {
+            return server.refuse(
+                request,
+                StatusCode::REQUEST_TIMEOUT,
+                "the upload stalled or broke off; send it again",
+            );
+        }
+    };
+    mcp::fill_null_arguments(&mut message);
+    *request.body_mut() = message.into();
     // rmcp keeps the URI and the headers, and may log them.
     *request.uri_mut() = Uri::from_static("/mcp");
     let headers = request.headers_mut();

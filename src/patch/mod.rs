@@ -4,5 +4,5 @@
 mod plan;
 mod syntax;
 
-pub use plan::{PlanError, Targets};
+pub use plan::Targets;
 pub use syntax::Patch;

@@ -22,12 +22,12 @@ const POWERSHELL_SCRIPT: &str = "\
     $ProgressPreference = 'SilentlyContinue'; \
     $OutputEncoding = [Text.UTF8Encoding]::new($false); \
     try { [Console]::OutputEncoding = $OutputEncoding; [Console]::InputEncoding = $OutputEncoding } catch { $Error.Clear() }; \
-    $OnputerText = $env:ONPUTER_COMMAND_1 + $env:ONPUTER_COMMAND_2 + [char]10 + [char]10 + '$global:OnputerOk = $?'; \
+    $OnputerText = $env:ONPUTER_COMMAND_1 + $env:ONPUTER_COMMAND_2; \
     $env:ONPUTER_COMMAND_1 = $null; $env:ONPUTER_COMMAND_2 = $null; \
-    try { $OnputerBlock = [scriptblock]::Create($OnputerText) } \
+    try { $null = [scriptblock]::Create($OnputerText) } \
     catch { [Console]::Error.WriteLine($_.Exception.InnerException.Message); exit 1 }; \
     $global:OnputerOk = $true; $global:LASTEXITCODE = 0; \
-    . $OnputerBlock; \
+    . ([scriptblock]::Create($OnputerText + [char]10 + [char]10 + '$global:OnputerOk = $?')); \
     if ($LASTEXITCODE) { $Host.SetShouldExit($LASTEXITCODE) } \
     elseif ($OnputerOk -or ($Error.Count -and $Error[0].FullyQualifiedErrorId -like 'NativeCommandError*')) { $Host.SetShouldExit(0) } \
     else { $Host.SetShouldExit(1) }";

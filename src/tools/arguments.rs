@@ -31,15 +31,7 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub fn read(tool: &Entry, given: Value) -> Result<Self, ToolError> {
-        let mut given = match given {
-            Value::Null => Map::new(),
-            Value::String(text) if text.trim().is_empty() => Map::new(),
-            given => match unwrap_json(given) {
-                Value::Object(members) => members,
-                _ => return Err(ToolError::invalid_argument("`arguments` must be an object")),
-            },
-        };
+    pub fn read(tool: &Entry, mut given: Map<String, Value>) -> Result<Self, ToolError> {
         given.retain(|key, value| {
             !value.is_null() && (key != "task_id" || tool.properties().any(|(name, _)| name == key))
         });

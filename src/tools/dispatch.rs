@@ -7,7 +7,7 @@ use std::{
 };
 
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use tokio_util::task::TaskTracker;
 use uuid::Uuid;
 
@@ -77,7 +77,7 @@ impl Dispatcher {
     }
 
     /// The call goes on to its end, and is recorded, even if the caller stops waiting.
-    pub async fn call(self: &Arc<Self>, name: &str, arguments: Value) -> Result<Reply, UnknownTool> {
+    pub async fn call(self: &Arc<Self>, name: &str, arguments: Map<String, Value>) -> Result<Reply, UnknownTool> {
         let Some(tool) = TOOLS.iter().find(|tool| tool.name == name) else {
             let similar = nearest::names(name, self.tools().map(|tool| tool.name));
             let advice =
@@ -102,9 +102,9 @@ impl Dispatcher {
         })
     }
 
-    fn answer(&self, tool: &Entry, arguments: Value) -> Reply {
+    fn answer(&self, tool: &Entry, arguments: Map<String, Value>) -> Reply {
         let (started, mut notes, mut image) = (Instant::now(), Notes::default(), None);
-        let subject = SUBJECTS.iter().find_map(|key| arguments[key].as_str()).map(|subject| {
+        let subject = SUBJECTS.iter().find_map(|key| arguments.get(*key)?.as_str()).map(|subject| {
             format!(" {}", printable(first_chars(&self.services.redactor.mask(first_chars(subject, 32_000)), 120)))
         });
         let result = self.run(tool, arguments, &mut notes, &mut image).map_err(|error| self.masked(error));
@@ -122,7 +122,7 @@ impl Dispatcher {
     fn run(
         &self,
         tool: &Entry,
-        given: Value,
+        given: Map<String, Value>,
         notes: &mut Notes,
         image: &mut Option<Image>,
     ) -> Result<Value, ToolError> {

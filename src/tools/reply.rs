@@ -74,9 +74,8 @@ pub fn bound(result: &mut Value) {
 }
 
 fn halve_largest(value: &mut Value) -> bool {
-    let largest = |members: &mut Map<String, Value>| {
-        members.values_mut().max_by_key(|member| serialized_chars(member)).is_some_and(halve_largest)
-    };
+    let largest =
+        |members: &mut Map<String, Value>| members.values_mut().max_by_key(serialized_chars).is_some_and(halve_largest);
     match value {
         Value::String(text) if text.len() > 100 => text.truncate(first_chars(text, text.chars().count() / 2).len()),
         Value::Array(items) if items.len() > 1 => items.truncate(items.len() / 2),

@@ -30,9 +30,8 @@ pub fn merge(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
         [None, None, None] if !sides.iter().any(|bytes| bytes.contains(&0)) => {
             // If one side was saved in another encoding, lines from both would make a file that is neither.
             let is_utf8 = |bytes: &[u8]| str::from_utf8(bytes).is_ok();
-            merge_lines(sides).filter(|merged| {
-                is_utf8(merged) || !(is_utf8(ours) && !ours.is_ascii() || is_utf8(theirs) && !theirs.is_ascii())
-            })
+            let needs_utf8 = [ours, theirs].iter().any(|side| is_utf8(side) && !side.is_ascii());
+            merge_lines(sides).filter(|merged| !needs_utf8 || is_utf8(merged))
         }
         _ => None,
     }

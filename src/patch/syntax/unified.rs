@@ -146,7 +146,8 @@ impl<'a> Parser<'a, '_> {
                 break;
             }
             if !line.starts_with('\\') {
-                counts.0 += usize::from(!line.starts_with('+') && !(line.is_empty() && is_new_file));
+                let is_added = line.starts_with('+') || (line.is_empty() && is_new_file);
+                counts.0 += usize::from(!is_added);
                 counts.1 += usize::from(!line.starts_with('-'));
             }
             self.at += 1;

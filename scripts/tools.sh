@@ -1,0 +1,40 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: where things are cached, and how the tools they need get installed.
+
+project=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}
+export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$project/target}
+cd "$project" || exit
+
+# from_conda NAME PACKAGE...: puts conda-forge packages first on PATH.
+from_conda() {
+  local prefix=$cache/onputer-tools/$1
+  [[ -e $prefix/.done ]] || {
+    rm -rf "$prefix"
+    micromamba create -qy -p "$prefix" --override-channels -c conda-forge "${@:2}" >&2
+    touch "$prefix/.done"
+  }
+  PATH=$prefix/bin:$PATH
+}
+
+# from_apt PROGRAM PACKAGE: installs a Debian package unless its program is there.
+from_apt() {
+  hash "$1" 2>/dev/null && return
+  local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600)
+  ((EUID == 0)) || apt=(sudo "${apt[@]}")
+  "${apt[@]}" update >&2
+  "${apt[@]}" install --no-install-recommends "$2" >&2
+}
+
+# Node 22.18 or later runs TypeScript as it is.
+need_node() {
+  node -e 'process.exit(process.features.typescript ? 0 : 1)' 2>/dev/null || from_conda node nodejs=22
+  [[ scripts/node/node_modules/.package-lock.json -nt scripts/node/package-lock.json ]] ||
+    npm ci --prefix scripts/node --silent --no-audit --no-fund >&2
+}
+
+# build debug|release: sets ONPUTER to the binary.
+build() {
+  cargo build --locked --quiet --profile "${1/debug/dev}"
+  export ONPUTER=$CARGO_TARGET_DIR/$1/onputer
+}

@@ -1,0 +1,127 @@
+//! What holds for every tool: the listing, and arguments as clients really send them.
+
+use crate::harness::*;
+
+#[test]
+fn the_listing_is_small_flat_and_honest() {
+    let server = Server::start();
+    let tools = server.rpc("tools/list", json!({}))["result"]["tools"].take();
+    let listing = tools.to_string();
+    assert!(listing.len() <= 24_000, "{} bytes", listing.len());
+    for forbidden in ["$ref", "oneOf", "anyOf", "allOf", r#""type":["#, "uint", r#""format":"int"#] {
+        assert!(!listing.contains(forbidden), "{forbidden}");
+    }
+    let names = |hint: &str, value: bool| {
+        let tools = tools.as_array().unwrap().iter().filter(|tool| tool["annotations"][hint] == value);
+        tools.map(|tool| text(&tool["name"])).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(
+        names("destructiveHint", true),
+        "apply_patch write_file edit_file undo_changes run_command stop_process"
+    );
+    assert_eq!(
+        names("readOnlyHint", false),
+        "apply_patch write_file edit_file undo_changes start_task finish_task run_command stop_process"
+    );
+    assert_eq!(names("openWorldHint", true), "run_command");
+}
+
+#[test]
+fn values_sent_as_strings_are_converted() {
+    let server = Server::start();
+    let hash = server.files.write("a", "404\n404\n");
+    let found = server
+        .call("search_files", json!({"query": 404, "limit": "1", "regex": "false", "glob": null, "workspace": 0.0}));
+    assert_eq!(pick(&found, &["matches", "has_more"]), json!([[{"path": "a", "line": 1, "text": "404"}], true]));
+    let hashes = json!({"a": hash.to_uppercase()}).to_string();
+    let patch =
+        json!({"patch": "--- a\n+++ a\n@@ -1 +1 @@\n-404\n+200\n", "expected_hashes": hashes, "dry_run": "true"});
+    assert_eq!(server.call("apply_patch", patch)["applied"], false);
+
+    assert_eq!(server.call("server_status", Value::Null)["workspace_count"], 1);
+    assert_eq!(server.rpc("tools/call", json!({"name": "list_files"}))["result"]["isError"], false);
+}
+
+#[test]
+fn an_unknown_key_is_listed_by_a_reader_and_refused_by_a_writer() {
+    let server = Server::start();
+    let listed = server.call("list_tasks", json!({"lmit": 3, "task_id": "needless"}));
+    assert_eq!(listed["ignored_arguments"], json!(["lmit"]));
+    let patch = json!({"patch": "--- /dev/null\n+++ b/a\n@@\n+x\n", "dryrun": true});
+    assert_has(&server.refuses("apply_patch", patch, "invalid_argument"), &["`dryrun`", "`dry_run`"]);
+    assert_eq!(server.files.tree(), Tree::new());
+}
+
+#[test]
+fn a_bad_argument_is_named() {
+    let server = Server::start();
+    let check =
+        |tool, arguments, parts: &[&str]| assert_has(&server.refuses(tool, arguments, "invalid_argument"), parts);
+    check("read_file", json!({"file_path": "a"}), &["needs `path`", "file_path"]);
+    check("read_file", json!({"path": "a", "max_lines": 1001}), &["`max_lines`", "1 to 1000"]);
+    check("read_file", json!({"path": "a", "encoding": "korean-ish"}), &["`encoding`"]);
+    check("search_files", json!({"query": "a", "mode": "x"}), &["content", "name"]);
+    check("list_files", json!({"offset": -1}), &["`offset`"]);
+    check("list_files", json!({"idempotency_key": "k"}), &["task_id"]);
+    assert_eq!(server.rpc("tools/call", json!({"name": "list_files", "arguments": [1]}))["error"]["code"], -32602);
+    check(
+        "edit_file",
+        json!({"path": "a", "old_text": "a", "new_text": "", "expected_hash": "z".repeat(64)}),
+        &["expected_hash"],
+    );
+    server.refuses("list_files", json!({"workspace": 1}), "unknown_workspace");
+    let unknown = server.rpc("tools/call", json!({"name": "read_files"}))["error"].take();
+    assert_eq!(unknown["code"], -32602);
+    assert_has(text(&unknown["message"]), &["read_file?"]);
+}
+
+#[test]
+fn no_value_of_any_argument_breaks_a_tool() {
+    let server = Server::start();
+    server.files.write("a.py", "def a(): pass\n");
+    if has_program("git") {
+        server.files.commit("first");
+    }
+    let task_id = server.start_task();
+    let odd = json!([0, -1, 9_007_199_254_740_991_u64, 1e300, true, "", "\u{0}", "--help", "../..", "한\n😀", [], [null], {"a": []}]);
+    for tool in server.rpc("tools/list", json!({}))["result"]["tools"].as_array().unwrap() {
+        let (name, schema) = (text(&tool["name"]), &tool["inputSchema"]);
+        let plausible = |key: &Value| match text(key) {
+            key if schema["properties"][key]["format"] == "uuid" => (key.to_owned(), task_id.clone()),
+            "command" => ("command".to_owned(), json!("exit 0")),
+            key => (key.to_owned(), json!("a.py")),
+        };
+        let base: Value = schema["required"].as_array().into_iter().flatten().map(plausible).collect();
+        for key in schema["properties"].as_object().unwrap().keys().filter(|key| *key != "command") {
+            for value in odd.as_array().unwrap() {
+                let result = server.attempt(name, with(base.clone(), json!({key: value}))).unwrap();
+                assert_ne!(result["error"]["code"], "internal_error", "{name} with {key} = {value}");
+            }
+        }
+    }
+}
+
+#[test]
+fn settings_hide_and_refuse_tools() {
+    let everything = Server::start().tool_names();
+    let check = |server: Server, hidden: &[&str]| {
+        let offered = server.tool_names();
+        assert_eq!(everything.iter().filter(|name| !offered.contains(name)).collect::<Vec<_>>(), hidden);
+        hidden.iter().for_each(|name| drop(server.refuses(name, json!({}), "not_permitted")));
+        assert_eq!(server.call("server_status", json!({}))["commands_enabled"], false);
+    };
+    check(Server::with(json!({"allowCommands": false})), &["run_command", "read_process", "stop_process"]);
+    let files = Sandbox::new();
+    let read_only = Server::launch(&files, files.onputer().arg("--read-only"));
+    check(read_only, &["apply_patch", "write_file", "edit_file", "undo_changes", "run_command", "stop_process"]);
+    assert_eq!(Server::on(&files).tool_names(), everything);
+}
+
+#[test]
+fn each_call_is_one_log_line_that_stays_text() {
+    let server = Server::start();
+    server.call("search_files", json!({"query": format!("\u{1b}[2J\r{TOKEN}")}));
+    let log = server.log_once_it_has("search_files");
+    assert_eq!(log.lines().count(), 1);
+    assert_has(&log, &[r"search_files \u{1b}[2J\r[REDACTED] -> ok"]);
+}

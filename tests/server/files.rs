@@ -1,0 +1,158 @@
+//! Reading, listing and searching.
+
+use crate::harness::*;
+
+fn found(server: &Server, arguments: Value) -> Value {
+    column(&server.call("search_files", arguments)["matches"], "path")
+}
+
+#[test]
+fn a_file_reads_the_same_however_it_was_saved() {
+    let server = Server::start();
+    for (bytes, encoding, ending, content) in [
+        ("가\nb".as_bytes().to_vec(), "utf-8", "lf", "1: 가\n2: b"),
+        ("\u{feff}가\r\nb".as_bytes().to_vec(), "utf-8", "crlf", "1: 가\r\n2: b"),
+        (utf16("가\r\nb"), "utf-16le", "crlf", "1: 가\r\n2: b"),
+    ] {
+        let sha256 = server.files.write("a.txt", bytes);
+        let expected = json!({
+            "path": "a.txt", "sha256": sha256, "total_lines": 2, "content": content, "next_line": 3, "has_more": false,
+            "encoding": encoding, "line_ending": ending,
+        });
+        assert_eq!(server.call("read_file", json!({"path": "a.txt"})), expected);
+        for query in [json!({"query": "가"}), json!({"query": "^가$", "regex": true})] {
+            assert_eq!(
+                server.call("search_files", query)["matches"],
+                json!([{"path": "a.txt", "line": 1, "text": "가"}])
+            );
+        }
+    }
+}
+
+#[test]
+fn what_cannot_be_read_says_why() {
+    let server = Server::start();
+    server.files.write("legacy.txt", b"\xC7\xD1\xB1\xDB");
+    server.files.write("src/data.bin", b"a\0b");
+    std::fs::File::create(server.files.root.join("huge")).unwrap().set_len((256 << 20) + 1).unwrap();
+    let read = |path: &str, code| server.refuses("read_file", json!({"path": path}), code);
+    assert_has(&read("legacy.txt", "invalid_encoding"), &["`encoding`"]);
+    assert_eq!(server.call("read_file", json!({"path": "legacy.txt", "encoding": "euc-kr"}))["content"], "1: 한글");
+    read("src/data.bin", "binary_file");
+    assert_has(&read("huge", "file_too_large"), &["256 MiB"]);
+    assert_has(&read("src", "not_a_file"), &["list_files"]);
+    assert_has(&read("src/data.bn", "not_found"), &["src/data.bin"]);
+    let searched = server.call("search_files", json!({"query": "a"}));
+    let skipped = json!([3, ["huge (file_too_large)", "legacy.txt (invalid_encoding)"]]);
+    assert_eq!(pick(&searched, &["skipped_files", "skipped_paths"]), skipped);
+}
+
+#[test]
+fn a_huge_log_or_line_gives_a_small_result_in_flat_memory() {
+    let server = Server::start();
+    server.files.write("big.log", format!("{}\n", "x".repeat(99)).repeat(500_000) + "a\nb\nc\nd\n끝\n");
+    let tail = server.call("read_file", json!({"path": "big.log", "tail_lines": 5}));
+    assert_eq!(tail["content"], "500001: a\n500002: b\n500003: c\n500004: d\n500005: 끝");
+    assert_eq!(server.call("search_files", json!({"query": "끝"}))["matches"][0]["line"], 500_005);
+    server.files.write("line.js", format!("{}needle{}", "가".repeat(150_000), "y".repeat(450_000)));
+    let page = server.call("read_file", json!({"path": "line.js"}));
+    assert_eq!(pick(&page, &["content", "cut_lines"]), json!([format!("1: {}", "가".repeat(2000)), [1]]));
+    assert_has(text(&page["hint"]), &["start_column 2001"]);
+    assert!(
+        text(&server.call("read_file", json!({"path": "line.js", "start_column": 150_001}))["content"])
+            .starts_with("1: needley")
+    );
+    assert_has(text(&server.call("search_files", json!({"query": "needle"}))["matches"][0]["text"]), &["가needley"]);
+    #[cfg(target_os = "linux")]
+    assert!(server.peak_memory_mib() < 48, "{} MiB", server.peak_memory_mib());
+}
+
+#[test]
+fn pages_of_a_file_add_up_to_it() {
+    let server = Server::start();
+    let lines: Vec<_> = (0..3000).map(|line| format!("{line} \"\u{1}{}", "한".repeat(line % 90))).collect();
+    server.files.write("a", lines.join("\n"));
+    let (mut seen, mut page) = (Vec::new(), json!({"next_line": 1, "has_more": true}));
+    while page["has_more"] == true {
+        page = server.call("read_file", json!({"path": "a", "start_line": page["next_line"], "max_lines": 1000}));
+        seen.extend(text(&page["content"]).split('\n').map(|line| line.split_once(": ").unwrap().1.to_owned()));
+    }
+    assert_eq!(seen, lines);
+}
+
+#[test]
+fn an_image_comes_back_as_an_image() {
+    let server = Server::start();
+    server.files.write("a.png", b"\x89PNG\r\n\x1a\n\0");
+    let result = server.rpc("tools/call", json!({"name": "read_file", "arguments": {"path": "a.png"}}));
+    assert_eq!(
+        result["result"]["content"][1],
+        json!({"type": "image", "data": "iVBORw0KGgoA", "mimeType": "image/png"})
+    );
+}
+
+#[test]
+fn a_listing_is_in_path_order_and_counts_what_it_ignores() {
+    let server = Server::start();
+    server.files.write(".gitignore", "\u{feff}*.log\r\n!keep.log\r\nout/\r\n");
+    for path in ["a/b/c.rs", "a.txt", "B", "x.log", "keep.log", "out/x", "node_modules/m/i.js", "dist/d.js"] {
+        server.files.write(path, "needle");
+    }
+    let list = |arguments| server.call("list_files", arguments);
+    let all = list(json!({}));
+    assert_eq!(
+        column(&all["entries"], "path"),
+        json!([".gitignore", "B", "a", "a.txt", "a/b", "dist", "dist/d.js", "keep.log"])
+    );
+    assert_eq!(all["ignored_entries"], 3);
+    let entries = json!([{"path": "B", "type": "file", "bytes": 6}, {"path": "a", "type": "directory"}]);
+    assert_eq!(
+        pick(&list(json!({"offset": 1, "limit": 2})), &["entries", "next_offset", "has_more"]),
+        json!([entries, 3, true])
+    );
+    assert_eq!(
+        column(&list(json!({"glob": "*.{rs,js}", "depth": 9}))["entries"], "path"),
+        json!(["a/b/c.rs", "dist/d.js"])
+    );
+    assert_eq!(found(&server, json!({"query": "NEEDLE"})), json!(["B", "a.txt", "a/b/c.rs", "dist/d.js", "keep.log"]));
+    assert_eq!(
+        found(&server, json!({"query": "needle", "glob": "*.js", "include_ignored": true})),
+        json!(["dist/d.js", "node_modules/m/i.js"])
+    );
+    assert_eq!(found(&server, json!({"query": "needle", "path": "node_modules"})), json!(["node_modules/m/i.js"]));
+    assert_eq!(found(&server, json!({"query": "needle", "path": "x.log"})), json!(["x.log"]));
+}
+
+#[test]
+fn a_search_gives_context_and_hashes() {
+    let server = Server::start();
+    let hash = server.files.write("a", "one\nf(x)\nF(y)\nfour\n");
+    let result = server
+        .call("search_files", json!({"query": "f(", "case_sensitive": true, "context_lines": 1, "with_hashes": true}));
+    let only = json!({"path": "a", "line": 2, "text": "f(x)", "before": ["one"], "after": ["F(y)"]});
+    assert_eq!(pick(&result, &["matches", "hashes"]), json!([[only], {"a": hash}]));
+    for bad in [
+        json!({"query": "f(", "regex": true}),
+        json!({"query": "(a{999}){999}", "regex": true}),
+        json!({"query": "a", "glob": "{"}),
+    ] {
+        server.refuses("search_files", bad, "invalid_pattern");
+    }
+}
+
+#[test]
+fn pages_of_a_search_add_up_to_every_match() {
+    let server = Server::start();
+    let mut expected = Vec::new();
+    for file in 0..300 {
+        let path = format!("d{}/f{file:03}", file / 40);
+        server.files.write(&path, "hit\n".repeat(file % 11));
+        expected.extend((1..=file % 11).map(|line| json!({"path": path, "line": line, "text": "hit"})));
+    }
+    let (mut seen, mut page) = (Vec::new(), json!({"next_offset": 0, "has_more": true}));
+    while page["has_more"] == true {
+        page = server.call("search_files", json!({"query": "hit", "offset": page["next_offset"], "limit": 170}));
+        seen.extend(page["matches"].as_array().unwrap().clone());
+    }
+    assert_eq!((seen, &page["scan_truncated"]), (expected, &json!(false)));
+}

@@ -1,0 +1,144 @@
+//! git_changes and git_history.
+
+use crate::harness::*;
+
+#[test]
+fn changes_cover_untracked_files_and_withhold_private_ones() {
+    require!(has_program("git"), "Git");
+    let server = Server::start();
+    let files = &server.files;
+    files.write_all(
+        &[("한글 a.txt", "old\n"), (".env", "SECRET=1\n"), ("gone", "x\n"), ("*", "star\n")]
+            [..if cfg!(windows) { 3 } else { 4 }],
+    );
+    files.commit("first");
+    files.write_all(&[
+        ("한글 a.txt", "new\nmore\n"),
+        (".env", "SECRET=2\n"),
+        ("d/new", "fresh\n"),
+        ("k.pem", "SECRET"),
+    ]);
+    std::fs::remove_file(files.root.join("gone")).unwrap();
+    let index = files.bytes(".git/index");
+    let changes = server.call("git_changes", json!({}));
+    let expected = json!([
+        {"path": "d/new", "status": "untracked", "additions": 1, "deletions": 0},
+        {"path": "gone", "status": "deleted", "additions": 0, "deletions": 1},
+        {"path": "한글 a.txt", "status": "modified", "additions": 2, "deletions": 1},
+    ]);
+    assert_eq!(pick(&changes, &["files", "withheld_paths"]), json!([expected, [".env", "k.pem"]]));
+    assert_has(text(&changes["diff"]), &["+fresh\n", "+++ b/한글 a.txt", "-old\n+new\n"]);
+    assert_has(text(&changes["status"]), &["## main", "한글"]);
+    assert_eq!(files.bytes(".git/index"), index);
+    if cfg!(unix) {
+        assert_eq!(server.call("git_changes", json!({"path": "*"}))["diff"], "");
+    }
+    files.git(&["add", "-A"]);
+    let staged = server.call("git_changes", json!({"staged": true}));
+    assert_eq!(column(&staged["files"], "status"), json!(["added", "deleted", "modified"]));
+    files.commit("second");
+    files.git(&["mv", ".env", "plain"]);
+    let renamed = server.call("git_changes", json!({"staged": true}));
+    let shown = server.call("git_history", json!({"mode": "show"}));
+    assert!(!json!([changes, staged, renamed, shown]).to_string().contains("SECRET"));
+    for revision in ["HEAD:.env", files.git(&["rev-parse", "HEAD:.env"]).trim(), "--output=x"] {
+        server.refuses("git_history", json!({"mode": "show", "revision": revision}), "unknown_revision");
+        server.refuses("git_history", json!({"revision": revision}), "unknown_revision");
+    }
+}
+
+#[test]
+fn pages_of_a_diff_add_up_to_gits_own() {
+    require!(has_program("git"), "Git");
+    let server = Server::start();
+    server.files.write_all(&[("a", ""), ("b", "")]);
+    server.files.commit("first");
+    server.files.write_all(&[("a", &"가나다 \"x\"\n".repeat(6000)), ("b", &"y".repeat(70_000))]);
+    let (mut diff, mut page) = (String::new(), json!({"next_offset": 0, "truncated": true}));
+    while page["truncated"] == true {
+        page = server.call("git_changes", json!({"offset": page["next_offset"]}));
+        diff += text(&page["diff"]);
+    }
+    assert_eq!(diff, server.files.git(&["diff"]));
+}
+
+#[test]
+fn history_gives_the_log_a_commit_and_blame() {
+    require!(has_program("git"), "Git");
+    let server = Server::start();
+    server.files.git(&["init", "-q"]);
+    assert_eq!(server.call("git_history", json!({}))["commits"], json!([]));
+    let commit = |content, message| (server.files.write("a", content), server.files.commit(message)[..12].to_owned()).1;
+    let (first, second) = (commit("1\n2\n3\n", "하나"), commit("1\n2\n셋\n", "둘\n\nwhy"));
+    server.files.commit("empty");
+    let log = server.call("git_history", json!({"path": "a", "limit": 1}));
+    assert_eq!((column(&log["commits"], "id"), &log["has_more"]), (json!([second]), &json!(true)));
+    assert_eq!(
+        column(&server.call("git_history", json!({"revision": format!("{first}..")}))["commits"], "subject"),
+        json!(["empty", "둘"])
+    );
+    let shown = server.call("git_history", json!({"mode": "show", "revision": "HEAD~1"}));
+    assert_eq!(pick(&shown["commit"], &["subject", "body"]), json!(["둘", "why"]));
+    assert_has(text(&shown["diff"]), &["-3\n+셋\n"]);
+    let ranges = server.call("git_history", json!({"mode": "blame", "path": "a"}))["ranges"].take();
+    assert_eq!(
+        (column(&ranges, "id"), column(&ranges, "content")),
+        (json!([first, second]), json!(["1: 1\n2: 2", "3: 셋"]))
+    );
+}
+
+#[test]
+fn a_workspace_inside_a_repository_sees_only_its_part() {
+    require!(has_program("git"), "Git");
+    let files = Sandbox::empty();
+    files.write_all(&[("in/a", "1\n"), ("outside", "1\n")]);
+    files.commit("first");
+    files.write_all(&[("in/a", "2\n"), ("outside", "2\n")]);
+    files.configure(json!({"roots": [files.root.join("in")]}));
+    let server = Server::on(&files);
+    for result in [server.call("git_changes", json!({})), server.call("git_history", json!({"mode": "show"}))] {
+        assert_eq!(column(&result["files"], "path"), json!(["a"]));
+        assert!(!result.to_string().contains("outside"));
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn nothing_in_the_repositorys_config_starts_a_program() {
+    let server = Server::start();
+    let files = &server.files;
+    files.write_all(&[("a", "1\n"), (".gitattributes", "* filter=x diff=x\n")]);
+    files.commit("first");
+    files.write("a", "2\n");
+    for key in [
+        "core.fsmonitor",
+        "core.pager",
+        "diff.external",
+        "diff.x.textconv",
+        "diff.x.command",
+        "filter.x.clean",
+        "filter.x.process",
+    ] {
+        files.git(&["config", key, "touch ../ran; true"]);
+    }
+    files.git(&["config", "filter.x.required", "true"]);
+    assert_has(text(&server.call("git_changes", json!({}))["diff"]), &["-1\n+2\n"]);
+    server.call("open_workspace", json!({}));
+    for mode in ["log", "show", "blame"] {
+        server.call("git_history", json!({"mode": mode, "path": "a"}));
+    }
+    assert!(!files.exists("../ran"));
+    files.git(&["ls-files", "--others"]);
+    assert!(files.exists("../ran"), "plain Git runs them");
+}
+
+#[test]
+fn a_missing_git_or_repository_is_named() {
+    let files = Sandbox::new();
+    let server = Server::launch(&files, files.onputer().env("PATH", &files.root));
+    server.refuses("git_changes", json!({}), "git_missing");
+    assert_eq!(server.call("open_workspace", json!({})).get("git"), None);
+    if has_program("git") {
+        Server::start().refuses("git_history", json!({}), "not_a_repository");
+    }
+}

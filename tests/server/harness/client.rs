@@ -1,0 +1,123 @@
+use std::time::Duration;
+
+use http::{HeaderMap, Request};
+use serde_json::{Value, json};
+use ureq::Agent;
+
+#[derive(Clone)]
+pub struct Client {
+    pub origin: String,
+    token: String,
+    agent: Agent,
+}
+
+pub struct Answer {
+    pub status: u16,
+    pub headers: HeaderMap,
+    pub body: String,
+}
+
+impl Answer {
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.body).unwrap_or_else(|_| panic!("{} {:?} is not JSON", self.status, self.body))
+    }
+
+    pub fn header(&self, name: &str) -> &str {
+        self.headers.get(name).map_or("", |value| value.to_str().unwrap())
+    }
+}
+
+impl Client {
+    pub fn new(origin: &str, token: &str) -> Self {
+        let config = Agent::config_builder().http_status_as_error(false).max_redirects(0).proxy(None);
+        let agent = config.timeout_global(Some(Duration::from_secs(120))).build().into();
+        Self { origin: origin.to_owned(), token: token.to_owned(), agent }
+    }
+
+    fn try_send(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &str) -> Result<Answer, ureq::Error> {
+        let request = Request::builder().method(method).uri(format!("{}{path}", self.origin));
+        let request = headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
+        let (head, mut body) = self.agent.run(request.body(body).unwrap())?.into_parts();
+        let body = body.with_config().limit(u64::MAX).read_to_string()?;
+        Ok(Answer { status: head.status.as_u16(), headers: head.headers, body })
+    }
+
+    /// With just these headers.
+    #[track_caller]
+    pub fn send(&self, method: &str, path: &str, headers: &[(&str, &str)], body: &str) -> Answer {
+        self.try_send(method, path, headers, body).unwrap()
+    }
+
+    fn try_post(&self, headers: &[(&str, &str)], body: &str) -> Result<Answer, ureq::Error> {
+        let bearer = format!("Bearer {}", self.token);
+        let usual = [("authorization", bearer.as_str()), ("content-type", "application/json")];
+        let kept = usual.into_iter().filter(|(name, _)| headers.iter().all(|(given, _)| given != name));
+        self.try_send("POST", "/mcp", &kept.chain(headers.iter().copied()).collect::<Vec<_>>(), body)
+    }
+
+    /// To `/mcp`, with the usual headers unless these replace them.
+    #[track_caller]
+    pub fn post(&self, headers: &[(&str, &str)], body: &str) -> Answer {
+        self.try_post(headers, body).unwrap()
+    }
+
+    pub fn message(method: &str, params: Value) -> String {
+        json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).to_string()
+    }
+
+    #[track_caller]
+    pub fn rpc(&self, method: &str, params: Value) -> Value {
+        self.post(&[], &Self::message(method, params)).json()
+    }
+
+    pub fn tool_names(&self) -> Vec<String> {
+        serde_json::from_value(super::column(&self.rpc("tools/list", json!({}))["result"]["tools"], "name")).unwrap()
+    }
+
+    /// The structured result or error; `None` if the server has gone. Checks what holds for every answer.
+    #[track_caller]
+    pub fn attempt(&self, tool: &str, arguments: Value) -> Option<Value> {
+        let message = Self::message("tools/call", json!({"name": tool, "arguments": arguments}));
+        let answer = self.try_post(&[], &message).ok()?.json();
+        let result = &answer["result"];
+        let (text, structured) =
+            (result["content"][0]["text"].as_str().unwrap_or_else(|| panic!("{answer}")), &result["structuredContent"]);
+        assert!(text.chars().count() <= 50_000, "{tool} gave {} characters", text.chars().count());
+        assert_eq!(result["isError"], structured["error"]["code"].is_string(), "{structured}");
+        if result["isError"] == false {
+            assert_eq!(text, structured.to_string());
+        }
+        Some(structured.clone())
+    }
+
+    #[track_caller]
+    pub fn call(&self, tool: &str, arguments: Value) -> Value {
+        let result = self.attempt(tool, arguments).expect("the server answers");
+        assert!(result.get("error").is_none(), "{tool} failed: {result}");
+        result
+    }
+
+    /// The message of an error that must have this code.
+    #[track_caller]
+    pub fn refuses(&self, tool: &str, arguments: Value, code: &str) -> String {
+        let result = self.attempt(tool, arguments).expect("the server answers");
+        assert_eq!(result["error"]["code"], code, "{tool} gave {result}");
+        super::text(&result["error"]["message"]).to_owned()
+    }
+
+    pub fn start_task(&self) -> Value {
+        self.call("start_task", json!({"title": "작업"}))["task_id"].clone()
+    }
+
+    pub fn events(&self, task_id: &Value) -> Vec<Value> {
+        let mut events = Vec::new();
+        loop {
+            let page = self.call("read_task", json!({"task_id": task_id, "offset": events.len(), "limit": 50}));
+            events.extend(page["events"].as_array().unwrap().iter().cloned());
+            if page["has_more"] == false {
+                return events;
+            }
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! A scratch home with a workspace in it, and a server running on it.
+
+mod client;
+mod sandbox;
+mod server;
+
+use std::time::{Duration, Instant};
+
+pub use client::Client;
+pub use sandbox::{Sandbox, TOKEN, Tree, sha256};
+pub use serde_json::{Value, json};
+pub use server::Server;
+
+/// Leaves a test whose precondition this system does not meet, and says so past the capture of output.
+macro_rules! require {
+    ($holds:expr, $what:literal) => {
+        if !$holds {
+            let test = std::thread::current().name().unwrap_or_default().to_owned();
+            std::io::Write::write_all(&mut std::io::stderr(), format!("SKIPPED {test}: needs {}\n", $what).as_bytes())
+                .unwrap();
+            return;
+        }
+    };
+}
+pub(crate) use require;
+
+pub fn has_program(name: &str) -> bool {
+    std::process::Command::new(name).arg("--version").output().is_ok_and(|output| !output.stdout.is_empty())
+}
+
+#[track_caller]
+pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !holds() {
+        assert!(Instant::now() < deadline, "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+/// One key of every item in an array.
+pub fn column(items: &Value, key: &str) -> Value {
+    items.as_array().unwrap().iter().map(|item| item[key].clone()).collect()
+}
+
+/// Some keys of an object, to compare as a whole.
+pub fn pick(object: &Value, keys: &[&str]) -> Value {
+    keys.iter().map(|key| object[key].clone()).collect()
+}
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_else(|| panic!("{value} is not a string"))
+}
+
+#[track_caller]
+pub fn assert_has(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "{part:?} is not in {text:?}");
+    }
+}
+
+pub fn utf16(text: &str) -> Vec<u8> {
+    "\u{feff}".encode_utf16().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect()
+}
+
+/// A seeded source of choices.
+pub fn seeded(seed: u64) -> fastrand::Rng {
+    fastrand::Rng::with_seed(seed)
+}
+
+/// Commands for the shell that every system of this kind really has; wine's PowerShell runs nothing.
+pub fn shell(unix: &str, cmd: &str) -> Value {
+    if cfg!(windows) {
+        json!({"command": cmd, "shell": "cmd", "wait_seconds": 45})
+    } else {
+        json!({"command": unix, "wait_seconds": 45})
+    }
+}
+
+/// `base` with the members of `more`.
+pub fn with(mut base: Value, more: Value) -> Value {
+    base.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    base
+}
+
+/// A zombie counts as gone: in a container nobody may reap it.
+#[cfg(unix)]
+pub fn is_running(pid: &str) -> bool {
+    let pid: i32 = pid.trim().parse().unwrap();
+    let is_zombie = std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") Z "));
+    !is_zombie && rustix::process::test_kill_process(rustix::process::Pid::from_raw(pid).unwrap()).is_ok()
+}

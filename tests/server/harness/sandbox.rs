@@ -1,0 +1,197 @@
+use std::{
+    collections::BTreeMap,
+    fs,
+    io::Write,
+    path::{Path, PathBuf},
+    process::{Command, Stdio},
+    sync::Arc,
+};
+
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+use tempfile::TempDir;
+
+pub const TOKEN: &str = "test-token-0123456789abcdef0123456789abcdef";
+
+/// Files by their relative paths.
+pub type Tree = BTreeMap<String, Vec<u8>>;
+
+#[derive(Clone)]
+pub struct Sandbox {
+    pub home: PathBuf,
+    pub root: PathBuf,
+    _folder: Arc<TempDir>,
+}
+
+pub struct Run {
+    pub code: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    hex::encode(Sha256::digest(bytes))
+}
+
+impl Sandbox {
+    /// With no config yet.
+    pub fn empty() -> Self {
+        let folder = TempDir::new().unwrap();
+        let home = dunce::canonicalize(folder.path()).unwrap();
+        let root = home.join("작업 폴더");
+        fs::create_dir(&root).unwrap();
+        Self { home, root, _folder: folder.into() }
+    }
+
+    pub fn new() -> Self {
+        let sandbox = Self::empty();
+        sandbox.configure(json!({}));
+        sandbox
+    }
+
+    pub fn config(&self) -> PathBuf {
+        self.home.join(".onputer").join("config.json")
+    }
+
+    pub fn history(&self) -> PathBuf {
+        self.home.join(".onputer").join("history")
+    }
+
+    pub fn configure(&self, keys: Value) {
+        fs::create_dir_all(self.config().parent().unwrap()).unwrap();
+        let config = super::with(json!({"roots": [self.root], "port": 0, "token": TOKEN}), keys);
+        fs::write(self.config(), config.to_string()).unwrap();
+    }
+
+    fn isolated(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(&self.home).envs([("HOME", &self.home), ("USERPROFILE", &self.home)]);
+        command.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_CEILING_DIRECTORIES", self.home.parent().unwrap());
+        command.env_remove("ONPUTER_CONFIG").env_remove("XDG_CONFIG_HOME").stdin(Stdio::null());
+        command
+    }
+
+    pub fn onputer(&self) -> Command {
+        let mut command = self.isolated(env!("CARGO_BIN_EXE_onputer"));
+        command.env("ONPUTER_TEST_FAULT", self.home.join("fault"));
+        command
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Run {
+        Run::of(self.onputer().args(arguments), "")
+    }
+
+    pub fn run_with_input(&self, arguments: &[&str], input: &str) -> Run {
+        Run::of(self.onputer().args(arguments), input)
+    }
+
+    /// `fail`, `abort` or `panic` at that step of the next write.
+    pub fn inject(&self, fault: &str, step: usize) {
+        fs::write(self.home.join("fault"), format!("{fault} {step}")).unwrap();
+    }
+
+    /// Withdraws the fault, and says whether it had struck.
+    pub fn fault_struck(&self) -> bool {
+        fs::remove_file(self.home.join("fault")).is_err()
+    }
+
+    /// Returns the file's hash.
+    pub fn write(&self, path: &str, bytes: impl AsRef<[u8]>) -> String {
+        let path = self.root.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, &bytes).unwrap();
+        sha256(bytes)
+    }
+
+    pub fn write_all(&self, files: &[(&str, &str)]) {
+        files.iter().for_each(|(path, text)| drop(self.write(path, text)));
+    }
+
+    #[track_caller]
+    pub fn bytes(&self, path: &str) -> Vec<u8> {
+        fs::read(self.root.join(path)).unwrap()
+    }
+
+    #[track_caller]
+    pub fn text(&self, path: &str) -> String {
+        String::from_utf8(self.bytes(path)).unwrap()
+    }
+
+    pub fn exists(&self, path: &str) -> bool {
+        self.root.join(path).symlink_metadata().is_ok()
+    }
+
+    pub fn tree(&self) -> Tree {
+        Self::files_in(&self.root)
+    }
+
+    pub fn hashes(&self) -> Value {
+        self.tree().into_iter().map(|(path, bytes)| (path, sha256(bytes))).collect()
+    }
+
+    /// All but `.git`.
+    pub fn files_in(folder: &Path) -> Tree {
+        let mut tree = Tree::new();
+        for entry in fs::read_dir(folder).unwrap().map(Result::unwrap).filter(|entry| entry.file_name() != ".git") {
+            let (name, kind) = (entry.file_name().into_string().unwrap(), entry.file_type().unwrap());
+            if kind.is_dir() {
+                tree.extend(
+                    Self::files_in(&entry.path()).into_iter().map(|(path, bytes)| (format!("{name}/{path}"), bytes)),
+                );
+            } else if kind.is_file() && name != ".lock" {
+                tree.insert(name, fs::read(entry.path()).unwrap());
+            }
+        }
+        tree
+    }
+
+    /// Says whether a link came of it: wine reports success and makes none.
+    pub fn link(&self, target: &Path, path: &str) -> bool {
+        let path = self.root.join(path);
+        #[cfg(unix)]
+        let _ = std::os::unix::fs::symlink(target, &path);
+        #[cfg(windows)]
+        let _ = match self.root.join(target).is_dir() {
+            true => std::os::windows::fs::symlink_dir(target, &path),
+            false => std::os::windows::fs::symlink_file(target, &path),
+        };
+        path.is_symlink()
+    }
+
+    #[track_caller]
+    pub fn git(&self, arguments: &[&str]) -> String {
+        let settings =
+            ["user.name=Test", "user.email=test@example.invalid", "init.defaultBranch=main", "core.autocrlf=false"];
+        let mut git = self.isolated("git");
+        git.current_dir(&self.root).args(settings.iter().flat_map(|setting| ["-c", setting]));
+        let run = Run::of(git.args(arguments), "");
+        assert_eq!(run.code, Some(0), "git {arguments:?}: {}", run.stderr);
+        run.stdout
+    }
+
+    /// Commits everything, in a new repository if need be. Returns the commit's id.
+    pub fn commit(&self, message: &str) -> String {
+        if !self.exists(".git") {
+            self.git(&["init", "-q"]);
+        }
+        self.git(&["add", "-A"]);
+        self.git(&["commit", "-q", "--allow-empty", "-m", message]);
+        self.git(&["rev-parse", "HEAD"]).trim().to_owned()
+    }
+}
+
+impl Run {
+    pub fn of(command: &mut Command, input: &str) -> Self {
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        // It may exit without reading.
+        let _ = child.stdin.take().unwrap().write_all(input.as_bytes());
+        let output = child.wait_with_output().unwrap();
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        Self { code: output.status.code(), stdout, stderr }
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("not JSON: {} {}", self.stdout, self.stderr))
+    }
+}

@@ -1,0 +1,104 @@
+use std::{
+    fs::{self, File},
+    io::{BufRead, BufReader},
+    ops::Deref,
+    process::{Child, Command, Stdio},
+};
+
+use serde_json::Value;
+
+use super::{Client, Sandbox, TOKEN, wait_until};
+
+pub struct Server {
+    pub files: Sandbox,
+    /// Standard output, up to the ready line.
+    pub banner: String,
+    client: Client,
+    child: Child,
+}
+
+impl Deref for Server {
+    type Target = Client;
+
+    fn deref(&self) -> &Client {
+        &self.client
+    }
+}
+
+impl Server {
+    pub fn start() -> Self {
+        Self::on(&Sandbox::new())
+    }
+
+    pub fn with(config: Value) -> Self {
+        let files = Sandbox::empty();
+        files.configure(config);
+        Self::on(&files)
+    }
+
+    pub fn on(files: &Sandbox) -> Self {
+        Self::launch(files, &mut files.onputer())
+    }
+
+    pub fn launch(files: &Sandbox, command: &mut Command) -> Self {
+        let log = File::create(files.home.join("log")).unwrap();
+        let mut child = command.stdout(Stdio::piped()).stderr(log).spawn().unwrap();
+        let (mut stdout, mut banner) = (BufReader::new(child.stdout.take().unwrap()), String::new());
+        while !banner.contains("onputer ready at ") && stdout.read_line(&mut banner).unwrap() > 0 {}
+        let origin = banner.split_once("ready at ").and_then(|(_, url)| url.trim().strip_suffix("/mcp"));
+        let server =
+            Self { files: files.clone(), client: Client::new(origin.unwrap_or_default(), TOKEN), banner, child };
+        assert!(!server.origin.is_empty(), "the server did not start: {}", server.log());
+        server
+    }
+
+    pub fn log(&self) -> String {
+        fs::read_to_string(self.files.home.join("log")).unwrap()
+    }
+
+    /// The log is written in the background.
+    #[track_caller]
+    pub fn log_once_it_has(&self, part: &str) -> String {
+        wait_until(&format!("the log has {part:?}"), || self.log().contains(part));
+        self.log()
+    }
+
+    pub fn kill(&mut self) {
+        let _ = self.child.kill();
+        self.child.wait().unwrap();
+    }
+
+    /// Kills it, since nothing acknowledged may depend on a clean end.
+    pub fn restart(&mut self) {
+        self.kill();
+        *self = Self::on(&self.files);
+    }
+
+    #[cfg(unix)]
+    pub fn end_with(&mut self, signal: rustix::process::Signal) -> Option<i32> {
+        rustix::process::kill_process(rustix::process::Pid::from_child(&self.child), signal).unwrap();
+        self.child.wait().unwrap().code()
+    }
+
+    #[cfg(target_os = "linux")]
+    pub fn pid(&self) -> u32 {
+        self.child.id()
+    }
+
+    #[cfg(target_os = "linux")]
+    pub fn peak_memory_mib(&self) -> u64 {
+        let status = fs::read_to_string(format!("/proc/{}/status", self.pid())).unwrap();
+        status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap().parse::<u64>().unwrap() / 1024
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        // A clean end takes the test's commands with it.
+        #[cfg(unix)]
+        if let Ok(None) = self.child.try_wait() {
+            self.end_with(rustix::process::Signal::TERM);
+        }
+        self.kill();
+    }
+}

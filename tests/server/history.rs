@@ -1,0 +1,244 @@
+//! Tasks, replays, recovery and the history commands.
+
+use std::{fs, path::PathBuf};
+
+use crate::harness::*;
+
+fn log_of(files: &Sandbox, task_id: &Value) -> PathBuf {
+    files.history().join(text(task_id)).join("events.jsonl")
+}
+
+fn keyed(task_id: &Value, key: &str, arguments: Value) -> Value {
+    with(arguments, json!({"task_id": task_id, "idempotency_key": key}))
+}
+
+#[test]
+fn a_task_records_its_calls_in_order_and_reads_back_after_a_restart() {
+    let mut server = Server::start();
+    let task_id = server.start_task();
+    let task = |more| with(json!({"task_id": task_id}), more);
+    server.call("write_file", task(json!({"path": "a", "content": "가나"})));
+    server.refuses("read_file", task(json!({"path": "b"})), "not_found");
+    server.call("read_file", json!({"path": "a"}));
+    let finished = server.call("finish_task", task(json!({"summary": "끝"})));
+    let keys = ["status", "summary", "outcome_source", "operation_count", "failed_operations", "artifact_count"];
+    assert_eq!(pick(&finished, &keys), json!(["completed", "끝", "client", 2, 1, 5]));
+    server.restart();
+    assert_eq!(server.call("list_tasks", json!({}))["tasks"], json!([finished]));
+    let events = server.events(&task_id);
+    let kinds: Vec<_> =
+        events.iter().map(|event| text(&event["type"])).filter(|kind| !kind.starts_with("artifact/")).collect();
+    assert_eq!(
+        kinds.join(" "),
+        "task/opened tool/requested file/planned file/changed tool/completed tool/requested tool/completed task/closed"
+    );
+    let input = |more| with(task(json!({"artifact_id": events[3]["data"]["input_ref"]})), more);
+    assert_eq!(
+        server.call("read_artifact", input(json!({})))["content"],
+        r#"{"workspace":0,"path":"a","content":"가나"}"#
+    );
+    assert_eq!(
+        pick(&server.call("read_artifact", input(json!({"offset": 37, "limit": 4}))), &["content", "next_offset"]),
+        json!(["가", 40])
+    );
+    server.refuses("list_files", task(json!({})), "task_closed");
+    server.refuses("finish_task", task(json!({})), "task_closed");
+}
+
+#[test]
+fn a_key_replays_across_restarts_and_closed_tasks() {
+    let mut server = Server::start();
+    let task_id = server.start_task();
+    let (write, miss) = (
+        keyed(&task_id, "token=1", json!({"path": "a", "content": "x"})),
+        keyed(&task_id, "miss", json!({"path": "b"})),
+    );
+    let (first, failure) =
+        (server.call("write_file", write.clone()), server.attempt("read_file", miss.clone()).unwrap());
+    server.refuses("write_file", with(write.clone(), json!({"content": "y"})), "idempotency_conflict");
+    server.call("finish_task", json!({"task_id": task_id}));
+    fs::rename(server.files.root.join("a"), server.files.root.join("b")).unwrap();
+    server.restart();
+    assert_eq!(server.call("write_file", write), with(first, json!({"replayed": true})));
+    assert_eq!(
+        server.attempt("read_file", with(miss, json!({"start_line": 1}))),
+        Some(with(failure, json!({"replayed": true})))
+    );
+    assert!(!server.files.exists("a"));
+}
+
+#[test]
+fn identical_calls_that_arrive_together_run_once() {
+    let server = Server::start();
+    let call = keyed(&server.start_task(), "k", shell("echo x >> ran", "echo x>> ran"));
+    let results = std::thread::scope(|scope| {
+        [(); 16]
+            .map(|()| scope.spawn(|| server.attempt("run_command", call.clone()).unwrap()))
+            .map(|job| job.join().unwrap())
+    });
+    let others =
+        results.iter().filter(|result| result["replayed"] == true || result["error"]["code"] == "operation_pending");
+    assert_eq!((others.count(), server.files.text("ran").trim()), (15, "x"));
+}
+
+#[cfg(unix)]
+#[test]
+fn what_a_crash_interrupts_becomes_unknown_and_is_neither_rerun_nor_signalled() {
+    let mut server = Server::start();
+    let task_id = server.start_task();
+    let call = keyed(
+        &task_id,
+        "k",
+        shell("echo $$ >> pids; i=0; until [ -e go ] || [ $((i+=1)) = 3000 ]; do sleep 0.02; done", ""),
+    );
+    let (client, sent) = (Client::clone(&server), call.clone());
+    let caller = std::thread::spawn(move || client.attempt("run_command", sent));
+    wait_until("it runs", || {
+        server.call("list_processes", json!({}))["processes"] != json!([]) && server.files.exists("pids")
+    });
+    server.refuses("finish_task", json!({"task_id": task_id}), "task_busy");
+    server.restart();
+    assert_eq!(caller.join().unwrap(), None);
+    let task = server.call("read_task", json!({"task_id": task_id}));
+    assert_eq!(pick(&task, &["status", "unknown_outcomes"]), json!(["needs_review", 2]));
+    server.refuses("run_command", call, "outcome_unknown");
+    assert_eq!(
+        server.call("stop_process", json!({"process_id": task["processes"][0]["process_id"]}))["state"],
+        "unknown"
+    );
+    assert!(is_running(&server.files.text("pids")));
+    server.files.write("go", "");
+    server.restart();
+    assert_eq!(server.call("read_task", json!({"task_id": task_id})), task);
+    server.refuses("finish_task", json!({"task_id": task_id}), "unknown_outcomes");
+    assert_eq!(server.call("finish_task", json!({"task_id": task_id, "outcome": "failed"}))["status"], "failed");
+    wait_until("it ends", || !is_running(&server.files.text("pids")));
+}
+
+#[test]
+fn damage_stops_the_start_until_it_is_quarantined() {
+    let mut server = Server::start();
+    let [sound, bad_line, bad_artifact] =
+        ["a", "b", "c"].map(|path| server.call("write_file", json!({"path": path, "content": "x"}))["task_id"].take());
+    let files = server.files.clone();
+    let (artifact, _) = Sandbox::files_in(&files.history())
+        .into_iter()
+        .find(|(path, _)| path.starts_with(text(&bad_artifact)))
+        .unwrap();
+    assert_eq!(pick(&files.run(&["history", "verify", "--json"]).json(), &["tasks", "damaged"]), json!([3, []]));
+    assert_has(&files.run(&["history", "verify", "--quarantine"]).stderr, &["another onputer"]);
+    server.kill();
+    let damaged = fs::read_to_string(log_of(&files, &bad_line)).unwrap().replacen("\"ok\":true", "\"ok\":false", 1);
+    fs::write(log_of(&files, &bad_line), &damaged).unwrap();
+    let artifact = fs::read_dir(files.history().join(artifact.split('/').next().unwrap()).join("artifacts"))
+        .unwrap()
+        .next()
+        .unwrap();
+    fs::write(artifact.unwrap().path(), "changed").unwrap();
+    let start = files.run(&[]);
+    assert_eq!(start.code, Some(1));
+    assert_has(&start.stderr, &[text(&bad_line), "line 11", "--quarantine"]);
+    let report = files.run(&["history", "verify", "--json"]);
+    assert_eq!((report.code, report.json()["damaged"].as_array().unwrap().len()), (Some(1), 2));
+    assert_eq!(files.run(&["history", "verify", "--quarantine"]).code, Some(0));
+    assert_eq!(
+        fs::read_to_string(files.history().join("quarantine").join(text(&bad_line)).join("events.jsonl")).unwrap(),
+        damaged
+    );
+    server.restart();
+    assert_eq!(column(&server.call("list_tasks", json!({}))["tasks"], "task_id"), json!([sound]));
+}
+
+#[test]
+fn the_history_commands_read_while_the_server_runs_and_print_only_text() {
+    let server = Server::start();
+    let task_id = server.call("start_task", json!({"title": "제목\u{1b}[2J"}))["task_id"].take();
+    server.call("write_file", json!({"path": "파일", "content": "x", "task_id": task_id}));
+    server.call("run_command", with(shell("exit 4", "exit 4"), json!({"task_id": task_id})));
+    let (files, short) = (&server.files, &text(&task_id)[..8]);
+    assert_has(&files.run(&["history", "list"]).stdout, &[short, r"제목\u{1b}[2J"]);
+    assert_has(
+        &files.run(&["history", "show", short]).stdout,
+        &["write_file", "$ exit 4", "exit code 4", "created  파일"],
+    );
+    assert_eq!(
+        column(&files.run(&["history", "show", short, "--json"]).json()["operations"], "name"),
+        json!(["write_file", "run_command"])
+    );
+    assert_eq!(column(&files.run(&["history", "list", "--json"]).json()["tasks"], "task_id"), json!([task_id]));
+    assert_eq!(files.run(&["history", "show", "nothing"]).code, Some(1));
+}
+
+#[test]
+fn a_task_follows_its_workspace_when_the_roots_are_reordered() {
+    let mut server = Server::start();
+    let task_id = server.start_task();
+    server.files.write("../other/a", "");
+    server.files.configure(json!({"roots": ["other", server.files.root]}));
+    server.restart();
+    server.refuses("read_task", json!({"task_id": task_id}), "task_not_found");
+    assert_eq!(server.call("read_task", json!({"task_id": task_id, "workspace": 1}))["status"], "open");
+}
+
+#[test]
+fn a_running_onputer_0_3_keeps_its_history() {
+    let files = Sandbox::new();
+    fs::create_dir_all(files.history().join(".writer.lock")).unwrap();
+    assert_has(&files.run(&[]).stderr, &["another onputer"]);
+}
+
+#[test]
+fn an_unwritable_history_stops_effects_but_not_reads() {
+    let server = Server::start();
+    let (task_id, files) = (server.start_task(), &server.files);
+    let hash = files.write("a", "old");
+    let (log, aside) = (log_of(files, &task_id), files.home.join("aside"));
+    fs::rename(&log, &aside).unwrap();
+    fs::create_dir(&log).unwrap();
+    let write = json!({"path": "a", "content": "new", "expected_hash": hash, "task_id": task_id});
+    server.refuses("write_file", write.clone(), "history_unavailable");
+    server.refuses(
+        "run_command",
+        with(shell("echo > ran", "echo> ran"), json!({"task_id": task_id})),
+        "history_unavailable",
+    );
+    let read = server.call("read_file", json!({"path": "a", "task_id": task_id}));
+    assert_eq!(
+        (&read["content"], read["recording_error"].is_string(), files.exists("ran")),
+        (&json!("1: old"), true, false)
+    );
+    fs::remove_dir(&log).unwrap();
+    fs::rename(&aside, &log).unwrap();
+    server.call("write_file", write);
+    assert_eq!(files.run(&["history", "verify"]).code, Some(0));
+}
+
+/// A limit on file size makes writes stop part of the way, as a full disk does.
+#[cfg(target_os = "linux")]
+#[test]
+fn a_disk_that_fills_at_any_point_never_leaves_an_unrecorded_effect() {
+    use rustix::process::{Pid, Resource, Rlimit, prlimit};
+    let files = Sandbox::new();
+    let mut ignoring_the_signal = std::process::Command::new("sh");
+    ignoring_the_signal
+        .args(["-c", "trap '' XFSZ; exec \"$0\" --config \"$1\"", env!("CARGO_BIN_EXE_onputer")])
+        .arg(files.config());
+    let server = Server::launch(&files, &mut ignoring_the_signal);
+    let limit = |current| {
+        prlimit(Pid::from_raw(server.pid() as i32), Resource::Fsize, Rlimit { current, maximum: None }).unwrap()
+    };
+    let mut codes = std::collections::BTreeSet::new();
+    for room in (0..6000).step_by(250) {
+        let (task_id, path) = (server.start_task(), room.to_string());
+        limit(Some(room));
+        let result = server.attempt("write_file", json!({"path": path, "content": "x", "task_id": task_id})).unwrap();
+        server.call("list_files", json!({}));
+        limit(None);
+        let code = result["error"]["code"].as_str().unwrap_or("ok").to_owned();
+        let recorded = server.call("finish_task", json!({"task_id": task_id}))["file_changes"] != json!([]);
+        assert_eq!([files.exists(&path), recorded], [code != "history_unavailable"; 2], "{room}: {result}");
+        codes.insert(code);
+    }
+    assert_eq!(Vec::from_iter(codes), ["history_unavailable", "ok", "outcome_not_recorded"]);
+    assert_eq!(files.run(&["history", "verify"]).code, Some(0));
+}

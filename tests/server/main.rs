@@ -1,0 +1,17 @@
+//! Drives the real binary over HTTP. One test binary, because each one costs a link.
+
+mod arguments;
+mod crash;
+mod files;
+mod git;
+mod guidance;
+mod harness;
+mod history;
+mod http;
+mod patch;
+mod patch_properties;
+mod paths;
+mod processes;
+mod startup;
+mod undo;
+mod writing;

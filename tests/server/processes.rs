@@ -1,0 +1,178 @@
+//! Commands.
+
+use crate::harness::*;
+
+const OUTCOME: [&str; 3] = ["state", "exit_code", "output"];
+
+fn follow(started: &Value, more: Value) -> Value {
+    with(json!({"process_id": started["process_id"]}), more)
+}
+
+#[test]
+fn one_call_gives_the_exit_code_and_a_restart_keeps_it() {
+    let mut server = Server::start();
+    server.files.write("폴더/a", "한글");
+    let ran = server.call("run_command", with(shell("cat a; exit 3", "type a& exit 3"), json!({"cwd": "폴더"})));
+    assert_eq!(pick(&ran, &OUTCOME), json!(["failed", 3, "한글"]));
+    server.restart();
+    let stored = server.call("read_process", follow(&ran, json!({"offset": 3})));
+    assert_eq!(pick(&stored, &["state", "exit_code", "output", "live"]), json!(["failed", 3, "글", false]));
+    server.refuses("read_process", follow(&ran, json!({"offset": 1})), "invalid_offset");
+    assert_has(text(&server.call("stop_process", follow(&ran, json!({})))["message"]), &["nothing was signalled"]);
+    assert_eq!(
+        column(&server.call("list_processes", json!({}))["processes"], "process_id"),
+        json!([ran["process_id"]])
+    );
+    assert_eq!(column(&server.call("list_tasks", json!({}))["tasks"], "status"), json!(["failed"]));
+}
+
+#[test]
+fn the_number_of_commands_is_limited_and_a_timeout_frees_a_place() {
+    let server = Server::with(json!({"maxCommands": 1}));
+    let endless = with(shell("sleep 100", "for /l %i in (1,1,2000000000) do @rem"), json!({"wait_seconds": 0}));
+    let first = server.call("run_command", endless.clone());
+    assert_has(&server.refuses("run_command", endless.clone(), "too_many_commands"), &["stop_process"]);
+    assert_eq!(server.call("stop_process", follow(&first, json!({"wait_seconds": 45})))["state"], "stopped");
+    assert_eq!(
+        server.call("run_command", with(endless, json!({"timeout_seconds": 1, "wait_seconds": 45})))["state"],
+        "timed_out"
+    );
+    assert_eq!(server.call("run_command", shell("true", "exit 0"))["state"], "completed");
+}
+
+#[cfg(windows)]
+#[test]
+fn cmd_gets_its_quotes_unchanged() {
+    let ran = Server::start().call("run_command", shell("", r#"echo "a b" c\"d"#));
+    assert_eq!(ran["output"], "\"a b\" c\\\"d\r\n");
+}
+
+#[test]
+fn powershell_gives_plain_text_and_true_exit_codes() {
+    require!(has_program("pwsh"), "PowerShell 7 (pwsh)");
+    let server = Server::start();
+    let native = |code| {
+        if cfg!(windows) {
+            format!("cmd /c 'echo warn 1>&2 & exit {code}'")
+        } else {
+            format!("sh -c 'echo warn >&2; exit {code}'")
+        }
+    };
+    for (command, code, part) in [
+        ("Write-Output '한글 \"q\" $x' # comment".to_owned(), 0, "한글 \"q\" $x"),
+        ("Write-Error oops; 'went on'".to_owned(), 0, "oops"),
+        ("Write-Error oops".to_owned(), 1, "oops"),
+        ("throw 'thrown'".to_owned(), 1, "thrown"),
+        ("'before'; exit 7".to_owned(), 7, "before"),
+        ("if (".to_owned(), 1, "if"),
+        ("[pscustomobject]@{Column='cell'}".to_owned(), 0, "cell"),
+        (native(0), 0, "warn"),
+        (native(5), 5, "warn"),
+        (format!("'{}'.Length", "가".repeat(31_990)), 0, "31990"),
+    ] {
+        let ran = server.call("run_command", json!({"command": command, "shell": "pwsh", "wait_seconds": 45}));
+        let output = text(&ran["output"]);
+        assert_eq!(ran["exit_code"], code, "{output}");
+        assert!(
+            output.contains(part)
+                && !output.contains("CLIXML")
+                && !output.contains('\x1b')
+                && !output.contains("Onputer"),
+            "{output}"
+        );
+    }
+}
+
+#[cfg(unix)]
+mod unix {
+    use super::*;
+
+    fn run(server: &Server, command: &str) -> Value {
+        server.call("run_command", shell(command, ""))
+    }
+
+    /// Starts a command, and waits until it has printed something.
+    fn start(server: &Server, command: &str) -> Value {
+        let mut snapshot = server.call("run_command", json!({"command": command, "wait_seconds": 0}));
+        wait_until("there is output", || {
+            snapshot = server.call("read_process", follow(&snapshot, json!({})));
+            snapshot["output"] != ""
+        });
+        snapshot
+    }
+
+    #[test]
+    fn input_arrives_and_output_is_cleaned() {
+        let server = Server::start();
+        let echoed = server.call("run_command", with(shell("cat", ""), json!({"stdin": "\u{1b}[31m빨강\u{1b}[0m"})));
+        assert_eq!(pick(&echoed, &OUTCOME), json!(["completed", 0, "빨강"]));
+        assert_eq!(run(&server, "cat; env | grep -c ONPUTER_ >&2")["output"], "0\n");
+        assert_eq!(
+            server.call("run_command", with(shell("true", ""), json!({"stdin": "x".repeat(1 << 20)})))["state"],
+            "completed"
+        );
+        assert_eq!(
+            pick(&run(&server, "kill -9 $$"), &["state", "exit_code", "signal"]),
+            json!(["failed", null, "SIGKILL"])
+        );
+        server.refuses("run_command", json!({"command": "dir", "shell": "cmd"}), "shell_unavailable");
+    }
+
+    #[test]
+    fn a_flood_keeps_its_end_in_flat_memory() {
+        let mut server = Server::with(json!({"historyArtifactMaxBytes": 1 << 20}));
+        let ran = run(&server, "yes 0123456789abcdefghi | head -c 200000000; printf FINAL_FAIL; exit 3");
+        #[cfg(target_os = "linux")]
+        assert!(server.peak_memory_mib() < 50, "{} MiB", server.peak_memory_mib());
+        server.restart();
+        for snapshot in [server.call("read_process", follow(&ran, json!({}))), ran] {
+            assert_eq!(pick(&snapshot, &["exit_code", "total_bytes", "output_lost"]), json!([3, 200_000_010, true]));
+            assert!(text(&snapshot["tail"]).ends_with("ghi\nFINAL_FAIL"));
+        }
+    }
+
+    #[test]
+    fn a_prompt_shows_without_a_newline_and_the_end_can_be_awaited() {
+        let server = Server::start();
+        let asking = start(&server, "printf 'Continue? '; until [ -e go ]; do sleep 0.02; done; echo yes");
+        assert_eq!(pick(&asking, &OUTCOME), json!(["running", null, "Continue? "]));
+        server.files.write("go", "");
+        let ended =
+            server.call("read_process", follow(&asking, json!({"offset": asking["next_offset"], "wait_seconds": 45})));
+        assert_eq!(pick(&ended, &OUTCOME), json!(["completed", 0, "yes\n"]));
+    }
+
+    #[test]
+    fn stopped_means_that_the_whole_tree_is_gone() {
+        let server = Server::start();
+        for command in ["sleep 25 & echo $!; wait", "trap '' TERM; sleep 25 & echo $!; wait"] {
+            let started = start(&server, command);
+            assert_eq!(server.call("stop_process", follow(&started, json!({"wait_seconds": 45})))["state"], "stopped");
+            assert!(!is_running(text(&started["output"])));
+        }
+    }
+
+    #[test]
+    fn a_background_child_is_reported_and_can_be_ended() {
+        let server = Server::start();
+        let ran = run(&server, "sleep 100 & echo $!");
+        assert_eq!(pick(&ran, &["state", "background_children"]), json!(["completed", true]));
+        assert!(is_running(text(&ran["output"])));
+        let stopped = server.call("stop_process", follow(&ran, json!({"wait_seconds": 45})));
+        assert_eq!(pick(&stopped, &["state", "background_children"]), json!(["completed", null]));
+        assert!(!is_running(text(&ran["output"])));
+    }
+
+    #[test]
+    fn a_secret_split_across_two_reads_is_masked() {
+        let server = Server::start();
+        let (head, rest) = TOKEN.split_at(20);
+        server.files.write_all(&[("head", &format!("is {head}")), ("rest", &format!("{rest}."))]);
+        let started = start(&server, "cat head; until [ -e go ]; do sleep 0.02; done; cat rest");
+        server.files.write("go", "");
+        assert_eq!(
+            server.call("read_process", follow(&started, json!({"wait_seconds": 45})))["output"],
+            "is [REDACTED]."
+        );
+    }
+}

@@ -1,0 +1,131 @@
+//! write_file and edit_file.
+
+use crate::harness::*;
+
+#[track_caller]
+fn check_edit(server: &Server, before: &[u8], arguments: Value, after: &[u8]) {
+    let hash = server.files.write("a", before);
+    let result = server.call("edit_file", with(json!({"path": "a", "expected_hash": hash}), arguments));
+    assert_eq!((server.files.bytes("a"), text(&result["sha256"])), (after.to_vec(), sha256(after).as_str()));
+}
+
+#[track_caller]
+fn check_refused(server: &Server, before: &[u8], arguments: Value, code: &str, parts: &[&str]) {
+    let hash = server.files.write("a", before);
+    assert_has(&server.refuses("edit_file", with(json!({"path": "a", "expected_hash": hash}), arguments), code), parts);
+    assert_eq!(server.files.tree(), Tree::from([("a".to_owned(), before.to_vec())]));
+}
+
+fn swap(old: &str, new: &str) -> Value {
+    json!({"old_text": old, "new_text": new})
+}
+
+#[test]
+fn an_edit_changes_no_byte_outside_itself() {
+    let server = Server::start();
+    check_edit(&server, "\u{feff}a\r\nb\r\n".as_bytes(), swap("b", "B\nC"), "\u{feff}a\r\nB\r\nC\r\n".as_bytes());
+    check_edit(&server, b"a\r\nb\r\n", swap("a\nb", "b\na"), b"b\r\na\r\n");
+    check_edit(&server, b"a\r\nword\nc\rd\r\ne", swap("word", "$1"), b"a\r\n$1\nc\rd\r\ne");
+    check_edit(&server, &utf16("가\r\n나\r\n"), swap("나", "다\n라"), &utf16("가\r\n다\r\n라\r\n"));
+    check_edit(&server, b"x x\nx", with(swap("x", "y"), json!({"expected_count": 3})), b"y y\ny");
+}
+
+#[test]
+fn a_legacy_encoding_must_be_named_and_is_kept() {
+    let server = Server::start();
+    let (before, korean) = (b"//\xC7\xD1\xB1\xDB\nv=1", json!({"encoding": "euc-kr"}));
+    check_refused(&server, before, swap("v=1", "v=2"), "invalid_encoding", &["`encoding`"]);
+    check_refused(&server, before, with(swap("v=1", "😀"), korean.clone()), "unencodable", &["euc-kr"]);
+    check_edit(&server, before, with(swap("v=1", "v=한"), korean), b"//\xC7\xD1\xB1\xDB\nv=\xC7\xD1");
+}
+
+#[test]
+fn an_edit_never_guesses() {
+    let server = Server::start();
+    check_refused(
+        &server,
+        b"if a:\n\treturn 1\n",
+        swap("    return 1", "x"),
+        "text_not_found",
+        &["2: \treturn 1", "tab"],
+    );
+    check_refused(&server, b"x\ny\nx\n", swap("x", "z"), "count_mismatch", &["2 times", "1, 3"]);
+    check_refused(&server, b"aaa", swap("aa", "z"), "count_mismatch", &["2 times"]);
+    check_refused(
+        &server,
+        b"a",
+        with(swap("a", "b"), json!({"expected_hash": sha256("old")})),
+        "stale_hash",
+        &["read_file"],
+    );
+    check_refused(&server, b"a", swap("a", "\0"), "nul_in_text", &["NUL"]);
+}
+
+#[test]
+fn a_write_creates_folders_and_needs_the_hash_to_replace() {
+    let server = Server::start();
+    let write = |content: &str, more| with(json!({"path": "새/d/a.txt", "content": content}), more);
+    let created = server.call("write_file", write("가\r\n", json!({})));
+    assert_eq!(pick(&created, &["sha256", "bytes", "created"]), json!([sha256("가\r\n"), 5, true]));
+    server.refuses("write_file", write("b", json!({})), "hash_required");
+    server.refuses("write_file", write("b", json!({"path": "new", "expected_hash": created["sha256"]})), "not_found");
+    server.refuses("write_file", write("b", json!({"path": "새/d/a.txt/under"})), "not_a_directory");
+    server.refuses("write_file", write(&"x".repeat((16 << 20) + 1), json!({"path": "big"})), "file_too_large");
+    let replaced = server.call("write_file", write("b\n", json!({"expected_hash": created["sha256"]})));
+    assert_eq!(pick(&replaced, &["created", "line_ending_changed"]), json!([false, true]));
+    assert_eq!(server.files.tree(), Tree::from([("새/d/a.txt".to_owned(), b"b\n".to_vec())]));
+    let hash = server.files.write("새/d/a.txt", utf16("old"));
+    server.call("write_file", write("new", json!({"expected_hash": hash})));
+    assert_eq!(server.files.bytes("새/d/a.txt"), utf16("new"));
+}
+
+#[cfg(unix)]
+#[test]
+fn an_edit_keeps_the_mode() {
+    use std::os::unix::fs::PermissionsExt;
+    let server = Server::start();
+    let path = server.files.root.join("a");
+    server.files.write("a", "");
+    std::fs::set_permissions(&path, PermissionsExt::from_mode(0o750)).unwrap();
+    check_edit(&server, b"a", swap("a", "b"), b"b");
+    assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o750);
+}
+
+#[test]
+fn simultaneous_edits_through_nested_roots_all_land() {
+    let files = Sandbox::empty();
+    files.write("in/a", "end");
+    files.configure(json!({"roots": [files.root, files.root.join("in")]}));
+    let server = Server::on(&files);
+    let edit = |client: usize| {
+        let place = json!({"workspace": client % 2, "path": if client.is_multiple_of(2) { "in/a" } else { "a" }});
+        loop {
+            let hash = server.call("read_file", place.clone())["sha256"].take();
+            let change = with(swap("end", &format!("{client:02}\nend")), json!({"expected_hash": hash}));
+            match server.attempt("edit_file", with(place.clone(), change)).unwrap().get("error") {
+                Some(error) => assert_eq!(error["code"], "stale_hash"),
+                None => break,
+            }
+        }
+    };
+    std::thread::scope(|scope| (0..32).for_each(|client| drop(scope.spawn(move || edit(client)))));
+    let mut lines: Vec<_> = files.text("in/a").lines().map(str::to_owned).collect();
+    lines.sort();
+    assert_eq!(lines, (0..32).map(|client| format!("{client:02}")).chain(["end".to_owned()]).collect::<Vec<_>>());
+}
+
+#[cfg(windows)]
+#[test]
+fn a_file_that_another_program_holds_stays_intact() {
+    use std::os::windows::fs::OpenOptionsExt;
+    const FILE_SHARE_READ: u32 = 1;
+    let server = Server::start();
+    let hash = server.files.write("a", "old");
+    let held =
+        std::fs::OpenOptions::new().read(true).share_mode(FILE_SHARE_READ).open(server.files.root.join("a")).unwrap();
+    let edit = with(swap("old", "new"), json!({"path": "a", "expected_hash": hash}));
+    assert_has(&server.refuses("edit_file", edit.clone(), "file_in_use"), &["another program"]);
+    assert_eq!(server.files.tree(), Tree::from([("a".to_owned(), b"old".to_vec())]));
+    drop(held);
+    server.call("edit_file", edit);
+}
