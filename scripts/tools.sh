@@ -33,6 +33,16 @@ need_node() {
     npm ci --prefix scripts/node --silent --no-audit --no-fund >&2
 }
 
+need_python() {
+  local environment=$cache/onputer-tools/python
+  [[ $environment/.done -nt benches/requirements.txt ]] || {
+    python3 -m venv "$environment"
+    "$environment/bin/pip" install -q --disable-pip-version-check -r benches/requirements.txt >&2
+    touch "$environment/.done"
+  }
+  PATH=$environment/bin:$PATH
+}
+
 # build debug|release: sets ONPUTER to the binary.
 build() {
   cargo build --locked --quiet --profile "${1/debug/dev}"

@@ -1,5 +1,6 @@
 //! onputer lets a web chat or a local MCP client work on this computer. `docs/architecture.md` is the map.
 
+mod analysis;
 mod change;
 mod cli;
 mod config;
@@ -10,6 +11,7 @@ mod history;
 mod http;
 mod lifecycle;
 mod mcp;
+mod parallel;
 mod patch;
 mod platform;
 mod process;

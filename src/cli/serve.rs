@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Failure, complain, connection, logging, menu};
 use crate::{
+    analysis::Index,
     change::{Batch, Rollback},
     config::{Config, ConfigFile, expand_home},
     history::{self, History},
@@ -183,6 +184,7 @@ fn services(config: &Config, workspaces: Vec<Workspace>, protected: &Arc<Protect
         keep_originals: config.undo,
     };
     Ok(Services {
+        indexes: workspaces.iter().map(|_| Index::default()).collect(),
         workspaces,
         history: History::open(history, redactor.clone(), &roll_back)?,
         supervisor: Supervisor::new(config.max_commands, redactor.clone()),

@@ -31,6 +31,17 @@ impl Repository<'_> {
         }))
     }
 
+    /// A rename counts as both of its names.
+    pub fn changed_paths(&self, staged: bool) -> Result<Vec<String>, GitError> {
+        // Counting lines makes Git compare contents, so a file that was only touched is left out.
+        let flags =
+            ["--numstat", "-z", "--no-renames", "--no-textconv", "--relative", "--ignore-submodules=dirty", "--", "."];
+        let counted = self.run(&[diff_command(staged), &flags].concat())?;
+        let mut paths = if staged { Vec::new() } else { self.untracked(".")? };
+        paths.extend(counted.split_terminator('\0').filter_map(|line| line.splitn(3, '\t').nth(2)).map(str::to_owned));
+        Ok(paths)
+    }
+
     fn untracked(&self, path: &str) -> Result<Vec<String>, GitError> {
         let names = self.run(&["ls-files", "--others", "--exclude-standard", "-z", "--", path])?;
         Ok(names.split_terminator('\0').map(str::to_owned).collect())

@@ -10,6 +10,7 @@ use uuid::Uuid;
 
 use super::{Damage, OpenError, event::Chain, state::State};
 
+#[derive(Clone)]
 pub struct TaskFolder {
     pub id: Uuid,
     pub path: PathBuf,

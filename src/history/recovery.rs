@@ -7,8 +7,6 @@ use std::{
     time::Duration,
 };
 
-use parking_lot::Mutex;
-
 use super::{
     OpenError, Task,
     event::Event,
@@ -19,7 +17,7 @@ use super::{
 };
 use crate::{
     change::{Batch, Rollback},
-    platform,
+    parallel, platform,
 };
 
 /// onputer 0.3 locks with a directory that it touches every five seconds.
@@ -48,24 +46,14 @@ pub fn lock(folder: &Path) -> Result<File, OpenError> {
     }
 }
 
-/// Verifies every log, in parallel, and hands each to `keep`. The results are in no particular order.
+/// Verifies every log, in parallel, and hands each to `keep`.
 pub fn load_all<T: Send>(
     history: &Path,
     keep: impl Fn(TaskFolder, Result<Stored, OpenError>) -> T + Sync,
 ) -> Result<Vec<T>, OpenError> {
-    let folders = Mutex::new(TaskFolder::all(history).map_err(OpenError::io(history))?);
-    let kept = Mutex::new(Vec::new());
-    let threads = vec![(); std::thread::available_parallelism().map_or(1, usize::from).min(folders.lock().len())];
-    platform::overlapped(&threads, |()| {
-        while let Some(folder) = { folders.lock().pop() } {
-            if let Some(loaded) = folder.load().transpose() {
-                let item = keep(folder, loaded);
-                kept.lock().push(item);
-            }
-        }
-        Ok::<_, OpenError>(())
-    })?;
-    Ok(kept.into_inner())
+    let folders = TaskFolder::all(history).map_err(OpenError::io(history))?;
+    let kept = parallel::map(&folders, |folder| Some(keep(folder.clone(), folder.load().transpose()?)));
+    Ok(kept.into_iter().flatten().collect())
 }
 
 impl Task {

@@ -1,5 +1,6 @@
 //! The tools, and the one dispatcher that checks, records and runs them. Knows nothing of MCP or HTTP.
 
+mod analysis;
 mod arguments;
 mod call;
 mod dispatch;
@@ -24,6 +25,7 @@ pub use registry::Entry;
 pub use reply::Reply;
 
 use crate::{
+    analysis::Index,
     history::History,
     process::Supervisor,
     redact::Redactor,
@@ -40,6 +42,8 @@ pub const INSTRUCTIONS: &str = "Works on the user's computer. Call open_workspac
 
 pub struct Services {
     pub workspaces: Vec<Workspace>,
+    /// One for each workspace.
+    pub indexes: Vec<Index>,
     pub history: History,
     pub supervisor: Supervisor,
     pub locks: WriteLocks,

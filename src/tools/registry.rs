@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 use serde_json::{Map, Value, json};
 
 use super::{
+    analysis,
     call::{Call, Kind, Tool},
     error::ToolError,
     files, git, guidance, processes, schema, status, tasks, writing,
@@ -19,6 +20,9 @@ pub static TOOLS: LazyLock<Vec<Entry>> = LazyLock::new(|| {
         Entry::of::<files::ListFiles>(),
         Entry::of::<files::ReadFile>(),
         Entry::of::<files::SearchFiles>(),
+        Entry::of::<analysis::InspectProject>(),
+        Entry::of::<analysis::SearchCode>(),
+        Entry::of::<analysis::AnalyzeChanges>(),
         Entry::of::<writing::ApplyPatch>(),
         Entry::of::<writing::WriteFile>(),
         Entry::of::<writing::EditFile>(),

@@ -24,9 +24,9 @@ use cap_std::fs::{Dir, OpenOptions};
 pub use deny::{Protected, fold};
 pub use error::FileError;
 pub use lock::WriteLocks;
-pub use path::{EntryKind, WorkspacePath, canonical};
+pub use path::{EntryKind, WorkspacePath, canonical, parents, split};
 pub use transaction::{Journal, Plan, Writer};
-pub use walk::{Glob, WalkOptions};
+pub use walk::{Entry, Glob, WalkOptions};
 
 use crate::{
     change::Version,
@@ -37,6 +37,7 @@ use crate::{
 pub const MAX_READ_BYTES: u64 = 256 * 1024 * 1024;
 pub const MAX_WRITE_BYTES: u64 = 16 * 1024 * 1024;
 
+#[derive(Clone)]
 pub struct Workspace {
     root: PathBuf,
     /// The root as the owner wrote it, which may lead through a link.

@@ -7,7 +7,6 @@ use std::{
     fs::{File, Metadata},
     io::{self, Read},
     sync::Arc,
-    thread,
     time::Instant,
 };
 
@@ -19,11 +18,11 @@ use parking_lot::Mutex;
 use unicode_normalization::UnicodeNormalization;
 
 use super::{EntryKind, FileError, Workspace, WorkspacePath, deny, path};
+use crate::parallel;
 
 const GENERATED_FOLDERS: [&str; 4] = ["node_modules", "__pycache__", ".next", ".venv"];
 const MAX_GITIGNORE_BYTES: u64 = 1024 * 1024;
-/// Past this many threads the disk, not the processor, is the limit.
-const MAX_THREADS: usize = 12;
+
 /// Entries that a thread takes at a time. Each may keep its folder open.
 const BATCH_ENTRIES: usize = 8;
 
@@ -92,6 +91,11 @@ pub struct Entry {
 impl Entry {
     pub fn open(&self, max_bytes: u64) -> Result<(File, Metadata), FileError> {
         super::open_in(&self.parent, self.path.name(), self.path.as_str(), max_bytes)
+    }
+
+    pub fn read(&self, max_bytes: u64, buffer: &mut Vec<u8>) -> Result<(), FileError> {
+        let (file, metadata) = self.open(max_bytes)?;
+        super::read_whole(file, &metadata, buffer).map_err(FileError::io(self.path.as_str()))
     }
 
     pub fn bytes(&self) -> Option<u64> {
@@ -246,12 +250,7 @@ impl Walk<'_> {
                 results.lock().extend(found);
             }
         };
-        thread::scope(|scope| {
-            for _ in 1..thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS) {
-                scope.spawn(work);
-            }
-            work();
-        });
+        parallel::on_each_processor(usize::MAX, work);
         let mut results = results.into_inner();
         results.sort_unstable_by_key(|(order, _)| *order);
         results.into_iter().map(|(_, result)| result).collect()

@@ -1,5 +1,6 @@
 //! Drives the real binary over HTTP. One test binary, because each one costs a link.
 
+mod analysis;
 mod arguments;
 mod crash;
 mod files;
@@ -8,6 +9,7 @@ mod guidance;
 mod harness;
 mod history;
 mod http;
+mod languages;
 mod patch;
 mod patch_properties;
 mod paths;

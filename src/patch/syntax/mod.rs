@@ -2,6 +2,8 @@
 
 mod apply;
 mod envelope;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;
 mod locate;
 #[cfg(test)]
 mod tests;

@@ -150,3 +150,14 @@ fn a_miss_in_a_file_of_identical_lines_is_refused_without_a_quadratic_search() {
     refuse(&file, &format!("@@ -1 +1 @@\n{context}-absent\n{context}"), "does not match");
     refuse(&file, &format!("@@ -1 +1 @@\n{context}-other\n{context}"), "does not match");
 }
+
+#[test]
+fn a_soup_of_markers_never_loses_a_line() {
+    let pieces =
+        ["@@\n", "@@ -1 +1 @@\n", " a\n", "-a\n", "-b\r\n", "+한\n", "+", "\n", "\\ No newline\n", "*** End of File\n"];
+    let mut random = fastrand::Rng::with_seed(3);
+    for prefix in ["--- a/f\n+++ b/f\n@@\n", "*** Begin Patch\n*** Update File: f\n"].repeat(3000) {
+        let body: String = (0..random.usize(..7)).map(|_| random.choice(pieces).unwrap()).collect();
+        super::fuzz::exercise(prefix, &(body + if prefix.starts_with('*') { "*** End Patch" } else { "" }));
+    }
+}

@@ -1,0 +1,286 @@
+//! From a file's text to its facts, by its language's query.
+//!
+//! A query marks a definition with its kind (`@function`) and its `@name`, and may name its `@container`. `@scope`
+//! is a container that defines nothing, `@exported` wraps what is exported, `@reference` is an identifier, `@words`
+//! is unparsed code, `@items` is a bracketed run of declarations to parse by itself, and `@import` goes to the
+//! language's own function. Where two patterns give one name, the earlier wins.
+
+use std::{
+    cmp::Reverse,
+    ops::{ControlFlow, Range},
+    time::{Duration, Instant},
+};
+
+use fixedbitset::FixedBitSet;
+use tree_sitter::{Node, ParseOptions, Parser, QueryCursor, QueryCursorOptions, QueryMatch, StreamingIterator, Tree};
+
+use super::{
+    facts::{Definition, Facts, Import, Kind, Span, is_word, words},
+    languages::{Capture, Syntax},
+};
+
+/// Twenty times what the largest sound file needs. Only text that defeats the parser gets near it.
+const TIME_LIMIT: Duration = Duration::from_secs(8);
+const MAX_ITEMS_DEPTH: usize = 3;
+/// Time grows with the square of the depth. Brackets in strings count too, so this is far above any real code.
+const MAX_OPEN_BRACKETS: usize = 5000;
+
+/// A definition, a scope or an export.
+#[derive(Clone, Copy)]
+struct Region {
+    whole: Span,
+    name: Span,
+    container: Span,
+    body: Option<u32>,
+    capture: Capture,
+    /// The lowest wins among regions with one name.
+    rank: (bool, Reverse<usize>, usize),
+}
+
+struct Extraction<'a> {
+    syntax: &'a Syntax,
+    text: &'a str,
+    /// The text as the grammar sees it.
+    source: &'a [u8],
+    deadline: Instant,
+    parser: Parser,
+    passes: usize,
+    regions: Vec<Region>,
+    imports: Vec<Span>,
+    references: FixedBitSet,
+}
+
+/// The facts, or why there are none.
+pub fn extract(syntax: &Syntax, text: &str) -> Result<Facts, &'static str> {
+    let mut depth = 0_usize;
+    let is_too_deep = text.bytes().any(|byte| {
+        depth = (depth + usize::from(matches!(byte, b'(' | b'[' | b'{')))
+            .saturating_sub(usize::from(matches!(byte, b')' | b']' | b'}')));
+        depth > MAX_OPEN_BRACKETS
+    });
+    if is_too_deep { Err("nested too deeply") } else { extract_in_time(syntax, text).ok_or("too slow to parse") }
+}
+
+fn extract_in_time(syntax: &Syntax, text: &str) -> Option<Facts> {
+    let masked = (syntax.mask)(text);
+    let mut extraction = Extraction {
+        syntax,
+        text,
+        source: masked.as_deref().unwrap_or(text.as_bytes()),
+        deadline: Instant::now() + TIME_LIMIT,
+        parser: Parser::new(),
+        passes: 0,
+        regions: Vec::new(),
+        imports: Vec::new(),
+        references: FixedBitSet::with_capacity(text.len()),
+    };
+    extraction.parser.set_language(&syntax.grammar.into()).expect("the tests load every grammar");
+    let tree = extraction.parse(0..text.len())?;
+    extraction.collect(&tree, 0, 0)?;
+    let (has_syntax_errors, statements) = (tree.root_node().has_error(), extraction.damaged_statements(&tree));
+    drop(tree);
+    for statement in statements {
+        let tree = extraction.parse(statement.clone())?;
+        extraction.collect(&tree, statement.start, 0)?;
+    }
+    if let Some(masked) = &masked {
+        let hidden = words(text).filter(|(at, _)| masked[*at] == b' ');
+        hidden.for_each(|(at, _)| extraction.references.insert(at));
+    }
+    Some(Facts { has_syntax_errors, ..extraction.finish() })
+}
+
+fn before(deadline: Instant) -> ControlFlow<()> {
+    if Instant::now() < deadline { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+}
+
+impl Extraction<'_> {
+    fn parse(&mut self, part: Range<usize>) -> Option<Tree> {
+        let (source, deadline) = (&self.source[part], self.deadline);
+        let mut progress = |_: &_| before(deadline);
+        let options = ParseOptions::new().progress_callback(&mut progress);
+        self.parser.parse_with_options(&mut |at, _| source.get(at..).unwrap_or_default(), None, Some(options))
+    }
+
+    /// One error can swallow the rest of a file, so the statements near an error are parsed again, each by itself.
+    fn damaged_statements(&self, tree: &Tree) -> Vec<Range<usize>> {
+        let root = tree.root_node();
+        let damaged: Vec<_> = match root.has_error() {
+            false => Vec::new(),
+            true if root.is_error() => vec![root],
+            true => root.children(&mut root.walk()).filter(Node::has_error).collect(),
+        };
+        let mut statements = Vec::new();
+        for node in damaged {
+            let is_code = |at: &usize| {
+                let kind = node.descendant_for_byte_range(*at, at + 1).map_or("", |inner| inner.kind());
+                !kind.contains("comment") && !kind.contains("string_")
+            };
+            let starts =
+                memchr::memchr_iter(b'\n', &self.source[node.byte_range()]).map(|at| node.start_byte() + at + 1);
+            let starts = starts.filter(|at| *at < node.end_byte() && starts_statement(self.source, *at));
+            let starts = starts.take_while(|_| before(self.deadline).is_continue()).filter(is_code);
+            let edges: Vec<_> = [node.start_byte()].into_iter().chain(starts).chain([node.end_byte()]).collect();
+            if edges.len() > 2 {
+                statements.extend(edges.windows(2).map(|pair| pair[0]..pair[1]));
+            }
+        }
+        statements
+    }
+
+    fn collect(&mut self, tree: &Tree, offset: usize, depth: usize) -> Option<()> {
+        let ((query, captures), deadline) = (self.syntax.query(), self.deadline);
+        let (mut cursor, mut progress, mut items) = (QueryCursor::new(), |_: &_| before(deadline), Vec::new());
+        let options = QueryCursorOptions::new().progress_callback(&mut progress);
+
+        let mut matches = cursor.matches_with_options(query, tree.root_node(), &self.source[offset..], options);
+        self.passes += 1;
+        while let Some(found) = matches.next() {
+            self.note(found, captures, offset, &mut items);
+        }
+        for part in items.into_iter().filter(|_| depth < MAX_ITEMS_DEPTH) {
+            let tree = self.parse(part.clone())?;
+            if !tree.root_node().has_error() {
+                self.collect(&tree, part.start, depth + 1)?;
+            }
+        }
+        before(deadline).continue_value()
+    }
+
+    fn note(&mut self, found: &QueryMatch<'_, '_>, captures: &[Capture], offset: usize, items: &mut Vec<Range<usize>>) {
+        let span = |node: Node<'_>| Span::from(offset + node.start_byte()..offset + node.end_byte());
+        let (mut name, mut container, mut whole) = (Span::default(), Span::default(), None);
+        for (node, capture) in found.captures().iter().map(|each| (each.node, captures[each.index as usize])) {
+            match capture {
+                Capture::Reference => self.references.extend(first_word(self.text, span(node))),
+                Capture::Words => {
+                    let start = span(node).start as usize;
+                    self.references.extend(words(span(node).of(self.text)).map(|(at, _)| start + at));
+                }
+                Capture::Name => {
+                    let (inner, qualifier) = self.syntax.unwrap_name(node);
+                    (name, container) = (span(inner), qualifier.map_or(container, span));
+                }
+                Capture::Container => container = span(self.syntax.unwrap_name(node).0),
+                Capture::Import => self.imports.push(span(node)),
+                Capture::Items if node.byte_range().len() > 2 => {
+                    items.push(offset + node.start_byte() + 1..offset + node.end_byte() - 1)
+                }
+                Capture::Items | Capture::Other => {}
+                Capture::Defines(_) | Capture::Scope | Capture::Exported => whole = Some((node, capture)),
+            }
+        }
+        if let Some((node, capture)) =
+            whole.filter(|(_, capture)| *capture == Capture::Exported || name.start < name.end)
+        {
+            let holder = node.child_by_field_name("value").unwrap_or(node);
+            let body = holder.child_by_field_name("body").map(|body| span(body).start).filter(|body| *body >= name.end);
+            let rank = (node.has_error(), Reverse(self.passes), found.pattern_index);
+            self.regions.push(Region { whole: span(node), name, container, body, capture, rank });
+        }
+    }
+
+    fn finish(mut self) -> Facts {
+        let identity = |region: &Region| {
+            if region.capture == Capture::Exported { (true, region.whole) } else { (false, region.name) }
+        };
+        self.regions.sort_unstable_by_key(|region| (identity(region), region.rank));
+        self.regions.dedup_by_key(|region| identity(region));
+        self.regions.sort_unstable_by_key(|region| (region.whole.start, Reverse(region.whole.end), region.name));
+        let mut definitions = self.definitions();
+        definitions.sort_unstable_by_key(|definition| definition.name);
+        for at in definitions.iter().filter_map(|definition| first_word(self.text, definition.name)) {
+            self.references.remove(at);
+        }
+        Facts {
+            definitions: definitions.into(),
+            imports: self.imports().into(),
+            reference_count: self.references.count_ones(..),
+            references: self.references,
+            ..Facts::default()
+        }
+    }
+
+    fn definitions(&self) -> Vec<Definition> {
+        // Each open region, the nearest one with a name, and whether its content is inside a function.
+        let (mut open, mut definitions) = (Vec::<(&Region, Option<&Region>, bool)>::new(), Vec::new());
+        for region in &self.regions {
+            let has_ended = |outer: &Region| {
+                outer.whole.end < region.whole.end
+                    || (outer.whole == region.whole && outer.capture != Capture::Exported)
+            };
+            while open.pop_if(|(outer, ..)| has_ended(outer)).is_some() {}
+            let (outer, named, is_local) = open
+                .last()
+                .map_or((None, None, false), |(outer, named, is_local)| (Some(outer.capture), *named, *is_local));
+            let Capture::Defines(kind) = region.capture else {
+                open.push((region, if region.capture == Capture::Scope { Some(region) } else { named }, is_local));
+                continue;
+            };
+            if is_local && matches!(kind, Kind::Variable | Kind::Prototype) && !self.syntax.keeps_locals {
+                continue;
+            }
+            let is_member =
+                named.is_some_and(|named| !matches!(named.capture, Capture::Defines(kind) if !kind.is_type()));
+            let has_own_container = region.container != Span::default();
+            let header = Span { start: region.whole.start, end: region.name.start }.of(self.text);
+            definitions.push(Definition {
+                name: region.name,
+                container: if has_own_container {
+                    region.container
+                } else {
+                    named.map(|named| named.name).unwrap_or_default()
+                },
+                body: region.body.and_then(std::num::NonZeroU32::new),
+                end: region.whole.end,
+                kind: if kind == Kind::Function && (is_member || has_own_container) { Kind::Method } else { kind },
+                exported: outer == Some(Capture::Exported)
+                    || (!is_local && (self.syntax.is_exported)(header, region.name.of(self.text))),
+                is_local,
+            });
+            open.push((region, Some(region), is_local || kind.is_callable()));
+        }
+        definitions
+    }
+
+    fn imports(&mut self) -> Vec<Import> {
+        self.imports.sort_unstable_by_key(|span| (span.start, Reverse(span.end)));
+        self.imports.dedup_by(|inner, outer| inner.end <= outer.end);
+        let mut modules =
+            self.regions.iter().filter(|region| region.capture == Capture::Defines(Kind::Module)).peekable();
+        let (mut imports, mut open, mut line, mut counted) = (Vec::new(), Vec::<&Region>::new(), 1, 0);
+        for span in &self.imports {
+            open.extend(std::iter::from_fn(|| modules.next_if(|module| module.whole.start < span.start)));
+            open.retain(|module| module.whole.end >= span.end);
+            line += memchr::memchr_iter(b'\n', &self.source[counted..span.start as usize]).count() as u32;
+            counted = span.start as usize;
+            let within: Vec<_> = open.iter().map(|module| module.name.of(self.text)).collect();
+            imports.extend(
+                (self.syntax.read_imports)(span.of(self.text), &within)
+                    .into_iter()
+                    .map(|import| Import { line, ..import }),
+            );
+        }
+        imports
+    }
+}
+
+/// Past a sigil such as the `#` of a private name.
+fn first_word(text: &str, span: Span) -> Option<usize> {
+    span.of(text).find(is_word).map(|at| span.start as usize + at)
+}
+
+/// Whether a line looks like the start of a top-level statement: unindented, after an ended one, and not a label.
+fn starts_statement(source: &[u8], at: usize) -> bool {
+    let word =
+        source[at..].iter().take_while(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'@')).count();
+    let is_label = source.get(at + word) == Some(&b':') && source.get(at + word + 1) != Some(&b':');
+    let is_keyword =
+        [&b"export "[..], b"import ", b"def ", b"func "].iter().any(|keyword| source[at..].starts_with(keyword));
+    word > 0
+        && !is_label
+        && (is_keyword
+            || matches!(source[..at].trim_ascii_end().last(), Some(b'}' | b';' | b'/'))
+            || source[..at].ends_with(b"\n\n")
+            || source[..at].ends_with(b"\n\r\n"))
+}

@@ -1,0 +1,94 @@
+//! Which file each import leads to.
+
+use std::sync::Arc;
+
+use super::{
+    Analysis, Coverage,
+    facts::Facts,
+    languages::{Language, Resolvers},
+    layout::{FileId, Layout, Target},
+};
+use crate::{
+    parallel,
+    workspace::{EntryKind, FileError, WalkOptions, WorkspacePath},
+};
+
+/// Good for as long as the same files exist and their manifests are unchanged.
+pub struct LinkCache {
+    resolvers: Arc<Resolvers>,
+    links: Vec<Option<Arc<Links>>>,
+}
+
+/// A file's facts, and where its imports lead.
+pub struct Links {
+    pub facts: Arc<Facts>,
+    /// Each with the place of its import. An import may have several targets, or none.
+    pub targets: Box<[(usize, Target)]>,
+    unresolved: usize,
+}
+
+pub struct Graph {
+    pub layout: Arc<Layout>,
+    /// The files under the path that was asked about.
+    pub files: Vec<(FileId, Option<Arc<Links>>)>,
+    pub coverage: Coverage,
+}
+
+impl Analysis<'_> {
+    /// `also` are files that imports may lead to although no walk finds them, such as deleted ones.
+    pub(super) fn graph(&self, start: &WorkspacePath, also: &[WorkspacePath]) -> Result<Graph, FileError> {
+        let scan = self.scan(start, |_| true, |_, facts| facts.clone())?;
+        let mut paths: Vec<_> = scan.files.iter().map(|(path, _)| path).chain(also).cloned().collect();
+        if !start.as_str().is_empty() {
+            let options = WalkOptions { deadline: Some(self.deadline), ..WalkOptions::default() };
+            let everything =
+                self.workspace.walk(&WorkspacePath::default(), options)?.filter(|entry| entry.kind == EntryKind::File);
+            paths.extend(everything.take(super::coverage::MAX_FILES).map(|entry| entry.path));
+        }
+        paths.sort();
+        paths.dedup();
+
+        let cache = &mut *self.index.links.lock();
+        cache.take_if(|cache| {
+            cache.resolvers.layout.paths != paths || !cache.resolvers.layout.manifests_are_unchanged()
+        });
+        let LinkCache { resolvers, links } = cache.get_or_insert_with(|| LinkCache {
+            links: vec![None; paths.len()],
+            resolvers: Resolvers::new(Layout::new(self.workspace, paths)).into(),
+        });
+        let layout = resolvers.layout.clone();
+        let files: Vec<_> =
+            scan.files.into_iter().filter_map(|(path, facts)| Some((layout.find(path.as_str())?, facts))).collect();
+        let is_known = |id: FileId, facts| links[id].as_ref().is_some_and(|known| Arc::ptr_eq(&known.facts, facts));
+        let fresh: Vec<_> = files
+            .iter()
+            .filter_map(|(id, facts)| Some((*id, facts.as_ref().filter(|facts| !is_known(*id, facts))?)))
+            .collect();
+        let resolved = parallel::map(&fresh, |(id, facts)| Links::new(resolvers, *id, facts));
+        fresh.iter().zip(resolved).for_each(|((id, _), resolved)| links[*id] = Some(resolved.into()));
+
+        let files: Vec<_> = files.into_iter().map(|(id, facts)| (id, facts.and_then(|_| links[id].clone()))).collect();
+        let mut coverage = scan.coverage;
+        coverage.unresolved_imports = files.iter().flat_map(|(_, links)| links).map(|links| links.unresolved).sum();
+        if coverage.unresolved_imports > 0 {
+            coverage
+                .warn("Unresolved imports name external packages, missing or ignored files, or C# and Swift modules.");
+        }
+        layout.warnings.lock().iter().take(5).for_each(|warning| coverage.warn(warning));
+        Ok(Graph { layout, files, coverage })
+    }
+}
+
+impl Links {
+    fn new(resolvers: &Resolvers, id: FileId, facts: &Arc<Facts>) -> Self {
+        let (path, mut targets, mut unresolved) = (resolvers.layout.path(id), Vec::new(), 0);
+        if let Some(language) = Language::of(path) {
+            for (place, import) in facts.imports.iter().enumerate() {
+                let found = (language.resolve)(resolvers, path, import);
+                unresolved += usize::from(found.is_empty());
+                targets.extend(found.into_iter().map(|target| (place, target)));
+            }
+        }
+        Self { facts: facts.clone(), targets: targets.into(), unresolved }
+    }
+}

@@ -1,0 +1,270 @@
+//! What a change may affect.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use aho_corasick::AhoCorasick;
+use rustc_hash::FxHashMap;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{
+    Analysis, Confidence, Coverage,
+    commands::{self, Recommendation},
+    facts::{Kind, words},
+    inventory::{self, stem_and_extension},
+    languages::Language,
+    layout::{FileId, Layout},
+    scan::Source,
+};
+use crate::{
+    text,
+    workspace::{FileError, WorkspacePath},
+};
+
+const MAX_DEPTH: usize = 8;
+const SHOWN_DEPENDENTS: usize = 200;
+const SHOWN_TESTS: usize = 100;
+const SHOWN_COMMANDS: usize = 30;
+const DEPENDENTS_CHARS: usize = 18_000;
+const TESTS_CHARS: usize = 10_000;
+/// For each of the other lists.
+const LIST_CHARS: usize = 4500;
+const MIN_STEM_CHARS: usize = 3;
+
+#[derive(Serialize, JsonSchema)]
+pub struct Impact {
+    changed_files: Vec<String>,
+    affected_areas: Vec<String>,
+    dependents: Vec<Dependent>,
+    dependents_truncated: bool,
+    total_dependents: usize,
+    related_tests: Vec<RelatedTest>,
+    tests_truncated: bool,
+    recommended_commands: Vec<Recommendation>,
+    review_signals: Vec<Signal>,
+    pub coverage: Coverage,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Dependent {
+    path: String,
+    via: String,
+    depth: usize,
+    confidence: Confidence,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct RelatedTest {
+    path: String,
+    reason: &'static str,
+    confidence: Confidence,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Signal {
+    kind: &'static str,
+    reason: String,
+}
+
+/// How a file was reached from a change.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Reach {
+    depth: usize,
+    confidence: Confidence,
+    via: FileId,
+}
+
+/// For each file, the files that use it.
+type Users = Vec<Vec<(FileId, Confidence)>>;
+
+impl Analysis<'_> {
+    /// `changed` is sorted. Its files need not exist.
+    pub fn impact(&self, changed: &[WorkspacePath]) -> Result<Impact, FileError> {
+        let graph = self.graph(&WorkspacePath::default(), changed)?;
+        let (layout, mut coverage) = (&*graph.layout, graph.coverage);
+        let changed_ids: Vec<_> = changed.iter().filter_map(|path| layout.find(path.as_str())).collect();
+        let is_present = |id: FileId| graph.files.binary_search_by_key(&id, |(id, _)| *id).is_ok();
+        let mut users: Users = vec![Vec::new(); layout.paths.len()];
+        for (id, links) in graph.files.iter().filter_map(|(id, links)| Some((*id, links.as_ref()?))) {
+            links.targets.iter().for_each(|(_, target)| users[target.file].push((id, target.confidence)));
+        }
+        for id in changed_ids.iter().filter(|id| !is_present(**id)) {
+            users[*id].iter_mut().for_each(|(_, confidence)| *confidence = Confidence::Heuristic);
+        }
+        self.add_users_by_name(layout, &changed_ids, &mut users)?;
+
+        // A chain of resolved links counts for more than a shorter one with a guess in it.
+        let (mut reached, goes_deeper) = spread(&users, &changed_ids, Confidence::Heuristic);
+        reached.extend(spread(&users, &changed_ids, Confidence::Resolved).0);
+        if goes_deeper {
+            coverage.warn(format!("Importers more than {MAX_DEPTH} steps away were not followed."));
+        }
+        let mut dependents: Vec<_> = reached.iter().filter(|(_, reach)| reach.depth > 0).collect();
+        dependents.sort_by_key(|(id, reach)| (reach.depth, **id));
+        let (total_dependents, path) = (dependents.len(), |id: FileId| layout.path(id).to_owned());
+        let dependent = |(id, reach): (&FileId, &Reach)| Dependent {
+            path: path(*id),
+            via: path(reach.via),
+            depth: reach.depth,
+            confidence: reach.confidence,
+        };
+        let (dependents, dependents_truncated) = text::page(
+            dependents.into_iter().take(SHOWN_DEPENDENTS + 1).map(dependent).collect(),
+            SHOWN_DEPENDENTS,
+            DEPENDENTS_CHARS,
+        );
+
+        let tests = related_tests(layout, graph.files.iter().map(|(id, _)| *id), changed, &reached);
+        let (affected, test_paths) = (
+            Vec::from_iter(reached.keys().map(|id| layout.path(*id))),
+            Vec::from_iter(tests.iter().map(|test| test.path.as_str())),
+        );
+        let recommended = commands::recommend(layout, &affected, &test_paths);
+        let (related_tests, tests_truncated) = text::page(tests, SHOWN_TESTS, TESTS_CHARS);
+        let areas: BTreeSet<_> = affected.iter().map(|path| inventory::area(path).to_owned()).collect();
+        Ok(Impact {
+            changed_files: shown(
+                "changed_files",
+                changed.iter().map(ToString::to_string).collect(),
+                usize::MAX,
+                &mut coverage,
+            ),
+            affected_areas: shown("affected_areas", areas.into_iter().collect(), usize::MAX, &mut coverage),
+            dependents,
+            dependents_truncated,
+            total_dependents,
+            related_tests,
+            tests_truncated,
+            recommended_commands: shown("recommended_commands", recommended, SHOWN_COMMANDS, &mut coverage),
+            review_signals: signals(changed),
+            coverage: coverage.finish(),
+        })
+    }
+
+    /// Where files see each other without an import, one that names what a changed file defines probably uses it.
+    fn add_users_by_name(&self, layout: &Layout, changed: &[FileId], users: &mut Users) -> Result<(), FileError> {
+        let mut owners = FxHashMap::<String, Vec<FileId>>::default();
+        for &id in
+            changed.iter().filter(|id| Language::of(layout.path(**id)).is_some_and(|language| language.sees.is_some()))
+        {
+            self.examine(&layout.paths[id], |source, facts| {
+                let text = source.text();
+                let shared = facts.definitions.iter().filter(|definition| {
+                    let is_top_level = definition.container.range().is_empty() && definition.kind != Kind::Module;
+                    !definition.is_local && (definition.kind.is_type() || is_top_level)
+                });
+                shared.for_each(|definition| owners.entry(definition.name.of(&text).to_owned()).or_default().push(id));
+            });
+        }
+        if owners.is_empty() {
+            return Ok(());
+        }
+        let scan = self.scan(
+            &WorkspacePath::default(),
+            |source| source.language.sees.is_some(),
+            |source: &Source<'_>, facts| {
+                let (text, user) = (source.text(), source.path.as_str());
+                let used = words(&text)
+                    .filter(|(at, _)| facts.references.contains(*at))
+                    .filter_map(|(_, word)| owners.get(word));
+                let can_see = |owner: &str| {
+                    Language::of(owner).is_some_and(|language| {
+                        language.name == source.language.name && language.sees.is_some_and(|sees| sees(user, owner))
+                    })
+                };
+                used.flatten().copied().filter(|owner| can_see(layout.path(*owner))).collect::<BTreeSet<_>>()
+            },
+        )?;
+        for (user, used) in
+            scan.files.iter().filter_map(|(path, used)| Some((layout.find(path.as_str())?, used.as_ref()?)))
+        {
+            used.iter().for_each(|owner| users[*owner].push((user, Confidence::Heuristic)));
+        }
+        Ok(())
+    }
+}
+
+fn shown<T: Serialize>(key: &str, items: Vec<T>, count: usize, coverage: &mut Coverage) -> Vec<T> {
+    let total = items.len();
+    let (items, is_cut) = text::page(items, count, LIST_CHARS);
+    if is_cut {
+        coverage.warn(format!("{key} shows {} of {total}; all were analysed.", items.len()));
+    }
+    items
+}
+
+/// Breadth first, along links that are at least that sure. Also says whether the depth limit stopped it.
+fn spread(users: &Users, changed: &[FileId], confidence: Confidence) -> (BTreeMap<FileId, Reach>, bool) {
+    let mut reached: BTreeMap<_, _> =
+        changed.iter().map(|id| (*id, Reach { depth: 0, confidence, via: *id })).collect();
+    let (mut queue, mut goes_deeper) = (VecDeque::from_iter(changed.iter().map(|id| (*id, 1))), false);
+    while let Some((via, depth)) = queue.pop_front() {
+        for (user, _) in users[via].iter().filter(|(_, link)| *link <= confidence) {
+            match reached.contains_key(user) {
+                true => {}
+                false if depth > MAX_DEPTH => goes_deeper = true,
+                false => {
+                    reached.insert(*user, Reach { depth, confidence, via });
+                    queue.push_back((*user, depth + 1));
+                }
+            }
+        }
+    }
+    (reached, goes_deeper)
+}
+
+/// The surest and nearest first.
+fn related_tests(
+    layout: &Layout,
+    files: impl Iterator<Item = FileId>,
+    changed: &[WorkspacePath],
+    reached: &BTreeMap<FileId, Reach>,
+) -> Vec<RelatedTest> {
+    let stems = changed
+        .iter()
+        .map(|path| stem_and_extension(path.as_str()).0.trim_end_matches(".test").trim_end_matches(".spec"));
+    let stems = AhoCorasick::builder()
+        .ascii_case_insensitive(true)
+        .build(stems.filter(|stem| stem.chars().count() >= MIN_STEM_CHARS && *stem != "__init__"));
+    let is_namesake = |id: FileId| stems.as_ref().is_ok_and(|stems| stems.is_match(layout.paths[id].name()));
+    let relation = |id: FileId| {
+        let (confidence, depth, reason) = match reached.get(&id).map(|reach| (reach.depth, reach.confidence)) {
+            Some((0, _)) => (Confidence::Changed, 0, "it changed"),
+            Some((depth, Confidence::Resolved)) => (Confidence::ResolvedImportChain, depth, "imports a change"),
+            Some((depth, _)) => (Confidence::HeuristicImportChain, depth, "probably uses a change"),
+            None => is_namesake(id).then_some((Confidence::Heuristic, 0, "named like a change"))?,
+        };
+        inventory::is_test(layout.path(id)).then(|| (confidence, !is_namesake(id), depth, id, reason))
+    };
+    let mut tests: Vec<_> = files.filter_map(relation).collect();
+    tests.sort_unstable();
+    tests
+        .into_iter()
+        .map(|(confidence, _, _, id, reason)| RelatedTest { path: layout.path(id).to_owned(), reason, confidence })
+        .collect()
+}
+
+fn signals(changed: &[WorkspacePath]) -> Vec<Signal> {
+    let is_configuration = |path: &str| {
+        let path = path.to_lowercase();
+        let is_lock = path.match_indices("lock").any(|(at, _)| !path[..at].ends_with(char::is_alphabetic));
+        is_lock || path.contains("config")
+    };
+    let is_manifest = |path: &str| inventory::project_type(path).is_some();
+    let is_sensitive = |path: &str| {
+        ["auth", "permission", "credential", "migration", "schema"]
+            .iter()
+            .any(|word| path.to_lowercase().contains(word))
+    };
+    let signal = |kind, applies: &dyn Fn(&str) -> bool| {
+        let paths: Vec<_> = changed.iter().filter(|path| applies(path.as_str())).collect();
+        (!paths.is_empty()).then(|| Signal { kind, reason: format!("review {}", text::brief_list(&paths, 3)) })
+    };
+    [
+        signal("configuration", &|path| is_configuration(path) || is_manifest(path)),
+        signal("sensitive_area", &is_sensitive),
+    ]
+    .into_iter()
+    .flatten()
+    .collect()
+}

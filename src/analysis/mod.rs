@@ -1,0 +1,39 @@
+//! What the code in a workspace defines, uses and imports. No project code is run.
+//!
+//! Every call reads the files it reports on, and parsed facts are reused only for the same bytes, so no answer can
+//! be stale.
+
+mod commands;
+mod coverage;
+mod extract;
+mod facts;
+mod graph;
+mod impact;
+mod inventory;
+mod languages;
+mod layout;
+mod overview;
+mod scan;
+mod symbols;
+
+pub use coverage::Coverage;
+pub use impact::Impact;
+pub use overview::Overview;
+pub use scan::{Analysis, Index};
+pub use symbols::{Lookup, Symbol, SymbolKind};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+/// Ordered from the surest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Confidence {
+    Syntax,
+    Changed,
+    Resolved,
+    ResolvedImportChain,
+    HeuristicImportChain,
+    Heuristic,
+    Unresolved,
+}

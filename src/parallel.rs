@@ -1,0 +1,35 @@
+//! Spreading one call's work over the processors. Each call has threads of its own, so none queues behind another.
+
+use std::{
+    sync::atomic::{AtomicUsize, Ordering},
+    thread,
+};
+
+use parking_lot::Mutex;
+
+/// Past this many threads the disk or the memory, not the processor, is the limit.
+const MAX_THREADS: usize = 12;
+
+/// Runs `work` once for each processor, but no more than `most` times.
+pub fn on_each_processor(most: usize, work: impl Fn() + Sync) {
+    thread::scope(|scope| {
+        for _ in 1..thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS).min(most) {
+            // A helper that cannot be started leaves its share to the others.
+            let _ = thread::Builder::new().spawn_scoped(scope, &work);
+        }
+        work();
+    });
+}
+
+/// The results, in the order of the items.
+pub fn map<T: Sync, R: Send>(items: &[T], job: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    let (next, results) = (AtomicUsize::new(0), Mutex::new(Vec::with_capacity(items.len())));
+    on_each_processor(items.len(), || {
+        let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        let done: Vec<_> = indices.map_while(|index| Some((index, job(items.get(index)?)))).collect();
+        results.lock().extend(done);
+    });
+    let mut results = results.into_inner();
+    results.sort_unstable_by_key(|(index, _)| *index);
+    results.into_iter().map(|(_, result)| result).collect()
+}

@@ -1,0 +1,322 @@
+//! Imports, impact, freshness and hostile input.
+
+use std::fs;
+
+use crate::harness::*;
+
+fn server_with(files: &[(&str, &str)]) -> Server {
+    let server = Server::start();
+    server.files.write_all(files);
+    server
+}
+
+/// Where the imports of one file lead, with `~` before a guess.
+#[track_caller]
+fn check_imports(server: &Server, path: &str, expected: &[&str]) {
+    let imports = server.call("inspect_project", json!({"path": path}))["imports"].take();
+    let target = |import: &Value| match text(&import["confidence"]) {
+        "unresolved" => "-".to_owned(),
+        confidence => format!("{}{}", if confidence == "heuristic" { "~" } else { "" }, text(&import["to"])),
+    };
+    assert_eq!(imports.as_array().unwrap().iter().map(target).collect::<Vec<_>>(), expected);
+}
+
+fn commands(impact: &Value) -> Vec<String> {
+    let describe = |each: &Value| {
+        format!("{}: {}", text(&each["cwd"]), text(&each["command"]).replace(".cmd", "").replace("python3", "python"))
+    };
+    impact["recommended_commands"].as_array().unwrap().iter().map(describe).collect()
+}
+
+#[test]
+fn typescript_imports_follow_the_nearest_config_and_workspace_packages() {
+    let imports = ["@/한글", "./dir", "./x.js", "./a.css", "@shop/ui", "@shop/unbuilt", "../dist/x.js", "react"]
+        .map(|name| format!("import '{name}';\n"));
+    let server = server_with(&[
+        ("package.json", r#"{"workspaces": ["packages/*"]}"#),
+        ("base.json", "\u{feff}{ // comment\r\n\"compilerOptions\": {\"paths\": {\"@/*\": [\"./app/src/*\"]},}}"),
+        (
+            "app/tsconfig.json",
+            r#"{"extends": ["@absent/tsconfig", "../base.json"], "compilerOptions": {"outDir": "dist"}}"#,
+        ),
+        ("app/src/main.ts", &(imports.concat() + "require('./x'); import('./dir');")),
+        ("packages/ui/package.json", r#"{"name": "@shop/ui", "exports": "./ui.ts"}"#),
+        ("packages/unbuilt/package.json", r#"{"name": "@shop/unbuilt", "main": "dist/index.js"}"#),
+    ]);
+    let found = [
+        "app/src/한글.ts",
+        "app/src/dir/index.tsx",
+        "app/src/x.ts",
+        "app/src/a.css",
+        "packages/ui/ui.ts",
+        "packages/unbuilt/src/index.ts",
+    ];
+    found.iter().for_each(|path| drop(server.files.write(path, "")));
+    let expected =
+        [&found[..5], &["~packages/unbuilt/src/index.ts", "~app/src/x.ts", "-", found[2], found[1]]].concat();
+    check_imports(&server, "app/src/main.ts", &expected);
+    server.files.write("base.json", "{}");
+    check_imports(&server, "app/src/main.ts", &[&["-"], &expected[1..]].concat());
+}
+
+#[test]
+fn other_languages_resolve_by_their_own_rules() {
+    let server = server_with(&[
+        ("py/tests/test_a.py", "from pkg import mod\nfrom pkg import (name, # x\n  other)\nimport pkg.json as j, os\n"),
+        ("py/src/pkg/mod.py", "import json\nfrom . import json\nfrom .json import x\n"),
+        ("rs/Cargo.toml", "[package]\nname = \"my-lib\"\n"),
+        (
+            "rs/src/a/b.rs",
+            "use crate::{a::C, d::{self, E}};\nuse super::F;\nmod c;\nmod tests { use super::super::G; }\nuse std::fs;",
+        ),
+        ("rs/tests/t.rs", "use my_lib::a::b::X;"),
+        ("go/go.mod", "module example.com/m\n"),
+        ("go/main.go", "package main\nimport (\n\"fmt\"\nx \"example.com/m/util\"\n)"),
+        ("j/src/main/java/a/A.java", "import static b.c.B.Inner.f;\nimport b.c.*;\nimport java.util.List;"),
+        ("c/src/a.c", "#include \"a.h\"\n#include <lib/b.h>\n#include <a.h>\n"),
+    ]);
+    let empty = "py/src/pkg/__init__.py py/src/pkg/json.py rs/src/lib.rs rs/src/a/mod.rs rs/src/d.rs rs/src/a/b/c.rs go/util/u.go j/src/main/java/b/c/B.java c/src/a.h c/include/lib/b.h";
+    empty.split(' ').for_each(|path| drop(server.files.write(path, "")));
+    check_imports(
+        &server,
+        "py/tests/test_a.py",
+        &["py/src/pkg/mod.py", "py/src/pkg/__init__.py", "py/src/pkg/json.py", "-"],
+    );
+    check_imports(&server, "py/src/pkg/mod.py", &["-", "py/src/pkg/json.py", "py/src/pkg/json.py"]);
+    check_imports(
+        &server,
+        "rs/src/a/b.rs",
+        &[
+            "rs/src/a/mod.rs",
+            "rs/src/d.rs",
+            "rs/src/d.rs",
+            "rs/src/a/mod.rs",
+            "rs/src/a/b/c.rs",
+            "rs/src/a/mod.rs",
+            "-",
+        ],
+    );
+    check_imports(&server, "rs/tests/t.rs", &["rs/src/a/b.rs"]);
+    check_imports(&server, "go/main.go", &["-", "go/util/u.go"]);
+    check_imports(
+        &server,
+        "j/src/main/java/a/A.java",
+        &["j/src/main/java/b/c/B.java", "~j/src/main/java/b/c/B.java", "-"],
+    );
+    check_imports(&server, "c/src/a.c", &["c/src/a.h", "~c/include/lib/b.h", "-"]);
+}
+
+#[test]
+fn an_overview_names_the_parts_of_a_project() {
+    let server = server_with(&[
+        ("package.json", "{}"),
+        ("README.md", ""),
+        ("src/index.ts", "export function f(\n  a: number,\n): void {\n}"),
+        ("tests/a.py", "import x"),
+    ]);
+    let overview = server.call("inspect_project", json!({"offset": 2, "limit": 1}));
+    let areas = json!([{"path": ".", "files": 2}, {"path": "src", "files": 1}, {"path": "tests", "files": 1}]);
+    let files = json!([{"path": "src/index.ts", "language": "typescript", "role": "source", "entrypoint": true}]);
+    let keys = ["project_types", "languages", "important_files", "areas", "files", "next_offset", "has_more"];
+    assert_eq!(
+        pick(&overview, &keys),
+        json!([["node"], ["typescript", "python"], ["package.json"], areas, files, 3, true])
+    );
+    assert_eq!(column(&overview["symbols"], "signature"), json!(["export function f( a: number, ): void"]));
+    let counts = ["inventory_files", "analyzed_files", "symbols", "imports", "unresolved_imports", "truncated"];
+    assert_eq!(pick(&overview["coverage"], &counts), json!([4, 2, 1, 1, 1, false]));
+}
+
+#[test]
+fn a_lookup_parses_only_the_files_that_hold_the_name_and_pages_them() {
+    let server = server_with(&[
+        ("a.py", "def find_user(): pass\nclass UserId: pass"),
+        ("b.py", "find_user()\n  # find_user\nx = find_user"),
+        ("c.py", "other = 1"),
+    ]);
+    let found = server.call("search_code", json!({"query": "find_user", "kind": "references", "offset": 1}));
+    assert_eq!(
+        found["matches"],
+        json!([{"name": "find_user", "path": "b.py", "line": 3, "column": 5, "text": "x = find_user", "confidence": "syntax"}])
+    );
+    assert_eq!((&found["total"], &found["coverage"]["parsed_files"]), (&json!(2), &json!(2)));
+    assert_eq!(
+        column(&server.call("search_code", json!({"query": "USER", "exact": false}))["matches"], "name"),
+        json!(["find_user", "UserId"])
+    );
+    assert_eq!(server.call("search_code", json!({"query": "user"}))["total"], 0);
+    server.refuses("search_code", json!({}), "invalid_argument");
+}
+
+#[test]
+fn every_outside_change_shows_in_the_very_next_call() {
+    let server = server_with(&[("a.ts", "export const one = 1"), ("b.ts", "import './a'")]);
+    let (root, files) = (&server.files.root, &server.files);
+    let check = |names: Value, paths: Value, target: &str| {
+        assert_eq!(column(&server.call("inspect_project", json!({}))["symbols"], "name"), names);
+        assert_eq!(
+            column(&server.call("search_code", json!({"query": "e", "exact": false}))["matches"], "path"),
+            paths
+        );
+        check_imports(&server, "b.ts", &[target]);
+    };
+    check(json!(["one"]), json!(["a.ts"]), "a.ts");
+    files.write("a.ts", "export const three = 1");
+    check(json!(["three"]), json!(["a.ts"]), "a.ts");
+    let modified = root.join("a.ts").metadata().unwrap().modified().unwrap();
+    files.write("a.ts", "export const seven = 1");
+    fs::File::options().write(true).open(root.join("a.ts")).unwrap().set_modified(modified).unwrap();
+    check(json!(["seven"]), json!(["a.ts"]), "a.ts");
+    fs::rename(root.join("a.ts"), root.join("a.tsx")).unwrap();
+    check(json!(["seven"]), json!(["a.tsx"]), "a.tsx");
+    fs::remove_file(root.join("a.tsx")).unwrap();
+    check(json!([]), json!([]), "-");
+}
+
+#[test]
+fn hostile_files_cost_a_warning_and_nothing_private_is_read() {
+    let alias = r#"{"compilerOptions": {"paths": {"alias": ["${configDir}/target.ts"]}}}"#;
+    let server = server_with(&[
+        ("broken.ts", "function bad( {\nexport function after() {}\n"),
+        ("bundle.js", &"function after(){};".repeat(50_000)),
+        ("cycle/a.ts", "import './b'"),
+        ("cycle/b.ts", "import './a'"),
+        ("huge.py", &"#".repeat(3 << 20)),
+        ("../outside.json", alias),
+        (".env.json", alias),
+        (".ssh/hidden.ts", "function after() {}"),
+    ]);
+    for extension in ["ts", "js", "py", "go", "rs", "cs", "java", "c", "cpp", "swift"] {
+        server.files.write(&format!("deep/open.{extension}"), "(\n".repeat(100_000));
+        server.files.write(
+            &format!("deep/closed.{extension}"),
+            format!("x = {}{}", "[\n".repeat(100_000), "]".repeat(100_000)),
+        );
+    }
+    server.files.write("legacy.c", b"// \xC7\xD1\nvoid after() {}");
+    let outside = json!(server.files.home.join("outside.json")).to_string();
+    for (folder, extends) in [
+        ("own", "\"./tsconfig.json\""),
+        ("up", "\"../../outside.json\""),
+        ("absolute", &outside),
+        ("denied", "\"../.env.json\""),
+    ] {
+        server.files.write(&format!("{folder}/tsconfig.json"), format!("{{\"extends\": {extends}}}"));
+        server
+            .files
+            .write(&format!("{folder}/target.ts"), "import 'alias'\nimport './target'\nimport '../.ssh/hidden'");
+        check_imports(&server, &format!("{folder}/target.ts"), &["-", &format!("{folder}/target.ts"), "-"]);
+    }
+    let coverage = server.call("inspect_project", json!({}))["coverage"].take();
+    assert_eq!(coverage["truncated"], true);
+    assert_has(
+        &coverage["warnings"].to_string(),
+        &[
+            "broken.ts",
+            "(minified): bundle.js",
+            "(file too large): huge.py",
+            "legacy.c",
+            "own/tsconfig.json",
+            "up/tsconfig.json",
+        ],
+    );
+    assert_eq!(
+        column(&server.call("search_code", json!({"query": "after"}))["matches"], "path"),
+        json!(["broken.ts", "legacy.c"])
+    );
+    assert_eq!(
+        column(&server.call("analyze_changes", json!({"paths": "[\"cycle/a.ts\"]"}))["dependents"], "path"),
+        json!(["cycle/b.ts"])
+    );
+    server.refuses("analyze_changes", json!({"paths": [".env"]}), "denied_path");
+    server.refuses("search_code", json!({"path": ".ssh/hidden.ts"}), "denied_path");
+}
+
+#[test]
+fn impact_follows_importers_to_depth_eight() {
+    let server = server_with(&[
+        ("package.json", r#"{"scripts": {"test": "vitest run", "lint": "touch ran", "build": "x"}}"#),
+        ("pnpm-lock.yaml", ""),
+        ("src/auth.ts", ""),
+        ("src/n1.ts", "import './auth'"),
+        ("test/chain.test.ts", "import '../src/n1'"),
+        ("test/auth; rm.test.ts", ""),
+    ]);
+    (2..=10).for_each(|step| drop(server.files.write(&format!("src/n{step}.ts"), format!("import './n{}'", step - 1))));
+    let impact = server.call("analyze_changes", json!({"paths": ["src/auth.ts"]}));
+    assert_eq!(column(&impact["dependents"], "depth"), json!([1, 2, 2, 3, 4, 5, 6, 7, 8]));
+    assert_eq!(
+        impact["dependents"][2],
+        json!({"path": "test/chain.test.ts", "via": "src/n1.ts", "depth": 2, "confidence": "resolved"})
+    );
+    assert_eq!(column(&impact["related_tests"], "confidence"), json!(["resolved_import_chain", "heuristic"]));
+    assert_eq!(
+        (&impact["affected_areas"], column(&impact["review_signals"], "kind")),
+        (&json!(["src", "test"]), json!(["sensitive_area"]))
+    );
+    assert_has(&impact["coverage"]["warnings"].to_string(), &["8 steps"]);
+    assert_eq!(commands(&impact), [".: pnpm run test", ".: pnpm run lint"]);
+    fs::remove_file(server.files.root.join("src/n1.ts")).unwrap();
+    let deleted = server.call("analyze_changes", json!({"paths": ["src/n1.ts", "src/block.ts"]}));
+    assert_eq!(
+        (column(&deleted["related_tests"], "confidence"), &deleted["review_signals"]),
+        (json!(["heuristic_import_chain"]), &json!([]))
+    );
+    assert_eq!(commands(&deleted)[0], ".: pnpm run test test/chain.test.ts");
+    assert!(!server.files.exists("ran"));
+}
+
+#[test]
+fn each_runner_is_narrowed_to_the_related_tests() {
+    let server = server_with(&[
+        ("py/lib.py", ""),
+        ("py/tests/test 한.py", "import lib"),
+        ("go/p/a.go", "package p\nfunc Add() {}"),
+        ("go/p/sum_test.go", "package p\nfunc TestAdd() { Add() }"),
+        ("go/q/other_test.go", "package q\nfunc TestAdd() { Add() }"),
+        ("cs/Shop/Cart.cs", "class Cart {}"),
+        ("cs/Shop.Tests/BuyTests.cs", "class BuyTests { Cart cart; }"),
+        ("mvn/src/main/java/a/Bank.java", "class Bank {}"),
+        ("mvn/src/test/java/a/PayTest.java", "class PayTest { Bank bank; }"),
+        ("gr/src/test/java/b/OwnTest.java", ""),
+    ]);
+    let manifests = "py/pyproject.toml go/go.mod rs/Cargo.toml cs/Shop/Shop.csproj cs/Shop.Tests/T.csproj mvn/pom.xml gr/build.gradle.kts";
+    manifests.split(' ').for_each(|path| drop(server.files.write(path, "")));
+    let check = |path: &str, expected: &[&str]| {
+        assert_eq!(commands(&server.call("analyze_changes", json!({"paths": [path]}))), expected)
+    };
+    check("py/lib.py", &["py: python -m pytest 'tests/test 한.py'"]);
+    check("go/p/a.go", &["go: go test ./p"]);
+    check("rs/src/lib.rs", &["rs: cargo test"]);
+    check("rs/tests/one.rs", &["rs: cargo test --test one"]);
+    check(
+        "cs/Shop/Cart.cs",
+        &["cs/Shop.Tests: dotnet test T.csproj --filter 'BuyTests'", "cs/Shop: dotnet build Shop.csproj"],
+    );
+    check("mvn/src/main", &["mvn: mvn test -Dtest=PayTest"]);
+    check("gr/src/test/java/b/OwnTest.java", &["gr: gradle test --tests OwnTest"]);
+}
+
+#[test]
+fn git_supplies_the_changes() {
+    require!(has_program("git"), "Git");
+    let server =
+        server_with(&[("old.py", "x = 1\n"), ("user.py", "import old\n"), ("edited.py", ""), (".env", "SECRET=1")]);
+    server.files.commit("first");
+    server.files.git(&["mv", "old.py", "새.py"]);
+    server.files.write_all(&[
+        ("edited.py", "y = 1"),
+        ("fresh.py", ""),
+        ("user.py", "import old\n"),
+        (".env", "SECRET=2"),
+    ]);
+    assert_eq!(
+        pick(&server.call("analyze_changes", json!({})), &["changed_files", "excluded_paths"]),
+        json!([["edited.py", "fresh.py"], 1])
+    );
+    let staged = server.call("analyze_changes", json!({"staged": true}));
+    assert_eq!(
+        (&staged["changed_files"], column(&staged["dependents"], "path")),
+        (&json!(["old.py", "새.py"]), json!(["user.py"]))
+    );
+}
