@@ -3,6 +3,7 @@
 import argparse
 import ast
 import json
+import re
 import subprocess
 import sys
 import warnings
@@ -16,6 +17,7 @@ from client import Client, Json, serve
 Fact = tuple[str, int, str]
 
 TYPESCRIPT_ORACLE = Path(__file__).parent.parent / "scripts/node/typescript-oracle.ts"
+JAVASCRIPT = ["ts", "tsx", "mts", "cts", "js", "jsx", "mjs", "cjs"]
 FUNCTIONS_AND_TYPES = {"function", "method", "class", "struct", "interface", "trait", "enum", "type"}
 # For each language: its extensions, and ctags' names for it and for its functions and types.
 CTAGS = {
@@ -37,16 +39,25 @@ def inventory(client: Client, extensions: Iterable[str]) -> list[str]:
     return [path for path in paths if path.rpartition(".")[2] in extensions]
 
 
+def pages(client: Client, **arguments: str) -> Iterator[Json]:
+    page: Json = {"has_more": True, "next_offset": 0}
+    while page["has_more"]:
+        page = client.call("search_code", offset=page["next_offset"], limit=200, **arguments)
+        yield from page["matches"]
+
+
 def outlines(client: Client, paths: Iterable[str]) -> Iterator[Json]:
-    for path in paths:
-        page: Json = {"has_more": True, "next_offset": 0}
-        while page["has_more"]:
-            page = client.call("search_code", path=path, offset=page["next_offset"], limit=200)
-            yield from page["matches"]
+    return (each for path in paths for each in pages(client, path=path))
+
+
+def facts_as_written(definitions: Iterable[Json]) -> set[Fact]:
+    return {(each["path"], each["line"], each["name"]) for each in definitions}
 
 
 def facts(definitions: Iterable[Json]) -> set[Fact]:
-    return {(each["path"], each["line"], each["name"].replace(" ", "").removeprefix("r#")) for each in definitions}
+    """ctags spells `operator ==` and C#'s `IEnumerable.GetEnumerator` in its own way."""
+    prefix = re.compile(r"\s|^r#|^~|^operator\b|^.*\.(?=\w+$)")
+    return {(each["path"], each["line"], prefix.sub("", each["name"])) for each in definitions}
 
 
 def imports(client: Client, paths: Iterable[str], expected: set[Fact]) -> tuple[set[Fact], set[Fact]]:
@@ -105,9 +116,17 @@ def compare(check: str, root: Path, client: Client) -> tuple[set[Fact], set[Fact
     if check == "ts-definitions":
         paths = inventory(client, ["ts", "tsx", "mts", "cts"])
         top_level = (each for each in outlines(client, paths) if "container" not in each and each["kind"] != "method")
+        top_level = (each for each in top_level if each["name"].replace("$", "_").isidentifier())
         return facts(top_level), typescript(root, "definitions", paths)
+    if check == "js-lookups":
+        # A lookup passes over files where the name cannot be a definition; an outline does not.
+        everything = facts_as_written(outlines(client, inventory(client, JAVASCRIPT)))
+        names = sorted({name for _, _, name in everything})
+        sample = set(names[:: len(names) // 400 + 1])
+        looked_up = facts_as_written(each for name in sample for each in pages(client, query=name))
+        return looked_up & everything, {fact for fact in everything if fact[2] in sample}
     if check == "js-imports":
-        paths = inventory(client, ["ts", "tsx", "mts", "cts", "js", "jsx", "mjs", "cjs"])
+        paths = inventory(client, JAVASCRIPT)
         return imports(client, paths, typescript(root, "imports", paths))
     if check == "py-definitions":
         paths = inventory(client, ["py"])

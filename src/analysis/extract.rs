@@ -1,7 +1,7 @@
 //! From a file's text to its facts, by its language's query.
 //!
 //! A query marks a definition with its kind (`@function`) and its `@name`, and may name its `@container`. `@scope`
-//! is a container that defines nothing, `@exported` wraps what is exported, `@reference` is an identifier, `@words`
+//! is a container that defines nothing, `@local` is a nameless function, `@exported` wraps what is exported, `@reference` is an identifier, `@words`
 //! is unparsed code, `@items` is a bracketed run of declarations to parse by itself, and `@import` goes to the
 //! language's own function. Where two patterns give one name, the earlier wins.
 
@@ -106,26 +106,23 @@ impl Extraction<'_> {
     fn damaged_statements(&self, tree: &Tree) -> Vec<Range<usize>> {
         let root = tree.root_node();
         let damaged: Vec<_> = match root.has_error() {
-            false => Vec::new(),
+            false => return Vec::new(),
             true if root.is_error() => vec![root],
             true => root.children(&mut root.walk()).filter(Node::has_error).collect(),
         };
-        let mut statements = Vec::new();
-        for node in damaged {
-            let is_code = |at: &usize| {
-                let kind = node.descendant_for_byte_range(*at, at + 1).map_or("", |inner| inner.kind());
-                !kind.contains("comment") && !kind.contains("string_")
-            };
-            let starts =
-                memchr::memchr_iter(b'\n', &self.source[node.byte_range()]).map(|at| node.start_byte() + at + 1);
-            let starts = starts.filter(|at| *at < node.end_byte() && starts_statement(self.source, *at));
-            let starts = starts.take_while(|_| before(self.deadline).is_continue()).filter(is_code);
-            let edges: Vec<_> = [node.start_byte()].into_iter().chain(starts).chain([node.end_byte()]).collect();
-            if edges.len() > 2 {
-                statements.extend(edges.windows(2).map(|pair| pair[0]..pair[1]));
-            }
-        }
-        statements
+        let is_code = |at: &usize| {
+            let kind = root.descendant_for_byte_range(*at, at + 1).map_or("", |inner| inner.kind());
+            !kind.contains("comment") && !kind.contains("string_")
+        };
+        let starts =
+            memchr::memchr_iter(b'\n', self.source).map(|at| at + 1).filter(|at| starts_statement(self.source, *at));
+        let starts = starts.take_while(|_| before(self.deadline).is_continue()).filter(is_code);
+        let edges: Vec<_> = [0].into_iter().chain(starts).chain([self.source.len()]).collect();
+        let is_damaged = |part: &Range<usize>| {
+            let next = damaged.get(damaged.partition_point(|node| node.end_byte() <= part.start));
+            next.is_some_and(|node| node.start_byte() < part.end) && part.len() < self.source.len()
+        };
+        edges.windows(2).map(|pair| pair[0]..pair[1]).filter(is_damaged).collect()
     }
 
     fn collect(&mut self, tree: &Tree, offset: usize, depth: usize) -> Option<()> {
@@ -160,6 +157,10 @@ impl Extraction<'_> {
                 Capture::Name => {
                     let (inner, qualifier) = self.syntax.unwrap_name(node);
                     (name, container) = (span(inner), qualifier.map_or(container, span));
+                    // C++'s `operator bool() const` is all one node.
+                    if inner.kind() == "operator_cast" {
+                        name.end = name.start + name.of(self.text).rfind('(').unwrap_or_default() as u32;
+                    }
                 }
                 Capture::Container => container = span(self.syntax.unwrap_name(node).0),
                 Capture::Import => self.imports.push(span(node)),
@@ -167,11 +168,13 @@ impl Extraction<'_> {
                     items.push(offset + node.start_byte() + 1..offset + node.end_byte() - 1)
                 }
                 Capture::Items | Capture::Other => {}
-                Capture::Defines(_) | Capture::Scope | Capture::Exported => whole = Some((node, capture)),
+                Capture::Defines(_) | Capture::Scope | Capture::Local | Capture::Exported => {
+                    whole = Some((node, capture))
+                }
             }
         }
         if let Some((node, capture)) =
-            whole.filter(|(_, capture)| *capture == Capture::Exported || name.start < name.end)
+            whole.filter(|(_, capture)| matches!(capture, Capture::Local | Capture::Exported) || name.start < name.end)
         {
             let holder = node.child_by_field_name("value").unwrap_or(node);
             let body = holder.child_by_field_name("body").map(|body| span(body).start).filter(|body| *body >= name.end);
@@ -182,7 +185,7 @@ impl Extraction<'_> {
 
     fn finish(mut self) -> Facts {
         let identity = |region: &Region| {
-            if region.capture == Capture::Exported { (true, region.whole) } else { (false, region.name) }
+            if region.name == Span::default() { (true, region.whole) } else { (false, region.name) }
         };
         self.regions.sort_unstable_by_key(|region| (identity(region), region.rank));
         self.regions.dedup_by_key(|region| identity(region));
@@ -214,14 +217,22 @@ impl Extraction<'_> {
                 .last()
                 .map_or((None, None, false), |(outer, named, is_local)| (Some(outer.capture), *named, *is_local));
             let Capture::Defines(kind) = region.capture else {
-                open.push((region, if region.capture == Capture::Scope { Some(region) } else { named }, is_local));
+                open.push((
+                    region,
+                    if region.capture == Capture::Scope { Some(region) } else { named },
+                    is_local || region.capture == Capture::Local,
+                ));
                 continue;
             };
-            if is_local && matches!(kind, Kind::Variable | Kind::Prototype) && !self.syntax.keeps_locals {
+            // A parser that has lost its way takes `else if (x) {` for a function.
+            let is_statement = matches!(region.name.of(self.text), "if" | "for" | "while" | "switch");
+            if !self.syntax.keeps_locals
+                && (is_statement || (is_local && matches!(kind, Kind::Variable | Kind::Prototype)))
+            {
                 continue;
             }
-            let is_member =
-                named.is_some_and(|named| !matches!(named.capture, Capture::Defines(kind) if !kind.is_type()));
+            let is_member = outer != Some(Capture::Local)
+                && named.is_some_and(|named| !matches!(named.capture, Capture::Defines(kind) if !kind.is_type()));
             let has_own_container = region.container != Span::default();
             let header = Span { start: region.whole.start, end: region.name.start }.of(self.text);
             definitions.push(Definition {

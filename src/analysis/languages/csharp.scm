@@ -9,6 +9,9 @@
 (method_declaration name: (_) @name) @method
 (constructor_declaration name: (_) @name) @method
 (destructor_declaration name: (_) @name) @method
+(operator_declaration operator: _ @name) @method
+(using_directive name: (identifier) @name) @type
+(conversion_operator_declaration type: (_) @name) @method
 (local_function_statement name: (_) @name) @function
 (property_declaration name: (_) @name) @variable
 (event_declaration name: (_) @name) @variable

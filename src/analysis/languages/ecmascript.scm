@@ -5,6 +5,7 @@
 (variable_declarator name: (identifier) @name value: [(arrow_function) (function_expression) (generator_function)]) @function
 (variable_declarator name: (identifier) @name value: (class)) @class
 (variable_declarator name: (identifier) @name) @variable
+[(arrow_function) (function_expression) (generator_function) (class_static_block)] @local
 (export_statement declaration: (_) @exported)
 
 (import_statement source: (string (string_fragment) @import))

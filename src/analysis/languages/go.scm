@@ -7,6 +7,7 @@
 (type_alias name: (_) @name) @type
 (const_spec (identifier) @name) @variable
 (var_spec (identifier) @name) @variable
+(func_literal) @local
 
 (import_spec path: (_) @import)
 [(identifier) (type_identifier) (field_identifier) (package_identifier)] @reference

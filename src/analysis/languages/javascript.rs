@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::{Language, Syntax, blank, node};
+use crate::text::last_bytes;
 
 const COMMON: &str = include_str!("ecmascript.scm");
 const TYPED: [&str; 2] = [COMMON, include_str!("typescript.scm")];
@@ -43,16 +44,34 @@ const fn typed(grammar: tree_sitter_language::LanguageFn) -> Syntax {
 
 /// A definition follows its keyword or a comma, or is followed by its parameters, its value or its type.
 fn may_define(before: &str, after: &str) -> bool {
-    let (before, after) = (before.trim_end_matches('#').trim_end(), after.trim_start());
-    let line = crate::text::last_bytes(before, 300).rsplit('\n').next().unwrap_or_default();
-    let keywords =
-        ["class", "interface", "enum", "namespace", "module", "type", "function", "const", "let", "var", "using", "*/"];
-    let has_keyword = keywords.iter().any(|keyword| before.ends_with(keyword)) || line.contains("//");
-    match after.bytes().next() {
-        _ if has_keyword => true,
-        Some(b'=' | b'/') => true,
-        Some(b'(' | b'<' | b'?' | b':' | b'!') => !before.ends_with('.') && !before.ends_with(" new"),
-        _ => before.ends_with(','),
+    const KEYWORDS: [&str; 12] = [
+        "class",
+        "interface",
+        "enum",
+        "namespace",
+        "module",
+        "type",
+        "function",
+        "const",
+        "let",
+        "var",
+        "using",
+        "declare",
+    ];
+    let (lead, next) = (before.trim_end_matches('#').trim_end(), after.trim_start());
+    let starts_line = before[lead.len()..].contains('\n');
+    // What stands before a comment is not known.
+    let follows_comment = lead.ends_with("*/")
+        || (starts_line && last_bytes(lead, 300).rsplit('\n').next().is_some_and(|line| line.contains("//")));
+    let is_operand = lead.ends_with(['.', '=', '(', '[', '<', ':', '|', '&', '+', '!', '?'])
+        || lead.ends_with(" new")
+        || lead.ends_with(" return");
+    match next.bytes().next() {
+        Some(b'.' | b')' | b'>' | b']') => false,
+        _ if follows_comment || KEYWORDS.iter().any(|keyword| lead.ends_with(keyword)) => true,
+        Some(b'=' | b'/') => !next.starts_with("=="),
+        Some(b'(' | b'<' | b'?' | b':' | b'!') => !is_operand,
+        _ => lead.ends_with(','),
     }
 }
 
@@ -60,8 +79,14 @@ fn may_define(before: &str, after: &str) -> bool {
 fn mask(text: &str) -> Option<Vec<u8>> {
     static GAPS: LazyLock<Regex> = LazyLock::new(|| {
         let variance = r"[<,]\s*(?:const )?(in out|in|out) [A-Z_]";
+        // The grammar has no escapes in a template that is a type.
+        let escapes = r"\\[\\`]";
+        // Without a semicolon, it takes a generic call signature for the arguments of the type before it.
+        let overload =
+            r#"(?:[\w\])"}]|[^=]>)\r?\n\s*(?:/\*(?:[^*]|\*+[^*/])*\*+/\s*)?(?<gap>[ \t])<\s*(?:const )?[A-Z]"#;
         let import_type = r#"(?<import>import\("[^"\n]*"\)\.|import\('[^'\n]*'\)\.)(?:\w+\.)*[A-Z]\w*[<\[]"#;
-        Regex::new(&format!(r"(?-u){variance}|export (type) \*|{import_type}")).expect("the pattern is tested")
+        Regex::new(&format!(r"(?-u){variance}|export (type) \*|{escapes}|{overload}|{import_type}"))
+            .expect("the pattern is tested")
     });
     let mut masked = None;
     for found in GAPS.captures_iter(text.as_bytes()) {
@@ -71,6 +96,7 @@ fn mask(text: &str) -> Option<Vec<u8>> {
             [first, _, _, _, _, _, open, .., close, dot] if found.name("import").is_some() => {
                 [*first, *open, *close, *dot] = *b"$<>|"
             }
+            [gap] if found.name("gap").is_some() => *gap = b';',
             _ => blank(part),
         }
     }

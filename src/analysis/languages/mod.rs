@@ -74,6 +74,7 @@ pub enum Capture {
     Name,
     Container,
     Scope,
+    Local,
     Exported,
     Reference,
     Words,

@@ -3,6 +3,7 @@
 use std::{ops::Range, sync::LazyLock};
 
 use regex::bytes::Regex;
+use rustc_hash::FxHashSet;
 
 use super::blank;
 
@@ -30,6 +31,7 @@ const SPECIFIERS: [&str; 12] = [
     "struct",
     "typename",
 ];
+const STATEMENTS: [&str; 8] = ["if", "for", "while", "switch", "return", "else", "case", "new"];
 const MAX_ARGUMENT_TOKENS: usize = 200;
 
 /// A source being masked, beside a copy that holds nothing but its code.
@@ -55,17 +57,25 @@ pub fn without_macros(text: &str) -> Option<Vec<u8>> {
     let Masking { mut source, code } = Masking::new(text);
     let found: Vec<_> = TOKEN.find_iter(&code).collect();
     let tokens: Vec<_> = found.iter().map(|token| str::from_utf8(token.as_bytes()).unwrap_or_default()).collect();
-    let (mut kept, mut at) = (Vec::new(), 0);
+    let (mut kept, mut classes, mut at) = (Vec::new(), FxHashSet::default(), 0);
     while at < tokens.len() {
         let end = at + 1 + arguments(&tokens[at..]).unwrap_or_default();
         let ends_line = || found.get(end).is_none_or(|next| code[found[end - 1].end()..next.start()].contains(&b'\n'));
-        if is_macro(tokens[at]) && is_decoration(&kept, &tokens[at..end], &tokens[end..], ends_line()) {
-            blank(&mut source[found[at].start()..found[end - 1].end()]);
-            at = end;
-        } else {
-            kept.push(tokens[at]);
-            at += 1;
+        classes.extend(matches!(kept.last(), Some(&"class" | &"struct")).then_some(tokens[at]));
+        let is_on_constructor = || {
+            matches!(tokens[end..], [name, "(", ..] if classes.contains(name) && !is_macro(name))
+                && is_macro(tokens[at])
+        };
+        let hidden =
+            is_macro(tokens[at]).then(|| surplus(&kept, &tokens[at..end], &tokens[end..], ends_line())).flatten();
+        let hidden = hidden
+            .or_else(|| is_on_constructor().then_some(0..end - at))
+            .map_or(at + 1..at + 1, |part| at + part.start..at + part.end);
+        if !hidden.is_empty() {
+            blank(&mut source[found[hidden.start].start()..found[hidden.end - 1].end()]);
         }
+        kept.extend(&tokens[at..hidden.start]);
+        at = hidden.end;
     }
     Some(source)
 }
@@ -145,6 +155,29 @@ fn arguments(tokens: &[&str]) -> Option<usize> {
     closes.map(|at| at + 1)
 }
 
+/// The tokens of a macro's call that are in the grammar's way.
+fn surplus(before: &[&str], call: &[&str], after: &[&str], ends_line: bool) -> Option<Range<usize>> {
+    let last = before.last().copied().unwrap_or(";");
+    let starts_declaration = matches!(last, ";" | "{" | "}") || SPECIFIERS.contains(&last);
+    match (call, after) {
+        // `INLINE(int) f(`, where it gives the type.
+        ([_, _, ..], [name, "(" | ";", ..] | ["*", name, "(", ..])
+            if starts_declaration
+                && is_name(name)
+                && !is_macro(name)
+                && !STATEMENTS.contains(name)
+                && (!ends_line || after[1] == "(") =>
+        {
+            Some(1..call.len())
+        }
+        // `int CALLBACK(name)(`, where it gives the name.
+        ([_, "(", _, ")"], ["(", ..]) if is_name(last) || last == "*" => Some(0..1),
+        // `int (WINAPI *name)(`.
+        ([_], ["*", _, ")", "(", ..]) if last == "(" => Some(0..1),
+        _ => is_decoration(before, call, after, ends_line).then_some(0..call.len()),
+    }
+}
+
 /// Whether the code around a macro is whole without it, as with `API int f()`, `class EXPORT A {` or `f() NOEXCEPT {`.
 fn is_decoration(before: &[&str], call: &[&str], after: &[&str], ends_line: bool) -> bool {
     let back = |index: usize| before.iter().rev().nth(index).copied().unwrap_or(";");
@@ -153,7 +186,8 @@ fn is_decoration(before: &[&str], call: &[&str], after: &[&str], ends_line: bool
     if matches!(last, "class" | "struct" | "union" | "enum" | "namespace") {
         return is_name(next)
             && next != "final"
-            && (matches!(second, "{" | ":" | "final" | "::" | "<") || is_macro(next));
+            && (matches!(second, "{" | ":" | "final" | "::" | "<")
+                || (is_macro(next) && (is_name(second) || second == "(")));
     }
     if last == ")" || (back(1) == ")" && matches!(last, "const" | "noexcept" | "override")) {
         let mut statement = (0..MAX_ARGUMENT_TOKENS).map(back).take_while(|token| !matches!(*token, ";" | "{" | "}"));
@@ -171,7 +205,6 @@ fn is_decoration(before: &[&str], call: &[&str], after: &[&str], ends_line: bool
         return starts_more || stands_alone || matches!(next, "~" | "public" | "private" | "protected");
     }
     // Between a type and its name.
-    let follows_type =
-        matches!(last, "*" | "&") || (is_name(last) && !matches!(last, "return" | "else" | "case" | "new"));
+    let follows_type = matches!(last, "*" | "&") || (is_name(last) && !STATEMENTS.contains(&last));
     follows_type && !has_arguments && (is_name(next) || (next == "*" && is_name(last)))
 }
