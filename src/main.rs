@@ -1,5 +1,6 @@
 //! onputer lets a web chat or a local MCP client work on this computer. `docs/architecture.md` is the map.
 
+mod access;
 mod analysis;
 mod change;
 mod cli;
@@ -11,6 +12,7 @@ mod history;
 mod http;
 mod lifecycle;
 mod mcp;
+mod owngit;
 mod parallel;
 mod patch;
 mod platform;

@@ -224,11 +224,7 @@ impl Extraction<'_> {
                 ));
                 continue;
             };
-            // A parser that has lost its way takes `else if (x) {` for a function.
-            let is_statement = matches!(region.name.of(self.text), "if" | "for" | "while" | "switch");
-            if !self.syntax.keeps_locals
-                && (is_statement || (is_local && matches!(kind, Kind::Variable | Kind::Prototype)))
-            {
+            if is_local && matches!(kind, Kind::Variable | Kind::Prototype) && !self.syntax.keeps_locals {
                 continue;
             }
             let is_member = outer != Some(Capture::Local)

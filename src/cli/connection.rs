@@ -42,7 +42,7 @@ fn details(config: &Config) -> String {
 
 pub fn write(file: &ConfigFile, config: &Config) -> Result<(), Failure> {
     let path = file.connection_path();
-    platform::replace_private_file(&path, details(config).as_bytes())
+    platform::replace_file(&path, details(config).as_bytes(), platform::create_secret_file)
         .map_err(|error| format!("cannot write {}: {error}", path.display()).into())
 }
 

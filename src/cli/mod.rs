@@ -10,19 +10,23 @@ macro_rules! say {
 
 mod connection;
 mod history;
+mod integrations;
 mod logging;
 mod menu;
+mod owngit;
 mod serve;
 mod token;
 
 use std::{io::Write, path::PathBuf, process::ExitCode};
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 
 use crate::{
     config::{Config, ConfigFile},
     text::printable,
 };
+
+const MAX_ASYNC_THREADS: usize = 4;
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
 
@@ -47,18 +51,43 @@ enum Command {
     /// Manage the owner's token
     #[command(subcommand)]
     Token(token::TokenCommand),
+    /// Checks and pull requests on an OwnGit server
+    #[command(subcommand)]
+    Owngit(owngit::OwnGitCommand),
 }
 
 pub fn run() -> ExitCode {
     let result = match Cli::try_parse() {
-        Ok(cli) => cli.run(),
-        Err(error) if error.use_stderr() => Err(error.to_string().trim_start_matches("error: ").trim_end().into()),
+        Ok(cli) => in_runtime(|| cli.run()),
+        Err(error) if error.use_stderr() => usage_error(error.to_string().trim_start_matches("error: ").trim_end()),
         Err(help) => help.print().map(|()| ExitCode::SUCCESS).map_err(Failure::from),
     };
     result.unwrap_or_else(|error| {
         complain(&error.to_string());
         ExitCode::FAILURE
     })
+}
+
+/// Runs blocking code that can also wait for the runtime's work.
+fn in_runtime(work: impl FnOnce() -> Result<ExitCode, Failure>) -> Result<ExitCode, Failure> {
+    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_ASYNC_THREADS);
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
+    let result = {
+        let _inside = runtime.enter();
+        work()
+    };
+    // A thread may still be waiting for a line of input.
+    runtime.shutdown_background();
+    result
+}
+
+/// `onputer owngit` reports in JSON.
+fn usage_error(message: &str) -> Result<ExitCode, Failure> {
+    let understood = Cli::command().ignore_errors(true).try_get_matches().ok();
+    let Some(command) = understood.as_ref().and_then(|matches| matches.subcommand_matches("owngit")) else {
+        return Err(message.into());
+    };
+    Ok(owngit::fail(&crate::owngit::Error::invalid_arguments(message), command.subcommand_name() == Some("mcp")))
 }
 
 fn complain(message: &str) {
@@ -75,6 +104,7 @@ impl Cli {
                 Err("the flags for serving cannot go with a command".into())
             }
             Some(Command::History(command)) => history::run(command, &existing(&file()?)?),
+            Some(Command::Owngit(command)) => Ok(owngit::run(command)),
             Some(Command::Token(command)) => token::run(command, file()?),
         }
     }

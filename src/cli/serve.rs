@@ -9,10 +9,10 @@ use std::{
     time::Duration,
 };
 
-use tokio::{net::TcpListener, task};
+use tokio::{net::TcpListener, runtime::Handle, task};
 use tokio_util::sync::CancellationToken;
 
-use super::{Failure, complain, connection, logging, menu};
+use super::{Failure, complain, connection, integrations, logging, menu};
 use crate::{
     analysis::Index,
     change::{Batch, Rollback},
@@ -29,7 +29,6 @@ use crate::{
 const RETENTION_INTERVAL: Duration = Duration::from_secs(24 * 60 * 60);
 /// For the last replies to leave. A stalled client is not waited for.
 const GOODBYE_TIME: Duration = Duration::from_millis(500);
-const MAX_ASYNC_THREADS: usize = 4;
 
 #[derive(Default, PartialEq, clap::Args)]
 pub struct ServeArgs {
@@ -57,12 +56,8 @@ pub struct ServeArgs {
 }
 
 pub fn run(args: ServeArgs, file: ConfigFile) -> Result<ExitCode, Failure> {
-    let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_ASYNC_THREADS);
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
-    let result = runtime.block_on(start(args, file));
-    // A menu that was interrupted is still waiting for its line.
-    runtime.shutdown_background();
-    result
+    platform::tie_children_to_this_process();
+    Handle::current().block_on(start(args, file))
 }
 
 async fn start(args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Failure> {
@@ -85,7 +80,8 @@ async fn start(args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Failur
     let mut config = file.check()?;
     config.read_only |= args.read_only;
     file.warnings().iter().for_each(|warning| complain(warning));
-    let protected = Arc::new(Protected::new([file.path.clone(), file.connection_path(), config.history_dir.clone()]));
+    let own = [file.path.clone(), file.connection_path(), config.history_dir.clone()];
+    let protected = Arc::new(Protected::new(own.into_iter().chain(integrations::secret_files(&config))));
     let open = |root: &PathBuf| {
         Workspace::open(root, &protected).map_err(|error| {
             file.error(format!(
@@ -164,7 +160,14 @@ async fn bind(config: &Config) -> Result<TcpListener, Failure> {
 }
 
 fn services(config: &Config, workspaces: Vec<Workspace>, protected: &Arc<Protected>) -> Result<Services, Failure> {
-    let redactor = Arc::new(Redactor::new([config.token.clone()]));
+    let owngit =
+        if config.owngit.is_empty() { Vec::new() } else { task::block_in_place(|| integrations::open(config)) };
+    owngit
+        .iter()
+        .filter_map(|entry| entry.link.as_ref().err())
+        .for_each(|error| complain(&format!("{error} [{}]", error.code)));
+    let secrets = owngit.iter().flat_map(|entry| &entry.link).flat_map(|link| link.secrets());
+    let redactor = Arc::new(Redactor::new(secrets.chain([&config.token]).cloned()));
     // The root need not be configured any more: the batch is half done in it either way.
     let roll_back = |root: &Path, batch: &Batch| {
         let unreachable =
@@ -186,6 +189,7 @@ fn services(config: &Config, workspaces: Vec<Workspace>, protected: &Arc<Protect
     Ok(Services {
         indexes: workspaces.iter().map(|_| Index::default()).collect(),
         workspaces,
+        owngit,
         history: History::open(history, redactor.clone(), &roll_back)?,
         supervisor: Supervisor::new(config.max_commands, redactor.clone()),
         locks: WriteLocks::default(),

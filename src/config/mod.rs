@@ -116,7 +116,7 @@ impl ConfigFile {
         let target = dunce::canonicalize(&self.path).unwrap_or_else(|_| self.path.clone());
         let text = format!("{:#}\n", Value::Object(self.keys.clone()));
         let saved = platform::create_private_folder(self.folder())
-            .and_then(|()| platform::replace_private_file(&target, text.as_bytes()));
+            .and_then(|()| platform::replace_file(&target, text.as_bytes(), platform::create_secret_file));
         saved.map_err(|error| self.error(format!("cannot be saved: {error}")))
     }
 }

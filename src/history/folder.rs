@@ -62,6 +62,10 @@ impl TaskFolder {
         self.path.join(format!("{operation_id}.rollback"))
     }
 
+    pub fn caller(&self, id: Uuid) -> PathBuf {
+        self.path.join(format!("{id}.caller"))
+    }
+
     pub fn tail(&self, artifact_id: Uuid) -> PathBuf {
         self.path.join(format!("{artifact_id}.tail"))
     }

@@ -1,6 +1,7 @@
 //! The hash-chained record of what was done, in format v1. Knows no tool, and touches no workspace file.
 
 mod artifact;
+mod caller;
 mod canonical;
 mod error;
 mod event;
@@ -35,7 +36,7 @@ pub use summary::Summary;
 pub use task::Task;
 use uuid::Uuid;
 
-use crate::{hash::ContentHash, platform, redact::Redactor};
+use crate::{access::Connection, hash::ContentHash, platform, redact::Redactor};
 
 pub struct Settings {
     pub folder: PathBuf,
@@ -51,6 +52,8 @@ pub struct Settings {
 pub struct Place<'a> {
     pub key: ContentHash,
     pub root: &'a Path,
+    /// Who is opening a task in it, if not the owner.
+    pub connection: Option<&'a Connection>,
 }
 
 struct Shared {

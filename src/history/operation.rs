@@ -13,6 +13,7 @@ use super::{
     task::Draft,
 };
 use crate::{
+    access::Connection,
     change::{Batch, Step, Version},
     hash::ContentHash,
     text::{Charset, Text, diff},
@@ -33,6 +34,7 @@ pub struct Request<'a> {
     /// The arguments that decide whether two calls are the same.
     pub identity: &'a Value,
     pub idempotency_key: Option<&'a str>,
+    pub connection: Option<&'a Connection>,
 }
 
 pub enum Begun {
@@ -65,6 +67,8 @@ impl Task {
         let (input_ref, _) = draft.artifact(self, ArtifactKind::Input, input);
         let (name, idempotency_key) = (request.name.to_owned(), request.idempotency_key.map(str::to_owned));
         draft.push(Event::ToolRequested { name, input_hash, input_ref, idempotency_key });
+
+        draft.attribute(self, id, request.connection)?;
 
         let mut log = self.lock();
         let seen = request.idempotency_key.and_then(|wanted| {
@@ -113,6 +117,11 @@ impl Task {
 }
 
 impl Operation {
+    /// The barrier before an effect that has no plan and no process.
+    pub fn make_durable(&self) -> io::Result<()> {
+        self.task.sync()
+    }
+
     /// Saves the originals and the diffs of a batch, durably. `charset` is what the caller named, if anything.
     pub fn plan(&self, batch: &Batch, charset: Option<Charset>) -> io::Result<()> {
         let (task, mut draft) = (&self.task, Draft::of(self.id));

@@ -115,7 +115,7 @@ impl Task {
         automatic: bool,
     ) -> io::Result<Self> {
         let folder = TaskFolder::new(&shared.settings.folder, Uuid::new_v4());
-        let opened = Draft::default().with(Event::TaskOpened {
+        let mut opened = Draft::default().with(Event::TaskOpened {
             title: shared.redactor.mask(title).into_owned(),
             workspace_key: place.key,
             workspace_path: place.root.to_string_lossy().into_owned(),
@@ -124,6 +124,9 @@ impl Task {
         });
         let empty = Stored { state: State::default(), chain: Chain::new(folder.id), bytes: 0, torn_bytes: 0 };
         let task = Self { workspace_key: Some(place.key), ..Self::from_stored(shared, folder, empty) };
+        if !automatic {
+            opened.attribute(&task, task.id(), place.connection)?;
+        }
         let begin = || {
             platform::create_private_folder(&task.folder.path)?;
             platform::create_private_folder(&task.folder.artifacts())?;

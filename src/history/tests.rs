@@ -23,11 +23,11 @@ fn open(folder: &Path) -> Result<History, OpenError> {
 }
 
 fn place() -> Place<'static> {
-    Place { key: ContentHash::of("/srv/demo"), root: Path::new("/srv/demo") }
+    Place { key: ContentHash::of("/srv/demo"), root: Path::new("/srv/demo"), connection: None }
 }
 
 fn begin(task: &Arc<Task>, input: &Value) -> Result<Operation, HistoryError> {
-    match task.begin(&Request { name: "tool", input, identity: input, idempotency_key: None })? {
+    match task.begin(&Request { name: "tool", input, identity: input, idempotency_key: None, connection: None })? {
         Begun::New(operation) => Ok(operation),
         Begun::Replay { .. } => panic!("there is no key"),
     }

@@ -118,6 +118,7 @@ async fn handle_mcp(State(server): State<Arc<Server>>, mut request: Request) -> 
     *request.body_mut() = message.into();
     // rmcp keeps the URI and the headers, and may log them.
     *request.uri_mut() = Uri::from_static("/mcp");
+    request.extensions_mut().insert(Arc::new(crate::access::Caller::OWNER));
     let headers = request.headers_mut();
     headers.remove(header::AUTHORIZATION);
     // Every reply is JSON, but rmcp insists that a client name event streams too.

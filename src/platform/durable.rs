@@ -37,11 +37,11 @@ pub fn sync_file(path: &Path) -> io::Result<()> {
     fs::OpenOptions::new().write(true).open(path)?.sync_data()
 }
 
-/// Replaces a file in one step with one that only its owner can read.
-pub fn replace_private_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
+/// Replaces a file in one step with one that `create` makes.
+pub fn replace_file(path: &Path, bytes: &[u8], create: fn(&Path) -> io::Result<fs::File>) -> io::Result<()> {
     let folder = path.parent().unwrap_or(Path::new("."));
     let temporary = folder.join(format!(".onputer-{}.tmp", Uuid::new_v4()));
-    let written = super::create_private_file(&temporary).and_then(|mut file| {
+    let written = create(&temporary).and_then(|mut file| {
         file.write_all(bytes)?;
         file.sync_all()?;
         drop(file);

@@ -1,16 +1,28 @@
 //! Everything that differs between operating systems. Knows nothing of the rest of onputer.
 
+#[cfg(any(windows, test))]
+mod access_list;
 mod durable;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
 mod windows;
+#[cfg(windows)]
+mod windows_security;
 
-pub use durable::{overlapped, replace_private_file, sync_file};
+pub use durable::{overlapped, replace_file, sync_file};
 #[cfg(unix)]
 pub use unix::*;
 #[cfg(windows)]
 pub use windows::*;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Privacy {
+    /// On Windows, the system and the administrators may have access too.
+    NoOtherUser,
+    /// OwnGit's rule for its secret files.
+    UserOnly,
+}
 
 /// The names Node.js uses, which clients of onputer 0.3 already compare against.
 pub const NAME: &str = if cfg!(windows) {

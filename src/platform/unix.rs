@@ -17,12 +17,47 @@ use tokio::{
     signal::unix::{SignalKind, signal},
 };
 
+use super::Privacy;
+
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
     fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
+/// For inside a private folder.
 pub fn create_private_file(path: &Path) -> io::Result<File> {
     fs::OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(path)
+}
+
+/// A new file that is private wherever it is.
+pub fn create_secret_file(path: &Path) -> io::Result<File> {
+    fs::OpenOptions::new().write(true).create_new(true).mode(0o600).open(path)
+}
+
+pub fn create_public_file(path: &Path) -> io::Result<File> {
+    File::create_new(path).and_then(|file| file.set_permissions(fs::Permissions::from_mode(0o644)).map(|()| file))
+}
+
+/// Says what is wrong, and how to mend it.
+pub fn check_privacy(file: &File, path: &Path, _: Privacy) -> Result<(), String> {
+    let (metadata, path) = (file.metadata().map_err(|error| error.to_string())?, path.display());
+    match metadata.uid() {
+        _ if metadata.mode() & 0o077 != 0 => Err(format!("is open to other users; run: chmod go= '{path}'")),
+        owner if owner != 0 && owner != rustix::process::geteuid().as_raw() => {
+            Err(format!("belongs to another user; run: chown $USER '{path}'"))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn check_privacy_at(path: &Path) -> Result<(), String> {
+    check_privacy(&File::open(path).map_err(|error| format!("cannot be opened: {error}"))?, path, Privacy::NoOtherUser)
+}
+
+/// Process groups outlive a server that is killed; only a clean end stops them.
+pub fn tie_children_to_this_process() {}
+
+pub fn async_reader(reader: io::PipeReader) -> io::Result<ChildStdout> {
+    ChildStdout::from_std(std::os::fd::OwnedFd::from(reader).into())
 }
 
 pub fn sync_folder(path: &Path) -> io::Result<()> {
@@ -37,9 +72,9 @@ pub fn file_mode(metadata: &Metadata) -> Option<u32> {
     Some(metadata.mode() & 0o7777)
 }
 
-/// Gives a staged file its mode and, as far as we may, the owner of the file it replaces.
-pub fn set_owner_and_mode(file: &File, replaced: Option<&Metadata>, mode: Option<u32>) -> io::Result<()> {
-    if let Some(replaced) = replaced {
+/// Gives a staged file its mode and, as far as we may, the owner of the file that it will replace.
+pub fn take_over_access(file: &File, _: &Path, replaced: &Path, mode: Option<u32>) -> io::Result<()> {
+    if let Ok(replaced) = replaced.symlink_metadata() {
         // Only root may give a file away, but any member may keep its group.
         let _ = fchown(file, Some(replaced.uid()), Some(replaced.gid()))
             .or_else(|_| fchown(file, None, Some(replaced.gid())));

@@ -3,6 +3,7 @@
 use std::{
     fs::{self, File, Metadata},
     io,
+    os::windows::fs::OpenOptionsExt,
     path::Path,
     process::ExitStatus,
 };
@@ -12,19 +13,72 @@ use tokio::{
     process::{ChildStderr, ChildStdin, ChildStdout, Command},
     signal::windows as signal,
 };
-use windows::Win32::System::Threading::CREATE_NO_WINDOW;
+use windows::Win32::{
+    Storage::FileSystem::{FILE_GENERIC_READ, FILE_GENERIC_WRITE, WRITE_DAC},
+    System::Threading::CREATE_NO_WINDOW,
+};
+
+pub use super::windows_security::tie_children_to_this_process;
+use super::{
+    Privacy, access_list,
+    windows_security::{USER, open_for_access_list, read_access_list, write_access_list},
+};
 
 const ERROR_ACCESS_DENIED: i32 = 5;
 const ERROR_SHARING_VIOLATION: i32 = 32;
 const ERROR_LOCK_VIOLATION: i32 = 33;
 
-/// The folder inherits its parent's access list, which under the user's profile is private.
+/// A folder that exists already is left as it is. FAT and some network drives have no access lists; `doctor` says so.
 pub fn create_private_folder(path: &Path) -> io::Result<()> {
-    fs::create_dir_all(path)
+    if !path.is_dir() {
+        fs::create_dir_all(path)?;
+        let _ = open_for_access_list(path, true).and_then(|folder| restrict(&folder, true));
+    }
+    Ok(())
 }
 
+/// For inside a private folder, whose access list it inherits.
 pub fn create_private_file(path: &Path) -> io::Result<File> {
     File::create(path)
+}
+
+/// A new file that is private wherever it is.
+pub fn create_secret_file(path: &Path) -> io::Result<File> {
+    // Shared with nobody, so that no other handle can be opened before the list is in place.
+    let rights = FILE_GENERIC_READ | FILE_GENERIC_WRITE | WRITE_DAC;
+    let file = fs::OpenOptions::new().write(true).create_new(true).access_mode(rights.0).share_mode(0).open(path)?;
+    let _ = restrict(&file, false);
+    Ok(file)
+}
+
+pub fn create_public_file(path: &Path) -> io::Result<File> {
+    File::create_new(path)
+}
+
+fn restrict(file: &File, is_folder: bool) -> io::Result<()> {
+    write_access_list(file, &access_list::user_only(USER.as_deref().ok_or(io::ErrorKind::NotFound)?, is_folder))
+}
+
+/// Says what is wrong, and how to mend it.
+pub fn check_privacy(file: &File, path: &Path, privacy: Privacy) -> Result<(), String> {
+    let list = read_access_list(file)
+        .map_err(|error| format!("has no readable access list ({error}); keep it on an NTFS drive"))?;
+    access_list::problem(&list, USER.as_deref().unwrap_or_default(), privacy).map_or(Ok(()), |problem| {
+        let (inherited, path) = (if path.is_dir() { "(OI)(CI)" } else { "" }, path.display());
+        Err(format!(r#"{problem}; run in cmd: icacls "{path}" /reset && icacls "{path}" /inheritance:r /grant:r "%USERNAME%:{inherited}F""#))
+    })
+}
+
+pub fn check_privacy_at(path: &Path) -> Result<(), String> {
+    check_privacy(
+        &open_for_access_list(path, false).map_err(|error| format!("cannot be opened: {error}"))?,
+        path,
+        Privacy::NoOtherUser,
+    )
+}
+
+pub fn async_reader(reader: io::PipeReader) -> io::Result<ChildStdout> {
+    ChildStdout::from_std(std::os::windows::io::OwnedHandle::from(reader).into())
 }
 
 /// NTFS journals changes to folders itself.
@@ -36,8 +90,12 @@ pub fn file_mode(_: &Metadata) -> Option<u32> {
     None
 }
 
-pub fn set_owner_and_mode(_: &File, _: Option<&Metadata>, _: Option<u32>) -> io::Result<()> {
-    Ok(())
+/// Gives a staged file the access list of the file that it will replace, if that has one of its own.
+pub fn take_over_access(_: &File, staged: &Path, replaced: &Path, _: Option<u32>) -> io::Result<()> {
+    match open_for_access_list(replaced, false).and_then(|file| read_access_list(&file)) {
+        Ok(list) if access_list::is_customised(&list) => write_access_list(&open_for_access_list(staged, true)?, &list),
+        _ => Ok(()),
+    }
 }
 
 /// Whether another program's open handle may be the cause, so that a retry can help. Renaming over an open

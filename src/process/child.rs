@@ -16,7 +16,7 @@ use tokio::{
 };
 use tokio_util::sync::CancellationToken;
 
-use crate::platform::ProcessTree;
+use crate::platform::{self, ProcessTree};
 
 const READ_BYTES: usize = 64 * 1024;
 /// Waits are counted in ticks, so a server that was paused does not take the pause for the child's silence.
@@ -58,6 +58,8 @@ pub struct Child {
     stdout: Pipe<ChildStdout>,
     stderr: Pipe<ChildStderr>,
     status: Option<io::Result<ExitStatus>>,
+    /// Whether a descendant that holds the output open keeps the command going.
+    awaits_end_of_output: bool,
 }
 
 pub struct Ending {
@@ -93,7 +95,23 @@ impl Child {
         command.stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut tree = ProcessTree::spawn(command)?;
         let (stdin, stdout, stderr) = tree.take_pipes();
-        Ok(Self { tree, stdin: stdin.zip(input), stdout: Pipe::new(stdout), stderr: Pipe::new(stderr), status: None })
+        Ok(Self {
+            tree,
+            stdin: stdin.zip(input),
+            stdout: Pipe::new(stdout),
+            stderr: Pipe::new(stderr),
+            status: None,
+            awaits_end_of_output: false,
+        })
+    }
+
+    /// With no input, and one pipe for both outputs, which keeps their order. It is over only once that pipe has closed.
+    pub fn spawn_with_one_stream(mut command: Command) -> io::Result<Self> {
+        let (reader, writer) = io::pipe()?;
+        let stdout = Pipe::new(Some(platform::async_reader(reader)?));
+        command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+        let tree = ProcessTree::spawn(command)?;
+        Ok(Self { tree, stdin: None, stdout, stderr: Pipe::new(None), status: None, awaits_end_of_output: true })
     }
 
     /// Runs until the first process has exited and its output is read. If `stop` comes first, ends the whole tree.
@@ -121,7 +139,7 @@ impl Child {
                 status = self.tree.wait(), if self.status.is_none() => self.status = Some(status),
                 _ = ticks.tick() => {
                     sink.tick();
-                    ticks_since_exit += u32::from(self.status.is_some());
+                    ticks_since_exit += u32::from(self.status.is_some() && (!self.awaits_end_of_output || ticks_since_stop.is_some()));
                     ticks_since_stop = ticks_since_stop.map(|count| count + 1);
                     if ticks_since_stop >= Some(TICKS_BEFORE_KILL) {
                         self.tree.kill();

@@ -7,9 +7,9 @@ mod supervisor;
 
 use std::io;
 
-pub use child::{Sink, Stream, capture, command};
+pub use child::{Child, Sink, Stream, capture, command};
 pub use shell::Shell;
-pub use supervisor::{Launch, Live, Observer, Supervisor};
+pub use supervisor::{JobEnd, Launch, Live, Observer, Supervisor};
 
 #[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]

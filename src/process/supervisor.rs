@@ -2,6 +2,7 @@
 
 use std::{
     io,
+    panic::{self, AssertUnwindSafe},
     sync::Arc,
     thread,
     time::{Duration, Instant},
@@ -38,6 +39,13 @@ pub struct Launch {
     pub stdin: Option<String>,
     pub timeout: Duration,
     pub observer: Box<dyn Observer>,
+}
+
+pub struct JobEnd {
+    pub has_succeeded: bool,
+    pub exit_code: u8,
+    /// Already masked.
+    pub output: String,
 }
 
 #[derive(Clone)]
@@ -81,9 +89,7 @@ impl Supervisor {
     /// Must be called on a blocking thread of the runtime.
     pub fn launch(&self, launch: Launch) -> Result<Arc<Process>, ProcessError> {
         let Launch { id, command, stdin, timeout, observer } = launch;
-        let live = Mutex::new(Live { status: ProcessStatus::RUNNING, background_children: false, stop_reason: None });
-        let process = Arc::new(Process { id, observer, live, changed: Condvar::new(), stop: CancellationToken::new() });
-        self.admit(&process)?;
+        let process = self.admit(id, observer)?;
         let start = || {
             let mut child = Child::spawn(command, stdin).map_err(ProcessError::SpawnFailed)?;
             if let Err(error) = process.observer.started(child.tree.id()) {
@@ -99,7 +105,31 @@ impl Supervisor {
         Ok(process)
     }
 
-    fn admit(&self, process: &Arc<Process>) -> Result<(), ProcessError> {
+    /// Follows work that starts processes of its own as if it were one. A stop cancels the token that it is given.
+    pub fn launch_job(
+        &self,
+        id: Uuid,
+        observer: Box<dyn Observer>,
+        job: impl FnOnce(&CancellationToken) -> JobEnd + Send + 'static,
+    ) -> Result<Arc<Process>, ProcessError> {
+        let process = self.admit(id, observer)?;
+        process
+            .observer
+            .started(None)
+            .map_err(ProcessError::HistoryUnavailable)
+            .inspect_err(|_| process.update(|live| live.status.state = ProcessState::Failed))?;
+        let watched = process.clone();
+        tokio::task::spawn_blocking(move || {
+            let end = panic::catch_unwind(AssertUnwindSafe(|| job(&watched.stop))).ok();
+            let error = end.as_ref().and_then(|end| watched.observer.output(0, &end.output).err());
+            let exit_code = end.as_ref().map(|end| end.exit_code.into());
+            let status = watched.conclude(end.map(|end| end.has_succeeded), exit_code, None, error);
+            watched.update(|live| live.status = status);
+        });
+        Ok(process)
+    }
+
+    fn admit(&self, id: Uuid, observer: Box<dyn Observer>) -> Result<Arc<Process>, ProcessError> {
         let table = &mut *self.table.lock();
         if table.is_closed {
             return Err(ProcessError::ShuttingDown);
@@ -113,8 +143,10 @@ impl Supervisor {
             let oldest = table.processes.iter().position(|known| known.live.lock().is_gone());
             oldest.map(|index| table.processes.remove(index));
         }
+        let live = Mutex::new(Live { status: ProcessStatus::RUNNING, background_children: false, stop_reason: None });
+        let process = Arc::new(Process { id, observer, live, changed: Condvar::new(), stop: CancellationToken::new() });
         table.processes.push(process.clone());
-        Ok(())
+        Ok(process)
     }
 
     pub fn find(&self, id: Uuid) -> Option<Arc<Process>> {
@@ -173,29 +205,42 @@ impl Process {
             }
         };
         let ending = child.drive(&mut output, stop).await;
-        let recording_error = output.finish().map(|error| format!("some output could not be recorded: {error}"));
-        let exit_code = ending.status.and_then(platform::exit_code);
-        // From here on a stop can only concern the background children.
-        let stop_reason = self.live.lock().stop_reason.replace(StopReason::Cancelled);
-        let state = match stop_reason {
-            _ if !ending.is_confirmed => ProcessState::Unknown,
-            _ if recording_error.is_some() => ProcessState::Failed,
-            Some(StopReason::Timeout) => ProcessState::TimedOut,
-            Some(_) => ProcessState::Stopped,
-            None if exit_code == Some(0) => ProcessState::Completed,
-            None => ProcessState::Failed,
-        };
-        let signal = ending.status.and_then(platform::signal_name);
-        let mut status = ProcessStatus { state, exit_code, signal, recording_error };
-        if let Err(error) = self.observer.exited(&status) {
-            status.state = ProcessState::Unknown;
-            status.recording_error = Some(format!("the exit could not be recorded yet: {error}"));
-        }
+        let (exit_code, signal) =
+            (ending.status.and_then(platform::exit_code), ending.status.and_then(platform::signal_name));
+        let status =
+            self.conclude(ending.is_confirmed.then_some(exit_code == Some(0)), exit_code, signal, output.finish());
         let background_children = child.tree.is_alive();
         self.update(|live| (live.status, live.background_children) = (status, background_children));
         if background_children {
             child.linger(self.stop.cancelled()).await;
             self.update(|live| live.background_children = false);
         }
+    }
+
+    /// Decides the final state and records it. `has_succeeded` is `None` if the end could not be seen.
+    fn conclude(
+        &self,
+        has_succeeded: Option<bool>,
+        exit_code: Option<i64>,
+        signal: Option<String>,
+        error: Option<io::Error>,
+    ) -> ProcessStatus {
+        let recording_error = error.map(|error| format!("some output could not be recorded: {error}"));
+        // From here on a stop can only concern the background children.
+        let stop_reason = self.live.lock().stop_reason.replace(StopReason::Cancelled);
+        let state = match (has_succeeded, stop_reason) {
+            (None, _) => ProcessState::Unknown,
+            _ if recording_error.is_some() => ProcessState::Failed,
+            (_, Some(StopReason::Timeout)) => ProcessState::TimedOut,
+            (_, Some(_)) => ProcessState::Stopped,
+            (Some(true), None) => ProcessState::Completed,
+            (Some(false), None) => ProcessState::Failed,
+        };
+        let mut status = ProcessStatus { state, exit_code, signal, recording_error };
+        if let Err(error) = self.observer.exited(&status) {
+            status.state = ProcessState::Unknown;
+            status.recording_error = Some(format!("the exit could not be recorded yet: {error}"));
+        }
+        status
     }
 }

@@ -7,7 +7,9 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use super::{Services, error::ToolError, reply::Image};
 use crate::{
+    access::{Caller, Level},
     history::{Context, Operation, Place},
+    owngit::operations::Effect,
     workspace::Workspace,
 };
 
@@ -38,33 +40,65 @@ pub enum Kind {
     /// Follows a command.
     Watch,
     Stop,
+    /// Talks to an OwnGit server.
+    OwnGit(Effect),
+    CheckRun,
+}
+
+/// MCP's annotations.
+#[derive(Clone, Copy)]
+pub struct Hints {
+    pub is_read_only: bool,
+    pub is_destructive: bool,
+    pub is_idempotent: bool,
+    pub is_open_world: bool,
 }
 
 impl Kind {
     /// Whether it takes `task_id` and `idempotency_key`. One that is also mutating is recorded even without them.
     pub fn is_recordable(self) -> bool {
-        matches!(self, Self::Read | Self::Write | Self::Command)
+        matches!(self, Self::Read | Self::Write | Self::Command) || self.is_owngit()
     }
 
     pub fn is_mutating(self) -> bool {
-        self == Self::Task || self.is_destructive()
+        self == Self::Task || self.changes_things()
     }
 
-    pub fn is_destructive(self) -> bool {
-        matches!(self, Self::Write | Self::Command | Self::Stop)
+    /// More than the history.
+    pub fn changes_things(self) -> bool {
+        self != Self::Watch && self.level() > Level::Read
     }
 
-    pub fn is_open_world(self) -> bool {
-        self == Self::Command
+    pub fn is_owngit(self) -> bool {
+        matches!(self, Self::OwnGit(_) | Self::CheckRun)
     }
 
     pub fn needs_commands(self) -> bool {
-        matches!(self, Self::Command | Self::Watch | Self::Stop)
+        matches!(self, Self::Command | Self::Watch | Self::Stop | Self::CheckRun)
+    }
+
+    /// The least access that may use it.
+    pub fn level(self) -> Level {
+        match self {
+            Self::Server | Self::Browse | Self::Read | Self::Task | Self::OwnGit(Effect::Read) => Level::Read,
+            Self::Write => Level::Write,
+            Self::Command | Self::Watch | Self::Stop | Self::OwnGit(_) | Self::CheckRun => Level::Full,
+        }
+    }
+
+    pub fn hints(self) -> Hints {
+        Hints {
+            is_read_only: !self.is_mutating(),
+            is_destructive: self.changes_things() && !matches!(self, Self::OwnGit(_)),
+            is_idempotent: !self.is_mutating() || self == Self::OwnGit(Effect::Repeat),
+            is_open_world: matches!(self, Self::Command | Self::CheckRun),
+        }
     }
 }
 
 pub struct Call<'a> {
     pub services: &'a Services,
+    pub caller: &'a Caller,
     pub workspace: &'a Workspace,
     pub workspace_id: usize,
     /// Work that can stop early returns what it has by then.
@@ -76,7 +110,7 @@ pub struct Call<'a> {
 
 impl<'a> Call<'a> {
     pub fn place(&self) -> Place<'a> {
-        Place { key: self.workspace.key(), root: self.workspace.root() }
+        Place { key: self.workspace.key(), root: self.workspace.root(), connection: self.caller.connection.as_ref() }
     }
 
     pub fn operation(&self) -> &Operation {

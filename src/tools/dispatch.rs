@@ -14,12 +14,13 @@ use uuid::Uuid;
 use super::{
     Entry, Reply, Services,
     arguments::Arguments,
-    call::Call,
+    call::{Call, Kind},
     error::ToolError,
-    registry::TOOLS,
+    registry::{OWNGIT_TOOLS, TOOLS},
     reply::{self, Image, Notes, Recorded},
 };
 use crate::{
+    access::{Caller, Connection},
     history::{Begun, HistoryError, Request},
     process::ProcessError,
     text::{first_chars, nearest, printable},
@@ -62,24 +63,37 @@ impl Dispatcher {
     }
 
     /// Why a tool is not on offer, if it is not.
-    fn refusal(&self, tool: &Entry) -> Option<&'static str> {
-        match &self.services.settings {
-            settings if settings.read_only && tool.kind.is_destructive() => Some("the server is read-only"),
-            settings if !settings.allow_commands && tool.kind.needs_commands() => {
-                Some("commands are off (allowCommands)")
-            }
-            _ => None,
-        }
+    fn refusal(&self, caller: &Caller, tool: &Entry) -> Option<&'static str> {
+        let (services, kind) = (&self.services, tool.kind);
+        let reasons = [
+            (services.settings.read_only && kind.changes_things(), "the server is read-only"),
+            (!services.settings.allow_commands && kind.needs_commands(), "commands are off (allowCommands)"),
+            (caller.level < kind.level(), "this connection was not given that much access"),
+            (
+                kind.is_owngit() && !services.owngit_of(caller).any(|entry| entry.offers(tool)),
+                "no OwnGit entry of the config offers it",
+            ),
+        ];
+        reasons.into_iter().find_map(|(applies, reason)| applies.then_some(reason))
     }
 
-    pub fn tools(&self) -> impl Iterator<Item = &'static Entry> {
-        TOOLS.iter().filter(|tool| self.refusal(tool).is_none())
+    fn known_tools(&self) -> impl Iterator<Item = &'static Entry> {
+        TOOLS.iter().chain((!self.services.owngit.is_empty()).then(|| OWNGIT_TOOLS.iter()).into_iter().flatten())
+    }
+
+    pub fn tools(&self, caller: &Caller) -> impl Iterator<Item = &'static Entry> {
+        self.known_tools().filter(|tool| self.refusal(caller, tool).is_none())
     }
 
     /// The call goes on to its end, and is recorded, even if the caller stops waiting.
-    pub async fn call(self: &Arc<Self>, name: &str, arguments: Map<String, Value>) -> Result<Reply, UnknownTool> {
-        let Some(tool) = TOOLS.iter().find(|tool| tool.name == name) else {
-            let similar = nearest::names(name, self.tools().map(|tool| tool.name));
+    pub async fn call(
+        self: &Arc<Self>,
+        caller: Arc<Caller>,
+        name: &str,
+        arguments: Map<String, Value>,
+    ) -> Result<Reply, UnknownTool> {
+        let Some(tool) = self.known_tools().find(|tool| tool.name == name) else {
+            let similar = nearest::names(name, self.tools(&caller).map(|tool| tool.name));
             let advice =
                 similar.first().map_or_else(|| "see tools/list".to_owned(), |name| format!("did you mean {name}?"));
             let error = UnknownTool { name: self.services.redactor.mask(first_chars(name, 1000)).into_owned(), advice };
@@ -90,7 +104,7 @@ impl Dispatcher {
             return Ok(ToolError::from(ProcessError::ShuttingDown).into());
         }
         let dispatcher = self.clone();
-        let running = self.calls.spawn_blocking(move || dispatcher.answer(tool, arguments));
+        let running = self.calls.spawn_blocking(move || dispatcher.answer(&caller, tool, arguments));
         Ok(match tokio::time::timeout(REPLY_TIME, running).await {
             Ok(Ok(reply)) => reply,
             Ok(Err(_)) => internal_error().into(),
@@ -102,16 +116,18 @@ impl Dispatcher {
         })
     }
 
-    fn answer(&self, tool: &Entry, arguments: Map<String, Value>) -> Reply {
+    fn answer(&self, caller: &Caller, tool: &Entry, arguments: Map<String, Value>) -> Reply {
         let (started, mut notes, mut image) = (Instant::now(), Notes::default(), None);
         let subject = SUBJECTS.iter().find_map(|key| arguments.get(*key)?.as_str()).map(|subject| {
             format!(" {}", printable(first_chars(&self.services.redactor.mask(first_chars(subject, 32_000)), 120)))
         });
-        let result = self.run(tool, arguments, &mut notes, &mut image).map_err(|error| self.masked(error));
+        let result = self.run(caller, tool, arguments, &mut notes, &mut image).map_err(|error| self.masked(error));
         let reply = Reply::new(result, &notes, image);
         let outcome = reply.error_code.as_deref().unwrap_or("ok");
+        let by =
+            caller.connection.as_ref().map(|Connection { id, name }| format!(" by {id} {name:?}")).unwrap_or_default();
         tracing::info!(
-            "{}{} -> {outcome} ({} ms)",
+            "{}{} -> {outcome} ({} ms){by}",
             tool.name,
             subject.unwrap_or_default(),
             started.elapsed().as_millis()
@@ -121,13 +137,14 @@ impl Dispatcher {
 
     fn run(
         &self,
+        caller: &Caller,
         tool: &Entry,
         given: Map<String, Value>,
         notes: &mut Notes,
         image: &mut Option<Image>,
     ) -> Result<Value, ToolError> {
         let services = &self.services;
-        if let Some(reason) = self.refusal(tool) {
+        if let Some(reason) = self.refusal(caller, tool) {
             return Err(ToolError::new(
                 "not_permitted",
                 format!("{} is not available: {reason}; only the user can change that", tool.name),
@@ -147,13 +164,29 @@ impl Dispatcher {
         let workspace = services.workspaces.get(workspace_id).ok_or_else(|| {
             ToolError::new("unknown_workspace", format!("there is no workspace {workspace_id}; see list_workspaces"))
         })?;
+        if tool.kind != Kind::Server && !caller.may_use(workspace.root()) {
+            return Err(ToolError::new(
+                "not_permitted",
+                format!(
+                    "this connection was not given workspace {workspace_id}; pass a `workspace` from list_workspaces"
+                ),
+            ));
+        }
         let is_recorded = task_id.is_some() || (tool.kind.is_recordable() && tool.kind.is_mutating());
         let identity = is_recorded.then(|| arguments.identity(tool));
         let input = Value::Object(arguments.values);
         let job = (tool.parse)(&input)?;
         let deadline = Instant::now() + WORK_TIME;
-        let mut call =
-            Call { services, workspace, workspace_id, deadline, operation: None, contexts: Vec::new(), image: None };
+        let mut call = Call {
+            services,
+            caller,
+            workspace,
+            workspace_id,
+            deadline,
+            operation: None,
+            contexts: Vec::new(),
+            image: None,
+        };
 
         if let Some(identity) = identity {
             let request = Request {
@@ -161,6 +194,7 @@ impl Dispatcher {
                 input: &input,
                 identity: &identity,
                 idempotency_key: idempotency_key.as_deref(),
+                connection: caller.connection.as_ref(),
             };
             let begun = match task_id {
                 Some(id) => services.history.task(workspace.key(), id)?.begin(&request),
@@ -211,6 +245,7 @@ impl Dispatcher {
     fn masked(&self, error: ToolError) -> ToolError {
         ToolError {
             message: first_chars(&self.services.redactor.mask(&error.message), MAX_MESSAGE_CHARS).to_owned(),
+            details: error.details.map(|details| self.services.redactor.mask_json(&details)),
             ..error
         }
     }

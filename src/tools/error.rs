@@ -7,11 +7,14 @@ use serde::Serialize;
 pub struct ToolError {
     pub code: Cow<'static, str>,
     pub message: String,
+    /// What an OwnGit server adds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub details: Option<serde_json::Value>,
 }
 
 impl ToolError {
     pub fn new(code: &'static str, message: impl Into<String>) -> Self {
-        Self { code: code.into(), message: message.into() }
+        Self { code: code.into(), message: message.into(), details: None }
     }
 
     pub fn invalid_argument(message: impl Into<String>) -> Self {
@@ -21,10 +24,10 @@ impl ToolError {
     /// Reads back what `Display` wrote. The history stores only that text, and onputer 0.3 had no codes.
     pub fn from_stored(text: &str) -> Self {
         let is_code =
-            |code: &str| !code.is_empty() && code.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_');
+            |code: &str| !code.is_empty() && code.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
         let parts = text.strip_suffix(']').and_then(|text| text.rsplit_once(" [")).filter(|(_, code)| is_code(code));
         let (message, code) = parts.unwrap_or((text, "failed"));
-        Self { code: code.to_owned().into(), message: message.to_owned() }
+        Self { code: code.to_owned().into(), message: message.to_owned(), details: None }
     }
 }
 

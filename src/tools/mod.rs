@@ -8,23 +8,29 @@ mod error;
 mod files;
 mod git;
 mod guidance;
+mod owngit;
 mod processes;
 #[cfg(test)]
 mod reference;
 mod registry;
 mod reply;
 mod schema;
+mod standalone;
 mod status;
 mod tasks;
 mod writing;
 
 use std::{path::PathBuf, sync::Arc};
 
+pub use call::Hints;
 pub use dispatch::Dispatcher;
+pub use owngit::Integration;
 pub use registry::Entry;
 pub use reply::Reply;
+pub use standalone::Standalone;
 
 use crate::{
+    access::Caller,
     analysis::Index,
     history::History,
     process::Supervisor,
@@ -44,11 +50,26 @@ pub struct Services {
     pub workspaces: Vec<Workspace>,
     /// One for each workspace.
     pub indexes: Vec<Index>,
+    pub owngit: Vec<Integration>,
     pub history: History,
     pub supervisor: Supervisor,
     pub locks: WriteLocks,
     pub redactor: Arc<Redactor>,
     pub settings: Settings,
+}
+
+impl Services {
+    /// With their ids.
+    fn workspaces_of(&self, caller: &Caller) -> impl Iterator<Item = (usize, &Workspace)> {
+        self.workspaces.iter().enumerate().filter(|(_, workspace)| caller.may_use(workspace.root()))
+    }
+
+    /// An entry that belongs to no workspace is the owner's business alone.
+    fn owngit_of(&self, caller: &Caller) -> impl Iterator<Item = &Integration> {
+        self.owngit.iter().filter(|entry| {
+            entry.workspace.map_or(caller.workspaces.is_none(), |id| caller.may_use(self.workspaces[id].root()))
+        })
+    }
 }
 
 pub struct Settings {

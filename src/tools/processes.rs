@@ -18,7 +18,7 @@ use crate::{
     text,
 };
 
-const OUTPUT_PAGE_BYTES: u64 = 16_000;
+pub const OUTPUT_PAGE_BYTES: u64 = 16_000;
 const MAX_LISTED: usize = 200;
 
 impl Observer for ProcessLog {

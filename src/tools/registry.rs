@@ -8,7 +8,7 @@ use super::{
     analysis,
     call::{Call, Kind, Tool},
     error::ToolError,
-    files, git, guidance, processes, schema, status, tasks, writing,
+    files, git, guidance, owngit, processes, schema, status, tasks, writing,
 };
 
 pub static TOOLS: LazyLock<Vec<Entry>> = LazyLock::new(|| {
@@ -43,6 +43,11 @@ pub static TOOLS: LazyLock<Vec<Entry>> = LazyLock::new(|| {
     ]
 });
 
+/// Apart, so that a server without OwnGit never builds them.
+pub static OWNGIT_TOOLS: LazyLock<Vec<Entry>> = LazyLock::new(|| {
+    owngit::declared().into_iter().map(|each| each.tool).chain([Entry::of::<owngit::CheckRun>()]).collect()
+});
+
 /// A tool whose arguments have been parsed.
 pub type Job = Box<dyn FnOnce(&mut Call<'_>) -> Result<Value, ToolError>>;
 
@@ -57,7 +62,7 @@ pub struct Entry {
 }
 
 impl Entry {
-    fn of<T: Tool>() -> Self {
+    pub(super) fn of<T: Tool>() -> Self {
         let mut own = schema::flat::<T>();
         let mut properties = Map::new();
         if T::KIND != Kind::Server {

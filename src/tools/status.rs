@@ -7,12 +7,14 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use super::{
+    Integration,
     call::{Call, Kind, Tool},
     error::ToolError,
     guidance::{Instructions, SkillList},
     schema::PathText,
 };
 use crate::{
+    access::Level,
     git::{GitError, Repository},
     history::{Task, TaskStatus, Time},
     platform,
@@ -42,6 +44,23 @@ pub struct Status {
     history_enabled: bool,
     history_retention_days: u32,
     read_only: bool,
+    access: Level,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    owngit: Vec<OwnGitStatus>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct OwnGitStatus {
+    workspace: Option<usize>,
+    #[serde(flatten)]
+    state: OwnGitState,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+enum OwnGitState {
+    Ready { server: String, repository: Option<String> },
+    Faulty { code: String, problem: String },
 }
 
 impl Tool for ServerStatus {
@@ -55,13 +74,26 @@ impl Tool for ServerStatus {
             version: env!("CARGO_PKG_VERSION"),
             platform: platform::NAME,
             default_shell: Shell::DEFAULT_NAME,
-            commands_enabled: settings.allow_commands && !settings.read_only,
-            workspace_count: call.services.workspaces.len(),
+            commands_enabled: settings.allow_commands && !settings.read_only && call.caller.level == Level::Full,
+            workspace_count: call.services.workspaces_of(call.caller).count(),
             history_enabled: true,
             history_retention_days: settings.retention_days,
             read_only: settings.read_only,
+            access: if settings.read_only { Level::Read } else { call.caller.level },
+            owngit: call.services.owngit_of(call.caller).map(owngit_status).collect(),
         })
     }
+}
+
+fn owngit_status(entry: &Integration) -> OwnGitStatus {
+    let state = match &entry.link {
+        Ok(link) => OwnGitState::Ready {
+            server: link.server().to_string(),
+            repository: link.repository.as_ref().map(|id| id.as_str().to_owned()),
+        },
+        Err(error) => OwnGitState::Faulty { code: error.code.clone(), problem: error.message.clone() },
+    };
+    OwnGitStatus { workspace: entry.workspace, state }
 }
 
 /// The folders you may work in. Pass an id as `workspace` in each call; paths are relative to its root.
@@ -87,7 +119,7 @@ impl Tool for ListWorkspaces {
     fn run(self, call: &mut Call<'_>) -> Result<Workspaces, ToolError> {
         let listed =
             |(id, workspace): (usize, &Workspace)| ListedWorkspace { id, path: platform::shown(workspace.root()) };
-        Ok(Workspaces { workspaces: call.services.workspaces.iter().enumerate().map(listed).collect() })
+        Ok(Workspaces { workspaces: call.services.workspaces_of(call.caller).map(listed).collect() })
     }
 }
 

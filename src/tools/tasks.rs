@@ -1,5 +1,7 @@
 //! Tasks, and reading the history.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -11,6 +13,7 @@ use super::{
     schema::number,
 };
 use crate::{
+    access::Connection,
     hash::ContentHash,
     history::{ArtifactKind, Outcome, Summary, TaskStatus},
     text,
@@ -19,6 +22,7 @@ use crate::{
 /// For each of a summary's two lists.
 const LISTED_SUMMARY_CHARS: usize = 1000;
 const SUMMARY_CHARS: usize = 10_000;
+const CONNECTIONS_CHARS: usize = 3000;
 
 /// Open a task for a job of several steps. Pass its `task_id` to later calls to record them together and undo them as
 /// one. A call repeated with the same `idempotency_key` returns the first result and does not run again.
@@ -132,6 +136,9 @@ pub struct TaskPage {
     #[serde(flatten)]
     summary: Summary,
     events: Vec<Value>,
+    /// By operation id, or by the task's id for its opening. A call that is not here came with the owner's token.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    connections: BTreeMap<Uuid, Connection>,
     has_more: bool,
     next_offset: usize,
 }
@@ -146,9 +153,16 @@ impl Tool for ReadTask {
         let summary = task.summary(SUMMARY_CHARS);
         let total = summary.as_of_seq as usize + 1;
         let events = task.events(self.offset, self.limit.min(total.saturating_sub(self.offset)))?;
-        let (events, _) = text::page(events, self.limit, PAGE_CHARS.saturating_sub(text::serialized_chars(&summary)));
+        let (events, _) = text::page(
+            events,
+            self.limit,
+            PAGE_CHARS.saturating_sub(text::serialized_chars(&summary) + CONNECTIONS_CHARS),
+        );
+        let ids: BTreeSet<_> =
+            events.iter().filter_map(|event| event["operation_id"].as_str()?.parse().ok()).chain([task.id()]).collect();
+        let connections = ids.into_iter().filter_map(|id| Some((id, task.connection(id)?))).collect();
         let next_offset = total.min(self.offset + events.len());
-        Ok(TaskPage { summary, events, has_more: next_offset < total, next_offset })
+        Ok(TaskPage { summary, events, connections, has_more: next_offset < total, next_offset })
     }
 }
 

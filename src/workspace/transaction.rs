@@ -213,9 +213,9 @@ impl Workspace {
         };
         // Another write may prune the folder in the instant that it is empty.
         let mut file = if_present(create())?.map_or_else(create, Ok)?.into_std();
-        let replaced = std::fs::symlink_metadata(self.join(&version.path)).ok();
+        let replaced = self.join(&version.path);
         // Before the content goes in, so that a private file is never readable by others.
-        platform::set_owner_and_mode(&file, replaced.as_ref(), version.mode)?;
+        platform::take_over_access(&file, &replaced.with_file_name(temporary), &replaced, version.mode)?;
         file.write_all(&version.bytes)?;
         file.sync_all()
     }

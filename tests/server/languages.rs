@@ -83,13 +83,13 @@ fn javascript() {
 
 #[test]
 fn python() {
-    let source = "값 = 1; _둘 = 2\n@decorate\nclass 계좌(Base):\n    '''값'''\n    async def 입금(self):\n        local = f'{값}'  # 값\n        def inner(): pass\n";
+    let source = "값 = 1; _둘 = 2\n@decorate\nclass 계좌(Base):\n    '''값'''\n    async def 입금(self):\n        local = f'{값}'  # 값\n        def switch(): pass\n";
     let outline = [
         "+variable 값 1:1-1",
         "variable _둘 1:8-1",
         "+class 계좌 3:7-7",
         "+method 계좌.입금 5:15-7",
-        "function 입금.inner 7:13-7",
+        "function 입금.switch 7:13-7",
     ];
     check("a.py", source, &outline, ("값", &["6:20"]));
 }

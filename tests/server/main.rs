@@ -10,6 +10,7 @@ mod harness;
 mod history;
 mod http;
 mod languages;
+mod owngit;
 mod patch;
 mod patch_properties;
 mod paths;

@@ -1,4 +1,6 @@
-(function_definition declarator: [(function_declarator) (pointer_declarator)] @name) @function
+; A parser that has lost its way takes `else if (x) {` for a function.
+((function_definition declarator: [(function_declarator) (pointer_declarator)] @name) @function
+  (#not-match? @name "^(if|for|while|switch)\\b"))
 (struct_specifier name: (_) @name body: (_)) @struct
 (union_specifier name: (_) @name body: (_)) @struct
 (enum_specifier name: (_) @name body: (_)) @enum

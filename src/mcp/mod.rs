@@ -1,5 +1,7 @@
 //! The MCP adapter: the only user of rmcp. Stateless, with JSON replies, for every protocol revision that rmcp has.
 
+pub mod stdio;
+
 use std::sync::Arc;
 
 use base64::{Engine, prelude::BASE64_STANDARD};
@@ -17,7 +19,8 @@ use rmcp::{
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::tools::{Dispatcher, Entry, INSTRUCTIONS, Reply};
+use crate::access::Caller;
+use crate::tools::{Dispatcher, Entry, Hints, INSTRUCTIONS, Reply};
 
 pub const MAX_REQUEST_BYTES: usize = 32 * 1024 * 1024;
 
@@ -66,17 +69,17 @@ impl ServerHandler for Handler {
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(self.0.tools().map(describe).collect()))
+        Ok(ListToolsResult::with_all_items(self.0.tools(&*caller(&context)?).map(describe).collect()))
     }
 
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let reply = self.0.call(&request.name, request.arguments.unwrap_or_default()).await;
+        let reply = self.0.call(caller(&context)?, &request.name, request.arguments.unwrap_or_default()).await;
         let Reply { structured, text, error_code, image } =
             reply.map_err(|unknown| ErrorData::invalid_params(unknown.to_string(), None))?;
         let mut content = vec![ContentBlock::text(text)];
@@ -87,14 +90,23 @@ impl ServerHandler for Handler {
     }
 }
 
+/// The HTTP layer has put it into the request.
+fn caller(context: &RequestContext<RoleServer>) -> Result<Arc<Caller>, ErrorData> {
+    let caller =
+        context.extensions.get::<http::request::Parts>().and_then(|request| request.extensions.get::<Arc<Caller>>());
+    caller.cloned().ok_or_else(|| ErrorData::internal_error("the request has no caller", None))
+}
+
+fn annotations(hints: Hints) -> ToolAnnotations {
+    ToolAnnotations::new()
+        .read_only(hints.is_read_only)
+        .destructive(hints.is_destructive)
+        .idempotent(hints.is_idempotent)
+        .open_world(hints.is_open_world)
+}
+
 fn describe(entry: &Entry) -> Tool {
-    let kind = entry.kind;
-    let annotations = ToolAnnotations::new()
-        .read_only(!kind.is_mutating())
-        .destructive(kind.is_destructive())
-        .idempotent(!kind.is_mutating())
-        .open_world(kind.is_open_world());
     Tool::new(entry.name, entry.description.clone(), entry.schema.clone())
         .with_title(entry.name.replace('_', " "))
-        .with_annotations(annotations)
+        .with_annotations(annotations(entry.kind.hints()))
 }

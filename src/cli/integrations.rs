@@ -1,0 +1,80 @@
+//! From the config's `owngit` entries to links. A fault stays with its entry.
+
+use std::{path::PathBuf, sync::Arc};
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{
+    config::{Config, expand_home},
+    owngit::{Error, Link, LinkSettings, RESULT_LIMITS},
+    tools::Integration,
+    workspace::canonical,
+};
+
+const DEFAULT_RESULT_LIMIT: usize = 65_536;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Entry {
+    root: PathBuf,
+    server: Option<String>,
+    repository: Option<String>,
+    password_file: Option<PathBuf>,
+    credential_file: Option<PathBuf>,
+    #[serde(default)]
+    accept_insecure_http: bool,
+    run_checks: Option<bool>,
+    result_limit: Option<usize>,
+}
+
+fn path_of(entry: &Value, key: &str) -> Option<PathBuf> {
+    std::path::absolute(expand_home(entry[key].as_str()?.as_ref())).ok()
+}
+
+/// Those of faulty entries too.
+pub fn secret_files(config: &Config) -> impl Iterator<Item = PathBuf> {
+    config.owngit.iter().flat_map(|entry| ["passwordFile", "credentialFile"].map(|key| path_of(entry, key))).flatten()
+}
+
+/// May run Git, so it must be called on a blocking thread of the runtime.
+pub fn open(config: &Config) -> Vec<Integration> {
+    let mut integrations = Vec::<Integration>::new();
+    for (index, entry) in config.owngit.iter().enumerate() {
+        let root = path_of(entry, "root").and_then(|root| canonical(&root).ok());
+        let workspace = config.roots.iter().position(|known| root.is_some() && canonical(known).ok() == root);
+        let invalid = |problem: &str| Error::new("invalid_owngit_entry", problem);
+        let parsed = Entry::deserialize(entry).map_err(|error| invalid(&error.to_string()));
+        let (runs_checks, result_limit) =
+            parsed.as_ref().map_or((None, None), |entry| (entry.run_checks, entry.result_limit));
+        let link = parsed.and_then(|entry| match root.filter(|_| workspace.is_some()) {
+            None => Err(invalid(&format!("its root {} is not one of \"roots\"", entry.root.display()))),
+            Some(_) if integrations.iter().any(|earlier| earlier.workspace == workspace) => {
+                Err(invalid("an earlier entry has the same root"))
+            }
+            Some(_) if result_limit.is_some_and(|limit| !RESULT_LIMITS.contains(&limit)) => {
+                Err(invalid("\"resultLimit\" must be 4096 to 4194304"))
+            }
+            Some(workdir) => Link::open(LinkSettings {
+                workdir,
+                server: entry.server,
+                repository: entry.repository,
+                password_file: entry.password_file.as_deref().map(expand_home),
+                credential_file: entry.credential_file.as_deref().map(expand_home),
+                accepts_insecure_http: entry.accept_insecure_http,
+                may_lack_repository: false,
+            }),
+        });
+        integrations.push(Integration {
+            workspace,
+            link: link.map(Arc::new).map_err(|error| Error {
+                message: format!("\"owngit\" entry {index} of the config: {error}; restart onputer once it is fixed"),
+                ..error
+            }),
+            has_credential_file: entry.get("credentialFile").is_some(),
+            runs_checks: runs_checks.unwrap_or(true),
+            result_limit: result_limit.unwrap_or(DEFAULT_RESULT_LIMIT),
+        });
+    }
+    integrations
+}

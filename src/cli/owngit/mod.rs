@@ -1,0 +1,261 @@
+//! `onputer owngit`. Each command prints one JSON object, and needs no config.
+
+mod flags;
+
+use std::{
+    io::{self, IsTerminal, Read, Write},
+    path::{Path, PathBuf},
+    process::ExitCode,
+    sync::Arc,
+};
+
+pub use flags::OwnGitCommand;
+use flags::*;
+use serde_json::{Value, json};
+use tokio::runtime::Handle;
+use tokio_util::sync::CancellationToken;
+
+use super::complain;
+use crate::{
+    mcp,
+    owngit::{
+        Error, Limits, Link, LinkSettings, Request, Run, credential,
+        operations::{self as ops, Operation},
+        skill,
+    },
+    platform,
+    text::{Text, printable},
+    tools::Standalone,
+};
+
+/// Several times the largest text that a server takes.
+const MAX_MARKDOWN_FILE_BYTES: u64 = 1024 * 1024;
+
+/// Must be called on a blocking thread of the runtime.
+pub fn run(command: OwnGitCommand) -> ExitCode {
+    let is_server = matches!(command, OwnGitCommand::Mcp(_));
+    let result = match command {
+        OwnGitCommand::Repo(general) => repo(general),
+        OwnGitCommand::Pr(general) => pr(general),
+        OwnGitCommand::Check { remote, credential_file, command } => check(remote, credential_file, command),
+        OwnGitCommand::HelperCredential(general) => helper_credential(general),
+        OwnGitCommand::Skill { install: Some(folder), replace, .. } => {
+            skill::install(&crate::config::expand_home(&folder), replace).and_then(print)
+        }
+        OwnGitCommand::Skill { .. } => write(skill::TEXT),
+        OwnGitCommand::Mcp(flags) => serve(flags),
+    };
+    result.unwrap_or_else(|error| fail(&error, is_server))
+}
+
+/// The stdio server's standard output is for the protocol alone.
+pub fn fail(error: &Error, is_server: bool) -> ExitCode {
+    if is_server || print(error.to_object()).is_err() {
+        let _ = writeln!(io::stderr(), "{}", error.to_object());
+    }
+    ExitCode::FAILURE
+}
+
+fn print(result: Value) -> Result<ExitCode, Error> {
+    write(&format!("{result}\n"))
+}
+
+fn write(text: &str) -> Result<ExitCode, Error> {
+    let inert = || {
+        text.split('\n')
+            .map(|line| line.split('\t').map(printable).collect::<Vec<_>>().join("\t"))
+            .collect::<Vec<_>>()
+            .join("\n")
+    };
+    let text = if io::stdout().is_terminal() { &inert() } else { text };
+    let written = io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush());
+    written.map(|()| ExitCode::SUCCESS).map_err(|error| Error::new("output_failed", error.to_string()))
+}
+
+impl Remote {
+    fn open(self, settings: LinkSettings) -> Result<Link, Error> {
+        let workdir = folder(if settings.workdir.as_os_str().is_empty() { Path::new(".") } else { &settings.workdir })?;
+        let Self { server, repository, accept_insecure_http } = self;
+        let link = Link::open(LinkSettings {
+            workdir,
+            server,
+            repository,
+            accepts_insecure_http: accept_insecure_http,
+            ..settings
+        })?;
+        link.inferred.iter().for_each(|inferred| complain(&format!("using {inferred}, from the clone's origin")));
+        Ok(link)
+    }
+}
+
+fn folder(path: &Path) -> Result<PathBuf, Error> {
+    std::path::absolute(path)
+        .ok()
+        .filter(|path| path.is_dir())
+        .ok_or_else(|| Error::invalid_arguments(format!("{} is not a folder", path.display())))
+}
+
+fn with_password(password_file: Option<PathBuf>) -> LinkSettings {
+    LinkSettings { password_file, ..LinkSettings::default() }
+}
+
+fn markdown(path: Option<PathBuf>) -> Result<Option<String>, Error> {
+    let Some(path) = path else { return Ok(None) };
+    let unreadable = |problem: String| Error::invalid_arguments(format!("{} {problem}", path.display()));
+    let (mut bytes, file) = (
+        Vec::new(),
+        if path == Path::new("-") {
+            Ok(Box::new(io::stdin()) as Box<dyn Read>)
+        } else {
+            std::fs::File::open(&path).map(|file| Box::new(file) as _)
+        },
+    );
+    file.and_then(|file| file.take(MAX_MARKDOWN_FILE_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|error| unreadable(format!("cannot be read: {error}")))?;
+    match Text::decode(&bytes, None) {
+        _ if bytes.len() as u64 > MAX_MARKDOWN_FILE_BYTES => {
+            Err(unreadable("is far above the server's limit of 64 KiB".into()))
+        }
+        Ok(text) => Ok(Some(text.content.replace("\r\n", "\n"))),
+        Err(_) => Err(unreadable("is not UTF-8 or UTF-16 text".into())),
+    }
+}
+
+fn repo(General { remote, password_file, command }: General<RepoCommand>) -> Result<ExitCode, Error> {
+    let (request, may_lack_repository) = match command {
+        RepoCommand::List => (ops::RepositoryList {}.request()?, true),
+        RepoCommand::Show => (ops::RepositoryShow {}.request()?, false),
+        RepoCommand::Create { name, description } => (ops::create_repository(&name, &description)?, true),
+    };
+    if may_lack_repository && remote.repository.is_some() {
+        return Err(Error::invalid_arguments("this command takes no --repository"));
+    }
+    print(remote.open(LinkSettings { may_lack_repository, ..with_password(password_file) })?.send(&request)?)
+}
+
+fn pr(General { remote, password_file, command }: General<PrCommand>) -> Result<ExitCode, Error> {
+    let is_bare_patch = matches!(command, PrCommand::Diff { patch: true, .. });
+    let request = pr_request(command)?;
+    let answer = remote.open(with_password(password_file))?.send(&request)?;
+    if !is_bare_patch {
+        return print(answer);
+    }
+    complain(&format!("source {}, target {}", answer["source"]["oid"], answer["target"]["oid"]));
+    for key in ["moved", "truncated", "incomplete", "reason", "unavailable"] {
+        answer
+            .get(key)
+            .filter(|value| **value != false)
+            .into_iter()
+            .for_each(|value| complain(&format!("{key}: {value}")));
+    }
+    write(answer["patch"].as_str().unwrap_or_default())
+}
+
+fn pr_request(command: PrCommand) -> Result<Request, Error> {
+    let both = |Pair { number, source_oid, target_oid }| ops::Pair { number, source_oid, target_oid };
+    let optional =
+        |OptionalPair { number, source_oid, target_oid }| ops::OptionalPair { number, source_oid, target_oid };
+    match command {
+        PrCommand::List { state, limit, before } => ops::PullRequestList { state, limit, before }.request(),
+        PrCommand::Show(Number { number }) => ops::PullRequestShow { number }.request(),
+        PrCommand::Create { title, source, target, review, body_file } => ops::PullRequestCreate {
+            title,
+            source_branch: source,
+            target_branch: target,
+            review,
+            body: markdown(body_file)?,
+        }
+        .request(),
+        PrCommand::Edit { number, edit_revision, title, body_file } => {
+            ops::PullRequestEdit { number, edit_revision, title, body: markdown(body_file)? }.request()
+        }
+        PrCommand::Diff { pair, stat, .. } => {
+            ops::PullRequestDiff { pair: optional(pair), patch: Some(!stat) }.request()
+        }
+        PrCommand::Mergeability(pair) => ops::PullRequestMergeability(optional(pair)).request(),
+        PrCommand::Review(ReviewCommand::Request(pair)) => ops::PullRequestReviewRequest(both(pair)).request(),
+        PrCommand::Review(ReviewCommand::Skip(pair)) => ops::PullRequestReviewSkip(both(pair)).request(),
+        PrCommand::Review(ReviewCommand::Submit { pair, decision, reviewer, note_file }) => {
+            ops::PullRequestReview { pair: both(pair), decision, reviewer, note: markdown(note_file)? }.request()
+        }
+        PrCommand::Merge(pair) => ops::PullRequestMerge(both(pair)).request(),
+        PrCommand::Close(Number { number }) => ops::PullRequestClose { number }.request(),
+        PrCommand::Reopen(Number { number }) => ops::PullRequestReopen { number }.request(),
+    }
+}
+
+fn check(remote: Remote, credential_file: Option<PathBuf>, command: CheckCommand) -> Result<ExitCode, Error> {
+    let open = |workdir: PathBuf| match credential_file {
+        None => Err(Error::invalid_arguments("--credential-file is needed")),
+        credential_file => remote.open(LinkSettings { workdir, credential_file, ..LinkSettings::default() }),
+    };
+    let request = match command {
+        CheckCommand::Task(TaskCommand::New { title }) => ops::CheckTaskCreate { title }.request(),
+        CheckCommand::Task(TaskCommand::List { limit, before }) => ops::CheckTaskList { limit, before }.request(),
+        CheckCommand::Status(Task { task }) => ops::CheckStatus(ops::OfTask { task }).request(),
+        CheckCommand::Cycle(CycleCommand::Reserve(Task { task })) => {
+            ops::CheckCycleReserve(ops::OfTask { task }).request()
+        }
+        CheckCommand::Cycle(CycleCommand::List(Task { task })) => ops::CheckCycleList(ops::OfTask { task }).request(),
+        CheckCommand::Log { attempt } => ops::CheckLog { attempt }.request(),
+        CheckCommand::Config(ConfigCommand::Show) => ops::CheckConfigShow {}.request(),
+        CheckCommand::Run(RunFlags { task, cycle, workdir, timeout, output_limit, no_upload, check }) => {
+            let link = (!no_upload).then(|| open(workdir.clone())).transpose()?.map(Arc::new);
+            let (arguments, limits) =
+                (ops::CheckRun { of: ops::OfTask { task }, cycle }, Limits { timeout, output_bytes: output_limit });
+            let result = Run::prepare(link, &folder(&workdir)?, arguments, check, limits)?.execute(&interruption()?)?;
+            return print(json!(result)).map(|_| result.exit_code().into());
+        }
+    }?;
+    print(open(PathBuf::new())?.send(&request)?)
+}
+
+fn interruption() -> Result<CancellationToken, Error> {
+    platform::tie_children_to_this_process();
+    let (signal, cancel) = (
+        platform::shutdown_signal().map_err(|error| Error::new("internal_error", error.to_string()))?,
+        CancellationToken::new(),
+    );
+    let guard = cancel.clone().drop_guard();
+    tokio::spawn(async move {
+        signal.await;
+        drop(guard);
+    });
+    Ok(cancel)
+}
+
+fn helper_credential(
+    General { remote, password_file, command }: General<CredentialCommand>,
+) -> Result<ExitCode, Error> {
+    if remote.server.is_none() || remote.repository.is_none() || password_file.is_none() {
+        return Err(Error::invalid_arguments("--server, --repository and --password-file are all needed"));
+    }
+    let link = remote.open(with_password(password_file))?;
+    print(match command {
+        CredentialCommand::Create { output, label } => credential::create(&link, label.as_deref(), &output),
+        CredentialCommand::List => link.send(&credential::list()?),
+        CredentialCommand::Revoke { id } => link.send(&credential::revoke(&[&id])?),
+    }?)
+}
+
+fn serve(
+    Mcp { remote, workdir, password_file, credential_file, no_run_check, result_limit }: Mcp,
+) -> Result<ExitCode, Error> {
+    let link = remote.open(LinkSettings {
+        workdir,
+        credential_file,
+        may_lack_repository: true,
+        ..with_password(password_file)
+    })?;
+    if link.has_token() && link.repository.is_none() {
+        return Err(Error::invalid_arguments("--credential-file needs a repository; add --repository"));
+    }
+    let tools = Standalone::new(link, !no_run_check, result_limit);
+    Handle::current().block_on(mcp::stdio::serve(
+        tools,
+        io::BufReader::new(io::stdin()),
+        io::stdout(),
+        interruption()?,
+    ));
+    Ok(ExitCode::SUCCESS)
+}

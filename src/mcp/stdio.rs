@@ -1,0 +1,150 @@
+//! OwnGit's tools over standard input and output. rmcp's transport would ignore a line that is not JSON, run a
+//! repeated id, and keep a check running for seconds after the input has ended.
+
+use std::{
+    collections::HashMap,
+    io::{BufRead, Read, Write},
+    panic::{self, AssertUnwindSafe},
+    sync::Arc,
+};
+
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use crate::{owngit, tools::Standalone};
+
+/// The first is the answer to a revision that is not among them.
+const REVISIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
+const MAX_MESSAGE_BYTES: u64 = 1024 * 1024;
+const MAX_CALLS: usize = 16;
+
+type Refusal = (i32, &'static str);
+const NOT_JSON: Refusal = (-32700, "the line is not JSON");
+const MALFORMED: Refusal =
+    (-32600, "send one JSON-RPC request of at most 1 MiB on each line, with an id that is not in use");
+
+struct Session {
+    tools: Standalone,
+    output: Mutex<Box<dyn Write + Send>>,
+    /// By the text of their ids.
+    calls: Mutex<HashMap<String, CancellationToken>>,
+    check_runs: TaskTracker,
+    closing: CancellationToken,
+}
+
+/// Serves until the input ends, the output breaks or `closing` is cancelled. Then waits for a check run to be recorded.
+pub async fn serve(
+    tools: Standalone,
+    input: impl BufRead + Send + 'static,
+    output: impl Write + Send + 'static,
+    closing: CancellationToken,
+) {
+    let session = Arc::new(Session {
+        tools,
+        output: Mutex::new(Box::new(output)),
+        calls: Mutex::default(),
+        check_runs: TaskTracker::new(),
+        closing,
+    });
+    let reader = session.clone();
+    tokio::task::spawn_blocking(move || reader.read(input));
+    session.closing.cancelled().await;
+    session.check_runs.close();
+    session.check_runs.wait().await;
+}
+
+impl Session {
+    fn read(self: Arc<Self>, mut input: impl BufRead) {
+        let (_ending, mut line) = (self.closing.clone().drop_guard(), Vec::new());
+        while input.by_ref().take(MAX_MESSAGE_BYTES + 1).read_until(b'\n', &mut line).is_ok_and(|count| count > 0) {
+            match serde_json::from_slice(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line)) {
+                _ if line.len() as u64 > MAX_MESSAGE_BYTES && !line.ends_with(b"\n") => {
+                    let _ = input.skip_until(b'\n');
+                    self.answer(&Value::Null, Err(MALFORMED));
+                }
+                Ok(message) => self.take(message),
+                Err(_) if line.trim_ascii().is_empty() => {}
+                Err(_) => self.answer(&Value::Null, Err(NOT_JSON)),
+            }
+            line.clear();
+        }
+    }
+
+    fn take(self: &Arc<Self>, message: Value) {
+        let (params, id) = (&message["params"], message.get("id").filter(|id| id.is_string() || id.is_number()));
+        let Some(method) =
+            message["method"].as_str().filter(|_| message["jsonrpc"] == "2.0" && id == message.get("id"))
+        else {
+            return self.answer(id.unwrap_or_default(), Err(MALFORMED));
+        };
+        let Some(id) = id else {
+            let cancelled = self
+                .calls
+                .lock()
+                .get(&params["requestId"].to_string())
+                .filter(|_| method == "notifications/cancelled")
+                .cloned();
+            return cancelled.iter().for_each(CancellationToken::cancel);
+        };
+        let answer = match method {
+            _ if self.calls.lock().contains_key(&id.to_string()) => Err(MALFORMED),
+            "initialize" => Ok(json!({
+                "protocolVersion": REVISIONS.into_iter().find(|known| params["protocolVersion"] == *known).unwrap_or(REVISIONS[0]),
+                "capabilities": {"tools": {}},
+                "serverInfo": {"name": "owngit", "version": env!("CARGO_PKG_VERSION")},
+                "instructions": self.tools.instructions(),
+            })),
+            "ping" => Ok(json!({})),
+            "tools/list" => Ok(self.listing()),
+            "tools/call" => match self.tools.tools.iter().position(|tool| params["name"] == tool.name) {
+                None => Err((-32602, "there is no such tool; see tools/list")),
+                Some(_) if self.calls.lock().len() >= MAX_CALLS => {
+                    Err((-32000, "16 calls are under way; wait for one"))
+                }
+                Some(tool) => return self.start(id.clone(), tool, params["arguments"].clone()),
+            },
+            _ => Err((-32601, "there is no such method")),
+        };
+        self.answer(id, answer);
+    }
+
+    fn listing(&self) -> Value {
+        let tools = self.tools.tools.iter().map(|tool| {
+            json!({"name": tool.name, "description": tool.description, "inputSchema": tool.schema, "annotations": super::annotations(tool.hints)})
+        });
+        json!({"tools": Value::from_iter(tools)})
+    }
+
+    fn start(self: &Arc<Self>, id: Value, tool: usize, arguments: Value) {
+        let (session, cancel) = (self.clone(), self.closing.child_token());
+        self.calls.lock().insert(id.to_string(), cancel.clone());
+        let awaited = self.tools.tools[tool].runs_checks().then(|| self.check_runs.token());
+        tokio::task::spawn_blocking(move || {
+            let call = || session.tools.call(&session.tools.tools[tool], arguments, &cancel);
+            let fault = |_| {
+                (
+                    owngit::Error::new("internal_error", "a fault in onputer ended this call").to_object().to_string(),
+                    true,
+                )
+            };
+            let (text, is_error) = panic::catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(fault);
+            session.calls.lock().remove(&id.to_string());
+            drop(awaited);
+            if !cancel.is_cancelled() {
+                session.answer(&id, Ok(json!({"content": [{"type": "text", "text": text}], "isError": is_error})));
+            }
+        });
+    }
+
+    fn answer(&self, id: &Value, answer: Result<Value, Refusal>) {
+        let message = match answer {
+            Ok(result) => json!({"jsonrpc": "2.0", "id": id, "result": result}),
+            Err((code, message)) => json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}}),
+        };
+        let mut output = self.output.lock();
+        if output.write_all(format!("{message}\n").as_bytes()).and_then(|()| output.flush()).is_err() {
+            self.closing.cancel();
+        }
+    }
+}

@@ -1,0 +1,157 @@
+//! Where a server and a repository are, as given or as a clone's origin has them.
+
+use std::{
+    fmt,
+    path::Path,
+    str::FromStr,
+    time::{Duration, Instant},
+};
+
+use url::{Host, Url};
+
+use super::Error;
+use crate::process;
+
+const GIT_TIME: Duration = Duration::from_secs(30);
+const MAX_ORIGIN_BYTES: usize = 64 * 1024;
+const NULL_DEVICE: &str = if cfg!(windows) { "NUL" } else { "/dev/null" };
+
+/// A scheme, a host and a port, in canonical form.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ServerAddress(Url);
+
+impl FromStr for ServerAddress {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        // The parser would forgive all of these.
+        let is_bare =
+            |authority: &str| !authority.contains(|character: char| "/\\?#@%".contains(character) || character <= ' ');
+        let url = text
+            .split_once("://")
+            .filter(|(scheme, rest)| is_bare(scheme) && is_bare(rest))
+            .and_then(|_| Url::parse(text).ok());
+        url.filter(|url| matches!(url.scheme(), "http" | "https")).map(Self).ok_or_else(|| {
+            Error::new(
+                "invalid_server",
+                "the server must be https://HOST or https://HOST:PORT, with no path and no trailing slash",
+            )
+        })
+    }
+}
+
+impl fmt::Display for ServerAddress {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.0.as_str().trim_end_matches('/'))
+    }
+}
+
+impl ServerAddress {
+    pub fn is_plain_http(&self) -> bool {
+        self.0.scheme() == "http"
+    }
+
+    pub(super) fn is_loopback(&self) -> bool {
+        match self.0.host() {
+            Some(Host::Ipv4(address)) => address.is_loopback(),
+            Some(Host::Ipv6(address)) => address.is_loopback(),
+            host => host == Some(Host::Domain("localhost")),
+        }
+    }
+
+    pub(super) fn url(&self) -> Url {
+        self.0.clone()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RepositoryId(String);
+
+impl FromStr for RepositoryId {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let is_plain = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit();
+        let is_device = matches!(
+            text.split('.').next().unwrap_or_default().as_bytes(),
+            b"con" | b"prn" | b"aux" | b"nul" | [b'c', b'o', b'm', b'1'..=b'9'] | [b'l', b'p', b't', b'1'..=b'9']
+        );
+        let has_shape = text.len() <= 100
+            && text.bytes().next().is_some_and(is_plain)
+            && text.bytes().all(|byte| is_plain(byte) || b"._-".contains(&byte));
+        match has_shape && !is_device && !text.ends_with(".git") {
+            true => Ok(Self(text.to_owned())),
+            false => Err(Error::invalid_arguments(
+                "a repository id has up to 100 lowercase letters, digits, dots, dashes and underscores, and no .git",
+            )),
+        }
+    }
+}
+
+impl RepositoryId {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+/// Only the clone's own config counts, so that no include or URL rewrite can send a secret elsewhere.
+pub fn origin(workdir: &Path) -> Result<(ServerAddress, RepositoryId), Error> {
+    let inherited = ["PATH", "SystemRoot", "WINDIR", "COMSPEC", "PATHEXT", "TEMP", "TMP"]
+        .into_iter()
+        .take(if cfg!(windows) { 7 } else { 1 });
+    let mut git = process::command("git");
+    git.env_clear().envs(inherited.filter_map(|name| Some((name, std::env::var_os(name)?))));
+    git.envs([("GIT_CONFIG_NOSYSTEM", "1"), ("GIT_CONFIG_SYSTEM", NULL_DEVICE), ("GIT_CONFIG_GLOBAL", NULL_DEVICE)]);
+    git.envs([("GIT_TERMINAL_PROMPT", "0"), ("LC_ALL", "C"), ("LANG", "C")]);
+    git.current_dir(workdir).args(["config", "--local", "--no-includes", "--get-all", "remote.origin.url"]);
+    let output = process::capture(git, Instant::now() + GIT_TIME, MAX_ORIGIN_BYTES)
+        .ok()
+        .filter(|output| output.status.success());
+    let advice = "name the server and the repository";
+    match String::from_utf8_lossy(&output.map(|output| output.stdout).unwrap_or_default()).lines().collect::<Vec<_>>()[..]
+    {
+        [] => Err(Error::new("origin_unavailable", format!("this is not a Git clone with an origin; {advice}"))),
+        // The URL is not repeated: it may hold a password.
+        [url] => parse_origin(url).ok_or_else(|| {
+            Error::new("origin_unsupported", format!("the origin is not of the form https://HOST/git/ID.git; {advice}"))
+        }),
+        _ => Err(Error::new("origin_ambiguous", format!("the origin has several URLs; {advice}"))),
+    }
+}
+
+fn parse_origin(url: &str) -> Option<(ServerAddress, RepositoryId)> {
+    let (server, repository) = url.strip_suffix(".git")?.rsplit_once("/git/")?;
+    Some((server.parse().ok()?, repository.parse().ok()?))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_is_canonical_or_refused() {
+        let canonical = |text: &str| text.parse::<ServerAddress>().ok().map(|address| address.to_string());
+        assert_eq!(canonical("HTTPS://Git.Example:443").as_deref(), Some("https://git.example"));
+        assert_eq!(canonical("http://[::1]:8080").as_deref(), Some("http://[::1]:8080"));
+        for text in [
+            "https://a/",
+            "https://a/x",
+            "https://a?",
+            "https://a#",
+            "https://u@a",
+            "ssh://a",
+            "a",
+            " https://a",
+            "https://a\\",
+        ] {
+            assert_eq!(canonical(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn only_one_form_of_origin_is_taken() {
+        assert_eq!(parse_origin("https://git/git/a.b.git").map(|(_, id)| id.0).as_deref(), Some("a.b"));
+        let others = "git@a:git/d.git https://u:p@a/git/d.git https://a/x/git/d.git https://a/git/d https://a/git/%64.git https://a/git/con.git https://a/git/d.git.git https://a/git/D.git";
+        assert_eq!(others.split(' ').find_map(parse_origin), None);
+    }
+}

@@ -1,0 +1,29 @@
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+/// The server's error object, or one of the same shape from this client. The codes are an open set.
+#[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Error {
+    pub code: String,
+    pub message: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub details: Option<Box<Value>>,
+    /// A well-formed 4xx, which proves that nothing was stored.
+    #[serde(skip)]
+    pub is_refusal: bool,
+}
+
+impl Error {
+    pub fn new(code: &str, message: impl Into<String>) -> Self {
+        Self { code: code.to_owned(), message: message.into(), details: None, is_refusal: false }
+    }
+
+    pub fn invalid_arguments(message: impl Into<String>) -> Self {
+        Self::new("invalid_arguments", message)
+    }
+
+    pub fn to_object(&self) -> Value {
+        json!({"ok": false, "error": self})
+    }
+}

@@ -1,0 +1,136 @@
+//! A server, a repository and their secrets, checked before any request is made.
+
+use std::{path::PathBuf, sync::atomic::AtomicBool};
+
+use serde_json::Value;
+
+use super::{
+    Error, RepositoryId, Request, ServerAddress, address,
+    client::Client,
+    fit::{self, fit_answer},
+    request::Shape,
+    secret_file::{self, SecretKind},
+};
+
+const MAX_PAGE_ENTRIES: usize = 100;
+
+#[derive(Default)]
+pub struct LinkSettings {
+    /// The clone, for inference and for running checks.
+    pub workdir: PathBuf,
+    pub server: Option<String>,
+    pub repository: Option<String>,
+    pub password_file: Option<PathBuf>,
+    pub credential_file: Option<PathBuf>,
+    pub accepts_insecure_http: bool,
+    /// Whether a given server is enough when the origin does not supply the repository.
+    pub may_lack_repository: bool,
+}
+
+pub struct Link {
+    pub repository: Option<RepositoryId>,
+    pub workdir: PathBuf,
+    /// What was taken from the clone's origin.
+    pub inferred: Option<String>,
+    pub(super) client: Client,
+    pub(super) is_running: AtomicBool,
+}
+
+impl Link {
+    pub fn open(settings: LinkSettings) -> Result<Self, Error> {
+        let given: Option<ServerAddress> = settings.server.as_deref().map(str::parse).transpose()?;
+        let named: Option<RepositoryId> = settings.repository.as_deref().map(str::parse).transpose()?;
+        let (server, repository, inferred) = match (given, named) {
+            (Some(server), Some(repository)) => (server, Some(repository), None),
+            (None, named) => {
+                let (server, repository) = address::origin(&settings.workdir)?;
+                let inferred = format!("server {server}")
+                    + &named
+                        .as_ref()
+                        .map_or_else(|| format!(" and repository {}", repository.as_str()), |_| String::new());
+                (server, named.or(Some(repository)), Some(inferred))
+            }
+            (Some(server), None) => match repository_on(&server, &settings) {
+                Ok(repository) => {
+                    (server, Some(repository.clone()), Some(format!("repository {}", repository.as_str())))
+                }
+                Err(_) if settings.may_lack_repository => (server, None, None),
+                Err(error) => return Err(error),
+            },
+        };
+        if server.is_plain_http() && !settings.accepts_insecure_http {
+            let message = format!(
+                "{server} is not encrypted; only the user may allow that, with --accept-insecure-http (acceptInsecureHttp)"
+            );
+            return Err(Error::new("insecure_http_confirmation_required", message));
+        }
+        let read = |path: &Option<PathBuf>, kind| {
+            path.as_ref().map(|path| secret_file::read(path, kind, &server, settings.server.is_none())).transpose()
+        };
+        let (password, token) =
+            (read(&settings.password_file, SecretKind::Password)?, read(&settings.credential_file, SecretKind::Token)?);
+        Ok(Self {
+            repository,
+            workdir: settings.workdir,
+            inferred,
+            client: Client::new(server, password, token),
+            is_running: false.into(),
+        })
+    }
+
+    pub fn server(&self) -> &ServerAddress {
+        &self.client.server
+    }
+
+    pub fn has_token(&self) -> bool {
+        self.client.token.is_some()
+    }
+
+    pub fn secrets(&self) -> impl Iterator<Item = &String> {
+        self.client.secrets()
+    }
+
+    pub fn send(&self, request: &Request) -> Result<Value, Error> {
+        self.send_within(None, request, usize::MAX)
+    }
+
+    /// The answer in at most `limit` bytes. `repository` is for a link that has none.
+    pub fn send_within(
+        &self,
+        repository: Option<&RepositoryId>,
+        request: &Request,
+        limit: usize,
+    ) -> Result<Value, Error> {
+        let send = |request: &Request| self.client.send(self.repository.as_ref().or(repository), request);
+        let mut answer = send(request)?;
+        // A cursor cannot be made up, so a page that is too large is asked for again, shorter. Then none is skipped.
+        while let Shape::Page(key) = request.shape
+            && fit::size(&answer) > limit
+            && let Some(count) = answer[key].as_array().map(Vec::len).filter(|count| *count > 0)
+        {
+            let fitting = (count * limit / fit::size(&answer)).clamp(1, MAX_PAGE_ENTRIES);
+            match send(&request.clone().with("limit", Some(fitting))) {
+                Ok(_) if count == 1 => {
+                    return Err(Error::new(
+                        "result_limit_too_small",
+                        "not even one entry fits in the result limit; the user has to raise it",
+                    ));
+                }
+                Ok(shorter) if shorter[key].as_array().is_some_and(|entries| entries.len() < count) => answer = shorter,
+                // A core server has no paging.
+                _ => break,
+            }
+        }
+        Ok(fit_answer(answer, request.shape, limit))
+    }
+}
+
+fn repository_on(server: &ServerAddress, settings: &LinkSettings) -> Result<RepositoryId, Error> {
+    match address::origin(&settings.workdir)? {
+        (origin, repository) if origin == *server => Ok(repository),
+        (origin, _) => Err(Error::new(
+            "origin_server_mismatch",
+            format!("the clone's origin is on {origin}, not on {server}; name the repository too"),
+        )),
+    }
+}

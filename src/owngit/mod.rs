@@ -1,0 +1,31 @@
+//! A client of OwnGit's HTTP API, and the runner of its checks. Knows nothing of tools, the history or the terminal.
+//!
+//! Answers stay loose JSON on purpose: they are passed on unchanged, so that keys from newer servers reach the caller.
+//! Everything here blocks, and must run on a blocking thread of the runtime.
+
+mod address;
+mod check;
+mod checks_file;
+mod client;
+pub mod credential;
+mod error;
+mod fit;
+mod link;
+pub mod operations;
+mod request;
+mod runner;
+mod secret_file;
+pub mod skill;
+
+pub use address::{RepositoryId, ServerAddress};
+pub use check::{Check, Limits};
+pub use error::Error;
+pub use fit::{RESULT_LIMITS, fit};
+pub use link::{Link, LinkSettings};
+pub use request::Request;
+pub use runner::{Run, RunResult};
+
+/// The shape of attempt, cycle and creation ids.
+fn new_id() -> String {
+    crate::secret::generate()[..32].to_owned()
+}

@@ -1,0 +1,296 @@
+//! An attempt: observe the clone, register, run the checks, observe again, and upload.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::{Arc, atomic::Ordering},
+    time::{Duration, Instant},
+};
+
+use jiff::Timestamp;
+use serde::Serialize;
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    Check, Error, Limits, Link, Request,
+    check::{CheckResult, Status},
+    checks_file,
+    operations::CheckRun,
+    request::Access,
+};
+use crate::process;
+
+const GIT_TIME: Duration = Duration::from_secs(30);
+const MAX_GIT_OUTPUT_BYTES: usize = 64 * 1024 * 1024;
+const MAX_UPLOAD_BYTES: usize = 2 * 1024 * 1024;
+const LOG_BYTES: usize = 262_144;
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Worktree {
+    Clean,
+    Dirty,
+    Unknown,
+}
+
+/// An attempt that is ready to run. Nothing has been sent or started.
+pub struct Run {
+    pub attempt_id: String,
+    task: String,
+    cycle_id: Option<String>,
+    workdir: PathBuf,
+    revision: String,
+    before: Worktree,
+    checks: Vec<Check>,
+    limits: Limits,
+    /// `None` for a run that is not recorded.
+    link: Option<Busy>,
+}
+
+/// A link on which no second run may start.
+struct Busy(Arc<Link>);
+
+impl Drop for Busy {
+    fn drop(&mut self) {
+        self.0.is_running.store(false, Ordering::SeqCst);
+    }
+}
+
+#[derive(Serialize)]
+pub struct RunResult {
+    /// Whether recording worked, not whether the checks passed.
+    pub ok: bool,
+    registered: bool,
+    uploaded: bool,
+    attempt_id: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cycle_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    task: Option<Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    attempt: Option<Value>,
+    /// 0 without `task` means that it was not read.
+    correction_cycles_remaining: u64,
+    results: Vec<CheckResult>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    upload_error: Option<String>,
+    #[serde(skip)]
+    status: Status,
+}
+
+impl RunResult {
+    pub fn has_passed(&self) -> bool {
+        self.status == Status::Passed
+    }
+
+    pub fn exit_code(&self) -> u8 {
+        match self.status {
+            _ if !self.ok => 2,
+            Status::Passed => 0,
+            Status::Cancelled => 130,
+            _ => 1,
+        }
+    }
+}
+
+/// With the user's own environment and config, but starting no file monitor or hook.
+fn git(workdir: &Path, arguments: &[&str]) -> Option<Vec<u8>> {
+    let mut git = process::command("git");
+    git.current_dir(workdir)
+        .args(["-c", "core.fsmonitor=false"])
+        .args(arguments)
+        .envs([("GIT_TERMINAL_PROMPT", "0"), ("GIT_OPTIONAL_LOCKS", "0")]);
+    let output = process::capture(git, Instant::now() + GIT_TIME, MAX_GIT_OUTPUT_BYTES).ok()?;
+    output.status.success().then_some(output.stdout)
+}
+
+fn revision(workdir: &Path) -> Option<String> {
+    Some(String::from_utf8(git(workdir, &["rev-parse", "HEAD"])?).ok()?.trim().to_owned())
+}
+
+fn worktree(workdir: &Path) -> Worktree {
+    // The user's config may hide untracked files, and they count.
+    match git(workdir, &["status", "--porcelain", "--untracked-files=normal"]) {
+        Some(status) if status.trim_ascii().is_empty() => Worktree::Clean,
+        Some(_) => Worktree::Dirty,
+        None => Worktree::Unknown,
+    }
+}
+
+fn no_revision() -> Error {
+    Error::new("revision_unavailable", "Git could not read HEAD; checks need a clone with a commit")
+}
+
+fn committed_checks(workdir: &Path, revision: &str) -> Result<Vec<Check>, Error> {
+    let invalid = |problem: &str| {
+        Error::new("invalid_check_configuration", format!("the committed {} is invalid: {problem}", checks_file::PATH))
+    };
+    let entry = git(workdir, &["ls-tree", "-z", "-l", "--full-tree", revision, "--", checks_file::PATH])
+        .ok_or_else(no_revision)?;
+    match String::from_utf8_lossy(&entry).split_whitespace().collect::<Vec<_>>()[..] {
+        [] => Err(Error::new(
+            "checks_not_configured",
+            format!("HEAD has no {}; only a committed one counts", checks_file::PATH),
+        )),
+        ["100644" | "100755", "blob", id, bytes, _]
+            if bytes.parse().is_ok_and(|bytes: usize| bytes <= checks_file::MAX_BYTES) =>
+        {
+            checks_file::parse(&git(workdir, &["cat-file", "blob", id]).ok_or_else(no_revision)?)
+                .map_err(|problem| invalid(&problem))
+        }
+        _ => Err(invalid("it must be a regular file of at most 64 KiB")),
+    }
+}
+
+impl Run {
+    /// With no `checks`, takes the committed ones. With no `link`, nothing will be uploaded.
+    pub fn prepare(
+        link: Option<Arc<Link>>,
+        workdir: &Path,
+        arguments: CheckRun,
+        checks: Vec<Check>,
+        limits: Limits,
+    ) -> Result<Self, Error> {
+        let (task, cycle_id) = (arguments.of.task, arguments.cycle.filter(|cycle| !cycle.is_empty()));
+        Request::to(Access::Token, &[&task])?;
+        if cycle_id
+            .as_ref()
+            .is_some_and(|id| id.len() != 32 || !id.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f')))
+        {
+            return Err(Error::invalid_arguments("a cycle id has 32 lowercase hex digits, as the reservation gave it"));
+        }
+        if limits.timeout.as_millis() == 0 || limits.output_bytes == 0 {
+            return Err(Error::invalid_arguments("the time limit and the output limit must be above zero"));
+        }
+        if link.as_ref().is_some_and(|link| link.is_running.swap(true, Ordering::SeqCst)) {
+            return Err(Error::new("check_run_busy", "a check run is under way; wait for its result"));
+        }
+        let link = link.map(Busy);
+        let (revision, before) = (revision(workdir).ok_or_else(no_revision)?, worktree(workdir));
+        let checks = if checks.is_empty() { committed_checks(workdir, &revision)? } else { checks };
+        Ok(Self {
+            attempt_id: super::new_id(),
+            task,
+            cycle_id,
+            workdir: workdir.to_owned(),
+            revision,
+            before,
+            checks,
+            limits,
+            link,
+        })
+    }
+
+    /// An error means that nothing ran and nothing was stored. A cancellation stops the checks, never the uploads.
+    pub fn execute(self, cancel: &CancellationToken) -> Result<RunResult, Error> {
+        let started_at = Timestamp::now();
+        let mut registration = json!({
+            "attempt_id": self.attempt_id, "revision_oid": self.revision, "worktree_state": self.before, "checks": self.checks,
+            "cycle_id": self.cycle_id, "started_at": started_at.to_string(),
+            "timeout_ms": self.limits.timeout.as_millis(), "output_limit_bytes": self.limits.output_bytes,
+        });
+        let registered = match self.upload(&[], &mut registration) {
+            Some(Err(error)) if error.is_refusal => return Err(error),
+            registered => registered,
+        };
+
+        let secrets: Vec<_> = self.link.iter().flat_map(|link| link.0.secrets()).cloned().collect();
+        let results: Vec<_> =
+            self.checks.iter().map(|check| check.run(&self.workdir, self.limits, &secrets, cancel)).collect();
+        let (finished_at, is_cancelled) = (Timestamp::now(), cancel.is_cancelled());
+        let after = match revision(&self.workdir) {
+            None => Worktree::Unknown,
+            Some(revision) if revision != self.revision || worktree(&self.workdir) != Worktree::Clean => {
+                Worktree::Dirty
+            }
+            Some(_) => self.before,
+        };
+
+        let (log, status) = (log(&results), status(&results, is_cancelled));
+        let mut completion = json!({
+            "results": results, "cancelled": is_cancelled.then_some(true), "finished_at": finished_at.to_string(), "worktree_state": after,
+            "log": log[..log.floor_char_boundary(LOG_BYTES)], "log_truncated": (log.len() > LOG_BYTES).then_some(true),
+        });
+        let completed = registered
+            .iter()
+            .flatten()
+            .next()
+            .and_then(|_| self.upload(&[&self.attempt_id, "complete"], &mut completion));
+        let task = completed.iter().chain(&registered).flatten().find_map(|answer| answer.get("task")).cloned();
+        let error = completed.iter().chain(&registered).find_map(|answer| answer.as_ref().err());
+        let local = || {
+            json!({
+                "id": self.attempt_id, "task_id": self.task, "revision_oid": self.revision, "worktree_state": after, "configuration_version": 0,
+                "status": status, "started_at": started_at.to_string(), "finished_at": finished_at.to_string(),
+                "duration_ms": finished_at.duration_since(started_at).as_millis().max(0), "summary": summary(&results, after, is_cancelled),
+                "sequence": 0, "timeout_ms": self.limits.timeout.as_millis(), "output_limit_bytes": self.limits.output_bytes, "results": results,
+            })
+        };
+        Ok(RunResult {
+            ok: error.is_none(),
+            registered: matches!(registered, Some(Ok(_))),
+            uploaded: matches!(completed, Some(Ok(_))),
+            attempt: completed.iter().flatten().next().map(|answer| answer["attempt"].clone()).or_else(|| self.link.is_none().then(local)),
+            correction_cycles_remaining: task.as_ref().and_then(|task| task["correction_cycles_remaining"].as_u64()).unwrap_or_default(),
+            task,
+            upload_error: error.map(|error| format!("{error} [{}]. The record is unconfirmed, which is not a failed check; look for attempt_id in the task's status", error.code)),
+            attempt_id: self.attempt_id,
+            cycle_id: self.cycle_id,
+            results,
+            status,
+        })
+    }
+
+    fn upload(&self, route: &[&str], body: &mut Value) -> Option<Result<Value, Error>> {
+        body.as_object_mut()?.retain(|_, value| !value.is_null());
+        let Busy(link) = self.link.as_ref()?;
+        let request = Request::to(Access::Token, &[&["tasks", &self.task, "attempts"], route].concat())
+            .and_then(|request| request.post_up_to(MAX_UPLOAD_BYTES, body));
+        Some(request.and_then(|request| link.send(&Request { is_retried: true, ..request })).and_then(|answer| {
+            match answer["attempt"].is_object() {
+                true => Ok(answer),
+                false => Err(Error::new("invalid_response", "the answer names no attempt")),
+            }
+        }))
+    }
+}
+
+fn log(results: &[CheckResult]) -> String {
+    let mut log = String::new();
+    for CheckResult { name, status, exit_code, output, has_overflowed, .. } in results {
+        let separator = if log.is_empty() || log.ends_with('\n') { "" } else { "\n" };
+        let code = exit_code.map_or_else(|| "n/a".to_owned(), |code| code.to_string());
+        log += &format!(
+            "{separator}== {name}: {status} (exit {code})\n{output}{}",
+            if *has_overflowed { "\n[output truncated]\n" } else { "" }
+        );
+    }
+    log
+}
+
+fn status(results: &[CheckResult], is_cancelled: bool) -> Status {
+    match results.iter().map(|result| result.status).min().unwrap_or(Status::Unavailable) {
+        _ if results.iter().any(|result| result.cleanup_error.is_some()) => Status::Error,
+        status if is_cancelled && status != Status::Error => Status::Cancelled,
+        status => status,
+    }
+}
+
+fn summary(results: &[CheckResult], worktree: Worktree, is_cancelled: bool) -> String {
+    let order =
+        [Status::Failed, Status::Error, Status::Unavailable, Status::Incomplete, Status::Cancelled, Status::Passed];
+    let counts = order.map(|status| (results.iter().filter(|result| result.status == status).count(), status));
+    let counts: Vec<_> =
+        counts.iter().filter(|(count, _)| *count > 0).map(|(count, status)| format!("{count} {status}")).collect();
+    let worktree = match worktree {
+        Worktree::Clean => "",
+        Worktree::Dirty => "; worktree dirty",
+        Worktree::Unknown => "; worktree state unknown",
+    };
+    format!(
+        "{} checks: {}{worktree}{}",
+        results.len(),
+        counts.join(", "),
+        if is_cancelled { "; cancelled" } else { "" }
+    )
+}

@@ -1,0 +1,118 @@
+//! Password and token files. No error quotes one.
+
+use std::{fs::File, io::Read, path::Path};
+
+use super::{Error, ServerAddress};
+use crate::platform::{self, Privacy};
+
+pub const SERVER_PREFIX: &str = "owngit-server: ";
+const MAX_SERVER_LINE_BYTES: usize = 2048;
+const MAX_FILE_BYTES: u64 = 16 * 1024;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum SecretKind {
+    Password,
+    Token,
+}
+
+/// A clone can name any host, so for an inferred server the file has to name it as well.
+pub fn read(path: &Path, kind: SecretKind, server: &ServerAddress, is_inferred: bool) -> Result<String, Error> {
+    let named = |error: Error| Error { message: format!("{} {}", path.display(), error.message), ..error };
+    let (bound, secret) =
+        load(path).map_err(|problem| kind.error(problem)).and_then(|text| parse(&text, kind)).map_err(named)?;
+    match bound {
+        Some(bound) if bound != *server => {
+            Err(named(Error::new("credential_origin_mismatch", format!("is for {bound}, not for {server}"))))
+        }
+        None if is_inferred => Err(named(Error::new(
+            "credential_origin_required",
+            format!(
+                "names no server, and this one comes from the clone; if you trust it, make `{SERVER_PREFIX}{server}` the file's first line"
+            ),
+        ))),
+        _ => Ok(secret),
+    }
+}
+
+fn load(path: &Path) -> Result<String, String> {
+    let unreadable = |error| format!("cannot be read: {error}");
+    if !path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() <= MAX_FILE_BYTES) {
+        return Err("is missing, or is not a small regular file".to_owned());
+    }
+    let (file, mut bytes) = (File::open(path).map_err(unreadable)?, Vec::new());
+    platform::check_privacy(&file, path, Privacy::UserOnly)?;
+    file.take(MAX_FILE_BYTES).read_to_end(&mut bytes).map_err(unreadable)?;
+    String::from_utf8(bytes).map_err(|_| "is not UTF-8; save it as UTF-8 without a BOM".to_owned())
+}
+
+fn parse(text: &str, kind: SecretKind) -> Result<(Option<ServerAddress>, String), Error> {
+    let start = text.trim_start_matches('\u{feff}').trim_start().get(..SERVER_PREFIX.len() - 2);
+    if !start.is_some_and(|start| start.eq_ignore_ascii_case("owngit-server")) {
+        return Ok((None, kind.secret(text.strip_prefix('\u{feff}').unwrap_or(text))?));
+    }
+    let exact = || {
+        let (line, rest) = text.split_once('\n').filter(|(line, _)| line.len() <= MAX_SERVER_LINE_BYTES)?;
+        let server = line.strip_suffix('\r').unwrap_or(line).strip_prefix(SERVER_PREFIX)?.parse().ok()?;
+        (rest.trim().lines().count() == 1).then_some((server, rest))
+    };
+    let problem = format!(
+        "must be `{SERVER_PREFIX}https://HOST` from its very first byte (no BOM), then one line with the secret"
+    );
+    let (server, rest) = exact().ok_or_else(|| Error::new("invalid_credential_origin", problem))?;
+    Ok((Some(server), kind.secret(rest)?))
+}
+
+impl SecretKind {
+    fn error(self, problem: impl Into<String>) -> Error {
+        Error::new(if self == Self::Token { "invalid_credential_file" } else { "invalid_password_file" }, problem)
+    }
+
+    /// Spaces count in a password.
+    fn secret(self, text: &str) -> Result<String, Error> {
+        let (secret, sizes, problem) = match self {
+            Self::Token => (text.trim(), 1..=usize::MAX, "must hold one line with the token"),
+            Self::Password => {
+                (crate::text::split_ending(text).0, 8..=1024, "must hold one line of 8 to 1024 characters")
+            }
+        };
+        let is_sound = sizes.contains(&secret.chars().count())
+            && !secret.trim().is_empty()
+            && !secret.contains(['\0', '\r', '\n']);
+        is_sound.then(|| secret.to_owned()).ok_or_else(|| self.error(problem))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{SecretKind::*, *};
+
+    #[track_caller]
+    fn check(text: &str, kind: SecretKind, expected: Result<(bool, &str), &str>) {
+        let parsed = parse(text, kind);
+        assert_eq!(
+            parsed
+                .as_ref()
+                .map(|(server, secret)| (server.is_some(), secret.as_str()))
+                .map_err(|error| error.code.as_str()),
+            expected
+        );
+    }
+
+    #[test]
+    fn a_file_is_one_secret_with_or_without_its_server() {
+        check("\u{feff} abc \r\n", Token, Ok((false, "abc")));
+        check("owngit-server: https://a\r\n 여덟 글자 암호 \r\n", Password, Ok((true, " 여덟 글자 암호 ")));
+        check("short\n", Password, Err("invalid_password_file"));
+        check("long enough\n\n", Password, Err("invalid_password_file"));
+        check("a\nb", Token, Err("invalid_credential_file"));
+        for first in [
+            "\u{feff}owngit-server: https://a",
+            "OwnGit-Server: https://a",
+            "owngit-server:https://a",
+            "owngit-server: https://a/",
+            "owngit-server: https://a\nextra",
+        ] {
+            check(&format!("{first}\nabc\n"), Token, Err("invalid_credential_origin"));
+        }
+    }
+}

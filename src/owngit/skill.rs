@@ -1,0 +1,52 @@
+//! The built-in skill, and installing it on request.
+
+use std::{fs, io, path::Path};
+
+use serde_json::{Value, json};
+
+use super::Error;
+use crate::platform;
+
+pub const TEXT: &str = include_str!("../../skills/owngit-checks/SKILL.md");
+const MAX_EXISTING_BYTES: u64 = 1024 * 1024;
+
+pub fn install(skills: &Path, may_replace: bool) -> Result<Value, Error> {
+    let failed = |error: io::Error| Error::new("skill_install_failed", format!("{}: {error}", skills.display()));
+    let folder = std::path::absolute(skills).map_err(failed)?.join("owngit-checks");
+    let path = folder.join("SKILL.md");
+    let existing = path.symlink_metadata().ok();
+    if folder.symlink_metadata().is_ok_and(|folder| !folder.is_dir())
+        || existing.as_ref().is_some_and(|file| !file.is_file() || file.len() > MAX_EXISTING_BYTES)
+    {
+        return Err(Error::new(
+            "skill_target_invalid",
+            format!("{} must be a regular file of at most 1 MiB, in a real folder", path.display()),
+        ));
+    }
+    let mut result = json!({"ok": true, "status": "installed", "path": path.to_string_lossy()});
+    match existing.map(|_| fs::read(&path)).transpose().map_err(failed)? {
+        None => {}
+        Some(old) if old == TEXT.as_bytes() => {
+            result["status"] = "already_current".into();
+            return Ok(result);
+        }
+        Some(_) if !may_replace => {
+            return Err(Error::new(
+                "skill_modified",
+                format!("{} differs; --replace saves it and replaces it", path.display()),
+            ));
+        }
+        Some(old) => {
+            let previous =
+                folder.join(format!("SKILL.md.previous-{}", jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ")));
+            fs::File::create_new(&previous)
+                .and_then(|mut file| io::Write::write_all(&mut file, &old).and_then(|()| file.sync_all()))
+                .map_err(failed)?;
+            (result["status"], result["previous"]) = ("replaced".into(), previous.to_string_lossy().into());
+        }
+    }
+    fs::create_dir_all(&folder)
+        .and_then(|()| platform::replace_file(&path, TEXT.as_bytes(), platform::create_public_file))
+        .map_err(failed)?;
+    Ok(result)
+}
