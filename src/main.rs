@@ -12,6 +12,7 @@ mod history;
 mod http;
 mod lifecycle;
 mod mcp;
+mod oauth;
 mod owngit;
 mod parallel;
 mod patch;
@@ -22,6 +23,7 @@ mod secret;
 mod text;
 mod tools;
 mod undo;
+mod web;
 mod workspace;
 
 fn main() -> std::process::ExitCode {

@@ -4,11 +4,15 @@ use subtle::ConstantTimeEq;
 
 use crate::hash::ContentHash;
 
+pub fn random<const BYTES: usize>() -> [u8; BYTES] {
+    let mut bytes = [0; BYTES];
+    getrandom::fill(&mut bytes).expect("every supported system has a source of randomness");
+    bytes
+}
+
 /// 32 random bytes in lowercase hex.
 pub fn generate() -> String {
-    let mut bytes = [0; 32];
-    getrandom::fill(&mut bytes).expect("every supported system has a source of randomness");
-    hex::encode(bytes)
+    hex::encode(random::<32>())
 }
 
 /// In constant time, and through hashes so that not even the length shows.

@@ -70,8 +70,8 @@ impl Layout {
         self.paths[id].as_str()
     }
 
-    pub fn root_name(&self) -> &str {
-        self.workspace.root().file_name().and_then(|name| name.to_str()).unwrap_or_default()
+    pub fn root_name(&self) -> String {
+        self.workspace.name()
     }
 
     pub fn find(&self, path: &str) -> Option<FileId> {

@@ -5,27 +5,17 @@ use std::io::{self, IsTerminal};
 use super::Failure;
 use crate::{
     config::{Config, ConfigFile},
-    platform,
+    http::PairingNotice,
+    platform, secret,
     text::printable,
 };
 
-/// Where a client on this computer reaches the server.
-pub fn local_origin(config: &Config) -> String {
-    let host = match config.host.trim_matches(['[', ']']) {
-        "0.0.0.0" => "127.0.0.1".to_owned(),
-        "::" => "[::1]".to_owned(),
-        address if address.contains(':') => format!("[{address}]"),
-        name => name.to_owned(),
-    };
-    format!("http://{host}:{}", config.port)
-}
-
 /// Scripts read the first twelve lines by number.
 fn details(config: &Config) -> String {
-    let (url, token) = (format!("{}/mcp", local_origin(config)), &config.token);
+    let (url, token) = (format!("{}/mcp", config.local_origin()), &config.token);
     let remote = match &config.public_url {
         Some(public) => format!(
-            "Public URL, for a web chat (through your tunnel):\n{public}/mcp\n\nPublic token URL:\n{public}/mcp/{token}"
+            "Public URL, for a web chat that signs in with OAuth:\n{public}/mcp\n\nPublic token URL:\n{public}/mcp/{token}"
         ),
         None => format!(
             "A web chat needs an HTTPS tunnel to port {}. Start one, then restart with --public-url https://<its host>,\n\
@@ -58,4 +48,29 @@ pub fn show(file: &ConfigFile, config: &Config) {
     if io::stdout().is_terminal() {
         say!("\n{}", details(config));
     }
+}
+
+/// The port of the last start, for a config that lets the system choose one.
+pub fn last_port(file: &ConfigFile) -> Option<u16> {
+    let details = std::fs::read_to_string(file.connection_path()).ok()?;
+    details.lines().nth(2)?.strip_suffix("/mcp")?.rsplit(':').next()?.parse().ok()
+}
+
+/// Returns the code of the one-time link, which only a terminal is shown.
+pub fn show_console(config: &Config) -> Option<String> {
+    let (url, code) = (
+        format!("{}/console", config.local_origin()),
+        io::stdout().is_terminal().then(|| secret::generate()[..32].to_owned()),
+    );
+    match code.as_ref().filter(|_| config.console) {
+        Some(code) => say!("Console (the link signs you in once):\n{url}/sign-in?code={code}\n"),
+        None if config.console => say!("Console: {url}"),
+        None => {}
+    }
+    code
+}
+
+pub fn show_pairing(PairingNotice { code, client_name, redirect_host }: &PairingNotice) {
+    say!("\n\"{client_name}\" at {redirect_host} asks to connect. If that is you, type this on its consent page:");
+    say!("\n    Pairing code (연결 코드): {code}\n");
 }

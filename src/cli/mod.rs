@@ -9,11 +9,14 @@ macro_rules! say {
 }
 
 mod connection;
+mod connections;
+mod doctor;
 mod history;
 mod integrations;
 mod logging;
 mod menu;
 mod owngit;
+mod probe;
 mod serve;
 mod token;
 
@@ -45,6 +48,11 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Find out why a client cannot connect; exits 1 on any problem
+    Doctor,
+    /// List, pair and revoke the chats that sign in with OAuth
+    #[command(subcommand)]
+    Connections(connections::ConnectionsCommand),
     /// See and check what was done
     #[command(subcommand)]
     History(history::HistoryCommand),
@@ -105,6 +113,8 @@ impl Cli {
             }
             Some(Command::History(command)) => history::run(command, &existing(&file()?)?),
             Some(Command::Owngit(command)) => Ok(owngit::run(command)),
+            Some(Command::Doctor) => Ok(doctor::run(file())),
+            Some(Command::Connections(command)) => connections::run(command, &file()?),
             Some(Command::Token(command)) => token::run(command, file()?),
         }
     }

@@ -18,7 +18,7 @@ use crate::{
     change::{Batch, Rollback},
     config::{Config, ConfigFile, expand_home},
     history::{self, History},
-    http, platform,
+    http, oauth, platform,
     process::Supervisor,
     redact::Redactor,
     secret,
@@ -80,8 +80,10 @@ async fn start(args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Failur
     let mut config = file.check()?;
     config.read_only |= args.read_only;
     file.warnings().iter().for_each(|warning| complain(warning));
-    let own = [file.path.clone(), file.connection_path(), config.history_dir.clone()];
-    let protected = Arc::new(Protected::new(own.into_iter().chain(integrations::secret_files(&config))));
+    let connections = oauth::Store::in_folder(file.folder());
+    let own =
+        [file.path.clone(), file.connection_path(), config.history_dir.clone()].into_iter().chain(connections.files());
+    let protected = Arc::new(Protected::new(own.chain(integrations::secret_files(&config))));
     let open = |root: &PathBuf| {
         Workspace::open(root, &protected).map_err(|error| {
             file.error(format!(
@@ -99,15 +101,22 @@ async fn start(args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Failur
         return publish(&config).map(|()| ExitCode::SUCCESS);
     }
 
+    if config.public_url.is_some() {
+        connections.connections(jiff::Timestamp::now())?;
+    }
     let _log = logging::start();
     let listener = bind(&config).await?;
     config.port = listener.local_addr()?.port();
     let dispatcher = Arc::new(Dispatcher::new(services(&config, workspaces, &protected)?));
     publish(&config)?;
-    say!("onputer ready at {}/mcp\nPress Ctrl+C to stop.", connection::local_origin(&config));
+    let console_code = connection::show_console(&config);
+    say!("onputer {} (process {})", env!("CARGO_PKG_VERSION"), std::process::id());
+    say!("onputer ready at {}/mcp\nPress Ctrl+C to stop.", config.local_origin());
 
     let closing = CancellationToken::new();
-    let server = tokio::spawn(http::serve(listener, config, dispatcher.clone(), closing.clone()));
+    let announce_pairing = io::stdout().is_terminal().then_some(connection::show_pairing as _);
+    let setup = http::Setup { config, dispatcher: dispatcher.clone(), connections, console_code, announce_pairing };
+    let server = tokio::spawn(http::serve(listener, setup, closing.clone()));
     while tokio::time::timeout(RETENTION_INTERVAL, &mut interrupted).await.is_err() {
         let dispatcher = dispatcher.clone();
         task::spawn_blocking(move || dispatcher.services().history.apply_retention(jiff::Timestamp::now()));
@@ -147,7 +156,7 @@ fn apply_flags(args: &ServeArgs, file: &mut ConfigFile) -> Result<(), Failure> {
 }
 
 async fn bind(config: &Config) -> Result<TcpListener, Failure> {
-    TcpListener::bind((config.host.trim_matches(['[', ']']), config.port)).await.map_err(|error| {
+    TcpListener::bind((config.bind_address(), config.port)).await.map_err(|error| {
         let fix = match error.kind() {
             io::ErrorKind::AddrInUse => {
                 "if onputer is running already, use that one; otherwise choose another port with --port"

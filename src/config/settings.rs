@@ -145,6 +145,21 @@ impl Config {
         Ok(config)
     }
 
+    pub fn bind_address(&self) -> &str {
+        self.host.trim_matches(['[', ']'])
+    }
+
+    /// Where a client on this computer reaches the server.
+    pub fn local_origin(&self) -> String {
+        let host = match self.bind_address() {
+            "0.0.0.0" => "127.0.0.1".to_owned(),
+            "::" => "[::1]".to_owned(),
+            address if address.contains(':') => format!("[{address}]"),
+            name => name.to_owned(),
+        };
+        format!("http://{host}:{}", self.port)
+    }
+
     /// Takes a lowercase name with no port.
     pub fn allows_host(&self, name: &str) -> bool {
         self.allowed_hosts.iter().any(|allowed| allowed == name)

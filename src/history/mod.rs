@@ -21,18 +21,20 @@ use std::{
     cmp::Reverse,
     collections::HashMap,
     fs::{self, File},
+    ops::Range,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
+pub use artifact::ArtifactPage;
 pub use error::{Damage, HistoryError, OpenError};
 pub use event::{ArtifactKind, ContextKind, Outcome, Time};
 use jiff::{SignedDuration, Timestamp};
 pub use operation::{Begun, Context, Operation, Request};
 pub use output::ProcessLog;
 use parking_lot::{Mutex, RwLock};
-pub use state::{ProcessRecord, TaskStatus};
-pub use summary::Summary;
+pub use state::{OperationState, ProcessRecord, TaskStatus};
+pub use summary::{CallRecord, Summary};
 pub use task::Task;
 use uuid::Uuid;
 
@@ -142,33 +144,41 @@ impl History {
     }
 
     pub fn task(&self, workspace_key: ContentHash, id: Uuid) -> Result<Arc<Task>, HistoryError> {
-        let task = self.tasks.read().get(&id).filter(|task| task.workspace_key == Some(workspace_key)).cloned();
-        task.ok_or(HistoryError::TaskNotFound(id))
+        self.any_task(id).filter(|task| task.belongs_to(workspace_key)).ok_or(HistoryError::TaskNotFound(id))
     }
 
-    /// The `count` tasks of a workspace that changed last, the latest first, and how many there are in all.
-    pub fn latest_tasks(
-        &self,
-        workspace_key: ContentHash,
-        count: usize,
-        is_wanted: impl Fn(&Task) -> bool,
-    ) -> (Vec<Arc<Task>>, usize) {
+    /// Of whatever workspace, so only for the owner.
+    pub fn any_task(&self, id: Uuid) -> Option<Arc<Task>> {
+        self.tasks.read().get(&id).cloned()
+    }
+
+    pub fn task_count(&self) -> usize {
+        self.tasks.read().len()
+    }
+
+    /// A part of the wanted tasks, the one that changed last first, and how many are wanted in all.
+    pub fn latest_tasks(&self, part: Range<usize>, is_wanted: impl Fn(&Task) -> bool) -> (Vec<Arc<Task>>, usize) {
         let tasks = self.tasks.read();
-        let wanted = tasks.values().filter(|task| task.workspace_key == Some(workspace_key) && is_wanted(task));
+        let wanted = tasks.values().filter(|task| is_wanted(task));
         let mut ranked: Vec<_> = wanted.map(|task| (Reverse((task.updated_microseconds(), task.id())), task)).collect();
+        let count = part.end;
         let total = ranked.len();
         if count < total {
             ranked.select_nth_unstable_by_key(count, |(rank, _)| *rank);
             ranked.truncate(count);
         }
         ranked.sort_unstable_by_key(|(rank, _)| *rank);
-        (ranked.into_iter().map(|(_, task)| task.clone()).collect(), total)
+        (ranked.into_iter().skip(part.start).map(|(_, task)| task.clone()).collect(), total)
     }
 
     /// The task that holds a process.
     pub fn process_task(&self, workspace_key: ContentHash, id: Uuid) -> Result<Arc<Task>, HistoryError> {
+        self.any_process_task(id).filter(|task| task.belongs_to(workspace_key)).ok_or(HistoryError::ProcessNotFound(id))
+    }
+
+    pub fn any_process_task(&self, id: Uuid) -> Option<Arc<Task>> {
         let entry = self.shared.processes.lock().iter().rfind(|entry| entry.process_id == id).copied();
-        entry.and_then(|entry| self.task(workspace_key, entry.task_id).ok()).ok_or(HistoryError::ProcessNotFound(id))
+        self.any_task(entry?.task_id)
     }
 
     /// A workspace's processes, the latest first.

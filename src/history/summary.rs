@@ -1,6 +1,9 @@
 //! A task as callers see it.
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::{
+    io::{self, BufRead, BufReader, Read},
+    ops::Range,
+};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -11,7 +14,7 @@ use super::{
     HistoryError, Task, canonical,
     event::{FileChange, Reporter, Time},
     folder::TaskFolder,
-    state::{OperationState, ProcessRecord, State, TaskStatus},
+    state::{OperationRecord, OperationState, ProcessRecord, State, TaskStatus},
 };
 use crate::{change::Rollback, hash::ContentHash, lifecycle::ProcessState, text::is_zero};
 
@@ -42,6 +45,20 @@ pub struct Summary {
     pub file_changes_omitted: usize,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub rollbacks: Vec<RollbackReport>,
+}
+
+/// A call with its effects.
+pub struct CallRecord {
+    pub operation: OperationRecord,
+    pub changes: Vec<FileChange>,
+    pub process: Option<ProcessRecord>,
+}
+
+impl CallRecord {
+    pub fn is_in_doubt(&self) -> bool {
+        self.operation.state == OperationState::Unknown
+            || self.process.as_ref().is_some_and(|process| process.status.state == ProcessState::Unknown)
+    }
 }
 
 /// What a start did about a batch that a crash had cut short.
@@ -115,6 +132,30 @@ impl State {
 impl Task {
     pub fn summary(&self, list_chars: usize) -> Summary {
         self.lock().state.summary(&self.folder, list_chars)
+    }
+
+    pub fn belongs_to(&self, workspace_key: ContentHash) -> bool {
+        self.workspace_key == Some(workspace_key)
+    }
+
+    pub fn workspace_path(&self) -> String {
+        self.lock().state.workspace_path.clone()
+    }
+
+    /// A part of its calls, oldest first.
+    pub fn calls(&self, part: Range<usize>) -> Vec<CallRecord> {
+        let state = &self.lock().state;
+        let record = |operation: &OperationRecord| {
+            let plans = state.plans.iter().filter(|plan| plan.confirmed && plan.operation_id == operation.operation_id);
+            let process =
+                state.processes.iter().find(|process| process.operation_id == operation.operation_id).cloned();
+            CallRecord {
+                operation: operation.clone(),
+                changes: plans.flat_map(|plan| plan.changes.iter().cloned()).collect(),
+                process,
+            }
+        };
+        state.operations.iter().skip(part.start).take(part.len()).map(record).collect()
     }
 
     pub fn is_open(&self) -> bool {

@@ -146,7 +146,7 @@ fn the_odd_cases_of_onputer_0_3_open() {
     fs::create_dir(&empty).unwrap();
     fs::write(store.path().join("notes.txt"), "").unwrap();
     let history = open(store.path()).unwrap();
-    let (tasks, total) = history.latest_tasks(place().key, 9, |_| true);
+    let (tasks, total) = history.latest_tasks(0..9, |_| true);
     let summary = tasks[0].summary(0);
     assert_eq!(
         (total, summary.title.as_str(), summary.status, empty.exists()),

@@ -1,9 +1,12 @@
 //! Who is calling.
 
-use axum::extract::Request;
-use http::header;
+use std::sync::Arc;
 
-use crate::{config::Config, secret};
+use http::{HeaderMap, header};
+use jiff::Timestamp;
+
+use super::Server;
+use crate::{access::Caller, secret};
 
 /// What follows `/mcp/`, less a trailing slash; empty for `/mcp` itself, and `None` for any other path.
 pub fn mcp_path_rest(path: &str) -> Option<&str> {
@@ -12,16 +15,45 @@ pub fn mcp_path_rest(path: &str) -> Option<&str> {
     if rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
 }
 
-/// A bearer header, if there is one, is the credential, and the path is not consulted.
-pub fn authenticate(config: &Config, request: &Request) -> Result<(), &'static str> {
-    let header = request.headers().get(header::AUTHORIZATION).and_then(|value| value.as_bytes().split_at_checked(7));
-    let bearer =
-        header.filter(|(scheme, _)| scheme.eq_ignore_ascii_case(b"bearer ")).map(|(_, token)| token.trim_ascii());
-    match bearer.or_else(|| mcp_path_rest(request.uri().path()).map(str::as_bytes)) {
-        None | Some([]) => {
-            Err("no token; send `Authorization: Bearer <token>` or use the token URL, both in connection.txt")
-        }
-        Some(token) if secret::is_same(token, config.token.as_bytes()) => Ok(()),
-        Some(_) => Err("wrong token; copy the current one from connection.txt"),
+/// What follows the scheme in `Authorization`.
+pub fn credential<'a>(headers: &'a HeaderMap, scheme: &str) -> Option<&'a [u8]> {
+    let (given, rest) = headers.get(header::AUTHORIZATION)?.as_bytes().split_at_checked(scheme.len())?;
+    (given.eq_ignore_ascii_case(scheme.as_bytes()) && rest.starts_with(b" ")).then(|| rest.trim_ascii())
+}
+
+/// A bearer header, if there is one, is the credential, and the path is not consulted. The path takes only the
+/// owner's token. A refusal is a message and a challenge.
+pub async fn authenticate(server: &Server, headers: &HeaderMap, path: &str) -> Result<Caller, (&'static str, String)> {
+    let bearer = credential(headers, "Bearer");
+    let token = bearer.or_else(|| mcp_path_rest(path).map(str::as_bytes)).filter(|token| !token.is_empty());
+    if token.is_some_and(|token| secret::is_same(token, server.config.token.as_bytes())) {
+        return Ok(Caller::OWNER);
     }
+    let Some(authority) = &server.authority else {
+        let message = match token {
+            None => "no token; send `Authorization: Bearer <token>` or use the token URL, both in connection.txt",
+            Some(_) => "wrong token; copy the current one from connection.txt",
+        };
+        return Err((message, "Bearer realm=\"onputer\"".to_owned()));
+    };
+    if let Some(bearer) = bearer.map(<[u8]>::to_vec) {
+        let authority = Arc::clone(authority);
+        match super::blocking(move || authority.caller(&bearer, Timestamp::now())).await {
+            Ok(Some(caller)) => return Ok(caller),
+            Ok(None) => {}
+            Err(error) => super::oauth::log_cause(&error),
+        }
+    }
+    let challenge =
+        format!("Bearer resource_metadata=\"{}/.well-known/oauth-protected-resource/mcp\"", authority.issuer);
+    Err(match token {
+        None => (
+            "no token yet, which is how an OAuth sign-in begins; other clients need the token in connection.txt",
+            challenge,
+        ),
+        Some(_) => (
+            "wrong, expired or revoked token; sign in again, or copy the current one from connection.txt",
+            challenge + ", error=\"invalid_token\"",
+        ),
+    })
 }

@@ -1,17 +1,21 @@
 //! The HTTP server: the only user of axum.
 
 mod auth;
+mod console;
 mod guard;
+mod oauth;
+mod page;
+mod refusals;
 
 use std::{io, sync::Arc, time::Duration};
 
 use axum::{
-    Json, Router,
+    Json,
     body::Body,
     extract::{Request, State},
     middleware,
     response::{IntoResponse, Response},
-    routing::any,
+    routing::{any, get},
     serve::ListenerExt,
 };
 use http::{HeaderValue, Method, StatusCode, Uri, header};
@@ -21,30 +25,72 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tower_http::{catch_panic::CatchPanicLayer, set_header::SetResponseHeaderLayer, timeout::RequestBodyTimeoutLayer};
 
-use crate::{config::Config, mcp, redact::Redactor, text, tools::Dispatcher};
+use crate::{
+    config::Config,
+    mcp,
+    oauth::{Authority, Store},
+    text,
+    tools::Dispatcher,
+};
 
 /// How long an upload may pause.
 const STALL_TIME: Duration = Duration::from_secs(20);
 /// Closing on a client that is still sending resets the connection, and it would never see why it was refused.
 const DISCARD_TIME: Duration = Duration::from_secs(2);
 
+pub struct Setup {
+    pub config: Config,
+    pub dispatcher: Arc<Dispatcher>,
+    pub connections: Store,
+    /// For the console's one-time link.
+    pub console_code: Option<String>,
+    /// Shows a code to the owner, if there is a terminal for that.
+    pub announce_pairing: Option<fn(&PairingNotice)>,
+}
+
+pub struct PairingNotice {
+    pub code: String,
+    pub client_name: String,
+    pub redirect_host: String,
+}
+
 struct Server {
     config: Config,
-    redactor: Arc<Redactor>,
+    dispatcher: Arc<Dispatcher>,
     mcp: mcp::Endpoint,
+    connections: Store,
+    /// Only with a `publicUrl`.
+    authority: Option<Arc<Authority>>,
+    announce_pairing: Option<fn(&PairingNotice)>,
+    sessions: console::Sessions,
+    refusals: refusals::Refusals,
     closing: CancellationToken,
 }
 
+type Shared = Arc<Server>;
+
 /// Serves until `closing` is cancelled and the requests under way are answered.
-pub async fn serve(
-    listener: TcpListener,
-    config: Config,
-    dispatcher: Arc<Dispatcher>,
-    closing: CancellationToken,
-) -> io::Result<()> {
-    let redactor = dispatcher.services().redactor.clone();
-    let server = Arc::new(Server { config, redactor, mcp: mcp::endpoint(dispatcher), closing: closing.clone() });
-    let router = Router::new()
+pub async fn serve(listener: TcpListener, setup: Setup, closing: CancellationToken) -> io::Result<()> {
+    let Setup { config, dispatcher, connections, console_code, announce_pairing } = setup;
+    let server = Arc::new(Server {
+        authority: config.public_url.clone().map(|issuer| Authority::new(issuer, connections.clone()).into()),
+        mcp: mcp::endpoint(dispatcher.clone()),
+        sessions: console::Sessions::new(console_code),
+        refusals: refusals::Refusals::default(),
+        closing: closing.clone(),
+        config,
+        dispatcher,
+        connections,
+        announce_pairing,
+    });
+    let router = server
+        .authority
+        .clone()
+        .map(|authority| oauth::routes(&server, authority))
+        .unwrap_or_default()
+        .merge(console::routes(&server))
+        .route("/assets/style.css", get(page::style))
+        .route("/mcp", any(handle_mcp))
         .route("/health", any(async || Json(json!({"name": "onputer", "status": "ok"}))))
         // A 401 here would send a client that has the token URL off to look for OAuth.
         .route("/.well-known/{*rest}", any(async || error(StatusCode::NOT_FOUND, "not found")))
@@ -61,6 +107,11 @@ pub async fn serve(
     axum::serve(listener, router.into_make_service()).with_graceful_shutdown(closing.cancelled_owned()).await
 }
 
+/// For work that may wait for the disk. Its panic is the request's.
+async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+    tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| std::panic::resume_unwind(Box::new(error)))
+}
+
 fn error(status: StatusCode, message: &str) -> Response {
     (status, Json(json!({"error": message}))).into_response()
 }
@@ -68,8 +119,8 @@ fn error(status: StatusCode, message: &str) -> Response {
 impl Server {
     /// Answers with the cause and its fix, and logs them. The path is never logged: it may hold the token.
     fn refuse(&self, request: Request, status: StatusCode, message: &str) -> Response {
-        let message = text::printable(&self.redactor.mask(message));
-        tracing::warn!("refused a request ({}): {message}", status.as_u16());
+        let message = text::printable(&self.dispatcher.services().redactor.mask(message));
+        self.refusals.note(status, &message);
         if !request.headers().contains_key(header::EXPECT) {
             let mut body = request.into_body();
             tokio::spawn(tokio::time::timeout(
@@ -82,10 +133,16 @@ impl Server {
 }
 
 async fn handle_mcp(State(server): State<Arc<Server>>, mut request: Request) -> Response {
-    if let Err(message) = auth::authenticate(&server.config, &request) {
-        let refusal = server.refuse(request, StatusCode::UNAUTHORIZED, message);
-        return ([(header::WWW_AUTHENTICATE, "Bearer realm=\"onputer\"")], refusal).into_response();
-    }
+    let caller = match auth::authenticate(&server, request.headers(), request.uri().path()).await {
+        Ok(caller) => caller,
+        Err((message, challenge)) => {
+            return (
+                [(header::WWW_AUTHENTICATE, challenge)],
+                server.refuse(request, StatusCode::UNAUTHORIZED, message),
+            )
+                .into_response();
+        }
+    };
     if auth::mcp_path_rest(request.uri().path()).is_none_or(|rest| rest.contains('/')) {
         return server.refuse(request, StatusCode::NOT_FOUND, "there is nothing at this path; the endpoint is /mcp");
     }
@@ -118,7 +175,7 @@ async fn handle_mcp(State(server): State<Arc<Server>>, mut request: Request) -> 
     *request.body_mut() = message.into();
     // rmcp keeps the URI and the headers, and may log them.
     *request.uri_mut() = Uri::from_static("/mcp");
-    request.extensions_mut().insert(Arc::new(crate::access::Caller::OWNER));
+    request.extensions_mut().insert(Arc::new(caller));
     let headers = request.headers_mut();
     headers.remove(header::AUTHORIZATION);
     // Every reply is JSON, but rmcp insists that a client name event streams too.
@@ -134,7 +191,7 @@ async fn handle_mcp(State(server): State<Arc<Server>>, mut request: Request) -> 
     if response.status().is_client_error() {
         let fix =
             "the client must POST one JSON-RPC message as application/json, in a protocol revision that the server has";
-        tracing::warn!("refused a request ({}): {fix}", response.status().as_u16());
+        server.refusals.note(response.status(), fix);
     }
     response.map(Body::new)
 }

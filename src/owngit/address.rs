@@ -7,7 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use url::{Host, Url};
+use url::Url;
 
 use super::Error;
 use crate::process;
@@ -49,14 +49,6 @@ impl fmt::Display for ServerAddress {
 impl ServerAddress {
     pub fn is_plain_http(&self) -> bool {
         self.0.scheme() == "http"
-    }
-
-    pub(super) fn is_loopback(&self) -> bool {
-        match self.0.host() {
-            Some(Host::Ipv4(address)) => address.is_loopback(),
-            Some(Host::Ipv6(address)) => address.is_loopback(),
-            host => host == Some(Host::Domain("localhost")),
-        }
     }
 
     pub(super) fn url(&self) -> Url {

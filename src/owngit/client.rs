@@ -1,12 +1,13 @@
 //! The HTTP transport.
 
-use std::{error::Error as _, sync::OnceLock, thread, time::Duration};
+use std::{sync::OnceLock, thread, time::Duration};
 
 use http::header;
 use serde_json::Value;
 use tokio::runtime::Handle;
 
 use super::{Error, RepositoryId, Request, ServerAddress, request::Access};
+use crate::web;
 
 const REQUEST_TIME: Duration = Duration::from_secs(35);
 const RETRY_PAUSES_MS: [u64; 2] = [200, 400];
@@ -51,19 +52,7 @@ impl Client {
         if let Some(http) = self.http.get() {
             return Ok(http);
         }
-        #[expect(deprecated, reason = "the successor, aws-lc, needs more than a C compiler to build on Windows")]
-        let _ = rustls::crypto::ring::default_provider().install_default();
-        let builder =
-            reqwest::Client::builder().user_agent(concat!("onputer/", env!("CARGO_PKG_VERSION"))).timeout(REQUEST_TIME);
-        // A kept connection that the server has closed would fail a write that may not be retried.
-        let builder = builder
-            .redirect(reqwest::redirect::Policy::none())
-            .retry(reqwest::retry::never())
-            .pool_max_idle_per_host(0);
-        let builder = if self.server.is_loopback() { builder.no_proxy() } else { builder };
-        let http = if self.server.is_plain_http() { builder.tls_certs_only([]) } else { builder }
-            .build()
-            .map_err(connection_failed)?;
+        let http = web::client(&self.server.url(), REQUEST_TIME).map_err(connection_failed)?;
         Ok(self.http.get_or_init(|| http))
     }
 
@@ -149,9 +138,5 @@ impl Client {
 }
 
 fn connection_failed(error: reqwest::Error) -> Error {
-    let error = error.without_url();
-    let cause = std::iter::successors(error.source(), |cause| (*cause).source())
-        .last()
-        .map_or_else(|| error.to_string(), ToString::to_string);
-    Error::new("connection_failed", format!("no answer from the OwnGit server: {cause}"))
+    Error::new("connection_failed", format!("no answer from the OwnGit server: {}", web::cause(error)))
 }

@@ -149,6 +149,17 @@ impl Supervisor {
         Ok(process)
     }
 
+    /// The processes of which something still runs, oldest first.
+    pub fn active(&self) -> Vec<Uuid> {
+        self.table
+            .lock()
+            .processes
+            .iter()
+            .filter(|process| !process.live.lock().is_gone())
+            .map(|process| process.id)
+            .collect()
+    }
+
     pub fn find(&self, id: Uuid) -> Option<Arc<Process>> {
         self.table.lock().processes.iter().rfind(|process| process.id == id).cloned()
     }

@@ -12,7 +12,7 @@ const SHAPES: &str = r"(?x)
     | \bAIza[\w-]{30,} | ya29\.[\w-]{20,} | GOCSPX-[\w-]{20,}
     | npm_[A-Za-z0-9]{30,} | pypi-Ag[\w-]{20,} | \bhf_[A-Za-z0-9]{30,} | dckr_pat_[\w-]{20,}
     | \bSG\.[\w-]{16,}\.[\w-]{16,} | do[opr]_v1_\w{30,} | shp(?:at|ss)_\w{30,} | tskey-[\w-]{20,}
-    | AGE-SECRET-KEY-1\w{30,} | \beyJ[\w-]{10,}\.[\w-]{10,}(?:\.[\w-]*)?";
+    | onputer_[ar]t_\w{30,} | AGE-SECRET-KEY-1\w{30,} | \beyJ[\w-]{10,}\.[\w-]{10,}(?:\.[\w-]*)?";
 
 /// Secrets known by what stands before them. Each has one group: the secret.
 const INTRODUCED: [&str; 5] = [

@@ -31,8 +31,8 @@ const WORK_TIME: Duration = Duration::from_secs(40);
 const REPLY_TIME: Duration = Duration::from_secs(48);
 const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(8);
 const MAX_MESSAGE_CHARS: usize = 6000;
-/// The arguments that say best, in a log line, what a call was about.
-const SUBJECTS: [&str; 4] = ["command", "query", "path", "title"];
+/// The arguments that say best what a call was about.
+pub const SUBJECTS: [&str; 4] = ["command", "query", "path", "title"];
 
 pub struct Dispatcher {
     services: Services,

@@ -23,7 +23,7 @@ mod writing;
 use std::{path::PathBuf, sync::Arc};
 
 pub use call::Hints;
-pub use dispatch::Dispatcher;
+pub use dispatch::{Dispatcher, SUBJECTS};
 pub use owngit::Integration;
 pub use registry::Entry;
 pub use reply::Reply;

@@ -16,7 +16,7 @@ use super::{
 use crate::{
     access::Level,
     git::{GitError, Repository},
-    history::{Task, TaskStatus, Time},
+    history::{TaskStatus, Time},
     platform,
     process::Shell,
     text,
@@ -169,7 +169,10 @@ impl Tool for OpenWorkspace {
                 .warnings
                 .extend((!matches!(error, GitError::NotARepository | GitError::GitMissing)).then(|| error.to_string()));
         });
-        let (tasks, total) = call.services.history.latest_tasks(call.workspace.key(), OPEN_TASKS_SHOWN, Task::is_open);
+        let (tasks, total) = call
+            .services
+            .history
+            .latest_tasks(0..OPEN_TASKS_SHOWN, |task| task.belongs_to(call.workspace.key()) && task.is_open());
         let open = |task: crate::history::Summary| OpenTask {
             task_id: task.task_id,
             title: task.title,

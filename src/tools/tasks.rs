@@ -111,9 +111,11 @@ impl Tool for ListTasks {
     type Output = Tasks;
 
     fn run(self, call: &mut Call<'_>) -> Result<Tasks, ToolError> {
-        let (latest, total) =
-            call.services.history.latest_tasks(call.workspace.key(), self.offset + self.limit, |_| true);
-        let summaries = latest.iter().skip(self.offset).map(|task| task.summary(LISTED_SUMMARY_CHARS)).collect();
+        let (latest, total) = call
+            .services
+            .history
+            .latest_tasks(self.offset..self.offset + self.limit, |task| task.belongs_to(call.workspace.key()));
+        let summaries = latest.iter().map(|task| task.summary(LISTED_SUMMARY_CHARS)).collect();
         let (tasks, _) = text::page(summaries, self.limit, PAGE_CHARS);
         let next_offset = total.min(self.offset + tasks.len());
         Ok(Tasks { tasks, total, has_more: next_offset < total, next_offset })

@@ -72,6 +72,11 @@ impl Workspace {
         &self.root
     }
 
+    /// The root's last name, or all of a root that has none.
+    pub fn name(&self) -> String {
+        self.root.file_name().unwrap_or(self.root.as_os_str()).to_string_lossy().into_owned()
+    }
+
     /// Names the workspace in the history, wherever it stands in `roots`.
     pub fn key(&self) -> ContentHash {
         self.key

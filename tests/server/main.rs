@@ -2,7 +2,9 @@
 
 mod analysis;
 mod arguments;
+mod console;
 mod crash;
+mod doctor;
 mod files;
 mod git;
 mod guidance;
@@ -10,11 +12,14 @@ mod harness;
 mod history;
 mod http;
 mod languages;
+mod launchers;
+mod oauth;
 mod owngit;
 mod patch;
 mod patch_properties;
 mod paths;
 mod processes;
 mod startup;
+mod stored;
 mod undo;
 mod writing;

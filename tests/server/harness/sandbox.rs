@@ -63,7 +63,7 @@ impl Sandbox {
         fs::write(self.config(), config.to_string()).unwrap();
     }
 
-    fn isolated(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+    pub fn isolated(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(&self.home).envs([("HOME", &self.home), ("USERPROFILE", &self.home)]);
         command.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_CEILING_DIRECTORIES", self.home.parent().unwrap());

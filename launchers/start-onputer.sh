@@ -1,0 +1,29 @@
+#!/bin/sh
+# Starts the onputer beside this file or, in a source checkout, builds it first. Arguments are passed on.
+
+cd -- "$(dirname -- "$0")" || exit 1
+[ -x ./onputer ] || [ ! -f ../Cargo.toml ] || cd ..
+export ONPUTER_CONFIG="${ONPUTER_CONFIG:-$PWD/.onputer/config.json}"
+command -v cargo >/dev/null || PATH=$PATH:$HOME/.cargo/bin
+
+# Ctrl+C is onputer's to handle; this script has to outlive it to pass its exit code on.
+trap : INT
+if [ -x ./onputer ]; then
+  ./onputer "$@"
+elif [ ! -f Cargo.toml ]; then
+  echo "onputer: the program is not beside this launcher. Unpack the whole archive, and start it from there." >&2
+  false
+elif command -v cargo >/dev/null; then
+  cargo run --locked --release -- "$@"
+else
+  echo "onputer: building from source needs Rust 1.95 or later (https://rustup.rs) and a C compiler" >&2
+  echo "(macOS: xcode-select --install; Debian: apt install build-essential). A release archive needs neither." >&2
+  false
+fi
+code=$?
+
+if [ "$code" -ne 0 ] && [ -t 0 ]; then
+  printf 'Press Enter to close. '
+  read -r _
+fi
+exit "$code"

@@ -1,0 +1,57 @@
+import assert from "node:assert/strict";
+import { execFile } from "node:child_process";
+import { test } from "node:test";
+import { allow, openPage, signIn } from "./browser.ts";
+import { conform } from "./conformance.ts";
+import { bearer, binary, call, connect, doJob, type Server, startServer } from "./harness.ts";
+import { certificate, freePort, startProxy, startPublicServer } from "./proxy.ts";
+
+function doctor(server: Server): Promise<string> {
+  const env = { ...process.env, SSL_CERT_FILE: certificate };
+  return new Promise((resolve) => execFile(binary, ["--config", server.config, "doctor"], { env }, (_, out) => resolve(out)));
+}
+
+test("the SDK does a job through an HTTPS proxy, by header and by token URL", async (context) => {
+  const server = await startPublicServer(context);
+  await doJob(await connect(context, `${server.publicUrl}/mcp`, bearer(server.token)));
+  await doJob(await connect(context, `${server.publicUrl}/mcp/${server.token}`));
+  assert.match(await doctor(server), /ok +tunnel[^]*Everything works/);
+});
+
+test("doctor tells a dead tunnel from a refused Host from a bad token", async (context) => {
+  for (const [isDead, directives, expected] of [
+    [true, "", /FAIL +tunnel +the tunnel is dead.*502/],
+    [false, "proxy_set_header Host other.example;", /FAIL +tunnel .*refuses the Host.*other\.example/],
+    [false, 'proxy_set_header Authorization "";', /FAIL +tunnel .*refuses the token/],
+  ] as const) {
+    const port = await freePort();
+    const server = await startServer(context, "--public-url", `https://localhost:${port}`);
+    await startProxy(context, port, isDead ? `http://unix:${server.root}/nobody` : server.origin, directives);
+    assert.match(await doctor(server), expected);
+  }
+});
+
+test("the SDK discovers, registers, authorizes in Chromium, works and refreshes", async (context) => {
+  const server = await startPublicServer(context);
+  const url = `${server.publicUrl}/mcp`;
+  const authProvider = await signIn(context, await openPage(context), server, url);
+  const client = await connect(context, url, { authProvider });
+  await doJob(client);
+  const first = await authProvider.tokens();
+  assert.ok(first);
+  await authProvider.saveTokens({ ...first, access_token: "expired" });
+  assert.equal((await call(client, "server_status")).access, "full");
+  assert.notEqual((await authProvider.tokens())?.refresh_token, first.refresh_token);
+});
+
+test("conformance: authorization", async (context) => {
+  const [server, page, port] = [await startPublicServer(context), await openPage(context), await freePort()];
+  const body = JSON.stringify({ redirect_uris: [`http://127.0.0.1:${port}/callback`] });
+  const registered = await fetch(`${server.publicUrl}/oauth/register`, { method: "POST", body });
+  const { client_id } = (await registered.json()) as { client_id: string };
+  const flags = ["authorization", "--url", server.publicUrl, "--client-id", client_id, "--port", String(port)];
+  await conform(context, flags, async (line) => {
+    const consent = /https:\S+\/oauth\/authorize\?\S+/.exec(line)?.[0];
+    if (consent) await page.goto(consent).then(() => allow(page, server, "Read"));
+  });
+});

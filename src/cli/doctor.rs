@@ -1,0 +1,174 @@
+//! `onputer doctor`: each stage between the config and a chat, with the fix for what fails. It changes nothing.
+
+use std::{
+    fs,
+    net::TcpListener,
+    path::PathBuf,
+    process::ExitCode,
+    time::{Duration, Instant},
+};
+
+use super::{Failure, integrations, probe};
+use crate::{
+    config::{Config, ConfigFile},
+    history::inspect,
+    oauth::Store,
+    owngit::operations::{CheckTaskList, Operation, RepositoryShow},
+    platform,
+    process::{self, Shell},
+    text::printable,
+    tools::Integration,
+};
+
+const PROGRAM_TIME: Duration = Duration::from_secs(20);
+const MAX_OUTPUT_BYTES: usize = 64 * 1024;
+
+/// What was seen, or what is wrong and how to fix it.
+pub type Finding = Result<String, String>;
+
+#[derive(Default)]
+struct Report {
+    failures: usize,
+}
+
+impl Report {
+    /// Says whether the stage passed.
+    fn stage(&mut self, name: &str, finding: Finding) -> bool {
+        let (mark, text) = finding.as_ref().map_or_else(|problem| ("FAIL", problem), |seen| ("ok", seen));
+        say!("{mark:4}  {name:8}  {}", printable(text));
+        self.failures += usize::from(finding.is_err());
+        finding.is_ok()
+    }
+}
+
+pub fn run(file: Result<ConfigFile, Failure>) -> ExitCode {
+    let mut report = Report::default();
+    match file.and_then(|file| Ok((super::existing(&file)?, file))) {
+        Ok((config, file)) => examine(&mut report, config, &file),
+        Err(error) => drop(report.stage("config", Err(error.to_string()))),
+    }
+    match report.failures {
+        0 => say!("\nEverything works."),
+        count => say!("\nProblems: {count}. Fix the first, then run this again."),
+    }
+    u8::from(report.failures > 0).into()
+}
+
+fn examine(report: &mut Report, mut config: Config, file: &ConfigFile) {
+    let store = Store::in_folder(file.folder());
+    let notes = [file.path.display().to_string()].into_iter().chain(file.warnings()).collect::<Vec<_>>().join("; ");
+    report.stage("config", store.connections(jiff::Timestamp::now()).map(|_| notes).map_err(|error| error.to_string()));
+    for root in &config.roots {
+        let failed =
+            |error| format!("{} cannot be read ({error}); change it with `onputer --workspaces`", root.display());
+        report.stage("root", fs::read_dir(root).map(|_| root.display().to_string()).map_err(failed));
+    }
+    let [oauth, _] = store.files();
+    report.stage("privacy", privacy([file.path.clone(), file.connection_path(), config.history_dir.clone(), oauth]));
+    if config.port == 0 {
+        config.port = super::connection::last_port(file).unwrap_or_default();
+    }
+    let is_listening = probe::is_onputer(&config.local_origin());
+    report.stage(
+        "port",
+        if is_listening { Ok(format!("onputer is listening on {}", config.port)) } else { free_port(&config) },
+    );
+    report.stage("history", history(&config));
+    let mut git = process::command("git");
+    git.arg("--version");
+    report.stage(
+        "git",
+        output(git).map_err(|error| {
+            format!("Git does not run ({error}); install it from git-scm.com, which the Git tools need")
+        }),
+    );
+    report.stage("shell", if config.allow_commands { shell() } else { Ok("commands are off".to_owned()) });
+    let absent = || Err("onputer is not running; start it, and run this again in another window".to_owned());
+    report.stage("server", if is_listening { probe::call(&config.local_origin(), &config) } else { absent() });
+    match &config.public_url {
+        Some(public) if is_listening => drop(report.stage("tunnel", probe::call(public, &config))),
+        Some(_) => say!("      tunnel    not tried until the server runs"),
+        None => say!("      tunnel    none is set; a web chat needs one, given with --public-url"),
+    }
+    for entry in integrations::open(&config) {
+        report.stage("owngit", owngit(&entry));
+    }
+}
+
+fn privacy(paths: [PathBuf; 4]) -> Finding {
+    let problems = paths
+        .iter()
+        .filter(|path| path.exists())
+        .filter_map(|path| Some(format!("{} {}", path.display(), platform::check_privacy_at(path).err()?)));
+    match Vec::from_iter(problems) {
+        problems if problems.is_empty() => {
+            Ok("only you can read the config, connection.txt and the history".to_owned())
+        }
+        problems => Err(problems.join("; ")),
+    }
+}
+
+fn free_port(config: &Config) -> Finding {
+    let bound = TcpListener::bind((config.bind_address(), config.port));
+    bound.map(|_| format!("{} is free", config.port)).map_err(|error| {
+        format!(
+            "cannot listen on {}:{} ({error}); close the program that has it, or choose another with --port",
+            config.host, config.port
+        )
+    })
+}
+
+fn history(config: &Config) -> Finding {
+    let folder = &config.history_dir;
+    let verdict = inspect::verify(folder, false).map_err(|error| error.to_string())?;
+    if let Some(damage) = verdict.damaged.first() {
+        return Err(format!("{damage}; stop onputer and run `onputer history verify --quarantine`"));
+    }
+    let trial = folder
+        .ancestors()
+        .find(|folder| folder.exists())
+        .unwrap_or(folder)
+        .join(format!(".onputer-{}.tmp", uuid::Uuid::new_v4()));
+    let (written, _) = (fs::write(&trial, "trial"), fs::remove_file(&trial));
+    written.map_err(|error| {
+        format!("{} cannot be written ({error}); free some space, or set historyDir", folder.display())
+    })?;
+    Ok(format!("{} tasks, all sound", verdict.tasks))
+}
+
+fn output(command: tokio::process::Command) -> Finding {
+    let output = process::capture(command, Instant::now() + PROGRAM_TIME, MAX_OUTPUT_BYTES)
+        .map_err(|error| error.to_string())?;
+    let text = |bytes| String::from_utf8_lossy(bytes).trim().to_owned();
+    if output.status.success() {
+        Ok(text(&output.stdout))
+    } else {
+        Err(format!("{}: {}", output.status, text(&output.stderr)))
+    }
+}
+
+fn shell() -> Finding {
+    let echoed =
+        Shell::Default.command("echo 한글", &std::env::temp_dir()).map_err(|error| error.to_string()).and_then(output);
+    match echoed {
+        Ok(text) if text == "한글" => Ok(format!("{} runs a command", Shell::DEFAULT_NAME)),
+        Ok(text) | Err(text) => Err(format!(
+            "{} did not echo a word back (it gave {text:?}); check that it is installed and that no policy blocks it",
+            Shell::DEFAULT_NAME
+        )),
+    }
+}
+
+fn owngit(entry: &Integration) -> Finding {
+    let link = entry.link.as_ref().map_err(|error| format!("{error} [{}]", error.code))?;
+    let requests = [
+        ("passwordFile", RepositoryShow {}.request()),
+        ("credentialFile", CheckTaskList { limit: None, before: None }.request()),
+    ];
+    for (key, request) in requests.into_iter().take(if link.has_token() { 2 } else { 1 }) {
+        request.and_then(|request| link.send(&request)).map_err(|error| {
+            format!("{}: {error} [{}]; check the entry's server, repository and {key}", link.server(), error.code)
+        })?;
+    }
+    Ok(format!("{} answers for {}", link.server(), link.workdir.display()))
+}

@@ -1,0 +1,75 @@
+//! Calling the running server as a client would, and telling the ways apart in which that can fail.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tokio::runtime::Handle;
+use url::Url;
+
+use super::doctor::Finding;
+use crate::{config::Config, web};
+
+const REQUEST_TIME: Duration = Duration::from_secs(10);
+const MAX_BODY_BYTES: usize = 64 * 1024;
+
+/// The status, and the body if it is JSON. With a token it calls a tool; without one it asks for `/health`.
+fn request(origin: &str, token: Option<&str>) -> Result<(u16, Value), String> {
+    let url = Url::parse(origin).map_err(|error| error.to_string())?;
+    let exchange = async {
+        let client = web::client(&url, REQUEST_TIME)?;
+        let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "server_status"}});
+        let request = match token {
+            Some(token) => client
+                .post(format!("{origin}/mcp"))
+                .bearer_auth(token)
+                .header("content-type", "application/json")
+                .body(call.to_string()),
+            None => client.get(format!("{origin}/health")),
+        };
+        let (mut response, mut body) = (request.send().await?, Vec::new());
+        while let Some(chunk) = response.chunk().await?.filter(|_| body.len() < MAX_BODY_BYTES) {
+            body.extend_from_slice(&chunk);
+        }
+        Ok((response.status().as_u16(), serde_json::from_slice(&body).unwrap_or_default()))
+    };
+    Handle::current().block_on(exchange).map_err(web::cause)
+}
+
+fn refuses_host(status: u16, body: &Value) -> bool {
+    status == 403 && body["error"].as_str().is_some_and(|message| message.contains("allowedHosts"))
+}
+
+pub fn is_onputer(origin: &str) -> bool {
+    request(origin, None).is_ok_and(|(status, body)| body["name"] == "onputer" || refuses_host(status, &body))
+}
+
+/// The token is sent only once the other end has answered as onputer: a quick tunnel's name may have changed hands.
+pub fn call(origin: &str, config: &Config) -> Finding {
+    let tunnel_fix = format!(
+        "start the tunnel to port {}, and if its address has changed, restart onputer with the new --public-url",
+        config.port
+    );
+    let send =
+        |token| request(origin, token).map_err(|cause| format!("{origin} does not answer ({cause}); {tunnel_fix}"));
+    match send(None)? {
+        (200, body) if body["name"] == "onputer" => {}
+        (status, body) if refuses_host(status, &body) => {
+            return Err(format!(
+                "{origin} reaches onputer, which refuses the Host: {}",
+                body["error"].as_str().unwrap_or_default()
+            ));
+        }
+        (status, _) => {
+            return Err(format!("the tunnel is dead: {origin} answers {status}, but not from onputer; {tunnel_fix}"));
+        }
+    }
+    match send(Some(&config.token))? {
+        (200, body) if body["result"]["isError"] == false => Ok(format!("a tool call works through {origin}/mcp")),
+        (401, _) => Err(format!(
+            "{origin} refuses the token; restart onputer if the token was replaced, and let any proxy pass the Authorization header on"
+        )),
+        (status, _) => {
+            Err(format!("{origin} answers a tool call with {status}; let the proxy pass POST requests on unchanged"))
+        }
+    }
+}

@@ -1,0 +1,168 @@
+//! A task's calls, and undoing them.
+
+use askama::Template;
+use axum::{
+    Extension, Form,
+    extract::{Path, Query, State},
+};
+use http::StatusCode;
+use serde::Deserialize;
+use serde_json::json;
+use uuid::Uuid;
+
+use super::{PageQuery, Pager, Shown, output::Diff, session::Session};
+use crate::{
+    history::{CallRecord, OperationState, Summary, Task},
+    http::{Shared, blocking, page},
+    text::{brief_list, first_chars},
+};
+
+const CALLS_PER_PAGE: usize = 30;
+/// Of each call's files. The others, and the rest of a long diff, are a link away.
+const DIFFS_PER_CALL: usize = 10;
+const DIFF_BYTES: u64 = 8 * 1024;
+/// A larger input is file content, and the changed paths say more about it.
+const MAX_SUBJECT_SOURCE_BYTES: u64 = 64 * 1024;
+const SUBJECT_CHARS: usize = 200;
+
+#[derive(Template)]
+#[template(path = "console/task.html")]
+struct TaskPage {
+    csrf: String,
+    task: Summary,
+    workspace_path: String,
+    calls: Vec<CallView>,
+    pager: Pager,
+}
+
+struct CallView {
+    record: CallRecord,
+    subject: String,
+    duration: String,
+    connection: Option<String>,
+    error: Option<String>,
+    /// One for each of the first changes.
+    diffs: Vec<Diff>,
+    output_end: String,
+}
+
+fn small_json(task: &Task, id: Uuid) -> Option<serde_json::Value> {
+    serde_json::from_str(&task.read_artifact(id, 0, MAX_SUBJECT_SOURCE_BYTES, usize::MAX).ok()?.content).ok()
+}
+
+/// What a call was about, in a few words.
+pub fn subject(task: &Task, call: &CallRecord) -> String {
+    let paths: Vec<_> = call.changes.iter().map(|change| &change.path).collect();
+    let from_input = || {
+        let input = small_json(task, call.operation.input_ref)?;
+        let subject = crate::tools::SUBJECTS.iter().find_map(|key| input[key].as_str());
+        subject.or((input["dry_run"] == true).then_some("preview")).map(str::to_owned)
+    };
+    first_chars(&if paths.is_empty() { from_input().unwrap_or_default() } else { brief_list(&paths, 3) }, SUBJECT_CHARS)
+        .to_owned()
+}
+
+impl CallView {
+    fn new(task: &Task, record: CallRecord) -> Self {
+        let call = &record.operation;
+        let ended_at = record.process.as_ref().map_or(call.ended_at, |process| process.ended_at);
+        let duration = ended_at.map(|end| match end.0.duration_since(call.started_at.0) {
+            short if short.as_secs() == 0 => format!("{} ms", short.as_millis()),
+            long => format!("{:.1} s", long.as_secs_f64()),
+        });
+        let failure =
+            call.result_ref.filter(|_| call.state == OperationState::Failed).and_then(|id| small_json(task, id));
+        let diff = |id| {
+            task.read_artifact(id, 0, DIFF_BYTES, usize::MAX).map_or_else(
+                |error| Diff::new(&error.to_string(), false),
+                |page| Diff::new(&page.content, page.has_more),
+            )
+        };
+        Self {
+            subject: subject(task, &record),
+            duration: duration.unwrap_or_default(),
+            connection: task.connection(call.operation_id).map(|connection| connection.name),
+            error: failure.and_then(|result| result["error"].as_str().map(str::to_owned)),
+            diffs: record.changes.iter().take(DIFFS_PER_CALL).map(|change| diff(change.diff_ref)).collect(),
+            output_end: record
+                .process
+                .iter()
+                .flat_map(|process| task.output_tail(process.output_ref))
+                .map(|(tail, _)| tail.text)
+                .collect(),
+            record,
+        }
+    }
+}
+
+pub async fn show(
+    State(server): State<Shared>,
+    Extension(session): Extension<Session>,
+    Path(id): Path<Uuid>,
+    Query(query): Query<PageQuery>,
+) -> Shown {
+    let task = server.task(id)?;
+    let render = move || {
+        let summary = task.summary(0);
+        let pager = Pager::new(query, CALLS_PER_PAGE, summary.operation_count);
+        let calls = task.calls(pager.range()).into_iter().map(|record| CallView::new(&task, record)).collect();
+        page::render(
+            StatusCode::OK,
+            &TaskPage { csrf: session.csrf, task: summary, workspace_path: task.workspace_path(), calls, pager },
+        )
+    };
+    Ok(blocking(render).await)
+}
+
+#[derive(Deserialize)]
+pub struct UndoForm {
+    operation: Option<Uuid>,
+    #[serde(default)]
+    confirmed: bool,
+}
+
+/// What the console shows of undo_changes' result.
+#[derive(Deserialize)]
+struct Report {
+    task_id: Uuid,
+    applied: bool,
+    files: Vec<ReportedFile>,
+    #[serde(default)]
+    warnings: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct ReportedFile {
+    path: String,
+    old_path: Option<String>,
+    action: String,
+    additions: usize,
+    deletions: usize,
+}
+
+#[derive(Template)]
+#[template(path = "console/undo.html")]
+struct UndoPage {
+    csrf: String,
+    task: Summary,
+    operation: Option<Uuid>,
+    outcome: Result<Report, String>,
+}
+
+pub async fn undo(
+    State(server): State<Shared>,
+    Extension(session): Extension<Session>,
+    Path(id): Path<Uuid>,
+    Form(form): Form<UndoForm>,
+) -> Shown {
+    let (task, arguments) = (
+        server.task(id)?,
+        json!({"target_task_id": id, "target_operation_id": form.operation, "dry_run": !form.confirmed}),
+    );
+    let outcome = server.act(&task, "undo_changes", arguments).await;
+    let status = if outcome.is_ok() { StatusCode::OK } else { StatusCode::CONFLICT };
+    Ok(page::render(
+        status,
+        &UndoPage { csrf: session.csrf, task: task.summary(0), operation: form.operation, outcome },
+    ))
+}

@@ -1,0 +1,174 @@
+//! The OAuth endpoints that programs call. Every URL in them comes from `publicUrl`, never from a request.
+
+mod consent;
+
+use std::sync::Arc;
+
+use axum::{
+    Extension, Json, Router,
+    body::Bytes,
+    extract::{DefaultBodyLimit, State},
+    middleware,
+    response::{IntoResponse, Response},
+    routing::{get, post},
+};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use http::{HeaderMap, StatusCode, header};
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::{Server, Shared, auth, blocking, page};
+use crate::oauth::{Authority, Client, OAuthError, Registration};
+
+const AUTH_METHODS: [&str; 3] = ["none", "client_secret_post", "client_secret_basic"];
+const GRANT_TYPES: [&str; 2] = ["authorization_code", "refresh_token"];
+
+type Issuer = Extension<Arc<Authority>>;
+
+pub fn routes(server: &Shared, authority: Arc<Authority>) -> Router<Shared> {
+    let issuer = &authority.issuer;
+    let resource = Json(
+        json!({"resource": authority.resource(), "authorization_servers": [issuer], "bearer_methods_supported": ["header"], "resource_name": "onputer"}),
+    );
+    let metadata = Json(json!({
+        "issuer": issuer,
+        "authorization_endpoint": format!("{issuer}/oauth/authorize"),
+        "token_endpoint": format!("{issuer}/oauth/token"),
+        "registration_endpoint": format!("{issuer}/oauth/register"),
+        "revocation_endpoint": format!("{issuer}/oauth/revoke"),
+        "response_types_supported": ["code"],
+        "response_modes_supported": ["query"],
+        "grant_types_supported": GRANT_TYPES,
+        "code_challenge_methods_supported": ["S256"],
+        "token_endpoint_auth_methods_supported": AUTH_METHODS,
+        "revocation_endpoint_auth_methods_supported": AUTH_METHODS,
+        "authorization_response_iss_parameter_supported": true,
+    }));
+    Router::new()
+        .route("/oauth/authorize", get(consent::ask).post(consent::decide))
+        .layer(middleware::from_fn_with_state(server.clone(), page::protect))
+        .route("/.well-known/oauth-protected-resource", get(resource.clone()))
+        .route("/.well-known/oauth-protected-resource/mcp", get(resource))
+        .route("/.well-known/oauth-authorization-server", get(metadata))
+        .route("/oauth/register", post(register))
+        .route("/oauth/token", post(token))
+        .route("/oauth/revoke", post(revoke))
+        .layer(DefaultBodyLimit::max(page::MAX_FORM_BYTES))
+        .layer(Extension(authority))
+}
+
+pub fn log_cause(error: &OAuthError) {
+    if let OAuthError::ServerError(cause) = error {
+        tracing::error!("{cause}");
+    }
+}
+
+/// Notes it, and gives its status.
+fn note(server: &Server, error: &OAuthError) -> StatusCode {
+    let status = match error {
+        OAuthError::InvalidClient => StatusCode::UNAUTHORIZED,
+        OAuthError::AccessDenied(_) => StatusCode::FORBIDDEN,
+        OAuthError::ServerError(_) => StatusCode::INTERNAL_SERVER_ERROR,
+        _ => StatusCode::BAD_REQUEST,
+    };
+    log_cause(error);
+    server.refusals.note(status, &format!("OAuth: {error}"));
+    status
+}
+
+fn answer(server: &Server, result: Result<impl IntoResponse, OAuthError>) -> Response {
+    result.map(IntoResponse::into_response).unwrap_or_else(|error| {
+        let (status, body) = (
+            note(server, &error),
+            Json(json!({"error": <&str>::from(&error), "error_description": error.to_string()})),
+        );
+        (
+            status,
+            (status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Basic realm=\"onputer\"")]),
+            body,
+        )
+            .into_response()
+    })
+}
+
+async fn register(State(server): State<Shared>, Extension(authority): Issuer, body: Bytes) -> Response {
+    let registration = serde_json::from_slice::<Registration>(&body)
+        .map_err(|_| OAuthError::InvalidClientMetadata("send the client's metadata as a JSON object"));
+    let registered = registration.and_then(|registration| {
+        let method = registration.token_endpoint_auth_method.clone().unwrap_or_else(|| AUTH_METHODS[0].to_owned());
+        let (client, secret) = authority.register(registration, Timestamp::now())?;
+        let mut body = json!({
+            "client_id": client.id, "client_id_issued_at": client.registered_at.as_second(), "client_name": client.name,
+            "redirect_uris": client.redirect_uris, "token_endpoint_auth_method": method, "grant_types": GRANT_TYPES, "response_types": ["code"],
+        });
+        if let Some(secret) = secret {
+            (body["client_secret"], body["client_secret_expires_at"]) = (secret.into(), 0.into());
+        }
+        Ok((StatusCode::CREATED, Json(body)))
+    });
+    answer(&server, registered)
+}
+
+#[derive(Deserialize)]
+struct TokenForm {
+    client_id: Option<String>,
+    client_secret: Option<String>,
+    grant_type: Option<String>,
+    code: Option<String>,
+    code_verifier: Option<String>,
+    redirect_uri: Option<String>,
+    refresh_token: Option<String>,
+    resource: Option<String>,
+    token: Option<String>,
+}
+
+/// The form, and the client that has proved to have sent it.
+fn read_form(authority: &Authority, headers: &HeaderMap, body: &[u8]) -> Result<(TokenForm, Client), OAuthError> {
+    let is_form = headers
+        .get(header::CONTENT_TYPE)
+        .is_some_and(|kind| kind.as_bytes().starts_with(b"application/x-www-form-urlencoded"));
+    let form = serde_html_form::from_bytes::<TokenForm>(body).ok().filter(|_| is_form);
+    let form = form.ok_or(OAuthError::InvalidRequest("send a form-encoded body, with each parameter once"))?;
+    let basic = auth::credential(headers, "Basic")
+        .and_then(|encoded| String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok());
+    let (id, secret) = basic.as_deref().and_then(|basic| basic.split_once(':')).unzip();
+    let client = authority.client(id.or(form.client_id.as_deref()).unwrap_or_default(), Timestamp::now())?;
+    let client = client.check_secret(secret.or(form.client_secret.as_deref()))?;
+    Ok((form, client))
+}
+
+async fn token(
+    State(server): State<Shared>,
+    Extension(authority): Issuer,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Response {
+    let issue = move || {
+        let (form, client) = read_form(&authority, &headers, &body)?;
+        authority.check_resource(form.resource.as_deref())?;
+        let tokens = match (form.grant_type.as_deref(), &form.code, &form.code_verifier, &form.refresh_token) {
+            (Some("authorization_code"), Some(code), Some(verifier), _) => {
+                authority.exchange(&client, code, form.redirect_uri.as_deref(), verifier, Timestamp::now())
+            }
+            (Some("refresh_token"), .., Some(token)) => authority.refresh(&client, token, Timestamp::now()),
+            (Some(other), ..) if !GRANT_TYPES.contains(&other) => Err(OAuthError::UnsupportedGrantType),
+            _ => Err(OAuthError::InvalidRequest("send grant_type, with code and code_verifier or with refresh_token")),
+        };
+        Ok(([(header::PRAGMA, "no-cache")], Json(tokens?)))
+    };
+    answer(&server, blocking(issue).await)
+}
+
+async fn revoke(
+    State(server): State<Shared>,
+    Extension(authority): Issuer,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Response {
+    let revoke = move || {
+        let (form, client) = read_form(&authority, &headers, &body)?;
+        authority.revoke(&client, &form.token.ok_or(OAuthError::InvalidRequest("send the token to revoke"))?)
+    };
+    answer(&server, blocking(revoke).await)
+}

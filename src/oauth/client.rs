@@ -1,0 +1,93 @@
+//! Registered clients. All that is known of one is its own word.
+
+use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use super::OAuthError;
+use crate::{
+    hash::ContentHash,
+    secret,
+    text::{first_chars, printable},
+    web,
+};
+
+const MAX_NAME_CHARS: usize = 60;
+const MAX_REDIRECT_URIS: usize = 10;
+const MAX_REDIRECT_BYTES: usize = 1000;
+
+/// The part of RFC 7591's metadata that matters here.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Registration {
+    pub client_name: Option<String>,
+    pub redirect_uris: Vec<String>,
+    pub token_endpoint_auth_method: Option<String>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Client {
+    pub id: String,
+    /// Without control characters.
+    pub name: String,
+    pub redirect_uris: Vec<String>,
+    pub registered_at: Timestamp,
+    secret_hash: Option<ContentHash>,
+}
+
+impl Client {
+    pub(super) fn new(registration: Registration, now: Timestamp) -> Result<(Self, Option<String>), OAuthError> {
+        let Registration { client_name, redirect_uris, token_endpoint_auth_method } = registration;
+        if !(1..=MAX_REDIRECT_URIS).contains(&redirect_uris.len())
+            || redirect_uris.iter().any(|uri| redirect(uri).is_none())
+        {
+            return Err(OAuthError::InvalidRedirectUri);
+        }
+        let secret = match token_endpoint_auth_method.as_deref() {
+            None | Some("none") => None,
+            Some("client_secret_post" | "client_secret_basic") => Some(secret::generate()),
+            Some(_) => {
+                return Err(OAuthError::InvalidClientMetadata(
+                    "token_endpoint_auth_method must be none, client_secret_post or client_secret_basic",
+                ));
+            }
+        };
+        let name = client_name.as_deref().map(str::trim).filter(|name| !name.is_empty()).unwrap_or("Unnamed client");
+        let name = first_chars(&printable(name), MAX_NAME_CHARS).to_owned();
+        let id = secret::generate()[..32].to_owned();
+        Ok((
+            Self { id, name, redirect_uris, registered_at: now, secret_hash: secret.as_ref().map(ContentHash::of) },
+            secret,
+        ))
+    }
+
+    pub fn check_secret(self, given: Option<&str>) -> Result<Self, OAuthError> {
+        let is_right = self.secret_hash.is_none_or(|hash| given.map(ContentHash::of) == Some(hash));
+        is_right.then_some(self).ok_or(OAuthError::InvalidClient)
+    }
+
+    /// The match is exact, but a program on the user's computer gets whatever port is free.
+    pub fn redirect_to(&self, uri: &str) -> Option<Url> {
+        let portless = |uri: &str| {
+            let mut url = redirect(uri).filter(|url| url.scheme() == "http")?;
+            url.set_port(None).ok().map(|()| url)
+        };
+        let is_same =
+            |known: &String| known == uri || portless(known).is_some_and(|known| Some(known) == portless(uri));
+        redirect(uri).filter(|_| self.redirect_uris.iter().any(is_same))
+    }
+}
+
+fn redirect(uri: &str) -> Option<Url> {
+    let url = Url::parse(uri).ok().filter(|_| {
+        uri.len() <= MAX_REDIRECT_BYTES && !uri.contains(|character| character <= ' ' || character == '\\')
+    })?;
+    let is_private = url.scheme() == "https" || (url.scheme() == "http" && web::is_loopback(&url));
+    (is_private && url.fragment().is_none() && url.username().is_empty() && url.password().is_none()).then_some(url)
+}
+
+/// PKCE's S256.
+pub(super) fn challenge(verifier: &str) -> String {
+    BASE64_URL_SAFE_NO_PAD.encode(ContentHash::of(verifier).as_bytes())
+}

@@ -1,0 +1,170 @@
+//! The authorization server's rules and memory. Knows nothing of HTTP. Each method is told the time, and may block.
+
+mod client;
+mod pairing;
+mod store;
+#[cfg(test)]
+mod tests;
+mod tokens;
+
+use std::{collections::VecDeque, path::PathBuf};
+
+pub use client::{Client, Registration};
+use jiff::{SignedDuration, Timestamp};
+pub use pairing::PAIRING_TIME;
+use parking_lot::Mutex;
+pub use store::{Store, StoreError};
+pub use tokens::{Grant, Tokens};
+
+use crate::{access::Level, hash::ContentHash, secret};
+
+/// Anyone can register, so these stay in memory, apart from the approved ones.
+const MAX_UNAPPROVED_CLIENTS: usize = 1000;
+const UNAPPROVED_TIME: SignedDuration = SignedDuration::from_hours(24);
+const CODE_TIME: SignedDuration = SignedDuration::from_mins(2);
+
+/// Displays as the error's description; the variant's name is its OAuth code.
+#[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum OAuthError {
+    #[error("{0}")]
+    InvalidRequest(&'static str),
+    #[error("the client is unknown or its secret is wrong; remove the connector and add it again")]
+    InvalidClient,
+    #[error("{0}; sign in again")]
+    InvalidGrant(&'static str),
+    #[error("the resource must be this server's /mcp URL")]
+    InvalidTarget,
+    #[error("only authorization_code and refresh_token are supported")]
+    UnsupportedGrantType,
+    #[error("response_type must be code")]
+    UnsupportedResponseType,
+    #[error("give 1 to 10 redirect URIs, each https or http on loopback, without a fragment and within 1000 bytes")]
+    InvalidRedirectUri,
+    #[error("{0}")]
+    InvalidClientMetadata(&'static str),
+    #[error("{0}")]
+    AccessDenied(&'static str),
+    /// The cause names a path on this computer, so it is only logged.
+    #[error("the server cannot read or save its connections; see its log")]
+    ServerError(#[from] StoreError),
+}
+
+pub struct Authority {
+    pub issuer: String,
+    pub store: Store,
+    unapproved: Mutex<VecDeque<Client>>,
+    codes: Mutex<Vec<Code>>,
+}
+
+/// What the owner has agreed to.
+#[derive(Clone)]
+pub struct Consent {
+    pub client: Client,
+    pub redirect_uri: String,
+    pub code_challenge: String,
+    pub level: Level,
+    pub workspaces: Vec<PathBuf>,
+}
+
+struct Code {
+    hash: ContentHash,
+    expires_at: Timestamp,
+    /// Gone once the code has been presented.
+    consent: Option<Consent>,
+    connection_id: Option<String>,
+}
+
+impl Authority {
+    pub fn new(issuer: String, store: Store) -> Self {
+        Self { issuer, store, unapproved: Mutex::default(), codes: Mutex::default() }
+    }
+
+    pub fn resource(&self) -> String {
+        format!("{}/mcp", self.issuer)
+    }
+
+    /// Clients name the endpoint or just its origin.
+    pub fn check_resource(&self, named: Option<&str>) -> Result<(), OAuthError> {
+        let is_ours = |named: &str| {
+            url::Url::parse(named).is_ok_and(|url| {
+                [&self.issuer, &self.resource()].iter().any(|own| *own == url.as_str().trim_end_matches('/'))
+            })
+        };
+        named.is_none_or(is_ours).then_some(()).ok_or(OAuthError::InvalidTarget)
+    }
+
+    /// The client, and its secret if it asked for one.
+    pub fn register(&self, registration: Registration, now: Timestamp) -> Result<(Client, Option<String>), OAuthError> {
+        let (client, secret) = Client::new(registration, now)?;
+        let mut unapproved = self.unapproved.lock();
+        if unapproved.len() == MAX_UNAPPROVED_CLIENTS {
+            unapproved.pop_front();
+        }
+        unapproved.push_back(client.clone());
+        Ok((client, secret))
+    }
+
+    pub fn client(&self, id: &str, now: Timestamp) -> Result<Client, OAuthError> {
+        let approved = self.store.read()?.clients.iter().find(|client| client.id == id).cloned();
+        let unapproved = || {
+            self.unapproved
+                .lock()
+                .iter()
+                .find(|client| client.id == id && now < client.registered_at + UNAPPROVED_TIME)
+                .cloned()
+        };
+        approved.or_else(unapproved).ok_or(OAuthError::InvalidClient)
+    }
+
+    /// Spends the pairing code, and returns an authorization code.
+    pub fn approve(&self, consent: Consent, pairing_code: &str, now: Timestamp) -> Result<String, OAuthError> {
+        self.store
+            .update(|state| state.spend_pairing(pairing_code, now).map(|()| state.remember(&consent.client)))??;
+        let (code, mut codes) = (secret::generate(), self.codes.lock());
+        codes.retain(|code| now < code.expires_at);
+        codes.push(Code {
+            hash: ContentHash::of(&code),
+            expires_at: now + CODE_TIME,
+            consent: Some(consent),
+            connection_id: None,
+        });
+        Ok(code)
+    }
+
+    pub fn exchange(
+        &self,
+        client: &Client,
+        code: &str,
+        redirect_uri: Option<&str>,
+        verifier: &str,
+        now: Timestamp,
+    ) -> Result<Tokens, OAuthError> {
+        let (mut codes, hash) = (self.codes.lock(), ContentHash::of(code));
+        let code = codes.iter_mut().find(|code| code.hash == hash && now < code.expires_at);
+        let code = code.ok_or(OAuthError::InvalidGrant("the code is unknown or has expired"))?;
+        let Some(consent) = code.consent.take() else {
+            // Someone else has seen it, so what it bought is not safe either.
+            self.store.update(|state| state.grants.retain(|grant| Some(&grant.id) != code.connection_id.as_ref()))?;
+            return Err(OAuthError::InvalidGrant("the code was used before"));
+        };
+        let faults = [
+            (consent.client.id != client.id, "the code belongs to another client"),
+            (
+                redirect_uri.map_or(client.redirect_uris.len() > 1, |uri| uri != consent.redirect_uri),
+                "redirect_uri is not the one that was authorized",
+            ),
+            (
+                !(43..=128).contains(&verifier.len()) || client::challenge(verifier) != consent.code_challenge,
+                "code_verifier does not match",
+            ),
+        ];
+        if let Some((_, fault)) = faults.into_iter().find(|(found, _)| *found) {
+            return Err(OAuthError::InvalidGrant(fault));
+        }
+        let (grant, tokens) = Grant::new(consent, self.resource(), now);
+        code.connection_id = Some(grant.id.clone());
+        self.store.update(|state| state.add(grant, now))?;
+        Ok(tokens)
+    }
+}

@@ -1,0 +1,63 @@
+//! What depends on the clock. The rest is tested over HTTP.
+
+use tempfile::TempDir;
+
+use super::*;
+
+const VERIFIER: &str = "0123456789012345678901234567890123456789012";
+
+fn at(minutes: i64) -> Timestamp {
+    Timestamp::UNIX_EPOCH + SignedDuration::from_mins(minutes)
+}
+
+fn set_up() -> (TempDir, Authority, Consent) {
+    let folder = TempDir::new().unwrap();
+    let authority = Authority::new("https://a.example".into(), Store::in_folder(folder.path()));
+    let redirect_uri = "https://chat.example/back".to_owned();
+    let (client, _) = authority
+        .register(Registration { redirect_uris: vec![redirect_uri.clone()], ..Registration::default() }, at(0))
+        .unwrap();
+    (
+        folder,
+        authority,
+        Consent {
+            client,
+            redirect_uri,
+            code_challenge: client::challenge(VERIFIER),
+            level: Level::Read,
+            workspaces: Vec::new(),
+        },
+    )
+}
+
+#[test]
+fn each_secret_expires_on_time() {
+    let (_folder, authority, consent) = set_up();
+    let client = &consent.client;
+    assert_eq!([1439, 1440].map(|minutes| authority.client(&client.id, at(minutes)).is_ok()), [true, false]);
+    let approve = |minutes| authority.approve(consent.clone(), &authority.store.pair(at(0)).unwrap(), at(minutes));
+    assert!(approve(10).is_err());
+    let exchange = |minutes| authority.exchange(client, &approve(9).unwrap(), None, VERIFIER, at(minutes));
+    assert!(exchange(11).is_err());
+    let tokens = exchange(10).unwrap();
+    assert_eq!(
+        [69, 70].map(|minutes| authority.caller(tokens.access_token.as_bytes(), at(minutes)).unwrap().is_some()),
+        [true, false]
+    );
+    let last_use = 69 + 90 * 1440;
+    assert_eq!(
+        [last_use, last_use - 1].map(|minutes| authority.refresh(client, &tokens.refresh_token, at(minutes)).is_ok()),
+        [false, true]
+    );
+}
+
+#[test]
+fn asking_again_buys_a_stranger_no_more_guesses() {
+    let (_folder, authority, consent) = set_up();
+    let code = authority.store.pair_unless_pending(at(0)).unwrap().unwrap();
+    for guess in ["AAAA-AAAA"; 5].into_iter().chain([code.as_str()]) {
+        assert!(authority.approve(consent.clone(), guess, at(1)).is_err());
+        assert_eq!(authority.store.pair_unless_pending(at(9)).unwrap(), None);
+    }
+    assert!(authority.store.pair_unless_pending(at(10)).unwrap().is_some());
+}

@@ -1,0 +1,150 @@
+//! The console's guards and markup. `scripts/browser` drives it in a real browser.
+
+use crate::{
+    harness::*,
+    oauth::{App, FORM, encode, public_server, works},
+};
+
+const MARKUP: &str = "<img src=x onerror=alert(1)>";
+
+struct Browser<'a> {
+    server: &'a Server,
+    cookie: String,
+}
+
+impl<'a> Browser<'a> {
+    fn sign_in(server: &'a Server) -> Self {
+        let answer = server.send("POST", "/console/sign-in", &[FORM], &format!("token={TOKEN}"));
+        assert_has(answer.header("set-cookie"), &["HttpOnly", "SameSite=Strict", "Path=/console"]);
+        Self { server, cookie: answer.header("set-cookie").split(';').next().unwrap().to_owned() }
+    }
+
+    #[track_caller]
+    fn page(&self, path: &str) -> String {
+        let answer = self.server.send("GET", &format!("/console{path}"), &[("cookie", &self.cookie)], "");
+        assert_eq!(answer.status, 200, "{}", answer.body);
+        answer.body
+    }
+
+    fn post(&self, path: &str, form: Value, headers: &[(&str, &str)]) -> Answer {
+        let csrf = self.page("").split_once("name=\"csrf\" value=\"").unwrap().1[..64].to_owned();
+        self.server.send(
+            "POST",
+            &format!("/console{path}"),
+            &[&[FORM, ("cookie", &self.cookie)], headers].concat(),
+            &encode(with(json!({"csrf": csrf}), form)),
+        )
+    }
+}
+
+#[test]
+fn only_the_signed_in_owner_on_loopback_gets_in() {
+    let server = public_server();
+    let (browser, tokens) = (Browser::sign_in(&server), App::register(&server, json!({})).sign_in("full"));
+    let (cookie, oauth) = (("cookie", browser.cookie.as_str()), text(&tokens["access_token"]));
+    for path in ["/console", "/console/tasks", "/console/connections", "/console/sign-in?code=", "/console/sign-in"] {
+        let answer = server.send("GET", path, &[("authorization", &format!("Bearer {oauth}"))], "");
+        assert_eq!((answer.status, answer.body.contains("Sign in to the console")), (401, true), "{path}");
+        assert_eq!(server.send("GET", path, &[cookie, ("host", "tunnel.example")], "").status, 404);
+    }
+    assert_eq!(server.send("POST", "/console/sign-in", &[FORM], &format!("token={oauth}")).status, 401);
+    assert_eq!(
+        server.send("POST", "/console/sign-in", &[FORM, ("host", "tunnel.example")], &format!("token={TOKEN}")).status,
+        404
+    );
+    assert_eq!(server.send("POST", "/mcp", &[cookie], "").status, 401);
+    assert_has(
+        server.send("GET", "/console", &[cookie], "").header("content-security-policy"),
+        &["default-src 'none'", "script-src 'self';"],
+    );
+    assert!(!browser.page("").contains(TOKEN) && browser.post("", json!({}), &[]).body.contains(TOKEN));
+
+    let revoke = format!(
+        "/connections/{}/revoke",
+        text(&server.files.run(&["connections", "list", "--json"]).json()["connections"][0]["id"])
+    );
+    for (form, origin) in [
+        (json!({"csrf": null}), &*server.origin),
+        (json!({"csrf": "0"}), &server.origin),
+        (json!({}), "https://listed.example"),
+        (json!({}), "http://127.0.0.1:1"),
+    ] {
+        assert_eq!((browser.post(&revoke, form, &[("origin", origin)]).status, works(&server, &tokens)), (403, true));
+    }
+    assert_eq!((browser.post(&revoke, json!({}), &[]).status, works(&server, &tokens)), (303, false));
+    browser.post("/sign-out", json!({}), &[]);
+    assert_eq!(server.send("GET", "/console", &[cookie], "").status, 401);
+    assert_eq!(Server::with(json!({"console": false})).send("GET", "/console", &[], "").status, 404);
+}
+
+#[test]
+fn markup_from_anywhere_shows_as_text() {
+    let server = public_server();
+    let (browser, task_id) =
+        (Browser::sign_in(&server), server.call("start_task", json!({"title": MARKUP}))["task_id"].take());
+    let (task, path) = (format!("/tasks/{}", text(&task_id)), if cfg!(windows) { "&lt;img" } else { MARKUP });
+    server.call("write_file", json!({"task_id": task_id, "path": path, "content": MARKUP}));
+    server.attempt("read_file", json!({"task_id": task_id, "path": format!("no {MARKUP}")}));
+    let echo = format!("echo \"{MARKUP}\"");
+    let ran = server.call("run_command", with(shell(&echo, &echo), json!({"task_id": task_id})));
+    let diff =
+        server.call("finish_task", json!({"task_id": task_id, "summary": MARKUP}))["file_changes"][0]["diff_ref"]
+            .take();
+    server.post(&[("origin", MARKUP)], "");
+    App::register(&server, json!({"client_name": MARKUP})).sign_in("read");
+    let paths = [
+        "",
+        "/tasks",
+        "/connections",
+        &task,
+        &format!("{task}/processes/{}", text(&ran["process_id"])),
+        &format!("{task}/artifacts/{}", text(&diff)),
+    ];
+    for page in paths
+        .map(|path| browser.page(path))
+        .into_iter()
+        .chain([browser.post(&format!("{task}/undo"), json!({}), &[]).body])
+    {
+        assert!(page.contains("&#60;img src=x") && !page.contains("<img"), "{page}");
+    }
+}
+
+#[test]
+fn an_undo_is_previewed_recorded_and_checked_like_any_call() {
+    let mut server = Server::start();
+    let undo = format!(
+        "/tasks/{}/undo",
+        text(&server.call("write_file", json!({"path": "새 파일", "content": "x"}))["task_id"])
+    );
+    let post =
+        |server: &Server, confirmed| Browser::sign_in(server).post(&undo, json!({"confirmed": confirmed}), &[]).body;
+    assert_has(&post(&server, "false"), &["새 파일", "Nothing has changed yet"]);
+    server.kill();
+    server = Server::launch(&server.files, server.files.onputer().arg("--read-only"));
+    assert!(post(&server, "true").contains("read-only") && server.files.exists("새 파일"));
+    server.restart();
+    assert!(post(&server, "true").contains("Undone") && !server.files.exists("새 파일"));
+    let latest = server.call("list_tasks", json!({}))["tasks"][0].take();
+    assert_has(
+        &server.call("read_task", json!({"task_id": latest["task_id"]}))["connections"].to_string(),
+        &["Console"],
+    );
+}
+
+#[test]
+fn long_lists_and_outputs_come_a_part_at_a_time() {
+    let server = Server::start();
+    let browser = Browser::sign_in(&server);
+    server.files.write("long", format!("FIRST{}LAST", "가나다\n".repeat(100_000)));
+    let ran = server.call("run_command", shell("cat long", "type long"));
+    let process = format!("/tasks/{}/processes/{}", text(&ran["task_id"]), text(&ran["process_id"]));
+    for (query, part) in
+        [("", "LAST"), ("?offset=0", "FIRST"), ("?offset=6", ">나다\n"), ("?offset=99999999999", "Earlier")]
+    {
+        let page = browser.page(&format!("{process}{query}"));
+        assert!(page.contains(part) && page.len() < 80_000, "{query}");
+    }
+    (0..55).for_each(|_| drop(server.start_task()));
+    let rows = |query: &str| browser.page(&format!("/tasks{query}")).matches("<li").count() - 2;
+    assert_eq!(["", "?page=2", "?page=0", "?page=99"].map(rows), [50, 6, 50, 6]);
+}

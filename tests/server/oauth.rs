@@ -1,0 +1,368 @@
+//! Signing in, and what a connection may then do. Expiry is tested beside the code, where the clock can be set.
+
+use std::collections::BTreeMap;
+
+use url::Url;
+
+use crate::harness::*;
+
+const ISSUER: &str = "https://tunnel.example";
+const BACK: &str = "https://chat.example/back?kept=1";
+/// RFC 7636's own example.
+const VERIFIER: &str = "dBjftJeZ4CVP-mB92K27uhbUJU1p1r_wW1gFWFOEjXk";
+const CHALLENGE: &str = "E9Melhoa2OwvFrEMTJguCHaoeK1t8URWbuGJSstw-cM";
+pub const FORM: (&str, &str) = ("content-type", "application/x-www-form-urlencoded");
+
+pub fn public_server() -> Server {
+    Server::with(json!({"publicUrl": ISSUER, "allowedOrigins": ["https://listed.example"]}))
+}
+
+/// Null leaves a parameter out.
+pub fn encode(parameters: Value) -> String {
+    let pairs = parameters.as_object().unwrap().iter().filter_map(|(key, value)| Some((key, value.as_str()?)));
+    url::form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish()
+}
+
+fn returned(answer: &Answer) -> BTreeMap<String, String> {
+    assert_eq!(answer.status, 303, "{}", answer.body);
+    Url::parse(answer.header("location")).unwrap().query_pairs().into_owned().collect()
+}
+
+#[track_caller]
+fn assert_error(answer: Answer, code: &str) {
+    assert_eq!(
+        (answer.status, &answer.json()["error"]),
+        (if code == "invalid_client" { 401 } else { 400 }, &json!(code))
+    );
+}
+
+/// A registered client.
+pub struct App<'a> {
+    server: &'a Server,
+    registration: Value,
+}
+
+impl<'a> App<'a> {
+    pub fn register(server: &'a Server, metadata: Value) -> Self {
+        let answer = server.send(
+            "POST",
+            "/oauth/register",
+            &[],
+            &with(json!({"client_name": "Chat", "redirect_uris": [BACK]}), metadata).to_string(),
+        );
+        assert_eq!(answer.status, 201, "{}", answer.body);
+        Self { server, registration: answer.json() }
+    }
+
+    fn consent_path(&self, changes: Value) -> String {
+        let usual = json!({
+            "client_id": self.registration["client_id"], "redirect_uri": BACK, "response_type": "code", "state": "상태&=",
+            "code_challenge": CHALLENGE, "code_challenge_method": "S256", "resource": format!("{ISSUER}/mcp"),
+        });
+        format!("/oauth/authorize?{}", encode(with(usual, changes)))
+    }
+
+    fn consent_form(&self, access: &str) -> Value {
+        let code = self.server.files.run(&["connections", "pair", "--json"]).json()["code"].take();
+        json!({"decision": "allow", "access": access, "pairing_code": text(&code).to_lowercase(), "workspace": sha256(self.server.files.root.to_str().unwrap())})
+    }
+
+    fn consent(&self, form: Value, headers: &[(&str, &str)]) -> Answer {
+        self.server.send("POST", &self.consent_path(json!({})), &[&[FORM], headers].concat(), &encode(form))
+    }
+
+    fn code(&self, access: &str) -> String {
+        returned(&self.consent(self.consent_form(access), &[("origin", ISSUER)])).remove("code").unwrap()
+    }
+
+    fn post(&self, path: &str, form: Value) -> Answer {
+        self.server.send(
+            "POST",
+            path,
+            &[FORM],
+            &encode(with(json!({"client_id": self.registration["client_id"]}), form)),
+        )
+    }
+
+    fn exchange(&self, code: &str, changes: Value) -> Answer {
+        self.post("/oauth/token", with(json!({"grant_type": "authorization_code", "code": code, "code_verifier": VERIFIER, "redirect_uri": BACK}), changes))
+    }
+
+    pub fn sign_in(&self, access: &str) -> Value {
+        self.exchange(&self.code(access), json!({})).json()
+    }
+
+    fn refresh(&self, tokens: &Value) -> Answer {
+        self.post("/oauth/token", json!({"grant_type": "refresh_token", "refresh_token": tokens["refresh_token"]}))
+    }
+}
+
+pub fn client_of(server: &Server, tokens: &Value) -> Client {
+    Client::new(&server.origin, text(&tokens["access_token"]))
+}
+
+pub fn works(server: &Server, tokens: &Value) -> bool {
+    match client_of(server, tokens).post(&[], &Client::message("ping", json!({}))).status {
+        200 => true,
+        status => (assert_eq!(status, 401), false).1,
+    }
+}
+
+#[test]
+fn discovery_starts_from_a_401_and_never_from_the_host() {
+    let server = public_server();
+    let challenge = server.send("POST", "/mcp", &[], "").header("www-authenticate").to_owned();
+    assert_eq!(challenge, format!("Bearer resource_metadata=\"{ISSUER}/.well-known/oauth-protected-resource/mcp\""));
+    let get =
+        |path: &str| server.send("GET", &format!("/.well-known/{path}"), &[("x-forwarded-host", "evil.example")], "");
+    for path in ["oauth-protected-resource", "oauth-protected-resource/mcp"] {
+        assert_eq!(
+            pick(&get(path).json(), &["resource", "authorization_servers"]),
+            json!([format!("{ISSUER}/mcp"), [ISSUER]])
+        );
+    }
+    let keys = ["issuer", "token_endpoint", "code_challenge_methods_supported"];
+    assert_eq!(
+        pick(&get("oauth-authorization-server").json(), &keys),
+        json!([ISSUER, format!("{ISSUER}/oauth/token"), ["S256"]])
+    );
+    assert_eq!(get(&format!("oauth-protected-resource/mcp/{TOKEN}")).status, 404);
+    assert_eq!(server.call("server_status", json!({}))["access"], "full");
+    assert_eq!(Server::start().send("GET", "/.well-known/oauth-authorization-server", &[], "").status, 404);
+}
+
+#[test]
+fn a_connection_is_named_in_the_history_survives_a_restart_and_can_be_revoked() {
+    let mut server = public_server();
+    let app = App::register(&server, json!({}));
+    let answer = returned(&app.consent(app.consent_form("write"), &[]));
+    assert_eq!([&answer["iss"], &answer["state"], &answer["kept"]], [ISSUER, "상태&=", "1"]);
+    let tokens = app.exchange(&answer["code"], json!({"resource": format!("{ISSUER}/")})).json();
+    let written = client_of(&server, &tokens).call("write_file", json!({"path": "a", "content": tokens.to_string()}));
+    let (listed, log) = (
+        server.files.run(&["connections", "list", "--json"]).json()["connections"][0].take(),
+        server.log_once_it_has("write_file"),
+    );
+    assert_eq!(
+        pick(&listed, &["name", "redirect_host", "access", "workspaces"]),
+        json!(["Chat", "chat.example", "write", [server.files.root]])
+    );
+    assert_has(&log, &[&format!("by {} \"Chat\"", text(&listed["id"]))]);
+    let connections = server.call("read_task", json!({"task_id": written["task_id"]}))["connections"].take();
+    assert_eq!(connections, json!({text(&written["operation_id"]): {"id": listed["id"], "name": "Chat"}}));
+    for (path, bytes) in
+        Sandbox::files_in(&server.files.home.join(".onputer")).into_iter().chain([("log".into(), log.into())])
+    {
+        assert_eq!(String::from_utf8_lossy(&bytes).contains("onputer_"), path.ends_with(".undo"), "{path}");
+    }
+    server.restart();
+    assert!(works(&server, &tokens));
+    assert_eq!(server.send("POST", &format!("/mcp/{}", text(&tokens["access_token"])), &[], "").status, 401);
+    assert_eq!(server.files.run(&["connections", "revoke", text(&listed["id"])]).code, Some(0));
+    assert!(!works(&server, &tokens));
+    assert_eq!(server.files.run(&["connections", "revoke", text(&listed["id"])]).code, Some(1));
+}
+
+#[test]
+fn a_code_buys_tokens_once_and_only_as_it_was_given() {
+    let server = public_server();
+    let (app, other) = (App::register(&server, json!({})), App::register(&server, json!({})));
+    for (changes, code) in [
+        (json!({"code_verifier": CHALLENGE}), "invalid_grant"),
+        (json!({"code_verifier": null}), "invalid_request"),
+        (json!({"client_id": other.registration["client_id"]}), "invalid_grant"),
+        (json!({"client_id": "unknown"}), "invalid_client"),
+        (json!({"redirect_uri": "https://chat.example/back"}), "invalid_grant"),
+        (json!({"resource": "https://other.example/mcp"}), "invalid_target"),
+        (json!({"grant_type": "client_credentials"}), "unsupported_grant_type"),
+    ] {
+        assert_error(app.exchange(&app.code("read"), changes), code);
+    }
+    let code = app.code("read");
+    let tokens = app.exchange(&code, json!({})).json();
+    assert!(works(&server, &tokens));
+    assert_error(other.refresh(&tokens), "invalid_grant");
+    assert_error(app.exchange(&code, json!({})), "invalid_grant");
+    assert!(!works(&server, &tokens));
+    let confidential = App::register(&server, json!({"token_endpoint_auth_method": "client_secret_post"}));
+    let code = confidential.code("read");
+    assert_error(confidential.exchange(&code, json!({})), "invalid_client");
+    assert_eq!(
+        confidential.exchange(&code, json!({"client_secret": confidential.registration["client_secret"]})).status,
+        200
+    );
+}
+
+#[test]
+fn a_lost_refresh_can_be_repeated_but_a_replayed_one_ends_the_connection() {
+    let server = public_server();
+    let app = App::register(&server, json!({}));
+    for uses_access_token in [true, false] {
+        let first = app.sign_in("read");
+        assert_eq!(app.refresh(&first).status, 200);
+        assert!(works(&server, &first));
+        let mut latest = app.refresh(&first).json();
+        if uses_access_token {
+            assert!(works(&server, &latest))
+        } else {
+            latest = app.refresh(&latest).json()
+        }
+        assert_error(app.refresh(&first), "invalid_grant");
+        assert!(!works(&server, &latest));
+        assert_error(app.refresh(&latest), "invalid_grant");
+    }
+    for kind in ["access_token", "refresh_token"] {
+        let tokens = app.sign_in("read");
+        assert_eq!(
+            (app.post("/oauth/revoke", json!({"token": tokens[kind]})).status, works(&server, &tokens)),
+            (200, false)
+        );
+    }
+}
+
+#[test]
+fn a_bad_authorization_request_goes_back_only_to_a_registered_redirect() {
+    let server = public_server();
+    let app = App::register(&server, json!({"redirect_uris": [BACK, "http://127.0.0.1/cb"]}));
+    let ask = |changes| server.send("GET", &app.consent_path(changes), &[], "");
+    assert_eq!(ask(json!({"redirect_uri": "http://127.0.0.1:5555/cb"})).status, 200);
+    for uri in [
+        "https://chat.example/back",
+        "https://chat.example:444/back?kept=1",
+        "http://127.0.0.1/other",
+        "https://evil.example/",
+    ] {
+        assert_eq!(ask(json!({"redirect_uri": uri})).status, 400, "{uri}");
+    }
+    assert_eq!(ask(json!({"client_id": "unknown"})).status, 400);
+    for (answer, error) in [
+        (ask(json!({"code_challenge_method": "plain"})), "invalid_request"),
+        (ask(json!({"code_challenge": null})), "invalid_request"),
+        (ask(json!({"response_type": "token"})), "unsupported_response_type"),
+        (ask(json!({"resource": "https://tunnel.example.evil.example/mcp"})), "invalid_target"),
+        (app.consent(json!({"decision": "deny", "access": "read"}), &[]), "access_denied"),
+    ] {
+        assert_eq!([&returned(&answer)["error"], &returned(&answer)["iss"]], [error, ISSUER]);
+    }
+    for uri in
+        ["http://chat.example/cb", "javascript:alert(1)", "https://a.example/#x", "https://good.example@evil.example/"]
+    {
+        assert_error(
+            server.send("POST", "/oauth/register", &[], &json!({"redirect_uris": [uri]}).to_string()),
+            "invalid_redirect_uri",
+        );
+    }
+}
+
+#[test]
+fn consent_needs_the_pairing_code_and_our_own_page() {
+    let server = public_server();
+    let app = App::register(&server, json!({"client_name": "<script>alert(1)</script>\u{1b}[2J"}));
+    let page = server.send("GET", &app.consent_path(json!({})), &[], "");
+    assert_has(&page.body, &["&#60;script&#62;", "chat.example", "작업 폴더"]);
+    assert!(!page.body.contains("<script") && !page.body.contains(server.files.home.to_str().unwrap()));
+    assert_eq!(
+        (page.header("x-frame-options"), page.header("content-security-policy").contains("frame-ancestors 'none'")),
+        ("DENY", true)
+    );
+    assert_eq!(server.send("GET", &app.consent_path(json!({})), &[("sec-fetch-dest", "iframe")], "").status, 403);
+    let form = app.consent_form("full");
+    for header in
+        [("origin", "https://evil.example"), ("origin", "https://listed.example"), ("sec-fetch-site", "cross-site")]
+    {
+        assert_eq!(app.consent(form.clone(), &[header]).status, 403);
+    }
+    assert_eq!(app.consent(with(form.clone(), json!({"workspace": null})), &[]).status, 400);
+    assert_eq!([app.consent(form.clone(), &[]).status, app.consent(form, &[]).status], [303, 403]);
+    let form = app.consent_form("full");
+    (0..5).for_each(|_| {
+        assert_eq!(app.consent(with(form.clone(), json!({"pairing_code": "AAAA-AAAA"})), &[]).status, 403)
+    });
+    assert_has(&app.consent(form, &[]).body, &["connections pair"]);
+    client_of(&server, &app.sign_in("read")).call("list_files", json!({}));
+    let shown = server.files.run(&["connections", "list"]).stdout + &server.log_once_it_has("list_files");
+    assert!(shown.contains(r"\u{1b}[2J") && !shown.contains('\u{1b}'), "{shown}");
+}
+
+#[test]
+fn a_flood_of_registrations_evicts_no_approved_connection() {
+    let server = public_server();
+    let (approved, waiting) = (App::register(&server, json!({})), App::register(&server, json!({})));
+    let tokens = approved.sign_in("read");
+    (0..1000).for_each(|_| drop(App::register(&server, json!({}))));
+    assert_eq!(server.send("GET", &waiting.consent_path(json!({})), &[], "").status, 400);
+    assert!(works(&server, &approved.refresh(&tokens).json()) && works(&server, &approved.sign_in("read")));
+}
+
+#[test]
+fn a_grant_follows_its_folder_and_is_bound_to_the_public_url() {
+    let mut server = public_server();
+    let tokens = App::register(&server, json!({})).sign_in("full");
+    server.files.configure(json!({"publicUrl": ISSUER, "roots": ["~", server.files.root], "readOnly": true}));
+    server.restart();
+    let client = client_of(&server, &tokens);
+    assert_eq!(column(&client.call("list_workspaces", json!({}))["workspaces"], "id"), json!([1]));
+    client.refuses("write_file", json!({"workspace": 1, "path": "a", "content": ""}), "not_permitted");
+    server.files.configure(json!({"publicUrl": "https://other.example"}));
+    server.restart();
+    assert!(!works(&server, &tokens));
+}
+
+#[test]
+fn every_tool_has_its_access_level_and_stays_in_the_granted_workspaces() {
+    const NEEDS: [(&str, &str); 3] = [
+        (
+            "read",
+            "server_status list_workspaces open_workspace read_instructions list_files read_file search_files inspect_project search_code \
+          analyze_changes list_skills read_skill git_changes git_history start_task finish_task list_tasks read_task read_artifact list_processes \
+          repository_list repository_show pull_request_list pull_request_show pull_request_diff pull_request_mergeability check_task_list \
+          check_status check_log check_cycle_list check_config_show",
+        ),
+        ("write", "apply_patch write_file edit_file undo_changes"),
+        (
+            "full",
+            "run_command read_process stop_process pull_request_create pull_request_edit pull_request_review pull_request_review_request \
+          pull_request_review_skip pull_request_close pull_request_reopen pull_request_merge check_task_create check_cycle_reserve check_run",
+        ),
+    ];
+    let files = Sandbox::empty();
+    files.write("../other/a", "");
+    // The entries are faulty, so their tools are all there but reach no server.
+    let entries = [&files.root, &files.home.join("other")]
+        .map(|root| json!({"root": root, "server": "none", "credentialFile": "none"}));
+    files.configure(json!({"publicUrl": ISSUER, "roots": [files.root, "~/other"], "owngit": entries}));
+    let server = Server::on(&files);
+    let (app, tools) =
+        (App::register(&server, json!({})), server.rpc("tools/list", json!({}))["result"]["tools"].take());
+    for (rank, (level, _)) in NEEDS.iter().enumerate() {
+        let client = client_of(&server, &app.sign_in(level));
+        let listed = client.tool_names();
+        assert_eq!(column(&client.call("server_status", json!({}))["owngit"], "workspace"), json!([0]));
+        for tool in tools.as_array().unwrap() {
+            let (name, schema) = (text(&tool["name"]), &tool["inputSchema"]);
+            let needed = NEEDS
+                .iter()
+                .position(|(_, names)| names.split(' ').any(|known| known == name))
+                .unwrap_or_else(|| panic!("add {name} to the table"));
+            let plausible = |key: &Value| match &schema["properties"][text(key)] {
+                property if property["type"] == "integer" => (text(key).to_owned(), json!(1)),
+                property if property["format"] == "uuid" => (text(key).to_owned(), json!(uuid::Uuid::nil())),
+                property => {
+                    (text(key).to_owned(), property["enum"].get(0).cloned().unwrap_or_else(|| "0".repeat(64).into()))
+                }
+            };
+            let arguments: Value = schema["required"].as_array().into_iter().flatten().map(plausible).collect();
+            let is_refused = |workspace| {
+                client.attempt(name, with(arguments.clone(), json!({"workspace": workspace}))).unwrap()["error"]["code"]
+                    == "not_permitted"
+            };
+            let (is_allowed, has_workspace) = (needed <= rank, schema["properties"].get("workspace").is_some());
+            assert_eq!(
+                [listed.contains(&name.to_owned()), !is_refused(0), !is_refused(1)],
+                [is_allowed, is_allowed, !has_workspace],
+                "{name} at {level}"
+            );
+        }
+    }
+    assert_eq!(server.call("list_tasks", json!({"workspace": 1}))["total"], 0);
+}

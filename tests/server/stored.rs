@@ -1,0 +1,61 @@
+//! What earlier versions stored must open, whole. The fixtures are never rewritten; a new format adds one.
+
+use std::{fs, path::Path};
+
+use crate::harness::*;
+
+/// The fixtures were written for this root, since a task's hashes cover its workspace's path.
+const ROOT: &str = "/tmp/onputer-fixture";
+
+fn restore(fixture: &str, into: &Path) {
+    for (path, bytes) in Sandbox::files_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(fixture))
+    {
+        fs::create_dir_all(into.join(&path).parent().unwrap()).unwrap();
+        fs::write(into.join(path), bytes).unwrap();
+    }
+}
+
+#[test]
+fn the_history_of_onputer_0_3_verifies_and_stays_unchanged() {
+    let files = Sandbox::new();
+    files.configure(json!({"historyRetentionDays": 0}));
+    restore("history-0.3", &files.history());
+    let (before, _server) = (Sandbox::files_in(&files.history()), Server::on(&files));
+    assert_eq!(
+        pick(&files.run(&["history", "verify", "--json"]).json(), &["tasks", "events", "artifacts", "damaged"]),
+        json!([1, 8, 2, []])
+    );
+    assert_eq!(
+        pick(&files.run(&["history", "show", "1111", "--json"]).json(), &["title", "status", "summary"]),
+        json!(["확인 \"a\"", "completed", "ok\n"])
+    );
+    assert_eq!(Sandbox::files_in(&files.history()), before);
+}
+
+#[test]
+fn a_store_of_onputer_0_4_opens_with_its_originals_keys_and_connections() {
+    let files = Sandbox::empty();
+    restore("store-0.4/state", files.config().parent().unwrap());
+    assert_eq!(pick(&files.run(&["history", "verify", "--json"]).json(), &["tasks", "damaged"]), json!([2, []]));
+    require!(cfg!(target_os = "linux"), "the fixture's root");
+    let _ = fs::remove_dir_all(ROOT);
+    restore("store-0.4/workspace", Path::new(ROOT));
+    let (server, known) =
+        (Server::on(&files), serde_json::from_str::<Value>(include_str!("../fixtures/store-0.4/known.json")).unwrap());
+    let task = server.call("read_task", json!({"task_id": known["task_id"], "limit": 50}));
+    assert_has(&task["connections"].to_string(), &["채팅"]);
+    assert!(
+        text(&server.call("read_process", json!({"process_id": task["processes"][0]["process_id"]}))["tail"])
+            .ends_with("끝\n")
+    );
+    assert_eq!(server.call("list_tasks", json!({}))["tasks"][0]["rollbacks"][0]["restored"], json!(["cut short"]));
+    assert_eq!(server.call("apply_patch", known["keyed_call"].clone())["replayed"], true);
+    server.call("undo_changes", json!({"target_task_id": known["task_id"]}));
+    assert_eq!(Sandbox::files_in(Path::new(ROOT)), Tree::from([("한글.txt".to_owned(), utf16("하나\r\n"))]));
+    let refresh = crate::oauth::encode(
+        json!({"grant_type": "refresh_token", "client_id": known["client_id"], "refresh_token": known["refresh_token"]}),
+    );
+    let tokens = server.send("POST", "/oauth/token", &[crate::oauth::FORM], &refresh).json();
+    assert_eq!(crate::oauth::client_of(&server, &tokens).call("server_status", json!({}))["access"], "full");
+    fs::remove_dir_all(ROOT).unwrap();
+}
