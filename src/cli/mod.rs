@@ -130,7 +130,7 @@ fn config_path(flag: Option<PathBuf>) -> Result<PathBuf, Failure> {
 fn existing(file: &ConfigFile) -> Result<Config, Failure> {
     if !file.exists() {
         return Err(file
-            .error("does not exist; start onputer once to create it, or name another with --config".into())
+            .error("does not exist; start onputer once to create it. If you start it with a launcher, give this command to the launcher too; or use --config".into())
             .into());
     }
     Ok(file.check()?)

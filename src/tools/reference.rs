@@ -4,7 +4,10 @@ use std::{fmt::Write, fs};
 
 use serde_json::Value;
 
-use super::{Entry, registry::TOOLS};
+use super::{
+    Entry,
+    registry::{OWNGIT_TOOLS, TOOLS},
+};
 
 const MARKER: &str = "<!-- Generated from the code below this line: UPDATE_DOCS=1 cargo test reference -->\n";
 
@@ -34,7 +37,10 @@ fn describe(tool: &Entry) -> String {
         }
         text.push('\n');
     }
-    text + &format!("Result: `{}`\n", shape(&tool.output_schema.clone().into()))
+    match tool.kind.is_owngit() {
+        true => text.trim_end().to_owned() + "\n",
+        false => text + &format!("Result: `{}`\n", shape(&tool.output_schema.clone().into())),
+    }
 }
 
 fn kind(schema: &Value) -> String {
@@ -75,7 +81,12 @@ fn the_tool_reference_matches_the_code() {
     let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/tools.md");
     let written = fs::read_to_string(path).unwrap().replace("\r\n", "\n");
     let (manual, _) = written.split_once(MARKER).unwrap();
-    let expected = [manual, MARKER].concat() + &TOOLS.iter().map(describe).collect::<String>();
+    let expected = {
+        let [own, owngit] = [&TOOLS, &OWNGIT_TOOLS].map(|tools| tools.iter().map(describe).collect::<String>());
+        format!(
+            "{manual}{MARKER}\n## Reference\n{own}\n## OwnGit tools\n\nResults are the [OwnGit](owngit.md) server's own objects.\n{owngit}"
+        )
+    };
     if std::env::var_os("UPDATE_DOCS").is_some() {
         return fs::write(path, expected).unwrap();
     }
