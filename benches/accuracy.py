@@ -107,7 +107,9 @@ def python_imports(root: Path) -> tuple[list[str], set[Fact]]:
 
 def ctags(root: Path, paths: list[str], language: str, kinds: str) -> set[Fact]:
     command = ["ctags", "--output-format=json", "--fields=+nK", "--extras=-{anonymous}", f"--language-force={language}"]
-    output = subprocess.run([*command, "-L", "-"], cwd=root, input="\n".join(paths).encode(), capture_output=True, check=True)
+    output = subprocess.run(
+        [*command, "-L", "-"], cwd=root, input="\n".join(paths).encode(), capture_output=True, check=True
+    )
     return facts(tag for tag in map(json.loads, output.stdout.splitlines()) if tag.get("kind") in kinds.split())
 
 
@@ -151,7 +153,9 @@ def main() -> None:
         with serve([root]) as client:
             found, expected = compare(check, root, client)
         shared = len(found & expected)
-        print(f"| {check} | {root.name} | {len(expected):,} | {shared / len(expected):.2%} | {shared / len(found):.2%} |")
+        print(
+            f"| {check} | {root.name} | {len(expected):,} | {shared / len(expected):.2%} | {shared / len(found):.2%} |"
+        )
         for label, differences in [("missed", sorted(expected - found)), ("extra", sorted(found - expected))]:
             step = len(differences) // max(options.differences, 1) + 1
             for path, line, name in differences[::step][: options.differences]:

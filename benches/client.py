@@ -1,8 +1,8 @@
-"""The release binary on a scratch config, and a client for it."""
+"""The release binary on a scratch config, and clients that cost little beside the servers they measure."""
 
-import http.client
 import json
 import os
+import socket
 import subprocess
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -11,30 +11,86 @@ from pathlib import Path
 from typing import Any
 
 Json = dict[str, Any]
+TOKEN = "benchmark-token-0123456789abcdef0123456789"
+
+
+class ToolError(Exception):
+    pass
+
+
+def message(method: str, params: Json) -> bytes:
+    return json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).encode()
 
 
 class Client:
-    def __init__(self, address: str, token: str) -> None:
-        self.connection = http.client.HTTPConnection(address)
-        self.token = token
+    """One kept HTTP connection."""
+
+    def __init__(self, port: int, pid: int) -> None:
+        self.port, self.pid = port, pid
+        self.socket = socket.create_connection(("127.0.0.1", port), timeout=120)
+        self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self.reader = self.socket.makefile("rb")
+
+    def another(self) -> "Client":
+        return Client(self.port, self.pid)
+
+    def close(self) -> None:
+        self.reader.close()
+        self.socket.close()
+
+    @staticmethod
+    def request(line: str, body: bytes = b"", header: str = "Content-Type: application/json") -> bytes:
+        return f"{line} HTTP/1.1\r\nHost: localhost\r\n{header}\r\nContent-Length: {len(body)}\r\n\r\n".encode() + body
+
+    @classmethod
+    def tool_request(cls, tool: str, **arguments: object) -> bytes:
+        return cls.request(f"POST /mcp/{TOKEN}", message("tools/call", {"name": tool, "arguments": arguments}))
+
+    def receive(self) -> tuple[bytes, bytes]:
+        """The head and the body."""
+        head = b"".join(iter(lambda: self.reader.readline() or self.fail(), b"\r\n"))
+        return head, self.reader.read(int(head.partition(b"content-length: ")[2].split()[0]))
+
+    def fail(self) -> bytes:
+        raise ConnectionError("the server closed the connection")
+
+    def exchange(self, request: bytes) -> tuple[bytes, bytes]:
+        self.socket.sendall(request)
+        return self.receive()
 
     def call(self, tool: str, **arguments: object) -> Json:
-        message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}}
-        self.connection.request("POST", f"/mcp/{self.token}", json.dumps(message), {"Content-Type": "application/json"})
-        result: Json = json.load(self.connection.getresponse())["result"]["structuredContent"]
+        result: Json = json.loads(self.exchange(self.tool_request(tool, **arguments))[1])["result"]["structuredContent"]
         if "error" in result:
-            raise RuntimeError(f"{tool} {arguments}: {result['error']}")
+            raise ToolError(result["error"]["code"], result["error"]["message"])
         return result
 
 
+def status(pid: int, key: str) -> int:
+    """A number from Linux's account of a process."""
+    return int(Path(f"/proc/{pid}/status").read_text().partition(f"\n{key}:")[2].split()[0])
+
+
 @contextmanager
-def serve(roots: Sequence[Path]) -> Iterator[Client]:
-    with tempfile.TemporaryDirectory() as home:
-        config = Path(home, "config.json")
-        command = [os.environ["ONPUTER"], "--config", str(config), "--port", "0", *(f"--root={root}" for root in roots)]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
-            try:
-                ready = next(line for line in server.stdout or [] if "ready at" in line)
-                yield Client(ready.split("/")[2], json.loads(config.read_text())["token"])
-            finally:
-                server.terminate()
+def scratch() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder)
+
+
+@contextmanager
+def serve_in(home: Path, roots: Sequence[Path], **settings: object) -> Iterator[Client]:
+    """The config, the history and the log are in `home`."""
+    config = home / "config.json"
+    config.write_text(json.dumps({"roots": [str(root) for root in roots], "port": 0, "token": TOKEN, **settings}))
+    command = [os.environ["ONPUTER"], "--config", str(config), "--no-prompt"]
+    with (home / "log").open("w") as log, subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log) as server:
+        try:
+            ready = next(line for line in server.stdout or [] if b"ready at" in line)
+            yield Client(int(ready.split(b":")[2].split(b"/")[0]), server.pid)
+        finally:
+            server.terminate()
+
+
+@contextmanager
+def serve(roots: Sequence[Path], **settings: object) -> Iterator[Client]:
+    with scratch() as home, serve_in(home, roots, **settings) as client:
+        yield client

@@ -242,3 +242,49 @@ fn a_disk_that_fills_at_any_point_never_leaves_an_unrecorded_effect() {
     assert_eq!(Vec::from_iter(codes), ["history_unavailable", "ok", "outcome_not_recorded"]);
     assert_eq!(files.run(&["history", "verify"]).code, Some(0));
 }
+
+#[test]
+fn planted_secrets_reach_no_event_and_no_artifact() {
+    // `#` is the part that must not be stored, made here so that no scanner takes this file for a leak.
+    const SHAPES: [&str; 22] = [
+        "ghp_#",
+        "github_pat_#",
+        "glpat-#",
+        "sk-ant-api03-#",
+        "sk-proj-#",
+        "sk_live_#",
+        "xoxb-#",
+        "AKIA#",
+        "AIza#",
+        "npm_#",
+        "pypi-Ag#",
+        "hf_#",
+        "SG.#.#",
+        "eyJ#.eyJ#.#",
+        "https://hooks.slack.com/services/#",
+        "postgres://app:#@db/x",
+        "Authorization: Bearer #",
+        "DB_PASSWORD=#",
+        "{\"client_secret\": \"#\"}",
+        "AccountKey=#;",
+        "aws_secret_access_key = #",
+        "-----BEGIN OPENSSH PRIVATE KEY-----\n#\n#\n-----END OPENSSH PRIVATE KEY-----",
+    ];
+    let (server, body) = (Server::with(json!({"undo": false})), "Q7ZX".repeat(9));
+    for (index, secret) in SHAPES.iter().map(|shape| shape.replace('#', &body)).enumerate() {
+        let (task_id, path) =
+            (server.call("start_task", json!({"title": secret}))["task_id"].take(), index.to_string());
+        server.call("write_file", json!({"task_id": task_id, "path": path, "content": secret}));
+        assert_has(text(&server.call("read_file", json!({"task_id": task_id, "path": path}))["content"]), &[&body]);
+        server.call(
+            "run_command",
+            with(shell(&format!("cat {path}; : '{secret}'"), &format!("type {path}")), json!({"task_id": task_id})),
+        );
+        server.call("finish_task", json!({"task_id": task_id, "summary": secret}));
+    }
+    for (path, bytes) in
+        Sandbox::files_in(&server.files.history()).into_iter().chain([("log".into(), server.log().into())])
+    {
+        assert!(!String::from_utf8_lossy(&bytes).contains("Q7ZX"), "{path}: {}", String::from_utf8_lossy(&bytes));
+    }
+}

@@ -1,0 +1,12 @@
+"""Runs one part of the benchmark. Run it through `benches/run`."""
+
+import sys
+from pathlib import Path
+
+import peers
+import scale
+import soak
+
+PARTS = {"peers": peers.run, "code": scale.code, "history": scale.history, "soak": soak.run}
+
+PARTS[sys.argv[1]](Path(sys.argv[2]))

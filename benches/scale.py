@@ -1,0 +1,118 @@
+"""How time and memory grow: with the code, and with the history."""
+
+import hashlib
+import json
+import shutil
+import subprocess
+import time
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from client import TOKEN, Client, scratch, serve, serve_in, status
+from measure import number, row, spread, table, timed, times
+
+SOURCE = {".py", ".ts", ".js", ".mjs", ".cjs"}
+
+
+def peak(client: Client) -> str:
+    return f"{status(client.pid, 'VmHWM') // 1024} MiB"
+
+
+def code(corpus: Path) -> None:
+    table(
+        "Ten copies of the corpus",
+        "Copies",
+        "Rare literal",
+        "First lookup",
+        "First inspection",
+        "A read meanwhile",
+        "Later inspection",
+        "Peak",
+    )
+    with scratch() as root, ThreadPoolExecutor() as pool:
+        for count in [1, 10]:
+            for copy in range(len(list(root.iterdir())), count):
+                subprocess.run(["cp", "-r", corpus, root / str(copy)], check=True)
+            with serve([root]) as client:
+                search = times(lambda: client.call("search_files", query="class QuerySet("), 5)
+                lookup, found = timed(lambda: client.call("search_code", query="QuerySet"))
+                assert found["total"] == count
+
+                def inspect(client: Client = client) -> int:
+                    is_late = "Time ran short" in str(client.call("inspect_project")["coverage"]["warnings"])
+                    return 1 + (inspect(client) if is_late else 0)
+
+                first, other, reads = pool.submit(timed, inspect), client.another(), []
+                while not first.done():
+                    reads += times(partial(other.call, "read_file", path="0/rxjs/README.md"), 1)
+                    time.sleep(0.02)
+                duration, calls = first.result()
+                cells = [
+                    spread(search),
+                    spread([lookup]),
+                    f"{number(duration / 1000)} s, calls: {calls}",
+                    spread(reads),
+                ]
+                row(str(count), *cells, spread(times(inspect, 3)), peak(client))
+
+
+def copy_task(source: Path, history: Path) -> None:
+    """Only the log, with a new id and a new chain: a start reads no artifact."""
+    task_id, previous, lines = str(uuid.uuid4()), None, []
+    for event in map(json.loads, (source / "events.jsonl").read_text().splitlines()):
+        del event["hash"]
+        event.update(task_id=task_id, prev_hash=previous)
+        previous = hashlib.sha256(json.dumps(event, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+        lines.append(json.dumps({**event, "hash": previous}, separators=(",", ":")) + "\n")
+    (history / task_id).mkdir()
+    (history / task_id / "events.jsonl").write_text("".join(lines))
+
+
+def page_times(client: Client, path: str) -> str:
+    form = client.request(
+        "POST /console/sign-in", f"token={TOKEN}".encode(), "Content-Type: application/x-www-form-urlencoded"
+    )
+    cookie = client.exchange(form)[0].partition(b"set-cookie: ")[2].partition(b";")[0].decode()
+    request = client.request(f"GET /console{path}", header=f"Cookie: {cookie}")
+    assert client.exchange(request)[0].startswith(b"HTTP/1.1 200")
+    return spread(times(lambda: client.exchange(request), 20))
+
+
+def history(corpus: Path) -> None:
+    table("History", "Tasks", "Start", "Memory", "`list_tasks`", "Console overview", "Last page of tasks")
+    with scratch() as home, scratch() as root:
+        with serve_in(home, [root]) as client:
+            model = home / "history" / client.call("write_file", path="a", content="a\n")["task_id"]
+
+        def start() -> float:
+            began = time.perf_counter()
+            with serve_in(home, [root]):
+                return (time.perf_counter() - began) * 1000
+
+        for had, count in [(1, 5000), (5000, 50_000)]:
+            for _ in range(count - had):
+                copy_task(model, home / "history")
+            starts = [start() for _ in range(5)]
+            with serve_in(home, [root]) as client:
+                assert client.call("list_tasks")["total"] == count
+                cells = [spread(starts), peak(client), spread(times(lambda: client.call("list_tasks"), 100))]
+                row(f"{count:,}", *cells, page_times(client, ""), page_times(client, "/tasks?page=99999"))
+        shutil.rmtree(home / "history")
+        with serve_in(home, [root], historyArtifactMaxBytes=1 << 28) as client:
+            ran = client.call("run_command", command="yes 'a line of output' | head -c 16777216", wait_seconds=45)
+            task = f"/tasks/{ran['task_id']}"
+            process = page_times(client, f"{task}/processes/{ran['process_id']}")
+            print(
+                f"\nWith a 16 MiB output, the console shows its task in {page_times(client, task)} and the output in {process}."
+            )
+            source = b"\n".join(
+                path.read_bytes() for path in sorted(corpus.rglob("*")) if path.suffix in SOURCE and path.is_file()
+            )
+            (root / "source").write_bytes(source)
+            ran = client.call("run_command", command="cat source", wait_seconds=45)
+            stored = (home / "history" / ran["task_id"] / "artifacts" / f"{ran['artifact_id']}.txt").read_bytes()
+            assert ran["state"] == "completed" and not ran["output_lost"]
+            masked, total = sum(b"[REDACTED]" in line for line in stored.split(b"\n")), source.count(b"\n")
+            print(f"Masking alters {masked:,} of the corpus's {total:,} source lines ({masked / total:.4%}).")

@@ -1,0 +1,121 @@
+"""Thirty-two clients mix every kind of call with every kind of bad manners, and the server must come back to rest."""
+
+import os
+import random
+import socket
+import subprocess
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from client import Client, ToolError, scratch, serve_in, status
+from measure import row, spread, table, times
+
+CLIENTS = 32
+SECONDS = int(os.environ.get("SOAK_SECONDS", "300"))
+# The runtime keeps an idle thread for ten seconds, and a stalled upload is dropped after twenty.
+SETTLING_SECONDS = 40
+BUSY = {"stale_hash", "too_many_commands"}
+
+
+class Worker:
+    def __init__(self, client: Client, seed: int) -> None:
+        self.client, self.seed, self.random = client, seed, random.Random(seed)
+        self.edits: list[str] = []
+        self.stalled: list[Client] = []
+
+    def edit(self) -> None:
+        path, line = f"shared{self.seed % 4}.txt", f"{self.seed}-{len(self.edits)}"
+        sha256 = self.client.call("read_file", path=path, max_lines=1)["sha256"]
+        self.client.call("edit_file", path=path, old_text="end", new_text=f"{line}\nend", expected_hash=sha256)
+        self.edits.append(line)
+
+    def patch_and_undo(self) -> None:
+        task_id = self.client.call("start_task", title="soak")["task_id"]
+        patch = f"*** Begin Patch\n*** Add File: own{self.seed}.py\n+def added(): pass\n*** End Patch"
+        self.client.call("apply_patch", task_id=task_id, patch=patch)
+        self.client.call("undo_changes", task_id=task_id, target_task_id=task_id)
+        self.client.call("finish_task", task_id=task_id)
+        self.client.call("read_task", task_id=task_id)
+
+    def command(self) -> None:
+        assert self.client.call("run_command", command="cat", stdin="hi", wait_seconds=45)["output"] == "hi"
+        started = self.client.call("run_command", command="sleep 100 & wait", wait_seconds=0)
+        assert self.client.call("stop_process", process_id=started["process_id"], wait_seconds=45)["state"] == "stopped"
+
+    def look(self) -> None:
+        tools = ["open_workspace", "list_files", "list_tasks", "list_processes", "git_changes", "git_history"]
+        self.client.call(self.random.choice([*tools, "inspect_project", "analyze_changes"]))
+        self.client.call(self.random.choice(["search_files", "search_code"]), query="Command")
+
+    def misbehave(self) -> None:
+        rude, request = self.client.another(), self.client.tool_request("run_command", command="echo dropped")
+        match self.random.randrange(40):
+            case 0:
+                rude.socket.sendall(request[: self.random.randrange(len(request))])
+                self.stalled.append(rude)
+                return
+            case choice if choice < 20:
+                assert rude.exchange(rude.request("POST /mcp/wrong", b"{}"))[0].startswith(b"HTTP/1.1 401")
+            case _:
+                rude.socket.sendall(request)
+                rude.socket.shutdown(socket.SHUT_RDWR)
+        rude.close()
+
+    def work(self, until: float) -> int:
+        rounds = 0
+        while time.monotonic() < until:
+            rounds += 1
+            try:
+                self.random.choice(
+                    [self.edit, self.edit, self.patch_and_undo, self.command, self.look, self.misbehave]
+                )()
+            except ToolError as error:
+                assert error.args[0] in BUSY, error
+        self.client.close()
+        return rounds
+
+
+def vitals(when: str, pid: int) -> tuple[int, int]:
+    """Returns the open files and the children, dead or alive."""
+    children = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True).stdout.split()
+    files = len(os.listdir(f"/proc/{pid}/fd"))
+    row(when, f"{status(pid, 'VmRSS') // 1024} MiB", str(files), str(status(pid, "Threads")), str(len(children)))
+    return files, len(children)
+
+
+def run(corpus: Path) -> None:
+    table("Soak", "When", "Memory", "Open files", "Threads", "Children")
+    with scratch() as home, scratch() as root, ThreadPoolExecutor(CLIENTS) as pool:
+        setup = "git init -q && git add -A && git -c user.name=soak -c user.email=soak@example.invalid commit -qm first"
+        subprocess.run(["cp", "-r", f"{corpus}/../small/click/src/.", root], check=True)
+        subprocess.run(setup, shell=True, cwd=root, check=True)
+        for file in range(4):
+            (root / f"shared{file}.txt").write_text("end")
+        with serve_in(home, [root]) as client:
+            warm = Worker(client, 0)
+            for step in [warm.patch_and_undo, warm.command, *[warm.look] * 20]:
+                step()
+            idle, until = vitals("Warm and idle", client.pid), time.monotonic() + SECONDS
+            workers = [Worker(client.another(), seed) for seed in range(CLIENTS)]
+            running, health = [pool.submit(worker.work, until) for worker in workers], []
+            while time.monotonic() < until:
+                health += times(lambda: client.exchange(client.request("GET /health")), 1)
+                time.sleep(0.05)
+            vitals("Under load", client.pid)
+            rounds = sum(each.result() for each in running)
+            # The stalled clients stay connected: it is the server that has to let go.
+            for _ in range(SETTLING_SECONDS):
+                client.exchange(client.request("GET /health"))
+                time.sleep(1)
+            assert vitals(f"{SETTLING_SECONDS} s later", client.pid) == idle
+        on_disk = [line for file in range(4) for line in (root / f"shared{file}.txt").read_text().split()[:-1]]
+        assert sorted(on_disk) == sorted(line for worker in workers for line in worker.edits), "an edit was lost"
+        assert "a fault in onputer" not in (home / "log").read_text()
+        verify = [os.environ["ONPUTER"], "--config", str(home / "config.json"), "history", "verify"]
+        verdict = subprocess.run(verify, check=True, capture_output=True, text=True).stdout.strip()
+        stalls = sum(len(worker.stalled) for worker in workers)
+        print(
+            f"\nIn {SECONDS} s: {rounds:,} rounds, {stalls} stalled requests, and {len(on_disk):,} contended edits, none lost."
+        )
+        print(f"`/health` took {spread(health)}. {verdict}")
