@@ -104,9 +104,7 @@ def history(corpus: Path) -> None:
             ran = client.call("run_command", command="yes 'a line of output' | head -c 16777216", wait_seconds=45)
             task = f"/tasks/{ran['task_id']}"
             process = page_times(client, f"{task}/processes/{ran['process_id']}")
-            print(
-                f"\nWith a 16 MiB output, the console shows its task in {page_times(client, task)} and the output in {process}."
-            )
+            print(f"\nThe console with 16 MiB of output: its task {page_times(client, task)}, the output {process}.")
             source = b"\n".join(
                 path.read_bytes() for path in sorted(corpus.rglob("*")) if path.suffix in SOURCE and path.is_file()
             )

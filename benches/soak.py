@@ -115,7 +115,5 @@ def run(corpus: Path) -> None:
         verify = [os.environ["ONPUTER"], "--config", str(home / "config.json"), "history", "verify"]
         verdict = subprocess.run(verify, check=True, capture_output=True, text=True).stdout.strip()
         stalls = sum(len(worker.stalled) for worker in workers)
-        print(
-            f"\nIn {SECONDS} s: {rounds:,} rounds, {stalls} stalled requests, and {len(on_disk):,} contended edits, none lost."
-        )
+        print(f"\nIn {SECONDS} s: {rounds:,} rounds, {stalls} stalled requests, {len(on_disk):,} edits, none lost.")
         print(f"`/health` took {spread(health)}. {verdict}")

@@ -3,17 +3,16 @@ rem Starts the onputer beside this file or, in a source checkout, builds it firs
 rem There are no parenthesised blocks: a folder name may hold a parenthesis.
 setlocal DisableDelayedExpansion
 chcp 65001 >nul
-rem pushd, unlike cd, also enters a network folder.
-pushd "%~dp0"
 set "code=1"
-if exist onputer.exe goto configure
-if not exist ..\Cargo.toml goto no_program
-cd ..
+set "ONPUTER_BASE=%~dp0."
+if exist "%ONPUTER_BASE%\onputer.exe" goto configure
+set "ONPUTER_BASE=%~dp0.."
+if not exist "%ONPUTER_BASE%\Cargo.toml" goto no_program
 
 :configure
-if not defined ONPUTER_CONFIG set "ONPUTER_CONFIG=%CD%\.onputer\config.json"
-if not exist onputer.exe goto build
-.\onputer.exe %*
+if not defined ONPUTER_CONFIG set "ONPUTER_CONFIG=%ONPUTER_BASE%\.onputer\config.json"
+if not exist "%ONPUTER_BASE%\onputer.exe" goto build
+"%ONPUTER_BASE%\onputer.exe" %*
 set "code=%ERRORLEVEL%"
 goto finish
 
@@ -21,7 +20,7 @@ goto finish
 set "PATH=%PATH%;%USERPROFILE%\.cargo\bin"
 cargo --version >nul 2>nul
 if errorlevel 1 goto no_cargo
-cargo run --locked --release -- %*
+cargo run --locked --release --manifest-path "%ONPUTER_BASE%\Cargo.toml" -- %*
 set "code=%ERRORLEVEL%"
 goto finish
 
@@ -34,6 +33,5 @@ echo onputer: building from source needs Rust 1.95 or later, from https://rustup
 echo C++ Build Tools that its installer offers. A release archive needs neither. 1>&2
 
 :finish
-popd
 if not "%code%"=="0" pause
 exit /b %code%

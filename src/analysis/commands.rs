@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::{
     inventory::stem_and_extension,
     languages::{Language, PackageJson},
-    layout::{FileId, Layout},
+    layout::{FileId, Layout, joined},
 };
 use crate::workspace::{parents, split};
 
@@ -61,6 +61,16 @@ pub fn recommend<'a>(layout: &Layout, affected: &[&'a str], tests: &[&'a str]) -
             }
         }
     }
+    // pytest fails where it finds nothing, as in a folder of examples.
+    let has_tests = |manifest: FileId| {
+        ["tests", "test"]
+            .iter()
+            .filter_map(|name| joined(split(layout.path(manifest)).0, name))
+            .any(|folder| layout.is_folder(&folder))
+    };
+    projects.retain(|(manifest, runner), project| {
+        *runner != Runner::Pytest || !project.tests.is_empty() || has_tests(*manifest)
+    });
     let recommendations = projects.iter().flat_map(|((manifest, runner), project)| {
         let source = layout.path(*manifest);
         let cwd = Some(split(source).0).filter(|folder| !folder.is_empty()).unwrap_or(".");

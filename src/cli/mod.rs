@@ -104,8 +104,14 @@ fn complain(message: &str) {
 }
 
 impl Cli {
-    fn run(self) -> Result<ExitCode, Failure> {
-        let file = || Ok::<_, Failure>(ConfigFile::load(&config_path(self.config.clone())?)?);
+    fn run(mut self) -> Result<ExitCode, Failure> {
+        self.serve.anchor_roots()?;
+        let file = || {
+            let file = ConfigFile::load(&config_path(self.config.clone())?)?;
+            // A launcher's config has paths relative to its installation folder, but flags are relative to where they were typed.
+            std::env::var_os("ONPUTER_BASE").map_or(Ok(()), std::env::set_current_dir)?;
+            Ok::<_, Failure>(file)
+        };
         match self.command {
             None => serve::run(self.serve, file()?),
             Some(_) if self.serve != serve::ServeArgs::default() => {

@@ -23,7 +23,7 @@ use crate::{
     redact::Redactor,
     secret,
     tools::{self, Dispatcher, Services},
-    workspace::{Protected, Workspace, WriteLocks, canonical},
+    workspace::{Protected, Workspace, WriteLocks},
 };
 
 const RETENTION_INTERVAL: Duration = Duration::from_secs(24 * 60 * 60);
@@ -53,6 +53,14 @@ pub struct ServeArgs {
     /// Write the config and connection.txt, then exit
     #[arg(long)]
     setup_only: bool,
+}
+
+impl ServeArgs {
+    pub fn anchor_roots(&mut self) -> io::Result<()> {
+        self.root
+            .iter_mut()
+            .try_for_each(|root| std::path::absolute(expand_home(root)).map(|absolute| *root = absolute))
+    }
 }
 
 pub fn run(args: ServeArgs, file: ConfigFile) -> Result<ExitCode, Failure> {
@@ -108,6 +116,10 @@ async fn start(args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Failur
     let listener = bind(&config).await?;
     config.port = listener.local_addr()?.port();
     let dispatcher = Arc::new(Dispatcher::new(services(&config, workspaces, &protected)?));
+    // A code from an earlier run is on no screen, and would keep a new one from being shown.
+    if config.public_url.is_some() && io::stdout().is_terminal() {
+        connections.cancel_pairing()?;
+    }
     publish(&config)?;
     let console_code = connection::show_console(&config);
     say!("onputer {} (process {})", env!("CARGO_PKG_VERSION"), std::process::id());
@@ -132,16 +144,12 @@ async fn start(args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Failur
 }
 
 fn apply_flags(args: &ServeArgs, file: &mut ConfigFile) -> Result<(), Failure> {
-    let absolute = |root: &PathBuf| {
-        let is_folder = canonical(&expand_home(root)).is_ok_and(|real| real.is_dir());
-        let path = std::path::absolute(expand_home(root))
-            .ok()
-            .filter(|_| is_folder)
-            .and_then(|path| path.to_str().map(str::to_owned));
+    let checked = |root: &PathBuf| {
+        let path = root.to_str().filter(|_| root.is_dir()).map(str::to_owned);
         path.ok_or_else(|| format!("--root {} is not an existing folder", root.display()))
     };
     if !args.root.is_empty() {
-        file.set("roots", args.root.iter().map(absolute).collect::<Result<Vec<_>, _>>()?);
+        file.set("roots", args.root.iter().map(checked).collect::<Result<Vec<_>, _>>()?);
     }
     if let Some(port) = args.port {
         file.set("port", port);

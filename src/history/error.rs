@@ -6,7 +6,7 @@ use uuid::Uuid;
 #[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum HistoryError {
-    #[error("this workspace has no task {0}; see list_tasks, or call start_task")]
+    #[error("this workspace has no task {0}; check `workspace`, see list_tasks, or call start_task")]
     TaskNotFound(Uuid),
     #[error("the task is closed; call start_task for a new one")]
     TaskClosed,

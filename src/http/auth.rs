@@ -8,6 +8,13 @@ use jiff::Timestamp;
 use super::Server;
 use crate::{access::Caller, secret};
 
+pub enum Refusal {
+    /// A message and a challenge.
+    Unauthorized(&'static str, String),
+    /// The token may be good, and a 401 would make the chat throw it away.
+    Unavailable,
+}
+
 /// What follows `/mcp/`, less a trailing slash; empty for `/mcp` itself, and `None` for any other path.
 pub fn mcp_path_rest(path: &str) -> Option<&str> {
     let rest = path.strip_prefix("/mcp")?;
@@ -22,8 +29,8 @@ pub fn credential<'a>(headers: &'a HeaderMap, scheme: &str) -> Option<&'a [u8]> 
 }
 
 /// A bearer header, if there is one, is the credential, and the path is not consulted. The path takes only the
-/// owner's token. A refusal is a message and a challenge.
-pub async fn authenticate(server: &Server, headers: &HeaderMap, path: &str) -> Result<Caller, (&'static str, String)> {
+/// owner's token.
+pub async fn authenticate(server: &Server, headers: &HeaderMap, path: &str) -> Result<Caller, Refusal> {
     let bearer = credential(headers, "Bearer");
     let token = bearer.or_else(|| mcp_path_rest(path).map(str::as_bytes)).filter(|token| !token.is_empty());
     if token.is_some_and(|token| secret::is_same(token, server.config.token.as_bytes())) {
@@ -34,24 +41,27 @@ pub async fn authenticate(server: &Server, headers: &HeaderMap, path: &str) -> R
             None => "no token; send `Authorization: Bearer <token>` or use the token URL, both in connection.txt",
             Some(_) => "wrong token; copy the current one from connection.txt",
         };
-        return Err((message, "Bearer realm=\"onputer\"".to_owned()));
+        return Err(Refusal::Unauthorized(message, "Bearer realm=\"onputer\"".to_owned()));
     };
     if let Some(bearer) = bearer.map(<[u8]>::to_vec) {
         let authority = Arc::clone(authority);
         match super::blocking(move || authority.caller(&bearer, Timestamp::now())).await {
             Ok(Some(caller)) => return Ok(caller),
             Ok(None) => {}
-            Err(error) => super::oauth::log_cause(&error),
+            Err(error) => {
+                super::oauth::log_cause(&error);
+                return Err(Refusal::Unavailable);
+            }
         }
     }
     let challenge =
         format!("Bearer resource_metadata=\"{}/.well-known/oauth-protected-resource/mcp\"", authority.issuer);
     Err(match token {
-        None => (
+        None => Refusal::Unauthorized(
             "no token yet, which is how an OAuth sign-in begins; other clients need the token in connection.txt",
             challenge,
         ),
-        Some(_) => (
+        Some(_) => Refusal::Unauthorized(
             "wrong, expired or revoked token; sign in again, or copy the current one from connection.txt",
             challenge + ", error=\"invalid_token\"",
         ),

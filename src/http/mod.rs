@@ -135,7 +135,14 @@ impl Server {
 async fn handle_mcp(State(server): State<Arc<Server>>, mut request: Request) -> Response {
     let caller = match auth::authenticate(&server, request.headers(), request.uri().path()).await {
         Ok(caller) => caller,
-        Err((message, challenge)) => {
+        Err(auth::Refusal::Unavailable) => {
+            return server.refuse(
+                request,
+                StatusCode::SERVICE_UNAVAILABLE,
+                "the connections cannot be read; run `onputer doctor`",
+            );
+        }
+        Err(auth::Refusal::Unauthorized(message, challenge)) => {
             return (
                 [(header::WWW_AUTHENTICATE, challenge)],
                 server.refuse(request, StatusCode::UNAUTHORIZED, message),

@@ -28,6 +28,10 @@ impl Store {
         self.update(|state| state.new_pairing(now))
     }
 
+    pub fn cancel_pairing(&self) -> Result<(), StoreError> {
+        self.update(|state| state.pairing = None)
+    }
+
     /// A new code, at a stranger's request. One that was guessed away holds its place until it expires, so strangers
     /// get five guesses in ten minutes however often they ask.
     pub fn pair_unless_pending(&self, now: Timestamp) -> Result<Option<String>, StoreError> {

@@ -159,6 +159,10 @@ impl Run {
         {
             return Err(Error::invalid_arguments("a cycle id has 32 lowercase hex digits, as the reservation gave it"));
         }
+        // cmd would warn, and run the checks in the Windows folder.
+        if workdir.as_os_str().as_encoded_bytes().starts_with(br"\\") {
+            return Err(Error::invalid_arguments("checks cannot run in a network folder; map it to a drive letter"));
+        }
         if limits.timeout.as_millis() == 0 || limits.output_bytes == 0 {
             return Err(Error::invalid_arguments("the time limit and the output limit must be above zero"));
         }

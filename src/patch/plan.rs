@@ -64,9 +64,12 @@ impl<'a> Targets<'a> {
 
     /// One change for each file of the patch, in its order. `hashes` is keyed by the old names.
     pub fn plan(&self, writer: &Writer<'_>, hashes: &BTreeMap<String, ContentHash>) -> Result<Plan, PlanError> {
-        let mut plan = Plan::default();
+        let spelt_plainly = |(name, hash): (&String, &ContentHash)| {
+            (name.replace('\\', "/").trim_start_matches("./").to_owned(), *hash)
+        };
+        let (hashes, mut plan) = (hashes.iter().map(spelt_plainly).collect(), Plan::default());
         for file in &self.files {
-            plan.changes.push(file.change(writer, hashes)?);
+            plan.changes.push(file.change(writer, &hashes)?);
             // As Git does, a folder goes with its last file.
             plan.prune.extend(
                 file.source.iter().filter(|_| file.source != file.destination).flat_map(WorkspacePath::parents),

@@ -6,10 +6,13 @@ use std::{
     path::Path,
     sync::atomic::{AtomicUsize, Ordering},
     thread,
+    time::Duration,
 };
 
 use uuid::Uuid;
 
+/// Editors, indexers and virus scanners hold a file for a moment. These add up to about a second.
+const RETRY_DELAYS_MS: [u64; 7] = [10, 20, 40, 80, 160, 320, 400];
 const MAX_OVERLAPPED_JOBS: usize = 16;
 
 /// Runs jobs that mostly wait for the disk side by side, so that they share the wait. Returns the first error.
@@ -45,10 +48,20 @@ pub fn replace_file(path: &Path, bytes: &[u8], create: fn(&Path) -> io::Result<f
         file.write_all(bytes)?;
         file.sync_all()?;
         drop(file);
-        fs::rename(&temporary, path)
+        retry(|| fs::rename(&temporary, path), super::is_in_use)
     });
     if written.is_err() {
         let _ = fs::remove_file(&temporary);
     }
     written.and_then(|()| super::sync_folder(folder))
+}
+
+pub fn retry<T, E>(attempt: impl Fn() -> Result<T, E>, may_pass: impl Fn(&E) -> bool) -> Result<T, E> {
+    for delay in RETRY_DELAYS_MS {
+        match attempt() {
+            Err(error) if may_pass(&error) => thread::sleep(Duration::from_millis(delay)),
+            result => return result,
+        }
+    }
+    attempt()
 }

@@ -10,7 +10,7 @@ mod windows;
 #[cfg(windows)]
 mod windows_security;
 
-pub use durable::{overlapped, replace_file, sync_file};
+pub use durable::{overlapped, replace_file, retry, sync_file};
 #[cfg(unix)]
 pub use unix::*;
 #[cfg(windows)]

@@ -17,7 +17,8 @@ const MAX_CMD_CHARS: usize = 8100;
 
 /// The command arrives in the environment, which takes more than a Windows command line and needs no quoting.
 /// `-EncodedCommand` would make PowerShell write its errors as CLIXML. `exit` would drop a table that is still being
-/// formatted. Windows PowerShell counts a native command's redirected stderr as a failure, whatever its exit code.
+/// formatted. Windows PowerShell counts a native command's redirected stderr as a failure, whatever its exit code,
+/// and would read and write a UTF-8 file in the system's code page.
 const POWERSHELL_SCRIPT: &str = "\
     $ProgressPreference = 'SilentlyContinue'; \
     $OutputEncoding = [Text.UTF8Encoding]::new($false); \
@@ -26,9 +27,12 @@ const POWERSHELL_SCRIPT: &str = "\
     $env:ONPUTER_COMMAND_1 = $null; $env:ONPUTER_COMMAND_2 = $null; \
     try { $null = [scriptblock]::Create($OnputerText) } \
     catch { [Console]::Error.WriteLine($_.Exception.InnerException.Message); exit 1 }; \
-    $global:OnputerOk = $true; $global:LASTEXITCODE = 0; \
-    . ([scriptblock]::Create($OnputerText + [char]10 + [char]10 + '$global:OnputerOk = $?')); \
-    if ($LASTEXITCODE) { $Host.SetShouldExit($LASTEXITCODE) } \
+    if ($PSVersionTable.PSVersion.Major -lt 6) { \
+foreach ($OnputerName in '*-Content', 'Out-File', 'Select-String') { $PSDefaultParameterValues[$OnputerName + ':Encoding'] = 'utf8' } }; \
+$global:OnputerOk = $null; $global:LASTEXITCODE = 0; \
+<# input #> . ([scriptblock]::Create($OnputerText + [char]10 + [char]10 + '$global:OnputerOk = $?')); \
+if ($null -eq $OnputerOk) { $global:OnputerOk = -not $Error.Count }; \
+if ($LASTEXITCODE) { $Host.SetShouldExit($LASTEXITCODE) } \
     elseif ($OnputerOk -or ($Error.Count -and $Error[0].FullyQualifiedErrorId -like 'NativeCommandError*')) { $Host.SetShouldExit(0) } \
     else { $Host.SetShouldExit(1) }";
 
@@ -45,6 +49,8 @@ pub enum Shell {
     Cmd,
     Bash,
     Pwsh,
+    Sh,
+    Zsh,
 }
 
 impl Shell {
@@ -75,7 +81,10 @@ impl Shell {
         };
         match (self, cfg!(windows)) {
             (Self::Default, false) => Ok(posix(["/bin", Self::DEFAULT_NAME].iter().collect(), text)),
-            (Self::Bash, false) => Ok(posix(on_path("bash").next().ok_or_else(unavailable)?, text)),
+            (Self::Sh | Self::Zsh, true) => Err(unavailable()),
+            (Self::Bash | Self::Sh | Self::Zsh, false) => {
+                Ok(posix(on_path(&self.to_string()).next().ok_or_else(unavailable)?, text))
+            }
             (Self::Powershell | Self::Cmd, false) => Err(unavailable()),
             (Self::Bash, true) => Ok(with_text(posix(git_bash().ok_or_else(unavailable)?, GIT_BASH_SCRIPT), text)),
             (Self::Pwsh, _) => Ok(powershell(on_path("pwsh").next().ok_or_else(unavailable)?, text)),
@@ -87,7 +96,10 @@ impl Shell {
 
 fn powershell(program: PathBuf, text: &str) -> Command {
     let mut shell = command(program);
-    shell.args(["-NoLogo", "-NoProfile", "-NonInteractive", "-Command", POWERSHELL_SCRIPT]);
+    // Naming `$input` makes PowerShell read the standard input itself, and then no native program gets it.
+    let script =
+        POWERSHELL_SCRIPT.replace("<# input #>", if text.to_lowercase().contains("$input") { "$input |" } else { "" });
+    shell.args(["-NoLogo", "-NoProfile", "-NonInteractive", "-Command", &script]);
     with_text(shell, text)
 }
 

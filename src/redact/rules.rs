@@ -69,7 +69,9 @@ fn assigned_secret(text: &str, found: &Captures<'_>) -> Option<Range<usize>> {
     let part = |name| found.name(name).map_or("", |part| &text[part.range()]);
     let (word, suffix, sign) = (part("word"), part("suffix"), part("sign"));
     let is_constant = !word.contains(|letter: char| letter.is_ascii_lowercase());
-    let names_a_secret = ["", "key", "_key", "_key_base"].iter().any(|known| suffix.eq_ignore_ascii_case(known));
+    let names_a_secret = ["", "key", "_key", "_key_base", "_access_key", "accesskey"]
+        .iter()
+        .any(|known| suffix.eq_ignore_ascii_case(known));
     let is_variable = is_constant && sign == "=" && (suffix.is_empty() || suffix.starts_with('_'));
     let quoted = found.name("double").or(found.name("single")).or(found.name("escaped"));
     let span = quoted.or(found.name("bare"))?.range();

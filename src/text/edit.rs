@@ -67,7 +67,7 @@ fn locate(plain: &str, old: &str, expected: usize) -> Result<Vec<usize>, EditErr
     if found == 0 {
         let (file, wanted): (Vec<_>, Vec<_>) = (plain.lines().collect(), old.lines().collect());
         Err(EditError::TextNotFound(nearest::explain(&file, &wanted)))
-    } else if starts.windows(2).any(|pair| pair[1] < pair[0] + old.len()) && found == expected {
+    } else if starts.windows(2).any(|pair| pair[1] < pair[0] + old.len()) {
         Err(EditError::OverlappingMatches(lines()))
     } else if found != expected {
         Err(EditError::CountMismatch { expected, found, lines: lines() })
@@ -128,7 +128,7 @@ mod tests {
     fn the_count_must_be_exact() {
         check("x\ny\nx", "x", "zz", 2, Ok("zz\ny\nzz"));
         check("x\ny\nx", "x", "z", 1, Err(EditError::CountMismatch { expected: 1, found: 2, lines: "1, 3".into() }));
-        check("aaa", "aa", "b", 1, Err(EditError::CountMismatch { expected: 1, found: 2, lines: "1, 1".into() }));
+        check("aaa", "aa", "b", 1, Err(EditError::OverlappingMatches("1, 1".into())));
         check("aaa", "aa", "b", 2, Err(EditError::OverlappingMatches("1, 1".into())));
         check("x x", "x", &"y".repeat(50), 2, Err(EditError::FileTooLarge(100)));
     }

@@ -14,6 +14,9 @@ use serde::Serialize;
 
 /// The first `count` characters.
 pub fn first_chars(text: &str, count: usize) -> &str {
+    if text.len() <= count {
+        return text;
+    }
     text.char_indices().nth(count).map_or(text, |(end, _)| &text[..end])
 }
 
@@ -38,6 +41,9 @@ pub fn json_chars(text: &str) -> usize {
 
 /// The longest start of the text that takes at most `budget` characters inside a JSON string.
 pub fn fit_json(text: &str, budget: usize) -> &str {
+    if text.len() <= budget / json_width('\0') {
+        return text;
+    }
     let mut used = 0;
     let end = text.char_indices().find(|&(_, character)| {
         used += json_width(character);

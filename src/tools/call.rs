@@ -1,14 +1,15 @@
 //! What a tool is, and what it is given.
 
-use std::time::Instant;
+use std::{sync::Arc, time::Instant};
 
 use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
+use uuid::Uuid;
 
 use super::{Services, error::ToolError, reply::Image};
 use crate::{
     access::{Caller, Level},
-    history::{Context, Operation, Place},
+    history::{Context, Operation, Place, Task},
     owngit::operations::Effect,
     workspace::Workspace,
 };
@@ -111,6 +112,18 @@ pub struct Call<'a> {
 impl<'a> Call<'a> {
     pub fn place(&self) -> Place<'a> {
         Place { key: self.workspace.key(), root: self.workspace.root(), connection: self.caller.connection.as_ref() }
+    }
+
+    /// A task to add to. Below full access, that is only one that the same connection opened.
+    pub fn own_task(&self, id: Uuid) -> Result<Arc<Task>, ToolError> {
+        let task = self.services.history.task(self.workspace.key(), id)?;
+        if self.caller.level < Level::Full && task.connection(id) != self.caller.connection {
+            return Err(ToolError::new(
+                "not_permitted",
+                "another connection opened that task; call start_task for one of your own",
+            ));
+        }
+        Ok(task)
     }
 
     pub fn operation(&self) -> &Operation {

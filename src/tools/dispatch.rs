@@ -139,7 +139,7 @@ impl Dispatcher {
         &self,
         caller: &Caller,
         tool: &Entry,
-        given: Map<String, Value>,
+        mut given: Map<String, Value>,
         notes: &mut Notes,
         image: &mut Option<Image>,
     ) -> Result<Value, ToolError> {
@@ -149,6 +149,10 @@ impl Dispatcher {
                 "not_permitted",
                 format!("{} is not available: {reason}; only the user can change that", tool.name),
             ));
+        }
+        if tool.kind != Kind::Server && given.get("workspace").is_none_or(Value::is_null) {
+            given
+                .extend(services.workspaces_of(caller).next().map(|(first, _)| ("workspace".to_owned(), first.into())));
         }
         let mut arguments = Arguments::read(tool, given)?;
         notes.ignored_arguments = std::mem::take(&mut arguments.ignored);
@@ -197,7 +201,7 @@ impl Dispatcher {
                 connection: caller.connection.as_ref(),
             };
             let begun = match task_id {
-                Some(id) => services.history.task(workspace.key(), id)?.begin(&request),
+                Some(id) => call.own_task(id)?.begin(&request),
                 None => services.history.begin_automatic(call.place(), &request),
             };
             match begun {

@@ -37,7 +37,7 @@ pub struct ListFiles {
     #[serde(default = "number::<100>")]
     #[schemars(range(min = 1, max = 500))]
     limit: usize,
-    /// Like *.rs or src/**/*.{ts,tsx}; applies within depth.
+    /// Like *.rs, within depth, or src/**/*.{ts,tsx}, at any depth.
     #[schemars(length(min = 1, max = 1000))]
     glob: Option<String>,
     #[serde(default)]
@@ -74,7 +74,7 @@ impl Tool for ListFiles {
     fn run(self, call: &mut Call<'_>) -> Result<Listing, ToolError> {
         let glob = self.glob.as_deref().map(Glob::new).transpose()?;
         let options = WalkOptions {
-            depth: Some(self.depth),
+            depth: Some(self.depth).filter(|_| self.glob.as_ref().is_none_or(|glob| !glob.contains("**"))),
             glob,
             include_ignored: self.include_ignored,
             deadline: Some(call.deadline),
@@ -273,6 +273,8 @@ pub struct Matches {
     skipped_paths: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     hashes: Option<BTreeMap<String, ContentHash>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hint: Option<&'static str>,
 }
 
 #[derive(Default, Serialize, JsonSchema)]
@@ -342,7 +344,9 @@ impl Tool for SearchFiles {
         hashes.retain(|path, _| matches.iter().any(|shown| shown.path == *path));
         let skipped_files = found.binary_files + found.unreadable.len() + walk.passed.unreadable;
         let skipped = found.unreadable.iter().map(|(path, error)| format!("{path} ({})", <&str>::from(error)));
+        let may_be_a_pattern = matches.is_empty() && !self.regex && self.query.contains(['|', '*', '\\']);
         Ok(Matches {
+            hint: may_be_a_pattern.then_some("The query was taken literally; for a pattern, use `regex` or `glob`."),
             next_offset: offset + matches.len(),
             matches,
             has_more,

@@ -119,7 +119,7 @@ pub struct RunCommand {
     command: String,
     #[serde(default)]
     cwd: PathText,
-    /// The default is PowerShell on Windows, zsh on macOS, else sh.
+    /// The default is PowerShell on Windows (call npm.cmd, not npm), zsh on macOS, else sh.
     #[serde(default)]
     shell: Shell,
     #[serde(default = "number::<600>")]

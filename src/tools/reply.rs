@@ -63,6 +63,9 @@ impl From<ToolError> for Reply {
 
 /// Each tool pages its own result. This is for what none of them foresees, such as a path of control characters.
 pub fn bound(result: &mut Value) {
+    if most_chars(result) <= MAX_RESULT_CHARS - NOTES_CHARS {
+        return;
+    }
     while serialized_chars(result) > MAX_RESULT_CHARS - NOTES_CHARS && halve_largest(result) {
         if let Value::Object(members) = result {
             members.insert(
@@ -70,6 +73,17 @@ pub fn bound(result: &mut Value) {
                 "This was too large, and parts are missing; ask for less at a time.".into(),
             );
         }
+    }
+}
+
+/// A ceiling on a value's length as JSON, which spares most results a second serializing.
+fn most_chars(value: &Value) -> usize {
+    let text = |text: &str| text.len() * r"\u0000".len() + 4;
+    match value {
+        Value::String(string) => text(string),
+        Value::Array(items) => items.iter().map(most_chars).sum::<usize>() + 3,
+        Value::Object(members) => members.iter().map(|(key, member)| text(key) + most_chars(member)).sum::<usize>() + 3,
+        _ => 32,
     }
 }
 

@@ -77,7 +77,7 @@ impl Tool for FinishTask {
     type Output = Summary;
 
     fn run(self, call: &mut Call<'_>) -> Result<Summary, ToolError> {
-        let task = call.services.history.task(call.workspace.key(), self.task_id)?;
+        let task = call.own_task(self.task_id)?;
         let outcome = match self.outcome {
             Claim::Completed => Outcome::Completed,
             Claim::Failed => Outcome::Failed,

@@ -241,7 +241,14 @@ impl Tool for ApplyPatch {
         let targets = Targets::resolve(call.workspace, &patch)?;
         let writer = call.workspace.lock(&call.services.locks, targets.paths());
         let plan = targets.plan(&writer, &self.expected_hashes)?;
-        Ok(Report::conclude(call, writer, plan, self.dry_run, |index, _| patch.files[index].counts())?)
+        Ok(Report::conclude(call, writer, plan, self.dry_run, |index, change| {
+            match (&patch.files[index], &change.before) {
+                (file, Some(deleted)) if file.deletes_unseen => {
+                    (0, Text::decode(&deleted.bytes, None).map_or(0, |text| text.content.lines().count()))
+                }
+                (file, _) => file.counts(),
+            }
+        })?)
     }
 }
 

@@ -123,7 +123,7 @@ impl PageBuilder {
             let Some(end) = memchr::memchr_iter(b'\n', piece).nth(self.next_line - line - 1) else { return };
             piece = &piece[end + 1..];
         }
-        for part in String::from_utf8_lossy(piece).split_inclusive('\n') {
+        for part in str::from_utf8(piece).unwrap_or_default().split_inclusive('\n') {
             let text = part.strip_suffix('\n').unwrap_or(part);
             let skipped = text::first_chars(text, self.chars_to_skip);
             self.chars_to_skip -= skipped.chars().count();

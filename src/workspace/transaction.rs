@@ -4,8 +4,6 @@ use std::{
     collections::BTreeSet,
     io::{self, Write},
     panic::{self, AssertUnwindSafe},
-    thread,
-    time::Duration,
 };
 
 use cap_fs_ext::DirExt;
@@ -26,8 +24,6 @@ use crate::{
 
 /// Both sides of every file in a batch are in memory at once.
 const MAX_BATCH_BYTES: u64 = 256 * 1024 * 1024;
-/// Editors, indexers and virus scanners hold a file for a moment. These add up to about a second.
-const RETRY_DELAYS_MS: [u64; 7] = [10, 20, 40, 80, 160, 320, 400];
 
 /// Where a commit reports to.
 pub trait Journal {
@@ -191,7 +187,10 @@ impl Workspace {
 
     fn current(&self, path: &str) -> Result<Option<Version>, FileError> {
         let path = WorkspacePath(path.to_owned());
-        retry(|| self.read_if_present(&path, MAX_WRITE_BYTES), |error| matches!(error, FileError::FileInUse(_)))
+        platform::retry(
+            || self.read_if_present(&path, MAX_WRITE_BYTES),
+            |error| matches!(error, FileError::FileInUse(_)),
+        )
     }
 
     fn create_folder(&self, path: &str) -> io::Result<Dir> {
@@ -226,7 +225,7 @@ impl Workspace {
         let folder = self.open_folder(parent)?;
         let attempt =
             || temporary.map_or_else(|| folder.remove_file(name), |staged| folder.rename(staged, &folder, name));
-        retry(attempt, platform::is_in_use)
+        platform::retry(attempt, platform::is_in_use)
     }
 
     /// Takes the folders parents first.
@@ -252,14 +251,4 @@ fn holds(current: Option<&Version>, wanted: Option<&Version>) -> bool {
         }
         (current, wanted) => current.is_none() && wanted.is_none(),
     }
-}
-
-fn retry<T, E>(attempt: impl Fn() -> Result<T, E>, may_pass: impl Fn(&E) -> bool) -> Result<T, E> {
-    for delay in RETRY_DELAYS_MS {
-        match attempt() {
-            Err(error) if may_pass(&error) => thread::sleep(Duration::from_millis(delay)),
-            result => return result,
-        }
-    }
-    attempt()
 }

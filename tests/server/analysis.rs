@@ -270,6 +270,7 @@ fn impact_follows_importers_to_depth_eight() {
 fn each_runner_is_narrowed_to_the_related_tests() {
     let server = server_with(&[
         ("py/lib.py", ""),
+        ("py/example/setup.py", "import lib"),
         ("py/tests/test 한.py", "import lib"),
         ("go/p/a.go", "package p\nfunc Add() {}"),
         ("go/p/sum_test.go", "package p\nfunc TestAdd() { Add() }"),

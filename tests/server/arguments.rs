@@ -33,7 +33,7 @@ fn values_sent_as_strings_are_converted() {
     let found = server
         .call("search_files", json!({"query": 404, "limit": "1", "regex": "false", "glob": null, "workspace": 0.0}));
     assert_eq!(pick(&found, &["matches", "has_more"]), json!([[{"path": "a", "line": 1, "text": "404"}], true]));
-    let hashes = json!({"a": hash.to_uppercase()}).to_string();
+    let hashes = json!({"./a": hash.to_uppercase()}).to_string();
     let patch =
         json!({"patch": "--- a\n+++ a\n@@ -1 +1 @@\n-404\n+200\n", "expected_hashes": hashes, "dry_run": "true"});
     assert_eq!(server.call("apply_patch", patch)["applied"], false);

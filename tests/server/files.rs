@@ -110,10 +110,7 @@ fn a_listing_is_in_path_order_and_counts_what_it_ignores() {
         pick(&list(json!({"offset": 1, "limit": 2})), &["entries", "next_offset", "has_more"]),
         json!([entries, 3, true])
     );
-    assert_eq!(
-        column(&list(json!({"glob": "*.{rs,js}", "depth": 9}))["entries"], "path"),
-        json!(["a/b/c.rs", "dist/d.js"])
-    );
+    assert_eq!(column(&list(json!({"glob": "**/*.{rs,js}"}))["entries"], "path"), json!(["a/b/c.rs", "dist/d.js"]));
     assert_eq!(found(&server, json!({"query": "NEEDLE"})), json!(["B", "a.txt", "a/b/c.rs", "dist/d.js", "keep.log"]));
     assert_eq!(
         found(&server, json!({"query": "needle", "glob": "*.js", "include_ignored": true})),
@@ -131,6 +128,7 @@ fn a_search_gives_context_and_hashes() {
         .call("search_files", json!({"query": "f(", "case_sensitive": true, "context_lines": 1, "with_hashes": true}));
     let only = json!({"path": "a", "line": 2, "text": "f(x)", "before": ["one"], "after": ["F(y)"]});
     assert_eq!(pick(&result, &["matches", "hashes"]), json!([[only], {"a": hash}]));
+    assert_has(text(&server.call("search_files", json!({"query": "one|four"}))["hint"]), &["`regex`"]);
     for bad in [
         json!({"query": "f(", "regex": true}),
         json!({"query": "(a{999}){999}", "regex": true}),

@@ -49,7 +49,7 @@ fn a_launcher_starts_the_binary_beside_it_and_passes_everything_on() {
         assert_eq!(Run::of(launcher(&files, FOLDER, name).arg("--version"), "").code, Some(0));
 
         let server =
-            Server::launch(&files, launcher(&files, FOLDER, name).args(["--port", "0", "--root"]).arg(&files.root));
+            Server::launch(&files, launcher(&files, FOLDER, name).args(["--port", "0", "--root", "작업 폴더"]));
         let config: Value =
             serde_json::from_slice(&fs::read(files.home.join(FOLDER).join(".onputer/config.json")).unwrap()).unwrap();
         let client = Client::new(&server.origin, text(&config["token"]));

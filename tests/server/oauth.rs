@@ -164,6 +164,19 @@ fn a_connection_is_named_in_the_history_survives_a_restart_and_can_be_revoked() 
 }
 
 #[test]
+fn a_lesser_connection_adds_only_to_its_own_tasks() {
+    let server = public_server();
+    let client = client_of(&server, &App::register(&server, json!({})).sign_in("write"));
+    let (owners, own) = (json!({"task_id": server.start_task()}), json!({"task_id": client.start_task()}));
+    for tool in ["list_files", "finish_task"] {
+        client.refuses(tool, owners.clone(), "not_permitted");
+        client.call(tool, own.clone());
+    }
+    std::fs::write(server.files.config().with_file_name("oauth.json"), "{").unwrap();
+    assert_eq!(client.post(&[], "{}").status, 503);
+}
+
+#[test]
 fn a_code_buys_tokens_once_and_only_as_it_was_given() {
     let server = public_server();
     let (app, other) = (App::register(&server, json!({})), App::register(&server, json!({})));
@@ -302,6 +315,7 @@ fn a_grant_follows_its_folder_and_is_bound_to_the_public_url() {
     server.restart();
     let client = client_of(&server, &tokens);
     assert_eq!(column(&client.call("list_workspaces", json!({}))["workspaces"], "id"), json!([1]));
+    assert_eq!(client.call("open_workspace", json!({}))["workspace"], 1);
     client.refuses("write_file", json!({"workspace": 1, "path": "a", "content": ""}), "not_permitted");
     server.files.configure(json!({"publicUrl": "https://other.example"}));
     server.restart();

@@ -68,7 +68,7 @@ fn the_envelope_dialect_creates_updates_moves_and_deletes() {
     let files = json!([
         {"path": "새 폴더/n.txt", "old_path": null, "action": "create", "sha256": sha256("새\n"), "additions": 1, "deletions": 0},
         {"path": "b.py", "old_path": "old/a.py", "action": "move", "sha256": sha256(moved), "additions": 1, "deletions": 1},
-        {"path": "gone", "old_path": "gone", "action": "delete", "sha256": null, "additions": 0, "deletions": 0},
+        {"path": "gone", "old_path": "gone", "action": "delete", "sha256": null, "additions": 0, "deletions": 1},
     ]);
     let preview = server.call("apply_patch", with(arguments(&server, patch), json!({"dry_run": true})));
     assert_eq!((pick(&preview, &["applied", "files"]), server.files.tree()), (json!([false, files]), before));

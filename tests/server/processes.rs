@@ -63,6 +63,9 @@ fn powershell_gives_plain_text_and_true_exit_codes() {
         ("Write-Error oops; 'went on'".to_owned(), 0, "oops"),
         ("Write-Error oops".to_owned(), 1, "oops"),
         ("throw 'thrown'".to_owned(), 1, "thrown"),
+        ("Write-Error early; return".to_owned(), 1, "early"),
+        ("$input | % { \"got $_\" }".to_owned(), 0, "got piped"),
+        ("sort.exe".replace(".exe", std::env::consts::EXE_SUFFIX), 0, "piped"),
         ("'before'; exit 7".to_owned(), 7, "before"),
         ("if (".to_owned(), 1, "if"),
         ("[pscustomobject]@{Column='cell'}".to_owned(), 0, "cell"),
@@ -70,7 +73,8 @@ fn powershell_gives_plain_text_and_true_exit_codes() {
         (native(5), 5, "warn"),
         (format!("'{}'.Length", "가".repeat(31_990)), 0, "31990"),
     ] {
-        let ran = server.call("run_command", json!({"command": command, "shell": "pwsh", "wait_seconds": 45}));
+        let ran = server
+            .call("run_command", json!({"command": command, "shell": "pwsh", "wait_seconds": 45, "stdin": "piped\n"}));
         let output = text(&ran["output"]);
         assert_eq!(ran["exit_code"], code, "{output}");
         assert!(

@@ -50,7 +50,7 @@ fn an_edit_never_guesses() {
         &["2: \treturn 1", "tab"],
     );
     check_refused(&server, b"x\ny\nx\n", swap("x", "z"), "count_mismatch", &["2 times", "1, 3"]);
-    check_refused(&server, b"aaa", swap("aa", "z"), "count_mismatch", &["2 times"]);
+    check_refused(&server, b"aaa", swap("aa", "z"), "overlapping_matches", &["surrounding"]);
     check_refused(
         &server,
         b"a",

@@ -128,7 +128,9 @@ impl FilePatch<'_> {
             return Err(invalid(index, "both names are /dev/null"));
         }
         match self.hunks.iter().find(|hunk| hunk.lines.is_empty()) {
-            Some(hunk) => Err(invalid(hunk.patch_line - 1, "the hunk has no lines")),
+            Some(hunk) => {
+                Err(invalid(hunk.patch_line - 1, "the hunk has no lines; each must start with a space, + or -"))
+            }
             None => Ok(self),
         }
     }
