@@ -115,7 +115,7 @@ def effects(root: Path) -> None:
 
         def run(command: str) -> tuple[int, int]:
             result = client.call("run_command", command=command, wait_seconds=45)
-            return result["exit_code"], result.get("total_bytes", result["next_offset"])
+            return result["exit_code"], result["total_bytes" if "total_bytes" in result else "next_offset"]
 
         def spawn(command: str) -> tuple[int, int]:
             with subprocess.Popen(["/bin/sh", "-c", command], stdout=subprocess.PIPE) as shell:

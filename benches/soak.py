@@ -13,8 +13,8 @@ from measure import row, spread, table, times
 
 CLIENTS = 32
 SECONDS = int(os.environ.get("SOAK_SECONDS", "300"))
-# The runtime keeps an idle thread for ten seconds, and a stalled upload is dropped after twenty.
-SETTLING_SECONDS = 40
+# The server waits 100 seconds for the head of a request.
+SETTLING_SECONDS = 110
 BUSY = {"stale_hash", "too_many_commands"}
 
 

@@ -15,6 +15,11 @@ pub fn generate() -> String {
     hex::encode(random::<32>())
 }
 
+/// 16 random bytes in lowercase hex.
+pub fn generate_short() -> String {
+    hex::encode(random::<16>())
+}
+
 /// In constant time, and through hashes so that not even the length shows.
 pub fn is_same(given: &[u8], secret: &[u8]) -> bool {
     ContentHash::of(given).as_bytes().ct_eq(ContentHash::of(secret).as_bytes()).into()

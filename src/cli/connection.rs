@@ -58,10 +58,8 @@ pub fn last_port(file: &ConfigFile) -> Option<u16> {
 
 /// Returns the code of the one-time link, which only a terminal is shown.
 pub fn show_console(config: &Config) -> Option<String> {
-    let (url, code) = (
-        format!("{}/console", config.local_origin()),
-        io::stdout().is_terminal().then(|| secret::generate()[..32].to_owned()),
-    );
+    let (url, code) =
+        (format!("{}/console", config.local_origin()), io::stdout().is_terminal().then(secret::generate_short));
     match code.as_ref().filter(|_| config.console) {
         Some(code) => say!("Console (the link signs you in once):\n{url}/sign-in?code={code}\n"),
         None if config.console => say!("Console: {url}"),

@@ -7,12 +7,10 @@ use serde_json::Value;
 
 use crate::{
     config::{Config, expand_home},
-    owngit::{Error, Link, LinkSettings, RESULT_LIMITS},
+    owngit::{DEFAULT_RESULT_LIMIT, Error, Link, LinkSettings, RESULT_LIMITS},
     tools::Integration,
     workspace::canonical,
 };
-
-const DEFAULT_RESULT_LIMIT: usize = 65_536;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]

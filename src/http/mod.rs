@@ -1,5 +1,6 @@
 //! The HTTP server: the only user of axum.
 
+mod accept;
 mod auth;
 mod console;
 mod guard;
@@ -7,7 +8,7 @@ mod oauth;
 mod page;
 mod refusals;
 
-use std::{io, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use axum::{
     Json,
@@ -16,7 +17,6 @@ use axum::{
     middleware,
     response::{IntoResponse, Response},
     routing::{any, get},
-    serve::ListenerExt,
 };
 use http::{HeaderValue, Method, StatusCode, Uri, header};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
@@ -70,7 +70,7 @@ struct Server {
 type Shared = Arc<Server>;
 
 /// Serves until `closing` is cancelled and the requests under way are answered.
-pub async fn serve(listener: TcpListener, setup: Setup, closing: CancellationToken) -> io::Result<()> {
+pub async fn serve(listener: TcpListener, setup: Setup, closing: CancellationToken) {
     let Setup { config, dispatcher, connections, console_code, announce_pairing } = setup;
     let server = Arc::new(Server {
         authority: config.public_url.clone().map(|issuer| Authority::new(issuer, connections.clone()).into()),
@@ -103,8 +103,7 @@ pub async fn serve(listener: TcpListener, setup: Setup, closing: CancellationTok
         }))
         .layer(SetResponseHeaderLayer::overriding(header::CACHE_CONTROL, HeaderValue::from_static("no-store")))
         .with_state(server);
-    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
-    axum::serve(listener, router.into_make_service()).with_graceful_shutdown(closing.cancelled_owned()).await
+    accept::serve(listener, router, closing).await;
 }
 
 /// For work that may wait for the disk. Its panic is the request's.

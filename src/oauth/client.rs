@@ -55,7 +55,7 @@ impl Client {
         };
         let name = client_name.as_deref().map(str::trim).filter(|name| !name.is_empty()).unwrap_or("Unnamed client");
         let name = first_chars(&printable(name), MAX_NAME_CHARS).to_owned();
-        let id = secret::generate()[..32].to_owned();
+        let id = secret::generate_short();
         Ok((
             Self { id, name, redirect_uris, registered_at: now, secret_hash: secret.as_ref().map(ContentHash::of) },
             secret,

@@ -62,7 +62,7 @@ pub struct Tokens {
 impl Grant {
     pub(super) fn new(consent: Consent, resource: String, now: Timestamp) -> (Self, Tokens) {
         let Consent { client, redirect_uri, level, workspaces, .. } = consent;
-        let family = [REFRESH_PREFIX, &secret::generate()[..32]].concat();
+        let family = [REFRESH_PREFIX, &secret::generate_short()].concat();
         let mut grant = Self {
             id: hex::encode(secret::random::<4>()),
             redirect_host: client

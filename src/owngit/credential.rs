@@ -29,7 +29,7 @@ pub fn create(link: &Link, label: Option<&str>, output: &Path) -> Result<Value, 
         }
         _ => undelivered(error),
     })?;
-    let creation_id = super::new_id();
+    let creation_id = crate::secret::generate_short();
     let body = label.map_or_else(
         || json!({"creation_id": creation_id}),
         |label| json!({"label": label, "creation_id": creation_id}),

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use super::request::Shape;
 
 pub const RESULT_LIMITS: RangeInclusive<usize> = 4096..=4_194_304;
+pub const DEFAULT_RESULT_LIMIT: usize = 65_536;
 const MIN_STRING_BYTES: usize = 1024;
 const MAX_ROUNDS: usize = 256;
 

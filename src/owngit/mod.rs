@@ -20,12 +20,7 @@ pub mod skill;
 pub use address::{RepositoryId, ServerAddress};
 pub use check::{Check, Limits};
 pub use error::Error;
-pub use fit::{RESULT_LIMITS, fit};
+pub use fit::{DEFAULT_RESULT_LIMIT, RESULT_LIMITS, fit};
 pub use link::{Link, LinkSettings};
 pub use request::Request;
 pub use runner::{Run, RunResult};
-
-/// The shape of attempt, cycle and creation ids.
-fn new_id() -> String {
-    crate::secret::generate()[..32].to_owned()
-}

@@ -320,8 +320,8 @@ operation!(CheckTaskCreate, "check_task_create", Write, |create| Request::to(Acc
 #[derive(Deserialize, JsonSchema)]
 pub struct CheckCycleReserve(pub OfTask);
 operation!(CheckCycleReserve, "check_cycle_reserve", Write, |Self(OfTask { task })| {
-    let request =
-        Request::to(Access::Token, &["tasks", &task, "cycles"])?.post(&json!({"cycle_id": super::new_id()}))?;
+    let request = Request::to(Access::Token, &["tasks", &task, "cycles"])?
+        .post(&json!({"cycle_id": crate::secret::generate_short()}))?;
     Ok(Request { is_retried: true, ..request })
 });
 

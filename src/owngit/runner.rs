@@ -173,7 +173,7 @@ impl Run {
         let (revision, before) = (revision(workdir).ok_or_else(no_revision)?, worktree(workdir));
         let checks = if checks.is_empty() { committed_checks(workdir, &revision)? } else { checks };
         Ok(Self {
-            attempt_id: super::new_id(),
+            attempt_id: crate::secret::generate_short(),
             task,
             cycle_id,
             workdir: workdir.to_owned(),

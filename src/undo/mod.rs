@@ -2,7 +2,7 @@
 
 mod merge;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::{
     change::{Batch, Change, Version},
@@ -27,6 +27,8 @@ pub struct Undo<'a> {
     workspace: &'a Workspace,
     writer: &'a Writer<'a>,
     files: BTreeMap<WorkspacePath, Slot>,
+    /// The first spelling met of each folded name.
+    spellings: HashMap<String, WorkspacePath>,
     prune: BTreeSet<WorkspacePath>,
     conflicts: BTreeSet<String>,
 }
@@ -39,7 +41,8 @@ struct Slot {
 
 impl<'a> Undo<'a> {
     pub fn new(workspace: &'a Workspace, writer: &'a Writer<'a>) -> Self {
-        Self { workspace, writer, files: BTreeMap::new(), prune: BTreeSet::new(), conflicts: BTreeSet::new() }
+        let (files, spellings, prune, conflicts) = Default::default();
+        Self { workspace, writer, files, spellings, prune, conflicts }
     }
 
     /// Takes the batches latest first.
@@ -85,7 +88,8 @@ impl<'a> Undo<'a> {
         let mut on_disk = None;
         if !self.files.contains_key(&path) {
             let folded = fold(path.as_str());
-            on_disk = self.writer.read_beside(&path, self.files.keys().find(|known| fold(known.as_str()) == folded))?;
+            on_disk = self.writer.read_beside(&path, self.spellings.get(&folded))?;
+            self.spellings.entry(folded).or_insert_with(|| path.clone());
         }
         Ok(&mut self.files.entry(path).or_insert_with(|| Slot { planned: on_disk.clone(), on_disk }).planned)
     }

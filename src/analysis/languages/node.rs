@@ -111,12 +111,12 @@ impl Resolver {
 
     fn targets(&self, layout: &Layout, from: &str, specifier: &str) -> Vec<Target> {
         let (importer, mut targets) = (absolute(from), Vec::new());
-        let find = |specifier: &str| {
+        let find = |importer: &Path, specifier: &str| {
             // The second finds what is not code, such as a style sheet.
             let resolution = self
                 .oxc
-                .resolve_dts(&importer, specifier)
-                .or_else(|_| self.oxc.resolve_file(&importer, specifier))
+                .resolve_dts(importer, specifier)
+                .or_else(|_| self.oxc.resolve_file(importer, specifier))
                 .ok()?;
             let (path, package) = self.files.relative(resolution.path())?;
             let file = layout.find(&path)?;
@@ -126,7 +126,7 @@ impl Resolver {
                 Target::heuristic(file)
             })
         };
-        targets.extend(find(specifier));
+        targets.extend(find(&importer, specifier));
         let path = targets.first().map(|target: &Target| layout.path(target.file));
         // Types describe the JavaScript beside them, and that is what runs.
         let implementation = [(".d.ts", ".js"), (".d.mts", ".mjs"), (".d.cts", ".cjs")]
@@ -140,7 +140,8 @@ impl Resolver {
             && let Some((package, rest)) = self.files.package(specifier)
         {
             // Its entry points are probably build output that is not there.
-            let inside = |folder: &str| find(absolute(&format!("{}/{folder}{rest}", package.folder)).to_str()?);
+            let manifest = absolute(&package.folder).join("package.json");
+            let inside = |folder: &str| find(&manifest, &format!("./{folder}{rest}"));
             targets.extend(inside("src").or_else(|| inside(".")).map(|target| Target::heuristic(target.file)));
         }
         targets

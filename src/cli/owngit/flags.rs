@@ -4,7 +4,7 @@ use std::{num::NonZeroU64, path::PathBuf, time::Duration};
 
 use clap::{Args, Subcommand};
 
-use crate::owngit::{Check, RESULT_LIMITS};
+use crate::owngit::{Check, DEFAULT_RESULT_LIMIT, RESULT_LIMITS};
 
 #[derive(Subcommand)]
 pub enum OwnGitCommand {
@@ -80,7 +80,7 @@ pub struct Mcp {
     #[arg(long)]
     pub no_run_check: bool,
     /// The most bytes in a result
-    #[arg(long, default_value_t = 65_536, value_parser = result_limit)]
+    #[arg(long, default_value_t = DEFAULT_RESULT_LIMIT, value_parser = result_limit)]
     pub result_limit: usize,
 }
 
