@@ -39,11 +39,13 @@ def table(title: str, *headings: str) -> None:
     print("|---" * len(headings) + "|")
 
 
-def compare(work: str, reference: str, pairs: Sequence[tuple[float, float]], most: float, unit: str = "ms") -> None:
-    """Each pair is our figure and theirs. `most` is the highest ratio that meets the target."""
+def compare(
+    work: str, reference: str, pairs: Sequence[tuple[float, float]], most: float | None, unit: str = "ms"
+) -> None:
+    """Each pair is our figure and theirs. `most` is the highest ratio that meets the target, if any."""
     ours, theirs = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
     ratio = statistics.median(ours) / statistics.median(theirs)
-    verdict = f"{most:.3g}" + ("" if ratio <= most else ", **missed**")
+    verdict = "none" if most is None else f"{most:.3g}" + ("" if ratio <= most else ", **missed**")
     row(work, spread(ours, unit), f"{reference}, {spread(theirs, unit)}", f"{ratio:.3g}", verdict)
 
 

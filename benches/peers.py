@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-from client import Client, Json, message, scratch, serve, status
+from client import TOKEN, Client, Json, message, scratch, serve, status
 from measure import alternate, compare, table, timed
 
 PEER = Path(__file__).parent.parent / "scripts/node/node_modules/.bin/mcp-server-filesystem"
@@ -75,12 +75,12 @@ def reads(root: Path) -> None:
         clients, request = [client.another() for _ in range(CLIENTS)], client.tool_request("read_file", path="a.txt")
         lines = [peer.read_request(root / "a.txt").replace(b'"id": 1', b'"id": %d' % id) for id in range(CLIENTS)]
 
-        def ours() -> int:
+        def ours(request: bytes = request, sign: bytes = b"line 39") -> int:
             right = 0
             for _ in range(READS // CLIENTS):
                 for each in clients:
                     each.socket.sendall(request)
-                right += sum(b"line 39" in each.receive()[1] for each in clients)
+                right += sum(sign in each.receive()[1] for each in clients)
             return right
 
         def theirs() -> int:
@@ -90,7 +90,10 @@ def reads(root: Path) -> None:
                 right += sum(b"line 39" in peer.answers.readline() for _ in lines)
             return right
 
-        compare(f"{READS:,} reads by {CLIENTS} clients", "server-filesystem", alternate(ours, theirs, 3), 1 / 5)
+        compare(f"{READS:,} reads by {CLIENTS} clients", "server-filesystem", alternate(ours, theirs, 5), 1 / 5)
+        ping = client.request(f"POST /mcp/{TOKEN}", message("ping", {}))
+        pairs = alternate(lambda: ours(ping, b'"result"'), theirs, 5)
+        compare("As many pings, which run no tool", "the same reads", pairs, None)
 
 
 def effects(root: Path) -> None:
@@ -179,6 +182,7 @@ def searches(corpus: Path) -> None:
         ("QuerySet", "models/query.py"),
         ("WebGLRenderer", "WebGLRenderer.js"),
         ("Effect", "src/Effect.ts"),
+        ("Vector3", "math/Vector3.js"),
     ]:
         compare(f"First lookup of `{name}`", "ripgrep", [(cold(name, path), scan()) for _ in range(7)], 4)
 
