@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shutil
 import subprocess
 import time
@@ -20,11 +21,18 @@ def peak(client: Client) -> str:
     return f"{status(client.pid, 'VmHWM') // 1024} MiB"
 
 
+def ripgrep(folder: Path) -> None:
+    """Reads every file, which shows how the system's own cost grows."""
+    command = ["rg", "--no-ignore", "--hidden", "--quiet", "text that no file holds", str(folder)]
+    assert subprocess.run(command).returncode == 1
+
+
 def code(corpus: Path) -> None:
     table(
         "Ten copies of the corpus",
         "Copies",
         "Rare literal",
+        "ripgrep",
         "First lookup",
         "First inspection",
         "A read meanwhile",
@@ -35,8 +43,12 @@ def code(corpus: Path) -> None:
         for count in [1, 10]:
             for copy in range(len(list(root.iterdir())), count):
                 subprocess.run(["cp", "-r", corpus, root / str(copy)], check=True)
+            os.sync()
             with serve([root]) as client:
-                search = times(lambda: client.call("search_files", query="class QuerySet("), 5)
+                search, scans = [], []
+                for _ in range(9):
+                    search += times(partial(client.call, "search_files", query="class QuerySet("), 1)
+                    scans += times(partial(ripgrep, root), 1)
                 lookup, found = timed(lambda: client.call("search_code", query="QuerySet"))
                 assert found["total"] == count
 
@@ -51,6 +63,7 @@ def code(corpus: Path) -> None:
                 duration, calls = first.result()
                 cells = [
                     spread(search),
+                    spread(scans),
                     spread([lookup]),
                     f"{number(duration / 1000)} s, calls: {calls}",
                     spread(reads),
@@ -81,7 +94,7 @@ def page_times(client: Client, path: str) -> str:
 
 
 def history(corpus: Path) -> None:
-    table("History", "Tasks", "Start", "Memory", "`list_tasks`", "Console overview", "Last page of tasks")
+    table("History", "Tasks", "Start", "ripgrep", "Memory", "`list_tasks`", "Console overview", "Last page of tasks")
     with scratch() as home, scratch() as root:
         with serve_in(home, [root]) as client:
             model = home / "history" / client.call("write_file", path="a", content="a\n")["task_id"]
@@ -94,10 +107,15 @@ def history(corpus: Path) -> None:
         for had, count in [(1, 5000), (5000, 50_000)]:
             for _ in range(count - had):
                 copy_task(model, home / "history")
-            starts = [start() for _ in range(5)]
+            os.sync()
+            starts, scans = [], []
+            for _ in range(9):
+                starts.append(start())
+                scans += times(partial(ripgrep, home / "history"), 1)
             with serve_in(home, [root]) as client:
                 assert client.call("list_tasks")["total"] == count
-                cells = [spread(starts), peak(client), spread(times(lambda: client.call("list_tasks"), 100))]
+                listings = times(lambda: client.call("list_tasks"), 100)
+                cells = [spread(starts), spread(scans), peak(client), spread(listings)]
                 row(f"{count:,}", *cells, page_times(client, ""), page_times(client, "/tasks?page=99999"))
         shutil.rmtree(home / "history")
         with serve_in(home, [root], historyArtifactMaxBytes=1 << 28) as client:

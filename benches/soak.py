@@ -112,6 +112,8 @@ def run(corpus: Path) -> None:
         on_disk = [line for file in range(4) for line in (root / f"shared{file}.txt").read_text().split()[:-1]]
         assert sorted(on_disk) == sorted(line for worker in workers for line in worker.edits), "an edit was lost"
         assert "a fault in onputer" not in (home / "log").read_text()
+        with serve_in(home, [root]) as client:
+            vitals("Restarted, with the history that the soak left", client.pid)
         verify = [os.environ["ONPUTER"], "--config", str(home / "config.json"), "history", "verify"]
         verdict = subprocess.run(verify, check=True, capture_output=True, text=True).stdout.strip()
         stalls = sum(len(worker.stalled) for worker in workers)

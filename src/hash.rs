@@ -2,9 +2,9 @@
 
 use std::{borrow::Cow, fmt, str::FromStr};
 
+use ring::digest::{Context, SHA256};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
-use sha2::{Digest, Sha256};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ContentHash([u8; 32]);
@@ -19,13 +19,21 @@ impl ContentHash {
     }
 
     pub fn of(bytes: impl AsRef<[u8]>) -> Self {
-        Self(Sha256::digest(bytes).into())
+        let mut hasher = Hasher::default();
+        hasher.update(bytes.as_ref());
+        hasher.finish()
     }
 }
 
-/// Hashes content that arrives in pieces.
-#[derive(Clone, Default)]
-pub struct Hasher(Sha256);
+/// Hashes content that arrives in pieces. On ring, whose vector code also serves processors without SHA instructions.
+#[derive(Clone)]
+pub struct Hasher(Context);
+
+impl Default for Hasher {
+    fn default() -> Self {
+        Self(Context::new(&SHA256))
+    }
+}
 
 impl Hasher {
     pub fn update(&mut self, bytes: &[u8]) {
@@ -33,7 +41,7 @@ impl Hasher {
     }
 
     pub fn finish(self) -> ContentHash {
-        ContentHash(self.0.finalize().into())
+        ContentHash(self.0.finish().as_ref().try_into().expect("SHA-256 gives 32 bytes"))
     }
 }
 

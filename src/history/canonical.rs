@@ -70,7 +70,9 @@ impl Wtf8<'_> {
 
     fn write(&self, output: &mut Vec<u8>) {
         output.push(b'"');
-        let mut rest = &*self.0;
+        let plain = self.0.iter().take_while(|byte| !matches!(byte, ..0x20 | b'"' | b'\\' | 0xED)).count();
+        output.extend_from_slice(&self.0[..plain]);
+        let mut rest = &self.0[plain..];
         while let [byte, after @ ..] = rest {
             rest = after;
             match (*byte, after) {
