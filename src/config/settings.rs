@@ -102,11 +102,13 @@ impl Config {
         let mut config: Self = serde_path_to_error::deserialize(keys).map_err(|error| {
             // The message quotes the value that it met, which could be a token in the wrong place.
             let message = error.inner().to_string();
-            format!(
-                "\"{}\" has the wrong type or range; expected {}",
-                error.path(),
-                message.rsplit("expected ").next().unwrap_or_default()
-            )
+            let expected = match message.rsplit("expected ").next().unwrap_or_default() {
+                "u16" => "a whole number up to 65535, without quotes or a decimal point",
+                "u32" | "usize" => "a whole number, without quotes or a decimal point",
+                "a sequence" => "a list in square brackets",
+                other => other,
+            };
+            format!("\"{}\" has the wrong type or range; expected {expected}", error.path())
         })?;
         if config.version != FORMAT_VERSION {
             return Err(format!("has format version {}, which needs a newer onputer", config.version));

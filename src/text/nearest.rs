@@ -92,6 +92,8 @@ fn difference(actual: &str, wanted: &str) -> String {
     let (shown_actual, shown_wanted) = (first_chars(actual, CHARS_COMPARED), first_chars(wanted, CHARS_COMPARED));
     let cause = if !actual.is_ascii() && actual.nfc().eq(wanted.nfc()) {
         "differs in Unicode normalization (NFC against NFD)"
+    } else if actual.trim_end().contains('\r') {
+        "holds a bare CR, which does not count as a line break"
     } else if wanted.trim().is_empty() || !squash(actual).contains(&squash(wanted)) {
         "differs"
     } else if actual.contains('\t') && !wanted.contains('\t') {
@@ -127,6 +129,7 @@ mod tests {
         check("a\n  call(one)\n", "    call(one)", "Line 2 differs in leading whitespace");
         check("a\nlet total = price * 2;\n", "total = price * 3;", "Line 2 differs; it is \"let total = price * 2;\"");
         check("a\n\u{1112}\u{1161}\u{11ab}\n", "한", "Line 2 differs in Unicode normalization");
+        check("def total():\r    pass\r", "def total():\n    pass", "Line 1 holds a bare CR");
         check("first\nlast\n", "last\nmore", "The file ends before \"more\"");
         check("first\n", "unrelated", "Nothing like it");
         check("", "\n", "Nothing like it");

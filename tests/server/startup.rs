@@ -85,6 +85,9 @@ fn a_broken_config_or_flag_is_explained_and_nothing_is_saved() {
     for (keys, part) in [
         (json!({"port": 70000}), "\"port\""),
         (json!({"port": TOKEN}), "\"port\""),
+        (json!({"port": "8788"}), "up to 65535, without quotes"),
+        (json!({"maxCommands": 4.0}), "a whole number"),
+        (json!({"roots": "."}), "a list in square brackets"),
         (json!({"token": "short"}), "32"),
         (json!({"host": null}), "null"),
         (json!({"roots": []}), "\"roots\""),
