@@ -28,7 +28,7 @@ use serde::Serialize;
 /// Ordered from the surest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
-enum Confidence {
+pub enum Confidence {
     Syntax,
     Changed,
     Resolved,

@@ -30,6 +30,9 @@ use crate::{
 /// A syntax tree takes some fifty times its source, so only this much source is being parsed at any moment.
 const MAX_PARSING_BYTES: usize = 2 * MAX_FILE_BYTES as usize;
 
+/// A smaller file is parsed whole, which serves every later call too.
+const MIN_NARROWED_BYTES: usize = 16 * 1024;
+
 /// Facts, or why there are none.
 type Parsed = Result<Arc<Facts>, &'static str>;
 
@@ -44,7 +47,12 @@ struct Version {
     hash: u128,
     /// Two calls that need it at once share one parse.
     parsed: OnceLock<Parsed>,
+    /// Until it is parsed whole: the last lookup's sites, and the facts that hold for them.
+    narrowed: Mutex<Option<(Vec<usize>, Arc<Facts>)>>,
 }
+
+/// The sorted offsets in a file at which the wanted definitions could stand.
+type Focus<'a> = &'a (dyn Fn(&Source<'_>) -> Vec<usize> + Sync);
 
 /// One call's use of an index.
 #[derive(Clone, Copy)]
@@ -52,6 +60,8 @@ pub struct Analysis<'a> {
     pub workspace: &'a Workspace,
     pub index: &'a Index,
     pub deadline: Instant,
+    /// With one, the facts of a large file may lack everything else.
+    pub focus: Option<Focus<'a>>,
 }
 
 /// A source file as it is right now.
@@ -176,18 +186,32 @@ impl Analysis<'_> {
             Err(error) => Outcome::Skipped(error.into()),
             Ok(file) => {
                 let source = Source { path, language, bytes: &file.bytes };
-                Outcome::of(self.version(&source).parsed.get_or_init(|| parse(&source)).clone(), |facts| {
-                    visit(&source, facts)
-                })
+                Outcome::of(self.facts(&source), |facts| visit(&source, facts))
             }
         }
+    }
+
+    fn facts(&self, source: &Source<'_>) -> Parsed {
+        let version = self.version(source);
+        let is_worth_narrowing = version.parsed.get().is_none() && source.bytes.len() >= MIN_NARROWED_BYTES;
+        if let Some(sites) = self.focus.filter(|_| is_worth_narrowing).map(|focus| focus(source)) {
+            let mut narrowed = version.narrowed.lock();
+            if narrowed.as_ref().is_none_or(|(known, _)| *known != sites) {
+                *narrowed = parse_narrowed(source, &sites).map(|facts| (sites, facts));
+            }
+            if let Some((_, facts)) = &*narrowed {
+                return Ok(facts.clone());
+            }
+        }
+        version.narrowed.lock().take();
+        version.parsed.get_or_init(|| parse(source)).clone()
     }
 
     fn version(&self, source: &Source<'_>) -> Arc<Version> {
         let hash = xxh3_128(source.bytes);
         let known = self.index.files.read().get(source.path).filter(|known| known.hash == hash).cloned();
         known.unwrap_or_else(|| {
-            let fresh = Arc::new(Version { hash, parsed: OnceLock::new() });
+            let fresh = Arc::new(Version { hash, parsed: OnceLock::new(), narrowed: Mutex::default() });
             self.index.files.write().insert(source.path.clone(), fresh.clone());
             fresh
         })
@@ -212,6 +236,15 @@ fn parse(source: &Source<'_>) -> Parsed {
     let _room = ParsingRoom::take(source.bytes.len());
     let facts = extract(syntax, &text)?;
     Ok(Facts { has_foreign_bytes, ..facts }.into())
+}
+
+/// `None` at any sign of trouble, which the whole parse then reports.
+fn parse_narrowed(source: &Source<'_>, sites: &[usize]) -> Option<Arc<Facts>> {
+    let (text, _, has_foreign_bytes) = encoding_rs::UTF_8.decode(source.bytes);
+    let narrowed = (source.language.narrow)(&text, sites).filter(|_| !has_foreign_bytes)?;
+    let syntax = (source.language.syntax)(source.path.as_str(), &text).ok()?;
+    let _room = ParsingRoom::take(source.bytes.len());
+    extract(syntax, &narrowed).ok().filter(|facts| !facts.has_syntax_errors).map(Arc::new)
 }
 
 struct ParsingRoom(usize);

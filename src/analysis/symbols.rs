@@ -82,7 +82,11 @@ impl Analysis<'_> {
         let matcher =
             Matcher { lookup, pattern: pattern.map_err(|error| FileError::InvalidPattern(error.to_string()))? };
         let count = |source: &Source<'_>, facts: &_| matcher.matches(&source.text(), facts).count();
-        let mut scan = self.scan(start, |source| matcher.may_match(source), |source, facts| count(source, facts))?;
+        let sites = |source: &Source<'_>| matcher.sites(source.language, &source.text()).collect();
+        let is_focused = lookup.kind == SymbolKind::Definitions && !query.is_empty();
+        let analysis = Analysis { focus: is_focused.then_some(&sites), ..*self };
+        let mut scan =
+            analysis.scan(start, |source| matcher.may_match(source), |source, facts| count(source, facts))?;
         if matches!(&scan.files[..], [(only, _)] if only == start && Language::of(only.as_str()).is_none()) {
             scan.coverage.warn("That file is in none of the ten languages; use search_files or read_file.");
         }
@@ -92,7 +96,7 @@ impl Analysis<'_> {
             let (skipped, room) = (lookup.page.start.saturating_sub(total), lookup.page.len() - symbols.len());
             total += count;
             if skipped < count && room > 0 {
-                self.examine(path, |source, facts| {
+                analysis.examine(path, |source, facts| {
                     let text = source.text();
                     let shown = matcher.matches(&text, facts).skip(skipped).take(room);
                     symbols.extend(shown.map(|(name, definition)| Symbol::new(path, &text, name, definition)));
@@ -126,13 +130,16 @@ impl Matcher<'_> {
         })
     }
 
-    /// A file is parsed only if its text holds the name, and for a definition only where one could stand.
+    /// Where the text holds the name, and for a definition only where one could stand.
+    fn sites<'t>(&'t self, language: &'t Language, text: &'t str) -> impl Iterator<Item = usize> + 't {
+        let wants_any = self.lookup.kind == SymbolKind::References;
+        let fits =
+            move |word: &Range<usize>| wants_any || (language.may_define)(&text[..word.start], &text[word.end..]);
+        self.words(text).filter(fits).map(|word| word.start)
+    }
+
     fn may_match(&self, source: &Source<'_>) -> bool {
-        let (text, wants_any) = (source.text(), self.lookup.kind == SymbolKind::References);
-        self.lookup.query.is_none()
-            || self
-                .words(&text)
-                .any(|word| wants_any || (source.language.may_define)(&text[..word.start], &text[word.end..]))
+        self.lookup.query.is_none() || self.sites(source.language, &source.text()).next().is_some()
     }
 
     fn matches<'t>(

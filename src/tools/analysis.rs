@@ -18,7 +18,12 @@ use crate::{
 const MATCHES_CHARS: usize = 40_000;
 
 fn analysis<'a>(call: &Call<'a>) -> Analysis<'a> {
-    Analysis { workspace: call.workspace, index: &call.services.indexes[call.workspace_id], deadline: call.deadline }
+    Analysis {
+        workspace: call.workspace,
+        index: &call.services.indexes[call.workspace_id],
+        deadline: call.deadline,
+        focus: None,
+    }
 }
 
 /// A first look at the code: project types, languages, entry points, areas, files, and a sample of symbols and imports.

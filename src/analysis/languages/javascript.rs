@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::{Language, Syntax, blank, node};
+use super::{Language, Syntax, blank, node, skim};
 use crate::text::last_bytes;
 
 const COMMON: &str = include_str!("ecmascript.scm");
@@ -19,6 +19,7 @@ pub static JAVASCRIPT: Language = Language {
         if text.len() / MINIFIED_LINE_BYTES > text.lines().count() { Err("minified") } else { Ok(&PLAIN) }
     },
     may_define,
+    narrow: skim::narrow,
     resolve: node::resolve,
     sees: None,
 };
@@ -28,6 +29,7 @@ pub static TYPESCRIPT: Language = Language {
     extensions: &["ts", "tsx", "mts", "cts"],
     syntax: |path, _| Ok(if path.ends_with('x') { &TSX } else { &TS }),
     may_define,
+    narrow: skim::narrow,
     resolve: node::resolve,
     sees: None,
 };
@@ -64,6 +66,7 @@ fn may_define(before: &str, after: &str) -> bool {
     let follows_comment = lead.ends_with("*/")
         || (starts_line && last_bytes(lead, 300).rsplit('\n').next().is_some_and(|line| line.contains("//")));
     let is_operand = lead.ends_with(['.', '=', '(', '[', '<', ':', '|', '&', '+', '!', '?'])
+        || lead.ends_with("=>")
         || lead.ends_with(" new")
         || lead.ends_with(" return");
     match next.bytes().next() {

@@ -13,7 +13,7 @@ pub static LANGUAGE: Language = Language {
     syntax: |_, _| Ok(&SYNTAX),
     may_define,
     resolve,
-    sees: None,
+    ..Language::PLAIN
 };
 
 static SYNTAX: Syntax = Syntax::new(tree_sitter_python::LANGUAGE, &[include_str!("python.scm")])
