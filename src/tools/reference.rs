@@ -1,6 +1,6 @@
 //! Writes the reference part of `docs/tools.md` from the declarations, and fails when the file has drifted.
 
-use std::{fmt::Write, fs};
+use std::{collections::BTreeSet, fmt::Write, fs};
 
 use serde_json::Value;
 
@@ -9,6 +9,7 @@ use super::{
     registry::{OWNGIT_TOOLS, TOOLS},
 };
 
+const RELEASED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/interface-0.4");
 const MARKER: &str = "<!-- Generated from the code below this line: UPDATE_DOCS=1 cargo test reference -->\n";
 
 fn describe(tool: &Entry) -> String {
@@ -91,4 +92,41 @@ fn the_tool_reference_matches_the_code() {
         return fs::write(path, expected).unwrap();
     }
     assert!(written == expected, "docs/tools.md is out of date; run UPDATE_DOCS=1 cargo test reference");
+}
+
+/// Adds a line for each key that a schema declares, at any depth, with its type; and one for each of its choices.
+fn declared_keys(place: &str, schema: &Value, lines: &mut BTreeSet<String>) {
+    if let Some(kind) = schema["type"].as_str() {
+        lines.insert(format!("{place}: {kind}"));
+    }
+    for choice in schema["enum"].as_array().unwrap_or(&Vec::new()) {
+        lines.insert(format!("{place} = {choice}"));
+    }
+    for alternative in schema["anyOf"].as_array().unwrap_or(&Vec::new()) {
+        declared_keys(place, alternative, lines);
+    }
+    if let Some(properties) = schema["properties"].as_object() {
+        for (name, property) in properties {
+            declared_keys(&format!("{place}.{name}"), property, lines);
+        }
+    }
+    if schema["items"].is_object() {
+        declared_keys(&format!("{place}[]"), &schema["items"], lines);
+    }
+}
+
+/// The tests of the binary see only the keys that their calls bring about. This covers the rare ones too.
+#[test]
+fn every_released_result_key_is_still_declared_for_compatibility() {
+    let mut lines = BTreeSet::new();
+    for tool in TOOLS.iter().chain(OWNGIT_TOOLS.iter()) {
+        declared_keys(tool.name, &tool.output_schema.clone().into(), &mut lines);
+    }
+    if let Some(folder) = std::env::var_os("RECORD_INTERFACE") {
+        let text: String = lines.iter().map(|line| format!("{line}\n")).collect();
+        return fs::write(std::path::Path::new(&folder).join("declared-results.txt"), text).unwrap();
+    }
+    let released = fs::read_to_string(format!("{RELEASED}/declared-results.txt")).unwrap();
+    let lost: Vec<_> = released.lines().filter(|line| !lines.contains(*line)).collect();
+    assert_eq!(lost, [""; 0]);
 }

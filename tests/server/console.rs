@@ -7,26 +7,26 @@ use crate::{
 
 const MARKUP: &str = "<img src=x onerror=alert(1)>";
 
-struct Browser<'a> {
+pub struct Browser<'a> {
     server: &'a Server,
-    cookie: String,
+    pub cookie: String,
 }
 
 impl<'a> Browser<'a> {
-    fn sign_in(server: &'a Server) -> Self {
+    pub fn sign_in(server: &'a Server) -> Self {
         let answer = server.send("POST", "/console/sign-in", &[FORM], &format!("token={TOKEN}"));
         assert_has(answer.header("set-cookie"), &["HttpOnly", "SameSite=Strict", "Path=/console"]);
         Self { server, cookie: answer.header("set-cookie").split(';').next().unwrap().to_owned() }
     }
 
     #[track_caller]
-    fn page(&self, path: &str) -> String {
+    pub fn page(&self, path: &str) -> String {
         let answer = self.server.send("GET", &format!("/console{path}"), &[("cookie", &self.cookie)], "");
         assert_eq!(answer.status, 200, "{}", answer.body);
         answer.body
     }
 
-    fn post(&self, path: &str, form: Value, headers: &[(&str, &str)]) -> Answer {
+    pub fn post(&self, path: &str, form: Value, headers: &[(&str, &str)]) -> Answer {
         let csrf = self.page("").split_once("name=\"csrf\" value=\"").unwrap().1[..64].to_owned();
         self.server.send(
             "POST",

@@ -65,7 +65,7 @@ fn a_rollback_leaves_alone_what_the_user_changed_since_and_says_so() {
 
 #[test]
 fn a_release_build_has_no_fault_hook() {
-    let binary = std::fs::read(env!("CARGO_BIN_EXE_onputer")).unwrap();
+    let binary = std::fs::read(program()).unwrap();
     assert_eq!(memchr::memmem::find(&binary, b"ONPUTER_TEST_FAULT").is_some(), cfg!(debug_assertions));
 }
 

@@ -2,6 +2,7 @@
 
 mod analysis;
 mod arguments;
+mod compatibility;
 mod console;
 mod crash;
 mod doctor;

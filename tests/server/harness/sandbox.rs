@@ -29,6 +29,11 @@ pub struct Run {
     pub stderr: String,
 }
 
+/// The binary under test: this build's, unless `TESTED_BINARY` names another.
+pub fn program() -> PathBuf {
+    std::env::var_os("TESTED_BINARY").map_or_else(|| env!("CARGO_BIN_EXE_onputer").into(), PathBuf::from)
+}
+
 pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
     hex::encode(Sha256::digest(bytes))
 }
@@ -72,7 +77,7 @@ impl Sandbox {
     }
 
     pub fn onputer(&self) -> Command {
-        let mut command = self.isolated(env!("CARGO_BIN_EXE_onputer"));
+        let mut command = self.isolated(program());
         command.env("ONPUTER_TEST_FAULT", self.home.join("fault"));
         command
     }

@@ -3,8 +3,8 @@
 mod command_line;
 mod daemon;
 mod exchanges;
-mod stand_in;
-mod stdio;
+pub mod stand_in;
+pub mod stdio;
 mod transport;
 
 use std::path::Path;
@@ -36,14 +36,14 @@ fn write_secret(path: &Path, text: &str) {
 }
 
 /// A clone of the stand-in's `demo`, with `password` and `token` files beside it.
-struct Project {
-    files: Sandbox,
+pub struct Project {
+    pub files: Sandbox,
     remote: StandIn,
     token: String,
 }
 
 impl Project {
-    fn new(generation: Generation, command: &str) -> Self {
+    pub fn new(generation: Generation, command: &str) -> Self {
         let (files, remote) = (Sandbox::empty(), StandIn::start(generation));
         let token = remote.issue_token();
         for (name, secret) in [("password", PASSWORD), ("token", &token)] {
@@ -59,14 +59,14 @@ impl Project {
         Self { files, remote, token }
     }
 
-    fn serve(&self, entry: Value) -> Server {
+    pub fn serve(&self, entry: Value) -> Server {
         let usual = json!({"root": self.files.root, "passwordFile": "~/password", "credentialFile": "~/token", "acceptInsecureHttp": true});
         self.files.configure(json!({"owngit": [with(usual, entry)]}));
         Server::on(&self.files)
     }
 
     /// Commits a file on a branch and pushes it. Returns the commit's id.
-    fn push(&self, branch: &str, path: &str, content: &str) -> String {
+    pub fn push(&self, branch: &str, path: &str, content: &str) -> String {
         self.files.git(&["checkout", "-q", "-B", branch]);
         self.files.write(path, content);
         let commit = self.files.commit(path);
@@ -86,11 +86,11 @@ impl Project {
         command
     }
 
-    fn run(&self, words: &str) -> Run {
+    pub fn run(&self, words: &str) -> Run {
         Run::of(&mut self.command(words), "")
     }
 
-    fn new_task(&self) -> String {
+    pub fn new_task(&self) -> String {
         text(&self.run("check task new").json()["task"]["id"]).to_owned()
     }
 

@@ -7,13 +7,13 @@ use std::{
 
 use super::*;
 
-struct Session {
+pub struct Session {
     child: Child,
     output: Lines<BufReader<ChildStdout>>,
 }
 
 impl Session {
-    fn start(project: &Project, flags: &str) -> Self {
+    pub fn start(project: &Project, flags: &str) -> Self {
         let mut child = project
             .command(format!("mcp {flags}").trim())
             .stdin(Stdio::piped())
@@ -33,12 +33,12 @@ impl Session {
         serde_json::from_str(&self.output.next().unwrap().unwrap()).unwrap()
     }
 
-    fn tools(&mut self) -> Value {
+    pub fn tools(&mut self) -> Value {
         let listed = self.ask(&Client::message("tools/list", json!({})))["result"]["tools"].take();
         listed.as_array().unwrap().iter().map(|tool| (text(&tool["name"]), tool.clone())).collect()
     }
 
-    fn call(&mut self, name: &str, arguments: Value) -> Value {
+    pub fn call(&mut self, name: &str, arguments: Value) -> Value {
         let result =
             self.ask(&Client::message("tools/call", json!({"name": name, "arguments": arguments})))["result"].take();
         let inner: Value = serde_json::from_str(text(&result["content"][0]["text"])).unwrap();
