@@ -10,7 +10,7 @@ mod guidance;
 mod hash;
 mod history;
 mod http;
-mod lifecycle;
+mod http_client;
 mod mcp;
 mod oauth;
 mod owngit;
@@ -18,12 +18,12 @@ mod parallel;
 mod patch;
 mod platform;
 mod process;
+mod process_status;
 mod redact;
 mod secret;
 mod text;
 mod tools;
 mod undo;
-mod web;
 mod workspace;
 
 fn main() -> std::process::ExitCode {

@@ -66,7 +66,7 @@ fn examine(report: &mut Report, mut config: Config, file: &ConfigFile) {
     let [oauth, _] = store.files();
     report.stage("privacy", privacy([file.path.clone(), file.connection_path(), config.history_dir.clone(), oauth]));
     if config.port == 0 {
-        config.port = super::connection::last_port(file).unwrap_or_default();
+        config.port = super::banner::last_port(file).unwrap_or_default();
     }
     let is_listening = probe::is_onputer(&config.local_origin());
     report.stage(

@@ -8,7 +8,7 @@ macro_rules! say {
     }};
 }
 
-mod connection;
+mod banner;
 mod connections;
 mod doctor;
 mod history;

@@ -7,7 +7,7 @@ use tokio::runtime::Handle;
 use url::Url;
 
 use super::doctor::Finding;
-use crate::{config::Config, web};
+use crate::{config::Config, http_client};
 
 const REQUEST_TIME: Duration = Duration::from_secs(10);
 const MAX_BODY_BYTES: usize = 64 * 1024;
@@ -16,7 +16,7 @@ const MAX_BODY_BYTES: usize = 64 * 1024;
 fn request(origin: &str, token: Option<&str>) -> Result<(u16, Value), String> {
     let url = Url::parse(origin).map_err(|error| error.to_string())?;
     let exchange = async {
-        let client = web::client(&url, REQUEST_TIME)?;
+        let client = http_client::client(&url, REQUEST_TIME)?;
         let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "server_status"}});
         let request = match token {
             Some(token) => client
@@ -32,7 +32,7 @@ fn request(origin: &str, token: Option<&str>) -> Result<(u16, Value), String> {
         }
         Ok((response.status().as_u16(), serde_json::from_slice(&body).unwrap_or_default()))
     };
-    Handle::current().block_on(exchange).map_err(web::cause)
+    Handle::current().block_on(exchange).map_err(http_client::cause)
 }
 
 fn refuses_host(status: u16, body: &Value) -> bool {

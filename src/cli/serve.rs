@@ -12,7 +12,7 @@ use std::{
 use tokio::{net::TcpListener, runtime::Handle, task};
 use tokio_util::sync::CancellationToken;
 
-use super::{Failure, complain, connection, integrations, logging, menu};
+use super::{Failure, banner, complain, integrations, logging, menu};
 use crate::{
     analysis::Index,
     change::{Batch, Rollback},
@@ -103,7 +103,7 @@ async fn start(args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Failur
     let workspaces = config.roots.iter().map(open).collect::<Result<Vec<_>, _>>()?;
     let publish = |config: &Config| {
         file.save()?;
-        connection::write(&file, config).map(|()| connection::show(&file, config))
+        banner::write(&file, config).map(|()| banner::show(&file, config))
     };
     if args.setup_only {
         return publish(&config).map(|()| ExitCode::SUCCESS);
@@ -121,12 +121,12 @@ async fn start(args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Failur
         connections.cancel_pairing()?;
     }
     publish(&config)?;
-    let console_code = connection::show_console(&config);
+    let console_code = banner::show_console(&config);
     say!("onputer {} (process {})", env!("CARGO_PKG_VERSION"), std::process::id());
     say!("onputer ready at {}/mcp\nPress Ctrl+C to stop.", config.local_origin());
 
     let closing = CancellationToken::new();
-    let announce_pairing = io::stdout().is_terminal().then_some(connection::show_pairing as _);
+    let announce_pairing = io::stdout().is_terminal().then_some(banner::show_pairing as _);
     let setup = http::Setup { config, dispatcher: dispatcher.clone(), connections, console_code, announce_pairing };
     let server = tokio::spawn(http::serve(listener, setup, closing.clone()));
     while tokio::time::timeout(RETENTION_INTERVAL, &mut interrupted).await.is_err() {

@@ -1,6 +1,6 @@
 use std::process::ExitCode;
 
-use super::{Failure, connection};
+use super::{Failure, banner};
 use crate::{config::ConfigFile, secret};
 
 #[derive(clap::Subcommand)]
@@ -13,8 +13,8 @@ pub fn run(TokenCommand::Rotate: TokenCommand, mut file: ConfigFile) -> Result<E
     file.set("token", secret::generate());
     let config = super::existing(&file)?;
     file.save()?;
-    connection::write(&file, &config)?;
-    connection::show(&file, &config);
+    banner::write(&file, &config)?;
+    banner::show(&file, &config);
     say!("The token is replaced. A running onputer accepts the old one until you restart it.");
     Ok(ExitCode::SUCCESS)
 }

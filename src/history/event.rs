@@ -11,7 +11,7 @@ use uuid::Uuid;
 use super::canonical;
 use crate::{
     hash::ContentHash,
-    lifecycle::{ProcessState, StopReason},
+    process_status::{ProcessState, StopReason},
 };
 
 const FORMAT_VERSION: u32 = 1;

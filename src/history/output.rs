@@ -18,8 +18,8 @@ use super::{
 };
 use crate::{
     hash::Hasher,
-    lifecycle::{ProcessStatus, StopReason},
     platform,
+    process_status::{ProcessStatus, StopReason},
     text::{first_chars, last_bytes},
 };
 

@@ -7,7 +7,7 @@ use uuid::Uuid;
 use super::event::{ArtifactKind, ContextKind, Entry, Event, FileChange, Outcome, Reporter, Time};
 use crate::{
     hash::ContentHash,
-    lifecycle::{ProcessState, ProcessStatus},
+    process_status::{ProcessState, ProcessStatus},
 };
 
 #[derive(Default)]

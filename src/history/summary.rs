@@ -16,7 +16,7 @@ use super::{
     folder::TaskFolder,
     state::{OperationRecord, OperationState, ProcessRecord, State, TaskStatus},
 };
-use crate::{change::Rollback, hash::ContentHash, lifecycle::ProcessState, text::is_zero};
+use crate::{change::Rollback, hash::ContentHash, process_status::ProcessState, text::is_zero};
 
 const ROLLBACK_FORMAT_VERSION: u32 = 1;
 

@@ -6,7 +6,7 @@ use tempfile::TempDir;
 use super::{event::Chain, *};
 use crate::{
     change::{Batch, Change, Rollback, Version},
-    lifecycle::{ProcessState, ProcessStatus},
+    process_status::{ProcessState, ProcessStatus},
 };
 
 const EXAMPLE_ID: Uuid = uuid::uuid!("11111111-1111-4111-8111-111111111111");
@@ -56,7 +56,7 @@ fn full_log() -> (Uuid, Vec<u8>) {
     operation.confirm().unwrap();
     let process = operation.prepare_process("echo\t😀", Path::new("/srv/demo")).unwrap();
     process.record_start(Some(7)).unwrap();
-    process.record_stop(crate::lifecycle::StopReason::Timeout);
+    process.record_stop(crate::process_status::StopReason::Timeout);
     process
         .record_exit(&ProcessStatus { state: ProcessState::TimedOut, exit_code: Some(1), ..ProcessStatus::RUNNING })
         .unwrap();

@@ -8,9 +8,8 @@ use url::Url;
 use super::OAuthError;
 use crate::{
     hash::ContentHash,
-    secret,
+    http_client, secret,
     text::{first_chars, printable},
-    web,
 };
 
 const MAX_NAME_CHARS: usize = 60;
@@ -83,7 +82,7 @@ fn redirect(uri: &str) -> Option<Url> {
     let url = Url::parse(uri).ok().filter(|_| {
         uri.len() <= MAX_REDIRECT_BYTES && !uri.contains(|character| character <= ' ' || character == '\\')
     })?;
-    let is_private = url.scheme() == "https" || (url.scheme() == "http" && web::is_loopback(&url));
+    let is_private = url.scheme() == "https" || (url.scheme() == "http" && http_client::is_loopback(&url));
     (is_private && url.fragment().is_none() && url.username().is_empty() && url.password().is_none()).then_some(url)
 }
 

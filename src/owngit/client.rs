@@ -7,7 +7,7 @@ use serde_json::Value;
 use tokio::runtime::Handle;
 
 use super::{Error, RepositoryId, Request, ServerAddress, request::Access};
-use crate::web;
+use crate::http_client;
 
 const REQUEST_TIME: Duration = Duration::from_secs(35);
 const RETRY_PAUSES_MS: [u64; 2] = [200, 400];
@@ -52,7 +52,7 @@ impl Client {
         if let Some(http) = self.http.get() {
             return Ok(http);
         }
-        let http = web::client(&self.server.url(), REQUEST_TIME).map_err(connection_failed)?;
+        let http = http_client::client(&self.server.url(), REQUEST_TIME).map_err(connection_failed)?;
         Ok(self.http.get_or_init(|| http))
     }
 
@@ -138,5 +138,5 @@ impl Client {
 }
 
 fn connection_failed(error: reqwest::Error) -> Error {
-    Error::new("connection_failed", format!("no answer from the OwnGit server: {}", web::cause(error)))
+    Error::new("connection_failed", format!("no answer from the OwnGit server: {}", http_client::cause(error)))
 }

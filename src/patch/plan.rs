@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::syntax::{self, FilePatch, Patch, PatchError};
+use super::hunks::{self, FilePatch, Patch, PatchError};
 use crate::{
     change::{Change, Version},
     hash::ContentHash,
@@ -128,7 +128,7 @@ impl Target<'_> {
             // The patch now decides whether the mark stays, unless the file could not be read without it.
             text.has_bom = text.charset != Charset::default();
         }
-        let content = syntax::apply(self.patch, &text.content)?;
+        let content = hunks::apply(self.patch, &text.content)?;
         Ok((text.encode_whole(&content).map_err(not_text)?, content.is_empty()))
     }
 }

@@ -15,8 +15,8 @@ use uuid::Uuid;
 
 use super::{ProcessError, child::Child, output::Output};
 use crate::{
-    lifecycle::{ProcessState, ProcessStatus, StopReason},
     platform,
+    process_status::{ProcessState, ProcessStatus, StopReason},
     redact::Redactor,
 };
 

@@ -16,12 +16,12 @@ use super::{
 };
 use crate::{
     history::HistoryError,
-    lifecycle::ProcessState,
     owngit::{
         self, Error, Limits, Link, Request, Run, RunResult,
         operations::{self as ops, Effect, Operation},
     },
     process::JobEnd,
+    process_status::ProcessState,
 };
 
 /// One entry of the config's `owngit`.

@@ -13,8 +13,8 @@ use super::{
 };
 use crate::{
     history::{HistoryError, ProcessLog, ProcessRecord, Task},
-    lifecycle::{ProcessStatus, StopReason},
     process::{Launch, Live, Observer, Shell},
+    process_status::{ProcessStatus, StopReason},
     text,
 };
 
@@ -40,7 +40,7 @@ impl Observer for ProcessLog {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Snapshot {
+pub struct ProcessReport {
     #[serde(flatten)]
     process: Identity,
     output: String,
@@ -73,7 +73,7 @@ enum Identity {
     Stored(Box<ProcessRecord>),
 }
 
-impl Snapshot {
+impl ProcessReport {
     /// `live` must have been taken first, so that a finished state comes with all of the output.
     fn new(task: &Task, process_id: Uuid, live: Option<Live>, offset: u64) -> Result<Self, HistoryError> {
         let record = task.process(process_id)?;
@@ -134,9 +134,9 @@ pub struct RunCommand {
 impl Tool for RunCommand {
     const NAME: &'static str = "run_command";
     const KIND: Kind = Kind::Command;
-    type Output = Snapshot;
+    type Output = ProcessReport;
 
-    fn run(self, call: &mut Call<'_>) -> Result<Snapshot, ToolError> {
+    fn run(self, call: &mut Call<'_>) -> Result<ProcessReport, ToolError> {
         let cwd = call.workspace.absolute(&call.workspace.resolve_folder(&self.cwd)?);
         let command = self.shell.command(&self.command, &cwd)?;
         let log = call.operation().prepare_process(&self.command, &cwd).map_err(HistoryError::from)?;
@@ -148,7 +148,7 @@ impl Tool for RunCommand {
             timeout,
             observer: Box::new(log),
         })?;
-        Ok(Snapshot::new(&call.operation().task, id, Some(process.wait(seconds(self.wait_seconds))), 0)?)
+        Ok(ProcessReport::new(&call.operation().task, id, Some(process.wait(seconds(self.wait_seconds))), 0)?)
     }
 }
 
@@ -167,13 +167,13 @@ pub struct ReadProcess {
 impl Tool for ReadProcess {
     const NAME: &'static str = "read_process";
     const KIND: Kind = Kind::Watch;
-    type Output = Snapshot;
+    type Output = ProcessReport;
 
-    fn run(self, call: &mut Call<'_>) -> Result<Snapshot, ToolError> {
+    fn run(self, call: &mut Call<'_>) -> Result<ProcessReport, ToolError> {
         let task = call.services.history.process_task(call.workspace.key(), self.process_id)?;
         let live =
             call.services.supervisor.find(self.process_id).map(|process| process.wait(seconds(self.wait_seconds)));
-        Ok(Snapshot::new(&task, self.process_id, live, self.offset)?)
+        Ok(ProcessReport::new(&task, self.process_id, live, self.offset)?)
     }
 }
 
@@ -189,9 +189,9 @@ pub struct StopProcess {
 impl Tool for StopProcess {
     const NAME: &'static str = "stop_process";
     const KIND: Kind = Kind::Stop;
-    type Output = Snapshot;
+    type Output = ProcessReport;
 
-    fn run(self, call: &mut Call<'_>) -> Result<Snapshot, ToolError> {
+    fn run(self, call: &mut Call<'_>) -> Result<ProcessReport, ToolError> {
         let task = call.services.history.process_task(call.workspace.key(), self.process_id)?;
         let live = call.services.supervisor.find(self.process_id).map(|process| {
             process.stop(StopReason::Cancelled);
@@ -199,7 +199,7 @@ impl Tool for StopProcess {
         });
         let message =
             live.is_none().then_some("This process is known only from the history, so nothing was signalled.");
-        Ok(Snapshot { message, ..Snapshot::new(&task, self.process_id, live, 0)? })
+        Ok(ProcessReport { message, ..ProcessReport::new(&task, self.process_id, live, 0)? })
     }
 }
 
