@@ -13,6 +13,7 @@ mod http;
 mod http_client;
 mod mcp;
 mod oauth;
+mod omit;
 mod owngit;
 mod parallel;
 mod patch;

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 
 /// Past this many threads the disk or the memory, not the processor, is the limit.
 const MAX_THREADS: usize = 12;
+const MAX_OVERLAPPED_JOBS: usize = 16;
 
 /// Runs `work` once for each processor, but no more than `most` times.
 pub fn on_each_processor(most: usize, work: impl Fn() + Sync) {
@@ -32,4 +33,26 @@ pub fn map<T: Sync, R: Send>(items: &[T], job: impl Fn(&T) -> R + Sync) -> Vec<R
     let mut results = results.into_inner();
     results.sort_unstable_by_key(|(index, _)| *index);
     results.into_iter().map(|(_, result)| result).collect()
+}
+
+/// Runs jobs that mostly wait for the disk side by side, so that they share the wait. Returns the first error.
+pub fn overlapped<T: Sync, E: Send>(items: &[T], job: impl Fn(&T) -> Result<(), E> + Sync) -> Result<(), E> {
+    let next = AtomicUsize::new(0);
+    let work = || {
+        while let Some(item) = items.get(next.fetch_add(1, Ordering::Relaxed)) {
+            job(item)?;
+        }
+        Ok(())
+    };
+    thread::scope(|scope| {
+        // A helper that cannot be started leaves its share to the others.
+        let helpers: Vec<_> = (1..items.len().min(MAX_OVERLAPPED_JOBS))
+            .filter_map(|_| thread::Builder::new().spawn_scoped(scope, work).ok())
+            .collect();
+        let mut result = work();
+        for helper in helpers {
+            result = result.and(helper.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
+        }
+        result
+    })
 }

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::facts::Facts;
-use crate::text::{self, brief_list, first_chars};
+use crate::text::{brief_list, first_chars};
 
 pub const MAX_FILES: usize = 200_000;
 pub const MAX_FILE_BYTES: u64 = 2 * 1024 * 1024;
@@ -23,7 +23,7 @@ pub struct Coverage {
     pub(super) scanned_bytes: u64,
     parsed_files: usize,
     skipped_files: usize,
-    #[serde(skip_serializing_if = "text::is_zero")]
+    #[serde(skip_serializing_if = "crate::omit::is_zero")]
     pub(super) ignored_entries: usize,
     pub(super) truncated: bool,
     symbols: usize,

@@ -100,10 +100,10 @@ pub struct DiffPage {
     pub truncated: bool,
     pub next_offset: usize,
     pub files: Vec<ChangedFile>,
-    #[serde(skip_serializing_if = "text::is_zero")]
+    #[serde(skip_serializing_if = "crate::omit::is_zero")]
     pub files_omitted: usize,
     pub withheld_paths: Vec<String>,
-    #[serde(skip_serializing_if = "text::is_zero")]
+    #[serde(skip_serializing_if = "crate::omit::is_zero")]
     pub withheld_omitted: usize,
 }
 

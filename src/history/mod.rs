@@ -38,7 +38,7 @@ pub use summary::{CallRecord, Summary};
 pub use task::Task;
 use uuid::Uuid;
 
-use crate::{access::Connection, hash::ContentHash, platform, redact::Redactor};
+use crate::{access::Connection, hash::ContentHash, parallel, platform, redact::Redactor};
 
 pub struct Settings {
     pub folder: PathBuf,
@@ -100,7 +100,7 @@ impl History {
         })?;
         let loaded = loaded.into_iter().collect::<Result<Vec<_>, OpenError>>()?;
         let interrupted: Vec<_> = loaded.iter().filter_map(|(task, torn_bytes)| Some((task, (*torn_bytes)?))).collect();
-        platform::overlapped(&interrupted, |(task, torn_bytes)| {
+        parallel::overlapped(&interrupted, |(task, torn_bytes)| {
             if let Err(error) = task.recover(*torn_bytes, roll_back) {
                 tracing::warn!("task {} was interrupted, and that cannot be recorded yet: {error}", task.id());
             }

@@ -16,7 +16,7 @@ use super::{
     folder::TaskFolder,
     state::{OperationRecord, OperationState, ProcessRecord, State, TaskStatus},
 };
-use crate::{change::Rollback, hash::ContentHash, process_status::ProcessState, text::is_zero};
+use crate::{change::Rollback, hash::ContentHash, omit::is_zero, process_status::ProcessState};
 
 const ROLLBACK_FORMAT_VERSION: u32 = 1;
 

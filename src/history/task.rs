@@ -21,7 +21,7 @@ use super::{
     folder::{Stored, TaskFolder},
     state::State,
 };
-use crate::{hash::ContentHash, platform};
+use crate::{hash::ContentHash, parallel, platform};
 
 pub struct Task {
     pub(super) folder: TaskFolder,
@@ -207,7 +207,7 @@ impl Task {
     pub(super) fn sync(&self) -> io::Result<()> {
         let _alone = self.syncing.lock();
         let unsynced = mem::take(&mut self.lock().unsynced);
-        let synced = platform::overlapped(&unsynced, |item| {
+        let synced = parallel::overlapped(&unsynced, |item| {
             let synced = match item {
                 Unsynced::File(path) => platform::sync_file(path),
                 Unsynced::Folder(path) => platform::sync_folder(path),

@@ -14,7 +14,6 @@ use super::client::REDACTED;
 use crate::{
     platform,
     process::{self, Child, Sink, Stream},
-    text,
 };
 
 const EXCERPT_BYTES: usize = 8192;
@@ -64,7 +63,7 @@ pub struct CheckResult {
     duration_ms: u128,
     #[serde(skip_serializing_if = "String::is_empty")]
     output_excerpt: String,
-    #[serde(skip_serializing_if = "text::is_false")]
+    #[serde(skip_serializing_if = "crate::omit::is_false")]
     truncated: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cleanup_error: Option<&'static str>,

@@ -3,6 +3,7 @@
 #[cfg(any(windows, test))]
 mod access_list;
 mod durable;
+mod retry;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
@@ -10,7 +11,8 @@ mod windows;
 #[cfg(windows)]
 mod windows_security;
 
-pub use durable::{overlapped, replace_file, retry, sync_file};
+pub use durable::{replace_file, sync_file};
+pub use retry::retry;
 #[cfg(unix)]
 pub use unix::*;
 #[cfg(windows)]

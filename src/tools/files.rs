@@ -51,9 +51,9 @@ pub struct Listing {
     has_more: bool,
     scan_truncated: bool,
     ignored_entries: usize,
-    #[serde(skip_serializing_if = "text::is_zero")]
+    #[serde(skip_serializing_if = "crate::omit::is_zero")]
     folders_below_depth: usize,
-    #[serde(skip_serializing_if = "text::is_zero")]
+    #[serde(skip_serializing_if = "crate::omit::is_zero")]
     unreadable_entries: usize,
 }
 

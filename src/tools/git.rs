@@ -31,7 +31,7 @@ pub struct Changes {
     #[serde(flatten)]
     page: DiffPage,
     staged: bool,
-    #[serde(skip_serializing_if = "text::is_zero")]
+    #[serde(skip_serializing_if = "crate::omit::is_zero")]
     status_lines_omitted: usize,
 }
 

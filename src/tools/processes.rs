@@ -54,7 +54,7 @@ pub struct ProcessReport {
     tail: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     total_bytes: Option<u64>,
-    #[serde(skip_serializing_if = "text::is_false")]
+    #[serde(skip_serializing_if = "crate::omit::is_false")]
     background_children: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     message: Option<&'static str>,

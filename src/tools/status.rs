@@ -19,7 +19,6 @@ use crate::{
     history::{TaskStatus, Time},
     platform,
     process::Shell,
-    text,
     workspace::Workspace,
 };
 
@@ -138,7 +137,7 @@ pub struct Opened {
     git: Option<GitState>,
     shell: &'static str,
     open_tasks: Vec<OpenTask>,
-    #[serde(skip_serializing_if = "text::is_zero")]
+    #[serde(skip_serializing_if = "crate::omit::is_zero")]
     open_tasks_omitted: usize,
 }
 

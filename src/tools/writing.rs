@@ -53,7 +53,7 @@ pub struct Written {
     sha256: ContentHash,
     bytes: usize,
     created: bool,
-    #[serde(skip_serializing_if = "text::is_false")]
+    #[serde(skip_serializing_if = "crate::omit::is_false")]
     line_ending_changed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     diff: Option<String>,
@@ -165,7 +165,7 @@ pub struct Report {
     applied: bool,
     dry_run: bool,
     files: Vec<ReportedFile>,
-    #[serde(skip_serializing_if = "text::is_zero")]
+    #[serde(skip_serializing_if = "crate::omit::is_zero")]
     files_omitted: usize,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     warnings: Vec<&'static str>,

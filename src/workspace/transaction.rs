@@ -18,7 +18,7 @@ use super::{
 use crate::{
     change::{Batch, Change, Rollback, Step, Version},
     hash::ContentHash,
-    platform,
+    parallel, platform,
     text::brief_list,
 };
 
@@ -139,7 +139,7 @@ fn in_commit_order(batch: &Batch) -> Vec<Staged<'_>> {
 impl Workspace {
     fn carry_out(&self, batch: &Batch, prune: &BTreeSet<WorkspacePath>) -> Result<(), FileError> {
         let steps = in_commit_order(batch);
-        platform::overlapped(&steps, |Staged { step, temporary }| {
+        parallel::overlapped(&steps, |Staged { step, temporary }| {
             let staged = step.after.map_or(Ok(()), |after| fault::step().and_then(|()| self.stage(after, temporary)));
             staged.map_err(FileError::io(step.path))
         })?;
@@ -240,7 +240,7 @@ impl Workspace {
         let holders =
             paths.filter_map(|path| path::parents(path).map(|parent| self.join(parent)).find(|at| at.is_dir()));
         let folders: Vec<_> = holders.collect::<BTreeSet<_>>().into_iter().collect();
-        platform::overlapped(&folders, |folder| if_present(platform::sync_folder(folder)).map(drop))
+        parallel::overlapped(&folders, |folder| if_present(platform::sync_folder(folder)).map(drop))
     }
 }
 

@@ -1,0 +1,52 @@
+//! How much room text takes as JSON, and how much of it fits.
+
+use serde::Serialize;
+
+/// How many characters `character` takes inside a JSON string.
+fn json_width(character: char) -> usize {
+    match character {
+        '"' | '\\' | '\n' | '\r' | '\t' | '\u{8}' | '\u{c}' => 2,
+        '\0'..='\u{1f}' => 6,
+        _ => 1,
+    }
+}
+
+/// How many characters the text takes inside a JSON string.
+pub fn json_chars(text: &str) -> usize {
+    text.chars().map(json_width).sum()
+}
+
+/// The longest start of the text that takes at most `budget` characters inside a JSON string.
+pub fn fit_json(text: &str, budget: usize) -> &str {
+    if text.len() <= budget / json_width('\0') {
+        return text;
+    }
+    let mut used = 0;
+    let end = text.char_indices().find(|&(_, character)| {
+        used += json_width(character);
+        used > budget
+    });
+    end.map_or(text, |(end, _)| &text[..end])
+}
+
+/// How many characters a value takes as compact JSON.
+pub fn serialized_chars(value: &impl Serialize) -> usize {
+    serde_json::to_string(value).map_or(0, |json| json.chars().count())
+}
+
+/// The first items, as many as fit in a JSON array of `budget` characters.
+pub fn take_json<T: Serialize>(items: impl IntoIterator<Item = T>, budget: usize) -> impl Iterator<Item = T> {
+    let mut used = 0usize;
+    items.into_iter().take_while(move |item| {
+        used += serialized_chars(item) + 1;
+        used <= budget
+    })
+}
+
+/// The first `limit` items, or fewer to fit `budget` but at least one; and whether any were left over.
+pub fn page<T: Serialize>(mut items: Vec<T>, limit: usize, budget: usize) -> (Vec<T>, bool) {
+    let count = take_json(items.iter().take(limit), budget).count().max(1);
+    let has_more = items.len() > count;
+    items.truncate(count);
+    (items, has_more)
+}
