@@ -6,11 +6,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
-    inventory::stem_and_extension,
     languages::{Language, PackageJson},
     layout::{FileId, Layout, joined},
 };
-use crate::workspace::{parents, split};
+use crate::workspace::{parents, split, stem_and_extension};
 
 /// With more, the whole suite is the simpler command.
 const MAX_NAMED_TESTS: usize = 20;

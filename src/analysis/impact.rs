@@ -11,14 +11,14 @@ use super::{
     Analysis, Confidence, Coverage,
     commands::{self, Recommendation},
     facts::{Kind, words},
-    inventory::{self, stem_and_extension},
+    inventory,
     languages::Language,
     layout::{FileId, Layout},
     scan::Source,
 };
 use crate::{
     text,
-    workspace::{FileError, WorkspacePath},
+    workspace::{FileError, WorkspacePath, stem_and_extension},
 };
 
 const MAX_DEPTH: usize = 8;

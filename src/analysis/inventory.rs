@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::languages::Language;
-use crate::workspace::split;
+use crate::workspace::{split, stem_and_extension};
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -14,12 +14,6 @@ pub enum Role {
     Docs,
     Source,
     Other,
-}
-
-/// A name without its last extension, and that extension.
-pub fn stem_and_extension(path: &str) -> (&str, &str) {
-    let name = split(path).1;
-    name.rsplit_once('.').unwrap_or((name, ""))
 }
 
 /// The top-level folder, or `.`.

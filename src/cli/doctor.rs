@@ -8,7 +8,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Failure, integrations, probe};
+use super::{
+    Failure, integrations,
+    probe::{self, Finding},
+};
 use crate::{
     config::{Config, ConfigFile},
     history::inspect,
@@ -22,9 +25,6 @@ use crate::{
 
 const PROGRAM_TIME: Duration = Duration::from_secs(20);
 const MAX_OUTPUT_BYTES: usize = 64 * 1024;
-
-/// What was seen, or what is wrong and how to fix it.
-pub type Finding = Result<String, String>;
 
 #[derive(Default)]
 struct Report {

@@ -6,11 +6,13 @@ use serde_json::{Value, json};
 use tokio::runtime::Handle;
 use url::Url;
 
-use super::doctor::Finding;
 use crate::{config::Config, http_client};
 
 const REQUEST_TIME: Duration = Duration::from_secs(10);
 const MAX_BODY_BYTES: usize = 64 * 1024;
+
+/// What was seen, or what is wrong and how to fix it.
+pub type Finding = Result<String, String>;
 
 /// The status, and the body if it is JSON. With a token it calls a tool; without one it asks for `/health`.
 fn request(origin: &str, token: Option<&str>) -> Result<(u16, Value), String> {

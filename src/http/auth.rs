@@ -49,7 +49,7 @@ pub async fn authenticate(server: &Server, headers: &HeaderMap, path: &str) -> R
             Ok(Some(caller)) => return Ok(caller),
             Ok(None) => {}
             Err(error) => {
-                super::oauth::log_cause(&error);
+                error.log_cause();
                 return Err(Refusal::Unavailable);
             }
         }

@@ -50,6 +50,15 @@ pub enum OAuthError {
     ServerError(#[from] StoreError),
 }
 
+impl OAuthError {
+    /// Logs what a client is not told.
+    pub fn log_cause(&self) {
+        if let Self::ServerError(cause) = self {
+            tracing::error!("{cause}");
+        }
+    }
+}
+
 pub struct Authority {
     pub issuer: String,
     pub store: Store,

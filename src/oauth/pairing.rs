@@ -1,22 +1,17 @@
 //! The one-time code by which the owner shows that they are at this computer. There is one at a time.
 
 use jiff::{SignedDuration, Timestamp};
-use serde::{Deserialize, Serialize};
 
-use super::{OAuthError, Store, StoreError, store::State};
+use super::{
+    OAuthError, Store, StoreError,
+    store::{Pairing, State},
+};
 use crate::{hash::ContentHash, secret};
 
 pub const PAIRING_TIME: SignedDuration = SignedDuration::from_mins(10);
 const MAX_GUESSES: u8 = 5;
 /// Thirty-two signs, without those that look alike.
 const ALPHABET: &[u8; 32] = b"ABCDEFGHJKLMNPQRSTUVWXYZ23456789";
-
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Pairing {
-    hash: ContentHash,
-    expires_at: Timestamp,
-    guesses_left: u8,
-}
 
 fn hash(code: &str) -> ContentHash {
     ContentHash::of(code.replace(['-', ' '], "").to_uppercase())

@@ -6,8 +6,8 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::{Client, Grant, pairing::Pairing};
-use crate::platform;
+use super::{Client, Grant};
+use crate::{hash::ContentHash, platform};
 
 const FORMAT_VERSION: u32 = 1;
 /// Only the owner can add one. Past this the least recently used goes.
@@ -27,6 +27,14 @@ pub struct State {
     #[serde(rename = "connections")]
     pub(super) grants: Vec<Grant>,
     pub(super) pairing: Option<Pairing>,
+}
+
+/// The pairing code that is valid now.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Pairing {
+    pub hash: ContentHash,
+    pub expires_at: Timestamp,
+    pub guesses_left: u8,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Workspace, path};
+use super::{Workspace, path, relative};
 
 const NAMES: [&str; 11] = [
     ".git",
@@ -71,7 +71,7 @@ impl Protected {
 impl Workspace {
     /// Whether a root-relative path is denied, going by its spelling alone.
     pub fn is_denied(&self, path: &str) -> bool {
-        path::names(path).any(is_denied_name) || self.is_protected(path)
+        relative::names(path).any(is_denied_name) || self.is_protected(path)
     }
 
     pub(super) fn is_protected(&self, path: &str) -> bool {

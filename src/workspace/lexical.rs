@@ -2,6 +2,8 @@
 
 use unicode_normalization::UnicodeNormalization;
 
+use super::relative;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Rules {
     Unix,
@@ -30,13 +32,13 @@ pub fn names_below(root: &str, path: &str, rules: Rules) -> Result<Vec<String>, 
     if !volume.is_empty() && !same(volume, root_volume) {
         return Err(Refusal::Outside);
     }
-    let root_names: Vec<_> = super::path::names(root_rest).collect();
+    let root_names: Vec<_> = relative::names(root_rest).collect();
     let is_absolute = rest.starts_with('/') || volume.starts_with("//");
     if !volume.is_empty() && !is_absolute {
         return Err(Refusal::Invalid("a drive letter must be followed by a separator"));
     }
     let mut names = if is_absolute { Vec::new() } else { root_names.clone() };
-    for name in super::path::names(rest) {
+    for name in relative::names(rest) {
         match name {
             "." => {}
             ".." => drop(names.pop()),

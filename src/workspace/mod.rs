@@ -8,6 +8,7 @@ mod lexical;
 pub mod lines;
 mod lock;
 mod path;
+mod relative;
 pub mod search;
 mod transaction;
 mod walk;
@@ -24,7 +25,8 @@ use cap_std::fs::{Dir, OpenOptions};
 pub use deny::{Protected, fold};
 pub use error::FileError;
 pub use lock::WriteLocks;
-pub use path::{EntryKind, WorkspacePath, canonical, parents, split};
+pub use path::{EntryKind, WorkspacePath, canonical};
+pub use relative::{parents, split, stem_and_extension};
 pub use transaction::{Journal, Plan, Writer};
 pub use walk::{Entry, Glob, WalkOptions};
 
@@ -88,7 +90,7 @@ impl Workspace {
 
     fn join(&self, path: &str) -> PathBuf {
         let mut absolute = self.root.clone();
-        absolute.extend(path::names(path));
+        absolute.extend(relative::names(path));
         absolute
     }
 
@@ -96,12 +98,12 @@ impl Workspace {
     fn open_folder(&self, path: &str) -> io::Result<Dir> {
         let root = Dir::open_ambient_dir(&self.root, cap_std::ambient_authority())?;
         // cap-std follows a link that stays inside the root, such as one to `.git`, so go one name at a time.
-        path::names(path).try_fold(root, |folder, name| folder.open_dir_nofollow(name))
+        relative::names(path).try_fold(root, |folder, name| folder.open_dir_nofollow(name))
     }
 
     /// Opens a regular file of at most `max_bytes`.
     pub fn open_file(&self, path: &WorkspacePath, max_bytes: u64) -> Result<(File, Metadata), FileError> {
-        let (parent, name) = path::split(path.as_str());
+        let (parent, name) = relative::split(path.as_str());
         match self.kind(path)? {
             None => return Err(self.not_found(path)),
             Some(EntryKind::File) => {}

@@ -14,6 +14,7 @@ use unicode_normalization::UnicodeNormalization;
 use super::{
     FileError, Workspace,
     lexical::{self, Refusal, Rules},
+    relative::{join, names, parents, split},
 };
 use crate::text::nearest;
 
@@ -65,23 +66,6 @@ impl fmt::Display for WorkspacePath {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(if self.0.is_empty() { "." } else { &self.0 })
     }
-}
-
-pub fn names(path: &str) -> impl Iterator<Item = &str> {
-    path.split('/').filter(|name| !name.is_empty())
-}
-
-/// The parent folder and the last name.
-pub fn split(path: &str) -> (&str, &str) {
-    path.rsplit_once('/').unwrap_or(("", path))
-}
-
-pub fn parents(path: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(path), |path| (!path.is_empty()).then(|| split(path).0)).skip(1)
-}
-
-pub fn join(folder: &str, name: &str) -> String {
-    if folder.is_empty() { name.to_owned() } else { [folder, "/", name].concat() }
 }
 
 /// The real path in the form people write it: `C:\dir` or `\\server\share`, never `\\?\`.

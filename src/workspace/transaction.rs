@@ -11,9 +11,8 @@ use cap_std::fs::{Dir, OpenOptions};
 use uuid::Uuid;
 
 use super::{
-    FileError, MAX_WRITE_BYTES, Workspace, WorkspacePath, WriteLocks, fault, fold,
-    lock::Held,
-    path::{self, if_present},
+    FileError, MAX_WRITE_BYTES, Workspace, WorkspacePath, WriteLocks, fault, fold, lock::Held, path::if_present,
+    relative,
 };
 use crate::{
     change::{Batch, Change, Rollback, Step, Version},
@@ -98,7 +97,7 @@ impl Writer<'_> {
         self.check(&plan)?;
         let workspace = self.workspace;
         let created = plan.changes.iter().flat_map(Change::steps).filter(|step| step.before.is_none());
-        let parents: BTreeSet<_> = created.flat_map(|step| path::parents(step.path)).collect();
+        let parents: BTreeSet<_> = created.flat_map(|step| relative::parents(step.path)).collect();
         let is_missing = |folder: &&str| matches!(if_present(workspace.open_folder(folder)), Ok(None));
         let new_folders = parents.into_iter().filter(is_missing).map(str::to_owned).collect();
         let batch = Batch { id, changes: plan.changes, new_folders };
@@ -165,7 +164,7 @@ impl Workspace {
         let mut report = Rollback::default();
         for Staged { step, temporary } in in_commit_order(batch).iter().rev() {
             let discard =
-                || self.open_folder(path::split(step.path).0).and_then(|folder| folder.remove_file(temporary));
+                || self.open_folder(relative::split(step.path).0).and_then(|folder| folder.remove_file(temporary));
             let _ = discard();
             let list = match self.current(step.path) {
                 Ok(current) if holds(current.as_ref(), step.before) => continue,
@@ -194,7 +193,7 @@ impl Workspace {
     }
 
     fn create_folder(&self, path: &str) -> io::Result<Dir> {
-        path::names(path).try_fold(self.open_folder("")?, |folder, name| {
+        relative::names(path).try_fold(self.open_folder("")?, |folder, name| {
             if let Some(existing) = if_present(folder.open_dir_nofollow(name))? {
                 return Ok(existing);
             }
@@ -207,7 +206,7 @@ impl Workspace {
 
     fn stage(&self, version: &Version, temporary: &str) -> io::Result<()> {
         let create = || {
-            let folder = self.create_folder(path::split(&version.path).0)?;
+            let folder = self.create_folder(relative::split(&version.path).0)?;
             folder.open_with(temporary, OpenOptions::new().write(true).create_new(true))
         };
         // Another write may prune the folder in the instant that it is empty.
@@ -221,7 +220,7 @@ impl Workspace {
 
     /// Renames a staged file into place or, without one, deletes the path.
     fn place(&self, path: &str, temporary: Option<&str>) -> io::Result<()> {
-        let (parent, name) = path::split(path);
+        let (parent, name) = relative::split(path);
         let folder = self.open_folder(parent)?;
         let attempt =
             || temporary.map_or_else(|| folder.remove_file(name), |staged| folder.rename(staged, &folder, name));
@@ -230,7 +229,7 @@ impl Workspace {
 
     /// Takes the folders parents first.
     fn remove_empty_folders<'a>(&self, folders: impl DoubleEndedIterator<Item = &'a str>) {
-        for (parent, name) in folders.rev().filter(|folder| !folder.is_empty()).map(path::split) {
+        for (parent, name) in folders.rev().filter(|folder| !folder.is_empty()).map(relative::split) {
             let _ = self.open_folder(parent).and_then(|folder| folder.remove_dir(name));
         }
     }
@@ -238,7 +237,7 @@ impl Workspace {
     fn sync_folders(&self, batch: &Batch) -> io::Result<()> {
         let paths = batch.steps().map(|step| step.path).chain(batch.new_folders.iter().map(String::as_str));
         let holders =
-            paths.filter_map(|path| path::parents(path).map(|parent| self.join(parent)).find(|at| at.is_dir()));
+            paths.filter_map(|path| relative::parents(path).map(|parent| self.join(parent)).find(|at| at.is_dir()));
         let folders: Vec<_> = holders.collect::<BTreeSet<_>>().into_iter().collect();
         parallel::overlapped(&folders, |folder| if_present(platform::sync_folder(folder)).map(drop))
     }

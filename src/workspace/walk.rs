@@ -17,7 +17,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use parking_lot::Mutex;
 use unicode_normalization::UnicodeNormalization;
 
-use super::{EntryKind, FileError, Workspace, WorkspacePath, deny, path};
+use super::{EntryKind, FileError, Workspace, WorkspacePath, deny, relative};
 use crate::parallel;
 
 const GENERATED_FOLDERS: [&str; 4] = ["node_modules", "__pycache__", ".next", ".venv"];
@@ -56,7 +56,7 @@ impl Glob {
         self.negated
             != match self.matches_paths {
                 true => matches(path) || matches(path[start.len()..].trim_start_matches('/')),
-                false => matches(path::split(path).1),
+                false => matches(relative::split(path).1),
             }
     }
 }
@@ -135,7 +135,7 @@ impl Workspace {
             None => return Err(self.not_found(start)),
             Some(EntryKind::Directory) => walk.begin().map_err(FileError::io(&start.to_string()))?,
             Some(EntryKind::File) => {
-                let folder = self.open_folder(path::split(&start.0).0).map_err(FileError::io(&start.0))?.into();
+                let folder = self.open_folder(relative::split(&start.0).0).map_err(FileError::io(&start.0))?.into();
                 walk.levels.push(Level { folder, items: vec![(start.0.clone(), Item::Show(EntryKind::File))] });
                 walk.options.glob = None;
             }
@@ -148,9 +148,9 @@ impl Workspace {
 impl Walk<'_> {
     fn begin(&mut self) -> io::Result<()> {
         let (mut folder, mut here) = (self.workspace.open_folder("")?, String::new());
-        for name in path::names(&self.start.clone()) {
+        for name in relative::names(&self.start.clone()) {
             self.load_rules(&folder, &here);
-            (folder, here) = (folder.open_dir_nofollow(name)?, path::join(&here, name));
+            (folder, here) = (folder.open_dir_nofollow(name)?, relative::join(&here, name));
             // The caller asked for an ignored folder by name, so the rules that hid it are set aside.
             if self.is_ignored(&here, EntryKind::Directory) {
                 self.rules.clear();
@@ -174,7 +174,7 @@ impl Walk<'_> {
                 _ => self.passed.unreadable += 1,
             }
         }
-        let is_above = |above: &str| path::parents(here).any(|parent| parent == above);
+        let is_above = |above: &str| relative::parents(here).any(|parent| parent == above);
         self.rules.retain(|(above, _)| is_above(above));
         if found.iter().any(|(name, _)| name == ".gitignore") {
             self.load_rules(&folder, here);
@@ -182,7 +182,7 @@ impl Walk<'_> {
         let at_depth_limit = self.options.depth.is_some_and(|depth| self.levels.len() + 1 >= depth);
         let mut items = Vec::with_capacity(found.len());
         for (name, kind) in found {
-            let path = path::join(here, &name);
+            let path = relative::join(here, &name);
             if deny::is_denied_name(&name) || self.workspace.is_protected(&path) {
                 continue;
             }
@@ -226,7 +226,7 @@ impl Walk<'_> {
             (!found.is_none()).then(|| found.is_ignore())
         };
         !self.options.include_ignored
-            && ((is_folder && GENERATED_FOLDERS.contains(&path::split(path).1))
+            && ((is_folder && GENERATED_FOLDERS.contains(&relative::split(path).1))
                 || self.rules.iter().rev().find_map(verdict).unwrap_or(false))
     }
 
@@ -278,7 +278,7 @@ impl Iterator for Walk<'_> {
                 }
                 Some((path, Item::Enter)) => {
                     let path = path.trim_end_matches('/');
-                    let folder = level.folder.open_dir_nofollow(path::split(path).1);
+                    let folder = level.folder.open_dir_nofollow(relative::split(path).1);
                     self.passed.unreadable += usize::from(folder.and_then(|folder| self.enter(folder, path)).is_err());
                 }
             }

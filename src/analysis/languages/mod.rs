@@ -20,9 +20,9 @@ use tree_sitter_language::LanguageFn;
 
 use super::{
     facts::{Import, Kind},
-    inventory::stem_and_extension,
     layout::{Layout, Target},
 };
+use crate::workspace::stem_and_extension;
 
 static LANGUAGES: [&Language; 10] = [
     &javascript::TYPESCRIPT,

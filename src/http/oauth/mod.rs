@@ -58,12 +58,6 @@ pub fn routes(server: &Shared, authority: Arc<Authority>) -> Router<Shared> {
         .layer(Extension(authority))
 }
 
-pub fn log_cause(error: &OAuthError) {
-    if let OAuthError::ServerError(cause) = error {
-        tracing::error!("{cause}");
-    }
-}
-
 /// Notes it, and gives its status.
 fn note(server: &Server, error: &OAuthError) -> StatusCode {
     let status = match error {
@@ -72,7 +66,7 @@ fn note(server: &Server, error: &OAuthError) -> StatusCode {
         OAuthError::ServerError(_) => StatusCode::INTERNAL_SERVER_ERROR,
         _ => StatusCode::BAD_REQUEST,
     };
-    log_cause(error);
+    error.log_cause();
     server.refusals.note(status, &format!("OAuth: {error}"));
     status
 }

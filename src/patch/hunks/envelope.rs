@@ -1,18 +1,11 @@
 //! The `*** Begin Patch` dialect.
 
-use super::{FilePatch, Hunk, PatchError, checked_name, invalid, is_body, is_empty, stray, unified};
+use super::{FilePatch, Hunk, PatchError, anchor, checked_name, invalid, is_body, is_empty, stray, unified};
 
 const FILE_MARKERS: [&str; 3] = ["*** Add File:", "*** Update File:", "*** Delete File:"];
 
 pub fn is_marker(line: &str) -> bool {
     FILE_MARKERS.iter().any(|marker| line.starts_with(marker))
-}
-
-/// The text of `@@ class Name`, which names a line above the hunk.
-pub fn anchor(header: &str) -> Option<&str> {
-    let text = header.trim().trim_start_matches("@@");
-    let text = text.trim_start().strip_prefix("... @@").unwrap_or(text).trim_end_matches("@@").trim();
-    (!text.is_empty() && text != "...").then_some(text)
 }
 
 /// `first` is the line of the first file's marker.

@@ -178,6 +178,13 @@ impl<'a> Hunk<'a> {
     }
 }
 
+/// The text of `@@ class Name`, which names a line above the hunk.
+fn anchor(header: &str) -> Option<&str> {
+    let text = header.trim().trim_start_matches("@@");
+    let text = text.trim_start().strip_prefix("... @@").unwrap_or(text).trim_end_matches("@@").trim();
+    (!text.is_empty() && text != "...").then_some(text)
+}
+
 fn is_body(line: &str) -> bool {
     is_empty(line) || line.starts_with([' ', '+', '-']) || line.starts_with("\\ ")
 }

@@ -1,6 +1,6 @@
 //! Unified diffs, with or without Git's headers. A hunk's extent comes from its body; its counts only settle doubts.
 
-use super::{FilePatch, Hunk, PatchError, checked_name, invalid, is_body, is_empty, stray};
+use super::{FilePatch, Hunk, PatchError, anchor, checked_name, invalid, is_body, is_empty, stray};
 use crate::text::diff;
 
 pub fn is_marker(line: &str) -> bool {
@@ -131,7 +131,7 @@ impl<'a> Parser<'a, '_> {
         let header = self.line(0).unwrap_or_default();
         let ranges = ranges(header);
         hunk.start = ranges.map(|(start, _)| start);
-        hunk.anchors.extend(super::envelope::anchor(header).filter(|_| ranges.is_none()));
+        hunk.anchors.extend(anchor(header).filter(|_| ranges.is_none()));
         let stated = ranges.map(|(_, counts)| counts);
         let first = self.at + 1;
         // Empty lines at the end are spacing, unless the counts take them in.
