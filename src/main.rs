@@ -5,6 +5,7 @@ mod analysis;
 mod change;
 mod cli;
 mod config;
+mod error_code;
 mod git;
 mod guidance;
 mod hash;

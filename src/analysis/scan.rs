@@ -23,6 +23,7 @@ use super::{
     languages::Language,
 };
 use crate::{
+    error_code::Coded,
     parallel,
     workspace::{FileError, WalkOptions, Workspace, WorkspacePath},
 };
@@ -109,7 +110,7 @@ impl Analysis<'_> {
                 seen.fetch_add(1, Relaxed);
                 let outcome = Language::of(entry.path.as_str()).map_or(Outcome::Passed, |language| {
                     if let Err(error) = entry.read(MAX_FILE_BYTES, &mut buffer) {
-                        return Outcome::Skipped(error.into());
+                        return Outcome::Skipped(error.code().as_str());
                     }
                     read.fetch_add(1, Relaxed);
                     bytes.fetch_add(buffer.len() as u64, Relaxed);
@@ -183,7 +184,7 @@ impl Analysis<'_> {
     fn outcome<R>(&self, path: &WorkspacePath, visit: impl FnOnce(&Source<'_>, &Arc<Facts>) -> R) -> Outcome<R> {
         let Some(language) = Language::of(path.as_str()) else { return Outcome::Passed };
         match self.workspace.read(path, MAX_FILE_BYTES) {
-            Err(error) => Outcome::Skipped(error.into()),
+            Err(error) => Outcome::Skipped(error.code().as_str()),
             Ok(file) => {
                 let source = Source { path, language, bytes: &file.bytes };
                 Outcome::of(self.facts(&source), |facts| visit(&source, facts))

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::{
     config::{Config, expand_home},
+    error_code::ErrorCode,
     owngit::{DEFAULT_RESULT_LIMIT, Error, Link, LinkSettings, RESULT_LIMITS},
     tools::Integration,
     workspace::canonical,
@@ -41,7 +42,7 @@ pub fn open(config: &Config) -> Vec<Integration> {
     for (index, entry) in config.owngit.iter().enumerate() {
         let root = path_of(entry, "root").and_then(|root| canonical(&root).ok());
         let workspace = config.roots.iter().position(|known| root.is_some() && canonical(known).ok() == root);
-        let invalid = |problem: &str| Error::new("invalid_owngit_entry", problem);
+        let invalid = |problem: &str| Error::new(ErrorCode::InvalidOwngitEntry, problem);
         let parsed = Entry::deserialize(entry).map_err(|error| invalid(&error.to_string()));
         let (runs_checks, result_limit) =
             parsed.as_ref().map_or((None, None), |entry| (entry.run_checks, entry.result_limit));

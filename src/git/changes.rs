@@ -5,6 +5,7 @@ use super::{
     sections::{self, DIFF_FLAGS, FileStatus, Section},
 };
 use crate::{
+    error_code::Coded,
     text::{Text, diff},
     workspace::{FileError, WorkspacePath},
 };
@@ -64,7 +65,7 @@ impl Repository<'_> {
                 let names = if added.hunks.is_empty() { String::new() } else { diff::name_lines(None, Some(&new)) };
                 format!("new file mode {}\n{names}{}", if is_executable { 100755 } else { 100644 }, added.hunks)
             }
-            Err(error) => format!("New, but not shown ({}).\n", <&str>::from(error).replace('_', " ")),
+            Err(error) => format!("New, but not shown ({}).\n", error.code().as_str().replace('_', " ")),
         };
         *text = format!("diff --git {old} {new}\n{body}");
     }

@@ -10,6 +10,7 @@ pub use history::{BlameRange, Commit};
 pub use sections::DiffPage;
 
 use crate::{
+    error_code::{Coded, ErrorCode},
     process,
     text::first_chars,
     workspace::{Workspace, WorkspacePath},
@@ -43,8 +44,7 @@ const FOREIGN_VARIABLES: [&str; 7] = [
     "GIT_DIFF_OPTS",
 ];
 
-#[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
-#[strum(serialize_all = "snake_case")]
+#[derive(Debug, thiserror::Error)]
 pub enum GitError {
     #[error("Git is not installed, or not on the server's PATH; ask the user to install it and restart onputer")]
     GitMissing,
@@ -56,6 +56,18 @@ pub enum GitError {
     GitOverloaded,
     #[error("Git failed: {0}")]
     GitFailed(String),
+}
+
+impl Coded for GitError {
+    fn code(&self) -> ErrorCode {
+        match self {
+            Self::GitMissing => ErrorCode::GitMissing,
+            Self::NotARepository => ErrorCode::NotARepository,
+            Self::UnknownRevision(_) => ErrorCode::UnknownRevision,
+            Self::GitOverloaded => ErrorCode::GitOverloaded,
+            Self::GitFailed(_) => ErrorCode::GitFailed,
+        }
+    }
 }
 
 pub struct Repository<'a> {

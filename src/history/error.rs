@@ -2,9 +2,10 @@ use std::{io, path::PathBuf};
 
 use uuid::Uuid;
 
+use crate::error_code::{Coded, ErrorCode};
+
 /// What a caller can run into.
-#[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
-#[strum(serialize_all = "snake_case")]
+#[derive(Debug, thiserror::Error)]
 pub enum HistoryError {
     #[error("this workspace has no task {0}; check `workspace`, see list_tasks, or call start_task")]
     TaskNotFound(Uuid),
@@ -50,6 +51,30 @@ pub enum HistoryError {
         "the call ran, but its outcome could not be recorded ({0}); it may have taken effect, so check before retrying"
     )]
     OutcomeNotRecorded(io::Error),
+}
+
+impl Coded for HistoryError {
+    fn code(&self) -> ErrorCode {
+        match self {
+            Self::TaskNotFound(_) => ErrorCode::TaskNotFound,
+            Self::TaskClosed => ErrorCode::TaskClosed,
+            Self::TaskFull => ErrorCode::TaskFull,
+            Self::TooManyPendingCalls(_) => ErrorCode::TooManyPendingCalls,
+            Self::TaskBusy => ErrorCode::TaskBusy,
+            Self::UnknownOutcomes => ErrorCode::UnknownOutcomes,
+            Self::IdempotencyConflict => ErrorCode::IdempotencyConflict,
+            Self::OperationPending(_) => ErrorCode::OperationPending,
+            Self::OutcomeUnknown(_) => ErrorCode::OutcomeUnknown,
+            Self::OperationNotFound(_) => ErrorCode::OperationNotFound,
+            Self::ArtifactNotFound(_) => ErrorCode::ArtifactNotFound,
+            Self::ArtifactDamaged(_) => ErrorCode::ArtifactDamaged,
+            Self::ProcessNotFound(_) => ErrorCode::ProcessNotFound,
+            Self::InvalidOffset { .. } => ErrorCode::InvalidOffset,
+            Self::OriginalsUnavailable(_) => ErrorCode::OriginalsUnavailable,
+            Self::HistoryUnavailable(_) => ErrorCode::HistoryUnavailable,
+            Self::OutcomeNotRecorded(_) => ErrorCode::OutcomeNotRecorded,
+        }
+    }
 }
 
 /// What keeps a store from opening.

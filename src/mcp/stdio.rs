@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::{owngit, tools::Standalone};
+use crate::{error_code::ErrorCode, owngit, tools::Standalone};
 
 /// The first is the answer to a revision that is not among them.
 const REVISIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
@@ -124,7 +124,9 @@ impl Session {
             let call = || session.tools.call(&session.tools.tools[tool], arguments, &cancel);
             let fault = |_| {
                 (
-                    owngit::Error::new("internal_error", "a fault in onputer ended this call").to_object().to_string(),
+                    owngit::Error::new(ErrorCode::InternalError, "a fault in onputer ended this call")
+                        .to_object()
+                        .to_string(),
                     true,
                 )
             };

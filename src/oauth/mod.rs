@@ -23,9 +23,8 @@ const MAX_UNAPPROVED_CLIENTS: usize = 1000;
 const UNAPPROVED_TIME: SignedDuration = SignedDuration::from_hours(24);
 const CODE_TIME: SignedDuration = SignedDuration::from_mins(2);
 
-/// Displays as the error's description; the variant's name is its OAuth code.
-#[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
-#[strum(serialize_all = "snake_case")]
+/// Displays as the error's description.
+#[derive(Debug, thiserror::Error)]
 pub enum OAuthError {
     #[error("{0}")]
     InvalidRequest(&'static str),
@@ -51,6 +50,22 @@ pub enum OAuthError {
 }
 
 impl OAuthError {
+    /// As the OAuth specifications spell it.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::InvalidRequest(_) => "invalid_request",
+            Self::InvalidClient => "invalid_client",
+            Self::InvalidGrant(_) => "invalid_grant",
+            Self::InvalidTarget => "invalid_target",
+            Self::UnsupportedGrantType => "unsupported_grant_type",
+            Self::UnsupportedResponseType => "unsupported_response_type",
+            Self::InvalidRedirectUri => "invalid_redirect_uri",
+            Self::InvalidClientMetadata(_) => "invalid_client_metadata",
+            Self::AccessDenied(_) => "access_denied",
+            Self::ServerError(_) => "server_error",
+        }
+    }
+
     /// Logs what a client is not told.
     pub fn log_cause(&self) {
         if let Self::ServerError(cause) = self {

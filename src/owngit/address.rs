@@ -10,7 +10,7 @@ use std::{
 use url::Url;
 
 use super::Error;
-use crate::process;
+use crate::{error_code::ErrorCode, process};
 
 const GIT_TIME: Duration = Duration::from_secs(30);
 const MAX_ORIGIN_BYTES: usize = 64 * 1024;
@@ -33,7 +33,7 @@ impl FromStr for ServerAddress {
             .and_then(|_| Url::parse(text).ok());
         url.filter(|url| matches!(url.scheme(), "http" | "https")).map(Self).ok_or_else(|| {
             Error::new(
-                "invalid_server",
+                ErrorCode::InvalidServer,
                 "the server must be https://HOST or https://HOST:PORT, with no path and no trailing slash",
             )
         })
@@ -102,12 +102,17 @@ pub fn origin(workdir: &Path) -> Result<(ServerAddress, RepositoryId), Error> {
     let advice = "name the server and the repository";
     match String::from_utf8_lossy(&output.map(|output| output.stdout).unwrap_or_default()).lines().collect::<Vec<_>>()[..]
     {
-        [] => Err(Error::new("origin_unavailable", format!("this is not a Git clone with an origin; {advice}"))),
+        [] => {
+            Err(Error::new(ErrorCode::OriginUnavailable, format!("this is not a Git clone with an origin; {advice}")))
+        }
         // The URL is not repeated: it may hold a password.
         [url] => parse_origin(url).ok_or_else(|| {
-            Error::new("origin_unsupported", format!("the origin is not of the form https://HOST/git/ID.git; {advice}"))
+            Error::new(
+                ErrorCode::OriginUnsupported,
+                format!("the origin is not of the form https://HOST/git/ID.git; {advice}"),
+            )
         }),
-        _ => Err(Error::new("origin_ambiguous", format!("the origin has several URLs; {advice}"))),
+        _ => Err(Error::new(ErrorCode::OriginAmbiguous, format!("the origin has several URLs; {advice}"))),
     }
 }
 

@@ -7,7 +7,7 @@ use serde_json::Value;
 use tokio::runtime::Handle;
 
 use super::{Error, RepositoryId, Request, ServerAddress, request::Access};
-use crate::http_client;
+use crate::{error_code::ErrorCode, http_client};
 
 const REQUEST_TIME: Duration = Duration::from_secs(35);
 const RETRY_PAUSES_MS: [u64; 2] = [200, 400];
@@ -72,7 +72,7 @@ impl Client {
             (Access::Token, _, Some(token)) => builder.bearer_auth(token),
             (Access::Token, _, None) => {
                 return Err(Error::new(
-                    "invalid_credential_file",
+                    ErrorCode::InvalidCredentialFile,
                     "checks need a credential file; only the user can add one",
                 ));
             }
@@ -91,7 +91,7 @@ impl Client {
         let status = response.status();
         let invalid = || {
             Error::new(
-                "invalid_response",
+                ErrorCode::InvalidResponse,
                 format!(
                     "the answer (HTTP {}) is not OwnGit's JSON; check the address and any proxy in between",
                     status.as_u16()
@@ -105,7 +105,7 @@ impl Client {
         while let Some(chunk) = response.chunk().await.map_err(|_| invalid())? {
             bytes.extend_from_slice(&chunk);
             if bytes.len() > MAX_RESPONSE_BYTES {
-                return Err(Error::new("response_too_large", "the answer is above the limit of 4 MiB"));
+                return Err(Error::new(ErrorCode::ResponseTooLarge, "the answer is above the limit of 4 MiB"));
             }
         }
         let mut body: Value = serde_json::from_slice(&bytes).ok().filter(|_| is_json).unwrap_or_default();
@@ -117,7 +117,7 @@ impl Client {
             error if status.is_redirection() => Err(Error {
                 details: error.and_then(|error| error.details),
                 ..Error::new(
-                    "redirect_refused",
+                    ErrorCode::RedirectRefused,
                     "the server answered with a redirect, which is never followed; the user has to correct the address",
                 )
             }),
@@ -138,5 +138,5 @@ impl Client {
 }
 
 fn connection_failed(error: reqwest::Error) -> Error {
-    Error::new("connection_failed", format!("no answer from the OwnGit server: {}", http_client::cause(error)))
+    Error::new(ErrorCode::ConnectionFailed, format!("no answer from the OwnGit server: {}", http_client::cause(error)))
 }

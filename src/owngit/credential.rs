@@ -10,7 +10,7 @@ use same_file::Handle;
 use serde_json::{Value, json};
 
 use super::{Error, Link, Request, request::Access, secret_file::SERVER_PREFIX};
-use crate::platform;
+use crate::{error_code::ErrorCode, platform};
 
 pub fn list() -> Result<Request, Error> {
     Request::to(Access::Admin, &["helper-credentials"])
@@ -22,10 +22,11 @@ pub fn revoke(path: &[&str]) -> Result<Request, Error> {
 
 /// The token goes into `output`, which is made before the request and never deleted. It is not in the result.
 pub fn create(link: &Link, label: Option<&str>, output: &Path) -> Result<Value, Error> {
-    let undelivered = |error: io::Error| Error::new("token_delivery_failed", format!("{}: {error}", output.display()));
+    let undelivered =
+        |error: io::Error| Error::new(ErrorCode::TokenDeliveryFailed, format!("{}: {error}", output.display()));
     let mut file = platform::create_secret_file(output).map_err(|error| match error.kind() {
         io::ErrorKind::AlreadyExists => {
-            Error::new("output_exists", format!("{} exists; name a new file", output.display()))
+            Error::new(ErrorCode::OutputExists, format!("{} exists; name a new file", output.display()))
         }
         _ => undelivered(error),
     })?;
@@ -41,12 +42,15 @@ pub fn create(link: &Link, label: Option<&str>, output: &Path) -> Result<Value, 
         if credential["creation_id"] != creation_id
             || credential["repository_id"].as_str() != link.repository.as_ref().map(|id| id.as_str())
         {
-            return Err(Error::new("mismatched_response", "the server answered for another repository or request"));
+            return Err(Error::new(
+                ErrorCode::MismatchedResponse,
+                "the server answered for another repository or request",
+            ));
         }
         let token = answer["token"]
             .as_str()
             .filter(|token| !token.is_empty())
-            .ok_or_else(|| Error::new("token_unavailable", "the server sent no token"))?;
+            .ok_or_else(|| Error::new(ErrorCode::TokenUnavailable, "the server sent no token"))?;
         write!(file, "{SERVER_PREFIX}{}\n{token}\n", link.server())
             .and_then(|()| file.sync_all())
             .map_err(undelivered)?;
@@ -55,7 +59,7 @@ pub fn create(link: &Link, label: Option<&str>, output: &Path) -> Result<Value, 
             || Ok::<_, io::Error>(cfg!(windows) || Handle::from_file(file.try_clone()?)? == Handle::from_path(output)?);
         if !is_in_place().unwrap_or(false) {
             return Err(Error::new(
-                "output_replaced",
+                ErrorCode::OutputReplaced,
                 format!("{} was replaced while the token was being issued", output.display()),
             ));
         }
@@ -68,7 +72,7 @@ pub fn create(link: &Link, label: Option<&str>, output: &Path) -> Result<Value, 
             false => Error {
                 details: Some(json!({"creation_id": creation_id}).into()),
                 ..Error::new(
-                    "credential_creation_unconfirmed",
+                    ErrorCode::CredentialCreationUnconfirmed,
                     format!("{error}; a credential may exist, so list them and revoke the one with this creation_id"),
                 )
             },

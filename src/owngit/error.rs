@@ -1,6 +1,8 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::error_code::ErrorCode;
+
 /// The server's error object, or one of the same shape from this client. The codes are an open set.
 #[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
@@ -15,12 +17,12 @@ pub struct Error {
 }
 
 impl Error {
-    pub fn new(code: &str, message: impl Into<String>) -> Self {
-        Self { code: code.to_owned(), message: message.into(), details: None, is_refusal: false }
+    pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
+        Self { code: code.as_str().to_owned(), message: message.into(), details: None, is_refusal: false }
     }
 
     pub fn invalid_arguments(message: impl Into<String>) -> Self {
-        Self::new("invalid_arguments", message)
+        Self::new(ErrorCode::InvalidArguments, message)
     }
 
     pub fn to_object(&self) -> Value {

@@ -11,6 +11,7 @@ use super::{
     request::Shape,
     secret_file::{self, SecretKind},
 };
+use crate::error_code::ErrorCode;
 
 const MAX_PAGE_ENTRIES: usize = 100;
 
@@ -62,7 +63,7 @@ impl Link {
             let message = format!(
                 "{server} is not encrypted; only the user may allow that, with --accept-insecure-http (acceptInsecureHttp)"
             );
-            return Err(Error::new("insecure_http_confirmation_required", message));
+            return Err(Error::new(ErrorCode::InsecureHttpConfirmationRequired, message));
         }
         let read = |path: &Option<PathBuf>, kind| {
             path.as_ref().map(|path| secret_file::read(path, kind, &server, settings.server.is_none())).transpose()
@@ -112,7 +113,7 @@ impl Link {
             match send(&request.clone().with("limit", Some(fitting))) {
                 Ok(_) if count == 1 => {
                     return Err(Error::new(
-                        "result_limit_too_small",
+                        ErrorCode::ResultLimitTooSmall,
                         "not even one entry fits in the result limit; the user has to raise it",
                     ));
                 }
@@ -129,7 +130,7 @@ fn repository_on(server: &ServerAddress, settings: &LinkSettings) -> Result<Repo
     match address::origin(&settings.workdir)? {
         (origin, repository) if origin == *server => Ok(repository),
         (origin, _) => Err(Error::new(
-            "origin_server_mismatch",
+            ErrorCode::OriginServerMismatch,
             format!("the clone's origin is on {origin}, not on {server}; name the repository too"),
         )),
     }

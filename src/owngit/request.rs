@@ -4,6 +4,7 @@ use http::Method;
 use serde::Serialize;
 
 use super::Error;
+use crate::error_code::ErrorCode;
 
 const MAX_BODY_BYTES: usize = 65_536;
 
@@ -64,7 +65,7 @@ impl Request {
         match serde_json::to_vec(body).expect("request bodies are plain data with string keys") {
             body if body.len() <= max_bytes => Ok(Self { method: Method::POST, body: Some(body), ..self }),
             body => Err(Error::new(
-                "request_too_large",
+                ErrorCode::RequestTooLarge,
                 format!("the request is {} bytes, above the limit of {max_bytes}; nothing was sent", body.len()),
             )),
         }

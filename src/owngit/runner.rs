@@ -18,7 +18,7 @@ use super::{
     operations::CheckRun,
     request::Access,
 };
-use crate::process;
+use crate::{error_code::ErrorCode, process};
 
 const GIT_TIME: Duration = Duration::from_secs(30);
 const MAX_GIT_OUTPUT_BYTES: usize = 64 * 1024 * 1024;
@@ -118,18 +118,21 @@ fn worktree(workdir: &Path) -> Worktree {
 }
 
 fn no_revision() -> Error {
-    Error::new("revision_unavailable", "Git could not read HEAD; checks need a clone with a commit")
+    Error::new(ErrorCode::RevisionUnavailable, "Git could not read HEAD; checks need a clone with a commit")
 }
 
 fn committed_checks(workdir: &Path, revision: &str) -> Result<Vec<Check>, Error> {
     let invalid = |problem: &str| {
-        Error::new("invalid_check_configuration", format!("the committed {} is invalid: {problem}", checks_file::PATH))
+        Error::new(
+            ErrorCode::InvalidCheckConfiguration,
+            format!("the committed {} is invalid: {problem}", checks_file::PATH),
+        )
     };
     let entry = git(workdir, &["ls-tree", "-z", "-l", "--full-tree", revision, "--", checks_file::PATH])
         .ok_or_else(no_revision)?;
     match String::from_utf8_lossy(&entry).split_whitespace().collect::<Vec<_>>()[..] {
         [] => Err(Error::new(
-            "checks_not_configured",
+            ErrorCode::ChecksNotConfigured,
             format!("HEAD has no {}; only a committed one counts", checks_file::PATH),
         )),
         ["100644" | "100755", "blob", id, bytes, _]
@@ -167,7 +170,7 @@ impl Run {
             return Err(Error::invalid_arguments("the time limit and the output limit must be above zero"));
         }
         if link.as_ref().is_some_and(|link| link.is_running.swap(true, Ordering::SeqCst)) {
-            return Err(Error::new("check_run_busy", "a check run is under way; wait for its result"));
+            return Err(Error::new(ErrorCode::CheckRunBusy, "a check run is under way; wait for its result"));
         }
         let link = link.map(Busy);
         let (revision, before) = (revision(workdir).ok_or_else(no_revision)?, worktree(workdir));
@@ -253,7 +256,7 @@ impl Run {
         Some(request.and_then(|request| link.send(&Request { is_retried: true, ..request })).and_then(|answer| {
             match answer["attempt"].is_object() {
                 true => Ok(answer),
-                false => Err(Error::new("invalid_response", "the answer names no attempt")),
+                false => Err(Error::new(ErrorCode::InvalidResponse, "the answer names no attempt")),
             }
         }))
     }

@@ -3,7 +3,10 @@
 use std::{fs::File, io::Read, path::Path};
 
 use super::{Error, ServerAddress};
-use crate::platform::{self, Privacy};
+use crate::{
+    error_code::ErrorCode,
+    platform::{self, Privacy},
+};
 
 pub const SERVER_PREFIX: &str = "owngit-server: ";
 const MAX_SERVER_LINE_BYTES: usize = 2048;
@@ -22,10 +25,10 @@ pub fn read(path: &Path, kind: SecretKind, server: &ServerAddress, is_inferred: 
         load(path).map_err(|problem| kind.error(problem)).and_then(|text| parse(&text, kind)).map_err(named)?;
     match bound {
         Some(bound) if bound != *server => {
-            Err(named(Error::new("credential_origin_mismatch", format!("is for {bound}, not for {server}"))))
+            Err(named(Error::new(ErrorCode::CredentialOriginMismatch, format!("is for {bound}, not for {server}"))))
         }
         None if is_inferred => Err(named(Error::new(
-            "credential_origin_required",
+            ErrorCode::CredentialOriginRequired,
             format!(
                 "names no server, and this one comes from the clone; if you trust it, make `{SERVER_PREFIX}{server}` the file's first line"
             ),
@@ -58,13 +61,16 @@ fn parse(text: &str, kind: SecretKind) -> Result<(Option<ServerAddress>, String)
     let problem = format!(
         "must be `{SERVER_PREFIX}https://HOST` from its very first byte (no BOM), then one line with the secret"
     );
-    let (server, rest) = exact().ok_or_else(|| Error::new("invalid_credential_origin", problem))?;
+    let (server, rest) = exact().ok_or_else(|| Error::new(ErrorCode::InvalidCredentialOrigin, problem))?;
     Ok((Some(server), kind.secret(rest)?))
 }
 
 impl SecretKind {
     fn error(self, problem: impl Into<String>) -> Error {
-        Error::new(if self == Self::Token { "invalid_credential_file" } else { "invalid_password_file" }, problem)
+        Error::new(
+            if self == Self::Token { ErrorCode::InvalidCredentialFile } else { ErrorCode::InvalidPasswordFile },
+            problem,
+        )
     }
 
     /// Spaces count in a password.

@@ -5,13 +5,13 @@ use std::{fs, io, path::Path};
 use serde_json::{Value, json};
 
 use super::Error;
-use crate::platform;
+use crate::{error_code::ErrorCode, platform};
 
 pub const TEXT: &str = include_str!("../../skills/owngit-checks/SKILL.md");
 const MAX_EXISTING_BYTES: u64 = 1024 * 1024;
 
 pub fn install(skills: &Path, may_replace: bool) -> Result<Value, Error> {
-    let failed = |error: io::Error| Error::new("skill_install_failed", format!("{}: {error}", skills.display()));
+    let failed = |error: io::Error| Error::new(ErrorCode::SkillInstallFailed, format!("{}: {error}", skills.display()));
     let folder = std::path::absolute(skills).map_err(failed)?.join("owngit-checks");
     let path = folder.join("SKILL.md");
     let existing = path.symlink_metadata().ok();
@@ -19,7 +19,7 @@ pub fn install(skills: &Path, may_replace: bool) -> Result<Value, Error> {
         || existing.as_ref().is_some_and(|file| !file.is_file() || file.len() > MAX_EXISTING_BYTES)
     {
         return Err(Error::new(
-            "skill_target_invalid",
+            ErrorCode::SkillTargetInvalid,
             format!("{} must be a regular file of at most 1 MiB, in a real folder", path.display()),
         ));
     }
@@ -32,7 +32,7 @@ pub fn install(skills: &Path, may_replace: bool) -> Result<Value, Error> {
         }
         Some(_) if !may_replace => {
             return Err(Error::new(
-                "skill_modified",
+                ErrorCode::SkillModified,
                 format!("{} differs; --replace saves it and replaces it", path.display()),
             ));
         }

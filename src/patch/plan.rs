@@ -5,19 +5,17 @@ use std::collections::{BTreeMap, HashSet};
 use super::hunks::{self, FilePatch, Patch, PatchError};
 use crate::{
     change::{Change, Version},
+    error_code::{Coded, ErrorCode},
     hash::ContentHash,
     text::{Charset, Text},
     workspace::{FileError, Plan, Workspace, WorkspacePath, Writer, fold},
 };
 
-#[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
-#[strum(serialize_all = "snake_case")]
+#[derive(Debug, thiserror::Error)]
 pub enum PlanError {
     #[error(transparent)]
-    #[strum(transparent)]
     Patch(#[from] PatchError),
     #[error(transparent)]
-    #[strum(transparent)]
     File(#[from] FileError),
     #[error(
         "{0} appears twice in the patch, or is also a folder of another name in it; give each file one section, or use two calls"
@@ -25,6 +23,17 @@ pub enum PlanError {
     DuplicatePath(String),
     #[error("the patch deletes {0} without removing all of its lines; remove them all, or use `*** Delete File: {0}`")]
     IncompleteDelete(String),
+}
+
+impl Coded for PlanError {
+    fn code(&self) -> ErrorCode {
+        match self {
+            Self::Patch(error) => error.code(),
+            Self::File(error) => error.code(),
+            Self::DuplicatePath(_) => ErrorCode::DuplicatePath,
+            Self::IncompleteDelete(_) => ErrorCode::IncompleteDelete,
+        }
+    }
 }
 
 /// A patch whose names have been resolved.

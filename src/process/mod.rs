@@ -7,12 +7,13 @@ mod supervisor;
 
 use std::io;
 
+use crate::error_code::{Coded, ErrorCode};
+
 pub use child::{Child, Sink, Stream, capture, command};
 pub use shell::Shell;
 pub use supervisor::{JobEnd, Launch, Live, Observer, Supervisor};
 
-#[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
-#[strum(serialize_all = "snake_case")]
+#[derive(Debug, thiserror::Error)]
 pub enum ProcessError {
     #[error(
         "{0} commands are running already, which is the limit (maxCommands); wait for one, or end one with stop_process"
@@ -34,4 +35,19 @@ pub enum ProcessError {
     HistoryUnavailable(io::Error),
     #[error("the server is shutting down; ask the user to start it again")]
     ShuttingDown,
+}
+
+impl Coded for ProcessError {
+    fn code(&self) -> ErrorCode {
+        match self {
+            Self::TooManyCommands(_) => ErrorCode::TooManyCommands,
+            Self::ShellUnavailable { .. } => ErrorCode::ShellUnavailable,
+            Self::CommandTooLong(_) => ErrorCode::CommandTooLong,
+            Self::MultilineCommand => ErrorCode::MultilineCommand,
+            Self::UnusableFolder => ErrorCode::UnusableFolder,
+            Self::SpawnFailed(_) => ErrorCode::SpawnFailed,
+            Self::HistoryUnavailable(_) => ErrorCode::HistoryUnavailable,
+            Self::ShuttingDown => ErrorCode::ShuttingDown,
+        }
+    }
 }

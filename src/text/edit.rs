@@ -1,9 +1,9 @@
 //! Replacing literal text while every other byte stays as it is.
 
 use super::{EndingCounter, brief_list, nearest, occurrences};
+use crate::error_code::{Coded, ErrorCode};
 
-#[derive(Debug, PartialEq, Eq, thiserror::Error, strum::IntoStaticStr)]
-#[strum(serialize_all = "snake_case")]
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum EditError {
     #[error("old_text was not found, and nothing was written. {0}")]
     TextNotFound(String),
@@ -15,6 +15,17 @@ pub enum EditError {
     OverlappingMatches(String),
     #[error("the edit would grow the file past {0} bytes; nothing was written")]
     FileTooLarge(usize),
+}
+
+impl Coded for EditError {
+    fn code(&self) -> ErrorCode {
+        match self {
+            Self::TextNotFound(_) => ErrorCode::TextNotFound,
+            Self::CountMismatch { .. } => ErrorCode::CountMismatch,
+            Self::OverlappingMatches(_) => ErrorCode::OverlappingMatches,
+            Self::FileTooLarge(_) => ErrorCode::FileTooLarge,
+        }
+    }
 }
 
 /// Replaces `old` with `new` if it occurs exactly `expected` times. LF and CRLF match each other.

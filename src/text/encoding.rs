@@ -9,10 +9,11 @@ use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 
+use crate::error_code::{Coded, ErrorCode};
+
 const BOM: char = '\u{feff}';
 
-#[derive(Debug, PartialEq, Eq, thiserror::Error, strum::IntoStaticStr)]
-#[strum(serialize_all = "snake_case")]
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum TextError {
     #[error(
         "is not valid {0}; if it is text, pass its `encoding` (such as \"euc-kr\") to read_file, edit_file or write_file"
@@ -26,6 +27,18 @@ pub enum TextError {
     Unencodable { charset: Charset, character: char },
     #[error("has bytes that {0} would not write back unchanged, so it cannot be edited safely; check `encoding`")]
     LossyEncoding(Charset),
+}
+
+impl Coded for TextError {
+    fn code(&self) -> ErrorCode {
+        match self {
+            Self::InvalidEncoding(_) => ErrorCode::InvalidEncoding,
+            Self::BinaryFile => ErrorCode::BinaryFile,
+            Self::NulInText => ErrorCode::NulInText,
+            Self::Unencodable { .. } => ErrorCode::Unencodable,
+            Self::LossyEncoding(_) => ErrorCode::LossyEncoding,
+        }
+    }
 }
 
 /// A WHATWG encoding.

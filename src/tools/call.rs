@@ -9,6 +9,7 @@ use uuid::Uuid;
 use super::{Services, error::ToolError, reply::Image};
 use crate::{
     access::{Caller, Level},
+    error_code::ErrorCode,
     history::{Context, Operation, Place, Task},
     owngit::operations::Effect,
     workspace::Workspace,
@@ -119,7 +120,7 @@ impl<'a> Call<'a> {
         let task = self.services.history.task(self.workspace.key(), id)?;
         if self.caller.level < Level::Full && task.connection(id) != self.caller.connection {
             return Err(ToolError::new(
-                "not_permitted",
+                ErrorCode::NotPermitted,
                 "another connection opened that task; call start_task for one of your own",
             ));
         }

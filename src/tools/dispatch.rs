@@ -21,6 +21,7 @@ use super::{
 };
 use crate::{
     access::{Caller, Connection},
+    error_code::ErrorCode,
     history::{Begun, HistoryError, Request},
     process::ProcessError,
     text::{first_chars, nearest, printable},
@@ -109,7 +110,7 @@ impl Dispatcher {
             Ok(Ok(reply)) => reply,
             Ok(Err(_)) => internal_error().into(),
             Err(_) => ToolError::new(
-                "still_running",
+                ErrorCode::StillRunning,
                 "the call is slow and goes on; check its effect with list_tasks before retrying",
             )
             .into(),
@@ -146,7 +147,7 @@ impl Dispatcher {
         let services = &self.services;
         if let Some(reason) = self.refusal(caller, tool) {
             return Err(ToolError::new(
-                "not_permitted",
+                ErrorCode::NotPermitted,
                 format!("{} is not available: {reason}; only the user can change that", tool.name),
             ));
         }
@@ -166,11 +167,14 @@ impl Dispatcher {
         }
         let workspace_id = arguments.values.get("workspace").and_then(Value::as_u64).unwrap_or_default() as usize;
         let workspace = services.workspaces.get(workspace_id).ok_or_else(|| {
-            ToolError::new("unknown_workspace", format!("there is no workspace {workspace_id}; see list_workspaces"))
+            ToolError::new(
+                ErrorCode::UnknownWorkspace,
+                format!("there is no workspace {workspace_id}; see list_workspaces"),
+            )
         })?;
         if tool.kind != Kind::Server && !caller.may_use(workspace.root()) {
             return Err(ToolError::new(
-                "not_permitted",
+                ErrorCode::NotPermitted,
                 format!(
                     "this connection was not given workspace {workspace_id}; pass a `workspace` from list_workspaces"
                 ),
@@ -268,7 +272,7 @@ impl Dispatcher {
 
 fn internal_error() -> ToolError {
     ToolError::new(
-        "internal_error",
+        ErrorCode::InternalError,
         "a fault in onputer ended this call; check whether it took effect, and try another way",
     )
 }

@@ -2,6 +2,8 @@ use std::{borrow::Cow, fmt};
 
 use serde::Serialize;
 
+use crate::error_code::{Coded, ErrorCode};
+
 /// A failure as the caller gets it: a stable code, and a message that names the cause and the next step.
 #[derive(Debug, Serialize)]
 pub struct ToolError {
@@ -13,12 +15,12 @@ pub struct ToolError {
 }
 
 impl ToolError {
-    pub fn new(code: &'static str, message: impl Into<String>) -> Self {
-        Self { code: code.into(), message: message.into(), details: None }
+    pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
+        Self { code: code.as_str().into(), message: message.into(), details: None }
     }
 
     pub fn invalid_argument(message: impl Into<String>) -> Self {
-        Self::new("invalid_argument", message)
+        Self::new(ErrorCode::InvalidArgument, message)
     }
 
     /// Reads back what `Display` wrote. The history stores only that text, and onputer 0.3 had no codes.
@@ -26,7 +28,7 @@ impl ToolError {
         let is_code =
             |code: &str| !code.is_empty() && code.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
         let parts = text.strip_suffix(']').and_then(|text| text.rsplit_once(" [")).filter(|(_, code)| is_code(code));
-        let (message, code) = parts.unwrap_or((text, "failed"));
+        let (message, code) = parts.unwrap_or((text, ErrorCode::Failed.as_str()));
         Self { code: code.to_owned().into(), message: message.to_owned(), details: None }
     }
 }
@@ -37,12 +39,8 @@ impl fmt::Display for ToolError {
     }
 }
 
-/// The modules' errors take their codes from the names of their variants.
-impl<E: std::error::Error> From<E> for ToolError
-where
-    for<'a> &'a E: Into<&'static str>,
-{
+impl<E: Coded> From<E> for ToolError {
     fn from(error: E) -> Self {
-        Self::new((&error).into(), error.to_string())
+        Self::new(error.code(), error.to_string())
     }
 }

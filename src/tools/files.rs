@@ -12,6 +12,7 @@ use super::{
     schema::{PathText, number},
 };
 use crate::{
+    error_code::Coded,
     hash::ContentHash,
     text::{self, Charset, LineEnding},
     workspace::{
@@ -343,7 +344,7 @@ impl Tool for SearchFiles {
             text::page(matches, limit, PAGE_CHARS.saturating_sub(text::serialized_chars(&hashes)));
         hashes.retain(|path, _| matches.iter().any(|shown| shown.path == *path));
         let skipped_files = found.binary_files + found.unreadable.len() + walk.passed.unreadable;
-        let skipped = found.unreadable.iter().map(|(path, error)| format!("{path} ({})", <&str>::from(error)));
+        let skipped = found.unreadable.iter().map(|(path, error)| format!("{path} ({})", error.code().as_str()));
         let may_be_a_pattern = matches.is_empty() && !self.regex && self.query.contains(['|', '*', '\\']);
         Ok(Matches {
             hint: may_be_a_pattern.then_some("The query was taken literally; for a pattern, use `regex` or `glob`."),

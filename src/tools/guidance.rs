@@ -11,6 +11,7 @@ use super::{
     schema::{PathText, number},
 };
 use crate::{
+    error_code::ErrorCode,
     guidance::{Document, Skill, discover_skills, instruction_chain},
     hash::ContentHash,
     history::{Context, ContextKind},
@@ -175,8 +176,9 @@ impl Tool for ReadSkill {
     fn run(self, call: &mut Call<'_>) -> Result<SkillPage, ToolError> {
         let (skills, _) = discover_skills(call.workspace, &call.services.settings.skill_roots);
         let skill = skills.into_iter().find(|skill| skill.id == self.skill_id);
-        let skill = skill
-            .ok_or_else(|| ToolError::new("skill_not_found", "no skill has that id; use an `id` from list_skills"))?;
+        let skill = skill.ok_or_else(|| {
+            ToolError::new(ErrorCode::SkillNotFound, "no skill has that id; use an `id` from list_skills")
+        })?;
         let folder = call.workspace.beside(&skill.folder).map_err(FileError::io(&skill.name))?;
         let Document { path, content, sha256 } = Document::read(&folder, &self.file)?;
         let skipped = text::first_chars(&content, self.offset);

@@ -15,6 +15,7 @@ use super::{
     schema::number,
 };
 use crate::{
+    error_code::ErrorCode,
     history::HistoryError,
     owngit::{
         self, Error, Limits, Link, Request, Run, RunResult,
@@ -87,7 +88,10 @@ fn link<'a>(call: &Call<'a>) -> Result<(&'a Integration, &'a Arc<Link>, usize), 
         .find(|entry| entry.workspace == Some(call.workspace_id))
         .or_else(|| entries().find(|entry| entry.workspace.is_none()));
     let own = own.ok_or_else(|| {
-        ToolError::new("owngit_not_configured", "this workspace has no OwnGit entry; server_status lists those that do")
+        ToolError::new(
+            ErrorCode::OwngitNotConfigured,
+            "this workspace has no OwnGit entry; server_status lists those that do",
+        )
     })?;
     Ok((own, own.link.as_ref().map_err(|error| failure(error.clone()))?, own.result_limit.min(PAGE_CHARS)))
 }
@@ -157,7 +161,7 @@ impl Tool for CheckRun {
         let (integration, link, limit) = link(call)?;
         if !integration.runs_checks || !link.has_token() {
             return Err(ToolError::new(
-                "not_permitted",
+                ErrorCode::NotPermitted,
                 "this workspace's OwnGit entry has no credentialFile, or runChecks is off; only the user can change that",
             ));
         }

@@ -8,6 +8,7 @@ use super::{
     Entry,
     registry::{OWNGIT_TOOLS, TOOLS},
 };
+use crate::error_code::ErrorCode;
 
 const RELEASED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/interface-0.4");
 const MARKER: &str = "<!-- Generated from the code below this line: UPDATE_DOCS=1 cargo test reference -->\n";
@@ -84,8 +85,12 @@ fn the_tool_reference_matches_the_code() {
     let (manual, _) = written.split_once(MARKER).unwrap();
     let expected = {
         let [own, owngit] = [&TOOLS, &OWNGIT_TOOLS].map(|tools| tools.iter().map(describe).collect::<String>());
+        let codes: String =
+            ErrorCode::TABLE.iter().map(|(code, meaning)| format!("| `{code}` | {meaning} |\n")).collect();
+        let errors =
+            format!("An OwnGit server's own codes are passed on as well.\n\n| Code | Meaning |\n|---|---|\n{codes}");
         format!(
-            "{manual}{MARKER}\n## Reference\n{own}\n## OwnGit tools\n\nResults are the [OwnGit](owngit.md) server's own objects.\n{owngit}"
+            "{manual}{MARKER}\n## Reference\n{own}\n## OwnGit tools\n\nResults are the [OwnGit](owngit.md) server's own objects.\n{owngit}\n## Error codes\n\n{errors}"
         )
     };
     if std::env::var_os("UPDATE_DOCS").is_some() {
@@ -129,4 +134,11 @@ fn every_released_result_key_is_still_declared_for_compatibility() {
     let released = fs::read_to_string(format!("{RELEASED}/declared-results.txt")).unwrap();
     let lost: Vec<_> = released.lines().filter(|line| !lines.contains(*line)).collect();
     assert_eq!(lost, [""; 0]);
+}
+
+#[test]
+fn every_released_error_code_stays_for_compatibility() {
+    let released = fs::read_to_string(format!("{RELEASED}/error-codes.txt")).unwrap();
+    let is_lost = |code: &&str| ErrorCode::TABLE.iter().all(|(known, _)| known != code);
+    assert_eq!(Vec::from_iter(released.lines().filter(is_lost)), [""; 0]);
 }

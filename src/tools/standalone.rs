@@ -6,7 +6,10 @@ use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::{call::Hints, owngit::declared, schema};
-use crate::owngit::{self, Error, Limits, Link, RepositoryId, Request, Run, operations::CheckRun};
+use crate::{
+    error_code::ErrorCode,
+    owngit::{self, Error, Limits, Link, RepositoryId, Request, Run, operations::CheckRun},
+};
 
 const COMMON_ARGUMENTS: [&str; 3] = ["workspace", "task_id", "idempotency_key"];
 
@@ -115,7 +118,7 @@ impl Standalone {
             (Some(given), None) => Some(given.as_str().unwrap_or_default().parse::<RepositoryId>()?),
             (Some(given), Some(fixed)) if given != fixed.as_str() => {
                 return Err(Error::new(
-                    "repository_not_allowed",
+                    ErrorCode::RepositoryNotAllowed,
                     format!("this server works only on {}", fixed.as_str()),
                 ));
             }

@@ -6,20 +6,28 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::{
     change::{Batch, Change, Version},
+    error_code::{Coded, ErrorCode},
     text::brief_list,
     workspace::{FileError, Plan, Workspace, WorkspacePath, Writer, fold},
 };
 
-#[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
-#[strum(serialize_all = "snake_case")]
+#[derive(Debug, thiserror::Error)]
 pub enum UndoError {
     #[error(
         "later changes conflict with the undo in {0}, so nothing was written; undo the later calls first, or edit by hand"
     )]
     UndoConflict(String),
     #[error(transparent)]
-    #[strum(transparent)]
     File(#[from] FileError),
+}
+
+impl Coded for UndoError {
+    fn code(&self) -> ErrorCode {
+        match self {
+            Self::UndoConflict(_) => ErrorCode::UndoConflict,
+            Self::File(error) => error.code(),
+        }
+    }
 }
 
 /// The files as they would be after the batches reversed so far.

@@ -1,10 +1,13 @@
 use std::io;
 
 use super::EntryKind;
-use crate::{platform, text::TextError};
+use crate::{
+    error_code::{Coded, ErrorCode},
+    platform,
+    text::TextError,
+};
 
-#[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
-#[strum(serialize_all = "snake_case")]
+#[derive(Debug, thiserror::Error)]
 pub enum FileError {
     #[error("{path} is outside the workspace {root}; use a path inside it, or see list_workspaces")]
     OutsideWorkspace { path: String, root: String },
@@ -25,7 +28,6 @@ pub enum FileError {
     #[error("{path} is {bytes} bytes, above the limit of {} MiB; work on it with run_command", limit >> 20)]
     FileTooLarge { path: String, bytes: u64, limit: u64 },
     #[error(transparent)]
-    #[strum(transparent)]
     Text(NotText),
     #[error("{0} changed after it was read; call read_file and use the new sha256")]
     StaleHash(String),
@@ -47,24 +49,36 @@ pub enum FileError {
     InvalidPattern(String),
 }
 
+impl Coded for FileError {
+    fn code(&self) -> ErrorCode {
+        match self {
+            Self::OutsideWorkspace { .. } => ErrorCode::OutsideWorkspace,
+            Self::DeniedPath(_) => ErrorCode::DeniedPath,
+            Self::LinkRefused(_) => ErrorCode::LinkRefused,
+            Self::InvalidPath { .. } => ErrorCode::InvalidPath,
+            Self::NotFound { .. } => ErrorCode::NotFound,
+            Self::NotAFile { .. } => ErrorCode::NotAFile,
+            Self::NotADirectory(_) => ErrorCode::NotADirectory,
+            Self::FileTooLarge { .. } => ErrorCode::FileTooLarge,
+            Self::Text(error) => error.problem.code(),
+            Self::StaleHash(_) => ErrorCode::StaleHash,
+            Self::HashRequired(_) => ErrorCode::HashRequired,
+            Self::AlreadyExists(_) => ErrorCode::AlreadyExists,
+            Self::FileInUse(_) => ErrorCode::FileInUse,
+            Self::IoError { .. } => ErrorCode::IoError,
+            Self::HistoryUnavailable(_) => ErrorCode::HistoryUnavailable,
+            Self::RollbackIncomplete { .. } => ErrorCode::RollbackIncomplete,
+            Self::InvalidPattern(_) => ErrorCode::InvalidPattern,
+        }
+    }
+}
+
 /// A [`TextError`] and the file it is about.
 #[derive(Debug, thiserror::Error)]
 #[error("{path} {problem}")]
 pub struct NotText {
     path: String,
     pub problem: TextError,
-}
-
-impl From<&NotText> for &'static str {
-    fn from(error: &NotText) -> Self {
-        (&error.problem).into()
-    }
-}
-
-impl From<NotText> for &'static str {
-    fn from(error: NotText) -> Self {
-        (&error).into()
-    }
 }
 
 impl FileError {

@@ -17,6 +17,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::complain;
 use crate::{
+    error_code::ErrorCode,
     mcp,
     owngit::{
         Error, Limits, Link, LinkSettings, Request, Run, credential,
@@ -69,7 +70,7 @@ fn write(text: &str) -> Result<ExitCode, Error> {
     };
     let text = if io::stdout().is_terminal() { &inert() } else { text };
     let written = io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush());
-    written.map(|()| ExitCode::SUCCESS).map_err(|error| Error::new("output_failed", error.to_string()))
+    written.map(|()| ExitCode::SUCCESS).map_err(|error| Error::new(ErrorCode::OutputFailed, error.to_string()))
 }
 
 impl Remote {
@@ -213,7 +214,7 @@ fn check(remote: Remote, credential_file: Option<PathBuf>, command: CheckCommand
 fn interruption() -> Result<CancellationToken, Error> {
     platform::tie_children_to_this_process();
     let (signal, cancel) = (
-        platform::shutdown_signal().map_err(|error| Error::new("internal_error", error.to_string()))?,
+        platform::shutdown_signal().map_err(|error| Error::new(ErrorCode::InternalError, error.to_string()))?,
         CancellationToken::new(),
     );
     let guard = cancel.clone().drop_guard();

@@ -86,7 +86,7 @@ impl<'a> Asking<'a> {
         match Self::new(server, authority, &query.unwrap_or_default()) {
             Ok(asking) => asking.check().and_then(|()| go_on(&asking)).unwrap_or_else(|error| {
                 note(server, &error);
-                asking.send_back(&[("error", (&error).into()), ("error_description", &error.to_string())])
+                asking.send_back(&[("error", error.code()), ("error_description", &error.to_string())])
             }),
             Err(error) => {
                 note(server, &error);

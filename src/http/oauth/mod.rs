@@ -73,10 +73,8 @@ fn note(server: &Server, error: &OAuthError) -> StatusCode {
 
 fn answer(server: &Server, result: Result<impl IntoResponse, OAuthError>) -> Response {
     result.map(IntoResponse::into_response).unwrap_or_else(|error| {
-        let (status, body) = (
-            note(server, &error),
-            Json(json!({"error": <&str>::from(&error), "error_description": error.to_string()})),
-        );
+        let (status, body) =
+            (note(server, &error), Json(json!({"error": error.code(), "error_description": error.to_string()})));
         (
             status,
             (status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Basic realm=\"onputer\"")]),

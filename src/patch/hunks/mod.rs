@@ -11,10 +11,11 @@ mod unified;
 
 pub use apply::apply;
 
+use crate::error_code::{Coded, ErrorCode};
+
 const MAX_FILES: usize = 500;
 
-#[derive(Debug, PartialEq, Eq, thiserror::Error, strum::IntoStaticStr)]
-#[strum(serialize_all = "snake_case")]
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum PatchError {
     #[error("patch line {line}: {problem}; nothing was written")]
     InvalidPatch { line: usize, problem: String },
@@ -28,6 +29,18 @@ pub enum PatchError {
     HunkAmbiguous { place: String, lines: String },
     #[error("{0} needs too long a search in this repetitive file; give each hunk its right line number")]
     PatchTooCostly(String),
+}
+
+impl Coded for PatchError {
+    fn code(&self) -> ErrorCode {
+        match self {
+            Self::InvalidPatch { .. } => ErrorCode::InvalidPatch,
+            Self::PatchTooLarge(_) => ErrorCode::PatchTooLarge,
+            Self::HunkMismatch { .. } => ErrorCode::HunkMismatch,
+            Self::HunkAmbiguous { .. } => ErrorCode::HunkAmbiguous,
+            Self::PatchTooCostly(_) => ErrorCode::PatchTooCostly,
+        }
+    }
 }
 
 #[derive(Debug)]
