@@ -2,7 +2,8 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use uuid::Uuid;
+
+use crate::id::OperationId;
 
 /// A file at one moment.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,7 +34,7 @@ pub struct Step<'a> {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Batch {
     /// Names the temporary files, so that a later start can find them.
-    pub id: Uuid,
+    pub id: OperationId,
     pub changes: Vec<Change>,
     /// Folders that the batch has to create, parents first.
     pub new_folders: Vec<String>,

@@ -12,6 +12,7 @@ mod hash;
 mod history;
 mod http;
 mod http_client;
+mod id;
 mod mcp;
 mod oauth;
 mod omit;

@@ -3,7 +3,6 @@
 use std::io::{self, Read, Seek, SeekFrom};
 
 use serde_json::Value;
-use uuid::Uuid;
 
 use super::{
     HistoryError, Task, canonical,
@@ -13,6 +12,7 @@ use super::{
 };
 use crate::{
     hash::{ContentHash, Hasher},
+    id::ArtifactId,
     text,
 };
 
@@ -29,7 +29,7 @@ pub struct ArtifactPage {
 }
 
 impl Task {
-    fn artifact_record(&self, id: Uuid) -> Result<ArtifactRecord, HistoryError> {
+    fn artifact_record(&self, id: ArtifactId) -> Result<ArtifactRecord, HistoryError> {
         let record = self.lock().state.artifacts.iter().rfind(|artifact| artifact.id == id).copied();
         record.ok_or(HistoryError::ArtifactNotFound(id))
     }
@@ -37,7 +37,7 @@ impl Task {
     /// Whole characters from `offset` on: at most `limit` bytes, and at most `json_chars` once they are escaped.
     pub fn read_artifact(
         &self,
-        id: Uuid,
+        id: ArtifactId,
         offset: u64,
         limit: u64,
         json_chars: usize,
@@ -64,12 +64,17 @@ impl Task {
     }
 
     /// The whole characters among the last `limit` bytes, and the size of the file.
-    pub(super) fn read_artifact_end(&self, id: Uuid, limit: u64) -> Result<(String, u64), HistoryError> {
+    pub(super) fn read_artifact_end(&self, id: ArtifactId, limit: u64) -> Result<(String, u64), HistoryError> {
         let (piece, bytes) = self.read_piece(id, |bytes| bytes.saturating_sub(limit), limit)?;
         Ok((piece.utf8_chunks().map(|chunk| chunk.valid()).collect(), bytes))
     }
 
-    fn read_piece(&self, id: Uuid, start: impl Fn(u64) -> u64, limit: u64) -> Result<(Vec<u8>, u64), HistoryError> {
+    fn read_piece(
+        &self,
+        id: ArtifactId,
+        start: impl Fn(u64) -> u64,
+        limit: u64,
+    ) -> Result<(Vec<u8>, u64), HistoryError> {
         let mut file = self.folder.open(&self.folder.artifact(id)).map_err(|error| unreadable(id, error))?;
         let (bytes, mut piece) = (file.metadata()?.len(), Vec::new());
         let start = file.seek(SeekFrom::Start(start(bytes).min(bytes)))?;
@@ -78,7 +83,7 @@ impl Task {
     }
 
     /// An input or a result, checked against its seal.
-    pub fn read_json_artifact(&self, id: Uuid) -> Result<Value, HistoryError> {
+    pub fn read_json_artifact(&self, id: ArtifactId) -> Result<Value, HistoryError> {
         let seal = self.artifact_record(id)?.seal;
         let bytes = self.folder.read(&self.folder.artifact(id)).map_err(|error| unreadable(id, error))?;
         let text =
@@ -89,14 +94,14 @@ impl Task {
 }
 
 impl TaskFolder {
-    pub fn hash_artifact(&self, id: Uuid) -> io::Result<ContentHash> {
+    pub fn hash_artifact(&self, id: ArtifactId) -> io::Result<ContentHash> {
         let mut hasher = Hasher::default();
         io::copy(&mut self.open(&self.artifact(id))?, &mut hasher)?;
         Ok(hasher.finish())
     }
 }
 
-fn unreadable(id: Uuid, error: io::Error) -> HistoryError {
+fn unreadable(id: ArtifactId, error: io::Error) -> HistoryError {
     match error.kind() {
         io::ErrorKind::NotFound | io::ErrorKind::Other => HistoryError::ArtifactDamaged(id),
         _ => error.into(),

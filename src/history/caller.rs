@@ -1,12 +1,14 @@
 //! Which connection made a call. Format v1 has no place for it, so it is a file of its own; none means the owner.
 
-use std::io;
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
 
 use serde::{Deserialize, Serialize};
-use uuid::Uuid;
 
-use super::{Task, folder::TaskFolder, task::Draft};
-use crate::access::Connection;
+use super::{Task, task::Draft};
+use crate::{access::Connection, id::OperationId};
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -18,24 +20,26 @@ struct Stored {
 }
 
 impl Draft {
-    /// `id` is the call's, or the task's for its opening.
-    pub fn attribute(&mut self, task: &Task, id: Uuid, connection: Option<&Connection>) -> io::Result<()> {
+    /// Notes the connection in a task's `opener` or `caller` file.
+    pub fn attribute(&mut self, file: PathBuf, connection: Option<&Connection>) -> io::Result<()> {
         if let Some(connection) = connection.cloned() {
-            self.files.push((task.folder.caller(id), serde_json::to_vec(&Stored { v: FORMAT_VERSION, connection })?));
+            self.files.push((file, serde_json::to_vec(&Stored { v: FORMAT_VERSION, connection })?));
         }
         Ok(())
     }
 }
 
-impl TaskFolder {
-    pub fn connection(&self, id: Uuid) -> Option<Connection> {
-        let stored: Stored = serde_json::from_slice(&self.read(&self.caller(id)).ok()?).ok()?;
-        (stored.v == FORMAT_VERSION).then_some(stored.connection)
-    }
-}
-
 impl Task {
-    pub fn connection(&self, id: Uuid) -> Option<Connection> {
-        self.folder.connection(id)
+    pub fn opener(&self) -> Option<Connection> {
+        self.connection_in(&self.folder.opener())
+    }
+
+    pub fn caller(&self, id: OperationId) -> Option<Connection> {
+        self.connection_in(&self.folder.caller(id))
+    }
+
+    fn connection_in(&self, file: &Path) -> Option<Connection> {
+        let stored: Stored = serde_json::from_slice(&self.folder.read(file).ok()?).ok()?;
+        (stored.v == FORMAT_VERSION).then_some(stored.connection)
     }
 }

@@ -1,14 +1,15 @@
 use std::{io, path::PathBuf};
 
-use uuid::Uuid;
-
-use crate::error_code::{Coded, ErrorCode};
+use crate::{
+    error_code::{Coded, ErrorCode},
+    id::{ArtifactId, OperationId, ProcessId, TaskId},
+};
 
 /// What a caller can run into.
 #[derive(Debug, thiserror::Error)]
 pub enum HistoryError {
     #[error("this workspace has no task {0}; check `workspace`, see list_tasks, or call start_task")]
-    TaskNotFound(Uuid),
+    TaskNotFound(TaskId),
     #[error("the task is closed; call start_task for a new one")]
     TaskClosed,
     #[error("the task is full; call finish_task, then start_task for a new one")]
@@ -24,25 +25,25 @@ pub enum HistoryError {
     #[error(
         "the first call with this idempotency_key (operation {0}) is still running; nothing was run again; retry shortly, or see read_task"
     )]
-    OperationPending(Uuid),
+    OperationPending(OperationId),
     #[error(
         "the outcome of the first call with this idempotency_key (operation {0}) is unknown; nothing was run again; check its effect with read_task before using a new key"
     )]
-    OutcomeUnknown(Uuid),
+    OutcomeUnknown(OperationId),
     #[error("the task has no operation {0}; read_task lists its operation ids")]
-    OperationNotFound(Uuid),
+    OperationNotFound(OperationId),
     #[error("the task has no artifact {0}; read_task lists its artifacts")]
-    ArtifactNotFound(Uuid),
+    ArtifactNotFound(ArtifactId),
     #[error("artifact {0} no longer matches its record; ask the user to run `onputer history verify`")]
-    ArtifactDamaged(Uuid),
+    ArtifactDamaged(ArtifactId),
     #[error("this workspace has no process {0}; see list_processes")]
-    ProcessNotFound(Uuid),
+    ProcessNotFound(ProcessId),
     #[error("offset {offset} is past the end ({bytes} bytes) or inside a character; use 0 or a next_offset")]
     InvalidOffset { offset: u64, bytes: u64 },
     #[error(
         "the originals of operation {0} are not kept (\"undo\" was off, onputer 0.3 made it, or they are damaged); its diff artifacts show what changed"
     )]
-    OriginalsUnavailable(Uuid),
+    OriginalsUnavailable(OperationId),
     #[error(
         "the history cannot be used ({0}), so nothing was done; ask the user to check the disk's free space and the history folder"
     )]
@@ -93,7 +94,7 @@ pub enum OpenError {
 #[derive(Debug, serde::Serialize, thiserror::Error)]
 #[error("{}{} is damaged: {problem}", file.display(), line.map(|line| format!(" line {line}")).unwrap_or_default())]
 pub struct Damage {
-    pub task_id: Uuid,
+    pub task_id: TaskId,
     pub file: PathBuf,
     pub line: Option<u64>,
     pub problem: String,

@@ -6,11 +6,11 @@ use jiff::Timestamp;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value, value::RawValue};
-use uuid::Uuid;
 
 use super::canonical;
 use crate::{
     hash::ContentHash,
+    id::{ArtifactId, OperationId, ProcessId, TaskId},
     process_status::{ProcessState, StopReason},
 };
 
@@ -26,45 +26,45 @@ pub enum Event {
     ToolRequested {
         name: String,
         input_hash: ContentHash,
-        input_ref: Uuid,
+        input_ref: ArtifactId,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         idempotency_key: Option<String>,
     },
     #[serde(rename = "tool/completed")]
-    ToolCompleted { ok: bool, result_ref: Uuid },
+    ToolCompleted { ok: bool, result_ref: ArtifactId },
     #[serde(rename = "process/started")]
     ProcessStarted {
-        process_id: Uuid,
+        process_id: ProcessId,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         pid: Option<u32>,
-        output_ref: Uuid,
+        output_ref: ArtifactId,
         command: String,
         cwd: String,
     },
     #[serde(rename = "process/stopping")]
-    ProcessStopping { process_id: Uuid, reason: StopReason },
+    ProcessStopping { process_id: ProcessId, reason: StopReason },
     #[serde(rename = "process/exited")]
     ProcessExited {
-        process_id: Uuid,
+        process_id: ProcessId,
         state: ProcessState,
         exit_code: Option<i64>,
         signal: Option<String>,
-        output_ref: Uuid,
+        output_ref: ArtifactId,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         recording_error: Option<String>,
     },
     #[serde(rename = "artifact/created")]
-    ArtifactCreated { artifact_id: Uuid, kind: ArtifactKind },
+    ArtifactCreated { artifact_id: ArtifactId, kind: ArtifactKind },
     #[serde(rename = "artifact/sealed")]
-    ArtifactSealed { artifact_id: Uuid, bytes: u64, total_bytes: u64, truncated: bool, sha256: ContentHash },
+    ArtifactSealed { artifact_id: ArtifactId, bytes: u64, total_bytes: u64, truncated: bool, sha256: ContentHash },
     #[serde(rename = "file/planned")]
     FilePlanned { changes: Vec<FileChange> },
     #[serde(rename = "file/changed")]
     FileChanged { plan_seq: u64 },
     #[serde(rename = "context/provided")]
-    ContextProvided { kind: ContextKind, path: String, sha256: ContentHash, partial: bool, result_ref: Uuid },
+    ContextProvided { kind: ContextKind, path: String, sha256: ContentHash, partial: bool, result_ref: ArtifactId },
     #[serde(rename = "task/recovered")]
-    TaskRecovered { operation_ids: Vec<Uuid>, process_ids: Vec<Uuid>, truncated_bytes: u64 },
+    TaskRecovered { operation_ids: Vec<OperationId>, process_ids: Vec<ProcessId>, truncated_bytes: u64 },
     #[serde(rename = "task/closed")]
     TaskClosed { outcome: Outcome, summary: String, reported_by: Reporter },
 }
@@ -106,7 +106,7 @@ pub struct FileChange {
     pub path: String,
     pub before_hash: Option<ContentHash>,
     pub after_hash: Option<ContentHash>,
-    pub diff_ref: Uuid,
+    pub diff_ref: ArtifactId,
     pub diff_complete: bool,
 }
 
@@ -139,14 +139,14 @@ impl JsonSchema for Time {
 /// An event, and the call that it belongs to.
 #[derive(Clone, Debug)]
 pub struct Entry {
-    pub operation_id: Option<Uuid>,
+    pub operation_id: Option<OperationId>,
     pub event: Event,
 }
 
 /// The end of a task's chain: where the next line goes.
 #[derive(Clone, Copy, Debug)]
 pub struct Chain {
-    pub task_id: Uuid,
+    pub task_id: TaskId,
     pub seq: u64,
     pub prev_hash: Option<ContentHash>,
 }
@@ -155,19 +155,19 @@ pub struct Chain {
 #[serde(deny_unknown_fields)]
 struct Envelope<'a> {
     v: u32,
-    task_id: Uuid,
+    task_id: TaskId,
     seq: u64,
     time: Cow<'a, str>,
     #[serde(rename = "type", borrow)]
     kind: &'a RawValue,
-    operation_id: Option<Uuid>,
+    operation_id: Option<OperationId>,
     data: &'a RawValue,
     prev_hash: Option<ContentHash>,
     hash: Cow<'a, str>,
 }
 
 impl Chain {
-    pub fn new(task_id: Uuid) -> Self {
+    pub fn new(task_id: TaskId) -> Self {
         Self { task_id, seq: 0, prev_hash: None }
     }
 

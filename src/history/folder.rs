@@ -6,13 +6,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use uuid::Uuid;
-
 use super::{Damage, OpenError, event::Chain, state::State};
+use crate::id::{ArtifactId, OperationId, TaskId};
 
 #[derive(Clone)]
 pub struct TaskFolder {
-    pub id: Uuid,
+    pub id: TaskId,
     pub path: PathBuf,
 }
 
@@ -26,7 +25,7 @@ pub struct Stored {
 }
 
 impl TaskFolder {
-    pub fn new(history: &Path, id: Uuid) -> Self {
+    pub fn new(history: &Path, id: TaskId) -> Self {
         Self { id, path: history.join(id.to_string()) }
     }
 
@@ -34,9 +33,14 @@ impl TaskFolder {
     pub fn all(history: &Path) -> io::Result<Vec<Self>> {
         let mut folders = Vec::new();
         for entry in fs::read_dir(history)? {
-            let (entry, name) = entry.map(|entry| (entry.file_type(), entry.file_name()))?;
-            let id = name.to_str().and_then(|name| Uuid::try_parse(name).ok().filter(|id| id.to_string() == name));
-            folders.extend(id.filter(|_| entry.is_ok_and(|kind| kind.is_dir())).map(|id| Self::new(history, id)));
+            let entry = entry?;
+            let name = entry.file_name();
+            if let Some(Ok(id)) = name.to_str().map(str::parse::<TaskId>)
+                && name == id.to_string().as_str()
+                && entry.file_type().is_ok_and(|kind| kind.is_dir())
+            {
+                folders.push(Self::new(history, id));
+            }
         }
         folders.sort_unstable_by_key(|folder| folder.id);
         Ok(folders)
@@ -50,23 +54,27 @@ impl TaskFolder {
         self.path.join("artifacts")
     }
 
-    pub fn artifact(&self, id: Uuid) -> PathBuf {
+    pub fn artifact(&self, id: ArtifactId) -> PathBuf {
         self.artifacts().join(format!("{id}.txt"))
     }
 
-    pub fn originals(&self, operation_id: Uuid) -> PathBuf {
+    pub fn originals(&self, operation_id: OperationId) -> PathBuf {
         self.path.join(format!("{operation_id}.undo"))
     }
 
-    pub fn rollback_report(&self, operation_id: Uuid) -> PathBuf {
+    pub fn rollback_report(&self, operation_id: OperationId) -> PathBuf {
         self.path.join(format!("{operation_id}.rollback"))
     }
 
-    pub fn caller(&self, id: Uuid) -> PathBuf {
-        self.path.join(format!("{id}.caller"))
+    pub fn opener(&self) -> PathBuf {
+        self.path.join(format!("{}.caller", self.id))
     }
 
-    pub fn tail(&self, artifact_id: Uuid) -> PathBuf {
+    pub fn caller(&self, operation_id: OperationId) -> PathBuf {
+        self.path.join(format!("{operation_id}.caller"))
+    }
+
+    pub fn tail(&self, artifact_id: ArtifactId) -> PathBuf {
         self.path.join(format!("{artifact_id}.tail"))
     }
 

@@ -6,7 +6,6 @@ use std::{
 };
 
 use serde::Serialize;
-use uuid::Uuid;
 
 use super::{
     Damage, OpenError,
@@ -15,7 +14,7 @@ use super::{
     state::OperationRecord,
     summary::Summary,
 };
-use crate::platform;
+use crate::{id::TaskId, platform};
 
 #[derive(Serialize)]
 pub struct Overview {
@@ -65,12 +64,12 @@ pub fn list(history: &Path) -> Result<(Vec<Overview>, Vec<Damage>), OpenError> {
 }
 
 /// The ids that begin with `prefix`.
-pub fn find(history: &Path, prefix: &str) -> Result<Vec<Uuid>, OpenError> {
+pub fn find(history: &Path, prefix: &str) -> Result<Vec<TaskId>, OpenError> {
     let folders = if history.exists() { TaskFolder::all(history).map_err(OpenError::io(history))? } else { Vec::new() };
     Ok(folders.iter().map(|folder| folder.id).filter(|id| id.to_string().starts_with(prefix)).collect())
 }
 
-pub fn show(history: &Path, id: Uuid) -> Result<Option<Overview>, OpenError> {
+pub fn show(history: &Path, id: TaskId) -> Result<Option<Overview>, OpenError> {
     let folder = TaskFolder::new(history, id);
     Ok(folder.load()?.map(|Stored { state, .. }| Overview {
         summary: state.summary(&folder, usize::MAX),

@@ -36,9 +36,14 @@ use parking_lot::{Mutex, RwLock};
 pub use state::{OperationState, ProcessRecord, TaskStatus};
 pub use summary::{CallRecord, Summary};
 pub use task::Task;
-use uuid::Uuid;
 
-use crate::{access::Connection, hash::ContentHash, parallel, platform, redact::Redactor};
+use crate::{
+    access::Connection,
+    hash::ContentHash,
+    id::{ProcessId, TaskId},
+    parallel, platform,
+    redact::Redactor,
+};
 
 pub struct Settings {
     pub folder: PathBuf,
@@ -67,20 +72,20 @@ struct Shared {
 
 #[derive(Clone, Copy)]
 struct ProcessEntry {
-    process_id: Uuid,
-    task_id: Uuid,
+    process_id: ProcessId,
+    task_id: TaskId,
     workspace_key: Option<ContentHash>,
 }
 
 impl ProcessEntry {
-    fn new(process_id: Uuid, task: &Task) -> Self {
+    fn new(process_id: ProcessId, task: &Task) -> Self {
         Self { process_id, task_id: task.id(), workspace_key: task.workspace_key }
     }
 }
 
 pub struct History {
     shared: Arc<Shared>,
-    tasks: RwLock<HashMap<Uuid, Arc<Task>>>,
+    tasks: RwLock<HashMap<TaskId, Arc<Task>>>,
     _lock: File,
 }
 
@@ -143,12 +148,12 @@ impl History {
         Ok(result)
     }
 
-    pub fn task(&self, workspace_key: ContentHash, id: Uuid) -> Result<Arc<Task>, HistoryError> {
+    pub fn task(&self, workspace_key: ContentHash, id: TaskId) -> Result<Arc<Task>, HistoryError> {
         self.any_task(id).filter(|task| task.belongs_to(workspace_key)).ok_or(HistoryError::TaskNotFound(id))
     }
 
     /// Of whatever workspace, so only for the owner.
-    pub fn any_task(&self, id: Uuid) -> Option<Arc<Task>> {
+    pub fn any_task(&self, id: TaskId) -> Option<Arc<Task>> {
         self.tasks.read().get(&id).cloned()
     }
 
@@ -172,11 +177,11 @@ impl History {
     }
 
     /// The task that holds a process.
-    pub fn process_task(&self, workspace_key: ContentHash, id: Uuid) -> Result<Arc<Task>, HistoryError> {
+    pub fn process_task(&self, workspace_key: ContentHash, id: ProcessId) -> Result<Arc<Task>, HistoryError> {
         self.any_process_task(id).filter(|task| task.belongs_to(workspace_key)).ok_or(HistoryError::ProcessNotFound(id))
     }
 
-    pub fn any_process_task(&self, id: Uuid) -> Option<Arc<Task>> {
+    pub fn any_process_task(&self, id: ProcessId) -> Option<Arc<Task>> {
         let entry = self.shared.processes.lock().iter().rfind(|entry| entry.process_id == id).copied();
         self.any_task(entry?.task_id)
     }

@@ -3,7 +3,6 @@
 use std::{fs, io, sync::Arc};
 
 use serde_json::Value;
-use uuid::Uuid;
 
 use super::{
     HistoryError, Task, canonical,
@@ -16,6 +15,7 @@ use crate::{
     access::Connection,
     change::{Batch, Step, Version},
     hash::ContentHash,
+    id::OperationId,
     text::{Charset, Text, diff},
 };
 
@@ -39,7 +39,7 @@ pub struct Request<'a> {
 
 pub enum Begun {
     New(Operation),
-    Replay { operation_id: Uuid, ok: bool, result: Value },
+    Replay { operation_id: OperationId, ok: bool, result: Value },
 }
 
 /// An instruction or skill file that a result handed to the caller.
@@ -53,7 +53,7 @@ pub struct Context {
 #[derive(Clone)]
 pub struct Operation {
     pub task: Arc<Task>,
-    pub id: Uuid,
+    pub id: OperationId,
 }
 
 impl Task {
@@ -61,14 +61,14 @@ impl Task {
     /// of its own before that effect.
     pub fn begin(self: &Arc<Self>, request: &Request<'_>) -> Result<Begun, HistoryError> {
         let input_hash = canonical::hash(&request.identity.to_string(), None).map_err(io::Error::from)?;
-        let id = Uuid::new_v4();
+        let id = OperationId::random();
         let mut draft = Draft::of(id);
         let input = self.shared.redactor.mask_json(request.input).to_string();
         let (input_ref, _) = draft.artifact(self, ArtifactKind::Input, input);
         let (name, idempotency_key) = (request.name.to_owned(), request.idempotency_key.map(str::to_owned));
         draft.push(Event::ToolRequested { name, input_hash, input_ref, idempotency_key });
 
-        draft.attribute(self, id, request.connection)?;
+        draft.attribute(self.folder.caller(id), request.connection)?;
 
         let mut log = self.lock();
         let seen = request.idempotency_key.and_then(|wanted| {
@@ -102,7 +102,7 @@ impl Task {
     }
 
     /// The calls that changed files, oldest first: all of them, or `only` that one.
-    pub fn changing_operations(&self, only: Option<Uuid>) -> Result<Vec<Uuid>, HistoryError> {
+    pub fn changing_operations(&self, only: Option<OperationId>) -> Result<Vec<OperationId>, HistoryError> {
         let state = &self.lock().state;
         if let Some(id) = only.filter(|id| !state.operations.iter().any(|known| known.operation_id == *id)) {
             return Err(HistoryError::OperationNotFound(id));
@@ -110,7 +110,7 @@ impl Task {
         Ok(state.committed_operations().into_iter().filter(|id| only.is_none_or(|only| only == *id)).collect())
     }
 
-    pub fn saved_batch(&self, id: Uuid) -> Result<Batch, HistoryError> {
+    pub fn saved_batch(&self, id: OperationId) -> Result<Batch, HistoryError> {
         let file = self.folder.read(&self.folder.originals(id)).ok();
         file.and_then(|file| originals::decode(id, &file)).ok_or(HistoryError::OriginalsUnavailable(id))
     }

@@ -6,11 +6,11 @@
 use std::io;
 
 use serde::{Deserialize, Serialize};
-use uuid::Uuid;
 
 use crate::{
     change::{Batch, Change, Version},
     hash::ContentHash,
+    id::OperationId,
 };
 
 const FORMAT_VERSION: u32 = 1;
@@ -65,7 +65,7 @@ fn save<'a>(version: &'a Version, base: &[u8], parts: &mut Vec<&'a [u8]>) -> Sav
 }
 
 /// `None` unless every version comes back with the hash it was saved with.
-pub fn decode(id: Uuid, file: &[u8]) -> Option<Batch> {
+pub fn decode(id: OperationId, file: &[u8]) -> Option<Batch> {
     let (manifest, mut rest) = file.split_at(memchr::memchr(b'\n', file)? + 1);
     let manifest = serde_json::from_slice::<Manifest>(manifest).ok().filter(|manifest| manifest.v == FORMAT_VERSION)?;
     let mut restore = |saved: Option<SavedVersion>, base: &[u8]| {

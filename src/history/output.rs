@@ -8,7 +8,6 @@ use std::{
 
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
-use uuid::Uuid;
 
 use super::{
     HistoryError, Operation, ProcessEntry, Task,
@@ -18,6 +17,7 @@ use super::{
 };
 use crate::{
     hash::Hasher,
+    id::{ArtifactId, ProcessId},
     platform,
     process_status::{ProcessStatus, StopReason},
     text::{first_chars, last_bytes},
@@ -37,8 +37,8 @@ pub struct Tail {
 
 pub struct ProcessLog {
     operation: Operation,
-    pub process_id: Uuid,
-    output_ref: Uuid,
+    pub process_id: ProcessId,
+    output_ref: ArtifactId,
     command: String,
     cwd: String,
     sink: Mutex<Sink>,
@@ -55,7 +55,7 @@ struct Sink {
 impl Operation {
     /// Creates the output artifact, and makes the request durable. The process may start after this.
     pub fn prepare_process(&self, command: &str, cwd: &Path) -> io::Result<ProcessLog> {
-        let (task, output_ref) = (&self.task, Uuid::new_v4());
+        let (task, output_ref) = (&self.task, ArtifactId::random());
         let path = task.folder.artifact(output_ref);
         let file = Some(platform::create_private_file(&path)?);
         let created = Event::ArtifactCreated { artifact_id: output_ref, kind: ArtifactKind::Output };
@@ -68,7 +68,7 @@ impl Operation {
         let tail = Tail { v: TAIL_FORMAT_VERSION, ..Tail::default() };
         Ok(ProcessLog {
             operation: self.clone(),
-            process_id: Uuid::new_v4(),
+            process_id: ProcessId::random(),
             output_ref,
             command: first_chars(&redactor.mask(command), COMMAND_CHARS).to_owned(),
             cwd: redactor.mask(&cwd.to_string_lossy()).into_owned(),
@@ -144,7 +144,7 @@ impl ProcessLog {
 
 impl Task {
     /// The end of an output, and whether some of it was lost to the size limit.
-    pub fn output_tail(&self, id: Uuid) -> Result<(Tail, bool), HistoryError> {
+    pub fn output_tail(&self, id: ArtifactId) -> Result<(Tail, bool), HistoryError> {
         let saved = {
             let _log = self.lock();
             self.folder.read(&self.folder.tail(id))

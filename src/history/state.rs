@@ -2,11 +2,11 @@
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use uuid::Uuid;
 
 use super::event::{ArtifactKind, ContextKind, Entry, Event, FileChange, Outcome, Reporter, Time};
 use crate::{
     hash::ContentHash,
+    id::{ArtifactId, OperationId, ProcessId, TaskId},
     process_status::{ProcessState, ProcessStatus},
 };
 
@@ -45,27 +45,27 @@ pub enum OperationState {
 
 #[derive(Clone, Serialize)]
 pub struct OperationRecord {
-    pub operation_id: Uuid,
+    pub operation_id: OperationId,
     pub name: String,
     pub state: OperationState,
     pub started_at: Time,
     pub ended_at: Option<Time>,
-    pub input_ref: Uuid,
-    pub result_ref: Option<Uuid>,
+    pub input_ref: ArtifactId,
+    pub result_ref: Option<ArtifactId>,
     #[serde(skip)]
     pub idempotency: Option<Box<(String, ContentHash)>>,
 }
 
 #[derive(Clone, Serialize, JsonSchema)]
 pub struct ProcessRecord {
-    pub process_id: Uuid,
+    pub process_id: ProcessId,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pid: Option<u32>,
-    pub output_ref: Uuid,
+    pub output_ref: ArtifactId,
     pub command: String,
     pub cwd: String,
-    pub task_id: Uuid,
-    pub operation_id: Uuid,
+    pub task_id: TaskId,
+    pub operation_id: OperationId,
     #[serde(flatten)]
     pub status: ProcessStatus,
     pub started_at: Time,
@@ -75,7 +75,7 @@ pub struct ProcessRecord {
 
 #[derive(Clone, Copy)]
 pub struct ArtifactRecord {
-    pub id: Uuid,
+    pub id: ArtifactId,
     pub kind: ArtifactKind,
     pub seal: Option<Seal>,
 }
@@ -90,7 +90,7 @@ pub struct Seal {
 
 pub struct PlanRecord {
     pub seq: u64,
-    pub operation_id: Uuid,
+    pub operation_id: OperationId,
     pub changes: Vec<FileChange>,
     pub confirmed: bool,
 }
@@ -116,27 +116,48 @@ fn push<T>(items: &mut Vec<T>, item: T) {
 }
 
 impl State {
-    pub fn apply(&mut self, task_id: Uuid, time: Time, entry: Entry) {
-        let (operation_id, seq) = (entry.operation_id.unwrap_or_default(), self.event_count);
-        self.event_count += 1;
+    pub fn apply(&mut self, task_id: TaskId, time: Time, entry: Entry) {
         self.updated_at = time;
-        match entry.event {
-            Event::TaskOpened { title, workspace_key, workspace_path, automatic, .. } => {
-                (self.title, self.workspace_key, self.workspace_path) = (title, Some(workspace_key), workspace_path);
-                (self.automatic, self.created_at) = (automatic, time);
+        match (entry.event, entry.operation_id) {
+            (Event::TaskOpened { title, workspace_key, workspace_path, automatic, .. }, _) => {
+                self.title = title;
+                self.workspace_key = Some(workspace_key);
+                self.workspace_path = workspace_path;
+                self.automatic = automatic;
+                self.created_at = time;
             }
+            (Event::TaskRecovered { operation_ids, process_ids, .. }, _) => {
+                for id in operation_ids {
+                    self.update_operation(id, |operation| operation.state = OperationState::Unknown);
+                }
+                for id in process_ids {
+                    self.update_process(id, |process| process.status.state = ProcessState::Unknown);
+                }
+            }
+            (Event::TaskClosed { outcome, summary, reported_by }, _) => {
+                self.closing = Some(Closing { outcome, summary, reported_by });
+            }
+            (event, Some(operation_id)) => self.apply_to_call(task_id, operation_id, time, event),
+            // The chain refuses any other event that lacks its call.
+            (_, None) => {}
+        }
+        self.event_count += 1;
+    }
+
+    fn apply_to_call(&mut self, task_id: TaskId, operation_id: OperationId, time: Time, event: Event) {
+        let seq = self.event_count;
+        match event {
+            Event::TaskOpened { .. } | Event::TaskRecovered { .. } | Event::TaskClosed { .. } => {}
             Event::ToolRequested { name, input_hash, input_ref, idempotency_key } => {
-                let idempotency = idempotency_key.map(|key| Box::new((key, input_hash)));
-                let (state, started_at, ended_at, result_ref) = (OperationState::Pending, time, None, None);
                 let record = OperationRecord {
                     operation_id,
                     name,
-                    state,
-                    started_at,
-                    ended_at,
+                    state: OperationState::Pending,
+                    started_at: time,
+                    ended_at: None,
                     input_ref,
-                    result_ref,
-                    idempotency,
+                    result_ref: None,
+                    idempotency: idempotency_key.map(|key| Box::new((key, input_hash))),
                 };
                 push(&mut self.operations, record);
             }
@@ -145,7 +166,6 @@ impl State {
                 (operation.result_ref, operation.ended_at) = (Some(result_ref), Some(time));
             }),
             Event::ProcessStarted { process_id, pid, output_ref, command, cwd } => {
-                let (status, started_at, ended_at) = (ProcessStatus::RUNNING, time, None);
                 let record = ProcessRecord {
                     process_id,
                     pid,
@@ -154,9 +174,9 @@ impl State {
                     cwd,
                     task_id,
                     operation_id,
-                    status,
-                    started_at,
-                    ended_at,
+                    status: ProcessStatus::RUNNING,
+                    started_at: time,
+                    ended_at: None,
                 };
                 push(&mut self.processes, record);
             }
@@ -192,47 +212,37 @@ impl State {
                 self.contexts.retain(|(known_kind, known_path, _)| (*known_kind, known_path) != (kind, &path));
                 self.contexts.push((kind, path, sha256));
             }
-            Event::TaskRecovered { operation_ids, process_ids, .. } => {
-                for id in operation_ids {
-                    self.update_operation(id, |operation| operation.state = OperationState::Unknown);
-                }
-                for id in process_ids {
-                    self.update_process(id, |process| process.status.state = ProcessState::Unknown);
-                }
-            }
-            Event::TaskClosed { outcome, summary, reported_by } => {
-                self.closing = Some(Closing { outcome, summary, reported_by });
-            }
         }
     }
 
-    fn update_operation(&mut self, id: Uuid, update: impl FnOnce(&mut OperationRecord)) {
-        self.operations.iter_mut().rfind(|operation| operation.operation_id == id).map(update);
+    fn update_operation(&mut self, id: OperationId, update: impl FnOnce(&mut OperationRecord)) {
+        if let Some(operation) = self.operations.iter_mut().rfind(|operation| operation.operation_id == id) {
+            update(operation);
+        }
     }
 
-    fn update_process(&mut self, id: Uuid, update: impl FnOnce(&mut ProcessRecord)) {
-        self.processes.iter_mut().rfind(|process| process.process_id == id).map(update);
+    fn update_process(&mut self, id: ProcessId, update: impl FnOnce(&mut ProcessRecord)) {
+        if let Some(process) = self.processes.iter_mut().rfind(|process| process.process_id == id) {
+            update(process);
+        }
     }
 
-    pub fn operations_in(&self, state: OperationState) -> impl Iterator<Item = Uuid> {
+    pub fn operations_in(&self, state: OperationState) -> impl Iterator<Item = OperationId> {
         self.operations.iter().filter(move |operation| operation.state == state).map(|operation| operation.operation_id)
     }
 
-    pub fn processes_in(&self, is_wanted: impl Fn(ProcessState) -> bool) -> impl Iterator<Item = Uuid> {
+    pub fn processes_in(&self, is_wanted: impl Fn(ProcessState) -> bool) -> impl Iterator<Item = ProcessId> {
         self.processes.iter().filter(move |process| is_wanted(process.status.state)).map(|process| process.process_id)
     }
 
     pub fn is_busy(&self) -> bool {
-        self.operations_in(OperationState::Pending)
-            .chain(self.processes_in(|state| !state.is_finished()))
-            .next()
-            .is_some()
+        self.operations_in(OperationState::Pending).next().is_some()
+            || self.processes_in(|state| !state.is_finished()).next().is_some()
     }
 
     pub fn unknown_outcomes(&self) -> usize {
-        self.operations_in(OperationState::Unknown)
-            .chain(self.processes_in(|state| state == ProcessState::Unknown))
-            .count()
+        self.operations_in(OperationState::Unknown).count()
+            + self.processes_in(|state| state == ProcessState::Unknown).count()
     }
 
     pub fn status(&self) -> TaskStatus {
@@ -251,19 +261,20 @@ impl State {
         if !self.automatic || self.closing.is_some() || self.is_busy() {
             return None;
         }
-        let mut failures = self
-            .operations_in(OperationState::Failed)
-            .chain(self.processes_in(|state| state != ProcessState::Completed));
-        let outcome = match () {
-            () if self.unknown_outcomes() > 0 => Outcome::Unknown,
-            () if self.operations.is_empty() || failures.next().is_some() => Outcome::Failed,
-            () => Outcome::Completed,
+        let has_failures = self.operations_in(OperationState::Failed).next().is_some()
+            || self.processes_in(|state| state != ProcessState::Completed).next().is_some();
+        let outcome = if self.unknown_outcomes() > 0 {
+            Outcome::Unknown
+        } else if self.operations.is_empty() || has_failures {
+            Outcome::Failed
+        } else {
+            Outcome::Completed
         };
         Some(Event::TaskClosed { outcome, summary: String::new(), reported_by: Reporter::Server })
     }
 
     /// The calls whose file changes were carried out, oldest first.
-    pub fn committed_operations(&self) -> Vec<Uuid> {
+    pub fn committed_operations(&self) -> Vec<OperationId> {
         let mut ids: Vec<_> = self.plans.iter().filter(|plan| plan.confirmed).map(|plan| plan.operation_id).collect();
         ids.dedup();
         ids

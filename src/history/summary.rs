@@ -8,7 +8,6 @@ use std::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use uuid::Uuid;
 
 use super::{
     HistoryError, Task, canonical,
@@ -16,13 +15,19 @@ use super::{
     folder::TaskFolder,
     state::{OperationRecord, OperationState, ProcessRecord, State, TaskStatus},
 };
-use crate::{change::Rollback, hash::ContentHash, omit::is_zero, process_status::ProcessState};
+use crate::{
+    change::Rollback,
+    hash::ContentHash,
+    id::{OperationId, ProcessId, TaskId},
+    omit::is_zero,
+    process_status::ProcessState,
+};
 
 const ROLLBACK_FORMAT_VERSION: u32 = 1;
 
 #[derive(Serialize, JsonSchema)]
 pub struct Summary {
-    pub task_id: Uuid,
+    pub task_id: TaskId,
     pub title: String,
     pub workspace_key: Option<ContentHash>,
     pub status: TaskStatus,
@@ -47,6 +52,22 @@ pub struct Summary {
     pub rollbacks: Vec<RollbackReport>,
 }
 
+/// A line of the log, for showing.
+#[derive(Deserialize)]
+#[serde(try_from = "Value")]
+pub struct StoredEvent {
+    pub operation_id: Option<OperationId>,
+    pub envelope: Value,
+}
+
+impl TryFrom<Value> for StoredEvent {
+    type Error = serde_json::Error;
+
+    fn try_from(envelope: Value) -> serde_json::Result<Self> {
+        Ok(Self { operation_id: Deserialize::deserialize(&envelope["operation_id"])?, envelope })
+    }
+}
+
 /// A call with its effects.
 pub struct CallRecord {
     pub operation: OperationRecord,
@@ -64,7 +85,7 @@ impl CallRecord {
 /// What a start did about a batch that a crash had cut short.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct RollbackReport {
-    pub operation_id: Uuid,
+    pub operation_id: OperationId,
     #[serde(flatten)]
     pub paths: Rollback,
 }
@@ -167,13 +188,13 @@ impl Task {
         !self.lock().state.processes.is_empty()
     }
 
-    pub fn process(&self, id: Uuid) -> Result<ProcessRecord, HistoryError> {
+    pub fn process(&self, id: ProcessId) -> Result<ProcessRecord, HistoryError> {
         let record = self.lock().state.processes.iter().rfind(|process| process.process_id == id).cloned();
         record.ok_or(HistoryError::ProcessNotFound(id))
     }
 
     /// Stored envelopes, from sequence number `offset` on.
-    pub fn events(&self, offset: usize, limit: usize) -> Result<Vec<Value>, HistoryError> {
+    pub fn events(&self, offset: usize, limit: usize) -> Result<Vec<StoredEvent>, HistoryError> {
         let committed_bytes = self.lock().bytes;
         let mut log = BufReader::new(self.folder.open(&self.folder.log())?.take(committed_bytes));
         for _ in 0..offset {
@@ -181,8 +202,10 @@ impl Task {
                 break;
             }
         }
-        let parse =
-            |line: String| serde_json::from_str(&canonical::without_lone_surrogates(&line)).map_err(io::Error::from);
-        Ok(log.lines().take(limit).map(|line| parse(line?)).collect::<io::Result<_>>()?)
+        let mut events = Vec::new();
+        for line in log.lines().take(limit) {
+            events.push(serde_json::from_str(&canonical::without_lone_surrogates(&line?)).map_err(io::Error::from)?);
+        }
+        Ok(events)
     }
 }

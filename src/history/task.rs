@@ -13,7 +13,6 @@ use std::{
 
 use jiff::Timestamp;
 use parking_lot::{Mutex, MutexGuard};
-use uuid::Uuid;
 
 use super::{
     HistoryError, Shared,
@@ -21,7 +20,11 @@ use super::{
     folder::{Stored, TaskFolder},
     state::State,
 };
-use crate::{hash::ContentHash, parallel, platform};
+use crate::{
+    hash::ContentHash,
+    id::{ArtifactId, OperationId, TaskId},
+    parallel, platform,
+};
 
 pub struct Task {
     pub(super) folder: TaskFolder,
@@ -54,13 +57,13 @@ pub(super) enum Unsynced {
 /// Files and events that are written together.
 #[derive(Default)]
 pub(super) struct Draft {
-    operation_id: Option<Uuid>,
+    operation_id: Option<OperationId>,
     pub files: Vec<(PathBuf, Vec<u8>)>,
     entries: Vec<Entry>,
 }
 
 impl Draft {
-    pub fn of(operation_id: Uuid) -> Self {
+    pub fn of(operation_id: OperationId) -> Self {
         Self { operation_id: Some(operation_id), ..Self::default() }
     }
 
@@ -74,8 +77,8 @@ impl Draft {
     }
 
     /// Adds a sealed artifact of masked text. Returns its id, and whether all of the text was kept.
-    pub fn artifact(&mut self, task: &Task, kind: ArtifactKind, mut text: String) -> (Uuid, bool) {
-        let (artifact_id, total_bytes) = (Uuid::new_v4(), text.len() as u64);
+    pub fn artifact(&mut self, task: &Task, kind: ArtifactKind, mut text: String) -> (ArtifactId, bool) {
+        let (artifact_id, total_bytes) = (ArtifactId::random(), text.len() as u64);
         text.truncate(text.floor_char_boundary(task.shared.settings.artifact_max_bytes));
         let (bytes, sha256) = (text.len() as u64, ContentHash::of(&text));
         self.push(Event::ArtifactCreated { artifact_id, kind });
@@ -114,7 +117,7 @@ impl Task {
         title: &str,
         automatic: bool,
     ) -> io::Result<Self> {
-        let folder = TaskFolder::new(&shared.settings.folder, Uuid::new_v4());
+        let folder = TaskFolder::new(&shared.settings.folder, TaskId::random());
         let mut opened = Draft::default().with(Event::TaskOpened {
             title: shared.redactor.mask(title).into_owned(),
             workspace_key: place.key,
@@ -125,7 +128,7 @@ impl Task {
         let empty = Stored { state: State::default(), chain: Chain::new(folder.id), bytes: 0, torn_bytes: 0 };
         let task = Self { workspace_key: Some(place.key), ..Self::from_stored(shared, folder, empty) };
         if !automatic {
-            opened.attribute(&task, task.id(), place.connection)?;
+            opened.attribute(task.folder.opener(), place.connection)?;
         }
         let begin = || {
             platform::create_private_folder(&task.folder.path)?;
@@ -140,7 +143,7 @@ impl Task {
         Ok(task)
     }
 
-    pub fn id(&self) -> Uuid {
+    pub fn id(&self) -> TaskId {
         self.folder.id
     }
 

@@ -9,8 +9,12 @@ use crate::{
     process_status::{ProcessState, ProcessStatus},
 };
 
-const EXAMPLE_ID: Uuid = uuid::uuid!("11111111-1111-4111-8111-111111111111");
+const EXAMPLE_ID: &str = "11111111-1111-4111-8111-111111111111";
 const EXAMPLE: &str = "tests/fixtures/history-0.3/11111111-1111-4111-8111-111111111111";
+
+fn example_id() -> TaskId {
+    EXAMPLE_ID.parse().unwrap()
+}
 
 fn open_keeping(folder: &Path, retention_days: u32) -> Result<History, OpenError> {
     let settings =
@@ -37,7 +41,7 @@ fn example_file(name: &str) -> Vec<u8> {
     fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join(EXAMPLE).join(name)).unwrap()
 }
 
-fn store_with(id: Uuid, log: &[u8]) -> TempDir {
+fn store_with(id: TaskId, log: &[u8]) -> TempDir {
     let store = TempDir::new().unwrap();
     fs::create_dir(store.path().join(id.to_string())).unwrap();
     fs::write(store.path().join(id.to_string()).join("events.jsonl"), log).unwrap();
@@ -45,7 +49,7 @@ fn store_with(id: Uuid, log: &[u8]) -> TempDir {
 }
 
 /// A log with every type of event but `task/recovered`.
-fn full_log() -> (Uuid, Vec<u8>) {
+fn full_log() -> (TaskId, Vec<u8>) {
     let store = TempDir::new().unwrap();
     let task = open(store.path()).unwrap().start_task(place(), "제목 \"a\"").unwrap();
     let operation = begin(&task, &json!({"a": 1})).unwrap();
@@ -69,7 +73,7 @@ fn full_log() -> (Uuid, Vec<u8>) {
 #[test]
 fn the_worked_example_is_written_back_byte_for_byte() {
     let log = example_file("events.jsonl");
-    let (mut reader, mut writer, mut written) = (Chain::new(EXAMPLE_ID), Chain::new(EXAMPLE_ID), String::new());
+    let (mut reader, mut writer, mut written) = (Chain::new(example_id()), Chain::new(example_id()), String::new());
     for line in log.split_inclusive(|byte| *byte == b'\n') {
         let (time, entry) = reader.read(line.trim_ascii_end()).unwrap();
         written += &writer.write(time, &entry).unwrap();
@@ -139,10 +143,10 @@ fn the_odd_cases_of_onputer_0_3_open() {
         r#""data":{data},"prev_hash":null,"seq":0,"task_id":"{EXAMPLE_ID}","time":"2026-01-02T03:04:05Z","type":"task/opened","v":1"#
     );
     let store = store_with(
-        EXAMPLE_ID,
+        example_id(),
         format!("{{{body},\"hash\":\"{}\"}}\n", ContentHash::of(format!("{{{body}}}"))).as_bytes(),
     );
-    let empty = store.path().join(Uuid::new_v4().to_string());
+    let empty = store.path().join(TaskId::random().to_string());
     fs::create_dir(&empty).unwrap();
     fs::write(store.path().join("notes.txt"), "").unwrap();
     let history = open(store.path()).unwrap();

@@ -11,10 +11,10 @@ use std::{
 use parking_lot::{Condvar, Mutex};
 use tokio::{process::Command, runtime::Handle};
 use tokio_util::sync::CancellationToken;
-use uuid::Uuid;
 
 use super::{ProcessError, child::Child, output::Output};
 use crate::{
+    id::ProcessId,
     platform,
     process_status::{ProcessState, ProcessStatus, StopReason},
     redact::Redactor,
@@ -34,7 +34,7 @@ pub trait Observer: Send + Sync {
 }
 
 pub struct Launch {
-    pub id: Uuid,
+    pub id: ProcessId,
     pub command: Command,
     pub stdin: Option<String>,
     pub timeout: Duration,
@@ -62,7 +62,7 @@ impl Live {
 }
 
 pub struct Process {
-    id: Uuid,
+    id: ProcessId,
     observer: Box<dyn Observer>,
     live: Mutex<Live>,
     changed: Condvar,
@@ -108,7 +108,7 @@ impl Supervisor {
     /// Follows work that starts processes of its own as if it were one. A stop cancels the token that it is given.
     pub fn launch_job(
         &self,
-        id: Uuid,
+        id: ProcessId,
         observer: Box<dyn Observer>,
         job: impl FnOnce(&CancellationToken) -> JobEnd + Send + 'static,
     ) -> Result<Arc<Process>, ProcessError> {
@@ -129,7 +129,7 @@ impl Supervisor {
         Ok(process)
     }
 
-    fn admit(&self, id: Uuid, observer: Box<dyn Observer>) -> Result<Arc<Process>, ProcessError> {
+    fn admit(&self, id: ProcessId, observer: Box<dyn Observer>) -> Result<Arc<Process>, ProcessError> {
         let table = &mut *self.table.lock();
         if table.is_closed {
             return Err(ProcessError::ShuttingDown);
@@ -150,7 +150,7 @@ impl Supervisor {
     }
 
     /// The processes of which something still runs, oldest first.
-    pub fn active(&self) -> Vec<Uuid> {
+    pub fn active(&self) -> Vec<ProcessId> {
         self.table
             .lock()
             .processes
@@ -160,7 +160,7 @@ impl Supervisor {
             .collect()
     }
 
-    pub fn find(&self, id: Uuid) -> Option<Arc<Process>> {
+    pub fn find(&self, id: ProcessId) -> Option<Arc<Process>> {
         self.table.lock().processes.iter().rfind(|process| process.id == id).cloned()
     }
 

@@ -4,13 +4,13 @@ use std::{sync::Arc, time::Instant};
 
 use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
-use uuid::Uuid;
 
 use super::{Services, error::ToolError, reply::Image};
 use crate::{
     access::{Caller, Level},
     error_code::ErrorCode,
     history::{Context, Operation, Place, Task},
+    id::TaskId,
     owngit::operations::Effect,
     workspace::Workspace,
 };
@@ -116,9 +116,9 @@ impl<'a> Call<'a> {
     }
 
     /// A task to add to. Below full access, that is only one that the same connection opened.
-    pub fn own_task(&self, id: Uuid) -> Result<Arc<Task>, ToolError> {
+    pub fn own_task(&self, id: TaskId) -> Result<Arc<Task>, ToolError> {
         let task = self.services.history.task(self.workspace.key(), id)?;
-        if self.caller.level < Level::Full && task.connection(id) != self.caller.connection {
+        if self.caller.level < Level::Full && task.opener() != self.caller.connection {
             return Err(ToolError::new(
                 ErrorCode::NotPermitted,
                 "another connection opened that task; call start_task for one of your own",

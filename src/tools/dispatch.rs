@@ -9,7 +9,6 @@ use std::{
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tokio_util::task::TaskTracker;
-use uuid::Uuid;
 
 use super::{
     Entry, Reply, Services,
@@ -23,6 +22,7 @@ use crate::{
     access::{Caller, Connection},
     error_code::ErrorCode,
     history::{Begun, HistoryError, Request},
+    id::TaskId,
     process::ProcessError,
     text::{first_chars, nearest, printable},
 };
@@ -50,7 +50,7 @@ pub struct UnknownTool {
 /// The arguments that the dispatcher takes for itself.
 #[derive(Default, Deserialize)]
 struct Recording {
-    task_id: Option<Uuid>,
+    task_id: Option<TaskId>,
     idempotency_key: Option<String>,
 }
 

@@ -5,7 +5,6 @@ use std::{borrow::Cow, sync::Arc, sync::mpsc, time::Duration};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use uuid::Uuid;
 
 use super::{
     Entry,
@@ -17,6 +16,7 @@ use super::{
 use crate::{
     error_code::ErrorCode,
     history::HistoryError,
+    id::ProcessId,
     owngit::{
         self, Error, Limits, Link, Request, Run, RunResult,
         operations::{self as ops, Effect, Operation},
@@ -148,7 +148,7 @@ pub struct CheckRun {
 #[serde(untagged)]
 pub enum Progress {
     Over(Value),
-    Running { state: ProcessState, attempt_id: String, process_id: Uuid },
+    Running { state: ProcessState, attempt_id: String, process_id: ProcessId },
 }
 
 impl Tool for CheckRun {

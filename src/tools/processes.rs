@@ -4,7 +4,6 @@ use std::{io, time::Duration};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use uuid::Uuid;
 
 use super::{
     call::{Call, Kind, PAGE_CHARS, Tool},
@@ -13,6 +12,7 @@ use super::{
 };
 use crate::{
     history::{HistoryError, ProcessLog, ProcessRecord, Task},
+    id::{ArtifactId, OperationId, ProcessId, TaskId},
     process::{Launch, Live, Observer, Shell},
     process_status::{ProcessStatus, StopReason},
     text,
@@ -48,7 +48,7 @@ pub struct ProcessReport {
     offset_unit: &'static str,
     output_lost: Option<bool>,
     has_more: bool,
-    artifact_id: Uuid,
+    artifact_id: ArtifactId,
     live: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     tail: Option<String>,
@@ -64,9 +64,9 @@ pub struct ProcessReport {
 #[serde(untagged)]
 enum Identity {
     Live {
-        process_id: Uuid,
-        task_id: Uuid,
-        operation_id: Uuid,
+        process_id: ProcessId,
+        task_id: TaskId,
+        operation_id: OperationId,
         #[serde(flatten)]
         status: ProcessStatus,
     },
@@ -75,7 +75,7 @@ enum Identity {
 
 impl ProcessReport {
     /// `live` must have been taken first, so that a finished state comes with all of the output.
-    fn new(task: &Task, process_id: Uuid, live: Option<Live>, offset: u64) -> Result<Self, HistoryError> {
+    fn new(task: &Task, process_id: ProcessId, live: Option<Live>, offset: u64) -> Result<Self, HistoryError> {
         let record = task.process(process_id)?;
         let (artifact_id, ProcessRecord { task_id, operation_id, .. }) = (record.output_ref, &record);
         let (tail, is_lost) = task.output_tail(artifact_id)?;
@@ -155,7 +155,7 @@ impl Tool for RunCommand {
 /// A command's state, and its output from `offset` (pass the last `next_offset`).
 #[derive(Deserialize, JsonSchema)]
 pub struct ReadProcess {
-    process_id: Uuid,
+    process_id: ProcessId,
     #[serde(default)]
     offset: u64,
     /// Wait this long for it to end.
@@ -180,7 +180,7 @@ impl Tool for ReadProcess {
 /// End a command and everything it started.
 #[derive(Deserialize, JsonSchema)]
 pub struct StopProcess {
-    process_id: Uuid,
+    process_id: ProcessId,
     #[serde(default)]
     #[schemars(range(max = 45))]
     wait_seconds: usize,

@@ -2,10 +2,12 @@
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
-use uuid::Uuid;
 
 use super::error::ToolError;
-use crate::text::{first_chars, serialized_chars};
+use crate::{
+    id::{OperationId, TaskId},
+    text::{first_chars, serialized_chars},
+};
 
 const MAX_RESULT_CHARS: usize = 50_000;
 /// Room for the keys of [`Notes`].
@@ -36,8 +38,8 @@ pub struct Notes {
 
 #[derive(Serialize)]
 pub struct Recorded {
-    pub task_id: Uuid,
-    pub operation_id: Uuid,
+    pub task_id: TaskId,
+    pub operation_id: OperationId,
     pub replayed: bool,
 }
 

@@ -4,7 +4,6 @@ use std::time::{Duration, Instant};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use uuid::Uuid;
 
 use super::{
     Integration,
@@ -17,6 +16,7 @@ use crate::{
     access::Level,
     git::{GitError, Repository},
     history::{TaskStatus, Time},
+    id::TaskId,
     platform,
     process::Shell,
     workspace::Workspace,
@@ -150,7 +150,7 @@ struct GitState {
 
 #[derive(Serialize, JsonSchema)]
 struct OpenTask {
-    task_id: Uuid,
+    task_id: TaskId,
     title: String,
     status: TaskStatus,
     updated_at: Time,

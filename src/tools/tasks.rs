@@ -1,11 +1,10 @@
 //! Tasks, and reading the history.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use uuid::Uuid;
 
 use super::{
     call::{Call, Kind, PAGE_CHARS, Tool},
@@ -16,6 +15,7 @@ use crate::{
     access::Connection,
     hash::ContentHash,
     history::{ArtifactKind, Outcome, Summary, TaskStatus},
+    id::{ArtifactId, TaskId},
     text,
 };
 
@@ -34,7 +34,7 @@ pub struct StartTask {
 
 #[derive(Serialize, JsonSchema)]
 pub struct Started {
-    task_id: Uuid,
+    task_id: TaskId,
     workspace_key: ContentHash,
     title: String,
     status: TaskStatus,
@@ -55,7 +55,7 @@ impl Tool for StartTask {
 /// Close a task with your report, once nothing in it is running.
 #[derive(Deserialize, JsonSchema)]
 pub struct FinishTask {
-    task_id: Uuid,
+    task_id: TaskId,
     #[serde(default)]
     outcome: Claim,
     #[serde(default)]
@@ -125,7 +125,7 @@ impl Tool for ListTasks {
 /// A task's summary and its recorded events. Each `*_ref` is an id for read_artifact.
 #[derive(Deserialize, JsonSchema)]
 pub struct ReadTask {
-    task_id: Uuid,
+    task_id: TaskId,
     #[serde(default)]
     offset: usize,
     #[serde(default = "number::<20>")]
@@ -140,7 +140,7 @@ pub struct TaskPage {
     events: Vec<Value>,
     /// By operation id, or by the task's id for its opening. A call that is not here came with the owner's token.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    connections: BTreeMap<Uuid, Connection>,
+    connections: BTreeMap<String, Connection>,
     has_more: bool,
     next_offset: usize,
 }
@@ -154,15 +154,20 @@ impl Tool for ReadTask {
         let task = call.services.history.task(call.workspace.key(), self.task_id)?;
         let summary = task.summary(SUMMARY_CHARS);
         let total = summary.as_of_seq as usize + 1;
-        let events = task.events(self.offset, self.limit.min(total.saturating_sub(self.offset)))?;
-        let (events, _) = text::page(
-            events,
-            self.limit,
-            PAGE_CHARS.saturating_sub(text::serialized_chars(&summary) + CONNECTIONS_CHARS),
-        );
-        let ids: BTreeSet<_> =
-            events.iter().filter_map(|event| event["operation_id"].as_str()?.parse().ok()).chain([task.id()]).collect();
-        let connections = ids.into_iter().filter_map(|id| Some((id, task.connection(id)?))).collect();
+        let stored = task.events(self.offset, self.limit.min(total.saturating_sub(self.offset)))?;
+        let (calls, events): (Vec<_>, Vec<_>) =
+            stored.into_iter().map(|event| (event.operation_id, event.envelope)).unzip();
+        let room = PAGE_CHARS.saturating_sub(text::serialized_chars(&summary) + CONNECTIONS_CHARS);
+        let (events, _) = text::page(events, self.limit, room);
+        let mut connections = BTreeMap::new();
+        if let Some(opener) = task.opener() {
+            connections.insert(task.id().to_string(), opener);
+        }
+        for id in calls[..events.len()].iter().flatten() {
+            if let Some(caller) = task.caller(*id) {
+                connections.insert(id.to_string(), caller);
+            }
+        }
         let next_offset = total.min(self.offset + events.len());
         Ok(TaskPage { summary, events, connections, has_more: next_offset < total, next_offset })
     }
@@ -171,8 +176,8 @@ impl Tool for ReadTask {
 /// Read a recorded input, result, diff or command output, with secrets masked. Offsets count bytes.
 #[derive(Deserialize, JsonSchema)]
 pub struct ReadArtifact {
-    task_id: Uuid,
-    artifact_id: Uuid,
+    task_id: TaskId,
+    artifact_id: ArtifactId,
     #[serde(default)]
     offset: u64,
     #[serde(default = "number::<16000>")]
@@ -182,8 +187,8 @@ pub struct ReadArtifact {
 
 #[derive(Serialize, JsonSchema)]
 pub struct Artifact {
-    task_id: Uuid,
-    artifact_id: Uuid,
+    task_id: TaskId,
+    artifact_id: ArtifactId,
     kind: ArtifactKind,
     content: String,
     offset: u64,

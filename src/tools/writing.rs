@@ -4,7 +4,6 @@ use std::{collections::BTreeMap, io};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use uuid::Uuid;
 
 use super::{
     call::{Call, Kind, PAGE_CHARS, Tool},
@@ -15,6 +14,7 @@ use crate::{
     change::{Batch, Change, Version},
     hash::ContentHash,
     history::Operation,
+    id::{OperationId, TaskId},
     patch::{Patch, Targets},
     text::{self, Charset, LineEnding, Text, diff::Diff, edit},
     undo::Undo,
@@ -256,8 +256,8 @@ impl Tool for ApplyPatch {
 /// operation_id. Effects of commands are not undone.
 #[derive(Deserialize, JsonSchema)]
 pub struct UndoChanges {
-    target_task_id: Uuid,
-    target_operation_id: Option<Uuid>,
+    target_task_id: TaskId,
+    target_operation_id: Option<OperationId>,
     #[serde(default)]
     dry_run: bool,
 }

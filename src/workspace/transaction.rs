@@ -8,7 +8,6 @@ use std::{
 
 use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, OpenOptions};
-use uuid::Uuid;
 
 use super::{
     FileError, MAX_WRITE_BYTES, Workspace, WorkspacePath, WriteLocks, fault, fold, lock::Held, path::if_present,
@@ -17,6 +16,7 @@ use super::{
 use crate::{
     change::{Batch, Change, Rollback, Step, Version},
     hash::ContentHash,
+    id::OperationId,
     parallel, platform,
     text::brief_list,
 };
@@ -93,7 +93,7 @@ impl Writer<'_> {
         written.try_for_each(|after| FileError::check_size(&after.path, after.bytes.len() as u64, MAX_WRITE_BYTES))
     }
 
-    pub fn commit(self, id: Uuid, plan: Plan, journal: &mut dyn Journal) -> Result<(), FileError> {
+    pub fn commit(self, id: OperationId, plan: Plan, journal: &mut dyn Journal) -> Result<(), FileError> {
         self.check(&plan)?;
         let workspace = self.workspace;
         let created = plan.changes.iter().flat_map(Change::steps).filter(|step| step.before.is_none());

@@ -19,12 +19,12 @@ use http::{StatusCode, header};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 pub use session::Sessions;
-use uuid::Uuid;
 
 use super::{Server, Shared, page};
 use crate::{
     access::{Caller, Connection},
     history::Task,
+    id::TaskId,
 };
 
 pub fn routes(server: &Shared) -> Router<Shared> {
@@ -67,7 +67,7 @@ impl<E: std::error::Error> From<E> for Problem {
 }
 
 impl Server {
-    fn task(&self, id: Uuid) -> Result<Arc<Task>, Problem> {
+    fn task(&self, id: TaskId) -> Result<Arc<Task>, Problem> {
         let task = self.dispatcher.services().history.any_task(id);
         task.ok_or_else(|| {
             Problem(

@@ -9,12 +9,12 @@ use axum::{
 use http::StatusCode;
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::json;
-use uuid::Uuid;
 
 use super::{Problem, Shown, session::Session};
 use crate::{
     history::{ArtifactKind, ArtifactPage, HistoryError, ProcessRecord, Task},
     http::{Shared, blocking, page},
+    id::{ArtifactId, ProcessId, TaskId},
 };
 
 const PART_BYTES: u64 = 64 * 1024;
@@ -46,7 +46,7 @@ struct Part {
 
 impl Part {
     /// From the first whole character at `offset` or, without one, the last part.
-    fn read(task: &Task, id: Uuid, offset: Option<u64>) -> Result<Self, HistoryError> {
+    fn read(task: &Task, id: ArtifactId, offset: Option<u64>) -> Result<Self, HistoryError> {
         let bytes = task.read_artifact(id, 0, 0, 0)?.bytes;
         let start = offset.unwrap_or(bytes.saturating_sub(PART_BYTES)).min(bytes);
         let from = |offset| Ok(Self { offset, page: task.read_artifact(id, offset, PART_BYTES, usize::MAX)? });
@@ -62,7 +62,7 @@ impl Part {
 #[template(path = "console/artifact.html")]
 struct ArtifactView {
     csrf: String,
-    task_id: Uuid,
+    task_id: TaskId,
     title: &'static str,
     diff: Option<Diff>,
     part: Part,
@@ -71,7 +71,7 @@ struct ArtifactView {
 pub async fn show_artifact(
     State(server): State<Shared>,
     Extension(session): Extension<Session>,
-    Path((task_id, id)): Path<(Uuid, Uuid)>,
+    Path((task_id, id)): Path<(TaskId, ArtifactId)>,
     Query(place): Query<Place>,
 ) -> Shown {
     let task = server.task(task_id)?;
@@ -103,7 +103,7 @@ impl ProcessView {
     async fn read(
         server: Shared,
         csrf: String,
-        (task_id, id): (Uuid, Uuid),
+        (task_id, id): (TaskId, ProcessId),
         offset: Option<u64>,
     ) -> Result<Self, Problem> {
         let task = server.task(task_id)?;
@@ -130,7 +130,7 @@ impl ProcessView {
 pub async fn show_process(
     State(server): State<Shared>,
     Extension(session): Extension<Session>,
-    Path(ids): Path<(Uuid, Uuid)>,
+    Path(ids): Path<(TaskId, ProcessId)>,
     Query(place): Query<Place>,
 ) -> Shown {
     Ok(page::render(StatusCode::OK, &ProcessView::read(server, session.csrf, ids, place.offset).await?))
@@ -145,14 +145,18 @@ struct More {
     lost_end: Option<String>,
 }
 
-pub async fn more(State(server): State<Shared>, Path(ids): Path<(Uuid, Uuid)>, Query(place): Query<Place>) -> Shown {
+pub async fn more(
+    State(server): State<Shared>,
+    Path(ids): Path<(TaskId, ProcessId)>,
+    Query(place): Query<Place>,
+) -> Shown {
     let ProcessView { process, part: Part { page, .. }, lost_end, .. } =
         ProcessView::read(server, String::new(), ids, place.offset).await?;
     let must_reload = process.status.state.is_finished() || page.bytes - page.next_offset > PART_BYTES;
     Ok(Json(More { text: page.content, next_offset: page.next_offset, must_reload, lost_end }).into_response())
 }
 
-pub async fn stop(State(server): State<Shared>, Path((task_id, id)): Path<(Uuid, Uuid)>) -> Shown {
+pub async fn stop(State(server): State<Shared>, Path((task_id, id)): Path<(TaskId, ProcessId)>) -> Shown {
     let stopped = server
         .act::<IgnoredAny>(&*server.task(task_id)?, "stop_process", json!({"process_id": id, "wait_seconds": 6}))
         .await;

@@ -8,12 +8,12 @@ use axum::{
 use http::StatusCode;
 use serde::Deserialize;
 use serde_json::json;
-use uuid::Uuid;
 
 use super::{PageQuery, Pager, Shown, output::Diff, session::Session};
 use crate::{
     history::{CallRecord, OperationState, Summary, Task},
     http::{Shared, blocking, page},
+    id::{ArtifactId, OperationId, TaskId},
     text::{brief_list, first_chars},
 };
 
@@ -46,7 +46,7 @@ struct CallView {
     output_end: String,
 }
 
-fn small_json(task: &Task, id: Uuid) -> Option<serde_json::Value> {
+fn small_json(task: &Task, id: ArtifactId) -> Option<serde_json::Value> {
     serde_json::from_str(&task.read_artifact(id, 0, MAX_SUBJECT_SOURCE_BYTES, usize::MAX).ok()?.content).ok()
 }
 
@@ -81,7 +81,7 @@ impl CallView {
         Self {
             subject: subject(task, &record),
             duration: duration.unwrap_or_default(),
-            connection: task.connection(call.operation_id).map(|connection| connection.name),
+            connection: task.caller(call.operation_id).map(|connection| connection.name),
             error: failure.and_then(|result| result["error"].as_str().map(str::to_owned)),
             diffs: record.changes.iter().take(DIFFS_PER_CALL).map(|change| diff(change.diff_ref)).collect(),
             output_end: record
@@ -98,7 +98,7 @@ impl CallView {
 pub async fn show(
     State(server): State<Shared>,
     Extension(session): Extension<Session>,
-    Path(id): Path<Uuid>,
+    Path(id): Path<TaskId>,
     Query(query): Query<PageQuery>,
 ) -> Shown {
     let task = server.task(id)?;
@@ -116,7 +116,7 @@ pub async fn show(
 
 #[derive(Deserialize)]
 pub struct UndoForm {
-    operation: Option<Uuid>,
+    operation: Option<OperationId>,
     #[serde(default)]
     confirmed: bool,
 }
@@ -124,7 +124,7 @@ pub struct UndoForm {
 /// What the console shows of undo_changes' result.
 #[derive(Deserialize)]
 struct Report {
-    task_id: Uuid,
+    task_id: TaskId,
     applied: bool,
     files: Vec<ReportedFile>,
     #[serde(default)]
@@ -145,14 +145,14 @@ struct ReportedFile {
 struct UndoPage {
     csrf: String,
     task: Summary,
-    operation: Option<Uuid>,
+    operation: Option<OperationId>,
     outcome: Result<Report, String>,
 }
 
 pub async fn undo(
     State(server): State<Shared>,
     Extension(session): Extension<Session>,
-    Path(id): Path<Uuid>,
+    Path(id): Path<TaskId>,
     Form(form): Form<UndoForm>,
 ) -> Shown {
     let (task, arguments) = (
