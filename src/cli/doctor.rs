@@ -18,7 +18,7 @@ use crate::{
     oauth::Store,
     owngit::operations::{CheckTaskList, Operation, RepositoryShow},
     platform,
-    process::{self, Shell},
+    process::{self, Launch, Programs, Shell},
     text::printable,
     tools::Integration,
 };
@@ -74,15 +74,9 @@ fn examine(report: &mut Report, mut config: Config, file: &ConfigFile) {
         if is_listening { Ok(format!("onputer is listening on {}", config.port)) } else { free_port(&config) },
     );
     report.stage("history", history(&config));
-    let mut git = process::command("git");
-    git.arg("--version");
-    report.stage(
-        "git",
-        output(git).map_err(|error| {
-            format!("Git does not run ({error}); install it from git-scm.com, which the Git tools need")
-        }),
-    );
-    report.stage("shell", if config.allow_commands { shell() } else { Ok("commands are off".to_owned()) });
+    let programs = Programs::outside(config.root_paths());
+    report.stage("git", git(&programs));
+    report.stage("shell", if config.allow_commands { shell(&programs) } else { Ok("commands are off".to_owned()) });
     let absent = || Err("onputer is not running; start it, and run this again in another window".to_owned());
     report.stage("server", if is_listening { probe::call(&config.local_origin(), &config) } else { absent() });
     match &config.public_url {
@@ -136,8 +130,8 @@ fn history(config: &Config) -> Finding {
     Ok(format!("{} tasks, all sound", verdict.tasks))
 }
 
-fn output(command: tokio::process::Command) -> Finding {
-    let output = process::capture(command, Instant::now() + PROGRAM_TIME, MAX_OUTPUT_BYTES)
+fn output(launch: Launch) -> Finding {
+    let output = process::capture(&launch, Instant::now() + PROGRAM_TIME, MAX_OUTPUT_BYTES)
         .map_err(|error| error.to_string())?;
     let text = |bytes| String::from_utf8_lossy(bytes).trim().to_owned();
     if output.status.success() {
@@ -147,9 +141,20 @@ fn output(command: tokio::process::Command) -> Finding {
     }
 }
 
-fn shell() -> Finding {
-    let echoed =
-        Shell::Default.command("echo 한글", &std::env::temp_dir()).map_err(|error| error.to_string()).and_then(output);
+fn git(programs: &Programs) -> Finding {
+    let version = match programs.find("git") {
+        Some(git) => output(Launch::new(git, &std::env::temp_dir()).with_arguments(["--version"])),
+        None => Err("it is not on PATH outside the workspaces".to_owned()),
+    };
+    version
+        .map_err(|error| format!("Git does not run ({error}); install it from git-scm.com, which the Git tools need"))
+}
+
+fn shell(programs: &Programs) -> Finding {
+    let echoed = Shell::Default
+        .launch("echo 한글", &std::env::temp_dir(), programs)
+        .map_err(|error| error.to_string())
+        .and_then(output);
     match echoed {
         Ok(text) if text == "한글" => Ok(format!("{} runs a command", Shell::DEFAULT_NAME)),
         Ok(text) | Err(text) => Err(format!(
@@ -170,5 +175,5 @@ fn owngit(entry: &Integration) -> Finding {
             format!("{}: {error} [{}]; check the entry's server, repository and {key}", link.server(), error.code)
         })?;
     }
-    Ok(format!("{} answers for {}", link.server(), link.workdir.display()))
+    Ok(format!("{} answers for {}", link.server(), link.clone.folder.display()))
 }

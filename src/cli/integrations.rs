@@ -9,6 +9,7 @@ use crate::{
     config::{Config, expand_home},
     error_code::ErrorCode,
     owngit::{DEFAULT_RESULT_LIMIT, Error, Link, LinkSettings, RESULT_LIMITS},
+    process::Programs,
     tools::Integration,
     workspace::canonical,
 };
@@ -56,6 +57,7 @@ pub fn open(config: &Config) -> Vec<Integration> {
             }
             Some(workdir) => Link::open(LinkSettings {
                 workdir,
+                programs: Programs::outside(config.root_paths()),
                 server: entry.server,
                 repository: entry.repository,
                 password_file: entry.password_file.as_deref().map(expand_home),

@@ -147,6 +147,10 @@ impl Config {
         Ok(config)
     }
 
+    pub fn root_paths(&self) -> impl Iterator<Item = &Path> {
+        self.roots.iter().map(PathBuf::as_path)
+    }
+
     pub fn bind_address(&self) -> &str {
         self.host.trim_matches(['[', ']'])
     }

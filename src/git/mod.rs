@@ -11,7 +11,7 @@ pub use sections::DiffPage;
 
 use crate::{
     error_code::{Coded, ErrorCode},
-    process,
+    process::{self, Inherited, Launch, Programs},
     text::first_chars,
     workspace::{Workspace, WorkspacePath},
 };
@@ -46,7 +46,9 @@ const FOREIGN_VARIABLES: [&str; 7] = [
 
 #[derive(Debug, thiserror::Error)]
 pub enum GitError {
-    #[error("Git is not installed, or not on the server's PATH; ask the user to install it and restart onputer")]
+    #[error(
+        "Git is not installed, or not on the server's PATH outside the workspaces; ask the user to install it and restart onputer"
+    )]
     GitMissing,
     #[error("the workspace is not in a Git repository; read_task shows the changes made through these tools")]
     NotARepository,
@@ -73,22 +75,41 @@ impl Coded for GitError {
 pub struct Repository<'a> {
     workspace: &'a Workspace,
     deadline: Instant,
-    /// Settings that switch off each filter the config defines. Git has no switch for all of them.
-    disarmed_filters: Vec<String>,
+    /// Git with every setting and variable in place, which lacks only its command.
+    git: Launch,
 }
 
 impl<'a> Repository<'a> {
-    pub fn open(workspace: &'a Workspace, deadline: Instant) -> Result<Self, GitError> {
-        let mut repository = Self { workspace, deadline, disarmed_filters: Vec::new() };
-        let keys = repository.run_for_bytes(&["config", "--list", "--name-only", "-z"])?;
-        for key in keys.split(|byte| *byte == 0).filter(|key| key.starts_with(b"filter.")) {
-            let key = str::from_utf8(key).ok().filter(|key| !key.contains('='));
-            let key =
-                key.ok_or_else(|| GitError::GitFailed("its config has a filter that cannot be switched off".into()))?;
-            // An empty command is none, and an empty `required` is false.
-            repository.disarmed_filters.push(format!("{key}="));
-        }
+    pub fn open(workspace: &'a Workspace, programs: &Programs, deadline: Instant) -> Result<Self, GitError> {
+        let program = programs.find("git").ok_or(GitError::GitMissing)?;
+        let mut git = Launch::new(program, workspace.root())
+            .with_arguments(["--no-pager", "--literal-pathspecs"])
+            .with_arguments(SETTINGS.into_iter().flat_map(|setting| ["-c", setting]))
+            .with_variable("PATH", programs.search_path())
+            .with_variable("GIT_OPTIONAL_LOCKS", "0")
+            .with_variable("GIT_TERMINAL_PROMPT", "0")
+            .with_variable("GIT_NO_LAZY_FETCH", "1")
+            // This allows no transport at all, whatever the config says.
+            .with_variable("GIT_ALLOW_PROTOCOL", "none")
+            // Messages must be in English, since some are recognised.
+            .with_variable("LC_ALL", "C");
+        git.inherited = Inherited::AllBut(&FOREIGN_VARIABLES);
+        let mut repository = Self { workspace, deadline, git };
+        repository.disarm_filters()?;
         Ok(repository)
+    }
+
+    /// Switches off each filter that the config defines. Git has no switch for all of them.
+    fn disarm_filters(&mut self) -> Result<(), GitError> {
+        let keys = self.run_for_bytes(&["config", "--list", "--name-only", "-z"])?;
+        for key in keys.split(|byte| *byte == 0).filter(|key| key.starts_with(b"filter.")) {
+            match str::from_utf8(key) {
+                // An empty command is none, and an empty `required` is false.
+                Ok(key) if !key.contains('=') => self.git.arguments.extend(["-c".into(), format!("{key}=").into()]),
+                _ => return Err(GitError::GitFailed("its config has a filter that cannot be switched off".into())),
+            }
+        }
+        Ok(())
     }
 
     fn run(&self, arguments: &[&str]) -> Result<String, GitError> {
@@ -96,31 +117,19 @@ impl<'a> Repository<'a> {
     }
 
     fn run_for_bytes(&self, arguments: &[&str]) -> Result<Vec<u8>, GitError> {
-        let mut git = process::command("git");
-        git.current_dir(self.workspace.root()).args(["--no-pager", "--literal-pathspecs"]);
-        for setting in SETTINGS.into_iter().chain(self.disarmed_filters.iter().map(String::as_str)) {
-            git.args(["-c", setting]);
-        }
-        git.args(arguments).envs([
-            ("GIT_OPTIONAL_LOCKS", "0"),
-            ("GIT_TERMINAL_PROMPT", "0"),
-            ("GIT_NO_LAZY_FETCH", "1"),
-        ]);
-        // No transport at all, whatever the config allows. Messages are in English, since one is recognised below.
-        git.envs([("GIT_ALLOW_PROTOCOL", "none"), ("LC_ALL", "C")]);
-        for name in FOREIGN_VARIABLES {
-            git.env_remove(name);
-        }
-        let output = process::capture(git, self.deadline, MAX_OUTPUT_BYTES).map_err(|error| match error.kind() {
-            io::ErrorKind::NotFound if self.workspace.root().is_dir() => GitError::GitMissing,
+        let git = self.git.clone().with_arguments(arguments);
+        let output = process::capture(&git, self.deadline, MAX_OUTPUT_BYTES).map_err(|error| match error.kind() {
             io::ErrorKind::TimedOut | io::ErrorKind::FileTooLarge => GitError::GitOverloaded,
             _ => GitError::GitFailed(error.to_string()),
         })?;
-        match String::from_utf8_lossy(&output.stderr) {
-            _ if output.status.success() => Ok(output.stdout),
-            message if message.contains("not a git repository") => Err(GitError::NotARepository),
-            message => Err(GitError::GitFailed(first_chars(message.trim(), 1000).to_owned())),
+        if output.status.success() {
+            return Ok(output.stdout);
         }
+        let message = String::from_utf8_lossy(&output.stderr);
+        if message.contains("not a git repository") {
+            return Err(GitError::NotARepository);
+        }
+        Err(GitError::GitFailed(first_chars(message.trim(), 1000).to_owned()))
     }
 }
 

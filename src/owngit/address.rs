@@ -1,20 +1,11 @@
 //! Where a server and a repository are, as given or as a clone's origin has them.
 
-use std::{
-    fmt,
-    path::Path,
-    str::FromStr,
-    time::{Duration, Instant},
-};
+use std::{fmt, str::FromStr};
 
 use url::Url;
 
-use super::Error;
-use crate::{error_code::ErrorCode, process};
-
-const GIT_TIME: Duration = Duration::from_secs(30);
-const MAX_ORIGIN_BYTES: usize = 64 * 1024;
-const NULL_DEVICE: &str = if cfg!(windows) { "NUL" } else { "/dev/null" };
+use super::{Error, GitClone};
+use crate::error_code::ErrorCode;
 
 /// A scheme, a host and a port, in canonical form.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -86,22 +77,9 @@ impl RepositoryId {
     }
 }
 
-/// Only the clone's own config counts, so that no include or URL rewrite can send a secret elsewhere.
-pub fn origin(workdir: &Path) -> Result<(ServerAddress, RepositoryId), Error> {
-    let inherited = ["PATH", "SystemRoot", "WINDIR", "COMSPEC", "PATHEXT", "TEMP", "TMP"]
-        .into_iter()
-        .take(if cfg!(windows) { 7 } else { 1 });
-    let mut git = process::command("git");
-    git.env_clear().envs(inherited.filter_map(|name| Some((name, std::env::var_os(name)?))));
-    git.envs([("GIT_CONFIG_NOSYSTEM", "1"), ("GIT_CONFIG_SYSTEM", NULL_DEVICE), ("GIT_CONFIG_GLOBAL", NULL_DEVICE)]);
-    git.envs([("GIT_TERMINAL_PROMPT", "0"), ("LC_ALL", "C"), ("LANG", "C")]);
-    git.current_dir(workdir).args(["config", "--local", "--no-includes", "--get-all", "remote.origin.url"]);
-    let output = process::capture(git, Instant::now() + GIT_TIME, MAX_ORIGIN_BYTES)
-        .ok()
-        .filter(|output| output.status.success());
+pub fn origin(clone: &GitClone) -> Result<(ServerAddress, RepositoryId), Error> {
     let advice = "name the server and the repository";
-    match String::from_utf8_lossy(&output.map(|output| output.stdout).unwrap_or_default()).lines().collect::<Vec<_>>()[..]
-    {
+    match clone.origin_urls().unwrap_or_default().lines().collect::<Vec<_>>()[..] {
         [] => {
             Err(Error::new(ErrorCode::OriginUnavailable, format!("this is not a Git clone with an origin; {advice}")))
         }

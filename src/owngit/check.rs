@@ -2,7 +2,6 @@
 
 use std::{
     io,
-    path::Path,
     time::{Duration, Instant},
 };
 
@@ -10,10 +9,10 @@ use serde::{Deserialize, Serialize};
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
-use super::client::REDACTED;
+use super::{GitClone, client::REDACTED};
 use crate::{
     platform,
-    process::{self, Child, Sink, Stream},
+    process::{self, Child, Launch, Sink, Stream, Streams},
 };
 
 const EXCERPT_BYTES: usize = 8192;
@@ -85,89 +84,115 @@ impl Sink for Start {
     }
 }
 
+/// How a check's shell came to its end.
+struct Ran {
+    /// The status of a check that had to be stopped.
+    stopped: Option<Status>,
+    exit_code: Option<i64>,
+    is_cleaned_up: bool,
+}
+
 impl Check {
     pub(super) fn run(
         &self,
-        workdir: &Path,
+        clone: &GitClone,
         limits: Limits,
         secrets: &[String],
         cancel: &CancellationToken,
     ) -> CheckResult {
-        let Self { name, command } = self.clone();
-        let (exit_code, duration_ms, output_excerpt, truncated, cleanup_error, output, has_overflowed) =
-            Default::default();
         let mut result = CheckResult {
-            name,
-            command,
+            name: self.name.clone(),
+            command: self.command.clone(),
             status: Status::Cancelled,
-            exit_code,
-            duration_ms,
-            output_excerpt,
-            truncated,
-            cleanup_error,
-            output,
-            has_overflowed,
+            exit_code: None,
+            duration_ms: 0,
+            output_excerpt: String::new(),
+            truncated: false,
+            cleanup_error: None,
+            output: String::new(),
+            has_overflowed: false,
         };
         if cancel.is_cancelled() {
             return result;
         }
-        // Enough past the limit to see all of a secret that straddles it.
+        // Enough is kept past the limit to see all of a secret that straddles it.
         let room = limits.output_bytes.saturating_add(secrets.iter().map(String::len).max().unwrap_or(1));
-        let (started, mut start) = (Instant::now(), Start { bytes: Vec::new(), room });
-        let ran = Handle::current().block_on(self.watch(workdir, limits.timeout, cancel, &mut start, &mut result));
-        (result.duration_ms, result.has_overflowed) =
-            (started.elapsed().as_millis(), start.bytes.len() > limits.output_bytes);
-        result.output =
-            ran.as_ref().map_or_else(ToString::to_string, |_| redacted(&start.bytes, limits.output_bytes, secrets));
+        let mut start = Start { bytes: Vec::new(), room };
+        let started = Instant::now();
+        let ran = Handle::current().block_on(self.watch(clone, limits.timeout, cancel, &mut start));
+        result.duration_ms = started.elapsed().as_millis();
+        result.has_overflowed = start.bytes.len() > limits.output_bytes;
+        match ran {
+            Ok(ran) => {
+                result.output = redacted(&start.bytes, limits.output_bytes, secrets);
+                result.status = ran.status(result.has_overflowed);
+                result.exit_code = ran.exit_code;
+                if !ran.is_cleaned_up {
+                    result.cleanup_error = Some("a process of the check could not be ended");
+                }
+            }
+            Err(error) => {
+                result.output = error.to_string();
+                result.status =
+                    if error.kind() == io::ErrorKind::NotFound { Status::Unavailable } else { Status::Error };
+            }
+        }
         result.output_excerpt = result.output[..result.output.floor_char_boundary(EXCERPT_BYTES)].to_owned();
         result.truncated = result.has_overflowed || result.output.len() > EXCERPT_BYTES;
-        result.status = match ran {
-            _ if result.cleanup_error.is_some() => Status::Error,
-            Ok(Some(stopped)) => stopped,
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Status::Unavailable,
-            Err(_) => Status::Error,
-            _ if result.has_overflowed => Status::Incomplete,
-            _ if result.exit_code.is_some_and(|code| NOT_FOUND_CODES.contains(&code)) => Status::Unavailable,
-            _ if result.exit_code == Some(0) => Status::Passed,
-            _ => Status::Failed,
-        };
         result
     }
 
-    /// The status of a check that had to be stopped.
+    /// OwnGit's contract names the shell and its flags. `None` if that shell is missing.
+    fn launch(&self, clone: &GitClone) -> Option<Launch> {
+        let shell = if cfg!(windows) {
+            let cmd = Launch::new(process::cmd_program(&clone.programs)?, &clone.folder).with_arguments(["/s", "/c"]);
+            Launch { unquoted_argument: Some(format!("\"{}\"", self.command)), ..cmd }
+        } else {
+            Launch::new(clone.programs.find("sh")?, &clone.folder).with_arguments(["-c", &self.command])
+        };
+        Some(Launch { streams: Streams::MergedUntilClosed, ..shell })
+    }
+
     async fn watch(
         &self,
-        workdir: &Path,
+        clone: &GitClone,
         timeout: Duration,
         cancel: &CancellationToken,
         start: &mut Start,
-        result: &mut CheckResult,
-    ) -> io::Result<Option<Status>> {
-        let mut shell = process::command(if cfg!(windows) {
-            std::env::var_os("ComSpec").unwrap_or_else(|| "cmd.exe".into())
-        } else {
-            "sh".into()
-        });
-        match cfg!(windows) {
-            true => platform::append_raw_argument(shell.args(["/s", "/c"]), &format!("\"{}\"", self.command)),
-            false => drop(shell.args(["-c", &self.command])),
-        }
-        shell.current_dir(workdir);
-        let (mut child, mut stopped) = (Child::spawn_with_one_stream(shell)?, None);
+    ) -> io::Result<Ran> {
+        let launch =
+            self.launch(clone).ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "the shell is not on PATH"))?;
+        let mut child = Child::spawn(&launch)?;
+        let mut stopped = None;
         let stop = async {
-            stopped = Some(
-                tokio::time::timeout(timeout, cancel.cancelled())
-                    .await
-                    .map_or(Status::Incomplete, |()| Status::Cancelled),
-            );
+            stopped = match tokio::time::timeout(timeout, cancel.cancelled()).await {
+                Ok(()) => Some(Status::Cancelled),
+                Err(_) => Some(Status::Incomplete),
+            };
         };
         let mut ending = child.drive(start, stop).await;
-        result.exit_code = ending.status.map(|status| platform::exit_code(status).unwrap_or(-1));
-        if ending.is_confirmed && child.tree.is_alive() {
-            ending = child.drive(start, async {}).await;
+        let exit_code = ending.status.map(|status| platform::exit_code(status).unwrap_or(-1));
+        if ending.is_confirmed && child.is_alive() {
+            ending = child.end(start).await;
         }
-        result.cleanup_error = (!ending.is_confirmed).then_some("a process of the check could not be ended");
-        Ok(stopped)
+        Ok(Ran { stopped, exit_code, is_cleaned_up: ending.is_confirmed })
+    }
+}
+
+impl Ran {
+    fn status(&self, has_overflowed: bool) -> Status {
+        if !self.is_cleaned_up {
+            return Status::Error;
+        }
+        if let Some(status) = self.stopped {
+            return status;
+        }
+        match self.exit_code {
+            _ if has_overflowed => Status::Incomplete,
+            Some(0) => Status::Passed,
+            Some(code) if NOT_FOUND_CODES.contains(&code) => Status::Unavailable,
+            _ => Status::Failed,
+        }
     }
 }
 

@@ -5,13 +5,13 @@ use std::{path::PathBuf, sync::atomic::AtomicBool};
 use serde_json::Value;
 
 use super::{
-    Error, RepositoryId, Request, ServerAddress, address,
+    Error, GitClone, RepositoryId, Request, ServerAddress, address,
     client::Client,
     fit::{self, fit_answer},
     request::Shape,
     secret_file::{self, SecretKind},
 };
-use crate::error_code::ErrorCode;
+use crate::{error_code::ErrorCode, process::Programs};
 
 const MAX_PAGE_ENTRIES: usize = 100;
 
@@ -19,6 +19,7 @@ const MAX_PAGE_ENTRIES: usize = 100;
 pub struct LinkSettings {
     /// The clone, for inference and for running checks.
     pub workdir: PathBuf,
+    pub programs: Programs,
     pub server: Option<String>,
     pub repository: Option<String>,
     pub password_file: Option<PathBuf>,
@@ -30,7 +31,7 @@ pub struct LinkSettings {
 
 pub struct Link {
     pub repository: Option<RepositoryId>,
-    pub workdir: PathBuf,
+    pub clone: GitClone,
     /// What was taken from the clone's origin.
     pub inferred: Option<String>,
     pub(super) client: Client,
@@ -39,19 +40,20 @@ pub struct Link {
 
 impl Link {
     pub fn open(settings: LinkSettings) -> Result<Self, Error> {
+        let clone = GitClone::new(&settings.workdir, settings.programs);
         let given: Option<ServerAddress> = settings.server.as_deref().map(str::parse).transpose()?;
         let named: Option<RepositoryId> = settings.repository.as_deref().map(str::parse).transpose()?;
         let (server, repository, inferred) = match (given, named) {
             (Some(server), Some(repository)) => (server, Some(repository), None),
             (None, named) => {
-                let (server, repository) = address::origin(&settings.workdir)?;
+                let (server, repository) = address::origin(&clone)?;
                 let inferred = format!("server {server}")
                     + &named
                         .as_ref()
                         .map_or_else(|| format!(" and repository {}", repository.as_str()), |_| String::new());
                 (server, named.or(Some(repository)), Some(inferred))
             }
-            (Some(server), None) => match repository_on(&server, &settings) {
+            (Some(server), None) => match repository_on(&server, &clone) {
                 Ok(repository) => {
                     (server, Some(repository.clone()), Some(format!("repository {}", repository.as_str())))
                 }
@@ -70,13 +72,7 @@ impl Link {
         };
         let (password, token) =
             (read(&settings.password_file, SecretKind::Password)?, read(&settings.credential_file, SecretKind::Token)?);
-        Ok(Self {
-            repository,
-            workdir: settings.workdir,
-            inferred,
-            client: Client::new(server, password, token),
-            is_running: false.into(),
-        })
+        Ok(Self { repository, clone, inferred, client: Client::new(server, password, token), is_running: false.into() })
     }
 
     pub fn server(&self) -> &ServerAddress {
@@ -126,8 +122,8 @@ impl Link {
     }
 }
 
-fn repository_on(server: &ServerAddress, settings: &LinkSettings) -> Result<RepositoryId, Error> {
-    match address::origin(&settings.workdir)? {
+fn repository_on(server: &ServerAddress, clone: &GitClone) -> Result<RepositoryId, Error> {
+    match address::origin(clone)? {
         (origin, repository) if origin == *server => Ok(repository),
         (origin, _) => Err(Error::new(
             ErrorCode::OriginServerMismatch,

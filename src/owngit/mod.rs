@@ -7,6 +7,7 @@ mod address;
 mod check;
 mod checks_file;
 mod client;
+mod clone;
 pub mod credential;
 mod error;
 mod fit;
@@ -19,6 +20,7 @@ pub mod skill;
 
 pub use address::{RepositoryId, ServerAddress};
 pub use check::{Check, Limits};
+pub use clone::GitClone;
 pub use error::Error;
 pub use fit::{DEFAULT_RESULT_LIMIT, RESULT_LIMITS, fit};
 pub use link::{Link, LinkSettings};

@@ -1,10 +1,6 @@
 //! An attempt: observe the clone, register, run the checks, observe again, and upload.
 
-use std::{
-    path::{Path, PathBuf},
-    sync::{Arc, atomic::Ordering},
-    time::{Duration, Instant},
-};
+use std::sync::{Arc, atomic::Ordering};
 
 use jiff::Timestamp;
 use serde::Serialize;
@@ -12,16 +8,14 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Check, Error, Limits, Link, Request,
+    Check, Error, GitClone, Limits, Link, Request,
     check::{CheckResult, Status},
     checks_file,
     operations::CheckRun,
     request::Access,
 };
-use crate::{error_code::ErrorCode, process};
+use crate::error_code::ErrorCode;
 
-const GIT_TIME: Duration = Duration::from_secs(30);
-const MAX_GIT_OUTPUT_BYTES: usize = 64 * 1024 * 1024;
 const MAX_UPLOAD_BYTES: usize = 2 * 1024 * 1024;
 const LOG_BYTES: usize = 262_144;
 
@@ -38,7 +32,7 @@ pub struct Run {
     pub attempt_id: String,
     task: String,
     cycle_id: Option<String>,
-    workdir: PathBuf,
+    clone: GitClone,
     revision: String,
     before: Worktree,
     checks: Vec<Check>,
@@ -93,24 +87,13 @@ impl RunResult {
     }
 }
 
-/// With the user's own environment and config, but starting no file monitor or hook.
-fn git(workdir: &Path, arguments: &[&str]) -> Option<Vec<u8>> {
-    let mut git = process::command("git");
-    git.current_dir(workdir)
-        .args(["-c", "core.fsmonitor=false"])
-        .args(arguments)
-        .envs([("GIT_TERMINAL_PROMPT", "0"), ("GIT_OPTIONAL_LOCKS", "0")]);
-    let output = process::capture(git, Instant::now() + GIT_TIME, MAX_GIT_OUTPUT_BYTES).ok()?;
-    output.status.success().then_some(output.stdout)
+fn revision(clone: &GitClone) -> Option<String> {
+    Some(String::from_utf8(clone.git(&["rev-parse", "HEAD"])?).ok()?.trim().to_owned())
 }
 
-fn revision(workdir: &Path) -> Option<String> {
-    Some(String::from_utf8(git(workdir, &["rev-parse", "HEAD"])?).ok()?.trim().to_owned())
-}
-
-fn worktree(workdir: &Path) -> Worktree {
+fn worktree(clone: &GitClone) -> Worktree {
     // The user's config may hide untracked files, and they count.
-    match git(workdir, &["status", "--porcelain", "--untracked-files=normal"]) {
+    match clone.git(&["status", "--porcelain", "--untracked-files=normal"]) {
         Some(status) if status.trim_ascii().is_empty() => Worktree::Clean,
         Some(_) => Worktree::Dirty,
         None => Worktree::Unknown,
@@ -121,14 +104,15 @@ fn no_revision() -> Error {
     Error::new(ErrorCode::RevisionUnavailable, "Git could not read HEAD; checks need a clone with a commit")
 }
 
-fn committed_checks(workdir: &Path, revision: &str) -> Result<Vec<Check>, Error> {
+fn committed_checks(clone: &GitClone, revision: &str) -> Result<Vec<Check>, Error> {
     let invalid = |problem: &str| {
         Error::new(
             ErrorCode::InvalidCheckConfiguration,
             format!("the committed {} is invalid: {problem}", checks_file::PATH),
         )
     };
-    let entry = git(workdir, &["ls-tree", "-z", "-l", "--full-tree", revision, "--", checks_file::PATH])
+    let entry = clone
+        .git(&["ls-tree", "-z", "-l", "--full-tree", revision, "--", checks_file::PATH])
         .ok_or_else(no_revision)?;
     match String::from_utf8_lossy(&entry).split_whitespace().collect::<Vec<_>>()[..] {
         [] => Err(Error::new(
@@ -138,7 +122,7 @@ fn committed_checks(workdir: &Path, revision: &str) -> Result<Vec<Check>, Error>
         ["100644" | "100755", "blob", id, bytes, _]
             if bytes.parse().is_ok_and(|bytes: usize| bytes <= checks_file::MAX_BYTES) =>
         {
-            checks_file::parse(&git(workdir, &["cat-file", "blob", id]).ok_or_else(no_revision)?)
+            checks_file::parse(&clone.git(&["cat-file", "blob", id]).ok_or_else(no_revision)?)
                 .map_err(|problem| invalid(&problem))
         }
         _ => Err(invalid("it must be a regular file of at most 64 KiB")),
@@ -149,7 +133,7 @@ impl Run {
     /// With no `checks`, takes the committed ones. With no `link`, nothing will be uploaded.
     pub fn prepare(
         link: Option<Arc<Link>>,
-        workdir: &Path,
+        clone: &GitClone,
         arguments: CheckRun,
         checks: Vec<Check>,
         limits: Limits,
@@ -163,7 +147,7 @@ impl Run {
             return Err(Error::invalid_arguments("a cycle id has 32 lowercase hex digits, as the reservation gave it"));
         }
         // cmd would warn, and run the checks in the Windows folder.
-        if workdir.as_os_str().as_encoded_bytes().starts_with(br"\\") {
+        if clone.folder.as_os_str().as_encoded_bytes().starts_with(br"\\") {
             return Err(Error::invalid_arguments("checks cannot run in a network folder; map it to a drive letter"));
         }
         if limits.timeout.as_millis() == 0 || limits.output_bytes == 0 {
@@ -173,13 +157,13 @@ impl Run {
             return Err(Error::new(ErrorCode::CheckRunBusy, "a check run is under way; wait for its result"));
         }
         let link = link.map(Busy);
-        let (revision, before) = (revision(workdir).ok_or_else(no_revision)?, worktree(workdir));
-        let checks = if checks.is_empty() { committed_checks(workdir, &revision)? } else { checks };
+        let (revision, before) = (revision(clone).ok_or_else(no_revision)?, worktree(clone));
+        let checks = if checks.is_empty() { committed_checks(clone, &revision)? } else { checks };
         Ok(Self {
             attempt_id: crate::secret::generate_short(),
             task,
             cycle_id,
-            workdir: workdir.to_owned(),
+            clone: clone.clone(),
             revision,
             before,
             checks,
@@ -203,13 +187,11 @@ impl Run {
 
         let secrets: Vec<_> = self.link.iter().flat_map(|link| link.0.secrets()).cloned().collect();
         let results: Vec<_> =
-            self.checks.iter().map(|check| check.run(&self.workdir, self.limits, &secrets, cancel)).collect();
+            self.checks.iter().map(|check| check.run(&self.clone, self.limits, &secrets, cancel)).collect();
         let (finished_at, is_cancelled) = (Timestamp::now(), cancel.is_cancelled());
-        let after = match revision(&self.workdir) {
+        let after = match revision(&self.clone) {
             None => Worktree::Unknown,
-            Some(revision) if revision != self.revision || worktree(&self.workdir) != Worktree::Clean => {
-                Worktree::Dirty
-            }
+            Some(revision) if revision != self.revision || worktree(&self.clone) != Worktree::Clean => Worktree::Dirty,
             Some(_) => self.before,
         };
 

@@ -1,30 +1,23 @@
 //! Running one process tree to its end: feeding it, reading it, and stopping it on request.
 
-use std::{
-    ffi::OsStr,
-    io,
-    pin::pin,
-    process::{ExitStatus, Stdio},
-    time::Duration,
-};
+use std::{future, io, pin::pin, process::ExitStatus, time::Duration};
 
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
-    process::{ChildStderr, ChildStdin, ChildStdout, Command},
-    runtime::Handle,
+    process::{ChildStderr, ChildStdin, ChildStdout},
+    sync::mpsc,
     time::{self, Instant, MissedTickBehavior},
 };
-use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
-use crate::platform::{self, ProcessTree};
+use super::{
+    launch::{Launch, Started, Streams},
+    life::{Exit, Life, TICK},
+};
+use crate::platform::ProcessTree;
 
 const READ_BYTES: usize = 64 * 1024;
-/// Waits are counted in ticks, so a server that was paused does not take the pause for the child's silence.
-const TICK: Duration = Duration::from_millis(25);
-/// How long the pipes are still read after the first process has exited, if a descendant holds them open.
-const DRAIN_TICKS: u32 = 8;
-const TICKS_BEFORE_KILL: u32 = 40;
-const TICKS_BEFORE_GIVING_UP: u32 = 200;
+const LINGER_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Stream {
@@ -37,35 +30,149 @@ pub trait Sink {
     fn tick(&mut self) {}
 }
 
+/// Drops the output.
 impl Sink for () {
     fn chunk(&mut self, _: Stream, _: &[u8]) {}
 }
 
-/// A command that does not inherit the server's own variables.
-pub fn command(program: impl AsRef<OsStr>) -> Command {
-    let mut command = Command::new(program);
-    let is_own =
-        |name: &OsStr| name.as_encoded_bytes().get(..8).is_some_and(|start| start.eq_ignore_ascii_case(b"ONPUTER_"));
-    for (name, _) in std::env::vars_os().filter(|(name, _)| is_own(name)) {
-        command.env_remove(name);
-    }
-    command
-}
+/// What is sent here reaches the child's standard input, in order. Dropping it ends that input.
+pub type InputChannel = mpsc::UnboundedSender<Vec<u8>>;
 
 pub struct Child {
-    pub tree: ProcessTree,
-    stdin: Option<(ChildStdin, String)>,
+    tree: ProcessTree,
+    life: Life,
+    input: Option<InputChannel>,
+    _feeder: Option<AbortOnDropHandle<()>>,
     stdout: Pipe<ChildStdout>,
     stderr: Pipe<ChildStderr>,
-    status: Option<io::Result<ExitStatus>>,
-    /// Whether a descendant that holds the output open keeps the command going.
-    awaits_end_of_output: bool,
 }
 
 pub struct Ending {
     pub status: Option<ExitStatus>,
     /// False if the exit, or after a stop the end of the whole tree, could not be seen.
     pub is_confirmed: bool,
+}
+
+impl Child {
+    /// Must be called inside the runtime.
+    pub fn spawn(launch: &Launch) -> io::Result<Self> {
+        let Started { tree, stdin, stdout, stderr } = launch.start()?;
+        let (input, feeder) = stdin.map(feed).unzip();
+        Ok(Self {
+            tree,
+            life: Life::Running { awaits_end_of_output: launch.streams == Streams::MergedUntilClosed },
+            input,
+            _feeder: feeder,
+            stdout: Pipe::new(stdout),
+            stderr: Pipe::new(stderr),
+        })
+    }
+
+    pub fn pid(&self) -> Option<u32> {
+        self.tree.id()
+    }
+
+    /// `None` unless the launch asked for a channel.
+    pub fn take_input(&mut self) -> Option<InputChannel> {
+        self.input.take()
+    }
+
+    /// Whether anything in the tree still runs.
+    pub fn is_alive(&mut self) -> bool {
+        self.tree.is_alive()
+    }
+
+    /// Runs until the first process has exited and its output is read. If `stop` comes first, ends the whole tree.
+    pub async fn drive(&mut self, sink: &mut impl Sink, stop: impl Future<Output = ()>) -> Ending {
+        tokio::select! {
+            biased;
+            () = stop => self.end(sink).await,
+            ending = self.follow(sink) => ending,
+        }
+    }
+
+    /// Ends the tree, or what is left of it.
+    pub async fn end(&mut self, sink: &mut impl Sink) -> Ending {
+        self.tree.ask_to_end();
+        self.life = self.life.after_stop();
+        self.follow(sink).await
+    }
+
+    /// Stays with the descendants that outlive the first process, until they end or `stop` ends them. Their output is
+    /// read and dropped, since a closed or full pipe would kill or block them.
+    pub async fn linger(&mut self, stop: impl Future<Output = ()>) {
+        let mut stop = pin!(stop);
+        let mut ticks = time::interval(LINGER_INTERVAL);
+        loop {
+            tokio::select! {
+                () = &mut stop => break,
+                _ = ticks.tick() => if !self.tree.is_alive() { return },
+                _ = either(&mut self.stdout, &mut self.stderr) => {}
+            }
+        }
+        self.end(&mut ()).await;
+    }
+
+    /// Passes each event on to the child's life, until that is over. It can be dropped and begun again.
+    async fn follow(&mut self, sink: &mut impl Sink) -> Ending {
+        let mut ticks = time::interval_at(Instant::now() + TICK, TICK);
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        loop {
+            tokio::select! {
+                biased;
+                status = self.tree.wait(), if self.life.exit() == Exit::NotYet => {
+                    self.life = self.life.after_exit(status.map_or(Exit::Lost, Exit::Seen));
+                }
+                _ = ticks.tick() => {
+                    sink.tick();
+                    self.life = self.life.after_tick();
+                }
+                (stream, bytes) = either(&mut self.stdout, &mut self.stderr) => {
+                    sink.chunk(stream, bytes);
+                    // Output changes no state, and looking at the tree after each piece would slow a flood down.
+                    if !bytes.is_empty() {
+                        continue;
+                    }
+                }
+            }
+            if let Some(ending) = self.settle() {
+                return ending;
+            }
+        }
+    }
+
+    /// Brings the life up to date with the tree and the pipes, and gives the ending once there is one.
+    fn settle(&mut self) -> Option<Ending> {
+        if matches!(self.life, Life::Killing(..)) {
+            self.tree.kill();
+        }
+        if self.life.awaits_descendants() && !self.tree.is_alive() {
+            self.life = self.life.after_tree_ended();
+        }
+        if self.stdout.is_closed() && self.stderr.is_closed() {
+            self.life = self.life.after_output_closed();
+        }
+        match self.life {
+            Life::Over(Exit::Seen(status)) => Some(Ending { status: Some(status), is_confirmed: true }),
+            Life::Abandoned(Exit::Seen(status)) => Some(Ending { status: Some(status), is_confirmed: false }),
+            Life::Over(_) | Life::Abandoned(_) => Some(Ending { status: None, is_confirmed: false }),
+            Life::Running { .. } | Life::Draining(..) | Life::Stopping(..) | Life::Killing(..) => None,
+        }
+    }
+}
+
+/// Writes from a task of its own, so that a child that does not read holds up nothing else.
+fn feed(mut stdin: ChildStdin) -> (InputChannel, AbortOnDropHandle<()>) {
+    let (sender, mut receiver) = mpsc::unbounded_channel::<Vec<u8>>();
+    let feeder = tokio::spawn(async move {
+        while let Some(bytes) = receiver.recv().await {
+            // A command need not read its input.
+            if stdin.write_all(&bytes).await.is_err() || stdin.flush().await.is_err() {
+                break;
+            }
+        }
+    });
+    (sender, AbortOnDropHandle::new(feeder))
 }
 
 struct Pipe<R> {
@@ -78,104 +185,18 @@ impl<R: AsyncRead + Unpin> Pipe<R> {
         Self { reader, buffer: Vec::with_capacity(READ_BYTES) }
     }
 
+    fn is_closed(&self) -> bool {
+        self.reader.is_none()
+    }
+
     /// Gives nothing at the end of the stream, and never returns after that.
     async fn read(&mut self) -> &[u8] {
-        let Some(reader) = &mut self.reader else { return std::future::pending().await };
+        let Some(reader) = &mut self.reader else { return future::pending().await };
         self.buffer.clear();
         if matches!(reader.read_buf(&mut self.buffer).await, Ok(0) | Err(_)) {
             self.reader = None;
         }
         &self.buffer
-    }
-}
-
-impl Child {
-    pub fn spawn(mut command: Command, input: Option<String>) -> io::Result<Self> {
-        command.stdin(if input.is_some() { Stdio::piped() } else { Stdio::null() });
-        command.stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut tree = ProcessTree::spawn(command)?;
-        let (stdin, stdout, stderr) = tree.take_pipes();
-        Ok(Self {
-            tree,
-            stdin: stdin.zip(input),
-            stdout: Pipe::new(stdout),
-            stderr: Pipe::new(stderr),
-            status: None,
-            awaits_end_of_output: false,
-        })
-    }
-
-    /// With no input, and one pipe for both outputs, which keeps their order. It is over only once that pipe has closed.
-    pub fn spawn_with_one_stream(mut command: Command) -> io::Result<Self> {
-        let (reader, writer) = io::pipe()?;
-        let stdout = Pipe::new(Some(platform::async_reader(reader)?));
-        command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
-        let tree = ProcessTree::spawn(command)?;
-        Ok(Self { tree, stdin: None, stdout, stderr: Pipe::new(None), status: None, awaits_end_of_output: true })
-    }
-
-    /// Runs until the first process has exited and its output is read. If `stop` comes first, ends the whole tree.
-    pub async fn drive(&mut self, sink: &mut impl Sink, stop: impl Future<Output = ()>) -> Ending {
-        let stdin = self.stdin.take();
-        let mut feed = pin!(async {
-            if let Some((mut pipe, input)) = stdin {
-                // A command need not read its input.
-                let _ = pipe.write_all(input.as_bytes()).await;
-                let _ = pipe.flush().await;
-            }
-            std::future::pending::<()>().await;
-        });
-        let (mut stop, mut ticks) = (pin!(stop), time::interval_at(Instant::now() + TICK, TICK));
-        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        let (mut ticks_since_exit, mut ticks_since_stop) = (0, None);
-        loop {
-            let mut is_worth_a_look = true;
-            tokio::select! {
-                biased;
-                () = &mut stop, if ticks_since_stop.is_none() => {
-                    self.tree.ask_to_end();
-                    ticks_since_stop = Some(0);
-                }
-                status = self.tree.wait(), if self.status.is_none() => self.status = Some(status),
-                _ = ticks.tick() => {
-                    sink.tick();
-                    ticks_since_exit += u32::from(self.status.is_some() && (!self.awaits_end_of_output || ticks_since_stop.is_some()));
-                    ticks_since_stop = ticks_since_stop.map(|count| count + 1);
-                    if ticks_since_stop >= Some(TICKS_BEFORE_KILL) {
-                        self.tree.kill();
-                    }
-                }
-                () = &mut feed => {}
-                (stream, bytes) = either(&mut self.stdout, &mut self.stderr) => {
-                    is_worth_a_look = bytes.is_empty();
-                    sink.chunk(stream, bytes);
-                }
-            }
-            let is_drained =
-                ticks_since_exit >= DRAIN_TICKS || (self.stdout.reader.is_none() && self.stderr.reader.is_none());
-            let is_over = is_worth_a_look
-                && self.status.is_some()
-                && is_drained
-                && (ticks_since_stop.is_none() || !self.tree.is_alive());
-            if is_over || ticks_since_stop >= Some(TICKS_BEFORE_GIVING_UP) {
-                let status = self.status.as_ref().and_then(|status| status.as_ref().ok().copied());
-                return Ending { status, is_confirmed: is_over && status.is_some() };
-            }
-        }
-    }
-
-    /// Stays with the descendants that outlive the first process, until they end or `stop` ends them. Their output is
-    /// read and dropped, since a closed or full pipe would kill or block them.
-    pub async fn linger(&mut self, stop: impl Future<Output = ()>) {
-        let (mut stop, mut ticks) = (pin!(stop), time::interval(Duration::from_secs(1)));
-        loop {
-            tokio::select! {
-                () = &mut stop => break,
-                _ = ticks.tick() => if !self.tree.is_alive() { return },
-                _ = either(&mut self.stdout, &mut self.stderr) => {}
-            }
-        }
-        self.drive(&mut (), async {}).await;
     }
 }
 
@@ -186,44 +207,4 @@ async fn either<'a>(stdout: &'a mut Pipe<ChildStdout>, stderr: &'a mut Pipe<Chil
         bytes = stdout.read() => (Stream::Out, bytes),
         bytes = stderr.read() => (Stream::Err, bytes),
     }
-}
-
-pub struct Captured {
-    pub status: ExitStatus,
-    pub stdout: Vec<u8>,
-    pub stderr: Vec<u8>,
-}
-
-struct Buffers<'a> {
-    streams: [Vec<u8>; 2],
-    max_bytes: usize,
-    overflow: &'a CancellationToken,
-}
-
-impl Sink for Buffers<'_> {
-    fn chunk(&mut self, stream: Stream, bytes: &[u8]) {
-        let buffer = &mut self.streams[stream as usize];
-        if buffer.len() + bytes.len() > self.max_bytes {
-            self.overflow.cancel()
-        } else {
-            buffer.extend_from_slice(bytes)
-        }
-    }
-}
-
-/// Runs a helper program from a blocking thread. Past either limit it is ended, with `TimedOut` or `FileTooLarge`.
-pub fn capture(command: Command, deadline: std::time::Instant, max_bytes: usize) -> io::Result<Captured> {
-    Handle::current().block_on(async {
-        let overflow = CancellationToken::new();
-        let mut buffers = Buffers { streams: Default::default(), max_bytes, overflow: &overflow };
-        let mut timed_out = false;
-        let stop = async { timed_out = time::timeout_at(deadline.into(), overflow.cancelled()).await.is_err() };
-        let ending = Child::spawn(command, None)?.drive(&mut buffers, stop).await;
-        let [stdout, stderr] = buffers.streams;
-        match ending.status {
-            _ if overflow.is_cancelled() => Err(io::ErrorKind::FileTooLarge.into()),
-            Some(status) if !timed_out => Ok(Captured { status, stdout, stderr }),
-            _ => Err(io::ErrorKind::TimedOut.into()),
-        }
-    })
 }

@@ -1,17 +1,39 @@
 //! Starting, watching and ending process trees. Reports through [`Observer`], and knows nothing of the history.
 
+mod capture;
 mod child;
+mod launch;
+mod life;
 mod output;
+mod program;
+mod running;
 mod shell;
 mod supervisor;
 
 use std::io;
 
-use crate::error_code::{Coded, ErrorCode};
+pub use capture::capture;
+pub use child::{Child, Sink, Stream};
+pub use launch::{Inherited, Input, Launch, Streams};
+pub use program::{Program, Programs};
+pub use running::Live;
+pub use shell::{Shell, cmd_program};
+pub use supervisor::{JobEnd, Order, Supervisor};
 
-pub use child::{Child, Sink, Stream, capture, command};
-pub use shell::Shell;
-pub use supervisor::{JobEnd, Launch, Live, Observer, Supervisor};
+use crate::{
+    error_code::{Coded, ErrorCode},
+    process_status::{ProcessStatus, StopReason},
+};
+
+/// Where a process reports to.
+pub trait Observer: Send + Sync {
+    fn started(&self, pid: Option<u32>) -> io::Result<()>;
+    /// Takes masked text that follows `skipped_bytes` of dropped output. Says whether it wants all of what follows;
+    /// if not, it still gets the end.
+    fn output(&self, skipped_bytes: u64, text: &str) -> io::Result<bool>;
+    fn stopping(&self, reason: StopReason);
+    fn exited(&self, status: &ProcessStatus) -> io::Result<()>;
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum ProcessError {

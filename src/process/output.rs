@@ -73,9 +73,17 @@ pub struct Output<'a> {
 
 impl<'a> Output<'a> {
     pub fn new(observer: &'a dyn Observer, redactor: &'a Arc<Redactor>) -> Self {
-        let (cleaners, flushed_at) = ([(); 2].map(|()| Cleaner::new(redactor)), Instant::now());
-        let (queue, queued_bytes, skipped_bytes, error) = Default::default();
-        Self { observer, redactor, cleaners, has_room: true, queue, queued_bytes, skipped_bytes, flushed_at, error }
+        Self {
+            observer,
+            redactor,
+            cleaners: [Cleaner::new(redactor), Cleaner::new(redactor)],
+            has_room: true,
+            queue: VecDeque::new(),
+            queued_bytes: 0,
+            skipped_bytes: 0,
+            flushed_at: Instant::now(),
+            error: None,
+        }
     }
 
     fn pass(&mut self, stream: Stream, bytes: &[u8], is_last: bool) {
@@ -93,7 +101,7 @@ impl<'a> Output<'a> {
 
     fn flush(&mut self) {
         if self.skipped_bytes > 0 {
-            self.cleaners = [(); 2].map(|()| Cleaner::new(self.redactor));
+            self.cleaners = [Cleaner::new(self.redactor), Cleaner::new(self.redactor)];
         }
         let clean = |(stream, bytes): (Stream, Vec<u8>)| self.cleaners[stream as usize].clean(&bytes, false);
         let text: String = self.queue.drain(..).map(clean).collect();

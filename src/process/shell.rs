@@ -7,10 +7,9 @@ use std::{
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tokio::process::Command;
 
-use super::{ProcessError, command};
-use crate::platform;
+use super::{Launch, ProcessError, Program, Programs};
+use crate::text::first_chars;
 
 /// cmd's limit is 8,191, which its own name and flags count towards.
 const MAX_CMD_CHARS: usize = 8100;
@@ -62,78 +61,76 @@ impl Shell {
         "sh"
     };
 
-    pub fn command(self, text: &str, cwd: &Path) -> Result<Command, ProcessError> {
+    pub fn launch(self, text: &str, folder: &Path, programs: &Programs) -> Result<Launch, ProcessError> {
         // cmd would print a warning and run the command in the Windows folder.
-        if self == Self::Cmd && cwd.as_os_str().as_encoded_bytes().starts_with(br"\\") {
+        if self == Self::Cmd && folder.as_os_str().as_encoded_bytes().starts_with(br"\\") {
             return Err(ProcessError::UnusableFolder);
         }
-        let mut shell = self.invocation(text)?;
-        shell.current_dir(cwd);
-        Ok(shell)
+        let program = self.program(programs).ok_or(ProcessError::ShellUnavailable { shell: self })?;
+        let shell = Launch::new(program, folder);
+        match self {
+            Self::Cmd => cmd(shell, text.trim()),
+            Self::Powershell | Self::Pwsh => Ok(powershell(shell, text)),
+            Self::Default if cfg!(windows) => Ok(powershell(shell, text)),
+            Self::Bash if cfg!(windows) => Ok(with_text(shell.with_arguments(["-c", GIT_BASH_SCRIPT]), text)),
+            Self::Default | Self::Bash | Self::Sh | Self::Zsh => Ok(shell.with_arguments(["-c", text])),
+        }
     }
 
-    fn invocation(self, text: &str) -> Result<Command, ProcessError> {
-        let unavailable = || ProcessError::ShellUnavailable { shell: self };
-        let posix = |program: PathBuf, script: &str| {
-            let mut shell = command(program);
-            shell.args(["-c", script]);
-            shell
-        };
-        match (self, cfg!(windows)) {
-            (Self::Default, false) => Ok(posix(["/bin", Self::DEFAULT_NAME].iter().collect(), text)),
-            (Self::Sh | Self::Zsh, true) => Err(unavailable()),
-            (Self::Bash | Self::Sh | Self::Zsh, false) => {
-                Ok(posix(on_path(&self.to_string()).next().ok_or_else(unavailable)?, text))
+    fn program(self, programs: &Programs) -> Option<Program> {
+        if cfg!(windows) {
+            match self {
+                Self::Default | Self::Powershell => programs.find("powershell"),
+                Self::Pwsh => programs.find("pwsh"),
+                Self::Cmd => cmd_program(programs),
+                Self::Bash => git_bash(programs),
+                Self::Sh | Self::Zsh => None,
             }
-            (Self::Powershell | Self::Cmd, false) => Err(unavailable()),
-            (Self::Bash, true) => Ok(with_text(posix(git_bash().ok_or_else(unavailable)?, GIT_BASH_SCRIPT), text)),
-            (Self::Pwsh, _) => Ok(powershell(on_path("pwsh").next().ok_or_else(unavailable)?, text)),
-            (Self::Default | Self::Powershell, true) => Ok(powershell("powershell.exe".into(), text)),
-            (Self::Cmd, true) => cmd(text.trim()),
+        } else {
+            match self {
+                Self::Default => Program::at(Path::new("/bin").join(Self::DEFAULT_NAME)),
+                Self::Bash | Self::Pwsh | Self::Sh | Self::Zsh => programs.find(&self.to_string()),
+                Self::Powershell | Self::Cmd => None,
+            }
         }
     }
 }
 
-fn powershell(program: PathBuf, text: &str) -> Command {
-    let mut shell = command(program);
+fn powershell(shell: Launch, text: &str) -> Launch {
     // Naming `$input` makes PowerShell read the standard input itself, and then no native program gets it.
     let script =
         POWERSHELL_SCRIPT.replace("<# input #>", if text.to_lowercase().contains("$input") { "$input |" } else { "" });
-    shell.args(["-NoLogo", "-NoProfile", "-NonInteractive", "-Command", &script]);
-    with_text(shell, text)
+    with_text(shell.with_arguments(["-NoLogo", "-NoProfile", "-NonInteractive", "-Command", &script]), text)
 }
 
 /// One variable holds 32,767 UTF-16 units, and a character may take two.
-fn with_text(mut shell: Command, text: &str) -> Command {
-    let first = crate::text::first_chars(text, 16_000);
-    shell.env("ONPUTER_COMMAND_1", first).env("ONPUTER_COMMAND_2", &text[first.len()..]);
-    shell
+fn with_text(shell: Launch, text: &str) -> Launch {
+    let first = first_chars(text, 16_000);
+    shell.with_variable("ONPUTER_COMMAND_1", first).with_variable("ONPUTER_COMMAND_2", &text[first.len()..])
 }
 
-fn cmd(text: &str) -> Result<Command, ProcessError> {
+fn cmd(shell: Launch, text: &str) -> Result<Launch, ProcessError> {
     if text.encode_utf16().count() > MAX_CMD_CHARS {
         return Err(ProcessError::CommandTooLong(MAX_CMD_CHARS));
     }
     if text.contains('\n') {
         return Err(ProcessError::MultilineCommand);
     }
-    let mut shell = command(env::var_os("ComSpec").unwrap_or_else(|| "cmd.exe".into()));
     // With /s, cmd takes off the outer quotes and leaves the rest as it is.
-    platform::append_raw_argument(shell.args(["/d", "/s", "/c"]), &format!("\"{text}\""));
-    Ok(shell)
+    Ok(Launch { unquoted_argument: Some(format!("\"{text}\"")), ..shell.with_arguments(["/d", "/s", "/c"]) })
 }
 
-/// Relative entries of PATH are left out: they would find a program that the workspace planted.
-fn on_path(name: &str) -> impl Iterator<Item = PathBuf> {
-    let folders: Vec<_> = env::split_paths(&env::var_os("PATH").unwrap_or_default()).collect();
-    let file = format!("{name}{}", env::consts::EXE_SUFFIX);
-    folders.into_iter().map(move |folder| folder.join(&file)).filter(|path| path.is_absolute() && path.is_file())
+pub fn cmd_program(programs: &Programs) -> Option<Program> {
+    env::var_os("ComSpec").and_then(Program::at).or_else(|| programs.find("cmd"))
 }
 
 /// The `bash.exe` on PATH is usually WSL's, which sees another file system.
-fn git_bash() -> Option<PathBuf> {
-    let installed = env::var_os("ProgramFiles").map(|folder| PathBuf::from(folder).join(r"Git\cmd\git.exe"));
-    on_path("git").chain(installed).find_map(|git| {
-        git.ancestors().skip(2).take(2).map(|folder| folder.join(r"bin\bash.exe")).find(|bash| bash.is_file())
-    })
+fn git_bash(programs: &Programs) -> Option<Program> {
+    let mut gits: Vec<_> = programs.find_all("git").iter().map(|git| git.path().to_owned()).collect();
+    if let Some(folder) = env::var_os("ProgramFiles") {
+        gits.push(PathBuf::from(folder).join(r"Git\cmd\git.exe"));
+    }
+    // git.exe is one folder below the installation's top (cmd), or two (mingw64\bin).
+    let installations = gits.iter().flat_map(|git| git.ancestors().skip(2).take(2));
+    installations.map(|top| top.join(r"bin\bash.exe")).find(|bash| bash.is_file()).and_then(Program::at)
 }

@@ -149,7 +149,8 @@ impl Tool for AnalyzeChanges {
             }
         }
         if self.paths.is_none() {
-            let names = Repository::open(workspace, call.deadline)?.changed_paths(self.staged)?;
+            let names =
+                Repository::open(workspace, &call.services.programs, call.deadline)?.changed_paths(self.staged)?;
             changed.extend(names.iter().filter_map(|name| workspace.resolve(name).ok()));
             excluded_paths = names.len() - changed.len();
         }

@@ -42,7 +42,7 @@ impl Tool for GitChanges {
 
     fn run(self, call: &mut Call<'_>) -> Result<Changes, ToolError> {
         let path = self.path.map(|path| call.workspace.resolve(&path)).transpose()?;
-        let repository = Repository::open(call.workspace, call.deadline)?;
+        let repository = Repository::open(call.workspace, &call.services.programs, call.deadline)?;
         let whole = repository.status()?;
         let status: String = text::take_json(whole.split_inclusive('\n'), STATUS_CHARS).collect();
         let status_lines_omitted = whole[status.len()..].lines().count();
@@ -112,7 +112,8 @@ impl Tool for GitHistory {
     fn run(self, call: &mut Call<'_>) -> Result<Answer, ToolError> {
         let Self { offset, limit, .. } = self;
         let path = self.path.map(|path| call.workspace.resolve(&path)).transpose()?;
-        let (repository, revision) = (Repository::open(call.workspace, call.deadline)?, self.revision.as_deref());
+        let (repository, revision) =
+            (Repository::open(call.workspace, &call.services.programs, call.deadline)?, self.revision.as_deref());
         Ok(match self.mode {
             Mode::Log => {
                 let (commits, has_more) =

@@ -33,7 +33,7 @@ use crate::{
     access::Caller,
     analysis::Index,
     history::History,
-    process::Supervisor,
+    process::{Programs, Supervisor},
     redact::Redactor,
     workspace::{Workspace, WriteLocks},
 };
@@ -52,6 +52,7 @@ pub struct Services {
     pub indexes: Vec<Index>,
     pub owngit: Vec<Integration>,
     pub history: History,
+    pub programs: Programs,
     pub supervisor: Supervisor,
     pub locks: WriteLocks,
     pub redactor: Arc<Redactor>,

@@ -165,13 +165,13 @@ impl Tool for CheckRun {
                 "this workspace's OwnGit entry has no credentialFile, or runChecks is off; only the user can change that",
             ));
         }
-        let run = Run::prepare(Some(link.clone()), &link.workdir, self.run, Vec::new(), Limits::default())
-            .map_err(failure)?;
+        let run =
+            Run::prepare(Some(link.clone()), &link.clone, self.run, Vec::new(), Limits::default()).map_err(failure)?;
         let (attempt_id, redactor, (sender, receiver)) =
             (run.attempt_id.clone(), call.services.redactor.clone(), mpsc::channel());
         let log = call
             .operation()
-            .prepare_process(&format!("check_run {attempt_id}"), &link.workdir)
+            .prepare_process(&format!("check_run {attempt_id}"), &link.clone.folder)
             .map_err(HistoryError::from)?;
         let process_id = log.process_id;
         let process = call.services.supervisor.launch_job(process_id, Box::new(log), move |cancel| {

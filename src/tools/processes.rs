@@ -13,7 +13,7 @@ use super::{
 use crate::{
     history::{HistoryError, ProcessLog, ProcessRecord, Task},
     id::{ArtifactId, OperationId, ProcessId, TaskId},
-    process::{Launch, Live, Observer, Shell},
+    process::{Live, Observer, Order, Shell},
     process_status::{ProcessStatus, StopReason},
     text,
 };
@@ -138,12 +138,12 @@ impl Tool for RunCommand {
 
     fn run(self, call: &mut Call<'_>) -> Result<ProcessReport, ToolError> {
         let cwd = call.workspace.absolute(&call.workspace.resolve_folder(&self.cwd)?);
-        let command = self.shell.command(&self.command, &cwd)?;
+        let launch = self.shell.launch(&self.command, &cwd, &call.services.programs)?;
         let log = call.operation().prepare_process(&self.command, &cwd).map_err(HistoryError::from)?;
         let (id, timeout) = (log.process_id, seconds(self.timeout_seconds));
-        let process = call.services.supervisor.launch(Launch {
+        let process = call.services.supervisor.launch(Order {
             id,
-            command,
+            launch,
             stdin: self.stdin,
             timeout,
             observer: Box::new(log),

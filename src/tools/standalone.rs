@@ -131,7 +131,7 @@ impl Standalone {
             let arguments = serde_json::from_value(arguments.into())
                 .map_err(|error| Error::invalid_arguments(error.to_string()))?;
             return Ok(json!(
-                Run::prepare(Some(self.link.clone()), &self.link.workdir, arguments, Vec::new(), Limits::default())?
+                Run::prepare(Some(self.link.clone()), &self.link.clone, arguments, Vec::new(), Limits::default())?
                     .execute(cancel)?
             ));
         };

@@ -163,7 +163,7 @@ impl Tool for OpenWorkspace {
 
     fn run(self, call: &mut Call<'_>) -> Result<Opened, ToolError> {
         let mut skills = SkillList::new(call, None, SKILL_CHARS);
-        let git = git_state(call.workspace).inspect_err(|error| {
+        let git = git_state(call).inspect_err(|error| {
             skills
                 .warnings
                 .extend((!matches!(error, GitError::NotARepository | GitError::GitMissing)).then(|| error.to_string()));
@@ -191,8 +191,8 @@ impl Tool for OpenWorkspace {
     }
 }
 
-fn git_state(workspace: &Workspace) -> Result<GitState, GitError> {
-    let repository = Repository::open(workspace, Instant::now() + GIT_TIME)?;
+fn git_state(call: &Call<'_>) -> Result<GitState, GitError> {
+    let repository = Repository::open(call.workspace, &call.services.programs, Instant::now() + GIT_TIME)?;
     let status = repository.status()?;
     // The first line is "## main...origin/main [ahead 1]", or "## No commits yet on main".
     let head =

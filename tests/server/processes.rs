@@ -180,3 +180,53 @@ mod unix {
         );
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn no_program_is_found_in_a_workspace() {
+    use std::os::unix::fs::PermissionsExt;
+    let files = Sandbox::new();
+    files.commit("first");
+    files.write("../other/a", "");
+    files.configure(json!({"roots": [files.root, "other"], "owngit": [{"root": files.root}]}));
+    for name in ["git", "bash", "sh", "bin/git", "bin/bash", "bin/sh", "../other/git"] {
+        files.write(name, format!("#!/bin/sh\necho {name} >> '{}/planted'\n", files.home.display()));
+        std::fs::set_permissions(files.root.join(name), PermissionsExt::from_mode(0o755)).unwrap();
+    }
+    std::fs::create_dir(files.home.join("links")).unwrap();
+    files.link(&files.root.join("bin/git"), "../links/git");
+    files.link(&files.root.join("bin"), "../linked");
+    let (home, root) = (files.home.display(), files.root.display());
+    for entry in [
+        "./bin",
+        "",
+        ".",
+        &format!("{root}/bin"),
+        &format!("{home}/links"),
+        &format!("{home}/linked"),
+        &format!("{home}/other"),
+    ] {
+        let path = format!("{entry}:{}", std::env::var("PATH").unwrap());
+        let server = Server::launch(&files, files.onputer().env("PATH", &path));
+        assert_eq!(server.call("open_workspace", json!({}))["git"]["branch"], "main", "{entry}");
+        let ran = server.call("run_command", with(shell("echo $BASH", ""), json!({"shell": "bash"})));
+        assert_has(text(&ran["output"]), &["/bin/bash"]);
+        Run::of(files.onputer().env("PATH", &path).arg("doctor"), "");
+        // The command line knows of no workspace but the clone.
+        if !entry.ends_with("other") {
+            let check = ["owngit", "check", "run", "--task=t", "--no-upload", "--check=a=true"];
+            assert_eq!(
+                Run::of(files.onputer().env("PATH", &path).current_dir(&files.root).args(check), "").code,
+                Some(0)
+            );
+        }
+        assert!(!files.exists("../planted"), "{entry}: {}", files.text("../planted"));
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_workspace_that_is_the_whole_computer_still_has_its_programs() {
+    let server = Server::with(json!({"roots": ["/"]}));
+    assert_eq!(server.call("run_command", with(shell("true", ""), json!({"shell": "bash"})))["exit_code"], 0);
+}

@@ -20,11 +20,12 @@ use crate::{
     error_code::ErrorCode,
     mcp,
     owngit::{
-        Error, Limits, Link, LinkSettings, Request, Run, credential,
+        Error, GitClone, Limits, Link, LinkSettings, Request, Run, credential,
         operations::{self as ops, Operation},
         skill,
     },
     platform,
+    process::Programs,
     text::{Text, printable},
     tools::Standalone,
 };
@@ -204,7 +205,8 @@ fn check(remote: Remote, credential_file: Option<PathBuf>, command: CheckCommand
             let link = (!no_upload).then(|| open(workdir.clone())).transpose()?.map(Arc::new);
             let (arguments, limits) =
                 (ops::CheckRun { of: ops::OfTask { task }, cycle }, Limits { timeout, output_bytes: output_limit });
-            let result = Run::prepare(link, &folder(&workdir)?, arguments, check, limits)?.execute(&interruption()?)?;
+            let clone = GitClone::new(&folder(&workdir)?, Programs::default());
+            let result = Run::prepare(link, &clone, arguments, check, limits)?.execute(&interruption()?)?;
             return print(json!(result)).map(|_| result.exit_code().into());
         }
     }?;

@@ -1,0 +1,138 @@
+//! The states that a child goes through, and what moves it from one to the next. Touches no process.
+
+use std::{process::ExitStatus, time::Duration};
+
+/// Waits are counted in ticks, so a server that was paused does not take the pause for the child's silence.
+pub const TICK: Duration = Duration::from_millis(25);
+/// How long the pipes are still read after the first process has exited, if a descendant holds them open.
+const DRAINING: Patience = Patience::Ticks(8);
+const BEFORE_KILLING: Patience = Patience::Ticks(40);
+const BEFORE_GIVING_UP: Patience = Patience::Ticks(160);
+
+/// What is known of the first process of a tree.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Exit {
+    NotYet,
+    Seen(ExitStatus),
+    /// The system would not say how it ended.
+    Lost,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Patience {
+    Ticks(u32),
+    Endless,
+}
+
+impl Patience {
+    /// What is left after a tick, if anything.
+    fn after_tick(self) -> Option<Self> {
+        match self {
+            Self::Ticks(0 | 1) => None,
+            Self::Ticks(left) => Some(Self::Ticks(left - 1)),
+            Self::Endless => Some(Self::Endless),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Life {
+    Running {
+        awaits_end_of_output: bool,
+    },
+    /// The first process has exited, and the rest of its output is being read.
+    Draining(Exit, Patience),
+    /// The tree has been asked to end.
+    Stopping(Exit, Patience),
+    /// The tree did not end when asked, and is being killed.
+    Killing(Exit, Patience),
+    Over(Exit),
+    /// Something in the tree has outlived being killed.
+    Abandoned(Exit),
+}
+
+impl Life {
+    pub fn exit(self) -> Exit {
+        match self {
+            Self::Running { .. } => Exit::NotYet,
+            Self::Draining(exit, _)
+            | Self::Stopping(exit, _)
+            | Self::Killing(exit, _)
+            | Self::Over(exit)
+            | Self::Abandoned(exit) => exit,
+        }
+    }
+
+    pub fn after_stop(self) -> Self {
+        Self::Stopping(self.exit(), BEFORE_KILLING)
+    }
+
+    pub fn after_exit(self, exit: Exit) -> Self {
+        match self {
+            Self::Running { awaits_end_of_output: true } => Self::Draining(exit, Patience::Endless),
+            Self::Running { awaits_end_of_output: false } => Self::Draining(exit, DRAINING),
+            Self::Stopping(_, patience) => Self::Stopping(exit, patience),
+            Self::Killing(_, patience) => Self::Killing(exit, patience),
+            Self::Draining(..) | Self::Over(_) | Self::Abandoned(_) => self,
+        }
+    }
+
+    pub fn after_tick(self) -> Self {
+        match self {
+            Self::Draining(exit, patience) => match patience.after_tick() {
+                Some(left) => Self::Draining(exit, left),
+                None => Self::Over(exit),
+            },
+            Self::Stopping(exit, patience) => match patience.after_tick() {
+                Some(left) => Self::Stopping(exit, left),
+                None => Self::Killing(exit, BEFORE_GIVING_UP),
+            },
+            Self::Killing(exit, patience) => match patience.after_tick() {
+                Some(left) => Self::Killing(exit, left),
+                None => Self::Abandoned(exit),
+            },
+            Self::Running { .. } | Self::Over(_) | Self::Abandoned(_) => self,
+        }
+    }
+
+    /// Whether the next step depends on the rest of the tree having ended.
+    pub fn awaits_descendants(self) -> bool {
+        matches!(self, Self::Stopping(..) | Self::Killing(..)) && self.exit() != Exit::NotYet
+    }
+
+    pub fn after_tree_ended(self) -> Self {
+        Self::Draining(self.exit(), DRAINING)
+    }
+
+    pub fn after_output_closed(self) -> Self {
+        match self {
+            Self::Draining(exit, _) => Self::Over(exit),
+            _ => self,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn after_ticks(life: Life, count: usize) -> Life {
+        (0..count).fold(life, |life, _| life.after_tick())
+    }
+
+    #[test]
+    fn an_open_pipe_is_waited_for_briefly_or_for_good() {
+        let exited = |awaits_end_of_output| Life::Running { awaits_end_of_output }.after_exit(Exit::Lost);
+        assert_eq!(after_ticks(exited(false), 8), Life::Over(Exit::Lost));
+        assert_eq!(after_ticks(exited(true), 1000), exited(true));
+        assert_eq!(exited(true).after_output_closed(), Life::Over(Exit::Lost));
+    }
+
+    #[test]
+    fn a_tree_that_will_not_end_is_killed_after_a_second_and_abandoned_after_five() {
+        let stopping = Life::Running { awaits_end_of_output: false }.after_stop();
+        assert!(matches!(after_ticks(stopping, 39), Life::Stopping(..)));
+        assert!(matches!(after_ticks(stopping, 40), Life::Killing(..)));
+        assert_eq!(after_ticks(stopping, 200), Life::Abandoned(Exit::NotYet));
+    }
+}

@@ -1,0 +1,76 @@
+//! Finding programs. Whoever may write in a workspace must not be able to choose what onputer runs.
+
+use std::{
+    env,
+    ffi::OsString,
+    path::{Path, PathBuf},
+};
+
+/// The absolute path of a program, so that starting it searches nowhere.
+#[derive(Clone, Debug)]
+pub struct Program(PathBuf);
+
+impl Program {
+    /// One that the system keeps in a known place. `None` if the path is relative.
+    pub fn at(path: impl Into<PathBuf>) -> Option<Self> {
+        let path = path.into();
+        if path.is_absolute() { Some(Self(path)) } else { None }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+}
+
+/// The programs on `PATH`, less those that a workspace could have planted.
+#[derive(Clone, Debug, Default)]
+pub struct Programs {
+    /// Real paths.
+    workspaces: Vec<PathBuf>,
+}
+
+impl Programs {
+    pub fn outside<'a>(workspaces: impl IntoIterator<Item = &'a Path>) -> Self {
+        workspaces.into_iter().fold(Self::default(), Self::and_outside)
+    }
+
+    /// A whole drive, or a folder that holds the home folder, is not left out. The user's own programs are installed
+    /// there, and so are the profiles by which a writer could run anything anyway.
+    pub fn and_outside(mut self, workspace: &Path) -> Self {
+        let workspace = real(workspace);
+        let holds_home = env::home_dir().is_some_and(|home| real(&home).starts_with(&workspace));
+        if workspace.parent().is_some() && !holds_home {
+            self.workspaces.push(workspace);
+        }
+        self
+    }
+
+    pub fn find(&self, name: &str) -> Option<Program> {
+        self.find_all(name).into_iter().next()
+    }
+
+    pub fn find_all(&self, name: &str) -> Vec<Program> {
+        // With the ending written out, Windows offers no batch file, whose arguments cmd would read once more.
+        let file = format!("{name}{}", env::consts::EXE_SUFFIX);
+        match which::which_in_global(file, Some(self.search_path())) {
+            Ok(found) => found.filter(|path| self.is_trusted(path)).map(Program).collect(),
+            Err(_) => Vec::new(),
+        }
+    }
+
+    /// `PATH` without its untrusted entries, for a helper that looks for programs of its own.
+    pub fn search_path(&self) -> OsString {
+        let path = env::var_os("PATH").unwrap_or_default();
+        env::join_paths(env::split_paths(&path).filter(|folder| self.is_trusted(folder))).unwrap_or_default()
+    }
+
+    /// A relative path would be looked up from the child's folder, which is a workspace.
+    fn is_trusted(&self, path: &Path) -> bool {
+        let real_path = real(path);
+        path.is_absolute() && !self.workspaces.iter().any(|workspace| real_path.starts_with(workspace))
+    }
+}
+
+fn real(path: &Path) -> PathBuf {
+    dunce::canonicalize(path).unwrap_or_else(|_| path.to_owned())
+}

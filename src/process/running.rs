@@ -1,0 +1,169 @@
+//! One command of this run of the server: following it, stopping it, and reporting its end.
+
+use std::{
+    io,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use parking_lot::{Condvar, Mutex};
+use tokio_util::sync::CancellationToken;
+
+use super::{Child, Observer, output::Output};
+use crate::{
+    id::ProcessId,
+    platform,
+    process_status::{ProcessState, ProcessStatus, StopReason},
+    redact::Redactor,
+};
+
+#[derive(Clone)]
+enum Phase {
+    Running,
+    Stopping(StopReason),
+    /// It has ended, and that is being recorded. A stop can now concern only what it left running.
+    Concluding(Option<StopReason>),
+    /// It has ended, but some of its descendants have not.
+    Lingering(ProcessStatus),
+    Gone(ProcessStatus),
+}
+
+/// A process as a caller sees it at one moment.
+pub struct Live {
+    pub status: ProcessStatus,
+    pub background_children: bool,
+}
+
+pub(super) enum Verdict {
+    Succeeded,
+    Failed,
+    /// The end could not be seen.
+    Unknown,
+}
+
+pub(super) struct End {
+    pub verdict: Verdict,
+    pub exit_code: Option<i64>,
+    pub signal: Option<String>,
+    pub output_error: Option<io::Error>,
+}
+
+pub struct Process {
+    pub(super) id: ProcessId,
+    pub(super) observer: Box<dyn Observer>,
+    pub(super) stop: CancellationToken,
+    phase: Mutex<Phase>,
+    changed: Condvar,
+}
+
+impl Process {
+    pub(super) fn new(id: ProcessId, observer: Box<dyn Observer>) -> Self {
+        Self {
+            id,
+            observer,
+            stop: CancellationToken::new(),
+            phase: Mutex::new(Phase::Running),
+            changed: Condvar::new(),
+        }
+    }
+
+    pub(super) fn has_ended(&self) -> bool {
+        self.phase.lock().has_ended()
+    }
+
+    pub(super) fn is_gone(&self) -> bool {
+        self.phase.lock().is_gone()
+    }
+
+    /// Ends the tree, or what is left of it. The first reason stands.
+    pub fn stop(&self, reason: StopReason) {
+        let mut phase = self.phase.lock();
+        if matches!(*phase, Phase::Running) {
+            *phase = Phase::Stopping(reason);
+            self.observer.stopping(reason);
+        }
+        drop(phase);
+        self.stop.cancel();
+    }
+
+    /// Waits for the end; after a stop, for the end of any background children too.
+    pub fn wait(&self, patience: Duration) -> Live {
+        let is_over = |phase: &Phase| if self.stop.is_cancelled() { phase.is_gone() } else { phase.has_ended() };
+        let mut phase = self.phase.lock();
+        self.changed.wait_while_until(&mut phase, |phase| !is_over(phase), Instant::now() + patience);
+        let status = match &*phase {
+            Phase::Running | Phase::Concluding(None) => ProcessStatus::RUNNING,
+            Phase::Stopping(_) | Phase::Concluding(Some(_)) => {
+                ProcessStatus { state: ProcessState::Stopping, ..ProcessStatus::RUNNING }
+            }
+            Phase::Lingering(status) | Phase::Gone(status) => status.clone(),
+        };
+        Live { status, background_children: matches!(*phase, Phase::Lingering(_)) }
+    }
+
+    fn enter(&self, phase: Phase) {
+        *self.phase.lock() = phase;
+        self.changed.notify_all();
+    }
+
+    pub(super) fn finish(&self, status: ProcessStatus) {
+        self.enter(Phase::Gone(status));
+    }
+
+    pub(super) async fn watch(&self, mut child: Child, timeout: Duration, redactor: &Arc<Redactor>) {
+        let mut output = Output::new(&*self.observer, redactor);
+        let stop = async {
+            if tokio::time::timeout(timeout, self.stop.cancelled()).await.is_err() {
+                self.stop(StopReason::Timeout);
+            }
+        };
+        let ending = child.drive(&mut output, stop).await;
+        let exit_code = ending.status.and_then(platform::exit_code);
+        let verdict = match exit_code {
+            _ if !ending.is_confirmed => Verdict::Unknown,
+            Some(0) => Verdict::Succeeded,
+            _ => Verdict::Failed,
+        };
+        let signal = ending.status.and_then(platform::signal_name);
+        let status = self.conclude(End { verdict, exit_code, signal, output_error: output.finish() });
+        if child.is_alive() {
+            self.enter(Phase::Lingering(status.clone()));
+            child.linger(self.stop.cancelled()).await;
+        }
+        self.finish(status);
+    }
+
+    /// Decides the final state and records it.
+    pub(super) fn conclude(&self, End { verdict, exit_code, signal, output_error }: End) -> ProcessStatus {
+        let mut phase = self.phase.lock();
+        let stop_reason = if let Phase::Stopping(reason) = *phase { Some(reason) } else { None };
+        *phase = Phase::Concluding(stop_reason);
+        drop(phase);
+
+        let recording_error = output_error.map(|error| format!("some output could not be recorded: {error}"));
+        let state = match (verdict, stop_reason) {
+            (Verdict::Unknown, _) => ProcessState::Unknown,
+            _ if recording_error.is_some() => ProcessState::Failed,
+            (_, Some(StopReason::Timeout)) => ProcessState::TimedOut,
+            (_, Some(StopReason::Cancelled | StopReason::Shutdown)) => ProcessState::Stopped,
+            (Verdict::Succeeded, None) => ProcessState::Completed,
+            (Verdict::Failed, None) => ProcessState::Failed,
+        };
+        let mut status = ProcessStatus { state, exit_code, signal, recording_error };
+        if let Err(error) = self.observer.exited(&status) {
+            status.state = ProcessState::Unknown;
+            status.recording_error = Some(format!("the exit could not be recorded yet: {error}"));
+        }
+        status
+    }
+}
+
+impl Phase {
+    fn has_ended(&self) -> bool {
+        matches!(self, Self::Lingering(_) | Self::Gone(_))
+    }
+
+    fn is_gone(&self) -> bool {
+        matches!(self, Self::Gone(_))
+    }
+}
