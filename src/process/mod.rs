@@ -2,6 +2,7 @@
 
 mod capture;
 mod child;
+mod escapes;
 mod launch;
 mod life;
 mod output;

@@ -3,57 +3,35 @@
 use std::{
     collections::VecDeque,
     io, mem,
-    sync::{Arc, LazyLock},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use encoding_rs::{Decoder, UTF_8};
-use regex::Regex;
 
-use super::{Observer, Sink, Stream};
+use super::{Observer, Sink, Stream, escapes::EscapeFilter};
 use crate::redact::{Redactor, StreamMask};
 
 /// Once the observer is full, only this much of the end is looked at, so a noisy command runs at its own speed.
 const OVERFLOW_BYTES: usize = 64 * 1024;
 const OVERFLOW_INTERVAL: Duration = Duration::from_millis(100);
-/// A sequence that is still open after this many bytes is not one.
-const MAX_ESCAPE_BYTES: usize = 4096;
-
-/// An escape sequence, or as group 1 the start of one at the very end. anstream's adapter for text forgets such a
-/// start between pieces, and lets one stray byte swallow all the lines after it.
-static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-    let text = r"[\]PX^_][^\x07\x1b\n]*";
-    let open = format!(r"(\x1b(?:\[[0-?]*[ -/]*|{text}\x1b?|[ -/]*)\z)");
-    Regex::new(&format!(r"{open}|\x1b(?:\[[0-?]*[ -/]*[@-~]|{text}(?:\x07|\x1b\\)|[ -/]*[0-~])?"))
-        .expect("the pattern is tested")
-});
 
 struct Cleaner {
     decoder: Decoder,
-    open_escape: String,
+    escapes: EscapeFilter,
     mask: StreamMask,
 }
 
 impl Cleaner {
     fn new(redactor: &Arc<Redactor>) -> Self {
         let decoder = UTF_8.new_decoder_with_bom_removal();
-        Self { decoder, open_escape: String::new(), mask: StreamMask::new(redactor.clone()) }
+        Self { decoder, escapes: EscapeFilter::default(), mask: StreamMask::new(redactor.clone()) }
     }
 
     fn clean(&mut self, bytes: &[u8], is_last: bool) -> String {
-        let mut text = mem::take(&mut self.open_escape);
-        text.reserve(self.decoder.max_utf8_buffer_length(bytes.len()).unwrap_or_default());
+        let mut text = String::with_capacity(self.decoder.max_utf8_buffer_length(bytes.len()).unwrap_or_default());
         let _ = self.decoder.decode_to_string(bytes, &mut text, is_last);
-        if memchr::memchr(0x1b, text.as_bytes()).is_some() {
-            let strip = |found: &regex::Captures<'_>| match found.get(1).map(|open| open.as_str()) {
-                Some(open) if open.len() > MAX_ESCAPE_BYTES => open.replace('\x1b', ""),
-                open => {
-                    self.open_escape.extend(open);
-                    String::new()
-                }
-            };
-            text = ESCAPE.replace_all(&text, strip).into_owned();
-        }
+        let text = self.escapes.filter(text);
         let masked = if text.is_empty() { text } else { self.mask.push(&text) };
         if is_last { masked + &self.mask.finish() } else { masked }
     }
@@ -157,6 +135,7 @@ mod tests {
         check("\x1b[1;31m빨강\x1b[0m\x1b(B\r\n".as_bytes(), "빨강\r\n");
         check("a\x1b]0;제목\x07b\x1b]8;;http://x\x1b\\c".as_bytes(), "abc");
         check("a\x1b]stray\nnext\x1b한".as_bytes(), "astray\nnext한");
+        check(b"a\x1bP1$qm\x1b\\b\x1b[?25l\x1b7c\x1b[1\nd", "abc\nd");
         check(b"bad \xff\xed\x95", "bad \u{fffd}\u{fffd}");
     }
 }

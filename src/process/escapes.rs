@@ -1,0 +1,70 @@
+//! Takes terminal escape sequences out of text that arrives in pieces.
+//!
+//! The grammar is anstyle-parse's. A terminal lets an unfinished sequence swallow everything after it, which in a log
+//! would hide the error that the reader is looking for, so here a sequence never outlasts its line.
+
+use anstyle_parse::state::{Action, State, state_change};
+
+const ESCAPE: char = '\x1b';
+const BELL: char = '\x07';
+/// A sequence that is still open after this many bytes is not one.
+const MAX_SEQUENCE_BYTES: usize = 4096;
+
+#[derive(Default)]
+pub struct EscapeFilter {
+    state: State,
+    /// The text of an open string sequence, such as a window title. It is given back if the sequence never ends.
+    string: String,
+    sequence_bytes: usize,
+}
+
+impl EscapeFilter {
+    pub fn filter(&mut self, text: String) -> String {
+        if self.state == State::Ground && !text.contains(ESCAPE) {
+            return text;
+        }
+        let mut kept = String::with_capacity(text.len());
+        for character in text.chars() {
+            self.take(character, &mut kept);
+        }
+        kept
+    }
+
+    fn take(&mut self, character: char, kept: &mut String) {
+        if self.state != State::Ground && self.is_broken_by(character) {
+            kept.push_str(&self.string);
+            *self = Self::default();
+        }
+        if self.state == State::Ground && character != ESCAPE {
+            return kept.push(character);
+        }
+        self.sequence_bytes += character.len_utf8();
+        if self.is_in_string() && character == BELL {
+            self.state = State::Ground;
+        } else if character.is_ascii() {
+            let (next, action) = state_change(self.state, character as u8);
+            if action == Action::Execute {
+                kept.push(character);
+            }
+            if next != State::Anywhere {
+                self.string.clear();
+                self.state = next;
+            } else if self.is_in_string() {
+                self.string.push(character);
+            }
+        } else {
+            self.string.push(character);
+        }
+        if self.state == State::Ground {
+            *self = Self::default();
+        }
+    }
+
+    fn is_broken_by(&self, character: char) -> bool {
+        character == '\n' || self.sequence_bytes > MAX_SEQUENCE_BYTES || (!character.is_ascii() && !self.is_in_string())
+    }
+
+    fn is_in_string(&self) -> bool {
+        matches!(self.state, State::OscString | State::SosPmApcString | State::DcsPassthrough | State::DcsIgnore)
+    }
+}
