@@ -24,6 +24,7 @@ mod process;
 mod process_status;
 mod redact;
 mod secret;
+mod services;
 mod text;
 mod tools;
 mod undo;

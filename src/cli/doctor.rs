@@ -9,9 +9,10 @@ use std::{
 };
 
 use super::{
-    Failure, integrations,
+    Failure,
     probe::{self, Finding},
 };
+use crate::services::integrations;
 use crate::{
     config::{Config, ConfigFile},
     history::inspect,

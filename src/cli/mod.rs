@@ -12,7 +12,6 @@ mod banner;
 mod connections;
 mod doctor;
 mod history;
-mod integrations;
 mod logging;
 mod menu;
 mod owngit;

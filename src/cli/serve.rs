@@ -12,7 +12,8 @@ use std::{
 use tokio::{net::TcpListener, runtime::Handle, task};
 use tokio_util::sync::CancellationToken;
 
-use super::{Failure, banner, complain, integrations, logging, menu};
+use super::{Failure, banner, complain, logging, menu};
+use crate::services::integrations;
 use crate::{
     analysis::Index,
     change::{Batch, Rollback},
