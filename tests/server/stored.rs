@@ -7,11 +7,38 @@ use crate::harness::*;
 /// The fixtures were written for this root, since a task's hashes cover its workspace's path.
 const ROOT: &str = "/tmp/onputer-fixture";
 
+/// A file that ends in `.zst` is stored compressed, and comes back as the bytes that were written.
 fn restore(fixture: &str, into: &Path) {
-    for (path, bytes) in Sandbox::files_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(fixture))
-    {
-        fs::create_dir_all(into.join(&path).parent().unwrap()).unwrap();
-        fs::write(into.join(path), bytes).unwrap();
+    let fixtures = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures");
+    for (path, bytes) in Sandbox::files_in(&fixtures.join(fixture)) {
+        let (path, bytes) = match path.strip_suffix(".zst") {
+            Some(plain) => (into.join(plain), zstd::decode_all(&bytes[..]).unwrap()),
+            None => (into.join(path), bytes),
+        };
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, bytes).unwrap();
+    }
+}
+
+/// The use of `ROOT`, for which the tests of every checkout on this computer take turns.
+struct FixtureRoot {
+    _turn: fs::File,
+}
+
+impl FixtureRoot {
+    fn with(fixture: &str) -> Self {
+        // Every user can open this folder, whereas a lock file would belong to whoever came first.
+        let turn = fs::File::open(Path::new(ROOT).parent().unwrap()).unwrap();
+        turn.lock().unwrap();
+        let _ = fs::remove_dir_all(ROOT);
+        restore(fixture, Path::new(ROOT));
+        Self { _turn: turn }
+    }
+}
+
+impl Drop for FixtureRoot {
+    fn drop(&mut self) {
+        let _ = fs::remove_dir_all(ROOT);
     }
 }
 
@@ -38,8 +65,7 @@ fn a_store_of_onputer_0_4_opens_with_its_originals_keys_and_connections() {
     restore("store-0.4/state", files.config().parent().unwrap());
     assert_eq!(pick(&files.run(&["history", "verify", "--json"]).json(), &["tasks", "damaged"]), json!([2, []]));
     require!(cfg!(target_os = "linux"), "the fixture's root");
-    let _ = fs::remove_dir_all(ROOT);
-    restore("store-0.4/workspace", Path::new(ROOT));
+    let _root = FixtureRoot::with("store-0.4/workspace");
     let (server, known) =
         (Server::on(&files), serde_json::from_str::<Value>(include_str!("../fixtures/store-0.4/known.json")).unwrap());
     let task = server.call("read_task", json!({"task_id": known["task_id"], "limit": 50}));
@@ -57,5 +83,4 @@ fn a_store_of_onputer_0_4_opens_with_its_originals_keys_and_connections() {
     );
     let tokens = server.send("POST", "/oauth/token", &[crate::oauth::FORM], &refresh).json();
     assert_eq!(crate::oauth::client_of(&server, &tokens).call("server_status", json!({}))["access"], "full");
-    fs::remove_dir_all(ROOT).unwrap();
 }
