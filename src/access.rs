@@ -5,20 +5,7 @@ use std::path::{Path, PathBuf};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Serialize,
-    Deserialize,
-    JsonSchema,
-    strum::Display,
-    strum::EnumString,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display, strum::EnumString)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Level {
@@ -26,6 +13,30 @@ pub enum Level {
     /// Files, but no commands and no OwnGit server.
     Write,
     Full,
+}
+
+/// Something that a caller may be allowed to do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Permission {
+    /// Reading files, the history and OwnGit, and keeping tasks of one's own.
+    Read,
+    WriteFiles,
+    /// Starting and stopping commands.
+    RunCommands,
+    FollowCommands,
+    WriteOwnGit,
+    /// Adding to a task that another connection opened, and closing it.
+    UseOthersTasks,
+}
+
+impl Level {
+    pub fn grants(self, permission: Permission) -> bool {
+        match self {
+            Self::Read => permission == Permission::Read,
+            Self::Write => matches!(permission, Permission::Read | Permission::WriteFiles),
+            Self::Full => true,
+        }
+    }
 }
 
 /// A caller other than the holder of the owner's token.

@@ -50,12 +50,6 @@ pub fn show(file: &ConfigFile, config: &Config) {
     }
 }
 
-/// The port of the last start, for a config that lets the system choose one.
-pub fn last_port(file: &ConfigFile) -> Option<u16> {
-    let details = std::fs::read_to_string(file.connection_path()).ok()?;
-    details.lines().nth(2)?.strip_suffix("/mcp")?.rsplit(':').next()?.parse().ok()
-}
-
 /// Returns the code of the one-time link, which only a terminal is shown.
 pub fn show_console(config: &Config) -> Option<String> {
     let (url, code) =

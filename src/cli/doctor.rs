@@ -20,8 +20,8 @@ use crate::{
     owngit::operations::{CheckTaskList, Operation, RepositoryShow},
     platform,
     process::{self, Launch, Programs, Shell},
+    services::Integration,
     text::printable,
-    tools::Integration,
 };
 
 const PROGRAM_TIME: Duration = Duration::from_secs(20);
@@ -67,7 +67,7 @@ fn examine(report: &mut Report, mut config: Config, file: &ConfigFile) {
     let [oauth, _] = store.files();
     report.stage("privacy", privacy([file.path.clone(), file.connection_path(), config.history_dir.clone(), oauth]));
     if config.port == 0 {
-        config.port = super::banner::last_port(file).unwrap_or_default();
+        config.port = super::address::last_port(file).unwrap_or_default();
     }
     let is_listening = probe::is_onputer(&config.local_origin());
     report.stage(

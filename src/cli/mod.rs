@@ -8,6 +8,7 @@ macro_rules! say {
     }};
 }
 
+mod address;
 mod banner;
 mod connections;
 mod doctor;

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tokio::runtime::Handle;
 use url::Url;
 
-use crate::{config::Config, http_client};
+use crate::{config::Config, http, http_client};
 
 const REQUEST_TIME: Duration = Duration::from_secs(10);
 const MAX_BODY_BYTES: usize = 64 * 1024;
@@ -38,7 +38,7 @@ fn request(origin: &str, token: Option<&str>) -> Result<(u16, Value), String> {
 }
 
 fn refuses_host(status: u16, body: &Value) -> bool {
-    status == 403 && body["error"].as_str().is_some_and(|message| message.contains("allowedHosts"))
+    status == 403 && body["code"] == http::FOREIGN_HOST
 }
 
 pub fn is_onputer(origin: &str) -> bool {

@@ -2,7 +2,7 @@
 
 use std::{
     io::{self, IsTerminal},
-    path::{Path, PathBuf},
+    path::PathBuf,
     pin::pin,
     process::ExitCode,
     sync::Arc,
@@ -12,19 +12,12 @@ use std::{
 use tokio::{net::TcpListener, runtime::Handle, task};
 use tokio_util::sync::CancellationToken;
 
-use super::{Failure, banner, complain, logging, menu};
-use crate::services::integrations;
+use super::{Failure, address, banner, complain, logging, menu};
 use crate::{
-    analysis::Index,
-    change::{Batch, Rollback},
     config::{Config, ConfigFile, expand_home},
-    history::{self, History},
-    http, oauth, platform,
-    process::{Programs, Supervisor},
-    redact::Redactor,
-    secret,
-    tools::{self, Dispatcher, Services},
-    workspace::{Protected, Workspace, WriteLocks},
+    http, oauth, platform, secret,
+    services::{Roots, Services},
+    tools::Dispatcher,
 };
 
 const RETENTION_INTERVAL: Duration = Duration::from_secs(24 * 60 * 60);
@@ -90,18 +83,7 @@ async fn start(args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Failur
     config.read_only |= args.read_only;
     file.warnings().iter().for_each(|warning| complain(warning));
     let connections = oauth::Store::in_folder(file.folder());
-    let own =
-        [file.path.clone(), file.connection_path(), config.history_dir.clone()].into_iter().chain(connections.files());
-    let protected = Arc::new(Protected::new(own.chain(integrations::secret_files(&config))));
-    let open = |root: &PathBuf| {
-        Workspace::open(root, &protected).map_err(|error| {
-            file.error(format!(
-                "the root {} is not a usable folder ({error}); change it with --root or --workspaces",
-                root.display()
-            ))
-        })
-    };
-    let workspaces = config.roots.iter().map(open).collect::<Result<Vec<_>, _>>()?;
+    let roots = Roots::open(&config, &file).map_err(|error| file.error(error.to_string()))?;
     let publish = |config: &Config| {
         file.save()?;
         banner::write(&file, config).map(|()| banner::show(&file, config))
@@ -116,23 +98,35 @@ async fn start(args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Failur
     let _log = logging::start();
     let listener = bind(&config).await?;
     config.port = listener.local_addr()?.port();
-    let dispatcher = Arc::new(Dispatcher::new(services(&config, workspaces, &protected)?));
+    let services = Arc::new(task::block_in_place(|| Services::open(&config, roots))?);
+    for error in services.owngit.iter().filter_map(|entry| entry.link.as_ref().err()) {
+        complain(&format!("{error} [{}]", error.code));
+    }
+    let dispatcher = Arc::new(Dispatcher::new(services.clone()));
     // A code from an earlier run is on no screen, and would keep a new one from being shown.
     if config.public_url.is_some() && io::stdout().is_terminal() {
         connections.cancel_pairing()?;
     }
     publish(&config)?;
+    address::save(&file, config.port);
     let console_code = banner::show_console(&config);
     say!("onputer {} (process {})", env!("CARGO_PKG_VERSION"), std::process::id());
     say!("onputer ready at {}/mcp\nPress Ctrl+C to stop.", config.local_origin());
 
     let closing = CancellationToken::new();
     let announce_pairing = io::stdout().is_terminal().then_some(banner::show_pairing as _);
-    let setup = http::Setup { config, dispatcher: dispatcher.clone(), connections, console_code, announce_pairing };
+    let setup = http::Setup {
+        config,
+        services: services.clone(),
+        dispatcher: dispatcher.clone(),
+        connections,
+        console_code,
+        announce_pairing,
+    };
     let server = tokio::spawn(http::serve(listener, setup, closing.clone()));
     while tokio::time::timeout(RETENTION_INTERVAL, &mut interrupted).await.is_err() {
-        let dispatcher = dispatcher.clone();
-        task::spawn_blocking(move || dispatcher.services().history.apply_retention(jiff::Timestamp::now()));
+        let services = services.clone();
+        task::spawn_blocking(move || services.history.apply_retention(jiff::Timestamp::now()));
     }
     closing.cancel();
     let has_settled = dispatcher.shut_down().await;
@@ -174,50 +168,5 @@ async fn bind(config: &Config) -> Result<TcpListener, Failure> {
             _ => "check \"host\" in the config",
         };
         format!("cannot listen on {}:{} ({error}); {fix}", config.host, config.port).into()
-    })
-}
-
-fn services(config: &Config, workspaces: Vec<Workspace>, protected: &Arc<Protected>) -> Result<Services, Failure> {
-    let owngit =
-        if config.owngit.is_empty() { Vec::new() } else { task::block_in_place(|| integrations::open(config)) };
-    owngit
-        .iter()
-        .filter_map(|entry| entry.link.as_ref().err())
-        .for_each(|error| complain(&format!("{error} [{}]", error.code)));
-    let secrets = owngit.iter().flat_map(|entry| &entry.link).flat_map(|link| link.secrets());
-    let redactor = Arc::new(Redactor::new(secrets.chain([&config.token]).cloned()));
-    // The root need not be configured any more: the batch is half done in it either way.
-    let roll_back = |root: &Path, batch: &Batch| {
-        let unreachable =
-            |_| Rollback { failed: batch.steps().map(|step| step.path.to_owned()).collect(), ..Rollback::default() };
-        let report = Workspace::open(root, protected).map_or_else(unreachable, |workspace| workspace.roll_back(batch));
-        let Rollback { restored, left_alone, failed } = &report;
-        let (restored, unsettled) = (restored.len(), left_alone.len() + failed.len());
-        tracing::warn!(
-            "a write was cut short: {restored} files put back, {unsettled} to review; see `onputer history list`"
-        );
-        report
-    };
-    let history = history::Settings {
-        folder: config.history_dir.clone(),
-        artifact_max_bytes: config.history_artifact_max_bytes,
-        retention_days: config.history_retention_days,
-        keep_originals: config.undo,
-    };
-    Ok(Services {
-        indexes: workspaces.iter().map(|_| Index::default()).collect(),
-        workspaces,
-        owngit,
-        history: History::open(history, redactor.clone(), &roll_back)?,
-        programs: Programs::outside(config.root_paths()),
-        supervisor: Supervisor::new(config.max_commands, redactor.clone()),
-        locks: WriteLocks::default(),
-        redactor,
-        settings: tools::Settings {
-            skill_roots: config.skill_roots.clone(),
-            allow_commands: config.allow_commands,
-            read_only: config.read_only,
-            retention_days: config.history_retention_days,
-        },
     })
 }

@@ -77,6 +77,10 @@ impl ConfigFile {
         self.folder().join("connection.txt")
     }
 
+    pub fn address_path(&self) -> PathBuf {
+        self.folder().join("address.json")
+    }
+
     pub fn set(&mut self, key: &str, value: impl Into<Value>) {
         self.keys.insert(key.to_owned(), value.into());
     }

@@ -66,6 +66,10 @@ impl TaskFolder {
         self.path.join(format!("{operation_id}.rollback"))
     }
 
+    pub fn image(&self, operation_id: OperationId) -> PathBuf {
+        self.path.join(format!("{operation_id}.image"))
+    }
+
     pub fn opener(&self) -> PathBuf {
         self.path.join(format!("{}.caller", self.id))
     }

@@ -6,6 +6,7 @@ mod canonical;
 mod error;
 mod event;
 mod folder;
+mod image;
 pub mod inspect;
 mod operation;
 mod originals;
@@ -29,8 +30,9 @@ use std::{
 pub use artifact::ArtifactPage;
 pub use error::{Damage, HistoryError, OpenError};
 pub use event::{ArtifactKind, ContextKind, Outcome, Time};
+pub use image::Image;
 use jiff::{SignedDuration, Timestamp};
-pub use operation::{Begun, Context, Operation, Request};
+pub use operation::{Begun, Context, Operation, Replay, Request};
 pub use output::ProcessLog;
 use parking_lot::{Mutex, RwLock};
 pub use state::{OperationState, ProcessRecord, TaskStatus};

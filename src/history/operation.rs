@@ -7,8 +7,9 @@ use serde_json::Value;
 use super::{
     HistoryError, Task, canonical,
     event::{ArtifactKind, ContextKind, Event, FileChange},
+    image::Image,
     originals,
-    state::OperationState,
+    state::{OperationRecord, OperationState},
     task::Draft,
 };
 use crate::{
@@ -39,7 +40,15 @@ pub struct Request<'a> {
 
 pub enum Begun {
     New(Operation),
-    Replay { operation_id: OperationId, ok: bool, result: Value },
+    Replay(Replay),
+}
+
+/// What the first call with an idempotency key gave.
+pub struct Replay {
+    pub first: Operation,
+    pub has_succeeded: bool,
+    pub result: Value,
+    pub image: Option<Image>,
 }
 
 /// An instruction or skill file that a result handed to the caller.
@@ -65,28 +74,23 @@ impl Task {
         let mut draft = Draft::of(id);
         let input = self.shared.redactor.mask_json(request.input).to_string();
         let (input_ref, _) = draft.artifact(self, ArtifactKind::Input, input);
-        let (name, idempotency_key) = (request.name.to_owned(), request.idempotency_key.map(str::to_owned));
+        let name = request.name.to_owned();
+        let idempotency_key = request.idempotency_key.map(|key| self.storable_key(key));
         draft.push(Event::ToolRequested { name, input_hash, input_ref, idempotency_key });
 
         draft.attribute(self.folder.caller(id), request.connection)?;
 
         let mut log = self.lock();
-        let seen = request.idempotency_key.and_then(|wanted| {
-            let keyed = log.state.operations.iter().filter_map(|known| Some((known, known.idempotency.as_deref()?)));
-            keyed.into_iter().find(|(_, (key, _))| key == wanted)
-        });
-        if let Some((first, (_, first_hash))) = seen {
-            let (operation_id, ok) = (first.operation_id, first.state == OperationState::Completed);
-            let result_ref = match (first.state, first.result_ref) {
-                _ if first.name != request.name || *first_hash != input_hash => Err(HistoryError::IdempotencyConflict),
-                (OperationState::Pending, _) => Err(HistoryError::OperationPending(operation_id)),
-                (OperationState::Unknown, _) | (_, None) => Err(HistoryError::OutcomeUnknown(operation_id)),
-                (_, Some(result_ref)) => Ok(result_ref),
-            }?;
+        if let Some(first) = request.idempotency_key.and_then(|key| first_with_key(&log.state.operations, key)).cloned()
+        {
             drop(log);
-            // The first call may still be on its way to the disk, and this reply acknowledges it just as well.
-            self.sync().map_err(HistoryError::OutcomeNotRecorded)?;
-            return Ok(Begun::Replay { operation_id, ok, result: self.read_json_artifact(result_ref)? });
+            let is_same =
+                first.name == request.name && first.idempotency.as_ref().is_some_and(|key| key.1 == input_hash);
+            return if is_same {
+                self.replay(&first).map(Begun::Replay)
+            } else {
+                Err(HistoryError::IdempotencyConflict)
+            };
         }
         if log.state.closing.is_some() {
             return Err(HistoryError::TaskClosed);
@@ -99,6 +103,28 @@ impl Task {
         }
         self.append(&mut log, &draft)?;
         Ok(Begun::New(Operation { task: self.clone(), id }))
+    }
+
+    /// A key that looks like a secret is stored as its digest, which matches a repeat just as well.
+    fn storable_key(&self, key: &str) -> String {
+        if self.shared.redactor.mask(key) == key { key.to_owned() } else { key_digest(key) }
+    }
+
+    fn replay(self: &Arc<Self>, first: &OperationRecord) -> Result<Replay, HistoryError> {
+        let id = first.operation_id;
+        let result_ref = match (first.state, first.result_ref) {
+            (OperationState::Pending, _) => return Err(HistoryError::OperationPending(id)),
+            (OperationState::Unknown, _) | (_, None) => return Err(HistoryError::OutcomeUnknown(id)),
+            (OperationState::Completed | OperationState::Failed, Some(result_ref)) => result_ref,
+        };
+        // The first call may still be on its way to the disk, and this reply acknowledges it just as well.
+        self.sync().map_err(HistoryError::OutcomeNotRecorded)?;
+        Ok(Replay {
+            first: Operation { task: self.clone(), id },
+            has_succeeded: first.state == OperationState::Completed,
+            result: self.read_json_artifact(result_ref)?,
+            image: self.folder.read(&self.folder.image(id)).ok().and_then(|file| Image::decode(&file)),
+        })
     }
 
     /// The calls that changed files, oldest first: all of them, or `only` that one.
@@ -162,9 +188,33 @@ impl Operation {
         let _ = fs::remove_file(self.task.folder.originals(self.id));
     }
 
-    /// Records the outcome, durably.
-    pub fn complete(&self, ok: bool, result: &Value, contexts: Vec<Context>) -> io::Result<()> {
-        let (task, mut draft) = (&self.task, Draft::of(self.id));
+    /// Records the result, durably. An image is kept only if a repeat of the call could ask for it.
+    pub fn succeed(&self, result: &Value, image: Option<&Image>, contexts: Vec<Context>) -> io::Result<()> {
+        let mut draft = Draft::of(self.id);
+        if let Some(image) = image
+            && self.has_key()
+        {
+            draft.files.push((self.task.folder.image(self.id), image.encode()?));
+        }
+        self.complete(draft, true, result, contexts)
+    }
+
+    /// Records the failure, durably.
+    pub fn fail(&self, failure: &Value) -> io::Result<()> {
+        self.complete(Draft::of(self.id), false, failure, Vec::new())
+    }
+
+    fn has_key(&self) -> bool {
+        self.task
+            .lock()
+            .state
+            .operations
+            .iter()
+            .any(|known| known.operation_id == self.id && known.idempotency.is_some())
+    }
+
+    fn complete(&self, mut draft: Draft, ok: bool, result: &Value, contexts: Vec<Context>) -> io::Result<()> {
+        let task = &self.task;
         let redactor = &task.shared.redactor;
         let (result_ref, _) = draft.artifact(task, ArtifactKind::Result, redactor.mask_json(result).to_string());
         draft.push(Event::ToolCompleted { ok, result_ref });
@@ -183,6 +233,18 @@ impl Operation {
         }
         Ok(())
     }
+}
+
+fn key_digest(key: &str) -> String {
+    format!("sha256:{}", ContentHash::of(key))
+}
+
+/// Earlier versions stored every key as it was given, so both forms are looked for.
+fn first_with_key<'a>(operations: &'a [OperationRecord], key: &str) -> Option<&'a OperationRecord> {
+    let digest = key_digest(key);
+    operations
+        .iter()
+        .find(|known| known.idempotency.as_deref().is_some_and(|(stored, _)| stored == key || *stored == digest))
 }
 
 /// A step as a unified diff, and whether both sides could be read as text.

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use axum::{
+    Json,
     extract::{Request, State},
     middleware::Next,
-    response::Response,
+    response::{IntoResponse, Response},
 };
 use http::{HeaderName, Method, StatusCode, header, uri::Authority};
+use serde_json::json;
 use tower_http::cors::{AllowOrigin, CorsLayer};
 
 use super::Server;
@@ -20,7 +22,11 @@ pub async fn check(State(server): State<Arc<Server>>, request: Request, next: Ne
     if server.closing.is_cancelled() {
         return super::error(StatusCode::SERVICE_UNAVAILABLE, "the server is shutting down");
     }
-    if let Some(problem) = foreign_host(&server, &request).or_else(|| foreign_origin(&server, &request)) {
+    if let Some(problem) = foreign_host(&server, &request) {
+        let message = server.note_refusal(request, StatusCode::FORBIDDEN, &problem);
+        return (StatusCode::FORBIDDEN, Json(json!({"error": message, "code": super::FOREIGN_HOST}))).into_response();
+    }
+    if let Some(problem) = foreign_origin(&server, &request) {
         return server.refuse(request, StatusCode::FORBIDDEN, &problem);
     }
     let is_preflight = request.method() == Method::OPTIONS;

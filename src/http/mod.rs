@@ -29,10 +29,13 @@ use crate::{
     config::Config,
     mcp,
     oauth::{Authority, Store},
+    services::Services,
     text,
     tools::Dispatcher,
 };
 
+/// The `code` beside the `error` of a request whose Host is not allowed, by which `onputer doctor` knows it.
+pub const FOREIGN_HOST: &str = "foreign_host";
 /// How long an upload may pause.
 const STALL_TIME: Duration = Duration::from_secs(20);
 /// Closing on a client that is still sending resets the connection, and it would never see why it was refused.
@@ -40,6 +43,7 @@ const DISCARD_TIME: Duration = Duration::from_secs(2);
 
 pub struct Setup {
     pub config: Config,
+    pub services: Arc<Services>,
     pub dispatcher: Arc<Dispatcher>,
     pub connections: Store,
     /// For the console's one-time link.
@@ -56,6 +60,7 @@ pub struct PairingNotice {
 
 struct Server {
     config: Config,
+    services: Arc<Services>,
     dispatcher: Arc<Dispatcher>,
     mcp: mcp::Endpoint,
     connections: Store,
@@ -71,7 +76,7 @@ type Shared = Arc<Server>;
 
 /// Serves until `closing` is cancelled and the requests under way are answered.
 pub async fn serve(listener: TcpListener, setup: Setup, closing: CancellationToken) {
-    let Setup { config, dispatcher, connections, console_code, announce_pairing } = setup;
+    let Setup { config, services, dispatcher, connections, console_code, announce_pairing } = setup;
     let server = Arc::new(Server {
         authority: config.public_url.clone().map(|issuer| Authority::new(issuer, connections.clone()).into()),
         mcp: mcp::endpoint(dispatcher.clone()),
@@ -79,6 +84,7 @@ pub async fn serve(listener: TcpListener, setup: Setup, closing: CancellationTok
         refusals: refusals::Refusals::default(),
         closing: closing.clone(),
         config,
+        services,
         dispatcher,
         connections,
         announce_pairing,
@@ -118,7 +124,12 @@ fn error(status: StatusCode, message: &str) -> Response {
 impl Server {
     /// Answers with the cause and its fix, and logs them. The path is never logged: it may hold the token.
     fn refuse(&self, request: Request, status: StatusCode, message: &str) -> Response {
-        let message = text::printable(&self.dispatcher.services().redactor.mask(message));
+        error(status, &self.note_refusal(request, status, message))
+    }
+
+    /// Gives the message as it may be shown.
+    fn note_refusal(&self, request: Request, status: StatusCode, message: &str) -> String {
+        let message = text::printable(&self.services.redactor.mask(message));
         self.refusals.note(status, &message);
         if !request.headers().contains_key(header::EXPECT) {
             let mut body = request.into_body();
@@ -127,7 +138,7 @@ impl Server {
                 async move { while let Some(Ok(_)) = body.frame().await {} },
             ));
         }
-        error(status, &message)
+        message
     }
 }
 

@@ -61,7 +61,7 @@ pub struct Handler(Arc<Dispatcher>);
 
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().enable_tool_list_changed().build())
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("onputer", env!("CARGO_PKG_VERSION")))
             .with_instructions(INSTRUCTIONS)
     }
@@ -106,7 +106,7 @@ fn annotations(hints: Hints) -> ToolAnnotations {
 }
 
 fn describe(entry: &Entry) -> Tool {
-    Tool::new(entry.name, entry.description.clone(), entry.schema.clone())
+    Tool::new(entry.name, entry.signature.description.clone(), entry.schema.clone())
         .with_title(entry.name.replace('_', " "))
-        .with_annotations(annotations(entry.kind.hints()))
+        .with_annotations(annotations(entry.profile.hints))
 }

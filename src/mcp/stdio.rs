@@ -4,7 +4,6 @@
 use std::{
     collections::HashMap,
     io::{BufRead, Read, Write},
-    panic::{self, AssertUnwindSafe},
     sync::Arc,
 };
 
@@ -12,7 +11,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::{error_code::ErrorCode, owngit, tools::Standalone};
+use crate::tools::{Standalone, StandaloneReply};
 
 /// The first is the answer to a revision that is not among them.
 const REVISIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
@@ -97,7 +96,7 @@ impl Session {
             })),
             "ping" => Ok(json!({})),
             "tools/list" => Ok(self.listing()),
-            "tools/call" => match self.tools.tools.iter().position(|tool| params["name"] == tool.name) {
+            "tools/call" => match self.tools.tools.iter().position(|tool| params["name"] == tool.name()) {
                 None => Err((-32602, "there is no such tool; see tools/list")),
                 Some(_) if self.calls.lock().len() >= MAX_CALLS => {
                     Err((-32000, "16 calls are under way; wait for one"))
@@ -111,7 +110,12 @@ impl Session {
 
     fn listing(&self) -> Value {
         let tools = self.tools.tools.iter().map(|tool| {
-            json!({"name": tool.name, "description": tool.description, "inputSchema": tool.schema, "annotations": super::annotations(tool.hints)})
+            json!({
+                "name": tool.name(),
+                "description": tool.description(),
+                "inputSchema": tool.schema(),
+                "annotations": super::annotations(tool.hints()),
+            })
         });
         json!({"tools": Value::from_iter(tools)})
     }
@@ -121,16 +125,7 @@ impl Session {
         self.calls.lock().insert(id.to_string(), cancel.clone());
         let awaited = self.tools.tools[tool].runs_checks().then(|| self.check_runs.token());
         tokio::task::spawn_blocking(move || {
-            let call = || session.tools.call(&session.tools.tools[tool], arguments, &cancel);
-            let fault = |_| {
-                (
-                    owngit::Error::new(ErrorCode::InternalError, "a fault in onputer ended this call")
-                        .to_object()
-                        .to_string(),
-                    true,
-                )
-            };
-            let (text, is_error) = panic::catch_unwind(AssertUnwindSafe(call)).unwrap_or_else(fault);
+            let StandaloneReply { text, is_error } = session.tools.call(&session.tools.tools[tool], arguments, &cancel);
             session.calls.lock().remove(&id.to_string());
             drop(awaited);
             if !cancel.is_cancelled() {

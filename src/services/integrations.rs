@@ -8,11 +8,27 @@ use serde_json::Value;
 use crate::{
     config::{Config, expand_home},
     error_code::ErrorCode,
-    owngit::{DEFAULT_RESULT_LIMIT, Error, Link, LinkSettings, RESULT_LIMITS},
+    owngit::{DEFAULT_RESULT_LIMIT, Error, Link, LinkSettings, RESULT_LIMITS, operations::Subject},
     process::Programs,
-    tools::Integration,
     workspace::canonical,
 };
+
+/// One entry of the config's `owngit`.
+pub struct Integration {
+    /// `None` if its root is not a workspace.
+    pub workspace: Option<usize>,
+    pub link: Result<Arc<Link>, Error>,
+    has_credential_file: bool,
+    pub runs_checks: bool,
+    pub result_limit: usize,
+}
+
+impl Integration {
+    /// A faulty entry offers its tools too, and they report the fault.
+    pub fn offers(&self, subject: Subject) -> bool {
+        subject.is_offered(self.has_credential_file, self.runs_checks)
+    }
+}
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]

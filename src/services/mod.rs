@@ -1,3 +1,129 @@
 //! The parts that serve calls, put together from the config. Knows no tool.
 
 pub mod integrations;
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+pub use integrations::Integration;
+
+use crate::{
+    access::Caller,
+    analysis::Index,
+    change::{Batch, Rollback},
+    config::{Config, ConfigFile},
+    history::{self, History, OpenError},
+    oauth,
+    process::{Programs, Supervisor},
+    redact::Redactor,
+    workspace::{Protected, Workspace, WriteLocks},
+};
+
+pub struct Services {
+    pub workspaces: Vec<Workspace>,
+    /// One for each workspace.
+    pub indexes: Vec<Index>,
+    pub owngit: Vec<Integration>,
+    pub history: History,
+    pub programs: Programs,
+    pub supervisor: Supervisor,
+    pub locks: WriteLocks,
+    pub redactor: Arc<Redactor>,
+    pub settings: Settings,
+}
+
+pub struct Settings {
+    pub skill_roots: Vec<PathBuf>,
+    pub allow_commands: bool,
+    pub read_only: bool,
+    pub retention_days: u32,
+}
+
+/// The configured roots, opened so that no tool can reach the server's own files in them.
+pub struct Roots {
+    workspaces: Vec<Workspace>,
+    protected: Arc<Protected>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the root {} is not a usable folder ({source}); change it with --root or --workspaces", root.display())]
+pub struct UnusableRoot {
+    root: PathBuf,
+    source: io::Error,
+}
+
+impl Roots {
+    pub fn open(config: &Config, file: &ConfigFile) -> Result<Self, UnusableRoot> {
+        let mut own = vec![file.path.clone(), file.connection_path(), file.address_path(), config.history_dir.clone()];
+        own.extend(oauth::Store::in_folder(file.folder()).files());
+        own.extend(integrations::secret_files(config));
+        let protected = Arc::new(Protected::new(own));
+        let mut workspaces = Vec::new();
+        for root in &config.roots {
+            let workspace = Workspace::open(root, &protected);
+            workspaces.push(workspace.map_err(|source| UnusableRoot { root: root.clone(), source })?);
+        }
+        Ok(Self { workspaces, protected })
+    }
+}
+
+impl Services {
+    /// Settles what a crash left in the history. May run Git, so it must be called where blocking is allowed.
+    pub fn open(config: &Config, Roots { workspaces, protected }: Roots) -> Result<Self, OpenError> {
+        let owngit = integrations::open(config);
+        let secrets = owngit.iter().flat_map(|entry| &entry.link).flat_map(|link| link.secrets());
+        let redactor = Arc::new(Redactor::new(secrets.chain([&config.token]).cloned()));
+        let history = history::Settings {
+            folder: config.history_dir.clone(),
+            artifact_max_bytes: config.history_artifact_max_bytes,
+            retention_days: config.history_retention_days,
+            keep_originals: config.undo,
+        };
+        Ok(Self {
+            indexes: workspaces.iter().map(|_| Index::default()).collect(),
+            workspaces,
+            owngit,
+            history: History::open(history, redactor.clone(), &|root, batch| roll_back(root, batch, &protected))?,
+            programs: Programs::outside(config.root_paths()),
+            supervisor: Supervisor::new(config.max_commands, redactor.clone()),
+            locks: WriteLocks::default(),
+            redactor,
+            settings: Settings {
+                skill_roots: config.skill_roots.clone(),
+                allow_commands: config.allow_commands,
+                read_only: config.read_only,
+                retention_days: config.history_retention_days,
+            },
+        })
+    }
+
+    /// The workspaces that a caller may use, with their ids.
+    pub fn workspaces_of(&self, caller: &Caller) -> impl Iterator<Item = (usize, &Workspace)> {
+        self.workspaces.iter().enumerate().filter(|(_, workspace)| caller.may_use(workspace.root()))
+    }
+
+    /// An entry that belongs to no workspace is the owner's business alone.
+    pub fn owngit_of(&self, caller: &Caller) -> impl Iterator<Item = &Integration> {
+        self.owngit.iter().filter(|entry| match entry.workspace {
+            Some(id) => caller.may_use(self.workspaces[id].root()),
+            None => caller.workspaces.is_none(),
+        })
+    }
+}
+
+/// The root need not be configured any more: the batch is half done in it either way.
+fn roll_back(root: &Path, batch: &Batch, protected: &Arc<Protected>) -> Rollback {
+    let report = match Workspace::open(root, protected) {
+        Ok(workspace) => workspace.roll_back(batch),
+        Err(_) => Rollback { failed: batch.steps().map(|step| step.path.to_owned()).collect(), ..Rollback::default() },
+    };
+    let restored = report.restored.len();
+    let unsettled = report.left_alone.len() + report.failed.len();
+    tracing::warn!(
+        "a write was cut short: {restored} files put back, {unsettled} to review; see `onputer history list`"
+    );
+    report
+}

@@ -4,8 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    call::{Call, Kind, Tool},
+    call::{Call, Tool},
     error::ToolError,
+    profile::Profile,
     schema::{PathText, number},
 };
 use crate::{
@@ -41,7 +42,7 @@ pub struct InspectProject {
 
 impl Tool for InspectProject {
     const NAME: &'static str = "inspect_project";
-    const KIND: Kind = Kind::Read;
+    const PROFILE: Profile = Profile::READ;
     type Output = Overview;
 
     fn run(self, call: &mut Call<'_>) -> Result<Overview, ToolError> {
@@ -87,7 +88,7 @@ pub struct Symbols {
 
 impl Tool for SearchCode {
     const NAME: &'static str = "search_code";
-    const KIND: Kind = Kind::Read;
+    const PROFILE: Profile = Profile::READ;
     type Output = Symbols;
 
     fn run(self, call: &mut Call<'_>) -> Result<Symbols, ToolError> {
@@ -133,7 +134,7 @@ pub struct Changes {
 
 impl Tool for AnalyzeChanges {
     const NAME: &'static str = "analyze_changes";
-    const KIND: Kind = Kind::Read;
+    const PROFILE: Profile = Profile::READ;
     type Output = Changes;
 
     fn run(self, call: &mut Call<'_>) -> Result<Changes, ToolError> {

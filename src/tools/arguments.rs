@@ -1,10 +1,15 @@
 //! Arguments as clients really send them, turned into what the schema declares.
 
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::{Entry, error::ToolError};
+use super::{
+    error::ToolError,
+    signature::{Format, Parameter, Rules, Signature, ValueKind},
+};
 use crate::text::{brief_list, first_chars, nearest};
 
+const MAX_NAMED_UNKNOWN_KEYS: usize = 20;
 /// JavaScript rounds above this, and the history must hash the same in every reader.
 const MAX_INTEGER: f64 = 9_007_199_254_740_991.0;
 
@@ -24,6 +29,17 @@ const DEFAULTS_IN_IDENTITY: [(&str, &[&str]); 11] = [
     ("run_command", &["cwd", "shell", "timeout_seconds"]),
 ];
 
+/// How far what a client sent is trusted to mean what it says.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Reading {
+    /// Values are converted to their declared types, and unknown keys are listed.
+    Lenient,
+    /// As `Lenient`, but an unknown key is refused: a misspelt `dry_run` must not be a real run.
+    Careful,
+    /// OwnGit's contract: nothing is converted, and ranges and choices are left for its server to judge.
+    Verbatim,
+}
+
 pub struct Arguments {
     /// In declared order, with defaults.
     pub values: Map<String, Value>,
@@ -31,106 +47,153 @@ pub struct Arguments {
 }
 
 impl Arguments {
-    pub fn read(tool: &Entry, mut given: Map<String, Value>) -> Result<Self, ToolError> {
-        given.retain(|key, value| {
-            !value.is_null() && (key != "task_id" || tool.properties().any(|(name, _)| name == key))
-        });
-        let unknown = given.keys().filter(|key| tool.properties().all(|(name, _)| name != *key));
-        let ignored: Vec<_> = unknown.take(20).map(|key| first_chars(key, 100).to_owned()).collect();
-        let advice = |wanted: &str, among: &mut dyn Iterator<Item = &str>| {
-            nearest::names(wanted, among).first().map(|name| (*name).to_owned())
-        };
-        if let Some(key) = ignored.first().filter(|_| tool.kind.is_mutating()) {
-            let names: Vec<_> = tool.properties().map(|(name, _)| name.as_str()).collect();
-            let advice = advice(key, &mut names.iter().copied())
-                .map_or_else(|| format!("it takes {}", names.join(", ")), |name| format!("did you mean `{name}`?"));
-            return Err(ToolError::invalid_argument(format!(
-                "{} has no argument `{key}`, so nothing was done; {advice}",
-                tool.name
-            )));
+    pub fn read(
+        tool: &str,
+        signature: &Signature,
+        mut given: Map<String, Value>,
+        reading: Reading,
+    ) -> Result<Self, ToolError> {
+        if reading != Reading::Verbatim {
+            // Models pass their task's id to every tool, whether it takes one or not.
+            given.retain(|key, value| !value.is_null() && (key != "task_id" || signature.has(key)));
+        }
+        let unknown = given.keys().filter(|key| !signature.has(key)).take(MAX_NAMED_UNKNOWN_KEYS);
+        let ignored: Vec<_> = unknown.map(|key| first_chars(key, 100).to_owned()).collect();
+        if let Some(key) = ignored.first()
+            && reading != Reading::Lenient
+        {
+            return Err(unknown_key(tool, signature, key));
         }
         let mut values = Map::new();
-        for (name, schema) in tool.properties() {
-            let is_required = tool.requires(name);
-            let value = match given.swap_remove(name).map(|value| (value == "", conform(schema, value))) {
-                // Some clients fill every optional field, with an empty string if need be.
-                Some((true, Err(_))) if !is_required => None,
-                Some((_, Err(problem))) => return Err(ToolError::invalid_argument(format!("`{name}` {problem}"))),
-                Some((_, Ok(value))) => Some(value),
-                None if is_required => {
-                    let sent = if ignored.is_empty() {
-                        String::new()
-                    } else {
-                        format!("; it has no `{}`", ignored.join("`, `"))
-                    };
-                    return Err(ToolError::invalid_argument(format!("{} needs `{name}`{sent}", tool.name)));
-                }
+        for parameter in &signature.parameters {
+            let value = match given.swap_remove(&parameter.name) {
+                Some(value) => accept(parameter, value, reading)?,
                 None => None,
             };
-            values.extend(value.or_else(|| schema.get("default").cloned()).map(|value| (name.clone(), value)));
+            if value.is_none() && parameter.is_required {
+                return Err(missing_key(tool, &parameter.name, &ignored));
+            }
+            if let Some(value) = value.or_else(|| parameter.rules.default.clone()) {
+                values.insert(parameter.name.clone(), value);
+            }
         }
         Ok(Self { values, ignored })
     }
-
-    /// What decides whether two calls with one idempotency key are the same.
-    pub fn identity(&self, tool: &Entry) -> Value {
-        let hashed = DEFAULTS_IN_IDENTITY.iter().find(|(name, _)| *name == tool.name).map_or(&[][..], |(_, keys)| keys);
-        let counted = tool.properties().filter(|(name, _)| *name != "workspace").filter_map(|(name, schema)| {
-            let value = self.values.get(name)?;
-            (hashed.contains(&name.as_str()) || schema.get("default") != Some(value))
-                .then(|| (name.clone(), value.clone()))
-        });
-        counted.collect()
-    }
 }
 
-fn unwrap_json(value: Value) -> Value {
-    value.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or(value)
+/// Turns checked values into a tool's argument type.
+pub fn parse<T: DeserializeOwned>(values: &Value) -> Result<T, ToolError> {
+    serde_path_to_error::deserialize(values)
+        .map_err(|error| ToolError::invalid_argument(format!("`{}`: {}", error.path(), error.inner())))
+}
+
+/// What decides whether two calls with one idempotency key are the same.
+pub fn identity(tool: &str, signature: &Signature, values: &Value) -> Value {
+    let hashed = DEFAULTS_IN_IDENTITY.iter().find(|(name, _)| *name == tool).map_or(&[][..], |(_, keys)| keys);
+    let mut identity = Map::new();
+    for Parameter { name, rules, .. } in &signature.parameters {
+        let Some(value) = values.get(name) else { continue };
+        let is_default = rules.default.as_ref() == Some(value);
+        if name != "workspace" && (!is_default || hashed.contains(&name.as_str())) {
+            identity.insert(name.clone(), value.clone());
+        }
+    }
+    identity.into()
+}
+
+fn unknown_key(tool: &str, signature: &Signature, key: &str) -> ToolError {
+    let names: Vec<_> = signature.parameters.iter().map(|parameter| parameter.name.as_str()).collect();
+    let advice = match nearest::names(key, names.iter().copied()).first() {
+        Some(name) => format!("did you mean `{name}`?"),
+        None if names.is_empty() => "it takes none".to_owned(),
+        None => format!("it takes {}", names.join(", ")),
+    };
+    ToolError::invalid_argument(format!("{tool} has no argument `{key}`, so nothing was done; {advice}"))
+}
+
+fn missing_key(tool: &str, name: &str, ignored: &[String]) -> ToolError {
+    let mut message = format!("{tool} needs `{name}`");
+    if !ignored.is_empty() {
+        message += &format!("; it has no `{}`", ignored.join("`, `"));
+    }
+    ToolError::invalid_argument(message)
+}
+
+/// `None` for a value that stands for no value.
+fn accept(parameter: &Parameter, value: Value, reading: Reading) -> Result<Option<Value>, ToolError> {
+    let is_empty = value == "";
+    if reading == Reading::Verbatim {
+        let is_blank = value.is_null() || (is_empty && parameter.is_required);
+        return Ok(if is_blank { None } else { Some(value) });
+    }
+    match conform(&parameter.rules, value) {
+        Ok(value) => Ok(Some(value)),
+        // Some clients fill every optional field, with an empty string if need be.
+        Err(_) if is_empty && !parameter.is_required => Ok(None),
+        Err(problem) => Err(ToolError::invalid_argument(format!("`{}` {problem}", parameter.name))),
+    }
 }
 
 /// The value in its declared type, or what is wrong with it.
-fn conform(schema: &Value, value: Value) -> Result<Value, String> {
-    let within = |size: f64, [least, most]: [&str; 2], what: &str| match (schema[least].as_f64(), schema[most].as_f64())
+fn conform(rules: &Rules, mut value: Value) -> Result<Value, String> {
+    // Some clients send every value as a string of JSON.
+    if rules.kind != ValueKind::String
+        && let Some(Ok(inner)) = value.as_str().map(serde_json::from_str)
     {
-        (least, most) if (least.unwrap_or(-MAX_INTEGER)..=most.unwrap_or(MAX_INTEGER)).contains(&size) => Ok(()),
-        (least, Some(most)) => Err(format!("must be {} to {most}{what}, not {size}", least.unwrap_or_default())),
-        (Some(least), None) if size < least => Err(format!("must be at least {least}{what}, not {size}")),
-        _ => Err("is too large".to_owned()),
-    };
-    let kind = schema["type"].as_str().unwrap_or_default();
-    match (kind, if kind == "string" { value } else { unwrap_json(value) }) {
+        value = inner;
+    }
+    match (rules.kind, value) {
         // A client may take a query such as 404 for a number.
-        ("string", Value::Number(number)) if !number.is_f64() => conform(schema, number.to_string().into()),
-        ("string", Value::Bool(flag)) => conform(schema, flag.to_string().into()),
-        ("string", Value::String(text)) => {
-            within(text.chars().count() as f64, ["minLength", "maxLength"], " characters")?;
-            match schema["enum"].as_array() {
-                Some(choices) if !choices.iter().any(|choice| *choice == text) => {
-                    Err(format!("must be one of {}", brief_list(choices, 20)))
-                }
-                _ if schema["format"] == "uuid" && uuid::Uuid::try_parse(&text).is_err() => {
-                    Err("must be a UUID, as an earlier result gave it".to_owned())
-                }
-                _ => Ok(text.into()),
+        (ValueKind::String, Value::Number(number)) if !number.is_f64() => conform_text(rules, number.to_string()),
+        (ValueKind::String, Value::Bool(flag)) => conform_text(rules, flag.to_string()),
+        (ValueKind::String, Value::String(text)) => conform_text(rules, text),
+        (ValueKind::String, _) => Err("must be a string".to_owned()),
+        (ValueKind::Integer, value) => match value.as_f64() {
+            Some(number) if number.fract() == 0.0 => {
+                check_range(number, rules.minimum, rules.maximum, "")?;
+                Ok((number as i64).into())
             }
-        }
-        ("integer", Value::Number(number)) if number.as_f64().is_some_and(|number| number.fract() == 0.0) => {
-            let number = number.as_f64().unwrap_or_default();
-            within(number, ["minimum", "maximum"], "").map(|()| (number as i64).into())
-        }
-        ("boolean", flag @ Value::Bool(_)) => Ok(flag),
-        ("array", Value::Array(items)) => {
-            within(items.len() as f64, ["minItems", "maxItems"], " items")?;
-            items
-                .into_iter()
-                .map(|item| conform(&schema["items"], item).map_err(|problem| format!("has an item that {problem}")))
-                .collect()
-        }
-        ("object", Value::Object(mut members)) => {
+            _ => Err("must be an integer".to_owned()),
+        },
+        (ValueKind::Boolean, flag @ Value::Bool(_)) => Ok(flag),
+        (ValueKind::Boolean, _) => Err("must be a boolean".to_owned()),
+        (ValueKind::Array, Value::Array(items)) => conform_items(rules, items),
+        (ValueKind::Array, _) => Err("must be an array".to_owned()),
+        (ValueKind::Object, Value::Object(mut members)) => {
             members.retain(|_, value| !value.is_null());
             Ok(members.into())
         }
-        ("integer" | "array" | "object", _) => Err(format!("must be an {kind}")),
-        _ => Err(format!("must be a {kind}")),
+        (ValueKind::Object, _) => Err("must be an object".to_owned()),
     }
+}
+
+fn conform_text(rules: &Rules, text: String) -> Result<Value, String> {
+    check_range(text.chars().count() as f64, rules.min_length, rules.max_length, " characters")?;
+    if let Some(choices) = &rules.choices
+        && !choices.iter().any(|choice| *choice == text)
+    {
+        return Err(format!("must be one of {}", brief_list(choices, 20)));
+    }
+    if rules.format == Some(Format::Uuid) && uuid::Uuid::try_parse(&text).is_err() {
+        return Err("must be a UUID, as an earlier result gave it".to_owned());
+    }
+    Ok(text.into())
+}
+
+fn conform_items(rules: &Rules, items: Vec<Value>) -> Result<Value, String> {
+    check_range(items.len() as f64, rules.min_items, rules.max_items, " items")?;
+    let Some(item_rules) = &rules.items else { return Ok(items.into()) };
+    let conform_item = |item| conform(item_rules, item).map_err(|problem| format!("has an item that {problem}"));
+    items.into_iter().map(conform_item).collect()
+}
+
+fn check_range(size: f64, least: Option<f64>, most: Option<f64>, unit: &str) -> Result<(), String> {
+    if (least.unwrap_or(-MAX_INTEGER)..=most.unwrap_or(MAX_INTEGER)).contains(&size) {
+        return Ok(());
+    }
+    Err(match (least, most) {
+        (_, Some(most)) => format!("must be {} to {most}{unit}, not {size}", least.unwrap_or_default()),
+        (Some(least), None) if size < least => format!("must be at least {least}{unit}, not {size}"),
+        (_, None) => "is too large".to_owned(),
+    })
 }

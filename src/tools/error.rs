@@ -1,17 +1,31 @@
-use std::{borrow::Cow, fmt};
+//! A failed call: as the caller gets it, and as the history keeps it.
 
-use serde::Serialize;
+use std::{
+    borrow::Cow,
+    fmt,
+    panic::{self, AssertUnwindSafe},
+};
 
-use crate::error_code::{Coded, ErrorCode};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::{
+    error_code::{Coded, ErrorCode},
+    owngit,
+    redact::Redactor,
+    text::first_chars,
+};
+
+const MAX_MESSAGE_CHARS: usize = 6000;
 
 /// A failure as the caller gets it: a stable code, and a message that names the cause and the next step.
-#[derive(Debug, Serialize)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct ToolError {
     pub code: Cow<'static, str>,
     pub message: String,
     /// What an OwnGit server adds.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub details: Option<serde_json::Value>,
+    pub details: Option<Value>,
 }
 
 impl ToolError {
@@ -23,8 +37,35 @@ impl ToolError {
         Self::new(ErrorCode::InvalidArgument, message)
     }
 
-    /// Reads back what `Display` wrote. The history stores only that text, and onputer 0.3 had no codes.
-    pub fn from_stored(text: &str) -> Self {
+    pub fn internal() -> Self {
+        Self::new(
+            ErrorCode::InternalError,
+            "a fault in onputer ended this call; check whether it took effect, and try another way",
+        )
+    }
+
+    pub fn masked(self, redactor: &Redactor) -> Self {
+        Self {
+            code: self.code,
+            message: first_chars(&redactor.mask(&self.message), MAX_MESSAGE_CHARS).to_owned(),
+            details: self.details.map(|details| redactor.mask_json(&details)),
+        }
+    }
+
+    /// The result of a failed call in the history. `error` is the text that every version has stored.
+    pub fn to_stored(&self) -> Value {
+        json!({"error": self.to_string(), "failure": self})
+    }
+
+    pub fn from_stored(stored: &Value) -> Self {
+        match Self::deserialize(&stored["failure"]) {
+            Ok(failure) => failure,
+            Err(_) => Self::from_old_text(stored["error"].as_str().unwrap_or_default()),
+        }
+    }
+
+    /// onputer 0.4 stored only what `Display` writes, and 0.3 had no codes.
+    fn from_old_text(text: &str) -> Self {
         let is_code =
             |code: &str| !code.is_empty() && code.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
         let parts = text.strip_suffix(']').and_then(|text| text.rsplit_once(" [")).filter(|(_, code)| is_code(code));
@@ -43,4 +84,15 @@ impl<E: Coded> From<E> for ToolError {
     fn from(error: E) -> Self {
         Self::new(error.code(), error.to_string())
     }
+}
+
+impl From<owngit::Error> for ToolError {
+    fn from(error: owngit::Error) -> Self {
+        Self { code: error.code.into(), message: error.message, details: error.details.map(|details| *details) }
+    }
+}
+
+/// Runs a tool so that a panic costs one call.
+pub fn guarded<T>(work: impl FnOnce() -> Result<T, ToolError>) -> Result<T, ToolError> {
+    panic::catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| Err(ToolError::internal()))
 }

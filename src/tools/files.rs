@@ -6,11 +6,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    call::{Call, Kind, PAGE_CHARS, Tool},
+    call::{Call, PAGE_CHARS, Tool},
     error::ToolError,
-    reply::Image,
+    profile::Profile,
     schema::{PathText, number},
 };
+use crate::history::Image;
 use crate::{
     error_code::Coded,
     hash::ContentHash,
@@ -69,7 +70,7 @@ struct ListedEntry {
 
 impl Tool for ListFiles {
     const NAME: &'static str = "list_files";
-    const KIND: Kind = Kind::Read;
+    const PROFILE: Profile = Profile::READ;
     type Output = Listing;
 
     fn run(self, call: &mut Call<'_>) -> Result<Listing, ToolError> {
@@ -131,7 +132,7 @@ pub struct FilePage {
     #[serde(flatten)]
     text: Option<TextFacts>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    mime_type: Option<&'static str>,
+    mime_type: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -146,7 +147,7 @@ struct TextFacts {
 
 impl Tool for ReadFile {
     const NAME: &'static str = "read_file";
-    const KIND: Kind = Kind::Read;
+    const PROFILE: Profile = Profile::READ;
     type Output = FilePage;
 
     fn run(self, call: &mut Call<'_>) -> Result<FilePage, ToolError> {
@@ -167,7 +168,7 @@ impl Tool for ReadFile {
         let page = match page.map_err(FileError::io(path.as_str())) {
             Err(error @ FileError::Text(_)) => {
                 let image = read_image(call.workspace, &path)?.ok_or(error)?;
-                let (sha256, mime_type) = (ContentHash::of(&image.bytes), Some(image.mime_type));
+                let (sha256, mime_type) = (ContentHash::of(&image.bytes), Some(image.mime_type.clone()));
                 call.image = Some(image);
                 let (path, content) = (self.path.echo(), String::new());
                 return Ok(FilePage {
@@ -219,7 +220,7 @@ fn read_image(workspace: &Workspace, path: &WorkspacePath) -> Result<Option<Imag
         [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P'] => "image/webp",
         _ => return Ok(None),
     };
-    Ok(Some(Image { mime_type, bytes: workspace.read(path, MAX_IMAGE_BYTES)?.bytes }))
+    Ok(Some(Image { mime_type: mime_type.to_owned(), bytes: workspace.read(path, MAX_IMAGE_BYTES)?.bytes }))
 }
 
 /// Search the lines of every text file under a path, or with mode "name" the paths themselves. Follows .gitignore.
@@ -295,7 +296,7 @@ struct Match {
 
 impl Tool for SearchFiles {
     const NAME: &'static str = "search_files";
-    const KIND: Kind = Kind::Read;
+    const PROFILE: Profile = Profile::READ;
     type Output = Matches;
 
     fn run(self, call: &mut Call<'_>) -> Result<Matches, ToolError> {

@@ -4,8 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    call::{Call, Kind, PAGE_CHARS, Tool},
+    call::{Call, PAGE_CHARS, Tool},
     error::ToolError,
+    profile::Profile,
     schema::{PathText, number},
 };
 use crate::{
@@ -37,7 +38,7 @@ pub struct Changes {
 
 impl Tool for GitChanges {
     const NAME: &'static str = "git_changes";
-    const KIND: Kind = Kind::Read;
+    const PROFILE: Profile = Profile::READ;
     type Output = Changes;
 
     fn run(self, call: &mut Call<'_>) -> Result<Changes, ToolError> {
@@ -106,7 +107,7 @@ pub enum Answer {
 
 impl Tool for GitHistory {
     const NAME: &'static str = "git_history";
-    const KIND: Kind = Kind::Read;
+    const PROFILE: Profile = Profile::READ;
     type Output = Answer;
 
     fn run(self, call: &mut Call<'_>) -> Result<Answer, ToolError> {

@@ -6,8 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    call::{Call, Kind, PAGE_CHARS, Tool},
+    call::{Call, PAGE_CHARS, Tool},
     error::ToolError,
+    profile::Profile,
     schema::{PathText, number},
 };
 use crate::{
@@ -67,7 +68,7 @@ impl Instructions {
 
 impl Tool for ReadInstructions {
     const NAME: &'static str = "read_instructions";
-    const KIND: Kind = Kind::Read;
+    const PROFILE: Profile = Profile::READ;
     type Output = Instructions;
 
     fn run(self, call: &mut Call<'_>) -> Result<Instructions, ToolError> {
@@ -131,7 +132,7 @@ impl SkillList {
 
 impl Tool for ListSkills {
     const NAME: &'static str = "list_skills";
-    const KIND: Kind = Kind::Read;
+    const PROFILE: Profile = Profile::READ;
     type Output = Skills;
 
     fn run(self, call: &mut Call<'_>) -> Result<Skills, ToolError> {
@@ -170,7 +171,7 @@ pub struct SkillPage {
 
 impl Tool for ReadSkill {
     const NAME: &'static str = "read_skill";
-    const KIND: Kind = Kind::Read;
+    const PROFILE: Profile = Profile::READ;
     type Output = SkillPage;
 
     fn run(self, call: &mut Call<'_>) -> Result<SkillPage, ToolError> {

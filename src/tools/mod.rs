@@ -1,4 +1,4 @@
-//! The tools, and the one dispatcher that checks, records and runs them. Knows nothing of MCP or HTTP.
+//! The tools, and the one pipeline that checks, records and runs them. Knows nothing of MCP or HTTP.
 
 mod analysis;
 mod arguments;
@@ -9,34 +9,29 @@ mod files;
 mod git;
 mod guidance;
 mod owngit;
+mod pipeline;
+mod policy;
 mod processes;
+mod profile;
 #[cfg(test)]
 mod reference;
 mod registry;
 mod reply;
 mod schema;
+mod signature;
 mod standalone;
 mod status;
 mod tasks;
 mod writing;
 
-use std::{path::PathBuf, sync::Arc};
-
-pub use call::Hints;
-pub use dispatch::{Dispatcher, SUBJECTS};
-pub use owngit::Integration;
+pub use call::Tool;
+pub use dispatch::{Dispatcher, Performed, SUBJECTS};
+pub use processes::StopProcess;
+pub use profile::Hints;
 pub use registry::Entry;
 pub use reply::Reply;
-pub use standalone::Standalone;
-
-use crate::{
-    access::Caller,
-    analysis::Index,
-    history::History,
-    process::{Programs, Supervisor},
-    redact::Redactor,
-    workspace::{Workspace, WriteLocks},
-};
+pub use standalone::{Standalone, StandaloneReply};
+pub use writing::{Action, Report, UndoChanges};
 
 /// What a client is told when it connects.
 pub const INSTRUCTIONS: &str = "Works on the user's computer. Call open_workspace first, and read the instructions and \
@@ -45,37 +40,3 @@ pub const INSTRUCTIONS: &str = "Works on the user's computer. Call open_workspac
     inspect_project, search_code and search_files. Edit with the sha256 from read_file; undo_changes takes edits back. \
     Commands run as the local user, unconfined. Check exit codes and git_changes before you report success: a finished \
     task is only your report.";
-
-pub struct Services {
-    pub workspaces: Vec<Workspace>,
-    /// One for each workspace.
-    pub indexes: Vec<Index>,
-    pub owngit: Vec<Integration>,
-    pub history: History,
-    pub programs: Programs,
-    pub supervisor: Supervisor,
-    pub locks: WriteLocks,
-    pub redactor: Arc<Redactor>,
-    pub settings: Settings,
-}
-
-impl Services {
-    /// With their ids.
-    fn workspaces_of(&self, caller: &Caller) -> impl Iterator<Item = (usize, &Workspace)> {
-        self.workspaces.iter().enumerate().filter(|(_, workspace)| caller.may_use(workspace.root()))
-    }
-
-    /// An entry that belongs to no workspace is the owner's business alone.
-    fn owngit_of(&self, caller: &Caller) -> impl Iterator<Item = &Integration> {
-        self.owngit.iter().filter(|entry| {
-            entry.workspace.map_or(caller.workspaces.is_none(), |id| caller.may_use(self.workspaces[id].root()))
-        })
-    }
-}
-
-pub struct Settings {
-    pub skill_roots: Vec<PathBuf>,
-    pub allow_commands: bool,
-    pub read_only: bool,
-    pub retention_days: u32,
-}

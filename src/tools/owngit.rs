@@ -7,79 +7,24 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    Entry,
-    call::{Call, Kind, PAGE_CHARS, Tool},
+    call::{Call, PAGE_CHARS, Tool},
     error::ToolError,
     processes::OUTPUT_PAGE_BYTES,
+    profile::Profile,
     schema::number,
 };
+use crate::services::Integration;
 use crate::{
     error_code::ErrorCode,
     history::HistoryError,
     id::ProcessId,
     owngit::{
-        self, Error, Limits, Link, Request, Run, RunResult,
+        self, Error, Limits, Link, Run, RunResult,
         operations::{self as ops, Effect, Operation},
     },
     process::JobEnd,
     process_status::ProcessState,
 };
-
-/// One entry of the config's `owngit`.
-pub struct Integration {
-    /// `None` if its root is not a workspace.
-    pub workspace: Option<usize>,
-    pub link: Result<Arc<Link>, Error>,
-    pub has_credential_file: bool,
-    pub runs_checks: bool,
-    pub result_limit: usize,
-}
-
-/// An operation, as the daemon and as the stdio server offer it.
-pub struct Declared {
-    pub tool: Entry,
-    pub request: fn(Value) -> Result<Request, Error>,
-}
-
-pub fn declared() -> Vec<Declared> {
-    fn of<T: Operation>() -> Declared {
-        let request = |arguments: Value| {
-            T::deserialize(arguments).map_err(|error| Error::invalid_arguments(error.to_string()))?.request()
-        };
-        Declared { tool: Entry::of::<Remote<T>>(), request }
-    }
-    vec![
-        of::<ops::RepositoryList>(),
-        of::<ops::RepositoryShow>(),
-        of::<ops::PullRequestList>(),
-        of::<ops::PullRequestShow>(),
-        of::<ops::PullRequestDiff>(),
-        of::<ops::PullRequestMergeability>(),
-        of::<ops::PullRequestCreate>(),
-        of::<ops::PullRequestEdit>(),
-        of::<ops::PullRequestReview>(),
-        of::<ops::PullRequestReviewRequest>(),
-        of::<ops::PullRequestReviewSkip>(),
-        of::<ops::PullRequestClose>(),
-        of::<ops::PullRequestReopen>(),
-        of::<ops::PullRequestMerge>(),
-        of::<ops::CheckTaskList>(),
-        of::<ops::CheckStatus>(),
-        of::<ops::CheckLog>(),
-        of::<ops::CheckCycleList>(),
-        of::<ops::CheckConfigShow>(),
-        of::<ops::CheckTaskCreate>(),
-        of::<ops::CheckCycleReserve>(),
-    ]
-}
-
-impl Integration {
-    /// A faulty entry offers its tools too, and they report the fault.
-    pub(super) fn offers(&self, tool: &Entry) -> bool {
-        (self.has_credential_file || !tool.name.starts_with("check_"))
-            && (self.runs_checks || tool.kind != Kind::CheckRun)
-    }
-}
 
 /// The workspace's link, and its result limit.
 fn link<'a>(call: &Call<'a>) -> Result<(&'a Integration, &'a Arc<Link>, usize), ToolError> {
@@ -105,7 +50,7 @@ fn failure(Error { code, message, details, .. }: Error) -> ToolError {
 
 #[derive(Deserialize)]
 #[serde(transparent)]
-struct Remote<T>(T);
+pub struct Remote<T>(T);
 
 impl<T: JsonSchema> JsonSchema for Remote<T> {
     fn schema_name() -> Cow<'static, str> {
@@ -117,9 +62,9 @@ impl<T: JsonSchema> JsonSchema for Remote<T> {
     }
 }
 
-impl<T: Operation> Tool for Remote<T> {
+impl<T: Operation + Send> Tool for Remote<T> {
     const NAME: &'static str = T::NAME;
-    const KIND: Kind = Kind::OwnGit(T::EFFECT);
+    const PROFILE: Profile = Profile::owngit(T::SUBJECT, T::EFFECT);
     type Output = Value;
 
     fn run(self, call: &mut Call<'_>) -> Result<Value, ToolError> {
@@ -153,7 +98,7 @@ pub enum Progress {
 
 impl Tool for CheckRun {
     const NAME: &'static str = "check_run";
-    const KIND: Kind = Kind::CheckRun;
+    const PROFILE: Profile = Profile::CHECK_RUN;
     type Output = Progress;
 
     fn run(self, call: &mut Call<'_>) -> Result<Progress, ToolError> {

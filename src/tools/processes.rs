@@ -6,8 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    call::{Call, Kind, PAGE_CHARS, Tool},
+    call::{Call, PAGE_CHARS, Tool},
     error::ToolError,
+    profile::Profile,
     schema::{PathText, number},
 };
 use crate::{
@@ -133,7 +134,7 @@ pub struct RunCommand {
 
 impl Tool for RunCommand {
     const NAME: &'static str = "run_command";
-    const KIND: Kind = Kind::Command;
+    const PROFILE: Profile = Profile::COMMAND;
     type Output = ProcessReport;
 
     fn run(self, call: &mut Call<'_>) -> Result<ProcessReport, ToolError> {
@@ -166,7 +167,7 @@ pub struct ReadProcess {
 
 impl Tool for ReadProcess {
     const NAME: &'static str = "read_process";
-    const KIND: Kind = Kind::Watch;
+    const PROFILE: Profile = Profile::WATCH;
     type Output = ProcessReport;
 
     fn run(self, call: &mut Call<'_>) -> Result<ProcessReport, ToolError> {
@@ -178,17 +179,17 @@ impl Tool for ReadProcess {
 }
 
 /// End a command and everything it started.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct StopProcess {
-    process_id: ProcessId,
+    pub process_id: ProcessId,
     #[serde(default)]
     #[schemars(range(max = 45))]
-    wait_seconds: usize,
+    pub wait_seconds: usize,
 }
 
 impl Tool for StopProcess {
     const NAME: &'static str = "stop_process";
-    const KIND: Kind = Kind::Stop;
+    const PROFILE: Profile = Profile::STOP;
     type Output = ProcessReport;
 
     fn run(self, call: &mut Call<'_>) -> Result<ProcessReport, ToolError> {
@@ -219,7 +220,7 @@ pub struct Processes {
 
 impl Tool for ListProcesses {
     const NAME: &'static str = "list_processes";
-    const KIND: Kind = Kind::Browse;
+    const PROFILE: Profile = Profile::BROWSE;
     type Output = Processes;
 
     fn run(self, call: &mut Call<'_>) -> Result<Processes, ToolError> {

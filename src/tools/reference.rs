@@ -6,7 +6,9 @@ use serde_json::Value;
 
 use super::{
     Entry,
+    profile::Recording,
     registry::{OWNGIT_TOOLS, TOOLS},
+    signature::Parameter,
 };
 use crate::error_code::ErrorCode;
 
@@ -14,34 +16,36 @@ const RELEASED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/inte
 const MARKER: &str = "<!-- Generated from the code below this line: UPDATE_DOCS=1 cargo test reference -->\n";
 
 fn describe(tool: &Entry) -> String {
-    let traits = [
-        (!tool.kind.is_mutating(), "Read-only."),
-        (tool.kind.is_recordable() && tool.kind.is_mutating(), "Always recorded."),
-        (tool.kind.is_recordable() && !tool.kind.is_mutating(), "Recorded with a `task_id`."),
-    ];
-    let traits: String = traits.iter().filter(|(holds, _)| *holds).flat_map(|(_, text)| [" ", text]).collect();
-    let mut text = format!("\n### {}\n\n{}{traits}\n\n", tool.name, tool.description);
-    let is_common = |name: &str| {
-        name == "workspace" || (tool.kind.is_recordable() && ["task_id", "idempotency_key"].contains(&name))
+    let Entry { name, profile, signature, .. } = tool;
+    let mut text = format!("\n### {name}\n\n{}", signature.description);
+    if profile.hints.is_read_only {
+        text += " Read-only.";
+    }
+    text += match profile.recording {
+        Recording::Never => "\n\n",
+        Recording::WithTask => " Recorded with a `task_id`.\n\n",
+        Recording::Always => " Always recorded.\n\n",
     };
-    let own: Vec<_> = tool.properties().filter(|(name, _)| !is_common(name)).collect();
+    let is_common = |name: &str| {
+        name == "workspace" || (profile.recording != Recording::Never && ["task_id", "idempotency_key"].contains(&name))
+    };
+    let own: Vec<_> = signature.parameters.iter().filter(|parameter| !is_common(&parameter.name)).collect();
     if !own.is_empty() {
         text.push_str("| Argument | Type | Default | Notes |\n|---|---|---|---|\n");
-        for (name, schema) in own {
-            let default = schema.get("default").map(|value| format!("`{value}`"));
-            let default = default.unwrap_or_else(|| if tool.requires(name) { "required" } else { "" }.to_owned());
-            let _ = writeln!(
-                text,
-                "| `{name}` | {} | {default} | {} |",
-                kind(schema),
-                schema["description"].as_str().unwrap_or_default()
-            );
+        for Parameter { name, is_required, schema, rules } in own {
+            let default = match &rules.default {
+                Some(value) => format!("`{value}`"),
+                None if *is_required => "required".to_owned(),
+                None => String::new(),
+            };
+            let notes = schema["description"].as_str().unwrap_or_default();
+            let _ = writeln!(text, "| `{name}` | {} | {default} | {notes} |", kind(schema));
         }
         text.push('\n');
     }
-    match tool.kind.is_owngit() {
-        true => text.trim_end().to_owned() + "\n",
-        false => text + &format!("Result: `{}`\n", shape(&tool.output_schema.clone().into())),
+    match profile.owngit {
+        Some(_) => text.trim_end().to_owned() + "\n",
+        None => text + &format!("Result: `{}`\n", shape(&tool.output_schema.clone().into())),
     }
 }
 
@@ -84,7 +88,8 @@ fn the_tool_reference_matches_the_code() {
     let written = fs::read_to_string(path).unwrap().replace("\r\n", "\n");
     let (manual, _) = written.split_once(MARKER).unwrap();
     let expected = {
-        let [own, owngit] = [&TOOLS, &OWNGIT_TOOLS].map(|tools| tools.iter().map(describe).collect::<String>());
+        let own: String = TOOLS.iter().map(describe).collect();
+        let owngit: String = OWNGIT_TOOLS.iter().map(|tool| describe(&tool.entry)).collect();
         let codes: String =
             ErrorCode::TABLE.iter().map(|(code, meaning)| format!("| `{code}` | {meaning} |\n")).collect();
         let errors =
@@ -124,7 +129,7 @@ fn declared_keys(place: &str, schema: &Value, lines: &mut BTreeSet<String>) {
 #[test]
 fn every_released_result_key_is_still_declared_for_compatibility() {
     let mut lines = BTreeSet::new();
-    for tool in TOOLS.iter().chain(OWNGIT_TOOLS.iter()) {
+    for tool in TOOLS.iter().chain(OWNGIT_TOOLS.iter().map(|tool| &tool.entry)) {
         declared_keys(tool.name, &tool.output_schema.clone().into(), &mut lines);
     }
     if let Some(folder) = std::env::var_os("RECORD_INTERFACE") {

@@ -1,14 +1,27 @@
 //! The list of tools. All that is known of one comes from its declaration.
 
-use std::sync::{Arc, LazyLock};
+use std::{
+    any::Any,
+    sync::{Arc, LazyLock},
+};
 
 use serde_json::{Map, Value, json};
 
 use super::{
-    analysis,
-    call::{Call, Kind, Tool},
+    analysis, arguments,
+    call::{Call, Tool},
     error::ToolError,
-    files, git, guidance, owngit, processes, schema, status, tasks, writing,
+    files, git, guidance, owngit, processes,
+    profile::{Profile, Recording, Scope},
+    signature::{Parameter, Signature},
+    status, tasks, writing,
+};
+use crate::{
+    id::TaskId,
+    owngit::{
+        self as client,
+        operations::{self as ops, Operation},
+    },
 };
 
 pub static TOOLS: LazyLock<Vec<Entry>> = LazyLock::new(|| {
@@ -43,65 +56,119 @@ pub static TOOLS: LazyLock<Vec<Entry>> = LazyLock::new(|| {
     ]
 });
 
-/// Apart, so that a server without OwnGit never builds them.
-pub static OWNGIT_TOOLS: LazyLock<Vec<Entry>> = LazyLock::new(|| {
-    owngit::declared().into_iter().map(|each| each.tool).chain([Entry::of::<owngit::CheckRun>()]).collect()
+/// Apart, so that a server without OwnGit never builds them. The daemon and OwnGit's stdio server both offer these.
+pub static OWNGIT_TOOLS: LazyLock<Vec<OwnGitEntry>> = LazyLock::new(|| {
+    vec![
+        OwnGitEntry::of::<ops::RepositoryList>(),
+        OwnGitEntry::of::<ops::RepositoryShow>(),
+        OwnGitEntry::of::<ops::PullRequestList>(),
+        OwnGitEntry::of::<ops::PullRequestShow>(),
+        OwnGitEntry::of::<ops::PullRequestDiff>(),
+        OwnGitEntry::of::<ops::PullRequestMergeability>(),
+        OwnGitEntry::of::<ops::PullRequestCreate>(),
+        OwnGitEntry::of::<ops::PullRequestEdit>(),
+        OwnGitEntry::of::<ops::PullRequestReview>(),
+        OwnGitEntry::of::<ops::PullRequestReviewRequest>(),
+        OwnGitEntry::of::<ops::PullRequestReviewSkip>(),
+        OwnGitEntry::of::<ops::PullRequestClose>(),
+        OwnGitEntry::of::<ops::PullRequestReopen>(),
+        OwnGitEntry::of::<ops::PullRequestMerge>(),
+        OwnGitEntry::of::<ops::CheckTaskList>(),
+        OwnGitEntry::of::<ops::CheckStatus>(),
+        OwnGitEntry::of::<ops::CheckLog>(),
+        OwnGitEntry::of::<ops::CheckCycleList>(),
+        OwnGitEntry::of::<ops::CheckConfigShow>(),
+        OwnGitEntry::of::<ops::CheckTaskCreate>(),
+        OwnGitEntry::of::<ops::CheckCycleReserve>(),
+        OwnGitEntry {
+            entry: Entry::of::<owngit::CheckRun>(),
+            bare_signature: Signature::of::<ops::CheckRun>,
+            parse_work: |arguments| Ok(Work::RunChecks(arguments::parse(arguments)?)),
+        },
+    ]
 });
-
-/// A tool whose arguments have been parsed.
-pub type Job = Box<dyn FnOnce(&mut Call<'_>) -> Result<Value, ToolError>>;
 
 pub struct Entry {
     pub name: &'static str,
-    pub kind: Kind,
-    pub description: String,
+    pub profile: Profile,
+    pub signature: Signature,
     pub schema: Arc<Map<String, Value>>,
-    pub(super) parse: fn(&Value) -> Result<Job, ToolError>,
+    pub(super) parse: fn(&Value) -> Result<Box<dyn Job>, ToolError>,
     #[cfg(test)]
     pub(super) output_schema: Map<String, Value>,
 }
 
 impl Entry {
-    pub(super) fn of<T: Tool>() -> Self {
-        let mut own = schema::flat::<T>();
-        let mut properties = Map::new();
-        if T::KIND != Kind::Server {
-            properties.insert("workspace".into(), json!({"type": "integer", "minimum": 0, "default": 0}));
+    fn of<T: Tool>() -> Self {
+        let mut signature = Signature::of::<T>();
+        let parameters = &mut signature.parameters;
+        if T::PROFILE.scope == Scope::Workspace {
+            parameters
+                .insert(0, Parameter::optional("workspace", json!({"type": "integer", "minimum": 0, "default": 0})));
         }
-        properties.extend(own.get("properties").and_then(Value::as_object).cloned().unwrap_or_default());
-        if T::KIND.is_recordable() {
-            properties.insert("task_id".into(), json!({"type": "string", "format": "uuid"}));
-            properties.insert("idempotency_key".into(), json!({"type": "string", "minLength": 1, "maxLength": 100}));
+        if T::PROFILE.recording != Recording::Never {
+            parameters.push(Parameter::optional("task_id", json!({"type": "string", "format": "uuid"})));
+            let key = json!({"type": "string", "minLength": 1, "maxLength": 100});
+            parameters.push(Parameter::optional("idempotency_key", key));
         }
-        let mut schema = Map::from_iter([("type".into(), "object".into()), ("properties".into(), properties.into())]);
-        schema.extend(own.remove_entry("required"));
         Self {
             name: T::NAME,
-            kind: T::KIND,
-            description: own.get("description").and_then(Value::as_str).unwrap_or_default().to_owned(),
-            schema: schema.into(),
-            parse: parse::<T>,
+            profile: T::PROFILE,
+            schema: signature.schema().into(),
+            signature,
+            parse: |arguments| Ok(Box::new(arguments::parse::<T>(arguments)?)),
             #[cfg(test)]
-            output_schema: schema::flat::<T::Output>(),
+            output_schema: super::schema::flat::<T::Output>(),
         }
-    }
-
-    pub(super) fn properties(&self) -> impl Iterator<Item = (&String, &Value)> {
-        self.schema["properties"].as_object().into_iter().flatten()
-    }
-
-    pub(super) fn requires(&self, name: &str) -> bool {
-        self.schema
-            .get("required")
-            .and_then(Value::as_array)
-            .is_some_and(|names| names.iter().any(|known| known == name))
     }
 }
 
-fn parse<T: Tool>(arguments: &Value) -> Result<Job, ToolError> {
-    let tool: T = serde_path_to_error::deserialize(arguments)
-        .map_err(|error| ToolError::invalid_argument(format!("`{}`: {}", error.path(), error.inner())))?;
-    Ok(Box::new(
-        move |call| Ok(serde_json::to_value(tool.run(call)?).expect("results are plain data with string keys")),
-    ))
+pub struct OwnGitEntry {
+    pub entry: Entry,
+    /// Without the parameters that only the daemon has a use for.
+    pub bare_signature: fn() -> Signature,
+    pub parse_work: fn(&Value) -> Result<Work, ToolError>,
+}
+
+/// What an OwnGit tool's arguments ask for.
+pub enum Work {
+    Send(client::Request),
+    RunChecks(ops::CheckRun),
+}
+
+impl OwnGitEntry {
+    fn of<T: Operation + Send>() -> Self {
+        Self {
+            entry: Entry::of::<owngit::Remote<T>>(),
+            bare_signature: Signature::of::<T>,
+            parse_work: |arguments| Ok(Work::Send(arguments::parse::<T>(arguments)?.request()?)),
+        }
+    }
+}
+
+/// Any tool's parsed arguments.
+pub trait Job: Any + Send {
+    fn changed_task(&self) -> Option<TaskId>;
+    fn start(self: Box<Self>, call: &mut Call<'_>) -> Result<Box<dyn Output>, ToolError>;
+}
+
+/// Any tool's result.
+pub trait Output: Any + Send {
+    fn to_json(&self) -> Value;
+}
+
+impl<T: Tool> Job for T {
+    fn changed_task(&self) -> Option<TaskId> {
+        Tool::changed_task(self)
+    }
+
+    fn start(self: Box<Self>, call: &mut Call<'_>) -> Result<Box<dyn Output>, ToolError> {
+        Ok(Box::new(self.run(call)?))
+    }
+}
+
+impl<T: serde::Serialize + Send + 'static> Output for T {
+    fn to_json(&self) -> Value {
+        serde_json::to_value(self).expect("results are plain data with string keys")
+    }
 }

@@ -1,10 +1,11 @@
-//! A call's answer, within the size that clients accept.
+//! The last step of a call: rendering its outcome, new or replayed, within the size that clients accept.
 
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::error::ToolError;
+use super::{error::ToolError, registry::Output};
 use crate::{
+    history::Image,
     id::{OperationId, TaskId},
     text::{first_chars, serialized_chars},
 };
@@ -20,12 +21,20 @@ pub struct Reply {
     pub image: Option<Image>,
 }
 
-pub struct Image {
-    pub mime_type: &'static str,
-    pub bytes: Vec<u8>,
+pub struct Outcome {
+    pub result: Result<Product, ToolError>,
+    pub notes: Notes,
 }
 
-/// What the dispatcher adds to a result.
+/// What a tool gave.
+pub struct Product {
+    pub json: Value,
+    pub image: Option<Image>,
+    /// The tool's own result type. A replay has none.
+    pub typed: Option<Box<dyn Output>>,
+}
+
+/// What the pipeline adds to a result.
 #[derive(Default, Serialize)]
 pub struct Notes {
     #[serde(flatten)]
@@ -43,24 +52,34 @@ pub struct Recorded {
     pub replayed: bool,
 }
 
-impl Reply {
-    pub(super) fn new(result: Result<Value, ToolError>, notes: &Notes, image: Option<Image>) -> Self {
-        let (mut structured, error) = match result {
-            Ok(result) => (result, None),
-            Err(error) => (json!({"error": error}), Some(error)),
-        };
-        if let (Value::Object(members), Ok(Value::Object(notes))) = (&mut structured, serde_json::to_value(notes)) {
-            members.extend(notes);
-        }
-        let text = error.as_ref().map_or_else(|| structured.to_string(), ToolError::to_string);
-        Self { structured, text, error_code: error.map(|error| error.code.into_owned()), image }
+impl From<ToolError> for Outcome {
+    fn from(error: ToolError) -> Self {
+        Self { result: Err(error), notes: Notes::default() }
     }
 }
 
-impl From<ToolError> for Reply {
-    fn from(error: ToolError) -> Self {
-        Self::new(Err(error), &Notes::default(), None)
+pub fn render(Outcome { result, notes }: Outcome) -> Reply {
+    match result {
+        Ok(Product { mut json, image, .. }) => {
+            // A replay may come from onputer 0.3, whose results had no such limit.
+            bound(&mut json);
+            let structured = with_notes(json, &notes);
+            Reply { text: structured.to_string(), structured, error_code: None, image }
+        }
+        Err(error) => Reply {
+            structured: with_notes(json!({"error": error}), &notes),
+            text: error.to_string(),
+            error_code: Some(error.code.into_owned()),
+            image: None,
+        },
     }
+}
+
+fn with_notes(mut result: Value, notes: &Notes) -> Value {
+    if let (Value::Object(members), Value::Object(notes)) = (&mut result, json!(notes)) {
+        members.extend(notes);
+    }
+    result
 }
 
 /// Each tool pages its own result. This is for what none of them foresees, such as a path of control characters.

@@ -1,86 +1,87 @@
-//! OwnGit's operations as the tools of `onputer owngit mcp`: strict about arguments, with no workspace and no history.
+//! OwnGit's operations as the tools of `onputer owngit mcp`. They come from the daemon's registry and pass its checks.
+//! What differs is OwnGit's contract: verbatim arguments, a `repository` in place of a workspace, and no history.
 
 use std::sync::Arc;
 
 use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
 
-use super::{call::Hints, owngit::declared, schema};
+use super::{
+    arguments::{Arguments, Reading},
+    error::{self, ToolError},
+    profile::Hints,
+    registry::{OWNGIT_TOOLS, OwnGitEntry, Work},
+    signature::{Parameter, Signature},
+};
 use crate::{
     error_code::ErrorCode,
-    owngit::{self, Error, Limits, Link, RepositoryId, Request, Run, operations::CheckRun},
+    owngit::{self, Limits, Link, RepositoryId, Run, operations::Subject},
+    redact::Redactor,
 };
-
-const COMMON_ARGUMENTS: [&str; 3] = ["workspace", "task_id", "idempotency_key"];
 
 pub struct Standalone {
     link: Arc<Link>,
+    redactor: Redactor,
     result_limit: usize,
     pub tools: Vec<StandaloneTool>,
 }
 
 pub struct StandaloneTool {
-    pub name: &'static str,
-    pub description: String,
-    pub schema: Value,
-    pub hints: Hints,
-    /// `None` for check_run.
-    request: Option<fn(Value) -> Result<Request, Error>>,
+    declared: &'static OwnGitEntry,
+    signature: Signature,
+}
+
+pub struct StandaloneReply {
+    pub text: String,
+    pub is_error: bool,
+}
+
+struct Answer {
+    object: Value,
+    has_succeeded: bool,
 }
 
 impl StandaloneTool {
-    fn takes_repository(&self) -> bool {
-        self.name == "repository_show" || self.name.starts_with("pull_request_")
+    pub fn name(&self) -> &'static str {
+        self.declared.entry.name
+    }
+
+    pub fn description(&self) -> &str {
+        &self.signature.description
+    }
+
+    pub fn hints(&self) -> Hints {
+        self.declared.entry.profile.hints
+    }
+
+    pub fn schema(&self) -> Map<String, Value> {
+        let mut schema = self.signature.schema();
+        schema.insert("additionalProperties".to_owned(), false.into());
+        schema
     }
 
     pub fn runs_checks(&self) -> bool {
-        self.request.is_none()
+        self.is_about(Subject::CheckRun)
+    }
+
+    fn is_about(&self, subject: Subject) -> bool {
+        self.declared.entry.profile.owngit == Some(subject)
     }
 }
 
 impl Standalone {
     pub fn new(link: Link, runs_checks: bool, result_limit: usize) -> Self {
         let mut tools = Vec::new();
-        for each in declared() {
-            let (schema, hints) = (Value::Object((*each.tool.schema).clone()), each.tool.kind.hints());
-            tools.push(StandaloneTool {
-                name: each.tool.name,
-                description: each.tool.description,
-                schema,
-                hints,
-                request: Some(each.request),
-            });
-        }
-        let mut schema = schema::flat::<CheckRun>();
-        let description =
-            schema.remove("description").and_then(|text| text.as_str().map(str::to_owned)).unwrap_or_default();
-        let hints = super::call::Kind::CheckRun.hints();
-        tools.extend(runs_checks.then_some(StandaloneTool {
-            name: "check_run",
-            description,
-            schema: schema.into(),
-            hints,
-            request: None,
-        }));
-        tools.retain(|tool| link.has_token() || !tool.name.starts_with("check_"));
-        for tool in &mut tools {
-            tool.schema["additionalProperties"] = false.into();
-            tool.schema["properties"]
-                .as_object_mut()
-                .into_iter()
-                .for_each(|all| all.retain(|name, _| !COMMON_ARGUMENTS.contains(&name.as_str())));
-            if tool.takes_repository() && link.repository.is_none() {
-                tool.schema["properties"]["repository"] = json!({"type": "string"});
-                tool.schema["required"] = tool.schema["required"]
-                    .as_array()
-                    .into_iter()
-                    .flatten()
-                    .cloned()
-                    .chain(["repository".into()])
-                    .collect();
+        for declared in OWNGIT_TOOLS.iter() {
+            let mut tool = StandaloneTool { declared, signature: (declared.bare_signature)() };
+            if tool.is_about(Subject::Repository) && link.repository.is_none() {
+                tool.signature.parameters.push(Parameter::required("repository", json!({"type": "string"})));
+            }
+            if declared.entry.profile.owngit.is_some_and(|subject| subject.is_offered(link.has_token(), runs_checks)) {
+                tools.push(tool);
             }
         }
-        Self { link: link.into(), result_limit, tools }
+        Self { redactor: Redactor::new(link.secrets().cloned()), link: link.into(), result_limit, tools }
     }
 
     pub fn instructions(&self) -> String {
@@ -93,48 +94,57 @@ impl Standalone {
         )
     }
 
-    /// The result's text, and whether it is an error.
-    pub fn call(&self, tool: &StandaloneTool, arguments: Value, cancel: &CancellationToken) -> (String, bool) {
-        let result =
-            owngit::fit(self.run(tool, arguments, cancel).unwrap_or_else(|error| error.to_object()), self.result_limit);
-        (result.to_string(), result["ok"] != true)
+    pub fn call(&self, tool: &StandaloneTool, arguments: Value, cancel: &CancellationToken) -> StandaloneReply {
+        let answer = error::guarded(|| self.run(tool, arguments, cancel)).unwrap_or_else(|mut error| {
+            // OwnGit spells this code in the plural.
+            if error.code == ErrorCode::InvalidArgument.as_str() {
+                error.code = ErrorCode::InvalidArguments.as_str().into();
+            }
+            Answer { object: json!({"ok": false, "error": error.masked(&self.redactor)}), has_succeeded: false }
+        });
+        StandaloneReply {
+            text: owngit::fit(answer.object, self.result_limit).to_string(),
+            is_error: !answer.has_succeeded,
+        }
     }
 
-    fn run(&self, tool: &StandaloneTool, arguments: Value, cancel: &CancellationToken) -> Result<Value, Error> {
-        let mut arguments = match arguments {
+    fn run(&self, tool: &StandaloneTool, arguments: Value, cancel: &CancellationToken) -> Result<Answer, ToolError> {
+        let mut given = match arguments {
             Value::Null => Map::new(),
             Value::Object(members) => members,
-            _ => return Err(Error::invalid_arguments("the arguments must be an object")),
+            _ => return Err(ToolError::invalid_argument("the arguments must be an object")),
         };
-        let is_blank = |name: &&Value| {
-            name.as_str().and_then(|name| arguments.get(name)).is_none_or(|value| value.is_null() || value == "")
-        };
-        if let Some(name) = tool.schema["required"].as_array().into_iter().flatten().find(is_blank) {
-            return Err(Error::invalid_arguments(format!("{name} is needed")));
+        if tool.is_about(Subject::Repository) {
+            self.drop_own_repository(&mut given)?;
         }
-        let repository =
-            tool.takes_repository().then(|| arguments.remove("repository")).flatten().filter(|given| !given.is_null());
-        let repository = match (repository, &self.link.repository) {
-            (Some(given), None) => Some(given.as_str().unwrap_or_default().parse::<RepositoryId>()?),
-            (Some(given), Some(fixed)) if given != fixed.as_str() => {
-                return Err(Error::new(
-                    ErrorCode::RepositoryNotAllowed,
-                    format!("this server works only on {}", fixed.as_str()),
-                ));
+        let mut values = Arguments::read(tool.name(), &tool.signature, given, Reading::Verbatim)?.values;
+        let repository = match values.shift_remove("repository") {
+            Some(name) => Some(name.as_str().unwrap_or_default().parse::<RepositoryId>()?),
+            None => None,
+        };
+        match (tool.declared.parse_work)(&values.into())? {
+            Work::Send(request) => {
+                let object = self.link.send_within(repository.as_ref(), &request, self.result_limit)?;
+                Ok(Answer { object, has_succeeded: true })
             }
-            _ => None,
-        };
-        if let Some(name) = arguments.keys().find(|name| tool.schema["properties"].get(name).is_none()) {
-            return Err(Error::invalid_arguments(format!("{} has no argument {name:?}", tool.name)));
+            Work::RunChecks(checks) => {
+                let run =
+                    Run::prepare(Some(self.link.clone()), &self.link.clone, checks, Vec::new(), Limits::default())?;
+                let result = run.execute(cancel)?;
+                Ok(Answer { object: self.redactor.mask_json(&json!(result)), has_succeeded: result.ok })
+            }
         }
-        let Some(request) = tool.request else {
-            let arguments = serde_json::from_value(arguments.into())
-                .map_err(|error| Error::invalid_arguments(error.to_string()))?;
-            return Ok(json!(
-                Run::prepare(Some(self.link.clone()), &self.link.clone, arguments, Vec::new(), Limits::default())?
-                    .execute(cancel)?
-            ));
-        };
-        self.link.send_within(repository.as_ref(), &request(arguments.into())?, self.result_limit)
+    }
+
+    /// A server that is tied to one repository lists no such argument, but lets a caller name that same one.
+    fn drop_own_repository(&self, given: &mut Map<String, Value>) -> Result<(), ToolError> {
+        let Some(own) = &self.link.repository else { return Ok(()) };
+        match given.shift_remove("repository") {
+            Some(named) if !named.is_null() && named != own.as_str() => Err(ToolError::new(
+                ErrorCode::RepositoryNotAllowed,
+                format!("this server works only on {}", own.as_str()),
+            )),
+            _ => Ok(()),
+        }
     }
 }

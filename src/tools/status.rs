@@ -6,14 +6,16 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Integration,
-    call::{Call, Kind, Tool},
+    call::{Call, Tool},
     error::ToolError,
     guidance::{Instructions, SkillList},
+    policy,
+    profile::Profile,
     schema::PathText,
 };
+use crate::services::Integration;
 use crate::{
-    access::Level,
+    access::{Level, Permission},
     git::{GitError, Repository},
     history::{TaskStatus, Time},
     id::TaskId,
@@ -64,7 +66,7 @@ enum OwnGitState {
 
 impl Tool for ServerStatus {
     const NAME: &'static str = "server_status";
-    const KIND: Kind = Kind::Server;
+    const PROFILE: Profile = Profile::SERVER;
     type Output = Status;
 
     fn run(self, call: &mut Call<'_>) -> Result<Status, ToolError> {
@@ -73,7 +75,7 @@ impl Tool for ServerStatus {
             version: env!("CARGO_PKG_VERSION"),
             platform: platform::NAME,
             default_shell: Shell::DEFAULT_NAME,
-            commands_enabled: settings.allow_commands && !settings.read_only && call.caller.level == Level::Full,
+            commands_enabled: policy::lack(call.services, call.caller, Permission::RunCommands).is_none(),
             workspace_count: call.services.workspaces_of(call.caller).count(),
             history_enabled: true,
             history_retention_days: settings.retention_days,
@@ -112,7 +114,7 @@ struct ListedWorkspace {
 
 impl Tool for ListWorkspaces {
     const NAME: &'static str = "list_workspaces";
-    const KIND: Kind = Kind::Server;
+    const PROFILE: Profile = Profile::SERVER;
     type Output = Workspaces;
 
     fn run(self, call: &mut Call<'_>) -> Result<Workspaces, ToolError> {
@@ -158,7 +160,7 @@ struct OpenTask {
 
 impl Tool for OpenWorkspace {
     const NAME: &'static str = "open_workspace";
-    const KIND: Kind = Kind::Read;
+    const PROFILE: Profile = Profile::READ;
     type Output = Opened;
 
     fn run(self, call: &mut Call<'_>) -> Result<Opened, ToolError> {

@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    call::{Call, Kind, PAGE_CHARS, Tool},
+    call::{Call, PAGE_CHARS, Tool},
     error::ToolError,
+    profile::Profile,
     schema::number,
 };
 use crate::{
@@ -42,7 +43,7 @@ pub struct Started {
 
 impl Tool for StartTask {
     const NAME: &'static str = "start_task";
-    const KIND: Kind = Kind::Task;
+    const PROFILE: Profile = Profile::TASK;
     type Output = Started;
 
     fn run(self, call: &mut Call<'_>) -> Result<Started, ToolError> {
@@ -73,11 +74,15 @@ enum Claim {
 
 impl Tool for FinishTask {
     const NAME: &'static str = "finish_task";
-    const KIND: Kind = Kind::Task;
+    const PROFILE: Profile = Profile::TASK;
     type Output = Summary;
 
+    fn changed_task(&self) -> Option<TaskId> {
+        Some(self.task_id)
+    }
+
     fn run(self, call: &mut Call<'_>) -> Result<Summary, ToolError> {
-        let task = call.own_task(self.task_id)?;
+        let task = call.services.history.task(call.workspace.key(), self.task_id)?;
         let outcome = match self.outcome {
             Claim::Completed => Outcome::Completed,
             Claim::Failed => Outcome::Failed,
@@ -107,7 +112,7 @@ pub struct Tasks {
 
 impl Tool for ListTasks {
     const NAME: &'static str = "list_tasks";
-    const KIND: Kind = Kind::Browse;
+    const PROFILE: Profile = Profile::BROWSE;
     type Output = Tasks;
 
     fn run(self, call: &mut Call<'_>) -> Result<Tasks, ToolError> {
@@ -147,7 +152,7 @@ pub struct TaskPage {
 
 impl Tool for ReadTask {
     const NAME: &'static str = "read_task";
-    const KIND: Kind = Kind::Browse;
+    const PROFILE: Profile = Profile::BROWSE;
     type Output = TaskPage;
 
     fn run(self, call: &mut Call<'_>) -> Result<TaskPage, ToolError> {
@@ -202,7 +207,7 @@ pub struct Artifact {
 
 impl Tool for ReadArtifact {
     const NAME: &'static str = "read_artifact";
-    const KIND: Kind = Kind::Browse;
+    const PROFILE: Profile = Profile::BROWSE;
     type Output = Artifact;
 
     fn run(self, call: &mut Call<'_>) -> Result<Artifact, ToolError> {

@@ -6,8 +6,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    call::{Call, Kind, PAGE_CHARS, Tool},
+    call::{Call, PAGE_CHARS, Tool},
     error::ToolError,
+    profile::Profile,
     schema::{PathText, number},
 };
 use crate::{
@@ -81,7 +82,7 @@ pub struct WriteFile {
 
 impl Tool for WriteFile {
     const NAME: &'static str = "write_file";
-    const KIND: Kind = Kind::Write;
+    const PROFILE: Profile = Profile::WRITE;
     type Output = Written;
 
     fn run(self, call: &mut Call<'_>) -> Result<Written, ToolError> {
@@ -125,7 +126,7 @@ pub struct EditFile {
 
 impl Tool for EditFile {
     const NAME: &'static str = "edit_file";
-    const KIND: Kind = Kind::Write;
+    const PROFILE: Profile = Profile::WRITE;
     type Output = Written;
 
     fn run(self, call: &mut Call<'_>) -> Result<Written, ToolError> {
@@ -162,28 +163,29 @@ pub struct ApplyPatch {
 
 #[derive(Serialize, JsonSchema)]
 pub struct Report {
-    applied: bool,
-    dry_run: bool,
-    files: Vec<ReportedFile>,
+    pub applied: bool,
+    pub dry_run: bool,
+    pub files: Vec<ReportedFile>,
     #[serde(skip_serializing_if = "crate::omit::is_zero")]
-    files_omitted: usize,
+    pub files_omitted: usize,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    warnings: Vec<&'static str>,
+    pub warnings: Vec<&'static str>,
 }
 
 #[derive(Serialize, JsonSchema)]
-struct ReportedFile {
-    path: String,
-    old_path: Option<String>,
-    action: Action,
-    sha256: Option<ContentHash>,
-    additions: usize,
-    deletions: usize,
+pub struct ReportedFile {
+    pub path: String,
+    pub old_path: Option<String>,
+    pub action: Action,
+    pub sha256: Option<ContentHash>,
+    pub additions: usize,
+    pub deletions: usize,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "lowercase")]
-enum Action {
+#[strum(serialize_all = "lowercase")]
+pub enum Action {
     Create,
     Update,
     Delete,
@@ -233,7 +235,7 @@ impl Report {
 
 impl Tool for ApplyPatch {
     const NAME: &'static str = "apply_patch";
-    const KIND: Kind = Kind::Write;
+    const PROFILE: Profile = Profile::WRITE;
     type Output = Report;
 
     fn run(self, call: &mut Call<'_>) -> Result<Report, ToolError> {
@@ -254,17 +256,17 @@ impl Tool for ApplyPatch {
 
 /// Take back the file changes of a task, or of one call in it, keeping later edits. Every write returns its task_id and
 /// operation_id. Effects of commands are not undone.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct UndoChanges {
-    target_task_id: TaskId,
-    target_operation_id: Option<OperationId>,
+    pub target_task_id: TaskId,
+    pub target_operation_id: Option<OperationId>,
     #[serde(default)]
-    dry_run: bool,
+    pub dry_run: bool,
 }
 
 impl Tool for UndoChanges {
     const NAME: &'static str = "undo_changes";
-    const KIND: Kind = Kind::Write;
+    const PROFILE: Profile = Profile::WRITE;
     type Output = Report;
 
     fn run(self, call: &mut Call<'_>) -> Result<Report, ToolError> {

@@ -288,3 +288,45 @@ fn planted_secrets_reach_no_event_and_no_artifact() {
         assert!(!String::from_utf8_lossy(&bytes).contains("Q7ZX"), "{path}: {}", String::from_utf8_lossy(&bytes));
     }
 }
+
+#[test]
+fn a_replayed_image_is_the_first_one_even_after_a_restart() {
+    let mut server = Server::start();
+    server.files.write("a.png", b"\x89PNG\r\n\x1a\n\0");
+    let call = json!({"name": "read_file", "arguments": keyed(&server.start_task(), "k", json!({"path": "a.png"}))});
+    server.rpc("tools/call", call.clone());
+    server.files.write("a.png", b"\x89PNG\r\n\x1a\n\0changed");
+    server.restart();
+    let replay = server.rpc("tools/call", call)["result"].take();
+    assert_eq!(replay["structuredContent"]["replayed"], true);
+    assert_eq!(replay["content"][1], json!({"type": "image", "data": "iVBORw0KGgoA", "mimeType": "image/png"}));
+}
+
+#[test]
+fn a_secret_as_a_key_is_not_stored_and_still_tells_calls_apart() {
+    let mut server = Server::start();
+    let task_id = server.start_task();
+    let secrets = [TOKEN, "ghp_0123456789abcdefghijklmnopqrstuvwxyz"];
+    let first = secrets.map(|key| server.call("list_files", keyed(&task_id, key, json!({}))));
+    assert_eq!(column(&json!(first), "replayed"), json!([false, false]));
+    server.restart();
+    for (key, first) in secrets.iter().zip(first) {
+        assert_eq!(server.call("list_files", keyed(&task_id, key, json!({})))["operation_id"], first["operation_id"]);
+        assert!(!fs::read_to_string(log_of(&server.files, &task_id)).unwrap().contains(key));
+    }
+}
+
+#[test]
+fn a_changed_artifact_is_reported_and_not_replayed() {
+    let server = Server::start();
+    let task_id = server.start_task();
+    let call = keyed(&task_id, "k", json!({}));
+    server.call("list_files", call.clone());
+    let result_ref = server.events(&task_id).pop().unwrap()["data"]["result_ref"].take();
+    let artifact =
+        log_of(&server.files, &task_id).with_file_name("artifacts").join(format!("{}.txt", text(&result_ref)));
+    fs::write(artifact, "{}").unwrap();
+    server.refuses("list_files", call, "artifact_damaged");
+    let read = json!({"task_id": task_id, "artifact_id": result_ref});
+    assert_has(&server.refuses("read_artifact", read, "artifact_damaged"), &["history verify"]);
+}

@@ -114,10 +114,7 @@ fn old_and_new_protocol_revisions_share_the_endpoint() {
     for version in ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"] {
         let hello =
             server.rpc("initialize", json!({"protocolVersion": version, "capabilities": {}, "clientInfo": client}));
-        assert_eq!(
-            pick(&hello["result"], &["protocolVersion", "capabilities"]),
-            json!([version, {"tools": {"listChanged": true}}])
-        );
+        assert_eq!(pick(&hello["result"], &["protocolVersion", "capabilities"]), json!([version, {"tools": {}}]));
         assert_has(text(&hello["result"]["instructions"]), &["open_workspace"]);
     }
     let notified = server.post(&[], r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#);

@@ -315,7 +315,9 @@ fn a_grant_follows_its_folder_and_is_bound_to_the_public_url() {
     server.restart();
     let client = client_of(&server, &tokens);
     assert_eq!(column(&client.call("list_workspaces", json!({}))["workspaces"], "id"), json!([1]));
-    assert_eq!(client.call("open_workspace", json!({}))["workspace"], 1);
+    for unnamed in [json!({}), json!({"workspace": null}), json!({"workspace": ""})] {
+        assert_eq!(client.call("open_workspace", unnamed)["workspace"], 1);
+    }
     client.refuses("write_file", json!({"workspace": 1, "path": "a", "content": ""}), "not_permitted");
     server.files.configure(json!({"publicUrl": "https://other.example"}));
     server.restart();

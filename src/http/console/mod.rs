@@ -16,8 +16,7 @@ use axum::{
     routing::{get, post},
 };
 use http::{StatusCode, header};
-use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde::Serialize;
 pub use session::Sessions;
 
 use super::{Server, Shared, page};
@@ -25,6 +24,7 @@ use crate::{
     access::{Caller, Connection},
     history::Task,
     id::TaskId,
+    tools::{Performed, Tool},
 };
 
 pub fn routes(server: &Shared) -> Router<Shared> {
@@ -68,7 +68,7 @@ impl<E: std::error::Error> From<E> for Problem {
 
 impl Server {
     fn task(&self, id: TaskId) -> Result<Arc<Task>, Problem> {
-        let task = self.dispatcher.services().history.any_task(id);
+        let task = self.services.history.any_task(id);
         task.ok_or_else(|| {
             Problem(
                 StatusCode::NOT_FOUND,
@@ -78,21 +78,14 @@ impl Server {
     }
 
     /// Calls a tool in a task's workspace. An error is its message.
-    async fn act<T: DeserializeOwned>(&self, task: &Task, tool: &str, mut arguments: Value) -> Result<T, String> {
-        let workspace =
-            self.dispatcher.services().workspaces.iter().position(|workspace| task.belongs_to(workspace.key()));
-        arguments["workspace"] =
-            workspace.ok_or("This task's folder is no longer a workspace; add it again first.")?.into();
+    async fn act<T: Tool + Serialize>(&self, task: &Task, arguments: T) -> Result<Performed<T::Output>, String> {
+        let workspace = self.services.workspaces.iter().position(|workspace| task.belongs_to(workspace.key()));
+        let workspace = workspace.ok_or("This task's folder is no longer a workspace; add it again first.")?;
         let caller = Caller {
             connection: Some(Connection { id: "console".to_owned(), name: "Console".to_owned() }),
             ..Caller::OWNER
         };
-        let arguments = arguments.as_object().cloned().unwrap_or_default();
-        let reply = self.dispatcher.call(caller.into(), tool, arguments).await.map_err(|error| error.to_string())?;
-        match reply.error_code {
-            Some(_) => Err(reply.text),
-            None => serde_json::from_value(reply.structured).map_err(|error| error.to_string()),
-        }
+        self.dispatcher.perform(caller, workspace, arguments).await.map_err(|error| error.to_string())
     }
 }
 

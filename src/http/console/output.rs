@@ -7,10 +7,10 @@ use axum::{
     response::{IntoResponse, Redirect},
 };
 use http::StatusCode;
-use serde::{Deserialize, Serialize, de::IgnoredAny};
-use serde_json::json;
+use serde::{Deserialize, Serialize};
 
 use super::{Problem, Shown, session::Session};
+use crate::tools::StopProcess;
 use crate::{
     history::{ArtifactKind, ArtifactPage, HistoryError, ProcessRecord, Task},
     http::{Shared, blocking, page},
@@ -109,8 +109,7 @@ impl ProcessView {
         let task = server.task(task_id)?;
         let read = move || {
             // The state first, so that a finished one comes with all of the output.
-            let (can_be_stopped, process) =
-                (server.dispatcher.services().supervisor.active().contains(&id), task.process(id)?);
+            let (can_be_stopped, process) = (server.services.supervisor.active().contains(&id), task.process(id)?);
             let (part, (tail, is_lost)) =
                 (Part::read(&task, process.output_ref, offset)?, task.output_tail(process.output_ref)?);
             let follows = offset.is_none() && !process.status.state.is_finished();
@@ -157,9 +156,7 @@ pub async fn more(
 }
 
 pub async fn stop(State(server): State<Shared>, Path((task_id, id)): Path<(TaskId, ProcessId)>) -> Shown {
-    let stopped = server
-        .act::<IgnoredAny>(&*server.task(task_id)?, "stop_process", json!({"process_id": id, "wait_seconds": 6}))
-        .await;
+    let stopped = server.act(&*server.task(task_id)?, StopProcess { process_id: id, wait_seconds: 6 }).await;
     stopped.map_err(|message| Problem(StatusCode::CONFLICT, message))?;
     Ok(Redirect::to(&format!("/console/tasks/{task_id}/processes/{id}")).into_response())
 }

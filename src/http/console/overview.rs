@@ -55,7 +55,7 @@ struct Tasks {
 }
 
 fn task_rows(server: &Server, part: std::ops::Range<usize>) -> Vec<TaskRow> {
-    let (tasks, _) = server.dispatcher.services().history.latest_tasks(part, |_| true);
+    let (tasks, _) = server.services.history.latest_tasks(part, |_| true);
     let rows = tasks.iter().map(|task| {
         let summary = task.summary(0);
         let subject = task
@@ -71,7 +71,7 @@ fn task_rows(server: &Server, part: std::ops::Range<usize>) -> Vec<TaskRow> {
 }
 
 fn overview(server: &Server, csrf: String, is_revealed: bool) -> Response {
-    let (config, services) = (&server.config, server.dispatcher.services());
+    let (config, services) = (&server.config, &server.services);
     let token = if is_revealed { &config.token } else { HIDDEN };
     let address = |label, value: String| Address { label, is_hidden: value.ends_with(HIDDEN), value };
     let (local, public) = (config.local_origin(), config.public_url.as_ref());
@@ -116,7 +116,7 @@ pub async fn list_tasks(
     Extension(session): Extension<Session>,
     Query(query): Query<PageQuery>,
 ) -> Response {
-    let pager = Pager::new(query, TASKS_PER_PAGE, server.dispatcher.services().history.task_count());
+    let pager = Pager::new(query, TASKS_PER_PAGE, server.services.history.task_count());
     blocking(move || {
         page::render(StatusCode::OK, &Tasks { csrf: session.csrf, tasks: task_rows(&server, pager.range()), pager })
     })

@@ -7,9 +7,9 @@ use axum::{
 };
 use http::StatusCode;
 use serde::Deserialize;
-use serde_json::json;
 
 use super::{PageQuery, Pager, Shown, output::Diff, session::Session};
+use crate::tools::{Action, Performed, Report, UndoChanges};
 use crate::{
     history::{CallRecord, OperationState, Summary, Task},
     http::{Shared, blocking, page},
@@ -121,32 +121,13 @@ pub struct UndoForm {
     confirmed: bool,
 }
 
-/// What the console shows of undo_changes' result.
-#[derive(Deserialize)]
-struct Report {
-    task_id: TaskId,
-    applied: bool,
-    files: Vec<ReportedFile>,
-    #[serde(default)]
-    warnings: Vec<String>,
-}
-
-#[derive(Deserialize)]
-struct ReportedFile {
-    path: String,
-    old_path: Option<String>,
-    action: String,
-    additions: usize,
-    deletions: usize,
-}
-
 #[derive(Template)]
 #[template(path = "console/undo.html")]
 struct UndoPage {
     csrf: String,
     task: Summary,
     operation: Option<OperationId>,
-    outcome: Result<Report, String>,
+    outcome: Result<Performed<Report>, String>,
 }
 
 pub async fn undo(
@@ -155,11 +136,9 @@ pub async fn undo(
     Path(id): Path<TaskId>,
     Form(form): Form<UndoForm>,
 ) -> Shown {
-    let (task, arguments) = (
-        server.task(id)?,
-        json!({"target_task_id": id, "target_operation_id": form.operation, "dry_run": !form.confirmed}),
-    );
-    let outcome = server.act(&task, "undo_changes", arguments).await;
+    let task = server.task(id)?;
+    let arguments = UndoChanges { target_task_id: id, target_operation_id: form.operation, dry_run: !form.confirmed };
+    let outcome = server.act(&task, arguments).await;
     let status = if outcome.is_ok() { StatusCode::OK } else { StatusCode::CONFLICT };
     Ok(page::render(
         status,

@@ -142,7 +142,7 @@ impl<'a> Asking<'a> {
     }
 
     fn page(&self, status: StatusCode, choice: Option<&Choice>, problem: Option<String>) -> Response {
-        let services = self.server.dispatcher.services();
+        let services = &self.server.services;
         let workspaces = services.workspaces.iter().map(|workspace| {
             let key = workspace.key().to_string();
             (key.clone(), workspace.name(), choice.is_none_or(|choice| choice.workspace.contains(&key)))
@@ -181,8 +181,7 @@ impl<'a> Asking<'a> {
         }
         let chosen = self
             .server
-            .dispatcher
-            .services()
+            .services
             .workspaces
             .iter()
             .filter(|workspace| choice.workspace.contains(&workspace.key().to_string()));

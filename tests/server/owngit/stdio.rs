@@ -154,3 +154,16 @@ fn a_cancellation_or_the_end_of_input_stops_the_check_and_records_it() {
         std::fs::remove_file(project.files.home.join("pid")).unwrap();
     }
 }
+
+#[test]
+fn secrets_are_masked_as_in_the_daemon() {
+    require!(can_run(), "Git");
+    let secret = "ghp_0123456789abcdefghijklmnopqrstuvwxyz";
+    let project = Project::new(Generation::Core, &format!("echo {secret}"));
+    let mut session = Session::start(&project, "--credential-file ../token");
+    let run = session.call("check_run", json!({"task": project.new_task()}));
+    let refusal = session.call("repository_list", json!({secret: 1}));
+    for answer in [run.to_string(), refusal.to_string()] {
+        assert!(answer.contains("[REDACTED]") && !answer.contains(secret), "{answer}");
+    }
+}

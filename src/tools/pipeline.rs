@@ -1,0 +1,215 @@
+//! The steps of one call, after its tool has been found: parse, decide, record, run, record. Rendering is in `reply`.
+
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::{
+    arguments::{self, Arguments, Reading},
+    call::{Call, Tool},
+    error::{self, ToolError},
+    policy::{self, Intent},
+    profile::{Recording, Scope},
+    registry::{Entry, Job, Output},
+    reply::{self, Notes, Outcome, Product, Recorded},
+};
+use crate::{
+    access::Caller,
+    error_code::ErrorCode,
+    history::{Begun, HistoryError, Replay, Request},
+    id::TaskId,
+    services::Services,
+};
+
+/// Web chats give up near 60 s, so work that can stop early does so after this long.
+const WORK_TIME: Duration = Duration::from_secs(40);
+
+/// A call whose arguments have been checked.
+pub struct Parsed {
+    common: Common,
+    /// The arguments as the history stores them.
+    input: Value,
+    job: Box<dyn Job>,
+}
+
+/// The arguments that the pipeline takes for itself.
+#[derive(Default, Deserialize)]
+struct Common {
+    #[serde(default)]
+    workspace: usize,
+    task_id: Option<TaskId>,
+    idempotency_key: Option<String>,
+}
+
+impl Parsed {
+    /// For a caller inside the program, which has the argument type itself.
+    pub fn of<T: Tool + Serialize>(workspace: usize, arguments: T) -> Self {
+        let mut input = Map::from_iter([("workspace".to_owned(), workspace.into())]);
+        if let Value::Object(own) = arguments.to_json() {
+            input.extend(own.into_iter().filter(|(_, value)| !value.is_null()));
+        }
+        Self { common: Common { workspace, ..Common::default() }, input: input.into(), job: Box::new(arguments) }
+    }
+}
+
+pub struct Pipeline<'a> {
+    services: &'a Services,
+    caller: &'a Caller,
+    tool: &'a Entry,
+    notes: Notes,
+}
+
+impl<'a> Pipeline<'a> {
+    pub fn new(services: &'a Services, caller: &'a Caller, tool: &'a Entry) -> Self {
+        Self { services, caller, tool, notes: Notes::default() }
+    }
+
+    pub fn answer(mut self, given: Map<String, Value>) -> Outcome {
+        match self.parse(given) {
+            Ok(parsed) => self.answer_parsed(parsed),
+            Err(error) => self.conclude(Err(error)),
+        }
+    }
+
+    pub fn answer_parsed(mut self, parsed: Parsed) -> Outcome {
+        let result = self.carry_out(parsed);
+        self.conclude(result)
+    }
+
+    fn conclude(self, result: Result<Product, ToolError>) -> Outcome {
+        Outcome { result: result.map_err(|error| error.masked(&self.services.redactor)), notes: self.notes }
+    }
+
+    fn carry_out(&mut self, Parsed { common, input, job }: Parsed) -> Result<Product, ToolError> {
+        let mut call = self.call_in(common.workspace)?;
+        self.decide(Some(&Intent { workspace_id: common.workspace, task_id: common.task_id, arguments: &*job }))?;
+        match self.record_request(&call, &common, input)? {
+            Some(Begun::Replay(replay)) => return replayed(replay),
+            Some(Begun::New(operation)) => call.operation = Some(operation),
+            None => {}
+        }
+        let result = self.run(job, &mut call);
+        self.record_outcome(call, &result)?;
+        result
+    }
+
+    fn parse(&mut self, mut given: Map<String, Value>) -> Result<Parsed, ToolError> {
+        let Entry { name, profile, signature, .. } = self.tool;
+        // Advice about the arguments of a tool that is not on offer would only mislead.
+        self.decide(None)?;
+        let names_no_workspace = given.get("workspace").is_none_or(|id| id.is_null() || id == "");
+        if profile.scope == Scope::Workspace
+            && names_no_workspace
+            && let Some((first, _)) = self.services.workspaces_of(self.caller).next()
+        {
+            given.insert("workspace".to_owned(), first.into());
+        }
+        let reading = if profile.hints.is_read_only { Reading::Lenient } else { Reading::Careful };
+        let Arguments { mut values, ignored } = Arguments::read(name, signature, given, reading)?;
+        self.notes.ignored_arguments = ignored;
+
+        let mut common = Map::new();
+        if let Some(workspace) = values.get("workspace") {
+            common.insert("workspace".to_owned(), workspace.clone());
+        }
+        if profile.recording != Recording::Never {
+            common.extend(["task_id", "idempotency_key"].iter().filter_map(|key| values.shift_remove_entry(*key)));
+        }
+        let common: Common = arguments::parse(&common.into())?;
+        if common.task_id.is_none() && common.idempotency_key.is_some() {
+            return Err(ToolError::invalid_argument(
+                "`idempotency_key` needs a `task_id`; get one from start_task, or leave the key out",
+            ));
+        }
+        let input = Value::Object(values);
+        Ok(Parsed { common, job: (self.tool.parse)(&input)?, input })
+    }
+
+    fn call_in(&self, workspace_id: usize) -> Result<Call<'a>, ToolError> {
+        let Some(workspace) = self.services.workspaces.get(workspace_id) else {
+            let message = format!("there is no workspace {workspace_id}; see list_workspaces");
+            return Err(ToolError::new(ErrorCode::UnknownWorkspace, message));
+        };
+        Ok(Call {
+            services: self.services,
+            caller: self.caller,
+            workspace,
+            workspace_id,
+            deadline: Instant::now() + WORK_TIME,
+            operation: None,
+            contexts: Vec::new(),
+            image: None,
+        })
+    }
+
+    fn decide(&self, intent: Option<&Intent<'_>>) -> Result<(), ToolError> {
+        policy::decide(self.services, self.caller, self.tool, intent).into_result()
+    }
+
+    /// `None` if the call goes unrecorded.
+    fn record_request(&mut self, call: &Call<'_>, common: &Common, input: Value) -> Result<Option<Begun>, ToolError> {
+        if common.task_id.is_none() && !self.must_be_recorded() {
+            return Ok(None);
+        }
+        let request = Request {
+            name: self.tool.name,
+            input: &input,
+            identity: &arguments::identity(self.tool.name, &self.tool.signature, &input),
+            idempotency_key: common.idempotency_key.as_deref(),
+            connection: self.caller.connection.as_ref(),
+        };
+        let history = &self.services.history;
+        let begun = match common.task_id {
+            Some(id) => history.task(call.workspace.key(), id)?.begin(&request),
+            None => history.begin_automatic(call.place(), &request),
+        };
+        let begun = match begun {
+            Ok(begun) => begun,
+            // A full disk must not stop the reading that it takes to clean it up.
+            Err(HistoryError::HistoryUnavailable(error)) if !self.must_be_recorded() => {
+                self.notes.recording_error = Some(error.to_string());
+                return Ok(None);
+            }
+            Err(error) => return Err(error.into()),
+        };
+        let (operation, replayed) = match &begun {
+            Begun::New(operation) => (operation, false),
+            Begun::Replay(replay) => (&replay.first, true),
+        };
+        self.notes.recorded = Some(Recorded { task_id: operation.task.id(), operation_id: operation.id, replayed });
+        Ok(Some(begun))
+    }
+
+    /// What this gives is masked and bounded already, so that the record holds just what the caller got.
+    fn run(&self, job: Box<dyn Job>, call: &mut Call<'_>) -> Result<Product, ToolError> {
+        let typed = error::guarded(|| job.start(call)).map_err(|error| error.masked(&self.services.redactor))?;
+        let mut json = (*typed).to_json();
+        reply::bound(&mut json);
+        Ok(Product { json, image: call.image.take(), typed: Some(typed) })
+    }
+
+    fn record_outcome(&mut self, call: Call<'_>, result: &Result<Product, ToolError>) -> Result<(), ToolError> {
+        let Some(operation) = call.operation else { return Ok(()) };
+        let recorded = match result {
+            Ok(product) => operation.succeed(&product.json, product.image.as_ref(), call.contexts),
+            Err(error) => operation.fail(&error.to_stored()),
+        };
+        match recorded {
+            Ok(()) => {}
+            Err(error) if self.must_be_recorded() && result.is_ok() => {
+                return Err(HistoryError::OutcomeNotRecorded(error).into());
+            }
+            Err(error) => self.notes.recording_error = Some(error.to_string()),
+        }
+        Ok(())
+    }
+
+    fn must_be_recorded(&self) -> bool {
+        self.tool.profile.recording == Recording::Always
+    }
+}
+
+fn replayed(Replay { has_succeeded, result, image, .. }: Replay) -> Result<Product, ToolError> {
+    if has_succeeded { Ok(Product { json: result, image, typed: None }) } else { Err(ToolError::from_stored(&result)) }
+}

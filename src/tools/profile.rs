@@ -1,0 +1,83 @@
+//! What a tool declares about itself: what it needs, how it is recorded, and what clients are told of it.
+
+use crate::{
+    access::Permission,
+    owngit::operations::{Effect, Subject},
+};
+
+#[derive(Clone, Copy, Debug)]
+pub struct Profile {
+    pub scope: Scope,
+    pub needs: Permission,
+    /// What an OwnGit entry of the config has to offer, for a tool that talks to one.
+    pub owngit: Option<Subject>,
+    pub recording: Recording,
+    pub hints: Hints,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Scope {
+    Server,
+    /// The tool takes a `workspace`.
+    Workspace,
+}
+
+/// A tool that can be recorded takes `task_id` and `idempotency_key`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Recording {
+    Never,
+    WithTask,
+    /// Without a `task_id` the call gets a task of its own. It does not run unless it has been recorded.
+    Always,
+}
+
+/// MCP's annotations.
+#[derive(Clone, Copy, Debug)]
+pub struct Hints {
+    pub is_read_only: bool,
+    pub is_destructive: bool,
+    pub is_idempotent: bool,
+    pub is_open_world: bool,
+}
+
+impl Hints {
+    const READS: Self = Self { is_read_only: true, is_destructive: false, is_idempotent: true, is_open_world: false };
+    const ADDS: Self = Self { is_read_only: false, is_idempotent: false, ..Self::READS };
+    const CHANGES: Self = Self { is_destructive: true, ..Self::ADDS };
+}
+
+impl Profile {
+    /// Reads the workspace.
+    pub const READ: Self = Self {
+        scope: Scope::Workspace,
+        needs: Permission::Read,
+        owngit: None,
+        recording: Recording::WithTask,
+        hints: Hints::READS,
+    };
+    /// Reads the history, and so is not recorded in it.
+    pub const BROWSE: Self = Self { recording: Recording::Never, ..Self::READ };
+    /// Tells about the server.
+    pub const SERVER: Self = Self { scope: Scope::Server, ..Self::BROWSE };
+    /// Opens or closes a task.
+    pub const TASK: Self = Self { hints: Hints::ADDS, ..Self::BROWSE };
+    pub const WRITE: Self =
+        Self { needs: Permission::WriteFiles, recording: Recording::Always, hints: Hints::CHANGES, ..Self::READ };
+    pub const COMMAND: Self =
+        Self { needs: Permission::RunCommands, hints: Hints { is_open_world: true, ..Hints::CHANGES }, ..Self::WRITE };
+    /// Follows a command.
+    pub const WATCH: Self = Self { needs: Permission::FollowCommands, ..Self::BROWSE };
+    pub const STOP: Self = Self { needs: Permission::RunCommands, hints: Hints::CHANGES, ..Self::BROWSE };
+    pub const CHECK_RUN: Self = Self { owngit: Some(Subject::CheckRun), ..Self::COMMAND };
+
+    /// Sends one request to an OwnGit server.
+    pub const fn owngit(subject: Subject, effect: Effect) -> Self {
+        let read = Self { owngit: Some(subject), ..Self::READ };
+        let write = Self { needs: Permission::WriteOwnGit, recording: Recording::Always, hints: Hints::ADDS, ..read };
+        match effect {
+            Effect::Read => read,
+            Effect::Repeat => Self { hints: Hints { is_idempotent: true, ..Hints::ADDS }, ..write },
+            Effect::Write => write,
+        }
+    }
+}
