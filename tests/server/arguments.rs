@@ -75,30 +75,66 @@ fn a_bad_argument_is_named() {
     assert_has(text(&unknown["message"]), &["read_file?"]);
 }
 
+/// A call that succeeds, with whatever it needs made afresh.
+fn sound_arguments(server: &Server, tool: &str, process: &Value) -> Value {
+    let hash = server.files.write("a.py", "def a(): pass\n");
+    match tool {
+        "read_file" => json!({"path": "a.py"}),
+        "search_files" | "search_code" => json!({"query": "a"}),
+        "analyze_changes" => json!({"paths": ["a.py"]}),
+        "apply_patch" => {
+            json!({"patch": "--- a/a.py\n+++ b/a.py\n@@\n-def a(): pass\n+b = 1\n", "expected_hashes": {"a.py": hash}})
+        }
+        "write_file" => json!({"path": "a.py", "content": "b = 1\n", "expected_hash": hash}),
+        "edit_file" => json!({"path": "a.py", "old_text": "pass", "new_text": "return", "expected_hash": hash}),
+        "undo_changes" => {
+            let written = server.call("write_file", sound_arguments(server, "write_file", process));
+            json!({"target_task_id": written["task_id"]})
+        }
+        "read_skill" => json!({"skill_id": server.call("list_skills", json!({}))["skills"][0]["id"]}),
+        "start_task" => json!({"title": "a"}),
+        "finish_task" => json!({"task_id": server.start_task()}),
+        "read_task" => json!({"task_id": process["task_id"]}),
+        "read_artifact" => json!({"task_id": process["task_id"], "artifact_id": process["artifact_id"]}),
+        "run_command" => shell("exit 0", "exit 0"),
+        "read_process" | "stop_process" => json!({"process_id": process["process_id"]}),
+        _ => json!({}),
+    }
+}
+
 #[test]
 fn no_value_of_any_argument_breaks_a_tool() {
     let server = Server::start();
-    server.files.write("a.py", "def a(): pass\n");
-    if has_program("git") {
+    server.files.write_all(&[("a.py", ""), (".agents/skills/a/SKILL.md", "---\nname: a\ndescription: b\n---\n")]);
+    let has_git = has_program("git");
+    if has_git {
         server.files.commit("first");
     }
-    let task_id = server.start_task();
+    let process = server.call("run_command", shell("echo a", "echo a"));
     let odd = json!([0, -1, 9_007_199_254_740_991_u64, 1e300, true, "", "\u{0}", "--help", "../..", "한\n😀", [], [null], {"a": []}]);
     for tool in server.rpc("tools/list", json!({}))["result"]["tools"].as_array().unwrap() {
-        let (name, schema) = (text(&tool["name"]), &tool["inputSchema"]);
-        let plausible = |key: &Value| match text(key) {
-            key if schema["properties"][key]["format"] == "uuid" => (key.to_owned(), task_id.clone()),
-            "command" => ("command".to_owned(), json!("exit 0")),
-            key => (key.to_owned(), json!("a.py")),
-        };
-        let base: Value = schema["required"].as_array().into_iter().flatten().map(plausible).collect();
-        for key in schema["properties"].as_object().unwrap().keys().filter(|key| *key != "command") {
+        let name = text(&tool["name"]);
+        if has_git || !name.starts_with("git_") {
+            server.call(name, sound_arguments(&server, name, &process));
+        }
+        for key in tool["inputSchema"]["properties"].as_object().unwrap().keys().filter(|key| *key != "command") {
             for value in odd.as_array().unwrap() {
-                let result = server.attempt(name, with(base.clone(), json!({key: value}))).unwrap();
+                let arguments = with(sound_arguments(&server, name, &process), json!({key: value}));
+                let result = server.attempt(name, arguments).unwrap();
                 assert_ne!(result["error"]["code"], "internal_error", "{name} with {key} = {value}");
             }
         }
     }
+}
+
+#[test]
+fn a_result_that_no_page_can_hold_is_cut_and_says_so() {
+    let server = Server::start();
+    let noise = format!("{}\n", "\u{1}".repeat(500)).repeat(20);
+    server.files.write("a", format!("{noise}needle\n{noise}"));
+    let found = server.call("search_files", json!({"query": "needle", "context_lines": 20}));
+    assert_eq!(found["matches"][0]["text"], "needle");
+    assert_has(text(&found["result_cut"]), &["parts are missing"]);
 }
 
 #[test]

@@ -64,9 +64,47 @@ fn a_rollback_leaves_alone_what_the_user_changed_since_and_says_so() {
 }
 
 #[test]
+fn a_rollback_that_cannot_finish_names_the_files_that_are_left() {
+    require!(cfg!(debug_assertions), "a debug build");
+    let server = Server::start();
+    server.files.write_all(&[("a", "old\n"), ("d/c", "c\n")]);
+    server.files.inject("pause", 10);
+    let message = thread::scope(|scope| {
+        let call = scope.spawn(|| server.refuses("apply_patch", arguments(&server, PATCH), "rollback_incomplete"));
+        server.files.wait_for_fault();
+        std::fs::remove_file(server.files.root.join("a")).unwrap();
+        server.files.write("a/in the way", "");
+        server.files.inject("fail", 1);
+        call.join().unwrap()
+    });
+    assert_has(&message, &["injected failure", " a"]);
+    assert_eq!(server.files.hashes(), json!({"a/in the way": sha256(""), "d/c": sha256("c\n")}));
+}
+
+#[test]
+fn a_call_that_outlasts_its_reply_goes_on_and_is_recorded() {
+    require!(cfg!(all(debug_assertions, unix)), "a debug build; the wait is the same on every system");
+    let server = Server::start();
+    let call = json!({"path": "a", "content": "a", "task_id": server.start_task(), "idempotency_key": "k"});
+    server.files.inject("pause", 1);
+    server.refuses("write_file", call.clone(), "still_running");
+    server.refuses("write_file", call.clone(), "operation_pending");
+    server.files.inject("resume", 1);
+    wait_until("the call ends", || server.attempt("write_file", call.clone()).unwrap()["replayed"] == true);
+    assert_eq!(server.files.text("a"), "a");
+}
+
+fn has_fault_hook(binary: impl AsRef<std::path::Path>) -> bool {
+    memchr::memmem::find(&std::fs::read(binary).unwrap(), b"ONPUTER_TEST_FAULT").is_some()
+}
+
+/// `.ci/run` builds one and names it.
+#[test]
 fn a_release_build_has_no_fault_hook() {
-    let binary = std::fs::read(program()).unwrap();
-    assert_eq!(memchr::memmem::find(&binary, b"ONPUTER_TEST_FAULT").is_some(), cfg!(debug_assertions));
+    assert_eq!(has_fault_hook(env!("CARGO_BIN_EXE_onputer")), cfg!(debug_assertions));
+    let release = std::env::var_os("RELEASE_BINARY");
+    require!(release.is_some(), "RELEASE_BINARY");
+    assert!(!has_fault_hook(release.unwrap()));
 }
 
 /// Each job takes its files from one generation to the next, in one call.

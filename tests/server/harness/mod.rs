@@ -7,7 +7,7 @@ mod server;
 use std::time::{Duration, Instant};
 
 pub use client::{Answer, Client};
-pub use sandbox::{Run, Sandbox, TOKEN, Tree, program, sha256};
+pub use sandbox::{Run, Sandbox, TOKEN, Tree, sha256};
 pub use serde_json::{Value, json};
 pub use server::Server;
 

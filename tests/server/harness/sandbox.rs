@@ -90,9 +90,13 @@ impl Sandbox {
         Run::of(self.onputer().args(arguments), input)
     }
 
-    /// `fail`, `abort` or `panic` at that step of the next write.
+    /// `fail`, `abort`, `panic` or `pause` at that step of the next write. A paused one obeys the next, such as `resume`.
     pub fn inject(&self, fault: &str, step: usize) {
         fs::write(self.home.join("fault"), format!("{fault} {step}")).unwrap();
+    }
+
+    pub fn wait_for_fault(&self) {
+        super::wait_until("the fault strikes", || !self.home.join("fault").exists());
     }
 
     /// Withdraws the fault, and says whether it had struck.
