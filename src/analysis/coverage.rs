@@ -94,7 +94,8 @@ impl Coverage {
         }
     }
 
-    pub(super) fn finish(mut self) -> Self {
+    /// Adds the warnings that sum up the call, so it comes last.
+    pub fn finish(mut self) -> Self {
         for (problem, mut paths) in std::mem::take(&mut self.paths_by_problem) {
             paths.sort_unstable();
             paths.dedup();

@@ -22,31 +22,19 @@ use crate::{
 };
 
 const MAX_DEPTH: usize = 8;
-const SHOWN_DEPENDENTS: usize = 200;
-const SHOWN_TESTS: usize = 100;
-const SHOWN_COMMANDS: usize = 30;
-const DEPENDENTS_CHARS: usize = 18_000;
-const TESTS_CHARS: usize = 10_000;
-/// For each of the other lists.
-const LIST_CHARS: usize = 4500;
 const MIN_STEM_CHARS: usize = 3;
 
-#[derive(Serialize, JsonSchema)]
 pub struct Impact {
-    changed_files: Vec<String>,
-    affected_areas: Vec<String>,
-    dependents: Vec<Dependent>,
-    dependents_truncated: bool,
-    total_dependents: usize,
-    related_tests: Vec<RelatedTest>,
-    tests_truncated: bool,
-    recommended_commands: Vec<Recommendation>,
-    review_signals: Vec<Signal>,
+    pub affected_areas: Vec<String>,
+    pub dependents: Vec<Dependent>,
+    pub related_tests: Vec<RelatedTest>,
+    pub recommended_commands: Vec<Recommendation>,
+    pub review_signals: Vec<Signal>,
     pub coverage: Coverage,
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Dependent {
+pub struct Dependent {
     path: String,
     via: String,
     depth: usize,
@@ -54,14 +42,14 @@ struct Dependent {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct RelatedTest {
+pub struct RelatedTest {
     path: String,
     reason: &'static str,
     confidence: Confidence,
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Signal {
+pub struct Signal {
     kind: &'static str,
     reason: String,
 }
@@ -101,43 +89,25 @@ impl Analysis<'_> {
         }
         let mut dependents: Vec<_> = reached.iter().filter(|(_, reach)| reach.depth > 0).collect();
         dependents.sort_by_key(|(id, reach)| (reach.depth, **id));
-        let (total_dependents, path) = (dependents.len(), |id: FileId| layout.path(id).to_owned());
+        let path = |id: FileId| layout.path(id).to_owned();
         let dependent = |(id, reach): (&FileId, &Reach)| Dependent {
             path: path(*id),
             via: path(reach.via),
             depth: reach.depth,
             confidence: reach.confidence,
         };
-        let (dependents, dependents_truncated) = text::page(
-            dependents.into_iter().take(SHOWN_DEPENDENTS + 1).map(dependent).collect(),
-            SHOWN_DEPENDENTS,
-            DEPENDENTS_CHARS,
-        );
 
         let tests = related_tests(layout, graph.files.iter().map(|(id, _)| *id), changed, &reached);
-        let (affected, test_paths) = (
-            Vec::from_iter(reached.keys().map(|id| layout.path(*id))),
-            Vec::from_iter(tests.iter().map(|test| test.path.as_str())),
-        );
-        let recommended = commands::recommend(layout, &affected, &test_paths);
-        let (related_tests, tests_truncated) = text::page(tests, SHOWN_TESTS, TESTS_CHARS);
+        let affected: Vec<_> = reached.keys().map(|id| layout.path(*id)).collect();
+        let test_paths: Vec<_> = tests.iter().map(|test| test.path.as_str()).collect();
         let areas: BTreeSet<_> = affected.iter().map(|path| inventory::area(path).to_owned()).collect();
         Ok(Impact {
-            changed_files: shown(
-                "changed_files",
-                changed.iter().map(ToString::to_string).collect(),
-                usize::MAX,
-                &mut coverage,
-            ),
-            affected_areas: shown("affected_areas", areas.into_iter().collect(), usize::MAX, &mut coverage),
-            dependents,
-            dependents_truncated,
-            total_dependents,
-            related_tests,
-            tests_truncated,
-            recommended_commands: shown("recommended_commands", recommended, SHOWN_COMMANDS, &mut coverage),
+            affected_areas: areas.into_iter().collect(),
+            dependents: dependents.into_iter().map(dependent).collect(),
+            recommended_commands: commands::recommend(layout, &affected, &test_paths),
+            related_tests: tests,
             review_signals: signals(changed),
-            coverage: coverage.finish(),
+            coverage,
         })
     }
 
@@ -182,15 +152,6 @@ impl Analysis<'_> {
         }
         Ok(())
     }
-}
-
-fn shown<T: Serialize>(key: &str, items: Vec<T>, count: usize, coverage: &mut Coverage) -> Vec<T> {
-    let total = items.len();
-    let (items, is_cut) = text::page(items, count, LIST_CHARS);
-    if is_cut {
-        coverage.warn(format!("{key} shows {} of {total}; all were analysed.", items.len()));
-    }
-    items
 }
 
 /// Breadth first, along links that are at least that sure. Also says whether the depth limit stopped it.

@@ -16,9 +16,10 @@ mod overview;
 mod scan;
 mod symbols;
 
+pub use commands::Recommendation;
 pub use coverage::Coverage;
-pub use impact::Impact;
-pub use overview::Overview;
+pub use impact::{Dependent, Impact, RelatedTest, Signal};
+pub use overview::{Area, Entrypoint, File, Overview, Sample, ShownImport};
 pub use scan::{Analysis, Index};
 pub use symbols::{Lookup, Symbol, SymbolKind};
 

@@ -1,7 +1,7 @@
 //! The working tree against the index, and the index against the last commit.
 
 use super::{
-    DiffPage, GitError, Repository, pathspec,
+    Diff, GitError, Repository, pathspec,
     sections::{self, DIFF_FLAGS, FileStatus, Section},
 };
 use crate::{
@@ -19,17 +19,30 @@ impl Repository<'_> {
         self.run(&["status", "--short", "--branch", "--ignore-submodules=dirty", "--", "."])
     }
 
-    pub fn changes(&self, staged: bool, path: Option<&WorkspacePath>, offset: usize) -> Result<DiffPage, GitError> {
+    /// An untracked file's section is empty until it is given to `complete`.
+    pub fn changes(&self, staged: bool, path: Option<&WorkspacePath>) -> Result<Diff, GitError> {
         let path = pathspec(path);
         let mut sections = sections::split(&self.run(&[diff_command(staged), &DIFF_FLAGS, &["--", &path]].concat())?);
         if !staged {
             sections.extend(self.untracked(&path)?.into_iter().map(|path| Section::new(path, FileStatus::Untracked)));
         }
-        Ok(DiffPage::new(self.workspace, sections, offset, |section| {
-            if section.file.status == FileStatus::Untracked {
-                self.describe_untracked(section);
-            }
-        }))
+        Ok(Diff::new(self.workspace, sections))
+    }
+
+    /// Reads an untracked file, which is worth doing only for a section that will be shown.
+    pub fn complete(&self, section: &mut Section) {
+        if section.file.status == FileStatus::Untracked {
+            self.describe_untracked(section);
+        }
+    }
+
+    /// `None` while HEAD is detached.
+    pub fn branch(&self) -> Result<Option<String>, GitError> {
+        match self.run(&["symbolic-ref", "--quiet", "HEAD"]) {
+            Ok(name) => Ok(Some(name.trim_end().trim_start_matches("refs/heads/").to_owned())),
+            Err(GitError::GitFailed(message)) if message.is_empty() => Ok(None),
+            Err(error) => Err(error),
+        }
     }
 
     /// A rename counts as both of its names.

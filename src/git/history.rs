@@ -7,15 +7,12 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
-    DiffPage, GitError, Repository, pathspec,
+    Diff, GitError, Repository, pathspec,
     sections::{self, DIFF_FLAGS},
 };
 use crate::{text::first_chars, workspace::WorkspacePath};
 
 const ID_CHARS: usize = 12;
-const FIELD_CHARS: usize = 200;
-const BODY_CHARS: usize = 2000;
-const LINE_CHARS: usize = 500;
 
 #[derive(Clone, Default, Serialize, JsonSchema)]
 pub struct Commit {
@@ -27,19 +24,11 @@ pub struct Commit {
     pub body: String,
 }
 
-/// Neighbouring lines from one commit.
-#[derive(Serialize, JsonSchema)]
-pub struct BlameRange {
-    #[serde(flatten)]
+/// A line of a file, and the commit that last changed it.
+pub struct BlamedLine {
     pub commit: Commit,
-    pub start_line: usize,
-    pub line_count: usize,
-    pub content: String,
-}
-
-fn shorten(text: &str, chars: usize) -> String {
-    let start = first_chars(text, chars);
-    if start.len() < text.len() { format!("{start}…") } else { start.to_owned() }
+    pub number: usize,
+    pub text: String,
 }
 
 fn date(seconds: &str) -> String {
@@ -84,10 +73,10 @@ impl Repository<'_> {
         let fields: Vec<_> = output.split('\0').collect();
         let commit = |[id, author, time, subject, body]: &[&str; 5]| Commit {
             id: first_chars(id, ID_CHARS).to_owned(),
-            author: shorten(author, FIELD_CHARS),
+            author: (*author).to_owned(),
             date: date(time),
-            subject: shorten(subject, FIELD_CHARS),
-            body: shorten(body.trim(), BODY_CHARS),
+            subject: (*subject).to_owned(),
+            body: body.trim().to_owned(),
         };
         Ok(fields.as_chunks().0.iter().map(commit).collect())
     }
@@ -106,35 +95,30 @@ impl Repository<'_> {
     }
 
     /// A merge is shown against its first parent.
-    pub fn show(
-        &self,
-        revision: &str,
-        path: Option<&WorkspacePath>,
-        offset: usize,
-    ) -> Result<(Commit, DiffPage), GitError> {
+    pub fn show(&self, revision: &str, path: Option<&WorkspacePath>) -> Result<(Commit, Diff), GitError> {
         let id = self.commit_id(revision)?;
         let commit = self.commits(&id, &[], 0, 1)?.pop().unwrap_or_default();
         let parent = self.commit_id(&format!("{id}^")).ok();
         let sides = [parent.as_deref().unwrap_or("--root"), &id, "--", &pathspec(path)];
         let diff = self.run(&[&["diff-tree", "--no-commit-id"][..], &DIFF_FLAGS, &sides].concat())?;
-        Ok((commit, DiffPage::new(self.workspace, sections::split(&diff), offset, |_| {})))
+        Ok((commit, Diff::new(self.workspace, sections::split(&diff))))
     }
 
-    /// One range for each line. Without a revision, the file is taken as it is in the working tree.
+    /// Without a revision, the file is taken as it is in the working tree.
     pub fn blame(
         &self,
         revision: Option<&str>,
         path: &WorkspacePath,
         start_line: usize,
         count: usize,
-    ) -> Result<Vec<BlameRange>, GitError> {
+    ) -> Result<Vec<BlamedLine>, GitError> {
         let (id, lines) =
             (revision.map(|revision| self.commit_id(revision)).transpose()?, format!("-L{start_line},+{count}"));
         // The config could name any file as the list of revisions to ignore, and Git would quote it in an error.
         let mut arguments = vec!["blame", "--porcelain", "--no-textconv", "--no-ignore-revs-file", &lines];
         arguments.extend(id.as_deref().into_iter().chain(["--", path.as_str()]));
         let output = self.run(&arguments)?;
-        let (mut commits, mut current, mut ranges) = (HashMap::<&str, Commit>::new(), None, Vec::new());
+        let (mut commits, mut current, mut blamed) = (HashMap::<&str, Commit>::new(), None, Vec::new());
         for line in output.lines() {
             let (key, value) = line.split_once(' ').unwrap_or((line, ""));
             let id = *current.get_or_insert(key);
@@ -142,34 +126,18 @@ impl Repository<'_> {
                 .entry(id)
                 .or_insert_with(|| Commit { id: first_chars(id, ID_CHARS).to_owned(), ..Commit::default() });
             if let Some(text) = line.strip_prefix('\t') {
-                let start_line = start_line + ranges.len();
-                let content = format!("{start_line}: {}", shorten(text.trim_start_matches('\u{feff}'), LINE_CHARS));
-                ranges.push(BlameRange { commit: commit.clone(), start_line, line_count: 1, content });
+                let text = text.trim_start_matches('\u{feff}').to_owned();
+                blamed.push(BlamedLine { commit: commit.clone(), number: start_line + blamed.len(), text });
                 current = None;
                 continue;
             }
             match key {
-                "author" => commit.author = shorten(value, FIELD_CHARS),
+                "author" => commit.author = value.to_owned(),
                 "author-time" => commit.date = date(value),
-                "summary" => commit.subject = shorten(value, FIELD_CHARS),
+                "summary" => commit.subject = value.to_owned(),
                 _ => {}
             }
         }
-        Ok(ranges)
-    }
-}
-
-impl BlameRange {
-    /// Joins each run of lines from one commit.
-    pub fn join(mut ranges: Vec<Self>) -> Vec<Self> {
-        ranges.dedup_by(|next, kept| {
-            let is_same = next.commit.id == kept.commit.id;
-            if is_same {
-                kept.line_count += next.line_count;
-                kept.content.extend(["\n", &next.content]);
-            }
-            is_same
-        });
-        ranges
+        Ok(blamed)
     }
 }

@@ -6,8 +6,8 @@ mod sections;
 
 use std::{io, time::Instant};
 
-pub use history::{BlameRange, Commit};
-pub use sections::DiffPage;
+pub use history::{BlamedLine, Commit};
+pub use sections::{ChangedFile, Diff};
 
 use crate::{
     error_code::{Coded, ErrorCode},

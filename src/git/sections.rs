@@ -1,12 +1,9 @@
-//! Git's diffs, file by file: counted, cleared of denied files, and paged.
+//! Git's diffs, file by file: counted, and cleared of denied files.
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{
-    text::{self, diff},
-    workspace::Workspace,
-};
+use crate::{text::diff, workspace::Workspace};
 
 /// Whatever the config says, a diff runs no program and has the shape that is parsed here.
 pub const DIFF_FLAGS: [&str; 11] = [
@@ -23,10 +20,6 @@ pub const DIFF_FLAGS: [&str; 11] = [
     "--ignore-submodules=dirty",
     "--word-diff=none",
 ];
-
-const FILES_CHARS: usize = 8000;
-const WITHHELD_CHARS: usize = 2000;
-const DIFF_CHARS: usize = 32_000;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -94,57 +87,24 @@ pub fn split(diff: &str) -> Vec<Section> {
     sections
 }
 
-#[derive(Default, Serialize, JsonSchema)]
-pub struct DiffPage {
-    pub diff: String,
-    pub truncated: bool,
-    pub next_offset: usize,
-    pub files: Vec<ChangedFile>,
-    #[serde(skip_serializing_if = "crate::omit::is_zero")]
-    pub files_omitted: usize,
+/// A diff in path order, with the denied files taken out.
+pub struct Diff {
+    pub sections: Vec<Section>,
     pub withheld_paths: Vec<String>,
-    #[serde(skip_serializing_if = "crate::omit::is_zero")]
-    pub withheld_omitted: usize,
 }
 
-impl DiffPage {
-    /// The page from character `offset` on. `fill` completes a section, and is called only for those that are needed.
-    pub fn new(workspace: &Workspace, mut sections: Vec<Section>, offset: usize, fill: impl Fn(&mut Section)) -> Self {
-        sections.sort_by(|left, right| left.file.path.cmp(&right.file.path));
-        let is_denied =
-            |file: &ChangedFile| file.old_path.iter().chain([&file.path]).any(|path| workspace.is_denied(path));
-        let (withheld, shown): (Vec<_>, Vec<_>) = sections.into_iter().partition(|section| is_denied(&section.file));
-        let mut page = Self { next_offset: offset, files_omitted: shown.len(), ..Self::default() };
-        page.withheld_paths =
-            text::take_json(withheld.iter().map(|section| section.file.path.clone()), WITHHELD_CHARS).collect();
-        page.withheld_omitted = withheld.len() - page.withheld_paths.len();
-        let (mut to_skip, mut room, mut files_chars) = (offset, DIFF_CHARS, 0);
-        for mut section in shown {
-            if page.truncated && files_chars > FILES_CHARS {
-                break;
-            }
-            fill(&mut section);
-            let skipped = text::first_chars(&section.text, to_skip);
-            to_skip -= skipped.chars().count();
-            let rest = &section.text[skipped.len()..];
-            if !page.truncated {
-                let mut part = text::fit_json(rest, room);
-                page.truncated = part.len() < rest.len();
-                if page.truncated {
-                    // End on a whole line, unless one line fills the page.
-                    let whole_lines = part.rfind('\n').map(|end| &part[..=end]);
-                    part = whole_lines.unwrap_or(if page.diff.is_empty() { part } else { "" });
-                }
-                room -= text::json_chars(part);
-                page.next_offset += part.chars().count();
-                page.diff.push_str(part);
-            }
-            files_chars += text::serialized_chars(&section.file) + 1;
-            if files_chars <= FILES_CHARS {
-                page.files.push(section.file);
-                page.files_omitted -= 1;
+impl Diff {
+    pub(super) fn new(workspace: &Workspace, mut all: Vec<Section>) -> Self {
+        all.sort_by(|left, right| left.file.path.cmp(&right.file.path));
+        let mut diff = Self { sections: Vec::new(), withheld_paths: Vec::new() };
+        for section in all {
+            let ChangedFile { path, old_path, .. } = &section.file;
+            if workspace.is_denied(path) || old_path.as_ref().is_some_and(|old| workspace.is_denied(old)) {
+                diff.withheld_paths.push(section.file.path);
+            } else {
+                diff.sections.push(section);
             }
         }
-        page
+        diff
     }
 }

@@ -13,7 +13,6 @@ use super::{
 use crate::{
     hash::{ContentHash, Hasher},
     id::ArtifactId,
-    text,
 };
 
 pub struct ArtifactPage {
@@ -28,20 +27,26 @@ pub struct ArtifactPage {
     pub incomplete_tail: bool,
 }
 
+impl ArtifactPage {
+    /// Leaves all but the first `length` bytes for the next page.
+    pub fn shorten(&mut self, length: usize) {
+        if length < self.content.len() {
+            self.next_offset -= (self.content.len() - length) as u64;
+            self.content.truncate(length);
+            self.has_more = true;
+            self.incomplete_tail = false;
+        }
+    }
+}
+
 impl Task {
     fn artifact_record(&self, id: ArtifactId) -> Result<ArtifactRecord, HistoryError> {
         let record = self.lock().state.artifacts.iter().rfind(|artifact| artifact.id == id).copied();
         record.ok_or(HistoryError::ArtifactNotFound(id))
     }
 
-    /// Whole characters from `offset` on: at most `limit` bytes, and at most `json_chars` once they are escaped.
-    pub fn read_artifact(
-        &self,
-        id: ArtifactId,
-        offset: u64,
-        limit: u64,
-        json_chars: usize,
-    ) -> Result<ArtifactPage, HistoryError> {
+    /// Whole characters from `offset` on: at most `limit` bytes.
+    pub fn read_artifact(&self, id: ArtifactId, offset: u64, limit: u64) -> Result<ArtifactPage, HistoryError> {
         let ArtifactRecord { kind, seal, .. } = self.artifact_record(id)?;
         let (piece, bytes) = self.read_piece(id, |_| offset, limit)?;
         if seal.is_some_and(|seal| seal.bytes != bytes) {
@@ -55,12 +60,10 @@ impl Task {
         if ends_early == Some(false) || (is_cut_short && seal.is_some()) {
             return Err(HistoryError::ArtifactDamaged(id));
         }
-        let whole = piece.utf8_chunks().next().map_or("", |chunk| chunk.valid());
-        let content = text::fit_json(whole, json_chars).to_owned();
-        let (next_offset, incomplete_tail) =
-            (offset + content.len() as u64, is_cut_short && content.len() == whole.len());
-        let has_more = next_offset < bytes && !incomplete_tail;
-        Ok(ArtifactPage { kind, content, next_offset, has_more, bytes, seal, incomplete_tail })
+        let content = piece.utf8_chunks().next().map_or("", |chunk| chunk.valid()).to_owned();
+        let next_offset = offset + content.len() as u64;
+        let has_more = next_offset < bytes && !is_cut_short;
+        Ok(ArtifactPage { kind, content, next_offset, has_more, bytes, seal, incomplete_tail: is_cut_short })
     }
 
     /// The whole characters among the last `limit` bytes, and the size of the file.

@@ -103,23 +103,18 @@ impl RollbackReport {
     }
 }
 
-/// The latest items that fit in `budget` characters of JSON, oldest first, and how many are left out.
-fn latest<'a, T: Clone + Serialize + 'a>(
-    items: impl DoubleEndedIterator<Item = &'a T> + Clone,
-    budget: usize,
-) -> (Vec<T>, usize) {
-    let mut shown: Vec<_> = crate::text::take_json(items.clone().rev(), budget).cloned().collect();
-    shown.reverse();
-    let omitted = items.count() - shown.len();
-    (shown, omitted)
+/// The last `most` items, and how many come before them.
+fn latest<'a, T: Clone + 'a>(items: impl Iterator<Item = &'a T> + Clone, most: usize) -> (Vec<T>, usize) {
+    let omitted = items.clone().count().saturating_sub(most);
+    (items.skip(omitted).cloned().collect(), omitted)
 }
 
 impl State {
-    /// Each of the two lists is cut to `list_chars`.
-    pub(super) fn summary(&self, folder: &TaskFolder, list_chars: usize) -> Summary {
-        let (processes, processes_omitted) = latest(self.processes.iter(), list_chars);
+    /// Lists only the last `most` processes and file changes.
+    pub(super) fn summary(&self, folder: &TaskFolder, most: usize) -> Summary {
+        let (processes, processes_omitted) = latest(self.processes.iter(), most);
         let confirmed = self.plans.iter().filter(|plan| plan.confirmed);
-        let (file_changes, file_changes_omitted) = latest(confirmed.flat_map(|plan| &plan.changes), list_chars);
+        let (file_changes, file_changes_omitted) = latest(confirmed.flat_map(|plan| &plan.changes), most);
         let has_failed = |state| matches!(state, ProcessState::Failed | ProcessState::TimedOut | ProcessState::Unknown);
         let report = |id| {
             let stored: StoredReport = serde_json::from_slice(&folder.read(&folder.rollback_report(id)).ok()?).ok()?;
@@ -151,8 +146,8 @@ impl State {
 }
 
 impl Task {
-    pub fn summary(&self, list_chars: usize) -> Summary {
-        self.lock().state.summary(&self.folder, list_chars)
+    pub fn summary(&self, most: usize) -> Summary {
+        self.lock().state.summary(&self.folder, most)
     }
 
     pub fn belongs_to(&self, workspace_key: ContentHash) -> bool {

@@ -177,7 +177,7 @@ fn an_artifact_is_cut_between_characters_at_its_cap() {
     let task = open(store.path()).unwrap().start_task(place(), "t").unwrap();
     begin(&task, &json!(["가".repeat(400)])).unwrap();
     let id = task.lock().state.artifacts[0].id;
-    let page = task.read_artifact(id, 0, 9999, 9999).unwrap();
+    let page = task.read_artifact(id, 0, 9999).unwrap();
     assert_eq!((page.bytes, page.seal.map(|seal| (seal.total_bytes, seal.truncated))), (998, Some((1204, true))));
 }
 

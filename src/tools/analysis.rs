@@ -4,19 +4,36 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
+    budget,
     call::{Call, Tool},
     error::ToolError,
     profile::Profile,
     schema::{PathText, number},
 };
 use crate::{
-    analysis::{Analysis, Coverage, Impact, Lookup, Overview, Symbol, SymbolKind},
+    analysis::{
+        Analysis, Area, Coverage, Dependent, Entrypoint, File, Impact, Lookup, Overview, Recommendation, RelatedTest,
+        Sample, ShownImport, Signal, Symbol, SymbolKind,
+    },
     git::Repository,
-    text,
     workspace::{EntryKind, WalkOptions},
 };
 
+const SHOWN_PATHS: usize = 50;
+const SHOWN_AREAS: usize = 100;
+const SHOWN_SYMBOLS: usize = 40;
+const SHOWN_IMPORTS: usize = 50;
+const SHOWN_DEPENDENTS: usize = 200;
+const SHOWN_TESTS: usize = 100;
+const SHOWN_COMMANDS: usize = 30;
 const MATCHES_CHARS: usize = 40_000;
+const FILES_CHARS: usize = 14_000;
+const SYMBOLS_CHARS: usize = 10_000;
+const IMPORTS_CHARS: usize = 9000;
+const DEPENDENTS_CHARS: usize = 18_000;
+const TESTS_CHARS: usize = 10_000;
+/// For each of the other lists.
+const LIST_CHARS: usize = 4500;
 
 fn analysis<'a>(call: &Call<'a>) -> Analysis<'a> {
     Analysis {
@@ -40,14 +57,76 @@ pub struct InspectProject {
     path: PathText,
 }
 
+#[derive(Serialize, JsonSchema)]
+pub struct Project {
+    project_types: Vec<&'static str>,
+    languages: Vec<&'static str>,
+    entrypoints: Vec<Entrypoint>,
+    important_files: Vec<String>,
+    areas: Vec<Area>,
+    files: Vec<File>,
+    next_offset: usize,
+    has_more: bool,
+    symbols: Vec<Symbol>,
+    symbol_preview_truncated: bool,
+    imports: Vec<ShownImport>,
+    import_preview_truncated: bool,
+    coverage: Coverage,
+}
+
 impl Tool for InspectProject {
     const NAME: &'static str = "inspect_project";
     const PROFILE: Profile = Profile::READ;
-    type Output = Overview;
+    type Output = Project;
 
-    fn run(self, call: &mut Call<'_>) -> Result<Overview, ToolError> {
-        Ok(analysis(call).overview(&call.workspace.resolve(&self.path)?, self.offset..self.offset + self.limit)?)
+    fn run(self, call: &mut Call<'_>) -> Result<Project, ToolError> {
+        let Self { offset, limit, path } = self;
+        // One more than is shown tells whether a list goes on.
+        let sample =
+            Sample { files: offset..offset + limit + 1, symbols: SHOWN_SYMBOLS + 1, imports: SHOWN_IMPORTS + 1 };
+        let Overview {
+            project_types,
+            languages,
+            entrypoints,
+            important_files,
+            areas,
+            files,
+            total_files,
+            symbols,
+            imports,
+            mut coverage,
+        } = analysis(call).overview(&call.workspace.resolve(&path)?, sample)?;
+        let areas = sampled("areas", areas, SHOWN_AREAS, &mut coverage);
+        let entrypoints = sampled("entrypoints", entrypoints, SHOWN_PATHS, &mut coverage);
+        let important_files = sampled("important_files", important_files, SHOWN_PATHS, &mut coverage);
+        let (files, has_more) = budget::page(files, limit, FILES_CHARS);
+        let (symbols, symbol_preview_truncated) = budget::page(symbols, SHOWN_SYMBOLS, SYMBOLS_CHARS);
+        let (imports, import_preview_truncated) = budget::page(imports, SHOWN_IMPORTS, IMPORTS_CHARS);
+        Ok(Project {
+            project_types,
+            languages,
+            entrypoints,
+            important_files,
+            areas,
+            next_offset: total_files.min(offset + files.len()),
+            files,
+            has_more,
+            symbols,
+            symbol_preview_truncated,
+            imports,
+            import_preview_truncated,
+            coverage: coverage.finish(),
+        })
     }
+}
+
+/// The start of one of an overview's lists, with a warning if there is more.
+fn sampled<T: Serialize>(key: &str, items: Vec<T>, count: usize, coverage: &mut Coverage) -> Vec<T> {
+    let (items, is_cut) = budget::page(items, count, LIST_CHARS);
+    if is_cut {
+        coverage.warn(format!("There are more {key}; narrow the call with `path`."));
+    }
+    items
 }
 
 /// Find where a name is defined, with its signature and lines, or where it is used outside comments and strings. With a
@@ -101,7 +180,7 @@ impl Tool for SearchCode {
         }
         let lookup = Lookup { kind, query: query.as_deref(), exact, page: offset..offset + limit };
         let (matches, total, coverage) = analysis(call).look_up(&path, &lookup)?;
-        let (matches, _) = text::page(matches, limit, MATCHES_CHARS);
+        let (matches, _) = budget::page(matches, limit, MATCHES_CHARS);
         let next_offset = total.min(offset + matches.len());
         Ok(Symbols {
             kind,
@@ -128,8 +207,16 @@ pub struct AnalyzeChanges {
 #[derive(Serialize, JsonSchema)]
 pub struct Changes {
     excluded_paths: usize,
-    #[serde(flatten)]
-    impact: Impact,
+    changed_files: Vec<String>,
+    affected_areas: Vec<String>,
+    dependents: Vec<Dependent>,
+    dependents_truncated: bool,
+    total_dependents: usize,
+    related_tests: Vec<RelatedTest>,
+    tests_truncated: bool,
+    recommended_commands: Vec<Recommendation>,
+    review_signals: Vec<Signal>,
+    coverage: Coverage,
 }
 
 impl Tool for AnalyzeChanges {
@@ -157,10 +244,41 @@ impl Tool for AnalyzeChanges {
         }
         changed.sort();
         changed.dedup();
-        let mut impact = analysis(call).impact(&changed)?;
+        let Impact { affected_areas, dependents, related_tests, recommended_commands, review_signals, mut coverage } =
+            analysis(call).impact(&changed)?;
+        let changed_files = changed.iter().map(ToString::to_string).collect();
+        let changed_files = shown("changed_files", changed_files, usize::MAX, &mut coverage);
+        let affected_areas = shown("affected_areas", affected_areas, usize::MAX, &mut coverage);
+        let recommended_commands = shown("recommended_commands", recommended_commands, SHOWN_COMMANDS, &mut coverage);
+        let total_dependents = dependents.len();
+        let (dependents, dependents_truncated) = budget::page(dependents, SHOWN_DEPENDENTS, DEPENDENTS_CHARS);
+        let (related_tests, tests_truncated) = budget::page(related_tests, SHOWN_TESTS, TESTS_CHARS);
+        let mut coverage = coverage.finish();
         if self.staged && self.paths.is_none() {
-            impact.coverage.warn("The paths are the staged ones, but their content is the working tree's.");
+            coverage.warn("The paths are the staged ones, but their content is the working tree's.");
         }
-        Ok(Changes { excluded_paths, impact })
+        Ok(Changes {
+            excluded_paths,
+            changed_files,
+            affected_areas,
+            dependents,
+            dependents_truncated,
+            total_dependents,
+            related_tests,
+            tests_truncated,
+            recommended_commands,
+            review_signals,
+            coverage,
+        })
     }
+}
+
+/// The start of one of an impact's lists, with a warning if there is more.
+fn shown<T: Serialize>(key: &str, items: Vec<T>, count: usize, coverage: &mut Coverage) -> Vec<T> {
+    let total = items.len();
+    let (items, is_cut) = budget::page(items, count, LIST_CHARS);
+    if is_cut {
+        coverage.warn(format!("{key} shows {} of {total}; all were analysed.", items.len()));
+    }
+    items
 }

@@ -14,9 +14,6 @@ use crate::{
     workspace::Workspace,
 };
 
-/// Characters of JSON that a result's main list or text may take. The rest of the 50,000 is for its other keys.
-pub const PAGE_CHARS: usize = 44_000;
-
 /// Implemented by a tool's argument type, whose doc comments are what the model reads.
 pub trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
     const NAME: &'static str;

@@ -6,8 +6,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    call::{Call, PAGE_CHARS, Tool},
+    budget::{self, PAGE_CHARS},
+    call::{Call, Tool},
     error::ToolError,
+    line_page::{self, Selection},
     profile::Profile,
     schema::{PathText, number},
 };
@@ -15,15 +17,15 @@ use crate::history::Image;
 use crate::{
     error_code::Coded,
     hash::ContentHash,
-    text::{self, Charset, LineEnding},
+    text::{Charset, LineEnding},
     workspace::{
         EntryKind, FileError, Glob, MAX_READ_BYTES, WalkOptions, Workspace, WorkspacePath,
-        lines::{self, Selection},
         search::{self, LineMatch, Pattern},
     },
 };
 
 const MAX_IMAGE_BYTES: u64 = 4 * 1024 * 1024;
+const MATCH_LINE_CHARS: usize = 500;
 const SKIPPED_PATHS_CHARS: usize = 1000;
 
 /// List files and folders, in path order. Follows .gitignore; links and private files are left out.
@@ -86,7 +88,7 @@ impl Tool for ListFiles {
         let found: Vec<_> = found
             .map(|entry| ListedEntry { path: entry.path.to_string(), kind: entry.kind, bytes: entry.bytes() })
             .collect();
-        let (entries, has_more) = text::page(found, self.limit, PAGE_CHARS);
+        let (entries, has_more) = budget::page(found, self.limit, PAGE_CHARS);
         Ok(Listing {
             next_offset: self.offset + entries.len(),
             entries,
@@ -162,8 +164,8 @@ impl Tool for ReadFile {
             max_lines: self.max_lines,
         };
         let page = match self.tail_lines {
-            Some(count) => lines::read_tail(file, metadata.len(), self.encoding, count),
-            None => lines::read(file, metadata.len(), self.encoding, selection),
+            Some(count) => line_page::read_tail(file, metadata.len(), self.encoding, count),
+            None => line_page::read(file, metadata.len(), self.encoding, selection),
         };
         let page = match page.map_err(FileError::io(path.as_str())) {
             Err(error @ FileError::Text(_)) => {
@@ -311,7 +313,15 @@ impl Tool for SearchFiles {
                 let pattern = &Pattern::new(&self.query, self.regex, self.case_sensitive)?;
                 found = workspace.search(
                     &mut walk,
-                    search::Request { pattern, context_lines, with_hashes, offset, count: limit + 1, deadline },
+                    search::Request {
+                        pattern,
+                        context_lines,
+                        line_chars: MATCH_LINE_CHARS,
+                        with_hashes,
+                        offset,
+                        count: limit + 1,
+                        deadline,
+                    },
                 );
                 let line = |LineMatch { path, line, text, before, after }| Match {
                     path: path.to_string(),
@@ -342,7 +352,7 @@ impl Tool for SearchFiles {
         };
         let mut hashes: BTreeMap<_, _> = found.hashes.iter().map(|(path, hash)| (path.to_string(), *hash)).collect();
         let (matches, has_more) =
-            text::page(matches, limit, PAGE_CHARS.saturating_sub(text::serialized_chars(&hashes)));
+            budget::page(matches, limit, PAGE_CHARS.saturating_sub(budget::serialized_chars(&hashes)));
         hashes.retain(|path, _| matches.iter().any(|shown| shown.path == *path));
         let skipped_files = found.binary_files + found.unreadable.len() + walk.passed.unreadable;
         let skipped = found.unreadable.iter().map(|(path, error)| format!("{path} ({})", error.code().as_str()));
@@ -355,7 +365,7 @@ impl Tool for SearchFiles {
             scan_truncated: has_more || !walk.is_finished(),
             skipped_files,
             ignored_entries: walk.passed.ignored,
-            skipped_paths: text::take_json(skipped, SKIPPED_PATHS_CHARS).collect(),
+            skipped_paths: budget::take_json(skipped, SKIPPED_PATHS_CHARS).collect(),
             hashes: with_hashes.then_some(hashes),
         })
     }

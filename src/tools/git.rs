@@ -4,17 +4,22 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    call::{Call, PAGE_CHARS, Tool},
+    budget::{self, PAGE_CHARS},
+    call::{Call, Tool},
+    diff_page::DiffPage,
     error::ToolError,
     profile::Profile,
     schema::{PathText, number},
 };
 use crate::{
-    git::{BlameRange, Commit, DiffPage, Repository},
+    git::{BlamedLine, Commit, Repository},
     text,
 };
 
 const STATUS_CHARS: usize = 4000;
+const FIELD_CHARS: usize = 200;
+const BODY_CHARS: usize = 2000;
+const LINE_CHARS: usize = 500;
 
 /// Git status and the diff, with untracked files, or the staged diff. If `truncated`, go on from `next_offset`.
 #[derive(Deserialize, JsonSchema)]
@@ -45,11 +50,11 @@ impl Tool for GitChanges {
         let path = self.path.map(|path| call.workspace.resolve(&path)).transpose()?;
         let repository = Repository::open(call.workspace, &call.services.programs, call.deadline)?;
         let whole = repository.status()?;
-        let status: String = text::take_json(whole.split_inclusive('\n'), STATUS_CHARS).collect();
+        let status: String = budget::take_json(whole.split_inclusive('\n'), STATUS_CHARS).collect();
         let status_lines_omitted = whole[status.len()..].lines().count();
         Ok(Changes {
             status,
-            page: repository.changes(self.staged, path.as_ref(), self.offset)?,
+            page: DiffPage::new(&repository, repository.changes(self.staged, path.as_ref())?, self.offset),
             staged: self.staged,
             status_lines_omitted,
         })
@@ -117,21 +122,67 @@ impl Tool for GitHistory {
             (Repository::open(call.workspace, &call.services.programs, call.deadline)?, self.revision.as_deref());
         Ok(match self.mode {
             Mode::Log => {
-                let (commits, has_more) =
-                    text::page(repository.log(revision, path.as_ref(), offset, limit + 1)?, limit, PAGE_CHARS);
+                let commits = repository.log(revision, path.as_ref(), offset, limit + 1)?;
+                let (commits, has_more) = budget::page(commits.into_iter().map(shortened).collect(), limit, PAGE_CHARS);
                 Answer::Log { next_offset: offset + commits.len(), commits, has_more }
             }
             Mode::Show => {
-                let (commit, page) = repository.show(revision.unwrap_or("HEAD"), path.as_ref(), offset)?;
-                Answer::Show { commit, has_more: page.truncated, page: page.into() }
+                let (commit, diff) = repository.show(revision.unwrap_or("HEAD"), path.as_ref())?;
+                let page = DiffPage::new(&repository, diff, offset);
+                Answer::Show { commit: shortened(commit), has_more: page.truncated, page: page.into() }
             }
             Mode::Blame => {
                 let path =
                     path.ok_or_else(|| ToolError::invalid_argument("mode \"blame\" needs the `path` of a file"))?;
                 let lines = repository.blame(revision, &path, self.start_line.unwrap_or(1) + offset, limit + 1)?;
-                let (lines, has_more) = text::page(lines, limit, PAGE_CHARS);
+                let (lines, has_more) =
+                    budget::page(lines.into_iter().map(BlameRange::of).collect(), limit, PAGE_CHARS);
                 Answer::Blame { next_offset: offset + lines.len(), ranges: BlameRange::join(lines), has_more }
             }
         })
     }
+}
+
+/// Neighbouring lines from one commit.
+#[derive(Serialize, JsonSchema)]
+pub struct BlameRange {
+    #[serde(flatten)]
+    commit: Commit,
+    start_line: usize,
+    line_count: usize,
+    content: String,
+}
+
+impl BlameRange {
+    fn of(BlamedLine { commit, number, text }: BlamedLine) -> Self {
+        let content = format!("{number}: {}", shorten(&text, LINE_CHARS));
+        Self { commit: shortened(commit), start_line: number, line_count: 1, content }
+    }
+
+    /// Joins each run of lines from one commit.
+    fn join(mut ranges: Vec<Self>) -> Vec<Self> {
+        ranges.dedup_by(|next, kept| {
+            let is_same = next.commit.id == kept.commit.id;
+            if is_same {
+                kept.line_count += next.line_count;
+                kept.content.extend(["\n", &next.content]);
+            }
+            is_same
+        });
+        ranges
+    }
+}
+
+pub fn shortened(commit: Commit) -> Commit {
+    Commit {
+        author: shorten(&commit.author, FIELD_CHARS),
+        subject: shorten(&commit.subject, FIELD_CHARS),
+        body: shorten(&commit.body, BODY_CHARS),
+        ..commit
+    }
+}
+
+fn shorten(text: &str, chars: usize) -> String {
+    let start = text::first_chars(text, chars);
+    if start.len() < text.len() { format!("{start}…") } else { start.to_owned() }
 }

@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    call::{Call, PAGE_CHARS, Tool},
+    budget::{self, PAGE_CHARS},
+    call::{Call, Tool},
     error::ToolError,
     profile::Profile,
     schema::{PathText, number},
@@ -51,8 +52,8 @@ impl Instructions {
         let (documents, mut warnings) = instruction_chain(call.workspace, &call.workspace.resolve(target)?)?;
         let mut files = Vec::new();
         for Document { path, content, sha256 } in documents {
-            let shown = text::fit_json(&content, budget);
-            budget -= text::json_chars(shown);
+            let shown = budget::fit_json(&content, budget);
+            budget -= budget::json_chars(shown);
             let partial = shown.len() < content.len();
             if partial {
                 let line = text::EndingCounter::of(shown).count() + 1;
@@ -115,8 +116,8 @@ impl SkillList {
         });
         let (total, problem_count) = (found.len(), problems.len());
         let listed = found.into_iter().map(|Skill { id, name, description, .. }| ListedSkill { id, name, description });
-        let skills: Vec<_> = text::take_json(listed.take(MAX_SKILLS), budget).collect();
-        let mut warnings: Vec<_> = text::take_json(problems, WARNING_CHARS).collect();
+        let skills: Vec<_> = budget::take_json(listed.take(MAX_SKILLS), budget).collect();
+        let mut warnings: Vec<_> = budget::take_json(problems, WARNING_CHARS).collect();
         if warnings.len() < problem_count {
             warnings.push(format!("{} more skills could not be read", problem_count - warnings.len()));
         }
@@ -183,7 +184,7 @@ impl Tool for ReadSkill {
         let folder = call.workspace.beside(&skill.folder).map_err(FileError::io(&skill.name))?;
         let Document { path, content, sha256 } = Document::read(&folder, &self.file)?;
         let skipped = text::first_chars(&content, self.offset);
-        let page = text::fit_json(text::first_chars(&content[skipped.len()..], self.limit), PAGE_CHARS);
+        let page = budget::fit_json(text::first_chars(&content[skipped.len()..], self.limit), PAGE_CHARS);
         let (path, partial) = (folder.absolute(&path).to_string_lossy().into_owned(), page.len() < content.len());
         call.contexts.push(Context { kind: ContextKind::Skill, path, sha256, partial });
         Ok(SkillPage {

@@ -2,12 +2,15 @@
 
 mod analysis;
 mod arguments;
+mod budget;
 mod call;
+mod diff_page;
 mod dispatch;
 mod error;
 mod files;
 mod git;
 mod guidance;
+mod line_page;
 mod owngit;
 mod pipeline;
 mod policy;

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    call::{Call, PAGE_CHARS, Tool},
+    budget::PAGE_CHARS,
+    call::{Call, Tool},
     error::ToolError,
     processes::OUTPUT_PAGE_BYTES,
     profile::Profile,

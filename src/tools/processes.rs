@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    call::{Call, PAGE_CHARS, Tool},
+    budget::{self, PAGE_CHARS},
+    call::{Call, Tool},
     error::ToolError,
     profile::Profile,
     schema::{PathText, number},
@@ -16,7 +17,6 @@ use crate::{
     id::{ArtifactId, OperationId, ProcessId, TaskId},
     process::{Live, Observer, Order, Shell},
     process_status::{ProcessStatus, StopReason},
-    text,
 };
 
 pub const OUTPUT_PAGE_BYTES: u64 = 16_000;
@@ -80,8 +80,9 @@ impl ProcessReport {
         let record = task.process(process_id)?;
         let (artifact_id, ProcessRecord { task_id, operation_id, .. }) = (record.output_ref, &record);
         let (tail, is_lost) = task.output_tail(artifact_id)?;
-        let room = PAGE_CHARS.saturating_sub(text::json_chars(&tail.text) + text::serialized_chars(&record)).max(1000);
-        let page = task.read_artifact(artifact_id, offset, OUTPUT_PAGE_BYTES, room)?;
+        let room =
+            PAGE_CHARS.saturating_sub(budget::json_chars(&tail.text) + budget::serialized_chars(&record)).max(1000);
+        let page = budget::fit_artifact(task.read_artifact(artifact_id, offset, OUTPUT_PAGE_BYTES)?, room);
         let output_lost = page.seal.map(|seal| seal.truncated).or((is_lost || live.is_some()).then_some(is_lost));
         let goes_on = page.has_more || output_lost == Some(true);
         let total_bytes = page.seal.map_or(tail.total_bytes.max(page.bytes), |seal| seal.total_bytes);
@@ -225,7 +226,7 @@ impl Tool for ListProcesses {
 
     fn run(self, call: &mut Call<'_>) -> Result<Processes, ToolError> {
         let latest = call.services.history.latest_processes(call.workspace.key(), self.offset, MAX_LISTED + 1);
-        let (processes, truncated) = text::page(latest, MAX_LISTED, PAGE_CHARS);
+        let (processes, truncated) = budget::page(latest, MAX_LISTED, PAGE_CHARS);
         Ok(Processes { next_offset: self.offset + processes.len(), processes, truncated })
     }
 }

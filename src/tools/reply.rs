@@ -3,11 +3,11 @@
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::{error::ToolError, registry::Output};
+use super::{budget::serialized_chars, error::ToolError, registry::Output};
 use crate::{
     history::Image,
     id::{OperationId, TaskId},
-    text::{first_chars, serialized_chars},
+    text::first_chars,
 };
 
 const MAX_RESULT_CHARS: usize = 50_000;

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     call::{Call, Tool},
     error::ToolError,
+    git::shortened,
     guidance::{Instructions, SkillList},
     policy,
     profile::Profile,
@@ -165,11 +166,14 @@ impl Tool for OpenWorkspace {
 
     fn run(self, call: &mut Call<'_>) -> Result<Opened, ToolError> {
         let mut skills = SkillList::new(call, None, SKILL_CHARS);
-        let git = git_state(call).inspect_err(|error| {
-            skills
-                .warnings
-                .extend((!matches!(error, GitError::NotARepository | GitError::GitMissing)).then(|| error.to_string()));
-        });
+        let git = match git_state(call) {
+            Ok(state) => Some(state),
+            Err(GitError::NotARepository | GitError::GitMissing) => None,
+            Err(error) => {
+                skills.warnings.push(error.to_string());
+                None
+            }
+        };
         let (tasks, total) = call
             .services
             .history
@@ -185,7 +189,7 @@ impl Tool for OpenWorkspace {
             root: platform::shown(call.workspace.root()),
             instructions: Instructions::new(call, &PathText::default(), INSTRUCTION_CHARS)?,
             skills,
-            git: git.ok(),
+            git,
             shell: Shell::DEFAULT_NAME,
             open_tasks_omitted: total - tasks.len(),
             open_tasks: tasks.iter().map(|task| open(task.summary(0))).collect(),
@@ -195,14 +199,15 @@ impl Tool for OpenWorkspace {
 
 fn git_state(call: &Call<'_>) -> Result<GitState, GitError> {
     let repository = Repository::open(call.workspace, &call.services.programs, Instant::now() + GIT_TIME)?;
-    let status = repository.status()?;
-    // The first line is "## main...origin/main [ahead 1]", or "## No commits yet on main".
-    let head =
-        status.lines().next().unwrap_or_default().trim_start_matches("## ").trim_start_matches("No commits yet on ");
     let commits = repository.log(None, None, 0, RECENT_COMMITS)?;
     Ok(GitState {
-        branch: head.split("...").next().unwrap_or_default().to_owned(),
-        changed_files: status.lines().skip(1).count(),
-        recent_commits: commits.iter().map(|commit| format!("{} {}", commit.id, commit.subject)).collect(),
+        branch: repository.branch()?.unwrap_or_else(|| "HEAD (no branch)".to_owned()),
+        // The first line is about the branch.
+        changed_files: repository.status()?.lines().skip(1).count(),
+        recent_commits: commits
+            .into_iter()
+            .map(shortened)
+            .map(|commit| format!("{} {}", commit.id, commit.subject))
+            .collect(),
     })
 }

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    call::{Call, PAGE_CHARS, Tool},
+    budget::{self, PAGE_CHARS},
+    call::{Call, Tool},
     error::ToolError,
     profile::Profile,
     schema::number,
@@ -15,15 +16,24 @@ use super::{
 use crate::{
     access::Connection,
     hash::ContentHash,
-    history::{ArtifactKind, Outcome, Summary, TaskStatus},
+    history::{ArtifactKind, Outcome, Summary, Task, TaskStatus},
     id::{ArtifactId, TaskId},
-    text,
 };
 
 /// For each of a summary's two lists.
 const LISTED_SUMMARY_CHARS: usize = 1000;
 const SUMMARY_CHARS: usize = 10_000;
 const CONNECTIONS_CHARS: usize = 3000;
+
+/// A summary with the latest processes and file changes, each list within `list_chars`.
+fn summarize(task: &Task, list_chars: usize) -> Summary {
+    // No entry of either list is shorter than this.
+    const ENTRY_CHARS: usize = 100;
+    let mut summary = task.summary(list_chars / ENTRY_CHARS);
+    summary.processes_omitted += budget::keep_last(&mut summary.processes, list_chars);
+    summary.file_changes_omitted += budget::keep_last(&mut summary.file_changes, list_chars);
+    summary
+}
 
 /// Open a task for a job of several steps. Pass its `task_id` to later calls to record them together and undo them as
 /// one. A call repeated with the same `idempotency_key` returns the first result and does not run again.
@@ -88,7 +98,7 @@ impl Tool for FinishTask {
             Claim::Failed => Outcome::Failed,
         };
         task.finish(outcome, &self.summary)?;
-        Ok(task.summary(SUMMARY_CHARS))
+        Ok(summarize(&task, SUMMARY_CHARS))
     }
 }
 
@@ -120,8 +130,8 @@ impl Tool for ListTasks {
             .services
             .history
             .latest_tasks(self.offset..self.offset + self.limit, |task| task.belongs_to(call.workspace.key()));
-        let summaries = latest.iter().map(|task| task.summary(LISTED_SUMMARY_CHARS)).collect();
-        let (tasks, _) = text::page(summaries, self.limit, PAGE_CHARS);
+        let summaries = latest.iter().map(|task| summarize(task, LISTED_SUMMARY_CHARS)).collect();
+        let (tasks, _) = budget::page(summaries, self.limit, PAGE_CHARS);
         let next_offset = total.min(self.offset + tasks.len());
         Ok(Tasks { tasks, total, has_more: next_offset < total, next_offset })
     }
@@ -157,13 +167,13 @@ impl Tool for ReadTask {
 
     fn run(self, call: &mut Call<'_>) -> Result<TaskPage, ToolError> {
         let task = call.services.history.task(call.workspace.key(), self.task_id)?;
-        let summary = task.summary(SUMMARY_CHARS);
+        let summary = summarize(&task, SUMMARY_CHARS);
         let total = summary.as_of_seq as usize + 1;
         let stored = task.events(self.offset, self.limit.min(total.saturating_sub(self.offset)))?;
         let (calls, events): (Vec<_>, Vec<_>) =
             stored.into_iter().map(|event| (event.operation_id, event.envelope)).unzip();
-        let room = PAGE_CHARS.saturating_sub(text::serialized_chars(&summary) + CONNECTIONS_CHARS);
-        let (events, _) = text::page(events, self.limit, room);
+        let room = PAGE_CHARS.saturating_sub(budget::serialized_chars(&summary) + CONNECTIONS_CHARS);
+        let (events, _) = budget::page(events, self.limit, room);
         let mut connections = BTreeMap::new();
         if let Some(opener) = task.opener() {
             connections.insert(task.id().to_string(), opener);
@@ -213,7 +223,7 @@ impl Tool for ReadArtifact {
     fn run(self, call: &mut Call<'_>) -> Result<Artifact, ToolError> {
         let Self { task_id, artifact_id, offset, limit } = self;
         let task = call.services.history.task(call.workspace.key(), task_id)?;
-        let page = task.read_artifact(artifact_id, offset, limit as u64, PAGE_CHARS)?;
+        let page = budget::fit_artifact(task.read_artifact(artifact_id, offset, limit as u64)?, PAGE_CHARS);
         Ok(Artifact {
             task_id,
             artifact_id,

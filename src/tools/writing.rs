@@ -6,7 +6,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    call::{Call, PAGE_CHARS, Tool},
+    budget::{self, PAGE_CHARS},
+    call::{Call, Tool},
     error::ToolError,
     profile::Profile,
     schema::{PathText, number},
@@ -222,7 +223,7 @@ impl Report {
                 deletions,
             }
         });
-        let files: Vec<_> = text::take_json(files, PAGE_CHARS).collect();
+        let files: Vec<_> = budget::take_json(files, PAGE_CHARS).collect();
         let files_omitted = plan.changes.len() - files.len();
         let warnings =
             Vec::from_iter((files_omitted > 0).then_some("Not every file is listed; read_task has them all."));

@@ -23,9 +23,6 @@ use crate::{
     text::{self, Text, TextError},
 };
 
-const LINE_CHARS: usize = 500;
-/// How much of a long line is shown before its match.
-const LEAD_CHARS: usize = 100;
 /// A larger file is searched as a stream.
 const MAX_BUFFERED_BYTES: u64 = 2 * 1024 * 1024;
 /// A line has to fit in memory to be searched.
@@ -70,6 +67,8 @@ impl Pattern {
 pub struct Request<'a> {
     pub pattern: &'a Pattern,
     pub context_lines: usize,
+    /// How much of a line is kept.
+    pub line_chars: usize,
     pub with_hashes: bool,
     pub offset: usize,
     pub count: usize,
@@ -233,7 +232,7 @@ impl Collector<'_> {
     fn pass(&mut self, bytes: &[u8]) -> bool {
         let context_lines = self.request.context_lines;
         if context_lines > 0 && !self.keep.is_empty() {
-            let line = excerpt(bytes, 0);
+            let line = excerpt(bytes, 0, self.request.line_chars);
             for open in self.kept.iter_mut().rev().take_while(|kept| kept.after.len() < context_lines) {
                 open.after.push(line.clone());
             }
@@ -255,7 +254,11 @@ impl Sink for Collector<'_> {
         let kept = self.keep.contains(&self.count).then(|| LineMatch {
             path: self.path.clone(),
             line: found.line_number().unwrap_or_default(),
-            text: excerpt(found.bytes(), self.matcher.find(found.bytes()).ok().flatten().map_or(0, |at| at.start())),
+            text: excerpt(
+                found.bytes(),
+                self.matcher.find(found.bytes()).ok().flatten().map_or(0, |at| at.start()),
+                self.request.line_chars,
+            ),
             before: self.recent.iter().cloned().collect(),
             after: Vec::new(),
         });
@@ -271,13 +274,15 @@ impl Sink for Collector<'_> {
 }
 
 /// A line without its ending, or of a long one the part round byte `focus`.
-fn excerpt(line: &[u8], focus: usize) -> String {
+fn excerpt(line: &[u8], focus: usize, chars: usize) -> String {
+    // This much of a long line is shown before its match.
+    let lead_chars = chars.div_ceil(5);
     let line = String::from_utf8_lossy(line);
     let line = text::split_ending(&line).0;
-    let start = text::first_chars(line, LINE_CHARS);
-    if start.len() == line.len() || focus < text::first_chars(line, LINE_CHARS - LEAD_CHARS).len() {
+    let start = text::first_chars(line, chars);
+    if start.len() == line.len() || focus < text::first_chars(line, chars - lead_chars).len() {
         return start.to_owned();
     }
-    let lead = line[..line.floor_char_boundary(focus)].char_indices().rev().nth(LEAD_CHARS - 1);
-    text::first_chars(&line[lead.map_or(0, |(at, _)| at)..], LINE_CHARS).to_owned()
+    let lead = line[..line.floor_char_boundary(focus)].char_indices().rev().nth(lead_chars - 1);
+    text::first_chars(&line[lead.map_or(0, |(at, _)| at)..], chars).to_owned()
 }

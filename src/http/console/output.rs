@@ -47,9 +47,9 @@ struct Part {
 impl Part {
     /// From the first whole character at `offset` or, without one, the last part.
     fn read(task: &Task, id: ArtifactId, offset: Option<u64>) -> Result<Self, HistoryError> {
-        let bytes = task.read_artifact(id, 0, 0, 0)?.bytes;
+        let bytes = task.read_artifact(id, 0, 0)?.bytes;
         let start = offset.unwrap_or(bytes.saturating_sub(PART_BYTES)).min(bytes);
-        let from = |offset| Ok(Self { offset, page: task.read_artifact(id, offset, PART_BYTES, usize::MAX)? });
+        let from = |offset| Ok(Self { offset, page: task.read_artifact(id, offset, PART_BYTES)? });
         (start..start + 3).find_map(|offset| from(offset).ok()).map_or_else(|| from(start + 3), Ok)
     }
 

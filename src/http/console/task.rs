@@ -47,7 +47,7 @@ struct CallView {
 }
 
 fn small_json(task: &Task, id: ArtifactId) -> Option<serde_json::Value> {
-    serde_json::from_str(&task.read_artifact(id, 0, MAX_SUBJECT_SOURCE_BYTES, usize::MAX).ok()?.content).ok()
+    serde_json::from_str(&task.read_artifact(id, 0, MAX_SUBJECT_SOURCE_BYTES).ok()?.content).ok()
 }
 
 /// What a call was about, in a few words.
@@ -73,7 +73,7 @@ impl CallView {
         let failure =
             call.result_ref.filter(|_| call.state == OperationState::Failed).and_then(|id| small_json(task, id));
         let diff = |id| {
-            task.read_artifact(id, 0, DIFF_BYTES, usize::MAX).map_or_else(
+            task.read_artifact(id, 0, DIFF_BYTES).map_or_else(
                 |error| Diff::new(&error.to_string(), false),
                 |page| Diff::new(&page.content, page.has_more),
             )

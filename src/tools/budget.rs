@@ -1,6 +1,11 @@
-//! How much room text takes as JSON, and how much of it fits.
+//! How much room a part of a reply takes as JSON, and how much of it fits. No layer below the tools knows of this.
 
 use serde::Serialize;
+
+use crate::history::ArtifactPage;
+
+/// Characters of JSON that a result's main list or text may take. The rest of the 50,000 is for its other keys.
+pub const PAGE_CHARS: usize = 44_000;
 
 /// How many characters `character` takes inside a JSON string.
 fn json_width(character: char) -> usize {
@@ -49,4 +54,16 @@ pub fn page<T: Serialize>(mut items: Vec<T>, limit: usize, budget: usize) -> (Ve
     let has_more = items.len() > count;
     items.truncate(count);
     (items, has_more)
+}
+
+/// Drops the first items until the rest fit, and says how many went.
+pub fn keep_last<T: Serialize>(items: &mut Vec<T>, budget: usize) -> usize {
+    let dropped = items.len() - take_json(items.iter().rev(), budget).count();
+    items.drain(..dropped);
+    dropped
+}
+
+pub fn fit_artifact(mut page: ArtifactPage, budget: usize) -> ArtifactPage {
+    page.shorten(fit_json(&page.content, budget).len());
+    page
 }

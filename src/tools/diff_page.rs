@@ -1,0 +1,79 @@
+//! A page of a Git diff.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::budget;
+use crate::{
+    git::{ChangedFile, Diff, Repository},
+    text,
+};
+
+const FILES_CHARS: usize = 8000;
+const WITHHELD_CHARS: usize = 2000;
+const DIFF_CHARS: usize = 32_000;
+
+#[derive(Default, Serialize, JsonSchema)]
+pub struct DiffPage {
+    pub diff: String,
+    pub truncated: bool,
+    pub next_offset: usize,
+    pub files: Vec<ChangedFile>,
+    #[serde(skip_serializing_if = "crate::omit::is_zero")]
+    pub files_omitted: usize,
+    pub withheld_paths: Vec<String>,
+    #[serde(skip_serializing_if = "crate::omit::is_zero")]
+    pub withheld_omitted: usize,
+}
+
+impl DiffPage {
+    /// The page from character `offset` on.
+    pub fn new(repository: &Repository<'_>, Diff { sections, mut withheld_paths }: Diff, offset: usize) -> Self {
+        let shown_paths = budget::take_json(&withheld_paths, WITHHELD_CHARS).count();
+        let withheld_omitted = withheld_paths.drain(shown_paths..).count();
+        let mut page = Self {
+            next_offset: offset,
+            files_omitted: sections.len(),
+            withheld_paths,
+            withheld_omitted,
+            ..Self::default()
+        };
+        let mut to_skip = offset;
+        let mut room = DIFF_CHARS;
+        let mut files_chars = 0;
+        for mut section in sections {
+            if page.truncated && files_chars > FILES_CHARS {
+                break;
+            }
+            repository.complete(&mut section);
+            let skipped = text::first_chars(&section.text, to_skip);
+            to_skip -= skipped.chars().count();
+            if !page.truncated {
+                room -= page.append(&section.text[skipped.len()..], room);
+            }
+            files_chars += budget::serialized_chars(&section.file) + 1;
+            if files_chars <= FILES_CHARS {
+                page.files.push(section.file);
+                page.files_omitted -= 1;
+            }
+        }
+        page
+    }
+
+    /// Adds as much as fits, and says how much room that took.
+    fn append(&mut self, text: &str, room: usize) -> usize {
+        let mut part = budget::fit_json(text, room);
+        if part.len() < text.len() {
+            self.truncated = true;
+            // A page ends on a whole line, unless one line fills it.
+            match part.rfind('\n') {
+                Some(end) => part = &part[..=end],
+                None if !self.diff.is_empty() => part = "",
+                None => {}
+            }
+        }
+        self.next_offset += part.chars().count();
+        self.diff.push_str(part);
+        budget::json_chars(part)
+    }
+}
