@@ -136,7 +136,7 @@ impl Task {
         Ok(state.committed_operations().into_iter().filter(|id| only.is_none_or(|only| only == *id)).collect())
     }
 
-    pub fn saved_batch(&self, id: OperationId) -> Result<Batch, HistoryError> {
+    pub fn saved_batch(&self, id: OperationId) -> Result<Batch<String>, HistoryError> {
         let file = self.folder.read(&self.folder.originals(id)).ok();
         file.and_then(|file| originals::decode(id, &file)).ok_or(HistoryError::OriginalsUnavailable(id))
     }
@@ -149,16 +149,16 @@ impl Operation {
     }
 
     /// Saves the originals and the diffs of a batch, durably. `charset` is what the caller named, if anything.
-    pub fn plan(&self, batch: &Batch, charset: Option<Charset>) -> io::Result<()> {
+    pub fn plan<P: AsRef<str> + PartialEq>(&self, batch: &Batch<P>, charset: Option<Charset>) -> io::Result<()> {
         let (task, mut draft) = (&self.task, Draft::of(self.id));
         let (mut plans, mut plan_bytes) = (Vec::<Vec<FileChange>>::new(), PLAN_EVENT_BYTES);
         for step in batch.steps() {
-            let (text, is_text) = describe(step, charset);
+            let (text, is_text) = describe(&step, charset);
             let masked = task.shared.redactor.mask(&text).into_owned();
             let (diff_ref, is_whole) = draft.artifact(task, ArtifactKind::Diff, masked);
-            let hash = |version: Option<&Version>| version.map(|version| ContentHash::of(&version.bytes));
+            let hash = |version: Option<&Version<P>>| version.map(|version| ContentHash::of(&version.bytes));
             let (before_hash, after_hash) = (hash(step.before), hash(step.after));
-            let path = task.shared.redactor.mask(step.path).into_owned();
+            let path = task.shared.redactor.mask(step.path.as_ref()).into_owned();
             if plan_bytes >= PLAN_EVENT_BYTES {
                 plans.push(Vec::new());
                 plan_bytes = 0;
@@ -248,9 +248,10 @@ fn first_with_key<'a>(operations: &'a [OperationRecord], key: &str) -> Option<&'
 }
 
 /// A step as a unified diff, and whether both sides could be read as text.
-fn describe(step: Step<'_>, charset: Option<Charset>) -> (String, bool) {
-    let name =
-        |prefix, version: Option<&Version>| version.map(|_| diff::quote(&format!("{prefix}/{}", step.path), true));
+fn describe<P: AsRef<str>>(step: &Step<'_, P>, charset: Option<Charset>) -> (String, bool) {
+    let name = |prefix, version: Option<&Version<P>>| {
+        version.map(|_| diff::quote(&format!("{prefix}/{}", step.path.as_ref()), true))
+    };
     let names = diff::name_lines(name("a", step.before).as_deref(), name("b", step.after).as_deref());
     let [old, new] =
         [step.before, step.after].map(|version| Text::decode(version.map_or(&[], |file| &file.bytes), charset));

@@ -38,7 +38,7 @@ struct SavedVersion {
     shared_end: usize,
 }
 
-pub fn encode(batch: &Batch) -> io::Result<Vec<u8>> {
+pub fn encode<P: AsRef<str>>(batch: &Batch<P>) -> io::Result<Vec<u8>> {
     let mut parts = vec![&b"\n"[..]];
     let mut changes = Vec::new();
     for Change { before, after } in &batch.changes {
@@ -46,13 +46,16 @@ pub fn encode(batch: &Batch) -> io::Result<Vec<u8>> {
         let before = before.as_ref().map(|before| save(before, &[], &mut parts));
         changes.push(SavedChange { before, after: after.as_ref().map(|after| save(after, base, &mut parts)) });
     }
-    let mut file =
-        serde_json::to_vec(&Manifest { v: FORMAT_VERSION, changes, new_folders: batch.new_folders.clone() })?;
+    let mut file = serde_json::to_vec(&Manifest {
+        v: FORMAT_VERSION,
+        changes,
+        new_folders: batch.new_folders.iter().map(|folder| folder.as_ref().to_owned()).collect(),
+    })?;
     parts.into_iter().for_each(|part| file.extend_from_slice(part));
     Ok(file)
 }
 
-fn save<'a>(version: &'a Version, base: &[u8], parts: &mut Vec<&'a [u8]>) -> SavedVersion {
+fn save<'a, P: AsRef<str>>(version: &'a Version<P>, base: &[u8], parts: &mut Vec<&'a [u8]>) -> SavedVersion {
     let Version { path, bytes, mode } = version;
     let is_same = |(left, right): &(&u8, &u8)| left == right;
     let shared_start = bytes.iter().zip(base).take_while(is_same).count();
@@ -61,11 +64,18 @@ fn save<'a>(version: &'a Version, base: &[u8], parts: &mut Vec<&'a [u8]>) -> Sav
     let stored = &bytes[shared_start..bytes.len() - shared_end];
     parts.push(stored);
     let sha256 = ContentHash::of(bytes);
-    SavedVersion { path: path.clone(), mode: *mode, sha256, shared_start, stored_bytes: stored.len(), shared_end }
+    SavedVersion {
+        path: path.as_ref().to_owned(),
+        mode: *mode,
+        sha256,
+        shared_start,
+        stored_bytes: stored.len(),
+        shared_end,
+    }
 }
 
 /// `None` unless every version comes back with the hash it was saved with.
-pub fn decode(id: OperationId, file: &[u8]) -> Option<Batch> {
+pub fn decode(id: OperationId, file: &[u8]) -> Option<Batch<String>> {
     let (manifest, mut rest) = file.split_at(memchr::memchr(b'\n', file)? + 1);
     let manifest = serde_json::from_slice::<Manifest>(manifest).ok().filter(|manifest| manifest.v == FORMAT_VERSION)?;
     let mut restore = |saved: Option<SavedVersion>, base: &[u8]| {

@@ -24,7 +24,7 @@ use crate::{
 const OLD_LOCK_LIFETIME: Duration = Duration::from_secs(15);
 
 /// Takes a batch back in the workspace with that root.
-pub type RollBack<'a> = &'a (dyn Fn(&Path, &Batch) -> Rollback + Sync);
+pub type RollBack<'a> = &'a (dyn Fn(&Path, Batch<String>) -> Rollback + Sync);
 
 /// The system releases the lock when the file is closed, however the process ends.
 pub fn lock(folder: &Path) -> Result<File, OpenError> {
@@ -73,7 +73,7 @@ impl Task {
             let is_cut_short = !is_committed && log.state.plans.iter().any(|plan| plan.operation_id == operation_id);
             // Originals that cannot be read never reached their barrier, so no file was touched.
             let batch = is_cut_short.then(|| self.saved_batch(operation_id).ok()).flatten();
-            let paths = batch.map(|batch| roll_back(Path::new(&log.state.workspace_path), &batch));
+            let paths = batch.map(|batch| roll_back(Path::new(&log.state.workspace_path), batch));
             let is_needed = paths.as_ref().is_some_and(|paths| !paths.failed.is_empty());
             let serves_undo = is_committed && self.shared.settings.keep_originals;
             if !is_needed && !serves_undo {

@@ -53,7 +53,7 @@ fn full_log() -> (TaskId, Vec<u8>) {
     let store = TempDir::new().unwrap();
     let task = open(store.path()).unwrap().start_task(place(), "제목 \"a\"").unwrap();
     let operation = begin(&task, &json!({"a": 1})).unwrap();
-    let after = Some(Version { path: "한.txt".into(), bytes: b"x\n".into(), mode: None });
+    let after = Some(Version { path: "한.txt".to_owned(), bytes: b"x\n".into(), mode: None });
     operation
         .plan(&Batch { id: operation.id, changes: vec![Change { before: None, after }], new_folders: Vec::new() }, None)
         .unwrap();

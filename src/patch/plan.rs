@@ -4,11 +4,10 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::hunks::{self, FilePatch, Patch, PatchError};
 use crate::{
-    change::{Change, Version},
     error_code::{Coded, ErrorCode},
     hash::ContentHash,
     text::{Charset, Text},
-    workspace::{FileError, Plan, Workspace, WorkspacePath, Writer, fold},
+    workspace::{Change, FileError, Plan, Version, Workspace, WorkspacePath, Writer, fold},
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -80,9 +79,11 @@ impl<'a> Targets<'a> {
         for file in &self.files {
             plan.changes.push(file.change(writer, &hashes)?);
             // As Git does, a folder goes with its last file.
-            plan.prune.extend(
-                file.source.iter().filter(|_| file.source != file.destination).flat_map(WorkspacePath::parents),
-            );
+            if let Some(source) = &file.source
+                && file.source != file.destination
+            {
+                plan.prune.extend(source.parents());
+            }
             writer.check(&plan)?;
         }
         Ok(plan)
@@ -122,7 +123,7 @@ impl Target<'_> {
             (None, Some(true)) if cfg!(unix) => Some(0o755),
             (mode, _) => mode,
         };
-        Ok(Change { after: Some(Version { path: path.to_string(), bytes, mode }), before })
+        Ok(Change { after: Some(Version { path: path.clone(), bytes, mode }), before })
     }
 
     /// The new bytes, and whether no text is left. A file without hunks may be binary.

@@ -115,11 +115,13 @@ impl Services {
 }
 
 /// The root need not be configured any more: the batch is half done in it either way.
-fn roll_back(root: &Path, batch: &Batch, protected: &Arc<Protected>) -> Rollback {
-    let report = match Workspace::open(root, protected) {
-        Ok(workspace) => workspace.roll_back(batch),
-        Err(_) => Rollback { failed: batch.steps().map(|step| step.path.to_owned()).collect(), ..Rollback::default() },
-    };
+fn roll_back(root: &Path, batch: Batch<String>, protected: &Arc<Protected>) -> Rollback {
+    let failed = batch.steps().map(|step| step.path.clone()).collect();
+    let report = Workspace::open(root, protected).ok().and_then(|workspace| {
+        let batch = batch.checked(|path| workspace.stored_path(path)).ok()?;
+        Some(workspace.roll_back(&batch))
+    });
+    let report = report.unwrap_or(Rollback { failed, ..Rollback::default() });
     let restored = report.restored.len();
     let unsettled = report.left_alone.len() + report.failed.len();
     tracing::warn!(

@@ -13,14 +13,13 @@ use super::{
     schema::{PathText, number},
 };
 use crate::{
-    change::{Batch, Change, Version},
     hash::ContentHash,
     history::Operation,
     id::{OperationId, TaskId},
     patch::{Patch, Targets},
     text::{self, Charset, LineEnding, Text, diff::Diff, edit},
     undo::Undo,
-    workspace::{FileError, Journal, MAX_WRITE_BYTES, Plan, Writer},
+    workspace::{Batch, Change, FileError, Journal, MAX_WRITE_BYTES, Plan, Version, WorkspacePath, Writer},
 };
 
 const SHORT_DIFF_CHARS: usize = 2000;
@@ -62,7 +61,7 @@ pub struct Written {
 }
 
 impl Written {
-    fn plan(given: &PathText, before: Option<Version>, path: String, bytes: Vec<u8>) -> (Self, Plan) {
+    fn plan(given: &PathText, before: Option<Version>, path: WorkspacePath, bytes: Vec<u8>) -> (Self, Plan) {
         let (sha256, created) = (ContentHash::of(&bytes), before.is_none());
         let written =
             Self { path: given.echo(), sha256, bytes: bytes.len(), created, line_ending_changed: false, diff: None };
@@ -104,7 +103,7 @@ impl Tool for WriteFile {
         let bytes = old.encode_whole(&self.content).map_err(FileError::text(path.as_str()))?;
         let styles = [LineEnding::of(&old.content), LineEnding::of(&self.content)];
         let line_ending_changed = styles[0] != styles[1] && !styles.contains(&LineEnding::None);
-        let (written, plan) = Written::plan(&self.path, before, path.to_string(), bytes);
+        let (written, plan) = Written::plan(&self.path, before, path, bytes);
         commit(call, writer, plan, self.encoding)?;
         Ok(Written { line_ending_changed, ..written })
     }
@@ -142,7 +141,7 @@ impl Tool for EditFile {
         let hunks = Diff::between(&old.content, &new, 1).hunks;
         let shown = text::first_chars(&hunks, SHORT_DIFF_CHARS);
         let diff = if shown.len() < hunks.len() { format!("{shown}\n[cut; read_file shows the rest]") } else { hunks };
-        let (written, plan) = Written::plan(&self.path, Some(before), path.to_string(), bytes);
+        let (written, plan) = Written::plan(&self.path, Some(before), path, bytes);
         commit(call, writer, plan, self.encoding)?;
         Ok(Written { diff: Some(diff), ..written })
     }
@@ -205,7 +204,7 @@ impl Report {
         writer.check(&plan)?;
         let files = plan.changes.iter().enumerate().map(|(index, change)| {
             let [old_path, new_path] =
-                [&change.before, &change.after].map(|side| side.as_ref().map(|side| side.path.clone()));
+                [&change.before, &change.after].map(|side| side.as_ref().map(|side| side.path.to_string()));
             let action = match (&old_path, &new_path) {
                 (None, _) => Action::Create,
                 (_, None) => Action::Delete,
@@ -281,9 +280,9 @@ impl Tool for UndoChanges {
             }
         }
         let writer = call.workspace.lock(&call.services.locks, &paths);
-        let mut undo = Undo::new(call.workspace, &writer);
+        let mut undo = Undo::new(&writer);
         for &id in operations.iter().rev() {
-            undo.reverse(task.saved_batch(id)?)?;
+            undo.reverse(task.saved_batch(id)?.checked(|path| call.workspace.resolve(path))?)?;
         }
         let plan = undo.into_plan()?;
         let is_idle = plan.changes.is_empty();

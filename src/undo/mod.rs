@@ -5,10 +5,9 @@ mod merge;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::{
-    change::{Batch, Change, Version},
     error_code::{Coded, ErrorCode},
     text::brief_list,
-    workspace::{FileError, Plan, Workspace, WorkspacePath, Writer, fold},
+    workspace::{Batch, Change, FileError, Plan, Version, WorkspacePath, Writer, fold},
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -32,7 +31,6 @@ impl Coded for UndoError {
 
 /// The files as they would be after the batches reversed so far.
 pub struct Undo<'a> {
-    workspace: &'a Workspace,
     writer: &'a Writer<'a>,
     files: BTreeMap<WorkspacePath, Slot>,
     /// The first spelling met of each folded name.
@@ -48,16 +46,21 @@ struct Slot {
 }
 
 impl<'a> Undo<'a> {
-    pub fn new(workspace: &'a Workspace, writer: &'a Writer<'a>) -> Self {
-        let (files, spellings, prune, conflicts) = Default::default();
-        Self { workspace, writer, files, spellings, prune, conflicts }
+    pub fn new(writer: &'a Writer<'a>) -> Self {
+        Self {
+            writer,
+            files: BTreeMap::new(),
+            spellings: HashMap::new(),
+            prune: BTreeSet::new(),
+            conflicts: BTreeSet::new(),
+        }
     }
 
     /// Takes the batches latest first.
     pub fn reverse(&mut self, batch: Batch) -> Result<(), FileError> {
-        self.prune.extend(batch.new_folders.iter().filter_map(|folder| self.workspace.resolve(folder).ok()));
+        self.prune.extend(batch.new_folders);
         for change in batch.changes.into_iter().rev() {
-            let path = change.after.as_ref().or(change.before.as_ref()).map(|version| version.path.clone());
+            let path = change.after.as_ref().or(change.before.as_ref()).map(|version| version.path.to_string());
             if !self.reverse_change(change)? {
                 self.conflicts.extend(path);
             }
@@ -91,15 +94,14 @@ impl<'a> Undo<'a> {
         Ok(true)
     }
 
-    fn slot(&mut self, path: &str) -> Result<&mut Option<Version>, FileError> {
-        let path = self.workspace.resolve(path)?;
+    fn slot(&mut self, path: &WorkspacePath) -> Result<&mut Option<Version>, FileError> {
         let mut on_disk = None;
-        if !self.files.contains_key(&path) {
+        if !self.files.contains_key(path) {
             let folded = fold(path.as_str());
-            on_disk = self.writer.read_beside(&path, self.spellings.get(&folded))?;
+            on_disk = self.writer.read_beside(path, self.spellings.get(&folded))?;
             self.spellings.entry(folded).or_insert_with(|| path.clone());
         }
-        Ok(&mut self.files.entry(path).or_insert_with(|| Slot { planned: on_disk.clone(), on_disk }).planned)
+        Ok(&mut self.files.entry(path.clone()).or_insert_with(|| Slot { planned: on_disk.clone(), on_disk }).planned)
     }
 
     pub fn into_plan(self) -> Result<Plan, UndoError> {
@@ -108,12 +110,14 @@ impl<'a> Undo<'a> {
         }
         let (gone, kept): (Vec<_>, Vec<_>) = self.files.into_iter().partition(|(_, slot)| slot.planned.is_none());
         let mut gone: BTreeMap<_, _> =
-            gone.into_iter().filter_map(|(path, slot)| Some((path.to_string(), slot.on_disk?))).collect();
+            gone.into_iter().filter_map(|(path, slot)| Some((path, slot.on_disk?))).collect();
         let mut changes = Vec::new();
         for (path, Slot { on_disk, planned }) in kept {
             let before = on_disk.or_else(|| gone.remove(&planned.as_ref()?.path));
-            let after = planned.map(|planned| Version { path: path.to_string(), ..planned });
-            changes.extend((before != after).then_some(Change { before, after }));
+            let after = planned.map(|planned| planned.at(path));
+            if before != after {
+                changes.push(Change { before, after });
+            }
         }
         changes.extend(gone.into_values().map(|before| Change { before: Some(before), after: None }));
         changes.sort_by_cached_key(|change| change.steps().last().map(|step| step.path.to_owned()));

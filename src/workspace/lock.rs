@@ -26,6 +26,12 @@ impl WriteLocks {
     }
 }
 
+impl Held<'_> {
+    pub(super) fn covers(&self, key: &str) -> bool {
+        self.keys.contains(key)
+    }
+}
+
 impl Drop for Held<'_> {
     fn drop(&mut self) {
         self.locks.held.lock().retain(|key| !self.keys.contains(key));

@@ -31,10 +31,14 @@ pub use transaction::{Journal, Plan, Writer};
 pub use walk::{Entry, Glob, WalkOptions};
 
 use crate::{
-    change::Version,
+    change,
     hash::{ContentHash, Hasher},
     platform,
 };
+
+pub type Version = change::Version<WorkspacePath>;
+pub type Change = change::Change<WorkspacePath>;
+pub type Batch = change::Batch<WorkspacePath>;
 
 pub const MAX_READ_BYTES: u64 = 256 * 1024 * 1024;
 pub const MAX_WRITE_BYTES: u64 = 16 * 1024 * 1024;
@@ -117,7 +121,7 @@ impl Workspace {
         let (file, metadata) = self.open_file(path, max_bytes)?;
         let mut bytes = Vec::new();
         read_whole(file, &metadata, &mut bytes).map_err(FileError::io(path.as_str()))?;
-        Ok(Version { path: path.to_string(), bytes, mode: platform::file_mode(&metadata) })
+        Ok(Version { path: path.clone(), bytes, mode: platform::file_mode(&metadata) })
     }
 
     pub fn hash(&self, path: &WorkspacePath) -> Result<ContentHash, FileError> {

@@ -62,6 +62,12 @@ impl WorkspacePath {
     }
 }
 
+impl AsRef<str> for WorkspacePath {
+    fn as_ref(&self) -> &str {
+        &self.0
+    }
+}
+
 impl fmt::Display for WorkspacePath {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.write_str(if self.0.is_empty() { "." } else { &self.0 })
@@ -111,6 +117,19 @@ impl Workspace {
         }
         check(&path)?;
         Ok(WorkspacePath(path))
+    }
+
+    /// A path that the history kept. It stays spelt as it was, whatever is on the disk now. A link on the way to it
+    /// is refused when the path is used.
+    pub fn stored_path(&self, stored: &str) -> Result<WorkspacePath, FileError> {
+        let is_one_name = |name: &str| Path::new(name).file_name().is_some_and(|last| last == name);
+        if !stored.split('/').all(is_one_name) {
+            return Err(FileError::OutsideWorkspace { path: stored.to_owned(), root: self.root.display().to_string() });
+        }
+        if self.is_denied(stored) {
+            return Err(FileError::DeniedPath(stored.to_owned()));
+        }
+        Ok(WorkspacePath(stored.to_owned()))
     }
 
     pub fn resolve_folder(&self, given: &str) -> Result<WorkspacePath, FileError> {

@@ -10,11 +10,11 @@ use cap_fs_ext::DirExt;
 use cap_std::fs::{Dir, OpenOptions};
 
 use super::{
-    FileError, MAX_WRITE_BYTES, Workspace, WorkspacePath, WriteLocks, fault, fold, lock::Held, path::if_present,
-    relative,
+    Batch, Change, FileError, MAX_WRITE_BYTES, Version, Workspace, WorkspacePath, WriteLocks, fault, fold, lock::Held,
+    path::if_present, relative,
 };
 use crate::{
-    change::{Batch, Change, Rollback, Step, Version},
+    change::{Rollback, Step},
     hash::ContentHash,
     id::OperationId,
     parallel, platform,
@@ -38,7 +38,7 @@ pub trait Journal {
 /// file that has just been checked.
 pub struct Writer<'a> {
     workspace: &'a Workspace,
-    _held: Held<'a>,
+    held: Held<'a>,
 }
 
 #[derive(Default)]
@@ -54,8 +54,12 @@ impl Workspace {
         locks: &'a WriteLocks,
         paths: impl IntoIterator<Item = &'p WorkspacePath>,
     ) -> Writer<'a> {
-        let keys = paths.into_iter().map(|path| fold(&self.absolute(path).to_string_lossy())).collect();
-        Writer { workspace: self, _held: locks.acquire(keys) }
+        let keys = paths.into_iter().map(|path| self.lock_key(path)).collect();
+        Writer { workspace: self, held: locks.acquire(keys) }
+    }
+
+    fn lock_key(&self, path: &WorkspacePath) -> String {
+        fold(&self.absolute(path).to_string_lossy())
     }
 }
 
@@ -79,8 +83,8 @@ impl Writer<'_> {
     pub fn read_expecting(&self, path: &WorkspacePath, expected: Option<ContentHash>) -> Result<Version, FileError> {
         let version = self.workspace.read(path, MAX_WRITE_BYTES)?;
         match expected {
-            None => Err(FileError::HashRequired(version.path)),
-            Some(hash) if hash != ContentHash::of(&version.bytes) => Err(FileError::StaleHash(version.path)),
+            None => Err(FileError::HashRequired(path.to_string())),
+            Some(hash) if hash != ContentHash::of(&version.bytes) => Err(FileError::StaleHash(path.to_string())),
             Some(_) => Ok(version),
         }
     }
@@ -90,16 +94,26 @@ impl Writer<'_> {
         let sides = plan.changes.iter().flat_map(|change| change.before.iter().chain(&change.after));
         FileError::check_size("the batch", sides.map(|side| side.bytes.len() as u64).sum(), MAX_BATCH_BYTES)?;
         let mut written = plan.changes.iter().filter_map(|change| change.after.as_ref());
-        written.try_for_each(|after| FileError::check_size(&after.path, after.bytes.len() as u64, MAX_WRITE_BYTES))
+        written
+            .try_for_each(|after| FileError::check_size(after.path.as_str(), after.bytes.len() as u64, MAX_WRITE_BYTES))
     }
 
     pub fn commit(self, id: OperationId, plan: Plan, journal: &mut dyn Journal) -> Result<(), FileError> {
         self.check(&plan)?;
         let workspace = self.workspace;
-        let created = plan.changes.iter().flat_map(Change::steps).filter(|step| step.before.is_none());
-        let parents: BTreeSet<_> = created.flat_map(|step| relative::parents(step.path)).collect();
-        let is_missing = |folder: &&str| matches!(if_present(workspace.open_folder(folder)), Ok(None));
-        let new_folders = parents.into_iter().filter(is_missing).map(str::to_owned).collect();
+        let mut parents = BTreeSet::new();
+        for step in plan.changes.iter().flat_map(Change::steps) {
+            assert!(
+                self.held.covers(&workspace.lock_key(step.path)),
+                "a plan may change only the paths that were locked"
+            );
+            if step.before.is_none() {
+                parents.extend(step.path.parents());
+            }
+        }
+        let is_missing =
+            |folder: &WorkspacePath| matches!(if_present(workspace.open_folder(folder.as_str())), Ok(None));
+        let new_folders = parents.into_iter().filter(is_missing).collect();
         let batch = Batch { id, changes: plan.changes, new_folders };
         fault::step().and_then(|()| journal.planned(&batch)).map_err(FileError::HistoryUnavailable)?;
 
@@ -123,7 +137,7 @@ impl Writer<'_> {
 
 /// A step, and the name under which its new content waits beside it.
 struct Staged<'a> {
-    step: Step<'a>,
+    step: Step<'a, WorkspacePath>,
     temporary: String,
 }
 
@@ -140,19 +154,20 @@ impl Workspace {
         let steps = in_commit_order(batch);
         parallel::overlapped(&steps, |Staged { step, temporary }| {
             let staged = step.after.map_or(Ok(()), |after| fault::step().and_then(|()| self.stage(after, temporary)));
-            staged.map_err(FileError::io(step.path))
+            staged.map_err(FileError::io(step.path.as_str()))
         })?;
         for Staged { step, temporary } in &steps {
             // As late as possible: the lock keeps out our own writes, but not the user's editor.
             match (self.current(step.path)?, step.before) {
-                (Some(_), None) => return Err(FileError::AlreadyExists(step.path.to_owned())),
+                (Some(_), None) => return Err(FileError::AlreadyExists(step.path.to_string())),
                 (current, before) if !holds(current.as_ref(), before) => {
-                    return Err(FileError::StaleHash(step.path.to_owned()));
+                    return Err(FileError::StaleHash(step.path.to_string()));
                 }
                 _ => {}
             }
-            let placed = fault::step().and_then(|()| self.place(step.path, step.after.map(|_| temporary.as_str())));
-            placed.map_err(FileError::io(step.path))?;
+            let placed =
+                fault::step().and_then(|()| self.place(step.path.as_str(), step.after.map(|_| temporary.as_str())));
+            placed.map_err(FileError::io(step.path.as_str()))?;
         }
         self.remove_empty_folders(prune.iter().map(WorkspacePath::as_str));
         fault::step().and_then(|()| self.sync_folders(batch)).map_err(FileError::io("the changed folders"))
@@ -163,31 +178,32 @@ impl Workspace {
     pub fn roll_back(&self, batch: &Batch) -> Rollback {
         let mut report = Rollback::default();
         for Staged { step, temporary } in in_commit_order(batch).iter().rev() {
-            let discard =
-                || self.open_folder(relative::split(step.path).0).and_then(|folder| folder.remove_file(temporary));
+            let discard = || {
+                self.open_folder(relative::split(step.path.as_str()).0).and_then(|folder| folder.remove_file(temporary))
+            };
             let _ = discard();
             let list = match self.current(step.path) {
                 Ok(current) if holds(current.as_ref(), step.before) => continue,
                 Ok(current) if holds(current.as_ref(), step.after) => {
                     let staged = step.before.map_or(Ok(()), |before| self.stage(before, temporary));
-                    let placed = staged.and_then(|()| self.place(step.path, step.before.map(|_| temporary.as_str())));
+                    let placed =
+                        staged.and_then(|()| self.place(step.path.as_str(), step.before.map(|_| temporary.as_str())));
                     let _ = discard();
                     if placed.is_ok() { &mut report.restored } else { &mut report.failed }
                 }
                 Ok(_) => &mut report.left_alone,
                 Err(_) => &mut report.failed,
             };
-            list.insert(0, step.path.to_owned());
+            list.insert(0, step.path.to_string());
         }
-        self.remove_empty_folders(batch.new_folders.iter().map(String::as_str));
+        self.remove_empty_folders(batch.new_folders.iter().map(WorkspacePath::as_str));
         let _ = self.sync_folders(batch);
         report
     }
 
-    fn current(&self, path: &str) -> Result<Option<Version>, FileError> {
-        let path = WorkspacePath(path.to_owned());
+    fn current(&self, path: &WorkspacePath) -> Result<Option<Version>, FileError> {
         platform::retry(
-            || self.read_if_present(&path, MAX_WRITE_BYTES),
+            || self.read_if_present(path, MAX_WRITE_BYTES),
             |error| matches!(error, FileError::FileInUse(_)),
         )
     }
@@ -206,12 +222,12 @@ impl Workspace {
 
     fn stage(&self, version: &Version, temporary: &str) -> io::Result<()> {
         let create = || {
-            let folder = self.create_folder(relative::split(&version.path).0)?;
+            let folder = self.create_folder(relative::split(version.path.as_str()).0)?;
             folder.open_with(temporary, OpenOptions::new().write(true).create_new(true))
         };
         // Another write may prune the folder in the instant that it is empty.
         let mut file = if_present(create())?.map_or_else(create, Ok)?.into_std();
-        let replaced = self.join(&version.path);
+        let replaced = self.absolute(&version.path);
         // Before the content goes in, so that a private file is never readable by others.
         platform::take_over_access(&file, &replaced.with_file_name(temporary), &replaced, version.mode)?;
         file.write_all(&version.bytes)?;
@@ -235,7 +251,8 @@ impl Workspace {
     }
 
     fn sync_folders(&self, batch: &Batch) -> io::Result<()> {
-        let paths = batch.steps().map(|step| step.path).chain(batch.new_folders.iter().map(String::as_str));
+        let paths =
+            batch.steps().map(|step| step.path.as_str()).chain(batch.new_folders.iter().map(WorkspacePath::as_str));
         let holders =
             paths.filter_map(|path| relative::parents(path).map(|parent| self.join(parent)).find(|at| at.is_dir()));
         let folders: Vec<_> = holders.collect::<BTreeSet<_>>().into_iter().collect();

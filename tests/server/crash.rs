@@ -64,6 +64,20 @@ fn a_rollback_leaves_alone_what_the_user_changed_since_and_says_so() {
 }
 
 #[test]
+fn a_rollback_touches_no_denied_path_that_its_record_names() {
+    require!(cfg!(debug_assertions), "a debug build");
+    let mut server = Server::start();
+    server.files.inject("abort", 5);
+    assert_eq!(server.attempt("write_file", json!({"path": "aenv", "content": "same"})), None);
+    server.files.write(".env", "same");
+    let history = Sandbox::files_in(&server.files.history());
+    let (name, saved) = history.iter().find(|(name, _)| name.ends_with(".undo")).unwrap();
+    std::fs::write(server.files.history().join(name), String::from_utf8_lossy(saved).replace("aenv", ".env")).unwrap();
+    server.restart();
+    assert_eq!(server.files.text(".env"), "same");
+}
+
+#[test]
 fn a_rollback_that_cannot_finish_names_the_files_that_are_left() {
     require!(cfg!(debug_assertions), "a debug build");
     let server = Server::start();
