@@ -39,7 +39,7 @@ impl Repository<'_> {
     /// `None` while HEAD is detached.
     pub fn branch(&self) -> Result<Option<String>, GitError> {
         match self.run(&["symbolic-ref", "--quiet", "HEAD"]) {
-            Ok(name) => Ok(Some(name.trim_end().trim_start_matches("refs/heads/").to_owned())),
+            Ok(name) => Ok(Some(name.strip_prefix("refs/heads/").unwrap_or(&name).trim_end().to_owned())),
             Err(GitError::GitFailed(message)) if message.is_empty() => Ok(None),
             Err(error) => Err(error),
         }

@@ -81,7 +81,11 @@ impl Wtf8<'_> {
                     rest = after;
                 }
                 (b'"' | b'\\', _) => output.extend([b'\\', *byte]),
-                (8..=10 | 12 | 13, _) => output.extend([b'\\', b"btn_fr"[usize::from(byte - 8)]]),
+                (0x08, _) => output.extend(br"\b"),
+                (b'\t', _) => output.extend(br"\t"),
+                (b'\n', _) => output.extend(br"\n"),
+                (0x0C, _) => output.extend(br"\f"),
+                (b'\r', _) => output.extend(br"\r"),
                 (..0x20, _) => drop(write!(output, "\\u{byte:04x}")),
                 _ => output.push(*byte),
             }

@@ -22,7 +22,10 @@ pub struct GitClone {
 
 impl GitClone {
     pub fn new(folder: &Path, programs: Programs) -> Self {
-        Self { folder: folder.to_owned(), programs: programs.and_outside(folder) }
+        // The folder may lie deep in the clone, all of which others have written.
+        let absolute = std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned());
+        let top = absolute.ancestors().find(|above| above.join(".git").exists()).unwrap_or(folder);
+        Self { folder: folder.to_owned(), programs: programs.and_outside(folder).and_outside(top) }
     }
 
     /// Runs Git with the user's own environment and config, but starting no file monitor or hook. `None` if it fails.

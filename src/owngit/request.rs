@@ -41,8 +41,15 @@ pub struct Request {
 
 impl Request {
     pub(super) fn repositories() -> Self {
-        let (path, query, body, is_retried) = Default::default();
-        Self { method: Method::GET, access: Access::General, path, query, body, is_retried, shape: Shape::Plain }
+        Self {
+            method: Method::GET,
+            access: Access::General,
+            path: Default::default(),
+            query: Vec::new(),
+            body: None,
+            is_retried: false,
+            shape: Shape::Plain,
+        }
     }
 
     pub(super) fn to(access: Access, path: &[&str]) -> Result<Self, Error> {

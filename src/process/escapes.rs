@@ -7,8 +7,8 @@ use anstyle_parse::state::{Action, State, state_change};
 
 const ESCAPE: char = '\x1b';
 const BELL: char = '\x07';
-/// A sequence that is still open after this many bytes is not one.
-const MAX_SEQUENCE_BYTES: usize = 4096;
+/// A sequence that is still open after this many bytes is not one. A picture or a clipboard's text can be long.
+const MAX_SEQUENCE_BYTES: usize = 1024 * 1024;
 
 #[derive(Default)]
 pub struct EscapeFilter {
@@ -38,7 +38,14 @@ impl EscapeFilter {
         if self.state == State::Ground && character != ESCAPE {
             return kept.push(character);
         }
+        // A string ends with an escape and a backslash. After an escape, anything else begins another sequence.
+        if self.state == State::Escape && character != '\\' {
+            kept.push_str(&std::mem::take(&mut self.string));
+        }
         self.sequence_bytes += character.len_utf8();
+        if self.is_in_string() && character != ESCAPE {
+            self.string.push(character);
+        }
         if self.is_in_string() && character == BELL {
             self.state = State::Ground;
         } else if character.is_ascii() {
@@ -47,13 +54,8 @@ impl EscapeFilter {
                 kept.push(character);
             }
             if next != State::Anywhere {
-                self.string.clear();
                 self.state = next;
-            } else if self.is_in_string() {
-                self.string.push(character);
             }
-        } else {
-            self.string.push(character);
         }
         if self.state == State::Ground {
             *self = Self::default();
@@ -65,6 +67,15 @@ impl EscapeFilter {
     }
 
     fn is_in_string(&self) -> bool {
-        matches!(self.state, State::OscString | State::SosPmApcString | State::DcsPassthrough | State::DcsIgnore)
+        matches!(
+            self.state,
+            State::OscString
+                | State::SosPmApcString
+                | State::DcsEntry
+                | State::DcsParam
+                | State::DcsIntermediate
+                | State::DcsPassthrough
+                | State::DcsIgnore
+        )
     }
 }

@@ -131,11 +131,18 @@ mod tests {
     }
 
     #[test]
+    fn a_long_sequence_that_ends_is_dropped_whole() {
+        let raw = format!("a\x1b]52;c;{}\x07b", "A".repeat(100_000));
+        assert_eq!(Cleaner::new(&Arc::new(Redactor::new([]))).clean(raw.as_bytes(), true), "ab");
+    }
+
+    #[test]
     fn escape_codes_go_wherever_the_output_is_split() {
         check("\x1b[1;31m빨강\x1b[0m\x1b(B\r\n".as_bytes(), "빨강\r\n");
         check("a\x1b]0;제목\x07b\x1b]8;;http://x\x1b\\c".as_bytes(), "abc");
         check("a\x1b]stray\nnext\x1b한".as_bytes(), "astray\nnext한");
         check(b"a\x1bP1$qm\x1b\\b\x1b[?25l\x1b7c\x1b[1\nd", "abc\nd");
+        check(b"a\x1bP error\nb\x1b]0;oops\x1b[31m here", "a error\nb0;oops here");
         check(b"bad \xff\xed\x95", "bad \u{fffd}\u{fffd}");
     }
 }

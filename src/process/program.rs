@@ -6,6 +6,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
+/// Where the system itself looks when there is no `PATH`.
+const DEFAULT_PATH: &str = if cfg!(unix) { "/usr/bin:/bin" } else { "" };
+
 /// The absolute path of a program, so that starting it searches nowhere.
 #[derive(Clone, Debug)]
 pub struct Program(PathBuf);
@@ -60,7 +63,7 @@ impl Programs {
 
     /// `PATH` without its untrusted entries, for a helper that looks for programs of its own.
     pub fn search_path(&self) -> OsString {
-        let path = env::var_os("PATH").unwrap_or_default();
+        let path = env::var_os("PATH").unwrap_or_else(|| DEFAULT_PATH.into());
         env::join_paths(env::split_paths(&path).filter(|folder| self.is_trusted(folder))).unwrap_or_default()
     }
 

@@ -63,7 +63,7 @@ pub fn open(config: &Config) -> Vec<Integration> {
         let parsed = Entry::deserialize(entry).map_err(|error| invalid(&error.to_string()));
         let (runs_checks, result_limit) =
             parsed.as_ref().map_or((None, None), |entry| (entry.run_checks, entry.result_limit));
-        let link = parsed.and_then(|entry| match root.filter(|_| workspace.is_some()) {
+        let link = parsed.and_then(|entry| match root.zip(workspace) {
             None => Err(invalid(&format!("its root {} is not one of \"roots\"", entry.root.display()))),
             Some(_) if integrations.iter().any(|earlier| earlier.workspace == workspace) => {
                 Err(invalid("an earlier entry has the same root"))
@@ -71,7 +71,7 @@ pub fn open(config: &Config) -> Vec<Integration> {
             Some(_) if result_limit.is_some_and(|limit| !RESULT_LIMITS.contains(&limit)) => {
                 Err(invalid("\"resultLimit\" must be 4096 to 4194304"))
             }
-            Some(workdir) => Link::open(LinkSettings {
+            Some((workdir, _)) => Link::open(LinkSettings {
                 workdir,
                 programs: Programs::outside(config.root_paths()),
                 server: entry.server,

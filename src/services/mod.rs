@@ -11,7 +11,7 @@ use std::{
 pub use integrations::Integration;
 
 use crate::{
-    access::Caller,
+    access::{Caller, Permission},
     analysis::Index,
     change::{Batch, Rollback},
     config::{Config, ConfigFile},
@@ -98,6 +98,22 @@ impl Services {
                 retention_days: config.history_retention_days,
             },
         })
+    }
+
+    /// Why the caller does not have a permission, if it does not.
+    pub fn lack(&self, caller: &Caller, permission: Permission) -> Option<&'static str> {
+        let changes_things =
+            matches!(permission, Permission::WriteFiles | Permission::RunCommands | Permission::WriteOwnGit);
+        let concerns_commands = matches!(permission, Permission::RunCommands | Permission::FollowCommands);
+        if changes_things && self.settings.read_only {
+            Some("the server is read-only")
+        } else if concerns_commands && !self.settings.allow_commands {
+            Some("commands are off (allowCommands)")
+        } else if !caller.level.grants(permission) {
+            Some("this connection was not given that much access")
+        } else {
+            None
+        }
     }
 
     /// The workspaces that a caller may use, with their ids.

@@ -118,8 +118,8 @@ impl Tool for GitHistory {
     fn run(self, call: &mut Call<'_>) -> Result<Answer, ToolError> {
         let Self { offset, limit, .. } = self;
         let path = self.path.map(|path| call.workspace.resolve(&path)).transpose()?;
-        let (repository, revision) =
-            (Repository::open(call.workspace, &call.services.programs, call.deadline)?, self.revision.as_deref());
+        let repository = Repository::open(call.workspace, &call.services.programs, call.deadline)?;
+        let revision = self.revision.as_deref();
         Ok(match self.mode {
             Mode::Log => {
                 let commits = repository.log(revision, path.as_ref(), offset, limit + 1)?;

@@ -14,6 +14,7 @@ use super::{
     registry::{Entry, Job, Output},
     reply::{self, Notes, Outcome, Product, Recorded},
 };
+use crate::workspace::Workspace;
 use crate::{
     access::Caller,
     error_code::ErrorCode,
@@ -82,8 +83,9 @@ impl<'a> Pipeline<'a> {
     }
 
     fn carry_out(&mut self, Parsed { common, input, job }: Parsed) -> Result<Product, ToolError> {
-        let mut call = self.call_in(common.workspace)?;
+        let workspace = self.workspace(common.workspace)?;
         self.decide(Some(&Intent { workspace_id: common.workspace, task_id: common.task_id, arguments: &*job }))?;
+        let mut call = self.new_call(workspace, common.workspace);
         match self.record_request(&call, &common, input)? {
             Some(Begun::Replay(replay)) => return replayed(replay),
             Some(Begun::New(operation)) => call.operation = Some(operation),
@@ -126,12 +128,15 @@ impl<'a> Pipeline<'a> {
         Ok(Parsed { common, job: (self.tool.parse)(&input)?, input })
     }
 
-    fn call_in(&self, workspace_id: usize) -> Result<Call<'a>, ToolError> {
-        let Some(workspace) = self.services.workspaces.get(workspace_id) else {
-            let message = format!("there is no workspace {workspace_id}; see list_workspaces");
-            return Err(ToolError::new(ErrorCode::UnknownWorkspace, message));
-        };
-        Ok(Call {
+    fn workspace(&self, id: usize) -> Result<&'a Workspace, ToolError> {
+        let unknown =
+            || ToolError::new(ErrorCode::UnknownWorkspace, format!("there is no workspace {id}; see list_workspaces"));
+        self.services.workspaces.get(id).ok_or_else(unknown)
+    }
+
+    /// Its time starts only now, however long the decision took.
+    fn new_call(&self, workspace: &'a Workspace, workspace_id: usize) -> Call<'a> {
+        Call {
             services: self.services,
             caller: self.caller,
             workspace,
@@ -140,7 +145,7 @@ impl<'a> Pipeline<'a> {
             operation: None,
             contexts: Vec::new(),
             image: None,
-        })
+        }
     }
 
     fn decide(&self, intent: Option<&Intent<'_>>) -> Result<(), ToolError> {

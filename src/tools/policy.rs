@@ -39,7 +39,7 @@ impl Decision {
 pub fn decide(services: &Services, caller: &Caller, tool: &Entry, intent: Option<&Intent<'_>>) -> Decision {
     let unavailable =
         |reason| Decision::Refuse(format!("{} is not available: {reason}; only the user can change that", tool.name));
-    if let Some(reason) = lack(services, caller, tool.profile.needs) {
+    if let Some(reason) = services.lack(caller, tool.profile.needs) {
         return unavailable(reason);
     }
     if let Some(subject) = tool.profile.owngit
@@ -64,20 +64,4 @@ pub fn decide(services: &Services, caller: &Caller, tool: &Entry, intent: Option
         return Decision::Refuse("another connection opened that task; call start_task for one of your own".to_owned());
     }
     Decision::Allow
-}
-
-/// Why the caller does not have a permission, if it does not.
-pub fn lack(services: &Services, caller: &Caller, permission: Permission) -> Option<&'static str> {
-    let changes_things =
-        matches!(permission, Permission::WriteFiles | Permission::RunCommands | Permission::WriteOwnGit);
-    let concerns_commands = matches!(permission, Permission::RunCommands | Permission::FollowCommands);
-    if changes_things && services.settings.read_only {
-        Some("the server is read-only")
-    } else if concerns_commands && !services.settings.allow_commands {
-        Some("commands are off (allowCommands)")
-    } else if !caller.level.grants(permission) {
-        Some("this connection was not given that much access")
-    } else {
-        None
-    }
 }

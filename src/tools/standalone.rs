@@ -95,12 +95,9 @@ impl Standalone {
     }
 
     pub fn call(&self, tool: &StandaloneTool, arguments: Value, cancel: &CancellationToken) -> StandaloneReply {
-        let answer = error::guarded(|| self.run(tool, arguments, cancel)).unwrap_or_else(|mut error| {
-            // OwnGit spells this code in the plural.
-            if error.code == ErrorCode::InvalidArgument.as_str() {
-                error.code = ErrorCode::InvalidArguments.as_str().into();
-            }
-            Answer { object: json!({"ok": false, "error": error.masked(&self.redactor)}), has_succeeded: false }
+        let answer = error::guarded(|| self.run(tool, arguments, cancel)).unwrap_or_else(|error| Answer {
+            object: json!({"ok": false, "error": error.masked(&self.redactor)}),
+            has_succeeded: false,
         });
         StandaloneReply {
             text: owngit::fit(answer.object, self.result_limit).to_string(),
@@ -108,7 +105,8 @@ impl Standalone {
         }
     }
 
-    fn run(&self, tool: &StandaloneTool, arguments: Value, cancel: &CancellationToken) -> Result<Answer, ToolError> {
+    /// Gives the work, and the repository that the caller named for it.
+    fn parse(&self, tool: &StandaloneTool, arguments: Value) -> Result<(Work, Option<RepositoryId>), ToolError> {
         let mut given = match arguments {
             Value::Null => Map::new(),
             Value::Object(members) => members,
@@ -122,7 +120,18 @@ impl Standalone {
             Some(name) => Some(name.as_str().unwrap_or_default().parse::<RepositoryId>()?),
             None => None,
         };
-        match (tool.declared.parse_work)(&values.into())? {
+        Ok(((tool.declared.parse_work)(&values.into())?, repository))
+    }
+
+    fn run(&self, tool: &StandaloneTool, arguments: Value, cancel: &CancellationToken) -> Result<Answer, ToolError> {
+        let (work, repository) = self.parse(tool, arguments).map_err(|mut error| {
+            // OwnGit spells this code in the plural.
+            if error.code == ErrorCode::InvalidArgument.as_str() {
+                error.code = ErrorCode::InvalidArguments.as_str().into();
+            }
+            error
+        })?;
+        match work {
             Work::Send(request) => {
                 let object = self.link.send_within(repository.as_ref(), &request, self.result_limit)?;
                 Ok(Answer { object, has_succeeded: true })

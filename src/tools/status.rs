@@ -10,7 +10,6 @@ use super::{
     error::ToolError,
     git::shortened,
     guidance::{Instructions, SkillList},
-    policy,
     profile::Profile,
     schema::PathText,
 };
@@ -76,7 +75,7 @@ impl Tool for ServerStatus {
             version: env!("CARGO_PKG_VERSION"),
             platform: platform::NAME,
             default_shell: Shell::DEFAULT_NAME,
-            commands_enabled: policy::lack(call.services, call.caller, Permission::RunCommands).is_none(),
+            commands_enabled: call.services.lack(call.caller, Permission::RunCommands).is_none(),
             workspace_count: call.services.workspaces_of(call.caller).count(),
             history_enabled: true,
             history_retention_days: settings.retention_days,

@@ -4,6 +4,7 @@
 mod deny;
 mod error;
 mod fault;
+mod kind;
 mod lexical;
 pub mod lines;
 mod lock;
@@ -24,8 +25,9 @@ use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncEx
 use cap_std::fs::{Dir, OpenOptions};
 pub use deny::{Protected, fold};
 pub use error::FileError;
+pub use kind::EntryKind;
 pub use lock::WriteLocks;
-pub use path::{EntryKind, WorkspacePath, canonical};
+pub use path::{WorkspacePath, canonical};
 pub use relative::{parents, split, stem_and_extension};
 pub use transaction::{Journal, Plan, Writer};
 pub use walk::{Entry, Glob, WalkOptions};

@@ -6,13 +6,11 @@ use std::{
 };
 
 use cap_fs_ext::DirExt;
-use cap_std::fs::{Dir, FileType};
-use schemars::JsonSchema;
-use serde::Serialize;
+use cap_std::fs::Dir;
 use unicode_normalization::UnicodeNormalization;
 
 use super::{
-    FileError, Workspace,
+    EntryKind, FileError, Workspace,
     lexical::{self, Refusal, Rules},
     relative::{join, names, parents, split},
 };
@@ -25,26 +23,6 @@ const MAX_NAMES_COMPARED: usize = 20_000;
 /// spelt as the disk has them. It need not exist.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct WorkspacePath(pub(super) String);
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum EntryKind {
-    File,
-    Directory,
-    Link,
-    Special,
-}
-
-impl From<FileType> for EntryKind {
-    fn from(kind: FileType) -> Self {
-        match kind {
-            _ if kind.is_symlink() => Self::Link,
-            _ if kind.is_dir() => Self::Directory,
-            _ if kind.is_file() => Self::File,
-            _ => Self::Special,
-        }
-    }
-}
 
 impl WorkspacePath {
     /// Empty for the root.

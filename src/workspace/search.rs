@@ -139,7 +139,11 @@ impl Workspace {
             }
             match result {
                 Ok(file) => {
-                    found.hashes.extend(file.sha256.filter(|_| !file.kept.is_empty()).map(|hash| (path, hash)));
+                    if let Some(hash) = file.sha256
+                        && !file.kept.is_empty()
+                    {
+                        found.hashes.insert(path, hash);
+                    }
                     found.matches.extend(file.kept);
                 }
                 Err(FileError::Text(error)) if error.problem == TextError::BinaryFile => found.binary_files += 1,
@@ -181,8 +185,16 @@ impl<'a> Engine<'a> {
         most: usize,
     ) -> Result<FileMatches, FileError> {
         let (request, failed) = (self.request, FileError::io(path.as_str()));
-        let (count, kept, recent) = Default::default();
-        let mut sink = Collector { request, matcher: &self.matcher, path, keep, most, count, kept, recent };
+        let mut sink = Collector {
+            request,
+            matcher: &self.matcher,
+            path,
+            keep,
+            most,
+            count: 0,
+            kept: Vec::new(),
+            recent: VecDeque::new(),
+        };
         let wants_hash = |sink: &Collector<'_>| request.with_hashes && !sink.kept.is_empty();
         let sha256 = if metadata.len() <= MAX_BUFFERED_BYTES {
             super::read_whole(file, &metadata, &mut self.buffer).map_err(&failed)?;

@@ -129,8 +129,14 @@ pub struct Walk<'a> {
 impl Workspace {
     /// Walks a folder, or gives just the file if `start` is one. `start` itself is never ignored.
     pub fn walk(&self, start: &WorkspacePath, options: WalkOptions) -> Result<Walk<'_>, FileError> {
-        let (levels, rules, passed) = Default::default();
-        let mut walk = Walk { workspace: self, start: start.0.clone(), options, levels, rules, passed };
+        let mut walk = Walk {
+            workspace: self,
+            start: start.0.clone(),
+            options,
+            levels: Vec::new(),
+            rules: Vec::new(),
+            passed: Passed::default(),
+        };
         match self.kind(start)? {
             None => return Err(self.not_found(start)),
             Some(EntryKind::Directory) => walk.begin().map_err(FileError::io(&start.to_string()))?,

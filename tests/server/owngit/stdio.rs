@@ -167,3 +167,17 @@ fn secrets_are_masked_as_in_the_daemon() {
         assert!(answer.contains("[REDACTED]") && !answer.contains(secret), "{answer}");
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn no_program_is_found_anywhere_in_the_clone() {
+    use std::os::unix::fs::PermissionsExt;
+    require!(can_run(), "Git");
+    let project = Project::new(Generation::Core, "true");
+    let root = &project.files.root;
+    project.files.write_all(&[("bin/git", "#!/bin/sh\ntouch \"$HOME/ran\"\n"), ("sub/a", "")]);
+    std::fs::set_permissions(root.join("bin/git"), PermissionsExt::from_mode(0o755)).unwrap();
+    let path = format!("{}:{}", root.join("bin").display(), std::env::var("PATH").unwrap());
+    let run = Run::of(project.command("mcp").current_dir(root.join("sub")).env("PATH", path), "");
+    assert!(!project.files.exists("../ran"), "{}", run.stderr);
+}
