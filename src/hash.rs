@@ -45,6 +45,12 @@ impl Hasher {
     }
 }
 
+impl From<[u8; 32]> for ContentHash {
+    fn from(bytes: [u8; 32]) -> Self {
+        Self(bytes)
+    }
+}
+
 impl FromStr for ContentHash {
     type Err = InvalidHash;
 

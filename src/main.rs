@@ -25,6 +25,7 @@ mod process_status;
 mod redact;
 mod secret;
 mod services;
+mod store;
 mod text;
 mod tools;
 mod undo;
