@@ -67,6 +67,7 @@ error_codes! {
     IncompleteDelete = "incomplete_delete": "The patch deletes a file but not all of its lines",
     RollbackIncomplete = "rollback_incomplete": "A write failed, and some files could not be put back",
     UndoConflict = "undo_conflict": "Later changes touch what the undo would take back",
+    PlanChanged = "plan_changed": "The undo would no longer do what `expected_plan` stands for",
     OriginalsUnavailable = "originals_unavailable": "What the undo needs was not kept, or is damaged",
     GitMissing = "git_missing": "Git is not on the server's `PATH`",
     NotARepository = "not_a_repository": "The workspace is not in a Git repository",

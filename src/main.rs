@@ -27,6 +27,7 @@ mod secret;
 mod services;
 mod store;
 mod text;
+mod timeline;
 mod tools;
 mod undo;
 mod workspace;

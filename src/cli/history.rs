@@ -123,6 +123,9 @@ fn print_task(Overview { summary: task, workspace_path, operations }: &Overview)
         for paths in
             task.rollbacks.iter().filter(|report| report.operation_id == call.operation_id).map(|report| &report.paths)
         {
+            if paths.waiting {
+                say!("      cut short; it will be rolled back once its folder is back");
+            }
             for (what, paths) in [
                 ("put back", &paths.restored),
                 ("changed since, left alone", &paths.left_alone),

@@ -84,12 +84,11 @@ async fn start(args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Failur
     file.warnings().iter().for_each(|warning| complain(warning));
     let connections = oauth::Store::in_folder(file.folder());
     let roots = Roots::open(&config, &file).map_err(|error| file.error(error.to_string()))?;
-    let publish = |config: &Config| {
-        file.save()?;
-        banner::write(&file, config).map(|()| banner::show(&file, config))
-    };
     if args.setup_only {
-        return publish(&config).map(|()| ExitCode::SUCCESS);
+        file.save()?;
+        banner::write(&file, &config)?;
+        banner::show(&file, &config);
+        return Ok(ExitCode::SUCCESS);
     }
 
     if config.public_url.is_some() {
@@ -102,12 +101,27 @@ async fn start(args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Failur
     for error in services.owngit.iter().filter_map(|entry| entry.link.as_ref().err()) {
         complain(&format!("{error} [{}]", error.code));
     }
+    for error in services.history.unreadable() {
+        complain(&error.to_string());
+    }
+    if services.history.apply_retention(jiff::Timestamp::now()) > 0 {
+        let services = services.clone();
+        task::spawn_blocking(move || services.collect());
+    }
     let dispatcher = Arc::new(Dispatcher::new(services.clone()));
     // A code from an earlier run is on no screen, and would keep a new one from being shown.
-    if config.public_url.is_some() && io::stdout().is_terminal() {
-        connections.cancel_pairing()?;
+    if config.public_url.is_some()
+        && io::stdout().is_terminal()
+        && let Err(error) = connections.cancel_pairing()
+    {
+        complain(&error.to_string());
     }
-    publish(&config)?;
+    file.save()?;
+    // A full disk must not stop the start, since reading is what it takes to clean one up.
+    if let Err(error) = banner::write(&file, &config) {
+        complain(&format!("{error}; writes and commands are refused for as long as the history cannot be written"));
+    }
+    banner::show(&file, &config);
     address::save(&file, config.port);
     let console_code = banner::show_console(&config);
     say!("onputer {} (process {})", env!("CARGO_PKG_VERSION"), std::process::id());
@@ -126,7 +140,10 @@ async fn start(args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Failur
     let server = tokio::spawn(http::serve(listener, setup, closing.clone()));
     while tokio::time::timeout(RETENTION_INTERVAL, &mut interrupted).await.is_err() {
         let services = services.clone();
-        task::spawn_blocking(move || services.history.apply_retention(jiff::Timestamp::now()));
+        task::spawn_blocking(move || {
+            services.history.apply_retention(jiff::Timestamp::now());
+            services.collect();
+        });
     }
     closing.cancel();
     let has_settled = dispatcher.shut_down().await;

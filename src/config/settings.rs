@@ -14,7 +14,7 @@ const FORMAT_VERSION: u32 = 1;
 pub const MAX_ROOTS: usize = 32;
 const MIN_TOKEN_CHARS: usize = 32;
 
-pub const KEYS: [&str; 18] = [
+pub const KEYS: [&str; 19] = [
     "version",
     "roots",
     "skillRoots",
@@ -31,6 +31,7 @@ pub const KEYS: [&str; 18] = [
     "readOnly",
     "maxCommands",
     "undo",
+    "snapshotMaxBytes",
     "console",
     "owngit",
 ];
@@ -57,6 +58,7 @@ pub struct Config {
     pub read_only: bool,
     pub max_commands: usize,
     pub undo: bool,
+    pub snapshot_max_bytes: u64,
     pub console: bool,
     pub owngit: Vec<Value>,
 }
@@ -80,6 +82,7 @@ impl Default for Config {
             read_only: false,
             max_commands: 8,
             undo: true,
+            snapshot_max_bytes: 2 << 30,
             console: true,
             owngit: Vec::new(),
         }
@@ -104,7 +107,7 @@ impl Config {
             let message = error.inner().to_string();
             let expected = match message.rsplit("expected ").next().unwrap_or_default() {
                 "u16" => "a whole number up to 65535, without quotes or a decimal point",
-                "u32" | "usize" => "a whole number, without quotes or a decimal point",
+                "u32" | "u64" | "usize" => "a whole number, without quotes or a decimal point",
                 "a sequence" => "a list in square brackets",
                 other => other,
             };

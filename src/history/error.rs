@@ -32,6 +32,8 @@ pub enum HistoryError {
     OutcomeUnknown(OperationId),
     #[error("the task has no operation {0}; read_task lists its operation ids")]
     OperationNotFound(OperationId),
+    #[error("this workspace has no operation {0}; use the operation_id of an earlier result, or see list_changes")]
+    OperationNotFoundAnywhere(OperationId),
     #[error("the task has no artifact {0}; read_task lists its artifacts")]
     ArtifactNotFound(ArtifactId),
     #[error("artifact {0} no longer matches its record; ask the user to run `onputer history verify`")]
@@ -66,7 +68,7 @@ impl Coded for HistoryError {
             Self::IdempotencyConflict => ErrorCode::IdempotencyConflict,
             Self::OperationPending(_) => ErrorCode::OperationPending,
             Self::OutcomeUnknown(_) => ErrorCode::OutcomeUnknown,
-            Self::OperationNotFound(_) => ErrorCode::OperationNotFound,
+            Self::OperationNotFound(_) | Self::OperationNotFoundAnywhere(_) => ErrorCode::OperationNotFound,
             Self::ArtifactNotFound(_) => ErrorCode::ArtifactNotFound,
             Self::ArtifactDamaged(_) => ErrorCode::ArtifactDamaged,
             Self::ProcessNotFound(_) => ErrorCode::ProcessNotFound,
@@ -89,6 +91,9 @@ pub enum OpenError {
     Io { path: PathBuf, source: io::Error },
     #[error("{0}. Nothing was changed. Run `onputer history verify --quarantine` to move damaged tasks aside")]
     Damaged(#[from] Damage),
+    /// This does not stop a start, which leaves the task out.
+    #[error("the task in {} is left out, because {}; if onputer was run as another user, give the folder back to yours", .0.file.parent().unwrap_or(&.0.file).display(), .0.problem)]
+    Unreadable(Damage),
 }
 
 #[derive(Debug, serde::Serialize, thiserror::Error)]

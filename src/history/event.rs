@@ -61,6 +61,9 @@ pub enum Event {
     FilePlanned { changes: Vec<FileChange> },
     #[serde(rename = "file/changed")]
     FileChanged { plan_seq: u64 },
+    /// It counts once the call's plan is confirmed.
+    #[serde(rename = "file/reversed")]
+    FileReversed { calls: Vec<ReversedCall> },
     #[serde(rename = "context/provided")]
     ContextProvided { kind: ContextKind, path: String, sha256: ContentHash, partial: bool, result_ref: ArtifactId },
     #[serde(rename = "task/recovered")]
@@ -108,6 +111,15 @@ pub struct FileChange {
     pub after_hash: Option<ContentHash>,
     pub diff_ref: ArtifactId,
     pub diff_complete: bool,
+}
+
+/// A call of which an undo reversed so many changes. The undo's `.undo` file says which.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ReversedCall {
+    pub task_id: TaskId,
+    pub operation_id: OperationId,
+    pub changes: u64,
 }
 
 /// A moment in UTC, shown to the millisecond.

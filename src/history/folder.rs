@@ -58,8 +58,11 @@ impl TaskFolder {
         self.artifacts().join(format!("{id}.txt"))
     }
 
-    pub fn originals(&self, operation_id: OperationId) -> PathBuf {
-        self.path.join(format!("{operation_id}.undo"))
+    pub fn originals(&self, operation_id: OperationId, part: u32) -> PathBuf {
+        match part {
+            0 => self.path.join(format!("{operation_id}.undo")),
+            _ => self.path.join(format!("{operation_id}.{part}.undo")),
+        }
     }
 
     pub fn rollback_report(&self, operation_id: OperationId) -> PathBuf {
@@ -104,6 +107,9 @@ impl TaskFolder {
         let mut log = match self.open(&path) {
             Ok(file) => BufReader::new(file),
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+                return Err(OpenError::Unreadable(damage(None, format!("it cannot be read ({error})"))));
+            }
             Err(error) if error.kind() == io::ErrorKind::Other => return Err(damage(None, error.to_string()).into()),
             Err(error) => return Err(OpenError::io(&path)(error)),
         };

@@ -46,7 +46,7 @@ fn survey<T: Send>(
     for result in recovery::load_all(history, |folder, stored| Ok(view(&folder, stored?)?))? {
         match result {
             Ok(item) => sound.push(item),
-            Err(OpenError::Damaged(damage)) => damaged.push(damage),
+            Err(OpenError::Damaged(damage) | OpenError::Unreadable(damage)) => damaged.push(damage),
             Err(error) => return Err(error),
         }
     }
@@ -100,14 +100,21 @@ pub fn verify(history: &Path, quarantine: bool) -> Result<Verdict, OpenError> {
         verdict.artifacts += artifacts;
     }
     for damage in verdict.damaged.iter().filter(|_| quarantine) {
-        let (source, aside) = (TaskFolder::new(history, damage.task_id).path, history.join("quarantine"));
-        let mut destination = aside.join(damage.task_id.to_string());
-        while destination.exists() {
-            destination.as_mut_os_string().push("_");
-        }
-        let moved = platform::create_private_folder(&aside).and_then(|()| fs::rename(&source, &destination));
-        moved.map_err(OpenError::io(&source))?;
+        let source = TaskFolder::new(history, damage.task_id).path;
+        let aside = history.join("quarantine");
+        let moved = platform::create_private_folder(&aside)
+            .and_then(|()| move_to(&source, aside.join(damage.task_id.to_string())));
+        // Another user's folder can be renamed where it is, but not moved.
+        let moved = moved.or_else(|_| move_to(&source, history.join(format!("quarantine-{}", damage.task_id))));
+        let destination = moved.map_err(OpenError::io(&source))?;
         verdict.quarantined.push(destination);
     }
     Ok(verdict)
+}
+
+fn move_to(source: &Path, mut destination: PathBuf) -> std::io::Result<PathBuf> {
+    while destination.exists() {
+        destination.as_mut_os_string().push("_");
+    }
+    fs::rename(source, &destination).map(|()| destination)
 }

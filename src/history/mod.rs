@@ -11,7 +11,10 @@ pub mod inspect;
 mod operation;
 mod originals;
 mod output;
+mod planning;
+mod records;
 mod recovery;
+mod retention;
 mod state;
 mod summary;
 mod task;
@@ -20,21 +23,26 @@ mod tests;
 
 use std::{
     cmp::Reverse,
-    collections::HashMap,
+    collections::{HashMap, HashSet},
     fs::{self, File},
     ops::Range,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicI64, Ordering},
+    },
 };
 
 pub use artifact::ArtifactPage;
 pub use error::{Damage, HistoryError, OpenError};
 pub use event::{ArtifactKind, ContextKind, Outcome, Time};
 pub use image::Image;
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 pub use operation::{Begun, Context, Operation, Replay, Request};
+pub use originals::Manifest;
 pub use output::ProcessLog;
 use parking_lot::{Mutex, RwLock};
+pub use records::{OldUndo, RecordHead, Unindexed};
 pub use state::{OperationState, ProcessRecord, TaskStatus};
 pub use summary::{CallRecord, Summary};
 pub use task::Task;
@@ -42,9 +50,10 @@ pub use task::Task;
 use crate::{
     access::Connection,
     hash::ContentHash,
-    id::{ProcessId, TaskId},
-    parallel, platform,
+    id::{OperationId, ProcessId, TaskId},
+    parallel,
     redact::Redactor,
+    store::Store,
 };
 
 pub struct Settings {
@@ -70,6 +79,19 @@ struct Shared {
     redactor: Arc<Redactor>,
     /// In the order they started.
     processes: Mutex<Vec<ProcessEntry>>,
+    store: Arc<Store>,
+    last_order: AtomicI64,
+    /// The tasks with new records since an index last asked. `None` stands for all of them.
+    changed_tasks: Mutex<Option<HashSet<TaskId>>>,
+}
+
+impl Shared {
+    /// The time in microseconds, but always later than the last one given, even if the clock is set back.
+    fn next_order(&self) -> i64 {
+        let now = Timestamp::now().as_microsecond();
+        let next = |last: i64| now.max(last + 1);
+        next(self.last_order.update(Ordering::SeqCst, Ordering::SeqCst, next))
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -88,6 +110,10 @@ impl ProcessEntry {
 pub struct History {
     shared: Arc<Shared>,
     tasks: RwLock<HashMap<TaskId, Arc<Task>>>,
+    unreadable: Vec<OpenError>,
+    /// The tasks with a rollback that waits for its folder.
+    waiting: Mutex<Vec<Arc<Task>>>,
+    opened_order: i64,
     _lock: File,
 }
 
@@ -95,17 +121,36 @@ impl History {
     pub fn open(
         settings: Settings,
         redactor: Arc<Redactor>,
+        store: Arc<Store>,
         roll_back: recovery::RollBack<'_>,
     ) -> Result<Self, OpenError> {
         let lock = recovery::lock(&settings.folder)?;
-        let shared = Arc::new(Shared { settings, redactor, processes: Mutex::default() });
+        let shared = Arc::new(Shared {
+            settings,
+            redactor,
+            processes: Mutex::default(),
+            store,
+            last_order: AtomicI64::new(0),
+            changed_tasks: Mutex::new(None),
+        });
         // Every log is verified before any is touched.
-        let loaded = recovery::load_all(&shared.settings.folder, |folder, stored| {
+        let results = recovery::load_all(&shared.settings.folder, |folder, stored| {
             let stored = stored?;
             let torn_bytes = Task::needs_recovery(&stored).then_some(stored.torn_bytes);
             Ok((Arc::new(Task::from_stored(shared.clone(), folder, stored)), torn_bytes))
         })?;
-        let loaded = loaded.into_iter().collect::<Result<Vec<_>, OpenError>>()?;
+        let mut loaded = Vec::new();
+        let mut unreadable = Vec::new();
+        for result in results {
+            match result {
+                Ok(task) => loaded.push(task),
+                Err(error @ OpenError::Unreadable(_)) => unreadable.push(error),
+                Err(error) => return Err(error),
+            }
+        }
+        // The log keeps times to the millisecond.
+        let last_update = loaded.iter().map(|(task, _)| task.updated_microseconds() + 1000).max();
+        shared.last_order.store(last_update.unwrap_or_default(), Ordering::SeqCst);
         let interrupted: Vec<_> = loaded.iter().filter_map(|(task, torn_bytes)| Some((task, (*torn_bytes)?))).collect();
         parallel::overlapped(&interrupted, |(task, torn_bytes)| {
             if let Err(error) = task.recover(*torn_bytes, roll_back) {
@@ -121,10 +166,42 @@ impl History {
         }
         processes.sort_by_key(|(started_at, _)| *started_at);
         *shared.processes.lock() = processes.into_iter().map(|(_, entry)| entry).collect();
-        let tasks = RwLock::new(loaded.into_iter().map(|(task, _)| (task.id(), task)).collect());
-        let history = Self { shared, tasks, _lock: lock };
-        history.apply_retention(Timestamp::now());
+        let tasks: HashMap<_, _> = loaded.into_iter().map(|(task, _)| (task.id(), task)).collect();
+        let waiting = tasks.values().filter(|task| !task.waiting_rollbacks().is_empty()).cloned().collect();
+        let opened_order = shared.next_order();
+        let history =
+            Self { shared, tasks: tasks.into(), unreadable, waiting: Mutex::new(waiting), opened_order, _lock: lock };
+        history.retry_rollbacks(roll_back);
         Ok(history)
+    }
+
+    /// Carries out the rollbacks whose folders have come back. It costs nothing if none is waiting.
+    pub fn retry_rollbacks(&self, roll_back: recovery::RollBack<'_>) {
+        self.waiting.lock().retain(|task| task.retry_rollbacks(roll_back));
+    }
+
+    pub fn has_waiting_rollbacks(&self) -> bool {
+        !self.waiting.lock().is_empty()
+    }
+
+    /// Why each task that the start had to leave out cannot be read.
+    pub fn unreadable(&self) -> &[OpenError] {
+        &self.unreadable
+    }
+
+    /// Every record of this run of the server has a later order than this.
+    pub fn opened_order(&self) -> i64 {
+        self.opened_order
+    }
+
+    fn all_tasks(&self) -> Vec<Arc<Task>> {
+        self.tasks.read().values().cloned().collect()
+    }
+
+    /// The task that holds a call.
+    pub fn operation_task(&self, workspace_key: ContentHash, id: OperationId) -> Result<Arc<Task>, HistoryError> {
+        let mut tasks = self.all_tasks().into_iter().filter(|task| task.belongs_to(workspace_key));
+        tasks.find(|task| task.has_operation(id)).ok_or(HistoryError::OperationNotFoundAnywhere(id))
     }
 
     /// Opens a task that the caller will close.
@@ -195,33 +272,6 @@ impl History {
             self.shared.processes.lock().iter().rev().filter(is_here).skip(skip).take(count).copied().collect();
         let record = |entry: ProcessEntry| self.task(workspace_key, entry.task_id)?.process(entry.process_id);
         entries.into_iter().filter_map(|entry| record(entry).ok()).collect()
-    }
-
-    /// Deletes the tasks that ended, with a known outcome, longer ago than the retention period.
-    pub fn apply_retention(&self, now: Timestamp) {
-        let Settings { folder, retention_days, .. } = &self.shared.settings;
-        let oldest = (now - SignedDuration::from_hours(24 * i64::from(*retention_days))).as_microsecond();
-        let has_expired = |task: &Task| {
-            *retention_days > 0
-                && task.updated_microseconds() < oldest
-                && matches!(task.lock().state.status(), TaskStatus::Completed | TaskStatus::Failed)
-        };
-        let expired: Vec<_> = self.tasks.read().values().filter(|task| has_expired(task)).cloned().collect();
-        // A task leaves in one step, so that a crash cannot leave half of it to look damaged.
-        let bin = folder.join(".expired");
-        for task in &expired {
-            let _ = platform::create_private_folder(&bin);
-            if fs::rename(&task.folder.path, bin.join(task.id().to_string())).is_ok() {
-                self.tasks.write().remove(&task.id());
-            }
-        }
-        if !expired.is_empty() {
-            let tasks = self.tasks.read();
-            self.shared.processes.lock().retain(|entry| tasks.contains_key(&entry.task_id));
-        }
-        if bin.exists() {
-            let _ = std::thread::Builder::new().spawn(|| fs::remove_dir_all(bin));
-        }
     }
 
     /// Makes a last try at the outcomes that a full disk held up.

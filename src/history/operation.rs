@@ -1,32 +1,22 @@
-//! Recording one call: its request, its file changes and its outcome; and answering a repeat of it.
+//! Recording one call: its request and its outcome; and answering a repeat of it.
 
-use std::{fs, io, sync::Arc};
+use std::{io, sync::Arc};
 
 use serde_json::Value;
 
 use super::{
     HistoryError, Task, canonical,
-    event::{ArtifactKind, ContextKind, Event, FileChange},
+    event::{ArtifactKind, ContextKind, Event},
     image::Image,
-    originals,
     state::{OperationRecord, OperationState},
     task::Draft,
 };
-use crate::{
-    access::Connection,
-    change::{Batch, Step, Version},
-    hash::ContentHash,
-    id::OperationId,
-    text::{Charset, Text, diff},
-};
+use crate::{access::Connection, hash::ContentHash, id::OperationId};
 
 /// Past either of these a task takes no new call. Whatever is under way can always be recorded to its end.
 const MAX_EVENTS: u64 = 50_000;
 const MAX_LOG_BYTES: u64 = 32 * 1024 * 1024;
 const MAX_PENDING_CALLS: usize = 256;
-/// A larger plan is split over several events, so that read_task can show each of them whole.
-const PLAN_EVENT_BYTES: usize = 12_000;
-const CHANGE_OVERHEAD_BYTES: usize = 260;
 
 pub struct Request<'a> {
     pub name: &'a str,
@@ -126,66 +116,12 @@ impl Task {
             image: self.folder.read(&self.folder.image(id)).ok().and_then(|file| Image::decode(&file)),
         })
     }
-
-    /// The calls that changed files, oldest first: all of them, or `only` that one.
-    pub fn changing_operations(&self, only: Option<OperationId>) -> Result<Vec<OperationId>, HistoryError> {
-        let state = &self.lock().state;
-        if let Some(id) = only.filter(|id| !state.operations.iter().any(|known| known.operation_id == *id)) {
-            return Err(HistoryError::OperationNotFound(id));
-        }
-        Ok(state.committed_operations().into_iter().filter(|id| only.is_none_or(|only| only == *id)).collect())
-    }
-
-    pub fn saved_batch(&self, id: OperationId) -> Result<Batch<String>, HistoryError> {
-        let file = self.folder.read(&self.folder.originals(id)).ok();
-        file.and_then(|file| originals::decode(id, &file)).ok_or(HistoryError::OriginalsUnavailable(id))
-    }
 }
 
 impl Operation {
     /// The barrier before an effect that has no plan and no process.
     pub fn make_durable(&self) -> io::Result<()> {
         self.task.sync()
-    }
-
-    /// Saves the originals and the diffs of a batch, durably. `charset` is what the caller named, if anything.
-    pub fn plan<P: AsRef<str> + PartialEq>(&self, batch: &Batch<P>, charset: Option<Charset>) -> io::Result<()> {
-        let (task, mut draft) = (&self.task, Draft::of(self.id));
-        let (mut plans, mut plan_bytes) = (Vec::<Vec<FileChange>>::new(), PLAN_EVENT_BYTES);
-        for step in batch.steps() {
-            let (text, is_text) = describe(&step, charset);
-            let masked = task.shared.redactor.mask(&text).into_owned();
-            let (diff_ref, is_whole) = draft.artifact(task, ArtifactKind::Diff, masked);
-            let hash = |version: Option<&Version<P>>| version.map(|version| ContentHash::of(&version.bytes));
-            let (before_hash, after_hash) = (hash(step.before), hash(step.after));
-            let path = task.shared.redactor.mask(step.path.as_ref()).into_owned();
-            if plan_bytes >= PLAN_EVENT_BYTES {
-                plans.push(Vec::new());
-                plan_bytes = 0;
-            }
-            plan_bytes += path.len() + CHANGE_OVERHEAD_BYTES;
-            let change = FileChange { path, before_hash, after_hash, diff_ref, diff_complete: is_text && is_whole };
-            if let Some(plan) = plans.last_mut() {
-                plan.push(change);
-            }
-        }
-        plans.into_iter().for_each(|changes| draft.push(Event::FilePlanned { changes }));
-        draft.files.push((task.folder.originals(self.id), originals::encode(batch)?));
-        task.append(&mut task.lock(), &draft)?;
-        task.sync()
-    }
-
-    /// Records that the planned batch is in place. From here on a start no longer rolls it back.
-    pub fn confirm(&self) -> io::Result<()> {
-        let (mut log, mut draft) = (self.task.lock(), Draft::of(self.id));
-        for plan in log.state.plans.iter().filter(|plan| plan.operation_id == self.id) {
-            draft.push(Event::FileChanged { plan_seq: plan.seq });
-        }
-        self.task.append(&mut log, &draft)
-    }
-
-    pub fn discard_originals(&self) {
-        let _ = fs::remove_file(self.task.folder.originals(self.id));
     }
 
     /// Records the result, durably. An image is kept only if a repeat of the call could ask for it.
@@ -228,7 +164,7 @@ impl Operation {
         task.append_outcome(&mut log, draft)?;
         drop(log);
         task.sync()?;
-        if !task.shared.settings.keep_originals {
+        if !task.keeps_originals_of(&task.lock().state, self.id) {
             self.discard_originals();
         }
         Ok(())
@@ -245,17 +181,4 @@ fn first_with_key<'a>(operations: &'a [OperationRecord], key: &str) -> Option<&'
     operations
         .iter()
         .find(|known| known.idempotency.as_deref().is_some_and(|(stored, _)| stored == key || *stored == digest))
-}
-
-/// A step as a unified diff, and whether both sides could be read as text.
-fn describe<P: AsRef<str>>(step: &Step<'_, P>, charset: Option<Charset>) -> (String, bool) {
-    let name = |prefix, version: Option<&Version<P>>| {
-        version.map(|_| diff::quote(&format!("{prefix}/{}", step.path.as_ref()), true))
-    };
-    let names = diff::name_lines(name("a", step.before).as_deref(), name("b", step.after).as_deref());
-    let [old, new] =
-        [step.before, step.after].map(|version| Text::decode(version.map_or(&[], |file| &file.bytes), charset));
-    let hunks = old.and_then(|old| Ok(diff::Diff::between(&old.content, &new?.content, 3).hunks));
-    let body = hunks.as_deref().unwrap_or("No diff: the file is not UTF-8 or UTF-16 text.\n");
-    (format!("{}\n{names}{body}", "=".repeat(67)), hunks.is_ok())
 }

@@ -1,94 +1,161 @@
-//! The file that keeps both sides of a batch, unmasked, for undo and for rolling back after a crash.
+//! The `.undo` file of a record: what changed, unmasked, for undo and for rolling back after a crash.
 //!
-//! It is one line of JSON, then the stored bytes of each version in order. A new version leaves out the start and
-//! the end that it shares with the old one.
+//! It is one line of JSON, then the contents that are not in the store. Each of those leaves out the start and the
+//! end that it shares with the one before it.
 
 use std::io;
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    change::{Batch, Change, Version},
+    change::{Change, Identity, Node, Reversal, Side},
     hash::ContentHash,
-    id::OperationId,
 };
 
-const FORMAT_VERSION: u32 = 1;
+const FORMAT_VERSION: u32 = 2;
 
-#[derive(Serialize, Deserialize)]
-struct Manifest {
+#[derive(Default, Serialize, Deserialize)]
+pub struct Manifest {
+    /// Its place among all records, in microseconds since 1970. onputer 0.4 kept none.
+    pub order: Option<i64>,
+    pub root: Option<Identity>,
+    pub changes: Vec<Change<String>>,
+    /// For an undo, the steps whose sum is `changes`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub reversals: Vec<Reversal>,
+}
+
+#[derive(Serialize)]
+struct Head<'a> {
     v: u32,
-    changes: Vec<SavedChange>,
-    new_folders: Vec<String>,
+    #[serde(flatten)]
+    manifest: &'a Manifest,
+    contents: Vec<Extent>,
 }
 
-#[derive(Serialize, Deserialize)]
-struct SavedChange {
-    before: Option<SavedVersion>,
-    after: Option<SavedVersion>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct SavedVersion {
-    path: String,
-    mode: Option<u32>,
+/// Where one content is, in the bytes after the line.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Extent {
     sha256: ContentHash,
     shared_start: usize,
     stored_bytes: usize,
     shared_end: usize,
 }
 
-pub fn encode<P: AsRef<str>>(batch: &Batch<P>) -> io::Result<Vec<u8>> {
-    let mut parts = vec![&b"\n"[..]];
-    let mut changes = Vec::new();
-    for Change { before, after } in &batch.changes {
-        let base = before.as_ref().map_or(&[][..], |before| &before.bytes);
-        let before = before.as_ref().map(|before| save(before, &[], &mut parts));
-        changes.push(SavedChange { before, after: after.as_ref().map(|after| save(after, base, &mut parts)) });
+impl Manifest {
+    /// Every content that it names, each old version before its new one. Some may come twice.
+    pub fn contents(&self) -> impl Iterator<Item = ContentHash> {
+        let changes = self.changes.iter().chain(self.reversals.iter().map(|reversal| &reversal.change));
+        changes.flat_map(Change::sides).filter_map(|side| side.node.content())
     }
-    let mut file = serde_json::to_vec(&Manifest {
-        v: FORMAT_VERSION,
-        changes,
-        new_folders: batch.new_folders.iter().map(|folder| folder.as_ref().to_owned()).collect(),
-    })?;
-    parts.into_iter().for_each(|part| file.extend_from_slice(part));
-    Ok(file)
+
+    pub fn encode(&self, inline: &[(ContentHash, &[u8])]) -> io::Result<Vec<u8>> {
+        let mut contents = Vec::new();
+        let mut parts = Vec::new();
+        let mut base = &[][..];
+        for &(sha256, bytes) in inline {
+            let is_same = |(left, right): &(&u8, &u8)| left == right;
+            let shared_start = bytes.iter().zip(base).take_while(is_same).count();
+            let shared_end =
+                bytes[shared_start..].iter().rev().zip(base[shared_start..].iter().rev()).take_while(is_same).count();
+            let stored = &bytes[shared_start..bytes.len() - shared_end];
+            contents.push(Extent { sha256, shared_start, stored_bytes: stored.len(), shared_end });
+            parts.push(stored);
+            base = bytes;
+        }
+        let mut file = serde_json::to_vec(&Head { v: FORMAT_VERSION, manifest: self, contents })?;
+        file.push(b'\n');
+        for part in parts {
+            file.extend_from_slice(part);
+        }
+        Ok(file)
+    }
+
+    /// Takes the file's first line.
+    pub fn decode(line: &[u8]) -> io::Result<Self> {
+        match version(line)? {
+            1 => Ok(serde_json::from_slice::<FirstManifest>(line)?.upgrade()),
+            _ => Ok(serde_json::from_slice(line)?),
+        }
+    }
 }
 
-fn save<'a, P: AsRef<str>>(version: &'a Version<P>, base: &[u8], parts: &mut Vec<&'a [u8]>) -> SavedVersion {
-    let Version { path, bytes, mode } = version;
-    let is_same = |(left, right): &(&u8, &u8)| left == right;
-    let shared_start = bytes.iter().zip(base).take_while(is_same).count();
-    let shared_end =
-        bytes[shared_start..].iter().rev().zip(base[shared_start..].iter().rev()).take_while(is_same).count();
-    let stored = &bytes[shared_start..bytes.len() - shared_end];
-    parts.push(stored);
-    let sha256 = ContentHash::of(bytes);
-    SavedVersion {
-        path: path.as_ref().to_owned(),
-        mode: *mode,
-        sha256,
-        shared_start,
-        stored_bytes: stored.len(),
-        shared_end,
+fn version(line: &[u8]) -> io::Result<u32> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        v: u32,
+    }
+    match serde_json::from_slice::<Versioned>(line)?.v {
+        version @ 1..=FORMAT_VERSION => Ok(version),
+        version => Err(io::Error::other(format!("it has format version {version}, which needs a newer onputer"))),
     }
 }
 
-/// `None` unless every version comes back with the hash it was saved with.
-pub fn decode(id: OperationId, file: &[u8]) -> Option<Batch<String>> {
-    let (manifest, mut rest) = file.split_at(memchr::memchr(b'\n', file)? + 1);
-    let manifest = serde_json::from_slice::<Manifest>(manifest).ok().filter(|manifest| manifest.v == FORMAT_VERSION)?;
-    let mut restore = |saved: Option<SavedVersion>, base: &[u8]| {
-        let Some(saved) = saved else { return Some(None) };
-        let (start, end) = (base.get(..saved.shared_start)?, &base[base.len().checked_sub(saved.shared_end)?..]);
-        let bytes = [start, rest.split_off(..saved.stored_bytes)?, end].concat();
-        (ContentHash::of(&bytes) == saved.sha256).then_some(Some(Version { path: saved.path, bytes, mode: saved.mode }))
+/// Hands each content of a whole file to `take`. Fails unless all of them have the hash that they were saved with.
+pub fn decode_contents(file: &[u8], mut take: impl FnMut(ContentHash, Vec<u8>)) -> io::Result<()> {
+    #[derive(Deserialize)]
+    struct Extents {
+        contents: Vec<Extent>,
+    }
+    let damaged = || io::Error::new(io::ErrorKind::InvalidData, "the saved originals are damaged");
+    let (line, mut rest) = file.split_at(memchr::memchr(b'\n', file).ok_or_else(damaged)? + 1);
+    let extents = match version(line)? {
+        1 => serde_json::from_slice::<FirstManifest>(line)?.sides().map(|side| side.extent).collect(),
+        _ => serde_json::from_slice::<Extents>(line)?.contents,
     };
-    let mut changes = Vec::new();
-    for saved in manifest.changes {
-        let before = restore(saved.before, &[])?;
-        let after = restore(saved.after, before.as_ref().map_or(&[], |before| &before.bytes))?;
-        changes.push(Change { before, after });
+    let mut base = Vec::new();
+    for Extent { sha256, shared_start, stored_bytes, shared_end } in extents {
+        let start = base.get(..shared_start).ok_or_else(damaged)?;
+        let end = &base[base.len().checked_sub(shared_end).ok_or_else(damaged)?..];
+        base = [start, rest.split_off(..stored_bytes).ok_or_else(damaged)?, end].concat();
+        if ContentHash::of(&base) != sha256 {
+            return Err(damaged());
+        }
+        take(sha256, base.clone());
     }
-    Some(Batch { id, changes, new_folders: manifest.new_folders })
+    Ok(())
+}
+
+/// Format 1, which knew only files and kept every content in the file.
+#[derive(Deserialize)]
+struct FirstManifest {
+    changes: Vec<FirstChange>,
+    new_folders: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct FirstChange {
+    before: Option<FirstSide>,
+    after: Option<FirstSide>,
+}
+
+#[derive(Deserialize)]
+struct FirstSide {
+    path: String,
+    mode: Option<u32>,
+    #[serde(flatten)]
+    extent: Extent,
+}
+
+impl FirstManifest {
+    fn sides(&self) -> impl Iterator<Item = &FirstSide> {
+        self.changes.iter().flat_map(|change| change.before.iter().chain(&change.after))
+    }
+
+    /// The folders come last, so that the files keep the numbers by which their temporary files are named.
+    fn upgrade(self) -> Manifest {
+        let side = |FirstSide { path, mode, extent }| {
+            let size = [extent.shared_start, extent.stored_bytes, extent.shared_end]
+                .iter()
+                .fold(0_u64, |sum, part| sum.saturating_add(*part as u64));
+            Side { path, node: Node::File { sha256: extent.sha256, size, mode } }
+        };
+        let files = self
+            .changes
+            .into_iter()
+            .map(|change| Change { before: change.before.map(side), after: change.after.map(side) });
+        let folders =
+            self.new_folders.into_iter().map(|path| Change::at(path, None, Some(Node::Folder { mode: None })));
+        Manifest { changes: files.chain(folders).collect(), ..Manifest::default() }
+    }
 }

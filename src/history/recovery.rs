@@ -15,6 +15,7 @@ use super::{
     summary::RollbackReport,
     task::Draft,
 };
+use crate::id::OperationId;
 use crate::{
     change::{Batch, Rollback},
     parallel, platform,
@@ -66,22 +67,14 @@ impl Task {
         let mut log = self.lock();
         let operation_ids: Vec<_> = log.state.operations_in(OperationState::Pending).collect();
         let process_ids: Vec<_> = log.state.processes_in(|state| !state.is_finished()).collect();
-        let (mut draft, mut spent_originals) = (Draft::default(), Vec::new());
+        let mut draft = Draft::default();
         let committed = log.state.committed_operations();
-        for &operation_id in &operation_ids {
-            let is_committed = committed.contains(&operation_id);
-            let is_cut_short = !is_committed && log.state.plans.iter().any(|plan| plan.operation_id == operation_id);
-            // Originals that cannot be read never reached their barrier, so no file was touched.
-            let batch = is_cut_short.then(|| self.saved_batch(operation_id).ok()).flatten();
-            let paths = batch.map(|batch| roll_back(Path::new(&log.state.workspace_path), batch));
-            let is_needed = paths.as_ref().is_some_and(|paths| !paths.failed.is_empty());
-            let serves_undo = is_committed && self.shared.settings.keep_originals;
-            if !is_needed && !serves_undo {
-                spent_originals.push(self.folder.originals(operation_id));
-            }
-            if let Some(paths) = paths {
-                let report = RollbackReport { operation_id, paths }.into_bytes()?;
-                draft.files.push((self.folder.rollback_report(operation_id), report));
+        for &id in &operation_ids {
+            let is_committed = committed.contains(&id);
+            if !is_committed && log.state.plans.iter().any(|plan| plan.operation_id == id) {
+                self.roll_back(id, &log.state.workspace_path, roll_back, &mut draft)?;
+            } else if !is_committed || !self.keeps_originals_of(&log.state, id) {
+                let _ = fs::remove_file(self.folder.originals(id, 0));
             }
         }
         if truncated_bytes > 0 {
@@ -90,10 +83,57 @@ impl Task {
         if !operation_ids.is_empty() || !process_ids.is_empty() {
             draft.push(Event::TaskRecovered { operation_ids, process_ids, truncated_bytes: 0 });
         }
-        // Before the record, which a full disk may hold up: a second rollback could undo the user's own later work.
-        spent_originals.iter().for_each(|path| drop(fs::remove_file(path)));
         self.append_outcome(&mut log, draft)?;
         drop(log);
         self.sync()
+    }
+
+    /// The writes whose rollback found the workspace's folder away.
+    pub(super) fn waiting_rollbacks(&self) -> Vec<OperationId> {
+        let unknown: Vec<_> = self.lock().state.operations_in(OperationState::Unknown).collect();
+        let is_waiting = |id: &OperationId| {
+            self.folder.originals(*id, 0).exists()
+                && self.folder.read_rollback_report(*id).is_some_and(|report| report.paths.waiting)
+        };
+        unknown.into_iter().filter(is_waiting).collect()
+    }
+
+    /// Says whether any of them still waits.
+    pub(super) fn retry_rollbacks(&self, roll_back: RollBack<'_>) -> bool {
+        for id in self.waiting_rollbacks() {
+            let mut draft = Draft::default();
+            if self.roll_back(id, &self.workspace_path(), roll_back, &mut draft).is_ok_and(|is_settled| is_settled) {
+                // If the new report cannot be written now, it is written when there is room.
+                let _ = self.append_outcome(&mut self.lock(), draft);
+                let _ = self.sync();
+            }
+        }
+        !self.waiting_rollbacks().is_empty()
+    }
+
+    /// Adds the report to the draft, and says whether the rollback could be tried.
+    fn roll_back(
+        &self,
+        operation_id: OperationId,
+        root: &str,
+        roll_back: RollBack<'_>,
+        draft: &mut Draft,
+    ) -> io::Result<bool> {
+        let originals = self.folder.originals(operation_id, 0);
+        // Originals that cannot be read never reached their barrier, so no file was touched.
+        let Ok(batch) = self.saved_batch(operation_id) else {
+            let _ = fs::remove_file(originals);
+            return Ok(true);
+        };
+        let paths = roll_back(Path::new(root), batch);
+        let is_waiting = paths.waiting;
+        // This comes before the record, which a full disk may hold up: a second rollback could undo later work.
+        if paths.failed.is_empty() && !is_waiting {
+            let _ = fs::remove_file(originals);
+        }
+        draft
+            .files
+            .push((self.folder.rollback_report(operation_id), RollbackReport { operation_id, paths }.into_bytes()?));
+        Ok(!is_waiting)
     }
 }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::event::{ArtifactKind, ContextKind, Entry, Event, FileChange, Outcome, Reporter, Time};
+use super::event::{ArtifactKind, ContextKind, Entry, Event, FileChange, Outcome, Reporter, ReversedCall, Time};
 use crate::{
     hash::ContentHash,
     id::{ArtifactId, OperationId, ProcessId, TaskId},
@@ -24,6 +24,8 @@ pub struct State {
     pub processes: Vec<ProcessRecord>,
     pub artifacts: Vec<ArtifactRecord>,
     pub plans: Vec<PlanRecord>,
+    /// Each undo, with a call that it reversed.
+    reversed: Vec<(OperationId, ReversedCall)>,
     pub contexts: Vec<(ContextKind, String, ContentHash)>,
 }
 
@@ -90,6 +92,7 @@ pub struct Seal {
 
 pub struct PlanRecord {
     pub seq: u64,
+    pub time: Time,
     pub operation_id: OperationId,
     pub changes: Vec<FileChange>,
     pub confirmed: bool,
@@ -201,13 +204,14 @@ impl State {
             }
             Event::FilePlanned { mut changes } => {
                 changes.shrink_to_fit();
-                push(&mut self.plans, PlanRecord { seq, operation_id, changes, confirmed: false });
+                push(&mut self.plans, PlanRecord { seq, time, operation_id, changes, confirmed: false });
             }
             Event::FileChanged { plan_seq } => {
                 if let Some(plan) = self.plans.iter_mut().rfind(|plan| plan.seq == plan_seq) {
                     plan.confirmed = true;
                 }
             }
+            Event::FileReversed { calls } => self.reversed.extend(calls.into_iter().map(|call| (operation_id, call))),
             Event::ContextProvided { kind, path, sha256, .. } => {
                 self.contexts.retain(|(known_kind, known_path, _)| (*known_kind, known_path) != (kind, &path));
                 self.contexts.push((kind, path, sha256));
@@ -225,6 +229,14 @@ impl State {
         if let Some(process) = self.processes.iter_mut().rfind(|process| process.process_id == id) {
             update(process);
         }
+    }
+
+    pub fn operation(&self, id: OperationId) -> Option<&OperationRecord> {
+        self.operations.iter().rfind(|operation| operation.operation_id == id)
+    }
+
+    pub fn reversed_by(&self, undo: OperationId) -> impl Iterator<Item = &ReversedCall> {
+        self.reversed.iter().filter(move |(id, _)| *id == undo).map(|(_, call)| call)
     }
 
     pub fn operations_in(&self, state: OperationState) -> impl Iterator<Item = OperationId> {

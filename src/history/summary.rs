@@ -103,6 +103,13 @@ impl RollbackReport {
     }
 }
 
+impl TaskFolder {
+    pub(super) fn read_rollback_report(&self, id: OperationId) -> Option<RollbackReport> {
+        let stored: StoredReport = serde_json::from_slice(&self.read(&self.rollback_report(id)).ok()?).ok()?;
+        if stored.v == ROLLBACK_FORMAT_VERSION { Some(stored.report) } else { None }
+    }
+}
+
 /// The last `most` items, and how many come before them.
 fn latest<'a, T: Clone + 'a>(items: impl Iterator<Item = &'a T> + Clone, most: usize) -> (Vec<T>, usize) {
     let omitted = items.clone().count().saturating_sub(most);
@@ -116,10 +123,6 @@ impl State {
         let confirmed = self.plans.iter().filter(|plan| plan.confirmed);
         let (file_changes, file_changes_omitted) = latest(confirmed.flat_map(|plan| &plan.changes), most);
         let has_failed = |state| matches!(state, ProcessState::Failed | ProcessState::TimedOut | ProcessState::Unknown);
-        let report = |id| {
-            let stored: StoredReport = serde_json::from_slice(&folder.read(&folder.rollback_report(id)).ok()?).ok()?;
-            (stored.v == ROLLBACK_FORMAT_VERSION).then_some(stored.report)
-        };
         Summary {
             task_id: folder.id,
             title: self.title.clone(),
@@ -140,7 +143,10 @@ impl State {
             artifact_count: self.artifacts.len(),
             processes_omitted,
             file_changes_omitted,
-            rollbacks: self.operations_in(OperationState::Unknown).filter_map(report).collect(),
+            rollbacks: self
+                .operations_in(OperationState::Unknown)
+                .filter_map(|id| folder.read_rollback_report(id))
+                .collect(),
         }
     }
 }
@@ -148,6 +154,10 @@ impl State {
 impl Task {
     pub fn summary(&self, most: usize) -> Summary {
         self.lock().state.summary(&self.folder, most)
+    }
+
+    pub fn workspace_key(&self) -> Option<ContentHash> {
+        self.workspace_key
     }
 
     pub fn belongs_to(&self, workspace_key: ContentHash) -> bool {
@@ -177,6 +187,10 @@ impl Task {
     pub fn is_open(&self) -> bool {
         let state = &self.lock().state;
         state.closing.is_none() && !state.automatic
+    }
+
+    pub fn is_automatic(&self) -> bool {
+        self.lock().state.automatic
     }
 
     pub fn ran_commands(&self) -> bool {

@@ -184,6 +184,11 @@ impl Task {
         draft.files.iter().for_each(|(path, _)| log.created(path.clone()));
         log.sync_later(Unsynced::File(self.folder.log()));
         draft.entries.iter().for_each(|entry| log.state.apply(self.id(), time, entry.clone()));
+        if draft.entries.iter().any(|entry| matches!(entry.event, Event::FileChanged { .. }))
+            && let Some(changed) = &mut *self.shared.changed_tasks.lock()
+        {
+            changed.insert(self.id());
+        }
         self.updated_microseconds.store(time.0.as_microsecond(), Ordering::Relaxed);
         Ok(())
     }

@@ -1,11 +1,12 @@
 use std::{fs, sync::Arc};
 
+use jiff::SignedDuration;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::{event::Chain, *};
 use crate::{
-    change::{Batch, Change, Rollback, Version},
+    change::{Batch, Change, Node, Rollback},
     process_status::{ProcessState, ProcessStatus},
 };
 
@@ -19,7 +20,7 @@ fn example_id() -> TaskId {
 fn open_keeping(folder: &Path, retention_days: u32) -> Result<History, OpenError> {
     let settings =
         Settings { folder: folder.to_owned(), artifact_max_bytes: 1000, retention_days, keep_originals: true };
-    History::open(settings, Arc::new(Redactor::new([])), &|_, _| Rollback::default())
+    History::open(settings, Arc::new(Redactor::new([])), Arc::new(Store::new(folder, 0)), &|_, _| Rollback::default())
 }
 
 fn open(folder: &Path) -> Result<History, OpenError> {
@@ -53,9 +54,9 @@ fn full_log() -> (TaskId, Vec<u8>) {
     let store = TempDir::new().unwrap();
     let task = open(store.path()).unwrap().start_task(place(), "제목 \"a\"").unwrap();
     let operation = begin(&task, &json!({"a": 1})).unwrap();
-    let after = Some(Version { path: "한.txt".to_owned(), bytes: b"x\n".into(), mode: None });
+    let changes = vec![Change::at("한.txt", None, Some(Node::file(b"x\n", None)))];
     operation
-        .plan(&Batch { id: operation.id, changes: vec![Change { before: None, after }], new_folders: Vec::new() }, None)
+        .plan(&Batch { id: operation.id, root: None, changes, contents: Default::default() }, Vec::new(), None)
         .unwrap();
     operation.confirm().unwrap();
     let process = operation.prepare_process("echo\t😀", Path::new("/srv/demo")).unwrap();

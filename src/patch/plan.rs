@@ -7,7 +7,7 @@ use crate::{
     error_code::{Coded, ErrorCode},
     hash::ContentHash,
     text::{Charset, Text},
-    workspace::{Change, FileError, Plan, Version, Workspace, WorkspacePath, Writer, fold},
+    workspace::{FileError, Plan, Version, Workspace, WorkspacePath, Writer, fold},
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -46,6 +46,11 @@ struct Target<'a> {
     destination: Option<WorkspacePath>,
 }
 
+struct Sides {
+    before: Option<Version>,
+    after: Option<Version>,
+}
+
 impl<'a> Targets<'a> {
     pub fn resolve(workspace: &Workspace, patch: &'a Patch<'a>) -> Result<Self, PlanError> {
         let (mut files, mut names, mut folders) = (Vec::new(), HashSet::new(), HashSet::new());
@@ -77,21 +82,21 @@ impl<'a> Targets<'a> {
         };
         let (hashes, mut plan) = (hashes.iter().map(spelt_plainly).collect(), Plan::default());
         for file in &self.files {
-            plan.changes.push(file.change(writer, &hashes)?);
+            let Sides { before, after } = file.sides(writer, &hashes)?;
+            plan.add(before, after)?;
             // As Git does, a folder goes with its last file.
             if let Some(source) = &file.source
                 && file.source != file.destination
             {
                 plan.prune.extend(source.parents());
             }
-            writer.check(&plan)?;
         }
         Ok(plan)
     }
 }
 
 impl Target<'_> {
-    fn change(&self, writer: &Writer<'_>, hashes: &BTreeMap<String, ContentHash>) -> Result<Change, PlanError> {
+    fn sides(&self, writer: &Writer<'_>, hashes: &BTreeMap<String, ContentHash>) -> Result<Sides, PlanError> {
         let Self { patch, source, destination } = self;
         let before = match source {
             None => None,
@@ -114,7 +119,7 @@ impl Target<'_> {
         let Some(path) = destination else {
             let is_whole = is_empty || patch.deletes_unseen;
             return is_whole
-                .then_some(Change { before, after: None })
+                .then_some(Sides { before, after: None })
                 .ok_or_else(|| PlanError::IncompleteDelete(patch.path().into()));
         };
         let mode = match (before.as_ref().and_then(|before| before.mode), patch.executable) {
@@ -123,7 +128,7 @@ impl Target<'_> {
             (None, Some(true)) if cfg!(unix) => Some(0o755),
             (mode, _) => mode,
         };
-        Ok(Change { after: Some(Version { path: path.clone(), bytes, mode }), before })
+        Ok(Sides { after: Some(Version { path: path.clone(), bytes, mode }), before })
     }
 
     /// The new bytes, and whether no text is left. A file without hunks may be binary.

@@ -9,6 +9,7 @@ use std::{
 };
 
 pub use integrations::Integration;
+use parking_lot::Mutex;
 
 use crate::{
     access::{Caller, Permission},
@@ -19,6 +20,8 @@ use crate::{
     oauth,
     process::{Programs, Supervisor},
     redact::Redactor,
+    store::{Needed, Store},
+    timeline::Timeline,
     workspace::{Protected, Workspace, WriteLocks},
 };
 
@@ -28,11 +31,16 @@ pub struct Services {
     pub indexes: Vec<Index>,
     pub owngit: Vec<Integration>,
     pub history: History,
+    pub store: Arc<Store>,
+    pub timeline: Timeline,
+    /// One for each workspace, held through an undo.
+    pub undoing: Vec<Mutex<()>>,
     pub programs: Programs,
     pub supervisor: Supervisor,
     pub locks: WriteLocks,
     pub redactor: Arc<Redactor>,
     pub settings: Settings,
+    protected: Arc<Protected>,
 }
 
 pub struct Settings {
@@ -82,11 +90,23 @@ impl Services {
             retention_days: config.history_retention_days,
             keep_originals: config.undo,
         };
+        let store = Arc::new(Store::new(&config.history_dir, config.snapshot_max_bytes));
+        let history =
+            History::open(history, redactor.clone(), store.clone(), &|root, batch| roll_back(root, batch, &protected))?;
+        if history.has_waiting_rollbacks() {
+            tracing::warn!(
+                "a write was cut short in a folder that is away; it will be rolled back once the folder is back"
+            );
+        }
         Ok(Self {
+            undoing: workspaces.iter().map(|_| Mutex::new(())).collect(),
             indexes: workspaces.iter().map(|_| Index::default()).collect(),
             workspaces,
             owngit,
-            history: History::open(history, redactor.clone(), &|root, batch| roll_back(root, batch, &protected))?,
+            history,
+            store,
+            timeline: Timeline::new(&config.history_dir),
+            protected,
             programs: Programs::outside(config.root_paths()),
             supervisor: Supervisor::new(config.max_commands, redactor.clone()),
             locks: WriteLocks::default(),
@@ -98,6 +118,20 @@ impl Services {
                 retention_days: config.history_retention_days,
             },
         })
+    }
+
+    /// Finishes what a crash left in a folder that was away at the start. It costs nothing if there is none.
+    pub fn settle(&self) {
+        self.history.retry_rollbacks(&|root, batch| roll_back(root, batch, &self.protected));
+    }
+
+    /// Deletes the contents that no task needs any more.
+    pub fn collect(&self) {
+        let collected =
+            self.store.collect(|| Ok(Needed { contents: self.history.named_contents()?, ..Needed::default() }));
+        if let Err(error) = collected {
+            tracing::warn!("old contents cannot be deleted: {error}");
+        }
     }
 
     /// Why the caller does not have a permission, if it does not.
@@ -132,12 +166,14 @@ impl Services {
 
 /// The root need not be configured any more: the batch is half done in it either way.
 fn roll_back(root: &Path, batch: Batch<String>, protected: &Arc<Protected>) -> Rollback {
+    let waiting = Rollback { waiting: true, ..Rollback::default() };
+    let Ok(workspace) = Workspace::open(root, protected) else { return waiting };
     let failed = batch.steps().map(|step| step.path.clone()).collect();
-    let report = Workspace::open(root, protected).ok().and_then(|workspace| {
-        let batch = batch.checked(|path| workspace.stored_path(path)).ok()?;
-        Some(workspace.roll_back(&batch))
-    });
-    let report = report.unwrap_or(Rollback { failed, ..Rollback::default() });
+    let report = match batch.checked(|path| workspace.stored_path(path)) {
+        Ok(batch) if workspace.is_home_of(&batch) => workspace.roll_back(&batch),
+        Ok(_) => return waiting,
+        Err(_) => Rollback { failed, ..Rollback::default() },
+    };
     let restored = report.restored.len();
     let unsettled = report.left_alone.len() + report.failed.len();
     tracing::warn!(

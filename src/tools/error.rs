@@ -23,7 +23,7 @@ const MAX_MESSAGE_CHARS: usize = 6000;
 pub struct ToolError {
     pub code: Cow<'static, str>,
     pub message: String,
-    /// What an OwnGit server adds.
+    /// What an OwnGit server adds, or the conflicts of an undo.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub details: Option<Value>,
 }

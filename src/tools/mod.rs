@@ -4,6 +4,7 @@ mod analysis;
 mod arguments;
 mod budget;
 mod call;
+mod commit;
 mod diff_page;
 mod dispatch;
 mod error;
@@ -22,19 +23,22 @@ mod registry;
 mod reply;
 mod schema;
 mod signature;
+mod since;
 mod standalone;
 mod status;
 mod tasks;
+mod undo;
 mod writing;
 
 pub use call::Tool;
+pub use commit::Action;
 pub use dispatch::{Dispatcher, Performed, SUBJECTS};
 pub use processes::StopProcess;
 pub use profile::Hints;
 pub use registry::Entry;
 pub use reply::Reply;
 pub use standalone::{Standalone, StandaloneReply};
-pub use writing::{Action, Report, UndoChanges};
+pub use undo::{UndoChanges, Undone};
 
 /// What a client is told when it connects.
 pub const INSTRUCTIONS: &str = "Works on the user's computer. Call open_workspace first, and read the instructions and \

@@ -85,6 +85,7 @@ impl<'a> Pipeline<'a> {
     fn carry_out(&mut self, Parsed { common, input, job }: Parsed) -> Result<Product, ToolError> {
         let workspace = self.workspace(common.workspace)?;
         self.decide(Some(&Intent { workspace_id: common.workspace, task_id: common.task_id, arguments: &*job }))?;
+        self.services.settle();
         let mut call = self.new_call(workspace, common.workspace);
         match self.record_request(&call, &common, input)? {
             Some(Begun::Replay(replay)) => return replayed(replay),

@@ -14,7 +14,7 @@ use super::{
     files, git, guidance, owngit, processes,
     profile::{Profile, Recording, Scope},
     signature::{Parameter, Signature},
-    status, tasks, writing,
+    status, tasks, undo, writing,
 };
 use crate::{
     id::TaskId,
@@ -39,7 +39,7 @@ pub static TOOLS: LazyLock<Vec<Entry>> = LazyLock::new(|| {
         Entry::of::<writing::ApplyPatch>(),
         Entry::of::<writing::WriteFile>(),
         Entry::of::<writing::EditFile>(),
-        Entry::of::<writing::UndoChanges>(),
+        Entry::of::<undo::UndoChanges>(),
         Entry::of::<guidance::ListSkills>(),
         Entry::of::<guidance::ReadSkill>(),
         Entry::of::<git::GitChanges>(),

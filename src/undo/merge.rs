@@ -1,7 +1,7 @@
 //! A three-way merge by lines. `similar` has one, but with no time limit.
 
 use std::{
-    ops::Range,
+    ops::{Range, RangeInclusive},
     time::{Duration, Instant},
 };
 
@@ -12,56 +12,111 @@ use crate::text::{Charset, Text};
 /// Past this the differences get coarser, which can only turn a merge into a conflict.
 const TIME_LIMIT: Duration = Duration::from_millis(500);
 
-/// Both sets of changes to `base`, or `None` if they conflict.
-pub fn merge(base: &[u8], ours: &[u8], theirs: &[u8]) -> Option<Vec<u8>> {
-    if ours == base || ours == theirs {
-        return Some(theirs.to_vec());
-    }
-    if theirs == base {
-        return Some(ours.to_vec());
-    }
+/// Lines of a file, counted from 1.
+type Lines = Vec<RangeInclusive<usize>>;
+
+/// Both sets of changes to `base`. If they conflict, gives the lines of `ours` where they do, if the files have lines.
+pub fn merge(base: &[u8], ours: &[u8], theirs: &[u8]) -> Result<Vec<u8>, Lines> {
     let sides = [base, ours, theirs];
-    match sides.map(|bytes| Text::decode(bytes, None).ok().filter(|text| text.charset != Charset::default())) {
+    match sides.map(utf16) {
         // In UTF-16 the byte of a newline is also half of many letters.
         [Some(base), Some(ours), Some(theirs)] => {
             let merged = merge_lines([&base, &ours, &theirs].map(|text| text.content.as_bytes()))?;
-            ours.encode(str::from_utf8(&merged).ok()?).ok()
+            str::from_utf8(&merged).ok().and_then(|text| ours.encode(text).ok()).ok_or_else(Lines::new)
         }
         [None, None, None] if !sides.iter().any(|bytes| bytes.contains(&0)) => {
             // If one side was saved in another encoding, lines from both would make a file that is neither.
             let is_utf8 = |bytes: &[u8]| str::from_utf8(bytes).is_ok();
             let needs_utf8 = [ours, theirs].iter().any(|side| is_utf8(side) && !side.is_ascii());
-            merge_lines(sides).filter(|merged| !needs_utf8 || is_utf8(merged))
+            let merged = merge_lines(sides)?;
+            if needs_utf8 && !is_utf8(&merged) { Err(Lines::new()) } else { Ok(merged) }
         }
-        _ => None,
+        _ => Err(Lines::new()),
     }
 }
 
-type Edit<'a> = (Range<usize>, &'a [&'a [u8]]);
+/// The lines of `new` that differ from `old`, if the files have lines.
+pub fn changed_lines(old: &[u8], new: &[u8]) -> Lines {
+    let (old_text, new_text) = (utf16(old), utf16(new));
+    let (old, new) = match (&old_text, &new_text) {
+        (Some(old), Some(new)) => (old.content.as_bytes(), new.content.as_bytes()),
+        _ if old.contains(&0) || new.contains(&0) => return Lines::new(),
+        _ => (old, new),
+    };
+    let new = split(new);
+    edits(&split(old), &new).iter().map(Edit::shown).collect()
+}
 
-fn edits<'a>(base: &[&[u8]], side: &'a [&'a [u8]]) -> impl Iterator<Item = Edit<'a>> + use<'a> {
-    let steps = similar::capture_diff_slices_deadline(Algorithm::Myers, base, side, Some(Instant::now() + TIME_LIMIT));
+fn utf16(bytes: &[u8]) -> Option<Text<'_>> {
+    Text::decode(bytes, None).ok().filter(|text| text.charset != Charset::default())
+}
+
+fn split(bytes: &[u8]) -> Vec<&[u8]> {
+    bytes.split_inclusive(|byte| *byte == b'\n').collect()
+}
+
+/// Lines of the base, and what one side has in their place.
+struct Edit<'a> {
+    replaced: Range<usize>,
+    lines: &'a [&'a [u8]],
+    /// Where `lines` are in that side.
+    start: usize,
+}
+
+impl Edit<'_> {
+    /// For a deletion, the line that follows it.
+    fn shown(&self) -> RangeInclusive<usize> {
+        self.start + 1..=self.start + self.lines.len().max(1)
+    }
+
+    /// Two insertions at one place have no right order.
+    fn meets(&self, other: &Self) -> bool {
+        self.replaced == other.replaced
+            || (self.replaced.start < other.replaced.end && other.replaced.start < self.replaced.end)
+    }
+}
+
+/// Patience anchors on lines that occur once. Myers would pair the braces and blank lines of unrelated code.
+fn edits<'a>(base: &[&[u8]], side: &'a [&'a [u8]]) -> Vec<Edit<'a>> {
+    let steps =
+        similar::capture_diff_slices_deadline(Algorithm::Patience, base, side, Some(Instant::now() + TIME_LIMIT));
     let changes = steps.into_iter().filter(|step| step.tag() != DiffTag::Equal);
-    changes.map(|step| (step.old_range(), &side[step.new_range()]))
+    changes
+        .map(|step| Edit { replaced: step.old_range(), lines: &side[step.new_range()], start: step.new_range().start })
+        .collect()
 }
 
-fn merge_lines(sides: [&[u8]; 3]) -> Option<Vec<u8>> {
-    let [base, ours, theirs] = sides.map(|bytes| bytes.split_inclusive(|byte| *byte == b'\n').collect::<Vec<_>>());
-    let mut edits: Vec<_> = edits(&base, &ours).chain(edits(&base, &theirs)).collect();
-    edits.sort_by_key(|(range, _)| (range.start, range.end));
-    edits.dedup();
-    // Two insertions at one place have no right order.
-    if edits.windows(2).any(|pair| pair[1].0.start < pair[0].0.end || pair[0].0 == pair[1].0) {
-        return None;
+fn merge_lines(sides: [&[u8]; 3]) -> Result<Vec<u8>, Lines> {
+    let [base, ours, theirs] = sides.map(split);
+    let (mut all, their_edits) = (edits(&base, &ours), edits(&base, &theirs));
+    let mut conflicts = Lines::new();
+    all.retain(|edit| {
+        let nearby = &their_edits[their_edits.partition_point(|other| other.replaced.end < edit.replaced.start)..];
+        let met =
+            nearby.iter().take_while(|other| other.replaced.start <= edit.replaced.end).find(|other| edit.meets(other));
+        if met.is_some_and(|other| other.replaced != edit.replaced || other.lines != edit.lines) {
+            conflicts.push(edit.shown());
+        }
+        met.is_none()
+    });
+    if !conflicts.is_empty() {
+        return Err(conflicts);
     }
-    let (mut lines, mut next) = (Vec::<&[u8]>::new(), 0);
-    for (range, replacement) in edits {
-        lines.extend(base[next..range.start].iter().chain(replacement));
-        next = range.end;
+    all.extend(their_edits);
+    all.sort_by_key(|edit| (edit.replaced.start, edit.replaced.end));
+    let mut lines = Vec::<&[u8]>::new();
+    let mut next = 0;
+    for edit in all {
+        lines.extend(base[next..edit.replaced.start].iter().chain(edit.lines));
+        next = edit.replaced.end;
     }
     lines.extend(&base[next..]);
     // A last line without its newline must not run into another.
-    lines.iter().rev().skip(1).all(|line| line.ends_with(b"\n")).then(|| lines.concat())
+    if lines.iter().rev().skip(1).all(|line| line.ends_with(b"\n")) {
+        Ok(lines.concat())
+    } else {
+        Err(vec![ours.len()..=ours.len()])
+    }
 }
 
 #[cfg(test)]
@@ -72,7 +127,7 @@ mod tests {
     fn check(base: &str, ours: &str, theirs: &str, expected: Option<&str>) {
         for label in ["utf-8", "utf-16le", "euc-kr"] {
             let encode = |text: &str| Text::empty(Some(label.to_owned().try_into().unwrap())).encode(text).unwrap();
-            assert_eq!(merge(&encode(base), &encode(ours), &encode(theirs)), expected.map(encode), "{label}");
+            assert_eq!(merge(&encode(base), &encode(ours), &encode(theirs)).ok(), expected.map(encode), "{label}");
         }
     }
 

@@ -79,9 +79,7 @@ impl Workspace {
             return false;
         }
         let path = fold(path);
-        self.protected.iter().any(|own| {
-            own.is_empty() || path.strip_prefix(own).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
-        })
+        self.protected.iter().any(|own| relative::is_within(&path, own))
     }
 }
 

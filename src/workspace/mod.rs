@@ -8,9 +8,14 @@ mod kind;
 mod lexical;
 pub mod lines;
 mod lock;
+mod node;
 mod path;
+mod placing;
+mod plan;
 mod relative;
+mod rollback;
 pub mod search;
+mod stamp;
 mod transaction;
 mod walk;
 
@@ -28,8 +33,10 @@ pub use error::FileError;
 pub use kind::EntryKind;
 pub use lock::WriteLocks;
 pub use path::{WorkspacePath, canonical};
-pub use relative::{parents, split, stem_and_extension};
-pub use transaction::{Journal, Plan, Writer};
+pub use plan::Plan;
+pub use relative::{is_within, join, parents, split, stem_and_extension};
+pub use stamp::Stamp;
+pub use transaction::{Journal, Writer};
 pub use walk::{Entry, Glob, WalkOptions};
 
 use crate::{
@@ -38,12 +45,19 @@ use crate::{
     platform,
 };
 
-pub type Version = change::Version<WorkspacePath>;
 pub type Change = change::Change<WorkspacePath>;
 pub type Batch = change::Batch<WorkspacePath>;
 
 pub const MAX_READ_BYTES: u64 = 256 * 1024 * 1024;
 pub const MAX_WRITE_BYTES: u64 = 16 * 1024 * 1024;
+
+/// A file at one moment, in memory.
+pub struct Version {
+    pub path: WorkspacePath,
+    pub bytes: Vec<u8>,
+    /// Unix permission bits. `None` on Windows, and for a new file that takes the default.
+    pub mode: Option<u32>,
+}
 
 #[derive(Clone)]
 pub struct Workspace {

@@ -60,7 +60,8 @@ pub fn canonical(path: &Path) -> io::Result<PathBuf> {
 }
 
 impl Workspace {
-    pub fn resolve(&self, given: &str) -> Result<WorkspacePath, FileError> {
+    /// The path that a caller means, going by its spelling alone. It may be a link, or lie below a file.
+    pub fn spell(&self, given: &str) -> Result<String, FileError> {
         let below = |root: &Path| lexical::names_below(&root.to_string_lossy(), given, Rules::NATIVE);
         let names = below(&self.root).or_else(|refusal| below(&self.given_root).map_err(|_| refusal));
         let names = names.map_err(|refusal| match refusal {
@@ -69,10 +70,12 @@ impl Workspace {
                 FileError::OutsideWorkspace { path: given.to_owned(), root: self.root.display().to_string() }
             }
         })?;
-        let check =
-            |path: &str| if self.is_denied(path) { Err(FileError::DeniedPath(given.to_owned())) } else { Ok(()) };
-        check(&names.join("/"))?;
+        let path = names.join("/");
+        if self.is_denied(&path) { Err(FileError::DeniedPath(given.to_owned())) } else { Ok(path) }
+    }
 
+    pub fn resolve(&self, given: &str) -> Result<WorkspacePath, FileError> {
+        let names: Vec<_> = names(&self.spell(given)?).map(str::to_owned).collect();
         let mut path = String::new();
         let mut folder = Some(self.open_folder("").map_err(FileError::io("the workspace root"))?);
         for (index, name) in names.iter().enumerate() {
@@ -93,7 +96,9 @@ impl Workspace {
                 path = self.without_short_name(&path).map_err(FileError::io(given))?;
             }
         }
-        check(&path)?;
+        if self.is_denied(&path) {
+            return Err(FileError::DeniedPath(given.to_owned()));
+        }
         Ok(WorkspacePath(path))
     }
 
@@ -126,7 +131,7 @@ impl Workspace {
     }
 
     /// Whether the disk has every name of the path in just this case.
-    pub(super) fn is_spelt_so(&self, path: &WorkspacePath) -> bool {
+    pub fn is_spelt_so(&self, path: &WorkspacePath) -> bool {
         let mut steps =
             std::iter::once(path.as_str()).chain(parents(&path.0)).filter(|step| !step.is_empty()).map(split);
         steps.all(|(parent, name)| {

@@ -9,7 +9,7 @@ use http::StatusCode;
 use serde::Deserialize;
 
 use super::{PageQuery, Pager, Shown, output::Diff, session::Session};
-use crate::tools::{Action, Performed, Report, UndoChanges};
+use crate::tools::{Action, Performed, UndoChanges, Undone};
 use crate::{
     history::{CallRecord, OperationState, Summary, Task},
     http::{Shared, blocking, page},
@@ -127,7 +127,7 @@ struct UndoPage {
     csrf: String,
     task: Summary,
     operation: Option<OperationId>,
-    outcome: Result<Performed<Report>, String>,
+    outcome: Result<Performed<Undone>, String>,
 }
 
 pub async fn undo(
@@ -137,7 +137,12 @@ pub async fn undo(
     Form(form): Form<UndoForm>,
 ) -> Shown {
     let task = server.task(id)?;
-    let arguments = UndoChanges { target_task_id: id, target_operation_id: form.operation, dry_run: !form.confirmed };
+    let arguments = UndoChanges {
+        target_task_id: Some(id),
+        target_operation_id: form.operation,
+        dry_run: !form.confirmed,
+        ..UndoChanges::default()
+    };
     let outcome = server.act(&task, arguments).await;
     let status = if outcome.is_ok() { StatusCode::OK } else { StatusCode::CONFLICT };
     Ok(page::render(

@@ -1,0 +1,129 @@
+//! The file changes of each workspace in the order in which they happened, and which of them are in effect.
+//!
+//! A change and the reversals that follow it form a chain: the change, its undo, the undo of that, and so on. Only the
+//! last link, the head, is ever reversed. So a link is in effect exactly when an even number of links follow it, and
+//! that is never worked out from what a file holds.
+//!
+//! All of this is derived from the history. The index can be deleted at any time.
+
+mod index;
+mod intake;
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use index::Index;
+pub use index::{Filter, View};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    access::Connection,
+    change::{Change, ChangeId, RecordId},
+    hash::ContentHash,
+    history::History,
+};
+
+/// The changes that one call made at one moment.
+#[derive(Serialize, Deserialize)]
+pub struct Record {
+    pub id: RecordId,
+    /// In microseconds since 1970.
+    pub order: i64,
+    pub tool: String,
+    pub connection: Option<Connection>,
+    /// If not, only the log tells of it, and it cannot be undone.
+    pub is_saved: bool,
+}
+
+/// One link of a chain.
+#[derive(Clone)]
+pub struct Entry {
+    pub record: Arc<Record>,
+    pub number: u32,
+    pub facts: Facts,
+    chain: i64,
+    /// How many links come before it.
+    depth: u32,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Facts {
+    pub path: String,
+    pub change: Change<String>,
+    /// Whether the chain began with a command's change.
+    pub is_of_command: bool,
+    pub reverses: Option<ChangeId>,
+    /// The record that holds its contents, if that is another.
+    pub source: Option<RecordId>,
+}
+
+/// The first link of a chain that a filter found, and the chain's last link.
+pub struct Found {
+    pub first: Entry,
+    pub head: Entry,
+}
+
+/// Orders all entries: by record, and then within it.
+pub type Moment = (i64, u32);
+
+impl Entry {
+    pub fn id(&self) -> ChangeId {
+        ChangeId { record: self.record.id, number: self.number }
+    }
+
+    pub fn moment(&self) -> Moment {
+        (self.record.order, self.number)
+    }
+
+    pub fn source(&self) -> RecordId {
+        self.facts.source.unwrap_or(self.record.id)
+    }
+}
+
+impl Found {
+    pub fn is_in_effect(&self) -> bool {
+        (self.head.depth - self.first.depth).is_multiple_of(2)
+    }
+}
+
+pub struct Timeline {
+    path: PathBuf,
+    /// Opened at its first use.
+    index: Mutex<Option<Index>>,
+}
+
+impl Timeline {
+    pub fn new(history_folder: &Path) -> Self {
+        Self { path: history_folder.join("index.db"), index: Mutex::new(None) }
+    }
+
+    /// Brings the index up to date and asks it. One that fails is built anew; on a full disk, in memory.
+    pub fn query<T>(
+        &self,
+        history: &History,
+        workspace: ContentHash,
+        ask: impl Fn(&View<'_>) -> rusqlite::Result<T>,
+    ) -> io::Result<T> {
+        let mut slot = self.index.lock();
+        let attempt = |index: rusqlite::Result<Index>| {
+            let answer = index.and_then(|index| {
+                intake::catch_up(&index, history)?;
+                Ok((ask(&index.view(workspace))?, index))
+            });
+            answer.inspect_err(|error| {
+                tracing::warn!("the index of changes is built anew: {error}");
+                history.forget_indexed();
+            })
+        };
+        let (answer, index) = attempt(slot.take().map_or_else(|| Index::open(&self.path), Ok))
+            .or_else(|_| attempt(Index::replace(&self.path)))
+            .or_else(|_| attempt(Index::in_memory()))
+            .map_err(io::Error::other)?;
+        *slot = Some(index);
+        Ok(answer)
+    }
+}

@@ -1,0 +1,110 @@
+//! What the tools that change files share: the commit of a plan, and the report of it.
+
+use std::{io, mem};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{
+    budget::{self, PAGE_CHARS},
+    call::Call,
+};
+use crate::{
+    change::{ImpliedFolders, Reversal, Status},
+    hash::ContentHash,
+    history::Operation,
+    text::Charset,
+    workspace::{Batch, Change, FileError, Journal, Plan, Writer},
+};
+
+struct Recorder<'a> {
+    operation: &'a Operation,
+    reversals: Vec<Reversal>,
+    charset: Option<Charset>,
+}
+
+impl Journal for Recorder<'_> {
+    fn planned(&mut self, batch: &Batch) -> io::Result<()> {
+        self.operation.plan(batch, mem::take(&mut self.reversals), self.charset)
+    }
+
+    fn changed(&mut self) -> io::Result<()> {
+        self.operation.confirm()
+    }
+
+    fn rolled_back(&mut self) {
+        self.operation.discard_originals();
+    }
+}
+
+/// `reversals` are those of an undo. `charset` is what the caller named, if anything.
+pub fn commit(
+    call: &Call<'_>,
+    writer: Writer<'_>,
+    plan: Plan,
+    reversals: Vec<Reversal>,
+    charset: Option<Charset>,
+) -> Result<(), FileError> {
+    let operation = call.operation();
+    writer.commit(operation.id, plan, &mut Recorder { operation, reversals, charset })
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Report {
+    pub applied: bool,
+    pub dry_run: bool,
+    pub files: Vec<ReportedFile>,
+    #[serde(skip_serializing_if = "crate::omit::is_zero")]
+    pub files_omitted: usize,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct ReportedFile {
+    pub path: String,
+    pub old_path: Option<String>,
+    pub action: Action,
+    pub sha256: Option<ContentHash>,
+    pub additions: usize,
+    pub deletions: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Action {
+    Create,
+    Update,
+    Delete,
+    Move,
+}
+
+impl Report {
+    /// Of a plan that has not been applied yet. `counts` gives the added and removed lines of a change that is listed.
+    pub(super) fn of(plan: &Plan, dry_run: bool, counts: impl Fn(usize, &Change) -> (usize, usize)) -> Self {
+        let implied = ImpliedFolders::of(&plan.changes);
+        let listed =
+            plan.changes.iter().enumerate().filter_map(|(index, change)| Some((index, change, implied.name(change)?)));
+        let files = listed.clone().map(|(index, change, path)| {
+            let action = match change.status() {
+                Status::Added => Action::Create,
+                Status::Deleted => Action::Delete,
+                Status::Modified if change.moved_from().is_some() => Action::Move,
+                Status::Modified => Action::Update,
+            };
+            let old_path =
+                change.before.as_ref().map(|_| change.moved_from().map_or_else(|| path.clone(), ToString::to_string));
+            let sha256 = change.after.as_ref().and_then(|after| after.node.content());
+            let (additions, deletions) = counts(index, change);
+            ReportedFile { path, old_path, action, sha256, additions, deletions }
+        });
+        let files: Vec<_> = budget::take_json(files, PAGE_CHARS).collect();
+        let files_omitted = listed.count() - files.len();
+        let mut warnings = Vec::new();
+        if files_omitted > 0 {
+            warnings.push("Not every file is listed; list_changes has them all.".to_owned());
+        }
+        Self { applied: false, dry_run, files, files_omitted, warnings }
+    }
+}

@@ -1,0 +1,74 @@
+//! Making the folders agree with the files, once every change has been reversed.
+//!
+//! Changes share their folders, so no folder is ever in conflict for holding something. One that is still needed stays,
+//! and goes with the undo that takes the last thing out of it.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::files::Files;
+use crate::{
+    change::Node,
+    timeline::Entry,
+    workspace::{Change, FileError, WorkspacePath},
+};
+
+/// What the timeline says of a folder.
+#[derive(Clone, Copy)]
+pub struct FolderPast {
+    /// Whether the last thing done to it was to remove it, whether or not it could go then.
+    is_unwanted: bool,
+    mode: Option<u32>,
+}
+
+impl FolderPast {
+    pub fn after(last: &Entry) -> Self {
+        let change = &last.facts.change;
+        Self { is_unwanted: change.after.is_none(), mode: change.sides().last().and_then(|side| side.node.mode()) }
+    }
+}
+
+/// `past` must leave out the folders whose own changes the undo reverses. Gives the paths at which a file and a folder
+/// would be in each other's way.
+pub fn settle(
+    files: &mut Files<'_>,
+    past: &HashMap<WorkspacePath, FolderPast>,
+) -> Result<Vec<WorkspacePath>, FileError> {
+    let mut needed = BTreeSet::new();
+    let mut emptied = BTreeSet::new();
+    for (path, _, planned) in files.differences() {
+        let above = if planned.is_some() { &mut needed } else { &mut emptied };
+        above.extend(path.parents().filter(|folder| !folder.as_str().is_empty()));
+    }
+    let mut obstacles = Vec::new();
+    for path in &needed {
+        match files.get(path)? {
+            Some(Node::Folder { .. }) => {}
+            Some(_) => obstacles.push(path.clone()),
+            None => {
+                let new = Node::Folder { mode: past.get(path).and_then(|past| past.mode) };
+                let folder = files.on_disk(path).filter(|node| node.is_folder()).cloned().unwrap_or(new);
+                files.apply(&Change::at(path.clone(), None, Some(folder)));
+            }
+        }
+    }
+    for path in emptied.difference(&needed).filter(|path| past.get(*path).is_some_and(|past| past.is_unwanted)) {
+        if let folder @ Some(Node::Folder { .. }) = files.get(path)? {
+            files.apply(&Change::at(path.clone(), folder, None));
+        }
+    }
+
+    let mut going = Vec::new();
+    for (path, on_disk, planned) in files.differences() {
+        if on_disk.is_some_and(Node::is_folder) && !planned.is_some_and(Node::is_folder) {
+            going.push((path.clone(), on_disk.cloned(), planned.is_some()));
+        }
+    }
+    for (path, folder, is_replaced) in going.into_iter().rev() {
+        match (files.would_be_empty(&path), is_replaced) {
+            (true, _) => {}
+            (false, true) => obstacles.push(path),
+            (false, false) => files.apply(&Change::at(path, None, folder)),
+        }
+    }
+    Ok(obstacles)
+}

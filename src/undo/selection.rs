@@ -1,0 +1,104 @@
+//! Which changes an undo is to reverse.
+
+use std::{
+    cmp::Reverse,
+    collections::{BTreeSet, HashMap, HashSet},
+};
+
+use unicode_normalization::UnicodeNormalization;
+
+use super::{folders::FolderPast, trail::Trail};
+use crate::{
+    id::OperationId,
+    timeline::{Entry, Filter, View},
+    workspace::{is_within, parents},
+};
+
+pub struct Request {
+    pub filter: Filter,
+    /// Files or folders. `None` is all of them.
+    pub paths: Option<Vec<String>>,
+    pub includes_commands: bool,
+}
+
+#[derive(Default)]
+pub struct Selection {
+    /// The heads of the chains, the latest first.
+    pub heads: Vec<Entry>,
+    /// Changes of commands that are in effect, and were not asked for.
+    pub left_of_commands: Vec<Entry>,
+    pub already_undone: usize,
+    /// Those of the request's paths at which nothing changed.
+    pub idle_paths: Vec<String>,
+    /// A call of which it is not known how much has been undone.
+    pub doubted_call: Option<OperationId>,
+    pub(super) trail: Trail,
+    /// The folders above the heads' paths.
+    pub(super) folders: HashMap<String, FolderPast>,
+}
+
+impl Selection {
+    pub fn find(view: &View<'_>, request: &Request) -> rusqlite::Result<Self> {
+        let mut selection = Self::default();
+        let found = view.find(&request.filter)?;
+        let earliest = found.iter().map(|found| found.head.record.order).min().unwrap_or(i64::MAX);
+        for entry in view.relocations(earliest)? {
+            selection.trail.add(Some(entry.id()), entry.moment(), &entry.facts.change, entry.facts.reverses);
+        }
+        let doubted = view.doubted_calls()?;
+        let wanted: Option<Vec<String>> =
+            request.paths.as_ref().map(|paths| paths.iter().map(|path| path.nfc().collect()).collect());
+        let mut matched = HashSet::new();
+        for found in found {
+            if let Some(wanted) = &wanted {
+                let names: Vec<String> = selection.names(&found.head).map(|name| name.nfc().collect()).collect();
+                let matching: Vec<_> =
+                    wanted.iter().filter(|path| names.iter().any(|name| is_within(name, path))).collect();
+                if matching.is_empty() {
+                    continue;
+                }
+                matched.extend(matching);
+            }
+            if doubted.contains(&found.head.record.id.operation_id) {
+                selection.doubted_call = Some(found.head.record.id.operation_id);
+            }
+            if !found.is_in_effect() {
+                selection.already_undone += 1;
+            } else if found.head.facts.is_of_command && !request.includes_commands {
+                selection.left_of_commands.push(found.head);
+            } else {
+                selection.heads.push(found.head);
+            }
+        }
+        selection.idle_paths = wanted.iter().flatten().filter(|path| !matched.contains(path)).cloned().collect();
+        selection.heads.sort_by_key(|head| Reverse(head.moment()));
+        selection.folders = selection.folders_above(view)?;
+        Ok(selection)
+    }
+
+    /// Every path that reversing the heads could touch, apart from folders above them.
+    pub fn paths(&self) -> BTreeSet<&str> {
+        self.heads.iter().flat_map(|head| self.names(head)).collect()
+    }
+
+    /// The names that an entry's file had then, and the one that it has now.
+    fn names<'a>(&'a self, entry: &'a Entry) -> impl Iterator<Item = &'a str> {
+        let path = entry.facts.path.as_str();
+        let old_path = entry.facts.change.moved_from().map_or(path, String::as_str);
+        [path, old_path, self.trail.locate(path, entry.moment())].into_iter()
+    }
+
+    fn folders_above(&self, view: &View<'_>) -> rusqlite::Result<HashMap<String, FolderPast>> {
+        let mut folders: HashSet<_> = self.paths().into_iter().flat_map(parents).collect();
+        for head in self.heads.iter().filter(|head| head.facts.change.is_about_folder()) {
+            folders.remove(head.facts.path.as_str());
+        }
+        let mut pasts = HashMap::new();
+        for folder in folders {
+            if let Some(last) = view.folder_changes(folder)?.last() {
+                pasts.insert(folder.to_owned(), FolderPast::after(last));
+            }
+        }
+        Ok(pasts)
+    }
+}

@@ -1,0 +1,55 @@
+//! Following a file through the moves that came after a change to it.
+
+use std::collections::HashMap;
+
+use crate::{
+    change::{Change, ChangeId},
+    timeline::Moment,
+};
+
+#[derive(Default)]
+pub struct Trail {
+    /// For each path, the times that a file left it, oldest first.
+    departures: HashMap<String, Vec<(Moment, Departure)>>,
+    /// Where and when each deleted file came back.
+    returns: HashMap<ChangeId, (String, Moment)>,
+}
+
+enum Departure {
+    MovedTo(String),
+    /// By this change, if it is on record.
+    Deleted(Option<ChangeId>),
+}
+
+impl Trail {
+    /// Takes changes oldest first.
+    pub fn add(&mut self, id: Option<ChangeId>, moment: Moment, change: &Change<String>, reverses: Option<ChangeId>) {
+        let (path, departure) = match (&change.before, &change.after, reverses) {
+            (Some(before), None, _) => (&before.path, Departure::Deleted(id)),
+            (Some(before), Some(after), _) if before.path != after.path => {
+                (&before.path, Departure::MovedTo(after.path.clone()))
+            }
+            (None, Some(after), Some(deletion)) => {
+                return drop(self.returns.insert(deletion, (after.path.clone(), moment)));
+            }
+            _ => return,
+        };
+        self.departures.entry(path.clone()).or_default().push((moment, departure));
+    }
+
+    /// Where the file is now that was at `path` at that moment; or where it was last, if it has been deleted.
+    pub fn locate<'a>(&'a self, mut path: &'a str, mut moment: Moment) -> &'a str {
+        while let Some(departures) = self.departures.get(path)
+            && let Some((when, departure)) = departures.get(departures.partition_point(|(when, _)| *when <= moment))
+        {
+            (path, moment) = match departure {
+                Departure::MovedTo(new_path) => (new_path, *when),
+                Departure::Deleted(id) => match id.and_then(|id| self.returns.get(&id)) {
+                    Some((new_path, returned)) => (new_path, (*returned).max(*when)),
+                    None => break,
+                },
+            };
+        }
+        path
+    }
+}

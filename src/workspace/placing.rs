@@ -1,0 +1,215 @@
+//! Carrying a batch out: every new file is written beside its place first, and only then is anything replaced.
+
+use std::{
+    cmp::Reverse,
+    collections::{BTreeSet, HashSet},
+    io,
+};
+
+use cap_fs_ext::DirExt;
+use cap_std::fs::{Dir, OpenOptions};
+
+use super::{Batch, FileError, Workspace, WorkspacePath, fault, path::if_present, relative};
+use crate::{
+    change::{Node, Step},
+    parallel, platform,
+    store::Contents,
+};
+
+/// What the owner of a folder needs in order to change what is in it.
+const OWNER_MAY_WRITE: u32 = 0o700;
+
+/// A step on a file or a link, and where its new content waits.
+pub(super) struct Staged<'a> {
+    pub step: Step<'a, WorkspacePath>,
+    pub temporary: String,
+    /// The nearest folder above the path that the batch does not create. A file may be in the way of the others.
+    pub staging_folder: &'a str,
+}
+
+/// A batch's steps in the order in which they are taken. Deletions come first, because where case does not count `a`
+/// has to go before `A` can come, and because a folder may take the place of a file.
+pub(super) struct Schedule<'a> {
+    pub deletions: Vec<Staged<'a>>,
+    /// Parents first.
+    pub folders: Vec<Step<'a, WorkspacePath>>,
+    pub placements: Vec<Staged<'a>>,
+}
+
+impl<'a> Schedule<'a> {
+    pub fn of(batch: &'a Batch) -> Self {
+        let mut folders: Vec<_> = batch.steps().filter(Step::is_about_folder).collect();
+        folders.sort_by_key(|step| step.path);
+        let created: HashSet<_> =
+            folders.iter().filter(|step| step.before.is_none()).map(|step| step.path.as_str()).collect();
+        let mut schedule = Self { deletions: Vec::new(), folders, placements: Vec::new() };
+        for (index, step) in batch.steps().enumerate().filter(|(_, step)| !step.is_about_folder()) {
+            let staging_folder = relative::parents(step.path.as_str()).find(|folder| !created.contains(folder));
+            let list = if step.after.is_some() { &mut schedule.placements } else { &mut schedule.deletions };
+            let temporary = format!(".onputer-{}-{index}.tmp", batch.id);
+            list.push(Staged { step, temporary, staging_folder: staging_folder.unwrap_or_default() });
+        }
+        schedule
+    }
+}
+
+impl Workspace {
+    pub(super) fn carry_out(&self, batch: &Batch) -> Result<(), FileError> {
+        let Schedule { deletions, folders, placements } = Schedule::of(batch);
+        for step in &folders {
+            if let Some(Node::Folder { mode }) = step.before {
+                self.open_up(step.path, *mode);
+            }
+        }
+        parallel::overlapped(&placements, |Staged { step, temporary, staging_folder }| {
+            let Some(after) = step.after else { return Ok(()) };
+            let staged =
+                fault::step().and_then(|()| self.stage(step.path, after, &batch.contents, staging_folder, temporary));
+            staged.map_err(FileError::io(step.path.as_str()))
+        })?;
+        deletions.iter().try_for_each(|staged| self.replace(staged))?;
+        self.arrange_folders(&folders)?;
+        placements.iter().try_for_each(|staged| self.replace(staged))?;
+        self.set_folder_modes(&folders)?;
+        fault::step().and_then(|()| self.sync_folders(batch)).map_err(FileError::io("the changed folders"))
+    }
+
+    fn replace(&self, Staged { step, temporary, staging_folder }: &Staged<'_>) -> Result<(), FileError> {
+        // This is checked as late as possible, since the lock keeps out our own writes but not the user's editor.
+        match (self.node(step.path)?, step.before) {
+            (Some(_), None) => return Err(FileError::AlreadyExists(step.path.to_string())),
+            (current, before) if !Node::matches(current.as_ref(), before) => {
+                return Err(FileError::StaleHash(step.path.to_string()));
+            }
+            _ => {}
+        }
+        let replaced = fault::step().and_then(|()| match step.after {
+            Some(_) => self.place(step.path, staging_folder, temporary),
+            None => self.delete(step.path),
+        });
+        replaced.map_err(FileError::io(step.path.as_str()))
+    }
+
+    /// Removes the folders that go, if they are empty, and makes those that come. Takes them parents first.
+    pub(super) fn arrange_folders(&self, folders: &[Step<'_, WorkspacePath>]) -> Result<(), FileError> {
+        for step in folders.iter().rev().filter(|step| step.after.is_none()) {
+            let (parent, name) = relative::split(step.path.as_str());
+            let _ = self.open_folder(parent).and_then(|folder| folder.remove_dir(name));
+        }
+        for step in folders.iter().filter(|step| step.before.is_none()) {
+            self.create_folder(step.path.as_str()).map_err(FileError::io(step.path.as_str()))?;
+            // This comes before any file goes in, so that a private folder never shows one to others.
+            if let Some(mode) = step.after.and_then(Node::mode) {
+                let _ = self.set_mode(step.path, mode | OWNER_MAY_WRITE);
+            }
+        }
+        Ok(())
+    }
+
+    /// Lets a read-only folder be worked in, until `set_folder_modes`. If this fails, the work will say so.
+    pub(super) fn open_up(&self, folder: &WorkspacePath, mode: Option<u32>) {
+        if let Some(mode) = mode
+            && mode & OWNER_MAY_WRITE != OWNER_MAY_WRITE
+        {
+            let _ = self.set_mode(folder, mode | OWNER_MAY_WRITE);
+        }
+    }
+
+    pub(super) fn set_folder_modes(&self, folders: &[Step<'_, WorkspacePath>]) -> Result<(), FileError> {
+        let mut wanted: Vec<_> =
+            folders.iter().filter_map(|step| Some((step.path, step.after.or(step.before)?.mode()?))).collect();
+        wanted.sort_by_key(|(path, _)| Reverse(*path));
+        for (path, mode) in wanted {
+            if let Some(Node::Folder { mode: Some(present) }) = self.node(path)?
+                && present != mode
+            {
+                self.set_mode(path, mode).map_err(FileError::io(path.as_str()))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn create_folder(&self, path: &str) -> io::Result<Dir> {
+        relative::names(path).try_fold(self.open_folder("")?, |folder, name| {
+            if let Some(existing) = if_present(folder.open_dir_nofollow(name))? {
+                return Ok(existing);
+            }
+            match folder.create_dir(name) {
+                Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
+                _ => folder.open_dir_nofollow(name),
+            }
+        })
+    }
+
+    /// Writes what is to stand at `path` as `temporary` in `folder`, and syncs it.
+    pub(super) fn stage(
+        &self,
+        path: &WorkspacePath,
+        node: &Node,
+        contents: &Contents,
+        folder: &str,
+        temporary: &str,
+    ) -> io::Result<()> {
+        let (sha256, mode) = match node {
+            Node::File { sha256, mode, .. } => (*sha256, *mode),
+            Node::Link { target } => return create_link(&self.create_folder(folder)?, temporary, target),
+            Node::Folder { .. } => return Err(io::ErrorKind::IsADirectory.into()),
+        };
+        let create =
+            || self.create_folder(folder)?.open_with(temporary, OpenOptions::new().write(true).create_new(true));
+        // Another write may prune the folder in the instant that it is empty.
+        let mut file = if_present(create())?.map_or_else(create, Ok)?.into_std();
+        // This comes before the content goes in, so that a private file is never readable by others.
+        platform::take_over_access(&file, &self.join(folder).join(temporary), &self.absolute(path), mode)?;
+        contents.copy(sha256, &mut file)?;
+        file.sync_all()
+    }
+
+    pub(super) fn place(&self, path: &WorkspacePath, staging_folder: &str, temporary: &str) -> io::Result<()> {
+        let (parent, name) = relative::split(path.as_str());
+        let source = self.open_folder(staging_folder)?;
+        let destination = self.create_folder(parent)?;
+        platform::retry(|| source.rename(temporary, &destination, name), platform::is_in_use)
+    }
+
+    pub(super) fn delete(&self, path: &WorkspacePath) -> io::Result<()> {
+        let (parent, name) = relative::split(path.as_str());
+        let folder = self.open_folder(parent)?;
+        platform::retry(|| folder.remove_file(name), platform::is_in_use)
+    }
+
+    pub(super) fn sync_folders(&self, batch: &Batch) -> io::Result<()> {
+        let parents: BTreeSet<_> = batch.steps().map(|step| relative::split(step.path.as_str()).0).collect();
+        let folders: Vec<_> =
+            parents.into_iter().map(|parent| self.join(parent)).filter(|folder| folder.is_dir()).collect();
+        parallel::overlapped(&folders, |folder| if_present(platform::sync_folder(folder)).map(drop))
+    }
+
+    #[cfg(unix)]
+    fn set_mode(&self, path: &WorkspacePath, mode: u32) -> io::Result<()> {
+        use cap_std::fs::{Permissions, PermissionsExt};
+        let (parent, name) = relative::split(path.as_str());
+        let folder = self.open_folder(parent)?;
+        if !folder.symlink_metadata(name)?.is_dir() {
+            return Err(io::ErrorKind::NotADirectory.into());
+        }
+        folder.set_permissions(name, Permissions::from_mode(mode))
+    }
+
+    /// A history that was copied from another system may hold modes.
+    #[cfg(windows)]
+    fn set_mode(&self, _: &WorkspacePath, _: u32) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+#[cfg(unix)]
+fn create_link(folder: &Dir, name: &str, target: &str) -> io::Result<()> {
+    folder.symlink_contents(target, name)
+}
+
+/// Making a link takes a privilege on Windows, so the snapshot saves none there.
+#[cfg(windows)]
+fn create_link(_: &Dir, _: &str, _: &str) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}

@@ -1,0 +1,98 @@
+//! Taking back whatever part of a batch was carried out.
+
+use std::collections::HashSet;
+
+use super::{
+    Batch, Workspace, WorkspacePath,
+    placing::{Schedule, Staged},
+    relative,
+};
+use crate::change::{Node, Rollback, Step};
+
+impl Workspace {
+    /// Touches only files that still hold what the batch wrote. It can be cut short and run again.
+    pub fn roll_back(&self, batch: &Batch) -> Rollback {
+        let Schedule { deletions, folders, placements } = Schedule::of(batch);
+        let folders: Vec<_> =
+            folders.iter().map(|step| Step { path: step.path, before: step.after, after: step.before }).collect();
+        for step in &folders {
+            if let Ok(Some(Node::Folder { mode })) = self.node(step.path) {
+                self.open_up(step.path, mode);
+            }
+        }
+        let folder_paths: HashSet<_> = folders.iter().map(|step| step.path).collect();
+        let mut report = Rollback::default();
+        for staged in placements.iter().rev() {
+            self.put_back(staged, batch, &folder_paths, &mut report);
+        }
+        // A folder that cannot be made again shows in the files that were in it.
+        let _ = self.arrange_folders(&folders);
+        for staged in deletions.iter().rev() {
+            self.put_back(staged, batch, &folder_paths, &mut report);
+        }
+        let _ = self.set_folder_modes(&folders);
+        let _ = self.sync_folders(batch);
+        for list in [&mut report.restored, &mut report.left_alone, &mut report.failed] {
+            list.reverse();
+        }
+        report
+    }
+
+    fn put_back(&self, staged: &Staged<'_>, batch: &Batch, folders: &HashSet<&WorkspacePath>, report: &mut Rollback) {
+        let Staged { step, temporary, .. } = staged;
+        self.discard(staged);
+        let list = match self.node(step.path) {
+            Ok(current) if Node::matches(current.as_ref(), step.before) => return,
+            // The file was to replace this folder, and has not come.
+            Ok(Some(Node::Folder { .. })) if step.before.is_none() && folders.contains(step.path) => return,
+            Ok(current) if Node::matches(current.as_ref(), step.after) => {
+                let parent = relative::split(step.path.as_str()).0;
+                let restored = match step.before {
+                    Some(before) => self
+                        .stage(step.path, before, &batch.contents, parent, temporary)
+                        .and_then(|()| self.place(step.path, parent, temporary)),
+                    None => self.delete(step.path),
+                };
+                self.discard(staged);
+                if restored.is_ok() { &mut report.restored } else { &mut report.failed }
+            }
+            Ok(Some(Node::Folder { .. })) | Err(_) => &mut report.failed,
+            Ok(_) => &mut report.left_alone,
+        };
+        list.push(step.path.to_string());
+    }
+
+    fn discard(&self, staged: &Staged<'_>) {
+        for folder in staged.possible_folders() {
+            let _ = self.open_folder(folder).and_then(|folder| folder.remove_file(&staged.temporary));
+        }
+    }
+
+    /// Whether the root is the folder in which the batch was begun, and not an empty mount point or another drive.
+    /// Some file systems number their folders anew at each mount, so traces of the batch count as well.
+    pub fn is_home_of(&self, batch: &Batch) -> bool {
+        let is_same_root = match batch.root {
+            Some(identity) => identity != Default::default() && self.root_identity().is_ok_and(|root| root == identity),
+            None => !self.would_be_empty(&WorkspacePath::default(), |_| false),
+        };
+        let Schedule { deletions, placements, .. } = Schedule::of(batch);
+        is_same_root || deletions.iter().chain(&placements).any(|staged| self.has_trace(staged))
+    }
+
+    fn has_trace(&self, staged: &Staged<'_>) -> bool {
+        let holds_temporary =
+            |folder| self.open_folder(folder).and_then(|folder| folder.symlink_metadata(&staged.temporary)).is_ok();
+        if staged.possible_folders().into_iter().any(holds_temporary) {
+            return true;
+        }
+        let Ok(Some(current)) = self.node(staged.step.path) else { return false };
+        [staged.step.before, staged.step.after].into_iter().flatten().any(|node| node.has_content_of(&current))
+    }
+}
+
+impl Staged<'_> {
+    /// A rollback stages beside the path, and so did onputer 0.4.
+    fn possible_folders(&self) -> [&str; 2] {
+        [self.staging_folder, relative::split(self.step.path.as_str()).0]
+    }
+}

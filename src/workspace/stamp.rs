@@ -1,0 +1,62 @@
+//! What the system says of a file without opening it.
+
+use std::{io, time::UNIX_EPOCH};
+
+use cap_std::{fs::Metadata, time::SystemTime};
+use serde::{Deserialize, Serialize};
+
+use super::Workspace;
+use crate::change::Identity;
+
+/// Times are in nanoseconds since 1970.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stamp {
+    pub size: u64,
+    pub modified: i64,
+    /// When anything about the file last changed. No program can set this, but Windows does not list it.
+    pub changed: i64,
+    pub identity: Identity,
+    pub mode: Option<u32>,
+}
+
+impl Stamp {
+    pub(super) fn of(metadata: &Metadata) -> Self {
+        let stamp = Self {
+            size: metadata.len(),
+            modified: nanoseconds(metadata.modified()),
+            changed: 0,
+            identity: Identity { inode: 0, born: nanoseconds(metadata.created()) },
+            mode: None,
+        };
+        stamp.with_system_parts(metadata)
+    }
+
+    #[cfg(unix)]
+    fn with_system_parts(mut self, metadata: &Metadata) -> Self {
+        use cap_std::fs::MetadataExt;
+        self.changed = metadata.ctime().saturating_mul(1_000_000_000).saturating_add(metadata.ctime_nsec());
+        self.identity.inode = metadata.ino();
+        self.mode = Some(metadata.mode() & 0o7777);
+        self
+    }
+
+    #[cfg(windows)]
+    fn with_system_parts(self, _: &Metadata) -> Self {
+        self
+    }
+}
+
+fn nanoseconds(time: io::Result<SystemTime>) -> i64 {
+    let Ok(time) = time else { return 0 };
+    match time.into_std().duration_since(UNIX_EPOCH) {
+        Ok(after) => i64::try_from(after.as_nanos()).unwrap_or(i64::MAX),
+        Err(before) => i64::try_from(before.duration().as_nanos()).map_or(i64::MIN, |nanoseconds| -nanoseconds),
+    }
+}
+
+impl Workspace {
+    /// Tells the root from an empty mount point, or from another drive in its place.
+    pub fn root_identity(&self) -> io::Result<Identity> {
+        Ok(Stamp::of(&self.open_folder("")?.dir_metadata()?).identity)
+    }
+}
