@@ -14,7 +14,7 @@ const FORMAT_VERSION: u32 = 1;
 pub const MAX_ROOTS: usize = 32;
 const MIN_TOKEN_CHARS: usize = 32;
 
-pub const KEYS: [&str; 19] = [
+pub const KEYS: [&str; 20] = [
     "version",
     "roots",
     "skillRoots",
@@ -31,6 +31,7 @@ pub const KEYS: [&str; 19] = [
     "readOnly",
     "maxCommands",
     "undo",
+    "snapshots",
     "snapshotMaxBytes",
     "console",
     "owngit",
@@ -58,6 +59,7 @@ pub struct Config {
     pub read_only: bool,
     pub max_commands: usize,
     pub undo: bool,
+    pub snapshots: bool,
     pub snapshot_max_bytes: u64,
     pub console: bool,
     pub owngit: Vec<Value>,
@@ -82,6 +84,7 @@ impl Default for Config {
             read_only: false,
             max_commands: 8,
             undo: true,
+            snapshots: true,
             snapshot_max_bytes: 2 << 30,
             console: true,
             owngit: Vec::new(),

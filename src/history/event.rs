@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value, value::RawValue};
 
 use super::canonical;
+use crate::command_changes::CommandChanges;
 use crate::{
     hash::ContentHash,
     id::{ArtifactId, OperationId, ProcessId, TaskId},
@@ -64,6 +65,15 @@ pub enum Event {
     /// It counts once the call's plan is confirmed.
     #[serde(rename = "file/reversed")]
     FileReversed { calls: Vec<ReversedCall> },
+    /// What the command's workspace holds has been saved, and it is about to start.
+    #[serde(rename = "file/watched")]
+    FileWatched { order: i64 },
+    /// So many changes were seen while the command ran. The part's `.undo` file has them.
+    #[serde(rename = "file/observed")]
+    FileObserved { part: u32, changes: u64 },
+    /// The sum of what was seen. It is left out if there is nothing to say of a command whose exit is recorded.
+    #[serde(rename = "file/reported")]
+    FileReported(Box<CommandChanges>),
     #[serde(rename = "context/provided")]
     ContextProvided { kind: ContextKind, path: String, sha256: ContentHash, partial: bool, result_ref: ArtifactId },
     #[serde(rename = "task/recovered")]

@@ -20,6 +20,7 @@ mod summary;
 mod task;
 #[cfg(test)]
 mod tests;
+mod watching;
 
 use std::{
     cmp::Reverse,

@@ -48,6 +48,9 @@ impl Task {
             .filter(|plan| plan.confirmed)
             .map(|plan| (plan.seq, plan.operation_id, 0, plan.time))
             .collect();
+        for watch in &state.watches {
+            parts.extend(watch.parts.iter().map(|&(seq, part, time)| (seq, watch.operation_id, part, time)));
+        }
         parts.sort_by_key(|(seq, ..)| *seq);
         let mut seen = HashSet::new();
         parts.retain(|(_, operation_id, part, _)| seen.insert((*operation_id, *part)));
@@ -73,6 +76,9 @@ impl Task {
 
     /// The order from which on the changes are those of this call, or later ones.
     pub fn start_order(&self, operation_id: OperationId) -> Option<i64> {
+        if let Some(order) = self.lock().state.watch(operation_id).and_then(|watch| watch.order) {
+            return Some(order);
+        }
         let started = self.lock().state.operation(operation_id)?.started_at.0.as_microsecond();
         match self.records().into_iter().find(|head| head.id.operation_id == operation_id) {
             Some(head) => Some(self.record_order(head.id).unwrap_or(head.time.0.as_microsecond())),

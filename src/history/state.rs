@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::event::{ArtifactKind, ContextKind, Entry, Event, FileChange, Outcome, Reporter, ReversedCall, Time};
+use crate::command_changes::CommandChanges;
 use crate::{
     hash::ContentHash,
     id::{ArtifactId, OperationId, ProcessId, TaskId},
@@ -24,6 +25,7 @@ pub struct State {
     pub processes: Vec<ProcessRecord>,
     pub artifacts: Vec<ArtifactRecord>,
     pub plans: Vec<PlanRecord>,
+    pub watches: Vec<WatchRecord>,
     /// Each undo, with a call that it reversed.
     reversed: Vec<(OperationId, ReversedCall)>,
     pub contexts: Vec<(ContextKind, String, ContentHash)>,
@@ -88,6 +90,16 @@ pub struct Seal {
     pub total_bytes: u64,
     pub truncated: bool,
     pub sha256: ContentHash,
+}
+
+/// What was seen of the files while a command ran.
+pub struct WatchRecord {
+    pub operation_id: OperationId,
+    /// When it began. It is `None` until then, though changes may be charged to the command a moment earlier.
+    pub order: Option<i64>,
+    /// The sequence number, the number and the time of each part.
+    pub parts: Vec<(u64, u32, Time)>,
+    pub report: Option<Box<CommandChanges>>,
 }
 
 pub struct PlanRecord {
@@ -212,11 +224,26 @@ impl State {
                 }
             }
             Event::FileReversed { calls } => self.reversed.extend(calls.into_iter().map(|call| (operation_id, call))),
+            Event::FileWatched { order } => self.watch_mut(operation_id).order = Some(order),
+            Event::FileObserved { part, .. } => push(&mut self.watch_mut(operation_id).parts, (seq, part, time)),
+            Event::FileReported(report) => self.watch_mut(operation_id).report = Some(report),
             Event::ContextProvided { kind, path, sha256, .. } => {
                 self.contexts.retain(|(known_kind, known_path, _)| (*known_kind, known_path) != (kind, &path));
                 self.contexts.push((kind, path, sha256));
             }
         }
+    }
+
+    fn watch_mut(&mut self, operation_id: OperationId) -> &mut WatchRecord {
+        let index = self.watches.iter().rposition(|watch| watch.operation_id == operation_id).unwrap_or_else(|| {
+            push(&mut self.watches, WatchRecord { operation_id, order: None, parts: Vec::new(), report: None });
+            self.watches.len() - 1
+        });
+        &mut self.watches[index]
+    }
+
+    pub fn watch(&self, id: OperationId) -> Option<&WatchRecord> {
+        self.watches.iter().rfind(|watch| watch.operation_id == id)
     }
 
     fn update_operation(&mut self, id: OperationId, update: impl FnOnce(&mut OperationRecord)) {

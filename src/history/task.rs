@@ -89,6 +89,16 @@ impl Draft {
 }
 
 impl Log {
+    /// The number of a command's last part of observed changes, written or owed; 0 if it has none.
+    pub fn last_part(&self, id: OperationId) -> u32 {
+        let owed = self.owed.iter().flat_map(|draft| &draft.entries).filter_map(|entry| match entry.event {
+            Event::FileObserved { part, .. } if entry.operation_id == Some(id) => Some(part),
+            _ => None,
+        });
+        let written = self.state.watch(id).and_then(|watch| watch.parts.last()).map(|(_, part, _)| *part);
+        owed.chain(written).max().unwrap_or_default()
+    }
+
     pub fn sync_later(&mut self, item: Unsynced) {
         if !self.unsynced.contains(&item) {
             self.unsynced.push(item);
@@ -184,7 +194,10 @@ impl Task {
         draft.files.iter().for_each(|(path, _)| log.created(path.clone()));
         log.sync_later(Unsynced::File(self.folder.log()));
         draft.entries.iter().for_each(|entry| log.state.apply(self.id(), time, entry.clone()));
-        if draft.entries.iter().any(|entry| matches!(entry.event, Event::FileChanged { .. }))
+        if draft
+            .entries
+            .iter()
+            .any(|entry| matches!(entry.event, Event::FileChanged { .. } | Event::FileObserved { .. }))
             && let Some(changed) = &mut *self.shared.changed_tasks.lock()
         {
             changed.insert(self.id());

@@ -82,6 +82,21 @@ pub fn take_over_access(file: &File, _: &Path, replaced: &Path, mode: Option<u32
     mode.map_or(Ok(()), |mode| file.set_permissions(fs::Permissions::from_mode(mode)))
 }
 
+/// Whether opening a file would fetch it from a cloud. Only a listing on Windows has attributes.
+#[cfg(target_os = "macos")]
+pub fn is_placeholder(_: u32, path: impl FnOnce() -> std::path::PathBuf) -> bool {
+    const SF_DATALESS: u32 = 0x4000_0000;
+    path()
+        .symlink_metadata()
+        .is_ok_and(|metadata| std::os::macos::fs::MetadataExt::st_flags(&metadata) & SF_DATALESS != 0)
+}
+
+/// Linux has no mark for a file that is only in a cloud.
+#[cfg(not(target_os = "macos"))]
+pub fn is_placeholder(_: u32, _: impl FnOnce() -> std::path::PathBuf) -> bool {
+    false
+}
+
 /// Whether another program's open handle may be the cause, so that a retry can help.
 pub fn is_in_use(_: &io::Error) -> bool {
     false

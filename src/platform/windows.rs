@@ -14,7 +14,10 @@ use tokio::{
     signal::windows as signal,
 };
 use windows::Win32::{
-    Storage::FileSystem::{FILE_GENERIC_READ, FILE_GENERIC_WRITE, WRITE_DAC},
+    Storage::FileSystem::{
+        FILE_ATTRIBUTE_OFFLINE, FILE_ATTRIBUTE_RECALL_ON_DATA_ACCESS, FILE_ATTRIBUTE_RECALL_ON_OPEN, FILE_GENERIC_READ,
+        FILE_GENERIC_WRITE, WRITE_DAC,
+    },
     System::Threading::CREATE_NO_WINDOW,
 };
 
@@ -96,6 +99,11 @@ pub fn take_over_access(_: &File, staged: &Path, replaced: &Path, _: Option<u32>
         Ok(list) if access_list::is_customised(&list) => write_access_list(&open_for_access_list(staged, true)?, &list),
         _ => Ok(()),
     }
+}
+
+/// Whether opening a file would fetch it from a cloud, going by its attributes in its folder's listing.
+pub fn is_placeholder(attributes: u32, _: impl FnOnce() -> std::path::PathBuf) -> bool {
+    attributes & (FILE_ATTRIBUTE_OFFLINE | FILE_ATTRIBUTE_RECALL_ON_OPEN | FILE_ATTRIBUTE_RECALL_ON_DATA_ACCESS).0 != 0
 }
 
 /// Whether another program's open handle may be the cause, so that a retry can help. Renaming over an open

@@ -1,6 +1,7 @@
 //! The parts that serve calls, put together from the config. Knows no tool.
 
 pub mod integrations;
+mod watching;
 
 use std::{
     io,
@@ -16,11 +17,12 @@ use crate::{
     analysis::Index,
     change::{Batch, Rollback},
     config::{Config, ConfigFile},
-    history::{self, History, OpenError},
+    history::{self, History, OpenError, Operation},
     oauth,
     process::{Programs, Supervisor},
     redact::Redactor,
-    store::{Needed, Store},
+    snapshot::Snapshots,
+    store::Store,
     timeline::Timeline,
     workspace::{Protected, Workspace, WriteLocks},
 };
@@ -32,6 +34,9 @@ pub struct Services {
     pub owngit: Vec<Integration>,
     pub history: History,
     pub store: Arc<Store>,
+    pub snapshots: Snapshots,
+    /// The commands that were running when the server last stopped, and whose changes are still to be found.
+    interrupted: Mutex<Vec<Operation>>,
     pub timeline: Timeline,
     /// One for each workspace, held through an undo.
     pub undoing: Vec<Mutex<()>>,
@@ -48,6 +53,7 @@ pub struct Settings {
     pub allow_commands: bool,
     pub read_only: bool,
     pub retention_days: u32,
+    pub snapshots: bool,
 }
 
 /// The configured roots, opened so that no tool can reach the server's own files in them.
@@ -98,7 +104,9 @@ impl Services {
                 "a write was cut short in a folder that is away; it will be rolled back once the folder is back"
             );
         }
-        Ok(Self {
+        let services = Self {
+            snapshots: Snapshots::new(&workspaces, store.clone()),
+            interrupted: Mutex::new(history.interrupted_watches()),
             undoing: workspaces.iter().map(|_| Mutex::new(())).collect(),
             indexes: workspaces.iter().map(|_| Index::default()).collect(),
             workspaces,
@@ -116,22 +124,17 @@ impl Services {
                 allow_commands: config.allow_commands,
                 read_only: config.read_only,
                 retention_days: config.history_retention_days,
+                snapshots: config.snapshots && config.undo,
             },
-        })
+        };
+        services.recover_watches();
+        Ok(services)
     }
 
     /// Finishes what a crash left in a folder that was away at the start. It costs nothing if there is none.
     pub fn settle(&self) {
         self.history.retry_rollbacks(&|root, batch| roll_back(root, batch, &self.protected));
-    }
-
-    /// Deletes the contents that no task needs any more.
-    pub fn collect(&self) {
-        let collected =
-            self.store.collect(|| Ok(Needed { contents: self.history.named_contents()?, ..Needed::default() }));
-        if let Err(error) = collected {
-            tracing::warn!("old contents cannot be deleted: {error}");
-        }
+        self.recover_watches();
     }
 
     /// Why the caller does not have a permission, if it does not.

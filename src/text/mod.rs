@@ -1,5 +1,6 @@
 //! Pure functions on text: encodings, line endings, matching and diffs. Touches no file.
 
+pub mod damage;
 pub mod diff;
 pub mod edit;
 mod encoding;

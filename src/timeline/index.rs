@@ -10,6 +10,7 @@ use std::{
 
 use rusqlite::{Connection, Error, OptionalExtension, Result, Row, ToSql, params, params_from_iter};
 use serde::{Serialize, de::DeserializeOwned};
+use unicode_normalization::UnicodeNormalization;
 
 use super::{Entry, Facts, Found, Record};
 use crate::{
@@ -34,10 +35,11 @@ const SCHEMA: &str = "
     CREATE INDEX records_by_connection ON records (connection);
     CREATE TABLE changes (
         id INTEGER PRIMARY KEY AUTOINCREMENT, record INTEGER NOT NULL REFERENCES records ON DELETE CASCADE,
-        number INTEGER NOT NULL, chain INTEGER, depth INTEGER NOT NULL, path TEXT NOT NULL, is_folder INTEGER NOT NULL,
+        number INTEGER NOT NULL, chain INTEGER, depth INTEGER NOT NULL, path TEXT NOT NULL, old_path TEXT, is_folder INTEGER NOT NULL,
         relocates INTEGER NOT NULL, facts TEXT NOT NULL, UNIQUE (record, number));
     CREATE INDEX changes_by_chain ON changes (chain, depth) WHERE chain IS NOT NULL;
     CREATE INDEX changes_by_path ON changes (path);
+    CREATE INDEX changes_by_old_path ON changes (old_path) WHERE old_path IS NOT NULL;
     CREATE TABLE doubts (record INTEGER NOT NULL REFERENCES records ON DELETE CASCADE, operation TEXT NOT NULL);";
 /// `chain` is empty in a chain's first link, whose own id names the chain.
 const ENTRIES: &str =
@@ -141,7 +143,7 @@ impl Index {
             connection,
             json(record)?
         ])?;
-        let mut insert = self.0.prepare_cached("INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+        let mut insert = self.0.prepare_cached("INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
         for (number, facts) in (0_u32..).zip(changes) {
             // A reversal of something that has since been deleted from the history begins a chain of its own.
             let (chain, depth) = match facts.reverses.map(|id| self.link(id)).transpose()?.flatten() {
@@ -157,7 +159,8 @@ impl Index {
                 number,
                 chain,
                 depth,
-                facts.path,
+                composed(&facts.path),
+                change.moved_from().map(|path| composed(path)),
                 change.is_about_folder(),
                 relocates,
                 json(facts)?
@@ -202,7 +205,8 @@ impl View<'_> {
         }
         if let Some(path) = &filter.path {
             // `0` is the character after `/`.
-            narrow(" AND (path = ? OR (path > ? || '/' AND path < ? || '0'))", Box::new(path.clone()));
+            let within = |column| format!("{column} = ? OR ({column} > ? || '/' AND {column} < ? || '0')");
+            narrow(&format!(" AND ({} OR {})", within("path"), within("old_path")), Box::new(composed(path)));
         }
         let values: Vec<_> = values.iter().map(AsRef::as_ref).collect();
         let mut chains = HashSet::new();
@@ -224,7 +228,7 @@ impl View<'_> {
     /// What has been done to a folder itself, oldest first.
     pub fn folder_changes(&self, path: &str) -> Result<Vec<Entry>> {
         // The plus keeps SQLite from going through all of the workspace's records.
-        self.select("+workspace = ?1 AND path = ?2 AND is_folder ORDER BY moment, number", &[&path])
+        self.select("+workspace = ?1 AND path = ?2 AND is_folder ORDER BY moment, number", &[&composed(path)])
     }
 
     /// The calls whose state is not known, because the record of an undo of theirs is damaged.
@@ -267,6 +271,11 @@ impl View<'_> {
         self.records.borrow_mut().insert(id, record.clone());
         Ok(record)
     }
+}
+
+/// Paths are looked up in this form, since files from a Mac have decomposed Hangul.
+fn composed(path: &str) -> String {
+    path.nfc().collect()
 }
 
 fn remove_files(path: &Path) {

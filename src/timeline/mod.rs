@@ -8,6 +8,7 @@
 
 mod index;
 mod intake;
+pub mod net;
 
 use std::{
     io,

@@ -46,7 +46,11 @@ pub fn commit(
     charset: Option<Charset>,
 ) -> Result<(), FileError> {
     let operation = call.operation();
-    writer.commit(operation.id, plan, &mut Recorder { operation, reversals, charset })
+    let paths: Vec<_> = plan.changes.iter().flat_map(Change::sides).map(|side| side.path.clone()).collect();
+    call.services.abandon_watches(call.workspace_id);
+    call.services.snapshots.around_write(call.workspace, &paths, || {
+        writer.commit(operation.id, plan, &mut Recorder { operation, reversals, charset })
+    })
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -4,6 +4,7 @@ mod analysis;
 mod arguments;
 mod budget;
 mod call;
+mod changes;
 mod commit;
 mod diff_page;
 mod dispatch;
@@ -11,6 +12,7 @@ mod error;
 mod files;
 mod git;
 mod guidance;
+mod launching;
 mod line_page;
 mod owngit;
 mod pipeline;
@@ -44,6 +46,6 @@ pub use undo::{UndoChanges, Undone};
 pub const INSTRUCTIONS: &str = "Works on the user's computer. Call open_workspace first, and read the instructions and \
     skills it lists before editing. For a job of several steps call start_task and pass its task_id; to resume, look at \
     list_tasks, and never rerun a call whose outcome is unknown before checking its effect. Get oriented with \
-    inspect_project, search_code and search_files. Edit with the sha256 from read_file; undo_changes takes edits back. \
+    inspect_project, search_code and search_files. Edit with the sha256 from read_file; undo_changes takes back edits and what commands did to files. \
     Commands run as the local user, unconfined. Check exit codes and git_changes before you report success: a finished \
     task is only your report.";

@@ -1,19 +1,22 @@
 //! OwnGit's operations as tools of the daemon.
 
-use std::{borrow::Cow, sync::Arc, sync::mpsc, time::Duration};
+use std::{borrow::Cow, sync::Arc, sync::mpsc};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
 
 use super::{
-    budget::PAGE_CHARS,
+    budget::{self, PAGE_CHARS},
     call::{Call, Tool},
     error::ToolError,
+    launching::{self, Launching},
     processes::OUTPUT_PAGE_BYTES,
     profile::Profile,
     schema::number,
 };
+use crate::command_changes::CommandChanges;
 use crate::services::Integration;
 use crate::{
     error_code::ErrorCode,
@@ -93,8 +96,17 @@ pub struct CheckRun {
 #[derive(Serialize, JsonSchema)]
 #[serde(untagged)]
 pub enum Progress {
-    Over(Value),
-    Running { state: ProcessState, attempt_id: String, process_id: ProcessId },
+    Over {
+        #[serde(flatten)]
+        result: Value,
+        #[serde(flatten)]
+        changes: Option<CommandChanges>,
+    },
+    Running {
+        state: ProcessState,
+        attempt_id: String,
+        process_id: ProcessId,
+    },
 }
 
 impl Tool for CheckRun {
@@ -103,7 +115,6 @@ impl Tool for CheckRun {
     type Output = Progress;
 
     fn run(self, call: &mut Call<'_>) -> Result<Progress, ToolError> {
-        let wait_until = std::time::Instant::now() + Duration::from_secs(self.wait_seconds as u64);
         let (integration, link, limit) = link(call)?;
         if !integration.runs_checks || !link.has_token() {
             return Err(ToolError::new(
@@ -113,32 +124,39 @@ impl Tool for CheckRun {
         }
         let run =
             Run::prepare(Some(link.clone()), &link.clone, self.run, Vec::new(), Limits::default()).map_err(failure)?;
-        let (attempt_id, redactor, (sender, receiver)) =
-            (run.attempt_id.clone(), call.services.redactor.clone(), mpsc::channel());
-        let log = call
-            .operation()
-            .prepare_process(&format!("check_run {attempt_id}"), &link.clone.folder)
-            .map_err(HistoryError::from)?;
-        let process_id = log.process_id;
-        let process = call.services.supervisor.launch_job(process_id, Box::new(log), move |cancel| {
-            let result = run.execute(cancel);
-            let (has_succeeded, exit_code) =
-                (result.as_ref().is_ok_and(RunResult::has_passed), result.as_ref().map_or(1, RunResult::exit_code));
-            let result = result.map(|result| json!(result));
-            let shown = redactor.mask_json(&result.clone().unwrap_or_else(|error| error.to_object()));
-            let _ = sender.send(result);
-            JobEnd {
-                has_succeeded,
-                exit_code,
-                output: owngit::fit(shown, limit.min(OUTPUT_PAGE_BYTES as usize)).to_string(),
-            }
-        })?;
-        let live = process.wait(wait_until.saturating_duration_since(std::time::Instant::now()));
-        Ok(match receiver.try_recv() {
-            Ok(result) => {
-                Progress::Over(owngit::fit(call.services.redactor.mask_json(&result.map_err(failure)?), limit))
-            }
-            Err(_) => Progress::Running { state: live.status.state, attempt_id, process_id },
-        })
+        let attempt_id = run.attempt_id.clone();
+        let redactor = call.services.redactor.clone();
+        let (sender, receiver) = mpsc::channel();
+        let command = format!("check_run {attempt_id}");
+        let start = |Launching { process_id, observer, watch }| {
+            let job = move |cancel: &CancellationToken| {
+                let result = run.execute(cancel);
+                // The call may answer as soon as the result is sent, and its answer includes the changed files.
+                if let Some(watch) = watch {
+                    watch.end();
+                }
+                let has_succeeded = result.as_ref().is_ok_and(RunResult::has_passed);
+                let exit_code = result.as_ref().map_or(1, RunResult::exit_code);
+                let result = result.map(|result| json!(result));
+                let shown = redactor.mask_json(&result.clone().unwrap_or_else(|error| error.to_object()));
+                let _ = sender.send(result);
+                JobEnd {
+                    has_succeeded,
+                    exit_code,
+                    output: owngit::fit(shown, limit.min(OUTPUT_PAGE_BYTES as usize)).to_string(),
+                }
+            };
+            Ok((process_id, call.services.supervisor.launch_job(process_id, observer, job)?))
+        };
+        let ((process_id, process), wait) =
+            launching::launch(call, &command, &link.clone.folder, self.wait_seconds, start)?;
+        let live = process.wait(wait);
+        let Ok(result) = receiver.try_recv() else {
+            return Ok(Progress::Running { state: live.status.state, attempt_id, process_id });
+        };
+        let changes = call.operation().task.command_changes(call.operation().id);
+        let room = limit.min(PAGE_CHARS - budget::serialized_chars(&changes).min(PAGE_CHARS / 2));
+        let result = owngit::fit(call.services.redactor.mask_json(&result.map_err(failure)?), room);
+        Ok(Progress::Over { result, changes })
     }
 }

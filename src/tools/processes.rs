@@ -1,6 +1,6 @@
 //! Commands.
 
-use std::{io, time::Duration};
+use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -9,36 +9,20 @@ use super::{
     budget::{self, PAGE_CHARS},
     call::{Call, Tool},
     error::ToolError,
+    launching::{self, Launching},
     profile::Profile,
     schema::{PathText, number},
 };
+use crate::command_changes::CommandChanges;
 use crate::{
-    history::{HistoryError, ProcessLog, ProcessRecord, Task},
+    history::{HistoryError, ProcessRecord, Task},
     id::{ArtifactId, OperationId, ProcessId, TaskId},
-    process::{Live, Observer, Order, Shell},
+    process::{Live, Order, Shell},
     process_status::{ProcessStatus, StopReason},
 };
 
 pub const OUTPUT_PAGE_BYTES: u64 = 16_000;
 const MAX_LISTED: usize = 200;
-
-impl Observer for ProcessLog {
-    fn started(&self, pid: Option<u32>) -> io::Result<()> {
-        self.record_start(pid)
-    }
-
-    fn output(&self, skipped_bytes: u64, text: &str) -> io::Result<bool> {
-        self.record_output(skipped_bytes, text)
-    }
-
-    fn stopping(&self, reason: StopReason) {
-        self.record_stop(reason);
-    }
-
-    fn exited(&self, status: &ProcessStatus) -> io::Result<()> {
-        self.record_exit(status)
-    }
-}
 
 #[derive(Serialize, JsonSchema)]
 pub struct ProcessReport {
@@ -59,6 +43,8 @@ pub struct ProcessReport {
     background_children: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     message: Option<&'static str>,
+    #[serde(flatten)]
+    changes: Option<CommandChanges>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -80,8 +66,11 @@ impl ProcessReport {
         let record = task.process(process_id)?;
         let (artifact_id, ProcessRecord { task_id, operation_id, .. }) = (record.output_ref, &record);
         let (tail, is_lost) = task.output_tail(artifact_id)?;
-        let room =
-            PAGE_CHARS.saturating_sub(budget::json_chars(&tail.text) + budget::serialized_chars(&record)).max(1000);
+        let is_over = live.as_ref().is_none_or(|live| live.status.state.is_finished());
+        let changes = if is_over { task.command_changes(*operation_id) } else { None };
+        let room = PAGE_CHARS
+            .saturating_sub(budget::json_chars(&tail.text) + budget::serialized_chars(&(&record, &changes)))
+            .max(1000);
         let page = budget::fit_artifact(task.read_artifact(artifact_id, offset, OUTPUT_PAGE_BYTES)?, room);
         let output_lost = page.seal.map(|seal| seal.truncated).or((is_lost || live.is_some()).then_some(is_lost));
         let goes_on = page.has_more || output_lost == Some(true);
@@ -99,6 +88,7 @@ impl ProcessReport {
             total_bytes: goes_on.then_some(total_bytes),
             background_children: live.as_ref().is_some_and(|live| live.background_children),
             message: None,
+            changes,
             process: match live {
                 Some(Live { status, .. }) => {
                     Identity::Live { process_id, task_id: *task_id, operation_id: *operation_id, status }
@@ -115,6 +105,7 @@ fn seconds(count: usize) -> Duration {
 
 /// Run a shell command as the user, unconfined, with no terminal. Returns when it ends, or after `wait_seconds` with
 /// state "running": then follow it with read_process. Check `exit_code`; the end of a long output is in `tail`.
+/// `changed_files` changed while it ran; undo_changes takes them back.
 #[derive(Deserialize, JsonSchema)]
 pub struct RunCommand {
     #[schemars(length(min = 1, max = 32000))]
@@ -141,16 +132,17 @@ impl Tool for RunCommand {
     fn run(self, call: &mut Call<'_>) -> Result<ProcessReport, ToolError> {
         let cwd = call.workspace.absolute(&call.workspace.resolve_folder(&self.cwd)?);
         let launch = self.shell.launch(&self.command, &cwd, &call.services.programs)?;
-        let log = call.operation().prepare_process(&self.command, &cwd).map_err(HistoryError::from)?;
-        let (id, timeout) = (log.process_id, seconds(self.timeout_seconds));
-        let process = call.services.supervisor.launch(Order {
-            id,
-            launch,
-            stdin: self.stdin,
-            timeout,
-            observer: Box::new(log),
-        })?;
-        Ok(ProcessReport::new(&call.operation().task, id, Some(process.wait(seconds(self.wait_seconds))), 0)?)
+        let timeout = seconds(self.timeout_seconds);
+        let ((id, process), wait) = launching::launch(
+            call,
+            &self.command,
+            &cwd,
+            self.wait_seconds,
+            |Launching { process_id: id, observer, .. }| {
+                Ok((id, call.services.supervisor.launch(Order { id, launch, stdin: self.stdin, timeout, observer })?))
+            },
+        )?;
+        Ok(ProcessReport::new(&call.operation().task, id, Some(process.wait(wait)), 0)?)
     }
 }
 

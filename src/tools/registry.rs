@@ -10,6 +10,7 @@ use serde_json::{Map, Value, json};
 use super::{
     analysis, arguments,
     call::{Call, Tool},
+    changes,
     error::ToolError,
     files, git, guidance, owngit, processes,
     profile::{Profile, Recording, Scope},
@@ -40,6 +41,7 @@ pub static TOOLS: LazyLock<Vec<Entry>> = LazyLock::new(|| {
         Entry::of::<writing::WriteFile>(),
         Entry::of::<writing::EditFile>(),
         Entry::of::<undo::UndoChanges>(),
+        Entry::of::<changes::ListChanges>(),
         Entry::of::<guidance::ListSkills>(),
         Entry::of::<guidance::ReadSkill>(),
         Entry::of::<git::GitChanges>(),

@@ -1,6 +1,10 @@
 //! undo_changes.
 
-use std::{collections::BTreeSet, io, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashSet},
+    io,
+    sync::Arc,
+};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -74,11 +78,15 @@ impl Tool for UndoChanges {
         // Two undos that chose the same change at once would both reverse it.
         let _alone = services.undoing[call.workspace_id].lock();
         let _held = services.store.hold();
+        services.snapshots.catch_up(call.workspace_id);
         let selection =
             services.timeline.query(&services.history, call.workspace.key(), |view| Selection::find(view, &request));
         let selection = selection.map_err(HistoryError::from)?;
         check(call, &selection)?;
         let mut warnings = warnings(&request, &selection, task.as_deref());
+        if request.includes_commands {
+            warnings.append(&mut limits_of_commands(call, &request, &selection, task.clone()));
+        }
         let reason = idle_reason(&selection);
         let has_left_commands = !selection.left_of_commands.is_empty();
 
@@ -197,13 +205,69 @@ fn warnings(request: &Request, selection: &Selection, task: Option<&Task>) -> Ve
         warnings.push(format!(
             "{subject}, and what changed while they ran is left: {paths}. `include_commands`: true undoes that too."
         ));
-    } else if !request.includes_commands && task.is_some_and(Task::ran_commands) {
+    } else if task
+        .is_some_and(|task| task.ran_unwatched_commands() || (task.ran_commands() && !request.includes_commands))
+    {
         warnings.push("The task ran commands; their effects are not undone.".to_owned());
     }
     if !selection.idle_paths.is_empty() {
         warnings.push(format!("No change is on record for {}.", brief_list(&selection.idle_paths, NAMED_PATHS)));
     }
     warnings
+}
+
+/// What the undo of commands cannot do, or may do too much of.
+fn limits_of_commands(
+    call: &Call<'_>,
+    request: &Request,
+    selection: &Selection,
+    task: Option<Arc<Task>>,
+) -> Vec<String> {
+    let history = &call.services.history;
+    let since = request.filter.since.unwrap_or(i64::MIN);
+    let tasks = match task {
+        Some(task) => vec![task],
+        None => history.tasks_updated_since(call.workspace.key(), since),
+    };
+    let mut commands: Vec<_> = tasks.iter().flat_map(|task| task.watched_commands()).collect();
+    commands.retain(|command| request.filter.operation_id.is_none_or(|id| id == command.operation_id));
+    let reversed: HashSet<_> = selection.heads.iter().map(|head| head.record.id.operation_id).collect();
+    let mut warnings = BTreeSet::new();
+    let mut not_saved = BTreeSet::new();
+    for command in commands {
+        let is_reversed = reversed.contains(&command.operation_id);
+        let Some(changes) = command.changes else {
+            if command.began >= since {
+                warnings.insert(
+                    "A command is still running, or was cut off; what it changes from now on is not undone.".to_owned(),
+                );
+            }
+            continue;
+        };
+        if command.began >= since || is_reversed {
+            not_saved.extend(changes.not_saved.into_iter().map(|entry| entry.path));
+        }
+        if is_reversed && command.began < since {
+            warnings.insert(
+                "A command was already running at that moment, so some of what is undone may be from before it."
+                    .to_owned(),
+            );
+        } else if is_reversed && changes.overlapped && request.filter.since.is_none() {
+            warnings.insert(
+                "A command overlapped another, so some of its changes may be the other's, or the reverse.".to_owned(),
+            );
+        }
+        if is_reversed && command.was_interrupted {
+            warnings.insert("onputer stopped while a command ran, so all that changed until it started again counts as that command's.".to_owned());
+        }
+    }
+    if !not_saved.is_empty() && request.paths.is_none() {
+        warnings.insert(format!(
+            "These changed too, but were not saved and stay as they are: {}.",
+            brief_list(&Vec::from_iter(not_saved), NAMED_PATHS)
+        ));
+    }
+    warnings.into_iter().collect()
 }
 
 fn refusal(error: UndoError, has_left_commands: bool) -> ToolError {

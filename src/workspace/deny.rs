@@ -40,7 +40,12 @@ pub fn is_denied_name(name: &str) -> bool {
         || ENDINGS.iter().any(|ending| name.ends_with(ending))
         || (name.starts_with(".env") && !ENV_TEMPLATES.contains(&name.as_str()))
         || (SSH_KEYS.iter().any(|key| name.starts_with(key)) && !name.ends_with(".pub"))
-        || (name.starts_with(".onputer-") && name.ends_with(".tmp"))
+        || is_temporary_name(&name)
+}
+
+/// Whether it is the name of a file that a write has staged.
+pub fn is_temporary_name(name: &str) -> bool {
+    name.starts_with(".onputer-") && name.ends_with(".tmp")
 }
 
 /// The server's own files and folders, which are denied by real path wherever they are kept.

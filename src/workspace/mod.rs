@@ -4,6 +4,7 @@
 mod deny;
 mod error;
 mod fault;
+pub mod ignoring;
 mod kind;
 mod lexical;
 pub mod lines;
@@ -16,6 +17,7 @@ mod relative;
 mod rollback;
 pub mod search;
 mod stamp;
+pub mod survey;
 mod transaction;
 mod walk;
 

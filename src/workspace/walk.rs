@@ -1,11 +1,11 @@
 //! Walking a folder lazily, in the byte order of whole paths, so that a first page costs only what it shows.
 //!
-//! The `ignore` crate supplies the `.gitignore` rules. Its own walker is not confined to the root, is unsorted
+//! The `ignore` crate's own walker is not confined to the root, is unsorted
 //! when parallel, and does not say what it passed over.
 
 use std::{
     fs::{File, Metadata},
-    io::{self, Read},
+    io,
     sync::Arc,
     time::Instant,
 };
@@ -13,15 +13,15 @@ use std::{
 use cap_fs_ext::DirExt;
 use cap_std::fs::Dir;
 use globset::{GlobBuilder, GlobMatcher};
-use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use parking_lot::Mutex;
 use unicode_normalization::UnicodeNormalization;
 
-use super::{EntryKind, FileError, Workspace, WorkspacePath, deny, relative};
+use super::{
+    EntryKind, FileError, Workspace, WorkspacePath, deny,
+    ignoring::{self, IgnoreFile},
+    relative,
+};
 use crate::parallel;
-
-const GENERATED_FOLDERS: [&str; 4] = ["node_modules", "__pycache__", ".next", ".venv"];
-const MAX_GITIGNORE_BYTES: u64 = 1024 * 1024;
 
 /// Entries that a thread takes at a time. Each may keep its folder open.
 const BATCH_ENTRIES: usize = 8;
@@ -121,8 +121,8 @@ pub struct Walk<'a> {
     start: String,
     options: WalkOptions,
     levels: Vec<Level>,
-    /// The rules in force, outermost first, each with the path of its folder.
-    rules: Vec<(String, Gitignore)>,
+    /// The rules in force, outermost first.
+    rules: Vec<IgnoreFile>,
     pub passed: Passed,
 }
 
@@ -181,8 +181,8 @@ impl Walk<'_> {
             }
         }
         let is_above = |above: &str| relative::parents(here).any(|parent| parent == above);
-        self.rules.retain(|(above, _)| is_above(above));
-        if found.iter().any(|(name, _)| name == ".gitignore") {
+        self.rules.retain(|file| is_above(file.folder()));
+        if found.iter().any(|(name, _)| name == ignoring::FILE_NAME) {
             self.load_rules(&folder, here);
         }
         let at_depth_limit = self.options.depth.is_some_and(|depth| self.levels.len() + 1 >= depth);
@@ -211,29 +211,15 @@ impl Walk<'_> {
     }
 
     fn load_rules(&mut self, folder: &Dir, here: &str) {
-        if self.options.include_ignored {
-            return;
+        if !self.options.include_ignored
+            && let Some(source) = IgnoreFile::read_source(folder)
+        {
+            self.rules.push(IgnoreFile::parse(here, source));
         }
-        let Ok((mut file, _)) = super::open_in(folder, ".gitignore", here, MAX_GITIGNORE_BYTES) else { return };
-        let mut bytes = Vec::new();
-        let _ = file.read_to_end(&mut bytes);
-        let mut builder = GitignoreBuilder::new(".");
-        for line in encoding_rs::UTF_8.decode(&bytes).0.lines() {
-            // Git passes over a line that it cannot read, too.
-            let _ = builder.add_line(None, line);
-        }
-        self.rules.extend(builder.build().map(|rules| (here.to_owned(), rules)));
     }
 
     fn is_ignored(&self, path: &str, kind: EntryKind) -> bool {
-        let is_folder = kind == EntryKind::Directory;
-        let verdict = |(above, rules): &(String, Gitignore)| {
-            let found = rules.matched(path[above.len()..].trim_start_matches('/'), is_folder);
-            (!found.is_none()).then(|| found.is_ignore())
-        };
-        !self.options.include_ignored
-            && ((is_folder && GENERATED_FOLDERS.contains(&relative::split(path).1))
-                || self.rules.iter().rev().find_map(verdict).unwrap_or(false))
+        !self.options.include_ignored && ignoring::is_ignored(self.rules.iter(), path, kind == EntryKind::Directory)
     }
 
     /// Visits files on several threads, each with a visitor of its own, and returns the results in walk order.

@@ -9,6 +9,7 @@ use http::StatusCode;
 use serde::Deserialize;
 
 use super::{PageQuery, Pager, Shown, output::Diff, session::Session};
+use crate::command_changes::CommandChanges;
 use crate::tools::{Action, Performed, UndoChanges, Undone};
 use crate::{
     history::{CallRecord, OperationState, Summary, Task},
@@ -30,6 +31,7 @@ const SUBJECT_CHARS: usize = 200;
 struct TaskPage {
     csrf: String,
     task: Summary,
+    has_changes: bool,
     workspace_path: String,
     calls: Vec<CallView>,
     pager: Pager,
@@ -44,6 +46,7 @@ struct CallView {
     /// One for each of the first changes.
     diffs: Vec<Diff>,
     output_end: String,
+    command_changes: CommandChanges,
 }
 
 fn small_json(task: &Task, id: ArtifactId) -> Option<serde_json::Value> {
@@ -90,6 +93,7 @@ impl CallView {
                 .flat_map(|process| task.output_tail(process.output_ref))
                 .map(|(tail, _)| tail.text)
                 .collect(),
+            command_changes: task.command_changes(call.operation_id).unwrap_or_default(),
             record,
         }
     }
@@ -108,7 +112,14 @@ pub async fn show(
         let calls = task.calls(pager.range()).into_iter().map(|record| CallView::new(&task, record)).collect();
         page::render(
             StatusCode::OK,
-            &TaskPage { csrf: session.csrf, task: summary, workspace_path: task.workspace_path(), calls, pager },
+            &TaskPage {
+                csrf: session.csrf,
+                task: summary,
+                has_changes: task.has_changes(),
+                workspace_path: task.workspace_path(),
+                calls,
+                pager,
+            },
         )
     };
     Ok(blocking(render).await)
@@ -119,6 +130,8 @@ pub struct UndoForm {
     operation: Option<OperationId>,
     #[serde(default)]
     confirmed: bool,
+    /// Of the preview that is being confirmed.
+    plan: Option<String>,
 }
 
 #[derive(Template)]
@@ -141,6 +154,8 @@ pub async fn undo(
         target_task_id: Some(id),
         target_operation_id: form.operation,
         dry_run: !form.confirmed,
+        include_commands: Some(true),
+        expected_plan: form.plan,
         ..UndoChanges::default()
     };
     let outcome = server.act(&task, arguments).await;

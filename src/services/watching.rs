@@ -1,0 +1,98 @@
+//! Connecting the snapshot to the history: watching a command, and what a crash or old age leaves to do.
+
+use std::{io, mem};
+
+use super::Services;
+use crate::{
+    change::Change,
+    command_changes::CommandChanges,
+    history::Operation,
+    snapshot::{Watch, Witness},
+    store::Needed,
+};
+
+impl Witness for Operation {
+    fn changed(&self, changes: Vec<Change<String>>) -> io::Result<()> {
+        self.record_observed(changes)
+    }
+
+    fn ended(&self, report: CommandChanges) {
+        self.record_report(report);
+    }
+}
+
+impl Services {
+    /// Saves the workspace before a command. `None` if snapshots are off, or fail, which never stops a command.
+    pub fn watch(&self, workspace_id: usize, operation: &Operation) -> io::Result<Option<Watch>> {
+        self.abandon_watches(workspace_id);
+        if !self.settings.snapshots {
+            return Ok(None);
+        }
+        match self.snapshots.watch(workspace_id, Box::new(operation.clone())) {
+            Ok(watch) => operation.record_watch().inspect_err(|_| watch.end()).map(|()| Some(watch)),
+            Err(error) => {
+                tracing::warn!("a command runs without a snapshot: {error}");
+                operation.record_report(only_warning(format!("What it changes cannot be undone: {error}")));
+                Ok(None)
+            }
+        }
+    }
+
+    /// Charges what has changed since a crash to the commands that were running then, if their folders are there.
+    pub(super) fn recover_watches(&self) {
+        let mut interrupted = self.interrupted.lock();
+        if interrupted.is_empty() || !self.settings.snapshots {
+            return;
+        }
+        for (id, workspace) in self.workspaces.iter().enumerate() {
+            let is_here = |operation: &&Operation| operation.task.belongs_to(workspace.key());
+            let witnesses =
+                interrupted.iter().filter(is_here).map(|operation| Box::new(operation.clone()) as Box<dyn Witness>);
+            if interrupted.iter().any(|operation| is_here(&operation)) && self.snapshots.recover(id, witnesses) {
+                interrupted.retain(|operation| !is_here(&operation));
+            }
+        }
+    }
+
+    /// Gives up on the interrupted commands of a workspace, because new work there could not be told from theirs.
+    pub fn abandon_watches(&self, workspace_id: usize) {
+        let key = self.workspaces[workspace_id].key();
+        let mut interrupted = self.interrupted.lock();
+        let (here, others): (Vec<_>, _) =
+            mem::take(&mut *interrupted).into_iter().partition(|operation| operation.task.belongs_to(key));
+        *interrupted = others;
+        for operation in here {
+            operation.record_report(only_warning(
+                "onputer stopped while it ran, and what it changed since could not be found out.".to_owned(),
+            ));
+        }
+    }
+
+    /// Deletes the contents that no task and no workspace needs any more.
+    pub fn collect(&self) {
+        let is_waiting =
+            |operation: &Operation| self.workspaces.iter().all(|workspace| !operation.task.belongs_to(workspace.key()));
+        // The baseline of a workspace that is not configured now may be all that is left of what a command destroyed.
+        let waiting: Vec<_> = self
+            .interrupted
+            .lock()
+            .iter()
+            .filter(|operation| is_waiting(operation))
+            .filter_map(|operation| operation.task.workspace_key())
+            .collect();
+        let collected = self.store.collect(|| {
+            let mut needed = Needed { contents: self.history.named_contents()?, ..Needed::default() };
+            if self.settings.snapshots {
+                self.snapshots.name_needed(&waiting, &mut needed)?;
+            }
+            Ok(needed)
+        });
+        if let Err(error) = collected {
+            tracing::warn!("old contents cannot be deleted: {error}");
+        }
+    }
+}
+
+fn only_warning(warning: String) -> CommandChanges {
+    CommandChanges { warnings: vec![warning], ..CommandChanges::default() }
+}

@@ -1,0 +1,121 @@
+//! From what a scan found to changes that can be undone, and those that cannot.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use super::{
+    baseline::{self, Entry, State},
+    scan::Difference,
+};
+use crate::{
+    change::{Change, Identity, Node, Side},
+    command_changes::Uncovered,
+    hash::ContentHash,
+    workspace::EntryKind,
+};
+
+#[derive(Default)]
+pub struct Observed {
+    /// Deletions, then updates and moves, then creations, so that a path is emptied before it is filled.
+    pub changes: Vec<Change<String>>,
+    pub not_saved: BTreeMap<String, Uncovered>,
+}
+
+/// `since` is when the baseline last had all of the workspace, if that is known.
+pub fn observe(differences: BTreeMap<String, Difference>, since: Option<i64>) -> Observed {
+    let mut observed = Observed::default();
+    let origins = Origins::of(&differences, since);
+    let mut deleted = Vec::new();
+    let mut updated = Vec::new();
+    let mut created = Vec::new();
+    for (path, Difference { before, after }) in differences {
+        if let Some((reason, kind)) = after.iter().chain(&before).find_map(uncovered) {
+            if before.map(|entry| entry.stamp) != after.map(|entry| entry.stamp) {
+                observed.not_saved.insert(if kind == EntryKind::Directory { path + "/" } else { path }, reason);
+            }
+            continue;
+        }
+        let [before, after] = [before, after].map(|entry| Some((entry.as_ref()?.node()?.clone(), entry?)));
+        match (before, after) {
+            (Some((old, _)), Some((new, _))) if old == new => {}
+            (Some((old, _)), Some((new, _))) if old.is_folder() == new.is_folder() => {
+                updated.push(Change::at(path, Some(old), Some(new)))
+            }
+            (None, Some((_, entry))) if origins.is_moved_in(&entry) => {
+                observed.not_saved.insert(path, Uncovered::MovedIn);
+            }
+            (before, after) => {
+                let side = |(node, entry): (Node, Entry)| (Side { path: path.clone(), node }, entry.stamp.identity);
+                deleted.extend(before.map(side));
+                created.extend(after.map(side));
+            }
+        }
+    }
+
+    // A file that is the same one under a new name has moved, and an undo takes its later edits back with it.
+    let key = |(side, identity): &(Side<String>, Identity)| {
+        if *identity == Identity::default() { None } else { Some((side.node.content()?, *identity)) }
+    };
+    let mut sources: HashMap<_, Vec<usize>> = HashMap::new();
+    for (index, gone) in deleted.iter().enumerate().rev() {
+        if let Some(key) = key(gone) {
+            sources.entry(key).or_default().push(index);
+        }
+    }
+    let mut deleted: Vec<_> = deleted.into_iter().map(|(side, _)| Some(side)).collect();
+    let mut creations = Vec::new();
+    for new in created {
+        let source = key(&new).and_then(|key| sources.get_mut(&key)?.pop()).and_then(|index| deleted[index].take());
+        let list = if source.is_some() { &mut updated } else { &mut creations };
+        list.push(Change { before: source, after: Some(new.0) });
+    }
+    observed.changes.extend(deleted.into_iter().rev().flatten().map(|side| Change { before: Some(side), after: None }));
+    observed.changes.extend(updated);
+    observed.changes.extend(creations);
+    observed
+}
+
+fn uncovered(entry: &Entry) -> Option<(Uncovered, EntryKind)> {
+    match entry.state {
+        State::Uncovered(reason) => Some((reason, entry.kind)),
+        State::Saved { .. } => None,
+    }
+}
+
+/// Tells a new file from one that was moved here from a place that is not covered. An undo could not move that one
+/// back, and deleting it would take the only copy.
+struct Origins {
+    since: Option<i64>,
+    saved_contents: HashSet<ContentHash>,
+    saved_files: HashSet<Identity>,
+    uncovered_files: HashSet<Identity>,
+}
+
+impl Origins {
+    fn of(differences: &BTreeMap<String, Difference>, since: Option<i64>) -> Self {
+        let mut origins = Self {
+            since,
+            saved_contents: HashSet::new(),
+            saved_files: HashSet::new(),
+            uncovered_files: HashSet::new(),
+        };
+        for old in differences.values().filter_map(|difference| difference.before.as_ref()) {
+            origins.saved_contents.extend(old.node().and_then(Node::content));
+            let files = if old.node().is_some() { &mut origins.saved_files } else { &mut origins.uncovered_files };
+            // Without its birth, a number says little: a new file often gets that of one just deleted.
+            if old.kind == EntryKind::File && old.stamp.identity.born != 0 {
+                files.insert(old.stamp.identity);
+            }
+        }
+        origins
+    }
+
+    fn is_moved_in(&self, new: &Entry) -> bool {
+        let Some(content) = new.node().and_then(Node::content) else { return false };
+        let identity = new.stamp.identity;
+        if self.saved_contents.contains(&content) || self.saved_files.contains(&identity) {
+            return false;
+        }
+        self.uncovered_files.contains(&identity)
+            || self.since.is_some_and(|since| baseline::was_born_before(&new.stamp, since))
+    }
+}

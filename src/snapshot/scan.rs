@@ -1,0 +1,327 @@
+//! Comparing a workspace with its baseline, saving what is new, and bringing the baseline up to date.
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    io,
+    sync::Arc,
+    time::Instant,
+};
+
+use jiff::Timestamp;
+
+use super::baseline::{self, Baseline, Entry, Listing, Rules, State};
+use crate::{
+    change::{Identity, Node},
+    command_changes::Uncovered,
+    hash::ContentHash,
+    parallel,
+    store::{MAX_CONTENT_BYTES, Saver, Store},
+    workspace::{
+        EntryKind, FileError, Workspace, fold,
+        ignoring::{self, IgnoreFile},
+        join, split,
+        survey::{Folder, Listed, Privacy, Survey},
+    },
+};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// Before a command: reads the ignore rules anew, and covers all that it can.
+    Prepare,
+    /// During or after one: what was covered stays so, and what was not stays out. Otherwise a changed `.gitignore`
+    /// would make old files look new, and an undo would delete them.
+    Compare,
+}
+
+pub struct Order<'a> {
+    pub purpose: Purpose,
+    /// After this no file is read, and no folder is entered that a comparison could do without.
+    pub deadline: Instant,
+    /// If given, only these paths are looked at. They are folded, and include the folders above them.
+    pub focus: Option<&'a HashSet<String>>,
+}
+
+#[derive(Default)]
+pub struct Difference {
+    pub before: Option<Entry>,
+    pub after: Option<Entry>,
+}
+
+#[derive(Default)]
+pub struct Findings {
+    /// By path. Only a comparison fills this in.
+    pub differences: BTreeMap<String, Difference>,
+    /// The files and folders for which there was no time.
+    pub postponed: Vec<String>,
+    pub is_store_full: bool,
+}
+
+struct Scan<'a> {
+    order: Order<'a>,
+    survey: Survey<'a>,
+    baseline: &'a Baseline,
+    store: &'a Store,
+    saver: Saver<'a>,
+    started: i64,
+}
+
+struct Visit {
+    path: String,
+    identity: Identity,
+    /// Those of the folders above, outermost first.
+    ignore_files: Vec<Arc<IgnoreFile>>,
+    have_rules_changed: bool,
+}
+
+enum Update {
+    Listed { folder: String, rules: Rules, entries: Vec<(String, Option<Entry>)>, uncovered: Vec<(String, Uncovered)> },
+    NotListed { folder: String, reason: Uncovered },
+}
+
+pub fn now() -> i64 {
+    i64::try_from(Timestamp::now().as_nanosecond()).unwrap_or(i64::MAX)
+}
+
+/// The caller must hold the store.
+pub fn scan(workspace: &Workspace, baseline: &mut Baseline, store: &Store, order: Order<'_>) -> io::Result<Findings> {
+    let purpose = order.purpose;
+    let survey = match workspace.survey() {
+        Ok(survey) => survey,
+        // The command has removed the root itself.
+        Err(error) if error.kind() == io::ErrorKind::NotFound && purpose == Purpose::Compare => {
+            let entries = baseline.listing_mut("").entries.keys().map(|name| (name.clone(), None)).collect();
+            let update = Update::Listed { folder: String::new(), rules: Rules::Absent, entries, uncovered: Vec::new() };
+            return apply(baseline, vec![update], &HashSet::new(), purpose);
+        }
+        Err(error) => return Err(error),
+    };
+    let identity = workspace.root_identity()?;
+    let scan = Scan { order, survey, baseline, store, saver: store.saver(), started: now() };
+    let root = Visit { path: String::new(), identity, ignore_files: Vec::new(), have_rules_changed: false };
+    let updates = parallel::descend(root, |visit| scan.visit(visit));
+    let refused = scan.saver.finish();
+    if purpose == Purpose::Prepare {
+        baseline.set_root_identity(identity);
+    }
+    apply(baseline, updates, &refused, purpose)
+}
+
+impl Scan<'_> {
+    fn visit(&self, visit: Visit) -> (Update, Vec<Visit>) {
+        let known = self.baseline.listings.get(&visit.path);
+        let is_needed = visit.path.is_empty() || (self.order.purpose == Purpose::Compare && known.is_some());
+        let reason = if self.is_late() && !is_needed {
+            Uncovered::NotScannedYet
+        } else {
+            match self.list(&visit, known) {
+                Ok(listed) => return listed,
+                Err(_) => Uncovered::Unreadable,
+            }
+        };
+        (Update::NotListed { folder: visit.path, reason }, Vec::new())
+    }
+
+    fn list(&self, visit: &Visit, known: Option<&Listing>) -> io::Result<(Update, Vec<Visit>)> {
+        let folder = self.survey.open(&visit.path, visit.identity)?;
+        let is_in_focus =
+            |name: &str| self.order.focus.is_none_or(|focus| focus.contains(&fold(&join(&visit.path, name))));
+        let listed = folder.list(|name| name == ignoring::FILE_NAME || is_in_focus(name))?;
+        let (rules, are_new) = self.rules(&folder, &visit.path, &listed, known);
+        let have_rules_changed = visit.have_rules_changed || (are_new && self.order.purpose == Purpose::Prepare);
+        let mut ignore_files = visit.ignore_files.clone();
+        if let Rules::Present(file) = &rules {
+            ignore_files.push(file.clone());
+        }
+
+        let mut entries = Vec::new();
+        let mut uncovered = Vec::new();
+        let mut below = Vec::new();
+        let mut known_count = 0;
+        for seen in listed.iter().filter(|seen| is_in_focus(&seen.name)) {
+            let old = known.and_then(|listing| listing.entries.get(&seen.name));
+            known_count += usize::from(old.is_some());
+            let comparable = old.filter(|old| old.kind == seen.kind);
+            let exclusion = match comparable.map(|old| &old.state) {
+                Some(State::Uncovered(reason @ (Uncovered::Denied | Uncovered::Ignored))) if !have_rules_changed => {
+                    Some(*reason)
+                }
+                Some(_) if !have_rules_changed => None,
+                _ => match folder.privacy(&seen.name) {
+                    Privacy::Own => {
+                        entries.extend(old.map(|_| (seen.name.clone(), None)));
+                        continue;
+                    }
+                    Privacy::Denied => Some(Uncovered::Denied),
+                    Privacy::Open => {
+                        let path = join(&visit.path, &seen.name);
+                        let is_ignored = ignoring::is_ignored(
+                            ignore_files.iter().map(AsRef::as_ref),
+                            &path,
+                            seen.kind == EntryKind::Directory,
+                        );
+                        is_ignored.then_some(Uncovered::Ignored)
+                    }
+                },
+            };
+            let state = exclusion.map_or_else(|| self.examine(&folder, seen, comparable), State::Uncovered);
+            let entry = Entry { kind: seen.kind, stamp: seen.stamp, state };
+            if let State::Uncovered(reason @ (Uncovered::NotScannedYet | Uncovered::StoreFull)) = entry.state {
+                uncovered.push((seen.name.clone(), reason));
+            }
+            if entry.is_listed_folder() {
+                let path = join(&visit.path, &seen.name);
+                below.push(Visit {
+                    path,
+                    identity: seen.stamp.identity,
+                    ignore_files: ignore_files.clone(),
+                    have_rules_changed,
+                });
+            }
+            // A folder's times change with every file in it, and its listing says more.
+            if !old.is_some_and(|old| old.state == entry.state && (old.stamp == entry.stamp || old.is_listed_folder()))
+            {
+                entries.push((seen.name.clone(), Some(entry)));
+            }
+        }
+        if let Some(known) = known
+            && known_count < known.entries.len()
+        {
+            let present: HashSet<_> = listed.iter().map(|seen| &seen.name).collect();
+            let gone = known.entries.keys().filter(|name| !present.contains(name) && is_in_focus(name));
+            entries.extend(gone.map(|name| (name.clone(), None)));
+        }
+        Ok((Update::Listed { folder: visit.path.clone(), rules, entries, uncovered }, below))
+    }
+
+    /// A folder's own rules, and whether they differ from those that its entries were judged by.
+    fn rules(&self, folder: &Folder<'_>, path: &str, listed: &[Listed], known: Option<&Listing>) -> (Rules, bool) {
+        let old = known.map(|listing| listing.rules.clone()).unwrap_or_default();
+        if self.order.purpose == Purpose::Compare && !matches!(old, Rules::NotRead) {
+            return (old, false);
+        }
+        match (folder.ignore_source(listed), old) {
+            (None, Rules::Absent) => (Rules::Absent, false),
+            (None, _) => (Rules::Absent, true),
+            (Some(source), Rules::Present(file)) if file.source == source => (Rules::Present(file), false),
+            (Some(source), _) => (Rules::Present(IgnoreFile::parse(path, source).into()), true),
+        }
+    }
+
+    /// For an entry that no rule keeps out.
+    fn examine(&self, folder: &Folder<'_>, seen: &Listed, old: Option<&Entry>) -> State {
+        let is_comparison = self.order.purpose == Purpose::Compare;
+        let is_folder = seen.kind == EntryKind::Directory;
+        match old.map(|old| (&old.state, old.stamp == seen.stamp)) {
+            Some((state @ State::Saved { is_settled: true, .. }, true)) if !is_folder => return state.clone(),
+            // All that is in a folder that was never listed would look new.
+            Some((state @ State::Uncovered(_), is_unchanged)) if is_comparison && (is_unchanged || is_folder) => {
+                return state.clone();
+            }
+            _ => {}
+        }
+        match self.node(folder, seen, old) {
+            Ok(node) => State::Saved { node, is_settled: is_folder || baseline::is_settled(&seen.stamp, self.started) },
+            Err(reason) => State::Uncovered(reason),
+        }
+    }
+
+    fn node(&self, folder: &Folder<'_>, seen: &Listed, old: Option<&Entry>) -> Result<Node, Uncovered> {
+        match seen.kind {
+            _ if !seen.is_reachable => Err(Uncovered::Unreadable),
+            _ if folder.is_placeholder(seen) => Err(Uncovered::CloudPlaceholder),
+            EntryKind::Directory => Ok(Node::Folder { mode: seen.stamp.mode }),
+            // Making a link takes a privilege on Windows, so it could not be brought back.
+            EntryKind::Link if cfg!(unix) => {
+                folder.link_target(&seen.name).map(|target| Node::Link { target }).map_err(|_| Uncovered::Unreadable)
+            }
+            EntryKind::Link | EntryKind::Special => Err(Uncovered::Special),
+            EntryKind::File => self.save(folder, seen, old),
+        }
+    }
+
+    fn save(&self, folder: &Folder<'_>, seen: &Listed, old: Option<&Entry>) -> Result<Node, Uncovered> {
+        if seen.stamp.size > MAX_CONTENT_BYTES {
+            return Err(Uncovered::TooLarge);
+        }
+        // A file that has changed may hold what the store has already. Any other would be read in vain each time.
+        let is_worth_a_try = self.order.purpose == Purpose::Compare
+            || old.is_some_and(|old| old.node().is_some() || old.stamp != seen.stamp);
+        if !is_worth_a_try && !self.store.has_room(seen.stamp.size) {
+            return Err(Uncovered::StoreFull);
+        }
+        if self.is_late() {
+            return Err(Uncovered::NotScannedYet);
+        }
+        let bytes = folder.read(&seen.name, MAX_CONTENT_BYTES).map_err(|error| match error {
+            FileError::FileTooLarge { .. } => Uncovered::TooLarge,
+            _ => Uncovered::Unreadable,
+        })?;
+        let sha256 = ContentHash::of(&bytes);
+        if old.and_then(Entry::node).and_then(Node::content) != Some(sha256) {
+            self.saver.add(sha256, &bytes);
+        }
+        Ok(Node::File { sha256, size: bytes.len() as u64, mode: seen.stamp.mode })
+    }
+
+    fn is_late(&self) -> bool {
+        Instant::now() >= self.order.deadline
+    }
+}
+
+/// Takes a folder's update before those of the folders in it.
+fn apply(
+    baseline: &mut Baseline,
+    updates: Vec<Update>,
+    refused: &HashSet<ContentHash>,
+    purpose: Purpose,
+) -> io::Result<Findings> {
+    let mut findings = Findings { is_store_full: !refused.is_empty(), ..Findings::default() };
+    let mut set = |baseline: &mut Baseline, folder: &str, name: &str, entry: Option<Entry>| {
+        let mut kept = entry.clone();
+        // The change can still be undone, since that needs only the content from before it. The next one cannot.
+        if let Some(kept) = &mut kept
+            && kept.node().and_then(Node::content).is_some_and(|hash| refused.contains(&hash))
+        {
+            kept.state = State::Uncovered(Uncovered::StoreFull);
+        }
+        if purpose == Purpose::Prepare {
+            return baseline.set(folder, name, kept, &mut |_, _| {});
+        }
+        let differences = &mut findings.differences;
+        baseline.set(folder, name, kept, &mut |path, old| {
+            differences.entry(path).or_insert(Difference { before: Some(old), after: None });
+        });
+        differences.entry(join(folder, name)).or_default().after = entry;
+    };
+    for update in updates {
+        match update {
+            Update::Listed { folder, rules, entries, uncovered } => {
+                baseline.listing_mut(&folder).rules = rules;
+                for (name, entry) in entries {
+                    set(baseline, &folder, &name, entry);
+                }
+                for (name, reason) in uncovered {
+                    match reason {
+                        Uncovered::StoreFull => findings.is_store_full = true,
+                        _ => findings.postponed.push(join(&folder, &name)),
+                    }
+                }
+            }
+            Update::NotListed { folder, .. } if folder.is_empty() => {
+                return Err(io::Error::other("the workspace root cannot be listed"));
+            }
+            // What cannot be seen now is not known to have changed.
+            Update::NotListed { folder, .. }
+                if purpose == Purpose::Compare && baseline.listings.contains_key(&folder) => {}
+            Update::NotListed { folder, reason } => {
+                let (parent, name) = split(&folder);
+                let entry = baseline.listing_mut(parent).entries.get(name).cloned();
+                set(baseline, parent, name, entry.map(|entry| Entry { state: State::Uncovered(reason), ..entry }));
+                if reason == Uncovered::NotScannedYet {
+                    findings.postponed.push(format!("{folder}/"));
+                }
+            }
+        }
+    }
+    Ok(findings)
+}

@@ -1,0 +1,188 @@
+//! One workspace's baseline, and the commands to which its changes are charged.
+
+use std::{
+    collections::HashSet,
+    io,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use super::{
+    Witness,
+    account::Account,
+    baseline::Baseline,
+    changes,
+    scan::{self, Findings, Order, Purpose},
+};
+use crate::{
+    hash::ContentHash,
+    store::{Contents, Store},
+    workspace::Workspace,
+};
+
+/// A command may write more than can be saved before its caller gives up waiting.
+const COMPARISON_TIME: Duration = Duration::from_secs(20);
+
+pub struct Tracker {
+    workspace: Workspace,
+    store: Arc<Store>,
+    /// Loaded at its first use.
+    baseline: Option<Baseline>,
+    /// When the last scan of everything began, in this run of the server.
+    scanned_at: Option<i64>,
+    /// Oldest first.
+    watched: Vec<Watched>,
+    last_number: u64,
+}
+
+struct Watched {
+    number: u64,
+    witness: Box<dyn Witness>,
+    account: Account,
+}
+
+impl Tracker {
+    pub fn new(workspace: Workspace, store: Arc<Store>) -> Self {
+        Self { workspace, store, baseline: None, scanned_at: None, watched: Vec::new(), last_number: 0 }
+    }
+
+    pub fn is_watching(&self) -> bool {
+        !self.watched.is_empty()
+    }
+
+    /// Saves all that a command could destroy, durably, and gives the number of its watch.
+    pub fn begin(&mut self, witness: Box<dyn Witness>, deadline: Instant) -> io::Result<u64> {
+        self.charge_latest(None);
+        let findings = self.scan(Order { purpose: Purpose::Prepare, deadline, focus: None })?;
+        let mut account = Account::after(&findings);
+        if let Err(error) = self.save() {
+            account.warn(format!(
+                "If onputer had been killed while it ran, its changes would have been lost to undo: {error}"
+            ));
+        }
+        Ok(self.add(witness, account))
+    }
+
+    /// Takes up the watch of a command that an earlier run of the server began.
+    pub fn resume(&mut self, witness: Box<dyn Witness>) -> u64 {
+        let mut account = Account::default();
+        account
+            .warn("onputer stopped while it ran, so this includes whatever else changed until onputer started again.");
+        self.add(witness, account)
+    }
+
+    fn add(&mut self, witness: Box<dyn Witness>, account: Account) -> u64 {
+        self.last_number += 1;
+        self.watched.push(Watched { number: self.last_number, witness, account });
+        if self.watched.len() > 1 {
+            for watched in &mut self.watched {
+                watched.account.has_overlapped = true;
+            }
+        }
+        self.last_number
+    }
+
+    /// Charges what has changed to this command, and reports its sum. A second call does nothing.
+    pub fn end(&mut self, number: u64) {
+        let Some(index) = self.watched.iter().position(|watched| watched.number == number) else { return };
+        self.charge(index, None);
+        let Watched { witness, account, .. } = self.watched.remove(index);
+        witness.ended(account.into_report());
+        self.save_if_watching();
+    }
+
+    /// Of several commands, the one that began last is the likeliest to be at work.
+    pub fn charge_latest(&mut self, focus: Option<&HashSet<String>>) {
+        if let Some(index) = self.watched.len().checked_sub(1) {
+            self.charge(index, focus);
+        }
+    }
+
+    /// Takes the present state of these paths into the baseline, and charges it to nobody.
+    pub fn absorb(&mut self, focus: &HashSet<String>) {
+        // If the root cannot be read, the next comparison will say so.
+        let _ = self.compare(Some(focus));
+        self.save_if_watching();
+    }
+
+    /// With no command running, the next one's scan saves the baseline.
+    pub fn save_if_watching(&mut self) {
+        if self.is_watching()
+            && let Err(error) = self.save()
+        {
+            tracing::warn!("the state of {} cannot be saved: {error}", self.workspace.name());
+        }
+    }
+
+    fn charge(&mut self, index: usize, focus: Option<&HashSet<String>>) {
+        let since = self.scanned_at;
+        let findings = self.compare(focus);
+        let Watched { witness, account, .. } = &mut self.watched[index];
+        let observed = match findings {
+            Ok(findings) => changes::observe(findings.differences, since),
+            Err(error) => return account.warn(format!("What changed while it ran could not be found out: {error}")),
+        };
+        account.add(&observed, &Contents::backed_by(self.store.clone()));
+        if !observed.changes.is_empty()
+            && let Err(error) = witness.changed(observed.changes)
+        {
+            account.warn(format!("Its changes cannot be undone until the history can be written again: {error}"));
+        }
+    }
+
+    fn compare(&mut self, focus: Option<&HashSet<String>>) -> io::Result<Findings> {
+        self.scan(Order { purpose: Purpose::Compare, deadline: Instant::now() + COMPARISON_TIME, focus })
+    }
+
+    fn scan(&mut self, order: Order<'_>) -> io::Result<Findings> {
+        let started = scan::now();
+        let is_whole = order.focus.is_none();
+        let (workspace, store) = (self.workspace.clone(), self.store.clone());
+        let findings = scan::scan(&workspace, self.baseline()?, &store, order)?;
+        if is_whole {
+            self.scanned_at = Some(started);
+        }
+        Ok(findings)
+    }
+
+    fn save(&mut self) -> io::Result<()> {
+        match &mut self.baseline {
+            Some(baseline) => baseline.save(&self.store, self.workspace.key()),
+            None => Ok(()),
+        }
+    }
+
+    fn baseline(&mut self) -> io::Result<&mut Baseline> {
+        let baseline = match self.baseline.take() {
+            Some(baseline) => baseline,
+            None => Baseline::load(&self.store, self.workspace.key())?,
+        };
+        Ok(self.baseline.insert(baseline))
+    }
+
+    /// Whether the root is the folder that the baseline describes, and not an empty mount point or another drive.
+    /// Some file systems number their folders anew at each mount, so a file that is as it was counts as well.
+    pub fn is_root_as_scanned(&mut self) -> bool {
+        let workspace = self.workspace.clone();
+        let Some(root) = self.baseline().ok().and_then(|baseline| baseline.listings.get("")) else { return false };
+        let Ok(identity) = workspace.root_identity() else { return false };
+        if root.identity == Some(identity) {
+            return true;
+        }
+        let listed = workspace
+            .survey()
+            .and_then(|survey| survey.open("", identity)?.list(|name| root.entries.contains_key(name)));
+        listed.is_ok_and(|listed| {
+            listed.iter().any(|seen| root.entries[&seen.name].stamp.modified == seen.stamp.modified)
+        })
+    }
+
+    /// The contents that the baseline needs, stored and in memory alike.
+    pub fn needed_contents(&mut self) -> io::Result<Vec<ContentHash>> {
+        self.save()?;
+        match &self.baseline {
+            Some(baseline) => Ok(baseline.contents().collect()),
+            None => Ok(Baseline::load(&self.store, self.workspace.key())?.contents().collect()),
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! The net changes in a part of the timeline: each run of changes to one file, as one.
+
+use std::collections::HashMap;
+
+use super::{Entry, Found};
+use crate::change::{Change, Node, Side};
+
+/// Changes to one file, each of which began where the last ended, and which are all in effect or all undone.
+pub struct Run {
+    pub change: Change<String>,
+    /// Oldest first.
+    pub entries: Vec<Entry>,
+    pub is_undone: bool,
+    /// What the file would hold now, and where, if nothing else had touched it.
+    pub expected: Option<Side<String>>,
+}
+
+/// Takes the chains oldest first. A run that ends as it began is left out.
+pub fn runs(found: Vec<Found>) -> Vec<Run> {
+    let mut runs = Vec::<Run>::new();
+    // The last run that left something, or nothing, at each path. A folder never continues a file's run.
+    let mut open = HashMap::<(String, bool), usize>::new();
+    for found in found {
+        let is_undone = !found.is_in_effect();
+        let Found { first, head } = found;
+        let change = first.facts.change.clone();
+        let Some(start) = change.sides().next() else { continue };
+        let is_folder = change.is_about_folder();
+        let node = |side: &Option<Side<String>>| side.as_ref().map(|side| side.node.clone());
+        let continued = open.remove(&(start.path.clone(), is_folder)).filter(|index| {
+            let run = &runs[*index];
+            run.is_undone == is_undone && Node::matches(node(&run.change.after).as_ref(), node(&change.before).as_ref())
+        });
+        open.insert((first.facts.path.clone(), is_folder), continued.unwrap_or(runs.len()));
+        let expected = head.facts.change.after;
+        let Some(run) = continued.map(|index| &mut runs[index]) else {
+            runs.push(Run { change, entries: vec![first], is_undone, expected });
+            continue;
+        };
+        run.change.after = change.after;
+        run.entries.push(first);
+        // An undo reverses the earliest change last.
+        if !is_undone {
+            run.expected = expected;
+        }
+    }
+    runs.retain(|run| match (&run.change.before, &run.change.after) {
+        (Some(before), Some(after)) => {
+            before.path != after.path || !Node::matches(Some(&before.node), Some(&after.node))
+        }
+        (before, after) => before != after,
+    });
+    runs
+}

@@ -1,0 +1,210 @@
+//! list_changes.
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    budget::{self, PAGE_CHARS},
+    call::{Call, Tool},
+    error::ToolError,
+    profile::Profile,
+    schema::{PathText, number},
+    since::Since,
+};
+use crate::{
+    change::{ImpliedFolders, Node, Status},
+    history::{HistoryError, Time},
+    id::{OperationId, TaskId},
+    store::Contents,
+    text::{Text, diff::Diff},
+    timeline::{
+        Entry, Filter,
+        net::{self, Run},
+    },
+    workspace::MAX_WRITE_BYTES,
+};
+
+const SHOWN_CALLS: usize = 3;
+/// Of one file's diff among others, and of one that was asked for by its path.
+const DIFF_CHARS: usize = 6000;
+const WHOLE_DIFF_CHARS: usize = 36_000;
+
+/// The net file changes by tools and during commands, by path: who made them, and whether each is `undone` or has
+/// `changed_since`. With neither `since` nor `task_id`, all that are on record.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+pub struct ListChanges {
+    /// An RFC 3339 time, or the operation_id of the first call.
+    pub since: Option<Since>,
+    pub task_id: Option<TaskId>,
+    /// A file or folder.
+    pub path: Option<PathText>,
+    /// A connection's id.
+    #[schemars(length(min = 1, max = 100))]
+    pub connection: Option<String>,
+    #[serde(default)]
+    pub with_diff: bool,
+    #[serde(default)]
+    pub offset: usize,
+    #[serde(default = "number::<50>")]
+    #[schemars(range(min = 1, max = 500))]
+    pub limit: usize,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Changes {
+    pub changes: Vec<NetChange>,
+    pub total: usize,
+    pub has_more: bool,
+    pub next_offset: usize,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct NetChange {
+    pub path: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub old_path: Option<String>,
+    pub status: Status,
+    pub undone: bool,
+    pub changed_since: bool,
+    /// The last calls, oldest first.
+    pub by: Vec<Author>,
+    #[serde(default, skip_serializing_if = "crate::omit::is_zero")]
+    pub by_omitted: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diff: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Author {
+    pub tool: String,
+    pub task_id: TaskId,
+    pub operation_id: OperationId,
+    pub time: String,
+    /// Its name; there is none for the owner's token.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub connection: Option<String>,
+}
+
+impl Tool for ListChanges {
+    const NAME: &'static str = "list_changes";
+    const PROFILE: Profile = Profile::BROWSE;
+    type Output = Changes;
+
+    fn run(self, call: &mut Call<'_>) -> Result<Changes, ToolError> {
+        let services = call.services;
+        if let Some(id) = self.task_id {
+            services.history.task(call.workspace.key(), id)?;
+        }
+        let path =
+            self.path.as_ref().map(|path| call.workspace.spell(path)).transpose()?.filter(|path| !path.is_empty());
+        let filter = Filter {
+            since: self.since.map(|since| since.order(call)).transpose()?,
+            task_id: self.task_id,
+            connection_id: self.connection,
+            path: path.clone(),
+            ..Filter::default()
+        };
+        services.snapshots.catch_up(call.workspace_id);
+        let found = services.timeline.query(&services.history, call.workspace.key(), |view| view.find(&filter));
+        let mut runs = net::runs(found.map_err(HistoryError::from)?);
+        // A name can have come to be denied since, as when it is made OwnGit's password file.
+        runs.retain(|run| !run.change.sides().any(|side| call.workspace.is_denied(&side.path)));
+        let implied = ImpliedFolders::of(runs.iter().map(|run| &run.change));
+        let mut named: Vec<_> = runs.iter().filter_map(|run| Some((implied.name(&run.change)?, run))).collect();
+        named.sort_by(|left, right| left.0.cmp(&right.0));
+
+        let total = named.len();
+        let describe = |(name, run): (String, &Run)| {
+            let diff_chars = if path.as_ref() == Some(&name) { WHOLE_DIFF_CHARS } else { DIFF_CHARS };
+            NetChange { diff: self.with_diff.then(|| diff(call, run, diff_chars)), ..NetChange::new(call, name, run) }
+        };
+        let mut described = named.into_iter().skip(self.offset).take(self.limit).map(describe);
+        // One is always given, so that paging moves on.
+        let mut changes = Vec::from_iter(described.next());
+        let room = PAGE_CHARS.saturating_sub(budget::serialized_chars(&changes));
+        changes.extend(budget::take_json(described, room));
+        let next_offset = total.min(self.offset + changes.len());
+        Ok(Changes { changes, total, has_more: next_offset < total, next_offset })
+    }
+}
+
+impl NetChange {
+    fn new(call: &Call<'_>, path: String, run: &Run) -> Self {
+        let mut by: Vec<_> = run.entries.iter().map(Author::of).collect();
+        by.dedup_by_key(|author| author.operation_id);
+        let by_omitted = by.drain(..by.len().saturating_sub(SHOWN_CALLS)).count();
+        let place = run.expected.as_ref().map(|side| &side.path).or(run.change.path());
+        let present = place.map(|place| call.workspace.node(&call.workspace.stored_path(place)?));
+        let expected = run.expected.as_ref().map(|side| &side.node);
+        Self {
+            path,
+            old_path: run.change.moved_from().cloned(),
+            status: run.change.status(),
+            undone: run.is_undone,
+            changed_since: !matches!(present, Some(Ok(present)) if Node::matches(present.as_ref(), expected)),
+            by,
+            by_omitted,
+            diff: None,
+        }
+    }
+}
+
+impl Author {
+    fn of(Entry { record, .. }: &Entry) -> Self {
+        Self {
+            tool: record.tool.clone(),
+            task_id: record.id.task_id,
+            operation_id: record.id.operation_id,
+            time: Time(Timestamp::from_microsecond(record.order).unwrap_or_default()).to_string(),
+            connection: record.connection.as_ref().map(|connection| connection.name.clone()),
+        }
+    }
+}
+
+/// Masked, as every diff of the history is.
+fn diff(call: &Call<'_>, run: &Run, most_chars: usize) -> String {
+    let [before, after] = [&run.change.before, &run.change.after].map(|side| side.as_ref().map(|side| &side.node));
+    let mut diff = match (before.and_then(Node::mode), after.and_then(Node::mode)) {
+        (Some(old), Some(new)) if old != new => format!("mode {old:o} -> {new:o}\n"),
+        _ => String::new(),
+    };
+    if before.zip(after).is_some_and(|(before, after)| before.has_content_of(after)) {
+        return diff;
+    }
+    match (text(call, before, run.entries.first()), text(call, after, run.entries.last())) {
+        (Ok(old), Ok(new)) if old == new && before.is_some() && after.is_some() => {
+            diff += "[only the encoding or the BOM differs]"
+        }
+        (Ok(old), Ok(new)) => diff += &Diff::between(&old, &new, 3).hunks,
+        (Err(reason), _) | (_, Err(reason)) => diff += &format!("[no diff: {reason}]"),
+    }
+    let masked = call.services.redactor.mask(&diff);
+    let shown = budget::fit_json(&masked, most_chars);
+    match shown.len() < masked.len() {
+        true if most_chars < WHOLE_DIFF_CHARS => format!("{shown}\n[cut; pass this file as `path` for more]"),
+        true => format!("{shown}\n[cut]"),
+        false => shown.to_owned(),
+    }
+}
+
+/// The text of one side of an entry, or why there is none.
+fn text(call: &Call<'_>, node: Option<&Node>, entry: Option<&Entry>) -> Result<String, &'static str> {
+    if node.is_some_and(|node| node.size() > MAX_WRITE_BYTES) {
+        return Err("the file is too large");
+    }
+    let mut contents = Contents::backed_by(call.services.store.clone());
+    if let (Some(wanted), Some(source)) = (node.and_then(Node::content), entry.map(Entry::source))
+        && !contents.has(wanted)
+        && let Some(task) = call.services.history.any_task(source.task_id)
+    {
+        // If the record cannot be read, the content is simply not there.
+        let _ = task.read_contents(source, |hash, bytes| {
+            if hash == wanted {
+                contents.insert(hash, bytes);
+            }
+        });
+    }
+    let bytes = Node::bytes(node, &contents).map_err(|_| "its content was not saved")?;
+    Ok(Text::decode(&bytes, None).map_err(|_| "the file is not UTF-8 or UTF-16 text")?.content.into_owned())
+}

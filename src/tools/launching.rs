@@ -1,0 +1,78 @@
+//! What run_command and check_run share: recording a process, and watching the files while it runs.
+
+use std::{
+    io,
+    path::Path,
+    time::{Duration, Instant},
+};
+
+use super::{call::Call, error::ToolError};
+use crate::{
+    history::{HistoryError, ProcessLog},
+    id::ProcessId,
+    process::{Observer, ProcessError},
+    process_status::{ProcessStatus, StopReason},
+    snapshot::Watch,
+};
+
+/// The longest that a call may take in all, with the scan before its command.
+const MAX_WAIT: Duration = Duration::from_secs(45);
+
+/// A process that is about to start.
+pub struct Launching {
+    pub process_id: ProcessId,
+    pub observer: Box<dyn Observer>,
+    pub watch: Option<Watch>,
+}
+
+struct Recorded {
+    log: ProcessLog,
+    watch: Option<Watch>,
+}
+
+/// Saves the workspace, makes the request durable, and has `start` start the process. Gives what that gave, and how
+/// much of `wait_seconds` the call can still afford.
+pub fn launch<T>(
+    call: &Call<'_>,
+    command: &str,
+    folder: &Path,
+    wait_seconds: usize,
+    start: impl FnOnce(Launching) -> Result<T, ProcessError>,
+) -> Result<(T, Duration), ToolError> {
+    let began = Instant::now();
+    let watch = call.services.watch(call.workspace_id, call.operation()).map_err(HistoryError::from)?;
+    let started = match call.operation().prepare_process(command, folder) {
+        Ok(log) => {
+            let process_id = log.process_id;
+            let observer = Box::new(Recorded { log, watch: watch.clone() });
+            start(Launching { process_id, observer, watch: watch.clone() }).map_err(ToolError::from)
+        }
+        Err(error) => Err(HistoryError::from(error).into()),
+    };
+    if let (Err(_), Some(watch)) = (&started, watch) {
+        watch.end();
+    }
+    Ok((started?, Duration::from_secs(wait_seconds as u64).min(MAX_WAIT.saturating_sub(began.elapsed()))))
+}
+
+impl Observer for Recorded {
+    fn started(&self, pid: Option<u32>) -> io::Result<()> {
+        self.log.record_start(pid)
+    }
+
+    fn output(&self, skipped_bytes: u64, text: &str) -> io::Result<bool> {
+        self.log.record_output(skipped_bytes, text)
+    }
+
+    fn stopping(&self, reason: StopReason) {
+        self.log.record_stop(reason);
+    }
+
+    /// The files come first, so that a command whose exit is on record has its changes on record too.
+    fn exited(&self, status: &ProcessStatus) -> io::Result<()> {
+        if let Some(watch) = &self.watch {
+            watch.end();
+        }
+        self.log.record_exit(status)
+    }
+}
