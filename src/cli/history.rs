@@ -43,7 +43,7 @@ pub enum HistoryCommand {
 pub struct Format {
     /// Print JSON
     #[arg(long)]
-    json: bool,
+    pub json: bool,
 }
 
 impl Format {
@@ -82,7 +82,7 @@ pub fn run(command: HistoryCommand, config: &Config) -> Result<ExitCode, Failure
     Ok(ExitCode::SUCCESS)
 }
 
-fn find(history: &Path, prefix: &str) -> Result<Overview, Failure> {
+pub fn find(history: &Path, prefix: &str) -> Result<Overview, Failure> {
     let missing = || format!("no task has an id that starts with {prefix:?}; see `onputer history list`").into();
     match inspect::find(history, &prefix.to_lowercase())?[..] {
         [] => Err(missing()),

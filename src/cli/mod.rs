@@ -10,11 +10,13 @@ macro_rules! say {
 
 mod address;
 mod banner;
+mod changes;
 mod connections;
 mod doctor;
 mod history;
 mod logging;
 mod menu;
+mod owner;
 mod owngit;
 mod probe;
 mod serve;
@@ -56,6 +58,10 @@ enum Command {
     /// See and check what was done
     #[command(subcommand)]
     History(history::HistoryCommand),
+    /// List the files that chats have changed, by tools and by commands
+    Changes(changes::ChangesArgs),
+    /// Take changes back, after a preview
+    Undo(changes::UndoArgs),
     /// Manage the owner's token
     #[command(subcommand)]
     Token(token::TokenCommand),
@@ -118,6 +124,8 @@ impl Cli {
                 Err("the flags for serving cannot go with a command".into())
             }
             Some(Command::History(command)) => history::run(command, &existing(&file()?)?),
+            Some(Command::Changes(args)) => file().and_then(|file| changes::list(args, existing(&file)?, &file)),
+            Some(Command::Undo(args)) => file().and_then(|file| changes::undo(args, existing(&file)?, &file)),
             Some(Command::Owngit(command)) => Ok(owngit::run(command)),
             Some(Command::Doctor) => Ok(doctor::run(file())),
             Some(Command::Connections(command)) => connections::run(command, &file()?),

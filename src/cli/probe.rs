@@ -9,23 +9,23 @@ use url::Url;
 use crate::{config::Config, http, http_client};
 
 const REQUEST_TIME: Duration = Duration::from_secs(10);
-const MAX_BODY_BYTES: usize = 64 * 1024;
+const MAX_BODY_BYTES: usize = 1024 * 1024;
 
 /// What was seen, or what is wrong and how to fix it.
 pub type Finding = Result<String, String>;
 
-/// The status, and the body if it is JSON. With a token it calls a tool; without one it asks for `/health`.
-fn request(origin: &str, token: Option<&str>) -> Result<(u16, Value), String> {
+/// The status, and the body if it is JSON. With a token and the parameters of a call, it calls that tool; without them
+/// it asks for `/health`.
+pub fn request(origin: &str, call: Option<(&str, &Value)>, patience: Duration) -> Result<(u16, Value), String> {
     let url = Url::parse(origin).map_err(|error| error.to_string())?;
     let exchange = async {
-        let client = http_client::client(&url, REQUEST_TIME)?;
-        let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "server_status"}});
-        let request = match token {
-            Some(token) => client
+        let client = http_client::client(&url, patience)?;
+        let request = match call {
+            Some((token, params)) => client
                 .post(format!("{origin}/mcp"))
                 .bearer_auth(token)
                 .header("content-type", "application/json")
-                .body(call.to_string()),
+                .body(json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}).to_string()),
             None => client.get(format!("{origin}/health")),
         };
         let (mut response, mut body) = (request.send().await?, Vec::new());
@@ -42,7 +42,8 @@ fn refuses_host(status: u16, body: &Value) -> bool {
 }
 
 pub fn is_onputer(origin: &str) -> bool {
-    request(origin, None).is_ok_and(|(status, body)| body["name"] == "onputer" || refuses_host(status, &body))
+    request(origin, None, REQUEST_TIME)
+        .is_ok_and(|(status, body)| body["name"] == "onputer" || refuses_host(status, &body))
 }
 
 /// The token is sent only once the other end has answered as onputer: a quick tunnel's name may have changed hands.
@@ -51,8 +52,10 @@ pub fn call(origin: &str, config: &Config) -> Finding {
         "start the tunnel to port {}, and if its address has changed, restart onputer with the new --public-url",
         config.port
     );
-    let send =
-        |token| request(origin, token).map_err(|cause| format!("{origin} does not answer ({cause}); {tunnel_fix}"));
+    let status_call = json!({"name": "server_status"});
+    let send = |call| {
+        request(origin, call, REQUEST_TIME).map_err(|cause| format!("{origin} does not answer ({cause}); {tunnel_fix}"))
+    };
     match send(None)? {
         (200, body) if body["name"] == "onputer" => {}
         (status, body) if refuses_host(status, &body) => {
@@ -65,7 +68,7 @@ pub fn call(origin: &str, config: &Config) -> Finding {
             return Err(format!("the tunnel is dead: {origin} answers {status}, but not from onputer; {tunnel_fix}"));
         }
     }
-    match send(Some(&config.token))? {
+    match send(Some((&config.token, &status_call)))? {
         (200, body) if body["result"]["isError"] == false => Ok(format!("a tool call works through {origin}/mcp")),
         (401, _) => Err(format!(
             "{origin} refuses the token; restart onputer if the token was replaced, and let any proxy pass the Authorization header on"

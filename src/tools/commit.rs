@@ -3,7 +3,7 @@
 use std::{io, mem};
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{
     budget::{self, PAGE_CHARS},
@@ -53,18 +53,18 @@ pub fn commit(
     })
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Report {
     pub applied: bool,
     pub dry_run: bool,
     pub files: Vec<ReportedFile>,
-    #[serde(skip_serializing_if = "crate::omit::is_zero")]
+    #[serde(default, skip_serializing_if = "crate::omit::is_zero")]
     pub files_omitted: usize,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct ReportedFile {
     pub path: String,
     pub old_path: Option<String>,
@@ -74,7 +74,7 @@ pub struct ReportedFile {
     pub deletions: usize,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, JsonSchema, strum::Display)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Action {

@@ -33,12 +33,15 @@ mod undo;
 mod writing;
 
 pub use call::Tool;
+pub use changes::{ListChanges, NetChange};
 pub use commit::Action;
 pub use dispatch::{Dispatcher, Performed, SUBJECTS};
 pub use processes::StopProcess;
 pub use profile::Hints;
 pub use registry::Entry;
 pub use reply::Reply;
+pub use schema::PathText;
+pub use since::Since;
 pub use standalone::{Standalone, StandaloneReply};
 pub use undo::{UndoChanges, Undone};
 

@@ -55,13 +55,13 @@ pub struct UndoChanges {
     pub expected_plan: Option<String>,
 }
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Undone {
     #[serde(flatten)]
     pub report: Report,
     /// Why no file changes.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub reason: Option<&'static str>,
+    pub reason: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub plan: Option<String>,
 }
@@ -117,7 +117,7 @@ impl Tool for UndoChanges {
             report.warnings.push("There was nothing to undo.".to_owned());
         }
         report.warnings.append(&mut warnings);
-        Ok(Undone { report, reason: is_idle.then_some(reason), plan: self.dry_run.then_some(digest) })
+        Ok(Undone { report, reason: is_idle.then(|| reason.to_owned()), plan: self.dry_run.then_some(digest) })
     }
 }
 

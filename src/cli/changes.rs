@@ -1,0 +1,224 @@
+//! `onputer changes` and `onputer undo`.
+
+use std::{
+    io::{self, Write},
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+
+use jiff::{SignedDuration, Timestamp};
+use serde_json::json;
+
+use super::{Failure, history::Format, owner::Owner};
+use crate::{
+    config::{Config, ConfigFile},
+    history::inspect::Overview,
+    id::OperationId,
+    text::{first_chars, printable},
+    tools::{Action, ListChanges, NetChange, PathText, Since, UndoChanges, Undone},
+    workspace::canonical,
+};
+
+const PAGE_ENTRIES: usize = 500;
+
+#[derive(clap::Args)]
+pub struct Scope {
+    /// A time such as 2026-01-31T14:05:00+09:00, a while ago such as 10m or 2h, or a call's operation id
+    #[arg(long, value_name = "MOMENT", value_parser = parse_moment)]
+    since: Option<Since>,
+    /// A task's id, or its first characters
+    #[arg(long, value_name = "ID")]
+    task: Option<String>,
+    /// The workspace's number [default: the task's, else the one that you are in, else the only one]
+    #[arg(long, value_name = "N")]
+    workspace: Option<usize>,
+}
+
+#[derive(clap::Args)]
+pub struct ChangesArgs {
+    #[command(flatten)]
+    scope: Scope,
+    /// Only this file or folder, relative to the workspace
+    #[arg(long)]
+    path: Option<String>,
+    /// Only what this connection did; see `onputer connections list`
+    #[arg(long, value_name = "ID")]
+    connection: Option<String>,
+    /// Show the lines that changed
+    #[arg(long)]
+    diff: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+#[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("target").required(true).multiple(true).args(["since", "task", "operation"]))]
+pub struct UndoArgs {
+    #[command(flatten)]
+    scope: Scope,
+    /// One call, by its operation id
+    #[arg(long, value_name = "ID")]
+    operation: Option<OperationId>,
+    /// Only this file or folder, relative to the workspace; may repeat
+    #[arg(long)]
+    path: Vec<String>,
+    /// Whether to undo what changed while commands ran [default: true, except for a task that a chat opened]
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
+    include_commands: Option<bool>,
+    /// Only show what would change
+    #[arg(long)]
+    dry_run: bool,
+    /// Do not ask before changing the files
+    #[arg(long, short)]
+    yes: bool,
+    #[command(flatten)]
+    format: Format,
+}
+
+fn parse_moment(text: &str) -> Result<Since, String> {
+    match text.parse::<SignedDuration>() {
+        Ok(ago) => Timestamp::now().checked_sub(ago.abs()).map(Since::Time).map_err(|error| error.to_string()),
+        Err(_) => text.parse().map_err(|expected| format!("{expected}, or a while ago such as 10m or 48h")),
+    }
+}
+
+/// The way to the tools, and where to use them.
+struct Session {
+    owner: Owner,
+    workspace_id: usize,
+    root: PathBuf,
+    task: Option<Overview>,
+}
+
+impl Scope {
+    fn open(&self, config: Config, file: &ConfigFile) -> Result<Session, Failure> {
+        let task = self.task.as_deref().map(|prefix| super::history::find(&config.history_dir, prefix)).transpose()?;
+        let owner = Owner::connect(config.clone(), file)?;
+        let real = |path: &str| canonical(Path::new(path)).unwrap_or_else(|_| path.into());
+        let all: Vec<_> =
+            owner.workspaces(&config)?.into_iter().map(|listed| (listed.id, real(&listed.path))).collect();
+        let here = real(".");
+        let chosen = match (self.workspace, &task, &all[..]) {
+            (Some(wanted), _, _) => all.iter().find(|(id, _)| *id == wanted),
+            (None, Some(task), _) => all.iter().find(|(_, root)| *root == real(&task.workspace_path)),
+            (None, None, [only]) => Some(only),
+            (None, None, _) => {
+                all.iter().filter(|(_, root)| here.starts_with(root)).max_by_key(|(_, root)| root.iter().count())
+            }
+        };
+        let Some((workspace_id, root)) = chosen.cloned() else {
+            let listed: String = all.iter().map(|(id, root)| format!("\n  {id}: {}", root.display())).collect();
+            return Err(format!("choose one of the workspaces with --workspace:{listed}").into());
+        };
+        Ok(Session { owner, workspace_id, root, task })
+    }
+}
+
+pub fn list(args: ChangesArgs, config: Config, file: &ConfigFile) -> Result<ExitCode, Failure> {
+    let Session { owner, workspace_id, root, task } = args.scope.open(config, file)?;
+    let mut changes = Vec::new();
+    loop {
+        let page = owner.call(
+            workspace_id,
+            ListChanges {
+                since: args.scope.since,
+                task_id: task.as_ref().map(|task| task.summary.task_id),
+                path: args.path.clone().map(PathText),
+                connection: args.connection.clone(),
+                with_diff: args.diff,
+                offset: changes.len(),
+                limit: PAGE_ENTRIES,
+            },
+        )?;
+        changes.extend(page.changes);
+        if !page.has_more {
+            break;
+        }
+    }
+    args.format.print(&json!({"changes": changes}), || {
+        say!("{} changes in {}", changes.len(), printable(&root.to_string_lossy()));
+        changes.iter().for_each(print_change);
+    })?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn print_change(change: &NetChange) {
+    let name = match &change.old_path {
+        Some(old) => format!("{old} -> {}", change.path),
+        None => change.path.clone(),
+    };
+    let undone = if change.undone { "  (undone)" } else { "" };
+    let changed_since = if change.changed_since { "  (changed since)" } else { "" };
+    say!("{:8}  {}{undone}{changed_since}", change.status, printable(&name));
+    for author in &change.by {
+        let by = author.connection.as_ref().map(|name| format!(" by {name}")).unwrap_or_default();
+        let task = author.task_id.to_string();
+        let call = printable(&format!("{}{by}", author.tool));
+        say!("          {}  {call}  task {}  operation {}", author.time, first_chars(&task, 8), author.operation_id);
+    }
+    for line in change.diff.as_deref().unwrap_or_default().lines() {
+        say!("    {}", printable(&line.replace('\t', "    ")));
+    }
+}
+
+pub fn undo(args: UndoArgs, config: Config, file: &ConfigFile) -> Result<ExitCode, Failure> {
+    if args.format.json && !args.yes && !args.dry_run {
+        return Err("--json cannot ask, so add --yes or --dry-run".into());
+    }
+    let Session { owner, workspace_id, root, task } = args.scope.open(config, file)?;
+    let arguments = |dry_run, expected_plan| UndoChanges {
+        target_task_id: task.as_ref().map(|task| task.summary.task_id),
+        target_operation_id: args.operation,
+        dry_run,
+        since: args.scope.since,
+        paths: if args.path.is_empty() { None } else { Some(args.path.iter().cloned().map(PathText).collect()) },
+        include_commands: args.include_commands,
+        expected_plan,
+    };
+    let preview = owner.call(workspace_id, arguments(true, None))?;
+    if args.dry_run || preview.reason.is_some() {
+        args.format.print(&preview, || print_preview(&preview, &root))?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    if !args.format.json {
+        print_preview(&preview, &root);
+    }
+    if !args.yes && !confirm()? {
+        say!("Nothing was changed.");
+        return Ok(ExitCode::FAILURE);
+    }
+    let undone = owner.call(workspace_id, arguments(false, preview.plan))?;
+    args.format
+        .print(&undone, || say!("Undone. To take that back, undo the latest task in `onputer history list`."))?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn print_preview(Undone { report, reason, .. }: &Undone, root: &Path) {
+    match reason {
+        Some(reason) => say!("{reason}"),
+        None => say!(
+            "This will change {} files in {}:",
+            report.files.len() + report.files_omitted,
+            printable(&root.to_string_lossy())
+        ),
+    }
+    for file in &report.files {
+        let name = match &file.old_path {
+            Some(old) if file.action == Action::Move => format!("{old} -> {}", file.path),
+            _ => file.path.clone(),
+        };
+        say!("  {:6}  {}  +{} -{}", file.action, printable(&name), file.additions, file.deletions);
+    }
+    for warning in &report.warnings {
+        say!("Note: {}", printable(warning));
+    }
+}
+
+fn confirm() -> io::Result<bool> {
+    write!(io::stdout(), "Go on? [y/N] ")?;
+    io::stdout().flush()?;
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    // With a Korean keyboard layout on, the y key gives this letter.
+    Ok(["y", "yes", "ㅛ"].contains(&answer.trim_start_matches('\u{feff}').trim().to_lowercase().as_str()))
+}

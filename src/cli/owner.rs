@@ -1,0 +1,110 @@
+//! Calling tools as the owner: through the running server, or in this process if there is none.
+
+use std::{sync::Arc, time::Duration};
+
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+use tokio::runtime::Handle;
+
+use super::{Failure, address, complain, probe};
+use crate::{
+    access::Caller,
+    config::{Config, ConfigFile},
+    history::OpenError,
+    services::{Roots, Services},
+    tools::{Dispatcher, Tool},
+};
+
+/// The server answers every call within 48 seconds.
+const CALL_TIME: Duration = Duration::from_secs(60);
+
+pub enum Owner {
+    /// This process holds the history's lock, so no server can start until it ends.
+    Here(Dispatcher),
+    Through {
+        origin: String,
+        token: String,
+    },
+}
+
+#[derive(Deserialize)]
+pub struct ListedWorkspace {
+    pub id: usize,
+    pub path: String,
+}
+
+impl Owner {
+    pub fn connect(mut config: Config, file: &ConfigFile) -> Result<Self, Failure> {
+        let roots = Roots::open(&config, file).map_err(|error| file.error(error.to_string()))?;
+        match Services::open(&config, roots) {
+            Ok(services) => {
+                for error in services.history.unreadable() {
+                    complain(&error.to_string());
+                }
+                Ok(Self::Here(Dispatcher::new(Arc::new(services))))
+            }
+            Err(locked @ OpenError::Locked(_)) => {
+                config.port = address::last_port(file).unwrap_or(config.port);
+                let origin = config.local_origin();
+                if !probe::is_onputer(&origin) {
+                    return Err(format!("{locked}. It does not answer at {origin}").into());
+                }
+                Ok(Self::Through { origin, token: config.token })
+            }
+            Err(error) => Err(error.into()),
+        }
+    }
+
+    pub fn call<T: Tool + Serialize>(&self, workspace_id: usize, arguments: T) -> Result<T::Output, Failure>
+    where
+        T::Output: DeserializeOwned,
+    {
+        match self {
+            Self::Here(dispatcher) => {
+                let performed = Handle::current().block_on(dispatcher.perform(Caller::OWNER, workspace_id, arguments));
+                Ok(performed.map_err(|error| error.to_string())?.output)
+            }
+            Self::Through { origin, token } => {
+                let mut arguments = json!(arguments);
+                arguments["workspace"] = workspace_id.into();
+                remote(origin, token, T::NAME, arguments)
+            }
+        }
+    }
+
+    /// A running server may have other roots than the config has by now.
+    pub fn workspaces(&self, config: &Config) -> Result<Vec<ListedWorkspace>, Failure> {
+        #[derive(Deserialize)]
+        struct Listed {
+            workspaces: Vec<ListedWorkspace>,
+        }
+        match self {
+            Self::Here(_) => {
+                let listed = |(id, root): (usize, &std::path::Path)| ListedWorkspace {
+                    id,
+                    path: root.to_string_lossy().into_owned(),
+                };
+                Ok(config.root_paths().enumerate().map(listed).collect())
+            }
+            Self::Through { origin, token } => {
+                Ok(remote::<Listed>(origin, token, "list_workspaces", json!({}))?.workspaces)
+            }
+        }
+    }
+}
+
+fn remote<T: DeserializeOwned>(origin: &str, token: &str, tool: &str, arguments: Value) -> Result<T, Failure> {
+    let call = json!({"name": tool, "arguments": arguments});
+    let (status, answer) = probe::request(origin, Some((token, &call)), CALL_TIME).map_err(|cause| {
+        format!("the server at {origin} did not answer ({cause}); see `onputer changes` for what was done")
+    })?;
+    let result = &answer["result"];
+    match (result["isError"].as_bool(), result["content"][0]["text"].as_str()) {
+        (Some(false), _) => Ok(T::deserialize(&result["structuredContent"])?),
+        (Some(true), Some(message)) => Err(message.into()),
+        _ => Err(format!(
+            "the running server refuses the call (status {status}); restart it if its token or its version has changed"
+        )
+        .into()),
+    }
+}
