@@ -8,7 +8,7 @@ const PATCH: &str = "*** Begin Patch\n*** Update File: a\n@@\n-old\n+new\n*** Ad
     *** Update File: d/c\n*** Move to: c\n*** End Patch";
 
 /// `scripts/crash-soak` raises it.
-fn kills() -> u64 {
+pub fn kills() -> u64 {
     std::env::var("CRASH_KILLS").map_or(4, |count| count.parse().unwrap())
 }
 

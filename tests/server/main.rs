@@ -2,6 +2,8 @@
 
 mod analysis;
 mod arguments;
+mod changes;
+mod command_changes;
 mod compatibility;
 mod console;
 mod crash;
@@ -20,6 +22,7 @@ mod patch;
 mod patch_properties;
 mod paths;
 mod processes;
+mod recovery;
 mod startup;
 mod stored;
 mod undo;

@@ -84,3 +84,55 @@ fn a_store_of_onputer_0_4_opens_with_its_originals_keys_and_connections() {
     let tokens = server.send("POST", "/oauth/token", &[crate::oauth::FORM], &refresh).json();
     assert_eq!(crate::oauth::client_of(&server, &tokens).call("server_status", json!({}))["access"], "full");
 }
+
+fn known(fixture: &str) -> Value {
+    serde_json::from_slice(
+        &fs::read(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(fixture).join("known.json"))
+            .unwrap(),
+    )
+    .unwrap()
+}
+
+fn serve(fixture: &str) -> (Server, FixtureRoot) {
+    let files = Sandbox::empty();
+    files.configure(json!({"roots": [ROOT], "historyRetentionDays": 0}));
+    restore(&format!("{fixture}/history"), &files.history());
+    let root = FixtureRoot::with(&format!("{fixture}/workspace"));
+    (Server::on(&files), root)
+}
+
+fn texts() -> Value {
+    Sandbox::files_in(Path::new(ROOT))
+        .into_iter()
+        .map(|(path, bytes)| (path, String::from_utf8(bytes).unwrap()))
+        .collect()
+}
+
+/// The task deleted two lines, changed `name` and added a file. The owner changed `port`. Then the deletion was undone,
+/// and the addition was undone and redone.
+#[test]
+fn a_history_of_onputer_0_4_knows_what_it_had_undone() {
+    require!(cfg!(target_os = "linux"), "the fixture's root");
+    let ((server, _root), known) = (serve("undone-0.4"), known("undone-0.4"));
+    assert_eq!(server.undo(&known["deletion"])["applied"], false);
+    assert_eq!(texts(), json!({"settings": "host\nport 2\ndebug\nverbose\nend\n이름\n", "new/a": "a\n"}));
+    server.undo(&known["undo_of_deletion"]);
+    assert_eq!(texts()["settings"], "host\nport 2\nend\n이름\n");
+    server.call("undo_changes", json!({"target_task_id": known["deletion"]["task_id"]}));
+    assert_eq!(texts(), json!({"settings": "host\nport 2\ndebug\nverbose\nend\nname\n"}));
+    assert!(!Path::new(ROOT).join("new").exists());
+}
+
+/// An edit of `a` was undone. One command deleted `big`, and the server was killed after another had deleted `b`.
+#[test]
+fn the_first_timeline_opens_with_its_store_and_its_baseline() {
+    require!(cfg!(target_os = "linux"), "the fixture's root");
+    let ((server, _root), known) = (serve("timeline-1"), known("timeline-1"));
+    // A file with the time that the baseline has for it shows that this is the same folder.
+    let modified = std::time::UNIX_EPOCH + std::time::Duration::from_nanos(known["a_modified_ns"].as_u64().unwrap());
+    fs::File::open(Path::new(ROOT).join("a")).unwrap().set_modified(modified).unwrap();
+    assert_eq!(server.undo(&known["edit"])["applied"], false);
+    server.call("undo_changes", json!({"since": known["edit"]["operation_id"]}));
+    assert!(texts() == json!({"a": "하나\n", "b": "b\n", "big": "a line\n".repeat(50_000)}));
+    assert_eq!(server.files.run(&["history", "verify"]).code, Some(0));
+}

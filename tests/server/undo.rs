@@ -3,11 +3,12 @@
 use crate::{harness::*, patch::arguments};
 
 fn replace(server: &Server, task_id: &Value, path: &str, [old, new]: [&str; 2]) -> Value {
-    let hash = sha256(server.files.bytes(path));
-    server.call(
-        "edit_file",
-        json!({"path": path, "old_text": old, "new_text": new, "expected_hash": hash, "task_id": task_id}),
-    )
+    server.edit(&server.files, task_id, path, [old, new])
+}
+
+fn patch(server: &Server, task_id: &Value, body: &str) -> Value {
+    let patch = format!("*** Begin Patch\n{body}\n*** End Patch");
+    server.call("apply_patch", with(arguments(server, &patch), json!({"task_id": task_id})))
 }
 
 #[test]
@@ -109,4 +110,233 @@ fn a_mode_change_is_undone() {
     assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o750);
     server.call("undo_changes", json!({"target_task_id": applied["task_id"]}));
     assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o640);
+}
+
+#[test]
+fn a_repeat_changes_nothing_beside_a_hand_edit_after_a_restart_and_without_the_index() {
+    let settings = "host\nport\ndebug\nverbose\nname\n";
+    for (start, edit, by_hand) in
+        [(settings, ["debug\nverbose\n", ""], ["port", "port 2"]), ("a\n{\nb\n}\nc\n", ["}\n", "}\n}\n"], ["a", "A"])]
+    {
+        let mut server = Server::start();
+        server.files.write("a", start);
+        let edited = replace(&server, &Value::Null, "a", edit);
+        server.files.write("a", server.files.text("a").replace(by_hand[0], by_hand[1]));
+        assert_eq!(server.undo(&edited)["applied"], true);
+        let index = server.files.history().join("index.db");
+        let mishaps: [&dyn Fn(); 3] = [&|| {}, &|| std::fs::remove_file(&index).unwrap(), &|| {
+            std::fs::write(&index, "not a database, though long enough to be taken for one").unwrap();
+        }];
+        for mishap in mishaps {
+            assert_eq!(
+                pick(&server.undo(&edited), &["applied", "files", "reason"]),
+                json!([false, [], "It has been undone already."])
+            );
+            server.kill();
+            mishap();
+            server.restart();
+        }
+        assert_eq!(server.undo(&edited)["applied"], false);
+        assert_eq!(server.files.text("a"), start.replace(by_hand[0], by_hand[1]));
+    }
+}
+
+#[test]
+fn a_task_is_undone_after_some_of_its_calls_were() {
+    let server = Server::start();
+    server.files.write_all(&[
+        ("code", "1\n2\n3\nfn b() {\n}\n"),
+        ("line", "v0\n"),
+        ("moved", "m\n1\n2\n"),
+        ("gone", "g\n"),
+    ]);
+    let task_id = server.start_task();
+    let insertion = replace(&server, &task_id, "code", ["3\n", "3\nfn a() {\n}\n"]);
+    replace(&server, &task_id, "code", ["fn b", "fn c"]);
+    let [_, second, third] =
+        [["v0", "v1"], ["v1", "v2"], ["v2", "v3"]].map(|edit| replace(&server, &task_id, "line", edit));
+    let moving = patch(&server, &task_id, "*** Update File: moved\n*** Move to: there\n*** Delete File: gone");
+    server.files.write("code", server.files.text("code").replace('2', "two"));
+    for call in [insertion, third, second, moving] {
+        assert_eq!(server.undo(&call)["applied"], true);
+    }
+    server.files.write_all(&[("moved", "mine\n"), ("gone", "mine\n")]);
+    server.call("undo_changes", json!({"target_task_id": task_id}));
+    assert_eq!(
+        ["code", "line", "moved", "gone"].map(|path| server.files.text(path)),
+        ["1\ntwo\n3\nfn b() {\n}\n", "v0\n", "mine\n", "mine\n"]
+    );
+}
+
+#[test]
+fn an_undo_with_nothing_to_do_says_why() {
+    let server = Server::start();
+    let reason = |arguments| pick(&server.call("undo_changes", arguments), &["applied", "reason"]);
+    assert_eq!(
+        reason(json!({"target_task_id": server.start_task()})),
+        json!([false, "No file change is on record for it."])
+    );
+    let created = server.call("write_file", json!({"path": "a", "content": "x"}));
+    let deleted = patch(&server, &Value::Null, "*** Delete File: a");
+    assert_eq!(reason(target(&created)), json!([false, "The files are already as they were."]));
+    // The creation was hidden, not undone.
+    server.undo(&deleted);
+    assert_eq!((&server.undo(&created)["applied"], server.files.exists("a")), (&json!(true), false));
+    for arguments in
+        [json!({}), json!({"since": "yesterday"}), with(target(&created), json!({"since": created["operation_id"]}))]
+    {
+        server.refuses("undo_changes", arguments, "invalid_argument");
+    }
+    server.refuses("undo_changes", json!({"since": created["task_id"]}), "operation_not_found");
+}
+
+#[test]
+fn an_edit_is_undone_where_its_file_has_moved_to() {
+    let server = Server::start();
+    server.files.write("a", "1\n2\n3\n");
+    let edited = replace(&server, &Value::Null, "a", ["1", "one"]);
+    let first = patch(&server, &Value::Null, "*** Update File: a\n*** Move to: b");
+    patch(&server, &Value::Null, "*** Update File: b\n*** Move to: d/c");
+    server.call("undo_changes", json!({"target_operation_id": edited["operation_id"], "paths": ["d"]}));
+    assert_eq!(server.files.hashes(), json!({"d/c": sha256("1\n2\n3\n")}));
+    assert_has(&server.refuses("undo_changes", target(&first), "undo_conflict"), &["d/c: moved again"]);
+}
+
+#[test]
+fn since_goes_back_to_a_moment_and_keeps_what_was_done_by_hand() {
+    let server = Server::start();
+    server.files.write("a", "1\n2\n3\n4\n5\n");
+    let earlier = replace(&server, &Value::Null, "a", ["1", "one"]);
+    let moment = jiff::Timestamp::now().display_with_offset(jiff::tz::offset(9)).to_string();
+    let first = replace(&server, &Value::Null, "a", ["3", "three"]);
+    server.undo(&earlier);
+    server.call("run_command", shell("echo > made", "echo.> made"));
+    server.files.write_all(&[("a", &server.files.text("a").replace('5', "mine")), ("own", "")]);
+    let now = server.files.tree();
+    for since in [json!(moment), first["operation_id"].clone()] {
+        let undone = server.call("undo_changes", json!({"since": since}));
+        assert_eq!(server.files.hashes(), json!({"a": sha256("one\n2\n3\n4\nmine\n"), "own": sha256("")}));
+        assert_eq!(server.call("undo_changes", json!({"since": since}))["applied"], false);
+        server.undo(&undone);
+        assert_eq!(server.files.tree(), now);
+    }
+}
+
+#[test]
+fn paths_take_back_some_files_and_the_rest_can_follow() {
+    let server = Server::start();
+    let added = patch(&server, &Value::Null, "*** Add File: 새/a\n+a\n*** Add File: 새/b\n+b\n*** Add File: 새것\n+c");
+    let undone = server.call("undo_changes", with(target(&added), json!({"paths": ["./새/a", "typo"]})));
+    assert_eq!(Vec::from_iter(server.files.tree().into_keys()), ["새/b", "새것"]);
+    assert_has(&undone["warnings"].to_string(), &["typo"]);
+    server.refuses("undo_changes", with(target(&added), json!({"paths": ["../x"]})), "outside_workspace");
+    server.undo(&added);
+    assert_eq!((server.files.tree(), server.files.exists("새")), (Tree::new(), false));
+}
+
+#[test]
+fn a_shared_folder_goes_with_the_last_file_in_it() {
+    let server = Server::start();
+    let [first, second] =
+        ["d/e/a", "d/e/b"].map(|path| server.call("write_file", json!({"path": path, "content": ""})));
+    server.undo(&first);
+    assert!(server.files.exists("d/e/b"));
+    server.undo(&second);
+    assert!(!server.files.exists("d"));
+}
+
+#[test]
+fn an_undo_is_bound_to_its_dry_run() {
+    let server = Server::start();
+    server.files.write("a", "1\n2\n3\n");
+    let task_id = server.start_task();
+    replace(&server, &task_id, "a", ["1", "one"]);
+    let preview = || server.call("undo_changes", json!({"target_task_id": task_id, "dry_run": true}))["plan"].take();
+    let confirmed = |plan| json!({"target_task_id": task_id, "expected_plan": plan});
+    let plan = preview();
+    server.call("write_file", json!({"path": "b", "content": "", "task_id": task_id}));
+    server.refuses("undo_changes", confirmed(plan), "plan_changed");
+    let plan = preview();
+    server.files.write("a", "one\n2\nmine\n");
+    server.refuses("undo_changes", confirmed(plan), "plan_changed");
+    assert_eq!(server.call("undo_changes", confirmed(preview()))["applied"], true);
+    assert_eq!(server.files.hashes(), json!({"a": sha256("1\n2\nmine\n")}));
+}
+
+#[test]
+fn a_conflict_gives_the_lines_in_the_present_file() {
+    let server = Server::start();
+    server.files.write("a", utf16("1\r\n2\r\n3\r\n"));
+    let edited = replace(&server, &Value::Null, "a", ["3", "셋"]);
+    server.files.write("a", utf16("0\r\n1\r\n2\r\n삼\r\n사\r\n"));
+    let error = server.attempt("undo_changes", target(&edited)).unwrap()["error"].take();
+    assert_has(text(&error["message"]), &["a: lines 4-5"]);
+    assert_eq!(
+        error["details"]["conflicts"],
+        json!([{"path": "a", "cause": "changed", "lines": [{"start": 4, "end": 5}]}])
+    );
+}
+
+#[test]
+fn undos_that_arrive_together_run_once() {
+    let server = Server::start();
+    server.files.write("a", "a\n}\nb\n");
+    let edited = replace(&server, &Value::Null, "a", ["}\n", "}\n}\n"]);
+    server.files.write("a", "A\n}\n}\nb\n");
+    let applied = std::thread::scope(|scope| {
+        let undos = [(); 6].map(|()| scope.spawn(|| server.undo(&edited)["applied"] == true));
+        undos.into_iter().map(|undo| undo.join().unwrap()).filter(|is_applied| *is_applied).count()
+    });
+    assert_eq!((applied, server.files.text("a").as_str()), (1, "A\n}\nb\n"));
+}
+
+#[test]
+fn an_undo_whose_record_is_lost_is_not_run_again() {
+    let mut server = Server::start();
+    server.files.write("a", "a\n}\n");
+    let edited = replace(&server, &Value::Null, "a", ["}\n", "}\n}\n"]);
+    let undone = server.undo(&edited);
+    server.kill();
+    let history = server.files.history();
+    std::fs::remove_file(
+        history.join(text(&undone["task_id"])).join(format!("{}.undo", text(&undone["operation_id"]))),
+    )
+    .unwrap();
+    std::fs::remove_file(history.join("index.db")).unwrap();
+    server.restart();
+    server.refuses("undo_changes", target(&edited), "originals_unavailable");
+}
+
+#[test]
+fn the_versions_of_a_large_file_share_their_bytes() {
+    let server = Server::start();
+    let random = &mut seeded(1);
+    let start: String =
+        (0..100_000).map(|line| format!("{line}: {:x}{:x}\n", random.u128(..), random.u32(..))).collect();
+    server.files.write("big", &start);
+    let task_id = server.start_task();
+    let stored = || Sandbox::files_in(&server.files.history()).values().map(Vec::len).sum::<usize>();
+    replace(&server, &task_id, "big", ["\n1: ", "\none: "]);
+    let after_first = stored();
+    for line in [20_000, 50_000, 80_000] {
+        replace(&server, &task_id, "big", [&format!("\n{line}: "), "\nchanged: "]);
+    }
+    assert!(stored() - after_first < start.len() / 10, "{} bytes for three edits", stored() - after_first);
+    server.call("undo_changes", json!({"target_task_id": task_id}));
+    assert!(server.files.text("big") == start);
+}
+
+#[cfg(unix)]
+#[test]
+fn a_private_folder_comes_back_private() {
+    let server = Server::start();
+    server.files.sh("mkdir -p d/e; echo x > d/e/a; chmod 700 d; chmod 750 d/e");
+    let before = server.files.exact_tree();
+    let deleted = patch(&server, &Value::Null, "*** Delete File: d/e/a");
+    assert!(!server.files.exists("d"));
+    let undone = server.call("undo_changes", with(target(&deleted), json!({"paths": ["d/e/a"]})));
+    assert_eq!(server.files.exact_tree(), before);
+    server.undo(&undone);
+    server.undo(&deleted);
+    assert_eq!(server.files.exact_tree(), before);
 }

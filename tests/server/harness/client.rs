@@ -106,6 +106,22 @@ impl Client {
         super::text(&result["error"]["message"]).to_owned()
     }
 
+    /// Undoes the call that gave this result.
+    #[track_caller]
+    pub fn undo(&self, result: &Value) -> Value {
+        self.call("undo_changes", super::target(result))
+    }
+
+    /// Replaces text in a file of that sandbox.
+    #[track_caller]
+    pub fn edit(&self, files: &super::Sandbox, task_id: &Value, path: &str, [old, new]: [&str; 2]) -> Value {
+        let hash = super::sha256(files.bytes(path));
+        self.call(
+            "edit_file",
+            json!({"path": path, "old_text": old, "new_text": new, "expected_hash": hash, "task_id": task_id}),
+        )
+    }
+
     pub fn start_task(&self) -> Value {
         self.call("start_task", json!({"title": "작업"}))["task_id"].clone()
     }

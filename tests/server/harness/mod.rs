@@ -76,6 +76,11 @@ pub fn shell(unix: &str, cmd: &str) -> Value {
     }
 }
 
+/// The arguments of an undo of the call that gave this result.
+pub fn target(result: &Value) -> Value {
+    json!({"target_task_id": result["task_id"], "target_operation_id": result["operation_id"]})
+}
+
 /// `base` with the members of `more`.
 pub fn with(mut base: Value, more: Value) -> Value {
     base.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());

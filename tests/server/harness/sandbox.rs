@@ -154,6 +154,59 @@ impl Sandbox {
         tree
     }
 
+    /// Every file, link and folder but `.git`, with its mode and its content or target.
+    #[cfg(unix)]
+    pub fn exact_tree(&self) -> BTreeMap<String, String> {
+        use std::os::unix::fs::PermissionsExt;
+        let mut tree = BTreeMap::new();
+        let mut folders = vec![self.root.clone()];
+        while let Some(folder) = folders.pop() {
+            for entry in fs::read_dir(folder).unwrap().map(Result::unwrap).filter(|entry| entry.file_name() != ".git") {
+                let (path, metadata) = (entry.path(), entry.metadata().unwrap());
+                let content = match fs::read_link(&path) {
+                    Ok(target) => target.display().to_string(),
+                    Err(_) if metadata.is_dir() => String::new(),
+                    Err(_) => sha256(fs::read(&path).unwrap()),
+                };
+                let name = path.strip_prefix(&self.root).unwrap().display().to_string();
+                tree.insert(name, format!("{:o} {content}", metadata.permissions().mode()));
+                if metadata.is_dir() {
+                    folders.push(path);
+                }
+            }
+        }
+        tree
+    }
+
+    /// Runs a script in the root, as the owner would.
+    #[cfg(unix)]
+    #[track_caller]
+    pub fn sh(&self, script: &str) {
+        let run = Run::of(self.isolated("sh").args(["-ec", script]).current_dir(&self.root), "");
+        assert_eq!(run.code, Some(0), "{script}: {}", run.stderr);
+    }
+
+    /// The server's command for a user whom permissions bind: this one, unless it is root.
+    #[cfg(unix)]
+    pub fn onputer_as_ordinary_user(&self) -> Command {
+        use std::os::unix::process::CommandExt;
+        const NOBODY: u32 = 65534;
+        if !rustix::process::geteuid().is_root() {
+            return self.onputer();
+        }
+        // The build's folder may be closed to other users.
+        let copy = self.home.join("onputer");
+        if !copy.exists() {
+            self.sh(&format!(
+                "ln '{0}' ../onputer || cp '{0}' ../onputer; chown -R {NOBODY} . ../.onputer; chown {NOBODY} ..",
+                program().display()
+            ));
+        }
+        let mut command = self.isolated(copy);
+        command.uid(NOBODY).gid(NOBODY);
+        command
+    }
+
     /// Says whether a link came of it: wine reports success and makes none.
     pub fn link(&self, target: &Path, path: &str) -> bool {
         let path = self.root.join(path);

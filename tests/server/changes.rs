@@ -1,0 +1,99 @@
+//! list_changes, `onputer changes` and `onputer undo`.
+
+use crate::{harness::*, oauth};
+
+fn rows(server: &Client, arguments: Value) -> Value {
+    let listed = server.call("list_changes", arguments);
+    listed["changes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|change| pick(change, &["path", "status", "undone", "changed_since"]))
+        .collect()
+}
+
+#[test]
+fn changes_are_net_and_say_who_made_them_and_what_became_of_them() {
+    let server = oauth::public_server();
+    let chat = oauth::client_of(&server, &oauth::App::register(&server, json!({})).sign_in("full"));
+    let files = &server.files;
+    files.write_all(&[("d/a", "1\n2\n"), ("back", "x\n")]);
+    let task_id = chat.start_task();
+    let first = chat.edit(files, &task_id, "d/a", ["1", "one"]);
+    chat.edit(files, &task_id, "d/a", ["2", &format!("key={TOKEN}")]);
+    chat.edit(files, &task_id, "back", ["x", "y"]);
+    chat.edit(files, &task_id, "back", ["y", "x"]);
+    let ran = server.call("run_command", shell("echo > made", "echo.> made"));
+    server.undo(&server.call("write_file", json!({"path": "new/undone", "content": ""})));
+    files.write("made", "mine");
+
+    let all = json!([
+        ["d/a", "modified", false, false],
+        ["made", "added", false, true],
+        ["new/undone", "added", true, false]
+    ]);
+    assert_eq!(rows(&server, json!({})), all);
+    assert_eq!(rows(&server, json!({"since": ran["operation_id"]})), json!([all[1], all[2]]));
+    assert_eq!(rows(&server, json!({"offset": 1, "limit": 1})), json!([all[1]]));
+    assert_eq!(rows(&server, json!({"since": "2999-01-01T00:00:00Z"})), json!([]));
+    let connection = server.call("read_task", json!({"task_id": task_id}))["connections"][text(&task_id)]["id"].take();
+    for filter in [json!({"task_id": task_id}), json!({"path": "d"}), json!({"connection": connection})] {
+        assert_eq!(rows(&server, filter), json!([all[0]]));
+    }
+    let change = server.call("list_changes", json!({"path": "d/a", "with_diff": true}))["changes"][0].take();
+    assert_eq!(change["diff"], "@@ -1,2 +1,2 @@\n-1\n-2\n+one\n+key=[REDACTED]\n");
+    assert_eq!(
+        pick(&change["by"][0], &["tool", "operation_id", "connection"]),
+        json!(["edit_file", first["operation_id"], "Chat"])
+    );
+    server.refuses("list_changes", json!({"path": ".env"}), "denied_path");
+}
+
+#[test]
+fn a_workspace_sees_and_undoes_only_its_own_changes() {
+    let files = Sandbox::empty();
+    files.write("../other/kept", "");
+    files.configure(json!({"roots": [files.root, "~/other"]}));
+    let server = Server::on(&files);
+    let written = server.call("write_file", json!({"workspace": 1, "path": "a", "content": ""}));
+    assert_eq!(rows(&server, json!({})), json!([]));
+    assert_eq!(server.call("undo_changes", json!({"since": "2000-01-01T00:00:00Z"}))["applied"], false);
+    server.refuses("undo_changes", json!({"target_operation_id": written["operation_id"]}), "operation_not_found");
+    assert_has(&files.run(&["changes"]).stderr, &["--workspace", "1: "]);
+    assert_has(&files.run(&["changes", "--task", &text(&written["task_id"])[..8]]).stdout, &["added     a"]);
+}
+
+#[test]
+fn the_owner_lists_and_undoes_whether_or_not_the_server_runs() {
+    for is_running in [true, false] {
+        let mut server = Server::start();
+        let files = server.files.clone();
+        files.write("한글", "하나\n");
+        let before = files.tree();
+        server.edit(&files, &Value::Null, "한글", ["하나", "\u{1b}[2J둘"]);
+        server.call("run_command", shell("echo > made", "echo.> made"));
+        if !is_running {
+            server.kill();
+        }
+        assert_has(
+            &files.run(&["changes", "--diff"]).stdout,
+            &["added     made", "run_command", "-하나", r"+\u{1b}[2J둘"],
+        );
+        let after = files.tree();
+        for (arguments, input, code) in [
+            (&["undo", "--since", "10m"][..], "n\n", 1),
+            (&["undo", "--since", "10m"], "", 1),
+            (&["undo", "--since", "1h", "--dry-run"], "", 0),
+        ] {
+            let run = files.run_with_input(arguments, input);
+            assert_has(&run.stdout, &["2 files", "delete  made", "update  한글  +1 -1"]);
+            assert_eq!((run.code, &files.tree()), (Some(code), &after));
+        }
+        assert_eq!(files.run(&["undo", "--since", "10m", "--path", "made", "--yes", "--json"]).json()["applied"], true);
+        assert_has(&files.run_with_input(&["undo", "--since", "10m"], "y\r\n").stdout, &["Undone."]);
+        assert_eq!(files.tree(), before);
+        assert_has(&files.run(&["undo", "--since", "10m"]).stdout, &["undone already"]);
+        assert_eq!(column(&files.run(&["changes", "--json"]).json()["changes"], "undone"), json!([true, true]));
+        assert_eq!(files.run(&["undo"]).code, Some(1));
+    }
+}

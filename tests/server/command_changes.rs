@@ -1,0 +1,323 @@
+//! What commands do to files: how it is reported, and taking it back.
+
+use crate::{harness::*, oauth};
+
+/// Each changed file as `status path`.
+fn changed(result: &Value) -> Vec<String> {
+    let files = result["changed_files"].as_array().unwrap_or_else(|| panic!("{result}"));
+    files.iter().map(|file| format!("{} {}", text(&file["status"]), text(&file["path"]))).collect()
+}
+
+#[test]
+fn a_command_reports_its_changes_and_is_undone_and_redone_after_a_restart() {
+    let mut server = Server::start();
+    server.files.write_all(&[("바뀜", "old\n"), ("d/e/gone", "\0binary"), ("name", "n\n"), ("same", "s\n")]);
+    let before = server.files.tree();
+    let command = shell(
+        "echo new > 바뀜; rm -r d; mv name Name; mkdir empty; touch same",
+        "echo new> 바뀜& rmdir /s /q d& move name other& move other Name& mkdir empty",
+    );
+    let ran = server.call("run_command", command);
+    assert_eq!(changed(&ran), ["added Name", "deleted d/e/gone", "added empty/", "deleted name", "modified 바뀜"]);
+    let after = server.files.tree();
+    server.restart();
+    assert_eq!(
+        server.call("read_process", json!({"process_id": ran["process_id"]}))["changed_files"],
+        ran["changed_files"]
+    );
+    let undone = server.call("undo_changes", json!({"target_task_id": ran["task_id"]}));
+    assert_eq!((server.files.tree(), server.files.exists("empty")), (before, false));
+    server.undo(&undone);
+    assert_eq!((server.files.tree(), server.files.exists("empty"), server.files.exists("d")), (after, true, false));
+}
+
+#[test]
+fn edits_between_commands_are_the_owners() {
+    let server = Server::start();
+    server.files.write("a", "1\n2\n3\n");
+    let ran = server.call("run_command", shell("echo 4 >> a", "echo 4 >> a"));
+    server.files.write_all(&[("a", &server.files.text("a").replace('1', "mine")), ("own", "")]);
+    assert_eq!(changed(&server.call("run_command", shell("true", "exit 0"))), [""; 0]);
+    server.undo(&ran);
+    assert_eq!(server.files.hashes(), json!({"a": sha256("mine\n2\n3\n"), "own": sha256("")}));
+}
+
+#[test]
+fn a_task_leaves_its_commands_unless_asked_and_says_so() {
+    let server = Server::start();
+    let task_id = server.start_task();
+    server.call("write_file", json!({"path": "written", "content": "", "task_id": task_id}));
+    server.call("run_command", with(shell("echo > made", "echo.> made"), json!({"task_id": task_id})));
+    let undone = server.call("undo_changes", json!({"target_task_id": task_id}));
+    assert_has(&undone["warnings"].to_string(), &["left: made", "include_commands"]);
+    assert_eq!(Vec::from_iter(server.files.tree().into_keys()), ["made"]);
+    server.call("undo_changes", json!({"target_task_id": task_id, "include_commands": true}));
+    assert_eq!(server.files.tree(), Tree::new());
+}
+
+#[test]
+fn undoing_or_redoing_a_command_takes_the_access_to_run_one() {
+    let server = oauth::public_server();
+    let writer = oauth::client_of(&server, &oauth::App::register(&server, json!({})).sign_in("write"));
+    let written = server.call("write_file", json!({"path": "written", "content": ""}));
+    let ran = server.call("run_command", shell("echo > made", "echo.> made"));
+    let since = json!({"since": written["operation_id"]});
+    for arguments in [target(&ran), since.clone()] {
+        assert_has(&writer.refuses("undo_changes", arguments, "not_permitted"), &["include_commands"]);
+    }
+    writer.call("undo_changes", with(since, json!({"include_commands": false})));
+    assert_eq!(Vec::from_iter(server.files.tree().into_keys()), ["made"]);
+    writer.refuses("undo_changes", target(&server.undo(&ran)), "not_permitted");
+}
+
+#[test]
+fn snapshots_can_be_turned_off() {
+    for config in [json!({"snapshots": false}), json!({"undo": false})] {
+        let server = Server::with(config);
+        let ran = server.call("run_command", shell("echo > made", "echo.> made"));
+        assert_eq!((ran.get("changed_files"), server.files.history().join("contents.db").exists()), (None, false));
+        assert_has(&server.undo(&ran)["warnings"].to_string(), &["not undone"]);
+    }
+}
+
+#[test]
+fn a_store_that_cannot_be_opened_stops_no_command() {
+    let server = Server::start();
+    std::fs::write(server.files.history().join("contents.db"), "not a database, though long enough to be one").unwrap();
+    let ran = server.call("run_command", shell("echo > made", "echo.> made"));
+    assert_eq!(ran["exit_code"], 0);
+    assert_has(&ran["warnings"].to_string(), &["cannot be undone", "contents.db"]);
+}
+
+#[test]
+fn a_scan_that_runs_out_of_time_says_what_is_not_covered() {
+    require!(cfg!(debug_assertions), "a debug build");
+    let files = Sandbox::new();
+    files.write_all(&[("d/a", "a"), ("b", "b")]);
+    let server = Server::launch(&files, files.onputer().env("ONPUTER_TEST_FAULT_SCAN_MS", "0"));
+    let ran = server.call("run_command", shell("rm b; echo > made", "del b& echo.> made"));
+    assert_has(&ran["warnings"].to_string(), &["not cover", "b, d/"]);
+    assert_eq!(ran["not_saved"], json!([{"path": "b", "reason": "not_scanned_yet"}]));
+    server.undo(&ran);
+    assert_eq!(files.hashes(), json!({"d/a": sha256("a")}));
+}
+
+#[cfg(unix)]
+mod unix {
+    use super::*;
+
+    fn run(server: &Server, command: &str) -> Value {
+        let ran = server.call("run_command", shell(command, ""));
+        assert_eq!(ran["exit_code"], 0, "{ran}");
+        ran
+    }
+
+    /// Starts a command that runs `first`, waits for `finish`, and runs `last`.
+    fn begin(server: &Server, name: &str, first: &str, last: &str) -> Value {
+        let command = format!("{first}; touch ~/{name}.began; until [ -e ~/{name}.go ]; do sleep 0.01; done; {last}");
+        let started = server.call("run_command", json!({"command": command, "wait_seconds": 0}));
+        wait_until("it has begun", || server.files.home.join(format!("{name}.began")).exists());
+        started
+    }
+
+    fn finish(server: &Server, name: &str, started: &Value) -> Value {
+        server.files.write(&format!("../{name}.go"), "");
+        server.call("read_process", json!({"process_id": started["process_id"], "wait_seconds": 45}))
+    }
+
+    const SETUP: &str = "mkdir -p d/e empty private; echo a > a; echo b > d/e/b; echo k > private/k; printf x > run; \
+        chmod 755 run; chmod 700 private; chmod 400 private/k; ln -s d/e link; ln -s /nowhere dangling";
+
+    #[test]
+    fn modes_links_and_folders_come_back_for_an_ordinary_user() {
+        let files = Sandbox::new();
+        files.sh(SETUP);
+        let server = Server::launch(&files, &mut files.onputer_as_ordinary_user());
+        let before = files.exact_tree();
+        for command in [
+            "rm -rf ./*",
+            "chmod 600 run; chmod 755 private",
+            "chmod -R a-w d private",
+            "rm link dangling; ln -s a link; echo file > dangling",
+            "rm -r d a link; echo file > d; mkdir -p a/inner link; echo x > a/inner/x; echo y > link/y",
+            "mv a aside; mkdir a; mv aside a/a; mv d renamed",
+            "mkdir -p new/deep; echo x > new/deep/x; chmod -R a-w new",
+        ] {
+            let ran = run(&server, command);
+            let after = files.exact_tree();
+            let undone = server.undo(&ran);
+            assert_eq!(files.exact_tree(), before, "{command}");
+            server.undo(&undone);
+            assert_eq!(files.exact_tree(), after, "{command}, redone");
+            server.undo(&ran);
+            assert_eq!(files.exact_tree(), before, "{command}, undone again");
+        }
+    }
+
+    #[test]
+    fn a_crash_at_any_step_of_an_undo_that_swaps_files_and_folders_is_rolled_back() {
+        require!(cfg!(debug_assertions), "a debug build");
+        let mut server = Server::start();
+        server.files.sh(SETUP);
+        let before = server.files.exact_tree();
+        let ran = run(&server, "rm -rf d a link private; echo file > d; mkdir a link; echo x > a/x; chmod 700 empty");
+        let after = server.files.exact_tree();
+        for step in 1.. {
+            server.files.inject("abort", step);
+            if server.attempt("undo_changes", target(&ran)).is_some() {
+                assert!(step > 10);
+                break;
+            }
+            server.restart();
+            assert_eq!(server.files.exact_tree(), after, "at step {step}");
+        }
+        assert_eq!(server.files.exact_tree(), before);
+    }
+
+    #[test]
+    fn a_change_that_keeps_the_size_and_the_time_is_seen() {
+        let server = Server::start();
+        server.files.sh("echo old > a; touch -t 202001010000 a");
+        assert_eq!(changed(&run(&server, "echo new > a; touch -t 202001010000 a")), ["modified a"]);
+    }
+
+    #[test]
+    fn the_ignore_rules_are_those_from_before_the_command() {
+        let server = Server::start();
+        server.files.write_all(&[
+            (".gitignore", "*.log\nbuild/\n"),
+            ("old.log", "l"),
+            ("build/out", "o"),
+            ("src", "s"),
+        ]);
+        let before = server.files.tree();
+        let ran = run(&server, "echo src > .gitignore; echo changed > src");
+        assert_eq!(changed(&ran), ["modified .gitignore", "modified src"]);
+        assert_eq!(changed(&run(&server, "echo 1 >> old.log; printf l > old.log; touch src")), [""; 0]);
+        server.undo(&ran);
+        assert_eq!(server.files.tree(), before);
+        assert_eq!(changed(&run(&server, "echo 1 > old.log; echo 2 > src")), ["modified src"]);
+    }
+
+    #[test]
+    fn what_is_not_saved_is_listed_with_its_reason_and_left_alone() {
+        let server = Server::start();
+        server.files.sh("echo '*.log' > .gitignore; echo SECRET-VALUE > .env; echo only > kept.log; mkdir .git; truncate -s 65M big");
+        let ran =
+            run(&server, "echo 1 >> .env; echo 1 >> big; mv kept.log notes; touch .git/x; mkfifo pipe; echo > made");
+        let reasons: Value = ran["not_saved"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|entry| (text(&entry["path"]), entry["reason"].clone()))
+            .collect();
+        let expected = json!({"big": "too_large", "notes": "moved_in", "pipe": "special", ".env": "denied", ".git/": "denied", "kept.log": "ignored"});
+        assert_eq!((changed(&ran), reasons), (vec!["added made".to_owned()], expected));
+        assert_has(&server.undo(&ran)["warnings"].to_string(), &["not saved", ".env"]);
+        assert_eq!(["notes", "made"].map(|path| server.files.exists(path)), [true, false]);
+        let stored = Sandbox::files_in(&server.files.history());
+        assert!(stored.values().all(|bytes| memchr::memmem::find(bytes, b"SECRET-VALUE").is_none()));
+    }
+
+    #[test]
+    fn a_full_store_stops_no_command_and_stays_within_its_cap() {
+        let server = Server::with(json!({"snapshotMaxBytes": 300_000}));
+        server.files.sh("echo small > a; head -c 500000 /dev/urandom > noise");
+        let ran = run(&server, "rm noise; head -c 500000 /dev/urandom > a");
+        assert_eq!(ran["not_saved"], json!([{"path": "noise", "reason": "store_full"}]));
+        assert_has(&ran["warnings"].to_string(), &["snapshotMaxBytes"]);
+        let after = server.files.tree();
+        let undone = server.undo(&ran);
+        assert_eq!(server.files.hashes(), json!({"a": sha256("small\n")}));
+        server.undo(&undone);
+        assert!(server.files.tree() == after);
+        assert!(server.files.history().join("contents.db").metadata().unwrap().len() <= 300_000);
+    }
+
+    #[test]
+    fn a_long_list_is_cut_and_counted() {
+        let server = Server::start();
+        let ran = run(&server, "for n in $(seq 700); do echo $n > f$n; done");
+        assert_eq!((changed(&ran).len(), &ran["changed_files_omitted"]), (30, &json!(670)));
+        let undone = server.undo(&ran);
+        assert_eq!(undone["files"].as_array().unwrap().len() as u64 + undone["files_omitted"].as_u64().unwrap(), 700);
+        assert_eq!((server.files.tree(), server.files.run(&["history", "verify"]).code), (Tree::new(), Some(0)));
+    }
+
+    #[test]
+    fn damaged_text_gets_a_warning() {
+        let server = Server::start();
+        server.files.write_all(&[("bom", "한글\n"), ("endings", "a\nb\n"), ("fine", "a\n")]);
+        let ran = run(&server, r"printf '\357\273\277한글\n' > bom; printf 'a\r\nb\r\n' > endings; echo b > fine");
+        let warnings = ran["warnings"].to_string();
+        assert_has(&warnings, &["a BOM was added in bom.", "from LF to CRLF in endings."]);
+        assert!(!warnings.contains("fine"));
+    }
+
+    #[test]
+    fn what_tools_write_meanwhile_is_not_charged_to_the_command() {
+        let files = Sandbox::empty();
+        files.write_all(&[("both", "1\n2\n3\n4\n5\n"), ("inner/a", "a\n")]);
+        files.configure(json!({"roots": [files.root, files.root.join("inner")]}));
+        let server = Server::on(&files);
+        let started = begin(&server, "one", "printf 'one\n2\n3\n4\n5\n' > both", "echo 6 >> both");
+        assert_eq!(started.get("changed_files"), None);
+        server.edit(&files, &Value::Null, "both", ["3", "three"]);
+        server.call("write_file", json!({"path": "new/b", "content": "b\n"}));
+        server.call("write_file", json!({"workspace": 1, "path": "c", "content": "c\n"}));
+        let ran = finish(&server, "one", &started);
+        assert_eq!((changed(&ran), ran.get("overlapped")), (vec!["modified both".to_owned()], None));
+        server.undo(&started);
+        assert_eq!(files.text("both"), "1\n2\nthree\n4\n5\n");
+        assert_eq!(Vec::from_iter(files.tree().into_keys()), ["both", "inner/a", "inner/c", "new/b"]);
+    }
+
+    #[test]
+    fn commands_that_overlap_are_flagged_and_no_change_is_charged_twice() {
+        let server = Server::start();
+        let slow = begin(&server, "slow", "echo > first", "echo > last");
+        let quick = run(&server, "echo > between");
+        let slow = finish(&server, "slow", &slow);
+        assert_eq!((changed(&quick), &quick["overlapped"]), (vec!["added between".to_owned()], &json!(true)));
+        assert_eq!(
+            (changed(&slow).join(", ").as_str(), &slow["overlapped"]),
+            ("added first, added last", &json!(true))
+        );
+        assert_eq!(run(&server, "true").get("overlapped"), None);
+    }
+
+    #[test]
+    fn a_command_is_undone_though_the_server_was_killed_while_it_ran() {
+        let mut server = Server::start();
+        server.files.sh(SETUP);
+        let before = server.files.exact_tree();
+        let started = begin(&server, "cut", "rm -rf d private; echo new > a", "true");
+        server.call("write_file", json!({"path": "written", "content": ""}));
+        server.kill();
+        server.files.write("../cut.go", "");
+        server.restart();
+        let ran = server.call("read_process", json!({"process_id": started["process_id"]}));
+        assert_eq!(changed(&ran), ["modified a", "deleted d/e/b", "deleted private/k"]);
+        assert_has(&server.undo(&started)["warnings"].to_string(), &["onputer stopped"]);
+        server.files.sh("rm written");
+        assert_eq!(server.files.exact_tree(), before);
+        // It is looked into once, so later edits are the owner's again.
+        server.files.write("a", "mine\n");
+        server.restart();
+        assert_eq!(server.undo(&started)["applied"], false);
+    }
+
+    #[test]
+    fn git_keeps_its_index_and_a_reset_is_undone() {
+        require!(has_program("git"), "Git");
+        let server = Server::start();
+        server.files.write_all(&[("a", "1\n"), ("nested/b", "1\n")]);
+        server.files.commit("first");
+        server.files.sh("echo 2 >> a; echo new > untracked; cd nested; git init -q");
+        let (before, index) = (server.files.exact_tree(), server.files.bytes(".git/index"));
+        server.undo(&run(&server, "rm nested/b"));
+        assert_eq!(server.files.bytes(".git/index"), index);
+        server.undo(&run(&server, "git reset -q --hard && git clean -qfd"));
+        assert_eq!(server.files.exact_tree(), before);
+    }
+}
