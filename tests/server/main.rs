@@ -26,4 +26,5 @@ mod recovery;
 mod startup;
 mod stored;
 mod undo;
+mod undo_model;
 mod writing;
