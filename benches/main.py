@@ -6,7 +6,8 @@ from pathlib import Path
 import peers
 import scale
 import soak
+import undo
 
-PARTS = {"peers": peers.run, "code": scale.code, "history": scale.history, "soak": soak.run}
+PARTS = {"peers": peers.run, "code": scale.code, "history": scale.history, "undo": undo.run, "soak": soak.run}
 
 PARTS[sys.argv[1]](Path(sys.argv[2]))
