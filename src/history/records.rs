@@ -3,7 +3,6 @@
 use std::{
     collections::HashSet,
     io::{self, BufRead, BufReader},
-    mem,
     sync::Arc,
 };
 
@@ -156,7 +155,7 @@ pub enum Unindexed {
 impl History {
     /// What has changed since the last call. There must be only one caller.
     pub fn take_unindexed(&self) -> Unindexed {
-        let changed = mem::replace(&mut *self.shared.changed_tasks.lock(), Some(HashSet::new()));
+        let changed = self.shared.changed_tasks.lock().replace(HashSet::new());
         match changed {
             Some(ids) => Unindexed::Changed(ids.into_iter().filter_map(|id| self.any_task(id)).collect()),
             None => Unindexed::All(self.all_tasks()),

@@ -139,7 +139,10 @@ impl Workspace {
         };
         match self.kind(start)? {
             None => return Err(self.not_found(start)),
-            Some(EntryKind::Directory) => walk.begin().map_err(FileError::io(&start.to_string()))?,
+            Some(EntryKind::Directory) => {
+                let shown = start.to_string();
+                walk.begin().map_err(FileError::io(&shown))?;
+            }
             Some(EntryKind::File) => {
                 let folder = self.open_folder(relative::split(&start.0).0).map_err(FileError::io(&start.0))?.into();
                 walk.levels.push(Level { folder, items: vec![(start.0.clone(), Item::Show(EntryKind::File))] });
