@@ -104,7 +104,8 @@ async fn start(args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Failur
     for error in services.history.unreadable() {
         complain(&error.to_string());
     }
-    if services.history.apply_retention(jiff::Timestamp::now()) > 0 {
+    // The owner's own edits leave contents that no task names, and a server may never run for a whole day.
+    if services.history.apply_retention(jiff::Timestamp::now()) > 0 || services.store.is_half_full() {
         let services = services.clone();
         task::spawn_blocking(move || services.collect());
     }

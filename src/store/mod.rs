@@ -86,6 +86,10 @@ impl Store {
         self.database.lock().is_some() || self.path.exists()
     }
 
+    pub fn is_half_full(&self) -> bool {
+        self.path.metadata().is_ok_and(|metadata| metadata.len() >= self.max_bytes / 2)
+    }
+
     /// Nothing is collected while this is held. Hold it from finding or saving a content until a record names it.
     pub fn hold(&self) -> RwLockReadGuard<'_, ()> {
         self.in_use.read()

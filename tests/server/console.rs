@@ -132,6 +132,18 @@ fn an_undo_is_previewed_recorded_and_checked_like_any_call() {
 }
 
 #[test]
+fn the_undo_of_a_task_takes_in_its_commands() {
+    let server = Server::start();
+    let (browser, task_id) = (Browser::sign_in(&server), server.start_task());
+    server.files.write("지울 파일", "x");
+    server.call("run_command", with(shell("rm 지울*", "del 지울*"), json!({"task_id": task_id})));
+    let task = format!("/tasks/{}", text(&task_id));
+    assert_has(&browser.page(&task), &["지울 파일"]);
+    assert_has(&browser.post(&format!("{task}/undo"), json!({"confirmed": "true"}), &[]).body, &["Undone"]);
+    assert_eq!(server.files.text("지울 파일"), "x");
+}
+
+#[test]
 fn long_lists_and_outputs_come_a_part_at_a_time() {
     let server = Server::start();
     let browser = Browser::sign_in(&server);

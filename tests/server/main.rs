@@ -23,6 +23,7 @@ mod patch_properties;
 mod paths;
 mod processes;
 mod recovery;
+mod retention;
 mod startup;
 mod stored;
 mod undo;

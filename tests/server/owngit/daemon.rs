@@ -58,6 +58,17 @@ fn a_fix_goes_from_a_failed_check_to_a_merge() {
 }
 
 #[test]
+fn what_a_check_does_to_files_is_reported_and_undone() {
+    require!(can_run(), "Git");
+    let project = Project::new(Generation::Core, "echo made> report");
+    let server = project.serve(json!({}));
+    let ran = server.call("check_run", json!({"task": project.new_task()}));
+    assert_eq!(ran["changed_files"], json!([{"path": "report", "status": "added"}]));
+    server.undo(&ran);
+    assert!(!project.files.exists("report"));
+}
+
+#[test]
 fn a_fourth_round_is_refused_and_a_replay_spends_none() {
     require!(can_run(), "Git");
     let project = Project::new(Generation::Core, CHECK);
