@@ -172,13 +172,15 @@ impl Index {
         Ok(())
     }
 
-    /// The chain and the depth of an entry.
+    /// The chain of an entry, and the depth of its head.
     fn link(&self, ChangeId { record, number }: ChangeId) -> Result<Option<(i64, u32)>> {
         let mut query = self
             .0
             .prepare_cached(&format!("{ENTRIES} WHERE task = ? AND operation = ? AND part = ? AND number = ?"))?;
         let key = params![record.task_id.to_string(), record.operation_id.to_string(), record.part, number];
-        query.query_row(key, |row| Ok((row.get(2)?, row.get(3)?))).optional()
+        let Some(chain) = query.query_row(key, |row| row.get(2)).optional()? else { return Ok(None) };
+        let mut query = self.0.prepare_cached("SELECT ifnull(max(depth), 0) FROM changes WHERE chain = ?")?;
+        query.query_row([chain], |row| Ok(Some((chain, row.get(0)?))))
     }
 }
 
@@ -229,6 +231,21 @@ impl View<'_> {
     pub fn folder_changes(&self, path: &str) -> Result<Vec<Entry>> {
         // The plus keeps SQLite from going through all of the workspace's records.
         self.select("+workspace = ?1 AND path = ?2 AND is_folder ORDER BY moment, number", &[&composed(path)])
+    }
+
+    /// What has left a file or a link at a path, or deleted one there, oldest first.
+    pub fn file_changes(&self, path: &str) -> Result<Vec<Entry>> {
+        self.select("+workspace = ?1 AND path = ?2 AND NOT is_folder ORDER BY moment, number", &[&composed(path)])
+    }
+
+    /// The links of a chain from the one that was found to its head.
+    pub fn links(&self, Found { first, head }: &Found) -> Result<Vec<Entry>> {
+        let mut links = vec![first.clone()];
+        if head.depth > first.depth {
+            let later = "+workspace = ?1 AND chain = ?2 AND depth > ?3 ORDER BY depth";
+            links.append(&mut self.select(later, &[&first.chain, &first.depth])?);
+        }
+        Ok(links)
     }
 
     /// The calls whose state is not known, because the record of an undo of theirs is damaged.

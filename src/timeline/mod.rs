@@ -1,7 +1,7 @@
 //! The file changes of each workspace in the order in which they happened, and which of them are in effect.
 //!
-//! A change and the reversals that follow it form a chain: the change, its undo, the undo of that, and so on. Only the
-//! last link, the head, is ever reversed. So a link is in effect exactly when an even number of links follow it, and
+//! A change and the reversals that follow it form a chain: the change, its undo, the undo of that, and so on. Each
+//! link switches the change off or on. So a link is in effect exactly when an even number of links follow it, and
 //! that is never worked out from what a file holds.
 //!
 //! All of this is derived from the history. The index can be deleted at any time.
@@ -46,7 +46,8 @@ pub struct Entry {
     pub record: Arc<Record>,
     pub number: u32,
     pub facts: Facts,
-    chain: i64,
+    /// The same in all links of a chain, for as long as the index lasts.
+    pub chain: i64,
     /// How many links come before it.
     depth: u32,
 }

@@ -97,7 +97,7 @@ impl Tool for UndoChanges {
             .collect::<Result<BTreeSet<_>, _>>()?;
         let writer = call.workspace.lock(&services.locks, &paths);
         let contents = Contents::backed_by(services.store.clone());
-        let planned = undo::plan(call.workspace, &services.history, contents, selection, &paths)
+        let planned = undo::plan(call.workspace, &services.history, &services.timeline, contents, selection, &paths)
             .map_err(|error| refusal(error, has_left_commands))?;
         let digest = first_chars(&planned.digest().to_string(), PLAN_CHARS).to_owned();
         if self.expected_plan.as_ref().is_some_and(|expected| *expected != digest) {

@@ -32,6 +32,15 @@ impl<'a> Files<'a> {
         Self { workspace, plan: Plan { contents, ..Plan::default() }, slots: BTreeMap::new(), spellings }
     }
 
+    /// Forgets the changes, but not what has been read.
+    pub fn unplanned(mut self) -> Self {
+        for (path, slot) in &mut self.slots {
+            slot.planned = slot.on_disk.clone();
+            slot.origin = slot.on_disk.as_ref().map(|_| path.clone());
+        }
+        self
+    }
+
     pub fn get(&mut self, path: &WorkspacePath) -> Result<Option<Node>, FileError> {
         if !self.slots.contains_key(path) {
             let on_disk = self.read(path)?;

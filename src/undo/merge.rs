@@ -89,6 +89,15 @@ fn edits<'a>(base: &[&[u8]], side: &'a [&'a [u8]]) -> Vec<Edit<'a>> {
 fn merge_lines(sides: [&[u8]; 3]) -> Result<Vec<u8>, Lines> {
     let [base, ours, theirs] = sides.map(split);
     let (mut all, their_edits) = (edits(&base, &ours), edits(&base, &theirs));
+    // With none of its lines left, nothing says where the other side's would belong.
+    if let [edit] = &all[..]
+        && base.len() > 1
+        && edit.replaced == (0..base.len())
+        && !edit.lines.is_empty()
+        && ours != theirs
+    {
+        return Err(vec![edit.shown()]);
+    }
     let mut conflicts = Lines::new();
     all.retain(|edit| {
         let nearby = &their_edits[their_edits.partition_point(|other| other.replaced.end < edit.replaced.start)..];
@@ -143,5 +152,6 @@ mod tests {
         check("a\n", "b\n", "c\n", None);
         check("a\n", "a\nb\n", "a\nc\n", None);
         check("a\n", "a\nb\n", "z", None);
+        check("a\nb\n", "x\ny\n", "a\nb\nc\n", None);
     }
 }

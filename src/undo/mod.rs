@@ -4,21 +4,26 @@ mod error;
 mod files;
 mod folders;
 mod merge;
+mod past;
 mod selection;
+mod tangle;
 mod trail;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+};
 
 pub use error::{Conflict, MAX_NAMED_CONFLICTS, UndoError};
 pub use selection::{Request, Selection};
 
-use self::{error::Cause, files::Files, trail::Trail};
+use self::{error::Cause, files::Files, past::Past, tangle::Tangle, trail::Trail};
 use crate::{
     change::{Node, RecordId, Reversal, Side},
     hash::ContentHash,
     history::{History, HistoryError},
     store::Contents,
-    timeline::Entry,
+    timeline::{Entry, Moment, Timeline},
     workspace::{Change, FileError, Plan, Workspace, WorkspacePath},
 };
 
@@ -40,21 +45,25 @@ impl Planned {
 pub fn plan(
     workspace: &Workspace,
     history: &History,
+    timeline: &Timeline,
     contents: Contents,
-    Selection { heads, trail, folders, .. }: Selection,
+    Selection { heads, trail, tangles, folders, .. }: Selection,
     paths: &BTreeSet<WorkspacePath>,
 ) -> Result<Planned, UndoError> {
-    let mut undo = Undo {
-        workspace,
-        history,
-        files: Files::new(workspace, contents, paths),
-        trail,
-        loaded: HashSet::new(),
-        reversals: Vec::new(),
-        conflicts: BTreeMap::new(),
-    };
-    for head in heads {
-        undo.reverse(&head)?;
+    let mut undo = Undo::new(workspace, history, timeline, Files::new(workspace, contents, paths), &trail);
+    for head in &heads {
+        undo.reverse(head)?;
+    }
+    let missed: Vec<_> = tangles.iter().filter(|tangle| undo.has_missed_beginning_of(tangle)).collect();
+    let retraced: HashSet<_> = missed.iter().flat_map(|tangle| &tangle.links).map(Entry::id).collect();
+    if !missed.is_empty() {
+        undo = Undo::new(workspace, history, timeline, undo.files.unplanned(), &trail);
+        let links = missed.iter().flat_map(|tangle| &tangle.links);
+        let mut steps: Vec<_> = heads.iter().filter(|head| !retraced.contains(&head.id())).chain(links).collect();
+        steps.sort_by_key(|step| Reverse(step.moment()));
+        for step in steps {
+            if retraced.contains(&step.id()) { undo.retrace(step)? } else { undo.reverse(step)? }
+        }
     }
     let Undo { mut files, mut reversals, mut conflicts, .. } = undo;
     if conflicts.is_empty() {
@@ -73,15 +82,20 @@ pub fn plan(
     let active = reversals.iter().filter(|reversal| !is_idle(reversal));
     let touched: HashSet<_> =
         active.flat_map(|reversal| reversal.change.sides()).map(|side| side.path.clone()).collect();
-    reversals.retain(|reversal| touched.contains(&reversal.path));
+    reversals.retain(|reversal| touched.contains(&reversal.path) || retraced.contains(&reversal.of));
     Ok(Planned { plan: files.into_plan(), reversals })
 }
 
 struct Undo<'a> {
     workspace: &'a Workspace,
     history: &'a History,
+    timeline: &'a Timeline,
     files: Files<'a>,
     trail: Trail,
+    /// By the path that the file has in the plan so far.
+    pasts: HashMap<WorkspacePath, Past>,
+    /// When each file that the plan brings back was deleted.
+    restored: HashMap<WorkspacePath, Moment>,
     /// The records whose own contents have been read.
     loaded: HashSet<RecordId>,
     reversals: Vec<Reversal>,
@@ -95,7 +109,65 @@ enum Outcome {
     Conflict(Conflict),
 }
 
-impl Undo<'_> {
+impl<'a> Undo<'a> {
+    fn new(
+        workspace: &'a Workspace,
+        history: &'a History,
+        timeline: &'a Timeline,
+        files: Files<'a>,
+        trail: &Trail,
+    ) -> Self {
+        Self {
+            workspace,
+            history,
+            timeline,
+            files,
+            trail: trail.clone(),
+            pasts: HashMap::new(),
+            restored: HashMap::new(),
+            loaded: HashSet::new(),
+            reversals: Vec::new(),
+            conflicts: BTreeMap::new(),
+        }
+    }
+
+    /// Whether it is known what a tangle's paths held at first, and reversing the heads has not come to that.
+    fn has_missed_beginning_of(&mut self, tangle: &Tangle) -> bool {
+        let Some(beginning) = tangle.beginning(self.workspace, &mut self.files) else { return false };
+        beginning.iter().any(|(path, node)| match self.files.get(path) {
+            _ if self.conflicts.contains_key(path.as_str()) => true,
+            // A folder's changes are no part of a tangle, so one may have come where no file is.
+            Ok(Some(Node::Folder { .. })) => node.is_some(),
+            Ok(planned) => !Node::matches(planned.as_ref(), node.as_ref()),
+            Err(_) => false,
+        })
+    }
+
+    /// Reverses a link word for word, if its files are as it left them.
+    fn retrace(&mut self, link: &Entry) -> Result<(), UndoError> {
+        let recorded = link.facts.change.convert(|path| self.workspace.stored_path(path))?;
+        for step in recorded.steps() {
+            if !Node::matches(self.files.get(step.path)?.as_ref(), step.after) {
+                return self.reverse(link);
+            }
+        }
+        let mut change = Change { before: recorded.after, after: recorded.before };
+        if let Some(left) = &mut change.before {
+            // This has the mode, which a record may lack.
+            left.node = self.files.get(&left.path)?.unwrap_or(left.node.clone());
+        }
+        if let Some(restored) = &mut change.after {
+            self.load(link.source(), &restored.node)?;
+            if let Node::File { mode: mode @ None, .. } = &mut restored.node {
+                *mode = change.before.as_ref().and_then(|left| left.node.mode());
+            }
+        }
+        self.files.apply(&change);
+        let path = change.path().map_or_else(|| link.facts.path.clone(), ToString::to_string);
+        self.record(link, path, &change);
+        Ok(())
+    }
+
     fn reverse(&mut self, head: &Entry) -> Result<(), UndoError> {
         let recorded = &head.facts.change;
         let mut location = head.facts.path.as_str();
@@ -126,12 +198,16 @@ impl Undo<'_> {
                 (change.path().map(ToString::to_string).unwrap_or_default(), change)
             }
         };
+        self.record(head, path, &change);
+        Ok(())
+    }
+
+    fn record(&mut self, reversed: &Entry, path: String, change: &Change) {
         let change = change.plain();
         if !change.is_about_folder() {
-            self.trail.add(None, (i64::MAX, self.reversals.len() as u32), &change, Some(head.id()));
+            self.trail.add(None, (i64::MAX, self.reversals.len() as u32), &change, Some(reversed.id()));
         }
-        self.reversals.push(Reversal { of: head.id(), is_of_command: head.facts.is_of_command, path, change });
-        Ok(())
+        self.reversals.push(Reversal { of: reversed.id(), is_of_command: reversed.facts.is_of_command, path, change });
     }
 
     fn reverse_creation(
@@ -166,7 +242,9 @@ impl Undo<'_> {
     ) -> Result<Outcome, UndoError> {
         Ok(match current {
             None => {
-                self.load(head, deleted)?;
+                self.load(head.source(), deleted)?;
+                self.pasts.remove(&path);
+                self.restored.insert(path.clone(), head.moment());
                 Outcome::Reversed(Change::at(path, None, Some(deleted.clone())))
             }
             Some(current) if current.has_content_of(deleted) => Outcome::AsBefore(path, Some(current)),
@@ -205,10 +283,12 @@ impl Undo<'_> {
             Some(_) => return conflict(path.as_str(), Cause::Occupied),
             None => return conflict(path.as_str(), Cause::Deleted),
         };
-        let mut node = if current.has_content_of(&before.node) || before.node.has_content_of(&after.node) {
+        let mut node = if let Some(former) = self.former(head, [&path, &home], &current)? {
+            former
+        } else if current.has_content_of(&before.node) || before.node.has_content_of(&after.node) {
             current.clone()
         } else if current.has_content_of(&after.node) {
-            self.load(head, &before.node)?;
+            self.load(head.source(), &before.node)?;
             before.node.clone()
         } else if [&before.node, &after.node, &current].iter().all(|node| node.content().is_some()) {
             match merge::merge(
@@ -232,16 +312,42 @@ impl Undo<'_> {
         }))
     }
 
+    /// What a file held when the same changes were in effect as will be without this one, which also moves it home.
+    fn former(
+        &mut self,
+        head: &Entry,
+        [path, home]: [&WorkspacePath; 2],
+        current: &Node,
+    ) -> Result<Option<Node>, HistoryError> {
+        if current.is_folder() {
+            return Ok(None);
+        }
+        let mut past = match self.pasts.remove(path) {
+            Some(past) => past,
+            None => {
+                let moment = self.restored.remove(path).unwrap_or((i64::MAX, 0));
+                let file = Side { path: path.to_string(), node: current.clone() };
+                self.timeline
+                    .query(self.history, self.workspace.key(), |view| Past::trace(view, file.clone(), moment))?
+            }
+        };
+        let former = past.reverse(head);
+        self.pasts.insert(home.clone(), past);
+        match former {
+            Some(former) if self.load(former.source, &former.node).is_ok() => Ok(Some(former.node)),
+            _ => Ok(None),
+        }
+    }
+
     fn keep(&mut self, bytes: Vec<u8>) -> Result<Node, FileError> {
         let (sha256, size) = (ContentHash::of(&bytes), bytes.len() as u64);
         self.files.plan.contents.keep(sha256, bytes);
         self.files.plan.check_size().map(|()| Node::File { sha256, size, mode: None })
     }
 
-    /// Makes sure that the plan has the content of one of an entry's sides.
-    fn load(&mut self, head: &Entry, node: &Node) -> Result<(), UndoError> {
+    /// Makes sure that the plan has a content that this record names.
+    fn load(&mut self, source: RecordId, node: &Node) -> Result<(), UndoError> {
         let Some(hash) = node.content() else { return Ok(()) };
-        let source = head.source();
         let plan = &mut self.files.plan;
         if !plan.contents.has(hash)
             && self.loaded.insert(source)
@@ -258,7 +364,7 @@ impl Undo<'_> {
     }
 
     fn bytes(&mut self, head: &Entry, node: &Node) -> Result<Vec<u8>, UndoError> {
-        self.load(head, node)?;
+        self.load(head.source(), node)?;
         let bytes = Node::bytes(Some(node), &self.files.plan.contents);
         Ok(bytes.map_err(|_| HistoryError::OriginalsUnavailable(head.source().operation_id))?.into_owned())
     }

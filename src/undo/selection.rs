@@ -7,7 +7,7 @@ use std::{
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::{folders::FolderPast, trail::Trail};
+use super::{folders::FolderPast, tangle::Tangle, trail::Trail};
 use crate::{
     id::OperationId,
     timeline::{Entry, Filter, View},
@@ -33,6 +33,7 @@ pub struct Selection {
     /// A call of which it is not known how much has been undone.
     pub doubted_call: Option<OperationId>,
     pub(super) trail: Trail,
+    pub(super) tangles: Vec<Tangle>,
     /// The folders above the heads' paths.
     pub(super) folders: HashMap<String, FolderPast>,
 }
@@ -49,6 +50,8 @@ impl Selection {
         let wanted: Option<Vec<String>> =
             request.paths.as_ref().map(|paths| paths.iter().map(|path| path.nfc().collect()).collect());
         let mut matched = HashSet::new();
+        let mut chains = Vec::new();
+        let has_reversed_links = found.iter().any(|found| found.first.id() != found.head.id());
         for found in found {
             if let Some(wanted) = &wanted {
                 let names: Vec<String> = selection.names(&found.head).map(|name| name.nfc().collect()).collect();
@@ -62,9 +65,16 @@ impl Selection {
             if doubted.contains(&found.head.record.id.operation_id) {
                 selection.doubted_call = Some(found.head.record.id.operation_id);
             }
+            let is_left = found.head.facts.is_of_command && !request.includes_commands;
+            if has_reversed_links && !is_left {
+                let links = view.links(&found)?;
+                if !links.iter().any(|link| link.facts.change.is_about_folder()) {
+                    chains.push(links);
+                }
+            }
             if !found.is_in_effect() {
                 selection.already_undone += 1;
-            } else if found.head.facts.is_of_command && !request.includes_commands {
+            } else if is_left {
                 selection.left_of_commands.push(found.head);
             } else {
                 selection.heads.push(found.head);
@@ -72,13 +82,15 @@ impl Selection {
         }
         selection.idle_paths = wanted.iter().flatten().filter(|path| !matched.contains(path)).cloned().collect();
         selection.heads.sort_by_key(|head| Reverse(head.moment()));
+        selection.tangles = Tangle::find(chains);
         selection.folders = selection.folders_above(view)?;
         Ok(selection)
     }
 
     /// Every path that reversing the heads could touch, apart from folders above them.
     pub fn paths(&self) -> BTreeSet<&str> {
-        self.heads.iter().flat_map(|head| self.names(head)).collect()
+        let of_heads = self.heads.iter().flat_map(|head| self.names(head));
+        of_heads.chain(self.tangles.iter().flat_map(Tangle::paths)).collect()
     }
 
     /// The names that an entry's file had then, and the one that it has now.

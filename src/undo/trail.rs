@@ -7,7 +7,7 @@ use crate::{
     timeline::Moment,
 };
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Trail {
     /// For each path, the times that a file left it, oldest first.
     departures: HashMap<String, Vec<(Moment, Departure)>>,
@@ -15,6 +15,7 @@ pub struct Trail {
     returns: HashMap<ChangeId, (String, Moment)>,
 }
 
+#[derive(Clone)]
 enum Departure {
     MovedTo(String),
     /// By this change, if it is on record.

@@ -340,3 +340,79 @@ fn a_private_folder_comes_back_private() {
     server.undo(&deleted);
     assert_eq!(server.files.exact_tree(), before);
 }
+
+/// Writes each version of `f` in turn, with a line for each letter.
+fn write_versions(server: &Server, task_id: &Value, versions: &[&str]) -> Vec<Value> {
+    let write = |version: &&str| {
+        let hash = sha256(server.files.bytes("f"));
+        let arguments = json!({"path": "f", "content": as_lines(version), "expected_hash": hash, "task_id": task_id});
+        server.call("write_file", arguments)
+    };
+    versions.iter().map(write).collect()
+}
+
+fn as_lines(letters: &str) -> String {
+    letters.chars().map(|letter| format!("{letter}\n")).collect()
+}
+
+#[test]
+fn lines_changed_side_by_side_come_back_in_their_order_whatever_was_undone_first() {
+    let server = Server::start();
+    server.files.write("f", as_lines("abcd"));
+    for (versions, undone_first) in [(&["bcd", "bCd", "Cd", "nCd"][..], 2), (&["acd", "cd"], 1)] {
+        for is_call_by_call in [true, false] {
+            let task_id = server.start_task();
+            let calls = write_versions(&server, &task_id, versions);
+            calls[..undone_first].iter().for_each(|call| drop(server.undo(call)));
+            if is_call_by_call {
+                calls[undone_first..].iter().rev().for_each(|call| drop(server.undo(call)));
+            } else {
+                server.call("undo_changes", json!({"target_task_id": task_id}));
+            }
+            assert_eq!(server.files.text("f"), as_lines("abcd"), "{versions:?}");
+        }
+    }
+}
+
+/// In so small a file nearly all changes touch, which the model's slots keep them from doing.
+#[test]
+fn with_no_hand_edit_every_moment_comes_back_exactly_however_the_changes_touch() {
+    let rounds = std::env::var("UNDO_STEPS").map_or(12, |steps| steps.parse::<u64>().unwrap() / 100);
+    for seed in 0..rounds {
+        let (server, mut random) = (Server::start(), seeded(seed));
+        server.files.write("f", as_lines("abcd"));
+        let mut calls: Vec<(Value, Tree)> = Vec::new();
+        for step in 0..40 {
+            let before = server.files.tree();
+            let result = match (random.choice(&calls), random.u8(..10)) {
+                (Some((call, _)), 0..4) => server.attempt("undo_changes", target(call)).unwrap(),
+                (Some((call, files)), 4) => {
+                    let result = server.call("undo_changes", json!({"since": call["operation_id"]}));
+                    assert_eq!(&server.files.tree(), files, "seed {seed}, step {step}");
+                    result
+                }
+                _ => change_at_random(&server, &mut random, step),
+            };
+            if result.get("error").is_none() {
+                calls.push((result, before));
+            }
+        }
+    }
+}
+
+fn change_at_random(server: &Server, random: &mut fastrand::Rng, step: usize) -> Value {
+    let Some((path, bytes)) = server.files.tree().pop_first() else {
+        return server.call("write_file", json!({"path": "f", "content": as_lines("wxyz")}));
+    };
+    let mut lines: Vec<_> = String::from_utf8(bytes).unwrap().split_inclusive('\n').map(str::to_owned).collect();
+    let at = random.usize(..lines.len().max(1));
+    match random.u8(..16) {
+        0 => return patch(server, &Value::Null, &format!("*** Delete File: {path}")),
+        1 => return patch(server, &Value::Null, &format!("*** Update File: {path}\n*** Move to: f{step}")),
+        2..7 if lines.len() > 1 => drop(lines.remove(at)),
+        2..11 => lines.insert(at, format!("{}\n", random.char('a'..='h'))),
+        _ => drop(lines.splice(at..lines.len().min(at + 1), [format!("{step}\n")])),
+    }
+    let hash = sha256(server.files.bytes(&path));
+    server.call("write_file", json!({"path": path, "content": lines.concat(), "expected_hash": hash}))
+}
