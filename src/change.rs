@@ -2,7 +2,12 @@
 //!
 //! `P` is the type of a path. The transaction takes only checked ones; what the history reads back has plain strings.
 
-use std::{borrow::Cow, collections::HashSet, convert::Infallible, io};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, HashSet},
+    convert::Infallible,
+    io,
+};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -36,6 +41,15 @@ pub struct Side<P> {
 pub struct Change<P> {
     pub before: Option<Side<P>>,
     pub after: Option<Side<P>>,
+}
+
+/// What one scan found changed while a command ran.
+#[derive(Default)]
+pub struct Observation {
+    /// Deletions, then updates and moves, then creations, so that a path is emptied before it is filled.
+    pub changes: Vec<Change<String>>,
+    /// For the paths that changed well before the scan, a time by which they had, in microseconds since 1970.
+    pub done_by: BTreeMap<String, i64>,
 }
 
 /// A change as one path sees it.

@@ -3,7 +3,7 @@
 //! It is one line of JSON, then the contents that are not in the store. Each of those leaves out the start and the
 //! end that it shares with the one before it.
 
-use std::io;
+use std::{collections::BTreeMap, io};
 
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +23,9 @@ pub struct Manifest {
     /// For an undo, the steps whose sum is `changes`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub reversals: Vec<Reversal>,
+    /// For a command, when the paths had changed that did so well before `order`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub done_by: BTreeMap<String, i64>,
 }
 
 #[derive(Serialize)]

@@ -44,7 +44,13 @@ impl Operation {
         push_reversed_events(&reversals, &mut draft);
 
         let changes = batch.changes.iter().map(Change::plain).collect();
-        let manifest = Manifest { order: Some(task.shared.next_order()), root: batch.root, changes, reversals };
+        let manifest = Manifest {
+            order: Some(task.shared.next_order()),
+            root: batch.root,
+            changes,
+            reversals,
+            ..Manifest::default()
+        };
         let _held = task.shared.store.hold();
         let inline = self.store_large_contents(&manifest, &batch.contents);
         draft.files.push((task.folder.originals(self.id, 0), manifest.encode(&inline)?));

@@ -10,7 +10,7 @@ use super::{
     task::Draft,
 };
 use crate::hash::ContentHash;
-use crate::{change::Change, command_changes::CommandChanges, id::OperationId, process_status::ProcessState};
+use crate::{change::Observation, command_changes::CommandChanges, id::OperationId, process_status::ProcessState};
 
 pub struct WatchedCommand {
     pub operation_id: OperationId,
@@ -29,10 +29,11 @@ impl Operation {
     }
 
     /// Durable. If it cannot be written now, it is written when there is room.
-    pub fn record_observed(&self, changes: Vec<Change<String>>) -> io::Result<()> {
+    pub fn record_observed(&self, Observation { changes, done_by }: Observation) -> io::Result<()> {
         let task = &self.task;
         let count = changes.len() as u64;
-        let manifest = Manifest { order: Some(task.shared.next_order()), changes, ..Manifest::default() }.encode(&[])?;
+        let manifest =
+            Manifest { order: Some(task.shared.next_order()), changes, done_by, ..Manifest::default() }.encode(&[])?;
         let mut log = task.lock();
         let part = log.last_part(self.id) + 1;
         let mut draft = Draft::of(self.id).with(Event::FileObserved { part, changes: count });

@@ -4,7 +4,7 @@ use std::{io, mem};
 
 use super::Services;
 use crate::{
-    change::Change,
+    change::Observation,
     command_changes::CommandChanges,
     history::Operation,
     snapshot::{Watch, Witness},
@@ -12,8 +12,8 @@ use crate::{
 };
 
 impl Witness for Operation {
-    fn changed(&self, changes: Vec<Change<String>>) -> io::Result<()> {
-        self.record_observed(changes)
+    fn changed(&self, observation: Observation) -> io::Result<()> {
+        self.record_observed(observation)
     }
 
     fn ended(&self, report: CommandChanges) {

@@ -61,10 +61,10 @@ impl Account {
         }
     }
 
-    pub fn add(&mut self, Observed { changes, not_saved }: &Observed, contents: &Contents) {
+    pub fn add(&mut self, Observed { saved, not_saved }: &Observed, contents: &Contents) {
         self.not_saved.extend(not_saved.clone());
         let mut examined_bytes = 0;
-        for step in changes.iter().flat_map(Change::steps) {
+        for step in saved.changes.iter().flat_map(Change::steps) {
             self.net.entry(step.path.clone()).or_insert_with(|| (step.before.cloned(), None)).1 = step.after.cloned();
             let (Some(old), Some(new)) = (step.before, step.after) else { continue };
             examined_bytes += old.size() + new.size();

@@ -82,6 +82,14 @@ pub fn is_settled(stamp: &Stamp, read_at: i64) -> bool {
     stamp.modified.max(stamp.changed) < read_at.saturating_sub(TICK_NANOSECONDS)
 }
 
+/// A time by which a file had come to be as it is, if its own times say one between `since` and now. Windows lists no
+/// time of last change and lets a copy keep an older one, so an earlier time says nothing.
+pub fn done_by(stamp: &Stamp, since: i64, now: i64) -> Option<i64> {
+    let latest = stamp.modified.max(stamp.changed).max(stamp.identity.born);
+    let done_by = latest.saturating_add(TICK_NANOSECONDS);
+    if done_by > since && done_by < now { Some(done_by) } else { None }
+}
+
 /// Whether a file was made well before that time, as far as the system says.
 pub fn was_born_before(stamp: &Stamp, time: i64) -> bool {
     // macOS moves a file's birth back when its modification time is set, as `tar` and `cp -p` do.

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::{
     baseline::{self, Entry, State},
-    scan::Difference,
+    scan::{self, Difference},
 };
 use crate::{
-    change::{Change, Identity, Node, Side},
+    change::{Change, Identity, Node, Observation, Side},
     command_changes::Uncovered,
     hash::ContentHash,
     workspace::EntryKind,
@@ -15,8 +15,7 @@ use crate::{
 
 #[derive(Default)]
 pub struct Observed {
-    /// Deletions, then updates and moves, then creations, so that a path is emptied before it is filled.
-    pub changes: Vec<Change<String>>,
+    pub saved: Observation,
     pub not_saved: BTreeMap<String, Uncovered>,
 }
 
@@ -24,6 +23,7 @@ pub struct Observed {
 pub fn observe(differences: BTreeMap<String, Difference>, since: Option<i64>) -> Observed {
     let mut observed = Observed::default();
     let origins = Origins::of(&differences, since);
+    let now = scan::now();
     let mut deleted = Vec::new();
     let mut updated = Vec::new();
     let mut created = Vec::new();
@@ -33,6 +33,13 @@ pub fn observe(differences: BTreeMap<String, Difference>, since: Option<i64>) ->
                 observed.not_saved.insert(if kind == EntryKind::Directory { path + "/" } else { path }, reason);
             }
             continue;
+        }
+        // What it replaced may have gone at any time, so a file that became a folder, or the reverse, is not dated.
+        if let (Some(after), Some(since)) = (&after, since)
+            && before.as_ref().is_none_or(|before| before.kind == after.kind)
+            && let Some(nanoseconds) = baseline::done_by(&after.stamp, since, now)
+        {
+            observed.saved.done_by.insert(path.clone(), nanoseconds / 1000);
         }
         let [before, after] = [before, after].map(|entry| Some((entry.as_ref()?.node()?.clone(), entry?)));
         match (before, after) {
@@ -65,12 +72,19 @@ pub fn observe(differences: BTreeMap<String, Difference>, since: Option<i64>) ->
     let mut creations = Vec::new();
     for new in created {
         let source = key(&new).and_then(|key| sources.get_mut(&key)?.pop()).and_then(|index| deleted[index].take());
+        if source.is_some() {
+            // On Windows a move changes none of a file's times.
+            observed.saved.done_by.remove(&new.0.path);
+        }
         let list = if source.is_some() { &mut updated } else { &mut creations };
         list.push(Change { before: source, after: Some(new.0) });
     }
-    observed.changes.extend(deleted.into_iter().rev().flatten().map(|side| Change { before: Some(side), after: None }));
-    observed.changes.extend(updated);
-    observed.changes.extend(creations);
+    observed
+        .saved
+        .changes
+        .extend(deleted.into_iter().rev().flatten().map(|side| Change { before: Some(side), after: None }));
+    observed.saved.changes.extend(updated);
+    observed.saved.changes.extend(creations);
     observed
 }
 

@@ -25,7 +25,7 @@ use tracker::Tracker;
 
 use crate::hash::ContentHash;
 use crate::{
-    change::Change,
+    change::Observation,
     command_changes::CommandChanges,
     store::{Needed, Store},
     workspace::{Workspace, WorkspacePath, fold, parents},
@@ -37,7 +37,7 @@ const PREPARATION_TIME: Duration = Duration::from_secs(8);
 /// Where the changes that are charged to one command go.
 pub trait Witness: Send + Sync {
     /// Makes the changes durable. Their earlier contents are in the store.
-    fn changed(&self, changes: Vec<Change<String>>) -> io::Result<()>;
+    fn changed(&self, observation: Observation) -> io::Result<()>;
     fn ended(&self, report: CommandChanges);
 }
 

@@ -123,8 +123,8 @@ impl Tracker {
             Err(error) => return account.warn(format!("What changed while it ran could not be found out: {error}")),
         };
         account.add(&observed, &Contents::backed_by(self.store.clone()));
-        if !observed.changes.is_empty()
-            && let Err(error) = witness.changed(observed.changes)
+        if !observed.saved.changes.is_empty()
+            && let Err(error) = witness.changed(observed.saved)
         {
             account.warn(format!("Its changes cannot be undone until the history can be written again: {error}"));
         }

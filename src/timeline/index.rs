@@ -194,7 +194,7 @@ impl View<'_> {
             conditions += &condition.replace('?', &format!("?{}", values.len() + 1));
         };
         if let Some(order) = filter.since {
-            narrow(" AND moment >= ?", Box::new(order));
+            narrow(" AND moment >= ? AND ifnull(facts ->> 'done_by', moment) >= ?", Box::new(order));
         }
         if let Some(id) = filter.task_id {
             narrow(" AND task = ?", Box::new(id.to_string()));

@@ -81,7 +81,10 @@ fn add(index: &Index, Missing { task, head, order }: Missing) -> Result<()> {
     let mut doubted = Vec::new();
     let changes = match manifest {
         _ if !old_reversals.is_empty() => old_reversals,
-        Some(Manifest { changes, reversals, .. }) if reversals.is_empty() => first_links(changes, id),
+        Some(Manifest { changes, reversals, done_by, .. }) if reversals.is_empty() => {
+            let dated = |facts: Facts| Facts { done_by: done_by.get(&facts.path).copied(), ..facts };
+            first_links(changes, id).into_iter().map(dated).collect()
+        }
         Some(Manifest { reversals, .. }) => reversals.into_iter().map(later_link).collect(),
         None => {
             doubted.extend(reversed.iter().map(|call| call.operation_id));
@@ -98,12 +101,13 @@ fn first_links(changes: Vec<Change<String>>, id: RecordId) -> Vec<Facts> {
         is_of_command: id.part > 0,
         reverses: None,
         source: None,
+        done_by: None,
     };
     changes.into_iter().map(link).collect()
 }
 
 fn later_link(Reversal { of, is_of_command, path, change }: Reversal) -> Facts {
-    Facts { path, change, is_of_command, reverses: Some(of), source: None }
+    Facts { path, change, is_of_command, reverses: Some(of), source: None, done_by: None }
 }
 
 fn logged_changes(task: &Task, id: RecordId) -> Vec<Change<String>> {
@@ -127,6 +131,7 @@ fn reversals_of_old_undo(index: &Index, workspace: ContentHash, undo: &OldUndo) 
             is_of_command: false,
             reverses: Some(head.id()),
             source: Some(head.source()),
+            done_by: None,
         }
     };
     Ok(found.into_iter().map(reversal).collect())

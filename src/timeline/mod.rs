@@ -61,6 +61,9 @@ pub struct Facts {
     pub reverses: Option<ChangeId>,
     /// The record that holds its contents, if that is another.
     pub source: Option<RecordId>,
+    /// An order by which it had happened, if that is earlier than its record's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub done_by: Option<i64>,
 }
 
 /// The first link of a chain that a filter found, and the chain's last link.

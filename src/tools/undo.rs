@@ -236,6 +236,12 @@ fn limits_of_commands(
     let mut not_saved = BTreeSet::new();
     for command in commands {
         let is_reversed = reversed.contains(&command.operation_id);
+        if is_reversed && command.began < since {
+            warnings.insert(
+                "A command was already running at that moment. Edits by hand while it ran count as its changes, and a file that it also changed earlier goes back further."
+                    .to_owned(),
+            );
+        }
         let Some(changes) = command.changes else {
             if command.began >= since {
                 warnings.insert(
@@ -247,12 +253,7 @@ fn limits_of_commands(
         if command.began >= since || is_reversed {
             not_saved.extend(changes.not_saved.into_iter().map(|entry| entry.path));
         }
-        if is_reversed && command.began < since {
-            warnings.insert(
-                "A command was already running at that moment, so some of what is undone may be from before it."
-                    .to_owned(),
-            );
-        } else if is_reversed && changes.overlapped && request.filter.since.is_none() {
+        if is_reversed && changes.overlapped && request.filter.since.is_none() {
             warnings.insert(
                 "A command overlapped another, so some of its changes may be the other's, or the reverse.".to_owned(),
             );

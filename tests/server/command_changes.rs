@@ -273,6 +273,23 @@ mod unix {
     }
 
     #[test]
+    fn going_back_to_a_moment_leaves_what_changed_before_it_under_a_long_command() {
+        let server = Server::start();
+        server.files.write_all(&[("mine", "1\n"), ("built", "1\n")]);
+        let started = begin(&server, "serve", "true", "true");
+        server.files.write_all(&[("mine", "2\n"), ("notes/new", "")]);
+        let edited = std::time::Instant::now();
+        wait_until("the edits are older than the tick of any file system", || edited.elapsed().as_millis() > 2100);
+        let before = server.files.tree();
+        let written = server.call("write_file", json!({"path": "f", "content": ""}));
+        server.files.write("built", "2\n");
+        let undone = server.call("undo_changes", json!({"since": written["operation_id"]}));
+        assert_has(&undone["warnings"].to_string(), &["already running", "by hand"]);
+        assert_eq!(server.files.tree(), before);
+        finish(&server, "serve", &started);
+    }
+
+    #[test]
     fn commands_that_overlap_are_flagged_and_no_change_is_charged_twice() {
         let server = Server::start();
         let slow = begin(&server, "slow", "echo > first", "echo > last");
