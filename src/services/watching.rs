@@ -44,14 +44,17 @@ impl Services {
         if interrupted.is_empty() || !self.settings.snapshots {
             return;
         }
-        for (id, workspace) in self.workspaces.iter().enumerate() {
-            let is_here = |operation: &&Operation| operation.task.belongs_to(workspace.key());
-            let witnesses =
-                interrupted.iter().filter(is_here).map(|operation| Box::new(operation.clone()) as Box<dyn Witness>);
-            if interrupted.iter().any(|operation| is_here(&operation)) && self.snapshots.recover(id, witnesses) {
-                interrupted.retain(|operation| !is_here(&operation));
+        let mut watches = Vec::new();
+        for operation in mem::take(&mut *interrupted) {
+            let workspace_id = self.workspaces.iter().position(|workspace| operation.task.belongs_to(workspace.key()));
+            let began = operation.task.start_order(operation.id);
+            match workspace_id.and_then(|id| self.snapshots.resume(id, Box::new(operation.clone()), began)) {
+                Some(watch) => watches.push(watch),
+                None => interrupted.push(operation),
             }
         }
+        // The command that began last is the likeliest to have been at work.
+        watches.iter().rev().for_each(Watch::end);
     }
 
     /// Gives up on the interrupted commands of a workspace, because new work there could not be told from theirs.

@@ -9,26 +9,27 @@
 mod account;
 mod baseline;
 mod changes;
+mod overlap;
 mod scan;
 mod tracker;
 
 use std::{
-    collections::HashSet,
     io,
     sync::Arc,
     time::{Duration, Instant},
 };
 
 use baseline::Baseline;
+use overlap::{Overlap, focus, overlaps};
 use parking_lot::RwLock;
 use tracker::Tracker;
 
-use crate::hash::ContentHash;
 use crate::{
     change::Observation,
     command_changes::CommandChanges,
+    hash::ContentHash,
     store::{Needed, Store},
-    workspace::{Workspace, WorkspacePath, fold, parents},
+    workspace::{Workspace, WorkspacePath},
 };
 
 /// With the syncs that follow, a command waits at most ten seconds.
@@ -41,33 +42,34 @@ pub trait Witness: Send + Sync {
     fn ended(&self, report: CommandChanges);
 }
 
+#[derive(Clone)]
 pub struct Snapshots {
     store: Arc<Store>,
     /// By workspace id.
-    trackers: Vec<(Workspace, Arc<RwLock<Tracker>>)>,
+    trackers: Arc<[(Workspace, RwLock<Tracker>)]>,
 }
 
 /// A command's claim on the changes in its workspace.
 #[derive(Clone)]
 pub struct Watch {
-    store: Arc<Store>,
-    tracker: Arc<RwLock<Tracker>>,
+    snapshots: Snapshots,
+    workspace_id: usize,
     number: u64,
 }
 
 impl Watch {
     /// Looks at the workspace once more, and reports. A second call does nothing.
     pub fn end(&self) {
-        let _held = self.store.hold();
-        self.tracker.write().end(self.number);
+        let _held = self.snapshots.store.hold();
+        let (mut overlap, own) = self.snapshots.lock(self.workspace_id);
+        overlap.charge(own, |tracker| tracker.end(self.number));
     }
 }
 
 impl Snapshots {
     pub fn new(workspaces: &[Workspace], store: Arc<Store>) -> Self {
-        let tracker = |workspace: &Workspace| {
-            (workspace.clone(), Arc::new(RwLock::new(Tracker::new(workspace.clone(), store.clone()))))
-        };
+        let tracker =
+            |workspace: &Workspace| (workspace.clone(), RwLock::new(Tracker::new(workspace.clone(), store.clone())));
         Self { trackers: workspaces.iter().map(tracker).collect(), store }
     }
 
@@ -75,32 +77,30 @@ impl Snapshots {
     pub fn watch(&self, workspace_id: usize, witness: Box<dyn Witness>) -> io::Result<Watch> {
         let deadline = Instant::now() + preparation_time();
         let _held = self.store.hold();
-        let tracker = self.trackers[workspace_id].1.clone();
-        let number = tracker.write().begin(witness, deadline)?;
-        Ok(Watch { store: self.store.clone(), tracker, number })
+        let (mut overlap, own) = self.lock(workspace_id);
+        overlap.catch_up();
+        let number = overlap.trackers[own].begin(witness, deadline)?;
+        overlap.flag_concurrent_commands();
+        Ok(Watch { snapshots: self.clone(), workspace_id, number })
     }
 
     /// Records what running commands have changed so far.
     pub fn catch_up(&self, workspace_id: usize) {
         let _held = self.store.hold();
-        let mut tracker = self.trackers[workspace_id].1.write();
-        tracker.charge_latest(None);
-        tracker.save_if_watching();
+        self.lock(workspace_id).0.catch_up();
     }
 
-    /// Ends the watches, oldest first, of the commands that were running when the server last stopped. If the
-    /// workspace's folder is away, it does nothing and returns false.
-    pub fn recover(&self, workspace_id: usize, witnesses: impl Iterator<Item = Box<dyn Witness>>) -> bool {
+    /// Takes up the watch of a command that was running when the server last stopped. `began` is in microseconds since
+    /// 1970. `None` if the workspace's folder is away.
+    pub fn resume(&self, workspace_id: usize, witness: Box<dyn Witness>, began: Option<i64>) -> Option<Watch> {
         let _held = self.store.hold();
-        let mut tracker = self.trackers[workspace_id].1.write();
-        if !tracker.is_root_as_scanned() {
-            return false;
+        let (mut overlap, own) = self.lock(workspace_id);
+        if !overlap.trackers[own].is_root_as_scanned() {
+            return None;
         }
-        let numbers: Vec<_> = witnesses.map(|witness| tracker.resume(witness)).collect();
-        for number in numbers.into_iter().rev() {
-            tracker.end(number);
-        }
-        true
+        let number = overlap.trackers[own].resume(witness, began);
+        overlap.flag_concurrent_commands();
+        Some(Watch { snapshots: self.clone(), workspace_id, number })
     }
 
     /// Runs a write of onputer's own so that no command is charged with it, in this workspace or one that overlaps it.
@@ -108,28 +108,42 @@ impl Snapshots {
     pub fn around_write<T>(&self, workspace: &Workspace, paths: &[WorkspacePath], write: impl FnOnce() -> T) -> T {
         let _held = self.store.hold();
         let mut idle = Vec::new();
-        let mut watching = Vec::new();
-        for (other, tracker) in &self.trackers {
-            if !other.root().starts_with(workspace.root()) && !workspace.root().starts_with(other.root()) {
-                continue;
-            }
+        let mut watching = Overlap::default();
+        for (_, tracker) in self.trackers.iter().filter(|(other, _)| overlaps(workspace, other)) {
             // Writes run side by side, but a command cannot start in the middle of one.
             let shared = tracker.read();
-            if !shared.is_watching() {
+            if shared.is_watching() {
+                drop(shared);
+                watching.trackers.push(tracker.write());
+            } else {
                 idle.push(shared);
-                continue;
             }
-            drop(shared);
-            let focus = focus(workspace, paths, other);
-            let mut tracker = tracker.write();
-            tracker.charge_latest(Some(&focus));
-            watching.push((tracker, focus));
+        }
+        let focuses: Vec<_> =
+            watching.trackers.iter().map(|other| focus(workspace, paths, other.workspace())).collect();
+        for (index, focus) in focuses.iter().enumerate() {
+            watching.charge(index, |tracker| tracker.charge_latest(Some(focus)));
         }
         let result = write();
-        for (tracker, focus) in &mut watching {
+        for (tracker, focus) in watching.trackers.iter_mut().zip(&focuses) {
             tracker.absorb(focus);
         }
         result
+    }
+
+    /// Gives the workspace's own place among the trackers too.
+    fn lock(&self, workspace_id: usize) -> (Overlap<'_>, usize) {
+        let mut overlap = Overlap::default();
+        let mut own = 0;
+        for (id, (other, tracker)) in self.trackers.iter().enumerate() {
+            if id == workspace_id {
+                own = overlap.trackers.len();
+            }
+            if overlaps(&self.trackers[workspace_id].0, other) {
+                overlap.trackers.push(tracker.write());
+            }
+        }
+        (overlap, own)
     }
 
     /// Adds what the baselines need, and those of the workspaces with the keys `also`. Only a collection may call this.
@@ -138,25 +152,12 @@ impl Snapshots {
             needed.workspaces.insert(*key);
             needed.contents.extend(Baseline::load(&self.store, *key)?.contents());
         }
-        for (workspace, tracker) in &self.trackers {
+        for (workspace, tracker) in self.trackers.iter() {
             needed.workspaces.insert(workspace.key());
             needed.contents.extend(tracker.write().needed_contents()?);
         }
         Ok(())
     }
-}
-
-/// The paths of one workspace as `other` names them, folded, with the folders above them.
-fn focus(workspace: &Workspace, paths: &[WorkspacePath], other: &Workspace) -> HashSet<String> {
-    let mut focus = HashSet::new();
-    for path in paths {
-        if let Ok(below) = workspace.absolute(path).strip_prefix(other.root()) {
-            let path = fold(&below.iter().map(|name| name.to_string_lossy()).collect::<Vec<_>>().join("/"));
-            focus.extend(parents(&path).map(str::to_owned));
-            focus.insert(path);
-        }
-    }
-    focus
 }
 
 /// A test cannot afford a folder that takes this long, so a debug build lets it give a time in milliseconds.

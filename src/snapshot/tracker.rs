@@ -15,6 +15,7 @@ use super::{
     scan::{self, Findings, Order, Purpose},
 };
 use crate::{
+    change::Change,
     hash::ContentHash,
     store::{Contents, Store},
     workspace::Workspace,
@@ -28,7 +29,7 @@ pub struct Tracker {
     store: Arc<Store>,
     /// Loaded at its first use.
     baseline: Option<Baseline>,
-    /// When the last scan of everything began, in this run of the server.
+    /// When the last scan of everything began, if that is known.
     scanned_at: Option<i64>,
     /// Oldest first.
     watched: Vec<Watched>,
@@ -46,13 +47,21 @@ impl Tracker {
         Self { workspace, store, baseline: None, scanned_at: None, watched: Vec::new(), last_number: 0 }
     }
 
+    pub fn workspace(&self) -> &Workspace {
+        &self.workspace
+    }
+
+    pub fn watch_count(&self) -> usize {
+        self.watched.len()
+    }
+
     pub fn is_watching(&self) -> bool {
         !self.watched.is_empty()
     }
 
-    /// Saves all that a command could destroy, durably, and gives the number of its watch.
+    /// Saves all that a command could destroy, durably, and gives the number of its watch. What other commands have
+    /// changed must have been charged to them.
     pub fn begin(&mut self, witness: Box<dyn Witness>, deadline: Instant) -> io::Result<u64> {
-        self.charge_latest(None);
         let findings = self.scan(Order { purpose: Purpose::Prepare, deadline, focus: None })?;
         let mut account = Account::after(&findings);
         if let Err(error) = self.save() {
@@ -64,7 +73,9 @@ impl Tracker {
     }
 
     /// Takes up the watch of a command that an earlier run of the server began.
-    pub fn resume(&mut self, witness: Box<dyn Witness>) -> u64 {
+    pub fn resume(&mut self, witness: Box<dyn Witness>, began: Option<i64>) -> u64 {
+        // The stored baseline was whole when the last of them began.
+        self.scanned_at = self.scanned_at.max(began.map(|microseconds| microseconds.saturating_mul(1000)));
         let mut account = Account::default();
         account
             .warn("onputer stopped while it ran, so this includes whatever else changed until onputer started again.");
@@ -74,27 +85,29 @@ impl Tracker {
     fn add(&mut self, witness: Box<dyn Witness>, account: Account) -> u64 {
         self.last_number += 1;
         self.watched.push(Watched { number: self.last_number, witness, account });
-        if self.watched.len() > 1 {
-            for watched in &mut self.watched {
-                watched.account.has_overlapped = true;
-            }
-        }
         self.last_number
     }
 
+    pub fn flag_as_overlapped(&mut self) {
+        for watched in &mut self.watched {
+            watched.account.has_overlapped = true;
+        }
+    }
+
     /// Charges what has changed to this command, and reports its sum. A second call does nothing.
-    pub fn end(&mut self, number: u64) {
-        let Some(index) = self.watched.iter().position(|watched| watched.number == number) else { return };
-        self.charge(index, None);
+    pub fn end(&mut self, number: u64) -> Vec<String> {
+        let Some(index) = self.watched.iter().position(|watched| watched.number == number) else { return Vec::new() };
+        let charged = self.charge(index, None);
         let Watched { witness, account, .. } = self.watched.remove(index);
         witness.ended(account.into_report());
-        self.save_if_watching();
+        charged
     }
 
     /// Of several commands, the one that began last is the likeliest to be at work.
-    pub fn charge_latest(&mut self, focus: Option<&HashSet<String>>) {
-        if let Some(index) = self.watched.len().checked_sub(1) {
-            self.charge(index, focus);
+    pub fn charge_latest(&mut self, focus: Option<&HashSet<String>>) -> Vec<String> {
+        match self.watched.len().checked_sub(1) {
+            Some(index) => self.charge(index, focus),
+            None => Vec::new(),
         }
     }
 
@@ -114,20 +127,26 @@ impl Tracker {
         }
     }
 
-    fn charge(&mut self, index: usize, focus: Option<&HashSet<String>>) {
+    /// Gives the paths that it has charged.
+    fn charge(&mut self, index: usize, focus: Option<&HashSet<String>>) -> Vec<String> {
         let since = self.scanned_at;
         let findings = self.compare(focus);
         let Watched { witness, account, .. } = &mut self.watched[index];
         let observed = match findings {
             Ok(findings) => changes::observe(findings.differences, since),
-            Err(error) => return account.warn(format!("What changed while it ran could not be found out: {error}")),
+            Err(error) => {
+                account.warn(format!("What changed while it ran could not be found out: {error}"));
+                return Vec::new();
+            }
         };
         account.add(&observed, &Contents::backed_by(self.store.clone()));
+        let charged = observed.saved.changes.iter().flat_map(Change::steps).map(|step| step.path.clone()).collect();
         if !observed.saved.changes.is_empty()
             && let Err(error) = witness.changed(observed.saved)
         {
             account.warn(format!("Its changes cannot be undone until the history can be written again: {error}"));
         }
+        charged
     }
 
     fn compare(&mut self, focus: Option<&HashSet<String>>) -> io::Result<Findings> {

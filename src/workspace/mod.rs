@@ -110,7 +110,8 @@ impl Workspace {
         self.join(path.as_str())
     }
 
-    fn join(&self, path: &str) -> PathBuf {
+    /// Only names the place. Nothing may be opened by a path that has not been checked.
+    pub fn join(&self, path: &str) -> PathBuf {
         let mut absolute = self.root.clone();
         absolute.extend(relative::names(path));
         absolute

@@ -304,6 +304,33 @@ mod unix {
     }
 
     #[test]
+    fn a_change_is_charged_once_though_commands_run_in_workspaces_that_overlap() {
+        for is_killed in [false, true] {
+            let files = Sandbox::empty();
+            files.write("inner/f", "host\nport\ndebug\nverbose\nname\n");
+            files.configure(json!({"roots": [files.root, files.root.join("inner")]}));
+            let mut server = Server::on(&files);
+            let outer = begin(&server, "outer", "true", "true");
+            let command = "printf 'host\nport\nname\n' > f; touch ~/cut; until [ -e ~/inner.go ]; do sleep 0.01; done";
+            let inner = server.call("run_command", json!({"workspace": 1, "command": command, "wait_seconds": 0}));
+            wait_until("it has cut the lines", || files.home.join("cut").exists());
+            if is_killed {
+                server.restart();
+            }
+            files.write("../inner.go", "");
+            let wait = json!({"workspace": 1, "process_id": inner["process_id"], "wait_seconds": 45});
+            assert_eq!(changed(&server.call("read_process", wait)), ["modified f"]);
+            let outer = finish(&server, "outer", &outer);
+            assert_eq!((changed(&outer), &outer["overlapped"]), (vec![], &json!(true)));
+            files.write("inner/f", "host\nPORT\nname\n");
+            for workspace in [0, 1] {
+                server.call("undo_changes", json!({"workspace": workspace, "since": "2000-01-01T00:00:00Z"}));
+            }
+            assert_eq!(files.text("inner/f"), "host\nPORT\ndebug\nverbose\nname\n");
+        }
+    }
+
+    #[test]
     fn a_command_is_undone_though_the_server_was_killed_while_it_ran() {
         let mut server = Server::start();
         server.files.sh(SETUP);
