@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{changes::Observed, scan::Findings};
 use crate::{
-    change::{Change, ImpliedFolders, Node},
+    change::{Change, ImpliedFolders, Node, Status},
     command_changes::{ChangedFile, CommandChanges, NotSaved, Uncovered},
     store::Contents,
     text::{
@@ -96,6 +96,12 @@ impl Account {
             .iter()
             .filter_map(|change| Some(ChangedFile { path: implied.name(change)?, status: change.status() }))
             .collect();
+        // What took the place of such a file is there, though it is not saved.
+        for file in changed_files.iter_mut().filter(|file| self.not_saved.contains_key(&file.path)) {
+            if file.status == Status::Deleted {
+                file.status = Status::Modified;
+            }
+        }
         let changed_files_omitted = cut(&mut changed_files, MAX_CHANGED_FILES, |file| &file.path);
 
         let mut not_saved: Vec<_> =

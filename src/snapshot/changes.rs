@@ -29,6 +29,11 @@ pub fn observe(differences: BTreeMap<String, Difference>, since: Option<i64>) ->
     let mut created = Vec::new();
     for (path, Difference { before, after }) in differences {
         if let Some((reason, kind)) = after.iter().chain(&before).find_map(uncovered) {
+            if let (Some(old), Some(new)) = (&before, &after)
+                && let Some(node) = destroyed(old, new)
+            {
+                deleted.push((Side { path: path.clone(), node: node.clone() }, old.stamp.identity));
+            }
             if before.map(|entry| entry.stamp) != after.map(|entry| entry.stamp) {
                 observed.not_saved.insert(if kind == EntryKind::Directory { path + "/" } else { path }, reason);
             }
@@ -42,13 +47,16 @@ pub fn observe(differences: BTreeMap<String, Difference>, since: Option<i64>) ->
             observed.saved.done_by.insert(path.clone(), nanoseconds / 1000);
         }
         let [before, after] = [before, after].map(|entry| Some((entry.as_ref()?.node()?.clone(), entry?)));
+        let is_moved_in = after.as_ref().is_some_and(|(_, entry)| origins.is_moved_in(entry));
+        if is_moved_in {
+            let is_folder = after.as_ref().is_some_and(|(node, _)| node.is_folder());
+            observed.not_saved.insert(if is_folder { format!("{path}/") } else { path.clone() }, Uncovered::MovedIn);
+        }
         match (before, after) {
+            (None, Some(_)) if is_moved_in => {}
             (Some((old, _)), Some((new, _))) if old == new => {}
             (Some((old, _)), Some((new, _))) if old.is_folder() == new.is_folder() => {
                 updated.push(Change::at(path, Some(old), Some(new)))
-            }
-            (None, Some((_, entry))) if origins.is_moved_in(&entry) => {
-                observed.not_saved.insert(path, Uncovered::MovedIn);
             }
             (before, after) => {
                 let side = |(node, entry): (Node, Entry)| (Side { path: path.clone(), node }, entry.stamp.identity);
@@ -88,6 +96,15 @@ pub fn observe(differences: BTreeMap<String, Difference>, since: Option<i64>) ->
     observed
 }
 
+/// What was saved of a path, if something that cannot be saved has taken its place. That counts as a deletion, so an undo
+/// brings it back once the place is free.
+fn destroyed<'a>(old: &'a Entry, new: &Entry) -> Option<&'a Node> {
+    let is_same_folder = old.kind == EntryKind::Directory && new.kind == EntryKind::Directory;
+    let content = |entry: &Entry| (entry.kind, entry.stamp.size, entry.stamp.modified);
+    // A file that was only locked, or left to a cloud to keep, still has its content.
+    if is_same_folder || content(old) == content(new) { None } else { old.node() }
+}
+
 fn uncovered(entry: &Entry) -> Option<(Uncovered, EntryKind)> {
     match entry.state {
         State::Uncovered(reason) => Some((reason, entry.kind)),
@@ -95,8 +112,8 @@ fn uncovered(entry: &Entry) -> Option<(Uncovered, EntryKind)> {
     }
 }
 
-/// Tells a new file from one that was moved here from a place that is not covered. An undo could not move that one
-/// back, and deleting it would take the only copy.
+/// Tells something new from what was moved here from a place that is not covered. An undo could not move that back, and
+/// deleting it would take the only copy.
 struct Origins {
     since: Option<i64>,
     saved_contents: HashSet<ContentHash>,
@@ -116,7 +133,7 @@ impl Origins {
             origins.saved_contents.extend(old.node().and_then(Node::content));
             let files = if old.node().is_some() { &mut origins.saved_files } else { &mut origins.uncovered_files };
             // Without its birth, a number says little: a new file often gets that of one just deleted.
-            if old.kind == EntryKind::File && old.stamp.identity.born != 0 {
+            if old.stamp.identity.born != 0 {
                 files.insert(old.stamp.identity);
             }
         }
@@ -124,9 +141,10 @@ impl Origins {
     }
 
     fn is_moved_in(&self, new: &Entry) -> bool {
-        let Some(content) = new.node().and_then(Node::content) else { return false };
+        let content = new.node().and_then(Node::content);
         let identity = new.stamp.identity;
-        if self.saved_contents.contains(&content) || self.saved_files.contains(&identity) {
+        if content.is_some_and(|content| self.saved_contents.contains(&content)) || self.saved_files.contains(&identity)
+        {
             return false;
         }
         self.uncovered_files.contains(&identity)

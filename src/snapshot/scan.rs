@@ -35,7 +35,7 @@ pub enum Purpose {
 
 pub struct Order<'a> {
     pub purpose: Purpose,
-    /// After this no file is read, and no folder is entered that a comparison could do without.
+    /// After this no file is read, and no folder entered, that a comparison could do without.
     pub deadline: Instant,
     /// If given, only these paths are looked at. They are folded, and include the folders above them.
     pub focus: Option<&'a HashSet<String>>,
@@ -178,8 +178,8 @@ impl Scan<'_> {
                 });
             }
             // A folder's times change with every file in it, and its listing says more.
-            if !old.is_some_and(|old| old.state == entry.state && (old.stamp == entry.stamp || old.is_listed_folder()))
-            {
+            let is_same_folder = |old: &Entry| old.is_listed_folder() && old.stamp.identity == entry.stamp.identity;
+            if !old.is_some_and(|old| old.state == entry.state && (old.stamp == entry.stamp || is_same_folder(old))) {
                 entries.push((seen.name.clone(), Some(entry)));
             }
         }
@@ -249,7 +249,9 @@ impl Scan<'_> {
         if !is_worth_a_try && !self.store.has_room(seen.stamp.size) {
             return Err(Uncovered::StoreFull);
         }
-        if self.is_late() {
+        // However late it is, a file that was covered stays so, or its saved content could never come back.
+        let is_covered = self.order.purpose == Purpose::Compare && old.is_some_and(|old| old.node().is_some());
+        if self.is_late() && !is_covered {
             return Err(Uncovered::NotScannedYet);
         }
         let bytes = folder.read(&seen.name, MAX_CONTENT_BYTES).map_err(|error| match error {

@@ -21,6 +21,7 @@ use super::{
 use crate::{
     access::Permission,
     change::{ImpliedFolders, Node},
+    command_changes::{NotSaved, Uncovered},
     error_code::ErrorCode,
     history::{HistoryError, Task},
     id::{OperationId, TaskId},
@@ -234,6 +235,8 @@ fn limits_of_commands(
     let reversed: HashSet<_> = selection.heads.iter().map(|head| head.record.id.operation_id).collect();
     let mut warnings = BTreeSet::new();
     let mut not_saved = BTreeSet::new();
+    let mut displaced = BTreeSet::new();
+    let undone_paths = selection.paths();
     for command in commands {
         let is_reversed = reversed.contains(&command.operation_id);
         if is_reversed && command.began < since {
@@ -251,7 +254,13 @@ fn limits_of_commands(
             continue;
         };
         if command.began >= since || is_reversed {
-            not_saved.extend(changes.not_saved.into_iter().map(|entry| entry.path));
+            for NotSaved { path, reason } in changes.not_saved {
+                if !undone_paths.contains(path.as_str()) {
+                    not_saved.insert(path);
+                } else if is_reversed && reason == Uncovered::MovedIn {
+                    displaced.insert(path);
+                }
+            }
         }
         if is_reversed && changes.overlapped && request.filter.since.is_none() {
             warnings.insert(
@@ -266,6 +275,12 @@ fn limits_of_commands(
         warnings.insert(format!(
             "These changed too, but were not saved and stay as they are: {}.",
             brief_list(&Vec::from_iter(not_saved), NAMED_PATHS)
+        ));
+    }
+    if !displaced.is_empty() {
+        warnings.insert(format!(
+            "What replaced these was moved in from a place that is not covered, and is not moved back; only undoing this undo brings it back: {}.",
+            brief_list(&Vec::from_iter(displaced), NAMED_PATHS)
         ));
     }
     warnings.into_iter().collect()

@@ -54,6 +54,7 @@ pub enum Cause {
     Deleted,
     Moved,
     Occupied,
+    NotSaved,
 }
 
 impl Conflict {
@@ -79,6 +80,9 @@ impl fmt::Display for Conflict {
             Cause::Deleted => "deleted since",
             Cause::Moved => "moved again since",
             Cause::Occupied => "something else is in its place",
+            Cause::NotSaved => {
+                "is now above 64 MiB or no regular file, which an undo cannot save; move or delete it first"
+            }
         };
         write!(formatter, "{}: {what}", self.path)
     }

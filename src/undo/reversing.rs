@@ -104,7 +104,16 @@ impl<'a> Undo<'a> {
         if self.conflicts.contains_key(location.as_str()) {
             return Ok(());
         }
-        let current = self.files.get(&location)?;
+        let current = match self.files.get(&location) {
+            Ok(current) => current,
+            Err(FileError::FileTooLarge { path, .. } | FileError::NotAFile { path, .. })
+                if path == location.as_str() =>
+            {
+                self.conflicts.insert(path.clone(), Conflict::new(&path, Cause::NotSaved));
+                return Ok(());
+            }
+            Err(error) => return Err(error.into()),
+        };
         let outcome = match (&recorded.before, &recorded.after) {
             (before, after) if before == after => Outcome::AsBefore(location, current),
             (None, Some(after)) => self.reverse_creation(head, location, current, &after.node)?,

@@ -220,6 +220,48 @@ mod unix {
     }
 
     #[test]
+    fn a_file_that_became_something_unsaved_comes_back_once_its_place_is_free() {
+        let server = Server::start();
+        server.files.write_all(&[("a", "source\n"), ("b", "b\n")]);
+        let before = server.files.tree();
+        for command in ["truncate -s 70M a; rm b", "rm a b; mkfifo a"] {
+            let ran = run(&server, command);
+            assert_eq!(changed(&ran), ["modified a", "deleted b"]);
+            assert_has(&server.refuses("undo_changes", target(&ran), "undo_conflict"), &["a: ", "delete it first"]);
+            server.files.sh("rm a");
+            assert_eq!(server.undo(&ran).get("warnings"), None);
+            assert_eq!(server.files.tree(), before);
+        }
+    }
+
+    #[test]
+    fn what_was_moved_in_is_not_deleted_unseen() {
+        let mut server = Server::start();
+        let files = server.files.clone();
+        files.sh("echo old > data; mkdir -p ../p/empty; ln -s x ../p/link; echo 1 > ../p/x; echo 2 > ../over; echo 3 > ../late");
+        require!(cfg!(target_os = "linux") && files.root.metadata().unwrap().created().is_ok(), "times of birth");
+        let made = std::time::Instant::now();
+        wait_until("they are older than the tick of any file system", || made.elapsed().as_millis() > 2100);
+        let ran = run(&server, "mv ../p .; mv ../over data");
+        let undone = server.undo(&ran);
+        assert_has(&undone["warnings"].to_string(), &["brings it back: data.", "stay as they are: p/"]);
+        assert_eq!((files.text("data").as_str(), files.text("p/link").as_str()), ("old\n", "1\n"));
+        assert!(files.exists("p/empty"));
+        server.undo(&undone);
+        assert_eq!(files.text("data"), "2\n");
+
+        let before = files.exact_tree();
+        server.undo(&run(&server, "mv p q"));
+        assert_eq!(files.exact_tree(), before);
+
+        let started = begin(&server, "cut", "mv ../late .", "true");
+        server.restart();
+        files.write("../cut.go", "");
+        server.undo(&started);
+        assert_eq!(files.text("late"), "3\n");
+    }
+
+    #[test]
     fn a_full_store_stops_no_command_and_stays_within_its_cap() {
         let server = Server::with(json!({"snapshotMaxBytes": 300_000}));
         server.files.sh("echo small > a; head -c 500000 /dev/urandom > noise");
