@@ -294,11 +294,12 @@ impl ImpliedFolders {
     pub fn name<P: AsRef<str>>(&self, change: &Change<P>) -> Option<String> {
         let path = change.path()?.as_ref();
         if !change.is_about_folder() {
-            Some(path.to_owned())
-        } else if change.status() == Status::Modified || !self.0.contains(path) {
-            Some(format!("{path}/"))
-        } else {
-            None
+            return Some(path.to_owned());
         }
+        let is_listed = match (&change.before, &change.after) {
+            (Some(before), Some(after)) => before.node != after.node,
+            _ => !self.0.contains(path),
+        };
+        if is_listed { Some(format!("{path}/")) } else { None }
     }
 }

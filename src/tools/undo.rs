@@ -29,7 +29,7 @@ use crate::{
     text::{Text, brief_list, diff::Diff, first_chars},
     timeline::Filter,
     undo::{self, MAX_NAMED_CONFLICTS, Planned, Request, Selection, UndoError},
-    workspace::{Change, MAX_WRITE_BYTES},
+    workspace::{Change, FileError, MAX_WRITE_BYTES},
 };
 
 /// Of a plan's digest. It guards against a change, not against an attacker.
@@ -169,6 +169,11 @@ fn check(call: &Call<'_>, selection: &Selection) -> Result<(), ToolError> {
             "undoing a command needs the access that running it does, but {reason}; pass `include_commands`: false to undo only the edits"
         );
         return Err(ToolError::new(ErrorCode::NotPermitted, message));
+    }
+    // It is not made here, since its drive may only be away.
+    if !selection.heads.is_empty() && !call.workspace.root().exists() {
+        let advice = "if it was deleted, make that folder again and repeat the undo".to_owned();
+        return Err(FileError::NotFound { path: call.workspace.root().display().to_string(), advice }.into());
     }
     let unsaved = selection.heads.iter().find(|head| !head.record.is_saved).map(|head| head.record.id.operation_id);
     if let Some(id) = unsaved.or(selection.doubted_call) {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use crate::{
     change::{Node, Side},
     store::Contents,
-    workspace::{Change, FileError, Plan, Workspace, WorkspacePath, fold},
+    workspace::{Change, FileError, OWNER_MAY_WRITE, Plan, Workspace, WorkspacePath, fold},
 };
 
 pub struct Files<'a> {
@@ -95,6 +95,23 @@ impl<'a> Files<'a> {
         self.workspace.would_be_empty(folder, |path| self.slots.get(path).is_some_and(|slot| slot.planned.is_none()))
     }
 
+    /// A change that changes nothing, for each read-only folder in which the plan works. That has the write open it up,
+    /// and close it again even after a crash.
+    fn read_only_folders(&self) -> Vec<Change> {
+        let worked_in: BTreeSet<_> = self.differences().filter_map(|(path, _, _)| path.parents().next()).collect();
+        let mut changes = Vec::new();
+        for folder in worked_in {
+            if let Some(Slot { on_disk, planned, .. }) = self.slots.get(&folder)
+                && let Some(Node::Folder { mode: Some(mode) }) = on_disk
+                && mode & OWNER_MAY_WRITE != OWNER_MAY_WRITE
+                && Node::matches(on_disk.as_ref(), planned.as_ref())
+            {
+                changes.push(Change::at(folder, on_disk.clone(), on_disk.clone()));
+            }
+        }
+        changes
+    }
+
     pub fn into_plan(self) -> Plan {
         let mut changes = Vec::new();
         let mut gone = BTreeMap::new();
@@ -117,6 +134,7 @@ impl<'a> Files<'a> {
             changes.push(Change { before: before.map(side), after: Some(side((path, node))) });
         }
         changes.extend(gone.into_iter().map(|old| Change { before: Some(side(old)), after: None }));
+        changes.extend(self.read_only_folders());
         changes.sort_by(|left, right| left.path().cmp(&right.path()));
         Plan { changes, ..self.plan }
     }

@@ -51,6 +51,10 @@ pub fn settle(
             }
         }
     }
+    for path in emptied.difference(&needed) {
+        // The plan opens up the read-only folders among those that it has seen.
+        files.get(path)?;
+    }
     for path in emptied.difference(&needed).filter(|path| past.get(*path).is_some_and(|past| past.is_unwanted)) {
         if let folder @ Some(Node::Folder { .. }) = files.get(path)? {
             files.apply(&Change::at(path.clone(), folder, None));

@@ -35,6 +35,7 @@ pub use error::FileError;
 pub use kind::EntryKind;
 pub use lock::WriteLocks;
 pub use path::{WorkspacePath, canonical};
+pub use placing::OWNER_MAY_WRITE;
 pub use plan::Plan;
 pub use relative::{is_within, join, parents, split, stem_and_extension};
 pub use stamp::Stamp;

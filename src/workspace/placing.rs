@@ -17,7 +17,8 @@ use crate::{
 };
 
 /// What the owner of a folder needs in order to change what is in it.
-const OWNER_MAY_WRITE: u32 = 0o700;
+pub const OWNER_MAY_WRITE: u32 = 0o700;
+const SET_USER_OR_GROUP: u32 = 0o6000;
 
 /// A step on a file or a link, and where its new content waits.
 pub(super) struct Staged<'a> {
@@ -161,7 +162,12 @@ impl Workspace {
         let mut file = if_present(create())?.map_or_else(create, Ok)?.into_std();
         // This comes before the content goes in, so that a private file is never readable by others.
         platform::take_over_access(&file, &self.join(folder).join(temporary), &self.absolute(path), mode)?;
+        let permissions = file.metadata()?.permissions();
         contents.copy(sha256, &mut file)?;
+        // A write by an ordinary user clears these bits.
+        if mode.is_some_and(|mode| mode & SET_USER_OR_GROUP != 0) {
+            file.set_permissions(permissions)?;
+        }
         file.sync_all()
     }
 

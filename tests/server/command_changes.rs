@@ -133,9 +133,11 @@ mod unix {
         let files = Sandbox::new();
         files.sh(SETUP);
         let server = Server::launch(&files, &mut files.onputer_as_ordinary_user());
+        run(&server, "echo s > special; chmod 6755 special; mkdir shut; echo x > shut/x; chmod 555 shut");
         let before = files.exact_tree();
         for command in [
-            "rm -rf ./*",
+            "chmod u+w shut; rm -rf ./*",
+            "chmod u+w shut; rm shut/x a; echo y > shut/y; chmod u-w shut",
             "chmod 600 run; chmod 755 private",
             "chmod -R a-w d private",
             "rm link dangling; ln -s a link; echo file > dangling",
@@ -152,6 +154,18 @@ mod unix {
             server.undo(&ran);
             assert_eq!(files.exact_tree(), before, "{command}, undone again");
         }
+    }
+
+    #[test]
+    fn a_root_that_was_removed_is_named_and_can_be_filled_again() {
+        let server = Server::start();
+        server.files.sh(SETUP);
+        let before = server.files.exact_tree();
+        let ran = run(&server, r#"rm -rf "$PWD""#);
+        assert_has(&server.refuses("undo_changes", target(&ran), "not_found"), &["make that folder again"]);
+        std::fs::create_dir(&server.files.root).unwrap();
+        server.undo(&ran);
+        assert_eq!(server.files.exact_tree(), before);
     }
 
     #[test]
