@@ -15,6 +15,7 @@ use crate::{
     change::{Batch, Change, Node, Reversal, Step},
     hash::ContentHash,
     id::ArtifactId,
+    redact,
     store::Contents,
     text::{Charset, Text, diff},
 };
@@ -170,7 +171,7 @@ fn describe<P: AsRef<str>>(step: &Step<'_, P>, contents: &Contents, charset: Opt
         |prefix, node: Option<&Node>| node.map(|_| diff::quote(&format!("{prefix}/{}", step.path.as_ref()), true));
     let names = diff::name_lines(name("a", step.before).as_deref(), name("b", step.after).as_deref());
     let text = |node| Some(Text::decode(&Node::bytes(node, contents).ok()?, charset).ok()?.content.into_owned());
-    let hunks = text(step.before).zip(text(step.after)).map(|(old, new)| diff::Diff::between(&old, &new, 3).hunks);
+    let hunks = text(step.before).zip(text(step.after)).map(|(old, new)| redact::hunks_without_keys(&old, &new, 3));
     let body = hunks.as_deref().unwrap_or("No diff: the file is not UTF-8 or UTF-16 text.\n");
     (format!("{}\n{names}{body}", "=".repeat(67)), hunks.is_some())
 }

@@ -8,6 +8,8 @@ use std::{borrow::Cow, ops::Range};
 use serde_json::Value;
 pub use stream::StreamMask;
 
+use crate::text::diff::Diff;
+
 const MASK: &str = "[REDACTED]";
 
 pub struct Redactor {
@@ -57,6 +59,27 @@ impl Redactor {
         });
         spans
     }
+}
+
+/// The hunks of a diff, which still have to be masked. They may show the middle of a private key without the header by
+/// which it is known, so its lines are hidden first.
+pub fn hunks_without_keys(old: &str, new: &str, context_lines: usize) -> String {
+    match [old, new].map(hide_key_lines) {
+        [Cow::Borrowed(_), Cow::Borrowed(_)] => Diff::between(old, new, context_lines).hunks,
+        [old_shown, new_shown] => Diff::shown_as([old, new], [&old_shown, &new_shown], context_lines).hunks,
+    }
+}
+
+/// Keeps the number of lines.
+fn hide_key_lines(text: &str) -> Cow<'_, str> {
+    let mut hidden = String::new();
+    let mut at = 0;
+    for body in rules::key_bodies(text) {
+        hidden += &text[at..body.start];
+        hidden += &vec![MASK; text[body.clone()].split('\n').count()].join("\n");
+        at = body.end;
+    }
+    if at == 0 { text.into() } else { (hidden + &text[at..]).into() }
 }
 
 fn write_masked(text: &str, part: Range<usize>, spans: &[Range<usize>], output: &mut String) {

@@ -16,7 +16,7 @@ const SHAPES: &str = r"(?x)
 
 /// Secrets known by what stands before them. Each has one group: the secret.
 const INTRODUCED: [&str; 5] = [
-    // The body of a key, also as a diff or a JSON string shows it.
+    // The body of a key, also as a diff or a JSON string shows it. `key_bodies` needs this to come first.
     r"PRIVATE KEY(?: BLOCK)?-----(?:\s|\\n)*((?:[A-Za-z0-9+/=\s\\:,]|-[A-Za-z0-9+/\s]){31,}[A-Za-z0-9+/=])",
     r#"://[^\s/:@"'<>]*:([^\s/@"'<>${][^\s/"'<>]*)@[\w\[]"#,
     r#"(?i:authorization)["']?[ \t]*[:=][ \t]*["']?(?i:bearer|basic|token)[ \t]+([\w.~+/=-]+)"#,
@@ -58,6 +58,10 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
         spans.extend(secret);
     }
     spans
+}
+
+pub fn key_bodies(text: &str) -> impl Iterator<Item = Range<usize>> {
+    PATTERNS.introduced[0].captures_iter(text.as_bytes()).filter_map(|found| Some(found.get(1)?.range()))
 }
 
 pub fn is_secret_key(key: &str) -> bool {

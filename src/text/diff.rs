@@ -16,10 +16,18 @@ pub struct Diff {
 
 impl Diff {
     pub fn between(old: &str, new: &str, context_lines: usize) -> Self {
-        // Split here, because similar also takes a lone CR for the end of a line.
-        let (old, new): (Vec<_>, Vec<_>) = (old.split_inclusive('\n').collect(), new.split_inclusive('\n').collect());
+        let sides = [lines(old), lines(new)];
+        Self::of_lines(&sides, &sides, context_lines)
+    }
+
+    /// Compares two texts, but shows the lines of two others, which must have as many.
+    pub fn shown_as(compared: [&str; 2], shown: [&str; 2], context_lines: usize) -> Self {
+        Self::of_lines(&compared.map(lines), &shown.map(lines), context_lines)
+    }
+
+    fn of_lines([old, new]: &[Vec<&str>; 2], [old_shown, new_shown]: &[Vec<&str>; 2], context_lines: usize) -> Self {
         let deadline = Some(std::time::Instant::now() + TIME_LIMIT);
-        let operations = similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline);
+        let operations = similar::capture_diff_slices_deadline(Algorithm::Myers, old, new, deadline);
         let mut diff = Self::default();
         for group in similar::group_diff_ops(operations, context_lines) {
             let Some(first) = group.first() else { continue };
@@ -27,7 +35,7 @@ impl Diff {
             let old_range = range(first.old_range().start, group.iter().map(|step| step.old_range().len()).sum());
             let new_range = range(first.new_range().start, group.iter().map(|step| step.new_range().len()).sum());
             let _ = writeln!(diff.hunks, "@@ -{old_range} +{new_range} @@");
-            for change in group.iter().flat_map(|step| step.iter_changes(&old, &new)) {
+            for change in group.iter().flat_map(|step| step.iter_changes(old_shown, new_shown)) {
                 diff.push(change.tag(), change.value());
             }
         }
@@ -42,6 +50,11 @@ impl Diff {
             self.hunks.push_str("\n\\ No newline at end of file\n");
         }
     }
+}
+
+/// similar's own splitting also takes a lone CR for the end of a line.
+fn lines(text: &str) -> Vec<&str> {
+    text.split_inclusive('\n').collect()
 }
 
 /// The `---` and `+++` lines, from names that are already quoted and prefixed.

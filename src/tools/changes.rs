@@ -16,8 +16,9 @@ use crate::{
     change::{ImpliedFolders, Node, Status},
     history::{HistoryError, Time},
     id::{OperationId, TaskId},
+    redact,
     store::Contents,
-    text::{Text, diff::Diff},
+    text::Text,
     timeline::{
         Entry, Filter,
         net::{self, Run},
@@ -176,7 +177,7 @@ fn diff(call: &Call<'_>, run: &Run, most_chars: usize) -> String {
         (Ok(old), Ok(new)) if old == new && before.is_some() && after.is_some() => {
             diff += "[only the encoding or the BOM differs]"
         }
-        (Ok(old), Ok(new)) => diff += &Diff::between(&old, &new, 3).hunks,
+        (Ok(old), Ok(new)) => diff += &redact::hunks_without_keys(&old, &new, 3),
         (Err(reason), _) | (_, Err(reason)) => diff += &format!("[no diff: {reason}]"),
     }
     let masked = call.services.redactor.mask(&diff);

@@ -50,6 +50,20 @@ fn changes_are_net_and_say_who_made_them_and_what_became_of_them() {
 }
 
 #[test]
+fn a_diff_in_the_middle_of_a_private_key_shows_none_of_it() {
+    let server = Server::start();
+    let body: String = (10..30).map(|number| format!("{}{number}\r\n", "QUJD".repeat(15))).collect();
+    server.files.write("k.txt", format!("-----BEGIN PRIVATE KEY-----\r\n{body}-----END PRIVATE KEY-----\r\n"));
+    let edited = server.edit(&server.files, &Value::Null, "k.txt", ["20", "99"]);
+    let listed = server.call("list_changes", json!({"with_diff": true}))["changes"][0]["diff"].take();
+    let hidden = " [REDACTED]\n".repeat(3);
+    assert_eq!(listed, format!("@@ -9,7 +9,7 @@\n{hidden}-[REDACTED]\n+[REDACTED]\n{hidden}"));
+    let mut stored = Sandbox::files_in(&server.files.history().join(text(&edited["task_id"])));
+    stored.retain(|_, bytes| bytes.starts_with(b"====="));
+    assert_eq!(Vec::from_iter(stored.values().map(|diff| diff.ends_with(text(&listed).as_bytes()))), [true]);
+}
+
+#[test]
 fn a_workspace_sees_and_undoes_only_its_own_changes() {
     let files = Sandbox::empty();
     files.write("../other/kept", "");
