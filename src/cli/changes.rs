@@ -6,16 +6,20 @@ use std::{
     process::ExitCode,
 };
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::{Span, SpanRelativeTo, Timestamp};
 use serde_json::json;
 
-use super::{Failure, history::Format, owner::Owner};
+use super::{
+    Failure,
+    history::Format,
+    owner::{Owner, in_owners_words},
+};
 use crate::{
     config::{Config, ConfigFile},
     history::inspect::Overview,
     id::OperationId,
     text::{first_chars, printable},
-    tools::{Action, ListChanges, NetChange, PathText, Since, UndoChanges, Undone},
+    tools::{Action, ListChanges, NOTHING_TO_UNDO, NetChange, PathText, Performed, Since, UndoChanges, Undone},
     workspace::canonical,
 };
 
@@ -23,7 +27,7 @@ const PAGE_ENTRIES: usize = 500;
 
 #[derive(clap::Args)]
 pub struct Scope {
-    /// A time such as 2026-01-31T14:05:00+09:00, a while ago such as 10m or 2h, or a call's operation id
+    /// A time such as 2026-01-31T14:05:00+09:00, a while ago such as 10m, 2h or 1d, or a call's operation id
     #[arg(long, value_name = "MOMENT", value_parser = parse_moment)]
     since: Option<Since>,
     /// A task's id, or its first characters
@@ -76,9 +80,9 @@ pub struct UndoArgs {
 }
 
 fn parse_moment(text: &str) -> Result<Since, String> {
-    match text.parse::<SignedDuration>() {
+    match text.parse::<Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours())) {
         Ok(ago) => Timestamp::now().checked_sub(ago.abs()).map(Since::Time).map_err(|error| error.to_string()),
-        Err(_) => text.parse().map_err(|expected| format!("{expected}, or a while ago such as 10m or 48h")),
+        Err(_) => text.parse().map_err(|expected| format!("{expected}, or a while ago such as 10m, 2h or 1d")),
     }
 }
 
@@ -118,25 +122,27 @@ pub fn list(args: ChangesArgs, config: Config, file: &ConfigFile) -> Result<Exit
     let Session { owner, workspace_id, root, task } = args.scope.open(config, file)?;
     let mut changes = Vec::new();
     loop {
-        let page = owner.call(
-            workspace_id,
-            ListChanges {
-                since: args.scope.since,
-                task_id: task.as_ref().map(|task| task.summary.task_id),
-                path: args.path.clone().map(PathText),
-                connection: args.connection.clone(),
-                with_diff: args.diff,
-                offset: changes.len(),
-                limit: PAGE_ENTRIES,
-            },
-        )?;
+        let page = owner
+            .call(
+                workspace_id,
+                ListChanges {
+                    since: args.scope.since,
+                    task_id: task.as_ref().map(|task| task.summary.task_id),
+                    path: args.path.clone().map(PathText),
+                    connection: args.connection.clone(),
+                    with_diff: args.diff,
+                    offset: changes.len(),
+                    limit: PAGE_ENTRIES,
+                },
+            )?
+            .output;
         changes.extend(page.changes);
         if !page.has_more {
             break;
         }
     }
     args.format.print(&json!({"changes": changes}), || {
-        say!("{} changes in {}", changes.len(), printable(&root.to_string_lossy()));
+        say!("{} in {}", counted(changes.len(), "change"), printable(&root.to_string_lossy()));
         changes.iter().for_each(print_change);
     })?;
     Ok(ExitCode::SUCCESS)
@@ -175,7 +181,7 @@ pub fn undo(args: UndoArgs, config: Config, file: &ConfigFile) -> Result<ExitCod
         include_commands: args.include_commands,
         expected_plan,
     };
-    let preview = owner.call(workspace_id, arguments(true, None))?;
+    let preview = owner.call(workspace_id, arguments(true, None))?.output;
     if args.dry_run || preview.reason.is_some() {
         args.format.print(&preview, || print_preview(&preview, &root))?;
         return Ok(ExitCode::SUCCESS);
@@ -187,20 +193,19 @@ pub fn undo(args: UndoArgs, config: Config, file: &ConfigFile) -> Result<ExitCod
         say!("Nothing was changed.");
         return Ok(ExitCode::FAILURE);
     }
-    let undone = owner.call(workspace_id, arguments(false, preview.plan))?;
-    args.format
-        .print(&undone, || say!("Undone. To take that back, undo the latest task in `onputer history list`."))?;
+    let Performed { output, task_id } = owner.call(workspace_id, arguments(false, preview.plan))?;
+    args.format.print(&output, || match task_id {
+        Some(id) => say!("Undone. To take that back: onputer undo --task {}", first_chars(&id.to_string(), 8)),
+        None => say!("Undone."),
+    })?;
     Ok(ExitCode::SUCCESS)
 }
 
 fn print_preview(Undone { report, reason, .. }: &Undone, root: &Path) {
+    let files = counted(report.files.len() + report.files_omitted, "file");
     match reason {
         Some(reason) => say!("{reason}"),
-        None => say!(
-            "This will change {} files in {}:",
-            report.files.len() + report.files_omitted,
-            printable(&root.to_string_lossy())
-        ),
+        None => say!("This will change {files} in {}:", printable(&root.to_string_lossy())),
     }
     for file in &report.files {
         let name = match &file.old_path {
@@ -209,9 +214,13 @@ fn print_preview(Undone { report, reason, .. }: &Undone, root: &Path) {
         };
         say!("  {:6}  {}  +{} -{}", file.action, printable(&name), file.additions, file.deletions);
     }
-    for warning in &report.warnings {
-        say!("Note: {}", printable(warning));
+    for warning in report.warnings.iter().filter(|warning| *warning != NOTHING_TO_UNDO) {
+        say!("Note: {}", printable(&in_owners_words(warning)));
     }
+}
+
+fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 fn confirm() -> io::Result<bool> {

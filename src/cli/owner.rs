@@ -12,7 +12,7 @@ use crate::{
     config::{Config, ConfigFile},
     history::OpenError,
     services::{Roots, Services},
-    tools::{Dispatcher, Tool},
+    tools::{Dispatcher, Performed, Tool},
 };
 
 /// The server answers every call within 48 seconds.
@@ -36,6 +36,8 @@ pub struct ListedWorkspace {
 impl Owner {
     pub fn connect(mut config: Config, file: &ConfigFile) -> Result<Self, Failure> {
         let roots = Roots::open(&config, file).map_err(|error| file.error(error.to_string()))?;
+        // No command is run from here, and an owner who has turned commands off after an accident must be able to undo it.
+        config.allow_commands = true;
         match Services::open(&config, roots) {
             Ok(services) => {
                 for error in services.history.unreadable() {
@@ -55,19 +57,21 @@ impl Owner {
         }
     }
 
-    pub fn call<T: Tool + Serialize>(&self, workspace_id: usize, arguments: T) -> Result<T::Output, Failure>
+    pub fn call<T: Tool + Serialize>(&self, workspace_id: usize, arguments: T) -> Result<Performed<T::Output>, Failure>
     where
         T::Output: DeserializeOwned,
     {
         match self {
             Self::Here(dispatcher) => {
                 let performed = Handle::current().block_on(dispatcher.perform(Caller::OWNER, workspace_id, arguments));
-                Ok(performed.map_err(|error| error.to_string())?.output)
+                Ok(performed.map_err(|error| in_owners_words(&error.to_string()))?)
             }
             Self::Through { origin, token } => {
                 let mut arguments = json!(arguments);
                 arguments["workspace"] = workspace_id.into();
-                remote(origin, token, T::NAME, arguments)
+                let result: Value = remote(origin, token, T::NAME, arguments)?;
+                let task_id = Deserialize::deserialize(&result["task_id"])?;
+                Ok(Performed { output: T::Output::deserialize(result)?, task_id })
             }
         }
     }
@@ -93,6 +97,21 @@ impl Owner {
     }
 }
 
+/// The tools advise a model, which has arguments and tools where the owner has flags and commands.
+pub fn in_owners_words(message: &str) -> String {
+    let mut message = message.to_owned();
+    for (for_model, for_owner) in [
+        ("`include_commands`: true", "--include-commands"),
+        ("`include_commands`: false", "--include-commands=false"),
+        ("leave those files out with `paths`", "name the other files with --path"),
+        ("(allowCommands); pass", "(allowCommands); stop the server and run this again, or pass"),
+        ("list_changes has", "`onputer changes` has"),
+    ] {
+        message = message.replace(for_model, for_owner);
+    }
+    message
+}
+
 fn remote<T: DeserializeOwned>(origin: &str, token: &str, tool: &str, arguments: Value) -> Result<T, Failure> {
     let call = json!({"name": tool, "arguments": arguments});
     let (status, answer) = probe::request(origin, Some((token, &call)), CALL_TIME).map_err(|cause| {
@@ -101,7 +120,7 @@ fn remote<T: DeserializeOwned>(origin: &str, token: &str, tool: &str, arguments:
     let result = &answer["result"];
     match (result["isError"].as_bool(), result["content"][0]["text"].as_str()) {
         (Some(false), _) => Ok(T::deserialize(&result["structuredContent"])?),
-        (Some(true), Some(message)) => Err(message.into()),
+        (Some(true), Some(message)) => Err(in_owners_words(message).into()),
         _ => Err(format!(
             "the running server refuses the call (status {status}); restart it if its token or its version has changed"
         )

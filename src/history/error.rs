@@ -43,7 +43,7 @@ pub enum HistoryError {
     #[error("offset {offset} is past the end ({bytes} bytes) or inside a character; use 0 or a next_offset")]
     InvalidOffset { offset: u64, bytes: u64 },
     #[error(
-        "the originals of operation {0} are not kept (\"undo\" was off, onputer 0.3 made it, or they are damaged); its diff artifacts show what changed"
+        "the originals of operation {0} are not kept (\"undo\" was off, onputer 0.3 made it, or they were deleted or damaged); its diff artifacts show what changed"
     )]
     OriginalsUnavailable(OperationId),
     #[error(

@@ -43,7 +43,7 @@ pub use reply::Reply;
 pub use schema::PathText;
 pub use since::Since;
 pub use standalone::{Standalone, StandaloneReply};
-pub use undo::{UndoChanges, Undone};
+pub use undo::{NOTHING_TO_UNDO, UndoChanges, Undone};
 
 /// What a client is told when it connects.
 pub const INSTRUCTIONS: &str = "Works on the user's computer. Call open_workspace first, and read the instructions and \

@@ -35,6 +35,8 @@ use crate::{
 /// Of a plan's digest. It guards against a change, not against an attacker.
 const PLAN_CHARS: usize = 16;
 const NAMED_PATHS: usize = 5;
+/// The warning that callers knew before there was a `reason`.
+pub const NOTHING_TO_UNDO: &str = "There was nothing to undo.";
 
 /// Take back the file changes of a task, of one call, or of everything `since` a moment, keeping other edits. Every write
 /// and command returns its task_id and operation_id. A repeat changes nothing, and an undo can be undone.
@@ -115,7 +117,7 @@ impl Tool for UndoChanges {
             report.applied = !is_idle;
         }
         if is_idle {
-            report.warnings.push("There was nothing to undo.".to_owned());
+            report.warnings.push(NOTHING_TO_UNDO.to_owned());
         }
         report.warnings.append(&mut warnings);
         Ok(Undone { report, reason: is_idle.then(|| reason.to_owned()), plan: self.dry_run.then_some(digest) })

@@ -111,3 +111,33 @@ fn the_owner_lists_and_undoes_whether_or_not_the_server_runs() {
         assert_eq!(files.run(&["undo"]).code, Some(1));
     }
 }
+
+#[test]
+fn the_owner_is_told_flags_and_can_undo_a_command_after_turning_commands_off() {
+    let mut server = Server::start();
+    let files = server.files.clone();
+    server.call("run_command", shell("echo > made", "echo.> made"));
+    files.configure(json!({"allowCommands": false}));
+    server.restart();
+    let undo = ["undo", "--since", "1d", "--yes"];
+    assert_has(&files.run(&undo).stderr, &["stop the server", "--include-commands=false"]);
+    assert_has(
+        &files.run(&["undo", "--since", "1d", "--include-commands=false"]).stdout,
+        &["made. --include-commands "],
+    );
+    server.kill();
+    files.write("made", "mine");
+    assert_has(&files.run(&undo).stderr, &["made: line 1", "with --path"]);
+    std::fs::remove_file(files.root.join("made")).unwrap();
+    files.configure(json!({}));
+    server.restart();
+    server.call("run_command", shell("echo > other", "echo.> other"));
+    files.configure(json!({"allowCommands": false}));
+    server.kill();
+    let undone = files.run(&undo).stdout;
+    assert_has(&undone, &["change 1 file in"]);
+    assert!(!files.exists("other"));
+    let way_back = undone.split_once("To take that back: onputer ").unwrap().1;
+    files.run_with_input(&Vec::from_iter(way_back.split_whitespace()), "y\n");
+    assert!(files.exists("other"));
+}
