@@ -112,7 +112,7 @@ fn has_fault_hook(binary: impl AsRef<std::path::Path>) -> bool {
     memchr::memmem::find(&std::fs::read(binary).unwrap(), b"ONPUTER_TEST_FAULT").is_some()
 }
 
-/// `.ci/run` builds one and names it.
+/// `.ci/run` builds a binary without debug assertions and names it. `scripts/package` checks the one that is shipped.
 #[test]
 fn a_release_build_has_no_fault_hook() {
     assert_eq!(has_fault_hook(env!("CARGO_BIN_EXE_onputer")), cfg!(debug_assertions));
