@@ -255,14 +255,15 @@ impl Trial<'_> {
             }
         };
         let mut undone = self.model.clone();
-        if let Err(Touch) = undone.undo(self.calls.len(), |call| calls.contains(&call), includes_commands) {
-            assert!(known_outcome.is_none(), "with no hand edit since, every moment can be gone back to");
+        let reversal = undone.undo(self.calls.len(), |call| calls.contains(&call), includes_commands);
+        if let Some(files) = known_outcome
+            && (reversal.is_err() || files != undone.files)
+        {
+            return self.go_back(arguments, files);
+        }
+        if let Err(Touch) = reversal {
             return self.try_touched(arguments);
         }
-        assert!(
-            known_outcome.is_none_or(|files| files == undone.files),
-            "the model itself does not go back to the moment"
-        );
         let call = self.send("undo_changes", arguments.clone());
         let paths = |model: &Model| {
             model
@@ -278,6 +279,18 @@ impl Trial<'_> {
             *self.counts.entry("repeats").or_default() += 1;
         }
         kind
+    }
+
+    /// Where something was changed away and back and then undone out of order, reversing one change at a time does not
+    /// lead to the moment. With no hand edit since, the server must get there all the same. The model cannot say what
+    /// became of each change on the way, so it starts afresh from those files.
+    fn go_back(&mut self, arguments: Value, files: BTreeMap<usize, File>) -> &'static str {
+        self.send("undo_changes", arguments);
+        self.model = Model::default();
+        self.model.files = files;
+        self.calls.clear();
+        self.task_id = Value::Null;
+        "undos to a moment that the model knows only by its files"
     }
 
     /// The changes meet in a slot or a name. They may still be apart in lines, which the model cannot judge, so the
