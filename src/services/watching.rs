@@ -7,7 +7,7 @@ use crate::{
     change::Observation,
     command_changes::CommandChanges,
     history::Operation,
-    snapshot::{Watch, Witness},
+    snapshot::{Interruption, Watch, Witness},
     store::Needed,
 };
 
@@ -47,14 +47,33 @@ impl Services {
         let mut watches = Vec::new();
         for operation in mem::take(&mut *interrupted) {
             let workspace_id = self.workspaces.iter().position(|workspace| operation.task.belongs_to(workspace.key()));
-            let began = operation.task.start_order(operation.id);
-            match workspace_id.and_then(|id| self.snapshots.resume(id, Box::new(operation.clone()), began)) {
+            let resume = |id| self.snapshots.resume(id, Box::new(operation.clone()), self.interruption(id, &operation));
+            match workspace_id.and_then(resume) {
                 Some(watch) => watches.push(watch),
                 None => interrupted.push(operation),
             }
         }
         // The command that began last is the likeliest to have been at work.
         watches.iter().rev().for_each(Watch::end);
+    }
+
+    fn interruption(&self, workspace_id: usize, operation: &Operation) -> Interruption {
+        let began = operation.task.start_order(operation.id);
+        let mut interruption = Interruption { began, ..Interruption::default() };
+        let Some(began) = began else { return interruption };
+        let workspace = self.workspaces[workspace_id].key();
+        match self.timeline.query(&self.history, workspace, |view| view.all_since(began)) {
+            Ok(entries) => {
+                for entry in entries {
+                    if entry.record.id.operation_id == operation.id {
+                        interruption.charged.push(entry.facts.change.clone());
+                    }
+                    interruption.recorded.push(entry.facts.change);
+                }
+            }
+            Err(error) => tracing::warn!("an interrupted command's changes may be recorded twice: {error}"),
+        }
+        interruption
     }
 
     /// Gives up on the interrupted commands of a workspace, because new work there could not be told from theirs.

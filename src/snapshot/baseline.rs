@@ -11,7 +11,7 @@ use crate::{
     hash::ContentHash,
     parallel,
     store::Store,
-    workspace::{EntryKind, Stamp, ignoring::IgnoreFile, join},
+    workspace::{EntryKind, Stamp, ignoring::IgnoreFile, join, split},
 };
 
 /// FAT keeps times to two seconds. A file written twice within that can have one time for both contents.
@@ -134,6 +134,11 @@ impl Baseline {
 
     pub fn contents(&self) -> impl Iterator<Item = ContentHash> {
         self.listings.values().flat_map(|listing| listing.entries.values()).filter_map(|entry| entry.node()?.content())
+    }
+
+    pub fn get(&self, path: &str) -> Option<&Entry> {
+        let (folder, name) = split(path);
+        self.listings.get(folder)?.entries.get(name)
     }
 
     pub fn listing_mut(&mut self, folder: &str) -> &mut Listing {

@@ -9,6 +9,7 @@
 mod account;
 mod baseline;
 mod changes;
+mod interruption;
 mod overlap;
 mod scan;
 mod tracker;
@@ -20,6 +21,7 @@ use std::{
 };
 
 use baseline::Baseline;
+pub use interruption::Interruption;
 use overlap::{Overlap, focus, overlaps};
 use parking_lot::RwLock;
 use tracker::Tracker;
@@ -90,15 +92,15 @@ impl Snapshots {
         self.lock(workspace_id).0.catch_up();
     }
 
-    /// Takes up the watch of a command that was running when the server last stopped. `began` is in microseconds since
-    /// 1970. `None` if the workspace's folder is away.
-    pub fn resume(&self, workspace_id: usize, witness: Box<dyn Witness>, began: Option<i64>) -> Option<Watch> {
+    /// Takes up the watch of a command that was running when the server last stopped. `None` if the workspace's folder
+    /// is away.
+    pub fn resume(&self, workspace_id: usize, witness: Box<dyn Witness>, interruption: Interruption) -> Option<Watch> {
         let _held = self.store.hold();
         let (mut overlap, own) = self.lock(workspace_id);
         if !overlap.trackers[own].is_root_as_scanned() {
             return None;
         }
-        let number = overlap.trackers[own].resume(witness, began);
+        let number = overlap.trackers[own].resume(witness, interruption);
         overlap.flag_concurrent_commands();
         Some(Watch { snapshots: self.clone(), workspace_id, number })
     }

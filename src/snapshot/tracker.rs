@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashSet,
-    io,
+    io, mem,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -11,11 +11,12 @@ use super::{
     Witness,
     account::Account,
     baseline::Baseline,
-    changes,
+    changes::{self, Observed},
+    interruption::{self, Interruption},
     scan::{self, Findings, Order, Purpose},
 };
 use crate::{
-    change::Change,
+    change::{Change, Observation},
     hash::ContentHash,
     store::{Contents, Store},
     workspace::Workspace,
@@ -31,6 +32,8 @@ pub struct Tracker {
     baseline: Option<Baseline>,
     /// When the last scan of everything began, if that is known.
     scanned_at: Option<i64>,
+    /// Recorded changes that the stored baseline may have missed in a crash. The next comparison uses them up.
+    perhaps_missed: Vec<Change<String>>,
     /// Oldest first.
     watched: Vec<Watched>,
     last_number: u64,
@@ -44,7 +47,15 @@ struct Watched {
 
 impl Tracker {
     pub fn new(workspace: Workspace, store: Arc<Store>) -> Self {
-        Self { workspace, store, baseline: None, scanned_at: None, watched: Vec::new(), last_number: 0 }
+        Self {
+            workspace,
+            store,
+            baseline: None,
+            scanned_at: None,
+            perhaps_missed: Vec::new(),
+            watched: Vec::new(),
+            last_number: 0,
+        }
     }
 
     pub fn workspace(&self) -> &Workspace {
@@ -73,10 +84,14 @@ impl Tracker {
     }
 
     /// Takes up the watch of a command that an earlier run of the server began.
-    pub fn resume(&mut self, witness: Box<dyn Witness>, began: Option<i64>) -> u64 {
+    pub fn resume(&mut self, witness: Box<dyn Witness>, interruption: Interruption) -> u64 {
+        let Interruption { began, recorded, charged } = interruption;
         // The stored baseline was whole when the last of them began.
         self.scanned_at = self.scanned_at.max(began.map(|microseconds| microseconds.saturating_mul(1000)));
+        self.perhaps_missed = recorded;
         let mut account = Account::default();
+        let saved = Observation { changes: charged, ..Observation::default() };
+        account.add(&Observed { saved, ..Observed::default() }, &Contents::backed_by(self.store.clone()));
         account
             .warn("onputer stopped while it ran, so this includes whatever else changed until onputer started again.");
         self.add(witness, account)
@@ -150,7 +165,13 @@ impl Tracker {
     }
 
     fn compare(&mut self, focus: Option<&HashSet<String>>) -> io::Result<Findings> {
-        self.scan(Order { purpose: Purpose::Compare, deadline: Instant::now() + COMPARISON_TIME, focus })
+        let deadline = Instant::now() + COMPARISON_TIME;
+        let mut findings = self.scan(Order { purpose: Purpose::Compare, deadline, focus })?;
+        if focus.is_none() && !self.perhaps_missed.is_empty() {
+            let (recorded, store) = (mem::take(&mut self.perhaps_missed), self.store.clone());
+            interruption::discount(&mut findings.differences, &recorded, self.baseline()?, &store);
+        }
+        Ok(findings)
     }
 
     fn scan(&mut self, order: Order<'_>) -> io::Result<Findings> {

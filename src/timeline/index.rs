@@ -222,6 +222,11 @@ impl View<'_> {
         Ok(found)
     }
 
+    /// Every link from that order on, oldest first.
+    pub fn all_since(&self, order: i64) -> Result<Vec<Entry>> {
+        self.entries(" AND moment >= ?2 ORDER BY moment, record, number", &[&order])
+    }
+
     /// The moves, deletions and restorations of files and links from that order on, oldest first.
     pub fn relocations(&self, since: i64) -> Result<Vec<Entry>> {
         self.entries(" AND moment >= ?2 AND relocates ORDER BY moment, record, number", &[&since])

@@ -65,6 +65,39 @@ fn an_interrupted_command_is_not_blamed_for_an_empty_mount_point() {
     assert_eq!(column(&server.undo(&started)["files"], "path"), json!(["a"]));
 }
 
+/// A change is recorded first, and the baseline is saved afterwards. Putting the earlier baseline back leaves just what
+/// a kill between the two would.
+#[test]
+fn what_was_recorded_just_before_a_kill_is_not_recorded_again() {
+    let mut server = Server::start();
+    let files = server.files.clone();
+    files.write_all(&[("a", "a"), ("b", "b"), ("c", "c"), ("d", "d"), ("e", "old"), ("spare", "new")]);
+    files.write_all(&[(".gitignore", "ignored/"), ("ignored/old", "")]);
+    let original = files.exact_tree();
+    let started = server.call("run_command", json!({"command": "sleep 60", "wait_seconds": 0}));
+    files.sh("mkdir ../earlier; cp ../.onputer/history/contents.db* ../earlier");
+
+    files.sh("mv a a2; mv c c2; rm d; cat spare > e");
+    // The start of another command records what this one has changed so far.
+    server.call("run_command", shell("true", ""));
+    let patch = "*** Begin Patch\n*** Update File: b\n*** Move to: b2\n*** End Patch";
+    server.call("apply_patch", arguments(&server, patch));
+    server.call("write_file", json!({"path": "ignored/new", "content": "new"}));
+    server.kill();
+    files.sh("mv c2 c3; echo newer > e; rm ../.onputer/history/contents.db*; cp ../earlier/* ../.onputer/history");
+
+    server.restart();
+    let listed = server.call("list_changes", json!({"task_id": started["task_id"]}));
+    server.call("undo_changes", json!({"since": started["operation_id"]}));
+    assert_eq!(files.exact_tree(), original);
+    let mut paths: Vec<_> = listed["changes"].as_array().unwrap().iter().map(|change| text(&change["path"])).collect();
+    paths.sort_unstable();
+    // The second move of `c` is a deletion and a creation, since the record does not say which file it was.
+    assert_eq!(paths, ["a2", "c", "c3", "d", "e"]);
+    let report = server.call("read_process", json!({"process_id": started["process_id"]}));
+    assert_eq!(column(&report["changed_files"], "path"), json!(["a", "a2", "c", "c3", "d", "e"]));
+}
+
 /// A limit of no bytes on file size refuses every write, as a full disk does.
 #[test]
 fn a_start_on_a_full_disk_reads_and_names_the_cause() {
