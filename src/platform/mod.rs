@@ -4,6 +4,7 @@
 mod access_list;
 mod durable;
 mod retry;
+mod tree;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
@@ -13,6 +14,7 @@ mod windows_security;
 
 pub use durable::{replace_file, sync_file};
 pub use retry::retry;
+pub use tree::*;
 #[cfg(unix)]
 pub use unix::*;
 #[cfg(windows)]

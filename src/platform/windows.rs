@@ -8,17 +8,10 @@ use std::{
     process::ExitStatus,
 };
 
-use process_wrap::tokio::{ChildWrapper, CommandWrap, CreationFlags, JobObject, KillOnDrop};
-use tokio::{
-    process::{ChildStderr, ChildStdin, ChildStdout, Command},
-    signal::windows as signal,
-};
-use windows::Win32::{
-    Storage::FileSystem::{
-        FILE_ATTRIBUTE_OFFLINE, FILE_ATTRIBUTE_RECALL_ON_DATA_ACCESS, FILE_ATTRIBUTE_RECALL_ON_OPEN, FILE_GENERIC_READ,
-        FILE_GENERIC_WRITE, WRITE_DAC,
-    },
-    System::Threading::CREATE_NO_WINDOW,
+use tokio::signal::windows as signal;
+use windows::Win32::Storage::FileSystem::{
+    FILE_ATTRIBUTE_OFFLINE, FILE_ATTRIBUTE_RECALL_ON_DATA_ACCESS, FILE_ATTRIBUTE_RECALL_ON_OPEN, FILE_GENERIC_READ,
+    FILE_GENERIC_WRITE, WRITE_DAC,
 };
 
 pub use super::windows_security::tie_children_to_this_process;
@@ -80,10 +73,6 @@ pub fn check_privacy_at(path: &Path) -> Result<(), String> {
     )
 }
 
-pub fn async_reader(reader: io::PipeReader) -> io::Result<ChildStdout> {
-    ChildStdout::from_std(std::os::windows::io::OwnedHandle::from(reader).into())
-}
-
 /// NTFS journals changes to folders itself.
 pub fn sync_folder(_: &Path) -> io::Result<()> {
     Ok(())
@@ -135,49 +124,4 @@ pub fn shutdown_signal() -> io::Result<impl Future<Output = ()>> {
         // With no listener left, a second Ctrl+C would end the process in the middle of its shutdown.
         std::mem::forget((interrupt, pause, close, shutdown));
     })
-}
-
-/// A child and its descendants: a job object, which Windows ends if the server dies.
-pub struct ProcessTree(Box<dyn ChildWrapper>);
-
-impl ProcessTree {
-    pub fn spawn(command: Command) -> io::Result<Self> {
-        CommandWrap::from(command)
-            .wrap(CreationFlags(CREATE_NO_WINDOW))
-            .wrap(KillOnDrop)
-            .wrap(JobObject)
-            .spawn()
-            .map(Self)
-    }
-
-    pub fn id(&self) -> Option<u32> {
-        self.0.id()
-    }
-
-    pub fn take_pipes(&mut self) -> (Option<ChildStdin>, Option<ChildStdout>, Option<ChildStderr>) {
-        (self.0.stdin().take(), self.0.stdout().take(), self.0.stderr().take())
-    }
-
-    /// Waits for the first process only; the job's own `wait` would wait for every descendant.
-    pub async fn wait(&mut self) -> io::Result<ExitStatus> {
-        self.0.inner_mut().wait().await
-    }
-
-    /// A process without a window cannot be asked.
-    pub fn ask_to_end(&mut self) {
-        self.kill();
-    }
-
-    pub fn kill(&mut self) {
-        let _ = self.0.start_kill();
-    }
-
-    pub fn is_alive(&mut self) -> bool {
-        !matches!(self.0.try_wait(), Ok(Some(_)))
-    }
-}
-
-/// Adds to the command line without the quoting that most programs expect and cmd does not.
-pub fn append_raw_argument(command: &mut Command, argument: &str) {
-    command.raw_arg(argument);
 }
