@@ -35,5 +35,5 @@ mod undo;
 mod workspace;
 
 fn main() -> std::process::ExitCode {
-    cli::run()
+    platform::run_if_keeper().unwrap_or_else(cli::run)
 }

@@ -37,9 +37,20 @@ pub struct ProcessStatus {
     pub signal: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub recording_error: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub not_ended: Vec<Survivor>,
+}
+
+/// A process that a stop could not end, usually because it runs as another user.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Survivor {
+    pub pid: u32,
+    pub name: String,
 }
 
 impl ProcessStatus {
-    pub const RUNNING: Self =
-        Self { state: ProcessState::Running, exit_code: None, signal: None, recording_error: None };
+    /// With nothing known but the state.
+    pub fn of(state: ProcessState) -> Self {
+        Self { state, exit_code: None, signal: None, recording_error: None, not_ended: Vec::new() }
+    }
 }

@@ -12,7 +12,7 @@ use crate::command_changes::CommandChanges;
 use crate::{
     hash::ContentHash,
     id::{ArtifactId, OperationId, ProcessId, TaskId},
-    process_status::{ProcessState, StopReason},
+    process_status::{ProcessState, StopReason, Survivor},
 };
 
 const FORMAT_VERSION: u32 = 1;
@@ -53,6 +53,8 @@ pub enum Event {
         output_ref: ArtifactId,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         recording_error: Option<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        not_ended: Vec<Survivor>,
     },
     #[serde(rename = "artifact/created")]
     ArtifactCreated { artifact_id: ArtifactId, kind: ArtifactKind },

@@ -125,10 +125,11 @@ impl ProcessLog {
         let (bytes, total_bytes, sha256) = (sink.bytes as u64, sink.tail.total_bytes, sink.hasher.clone().finish());
         let truncated = bytes < total_bytes;
         sink.file = None;
-        let ProcessStatus { state, exit_code, signal, recording_error } = status.clone();
-        let draft = self
-            .draft(Event::ArtifactSealed { artifact_id: output_ref, bytes, total_bytes, truncated, sha256 })
-            .with(Event::ProcessExited { process_id, state, exit_code, signal, output_ref, recording_error });
+        let ProcessStatus { state, exit_code, signal, recording_error, not_ended } = status.clone();
+        let draft =
+            self.draft(Event::ArtifactSealed { artifact_id: output_ref, bytes, total_bytes, truncated, sha256 }).with(
+                Event::ProcessExited { process_id, state, exit_code, signal, output_ref, recording_error, not_ended },
+            );
         let mut log = task.lock();
         log.sync_later(Unsynced::File(task.folder.artifact(output_ref)));
         if truncated {

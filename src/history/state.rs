@@ -189,7 +189,7 @@ impl State {
                     cwd,
                     task_id,
                     operation_id,
-                    status: ProcessStatus::RUNNING,
+                    status: ProcessStatus::of(ProcessState::Running),
                     started_at: time,
                     ended_at: None,
                 };
@@ -200,9 +200,9 @@ impl State {
                     process.status.state = ProcessState::Stopping;
                 }
             }),
-            Event::ProcessExited { process_id, state, exit_code, signal, recording_error, .. } => {
+            Event::ProcessExited { process_id, state, exit_code, signal, recording_error, not_ended, .. } => {
                 self.update_process(process_id, |process| {
-                    process.status = ProcessStatus { state, exit_code, signal, recording_error };
+                    process.status = ProcessStatus { state, exit_code, signal, recording_error, not_ended };
                     process.ended_at = Some(time);
                 });
             }

@@ -172,10 +172,10 @@ impl Check {
         };
         let mut ending = child.drive(start, stop).await;
         let exit_code = ending.status.map(|status| platform::exit_code(status).unwrap_or(-1));
-        if ending.is_confirmed && child.is_alive() {
+        if ending.is_confirmed() && child.is_alive() {
             ending = child.end(start).await;
         }
-        Ok(Ran { stopped, exit_code, is_cleaned_up: ending.is_confirmed })
+        Ok(Ran { stopped, exit_code, is_cleaned_up: ending.is_confirmed() })
     }
 }
 

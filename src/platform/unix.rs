@@ -49,7 +49,7 @@ pub fn check_privacy_at(path: &Path) -> Result<(), String> {
     check_privacy(&File::open(path).map_err(|error| format!("cannot be opened: {error}"))?, path, Privacy::NoOtherUser)
 }
 
-/// Process groups outlive a server that is killed; only a clean end stops them.
+/// Each tree's keeper sees to this.
 pub fn tie_children_to_this_process() {}
 
 pub fn sync_folder(path: &Path) -> io::Result<()> {
@@ -107,12 +107,27 @@ pub fn exit_code(status: ExitStatus) -> Option<i64> {
 pub fn shutdown_signal() -> io::Result<impl Future<Output = ()>> {
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
-    let mut hangup = signal(SignalKind::hangup())?;
+    // nohup asks for it to be ignored, and listening would undo that.
+    let hangup = if is_ignored(libc::SIGHUP) { None } else { Some(signal(SignalKind::hangup())?) };
     Ok(async move {
+        let hung_up = async {
+            match hangup {
+                Some(mut hangup) => hangup.recv().await,
+                None => std::future::pending().await,
+            }
+        };
         tokio::select! {
             _ = interrupt.recv() => {}
             _ = terminate.recv() => {}
-            _ = hangup.recv() => {}
+            _ = hung_up => {}
         }
     })
+}
+
+fn is_ignored(signal: libc::c_int) -> bool {
+    // SAFETY: all zeros are a valid `sigaction`, and with no new action the call only fills that in.
+    unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
+    }
 }

@@ -11,12 +11,16 @@ use tokio::{
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    launch::{Launch, Started, Streams},
+    launch::{Launch, Streams},
     life::{Exit, Life, TICK},
 };
-use crate::platform::ProcessTree;
+use crate::{
+    platform::{Ends, ProcessTree},
+    process_status::Survivor,
+};
 
 const READ_BYTES: usize = 64 * 1024;
+const MAX_NAMED_SURVIVORS: usize = 10;
 const LINGER_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,14 +53,21 @@ pub struct Child {
 
 pub struct Ending {
     pub status: Option<ExitStatus>,
+    /// Whether something in the tree has outlived being killed.
+    pub is_abandoned: bool,
+}
+
+impl Ending {
     /// False if the exit, or after a stop the end of the whole tree, could not be seen.
-    pub is_confirmed: bool,
+    pub fn is_confirmed(&self) -> bool {
+        self.status.is_some() && !self.is_abandoned
+    }
 }
 
 impl Child {
     /// Must be called inside the runtime.
     pub fn spawn(launch: &Launch) -> io::Result<Self> {
-        let Started { tree, stdin, stdout, stderr } = launch.start()?;
+        let (tree, Ends { stdin, stdout, stderr }) = launch.start()?;
         let (input, feeder) = stdin.map(feed).unzip();
         Ok(Self {
             tree,
@@ -80,6 +91,12 @@ impl Child {
     /// Whether anything in the tree still runs.
     pub fn is_alive(&mut self) -> bool {
         self.tree.is_alive()
+    }
+
+    /// The first few of the processes that still run.
+    pub fn survivors(&mut self) -> Vec<Survivor> {
+        let members = self.tree.members().into_iter().take(MAX_NAMED_SURVIVORS);
+        members.map(|member| Survivor { pid: member.pid, name: member.name }).collect()
     }
 
     /// Runs until the first process has exited and its output is read. If `stop` comes first, ends the whole tree.
@@ -153,9 +170,8 @@ impl Child {
             self.life = self.life.after_output_closed();
         }
         match self.life {
-            Life::Over(Exit::Seen(status)) => Some(Ending { status: Some(status), is_confirmed: true }),
-            Life::Abandoned(Exit::Seen(status)) => Some(Ending { status: Some(status), is_confirmed: false }),
-            Life::Over(_) | Life::Abandoned(_) => Some(Ending { status: None, is_confirmed: false }),
+            Life::Over(exit) => Some(Ending { status: exit.status(), is_abandoned: false }),
+            Life::Abandoned(exit) => Some(Ending { status: exit.status(), is_abandoned: true }),
             Life::Running { .. } | Life::Draining(..) | Life::Stopping(..) | Life::Killing(..) => None,
         }
     }

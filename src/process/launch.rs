@@ -5,13 +5,10 @@ use std::{
     ffi::{OsStr, OsString},
     io,
     path::{Path, PathBuf},
-    process::Stdio,
 };
 
-use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
-
 use super::Program;
-use crate::platform::{self, ProcessTree};
+use crate::platform::{Ends, ProcessTree, Spawn, Wiring};
 
 /// No child inherits a variable with this prefix, since those configure the server itself.
 const OWN_PREFIX: &[u8] = b"ONPUTER_";
@@ -52,14 +49,6 @@ pub enum Streams {
     MergedUntilClosed,
 }
 
-/// A process tree that has just been started, and our ends of its streams.
-pub(super) struct Started {
-    pub tree: ProcessTree,
-    pub stdin: Option<ChildStdin>,
-    pub stdout: Option<ChildStdout>,
-    pub stderr: Option<ChildStderr>,
-}
-
 impl Launch {
     /// With no arguments and no input, the user's environment, and separate outputs.
     pub fn new(program: Program, folder: &Path) -> Self {
@@ -85,56 +74,36 @@ impl Launch {
         self
     }
 
-    pub(super) fn start(&self) -> io::Result<Started> {
-        let mut command = Command::new(self.program.path());
-        command.args(&self.arguments).current_dir(&self.folder);
-        if let Some(argument) = &self.unquoted_argument {
-            platform::append_raw_argument(&mut command, argument);
-        }
-        self.set_environment(&mut command);
-        command.stdin(match self.input {
-            Input::Nothing => Stdio::null(),
-            Input::Channel => Stdio::piped(),
-        });
-        let merged = match self.streams {
-            Streams::Separate => {
-                command.stdout(Stdio::piped()).stderr(Stdio::piped());
-                None
-            }
-            Streams::MergedUntilClosed => {
-                let (reader, writer) = io::pipe()?;
-                command.stdout(writer.try_clone()?).stderr(writer);
-                Some(platform::async_reader(reader)?)
-            }
-        };
-        let mut tree = ProcessTree::spawn(command)?;
-        let (stdin, stdout, stderr) = tree.take_pipes();
-        Ok(Started { tree, stdin, stdout: merged.or(stdout), stderr })
+    pub(super) fn start(&self) -> io::Result<(ProcessTree, Ends)> {
+        ProcessTree::spawn(Spawn {
+            program: self.program.path(),
+            arguments: &self.arguments,
+            unquoted_argument: self.unquoted_argument.as_deref(),
+            folder: &self.folder,
+            environment: self.environment(),
+            wiring: Wiring::Pipes {
+                has_input: self.input == Input::Channel,
+                is_merged: self.streams != Streams::Separate,
+            },
+        })
     }
 
-    fn set_environment(&self, command: &mut Command) {
-        match self.inherited {
-            Inherited::AllBut(names) => {
-                for name in names {
-                    command.env_remove(name);
-                }
-                for (name, _) in env::vars_os().filter(|(name, _)| is_own_variable(name)) {
-                    command.env_remove(name);
-                }
-            }
-            Inherited::Only(names) => {
-                command.env_clear();
-                for name in names {
-                    if let Some(value) = env::var_os(name) {
-                        command.env(name, value);
-                    }
-                }
-            }
-        }
+    fn environment(&self) -> Vec<(OsString, OsString)> {
+        let is_inherited = |name: &OsStr| match self.inherited {
+            Inherited::AllBut(names) => !is_own_variable(name) && !names.iter().any(|other| is_same_name(name, other)),
+            Inherited::Only(names) => names.iter().any(|other| is_same_name(name, other)),
+        };
+        let mut environment: Vec<_> = env::vars_os().filter(|(name, _)| is_inherited(name)).collect();
         for (name, value) in &self.variables {
-            command.env(name, value);
+            environment.retain(|(other, _)| !is_same_name(other, name));
+            environment.push((name.into(), value.clone()));
         }
+        environment
     }
+}
+
+fn is_same_name(name: &OsStr, other: &str) -> bool {
+    if cfg!(windows) { name.eq_ignore_ascii_case(other) } else { name == other }
 }
 
 fn is_own_variable(name: &OsStr) -> bool {

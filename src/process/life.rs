@@ -18,6 +18,15 @@ pub enum Exit {
     Lost,
 }
 
+impl Exit {
+    pub fn status(self) -> Option<ExitStatus> {
+        match self {
+            Self::Seen(status) => Some(status),
+            Self::NotYet | Self::Lost => None,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Patience {
     Ticks(u32),

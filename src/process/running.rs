@@ -13,8 +13,9 @@ use super::{Child, Observer, output::Output};
 use crate::{
     id::ProcessId,
     platform,
-    process_status::{ProcessState, ProcessStatus, StopReason},
+    process_status::{ProcessState, ProcessStatus, StopReason, Survivor},
     redact::Redactor,
+    text::printable,
 };
 
 #[derive(Clone)]
@@ -34,18 +35,22 @@ pub struct Live {
     pub background_children: bool,
 }
 
+#[derive(Default)]
 pub(super) enum Verdict {
     Succeeded,
     Failed,
     /// The end could not be seen.
+    #[default]
     Unknown,
 }
 
+#[derive(Default)]
 pub(super) struct End {
     pub verdict: Verdict,
     pub exit_code: Option<i64>,
     pub signal: Option<String>,
     pub output_error: Option<io::Error>,
+    pub not_ended: Vec<Survivor>,
 }
 
 pub struct Process {
@@ -92,10 +97,8 @@ impl Process {
         let mut phase = self.phase.lock();
         self.changed.wait_while_until(&mut phase, |phase| !is_over(phase), Instant::now() + patience);
         let status = match &*phase {
-            Phase::Running | Phase::Concluding(None) => ProcessStatus::RUNNING,
-            Phase::Stopping(_) | Phase::Concluding(Some(_)) => {
-                ProcessStatus { state: ProcessState::Stopping, ..ProcessStatus::RUNNING }
-            }
+            Phase::Running | Phase::Concluding(None) => ProcessStatus::of(ProcessState::Running),
+            Phase::Stopping(_) | Phase::Concluding(Some(_)) => ProcessStatus::of(ProcessState::Stopping),
             Phase::Lingering(status) | Phase::Gone(status) => status.clone(),
         };
         Live { status, background_children: matches!(*phase, Phase::Lingering(_)) }
@@ -120,21 +123,34 @@ impl Process {
         let ending = child.drive(&mut output, stop).await;
         let exit_code = ending.status.and_then(platform::exit_code);
         let verdict = match exit_code {
-            _ if !ending.is_confirmed => Verdict::Unknown,
+            _ if !ending.is_confirmed() => Verdict::Unknown,
             Some(0) => Verdict::Succeeded,
             _ => Verdict::Failed,
         };
         let signal = ending.status.and_then(platform::signal_name);
-        let status = self.conclude(End { verdict, exit_code, signal, output_error: output.finish() });
-        if child.is_alive() {
+        let not_ended = if ending.is_abandoned { self.name_survivors(&mut child) } else { Vec::new() };
+        let mut status = self.conclude(End { verdict, exit_code, signal, output_error: output.finish(), not_ended });
+        if !ending.is_abandoned && child.is_alive() {
             self.enter(Phase::Lingering(status.clone()));
             child.linger(self.stop.cancelled()).await;
+            if child.is_alive() {
+                status.not_ended = self.name_survivors(&mut child);
+            }
         }
         self.finish(status);
     }
 
+    /// They go into the log too, since at a shutdown no caller is left to tell.
+    fn name_survivors(&self, child: &mut Child) -> Vec<Survivor> {
+        let survivors = child.survivors();
+        for Survivor { pid, name } in &survivors {
+            tracing::warn!("process {pid} ({}) of command {} could not be ended", printable(name), self.id);
+        }
+        survivors
+    }
+
     /// Decides the final state and records it.
-    pub(super) fn conclude(&self, End { verdict, exit_code, signal, output_error }: End) -> ProcessStatus {
+    pub(super) fn conclude(&self, End { verdict, exit_code, signal, output_error, not_ended }: End) -> ProcessStatus {
         let mut phase = self.phase.lock();
         let stop_reason = if let Phase::Stopping(reason) = *phase { Some(reason) } else { None };
         *phase = Phase::Concluding(stop_reason);
@@ -149,7 +165,7 @@ impl Process {
             (Verdict::Succeeded, None) => ProcessState::Completed,
             (Verdict::Failed, None) => ProcessState::Failed,
         };
-        let mut status = ProcessStatus { state, exit_code, signal, recording_error };
+        let mut status = ProcessStatus { state, exit_code, signal, recording_error, not_ended };
         if let Err(error) = self.observer.exited(&status) {
             status.state = ProcessState::Unknown;
             status.recording_error = Some(format!("the exit could not be recorded yet: {error}"));

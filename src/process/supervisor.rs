@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Child, Input, Launch, Observer, ProcessError,
-    running::{End, Process, Verdict},
+    running::{End, Live, Process, Verdict},
 };
 use crate::{
     id::ProcessId,
@@ -23,8 +23,6 @@ use crate::{
 
 /// Older ones are known from the history alone.
 const MAX_FINISHED_KEPT: usize = 256;
-const NEVER_STARTED: ProcessStatus =
-    ProcessStatus { state: ProcessState::Failed, exit_code: None, signal: None, recording_error: None };
 
 /// A child to start, and how to look after it.
 pub struct Order {
@@ -62,7 +60,8 @@ impl Supervisor {
     /// Must be called on a blocking thread of the runtime.
     pub fn launch(&self, order: Order) -> Result<Arc<Process>, ProcessError> {
         let process = self.admit(order.id, order.observer)?;
-        let child = start(&process, order.launch, order.stdin).inspect_err(|_| process.finish(NEVER_STARTED))?;
+        let child = start(&process, order.launch, order.stdin)
+            .inspect_err(|_| process.finish(ProcessStatus::of(ProcessState::Failed)))?;
         let runtime = Handle::current();
         let redactor = self.redactor.clone();
         let watched = process.clone();
@@ -80,7 +79,7 @@ impl Supervisor {
     ) -> Result<Arc<Process>, ProcessError> {
         let process = self.admit(id, observer)?;
         if let Err(error) = process.observer.started(None) {
-            process.finish(NEVER_STARTED);
+            process.finish(ProcessStatus::of(ProcessState::Failed));
             return Err(ProcessError::HistoryUnavailable(error));
         }
         let watched = process.clone();
@@ -89,10 +88,10 @@ impl Supervisor {
                 Ok(JobEnd { has_succeeded, exit_code, output }) => End {
                     verdict: if has_succeeded { Verdict::Succeeded } else { Verdict::Failed },
                     exit_code: Some(exit_code.into()),
-                    signal: None,
                     output_error: watched.observer.output(0, &output).err(),
+                    ..End::default()
                 },
-                Err(_) => End { verdict: Verdict::Unknown, exit_code: None, signal: None, output_error: None },
+                Err(_) => End::default(),
             };
             watched.finish(watched.conclude(end));
         });
@@ -135,10 +134,12 @@ impl Supervisor {
         for process in &unfinished {
             process.stop(StopReason::Shutdown);
         }
-        unfinished.iter().all(|process| {
-            let live = process.wait(deadline.saturating_duration_since(Instant::now()));
-            process.is_gone() && live.status.state != ProcessState::Unknown
-        })
+        let mut have_all_ended = true;
+        for process in unfinished {
+            let Live { status, .. } = process.wait(deadline.saturating_duration_since(Instant::now()));
+            have_all_ended &= process.is_gone() && status.state != ProcessState::Unknown && status.not_ended.is_empty();
+        }
+        have_all_ended
     }
 }
 

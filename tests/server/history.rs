@@ -83,18 +83,16 @@ fn identical_calls_that_arrive_together_run_once() {
 
 #[cfg(unix)]
 #[test]
-fn what_a_crash_interrupts_becomes_unknown_and_is_neither_rerun_nor_signalled() {
+fn what_a_crash_interrupts_becomes_unknown_and_is_not_rerun() {
     let mut server = Server::start();
     let task_id = server.start_task();
-    let call = keyed(
-        &task_id,
-        "k",
-        shell("echo $$ >> pids; i=0; until [ -e go ] || [ $((i+=1)) = 3000 ]; do sleep 0.02; done", ""),
-    );
+    let call = keyed(&task_id, "k", shell("echo $$ >> pids; sleep 100", ""));
     let (client, sent) = (Client::clone(&server), call.clone());
     let caller = std::thread::spawn(move || client.attempt("run_command", sent));
     wait_until("it runs", || {
-        server.call("list_processes", json!({}))["processes"] != json!([]) && server.files.exists("pids")
+        server.call("list_processes", json!({}))["processes"] != json!([])
+            && server.files.exists("pids")
+            && server.files.text("pids").ends_with('\n')
     });
     server.refuses("finish_task", json!({"task_id": task_id}), "task_busy");
     server.restart();
@@ -106,13 +104,12 @@ fn what_a_crash_interrupts_becomes_unknown_and_is_neither_rerun_nor_signalled() 
         server.call("stop_process", json!({"process_id": task["processes"][0]["process_id"]}))["state"],
         "unknown"
     );
-    assert!(is_running(&server.files.text("pids")));
-    server.files.write("go", "");
+    wait_until("it ends with the server", || !is_running(&server.files.text("pids")));
     server.restart();
     assert_eq!(server.call("read_task", json!({"task_id": task_id})), task);
     server.refuses("finish_task", json!({"task_id": task_id}), "unknown_outcomes");
     assert_eq!(server.call("finish_task", json!({"task_id": task_id, "outcome": "failed"}))["status"], "failed");
-    wait_until("it ends", || !is_running(&server.files.text("pids")));
+    assert_eq!(server.files.text("pids").lines().count(), 1);
 }
 
 #[test]

@@ -21,6 +21,7 @@ mod owngit;
 mod patch;
 mod patch_properties;
 mod paths;
+mod process_trees;
 mod processes;
 mod recovery;
 mod retention;

@@ -1,66 +1,160 @@
-//! Process trees on Linux and macOS.
+//! Process trees on Linux and macOS, as the server sees them. Each has a keeper.
 
-use std::{fs, io, process::ExitStatus};
+use std::{
+    fs::File,
+    io::{self, Read},
+    os::{
+        fd::OwnedFd,
+        unix::{net::UnixStream, process::ExitStatusExt},
+    },
+    path::PathBuf,
+    process::{ExitStatus, Stdio},
+    time::Duration,
+};
 
-use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
-use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+use rustix::process::Signal;
+use tokio::{
+    io::{AsyncBufReadExt, BufReader, Lines},
+    process::{Child, ChildStderr, ChildStdin, ChildStdout, Command},
+};
 
-pub fn async_reader(reader: io::PipeReader) -> io::Result<ChildStdout> {
-    ChildStdout::from_std(std::os::fd::OwnedFd::from(reader).into())
+use super::{
+    Ends, Member, Spawn, Wiring,
+    family::{Family, POLITE_SIGNALS},
+    keeper::{self, Order, Report},
+};
+
+/// A folder on a network drive that has gone away can keep a start waiting for ever.
+const START_TIME: Duration = Duration::from_secs(40);
+
+/// A child and its descendants. Dropping it ends them.
+pub struct ProcessTree {
+    keeper: Child,
+    reports: Lines<BufReader<tokio::net::UnixStream>>,
+    leader: u32,
+    mark: String,
+    stage: Stage,
 }
 
-/// A child and its descendants: a process group.
-pub struct ProcessTree {
-    child: Child,
-    group: Pid,
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    LeaderRuns,
+    DescendantsRun,
+    Empty,
 }
 
 impl ProcessTree {
-    pub fn spawn(mut command: Command) -> io::Result<Self> {
-        let child = command.process_group(0).spawn()?;
-        let group = child.id().and_then(|id| Pid::from_raw(id.try_into().ok()?));
-        Ok(Self { group: group.ok_or_else(|| io::Error::other("the child has no process id"))?, child })
+    pub fn spawn(spawn: Spawn<'_>) -> io::Result<(Self, Ends)> {
+        let (streams, ends) = connect(spawn.wiring)?;
+        let (socket, keepers_end) = UnixStream::pair()?;
+        let keeper = Command::new(own_binary()?)
+            .arg0(keeper::NAME)
+            .env_clear()
+            .envs(spawn.environment)
+            .stdin(OwnedFd::from(keepers_end))
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()?;
+        let order = Order {
+            program: spawn.program.into(),
+            arguments: spawn.arguments.iter().cloned().chain(spawn.unquoted_argument.map(Into::into)).collect(),
+            folder: spawn.folder.into(),
+            mark: uuid::Uuid::new_v4().to_string(),
+        };
+        socket.set_read_timeout(Some(START_TIME))?;
+        socket.set_write_timeout(Some(START_TIME))?;
+        order.send(&socket, streams)?;
+        let leader = await_start(&socket)?;
+        socket.set_nonblocking(true)?;
+        let reports = BufReader::new(tokio::net::UnixStream::from_std(socket)?).lines();
+        Ok((Self { keeper, reports, leader, mark: order.mark, stage: Stage::LeaderRuns }, ends))
     }
 
     pub fn id(&self) -> Option<u32> {
-        self.child.id()
+        Some(self.leader)
     }
 
-    pub fn take_pipes(&mut self) -> (Option<ChildStdin>, Option<ChildStdout>, Option<ChildStderr>) {
-        (self.child.stdin.take(), self.child.stdout.take(), self.child.stderr.take())
-    }
-
-    /// Waits for the first process only.
+    /// Waits for the first process only. It fails if the keeper has been killed.
     pub async fn wait(&mut self) -> io::Result<ExitStatus> {
-        self.child.wait().await
+        let line = self.reports.next_line().await?.unwrap_or_default();
+        let Report::Exited { status, has_descendants } = serde_json::from_str(&line)? else {
+            return Err(io::ErrorKind::InvalidData.into());
+        };
+        self.stage = if has_descendants { Stage::DescendantsRun } else { Stage::Empty };
+        Ok(ExitStatus::from_raw(status))
     }
 
     pub fn ask_to_end(&mut self) {
-        let _ = kill_process_group(self.group, Signal::TERM);
+        self.family().signal(POLITE_SIGNALS);
     }
 
     pub fn kill(&mut self) {
-        let _ = kill_process_group(self.group, Signal::KILL);
+        self.family().signal(&[Signal::KILL]);
     }
 
     pub fn is_alive(&mut self) -> bool {
-        test_kill_process_group(self.group) != Err(rustix::io::Errno::SRCH) && !holds_only_zombies(self.group)
+        match self.keeper.try_wait() {
+            _ if self.stage == Stage::Empty => false,
+            Ok(None) => true,
+            Ok(Some(status)) if status.success() => false,
+            _ => !self.members().is_empty(),
+        }
+    }
+
+    pub fn members(&mut self) -> Vec<Member> {
+        self.family().members()
+    }
+
+    fn family(&mut self) -> Family<'_> {
+        let (keeper, session) = match self.keeper.try_wait() {
+            Ok(None) => (self.keeper.id(), keeper::kept_session(self.leader)),
+            // The keeper was killed while the leader ran, so the session is all that is left to go by.
+            _ if self.stage == Stage::LeaderRuns => (None, Some(self.leader)),
+            _ => (None, None),
+        };
+        Family { keeper, session, mark: &self.mark }
     }
 }
 
-/// In a container whose first process reaps nothing, killed orphans stay in their group for good.
-fn holds_only_zombies(group: Pid) -> bool {
-    let Ok(processes) = fs::read_dir("/proc") else { return false };
-    let group = group.as_raw_nonzero().to_string();
-    !processes.flatten().filter_map(|process| fs::read(process.path().join("stat")).ok()).any(|stat| {
-        // The line is "pid (name) state parent group ...", and the name may hold anything.
-        let stat = String::from_utf8_lossy(&stat);
-        let mut fields = stat.rsplit_once(')').map_or("", |(_, rest)| rest).split_whitespace();
-        fields.next() != Some("Z") && fields.nth(1) == Some(&group)
-    })
+/// On Linux this works even after the file has been replaced by an upgrade.
+fn own_binary() -> io::Result<PathBuf> {
+    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
 }
 
-/// Arguments are never quoted here.
-pub fn append_raw_argument(command: &mut Command, argument: &str) {
-    command.arg(argument);
+/// Gives the child's standard input, output and error, and our ends of them.
+fn connect(wiring: Wiring) -> io::Result<([OwnedFd; 3], Ends)> {
+    let Wiring::Pipes { has_input, is_merged } = wiring;
+    let (its_stdin, stdin) = if has_input {
+        let (reader, writer) = io::pipe()?;
+        (reader.into(), Some(ChildStdin::from_std(OwnedFd::from(writer).into())?))
+    } else {
+        (File::open("/dev/null")?.into(), None)
+    };
+    let (reader, its_stdout) = io::pipe()?;
+    let stdout = Some(ChildStdout::from_std(OwnedFd::from(reader).into())?);
+    let (its_stderr, stderr) = if is_merged {
+        (its_stdout.try_clone()?, None)
+    } else {
+        let (reader, writer) = io::pipe()?;
+        (writer, Some(ChildStderr::from_std(OwnedFd::from(reader).into())?))
+    };
+    Ok(([its_stdin, its_stdout.into(), its_stderr.into()], Ends { stdin, stdout, stderr }))
+}
+
+/// Reads a byte at a time, since the next report may be there already.
+fn await_start(mut socket: &UnixStream) -> io::Result<u32> {
+    let mut line = Vec::new();
+    while line.last() != Some(&b'\n') {
+        let mut byte = [0];
+        socket
+            .read_exact(&mut byte)
+            .map_err(|error| io::Error::other(format!("its keeper did not answer: {error}")))?;
+        line.extend(byte);
+    }
+    match serde_json::from_slice(&line)? {
+        Report::Started { pid } => Ok(pid),
+        Report::NotStarted { code: Some(code), .. } => Err(io::Error::from_raw_os_error(code)),
+        Report::NotStarted { code: None, message } => Err(io::Error::other(message)),
+        Report::Exited { .. } => Err(io::ErrorKind::InvalidData.into()),
+    }
 }

@@ -195,8 +195,8 @@ fn commands_and_tasks_keep_their_keys_and_codes() {
     tour.call("finish_task", in_task(json!({"summary": "Done."})));
     tour.fail("list_files", "a closed task", in_task(json!({})));
 
-    // The command outlives the server that it kills, but not by long.
-    let cut_short = json!({"command": "kill -9 $PPID", "task_id": own_task, "idempotency_key": "k"});
+    let kill = format!("kill -9 {}", server.pid());
+    let cut_short = json!({"command": kill, "task_id": own_task, "idempotency_key": "k"});
     assert_eq!(server.attempt("run_command", cut_short.clone()), None);
     server.files.configure(json!({"maxCommands": 1}));
     server.restart();

@@ -7,6 +7,8 @@ mod server;
 use std::time::{Duration, Instant};
 
 pub use client::{Answer, Client};
+#[cfg(unix)]
+pub use sandbox::program;
 pub use sandbox::{Run, Sandbox, TOKEN, Tree, sha256};
 pub use serde_json::{Value, json};
 pub use server::Server;

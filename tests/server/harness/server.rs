@@ -80,7 +80,7 @@ impl Server {
         self.child.wait().unwrap().code()
     }
 
-    #[cfg(target_os = "linux")]
+    #[cfg(unix)]
     pub fn pid(&self) -> u32 {
         self.child.id()
     }

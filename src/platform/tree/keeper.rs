@@ -1,0 +1,222 @@
+//! The keeper: a second run of our own binary, which stands between the server and one program.
+//!
+//! On Linux, every orphan below it becomes its child, so nothing that the program starts can leave the tree. It lives
+//! for as long as anything in the tree does. Its standard input is a socket to the server, and when that closes, as it
+//! does even if the server is killed, the keeper ends the tree.
+
+use std::{
+    ffi::OsString,
+    io::{self, BufRead, BufReader, IoSlice, IoSliceMut, Write},
+    mem::MaybeUninit,
+    os::{
+        fd::{AsFd, OwnedFd},
+        unix::{net::UnixStream, process::CommandExt},
+    },
+    process::{self, Command, ExitCode},
+    sync::Arc,
+    thread,
+    time::{Duration, Instant},
+};
+
+use rustix::{
+    io::{Errno, FdFlags, fcntl_setfd},
+    net::{self, RecvAncillaryBuffer, RecvAncillaryMessage, SendAncillaryBuffer, SendAncillaryMessage},
+    process::{Signal, setsid},
+};
+use serde::{Deserialize, Serialize};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+
+use super::family::{Family, KEEPER_ADOPTS_ORPHANS, MARK_VARIABLE, POLITE_SIGNALS};
+
+/// Its whole command line, which names neither onputer nor the program, so that a `pkill -f` of either spares it.
+pub const NAME: &str = "tree-keeper";
+/// Once the server is gone there is this long to clear up, for example for Git to remove its lock.
+const GRACE: Duration = Duration::from_millis(500);
+const KILLING_TIME: Duration = Duration::from_secs(5);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
+
+/// The environment is the keeper's own.
+#[derive(Serialize, Deserialize)]
+pub struct Order {
+    pub program: OsString,
+    pub arguments: Vec<OsString>,
+    pub folder: OsString,
+    pub mark: String,
+}
+
+/// One line of JSON each.
+#[derive(Serialize, Deserialize)]
+pub enum Report {
+    Started {
+        pid: u32,
+    },
+    NotStarted {
+        code: Option<i32>,
+        message: String,
+    },
+    /// `status` is as `wait` gives it.
+    Exited {
+        status: i32,
+        has_descendants: bool,
+    },
+}
+
+impl Order {
+    /// `streams` become the program's standard input, output and error.
+    pub fn send(&self, mut socket: &UnixStream, streams: [OwnedFd; 3]) -> io::Result<()> {
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))];
+        let mut control = SendAncillaryBuffer::new(&mut space);
+        let streams = streams.each_ref().map(AsFd::as_fd);
+        control.push(SendAncillaryMessage::ScmRights(&streams));
+        // Descriptors travel only with data, so one byte carries them.
+        net::sendmsg(socket, &[IoSlice::new(&[0])], &mut control, net::SendFlags::empty())?;
+        socket.write_all((serde_json::to_string(self)? + "\n").as_bytes())
+    }
+
+    fn receive(socket: &UnixStream) -> io::Result<(Self, [OwnedFd; 3])> {
+        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))];
+        let mut control = RecvAncillaryBuffer::new(&mut space);
+        net::recvmsg(socket, &mut [IoSliceMut::new(&mut [0])], &mut control, net::RecvFlags::empty())?;
+        let mut streams = Vec::new();
+        for message in control.drain() {
+            if let RecvAncillaryMessage::ScmRights(descriptors) = message {
+                streams.extend(descriptors);
+            }
+        }
+        for stream in &streams {
+            fcntl_setfd(stream, FdFlags::CLOEXEC)?;
+        }
+        let mut line = String::new();
+        BufReader::new(socket).read_line(&mut line)?;
+        Ok((serde_json::from_str(&line)?, streams.try_into().map_err(|_| io::ErrorKind::InvalidData)?))
+    }
+}
+
+impl Report {
+    fn send(&self, mut socket: &UnixStream) {
+        if let Ok(line) = serde_json::to_string(self) {
+            // If the server is gone, the thread that reads the socket deals with that.
+            let _ = socket.write_all((line + "\n").as_bytes());
+        }
+    }
+}
+
+/// `None` unless this process was started as a keeper.
+pub fn run_if_keeper() -> Option<ExitCode> {
+    if std::env::args_os().next()? != NAME {
+        return None;
+    }
+    Some(if keep().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn keep() -> io::Result<()> {
+    let socket = Arc::new(UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?));
+    let (order, streams) = Order::receive(&socket)?;
+    let leader = match take_post().and_then(|()| start(&order, streams)) {
+        Ok(leader) => leader,
+        Err(error) => {
+            Report::NotStarted { code: error.raw_os_error(), message: error.to_string() }.send(&socket);
+            return Err(error);
+        }
+    };
+    Report::Started { pid: leader }.send(&socket);
+
+    let family = move |mark| Family { keeper: Some(process::id()), session: kept_session(leader), mark };
+    let mark: &str = order.mark.leak();
+    let from_server = socket.clone();
+    thread::Builder::new().spawn(move || {
+        let _ = io::copy(&mut &*from_server, &mut io::sink());
+        end(&family(mark));
+        process::exit(0)
+    })?;
+    follow(leader, &family(mark), &socket)
+}
+
+/// The leader's session, if the tree has to be known by it while the keeper lives.
+pub fn kept_session(leader: u32) -> Option<u32> {
+    if KEEPER_ADOPTS_ORPHANS { None } else { Some(leader) }
+}
+
+fn take_post() -> io::Result<()> {
+    // This takes it out of the reach of Ctrl+C in the server's terminal.
+    setsid()?;
+    // A handler, unlike ignoring a signal, does not pass to the program, which so gets the default even under nohup.
+    for signal in [SIGHUP, SIGINT, SIGQUIT, SIGTERM] {
+        signal_hook::flag::register(signal, Arc::default())?;
+    }
+    #[cfg(target_os = "linux")]
+    {
+        rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
+        rustix::thread::set_name(c"tree-keeper")?;
+    }
+    Ok(())
+}
+
+/// In a session of its own, the program has no controlling terminal, and `kill 0` does not reach the keeper.
+fn start(order: &Order, [stdin, stdout, stderr]: [OwnedFd; 3]) -> io::Result<u32> {
+    let mut command = Command::new(&order.program);
+    command.args(&order.arguments).current_dir(&order.folder).stdin(stdin).stdout(stdout).stderr(stderr);
+    if !KEEPER_ADOPTS_ORPHANS {
+        command.env(MARK_VARIABLE, &order.mark);
+    }
+    // SAFETY: the closure makes system calls and nothing else, and this process has no other thread yet.
+    unsafe {
+        command.pre_exec(|| {
+            setsid()?;
+            Ok(())
+        });
+    }
+    Ok(command.spawn()?.id())
+}
+
+/// Reaps whatever ends, until nothing is left.
+#[cfg(target_os = "linux")]
+fn follow(leader: u32, _: &Family<'_>, socket: &UnixStream) -> io::Result<()> {
+    use rustix::process::{WaitOptions, wait};
+
+    let has_children = || loop {
+        match wait(WaitOptions::NOHANG) {
+            Ok(Some(_)) => {}
+            Ok(None) => return true,
+            Err(_) => return false,
+        }
+    };
+    loop {
+        match wait(WaitOptions::empty()) {
+            Ok(Some((pid, status))) if pid.as_raw_pid().cast_unsigned() == leader => {
+                Report::Exited { status: status.as_raw(), has_descendants: has_children() }.send(socket);
+            }
+            Ok(_) | Err(Errno::INTR) => {}
+            Err(Errno::CHILD) => return Ok(()),
+            Err(error) => return Err(error.into()),
+        }
+    }
+}
+
+/// The leader is left a zombie until the end, so that its session's number cannot pass to a stranger.
+#[cfg(not(target_os = "linux"))]
+fn follow(leader: u32, family: &Family<'_>, socket: &UnixStream) -> io::Result<()> {
+    use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
+
+    const LINGER_INTERVAL: Duration = Duration::from_millis(500);
+    let leader = Pid::from_raw(leader.cast_signed()).ok_or(Errno::SRCH)?;
+    let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+    let ended = rustix::io::retry_on_intr(|| waitid(WaitId::Pid(leader), options))?.ok_or(Errno::CHILD)?;
+    let status = ended.terminating_signal().unwrap_or_else(|| ended.exit_status().unwrap_or_default() << 8);
+    let mut has_descendants = !family.members().is_empty();
+    Report::Exited { status, has_descendants }.send(socket);
+    while has_descendants {
+        thread::sleep(LINGER_INTERVAL);
+        has_descendants = !family.members().is_empty();
+    }
+    Ok(())
+}
+
+fn end(family: &Family<'_>) {
+    let began = Instant::now();
+    let mut has_members = family.signal(POLITE_SIGNALS);
+    while has_members && began.elapsed() < KILLING_TIME {
+        thread::sleep(POLL_INTERVAL);
+        has_members = family.signal(if began.elapsed() < GRACE { &[] } else { &[Signal::KILL] });
+    }
+}
