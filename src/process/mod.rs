@@ -2,7 +2,6 @@
 
 mod capture;
 mod child;
-mod escapes;
 mod launch;
 mod life;
 mod output;

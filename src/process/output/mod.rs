@@ -1,5 +1,7 @@
 //! From a command's raw bytes to text that can be stored: decoded, without escape codes, masked.
 
+mod escapes;
+
 use std::{
     collections::VecDeque,
     io, mem,
@@ -9,7 +11,8 @@ use std::{
 
 use encoding_rs::{Decoder, UTF_8};
 
-use super::{Observer, Sink, Stream, escapes::EscapeFilter};
+use self::escapes::EscapeFilter;
+use super::{Observer, Sink, Stream};
 use crate::redact::{Redactor, StreamMask};
 
 /// Once the observer is full, only this much of the end is looked at, so a noisy command runs at its own speed.
