@@ -52,6 +52,23 @@ struct Sink {
     tail: Tail,
 }
 
+impl Sink {
+    fn is_truncated(&self) -> bool {
+        (self.bytes as u64) < self.tail.total_bytes
+    }
+
+    fn seal(&mut self, artifact_id: ArtifactId) -> Event {
+        self.file = None;
+        Event::ArtifactSealed {
+            artifact_id,
+            bytes: self.bytes as u64,
+            total_bytes: self.tail.total_bytes,
+            truncated: self.is_truncated(),
+            sha256: self.hasher.clone().finish(),
+        }
+    }
+}
+
 impl Operation {
     /// Creates the output artifact, and makes the request durable. The process may start after this.
     pub fn prepare_process(&self, command: &str, cwd: &Path) -> io::Result<ProcessLog> {
@@ -119,21 +136,41 @@ impl ProcessLog {
         file.write_all(&serde_json::to_vec(&sink.tail)?).map(|()| false)
     }
 
-    pub fn record_exit(&self, status: &ProcessStatus) -> io::Result<()> {
-        let (task, sink) = (&self.operation.task, &mut *self.sink.lock());
+    /// The output of a command whose descendants still run stays open until `record_end_of_output`.
+    pub fn record_exit(&self, status: &ProcessStatus, has_descendants: bool) -> io::Result<()> {
+        let sink = &mut *self.sink.lock();
         let (process_id, output_ref) = (self.process_id, self.output_ref);
-        let (bytes, total_bytes, sha256) = (sink.bytes as u64, sink.tail.total_bytes, sink.hasher.clone().finish());
-        let truncated = bytes < total_bytes;
-        sink.file = None;
         let ProcessStatus { state, exit_code, signal, recording_error, not_ended } = status.clone();
-        let draft =
-            self.draft(Event::ArtifactSealed { artifact_id: output_ref, bytes, total_bytes, truncated, sha256 }).with(
-                Event::ProcessExited { process_id, state, exit_code, signal, output_ref, recording_error, not_ended },
-            );
+        let mut draft = Draft::of(self.operation.id);
+        if !has_descendants {
+            draft.push(sink.seal(output_ref));
+        }
+        draft.push(Event::ProcessExited {
+            process_id,
+            state,
+            exit_code,
+            signal,
+            output_ref,
+            recording_error,
+            not_ended,
+        });
+        self.record_with_output(sink, draft)
+    }
+
+    pub fn record_end_of_output(&self) {
+        let sink = &mut *self.sink.lock();
+        let draft = self.draft(sink.seal(self.output_ref));
+        // If this fails it is written later, and nobody waits to be told.
+        let _ = self.record_with_output(sink, draft);
+    }
+
+    /// Makes the draft durable, together with the output so far.
+    fn record_with_output(&self, sink: &Sink, draft: Draft) -> io::Result<()> {
+        let task = &self.operation.task;
         let mut log = task.lock();
-        log.sync_later(Unsynced::File(task.folder.artifact(output_ref)));
-        if truncated {
-            log.created(task.folder.tail(output_ref));
+        log.sync_later(Unsynced::File(task.folder.artifact(self.output_ref)));
+        if sink.is_truncated() {
+            log.created(task.folder.tail(self.output_ref));
         }
         task.append_outcome(&mut log, draft)?;
         // A launching call that has not replied yet is about to sync all of this with its own outcome.

@@ -62,7 +62,9 @@ fn full_log() -> (TaskId, Vec<u8>) {
     let process = operation.prepare_process("echo\t😀", Path::new("/srv/demo")).unwrap();
     process.record_start(Some(7)).unwrap();
     process.record_stop(crate::process_status::StopReason::Timeout);
-    process.record_exit(&ProcessStatus { exit_code: Some(1), ..ProcessStatus::of(ProcessState::TimedOut) }).unwrap();
+    process
+        .record_exit(&ProcessStatus { exit_code: Some(1), ..ProcessStatus::of(ProcessState::TimedOut) }, false)
+        .unwrap();
     let context = Context { kind: ContextKind::Skill, path: "s".into(), sha256: ContentHash::of(""), partial: false };
     operation.succeed(&json!({}), None, vec![context]).unwrap();
     task.finish(Outcome::Completed, "ok").unwrap();

@@ -6,6 +6,7 @@ use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
     process::{ChildStderr, ChildStdin, ChildStdout},
     sync::mpsc,
+    task,
     time::{self, Instant, MissedTickBehavior},
 };
 use tokio_util::task::AbortOnDropHandle;
@@ -21,7 +22,7 @@ use crate::{
 
 const READ_BYTES: usize = 64 * 1024;
 const MAX_NAMED_SURVIVORS: usize = 10;
-const LINGER_INTERVAL: Duration = Duration::from_secs(1);
+const LINGER_INTERVAL: Duration = Duration::from_millis(100);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Stream {
@@ -115,19 +116,27 @@ impl Child {
         self.follow(sink).await
     }
 
-    /// Stays with the descendants that outlive the first process, until they end or `stop` ends them. Their output is
-    /// read and dropped, since a closed or full pipe would kill or block them.
-    pub async fn linger(&mut self, stop: impl Future<Output = ()>) {
+    /// Stays with the descendants that outlive the first process, until they end or `stop` ends them.
+    pub async fn linger(&mut self, sink: &mut impl Sink, stop: impl Future<Output = ()>) {
         let mut stop = pin!(stop);
         let mut ticks = time::interval(LINGER_INTERVAL);
-        loop {
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        while self.tree.is_alive() {
             tokio::select! {
-                () = &mut stop => break,
-                _ = ticks.tick() => if !self.tree.is_alive() { return },
-                _ = either(&mut self.stdout, &mut self.stderr) => {}
+                biased;
+                () = &mut stop => {
+                    self.end(sink).await;
+                    return;
+                }
+                _ = ticks.tick() => sink.tick(),
+                (stream, bytes) = either(&mut self.stdout, &mut self.stderr) => sink.chunk(stream, bytes),
             }
+            task::yield_now().await;
         }
-        self.end(&mut ()).await;
+        self.life = self.life.after_tree_ended();
+        if self.settle().is_none() {
+            self.follow(sink).await;
+        }
     }
 
     /// Passes each event on to the child's life, until that is over. It can be dropped and begun again.
@@ -148,6 +157,8 @@ impl Child {
                     sink.chunk(stream, bytes);
                     // Output changes no state, and looking at the tree after each piece would slow a flood down.
                     if !bytes.is_empty() {
+                        // A pipe that is never empty would otherwise keep a stop or a timeout from being seen.
+                        task::yield_now().await;
                         continue;
                     }
                 }

@@ -45,7 +45,9 @@ pub enum Input {
 pub enum Streams {
     /// A pipe for each output. A descendant that keeps them open does not keep the child going.
     Separate,
-    /// One pipe for both outputs, which keeps their order. The child is over only once that pipe has closed.
+    /// One pipe for both outputs, which keeps their order.
+    Merged,
+    /// As `Merged`, but the child is over only once that pipe has closed.
     MergedUntilClosed,
 }
 

@@ -15,6 +15,7 @@ use std::io;
 pub use capture::capture;
 pub use child::{Child, Sink, Stream};
 pub use launch::{Inherited, Input, Launch, Streams};
+pub use output::OutputEnd;
 pub use program::{Program, Programs};
 pub use running::Live;
 pub use shell::{Shell, cmd_program};
@@ -32,7 +33,9 @@ pub trait Observer: Send + Sync {
     /// if not, it still gets the end.
     fn output(&self, skipped_bytes: u64, text: &str) -> io::Result<bool>;
     fn stopping(&self, reason: StopReason);
-    fn exited(&self, status: &ProcessStatus) -> io::Result<()>;
+    /// If descendants still run, their output follows, and then `output_ended`.
+    fn exited(&self, status: &ProcessStatus, has_descendants: bool) -> io::Result<()>;
+    fn output_ended(&self);
 }
 
 #[derive(Debug, thiserror::Error)]

@@ -1,7 +1,6 @@
 //! One command of this run of the server: following it, stopping it, and reporting its end.
 
 use std::{
-    io,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -9,12 +8,14 @@ use std::{
 use parking_lot::{Condvar, Mutex};
 use tokio_util::sync::CancellationToken;
 
-use super::{Child, Observer, output::Output};
+use super::{
+    Child, Observer, OutputEnd, Sink, Stream,
+    output::{Cleaner, Output},
+};
 use crate::{
     id::ProcessId,
     platform,
     process_status::{ProcessState, ProcessStatus, StopReason, Survivor},
-    redact::Redactor,
     text::printable,
 };
 
@@ -33,6 +34,8 @@ enum Phase {
 pub struct Live {
     pub status: ProcessStatus,
     pub background_children: bool,
+    /// Given if the history could not take all of the output.
+    pub unrecorded_end: Option<OutputEnd>,
 }
 
 #[derive(Default)]
@@ -49,22 +52,25 @@ pub(super) struct End {
     pub verdict: Verdict,
     pub exit_code: Option<i64>,
     pub signal: Option<String>,
-    pub output_error: Option<io::Error>,
     pub not_ended: Vec<Survivor>,
+    pub has_descendants: bool,
 }
 
 pub struct Process {
     pub(super) id: ProcessId,
-    pub(super) observer: Box<dyn Observer>,
+    pub(super) observer: Arc<dyn Observer>,
+    pub(super) output: Mutex<Output>,
     pub(super) stop: CancellationToken,
     phase: Mutex<Phase>,
     changed: Condvar,
 }
 
 impl Process {
-    pub(super) fn new(id: ProcessId, observer: Box<dyn Observer>) -> Self {
+    pub(super) fn new(id: ProcessId, observer: Box<dyn Observer>, cleaner: Cleaner) -> Self {
+        let observer: Arc<dyn Observer> = observer.into();
         Self {
             id,
+            output: Mutex::new(Output::new(observer.clone(), cleaner)),
             observer,
             stop: CancellationToken::new(),
             phase: Mutex::new(Phase::Running),
@@ -96,12 +102,22 @@ impl Process {
         let is_over = |phase: &Phase| if self.stop.is_cancelled() { phase.is_gone() } else { phase.has_ended() };
         let mut phase = self.phase.lock();
         self.changed.wait_while_until(&mut phase, |phase| !is_over(phase), Instant::now() + patience);
-        let status = match &*phase {
+        let mut status = match &*phase {
             Phase::Running | Phase::Concluding(None) => ProcessStatus::of(ProcessState::Running),
             Phase::Stopping(_) | Phase::Concluding(Some(_)) => ProcessStatus::of(ProcessState::Stopping),
             Phase::Lingering(status) | Phase::Gone(status) => status.clone(),
         };
-        Live { status, background_children: matches!(*phase, Phase::Lingering(_)) }
+        let background_children = matches!(*phase, Phase::Lingering(_));
+        drop(phase);
+
+        let mut output = self.output.lock();
+        output.publish();
+        let mut unrecorded_end = None;
+        if let Some(error) = output.recording_error() {
+            status.recording_error.get_or_insert(error);
+            unrecorded_end = Some(output.end().clone());
+        }
+        Live { status, background_children, unrecorded_end }
     }
 
     fn enter(&self, phase: Phase) {
@@ -113,14 +129,13 @@ impl Process {
         self.enter(Phase::Gone(status));
     }
 
-    pub(super) async fn watch(&self, mut child: Child, timeout: Duration, redactor: &Arc<Redactor>) {
-        let mut output = Output::new(&*self.observer, redactor);
+    pub(super) async fn watch(&self, mut child: Child, timeout: Duration) {
         let stop = async {
             if tokio::time::timeout(timeout, self.stop.cancelled()).await.is_err() {
                 self.stop(StopReason::Timeout);
             }
         };
-        let ending = child.drive(&mut output, stop).await;
+        let ending = child.drive(&mut &*self, stop).await;
         let exit_code = ending.status.and_then(platform::exit_code);
         let verdict = match exit_code {
             _ if !ending.is_confirmed() => Verdict::Unknown,
@@ -129,10 +144,13 @@ impl Process {
         };
         let signal = ending.status.and_then(platform::signal_name);
         let not_ended = if ending.is_abandoned { self.name_survivors(&mut child) } else { Vec::new() };
-        let mut status = self.conclude(End { verdict, exit_code, signal, output_error: output.finish(), not_ended });
-        if !ending.is_abandoned && child.is_alive() {
+        let has_descendants = !ending.is_abandoned && child.is_alive();
+        let mut status = self.conclude(End { verdict, exit_code, signal, not_ended, has_descendants });
+        if has_descendants {
             self.enter(Phase::Lingering(status.clone()));
-            child.linger(self.stop.cancelled()).await;
+            child.linger(&mut &*self, self.stop.cancelled()).await;
+            self.output.lock().finish();
+            self.observer.output_ended();
             if child.is_alive() {
                 status.not_ended = self.name_survivors(&mut child);
             }
@@ -150,27 +168,46 @@ impl Process {
     }
 
     /// Decides the final state and records it.
-    pub(super) fn conclude(&self, End { verdict, exit_code, signal, output_error, not_ended }: End) -> ProcessStatus {
+    pub(super) fn conclude(
+        &self,
+        End { verdict, exit_code, signal, not_ended, has_descendants }: End,
+    ) -> ProcessStatus {
         let mut phase = self.phase.lock();
         let stop_reason = if let Phase::Stopping(reason) = *phase { Some(reason) } else { None };
         *phase = Phase::Concluding(stop_reason);
         drop(phase);
 
-        let recording_error = output_error.map(|error| format!("some output could not be recorded: {error}"));
+        let mut output = self.output.lock();
+        if has_descendants {
+            output.publish();
+        } else {
+            output.finish();
+        }
+        let recording_error = output.recording_error();
+        drop(output);
+
         let state = match (verdict, stop_reason) {
             (Verdict::Unknown, _) => ProcessState::Unknown,
-            _ if recording_error.is_some() => ProcessState::Failed,
             (_, Some(StopReason::Timeout)) => ProcessState::TimedOut,
             (_, Some(StopReason::Cancelled | StopReason::Shutdown)) => ProcessState::Stopped,
             (Verdict::Succeeded, None) => ProcessState::Completed,
             (Verdict::Failed, None) => ProcessState::Failed,
         };
         let mut status = ProcessStatus { state, exit_code, signal, recording_error, not_ended };
-        if let Err(error) = self.observer.exited(&status) {
-            status.state = ProcessState::Unknown;
+        if let Err(error) = self.observer.exited(&status, has_descendants) {
             status.recording_error = Some(format!("the exit could not be recorded yet: {error}"));
         }
         status
+    }
+}
+
+impl Sink for &Process {
+    fn chunk(&mut self, _: Stream, bytes: &[u8]) {
+        self.output.lock().feed(bytes);
+    }
+
+    fn tick(&mut self) {
+        self.output.lock().tick();
     }
 }
 

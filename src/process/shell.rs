@@ -8,7 +8,7 @@ use std::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Launch, ProcessError, Program, Programs};
+use super::{Launch, ProcessError, Program, Programs, Streams};
 use crate::text::first_chars;
 
 /// cmd's limit is 8,191, which its own name and flags count towards.
@@ -67,7 +67,7 @@ impl Shell {
             return Err(ProcessError::UnusableFolder);
         }
         let program = self.program(programs).ok_or(ProcessError::ShellUnavailable { shell: self })?;
-        let shell = Launch::new(program, folder);
+        let shell = Launch { streams: Streams::Merged, ..Launch::new(program, folder) };
         match self {
             Self::Cmd => cmd(shell, text.trim()),
             Self::Powershell | Self::Pwsh => Ok(powershell(shell, text)),

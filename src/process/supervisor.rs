@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Child, Input, Launch, Observer, ProcessError,
+    output::Cleaner,
     running::{End, Live, Process, Verdict},
 };
 use crate::{
@@ -63,10 +64,9 @@ impl Supervisor {
         let child = start(&process, order.launch, order.stdin)
             .inspect_err(|_| process.finish(ProcessStatus::of(ProcessState::Failed)))?;
         let runtime = Handle::current();
-        let redactor = self.redactor.clone();
         let watched = process.clone();
         // It gets a thread of its own, because masking and recording block.
-        thread::spawn(move || runtime.block_on(watched.watch(child, order.timeout, &redactor)));
+        thread::spawn(move || runtime.block_on(watched.watch(child, order.timeout)));
         Ok(process)
     }
 
@@ -85,12 +85,11 @@ impl Supervisor {
         let watched = process.clone();
         tokio::task::spawn_blocking(move || {
             let end = match panic::catch_unwind(AssertUnwindSafe(|| job(&watched.stop))) {
-                Ok(JobEnd { has_succeeded, exit_code, output }) => End {
-                    verdict: if has_succeeded { Verdict::Succeeded } else { Verdict::Failed },
-                    exit_code: Some(exit_code.into()),
-                    output_error: watched.observer.output(0, &output).err(),
-                    ..End::default()
-                },
+                Ok(JobEnd { has_succeeded, exit_code, output }) => {
+                    watched.output.lock().report(&output);
+                    let verdict = if has_succeeded { Verdict::Succeeded } else { Verdict::Failed };
+                    End { verdict, exit_code: Some(exit_code.into()), ..End::default() }
+                }
                 Err(_) => End::default(),
             };
             watched.finish(watched.conclude(end));
@@ -111,7 +110,7 @@ impl Supervisor {
         {
             table.processes.remove(oldest);
         }
-        let process = Arc::new(Process::new(id, observer));
+        let process = Arc::new(Process::new(id, observer, Cleaner::new(self.redactor.clone())));
         table.processes.push(process.clone());
         Ok(process)
     }

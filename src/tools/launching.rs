@@ -69,10 +69,14 @@ impl Observer for Recorded {
     }
 
     /// The files come first, so that a command whose exit is on record has its changes on record too.
-    fn exited(&self, status: &ProcessStatus) -> io::Result<()> {
+    fn exited(&self, status: &ProcessStatus, has_descendants: bool) -> io::Result<()> {
         if let Some(watch) = &self.watch {
             watch.end();
         }
-        self.log.record_exit(status)
+        self.log.record_exit(status, has_descendants)
+    }
+
+    fn output_ended(&self) {
+        self.log.record_end_of_output();
     }
 }

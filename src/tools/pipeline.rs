@@ -203,7 +203,7 @@ impl<'a> Pipeline<'a> {
         };
         match recorded {
             Ok(()) => {}
-            Err(error) if self.must_be_recorded() && result.is_ok() => {
+            Err(error) if self.must_be_recorded() && result.is_ok() && !self.tool.profile.is_answered_unrecorded => {
                 return Err(HistoryError::OutcomeNotRecorded(error).into());
             }
             Err(error) => self.notes.recording_error = Some(error.to_string()),

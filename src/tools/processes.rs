@@ -17,7 +17,7 @@ use crate::command_changes::CommandChanges;
 use crate::{
     history::{HistoryError, ProcessRecord, Task},
     id::{ArtifactId, OperationId, ProcessId, TaskId},
-    process::{Live, Order, Shell},
+    process::{Live, Order, OutputEnd, Shell},
     process_status::{ProcessStatus, StopReason},
 };
 
@@ -65,7 +65,13 @@ impl ProcessReport {
     fn new(task: &Task, process_id: ProcessId, live: Option<Live>, offset: u64) -> Result<Self, HistoryError> {
         let record = task.process(process_id)?;
         let (artifact_id, ProcessRecord { task_id, operation_id, .. }) = (record.output_ref, &record);
-        let (tail, is_lost) = task.output_tail(artifact_id)?;
+        let (tail, is_lost) = match live.as_ref().and_then(|live| live.unrecorded_end.clone()) {
+            Some(end) => (end, true),
+            None => {
+                let (tail, is_lost) = task.output_tail(artifact_id)?;
+                (OutputEnd { text: tail.text, total_bytes: tail.total_bytes }, is_lost)
+            }
+        };
         let is_over = live.as_ref().is_none_or(|live| live.status.state.is_finished());
         let changes = if is_over { task.command_changes(*operation_id) } else { None };
         let room = PAGE_CHARS

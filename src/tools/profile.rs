@@ -12,6 +12,8 @@ pub struct Profile {
     /// What an OwnGit entry of the config has to offer, for a tool that talks to one.
     pub owngit: Option<Subject>,
     pub recording: Recording,
+    /// The result is the only way to reach a process that runs, so it is given even if it cannot be recorded.
+    pub is_answered_unrecorded: bool,
     pub hints: Hints,
 }
 
@@ -53,6 +55,7 @@ impl Profile {
         needs: Permission::Read,
         owngit: None,
         recording: Recording::WithTask,
+        is_answered_unrecorded: false,
         hints: Hints::READS,
     };
     /// Reads the history, and so is not recorded in it.
@@ -63,8 +66,12 @@ impl Profile {
     pub const TASK: Self = Self { hints: Hints::ADDS, ..Self::BROWSE };
     pub const WRITE: Self =
         Self { needs: Permission::WriteFiles, recording: Recording::Always, hints: Hints::CHANGES, ..Self::READ };
-    pub const COMMAND: Self =
-        Self { needs: Permission::RunCommands, hints: Hints { is_open_world: true, ..Hints::CHANGES }, ..Self::WRITE };
+    pub const COMMAND: Self = Self {
+        needs: Permission::RunCommands,
+        is_answered_unrecorded: true,
+        hints: Hints { is_open_world: true, ..Hints::CHANGES },
+        ..Self::WRITE
+    };
     /// Follows a command.
     pub const WATCH: Self = Self { needs: Permission::FollowCommands, ..Self::BROWSE };
     pub const STOP: Self = Self { needs: Permission::RunCommands, hints: Hints::CHANGES, ..Self::BROWSE };

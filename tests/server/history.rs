@@ -240,6 +240,34 @@ fn a_disk_that_fills_at_any_point_never_leaves_an_unrecorded_effect() {
     assert_eq!(files.run(&["history", "verify"]).code, Some(0));
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_command_keeps_its_true_outcome_when_the_disk_fills() {
+    use rustix::process::{Pid, Resource, Rlimit, prlimit};
+    let files = Sandbox::new();
+    let mut ignoring_the_signal = files.isolated("sh");
+    ignoring_the_signal.args(["-c", "trap '' XFSZ; exec \"$0\""]).arg(program());
+    let mut server = Server::launch(&files, &mut ignoring_the_signal);
+    let pid = server.pid();
+    let mut commands = Vec::new();
+    // The first has room for its events but not for its output, and the second has none at all.
+    for room in [40_000, 0] {
+        let fill = format!("prlimit --pid {pid} --fsize={room}:; seq 20000; echo passed");
+        let ran = server.call("run_command", shell(&fill, ""));
+        prlimit(Pid::from_raw(pid as i32), Resource::Fsize, Rlimit { current: None, maximum: None }).unwrap();
+        assert_eq!(pick(&ran, &["state", "exit_code", "output_lost"]), json!(["completed", 0, true]), "{room}");
+        assert_has(text(&ran["recording_error"]), &["too large"]);
+        assert!(text(&ran["tail"]).ends_with("20000\npassed\n"), "{ran}");
+        server.events(&ran["task_id"]);
+        commands.push(json!({"process_id": ran["process_id"]}));
+    }
+    server.restart();
+    for command in commands {
+        let stored = server.call("read_process", command);
+        assert_eq!(pick(&stored, &["state", "exit_code", "output_lost"]), json!(["completed", 0, true]));
+    }
+}
+
 #[test]
 fn planted_secrets_reach_no_event_and_no_artifact() {
     // `#` is the part that must not be stored, made here so that no scanner takes this file for a leak.

@@ -123,6 +123,30 @@ mod unix {
     }
 
     #[test]
+    fn both_streams_keep_their_order_and_redraws_collapse() {
+        let server = Server::start();
+        let expected: String = (1..=500).map(|number| format!("{number}\n-\n")).collect();
+        assert_eq!(run(&server, "for n in $(seq 500); do echo $n; echo - >&2; done")["output"], expected);
+        assert_eq!(run(&server, r"printf '1%%\r2%%\r3%%\n'")["output"], "3%\n");
+    }
+
+    #[test]
+    fn a_background_childs_later_output_is_kept() {
+        let mut server = Server::start();
+        let ran = run(&server, "(until [ -e go ]; do sleep 0.02; done; printf crashed) & echo started");
+        assert_eq!(pick(&ran, &OUTCOME), json!(["completed", 0, "started\n"]));
+        server.files.write("go", "");
+        wait_until("it has ended", || {
+            server.call("read_process", follow(&ran, json!({})))["background_children"] != true
+        });
+        server.restart();
+        let stored = server.call("read_process", follow(&ran, json!({})));
+        assert_eq!(pick(&stored, &["state", "output", "output_lost"]), json!(["completed", "started\ncrashed", false]));
+        server.kill();
+        assert_eq!(server.files.run(&["history", "verify"]).code, Some(0));
+    }
+
+    #[test]
     fn a_flood_keeps_its_end_in_flat_memory() {
         let mut server = Server::with(json!({"historyArtifactMaxBytes": 1 << 20}));
         let ran = run(&server, "yes 0123456789abcdefghi | head -c 200000000; printf FINAL_FAIL; exit 3");

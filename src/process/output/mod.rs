@@ -1,6 +1,9 @@
-//! From a command's raw bytes to text that can be stored: decoded, without escape codes, masked.
+//! A command's output on its way to the observer, at a cost that is bounded however much of it there is.
 
+mod cleaner;
 mod escapes;
+mod lines;
+mod transcript;
 
 use std::{
     collections::VecDeque,
@@ -9,143 +12,137 @@ use std::{
     time::{Duration, Instant},
 };
 
-use encoding_rs::{Decoder, UTF_8};
-
-use self::escapes::EscapeFilter;
-use super::{Observer, Sink, Stream};
-use crate::redact::{Redactor, StreamMask};
+pub use self::cleaner::Cleaner;
+use super::Observer;
+use crate::text::last_bytes;
 
 /// Once the observer is full, only this much of the end is looked at, so a noisy command runs at its own speed.
 const OVERFLOW_BYTES: usize = 64 * 1024;
 const OVERFLOW_INTERVAL: Duration = Duration::from_millis(100);
+/// Unfinished text that stays the same for this long is stored, so that the owner sees it and a crash keeps it.
+const STILL_INTERVAL: Duration = Duration::from_millis(500);
+const END_BYTES: usize = 4000;
 
-struct Cleaner {
-    decoder: Decoder,
-    escapes: EscapeFilter,
-    mask: StreamMask,
+/// The last of the text that has been passed on, whether or not the observer could keep it.
+#[derive(Clone, Default)]
+pub struct OutputEnd {
+    pub text: String,
+    pub total_bytes: u64,
 }
 
-impl Cleaner {
-    fn new(redactor: &Arc<Redactor>) -> Self {
-        let decoder = UTF_8.new_decoder_with_bom_removal();
-        Self { decoder, escapes: EscapeFilter::default(), mask: StreamMask::new(redactor.clone()) }
-    }
-
-    fn clean(&mut self, bytes: &[u8], is_last: bool) -> String {
-        let mut text = String::with_capacity(self.decoder.max_utf8_buffer_length(bytes.len()).unwrap_or_default());
-        let _ = self.decoder.decode_to_string(bytes, &mut text, is_last);
-        let text = self.escapes.filter(text);
-        let masked = if text.is_empty() { text } else { self.mask.push(&text) };
-        if is_last { masked + &self.mask.finish() } else { masked }
-    }
-}
-
-pub struct Output<'a> {
-    observer: &'a dyn Observer,
-    redactor: &'a Arc<Redactor>,
-    cleaners: [Cleaner; 2],
+pub struct Output {
+    observer: Arc<dyn Observer>,
+    /// Gone once the output has ended.
+    cleaner: Option<Cleaner>,
     has_room: bool,
-    queue: VecDeque<(Stream, Vec<u8>)>,
+    queue: VecDeque<Vec<u8>>,
     queued_bytes: usize,
     skipped_bytes: u64,
     flushed_at: Instant,
+    looked_at: Instant,
+    end: OutputEnd,
+    /// The first failure to record.
     error: Option<io::Error>,
 }
 
-impl<'a> Output<'a> {
-    pub fn new(observer: &'a dyn Observer, redactor: &'a Arc<Redactor>) -> Self {
+impl Output {
+    pub fn new(observer: Arc<dyn Observer>, cleaner: Cleaner) -> Self {
         Self {
             observer,
-            redactor,
-            cleaners: [Cleaner::new(redactor), Cleaner::new(redactor)],
+            cleaner: Some(cleaner),
             has_room: true,
             queue: VecDeque::new(),
             queued_bytes: 0,
             skipped_bytes: 0,
             flushed_at: Instant::now(),
+            looked_at: Instant::now(),
+            end: OutputEnd::default(),
             error: None,
         }
     }
 
-    fn pass(&mut self, stream: Stream, bytes: &[u8], is_last: bool) {
-        let text = self.cleaners[stream as usize].clean(bytes, is_last);
-        self.report(&text);
-    }
-
-    fn report(&mut self, text: &str) {
-        if !text.is_empty() || self.skipped_bytes > 0 {
-            let result = self.observer.output(mem::take(&mut self.skipped_bytes), text);
-            self.has_room = matches!(result, Ok(true));
-            self.error = self.error.take().or(result.err());
-        }
-    }
-
-    fn flush(&mut self) {
-        if self.skipped_bytes > 0 {
-            self.cleaners = [Cleaner::new(self.redactor), Cleaner::new(self.redactor)];
-        }
-        let clean = |(stream, bytes): (Stream, Vec<u8>)| self.cleaners[stream as usize].clean(&bytes, false);
-        let text: String = self.queue.drain(..).map(clean).collect();
-        self.report(&text);
-        (self.queued_bytes, self.flushed_at) = (0, Instant::now());
-    }
-
-    /// Returns the first failure to record.
-    pub fn finish(mut self) -> Option<io::Error> {
-        self.flush();
-        self.pass(Stream::Out, &[], true);
-        self.pass(Stream::Err, &[], true);
-        self.error
-    }
-}
-
-impl Sink for Output<'_> {
-    fn chunk(&mut self, stream: Stream, bytes: &[u8]) {
+    pub fn feed(&mut self, bytes: &[u8]) {
         if self.has_room {
-            return self.pass(stream, bytes, false);
+            return self.pass(|cleaner| cleaner.feed(bytes));
         }
-        self.queue.push_back((stream, bytes.to_vec()));
+        self.queue.push_back(bytes.to_vec());
         self.queued_bytes += bytes.len();
-        while let Some((_, old)) = self.queue.pop_front_if(|(_, old)| self.queued_bytes - old.len() >= OVERFLOW_BYTES) {
+        while let Some(old) = self.queue.pop_front_if(|old| self.queued_bytes - old.len() >= OVERFLOW_BYTES) {
             self.queued_bytes -= old.len();
             self.skipped_bytes += old.len() as u64;
         }
     }
 
-    fn tick(&mut self) {
-        if !self.queue.is_empty() && self.flushed_at.elapsed() >= OVERFLOW_INTERVAL {
+    pub fn tick(&mut self) {
+        if self.flushed_at.elapsed() >= OVERFLOW_INTERVAL {
             self.flush();
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[track_caller]
-    fn check(raw: &[u8], expected: &str) {
-        let redactor = Arc::new(Redactor::new([]));
-        for size in 1..=raw.len() {
-            let mut cleaner = Cleaner::new(&redactor);
-            let text: String = raw.chunks(size).map(|piece| cleaner.clean(piece, false)).collect();
-            assert_eq!(text + &cleaner.clean(&[], true), expected, "in pieces of {size}");
+        if self.looked_at.elapsed() >= STILL_INTERVAL {
+            self.looked_at = Instant::now();
+            self.pass_after_queue(Cleaner::take_still);
         }
     }
 
-    #[test]
-    fn a_long_sequence_that_ends_is_dropped_whole() {
-        let raw = format!("a\x1b]52;c;{}\x07b", "A".repeat(100_000));
-        assert_eq!(Cleaner::new(&Arc::new(Redactor::new([]))).clean(raw.as_bytes(), true), "ab");
+    /// Passes on all that a person would see now, finished or not.
+    pub fn publish(&mut self) {
+        self.pass_after_queue(Cleaner::take_unfinished);
     }
 
-    #[test]
-    fn escape_codes_go_wherever_the_output_is_split() {
-        check("\x1b[1;31m빨강\x1b[0m\x1b(B\r\n".as_bytes(), "빨강\r\n");
-        check("a\x1b]0;제목\x07b\x1b]8;;http://x\x1b\\c".as_bytes(), "abc");
-        check("a\x1b]stray\nnext\x1b한".as_bytes(), "astray\nnext한");
-        check(b"a\x1bP1$qm\x1b\\b\x1b[?25l\x1b7c\x1b[1\nd", "abc\nd");
-        check(b"a\x1bP error\nb\x1b]0;oops\x1b[31m here", "a error\nb0;oops here");
-        check(b"bad \xff\xed\x95", "bad \u{fffd}\u{fffd}");
+    pub fn finish(&mut self) {
+        self.pass_after_queue(Cleaner::finish);
+        self.cleaner = None;
+    }
+
+    pub fn end(&self) -> &OutputEnd {
+        &self.end
+    }
+
+    pub fn recording_error(&self) -> Option<String> {
+        self.error.as_ref().map(|error| format!("some output could not be recorded: {error}"))
+    }
+
+    /// Takes text that is clean and masked already.
+    pub fn report(&mut self, text: &str) {
+        if text.is_empty() && self.skipped_bytes == 0 {
+            return;
+        }
+        let skipped_bytes = mem::take(&mut self.skipped_bytes);
+        let before = if skipped_bytes == 0 { &self.end.text } else { "" };
+        self.end.text = last_bytes(&[before, last_bytes(text, END_BYTES)].concat(), END_BYTES).to_owned();
+        self.end.total_bytes += skipped_bytes + text.len() as u64;
+        match self.observer.output(skipped_bytes, text) {
+            Ok(has_room) => self.has_room = has_room,
+            Err(error) => {
+                self.has_room = false;
+                self.error.get_or_insert(error);
+            }
+        }
+    }
+
+    fn pass(&mut self, take: impl FnOnce(&mut Cleaner) -> String) {
+        if let Some(cleaner) = &mut self.cleaner {
+            let text = take(cleaner);
+            self.report(&text);
+        }
+    }
+
+    fn pass_after_queue(&mut self, take: impl FnOnce(&mut Cleaner) -> String) {
+        self.flush();
+        self.pass(take);
+    }
+
+    fn flush(&mut self) {
+        if self.queue.is_empty() {
+            return;
+        }
+        if self.skipped_bytes > 0
+            && let Some(cleaner) = &mut self.cleaner
+        {
+            self.skipped_bytes += cleaner.finish().len() as u64;
+        }
+        let queue = mem::take(&mut self.queue);
+        self.pass(|cleaner| queue.iter().map(|bytes| cleaner.feed(bytes)).collect());
+        self.queued_bytes = 0;
+        self.flushed_at = Instant::now();
     }
 }

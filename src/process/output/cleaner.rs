@@ -1,0 +1,125 @@
+//! From a command's raw bytes to text that can be stored: decoded, as a person would read it, and masked.
+
+use std::sync::Arc;
+
+use encoding_rs::{Decoder, UTF_8};
+
+use super::{
+    lines::Lines,
+    transcript::{Transcript, common_lines},
+};
+use crate::redact::{Redactor, StreamMask};
+
+/// Each method that gives text gives what comes next in the output.
+pub struct Cleaner {
+    decoder: Decoder,
+    lines: Lines,
+    transcript: Transcript,
+    /// The unfinished text at the last call of `take_still`.
+    last_seen: String,
+    mask: StreamMask,
+}
+
+impl Cleaner {
+    pub fn new(redactor: Arc<Redactor>) -> Self {
+        Self {
+            decoder: UTF_8.new_decoder_with_bom_removal(),
+            lines: Lines::default(),
+            transcript: Transcript::default(),
+            last_seen: String::new(),
+            mask: StreamMask::new(redactor),
+        }
+    }
+
+    pub fn feed(&mut self, bytes: &[u8]) -> String {
+        self.decode_and_feed(bytes, false)
+    }
+
+    /// Gives the text that may still be drawn again, because somebody is looking now.
+    pub fn take_unfinished(&mut self) -> String {
+        let added = self.transcript.show(self.lines.unfinished());
+        self.masked(&added)
+    }
+
+    /// Gives as much of the unfinished text as has not changed since the last call, apart from a progress bar.
+    pub fn take_still(&mut self) -> String {
+        let unfinished = self.lines.unfinished().to_owned();
+        let is_still = unfinished == self.last_seen && !self.lines.is_redrawing();
+        let added =
+            self.transcript.show(if is_still { &unfinished } else { common_lines(&unfinished, &self.last_seen) });
+        self.last_seen = unfinished;
+        self.masked(&added)
+    }
+
+    /// Gives all that is left. What is fed after this is read as a new start.
+    pub fn finish(&mut self) -> String {
+        let rest = self.decode_and_feed(&[], true) + &self.take_unfinished() + &self.mask.finish();
+        self.decoder = self.decoder.encoding().new_decoder_without_bom_handling();
+        self.lines = Lines::default();
+        self.transcript = Transcript::default();
+        rest
+    }
+
+    fn decode_and_feed(&mut self, bytes: &[u8], is_last: bool) -> String {
+        let mut text = String::with_capacity(self.decoder.max_utf8_buffer_length(bytes.len()).unwrap_or_default());
+        let _ = self.decoder.decode_to_string(bytes, &mut text, is_last);
+        let added = self.transcript.settle(self.lines.feed(text));
+        self.masked(&added)
+    }
+
+    fn masked(&mut self, text: &str) -> String {
+        if text.is_empty() { String::new() } else { self.mask.push(text) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn cleaner() -> Cleaner {
+        Cleaner::new(Arc::new(Redactor::new([])))
+    }
+
+    #[track_caller]
+    fn check(raw: &[u8], expected: &str) {
+        for size in 1..=raw.len() {
+            let mut cleaner = cleaner();
+            let text: String = raw.chunks(size).map(|piece| cleaner.feed(piece)).collect();
+            assert_eq!(text + &cleaner.finish(), expected, "in pieces of {size}");
+        }
+    }
+
+    #[test]
+    fn a_long_sequence_that_ends_is_dropped_whole() {
+        let mut cleaner = cleaner();
+        let raw = format!("a\x1b]52;c;{}\x07b", "A".repeat(100_000));
+        assert_eq!(cleaner.feed(raw.as_bytes()) + &cleaner.finish(), "ab");
+    }
+
+    #[test]
+    fn escape_codes_go_wherever_the_output_is_split() {
+        check("\x1b[1;31m빨강\x1b[0m\x1b(B\r\n".as_bytes(), "빨강\r\n");
+        check("a\x1b]0;제목\x07b\x1b]8;;http://x\x1b\\c".as_bytes(), "abc");
+        check("a\x1b]stray\nnext\x1b한".as_bytes(), "astray\nnext한");
+        check(b"a\x1bP1$qm\x1b\\b\x1b[?25l\x1b7c\x1b[1\nd", "abc\nd");
+        check(b"a\x1bP error\nb\x1b]0;oops\x1b[31m here", "a error\nb0;oops here");
+        check(b"bad \xff\xed\x95", "bad \u{fffd}\u{fffd}");
+    }
+
+    #[test]
+    fn only_the_last_drawing_of_a_line_is_kept() {
+        check(b"first\n1%\r2%\r3%\nlast", "first\n3%\nlast");
+        check(b"\r\x1b[K1%\r\x1b[K2%\r", "2%");
+        check(b"a\r\nb\r\r\n\r\n", "a\r\nb\r\n\r\n");
+        check("도는 중 |\x08/\x08끝\n\x08\x08x".as_bytes(), "도는 중 끝\nx");
+    }
+
+    #[test]
+    fn a_prompt_that_stands_still_is_given_but_a_slow_progress_bar_is_not() {
+        for (raw, expected) in [("Go on? ", "Go on? "), ("1%\r", ""), ("\r1%", "")] {
+            let mut cleaner = cleaner();
+            assert_eq!(cleaner.feed(raw.as_bytes()) + &cleaner.take_still(), "");
+            assert_eq!(cleaner.take_still(), expected);
+        }
+    }
+}
