@@ -47,9 +47,11 @@ pub struct Order {
 /// One line of JSON each.
 #[derive(Serialize, Deserialize)]
 pub enum Report {
-    Started {
+    /// The new process sends this itself, before it becomes the program, which may kill the keeper at once.
+    Forked {
         pid: u32,
     },
+    Started,
     NotStarted {
         code: Option<i32>,
         message: String,
@@ -112,14 +114,14 @@ pub fn run_if_keeper() -> Option<ExitCode> {
 fn keep() -> io::Result<()> {
     let socket = Arc::new(UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?));
     let (order, streams) = Order::receive(&socket)?;
-    let leader = match take_post().and_then(|()| start(&order, streams)) {
+    let leader = match take_post().and_then(|()| start(&order, streams, socket.clone())) {
         Ok(leader) => leader,
         Err(error) => {
             Report::NotStarted { code: error.raw_os_error(), message: error.to_string() }.send(&socket);
             return Err(error);
         }
     };
-    Report::Started { pid: leader }.send(&socket);
+    Report::Started.send(&socket);
 
     let family = move |mark| Family { keeper: Some(process::id()), session: kept_session(leader), mark };
     let mark: &str = order.mark.leak();
@@ -153,16 +155,17 @@ fn take_post() -> io::Result<()> {
 }
 
 /// In a session of its own, the program has no controlling terminal, and `kill 0` does not reach the keeper.
-fn start(order: &Order, [stdin, stdout, stderr]: [OwnedFd; 3]) -> io::Result<u32> {
+fn start(order: &Order, [stdin, stdout, stderr]: [OwnedFd; 3], socket: Arc<UnixStream>) -> io::Result<u32> {
     let mut command = Command::new(&order.program);
     command.args(&order.arguments).current_dir(&order.folder).stdin(stdin).stdout(stdout).stderr(stderr);
     if !KEEPER_ADOPTS_ORPHANS {
         command.env(MARK_VARIABLE, &order.mark);
     }
-    // SAFETY: the closure makes system calls and nothing else, and this process has no other thread yet.
+    // SAFETY: this process has no other thread yet, so no lock is held at the fork.
     unsafe {
-        command.pre_exec(|| {
+        command.pre_exec(move || {
             setsid()?;
+            Report::Forked { pid: process::id() }.send(&socket);
             Ok(())
         });
     }

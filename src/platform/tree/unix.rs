@@ -141,20 +141,30 @@ fn connect(wiring: Wiring) -> io::Result<([OwnedFd; 3], Ends)> {
     Ok(([its_stdin, its_stdout.into(), its_stderr.into()], Ends { stdin, stdout, stderr }))
 }
 
+/// Gives the number of the program's process.
+fn await_start(socket: &UnixStream) -> io::Result<u32> {
+    let mut leader = None;
+    loop {
+        match (read_report(socket), leader) {
+            (Ok(Report::Forked { pid }), _) => leader = Some(pid),
+            (Ok(Report::Started), Some(pid)) => return Ok(pid),
+            (Ok(Report::NotStarted { code: Some(code), .. }), _) => return Err(io::Error::from_raw_os_error(code)),
+            (Ok(Report::NotStarted { code: None, message }), _) => return Err(io::Error::other(message)),
+            (Ok(Report::Started | Report::Exited { .. }), _) => return Err(io::ErrorKind::InvalidData.into()),
+            // The keeper has been killed, but the program runs.
+            (Err(error), Some(pid)) if error.kind() == io::ErrorKind::UnexpectedEof => return Ok(pid),
+            (Err(error), _) => return Err(io::Error::other(format!("its keeper did not answer: {error}"))),
+        }
+    }
+}
+
 /// Reads a byte at a time, since the next report may be there already.
-fn await_start(mut socket: &UnixStream) -> io::Result<u32> {
+fn read_report(mut socket: &UnixStream) -> io::Result<Report> {
     let mut line = Vec::new();
     while line.last() != Some(&b'\n') {
         let mut byte = [0];
-        socket
-            .read_exact(&mut byte)
-            .map_err(|error| io::Error::other(format!("its keeper did not answer: {error}")))?;
+        socket.read_exact(&mut byte)?;
         line.extend(byte);
     }
-    match serde_json::from_slice(&line)? {
-        Report::Started { pid } => Ok(pid),
-        Report::NotStarted { code: Some(code), .. } => Err(io::Error::from_raw_os_error(code)),
-        Report::NotStarted { code: None, message } => Err(io::Error::other(message)),
-        Report::Exited { .. } => Err(io::ErrorKind::InvalidData.into()),
-    }
+    Ok(serde_json::from_slice(&line)?)
 }
