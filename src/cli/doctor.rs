@@ -19,7 +19,7 @@ use crate::{
     oauth::Store,
     owngit::operations::{CheckTaskList, Operation, RepositoryShow},
     platform,
-    process::{self, Launch, Programs, Shell},
+    process::{self, Launch, Manner, Programs, Shell},
     services::Integration,
     text::printable,
 };
@@ -152,7 +152,7 @@ fn git(programs: &Programs) -> Finding {
 }
 
 fn shell(programs: &Programs) -> Finding {
-    let echoed = Shell::Default
+    let echoed = Manner::default()
         .launch("echo 한글", &std::env::temp_dir(), programs)
         .map_err(|error| error.to_string())
         .and_then(output);

@@ -201,7 +201,6 @@ fn redacted(bytes: &[u8], limit: usize, secrets: &[String]) -> String {
         secrets.iter().flat_map(|secret| memchr::memmem::find_iter(bytes, secret).map(|at| at..at + secret.len()));
     let end =
         found.filter(|secret| secret.start < limit).map(|secret| secret.end).fold(limit, usize::max).min(bytes.len());
-    secrets
-        .iter()
-        .fold(String::from_utf8_lossy(&bytes[..end]).into_owned(), |text, secret| text.replace(secret, REDACTED))
+    let text = process::system_charset().decode_lossily(&bytes[..end]).into_owned();
+    secrets.iter().fold(text, |text, secret| text.replace(secret, REDACTED))
 }

@@ -131,3 +131,8 @@ fn is_ignored(signal: libc::c_int) -> bool {
         libc::sigaction(signal, std::ptr::null(), &mut action) == 0 && action.sa_sigaction == libc::SIG_IGN
     }
 }
+
+/// Only Windows has one.
+pub fn console_code_page() -> Option<u16> {
+    None
+}

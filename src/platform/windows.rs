@@ -125,3 +125,9 @@ pub fn shutdown_signal() -> io::Result<impl Future<Output = ()>> {
         std::mem::forget((interrupt, pause, close, shutdown));
     })
 }
+
+/// The code page with which a new console starts, and in which cmd therefore writes.
+pub fn console_code_page() -> Option<u16> {
+    // SAFETY: the call takes nothing and only reads a setting.
+    unsafe { windows::Win32::Globalization::GetOEMCP() }.try_into().ok()
+}

@@ -2,6 +2,7 @@
 
 mod capture;
 mod child;
+mod environment;
 mod launch;
 mod life;
 mod output;
@@ -18,7 +19,7 @@ pub use launch::{Inherited, Input, Launch, Streams};
 pub use output::OutputEnd;
 pub use program::{Program, Programs};
 pub use running::Live;
-pub use shell::{Shell, cmd_program};
+pub use shell::{Manner, Shell, cmd_program, system_charset};
 pub use supervisor::{JobEnd, Order, Supervisor};
 
 use crate::{

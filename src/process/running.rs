@@ -9,13 +9,14 @@ use parking_lot::{Condvar, Mutex};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Child, Observer, OutputEnd, Sink, Stream,
+    Child, Manner, Observer, OutputEnd, Sink, Stream,
     output::{Cleaner, Output},
 };
 use crate::{
     id::ProcessId,
     platform,
     process_status::{ProcessState, ProcessStatus, StopReason, Survivor},
+    redact::Redactor,
     text::printable,
 };
 
@@ -36,6 +37,9 @@ pub struct Live {
     pub background_children: bool,
     /// Given if the history could not take all of the output.
     pub unrecorded_end: Option<OutputEnd>,
+    pub has_undecodable_bytes: bool,
+    /// A job has none.
+    pub manner: Option<Manner>,
 }
 
 #[derive(Default)]
@@ -58,6 +62,7 @@ pub(super) struct End {
 
 pub struct Process {
     pub(super) id: ProcessId,
+    manner: Option<Manner>,
     pub(super) observer: Arc<dyn Observer>,
     pub(super) output: Mutex<Output>,
     pub(super) stop: CancellationToken,
@@ -66,10 +71,17 @@ pub struct Process {
 }
 
 impl Process {
-    pub(super) fn new(id: ProcessId, observer: Box<dyn Observer>, cleaner: Cleaner) -> Self {
+    pub(super) fn new(
+        id: ProcessId,
+        observer: Box<dyn Observer>,
+        manner: Option<Manner>,
+        redactor: Arc<Redactor>,
+    ) -> Self {
+        let cleaner = Cleaner::new(manner.unwrap_or_default().charset, redactor);
         let observer: Arc<dyn Observer> = observer.into();
         Self {
             id,
+            manner,
             output: Mutex::new(Output::new(observer.clone(), cleaner)),
             observer,
             stop: CancellationToken::new(),
@@ -117,7 +129,13 @@ impl Process {
             status.recording_error.get_or_insert(error);
             unrecorded_end = Some(output.end().clone());
         }
-        Live { status, background_children, unrecorded_end }
+        Live {
+            status,
+            background_children,
+            unrecorded_end,
+            has_undecodable_bytes: output.has_undecodable_bytes(),
+            manner: self.manner,
+        }
     }
 
     fn enter(&self, phase: Phase) {

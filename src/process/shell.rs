@@ -8,8 +8,11 @@ use std::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Launch, ProcessError, Program, Programs, Streams};
-use crate::text::first_chars;
+use super::{Launch, ProcessError, Program, Programs, Streams, environment};
+use crate::{
+    platform,
+    text::{Charset, first_chars},
+};
 
 /// cmd's limit is 8,191, which its own name and flags count towards.
 const MAX_CMD_CHARS: usize = 8100;
@@ -20,14 +23,14 @@ const MAX_CMD_CHARS: usize = 8100;
 /// and would read and write a UTF-8 file in the system's code page.
 const POWERSHELL_SCRIPT: &str = "\
     $ProgressPreference = 'SilentlyContinue'; \
-    $OutputEncoding = [Text.UTF8Encoding]::new($false); \
+    $OutputEncoding = <# encoding #>; \
     try { [Console]::OutputEncoding = $OutputEncoding; [Console]::InputEncoding = $OutputEncoding } catch { $Error.Clear() }; \
     $OnputerText = $env:ONPUTER_COMMAND_1 + $env:ONPUTER_COMMAND_2; \
     $env:ONPUTER_COMMAND_1 = $null; $env:ONPUTER_COMMAND_2 = $null; \
     try { $null = [scriptblock]::Create($OnputerText) } \
     catch { [Console]::Error.WriteLine($_.Exception.InnerException.Message); exit 1 }; \
     if ($PSVersionTable.PSVersion.Major -lt 6) { \
-foreach ($OnputerName in '*-Content', 'Out-File', 'Select-String') { $PSDefaultParameterValues[$OnputerName + ':Encoding'] = 'utf8' } }; \
+foreach ($OnputerName in '*-Content', 'Out-File', 'Select-String') { $PSDefaultParameterValues[$OnputerName + ':Encoding'] = '<# file encoding #>' } }; \
 $global:OnputerOk = $null; $global:LASTEXITCODE = 0; \
 <# input #> . ([scriptblock]::Create($OnputerText + [char]10 + [char]10 + '$global:OnputerOk = $?')); \
 if ($null -eq $OnputerOk) { $global:OnputerOk = -not $Error.Count }; \
@@ -61,20 +64,9 @@ impl Shell {
         "sh"
     };
 
-    pub fn launch(self, text: &str, folder: &Path, programs: &Programs) -> Result<Launch, ProcessError> {
-        // cmd would print a warning and run the command in the Windows folder.
-        if self == Self::Cmd && folder.as_os_str().as_encoded_bytes().starts_with(br"\\") {
-            return Err(ProcessError::UnusableFolder);
-        }
-        let program = self.program(programs).ok_or(ProcessError::ShellUnavailable { shell: self })?;
-        let shell = Launch { streams: Streams::Merged, ..Launch::new(program, folder) };
-        match self {
-            Self::Cmd => cmd(shell, text.trim()),
-            Self::Powershell | Self::Pwsh => Ok(powershell(shell, text)),
-            Self::Default if cfg!(windows) => Ok(powershell(shell, text)),
-            Self::Bash if cfg!(windows) => Ok(with_text(shell.with_arguments(["-c", GIT_BASH_SCRIPT]), text)),
-            Self::Default | Self::Bash | Self::Sh | Self::Zsh => Ok(shell.with_arguments(["-c", text])),
-        }
+    /// Windows PowerShell 5.1, as opposed to PowerShell 7.
+    pub fn is_windows_powershell(self) -> bool {
+        cfg!(windows) && matches!(self, Self::Default | Self::Powershell)
     }
 
     fn program(self, programs: &Programs) -> Option<Program> {
@@ -96,11 +88,59 @@ impl Shell {
     }
 }
 
-fn powershell(shell: Launch, text: &str) -> Launch {
-    // Naming `$input` makes PowerShell read the standard input itself, and then no native program gets it.
-    let script =
-        POWERSHELL_SCRIPT.replace("<# input #>", if text.to_lowercase().contains("$input") { "$input |" } else { "" });
-    with_text(shell.with_arguments(["-NoLogo", "-NoProfile", "-NonInteractive", "-Command", &script]), text)
+/// How a command line is run and read.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Manner {
+    pub shell: Shell,
+    /// What the output is read as.
+    pub charset: Charset,
+}
+
+impl Manner {
+    pub fn new(shell: Shell, encoding: Option<Charset>) -> Self {
+        let charset = match encoding {
+            Some(charset) => charset,
+            None if shell == Shell::Cmd => system_charset(),
+            None => Charset::default(),
+        };
+        Self { shell, charset }
+    }
+
+    pub fn launch(self, text: &str, folder: &Path, programs: &Programs) -> Result<Launch, ProcessError> {
+        // cmd would print a warning and run the command in the Windows folder.
+        if self.shell == Shell::Cmd && folder.as_os_str().as_encoded_bytes().starts_with(br"\\") {
+            return Err(ProcessError::UnusableFolder);
+        }
+        let program = self.shell.program(programs).ok_or(ProcessError::ShellUnavailable { shell: self.shell })?;
+        let shell = Launch { streams: Streams::Merged, ..Launch::new(program, folder) };
+        let shell = environment::for_command(shell, self);
+        match self.shell {
+            Shell::Cmd => cmd(shell, text.trim()),
+            Shell::Powershell | Shell::Pwsh => Ok(self.powershell(shell, text)),
+            Shell::Default if cfg!(windows) => Ok(self.powershell(shell, text)),
+            Shell::Bash if cfg!(windows) => Ok(with_text(shell.with_arguments(["-c", GIT_BASH_SCRIPT]), text)),
+            Shell::Default | Shell::Bash | Shell::Sh | Shell::Zsh => Ok(shell.with_arguments(["-c", text])),
+        }
+    }
+
+    fn powershell(self, shell: Launch, text: &str) -> Launch {
+        // Naming `$input` makes PowerShell read the standard input itself, and then no native program gets it.
+        let input = if text.to_lowercase().contains("$input") { "$input |" } else { "" };
+        let (encoding, file_encoding) = match self.charset.legacy_code_page() {
+            Some(number) => (format!("[Text.Encoding]::GetEncoding({number})"), "Default"),
+            None => ("[Text.UTF8Encoding]::new($false)".to_owned(), "utf8"),
+        };
+        let script = POWERSHELL_SCRIPT
+            .replace("<# input #>", input)
+            .replace("<# encoding #>", &encoding)
+            .replace("<# file encoding #>", file_encoding);
+        with_text(shell.with_arguments(["-NoLogo", "-NoProfile", "-NonInteractive", "-Command", &script]), text)
+    }
+}
+
+/// What cmd writes in on Windows. It is UTF-8 elsewhere, and for a code page that we cannot read.
+pub fn system_charset() -> Charset {
+    platform::console_code_page().and_then(Charset::of_code_page).unwrap_or_default()
 }
 
 /// One variable holds 32,767 UTF-16 units, and a character may take two.

@@ -12,8 +12,7 @@ use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Child, Input, Launch, Observer, ProcessError,
-    output::Cleaner,
+    Child, Input, Launch, Manner, Observer, ProcessError,
     running::{End, Live, Process, Verdict},
 };
 use crate::{
@@ -29,7 +28,8 @@ const MAX_FINISHED_KEPT: usize = 256;
 pub struct Order {
     pub id: ProcessId,
     pub launch: Launch,
-    pub stdin: Option<String>,
+    pub manner: Manner,
+    pub stdin: Option<Vec<u8>>,
     pub timeout: Duration,
     pub observer: Box<dyn Observer>,
 }
@@ -60,7 +60,7 @@ impl Supervisor {
 
     /// Must be called on a blocking thread of the runtime.
     pub fn launch(&self, order: Order) -> Result<Arc<Process>, ProcessError> {
-        let process = self.admit(order.id, order.observer)?;
+        let process = self.admit(order.id, order.observer, Some(order.manner))?;
         let child = start(&process, order.launch, order.stdin)
             .inspect_err(|_| process.finish(ProcessStatus::of(ProcessState::Failed)))?;
         let runtime = Handle::current();
@@ -77,7 +77,7 @@ impl Supervisor {
         observer: Box<dyn Observer>,
         job: impl FnOnce(&CancellationToken) -> JobEnd + Send + 'static,
     ) -> Result<Arc<Process>, ProcessError> {
-        let process = self.admit(id, observer)?;
+        let process = self.admit(id, observer, None)?;
         if let Err(error) = process.observer.started(None) {
             process.finish(ProcessStatus::of(ProcessState::Failed));
             return Err(ProcessError::HistoryUnavailable(error));
@@ -97,7 +97,12 @@ impl Supervisor {
         Ok(process)
     }
 
-    fn admit(&self, id: ProcessId, observer: Box<dyn Observer>) -> Result<Arc<Process>, ProcessError> {
+    fn admit(
+        &self,
+        id: ProcessId,
+        observer: Box<dyn Observer>,
+        manner: Option<Manner>,
+    ) -> Result<Arc<Process>, ProcessError> {
         let table = &mut *self.table.lock();
         if table.is_closed {
             return Err(ProcessError::ShuttingDown);
@@ -110,7 +115,7 @@ impl Supervisor {
         {
             table.processes.remove(oldest);
         }
-        let process = Arc::new(Process::new(id, observer, Cleaner::new(self.redactor.clone())));
+        let process = Arc::new(Process::new(id, observer, manner, self.redactor.clone()));
         table.processes.push(process.clone());
         Ok(process)
     }
@@ -143,7 +148,7 @@ impl Supervisor {
 }
 
 /// A child whose start cannot be recorded is ended at once.
-fn start(process: &Process, mut launch: Launch, stdin: Option<String>) -> Result<Child, ProcessError> {
+fn start(process: &Process, mut launch: Launch, stdin: Option<Vec<u8>>) -> Result<Child, ProcessError> {
     if stdin.is_some() {
         launch.input = Input::Channel;
     }
@@ -152,9 +157,9 @@ fn start(process: &Process, mut launch: Launch, stdin: Option<String>) -> Result
         Handle::current().block_on(child.end(&mut ()));
         return Err(ProcessError::HistoryUnavailable(error));
     }
-    if let (Some(text), Some(input)) = (stdin, child.take_input()) {
+    if let (Some(bytes), Some(input)) = (stdin, child.take_input()) {
         // The channel is closed only if the child has stopped reading, which it may.
-        let _ = input.send(text.into_bytes());
+        let _ = input.send(bytes);
     }
     Ok(child)
 }

@@ -80,11 +80,30 @@ impl std::fmt::Display for Charset {
 }
 
 impl Charset {
+    /// `None` for a Windows code page that is no WHATWG encoding, such as 437.
+    pub fn of_code_page(code_page: u16) -> Option<Self> {
+        codepage::to_encoding_no_replacement(code_page).map(Self)
+    }
+
+    /// Its number, if it is one of the code pages that Windows uses as a system's own.
+    pub fn legacy_code_page(self) -> Option<u16> {
+        codepage::from_encoding(self.0).filter(|number| matches!(number, 866..=950 | 1250..=1258))
+    }
+
+    /// For a program's output, in which a byte-order mark says nothing of what the next program writes.
+    pub fn new_decoder(self) -> Decoder {
+        self.0.new_decoder_with_bom_removal()
+    }
+
+    pub fn decode_lossily(self, bytes: &[u8]) -> Cow<'_, str> {
+        self.0.decode_without_bom_handling(bytes).0
+    }
+
     fn is_utf16(self) -> bool {
         self.0 == UTF_16LE || self.0 == UTF_16BE
     }
 
-    fn encode(self, text: &str) -> Result<Vec<u8>, TextError> {
+    pub fn encode(self, text: &str) -> Result<Vec<u8>, TextError> {
         // encoding_rs decodes UTF-16 but does not encode it.
         if self.is_utf16() {
             let unit_bytes = if self.0 == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
@@ -236,6 +255,13 @@ mod tests {
         // Shift_JIS has two codes for this character, and writes the other one.
         let error = Text::decode_for_editing(b"\x87\x90", charset("shift_jis")).unwrap_err();
         assert_eq!(error, TextError::LossyEncoding(charset("shift_jis").unwrap()));
+    }
+
+    #[test]
+    fn code_pages_are_known_by_number() {
+        assert_eq!([949, 65001, 437].map(Charset::of_code_page), [charset("cp949"), charset("utf-8"), None]);
+        let numbers = ["euc-kr", "shift_jis", "utf-8", "utf-16le"].map(|label| charset(label)?.legacy_code_page());
+        assert_eq!(numbers, [Some(949), Some(932), None, None]);
     }
 
     #[test]

@@ -5,6 +5,7 @@ mod arguments;
 mod budget;
 mod call;
 mod changes;
+mod command_notice;
 mod commit;
 mod diff_page;
 mod dispatch;

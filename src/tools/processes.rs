@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     budget::{self, PAGE_CHARS},
     call::{Call, Tool},
+    command_notice,
     error::ToolError,
     launching::{self, Launching},
     profile::Profile,
@@ -15,10 +16,12 @@ use super::{
 };
 use crate::command_changes::CommandChanges;
 use crate::{
+    error_code::Coded,
     history::{HistoryError, ProcessRecord, Task},
     id::{ArtifactId, OperationId, ProcessId, TaskId},
-    process::{Live, Order, OutputEnd, Shell},
+    process::{Live, Manner, Order, OutputEnd, Shell},
     process_status::{ProcessStatus, StopReason},
+    text::{Charset, TextError},
 };
 
 pub const OUTPUT_PAGE_BYTES: u64 = 16_000;
@@ -43,6 +46,8 @@ pub struct ProcessReport {
     background_children: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     message: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    notice: Option<String>,
     #[serde(flatten)]
     changes: Option<CommandChanges>,
 }
@@ -81,7 +86,9 @@ impl ProcessReport {
         let output_lost = page.seal.map(|seal| seal.truncated).or((is_lost || live.is_some()).then_some(is_lost));
         let goes_on = page.has_more || output_lost == Some(true);
         let total_bytes = page.seal.map_or(tail.total_bytes.max(page.bytes), |seal| seal.total_bytes);
+        let notice = live.as_ref().and_then(|live| command_notice::notice(live, &page.content, &tail.text));
         Ok(Self {
+            notice,
             output: page.content,
             next_offset: page.next_offset,
             offset_unit: "utf8_bytes",
@@ -109,6 +116,12 @@ fn seconds(count: usize) -> Duration {
     Duration::from_secs(count as u64)
 }
 
+fn encode(input: &str, charset: Charset) -> Result<Vec<u8>, ToolError> {
+    charset
+        .encode(input)
+        .map_err(|error: TextError| ToolError::new(error.code(), format!("the command's input {error}")))
+}
+
 /// Run a shell command as the user, unconfined, with no terminal. Returns when it ends, or after `wait_seconds` with
 /// state "running": then follow it with read_process. Check `exit_code`; the end of a long output is in `tail`.
 /// `changed_files` changed while it ran; undo_changes takes them back.
@@ -128,6 +141,8 @@ pub struct RunCommand {
     #[schemars(range(max = 45))]
     wait_seconds: usize,
     stdin: Option<String>,
+    /// Of the output and stdin, such as cp949. The default is UTF-8, or for cmd the system's.
+    encoding: Option<Charset>,
 }
 
 impl Tool for RunCommand {
@@ -137,7 +152,9 @@ impl Tool for RunCommand {
 
     fn run(self, call: &mut Call<'_>) -> Result<ProcessReport, ToolError> {
         let cwd = call.workspace.absolute(&call.workspace.resolve_folder(&self.cwd)?);
-        let launch = self.shell.launch(&self.command, &cwd, &call.services.programs)?;
+        let manner = Manner::new(self.shell, self.encoding);
+        let stdin = self.stdin.map(|text| encode(&text, self.encoding.unwrap_or_default())).transpose()?;
+        let launch = manner.launch(&self.command, &cwd, &call.services.programs)?;
         let timeout = seconds(self.timeout_seconds);
         let ((id, process), wait) = launching::launch(
             call,
@@ -145,7 +162,7 @@ impl Tool for RunCommand {
             &cwd,
             self.wait_seconds,
             |Launching { process_id: id, observer, .. }| {
-                Ok((id, call.services.supervisor.launch(Order { id, launch, stdin: self.stdin, timeout, observer })?))
+                Ok((id, call.services.supervisor.launch(Order { id, launch, manner, stdin, timeout, observer })?))
             },
         )?;
         Ok(ProcessReport::new(&call.operation().task, id, Some(process.wait(wait)), 0)?)

@@ -40,6 +40,32 @@ fn the_number_of_commands_is_limited_and_a_timeout_frees_a_place() {
     assert_eq!(server.call("run_command", shell("true", "exit 0"))["state"], "completed");
 }
 
+#[test]
+fn output_is_read_in_the_encoding_that_is_named() {
+    let server = Server::start();
+    server.files.write_all(&[("marked", "\u{feff}한글"), ("replaced", "\u{fffd}")]);
+    server.files.write("old", b"\xc7\xd1\xb1\xdb");
+    server.files.write("wide", utf16("한글"));
+    let show = |file: &str, encoding: &str| {
+        let command = shell(&format!("cat {file}"), &format!("type {file}"));
+        server.call("run_command", with(command, json!({"encoding": encoding})))
+    };
+    for (file, encoding) in [("old", "cp949"), ("old", "EUC-KR"), ("marked", "utf-8"), ("wide", "utf-16le")] {
+        // cmd's `type` converts a UTF-16 file itself.
+        if cfg!(unix) || file != "wide" {
+            assert_eq!(pick(&show(file, encoding), &["output", "notice"]), json!(["한글", null]), "{file}");
+        }
+    }
+    assert_has(text(&show("old", "utf-8")["notice"]), &["not valid utf-8", "`encoding`"]);
+    assert_eq!(show("replaced", "utf-8")["notice"], Value::Null);
+    server.refuses("run_command", with(shell("true", "exit 0"), json!({"encoding": "korean?"})), "invalid_argument");
+    server.refuses(
+        "run_command",
+        with(shell("cat", "more"), json!({"encoding": "cp949", "stdin": "😀"})),
+        "unencodable",
+    );
+}
+
 #[cfg(windows)]
 #[test]
 fn cmd_gets_its_quotes_unchanged() {
@@ -120,6 +146,20 @@ mod unix {
             json!(["failed", null, "SIGKILL"])
         );
         server.refuses("run_command", json!({"command": "dir", "shell": "cmd"}), "shell_unavailable");
+    }
+
+    #[test]
+    fn python_and_powershell_write_what_the_output_is_read_as() {
+        require!(has_program("python3") && has_program("pwsh"), "Python and PowerShell 7");
+        let files = Sandbox::new();
+        let server = Server::launch(&files, files.onputer().env("PYTHONIOENCODING", "cp949"));
+        for encoding in [Value::Null, json!("cp949")] {
+            for (shell, command) in [("sh", "python3 -c 'print(input())'"), ("pwsh", "'한글'")] {
+                let arguments = json!({"command": command, "shell": shell, "stdin": "한글", "wait_seconds": 45});
+                let ran = server.call("run_command", with(arguments, json!({"encoding": encoding})));
+                assert_eq!(pick(&ran, &["output", "notice"]), json!(["한글\n", null]), "{command} in {encoding}");
+            }
+        }
     }
 
     #[test]

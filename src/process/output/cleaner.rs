@@ -2,17 +2,21 @@
 
 use std::sync::Arc;
 
-use encoding_rs::{Decoder, UTF_8};
+use encoding_rs::Decoder;
 
 use super::{
     lines::Lines,
     transcript::{Transcript, common_lines},
 };
-use crate::redact::{Redactor, StreamMask};
+use crate::{
+    redact::{Redactor, StreamMask},
+    text::Charset,
+};
 
 /// Each method that gives text gives what comes next in the output.
 pub struct Cleaner {
     decoder: Decoder,
+    pub has_undecodable_bytes: bool,
     lines: Lines,
     transcript: Transcript,
     /// The unfinished text at the last call of `take_still`.
@@ -21,9 +25,10 @@ pub struct Cleaner {
 }
 
 impl Cleaner {
-    pub fn new(redactor: Arc<Redactor>) -> Self {
+    pub fn new(charset: Charset, redactor: Arc<Redactor>) -> Self {
         Self {
-            decoder: UTF_8.new_decoder_with_bom_removal(),
+            decoder: charset.new_decoder(),
+            has_undecodable_bytes: false,
             lines: Lines::default(),
             transcript: Transcript::default(),
             last_seen: String::new(),
@@ -62,7 +67,8 @@ impl Cleaner {
 
     fn decode_and_feed(&mut self, bytes: &[u8], is_last: bool) -> String {
         let mut text = String::with_capacity(self.decoder.max_utf8_buffer_length(bytes.len()).unwrap_or_default());
-        let _ = self.decoder.decode_to_string(bytes, &mut text, is_last);
+        let (_, _, has_replaced) = self.decoder.decode_to_string(bytes, &mut text, is_last);
+        self.has_undecodable_bytes |= has_replaced;
         let added = self.transcript.settle(self.lines.feed(text));
         self.masked(&added)
     }
@@ -77,7 +83,7 @@ mod tests {
     use super::*;
 
     fn cleaner() -> Cleaner {
-        Cleaner::new(Arc::new(Redactor::new([])))
+        Cleaner::new(Charset::default(), Arc::new(Redactor::new([])))
     }
 
     #[track_caller]

@@ -41,6 +41,7 @@ pub struct Output {
     flushed_at: Instant,
     looked_at: Instant,
     end: OutputEnd,
+    has_undecodable_bytes: bool,
     /// The first failure to record.
     error: Option<io::Error>,
 }
@@ -57,6 +58,7 @@ impl Output {
             flushed_at: Instant::now(),
             looked_at: Instant::now(),
             end: OutputEnd::default(),
+            has_undecodable_bytes: false,
             error: None,
         }
     }
@@ -97,6 +99,10 @@ impl Output {
         &self.end
     }
 
+    pub fn has_undecodable_bytes(&self) -> bool {
+        self.has_undecodable_bytes
+    }
+
     pub fn recording_error(&self) -> Option<String> {
         self.error.as_ref().map(|error| format!("some output could not be recorded: {error}"))
     }
@@ -122,6 +128,8 @@ impl Output {
     fn pass(&mut self, take: impl FnOnce(&mut Cleaner) -> String) {
         if let Some(cleaner) = &mut self.cleaner {
             let text = take(cleaner);
+            // Skipping cuts characters in half, which is no fault of the encoding.
+            self.has_undecodable_bytes |= mem::take(&mut cleaner.has_undecodable_bytes) && self.skipped_bytes == 0;
             self.report(&text);
         }
     }
