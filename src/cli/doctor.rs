@@ -19,7 +19,7 @@ use crate::{
     oauth::Store,
     owngit::operations::{CheckTaskList, Operation, RepositoryShow},
     platform,
-    process::{self, Launch, Manner, Programs, Shell},
+    process::{self, Launch, Manner, ProcessError, Programs, Shell, Streams},
     services::Integration,
     text::printable,
 };
@@ -77,7 +77,10 @@ fn examine(report: &mut Report, mut config: Config, file: &ConfigFile) {
     report.stage("history", history(&config));
     let programs = Programs::outside(config.root_paths());
     report.stage("git", git(&programs));
-    report.stage("shell", if config.allow_commands { shell(&programs) } else { Ok("commands are off".to_owned()) });
+    report.stage(
+        "shell",
+        if config.allow_commands { shell(config.default_shell, &programs) } else { Ok("commands are off".to_owned()) },
+    );
     let absent = || Err("onputer is not running; start it, and run this again in another window".to_owned());
     report.stage("server", if is_listening { probe::call(&config.local_origin(), &config) } else { absent() });
     match &config.public_url {
@@ -151,16 +154,22 @@ fn git(programs: &Programs) -> Finding {
         .map_err(|error| format!("Git does not run ({error}); install it from git-scm.com, which the Git tools need"))
 }
 
-fn shell(programs: &Programs) -> Finding {
-    let echoed = Manner::default()
-        .launch("echo 한글", &std::env::temp_dir(), programs)
-        .map_err(|error| error.to_string())
-        .and_then(output);
+fn shell(shell: Shell, programs: &Programs) -> Finding {
+    // cmd has only the system's code page, which need not hold Korean.
+    let word = if shell == Shell::Cmd { "onputer" } else { "한글" };
+    let launch = Manner::new(shell, None).launch(&format!("echo {word}"), &std::env::temp_dir(), programs);
+    let shell = shell.resolved();
+    let echoed = match launch {
+        Ok(launch) => output(Launch { streams: Streams::Separate, ..launch }),
+        Err(ProcessError::ShellUnavailable { .. }) => {
+            return Err(format!("{shell} is not on this computer; install it, or choose another with defaultShell"));
+        }
+        Err(error) => Err(error.to_string()),
+    };
     match echoed {
-        Ok(text) if text == "한글" => Ok(format!("{} runs a command", Shell::DEFAULT_NAME)),
+        Ok(text) if text == word => Ok(format!("{shell} runs a command")),
         Ok(text) | Err(text) => Err(format!(
-            "{} did not echo a word back (it gave {text:?}); check that it is installed and that no policy blocks it",
-            Shell::DEFAULT_NAME
+            "{shell} did not echo a word back (it gave {text:?}); check that it is installed and that no policy blocks it"
         )),
     }
 }

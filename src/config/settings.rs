@@ -10,11 +10,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use url::Url;
 
+use crate::process::Shell;
+
 const FORMAT_VERSION: u32 = 1;
 pub const MAX_ROOTS: usize = 32;
 const MIN_TOKEN_CHARS: usize = 32;
 
-pub const KEYS: [&str; 20] = [
+pub const KEYS: [&str; 21] = [
     "version",
     "roots",
     "skillRoots",
@@ -30,6 +32,7 @@ pub const KEYS: [&str; 20] = [
     "publicUrl",
     "readOnly",
     "maxCommands",
+    "defaultShell",
     "undo",
     "snapshots",
     "snapshotMaxBytes",
@@ -58,6 +61,7 @@ pub struct Config {
     pub public_url: Option<String>,
     pub read_only: bool,
     pub max_commands: usize,
+    pub default_shell: Shell,
     pub undo: bool,
     pub snapshots: bool,
     pub snapshot_max_bytes: u64,
@@ -83,6 +87,7 @@ impl Default for Config {
             public_url: None,
             read_only: false,
             max_commands: 8,
+            default_shell: Shell::Default,
             undo: true,
             snapshots: true,
             snapshot_max_bytes: 2 << 30,

@@ -93,7 +93,7 @@ impl<'a> Repository<'a> {
             .with_variable("GIT_ALLOW_PROTOCOL", "none")
             // Messages must be in English, since some are recognised.
             .with_variable("LC_ALL", "C");
-        git.inherited = Inherited::AllBut(&FOREIGN_VARIABLES);
+        git.inherited = Inherited::AllBut(FOREIGN_VARIABLES.into());
         let mut repository = Self { workspace, deadline, git };
         repository.disarm_filters()?;
         Ok(repository)

@@ -21,15 +21,15 @@ pub struct Launch {
     pub unquoted_argument: Option<String>,
     pub folder: PathBuf,
     pub inherited: Inherited,
-    pub variables: Vec<(&'static str, OsString)>,
+    pub variables: Vec<(String, OsString)>,
     pub input: Input,
     pub streams: Streams,
 }
 
 /// Which of the server's environment variables a child gets.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub enum Inherited {
-    AllBut(&'static [&'static str]),
+    AllBut(Vec<&'static str>),
     Only(&'static [&'static str]),
 }
 
@@ -59,7 +59,7 @@ impl Launch {
             arguments: Vec::new(),
             unquoted_argument: None,
             folder: folder.to_owned(),
-            inherited: Inherited::AllBut(&[]),
+            inherited: Inherited::AllBut(Vec::new()),
             variables: Vec::new(),
             input: Input::Nothing,
             streams: Streams::Separate,
@@ -71,8 +71,8 @@ impl Launch {
         self
     }
 
-    pub fn with_variable(mut self, name: &'static str, value: impl Into<OsString>) -> Self {
-        self.variables.push((name, value.into()));
+    pub fn with_variable(mut self, name: &str, value: impl Into<OsString>) -> Self {
+        self.variables.push((name.to_owned(), value.into()));
         self
     }
 
@@ -91,7 +91,7 @@ impl Launch {
     }
 
     fn environment(&self) -> Vec<(OsString, OsString)> {
-        let is_inherited = |name: &OsStr| match self.inherited {
+        let is_inherited = |name: &OsStr| match &self.inherited {
             Inherited::AllBut(names) => !is_own_variable(name) && !names.iter().any(|other| is_same_name(name, other)),
             Inherited::Only(names) => names.iter().any(|other| is_same_name(name, other)),
         };

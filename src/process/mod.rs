@@ -15,6 +15,7 @@ use std::io;
 
 pub use capture::capture;
 pub use child::{Child, Sink, Stream};
+pub use environment::NO_EDITOR;
 pub use launch::{Inherited, Input, Launch, Streams};
 pub use output::OutputEnd;
 pub use program::{Program, Programs};
@@ -45,7 +46,7 @@ pub enum ProcessError {
         "{0} commands are running already, which is the limit (maxCommands); wait for one, or end one with stop_process"
     )]
     TooManyCommands(usize),
-    #[error("shell \"{shell}\" is not available on this computer; use \"default\", which is {}", Shell::DEFAULT_NAME)]
+    #[error("shell \"{shell}\" is not available on this computer; pass `shell`: \"{}\"", Shell::Default.resolved())]
     ShellUnavailable { shell: Shell },
     #[error("cmd takes at most {0} characters; use shell \"powershell\", or write a script file and run that")]
     CommandTooLong(usize),

@@ -56,17 +56,19 @@ pub enum Shell {
 }
 
 impl Shell {
-    pub const DEFAULT_NAME: &str = if cfg!(windows) {
-        "powershell"
-    } else if cfg!(target_os = "macos") {
-        "zsh"
-    } else {
-        "sh"
-    };
+    /// The shell that this stands for on this system.
+    pub fn resolved(self) -> Self {
+        match self {
+            Self::Default if cfg!(windows) => Self::Powershell,
+            Self::Default if cfg!(target_os = "macos") => Self::Zsh,
+            Self::Default => Self::Sh,
+            named => named,
+        }
+    }
 
     /// Windows PowerShell 5.1, as opposed to PowerShell 7.
     pub fn is_windows_powershell(self) -> bool {
-        cfg!(windows) && matches!(self, Self::Default | Self::Powershell)
+        self.resolved() == Self::Powershell
     }
 
     fn program(self, programs: &Programs) -> Option<Program> {
@@ -80,7 +82,7 @@ impl Shell {
             }
         } else {
             match self {
-                Self::Default => Program::at(Path::new("/bin").join(Self::DEFAULT_NAME)),
+                Self::Default => Program::at(Path::new("/bin").join(self.resolved().to_string())),
                 Self::Bash | Self::Pwsh | Self::Sh | Self::Zsh => programs.find(&self.to_string()),
                 Self::Powershell | Self::Cmd => None,
             }
@@ -134,7 +136,12 @@ impl Manner {
             .replace("<# input #>", input)
             .replace("<# encoding #>", &encoding)
             .replace("<# file encoding #>", file_encoding);
-        with_text(shell.with_arguments(["-NoLogo", "-NoProfile", "-NonInteractive", "-Command", &script]), text)
+        let mut arguments = vec!["-NoLogo", "-NoProfile", "-NonInteractive"];
+        if cfg!(windows) {
+            // By default Windows runs no .ps1, and so neither npm nor npx. A policy set by an administrator still holds.
+            arguments.extend(["-ExecutionPolicy", "Bypass"]);
+        }
+        with_text(shell.with_arguments(arguments).with_arguments(["-Command", &script]), text)
     }
 }
 

@@ -19,7 +19,7 @@ use crate::{
     config::{Config, ConfigFile},
     history::{self, History, OpenError, Operation},
     oauth,
-    process::{Programs, Supervisor},
+    process::{Programs, Shell, Supervisor},
     redact::Redactor,
     snapshot::Snapshots,
     store::Store,
@@ -49,6 +49,7 @@ pub struct Services {
 }
 
 pub struct Settings {
+    pub default_shell: Shell,
     pub skill_roots: Vec<PathBuf>,
     pub allow_commands: bool,
     pub read_only: bool,
@@ -120,6 +121,7 @@ impl Services {
             locks: WriteLocks::default(),
             redactor,
             settings: Settings {
+                default_shell: config.default_shell,
                 skill_roots: config.skill_roots.clone(),
                 allow_commands: config.allow_commands,
                 read_only: config.read_only,

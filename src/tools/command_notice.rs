@@ -1,17 +1,121 @@
 //! Telling the model why a command went wrong, where its output alone would not, and what to try.
 
-use crate::process::Live;
+use crate::{
+    process::{Manner, NO_EDITOR, Shell},
+    process_status::{ProcessState, ProcessStatus},
+};
 
-/// `page` is the output that the result shows, and `end` is the last of the whole output.
-pub fn notice(live: &Live, page: &str, end: &str) -> Option<String> {
-    let manner = live.manner?;
-    let shows_damage = page.contains(char::REPLACEMENT_CHARACTER) || end.contains(char::REPLACEMENT_CHARACTER);
-    if live.has_undecodable_bytes && shows_damage {
-        let other = if manner.charset.legacy_code_page().is_some() { "utf-8" } else { "cp949" };
-        return Some(format!(
-            "Some output is not valid {}; if it is text, pass run_command its `encoding`, such as \"{other}\".",
-            manner.charset
-        ));
+const WANTED_A_TERMINAL: [&str; 9] = [
+    "terminal prompts disabled",
+    "/dev/tty",
+    "not a tty",
+    "not a TTY",
+    "not a terminal",
+    "not to a terminal",
+    "a terminal is required",
+    "\nEOFError",
+    "NonInteractive mode",
+];
+/// What dash says of bash's own syntax.
+const WANTED_BASH: [&str; 5] =
+    [": source: not found", ": [[: not found", ": Bad substitution", "-o pipefail\n", "Syntax error: \"(\" unexpected"];
+const NOT_FOUND_CODES: [i64; 2] = [127, 9009];
+const FILE_WRITING_CMDLETS: [&str; 3] = ["set-content", "add-content", "out-file"];
+
+/// What is known of a command when a result is built.
+pub struct Evidence<'a> {
+    pub command: &'a str,
+    pub manner: Manner,
+    pub status: &'a ProcessStatus,
+    /// The last of its output.
+    pub end: &'a str,
+    /// The result shows bytes that could not be decoded.
+    pub is_garbled: bool,
+}
+
+impl Evidence<'_> {
+    pub fn notice(&self) -> Option<String> {
+        let mut sentences = Vec::new();
+        if self.is_garbled {
+            let charset = self.manner.charset;
+            let other = if charset.legacy_code_page().is_some() { "utf-8" } else { "cp949" };
+            sentences.push(format!(
+                "Some output is not valid {charset}; if it is text, pass run_command its `encoding`, such as \"{other}\"."
+            ));
+        }
+        if self.status.state.is_finished() {
+            sentences.extend(self.cause_of_failure().map(str::to_owned));
+            sentences.extend(self.side_effect().map(str::to_owned));
+        }
+        if sentences.is_empty() { None } else { Some(sentences.join(" ")) }
     }
-    None
+
+    fn cause_of_failure(&self) -> Option<&'static str> {
+        let shell = self.manner.shell.resolved();
+        // A script goes on after some of these, and may then exit with 0.
+        if shell == Shell::Sh && self.says_any(&WANTED_BASH) {
+            return Some("sh is plain POSIX; for this syntax pass `shell`: \"bash\".");
+        }
+        if self.status.state != ProcessState::Failed {
+            return None;
+        }
+        if self.says_any(&[NO_EDITOR, "${VISUAL:-$EDITOR}"]) {
+            return Some(
+                "It wanted an editor, and has no terminal; pass the text in flags (-m, --no-edit), or use `tty`.",
+            );
+        }
+        if self.says_any(&WANTED_A_TERMINAL) {
+            return Some("It seems to want a terminal; pass the answers in flags or `stdin`, or use `tty`.");
+        }
+        if shell == Shell::Powershell && self.says_any(&["'&&'", "'||'"]) {
+            return Some("Windows PowerShell 5.1 has no && or ||; write `a; if ($?) { b }`, or pass `shell`: \"cmd\".");
+        }
+        let has_not_found_code = self.status.exit_code.is_some_and(|code| NOT_FOUND_CODES.contains(&code));
+        if !has_not_found_code && !self.says_any(&["CommandNotFoundException", "is not recognized as"]) {
+            return None;
+        }
+        Some(if cfg!(windows) {
+            "A program was not found. PATH is the one that onputer started with, and no profile is read; give its full path."
+        } else {
+            "A program was not found. No login profile is read; if one puts it on PATH, run `$SHELL -lc '...'`."
+        })
+    }
+
+    fn side_effect(&self) -> Option<&'static str> {
+        let command = self.command.to_lowercase();
+        let writes_a_file = FILE_WRITING_CMDLETS.iter().any(|cmdlet| command.contains(cmdlet));
+        let is_told_how = command.contains("-encoding") || self.manner.charset.legacy_code_page().is_some();
+        if self.manner.shell.is_windows_powershell() && writes_a_file && !is_told_how {
+            return Some(
+                "Windows PowerShell read files as UTF-8, which ruins CP949, and wrote them with a BOM; edit_file keeps both as they are.",
+            );
+        }
+        None
+    }
+
+    fn says_any(&self, signs: &[&str]) -> bool {
+        signs.iter().any(|sign| self.end.contains(sign))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Windows PowerShell runs nowhere but on Windows, so its notices are checked here.
+    fn notice_in_windows_powershell(command: &str, state: ProcessState, end: &str) -> String {
+        let (manner, status) = (Manner::new(Shell::Powershell, None), &ProcessStatus::of(state));
+        Evidence { command, manner, status, end, is_garbled: false }.notice().unwrap_or_default()
+    }
+
+    #[test]
+    fn what_windows_powershell_cannot_do_is_named() {
+        let refusal = "'&&' 토큰은 이 버전에서 올바른 문 구분 기호가 아닙니다.";
+        assert!(notice_in_windows_powershell("a && b", ProcessState::Failed, refusal).contains("if ($?)"));
+        assert!(notice_in_windows_powershell("'a' | Set-Content b", ProcessState::Completed, "").contains("BOM"));
+        assert_eq!(
+            notice_in_windows_powershell("'a' | Set-Content -Encoding ascii b", ProcessState::Completed, ""),
+            ""
+        );
+    }
 }

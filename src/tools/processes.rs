@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     budget::{self, PAGE_CHARS},
     call::{Call, Tool},
-    command_notice,
+    command_notice::Evidence,
     error::ToolError,
     launching::{self, Launching},
     profile::Profile,
@@ -86,7 +86,19 @@ impl ProcessReport {
         let output_lost = page.seal.map(|seal| seal.truncated).or((is_lost || live.is_some()).then_some(is_lost));
         let goes_on = page.has_more || output_lost == Some(true);
         let total_bytes = page.seal.map_or(tail.total_bytes.max(page.bytes), |seal| seal.total_bytes);
-        let notice = live.as_ref().and_then(|live| command_notice::notice(live, &page.content, &tail.text));
+        let notice = live.as_ref().and_then(|live| {
+            let shows_damage =
+                [&page.content, &tail.text].iter().any(|text| text.contains(char::REPLACEMENT_CHARACTER));
+            let is_garbled = live.has_undecodable_bytes && shows_damage;
+            Evidence {
+                command: &record.command,
+                manner: live.manner?,
+                status: &live.status,
+                end: &tail.text,
+                is_garbled,
+            }
+            .notice()
+        });
         Ok(Self {
             notice,
             output: page.content,
@@ -131,7 +143,7 @@ pub struct RunCommand {
     command: String,
     #[serde(default)]
     cwd: PathText,
-    /// The default is PowerShell on Windows (call npm.cmd, not npm), zsh on macOS, else sh.
+    /// open_workspace names the default. sh is plain POSIX: for `source`, `[[` or `{a,b}` use bash.
     #[serde(default)]
     shell: Shell,
     #[serde(default = "number::<600>")]
@@ -152,7 +164,8 @@ impl Tool for RunCommand {
 
     fn run(self, call: &mut Call<'_>) -> Result<ProcessReport, ToolError> {
         let cwd = call.workspace.absolute(&call.workspace.resolve_folder(&self.cwd)?);
-        let manner = Manner::new(self.shell, self.encoding);
+        let shell = if self.shell == Shell::Default { call.services.settings.default_shell } else { self.shell };
+        let manner = Manner::new(shell, self.encoding);
         let stdin = self.stdin.map(|text| encode(&text, self.encoding.unwrap_or_default())).transpose()?;
         let launch = manner.launch(&self.command, &cwd, &call.services.programs)?;
         let timeout = seconds(self.timeout_seconds);

@@ -39,7 +39,7 @@ pub struct ServerStatus {}
 pub struct Status {
     version: &'static str,
     platform: &'static str,
-    default_shell: &'static str,
+    default_shell: Shell,
     commands_enabled: bool,
     workspace_count: usize,
     history_enabled: bool,
@@ -74,7 +74,7 @@ impl Tool for ServerStatus {
         Ok(Status {
             version: env!("CARGO_PKG_VERSION"),
             platform: platform::NAME,
-            default_shell: Shell::DEFAULT_NAME,
+            default_shell: settings.default_shell.resolved(),
             commands_enabled: call.services.lack(call.caller, Permission::RunCommands).is_none(),
             workspace_count: call.services.workspaces_of(call.caller).count(),
             history_enabled: true,
@@ -137,7 +137,7 @@ pub struct Opened {
     skills: SkillList,
     #[serde(skip_serializing_if = "Option::is_none")]
     git: Option<GitState>,
-    shell: &'static str,
+    shell: Shell,
     open_tasks: Vec<OpenTask>,
     #[serde(skip_serializing_if = "crate::omit::is_zero")]
     open_tasks_omitted: usize,
@@ -189,7 +189,7 @@ impl Tool for OpenWorkspace {
             instructions: Instructions::new(call, &PathText::default(), INSTRUCTION_CHARS)?,
             skills,
             git,
-            shell: Shell::DEFAULT_NAME,
+            shell: call.services.settings.default_shell.resolved(),
             open_tasks_omitted: total - tasks.len(),
             open_tasks: tasks.iter().map(|task| open(task.summary(0))).collect(),
         })

@@ -163,6 +163,62 @@ mod unix {
     }
 
     #[test]
+    fn an_editor_fails_at_once_unless_the_command_names_its_own() {
+        let files = Sandbox::new();
+        files.write("a", "1");
+        files.commit("first");
+        files.git(&["config", "core.editor", "sleep 100; :"]);
+        let identity = [("GIT_CONFIG_KEY_0", "user.name"), ("GIT_CONFIG_VALUE_0", "Test"), ("GIT_CONFIG_COUNT", "1")];
+        let editors = ["GIT_EDITOR", "VISUAL", "EDITOR"].map(|name| (name, "sleep 100; :"));
+        let server = Server::launch(&files, files.onputer().envs(identity).envs(editors).env("EMAIL", "a@b.invalid"));
+        let ran = run(&server, "echo 2 > a; git commit -a");
+        assert_eq!(pick(&ran, &["state", "exit_code"]), json!(["failed", 1]));
+        assert_has(text(&ran["notice"]), &["editor", "-m", "`tty`"]);
+        for way in ["git -c core.editor=true", "GIT_EDITOR=true git", "EDITOR=true git", "VISUAL=true git"] {
+            assert_eq!(run(&server, &format!("{way} commit -a --amend"))["state"], "completed", "{way}");
+        }
+        assert_eq!(run(&server, "git config user.name")["output"], "Test\n");
+    }
+
+    #[test]
+    fn a_python_program_that_goes_on_running_shows_its_output() {
+        require!(has_program("python3"), "Python");
+        let files = Sandbox::new();
+        let server = Server::launch(&files, files.onputer().env_remove("PYTHONUNBUFFERED"));
+        let started = start(&server, "python3 -c 'import time; print(\"up\", end=\"\"); time.sleep(100)'");
+        assert_eq!(pick(&started, &OUTCOME), json!(["running", null, "up"]));
+    }
+
+    #[test]
+    fn a_failure_that_comes_of_how_commands_run_says_so() {
+        let server = Server::start();
+        let notice = |command| run(&server, command)["notice"].clone();
+        assert_has(text(&notice("only-after-login")), &["login profile"]);
+        assert_has(text(&notice("printf 'host=a.invalid\\nprotocol=https\\n' | git credential fill")), &["`tty`"]);
+        assert_eq!([notice("exit 1"), notice("echo /dev/tty")], [Value::Null, Value::Null]);
+        require!(run(&server, "type source")["state"] == "failed", "an sh that is not bash");
+        assert_has(text(&notice("source x; true")), &["POSIX", "bash"]);
+    }
+
+    #[test]
+    fn the_config_chooses_the_default_shell() {
+        let server = Server::with(json!({"defaultShell": "bash"}));
+        assert_eq!(run(&server, "echo p/{a,b}")["output"], "p/a p/b\n");
+        assert_has(
+            text(&server.call("run_command", with(shell("echo $0", ""), json!({"shell": "sh"})))["output"]),
+            &["/sh"],
+        );
+        assert_eq!(server.call("server_status", json!({}))["default_shell"], "bash");
+        assert_eq!(server.call("open_workspace", json!({}))["shell"], "bash");
+
+        let server = Server::with(json!({"defaultShell": "cmd"}));
+        assert_has(&server.refuses("run_command", shell("true", ""), "shell_unavailable"), &["pass `shell`"]);
+        assert_has(&server.files.run(&["doctor"]).stdout, &["cmd is not on this computer", "defaultShell"]);
+        server.files.configure(json!({"defaultShell": "fish"}));
+        assert_has(&server.files.run(&[]).stderr, &["defaultShell", "`bash`"]);
+    }
+
+    #[test]
     fn both_streams_keep_their_order_and_redraws_collapse() {
         let server = Server::start();
         let expected: String = (1..=500).map(|number| format!("{number}\n-\n")).collect();
