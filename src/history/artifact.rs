@@ -66,6 +66,11 @@ impl Task {
         Ok(ArtifactPage { kind, content, next_offset, has_more, bytes, seal, incomplete_tail: is_cut_short })
     }
 
+    /// The present size of an artifact.
+    pub fn artifact_bytes(&self, id: ArtifactId) -> Result<u64, HistoryError> {
+        Ok(self.read_piece(id, |_| 0, 0)?.1)
+    }
+
     /// The whole characters among the last `limit` bytes, and the size of the file.
     pub(super) fn read_artifact_end(&self, id: ArtifactId, limit: u64) -> Result<(String, u64), HistoryError> {
         let (piece, bytes) = self.read_piece(id, |bytes| bytes.saturating_sub(limit), limit)?;

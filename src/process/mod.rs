@@ -17,9 +17,9 @@ pub use capture::capture;
 pub use child::{Child, Sink, Stream};
 pub use environment::NO_EDITOR;
 pub use launch::{Inherited, Input, Launch, Streams};
-pub use output::OutputEnd;
+pub use output::{Glimpse, OutputEnd};
 pub use program::{Program, Programs};
-pub use running::Live;
+pub use running::{Live, Process, Pulse};
 pub use shell::{Manner, Shell, cmd_program, system_charset};
 pub use supervisor::{JobEnd, Order, Supervisor};
 

@@ -1,7 +1,7 @@
 //! One command of this run of the server: following it, stopping it, and reporting its end.
 
 use std::{
-    sync::Arc,
+    sync::{Arc, OnceLock},
     time::{Duration, Instant},
 };
 
@@ -9,7 +9,7 @@ use parking_lot::{Condvar, Mutex};
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    Child, Manner, Observer, OutputEnd, Sink, Stream,
+    Child, Glimpse, Manner, Observer, OutputEnd, Sink, Stream,
     output::{Cleaner, Output},
 };
 use crate::{
@@ -40,6 +40,17 @@ pub struct Live {
     pub has_undecodable_bytes: bool,
     /// A job has none.
     pub manner: Option<Manner>,
+    /// Until the timeout, while it runs.
+    pub time_left: Option<Duration>,
+}
+
+/// What is cheap enough to ask of a process many times a second.
+pub struct Pulse {
+    pub has_ended: bool,
+    /// Nothing of it runs, and its output is complete.
+    pub is_gone: bool,
+    /// It goes up whenever a glimpse of the output may have changed.
+    pub revision: u64,
 }
 
 #[derive(Default)]
@@ -63,6 +74,7 @@ pub(super) struct End {
 pub struct Process {
     pub(super) id: ProcessId,
     manner: Option<Manner>,
+    deadline: OnceLock<Instant>,
     pub(super) observer: Arc<dyn Observer>,
     pub(super) output: Mutex<Output>,
     pub(super) stop: CancellationToken,
@@ -82,6 +94,7 @@ impl Process {
         Self {
             id,
             manner,
+            deadline: OnceLock::new(),
             output: Mutex::new(Output::new(observer.clone(), cleaner)),
             observer,
             stop: CancellationToken::new(),
@@ -109,6 +122,18 @@ impl Process {
         self.stop.cancel();
     }
 
+    /// The end is read first, so that the revision which comes with it is the last.
+    pub fn pulse(&self) -> Pulse {
+        let phase = self.phase.lock();
+        let (has_ended, is_gone) = (phase.has_ended(), phase.is_gone());
+        drop(phase);
+        Pulse { has_ended, is_gone, revision: self.output.lock().revision() }
+    }
+
+    pub fn glimpse(&self) -> Glimpse {
+        self.output.lock().glimpse()
+    }
+
     /// Waits for the end; after a stop, for the end of any background children too.
     pub fn wait(&self, patience: Duration) -> Live {
         let is_over = |phase: &Phase| if self.stop.is_cancelled() { phase.is_gone() } else { phase.has_ended() };
@@ -120,6 +145,10 @@ impl Process {
             Phase::Lingering(status) | Phase::Gone(status) => status.clone(),
         };
         let background_children = matches!(*phase, Phase::Lingering(_));
+        let time_left = match *phase {
+            Phase::Running => self.deadline.get().map(|deadline| deadline.saturating_duration_since(Instant::now())),
+            _ => None,
+        };
         drop(phase);
 
         let mut output = self.output.lock();
@@ -135,6 +164,7 @@ impl Process {
             unrecorded_end,
             has_undecodable_bytes: output.has_undecodable_bytes(),
             manner: self.manner,
+            time_left,
         }
     }
 
@@ -147,9 +177,14 @@ impl Process {
         self.enter(Phase::Gone(status));
     }
 
-    pub(super) async fn watch(&self, mut child: Child, timeout: Duration) {
+    /// Gives the moment at which the timeout will end it.
+    pub(super) fn start_clock(&self, timeout: Duration) -> Instant {
+        *self.deadline.get_or_init(|| Instant::now() + timeout)
+    }
+
+    pub(super) async fn watch(&self, mut child: Child, deadline: Instant) {
         let stop = async {
-            if tokio::time::timeout(timeout, self.stop.cancelled()).await.is_err() {
+            if tokio::time::timeout_at(deadline.into(), self.stop.cancelled()).await.is_err() {
                 self.stop(StopReason::Timeout);
             }
         };

@@ -63,10 +63,11 @@ impl Supervisor {
         let process = self.admit(order.id, order.observer, Some(order.manner))?;
         let child = start(&process, order.launch, order.stdin)
             .inspect_err(|_| process.finish(ProcessStatus::of(ProcessState::Failed)))?;
+        let deadline = process.start_clock(order.timeout);
         let runtime = Handle::current();
         let watched = process.clone();
         // It gets a thread of its own, because masking and recording block.
-        thread::spawn(move || runtime.block_on(watched.watch(child, order.timeout)));
+        thread::spawn(move || runtime.block_on(watched.watch(child, deadline)));
         Ok(process)
     }
 

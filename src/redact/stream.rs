@@ -13,6 +13,7 @@ const MIN_HELD_PREFIX_BYTES: usize = 4;
 /// Completes the start of any secret that the rules know: a key, a dotted token, a URL password, a quoted value.
 const COMPLETION: &str = "A1A1A1A1A1A1A1A1A1A1A1A1A1A1A1A1A1A1.A1A1A1A1A1A1A1A1A1A1@h'\\\"\"";
 
+#[derive(Clone)]
 pub struct StreamMask {
     redactor: Arc<Redactor>,
     /// Context, then the text that is held back.

@@ -18,6 +18,9 @@ mod line_page;
 mod owngit;
 mod pipeline;
 mod policy;
+mod process_report;
+mod process_search;
+mod process_wait;
 mod processes;
 mod profile;
 #[cfg(test)]

@@ -12,7 +12,7 @@ use super::{
     call::{Call, Tool},
     error::ToolError,
     launching::{self, Launching},
-    processes::OUTPUT_PAGE_BYTES,
+    process_report::OUTPUT_PAGE_BYTES,
     profile::Profile,
     schema::number,
 };

@@ -29,4 +29,5 @@ mod startup;
 mod stored;
 mod undo;
 mod undo_model;
+mod waiting;
 mod writing;

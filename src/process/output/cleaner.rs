@@ -46,6 +46,11 @@ impl Cleaner {
         self.masked(&added)
     }
 
+    /// What `take_unfinished` would give.
+    pub fn peek_unfinished(&self) -> String {
+        self.mask.clone().push(&self.transcript.addition(self.lines.unfinished()))
+    }
+
     /// Gives as much of the unfinished text as has not changed since the last call, apart from a progress bar.
     pub fn take_still(&mut self) -> String {
         let unfinished = self.lines.unfinished().to_owned();

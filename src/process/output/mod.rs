@@ -30,6 +30,13 @@ pub struct OutputEnd {
     pub total_bytes: u64,
 }
 
+/// The output at one moment. Looking at it stores nothing.
+pub struct Glimpse {
+    pub end: OutputEnd,
+    /// The text that follows `end`, and may still be drawn again.
+    pub unfinished: String,
+}
+
 pub struct Output {
     observer: Arc<dyn Observer>,
     /// Gone once the output has ended.
@@ -41,6 +48,7 @@ pub struct Output {
     flushed_at: Instant,
     looked_at: Instant,
     end: OutputEnd,
+    revision: u64,
     has_undecodable_bytes: bool,
     /// The first failure to record.
     error: Option<io::Error>,
@@ -58,6 +66,7 @@ impl Output {
             flushed_at: Instant::now(),
             looked_at: Instant::now(),
             end: OutputEnd::default(),
+            revision: 0,
             has_undecodable_bytes: false,
             error: None,
         }
@@ -65,6 +74,7 @@ impl Output {
 
     pub fn feed(&mut self, bytes: &[u8]) {
         if self.has_room {
+            self.revision += 1;
             return self.pass(|cleaner| cleaner.feed(bytes));
         }
         self.queue.push_back(bytes.to_vec());
@@ -95,6 +105,16 @@ impl Output {
         self.cleaner = None;
     }
 
+    /// It goes up whenever a glimpse may have changed.
+    pub fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    pub fn glimpse(&self) -> Glimpse {
+        let unfinished = self.cleaner.as_ref().map(Cleaner::peek_unfinished).unwrap_or_default();
+        Glimpse { end: self.end.clone(), unfinished }
+    }
+
     pub fn end(&self) -> &OutputEnd {
         &self.end
     }
@@ -112,6 +132,7 @@ impl Output {
         if text.is_empty() && self.skipped_bytes == 0 {
             return;
         }
+        self.revision += 1;
         let skipped_bytes = mem::take(&mut self.skipped_bytes);
         let before = if skipped_bytes == 0 { &self.end.text } else { "" };
         self.end.text = last_bytes(&[before, last_bytes(text, END_BYTES)].concat(), END_BYTES).to_owned();
@@ -150,6 +171,7 @@ impl Output {
         }
         let queue = mem::take(&mut self.queue);
         self.pass(|cleaner| queue.iter().map(|bytes| cleaner.feed(bytes)).collect());
+        self.revision += 1;
         self.queued_bytes = 0;
         self.flushed_at = Instant::now();
     }

@@ -1,0 +1,126 @@
+//! What the tools say of a process: its state, and a page of its output.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::{
+    budget::{self, PAGE_CHARS},
+    command_notice::Evidence,
+    process_wait::{Returned, Waited},
+};
+use crate::{
+    command_changes::CommandChanges,
+    history::{HistoryError, ProcessRecord, Task},
+    id::{ArtifactId, OperationId, ProcessId, TaskId},
+    process::{Live, OutputEnd},
+    process_status::ProcessStatus,
+};
+
+pub const OUTPUT_PAGE_BYTES: u64 = 16_000;
+
+#[derive(Serialize, JsonSchema)]
+pub struct ProcessReport {
+    #[serde(flatten)]
+    process: Identity,
+    returned: Returned,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    timeout_in_seconds: Option<u64>,
+    output: String,
+    next_offset: u64,
+    offset_unit: &'static str,
+    output_lost: Option<bool>,
+    has_more: bool,
+    artifact_id: ArtifactId,
+    live: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    tail: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    total_bytes: Option<u64>,
+    /// Given only if `output` does not show it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    matched: Option<String>,
+    #[serde(skip_serializing_if = "crate::omit::is_false")]
+    background_children: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<&'static str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    notice: Option<String>,
+    #[serde(flatten)]
+    changes: Option<CommandChanges>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+enum Identity {
+    Live {
+        process_id: ProcessId,
+        task_id: TaskId,
+        operation_id: OperationId,
+        #[serde(flatten)]
+        status: ProcessStatus,
+    },
+    Stored(Box<ProcessRecord>),
+}
+
+impl ProcessReport {
+    /// The wait comes first, so that a finished state comes with all of the output.
+    pub fn new(task: &Task, process_id: ProcessId, waited: Waited, offset: u64) -> Result<Self, HistoryError> {
+        let Waited { live, returned, matched } = waited;
+        let record = task.process(process_id)?;
+        let (artifact_id, ProcessRecord { task_id, operation_id, .. }) = (record.output_ref, &record);
+        let (tail, is_lost) = match live.as_ref().and_then(|live| live.unrecorded_end.clone()) {
+            Some(end) => (end, true),
+            None => {
+                let (tail, is_lost) = task.output_tail(artifact_id)?;
+                (OutputEnd { text: tail.text, total_bytes: tail.total_bytes }, is_lost)
+            }
+        };
+        let is_over = live.as_ref().is_none_or(|live| live.status.state.is_finished());
+        let changes = if is_over { task.command_changes(*operation_id) } else { None };
+        let room = PAGE_CHARS
+            .saturating_sub(budget::json_chars(&tail.text) + budget::serialized_chars(&(&record, &changes)))
+            .max(1000);
+        let page = budget::fit_artifact(task.read_artifact(artifact_id, offset, OUTPUT_PAGE_BYTES)?, room);
+        let output_lost = page.seal.map(|seal| seal.truncated).or((is_lost || live.is_some()).then_some(is_lost));
+        let goes_on = page.has_more || output_lost == Some(true);
+        let total_bytes = page.seal.map_or(tail.total_bytes.max(page.bytes), |seal| seal.total_bytes);
+        let notice = live.as_ref().and_then(|live| {
+            let shows_damage =
+                [&page.content, &tail.text].iter().any(|text| text.contains(char::REPLACEMENT_CHARACTER));
+            let is_garbled = live.has_undecodable_bytes && shows_damage;
+            Evidence {
+                command: &record.command,
+                manner: live.manner?,
+                status: &live.status,
+                end: &tail.text,
+                is_garbled,
+            }
+            .notice()
+        });
+        Ok(Self {
+            notice,
+            returned,
+            timeout_in_seconds: live.as_ref().and_then(|live| live.time_left).map(|left| left.as_secs()),
+            matched: matched.filter(|matched| !page.content.contains(matched)),
+            output: page.content,
+            next_offset: page.next_offset,
+            offset_unit: "utf8_bytes",
+            output_lost,
+            has_more: page.has_more,
+            artifact_id,
+            live: live.is_some(),
+            // onputer 0.3 kept no end of an output that it cut.
+            tail: (goes_on && (is_lost || output_lost != Some(true))).then_some(tail.text),
+            total_bytes: goes_on.then_some(total_bytes),
+            background_children: live.as_ref().is_some_and(|live| live.background_children),
+            message: None,
+            changes,
+            process: match live {
+                Some(Live { status, .. }) => {
+                    Identity::Live { process_id, task_id: *task_id, operation_id: *operation_id, status }
+                }
+                None => Identity::Stored(record.into()),
+            },
+        })
+    }
+}

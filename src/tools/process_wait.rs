@@ -1,0 +1,126 @@
+//! Waiting on a process until there is something to tell.
+
+use std::{
+    thread,
+    time::{Duration, Instant},
+};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::process_search::Search;
+use crate::{
+    history::{HistoryError, Task},
+    id::ArtifactId,
+    process::{Glimpse, Live, Process},
+    text::last_bytes,
+};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
+const PIECE_BYTES: u64 = 64 * 1024;
+
+/// Why a wait ended.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Returned {
+    Exit,
+    Match,
+    Time,
+}
+
+pub struct Waited {
+    /// `None` for a process that is known only from the history.
+    pub live: Option<Live>,
+    pub returned: Returned,
+    pub matched: Option<String>,
+}
+
+pub struct Wait<'a> {
+    pub task: &'a Task,
+    pub output: ArtifactId,
+    pub process: Option<&'a Process>,
+    /// Where in the output the next thing to search is.
+    pub position: u64,
+    pub patience: Duration,
+}
+
+impl Waited {
+    pub fn for_the_end(process: Option<&Process>, patience: Duration) -> Self {
+        let live = process.map(|process| process.wait(patience));
+        let has_ended = live.as_ref().is_none_or(|live| live.status.state.is_finished());
+        Self { live, returned: if has_ended { Returned::Exit } else { Returned::Time }, matched: None }
+    }
+}
+
+impl Wait<'_> {
+    pub fn run(mut self, search: Option<Search>) -> Result<Waited, HistoryError> {
+        let Some(mut search) = search else { return Ok(Waited::for_the_end(self.process, self.patience)) };
+        let deadline = Instant::now() + self.patience;
+        let Some(process) = self.process else {
+            let matched = self.search_stored(&mut search, u64::MAX, deadline)?;
+            return Ok(self.conclude(if matched.is_some() { Returned::Match } else { Returned::Exit }, matched));
+        };
+        let mut searched_revision = None;
+        loop {
+            let pulse = process.pulse();
+            if searched_revision.replace(pulse.revision) != Some(pulse.revision)
+                && let Some(matched) = self.search_new(&mut search, &process.glimpse(), deadline)?
+            {
+                return Ok(self.conclude(Returned::Match, Some(matched)));
+            }
+            // What a command has left running in the background may still print the text.
+            if pulse.is_gone {
+                return Ok(self.conclude(Returned::Exit, None));
+            }
+            if Instant::now() >= deadline {
+                return Ok(self.conclude(Returned::Time, None));
+            }
+            thread::sleep(POLL_INTERVAL);
+        }
+    }
+
+    fn conclude(&self, returned: Returned, matched: Option<String>) -> Waited {
+        Waited { live: self.process.map(|process| process.wait(Duration::ZERO)), returned, matched }
+    }
+
+    fn search_new(
+        &mut self,
+        search: &mut Search,
+        glimpse: &Glimpse,
+        deadline: Instant,
+    ) -> Result<Option<String>, HistoryError> {
+        let Glimpse { end, unfinished } = glimpse;
+        let unsearched_bytes = |position: u64| end.total_bytes.saturating_sub(position);
+        if unsearched_bytes(self.position) > end.text.len() as u64
+            && let Some(matched) = self.search_stored(search, end.total_bytes, deadline)?
+        {
+            return Ok(Some(matched));
+        }
+        // Past the size of an artifact, the end is all that is known of the output.
+        let rest = last_bytes(&end.text, unsearched_bytes(self.position).try_into().unwrap_or(usize::MAX));
+        self.position = self.position.max(end.total_bytes);
+        Ok(search.take(rest).or_else(|| search.peek(unfinished)))
+    }
+
+    /// A costly pattern may not get through all of it, but even a call that does not wait has a second for that.
+    fn search_stored(
+        &mut self,
+        search: &mut Search,
+        end: u64,
+        deadline: Instant,
+    ) -> Result<Option<String>, HistoryError> {
+        let deadline = deadline.max(Instant::now() + Duration::from_secs(1));
+        let end = end.min(self.task.artifact_bytes(self.output)?);
+        while self.position < end && Instant::now() < deadline {
+            let page = self.task.read_artifact(self.output, self.position, PIECE_BYTES.min(end - self.position))?;
+            if page.content.is_empty() {
+                break;
+            }
+            self.position = page.next_offset;
+            if let Some(matched) = search.take(&page.content) {
+                return Ok(Some(matched));
+            }
+        }
+        Ok(None)
+    }
+}

@@ -1,0 +1,91 @@
+//! `wait_for`, and why a call returned.
+#![cfg(unix)]
+
+use crate::harness::*;
+
+const UNTIL_GO: &str = "until [ -e go ]; do sleep 0.02; done";
+
+fn run(server: &Server, command: &str, wait_for: &str) -> Value {
+    server.call("run_command", json!({"command": command, "wait_for": wait_for, "wait_seconds": 45}))
+}
+
+fn read_on(server: &Server, last: &Value, more: Value) -> Value {
+    let from = json!({"process_id": last["process_id"], "offset": last["next_offset"], "wait_seconds": 45});
+    server.call("read_process", with(from, more))
+}
+
+#[test]
+fn a_dev_server_is_started_awaited_asked_and_stopped() {
+    require!(has_program("python3"), "Python");
+    let server = Server::start();
+    server.files.write("index.html", "안녕");
+    let other = server.call("run_command", shell("true", ""));
+    let started = run(&server, "python3 -m http.server 0 --bind 127.0.0.1", r"port \d+ ");
+    assert_eq!(pick(&started, &["state", "returned"]), json!(["running", "match"]));
+    assert!((550..600).contains(&started["timeout_in_seconds"].as_u64().unwrap()), "{started}");
+    let running = |only| column(&server.call("list_processes", json!({"running": only}))["processes"], "process_id");
+    assert_eq!(running(true), json!([started["process_id"]]));
+    assert_eq!(running(false), json!([started["process_id"], other["process_id"]]));
+
+    let port = text(&started["output"]).split("port ").nth(1).unwrap().split(' ').next().unwrap();
+    let site = Client::new(&format!("http://127.0.0.1:{port}"), "");
+    assert_eq!(site.send("GET", "/", &[], "").body, "안녕");
+    let logged = read_on(&server, &started, json!({"wait_for": "GET / .* 200"}));
+    assert_eq!(logged["returned"], "match");
+
+    let stopped = server.call("stop_process", json!({"process_id": started["process_id"], "wait_seconds": 45}));
+    assert_eq!(pick(&stopped, &["state", "returned", "timeout_in_seconds"]), json!(["stopped", "exit", null]));
+    assert!(std::net::TcpStream::connect(format!("127.0.0.1:{port}")).is_err());
+    assert_eq!(running(true), json!([]));
+}
+
+#[test]
+fn only_output_from_the_offset_counts_also_after_a_restart() {
+    let mut server = Server::start();
+    let first = run(&server, &format!("printf 'ready? '; {UNTIL_GO}; echo over"), r"ready\? $");
+    assert_eq!(pick(&first, &["returned", "output"]), json!(["match", "ready? "]));
+    let again = json!({"wait_for": "ready"});
+    assert_eq!(read_on(&server, &first, with(again.clone(), json!({"wait_seconds": 1})))["returned"], "time");
+    server.files.write("go", "");
+    for _ in 0..2 {
+        assert_eq!(pick(&read_on(&server, &first, again.clone()), &["returned", "output"]), json!(["exit", "over\n"]));
+        assert_eq!(read_on(&server, &first, with(again.clone(), json!({"offset": 0})))["returned"], "match");
+        server.restart();
+    }
+}
+
+#[test]
+fn a_background_child_can_be_awaited() {
+    let server = Server::start();
+    let ran = server.call("run_command", shell(&format!("({UNTIL_GO}; echo up; sleep 100) &"), ""));
+    assert_eq!(pick(&ran, &["state", "returned"]), json!(["completed", "exit"]));
+    assert_eq!(
+        server.call("list_processes", json!({"running": true}))["processes"][0]["process_id"],
+        ran["process_id"]
+    );
+    server.files.write("go", "");
+    assert_eq!(
+        pick(&read_on(&server, &ran, json!({"wait_for": "up\n"})), &["returned", "output"]),
+        json!(["match", "up\n"])
+    );
+}
+
+#[test]
+fn a_match_beyond_the_page_or_the_artifact_is_quoted() {
+    let server = Server::with(json!({"historyArtifactMaxBytes": 1 << 20}));
+    for command in ["seq 20000; echo ready on 80; seq 20000; sleep 100", "seq 400000; echo ready on 80; sleep 100"] {
+        assert_eq!(pick(&run(&server, command, "^ready"), &["returned", "matched"]), json!(["match", "ready on 80"]));
+    }
+}
+
+#[test]
+fn a_pattern_sees_no_secret_and_a_bad_one_starts_nothing() {
+    let server = Server::start();
+    server.files.write("key", TOKEN);
+    assert_eq!(run(&server, "cat key", &TOKEN[..12])["returned"], "exit");
+    assert_has(
+        &server.refuses("run_command", json!({"command": "touch a", "wait_for": "("}), "invalid_pattern"),
+        &["wait_for"],
+    );
+    assert!(!server.files.exists("a"));
+}
