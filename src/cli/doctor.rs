@@ -157,7 +157,7 @@ fn git(programs: &Programs) -> Finding {
 fn shell(shell: Shell, programs: &Programs) -> Finding {
     // cmd has only the system's code page, which need not hold Korean.
     let word = if shell == Shell::Cmd { "onputer" } else { "한글" };
-    let launch = Manner::new(shell, None).launch(&format!("echo {word}"), &std::env::temp_dir(), programs);
+    let launch = Manner::new(shell, None, false).launch(&format!("echo {word}"), &std::env::temp_dir(), programs);
     let shell = shell.resolved();
     let echoed = match launch {
         Ok(launch) => output(Launch { streams: Streams::Separate, ..launch }),

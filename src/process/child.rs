@@ -13,14 +13,16 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     launch::{Launch, Streams},
-    life::{Exit, Life, TICK},
+    life::{DRAINING, DRAINING_A_TERMINAL, Exit, Life, Patience, TICK},
 };
 use crate::{
-    platform::{Ends, ProcessTree},
+    platform::{Ends, ProcessTree, TerminalSettings},
     process_status::Survivor,
 };
 
 const READ_BYTES: usize = 64 * 1024;
+/// This bounds the memory that a child which does not read can cost.
+const MAX_UNREAD_INPUTS: usize = 32;
 const MAX_NAMED_SURVIVORS: usize = 10;
 const LINGER_INTERVAL: Duration = Duration::from_millis(100);
 
@@ -41,11 +43,12 @@ impl Sink for () {
 }
 
 /// What is sent here reaches the child's standard input, in order. Dropping it ends that input.
-pub type InputChannel = mpsc::UnboundedSender<Vec<u8>>;
+pub type InputChannel = mpsc::Sender<Vec<u8>>;
 
 pub struct Child {
     tree: ProcessTree,
     life: Life,
+    terminal: Option<TerminalSettings>,
     input: Option<InputChannel>,
     _feeder: Option<AbortOnDropHandle<()>>,
     stdout: Pipe<ChildStdout>,
@@ -68,11 +71,17 @@ impl Ending {
 impl Child {
     /// Must be called inside the runtime.
     pub fn spawn(launch: &Launch) -> io::Result<Self> {
-        let (tree, Ends { stdin, stdout, stderr }) = launch.start()?;
+        let (tree, Ends { stdin, stdout, stderr, terminal }) = launch.start()?;
         let (input, feeder) = stdin.map(feed).unzip();
+        let draining = match launch.streams {
+            Streams::Separate | Streams::Merged => DRAINING,
+            Streams::MergedUntilClosed => Patience::Endless,
+            Streams::Terminal => DRAINING_A_TERMINAL,
+        };
         Ok(Self {
             tree,
-            life: Life::Running { awaits_end_of_output: launch.streams == Streams::MergedUntilClosed },
+            life: Life::Running { draining },
+            terminal,
             input,
             _feeder: feeder,
             stdout: Pipe::new(stdout),
@@ -87,6 +96,10 @@ impl Child {
     /// `None` unless the launch asked for a channel.
     pub fn take_input(&mut self) -> Option<InputChannel> {
         self.input.take()
+    }
+
+    pub fn take_terminal(&mut self) -> Option<TerminalSettings> {
+        self.terminal.take()
     }
 
     /// Whether anything in the tree still runs.
@@ -190,7 +203,7 @@ impl Child {
 
 /// Writes from a task of its own, so that a child that does not read holds up nothing else.
 fn feed(mut stdin: ChildStdin) -> (InputChannel, AbortOnDropHandle<()>) {
-    let (sender, mut receiver) = mpsc::unbounded_channel::<Vec<u8>>();
+    let (sender, mut receiver) = mpsc::channel::<Vec<u8>>(MAX_UNREAD_INPUTS);
     let feeder = tokio::spawn(async move {
         while let Some(bytes) = receiver.recv().await {
             // A command need not read its input.

@@ -9,8 +9,15 @@ use crate::text::Charset;
 pub const NO_EDITOR: &str = "onputer-no-editor";
 
 pub fn for_command(mut launch: Launch, manner: Manner) -> Launch {
-    let mut removed = vec!["GIT_EDITOR", "VISUAL"];
-    launch = without_prompts(launch);
+    let mut removed = Vec::new();
+    if manner.has_terminal {
+        // These describe the terminal that the server was started in.
+        removed.extend(["COLUMNS", "LINES", "TERM_PROGRAM", "TMUX", "TMUX_PANE", "STY", "GPG_TTY"]);
+        launch = launch.with_variable("TERM", "xterm-256color");
+    } else {
+        removed.extend(["GIT_EDITOR", "VISUAL"]);
+        launch = without_prompts(launch);
+    }
     if manner.shell.is_windows_powershell() {
         // PowerShell 7 puts its own modules first, which hide Windows PowerShell's. Without it, the usual list is made.
         removed.push("PSModulePath");

@@ -12,6 +12,8 @@ use crate::platform::{Ends, ProcessTree, Spawn, Wiring};
 
 /// No child inherits a variable with this prefix, since those configure the server itself.
 const OWN_PREFIX: &[u8] = b"ONPUTER_";
+pub const TERMINAL_COLUMNS: u16 = 120;
+pub const TERMINAL_ROWS: u16 = 40;
 
 #[derive(Clone, Debug)]
 pub struct Launch {
@@ -49,6 +51,8 @@ pub enum Streams {
     Merged,
     /// As `Merged`, but the child is over only once that pipe has closed.
     MergedUntilClosed,
+    /// A terminal, which also gives the child an input channel.
+    Terminal,
 }
 
 impl Launch {
@@ -77,15 +81,17 @@ impl Launch {
     }
 
     pub(super) fn start(&self) -> io::Result<(ProcessTree, Ends)> {
+        let has_input = self.input == Input::Channel;
         ProcessTree::spawn(Spawn {
             program: self.program.path(),
             arguments: &self.arguments,
             unquoted_argument: self.unquoted_argument.as_deref(),
             folder: &self.folder,
             environment: self.environment(),
-            wiring: Wiring::Pipes {
-                has_input: self.input == Input::Channel,
-                is_merged: self.streams != Streams::Separate,
+            wiring: match self.streams {
+                Streams::Separate => Wiring::Pipes { has_input, is_merged: false },
+                Streams::Merged | Streams::MergedUntilClosed => Wiring::Pipes { has_input, is_merged: true },
+                Streams::Terminal => Wiring::Terminal { columns: TERMINAL_COLUMNS, rows: TERMINAL_ROWS },
             },
         })
     }

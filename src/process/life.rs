@@ -5,7 +5,9 @@ use std::{process::ExitStatus, time::Duration};
 /// Waits are counted in ticks, so a server that was paused does not take the pause for the child's silence.
 pub const TICK: Duration = Duration::from_millis(25);
 /// How long the pipes are still read after the first process has exited, if a descendant holds them open.
-const DRAINING: Patience = Patience::Ticks(8);
+pub const DRAINING: Patience = Patience::Ticks(8);
+/// A pseudo-console on Windows draws its last text only as it closes.
+pub const DRAINING_A_TERMINAL: Patience = if cfg!(windows) { Patience::Ticks(80) } else { DRAINING };
 const BEFORE_KILLING: Patience = Patience::Ticks(40);
 const BEFORE_GIVING_UP: Patience = Patience::Ticks(160);
 
@@ -47,7 +49,8 @@ impl Patience {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Life {
     Running {
-        awaits_end_of_output: bool,
+        /// How long its output will be waited for once it has exited.
+        draining: Patience,
     },
     /// The first process has exited, and the rest of its output is being read.
     Draining(Exit, Patience),
@@ -78,8 +81,7 @@ impl Life {
 
     pub fn after_exit(self, exit: Exit) -> Self {
         match self {
-            Self::Running { awaits_end_of_output: true } => Self::Draining(exit, Patience::Endless),
-            Self::Running { awaits_end_of_output: false } => Self::Draining(exit, DRAINING),
+            Self::Running { draining } => Self::Draining(exit, draining),
             Self::Stopping(_, patience) => Self::Stopping(exit, patience),
             Self::Killing(_, patience) => Self::Killing(exit, patience),
             Self::Draining(..) | Self::Over(_) | Self::Abandoned(_) => self,
@@ -131,15 +133,15 @@ mod tests {
 
     #[test]
     fn an_open_pipe_is_waited_for_briefly_or_for_good() {
-        let exited = |awaits_end_of_output| Life::Running { awaits_end_of_output }.after_exit(Exit::Lost);
-        assert_eq!(after_ticks(exited(false), 8), Life::Over(Exit::Lost));
-        assert_eq!(after_ticks(exited(true), 1000), exited(true));
-        assert_eq!(exited(true).after_output_closed(), Life::Over(Exit::Lost));
+        let exited = |draining| Life::Running { draining }.after_exit(Exit::Lost);
+        assert_eq!(after_ticks(exited(DRAINING), 8), Life::Over(Exit::Lost));
+        assert_eq!(after_ticks(exited(Patience::Endless), 1000), exited(Patience::Endless));
+        assert_eq!(exited(Patience::Endless).after_output_closed(), Life::Over(Exit::Lost));
     }
 
     #[test]
     fn a_tree_that_will_not_end_is_killed_after_a_second_and_abandoned_after_five() {
-        let stopping = Life::Running { awaits_end_of_output: false }.after_stop();
+        let stopping = Life::Running { draining: DRAINING }.after_stop();
         assert!(matches!(after_ticks(stopping, 39), Life::Stopping(..)));
         assert!(matches!(after_ticks(stopping, 40), Life::Killing(..)));
         assert_eq!(after_ticks(stopping, 200), Life::Abandoned(Exit::NotYet));

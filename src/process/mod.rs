@@ -3,6 +3,7 @@
 mod capture;
 mod child;
 mod environment;
+mod keyboard;
 mod launch;
 mod life;
 mod output;
@@ -26,6 +27,7 @@ pub use supervisor::{JobEnd, Order, Supervisor};
 use crate::{
     error_code::{Coded, ErrorCode},
     process_status::{ProcessStatus, StopReason},
+    text::TextError,
 };
 
 /// Where a process reports to.
@@ -60,6 +62,18 @@ pub enum ProcessError {
         "the command was ended as soon as it began, because the history could not record it ({0}); check its effect before retrying"
     )]
     HistoryUnavailable(io::Error),
+    #[error("the command's input {0}")]
+    UnencodableInput(TextError),
+    #[error(
+        "a terminal takes lines of at most {0} bytes, so nothing was typed; break the line up, or pass it in a file"
+    )]
+    LineTooLong(usize),
+    #[error(
+        "the command has not read what was typed before, so nothing was typed; see what it is doing with read_process"
+    )]
+    InputNotRead,
+    #[error("the command has ended, so nothing was typed; read_process has its output")]
+    ProcessEnded,
     #[error("the server is shutting down; ask the user to start it again")]
     ShuttingDown,
 }
@@ -74,6 +88,10 @@ impl Coded for ProcessError {
             Self::UnusableFolder => ErrorCode::UnusableFolder,
             Self::SpawnFailed(_) => ErrorCode::SpawnFailed,
             Self::HistoryUnavailable(_) => ErrorCode::HistoryUnavailable,
+            Self::UnencodableInput(error) => error.code(),
+            Self::LineTooLong(_) => ErrorCode::LineTooLong,
+            Self::InputNotRead => ErrorCode::InputNotRead,
+            Self::ProcessEnded => ErrorCode::ProcessEnded,
             Self::ShuttingDown => ErrorCode::ShuttingDown,
         }
     }

@@ -10,6 +10,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Child, Glimpse, Manner, Observer, OutputEnd, Sink, Stream,
+    keyboard::Keyboard,
     output::{Cleaner, Output},
 };
 use crate::{
@@ -42,6 +43,8 @@ pub struct Live {
     pub manner: Option<Manner>,
     /// Until the timeout, while it runs.
     pub time_left: Option<Duration>,
+    /// What a full-screen program shows.
+    pub screen: Option<String>,
 }
 
 /// What is cheap enough to ask of a process many times a second.
@@ -51,6 +54,10 @@ pub struct Pulse {
     pub is_gone: bool,
     /// It goes up whenever a glimpse of the output may have changed.
     pub revision: u64,
+    /// When the program last wrote anything.
+    pub wrote_at: Option<Instant>,
+    /// Its terminal looks as if it waits for input.
+    pub is_at_prompt: bool,
 }
 
 #[derive(Default)]
@@ -77,6 +84,8 @@ pub struct Process {
     deadline: OnceLock<Instant>,
     pub(super) observer: Arc<dyn Observer>,
     pub(super) output: Mutex<Output>,
+    /// There is one while a command with a terminal runs.
+    pub(super) keyboard: Mutex<Option<Keyboard>>,
     pub(super) stop: CancellationToken,
     phase: Mutex<Phase>,
     changed: Condvar,
@@ -89,12 +98,13 @@ impl Process {
         manner: Option<Manner>,
         redactor: Arc<Redactor>,
     ) -> Self {
-        let cleaner = Cleaner::new(manner.unwrap_or_default().charset, redactor);
+        let cleaner = Cleaner::new(manner.unwrap_or_default(), redactor);
         let observer: Arc<dyn Observer> = observer.into();
         Self {
             id,
             manner,
             deadline: OnceLock::new(),
+            keyboard: Mutex::new(None),
             output: Mutex::new(Output::new(observer.clone(), cleaner)),
             observer,
             stop: CancellationToken::new(),
@@ -127,7 +137,13 @@ impl Process {
         let phase = self.phase.lock();
         let (has_ended, is_gone) = (phase.has_ended(), phase.is_gone());
         drop(phase);
-        Pulse { has_ended, is_gone, revision: self.output.lock().revision() }
+        let mut output = self.output.lock();
+        let is_at_prompt = output.terminal().is_some_and(|terminal| terminal.is_at_prompt());
+        Pulse { has_ended, is_gone, revision: output.revision(), wrote_at: output.fed_at(), is_at_prompt }
+    }
+
+    pub fn has_terminal(&self) -> bool {
+        self.manner.is_some_and(|manner| manner.has_terminal)
     }
 
     pub fn glimpse(&self) -> Glimpse {
@@ -165,6 +181,7 @@ impl Process {
             has_undecodable_bytes: output.has_undecodable_bytes(),
             manner: self.manner,
             time_left,
+            screen: output.screen(),
         }
     }
 
@@ -189,6 +206,7 @@ impl Process {
             }
         };
         let ending = child.drive(&mut &*self, stop).await;
+        *self.keyboard.lock() = None;
         let exit_code = ending.status.and_then(platform::exit_code);
         let verdict = match exit_code {
             _ if !ending.is_confirmed() => Verdict::Unknown,
@@ -209,6 +227,17 @@ impl Process {
             }
         }
         self.finish(status);
+    }
+
+    /// A program may ask its terminal something, such as where the cursor is.
+    fn answer_questions(&self) {
+        let answers = self.output.lock().terminal().map(|terminal| terminal.take_answers()).unwrap_or_default();
+        if !answers.is_empty()
+            && let Some(keyboard) = &*self.keyboard.lock()
+        {
+            // A program that does not read its input does not wait for an answer either.
+            let _ = keyboard.send(answers.into_bytes());
+        }
     }
 
     /// They go into the log too, since at a shutdown no caller is left to tell.
@@ -257,10 +286,12 @@ impl Process {
 impl Sink for &Process {
     fn chunk(&mut self, _: Stream, bytes: &[u8]) {
         self.output.lock().feed(bytes);
+        self.answer_questions();
     }
 
     fn tick(&mut self) {
         self.output.lock().tick();
+        self.answer_questions();
     }
 }
 

@@ -8,9 +8,9 @@ use std::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Launch, ProcessError, Program, Programs, Streams, environment};
+use super::{Launch, ProcessError, Program, Programs, Streams, environment, keyboard};
 use crate::{
-    platform,
+    platform::{self, TerminalSettings},
     text::{Charset, first_chars},
 };
 
@@ -96,16 +96,27 @@ pub struct Manner {
     pub shell: Shell,
     /// What the output is read as.
     pub charset: Charset,
+    pub has_terminal: bool,
 }
 
 impl Manner {
-    pub fn new(shell: Shell, encoding: Option<Charset>) -> Self {
+    pub fn new(shell: Shell, encoding: Option<Charset>, has_terminal: bool) -> Self {
         let charset = match encoding {
+            // A pseudo-console speaks UTF-8, whatever its programs write in.
+            _ if has_terminal && cfg!(windows) => Charset::default(),
             Some(charset) => charset,
             None if shell == Shell::Cmd => system_charset(),
             None => Charset::default(),
         };
-        Self { shell, charset }
+        Self { shell, charset, has_terminal }
+    }
+
+    /// The bytes of the input that a command is started with. A pipe gets UTF-8 unless an encoding was named.
+    pub fn first_input(self, text: &str, encoding: Option<Charset>) -> Result<Vec<u8>, ProcessError> {
+        if self.has_terminal {
+            return keyboard::keys(text, TerminalSettings::FIRST_MODE, false, self.charset);
+        }
+        encoding.unwrap_or_default().encode(text).map_err(ProcessError::UnencodableInput)
     }
 
     pub fn launch(self, text: &str, folder: &Path, programs: &Programs) -> Result<Launch, ProcessError> {
@@ -114,7 +125,8 @@ impl Manner {
             return Err(ProcessError::UnusableFolder);
         }
         let program = self.shell.program(programs).ok_or(ProcessError::ShellUnavailable { shell: self.shell })?;
-        let shell = Launch { streams: Streams::Merged, ..Launch::new(program, folder) };
+        let streams = if self.has_terminal { Streams::Terminal } else { Streams::Merged };
+        let shell = Launch { streams, ..Launch::new(program, folder) };
         let shell = environment::for_command(shell, self);
         match self.shell {
             Shell::Cmd => cmd(shell, text.trim()),
@@ -136,7 +148,10 @@ impl Manner {
             .replace("<# input #>", input)
             .replace("<# encoding #>", &encoding)
             .replace("<# file encoding #>", file_encoding);
-        let mut arguments = vec!["-NoLogo", "-NoProfile", "-NonInteractive"];
+        let mut arguments = vec!["-NoLogo", "-NoProfile"];
+        if !self.has_terminal {
+            arguments.push("-NonInteractive");
+        }
         if cfg!(windows) {
             // By default Windows runs no .ps1, and so neither npm nor npx. A policy set by an administrator still holds.
             arguments.extend(["-ExecutionPolicy", "Bypass"]);

@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Child, Input, Launch, Manner, Observer, ProcessError,
+    keyboard::Keyboard,
     running::{End, Live, Process, Verdict},
 };
 use crate::{
@@ -158,9 +159,14 @@ fn start(process: &Process, mut launch: Launch, stdin: Option<Vec<u8>>) -> Resul
         Handle::current().block_on(child.end(&mut ()));
         return Err(ProcessError::HistoryUnavailable(error));
     }
-    if let (Some(bytes), Some(input)) = (stdin, child.take_input()) {
+    let channel = child.take_input();
+    if let (Some(bytes), Some(channel)) = (stdin, &channel) {
         // The channel is closed only if the child has stopped reading, which it may.
-        let _ = input.send(bytes);
+        let _ = channel.try_send(bytes);
+    }
+    // A pipe's channel is dropped here, which ends that input.
+    if let (Some(channel), Some(settings)) = (channel, child.take_terminal()) {
+        *process.keyboard.lock() = Some(Keyboard { channel, settings });
     }
     Ok(child)
 }

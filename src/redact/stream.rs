@@ -26,6 +26,10 @@ impl StreamMask {
         Self { redactor, window: String::new(), passed: 0 }
     }
 
+    pub fn redactor(&self) -> &Redactor {
+        &self.redactor
+    }
+
     /// Masks and returns all but an end that may yet turn out to be the start of a secret.
     pub fn push(&mut self, text: &str) -> String {
         self.window.push_str(text);

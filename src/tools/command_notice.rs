@@ -64,7 +64,7 @@ impl Evidence<'_> {
                 "It wanted an editor, and has no terminal; pass the text in flags (-m, --no-edit), or use `tty`.",
             );
         }
-        if self.says_any(&WANTED_A_TERMINAL) {
+        if !self.manner.has_terminal && self.says_any(&WANTED_A_TERMINAL) {
             return Some("It seems to want a terminal; pass the answers in flags or `stdin`, or use `tty`.");
         }
         if shell == Shell::Powershell && self.says_any(&["'&&'", "'||'"]) {
@@ -104,7 +104,7 @@ mod tests {
 
     /// Windows PowerShell runs nowhere but on Windows, so its notices are checked here.
     fn notice_in_windows_powershell(command: &str, state: ProcessState, end: &str) -> String {
-        let (manner, status) = (Manner::new(Shell::Powershell, None), &ProcessStatus::of(state));
+        let (manner, status) = (Manner::new(Shell::Powershell, None, false), &ProcessStatus::of(state));
         Evidence { command, manner, status, end, is_garbled: false }.notice().unwrap_or_default()
     }
 

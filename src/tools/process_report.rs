@@ -26,6 +26,8 @@ pub struct ProcessReport {
     #[serde(skip_serializing_if = "Option::is_none")]
     timeout_in_seconds: Option<u64>,
     output: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    screen: Option<String>,
     next_offset: u64,
     offset_unit: &'static str,
     output_lost: Option<bool>,
@@ -77,8 +79,9 @@ impl ProcessReport {
         };
         let is_over = live.as_ref().is_none_or(|live| live.status.state.is_finished());
         let changes = if is_over { task.command_changes(*operation_id) } else { None };
+        let screen = live.as_ref().and_then(|live| live.screen.clone());
         let room = PAGE_CHARS
-            .saturating_sub(budget::json_chars(&tail.text) + budget::serialized_chars(&(&record, &changes)))
+            .saturating_sub(budget::json_chars(&tail.text) + budget::serialized_chars(&(&record, &changes, &screen)))
             .max(1000);
         let page = budget::fit_artifact(task.read_artifact(artifact_id, offset, OUTPUT_PAGE_BYTES)?, room);
         let output_lost = page.seal.map(|seal| seal.truncated).or((is_lost || live.is_some()).then_some(is_lost));
@@ -99,6 +102,7 @@ impl ProcessReport {
         });
         Ok(Self {
             notice,
+            screen,
             returned,
             timeout_in_seconds: live.as_ref().and_then(|live| live.time_left).map(|left| left.as_secs()),
             matched: matched.filter(|matched| !page.content.contains(matched)),

@@ -12,11 +12,13 @@ use super::process_search::Search;
 use crate::{
     history::{HistoryError, Task},
     id::ArtifactId,
-    process::{Glimpse, Live, Process},
+    process::{Glimpse, Live, Process, Pulse},
     text::last_bytes,
 };
 
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
+/// A program that has shown a prompt, and then nothing for this long, probably waits for input.
+const QUIET_AT_PROMPT: Duration = Duration::from_millis(400);
 const PIECE_BYTES: u64 = 64 * 1024;
 
 /// Why a wait ended.
@@ -25,6 +27,7 @@ const PIECE_BYTES: u64 = 64 * 1024;
 pub enum Returned {
     Exit,
     Match,
+    Quiet,
     Time,
 }
 
@@ -53,8 +56,38 @@ impl Waited {
 }
 
 impl Wait<'_> {
-    pub fn run(mut self, search: Option<Search>) -> Result<Waited, HistoryError> {
-        let Some(mut search) = search else { return Ok(Waited::for_the_end(self.process, self.patience)) };
+    pub fn run(self, search: Option<Search>) -> Result<Waited, HistoryError> {
+        match (search, self.process) {
+            (Some(search), _) => self.until_match(search),
+            (None, Some(process)) if process.has_terminal() => Ok(self.until_quiet(process)),
+            (None, _) => Ok(Waited::for_the_end(self.process, self.patience)),
+        }
+    }
+
+    fn until_quiet(&self, process: &Process) -> Waited {
+        let began = Instant::now();
+        let Glimpse { end, unfinished, screen } = process.glimpse();
+        let has_unread = end.total_bytes > self.position || !unfinished.is_empty() || screen.is_some();
+        loop {
+            let Pulse { has_ended, wrote_at, is_at_prompt, .. } = process.pulse();
+            if has_ended {
+                return self.conclude(Returned::Exit, None);
+            }
+            if let Some(wrote_at) = wrote_at
+                && (has_unread || wrote_at > began)
+                && is_at_prompt
+                && wrote_at.elapsed() >= QUIET_AT_PROMPT
+            {
+                return self.conclude(Returned::Quiet, None);
+            }
+            if began.elapsed() >= self.patience {
+                return self.conclude(Returned::Time, None);
+            }
+            thread::sleep(POLL_INTERVAL);
+        }
+    }
+
+    fn until_match(mut self, mut search: Search) -> Result<Waited, HistoryError> {
         let deadline = Instant::now() + self.patience;
         let Some(process) = self.process else {
             let matched = self.search_stored(&mut search, u64::MAX, deadline)?;
@@ -89,7 +122,7 @@ impl Wait<'_> {
         glimpse: &Glimpse,
         deadline: Instant,
     ) -> Result<Option<String>, HistoryError> {
-        let Glimpse { end, unfinished } = glimpse;
+        let Glimpse { end, unfinished, screen } = glimpse;
         let unsearched_bytes = |position: u64| end.total_bytes.saturating_sub(position);
         if unsearched_bytes(self.position) > end.text.len() as u64
             && let Some(matched) = self.search_stored(search, end.total_bytes, deadline)?
@@ -99,7 +132,7 @@ impl Wait<'_> {
         // Past the size of an artifact, the end is all that is known of the output.
         let rest = last_bytes(&end.text, unsearched_bytes(self.position).try_into().unwrap_or(usize::MAX));
         self.position = self.position.max(end.total_bytes);
-        Ok(search.take(rest).or_else(|| search.peek(unfinished)))
+        Ok(search.take(rest).or_else(|| search.peek(unfinished)).or_else(|| search.find_in(screen.as_ref()?)))
     }
 
     /// A costly pattern may not get through all of it, but even a call that does not wait has a second for that.

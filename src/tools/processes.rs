@@ -17,12 +17,11 @@ use super::{
     schema::{PathText, number},
 };
 use crate::{
-    error_code::Coded,
     history::ProcessRecord,
     id::ProcessId,
     process::{Manner, Order, Shell},
     process_status::StopReason,
-    text::{Charset, TextError},
+    text::Charset,
 };
 
 const DEFAULT_WAIT_SECONDS: usize = 5;
@@ -32,15 +31,9 @@ fn seconds(count: usize) -> Duration {
     Duration::from_secs(count as u64)
 }
 
-fn encode(input: &str, charset: Charset) -> Result<Vec<u8>, ToolError> {
-    charset
-        .encode(input)
-        .map_err(|error: TextError| ToolError::new(error.code(), format!("the command's input {error}")))
-}
-
-/// Run a shell command as the user, unconfined, with no terminal. Returns when it ends, or after `wait_seconds` with
-/// state "running": then follow it with read_process. Check `exit_code`; the end of a long output is in `tail`.
-/// `changed_files` changed while it ran; undo_changes takes them back.
+/// Run a shell command as the user, unconfined. Returns when it ends, or after `wait_seconds` with state "running":
+/// then follow it with read_process. Check `exit_code`; the end of a long output is in `tail`. `changed_files` changed
+/// while it ran; undo_changes takes them back.
 #[derive(Deserialize, JsonSchema)]
 pub struct RunCommand {
     #[schemars(length(min = 1, max = 32000))]
@@ -59,6 +52,9 @@ pub struct RunCommand {
     /// Return as soon as the output matches this regex.
     #[schemars(length(min = 1, max = 1000))]
     wait_for: Option<String>,
+    /// Run it in a terminal, to answer prompts with write_process.
+    #[serde(default)]
+    tty: bool,
     stdin: Option<String>,
     /// Of the output and stdin, such as cp949. The default is UTF-8, or for cmd the system's.
     encoding: Option<Charset>,
@@ -73,8 +69,8 @@ impl Tool for RunCommand {
         let cwd = call.workspace.absolute(&call.workspace.resolve_folder(&self.cwd)?);
         let search = self.wait_for.as_deref().map(Search::new).transpose()?;
         let shell = if self.shell == Shell::Default { call.services.settings.default_shell } else { self.shell };
-        let manner = Manner::new(shell, self.encoding);
-        let stdin = self.stdin.map(|text| encode(&text, self.encoding.unwrap_or_default())).transpose()?;
+        let manner = Manner::new(shell, self.encoding, self.tty);
+        let stdin = self.stdin.map(|text| manner.first_input(&text, self.encoding)).transpose()?;
         let launch = manner.launch(&self.command, &cwd, &call.services.programs)?;
         let timeout = seconds(self.timeout_seconds);
         let ((id, process), patience) = launching::launch(

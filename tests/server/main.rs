@@ -27,6 +27,7 @@ mod recovery;
 mod retention;
 mod startup;
 mod stored;
+mod terminal;
 mod undo;
 mod undo_model;
 mod waiting;

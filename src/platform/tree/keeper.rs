@@ -21,7 +21,7 @@ use std::{
 use rustix::{
     io::{Errno, FdFlags, fcntl_setfd},
     net::{self, RecvAncillaryBuffer, RecvAncillaryMessage, SendAncillaryBuffer, SendAncillaryMessage},
-    process::{Signal, setsid},
+    process::{Signal, ioctl_tiocsctty, setsid},
 };
 use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
@@ -42,6 +42,8 @@ pub struct Order {
     pub arguments: Vec<OsString>,
     pub folder: OsString,
     pub mark: String,
+    /// The program's standard input is a terminal, which is to be its controlling one.
+    pub has_terminal: bool,
 }
 
 /// One line of JSON each.
@@ -154,17 +156,21 @@ fn take_post() -> io::Result<()> {
     Ok(())
 }
 
-/// In a session of its own, the program has no controlling terminal, and `kill 0` does not reach the keeper.
+/// In a session of its own, the program cannot reach the server's terminal, and `kill 0` does not reach the keeper.
 fn start(order: &Order, [stdin, stdout, stderr]: [OwnedFd; 3], socket: Arc<UnixStream>) -> io::Result<u32> {
     let mut command = Command::new(&order.program);
     command.args(&order.arguments).current_dir(&order.folder).stdin(stdin).stdout(stdout).stderr(stderr);
     if !KEEPER_ADOPTS_ORPHANS {
         command.env(MARK_VARIABLE, &order.mark);
     }
+    let has_terminal = order.has_terminal;
     // SAFETY: this process has no other thread yet, so no lock is held at the fork.
     unsafe {
         command.pre_exec(move || {
             setsid()?;
+            if has_terminal {
+                ioctl_tiocsctty(io::stdin())?;
+            }
             Report::Forked { pid: process::id() }.send(&socket);
             Ok(())
         });

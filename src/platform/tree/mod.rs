@@ -1,9 +1,13 @@
 //! Starting a program, and knowing and ending all that it starts in turn.
 
+#[cfg(windows)]
+mod console;
 #[cfg(unix)]
 mod family;
 #[cfg(unix)]
 mod keeper;
+#[cfg(unix)]
+mod pty;
 #[cfg(unix)]
 mod unix;
 #[cfg(windows)]
@@ -14,9 +18,12 @@ use std::{ffi::OsString, path::Path};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 
 #[cfg(windows)]
-pub use self::windows::{ProcessTree, run_if_keeper};
+pub use self::{
+    console::TerminalSettings,
+    windows::{ProcessTree, run_if_keeper},
+};
 #[cfg(unix)]
-pub use self::{keeper::run_if_keeper, unix::ProcessTree};
+pub use self::{keeper::run_if_keeper, pty::TerminalSettings, unix::ProcessTree};
 
 /// All that the system needs to know to start a program.
 pub struct Spawn<'a> {
@@ -32,7 +39,15 @@ pub struct Spawn<'a> {
 
 #[derive(Clone, Copy)]
 pub enum Wiring {
-    Pipes { has_input: bool, is_merged: bool },
+    Pipes {
+        has_input: bool,
+        is_merged: bool,
+    },
+    /// A pseudo-terminal, whose output arrives as the standard output.
+    Terminal {
+        columns: u16,
+        rows: u16,
+    },
 }
 
 /// Our ends of a child's streams.
@@ -40,6 +55,16 @@ pub struct Ends {
     pub stdin: Option<ChildStdin>,
     pub stdout: Option<ChildStdout>,
     pub stderr: Option<ChildStderr>,
+    pub terminal: Option<TerminalSettings>,
+}
+
+/// What a terminal does with input, as its program has set it.
+#[derive(Clone, Copy)]
+pub struct InputMode {
+    /// False also if the system does not tell.
+    pub echoes: bool,
+    /// Given if the terminal collects whole lines. It drops what does not fit.
+    pub max_line_bytes: Option<usize>,
 }
 
 /// A process that is still running.

@@ -22,6 +22,7 @@ use super::{
     Ends, Member, Spawn, Wiring,
     family::{Family, POLITE_SIGNALS},
     keeper::{self, Order, Report},
+    pty::{Pty, TerminalSettings},
 };
 
 /// A folder on a network drive that has gone away can keep a start waiting for ever.
@@ -34,6 +35,8 @@ pub struct ProcessTree {
     leader: u32,
     mark: String,
     stage: Stage,
+    /// The program's end of its terminal. While it is open, ours stays readable even if the program closes its own.
+    terminal: Option<OwnedFd>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -45,7 +48,11 @@ enum Stage {
 
 impl ProcessTree {
     pub fn spawn(spawn: Spawn<'_>) -> io::Result<(Self, Ends)> {
-        let (streams, ends) = connect(spawn.wiring)?;
+        let (streams, ends) = match spawn.wiring {
+            Wiring::Pipes { has_input, is_merged } => pipes(has_input, is_merged)?,
+            Wiring::Terminal { columns, rows } => terminal(Pty::open(columns, rows)?)?,
+        };
+        let terminal = if ends.terminal.is_some() { Some(streams[0].try_clone()?) } else { None };
         let (socket, keepers_end) = UnixStream::pair()?;
         let keeper = Command::new(own_binary()?)
             .arg0(keeper::NAME)
@@ -60,6 +67,7 @@ impl ProcessTree {
             arguments: spawn.arguments.iter().cloned().chain(spawn.unquoted_argument.map(Into::into)).collect(),
             folder: spawn.folder.into(),
             mark: uuid::Uuid::new_v4().to_string(),
+            has_terminal: terminal.is_some(),
         };
         socket.set_read_timeout(Some(START_TIME))?;
         socket.set_write_timeout(Some(START_TIME))?;
@@ -67,7 +75,7 @@ impl ProcessTree {
         let leader = await_start(&socket)?;
         socket.set_nonblocking(true)?;
         let reports = BufReader::new(tokio::net::UnixStream::from_std(socket)?).lines();
-        Ok((Self { keeper, reports, leader, mark: order.mark, stage: Stage::LeaderRuns }, ends))
+        Ok((Self { keeper, reports, leader, mark: order.mark, stage: Stage::LeaderRuns, terminal }, ends))
     }
 
     pub fn id(&self) -> Option<u32> {
@@ -77,6 +85,7 @@ impl ProcessTree {
     /// Waits for the first process only. It fails if the keeper has been killed.
     pub async fn wait(&mut self) -> io::Result<ExitStatus> {
         let line = self.reports.next_line().await?.unwrap_or_default();
+        self.terminal = None;
         let Report::Exited { status, has_descendants } = serde_json::from_str(&line)? else {
             return Err(io::ErrorKind::InvalidData.into());
         };
@@ -86,6 +95,10 @@ impl ProcessTree {
 
     pub fn ask_to_end(&mut self) {
         self.family().signal(POLITE_SIGNALS);
+        // An interactive shell ignores a request to end, but not the closing of its terminal.
+        if self.terminal.is_some() {
+            self.family().signal(&[Signal::HUP]);
+        }
     }
 
     pub fn kill(&mut self) {
@@ -122,8 +135,7 @@ fn own_binary() -> io::Result<PathBuf> {
 }
 
 /// Gives the child's standard input, output and error, and our ends of them.
-fn connect(wiring: Wiring) -> io::Result<([OwnedFd; 3], Ends)> {
-    let Wiring::Pipes { has_input, is_merged } = wiring;
+fn pipes(has_input: bool, is_merged: bool) -> io::Result<([OwnedFd; 3], Ends)> {
     let (its_stdin, stdin) = if has_input {
         let (reader, writer) = io::pipe()?;
         (reader.into(), Some(ChildStdin::from_std(OwnedFd::from(writer).into())?))
@@ -138,7 +150,17 @@ fn connect(wiring: Wiring) -> io::Result<([OwnedFd; 3], Ends)> {
         let (reader, writer) = io::pipe()?;
         (writer, Some(ChildStderr::from_std(OwnedFd::from(reader).into())?))
     };
-    Ok(([its_stdin, its_stdout.into(), its_stderr.into()], Ends { stdin, stdout, stderr }))
+    Ok(([its_stdin, its_stdout.into(), its_stderr.into()], Ends { stdin, stdout, stderr, terminal: None }))
+}
+
+fn terminal(Pty { ours, programs }: Pty) -> io::Result<([OwnedFd; 3], Ends)> {
+    let ends = Ends {
+        stdin: Some(ChildStdin::from_std(ours.try_clone()?.into())?),
+        stdout: Some(ChildStdout::from_std(ours.try_clone()?.into())?),
+        stderr: None,
+        terminal: Some(TerminalSettings(ours)),
+    };
+    Ok(([programs.try_clone()?, programs.try_clone()?, programs], ends))
 }
 
 /// Gives the number of the program's process.

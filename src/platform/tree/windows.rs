@@ -10,7 +10,7 @@ use process_wrap::tokio::{ChildWrapper, CommandWrap, CreationFlags, JobObject, K
 use tokio::process::{ChildStdout, Command};
 use windows::Win32::System::Threading::CREATE_NO_WINDOW;
 
-use super::{Ends, Member, Spawn, Wiring};
+use super::{Ends, Member, Spawn, Wiring, console::ConsoleTree};
 
 /// A job does a keeper's work here.
 pub fn run_if_keeper() -> Option<ExitCode> {
@@ -18,11 +18,23 @@ pub fn run_if_keeper() -> Option<ExitCode> {
 }
 
 /// A child and its descendants. Dropping it ends them.
-pub struct ProcessTree(Box<dyn ChildWrapper>);
+pub enum ProcessTree {
+    Piped(Box<dyn ChildWrapper>),
+    InConsole(ConsoleTree),
+}
 
 impl ProcessTree {
     pub fn spawn(spawn: Spawn<'_>) -> io::Result<(Self, Ends)> {
-        let Wiring::Pipes { has_input, is_merged } = spawn.wiring;
+        match spawn.wiring {
+            Wiring::Pipes { has_input, is_merged } => Self::piped(spawn, has_input, is_merged),
+            Wiring::Terminal { columns, rows } => {
+                let (tree, ends) = ConsoleTree::spawn(&spawn, columns, rows)?;
+                Ok((Self::InConsole(tree), ends))
+            }
+        }
+    }
+
+    fn piped(spawn: Spawn<'_>, has_input: bool, is_merged: bool) -> io::Result<(Self, Ends)> {
         let mut command = Command::new(spawn.program);
         command.args(spawn.arguments).current_dir(spawn.folder).env_clear().envs(spawn.environment);
         if let Some(argument) = spawn.unquoted_argument {
@@ -46,17 +58,24 @@ impl ProcessTree {
             stdin: child.stdin().take(),
             stdout: merged.or(child.stdout().take()),
             stderr: child.stderr().take(),
+            terminal: None,
         };
-        Ok((Self(child), ends))
+        Ok((Self::Piped(child), ends))
     }
 
     pub fn id(&self) -> Option<u32> {
-        self.0.id()
+        match self {
+            Self::Piped(child) => child.id(),
+            Self::InConsole(tree) => Some(tree.id()),
+        }
     }
 
     /// Waits for the first process only; the job's own `wait` would wait for every descendant.
     pub async fn wait(&mut self) -> io::Result<ExitStatus> {
-        self.0.inner_mut().wait().await
+        match self {
+            Self::Piped(child) => child.inner_mut().wait().await,
+            Self::InConsole(tree) => tree.wait().await,
+        }
     }
 
     /// A process without a window cannot be asked.
@@ -65,11 +84,17 @@ impl ProcessTree {
     }
 
     pub fn kill(&mut self) {
-        let _ = self.0.start_kill();
+        match self {
+            Self::Piped(child) => drop(child.start_kill()),
+            Self::InConsole(tree) => tree.kill(),
+        }
     }
 
     pub fn is_alive(&mut self) -> bool {
-        !matches!(self.0.try_wait(), Ok(Some(_)))
+        match self {
+            Self::Piped(child) => !matches!(child.try_wait(), Ok(Some(_))),
+            Self::InConsole(tree) => tree.is_alive(),
+        }
     }
 
     /// No process of a job can refuse to be ended, so there are never any to name.

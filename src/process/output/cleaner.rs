@@ -6,18 +6,20 @@ use encoding_rs::Decoder;
 
 use super::{
     lines::Lines,
+    rendering::Rendering,
+    terminal::Terminal,
     transcript::{Transcript, common_lines},
 };
 use crate::{
+    process::Manner,
     redact::{Redactor, StreamMask},
-    text::Charset,
 };
 
 /// Each method that gives text gives what comes next in the output.
 pub struct Cleaner {
     decoder: Decoder,
     pub has_undecodable_bytes: bool,
-    lines: Lines,
+    rendering: Rendering,
     transcript: Transcript,
     /// The unfinished text at the last call of `take_still`.
     last_seen: String,
@@ -25,11 +27,15 @@ pub struct Cleaner {
 }
 
 impl Cleaner {
-    pub fn new(charset: Charset, redactor: Arc<Redactor>) -> Self {
+    pub fn new(manner: Manner, redactor: Arc<Redactor>) -> Self {
         Self {
-            decoder: charset.new_decoder(),
+            decoder: manner.charset.new_decoder(),
             has_undecodable_bytes: false,
-            lines: Lines::default(),
+            rendering: if manner.has_terminal {
+                Rendering::Terminal(Box::default())
+            } else {
+                Rendering::Pipe(Lines::default())
+            },
             transcript: Transcript::default(),
             last_seen: String::new(),
             mask: StreamMask::new(redactor),
@@ -42,19 +48,19 @@ impl Cleaner {
 
     /// Gives the text that may still be drawn again, because somebody is looking now.
     pub fn take_unfinished(&mut self) -> String {
-        let added = self.transcript.show(self.lines.unfinished());
+        let added = self.transcript.show(&self.rendering.unfinished());
         self.masked(&added)
     }
 
     /// What `take_unfinished` would give.
     pub fn peek_unfinished(&self) -> String {
-        self.mask.clone().push(&self.transcript.addition(self.lines.unfinished()))
+        self.mask.clone().push(&self.transcript.addition(&self.rendering.unfinished()))
     }
 
     /// Gives as much of the unfinished text as has not changed since the last call, apart from a progress bar.
     pub fn take_still(&mut self) -> String {
-        let unfinished = self.lines.unfinished().to_owned();
-        let is_still = unfinished == self.last_seen && !self.lines.is_redrawing();
+        let unfinished = self.rendering.unfinished();
+        let is_still = unfinished == self.last_seen && !self.rendering.is_redrawing();
         let added =
             self.transcript.show(if is_still { &unfinished } else { common_lines(&unfinished, &self.last_seen) });
         self.last_seen = unfinished;
@@ -63,18 +69,32 @@ impl Cleaner {
 
     /// Gives all that is left. What is fed after this is read as a new start.
     pub fn finish(&mut self) -> String {
-        let rest = self.decode_and_feed(&[], true) + &self.take_unfinished() + &self.mask.finish();
+        let decoded = self.decode_and_feed(&[], true);
+        let added = self.transcript.show(&self.rendering.take_rest());
+        let rest = decoded + &self.masked(&added) + &self.mask.finish();
         self.decoder = self.decoder.encoding().new_decoder_without_bom_handling();
-        self.lines = Lines::default();
         self.transcript = Transcript::default();
         rest
+    }
+
+    pub fn terminal(&mut self) -> Option<&mut Terminal> {
+        match &mut self.rendering {
+            Rendering::Pipe(_) => None,
+            Rendering::Terminal(terminal) => Some(terminal),
+        }
+    }
+
+    /// What a full-screen program shows, masked.
+    pub fn screen(&mut self) -> Option<String> {
+        let screen = self.terminal()?.screen()?;
+        Some(self.mask.redactor().mask(&screen).into_owned())
     }
 
     fn decode_and_feed(&mut self, bytes: &[u8], is_last: bool) -> String {
         let mut text = String::with_capacity(self.decoder.max_utf8_buffer_length(bytes.len()).unwrap_or_default());
         let (_, _, has_replaced) = self.decoder.decode_to_string(bytes, &mut text, is_last);
         self.has_undecodable_bytes |= has_replaced;
-        let added = self.transcript.settle(self.lines.feed(text));
+        let added = self.transcript.settle(self.rendering.feed(text));
         self.masked(&added)
     }
 
@@ -88,7 +108,7 @@ mod tests {
     use super::*;
 
     fn cleaner() -> Cleaner {
-        Cleaner::new(Charset::default(), Arc::new(Redactor::new([])))
+        Cleaner::new(Manner::default(), Arc::new(Redactor::new([])))
     }
 
     #[track_caller]

@@ -3,6 +3,8 @@
 mod cleaner;
 mod escapes;
 mod lines;
+mod rendering;
+mod terminal;
 mod transcript;
 
 use std::{
@@ -13,6 +15,7 @@ use std::{
 };
 
 pub use self::cleaner::Cleaner;
+use self::terminal::Terminal;
 use super::Observer;
 use crate::text::last_bytes;
 
@@ -35,6 +38,7 @@ pub struct Glimpse {
     pub end: OutputEnd,
     /// The text that follows `end`, and may still be drawn again.
     pub unfinished: String,
+    pub screen: Option<String>,
 }
 
 pub struct Output {
@@ -45,6 +49,7 @@ pub struct Output {
     queue: VecDeque<Vec<u8>>,
     queued_bytes: usize,
     skipped_bytes: u64,
+    fed_at: Option<Instant>,
     flushed_at: Instant,
     looked_at: Instant,
     end: OutputEnd,
@@ -63,6 +68,7 @@ impl Output {
             queue: VecDeque::new(),
             queued_bytes: 0,
             skipped_bytes: 0,
+            fed_at: None,
             flushed_at: Instant::now(),
             looked_at: Instant::now(),
             end: OutputEnd::default(),
@@ -73,6 +79,7 @@ impl Output {
     }
 
     pub fn feed(&mut self, bytes: &[u8]) {
+        self.fed_at = Some(Instant::now());
         if self.has_room {
             self.revision += 1;
             return self.pass(|cleaner| cleaner.feed(bytes));
@@ -110,9 +117,23 @@ impl Output {
         self.revision
     }
 
-    pub fn glimpse(&self) -> Glimpse {
+    pub fn glimpse(&mut self) -> Glimpse {
         let unfinished = self.cleaner.as_ref().map(Cleaner::peek_unfinished).unwrap_or_default();
-        Glimpse { end: self.end.clone(), unfinished }
+        Glimpse { end: self.end.clone(), unfinished, screen: self.screen() }
+    }
+
+    pub fn screen(&mut self) -> Option<String> {
+        self.cleaner.as_mut()?.screen()
+    }
+
+    /// `None` for a pipe, and once the output has ended.
+    pub fn terminal(&mut self) -> Option<&mut Terminal> {
+        self.cleaner.as_mut()?.terminal()
+    }
+
+    /// When the program last wrote anything.
+    pub fn fed_at(&self) -> Option<Instant> {
+        self.fed_at
     }
 
     pub fn end(&self) -> &OutputEnd {

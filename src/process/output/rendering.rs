@@ -1,0 +1,42 @@
+//! The two ways in which a program's text becomes what a person would read.
+
+use super::{lines::Lines, terminal::Terminal};
+
+pub enum Rendering {
+    Pipe(Lines),
+    Terminal(Box<Terminal>),
+}
+
+impl Rendering {
+    /// Gives the text that can no longer change.
+    pub fn feed(&mut self, text: String) -> String {
+        match self {
+            Self::Pipe(lines) => lines.feed(text),
+            Self::Terminal(terminal) => terminal.feed(&text),
+        }
+    }
+
+    /// The text after that, which may still be drawn again.
+    pub fn unfinished(&self) -> String {
+        match self {
+            Self::Pipe(lines) => lines.unfinished().to_owned(),
+            Self::Terminal(terminal) => terminal.unfinished(),
+        }
+    }
+
+    /// Gives all that `feed` has not, and starts afresh.
+    pub fn take_rest(&mut self) -> String {
+        match self {
+            Self::Pipe(lines) => std::mem::take(lines).unfinished().to_owned(),
+            Self::Terminal(terminal) => terminal.take_rest(),
+        }
+    }
+
+    /// Whether the last line is being drawn over, as a progress bar is.
+    pub fn is_redrawing(&self) -> bool {
+        match self {
+            Self::Pipe(lines) => lines.is_redrawing(),
+            Self::Terminal(terminal) => terminal.is_redrawing(),
+        }
+    }
+}
