@@ -80,6 +80,7 @@ error_codes! {
     MultilineCommand = "multiline_command": "`cmd` would run only the first line",
     UnusableFolder = "unusable_folder": "`cmd` cannot start in a network folder",
     SpawnFailed = "spawn_failed": "The command could not be started",
+    NoTerminal = "no_terminal": "The command was started without `tty`",
     ProcessEnded = "process_ended": "The command is over, and takes no input",
     LineTooLong = "line_too_long": "The terminal would drop the end of a typed line",
     InputNotRead = "input_not_read": "Too much earlier input is still unread",

@@ -24,6 +24,8 @@ pub struct Request<'a> {
     pub input: &'a Value,
     /// The arguments that decide whether two calls are the same.
     pub identity: &'a Value,
+    /// Another form in which the same call may have been recorded. Nothing of it is stored.
+    pub other_identity: Option<&'a Value>,
     pub idempotency_key: Option<&'a str>,
     pub connection: Option<&'a Connection>,
 }
@@ -59,7 +61,8 @@ impl Task {
     /// Records a request, unless its key has been seen. Nothing is synced yet: a call with an effect has a barrier
     /// of its own before that effect.
     pub fn begin(self: &Arc<Self>, request: &Request<'_>) -> Result<Begun, HistoryError> {
-        let input_hash = canonical::hash(&request.identity.to_string(), None).map_err(io::Error::from)?;
+        let hash = |identity: &Value| canonical::hash(&identity.to_string(), None).map_err(io::Error::from);
+        let (input_hash, other_hash) = (hash(request.identity)?, request.other_identity.map(hash).transpose()?);
         let id = OperationId::random();
         let mut draft = Draft::of(id);
         let input = self.shared.redactor.mask_json(request.input).to_string();
@@ -74,8 +77,8 @@ impl Task {
         if let Some(first) = request.idempotency_key.and_then(|key| first_with_key(&log.state.operations, key)).cloned()
         {
             drop(log);
-            let is_same =
-                first.name == request.name && first.idempotency.as_ref().is_some_and(|key| key.1 == input_hash);
+            let first_hash = first.idempotency.as_ref().map(|key| key.1);
+            let is_same = first.name == request.name && [Some(input_hash), other_hash].contains(&first_hash);
             return if is_same {
                 self.replay(&first).map(Begun::Replay)
             } else {

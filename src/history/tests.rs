@@ -32,7 +32,14 @@ fn place() -> Place<'static> {
 }
 
 fn begin(task: &Arc<Task>, input: &Value) -> Result<Operation, HistoryError> {
-    match task.begin(&Request { name: "tool", input, identity: input, idempotency_key: None, connection: None })? {
+    match task.begin(&Request {
+        name: "tool",
+        input,
+        identity: input,
+        other_identity: None,
+        idempotency_key: None,
+        connection: None,
+    })? {
         Begun::New(operation) => Ok(operation),
         Begun::Replay { .. } => panic!("there is no key"),
     }

@@ -17,6 +17,7 @@ use std::io;
 pub use capture::capture;
 pub use child::{Child, Sink, Stream};
 pub use environment::NO_EDITOR;
+pub use keyboard::Typed;
 pub use launch::{Inherited, Input, Launch, Streams};
 pub use output::{Glimpse, OutputEnd};
 pub use program::{Program, Programs};
@@ -72,6 +73,8 @@ pub enum ProcessError {
         "the command has not read what was typed before, so nothing was typed; see what it is doing with read_process"
     )]
     InputNotRead,
+    #[error("the command has no terminal to type into; run it again with `tty`: true, or give it `stdin`")]
+    NoTerminal,
     #[error("the command has ended, so nothing was typed; read_process has its output")]
     ProcessEnded,
     #[error("the server is shutting down; ask the user to start it again")]
@@ -91,6 +94,7 @@ impl Coded for ProcessError {
             Self::UnencodableInput(error) => error.code(),
             Self::LineTooLong(_) => ErrorCode::LineTooLong,
             Self::InputNotRead => ErrorCode::InputNotRead,
+            Self::NoTerminal => ErrorCode::NoTerminal,
             Self::ProcessEnded => ErrorCode::ProcessEnded,
             Self::ShuttingDown => ErrorCode::ShuttingDown,
         }

@@ -80,7 +80,7 @@ pub(super) struct End {
 
 pub struct Process {
     pub(super) id: ProcessId,
-    manner: Option<Manner>,
+    pub(super) manner: Option<Manner>,
     deadline: OnceLock<Instant>,
     pub(super) observer: Arc<dyn Observer>,
     pub(super) output: Mutex<Output>,

@@ -166,7 +166,7 @@ fn start(process: &Process, mut launch: Launch, stdin: Option<Vec<u8>>) -> Resul
     }
     // A pipe's channel is dropped here, which ends that input.
     if let (Some(channel), Some(settings)) = (channel, child.take_terminal()) {
-        *process.keyboard.lock() = Some(Keyboard { channel, settings });
+        *process.keyboard.lock() = Some(Keyboard::new(channel, settings));
     }
     Ok(child)
 }

@@ -30,6 +30,12 @@ impl StreamMask {
         &self.redactor
     }
 
+    /// From now on, these are masked whatever their shape.
+    pub fn add_secrets(&mut self, secrets: &[&str]) {
+        let known = self.redactor.known.iter().cloned().chain(secrets.iter().map(|secret| (*secret).to_owned()));
+        self.redactor = Arc::new(Redactor::new(known));
+    }
+
     /// Masks and returns all but an end that may yet turn out to be the start of a secret.
     pub fn push(&mut self, text: &str) -> String {
         self.window.push_str(text);

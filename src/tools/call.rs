@@ -25,7 +25,18 @@ pub trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
         None
     }
 
+    /// The argument that may hold a secret which no rule could recognise.
+    fn unrecordable(&self, _: &Services) -> Option<Unrecordable> {
+        None
+    }
+
     fn run(self, call: &mut Call<'_>) -> Result<Self::Output, ToolError>;
+}
+
+pub struct Unrecordable {
+    pub argument: &'static str,
+    /// Whether it has to be kept out of the history this time. A repeat of the call may find otherwise.
+    pub applies: bool,
 }
 
 pub struct Call<'a> {

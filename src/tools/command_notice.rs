@@ -5,8 +5,9 @@ use crate::{
     process_status::{ProcessState, ProcessStatus},
 };
 
-const WANTED_A_TERMINAL: [&str; 9] = [
-    "terminal prompts disabled",
+const WANTED_A_TERMINAL: [&str; 10] = [
+    "could not read Username",
+    "could not read Password",
     "/dev/tty",
     "not a tty",
     "not a TTY",

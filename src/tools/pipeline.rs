@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::{
     arguments::{self, Arguments, Reading},
-    call::{Call, Tool},
+    call::{Call, Tool, Unrecordable},
     error::{self, ToolError},
     policy::{self, Intent},
     profile::{Recording, Scope},
@@ -25,6 +25,7 @@ use crate::{
 
 /// Web chats give up near 60 s, so work that can stop early does so after this long.
 const WORK_TIME: Duration = Duration::from_secs(40);
+const NOT_STORED: &str = "[not stored: it may be a password]";
 
 /// A call whose arguments have been checked.
 pub struct Parsed {
@@ -87,7 +88,7 @@ impl<'a> Pipeline<'a> {
         self.decide(Some(&Intent { workspace_id: common.workspace, task_id: common.task_id, arguments: &*job }))?;
         self.services.settle();
         let mut call = self.new_call(workspace, common.workspace);
-        match self.record_request(&call, &common, input)? {
+        match self.record_request(&call, &common, input, &*job)? {
             Some(Begun::Replay(replay)) => return replayed(replay),
             Some(Begun::New(operation)) => call.operation = Some(operation),
             None => {}
@@ -154,14 +155,24 @@ impl<'a> Pipeline<'a> {
     }
 
     /// `None` if the call goes unrecorded.
-    fn record_request(&mut self, call: &Call<'_>, common: &Common, input: Value) -> Result<Option<Begun>, ToolError> {
+    fn record_request(
+        &mut self,
+        call: &Call<'_>,
+        common: &Common,
+        input: Value,
+        job: &dyn Job,
+    ) -> Result<Option<Begun>, ToolError> {
         if common.task_id.is_none() && !self.must_be_recorded() {
             return Ok(None);
         }
+        let (input, other_form) = storable(input, job.unrecordable(self.services));
+        let identity = |input| arguments::identity(self.tool.name, &self.tool.signature, input);
+        let other_identity = other_form.as_ref().map(identity);
         let request = Request {
             name: self.tool.name,
             input: &input,
-            identity: &arguments::identity(self.tool.name, &self.tool.signature, &input),
+            identity: &identity(&input),
+            other_identity: other_identity.as_ref(),
             idempotency_key: common.idempotency_key.as_deref(),
             connection: self.caller.connection.as_ref(),
         };
@@ -214,6 +225,15 @@ impl<'a> Pipeline<'a> {
     fn must_be_recorded(&self) -> bool {
         self.tool.profile.recording == Recording::Always
     }
+}
+
+/// Gives the arguments to store and to hash, and the other form in which an earlier try may have been stored. Even
+/// the hash of a password would let it be guessed.
+fn storable(input: Value, unrecordable: Option<Unrecordable>) -> (Value, Option<Value>) {
+    let Some(Unrecordable { argument, applies }) = unrecordable else { return (input, None) };
+    let mut without = input.clone();
+    without[argument] = NOT_STORED.into();
+    if applies { (without, Some(input)) } else { (input, Some(without)) }
 }
 
 fn replayed(Replay { has_succeeded, result, image, .. }: Replay) -> Result<Product, ToolError> {

@@ -25,7 +25,10 @@ pub struct ProcessReport {
     returned: Returned,
     #[serde(skip_serializing_if = "Option::is_none")]
     timeout_in_seconds: Option<u64>,
-    output: String,
+    /// Where `output` begins, if the caller did not choose that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub offset: Option<u64>,
+    pub output: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     screen: Option<String>,
     next_offset: u64,
@@ -102,6 +105,7 @@ impl ProcessReport {
         });
         Ok(Self {
             notice,
+            offset: None,
             screen,
             returned,
             timeout_in_seconds: live.as_ref().and_then(|live| live.time_left).map(|left| left.as_secs()),

@@ -1,5 +1,7 @@
 //! Looking for `wait_for` in output that arrives in pieces.
 
+use std::collections::VecDeque;
+
 use regex::{Regex, RegexBuilder};
 
 use super::error::ToolError;
@@ -15,6 +17,8 @@ const MAX_MATCH_CHARS: usize = 300;
 pub struct Search {
     pattern: Regex,
     window: String,
+    /// Typed lines that match the pattern themselves, and whose echo is still to come.
+    echoes: VecDeque<String>,
 }
 
 impl Search {
@@ -22,7 +26,13 @@ impl Search {
         let invalid =
             |error| ToolError::new(ErrorCode::InvalidPattern, format!("`wait_for` is not a usable regex: {error}"));
         let pattern = RegexBuilder::new(pattern).multi_line(true).crlf(true).build().map_err(invalid)?;
-        Ok(Self { pattern, window: String::new() })
+        Ok(Self { pattern, window: String::new(), echoes: VecDeque::new() })
+    }
+
+    /// Keeps `print("ready")` from being taken for the "ready" that it is to print.
+    pub fn pass_over_echo_of(&mut self, typed: &str) {
+        let lines = typed.split(['\r', '\n']).map(str::trim);
+        self.echoes = lines.filter(|line| self.find_in(line).is_some()).map(str::to_owned).collect();
     }
 
     /// Takes the next piece of the output, and gives the match if there is one by now.
@@ -34,12 +44,21 @@ impl Search {
             _ => kept,
         };
         self.window = format!("{kept}{text}");
+        remove_echoes(&mut self.window, &mut self.echoes);
         self.peek("")
     }
 
     /// As `take`, for text that may yet be replaced.
     pub fn peek(&self, unfinished: &str) -> Option<String> {
-        self.find_in(&format!("{}{unfinished}", self.window))
+        let (mut text, mut echoes) = (format!("{}{unfinished}", self.window), self.echoes.clone());
+        remove_echoes(&mut text, &mut echoes);
+        // An echo arrives a key at a time.
+        if let Some(echo) = echoes.front()
+            && let Some((begun, _)) = echo.char_indices().rfind(|(length, _)| text.ends_with(&echo[..*length]))
+        {
+            text.truncate(text.len() - begun);
+        }
+        self.find_in(&text)
     }
 
     /// Gives the match with the rest of its line.
@@ -54,6 +73,17 @@ impl Search {
     }
 }
 
+fn remove_echoes(text: &mut String, echoes: &mut VecDeque<String>) {
+    let mut from = 0;
+    while let Some(echo) = echoes.front()
+        && let Some(distance) = text[from..].find(echo)
+    {
+        from += distance;
+        text.replace_range(from..from + echo.len(), "");
+        echoes.pop_front();
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -61,6 +91,17 @@ mod tests {
     fn found(pattern: &str, pieces: &[&str]) -> Option<String> {
         let mut search = Search::new(pattern).unwrap();
         pieces.iter().find_map(|piece| search.take(piece))
+    }
+
+    #[test]
+    fn the_echo_of_what_was_typed_is_no_match() {
+        let mut search = Search::new("준비").unwrap();
+        search.pass_over_echo_of("a = 1\nprint('준비')\n");
+        assert_eq!(
+            [search.take("a = 1\n>>> "), search.peek("print('준비"), search.take("print('준비')\n")],
+            [None, None, None]
+        );
+        assert_eq!(search.take("준비\n").unwrap(), "준비");
     }
 
     #[test]

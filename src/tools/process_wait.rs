@@ -12,13 +12,15 @@ use super::process_search::Search;
 use crate::{
     history::{HistoryError, Task},
     id::ArtifactId,
-    process::{Glimpse, Live, Process, Pulse},
+    process::{Glimpse, Live, Process, Pulse, Typed},
     text::last_bytes,
 };
 
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 /// A program that has shown a prompt, and then nothing for this long, probably waits for input.
 const QUIET_AT_PROMPT: Duration = Duration::from_millis(400);
+/// For a program that takes input without a prompt, as cat does.
+const QUIET_WITHOUT_PROMPT: Duration = Duration::from_secs(2);
 const PIECE_BYTES: u64 = 64 * 1024;
 
 /// Why a wait ended.
@@ -45,6 +47,8 @@ pub struct Wait<'a> {
     /// Where in the output the next thing to search is.
     pub position: u64,
     pub patience: Duration,
+    /// Given if the wait is for the answer to some input.
+    pub typed: Option<&'a Typed>,
 }
 
 impl Waited {
@@ -69,15 +73,15 @@ impl Wait<'_> {
         let Glimpse { end, unfinished, screen } = process.glimpse();
         let has_unread = end.total_bytes > self.position || !unfinished.is_empty() || screen.is_some();
         loop {
-            let Pulse { has_ended, wrote_at, is_at_prompt, .. } = process.pulse();
-            if has_ended {
+            let pulse = process.pulse();
+            if pulse.has_ended {
                 return self.conclude(Returned::Exit, None);
             }
-            if let Some(wrote_at) = wrote_at
-                && (has_unread || wrote_at > began)
-                && is_at_prompt
-                && wrote_at.elapsed() >= QUIET_AT_PROMPT
-            {
+            let is_quiet = match self.typed {
+                Some(typed) => has_answered(&pulse, typed),
+                None => (has_unread || pulse.wrote_at > Some(began)) && stands_at_prompt(&pulse),
+            };
+            if is_quiet {
                 return self.conclude(Returned::Quiet, None);
             }
             if began.elapsed() >= self.patience {
@@ -132,7 +136,16 @@ impl Wait<'_> {
         // Past the size of an artifact, the end is all that is known of the output.
         let rest = last_bytes(&end.text, unsearched_bytes(self.position).try_into().unwrap_or(usize::MAX));
         self.position = self.position.max(end.total_bytes);
-        Ok(search.take(rest).or_else(|| search.peek(unfinished)).or_else(|| search.find_in(screen.as_ref()?)))
+        Ok(search
+            .take(rest)
+            .or_else(|| search.peek(unfinished))
+            .or_else(|| search.find_in(&self.new_part(screen.as_ref()?))))
+    }
+
+    /// The lines of a screen that were not on it before the typing.
+    fn new_part(&self, screen: &str) -> String {
+        let Some(before) = self.typed.and_then(|typed| typed.screen.as_ref()) else { return screen.to_owned() };
+        screen.lines().filter(|line| !before.lines().any(|old| old == *line)).collect::<Vec<_>>().join("\n")
     }
 
     /// A costly pattern may not get through all of it, but even a call that does not wait has a second for that.
@@ -155,5 +168,19 @@ impl Wait<'_> {
             }
         }
         Ok(None)
+    }
+}
+
+fn stands_at_prompt(pulse: &Pulse) -> bool {
+    pulse.is_at_prompt && pulse.wrote_at.is_some_and(|moment| moment.elapsed() >= QUIET_AT_PROMPT)
+}
+
+fn has_answered(pulse: &Pulse, typed: &Typed) -> bool {
+    match pulse.wrote_at {
+        // A program that has prompts is at work until it shows the next one.
+        Some(moment) if moment > typed.at => {
+            stands_at_prompt(pulse) || (!typed.was_at_prompt && moment.elapsed() >= QUIET_WITHOUT_PROMPT)
+        }
+        _ => typed.at.elapsed() >= QUIET_WITHOUT_PROMPT,
     }
 }

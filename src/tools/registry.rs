@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 
 use super::{
     analysis, arguments,
-    call::{Call, Tool},
+    call::{Call, Tool, Unrecordable},
     changes,
     error::ToolError,
     files, git, guidance, owngit, processes,
@@ -23,6 +23,7 @@ use crate::{
         self as client,
         operations::{self as ops, Operation},
     },
+    services::Services,
 };
 
 pub static TOOLS: LazyLock<Vec<Entry>> = LazyLock::new(|| {
@@ -54,6 +55,7 @@ pub static TOOLS: LazyLock<Vec<Entry>> = LazyLock::new(|| {
         Entry::of::<processes::ListProcesses>(),
         Entry::of::<processes::RunCommand>(),
         Entry::of::<processes::ReadProcess>(),
+        Entry::of::<processes::WriteProcess>(),
         Entry::of::<processes::StopProcess>(),
     ]
 });
@@ -151,6 +153,7 @@ impl OwnGitEntry {
 /// Any tool's parsed arguments.
 pub trait Job: Any + Send {
     fn changed_task(&self) -> Option<TaskId>;
+    fn unrecordable(&self, services: &Services) -> Option<Unrecordable>;
     fn start(self: Box<Self>, call: &mut Call<'_>) -> Result<Box<dyn Output>, ToolError>;
 }
 
@@ -162,6 +165,10 @@ pub trait Output: Any + Send {
 impl<T: Tool> Job for T {
     fn changed_task(&self) -> Option<TaskId> {
         Tool::changed_task(self)
+    }
+
+    fn unrecordable(&self, services: &Services) -> Option<Unrecordable> {
+        Tool::unrecordable(self, services)
     }
 
     fn start(self: Box<Self>, call: &mut Call<'_>) -> Result<Box<dyn Output>, ToolError> {

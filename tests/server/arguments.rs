@@ -17,13 +17,13 @@ fn the_listing_is_small_flat_and_honest() {
     };
     assert_eq!(
         names("destructiveHint", true),
-        "apply_patch write_file edit_file undo_changes run_command stop_process"
+        "apply_patch write_file edit_file undo_changes run_command write_process stop_process"
     );
     assert_eq!(
         names("readOnlyHint", false),
-        "apply_patch write_file edit_file undo_changes start_task finish_task run_command stop_process"
+        "apply_patch write_file edit_file undo_changes start_task finish_task run_command write_process stop_process"
     );
-    assert_eq!(names("openWorldHint", true), "run_command");
+    assert_eq!(names("openWorldHint", true), "run_command write_process");
 }
 
 #[test]
@@ -98,6 +98,12 @@ fn sound_arguments(server: &Server, tool: &str, process: &Value) -> Value {
         "read_artifact" => json!({"task_id": process["task_id"], "artifact_id": process["artifact_id"]}),
         "run_command" => shell("exit 0", "exit 0"),
         "read_process" | "stop_process" => json!({"process_id": process["process_id"]}),
+        "write_process" => {
+            let running = server.call("list_processes", json!({"running": true}))["processes"][0].clone();
+            let reader = with(shell("cat", "cmd /d"), json!({"tty": true, "wait_seconds": 0}));
+            let process = if running.is_null() { server.call("run_command", reader) } else { running };
+            json!({"process_id": process["process_id"], "input": "\n", "wait_seconds": 0})
+        }
         _ => json!({}),
     }
 }
@@ -146,10 +152,16 @@ fn settings_hide_and_refuse_tools() {
         hidden.iter().for_each(|name| drop(server.refuses(name, json!({}), "not_permitted")));
         assert_eq!(server.call("server_status", json!({}))["commands_enabled"], false);
     };
-    check(Server::with(json!({"allowCommands": false})), &["run_command", "read_process", "stop_process"]);
+    check(
+        Server::with(json!({"allowCommands": false})),
+        &["run_command", "read_process", "write_process", "stop_process"],
+    );
     let files = Sandbox::new();
     let read_only = Server::launch(&files, files.onputer().arg("--read-only"));
-    check(read_only, &["apply_patch", "write_file", "edit_file", "undo_changes", "run_command", "stop_process"]);
+    check(
+        read_only,
+        &["apply_patch", "write_file", "edit_file", "undo_changes", "run_command", "write_process", "stop_process"],
+    );
     assert_eq!(Server::on(&files).tool_names(), everything);
 }
 

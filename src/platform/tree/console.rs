@@ -46,6 +46,8 @@ pub struct TerminalSettings;
 impl TerminalSettings {
     /// What ends a program's input, typed at the start of a line.
     pub const END_OF_INPUT: &str = "\x1a\r";
+    /// A console hands over no line without Enter.
+    pub const END_OF_LAST_LINE: &str = "\r";
     pub const FIRST_MODE: InputMode = InputMode { echoes: false, max_line_bytes: None };
 
     pub fn input_mode(&self) -> InputMode {

@@ -45,6 +45,8 @@ pub struct TerminalSettings(pub(super) OwnedFd);
 impl TerminalSettings {
     /// What ends a program's input, typed at the start of a line.
     pub const END_OF_INPUT: &str = "\x04";
+    /// What hands over a last line that has no Enter.
+    pub const END_OF_LAST_LINE: &str = "\x04";
     pub const FIRST_MODE: InputMode = InputMode { echoes: true, max_line_bytes: Some(MAX_LINE_BYTES) };
 
     pub fn input_mode(&self) -> InputMode {

@@ -84,6 +84,10 @@ impl Cleaner {
         }
     }
 
+    pub fn add_secrets(&mut self, secrets: &[&str]) {
+        self.mask.add_secrets(secrets);
+    }
+
     /// What a full-screen program shows, masked.
     pub fn screen(&mut self) -> Option<String> {
         let screen = self.terminal()?.screen()?;

@@ -122,6 +122,12 @@ impl Output {
         Glimpse { end: self.end.clone(), unfinished, screen: self.screen() }
     }
 
+    pub fn add_secrets(&mut self, secrets: &[&str]) {
+        if let Some(cleaner) = &mut self.cleaner {
+            cleaner.add_secrets(secrets);
+        }
+    }
+
     pub fn screen(&mut self) -> Option<String> {
         self.cleaner.as_mut()?.screen()
     }
