@@ -2,16 +2,14 @@
 
 use std::sync::Arc;
 
-use super::{Redactor, write_masked};
+use super::{Redactor, rules, write_masked};
 
 /// Enough of what was already passed on to see the name or header that introduces a secret.
-const CONTEXT_BYTES: usize = 256;
+const CONTEXT_BYTES: usize = rules::LOOK_BEHIND_BYTES;
 /// Above the size of any private key. It bounds the memory and the rescanning that one endless word can cost.
 const MAX_HELD_BYTES: usize = 16 * 1024;
 /// A shorter start of a known secret gives nothing away, and would hold back ordinary letters.
 const MIN_HELD_PREFIX_BYTES: usize = 4;
-/// Completes the start of any secret that the rules know: a key, a dotted token, a URL password, a quoted value.
-const COMPLETION: &str = "A1A1A1A1A1A1A1A1A1A1A1A1A1A1A1A1A1A1.A1A1A1A1A1A1A1A1A1A1@h'\\\"\"";
 
 #[derive(Clone)]
 pub struct StreamMask {
@@ -49,9 +47,7 @@ impl StreamMask {
     fn undecided_from(&self) -> usize {
         let end = self.window.len();
         let start = self.window.ceil_char_boundary(end.saturating_sub(MAX_HELD_BYTES));
-        let completed = format!("{}{COMPLETION}", &self.window[start..]);
-        let open = self.redactor.spans(&completed).into_iter().find(|span| start + span.end >= end);
-        let by_shape = open.map_or(end, |span| end.min(start + span.start));
+        let by_shape = start + rules::undecided_from(&self.window[start..]);
         let by_prefix = self.redactor.known.iter().filter_map(|secret| {
             let mut lengths = (MIN_HELD_PREFIX_BYTES..secret.len()).rev();
             lengths.find(|&length| self.window.as_bytes().ends_with(&secret.as_bytes()[..length]))

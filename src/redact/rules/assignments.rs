@@ -1,0 +1,229 @@
+//! Secrets that are given to a telling name, in any of the notations of shells, settings, code and prose.
+
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+use super::{
+    Findings, Words, compile,
+    look::{self, Look},
+    names::{self, Name, Strength},
+    value::{self, Syntax, Value, Verdict},
+};
+
+/// The most that may stand between a name and its value.
+const MAX_LINK_BYTES: usize = 96;
+
+/// How a name is tied to its value.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Link {
+    /// An equals sign alone, as shells, flags and URLs have it.
+    Equals,
+    /// A colon after a name without quotes, as YAML, headers and type annotations have it.
+    Colon,
+    /// Any other sign that settings and source code both use.
+    Sign,
+    /// A notation in which only a value in quotes can be a secret.
+    Literal,
+    /// The end of an XML tag.
+    Tag,
+    /// Only spaces, as after a flag, in a table or in `.netrc`.
+    Space,
+    /// A few words.
+    Prose,
+}
+
+/// What may follow a name, up to the start of its value. Every one that matches is tried.
+const LINKS: [(Link, &str); 11] = [
+    (Link::Equals, "="),
+    // The stars are Markdown's.
+    (Link::Colon, r"\*{0,2}[ \t]*:\*{0,2}[ \t]*"),
+    (Link::Sign, r#"(?:\\?["']\]?[ \t]*(?:=>|[:=])|[ \t]+(?:=>|[:?]?=)|=>?[ \t])[ \t]*"#),
+    // `<add key="Password" value="…"`, and a name and a value as Kubernetes and AWS list them.
+    (Link::Sign, r#"\\?["']?(?:,\s*|\s+)\\?["']?(?:Parameter)?[Vv]alue\\?["']?[ \t]*[:=][ \t]*"#),
+    // `define('PASSWORD', '…')`, `setPassword("…")`, `token: Some("…")` and `KEY: &str = "…"`.
+    (Link::Literal, r#"["'][, ] *|\(|[:=] *(?:Some|Secret|SecretStr)\(|: *[&\w' ]+= *"#),
+    (Link::Tag, ">"),
+    (Link::Space, r"[ \t]+(?:\|[ \t]+)?"),
+    // `password for root: …` and `Key 1: …`.
+    (Link::Prose, r" (?:is|for|of|\d+|\(\w+\))(?: [^\s:]+){0,5}:[ \t]+"),
+    (Link::Prose, r"(?: for(?: \S+){1,3})? (?:is now|is|was) +"),
+    (Link::Prose, r" (?:\w+ ){0,2}(?:set|reset|changed) to:? +"),
+    (Link::Prose, r"(?:는|은|를|을) +"),
+];
+
+/// Words that follow a flag in a sentence about it.
+static PROSE_WORDS: Words =
+    Words::new("option options flag flags argument parameter instead cannot requires should without value");
+
+struct Patterns {
+    stems: Regex,
+    links: [(Link, Regex); LINKS.len()],
+}
+
+static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| Patterns {
+    stems: compile(names::STEMS),
+    links: LINKS.map(|(link, pattern)| (link, compile(&format!("^(?:{pattern})")))),
+});
+
+pub fn find(text: &str, lowercase: &[u8], findings: &mut Findings) {
+    let bytes = text.as_bytes();
+    let mut at = 0;
+    while let Some(stem) = PATTERNS.stems.find_at(lowercase, at) {
+        let extent = names::extent(text, stem.range());
+        at = extent.end;
+        let Some(name) = Name::at(text, extent.clone()) else { continue };
+        let after = &bytes[extent.end..bytes.len().min(extent.end + MAX_LINK_BYTES)];
+        for (link, pattern) in &PATTERNS.links {
+            let Some(found) = pattern.find(after) else { continue };
+            let start = extent.end + found.end();
+            let judge = |value: &Value<'_>| judge(&name, *link, value);
+            // A harmless value may hold an assignment of its own, so only a secret is skipped.
+            if let Some(end) = value::consider(text, start, syntax(&name, *link), findings, judge) {
+                at = at.max(end);
+            }
+        }
+    }
+}
+
+fn syntax(name: &Name<'_>, link: Link) -> Syntax {
+    match (link, name.lead) {
+        (Link::Equals, Some(b'?' | b'&')) => Syntax::Separated(b'&'),
+        (Link::Equals, Some(b';')) if !name.text.contains('_') => Syntax::Separated(b';'),
+        (Link::Equals | Link::Space, _) if name.is_constant() || name.is_flag() => Syntax::Word,
+        _ => Syntax::Pairs,
+    }
+}
+
+fn judge(name: &Name<'_>, link: Link, value: &Value<'_>) -> Verdict {
+    // A vague name needs a random value, and UUIDs number requests, sessions and rows far more often than keys.
+    if name.strength == Strength::Vague && (value.text.len() < look::MIN_RANDOM_BYTES || look::is_uuid(value.text)) {
+        return Verdict::Harmless;
+    }
+    let is_argument = name.is_constant() || name.is_flag() || matches!(name.lead, Some(b'?' | b'&' | b';'));
+    match link {
+        // In `a==b` and `a::b` the sign goes on.
+        _ if !value.is_quoted && value.text.starts_with(['=', ':']) => Verdict::Harmless,
+        // Test runners report in this form.
+        Link::Colon if name.text == "PASS" => Verdict::Harmless,
+        Link::Equals if is_argument => judge_argument(name, value),
+        Link::Equals | Link::Colon | Link::Sign if value.is_quoted => judge_text(name, value),
+        Link::Equals | Link::Colon | Link::Sign => judge_bare(name, link, value),
+        Link::Tag if name.lead == Some(b'<') && value.rest.starts_with('<') => judge_text(name, value),
+        // The name is that of a file, and the value is the next argument or column.
+        Link::Space if name.lead == Some(b'/') => Verdict::Harmless,
+        Link::Space if name.is_flag() => judge_after_flag(name, value),
+        Link::Literal if value.is_quoted => judge_mention(name, value),
+        Link::Space | Link::Prose => judge_mention(name, value),
+        Link::Literal | Link::Tag => Verdict::Harmless,
+    }
+}
+
+/// An environment variable, a flag or a parameter is given data, so even a plain word is a secret.
+fn judge_argument(name: &Name<'_>, value: &Value<'_>) -> Verdict {
+    let least = match name.strength {
+        Strength::Sure => Look::Count,
+        Strength::Likely => Look::Plain,
+        Strength::Vague => Look::Random,
+    };
+    if is_metavariable(name, value) { Verdict::Harmless } else { Verdict::if_at_least(least, value) }
+}
+
+/// What follows a flag may also be the next flag, or the rest of a sentence about it.
+fn judge_after_flag(name: &Name<'_>, value: &Value<'_>) -> Verdict {
+    let word = value.text.trim_end_matches(['.', ':']);
+    let is_short_word = word.len() < 5 && word.bytes().all(|byte| byte.is_ascii_alphabetic());
+    let is_prose = is_short_word || PROSE_WORDS.contains(word) || !word.is_ascii();
+    let is_capitalised = matches!(value.text.as_bytes(), [b'A'..=b'Z', b'a'..=b'z', ..]) && !value.ends_line();
+    let is_other_word = is_prose || is_capitalised || value.text.starts_with(['-', '<', '[', '|', '>']);
+    if is_other_word && !value.is_quoted && look::of(value.text) < Look::Mixed {
+        return Verdict::Harmless;
+    }
+    judge_argument(name, value)
+}
+
+/// Text in quotes or tags is data, but it may be the label of a field or a message about it.
+fn judge_text(name: &Name<'_>, value: &Value<'_>) -> Verdict {
+    let is_message = value.text.contains(' ') && mentions_a_secret(value.text);
+    match name.strength {
+        _ if is_message || name.is_repeated_by(value.text) => Verdict::Harmless,
+        Strength::Sure => Verdict::if_at_least(Look::Count, value),
+        Strength::Likely => Verdict::if_at_least(Look::Mixed, value),
+        Strength::Vague => Verdict::if_at_least(Look::Random, value),
+    }
+}
+
+/// Without quotes, a value is data in a settings file, but a variable or a type in source code.
+fn judge_bare(name: &Name<'_>, link: Link, value: &Value<'_>) -> Verdict {
+    if is_expression(value.text) {
+        return Verdict::Harmless;
+    }
+    let is_in_code = value.rest.starts_with([',', ';', ')']) || value.rest.starts_with(" =") || name.lead == Some(b'(');
+    let is_variable = look::is_identifier(value.text) && is_in_code;
+    match (name.strength, look::of(value.text)) {
+        (_, Look::Random) => Verdict::Secret,
+        (_, Look::Harmless | Look::Count) | (Strength::Vague, _) => Verdict::Harmless,
+        (Strength::Sure, Look::Mixed) if link == Link::Equals => Verdict::Secret,
+        // A connection string ends each value with a semicolon, and puts no spaces around its signs.
+        (_, _) if link == Link::Equals && value.rest.starts_with(';') && name.text.starts_with('P') => Verdict::Secret,
+        (_, _) if is_variable => Verdict::Harmless,
+        // A log line may start with the name of its module, as in `auth: user1 logged in`.
+        (Strength::Likely, Look::Mixed) if link == Link::Colon => Verdict::SecretIfLast,
+        (_, Look::Mixed) => Verdict::Secret,
+        (Strength::Likely, Look::Plain) => Verdict::Harmless,
+        (Strength::Sure, Look::Plain) => judge_bare_word(name, link, value),
+    }
+}
+
+fn judge_bare_word(name: &Name<'_>, link: Link, value: &Value<'_>) -> Verdict {
+    // What code assigns is often in snake case, and what it declares is often in camel case.
+    let is_in_word = |(index, byte): (usize, u8)| match byte {
+        b'_' => link == Link::Colon,
+        b'A'..=b'Z' => name.is_constant() || name.text.contains('-') || (index == 0 && link == Link::Colon),
+        _ => byte.is_ascii_alphanumeric() || byte == b'-',
+    };
+    let is_word = value.text.bytes().enumerate().all(is_in_word);
+    let is_member = name.text.starts_with("self.") || name.text.starts_with("this.");
+    let is_variable = is_member || name.is_repeated_by(value.text);
+    match link {
+        _ if !is_word || is_variable || value.text.len() < 4 => Verdict::Harmless,
+        Link::Equals => Verdict::Secret,
+        // A message such as `cannot read the secret: timeout` has the same form as a setting.
+        _ if name.follows_word => Verdict::Harmless,
+        _ => Verdict::SecretIfLast,
+    }
+}
+
+/// Any word may follow a name in a sentence, so this one has to stand out.
+fn judge_mention(name: &Name<'_>, value: &Value<'_>) -> Verdict {
+    let least = if name.strength == Strength::Sure { Look::Mixed } else { Look::Random };
+    let is_other_syntax = is_expression(value.text)
+        || value.text.trim_end_matches('=').contains(['=', ':'])
+        || mentions_a_secret(value.text) && value.text.contains('_');
+    if is_other_syntax && !value.is_quoted { Verdict::Harmless } else { Verdict::if_at_least(least, value) }
+}
+
+/// A usage line shows a flag with its own name in capitals: `--api-key API_KEY`.
+fn is_metavariable(name: &Name<'_>, value: &Value<'_>) -> bool {
+    !value.text.bytes().any(|byte| byte.is_ascii_lowercase()) && name.is_repeated_by(value.text)
+}
+
+fn mentions_a_secret(text: &str) -> bool {
+    let text = text.to_ascii_lowercase();
+    ["password", "secret", "token", "api key", "비밀번호"].iter().any(|word| text.contains(word))
+}
+
+/// Whether it reads as a call, a macro, a member, a type or a list.
+fn is_expression(value: &str) -> bool {
+    let unsigned = value.trim_start_matches(['&', '*', '!', '$', '@', '#', '<', '.']);
+    let head_end = unsigned.find(|character: char| !character.is_ascii_alphanumeric() && character != '_');
+    let (head, rest) = unsigned.split_at(head_end.unwrap_or(unsigned.len()));
+    match rest.strip_prefix('!').unwrap_or(rest).as_bytes() {
+        [b'(' | b'[' | b'{', ..] | [b':', b':', ..] | [b'-', b'>', ..] | [b'?', b'.', ..] => true,
+        [b'"' | b'\'', ..] => head.len() <= 2,
+        [b'<', ..] => head.len() > 2 && look::is_identifier(head),
+        // Some keys have a dot in them, but their parts are random.
+        [b'.', b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => !unsigned.split('.').any(look::is_random),
+        _ => value.starts_with('&') && look::is_identifier(head),
+    }
+}
