@@ -27,24 +27,26 @@ enum Link {
     Literal,
     /// The end of an XML tag.
     Tag,
-    /// Only spaces, as after a flag, in a table or in `.netrc`.
+    /// One space, as after a flag or in `redis.conf`.
     Space,
-    /// A few words.
+    /// A few words, or a wide gap.
     Prose,
 }
 
 /// What may follow a name, up to the start of its value. Every one that matches is tried.
-const LINKS: [(Link, &str); 11] = [
+const LINKS: [(Link, &str); 12] = [
     (Link::Equals, "="),
     // The stars are Markdown's.
     (Link::Colon, r"\*{0,2}[ \t]*:\*{0,2}[ \t]*"),
-    (Link::Sign, r#"(?:\\?["']\]?[ \t]*(?:=>|[:=])|[ \t]+(?:=>|[:?]?=)|=>?[ \t])[ \t]*"#),
+    (Link::Sign, r#"(?:\\?["']\]?[ \t]*(?:=>|[:=])|\] =>|[ \t]+(?:=>|[:?]?=)|=>?[ \t])[ \t]*"#),
     // `<add key="Password" value="…"`, and a name and a value as Kubernetes and AWS list them.
     (Link::Sign, r#"\\?["']?(?:,\s*|\s+)\\?["']?(?:Parameter)?[Vv]alue\\?["']?[ \t]*[:=][ \t]*"#),
     // `define('PASSWORD', '…')`, `setPassword("…")`, `token: Some("…")` and `KEY: &str = "…"`.
     (Link::Literal, r#"["'][, ] *|\(|[:=] *(?:Some|Secret|SecretStr)\(|: *[&\w' ]+= *"#),
-    (Link::Tag, ">"),
-    (Link::Space, r"[ \t]+(?:\|[ \t]+)?"),
+    (Link::Tag, r#""?>"#),
+    (Link::Space, " "),
+    // The next column of a table.
+    (Link::Prose, r" +\| +|[ \t]{2,}|\t"),
     // `password for root: …` and `Key 1: …`.
     (Link::Prose, r" (?:is|for|of|\d+|\(\w+\))(?: [^\s:]+){0,5}:[ \t]+"),
     (Link::Prose, r"(?: for(?: \S+){1,3})? (?:is now|is|was) +"),
@@ -88,6 +90,7 @@ pub fn find(text: &str, lowercase: &[u8], findings: &mut Findings) {
 
 fn syntax(name: &Name<'_>, link: Link) -> Syntax {
     match (link, name.lead) {
+        (Link::Tag, Some(b'<' | b'"')) => Syntax::Element,
         (Link::Equals, Some(b'?' | b'&')) => Syntax::Separated(b'&'),
         (Link::Equals, Some(b';')) if !name.text.contains('_') => Syntax::Separated(b';'),
         (Link::Equals | Link::Space, _) if name.is_constant() || name.is_flag() => Syntax::Word,
@@ -106,10 +109,14 @@ fn judge(name: &Name<'_>, link: Link, value: &Value<'_>) -> Verdict {
         _ if !value.is_quoted && value.text.starts_with(['=', ':']) => Verdict::Harmless,
         // Test runners report in this form.
         Link::Colon if name.text == "PASS" => Verdict::Harmless,
+        // Maven's coordinates and AWS's resource names are chains of colons.
+        Link::Colon if name.text.contains('.') && !value.is_quoted && value.text.matches(':').count() > 1 => {
+            Verdict::Harmless
+        }
         Link::Equals if is_argument => judge_argument(name, value),
         Link::Equals | Link::Colon | Link::Sign if value.is_quoted => judge_text(name, value),
         Link::Equals | Link::Colon | Link::Sign => judge_bare(name, link, value),
-        Link::Tag if name.lead == Some(b'<') && value.rest.starts_with('<') => judge_text(name, value),
+        Link::Tag if value.rest.starts_with("</") || look::is_random(value.text) => judge_text(name, value),
         // The name is that of a file, and the value is the next argument or column.
         Link::Space if name.lead == Some(b'/') => Verdict::Harmless,
         Link::Space if name.is_flag() => judge_after_flag(name, value),
@@ -134,8 +141,7 @@ fn judge_after_flag(name: &Name<'_>, value: &Value<'_>) -> Verdict {
     let word = value.text.trim_end_matches(['.', ':']);
     let is_short_word = word.len() < 5 && word.bytes().all(|byte| byte.is_ascii_alphabetic());
     let is_prose = is_short_word || PROSE_WORDS.contains(word) || !word.is_ascii();
-    let is_capitalised = matches!(value.text.as_bytes(), [b'A'..=b'Z', b'a'..=b'z', ..]) && !value.ends_line();
-    let is_other_word = is_prose || is_capitalised || value.text.starts_with(['-', '<', '[', '|', '>']);
+    let is_other_word = is_prose || name.is_repeated_by(word) || value.text.starts_with(['-', '<', '[', '|', '>']);
     if is_other_word && !value.is_quoted && look::of(value.text) < Look::Mixed {
         return Verdict::Harmless;
     }
@@ -144,7 +150,7 @@ fn judge_after_flag(name: &Name<'_>, value: &Value<'_>) -> Verdict {
 
 /// Text in quotes or tags is data, but it may be the label of a field or a message about it.
 fn judge_text(name: &Name<'_>, value: &Value<'_>) -> Verdict {
-    let is_message = value.text.contains(' ') && mentions_a_secret(value.text);
+    let is_message = (value.text.contains(' ') || !value.text.is_ascii()) && mentions_a_secret(value.text);
     match name.strength {
         _ if is_message || name.is_repeated_by(value.text) => Verdict::Harmless,
         Strength::Sure => Verdict::if_at_least(Look::Count, value),
@@ -199,7 +205,7 @@ fn judge_mention(name: &Name<'_>, value: &Value<'_>) -> Verdict {
     let least = if name.strength == Strength::Sure { Look::Mixed } else { Look::Random };
     let is_other_syntax = is_expression(value.text)
         || value.text.trim_end_matches('=').contains(['=', ':'])
-        || mentions_a_secret(value.text) && value.text.contains('_');
+        || (mentions_a_secret(value.text) && value.text.contains('_'));
     if is_other_syntax && !value.is_quoted { Verdict::Harmless } else { Verdict::if_at_least(least, value) }
 }
 
@@ -220,7 +226,6 @@ fn is_expression(value: &str) -> bool {
     let (head, rest) = unsigned.split_at(head_end.unwrap_or(unsigned.len()));
     match rest.strip_prefix('!').unwrap_or(rest).as_bytes() {
         [b'(' | b'[' | b'{', ..] | [b':', b':', ..] | [b'-', b'>', ..] | [b'?', b'.', ..] => true,
-        [b'"' | b'\'', ..] => head.len() <= 2,
         [b'<', ..] => head.len() > 2 && look::is_identifier(head),
         // Some keys have a dot in them, but their parts are random.
         [b'.', b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => !unsigned.split('.').any(look::is_random),

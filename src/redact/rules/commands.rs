@@ -25,7 +25,7 @@ const fn rule(cues: &'static str, bridge: &'static str, least: Look) -> Rule {
     Rule { cues, bridge, least }
 }
 
-const RULES: [Rule; 25] = [
+const RULES: [Rule; 29] = [
     rule("authorization", r#"\\?["']?\]?[ \t]*[:=,][ \t]*\\?["'\[]?(?i:bearer|basic|token)[ \t]+"#, Look::Count),
     rule("authorization", r#"\\?["']?\]?[ \t]*[:=,][ \t]*\\?["'\[]?[A-Za-z-]+[ \t]+"#, Look::Mixed),
     rule("bearer", r"[ \t]+", Look::Mixed),
@@ -41,10 +41,15 @@ const RULES: [Rule; 25] = [
     rule("machine ", r"\S+\s+login \S+\s+password ", Look::Count),
     // What `netsh` says of a wireless network.
     rule("key content", " +: ", Look::Count),
+    rule(".dockerconfigjson", r#""?: ?"#, Look::Random),
+    rule("sqlplus|oracle:thin:", r" ?(?:-\w+ )*\w+/", Look::Plain),
+    rule("net use ", r"(?:\S+ )+?/user:\S+ ", Look::Mixed),
     rule("net user|add_user|change_password", r" +[\w.-]+ +", Look::Mixed),
     rule("curl", r#"… (?:-[a-zA-Z]*u ?|--(?:proxy-)?user[ =])["']?[\w.@$\\{}-]*:"#, Look::Count),
     // With a space after `-p`, these ask for the password, and the next word is something else.
-    rule("mysql|mariadb|unrar", "… -p", Look::Count),
+    rule("mysql|mariadb", "… -[uh]… -p", Look::Count),
+    // Without a user or a host the cue may be a folder, and the flag another program's: `-I/opt/mysql -pthread`.
+    rule("mysql|mariadb|unrar", "… -p", Look::Mixed),
     rule("sshpass", " -p ?", Look::Count),
     rule(" login|mongo|mosquitto_", "… -[pP] ", Look::Plain),
     rule("redis-cli|valkey-cli", "… -a ", Look::Count),

@@ -29,8 +29,8 @@ static KEYWORDS: Words = Words::new(
      valid invalid incorrect missing expired changed unchanged present read write inherit",
 );
 
-/// Words that mark a value as an example, in any part of it.
-static EXAMPLE_WORDS: Words = Words::new("your placeholder replace redacted todo");
+/// Words that mark a value as an example or a validation rule, in any part of it.
+static EXAMPLE_WORDS: Words = Words::new("your placeholder replace redacted todo required nullable 여기에 입력");
 
 pub fn of(value: &str) -> Look {
     if is_placeholder(value) || is_reference(value) || is_location(value) || is_version(value) || is_date(value) {
@@ -67,7 +67,7 @@ fn is_placeholder(value: &str) -> bool {
         matches!(value.as_bytes(), [b'<', .., b'>'] | [b'<', .., b'>', b'.'] | [b'[', .., b']'] | [b'(', .., b')']);
     let is_blanked =
         value.contains("***") || value.ends_with("...") || value.contains('…') || lowercase.contains("xxxxx");
-    let mut words = lowercase.split(['-', '_', ' ']);
+    let mut words = lowercase.split(['-', '_', ' ', '|']);
     !value.contains(char::is_alphanumeric)
         || value.contains(MASK.trim_end_matches(']'))
         || is_bracketed
@@ -105,7 +105,8 @@ fn is_location(value: &str) -> bool {
     let is_file = value.rsplit_once('.').is_some_and(|(_, extension)| {
         matches!(extension, "pem" | "key" | "crt" | "p12" | "jks" | "json" | "txt" | "yaml" | "yml" | "env")
     });
-    let is_address = [".com", ".org", ".net", ".io", ".kr"].iter().any(|domain| value.ends_with(domain));
+    let is_address =
+        value.contains('@') && [".com", ".org", ".net", ".io", ".kr"].iter().any(|domain| value.ends_with(domain));
     has_drive
         || has_scheme
         || is_file

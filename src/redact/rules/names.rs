@@ -3,12 +3,13 @@
 use std::{ops::Range, str::SplitAsciiWhitespace};
 
 use super::Words;
+use crate::redact::MASK;
 
 /// Part of every name that [`Name::at`] accepts, in lowercase. Searching for these first keeps ordinary text fast, as
 /// long as none is shorter than three bytes.
 pub const STEMS: &str = concat!(
-    r#"pass|pwd|pw[ :="]|secret|token|key|auth|cred|cookie|sess|sid=|sig=|signature=|code=|appid=|salt|jwt|_pat=|_pin=|psk"#,
-    "|비밀번호|비번|암호|패스워드|토큰|시크릿|키",
+    r#"pass|pwd|pw[ :="]|secret|token|key|auth|cred|cookie|sess|sid=|sig=|signature=|code=|appid="#,
+    "|salt|jwt|_pat=|_pin=|psk|비밀번호|비번|암호|패스워드|토큰|시크릿|키",
 );
 
 /// No more of a name is read on either side of its stem.
@@ -23,20 +24,22 @@ static SECRET_KINDS: Words = Words::new(
 
 /// Before any stem, these make the name a switch, a count or a reference.
 static SWITCHES: Words = Words::new(
-    "allow ask change enable existing forgot has hide is no pull require show skip use with without min max num total",
+    "allow ask change enable existing forgot has hide is no pull require show skip use with without min max
+     num total",
 );
 
 /// Before `key`, `token` or `pass`, these give the word another meaning.
 static OTHER_KINDS: Words = Words::new(
-    "pub public publishable site host gpg sort primary foreign partition range cache idempotency row object s3 routing
-     map hot unique group index lookup translation
+    "pub public publishable site host gpg rsa dsa ecdsa eddsa sort foreign partition range cache idempotency row
+     object s3 routing map hot unique group index lookup translation
      bos eos pad unk sep cls mask start end stop next page continuation cancellation progress unexpected
      by com sur two first second single multi render lint",
 );
 
 /// After a stem, these say which secret it is, or how it is written.
 static VARIANTS: Words = Words::new(
-    "base data value string plain b64 base64 hex old new prod production dev test staging live local confirm confirmation",
+    "base data value string plain b64 base64 hex old new prod production dev test staging live local
+     confirm confirmation",
 );
 
 /// After a stem, these name a fact about the secret.
@@ -81,15 +84,20 @@ impl<'a> Name<'a> {
     pub fn at(text: &'a str, extent: Range<usize>) -> Option<Self> {
         let before = &text.as_bytes()[..extent.start];
         let lead = before.last().copied();
+        // A sentence writes the kind as a word of its own. A log line's `key=` is a field, whatever precedes it.
+        let previous = previous_word(before);
+        let has_equals = text[extent.end..].starts_with('=');
         let text = &text[extent];
         let strength = match text {
             "비밀번호" | "비번" | "암호" | "패스워드" | "시크릿" => Strength::Sure,
-            "key" | "Key" | "키" if before.ends_with(b"API ") => Strength::Likely,
+            "key" | "Key" | "키" if previous == "api" => Strength::Likely,
+            "key" | "Key" | "token" | "Token" if !has_equals && OTHER_KINDS.contains(&previous) => return None,
             "토큰" | "키" => Strength::Vague,
             _ => strength(text, matches!(lead, Some(b'?' | b'&')))?,
         };
-        let follows_word = matches!(before, [.., letter, b' '] if letter.is_ascii_alphabetic());
-        Some(Self { text, strength, lead, follows_word })
+        // A mask stands for a word, or else masking twice would mask more than masking once.
+        let follows_mask = before.strip_suffix(b" ").is_some_and(|before| before.ends_with(MASK.as_bytes()));
+        Some(Self { text, strength, lead, follows_word: follows_mask || !previous.is_empty() })
     }
 
     /// Whether it is written like an environment variable.
@@ -108,6 +116,13 @@ impl<'a> Name<'a> {
     }
 }
 
+/// In lowercase, and empty unless one space parts it from the name.
+fn previous_word(before: &[u8]) -> String {
+    let Some(before) = before.strip_suffix(b" ") else { return String::new() };
+    let length = before.iter().rev().take(MAX_SIDE_BYTES).take_while(|byte| byte.is_ascii_alphabetic()).count();
+    String::from_utf8_lossy(&before[before.len() - length..]).to_ascii_lowercase()
+}
+
 fn is_constant(name: &str) -> bool {
     !name.bytes().any(|byte| byte.is_ascii_lowercase())
 }
@@ -115,6 +130,9 @@ fn is_constant(name: &str) -> bool {
 /// English puts the head of a compound last: an `ACCESS_TOKEN` is a token, and a `TOKEN_LENGTH` is a length.
 fn strength(name: &str, is_in_query: bool) -> Option<Strength> {
     let spaced = separate_words(name);
+    if spaced.contains("public key") {
+        return None;
+    }
     let mut words = spaced.split_ascii_whitespace();
     let head = words.rfind(|word| !VARIANTS.contains(word) && word.parse::<u32>().is_err())?;
     let head = head.trim_end_matches(|character: char| character.is_ascii_digit());
@@ -130,6 +148,8 @@ fn strength(name: &str, is_in_query: bool) -> Option<Strength> {
         _ if SWITCHES.contains(kind) => return None,
         "token" | "key" | "pass" if OTHER_KINDS.contains(kind) => return None,
         "token" | "key" if SECRET_KINDS.contains(kind) => Strength::Sure,
+        // Azure gives its keys this name, and databases their columns.
+        "key" if kind == "primary" => Strength::Vague,
         "key" if kind.is_empty() || head != stem || !is_constant(name) => Strength::Vague,
         "auth" if !kind.is_empty() && !is_constant(name) => Strength::Vague,
         "token" | "key" | "auth" => Strength::Likely,

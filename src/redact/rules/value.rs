@@ -2,7 +2,11 @@
 
 use std::ops::Range;
 
-use super::{Findings, look};
+use super::{
+    Findings,
+    look::{self, Look},
+};
+use crate::redact::MASK;
 
 /// A value is judged by this much of it. Harmless values are searched again for names, so this bounds the rereading.
 const JUDGED_BYTES: usize = 128;
@@ -18,6 +22,8 @@ pub enum Syntax {
     Pairs,
     /// This character does, as in a query or a connection string.
     Separated(u8),
+    /// The next tag does, and a space does not.
+    Element,
 }
 
 pub struct Value<'a> {
@@ -31,18 +37,19 @@ pub struct Value<'a> {
 
 impl Value<'_> {
     /// Whether no more than a comment follows on the line.
-    pub fn ends_line(&self) -> bool {
+    fn ends_line(&self) -> bool {
         let mut ahead = self.rest.bytes().take(LOOK_AHEAD_BYTES);
         matches!(ahead.find(|&byte| byte != b' '), None | Some(b'\n' | b'\r' | b'#'))
     }
 
     /// Whether text that is yet to come could lengthen the value.
     fn is_open(&self) -> bool {
-        // A prompt such as `Enter password again:` waits for an answer that would never come if it were held back.
-        let is_prompt = self.rest.is_empty()
-            && !self.is_quoted
-            && self.text.strip_suffix([':', '?']).is_some_and(|word| word.chars().all(char::is_lowercase));
-        !is_prompt && self.rest.len() <= LOOK_AHEAD_BYTES && !self.rest.contains(char::is_whitespace)
+        self.rest.len() <= LOOK_AHEAD_BYTES && !self.rest.contains(char::is_whitespace)
+    }
+
+    /// Whether it is only the start of a value whose rest was masked before.
+    fn runs_into_mask(&self) -> bool {
+        self.rest.strip_prefix(['"', '\'']).is_some_and(|rest| rest.starts_with(MASK))
     }
 }
 
@@ -54,7 +61,7 @@ pub enum Verdict {
 }
 
 impl Verdict {
-    pub fn if_at_least(least: look::Look, value: &Value<'_>) -> Self {
+    pub fn if_at_least(least: Look, value: &Value<'_>) -> Self {
         if look::of(value.text) >= least { Self::Secret } else { Self::Harmless }
     }
 }
@@ -70,6 +77,7 @@ pub fn consider(
     let limit = text.ceil_char_boundary(start + JUDGED_BYTES);
     let mut value = read(text, start, limit, syntax)?;
     let is_secret = match judge(&value) {
+        _ if value.runs_into_mask() => false,
         Verdict::Secret => true,
         Verdict::Harmless => false,
         Verdict::SecretIfLast => {
@@ -82,7 +90,7 @@ pub fn consider(
     if is_secret && value.span.end == limit {
         value = read(text, start, text.len(), syntax).unwrap_or(value);
     }
-    if value.is_open() {
+    if value.is_open() && (is_secret || !ends_prompt(text, &value)) {
         findings.note_undecided(start);
     }
     if !is_secret || value.span.is_empty() {
@@ -92,15 +100,31 @@ pub fn consider(
     Some(value.span.end)
 }
 
+/// A prompt such as `Enter password again:` waits for an answer that would never come if its last word were held back.
+fn ends_prompt(text: &str, value: &Value<'_>) -> bool {
+    let follows_word =
+        matches!(text.as_bytes()[..value.span.start], [.., letter, b' '] if letter.is_ascii_alphabetic());
+    let is_last_word = value.text.strip_suffix([':', '?']).is_some_and(|word| word.chars().all(char::is_lowercase));
+    follows_word && is_last_word && value.rest.is_empty()
+}
+
 /// Stops only at ASCII characters and at `limit`, so on a character boundary.
 fn read(text: &str, start: usize, limit: usize, syntax: Syntax) -> Option<Value<'_>> {
     let bytes = text.as_bytes();
-    let quote = match bytes[start..] {
-        [b'"' | b'\'' | b'`', ..] => &bytes[start..start + 1],
-        [b'\\', b'"', ..] => &bytes[start..start + 2],
-        _ => &[],
+    let (opening_bytes, quote) = match bytes[start..] {
+        [b'"' | b'\'' | b'`', ..] => (1, &bytes[start..start + 1]),
+        [b'\\', b'"', ..] => (2, &bytes[start..start + 2]),
+        // SQL, Python and Rust put a letter before some strings.
+        [b'N' | b'b' | b'r' | b'u' | b'f', b'"' | b'\'', next, ..] if next.is_ascii_graphic() => {
+            (2, &bytes[start + 1..start + 2])
+        }
+        // A connection string quotes with braces. A template's placeholder has no semicolon inside.
+        [b'{', ..] if syntax == Syntax::Separated(b';') && has_semicolon_in_braces(&bytes[start..limit]) => {
+            (1, &b"}"[..])
+        }
+        _ => (0, &b""[..]),
     };
-    let start = start + quote.len();
+    let start = start + opening_bytes;
     let is_quoted = !quote.is_empty();
     // In `input("Password: ") + "!"` the quote closes a string and opens none.
     if is_quoted && bytes.get(start).is_some_and(|first| b" ,;)]}".contains(first)) {
@@ -108,6 +132,10 @@ fn read(text: &str, start: usize, limit: usize, syntax: Syntax) -> Option<Value<
     }
     let end = if is_quoted { quoted_end(bytes, start..limit, quote) } else { bare_end(bytes, start..limit, syntax) };
     Some(Value { text: &text[start..end], is_quoted, rest: &text[end..], span: start..end })
+}
+
+fn has_semicolon_in_braces(value: &[u8]) -> bool {
+    value.iter().find(|byte| b";} ".contains(byte)) == Some(&b';')
 }
 
 /// A quote that is never closed runs to the end of its line.
@@ -129,6 +157,9 @@ fn bare_end(bytes: &[u8], within: Range<usize>, syntax: Syntax) -> usize {
         let after = &bytes[at + 1..];
         let ends_value = match bytes[at] {
             byte if byte.is_ascii_alphanumeric() => false,
+            // In a prompt such as `Enter <token>: ` the brackets are no tag.
+            b' ' if syntax == Syntax::Element => matches!(bytes[at - 1], b'>' | b':'),
+            b'<' if syntax == Syntax::Element => true,
             byte if byte <= b' ' || syntax == Syntax::Separated(byte) => true,
             b'(' | b'[' | b'{' => {
                 open_brackets += 1;
@@ -143,9 +174,9 @@ fn bare_end(bytes: &[u8], within: Range<usize>, syntax: Syntax) -> usize {
             b')' | b']' | b'}' => only_marks_follow(after) || syntax == Syntax::Separated(b'&'),
             b',' | b';' => only_marks_follow(after) || (syntax != Syntax::Word && starts_with_pair(after)),
             b'&' => syntax != Syntax::Word && starts_with_pair(after),
-            b'\\' => {
-                matches!(after.first(), Some(b'n' | b'r' | b'"')) && syntax != Syntax::Word || after.starts_with(b"\"")
-            }
+            // A JSON string escapes the quote or the line break that follows the value.
+            b'\\' if after.starts_with(b"\"") => true,
+            b'\\' => syntax != Syntax::Word && matches!(after.first(), Some(b'n' | b'r')),
             b'<' => after.starts_with(b"/"),
             _ => false,
         };

@@ -1,6 +1,6 @@
 //! Measures masking on the model-labelled sets in `tests/fixtures/masking`.
 //!
-//! Each line is a case. A secret is wrapped in `⟦` and `⟧`, and `«hex:32»` stands for 32 random characters of that kind.
+//! Each line is a case. A secret is wrapped in `⟦` and `⟧`, and `«hex:32»` stands for 32 random hex digits.
 
 use std::ops::Range;
 

@@ -85,7 +85,7 @@ fn variables_flags_and_connection_strings_are_masked_whole() {
     for template in
         ["DB_PASS=#", "MYSQL_PWD=#", "STRIPE_KEY=#", "run --token # -v", "curl -u a:# x", "Uid=a;Pwd=#;", "Pwd=#;"]
     {
-        for secret in ["VALUE", "swordfish", "hunter22", "p@ss.W0rd!", "Zq7Zq7Zq7Zq7Zq7Zq7"] {
+        for secret in ["VALUE", "swordfish", "Swordfish", "hunter22", "p@ss.W0rd!", "Zq7Zq7Zq7Zq7Zq7Zq7"] {
             check_masked(template, secret);
         }
     }
@@ -103,6 +103,9 @@ fn other_notations_are_masked() {
         "- name: DB_PASSWORD\n  value: #\n",
         "const API_KEY: &str = \"#\";",
         "| password | # |",
+        "[password] => #",
+        "<property name=\"db.password\">#</property>",
+        "WITH PASSWORD = N'#';",
         "curl https://h \\\n  -u me:# \\\n  -v",
         "net user me # /add",
         "dsn=app:#@tcp(db:3306)/app",
@@ -110,6 +113,10 @@ fn other_notations_are_masked() {
         check_masked(template, "hunter22");
     }
     check_masked("password: #\n", "swordfish");
+    check_masked("<passphrase>#</passphrase>", "one two three");
+    check_masked("<privateKey>#</privateKey>", &"Zq7".repeat(50));
+    check_masked("Uid=a;Pwd={#};Port=1", "ab;cd");
+    check_masked(".dockerconfigjson: #", &"Zq7".repeat(9));
 }
 
 #[test]
@@ -124,6 +131,8 @@ fn a_secret_is_known_by_its_place_in_a_command() {
         "db:5432:app:me:#",
         "machine h login me password #",
         "Key Content   : #",
+        "sqlplus -S me/#",
+        r"net use Z: \\h\s /user:me #",
         "mysql -u me -p# app",
         "sshpass -p # ssh -p 2222 h",
         "docker login -u me -p #",
@@ -157,6 +166,10 @@ fn settings_and_prompts_are_left_alone() {
         "Password for 'https://a@b': ",
         "password: cannot be blank",
         "Use the --token option.",
+        "  -W, --password    force a prompt",
+        "SECRET_KEY=arn:aws:kms:eu:1:key/a",
+        "cc -I/opt/mysql -pthread a.c",
+        "EOS token = 128009",
         "--- PASS: TestBase64 (0.01s)",
         "fn check(secret: &Block2, eq_token: Token![=]) {",
         "docker run --name mysql -p3306:3306 mysql",
@@ -195,6 +208,8 @@ fn a_prompt_is_not_held_back() {
         "Password for 'https://a@b': ",
         "Enter password again:",
         "Enter token: ",
+        "Enter <token>: ",
+        "secret> ",
         "Overwrite token=$A? [y/N] ",
         ">>> ",
         "(Pdb) ",
@@ -215,7 +230,8 @@ fn a_prompt_is_not_held_back() {
 
 #[test]
 fn any_text_is_masked_on_character_boundaries() {
-    let pieces: Vec<_> = "password|TOKEN|--key|비밀번호|는|curl -u a|mysql -p|Bearer|://|@|=|=|:| | |\"|'|\\|\n|<|>|&|;|(|a1B2c3|é|가|🔑|\u{a0}"
+    let pieces: Vec<_> = "password|TOKEN|--key|비밀번호|는|curl -u a|mysql -p|Bearer|://|@|=|=|:| | |\
+        \"|'|\\|\n|<|>|&|;|(|a1B2c3|é|가|🔑|\u{a0}"
         .split('|')
         .collect();
     let mut random = fastrand::Rng::with_seed(1);
