@@ -14,7 +14,8 @@ use super::{
 const MAX_COMMAND_BYTES: usize = 400;
 
 struct Rule {
-    /// The words that start the phrase or the command, in lowercase and separated by `|`.
+    /// The words that start the phrase or the command, in lowercase and separated by `|`. One of fewer than four
+    /// bytes slows the search for all of them.
     cues: &'static str,
     /// What stands between the cue and the secret. A `…` is any other arguments of the same command.
     bridge: &'static str,
@@ -25,7 +26,7 @@ const fn rule(cues: &'static str, bridge: &'static str, least: Look) -> Rule {
     Rule { cues, bridge, least }
 }
 
-const RULES: [Rule; 29] = [
+const RULES: [Rule; 30] = [
     rule("authorization", r#"\\?["']?\]?[ \t]*[:=,][ \t]*\\?["'\[]?(?i:bearer|basic|token)[ \t]+"#, Look::Count),
     rule("authorization", r#"\\?["']?\]?[ \t]*[:=,][ \t]*\\?["'\[]?[A-Za-z-]+[ \t]+"#, Look::Mixed),
     rule("bearer", r"[ \t]+", Look::Mixed),
@@ -53,7 +54,8 @@ const RULES: [Rule; 29] = [
     rule("sshpass", " -p ?", Look::Count),
     rule(" login|mongo|mosquitto_", "… -[pP] ", Look::Plain),
     rule("redis-cli|valkey-cli", "… -a ", Look::Count),
-    rule("sqlcmd|ipmitool|zip", "… -P ?", Look::Plain),
+    rule("sqlcmd|ipmitool", "… -P ?", Look::Plain),
+    rule("zip ", "(?:… )?-P ", Look::Plain),
     rule("smbclient", r#"… -U ?["']?[\w.\\/]+%"#, Look::Count),
     rule("gh secret set", "… (?:-b|--body) ", Look::Plain),
     rule("nuget push", "… -k ", Look::Mixed),

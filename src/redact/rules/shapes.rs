@@ -21,7 +21,7 @@ const PREFIXED: [&str; 2] = [
     | onputer_[ar]t_\w{30,} | AGE-SECRET-KEY-1\w{30,}",
     r"(?x)
       \bgl(?:rt|dt|ptt)-[\w-]{20,} | ATATT3[\w=-]{20,} | \bsk-admin-[\w-]{16,} | \bhv[sbr]\.[\w-]{24,}
-    | \b(?:gsk_|r8_|ntn_|sbp_|glsa_|lin_api_|xai-|pplx-)[A-Za-z0-9]{30,} | \b1//0[\w-]{30,}",
+    | \b(?:gsk_|ntn_|sbp_|glsa_|lin_api_|xai-|pplx-)[A-Za-z0-9]{30,} | \b1//0[\w-]{30,}",
 ];
 
 /// Shapes of several parts. Each has one group, the secret, and is searched for on its own.
