@@ -17,6 +17,8 @@ const WANTED_A_TERMINAL: [&str; 10] = [
     "\nEOFError",
     "NonInteractive mode",
 ];
+/// vim says this, and then waits all the same. Nothing but its own settings could make it give up.
+const WAITS_WITHOUT_A_TERMINAL: &str = "Vim: Warning: Input is not from a terminal";
 /// What dash says of bash's own syntax.
 const WANTED_BASH: [&str; 5] =
     [": source: not found", ": [[: not found", ": Bad substitution", "-o pipefail\n", "Syntax error: \"(\" unexpected"];
@@ -47,6 +49,8 @@ impl Evidence<'_> {
         if self.status.state.is_finished() {
             sentences.extend(self.cause_of_failure().map(str::to_owned));
             sentences.extend(self.side_effect().map(str::to_owned));
+        } else if !self.manner.has_terminal && self.says_any(&[WAITS_WITHOUT_A_TERMINAL]) {
+            sentences.push("It waits for a terminal that it does not have; stop it, and use `tty`.".to_owned());
         }
         if sentences.is_empty() { None } else { Some(sentences.join(" ")) }
     }
