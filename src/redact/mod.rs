@@ -10,7 +10,7 @@ pub use stream::StreamMask;
 
 use crate::text::diff::Diff;
 
-const MASK: &str = "[REDACTED]";
+pub const MASK: &str = "[REDACTED]";
 
 pub struct Redactor {
     /// The server's own secrets, masked whatever their shape.
@@ -58,6 +58,15 @@ impl Redactor {
             touches
         });
         spans
+    }
+}
+
+pub fn holds_mask(value: &Value) -> bool {
+    match value {
+        Value::String(text) => text.contains(MASK),
+        Value::Array(items) => items.iter().any(holds_mask),
+        Value::Object(members) => members.values().any(holds_mask),
+        Value::Null | Value::Bool(_) | Value::Number(_) => false,
     }
 }
 

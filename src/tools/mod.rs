@@ -34,6 +34,7 @@ mod standalone;
 mod status;
 mod tasks;
 mod undo;
+mod write_warnings;
 mod writing;
 
 pub use call::Tool;

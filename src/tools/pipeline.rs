@@ -20,6 +20,7 @@ use crate::{
     error_code::ErrorCode,
     history::{Begun, HistoryError, Replay, Request},
     id::TaskId,
+    redact,
     services::Services,
 };
 
@@ -79,7 +80,11 @@ impl<'a> Pipeline<'a> {
         self.conclude(result)
     }
 
-    fn conclude(self, result: Result<Product, ToolError>) -> Outcome {
+    fn conclude(mut self, result: Result<Product, ToolError>) -> Outcome {
+        let is_replay = self.notes.recorded.as_ref().is_some_and(|recorded| recorded.replayed);
+        if is_replay || self.tool.profile.shows_masked_text {
+            self.notes.masked = result.as_ref().is_ok_and(|product| redact::holds_mask(&product.json));
+        }
         Outcome { result: result.map_err(|error| error.masked(&self.services.redactor)), notes: self.notes }
     }
 

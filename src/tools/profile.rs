@@ -14,6 +14,8 @@ pub struct Profile {
     pub recording: Recording,
     /// The result is the only way to reach a process that runs, so it is given even if it cannot be recorded.
     pub is_answered_unrecorded: bool,
+    /// Its result comes from the history or from a command, where secrets are masked, and not straight from a file.
+    pub shows_masked_text: bool,
     pub hints: Hints,
 }
 
@@ -56,10 +58,11 @@ impl Profile {
         owngit: None,
         recording: Recording::WithTask,
         is_answered_unrecorded: false,
+        shows_masked_text: false,
         hints: Hints::READS,
     };
     /// Reads the history, and so is not recorded in it.
-    pub const BROWSE: Self = Self { recording: Recording::Never, ..Self::READ };
+    pub const BROWSE: Self = Self { recording: Recording::Never, shows_masked_text: true, ..Self::READ };
     /// Tells about the server.
     pub const SERVER: Self = Self { scope: Scope::Server, ..Self::BROWSE };
     /// Opens or closes a task.
@@ -69,6 +72,7 @@ impl Profile {
     pub const COMMAND: Self = Self {
         needs: Permission::RunCommands,
         is_answered_unrecorded: true,
+        shows_masked_text: true,
         hints: Hints { is_open_world: true, ..Hints::CHANGES },
         ..Self::WRITE
     };

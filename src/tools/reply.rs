@@ -43,6 +43,9 @@ pub struct Notes {
     pub recording_error: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub ignored_arguments: Vec<String>,
+    /// The result has a mask where the true text has something else.
+    #[serde(skip_serializing_if = "crate::omit::is_false")]
+    pub masked: bool,
 }
 
 #[derive(Serialize)]

@@ -11,6 +11,7 @@ use super::{
     error::ToolError,
     profile::Profile,
     schema::{PathText, number},
+    write_warnings,
 };
 use crate::change::Node;
 use crate::{
@@ -32,6 +33,8 @@ pub struct Written {
     line_ending_changed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     diff: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
 }
 
 impl Written {
@@ -40,13 +43,23 @@ impl Written {
         before: Option<Version>,
         path: WorkspacePath,
         bytes: Vec<u8>,
+        charset: Option<Charset>,
     ) -> Result<(Self, Plan), FileError> {
         let (sha256, created) = (ContentHash::of(&bytes), before.is_none());
-        let written =
-            Self { path: given.echo(), sha256, bytes: bytes.len(), created, line_ending_changed: false, diff: None };
+        let length = bytes.len();
         let after = Some(Version { path, bytes, mode: before.as_ref().and_then(|before| before.mode) });
         let mut plan = Plan::default();
         plan.add(before, after)?;
+        let warnings = write_warnings::of(&plan, charset);
+        let written = Self {
+            path: given.echo(),
+            sha256,
+            bytes: length,
+            created,
+            line_ending_changed: false,
+            diff: None,
+            warnings,
+        };
         Ok((written, plan))
     }
 }
@@ -84,7 +97,7 @@ impl Tool for WriteFile {
         let bytes = old.encode_whole(&self.content).map_err(FileError::text(path.as_str()))?;
         let styles = [LineEnding::of(&old.content), LineEnding::of(&self.content)];
         let line_ending_changed = styles[0] != styles[1] && !styles.contains(&LineEnding::None);
-        let (written, plan) = Written::plan(&self.path, before, path, bytes)?;
+        let (written, plan) = Written::plan(&self.path, before, path, bytes, self.encoding)?;
         commit(call, writer, plan, Vec::new(), self.encoding)?;
         Ok(Written { line_ending_changed, ..written })
     }
@@ -122,7 +135,7 @@ impl Tool for EditFile {
         let hunks = Diff::between(&old.content, &new, 1).hunks;
         let shown = text::first_chars(&hunks, SHORT_DIFF_CHARS);
         let diff = if shown.len() < hunks.len() { format!("{shown}\n[cut; read_file shows the rest]") } else { hunks };
-        let (written, plan) = Written::plan(&self.path, Some(before), path, bytes)?;
+        let (written, plan) = Written::plan(&self.path, Some(before), path, bytes, self.encoding)?;
         commit(call, writer, plan, Vec::new(), self.encoding)?;
         Ok(Written { diff: Some(diff), ..written })
     }
@@ -159,6 +172,7 @@ impl Tool for ApplyPatch {
             }
             (file, _) => file.counts(),
         });
+        report.warnings.extend(write_warnings::of(&plan, None));
         if !self.dry_run {
             commit(call, writer, plan, Vec::new(), None)?;
             report.applied = true;

@@ -89,3 +89,10 @@ fn a_pattern_sees_no_secret_and_a_bad_one_starts_nothing() {
     );
     assert!(!server.files.exists("a"));
 }
+
+#[test]
+fn a_flood_of_words_like_secrets_does_not_hold_up_a_timeout() {
+    let server = Server::start();
+    let command = json!({"command": "yes 'max_tokens=256|' | tr -d '\\n'", "timeout_seconds": 1, "wait_seconds": 45});
+    assert_eq!(server.call("run_command", command)["state"], "timed_out");
+}

@@ -129,3 +129,35 @@ fn a_file_that_another_program_holds_stays_intact() {
     drop(held);
     server.call("edit_file", edit);
 }
+
+#[test]
+fn a_masked_result_says_so_and_writing_the_mask_back_warns() {
+    let server = Server::start();
+    let settings = "DB_PASS=swordfish9\nMAX_TOKEN_LENGTH=512\n";
+    let hash = server.files.write("settings", settings);
+    let shown = server.call("run_command", with(shell("cat settings", "type settings"), json!({"encoding": "utf-8"})));
+    assert_eq!(pick(&shown, &["output", "masked"]), json!(["DB_PASS=[REDACTED]\nMAX_TOKEN_LENGTH=512\n", true]));
+    let keyed = json!({"path": "settings", "task_id": server.start_task(), "idempotency_key": "k"});
+    assert_eq!([(); 2].map(|()| server.call("read_file", keyed.clone())["masked"].take()), [Value::Null, json!(true)]);
+
+    let written =
+        server.call("write_file", json!({"path": "settings", "content": shown["output"], "expected_hash": hash}));
+    assert_has(text(&written["warnings"][0]), &["[REDACTED] into settings", "read_file"]);
+    assert_eq!(server.call("read_file", json!({"path": "settings"}))["masked"], Value::Null);
+    assert_eq!(server.edit(&server.files, &Value::Null, "settings", ["512", "256"])["warnings"], Value::Null);
+    server.files.write("wide", utf16("a"));
+    assert_has(text(&server.edit(&server.files, &Value::Null, "wide", ["a", "[REDACTED]"])["warnings"][0]), &["wide"]);
+    let patch = "--- /dev/null\n+++ b/new\n@@ -0,0 +1 @@\n+[REDACTED]\n";
+    assert_has(text(&server.call("apply_patch", json!({"patch": patch, "dry_run": true}))["warnings"][0]), &["new"]);
+}
+
+#[test]
+fn a_korean_powershell_script_without_a_bom_is_warned_of() {
+    let server = Server::start();
+    let warnings =
+        |path, content| server.call("write_file", json!({"path": path, "content": content}))["warnings"].take();
+    assert_has(text(&warnings("a.PS1", "'한글'")[0]), &["a.PS1", "BOM"]);
+    for (path, content) in [("b.ps1", "\u{feff}'한글'"), ("c.ps1", "'plain'"), ("d.sh", "echo 한글")] {
+        assert_eq!(warnings(path, content), Value::Null, "{path}");
+    }
+}
