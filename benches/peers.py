@@ -2,10 +2,11 @@
 
 import json
 import os
+import pty
 import subprocess
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -127,11 +128,31 @@ def effects(root: Path) -> None:
                 count = sum(map(len, iter(lambda: os.read(pipe, 65536), b"")))
             return shell.returncode, count
 
+        def run_in_terminal(command: str) -> tuple[int, str]:
+            result = client.call("run_command", command=command, tty=True, wait_seconds=45)
+            while result["state"] == "running":
+                result = client.call("read_process", process_id=result["process_id"], wait_seconds=45)
+            return result["exit_code"], result["tail"][-100:]
+
+        def spawn_in_terminal(command: str) -> tuple[int, str]:
+            ours, theirs = pty.openpty()
+            end = b""
+            with subprocess.Popen(["/bin/sh", "-c", command], stdin=theirs, stdout=theirs, stderr=theirs) as shell:
+                os.close(theirs)
+                # Linux ends a terminal's output with an error.
+                with suppress(OSError):
+                    while True:
+                        end = end[-200:] + os.read(ours, 65536)
+            os.close(ours)
+            return shell.returncode, end.decode().replace("\r", "")[-100:]
+
         compare("Edit a 2 KB file, durable and recorded", "a bare synced replace", alternate(edit, replace, 500), 5)
         compare("`echo hi`", "a bare spawn", alternate(lambda: run("echo hi"), lambda: spawn("echo hi"), 500), 7)
         flood = "yes 'a line of build output, as a compiler prints it' | head -c 200000000"
         pairs = alternate(lambda: run(flood), lambda: spawn(flood), 5)
         compare(f"200 MB of output (peak {status(client.pid, 'VmHWM') // 1024} MiB)", "a bare pipe", pairs, 3)
+        pairs = alternate(lambda: run_in_terminal(flood), lambda: spawn_in_terminal(flood), 5)
+        compare(f"The same with `tty` (peak {status(client.pid, 'VmHWM') // 1024} MiB)", "a bare terminal", pairs, 3)
 
 
 def ripgrep(corpus: Path, query: str) -> list[tuple[str, int]]:
