@@ -7,6 +7,8 @@ use anstyle_parse::state::{Action, State, state_change};
 
 const ESCAPE: char = '\x1b';
 const BELL: char = '\x07';
+/// Stands in the filtered text for a sequence that erases the line. It is ASCII's "cancel", which shows as nothing.
+pub const ERASE_LINE: u8 = 0x18;
 /// A sequence that is still open after this many bytes is not one. A picture or a clipboard's text can be long.
 const MAX_SEQUENCE_BYTES: usize = 1024 * 1024;
 
@@ -52,6 +54,8 @@ impl EscapeFilter {
             let (next, action) = state_change(self.state, character as u8);
             if action == Action::Execute {
                 kept.push(character);
+            } else if action == Action::CsiDispatch && character == 'K' {
+                kept.push(ERASE_LINE.into());
             }
             if next != State::Anywhere {
                 self.state = next;

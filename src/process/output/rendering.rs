@@ -19,7 +19,7 @@ impl Rendering {
     /// The text after that, which may still be drawn again.
     pub fn unfinished(&self) -> String {
         match self {
-            Self::Pipe(lines) => lines.unfinished().to_owned(),
+            Self::Pipe(lines) => lines.unfinished(),
             Self::Terminal(terminal) => terminal.unfinished(),
         }
     }
@@ -27,7 +27,7 @@ impl Rendering {
     /// Gives all that `feed` has not, and starts afresh.
     pub fn take_rest(&mut self) -> String {
         match self {
-            Self::Pipe(lines) => std::mem::take(lines).unfinished().to_owned(),
+            Self::Pipe(lines) => std::mem::take(lines).unfinished(),
             Self::Terminal(terminal) => terminal.take_rest(),
         }
     }
