@@ -10,6 +10,8 @@ const SECRETS: &str = include_str!("../../../tests/fixtures/masking/secrets.txt"
 const ORDINARY: &str = include_str!("../../../tests/fixtures/masking/ordinary.txt");
 const HELD_OUT_SECRETS: &str = include_str!("../../../tests/fixtures/masking/secrets-held-out.txt");
 const HELD_OUT_ORDINARY: &str = include_str!("../../../tests/fixtures/masking/ordinary-held-out.txt");
+const UNSEEN_SECRETS: &str = include_str!("../../../tests/fixtures/masking/secrets-unseen.txt");
+const UNSEEN_ORDINARY: &str = include_str!("../../../tests/fixtures/masking/ordinary-unseen.txt");
 
 struct Case {
     line: String,
@@ -89,7 +91,8 @@ fn measure(title: &str, secrets: &str, ordinary: &str) -> bool {
 fn masking_meets_its_targets() {
     let tuning = measure("tuning", SECRETS, ORDINARY);
     let held_out = measure("held-out", HELD_OUT_SECRETS, HELD_OUT_ORDINARY);
-    assert!(tuning && held_out, "at least 90% must be masked, and at most 3% altered");
+    let unseen = measure("unseen", UNSEEN_SECRETS, UNSEEN_ORDINARY);
+    assert!(tuning && held_out && unseen, "at least 90% must be masked, and at most 3% altered");
 }
 
 #[test]
