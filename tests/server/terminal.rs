@@ -1,4 +1,6 @@
 //! Commands in a terminal.
+//!
+//! Wine gives a program in a pseudo-console no standard handles, so the commands for cmd open the console by name.
 
 use crate::harness::*;
 
@@ -14,8 +16,11 @@ fn to_the_end(server: &Server, started: &Value) -> Value {
 #[test]
 fn a_command_in_a_terminal_gives_plain_text_and_its_exit_code() {
     let server = Server::start();
-    let started =
-        in_terminal(&server, r"printf '\033[31m한글\033[0m\n'; echo b >&2; exit 3", "echo 한글& >&2 echo b& exit 3");
+    let started = in_terminal(
+        &server,
+        r"printf '\033[31m한글\033[0m\n'; echo b >&2; exit 3",
+        r#"cmd /d /c "echo 한글& echo b& exit 3" >CON"#,
+    );
     let ran = to_the_end(&server, &started);
     assert_eq!(pick(&ran, &["state", "exit_code", "output", "screen"]), json!(["failed", 3, "한글\nb\n", null]));
 }
@@ -45,7 +50,7 @@ fn start(server: &Server, unix: &str, cmd: &str, wait_for: &str) -> Value {
 #[test]
 fn a_shell_is_typed_into_and_stopped() {
     let mut server = Server::start();
-    let prompt = start(&server, "PS1='> ' sh -i", "cmd /d", "> ?$");
+    let prompt = start(&server, "PS1='> ' sh -i", "cmd /d <CON >CON", "> ?$");
     let answer = ask(&server, &prompt, "echo 한글\n", "한글\n");
     assert_has(text(&answer["output"]), &["echo 한글\n한글\n"]);
     let stop = json!({"process_id": prompt["process_id"], "wait_seconds": 45});
@@ -101,6 +106,28 @@ mod unix {
         let ended = type_in(&server, &started, "\u{3}", json!({"wait_for": "never"}));
         assert_eq!(pick(&ended, &["state", "signal"]), json!(["failed", "SIGINT"]));
         assert_eq!(recorded_request(&server, &ended).0, "\u{3}");
+    }
+
+    #[test]
+    fn a_background_child_outlives_the_shell_and_ctrl_z_strands_nothing() {
+        let server = Server::start();
+        let ran = start(&server, "(until [ -e go ]; do sleep 0.02; done; echo crashed) & echo up; read line", "", "up");
+        let ended = type_in(&server, &ran, "\u{1a}\n", json!({}));
+        assert_eq!(pick(&ended, &["state", "background_children"]), json!(["completed", true]));
+        server.files.write("go", "");
+        assert!(text(&to_the_end(&server, &ran)["output"]).ends_with("\ncrashed\n"));
+    }
+
+    #[test]
+    fn an_interactive_shell_has_its_jobs_and_a_stop_ends_them() {
+        require!(has_program("bash"), "bash");
+        let server = Server::start();
+        let bash = start(&server, "PS1='> ' bash --norc", "", "> $");
+        ask(&server, &bash, "sh -c 'echo $$ > pid; echo up; exec sleep 100'\n", "^up\n");
+        assert_has(text(&ask(&server, &bash, "\u{1a}", "> $")["output"]), &["Stopped"]);
+        let stop = json!({"process_id": bash["process_id"], "wait_seconds": 45});
+        assert_eq!(server.call("stop_process", stop)["state"], "stopped");
+        assert!(!is_running(&server.files.text("pid")));
     }
 
     #[test]

@@ -20,7 +20,7 @@ use windows::{
     Win32::{
         Foundation::HANDLE,
         System::{
-            Console::{COORD, ClosePseudoConsole, CreatePseudoConsole, HPCON},
+            Console::{COORD, ClosePseudoConsole, CreatePseudoConsole, HPCON, SetConsoleCtrlHandler},
             JobObjects::{
                 AssignProcessToJobObject, CreateJobObjectW, JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE,
                 JOBOBJECT_BASIC_ACCOUNTING_INFORMATION, JOBOBJECT_EXTENDED_LIMIT_INFORMATION,
@@ -77,6 +77,9 @@ impl ConsoleTree {
             terminal: Some(TerminalSettings),
         };
         let job = new_job()?;
+        // A server that was started in a new process group ignores Ctrl+C, and its children would inherit that.
+        // SAFETY: no handler is passed, so this only clears a flag.
+        let _ = unsafe { SetConsoleCtrlHandler(None, false) };
         let Suspended { process, thread, pid } = Suspended::create(spawn, &console)?;
         // SAFETY: the three handles are open for the whole block.
         unsafe {
@@ -97,10 +100,10 @@ impl ConsoleTree {
         self.pid
     }
 
-    /// Waits for the first process, and then closes the console, which only so draws its last text and ends its output.
+    /// Waits for the first process only.
     pub async fn wait(&mut self) -> io::Result<ExitStatus> {
         let status = (&mut self.exit).await.map_err(io::Error::other)?;
-        self.console = None;
+        self.is_alive();
         status
     }
 
@@ -109,13 +112,17 @@ impl ConsoleTree {
         let _ = unsafe { TerminateJobObject(raw(&self.job), 1) };
     }
 
-    pub fn is_alive(&self) -> bool {
+    /// Closes the console once the job is empty, since only that ends its output. Any sooner would end its programs.
+    pub fn is_alive(&mut self) -> bool {
         let mut counts = JOBOBJECT_BASIC_ACCOUNTING_INFORMATION::default();
         let (class, bytes) = (JobObjectBasicAccountingInformation, size_of_val(&counts) as u32);
         // SAFETY: the buffer has the type and the size that this class of information needs.
         let read =
             unsafe { QueryInformationJobObject(Some(raw(&self.job)), class, (&raw mut counts).cast(), bytes, None) };
-        read.is_ok() && counts.ActiveProcesses > 0
+        if read.is_err() || counts.ActiveProcesses == 0 {
+            self.console = None;
+        }
+        self.console.is_some()
     }
 }
 

@@ -46,7 +46,7 @@ impl Family<'_> {
     fn members_in(&self, table: Vec<Row>) -> Vec<Member> {
         let mut found = Vec::new();
         let mut others: HashMap<u32, Vec<Row>> = HashMap::new();
-        for row in table {
+        for row in table.into_iter().filter(|row| Some(row.member.pid) != self.keeper) {
             if Some(row.parent) == self.keeper || Some(row.session) == self.session || row.has_mark {
                 found.push(row);
             } else {

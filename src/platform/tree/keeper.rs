@@ -21,7 +21,7 @@ use std::{
 use rustix::{
     io::{Errno, FdFlags, fcntl_setfd},
     net::{self, RecvAncillaryBuffer, RecvAncillaryMessage, SendAncillaryBuffer, SendAncillaryMessage},
-    process::{Signal, ioctl_tiocsctty, setsid},
+    process::{Signal, getpid, ioctl_tiocsctty, setpgid, setsid},
 };
 use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
@@ -42,7 +42,7 @@ pub struct Order {
     pub arguments: Vec<OsString>,
     pub folder: OsString,
     pub mark: String,
-    /// The program's standard input is a terminal, which is to be its controlling one.
+    /// The program's standard input is a terminal, which is to be the controlling one.
     pub has_terminal: bool,
 }
 
@@ -125,7 +125,8 @@ fn keep() -> io::Result<()> {
     };
     Report::Started.send(&socket);
 
-    let family = move |mark| Family { keeper: Some(process::id()), session: kept_session(leader), mark };
+    let session = session_of(order.has_terminal, process::id(), leader);
+    let family = move |mark| Family { keeper: Some(process::id()), session: while_kept(session), mark };
     let mark: &str = order.mark.leak();
     let from_server = socket.clone();
     thread::Builder::new().spawn(move || {
@@ -136,9 +137,15 @@ fn keep() -> io::Result<()> {
     follow(leader, &family(mark), &socket)
 }
 
-/// The leader's session, if the tree has to be known by it while the keeper lives.
-pub fn kept_session(leader: u32) -> Option<u32> {
-    if KEEPER_ADOPTS_ORPHANS { None } else { Some(leader) }
+/// A terminal hangs up on its programs when the first process of its session ends. So that is the keeper, and what the
+/// leader starts in the background can outlive it.
+pub fn session_of(has_terminal: bool, keeper: u32, leader: u32) -> u32 {
+    if has_terminal { keeper } else { leader }
+}
+
+/// The program's session, if the tree has to be known by it while the keeper lives.
+pub fn while_kept(session: u32) -> Option<u32> {
+    if KEEPER_ADOPTS_ORPHANS { None } else { Some(session) }
 }
 
 fn take_post() -> io::Result<()> {
@@ -150,14 +157,17 @@ fn take_post() -> io::Result<()> {
     }
     #[cfg(target_os = "linux")]
     {
-        rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
+        rustix::process::set_child_subreaper(Some(getpid()))?;
         rustix::thread::set_name(c"tree-keeper")?;
     }
     Ok(())
 }
 
-/// In a session of its own, the program cannot reach the server's terminal, and `kill 0` does not reach the keeper.
+/// The program gets a group of its own, so `kill 0` does not reach the keeper.
 fn start(order: &Order, [stdin, stdout, stderr]: [OwnedFd; 3], socket: Arc<UnixStream>) -> io::Result<u32> {
+    if order.has_terminal {
+        ioctl_tiocsctty(&stdin)?;
+    }
     let mut command = Command::new(&order.program);
     command.args(&order.arguments).current_dir(&order.folder).stdin(stdin).stdout(stdout).stderr(stderr);
     if !KEEPER_ADOPTS_ORPHANS {
@@ -167,15 +177,30 @@ fn start(order: &Order, [stdin, stdout, stderr]: [OwnedFd; 3], socket: Arc<UnixS
     // SAFETY: this process has no other thread yet, so no lock is held at the fork.
     unsafe {
         command.pre_exec(move || {
-            setsid()?;
             if has_terminal {
-                ioctl_tiocsctty(io::stdin())?;
+                take_foreground()?;
+            } else {
+                setsid()?;
             }
             Report::Forked { pid: process::id() }.send(&socket);
             Ok(())
         });
     }
     Ok(command.spawn()?.id())
+}
+
+/// What a shell does for a job, in the job's own process.
+fn take_foreground() -> io::Result<()> {
+    // SAFETY: neither action is a handler, so no code of ours can come to run in one.
+    let set_action = |signal, action| unsafe { libc::signal(signal, action) };
+    setpgid(None, None)?;
+    // Asking for the terminal from the background would suspend this process.
+    set_action(libc::SIGTTOU, libc::SIG_IGN);
+    rustix::termios::tcsetpgrp(io::stdin(), getpid())?;
+    set_action(libc::SIGTTOU, libc::SIG_DFL);
+    // After Ctrl+Z there would be no shell to resume it. A shell that it starts resets this for its own jobs.
+    set_action(libc::SIGTSTP, libc::SIG_IGN);
+    Ok(())
 }
 
 /// Reaps whatever ends, until nothing is left.

@@ -33,6 +33,7 @@ pub struct ProcessTree {
     keeper: Child,
     reports: Lines<BufReader<tokio::net::UnixStream>>,
     leader: u32,
+    session: u32,
     mark: String,
     stage: Stage,
     /// The program's end of its terminal. While it is open, ours stays readable even if the program closes its own.
@@ -73,9 +74,10 @@ impl ProcessTree {
         socket.set_write_timeout(Some(START_TIME))?;
         order.send(&socket, streams)?;
         let leader = await_start(&socket)?;
+        let session = keeper::session_of(order.has_terminal, keeper.id().unwrap_or(leader), leader);
         socket.set_nonblocking(true)?;
         let reports = BufReader::new(tokio::net::UnixStream::from_std(socket)?).lines();
-        Ok((Self { keeper, reports, leader, mark: order.mark, stage: Stage::LeaderRuns, terminal }, ends))
+        Ok((Self { keeper, reports, leader, session, mark: order.mark, stage: Stage::LeaderRuns, terminal }, ends))
     }
 
     pub fn id(&self) -> Option<u32> {
@@ -120,9 +122,9 @@ impl ProcessTree {
 
     fn family(&mut self) -> Family<'_> {
         let (keeper, session) = match self.keeper.try_wait() {
-            Ok(None) => (self.keeper.id(), keeper::kept_session(self.leader)),
+            Ok(None) => (self.keeper.id(), keeper::while_kept(self.session)),
             // The keeper was killed while the leader ran, so the session is all that is left to go by.
-            _ if self.stage == Stage::LeaderRuns => (None, Some(self.leader)),
+            _ if self.stage == Stage::LeaderRuns => (None, Some(self.session)),
             _ => (None, None),
         };
         Family { keeper, session, mark: &self.mark }
