@@ -76,9 +76,13 @@ impl Task {
         let mut log = self.lock();
         if let Some(first) = request.idempotency_key.and_then(|key| first_with_key(&log.state.operations, key)).cloned()
         {
+            let first_other = log.other_hashes.iter().find(|(id, _)| *id == first.operation_id).map(|(_, hash)| *hash);
             drop(log);
             let first_hash = first.idempotency.as_ref().map(|key| key.1);
-            let is_same = first.name == request.name && [Some(input_hash), other_hash].contains(&first_hash);
+            let forms = [Some(input_hash), other_hash];
+            let is_same = first.name == request.name
+                && forms.contains(&first_hash)
+                && (first_other.is_none() || forms.contains(&first_other));
             return if is_same {
                 self.replay(&first).map(Begun::Replay)
             } else {
@@ -95,6 +99,9 @@ impl Task {
             return Err(HistoryError::TooManyPendingCalls(MAX_PENDING_CALLS));
         }
         self.append(&mut log, &draft)?;
+        if let (Some(_), Some(hash)) = (request.idempotency_key, other_hash) {
+            log.other_hashes.push((id, hash));
+        }
         Ok(Begun::New(Operation { task: self.clone(), id }))
     }
 

@@ -46,6 +46,8 @@ pub(super) struct Log {
     unsynced: Vec<Unsynced>,
     /// Outcomes that could not be written when they happened. They are tried again at each touch.
     owed: Vec<Draft>,
+    /// For a keyed call that was recorded in one of two forms, the hash of the other. It is never stored.
+    pub other_hashes: Vec<(OperationId, ContentHash)>,
 }
 
 #[derive(PartialEq, Eq)]
@@ -117,7 +119,15 @@ impl Task {
     pub(super) fn from_stored(shared: Arc<Shared>, folder: TaskFolder, stored: Stored) -> Self {
         let Stored { state, chain, bytes, torn_bytes } = stored;
         let (workspace_key, updated_microseconds) = (state.workspace_key, state.updated_at.0.as_microsecond().into());
-        let log = Log { state, chain, bytes, has_torn_end: torn_bytes > 0, unsynced: Vec::new(), owed: Vec::new() };
+        let log = Log {
+            state,
+            chain,
+            bytes,
+            has_torn_end: torn_bytes > 0,
+            unsynced: Vec::new(),
+            owed: Vec::new(),
+            other_hashes: Vec::new(),
+        };
         Self { folder, workspace_key, shared, updated_microseconds, log: log.into(), syncing: Mutex::new(()) }
     }
 

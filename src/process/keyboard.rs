@@ -1,10 +1,14 @@
 //! Typing into a process's terminal.
 
-use std::time::Instant;
+use std::{mem, time::Instant};
 
 use tokio::sync::mpsc::error::TrySendError;
 
-use super::{Process, ProcessError, child::InputChannel};
+use super::{
+    Process, ProcessError,
+    child::InputChannel,
+    passwords::{self, Passwords, TypedLine},
+};
 use crate::{
     platform::{InputMode, TerminalSettings},
     text::Charset,
@@ -20,15 +24,37 @@ const CURSOR_KEYS: [(&str, &str); 6] = [
     ("\x1b[F", "\x1bOF"),
 ];
 
-/// A shorter password would be masked wherever its few letters occur.
-const MIN_PASSWORD_CHARS: usize = 4;
-/// Each costs a search of all later output, and a program that takes more with echo off is not asking for passwords.
-const MAX_PASSWORDS: usize = 32;
+/// Enter, Ctrl+C, Ctrl+D and Ctrl+U.
+const LINE_ENDING_KEYS: &[u8] = b"\r\x03\x04\x15";
+
+/// What a program seems to be reading.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Reading {
+    Lines,
+    Keys,
+    Password,
+}
+
+impl Reading {
+    fn of(mode: InputMode, cursor_line: &str) -> Self {
+        let collects_lines = mode.max_line_bytes.is_some();
+        if (collects_lines && !mode.echoes) || passwords::is_prompt(cursor_line) {
+            Self::Password
+        } else if collects_lines {
+            Self::Lines
+        } else {
+            Self::Keys
+        }
+    }
+}
 
 pub struct Keyboard {
     channel: InputChannel,
     settings: TerminalSettings,
-    passwords: Vec<String>,
+    passwords: Passwords,
+    line: TypedLine,
+    /// What `line` was typed to.
+    reading: Reading,
     /// Something has been typed since the last Enter.
     is_in_line: bool,
 }
@@ -40,13 +66,20 @@ pub struct Typed {
     pub position: u64,
     pub screen: Option<String>,
     pub was_at_prompt: bool,
-    /// The terminal itself was hiding a line, so no echo of it will come.
+    /// No echo of it will be seen.
     pub was_password: bool,
 }
 
 impl Keyboard {
     pub fn new(channel: InputChannel, settings: TerminalSettings) -> Self {
-        Self { channel, settings, passwords: Vec::new(), is_in_line: false }
+        Self {
+            channel,
+            settings,
+            passwords: Passwords::default(),
+            line: TypedLine::default(),
+            reading: Reading::Lines,
+            is_in_line: false,
+        }
     }
 
     /// After half a line, a terminal takes the key for the end of that line, and needs it again.
@@ -56,16 +89,13 @@ impl Keyboard {
         [text, end_of_line, TerminalSettings::END_OF_INPUT].concat()
     }
 
-    /// Gives those lines that were not known yet.
-    fn remember_passwords<'a>(&mut self, text: &'a str) -> Vec<&'a str> {
-        let mut added = Vec::new();
-        for line in text.split(['\r', '\n']).filter(|line| line.chars().count() >= MIN_PASSWORD_CHARS) {
-            if self.passwords.len() < MAX_PASSWORDS && !self.passwords.iter().any(|known| known == line) {
-                self.passwords.push(line.to_owned());
-                added.push(line);
-            }
+    /// Gives the lines that the text adds to. What was typed to another kind of prompt is no part of them.
+    fn follow_line(&mut self, text: &str, reading: Reading) -> Vec<String> {
+        if reading != self.reading {
+            self.line = TypedLine::default();
+            self.reading = reading;
         }
-        added
+        self.line.type_in(text)
     }
 
     pub fn send(&self, keys: Vec<u8>) -> Result<(), ProcessError> {
@@ -80,9 +110,11 @@ impl Process {
     /// Whether this text would be typed in plain sight now. A program that edits its own line, as a REPL does, turns
     /// echo off too, and cannot be told from one that reads a password key by key.
     pub fn would_show(&self, text: &str) -> bool {
-        self.keyboard.lock().as_ref().is_some_and(|keyboard| {
-            keyboard.settings.input_mode().echoes && !keyboard.passwords.iter().any(|password| text.contains(password))
-        })
+        let keyboard = self.keyboard.lock();
+        let Some(keyboard) = &*keyboard else { return false };
+        let mode = keyboard.settings.input_mode();
+        let line = self.output.lock().terminal().map(|terminal| terminal.cursor_line()).unwrap_or_default();
+        mode.echoes && Reading::of(mode, &line) != Reading::Password && !keyboard.passwords.are_in(text)
     }
 
     /// Types the text, and then the end of input if `closes`.
@@ -98,16 +130,20 @@ impl Process {
         let terminal = output.terminal().ok_or(ProcessError::ProcessEnded)?;
         let (has_application_keys, was_at_prompt) = (terminal.has_application_keys(), terminal.is_at_prompt());
         let mode = keyboard.settings.input_mode();
+        let reading = Reading::of(mode, &terminal.cursor_line());
         let whole = if closes { keyboard.with_end_of_input(text) } else { text.to_owned() };
-        keyboard.send(keys(&whole, mode, has_application_keys, self.manner.unwrap_or_default().charset)?)?;
+        let keys = keys(&whole, has_application_keys, self.manner.unwrap_or_default().charset)?;
+        check_lines(&keys, mode, if reading == keyboard.reading { keyboard.line.bytes() } else { 0 })?;
+        keyboard.send(keys)?;
 
         if !whole.is_empty() {
             keyboard.is_in_line = !closes && !text.ends_with(['\r', '\n']);
         }
-        let was_password = !mode.echoes && mode.max_line_bytes.is_some();
+        let lines = keyboard.follow_line(&whole, reading);
+        let was_password = reading == Reading::Password;
         if was_password {
-            // The program may print it, in a trace or an error.
-            output.add_secrets(&keyboard.remember_passwords(text));
+            let added = keyboard.passwords.add(lines, &output.end().text);
+            output.add_secrets(added);
         }
         let position = output.end().total_bytes;
         Ok(Typed { at: Instant::now(), position, screen: output.screen(), was_at_prompt, was_password })
@@ -115,12 +151,7 @@ impl Process {
 }
 
 /// What a person's keyboard would send for this text.
-pub fn keys(
-    text: &str,
-    mode: InputMode,
-    has_application_keys: bool,
-    charset: Charset,
-) -> Result<Vec<u8>, ProcessError> {
+pub fn keys(text: &str, has_application_keys: bool, charset: Charset) -> Result<Vec<u8>, ProcessError> {
     // Enter is a carriage return, which a terminal that collects lines turns back into a line feed.
     let mut text = text.replace("\r\n", "\r").replace('\n', "\r");
     if has_application_keys {
@@ -128,11 +159,16 @@ pub fn keys(
             text = text.replace(usual, application);
         }
     }
-    let keys = charset.encode(&text).map_err(ProcessError::UnencodableInput)?;
-    if let Some(max_bytes) = mode.max_line_bytes
-        && keys.split(|key| *key == b'\r').any(|line| line.len() > max_bytes)
-    {
-        return Err(ProcessError::LineTooLong(max_bytes));
+    charset.encode(&text).map_err(ProcessError::UnencodableInput)
+}
+
+/// Refuses a line whose end the terminal would drop. It holds `begun_bytes` of the first one already.
+pub fn check_lines(keys: &[u8], mode: InputMode, mut begun_bytes: usize) -> Result<(), ProcessError> {
+    let Some(max_bytes) = mode.max_line_bytes else { return Ok(()) };
+    for line in keys.split(|key| LINE_ENDING_KEYS.contains(key)) {
+        if mem::take(&mut begun_bytes) + line.len() > max_bytes {
+            return Err(ProcessError::LineTooLong(max_bytes));
+        }
     }
-    Ok(keys)
+    Ok(())
 }

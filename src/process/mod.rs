@@ -7,6 +7,7 @@ mod keyboard;
 mod launch;
 mod life;
 mod output;
+mod passwords;
 mod program;
 mod running;
 mod shell;
@@ -63,7 +64,7 @@ pub enum ProcessError {
         "the command was ended as soon as it began, because the history could not record it ({0}); check its effect before retrying"
     )]
     HistoryUnavailable(io::Error),
-    #[error("the command's input {0}")]
+    #[error("the command's input, by its `encoding`, {0}")]
     UnencodableInput(TextError),
     #[error(
         "a terminal takes lines of at most {0} bytes, so nothing was typed; break the line up, or pass it in a file"

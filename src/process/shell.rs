@@ -111,12 +111,14 @@ impl Manner {
         Self { shell, charset, has_terminal }
     }
 
-    /// The bytes of the input that a command is started with. A pipe gets UTF-8 unless an encoding was named.
-    pub fn first_input(self, text: &str, encoding: Option<Charset>) -> Result<Vec<u8>, ProcessError> {
-        if self.has_terminal {
-            return keyboard::keys(text, TerminalSettings::FIRST_MODE, false, self.charset);
+    /// The bytes of the input that a command is started with.
+    pub fn first_input(self, text: &str) -> Result<Vec<u8>, ProcessError> {
+        if !self.has_terminal {
+            return self.charset.encode(text).map_err(ProcessError::UnencodableInput);
         }
-        encoding.unwrap_or_default().encode(text).map_err(ProcessError::UnencodableInput)
+        let keys = keyboard::keys(text, false, self.charset)?;
+        keyboard::check_lines(&keys, TerminalSettings::FIRST_MODE, 0)?;
+        Ok(keys)
     }
 
     pub fn launch(self, text: &str, folder: &Path, programs: &Programs) -> Result<Launch, ProcessError> {

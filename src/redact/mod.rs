@@ -32,6 +32,13 @@ impl Redactor {
         masked.into()
     }
 
+    /// A pager may show the middle of a private key without the header by which it is known.
+    pub fn mask_screen(&self, screen: &str) -> String {
+        let mut hidden = String::with_capacity(screen.len());
+        write_masked(screen, 0..screen.len(), &rules::possible_key_lines(screen), &mut hidden);
+        self.mask(&hidden).into_owned()
+    }
+
     /// Masks each string, and the whole of a value whose key says that it is a secret.
     pub fn mask_json(&self, value: &Value) -> Value {
         match value {

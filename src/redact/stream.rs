@@ -29,8 +29,8 @@ impl StreamMask {
     }
 
     /// From now on, these are masked whatever their shape.
-    pub fn add_secrets(&mut self, secrets: &[&str]) {
-        let known = self.redactor.known.iter().cloned().chain(secrets.iter().map(|secret| (*secret).to_owned()));
+    pub fn add_secrets(&mut self, secrets: &[String]) {
+        let known = self.redactor.known.iter().chain(secrets).cloned();
         self.redactor = Arc::new(Redactor::new(known));
     }
 

@@ -71,7 +71,7 @@ impl Tool for RunCommand {
         let search = self.wait_for.as_deref().map(Search::new).transpose()?;
         let shell = if self.shell == Shell::Default { call.services.settings.default_shell } else { self.shell };
         let manner = Manner::new(shell, self.encoding, self.tty);
-        let stdin = self.stdin.map(|text| manner.first_input(&text, self.encoding)).transpose()?;
+        let stdin = self.stdin.map(|text| manner.first_input(&text)).transpose()?;
         let launch = manner.launch(&self.command, &cwd, &call.services.programs)?;
         let timeout = seconds(self.timeout_seconds);
         let ((id, process), patience) = launching::launch(

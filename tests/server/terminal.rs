@@ -174,10 +174,42 @@ mod unix {
         assert_has(text(&second["output"]), &["gave [REDACTED]. More? "]);
         // Two passwords leave the same record, so its hash cannot be used to guess either.
         assert_eq!(recorded_request(&server, &first), recorded_request(&server, &second));
-        assert_eq!(type_in(&server, &login, "plum 자두 pie\n", keyed)["replayed"], true);
+        assert_eq!(type_in(&server, &login, "plum 자두 pie\n", keyed.clone())["replayed"], true);
+        let other = with(keyed, json!({"process_id": login["process_id"], "input": "another one\n"}));
+        server.refuses("write_process", other, "idempotency_conflict");
         ask(&server, &login, "plum 자두 pie\n", r"\? $");
         assert_eq!(server.files.text("got"), "plum 자두 pie");
         assert!(["plum", "another one", TOKEN].iter().all(|secret| !history_holds(&server, secret)));
+    }
+
+    #[test]
+    fn the_answer_to_a_prompt_for_a_secret_is_not_stored_however_it_is_read() {
+        let server = Server::start();
+        for (setting, keys, word) in [
+            ("echo", "plum11\n", "plum11"),
+            ("-icanon -echo", "pear22\n", "pear22"),
+            ("-echo", "x\u{15}fig3x\u{7f}3\n", "fig33"),
+        ] {
+            let asking =
+                start(&server, &format!("stty {setting}; printf 'API key: '; read a; echo \"tried $a.\""), "", ": $");
+            assert_has(text(&ask(&server, &asking, keys, "tried.*\n")["output"]), &["tried [REDACTED]."]);
+            assert!(!history_holds(&server, word), "{word}");
+        }
+        let database = start(
+            &server,
+            "stty -echo; printf 'Password for postgres: '; read a; printf 'postgres=# '; read b",
+            "",
+            ": $",
+        );
+        ask(&server, &database, "postgres\n", "postgres=# ");
+    }
+
+    #[test]
+    fn the_middle_of_a_private_key_is_masked_on_a_screen() {
+        let server = Server::start();
+        let (line, digest) = ("Zq7+".repeat(16), "0a".repeat(32));
+        server.files.write("page", format!("\u{1b}[?1049h{line}\n{digest}\nend"));
+        assert_eq!(start(&server, "cat page; read a", "", "end")["screen"], format!("[REDACTED]\n{digest}\nend"));
     }
 
     #[test]
@@ -203,7 +235,7 @@ mod unix {
         let server = Server::start();
         let cat = start(&server, "echo up; cat > note", "", "up\n");
         assert_has(text(&type_in(&server, &cat, "반", json!({}))["message"]), &["Enter"]);
-        let long = json!({"process_id": cat["process_id"], "input": "가".repeat(1400)});
+        let long = json!({"process_id": cat["process_id"], "input": "가".repeat(1365)});
         server.refuses("write_process", long, "line_too_long");
         let closed = type_in(&server, &cat, "", json!({"close": true, "wait_for": "never"}));
         assert_eq!(

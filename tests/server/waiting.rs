@@ -55,6 +55,12 @@ fn only_output_from_the_offset_counts_also_after_a_restart() {
 }
 
 #[test]
+fn an_address_with_no_newline_after_it_is_not_held_back() {
+    let ran = run(&Server::start(), "printf 'on http://localhost:3000'; sleep 100", ":3000");
+    assert_eq!(pick(&ran, &["returned", "output"]), json!(["match", "on http://localhost:3000"]));
+}
+
+#[test]
 fn a_background_child_can_be_awaited() {
     let server = Server::start();
     let ran = server.call("run_command", shell(&format!("({UNTIL_GO}; echo up; sleep 100) &"), ""));

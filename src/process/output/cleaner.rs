@@ -84,14 +84,14 @@ impl Cleaner {
         }
     }
 
-    pub fn add_secrets(&mut self, secrets: &[&str]) {
+    pub fn add_secrets(&mut self, secrets: &[String]) {
         self.mask.add_secrets(secrets);
     }
 
     /// What a full-screen program shows, masked.
     pub fn screen(&mut self) -> Option<String> {
         let screen = self.terminal()?.screen()?;
-        Some(self.mask.redactor().mask(&screen).into_owned())
+        Some(self.mask.redactor().mask_screen(&screen))
     }
 
     fn decode_and_feed(&mut self, bytes: &[u8], is_last: bool) -> String {

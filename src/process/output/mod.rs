@@ -122,7 +122,7 @@ impl Output {
         Glimpse { end: self.end.clone(), unfinished, screen: self.screen() }
     }
 
-    pub fn add_secrets(&mut self, secrets: &[&str]) {
+    pub fn add_secrets(&mut self, secrets: &[String]) {
         if let Some(cleaner) = &mut self.cleaner {
             cleaner.add_secrets(secrets);
         }

@@ -108,6 +108,11 @@ impl Terminal {
         if self.is_full_screen() { Some(text_of(self.emulator.screen(), None)) } else { None }
     }
 
+    pub fn cursor_line(&self) -> String {
+        let line = self.emulator.screen().line_at(self.emulator.cursor().row.cast_signed());
+        line.iter().flat_map(|line| line.rows()).flat_map(Row::chars).collect()
+    }
+
     pub fn is_redrawing(&self) -> bool {
         self.is_redrawing
     }

@@ -18,7 +18,7 @@ use std::{ops::Range, sync::OnceLock};
 
 use regex::bytes::{Regex, RegexBuilder};
 use rustc_hash::FxHashSet;
-pub use shapes::key_bodies;
+pub use shapes::{key_bodies, possible_key_lines};
 
 /// No rule looks further back from the start of a value than this.
 pub const LOOK_BEHIND_BYTES: usize = 512;

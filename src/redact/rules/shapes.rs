@@ -71,6 +71,15 @@ pub fn key_bodies(text: &str) -> impl Iterator<Item = Range<usize>> {
     groups(&PATTERNS.key_body, text)
 }
 
+/// Runs of Base64 that are as long as a line of a key file. A digest in hex is as long, but has letters of one case.
+pub fn possible_key_lines(text: &str) -> Vec<Range<usize>> {
+    static RUN: LazyLock<Regex> = LazyLock::new(|| compile("[A-Za-z0-9+/]{64,}"));
+    let looks_random = |run: &[u8]| {
+        [u8::is_ascii_lowercase, u8::is_ascii_uppercase, u8::is_ascii_digit].iter().all(|is| run.iter().any(is))
+    };
+    RUN.find_iter(text.as_bytes()).filter(|run| looks_random(run.as_bytes())).map(|run| run.range()).collect()
+}
+
 /// The start of a private key's body that the end of the text may have cut short.
 pub fn open_key_body(text: &str) -> Option<usize> {
     // Nearly all text has no key, and need not be copied.
@@ -85,6 +94,13 @@ pub fn open_shape(line: &str) -> Option<usize> {
     // No such shape holds a space, so only the last word counts.
     let word_start = line.rfind(' ').map_or(0, |space| space + 1);
     let word = &line[word_start..];
+    // A server's address is far more likely than a password of a few digits, and somebody is waiting to see it.
+    if word
+        .rsplit_once(':')
+        .is_some_and(|(host, port)| host.contains("//") && port.len() > 1 && port.parse::<u16>().is_ok())
+    {
+        return None;
+    }
     let spans = find_in_lines(&format!("{word}{COMPLETION}"));
     let start = spans.iter().filter(|span| span.end >= word.len()).map(|span| span.start).min()?;
     Some(word_start + start.min(word.len()))
