@@ -7,6 +7,12 @@ use crate::text::Charset;
 
 /// No program has this name, so whatever wants an editor fails at once, and says the name.
 pub const NO_EDITOR: &str = "onputer-no-editor";
+/// These outrank the editors in the user's settings, and each passes on to the next that Git would try. `GIT_EDITOR`
+/// would be simpler, but it would also outrank a command's own `-c core.editor=true`.
+const GIT_EDITORS: [(&str, &str); 2] = [
+    ("core.editor", "${VISUAL:-$EDITOR}"),
+    ("sequence.editor", r#"edit() { eval "$(git var GIT_EDITOR)" '"$@"'; }; edit"#),
+];
 
 pub fn for_command(mut launch: Launch, manner: Manner) -> Launch {
     let mut removed = Vec::new();
@@ -15,7 +21,7 @@ pub fn for_command(mut launch: Launch, manner: Manner) -> Launch {
         removed.extend(["COLUMNS", "LINES", "TERM_PROGRAM", "TMUX", "TMUX_PANE", "STY", "GPG_TTY"]);
         launch = launch.with_variable("TERM", "xterm-256color");
     } else {
-        removed.extend(["GIT_EDITOR", "VISUAL"]);
+        removed.extend(["GIT_EDITOR", "GIT_SEQUENCE_EDITOR", "VISUAL"]);
         launch = without_prompts(launch);
     }
     if manner.shell.is_windows_powershell() {
@@ -29,14 +35,17 @@ pub fn for_command(mut launch: Launch, manner: Manner) -> Launch {
 }
 
 /// An editor or a password prompt may open a window, in which it would wait for a user who is not there.
-fn without_prompts(launch: Launch) -> Launch {
-    let git_settings = env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse::<u16>().ok()).unwrap_or(0);
+fn without_prompts(mut launch: Launch) -> Launch {
+    let mut count = env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse::<u16>().ok()).map_or(0, u32::from);
+    for (key, value) in GIT_EDITORS {
+        launch = launch
+            .with_variable(&format!("GIT_CONFIG_KEY_{count}"), key)
+            .with_variable(&format!("GIT_CONFIG_VALUE_{count}"), value);
+        count += 1;
+    }
     launch
+        .with_variable("GIT_CONFIG_COUNT", count.to_string())
         .with_variable("EDITOR", NO_EDITOR)
-        // This outranks the user's core.editor. GIT_EDITOR would also outrank the command's own `-c core.editor=true`.
-        .with_variable(&format!("GIT_CONFIG_KEY_{git_settings}"), "core.editor")
-        .with_variable(&format!("GIT_CONFIG_VALUE_{git_settings}"), "${VISUAL:-$EDITOR}")
-        .with_variable("GIT_CONFIG_COUNT", (u32::from(git_settings) + 1).to_string())
         .with_variable("GIT_TERMINAL_PROMPT", "0")
         .with_variable("GCM_INTERACTIVE", "never")
         .with_variable("SSH_ASKPASS_REQUIRE", env::var_os("SSH_ASKPASS_REQUIRE").unwrap_or("never".into()))

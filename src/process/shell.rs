@@ -24,7 +24,7 @@ const MAX_CMD_CHARS: usize = 8100;
 const POWERSHELL_SCRIPT: &str = "\
     $ProgressPreference = 'SilentlyContinue'; \
     $OutputEncoding = <# encoding #>; \
-    try { [Console]::OutputEncoding = $OutputEncoding; [Console]::InputEncoding = $OutputEncoding } catch { $Error.Clear() }; \
+    try { [Console]::OutputEncoding = $OutputEncoding; <# input encoding #> } catch { $Error.Clear() }; \
     $OnputerText = $env:ONPUTER_COMMAND_1 + $env:ONPUTER_COMMAND_2; \
     $env:ONPUTER_COMMAND_1 = $null; $env:ONPUTER_COMMAND_2 = $null; \
     try { $null = [scriptblock]::Create($OnputerText) } \
@@ -146,7 +146,10 @@ impl Manner {
             Some(number) => (format!("[Text.Encoding]::GetEncoding({number})"), "Default"),
             None => ("[Text.UTF8Encoding]::new($false)".to_owned(), "utf8"),
         };
+        // An older console that is set to UTF-8 input gives NUL for each Korean letter that is typed.
+        let input_encoding = if self.has_terminal { "" } else { "[Console]::InputEncoding = $OutputEncoding" };
         let script = POWERSHELL_SCRIPT
+            .replace("<# input encoding #>", input_encoding)
             .replace("<# input #>", input)
             .replace("<# encoding #>", &encoding)
             .replace("<# file encoding #>", file_encoding);

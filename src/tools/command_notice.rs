@@ -5,7 +5,7 @@ use crate::{
     process_status::{ProcessState, ProcessStatus},
 };
 
-const WANTED_A_TERMINAL: [&str; 10] = [
+const WANTED_A_TERMINAL: [&str; 11] = [
     "could not read Username",
     "could not read Password",
     "/dev/tty",
@@ -14,7 +14,8 @@ const WANTED_A_TERMINAL: [&str; 10] = [
     "not a terminal",
     "not to a terminal",
     "a terminal is required",
-    "\nEOFError",
+    "EOFError: EOF when reading",
+    "\nEOFError\n",
     "NonInteractive mode",
 ];
 /// vim says this, and then waits all the same. Nothing but its own settings could make it give up.
@@ -23,7 +24,7 @@ const WAITS_WITHOUT_A_TERMINAL: &str = "Vim: Warning: Input is not from a termin
 const WANTED_BASH: [&str; 5] =
     [": source: not found", ": [[: not found", ": Bad substitution", "-o pipefail\n", "Syntax error: \"(\" unexpected"];
 const NOT_FOUND_CODES: [i64; 2] = [127, 9009];
-const FILE_WRITING_CMDLETS: [&str; 3] = ["set-content", "add-content", "out-file"];
+const WAYS_TO_WRITE_A_FILE: [&str; 5] = ["set-content", "add-content", "out-file", " > ", " >> "];
 
 /// What is known of a command when a result is built.
 pub struct Evidence<'a> {
@@ -66,7 +67,7 @@ impl Evidence<'_> {
         }
         if self.says_any(&[NO_EDITOR, "${VISUAL:-$EDITOR}"]) {
             return Some(
-                "It wanted an editor, and has no terminal; pass the text in flags (-m, --no-edit), or use `tty`.",
+                "It wanted an editor, and has no terminal; pass the text in flags (-m, --no-edit), set GIT_EDITOR=true, or use `tty`.",
             );
         }
         if !self.manner.has_terminal && self.says_any(&WANTED_A_TERMINAL) {
@@ -88,7 +89,8 @@ impl Evidence<'_> {
 
     fn side_effect(&self) -> Option<&'static str> {
         let command = self.command.to_lowercase();
-        let writes_a_file = FILE_WRITING_CMDLETS.iter().any(|cmdlet| command.contains(cmdlet));
+        let command = command.replace("> $null", "");
+        let writes_a_file = WAYS_TO_WRITE_A_FILE.iter().any(|way| command.contains(way));
         let is_told_how = command.contains("-encoding") || self.manner.charset.legacy_code_page().is_some();
         if self.manner.shell.is_windows_powershell() && writes_a_file && !is_told_how {
             return Some(
@@ -118,6 +120,8 @@ mod tests {
         let refusal = "'&&' 토큰은 이 버전에서 올바른 문 구분 기호가 아닙니다.";
         assert!(notice_in_windows_powershell("a && b", ProcessState::Failed, refusal).contains("if ($?)"));
         assert!(notice_in_windows_powershell("'a' | Set-Content b", ProcessState::Completed, "").contains("BOM"));
+        assert!(notice_in_windows_powershell("echo a > b", ProcessState::Completed, "").contains("BOM"));
+        assert_eq!(notice_in_windows_powershell("npm ci > $null", ProcessState::Completed, ""), "");
         assert_eq!(
             notice_in_windows_powershell("'a' | Set-Content -Encoding ascii b", ProcessState::Completed, ""),
             ""

@@ -177,6 +177,11 @@ mod unix {
         for way in ["git -c core.editor=true", "GIT_EDITOR=true git", "EDITOR=true git", "VISUAL=true git"] {
             assert_eq!(run(&server, &format!("{way} commit -a --amend"))["state"], "completed", "{way}");
         }
+        files.git(&["config", "sequence.editor", "sleep 100; :"]);
+        assert_has(text(&run(&server, "git rebase -i --root")["notice"]), &["editor"]);
+        for way in ["git -c core.editor=true", "GIT_EDITOR='test -f' git", "GIT_SEQUENCE_EDITOR=true git"] {
+            assert_eq!(run(&server, &format!("{way} rebase -i --root"))["state"], "completed", "{way}");
+        }
         assert_eq!(run(&server, "git config user.name")["output"], "Test\n");
     }
 
