@@ -50,6 +50,8 @@ pub struct Live {
 /// What is cheap enough to ask of a process many times a second.
 pub struct Pulse {
     pub has_ended: bool,
+    /// It has ended, and not with success.
+    pub has_failed: bool,
     /// Nothing of it runs, and its output is complete.
     pub is_gone: bool,
     /// It goes up whenever a glimpse of the output may have changed.
@@ -136,10 +138,15 @@ impl Process {
     pub fn pulse(&self) -> Pulse {
         let phase = self.phase.lock();
         let (has_ended, is_gone) = (phase.has_ended(), phase.is_gone());
+        let has_failed = matches!(&*phase, Phase::Lingering(status) | Phase::Gone(status) if status.state != ProcessState::Completed);
         drop(phase);
         let mut output = self.output.lock();
         let is_at_prompt = output.terminal().is_some_and(|terminal| terminal.is_at_prompt());
-        Pulse { has_ended, is_gone, revision: output.revision(), wrote_at: output.fed_at(), is_at_prompt }
+        Pulse { has_ended, has_failed, is_gone, revision: output.revision(), wrote_at: output.fed_at(), is_at_prompt }
+    }
+
+    pub fn has_news_after(&self, position: u64) -> bool {
+        self.output.lock().has_news_after(position)
     }
 
     pub fn has_terminal(&self) -> bool {

@@ -45,7 +45,7 @@ pub struct ProcessReport {
     #[serde(skip_serializing_if = "Option::is_none")]
     matched: Option<String>,
     #[serde(skip_serializing_if = "crate::omit::is_false")]
-    background_children: bool,
+    pub background_children: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -17,7 +17,8 @@ const MAX_MATCH_CHARS: usize = 300;
 pub struct Search {
     pattern: Regex,
     window: String,
-    /// Typed lines that match the pattern themselves, and whose echo is still to come.
+    /// Typed lines that match the pattern themselves, and whose echo is still to come. They have no blanks, since a
+    /// terminal shows a tab as spaces.
     echoes: VecDeque<String>,
 }
 
@@ -31,8 +32,10 @@ impl Search {
 
     /// Keeps `print("ready")` from being taken for the "ready" that it is to print.
     pub fn pass_over_echo_of(&mut self, typed: &str) {
-        let lines = typed.split(['\r', '\n']).map(str::trim);
-        self.echoes = lines.filter(|line| self.find_in(line).is_some()).map(str::to_owned).collect();
+        // A key with no Enter after it is a command to a program that will not echo it.
+        let Some((entered, _)) = typed.rsplit_once(['\r', '\n']) else { return };
+        let lines = entered.split(['\r', '\n']).filter(|line| self.find_in(line.trim()).is_some());
+        self.echoes = lines.map(without_blanks).collect();
     }
 
     /// Takes the next piece of the output, and gives the match if there is one by now.
@@ -53,10 +56,12 @@ impl Search {
         let (mut text, mut echoes) = (format!("{}{unfinished}", self.window), self.echoes.clone());
         remove_echoes(&mut text, &mut echoes);
         // An echo arrives a key at a time.
-        if let Some(echo) = echoes.front()
-            && let Some((begun, _)) = echo.char_indices().rfind(|(length, _)| text.ends_with(&echo[..*length]))
-        {
-            text.truncate(text.len() - begun);
+        if let Some(echo) = echoes.front() {
+            let last_line = text.rfind('\n').map_or(0, |at| at + 1);
+            let so_far = without_blanks(&text[last_line..]);
+            if echo.char_indices().any(|(at, key)| so_far.ends_with(&echo[..at + key.len_utf8()])) {
+                text.truncate(last_line);
+            }
         }
         self.find_in(&text)
     }
@@ -73,15 +78,23 @@ impl Search {
     }
 }
 
+fn without_blanks(line: &str) -> String {
+    line.split_whitespace().collect()
+}
+
+/// An echo is a finished line that ends with what was typed, after a prompt or not.
 fn remove_echoes(text: &mut String, echoes: &mut VecDeque<String>) {
-    let mut from = 0;
-    while let Some(echo) = echoes.front()
-        && let Some(distance) = text[from..].find(echo)
-    {
-        from += distance;
-        text.replace_range(from..from + echo.len(), "");
-        echoes.pop_front();
+    if echoes.is_empty() {
+        return;
     }
+    let mut kept = String::with_capacity(text.len());
+    for line in text.split_inclusive('\n') {
+        let is_echo = |echo: &mut String| line.ends_with('\n') && without_blanks(line).ends_with(echo.as_str());
+        if echoes.pop_front_if(is_echo).is_none() {
+            kept.push_str(line);
+        }
+    }
+    *text = kept;
 }
 
 #[cfg(test)]
@@ -102,6 +115,19 @@ mod tests {
             [None, None, None]
         );
         assert_eq!(search.take("준비\n").unwrap(), "준비");
+    }
+
+    #[test]
+    fn an_echo_is_known_without_its_tabs_and_is_not_looked_for_inside_other_text() {
+        for (typed, pattern, output, expected) in [
+            ("a;\techo end\n", "end", "$ a;    echo end\n", None),
+            ("r", "r", "r", Some("r")),
+            ("r\n", "r", "ready\n", Some("ready")),
+        ] {
+            let mut search = Search::new(pattern).unwrap();
+            search.pass_over_echo_of(typed);
+            assert_eq!(search.take(output).as_deref(), expected, "{typed:?}");
+        }
     }
 
     #[test]

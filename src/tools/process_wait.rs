@@ -70,8 +70,7 @@ impl Wait<'_> {
 
     fn until_quiet(&self, process: &Process) -> Waited {
         let began = Instant::now();
-        let Glimpse { end, unfinished, screen } = process.glimpse();
-        let has_unread = end.total_bytes > self.position || !unfinished.is_empty() || screen.is_some();
+        let has_unread = process.has_news_after(self.position);
         loop {
             let pulse = process.pulse();
             if pulse.has_ended {
@@ -105,8 +104,8 @@ impl Wait<'_> {
             {
                 return Ok(self.conclude(Returned::Match, Some(matched)));
             }
-            // What a command has left running in the background may still print the text.
-            if pulse.is_gone {
+            // What a successful command has left running in the background may still print the text.
+            if pulse.is_gone || pulse.has_failed {
                 return Ok(self.conclude(Returned::Exit, None));
             }
             if Instant::now() >= deadline {

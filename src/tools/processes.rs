@@ -102,7 +102,7 @@ pub struct ReadProcess {
     process_id: ProcessId,
     #[serde(default)]
     offset: u64,
-    /// Wait this long for it to end. With wait_for, 0 means 5.
+    /// Wait this long for it to end, or with tty for a prompt. With wait_for, 0 means 5.
     #[serde(default)]
     #[schemars(range(max = 45))]
     wait_seconds: usize,
@@ -212,6 +212,8 @@ impl Tool for StopProcess {
         let mut report = ProcessReport::new(&task, self.process_id, waited, 0)?;
         if process.is_none() {
             report.message = Some("This process is known only from the history, so nothing was signalled.");
+        } else if report.background_children && self.wait_seconds == 0 {
+            report.message = Some("Its background children are being ended.");
         }
         Ok(report)
     }
@@ -229,9 +231,17 @@ pub struct ListProcesses {
 
 #[derive(Serialize, JsonSchema)]
 pub struct Processes {
-    processes: Vec<ProcessRecord>,
+    processes: Vec<Listed>,
     truncated: bool,
     next_offset: usize,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Listed {
+    #[serde(flatten)]
+    record: ProcessRecord,
+    #[serde(skip_serializing_if = "crate::omit::is_false")]
+    background_children: bool,
 }
 
 impl Tool for ListProcesses {
@@ -241,13 +251,18 @@ impl Tool for ListProcesses {
 
     fn run(self, call: &mut Call<'_>) -> Result<Processes, ToolError> {
         let (history, workspace) = (&call.services.history, call.workspace.key());
+        let active = call.services.supervisor.active();
         let latest = if self.running {
             let record = |id| history.process_task(workspace, id).and_then(|task| task.process(id)).ok();
-            call.services.supervisor.active().into_iter().rev().filter_map(record).skip(self.offset).collect()
+            active.iter().copied().rev().filter_map(record).skip(self.offset).collect()
         } else {
             history.latest_processes(workspace, self.offset, MAX_LISTED + 1)
         };
-        let (processes, truncated) = budget::page(latest, MAX_LISTED, PAGE_CHARS);
+        let listed = |record: ProcessRecord| Listed {
+            background_children: record.status.state.is_finished() && active.contains(&record.process_id),
+            record,
+        };
+        let (processes, truncated) = budget::page(latest.into_iter().map(listed).collect(), MAX_LISTED, PAGE_CHARS);
         Ok(Processes { next_offset: self.offset + processes.len(), processes, truncated })
     }
 }

@@ -224,6 +224,9 @@ mod unix {
         server.files.write("menu.py", menu);
         let shown = start(&server, "python3 menu.py", "", "pear");
         assert_eq!(shown["screen"], "\n  > apple\n    pear");
+        let wait_on = json!({"process_id": shown["process_id"], "offset": shown["next_offset"], "wait_seconds": 1});
+        // The first may still meet the end of the drawing.
+        assert_eq!([(); 2].map(|()| server.call("read_process", wait_on.clone()))[1]["returned"], "time");
         let moved = ask(&server, &shown, "\u{1b}[B", "> pear");
         assert_eq!(pick(&moved, &["screen", "output"]), json!(["\n    apple\n  > pear", ""]));
         type_in(&server, &shown, "\n", json!({}));

@@ -69,6 +69,8 @@ fn a_background_child_can_be_awaited() {
         server.call("list_processes", json!({"running": true}))["processes"][0]["process_id"],
         ran["process_id"]
     );
+    assert_eq!(server.call("list_processes", json!({}))["processes"][0]["background_children"], true);
+    assert_eq!(run(&server, "sleep 100 & exit 1", "ready")["returned"], "exit");
     server.files.write("go", "");
     assert_eq!(
         pick(&read_on(&server, &ran, json!({"wait_for": "up\n"})), &["returned", "output"]),

@@ -54,6 +54,8 @@ pub struct Output {
     looked_at: Instant,
     end: OutputEnd,
     revision: u64,
+    /// The program has written since the last `publish`.
+    has_news: bool,
     has_undecodable_bytes: bool,
     /// The first failure to record.
     error: Option<io::Error>,
@@ -73,6 +75,7 @@ impl Output {
             looked_at: Instant::now(),
             end: OutputEnd::default(),
             revision: 0,
+            has_news: false,
             has_undecodable_bytes: false,
             error: None,
         }
@@ -80,6 +83,7 @@ impl Output {
 
     pub fn feed(&mut self, bytes: &[u8]) {
         self.fed_at = Some(Instant::now());
+        self.has_news = true;
         if self.has_room {
             self.revision += 1;
             return self.pass(|cleaner| cleaner.feed(bytes));
@@ -105,6 +109,12 @@ impl Output {
     /// Passes on all that a person would see now, finished or not.
     pub fn publish(&mut self) {
         self.pass_after_queue(Cleaner::take_unfinished);
+        self.has_news = false;
+    }
+
+    /// Whether a caller who has read up to `position` would see anything new.
+    pub fn has_news_after(&self, position: u64) -> bool {
+        self.has_news || (self.has_room && self.end.total_bytes > position)
     }
 
     pub fn finish(&mut self) {
