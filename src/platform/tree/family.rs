@@ -98,7 +98,7 @@ fn table(mark: &str) -> Vec<Row> {
     use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
     let mark = format!("{MARK_VARIABLE}={mark}");
-    let mut system = System::new();
+    let Ok(mut system) = System::new() else { return Vec::new() };
     let wanted = ProcessRefreshKind::nothing().with_environ(UpdateKind::Always);
     system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
     let row = |process: &sysinfo::Process| Row {
