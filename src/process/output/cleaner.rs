@@ -153,7 +153,7 @@ mod tests {
     fn a_line_is_dropped_only_if_it_looks_like_an_earlier_drawing() {
         check(b"Building 1/3\rBuilding 2/3\rBuilding 99%\rdone\n", "done\n");
         check(b"one.txt\r\x1b[Ktwo.txt\x1b[2K\rthree.txt\r         \rend\n", "end\n");
-        check(b"\r 0 0 --:--\r 9 12k 0:01{\"id\":1}\r100 14k 0:02\n", " 9 12k 0:01{\"id\":1}\r100 14k 0:02\n");
+        check(b"\r 0 0 --:--\r 9 12k 0:01\r{\"id\":1}\r100 14k 0:02\n", " 9 12k 0:01\r{\"id\":1}\r100 14k 0:02\n");
         for kept in ["connecting to db\r:5432\r failed\n", "a,1\rb,2\rc,3", &format!("{}\r2\n", "1 ".repeat(200))] {
             check(kept.as_bytes(), kept);
         }
