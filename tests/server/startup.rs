@@ -156,9 +156,21 @@ fn the_menu_takes_piped_answers() {
 #[cfg(unix)]
 #[test]
 fn a_signal_ends_the_commands_and_records_that() {
+    use std::os::unix::process::CommandExt;
+
     use rustix::process::Signal;
     for signal in [Signal::INT, Signal::TERM, Signal::HUP] {
-        let mut server = Server::start();
+        let files = Sandbox::new();
+        let mut command = files.onputer();
+        // If the tests run under nohup, the server would inherit that and rightly go on.
+        // SAFETY: setting a signal's action is allowed between fork and exec.
+        unsafe {
+            command.pre_exec(|| {
+                libc::signal(libc::SIGHUP, libc::SIG_DFL);
+                Ok(())
+            })
+        };
+        let mut server = Server::launch(&files, &mut command);
         let started = server.call(
             "run_command",
             json!({"command": "sleep 100 & echo $! > pid.new; mv pid.new pid; wait", "wait_seconds": 0}),
