@@ -2,6 +2,7 @@
 
 use std::{
     io,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -9,13 +10,16 @@ use serde::{Deserialize, Serialize};
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
-use super::{GitClone, client::REDACTED};
+use super::{GitClone, client::REDACTED, clip::clip};
 use crate::{
     platform,
     process::{self, Child, Launch, Sink, Stream, Streams},
+    redact::{Redactor, StreamMask},
 };
 
 const EXCERPT_BYTES: usize = 8192;
+/// This much is kept past the output limit, in order to see all of a secret that straddles it.
+const SLACK_BYTES: usize = 16 * 1024;
 /// What sh and cmd exit with when there is no such command.
 const NOT_FOUND_CODES: [i64; 2] = [127, 9009];
 
@@ -72,15 +76,43 @@ pub struct CheckResult {
     pub has_overflowed: bool,
 }
 
+/// What must not be in the output that is uploaded.
+pub(super) struct Secrets<'a> {
+    /// The link's own, which OwnGit's contract replaces with a mark of its own.
+    pub own: Vec<String>,
+    pub redactor: &'a Arc<Redactor>,
+}
+
 /// The first bytes of an output.
 struct Start {
     bytes: Vec<u8>,
-    room: usize,
+    limit: usize,
+    /// Cancelled once the output has passed the limit.
+    overflow: CancellationToken,
 }
 
 impl Sink for Start {
     fn chunk(&mut self, _: Stream, bytes: &[u8]) {
-        self.bytes.extend(bytes.iter().take(self.room - self.bytes.len()));
+        self.bytes.extend(bytes.iter().take(self.limit.saturating_add(SLACK_BYTES) - self.bytes.len()));
+        if self.bytes.len() > self.limit {
+            self.overflow.cancel();
+        }
+    }
+}
+
+impl Start {
+    fn masked(&self, secrets: &Secrets<'_>) -> String {
+        let mut text = process::system_charset().decode_lossily(&self.bytes).into_owned();
+        for secret in &secrets.own {
+            text = text.replace(secret, REDACTED);
+        }
+        if !self.overflow.is_cancelled() {
+            return secrets.redactor.mask(&text).into_owned();
+        }
+        // The stop may have come in the middle of a secret. A stream's mask holds such an end back.
+        let masked = StreamMask::new(secrets.redactor.clone()).push(&text);
+        let kept = &masked[..masked.floor_char_boundary(self.limit)];
+        format!("[This check was stopped: its output passed the limit of {} bytes.]\n{kept}", self.limit)
     }
 }
 
@@ -97,7 +129,7 @@ impl Check {
         &self,
         clone: &GitClone,
         limits: Limits,
-        secrets: &[String],
+        secrets: &Secrets<'_>,
         cancel: &CancellationToken,
     ) -> CheckResult {
         let mut result = CheckResult {
@@ -115,16 +147,14 @@ impl Check {
         if cancel.is_cancelled() {
             return result;
         }
-        // Enough is kept past the limit to see all of a secret that straddles it.
-        let room = limits.output_bytes.saturating_add(secrets.iter().map(String::len).max().unwrap_or(1));
-        let mut start = Start { bytes: Vec::new(), room };
+        let mut start = Start { bytes: Vec::new(), limit: limits.output_bytes, overflow: CancellationToken::new() };
         let started = Instant::now();
         let ran = Handle::current().block_on(self.watch(clone, limits.timeout, cancel, &mut start));
         result.duration_ms = started.elapsed().as_millis();
-        result.has_overflowed = start.bytes.len() > limits.output_bytes;
+        result.has_overflowed = start.overflow.is_cancelled();
         match ran {
             Ok(ran) => {
-                result.output = redacted(&start.bytes, limits.output_bytes, secrets);
+                result.output = start.masked(secrets);
                 result.status = ran.status(result.has_overflowed);
                 result.exit_code = ran.exit_code;
                 if !ran.is_cleaned_up {
@@ -137,7 +167,7 @@ impl Check {
                     if error.kind() == io::ErrorKind::NotFound { Status::Unavailable } else { Status::Error };
             }
         }
-        result.output_excerpt = result.output[..result.output.floor_char_boundary(EXCERPT_BYTES)].to_owned();
+        result.output_excerpt = clip(&result.output, EXCERPT_BYTES).into_owned();
         result.truncated = result.has_overflowed || result.output.len() > EXCERPT_BYTES;
         result
     }
@@ -164,11 +194,14 @@ impl Check {
             self.launch(clone).ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "the shell is not on PATH"))?;
         let mut child = Child::spawn(&launch)?;
         let mut stopped = None;
+        let overflow = start.overflow.clone();
         let stop = async {
-            stopped = match tokio::time::timeout(timeout, cancel.cancelled()).await {
-                Ok(()) => Some(Status::Cancelled),
-                Err(_) => Some(Status::Incomplete),
-            };
+            stopped = Some(tokio::select! {
+                biased;
+                () = cancel.cancelled() => Status::Cancelled,
+                () = overflow.cancelled() => Status::Incomplete,
+                () = tokio::time::sleep(timeout) => Status::Incomplete,
+            });
         };
         let mut ending = child.drive(start, stop).await;
         let exit_code = ending.status.map(|status| platform::exit_code(status).unwrap_or(-1));
@@ -194,13 +227,4 @@ impl Ran {
             _ => Status::Failed,
         }
     }
-}
-
-fn redacted(bytes: &[u8], limit: usize, secrets: &[String]) -> String {
-    let found =
-        secrets.iter().flat_map(|secret| memchr::memmem::find_iter(bytes, secret).map(|at| at..at + secret.len()));
-    let end =
-        found.filter(|secret| secret.start < limit).map(|secret| secret.end).fold(limit, usize::max).min(bytes.len());
-    let text = process::system_charset().decode_lossily(&bytes[..end]).into_owned();
-    secrets.iter().fold(text, |text, secret| text.replace(secret, REDACTED))
 }

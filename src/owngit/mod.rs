@@ -7,6 +7,7 @@ mod address;
 mod check;
 mod checks_file;
 mod client;
+mod clip;
 mod clone;
 pub mod credential;
 mod error;

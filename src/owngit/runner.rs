@@ -9,12 +9,13 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     Check, Error, GitClone, Limits, Link, Request,
-    check::{CheckResult, Status},
+    check::{CheckResult, Secrets, Status},
     checks_file,
+    clip::clip,
     operations::CheckRun,
     request::Access,
 };
-use crate::error_code::ErrorCode;
+use crate::{error_code::ErrorCode, redact::Redactor};
 
 const MAX_UPLOAD_BYTES: usize = 2 * 1024 * 1024;
 const LOG_BYTES: usize = 262_144;
@@ -173,7 +174,7 @@ impl Run {
     }
 
     /// An error means that nothing ran and nothing was stored. A cancellation stops the checks, never the uploads.
-    pub fn execute(self, cancel: &CancellationToken) -> Result<RunResult, Error> {
+    pub fn execute(self, redactor: &Arc<Redactor>, cancel: &CancellationToken) -> Result<RunResult, Error> {
         let started_at = Timestamp::now();
         let mut registration = json!({
             "attempt_id": self.attempt_id, "revision_oid": self.revision, "worktree_state": self.before, "checks": self.checks,
@@ -185,7 +186,8 @@ impl Run {
             registered => registered,
         };
 
-        let secrets: Vec<_> = self.link.iter().flat_map(|link| link.0.secrets()).cloned().collect();
+        let own = self.link.iter().flat_map(|link| link.0.secrets()).cloned().collect();
+        let secrets = Secrets { own, redactor };
         let results: Vec<_> =
             self.checks.iter().map(|check| check.run(&self.clone, self.limits, &secrets, cancel)).collect();
         let (finished_at, is_cancelled) = (Timestamp::now(), cancel.is_cancelled());
@@ -198,7 +200,7 @@ impl Run {
         let (log, status) = (log(&results), status(&results, is_cancelled));
         let mut completion = json!({
             "results": results, "cancelled": is_cancelled.then_some(true), "finished_at": finished_at.to_string(), "worktree_state": after,
-            "log": log[..log.floor_char_boundary(LOG_BYTES)], "log_truncated": (log.len() > LOG_BYTES).then_some(true),
+            "log": clip(&log, LOG_BYTES), "log_truncated": (log.len() > LOG_BYTES).then_some(true),
         });
         let completed = registered
             .iter()

@@ -130,7 +130,7 @@ impl Tool for CheckRun {
         let command = format!("check_run {attempt_id}");
         let start = |Launching { process_id, observer, watch }| {
             let job = move |cancel: &CancellationToken| {
-                let result = run.execute(cancel);
+                let result = run.execute(&redactor, cancel);
                 // The call may answer as soon as the result is sent, and its answer includes the changed files.
                 if let Some(watch) = watch {
                     watch.end();

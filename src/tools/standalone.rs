@@ -21,7 +21,7 @@ use crate::{
 
 pub struct Standalone {
     link: Arc<Link>,
-    redactor: Redactor,
+    redactor: Arc<Redactor>,
     result_limit: usize,
     pub tools: Vec<StandaloneTool>,
 }
@@ -81,7 +81,7 @@ impl Standalone {
                 tools.push(tool);
             }
         }
-        Self { redactor: Redactor::new(link.secrets().cloned()), link: link.into(), result_limit, tools }
+        Self { redactor: Arc::new(Redactor::new(link.secrets().cloned())), link: link.into(), result_limit, tools }
     }
 
     pub fn instructions(&self) -> String {
@@ -139,7 +139,7 @@ impl Standalone {
             Work::RunChecks(checks) => {
                 let run =
                     Run::prepare(Some(self.link.clone()), &self.link.clone, checks, Vec::new(), Limits::default())?;
-                let result = run.execute(cancel)?;
+                let result = run.execute(&self.redactor, cancel)?;
                 Ok(Answer { object: self.redactor.mask_json(&json!(result)), has_succeeded: result.ok })
             }
         }

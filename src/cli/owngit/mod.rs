@@ -26,6 +26,7 @@ use crate::{
     },
     platform,
     process::Programs,
+    redact::Redactor,
     text::{Text, printable},
     tools::Standalone,
 };
@@ -206,7 +207,8 @@ fn check(remote: Remote, credential_file: Option<PathBuf>, command: CheckCommand
             let (arguments, limits) =
                 (ops::CheckRun { of: ops::OfTask { task }, cycle }, Limits { timeout, output_bytes: output_limit });
             let clone = GitClone::new(&folder(&workdir)?, Programs::default());
-            let result = Run::prepare(link, &clone, arguments, check, limits)?.execute(&interruption()?)?;
+            let redactor = Arc::new(Redactor::new(link.iter().flat_map(|link| link.secrets()).cloned()));
+            let result = Run::prepare(link, &clone, arguments, check, limits)?.execute(&redactor, &interruption()?)?;
             return print(json!(result)).map(|_| result.exit_code().into());
         }
     }?;

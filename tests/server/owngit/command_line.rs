@@ -76,11 +76,12 @@ fn only_the_committed_checks_run() {
 #[test]
 fn each_ending_has_its_status_and_leaves_no_process() {
     let project = Project::new(Generation::Core, "true");
-    let straddling = "printf '%0990d'; tail -n 1 ../token; exit 3";
+    let straddling = "trap '' TERM; printf '%0990d'; tail -n 1 ../token; exit 3";
+    let stopped = "[This check was stopped: its output passed the limit of 1000 bytes.]\n";
     let checks = [
         ("echo 1; echo 2 >&2; printf '3\\377'", json!(["passed", 0, "1\n2\n3\u{fffd}", null])),
         ("printf '%01000d'; exit 4", json!(["failed", 4, "0".repeat(1000), null])),
-        (straddling, json!(["incomplete", 3, "0".repeat(990) + "[redacted]", true])),
+        (straddling, json!(["incomplete", 3, format!("{stopped}{}[redacted]", "0".repeat(990)), true])),
         ("no-such-program 2>/dev/null", json!(["unavailable", 127, null, null])),
         ("kill -9 $$", json!(["failed", -1, null, null])),
         ("sleep 100 >/dev/null 2>&1 & echo $! > ../quiet", json!(["passed", 0, null, null])),
@@ -103,6 +104,30 @@ fn each_ending_has_its_status_and_leaves_no_process() {
         json!(["passed", 0, "1 checks: 1 passed; worktree dirty"])
     );
     assert_eq!((pick(&local, &["ok", "uploaded"]), project.request_count()), (json!([true, false]), before));
+}
+
+#[cfg(unix)]
+#[test]
+fn an_upload_keeps_the_end_of_the_output_and_no_secret() {
+    let project = Project::new(Generation::Later, "true");
+    project.files.write("../settings", "MY_API_KEY=k3y9Xw2LmQ7pZ\n");
+    let mut command = project.command(&format!("check run --output-limit 400000 --task {}", project.new_task()));
+    command.args([
+        "--check=first=cat ../settings; seq 4000; echo 오류; exit 1",
+        "--check=endless=yes | head -c 500000; sleep 1000",
+        "--check=last=echo the end",
+    ]);
+    let result = Run::of(&mut command, "").json();
+    assert_eq!(column(&result["results"], "status"), json!(["failed", "incomplete", "passed"]));
+    let excerpt = text(&result["results"][0]["output_excerpt"]);
+    let (start, rest) = excerpt.split_once("\n[... ").unwrap();
+    let (_, end) = rest.split_once(" bytes omitted ...]\n").unwrap();
+    assert_eq!((start.len(), end.len(), excerpt.len()), (2040, 6121, 8192));
+    assert!(start.starts_with("MY_API_KEY=[REDACTED]\n1\n") && end.ends_with("\n4000\n오류\n"), "{excerpt}");
+    let log = project.run(&format!("check log --attempt {}", text(&result["attempt_id"]))).json();
+    assert_has(text(&log["content"]), &["== first: failed", "bytes omitted", "== last: passed (exit 0)\nthe end\n"]);
+    let sent: Vec<u8> = project.remote.state().requests.iter().flat_map(|request| request.body.clone()).collect();
+    assert!(!String::from_utf8(sent).unwrap().contains("k3y9"));
 }
 
 #[cfg(unix)]
