@@ -16,9 +16,14 @@ fn main() {
     println!("Shared password:        {PASSWORD}\nAdministrator password: {ADMIN_PASSWORD}");
     println!("Check token:            {}\n", server.issue_token());
     println!("To break the next request, type drop-after-write, bad-gateway, oversized, or an address to redirect to.");
+    println!("To rename demo, type rename and its new name.");
     println!("Ctrl+C or the end of input stops it.");
     for fault in std::io::stdin().lines().map_while(Result::ok).filter(|line| !line.trim().is_empty()) {
         let state = &mut *server.state();
+        if let Some(name) = fault.strip_prefix("rename ") {
+            state.rename("demo", name.trim());
+            continue;
+        }
         state.faults.extend(fault.trim().parse().map(|fault| (String::new(), fault)));
         println!("{} requests so far; waiting to strike: {:?}", state.requests.len(), state.faults);
     }

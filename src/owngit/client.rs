@@ -114,6 +114,10 @@ impl Client {
             .ok()
             .filter(|error| !error.code.is_empty() && !error.message.is_empty());
         match error {
+            // OwnGit's own redirect has stored nothing, and its message gives the new name.
+            Some(error) if status.is_redirection() && error.code == "repository_moved" => {
+                Err(Error { is_refusal: true, ..error })
+            }
             error if status.is_redirection() => Err(Error {
                 details: error.and_then(|error| error.details),
                 ..Error::new(

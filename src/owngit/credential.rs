@@ -39,8 +39,10 @@ pub fn create(link: &Link, label: Option<&str>, output: &Path) -> Result<Value, 
     let mut deliver = || {
         let answer = link.send(&request)?;
         let credential = &answer["credential"];
+        // A renamed repository keeps its first name as its id. A server that cannot rename sends no address.
+        let address = answer.get("repository_address").unwrap_or(&credential["repository_id"]);
         if credential["creation_id"] != creation_id
-            || credential["repository_id"].as_str() != link.repository.as_ref().map(|id| id.as_str())
+            || address.as_str() != link.repository.as_ref().map(|id| id.as_str())
         {
             return Err(Error::new(
                 ErrorCode::MismatchedResponse,

@@ -189,6 +189,25 @@ fn a_token_goes_only_into_a_new_private_file_and_a_lost_one_is_revoked() {
 }
 
 #[test]
+fn a_renamed_repository_gives_its_new_name_and_works_under_it() {
+    require!(can_run(), "Git");
+    let project = Project::new(Generation::Later, "true");
+    project.remote.state().rename("demo", "sample");
+    let moved = project.run("pr list");
+    assert_fails(&moved, "repository_moved");
+    assert_eq!(moved.json()["error"]["details"], json!({"address": "sample"}));
+    assert_eq!(project.run("check task list").code, Some(0), "a token still works under the old name");
+
+    write_secret(&project.files.home.join("password"), ADMIN_PASSWORD);
+    let create =
+        |words: &str| project.run(&format!("helper-credential create --server {} {words}", project.remote.address));
+    assert_fails(&create("--repository demo --output ../refused"), "repository_moved");
+    std::fs::remove_file(project.files.home.join("token")).unwrap();
+    assert_eq!(create("--repository sample --output ../token").json()["credential"]["repository_id"], "demo");
+    assert_eq!(project.run("check task new --repository sample").code, Some(0));
+}
+
+#[test]
 fn the_skill_installs_without_losing_a_changed_copy() {
     let files = Sandbox::empty();
     let install = |more: &[&str]| files.run(&[&["owngit", "skill", "--install", "작업 폴더"], more].concat());

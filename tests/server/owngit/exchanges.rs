@@ -193,10 +193,6 @@ fn requests_match_the_examples_and_every_response_is_read() {
                 assert_eq!(files.text("../issued"), format!("owngit-server: {address}\n{}\n", text(&response["token"])))
             }
             ("cred.revoke_by_creation", _) => assert_eq!(result["error"]["code"], "mismatched_response"),
-            _ if exchange["response"]["status"] == 307 => assert_eq!(
-                pick(&result["error"], &["code", "details"]),
-                json!(["redirect_refused", response["error"]["details"]])
-            ),
             _ => assert_eq!(&result, response, "{name}"),
         }
     }

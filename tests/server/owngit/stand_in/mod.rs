@@ -94,6 +94,8 @@ pub struct State {
     address: String,
     folder: TempDir,
     repositories: BTreeMap<String, Repository>,
+    /// The present name of each renamed repository, by its first, which stays its id.
+    addresses: BTreeMap<String, String>,
     /// Each strikes the next request whose path ends in its text.
     pub faults: VecDeque<(String, Fault)>,
     pub requests: Vec<Request>,
@@ -155,14 +157,14 @@ fn page(key: &str, mut entries: Vec<Value>, query: &Value, cursor: impl Fn(&Valu
 impl StandIn {
     /// With one repository, `demo`.
     pub fn start(generation: Generation) -> Self {
-        let (address, repositories, faults, requests) = Default::default();
         let state = Arc::new(Mutex::new(State {
             generation,
-            address,
+            address: String::new(),
             folder: TempDir::new().unwrap(),
-            repositories,
-            faults,
-            requests,
+            repositories: BTreeMap::new(),
+            addresses: BTreeMap::new(),
+            faults: VecDeque::new(),
+            requests: Vec::new(),
         }));
         let served = state.clone();
         let stand_in = Self { address: wire::listen(move |request| served.lock().unwrap().answer(request)), state };
@@ -182,6 +184,24 @@ impl StandIn {
 }
 
 impl State {
+    pub fn rename(&mut self, id: &str, name: &str) {
+        self.repositories.get_mut(id).unwrap().view["address"] = name.into();
+        self.addresses.insert(id.to_owned(), name.to_owned());
+    }
+
+    /// The id of the repository that answers to a name. An earlier name works only with a token, which is bound to the id.
+    fn id_of(&self, name: &str, access: &str, target: &str) -> Result<String, Response> {
+        if let Some(present) = self.addresses.get(name)
+            && access != "token"
+        {
+            let mut moved = Response::detailed(307, "repository_moved", json!({"address": present}));
+            moved.headers += &format!("Location: {}\r\n", target.replacen(name, present, 1));
+            return Err(moved);
+        }
+        let renamed = self.addresses.iter().find(|(_, present)| *present == name);
+        Ok(renamed.map_or(name, |(id, _)| id).to_owned())
+    }
+
     pub fn answer(&mut self, request: Request) -> Option<Response> {
         if request.target.starts_with("/git/") {
             return Some(self.serve_git(&request));
@@ -240,6 +260,10 @@ impl State {
             400,
             "invalid_request",
         )?;
+        let name = segments.first().copied().unwrap_or_default();
+        let id = self.id_of(name, access, &request.target)?;
+        let segments: Vec<_> =
+            segments.iter().enumerate().map(|(at, segment)| if at == 0 { &*id } else { segment }).collect();
         let credential = self.authenticate(request.header("authorization"), access, segments.first().unwrap_or(&""))?;
         ensure(segments.first().is_none_or(|id| self.repositories.contains_key(*id)), 404, "repository_not_found")?;
         let input = if is_post { body(request, &keys, is_later && !later_keys.is_empty())? } else { query };
@@ -252,7 +276,13 @@ impl State {
             ),
             (Some(repository), [_]) => Ok(json!({"repository": repository.view})),
             (Some(repository), [_, "pull-requests", rest @ ..]) => repository.pull_request(is_post, rest, &input),
-            (Some(repository), [_, "helper-credentials", rest @ ..]) => repository.credentials(method, rest, &input),
+            (Some(repository), [_, "helper-credentials", rest @ ..]) => {
+                let mut answer = repository.credentials(method, rest, &input)?;
+                if is_later && is_post {
+                    answer["repository_address"] = name.into();
+                }
+                Ok(answer)
+            }
             (Some(repository), _) => repository.check(is_post, &segments[1..], &input, &credential),
         }
     }
