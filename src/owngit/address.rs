@@ -79,10 +79,11 @@ impl RepositoryId {
 
 pub fn origin(clone: &GitClone) -> Result<(ServerAddress, RepositoryId), Error> {
     let advice = "name the server and the repository";
-    match clone.origin_urls().unwrap_or_default().lines().collect::<Vec<_>>()[..] {
-        [] => {
-            Err(Error::new(ErrorCode::OriginUnavailable, format!("this is not a Git clone with an origin; {advice}")))
-        }
+    let unavailable = |cause: &str| Error::new(ErrorCode::OriginUnavailable, format!("{cause}; {advice}"));
+    let urls =
+        clone.origin_urls().map_err(|failure| unavailable(&format!("the origin could not be read ({failure})")))?;
+    match urls.lines().collect::<Vec<_>>()[..] {
+        [] => Err(unavailable("this clone has no origin")),
         // The URL is not repeated: it may hold a password.
         [url] => parse_origin(url).ok_or_else(|| {
             Error::new(

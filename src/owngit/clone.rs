@@ -5,14 +5,32 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::process::{self, Inherited, Launch, Programs};
+use crate::{
+    process::{self, Inherited, Launch, Programs},
+    text::first_chars,
+};
 
 const GIT_TIME: Duration = Duration::from_secs(30);
 const MAX_OUTPUT_BYTES: usize = 64 * 1024 * 1024;
-const NULL_DEVICE: &str = if cfg!(windows) { "NUL" } else { "/dev/null" };
+const MAX_REASON_CHARS: usize = 1000;
+/// Git for Windows knows this name too, while some of its builds refuse `NUL`.
+const NULL_DEVICE: &str = "/dev/null";
+/// These would point Git at another repository than the clone's.
+const FOREIGN_VARIABLES: [&str; 3] = ["GIT_DIR", "GIT_COMMON_DIR", "GIT_WORK_TREE"];
 /// What Git needs of the environment in order to start at all.
 const BARE_ENVIRONMENT: &[&str] =
     if cfg!(windows) { &["SystemRoot", "WINDIR", "COMSPEC", "PATHEXT", "TEMP", "TMP"] } else { &[] };
+
+#[derive(Debug, thiserror::Error)]
+pub(super) enum GitFailure {
+    #[error("Git is not installed, or not on PATH outside the clone")]
+    Missing,
+    /// This is how Git says that a key is not set.
+    #[error("Git failed without a word")]
+    Silent,
+    #[error("{0}")]
+    Said(String),
+}
 
 #[derive(Clone)]
 pub struct GitClone {
@@ -28,34 +46,48 @@ impl GitClone {
         Self { folder: folder.to_owned(), programs: programs.and_outside(folder).and_outside(top) }
     }
 
-    /// Runs Git with the user's own environment and config, but starting no file monitor or hook. `None` if it fails.
-    pub(super) fn git(&self, arguments: &[&str]) -> Option<Vec<u8>> {
+    /// Runs Git with the user's own environment and config, but starting no file monitor or hook.
+    pub(super) fn git(&self, arguments: &[&str]) -> Result<Vec<u8>, GitFailure> {
         let git = self.launch_git()?.with_variable("GIT_OPTIONAL_LOCKS", "0");
         output(&git.with_arguments(["-c", "core.fsmonitor=false"]).with_arguments(arguments))
     }
 
     /// Only the clone's own config counts, so that no include or URL rewrite can send a secret elsewhere.
-    pub(super) fn origin_urls(&self) -> Option<String> {
+    pub(super) fn origin_urls(&self) -> Result<String, GitFailure> {
+        // The clone is found with the user's config, since only that can say that another's folder is safe.
+        let mut find = self.launch_git()?.with_arguments(["rev-parse", "--git-path", "config"]);
+        find.inherited = Inherited::AllBut(FOREIGN_VARIABLES.into());
+        let config = String::from_utf8_lossy(&output(&find)?).trim_end_matches('\n').to_owned();
         let mut git = self
             .launch_git()?
-            .with_arguments(["config", "--local", "--no-includes", "--get-all", "remote.origin.url"])
+            .with_arguments(["config", "--file", &config, "--no-includes", "--get-all", "remote.origin.url"])
             .with_variable("PATH", self.programs.search_path())
             .with_variable("GIT_CONFIG_NOSYSTEM", "1")
             .with_variable("GIT_CONFIG_SYSTEM", NULL_DEVICE)
             .with_variable("GIT_CONFIG_GLOBAL", NULL_DEVICE)
             .with_variable("LC_ALL", "C");
         git.inherited = Inherited::Only(BARE_ENVIRONMENT);
-        Some(String::from_utf8_lossy(&output(&git)?).into_owned())
+        match output(&git) {
+            Ok(urls) => Ok(String::from_utf8_lossy(&urls).into_owned()),
+            Err(GitFailure::Silent) => Ok(String::new()),
+            Err(failure) => Err(failure),
+        }
     }
 
-    fn launch_git(&self) -> Option<Launch> {
-        Some(Launch::new(self.programs.find("git")?, &self.folder).with_variable("GIT_TERMINAL_PROMPT", "0"))
+    fn launch_git(&self) -> Result<Launch, GitFailure> {
+        let program = self.programs.find("git").ok_or(GitFailure::Missing)?;
+        Ok(Launch::new(program, &self.folder).with_variable("GIT_TERMINAL_PROMPT", "0"))
     }
 }
 
-fn output(git: &Launch) -> Option<Vec<u8>> {
-    match process::capture(git, Instant::now() + GIT_TIME, MAX_OUTPUT_BYTES) {
-        Ok(output) if output.status.success() => Some(output.stdout),
-        _ => None,
+fn output(git: &Launch) -> Result<Vec<u8>, GitFailure> {
+    let captured = process::capture(git, Instant::now() + GIT_TIME, MAX_OUTPUT_BYTES);
+    let captured = captured.map_err(|error| GitFailure::Said(format!("Git could not be run: {error}")))?;
+    if captured.status.success() {
+        return Ok(captured.stdout);
+    }
+    match String::from_utf8_lossy(&captured.stderr).trim() {
+        "" => Err(GitFailure::Silent),
+        reason => Err(GitFailure::Said(first_chars(reason, MAX_REASON_CHARS).to_owned())),
     }
 }

@@ -12,6 +12,7 @@ use super::{
     check::{CheckResult, Secrets, Status},
     checks_file,
     clip::clip,
+    clone::GitFailure,
     operations::CheckRun,
     request::Access,
 };
@@ -88,21 +89,24 @@ impl RunResult {
     }
 }
 
-fn revision(clone: &GitClone) -> Option<String> {
-    Some(String::from_utf8(clone.git(&["rev-parse", "HEAD"])?).ok()?.trim().to_owned())
+fn revision(clone: &GitClone) -> Result<String, GitFailure> {
+    Ok(String::from_utf8_lossy(&clone.git(&["rev-parse", "--verify", "HEAD"])?).trim().to_owned())
 }
 
 fn worktree(clone: &GitClone) -> Worktree {
     // The user's config may hide untracked files, and they count.
     match clone.git(&["status", "--porcelain", "--untracked-files=normal"]) {
-        Some(status) if status.trim_ascii().is_empty() => Worktree::Clean,
-        Some(_) => Worktree::Dirty,
-        None => Worktree::Unknown,
+        Ok(status) if status.trim_ascii().is_empty() => Worktree::Clean,
+        Ok(_) => Worktree::Dirty,
+        Err(_) => Worktree::Unknown,
     }
 }
 
-fn no_revision() -> Error {
-    Error::new(ErrorCode::RevisionUnavailable, "Git could not read HEAD; checks need a clone with a commit")
+fn no_revision(failure: GitFailure) -> Error {
+    Error::new(
+        ErrorCode::RevisionUnavailable,
+        format!("Git could not read HEAD ({failure}); checks need a clone with a commit"),
+    )
 }
 
 fn committed_checks(clone: &GitClone, revision: &str) -> Result<Vec<Check>, Error> {
@@ -112,9 +116,8 @@ fn committed_checks(clone: &GitClone, revision: &str) -> Result<Vec<Check>, Erro
             format!("the committed {} is invalid: {problem}", checks_file::PATH),
         )
     };
-    let entry = clone
-        .git(&["ls-tree", "-z", "-l", "--full-tree", revision, "--", checks_file::PATH])
-        .ok_or_else(no_revision)?;
+    let entry =
+        clone.git(&["ls-tree", "-z", "-l", "--full-tree", revision, "--", checks_file::PATH]).map_err(no_revision)?;
     match String::from_utf8_lossy(&entry).split_whitespace().collect::<Vec<_>>()[..] {
         [] => Err(Error::new(
             ErrorCode::ChecksNotConfigured,
@@ -123,7 +126,7 @@ fn committed_checks(clone: &GitClone, revision: &str) -> Result<Vec<Check>, Erro
         ["100644" | "100755", "blob", id, bytes, _]
             if bytes.parse().is_ok_and(|bytes: usize| bytes <= checks_file::MAX_BYTES) =>
         {
-            checks_file::parse(&clone.git(&["cat-file", "blob", id]).ok_or_else(no_revision)?)
+            checks_file::parse(&clone.git(&["cat-file", "blob", id]).map_err(no_revision)?)
                 .map_err(|problem| invalid(&problem))
         }
         _ => Err(invalid("it must be a regular file of at most 64 KiB")),
@@ -158,7 +161,7 @@ impl Run {
             return Err(Error::new(ErrorCode::CheckRunBusy, "a check run is under way; wait for its result"));
         }
         let link = link.map(Busy);
-        let (revision, before) = (revision(clone).ok_or_else(no_revision)?, worktree(clone));
+        let (revision, before) = (revision(clone).map_err(no_revision)?, worktree(clone));
         let checks = if checks.is_empty() { committed_checks(clone, &revision)? } else { checks };
         Ok(Self {
             attempt_id: crate::secret::generate_short(),
@@ -192,9 +195,9 @@ impl Run {
             self.checks.iter().map(|check| check.run(&self.clone, self.limits, &secrets, cancel)).collect();
         let (finished_at, is_cancelled) = (Timestamp::now(), cancel.is_cancelled());
         let after = match revision(&self.clone) {
-            None => Worktree::Unknown,
-            Some(revision) if revision != self.revision || worktree(&self.clone) != Worktree::Clean => Worktree::Dirty,
-            Some(_) => self.before,
+            Err(_) => Worktree::Unknown,
+            Ok(revision) if revision != self.revision || worktree(&self.clone) != Worktree::Clean => Worktree::Dirty,
+            Ok(_) => self.before,
         };
 
         let (log, status) = (log(&results), status(&results, is_cancelled));

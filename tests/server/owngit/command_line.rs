@@ -49,6 +49,25 @@ fn the_server_comes_from_the_clone_only_when_that_is_safe() {
     }
 }
 
+#[cfg(unix)]
+#[test]
+fn a_clone_that_git_refuses_gives_gits_reason_and_its_advice_works() {
+    let project = Project::new(Generation::Core, "true");
+    // This is Git's own switch for trying a clone that belongs to another user.
+    let foreign = |words: &str| Run::of(project.command(words).env("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1"), "");
+    let refused = foreign("repo show");
+    assert_fails(&refused, "origin_unavailable");
+    assert_has(&refused.stdout, &["safe.directory"]);
+    assert_has(&foreign("check run --no-upload --task t").stdout, &["revision_unavailable", "safe.directory"]);
+    project.files.git(&["config", "--global", "safe.directory", project.files.root.to_str().unwrap()]);
+    assert_eq!(foreign("repo show").json()["repository"]["id"], "demo");
+
+    let worktree = project.files.home.join("second");
+    project.files.git(&["worktree", "add", "-q", worktree.to_str().unwrap()]);
+    assert_eq!(Run::of(project.command("repo show").current_dir(worktree), "").json()["repository"]["id"], "demo");
+    assert_has(&Run::of(project.command("repo show").env("PATH", "/nowhere"), "").stdout, &["Git is not installed"]);
+}
+
 #[test]
 fn only_the_committed_checks_run() {
     require!(can_run(), "Git");
