@@ -1,8 +1,16 @@
-//! Outgoing HTTP: the system's roots and proxy, no redirects and no hidden retries.
+//! Outgoing HTTP: the system's roots, no redirects and no hidden retries. As in OwnGit's own client, a proxy is taken
+//! from `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`, and not from the settings of Windows or macOS.
 
 use std::{error::Error as _, time::Duration};
 
+use tokio_util::sync::CancellationToken;
+use tower::util::MapResponseLayer;
 use url::{Host, Url};
+
+tokio::task_local! {
+    /// Cancelled once the request that this task is making has its connection.
+    static CONNECTED: CancellationToken;
+}
 
 pub fn is_loopback(url: &Url) -> bool {
     match url.host() {
@@ -12,7 +20,7 @@ pub fn is_loopback(url: &Url) -> bool {
     }
 }
 
-/// For requests to this one server.
+/// For requests to this one server. `timeout` covers all of one, from its start.
 pub fn client(server: &Url, timeout: Duration) -> reqwest::Result<reqwest::Client> {
     #[expect(deprecated, reason = "the successor, aws-lc, needs more than a C compiler to build on Windows")]
     let _ = rustls::crypto::ring::default_provider().install_default();
@@ -21,11 +29,30 @@ pub fn client(server: &Url, timeout: Duration) -> reqwest::Result<reqwest::Clien
     // A kept connection that the server has closed would fail a write that may not be retried.
     let builder =
         builder.redirect(reqwest::redirect::Policy::none()).retry(reqwest::retry::never()).pool_max_idle_per_host(0);
+    let builder = builder.connector_layer(MapResponseLayer::new(note_connection));
     let builder = if is_loopback(server) { builder.no_proxy() } else { builder };
     if server.scheme() == "http" { builder.tls_certs_only([]) } else { builder }.build()
 }
 
-/// Without the URL.
+fn note_connection<C>(connection: C) -> C {
+    let _ = CONNECTED.try_with(CancellationToken::cancel);
+    connection
+}
+
+/// Gives an exchange `limit` from the moment that its connection is ready, however long the handshake took.
+pub async fn once_connected<T>(limit: Duration, exchange: impl Future<Output = T>) -> Option<T> {
+    let connected = CancellationToken::new();
+    let expiry = async {
+        connected.cancelled().await;
+        tokio::time::sleep(limit).await;
+    };
+    tokio::select! {
+        outcome = CONNECTED.scope(connected.clone(), exchange) => Some(outcome),
+        () = expiry => None,
+    }
+}
+
+/// The innermost cause. The URL is left out, since it may hold a secret.
 pub fn cause(error: reqwest::Error) -> String {
     let error = error.without_url();
     std::iter::successors(error.source(), |cause| (*cause).source())

@@ -9,6 +9,8 @@ use tokio::runtime::Handle;
 use super::{Error, RepositoryId, Request, ServerAddress, request::Access};
 use crate::{error_code::ErrorCode, http_client};
 
+/// Tailscale answers a first handshake only once it has fetched a certificate, so OwnGit allows one this long.
+const HANDSHAKE_TIME: Duration = Duration::from_secs(75);
 const REQUEST_TIME: Duration = Duration::from_secs(35);
 const RETRY_PAUSES_MS: [u64; 2] = [200, 400];
 const MAX_RESPONSE_BYTES: usize = 4 * 1024 * 1024;
@@ -36,7 +38,10 @@ impl Client {
     }
 
     pub fn send(&self, repository: Option<&RepositoryId>, request: &Request) -> Result<Value, Error> {
-        let attempt = || Handle::current().block_on(self.exchange(repository, request));
+        let attempt = || {
+            let exchange = http_client::once_connected(REQUEST_TIME, self.exchange(repository, request));
+            Handle::current().block_on(exchange).unwrap_or_else(|| Err(no_answer("it took too long")))
+        };
         for pause in RETRY_PAUSES_MS.into_iter().filter(|_| request.is_retried) {
             match attempt() {
                 Err(error) if !error.is_refusal && matches!(&*error.code, "connection_failed" | "invalid_response") => {
@@ -52,7 +57,7 @@ impl Client {
         if let Some(http) = self.http.get() {
             return Ok(http);
         }
-        let http = http_client::client(&self.server.url(), REQUEST_TIME).map_err(connection_failed)?;
+        let http = http_client::client(&self.server.url(), HANDSHAKE_TIME + REQUEST_TIME).map_err(connection_failed)?;
         Ok(self.http.get_or_init(|| http))
     }
 
@@ -142,5 +147,9 @@ impl Client {
 }
 
 fn connection_failed(error: reqwest::Error) -> Error {
-    Error::new(ErrorCode::ConnectionFailed, format!("no answer from the OwnGit server: {}", http_client::cause(error)))
+    no_answer(&http_client::cause(error))
+}
+
+fn no_answer(cause: &str) -> Error {
+    Error::new(ErrorCode::ConnectionFailed, format!("no answer from the OwnGit server: {cause}"))
 }
