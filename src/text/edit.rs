@@ -1,6 +1,8 @@
 //! Replacing literal text while every other byte stays as it is.
 
-use super::{EndingCounter, brief_list, nearest, occurrences};
+use std::borrow::Cow;
+
+use super::{EndingCounter, Lines, brief_list, nearest, occurrences};
 use crate::error_code::{Coded, ErrorCode};
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -30,7 +32,7 @@ impl Coded for EditError {
 
 /// Replaces `old` with `new` if it occurs exactly `expected` times. LF and CRLF match each other.
 pub fn replace(text: &str, old: &str, new: &str, expected: usize, max_bytes: usize) -> Result<String, EditError> {
-    let plain = text.replace("\r\n", "\n");
+    let plain = if text.contains("\r\n") { Cow::Owned(text.replace("\r\n", "\n")) } else { Cow::Borrowed(text) };
     let counter = EndingCounter::of(text);
     let mut old = old.replace("\r\n", "\n");
     let mut new = if counter.count() == 0 { new.to_owned() } else { new.replace("\r\n", "\n") };
@@ -67,7 +69,7 @@ pub fn replace(text: &str, old: &str, new: &str, expected: usize, max_bytes: usi
 
 fn locate(plain: &str, old: &str, expected: usize) -> Result<Vec<usize>, EditError> {
     const LINES_SHOWN: usize = 10;
-    let mut all = occurrences(plain.as_bytes(), old.as_bytes());
+    let mut all = occurrences(plain.bytes(), old.as_bytes());
     let starts: Vec<_> = all.by_ref().take(expected.max(LINES_SHOWN) + 1).collect();
     let found = starts.len() + all.count();
     let lines = || {
@@ -76,8 +78,7 @@ fn locate(plain: &str, old: &str, expected: usize) -> Result<Vec<usize>, EditErr
         if found > LINES_SHOWN { format!("{lines}, ...") } else { lines }
     };
     if found == 0 {
-        let (file, wanted): (Vec<_>, Vec<_>) = (plain.lines().collect(), old.lines().collect());
-        Err(EditError::TextNotFound(nearest::explain(&file, &wanted)))
+        Err(EditError::TextNotFound(nearest::explain(&Lines::of(plain), &old.lines().collect::<Vec<_>>())))
     } else if starts.windows(2).any(|pair| pair[1] < pair[0] + old.len()) {
         Err(EditError::OverlappingMatches(lines()))
     } else if found != expected {

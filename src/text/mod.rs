@@ -5,6 +5,7 @@ pub mod diff;
 pub mod edit;
 mod encoding;
 mod endings;
+mod lines;
 pub mod nearest;
 mod sequence;
 mod shorten;
@@ -12,6 +13,7 @@ mod terminal;
 
 pub use encoding::{Charset, DecodingReader, Text, TextError};
 pub use endings::{EndingCounter, LineEnding, split_ending};
+pub use lines::Lines;
 pub use sequence::occurrences;
 pub use shorten::{brief_list, first_chars, last_bytes};
 pub use terminal::printable;

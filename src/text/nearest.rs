@@ -4,7 +4,7 @@ use std::{collections::HashMap, fmt::Write};
 
 use unicode_normalization::UnicodeNormalization;
 
-use super::first_chars;
+use super::{Lines, first_chars};
 
 const LINES_SHOWN: usize = 7;
 const CHARS_COMPARED: usize = 200;
@@ -23,14 +23,14 @@ pub fn names<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> V
 }
 
 /// Says where in `file` the `wanted` lines nearly are, and how they differ.
-pub fn explain(file: &[&str], wanted: &[&str]) -> String {
+pub fn explain(file: &Lines<'_>, wanted: &[&str]) -> String {
     let Some(start) = place_by_votes(file, wanted).or_else(|| place_by_likeness(file, wanted)) else {
         return "Nothing like it is there; call read_file and copy the text, without the line numbers.".to_owned();
     };
     // The first and last wanted lines of an edit may be parts of lines.
-    let differs = |&(index, line): &(usize, &&str)| file.get(start + index).is_none_or(|actual| actual != line);
+    let differs = |&(index, line): &(usize, &&str)| file.get(start + index).is_none_or(|actual| actual != *line);
     let is_part = |index: usize, line: &str| {
-        let actual = file.get(start + index).copied().unwrap_or_default();
+        let actual = file.get(start + index).unwrap_or_default();
         (index == 0 && actual.ends_with(line)) || (index + 1 == wanted.len() && actual.starts_with(line))
     };
     let differing = || wanted.iter().enumerate().filter(differs);
@@ -44,7 +44,7 @@ pub fn explain(file: &[&str], wanted: &[&str]) -> String {
     };
     message.push_str(" Nearest lines:");
     let from = at.min(file.len()).saturating_sub(LINES_SHOWN / 2);
-    for (index, line) in file.iter().enumerate().skip(from).take(LINES_SHOWN) {
+    for (index, line) in file.texts().enumerate().skip(from).take(LINES_SHOWN) {
         let _ = write!(message, "\n{}: {}", index + 1, first_chars(line, CHARS_COMPARED));
     }
     message
@@ -56,13 +56,13 @@ fn squash(line: &str) -> String {
 }
 
 /// Each line that both sides have, whitespace aside, votes for the start it implies.
-fn place_by_votes(file: &[&str], wanted: &[&str]) -> Option<usize> {
+fn place_by_votes(file: &Lines<'_>, wanted: &[&str]) -> Option<usize> {
     let mut places: HashMap<String, (usize, Vec<usize>)> = HashMap::new();
     for (index, line) in wanted.iter().enumerate() {
         places.entry(squash(line)).or_insert((index, Vec::new()));
     }
     places.remove("");
-    for (at, line) in file.iter().enumerate() {
+    for (at, line) in file.texts().enumerate() {
         if let Some((_, found)) = places.get_mut(&squash(line)).filter(|(_, found)| found.len() < MAX_REPEATS) {
             found.push(at);
         }
@@ -76,15 +76,15 @@ fn place_by_votes(file: &[&str], wanted: &[&str]) -> Option<usize> {
     votes.into_iter().max_by_key(|&(start, weight)| (weight, std::cmp::Reverse(start))).map(|(start, _)| start)
 }
 
-fn place_by_likeness(file: &[&str], wanted: &[&str]) -> Option<usize> {
+fn place_by_likeness(file: &Lines<'_>, wanted: &[&str]) -> Option<usize> {
     let (index, longest) = wanted.iter().map(|line| squash(line)).enumerate().max_by_key(|(_, line)| line.len())?;
     let longest = first_chars(&longest, CHARS_COMPARED);
     let score = |line: &str| match squash(line) {
         line if !longest.is_empty() && line.contains(longest) => 1.0,
         line => strsim::sorensen_dice(first_chars(&line, CHARS_COMPARED), longest),
     };
-    let scored = file.iter().take(MAX_LINES_SCORED).map(|line| score(line)).enumerate().rev();
-    let (at, best) = scored.max_by(|left, right| left.1.total_cmp(&right.1))?;
+    let scored = file.texts().take(MAX_LINES_SCORED).map(score).enumerate();
+    let (at, best) = scored.min_by(|left, right| right.1.total_cmp(&left.1))?;
     (best > 0.4).then(|| at.saturating_sub(index))
 }
 
@@ -118,7 +118,7 @@ mod tests {
 
     #[track_caller]
     fn check(file: &str, wanted: &str, expected_start: &str) {
-        let message = explain(&file.lines().collect::<Vec<_>>(), &wanted.lines().collect::<Vec<_>>());
+        let message = explain(&Lines::of(file), &wanted.lines().collect::<Vec<_>>());
         assert!(message.starts_with(expected_start), "{message}");
     }
 

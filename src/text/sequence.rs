@@ -4,7 +4,10 @@
 ///
 /// This is Knuth-Morris-Pratt. Library searchers skip overlapping matches, and restarting one after each match
 /// takes quadratic time on repetitive files.
-pub fn occurrences<'a, T: PartialEq>(haystack: &'a [T], needle: &'a [T]) -> impl Iterator<Item = usize> + 'a {
+pub fn occurrences<'a, T: PartialEq>(
+    haystack: impl ExactSizeIterator<Item = T> + 'a,
+    needle: &'a [T],
+) -> impl Iterator<Item = usize> + 'a {
     let advance = |borders: &[usize], mut matched: usize, item: &T| {
         while matched > 0 && needle.get(matched) != Some(item) {
             matched = borders[matched - 1];
@@ -17,8 +20,8 @@ pub fn occurrences<'a, T: PartialEq>(haystack: &'a [T], needle: &'a [T]) -> impl
         borders.push(advance(&borders, borders[borders.len() - 1], item));
     }
     let mut matched = 0;
-    haystack.iter().take_while(move |_| possible).enumerate().filter_map(move |(index, item)| {
-        matched = advance(&borders, matched, item);
+    haystack.take_while(move |_| possible).enumerate().filter_map(move |(index, item)| {
+        matched = advance(&borders, matched, &item);
         (matched == needle.len()).then(|| index + 1 - needle.len())
     })
 }
@@ -34,7 +37,7 @@ mod tests {
             for needle in (1..6).flat_map(words) {
                 let (haystack, needle): (&Vec<u32>, &Vec<u32>) = (&haystack, &needle);
                 let expected: Vec<_> = (0..haystack.len()).filter(|&at| haystack[at..].starts_with(needle)).collect();
-                assert_eq!(occurrences(haystack, needle).collect::<Vec<_>>(), expected);
+                assert_eq!(occurrences(haystack.iter().copied(), needle).collect::<Vec<_>>(), expected);
             }
         }
     }

@@ -161,3 +161,20 @@ fn a_korean_powershell_script_without_a_bom_is_warned_of() {
         assert_eq!(warnings(path, content), Value::Null, "{path}");
     }
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_huge_file_of_short_lines_is_edited_in_a_few_times_its_size() {
+    let server = Server::start();
+    let content = format!("first\n{}last\n", "x\n".repeat(4_000_000));
+    server.files.write("a", &content);
+    let before = server.peak_memory_mib();
+    assert_eq!(
+        server.edit(&server.files, &Value::Null, "a", ["last", "end"])["diff"],
+        "@@ -4000001,2 +4000001,2 @@\n x\n-last\n+end\n"
+    );
+    let patch = "--- a/a\n+++ b/a\n@@ -1 +1 @@\n-first\n+start\n";
+    server.undo(&server.call("apply_patch", crate::patch::arguments(&server, patch)));
+    let growth = server.peak_memory_mib() - before;
+    assert!(growth < (8 * content.len() as u64) >> 20, "{growth} MiB");
+}

@@ -6,15 +6,15 @@ use std::{
 };
 
 use super::{Hunk, Kind, PatchError};
-use crate::text::{brief_list, first_chars, nearest, occurrences};
+use crate::text::{Lines, brief_list, first_chars, nearest, occurrences};
 
 /// Line comparisons for one file: a few seconds. Each search is linear, but a patch may hold very many hunks.
 const MAX_STEPS: usize = 300_000_000;
 
 pub struct Locator<'a> {
-    lines: &'a [&'a str],
+    lines: &'a Lines<'a>,
     /// Built when the first hunk is not where it says.
-    index: Option<HashMap<&'a str, Vec<usize>>>,
+    index: Option<HashMap<&'a str, Vec<u32>>>,
     /// The lines that earlier hunks changed, as start and end.
     changed: BTreeMap<usize, usize>,
     /// The end of the last hunk's changes, and how far from its stated line it was found.
@@ -24,8 +24,7 @@ pub struct Locator<'a> {
 }
 
 impl<'a> Locator<'a> {
-    /// Takes the lines without their endings.
-    pub fn new(lines: &'a [&'a str]) -> Self {
+    pub fn new(lines: &'a Lines<'a>) -> Self {
         Self { lines, index: None, changed: BTreeMap::new(), floor: 0, shift: 0, steps: 0 }
     }
 
@@ -36,9 +35,7 @@ impl<'a> Locator<'a> {
         let stated = hunk.start.and_then(|start| start.checked_sub(usize::from(!wanted.is_empty())));
         let expected =
             stated.and_then(|stated| stated.checked_add_signed(self.shift)).filter(|at| *at <= self.lines.len());
-        let at = match expected
-            .filter(|at| self.lines[*at..].starts_with(&wanted) && self.is_free(hunk, *at, wanted.len()))
-        {
+        let at = match expected.filter(|at| holds(self.lines, *at, &wanted) && self.is_free(hunk, *at, wanted.len())) {
             Some(at) => at,
             None => self.search(hunk, &wanted, expected, place)?,
         };
@@ -126,7 +123,7 @@ impl<'a> Locator<'a> {
         for &anchor in anchors {
             self.steps += 4 * self.lines.len();
             let with = |is_anchor: &dyn Fn(&str) -> bool| -> Vec<_> {
-                (0..self.lines.len()).filter(|at| is_anchor(self.lines[*at].trim())).collect()
+                (0..self.lines.len()).filter(|at| is_anchor(self.lines.text(*at).trim())).collect()
             };
             // An anchor is often only the start of its line: `def run` for `def run(self):`.
             let is_start = |line: &str| {
@@ -148,7 +145,7 @@ impl<'a> Locator<'a> {
         let lines = self.lines;
         let index = self.index.get_or_insert_with(|| {
             let mut index = HashMap::<_, Vec<_>>::new();
-            lines.iter().enumerate().for_each(|(at, line)| index.entry(*line).or_default().push(at));
+            lines.texts().zip(0..).for_each(|(line, at)| index.entry(line).or_default().push(at));
             index
         });
         let places = wanted.iter().map(|line| index.get(*line).map_or(&[][..], Vec::as_slice));
@@ -157,8 +154,13 @@ impl<'a> Locator<'a> {
         // Each fit is looked at again, at about the price of ten comparisons.
         self.steps += cost.min(lines.len()) + 10 * places.len();
         if cost > lines.len() {
-            return occurrences(lines, wanted).collect();
+            return occurrences(lines.texts(), wanted).collect();
         }
-        places.iter().filter_map(|at| at.checked_sub(offset)).filter(|at| lines[*at..].starts_with(wanted)).collect()
+        let starts = places.iter().filter_map(|at| (*at as usize).checked_sub(offset));
+        starts.filter(|at| holds(lines, *at, wanted)).collect()
     }
+}
+
+fn holds(lines: &Lines<'_>, at: usize, wanted: &[&str]) -> bool {
+    wanted.iter().enumerate().all(|(offset, line)| lines.get(at + offset) == Some(line))
 }
