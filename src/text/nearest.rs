@@ -12,6 +12,10 @@ const CHARS_COMPARED: usize = 200;
 const MAX_LINES_SCORED: usize = 50_000;
 /// A line that occurs more often than this says nothing about the place.
 const MAX_REPEATS: usize = 16;
+/// A shorter part of a line occurs by chance.
+const MIN_PART_CHARS: usize = 8;
+/// Of a long line, this much is shown before the place that matters.
+const LEAD_CHARS: usize = 40;
 
 /// The candidates most like `name`, best first.
 pub fn names<'a>(name: &str, candidates: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
@@ -50,9 +54,34 @@ pub fn explain(file: &Lines<'_>, wanted: &[&str]) -> String {
     message
 }
 
+/// The ASCII character that people and models type in place of a typographic one.
+fn plain(character: char) -> char {
+    match character {
+        '\u{2018}'..='\u{201b}' | '\u{2032}' => '\'',
+        '\u{201c}'..='\u{201f}' | '\u{2033}' => '"',
+        '\u{2010}'..='\u{2015}' | '\u{2212}' => '-',
+        '\u{a0}' | '\u{2002}'..='\u{200a}' | '\u{202f}' | '\u{3000}' => ' ',
+        // Korean fonts draw the backslash as a won sign.
+        '\u{20a9}' | '\u{ffe6}' => '\\',
+        other => other,
+    }
+}
+
+fn is_invisible(character: char) -> bool {
+    matches!(character, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}')
+}
+
+/// A line without what makes two lines differ that look the same.
 fn squash(line: &str) -> String {
-    let visible = first_chars(line, 4 * CHARS_COMPARED).chars().filter(|character| !character.is_whitespace());
-    if line.is_ascii() { visible.collect() } else { visible.nfc().collect() }
+    let visible = line.chars().filter(|character| !character.is_whitespace() && !is_invisible(*character));
+    if line.is_ascii() { visible.collect() } else { visible.nfc().map(plain).collect() }
+}
+
+/// The two halves of a text, if they are long enough to say where it belongs. One slip leaves one of them whole.
+fn halves(text: &str) -> Vec<&str> {
+    let count = text.chars().count() / 2;
+    let first = first_chars(text, count);
+    if count < MIN_PART_CHARS { Vec::new() } else { vec![first, &text[first.len()..]] }
 }
 
 /// Each line that both sides have, whitespace aside, votes for the start it implies.
@@ -79,18 +108,58 @@ fn place_by_votes(file: &Lines<'_>, wanted: &[&str]) -> Option<usize> {
 fn place_by_likeness(file: &Lines<'_>, wanted: &[&str]) -> Option<usize> {
     let (index, longest) = wanted.iter().map(|line| squash(line)).enumerate().max_by_key(|(_, line)| line.len())?;
     let longest = first_chars(&longest, CHARS_COMPARED);
-    let score = |line: &str| match squash(line) {
-        line if !longest.is_empty() && line.contains(longest) => 1.0,
-        line => strsim::sorensen_dice(first_chars(&line, CHARS_COMPARED), longest),
+    let halves = halves(longest);
+    let score = |line: &str| {
+        let line = squash(line);
+        let likeness = strsim::sorensen_dice(first_chars(&line, CHARS_COMPARED), longest);
+        if !longest.is_empty() && line.contains(longest) {
+            1.0
+        } else if halves.iter().any(|half| line.contains(half)) {
+            // The wanted text may be a small part of a long line.
+            likeness.max(0.6)
+        } else {
+            likeness
+        }
     };
     let scored = file.texts().take(MAX_LINES_SCORED).map(score).enumerate();
     let (at, best) = scored.min_by(|left, right| right.1.total_cmp(&left.1))?;
     (best > 0.4).then(|| at.saturating_sub(index))
 }
 
+/// Names the first character of `actual` that only looks like what is wanted there, and says how many come before it.
+fn look_alike(actual: &str, wanted: &str) -> Option<(String, usize)> {
+    let [plain_actual, plain_wanted] = [actual, wanted].map(|line| line.chars().map(plain).collect::<String>());
+    let name = |character: char| format!("{character} (U+{:04X})", u32::from(character));
+    if let Some(start) = plain_actual.find(&plain_wanted) {
+        let before = plain_actual[..start].chars().count();
+        let mut pairs = actual.chars().enumerate().skip(before).zip(wanted.chars());
+        let ((at, found), sent) = pairs.find(|((_, found), sent)| found != sent)?;
+        return Some((format!("the file has {} where you sent {}", name(found), name(sent)), at));
+    }
+    let (at, hidden) = actual.chars().enumerate().find(|(_, character)| is_invisible(*character))?;
+    let is_cause = plain_actual.replace(is_invisible, "").contains(&plain_wanted);
+    is_cause.then(|| (format!("the file has an invisible U+{:04X}", u32::from(hidden)), at))
+}
+
+/// The part of a line around its character `focus`.
+fn around(line: &str, focus: usize) -> &str {
+    let skipped = if focus < CHARS_COMPARED - LEAD_CHARS { "" } else { first_chars(line, focus - LEAD_CHARS) };
+    first_chars(&line[skipped.len()..], CHARS_COMPARED)
+}
+
 fn difference(actual: &str, wanted: &str) -> String {
-    let (shown_actual, shown_wanted) = (first_chars(actual, CHARS_COMPARED), first_chars(wanted, CHARS_COMPARED));
-    let cause = if !actual.is_ascii() && actual.nfc().eq(wanted.nfc()) {
+    if let Some((cause, at)) = look_alike(actual, wanted) {
+        return format!("differs: {cause}, in {:?}", around(actual, at));
+    }
+    let shared = actual.chars().zip(wanted.chars()).take_while(|(found, sent)| found == sent).count();
+    let (shown_actual, shown_wanted) = match halves(wanted).iter().find_map(|half| actual.find(half)) {
+        Some(start) if shared < MIN_PART_CHARS => (around(actual, actual[..start].chars().count()), around(wanted, 0)),
+        _ => (around(actual, shared), around(wanted, shared)),
+    };
+    let cause = if !actual.is_ascii()
+        && actual.nfc().collect::<String>().contains(&wanted.nfc().collect::<String>())
+        && !actual.contains(wanted)
+    {
         "differs in Unicode normalization (NFC against NFD)"
     } else if actual.trim_end().contains('\r') {
         "holds a bare CR, which does not count as a line break"
@@ -131,6 +200,24 @@ mod tests {
         check("a\n\u{1112}\u{1161}\u{11ab}\n", "한", "Line 2 differs in Unicode normalization");
         check("def total():\r    pass\r", "def total():\n    pass", "Line 1 holds a bare CR");
         check("first\nlast\n", "last\nmore", "The file ends before \"more\"");
+        let prose = "The manual says, in a long sentence about many other things, that “it’s done” — or not.";
+        check(
+            &format!("a\n{prose}\n"),
+            "\"it's done\"",
+            "Line 2 differs: the file has “ (U+201C) where you sent \" (U+0022)",
+        );
+        check(prose, "done” - or", "Line 1 differs: the file has — (U+2014) where you sent - (U+002D)");
+        check("say \"hi\" now\n", "“hi”", "Line 1 differs: the file has \" (U+0022) where you sent “");
+        check(
+            "x\n합계:\u{a0}100원\n",
+            "합계: 100",
+            "Line 2 differs: the file has \u{a0} (U+00A0) where you sent   (U+0020)",
+        );
+        check("let to\u{200b}tal = 1;\n", "total", "Line 1 differs: the file has an invisible U+200B");
+        check(prose, "about many oter things", "Line 1 differs; it is");
+        let long = format!("{}const limit = compute(10);", "pad(); ".repeat(500));
+        let shown = format!("Line 1 differs; it is \"d(); {}const limit = compute(10);\"", "pad(); ".repeat(5));
+        check(&long, "const limit = compute(20);", &shown);
         check("first\n", "unrelated", "Nothing like it");
         check("", "\n", "Nothing like it");
     }

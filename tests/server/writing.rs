@@ -49,6 +49,8 @@ fn an_edit_never_guesses() {
         "text_not_found",
         &["2: \treturn 1", "tab"],
     );
+    let prose = "# Title\nAfter a long and winding start to this line, she said “yes” and left the room.\n";
+    check_refused(&server, prose.as_bytes(), swap("\"yes\"", "no"), "text_not_found", &["Line 2", "“ (U+201C)"]);
     check_refused(&server, b"x\ny\nx\n", swap("x", "z"), "count_mismatch", &["2 times", "1, 3"]);
     check_refused(&server, b"aaa", swap("aa", "z"), "overlapping_matches", &["surrounding"]);
     check_refused(
