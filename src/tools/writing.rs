@@ -142,7 +142,7 @@ impl Tool for EditFile {
 }
 
 /// Create, change, delete or move many files at once, all or nothing. Takes a unified diff (counts may be wrong, and
-/// `@@` bare) or the `*** Begin Patch` format. Context must match exactly.
+/// `@@` bare) or the `*** Begin Patch` format. Context must match, trailing blanks aside.
 #[derive(Deserialize, JsonSchema)]
 pub struct ApplyPatch {
     #[schemars(length(min = 1))]

@@ -8,6 +8,27 @@ pub fn is_marker(line: &str) -> bool {
     FILE_MARKERS.iter().any(|marker| line.starts_with(marker))
 }
 
+/// Takes away the indentation that a patch, or only its last line, got from the code or the list that it stood in.
+pub fn unindent(lines: &mut [&str]) {
+    let speaks =
+        |line: &&str| line.trim() == "*** Begin Patch" || is_marker(line.trim_start()) || unified::is_marker(line);
+    let Some(first) = lines.iter().position(speaks).filter(|first| !unified::is_marker(lines[*first])) else { return };
+    let last = lines.iter().rposition(|line| line.trim() == "*** End Patch").filter(|last| *last > first);
+    let body = &mut lines[first..=last.unwrap_or(first)];
+    let Some(marker) = body.iter().find(|line| is_marker(line.trim_start())).copied() else { return };
+    let indent = &marker[..marker.len() - marker.trim_start().len()];
+    let is_frame = |line: &str| matches!(line.trim(), "" | "*** Begin Patch" | "*** End Patch");
+    if body.iter().all(|line| line.starts_with(indent) || is_frame(line)) {
+        for line in body.iter_mut() {
+            *line = line.strip_prefix(indent).unwrap_or(line);
+        }
+    }
+    // Any earlier one is a line of context.
+    if let Some(last) = last {
+        lines[last] = lines[last].trim_start();
+    }
+}
+
 /// `first` is the line of the first file's marker.
 pub fn parse<'a>(lines: &[&'a str], first: usize) -> Result<Vec<FilePatch<'a>>, PatchError> {
     let mut is_open = lines[..first].iter().any(|line| line.trim() == "*** Begin Patch");

@@ -1,4 +1,5 @@
-//! Where in a file a hunk goes. Lines match exactly, except that LF and CRLF match each other.
+//! Where in a file a hunk goes. Lines match exactly, except that LF and CRLF match each other. A hunk that fits
+//! nowhere is tried again without trailing blanks, which nobody can see, and must then fit in just one place.
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -10,6 +11,8 @@ use crate::text::{Lines, brief_list, first_chars, nearest, occurrences};
 
 /// Line comparisons for one file: a few seconds. Each search is linear, but a patch may hold very many hunks.
 const MAX_STEPS: usize = 300_000_000;
+const BLANKS: [char; 2] = [' ', '\t'];
+const MAX_LISTED_PLACES: usize = 10;
 
 pub struct Locator<'a> {
     lines: &'a Lines<'a>,
@@ -75,7 +78,11 @@ impl<'a> Locator<'a> {
                 .then_some(self.lines.len())
                 .ok_or_else(|| mismatch("It only adds lines; give it context lines to say where."));
         }
-        let all = self.find(wanted);
+        let mut all = self.find(wanted);
+        let is_exact = !all.is_empty();
+        if !is_exact {
+            all = self.find_without_trailing_blanks(wanted);
+        }
         if self.steps > MAX_STEPS {
             return Err(PatchError::PatchTooCostly(place.to_owned()));
         }
@@ -97,17 +104,30 @@ impl<'a> Locator<'a> {
             })?;
         }
         // Hunks come in order, so a place before the last hunk counts only if there is no other.
-        if fits.last().is_some_and(|last| *last >= self.floor) {
+        if is_exact && fits.last().is_some_and(|last| *last >= self.floor) {
             fits.retain(|at| *at >= self.floor);
         }
-        let nearest = |expected: usize| fits.iter().copied().min_by_key(|at| (at.abs_diff(expected), *at < expected));
-        match fits[..] {
-            [only] => Ok(only),
-            _ => expected.filter(|_| hunk.is_counted).and_then(nearest).ok_or_else(|| PatchError::HunkAmbiguous {
-                place: place.to_owned(),
-                lines: brief_list(&fits.iter().map(|at| at + 1).collect::<Vec<_>>(), 10),
-            }),
+        let chosen = match (&fits[..], expected) {
+            ([only], _) => Some(*only),
+            (_, Some(expected)) if hunk.is_counted && is_exact => {
+                fits.iter().copied().min_by_key(|at| (at.abs_diff(expected), *at < expected))
+            }
+            _ => None,
+        };
+        match chosen {
+            Some(at) => Ok(at),
+            None if is_exact => Err(PatchError::HunkAmbiguous { place: place.to_owned(), lines: listed(&fits) }),
+            None => Err(mismatch(&format!(
+                "But for trailing whitespace, it fits at lines {}; add context lines, or copy the whitespace too.",
+                listed(&fits)
+            ))),
         }
+    }
+
+    fn find_without_trailing_blanks(&mut self, wanted: &[&str]) -> Vec<usize> {
+        let wanted: Vec<_> = wanted.iter().map(|line| line.trim_end_matches(BLANKS)).collect();
+        self.steps += 10 * self.lines.len();
+        occurrences(self.lines.texts().map(|line| line.trim_end_matches(BLANKS)), &wanted).collect()
     }
 
     /// For each place where the anchors stand in order, the first fit from there on; or the anchor that has none.
@@ -163,4 +183,8 @@ impl<'a> Locator<'a> {
 
 fn holds(lines: &Lines<'_>, at: usize, wanted: &[&str]) -> bool {
     wanted.iter().enumerate().all(|(offset, line)| lines.get(at + offset) == Some(line))
+}
+
+fn listed(places: &[usize]) -> String {
+    brief_list(&places.iter().map(|at| at + 1).collect::<Vec<_>>(), MAX_LISTED_PLACES)
 }

@@ -90,7 +90,8 @@ enum Kind {
 
 impl<'a> Patch<'a> {
     pub fn parse(text: &'a str) -> Result<Self, PatchError> {
-        let lines: Vec<_> = text.strip_prefix('\u{feff}').unwrap_or(text).split_terminator('\n').collect();
+        let mut lines: Vec<_> = text.strip_prefix('\u{feff}').unwrap_or(text).split_terminator('\n').collect();
+        envelope::unindent(&mut lines);
         // Whichever dialect speaks first; the other's markers may well occur as content.
         let first = lines.iter().position(|line| envelope::is_marker(line) || unified::is_marker(line));
         let files = match first.filter(|first| envelope::is_marker(lines[*first])) {

@@ -111,6 +111,33 @@ fn the_envelope_dialect_places_hunks_by_anchors() {
 }
 
 #[test]
+fn trailing_blanks_may_differ_if_the_hunk_then_fits_once() {
+    check("a  \r\nb\t\r\n \r\nc\r\n", "@@\n a\n-b\n+B\n\n c\n", "a  \r\nB\r\n \r\nc\r\n");
+    check("a\nb\n", &update("@@\n a \n-b\n+B\n"), "a\nB\n");
+    check("x \nx\n", "@@\n-x\n+X\n", "x \nX\n");
+    refuse("x \na\nx \n", "@@ -3 +3 @@\n-x\n+X\n", "But for trailing whitespace, it fits at lines 1, 3");
+    refuse("x \na\nx \n", "@@\n-a\n+A\n@@\n-x\n+X\n", "it fits at lines 1, 3");
+    refuse(" a\n", "@@\n-a\n+b\n", "leading whitespace");
+}
+
+#[test]
+fn an_envelope_may_be_indented() {
+    check("a\n", "*** Begin Patch\n*** Update File: f\n@@\n-a\n+b\n    *** End Patch\n", "b\n");
+    check(
+        "a\n\nb\n",
+        "\n\t*** Begin Patch\n\t*** Update File: f\n\t@@\n\t a\n\n\t-b\n\t+c\n\t*** End Patch\n",
+        "a\n\nc\n",
+    );
+    check("a\n", "*** Begin Patch\r\n  *** Update File: f\r\n  -a\r\n  +b\r\n*** End Patch", "b\n");
+    check("*** End Patch\n", &update(" *** End Patch\n+b\n"), "*** End Patch\nb\n");
+    check(
+        "*** Begin Patch\n*** End Patch\n",
+        "@@\n *** Begin Patch\n+b\n *** End Patch\n",
+        "*** Begin Patch\nb\n*** End Patch\n",
+    );
+}
+
+#[test]
 fn names_are_read_in_every_form() {
     check_names("--- a/한 글.md\t2026\n+++ b/한 글.md\t2026\n@@\n-a\n", &[(Some("한 글.md"), Some("한 글.md"))]);
     check_names(
