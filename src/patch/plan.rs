@@ -6,9 +6,11 @@ use super::hunks::{self, FilePatch, Patch, PatchError};
 use crate::{
     error_code::{Coded, ErrorCode},
     hash::ContentHash,
-    text::{Charset, Text},
+    text::{Charset, LineEnding, Text, brief_list},
     workspace::{FileError, Plan, Version, Workspace, WorkspacePath, Writer, fold},
 };
+
+const MAX_NAMED_PATHS: usize = 50;
 
 #[derive(Debug, thiserror::Error)]
 pub enum PlanError {
@@ -22,6 +24,12 @@ pub enum PlanError {
     DuplicatePath(String),
     #[error("the patch deletes {0} without removing all of its lines; remove them all, or use `*** Delete File: {0}`")]
     IncompleteDelete(String),
+    #[error("`expected_hashes` needs the sha256 of {0}; get each from read_file, or search_files with with_hashes")]
+    HashesRequired(String),
+    #[error("{0} changed after being read; call read_file and use the new sha256")]
+    StaleHashes(String),
+    #[error("{0} already exists; to replace it, give its sha256 in `expected_hashes`")]
+    WouldReplace(String),
 }
 
 impl Coded for PlanError {
@@ -31,6 +39,9 @@ impl Coded for PlanError {
             Self::File(error) => error.code(),
             Self::DuplicatePath(_) => ErrorCode::DuplicatePath,
             Self::IncompleteDelete(_) => ErrorCode::IncompleteDelete,
+            Self::HashesRequired(_) => ErrorCode::HashRequired,
+            Self::StaleHashes(_) => ErrorCode::StaleHash,
+            Self::WouldReplace(_) => ErrorCode::AlreadyExists,
         }
     }
 }
@@ -81,8 +92,22 @@ impl<'a> Targets<'a> {
             (name.replace('\\', "/").trim_start_matches("./").to_owned(), *hash)
         };
         let (hashes, mut plan) = (hashes.iter().map(spelt_plainly).collect(), Plan::default());
+        // Every file with a missing or old hash is named, so that one more try is enough.
+        let (mut unhashed, mut stale) = (Vec::new(), Vec::new());
         for file in &self.files {
-            let Sides { before, after } = file.sides(writer, &hashes)?;
+            let Sides { before, after } = match file.sides(writer, &hashes) {
+                Ok(sides) => sides,
+                Err(PlanError::File(FileError::HashRequired(path))) => {
+                    unhashed.push(path);
+                    continue;
+                }
+                Err(PlanError::File(FileError::StaleHash(path))) => {
+                    stale.push(path);
+                    continue;
+                }
+                Err(error) if unhashed.is_empty() && stale.is_empty() => return Err(error),
+                Err(_) => continue,
+            };
             plan.add(before, after)?;
             // As Git does, a folder goes with its last file.
             if let Some(source) = &file.source
@@ -91,6 +116,12 @@ impl<'a> Targets<'a> {
                 plan.prune.extend(source.parents());
             }
         }
+        if !unhashed.is_empty() {
+            return Err(PlanError::HashesRequired(brief_list(&unhashed, MAX_NAMED_PATHS)));
+        }
+        if !stale.is_empty() {
+            return Err(PlanError::StaleHashes(brief_list(&stale, MAX_NAMED_PATHS)));
+        }
         Ok(plan)
     }
 }
@@ -98,29 +129,16 @@ impl<'a> Targets<'a> {
 impl Target<'_> {
     fn sides(&self, writer: &Writer<'_>, hashes: &BTreeMap<String, ContentHash>) -> Result<Sides, PlanError> {
         let Self { patch, source, destination } = self;
-        let before = match source {
-            None => None,
-            Some(path) => {
-                let hash = patch.old.as_deref().and_then(|name| hashes.get(name)).or_else(|| hashes.get(path.as_str()));
-                let is_creation = hash.is_none()
-                    && source == destination
-                    && patch.starts_from_nothing()
-                    && writer.read(path)?.is_none();
-                (!is_creation).then(|| writer.read_expecting(path, hash.copied())).transpose()?
-            }
-        };
-        if let Some(path) = destination.as_ref().filter(|_| source != destination)
-            && writer.read_beside(path, source.as_ref())?.is_some()
-        {
-            return Err(FileError::AlreadyExists(path.to_string()).into());
-        }
+        let before = self.before(writer, hashes)?;
         let old_bytes = before.as_ref().map_or(&[][..], |before| &before.bytes);
-        let (bytes, is_empty) = self.patched(old_bytes)?;
         let Some(path) = destination else {
-            let is_whole = is_empty || patch.deletes_unseen;
-            return is_whole
-                .then_some(Sides { before, after: None })
-                .ok_or_else(|| PlanError::IncompleteDelete(patch.path().into()));
+            check_deletion(patch, old_bytes)?;
+            return Ok(Sides { before, after: None });
+        };
+        let bytes = if source.is_none() && before.is_some() {
+            replaced(patch, old_bytes)?
+        } else {
+            patched(patch, old_bytes)?.0
         };
         let mode = match (before.as_ref().and_then(|before| before.mode), patch.executable) {
             (Some(mode), Some(true)) => Some(mode | (mode & 0o444) >> 2),
@@ -131,19 +149,78 @@ impl Target<'_> {
         Ok(Sides { after: Some(Version { path: path.clone(), bytes, mode }), before })
     }
 
-    /// The new bytes, and whether no text is left. A file without hunks may be binary.
-    fn patched(&self, bytes: &[u8]) -> Result<(Vec<u8>, bool), PlanError> {
-        if self.patch.hunks.is_empty() {
-            return Ok((bytes.to_vec(), bytes.is_empty()));
+    /// The file that is changed, moved, deleted or replaced.
+    fn before(
+        &self,
+        writer: &Writer<'_>,
+        hashes: &BTreeMap<String, ContentHash>,
+    ) -> Result<Option<Version>, PlanError> {
+        let Self { patch, source, destination } = self;
+        let hash_of = |name: &Option<String>, path: &WorkspacePath| {
+            name.as_deref().and_then(|name| hashes.get(name)).or_else(|| hashes.get(path.as_str())).copied()
+        };
+        match (source, destination) {
+            (None, Some(path)) => match (hash_of(&patch.new, path), writer.read(path)?) {
+                (hash, _) if patch.deletion.is_some() => Ok(Some(writer.read_expecting(path, hash)?)),
+                (_, None) => Ok(None),
+                (_, Some(_)) if !patch.may_replace => Err(FileError::AlreadyExists(path.to_string()).into()),
+                (None, Some(_)) => Err(PlanError::WouldReplace(path.to_string())),
+                (hash, Some(_)) => Ok(Some(writer.read_expecting(path, hash)?)),
+            },
+            (Some(path), _) => {
+                let hash = hash_of(&patch.old, path);
+                if hash.is_none()
+                    && source == destination
+                    && patch.starts_from_nothing()
+                    && writer.read(path)?.is_none()
+                {
+                    return Ok(None);
+                }
+                let before = writer.read_expecting(path, hash)?;
+                if let Some(new) = destination
+                    && new != path
+                    && writer.read_beside(new, Some(path))?.is_some()
+                {
+                    return Err(FileError::AlreadyExists(new.to_string()).into());
+                }
+                Ok(Some(before))
+            }
+            (None, None) => Ok(None),
         }
-        let not_text = FileError::text(self.patch.path());
-        let mut text = Text::decode_for_editing(bytes, None).map_err(&not_text)?;
-        if text.has_bom && self.patch.quotes_bom() {
-            text.content.to_mut().insert(0, '\u{feff}');
-            // The patch now decides whether the mark stays, unless the file could not be read without it.
-            text.has_bom = text.charset != Charset::default();
-        }
-        let content = hunks::apply(self.patch, &text.content)?;
-        Ok((text.encode_whole(&content).map_err(not_text)?, content.is_empty()))
     }
+}
+
+fn check_deletion(patch: &FilePatch<'_>, bytes: &[u8]) -> Result<(), PlanError> {
+    let (_, is_empty) = patched(patch, bytes)?;
+    if is_empty || patch.deletes_unseen { Ok(()) } else { Err(PlanError::IncompleteDelete(patch.path().into())) }
+}
+
+/// The content of a creation, saved as the file that it replaces was.
+fn replaced(patch: &FilePatch<'_>, old_bytes: &[u8]) -> Result<Vec<u8>, PlanError> {
+    if let Some(deletion) = &patch.deletion {
+        check_deletion(deletion, old_bytes)?;
+    }
+    let not_text = FileError::text(patch.path());
+    let old = Text::decode(old_bytes, None).map_err(&not_text)?;
+    let mut content = hunks::apply(patch, "")?;
+    if LineEnding::of(&old.content) == LineEnding::Crlf && LineEnding::of(&content) == LineEnding::Lf {
+        content = content.replace('\n', "\r\n");
+    }
+    Ok(old.encode_whole(&content).map_err(not_text)?)
+}
+
+/// The new bytes, and whether no text is left. A file without hunks may be binary.
+fn patched(patch: &FilePatch<'_>, bytes: &[u8]) -> Result<(Vec<u8>, bool), PlanError> {
+    if patch.hunks.is_empty() {
+        return Ok((bytes.to_vec(), bytes.is_empty()));
+    }
+    let not_text = FileError::text(patch.path());
+    let mut text = Text::decode_for_editing(bytes, None).map_err(&not_text)?;
+    if text.has_bom && patch.quotes_bom() {
+        text.content.to_mut().insert(0, '\u{feff}');
+        // The patch now decides whether the mark stays, unless the file could not be read without it.
+        text.has_bom = text.charset != Charset::default();
+    }
+    let content = hunks::apply(patch, &text.content)?;
+    Ok((text.encode_whole(&content).map_err(not_text)?, content.is_empty()))
 }

@@ -147,7 +147,7 @@ impl Tool for EditFile {
 pub struct ApplyPatch {
     #[schemars(length(min = 1))]
     patch: String,
-    /// Path to sha256, for each existing file.
+    /// Path to sha256, needed for each file that it changes, moves, deletes or replaces.
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, String>")]
     expected_hashes: BTreeMap<String, ContentHash>,
@@ -166,9 +166,9 @@ impl Tool for ApplyPatch {
         let writer = call.workspace.lock(&call.services.locks, targets.paths());
         let plan = targets.plan(&writer, &self.expected_hashes)?;
         let mut report = Report::of(&plan, self.dry_run, |index, change| match (&patch.files[index], &change.before) {
-            (file, Some(deleted)) if file.deletes_unseen => {
+            (file, Some(deleted)) if file.deletes_unseen || file.old.is_none() => {
                 let bytes = Node::bytes(Some(&deleted.node), &plan.contents).unwrap_or_default();
-                (0, Text::decode(&bytes, None).map_or(0, |text| text.content.lines().count()))
+                (file.counts().0, Text::decode(&bytes, None).map_or(0, |text| text.content.lines().count()))
             }
             (file, _) => file.counts(),
         });

@@ -87,6 +87,44 @@ fn the_envelope_dialect_creates_updates_moves_and_deletes() {
 }
 
 #[test]
+fn a_file_is_replaced_by_adding_it_again_with_its_hash() {
+    let server = Server::start();
+    let add = "*** Add File: f\n+새\n+b\n";
+    for patch in [
+        add.to_owned(),
+        format!("*** Delete File: f\n{add}"),
+        "--- a/f\n+++ /dev/null\n@@\n-old\n--- /dev/null\n+++ b/f\n@@\n+새\n+b\n".to_owned(),
+    ] {
+        server.files.write("f", utf16("old\r\n"));
+        let replaced = server.call("apply_patch", arguments(&server, &patch));
+        assert_eq!(
+            pick(&replaced["files"][0], &["action", "additions", "deletions"]),
+            json!(["update", 2, 1]),
+            "{patch}"
+        );
+        assert_eq!(server.files.bytes("f"), utf16("새\r\nb\r\n"));
+        server.undo(&replaced);
+        assert_eq!(server.files.bytes("f"), utf16("old\r\n"));
+    }
+    assert_has(&server.refuses("apply_patch", json!({"patch": add}), "already_exists"), &["`expected_hashes`"]);
+    server.refuses("apply_patch", json!({"patch": format!("*** Delete File: f\n{add}")}), "hash_required");
+    server.refuses("apply_patch", json!({"patch": add, "expected_hashes": {"f": sha256("other")}}), "stale_hash");
+    check_refused(&server, &format!("{add}*** Delete File: f\n"), "duplicate_path", &[]);
+}
+
+#[test]
+fn every_missing_or_old_hash_is_named() {
+    let server = Server::start();
+    server.files.write_all(&[("하나", "a\n"), ("two", "a\n"), ("three", "a\n")]);
+    let patch = "*** Update File: 하나\n-a\n+b\n*** Add File: new\n+x\n*** Delete File: two\n*** Delete File: three\n";
+    let some = json!({"patch": patch, "expected_hashes": {"two": sha256("a\n")}});
+    assert_has(&server.refuses("apply_patch", some, "hash_required"), &["of 하나, three;"]);
+    let old =
+        json!({"patch": patch, "expected_hashes": {"하나": sha256(""), "two": sha256(""), "three": sha256("a\n")}});
+    assert_has(&server.refuses("apply_patch", old, "stale_hash"), &["하나, two changed"]);
+}
+
+#[test]
 fn a_rename_may_change_only_the_case() {
     let server = Server::start();
     server.files.write("readme.md", "x");

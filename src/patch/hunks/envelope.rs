@@ -66,8 +66,12 @@ fn file<'a>(lines: &[&'a str], at: &mut usize) -> Result<FilePatch<'a>, PatchErr
     let (marker, name) = lines[first].split_once(':').unwrap_or_default();
     let name = checked_name(name.trim(), first)?;
     let (is_new, is_deleted) = (marker.contains("Add"), marker.contains("Delete"));
-    let mut file =
-        FilePatch { old: (!is_new).then(|| name.clone()), new: (!is_deleted).then_some(name), ..FilePatch::default() };
+    let mut file = FilePatch {
+        old: (!is_new).then(|| name.clone()),
+        new: (!is_deleted).then_some(name),
+        may_replace: is_new,
+        ..FilePatch::default()
+    };
     *at += 1;
     if let Some(new) =
         lines.get(*at).and_then(|line| line.strip_prefix("*** Move to:")).filter(|_| !is_new && !is_deleted)

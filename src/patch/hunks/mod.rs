@@ -58,6 +58,10 @@ pub struct FilePatch<'a> {
     /// A deletion that does not spell out what it deletes, as `*** Delete File` does not.
     pub deletes_unseen: bool,
     pub hunks: Vec<Hunk<'a>>,
+    /// For a creation, the deletion of the same name that came before it.
+    pub deletion: Option<Box<FilePatch<'a>>>,
+    /// `*** Add File` is also how a file is rewritten, while a diff from `/dev/null` claims that there is none.
+    pub may_replace: bool,
 }
 
 #[derive(Debug, Default)]
@@ -103,9 +107,24 @@ impl<'a> Patch<'a> {
                 Err(invalid(0, "no file is named; start with `--- a/path` and `+++ b/path`, or with `*** Begin Patch`"))
             }
             count if count > MAX_FILES => Err(PatchError::PatchTooLarge(count)),
-            _ => Ok(Self { files }),
+            _ => Ok(Self { files: join_replacements(files) }),
         }
     }
+}
+
+/// Makes one section of a deletion and a later creation of the same name.
+fn join_replacements(sections: Vec<FilePatch<'_>>) -> Vec<FilePatch<'_>> {
+    let mut files: Vec<FilePatch<'_>> = Vec::new();
+    for mut section in sections {
+        let is_its_deletion = |earlier: &FilePatch<'_>| earlier.new.is_none() && earlier.old == section.new;
+        if section.old.is_none()
+            && let Some(at) = files.iter().position(is_its_deletion)
+        {
+            section.deletion = Some(files.remove(at).into());
+        }
+        files.push(section);
+    }
+    files
 }
 
 impl FilePatch<'_> {
