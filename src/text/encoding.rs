@@ -44,11 +44,15 @@ impl Coded for TextError {
 /// A WHATWG encoding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
-pub struct Charset(&'static Encoding);
+pub struct Charset {
+    encoding: &'static Encoding,
+    /// Whether the caller's label asks for a byte-order mark, as `utf-8-sig` does.
+    is_marked: bool,
+}
 
 impl Default for Charset {
     fn default() -> Self {
-        Self(UTF_8)
+        Self::of(UTF_8)
     }
 }
 
@@ -56,10 +60,17 @@ impl TryFrom<String> for Charset {
     type Error = &'static str;
 
     fn try_from(label: String) -> Result<Self, Self::Error> {
-        // Korean Windows calls its code page cp949, which the WHATWG list lacks.
-        let label = if label.eq_ignore_ascii_case("cp949") { "euc-kr" } else { &label };
-        let encoding = Encoding::for_label_no_replacement(label.as_bytes());
-        encoding.map(Self).ok_or("expected a WHATWG label such as utf-8, utf-16le, euc-kr, shift_jis or windows-1252")
+        let label = label.to_ascii_lowercase();
+        let bare = label.replace(['-', '_', ' '], "");
+        if ["utf8sig", "utf8bom", "utf8withbom"].contains(&bare.as_str()) {
+            return Ok(Self { encoding: UTF_8, is_marked: true });
+        }
+        // Python, Java and Windows spell the WHATWG labels in their own ways.
+        let spellings = [label.clone(), label.replace('_', "-"), bare.replace("utf16", "utf-16")];
+        let encoding = spellings.iter().find_map(|spelling| Encoding::for_label_no_replacement(spelling.as_bytes()));
+        let code_page = ["cp", "ms"].iter().find_map(|prefix| bare.strip_prefix(prefix)?.parse().ok());
+        let charset = encoding.map(Self::of).or_else(|| Self::of_code_page(code_page?));
+        charset.ok_or("expected a label such as utf-8, utf-8-sig, utf-16le, euc-kr, shift_jis or windows-1252")
     }
 }
 
@@ -75,43 +86,51 @@ impl JsonSchema for Charset {
 
 impl std::fmt::Display for Charset {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        formatter.write_str(&self.0.name().to_ascii_lowercase())
+        formatter.write_str(&self.encoding.name().to_ascii_lowercase())
     }
 }
 
 impl Charset {
+    fn of(encoding: &'static Encoding) -> Self {
+        Self { encoding, is_marked: false }
+    }
+
+    pub fn asks_for_bom(self) -> bool {
+        self.is_marked
+    }
+
     /// `None` for a Windows code page that is no WHATWG encoding, such as 437.
     pub fn of_code_page(code_page: u16) -> Option<Self> {
-        codepage::to_encoding_no_replacement(code_page).map(Self)
+        codepage::to_encoding_no_replacement(code_page).map(Self::of)
     }
 
     /// Its number, if it is one of the code pages that Windows uses as a system's own.
     pub fn legacy_code_page(self) -> Option<u16> {
-        codepage::from_encoding(self.0).filter(|number| matches!(number, 866..=950 | 1250..=1258))
+        codepage::from_encoding(self.encoding).filter(|number| matches!(number, 866..=950 | 1250..=1258))
     }
 
     /// For a program's output, in which a byte-order mark says nothing of what the next program writes.
     pub fn new_decoder(self) -> Decoder {
-        self.0.new_decoder_with_bom_removal()
+        self.encoding.new_decoder_with_bom_removal()
     }
 
     pub fn decode_lossily(self, bytes: &[u8]) -> Cow<'_, str> {
-        self.0.decode_without_bom_handling(bytes).0
+        self.encoding.decode_without_bom_handling(bytes).0
     }
 
     fn is_utf16(self) -> bool {
-        self.0 == UTF_16LE || self.0 == UTF_16BE
+        self.encoding == UTF_16LE || self.encoding == UTF_16BE
     }
 
     pub fn encode(self, text: &str) -> Result<Vec<u8>, TextError> {
         // encoding_rs decodes UTF-16 but does not encode it.
         if self.is_utf16() {
-            let unit_bytes = if self.0 == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
+            let unit_bytes = if self.encoding == UTF_16LE { u16::to_le_bytes } else { u16::to_be_bytes };
             return Ok(text.encode_utf16().flat_map(unit_bytes).collect());
         }
         // Reading back also catches the characters that an encoder quietly turns into look-alikes.
-        let bytes = self.0.encode(text).0;
-        let read_back = self.0.decode_without_bom_handling(&bytes).0;
+        let bytes = self.encoding.encode(text).0;
+        let read_back = self.encoding.decode_without_bom_handling(&bytes).0;
         if read_back == text {
             return Ok(bytes.into_owned());
         }
@@ -136,25 +155,25 @@ impl<'a> Text<'a> {
     /// The text of a file that does not exist yet. UTF-16 gets a mark, or nothing could read it.
     pub fn empty(charset: Option<Charset>) -> Self {
         let charset = charset.unwrap_or_default();
-        Self { content: "".into(), charset, has_bom: charset.is_utf16() }
+        Self { content: "".into(), charset: Charset::of(charset.encoding), has_bom: charset.is_utf16() }
     }
 
     /// A byte-order mark outranks `charset`.
     pub fn decode(bytes: &'a [u8], charset: Option<Charset>) -> Result<Self, TextError> {
-        let (content, encoding, malformed) = charset.unwrap_or_default().0.decode(bytes);
+        let (content, encoding, malformed) = charset.unwrap_or_default().encoding.decode(bytes);
         if malformed {
-            return Err(Charset(encoding).binary_or_invalid(bytes));
+            return Err(Charset::of(encoding).binary_or_invalid(bytes));
         }
         if memchr::memchr(0, content.as_bytes()).is_some() {
             return Err(TextError::BinaryFile);
         }
-        Ok(Self { content, charset: Charset(encoding), has_bom: Encoding::for_bom(bytes).is_some() })
+        Ok(Self { content, charset: Charset::of(encoding), has_bom: Encoding::for_bom(bytes).is_some() })
     }
 
     /// As `decode`, but refuses a file whose untouched parts would change when it is written back.
     pub fn decode_for_editing(bytes: &'a [u8], charset: Option<Charset>) -> Result<Self, TextError> {
         let text = Self::decode(bytes, charset)?;
-        if text.charset.0 != UTF_8 && text.encode(&text.content).ok().as_deref() != Some(bytes) {
+        if text.charset.encoding != UTF_8 && text.encode(&text.content).ok().as_deref() != Some(bytes) {
             return Err(TextError::LossyEncoding(text.charset));
         }
         Ok(text)
@@ -185,12 +204,12 @@ pub struct DecodingReader<R> {
 
 impl<R: BufRead> DecodingReader<R> {
     pub fn new(source: R, charset: Option<Charset>) -> Self {
-        let decoder = charset.unwrap_or_default().0.new_decoder();
+        let decoder = charset.unwrap_or_default().encoding.new_decoder();
         Self { source, decoder, decoded: Vec::new(), unread: 0..0, ended: false }
     }
 
     pub fn charset(&self) -> Charset {
-        Charset(self.decoder.encoding())
+        Charset::of(self.decoder.encoding())
     }
 }
 
@@ -205,7 +224,7 @@ impl<R: BufRead> BufRead for DecodingReader<R> {
             let (result, read, written) =
                 self.decoder.decode_to_utf8_without_replacement(input, &mut self.decoded, self.ended);
             if let DecoderResult::Malformed(..) = result {
-                return Err(io::Error::other(Charset(self.decoder.encoding()).binary_or_invalid(input)));
+                return Err(io::Error::other(Charset::of(self.decoder.encoding()).binary_or_invalid(input)));
             }
             if memchr::memchr(0, &self.decoded[..written]).is_some() {
                 return Err(io::Error::other(TextError::BinaryFile));
@@ -255,6 +274,14 @@ mod tests {
         // Shift_JIS has two codes for this character, and writes the other one.
         let error = Text::decode_for_editing(b"\x87\x90", charset("shift_jis")).unwrap_err();
         assert_eq!(error, TextError::LossyEncoding(charset("shift_jis").unwrap()));
+    }
+
+    #[test]
+    fn a_label_may_be_spelt_as_python_or_windows_does() {
+        let named = ["UTF_8", "utf-16-le", "euc_kr", "MS949", "cp932", "latin-1"]
+            .map(|label| charset(label).unwrap().to_string());
+        assert_eq!(named, ["utf-8", "utf-16le", "euc-kr", "euc-kr", "shift_jis", "windows-1252"]);
+        assert!(Charset::try_from("cp437".to_owned()).is_err());
     }
 
     #[test]

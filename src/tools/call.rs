@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Map, Value};
 
 use super::{error::ToolError, profile::Profile};
 use crate::{
@@ -19,6 +20,9 @@ pub trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
     const NAME: &'static str;
     const PROFILE: Profile;
     type Output: Serialize + JsonSchema + Send + 'static;
+
+    /// Turns the argument names that models have learnt from other tools into ours. The schema does not list them.
+    fn respell(_: &mut Map<String, Value>) {}
 
     /// The task that these arguments would change, apart from the one that records the call.
     fn changed_task(&self) -> Option<TaskId> {

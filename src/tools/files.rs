@@ -4,11 +4,13 @@ use std::{collections::BTreeMap, io::Read, time::Instant};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use super::{
     budget::{self, PAGE_CHARS},
     call::{Call, Tool},
     error::ToolError,
+    line_arguments,
     line_page::{self, Selection},
     profile::Profile,
     schema::{PathText, number},
@@ -151,6 +153,10 @@ impl Tool for ReadFile {
     const NAME: &'static str = "read_file";
     const PROFILE: Profile = Profile::READ;
     type Output = FilePage;
+
+    fn respell(given: &mut Map<String, Value>) {
+        line_arguments::respell(given);
+    }
 
     fn run(self, call: &mut Call<'_>) -> Result<FilePage, ToolError> {
         if self.tail_lines.is_some() && self.start_line > 1 {

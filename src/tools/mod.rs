@@ -14,6 +14,7 @@ mod files;
 mod git;
 mod guidance;
 mod launching;
+mod line_arguments;
 mod line_page;
 mod owngit;
 mod pipeline;

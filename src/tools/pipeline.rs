@@ -114,6 +114,7 @@ impl<'a> Pipeline<'a> {
         {
             given.insert("workspace".to_owned(), first.into());
         }
+        (self.tool.respell)(&mut given);
         let reading = if profile.hints.is_read_only { Reading::Lenient } else { Reading::Careful };
         let Arguments { mut values, ignored } = Arguments::read(name, signature, given, reading)?;
         self.notes.ignored_arguments = ignored;

@@ -97,6 +97,7 @@ pub struct Entry {
     pub profile: Profile,
     pub signature: Signature,
     pub schema: Arc<Map<String, Value>>,
+    pub(super) respell: fn(&mut Map<String, Value>),
     pub(super) parse: fn(&Value) -> Result<Box<dyn Job>, ToolError>,
     #[cfg(test)]
     pub(super) output_schema: Map<String, Value>,
@@ -120,6 +121,7 @@ impl Entry {
             profile: T::PROFILE,
             schema: signature.schema().into(),
             signature,
+            respell: T::respell,
             parse: |arguments| Ok(Box::new(arguments::parse::<T>(arguments)?)),
             #[cfg(test)]
             output_schema: super::schema::flat::<T::Output>(),

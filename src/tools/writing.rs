@@ -93,7 +93,8 @@ impl Tool for WriteFile {
         let before = exists.then(|| writer.read_expecting(&path, self.expected_hash)).transpose()?;
         let old =
             before.as_ref().map_or(Ok(Text::empty(self.encoding)), |before| Text::decode(&before.bytes, self.encoding));
-        let old = old.map_err(FileError::text(path.as_str()))?;
+        let mut old = old.map_err(FileError::text(path.as_str()))?;
+        old.has_bom |= self.encoding.is_some_and(Charset::asks_for_bom);
         let bytes = old.encode_whole(&self.content).map_err(FileError::text(path.as_str()))?;
         let styles = [LineEnding::of(&old.content), LineEnding::of(&self.content)];
         let line_ending_changed = styles[0] != styles[1] && !styles.contains(&LineEnding::None);

@@ -81,6 +81,43 @@ fn pages_of_a_file_add_up_to_it() {
 }
 
 #[test]
+fn lines_may_be_asked_for_as_other_readers_take_them() {
+    let server = Server::start();
+    server.files.write("a", "a\nb\nc\nd\ne");
+    for (range, content) in [
+        (json!({"offset": 2, "limit": 2}), "2: b\n3: c"),
+        (json!({"offset": 0, "limit": "1"}), "1: a"),
+        (json!({"offset": 5, "limit": 2000}), "5: e"),
+        (json!({"offset": -2}), "4: d\n5: e"),
+        (json!({"start_line": 3, "end_line": 4}), "3: c\n4: d"),
+        (json!({"head": 1, "tail": null}), "1: a"),
+        (json!({"tail": 1}), "5: e"),
+    ] {
+        let page = server.call("read_file", with(json!({"path": "a"}), range.clone()));
+        assert_eq!(pick(&page, &["content", "ignored_arguments"]), json!([content, null]), "{range}");
+    }
+    let both = server.call("read_file", json!({"path": "a", "start_line": 5, "offset": 1}));
+    assert_eq!(pick(&both, &["content", "ignored_arguments"]), json!(["5: e", ["offset"]]));
+}
+
+#[test]
+fn utf_8_sig_is_utf_8_with_a_bom() {
+    let server = Server::start();
+    let marked = json!({"path": "a.csv", "encoding": "utf-8-sig"});
+    let created = server.call("write_file", with(marked.clone(), json!({"content": "이름"})));
+    assert_eq!(server.files.text("a.csv"), "\u{feff}이름");
+    assert_eq!(server.call("read_file", marked.clone())["content"], "1: 이름");
+    server.call(
+        "write_file",
+        with(marked.clone(), json!({"content": "\u{feff}나이", "expected_hash": created["sha256"]})),
+    );
+    assert_eq!(server.files.text("a.csv"), "\u{feff}나이");
+    let hash = server.files.write("a.csv", "plain");
+    server.call("edit_file", with(marked, json!({"old_text": "p", "new_text": "P", "expected_hash": hash})));
+    assert_eq!(server.files.text("a.csv"), "Plain", "an edit changes no byte outside itself");
+}
+
+#[test]
 fn an_image_comes_back_as_an_image() {
     let server = Server::start();
     server.files.write("a.png", b"\x89PNG\r\n\x1a\n\0");

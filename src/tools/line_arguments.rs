@@ -1,0 +1,39 @@
+//! The ways in which other file readers are asked for a range of lines.
+
+use serde_json::{Map, Value};
+
+const MAX_LINES: i64 = 1000;
+
+/// Gives read_file's own arguments for them. One that would contradict those is left to be reported as ignored.
+pub fn respell(given: &mut Map<String, Value>) {
+    given.retain(|_, value| !value.is_null());
+    match number(given, "offset") {
+        Some(offset) if offset < 0 => replace(given, "offset", "tail_lines", offset.saturating_neg().min(MAX_LINES)),
+        // Some readers count from 0 and some from 1. Taking it as a line's number passes over no line of either.
+        Some(offset) => replace(given, "offset", "start_line", offset.max(1)),
+        None => {}
+    }
+    for (theirs, ours) in [("limit", "max_lines"), ("head", "max_lines"), ("tail", "tail_lines")] {
+        if let Some(count) = number(given, theirs).filter(|count| *count > 0) {
+            replace(given, theirs, ours, count.min(MAX_LINES));
+        }
+    }
+    let start = number(given, "start_line").unwrap_or(1).max(1);
+    if let Some(end) = number(given, "end_line").filter(|end| *end >= start) {
+        replace(given, "end_line", "max_lines", (end - start + 1).min(MAX_LINES));
+    }
+}
+
+fn number(given: &Map<String, Value>, key: &str) -> Option<i64> {
+    match given.get(key)? {
+        Value::String(text) => text.parse().ok(),
+        value => value.as_i64(),
+    }
+}
+
+fn replace(given: &mut Map<String, Value>, theirs: &str, ours: &str, value: i64) {
+    if !given.contains_key(ours) {
+        given.shift_remove(theirs);
+        given.insert(ours.to_owned(), value.into());
+    }
+}
