@@ -1,6 +1,6 @@
-//! Listing, reading and searching.
+//! Listing and reading.
 
-use std::{collections::BTreeMap, io::Read, time::Instant};
+use std::io::Read;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -17,18 +17,12 @@ use super::{
 };
 use crate::history::Image;
 use crate::{
-    error_code::Coded,
     hash::ContentHash,
     text::{Charset, LineEnding},
-    workspace::{
-        EntryKind, FileError, Glob, MAX_READ_BYTES, WalkOptions, Workspace, WorkspacePath,
-        search::{self, LineMatch, Pattern},
-    },
+    workspace::{EntryKind, FileError, Glob, MAX_READ_BYTES, WalkOptions, Workspace, WorkspacePath},
 };
 
 const MAX_IMAGE_BYTES: u64 = 4 * 1024 * 1024;
-const MATCH_LINE_CHARS: usize = 500;
-const SKIPPED_PATHS_CHARS: usize = 1000;
 
 /// List files and folders, in path order. Follows .gitignore; links and private files are left out.
 #[derive(Deserialize, JsonSchema)]
@@ -229,150 +223,4 @@ fn read_image(workspace: &Workspace, path: &WorkspacePath) -> Result<Option<Imag
         _ => return Ok(None),
     };
     Ok(Some(Image { mime_type: mime_type.to_owned(), bytes: workspace.read(path, MAX_IMAGE_BYTES)?.bytes }))
-}
-
-/// Search the lines of every text file under a path, or with mode "name" the paths themselves. Follows .gitignore.
-#[derive(Deserialize, JsonSchema)]
-pub struct SearchFiles {
-    #[serde(default)]
-    path: PathText,
-    /// Literal text, unless `regex`.
-    #[schemars(length(min = 1, max = 2000))]
-    query: String,
-    #[serde(default)]
-    mode: SearchMode,
-    #[serde(default)]
-    case_sensitive: bool,
-    #[serde(default)]
-    offset: usize,
-    #[serde(default = "number::<50>")]
-    #[schemars(range(min = 1, max = 200))]
-    limit: usize,
-    #[serde(default)]
-    regex: bool,
-    /// Like *.py or !*.test.ts.
-    #[schemars(length(min = 1, max = 1000))]
-    glob: Option<String>,
-    #[serde(default)]
-    #[schemars(range(max = 20))]
-    context_lines: usize,
-    #[serde(default)]
-    include_ignored: bool,
-    /// Adds `hashes`, ready for apply_patch.
-    #[serde(default)]
-    with_hashes: bool,
-}
-
-#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-enum SearchMode {
-    #[default]
-    Content,
-    Name,
-}
-
-#[derive(Serialize, JsonSchema)]
-pub struct Matches {
-    matches: Vec<Match>,
-    has_more: bool,
-    next_offset: usize,
-    scan_truncated: bool,
-    skipped_files: usize,
-    ignored_entries: usize,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    skipped_paths: Vec<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    hashes: Option<BTreeMap<String, ContentHash>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    hint: Option<&'static str>,
-}
-
-#[derive(Default, Serialize, JsonSchema)]
-struct Match {
-    path: String,
-    #[serde(rename = "type", skip_serializing_if = "Option::is_none")]
-    kind: Option<EntryKind>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    line: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    text: Option<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    before: Vec<String>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    after: Vec<String>,
-}
-
-impl Tool for SearchFiles {
-    const NAME: &'static str = "search_files";
-    const PROFILE: Profile = Profile::READ;
-    type Output = Matches;
-
-    fn run(self, call: &mut Call<'_>) -> Result<Matches, ToolError> {
-        let Self { offset, limit, context_lines, with_hashes, include_ignored, .. } = self;
-        let (workspace, deadline) = (call.workspace, call.deadline);
-        let (start, glob) = (workspace.resolve(&self.path)?, self.glob.as_deref().map(Glob::new).transpose()?);
-        let mut walk =
-            workspace.walk(&start, WalkOptions { depth: None, glob, include_ignored, deadline: Some(deadline) })?;
-        let mut found = search::Found::default();
-        let matches: Vec<_> = match self.mode {
-            SearchMode::Content => {
-                let pattern = &Pattern::new(&self.query, self.regex, self.case_sensitive)?;
-                found = workspace.search(
-                    &mut walk,
-                    search::Request {
-                        pattern,
-                        context_lines,
-                        line_chars: MATCH_LINE_CHARS,
-                        with_hashes,
-                        offset,
-                        count: limit + 1,
-                        deadline,
-                    },
-                );
-                let line = |LineMatch { path, line, text, before, after }| Match {
-                    path: path.to_string(),
-                    kind: None,
-                    line: Some(line),
-                    text: Some(text),
-                    before,
-                    after,
-                };
-                found.matches.drain(..).map(line).collect()
-            }
-            SearchMode::Name => {
-                let pattern = Pattern::for_paths(&self.query, self.regex, self.case_sensitive)?;
-                let entries: Vec<_> = walk
-                    .by_ref()
-                    .filter(|entry| pattern.matches_path(&entry.path))
-                    .skip(offset)
-                    .take(limit + 1)
-                    .map(|entry| (entry.path, entry.kind))
-                    .collect();
-                let hashed = entries.iter().filter(|_| with_hashes && Instant::now() < deadline);
-                found.hashes.extend(hashed.filter_map(|(path, _)| Some((path.clone(), workspace.hash(path).ok()?))));
-                entries
-                    .iter()
-                    .map(|(path, kind)| Match { path: path.to_string(), kind: Some(*kind), ..Match::default() })
-                    .collect()
-            }
-        };
-        let mut hashes: BTreeMap<_, _> = found.hashes.iter().map(|(path, hash)| (path.to_string(), *hash)).collect();
-        let (matches, has_more) =
-            budget::page(matches, limit, PAGE_CHARS.saturating_sub(budget::serialized_chars(&hashes)));
-        hashes.retain(|path, _| matches.iter().any(|shown| shown.path == *path));
-        let skipped_files = found.binary_files + found.unreadable.len() + walk.passed.unreadable;
-        let skipped = found.unreadable.iter().map(|(path, error)| format!("{path} ({})", error.code().as_str()));
-        let may_be_a_pattern = matches.is_empty() && !self.regex && self.query.contains(['|', '*', '\\']);
-        Ok(Matches {
-            hint: may_be_a_pattern.then_some("The query was taken literally; for a pattern, use `regex` or `glob`."),
-            next_offset: offset + matches.len(),
-            matches,
-            has_more,
-            scan_truncated: has_more || !walk.is_finished(),
-            skipped_files,
-            ignored_entries: walk.passed.ignored,
-            skipped_paths: budget::take_json(skipped, SKIPPED_PATHS_CHARS).collect(),
-            hashes: with_hashes.then_some(hashes),
-        })
-    }
 }

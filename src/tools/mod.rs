@@ -29,6 +29,7 @@ mod reference;
 mod registry;
 mod reply;
 mod schema;
+mod search;
 mod signature;
 mod since;
 mod standalone;

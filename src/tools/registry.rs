@@ -14,6 +14,7 @@ use super::{
     error::ToolError,
     files, git, guidance, owngit, processes,
     profile::{Profile, Recording, Scope},
+    search,
     signature::{Parameter, Signature},
     status, tasks, undo, writing,
 };
@@ -34,7 +35,7 @@ pub static TOOLS: LazyLock<Vec<Entry>> = LazyLock::new(|| {
         Entry::of::<guidance::ReadInstructions>(),
         Entry::of::<files::ListFiles>(),
         Entry::of::<files::ReadFile>(),
-        Entry::of::<files::SearchFiles>(),
+        Entry::of::<search::SearchFiles>(),
         Entry::of::<analysis::InspectProject>(),
         Entry::of::<analysis::SearchCode>(),
         Entry::of::<analysis::AnalyzeChanges>(),

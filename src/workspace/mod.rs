@@ -4,6 +4,7 @@
 mod deny;
 mod error;
 mod fault;
+mod glob;
 pub mod ignoring;
 mod kind;
 mod lexical;
@@ -32,6 +33,7 @@ use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncEx
 use cap_std::fs::{Dir, OpenOptions};
 pub use deny::{Protected, fold};
 pub use error::FileError;
+pub use glob::Glob;
 pub use kind::EntryKind;
 pub use lock::WriteLocks;
 pub use path::{WorkspacePath, canonical};
@@ -40,7 +42,7 @@ pub use plan::Plan;
 pub use relative::{is_within, join, parents, split, stem_and_extension};
 pub use stamp::Stamp;
 pub use transaction::{Journal, Writer};
-pub use walk::{Entry, Glob, WalkOptions};
+pub use walk::{Entry, WalkOptions};
 
 use crate::{
     change,

@@ -1,67 +1,31 @@
-//! Searching file contents with ripgrep's engine, and file names.
+//! Searching the lines of one file.
 
 use std::{
-    collections::{BTreeMap, VecDeque},
+    collections::VecDeque,
     fs::{File, Metadata},
     io::{self, Read},
-    sync::atomic::{AtomicUsize, Ordering},
     time::Instant,
 };
 
 use grep_matcher::{LineTerminator, Matcher};
-use grep_regex::{RegexMatcher, RegexMatcherBuilder};
+use grep_regex::RegexMatcher;
 use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
-use unicode_normalization::UnicodeNormalization;
 
-use super::{
-    FileError, MAX_READ_BYTES, Workspace, WorkspacePath,
-    lines::{Hashing, decoding},
-    walk::Walk,
-};
+use super::pattern::Pattern;
 use crate::{
     hash::{ContentHash, Hasher},
-    text::{self, Text, TextError},
+    text::{self, Text},
+    workspace::{
+        FileError, WorkspacePath,
+        lines::{Hashing, decoding},
+        read_whole,
+    },
 };
 
 /// A larger file is searched as a stream.
 const MAX_BUFFERED_BYTES: u64 = 2 * 1024 * 1024;
 /// A line has to fit in memory to be searched.
 const MAX_LINE_BYTES: usize = 64 * 1024 * 1024;
-/// For a page further in than this, matches are counted first and only the page's files are read again.
-const MAX_KEPT_MATCHES: usize = 1000;
-
-pub struct Pattern {
-    matcher: RegexMatcher,
-    is_regex: bool,
-}
-
-impl Pattern {
-    pub fn new(query: &str, is_regex: bool, case_sensitive: bool) -> Result<Self, FileError> {
-        if query.contains('\n') {
-            return Err(FileError::InvalidPattern(
-                "a query matches within one line, so it cannot hold a newline".into(),
-            ));
-        }
-        let mut builder = RegexMatcherBuilder::new();
-        builder.fixed_strings(!is_regex).case_insensitive(!case_sensitive).multi_line(true);
-        builder.line_terminator(Some(b'\n')).size_limit(16 << 20).dfa_size_limit(16 << 20);
-        if is_regex {
-            builder.crlf(true);
-        }
-        let matcher = builder.build(query).map_err(|error| FileError::InvalidPattern(error.to_string()))?;
-        Ok(Self { matcher, is_regex })
-    }
-
-    /// Paths are matched in their composed form, with `/`.
-    pub fn for_paths(query: &str, is_regex: bool, case_sensitive: bool) -> Result<Self, FileError> {
-        let query: String = query.nfc().collect();
-        Self::new(&if cfg!(windows) && !is_regex { query.replace('\\', "/") } else { query }, is_regex, case_sensitive)
-    }
-
-    pub fn matches_path(&self, path: &WorkspacePath) -> bool {
-        self.matcher.is_match(path.as_str().nfc().collect::<String>().as_bytes()).unwrap_or(false)
-    }
-}
 
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
@@ -83,79 +47,14 @@ pub struct LineMatch {
     pub after: Vec<String>,
 }
 
-#[derive(Default)]
-pub struct Found {
-    pub matches: Vec<LineMatch>,
-    /// Of the very bytes that were searched.
-    pub hashes: BTreeMap<WorkspacePath, ContentHash>,
-    pub binary_files: usize,
-    /// Files that may be text but could not be searched.
-    pub unreadable: Vec<(WorkspacePath, FileError)>,
-}
-
-struct FileMatches {
-    count: usize,
-    kept: Vec<LineMatch>,
-    sha256: Option<ContentHash>,
-}
-
-impl Workspace {
-    /// Up to `request.count` matching lines, from `request.offset` on, in path order and then line order.
-    pub fn search(&self, walk: &mut Walk<'_>, request: Request<'_>) -> Found {
-        let needed = request.offset.saturating_add(request.count);
-        let keeps_all = needed <= MAX_KEPT_MATCHES;
-        let total = AtomicUsize::new(0);
-        let new_visitor = || {
-            let (mut engine, total) = (Engine::new(request), &total);
-            move |entry: super::walk::Entry| {
-                let keep = if keeps_all { 0..needed } else { 0..0 };
-                let result = entry.open(MAX_READ_BYTES).and_then(|file| engine.search(&entry.path, file, keep, needed));
-                match &result {
-                    Ok(found) if found.count == 0 => return None,
-                    Ok(found) => drop(total.fetch_add(found.count, Ordering::Relaxed)),
-                    Err(_) => {}
-                }
-                Some((entry.path, result))
-            }
-        };
-        let enough = || total.load(Ordering::Relaxed) >= needed || Instant::now() >= request.deadline;
-
-        let mut found = Found::default();
-        let mut seen = 0;
-        for (path, mut result) in walk.visit_files(new_visitor, enough) {
-            if seen >= needed {
-                break;
-            }
-            let wanted = request.offset.saturating_sub(seen)..needed - seen;
-            if let Ok(file) = &mut result {
-                seen += file.count;
-                if keeps_all {
-                    file.kept.truncate(wanted.end);
-                    file.kept.drain(..wanted.start.min(file.kept.len()));
-                } else if wanted.start < file.count {
-                    let search = |file| Engine::new(request).search(&path, file, wanted.clone(), wanted.end);
-                    result = self.open_file(&path, MAX_READ_BYTES).and_then(search);
-                }
-            }
-            match result {
-                Ok(file) => {
-                    if let Some(hash) = file.sha256
-                        && !file.kept.is_empty()
-                    {
-                        found.hashes.insert(path, hash);
-                    }
-                    found.matches.extend(file.kept);
-                }
-                Err(FileError::Text(error)) if error.problem == TextError::BinaryFile => found.binary_files += 1,
-                Err(error) => found.unreadable.push((path, error)),
-            }
-        }
-        found
-    }
+pub struct FileMatches {
+    pub count: usize,
+    pub kept: Vec<LineMatch>,
+    pub sha256: Option<ContentHash>,
 }
 
 /// One thread's searcher and buffer.
-struct Engine<'a> {
+pub struct Engine<'a> {
     request: Request<'a>,
     /// A clone has a cache of its own, which spares the threads a lock.
     matcher: RegexMatcher,
@@ -164,7 +63,7 @@ struct Engine<'a> {
 }
 
 impl<'a> Engine<'a> {
-    fn new(request: Request<'a>) -> Self {
+    pub fn new(request: Request<'a>) -> Self {
         let terminator = if request.pattern.is_regex { LineTerminator::crlf() } else { LineTerminator::byte(b'\n') };
         let searcher = SearcherBuilder::new()
             .line_terminator(terminator)
@@ -177,7 +76,7 @@ impl<'a> Engine<'a> {
     }
 
     /// Counts matching lines up to `most`, and keeps those whose place among them is in `keep`.
-    fn search(
+    pub fn search(
         &mut self,
         path: &WorkspacePath,
         (file, metadata): (File, Metadata),
@@ -197,7 +96,7 @@ impl<'a> Engine<'a> {
         };
         let wants_hash = |sink: &Collector<'_>| request.with_hashes && !sink.kept.is_empty();
         let sha256 = if metadata.len() <= MAX_BUFFERED_BYTES {
-            super::read_whole(file, &metadata, &mut self.buffer).map_err(&failed)?;
+            read_whole(file, &metadata, &mut self.buffer).map_err(&failed)?;
             let text = Text::decode(&self.buffer, None).map_err(FileError::text(path.as_str()))?;
             self.searcher.search_slice(&self.matcher, text.content.as_bytes(), &mut sink).map_err(&failed)?;
             wants_hash(&sink).then(|| ContentHash::of(&self.buffer))

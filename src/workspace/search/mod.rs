@@ -1,0 +1,88 @@
+//! Searching file contents with ripgrep's engine, and file names.
+
+mod engine;
+mod pattern;
+
+use std::{
+    collections::BTreeMap,
+    sync::atomic::{AtomicUsize, Ordering},
+    time::Instant,
+};
+
+use engine::Engine;
+pub use engine::{LineMatch, Request};
+pub use pattern::Pattern;
+
+use super::{
+    FileError, MAX_READ_BYTES, Workspace, WorkspacePath,
+    walk::{Entry, Walk},
+};
+use crate::{hash::ContentHash, text::TextError};
+
+/// For a page further in than this, matches are counted first and only the page's files are read again.
+const MAX_KEPT_MATCHES: usize = 1000;
+
+#[derive(Default)]
+pub struct Found {
+    pub matches: Vec<LineMatch>,
+    /// Of the very bytes that were searched.
+    pub hashes: BTreeMap<WorkspacePath, ContentHash>,
+    pub binary_files: usize,
+    /// Files that may be text but could not be searched.
+    pub unreadable: Vec<(WorkspacePath, FileError)>,
+}
+
+impl Workspace {
+    /// Up to `request.count` matching lines, from `request.offset` on, in path order and then line order.
+    pub fn search(&self, walk: &mut Walk<'_>, request: Request<'_>) -> Found {
+        let needed = request.offset.saturating_add(request.count);
+        let keeps_all = needed <= MAX_KEPT_MATCHES;
+        let total = AtomicUsize::new(0);
+        let new_visitor = || {
+            let (mut engine, total) = (Engine::new(request), &total);
+            move |entry: Entry| {
+                let keep = if keeps_all { 0..needed } else { 0..0 };
+                let result = entry.open(MAX_READ_BYTES).and_then(|file| engine.search(&entry.path, file, keep, needed));
+                match &result {
+                    Ok(found) if found.count == 0 => return None,
+                    Ok(found) => drop(total.fetch_add(found.count, Ordering::Relaxed)),
+                    Err(_) => {}
+                }
+                Some((entry.path, result))
+            }
+        };
+        let enough = || total.load(Ordering::Relaxed) >= needed || Instant::now() >= request.deadline;
+
+        let mut found = Found::default();
+        let mut seen = 0;
+        for (path, mut result) in walk.visit_files(new_visitor, enough) {
+            if seen >= needed {
+                break;
+            }
+            let wanted = request.offset.saturating_sub(seen)..needed - seen;
+            if let Ok(file) = &mut result {
+                seen += file.count;
+                if keeps_all {
+                    file.kept.truncate(wanted.end);
+                    file.kept.drain(..wanted.start.min(file.kept.len()));
+                } else if wanted.start < file.count {
+                    let search = |file| Engine::new(request).search(&path, file, wanted.clone(), wanted.end);
+                    result = self.open_file(&path, MAX_READ_BYTES).and_then(search);
+                }
+            }
+            match result {
+                Ok(file) => {
+                    if let Some(hash) = file.sha256
+                        && !file.kept.is_empty()
+                    {
+                        found.hashes.insert(path, hash);
+                    }
+                    found.matches.extend(file.kept);
+                }
+                Err(FileError::Text(error)) if error.problem == TextError::BinaryFile => found.binary_files += 1,
+                Err(error) => found.unreadable.push((path, error)),
+            }
+        }
+        found
+    }
+}
