@@ -1,4 +1,4 @@
-//! Bytes to text and back, with no guessing: UTF-8, what a byte-order mark says, or what the caller names.
+//! Bytes to text and back: UTF-8, what a byte-order mark says, or what the caller names. Only a search may guess.
 
 use std::{
     borrow::Cow,
@@ -6,12 +6,15 @@ use std::{
 };
 
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 
 use crate::error_code::{Coded, ErrorCode};
 
 const BOM: char = '\u{feff}';
+/// Whether a file is text is judged by this much of its start.
+pub const SAMPLE_BYTES: usize = 8192;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum TextError {
@@ -118,7 +121,7 @@ impl Charset {
         self.encoding.decode_without_bom_handling(bytes).0
     }
 
-    fn is_utf16(self) -> bool {
+    pub fn is_utf16(self) -> bool {
         self.encoding == UTF_16LE || self.encoding == UTF_16BE
     }
 
@@ -138,9 +141,49 @@ impl Charset {
         Err(TextError::Unencodable { charset: self, character: lost.map_or('\u{fffd}', |(wanted, _)| wanted) })
     }
 
-    fn binary_or_invalid(self, bytes: &[u8]) -> TextError {
-        if !self.is_utf16() && bytes.contains(&0) { TextError::BinaryFile } else { TextError::InvalidEncoding(self) }
+    /// How to search a file that does not decode, going by its start. `None` if it is no text in any encoding.
+    pub fn for_searching(sample: &[u8], named: Option<Self>) -> Option<Self> {
+        if let Some((encoding, _)) = Encoding::for_bom(sample) {
+            return Some(Self::of(encoding));
+        }
+        for wide in [UTF_16LE, UTF_16BE].map(Self::of) {
+            let text = wide.decode_lossily(sample);
+            // Most bytes are some character of UTF-16, but only true text has spaces and newlines among them.
+            let ascii_count = text.bytes().filter(u8::is_ascii).count();
+            if ascii_count > 1 && ascii_count * 20 >= sample.len() && is_mostly_text(text.as_bytes()) {
+                return Some(wide);
+            }
+        }
+        if is_mostly_text(sample) { Some(named.filter(|named| !named.is_utf16()).unwrap_or_default()) } else { None }
     }
+
+    /// Gives UTF-8, with U+FFFD for what does not decode.
+    pub fn lossy_reader(self, source: impl Read) -> impl Read {
+        DecodeReaderBytesBuilder::new().encoding(Some(self.encoding)).build(source)
+    }
+
+    fn binary_or_invalid(self, bytes: &[u8]) -> TextError {
+        if !self.is_utf16() && holds_nul(bytes) && !is_mostly_text(bytes) {
+            TextError::BinaryFile
+        } else {
+            TextError::InvalidEncoding(self)
+        }
+    }
+}
+
+/// One byte in eleven of compressed data is a control character that text has no use for. A source file may have a
+/// stray one, even a NUL.
+fn is_mostly_text(bytes: &[u8]) -> bool {
+    let sample = &bytes[..bytes.len().min(SAMPLE_BYTES)];
+    match sample.iter().filter(|byte| matches!(byte, 0..=6 | 0x0e..=0x19 | 0x1c..=0x1f)).count() {
+        0 => true,
+        1 => sample.len() > 8,
+        count => sample.len() > 25 * count,
+    }
+}
+
+fn holds_nul(bytes: &[u8]) -> bool {
+    memchr::memchr(0, bytes).is_some()
 }
 
 /// A file's text without its byte-order mark, and what it takes to write text back the same way.
@@ -164,7 +207,7 @@ impl<'a> Text<'a> {
         if malformed {
             return Err(Charset::of(encoding).binary_or_invalid(bytes));
         }
-        if memchr::memchr(0, content.as_bytes()).is_some() {
+        if holds_nul(content.as_bytes()) && !is_mostly_text(content.as_bytes()) {
             return Err(TextError::BinaryFile);
         }
         Ok(Self { content, charset: Charset::of(encoding), has_bom: Encoding::for_bom(bytes).is_some() })
@@ -181,7 +224,7 @@ impl<'a> Text<'a> {
 
     /// The bytes of `content` in this file's encoding, behind its mark.
     pub fn encode(&self, content: &str) -> Result<Vec<u8>, TextError> {
-        if content.contains('\0') {
+        if holds_nul(content.as_bytes()) && !holds_nul(self.content.as_bytes()) {
             return Err(TextError::NulInText);
         }
         if self.has_bom { self.charset.encode(&format!("{BOM}{content}")) } else { self.charset.encode(content) }
@@ -200,12 +243,14 @@ pub struct DecodingReader<R> {
     decoded: Vec<u8>,
     unread: std::ops::Range<usize>,
     ended: bool,
+    /// The start of the text, by which a NUL is judged.
+    sample: Vec<u8>,
 }
 
 impl<R: BufRead> DecodingReader<R> {
     pub fn new(source: R, charset: Option<Charset>) -> Self {
         let decoder = charset.unwrap_or_default().encoding.new_decoder();
-        Self { source, decoder, decoded: Vec::new(), unread: 0..0, ended: false }
+        Self { source, decoder, decoded: Vec::new(), unread: 0..0, ended: false, sample: Vec::new() }
     }
 
     pub fn charset(&self) -> Charset {
@@ -226,7 +271,8 @@ impl<R: BufRead> BufRead for DecodingReader<R> {
             if let DecoderResult::Malformed(..) = result {
                 return Err(io::Error::other(Charset::of(self.decoder.encoding()).binary_or_invalid(input)));
             }
-            if memchr::memchr(0, &self.decoded[..written]).is_some() {
+            self.sample.extend_from_slice(&self.decoded[..written.min(SAMPLE_BYTES - self.sample.len())]);
+            if holds_nul(&self.decoded[..written]) && !is_mostly_text(&self.sample) {
                 return Err(io::Error::other(TextError::BinaryFile));
             }
             self.source.consume(read);

@@ -11,7 +11,7 @@ mod sequence;
 mod shorten;
 mod terminal;
 
-pub use encoding::{Charset, DecodingReader, Text, TextError};
+pub use encoding::{Charset, DecodingReader, SAMPLE_BYTES, Text, TextError};
 pub use endings::{EndingCounter, LineEnding, split_ending};
 pub use lines::Lines;
 pub use sequence::occurrences;

@@ -93,7 +93,7 @@ impl Tool for ListFiles {
             ignored_entries: walk.passed.ignored,
             // Without a glob the folders themselves are listed, which says as much.
             folders_below_depth: if self.glob.is_some() { walk.passed.too_deep } else { 0 },
-            unreadable_entries: walk.passed.unreadable,
+            unreadable_entries: walk.passed.unreadable.len(),
         })
     }
 }

@@ -32,6 +32,7 @@ mod schema;
 mod search;
 mod signature;
 mod since;
+mod skipped;
 mod standalone;
 mod status;
 mod tasks;

@@ -11,10 +11,12 @@ use super::{
     error::ToolError,
     profile::Profile,
     schema::{PathText, number},
+    skipped::Skipped,
 };
 use crate::{
-    error_code::Coded,
+    error_code::ErrorCode,
     hash::ContentHash,
+    text::Charset,
     workspace::{
         EntryKind, Glob, WalkOptions,
         search::{self, LineMatch, Pattern},
@@ -22,7 +24,6 @@ use crate::{
 };
 
 const MATCH_LINE_CHARS: usize = 500;
-const SKIPPED_PATHS_CHARS: usize = 1000;
 
 /// Search the lines of every text file under a path, or with mode "name" the paths themselves. Follows .gitignore.
 #[derive(Deserialize, JsonSchema)]
@@ -54,6 +55,8 @@ pub struct SearchFiles {
     /// Adds `hashes`, ready for apply_patch.
     #[serde(default)]
     with_hashes: bool,
+    /// Of files that are not UTF-8, such as euc-kr.
+    encoding: Option<Charset>,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
@@ -70,14 +73,13 @@ pub struct Matches {
     has_more: bool,
     next_offset: usize,
     scan_truncated: bool,
-    skipped_files: usize,
+    #[serde(flatten)]
+    skipped: Skipped,
     ignored_entries: usize,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    skipped_paths: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     hashes: Option<BTreeMap<String, ContentHash>>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    hint: Option<&'static str>,
+    hint: Option<String>,
 }
 
 #[derive(Default, Serialize, JsonSchema)]
@@ -114,6 +116,8 @@ impl Tool for SearchFiles {
                     &mut walk,
                     search::Request {
                         pattern,
+                        charset: self.encoding,
+                        insists: workspace.kind(&start)? == Some(EntryKind::File),
                         context_lines,
                         line_chars: MATCH_LINE_CHARS,
                         with_hashes,
@@ -136,11 +140,12 @@ impl Tool for SearchFiles {
                 let pattern = Pattern::for_paths(&self.query, self.regex, self.case_sensitive)?;
                 let entries: Vec<_> = walk
                     .by_ref()
-                    .filter(|entry| pattern.matches_path(&entry.path))
+                    .filter(|entry| pattern.matches_path(entry.path.as_str()))
                     .skip(offset)
                     .take(limit + 1)
                     .map(|entry| (entry.path, entry.kind))
                     .collect();
+                walk.passed.links.retain(|link| pattern.matches_path(link));
                 let hashed = entries.iter().filter(|_| with_hashes && Instant::now() < deadline);
                 found.hashes.extend(hashed.filter_map(|(path, _)| Some((path.clone(), workspace.hash(path).ok()?))));
                 entries
@@ -153,18 +158,24 @@ impl Tool for SearchFiles {
         let (matches, has_more) =
             budget::page(matches, limit, PAGE_CHARS.saturating_sub(budget::serialized_chars(&hashes)));
         hashes.retain(|path, _| matches.iter().any(|shown| shown.path == *path));
-        let skipped_files = found.binary_files + found.unreadable.len() + walk.passed.unreadable;
-        let skipped = found.unreadable.iter().map(|(path, error)| format!("{path} ({})", error.code().as_str()));
-        let may_be_a_pattern = matches.is_empty() && !self.regex && self.query.contains(['|', '*', '\\']);
+        let mut skipped: Vec<_> = found.skipped.iter().map(|(path, reason)| (path.to_string(), *reason)).collect();
+        skipped.extend(walk.passed.unreadable.drain(..).map(|path| (path, ErrorCode::IoError)));
+        skipped.extend(walk.passed.links.drain(..).map(|path| (path, ErrorCode::LinkRefused)));
+        let (skipped, mut hints) = Skipped::report(skipped);
+        if found.has_undecoded_match && hints.is_empty() {
+            hints.push("Some matches are not UTF-8; pass `encoding`, such as \"euc-kr\", to read them.");
+        }
+        if matches.is_empty() && !self.regex && self.query.contains(['|', '*', '\\']) {
+            hints.push("The query was taken literally; for a pattern, use `regex` or `glob`.");
+        }
         Ok(Matches {
-            hint: may_be_a_pattern.then_some("The query was taken literally; for a pattern, use `regex` or `glob`."),
+            hint: if hints.is_empty() { None } else { Some(hints.join(" ")) },
             next_offset: offset + matches.len(),
             matches,
             has_more,
             scan_truncated: has_more || !walk.is_finished(),
-            skipped_files,
+            skipped,
             ignored_entries: walk.passed.ignored,
-            skipped_paths: budget::take_json(skipped, SKIPPED_PATHS_CHARS).collect(),
             hashes: with_hashes.then_some(hashes),
         })
     }

@@ -171,7 +171,7 @@ fn open_in(folder: &Dir, name: &str, path: &str, max_bytes: u64) -> Result<(File
 }
 
 /// Reads the file as long as it was when opened, so a growing log cannot pass the limit.
-fn read_whole(file: File, metadata: &Metadata, bytes: &mut Vec<u8>) -> io::Result<()> {
+fn read_whole(file: impl Read, metadata: &Metadata, bytes: &mut Vec<u8>) -> io::Result<()> {
     bytes.clear();
     bytes.reserve(usize::try_from(metadata.len()).unwrap_or_default());
     file.take(metadata.len()).read_to_end(bytes).map(drop)

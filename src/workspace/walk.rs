@@ -34,12 +34,14 @@ pub struct WalkOptions {
     pub deadline: Option<Instant>,
 }
 
-/// What a walk has passed over so far. Denied names, links and special files are not counted.
-#[derive(Clone, Copy, Debug, Default)]
+/// What a walk has passed over so far. Denied names and special files are left out of this too.
+#[derive(Debug, Default)]
 pub struct Passed {
     pub ignored: usize,
     /// Folders that could not be opened, and names that are not Unicode.
-    pub unreadable: usize,
+    pub unreadable: Vec<String>,
+    /// Those that no rule ignores, whether or not the glob would take them.
+    pub links: Vec<String>,
     /// Folders at the depth limit.
     pub too_deep: usize,
 }
@@ -141,9 +143,9 @@ impl Walk<'_> {
                 known => known,
             };
             match (entry.file_name().into_string(), kind) {
-                (_, Ok(EntryKind::Link | EntryKind::Special)) => {}
+                (_, Ok(EntryKind::Special)) => {}
                 (Ok(name), Ok(kind)) => found.push((name, kind)),
-                _ => self.passed.unreadable += 1,
+                _ => self.passed.unreadable.push(relative::join(here, &entry.file_name().to_string_lossy())),
             }
         }
         let is_above = |above: &str| relative::parents(here).any(|parent| parent == above);
@@ -163,6 +165,10 @@ impl Walk<'_> {
                 continue;
             }
             match kind {
+                EntryKind::Link => {
+                    self.passed.links.push(path);
+                    continue;
+                }
                 EntryKind::Directory if at_depth_limit => self.passed.too_deep += 1,
                 EntryKind::Directory => items.push((format!("{path}/"), Item::Enter)),
                 _ => {}
@@ -237,7 +243,9 @@ impl Iterator for Walk<'_> {
                 Some((path, Item::Enter)) => {
                     let path = path.trim_end_matches('/');
                     let folder = level.folder.open_dir_nofollow(relative::split(path).1);
-                    self.passed.unreadable += usize::from(folder.and_then(|folder| self.enter(folder, path)).is_err());
+                    if folder.and_then(|folder| self.enter(folder, path)).is_err() {
+                        self.passed.unreadable.push(format!("{path}/"));
+                    }
                 }
             }
         }

@@ -42,8 +42,8 @@ fn what_cannot_be_read_says_why() {
     assert_has(&read("huge", "file_too_large"), &["256 MiB"]);
     assert_has(&read("src", "not_a_file"), &["list_files"]);
     assert_has(&read("src/data.bn", "not_found"), &["src/data.bin"]);
-    let searched = server.call("search_files", json!({"query": "a"}));
-    let skipped = json!([3, ["huge (file_too_large)", "legacy.txt (invalid_encoding)"]]);
+    let searched = server.call("search_files", json!({"query": "한"}));
+    let skipped = json!([3, ["huge (file_too_large)", "legacy.txt (invalid_encoding)", "src/data.bin (binary_file)"]]);
     assert_eq!(pick(&searched, &["skipped_files", "skipped_paths"]), skipped);
 }
 

@@ -25,6 +25,7 @@ mod process_trees;
 mod processes;
 mod recovery;
 mod retention;
+mod searching;
 mod startup;
 mod stored;
 mod terminal;

@@ -3,7 +3,8 @@
 use std::{
     collections::VecDeque,
     fs::{File, Metadata},
-    io::{self, Read},
+    io::{self, Read, Seek},
+    ops::Range,
     time::Instant,
 };
 
@@ -14,7 +15,7 @@ use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
 use super::pattern::Pattern;
 use crate::{
     hash::{ContentHash, Hasher},
-    text::{self, Text},
+    text::{self, Charset, SAMPLE_BYTES, Text, TextError},
     workspace::{
         FileError, WorkspacePath,
         lines::{Hashing, decoding},
@@ -30,6 +31,10 @@ const MAX_LINE_BYTES: usize = 64 * 1024 * 1024;
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
     pub pattern: &'a Pattern,
+    /// For the files that are not UTF-8.
+    pub charset: Option<Charset>,
+    /// Whether even a file that looks binary is searched.
+    pub insists: bool,
     pub context_lines: usize,
     /// How much of a line is kept.
     pub line_chars: usize,
@@ -51,6 +56,24 @@ pub struct FileMatches {
     pub count: usize,
     pub kept: Vec<LineMatch>,
     pub sha256: Option<ContentHash>,
+    /// Whether the file's encoding is unknown, so that only its ASCII was sure to be seen.
+    pub is_undecoded: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Decoding {
+    /// A byte that does not fit is an error.
+    Exact(Option<Charset>),
+    Lossy(Charset),
+}
+
+/// One file, and which of its matches are wanted.
+struct Job<'a> {
+    path: &'a WorkspacePath,
+    file: File,
+    bytes: u64,
+    keep: Range<usize>,
+    most: usize,
 }
 
 /// One thread's searcher and buffer.
@@ -80,32 +103,77 @@ impl<'a> Engine<'a> {
         &mut self,
         path: &WorkspacePath,
         (file, metadata): (File, Metadata),
-        keep: std::ops::Range<usize>,
+        keep: Range<usize>,
         most: usize,
     ) -> Result<FileMatches, FileError> {
-        let (request, failed) = (self.request, FileError::io(path.as_str()));
+        let failed = FileError::io(path.as_str());
+        if metadata.len() <= MAX_BUFFERED_BYTES {
+            read_whole(&file, &metadata, &mut self.buffer).map_err(&failed)?;
+        } else {
+            self.buffer.clear();
+            (&file).take(SAMPLE_BYTES as u64).read_to_end(&mut self.buffer).map_err(&failed)?;
+        }
+        let job = Job { path, file, bytes: metadata.len(), keep, most };
+        let named = self.request.charset;
+        // A tree in an old encoding has newer files too, so UTF-8 is tried whatever is named.
+        let as_utf8 = match self.pass(&job, Decoding::Exact(None)) {
+            Ok(found) if found.count > 0 || named.is_none() => return Ok(found),
+            Ok(found) => Some(found),
+            Err(FileError::Text(_)) => None,
+            Err(error) => return Err(error),
+        };
+        if named.is_some() {
+            match self.pass(&job, Decoding::Exact(named)) {
+                Err(FileError::Text(_)) => {}
+                result => return result,
+            }
+        }
+        if let Some(found) = as_utf8 {
+            return Ok(found);
+        }
+        let charset = match Charset::for_searching(&self.buffer[..self.buffer.len().min(SAMPLE_BYTES)], named) {
+            Some(charset) => charset,
+            None if self.request.insists => named.unwrap_or_default(),
+            None => return Err(FileError::text(path.as_str())(TextError::BinaryFile)),
+        };
+        Ok(FileMatches { is_undecoded: !charset.is_utf16(), ..self.pass(&job, Decoding::Lossy(charset))? })
+    }
+
+    fn pass(&mut self, job: &Job<'_>, how: Decoding) -> Result<FileMatches, FileError> {
+        let (request, failed) = (self.request, FileError::io(job.path.as_str()));
         let mut sink = Collector {
             request,
             matcher: &self.matcher,
-            path,
-            keep,
-            most,
+            path: job.path,
+            keep: job.keep.clone(),
+            most: job.most,
             count: 0,
             kept: Vec::new(),
             recent: VecDeque::new(),
         };
         let wants_hash = |sink: &Collector<'_>| request.with_hashes && !sink.kept.is_empty();
-        let sha256 = if metadata.len() <= MAX_BUFFERED_BYTES {
-            read_whole(file, &metadata, &mut self.buffer).map_err(&failed)?;
-            let text = Text::decode(&self.buffer, None).map_err(FileError::text(path.as_str()))?;
-            self.searcher.search_slice(&self.matcher, text.content.as_bytes(), &mut sink).map_err(&failed)?;
+        let sha256 = if job.bytes <= MAX_BUFFERED_BYTES {
+            let searched = match how {
+                Decoding::Exact(charset) => {
+                    let text = Text::decode(&self.buffer, charset).map_err(FileError::text(job.path.as_str()))?;
+                    self.searcher.search_slice(&self.matcher, text.content.as_bytes(), &mut sink)
+                }
+                Decoding::Lossy(charset) => {
+                    self.searcher.search_reader(&self.matcher, charset.lossy_reader(&self.buffer[..]), &mut sink)
+                }
+            };
+            searched.map_err(&failed)?;
             wants_hash(&sink).then(|| ContentHash::of(&self.buffer))
         } else {
             let mut hasher = Hasher::default();
-            let file = Until(file, request.deadline);
+            (&job.file).rewind().map_err(&failed)?;
+            let file = Until(&job.file, request.deadline);
             let file: Box<dyn Read> =
                 if request.with_hashes { Box::new(Hashing(file, &mut hasher)) } else { Box::new(file) };
-            let mut text = decoding(file, metadata.len(), None);
+            let mut text: Box<dyn Read> = match how {
+                Decoding::Exact(charset) => Box::new(decoding(file, job.bytes, charset)),
+                Decoding::Lossy(charset) => Box::new(charset.lossy_reader(file.take(job.bytes))),
+            };
             self.searcher.search_reader(&self.matcher, &mut text, &mut sink).map_err(&failed)?;
             if wants_hash(&sink) {
                 io::copy(&mut text, &mut io::sink()).map_err(&failed)?;
@@ -113,14 +181,14 @@ impl<'a> Engine<'a> {
             drop(text);
             wants_hash(&sink).then(|| hasher.finish())
         };
-        Ok(FileMatches { count: sink.count.min(most), kept: sink.kept, sha256 })
+        Ok(FileMatches { count: sink.count.min(job.most), kept: sink.kept, sha256, is_undecoded: false })
     }
 }
 
 /// Fails once the deadline has passed, so that a slow pattern on a huge file cannot outlast its call.
-struct Until(File, Instant);
+struct Until<'a>(&'a File, Instant);
 
-impl Read for Until {
+impl Read for Until<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if Instant::now() >= self.1 { Err(io::ErrorKind::TimedOut.into()) } else { self.0.read(buffer) }
     }
@@ -130,7 +198,7 @@ struct Collector<'a> {
     request: Request<'a>,
     matcher: &'a RegexMatcher,
     path: &'a WorkspacePath,
-    keep: std::ops::Range<usize>,
+    keep: Range<usize>,
     most: usize,
     count: usize,
     kept: Vec<LineMatch>,

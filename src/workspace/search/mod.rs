@@ -14,10 +14,13 @@ pub use engine::{LineMatch, Request};
 pub use pattern::Pattern;
 
 use super::{
-    FileError, MAX_READ_BYTES, Workspace, WorkspacePath,
+    MAX_READ_BYTES, Workspace, WorkspacePath,
     walk::{Entry, Walk},
 };
-use crate::{hash::ContentHash, text::TextError};
+use crate::{
+    error_code::{Coded, ErrorCode},
+    hash::ContentHash,
+};
 
 /// For a page further in than this, matches are counted first and only the page's files are read again.
 const MAX_KEPT_MATCHES: usize = 1000;
@@ -27,9 +30,10 @@ pub struct Found {
     pub matches: Vec<LineMatch>,
     /// Of the very bytes that were searched.
     pub hashes: BTreeMap<WorkspacePath, ContentHash>,
-    pub binary_files: usize,
-    /// Files that may be text but could not be searched.
-    pub unreadable: Vec<(WorkspacePath, FileError)>,
+    /// What was not searched, or not wholly, with the reason.
+    pub skipped: Vec<(WorkspacePath, ErrorCode)>,
+    /// Whether some match is from a file whose encoding is unknown.
+    pub has_undecoded_match: bool,
 }
 
 impl Workspace {
@@ -44,7 +48,7 @@ impl Workspace {
                 let keep = if keeps_all { 0..needed } else { 0..0 };
                 let result = entry.open(MAX_READ_BYTES).and_then(|file| engine.search(&entry.path, file, keep, needed));
                 match &result {
-                    Ok(found) if found.count == 0 => return None,
+                    Ok(found) if found.count == 0 && !found.is_undecoded => return None,
                     Ok(found) => drop(total.fetch_add(found.count, Ordering::Relaxed)),
                     Err(_) => {}
                 }
@@ -72,6 +76,10 @@ impl Workspace {
             }
             match result {
                 Ok(file) => {
+                    if file.is_undecoded && !request.pattern.is_ascii {
+                        found.skipped.push((path.clone(), ErrorCode::InvalidEncoding));
+                    }
+                    found.has_undecoded_match |= file.is_undecoded && !file.kept.is_empty();
                     if let Some(hash) = file.sha256
                         && !file.kept.is_empty()
                     {
@@ -79,8 +87,7 @@ impl Workspace {
                     }
                     found.matches.extend(file.kept);
                 }
-                Err(FileError::Text(error)) if error.problem == TextError::BinaryFile => found.binary_files += 1,
-                Err(error) => found.unreadable.push((path, error)),
+                Err(error) => found.skipped.push((path, error.code())),
             }
         }
         found

@@ -4,11 +4,13 @@ use grep_matcher::Matcher;
 use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::workspace::{FileError, WorkspacePath};
+use crate::workspace::FileError;
 
 pub struct Pattern {
     pub(super) matcher: RegexMatcher,
     pub(super) is_regex: bool,
+    /// Whether it looks only for ASCII, which can be found without knowing a file's encoding.
+    pub(super) is_ascii: bool,
 }
 
 impl Pattern {
@@ -25,7 +27,9 @@ impl Pattern {
             builder.crlf(true);
         }
         let matcher = builder.build(query).map_err(|error| FileError::InvalidPattern(error.to_string()))?;
-        Ok(Self { matcher, is_regex })
+        let names_characters =
+            is_regex && [r"\p", r"\P", r"\u", r"\U", r"\x"].iter().any(|escape| query.contains(escape));
+        Ok(Self { matcher, is_regex, is_ascii: query.is_ascii() && !names_characters })
     }
 
     /// Paths are matched in their composed form, with `/`.
@@ -34,7 +38,7 @@ impl Pattern {
         Self::new(&if cfg!(windows) && !is_regex { query.replace('\\', "/") } else { query }, is_regex, case_sensitive)
     }
 
-    pub fn matches_path(&self, path: &WorkspacePath) -> bool {
-        self.matcher.is_match(path.as_str().nfc().collect::<String>().as_bytes()).unwrap_or(false)
+    pub fn matches_path(&self, path: &str) -> bool {
+        self.matcher.is_match(path.nfc().collect::<String>().as_bytes()).unwrap_or(false)
     }
 }

@@ -1,0 +1,89 @@
+//! A search passes over nothing in silence.
+
+use crate::harness::*;
+
+/// "// 한글" in CP949.
+const KOREAN_COMMENT: &[u8] = b"// \xC7\xD1\xB1\xDB\r\n";
+
+#[test]
+fn ascii_is_found_in_every_file_that_could_hold_it() {
+    let server = Server::start();
+    let files = &server.files;
+    let filler = b"filler line\n".repeat(200_000);
+    files.write("big.log", [&filler[..], KOREAN_COMMENT, b"a needle\n"].concat());
+    files.write("cp949.c", [KOREAN_COMMENT, b"int needle;\r\n"].concat());
+    files.write("cut.txt", [&utf16("one\r\nneedle\r\n")[..], b"x"].concat());
+    files.write("latin1.txt", b"caf\xE9\nneedle");
+    files.write("nul.js", "const separator = '\0';\nneedle();\n");
+    files.write("wide.txt", &utf16("한글 줄\r\nneedle\r\n")[2..]);
+    let result = server.call("search_files", json!({"query": "needle", "with_hashes": true}));
+    assert_eq!(column(&result["matches"], "line"), json!([200_002, 2, 2, 2, 2, 2]));
+    assert_eq!(pick(&result, &["hashes", "skipped_files"]), json!([files.hashes(), 0]));
+    assert_has(text(&result["hint"]), &["`encoding`"]);
+    assert_eq!(
+        server.call("search_files", json!({"query": "^caf.$", "regex": true}))["matches"][0]["text"],
+        "caf\u{fffd}"
+    );
+}
+
+#[test]
+fn a_korean_word_is_found_with_the_encoding_and_the_miss_is_named_without() {
+    let server = Server::start();
+    server.files.write("old.c", KOREAN_COMMENT);
+    server.files.write("new.c", "// 한글\n");
+    server.files.write("wide.c", utf16("// 한글\n"));
+    for query in [json!({"query": "한글"}), json!({"query": r"\p{Hangul}", "regex": true})] {
+        let missed = server.call("search_files", query.clone());
+        assert_eq!(column(&missed["matches"], "path"), json!(["new.c", "wide.c"]));
+        assert_eq!(missed["skipped_paths"], json!(["old.c (invalid_encoding)"]));
+        assert_has(text(&missed["hint"]), &["`encoding`"]);
+        let found = server.call("search_files", with(query, json!({"encoding": "cp949"})));
+        assert_eq!(column(&found["matches"], "text"), json!(["// 한글", "// 한글", "// 한글"]));
+        assert_eq!(pick(&found, &["skipped_files", "hint"]), json!([0, null]));
+    }
+}
+
+#[test]
+fn a_source_file_with_a_stray_nul_is_read_and_edited() {
+    let server = Server::start();
+    server.files.write("a.js", "const separator = '\0';\nold();\n");
+    assert_eq!(
+        server.call("read_file", json!({"path": "a.js", "max_lines": 1}))["content"],
+        "1: const separator = '\0';"
+    );
+    let edited = server.edit(&server.files, &Value::Null, "a.js", ["old", "new"]);
+    assert_eq!(server.files.text("a.js"), "const separator = '\0';\nnew();\n");
+    server.undo(&edited);
+    assert_eq!(server.files.text("a.js"), "const separator = '\0';\nold();\n");
+}
+
+#[test]
+fn what_is_skipped_is_named_up_to_a_bound_and_a_named_binary_is_searched() {
+    let server = Server::start();
+    let binary = b"\0\0\x01\x02\xFF needle \0\0\0";
+    server.files.write("a.PNG", binary);
+    server.files.write("z.c", KOREAN_COMMENT);
+    (10..35).for_each(|number| drop(server.files.write(&format!("data{number}.db"), binary)));
+    let result = server.call("search_files", json!({"query": "한글"}));
+    let named = result["skipped_paths"].as_array().unwrap();
+    assert_eq!(
+        (named.len(), &named[..2]),
+        (20, &[json!("z.c (invalid_encoding)"), json!("data10.db (binary_file)")][..])
+    );
+    assert_eq!(pick(&result, &["skipped_files", "skipped_paths_omitted"]), json!([27, 6]));
+    assert_has(text(&result["hint"]), &["`encoding`", "`path`"]);
+    assert_eq!(server.call("search_files", json!({"query": "needle", "path": "data10.db"}))["matches"][0]["line"], 1);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn closed_folders_links_and_names_that_are_not_unicode_are_named() {
+    let files = Sandbox::new();
+    files.sh(r#"mkdir closed; echo x > shut; ln -s /nowhere link; touch "$(printf 'a\307')""#);
+    let mut command = files.onputer_as_ordinary_user();
+    files.sh("chmod 0 closed shut");
+    let result = Server::launch(&files, &mut command).call("search_files", json!({"query": "x"}));
+    let expected = ["a\u{fffd} (io_error)", "closed/ (io_error)", "shut (io_error)", "link (link_refused)"];
+    assert_eq!(result["skipped_paths"], json!(expected));
+    files.sh("chmod 700 closed");
+}
