@@ -8,7 +8,11 @@ use super::{FileError, relative};
 /// A pattern for file names, or for paths if it holds a `/`. A leading `!` turns it round.
 #[derive(Clone)]
 pub struct Glob {
-    matcher: GlobMatcher,
+    /// The ways to read its brackets, the most literal first. `app/[id]` is a folder in many web projects, while
+    /// `*.[ch]` has a class.
+    readings: Vec<GlobMatcher>,
+    /// Why the brackets cannot be classes, if they cannot.
+    class_problem: Option<String>,
     matches_paths: bool,
     negated: bool,
 }
@@ -17,20 +21,43 @@ impl Glob {
     pub fn new(pattern: &str) -> Result<Self, FileError> {
         let negated = pattern.starts_with('!');
         let pattern: String = pattern.trim_start_matches('!').nfc().collect();
-        let glob = GlobBuilder::new(pattern.trim_start_matches("./").trim_start_matches('/'))
-            .literal_separator(true)
-            .build()
-            .map_err(|error| FileError::InvalidPattern(error.to_string()))?;
-        // Unlike `compile_matcher`, building a set reports a pattern that is too large instead of panicking.
-        globset::GlobSet::new([&glob]).map_err(|error| FileError::InvalidPattern(error.to_string()))?;
-        Ok(Self { matcher: glob.compile_matcher(), matches_paths: pattern.contains('/'), negated })
+        let pattern = if cfg!(windows) { pattern.replace('\\', "/") } else { pattern };
+        let matches_paths = pattern.contains('/');
+        let pattern = pattern.trim_start_matches("./").trim_start_matches('/');
+        let mut glob = Self { readings: Vec::new(), class_problem: None, matches_paths, negated };
+        if pattern.contains('[') {
+            let names =
+                pattern.split('/').map(|name| if name.starts_with('[') { escaped(name) } else { name.to_owned() });
+            let mut literal = vec![escaped(pattern), names.collect::<Vec<_>>().join("/")];
+            literal.dedup();
+            glob.readings.extend(literal.iter().filter(|text| *text != pattern).filter_map(|text| compile(text).ok()));
+        }
+        match compile(pattern) {
+            Ok(matcher) => glob.readings.push(matcher),
+            Err(problem) if glob.readings.is_empty() => return Err(FileError::InvalidPattern(problem)),
+            Err(problem) => glob.class_problem = Some(problem),
+        }
+        Ok(glob)
+    }
+
+    /// Keeps the first reading that `finds` something, or else the one with classes.
+    pub(super) fn settle(&mut self, finds: impl Fn(Self) -> bool) -> Result<(), FileError> {
+        while self.readings.len() > usize::from(self.class_problem.is_none()) {
+            let readings = self.readings[..1].to_vec();
+            if finds(Self { readings, class_problem: None, negated: false, ..*self }) {
+                return Ok(());
+            }
+            self.readings.remove(0);
+        }
+        self.class_problem.clone().map_or(Ok(()), |problem| Err(FileError::InvalidPattern(problem)))
     }
 
     /// A path pattern may be written from the root or from where the walk starts.
     pub(super) fn admits(&self, path: &str, start: &str) -> bool {
+        let Some(matcher) = self.readings.first() else { return false };
         let matches = |text: &str| match text.is_ascii() {
-            true => self.matcher.is_match(text),
-            false => self.matcher.is_match(text.nfc().collect::<String>()),
+            true => matcher.is_match(text),
+            false => matcher.is_match(text.nfc().collect::<String>()),
         };
         self.negated
             != match self.matches_paths {
@@ -38,4 +65,16 @@ impl Glob {
                 false => matches(relative::split(path).1),
             }
     }
+}
+
+/// A `]` that closes nothing stands for itself already.
+fn escaped(pattern: &str) -> String {
+    pattern.replace('[', "[[]")
+}
+
+fn compile(pattern: &str) -> Result<GlobMatcher, String> {
+    let glob = GlobBuilder::new(pattern).literal_separator(true).build().map_err(|error| error.to_string())?;
+    // Unlike `compile_matcher`, building a set reports a pattern that is too large instead of panicking.
+    globset::GlobSet::new([&glob]).map_err(|error| error.to_string())?;
+    Ok(glob.compile_matcher())
 }

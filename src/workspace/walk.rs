@@ -93,7 +93,15 @@ pub struct Walk<'a> {
 
 impl Workspace {
     /// Walks a folder, or gives just the file if `start` is one. `start` itself is never ignored.
-    pub fn walk(&self, start: &WorkspacePath, options: WalkOptions) -> Result<Walk<'_>, FileError> {
+    pub fn walk(&self, start: &WorkspacePath, mut options: WalkOptions) -> Result<Walk<'_>, FileError> {
+        if let Some(mut glob) = options.glob.take() {
+            glob.settle(|reading| {
+                let trial = self.walk(start, WalkOptions { glob: Some(reading), ..options.clone() });
+                // What is wrong with `start` is for the real walk to report.
+                trial.map_or(true, |mut trial| trial.next().is_some())
+            })?;
+            options.glob = Some(glob);
+        }
         let mut walk = Walk {
             workspace: self,
             start: start.0.clone(),

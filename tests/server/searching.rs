@@ -87,3 +87,41 @@ fn closed_folders_links_and_names_that_are_not_unicode_are_named() {
     assert_eq!(result["skipped_paths"], json!(expected));
     files.sh("chmod 700 closed");
 }
+
+#[test]
+fn brackets_in_a_glob_name_what_is_there_or_else_a_class() {
+    let server = Server::start();
+    let paths = [
+        "a.c",
+        "a.h",
+        "app/[[...rest]]/p.ts",
+        "app/[id]/p.js",
+        "app/[id]/p.ts",
+        "app/[post-id]/p.ts",
+        "app/i/p.ts",
+        "r[1].txt",
+    ];
+    paths.iter().for_each(|path| drop(server.files.write(path, "x")));
+    let found =
+        |glob: &str| column(&server.call("search_files", json!({"query": "x", "glob": glob}))["matches"], "path");
+    for (glob, expected) in [
+        ("app/[id]/**", &paths[3..5]),
+        ("app/[id]/*.[jt]s", &paths[3..5]),
+        ("**/[[...rest]]/*", &paths[2..3]),
+        ("app/[post-id]/**", &paths[5..6]),
+        ("app/[hij]/**", &paths[6..7]),
+        ("r[1].txt", &paths[7..]),
+        ("*.[ch]", &paths[..2]),
+    ] {
+        assert_eq!(found(glob), json!(expected), "{glob}");
+    }
+    assert_eq!(found("!app/[id]/**"), json!([&paths[..3], &paths[5..]].concat()));
+    assert_eq!(
+        column(&server.call("list_files", json!({"glob": "app/[id]/**"}))["entries"], "path"),
+        json!(paths[3..5])
+    );
+    server.refuses("list_files", json!({"glob": "[z-a]"}), "invalid_pattern");
+    if cfg!(windows) {
+        assert_eq!(found(r"app\i\*.ts"), json!(["app/i/p.ts"]));
+    }
+}
