@@ -2,10 +2,9 @@
 
 use std::io::Read;
 
-use cap_std::fs::Dir;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::relative;
+use super::{Dir, relative};
 
 pub const FILE_NAME: &str = ".gitignore";
 const GENERATED_FOLDERS: [&str; 4] = ["node_modules", "__pycache__", ".next", ".venv"];

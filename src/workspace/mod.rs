@@ -2,6 +2,7 @@
 //! The only user of cap-std. Knows nothing of tools or the history.
 
 mod deny;
+mod dir;
 mod error;
 mod fault;
 mod glob;
@@ -29,9 +30,10 @@ use std::{
     sync::Arc,
 };
 
-use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
-use cap_std::fs::{Dir, OpenOptions};
+use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
+use cap_std::fs::OpenOptions;
 pub use deny::{Protected, fold};
+use dir::Dir;
 pub use error::FileError;
 pub use glob::Glob;
 pub use kind::EntryKind;
@@ -122,7 +124,7 @@ impl Workspace {
 
     /// No handle outlives a call: on Windows an open folder cannot be renamed.
     fn open_folder(&self, path: &str) -> io::Result<Dir> {
-        let root = Dir::open_ambient_dir(&self.root, cap_std::ambient_authority())?;
+        let root = Dir::open_root(&self.root)?;
         // cap-std follows a link that stays inside the root, such as one to `.git`, so go one name at a time.
         relative::names(path).try_fold(root, |folder, name| folder.open_dir_nofollow(name))
     }

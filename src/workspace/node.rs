@@ -2,10 +2,7 @@
 
 use std::io::{self, Read, Write};
 
-use cap_fs_ext::DirExt;
-use cap_std::fs::Dir;
-
-use super::{EntryKind, FileError, Stamp, Workspace, WorkspacePath, path::if_present, relative};
+use super::{Dir, EntryKind, FileError, Stamp, Workspace, WorkspacePath, path::if_present, relative};
 use crate::{change::Node, hash::Hasher, platform, store::MAX_CONTENT_BYTES};
 
 impl Workspace {

@@ -5,12 +5,10 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use cap_fs_ext::DirExt;
-use cap_std::fs::Dir;
 use unicode_normalization::UnicodeNormalization;
 
 use super::{
-    EntryKind, FileError, Workspace,
+    Dir, EntryKind, FileError, Workspace,
     lexical::{self, Refusal, Rules},
     relative::{join, names, parents, split},
 };

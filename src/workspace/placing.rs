@@ -6,10 +6,9 @@ use std::{
     io,
 };
 
-use cap_fs_ext::DirExt;
-use cap_std::fs::{Dir, OpenOptions};
+use cap_std::fs::OpenOptions;
 
-use super::{Batch, FileError, Workspace, WorkspacePath, fault, path::if_present, relative};
+use super::{Batch, Dir, FileError, Workspace, WorkspacePath, fault, path::if_present, relative};
 use crate::{
     change::{Node, Step},
     parallel, platform,
@@ -199,7 +198,7 @@ impl Workspace {
         if !folder.symlink_metadata(name)?.is_dir() {
             return Err(io::ErrorKind::NotADirectory.into());
         }
-        folder.set_permissions(name, Permissions::from_mode(mode))
+        folder.handle.set_permissions(name, Permissions::from_mode(mode))
     }
 
     /// A history that was copied from another system may hold modes.
@@ -211,7 +210,7 @@ impl Workspace {
 
 #[cfg(unix)]
 fn create_link(folder: &Dir, name: &str, target: &str) -> io::Result<()> {
-    folder.symlink_contents(target, name)
+    folder.handle.symlink_contents(target, name)
 }
 
 /// Making a link takes a privilege on Windows, so the snapshot saves none there.

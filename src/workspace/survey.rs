@@ -2,10 +2,10 @@
 
 use std::io;
 
-use cap_std::fs::{Dir, Metadata};
+use cap_std::fs::Metadata;
 
 use super::{
-    EntryKind, FileError, Stamp, Workspace, deny,
+    Dir, EntryKind, FileError, Stamp, Workspace, deny,
     ignoring::{self, IgnoreFile},
     node, relative,
 };

@@ -10,12 +10,10 @@ use std::{
     time::Instant,
 };
 
-use cap_fs_ext::DirExt;
-use cap_std::fs::Dir;
 use parking_lot::Mutex;
 
 use super::{
-    EntryKind, FileError, Glob, Workspace, WorkspacePath, deny,
+    Dir, EntryKind, FileError, Glob, Workspace, WorkspacePath, deny,
     ignoring::{self, IgnoreFile},
     relative,
 };
@@ -145,12 +143,7 @@ impl Walk<'_> {
         let mut found = Vec::new();
         for entry in folder.entries()? {
             let entry = entry?;
-            // Some file systems do not give the type with the name.
-            let kind = match entry.file_type().map(EntryKind::from) {
-                Ok(EntryKind::Special) | Err(_) => entry.metadata().map(|metadata| metadata.file_type().into()),
-                known => known,
-            };
-            match (entry.file_name().into_string(), kind) {
+            match (entry.file_name().into_string(), entry.kind()) {
                 (_, Ok(EntryKind::Special)) => {}
                 (Ok(name), Ok(kind)) => found.push((name, kind)),
                 _ => self.passed.unreadable.push(relative::join(here, &entry.file_name().to_string_lossy())),

@@ -25,6 +25,8 @@ mod process_trees;
 mod processes;
 mod recovery;
 mod retention;
+#[cfg(windows)]
+mod roots;
 mod searching;
 mod startup;
 mod stored;
