@@ -54,7 +54,7 @@ pub fn create(link: &Link, label: Option<&str>, output: &Path) -> Result<Value, 
             .filter(|token| !token.is_empty())
             .ok_or_else(|| Error::new(ErrorCode::TokenUnavailable, "the server sent no token"))?;
         write!(file, "{SERVER_PREFIX}{}\n{token}\n", link.server())
-            .and_then(|()| file.sync_all())
+            .and_then(|()| platform::sync(&file))
             .map_err(undelivered)?;
         // On Windows the open file can be neither replaced nor opened again.
         let is_in_place =

@@ -40,7 +40,7 @@ pub fn install(skills: &Path, may_replace: bool) -> Result<Value, Error> {
             let previous =
                 folder.join(format!("SKILL.md.previous-{}", jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ")));
             fs::File::create_new(&previous)
-                .and_then(|mut file| io::Write::write_all(&mut file, &old).and_then(|()| file.sync_all()))
+                .and_then(|mut file| io::Write::write_all(&mut file, &old).and_then(|()| platform::sync(&file)))
                 .map_err(failed)?;
             (result["status"], result["previous"]) = ("replaced".into(), previous.to_string_lossy().into());
         }

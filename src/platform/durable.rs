@@ -12,7 +12,7 @@ use super::retry;
 
 pub fn sync_file(path: &Path) -> io::Result<()> {
     // Windows flushes only through a handle that may write.
-    fs::OpenOptions::new().write(true).open(path)?.sync_data()
+    super::sync_content(&fs::OpenOptions::new().write(true).open(path)?)
 }
 
 /// Replaces a file in one step with one that `create` makes.
@@ -21,7 +21,7 @@ pub fn replace_file(path: &Path, bytes: &[u8], create: fn(&Path) -> io::Result<f
     let temporary = folder.join(format!(".onputer-{}.tmp", Uuid::new_v4()));
     let written = create(&temporary).and_then(|mut file| {
         file.write_all(bytes)?;
-        file.sync_all()?;
+        super::sync(&file)?;
         drop(file);
         retry(|| fs::rename(&temporary, path), super::is_in_use)
     });

@@ -52,10 +52,33 @@ pub fn check_privacy_at(path: &Path) -> Result<(), String> {
 /// Each tree's keeper sees to this.
 pub fn tie_children_to_this_process() {}
 
+/// Gets a file's content and description onto the disk.
+pub fn sync(file: &File) -> io::Result<()> {
+    or_plain_sync(file, file.sync_all())
+}
+
+/// As `sync`, but without what is not needed to read the content back.
+pub fn sync_content(file: &File) -> io::Result<()> {
+    or_plain_sync(file, file.sync_data())
+}
+
+/// On macOS the standard library asks for `F_FULLFSYNC`, which SMB and other mounts refuse though they can `fsync`.
+fn or_plain_sync(file: &File, outcome: io::Result<()>) -> io::Result<()> {
+    match outcome {
+        Err(error) if is_unsupported(&error) => Ok(rustix::fs::fsync(file)?),
+        outcome => outcome,
+    }
+}
+
+fn is_unsupported(error: &io::Error) -> bool {
+    let codes = [libc::ENOTSUP, libc::EOPNOTSUPP, libc::ENOSYS, libc::ENOTTY, libc::EINVAL];
+    error.raw_os_error().is_some_and(|code| codes.contains(&code))
+}
+
 pub fn sync_folder(path: &Path) -> io::Result<()> {
-    match File::open(path)?.sync_all() {
+    match sync(&File::open(path)?) {
         // Some network and FUSE file systems cannot sync a folder.
-        Err(error) if matches!(error.kind(), io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported) => Ok(()),
+        Err(error) if is_unsupported(&error) => Ok(()),
         result => result,
     }
 }
@@ -135,4 +158,21 @@ fn is_ignored(signal: libc::c_int) -> bool {
 /// Only Windows has one.
 pub fn console_code_page() -> Option<u16> {
     None
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refused_full_sync_is_made_up_for_but_a_failed_one_is_not() {
+        let file = tempfile::tempfile().unwrap();
+        let after = |file: &File, code| or_plain_sync(file, Err(io::Error::from_raw_os_error(code))).is_ok();
+        assert_eq!(
+            [libc::ENOTSUP, libc::ENOTTY, libc::EIO, libc::ENOSPC].map(|code| after(&file, code)),
+            [true, true, false, false]
+        );
+        let pipe = File::from(std::os::fd::OwnedFd::from(io::pipe().unwrap().1));
+        assert!(!after(&pipe, libc::ENOTSUP), "the plain sync is really tried");
+    }
 }

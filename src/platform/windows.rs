@@ -73,6 +73,14 @@ pub fn check_privacy_at(path: &Path) -> Result<(), String> {
     )
 }
 
+pub fn sync(file: &File) -> io::Result<()> {
+    file.sync_all()
+}
+
+pub fn sync_content(file: &File) -> io::Result<()> {
+    file.sync_data()
+}
+
 /// NTFS journals changes to folders itself.
 pub fn sync_folder(_: &Path) -> io::Result<()> {
     Ok(())

@@ -167,7 +167,7 @@ impl Workspace {
         if mode.is_some_and(|mode| mode & SET_USER_OR_GROUP != 0) {
             file.set_permissions(permissions)?;
         }
-        file.sync_all()
+        platform::sync(&file)
     }
 
     pub(super) fn place(&self, path: &WorkspacePath, staging_folder: &str, temporary: &str) -> io::Result<()> {
