@@ -30,6 +30,7 @@ macro_rules! error_codes {
 error_codes! {
     InvalidArgument = "invalid_argument": "An argument is missing, unknown, mistyped or out of range",
     UnknownWorkspace = "unknown_workspace": "No workspace has that id",
+    WorkspaceUnavailable = "workspace_unavailable": "The workspace's folder cannot be opened now, as when its drive is away",
     NotPermitted = "not_permitted": "The settings, or the connection's access, do not allow the call",
     StillRunning = "still_running": "The call outlasted its reply, and goes on",
     ShuttingDown = "shutting_down": "The server is stopping",

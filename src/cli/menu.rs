@@ -35,8 +35,8 @@ pub fn choose_roots(mut roots: Vec<String>) -> Option<Vec<String>> {
         say!("Enter start (시작)   A add (추가)   E edit (수정)   R remove (제거)   Q quit (종료)");
         // With the Korean keyboard layout on, the same keys give these letters.
         let outcome = match ask("Choice")?.to_lowercase().as_str() {
-            "" | "s" | "ㄴ" if roots.iter().any(|root| real_folder(root).is_none()) => {
-                Err("Edit or remove the folders that are not found.".into())
+            "" | "s" | "ㄴ" if roots.iter().all(|root| real_folder(root).is_none()) => {
+                Err("No folder is found. Connect its drive, or edit the list.".into())
             }
             "" | "s" | "ㄴ" if roots.len() > MAX_ROOTS => {
                 Err(format!("Remove some: at most {MAX_ROOTS} folders are allowed."))

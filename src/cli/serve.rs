@@ -84,6 +84,7 @@ async fn start(args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Failur
     file.warnings().iter().for_each(|warning| complain(warning));
     let connections = oauth::Store::in_folder(file.folder());
     let roots = Roots::open(&config, &file).map_err(|error| file.error(error.to_string()))?;
+    roots.away.iter().for_each(|cause| complain(&format!("{cause}; it will work once it is back")));
     if args.setup_only {
         file.save()?;
         banner::write(&file, &config)?;

@@ -28,7 +28,7 @@ impl Program {
 /// The programs on `PATH`, less those that a workspace could have planted.
 #[derive(Clone, Debug, Default)]
 pub struct Programs {
-    /// Real paths.
+    /// Real paths, but for a root that was away at the start.
     workspaces: Vec<PathBuf>,
 }
 
@@ -70,7 +70,8 @@ impl Programs {
     /// A relative path would be looked up from the child's folder, which is a workspace.
     fn is_trusted(&self, path: &Path) -> bool {
         let real_path = real(path);
-        path.is_absolute() && !self.workspaces.iter().any(|workspace| real_path.starts_with(workspace))
+        path.is_absolute()
+            && !self.workspaces.iter().any(|workspace| real_path.starts_with(workspace) || path.starts_with(workspace))
     }
 }
 

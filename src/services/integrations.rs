@@ -10,7 +10,7 @@ use crate::{
     error_code::ErrorCode,
     owngit::{DEFAULT_RESULT_LIMIT, Error, Link, LinkSettings, RESULT_LIMITS, operations::Subject},
     process::Programs,
-    workspace::canonical,
+    workspace::nearly_canonical,
 };
 
 /// One entry of the config's `owngit`.
@@ -57,8 +57,8 @@ pub fn secret_files(config: &Config) -> impl Iterator<Item = PathBuf> {
 pub fn open(config: &Config) -> Vec<Integration> {
     let mut integrations = Vec::<Integration>::new();
     for (index, entry) in config.owngit.iter().enumerate() {
-        let root = path_of(entry, "root").and_then(|root| canonical(&root).ok());
-        let workspace = config.roots.iter().position(|known| root.is_some() && canonical(known).ok() == root);
+        let root = path_of(entry, "root").map(|root| nearly_canonical(&root));
+        let workspace = config.roots.iter().position(|known| Some(nearly_canonical(known)) == root);
         let invalid = |problem: &str| Error::new(ErrorCode::InvalidOwngitEntry, problem);
         let parsed = Entry::deserialize(entry).map_err(|error| invalid(&error.to_string()));
         let (runs_checks, result_limit) =

@@ -61,33 +61,33 @@ pub struct Settings {
 pub struct Roots {
     workspaces: Vec<Workspace>,
     protected: Arc<Protected>,
+    /// Why each root that is away could not be opened.
+    pub away: Vec<io::Error>,
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("the root {} is not a usable folder ({source}); change it with --root or --workspaces", root.display())]
-pub struct UnusableRoot {
-    root: PathBuf,
-    source: io::Error,
-}
+#[error("{0}; change it with --root or --workspaces")]
+pub struct UnusableRoot(io::Error);
 
 impl Roots {
+    /// A root that is away keeps its place, so that no id shifts. It is an error only if all of them are.
     pub fn open(config: &Config, file: &ConfigFile) -> Result<Self, UnusableRoot> {
         let mut own = vec![file.path.clone(), file.connection_path(), file.address_path(), config.history_dir.clone()];
         own.extend(oauth::Store::in_folder(file.folder()).files());
         own.extend(integrations::secret_files(config));
         let protected = Arc::new(Protected::new(own));
-        let mut workspaces = Vec::new();
-        for root in &config.roots {
-            let workspace = Workspace::open(root, &protected);
-            workspaces.push(workspace.map_err(|source| UnusableRoot { root: root.clone(), source })?);
+        let workspaces: Vec<_> = config.root_paths().map(|root| Workspace::new(root, &protected)).collect();
+        let mut away: Vec<_> = workspaces.iter().filter_map(|workspace| workspace.reach().err()).collect();
+        if away.len() == workspaces.len() && !away.is_empty() {
+            return Err(UnusableRoot(away.remove(0)));
         }
-        Ok(Self { workspaces, protected })
+        Ok(Self { workspaces, protected, away })
     }
 }
 
 impl Services {
     /// Settles what a crash left in the history. May run Git, so it must be called where blocking is allowed.
-    pub fn open(config: &Config, Roots { workspaces, protected }: Roots) -> Result<Self, OpenError> {
+    pub fn open(config: &Config, Roots { workspaces, protected, .. }: Roots) -> Result<Self, OpenError> {
         let owngit = integrations::open(config);
         let secrets = owngit.iter().flat_map(|entry| &entry.link).flat_map(|link| link.secrets());
         let redactor = Arc::new(Redactor::new(secrets.chain([&config.token]).cloned()));
@@ -137,6 +137,19 @@ impl Services {
     pub fn settle(&self) {
         self.history.retry_rollbacks(&|root, batch| roll_back(root, batch, &self.protected));
         self.recover_watches();
+    }
+
+    /// Looks for the roots that have been away since the start. A share that does not answer makes this slow.
+    pub fn locate_roots(&self) {
+        self.workspaces.iter().for_each(|workspace| drop(workspace.locate()));
+    }
+
+    /// A grant names real paths, so one that matches no root may be for a root that has only now come back.
+    pub fn locate_granted_roots(&self, caller: &Caller) {
+        let is_known = |granted: &PathBuf| self.workspaces.iter().any(|workspace| workspace.root() == granted);
+        if !caller.workspaces.iter().flatten().all(is_known) {
+            self.locate_roots();
+        }
     }
 
     /// Why the caller does not have a permission, if it does not.

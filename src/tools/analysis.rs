@@ -237,6 +237,7 @@ impl Tool for AnalyzeChanges {
             }
         }
         if self.paths.is_none() {
+            workspace.resolve("")?;
             let names =
                 Repository::open(workspace, &call.services.programs, call.deadline)?.changed_paths(self.staged)?;
             changed.extend(names.iter().filter_map(|name| workspace.resolve(name).ok()));

@@ -14,6 +14,7 @@ use super::{
 use crate::{
     git::{BlamedLine, Commit, Repository},
     text,
+    workspace::{FileError, WorkspacePath},
 };
 
 const STATUS_CHARS: usize = 4000;
@@ -47,7 +48,7 @@ impl Tool for GitChanges {
     type Output = Changes;
 
     fn run(self, call: &mut Call<'_>) -> Result<Changes, ToolError> {
-        let path = self.path.map(|path| call.workspace.resolve(&path)).transpose()?;
+        let path = resolve(call, self.path)?;
         let repository = Repository::open(call.workspace, &call.services.programs, call.deadline)?;
         let whole = repository.status()?;
         let status: String = budget::take_json(whole.split_inclusive('\n'), STATUS_CHARS).collect();
@@ -117,7 +118,7 @@ impl Tool for GitHistory {
 
     fn run(self, call: &mut Call<'_>) -> Result<Answer, ToolError> {
         let Self { offset, limit, .. } = self;
-        let path = self.path.map(|path| call.workspace.resolve(&path)).transpose()?;
+        let path = resolve(call, self.path)?;
         let repository = Repository::open(call.workspace, &call.services.programs, call.deadline)?;
         let revision = self.revision.as_deref();
         Ok(match self.mode {
@@ -141,6 +142,12 @@ impl Tool for GitHistory {
             }
         })
     }
+}
+
+/// Without a path, this still finds out whether the root is there.
+fn resolve(call: &Call<'_>, path: Option<PathText>) -> Result<Option<WorkspacePath>, FileError> {
+    let resolved = call.workspace.resolve(path.as_deref().unwrap_or_default())?;
+    Ok(path.map(|_| resolved))
 }
 
 /// Neighbouring lines from one commit.

@@ -108,6 +108,7 @@ impl<'a> Pipeline<'a> {
         // Advice about the arguments of a tool that is not on offer would only mislead.
         self.decide(None)?;
         let names_no_workspace = given.get("workspace").is_none_or(|id| id.is_null() || id == "");
+        self.services.locate_granted_roots(self.caller);
         if profile.scope == Scope::Workspace
             && names_no_workspace
             && let Some((first, _)) = self.services.workspaces_of(self.caller).next()
@@ -139,7 +140,15 @@ impl<'a> Pipeline<'a> {
     fn workspace(&self, id: usize) -> Result<&'a Workspace, ToolError> {
         let unknown =
             || ToolError::new(ErrorCode::UnknownWorkspace, format!("there is no workspace {id}; see list_workspaces"));
-        self.services.workspaces.get(id).ok_or_else(unknown)
+        let workspace = self.services.workspaces.get(id).ok_or_else(unknown)?;
+        // A grant and a task name the real path, which is not known until the root has been seen.
+        if self.tool.profile.scope == Scope::Workspace
+            && let Err(away) = workspace.locate()
+            && self.caller.may_use(workspace.root())
+        {
+            return Err(away.into());
+        }
+        Ok(workspace)
     }
 
     /// Its time starts only now, however long the decision took.

@@ -110,6 +110,8 @@ pub struct Workspaces {
 struct ListedWorkspace {
     id: usize,
     path: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unavailable: Option<String>,
 }
 
 impl Tool for ListWorkspaces {
@@ -118,8 +120,12 @@ impl Tool for ListWorkspaces {
     type Output = Workspaces;
 
     fn run(self, call: &mut Call<'_>) -> Result<Workspaces, ToolError> {
-        let listed =
-            |(id, workspace): (usize, &Workspace)| ListedWorkspace { id, path: platform::shown(workspace.root()) };
+        call.services.locate_roots();
+        let listed = |(id, workspace): (usize, &Workspace)| ListedWorkspace {
+            id,
+            path: platform::shown(workspace.root()),
+            unavailable: workspace.reach().err().map(|cause| cause.to_string()),
+        };
         Ok(Workspaces { workspaces: call.services.workspaces_of(call.caller).map(listed).collect() })
     }
 }

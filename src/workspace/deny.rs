@@ -55,11 +55,7 @@ pub struct Protected(Vec<PathBuf>);
 impl Protected {
     /// The paths need not exist yet.
     pub fn new(paths: impl IntoIterator<Item = PathBuf>) -> Self {
-        let real = |path: PathBuf| {
-            let mut existing = path.ancestors().filter_map(|above| Some((path::canonical(above).ok()?, above)));
-            existing.next().and_then(|(real, above)| Some(real.join(path.strip_prefix(above).ok()?))).unwrap_or(path)
-        };
-        Self(paths.into_iter().map(real).collect())
+        Self(paths.into_iter().map(|own| path::nearly_canonical(&own)).collect())
     }
 
     pub(super) fn under(&self, root: &Path) -> Vec<String> {
@@ -80,11 +76,12 @@ impl Workspace {
     }
 
     pub(super) fn is_protected(&self, path: &str) -> bool {
-        if self.protected.is_empty() {
+        let protected = &self.whereabouts.site().protected;
+        if protected.is_empty() {
             return false;
         }
         let path = fold(path);
-        self.protected.iter().any(|own| relative::is_within(&path, own))
+        protected.iter().any(|own| relative::is_within(&path, own))
     }
 }
 

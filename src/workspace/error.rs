@@ -1,4 +1,4 @@
-use std::io;
+use std::{io, path::PathBuf};
 
 use super::EntryKind;
 use crate::{
@@ -47,6 +47,8 @@ pub enum FileError {
     RollbackIncomplete { cause: Box<FileError>, paths: String },
     #[error("{0}; fix it and retry")]
     InvalidPattern(String),
+    #[error("{0}; ask the user to connect its drive or restore it, then retry")]
+    WorkspaceUnavailable(String),
 }
 
 impl Coded for FileError {
@@ -69,8 +71,16 @@ impl Coded for FileError {
             Self::HistoryUnavailable(_) => ErrorCode::HistoryUnavailable,
             Self::RollbackIncomplete { .. } => ErrorCode::RollbackIncomplete,
             Self::InvalidPattern(_) => ErrorCode::InvalidPattern,
+            Self::WorkspaceUnavailable(_) => ErrorCode::WorkspaceUnavailable,
         }
     }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("the root {} is not a usable folder now ({cause})", root.display())]
+pub struct RootAway {
+    pub root: PathBuf,
+    pub cause: io::Error,
 }
 
 /// A [`TextError`] and the file it is about.
@@ -85,6 +95,9 @@ impl FileError {
     pub fn io(path: &str) -> impl Fn(io::Error) -> Self {
         move |error| match error.downcast::<TextError>() {
             Ok(problem) => Self::text(path)(problem),
+            Err(error) if error.get_ref().is_some_and(|inner| inner.is::<RootAway>()) => {
+                Self::WorkspaceUnavailable(error.to_string())
+            }
             Err(error) if platform::is_in_use(&error) => Self::FileInUse(path.to_owned()),
             Err(source) => Self::IoError { path: path.to_owned(), source },
         }

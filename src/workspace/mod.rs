@@ -18,6 +18,7 @@ mod plan;
 mod relative;
 mod rollback;
 pub mod search;
+mod site;
 mod stamp;
 pub mod survey;
 mod transaction;
@@ -38,10 +39,11 @@ pub use error::FileError;
 pub use glob::Glob;
 pub use kind::EntryKind;
 pub use lock::WriteLocks;
-pub use path::{WorkspacePath, canonical};
+pub use path::{WorkspacePath, canonical, nearly_canonical};
 pub use placing::OWNER_MAY_WRITE;
 pub use plan::Plan;
 pub use relative::{is_within, join, parents, split, stem_and_extension};
+use site::Whereabouts;
 pub use stamp::Stamp;
 pub use transaction::{Journal, Writer};
 pub use walk::{Entry, WalkOptions};
@@ -68,47 +70,48 @@ pub struct Version {
 
 #[derive(Clone)]
 pub struct Workspace {
-    root: PathBuf,
-    /// The root as the owner wrote it, which may lead through a link.
-    given_root: PathBuf,
-    key: ContentHash,
-    /// The server's own files under this root, as folded relative paths.
-    protected: Vec<String>,
-    all_protected: Arc<Protected>,
+    whereabouts: Whereabouts,
 }
 
 impl Workspace {
+    /// The root need not be there yet.
+    pub fn new(given_root: &Path, protected: &Arc<Protected>) -> Self {
+        Self { whereabouts: Whereabouts::new(given_root, protected) }
+    }
+
     pub fn open(given_root: &Path, protected: &Arc<Protected>) -> io::Result<Self> {
-        let root = path::canonical(given_root)?;
-        if !root.is_dir() {
-            return Err(io::ErrorKind::NotADirectory.into());
-        }
-        Ok(Self {
-            key: ContentHash::of(root.to_string_lossy().as_bytes()),
-            protected: protected.under(&root),
-            all_protected: protected.clone(),
-            given_root: std::path::absolute(given_root)?,
-            root,
-        })
+        let workspace = Self::new(given_root, protected);
+        workspace.whereabouts.find()?;
+        Ok(workspace)
     }
 
     /// Another folder under the same rules, such as a skill's.
     pub fn beside(&self, root: &Path) -> io::Result<Self> {
-        Self::open(root, &self.all_protected)
+        Self::open(root, &self.whereabouts.all_protected)
+    }
+
+    /// Once this has succeeded, `root` and `key` are final, and it costs nothing.
+    pub fn locate(&self) -> Result<(), FileError> {
+        self.whereabouts.find().map(drop).map_err(FileError::io(""))
+    }
+
+    /// Whether the root can be opened now.
+    pub fn reach(&self) -> io::Result<()> {
+        self.open_folder("").map(drop)
     }
 
     pub fn root(&self) -> &Path {
-        &self.root
+        &self.whereabouts.site().root
     }
 
     /// The root's last name, or all of a root that has none.
     pub fn name(&self) -> String {
-        self.root.file_name().unwrap_or(self.root.as_os_str()).to_string_lossy().into_owned()
+        self.root().file_name().unwrap_or(self.root().as_os_str()).to_string_lossy().into_owned()
     }
 
     /// Names the workspace in the history, wherever it stands in `roots`.
     pub fn key(&self) -> ContentHash {
-        self.key
+        self.whereabouts.site().key
     }
 
     pub fn absolute(&self, path: &WorkspacePath) -> PathBuf {
@@ -117,14 +120,14 @@ impl Workspace {
 
     /// Only names the place. Nothing may be opened by a path that has not been checked.
     pub fn join(&self, path: &str) -> PathBuf {
-        let mut absolute = self.root.clone();
+        let mut absolute = self.root().to_owned();
         absolute.extend(relative::names(path));
         absolute
     }
 
     /// No handle outlives a call: on Windows an open folder cannot be renamed.
     fn open_folder(&self, path: &str) -> io::Result<Dir> {
-        let root = Dir::open_root(&self.root)?;
+        let root = Dir::open_root(&self.whereabouts.find()?.root).map_err(|error| self.whereabouts.away(error))?;
         // cap-std follows a link that stays inside the root, such as one to `.git`, so go one name at a time.
         relative::names(path).try_fold(root, |folder, name| folder.open_dir_nofollow(name))
     }

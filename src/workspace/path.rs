@@ -57,15 +57,26 @@ pub fn canonical(path: &Path) -> io::Result<PathBuf> {
     Ok(share.map(|share| PathBuf::from(format!(r"\\{share}"))).unwrap_or(real))
 }
 
+/// As `canonical`, as far as the path exists.
+pub fn nearly_canonical(path: &Path) -> PathBuf {
+    for above in path.ancestors() {
+        if let (Ok(mut real), Ok(rest)) = (canonical(above), path.strip_prefix(above)) {
+            real.extend(rest);
+            return real;
+        }
+    }
+    path.to_owned()
+}
+
 impl Workspace {
     /// The path that a caller means, going by its spelling alone. It may be a link, or lie below a file.
     pub fn spell(&self, given: &str) -> Result<String, FileError> {
         let below = |root: &Path| lexical::names_below(&root.to_string_lossy(), given, Rules::NATIVE);
-        let names = below(&self.root).or_else(|refusal| below(&self.given_root).map_err(|_| refusal));
+        let names = below(self.root()).or_else(|refusal| below(&self.whereabouts.given).map_err(|_| refusal));
         let names = names.map_err(|refusal| match refusal {
             Refusal::Invalid(reason) => FileError::InvalidPath { path: given.to_owned(), reason },
             Refusal::Outside => {
-                FileError::OutsideWorkspace { path: given.to_owned(), root: self.root.display().to_string() }
+                FileError::OutsideWorkspace { path: given.to_owned(), root: self.root().display().to_string() }
             }
         })?;
         let path = names.join("/");
@@ -105,7 +116,10 @@ impl Workspace {
     pub fn stored_path(&self, stored: &str) -> Result<WorkspacePath, FileError> {
         let is_one_name = |name: &str| Path::new(name).file_name().is_some_and(|last| last == name);
         if !stored.split('/').all(is_one_name) {
-            return Err(FileError::OutsideWorkspace { path: stored.to_owned(), root: self.root.display().to_string() });
+            return Err(FileError::OutsideWorkspace {
+                path: stored.to_owned(),
+                root: self.root().display().to_string(),
+            });
         }
         if self.is_denied(stored) {
             return Err(FileError::DeniedPath(stored.to_owned()));

@@ -25,7 +25,6 @@ mod process_trees;
 mod processes;
 mod recovery;
 mod retention;
-#[cfg(windows)]
 mod roots;
 mod searching;
 mod startup;

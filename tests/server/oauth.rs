@@ -6,7 +6,7 @@ use url::Url;
 
 use crate::harness::*;
 
-const ISSUER: &str = "https://tunnel.example";
+pub const ISSUER: &str = "https://tunnel.example";
 const BACK: &str = "https://chat.example/back?kept=1";
 /// RFC 7636's own example.
 const VERIFIER: &str = "dBjftJeZ4CVP-mB92K27uhbUJU1p1r_wW1gFWFOEjXk";

@@ -24,3 +24,60 @@ fn a_root_on_a_share_is_listed_searched_written_and_undone() {
     server.undo(&moved);
     assert_eq!(files.tree(), before);
 }
+
+#[test]
+fn a_root_that_is_away_keeps_its_id_says_why_and_works_when_it_is_back() {
+    let files = Sandbox::empty();
+    let (drive, unplugged) = (files.home.join("drive"), files.home.join("unplugged"));
+    files.write("../unplugged/project/a", "far");
+    files.write("a", "near");
+    files.configure(json!({"roots": [drive.join("project"), files.root]}));
+    assert_eq!(files.run_with_input(&["--workspaces", "--setup-only"], "\n").code, Some(0));
+    let mut server = Server::on(&files);
+    assert_has(&server.log(), &["project", "once it is back"]);
+    let check_away = |server: &Server| {
+        let listed = server.call("list_workspaces", json!({}))["workspaces"].take();
+        assert_has(text(&listed[0]["unavailable"]), &["project"]);
+        assert_eq!(pick(&listed[1], &["id", "unavailable"]), json!([1, null]));
+        for (tool, arguments) in [
+            ("open_workspace", json!({})),
+            ("list_files", json!({})),
+            ("git_changes", json!({})),
+            ("inspect_project", json!({})),
+            ("analyze_changes", json!({})),
+            ("write_file", json!({"path": "b", "content": ""})),
+            ("run_command", shell("true", "echo")),
+        ] {
+            assert_has(&server.refuses(tool, arguments, "workspace_unavailable"), &["project", "drive"]);
+        }
+        assert_eq!(server.call("read_file", json!({"workspace": 1, "path": "a"}))["content"], "1: near");
+        assert!(!drive.exists());
+    };
+    check_away(&server);
+    std::fs::rename(&unplugged, &drive).unwrap();
+    let written = server.call("write_file", json!({"path": "b", "content": "new"}));
+    std::fs::rename(&drive, &unplugged).unwrap();
+    check_away(&server);
+    server.restart();
+    std::fs::rename(&unplugged, &drive).unwrap();
+    assert_eq!(server.undo(&written)["applied"], true);
+    assert!(!drive.join("project/b").exists());
+}
+
+#[cfg(unix)]
+#[test]
+fn a_linked_root_that_was_away_keeps_its_history_its_grants_and_its_secrets() {
+    let files = Sandbox::empty();
+    files.sh("ln -s '작업 폴더' ../link; echo secret > token; mkdir ../other");
+    let owngit = json!([{"root": "~/link", "credentialFile": "~/link/token"}]);
+    files.configure(json!({"roots": ["~/link", "~/other"], "publicUrl": crate::oauth::ISSUER, "owngit": owngit}));
+    let mut server = Server::on(&files);
+    let tokens = crate::oauth::App::register(&server, json!({})).sign_in("write");
+    let written = server.call("write_file", json!({"path": "b", "content": "new"}));
+    std::fs::rename(&files.root, files.home.join("unplugged")).unwrap();
+    server.restart();
+    std::fs::rename(files.home.join("unplugged"), &files.root).unwrap();
+    let client = crate::oauth::client_of(&server, &tokens);
+    assert_eq!(client.undo(&written)["applied"], true);
+    client.refuses("read_file", json!({"path": "token"}), "denied_path");
+}
