@@ -45,6 +45,7 @@ error_codes! {
     NotADirectory = "not_a_directory": "The path, or a part of it, is not a folder",
     FileTooLarge = "file_too_large": "A file or a batch is above its limit",
     FileInUse = "file_in_use": "Another program holds the file, or Windows refuses access to it",
+    NotWritable = "not_writable": "The file is read-only, or the user may not write it",
     IoError = "io_error": "The system refused a read or a write",
     InvalidPattern = "invalid_pattern": "The regex or the glob cannot be used",
     SkillNotFound = "skill_not_found": "No skill has that id",

@@ -4,6 +4,7 @@
 mod access_list;
 mod durable;
 mod retry;
+pub mod traits;
 mod tree;
 #[cfg(unix)]
 mod unix;

@@ -4,7 +4,7 @@ use std::{
     fs::{self, File, Metadata},
     io,
     os::unix::{
-        fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt, fchown},
+        fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt},
         process::ExitStatusExt,
     },
     path::Path,
@@ -85,16 +85,6 @@ pub fn sync_folder(path: &Path) -> io::Result<()> {
 
 pub fn file_mode(metadata: &Metadata) -> Option<u32> {
     Some(metadata.mode() & 0o7777)
-}
-
-/// Gives a staged file its mode and, as far as we may, the owner of the file that it will replace.
-pub fn take_over_access(file: &File, _: &Path, replaced: &Path, mode: Option<u32>) -> io::Result<()> {
-    if let Ok(replaced) = replaced.symlink_metadata() {
-        // Only root may give a file away, but any member may keep its group.
-        let _ = fchown(file, Some(replaced.uid()), Some(replaced.gid()))
-            .or_else(|_| fchown(file, None, Some(replaced.gid())));
-    }
-    mode.map_or(Ok(()), |mode| file.set_permissions(fs::Permissions::from_mode(mode)))
 }
 
 /// Whether opening a file would fetch it from a cloud. Only a listing on Windows has attributes.

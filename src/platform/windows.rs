@@ -90,14 +90,6 @@ pub fn file_mode(_: &Metadata) -> Option<u32> {
     None
 }
 
-/// Gives a staged file the access list of the file that it will replace, if that has one of its own.
-pub fn take_over_access(_: &File, staged: &Path, replaced: &Path, _: Option<u32>) -> io::Result<()> {
-    match open_for_access_list(replaced, false).and_then(|file| read_access_list(&file)) {
-        Ok(list) if access_list::is_customised(&list) => write_access_list(&open_for_access_list(staged, true)?, &list),
-        _ => Ok(()),
-    }
-}
-
 /// Whether opening a file would fetch it from a cloud, going by its attributes in its folder's listing.
 pub fn is_placeholder(attributes: u32, _: impl FnOnce() -> std::path::PathBuf) -> bool {
     attributes & (FILE_ATTRIBUTE_OFFLINE | FILE_ATTRIBUTE_RECALL_ON_OPEN | FILE_ATTRIBUTE_RECALL_ON_DATA_ACCESS).0 != 0

@@ -37,14 +37,14 @@ impl Journal for Recorder<'_> {
     }
 }
 
-/// `reversals` are those of an undo. `charset` is what the caller named, if anything.
+/// `reversals` are those of an undo. `charset` is what the caller named, if anything. Gives warnings.
 pub fn commit(
     call: &Call<'_>,
     writer: Writer<'_>,
     plan: Plan,
     reversals: Vec<Reversal>,
     charset: Option<Charset>,
-) -> Result<(), FileError> {
+) -> Result<Vec<String>, FileError> {
     let operation = call.operation();
     let paths: Vec<_> = plan.changes.iter().flat_map(Change::sides).map(|side| side.path.clone()).collect();
     call.services.abandon_watches(call.workspace_id);

@@ -29,7 +29,7 @@ use crate::{
     text::{Text, brief_list, diff::Diff, first_chars},
     timeline::Filter,
     undo::{self, MAX_NAMED_CONFLICTS, Planned, Request, Selection, UndoError},
-    workspace::{Change, FileError, MAX_WRITE_BYTES},
+    workspace::{Change, FileError, MAX_WRITE_BYTES, ReadOnlyFiles},
 };
 
 /// Of a plan's digest. It guards against a change, not against an attacker.
@@ -111,9 +111,10 @@ impl Tool for UndoChanges {
 
         let Planned { plan, reversals } = planned;
         let mut report = Report::of(&plan, self.dry_run, |_, change| line_counts(change, &plan.contents));
+        report.warnings.extend(call.workspace.review(&plan, ReadOnlyFiles::Replaced)?);
         let is_idle = plan.changes.is_empty();
         if !self.dry_run && !reversals.is_empty() {
-            commit(call, writer, plan, reversals, None)?;
+            report.warnings.extend(commit(call, writer, plan, reversals, None)?);
             report.applied = !is_idle;
         }
         if is_idle {

@@ -18,7 +18,7 @@ use crate::{
     hash::ContentHash,
     patch::{Patch, Targets},
     text::{self, Charset, LineEnding, Text, diff::Diff, edit},
-    workspace::{FileError, MAX_WRITE_BYTES, Plan, Version, WorkspacePath},
+    workspace::{FileError, MAX_WRITE_BYTES, Plan, ReadOnlyFiles, Version, Workspace, WorkspacePath},
 };
 
 const SHORT_DIFF_CHARS: usize = 2000;
@@ -39,6 +39,7 @@ pub struct Written {
 
 impl Written {
     fn plan(
+        workspace: &Workspace,
         given: &PathText,
         before: Option<Version>,
         path: WorkspacePath,
@@ -50,7 +51,8 @@ impl Written {
         let after = Some(Version { path, bytes, mode: before.as_ref().and_then(|before| before.mode) });
         let mut plan = Plan::default();
         plan.add(before, after)?;
-        let warnings = write_warnings::of(&plan, charset);
+        let mut warnings = workspace.review(&plan, ReadOnlyFiles::Refused)?;
+        warnings.extend(write_warnings::of(&plan, charset));
         let written = Self {
             path: given.echo(),
             sha256,
@@ -98,8 +100,8 @@ impl Tool for WriteFile {
         let bytes = old.encode_whole(&self.content).map_err(FileError::text(path.as_str()))?;
         let styles = [LineEnding::of(&old.content), LineEnding::of(&self.content)];
         let line_ending_changed = styles[0] != styles[1] && !styles.contains(&LineEnding::None);
-        let (written, plan) = Written::plan(&self.path, before, path, bytes, self.encoding)?;
-        commit(call, writer, plan, Vec::new(), self.encoding)?;
+        let (mut written, plan) = Written::plan(call.workspace, &self.path, before, path, bytes, self.encoding)?;
+        written.warnings.extend(commit(call, writer, plan, Vec::new(), self.encoding)?);
         Ok(Written { line_ending_changed, ..written })
     }
 }
@@ -136,8 +138,8 @@ impl Tool for EditFile {
         let hunks = Diff::between(&old.content, &new, 1).hunks;
         let shown = text::first_chars(&hunks, SHORT_DIFF_CHARS);
         let diff = if shown.len() < hunks.len() { format!("{shown}\n[cut; read_file shows the rest]") } else { hunks };
-        let (written, plan) = Written::plan(&self.path, Some(before), path, bytes, self.encoding)?;
-        commit(call, writer, plan, Vec::new(), self.encoding)?;
+        let (mut written, plan) = Written::plan(call.workspace, &self.path, Some(before), path, bytes, self.encoding)?;
+        written.warnings.extend(commit(call, writer, plan, Vec::new(), self.encoding)?);
         Ok(Written { diff: Some(diff), ..written })
     }
 }
@@ -173,9 +175,10 @@ impl Tool for ApplyPatch {
             }
             (file, _) => file.counts(),
         });
+        report.warnings.extend(call.workspace.review(&plan, ReadOnlyFiles::Refused)?);
         report.warnings.extend(write_warnings::of(&plan, None));
         if !self.dry_run {
-            commit(call, writer, plan, Vec::new(), None)?;
+            report.warnings.extend(commit(call, writer, plan, Vec::new(), None)?);
             report.applied = true;
         }
         Ok(report)

@@ -3,7 +3,7 @@ use std::{io, path::PathBuf};
 use super::EntryKind;
 use crate::{
     error_code::{Coded, ErrorCode},
-    platform,
+    platform::{self, traits::WriteBar},
     text::TextError,
 };
 
@@ -37,6 +37,8 @@ pub enum FileError {
     AlreadyExists(String),
     #[error("{0} is open in another program, or read-only; ask the user to close or unlock it, then retry")]
     FileInUse(String),
+    #[error("{path} {bar}, so nothing was written; ask the user before getting round that")]
+    NotWritable { path: String, bar: WriteBar },
     #[error("{path}: {source}; check the file's permissions and the free disk space")]
     IoError { path: String, source: io::Error },
     #[error(
@@ -67,6 +69,7 @@ impl Coded for FileError {
             Self::HashRequired(_) => ErrorCode::HashRequired,
             Self::AlreadyExists(_) => ErrorCode::AlreadyExists,
             Self::FileInUse(_) => ErrorCode::FileInUse,
+            Self::NotWritable { .. } => ErrorCode::NotWritable,
             Self::IoError { .. } => ErrorCode::IoError,
             Self::HistoryUnavailable(_) => ErrorCode::HistoryUnavailable,
             Self::RollbackIncomplete { .. } => ErrorCode::RollbackIncomplete,

@@ -2,16 +2,22 @@
 
 use std::{
     cmp::Reverse,
-    collections::{BTreeSet, HashSet},
+    collections::{BTreeSet, HashMap, HashSet},
     io,
+    path::Path,
 };
 
 use cap_std::fs::OpenOptions;
+use parking_lot::Mutex;
 
 use super::{Batch, Dir, FileError, Workspace, WorkspacePath, fault, path::if_present, relative};
 use crate::{
     change::{Node, Step},
-    parallel, platform,
+    parallel,
+    platform::{
+        self,
+        traits::{self, Loss},
+    },
     store::Contents,
 };
 
@@ -25,6 +31,8 @@ pub(super) struct Staged<'a> {
     pub temporary: String,
     /// The nearest folder above the path that the batch does not create. A file may be in the way of the others.
     pub staging_folder: &'a str,
+    /// For either half of a move, the other half's path.
+    pub partner: Option<&'a WorkspacePath>,
 }
 
 /// A batch's steps in the order in which they are taken. Deletions come first, because where case does not count `a`
@@ -42,39 +50,52 @@ impl<'a> Schedule<'a> {
         folders.sort_by_key(|step| step.path);
         let created: HashSet<_> =
             folders.iter().filter(|step| step.before.is_none()).map(|step| step.path.as_str()).collect();
+        let mut partners = HashMap::new();
+        for change in &batch.changes {
+            if let (Some(old), Some(new)) = (change.moved_from(), change.path()) {
+                partners.extend([(old, new), (new, old)]);
+            }
+        }
         let mut schedule = Self { deletions: Vec::new(), folders, placements: Vec::new() };
         for (index, step) in batch.steps().enumerate().filter(|(_, step)| !step.is_about_folder()) {
             let staging_folder = relative::parents(step.path.as_str()).find(|folder| !created.contains(folder));
             let list = if step.after.is_some() { &mut schedule.placements } else { &mut schedule.deletions };
             let temporary = format!(".onputer-{}-{index}.tmp", batch.id);
-            list.push(Staged { step, temporary, staging_folder: staging_folder.unwrap_or_default() });
+            let partner = partners.get(step.path).copied();
+            list.push(Staged { step, temporary, staging_folder: staging_folder.unwrap_or_default(), partner });
         }
         schedule
     }
 }
 
 impl Workspace {
-    pub(super) fn carry_out(&self, batch: &Batch) -> Result<(), FileError> {
+    /// Gives what the new files could not take over from the old ones.
+    pub(super) fn carry_out(&self, batch: &Batch) -> Result<Vec<(Loss, WorkspacePath)>, FileError> {
         let Schedule { deletions, folders, placements } = Schedule::of(batch);
         for step in &folders {
             if let Some(Node::Folder { mode }) = step.before {
                 self.open_up(step.path, *mode);
             }
         }
-        parallel::overlapped(&placements, |Staged { step, temporary, staging_folder }| {
+        let losses = Mutex::new(Vec::new());
+        parallel::overlapped(&placements, |Staged { step, temporary, staging_folder, partner }| {
             let Some(after) = step.after else { return Ok(()) };
+            let model = self.absolute(partner.unwrap_or(step.path));
             let staged =
-                fault::step().and_then(|()| self.stage(step.path, after, &batch.contents, staging_folder, temporary));
-            staged.map_err(FileError::io(step.path.as_str()))
+                fault::step().and_then(|()| self.stage(&model, after, &batch.contents, staging_folder, temporary));
+            let lost = staged.map_err(FileError::io(step.path.as_str()))?;
+            losses.lock().extend(lost.into_iter().map(|loss| (loss, step.path.clone())));
+            Ok::<_, FileError>(())
         })?;
         deletions.iter().try_for_each(|staged| self.replace(staged))?;
         self.arrange_folders(&folders)?;
         placements.iter().try_for_each(|staged| self.replace(staged))?;
         self.set_folder_modes(&folders)?;
-        fault::step().and_then(|()| self.sync_folders(batch)).map_err(FileError::io("the changed folders"))
+        fault::step().and_then(|()| self.sync_folders(batch)).map_err(FileError::io("the changed folders"))?;
+        Ok(losses.into_inner())
     }
 
-    fn replace(&self, Staged { step, temporary, staging_folder }: &Staged<'_>) -> Result<(), FileError> {
+    fn replace(&self, Staged { step, temporary, staging_folder, .. }: &Staged<'_>) -> Result<(), FileError> {
         // This is checked as late as possible, since the lock keeps out our own writes but not the user's editor.
         match (self.node(step.path)?, step.before) {
             (Some(_), None) => return Err(FileError::AlreadyExists(step.path.to_string())),
@@ -141,18 +162,20 @@ impl Workspace {
         })
     }
 
-    /// Writes what is to stand at `path` as `temporary` in `folder`, and syncs it.
+    /// Writes a node as `temporary` in `folder`, with the traits of the file at `model`, and syncs it.
     pub(super) fn stage(
         &self,
-        path: &WorkspacePath,
+        model: &Path,
         node: &Node,
         contents: &Contents,
         folder: &str,
         temporary: &str,
-    ) -> io::Result<()> {
+    ) -> io::Result<Vec<Loss>> {
         let (sha256, mode) = match node {
             Node::File { sha256, mode, .. } => (*sha256, *mode),
-            Node::Link { target } => return create_link(&self.create_folder(folder)?, temporary, target),
+            Node::Link { target } => {
+                return create_link(&self.create_folder(folder)?, temporary, target).map(|()| Vec::new());
+            }
             Node::Folder { .. } => return Err(io::ErrorKind::IsADirectory.into()),
         };
         let create =
@@ -160,14 +183,15 @@ impl Workspace {
         // Another write may prune the folder in the instant that it is empty.
         let mut file = if_present(create())?.map_or_else(create, Ok)?.into_std();
         // This comes before the content goes in, so that a private file is never readable by others.
-        platform::take_over_access(&file, &self.join(folder).join(temporary), &self.absolute(path), mode)?;
+        let losses = traits::take_over_traits(&file, &self.join(folder).join(temporary), model, mode)?;
         let permissions = file.metadata()?.permissions();
         contents.copy(sha256, &mut file)?;
         // A write by an ordinary user clears these bits.
         if mode.is_some_and(|mode| mode & SET_USER_OR_GROUP != 0) {
             file.set_permissions(permissions)?;
         }
-        platform::sync(&file)
+        platform::sync(&file)?;
+        Ok(losses)
     }
 
     pub(super) fn place(&self, path: &WorkspacePath, staging_folder: &str, temporary: &str) -> io::Result<()> {

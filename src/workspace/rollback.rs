@@ -1,6 +1,6 @@
 //! Taking back whatever part of a batch was carried out.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::{
     Batch, Workspace, WorkspacePath,
@@ -22,13 +22,19 @@ impl Workspace {
         }
         let folder_paths: HashSet<_> = folders.iter().map(|step| step.path).collect();
         let mut report = Rollback::default();
+        // A moved file's traits are now on its new copy alone, so it is staged again before that goes.
+        let by_path: HashMap<_, _> = placements.iter().map(|staged| (staged.step.path, staged)).collect();
+        let is_ready = |old: &Staged<'_>| {
+            old.partner.and_then(|new| by_path.get(new)).is_some_and(|new| self.stage_moved(old, new, batch))
+        };
+        let ready: Vec<_> = deletions.iter().map(is_ready).collect();
         for staged in placements.iter().rev() {
-            self.put_back(staged, batch, &folder_paths, &mut report);
+            self.put_back(staged, false, batch, &folder_paths, &mut report);
         }
         // A folder that cannot be made again shows in the files that were in it.
         let _ = self.arrange_folders(&folders);
-        for staged in deletions.iter().rev() {
-            self.put_back(staged, batch, &folder_paths, &mut report);
+        for (staged, is_ready) in deletions.iter().zip(ready).rev() {
+            self.put_back(staged, is_ready, batch, &folder_paths, &mut report);
         }
         let _ = self.set_folder_modes(&folders);
         let _ = self.sync_folders(batch);
@@ -38,19 +44,39 @@ impl Workspace {
         report
     }
 
-    fn put_back(&self, staged: &Staged<'_>, batch: &Batch, folders: &HashSet<&WorkspacePath>, report: &mut Rollback) {
+    /// Says whether the old half of a move now waits beside its place.
+    fn stage_moved(&self, old: &Staged<'_>, new: &Staged<'_>, batch: &Batch) -> bool {
+        let (Some(node), Ok(None)) = (old.step.before, self.node(old.step.path)) else { return false };
+        let waiting = self.join(new.staging_folder).join(&new.temporary);
+        let model = if waiting.is_file() { waiting } else { self.absolute(new.step.path) };
+        self.discard(old);
+        let parent = relative::split(old.step.path.as_str()).0;
+        self.stage(&model, node, &batch.contents, parent, &old.temporary).is_ok()
+    }
+
+    fn put_back(
+        &self,
+        staged: &Staged<'_>,
+        is_ready: bool,
+        batch: &Batch,
+        folders: &HashSet<&WorkspacePath>,
+        report: &mut Rollback,
+    ) {
         let Staged { step, temporary, .. } = staged;
+        let parent = relative::split(step.path.as_str()).0;
+        if is_ready && matches!(self.node(step.path), Ok(None)) && self.place(step.path, parent, temporary).is_ok() {
+            return report.restored.push(step.path.to_string());
+        }
         self.discard(staged);
         let list = match self.node(step.path) {
             Ok(current) if Node::matches(current.as_ref(), step.before) => return,
             // The file was to replace this folder, and has not come.
             Ok(Some(Node::Folder { .. })) if step.before.is_none() && folders.contains(step.path) => return,
             Ok(current) if Node::matches(current.as_ref(), step.after) => {
-                let parent = relative::split(step.path.as_str()).0;
                 let restored = match step.before {
                     Some(before) => self
-                        .stage(step.path, before, &batch.contents, parent, temporary)
-                        .and_then(|()| self.place(step.path, parent, temporary)),
+                        .stage(&self.absolute(step.path), before, &batch.contents, parent, temporary)
+                        .and_then(|_| self.place(step.path, parent, temporary)),
                     None => self.delete(step.path),
                 };
                 self.discard(staged);

@@ -6,7 +6,8 @@ use std::{
 };
 
 use super::{
-    Batch, FileError, MAX_WRITE_BYTES, Plan, Version, Workspace, WorkspacePath, WriteLocks, fault, fold, lock::Held,
+    Batch, FileError, MAX_WRITE_BYTES, Plan, Version, Workspace, WorkspacePath, WriteLocks, fault, fold, keeping,
+    lock::Held,
 };
 use crate::{change::Rollback, hash::ContentHash, id::OperationId, text::brief_list};
 
@@ -68,7 +69,8 @@ impl Writer<'_> {
         }
     }
 
-    pub fn commit(self, id: OperationId, mut plan: Plan, journal: &mut dyn Journal) -> Result<(), FileError> {
+    /// Gives warnings of what the files could not keep.
+    pub fn commit(self, id: OperationId, mut plan: Plan, journal: &mut dyn Journal) -> Result<Vec<String>, FileError> {
         let workspace = self.workspace;
         plan.add_folders(workspace)?;
         let root = workspace.root_identity().map_err(FileError::io("the workspace root"))?;
@@ -82,12 +84,13 @@ impl Writer<'_> {
         }
         fault::step().and_then(|()| journal.planned(&batch)).map_err(FileError::HistoryUnavailable)?;
 
-        let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
-            workspace.carry_out(&batch)?;
-            fault::step().and_then(|()| journal.changed()).map_err(FileError::HistoryUnavailable)
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| -> Result<_, FileError> {
+            let losses = workspace.carry_out(&batch)?;
+            fault::step().and_then(|()| journal.changed()).map_err(FileError::HistoryUnavailable)?;
+            Ok(keeping::describe(losses))
         }));
-        if let Ok(Ok(())) = outcome {
-            return Ok(());
+        if let Ok(Ok(warnings)) = outcome {
+            return Ok(warnings);
         }
         let Rollback { failed, .. } = workspace.roll_back(&batch);
         if failed.is_empty() {

@@ -14,6 +14,7 @@ mod guidance;
 mod harness;
 mod history;
 mod http;
+mod keeping;
 mod languages;
 mod launchers;
 mod oauth;

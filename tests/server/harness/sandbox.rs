@@ -198,7 +198,7 @@ impl Sandbox {
         let copy = self.home.join("onputer");
         if !copy.exists() {
             self.sh(&format!(
-                "ln '{0}' ../onputer || cp '{0}' ../onputer; chown -R {NOBODY} . ../.onputer; chown {NOBODY} ..",
+                "ln '{0}' ../onputer || cp '{0}' ../onputer; chown -R {NOBODY}:{NOBODY} . ../.onputer; chown {NOBODY} ..",
                 program().display()
             ));
         }

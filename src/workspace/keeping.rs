@@ -1,0 +1,64 @@
+//! A write changes a file's content and nothing else about it, or says what it could not keep.
+
+use super::{FileError, Plan, Workspace, WorkspacePath};
+use crate::{
+    change::{Node, Side},
+    platform::traits::{self, Loss, WriteBar},
+    text::brief_list,
+};
+
+const MAX_NAMED_PATHS: usize = 5;
+const MAX_NAMED_LOSSES: usize = 5;
+
+/// What a plan does with the user's own files that are read-only.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ReadOnlyFiles {
+    Refused,
+    /// An undo has to take back the files that a command made read-only.
+    Replaced,
+}
+
+impl Workspace {
+    /// Refuses a plan that touches a file which the user may not write, and warns of what it is known to lose.
+    pub fn review(&self, plan: &Plan, read_only: ReadOnlyFiles) -> Result<Vec<String>, FileError> {
+        let (mut linked, mut stripped) = (Vec::new(), Vec::new());
+        for change in &plan.changes {
+            let Some(Side { path, node: Node::File { .. } }) = &change.before else { continue };
+            let absolute = self.absolute(path);
+            // A file that has gone meanwhile is for the commit to report.
+            let Ok(standing) = traits::standing(&absolute) else { continue };
+            match standing.write_bar {
+                Some(WriteBar::ReadOnly) if read_only == ReadOnlyFiles::Replaced => {}
+                Some(bar) => return Err(FileError::NotWritable { path: path.to_string(), bar }),
+                None => {}
+            }
+            match change.after {
+                Some(_) if standing.has_other_links => linked.push(path),
+                None if traits::has_attachments(&absolute) => stripped.push(path),
+                _ => {}
+            }
+        }
+        let mut warnings = Vec::new();
+        if !linked.is_empty() {
+            let paths = brief_list(&linked, MAX_NAMED_PATHS);
+            warnings.push(format!(
+                "The other hard links of {paths} keep the old content, and are no longer the same file."
+            ));
+        }
+        if !stripped.is_empty() {
+            let paths = brief_list(&stripped, MAX_NAMED_PATHS);
+            warnings.push(format!("An undo would bring back {paths} without its access list or extended attributes."));
+        }
+        Ok(warnings)
+    }
+}
+
+/// A warning for each kind of thing that was lost.
+pub(super) fn describe(mut losses: Vec<(Loss, WorkspacePath)>) -> Vec<String> {
+    losses.sort();
+    let warning = |same: &[(Loss, WorkspacePath)]| {
+        let paths: Vec<_> = same.iter().map(|(_, path)| path).collect();
+        format!("The {} of {} could not be kept; tell the user.", same[0].0, brief_list(&paths, MAX_NAMED_PATHS))
+    };
+    losses.chunk_by(|left, right| left.0 == right.0).take(MAX_NAMED_LOSSES).map(warning).collect()
+}
