@@ -19,8 +19,9 @@ pub struct Document {
 }
 
 impl Document {
+    /// `path` may cross a link, as long as that stays inside the workspace.
     pub fn read(workspace: &Workspace, path: &str) -> Result<Self, FileError> {
-        let path = workspace.resolve(path)?;
+        let path = workspace.follow(path)?;
         let bytes = workspace.read(&path, MAX_WRITE_BYTES)?.bytes;
         let content = Text::decode(&bytes, None).map_err(FileError::text(path.as_str()))?.content.into_owned();
         Ok(Self { path, content, sha256: ContentHash::of(&bytes) })

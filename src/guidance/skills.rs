@@ -6,12 +6,13 @@ use super::Document;
 use crate::{
     hash::ContentHash,
     text::first_chars,
-    workspace::{EntryKind, FileError, WalkOptions, Workspace, WorkspacePath},
+    workspace::{EntryKind, FileError, WalkOptions, Workspace, WorkspacePath, split},
 };
 
 const WORKSPACE_LOCATIONS: [&str; 3] = [".agents/skills", ".codex/skills", "skills"];
 const SKILL_FILE: &str = "SKILL.md";
 const WALK_DEPTH: usize = 4;
+const MAX_LINKS: usize = 1000;
 const NAME_CHARS: usize = 200;
 const DESCRIPTION_CHARS: usize = 1000;
 /// Front matter is a few lines. The parser's time on deep nesting grows faster than its input.
@@ -26,38 +27,72 @@ pub struct Skill {
 
 /// The skills in their order of discovery, and a warning for each place or file that had to be passed over.
 pub fn discover_skills(workspace: &Workspace, skill_roots: &[PathBuf]) -> (Vec<Skill>, Vec<String>) {
-    let (mut skills, mut warnings, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
-    let mut locations = Vec::new();
+    let mut found = Discovery::default();
     for location in WORKSPACE_LOCATIONS {
-        match workspace.resolve(location) {
-            Ok(path) => locations.push(workspace.absolute(&path)),
+        match workspace.follow(location) {
+            Ok(path) => found.search(workspace, &path, true),
             Err(FileError::NotADirectory(_)) => {}
-            Err(error) => warnings.push(error.to_string()),
+            Err(error) => found.warnings.push(error.to_string()),
         }
     }
     for root in skill_roots {
         if root.is_symlink() {
-            warnings.push(FileError::LinkRefused(root.display().to_string()).to_string());
-        } else {
-            locations.push(root.clone());
+            found.warnings.push(format!("{} is a link; skillRoots must name the real folder", root.display()));
+        } else if let Ok(root) = workspace.beside(root) {
+            found.search(&root, &WorkspacePath::default(), true);
         }
     }
-    for location in locations.iter().filter_map(|location| workspace.beside(location).ok()) {
+    (found.skills, found.warnings)
+}
+
+#[derive(Default)]
+struct Discovery {
+    skills: Vec<Skill>,
+    warnings: Vec<String>,
+    seen: HashSet<PathBuf>,
+}
+
+impl Discovery {
+    /// Links are followed within `base`, and only one deep, so that no loop of them can make this endless.
+    fn search(&mut self, base: &Workspace, start: &WorkspacePath, follows_links: bool) {
         // Personal skills are often kept out of Git.
         let options = WalkOptions { depth: Some(WALK_DEPTH), include_ignored: true, ..WalkOptions::default() };
-        let entries = location.walk(&WorkspacePath::default(), options).into_iter().flatten();
-        let is_skill = |path: &WorkspacePath| path.name() == SKILL_FILE && !path.as_str().contains("node_modules/");
+        let Ok(mut walk) = base.walk(start, options) else { return };
+        let is_dependency = |path: &str| path[start.as_str().len()..].contains("node_modules/");
+        let files = walk.by_ref().filter(|entry| entry.kind == EntryKind::File).map(|entry| entry.path);
         let mut files: Vec<_> =
-            entries.filter(|entry| entry.kind == EntryKind::File).map(|entry| entry.path).filter(is_skill).collect();
-        files.sort_by_key(|path| path.as_str() != SKILL_FILE);
-        for path in files.iter().filter(|path| seen.insert(location.absolute(path))) {
-            match Document::read(&location, path.as_str()) {
-                Ok(document) => skills.push(Skill::new(location.absolute(path), &document.content)),
-                Err(error) => warnings.push(format!("in {}: {error}", location.root().display())),
+            files.filter(|path| path.name() == SKILL_FILE && !is_dependency(path.as_str())).collect();
+        files.sort_by_key(|path| split(path.as_str()).0 != start.as_str());
+        for path in &files {
+            self.add(base, path);
+        }
+        if !follows_links {
+            return;
+        }
+        walk.passed.links.sort();
+        for link in walk.passed.links.iter().filter(|link| !is_dependency(link)).take(MAX_LINKS) {
+            let is_skill_file = split(link).1 == SKILL_FILE;
+            match base.follow(link) {
+                Ok(target) if is_skill_file && target.name() != SKILL_FILE => {
+                    self.warnings.push(format!("{link} is a link to {target}; read that with read_file"));
+                }
+                Ok(target) => self.search(base, &target, false),
+                // A link deeper down is a part of some skill, and no skill of its own.
+                Err(error) if is_skill_file || split(link).0 == start.as_str() => self.warnings.push(error.to_string()),
+                Err(_) => {}
             }
         }
     }
-    (skills, warnings)
+
+    fn add(&mut self, base: &Workspace, path: &WorkspacePath) {
+        if !self.seen.insert(base.absolute(path)) {
+            return;
+        }
+        match Document::read(base, path.as_str()) {
+            Ok(document) => self.skills.push(Skill::new(base.absolute(path), &document.content)),
+            Err(error) => self.warnings.push(format!("in {}: {error}", base.root().display())),
+        }
+    }
 }
 
 #[derive(Default, Deserialize)]

@@ -15,8 +15,8 @@ pub enum FileError {
         "{0} is private (credentials, Git internals or the server's own files), so no file tool opens it; ask the user"
     )]
     DeniedPath(String),
-    #[error("{0} is a link, and links are not followed; use the real path")]
-    LinkRefused(String),
+    #[error("{link} is a link, and links are not followed; {}", way_round(real.as_deref()))]
+    LinkRefused { link: String, real: Option<String> },
     #[error("{path:?} is not a usable path: {reason}")]
     InvalidPath { path: String, reason: &'static str },
     #[error("{path} does not exist; {advice}")]
@@ -53,12 +53,19 @@ pub enum FileError {
     WorkspaceUnavailable(String),
 }
 
+fn way_round(real: Option<&str>) -> String {
+    match real {
+        Some(real) => format!("use the real path, {real}"),
+        None => "it leads to nothing that may be used in this workspace".to_owned(),
+    }
+}
+
 impl Coded for FileError {
     fn code(&self) -> ErrorCode {
         match self {
             Self::OutsideWorkspace { .. } => ErrorCode::OutsideWorkspace,
             Self::DeniedPath(_) => ErrorCode::DeniedPath,
-            Self::LinkRefused(_) => ErrorCode::LinkRefused,
+            Self::LinkRefused { .. } => ErrorCode::LinkRefused,
             Self::InvalidPath { .. } => ErrorCode::InvalidPath,
             Self::NotFound { .. } => ErrorCode::NotFound,
             Self::NotAFile { .. } => ErrorCode::NotAFile,

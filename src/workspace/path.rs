@@ -93,7 +93,7 @@ impl Workspace {
             let (name, kind) = found.flatten().map_or((name.clone(), None), |(name, kind)| (name, Some(kind)));
             path = join(&path, &name);
             folder = match (kind, &folder) {
-                (Some(EntryKind::Link), _) => return Err(FileError::LinkRefused(path)),
+                (Some(EntryKind::Link), _) => return Err(self.link_refused(path, &names.join("/"))),
                 _ if index + 1 == names.len() => None,
                 (Some(EntryKind::Directory), Some(folder)) => {
                     Some(folder.open_dir_nofollow(&name).map_err(FileError::io(&path))?)
@@ -109,6 +109,22 @@ impl Workspace {
             return Err(FileError::DeniedPath(given.to_owned()));
         }
         Ok(WorkspacePath(path))
+    }
+
+    /// As `resolve`, but a link is taken for what it leads to, if that is allowed too.
+    pub fn follow(&self, given: &str) -> Result<WorkspacePath, FileError> {
+        match self.resolve(given) {
+            Err(FileError::LinkRefused { real: Some(real), .. }) => self.resolve(&real),
+            resolved => resolved,
+        }
+    }
+
+    /// Says nothing of a target that is denied or outside, not even whether it exists.
+    fn link_refused(&self, link: String, whole: &str) -> FileError {
+        let real = nearly_canonical(&self.join(whole));
+        let crosses_link = real.ancestors().any(Path::is_symlink);
+        let real = if crosses_link { None } else { real.to_str().and_then(|real| self.spell(real).ok()) };
+        FileError::LinkRefused { link, real: real.map(|real| WorkspacePath(real).to_string()) }
     }
 
     /// A path that the history kept. It stays spelt as it was, whatever is on the disk now. A link on the way to it

@@ -83,3 +83,45 @@ fn a_task_logs_each_version_of_its_instructions_once() {
         [sha256("one"), sha256("two")]
     );
 }
+
+#[test]
+fn claude_md_stands_in_where_there_is_no_agents_md() {
+    let server = Server::start();
+    server.files.write_all(&[
+        ("CLAUDE.md", "only"),
+        ("a/AGENTS.md", "preferred"),
+        ("a/CLAUDE.md", "@AGENTS.md"),
+        ("a/b/AGENTS.md", "CLAUDE.md"),
+        ("a/b/CLAUDE.md", "behind a link that Git wrote as a file"),
+    ]);
+    let chain = server.call("read_instructions", json!({"path": "a/b"}));
+    assert_eq!(column(&chain["files"], "path"), json!(["CLAUDE.md", "a/AGENTS.md", "a/b/CLAUDE.md"]));
+}
+
+#[cfg(unix)]
+#[test]
+fn linked_instructions_and_skills_are_read_unless_they_lead_outside_or_to_a_denied_file() {
+    let files = Sandbox::new();
+    files.write_all(&[
+        ("CLAUDE.md", "shared"),
+        (".env", "SECRET"),
+        ("../outside/SKILL.md", "name: SECRET"),
+        (".git/hidden/SKILL.md", "name: SECRET"),
+        (".claude/skills/one/SKILL.md", "name: one"),
+        ("tools/two/SKILL.md", "name: two"),
+    ]);
+    files.sh("mkdir -p a/b/c .agents skills; ln -s CLAUDE.md AGENTS.md; ln -s ../.env a/AGENTS.md
+        ln -s ../../../outside/SKILL.md a/b/AGENTS.md; ln -s ../../../AGENTS.md a/b/c/AGENTS.md
+        ln -s ../.claude/skills .agents/skills; ln -s ../../.env tools/two/settings; cd skills
+        ln -s ../tools/two two; ln -s ../.claude/skills/one again; ln -s . loop; ln -s ../../outside out; ln -s ../.git/hidden git");
+    let server = Server::launch(&files, &mut files.onputer_as_ordinary_user());
+    let chain = server.call("read_instructions", json!({"path": "a/b/c"}));
+    assert_eq!(chain["files"], json!([{"path": "CLAUDE.md", "content": "shared"}]));
+    assert_has(&chain["warnings"].to_string(), &["a/AGENTS.md is a link", "a/b/AGENTS.md is a link"]);
+    let listed = server.call("list_skills", json!({}));
+    assert_eq!(column(&listed["skills"], "name"), json!(["one", "two"]));
+    assert_has(&listed["warnings"].to_string(), &["skills/git is a link", "skills/out is a link"]);
+    let two = json!({"skill_id": listed["skills"][1]["id"]});
+    assert_eq!(server.call("read_skill", two.clone())["content"], "name: two");
+    server.refuses("read_skill", with(two, json!({"file": "settings"})), "link_refused");
+}

@@ -78,6 +78,28 @@ fn a_link_is_refused_in_any_component_wherever_it_points() {
     assert_eq!(column(&server.call("list_files", json!({}))["entries"], "path"), json!(["real", "real/a"]));
 }
 
+#[cfg(unix)]
+#[test]
+fn a_refused_link_names_the_real_path_only_if_that_may_be_used() {
+    let server = Server::start();
+    server.files.write_all(&[
+        ("node_modules/.pnpm/p@1/node_modules/p/i.js", ""),
+        (".git/config", ""),
+        ("../outside/a", ""),
+    ]);
+    server.files.sh("ln -s .pnpm/p@1/node_modules/p node_modules/p; ln -s node_modules twice; ln -s .git g; ln -s ../outside o; ln -s loop loop");
+    let refusal = |path: &str| server.refuses("read_file", json!({"path": path}), "link_refused");
+    for (path, name) in [("node_modules/p/i.js", "i.js"), ("twice/p/i.js", "i.js"), ("node_modules/p/new/x", "new/x")] {
+        assert!(
+            refusal(path).ends_with(&format!("use the real path, node_modules/.pnpm/p@1/node_modules/p/{name}")),
+            "{path}"
+        );
+    }
+    for path in ["g/config", "o/a", "o/missing", "loop"] {
+        assert!(refusal(path).ends_with("it leads to nothing that may be used in this workspace"), "{path}");
+    }
+}
+
 #[test]
 fn a_root_may_be_a_link() {
     let files = Sandbox::empty();
