@@ -18,13 +18,11 @@ pub const SAMPLE_BYTES: usize = 8192;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum TextError {
-    #[error(
-        "is not valid {0}; if it is text, pass its `encoding` (such as \"euc-kr\") to read_file, edit_file or write_file"
-    )]
+    #[error("is not valid {0}; if it is text, pass its `encoding` (such as \"euc-kr\") to read_file")]
     InvalidEncoding(Charset),
     #[error("holds NUL bytes, so it is binary; if it is UTF-16 without a BOM, pass `encoding`: \"utf-16le\"")]
     BinaryFile,
-    #[error("cannot take a NUL character; write binary files with run_command")]
+    #[error("cannot take a NUL character")]
     NulInText,
     #[error("is {charset}, which cannot hold {character:?}; use another character or an escape sequence")]
     Unencodable { charset: Charset, character: char },

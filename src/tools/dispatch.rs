@@ -11,6 +11,7 @@ use serde_json::{Map, Value};
 use tokio_util::task::TaskTracker;
 
 use super::{
+    advice,
     call::Tool,
     error::ToolError,
     pipeline::{Parsed, Pipeline},
@@ -59,6 +60,10 @@ impl Dispatcher {
     fn known_tools(&self) -> impl Iterator<Item = &'static Entry> + use<> {
         let owngit = if self.services.owngit.is_empty() { &[][..] } else { &OWNGIT_TOOLS };
         TOOLS.iter().chain(owngit.iter().map(|tool| &tool.entry))
+    }
+
+    pub fn instructions(&self, caller: &Caller) -> String {
+        advice::instructions(&self.services, caller)
     }
 
     /// The tools that are on offer to a caller.

@@ -44,6 +44,10 @@ impl ToolError {
         )
     }
 
+    pub fn is(&self, code: ErrorCode) -> bool {
+        self.code == code.as_str()
+    }
+
     pub fn masked(self, redactor: &Redactor) -> Self {
         Self {
             code: self.code,

@@ -1,5 +1,6 @@
 //! The tools, and the one pipeline that checks, records and runs them. Knows nothing of MCP or HTTP.
 
+mod advice;
 mod analysis;
 mod arguments;
 mod budget;
@@ -52,11 +53,3 @@ pub use schema::PathText;
 pub use since::Since;
 pub use standalone::{Standalone, StandaloneReply};
 pub use undo::{NOTHING_TO_UNDO, UndoChanges, Undone};
-
-/// What a client is told when it connects.
-pub const INSTRUCTIONS: &str = "Works on the user's computer. Call open_workspace first, and read the instructions and \
-    skills it lists before editing. For a job of several steps call start_task and pass its task_id; to resume, look at \
-    list_tasks, and never rerun a call whose outcome is unknown before checking its effect. Get oriented with \
-    inspect_project, search_code and search_files. Edit with the sha256 from read_file; undo_changes takes back edits and what commands did to files. \
-    Commands run as the local user, unconfined. Check exit codes and git_changes before you report success: a finished \
-    task is only your report.";

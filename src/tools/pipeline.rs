@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{
+    advice::{self, Mentions},
     arguments::{self, Arguments, Reading},
     call::{Call, Tool, Unrecordable},
     error::{self, ToolError},
@@ -76,7 +77,9 @@ impl<'a> Pipeline<'a> {
     }
 
     pub fn answer_parsed(mut self, parsed: Parsed) -> Outcome {
-        let result = self.carry_out(parsed);
+        let mentions = Mentions::in_arguments(parsed.common.workspace, parsed.common.task_id, &parsed.input);
+        let result =
+            self.carry_out(parsed).map_err(|error| advice::amend(error, self.services, self.caller, &mentions));
         self.conclude(result)
     }
 

@@ -52,7 +52,7 @@ pub struct SearchFiles {
     context_lines: usize,
     #[serde(default)]
     include_ignored: bool,
-    /// Adds `hashes`, ready for apply_patch.
+    /// Adds `hashes`, ready for a patch.
     #[serde(default)]
     with_hashes: bool,
     /// Of files that are not UTF-8, such as euc-kr.

@@ -25,7 +25,7 @@ pub enum FileError {
     NotAFile { path: String, what: &'static str },
     #[error("{0} is not a directory; name a directory, or use read_file for a file")]
     NotADirectory(String),
-    #[error("{path} is {bytes} bytes, above the limit of {} MiB; work on it with run_command", limit >> 20)]
+    #[error("{path} is {bytes} bytes, above the limit of {} MiB", limit >> 20)]
     FileTooLarge { path: String, bytes: u64, limit: u64 },
     #[error(transparent)]
     Text(NotText),

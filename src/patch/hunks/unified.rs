@@ -119,7 +119,7 @@ impl<'a> Parser<'a, '_> {
             } else if starts(&["copy from ", "copy to "]).is_some() {
                 return Err(invalid(index, "copies are not supported; write the copy as a new file"));
             } else if starts(&["GIT binary patch", "Binary files "]).is_some() {
-                return Err(invalid(index, "binary patches are not supported; use run_command for binary files"));
+                return Err(invalid(index, "binary patches are not supported"));
             } else if starts(&["similarity index ", "dissimilarity index "]).is_none() {
                 return Ok(header);
             }

@@ -1,0 +1,109 @@
+//! Advice that depends on who is asking. An error's own message names no tool or workspace that a caller may lack.
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::error::ToolError;
+use crate::{
+    access::{Caller, Permission},
+    error_code::ErrorCode,
+    id::{OperationId, ProcessId, TaskId},
+    services::Services,
+    workspace::Workspace,
+};
+
+const PATH_ARGUMENTS: [&str; 3] = ["path", "paths", "cwd"];
+
+/// The ways out of an error that take a permission.
+const REMEDIES: [(ErrorCode, Permission, &str); 4] = [
+    (ErrorCode::FileTooLarge, Permission::RunCommands, "run_command can work on it"),
+    (ErrorCode::NulInText, Permission::RunCommands, "write binary files with run_command"),
+    (ErrorCode::TaskBusy, Permission::RunCommands, "read_process waits for a process, and stop_process ends it"),
+    (ErrorCode::InvalidEncoding, Permission::WriteFiles, "edit_file and write_file take it too, but not apply_patch"),
+];
+
+/// What a client is told when it connects.
+pub fn instructions(services: &Services, caller: &Caller) -> String {
+    let may = |permission| services.lack(caller, permission).is_none();
+    let mut text = "Works on the user's computer. Call open_workspace first, and read the instructions and skills it lists \
+        before editing. For a job of several steps call start_task and pass its task_id; to resume, look at list_tasks, \
+        and never rerun a call whose outcome is unknown before checking its effect. Get oriented with inspect_project, \
+        search_code and search_files."
+        .to_owned();
+    text += if may(Permission::RunCommands) {
+        " Edit with the sha256 from read_file; undo_changes takes back edits and what commands did to files. Commands run \
+        as the local user, unconfined. Check exit codes and git_changes before you report success: a finished task is only \
+        your report."
+    } else if may(Permission::WriteFiles) {
+        " Edit with the sha256 from read_file; undo_changes takes back edits. You cannot run programs. Check git_changes \
+        before you report success: a finished task is only your report."
+    } else {
+        " You can only read here."
+    };
+    text
+}
+
+/// What a call's arguments name that belongs to one workspace.
+pub struct Mentions {
+    workspace_id: usize,
+    paths: Vec<String>,
+    tasks: Vec<TaskId>,
+    operations: Vec<OperationId>,
+    processes: Vec<ProcessId>,
+}
+
+impl Mentions {
+    pub fn in_arguments(workspace_id: usize, task_id: Option<TaskId>, arguments: &Value) -> Self {
+        let mut paths = Vec::new();
+        for value in PATH_ARGUMENTS.iter().filter_map(|key| arguments.get(key)) {
+            let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+            paths.extend(items.iter().filter_map(Value::as_str).map(str::to_owned));
+        }
+        let mut tasks = ids(arguments, &["task_id", "target_task_id"]);
+        if let Some(id) = task_id {
+            tasks.push(id);
+        }
+        let operations = ids(arguments, &["target_operation_id", "since"]);
+        Self { workspace_id, paths, tasks, operations, processes: ids(arguments, &["process_id"]) }
+    }
+
+    fn has_path_in(&self, asked: &Workspace, other: &Workspace) -> bool {
+        let mut outside = self.paths.iter().filter(|path| asked.spell(path).is_err());
+        outside.any(|path| other.spell(&asked.root().join(path).to_string_lossy()).is_ok())
+    }
+
+    /// Of nested workspaces, the innermost.
+    fn right_workspace(&self, services: &Services, caller: &Caller, error: &ToolError) -> Option<usize> {
+        let (asked, history) = (services.workspaces.get(self.workspace_id)?, &services.history);
+        let holds = |other: &Workspace| {
+            if error.is(ErrorCode::TaskNotFound) {
+                self.tasks.iter().any(|id| history.task(other.key(), *id).is_ok())
+            } else if error.is(ErrorCode::OperationNotFound) {
+                self.operations.iter().any(|id| history.operation_task(other.key(), *id).is_ok())
+            } else if error.is(ErrorCode::ProcessNotFound) {
+                self.processes.iter().any(|id| history.process_task(other.key(), *id).is_ok())
+            } else {
+                error.is(ErrorCode::OutsideWorkspace) && self.has_path_in(asked, other)
+            }
+        };
+        let others = services.workspaces_of(caller).filter(|(id, other)| *id != self.workspace_id && holds(other));
+        others.max_by_key(|(_, other)| other.root().as_os_str().len()).map(|(id, _)| id)
+    }
+}
+
+fn ids<T: DeserializeOwned>(arguments: &Value, keys: &[&str]) -> Vec<T> {
+    keys.iter().filter_map(|key| T::deserialize(arguments.get(key)?).ok()).collect()
+}
+
+/// Adds the next step that is open to this caller.
+pub fn amend(mut error: ToolError, services: &Services, caller: &Caller, mentions: &Mentions) -> ToolError {
+    for (code, permission, remedy) in REMEDIES {
+        if error.is(code) && services.lack(caller, permission).is_none() {
+            error.message += &format!("; {remedy}");
+        }
+    }
+    if let Some(id) = mentions.right_workspace(services, caller, &error) {
+        error.message += &format!(". It is in workspace {id}: pass `workspace`: {id}");
+    }
+    error
+}
