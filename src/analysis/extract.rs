@@ -177,7 +177,10 @@ impl Extraction<'_> {
             whole.filter(|(_, capture)| matches!(capture, Capture::Local | Capture::Exported) || name.start < name.end)
         {
             let holder = node.child_by_field_name("value").unwrap_or(node);
-            let body = holder.child_by_field_name("body").map(|body| span(body).start).filter(|body| *body >= name.end);
+            let body = holder
+                .child_by_field_name("body")
+                .map(|body| span(with_comments(body)).start)
+                .filter(|body| *body >= name.end);
             let rank = (node.has_error(), Reverse(self.passes), found.pattern_index);
             self.regions.push(Region { whole: span(node), name, container, body, capture, rank });
         }
@@ -270,6 +273,17 @@ impl Extraction<'_> {
         }
         imports
     }
+}
+
+/// The first of the comments that come directly before a body, which are no part of the signature. Else the body.
+fn with_comments(body: Node<'_>) -> Node<'_> {
+    let mut first = body;
+    while let Some(earlier) = first.prev_sibling()
+        && earlier.kind().contains("comment")
+    {
+        first = earlier;
+    }
+    first
 }
 
 /// Past a sigil such as the `#` of a private name.

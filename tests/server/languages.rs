@@ -180,3 +180,20 @@ fn swift() {
     ];
     check("a.swift", source, &outline, ("계좌", &["4:33"]));
 }
+
+#[test]
+fn a_comment_before_the_body_is_no_part_of_a_signature() {
+    let server = Server::start();
+    server.files.write_all(&[
+        ("a.py", "def f(a):\n    # one\n    # two\n    return a\nclass C(B):  # noqa\n    pass\n"),
+        ("b.c", "int g(void) /* why */\n{ return 1; }\n"),
+        ("c.ts", "function h(): void // why\n{}\n"),
+        ("d.rs", "fn i() // why\n{}\n"),
+    ]);
+    let signature =
+        |name| server.call("search_code", json!({"query": name, "exact": true}))["matches"][0]["signature"].take();
+    assert_eq!(
+        ["f", "C", "g", "h", "i"].map(signature),
+        ["def f(a)", "class C(B)", "int g(void)", "function h(): void", "fn i()"]
+    );
+}
