@@ -16,13 +16,14 @@ const MAX_UNTRACKED_BYTES: u64 = 1024 * 1024;
 impl Repository<'_> {
     /// `git status --short --branch`, for the workspace's part of the repository.
     pub fn status(&self) -> Result<String, GitError> {
-        self.run(&["status", "--short", "--branch", "--ignore-submodules=dirty", "--", "."])
+        self.git.run(&["status", "--short", "--branch", "--ignore-submodules=dirty", "--", "."])
     }
 
     /// An untracked file's section is empty until it is given to `complete`.
     pub fn changes(&self, staged: bool, path: Option<&WorkspacePath>) -> Result<Diff, GitError> {
         let path = pathspec(path);
-        let mut sections = sections::split(&self.run(&[diff_command(staged), &DIFF_FLAGS, &["--", &path]].concat())?);
+        let mut sections =
+            sections::split(&self.git.run(&[diff_command(staged), &DIFF_FLAGS, &["--", &path]].concat())?);
         if !staged {
             sections.extend(self.untracked(&path)?.into_iter().map(|path| Section::new(path, FileStatus::Untracked)));
         }
@@ -38,7 +39,7 @@ impl Repository<'_> {
 
     /// `None` while HEAD is detached.
     pub fn branch(&self) -> Result<Option<String>, GitError> {
-        match self.run(&["symbolic-ref", "--quiet", "HEAD"]) {
+        match self.git.run(&["symbolic-ref", "--quiet", "HEAD"]) {
             Ok(name) => Ok(Some(name.strip_prefix("refs/heads/").unwrap_or(&name).trim_end().to_owned())),
             Err(GitError::GitFailed(message)) if message.is_empty() => Ok(None),
             Err(error) => Err(error),
@@ -50,14 +51,14 @@ impl Repository<'_> {
         // Counting lines makes Git compare contents, so a file that was only touched is left out.
         let flags =
             ["--numstat", "-z", "--no-renames", "--no-textconv", "--relative", "--ignore-submodules=dirty", "--", "."];
-        let counted = self.run(&[diff_command(staged), &flags].concat())?;
+        let counted = self.git.run(&[diff_command(staged), &flags].concat())?;
         let mut paths = if staged { Vec::new() } else { self.untracked(".")? };
         paths.extend(counted.split_terminator('\0').filter_map(|line| line.splitn(3, '\t').nth(2)).map(str::to_owned));
         Ok(paths)
     }
 
     fn untracked(&self, path: &str) -> Result<Vec<String>, GitError> {
-        let names = self.run(&["ls-files", "--others", "--exclude-standard", "-z", "--", path])?;
+        let names = self.git.run(&["ls-files", "--others", "--exclude-standard", "-z", "--", path])?;
         Ok(names.split_terminator('\0').map(str::to_owned).collect())
     }
 

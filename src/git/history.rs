@@ -56,7 +56,7 @@ impl Repository<'_> {
         for end in revision.split("..").map(|end| end.trim_start_matches('.')).filter(|end| !end.is_empty()) {
             self.commit_id(end)?;
         }
-        let is_whole = path.is_none() && self.run(&["rev-parse", "--show-prefix"])?.trim().is_empty();
+        let is_whole = path.is_none() && self.git.run(&["rev-parse", "--show-prefix"])?.trim().is_empty();
         let paths: Vec<_> = (!is_whole).then(|| pathspec(path)).into_iter().collect();
         let mut commits = self.commits(revision, &paths, skip, count)?;
         commits.iter_mut().for_each(|commit| commit.body.clear());
@@ -69,7 +69,7 @@ impl Repository<'_> {
         let mut arguments =
             vec!["log", "-z", "--no-patch", "--no-notes", format, &skip, &count, "--end-of-options", revision, "--"];
         arguments.extend(paths.iter().map(String::as_str));
-        let output = self.run(&arguments)?;
+        let output = self.git.run(&arguments)?;
         let fields: Vec<_> = output.split('\0').collect();
         let commit = |[id, author, time, subject, body]: &[&str; 5]| Commit {
             id: first_chars(id, ID_CHARS).to_owned(),
@@ -84,7 +84,8 @@ impl Repository<'_> {
     /// Only a commit will do: `HEAD:.env` or a blob's id would show a file past the deny rules.
     fn commit_id(&self, revision: &str) -> Result<String, GitError> {
         let unknown = || GitError::UnknownRevision(revision.to_owned());
-        match self.run(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{revision}^{{commit}}")]) {
+        match self.git.run(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{revision}^{{commit}}")])
+        {
             Ok(id) if id.trim().bytes().all(|digit| digit.is_ascii_hexdigit()) => Ok(id.trim().to_owned()),
             Ok(_) => Err(unknown()),
             Err(GitError::GitFailed(message)) if message.is_empty() || message.contains("commit type") => {
@@ -100,7 +101,7 @@ impl Repository<'_> {
         let commit = self.commits(&id, &[], 0, 1)?.pop().unwrap_or_default();
         let parent = self.commit_id(&format!("{id}^")).ok();
         let sides = [parent.as_deref().unwrap_or("--root"), &id, "--", &pathspec(path)];
-        let diff = self.run(&[&["diff-tree", "--no-commit-id"][..], &DIFF_FLAGS, &sides].concat())?;
+        let diff = self.git.run(&[&["diff-tree", "--no-commit-id"][..], &DIFF_FLAGS, &sides].concat())?;
         Ok((commit, Diff::new(self.workspace, sections::split(&diff))))
     }
 
@@ -117,7 +118,7 @@ impl Repository<'_> {
         // The config could name any file as the list of revisions to ignore, and Git would quote it in an error.
         let mut arguments = vec!["blame", "--porcelain", "--no-textconv", "--no-ignore-revs-file", &lines];
         arguments.extend(id.as_deref().into_iter().chain(["--", path.as_str()]));
-        let output = self.run(&arguments)?;
+        let output = self.git.run(&arguments)?;
         let (mut commits, mut current, mut blamed) = (HashMap::<&str, Commit>::new(), None, Vec::new());
         for line in output.lines() {
             let (key, value) = line.split_once(' ').unwrap_or((line, ""));

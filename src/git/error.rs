@@ -1,0 +1,29 @@
+use crate::error_code::{Coded, ErrorCode};
+
+#[derive(Debug, thiserror::Error)]
+pub enum GitError {
+    #[error(
+        "Git is not installed, or not on the server's PATH outside the workspaces; ask the user to install it and restart onputer"
+    )]
+    GitMissing,
+    #[error("the workspace is not in a Git repository; read_task shows the changes made through these tools")]
+    NotARepository,
+    #[error("{0:?} is not a commit; use a branch, a tag, or an id from git_history")]
+    UnknownRevision(String),
+    #[error("Git's answer is too large or too slow; narrow it with `path`")]
+    GitOverloaded,
+    #[error("Git failed: {0}")]
+    GitFailed(String),
+}
+
+impl Coded for GitError {
+    fn code(&self) -> ErrorCode {
+        match self {
+            Self::GitMissing => ErrorCode::GitMissing,
+            Self::NotARepository => ErrorCode::NotARepository,
+            Self::UnknownRevision(_) => ErrorCode::UnknownRevision,
+            Self::GitOverloaded => ErrorCode::GitOverloaded,
+            Self::GitFailed(_) => ErrorCode::GitFailed,
+        }
+    }
+}

@@ -1,0 +1,98 @@
+//! Running Git in one folder, with nothing in its config allowed to start a program.
+
+use std::{io, path::Path, time::Instant};
+
+use super::GitError;
+use crate::{
+    process::{self, Inherited, Launch, Programs},
+    text::first_chars,
+};
+
+const MAX_OUTPUT_BYTES: usize = 128 * 1024 * 1024;
+
+const SETTINGS: [&str; 10] = [
+    "core.fsmonitor=false",
+    "core.hooksPath=/dev/null",
+    // A partial clone would fetch what it lacks, through a helper that the config names.
+    "protocol.allow=never",
+    "log.showSignature=false",
+    // A folder in the workspace could be dressed up as a bare repository.
+    "safe.bareRepository=explicit",
+    "core.quotePath=false",
+    "core.bigFileThreshold=16m",
+    "color.status=never",
+    "status.relativePaths=true",
+    "i18n.logOutputEncoding=UTF-8",
+];
+
+/// These would point Git at another repository than the workspace's.
+const FOREIGN_VARIABLES: [&str; 7] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_CONFIG",
+    "GIT_DIFF_OPTS",
+];
+
+#[derive(Clone)]
+pub struct Runner {
+    deadline: Instant,
+    /// Git with every setting and variable in place, which lacks only its command.
+    git: Launch,
+}
+
+impl Runner {
+    pub fn new(folder: &Path, programs: &Programs, deadline: Instant) -> Result<Self, GitError> {
+        let program = programs.find("git").ok_or(GitError::GitMissing)?;
+        let mut git = Launch::new(program, folder)
+            .with_arguments(["--no-pager", "--literal-pathspecs"])
+            .with_arguments(SETTINGS.into_iter().flat_map(|setting| ["-c", setting]))
+            .with_variable("PATH", programs.search_path())
+            .with_variable("GIT_OPTIONAL_LOCKS", "0")
+            .with_variable("GIT_TERMINAL_PROMPT", "0")
+            .with_variable("GIT_NO_LAZY_FETCH", "1")
+            // This allows no transport at all, whatever the config says.
+            .with_variable("GIT_ALLOW_PROTOCOL", "none")
+            // Messages must be in English, since some are recognised.
+            .with_variable("LC_ALL", "C");
+        git.inherited = Inherited::AllBut(FOREIGN_VARIABLES.into());
+        let mut runner = Self { deadline, git };
+        runner.disarm_filters()?;
+        Ok(runner)
+    }
+
+    /// Switches off each filter that the config defines. Git has no switch for all of them.
+    fn disarm_filters(&mut self) -> Result<(), GitError> {
+        let keys = self.run_for_bytes(&["config", "--list", "--name-only", "-z"])?;
+        for key in keys.split(|byte| *byte == 0).filter(|key| key.starts_with(b"filter.")) {
+            match str::from_utf8(key) {
+                // An empty command is none, and an empty `required` is false.
+                Ok(key) if !key.contains('=') => self.git.arguments.extend(["-c".into(), format!("{key}=").into()]),
+                _ => return Err(GitError::GitFailed("its config has a filter that cannot be switched off".into())),
+            }
+        }
+        Ok(())
+    }
+
+    pub fn run(&self, arguments: &[&str]) -> Result<String, GitError> {
+        Ok(String::from_utf8_lossy(&self.run_for_bytes(arguments)?).into_owned())
+    }
+
+    fn run_for_bytes(&self, arguments: &[&str]) -> Result<Vec<u8>, GitError> {
+        let git = self.git.clone().with_arguments(arguments);
+        let output = process::capture(&git, self.deadline, MAX_OUTPUT_BYTES).map_err(|error| match error.kind() {
+            io::ErrorKind::TimedOut | io::ErrorKind::FileTooLarge => GitError::GitOverloaded,
+            _ => GitError::GitFailed(error.to_string()),
+        })?;
+        if output.status.success() {
+            return Ok(output.stdout);
+        }
+        let message = String::from_utf8_lossy(&output.stderr);
+        if message.contains("not a git repository") {
+            return Err(GitError::NotARepository);
+        }
+        Err(GitError::GitFailed(first_chars(message.trim(), 1000).to_owned()))
+    }
+}
