@@ -1,35 +1,81 @@
 //! The working tree against the index, and the index against the last commit.
 
 use super::{
-    Diff, GitError, Repository, pathspec,
-    sections::{self, DIFF_FLAGS, FileStatus, Section},
+    Diff, GitError, Repository, WorkTree,
+    filters::Verdict,
+    sections::{FileStatus, Section},
 };
 use crate::{
     error_code::Coded,
     text::{Text, diff},
-    workspace::{FileError, WorkspacePath},
+    workspace::{FileError, WorkspacePath, is_within},
 };
 
 /// A larger new file is data, and would bury the rest of the diff.
 const MAX_UNTRACKED_BYTES: u64 = 1024 * 1024;
 
-impl Repository<'_> {
-    /// `git status --short --branch`, for the workspace's part of the repository.
-    pub fn status(&self) -> Result<String, GitError> {
-        self.git.run(&["status", "--short", "--branch", "--ignore-submodules=dirty", "--", "."])
-    }
-
+impl WorkTree<'_> {
     /// An untracked file's section is empty until it is given to `complete`.
-    pub fn changes(&self, staged: bool, path: Option<&WorkspacePath>) -> Result<Diff, GitError> {
-        let path = pathspec(path);
-        let mut sections =
-            sections::split(&self.git.run(&[diff_command(staged), &DIFF_FLAGS, &["--", &path]].concat())?);
-        if !staged {
-            sections.extend(self.untracked(&path)?.into_iter().map(|path| Section::new(path, FileStatus::Untracked)));
+    pub fn changes(&self, staged: bool, path: &WorkspacePath) -> Result<Diff, GitError> {
+        let mut sections = self.sections(staged, path)?;
+        // That a submodule has moved to another commit is a change of the repository around it.
+        if let Some(outer) = self.repository.around(path) {
+            let moved = outer.sections(diff_command(staged), &["--", outer.pathspec(path)])?;
+            sections.extend(moved.into_iter().filter(|section| section.file.path == path.as_str()));
         }
-        Ok(Diff::new(self.workspace, sections))
+        Ok(Diff::new(self.repository.workspace, sections))
     }
 
+    fn sections(&self, staged: bool, path: &WorkspacePath) -> Result<Vec<Section>, GitError> {
+        let (repository, pathspec) = (&self.repository, self.repository.pathspec(path));
+        let mut sections = repository.sections(diff_command(staged), &["--", pathspec])?;
+        if !staged {
+            sections.retain_mut(|section| self.correct(section));
+            sections.extend(
+                repository.untracked(pathspec)?.into_iter().map(|path| Section::new(path, FileStatus::Untracked)),
+            );
+        }
+        for submodule in &self.submodules {
+            if is_within(submodule.repository.folder.as_str(), path.as_str()) {
+                sections.extend(submodule.sections(staged, &submodule.repository.folder)?);
+            }
+        }
+        Ok(sections)
+    }
+
+    /// Takes out the lines that differ only because no filter was run, and says whether a change is left.
+    fn correct(&self, Section { file, text }: &mut Section) -> bool {
+        let Some(verdict) = self.verdicts.get(&file.path) else { return true };
+        let is_header =
+            |line: &&str| ["diff --git ", "old mode ", "new mode "].iter().any(|start| line.starts_with(start));
+        *text = text.split_inclusive('\n').take_while(is_header).collect();
+        (file.additions, file.deletions) = (0, 0);
+        if let Verdict::Changed { old_bytes, new_bytes } = verdict {
+            *text += &format!("The LFS file has changed: {old_bytes} bytes, now {new_bytes}.\n");
+        }
+        text.lines().count() > 1
+    }
+
+    /// A rename counts as both of its names.
+    pub fn changed_paths(&self, staged: bool) -> Result<Vec<String>, GitError> {
+        // Counting lines makes Git compare contents, so a file that was only touched is left out.
+        let flags =
+            ["--numstat", "-z", "--no-renames", "--no-textconv", "--relative", "--ignore-submodules=dirty", "--", "."];
+        let counted = self.repository.git.run(&[diff_command(staged), &flags].concat())?;
+        let names = counted.split_terminator('\0').filter_map(|line| line.splitn(3, '\t').nth(2));
+        let mut paths: Vec<_> = names.map(|name| self.repository.rooted(name)).collect();
+        if !staged {
+            paths.retain(|path| !self.is_only_suspected(path));
+            paths.extend(self.repository.untracked(".")?);
+        }
+        for submodule in &self.submodules {
+            paths.extend(submodule.changed_paths(staged)?);
+        }
+        Ok(paths)
+    }
+}
+
+impl Repository<'_> {
     /// Reads an untracked file, which is worth doing only for a section that will be shown.
     pub fn complete(&self, section: &mut Section) {
         if section.file.status == FileStatus::Untracked {
@@ -46,20 +92,9 @@ impl Repository<'_> {
         }
     }
 
-    /// A rename counts as both of its names.
-    pub fn changed_paths(&self, staged: bool) -> Result<Vec<String>, GitError> {
-        // Counting lines makes Git compare contents, so a file that was only touched is left out.
-        let flags =
-            ["--numstat", "-z", "--no-renames", "--no-textconv", "--relative", "--ignore-submodules=dirty", "--", "."];
-        let counted = self.git.run(&[diff_command(staged), &flags].concat())?;
-        let mut paths = if staged { Vec::new() } else { self.untracked(".")? };
-        paths.extend(counted.split_terminator('\0').filter_map(|line| line.splitn(3, '\t').nth(2)).map(str::to_owned));
-        Ok(paths)
-    }
-
     fn untracked(&self, path: &str) -> Result<Vec<String>, GitError> {
         let names = self.git.run(&["ls-files", "--others", "--exclude-standard", "-z", "--", path])?;
-        Ok(names.split_terminator('\0').map(str::to_owned).collect())
+        Ok(names.split_terminator('\0').map(|name| self.rooted(name)).collect())
     }
 
     /// Written here, because Git could show it only through a changed index or one process a file.
@@ -79,6 +114,8 @@ impl Repository<'_> {
                 let names = if added.hunks.is_empty() { String::new() } else { diff::name_lines(None, Some(&new)) };
                 format!("new file mode {}\n{names}{}", if is_executable { 100755 } else { 100644 }, added.hunks)
             }
+            // Git lists a folder only if it will not look into it.
+            Err(_) if file.path.ends_with('/') => "A repository of its own; pass it as `path`.\n".to_owned(),
             Err(error) => format!("New, but not shown ({}).\n", error.code().as_str().replace('_', " ")),
         };
         *text = format!("diff --git {old} {new}\n{body}");

@@ -8,7 +8,11 @@ pub enum GitError {
     GitMissing,
     #[error("the workspace is not in a Git repository; read_task shows the changes made through these tools")]
     NotARepository,
-    #[error("{0:?} is not a commit; use a branch, a tag, or an id from git_history")]
+    #[error(
+        "the folder is not in a Git repository, but holds some; git_changes and git_history take one as `path`: {0}"
+    )]
+    RepositoriesBelow(String),
+    #[error("{0:?} is not a commit that concerns this workspace; use a branch, a tag, or an id from git_history")]
     UnknownRevision(String),
     #[error("Git's answer is too large or too slow; narrow it with `path`")]
     GitOverloaded,
@@ -20,7 +24,7 @@ impl Coded for GitError {
     fn code(&self) -> ErrorCode {
         match self {
             Self::GitMissing => ErrorCode::GitMissing,
-            Self::NotARepository => ErrorCode::NotARepository,
+            Self::NotARepository | Self::RepositoriesBelow(_) => ErrorCode::NotARepository,
             Self::UnknownRevision(_) => ErrorCode::UnknownRevision,
             Self::GitOverloaded => ErrorCode::GitOverloaded,
             Self::GitFailed(_) => ErrorCode::GitFailed,

@@ -6,10 +6,7 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{
-    Diff, GitError, Repository, pathspec,
-    sections::{self, DIFF_FLAGS},
-};
+use super::{Diff, GitError, Repository};
 use crate::{text::first_chars, workspace::WorkspacePath};
 
 const ID_CHARS: usize = 12;
@@ -45,7 +42,7 @@ impl Repository<'_> {
     pub fn log(
         &self,
         revision: Option<&str>,
-        path: Option<&WorkspacePath>,
+        path: &WorkspacePath,
         skip: usize,
         count: usize,
     ) -> Result<Vec<Commit>, GitError> {
@@ -56,19 +53,20 @@ impl Repository<'_> {
         for end in revision.split("..").map(|end| end.trim_start_matches('.')).filter(|end| !end.is_empty()) {
             self.commit_id(end)?;
         }
-        let is_whole = path.is_none() && self.git.run(&["rev-parse", "--show-prefix"])?.trim().is_empty();
-        let paths: Vec<_> = (!is_whole).then(|| pathspec(path)).into_iter().collect();
-        let mut commits = self.commits(revision, &paths, skip, count)?;
+        // Any path at all, even the top, would hide the commits that change nothing.
+        let is_whole = *path == self.folder && self.prefix.is_empty();
+        let paths = if is_whole { &[][..] } else { &[self.pathspec(path)] };
+        let mut commits = self.commits(revision, paths, skip, count)?;
         commits.iter_mut().for_each(|commit| commit.body.clear());
         Ok(commits)
     }
 
-    fn commits(&self, revision: &str, paths: &[String], skip: usize, count: usize) -> Result<Vec<Commit>, GitError> {
+    fn commits(&self, revision: &str, paths: &[&str], skip: usize, count: usize) -> Result<Vec<Commit>, GitError> {
         let (skip, count) = (format!("--skip={skip}"), format!("--max-count={count}"));
         let format = "--format=%H%x00%an%x00%at%x00%s%x00%b";
         let mut arguments =
             vec!["log", "-z", "--no-patch", "--no-notes", format, &skip, &count, "--end-of-options", revision, "--"];
-        arguments.extend(paths.iter().map(String::as_str));
+        arguments.extend(paths);
         let output = self.git.run(&arguments)?;
         let fields: Vec<_> = output.split('\0').collect();
         let commit = |[id, author, time, subject, body]: &[&str; 5]| Commit {
@@ -95,14 +93,26 @@ impl Repository<'_> {
         }
     }
 
-    /// A merge is shown against its first parent.
-    pub fn show(&self, revision: &str, path: Option<&WorkspacePath>) -> Result<(Commit, Diff), GitError> {
+    /// A merge is shown against its first parent. With no revision, this takes the latest that may be shown.
+    pub fn show(&self, revision: Option<&str>, path: &WorkspacePath) -> Result<(Commit, Diff), GitError> {
+        let latest = if revision.is_none() && !self.prefix.is_empty() {
+            self.log(None, &self.folder, 0, 1)?.pop()
+        } else {
+            None
+        };
+        let revision = revision.unwrap_or(latest.as_ref().map_or("HEAD", |commit| &commit.id));
         let id = self.commit_id(revision)?;
-        let commit = self.commits(&id, &[], 0, 1)?.pop().unwrap_or_default();
         let parent = self.commit_id(&format!("{id}^")).ok();
-        let sides = [parent.as_deref().unwrap_or("--root"), &id, "--", &pathspec(path)];
-        let diff = self.git.run(&[&["diff-tree", "--no-commit-id"][..], &DIFF_FLAGS, &sides].concat())?;
-        Ok((commit, Diff::new(self.workspace, sections::split(&diff))))
+        let sides = [parent.as_deref().unwrap_or("--root"), &id, "--"];
+        // A workspace that is a part of a repository has no business with the messages of the other parts.
+        let names = [&["diff-tree", "--no-commit-id", "--name-only", "-r"][..], &sides, &["."]].concat();
+        if !self.prefix.is_empty() && self.git.run(&names)?.is_empty() {
+            return Err(GitError::UnknownRevision(revision.to_owned()));
+        }
+        let commit = self.commits(&id, &[], 0, 1)?.pop().unwrap_or_default();
+        let sections =
+            self.sections(&["diff-tree", "--no-commit-id"], &[&sides[..], &[self.pathspec(path)]].concat())?;
+        Ok((commit, Diff::new(self.workspace, sections)))
     }
 
     /// Without a revision, the file is taken as it is in the working tree.
@@ -117,7 +127,7 @@ impl Repository<'_> {
             (revision.map(|revision| self.commit_id(revision)).transpose()?, format!("-L{start_line},+{count}"));
         // The config could name any file as the list of revisions to ignore, and Git would quote it in an error.
         let mut arguments = vec!["blame", "--porcelain", "--no-textconv", "--no-ignore-revs-file", &lines];
-        arguments.extend(id.as_deref().into_iter().chain(["--", path.as_str()]));
+        arguments.extend(id.as_deref().into_iter().chain(["--", self.pathspec(path)]));
         let output = self.git.run(&arguments)?;
         let (mut commits, mut current, mut blamed) = (HashMap::<&str, Commit>::new(), None, Vec::new());
         for line in output.lines() {

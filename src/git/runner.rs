@@ -38,7 +38,9 @@ const FOREIGN_VARIABLES: [&str; 7] = [
 
 #[derive(Clone)]
 pub struct Runner {
-    deadline: Instant,
+    pub deadline: Instant,
+    /// The filters that Git would run on a file before comparing it.
+    pub cleaning_filters: Vec<String>,
     /// Git with every setting and variable in place, which lacks only its command.
     git: Launch,
 }
@@ -58,18 +60,23 @@ impl Runner {
             // Messages must be in English, since some are recognised.
             .with_variable("LC_ALL", "C");
         git.inherited = Inherited::AllBut(FOREIGN_VARIABLES.into());
-        let mut runner = Self { deadline, git };
+        let mut runner = Self { deadline, cleaning_filters: Vec::new(), git };
         runner.disarm_filters()?;
         Ok(runner)
     }
 
     /// Switches off each filter that the config defines. Git has no switch for all of them.
     fn disarm_filters(&mut self) -> Result<(), GitError> {
-        let keys = self.run_for_bytes(&["config", "--list", "--name-only", "-z"])?;
+        let keys = self.run_for_bytes(&["config", "--list", "--name-only", "-z"], Vec::new())?;
         for key in keys.split(|byte| *byte == 0).filter(|key| key.starts_with(b"filter.")) {
             match str::from_utf8(key) {
                 // An empty command is none, and an empty `required` is false.
-                Ok(key) if !key.contains('=') => self.git.arguments.extend(["-c".into(), format!("{key}=").into()]),
+                Ok(key) if !key.contains('=') => {
+                    self.git.arguments.extend(["-c".into(), format!("{key}=").into()]);
+                    if let Some((name, "clean" | "process")) = key["filter.".len()..].rsplit_once('.') {
+                        self.cleaning_filters.push(name.to_owned());
+                    }
+                }
                 _ => return Err(GitError::GitFailed("its config has a filter that cannot be switched off".into())),
             }
         }
@@ -77,14 +84,16 @@ impl Runner {
     }
 
     pub fn run(&self, arguments: &[&str]) -> Result<String, GitError> {
-        Ok(String::from_utf8_lossy(&self.run_for_bytes(arguments)?).into_owned())
+        Ok(String::from_utf8_lossy(&self.run_for_bytes(arguments, Vec::new())?).into_owned())
     }
 
-    fn run_for_bytes(&self, arguments: &[&str]) -> Result<Vec<u8>, GitError> {
+    pub fn run_for_bytes(&self, arguments: &[&str], input: Vec<u8>) -> Result<Vec<u8>, GitError> {
         let git = self.git.clone().with_arguments(arguments);
-        let output = process::capture(&git, self.deadline, MAX_OUTPUT_BYTES).map_err(|error| match error.kind() {
-            io::ErrorKind::TimedOut | io::ErrorKind::FileTooLarge => GitError::GitOverloaded,
-            _ => GitError::GitFailed(error.to_string()),
+        let output = process::capture_with_input(&git, input, self.deadline, MAX_OUTPUT_BYTES).map_err(|error| {
+            match error.kind() {
+                io::ErrorKind::TimedOut | io::ErrorKind::FileTooLarge => GitError::GitOverloaded,
+                _ => GitError::GitFailed(error.to_string()),
+            }
         })?;
         if output.status.success() {
             return Ok(output.stdout);

@@ -3,20 +3,22 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use crate::{text::diff, workspace::Workspace};
+use super::{GitError, Repository};
+use crate::{
+    text::diff,
+    workspace::{Workspace, join},
+};
 
 /// Whatever the config says, a diff runs no program and has the shape that is parsed here.
-pub const DIFF_FLAGS: [&str; 11] = [
+const DIFF_FLAGS: [&str; 9] = [
     "--patch",
     "--no-ext-diff",
     "--no-textconv",
     "--no-color",
     "--relative",
     "--find-renames",
-    "--src-prefix=a/",
-    "--dst-prefix=b/",
     "--submodule=short",
-    // Looking into a submodule would run Git there, under that repository's config.
+    // Looking into a submodule would run Git there, with that repository's config not disarmed.
     "--ignore-submodules=dirty",
     "--word-diff=none",
 ];
@@ -53,8 +55,17 @@ impl Section {
     }
 }
 
-pub fn split(diff: &str) -> Vec<Section> {
-    let name = |quoted: &str| diff::unquote(quoted).map_or_else(|| quoted.to_owned(), |(name, _)| name);
+impl Repository<'_> {
+    pub(super) fn sections(&self, command: &[&str], operands: &[&str]) -> Result<Vec<Section>, GitError> {
+        let (old, new) = (format!("--src-prefix=a/{}", self.rooted("")), format!("--dst-prefix=b/{}", self.rooted("")));
+        let diff = self.git.run(&[command, &DIFF_FLAGS, &[&old, &new], operands].concat())?;
+        Ok(split(&diff, self.folder.as_str()))
+    }
+}
+
+/// Git has put `folder` before the names in the headers, but not before those in the other lines.
+fn split(diff: &str, folder: &str) -> Vec<Section> {
+    let name = |quoted: &str| join(folder, &diff::unquote(quoted).map_or_else(|| quoted.to_owned(), |(name, _)| name));
     let (mut sections, mut in_hunks) = (Vec::<Section>::new(), false);
     for whole in diff.split_inclusive('\n') {
         let line = whole.trim_end_matches('\n');
@@ -66,10 +77,13 @@ pub fn split(diff: &str) -> Vec<Section> {
             }
             in_hunks = false;
         } else if let Some(path) = line.strip_prefix("* Unmerged path ") {
-            sections.push(Section::new(path.to_owned(), FileStatus::Unmerged));
+            sections.push(Section::new(join(folder, path), FileStatus::Unmerged));
         }
         let Some(Section { file, text }) = sections.last_mut() else { continue };
-        text.push_str(whole);
+        match ["rename from ", "rename to "].iter().find_map(|word| Some((word, line.strip_prefix(word)?))) {
+            Some((word, path)) => *text += &format!("{word}{}\n", diff::quote(&name(path), false)),
+            None => text.push_str(whole),
+        }
         in_hunks |= line.starts_with("@@");
         if in_hunks {
             file.additions += usize::from(line.starts_with('+'));

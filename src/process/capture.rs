@@ -5,7 +5,7 @@ use std::{io, process::ExitStatus, time::Instant};
 use tokio::{runtime::Handle, time};
 use tokio_util::sync::CancellationToken;
 
-use super::{Child, Launch, Sink, Stream};
+use super::{Child, Input, Launch, Sink, Stream};
 
 pub struct Captured {
     pub status: ExitStatus,
@@ -37,12 +37,27 @@ impl Sink for Buffers<'_> {
 /// Must be called on a blocking thread of the runtime. Past either limit the program is ended, with `TimedOut` or
 /// `FileTooLarge`.
 pub fn capture(launch: &Launch, deadline: Instant, max_bytes: usize) -> io::Result<Captured> {
+    capture_with_input(launch, Vec::new(), deadline, max_bytes)
+}
+
+pub fn capture_with_input(
+    launch: &Launch,
+    input: Vec<u8>,
+    deadline: Instant,
+    max_bytes: usize,
+) -> io::Result<Captured> {
+    let launch = Launch { input: if input.is_empty() { Input::Nothing } else { Input::Channel }, ..launch.clone() };
     Handle::current().block_on(async {
         let overflow = CancellationToken::new();
         let mut buffers = Buffers { stdout: Vec::new(), stderr: Vec::new(), max_bytes, overflow: &overflow };
         let mut timed_out = false;
         let stop = async { timed_out = time::timeout_at(deadline.into(), overflow.cancelled()).await.is_err() };
-        let ending = Child::spawn(launch)?.drive(&mut buffers, stop).await;
+        let mut child = Child::spawn(&launch)?;
+        if let Some(channel) = child.take_input() {
+            // A program that ends without reading its input says so by its exit.
+            let _ = channel.send(input).await;
+        }
+        let ending = child.drive(&mut buffers, stop).await;
         if overflow.is_cancelled() {
             return Err(io::ErrorKind::FileTooLarge.into());
         }

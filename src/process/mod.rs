@@ -15,7 +15,7 @@ mod supervisor;
 
 use std::io;
 
-pub use capture::capture;
+pub use capture::{capture, capture_with_input};
 pub use child::{Child, Sink, Stream};
 pub use environment::NO_EDITOR;
 pub use keyboard::Typed;

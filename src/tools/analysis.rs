@@ -16,6 +16,7 @@ use crate::{
         Sample, ShownImport, Signal, Symbol, SymbolKind,
     },
     git::Repository,
+    text::brief_list,
     workspace::{EntryKind, WalkOptions},
 };
 
@@ -24,6 +25,7 @@ const SHOWN_AREAS: usize = 100;
 const SHOWN_SYMBOLS: usize = 40;
 const SHOWN_IMPORTS: usize = 50;
 const SHOWN_DEPENDENTS: usize = 200;
+const NAMED_PATHS: usize = 5;
 const SHOWN_TESTS: usize = 100;
 const SHOWN_COMMANDS: usize = 30;
 const MATCHES_CHARS: usize = 40_000;
@@ -236,10 +238,12 @@ impl Tool for AnalyzeChanges {
                 changed.push(path);
             }
         }
+        let mut not_compared = Vec::new();
         if self.paths.is_none() {
-            workspace.resolve("")?;
-            let names =
-                Repository::open(workspace, &call.services.programs, call.deadline)?.changed_paths(self.staged)?;
+            let tree = Repository::holding(workspace, &workspace.resolve("")?, &call.services.programs, call.deadline)?
+                .work_tree()?;
+            let names = tree.changed_paths(self.staged)?;
+            not_compared = tree.not_compared();
             changed.extend(names.iter().filter_map(|name| workspace.resolve(name).ok()));
             excluded_paths = names.len() - changed.len();
         }
@@ -255,6 +259,12 @@ impl Tool for AnalyzeChanges {
         let (dependents, dependents_truncated) = budget::page(dependents, SHOWN_DEPENDENTS, DEPENDENTS_CHARS);
         let (related_tests, tests_truncated) = budget::page(related_tests, SHOWN_TESTS, TESTS_CHARS);
         let mut coverage = coverage.finish();
+        if !self.staged && !not_compared.is_empty() {
+            coverage.warn(format!(
+                "These may have changed too, but could not be compared: {}.",
+                brief_list(&not_compared, NAMED_PATHS)
+            ));
+        }
         if self.staged && self.paths.is_none() {
             coverage.warn("The paths are the staged ones, but their content is the working tree's.");
         }

@@ -12,12 +12,14 @@ use super::{
     schema::{PathText, number},
 };
 use crate::{
+    error_code::ErrorCode,
     git::{BlamedLine, Commit, Repository},
     text,
-    workspace::{FileError, WorkspacePath},
+    workspace::{WorkspacePath, is_within},
 };
 
 const STATUS_CHARS: usize = 4000;
+const NOT_COMPARED_CHARS: usize = 1000;
 const FIELD_CHARS: usize = 200;
 const BODY_CHARS: usize = 2000;
 const LINE_CHARS: usize = 500;
@@ -40,6 +42,11 @@ pub struct Changes {
     staged: bool,
     #[serde(skip_serializing_if = "crate::omit::is_zero")]
     status_lines_omitted: usize,
+    /// Files that only their filter could compare, and submodules that Git could not read.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    not_compared: Vec<String>,
+    #[serde(skip_serializing_if = "crate::omit::is_zero")]
+    not_compared_omitted: usize,
 }
 
 impl Tool for GitChanges {
@@ -48,14 +55,20 @@ impl Tool for GitChanges {
     type Output = Changes;
 
     fn run(self, call: &mut Call<'_>) -> Result<Changes, ToolError> {
-        let path = resolve(call, self.path)?;
-        let repository = Repository::open(call.workspace, &call.services.programs, call.deadline)?;
-        let whole = repository.status()?;
+        let path = call.workspace.resolve(self.path.as_deref().unwrap_or_default())?;
+        let repository = Repository::holding(call.workspace, &path, &call.services.programs, call.deadline)?;
+        let tree = repository.work_tree()?;
+        let whole = tree.status();
         let status: String = budget::take_json(whole.split_inclusive('\n'), STATUS_CHARS).collect();
         let status_lines_omitted = whole[status.len()..].lines().count();
+        let mut unsure = if self.staged { Vec::new() } else { tree.not_compared() };
+        unsure.retain(|name| is_within(name, path.as_str()));
+        let not_compared: Vec<_> = budget::take_json(&unsure, NOT_COMPARED_CHARS).cloned().collect();
         Ok(Changes {
+            not_compared_omitted: unsure.len() - not_compared.len(),
+            not_compared,
             status,
-            page: DiffPage::new(&repository, repository.changes(self.staged, path.as_ref())?, self.offset),
+            page: DiffPage::new(&tree.repository, tree.changes(self.staged, &path)?, self.offset),
             staged: self.staged,
             status_lines_omitted,
         })
@@ -117,37 +130,45 @@ impl Tool for GitHistory {
     type Output = Answer;
 
     fn run(self, call: &mut Call<'_>) -> Result<Answer, ToolError> {
-        let Self { offset, limit, .. } = self;
-        let path = resolve(call, self.path)?;
-        let repository = Repository::open(call.workspace, &call.services.programs, call.deadline)?;
+        let path = call.workspace.resolve(self.path.as_deref().unwrap_or_default())?;
+        let repository = Repository::holding(call.workspace, &path, &call.services.programs, call.deadline)?;
+        match self.answer(&repository, &path) {
+            // For the top of a submodule, the revision may be one of the repository around it.
+            Err(error) if error.is(ErrorCode::UnknownRevision) => match repository.around(&path) {
+                Some(outer) => self.answer(&outer, &path),
+                None => Err(error),
+            },
+            answer => answer,
+        }
+    }
+}
+
+impl GitHistory {
+    fn answer(&self, repository: &Repository<'_>, path: &WorkspacePath) -> Result<Answer, ToolError> {
+        let Self { offset, limit, .. } = *self;
         let revision = self.revision.as_deref();
         Ok(match self.mode {
             Mode::Log => {
-                let commits = repository.log(revision, path.as_ref(), offset, limit + 1)?;
+                let commits = repository.log(revision, path, offset, limit + 1)?;
                 let (commits, has_more) = budget::page(commits.into_iter().map(shortened).collect(), limit, PAGE_CHARS);
                 Answer::Log { next_offset: offset + commits.len(), commits, has_more }
             }
             Mode::Show => {
-                let (commit, diff) = repository.show(revision.unwrap_or("HEAD"), path.as_ref())?;
-                let page = DiffPage::new(&repository, diff, offset);
+                let (commit, diff) = repository.show(revision, path)?;
+                let page = DiffPage::new(repository, diff, offset);
                 Answer::Show { commit: shortened(commit), has_more: page.truncated, page: page.into() }
             }
             Mode::Blame => {
-                let path =
-                    path.ok_or_else(|| ToolError::invalid_argument("mode \"blame\" needs the `path` of a file"))?;
-                let lines = repository.blame(revision, &path, self.start_line.unwrap_or(1) + offset, limit + 1)?;
+                if self.path.is_none() {
+                    return Err(ToolError::invalid_argument("mode \"blame\" needs the `path` of a file"));
+                }
+                let lines = repository.blame(revision, path, self.start_line.unwrap_or(1) + offset, limit + 1)?;
                 let (lines, has_more) =
                     budget::page(lines.into_iter().map(BlameRange::of).collect(), limit, PAGE_CHARS);
                 Answer::Blame { next_offset: offset + lines.len(), ranges: BlameRange::join(lines), has_more }
             }
         })
     }
-}
-
-/// Without a path, this still finds out whether the root is there.
-fn resolve(call: &Call<'_>, path: Option<PathText>) -> Result<Option<WorkspacePath>, FileError> {
-    let resolved = call.workspace.resolve(path.as_deref().unwrap_or_default())?;
-    Ok(path.map(|_| resolved))
 }
 
 /// Neighbouring lines from one commit.

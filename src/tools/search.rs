@@ -18,7 +18,7 @@ use crate::{
     hash::ContentHash,
     text::Charset,
     workspace::{
-        EntryKind, Glob, WalkOptions,
+        EntryKind, Glob, MAX_WRITE_BYTES, WalkOptions,
         search::{self, LineMatch, Pattern},
     },
 };
@@ -147,7 +147,9 @@ impl Tool for SearchFiles {
                     .collect();
                 walk.passed.links.retain(|link| pattern.matches_path(link));
                 let hashed = entries.iter().filter(|_| with_hashes && Instant::now() < deadline);
-                found.hashes.extend(hashed.filter_map(|(path, _)| Some((path.clone(), workspace.hash(path).ok()?))));
+                found.hashes.extend(
+                    hashed.filter_map(|(path, _)| Some((path.clone(), workspace.hash(path, MAX_WRITE_BYTES).ok()?))),
+                );
                 entries
                     .iter()
                     .map(|(path, kind)| Match { path: path.to_string(), kind: Some(*kind), ..Match::default() })

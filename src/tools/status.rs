@@ -21,7 +21,7 @@ use crate::{
     id::TaskId,
     platform,
     process::Shell,
-    workspace::Workspace,
+    workspace::{Workspace, WorkspacePath},
 };
 
 const INSTRUCTION_CHARS: usize = 26_000;
@@ -203,12 +203,13 @@ impl Tool for OpenWorkspace {
 }
 
 fn git_state(call: &Call<'_>) -> Result<GitState, GitError> {
-    let repository = Repository::open(call.workspace, &call.services.programs, Instant::now() + GIT_TIME)?;
-    let commits = repository.log(None, None, 0, RECENT_COMMITS)?;
+    let root = WorkspacePath::default();
+    let repository = Repository::holding(call.workspace, &root, &call.services.programs, Instant::now() + GIT_TIME)?;
+    let commits = repository.log(None, &root, 0, RECENT_COMMITS)?;
     Ok(GitState {
         branch: repository.branch()?.unwrap_or_else(|| "HEAD (no branch)".to_owned()),
         // The first line is about the branch.
-        changed_files: repository.status()?.lines().skip(1).count(),
+        changed_files: repository.work_tree()?.status().lines().skip(1).count(),
         recent_commits: commits
             .into_iter()
             .map(shortened)

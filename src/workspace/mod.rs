@@ -153,8 +153,13 @@ impl Workspace {
         Ok(Version { path: path.clone(), bytes, mode: platform::file_mode(&metadata) })
     }
 
-    pub fn hash(&self, path: &WorkspacePath) -> Result<ContentHash, FileError> {
-        let ((file, metadata), mut hasher) = (self.open_file(path, MAX_WRITE_BYTES)?, Hasher::default());
+    /// Whether a folder is the top of a repository, going by the name `.git` in it.
+    pub fn has_git(&self, folder: &WorkspacePath) -> bool {
+        self.open_folder(folder.as_str()).and_then(|folder| folder.symlink_metadata(".git")).is_ok()
+    }
+
+    pub fn hash(&self, path: &WorkspacePath, max_bytes: u64) -> Result<ContentHash, FileError> {
+        let ((file, metadata), mut hasher) = (self.open_file(path, max_bytes)?, Hasher::default());
         io::copy(&mut file.take(metadata.len()), &mut hasher).map_err(FileError::io(path.as_str()))?;
         Ok(hasher.finish())
     }

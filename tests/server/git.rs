@@ -107,9 +107,9 @@ fn a_workspace_inside_a_repository_sees_only_its_part() {
 fn nothing_in_the_repositorys_config_starts_a_program() {
     let server = Server::start();
     let files = &server.files;
-    files.write_all(&[("a", "1\n"), (".gitattributes", "* filter=x diff=x\n")]);
+    files.write_all(&[("a", "1\n"), ("b", "1\n"), (".gitattributes", "* diff=x\nb filter=x\n")]);
     files.commit("first");
-    files.write("a", "2\n");
+    files.write_all(&[("a", "2\n"), ("b", "2\n")]);
     for key in [
         "core.fsmonitor",
         "core.pager",
@@ -122,7 +122,9 @@ fn nothing_in_the_repositorys_config_starts_a_program() {
         files.git(&["config", key, "touch ../ran; true"]);
     }
     files.git(&["config", "filter.x.required", "true"]);
-    assert_has(text(&server.call("git_changes", json!({}))["diff"]), &["-1\n+2\n"]);
+    let changes = server.call("git_changes", json!({}));
+    assert_has(text(&changes["diff"]), &["-1\n+2\n"]);
+    assert_eq!(changes["not_compared"], json!(["b"]));
     server.call("open_workspace", json!({}));
     for mode in ["log", "show", "blame"] {
         server.call("git_history", json!({"mode": mode, "path": "a"}));

@@ -26,6 +26,8 @@ mod paths;
 mod process_trees;
 mod processes;
 mod recovery;
+#[cfg(unix)]
+mod repositories;
 mod retention;
 mod roots;
 mod searching;

@@ -1,0 +1,114 @@
+//! Files that Git would put through a filter before comparing them. No filter is run here, so Git's own comparison of
+//! them is worthless: it sets the file against its LFS pointer or its ciphertext.
+
+use std::{
+    collections::BTreeMap,
+    time::{Duration, Instant},
+};
+
+use super::{GitError, Repository};
+
+/// By the LFS specification, a pointer is smaller than this.
+const MAX_POINTER_BYTES: u64 = 1024;
+/// Hashing this much takes a few seconds.
+const MAX_HASHED_BYTES: u64 = 1 << 30;
+/// No hashing begins this near the deadline, since Git still has to be asked for the diff.
+const HASHING_RESERVE: Duration = Duration::from_secs(3);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Verdict {
+    Unchanged,
+    /// An LFS file that no longer is what its pointer describes.
+    Changed {
+        old_bytes: u64,
+        new_bytes: u64,
+    },
+    NotCompared,
+}
+
+/// A file that looks modified, relative to the repository's folder, and its blob in the index.
+pub struct Suspect<'a> {
+    pub path: &'a str,
+    pub blob: &'a str,
+}
+
+impl Repository<'_> {
+    /// By path from the root. A file that has no filter has no verdict.
+    pub(super) fn judge_filtered(&self, suspects: &[Suspect<'_>]) -> Result<BTreeMap<String, Verdict>, GitError> {
+        let mut verdicts = BTreeMap::new();
+        if suspects.is_empty() {
+            return Ok(verdicts);
+        }
+        let paths: String = suspects.iter().flat_map(|suspect| [suspect.path, "\0"]).collect();
+        let attributes = self.git.run_for_bytes(&["check-attr", "-z", "--stdin", "filter"], paths.into())?;
+        let attributes = String::from_utf8_lossy(&attributes);
+        let mut in_lfs = Vec::new();
+        // Each answer is the path, the attribute's name and its value.
+        for (suspect, filter) in suspects.iter().zip(attributes.split('\0').skip(2).step_by(3)) {
+            if filter == "lfs" {
+                in_lfs.push(suspect);
+            } else if self.git.cleaning_filters.iter().any(|name| name == filter) {
+                verdicts.insert(self.rooted(suspect.path), Verdict::NotCompared);
+            }
+        }
+        for (path, pointer) in self.small_blobs(&in_lfs)? {
+            if let Some(verdict) = self.compare_with_pointer(&path, &pointer) {
+                verdicts.insert(path, verdict);
+            }
+        }
+        Ok(verdicts)
+    }
+
+    /// The blobs that could be pointers. Any other was added without LFS, so Git compares it rightly.
+    fn small_blobs(&self, suspects: &[&Suspect<'_>]) -> Result<Vec<(String, String)>, GitError> {
+        let ask = |flag: &str, suspects: &[&Suspect<'_>]| {
+            if suspects.is_empty() {
+                return Ok(Vec::new());
+            }
+            let ids: String = suspects.iter().flat_map(|suspect| [suspect.blob, "\n"]).collect();
+            self.git.run_for_bytes(&["cat-file", flag], ids.into())
+        };
+        let sizes = ask("--batch-check=%(objectsize)", suspects)?;
+        let (mut small, mut small_sizes) = (Vec::new(), Vec::new());
+        for (suspect, size) in suspects.iter().zip(String::from_utf8_lossy(&sizes).lines()) {
+            if let Ok(size @ ..MAX_POINTER_BYTES) = size.parse() {
+                small.push(*suspect);
+                small_sizes.push(size as usize);
+            }
+        }
+        // With an empty format, each blob comes between two newlines.
+        let contents = ask("--batch=", &small)?;
+        let (mut blobs, mut at) = (Vec::new(), 1);
+        for (suspect, size) in small.iter().zip(small_sizes) {
+            let blob = contents.get(at..at + size).unwrap_or_default();
+            blobs.push((self.rooted(suspect.path), String::from_utf8_lossy(blob).into_owned()));
+            at += size + 2;
+        }
+        Ok(blobs)
+    }
+
+    /// `None` if the blob is no pointer, or the file is denied and so withheld anyway.
+    fn compare_with_pointer(&self, path: &str, pointer: &str) -> Option<Verdict> {
+        let field = |key: &str| pointer.lines().find_map(|line| line.strip_prefix(key));
+        let (sha256, old_bytes) = (field("oid sha256:")?, field("size ")?.parse().ok()?);
+        let path = self.workspace.resolve(path).ok()?;
+        let Ok((_, metadata)) = self.workspace.open_file(&path, u64::MAX) else { return Some(Verdict::NotCompared) };
+        // Until its content has been fetched, the file is the pointer itself.
+        if self.workspace.read(&path, MAX_POINTER_BYTES).is_ok_and(|file| file.bytes == pointer.as_bytes()) {
+            return Some(Verdict::Unchanged);
+        }
+        let changed = Verdict::Changed { old_bytes, new_bytes: metadata.len() };
+        if metadata.len() != old_bytes {
+            return Some(changed);
+        }
+        // An extension has changed the content before it was hashed.
+        if field("ext-").is_some() || Instant::now() + HASHING_RESERVE >= self.git.deadline {
+            return Some(Verdict::NotCompared);
+        }
+        Some(match self.workspace.hash(&path, MAX_HASHED_BYTES) {
+            Ok(hash) if hash.to_string() == sha256 => Verdict::Unchanged,
+            Ok(_) => changed,
+            Err(_) => Verdict::NotCompared,
+        })
+    }
+}

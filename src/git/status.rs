@@ -1,0 +1,156 @@
+//! What differs in a working tree and in its submodules.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use super::{
+    GitError, Repository,
+    filters::{Suspect, Verdict},
+};
+use crate::text::diff;
+
+const SUBMODULE_MODE: &str = "160000";
+
+pub struct WorkTree<'a> {
+    pub repository: Repository<'a>,
+    /// As `git status --branch` writes it.
+    branch_line: String,
+    entries: Vec<Entry>,
+    pub(super) verdicts: BTreeMap<String, Verdict>,
+    /// Those that are checked out. Git is run in each by itself, since each has a config of its own to disarm.
+    pub(super) submodules: Vec<WorkTree<'a>>,
+    /// Those in which Git failed.
+    unread_submodules: Vec<String>,
+    /// The filtered files whose mode has changed, which is true whatever their filter would say.
+    changed_modes: HashSet<String>,
+}
+
+/// A line of the short status. Its paths are relative to the repository's folder.
+struct Entry {
+    staged: char,
+    unstaged: char,
+    path: String,
+    old_path: Option<String>,
+}
+
+impl<'a> Repository<'a> {
+    pub fn work_tree(self) -> Result<WorkTree<'a>, GitError> {
+        let status =
+            self.git.run(&["status", "--porcelain", "-z", "--branch", "--ignore-submodules=dirty", "--", "."])?;
+        let mut fields = status.split_terminator('\0');
+        let branch_line = fields.next().unwrap_or_default().to_owned();
+        let entries = self.entries(fields);
+
+        let index = self.git.run(&["ls-files", "--stage", "-z"])?;
+        let (mut blobs, mut submodule_paths) = (HashMap::new(), Vec::new());
+        for (description, path) in index.split_terminator('\0').filter_map(|line| line.split_once('\t')) {
+            match description.split(' ').collect::<Vec<_>>()[..] {
+                [SUBMODULE_MODE, ..] => submodule_paths.push(self.rooted(path)),
+                [_, blob, _] => drop(blobs.insert(path, blob)),
+                _ => {}
+            }
+        }
+        // A conflict lists a path several times.
+        submodule_paths.dedup();
+        let modified = entries.iter().filter(|entry| entry.unstaged == 'M');
+        let suspects: Vec<_> =
+            modified.filter_map(|entry| Some(Suspect { path: &entry.path, blob: blobs.get(&*entry.path)? })).collect();
+        let verdicts = self.judge_filtered(&suspects)?;
+
+        let changed_modes = if verdicts.is_empty() { HashSet::new() } else { self.changed_modes()? };
+
+        let (mut submodules, mut unread_submodules) = (Vec::new(), Vec::new());
+        for path in submodule_paths {
+            match self.submodule(&path) {
+                Ok(Some(tree)) => submodules.push(tree),
+                Ok(None) => {}
+                Err(_) => unread_submodules.push(format!("{path}/")),
+            }
+        }
+        Ok(WorkTree { repository: self, branch_line, entries, verdicts, submodules, unread_submodules, changed_modes })
+    }
+
+    fn entries<'f>(&self, mut fields: impl Iterator<Item = &'f str>) -> Vec<Entry> {
+        let inner = |path: &str| path.strip_prefix(&self.prefix).unwrap_or_default().to_owned();
+        let mut entries = Vec::new();
+        while let Some(field) = fields.next() {
+            let mut characters = field.chars();
+            let (Some(staged), Some(unstaged), Some(' ')) = (characters.next(), characters.next(), characters.next())
+            else {
+                continue;
+            };
+            let has_old_path = [staged, unstaged].iter().any(|state| matches!(state, 'R' | 'C'));
+            let old_path = if has_old_path { fields.next().map(inner) } else { None };
+            entries.push(Entry { staged, unstaged, path: inner(characters.as_str()), old_path });
+        }
+        entries
+    }
+
+    fn changed_modes(&self) -> Result<HashSet<String>, GitError> {
+        let raw =
+            self.git.run(&["diff-files", "--raw", "-z", "--no-renames", "--relative", "--ignore-submodules=dirty"])?;
+        let fields: Vec<_> = raw.split_terminator('\0').collect();
+        // A description starts with a colon, the old mode and the new one.
+        let differs = |description: &str| description.get(1..7) != description.get(8..14);
+        Ok(fields
+            .as_chunks()
+            .0
+            .iter()
+            .filter(|[description, _]| differs(description))
+            .map(|[_, path]| self.rooted(path))
+            .collect())
+    }
+
+    fn submodule(&self, path: &str) -> Result<Option<WorkTree<'a>>, GitError> {
+        let Ok(folder) = self.workspace.resolve(path) else { return Ok(None) };
+        if folder == self.folder || !self.workspace.has_git(&folder) {
+            return Ok(None);
+        }
+        let inner = Self::at(self.workspace, folder, self.programs, self.git.deadline)?;
+        // Git passes over a broken `.git`, and finds this very repository again.
+        if inner.prefix.is_empty() { inner.work_tree().map(Some) } else { Err(GitError::NotARepository) }
+    }
+}
+
+impl WorkTree<'_> {
+    /// As `git status --short --branch`, followed by the lines of each submodule.
+    pub fn status(&self) -> String {
+        let mut text = format!("{}\n", self.branch_line);
+        self.write_entries(&mut text);
+        text
+    }
+
+    fn write_entries(&self, text: &mut String) {
+        for Entry { staged, unstaged, path, old_path } in &self.entries {
+            let path = self.repository.rooted(path);
+            let unstaged = if self.is_only_suspected(&path) { ' ' } else { *unstaged };
+            let old = old_path.as_ref().map(|old| format!("{} -> ", quoted(&self.repository.rooted(old))));
+            if [*staged, unstaged] != [' ', ' '] {
+                *text += &format!("{staged}{unstaged} {}{}\n", old.unwrap_or_default(), quoted(&path));
+            }
+        }
+        self.submodules.iter().for_each(|submodule| submodule.write_entries(text));
+    }
+
+    /// Whether Git calls the file modified only for lack of its filter.
+    pub(super) fn is_only_suspected(&self, path: &str) -> bool {
+        matches!(self.verdicts.get(path), Some(Verdict::Unchanged | Verdict::NotCompared))
+            && !self.changed_modes.contains(path)
+    }
+
+    /// The files and submodules that may or may not have changed.
+    pub fn not_compared(&self) -> Vec<String> {
+        let unsure = self.verdicts.iter().filter(|(_, verdict)| **verdict == Verdict::NotCompared);
+        let mut paths: Vec<_> = unsure.map(|(path, _)| path).chain(&self.unread_submodules).cloned().collect();
+        paths.extend(self.submodules.iter().flat_map(Self::not_compared));
+        paths
+    }
+}
+
+/// The short status quotes a name for a space too.
+fn quoted(path: &str) -> String {
+    match diff::quote(path, false) {
+        _ if path.is_empty() => "./".to_owned(),
+        name if name.contains(' ') && !name.starts_with('"') => format!("\"{name}\""),
+        name => name,
+    }
+}
