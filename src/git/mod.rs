@@ -4,6 +4,7 @@ mod changes;
 mod error;
 mod filters;
 mod history;
+mod ignoring;
 mod runner;
 mod sections;
 mod status;
@@ -12,6 +13,7 @@ use std::time::Instant;
 
 pub use error::GitError;
 pub use history::{BlamedLine, Commit};
+pub use ignoring::Ignoring;
 use runner::Runner;
 pub use sections::{ChangedFile, Diff};
 pub use status::WorkTree;

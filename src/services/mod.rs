@@ -17,6 +17,7 @@ use crate::{
     analysis::Index,
     change::{Batch, Rollback},
     config::{Config, ConfigFile},
+    git,
     history::{self, History, OpenError, Operation},
     oauth,
     process::{Programs, Shell, Supervisor},
@@ -76,7 +77,9 @@ impl Roots {
         own.extend(oauth::Store::in_folder(file.folder()).files());
         own.extend(integrations::secret_files(config));
         let protected = Arc::new(Protected::new(own));
-        let workspaces: Vec<_> = config.root_paths().map(|root| Workspace::new(root, &protected)).collect();
+        let git = Arc::new(git::Ignoring::new(Programs::outside(config.root_paths())));
+        let workspaces: Vec<_> =
+            config.root_paths().map(|root| Workspace::new(root, &protected).asking(git.clone())).collect();
         let mut away: Vec<_> = workspaces.iter().filter_map(|workspace| workspace.reach().err()).collect();
         if away.len() == workspaces.len() && !away.is_empty() {
             return Err(UnusableRoot(away.remove(0)));

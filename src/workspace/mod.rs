@@ -17,6 +17,7 @@ mod path;
 mod placing;
 mod plan;
 mod relative;
+mod repository;
 mod rollback;
 pub mod search;
 mod site;
@@ -24,6 +25,7 @@ mod stamp;
 pub mod survey;
 mod transaction;
 mod walk;
+mod walk_rules;
 
 use std::{
     fs::{File, Metadata},
@@ -45,6 +47,7 @@ pub use path::{WorkspacePath, canonical, nearly_canonical};
 pub use placing::OWNER_MAY_WRITE;
 pub use plan::Plan;
 pub use relative::{is_within, join, parents, split, stem_and_extension};
+pub use repository::{AskGit, GitIgnoring};
 use site::Whereabouts;
 pub use stamp::Stamp;
 pub use transaction::{Journal, Writer};
@@ -73,12 +76,22 @@ pub struct Version {
 #[derive(Clone)]
 pub struct Workspace {
     whereabouts: Whereabouts,
+    /// Without it, a walk follows only the `.gitignore` files in the root.
+    git: Option<Arc<dyn AskGit>>,
 }
 
 impl Workspace {
     /// The root need not be there yet.
     pub fn new(given_root: &Path, protected: &Arc<Protected>) -> Self {
-        Self { whereabouts: Whereabouts::new(given_root, protected) }
+        Self { whereabouts: Whereabouts::new(given_root, protected), git: None }
+    }
+
+    pub fn asking(self, git: Arc<dyn AskGit>) -> Self {
+        Self { git: Some(git), ..self }
+    }
+
+    fn ask_git(&self, folder: &Path) -> Option<Arc<GitIgnoring>> {
+        self.git.as_ref()?.ignoring(folder)
     }
 
     pub fn open(given_root: &Path, protected: &Arc<Protected>) -> io::Result<Self> {

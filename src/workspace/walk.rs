@@ -12,11 +12,7 @@ use std::{
 
 use parking_lot::Mutex;
 
-use super::{
-    Dir, EntryKind, FileError, Glob, Workspace, WorkspacePath, deny,
-    ignoring::{self, IgnoreFile},
-    relative,
-};
+use super::{Dir, EntryKind, FileError, Glob, Workspace, WorkspacePath, deny, ignoring, relative, walk_rules::Rules};
 use crate::parallel;
 
 /// Entries that a thread takes at a time. Each may keep its folder open.
@@ -75,6 +71,7 @@ enum Item {
 
 struct Level {
     folder: Arc<Dir>,
+    rules: Rules,
     /// Paths in reverse order.
     items: Vec<(String, Item)>,
 }
@@ -84,8 +81,6 @@ pub struct Walk<'a> {
     start: String,
     options: WalkOptions,
     levels: Vec<Level>,
-    /// The rules in force, outermost first.
-    rules: Vec<IgnoreFile>,
     pub passed: Passed,
 }
 
@@ -100,14 +95,8 @@ impl Workspace {
             })?;
             options.glob = Some(glob);
         }
-        let mut walk = Walk {
-            workspace: self,
-            start: start.0.clone(),
-            options,
-            levels: Vec::new(),
-            rules: Vec::new(),
-            passed: Passed::default(),
-        };
+        let mut walk =
+            Walk { workspace: self, start: start.0.clone(), options, levels: Vec::new(), passed: Passed::default() };
         match self.kind(start)? {
             None => return Err(self.not_found(start)),
             Some(EntryKind::Directory) => {
@@ -116,7 +105,11 @@ impl Workspace {
             }
             Some(EntryKind::File) => {
                 let folder = self.open_folder(relative::split(&start.0).0).map_err(FileError::io(&start.0))?.into();
-                walk.levels.push(Level { folder, items: vec![(start.0.clone(), Item::Show(EntryKind::File))] });
+                walk.levels.push(Level {
+                    folder,
+                    rules: Rules::default(),
+                    items: vec![(start.0.clone(), Item::Show(EntryKind::File))],
+                });
                 walk.options.glob = None;
             }
             Some(kind) => return Err(FileError::not_a_file(&start.0, kind)),
@@ -128,18 +121,16 @@ impl Workspace {
 impl Walk<'_> {
     fn begin(&mut self) -> io::Result<()> {
         let (mut folder, mut here) = (self.workspace.open_folder("")?, String::new());
-        for name in relative::names(&self.start.clone()) {
-            self.load_rules(&folder, &here);
+        let mut rules = if self.options.include_ignored { Rules::default() } else { Rules::above(self.workspace) };
+        for name in relative::names(&self.start) {
+            self.load_rules(&mut rules, &folder, &here, |name| folder.symlink_metadata(name).is_ok());
+            rules = rules.asked_for(name);
             (folder, here) = (folder.open_dir_nofollow(name)?, relative::join(&here, name));
-            // The caller asked for an ignored folder by name, so the rules that hid it are set aside.
-            if self.is_ignored(&here, EntryKind::Directory) {
-                self.rules.clear();
-            }
         }
-        self.enter(folder, &here)
+        self.enter(folder, &here, rules)
     }
 
-    fn enter(&mut self, folder: Dir, here: &str) -> io::Result<()> {
+    fn enter(&mut self, folder: Dir, here: &str, mut rules: Rules) -> io::Result<()> {
         let mut found = Vec::new();
         for entry in folder.entries()? {
             let entry = entry?;
@@ -149,11 +140,7 @@ impl Walk<'_> {
                 _ => self.passed.unreadable.push(relative::join(here, &entry.file_name().to_string_lossy())),
             }
         }
-        let is_above = |above: &str| relative::parents(here).any(|parent| parent == above);
-        self.rules.retain(|file| is_above(file.folder()));
-        if found.iter().any(|(name, _)| name == ignoring::FILE_NAME) {
-            self.load_rules(&folder, here);
-        }
+        self.load_rules(&mut rules, &folder, here, |wanted| found.iter().any(|(name, _)| name == wanted));
         let at_depth_limit = self.options.depth.is_some_and(|depth| self.levels.len() + 1 >= depth);
         let mut items = Vec::with_capacity(found.len());
         for (name, kind) in found {
@@ -161,7 +148,7 @@ impl Walk<'_> {
             if deny::is_denied_name(&name) || self.workspace.is_protected(&path) {
                 continue;
             }
-            if self.is_ignored(&path, kind) {
+            if !self.options.include_ignored && rules.hides(&name, kind == EntryKind::Directory) {
                 self.passed.ignored += 1;
                 continue;
             }
@@ -179,20 +166,20 @@ impl Walk<'_> {
             }
         }
         items.sort_unstable_by(|left, right| right.0.cmp(&left.0));
-        self.levels.push(Level { folder: folder.into(), items });
+        self.levels.push(Level { folder: folder.into(), rules, items });
         Ok(())
     }
 
-    fn load_rules(&mut self, folder: &Dir, here: &str) {
-        if !self.options.include_ignored
-            && let Some(source) = IgnoreFile::read_source(folder)
-        {
-            self.rules.push(IgnoreFile::parse(here, source));
+    fn load_rules(&self, rules: &mut Rules, folder: &Dir, here: &str, has: impl Fn(&str) -> bool) {
+        if self.options.include_ignored {
+            return;
         }
-    }
-
-    fn is_ignored(&self, path: &str, kind: EntryKind) -> bool {
-        !self.options.include_ignored && ignoring::is_ignored(self.rules.iter(), path, kind == EntryKind::Directory)
+        if !here.is_empty() && has(".git") {
+            rules.restart_in(self.workspace, here);
+        }
+        if has(ignoring::FILE_NAME) {
+            rules.add_own_file(folder);
+        }
     }
 
     /// Visits files on several threads, each with a visitor of its own, and returns the results in walk order.
@@ -243,8 +230,9 @@ impl Iterator for Walk<'_> {
                 }
                 Some((path, Item::Enter)) => {
                     let path = path.trim_end_matches('/');
-                    let folder = level.folder.open_dir_nofollow(relative::split(path).1);
-                    if folder.and_then(|folder| self.enter(folder, path)).is_err() {
+                    let name = relative::split(path).1;
+                    let (folder, rules) = (level.folder.open_dir_nofollow(name), level.rules.inside(name));
+                    if folder.and_then(|folder| self.enter(folder, path, rules)).is_err() {
                         self.passed.unreadable.push(format!("{path}/"));
                     }
                 }

@@ -117,3 +117,32 @@ fn a_workspace_in_a_subfolder_is_shown_no_commit_from_elsewhere() {
         assert_eq!(column(&server.call("git_history", arguments)["commits"], "subject"), json!(["both"]));
     }
 }
+
+fn found(server: &Server, arguments: Value) -> Value {
+    column(&server.call("search_files", with(json!({"query": "needle"}), arguments))["matches"], "path")
+}
+
+#[test]
+fn every_ignore_rule_of_the_repository_applies_unless_it_ignores_the_root() {
+    let files = sandbox();
+    for path in
+        ["a", "gen/a", "gen/kept", "top.x", "info.x", "user.x", "nested/top.x", "nested/own", "UPPER.X", "{b}", "b"]
+    {
+        files.write(&format!("apps/pkg/{path}"), "needle");
+    }
+    files.write("out/pkg/top.x", "needle");
+    files.sh("git init -q; printf 'gen/\nout/\ntop.x\nupper.x\n{b}\n' > .gitignore; echo info.x > .git/info/exclude
+        git init -q apps/pkg/nested; echo own > apps/pkg/nested/.git/info/exclude");
+    files.configure(json!({"roots": [files.root.join("apps/pkg"), files.root.join("out/pkg")]}));
+    let server = Server::on(&files);
+    assert_eq!(found(&server, json!({})), json!(["UPPER.X", "a", "b", "nested/top.x", "user.x"]));
+    assert_eq!(found(&server, json!({"workspace": 1})), json!(["top.x"]));
+    assert_eq!(found(&server, json!({"path": "gen"})), json!(["gen/a", "gen/kept"]));
+
+    files.sh("echo user.x > ../mine; git config --global core.excludesFile '~/mine'; git config core.ignoreCase true; git add -f apps/pkg/gen/kept");
+    assert_eq!(found(&server, json!({})), json!(["a", "b", "gen/kept", "nested/top.x"]));
+
+    drop(server);
+    let server = Server::launch(&files, files.onputer().env("PATH", "/nowhere"));
+    assert_eq!(found(&server, json!({})), json!(["UPPER.X", "a", "b", "nested/top.x", "user.x"]), "without Git");
+}

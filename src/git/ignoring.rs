@@ -1,0 +1,143 @@
+//! Asking Git where a repository's ignore rules are and what it tracks. A walk asks each time, so answers are kept.
+
+use std::{
+    collections::HashMap,
+    env,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::{Duration, Instant, SystemTime},
+};
+
+use parking_lot::Mutex;
+use tokio::runtime::Handle;
+
+use super::{GitError, Runner};
+use crate::{
+    platform,
+    process::Programs,
+    workspace::{AskGit, GitIgnoring},
+};
+
+const GIT_TIME: Duration = Duration::from_secs(10);
+/// Past this many repositories, all that is kept is forgotten.
+const MAX_KEPT_ANSWERS: usize = 1000;
+
+pub struct Ignoring {
+    programs: Programs,
+    /// A walk may ask from a thread of its own.
+    runtime: Handle,
+    kept: Mutex<HashMap<PathBuf, Arc<Answer>>>,
+}
+
+/// An answer holds for as long as the files that it came from are unchanged.
+struct Answer {
+    top: PathBuf,
+    ignoring: Option<Arc<GitIgnoring>>,
+    sources: Vec<Source>,
+}
+
+#[derive(PartialEq)]
+struct Source {
+    file: PathBuf,
+    size_and_time: Option<(u64, SystemTime)>,
+}
+
+impl Source {
+    fn now(file: PathBuf) -> Self {
+        let size_and_time = file.metadata().ok().and_then(|metadata| Some((metadata.len(), metadata.modified().ok()?)));
+        Self { file, size_and_time }
+    }
+}
+
+impl AskGit for Ignoring {
+    fn ignoring(&self, folder: &Path) -> Option<Arc<GitIgnoring>> {
+        let top = folder.ancestors().find(|above| above.join(".git").exists())?;
+        let kept = self.kept.lock().get(folder).cloned();
+        if let Some(answer) = kept
+            && answer.top == top
+            && answer.sources.iter().all(|source| *source == Source::now(source.file.clone()))
+        {
+            return answer.ignoring.clone();
+        }
+
+        let usual = [
+            Some(top.join(".git/HEAD")),
+            Some(top.join(".git/index")),
+            env::home_dir().map(|home| home.join(".gitconfig")),
+            in_config_home("config"),
+        ];
+        let mut sources: Vec<_> = usual.into_iter().flatten().map(Source::now).collect();
+        let ignoring = match self.ask(folder, &mut sources) {
+            Ok(ignoring) => Some(Arc::new(ignoring)),
+            Err(GitError::NotARepository) => None,
+            // Git may be missing, or distrust the folder's owner, as it does on many shares.
+            Err(_) => Some(Arc::new(without_git(folder, top))),
+        };
+        let mut kept = self.kept.lock();
+        if kept.len() >= MAX_KEPT_ANSWERS {
+            kept.clear();
+        }
+        kept.insert(folder.to_owned(), Arc::new(Answer { top: top.to_owned(), ignoring: ignoring.clone(), sources }));
+        ignoring
+    }
+}
+
+impl Ignoring {
+    /// Must be called inside the runtime.
+    pub fn new(programs: Programs) -> Self {
+        Self { programs, runtime: Handle::current(), kept: Mutex::default() }
+    }
+
+    fn ask(&self, folder: &Path, sources: &mut Vec<Source>) -> Result<GitIgnoring, GitError> {
+        let _in_runtime = self.runtime.enter();
+        let git = Runner::new(folder, &self.programs, Instant::now() + GIT_TIME)?;
+        let places = git.run(&[
+            "rev-parse",
+            "--show-prefix",
+            "--git-path",
+            "index",
+            "--git-path",
+            "config",
+            "--git-path",
+            "info/exclude",
+        ])?;
+        let [prefix, index, config, exclude] = places.lines().collect::<Vec<_>>()[..] else {
+            return Err(GitError::GitFailed("a name in the repository's path has a newline".to_owned()));
+        };
+        // These are looked at before they are read, so that a change in between is noticed next time.
+        sources.extend([index, config].map(|file| Source::now(folder.join(file))));
+
+        let setting = |kind: &str, key: &str| {
+            git.run(&["config", kind, "--get", key]).ok().map(|value| value.trim_end_matches('\n').to_owned())
+        };
+        let top = folder.ancestors().nth(prefix.matches('/').count()).unwrap_or(folder);
+        let global =
+            setting("--type=path", "core.excludesFile").map(|file| top.join(file)).or_else(|| in_config_home("ignore"));
+        let mut tracked: Vec<Box<str>> =
+            git.run(&["ls-files", "-z", "--full-name"])?.split_terminator('\0').map(Box::from).collect();
+        tracked.sort_unstable();
+        Ok(GitIgnoring {
+            prefix: prefix.to_owned(),
+            rule_files: global.into_iter().chain([folder.join(exclude)]).collect(),
+            ignores_case: setting("--type=bool", "core.ignoreCase").is_some_and(|value| value == "true"),
+            tracked,
+        })
+    }
+}
+
+/// What holds in a repository that has the usual layout and settings.
+fn without_git(folder: &Path, top: &Path) -> GitIgnoring {
+    GitIgnoring {
+        prefix: folder.strip_prefix(top).map(platform::shown).unwrap_or_default(),
+        rule_files: in_config_home("ignore").into_iter().chain([top.join(".git/info/exclude")]).collect(),
+        ..GitIgnoring::default()
+    }
+}
+
+fn in_config_home(name: &str) -> Option<PathBuf> {
+    let home = match env::var_os("XDG_CONFIG_HOME") {
+        Some(home) if !home.is_empty() => home.into(),
+        _ => env::home_dir()?.join(".config"),
+    };
+    Some(home.join("git").join(name))
+}

@@ -1,0 +1,34 @@
+//! What only Git can say about which paths it ignores. `git` answers, and `services` connects the two.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+pub trait AskGit: Send + Sync {
+    /// `None` outside a repository.
+    fn ignoring(&self, folder: &Path) -> Option<Arc<GitIgnoring>>;
+}
+
+#[derive(Default)]
+pub struct GitIgnoring {
+    /// The folder's path from the top of its repository, with `/`. Empty at the top.
+    pub prefix: String,
+    /// The files of rules that hold everywhere in the repository, the weakest first.
+    pub rule_files: Vec<PathBuf>,
+    pub ignores_case: bool,
+    /// The tracked paths in the folder, from the top and sorted. Git ignores none of them, whatever the rules say.
+    pub tracked: Vec<Box<str>>,
+}
+
+impl GitIgnoring {
+    /// Whether the path is tracked, or is a folder that holds something tracked.
+    pub(super) fn tracks(&self, path: &str, is_folder: bool) -> bool {
+        let first_from = |start: &str| self.tracked.get(self.tracked.partition_point(|tracked| &**tracked < start));
+        if first_from(path).is_some_and(|tracked| &**tracked == path) {
+            return true;
+        }
+        let inside = format!("{path}/");
+        is_folder && first_from(&inside).is_some_and(|tracked| tracked.starts_with(&inside))
+    }
+}
