@@ -11,6 +11,8 @@ mod crash;
 mod doctor;
 mod files;
 mod git;
+#[cfg(target_os = "linux")]
+mod git_properties;
 mod guidance;
 mod harness;
 mod history;
