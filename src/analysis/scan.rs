@@ -132,8 +132,8 @@ impl Analysis<'_> {
         (coverage.inventory_files, coverage.analyzed_files) = (files.len(), read.load(Relaxed));
         (coverage.scanned_bytes, coverage.ignored_entries) = (bytes.load(Relaxed), walk.passed.ignored);
         let is_late = files.iter().any(|(_, outcome)| matches!(outcome, Outcome::Unparsed(_)));
-        coverage.truncated = is_late || !walk.is_finished() || walk.passed.unreadable.len() > 0;
-        if walk.passed.unreadable.len() > 0 {
+        coverage.truncated = is_late || !walk.is_finished() || !walk.passed.unreadable.is_empty();
+        if !walk.passed.unreadable.is_empty() {
             coverage.warn(format!("{} folders or names could not be read.", walk.passed.unreadable.len()));
         }
         if is_spent() && !walk.is_finished() {
