@@ -13,23 +13,32 @@ pub fn step() -> std::io::Result<()> {
 
 #[cfg(debug_assertions)]
 fn obey(path: &std::path::Path) -> std::io::Result<()> {
-    let order = std::fs::read_to_string(path).unwrap_or_default();
-    let Some((action, Ok(steps))) = order.split_once(' ').map(|(action, steps)| (action, steps.parse::<u32>())) else {
-        return Ok(());
-    };
+    read_order(path).map_or(Ok(()), |order| carry_out(path, order))
+}
+
+#[cfg(debug_assertions)]
+fn read_order(path: &std::path::Path) -> Option<(String, u32)> {
+    let order = std::fs::read_to_string(path).ok()?;
+    let (action, steps) = order.split_once(' ')?;
+    Some((action.to_owned(), steps.parse().ok()?))
+}
+
+#[cfg(debug_assertions)]
+fn carry_out(path: &std::path::Path, (action, steps): (String, u32)) -> std::io::Result<()> {
     if steps > 1 {
         return std::fs::write(path, format!("{action} {}", steps - 1));
     }
-    std::fs::remove_file(path)?;
-    match action {
+    // On Windows a deleted file lingers while the test is looking at it, and could be read once more.
+    std::fs::rename(path, path.with_extension("taken"))?;
+    match action.as_str() {
         "abort" => std::process::exit(99),
         "panic" => panic!("injected panic"),
-        "pause" => {
-            while std::fs::read(path).unwrap_or_default().is_empty() {
-                std::thread::sleep(std::time::Duration::from_millis(5));
+        "pause" => loop {
+            match read_order(path) {
+                Some(order) => break carry_out(path, order),
+                None => std::thread::sleep(std::time::Duration::from_millis(5)),
             }
-            obey(path)
-        }
+        },
         "resume" => Ok(()),
         _ => Err(std::io::Error::other("injected failure")),
     }

@@ -14,7 +14,7 @@ fn ascii_is_found_in_every_file_that_could_hold_it() {
     files.write("cp949.c", [KOREAN_COMMENT, b"int needle;\r\n"].concat());
     files.write("cut.txt", [&utf16("one\r\nneedle\r\n")[..], b"x"].concat());
     files.write("latin1.txt", b"caf\xE9\nneedle");
-    files.write("nul.js", "const separator = '\0';\nneedle();\n");
+    files.write("stray.js", "const separator = '\0';\nneedle();\n");
     files.write("wide.txt", &utf16("한글 줄\r\nneedle\r\n")[2..]);
     let result = server.call("search_files", json!({"query": "needle", "with_hashes": true}));
     assert_eq!(column(&result["matches"], "line"), json!([200_002, 2, 2, 2, 2, 2]));
