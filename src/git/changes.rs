@@ -8,7 +8,7 @@ use super::{
 use crate::{
     error_code::Coded,
     text::{Text, diff},
-    workspace::{FileError, WorkspacePath, is_within},
+    workspace::{FileError, WorkspacePath},
 };
 
 /// A larger new file is data, and would bury the rest of the diff.
@@ -36,9 +36,7 @@ impl WorkTree<'_> {
             );
         }
         for submodule in &self.submodules {
-            if is_within(submodule.repository.folder.as_str(), path.as_str()) {
-                sections.extend(submodule.sections(staged, &submodule.repository.folder)?);
-            }
+            sections.extend(submodule.sections(staged, &submodule.repository.folder)?);
         }
         Ok(sections)
     }

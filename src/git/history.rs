@@ -7,7 +7,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{Diff, GitError, Repository};
-use crate::{text::first_chars, workspace::WorkspacePath};
+use crate::{
+    text::{diff, first_chars},
+    workspace::WorkspacePath,
+};
 
 const ID_CHARS: usize = 12;
 
@@ -82,6 +85,10 @@ impl Repository<'_> {
     /// Only a commit will do: `HEAD:.env` or a blob's id would show a file past the deny rules.
     fn commit_id(&self, revision: &str) -> Result<String, GitError> {
         let unknown = || GitError::UnknownRevision(revision.to_owned());
+        // A search of the messages would tell a part of a repository what those of the other parts say.
+        if !self.prefix.is_empty() && (revision.contains("^{/") || revision.starts_with(":/")) {
+            return Err(unknown());
+        }
         match self.git.run(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{revision}^{{commit}}")])
         {
             Ok(id) if id.trim().bytes().all(|digit| digit.is_ascii_hexdigit()) => Ok(id.trim().to_owned()),
@@ -146,6 +153,12 @@ impl Repository<'_> {
                 "author" => commit.author = value.to_owned(),
                 "author-time" => commit.date = date(value),
                 "summary" => commit.subject = value.to_owned(),
+                // The file has been moved here since, and that commit's message is about another part.
+                "filename"
+                    if !diff::unquote(value).map_or(value.to_owned(), |(name, _)| name).starts_with(&self.prefix) =>
+                {
+                    commit.subject.clear();
+                }
                 _ => {}
             }
         }

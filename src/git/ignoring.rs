@@ -70,6 +70,8 @@ impl AskGit for Ignoring {
         let ignoring = match self.ask(folder, &mut sources) {
             Ok(ignoring) => Some(Arc::new(ignoring)),
             Err(GitError::NotARepository) => None,
+            // The next walk may have more luck, so this is not kept.
+            Err(GitError::GitOverloaded) => return Some(Arc::new(without_git(folder, top))),
             // Git may be missing, or distrust the folder's owner, as it does on many shares.
             Err(_) => Some(Arc::new(without_git(folder, top))),
         };
@@ -90,7 +92,7 @@ impl Ignoring {
 
     fn ask(&self, folder: &Path, sources: &mut Vec<Source>) -> Result<GitIgnoring, GitError> {
         let _in_runtime = self.runtime.enter();
-        let git = Runner::new(folder, &self.programs, Instant::now() + GIT_TIME)?;
+        let git = Runner::with_filters_armed(folder, &self.programs, Instant::now() + GIT_TIME)?;
         let places = git.run(&[
             "rev-parse",
             "--show-prefix",

@@ -9,7 +9,7 @@ mod runner;
 mod sections;
 mod status;
 
-use std::time::Instant;
+use std::{path::Path, time::Instant};
 
 pub use error::GitError;
 pub use history::{BlamedLine, Commit};
@@ -26,7 +26,7 @@ use crate::{
 
 /// How far down, and among how many entries, repositories are looked for in order to name them in an error.
 const SEARCH_DEPTH: usize = 2;
-const MAX_SEARCHED_ENTRIES: usize = 5000;
+const MAX_SEARCHED_ENTRIES: usize = 20_000;
 const MAX_NAMED_REPOSITORIES: usize = 20;
 
 /// The part of a repository that lies in one folder of a workspace. Paths go in and come out relative to the root.
@@ -49,12 +49,16 @@ impl<'a> Repository<'a> {
         programs: &'a Programs,
         deadline: Instant,
     ) -> Result<Self, GitError> {
-        let mut folders = std::iter::once(path.clone()).chain(path.parents());
-        let folder = folders.find(|folder| workspace.has_git(folder)).unwrap_or_default();
-        match Self::at(workspace, folder, programs, deadline) {
-            Err(GitError::NotARepository) => Err(not_a_repository(workspace, path, deadline)),
-            opened => opened,
+        for folder in std::iter::once(path.clone()).chain(path.parents()) {
+            if folder.as_str().is_empty() || workspace.has_git(&folder) {
+                match Self::at(workspace, folder, programs, deadline) {
+                    // A copied worktree or submodule has a `.git` that leads nowhere.
+                    Err(GitError::NotARepository) => {}
+                    opened => return opened,
+                }
+            }
         }
+        Err(not_a_repository(workspace, path, deadline))
     }
 
     fn at(
@@ -63,8 +67,15 @@ impl<'a> Repository<'a> {
         programs: &'a Programs,
         deadline: Instant,
     ) -> Result<Self, GitError> {
-        let git = Runner::new(&workspace.absolute(&folder), programs, deadline)?;
-        let prefix = git.run(&["rev-parse", "--show-prefix"])?.trim_end_matches('\n').to_owned();
+        let absolute = workspace.absolute(&folder);
+        let git = Runner::new(&absolute, programs, deadline)?;
+        let place = git.run(&["rev-parse", "--show-toplevel", "--show-prefix"])?;
+        let (top, prefix) = place.split_once('\n').unwrap_or_default();
+        let prefix = prefix.trim_end_matches('\n').to_owned();
+        // Through core.worktree, Git would show the files of any other folder under this one's name.
+        if !same_file::is_same_file(Path::new(top).join(&prefix), &absolute).unwrap_or(false) {
+            return Err(GitError::GitFailed(format!("the config of {folder} puts its working tree in another folder")));
+        }
         Ok(Self { workspace, programs, folder, prefix, git })
     }
 
@@ -89,7 +100,9 @@ impl<'a> Repository<'a> {
 }
 
 fn not_a_repository(workspace: &Workspace, path: &WorkspacePath, deadline: Instant) -> GitError {
-    let options = WalkOptions { depth: Some(SEARCH_DEPTH), deadline: Some(deadline), ..WalkOptions::default() };
+    // To learn what is ignored, the walk would start Git in each repository.
+    let options =
+        WalkOptions { depth: Some(SEARCH_DEPTH), deadline: Some(deadline), include_ignored: true, glob: None };
     let Ok(walk) = workspace.walk(path, options) else { return GitError::NotARepository };
     let folders =
         walk.take(MAX_SEARCHED_ENTRIES).filter(|entry| entry.kind == EntryKind::Directory).map(|entry| entry.path);

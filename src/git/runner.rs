@@ -47,6 +47,13 @@ pub struct Runner {
 
 impl Runner {
     pub fn new(folder: &Path, programs: &Programs, deadline: Instant) -> Result<Self, GitError> {
+        let mut runner = Self::with_filters_armed(folder, programs, deadline)?;
+        runner.disarm_filters()?;
+        Ok(runner)
+    }
+
+    /// This saves a run of Git. It is only for commands that read no file of the working tree.
+    pub fn with_filters_armed(folder: &Path, programs: &Programs, deadline: Instant) -> Result<Self, GitError> {
         let program = programs.find("git").ok_or(GitError::GitMissing)?;
         let mut git = Launch::new(program, folder)
             .with_arguments(["--no-pager", "--literal-pathspecs"])
@@ -60,9 +67,7 @@ impl Runner {
             // Messages must be in English, since some are recognised.
             .with_variable("LC_ALL", "C");
         git.inherited = Inherited::AllBut(FOREIGN_VARIABLES.into());
-        let mut runner = Self { deadline, cleaning_filters: Vec::new(), git };
-        runner.disarm_filters()?;
-        Ok(runner)
+        Ok(Self { deadline, cleaning_filters: Vec::new(), git })
     }
 
     /// Switches off each filter that the config defines. Git has no switch for all of them.

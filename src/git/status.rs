@@ -6,7 +6,10 @@ use super::{
     GitError, Repository,
     filters::{Suspect, Verdict},
 };
-use crate::text::diff;
+use crate::{
+    text::diff,
+    workspace::{WorkspacePath, is_within},
+};
 
 const SUBMODULE_MODE: &str = "160000";
 
@@ -33,7 +36,8 @@ struct Entry {
 }
 
 impl<'a> Repository<'a> {
-    pub fn work_tree(self) -> Result<WorkTree<'a>, GitError> {
+    /// Only the submodules within `part` are looked into, since each takes several runs of Git.
+    pub fn work_tree(self, part: &WorkspacePath) -> Result<WorkTree<'a>, GitError> {
         let status =
             self.git.run(&["status", "--porcelain", "-z", "--branch", "--ignore-submodules=dirty", "--", "."])?;
         let mut fields = status.split_terminator('\0');
@@ -51,6 +55,7 @@ impl<'a> Repository<'a> {
         }
         // A conflict lists a path several times.
         submodule_paths.dedup();
+        submodule_paths.retain(|path| is_within(path, part.as_str()));
         let modified = entries.iter().filter(|entry| entry.unstaged == 'M');
         let suspects: Vec<_> =
             modified.filter_map(|entry| Some(Suspect { path: &entry.path, blob: blobs.get(&*entry.path)? })).collect();
@@ -60,7 +65,7 @@ impl<'a> Repository<'a> {
 
         let (mut submodules, mut unread_submodules) = (Vec::new(), Vec::new());
         for path in submodule_paths {
-            match self.submodule(&path) {
+            match self.submodule(&path, part) {
                 Ok(Some(tree)) => submodules.push(tree),
                 Ok(None) => {}
                 Err(_) => unread_submodules.push(format!("{path}/")),
@@ -100,14 +105,14 @@ impl<'a> Repository<'a> {
             .collect())
     }
 
-    fn submodule(&self, path: &str) -> Result<Option<WorkTree<'a>>, GitError> {
+    fn submodule(&self, path: &str, part: &WorkspacePath) -> Result<Option<WorkTree<'a>>, GitError> {
         let Ok(folder) = self.workspace.resolve(path) else { return Ok(None) };
         if folder == self.folder || !self.workspace.has_git(&folder) {
             return Ok(None);
         }
         let inner = Self::at(self.workspace, folder, self.programs, self.git.deadline)?;
         // Git passes over a broken `.git`, and finds this very repository again.
-        if inner.prefix.is_empty() { inner.work_tree().map(Some) } else { Err(GitError::NotARepository) }
+        if inner.prefix.is_empty() { inner.work_tree(part).map(Some) } else { Err(GitError::NotARepository) }
     }
 }
 

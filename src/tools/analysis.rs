@@ -240,8 +240,9 @@ impl Tool for AnalyzeChanges {
         }
         let mut not_compared = Vec::new();
         if self.paths.is_none() {
-            let tree = Repository::holding(workspace, &workspace.resolve("")?, &call.services.programs, call.deadline)?
-                .work_tree()?;
+            let root = workspace.resolve("")?;
+            let tree =
+                Repository::holding(workspace, &root, &call.services.programs, call.deadline)?.work_tree(&root)?;
             let names = tree.changed_paths(self.staged)?;
             not_compared = tree.not_compared();
             changed.extend(names.iter().filter_map(|name| workspace.resolve(name).ok()));

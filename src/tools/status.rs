@@ -153,6 +153,9 @@ pub struct Opened {
 struct GitState {
     branch: String,
     changed_files: usize,
+    /// Files and submodules that may have changed too.
+    #[serde(skip_serializing_if = "crate::omit::is_zero")]
+    not_compared: usize,
     recent_commits: Vec<String>,
 }
 
@@ -206,10 +209,13 @@ fn git_state(call: &Call<'_>) -> Result<GitState, GitError> {
     let root = WorkspacePath::default();
     let repository = Repository::holding(call.workspace, &root, &call.services.programs, Instant::now() + GIT_TIME)?;
     let commits = repository.log(None, &root, 0, RECENT_COMMITS)?;
+    let branch = repository.branch()?.unwrap_or_else(|| "HEAD (no branch)".to_owned());
+    let tree = repository.work_tree(&root)?;
     Ok(GitState {
-        branch: repository.branch()?.unwrap_or_else(|| "HEAD (no branch)".to_owned()),
+        branch,
+        not_compared: tree.not_compared().len(),
         // The first line is about the branch.
-        changed_files: repository.work_tree()?.status().lines().skip(1).count(),
+        changed_files: tree.status().lines().skip(1).count(),
         recent_commits: commits
             .into_iter()
             .map(shortened)

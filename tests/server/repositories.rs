@@ -96,6 +96,7 @@ fn a_filtered_file_gives_no_false_diff_and_no_filter_runs() {
     let analysed = server.call("analyze_changes", json!({}));
     assert_eq!(analysed["changed_files"], column(&changes["files"], "path"));
     assert_has(&analysed["coverage"].to_string(), &["secret.txt"]);
+    assert_eq!(server.call("open_workspace", json!({}))["git"]["not_compared"], 1);
     assert_eq!(server.call("open_workspace", json!({}))["git"]["changed_files"], 4);
     assert!(!files.exists("../ran"));
 }
@@ -116,6 +117,30 @@ fn a_workspace_in_a_subfolder_is_shown_no_commit_from_elsewhere() {
     for arguments in [json!({"revision": elsewhere}), json!({"path": "."})] {
         assert_eq!(column(&server.call("git_history", arguments)["commits"], "subject"), json!(["both"]));
     }
+    server.refuses("git_history", json!({"revision": "HEAD^{/SECRET}"}), "unknown_revision");
+    files.sh("git mv other pkg/moved; git commit -qm moved");
+    let blamed = server.call("git_history", json!({"mode": "blame", "path": "moved"}));
+    assert_eq!(pick(&blamed["ranges"][0], &["content", "subject"]), json!(["1: 2", ""]));
+}
+
+#[test]
+fn a_git_entry_that_misleads_shows_no_other_folder_and_hides_no_change() {
+    let files = sandbox();
+    files.write_all(&[
+        ("../outside/a", "1\n"),
+        ("lib/a", "1\n"),
+        ("stale/a", "1\n"),
+        ("stale/.git", "gitdir: /nowhere\n"),
+    ]);
+    files.sh("git -C lib init -q; git -C lib add .; git -C lib commit -qm lib; git init -q; git add lib; git commit -qm outer
+        git -C lib config core.worktree ../../../outside; echo SECRET >> ../outside/a; git init -q unborn");
+    let server = Server::on(&files);
+    assert_has(&server.refuses("git_changes", json!({"path": "lib"}), "git_failed"), &["another folder"]);
+    server.refuses("git_history", json!({"mode": "blame", "path": "lib/a"}), "git_failed");
+    let changes = server.call("git_changes", json!({}));
+    assert_eq!((changes.to_string().contains("SECRET"), &changes["not_compared"]), (false, &json!(["lib/"])));
+    assert_eq!(changed(&server, json!({"path": "stale/a"})), json!(["stale/a"]));
+    server.refuses("git_history", json!({"mode": "show", "path": "unborn"}), "unknown_revision");
 }
 
 fn found(server: &Server, arguments: Value) -> Value {
