@@ -102,7 +102,8 @@ impl Sink for Start {
 
 impl Start {
     fn masked(&self, secrets: &Secrets<'_>) -> String {
-        let mut text = process::system_charset().decode_lossily(&self.bytes).into_owned();
+        // A colour between a name and its value would hide the secret from the mask.
+        let mut text = process::without_escapes(process::system_charset().decode_lossily(&self.bytes).into_owned());
         for secret in &secrets.own {
             text = text.replace(secret, REDACTED);
         }

@@ -20,7 +20,7 @@ pub use child::{Child, Sink, Stream};
 pub use environment::NO_EDITOR;
 pub use keyboard::Typed;
 pub use launch::{Inherited, Input, Launch, Streams};
-pub use output::{Glimpse, OutputEnd};
+pub use output::{Glimpse, OutputEnd, without_escapes};
 pub use program::{Program, Programs};
 pub use running::{Live, Process, Pulse};
 pub use shell::{Manner, Shell, cmd_program, system_charset};

@@ -83,3 +83,8 @@ impl EscapeFilter {
         )
     }
 }
+
+/// For a text that is whole.
+pub fn without_escapes(text: String) -> String {
+    EscapeFilter::default().filter(text).replace(char::from(ERASE_LINE), "")
+}

@@ -14,8 +14,8 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub use self::cleaner::Cleaner;
 use self::terminal::Terminal;
+pub use self::{cleaner::Cleaner, escapes::without_escapes};
 use super::Observer;
 use crate::text::last_bytes;
 

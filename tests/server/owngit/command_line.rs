@@ -129,7 +129,7 @@ fn each_ending_has_its_status_and_leaves_no_process() {
 #[test]
 fn an_upload_keeps_the_end_of_the_output_and_no_secret() {
     let project = Project::new(Generation::Later, "true");
-    project.files.write("../settings", "MY_API_KEY=k3y9Xw2LmQ7pZ\n");
+    project.files.write("../settings", "MY_API_KEY=\x1b[32mk3y9Xw2LmQ7pZ\x1b[0m\n");
     let mut command = project.command(&format!("check run --output-limit 400000 --task {}", project.new_task()));
     command.args([
         "--check=first=cat ../settings; seq 4000; echo 오류; exit 1",
