@@ -24,11 +24,13 @@ pub enum PlanError {
     DuplicatePath(String),
     #[error("the patch deletes {0} without removing all of its lines; remove them all, or use `*** Delete File: {0}`")]
     IncompleteDelete(String),
-    #[error("`expected_hashes` needs the sha256 of {0}; get each from read_file, or search_files with with_hashes")]
+    #[error(
+        "`expected_hashes` needs the present sha256 of {0}; get each from read_file, or search_files with with_hashes"
+    )]
     HashesRequired(String),
     #[error("{0} changed after being read; call read_file and use the new sha256")]
     StaleHashes(String),
-    #[error("{0} already exists; to replace it, give its sha256 in `expected_hashes`")]
+    #[error("{0} already exists; to replace a file, give its sha256 in `expected_hashes`")]
     WouldReplace(String),
 }
 
@@ -93,7 +95,7 @@ impl<'a> Targets<'a> {
         };
         let (hashes, mut plan) = (hashes.iter().map(spelt_plainly).collect(), Plan::default());
         // Every file with a missing or old hash is named, so that one more try is enough.
-        let (mut unhashed, mut stale) = (Vec::new(), Vec::new());
+        let (mut unhashed, mut stale, mut existing) = (Vec::new(), Vec::new(), Vec::new());
         for file in &self.files {
             let Sides { before, after } = match file.sides(writer, &hashes) {
                 Ok(sides) => sides,
@@ -105,7 +107,11 @@ impl<'a> Targets<'a> {
                     stale.push(path);
                     continue;
                 }
-                Err(error) if unhashed.is_empty() && stale.is_empty() => return Err(error),
+                Err(PlanError::WouldReplace(path)) => {
+                    existing.push(path);
+                    continue;
+                }
+                Err(error) if unhashed.is_empty() && stale.is_empty() && existing.is_empty() => return Err(error),
                 Err(_) => continue,
             };
             plan.add(before, after)?;
@@ -117,7 +123,10 @@ impl<'a> Targets<'a> {
             }
         }
         if !unhashed.is_empty() {
-            return Err(PlanError::HashesRequired(brief_list(&unhashed, MAX_NAMED_PATHS)));
+            return Err(PlanError::HashesRequired(brief_list(&[unhashed, existing, stale].concat(), MAX_NAMED_PATHS)));
+        }
+        if !existing.is_empty() {
+            return Err(PlanError::WouldReplace(brief_list(&existing, MAX_NAMED_PATHS)));
         }
         if !stale.is_empty() {
             return Err(PlanError::StaleHashes(brief_list(&stale, MAX_NAMED_PATHS)));
@@ -201,7 +210,11 @@ fn replaced(patch: &FilePatch<'_>, old_bytes: &[u8]) -> Result<Vec<u8>, PlanErro
         check_deletion(deletion, old_bytes)?;
     }
     let not_text = FileError::text(patch.path());
-    let old = Text::decode(old_bytes, None).map_err(&not_text)?;
+    let old = match Text::decode(old_bytes, None) {
+        // Only a deletion says that the old file's encoding may go too.
+        Err(_) if patch.deletion.is_some() => Text::empty(None),
+        decoded => decoded.map_err(&not_text)?,
+    };
     let mut content = hunks::apply(patch, "")?;
     if LineEnding::of(&old.content) == LineEnding::Crlf && LineEnding::of(&content) == LineEnding::Lf {
         content = content.replace('\n', "\r\n");

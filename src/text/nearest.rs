@@ -74,7 +74,7 @@ fn is_invisible(character: char) -> bool {
 /// A line without what makes two lines differ that look the same.
 fn squash(line: &str) -> String {
     let visible = line.chars().filter(|character| !character.is_whitespace() && !is_invisible(*character));
-    if line.is_ascii() { visible.collect() } else { visible.nfc().map(plain).collect() }
+    if line.is_ascii() { visible.collect() } else { visible.nfc().map(plain).collect::<String>().replace('…', "...") }
 }
 
 /// The two halves of a text, if they are long enough to say where it belongs. One slip leaves one of them whole.
@@ -214,6 +214,7 @@ mod tests {
             "Line 2 differs: the file has \u{a0} (U+00A0) where you sent   (U+0020)",
         );
         check("let to\u{200b}tal = 1;\n", "total", "Line 1 differs: the file has an invisible U+200B");
+        check("a\nsay it to all… now, in a line that goes on and on\n", "all... now", "Line 2 differs");
         check(prose, "about many oter things", "Line 1 differs; it is");
         let long = format!("{}const limit = compute(10);", "pad(); ".repeat(500));
         let shown = format!("Line 1 differs; it is \"d(); {}const limit = compute(10);\"", "pad(); ".repeat(5));

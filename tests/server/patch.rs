@@ -110,6 +110,10 @@ fn a_file_is_replaced_by_adding_it_again_with_its_hash() {
     server.refuses("apply_patch", json!({"patch": format!("*** Delete File: f\n{add}")}), "hash_required");
     server.refuses("apply_patch", json!({"patch": add, "expected_hashes": {"f": sha256("other")}}), "stale_hash");
     check_refused(&server, &format!("{add}*** Delete File: f\n"), "duplicate_path", &[]);
+    server.files.write("f", b"\xC7\xD1");
+    check_refused(&server, add, "invalid_encoding", &["write_file"]);
+    server.call("apply_patch", arguments(&server, &format!("*** Delete File: f\n{add}")));
+    assert_eq!(server.files.text("f"), "새\nb\n");
 }
 
 #[test]
@@ -122,6 +126,9 @@ fn every_missing_or_old_hash_is_named() {
     let old =
         json!({"patch": patch, "expected_hashes": {"하나": sha256(""), "two": sha256(""), "three": sha256("a\n")}});
     assert_has(&server.refuses("apply_patch", old, "stale_hash"), &["하나, two changed"]);
+    let mixed = "*** Add File: 하나\n+x\n*** Delete File: two\n*** Delete File: three\n";
+    let mixed = json!({"patch": mixed, "expected_hashes": {"three": sha256("")}});
+    assert_has(&server.refuses("apply_patch", mixed, "hash_required"), &["of two, 하나, three;"]);
 }
 
 #[test]

@@ -14,7 +14,8 @@ pub fn unindent(lines: &mut [&str]) {
         |line: &&str| line.trim() == "*** Begin Patch" || is_marker(line.trim_start()) || unified::is_marker(line);
     let Some(first) = lines.iter().position(speaks).filter(|first| !unified::is_marker(lines[*first])) else { return };
     let last = lines.iter().rposition(|line| line.trim() == "*** End Patch").filter(|last| *last > first);
-    let body = &mut lines[first..=last.unwrap_or(first)];
+    let end = last.map_or(lines.len(), |last| last + 1);
+    let body = &mut lines[first..end];
     let Some(marker) = body.iter().find(|line| is_marker(line.trim_start())).copied() else { return };
     let indent = &marker[..marker.len() - marker.trim_start().len()];
     let is_frame = |line: &str| matches!(line.trim(), "" | "*** Begin Patch" | "*** End Patch");

@@ -11,8 +11,13 @@ use crate::text::{Lines, brief_list, first_chars, nearest, occurrences};
 
 /// Line comparisons for one file: a few seconds. Each search is linear, but a patch may hold very many hunks.
 const MAX_STEPS: usize = 300_000_000;
-const BLANKS: [char; 2] = [' ', '\t'];
 const MAX_LISTED_PLACES: usize = 10;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Likeness {
+    Exact,
+    ButForBlanks,
+}
 
 pub struct Locator<'a> {
     lines: &'a Lines<'a>,
@@ -68,6 +73,30 @@ impl<'a> Locator<'a> {
         expected: Option<usize>,
         place: &str,
     ) -> Result<usize, PatchError> {
+        // An exact fit elsewhere is not to be trusted if the stated line lacks only blanks.
+        let nearly_holds = |at: usize| {
+            let is_alike = |(offset, line): (usize, &&str)| {
+                self.lines.get(at + offset).is_some_and(|found| unblanked(found) == unblanked(line))
+            };
+            !wanted.is_empty() && wanted.iter().enumerate().all(is_alike) && self.is_free(hunk, at, wanted.len())
+        };
+        if !expected.is_some_and(nearly_holds) {
+            match self.search_with(Likeness::Exact, hunk, wanted, expected, place) {
+                Err(PatchError::HunkMismatch { .. }) => {}
+                outcome => return outcome,
+            }
+        }
+        self.search_with(Likeness::ButForBlanks, hunk, wanted, expected, place)
+    }
+
+    fn search_with(
+        &mut self,
+        likeness: Likeness,
+        hunk: &Hunk<'_>,
+        wanted: &[&str],
+        expected: Option<usize>,
+        place: &str,
+    ) -> Result<usize, PatchError> {
         let mismatch = |explanation: &str| PatchError::HunkMismatch {
             place: place.to_owned(),
             explanation: explanation.to_owned(),
@@ -78,16 +107,15 @@ impl<'a> Locator<'a> {
                 .then_some(self.lines.len())
                 .ok_or_else(|| mismatch("It only adds lines; give it context lines to say where."));
         }
-        let mut all = self.find(wanted);
-        let is_exact = !all.is_empty();
-        if !is_exact {
-            all = self.find_without_trailing_blanks(wanted);
-        }
+        let is_exact = likeness == Likeness::Exact;
+        let all = if is_exact { self.find(wanted) } else { self.find_without_trailing_blanks(wanted) };
         if self.steps > MAX_STEPS {
             return Err(PatchError::PatchTooCostly(place.to_owned()));
         }
         let mut fits: Vec<_> = all.iter().copied().filter(|at| self.is_free(hunk, *at, wanted.len())).collect();
         match all.last() {
+            // The next search explains this, if it fails too.
+            None if is_exact => return Err(mismatch("")),
             None => return Err(mismatch(&nearest::explain(self.lines, wanted))),
             Some(at) if fits.is_empty() => {
                 let fault = if hunk.is_at_end { "is not the end of the file" } else { "an earlier hunk changes" };
@@ -125,9 +153,9 @@ impl<'a> Locator<'a> {
     }
 
     fn find_without_trailing_blanks(&mut self, wanted: &[&str]) -> Vec<usize> {
-        let wanted: Vec<_> = wanted.iter().map(|line| line.trim_end_matches(BLANKS)).collect();
+        let wanted: Vec<_> = wanted.iter().copied().map(unblanked).collect();
         self.steps += 10 * self.lines.len();
-        occurrences(self.lines.texts().map(|line| line.trim_end_matches(BLANKS)), &wanted).collect()
+        occurrences(self.lines.texts().map(unblanked), &wanted).collect()
     }
 
     /// For each place where the anchors stand in order, the first fit from there on; or the anchor that has none.
@@ -187,4 +215,8 @@ fn holds(lines: &Lines<'_>, at: usize, wanted: &[&str]) -> bool {
 
 fn listed(places: &[usize]) -> String {
     brief_list(&places.iter().map(|at| at + 1).collect::<Vec<_>>(), MAX_LISTED_PLACES)
+}
+
+fn unblanked(line: &str) -> &str {
+    line.trim_end_matches([' ', '\t'])
 }

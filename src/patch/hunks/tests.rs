@@ -117,11 +117,14 @@ fn trailing_blanks_may_differ_if_the_hunk_then_fits_once() {
     check("x \nx\n", "@@\n-x\n+X\n", "x \nX\n");
     refuse("x \na\nx \n", "@@ -3 +3 @@\n-x\n+X\n", "But for trailing whitespace, it fits at lines 1, 3");
     refuse("x \na\nx \n", "@@\n-a\n+A\n@@\n-x\n+X\n", "it fits at lines 1, 3");
+    refuse("x\na\nx \n", "@@ -3 +3 @@\n-x\n+X\n", "it fits at lines 1, 3");
+    check("a:\n  go\nb:\n  go \n", &update("@@ b:\n-  go\n+  stop\n"), "a:\n  go\nb:\n  stop\n");
     refuse(" a\n", "@@\n-a\n+b\n", "leading whitespace");
 }
 
 #[test]
 fn an_envelope_may_be_indented() {
+    check("", "  *** Add File: f\n  +x\n  +y\n", "x\ny\n");
     check("a\n", "*** Begin Patch\n*** Update File: f\n@@\n-a\n+b\n    *** End Patch\n", "b\n");
     check(
         "a\n\nb\n",
