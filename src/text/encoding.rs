@@ -140,7 +140,11 @@ impl Charset {
     }
 
     /// How to search a file that does not decode, going by its start. `None` if it is no text in any encoding.
-    pub fn for_searching(sample: &[u8], named: Option<Self>) -> Option<Self> {
+    pub fn for_searching(sample: &[u8]) -> Option<Self> {
+        // UTF-32 cannot be decoded here, and its mark starts like that of UTF-16.
+        if sample.starts_with(b"\xFF\xFE\0\0") {
+            return None;
+        }
         if let Some((encoding, _)) = Encoding::for_bom(sample) {
             return Some(Self::of(encoding));
         }
@@ -152,7 +156,7 @@ impl Charset {
                 return Some(wide);
             }
         }
-        if is_mostly_text(sample) { Some(named.filter(|named| !named.is_utf16()).unwrap_or_default()) } else { None }
+        if is_mostly_text(sample) { Some(Self::default()) } else { None }
     }
 
     /// Gives UTF-8, with U+FFFD for what does not decode.
@@ -222,7 +226,7 @@ impl<'a> Text<'a> {
 
     /// The bytes of `content` in this file's encoding, behind its mark.
     pub fn encode(&self, content: &str) -> Result<Vec<u8>, TextError> {
-        if holds_nul(content.as_bytes()) && !holds_nul(self.content.as_bytes()) {
+        if content.matches('\0').count() > self.content.matches('\0').count() {
             return Err(TextError::NulInText);
         }
         if self.has_bom { self.charset.encode(&format!("{BOM}{content}")) } else { self.charset.encode(content) }

@@ -27,12 +27,13 @@ pub fn respell(given: &mut Map<String, Value>) {
 fn number(given: &Map<String, Value>, key: &str) -> Option<i64> {
     match given.get(key)? {
         Value::String(text) => text.parse().ok(),
-        value => value.as_i64(),
+        value => value.as_f64().filter(|number| number.fract() == 0.0).map(|number| number as i64),
     }
 }
 
 fn replace(given: &mut Map<String, Value>, theirs: &str, ours: &str, value: i64) {
-    if !given.contains_key(ours) {
+    let rival = if ours == "tail_lines" { "max_lines" } else { "tail_lines" };
+    if !given.contains_key(ours) && !given.contains_key(rival) {
         given.shift_remove(theirs);
         given.insert(ours.to_owned(), value.into());
     }

@@ -164,7 +164,7 @@ impl Tool for SearchFiles {
         skipped.extend(walk.passed.unreadable.drain(..).map(|path| (path, ErrorCode::IoError)));
         skipped.extend(walk.passed.links.drain(..).map(|path| (path, ErrorCode::LinkRefused)));
         let (skipped, mut hints) = Skipped::report(skipped);
-        if found.has_undecoded_match && hints.is_empty() {
+        if found.has_undecoded_match && self.encoding.is_none() && hints.is_empty() {
             hints.push("Some matches are not UTF-8; pass `encoding`, such as \"euc-kr\", to read them.");
         }
         if matches.is_empty() && !self.regex && self.query.contains(['|', '*', '\\']) {

@@ -38,7 +38,10 @@ impl Skipped {
         let mut hints = Vec::new();
         for (reason, hint) in [
             (ErrorCode::InvalidEncoding, "For invalid_encoding, pass `encoding`, such as \"euc-kr\"."),
-            (ErrorCode::BinaryFile, "A binary_file is searched if it is the `path`."),
+            (
+                ErrorCode::BinaryFile,
+                "A binary_file is searched if it is the `path`; it may need `encoding`: \"utf-16le\".",
+            ),
         ] {
             if files.iter().any(|(_, found)| *found == reason) {
                 hints.push(hint);

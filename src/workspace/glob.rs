@@ -40,10 +40,14 @@ impl Glob {
         Ok(glob)
     }
 
-    /// Keeps the first reading that `finds` something, or else the one with classes.
+    /// Keeps the first reading for whose literal names the walk `finds` something, or else the one with classes.
     pub(super) fn settle(&mut self, finds: impl Fn(Self) -> bool) -> Result<(), FileError> {
         while self.readings.len() > usize::from(self.class_problem.is_none()) {
-            let readings = self.readings[..1].to_vec();
+            // A folder of that name settles it, even if nothing in it matches the rest.
+            let whole = self.readings[0].glob().glob();
+            let last_literal = whole.rfind("[[]").unwrap_or_default();
+            let names = whole[last_literal..].find('/').map_or(whole, |end| &whole[..last_literal + end]);
+            let readings = vec![compile(names).unwrap_or_else(|_| self.readings[0].clone())];
             if finds(Self { readings, class_problem: None, negated: false, ..*self }) {
                 return Ok(());
             }

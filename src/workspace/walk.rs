@@ -34,7 +34,7 @@ pub struct Passed {
     pub ignored: usize,
     /// Folders that could not be opened, and names that are not Unicode.
     pub unreadable: Vec<String>,
-    /// Those that no rule ignores, whether or not the glob would take them.
+    /// Those that no rule ignores, and that the glob takes unless they lead to a folder.
     pub links: Vec<String>,
     /// Folders at the depth limit.
     pub too_deep: usize,
@@ -154,20 +154,26 @@ impl Walk<'_> {
             }
             match kind {
                 EntryKind::Link => {
-                    self.passed.links.push(path);
+                    if self.admits(&path) || self.workspace.join(&path).is_dir() {
+                        self.passed.links.push(path);
+                    }
                     continue;
                 }
                 EntryKind::Directory if at_depth_limit => self.passed.too_deep += 1,
                 EntryKind::Directory => items.push((format!("{path}/"), Item::Enter)),
                 _ => {}
             }
-            if self.options.glob.as_ref().is_none_or(|glob| glob.admits(&path, &self.start)) {
+            if self.admits(&path) {
                 items.push((path, Item::Show(kind)));
             }
         }
         items.sort_unstable_by(|left, right| right.0.cmp(&left.0));
         self.levels.push(Level { folder: folder.into(), rules, items });
         Ok(())
+    }
+
+    fn admits(&self, path: &str) -> bool {
+        self.options.glob.as_ref().is_none_or(|glob| glob.admits(path, &self.start))
     }
 
     fn load_rules(&self, rules: &mut Rules, folder: &Dir, here: &str, has: impl Fn(&str) -> bool) {

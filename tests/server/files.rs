@@ -96,6 +96,8 @@ fn lines_may_be_asked_for_as_other_readers_take_them() {
         let page = server.call("read_file", with(json!({"path": "a"}), range.clone()));
         assert_eq!(pick(&page, &["content", "ignored_arguments"]), json!([content, null]), "{range}");
     }
+    let ends = server.call("read_file", json!({"path": "a", "head": 1.0, "tail": 1}));
+    assert_eq!(pick(&ends, &["content", "ignored_arguments"]), json!(["1: a", ["tail"]]));
     let both = server.call("read_file", json!({"path": "a", "start_line": 5, "offset": 1}));
     assert_eq!(pick(&both, &["content", "ignored_arguments"]), json!(["5: e", ["offset"]]));
 }

@@ -32,7 +32,11 @@ fn a_korean_word_is_found_with_the_encoding_and_the_miss_is_named_without() {
     server.files.write("old.c", KOREAN_COMMENT);
     server.files.write("new.c", "// 한글\n");
     server.files.write("wide.c", utf16("// 한글\n"));
-    for query in [json!({"query": "한글"}), json!({"query": r"\p{Hangul}", "regex": true})] {
+    for query in [
+        json!({"query": "한글"}),
+        json!({"query": r"\p{Hangul}", "regex": true}),
+        json!({"query": r"// \w+", "regex": true}),
+    ] {
         let missed = server.call("search_files", query.clone());
         assert_eq!(column(&missed["matches"], "path"), json!(["new.c", "wide.c"]));
         assert_eq!(missed["skipped_paths"], json!(["old.c (invalid_encoding)"]));
@@ -111,10 +115,14 @@ fn brackets_in_a_glob_name_what_is_there_or_else_a_class() {
         ("app/[post-id]/**", &paths[5..6]),
         ("app/[hij]/**", &paths[6..7]),
         ("r[1].txt", &paths[7..]),
+        ("app/[id]/*.c", &[]),
+        ("app/[post-id]/*.js", &[]),
         ("*.[ch]", &paths[..2]),
     ] {
         assert_eq!(found(glob), json!(expected), "{glob}");
     }
+    server.files.write("app/i/q.c", "y");
+    assert_eq!(server.call("list_files", json!({"glob": "app/[id]/**/*.c"}))["entries"], json!([]));
     assert_eq!(found("!app/[id]/**"), json!([&paths[..3], &paths[5..]].concat()));
     assert_eq!(
         column(&server.call("list_files", json!({"glob": "app/[id]/**"}))["entries"], "path"),
@@ -123,5 +131,23 @@ fn brackets_in_a_glob_name_what_is_there_or_else_a_class() {
     server.refuses("list_files", json!({"glob": "[z-a]"}), "invalid_pattern");
     if cfg!(windows) {
         assert_eq!(found(r"app\i\*.ts"), json!(["app/i/p.ts"]));
+    }
+}
+
+#[test]
+fn a_wrong_encoding_hides_no_ascii_and_utf_32_is_named() {
+    let server = Server::start();
+    server.files.write("latin1", b"\xE9needle\n");
+    server.files.write(
+        "wide",
+        "\u{feff}needle\n".chars().flat_map(|letter| u32::from(letter).to_le_bytes()).collect::<Vec<_>>(),
+    );
+    for encoding in [json!(null), json!("shift_jis"), json!("utf-16le")] {
+        let result = server.call("search_files", json!({"query": "needle", "encoding": encoding}));
+        assert_eq!(
+            (column(&result["matches"], "path"), &result["skipped_paths"]),
+            (json!(["latin1"]), &json!(["wide (binary_file)"])),
+            "{encoding}"
+        );
     }
 }

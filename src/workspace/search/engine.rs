@@ -122,8 +122,11 @@ impl<'a> Engine<'a> {
             Err(FileError::Text(_)) => None,
             Err(error) => return Err(error),
         };
+        let is_ascii = self.request.pattern.is_ascii;
         if named.is_some() {
             match self.pass(&job, Decoding::Exact(named)) {
+                // A wrong encoding may decode without an error, and still swallow some of the ASCII.
+                Ok(found) if found.count == 0 && is_ascii && as_utf8.is_none() => {}
                 Err(FileError::Text(_)) => {}
                 result => return result,
             }
@@ -131,8 +134,9 @@ impl<'a> Engine<'a> {
         if let Some(found) = as_utf8 {
             return Ok(found);
         }
-        let charset = match Charset::for_searching(&self.buffer[..self.buffer.len().min(SAMPLE_BYTES)], named) {
-            Some(charset) => charset,
+        let charset = match Charset::for_searching(&self.buffer[..self.buffer.len().min(SAMPLE_BYTES)]) {
+            Some(charset) if charset.is_utf16() || is_ascii => charset,
+            Some(charset) => named.filter(|named| !named.is_utf16()).unwrap_or(charset),
             None if self.request.insists => named.unwrap_or_default(),
             None => return Err(FileError::text(path.as_str())(TextError::BinaryFile)),
         };

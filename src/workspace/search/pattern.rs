@@ -28,7 +28,7 @@ impl Pattern {
         }
         let matcher = builder.build(query).map_err(|error| FileError::InvalidPattern(error.to_string()))?;
         let names_characters =
-            is_regex && [r"\p", r"\P", r"\u", r"\U", r"\x"].iter().any(|escape| query.contains(escape));
+            is_regex && [r"\w", r"\p", r"\P", r"\u", r"\U", r"\x"].iter().any(|escape| query.contains(escape));
         Ok(Self { matcher, is_regex, is_ascii: query.is_ascii() && !names_characters })
     }
 
