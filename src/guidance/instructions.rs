@@ -1,7 +1,7 @@
 //! The files of instructions that govern a path.
 
 use super::Document;
-use crate::workspace::{EntryKind, FileError, Workspace, WorkspacePath};
+use crate::workspace::{EntryKind, FileError, Workspace, WorkspacePath, split};
 
 const FILE: &str = "AGENTS.md";
 /// Many projects have only this one, or make the other a link to it.
@@ -16,7 +16,7 @@ pub fn instruction_chain(
     let folders: Vec<_> = itself.into_iter().chain(target.parents()).collect();
     let (mut documents, mut warnings) = (Vec::<Document>::new(), Vec::new());
     for folder in folders.iter().rev() {
-        match instructions_in(workspace, folder) {
+        match instructions_in(workspace, folder, &mut warnings) {
             // Two links may lead to one file.
             Ok(document) if documents.iter().any(|earlier| earlier.path == document.path) => {}
             Ok(document) => documents.push(document),
@@ -27,12 +27,24 @@ pub fn instruction_chain(
     Ok((documents, warnings))
 }
 
-fn instructions_in(workspace: &Workspace, folder: &WorkspacePath) -> Result<Document, FileError> {
+fn instructions_in(
+    workspace: &Workspace,
+    folder: &WorkspacePath,
+    warnings: &mut Vec<String>,
+) -> Result<Document, FileError> {
     let read = |name: &str| Document::read(workspace, &format!("{folder}/{name}"));
     match read(FILE) {
         Err(FileError::NotFound { .. }) => read(OTHER_FILE),
-        // Where it cannot make links, as on most Windows computers, Git writes one as a file that holds the target.
-        Ok(document) if document.content.trim_start_matches("./") == OTHER_FILE => read(OTHER_FILE).or(Ok(document)),
-        outcome => outcome,
+        Err(error) => {
+            warnings.push(error.to_string());
+            read(OTHER_FILE)
+        }
+        Ok(document) if is_link_as_text(&document.content) => read(&document.content).or(Ok(document)),
+        found => found,
     }
+}
+
+/// Where it cannot make links, as on most Windows computers, Git writes one as a file that holds the target.
+fn is_link_as_text(content: &str) -> bool {
+    !content.contains(char::is_whitespace) && [FILE, OTHER_FILE].contains(&split(content).1)
 }

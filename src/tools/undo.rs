@@ -175,7 +175,7 @@ fn check(call: &Call<'_>, selection: &Selection) -> Result<(), ToolError> {
     }
     // It is not made here, since its drive may only be away.
     if !selection.heads.is_empty() && !call.workspace.root().exists() {
-        let advice = "if it was deleted, make that folder again and repeat the undo".to_owned();
+        let advice = "if its drive is away, ask the user to connect it; if it was deleted, make that folder again; then repeat the undo".to_owned();
         return Err(FileError::NotFound { path: call.workspace.root().display().to_string(), advice }.into());
     }
     let unsaved = selection.heads.iter().find(|head| !head.record.is_saved).map(|head| head.record.id.operation_id);

@@ -29,6 +29,8 @@ impl Workspace {
             let Ok(standing) = traits::standing(&absolute) else { continue };
             match standing.write_bar {
                 Some(WriteBar::ReadOnly) if read_only == ReadOnlyFiles::Replaced => {}
+                // A command may have made another user's file, as docker does. Whether it may go is up to its folder.
+                Some(_) if read_only == ReadOnlyFiles::Replaced && change.after.is_none() => {}
                 Some(bar) => return Err(FileError::NotWritable { path: path.to_string(), bar }),
                 None => {}
             }
@@ -47,7 +49,7 @@ impl Workspace {
         }
         if !stripped.is_empty() {
             let paths = brief_list(&stripped, MAX_NAMED_PATHS);
-            warnings.push(format!("An undo would bring back {paths} without its access list or extended attributes."));
+            warnings.push(format!("An undo would bring back {paths} without its access list or extended attributes, so more users might have access."));
         }
         Ok(warnings)
     }
@@ -58,7 +60,11 @@ pub(super) fn describe(mut losses: Vec<(Loss, WorkspacePath)>) -> Vec<String> {
     losses.sort();
     let warning = |same: &[(Loss, WorkspacePath)]| {
         let paths: Vec<_> = same.iter().map(|(_, path)| path).collect();
-        format!("The {} of {} could not be kept; tell the user.", same[0].0, brief_list(&paths, MAX_NAMED_PATHS))
+        format!(
+            "The {} of {} could not be kept, which may change who has access; tell the user.",
+            same[0].0,
+            brief_list(&paths, MAX_NAMED_PATHS)
+        )
     };
     losses.chunk_by(|left, right| left.0 == right.0).take(MAX_NAMED_LOSSES).map(warning).collect()
 }

@@ -92,10 +92,16 @@ fn claude_md_stands_in_where_there_is_no_agents_md() {
         ("a/AGENTS.md", "preferred"),
         ("a/CLAUDE.md", "@AGENTS.md"),
         ("a/b/AGENTS.md", "CLAUDE.md"),
+        ("a/b/c/AGENTS.md", "../../../CLAUDE.md"),
+        ("a/b/c/d/AGENTS.md", "\0"),
+        ("a/b/c/d/CLAUDE.md", "beside a bad one"),
         ("a/b/CLAUDE.md", "behind a link that Git wrote as a file"),
     ]);
-    let chain = server.call("read_instructions", json!({"path": "a/b"}));
-    assert_eq!(column(&chain["files"], "path"), json!(["CLAUDE.md", "a/AGENTS.md", "a/b/CLAUDE.md"]));
+    let chain = server.call("read_instructions", json!({"path": "a/b/c/d"}));
+    assert_eq!(
+        column(&chain["files"], "path"),
+        json!(["CLAUDE.md", "a/AGENTS.md", "a/b/CLAUDE.md", "a/b/c/d/CLAUDE.md"])
+    );
 }
 
 #[cfg(unix)]

@@ -136,7 +136,16 @@ mod linux {
         chown(files.root.join("taken"), Some(0), Some(0)).unwrap();
         let edit = json!({"path": "taken", "old_text": "old", "new_text": "new", "expected_hash": sha256("old")});
         assert_has(&server.refuses("edit_file", edit, "not_writable"), &["taken may not be written"]);
-        server.refuses("undo_changes", target(&created), "not_writable");
+        assert_eq!((server.undo(&created)["applied"].take(), files.exists("taken")), (json!(true), false));
+        let made = server.call("write_file", json!({"path": "edited", "content": "old"}));
+        let edited =
+            server.call("write_file", json!({"path": "edited", "content": "new", "expected_hash": made["sha256"]}));
+        chown(files.root.join("edited"), Some(0), Some(0)).unwrap();
+        server.refuses("undo_changes", target(&edited), "not_writable");
+
+        files.sh("printf old > program; chmod 4777 program");
+        let rewrite = json!({"path": "program", "content": "new", "expected_hash": sha256("old")});
+        assert_has(&server.refuses("write_file", rewrite, "io_error"), &["runs as its owner"]);
 
         files.sh("printf old > shared; chmod 666 shared");
         let warnings = server.edit(&files, &Value::Null, "shared", ["old", "new"])["warnings"].to_string();

@@ -22,6 +22,8 @@ const ACCESS_LISTS: [&str; 2] = ["system.posix_acl_access", "system.nfs4_acl"];
 const SYSTEMS_OWN: [&str; 4] = ["security.ima", "security.evm", "com.apple.provenance", "com.apple.macl"];
 /// Any write to a program takes its capabilities away.
 const CAPABILITIES: &str = "security.capability";
+const SET_USER: u32 = 0o4000;
+const SET_GROUP: u32 = 0o2000;
 
 pub fn standing(path: &Path) -> io::Result<Standing> {
     let metadata = path.symlink_metadata()?;
@@ -55,6 +57,13 @@ pub fn take_over_traits(file: &File, staged: &Path, model: &Path, mode: Option<u
         }
         if new.gid() != old.gid() {
             losses.push(Loss::Group);
+        }
+        let runs_as = |bit: u32, id: Loss| mode.is_some_and(|mode| mode & bit != 0) && losses.contains(&id);
+        if runs_as(SET_USER, Loss::Owner) || runs_as(SET_GROUP, Loss::Group) {
+            return Err(io::Error::new(
+                io::ErrorKind::PermissionDenied,
+                "it runs as its owner or group, which cannot be kept",
+            ));
         }
         copy_attributes(file, model, &mut losses)?;
         copy_access_list(staged, model)?;

@@ -50,7 +50,7 @@ pub fn has_attachments(path: &Path) -> bool {
     own_access_list(path).is_some() || !alternate_streams(path).is_empty()
 }
 
-/// Gives a staged file all that `model` has, if that is a file. An access list is never lost: that fails.
+/// Gives a staged file all that `model` has, if that is a file. Failing to set its access list is an error.
 pub fn take_over_traits(file: &File, staged: &Path, model: &Path, _: Option<u32>) -> io::Result<Vec<Loss>> {
     let mut losses = Vec::new();
     let Some(old) = model.symlink_metadata().ok().filter(|old| old.is_file()) else { return Ok(losses) };
@@ -65,7 +65,7 @@ pub fn take_over_traits(file: &File, staged: &Path, model: &Path, _: Option<u32>
     let (kept, present) = (old.file_attributes() & KEPT_ATTRIBUTES, file.metadata()?.file_attributes());
     // SAFETY: the string is valid for the call.
     if kept & !present != 0
-        && unsafe { SetFileAttributesW(&HSTRING::from(staged), FILE_FLAGS_AND_ATTRIBUTES(present | kept)) }.is_err()
+        && unsafe { SetFileAttributesW(&wide(staged), FILE_FLAGS_AND_ATTRIBUTES(present | kept)) }.is_err()
     {
         losses.push(Loss::Attribute("hidden, system or not indexed".to_owned()));
     }
@@ -78,6 +78,12 @@ pub fn take_over_traits(file: &File, staged: &Path, model: &Path, _: Option<u32>
     Ok(losses)
 }
 
+/// In the `\\?\` form, without which Windows takes no path of more than 260 characters.
+fn wide(path: &Path) -> HSTRING {
+    HSTRING::from(path.canonicalize().as_deref().unwrap_or(path))
+}
+
+/// FAT and some shares have no lists, and fail to give one.
 fn own_access_list(path: &Path) -> Option<String> {
     let list = open_for_access_list(path, false).and_then(|file| read_access_list(&file)).ok()?;
     if access_list::is_customised(&list) { Some(list) } else { None }
@@ -88,7 +94,7 @@ fn alternate_streams(path: &Path) -> Vec<OsString> {
     let (mut streams, mut found) = (Vec::new(), WIN32_FIND_STREAM_DATA::default());
     // SAFETY: each call fills in `found`, which is what this level of information takes. The handle is closed once.
     unsafe {
-        let first = FindFirstStreamW(&HSTRING::from(path), FindStreamInfoStandard, (&raw mut found).cast(), None);
+        let first = FindFirstStreamW(&wide(path), FindStreamInfoStandard, (&raw mut found).cast(), None);
         let Ok(search) = first else { return streams };
         loop {
             let name = found.cStreamName.split(|unit| *unit == 0).next().unwrap_or_default();
