@@ -142,3 +142,25 @@ impl DirEntry {
         }
     }
 }
+
+#[cfg(all(test, windows))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_on_a_share_is_worked_in_by_the_shares_own_path() {
+        let folder = tempfile::tempdir().unwrap();
+        let (drive, rest) = folder.path().to_str().unwrap().split_once(':').unwrap();
+        let share = PathBuf::from(format!(r"\\localhost\{drive}${rest}"));
+        let Ok(root) = Dir::open_root(&share) else { return eprintln!("SKIPPED: needs an administrative share") };
+        root.create_dir("a").unwrap();
+        let inner = root.open_dir_nofollow("a").unwrap();
+        assert_eq!(inner.path, share.join("a"));
+        std::fs::write(folder.path().join("old"), "").unwrap();
+        root.rename("old", &inner, "new").unwrap();
+        assert_eq!(
+            inner.entries().unwrap().map(|entry| entry.unwrap().0.path()).collect::<Vec<_>>(),
+            [share.join(r"a\new")]
+        );
+    }
+}
