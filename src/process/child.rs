@@ -16,7 +16,7 @@ use super::{
     life::{DRAINING, DRAINING_A_TERMINAL, Exit, Life, Patience, TICK},
 };
 use crate::{
-    platform::{Ends, ProcessTree, TerminalSettings},
+    platform::{Ends, ProcessTree, Standby, TerminalSettings},
     process_status::Survivor,
 };
 
@@ -71,7 +71,12 @@ impl Ending {
 impl Child {
     /// Must be called inside the runtime.
     pub fn spawn(launch: &Launch) -> io::Result<Self> {
-        let (tree, Ends { stdin, stdout, stderr, terminal }) = launch.start()?;
+        Self::spawn_with(launch, None)
+    }
+
+    /// `standby` is from this very launch.
+    pub fn spawn_with(launch: &Launch, standby: Option<Standby>) -> io::Result<Self> {
+        let (tree, Ends { stdin, stdout, stderr, terminal }) = launch.start(standby)?;
         let (input, feeder) = stdin.map(feed).unzip();
         let draining = match launch.streams {
             Streams::Separate | Streams::Merged => DRAINING,

@@ -8,7 +8,7 @@ use std::{
 };
 
 use super::Program;
-use crate::platform::{Ends, ProcessTree, Spawn, Wiring};
+use crate::platform::{Ends, ProcessTree, Spawn, Standby, Wiring};
 
 /// No child inherits a variable with this prefix, since those configure the server itself.
 const OWN_PREFIX: &[u8] = b"ONPUTER_";
@@ -80,9 +80,14 @@ impl Launch {
         self
     }
 
-    pub(super) fn start(&self) -> io::Result<(ProcessTree, Ends)> {
+    /// Does ahead of time the part of a start that runs nothing yet. If that fails, the start itself will say why.
+    pub fn stand_by(&self) -> Option<Standby> {
+        Standby::new(self.environment()).ok()
+    }
+
+    pub(super) fn start(&self, standby: Option<Standby>) -> io::Result<(ProcessTree, Ends)> {
         let has_input = self.input == Input::Channel;
-        ProcessTree::spawn(Spawn {
+        let spawn = Spawn {
             program: self.program.path(),
             arguments: &self.arguments,
             unquoted_argument: self.unquoted_argument.as_deref(),
@@ -93,7 +98,8 @@ impl Launch {
                 Streams::Merged | Streams::MergedUntilClosed => Wiring::Pipes { has_input, is_merged: true },
                 Streams::Terminal => Wiring::Terminal { columns: TERMINAL_COLUMNS, rows: TERMINAL_ROWS },
             },
-        })
+        };
+        ProcessTree::spawn(spawn, standby)
     }
 
     fn environment(&self) -> Vec<(OsString, OsString)> {

@@ -73,6 +73,8 @@ impl Tool for RunCommand {
         let manner = Manner::new(shell, self.encoding, self.tty);
         let stdin = self.stdin.map(|text| manner.first_input(&text)).transpose()?;
         let launch = manner.launch(&self.command, &cwd, &call.services.programs)?;
+        // This gets ready while the request is being made durable.
+        let standby = launch.stand_by();
         let timeout = seconds(self.timeout_seconds);
         let ((id, process), patience) = launching::launch(
             call,
@@ -80,7 +82,10 @@ impl Tool for RunCommand {
             &cwd,
             self.wait_seconds,
             |Launching { process_id: id, observer, .. }| {
-                Ok((id, call.services.supervisor.launch(Order { id, launch, manner, stdin, timeout, observer })?))
+                Ok((
+                    id,
+                    call.services.supervisor.launch(Order { id, launch, standby, manner, stdin, timeout, observer })?,
+                ))
             },
         )?;
         let task = &call.operation().task;

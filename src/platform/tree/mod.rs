@@ -20,10 +20,14 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 #[cfg(windows)]
 pub use self::{
     console::TerminalSettings,
-    windows::{ProcessTree, run_if_keeper},
+    windows::{ProcessTree, Standby, run_if_keeper},
 };
 #[cfg(unix)]
-pub use self::{keeper::run_if_keeper, pty::TerminalSettings, unix::ProcessTree};
+pub use self::{
+    keeper::run_if_keeper,
+    pty::TerminalSettings,
+    unix::{ProcessTree, Standby},
+};
 
 /// All that the system needs to know to start a program.
 pub struct Spawn<'a> {

@@ -1,6 +1,7 @@
 //! Process trees on Linux and macOS, as the server sees them. Each has a keeper.
 
 use std::{
+    ffi::OsString,
     fs::File,
     io::{self, Read},
     os::{
@@ -47,22 +48,40 @@ enum Stage {
     Empty,
 }
 
+/// A keeper that has no program yet. Dropping this ends it.
+pub struct Standby {
+    keeper: Child,
+    socket: UnixStream,
+}
+
+impl Standby {
+    /// The keeper takes as long to start as a shell does, and the caller can do other work meanwhile.
+    pub fn new(environment: Vec<(OsString, OsString)>) -> io::Result<Self> {
+        let (socket, keepers_end) = UnixStream::pair()?;
+        let keeper = Command::new(own_binary()?)
+            .arg0(keeper::NAME)
+            .env_clear()
+            .envs(environment)
+            .stdin(OwnedFd::from(keepers_end))
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()?;
+        Ok(Self { keeper, socket })
+    }
+}
+
 impl ProcessTree {
-    pub fn spawn(spawn: Spawn<'_>) -> io::Result<(Self, Ends)> {
+    /// A standby must have been given the same environment.
+    pub fn spawn(spawn: Spawn<'_>, standby: Option<Standby>) -> io::Result<(Self, Ends)> {
         let (streams, ends) = match spawn.wiring {
             Wiring::Pipes { has_input, is_merged } => pipes(has_input, is_merged)?,
             Wiring::Terminal { columns, rows } => terminal(Pty::open(columns, rows)?)?,
         };
         let terminal = if ends.terminal.is_some() { Some(streams[0].try_clone()?) } else { None };
-        let (socket, keepers_end) = UnixStream::pair()?;
-        let keeper = Command::new(own_binary()?)
-            .arg0(keeper::NAME)
-            .env_clear()
-            .envs(spawn.environment)
-            .stdin(OwnedFd::from(keepers_end))
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()?;
+        let Standby { keeper, socket } = match standby {
+            Some(standby) => standby,
+            None => Standby::new(spawn.environment)?,
+        };
         let order = Order {
             program: spawn.program.into(),
             arguments: spawn.arguments.iter().cloned().chain(spawn.unquoted_argument.map(Into::into)).collect(),
