@@ -81,7 +81,10 @@ impl<'a> Repository<'a> {
 
     /// The repository around this one, if `path` is this one's top. For that one, the path is a submodule.
     pub fn around(&self, path: &WorkspacePath) -> Option<Self> {
-        let parent = path.parents().next().filter(|_| *path == self.folder)?;
+        if *path != self.folder {
+            return None;
+        }
+        let parent = path.parents().next()?;
         Self::holding(self.workspace, &parent, self.programs, self.git.deadline).ok()
     }
 
