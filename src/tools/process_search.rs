@@ -34,7 +34,8 @@ impl Search {
     pub fn pass_over_echo_of(&mut self, typed: &str) {
         // A key with no Enter after it is a command to a program that will not echo it.
         let Some((entered, _)) = typed.rsplit_once(['\r', '\n']) else { return };
-        let lines = entered.split(['\r', '\n']).filter(|line| self.find_in(line.trim()).is_some());
+        let matches = |line: &&str| !line.is_empty() && self.find_in(&format!("{}\n", line.trim())).is_some();
+        let lines = entered.split(['\r', '\n']).filter(matches);
         self.echoes = lines.map(without_blanks).collect();
     }
 
@@ -121,6 +122,7 @@ mod tests {
     fn an_echo_is_known_without_its_tabs_and_is_not_looked_for_inside_other_text() {
         for (typed, pattern, output, expected) in [
             ("a;\techo end\n", "end", "$ a;    echo end\n", None),
+            ("echo end\n", "end\n", "$ echo end\n", None),
             ("r", "r", "r", Some("r")),
             ("r\n", "r", "ready\n", Some("ready")),
         ] {
