@@ -27,6 +27,7 @@ mod redact;
 mod secret;
 mod services;
 mod snapshot;
+mod state_file;
 mod store;
 mod text;
 mod timeline;

@@ -13,10 +13,10 @@ pub use client::{Client, Registration};
 use jiff::{SignedDuration, Timestamp};
 pub use pairing::PAIRING_TIME;
 use parking_lot::Mutex;
-pub use store::{Store, StoreError};
+pub use store::Store;
 pub use tokens::{Grant, Tokens};
 
-use crate::{access::Level, hash::ContentHash, secret};
+use crate::{access::Level, hash::ContentHash, secret, state_file::StateError};
 
 /// Anyone can register, so these stay in memory, apart from the approved ones.
 const MAX_UNAPPROVED_CLIENTS: usize = 1000;
@@ -46,7 +46,7 @@ pub enum OAuthError {
     AccessDenied(&'static str),
     /// The cause names a path on this computer, so it is only logged.
     #[error("the server cannot read or save its connections; see its log")]
-    ServerError(#[from] StoreError),
+    ServerError(#[from] StateError),
 }
 
 impl OAuthError {

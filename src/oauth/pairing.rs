@@ -3,10 +3,10 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    OAuthError, Store, StoreError,
+    OAuthError, Store,
     store::{Pairing, State},
 };
-use crate::{hash::ContentHash, secret};
+use crate::{hash::ContentHash, secret, state_file::StateError};
 
 pub const PAIRING_TIME: SignedDuration = SignedDuration::from_mins(10);
 const MAX_GUESSES: u8 = 5;
@@ -19,17 +19,17 @@ fn hash(code: &str) -> ContentHash {
 
 impl Store {
     /// A new code, at the owner's request.
-    pub fn pair(&self, now: Timestamp) -> Result<String, StoreError> {
+    pub fn pair(&self, now: Timestamp) -> Result<String, StateError> {
         self.update(|state| state.new_pairing(now))
     }
 
-    pub fn cancel_pairing(&self) -> Result<(), StoreError> {
+    pub fn cancel_pairing(&self) -> Result<(), StateError> {
         self.update(|state| state.pairing = None)
     }
 
     /// A new code, at a stranger's request. One that was guessed away holds its place until it expires, so strangers
     /// get five guesses in ten minutes however often they ask.
-    pub fn pair_unless_pending(&self, now: Timestamp) -> Result<Option<String>, StoreError> {
+    pub fn pair_unless_pending(&self, now: Timestamp) -> Result<Option<String>, StateError> {
         self.update(|state| {
             state.pairing.as_ref().is_none_or(|pairing| pairing.expires_at <= now).then(|| state.new_pairing(now))
         })

@@ -1,24 +1,16 @@
 //! `oauth.json`. The server and `onputer connections` share it, so it is read at every use and changed under a lock.
 
-use std::{fs, io, path::PathBuf, sync::Arc};
-
 use jiff::Timestamp;
-use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::{Client, Grant};
-use crate::{hash::ContentHash, platform};
+use crate::{
+    hash::ContentHash,
+    state_file::{Content, StateError, StateFile},
+};
 
-const FORMAT_VERSION: u32 = 1;
 /// Only the owner can add one. Past this the least recently used goes.
 const MAX_GRANTS: usize = 100;
-
-#[derive(Debug, thiserror::Error)]
-#[error("{}: {problem}", path.display())]
-pub struct StoreError {
-    path: PathBuf,
-    problem: String,
-}
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct State {
@@ -37,77 +29,22 @@ pub struct Pairing {
     pub guesses_left: u8,
 }
 
-#[derive(Serialize, Deserialize)]
-struct Versioned<T> {
-    version: u32,
-    #[serde(flatten)]
-    content: T,
+impl Content for State {
+    const FILE_NAME: &'static str = "oauth.json";
+    const FORMAT_VERSION: u32 = 1;
+    const REMEDY: &'static str = "delete it, and sign each chat in again";
 }
 
-#[derive(Clone)]
-pub struct Store {
-    path: PathBuf,
-    /// The bytes last seen, and what they say.
-    parsed: Arc<Mutex<(Vec<u8>, Arc<State>)>>,
-}
+pub type Store = StateFile<State>;
 
 impl Store {
-    pub fn in_folder(folder: &std::path::Path) -> Self {
-        Self { path: folder.join("oauth.json"), parsed: Arc::default() }
-    }
-
-    /// The state, and its lock.
-    pub fn files(&self) -> [PathBuf; 2] {
-        [self.path.clone(), self.path.with_extension("lock")]
-    }
-
-    fn error(&self, problem: impl ToString) -> StoreError {
-        StoreError { path: self.path.clone(), problem: problem.to_string() }
-    }
-
-    pub(super) fn read(&self) -> Result<Arc<State>, StoreError> {
-        let mut parsed = self.parsed.lock();
-        let bytes = match fs::read(&self.path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Arc::default()),
-            bytes => bytes.map_err(|error| self.error(error))?,
-        };
-        if bytes != parsed.0 || bytes.is_empty() {
-            let damaged = |error: serde_json::Error| {
-                self.error(format!("is damaged at line {}; delete it, and sign each chat in again", error.line()))
-            };
-            let version = serde_json::from_slice::<Versioned<()>>(&bytes).map_err(damaged)?.version;
-            if version != FORMAT_VERSION {
-                return Err(self.error(format!("has format version {version}, which needs a newer onputer")));
-            }
-            *parsed = (bytes.clone(), serde_json::from_slice::<State>(&bytes).map_err(damaged)?.into());
-        }
-        Ok(parsed.1.clone())
-    }
-
-    /// The change is on the disk when this returns.
-    pub(super) fn update<T>(&self, change: impl FnOnce(&mut State) -> T) -> Result<T, StoreError> {
-        let lock = platform::create_private_file(&self.files()[1]).and_then(|file| file.lock().map(|()| file));
-        let (_lock, old) = (lock.map_err(|error| self.error(error))?, self.read()?);
-        let mut content = State::clone(&old);
-        let result = change(&mut content);
-        if content != *old {
-            let bytes = serde_json::to_vec_pretty(&Versioned { version: FORMAT_VERSION, content })
-                .map_err(|error| self.error(error))?;
-            // Windows may refuse to replace a file that is being read.
-            let _no_reader = self.parsed.lock();
-            platform::replace_file(&self.path, &bytes, platform::create_secret_file)
-                .map_err(|error| self.error(error))?;
-        }
-        Ok(result)
-    }
-
     /// Those that can still be used, oldest first.
-    pub fn connections(&self, now: Timestamp) -> Result<Vec<Grant>, StoreError> {
+    pub fn connections(&self, now: Timestamp) -> Result<Vec<Grant>, StateError> {
         Ok(self.read()?.grants.iter().filter(|grant| grant.is_alive(now)).cloned().collect())
     }
 
     /// Says whether there was such a connection.
-    pub fn revoke(&self, id: &str) -> Result<bool, StoreError> {
+    pub fn revoke(&self, id: &str) -> Result<bool, StateError> {
         self.update(|state| state.grants.extract_if(.., |grant| grant.id == id).count() > 0)
     }
 }

@@ -12,7 +12,8 @@ use jiff::Timestamp;
 use super::{Problem, Shown, session::Session};
 use crate::{
     http::{Server, Shared, blocking, page},
-    oauth::{Grant, PAIRING_TIME, StoreError},
+    oauth::{Grant, PAIRING_TIME},
+    state_file::StateError,
 };
 
 #[derive(Template)]
@@ -24,7 +25,7 @@ struct Connections<'a> {
     pairing_code: Option<String>,
 }
 
-fn failed(error: StoreError) -> Problem {
+fn failed(error: StateError) -> Problem {
     Problem(StatusCode::INTERNAL_SERVER_ERROR, error.to_string())
 }
 

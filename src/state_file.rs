@@ -1,0 +1,87 @@
+//! A private JSON file that the server and the command line share. It is read at every use, and changed under a lock.
+
+use std::{fs, io, path::PathBuf, sync::Arc};
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use crate::platform;
+
+/// What such a file holds.
+pub trait Content: Clone + Default + PartialEq + Serialize + DeserializeOwned {
+    const FILE_NAME: &'static str;
+    const FORMAT_VERSION: u32;
+    /// What the owner can do about a damaged file.
+    const REMEDY: &'static str;
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {problem}", path.display())]
+pub struct StateError {
+    path: PathBuf,
+    problem: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    version: u32,
+    #[serde(flatten)]
+    content: T,
+}
+
+#[derive(Clone)]
+pub struct StateFile<T> {
+    path: PathBuf,
+    /// The bytes last seen, and what they say.
+    parsed: Arc<Mutex<(Vec<u8>, Arc<T>)>>,
+}
+
+impl<T: Content> StateFile<T> {
+    pub fn in_folder(folder: &std::path::Path) -> Self {
+        Self { path: folder.join(T::FILE_NAME), parsed: Arc::default() }
+    }
+
+    /// The state, and its lock.
+    pub fn files(&self) -> [PathBuf; 2] {
+        [self.path.clone(), self.path.with_extension("lock")]
+    }
+
+    fn error(&self, problem: impl ToString) -> StateError {
+        StateError { path: self.path.clone(), problem: problem.to_string() }
+    }
+
+    pub fn read(&self) -> Result<Arc<T>, StateError> {
+        let mut parsed = self.parsed.lock();
+        let bytes = match fs::read(&self.path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Arc::default()),
+            bytes => bytes.map_err(|error| self.error(error))?,
+        };
+        if bytes != parsed.0 || bytes.is_empty() {
+            let damaged =
+                |error: serde_json::Error| self.error(format!("is damaged at line {}; {}", error.line(), T::REMEDY));
+            let version = serde_json::from_slice::<Versioned<()>>(&bytes).map_err(damaged)?.version;
+            if version != T::FORMAT_VERSION {
+                return Err(self.error(format!("has format version {version}, which needs a newer onputer")));
+            }
+            *parsed = (bytes.clone(), serde_json::from_slice::<T>(&bytes).map_err(damaged)?.into());
+        }
+        Ok(parsed.1.clone())
+    }
+
+    /// The change is on the disk when this returns.
+    pub fn update<R>(&self, change: impl FnOnce(&mut T) -> R) -> Result<R, StateError> {
+        let lock = platform::create_private_file(&self.files()[1]).and_then(|file| file.lock().map(|()| file));
+        let (_lock, old) = (lock.map_err(|error| self.error(error))?, self.read()?);
+        let mut content = T::clone(&old);
+        let result = change(&mut content);
+        if content != *old {
+            let bytes = serde_json::to_vec_pretty(&Versioned { version: T::FORMAT_VERSION, content })
+                .map_err(|error| self.error(error))?;
+            // Windows may refuse to replace a file that is being read.
+            let _no_reader = self.parsed.lock();
+            platform::replace_file(&self.path, &bytes, platform::create_secret_file)
+                .map_err(|error| self.error(error))?;
+        }
+        Ok(result)
+    }
+}
