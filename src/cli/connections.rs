@@ -1,21 +1,54 @@
 //! `onputer connections`. It works on the stored file, so a running server obeys from its next request.
 
-use std::process::ExitCode;
+use std::{
+    io,
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::Timestamp;
+use serde::Serialize;
 use serde_json::json;
+use strum::VariantNames;
 
 use super::{Failure, history::Format};
 use crate::{
-    config::ConfigFile,
-    oauth::{Grant, PAIRING_TIME, Store},
+    access::Level,
+    config::{Config, ConfigFile},
+    oauth::{Grant, MAX_NAME_CHARS, PAIRING_TIME, Store},
     text::printable,
+    workspace::nearly_canonical,
 };
 
 #[derive(clap::Subcommand)]
 pub enum ConnectionsCommand {
-    /// List the chats that have signed in
+    /// List the connections
     List(Format),
+    /// Make a connection, and print its token
+    Add {
+        /// What the history and the log will call it
+        #[arg(long, value_parser = name)]
+        name: String,
+        /// What it may do
+        #[arg(long, value_name = "LEVEL", value_parser = level())]
+        access: Level,
+        /// A root that it may use; may repeat [default: all the present ones]
+        #[arg(long, value_name = "DIR")]
+        workspace: Vec<PathBuf>,
+    },
+    /// Change a connection, from its next call on
+    #[command(group = clap::ArgGroup::new("change").required(true).multiple(true))]
+    Set {
+        /// From the list
+        id: String,
+        /// What it may do
+        #[arg(long, value_name = "LEVEL", value_parser = level(), group = "change")]
+        access: Option<Level>,
+        /// A root that it may use; may repeat. Replaces those that it had
+        #[arg(long, value_name = "DIR", group = "change")]
+        workspace: Vec<PathBuf>,
+    },
     /// Make a one-time code for the consent page
     Pair(Format),
     /// End a connection
@@ -25,15 +58,55 @@ pub enum ConnectionsCommand {
     },
 }
 
+#[derive(Serialize)]
+struct Listed<'a> {
+    id: &'a str,
+    name: &'a str,
+    redirect_host: &'a str,
+    access: Level,
+    workspaces: &'a [PathBuf],
+    created_at: Timestamp,
+    last_used_at: Timestamp,
+}
+
+fn level() -> impl TypedValueParser<Value = Level> {
+    PossibleValuesParser::new(Level::VARIANTS).try_map(|name| name.parse::<Level>())
+}
+
+fn name(given: &str) -> Result<String, String> {
+    let name = printable(given.trim());
+    if (1..=MAX_NAME_CHARS).contains(&name.chars().count()) {
+        Ok(name)
+    } else {
+        Err(format!("a name has 1 to {MAX_NAME_CHARS} characters"))
+    }
+}
+
+impl ConnectionsCommand {
+    pub fn anchor_workspaces(&mut self) -> io::Result<()> {
+        match self {
+            Self::Add { workspace, .. } | Self::Set { workspace, .. } => super::anchor(workspace),
+            Self::List(_) | Self::Pair(_) | Self::Revoke { .. } => Ok(()),
+        }
+    }
+}
+
 pub fn run(command: ConnectionsCommand, file: &ConfigFile) -> Result<ExitCode, Failure> {
     let (config, store, now) = (super::existing(file)?, Store::in_folder(file.folder()), Timestamp::now());
+    let unknown = |id: &str| format!("there is no connection {id:?}; see `onputer connections list`");
     match command {
         ConnectionsCommand::List(format) => {
             let connections = store.connections(now)?;
-            let shown = connections.iter().map(|Grant { id, name, redirect_host, level, workspaces, created_at, last_used_at, .. }| {
-                json!({"id": id, "name": name, "redirect_host": redirect_host, "access": level, "workspaces": workspaces, "created_at": created_at, "last_used_at": last_used_at})
-            });
-            format.print(&json!({"connections": Vec::from_iter(shown)}), || print_list(&connections))?;
+            let listed: Vec<_> = connections.iter().map(Listed::of).collect();
+            format.print(&json!({"connections": listed}), || print_list(&connections))?;
+        }
+        ConnectionsCommand::Add { name, access, workspace } => {
+            let folders = if workspace.is_empty() { &config.roots } else { &workspace };
+            say!("{}", store.add(name, access, real_roots(&config, folders)?, now)?);
+        }
+        ConnectionsCommand::Set { id, access, workspace } => {
+            let workspaces = if workspace.is_empty() { None } else { Some(real_roots(&config, &workspace)?) };
+            print_list(&[store.change(&id, access, workspaces, now)?.ok_or_else(|| unknown(&id))?]);
         }
         ConnectionsCommand::Pair(_) if config.public_url.is_none() => {
             return Err("OAuth is off; start onputer with --public-url first".into());
@@ -49,20 +122,56 @@ pub fn run(command: ConnectionsCommand, file: &ConfigFile) -> Result<ExitCode, F
             format.print(&json!({"code": code, "expires_at": now + PAIRING_TIME}), readable)?;
         }
         ConnectionsCommand::Revoke { id } if store.revoke(&id)? => say!("Connection {id} is revoked."),
-        ConnectionsCommand::Revoke { id } => {
-            return Err(format!("there is no connection {id:?}; see `onputer connections list`").into());
-        }
+        ConnectionsCommand::Revoke { id } => return Err(unknown(&id).into()),
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// A grant names roots by their real paths.
+fn real_roots(config: &Config, folders: &[PathBuf]) -> Result<Vec<PathBuf>, Failure> {
+    let roots: Vec<_> = config.root_paths().map(nearly_canonical).collect();
+    let mut chosen = Vec::new();
+    for folder in folders {
+        let real = nearly_canonical(folder);
+        if !roots.contains(&real) {
+            let listed: Vec<_> = roots.iter().map(|root| shown(root)).collect();
+            return Err(format!("{} is not a workspace; these are:\n{}", shown(folder), listed.join("\n")).into());
+        }
+        if !chosen.contains(&real) {
+            chosen.push(real);
+        }
+    }
+    Ok(chosen)
+}
+
+fn shown(path: &Path) -> String {
+    printable(&path.to_string_lossy())
+}
+
+impl<'a> Listed<'a> {
+    fn of(grant: &'a Grant) -> Self {
+        let Grant { id, name, redirect_host, level, workspaces, created_at, last_used_at, .. } = grant;
+        Self {
+            id,
+            name,
+            redirect_host,
+            access: *level,
+            workspaces,
+            created_at: *created_at,
+            last_used_at: *last_used_at,
+        }
+    }
 }
 
 fn print_list(connections: &[Grant]) {
     if connections.is_empty() {
         return say!("No connections.");
     }
-    say!("{:8}  {:6}  {:20}  NAME", "ID", "ACCESS", "LAST USED");
-    for Grant { id, name, redirect_host, level, workspaces, last_used_at, .. } in connections {
-        say!("{id}  {level:6}  {last_used_at:.0}  {}", printable(&format!("{name} ({redirect_host})")));
-        workspaces.iter().for_each(|path| say!("{:10}{}", "", printable(&path.to_string_lossy())));
+    say!("{:8}  {:7}  {:20}  NAME", "ID", "ACCESS", "LAST USED");
+    for grant @ Grant { id, name, level, workspaces, last_used_at, .. } in connections {
+        say!("{id}  {level:7}  {last_used_at:.0}  {}", printable(&format!("{name} ({})", grant.origin())));
+        for path in workspaces {
+            say!("{:10}{}", "", shown(path));
+        }
     }
 }

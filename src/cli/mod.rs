@@ -52,7 +52,7 @@ struct Cli {
 enum Command {
     /// Find out why a client cannot connect; exits 1 on any problem
     Doctor,
-    /// List, pair and revoke the chats that sign in with OAuth
+    /// Make, list, change and revoke the connections of chats and clients
     #[command(subcommand)]
     Connections(connections::ConnectionsCommand),
     /// See and check what was done
@@ -112,6 +112,9 @@ fn complain(message: &str) {
 impl Cli {
     fn run(mut self) -> Result<ExitCode, Failure> {
         self.serve.anchor_roots()?;
+        if let Some(Command::Connections(command)) = &mut self.command {
+            command.anchor_workspaces()?;
+        }
         let file = || {
             let file = ConfigFile::load(&config_path(self.config.clone())?)?;
             // A launcher's config has paths relative to its installation folder, but flags are relative to where they were typed.
@@ -132,6 +135,14 @@ impl Cli {
             Some(Command::Token(command)) => token::run(command, file()?),
         }
     }
+}
+
+/// Makes the paths of flags absolute, before the current directory changes.
+fn anchor(paths: &mut [PathBuf]) -> std::io::Result<()> {
+    for path in paths {
+        *path = std::path::absolute(crate::config::expand_home(path))?;
+    }
+    Ok(())
 }
 
 /// The current directory is never searched, since a cloned project could plant a config.

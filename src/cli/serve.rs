@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Failure, address, banner, complain, logging, menu};
 use crate::{
-    config::{Config, ConfigFile, expand_home},
+    config::{Config, ConfigFile},
     http, oauth, platform, secret,
     services::{Roots, Services},
     tools::Dispatcher,
@@ -51,9 +51,7 @@ pub struct ServeArgs {
 
 impl ServeArgs {
     pub fn anchor_roots(&mut self) -> io::Result<()> {
-        self.root
-            .iter_mut()
-            .try_for_each(|root| std::path::absolute(expand_home(root)).map(|absolute| *root = absolute))
+        super::anchor(&mut self.root)
     }
 }
 

@@ -6,7 +6,9 @@ use http::{HeaderMap, header};
 use jiff::Timestamp;
 
 use super::Server;
-use crate::{access::Caller, secret};
+use crate::{access::Caller, oauth, secret};
+
+const PLAIN_CHALLENGE: &str = "Bearer realm=\"onputer\"";
 
 pub enum Refusal {
     /// A message and a challenge.
@@ -28,20 +30,23 @@ pub fn credential<'a>(headers: &'a HeaderMap, scheme: &str) -> Option<&'a [u8]> 
     (given.eq_ignore_ascii_case(scheme.as_bytes()) && rest.starts_with(b" ")).then(|| rest.trim_ascii())
 }
 
-/// A bearer header, if there is one, is the credential, and the path is not consulted. The path takes only the
-/// owner's token.
+/// A bearer header, if there is one, is the credential, and the path is not consulted. The path takes no token
+/// of a sign-in.
 pub async fn authenticate(server: &Server, headers: &HeaderMap, path: &str) -> Result<Caller, Refusal> {
     let bearer = credential(headers, "Bearer");
     let token = bearer.or_else(|| mcp_path_rest(path).map(str::as_bytes)).filter(|token| !token.is_empty());
     if token.is_some_and(|token| secret::is_same(token, server.config.token.as_bytes())) {
         return Ok(Caller::OWNER);
     }
+    if let Some(token) = token.filter(|token| oauth::is_fixed_token(token)) {
+        return holder_of_fixed_token(server, token.to_vec()).await;
+    }
     let Some(authority) = &server.authority else {
         let message = match token {
             None => "no token; send `Authorization: Bearer <token>` or use the token URL, both in connection.txt",
             Some(_) => "wrong token; copy the current one from connection.txt",
         };
-        return Err(Refusal::Unauthorized(message, "Bearer realm=\"onputer\"".to_owned()));
+        return Err(Refusal::Unauthorized(message, PLAIN_CHALLENGE.to_owned()));
     };
     if let Some(bearer) = bearer.map(<[u8]>::to_vec) {
         let authority = Arc::clone(authority);
@@ -66,4 +71,19 @@ pub async fn authenticate(server: &Server, headers: &HeaderMap, path: &str) -> R
             challenge + ", error=\"invalid_token\"",
         ),
     })
+}
+
+async fn holder_of_fixed_token(server: &Server, token: Vec<u8>) -> Result<Caller, Refusal> {
+    let connections = server.connections.clone();
+    match super::blocking(move || connections.holder_of_fixed_token(&token, Timestamp::now())).await {
+        Ok(Some(caller)) => Ok(caller),
+        Ok(None) => Err(Refusal::Unauthorized(
+            "wrong or revoked connection token; make another with `onputer connections add`",
+            PLAIN_CHALLENGE.to_owned(),
+        )),
+        Err(error) => {
+            tracing::error!("{error}");
+            Err(Refusal::Unavailable)
+        }
+    }
 }

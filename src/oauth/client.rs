@@ -12,7 +12,7 @@ use crate::{
     text::{first_chars, printable},
 };
 
-const MAX_NAME_CHARS: usize = 60;
+pub const MAX_NAME_CHARS: usize = 60;
 const MAX_REDIRECT_URIS: usize = 10;
 const MAX_REDIRECT_BYTES: usize = 1000;
 

@@ -1,6 +1,7 @@
-//! The authorization server's rules and memory. Knows nothing of HTTP. Each method is told the time, and may block.
+//! Connections, and the authorization server's rules. Knows nothing of HTTP. Each method is told the time, and may block.
 
 mod client;
+mod grant;
 mod pairing;
 mod store;
 #[cfg(test)]
@@ -9,12 +10,13 @@ mod tokens;
 
 use std::{collections::VecDeque, path::PathBuf};
 
-pub use client::{Client, Registration};
+pub use client::{Client, MAX_NAME_CHARS, Registration};
+pub use grant::{Grant, is_fixed_token};
 use jiff::{SignedDuration, Timestamp};
 pub use pairing::PAIRING_TIME;
 use parking_lot::Mutex;
 pub use store::Store;
-pub use tokens::{Grant, Tokens};
+pub use tokens::Tokens;
 
 use crate::{access::Level, hash::ContentHash, secret, state_file::StateError};
 
@@ -96,7 +98,8 @@ struct Code {
     expires_at: Timestamp,
     /// Gone once the code has been presented.
     consent: Option<Consent>,
-    connection_id: Option<String>,
+    /// What is known of the tokens that it bought. A later sign-in keeps the connection, but has other tokens.
+    family_hash: Option<ContentHash>,
 }
 
 impl Authority {
@@ -151,7 +154,7 @@ impl Authority {
             hash: ContentHash::of(&code),
             expires_at: now + CODE_TIME,
             consent: Some(consent),
-            connection_id: None,
+            family_hash: None,
         });
         Ok(code)
     }
@@ -169,7 +172,9 @@ impl Authority {
         let code = code.ok_or(OAuthError::InvalidGrant("the code is unknown or has expired"))?;
         let Some(consent) = code.consent.take() else {
             // Someone else has seen it, so what it bought is not safe either.
-            self.store.update(|state| state.grants.retain(|grant| Some(&grant.id) != code.connection_id.as_ref()))?;
+            let was_bought =
+                |grant: &Grant| grant.sign_in().is_some_and(|own| Some(own.family_hash) == code.family_hash);
+            self.store.update(|state| state.grants.retain(|grant| !was_bought(grant)))?;
             return Err(OAuthError::InvalidGrant("the code was used before"));
         };
         let faults = [
@@ -186,9 +191,9 @@ impl Authority {
         if let Some((_, fault)) = faults.into_iter().find(|(found, _)| *found) {
             return Err(OAuthError::InvalidGrant(fault));
         }
-        let (grant, tokens) = Grant::new(consent, self.resource(), now);
-        code.connection_id = Some(grant.id.clone());
-        self.store.update(|state| state.add(grant, now))?;
+        let (grant, tokens) = Grant::signed_in(consent, self.resource(), now);
+        code.family_hash = grant.sign_in().map(|sign_in| sign_in.family_hash);
+        self.store.update(|state| state.sign_in(grant, now))?;
         Ok(tokens)
     }
 }

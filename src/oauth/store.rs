@@ -9,8 +9,8 @@ use crate::{
     state_file::{Content, StateError, StateFile},
 };
 
-/// Only the owner can add one. Past this the least recently used goes.
-const MAX_GRANTS: usize = 100;
+/// Only the owner can add one. Past this, a sign-in takes the place of the least recently used one.
+pub(super) const MAX_GRANTS: usize = 100;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct State {
@@ -53,17 +53,30 @@ impl State {
     pub(super) fn remember(&mut self, client: &Client) {
         self.clients.retain(|known| known.id != client.id);
         if self.clients.len() >= 2 * MAX_GRANTS {
-            let idle =
-                self.clients.iter().position(|known| self.grants.iter().all(|grant| grant.client_id != known.id));
+            let idle = self
+                .clients
+                .iter()
+                .position(|known| self.grants.iter().all(|grant| grant.client_id() != Some(&known.id)));
             idle.map(|index| self.clients.remove(index));
         }
         self.clients.push(client.clone());
     }
 
-    pub(super) fn add(&mut self, grant: Grant, now: Timestamp) {
+    /// A client that signs in again keeps its connection, and so its tasks, but loses its earlier tokens and access.
+    pub(super) fn sign_in(&mut self, mut grant: Grant, now: Timestamp) {
         self.grants.retain(|known| known.is_alive(now));
-        let least_used = (0..self.grants.len()).min_by_key(|index| self.grants[*index].last_used_at);
-        least_used.filter(|_| self.grants.len() >= MAX_GRANTS).map(|index| self.grants.remove(index));
-        self.grants.push(grant);
+        // An earlier version made a connection for each sign-in, so there may be several.
+        let earlier = self.grants.extract_if(.., |known| known.client_id() == grant.client_id());
+        if let Some(latest) = earlier.max_by_key(|known| known.last_used_at) {
+            (grant.id, grant.created_at) = (latest.id, latest.created_at);
+        }
+        let signed_in = self.grants.iter().enumerate().filter(|(_, known)| known.sign_in().is_some());
+        if self.grants.len() >= MAX_GRANTS
+            && let Some((least_used, _)) = signed_in.min_by_key(|(_, known)| known.last_used_at)
+        {
+            self.grants.remove(least_used);
+        }
+        let place = self.grants.partition_point(|known| known.created_at <= grant.created_at);
+        self.grants.insert(place, grant);
     }
 }

@@ -61,3 +61,16 @@ fn asking_again_buys_a_stranger_no_more_guesses() {
     }
     assert!(authority.store.pair_unless_pending(at(10)).unwrap().is_some());
 }
+
+#[test]
+fn a_fixed_token_neither_expires_nor_makes_room_for_a_sign_in() {
+    let (_folder, authority, consent) = set_up();
+    let add = || authority.store.add("name".into(), Level::Read, Vec::new(), at(0));
+    let tokens: Vec<_> = (0..store::MAX_GRANTS).map(|_| add().unwrap()).collect();
+    assert!(matches!(add(), Err(grant::AddError::TooMany)));
+    let code = authority.approve(consent.clone(), &authority.store.pair(at(0)).unwrap(), at(0)).unwrap();
+    authority.exchange(&consent.client, &code, None, VERIFIER, at(1)).unwrap();
+    let much_later = at(1000 * 1440);
+    assert_eq!(authority.store.connections(much_later).unwrap().len(), tokens.len());
+    assert!(authority.store.holder_of_fixed_token(tokens[0].as_bytes(), much_later).unwrap().is_some());
+}

@@ -1,21 +1,15 @@
-//! A connection and its tokens. Only their hashes are kept.
-
-use std::path::PathBuf;
+//! The tokens of a connection that has signed in. Only their hashes are kept.
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{Authority, Client, Consent, OAuthError};
-use crate::{
-    access::{Caller, Connection, Level},
-    hash::ContentHash,
-    secret,
+use super::{
+    Authority, Client, Consent, Grant, OAuthError,
+    grant::{Credential, USE_INTERVAL},
 };
+use crate::{access::Caller, hash::ContentHash, secret};
 
 const ACCESS_TIME: SignedDuration = SignedDuration::from_hours(1);
-const IDLE_TIME: SignedDuration = SignedDuration::from_hours(90 * 24);
-/// How exact `last_used_at` is. Each update costs a sync.
-const USE_INTERVAL: SignedDuration = SignedDuration::from_mins(1);
 const MAX_LIVE_TOKENS: usize = 8;
 /// The prefixes let the history's masking know the tokens.
 const ACCESS_PREFIX: &str = "onputer_at_";
@@ -24,18 +18,10 @@ const REFRESH_PREFIX: &str = "onputer_rt_";
 const FAMILY_BYTES: usize = REFRESH_PREFIX.len() + 32;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Grant {
-    pub id: String,
-    pub name: String,
-    pub redirect_host: String,
-    #[serde(rename = "access")]
-    pub level: Level,
-    pub workspaces: Vec<PathBuf>,
-    pub created_at: Timestamp,
-    pub last_used_at: Timestamp,
-    pub(super) client_id: String,
+pub(super) struct SignIn {
+    pub client_id: String,
     resource: String,
-    family_hash: ContentHash,
+    pub family_hash: ContentHash,
     /// More than one only if a refresh was repeated.
     refresh_hashes: Vec<ContentHash>,
     /// The token that they replaced. It works until one of its successors is used, in case their answer was lost.
@@ -60,20 +46,12 @@ pub struct Tokens {
 }
 
 impl Grant {
-    pub(super) fn new(consent: Consent, resource: String, now: Timestamp) -> (Self, Tokens) {
+    pub(super) fn signed_in(consent: Consent, resource: String, now: Timestamp) -> (Self, Tokens) {
         let Consent { client, redirect_uri, level, workspaces, .. } = consent;
+        let redirect = client.redirect_to(&redirect_uri);
+        let redirect_host = redirect.and_then(|url| url.host_str().map(str::to_owned)).unwrap_or_default();
         let family = [REFRESH_PREFIX, &secret::generate_short()].concat();
-        let mut grant = Self {
-            id: hex::encode(secret::random::<4>()),
-            redirect_host: client
-                .redirect_to(&redirect_uri)
-                .and_then(|url| url.host_str().map(str::to_owned))
-                .unwrap_or_default(),
-            name: client.name,
-            level,
-            workspaces,
-            created_at: now,
-            last_used_at: now,
+        let mut sign_in = SignIn {
             client_id: client.id,
             resource,
             family_hash: ContentHash::of(&family),
@@ -81,10 +59,13 @@ impl Grant {
             replaced_hash: None,
             access_tokens: Vec::new(),
         };
-        let tokens = grant.issue(&family, now);
-        (grant, tokens)
+        let tokens = sign_in.issue(&family, now);
+        let grant = Self::new(client.name, level, workspaces, Credential::SignedIn(sign_in), now);
+        (Self { redirect_host, ..grant }, tokens)
     }
+}
 
+impl SignIn {
     fn issue(&mut self, family: &str, now: Timestamp) -> Tokens {
         let [access_token, refresh_token] =
             [ACCESS_PREFIX, family].map(|prefix| prefix.to_owned() + &secret::generate());
@@ -95,12 +76,19 @@ impl Grant {
         self.access_tokens.truncate(MAX_LIVE_TOKENS);
         self.refresh_hashes.insert(0, ContentHash::of(&refresh_token));
         self.refresh_hashes.truncate(MAX_LIVE_TOKENS);
-        self.last_used_at = now;
         Tokens { access_token, token_type: "Bearer", expires_in: ACCESS_TIME.as_secs(), refresh_token }
     }
 
-    pub(super) fn is_alive(&self, now: Timestamp) -> bool {
-        now < self.last_used_at + IDLE_TIME
+    /// `None` if the token has been used before.
+    fn refresh(&mut self, token: &str, now: Timestamp) -> Option<Tokens> {
+        let hash = ContentHash::of(token);
+        if self.refresh_hashes.contains(&hash) {
+            (self.refresh_hashes, self.replaced_hash) = (Vec::new(), Some(hash));
+            self.access_tokens.iter_mut().for_each(|token| token.is_current = false);
+        } else if self.replaced_hash != Some(hash) {
+            return None;
+        }
+        Some(self.issue(&token[..FAMILY_BYTES], now))
     }
 
     fn is_family_of(&self, token: &str) -> bool {
@@ -115,61 +103,53 @@ impl Grant {
 impl Authority {
     pub fn refresh(&self, client: &Client, token: &str, now: Timestamp) -> Result<Tokens, OAuthError> {
         self.store.update(|state| {
-            let is_own = |grant: &Grant| {
-                grant.is_family_of(token)
-                    && grant.client_id == client.id
-                    && grant.resource == self.resource()
-                    && grant.is_alive(now)
-            };
-            let index = state
-                .grants
-                .iter()
-                .position(is_own)
-                .ok_or(OAuthError::InvalidGrant("the refresh token is unknown, expired or revoked"))?;
-            let (grant, hash) = (&mut state.grants[index], ContentHash::of(token));
-            if grant.refresh_hashes.contains(&hash) {
-                (grant.refresh_hashes, grant.replaced_hash) = (Vec::new(), Some(hash));
-                grant.access_tokens.iter_mut().for_each(|token| token.is_current = false);
-            } else if grant.replaced_hash != Some(hash) {
-                state.grants.remove(index);
-                return Err(OAuthError::InvalidGrant(
-                    "the refresh token was used before, so the connection is revoked",
-                ));
+            for (index, grant) in state.grants.iter_mut().enumerate().filter(|(_, grant)| grant.is_alive(now)) {
+                let Credential::SignedIn(sign_in) = &mut grant.credential else { continue };
+                if !sign_in.is_family_of(token) || sign_in.client_id != client.id || sign_in.resource != self.resource()
+                {
+                    continue;
+                }
+                let Some(tokens) = sign_in.refresh(token, now) else {
+                    state.grants.remove(index);
+                    return Err(OAuthError::InvalidGrant(
+                        "the refresh token was used before, so the connection is revoked",
+                    ));
+                };
+                grant.last_used_at = now;
+                return Ok(tokens);
             }
-            Ok(grant.issue(&token[..FAMILY_BYTES], now))
+            Err(OAuthError::InvalidGrant("the refresh token is unknown, expired or revoked"))
         })?
     }
 
     /// Either of its tokens ends a connection.
     pub fn revoke(&self, client: &Client, token: &str) -> Result<(), OAuthError> {
-        let holds = |grant: &Grant| grant.is_family_of(token) || grant.access_token(ContentHash::of(token)).is_some();
-        Ok(self.store.update(|state| state.grants.retain(|grant| grant.client_id != client.id || !holds(grant)))?)
+        let holds = |sign_in: &SignIn| {
+            sign_in.client_id == client.id
+                && (sign_in.is_family_of(token) || sign_in.access_token(ContentHash::of(token)).is_some())
+        };
+        Ok(self.store.update(|state| state.grants.retain(|grant| !grant.sign_in().is_some_and(holds)))?)
     }
 
     pub fn caller(&self, token: &[u8], now: Timestamp) -> Result<Option<Caller>, OAuthError> {
-        let (state, hash, resource) = (self.store.read()?, ContentHash::of(token), self.resource());
-        let found = state.grants.iter().find_map(|grant| Some((grant, grant.access_token(hash)?)));
-        let Some((grant, token)) = found.filter(|(grant, token)| now < token.expires_at && grant.resource == resource)
-        else {
-            return Ok(None);
-        };
-        if (token.is_current && grant.replaced_hash.is_some()) || now >= grant.last_used_at + USE_INTERVAL {
-            let noted = self.store.update(|state| {
-                for grant in state.grants.iter_mut().filter(|known| known.id == grant.id) {
-                    grant.last_used_at = now;
-                    if grant.access_token(hash).is_some_and(|token| token.is_current) {
-                        grant.replaced_hash = None;
+        let (state, hash) = (self.store.read()?, ContentHash::of(token));
+        for grant in &state.grants {
+            let Some(sign_in) = grant.sign_in() else { continue };
+            let Some(token) = sign_in.access_token(hash) else { continue };
+            if now >= token.expires_at || sign_in.resource != self.resource() {
+                break;
+            }
+            if (token.is_current && sign_in.replaced_hash.is_some()) || now >= grant.last_used_at + USE_INTERVAL {
+                self.store.note_use(&grant.id, now, |credential| {
+                    if let Credential::SignedIn(sign_in) = credential
+                        && sign_in.access_token(hash).is_some_and(|token| token.is_current)
+                    {
+                        sign_in.replaced_hash = None;
                     }
-                }
-            });
-            // A full disk must not lock out the chat that could clean it up.
-            noted.unwrap_or_else(|error| tracing::warn!("cannot note the use of a connection: {error}"));
+                });
+            }
+            return Ok(Some(grant.caller()));
         }
-        let connection = Connection { id: grant.id.clone(), name: grant.name.clone() };
-        Ok(Some(Caller {
-            connection: Some(connection),
-            level: grant.level,
-            workspaces: Some(grant.workspaces.clone()),
-        }))
+        Ok(None)
     }
 }

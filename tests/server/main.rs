@@ -6,6 +6,7 @@ mod arguments;
 mod changes;
 mod command_changes;
 mod compatibility;
+mod connections;
 mod console;
 mod crash;
 mod doctor;

@@ -92,7 +92,7 @@ impl<'a> App<'a> {
         self.exchange(&self.code(access), json!({})).json()
     }
 
-    fn refresh(&self, tokens: &Value) -> Answer {
+    pub fn refresh(&self, tokens: &Value) -> Answer {
         self.post("/oauth/token", json!({"grant_type": "refresh_token", "refresh_token": tokens["refresh_token"]}))
     }
 }

@@ -1,4 +1,4 @@
-//! Who has signed in with OAuth.
+//! The connections, and pairing codes for new ones.
 
 use askama::Template;
 use axum::{

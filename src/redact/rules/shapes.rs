@@ -18,7 +18,7 @@ const PREFIXED: [&str; 2] = [
     | \bAIza[\w-]{30,} | ya29\.[\w-]{20,} | GOCSPX-[\w-]{20,}
     | npm_[A-Za-z0-9]{30,} | pypi-Ag[\w-]{20,} | \bhf_[A-Za-z0-9]{30,} | dckr_pat_[\w-]{20,}
     | \bSG\.[\w.-]{33,} | do[opr]_v1_\w{30,} | shp(?:at|ss)_\w{30,} | tskey-[\w-]{20,}
-    | onputer_[ar]t_\w{30,} | AGE-SECRET-KEY-1\w{30,}",
+    | onputer_[acr]t_\w{30,} | AGE-SECRET-KEY-1\w{30,}",
     r"(?x)
       \bgl(?:rt|dt|ptt)-[\w-]{20,} | ATATT3[\w=-]{20,} | \bsk-admin-[\w-]{16,} | \bhv[sbr]\.[\w-]{24,}
     | \b(?:gsk_|ntn_|sbp_|glsa_|lin_api_|xai-|pplx-)[A-Za-z0-9]{30,} | \b1//0[\w-]{30,}",

@@ -7,7 +7,7 @@ use ureq::Agent;
 #[derive(Clone)]
 pub struct Client {
     pub origin: String,
-    token: String,
+    pub token: String,
     agent: Agent,
 }
 

@@ -52,6 +52,16 @@ impl Server {
         server
     }
 
+    /// Makes a connection to the first workspace, and gives its client and its id.
+    pub fn connect(&self, access: &str) -> (Client, String) {
+        let root = self.files.root.to_str().unwrap();
+        let added = self.files.run(&["connections", "add", "--name", "대화", "--access", access, "--workspace", root]);
+        assert_eq!(added.code, Some(0), "{}", added.stderr);
+        let listed = self.files.run(&["connections", "list", "--json"]).json();
+        let id = &listed["connections"].as_array().unwrap().last().unwrap()["id"];
+        (Client::new(&self.origin, added.stdout.trim()), super::text(id).to_owned())
+    }
+
     pub fn log(&self) -> String {
         fs::read_to_string(self.files.home.join("log")).unwrap()
     }

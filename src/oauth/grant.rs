@@ -1,0 +1,170 @@
+//! A connection: what it was given, and how it proves who it is. It has either signed in, or holds a fixed token.
+
+use std::path::PathBuf;
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use super::{Store, store::MAX_GRANTS, tokens::SignIn};
+use crate::{
+    access::{Caller, Connection, Level},
+    hash::ContentHash,
+    secret,
+    state_file::StateError,
+};
+
+const IDLE_TIME: SignedDuration = SignedDuration::from_hours(90 * 24);
+/// How exact `last_used_at` is. Each update costs a sync.
+pub(super) const USE_INTERVAL: SignedDuration = SignedDuration::from_mins(1);
+/// It lets the history's masking know the token.
+const FIXED_TOKEN_PREFIX: &str = "onputer_ct_";
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Grant {
+    pub id: String,
+    pub name: String,
+    /// Empty for a fixed token.
+    pub redirect_host: String,
+    #[serde(rename = "access")]
+    pub level: Level,
+    pub workspaces: Vec<PathBuf>,
+    pub created_at: Timestamp,
+    pub last_used_at: Timestamp,
+    #[serde(flatten)]
+    pub(super) credential: Credential,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub(super) enum Credential {
+    SignedIn(SignIn),
+    /// The owner made it, and it lasts until it is revoked.
+    Fixed {
+        token_hash: ContentHash,
+    },
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum AddError {
+    #[error("there are {MAX_GRANTS} connections already, which is the limit; revoke one first")]
+    TooMany,
+    #[error(transparent)]
+    Store(#[from] StateError),
+}
+
+impl Grant {
+    pub(super) fn new(
+        name: String,
+        level: Level,
+        workspaces: Vec<PathBuf>,
+        credential: Credential,
+        now: Timestamp,
+    ) -> Self {
+        Self {
+            id: hex::encode(secret::random::<4>()),
+            name,
+            redirect_host: String::new(),
+            level,
+            workspaces,
+            created_at: now,
+            last_used_at: now,
+            credential,
+        }
+    }
+
+    pub(super) fn sign_in(&self) -> Option<&SignIn> {
+        match &self.credential {
+            Credential::SignedIn(sign_in) => Some(sign_in),
+            Credential::Fixed { .. } => None,
+        }
+    }
+
+    pub(super) fn client_id(&self) -> Option<&str> {
+        self.sign_in().map(|sign_in| sign_in.client_id.as_str())
+    }
+
+    /// Where access went, or that it is a token.
+    pub fn origin(&self) -> &str {
+        match self.credential {
+            Credential::SignedIn(_) => &self.redirect_host,
+            Credential::Fixed { .. } => "token",
+        }
+    }
+
+    pub(super) fn is_alive(&self, now: Timestamp) -> bool {
+        self.sign_in().is_none() || now < self.last_used_at + IDLE_TIME
+    }
+
+    pub(super) fn caller(&self) -> Caller {
+        let connection = Connection { id: self.id.clone(), name: self.name.clone() };
+        Caller { connection: Some(connection), level: self.level, workspaces: Some(self.workspaces.clone()) }
+    }
+}
+
+pub fn is_fixed_token(token: &[u8]) -> bool {
+    token.starts_with(FIXED_TOKEN_PREFIX.as_bytes())
+}
+
+impl Store {
+    /// Makes a connection, and gives its token. Only the token's hash is kept.
+    pub fn add(
+        &self,
+        name: String,
+        level: Level,
+        workspaces: Vec<PathBuf>,
+        now: Timestamp,
+    ) -> Result<String, AddError> {
+        let token = FIXED_TOKEN_PREFIX.to_owned() + &secret::generate();
+        let grant = Grant::new(name, level, workspaces, Credential::Fixed { token_hash: ContentHash::of(&token) }, now);
+        self.update(|state| {
+            state.grants.retain(|known| known.is_alive(now));
+            if state.grants.len() >= MAX_GRANTS {
+                return Err(AddError::TooMany);
+            }
+            state.grants.push(grant);
+            Ok(token)
+        })?
+    }
+
+    /// Changes what is given, and leaves the rest. `None` if there is no such connection.
+    pub fn change(
+        &self,
+        id: &str,
+        level: Option<Level>,
+        workspaces: Option<Vec<PathBuf>>,
+        now: Timestamp,
+    ) -> Result<Option<Grant>, StateError> {
+        self.update(|state| {
+            let grant = state.grants.iter_mut().find(|grant| grant.id == id && grant.is_alive(now))?;
+            if let Some(level) = level {
+                grant.level = level;
+            }
+            if let Some(workspaces) = workspaces {
+                grant.workspaces = workspaces;
+            }
+            Some(grant.clone())
+        })
+    }
+
+    pub fn holder_of_fixed_token(&self, token: &[u8], now: Timestamp) -> Result<Option<Caller>, StateError> {
+        let (state, credential) = (self.read()?, Credential::Fixed { token_hash: ContentHash::of(token) });
+        let Some(grant) = state.grants.iter().find(|grant| grant.credential == credential) else { return Ok(None) };
+        if now >= grant.last_used_at + USE_INTERVAL {
+            self.note_use(&grant.id, now, |_| {});
+        }
+        Ok(Some(grant.caller()))
+    }
+
+    /// A full disk must not lock out the chat that could clean it up, so a failure is only logged.
+    pub(super) fn note_use(&self, id: &str, now: Timestamp, change: impl FnOnce(&mut Credential)) {
+        let noted = self.update(|state| {
+            if let Some(grant) = state.grants.iter_mut().find(|grant| grant.id == id) {
+                grant.last_used_at = now;
+                change(&mut grant.credential);
+            }
+        });
+        if let Err(error) = noted {
+            tracing::warn!("cannot note the use of a connection: {error}");
+        }
+    }
+}
