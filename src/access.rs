@@ -24,6 +24,8 @@ pub enum Level {
     Read,
     /// Files, but no commands and no OwnGit server.
     Write,
+    /// Also commands and OwnGit's writes, but outside the sandbox only with the owner's approval.
+    Guarded,
     Full,
 }
 
@@ -39,6 +41,10 @@ pub enum Permission {
     WriteOwnGit,
     /// Adding to a task that another connection opened, and closing it.
     UseOthersTasks,
+    /// Following, typing into and stopping what another connection started.
+    UseOthersProcesses,
+    /// Running commands and writing to OwnGit with neither the sandbox nor an approval.
+    ActUnguarded,
 }
 
 impl Level {
@@ -46,6 +52,14 @@ impl Level {
         match self {
             Self::Read => permission == Permission::Read,
             Self::Write => matches!(permission, Permission::Read | Permission::WriteFiles),
+            Self::Guarded => matches!(
+                permission,
+                Permission::Read
+                    | Permission::WriteFiles
+                    | Permission::RunCommands
+                    | Permission::FollowCommands
+                    | Permission::WriteOwnGit
+            ),
             Self::Full => true,
         }
     }
@@ -69,6 +83,11 @@ pub struct Caller {
 
 impl Caller {
     pub const OWNER: Self = Self { connection: None, level: Level::Full, workspaces: None };
+
+    /// A connection's name changes when it signs in again, so only the id counts.
+    pub fn is(&self, connection: Option<&Connection>) -> bool {
+        self.connection.as_ref().map(|own| &own.id) == connection.map(|other| &other.id)
+    }
 
     pub fn may_use(&self, root: &Path) -> bool {
         self.workspaces.as_ref().is_none_or(|granted| granted.iter().any(|path| path == root))

@@ -2,6 +2,7 @@
 
 mod access;
 mod analysis;
+mod approval;
 mod change;
 mod cli;
 mod command_changes;

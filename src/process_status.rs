@@ -41,6 +41,15 @@ pub struct ProcessStatus {
     pub not_ended: Vec<Survivor>,
 }
 
+/// What stood between a command and the computer. For a connection with full access, nothing does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
+pub struct Guard {
+    pub sandboxed: bool,
+    /// The owner allowed it.
+    #[serde(skip_serializing_if = "crate::omit::is_false")]
+    pub approved: bool,
+}
+
 /// A process that a stop could not end, usually because it runs as another user.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Survivor {

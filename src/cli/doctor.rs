@@ -14,6 +14,7 @@ use super::{
 };
 use crate::services::integrations;
 use crate::{
+    approval::Memory,
     config::{Config, ConfigFile},
     history::inspect,
     oauth::Store,
@@ -58,14 +59,19 @@ pub fn run(file: Result<ConfigFile, Failure>) -> ExitCode {
 fn examine(report: &mut Report, mut config: Config, file: &ConfigFile) {
     let store = Store::in_folder(file.folder());
     let notes = [file.path.display().to_string()].into_iter().chain(file.warnings()).collect::<Vec<_>>().join("; ");
-    report.stage("config", store.connections(jiff::Timestamp::now()).map(|_| notes).map_err(|error| error.to_string()));
+    let memory = Memory::in_folder(file.folder());
+    let stored = store.read().and_then(|_| memory.read());
+    report.stage("config", stored.map(|_| notes).map_err(|error| error.to_string()));
     for root in &config.roots {
         let failed =
             |error| format!("{} cannot be read ({error}); change it with `onputer --workspaces`", root.display());
         report.stage("root", fs::read_dir(root).map(|_| root.display().to_string()).map_err(failed));
     }
-    let [oauth, _] = store.files();
-    report.stage("privacy", privacy([file.path.clone(), file.connection_path(), config.history_dir.clone(), oauth]));
+    let ([oauth, _], [approvals, _]) = (store.files(), memory.files());
+    report.stage(
+        "privacy",
+        privacy(&[file.path.clone(), file.connection_path(), config.history_dir.clone(), oauth, approvals]),
+    );
     if config.port == 0 {
         config.port = super::address::last_port(file).unwrap_or_default();
     }
@@ -93,7 +99,7 @@ fn examine(report: &mut Report, mut config: Config, file: &ConfigFile) {
     }
 }
 
-fn privacy(paths: [PathBuf; 4]) -> Finding {
+fn privacy(paths: &[PathBuf]) -> Finding {
     let problems = paths
         .iter()
         .filter(|path| path.exists())

@@ -9,6 +9,7 @@ macro_rules! say {
 }
 
 mod address;
+mod approvals;
 mod banner;
 mod changes;
 mod connections;
@@ -55,6 +56,9 @@ enum Command {
     /// Make, list, change and revoke the connections of chats and clients
     #[command(subcommand)]
     Connections(connections::ConnectionsCommand),
+    /// See and answer what guarded connections ask to do
+    #[command(subcommand)]
+    Approvals(approvals::ApprovalsCommand),
     /// See and check what was done
     #[command(subcommand)]
     History(history::HistoryCommand),
@@ -132,6 +136,7 @@ impl Cli {
             Some(Command::Owngit(command)) => Ok(owngit::run(command)),
             Some(Command::Doctor) => Ok(doctor::run(file())),
             Some(Command::Connections(command)) => connections::run(command, &file()?),
+            Some(Command::Approvals(command)) => approvals::run(command, &file()?),
             Some(Command::Token(command)) => token::run(command, file()?),
         }
     }

@@ -9,7 +9,8 @@ use url::Url;
 use crate::{config::Config, http, http_client};
 
 const REQUEST_TIME: Duration = Duration::from_secs(10);
-const MAX_BODY_BYTES: usize = 1024 * 1024;
+/// The waiting approvals come whole, and may be long.
+const MAX_BODY_BYTES: usize = 256 * 1024 * 1024;
 
 /// What was seen, or what is wrong and how to fix it.
 pub type Finding = Result<String, String>;
@@ -17,17 +18,29 @@ pub type Finding = Result<String, String>;
 /// The status, and the body if it is JSON. With a token and the parameters of a call, it calls that tool; without them
 /// it asks for `/health`.
 pub fn request(origin: &str, call: Option<(&str, &Value)>, patience: Duration) -> Result<(u16, Value), String> {
-    let url = Url::parse(origin).map_err(|error| error.to_string())?;
+    let Some((token, params)) = call else { return send(origin, "/health", None, None, patience) };
+    let message = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
+    send(origin, "/mcp", Some(token), Some(&message), patience)
+}
+
+/// With a body it is a POST, and otherwise a GET.
+pub fn send(
+    origin: &str,
+    path: &str,
+    token: Option<&str>,
+    body: Option<&Value>,
+    patience: Duration,
+) -> Result<(u16, Value), String> {
+    let url = Url::parse(&format!("{origin}{path}")).map_err(|error| error.to_string())?;
     let exchange = async {
         let client = http_client::client(&url, patience)?;
-        let request = match call {
-            Some((token, params)) => client
-                .post(format!("{origin}/mcp"))
-                .bearer_auth(token)
-                .header("content-type", "application/json")
-                .body(json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}).to_string()),
-            None => client.get(format!("{origin}/health")),
+        let mut request = match body {
+            Some(body) => client.post(url).header("content-type", "application/json").body(body.to_string()),
+            None => client.get(url),
         };
+        if let Some(token) = token {
+            request = request.bearer_auth(token);
+        }
         let (mut response, mut body) = (request.send().await?, Vec::new());
         while let Some(chunk) = response.chunk().await?.filter(|_| body.len() < MAX_BODY_BYTES) {
             body.extend_from_slice(&chunk);

@@ -133,7 +133,6 @@ async fn start(args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Failur
         config,
         services: services.clone(),
         dispatcher: dispatcher.clone(),
-        connections,
         console_code,
         announce_pairing,
     };

@@ -41,6 +41,10 @@ pub enum Event {
         output_ref: ArtifactId,
         command: String,
         cwd: String,
+        #[serde(default, skip_serializing_if = "crate::omit::is_false")]
+        sandboxed: bool,
+        #[serde(default, skip_serializing_if = "crate::omit::is_false")]
+        approved: bool,
     },
     #[serde(rename = "process/stopping")]
     ProcessStopping { process_id: ProcessId, reason: StopReason },

@@ -105,6 +105,14 @@ impl Task {
         Ok(Begun::New(Operation { task: self.clone(), id }))
     }
 
+    pub fn has_key(&self, key: &str) -> bool {
+        first_with_key(&self.lock().state.operations, key).is_some()
+    }
+
+    pub fn check_open(&self) -> Result<(), HistoryError> {
+        if self.lock().state.closing.is_some() { Err(HistoryError::TaskClosed) } else { Ok(()) }
+    }
+
     /// A key that looks like a secret is stored as its digest, which matches a repeat just as well.
     fn storable_key(&self, key: &str) -> String {
         if self.shared.redactor.mask(key) == key { key.to_owned() } else { key_digest(key) }

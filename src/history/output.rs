@@ -19,7 +19,7 @@ use crate::{
     hash::Hasher,
     id::{ArtifactId, ProcessId},
     platform,
-    process_status::{ProcessStatus, StopReason},
+    process_status::{Guard, ProcessStatus, StopReason},
     text::{first_chars, last_bytes},
 };
 
@@ -41,6 +41,7 @@ pub struct ProcessLog {
     output_ref: ArtifactId,
     command: String,
     cwd: String,
+    guard: Guard,
     sink: Mutex<Sink>,
 }
 
@@ -71,7 +72,7 @@ impl Sink {
 
 impl Operation {
     /// Creates the output artifact, and makes the request durable. The process may start after this.
-    pub fn prepare_process(&self, command: &str, cwd: &Path) -> io::Result<ProcessLog> {
+    pub fn prepare_process(&self, command: &str, cwd: &Path, guard: Guard) -> io::Result<ProcessLog> {
         let (task, output_ref) = (&self.task, ArtifactId::random());
         let path = task.folder.artifact(output_ref);
         let file = Some(platform::create_private_file(&path)?);
@@ -89,6 +90,7 @@ impl Operation {
             output_ref,
             command: first_chars(&redactor.mask(command), COMMAND_CHARS).to_owned(),
             cwd: redactor.mask(&cwd.to_string_lossy()).into_owned(),
+            guard,
             sink: Mutex::new(Sink { file, hasher: Hasher::default(), bytes: 0, tail }),
         })
     }
@@ -102,7 +104,9 @@ impl ProcessLog {
     pub fn record_start(&self, pid: Option<u32>) -> io::Result<()> {
         let Self { operation: Operation { task, .. }, process_id, output_ref, .. } = self;
         let (process_id, command, cwd) = (*process_id, self.command.clone(), self.cwd.clone());
-        let started = Event::ProcessStarted { process_id, pid, output_ref: *output_ref, command, cwd };
+        let Guard { sandboxed, approved } = self.guard;
+        let started =
+            Event::ProcessStarted { process_id, pid, output_ref: *output_ref, command, cwd, sandboxed, approved };
         task.append(&mut task.lock(), &self.draft(started))?;
         task.shared.processes.lock().push(ProcessEntry::new(process_id, task));
         Ok(())

@@ -8,7 +8,7 @@ use crate::command_changes::CommandChanges;
 use crate::{
     hash::ContentHash,
     id::{ArtifactId, OperationId, ProcessId, TaskId},
-    process_status::{ProcessState, ProcessStatus},
+    process_status::{Guard, ProcessState, ProcessStatus},
 };
 
 #[derive(Default)]
@@ -72,6 +72,8 @@ pub struct ProcessRecord {
     pub operation_id: OperationId,
     #[serde(flatten)]
     pub status: ProcessStatus,
+    #[serde(flatten)]
+    pub guard: Guard,
     pub started_at: Time,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ended_at: Option<Time>,
@@ -180,7 +182,7 @@ impl State {
                 operation.state = if ok { OperationState::Completed } else { OperationState::Failed };
                 (operation.result_ref, operation.ended_at) = (Some(result_ref), Some(time));
             }),
-            Event::ProcessStarted { process_id, pid, output_ref, command, cwd } => {
+            Event::ProcessStarted { process_id, pid, output_ref, command, cwd, sandboxed, approved } => {
                 let record = ProcessRecord {
                     process_id,
                     pid,
@@ -190,6 +192,7 @@ impl State {
                     task_id,
                     operation_id,
                     status: ProcessStatus::of(ProcessState::Running),
+                    guard: Guard { sandboxed, approved },
                     started_at: time,
                     ended_at: None,
                 };

@@ -66,7 +66,7 @@ fn full_log() -> (TaskId, Vec<u8>) {
         .plan(&Batch { id: operation.id, root: None, changes, contents: Default::default() }, Vec::new(), None)
         .unwrap();
     operation.confirm().unwrap();
-    let process = operation.prepare_process("echo\t😀", Path::new("/srv/demo")).unwrap();
+    let process = operation.prepare_process("echo\t😀", Path::new("/srv/demo"), Default::default()).unwrap();
     process.record_start(Some(7)).unwrap();
     process.record_stop(crate::process_status::StopReason::Timeout);
     process

@@ -74,7 +74,7 @@ pub async fn authenticate(server: &Server, headers: &HeaderMap, path: &str) -> R
 }
 
 async fn holder_of_fixed_token(server: &Server, token: Vec<u8>) -> Result<Caller, Refusal> {
-    let connections = server.connections.clone();
+    let connections = server.services.connections.clone();
     match super::blocking(move || connections.holder_of_fixed_token(&token, Timestamp::now())).await {
         Ok(Some(caller)) => Ok(caller),
         Ok(None) => Err(Refusal::Unauthorized(

@@ -1,6 +1,7 @@
 //! The HTTP server: the only user of axum.
 
 mod accept;
+mod approvals;
 mod auth;
 mod console;
 mod guard;
@@ -25,14 +26,7 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tower_http::{catch_panic::CatchPanicLayer, set_header::SetResponseHeaderLayer, timeout::RequestBodyTimeoutLayer};
 
-use crate::{
-    config::Config,
-    mcp,
-    oauth::{Authority, Store},
-    services::Services,
-    text,
-    tools::Dispatcher,
-};
+use crate::{config::Config, mcp, oauth::Authority, services::Services, text, tools::Dispatcher};
 
 /// The `code` beside the `error` of a request whose Host is not allowed, by which `onputer doctor` knows it.
 pub const FOREIGN_HOST: &str = "foreign_host";
@@ -45,7 +39,6 @@ pub struct Setup {
     pub config: Config,
     pub services: Arc<Services>,
     pub dispatcher: Arc<Dispatcher>,
-    pub connections: Store,
     /// For the console's one-time link.
     pub console_code: Option<String>,
     /// Shows a code to the owner, if there is a terminal for that.
@@ -63,7 +56,6 @@ struct Server {
     services: Arc<Services>,
     dispatcher: Arc<Dispatcher>,
     mcp: mcp::Endpoint,
-    connections: Store,
     /// Only with a `publicUrl`.
     authority: Option<Arc<Authority>>,
     announce_pairing: Option<fn(&PairingNotice)>,
@@ -76,9 +68,9 @@ type Shared = Arc<Server>;
 
 /// Serves until `closing` is cancelled and the requests under way are answered.
 pub async fn serve(listener: TcpListener, setup: Setup, closing: CancellationToken) {
-    let Setup { config, services, dispatcher, connections, console_code, announce_pairing } = setup;
+    let Setup { config, services, dispatcher, console_code, announce_pairing } = setup;
     let server = Arc::new(Server {
-        authority: config.public_url.clone().map(|issuer| Authority::new(issuer, connections.clone()).into()),
+        authority: config.public_url.clone().map(|issuer| Authority::new(issuer, services.connections.clone()).into()),
         mcp: mcp::endpoint(dispatcher.clone()),
         sessions: console::Sessions::new(console_code),
         refusals: refusals::Refusals::default(),
@@ -86,7 +78,6 @@ pub async fn serve(listener: TcpListener, setup: Setup, closing: CancellationTok
         config,
         services,
         dispatcher,
-        connections,
         announce_pairing,
     });
     let router = server
@@ -95,6 +86,7 @@ pub async fn serve(listener: TcpListener, setup: Setup, closing: CancellationTok
         .map(|authority| oauth::routes(&server, authority))
         .unwrap_or_default()
         .merge(console::routes(&server))
+        .merge(approvals::routes(&server))
         .route("/assets/style.css", get(page::style))
         .route("/mcp", any(handle_mcp))
         .route("/health", any(async || Json(json!({"name": "onputer", "status": "ok"}))))

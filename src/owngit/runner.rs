@@ -134,6 +134,10 @@ fn committed_checks(clone: &GitClone, revision: &str) -> Result<Vec<Check>, Erro
 }
 
 impl Run {
+    pub fn checks_at_head(clone: &GitClone) -> Result<Vec<Check>, Error> {
+        committed_checks(clone, &revision(clone).map_err(no_revision)?)
+    }
+
     /// With no `checks`, takes the committed ones. With no `link`, nothing will be uploaded.
     pub fn prepare(
         link: Option<Arc<Link>>,

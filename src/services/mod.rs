@@ -1,5 +1,6 @@
 //! The parts that serve calls, put together from the config. Knows no tool.
 
+mod approving;
 pub mod integrations;
 mod watching;
 
@@ -9,12 +10,14 @@ use std::{
     sync::Arc,
 };
 
+pub use approving::Venue;
 pub use integrations::Integration;
 use parking_lot::Mutex;
 
 use crate::{
     access::{Caller, Permission},
     analysis::Index,
+    approval::{Approvals, Memory},
     change::{Batch, Rollback},
     config::{Config, ConfigFile},
     git,
@@ -41,6 +44,8 @@ pub struct Services {
     pub timeline: Timeline,
     /// One for each workspace, held through an undo.
     pub undoing: Vec<Mutex<()>>,
+    pub connections: oauth::Store,
+    pub approvals: Approvals,
     pub programs: Programs,
     pub supervisor: Supervisor,
     pub locks: WriteLocks,
@@ -62,6 +67,7 @@ pub struct Settings {
 pub struct Roots {
     workspaces: Vec<Workspace>,
     protected: Arc<Protected>,
+    config_folder: PathBuf,
     /// Why each root that is away could not be opened.
     pub away: Vec<io::Error>,
 }
@@ -75,6 +81,7 @@ impl Roots {
     pub fn open(config: &Config, file: &ConfigFile) -> Result<Self, UnusableRoot> {
         let mut own = vec![file.path.clone(), file.connection_path(), file.address_path(), config.history_dir.clone()];
         own.extend(oauth::Store::in_folder(file.folder()).files());
+        own.extend(Memory::in_folder(file.folder()).files());
         own.extend(integrations::secret_files(config));
         let protected = Arc::new(Protected::new(own));
         let git = Arc::new(git::Ignoring::new(Programs::outside(config.root_paths())));
@@ -84,13 +91,14 @@ impl Roots {
         if away.len() == workspaces.len() && !away.is_empty() {
             return Err(UnusableRoot(away.remove(0)));
         }
-        Ok(Self { workspaces, protected, away })
+        Ok(Self { workspaces, protected, config_folder: file.folder().to_owned(), away })
     }
 }
 
 impl Services {
     /// Settles what a crash left in the history. May run Git, so it must be called where blocking is allowed.
-    pub fn open(config: &Config, Roots { workspaces, protected, .. }: Roots) -> Result<Self, OpenError> {
+    pub fn open(config: &Config, roots: Roots) -> Result<Self, OpenError> {
+        let Roots { workspaces, protected, config_folder, .. } = roots;
         let owngit = integrations::open(config);
         let secrets = owngit.iter().flat_map(|entry| &entry.link).flat_map(|link| link.secrets());
         let redactor = Arc::new(Redactor::new(secrets.chain([&config.token]).cloned()));
@@ -119,6 +127,8 @@ impl Services {
             store,
             timeline: Timeline::new(&config.history_dir),
             protected,
+            connections: oauth::Store::in_folder(&config_folder),
+            approvals: Approvals::new(Memory::in_folder(&config_folder)),
             programs: Programs::outside(config.root_paths()),
             supervisor: Supervisor::new(config.max_commands, redactor.clone()),
             locks: WriteLocks::default(),

@@ -16,4 +16,4 @@ pub use endings::{EndingCounter, LineEnding, split_ending};
 pub use lines::Lines;
 pub use sequence::occurrences;
 pub use shorten::{brief_list, first_chars, last_bytes};
-pub use terminal::printable;
+pub use terminal::{printable, visible};

@@ -1,5 +1,9 @@
 //! Keeping other people's text harmless on a screen.
 
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
 /// Text for a terminal or a log: control characters are shown as escapes, so they cannot act or forge a line.
 pub fn printable(text: &str) -> String {
     let is_active = |character: char| {
@@ -10,4 +14,29 @@ pub fn printable(text: &str) -> String {
         if is_active(character) { shown.extend(character.escape_default()) } else { shown.push(character) }
     }
     shown
+}
+
+/// Text that someone must be able to judge by reading it. Every character that could act, show as nothing, or pass for
+/// a plain space or a line break is written as its escape. Line feeds stay.
+pub fn visible(text: &str) -> String {
+    static HIDDEN: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"[[\p{Other}\p{Separator}\p{Default_Ignorable_Code_Point}\u{2800}]--[ \n]]")
+            .expect("a test compiles it")
+    });
+    HIDDEN.replace_all(text, |found: &Captures<'_>| found[0].escape_default().to_string()).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_could_hide_in_a_command_is_spelt_out() {
+        let hiding = "a\r\t\u{1b}\u{9b}\u{a0}\u{200b}\u{202e}\u{2028}\u{3164}\u{fe0f}\u{e0041}\u{2800}";
+        assert_eq!(
+            visible(hiding),
+            r"a\r\t\u{1b}\u{9b}\u{a0}\u{200b}\u{202e}\u{2028}\u{3164}\u{fe0f}\u{e0041}\u{2800}"
+        );
+        assert_eq!(visible("echo '한글' \"é\" \\\n👍"), "echo '한글' \"é\" \\\n👍");
+    }
 }

@@ -1,6 +1,6 @@
 //! What a tool is, and what it is given.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
@@ -10,10 +10,13 @@ use super::{error::ToolError, profile::Profile};
 use crate::{
     access::Caller,
     history::{Context, Image, Operation, Place},
-    id::TaskId,
+    id::{ProcessId, TaskId},
     services::Services,
     workspace::Workspace,
 };
+
+/// How long a tool that takes no `wait_seconds` waits for the owner.
+const USUAL_PATIENCE: Duration = Duration::from_secs(20);
 
 /// Implemented by a tool's argument type, whose doc comments are what the model reads.
 pub trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
@@ -29,12 +32,46 @@ pub trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
         None
     }
 
+    /// The process that these arguments would follow, type into or stop.
+    fn used_process(&self) -> Option<ProcessId> {
+        None
+    }
+
+    /// What the owner is shown beside the arguments. It has no effect, and fails if the call is sure to, so that the
+    /// owner is not asked in vain.
+    fn preview(&self, _: &Call<'_>) -> Result<Preview, ToolError> {
+        Ok(Preview::default())
+    }
+
     /// The argument that may hold a secret which no rule could recognise.
     fn unrecordable(&self, _: &Services) -> Option<Unrecordable> {
         None
     }
 
     fn run(self, call: &mut Call<'_>) -> Result<Self::Output, ToolError>;
+}
+
+pub struct Preview {
+    /// What would run in a shell, if anything.
+    pub command: String,
+    pub has_terminal: bool,
+    /// How long the call waits for an answer.
+    pub patience: Duration,
+}
+
+impl Default for Preview {
+    fn default() -> Self {
+        Self { command: String::new(), has_terminal: false, patience: USUAL_PATIENCE }
+    }
+}
+
+/// On what terms a call runs.
+pub enum Clearance {
+    /// The caller's access is enough.
+    Own,
+    Approved {
+        waited: Duration,
+    },
 }
 
 pub struct Unrecordable {
@@ -50,6 +87,7 @@ pub struct Call<'a> {
     pub workspace_id: usize,
     /// Work that can stop early returns what it has by then.
     pub deadline: Instant,
+    pub clearance: Clearance,
     pub operation: Option<Operation>,
     pub contexts: Vec<Context>,
     pub image: Option<Image>,

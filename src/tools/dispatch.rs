@@ -134,6 +134,7 @@ impl Dispatcher {
     /// Refuses new calls, ends every command, and lets the calls under way finish. Says whether all of it settled.
     pub async fn shut_down(&self) -> bool {
         self.calls.close();
+        self.services.approvals.close();
         let services = self.services.clone();
         let stopped = tokio::task::spawn_blocking(move || services.supervisor.shut_down(SHUTDOWN_PATIENCE)).await;
         let finished = tokio::time::timeout(SHUTDOWN_PATIENCE, self.calls.wait()).await;

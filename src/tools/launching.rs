@@ -6,16 +6,19 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{call::Call, error::ToolError};
+use super::{
+    call::{Call, Clearance},
+    error::ToolError,
+};
 use crate::{
     history::{HistoryError, ProcessLog},
     id::ProcessId,
     process::{Observer, ProcessError},
-    process_status::{ProcessStatus, StopReason},
+    process_status::{Guard, ProcessStatus, StopReason},
     snapshot::Watch,
 };
 
-/// The longest that a call may take in all, with the scan before its command.
+/// The longest that a call may take in all, with the wait for the owner and the scan before its command.
 const MAX_WAIT: Duration = Duration::from_secs(45);
 
 /// A process that is about to start.
@@ -40,8 +43,12 @@ pub fn launch<T>(
     start: impl FnOnce(Launching) -> Result<T, ProcessError>,
 ) -> Result<(T, Duration), ToolError> {
     let began = Instant::now();
+    let (guard, waited) = match call.clearance {
+        Clearance::Own => (Guard::default(), Duration::ZERO),
+        Clearance::Approved { waited } => (Guard { approved: true, ..Guard::default() }, waited),
+    };
     let watch = call.services.watch(call.workspace_id, call.operation()).map_err(HistoryError::from)?;
-    let started = match call.operation().prepare_process(command, folder) {
+    let started = match call.operation().prepare_process(command, folder, guard) {
         Ok(log) => {
             let process_id = log.process_id;
             let observer = Box::new(Recorded { log, watch: watch.clone() });
@@ -52,7 +59,7 @@ pub fn launch<T>(
     if let (Err(_), Some(watch)) = (&started, watch) {
         watch.end();
     }
-    Ok((started?, Duration::from_secs(wait_seconds as u64).min(MAX_WAIT.saturating_sub(began.elapsed()))))
+    Ok((started?, Duration::from_secs(wait_seconds as u64).min(MAX_WAIT.saturating_sub(waited + began.elapsed()))))
 }
 
 impl Observer for Recorded {

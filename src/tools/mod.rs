@@ -3,6 +3,7 @@
 mod advice;
 mod analysis;
 mod arguments;
+mod asking;
 mod budget;
 mod call;
 mod changes;

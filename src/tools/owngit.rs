@@ -1,6 +1,6 @@
 //! OwnGit's operations as tools of the daemon.
 
-use std::{borrow::Cow, sync::Arc, sync::mpsc};
+use std::{borrow::Cow, sync::Arc, sync::mpsc, time::Duration};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{
     budget::{self, PAGE_CHARS},
-    call::{Call, Tool},
+    call::{Call, Preview, Tool},
     error::ToolError,
     launching::{self, Launching},
     process_report::OUTPUT_PAGE_BYTES,
@@ -71,6 +71,11 @@ impl<T: Operation + Send> Tool for Remote<T> {
     const PROFILE: Profile = Profile::owngit(T::SUBJECT, T::EFFECT);
     type Output = Value;
 
+    fn preview(&self, call: &Call<'_>) -> Result<Preview, ToolError> {
+        link(call)?;
+        Ok(Preview::default())
+    }
+
     fn run(self, call: &mut Call<'_>) -> Result<Value, ToolError> {
         let ((_, link, limit), request) = (link(call)?, self.0.request().map_err(failure)?);
         if T::EFFECT != Effect::Read {
@@ -109,19 +114,32 @@ pub enum Progress {
     },
 }
 
+/// The workspace's link and its result limit, if it runs checks.
+fn checking_link<'a>(call: &Call<'a>) -> Result<(&'a Arc<Link>, usize), ToolError> {
+    let (integration, link, limit) = link(call)?;
+    if !integration.runs_checks || !link.has_token() {
+        return Err(ToolError::new(
+            ErrorCode::NotPermitted,
+            "this workspace's OwnGit entry has no credentialFile, or runChecks is off; only the user can change that",
+        ));
+    }
+    Ok((link, limit))
+}
+
 impl Tool for CheckRun {
     const NAME: &'static str = "check_run";
     const PROFILE: Profile = Profile::CHECK_RUN;
     type Output = Progress;
 
+    fn preview(&self, call: &Call<'_>) -> Result<Preview, ToolError> {
+        let checks = Run::checks_at_head(&checking_link(call)?.0.clone).map_err(failure)?;
+        let commands: Vec<_> = checks.into_iter().map(|check| check.command).collect();
+        let patience = Duration::from_secs(self.wait_seconds as u64);
+        Ok(Preview { command: commands.join("\n"), has_terminal: false, patience })
+    }
+
     fn run(self, call: &mut Call<'_>) -> Result<Progress, ToolError> {
-        let (integration, link, limit) = link(call)?;
-        if !integration.runs_checks || !link.has_token() {
-            return Err(ToolError::new(
-                ErrorCode::NotPermitted,
-                "this workspace's OwnGit entry has no credentialFile, or runChecks is off; only the user can change that",
-            ));
-        }
+        let (link, limit) = checking_link(call)?;
         let run =
             Run::prepare(Some(link.clone()), &link.clone, self.run, Vec::new(), Limits::default()).map_err(failure)?;
         let attempt_id = run.attempt_id.clone();

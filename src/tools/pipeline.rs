@@ -8,9 +8,10 @@ use serde_json::{Map, Value};
 use super::{
     advice::{self, Mentions},
     arguments::{self, Arguments, Reading},
-    call::{Call, Tool, Unrecordable},
+    asking::Asking,
+    call::{Call, Clearance, Tool, Unrecordable},
     error::{self, ToolError},
-    policy::{self, Intent},
+    policy::{self, Decision, Intent},
     profile::{Recording, Scope},
     registry::{Entry, Job, Output},
     reply::{self, Notes, Outcome, Product, Recorded},
@@ -93,9 +94,11 @@ impl<'a> Pipeline<'a> {
 
     fn carry_out(&mut self, Parsed { common, input, job }: Parsed) -> Result<Product, ToolError> {
         let workspace = self.workspace(common.workspace)?;
-        self.decide(Some(&Intent { workspace_id: common.workspace, task_id: common.task_id, arguments: &*job }))?;
-        self.services.settle();
         let mut call = self.new_call(workspace, common.workspace);
+        call.clearance = self.clear(&call, &common, &input, &*job)?;
+        // Its time starts only now, however long the decision took.
+        call.deadline = Instant::now() + WORK_TIME;
+        self.services.settle();
         match self.record_request(&call, &common, input, &*job)? {
             Some(Begun::Replay(replay)) => return replayed(replay),
             Some(Begun::New(operation)) => call.operation = Some(operation),
@@ -109,7 +112,9 @@ impl<'a> Pipeline<'a> {
     fn parse(&mut self, mut given: Map<String, Value>) -> Result<Parsed, ToolError> {
         let Entry { name, profile, signature, .. } = self.tool;
         // Advice about the arguments of a tool that is not on offer would only mislead.
-        self.decide(None)?;
+        if let Decision::Refuse(reason) = policy::decide(self.services, self.caller, self.tool, None) {
+            return Err(ToolError::new(ErrorCode::NotPermitted, reason));
+        }
         let names_no_workspace = given.get("workspace").is_none_or(|id| id.is_null() || id == "");
         self.services.locate_granted_roots(self.caller);
         if profile.scope == Scope::Workspace
@@ -154,7 +159,6 @@ impl<'a> Pipeline<'a> {
         Ok(workspace)
     }
 
-    /// Its time starts only now, however long the decision took.
     fn new_call(&self, workspace: &'a Workspace, workspace_id: usize) -> Call<'a> {
         Call {
             services: self.services,
@@ -162,14 +166,33 @@ impl<'a> Pipeline<'a> {
             workspace,
             workspace_id,
             deadline: Instant::now() + WORK_TIME,
+            clearance: Clearance::Own,
             operation: None,
             contexts: Vec::new(),
             image: None,
         }
     }
 
-    fn decide(&self, intent: Option<&Intent<'_>>) -> Result<(), ToolError> {
-        policy::decide(self.services, self.caller, self.tool, intent).into_result()
+    /// Decides, and waits for the owner if need be.
+    fn clear(&self, call: &Call<'_>, common: &Common, input: &Value, job: &dyn Job) -> Result<Clearance, ToolError> {
+        let began = Instant::now();
+        let intent = Intent { workspace_id: common.workspace, task_id: common.task_id, arguments: job };
+        let reason = match policy::decide(self.services, self.caller, self.tool, Some(&intent)) {
+            Decision::Allow => return Ok(Clearance::Own),
+            Decision::Refuse(reason) => return Err(ToolError::new(ErrorCode::NotPermitted, reason)),
+            Decision::Ask(reason) => reason,
+        };
+        if let Some(id) = common.task_id {
+            let task = self.services.history.task(call.workspace.key(), id)?;
+            // A task never forgets a key, so such a call is answered from the history, and runs nothing.
+            if common.idempotency_key.as_ref().is_some_and(|key| task.has_key(key)) {
+                return Ok(Clearance::Own);
+            }
+            task.check_open()?;
+        }
+        let preview = error::guarded(|| job.preview(call))?;
+        Asking { tool: self.tool, input, preview, task_id: common.task_id, reason: &reason }.wait(call)?;
+        Ok(Clearance::Approved { waited: began.elapsed() })
     }
 
     /// `None` if the call goes unrecorded.

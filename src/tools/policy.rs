@@ -1,15 +1,18 @@
 //! The one place that decides whether a call may run.
 
+use std::any::Any;
+
 use super::{
-    error::ToolError,
+    processes::{RunCommand, WriteProcess},
     profile::Scope,
     registry::{Entry, Job},
 };
 use crate::{
     access::{Caller, Permission},
-    error_code::ErrorCode,
-    id::TaskId,
+    id::{ProcessId, TaskId},
+    process_status::Guard,
     services::Services,
+    workspace::Workspace,
 };
 
 /// What a caller wants to do, once the arguments have been parsed.
@@ -17,22 +20,21 @@ pub struct Intent<'a> {
     pub workspace_id: usize,
     /// The task that is to record the call.
     pub task_id: Option<TaskId>,
-    /// The tool's own argument type. A rule about one tool gets at it with `downcast_ref`.
+    /// The tool's own argument type. A rule about one tool gets at it with `of_tool`.
     pub arguments: &'a dyn Job,
+}
+
+impl Intent<'_> {
+    fn of_tool<T: Job>(&self) -> Option<&T> {
+        (self.arguments as &dyn Any).downcast_ref()
+    }
 }
 
 pub enum Decision {
     Allow,
+    /// Only if the owner approves. The reason follows "because", and is for both the owner and the model.
+    Ask(String),
     Refuse(String),
-}
-
-impl Decision {
-    pub fn into_result(self) -> Result<(), ToolError> {
-        match self {
-            Self::Allow => Ok(()),
-            Self::Refuse(reason) => Err(ToolError::new(ErrorCode::NotPermitted, reason)),
-        }
-    }
 }
 
 /// Without an intent, says whether the tool is on offer at all.
@@ -59,9 +61,49 @@ pub fn decide(services: &Services, caller: &Caller, tool: &Entry, intent: Option
     // A task that does not exist is for the later steps to report.
     if let Some(id) = intent.task_id.or(intent.arguments.changed_task())
         && !caller.level.grants(Permission::UseOthersTasks)
-        && services.history.task(workspace.key(), id).is_ok_and(|task| task.opener() != caller.connection)
+        && services.history.task(workspace.key(), id).is_ok_and(|task| !caller.is(task.opener().as_ref()))
     {
         return Decision::Refuse("another connection opened that task; call start_task for one of your own".to_owned());
+    }
+    if let Some(id) = intent.arguments.used_process() {
+        return decide_on_process(services, caller, workspace, id, intent);
+    }
+    let acts_outside = matches!(tool.profile.needs, Permission::RunCommands | Permission::WriteOwnGit);
+    if !acts_outside || caller.level.grants(Permission::ActUnguarded) {
+        return Decision::Allow;
+    }
+    match intent.of_tool::<RunCommand>() {
+        Some(_) => Decision::Ask("this connection is guarded".to_owned()),
+        None if tool.profile.needs == Permission::RunCommands => {
+            Decision::Ask("OwnGit's checks run outside the sandbox".to_owned())
+        }
+        None => Decision::Ask("it writes to the OwnGit server".to_owned()),
+    }
+}
+
+fn decide_on_process(
+    services: &Services,
+    caller: &Caller,
+    workspace: &Workspace,
+    id: ProcessId,
+    intent: &Intent<'_>,
+) -> Decision {
+    if caller.level.grants(Permission::UseOthersProcesses) {
+        return Decision::Allow;
+    }
+    // A process that does not exist is for the tool to report.
+    let Ok(task) = services.history.process_task(workspace.key(), id) else { return Decision::Allow };
+    let Ok(record) = task.process(id) else { return Decision::Allow };
+    if !caller.is(task.caller(record.operation_id).as_ref()) {
+        return Decision::Refuse(
+            "another connection started that process, and this one may use only its own".to_owned(),
+        );
+    }
+    if intent.of_tool::<WriteProcess>().is_some() && record.guard == Guard::default() {
+        return Decision::Refuse(
+            "that process was started with more access than this connection has now; stop it, and start it again"
+                .to_owned(),
+        );
     }
     Decision::Allow
 }

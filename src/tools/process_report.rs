@@ -13,7 +13,7 @@ use crate::{
     history::{HistoryError, ProcessRecord, Task},
     id::{ArtifactId, OperationId, ProcessId, TaskId},
     process::{Live, OutputEnd},
-    process_status::ProcessStatus,
+    process_status::{Guard, ProcessStatus},
 };
 
 pub const OUTPUT_PAGE_BYTES: u64 = 16_000;
@@ -63,6 +63,8 @@ enum Identity {
         operation_id: OperationId,
         #[serde(flatten)]
         status: ProcessStatus,
+        #[serde(flatten)]
+        guard: Guard,
     },
     Stored(Box<ProcessRecord>),
 }
@@ -124,9 +126,13 @@ impl ProcessReport {
             message: None,
             changes,
             process: match live {
-                Some(Live { status, .. }) => {
-                    Identity::Live { process_id, task_id: *task_id, operation_id: *operation_id, status }
-                }
+                Some(Live { status, .. }) => Identity::Live {
+                    process_id,
+                    task_id: *task_id,
+                    operation_id: *operation_id,
+                    status,
+                    guard: record.guard,
+                },
                 None => Identity::Stored(record.into()),
             },
         })

@@ -1,13 +1,13 @@
 //! Commands.
 
-use std::time::Duration;
+use std::{path::PathBuf, time::Duration};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
     budget::{self, PAGE_CHARS},
-    call::{Call, Tool, Unrecordable},
+    call::{Call, Preview, Tool, Unrecordable},
     error::ToolError,
     launching::{self, Launching},
     process_report::ProcessReport,
@@ -19,7 +19,7 @@ use super::{
 use crate::{
     history::{HistoryError, ProcessRecord},
     id::ProcessId,
-    process::{Manner, Order, ProcessError, Shell},
+    process::{Launch, Manner, Order, ProcessError, Shell},
     process_status::StopReason,
     services::Services,
     text::Charset,
@@ -61,18 +61,39 @@ pub struct RunCommand {
     encoding: Option<Charset>,
 }
 
+/// A command whose arguments have been found to work.
+struct Checked {
+    cwd: PathBuf,
+    search: Option<Search>,
+    manner: Manner,
+    stdin: Option<Vec<u8>>,
+    launch: Launch,
+}
+
+impl RunCommand {
+    fn check(&self, call: &Call<'_>) -> Result<Checked, ToolError> {
+        let cwd = call.workspace.absolute(&call.workspace.resolve_folder(&self.cwd)?);
+        let search = self.wait_for.as_deref().map(Search::new).transpose()?;
+        let shell = if self.shell == Shell::Default { call.services.settings.default_shell } else { self.shell };
+        let manner = Manner::new(shell, self.encoding, self.tty);
+        let stdin = self.stdin.as_deref().map(|text| manner.first_input(text)).transpose()?;
+        let launch = manner.launch(&self.command, &cwd, &call.services.programs)?;
+        Ok(Checked { cwd, search, manner, stdin, launch })
+    }
+}
+
 impl Tool for RunCommand {
     const NAME: &'static str = "run_command";
     const PROFILE: Profile = Profile::COMMAND;
     type Output = ProcessReport;
 
+    fn preview(&self, call: &Call<'_>) -> Result<Preview, ToolError> {
+        self.check(call)?;
+        Ok(Preview { command: self.command.clone(), has_terminal: self.tty, patience: seconds(self.wait_seconds) })
+    }
+
     fn run(self, call: &mut Call<'_>) -> Result<ProcessReport, ToolError> {
-        let cwd = call.workspace.absolute(&call.workspace.resolve_folder(&self.cwd)?);
-        let search = self.wait_for.as_deref().map(Search::new).transpose()?;
-        let shell = if self.shell == Shell::Default { call.services.settings.default_shell } else { self.shell };
-        let manner = Manner::new(shell, self.encoding, self.tty);
-        let stdin = self.stdin.map(|text| manner.first_input(&text)).transpose()?;
-        let launch = manner.launch(&self.command, &cwd, &call.services.programs)?;
+        let Checked { cwd, search, manner, stdin, launch } = self.check(call)?;
         // This gets ready while the request is being made durable.
         let standby = launch.stand_by();
         let timeout = seconds(self.timeout_seconds);
@@ -121,6 +142,10 @@ impl Tool for ReadProcess {
     const PROFILE: Profile = Profile::WATCH;
     type Output = ProcessReport;
 
+    fn used_process(&self) -> Option<ProcessId> {
+        Some(self.process_id)
+    }
+
     fn run(self, call: &mut Call<'_>) -> Result<ProcessReport, ToolError> {
         let task = call.services.history.process_task(call.workspace.key(), self.process_id)?;
         let search = self.wait_for.as_deref().map(Search::new).transpose()?;
@@ -158,6 +183,10 @@ impl Tool for WriteProcess {
     const NAME: &'static str = "write_process";
     const PROFILE: Profile = Profile::COMMAND;
     type Output = ProcessReport;
+
+    fn used_process(&self) -> Option<ProcessId> {
+        Some(self.process_id)
+    }
 
     /// Input for a process that cannot take it was perhaps meant for a password prompt that has just timed out.
     fn unrecordable(&self, services: &Services) -> Option<Unrecordable> {
@@ -206,6 +235,10 @@ impl Tool for StopProcess {
     const NAME: &'static str = "stop_process";
     const PROFILE: Profile = Profile::STOP;
     type Output = ProcessReport;
+
+    fn used_process(&self) -> Option<ProcessId> {
+        Some(self.process_id)
+    }
 
     fn run(self, call: &mut Call<'_>) -> Result<ProcessReport, ToolError> {
         let task = call.services.history.process_task(call.workspace.key(), self.process_id)?;

@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 
 use super::{
     analysis, arguments,
-    call::{Call, Tool, Unrecordable},
+    call::{Call, Preview, Tool, Unrecordable},
     changes,
     error::ToolError,
     files, git, guidance, owngit, processes,
@@ -19,7 +19,7 @@ use super::{
     status, tasks, undo, writing,
 };
 use crate::{
-    id::TaskId,
+    id::{ProcessId, TaskId},
     owngit::{
         self as client,
         operations::{self as ops, Operation},
@@ -156,6 +156,8 @@ impl OwnGitEntry {
 /// Any tool's parsed arguments.
 pub trait Job: Any + Send {
     fn changed_task(&self) -> Option<TaskId>;
+    fn used_process(&self) -> Option<ProcessId>;
+    fn preview(&self, call: &Call<'_>) -> Result<Preview, ToolError>;
     fn unrecordable(&self, services: &Services) -> Option<Unrecordable>;
     fn start(self: Box<Self>, call: &mut Call<'_>) -> Result<Box<dyn Output>, ToolError>;
 }
@@ -168,6 +170,14 @@ pub trait Output: Any + Send {
 impl<T: Tool> Job for T {
     fn changed_task(&self) -> Option<TaskId> {
         Tool::changed_task(self)
+    }
+
+    fn used_process(&self) -> Option<ProcessId> {
+        Tool::used_process(self)
+    }
+
+    fn preview(&self, call: &Call<'_>) -> Result<Preview, ToolError> {
+        Tool::preview(self, call)
     }
 
     fn unrecordable(&self, services: &Services) -> Option<Unrecordable> {

@@ -2,6 +2,7 @@
 
 mod advice;
 mod analysis;
+mod approvals;
 mod arguments;
 mod changes;
 mod command_changes;

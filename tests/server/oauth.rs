@@ -326,7 +326,7 @@ fn a_grant_follows_its_folder_and_is_bound_to_the_public_url() {
 
 #[test]
 fn every_tool_has_its_access_level_and_stays_in_the_granted_workspaces() {
-    const NEEDS: [(&str, &str); 3] = [
+    const NEEDS: [(&str, &str); 4] = [
         (
             "read",
             "server_status list_workspaces open_workspace read_instructions list_files read_file search_files inspect_project search_code \
@@ -336,10 +336,11 @@ fn every_tool_has_its_access_level_and_stays_in_the_granted_workspaces() {
         ),
         ("write", "apply_patch write_file edit_file undo_changes"),
         (
-            "full",
+            "guarded",
             "run_command read_process write_process stop_process pull_request_create pull_request_edit pull_request_review pull_request_review_request \
           pull_request_review_skip pull_request_close pull_request_reopen pull_request_merge check_task_create check_cycle_reserve check_run",
         ),
+        ("full", ""),
     ];
     let files = Sandbox::empty();
     files.write("../other/a", "");
@@ -368,6 +369,8 @@ fn every_tool_has_its_access_level_and_stays_in_the_granted_workspaces() {
                 }
             };
             let arguments: Value = schema["required"].as_array().into_iter().flatten().map(plausible).collect();
+            // A guarded command may have to wait for the owner.
+            let arguments = if name == "run_command" { with(arguments, json!({"wait_seconds": 0})) } else { arguments };
             let is_refused = |workspace| {
                 client.attempt(name, with(arguments.clone(), json!({"workspace": workspace}))).unwrap()["error"]["code"]
                     == "not_permitted"

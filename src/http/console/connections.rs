@@ -30,7 +30,7 @@ fn failed(error: StateError) -> Problem {
 }
 
 fn render(server: &Server, csrf: String, pairing_code: Option<String>) -> Shown {
-    let connections = server.connections.connections(Timestamp::now()).map_err(failed)?;
+    let connections = server.services.connections.connections(Timestamp::now()).map_err(failed)?;
     Ok(page::render(
         StatusCode::OK,
         &Connections { csrf, public_url: server.config.public_url.as_deref(), connections, pairing_code },
@@ -42,13 +42,16 @@ pub async fn show(State(server): State<Shared>, Extension(session): Extension<Se
 }
 
 pub async fn pair(State(server): State<Shared>, Extension(session): Extension<Session>) -> Shown {
-    blocking(move || render(&server, session.csrf, Some(server.connections.pair(Timestamp::now()).map_err(failed)?)))
-        .await
+    blocking(move || {
+        render(&server, session.csrf, Some(server.services.connections.pair(Timestamp::now()).map_err(failed)?))
+    })
+    .await
 }
 
 pub async fn revoke(State(server): State<Shared>, Path(id): Path<String>) -> Shown {
     let revoked = move || {
         server
+            .services
             .connections
             .revoke(&id)
             .map(|was_there| was_there.then(|| tracing::info!("connection {id} was revoked in the console")))

@@ -286,3 +286,30 @@ fn a_page_that_is_too_large_is_cut_without_skipping_an_entry() {
         }
     }
 }
+
+#[test]
+fn a_guarded_connection_reads_freely_and_asks_before_a_write_or_a_check() {
+    use crate::approvals::{answer, pending_call, while_it_waits};
+
+    require!(can_run(), "Git");
+    let project = Project::new(Generation::Core, "echo first>../checked");
+    let (server, files) = (project.serve(json!({})), &project.files);
+    let (client, _) = server.connect("guarded");
+    client.call("repository_show", json!({}));
+    let requests_before = project.request_count();
+    let created = while_it_waits(files, &client, "check_task_create", json!({"title": "고치기"}), |request| {
+        assert_eq!((&request["arguments"], project.request_count()), (&json!({"title": "고치기"}), requests_before));
+        answer(files, &["allow", text(&request["id"])]);
+    });
+    let run = json!({"task": created["task"]["id"], "wait_seconds": 0});
+    answer(files, &["allow", &pending_call(&client, "check_run", &run)]);
+
+    // The approval is for the commands that the owner saw.
+    files.write(".owngit/checks.json", files.text(".owngit/checks.json").replace("first", "second"));
+    files.commit("other checks");
+    let ran = while_it_waits(files, &client, "check_run", with(run, json!({"wait_seconds": 45})), |request| {
+        assert_eq!((&request["command"], files.exists("../checked")), (&json!("echo second>../checked"), false));
+        answer(files, &["allow", text(&request["id"])]);
+    });
+    assert_eq!((&ran["attempt"]["status"], files.text("../checked").trim()), (&json!("passed"), "second"));
+}

@@ -1,0 +1,48 @@
+//! `approvals.json`: what the owner has allowed for always. A withdrawal holds from the next call.
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Action;
+use crate::{
+    hash::ContentHash,
+    state_file::{Content, StateError, StateFile},
+};
+
+pub const MAX_REMEMBERED: usize = 500;
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Remembered {
+    /// That of the request which it answered.
+    pub id: String,
+    /// Masked and shortened. It is only for showing: `hash` decides what is covered.
+    #[serde(flatten)]
+    pub action: Action,
+    pub allowed_at: Timestamp,
+    pub(super) hash: ContentHash,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Stored {
+    pub remembered: Vec<Remembered>,
+}
+
+impl Content for Stored {
+    const FILE_NAME: &'static str = "approvals.json";
+    const FORMAT_VERSION: u32 = 1;
+    const REMEDY: &'static str = "delete it, and you will be asked again";
+}
+
+pub type Memory = StateFile<Stored>;
+
+impl Memory {
+    /// Says whether there was such an approval.
+    pub fn withdraw(&self, id: &str) -> Result<bool, StateError> {
+        self.update(|stored| stored.remembered.extract_if(.., |known| known.id == id).count() > 0)
+    }
+
+    /// Those of the connections that still exist, oldest first.
+    pub fn of(&self, exists: impl Fn(&str) -> bool) -> Result<Vec<Remembered>, StateError> {
+        Ok(self.read()?.remembered.iter().filter(|known| exists(&known.action.connection.id)).cloned().collect())
+    }
+}

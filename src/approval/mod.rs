@@ -1,0 +1,157 @@
+//! Calls that wait for the owner, and remembered answers. Knows no tool, and never starts anything: an approval is
+//! only ever picked up by a call. Requests and single approvals are in memory, so a restart ends them.
+
+mod desk;
+mod memory;
+mod request;
+
+use std::time::{Duration, Instant};
+
+use desk::Desk;
+pub use desk::{APPROVAL_TIME, MAX_WAITING, Standing};
+use jiff::Timestamp;
+use memory::MAX_REMEMBERED;
+pub use memory::{Memory, Remembered};
+use parking_lot::{Condvar, Mutex};
+pub use request::{Action, Answer, Question, Request};
+
+use crate::{hash::ContentHash, secret, state_file::StateError};
+
+/// A connection is revoked in a file, of which nothing tells a waiting call.
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
+/// Each waiting call holds a thread. Any more are told at once that their request is pending.
+const MAX_WAITING_CALLS: usize = 64;
+
+pub struct Approvals {
+    pub memory: Memory,
+    room: Mutex<Room>,
+    changed: Condvar,
+    /// Held through an answer, so that a request takes only one.
+    answering: Mutex<()>,
+}
+
+#[derive(Default)]
+struct Room {
+    desk: Desk,
+    waiting_calls: usize,
+    is_closed: bool,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum AnswerError {
+    #[error(
+        "no request {0:?} is waiting; it has been answered, has lapsed, is from before a restart, or its connection has been changed"
+    )]
+    NotWaiting(String),
+    #[error("{MAX_REMEMBERED} approvals are remembered already, which is the limit; withdraw one, or allow this once")]
+    TooManyRemembered,
+    #[error("the answer cannot be recorded, so nothing is allowed: {0}")]
+    NotRecorded(String),
+    #[error(transparent)]
+    Store(#[from] StateError),
+}
+
+/// A request that is being answered. Dropping it leaves the request as it was.
+pub struct Answering<'a> {
+    pub request: Request,
+    approvals: &'a Approvals,
+    answer: Answer,
+    lasting: ContentHash,
+    _alone: parking_lot::MutexGuard<'a, ()>,
+}
+
+impl Approvals {
+    pub fn new(memory: Memory) -> Self {
+        Self { memory, room: Mutex::default(), changed: Condvar::new(), answering: Mutex::new(()) }
+    }
+
+    /// Waits until the question has an answer, `patience` is over, or `still_matters` says no.
+    pub fn ask(
+        &self,
+        question: &Question,
+        patience: Duration,
+        on_new: impl Fn(&Request),
+        still_matters: impl Fn() -> bool,
+    ) -> Standing {
+        let deadline = Instant::now() + patience;
+        let mut room = self.room.lock();
+        loop {
+            let remembered = self.remembered();
+            if remembered.iter().any(|(_, hash)| *hash == question.lasting) {
+                return Standing::Allowed;
+            }
+            let new_id = || unused_id(|id| remembered.iter().any(|(known, _)| known == id));
+            let (standing, new) = room.desk.present(question, new_id, Timestamp::now());
+            if let Some(request) = new {
+                on_new(&request);
+            }
+            let may_wait = !room.is_closed && room.waiting_calls < MAX_WAITING_CALLS && Instant::now() < deadline;
+            if !matches!(standing, Standing::Waiting { .. }) || !may_wait {
+                return standing;
+            }
+            room.waiting_calls += 1;
+            self.changed.wait_until(&mut room, deadline.min(Instant::now() + POLL_INTERVAL));
+            room.waiting_calls -= 1;
+            if !still_matters() {
+                return standing;
+            }
+        }
+    }
+
+    /// A file that cannot be read allows nothing. `doctor` and the next "always" name its fault.
+    fn remembered(&self) -> Vec<(String, ContentHash)> {
+        let stored = self.memory.read().unwrap_or_default();
+        stored.remembered.iter().map(|known| (known.id.clone(), known.hash)).collect()
+    }
+
+    /// Oldest first.
+    pub fn waiting(&self) -> Vec<Request> {
+        self.room.lock().desk.waiting(Timestamp::now()).cloned().collect()
+    }
+
+    /// Drops the other requests, with any answers that they have.
+    pub fn retain(&self, is_kept: impl Fn(&Request) -> bool) {
+        self.room.lock().desk.retain(is_kept);
+    }
+
+    pub fn begin_answer(&self, id: &str, answer: Answer) -> Result<Answering<'_>, AnswerError> {
+        let alone = self.answering.lock();
+        let open = self.room.lock().desk.open_to(id, &answer, Timestamp::now());
+        let (request, lasting) = open.ok_or_else(|| AnswerError::NotWaiting(id.to_owned()))?;
+        if answer == Answer::Always && self.memory.read()?.remembered.len() >= MAX_REMEMBERED {
+            return Err(AnswerError::TooManyRemembered);
+        }
+        Ok(Answering { request, approvals: self, answer, lasting, _alone: alone })
+    }
+
+    /// Ends every wait, now and later.
+    pub fn close(&self) {
+        self.room.lock().is_closed = true;
+        self.changed.notify_all();
+    }
+}
+
+impl Answering<'_> {
+    /// Lets the answer take effect. `storable` is the action as it may be written to a file.
+    pub fn finish(self, storable: Action) -> Result<(), AnswerError> {
+        let (id, now) = (self.request.id, Timestamp::now());
+        if self.answer == Answer::Always {
+            let remembered = Remembered { id: id.clone(), action: storable, allowed_at: now, hash: self.lasting };
+            self.approvals.memory.update(|stored| stored.remembered.push(remembered))?;
+        }
+        self.approvals.room.lock().desk.settle(&id, self.answer, now);
+        self.approvals.changed.notify_all();
+        Ok(())
+    }
+}
+
+/// Six digits, which can be typed whatever the keyboard's language is set to. They are random, so that an id from
+/// before a restart does not answer a new request.
+fn unused_id(is_used: impl Fn(&str) -> bool) -> String {
+    loop {
+        let id = (100_000 + u32::from_le_bytes(secret::random()) % 900_000).to_string();
+        if !is_used(&id) {
+            return id;
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! What the owner is asked, and what the owner can answer.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::{access::Connection, hash::ContentHash, id::TaskId};
+
+/// What a call would do. Its texts are whole and unmasked, since a mask could hide the harmful part, and their hidden
+/// characters have been made visible.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Action {
+    pub connection: Connection,
+    pub workspace: PathBuf,
+    pub tool: String,
+    /// What would run in a shell. It is empty for a request to a server.
+    pub command: String,
+    /// The others that bear on what it does, unless they have their defaults.
+    pub arguments: BTreeMap<String, String>,
+}
+
+pub struct Question {
+    pub action: Action,
+    /// Why it cannot go ahead unasked.
+    pub reason: String,
+    /// What else the owner should know before answering.
+    pub warnings: Vec<String>,
+    /// The task that is to record the answer.
+    pub task_id: Option<TaskId>,
+    /// Equal for the calls that one approval covers.
+    pub exact: ContentHash,
+    /// Equal for the calls that "always" covers.
+    pub lasting: ContentHash,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Request {
+    pub id: String,
+    #[serde(flatten)]
+    pub action: Action,
+    pub reason: String,
+    pub warnings: Vec<String>,
+    pub task_id: Option<TaskId>,
+    pub asked_at: Timestamp,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "answer", rename_all = "lowercase")]
+pub enum Answer {
+    Once,
+    Always,
+    Deny {
+        /// For the model. It may be empty.
+        #[serde(default)]
+        reason: String,
+    },
+}
+
+impl Answer {
+    /// For the owner, once it has been taken.
+    pub fn confirmation(&self, id: &str) -> String {
+        match self {
+            Self::Once => format!("{id} is allowed once. If the chat has stopped waiting, tell it to try again."),
+            Self::Always => format!("{id} is allowed from now on. `onputer approvals withdraw {id}` ends that."),
+            Self::Deny { .. } => format!("{id} is denied."),
+        }
+    }
+}

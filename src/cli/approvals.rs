@@ -1,0 +1,147 @@
+//! `onputer approvals`. Requests are in the running server, and what is remembered is in a file.
+
+use std::{process::ExitCode, time::Duration};
+
+use jiff::Timestamp;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Failure, address, history::Format, probe};
+use crate::{
+    approval::{Action, Answer, Memory, Remembered, Request},
+    config::{Config, ConfigFile},
+    oauth::Store,
+    text::printable,
+};
+
+const REQUEST_TIME: Duration = Duration::from_secs(30);
+/// A longer request may have scrolled out of view, so its size is said after it.
+const SHORT_REQUEST_BYTES: usize = 600;
+const SHORT_REQUEST_LINES: usize = 8;
+
+#[derive(clap::Subcommand)]
+pub enum ApprovalsCommand {
+    /// List the requests that wait, and what is always allowed
+    List(Format),
+    /// Allow one run of a request, within ten minutes
+    Allow {
+        /// From the list
+        id: String,
+        /// Remember this exact command for its workspace and connection
+        #[arg(long)]
+        always: bool,
+    },
+    /// Deny a request, or take back an approval that has not been used
+    Deny {
+        /// From the list
+        id: String,
+        /// What to tell the model
+        #[arg(long, value_name = "TEXT")]
+        reason: Option<String>,
+    },
+    /// Stop allowing something always
+    Withdraw {
+        /// From the list
+        id: String,
+    },
+}
+
+pub fn run(command: ApprovalsCommand, file: &ConfigFile) -> Result<ExitCode, Failure> {
+    let mut config = super::existing(file)?;
+    config.port = address::last_port(file).unwrap_or(config.port);
+    let memory = Memory::in_folder(file.folder());
+    match command {
+        ApprovalsCommand::List(format) => {
+            let grants = Store::in_folder(file.folder()).connections(Timestamp::now())?;
+            let remembered = memory.of(|id| grants.iter().any(|grant| grant.id == id))?;
+            let waiting = match ask_server(&config, "/approvals", None)? {
+                Some(listed) => Vec::<Request>::deserialize(&listed["approvals"])?,
+                None => Vec::new(),
+            };
+            format.print(&json!({"approvals": waiting, "remembered": remembered}), || {
+                print_list(&waiting, &remembered)
+            })?;
+        }
+        ApprovalsCommand::Allow { id, always } => {
+            answer(&config, &id, if always { Answer::Always } else { Answer::Once })?
+        }
+        ApprovalsCommand::Deny { id, reason } => {
+            answer(&config, &id, Answer::Deny { reason: reason.unwrap_or_default() })?
+        }
+        ApprovalsCommand::Withdraw { id } if memory.withdraw(&id)? => {
+            say!("{id} is withdrawn, and will be asked again.")
+        }
+        ApprovalsCommand::Withdraw { id } => {
+            return Err(format!("nothing is remembered as {id:?}; see `onputer approvals list`").into());
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn answer(config: &Config, id: &str, answer: Answer) -> Result<(), Failure> {
+    if id.is_empty() || !id.bytes().all(|byte| byte.is_ascii_digit()) {
+        return Err(format!("{id:?} is not the id of a request; see `onputer approvals list`").into());
+    }
+    ask_server(config, &format!("/approvals/{id}"), Some(&json!(answer)))?
+        .ok_or("onputer is not running, and its requests have ended with it")?;
+    say!("{}", answer.confirmation(id));
+    Ok(())
+}
+
+/// `None` if no server runs.
+fn ask_server(config: &Config, path: &str, body: Option<&Value>) -> Result<Option<Value>, Failure> {
+    let origin = config.local_origin();
+    if !probe::is_onputer(&origin) {
+        return Ok(None);
+    }
+    match probe::send(&origin, path, Some(&config.token), body, REQUEST_TIME)? {
+        (200, answer) => Ok(Some(answer)),
+        (409, refusal) => Err(refusal["error"].as_str().unwrap_or_default().into()),
+        (status, _) => Err(format!(
+            "the running server refuses this (status {status}); restart it if its token or its version has changed"
+        )
+        .into()),
+    }
+}
+
+fn print_list(waiting: &[Request], remembered: &[Remembered]) {
+    if waiting.is_empty() {
+        say!("No request is waiting.");
+    }
+    for request in waiting {
+        say!("{}", describe(request));
+    }
+    if !remembered.is_empty() {
+        say!("\nAlways allowed:");
+    }
+    for Remembered { id, action, .. } in remembered {
+        say!("{id}  {}", describe_action(action));
+    }
+}
+
+pub fn describe(Request { id, action, reason, warnings, .. }: &Request) -> String {
+    let mut text = format!("{id}  {}", describe_action(action));
+    let lines = text.lines().count();
+    if text.len() > SHORT_REQUEST_BYTES || lines > SHORT_REQUEST_LINES {
+        text += &format!("  This request has {lines} lines and {} characters. Read all of it.\n", text.chars().count());
+    }
+    text += &format!("  You are asked because {}.\n", printable(reason));
+    for warning in warnings {
+        text += &format!("  {warning}\n");
+    }
+    text
+}
+
+/// Each line of the chat's text is behind a bar, so that none can pass for one of ours.
+fn describe_action(Action { connection, workspace, tool, command, arguments }: &Action) -> String {
+    let barred = |text: &str| text.split('\n').map(|line| format!("    | {}\n", printable(line))).collect::<String>();
+    let heading = format!("{tool} by \"{}\" ({}) in {}", connection.name, connection.id, workspace.display());
+    let mut text = printable(&heading) + "\n";
+    if !command.is_empty() {
+        text += &barred(command);
+    }
+    for (name, value) in arguments {
+        text += &format!("  {name}:\n{}", barred(value));
+    }
+    text
+}

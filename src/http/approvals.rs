@@ -1,0 +1,41 @@
+//! The routes behind `onputer approvals`. They take the owner's token and no other, whatever its access.
+
+use axum::{
+    Json, Router,
+    extract::{Path, Request, State},
+    middleware::{self, Next},
+    response::{IntoResponse, Response},
+    routing::{get, post},
+};
+use http::StatusCode;
+use serde_json::json;
+
+use super::{Shared, auth, blocking, error};
+use crate::{approval::Answer, secret, services::Venue};
+
+pub fn routes(server: &Shared) -> Router<Shared> {
+    Router::new()
+        .route("/approvals", get(list))
+        .route("/approvals/{id}", post(answer))
+        .route_layer(middleware::from_fn_with_state(server.clone(), require_owner))
+}
+
+async fn require_owner(State(server): State<Shared>, request: Request, next: Next) -> Response {
+    let token = auth::credential(request.headers(), "Bearer");
+    if token.is_some_and(|token| secret::is_same(token, server.config.token.as_bytes())) {
+        next.run(request).await
+    } else {
+        server.refuse(request, StatusCode::UNAUTHORIZED, "only the owner's token can see or answer approvals")
+    }
+}
+
+async fn list(State(server): State<Shared>) -> Response {
+    Json(json!({"approvals": blocking(move || server.services.waiting_approvals()).await})).into_response()
+}
+
+async fn answer(State(server): State<Shared>, Path(id): Path<String>, Json(answer): Json<Answer>) -> Response {
+    match blocking(move || server.services.answer_approval(&id, answer, Venue::CommandLine)).await {
+        Ok(()) => Json(json!({})).into_response(),
+        Err(problem) => error(StatusCode::CONFLICT, &problem.to_string()),
+    }
+}

@@ -1,0 +1,148 @@
+//! Putting a call to the owner, and waiting for the answer.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::{
+    call::{Call, Preview},
+    error::ToolError,
+    registry::Entry,
+};
+use crate::{
+    approval::{APPROVAL_TIME, Action, MAX_WAITING, Question, Request, Standing},
+    error_code::ErrorCode,
+    hash::ContentHash,
+    id::TaskId,
+    text::{first_chars, printable, visible},
+};
+
+/// The owner is shown all of a call, and nobody reads more than this.
+const MAX_SHOWN_CHARS: usize = 200_000;
+const MAX_LOGGED_CHARS: usize = 2000;
+/// These only say how the call is answered, or are shown in a place of their own.
+const UNLISTED_ARGUMENTS: [&str; 5] = ["workspace", "command", "wait_seconds", "wait_for", "unconfined"];
+/// Models vary it from one run of a command to the next.
+const ARGUMENT_OUTSIDE_ALWAYS: &str = "timeout_seconds";
+
+/// A call that needs the owner's approval.
+pub struct Asking<'a> {
+    pub tool: &'a Entry,
+    /// Its checked arguments.
+    pub input: &'a Value,
+    pub preview: Preview,
+    pub task_id: Option<TaskId>,
+    pub reason: &'a str,
+}
+
+impl Asking<'_> {
+    /// Returns once the call may run, which uses its approval up.
+    pub fn wait(self, call: &Call<'_>) -> Result<(), ToolError> {
+        let services = call.services;
+        let question = self.question(call)?;
+        let Action { connection, workspace, .. } = &question.action;
+        let still_matters = || services.may_still_ask(connection, workspace);
+        let log = |Request { id, action, .. }: &Request| {
+            let command = services.redactor.mask(&action.command);
+            tracing::info!(
+                "approval {id} waits: {} {} by {} {:?}; see `onputer approvals list`",
+                action.tool,
+                printable(first_chars(&command, MAX_LOGGED_CHARS)),
+                connection.id,
+                connection.name
+            );
+        };
+        let standing = services.approvals.ask(&question, self.preview.patience, log, still_matters);
+        if !still_matters() {
+            services.drop_overtaken_approvals();
+            let message = "this connection lost its access while the call waited, so nothing was done";
+            return Err(ToolError::new(ErrorCode::NotPermitted, message));
+        }
+        match standing {
+            Standing::Allowed => Ok(()),
+            Standing::Denied { reason } if reason.is_empty() => Err(ToolError::new(
+                ErrorCode::ApprovalDenied,
+                "the user denied this call, so nothing was done; do not repeat it unless they ask",
+            )),
+            Standing::Denied { reason } => Err(ToolError::new(
+                ErrorCode::ApprovalDenied,
+                format!("the user denied this call, so nothing was done, and says: {reason}"),
+            )),
+            Standing::Waiting { id } => {
+                let message = format!(
+                    "this needs the user's approval, because {}. Nothing was done, and nothing will run by itself. Ask the \
+                     user to answer request {id} in onputer's window or console, then repeat this call unchanged within {} minutes",
+                    self.reason,
+                    APPROVAL_TIME.as_mins()
+                );
+                let details = Some(json!({"approval_id": id}));
+                Err(ToolError { details, ..ToolError::new(ErrorCode::ApprovalPending, message) })
+            }
+            Standing::TooMany => Err(ToolError::new(
+                ErrorCode::TooManyApprovals,
+                format!("{MAX_WAITING} of your calls wait for approval already; ask the user to answer those first"),
+            )),
+        }
+    }
+
+    fn question(&self, call: &Call<'_>) -> Result<Question, ToolError> {
+        let connection = call.caller.connection.clone().ok_or_else(ToolError::internal)?;
+        let (command, mut arguments) = (&self.preview.command, self.arguments());
+        let length = command.chars().count() + arguments.values().map(|value| value.chars().count()).sum::<usize>();
+        if length > MAX_SHOWN_CHARS {
+            return Err(ToolError::invalid_argument(format!(
+                "the user has to read all of this call, and it is above {MAX_SHOWN_CHARS} characters; put the data in a file"
+            )));
+        }
+        let action = Action {
+            connection: connection.clone(),
+            workspace: call.workspace.root().to_owned(),
+            tool: self.tool.name.to_owned(),
+            command: visible(command),
+            arguments: arguments.iter().map(|(name, value)| (name.clone(), visible(value))).collect(),
+        };
+        let fingerprint = |arguments: &BTreeMap<String, String>| {
+            ContentHash::of(
+                json!([connection.id, call.workspace.key(), self.tool.name, command, arguments]).to_string(),
+            )
+        };
+        let exact = fingerprint(&arguments);
+        arguments.remove(ARGUMENT_OUTSIDE_ALWAYS);
+        Ok(Question {
+            action,
+            reason: self.reason.to_owned(),
+            warnings: self.warnings(),
+            task_id: self.task_id,
+            exact,
+            lasting: fingerprint(&arguments),
+        })
+    }
+
+    fn arguments(&self) -> BTreeMap<String, String> {
+        let mut arguments = BTreeMap::new();
+        for parameter in &self.tool.signature.parameters {
+            let Some(value) = self.input.get(&parameter.name) else { continue };
+            if UNLISTED_ARGUMENTS.contains(&parameter.name.as_str()) || parameter.rules.default.as_ref() == Some(value)
+            {
+                continue;
+            }
+            let text = match value {
+                Value::String(text) => text.clone(),
+                other => other.to_string(),
+            };
+            arguments.insert(parameter.name.clone(), text);
+        }
+        arguments
+    }
+
+    fn warnings(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        if !self.preview.command.is_empty() {
+            warnings.push("It runs as you, with no sandbox, and so does any script of the workspace that it starts.");
+        }
+        if self.preview.has_terminal {
+            warnings.push("It is a terminal: allowing it allows any input that the chat then types.");
+        }
+        warnings.into_iter().map(str::to_owned).collect()
+    }
+}
