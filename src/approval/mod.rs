@@ -5,7 +5,10 @@ mod desk;
 mod memory;
 mod request;
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::{OnceLock, mpsc},
+    time::{Duration, Instant},
+};
 
 use desk::Desk;
 pub use desk::{APPROVAL_TIME, MAX_WAITING, Standing};
@@ -28,6 +31,7 @@ pub struct Approvals {
     changed: Condvar,
     /// Held through an answer, so that a request takes only one.
     answering: Mutex<()>,
+    listener: OnceLock<mpsc::Sender<Request>>,
 }
 
 #[derive(Default)]
@@ -62,7 +66,20 @@ pub struct Answering<'a> {
 
 impl Approvals {
     pub fn new(memory: Memory) -> Self {
-        Self { memory, room: Mutex::default(), changed: Condvar::new(), answering: Mutex::new(()) }
+        Self {
+            memory,
+            room: Mutex::default(),
+            changed: Condvar::new(),
+            answering: Mutex::new(()),
+            listener: OnceLock::new(),
+        }
+    }
+
+    /// Gives each new request. There can be only one listener.
+    pub fn listen(&self) -> mpsc::Receiver<Request> {
+        let (sender, receiver) = mpsc::channel();
+        self.listener.get_or_init(|| sender);
+        receiver
     }
 
     /// Waits until the question has an answer, `patience` is over, or `still_matters` says no.
@@ -84,6 +101,10 @@ impl Approvals {
             let (standing, new) = room.desk.present(question, new_id, Timestamp::now());
             if let Some(request) = new {
                 on_new(&request);
+                if let Some(listener) = self.listener.get() {
+                    // A listener that has gone needs no telling.
+                    let _ = listener.send(request);
+                }
             }
             let may_wait = !room.is_closed && room.waiting_calls < MAX_WAITING_CALLS && Instant::now() < deadline;
             if !matches!(standing, Standing::Waiting { .. }) || !may_wait {

@@ -22,6 +22,7 @@ mod owngit;
 mod probe;
 mod serve;
 mod token;
+mod window;
 
 use std::{io::Write, path::PathBuf, process::ExitCode};
 

@@ -12,7 +12,7 @@ use std::{
 use tokio::{net::TcpListener, runtime::Handle, task};
 use tokio_util::sync::CancellationToken;
 
-use super::{Failure, address, banner, complain, logging, menu};
+use super::{Failure, address, banner, complain, logging, menu, window};
 use crate::{
     config::{Config, ConfigFile},
     http, oauth, platform, secret,
@@ -127,6 +127,7 @@ async fn start(args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Failur
     say!("onputer {} (process {})", env!("CARGO_PKG_VERSION"), std::process::id());
     say!("onputer ready at {}/mcp\nPress Ctrl+C to stop.", config.local_origin());
 
+    window::attend(&services);
     let closing = CancellationToken::new();
     let announce_pairing = io::stdout().is_terminal().then_some(banner::show_pairing as _);
     let setup = http::Setup {

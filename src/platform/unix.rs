@@ -145,6 +145,17 @@ fn is_ignored(signal: libc::c_int) -> bool {
     }
 }
 
+/// Reading the terminal from the background would suspend the whole server. After this, it fails in this thread.
+pub fn let_background_reads_fail() {
+    // SAFETY: the set is initialized before it is used, and only this thread's mask changes.
+    unsafe {
+        let mut signals = std::mem::zeroed();
+        libc::sigemptyset(&mut signals);
+        libc::sigaddset(&mut signals, libc::SIGTTIN);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &signals, std::ptr::null_mut());
+    }
+}
+
 /// Only Windows has one.
 pub fn console_code_page() -> Option<u16> {
     None

@@ -101,6 +101,9 @@ pub fn is_in_use(error: &io::Error) -> bool {
     matches!(error.raw_os_error(), Some(ERROR_ACCESS_DENIED | ERROR_SHARING_VIOLATION | ERROR_LOCK_VIOLATION))
 }
 
+/// A console has no background.
+pub fn let_background_reads_fail() {}
+
 pub fn signal_name(_: ExitStatus) -> Option<String> {
     None
 }

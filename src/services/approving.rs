@@ -23,6 +23,8 @@ const MAX_REMEMBERED_CHARS: usize = 2000;
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Venue {
+    Window,
+    Console,
     CommandLine,
 }
 

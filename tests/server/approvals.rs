@@ -334,3 +334,62 @@ fn a_guarded_connection_uses_only_its_own_processes() {
     client.call("stop_process", from_when_it_was_full);
     server.call("stop_process", owners);
 }
+
+#[test]
+fn the_console_shows_a_request_as_text_and_answers_it() {
+    let server = Server::start();
+    let ((client, _), browser) = (server.connect("guarded"), crate::console::Browser::sign_in(&server));
+    let hostile = unconfined("echo </pre><script>\u{202e}");
+    let (hostile_id, id) = (pending(&client, &hostile), pending(&client, &counting()));
+    assert_has(&browser.page(""), &["2 requests"]);
+    assert_has(&browser.page("/approvals"), &[r"echo &#60;/pre&#62;&#60;script&#62;\u{202e}</pre>", "대화"]);
+    let post = |path: String, form| browser.post(&format!("/approvals/{path}"), form, &[]).status;
+    assert_eq!(post(id.clone(), json!({"answer": "once", "csrf": "wrong"})), 403);
+    assert_eq!(post(hostile_id, json!({"answer": "deny", "reason": "안 돼"})), 303);
+    assert_has(&client.refuses("run_command", hostile, "approval_denied"), &["안 돼"]);
+    assert_eq!([(); 2].map(|()| post(id.clone(), json!({"answer": "always"}))), [303, 409]);
+    client.call("run_command", waiting_for_it(&counting()));
+    assert_has(&browser.page("/approvals"), &["No request is waiting", "Withdraw"]);
+    assert_eq!(post(format!("{id}/withdraw"), json!({})), 303);
+    pending(&client, &counting());
+    assert_eq!(runs(&server), 1);
+}
+
+/// One server gives the other a terminal, and types what the owner would.
+#[cfg(unix)]
+#[test]
+fn the_window_shows_a_request_and_takes_only_an_answer_that_is_meant_for_it() {
+    let (window, files) = (Server::start(), Sandbox::new());
+    let command = format!("exec '{}' --no-prompt --config '{}'", program().display(), files.config().display());
+    let started =
+        window.call("run_command", json!({"command": command, "tty": true, "wait_for": "to stop", "wait_seconds": 45}));
+    let origin = text(&started["output"]).split("ready at ").nth(1).unwrap().split("/mcp").next().unwrap();
+    let client =
+        Client::new(origin, files.run(&["connections", "add", "--name", "Chat", "--access", "guarded"]).stdout.trim());
+    let process = json!({"process_id": started["process_id"], "wait_seconds": 45});
+    let type_in = |input: &str, wait_for: &str| {
+        let typed = window.call("write_process", with(process.clone(), json!({"input": input, "wait_for": wait_for})));
+        assert_eq!(typed["returned"], "match", "{typed}");
+        text(&typed["output"]).to_owned()
+    };
+    let shown_with =
+        |id: &str| window.call("read_process", with(process.clone(), json!({"wait_for": format!("y {id}")})));
+
+    window.call("write_process", with(process.clone(), json!({"input": "y\n", "wait_seconds": 0})));
+    let first = pending(&client, &counting());
+    window.call("read_process", with(process.clone(), json!({"wait_for": "only just come"})));
+    let hostile = unconfined("echo \u{1b}[8mhidden");
+    let second = pending(&client, &hostile);
+    assert_has(text(&shown_with(&second)["output"]), &["| echo x>>ran", r"| echo \u{1b}[8mhidden"]);
+    assert_has(&type_in("y\n", "Nothing was answered.*\n"), &[&first, &second]);
+    type_in(&format!("ㅜ {second} 안 돼\n"), "is denied");
+    assert_has(&client.refuses("run_command", hostile, "approval_denied"), &["안 돼"]);
+    type_in("y\n", "Nothing was answered");
+    type_in(&format!("y {first}\n"), "allowed once");
+    client.call("run_command", waiting_for_it(&counting()));
+
+    shown_with(&pending(&client, &counting()));
+    wait_until("there has been time to read it", || type_in("y\n", "allowed once|just come").contains("allowed once"));
+    client.call("run_command", waiting_for_it(&counting()));
+    assert_eq!(files.text("ran"), "x\nx\n");
+}

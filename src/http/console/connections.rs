@@ -25,7 +25,7 @@ struct Connections<'a> {
     pairing_code: Option<String>,
 }
 
-fn failed(error: StateError) -> Problem {
+pub fn failed(error: StateError) -> Problem {
     Problem(StatusCode::INTERNAL_SERVER_ERROR, error.to_string())
 }
 

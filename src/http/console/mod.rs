@@ -1,5 +1,6 @@
 //! The owner's console. It reads the history directly, and acts only through the dispatcher.
 
+mod approvals;
 mod connections;
 mod output;
 mod overview;
@@ -38,6 +39,9 @@ pub fn routes(server: &Shared) -> Router<Shared> {
         .route("/console/tasks/{task}/artifacts/{artifact}", get(output::show_artifact))
         .route("/console/tasks/{task}/processes/{process}", get(output::show_process).post(output::stop))
         .route("/console/tasks/{task}/processes/{process}/more", get(output::more))
+        .route("/console/approvals", get(approvals::show))
+        .route("/console/approvals/{id}", post(approvals::answer))
+        .route("/console/approvals/{id}/withdraw", post(approvals::withdraw))
         .route("/console/connections", get(connections::show).post(connections::pair))
         .route("/console/connections/{id}/revoke", post(connections::revoke))
         .route("/console/sign-out", post(session::sign_out))

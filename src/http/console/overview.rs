@@ -36,6 +36,7 @@ struct Address {
 struct Overview {
     csrf: String,
     is_read_only: bool,
+    waiting_approvals: usize,
     workspaces: Vec<String>,
     addresses: Vec<Address>,
     is_revealed: bool,
@@ -85,6 +86,7 @@ fn overview(server: &Server, csrf: String, is_revealed: bool) -> Response {
     let overview = Overview {
         csrf,
         is_read_only: config.read_only,
+        waiting_approvals: services.waiting_approvals().len(),
         workspaces: services.workspaces.iter().map(|workspace| workspace.root().display().to_string()).collect(),
         addresses: addresses.into_iter().flatten().collect(),
         is_revealed,

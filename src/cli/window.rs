@@ -1,0 +1,146 @@
+//! Showing requests for approval in the server's own terminal, and taking the answers that are typed there.
+
+use std::{
+    io::{self, BufRead, IsTerminal},
+    sync::Arc,
+    thread,
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
+
+use super::approvals::describe;
+use crate::{
+    approval::Answer,
+    platform,
+    services::{Services, Venue},
+};
+
+/// An answer that comes sooner than this was typed for something else.
+const READING_TIME: Duration = Duration::from_secs(1);
+const RETRY_INTERVAL: Duration = Duration::from_secs(1);
+
+struct Window {
+    services: Arc<Services>,
+    /// The request that was shown last, and when.
+    shown: Mutex<Option<(String, Instant)>>,
+}
+
+/// What the owner has typed.
+#[derive(Debug, PartialEq)]
+struct Typed {
+    id: Option<String>,
+    answer: Answer,
+}
+
+/// Does nothing unless the output is a terminal. Anything else may be a log, and a request is shown unmasked.
+pub fn attend(services: &Arc<Services>) {
+    if !io::stdout().is_terminal() {
+        return;
+    }
+    let requests = services.approvals.listen();
+    let window = Arc::new(Window { services: services.clone(), shown: Mutex::new(None) });
+    // It gets a thread, because a terminal in which text is selected blocks whoever writes to it.
+    thread::spawn(move || {
+        let takes_answers = io::stdin().is_terminal();
+        for (count, request) in requests.into_iter().enumerate() {
+            let id = &request.id;
+            say!("\nApproval needed (승인 요청):\n{}", describe(&request));
+            if takes_answers {
+                say!("y allow once (한 번 허용)   a always (항상 허용)   n [reason] deny (거부)");
+                say!("Type one and press Enter. If several requests wait, add the number: y {id}\n");
+            } else {
+                say!("Answer in the console, or with `onputer approvals allow {id}` or `deny {id}`.\n");
+            }
+            *window.shown.lock() = Some((request.id, Instant::now()));
+            if takes_answers && count == 0 {
+                let window = window.clone();
+                thread::spawn(move || window.take_answers());
+            }
+        }
+    });
+}
+
+impl Window {
+    fn take_answers(&self) {
+        platform::let_background_reads_fail();
+        loop {
+            let mut line = Vec::new();
+            match io::stdin().lock().read_until(b'\n', &mut line) {
+                // After Ctrl+D, or a time in the background, the terminal can be read again.
+                Ok(0) | Err(_) => thread::sleep(RETRY_INTERVAL),
+                Ok(_) if line.trim_ascii().is_empty() => {}
+                Ok(_) => say!("{}", self.take(&String::from_utf8_lossy(&line)).unwrap_or_else(|problem| problem)),
+            }
+        }
+    }
+
+    fn take(&self, line: &str) -> Result<String, String> {
+        let Typed { id, answer } = parse(line).ok_or("Type y, a or n, and the request's number if several wait.")?;
+        let id = match id {
+            Some(id) => id,
+            None => self.request_in_view()?,
+        };
+        self.services.answer_approval(&id, answer.clone(), Venue::Window).map_err(|error| error.to_string())?;
+        Ok(answer.confirmation(&id))
+    }
+
+    /// The request that an answer without a number can only have meant.
+    fn request_in_view(&self) -> Result<String, String> {
+        let waiting: Vec<_> = self.services.waiting_approvals().into_iter().map(|request| request.id).collect();
+        match (&waiting[..], &*self.shown.lock()) {
+            ([], _) => Err("No request is waiting.".to_owned()),
+            ([only], Some((shown, since))) if only == shown && since.elapsed() >= READING_TIME => Ok(only.clone()),
+            ([only], Some((shown, _))) if only == shown => {
+                Err("That request has only just come, so nothing was answered. Read it, and answer again.".to_owned())
+            }
+            _ => Err(format!(
+                "Nothing was answered. Add the number of the request that you mean: {}",
+                waiting.join(", ")
+            )),
+        }
+    }
+}
+
+fn parse(line: &str) -> Option<Typed> {
+    let (word, mut rest) = first_word(line);
+    let mut id = None;
+    let (second, after) = first_word(rest);
+    if !second.is_empty() && second.bytes().all(|byte| byte.is_ascii_digit()) {
+        (id, rest) = (Some(second.to_owned()), after);
+    }
+    // With the Korean keyboard layout on, the same keys give these letters.
+    let answer = match word.to_lowercase().as_str() {
+        "y" | "yes" | "ㅛ" if rest.is_empty() => Answer::Once,
+        "a" | "always" | "ㅁ" if rest.is_empty() => Answer::Always,
+        "n" | "no" | "ㅜ" => Answer::Deny { reason: rest.to_owned() },
+        _ => return None,
+    };
+    Some(Typed { id, answer })
+}
+
+fn first_word(text: &str) -> (&str, &str) {
+    let text = text.trim();
+    let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+    (word, rest.trim_start())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_plain_answer_counts() {
+        let typed = |id: Option<&str>, answer| Some(Typed { id: id.map(str::to_owned), answer });
+        assert_eq!(parse("Y\r\n"), typed(None, Answer::Once));
+        assert_eq!(parse(" ㅁ  123456\n"), typed(Some("123456"), Answer::Always));
+        assert_eq!(
+            parse("ㅜ 123456 아직 안 돼\n"),
+            typed(Some("123456"), Answer::Deny { reason: "아직 안 돼".into() })
+        );
+        assert_eq!(parse("n use pnpm\n"), typed(None, Answer::Deny { reason: "use pnpm".into() }));
+        for stray in ["a pasted sentence", "y 123456 654321", "yarn", "123456"] {
+            assert_eq!(parse(stray), None, "{stray}");
+        }
+    }
+}
