@@ -37,5 +37,5 @@ mod undo;
 mod workspace;
 
 fn main() -> std::process::ExitCode {
-    platform::run_if_keeper().unwrap_or_else(cli::run)
+    platform::run_if_keeper().or_else(process::run_if_inside_sandbox).unwrap_or_else(cli::run)
 }

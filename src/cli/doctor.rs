@@ -21,7 +21,8 @@ use crate::{
     owngit::operations::{CheckTaskList, Operation, RepositoryShow},
     platform,
     process::{self, Launch, Manner, ProcessError, Programs, Shell, Streams},
-    services::Integration,
+    redact::Redactor,
+    services::{Integration, OwnFiles},
     text::printable,
 };
 
@@ -87,6 +88,13 @@ fn examine(report: &mut Report, mut config: Config, file: &ConfigFile) {
         "shell",
         if config.allow_commands { shell(config.default_shell, &programs) } else { Ok("commands are off".to_owned()) },
     );
+    // Guarded connections work without one, so its lack is no failure.
+    match OwnFiles::of(&config, file).sandbox(&config, Redactor::new([]).into()).check() {
+        Ok(()) => drop(report.stage("sandbox", Ok("every guarantee held in a trial".to_owned()))),
+        Err(cause) => {
+            say!("      sandbox   {}", printable(&format!("each guarded command will ask you, because {cause}")))
+        }
+    }
     let absent = || Err("onputer is not running; start it, and run this again in another window".to_owned());
     report.stage("server", if is_listening { probe::call(&config.local_origin(), &config) } else { absent() });
     match &config.public_url {

@@ -14,9 +14,10 @@ use crate::process::Shell;
 
 const FORMAT_VERSION: u32 = 1;
 pub const MAX_ROOTS: usize = 32;
+const MAX_SANDBOX_PATHS: usize = 100;
 const MIN_TOKEN_CHARS: usize = 32;
 
-pub const KEYS: [&str; 21] = [
+pub const KEYS: [&str; 22] = [
     "version",
     "roots",
     "skillRoots",
@@ -36,6 +37,7 @@ pub const KEYS: [&str; 21] = [
     "undo",
     "snapshots",
     "snapshotMaxBytes",
+    "sandbox",
     "console",
     "owngit",
 ];
@@ -65,8 +67,17 @@ pub struct Config {
     pub undo: bool,
     pub snapshots: bool,
     pub snapshot_max_bytes: u64,
+    pub sandbox: SandboxPaths,
     pub console: bool,
     pub owngit: Vec<Value>,
+}
+
+/// What a sandboxed command gets besides its workspace.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "an object with `read` and `write`")]
+pub struct SandboxPaths {
+    pub read: Vec<PathBuf>,
+    pub write: Vec<PathBuf>,
 }
 
 impl Default for Config {
@@ -91,6 +102,7 @@ impl Default for Config {
             undo: true,
             snapshots: true,
             snapshot_max_bytes: 2 << 30,
+            sandbox: SandboxPaths::default(),
             console: true,
             owngit: Vec::new(),
         }
@@ -140,6 +152,14 @@ impl Config {
         for path in config.roots.iter_mut().chain(&mut config.skill_roots).chain([&mut config.history_dir]) {
             *path = std::path::absolute(expand_home(path))
                 .map_err(|_| "a path in \"roots\", \"skillRoots\" or \"historyDir\" is empty")?;
+        }
+        let SandboxPaths { read, write } = &mut config.sandbox;
+        within("the number of paths in \"sandbox\"", read.len() + write.len(), 0..=MAX_SANDBOX_PATHS)?;
+        for path in read.iter_mut().chain(write) {
+            *path = std::path::absolute(expand_home(path)).map_err(|_| "a path in \"sandbox\" is empty")?;
+            if path.parent().is_none() {
+                return Err("\"sandbox\" cannot add the whole computer; name the folders that are needed".to_owned());
+            }
         }
         config.allowed_hosts = config.allowed_hosts.iter().map(|host| host_name(host)).collect();
         for origin in &mut config.allowed_origins {

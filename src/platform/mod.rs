@@ -2,6 +2,9 @@
 
 #[cfg(any(windows, test))]
 mod access_list;
+#[cfg_attr(unix, path = "confining/unix.rs")]
+#[cfg_attr(windows, path = "confining/windows.rs")]
+mod confining;
 mod durable;
 mod retry;
 pub mod traits;
@@ -13,6 +16,7 @@ mod windows;
 #[cfg(windows)]
 mod windows_security;
 
+pub use confining::*;
 pub use durable::{replace_file, sync_file};
 pub use retry::retry;
 pub use tree::*;

@@ -1,6 +1,6 @@
 //! Running one process tree to its end: feeding it, reading it, and stopping it on request.
 
-use std::{future, io, pin::pin, process::ExitStatus, time::Duration};
+use std::{future, io, pin::pin, process::ExitStatus, sync::Arc, time::Duration};
 
 use tokio::{
     io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
@@ -12,6 +12,7 @@ use tokio::{
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
+    Confinement,
     launch::{Launch, Streams},
     life::{DRAINING, DRAINING_A_TERMINAL, Exit, Life, Patience, TICK},
 };
@@ -47,6 +48,7 @@ pub type InputChannel = mpsc::Sender<Vec<u8>>;
 
 pub struct Child {
     tree: ProcessTree,
+    confinement: Option<Arc<Confinement>>,
     life: Life,
     terminal: Option<TerminalSettings>,
     input: Option<InputChannel>,
@@ -85,6 +87,7 @@ impl Child {
         };
         Ok(Self {
             tree,
+            confinement: launch.confinement.clone(),
             life: Life::Running { draining },
             terminal,
             input,
@@ -110,6 +113,13 @@ impl Child {
     /// Whether anything in the tree still runs.
     pub fn is_alive(&mut self) -> bool {
         self.tree.is_alive()
+    }
+
+    /// Clears up after its sandbox, unless something still runs there.
+    pub fn release_confinement(&mut self) {
+        if !self.tree.is_alive() {
+            self.confinement = None;
+        }
     }
 
     /// The first few of the processes that still run.

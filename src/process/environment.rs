@@ -22,7 +22,7 @@ pub fn for_command(mut launch: Launch, manner: Manner) -> Launch {
         launch = launch.with_variable("TERM", "xterm-256color");
     } else {
         removed.extend(["GIT_EDITOR", "GIT_SEQUENCE_EDITOR", "VISUAL"]);
-        launch = without_prompts(launch);
+        launch = without_prompts(launch, manner);
     }
     if manner.shell.is_windows_powershell() {
         // PowerShell 7 puts its own modules first, which hide Windows PowerShell's. Without it, the usual list is made.
@@ -35,8 +35,9 @@ pub fn for_command(mut launch: Launch, manner: Manner) -> Launch {
 }
 
 /// An editor or a password prompt may open a window, in which it would wait for a user who is not there.
-fn without_prompts(mut launch: Launch) -> Launch {
-    let mut count = env::var("GIT_CONFIG_COUNT").ok().and_then(|count| count.parse::<u16>().ok()).map_or(0, u32::from);
+fn without_prompts(mut launch: Launch, manner: Manner) -> Launch {
+    let inherited = if manner.is_sandboxed { None } else { env::var("GIT_CONFIG_COUNT").ok() };
+    let mut count = inherited.and_then(|count| count.parse::<u16>().ok()).map_or(0, u32::from);
     for (key, value) in GIT_EDITORS {
         launch = launch
             .with_variable(&format!("GIT_CONFIG_KEY_{count}"), key)

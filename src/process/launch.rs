@@ -5,9 +5,10 @@ use std::{
     ffi::{OsStr, OsString},
     io,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
-use super::Program;
+use super::{Confinement, Program};
 use crate::platform::{Ends, ProcessTree, Spawn, Standby, Wiring};
 
 /// No child inherits a variable with this prefix, since those configure the server itself.
@@ -26,6 +27,8 @@ pub struct Launch {
     pub variables: Vec<(String, OsString)>,
     pub input: Input,
     pub streams: Streams,
+    /// Set by [`Launch::confined`].
+    pub confinement: Option<Arc<Confinement>>,
 }
 
 /// Which of the server's environment variables a child gets.
@@ -67,6 +70,7 @@ impl Launch {
             variables: Vec::new(),
             input: Input::Nothing,
             streams: Streams::Separate,
+            confinement: None,
         }
     }
 
@@ -87,9 +91,14 @@ impl Launch {
 
     pub(super) fn start(&self, standby: Option<Standby>) -> io::Result<(ProcessTree, Ends)> {
         let has_input = self.input == Input::Channel;
+        let (program, arguments) = match &self.confinement {
+            Some(confinement) => confinement.command_line(self),
+            None => (&self.program, self.arguments.clone()),
+        };
         let spawn = Spawn {
-            program: self.program.path(),
-            arguments: &self.arguments,
+            program: program.path(),
+            arguments: &arguments,
+            sandbox_filter: self.confinement.as_deref().map(Confinement::filter),
             unquoted_argument: self.unquoted_argument.as_deref(),
             folder: &self.folder,
             environment: self.environment(),

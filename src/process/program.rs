@@ -10,7 +10,7 @@ use std::{
 const DEFAULT_PATH: &str = if cfg!(unix) { "/usr/bin:/bin" } else { "" };
 
 /// The absolute path of a program, so that starting it searches nowhere.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Program(PathBuf);
 
 impl Program {

@@ -223,10 +223,12 @@ impl Process {
         let signal = ending.status.and_then(platform::signal_name);
         let not_ended = if ending.is_abandoned { self.name_survivors(&mut child) } else { Vec::new() };
         let has_descendants = !ending.is_abandoned && child.is_alive();
+        child.release_confinement();
         let mut status = self.conclude(End { verdict, exit_code, signal, not_ended, has_descendants });
         if has_descendants {
             self.enter(Phase::Lingering(status.clone()));
             child.linger(&mut &*self, self.stop.cancelled()).await;
+            child.release_confinement();
             self.output.lock().finish();
             self.observer.output_ended();
             if child.is_alive() {

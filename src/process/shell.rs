@@ -97,6 +97,7 @@ pub struct Manner {
     /// What the output is read as.
     pub charset: Charset,
     pub has_terminal: bool,
+    pub is_sandboxed: bool,
 }
 
 impl Manner {
@@ -108,7 +109,7 @@ impl Manner {
             None if shell == Shell::Cmd => system_charset(),
             None => Charset::default(),
         };
-        Self { shell, charset, has_terminal }
+        Self { shell, charset, has_terminal, is_sandboxed: false }
     }
 
     /// The bytes of the input that a command is started with.

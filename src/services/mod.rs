@@ -2,6 +2,7 @@
 
 mod approving;
 pub mod integrations;
+mod own_files;
 mod watching;
 
 use std::{
@@ -12,6 +13,7 @@ use std::{
 
 pub use approving::Venue;
 pub use integrations::Integration;
+pub use own_files::OwnFiles;
 use parking_lot::Mutex;
 
 use crate::{
@@ -23,7 +25,7 @@ use crate::{
     git,
     history::{self, History, OpenError, Operation},
     oauth,
-    process::{Programs, Shell, Supervisor},
+    process::{Programs, Sandbox, Shell, Supervisor},
     redact::Redactor,
     snapshot::Snapshots,
     store::Store,
@@ -47,6 +49,7 @@ pub struct Services {
     pub connections: oauth::Store,
     pub approvals: Approvals,
     pub programs: Programs,
+    pub sandbox: Sandbox,
     pub supervisor: Supervisor,
     pub locks: WriteLocks,
     pub redactor: Arc<Redactor>,
@@ -67,7 +70,7 @@ pub struct Settings {
 pub struct Roots {
     workspaces: Vec<Workspace>,
     protected: Arc<Protected>,
-    config_folder: PathBuf,
+    own: OwnFiles,
     /// Why each root that is away could not be opened.
     pub away: Vec<io::Error>,
 }
@@ -79,11 +82,8 @@ pub struct UnusableRoot(io::Error);
 impl Roots {
     /// A root that is away keeps its place, so that no id shifts. It is an error only if all of them are.
     pub fn open(config: &Config, file: &ConfigFile) -> Result<Self, UnusableRoot> {
-        let mut own = vec![file.path.clone(), file.connection_path(), file.address_path(), config.history_dir.clone()];
-        own.extend(oauth::Store::in_folder(file.folder()).files());
-        own.extend(Memory::in_folder(file.folder()).files());
-        own.extend(integrations::secret_files(config));
-        let protected = Arc::new(Protected::new(own));
+        let own = OwnFiles::of(config, file);
+        let protected = Arc::new(Protected::new(own.files.clone()));
         let git = Arc::new(git::Ignoring::new(Programs::outside(config.root_paths())));
         let workspaces: Vec<_> =
             config.root_paths().map(|root| Workspace::new(root, &protected).asking(git.clone())).collect();
@@ -91,14 +91,14 @@ impl Roots {
         if away.len() == workspaces.len() && !away.is_empty() {
             return Err(UnusableRoot(away.remove(0)));
         }
-        Ok(Self { workspaces, protected, config_folder: file.folder().to_owned(), away })
+        Ok(Self { workspaces, protected, own, away })
     }
 }
 
 impl Services {
     /// Settles what a crash left in the history. May run Git, so it must be called where blocking is allowed.
     pub fn open(config: &Config, roots: Roots) -> Result<Self, OpenError> {
-        let Roots { workspaces, protected, config_folder, .. } = roots;
+        let Roots { workspaces, protected, own, .. } = roots;
         let owngit = integrations::open(config);
         let secrets = owngit.iter().flat_map(|entry| &entry.link).flat_map(|link| link.secrets());
         let redactor = Arc::new(Redactor::new(secrets.chain([&config.token]).cloned()));
@@ -127,9 +127,10 @@ impl Services {
             store,
             timeline: Timeline::new(&config.history_dir),
             protected,
-            connections: oauth::Store::in_folder(&config_folder),
-            approvals: Approvals::new(Memory::in_folder(&config_folder)),
+            connections: oauth::Store::in_folder(&own.config_folder),
+            approvals: Approvals::new(Memory::in_folder(&own.config_folder)),
             programs: Programs::outside(config.root_paths()),
+            sandbox: own.sandbox(config, redactor.clone()),
             supervisor: Supervisor::new(config.max_commands, redactor.clone()),
             locks: WriteLocks::default(),
             redactor,

@@ -1,6 +1,9 @@
 //! What a tool is, and what it is given.
 
-use std::time::{Duration, Instant};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
@@ -11,6 +14,7 @@ use crate::{
     access::Caller,
     history::{Context, Image, Operation, Place},
     id::{ProcessId, TaskId},
+    process::Confinement,
     services::Services,
     workspace::Workspace,
 };
@@ -69,9 +73,8 @@ impl Default for Preview {
 pub enum Clearance {
     /// The caller's access is enough.
     Own,
-    Approved {
-        waited: Duration,
-    },
+    Sandboxed(Arc<Confinement>),
+    Approved,
 }
 
 pub struct Unrecordable {
@@ -88,6 +91,8 @@ pub struct Call<'a> {
     /// Work that can stop early returns what it has by then.
     pub deadline: Instant,
     pub clearance: Clearance,
+    /// How long it took to get that.
+    pub waited: Duration,
     pub operation: Option<Operation>,
     pub contexts: Vec<Context>,
     pub image: Option<Image>,

@@ -33,20 +33,23 @@ struct Recorded {
     watch: Option<Watch>,
 }
 
+impl Clearance {
+    pub fn guard(&self) -> Guard {
+        Guard { sandboxed: matches!(self, Self::Sandboxed(_)), approved: matches!(self, Self::Approved) }
+    }
+}
+
 /// Saves the workspace, makes the request durable, and has `start` start the process. Gives what that gave, and how
 /// much of `wait_seconds` the call can still afford.
 pub fn launch<T>(
     call: &Call<'_>,
     command: &str,
+    guard: Guard,
     folder: &Path,
     wait_seconds: usize,
     start: impl FnOnce(Launching) -> Result<T, ProcessError>,
 ) -> Result<(T, Duration), ToolError> {
     let began = Instant::now();
-    let (guard, waited) = match call.clearance {
-        Clearance::Own => (Guard::default(), Duration::ZERO),
-        Clearance::Approved { waited } => (Guard { approved: true, ..Guard::default() }, waited),
-    };
     let watch = call.services.watch(call.workspace_id, call.operation()).map_err(HistoryError::from)?;
     let started = match call.operation().prepare_process(command, folder, guard) {
         Ok(log) => {
@@ -59,7 +62,7 @@ pub fn launch<T>(
     if let (Err(_), Some(watch)) = (&started, watch) {
         watch.end();
     }
-    Ok((started?, Duration::from_secs(wait_seconds as u64).min(MAX_WAIT.saturating_sub(waited + began.elapsed()))))
+    Ok((started?, Duration::from_secs(wait_seconds as u64).min(MAX_WAIT.saturating_sub(call.waited + began.elapsed()))))
 }
 
 impl Observer for Recorded {

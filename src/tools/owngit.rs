@@ -167,7 +167,7 @@ impl Tool for CheckRun {
             Ok((process_id, call.services.supervisor.launch_job(process_id, observer, job)?))
         };
         let ((process_id, process), wait) =
-            launching::launch(call, &command, &link.clone.folder, self.wait_seconds, start)?;
+            launching::launch(call, &command, call.clearance.guard(), &link.clone.folder, self.wait_seconds, start)?;
         let live = process.wait(wait);
         let Ok(result) = receiver.try_recv() else {
             return Ok(Progress::Running { state: live.status.state, attempt_id, process_id });

@@ -95,7 +95,9 @@ impl<'a> Pipeline<'a> {
     fn carry_out(&mut self, Parsed { common, input, job }: Parsed) -> Result<Product, ToolError> {
         let workspace = self.workspace(common.workspace)?;
         let mut call = self.new_call(workspace, common.workspace);
+        let began = Instant::now();
         call.clearance = self.clear(&call, &common, &input, &*job)?;
+        call.waited = began.elapsed();
         // Its time starts only now, however long the decision took.
         call.deadline = Instant::now() + WORK_TIME;
         self.services.settle();
@@ -167,6 +169,7 @@ impl<'a> Pipeline<'a> {
             workspace_id,
             deadline: Instant::now() + WORK_TIME,
             clearance: Clearance::Own,
+            waited: Duration::ZERO,
             operation: None,
             contexts: Vec::new(),
             image: None,
@@ -175,10 +178,10 @@ impl<'a> Pipeline<'a> {
 
     /// Decides, and waits for the owner if need be.
     fn clear(&self, call: &Call<'_>, common: &Common, input: &Value, job: &dyn Job) -> Result<Clearance, ToolError> {
-        let began = Instant::now();
         let intent = Intent { workspace_id: common.workspace, task_id: common.task_id, arguments: job };
         let reason = match policy::decide(self.services, self.caller, self.tool, Some(&intent)) {
             Decision::Allow => return Ok(Clearance::Own),
+            Decision::Confine(confinement) => return Ok(Clearance::Sandboxed(confinement)),
             Decision::Refuse(reason) => return Err(ToolError::new(ErrorCode::NotPermitted, reason)),
             Decision::Ask(reason) => reason,
         };
@@ -192,7 +195,7 @@ impl<'a> Pipeline<'a> {
         }
         let preview = error::guarded(|| job.preview(call))?;
         Asking { tool: self.tool, input, preview, task_id: common.task_id, reason: &reason }.wait(call)?;
-        Ok(Clearance::Approved { waited: began.elapsed() })
+        Ok(Clearance::Approved)
     }
 
     /// `None` if the call goes unrecorded.

@@ -1,6 +1,6 @@
 //! The one place that decides whether a call may run.
 
-use std::any::Any;
+use std::{any::Any, sync::Arc};
 
 use super::{
     processes::{RunCommand, WriteProcess},
@@ -10,6 +10,7 @@ use super::{
 use crate::{
     access::{Caller, Permission},
     id::{ProcessId, TaskId},
+    process::{Confinement, Purpose},
     process_status::Guard,
     services::Services,
     workspace::Workspace,
@@ -32,6 +33,8 @@ impl Intent<'_> {
 
 pub enum Decision {
     Allow,
+    /// Only inside this.
+    Confine(Arc<Confinement>),
     /// Only if the owner approves. The reason follows "because", and is for both the owner and the model.
     Ask(String),
     Refuse(String),
@@ -73,7 +76,17 @@ pub fn decide(services: &Services, caller: &Caller, tool: &Entry, intent: Option
         return Decision::Allow;
     }
     match intent.of_tool::<RunCommand>() {
-        Some(_) => Decision::Ask("this connection is guarded".to_owned()),
+        Some(command) if command.unconfined => Decision::Ask("it is to run outside the sandbox".to_owned()),
+        Some(command) => {
+            let granted = caller.workspaces.as_deref().unwrap_or_default();
+            match services
+                .sandbox
+                .confine(workspace.root(), Purpose::Command { granted, needs_own_program: command.tty })
+            {
+                Ok(confinement) => Decision::Confine(confinement),
+                Err(cause) => Decision::Ask(cause.to_string()),
+            }
+        }
         None if tool.profile.needs == Permission::RunCommands => {
             Decision::Ask("OwnGit's checks run outside the sandbox".to_owned())
         }

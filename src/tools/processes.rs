@@ -1,13 +1,13 @@
 //! Commands.
 
-use std::{path::PathBuf, time::Duration};
+use std::{mem, path::PathBuf, time::Duration};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
     budget::{self, PAGE_CHARS},
-    call::{Call, Preview, Tool, Unrecordable},
+    call::{Call, Clearance, Preview, Tool, Unrecordable},
     error::ToolError,
     launching::{self, Launching},
     process_report::ProcessReport,
@@ -32,7 +32,7 @@ fn seconds(count: usize) -> Duration {
     Duration::from_secs(count as u64)
 }
 
-/// Run a shell command as the user, unconfined. Returns when it ends, or after `wait_seconds` with state "running":
+/// Run a shell command as the user. Returns when it ends, or after `wait_seconds` with state "running":
 /// then follow it with read_process. Check `exit_code`; the end of a long output is in `tail`. `changed_files` changed
 /// while it ran; undo_changes takes them back.
 #[derive(Deserialize, JsonSchema)]
@@ -55,10 +55,13 @@ pub struct RunCommand {
     wait_for: Option<String>,
     /// Run it in a terminal, to answer prompts with write_process.
     #[serde(default)]
-    tty: bool,
+    pub tty: bool,
     stdin: Option<String>,
     /// Of the output and stdin, such as cp949. The default is UTF-8, or for cmd the system's.
     encoding: Option<Charset>,
+    /// With guarded access: ask the user to let it run outside the sandbox.
+    #[serde(default)]
+    pub unconfined: bool,
 }
 
 /// A command whose arguments have been found to work.
@@ -75,7 +78,8 @@ impl RunCommand {
         let cwd = call.workspace.absolute(&call.workspace.resolve_folder(&self.cwd)?);
         let search = self.wait_for.as_deref().map(Search::new).transpose()?;
         let shell = if self.shell == Shell::Default { call.services.settings.default_shell } else { self.shell };
-        let manner = Manner::new(shell, self.encoding, self.tty);
+        let manner =
+            Manner { is_sandboxed: call.clearance.guard().sandboxed, ..Manner::new(shell, self.encoding, self.tty) };
         let stdin = self.stdin.as_deref().map(|text| manner.first_input(text)).transpose()?;
         let launch = manner.launch(&self.command, &cwd, &call.services.programs)?;
         Ok(Checked { cwd, search, manner, stdin, launch })
@@ -93,13 +97,19 @@ impl Tool for RunCommand {
     }
 
     fn run(self, call: &mut Call<'_>) -> Result<ProcessReport, ToolError> {
-        let Checked { cwd, search, manner, stdin, launch } = self.check(call)?;
+        let Checked { cwd, search, manner, stdin, mut launch } = self.check(call)?;
+        let guard = call.clearance.guard();
+        // The call gives the confinement up, so that it is cleared away as soon as the command is over.
+        if let Clearance::Sandboxed(confinement) = mem::replace(&mut call.clearance, Clearance::Own) {
+            launch = launch.confined(confinement);
+        }
         // This gets ready while the request is being made durable.
         let standby = launch.stand_by();
         let timeout = seconds(self.timeout_seconds);
         let ((id, process), patience) = launching::launch(
             call,
             &self.command,
+            guard,
             &cwd,
             self.wait_seconds,
             |Launching { process_id: id, observer, .. }| {

@@ -20,7 +20,7 @@ use crate::{
     history::{TaskStatus, Time},
     id::TaskId,
     platform,
-    process::Shell,
+    process::{Sandbox, Shell},
     workspace::{Workspace, WorkspacePath},
 };
 
@@ -46,8 +46,25 @@ pub struct Status {
     history_retention_days: u32,
     read_only: bool,
     access: Level,
+    /// Given if the caller may run commands. It is used only for guarded access.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sandbox: Option<SandboxStatus>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     owngit: Vec<OwnGitStatus>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct SandboxStatus {
+    available: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<String>,
+}
+
+impl SandboxStatus {
+    fn of(sandbox: &Sandbox) -> Self {
+        let reason = sandbox.check().err().map(|cause| cause.to_string());
+        Self { available: reason.is_none(), reason }
+    }
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -71,16 +88,18 @@ impl Tool for ServerStatus {
 
     fn run(self, call: &mut Call<'_>) -> Result<Status, ToolError> {
         let settings = &call.services.settings;
+        let commands_enabled = call.services.lack(call.caller, Permission::RunCommands).is_none();
         Ok(Status {
             version: env!("CARGO_PKG_VERSION"),
             platform: platform::NAME,
             default_shell: settings.default_shell.resolved(),
-            commands_enabled: call.services.lack(call.caller, Permission::RunCommands).is_none(),
+            commands_enabled,
             workspace_count: call.services.workspaces_of(call.caller).count(),
             history_enabled: true,
             history_retention_days: settings.retention_days,
             read_only: settings.read_only,
             access: if settings.read_only { Level::Read } else { call.caller.level },
+            sandbox: if commands_enabled { Some(SandboxStatus::of(&call.services.sandbox)) } else { None },
             owngit: call.services.owngit_of(call.caller).map(owngit_status).collect(),
         })
     }

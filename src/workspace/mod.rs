@@ -36,7 +36,7 @@ use std::{
 
 use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::OpenOptions;
-pub use deny::{Protected, fold};
+pub use deny::{Protected, fold, is_denied_name, is_temporary_name};
 use dir::Dir;
 pub use error::FileError;
 pub use glob::Glob;

@@ -10,7 +10,7 @@ fn counting() -> Value {
 }
 
 pub fn unconfined(command: &str) -> Value {
-    with(shell(command, command), json!({"wait_seconds": 0}))
+    with(shell(command, command), json!({"wait_seconds": 0, "unconfined": true}))
 }
 
 fn waiting_for_it(call: &Value) -> Value {

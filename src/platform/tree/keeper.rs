@@ -9,7 +9,7 @@ use std::{
     io::{self, BufRead, BufReader, IoSlice, IoSliceMut, Write},
     mem::MaybeUninit,
     os::{
-        fd::{AsFd, OwnedFd},
+        fd::{AsFd, AsRawFd, OwnedFd},
         unix::{net::UnixStream, process::CommandExt},
     },
     process::{self, Command, ExitCode},
@@ -26,7 +26,10 @@ use rustix::{
 use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
-use super::family::{Family, KEEPER_ADOPTS_ORPHANS, MARK_VARIABLE, POLITE_SIGNALS};
+use super::{
+    FILTER_DESCRIPTOR,
+    family::{Family, KEEPER_ADOPTS_ORPHANS, MARK_VARIABLE, POLITE_SIGNALS},
+};
 
 /// Its whole command line, which names neither onputer nor the program, so that a `pkill -f` of either spares it.
 pub const NAME: &str = "tree-keeper";
@@ -44,6 +47,7 @@ pub struct Order {
     pub mark: String,
     /// The program's standard input is a terminal, which is to be the controlling one.
     pub has_terminal: bool,
+    pub sandbox_filter: Option<Vec<u8>>,
 }
 
 /// One line of JSON each.
@@ -134,7 +138,7 @@ fn keep() -> io::Result<()> {
         end(&family(mark));
         process::exit(0)
     })?;
-    follow(leader, &family(mark), &socket)
+    follow(leader, &family(mark), order.sandbox_filter.is_some(), &socket)
 }
 
 /// A terminal hangs up on its programs when the first process of its session ends. So that is the keeper, and what the
@@ -174,6 +178,7 @@ fn start(order: &Order, [stdin, stdout, stderr]: [OwnedFd; 3], socket: Arc<UnixS
         command.env(MARK_VARIABLE, &order.mark);
     }
     let has_terminal = order.has_terminal;
+    let filter = order.sandbox_filter.as_deref().map(prepare_descriptors).transpose()?;
     // SAFETY: this process has no other thread yet, so no lock is held at the fork.
     unsafe {
         command.pre_exec(move || {
@@ -183,14 +188,33 @@ fn start(order: &Order, [stdin, stdout, stderr]: [OwnedFd; 3], socket: Arc<UnixS
                 setsid()?;
             }
             Report::Forked { pid: process::id() }.send(&socket);
+            // The number was taken before `spawn` made its own pipe, so nothing that is still needed is closed.
+            if let Some(filter) = &filter
+                && libc::dup2(filter.as_raw_fd(), FILTER_DESCRIPTOR) < 0
+            {
+                return Err(io::Error::last_os_error());
+            }
             Ok(())
         });
     }
     Ok(command.spawn()?.id())
 }
 
+/// A file that whatever started the server left open would be a way out of a sandbox. Gives a pipe that holds the filter.
+fn prepare_descriptors(filter: &[u8]) -> io::Result<io::PipeReader> {
+    for entry in std::fs::read_dir("/dev/fd")? {
+        if let Ok(descriptor @ FILTER_DESCRIPTOR..) = entry?.file_name().to_string_lossy().parse() {
+            // SAFETY: this only sets a flag, and does nothing to a number that is not in use.
+            unsafe { libc::fcntl(descriptor, libc::F_SETFD, libc::FD_CLOEXEC) };
+        }
+    }
+    let (reader, mut writer) = io::pipe()?;
+    writer.write_all(filter)?;
+    Ok(reader)
+}
+
 /// What a shell does for a job, in the job's own process.
-fn take_foreground() -> io::Result<()> {
+pub fn take_foreground() -> io::Result<()> {
     // SAFETY: neither action is a handler, so no code of ours can come to run in one.
     let set_action = |signal, action| unsafe { libc::signal(signal, action) };
     setpgid(None, None)?;
@@ -205,8 +229,11 @@ fn take_foreground() -> io::Result<()> {
 
 /// Reaps whatever ends, until nothing is left.
 #[cfg(target_os = "linux")]
-fn follow(leader: u32, _: &Family<'_>, socket: &UnixStream) -> io::Result<()> {
+fn follow(leader: u32, family: &Family<'_>, is_sandbox: bool, socket: &UnixStream) -> io::Result<()> {
     use rustix::process::{WaitOptions, wait};
+
+    /// Usually enough, which spares a look at the whole process table.
+    const SANDBOX_EXIT_TIME: Duration = Duration::from_millis(4);
 
     let has_children = || loop {
         match wait(WaitOptions::NOHANG) {
@@ -215,10 +242,21 @@ fn follow(leader: u32, _: &Family<'_>, socket: &UnixStream) -> io::Result<()> {
             Err(_) => return false,
         }
     };
+    // Bubblewrap's own first process outlasts the program for a moment, and is no descendant to report.
+    let has_descendants = || {
+        let began = Instant::now();
+        while has_children() {
+            if !is_sandbox || (began.elapsed() > SANDBOX_EXIT_TIME && family.members().len() > 1) {
+                return true;
+            }
+            thread::sleep(SANDBOX_EXIT_TIME / 20);
+        }
+        false
+    };
     loop {
         match wait(WaitOptions::empty()) {
             Ok(Some((pid, status))) if pid.as_raw_pid().cast_unsigned() == leader => {
-                Report::Exited { status: status.as_raw(), has_descendants: has_children() }.send(socket);
+                Report::Exited { status: status.as_raw(), has_descendants: has_descendants() }.send(socket);
             }
             Ok(_) | Err(Errno::INTR) => {}
             Err(Errno::CHILD) => return Ok(()),
@@ -229,7 +267,7 @@ fn follow(leader: u32, _: &Family<'_>, socket: &UnixStream) -> io::Result<()> {
 
 /// The leader is left a zombie until the end, so that its session's number cannot pass to a stranger.
 #[cfg(not(target_os = "linux"))]
-fn follow(leader: u32, family: &Family<'_>, socket: &UnixStream) -> io::Result<()> {
+fn follow(leader: u32, family: &Family<'_>, _: bool, socket: &UnixStream) -> io::Result<()> {
     use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
     const LINGER_INTERVAL: Duration = Duration::from_millis(500);

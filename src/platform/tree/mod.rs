@@ -24,10 +24,12 @@ pub use self::{
 };
 #[cfg(unix)]
 pub use self::{
-    keeper::run_if_keeper,
+    keeper::{run_if_keeper, take_foreground},
     pty::TerminalSettings,
     unix::{ProcessTree, Standby},
 };
+
+pub const FILTER_DESCRIPTOR: i32 = 3;
 
 /// All that the system needs to know to start a program.
 pub struct Spawn<'a> {
@@ -35,6 +37,9 @@ pub struct Spawn<'a> {
     pub arguments: &'a [OsString],
     /// Ends the command line without the quoting that most Windows programs expect and cmd does not.
     pub unquoted_argument: Option<&'a str>,
+    /// Given if the program is a sandbox. It reads this from [`FILTER_DESCRIPTOR`], and inherits no other open file.
+    #[cfg_attr(windows, expect(dead_code, reason = "Windows has no sandbox"))]
+    pub sandbox_filter: Option<&'a [u8]>,
     pub folder: &'a Path,
     /// The whole of it.
     pub environment: Vec<(OsString, OsString)>,

@@ -88,6 +88,7 @@ impl ProcessTree {
             folder: spawn.folder.into(),
             mark: uuid::Uuid::new_v4().to_string(),
             has_terminal: terminal.is_some(),
+            sandbox_filter: spawn.sandbox_filter.map(<[u8]>::to_vec),
         };
         socket.set_read_timeout(Some(START_TIME))?;
         socket.set_write_timeout(Some(START_TIME))?;

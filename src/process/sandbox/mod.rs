@@ -1,0 +1,280 @@
+//! Confining a program to one workspace: with bubblewrap on Linux, and `sandbox-exec` on macOS. Neither is used before
+//! it has passed a trial on this computer.
+
+mod bubblewrap;
+mod environment;
+mod inside;
+mod plan;
+mod private;
+mod seatbelt;
+mod toolchains;
+mod trial;
+mod view;
+
+use std::{
+    ffi::OsString,
+    fs, io,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+pub use inside::run_if_inside_sandbox;
+use parking_lot::Mutex;
+use plan::{Plan, Subject};
+use view::{Access, View};
+
+use super::{Launch, Program, Programs, Streams};
+use crate::{platform, redact::Redactor, secret, workspace::nearly_canonical};
+
+/// A failed trial is made again after this long, in case the owner has mended the cause.
+const RETRIAL_INTERVAL: Duration = Duration::from_secs(30);
+
+#[derive(Clone)]
+pub struct Rules {
+    pub home: Option<PathBuf>,
+    pub roots: Vec<PathBuf>,
+    /// The folders that the server keeps files in.
+    pub own: Vec<PathBuf>,
+    /// Those files, and OwnGit's secrets.
+    pub own_files: Vec<PathBuf>,
+    /// What the config adds.
+    pub read: Vec<PathBuf>,
+    pub write: Vec<PathBuf>,
+    pub own_program: PathBuf,
+    pub programs: Programs,
+    pub redactor: Arc<Redactor>,
+}
+
+impl Rules {
+    /// Whoever writes in the home folder can change the profiles and programs that the owner runs.
+    fn is_too_wide(&self, root: &Path) -> bool {
+        root.parent().is_none() || self.home.as_ref().is_some_and(|home| nearly_canonical(home).starts_with(root))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Purpose<'a> {
+    Command {
+        /// The real paths of the caller's workspaces.
+        granted: &'a [PathBuf],
+        needs_own_program: bool,
+    },
+    /// A helper of the server's, which changes nothing.
+    Reading,
+}
+
+/// Each reads well after "because".
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Unavailable {
+    #[error("Windows has no sandbox")]
+    Windows,
+    #[error("there is no sandbox: bwrap is not on PATH (install the package bubblewrap)")]
+    NotInstalled,
+    #[error(
+        "there is no sandbox: bwrap does not run ({0}). It needs user namespaces, which a container, or AppArmor on Ubuntu 24.04 and later, may refuse"
+    )]
+    BubblewrapFails(String),
+    #[error("there is no sandbox: sandbox-exec does not run ({0})")]
+    SeatbeltFails(String),
+    #[error("there is no sandbox: it could not be tried ({0})")]
+    Untried(String),
+    #[error("there is no sandbox: in a trial, a confined program could {0}")]
+    Leaks(&'static str),
+    #[error("there is no sandbox: in a trial, a confined program could not {0}")]
+    TooTight(&'static str),
+    #[error("a workspace that holds the home folder cannot be sandboxed")]
+    HoldsHome,
+    #[error("a workspace that has onputer's config at its top, or a link to it, cannot be sandboxed")]
+    HoldsOwnFiles,
+    #[error("the sandbox cannot list the workspace's folder, or another command could replace that folder")]
+    UnreadableRoot,
+    #[error("the workspace is too large to search for private files in {0} seconds")]
+    TooLarge(u64),
+    #[error("the workspace has more than {0} private files and folders for the sandbox to cover")]
+    TooManyPrivateFiles(usize),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Engine {
+    Bubblewrap(Program),
+    Seatbelt(Program),
+}
+
+impl Engine {
+    fn find(programs: &Programs) -> Result<Self, Unavailable> {
+        if cfg!(windows) {
+            Err(Unavailable::Windows)
+        } else if cfg!(target_os = "macos") {
+            Program::at("/usr/bin/sandbox-exec").map(Self::Seatbelt).ok_or(Unavailable::NotInstalled)
+        } else {
+            programs.find("bwrap").map(Self::Bubblewrap).ok_or(Unavailable::NotInstalled)
+        }
+    }
+
+    fn failure(&self, cause: String) -> Unavailable {
+        match self {
+            Self::Bubblewrap(_) => Unavailable::BubblewrapFails(cause),
+            Self::Seatbelt(_) => Unavailable::SeatbeltFails(cause),
+        }
+    }
+}
+
+struct Verdict {
+    engine: Engine,
+    outcome: Result<(), Unavailable>,
+    reached_at: Instant,
+}
+
+/// The views of the confined programs that are running, or about to. It is locked while a new one is worked out.
+type InUse = Arc<Mutex<Vec<Arc<View>>>>;
+
+pub struct Sandbox {
+    rules: Rules,
+    verdict: Mutex<Option<Verdict>>,
+    in_use: InUse,
+}
+
+impl Sandbox {
+    pub fn new(rules: Rules) -> Self {
+        Self { rules, verdict: Mutex::new(None), in_use: InUse::default() }
+    }
+
+    /// Makes the trial if it is due. Like the methods below, it must be called on a blocking thread of the runtime.
+    pub fn check(&self) -> Result<(), Unavailable> {
+        self.proven_engine().map(drop)
+    }
+
+    fn proven_engine(&self) -> Result<Engine, Unavailable> {
+        let engine = Engine::find(&self.rules.programs)?;
+        let mut verdict = self.verdict.lock();
+        let stands = |verdict: &Verdict| {
+            verdict.engine == engine && (verdict.outcome.is_ok() || verdict.reached_at.elapsed() < RETRIAL_INTERVAL)
+        };
+        verdict.take_if(|verdict| !stands(verdict));
+        let verdict = verdict.get_or_insert_with(|| {
+            let outcome = trial::prove(&engine, &self.rules);
+            Verdict { engine: engine.clone(), outcome, reached_at: Instant::now() }
+        });
+        verdict.outcome.clone().map(|()| engine)
+    }
+
+    /// `root` is a workspace's real path.
+    pub fn confine(&self, root: &Path, purpose: Purpose<'_>) -> Result<Arc<Confinement>, Unavailable> {
+        self.confine_with(self.proven_engine()?, root, purpose)
+    }
+
+    fn confine_with(&self, engine: Engine, root: &Path, purpose: Purpose<'_>) -> Result<Arc<Confinement>, Unavailable> {
+        if self.rules.is_too_wide(root) {
+            return Err(Unavailable::HoldsHome);
+        }
+        if !root.is_dir() || nearly_canonical(root) != root {
+            return Err(Unavailable::UnreadableRoot);
+        }
+        let unprepared = |error: io::Error| Unavailable::Untried(error.to_string());
+        let (temporary_folder, filter) = match engine {
+            Engine::Bubblewrap(_) => (None, platform::system_call_filter().map_err(unprepared)?),
+            Engine::Seatbelt(_) => (Some(ScratchFolder::new().map_err(unprepared)?), Vec::new()),
+        };
+        let subject = Subject { root, purpose, temporary_folder: temporary_folder.as_ref().map(|folder| &*folder.0) };
+        let mut in_use = self.in_use.lock();
+        let mut view = Plan::new(&self.rules, &in_use).view(&subject)?;
+        let placeholder =
+            if view.access(root) == Some(Access::Write) { bar_new_repository(root, &mut view) } else { None };
+        let view = Arc::new(view);
+        in_use.push(view.clone());
+        let (own_program, in_use) = (self.rules.own_program.clone(), self.in_use.clone());
+        Ok(Arc::new(Confinement { engine, view, filter, own_program, temporary_folder, placeholder, in_use }))
+    }
+}
+
+/// A root without a repository gets an empty `.git` for as long as a command runs, since only what exists can be
+/// covered. Git takes no notice of an empty one. Gives its path.
+fn bar_new_repository(root: &Path, view: &mut View) -> Option<PathBuf> {
+    let dot_git = root.join(".git");
+    match fs::create_dir(&dot_git) {
+        Ok(()) => {}
+        Err(_) if !dot_git.is_symlink() && fs::read_dir(&dot_git).is_ok_and(|mut entries| entries.next().is_none()) => {
+        }
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => return None,
+        // The command might be able to mend the cause, with chmod or by making room, and then make one.
+        Err(_) => {
+            view.layers.insert(root.to_owned(), Access::Read);
+            return None;
+        }
+    }
+    view.layers.insert(dot_git.clone(), Access::HiddenFolder);
+    Some(dot_git)
+}
+
+/// One view, ready to launch programs in. It must be kept until all that they started has ended.
+#[derive(Debug)]
+pub struct Confinement {
+    engine: Engine,
+    view: Arc<View>,
+    filter: Vec<u8>,
+    own_program: PathBuf,
+    temporary_folder: Option<ScratchFolder>,
+    placeholder: Option<PathBuf>,
+    in_use: InUse,
+}
+
+impl Confinement {
+    /// The program and the arguments that start a launch inside.
+    pub(super) fn command_line(&self, launch: &Launch) -> (&Program, Vec<OsString>) {
+        let has_terminal = launch.streams == Streams::Terminal;
+        let (program, mut arguments) = match &self.engine {
+            Engine::Bubblewrap(program) => (program, bubblewrap::arguments(&self.view, &launch.folder, has_terminal)),
+            Engine::Seatbelt(program) => (program, seatbelt::arguments(&self.view)),
+        };
+        if has_terminal && matches!(self.engine, Engine::Bubblewrap(_)) {
+            arguments.extend([self.own_program.clone().into(), inside::FOREGROUND_FLAG.into()]);
+        }
+        arguments.push(launch.program.path().into());
+        arguments.extend(launch.arguments.iter().cloned());
+        (program, arguments)
+    }
+
+    pub(super) fn filter(&self) -> &[u8] {
+        &self.filter
+    }
+}
+
+impl Drop for Confinement {
+    fn drop(&mut self) {
+        let mut in_use = self.in_use.lock();
+        in_use.retain(|view| !Arc::ptr_eq(view, &self.view));
+        if let Some(placeholder) = &self.placeholder
+            && !in_use.iter().any(|view| view.layers.contains_key(placeholder))
+        {
+            // It stays if the owner has made a repository of it meanwhile.
+            let _ = fs::remove_dir(placeholder);
+        }
+    }
+}
+
+impl Launch {
+    pub fn confined(self, confinement: Arc<Confinement>) -> Self {
+        let launch = environment::for_confined(self, confinement.temporary_folder.as_ref().map(|folder| &*folder.0));
+        Self { confinement: Some(confinement), ..launch }
+    }
+}
+
+/// A private folder that is removed when this is dropped. It is in `/tmp`, since a socket's path must be short.
+#[derive(Debug)]
+struct ScratchFolder(PathBuf);
+
+impl ScratchFolder {
+    fn new() -> io::Result<Self> {
+        let path = dunce::canonicalize("/tmp")?.join(format!("onputer-{}", secret::generate_short()));
+        platform::create_private_folder(&path)?;
+        Ok(Self(path))
+    }
+}
+
+impl Drop for ScratchFolder {
+    fn drop(&mut self) {
+        // The system clears what is left in /tmp.
+        let _ = fs::remove_dir_all(&self.0);
+    }
+}

@@ -1,0 +1,324 @@
+//! Working out the view of one program, from the rules and from what is on the disk now.
+//!
+//! Other confined programs may be running, and may change whatever they can write while this looks. So nothing is
+//! shown by a path that one of them could turn into a link, and whatever is hidden is also pinned.
+
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use super::{
+    Purpose, Rules, Unavailable,
+    private::{self, Found},
+    toolchains,
+    view::{Access, Resolved, View},
+};
+use crate::workspace::{is_denied_name, nearly_canonical};
+
+const SEARCH_TIME: Duration = Duration::from_secs(10);
+/// Each is a mount, and bubblewrap's time grows with the square of their number.
+const MAX_MOUNTS: usize = 1500;
+const MAX_SETTINGS_BYTES: u64 = 1024 * 1024;
+
+pub struct Plan<'a> {
+    rules: &'a Rules,
+    /// The views of the confined programs that are running.
+    others: &'a [Arc<View>],
+    home: Option<PathBuf>,
+    roots: Vec<PathBuf>,
+    /// Where some chat may be able to write.
+    exposed: Vec<PathBuf>,
+    view: View,
+}
+
+/// What a view is for.
+pub struct Subject<'a> {
+    pub root: &'a Path,
+    pub purpose: Purpose<'a>,
+    /// The folder for temporary files, on a system that cannot give `/tmp` to one program alone.
+    pub temporary_folder: Option<&'a Path>,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(rules: &'a Rules, others: &'a [Arc<View>]) -> Self {
+        let home = rules.home.as_deref().map(nearly_canonical);
+        let roots: Vec<_> = rules.roots.iter().map(|root| nearly_canonical(root)).collect();
+        let mut exposed: Vec<_> = rules.write.iter().map(|path| nearly_canonical(path)).collect();
+        exposed.extend(roots.iter().filter(|root| !rules.is_too_wide(root)).cloned());
+        Self { rules, others, home, roots, exposed, view: View::default() }
+    }
+
+    pub fn view(mut self, subject: &Subject<'_>) -> Result<View, Unavailable> {
+        let access = match subject.purpose {
+            Purpose::Command { .. } => Access::Write,
+            Purpose::Reading => Access::Read,
+        };
+        self.add_system(subject.temporary_folder);
+        let added = self.add_configured(access);
+        self.view.layers.insert(subject.root.to_owned(), access);
+        self.add_toolchains();
+        self.hide_other_workspaces(subject, &added);
+        let own = self.hide_own_files(subject.root)?;
+        if let Purpose::Command { needs_own_program: true, .. } = subject.purpose
+            && let Some(program) = Resolved::of(&self.rules.own_program)
+            && !self.view.shows(&program.real)
+        {
+            self.view.add(program, Access::Read);
+        }
+        self.hide_private_files(subject, &added)?;
+        self.make_firm(added.iter().chain(&own));
+        if !self.view.shows(subject.root) {
+            return Err(Unavailable::UnreadableRoot);
+        }
+        if self.view.layers.len() + self.view.pins.len() > MAX_MOUNTS {
+            return Err(Unavailable::TooManyPrivateFiles(MAX_MOUNTS));
+        }
+        Ok(self.view)
+    }
+
+    fn add_system(&mut self, temporary_folder: Option<&Path>) {
+        let existing = |paths: &'static [&str]| paths.iter().filter_map(|path| Resolved::of(Path::new(path)));
+        for folder in existing(&toolchains::SYSTEM) {
+            self.view.add(folder, Access::Read);
+        }
+        for secret in existing(&toolchains::SYSTEM_SECRETS).filter(|secret| fs::File::open(&secret.real).is_ok()) {
+            self.view.hide(&secret.real);
+        }
+        let home = self.rules.home.as_deref().and_then(Resolved::of).filter(|home| home.real.parent().is_some());
+        let cache = home.as_ref().map(|home| home.real.join(".cache"));
+        if let Some(home) = home {
+            self.view.add(home, Access::HiddenFolder);
+        }
+        if let Some(folder) = temporary_folder {
+            self.view.layers.insert(folder.to_owned(), Access::Write);
+            return;
+        }
+        // Many tools give up if they cannot keep a cache.
+        for folder in cache.into_iter().chain(["/tmp".into()]) {
+            self.view
+                .add(Resolved::of(&folder).unwrap_or(Resolved { real: folder, links: Vec::new() }), Access::Scratch);
+        }
+    }
+
+    /// Gives their real paths.
+    fn add_configured(&mut self, writing: Access) -> Vec<PathBuf> {
+        let mut added = Vec::new();
+        for (paths, access) in [(&self.rules.read, Access::Read), (&self.rules.write, writing)] {
+            for path in paths.iter().filter_map(|path| Resolved::of(path)) {
+                if !path.has_link_in(&self.exposed) && !shows_processes(&path.real) {
+                    added.push(path.real.clone());
+                    self.view.links.extend(path.links);
+                    self.view.layers.insert(path.real, access);
+                }
+            }
+        }
+        added
+    }
+
+    fn add_toolchains(&mut self) {
+        for folder in toolchains::usual(self.home.as_deref()) {
+            self.add_toolchain(&folder);
+        }
+        let search_path = self.rules.programs.search_path();
+        for folder in env::split_paths(&search_path).filter(|folder| !toolchains::is_of_windows(folder)) {
+            let Some(real) = self.add_programs(&folder) else { continue };
+            if toolchains::is_packaged(&real) {
+                continue;
+            }
+            for entry in fs::read_dir(&real).into_iter().flatten().flatten() {
+                if entry.file_type().is_ok_and(|kind| kind.is_symlink()) {
+                    self.add_linked_program(&entry.path());
+                }
+            }
+        }
+    }
+
+    /// Gives the folder's real path, if it can be shown.
+    fn add_programs(&mut self, folder: &Path) -> Option<PathBuf> {
+        let real = self.add_toolchain(folder)?;
+        if toolchains::is_bin(&real) {
+            for part in toolchains::around(&real, self.home.as_deref()) {
+                self.add_toolchain(&part);
+            }
+        }
+        Some(real)
+    }
+
+    fn add_linked_program(&mut self, link: &Path) {
+        let Some(program) = Resolved::of(link).filter(|program| program.real.is_file()) else { return };
+        if let Some(folder) = program.real.parent()
+            && toolchains::is_bin(folder)
+            && !self.view.shows(folder)
+            && !program.has_link_in(&self.exposed)
+        {
+            self.add_programs(folder);
+        }
+        self.add_resolved_toolchain(program);
+    }
+
+    fn add_toolchain(&mut self, path: &Path) -> Option<PathBuf> {
+        self.add_resolved_toolchain(Resolved::of(path)?)
+    }
+
+    fn add_resolved_toolchain(&mut self, toolchain: Resolved) -> Option<PathBuf> {
+        let real = toolchain.real.clone();
+        let is_planted =
+            toolchain.has_link_in(&self.exposed) || self.exposed.iter().any(|folder| real.starts_with(folder));
+        let covers_a_private_place =
+            self.view.layers.iter().any(|(path, access)| !access.shows_the_real_thing() && path.starts_with(&real));
+        if is_planted || real.iter().any(|name| is_denied_name(&name.to_string_lossy())) {
+            return None;
+        }
+        if self.view.shows(&real) {
+            self.view.links.extend(toolchain.links);
+        } else if covers_a_private_place {
+            return None;
+        } else {
+            self.view.add(toolchain, Access::Read);
+        }
+        if !toolchains::is_packaged(&real) {
+            self.hide_credentials(&real);
+        }
+        Some(real)
+    }
+
+    fn hide_credentials(&mut self, toolchain: &Path) {
+        for entry in fs::read_dir(toolchain).into_iter().flatten().flatten() {
+            let name = entry.file_name();
+            let is_private = toolchains::is_credential(&name)
+                || (name != ".git" && is_denied_name(&name.to_string_lossy()))
+                || (toolchains::is_settings(&name) && self.holds_a_secret(&entry.path()));
+            if is_private && entry.file_type().is_ok_and(|kind| !kind.is_symlink()) {
+                self.view.hide(&entry.path());
+            }
+        }
+    }
+
+    fn holds_a_secret(&self, file: &Path) -> bool {
+        let Some(bytes) = read_small_file(file) else { return false };
+        let text = String::from_utf8_lossy(&bytes);
+        self.rules.redactor.mask(&text) != text
+    }
+
+    /// One that the caller may use is left alone inside this one, where it is usually a part of the same project.
+    fn hide_other_workspaces(&mut self, subject: &Subject<'_>, added: &[PathBuf]) {
+        for other in &self.roots {
+            let is_given = match subject.purpose {
+                Purpose::Command { granted, .. } => granted.contains(other),
+                Purpose::Reading => true,
+            };
+            let is_part = other.starts_with(subject.root) && (is_given || other == subject.root);
+            if !is_part && !added.contains(other) {
+                self.view.hide(other);
+            }
+        }
+    }
+
+    /// Whole folders are hidden, since a file that is replaced, or made later, would escape a cover of its own. Gives
+    /// their real paths.
+    fn hide_own_files(&mut self, root: &Path) -> Result<Vec<PathBuf>, Unavailable> {
+        let mut hidden = Vec::new();
+        for own in self.rules.own.iter().filter_map(|path| Resolved::of(path)) {
+            let can_be_redirected = own.links.iter().any(|(link, _)| self.view.access(link) == Some(Access::Write));
+            if own.real == root || can_be_redirected {
+                return Err(Unavailable::HoldsOwnFiles);
+            }
+            self.view.hide(&own.real);
+            hidden.push(own.real);
+        }
+        // Not even the config can add one of them.
+        for file in self.rules.own_files.iter().map(|path| nearly_canonical(path)) {
+            self.view.layers.retain(|path, _| !path.starts_with(&file));
+            self.view.hide(&file);
+        }
+        Ok(hidden)
+    }
+
+    fn hide_private_files(&mut self, subject: &Subject<'_>, added: &[PathBuf]) -> Result<(), Unavailable> {
+        let deadline = Instant::now() + SEARCH_TIME;
+        let mut repositories = Vec::new();
+        for top in added.iter().map(PathBuf::as_path).chain([subject.root]) {
+            if !self.view.shows(top) || !top.is_dir() {
+                continue;
+            }
+            for found in private::find(top, &self.view, deadline).ok_or(Unavailable::TooLarge(SEARCH_TIME.as_secs()))? {
+                match found {
+                    // The owner has named this very file. A folder that is named, but cannot be listed, is hidden all the same.
+                    Found::Private(path, _) if added.contains(&path) && path != top => {}
+                    Found::Private(path, access) => drop(self.view.layers.insert(path, access)),
+                    Found::Repository(path) => repositories.push(path),
+                }
+            }
+        }
+        if let Purpose::Command { .. } = subject.purpose {
+            for repository in repositories.iter().filter(|path| !added.contains(path)) {
+                self.protect_repository(repository);
+            }
+        }
+        for socket in private::bound_sockets() {
+            if self.view.access(&socket) == Some(Access::Read) {
+                self.view.hide(&socket);
+            }
+        }
+        Ok(())
+    }
+
+    /// Git runs what its hooks and its config name, outside any sandbox.
+    fn protect_repository(&mut self, dot_git: &Path) {
+        if !dot_git.is_symlink() && self.view.access(dot_git) == Some(Access::Write) {
+            self.view.layers.insert(dot_git.to_owned(), Access::Read);
+        }
+        if !dot_git.is_symlink() && self.is_in_flux(dot_git) {
+            return;
+        }
+        // A worktree or a submodule has a file that names the real folder.
+        let pointer = read_small_file(dot_git).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let named = pointer.as_deref().and_then(|text| text.strip_prefix("gitdir:"));
+        let folder = named.map_or_else(|| dot_git.to_owned(), |named| dot_git.with_file_name(named.trim()));
+        let Some(Resolved { real, .. }) = Resolved::of(&folder) else { return };
+        if self.view.access(&real) == Some(Access::Write) && !self.view.layers.contains_key(&real) {
+            self.view.layers.insert(real.clone(), Access::Read);
+        }
+        let config = real.join("config");
+        if self.view.shows(&config) && !self.is_in_flux(&config) && self.holds_a_secret(&config) {
+            self.view.hide(&config);
+        }
+    }
+
+    fn is_in_flux(&self, path: &Path) -> bool {
+        self.others.iter().any(|other| other.could_replace(path))
+    }
+
+    /// Hides what could be swapped before it is mounted, and pins all that a later view will rely on.
+    fn make_firm<'p>(&mut self, relied_on: impl Iterator<Item = &'p PathBuf>) {
+        let paths: Vec<_> = self.view.layers.keys().cloned().collect();
+        for path in &paths {
+            if self.view.layers[path].shows_the_real_thing() && self.is_in_flux(path) {
+                self.view.layers.insert(path.clone(), Access::hiding(path));
+            }
+        }
+        for path in &paths {
+            self.view.pin(path);
+        }
+        for path in relied_on {
+            self.view.pin(path);
+        }
+        for root in self.roots.iter().filter(|root| root.is_dir()) {
+            self.view.pin(root);
+        }
+    }
+}
+
+/// `None` for a link, and for anything that could keep a read waiting.
+fn read_small_file(path: &Path) -> Option<Vec<u8>> {
+    let metadata = path.symlink_metadata().ok()?;
+    if metadata.is_file() && metadata.len() <= MAX_SETTINGS_BYTES { fs::read(path).ok() } else { None }
+}
+
+/// Through the computer's own `/proc`, a program could reach every process's files and environment.
+fn shows_processes(path: &Path) -> bool {
+    path.starts_with("/proc") || path.parent().is_none()
+}

@@ -1,0 +1,89 @@
+//! A view as the arguments of macOS's `sandbox-exec`.
+
+use std::{ffi::OsString, path::Path};
+
+use super::view::{Access, View};
+
+/// Of the rules that match, the last decides. Nothing allows the network, not even loopback, since that would open
+/// onputer's own port. Nothing allows Apple Events or launchd, which could start a program outside. No terminal can
+/// be opened by name, since one of them is the owner's.
+const BASE: &str = r#"(version 1)
+(deny default)
+(deny process-info*)
+(allow process-exec process-fork)
+(allow signal (target same-sandbox))
+(allow process-info* (target same-sandbox))
+(allow sysctl-read)
+(deny sysctl-read (sysctl-name-prefix "kern.proc"))
+(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))
+(allow ipc-posix-sem)
+(allow file-read-metadata)
+(allow file-read* (literal "/") (literal "/dev/random") (literal "/dev/urandom") (literal "/dev/zero"))
+(allow file-read* file-write-data file-ioctl (literal "/dev/null") (literal "/dev/tty") (subpath "/dev/fd"))
+(allow file-ioctl (regex "^/dev/ttys[0-9]+$"))
+"#;
+
+/// Those that come before the program. Paths go in as parameters, so that none is ever read as part of a rule.
+pub fn arguments(view: &View) -> Vec<OsString> {
+    let (mut profile, mut arguments) = (BASE.to_owned(), Vec::new());
+    let mut parameter = |path: &Path| {
+        let name = format!("P{}", arguments.len());
+        let mut definition = OsString::from(format!("-D{name}="));
+        definition.push(path);
+        arguments.push(definition);
+        format!("(param \"{name}\")")
+    };
+    let mut unmovable = Vec::new();
+    for (path, access) in &view.layers {
+        let path = parameter(path);
+        profile += &match access {
+            Access::Read => format!("(allow file-read* (subpath {path}))\n(deny file-write* (subpath {path}))\n"),
+            Access::Write => format!("(allow file-read* file-write* (subpath {path}))\n"),
+            // A tool may look at the folders above its own, so what is hidden keeps its metadata.
+            Access::Scratch | Access::HiddenFolder | Access::HiddenFile => {
+                format!("(deny file-read* file-write* (subpath {path}))\n(allow file-read-metadata (subpath {path}))\n")
+            }
+        };
+        if *access == Access::Write {
+            unmovable.push(path);
+        }
+    }
+    unmovable.extend(view.pins.iter().map(|pin| parameter(pin)));
+    for path in unmovable {
+        profile += &format!("(deny file-write-unlink (literal {path}))\n");
+    }
+    arguments.extend(["-p".into(), profile.into(), "--".into()]);
+    arguments
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_inner_rule_follows_its_outer_one_and_no_path_is_in_the_profile() {
+        let mut view = View::default();
+        view.layers.insert("/Users/a/\") (allow default/sub/.env".into(), Access::HiddenFile);
+        view.layers.insert("/Users/a/\") (allow default".into(), Access::Write);
+        view.layers.insert("/Users/a".into(), Access::HiddenFolder);
+        view.pin(Path::new("/Users/a/\") (allow default/sub/.env"));
+        let rules = r#"(deny file-read* file-write* (subpath (param "P0")))
+(allow file-read-metadata (subpath (param "P0")))
+(allow file-read* file-write* (subpath (param "P1")))
+(deny file-read* file-write* (subpath (param "P2")))
+(allow file-read-metadata (subpath (param "P2")))
+(deny file-write-unlink (literal (param "P1")))
+(deny file-write-unlink (literal (param "P3")))
+"#;
+        let expected = [
+            "-DP0=/Users/a",
+            "-DP1=/Users/a/\") (allow default",
+            "-DP2=/Users/a/\") (allow default/sub/.env",
+            "-DP3=/Users/a/\") (allow default/sub",
+            "-p",
+            &format!("{BASE}{rules}"),
+            "--",
+        ];
+        assert_eq!(arguments(&view), expected);
+    }
+}

@@ -1,0 +1,123 @@
+//! Where the programs are that a command may need: the system's, those on `PATH`, and the usual toolchains.
+
+use std::{
+    env,
+    ffi::OsStr,
+    path::{Path, PathBuf},
+};
+
+/// Those of Linux and of macOS. Other users' files, drives, `/run` and `/var` are not among them.
+pub const SYSTEM: [&str; 18] = [
+    "/usr",
+    "/bin",
+    "/sbin",
+    "/lib",
+    "/lib32",
+    "/lib64",
+    "/etc",
+    "/opt",
+    "/nix/store",
+    "/gnu/store",
+    "/snap",
+    "/sys/devices/system/cpu",
+    "/System",
+    "/Library",
+    "/Applications",
+    "/var/db/dyld",
+    "/var/db/timezone",
+    "/var/select",
+];
+/// What permissions alone would not keep from a server that runs as root.
+pub const SYSTEM_SECRETS: [&str; 5] =
+    ["/etc/shadow", "/etc/shadow-", "/etc/ssh", "/etc/ssl/private", "/Library/Keychains"];
+
+/// Where a tool keeps credentials among its own files, only the folders that it needs are named.
+const IN_HOME: &str = "
+    .cargo .rustup
+    .nvm .fnm .volta .bun .deno .npm/_cacache .local/share/fnm .local/share/pnpm Library/pnpm
+    .cache/node/corepack .cache/deno .cache/ms-playwright .yarn/berry/cache
+    .pyenv .virtualenvs .local/lib .local/pipx/venvs .local/pipx/shared .local/share/pipx .local/share/virtualenvs
+    .local/share/uv/python .local/share/uv/tools .cache/pypoetry/virtualenvs Library/Python
+    .conda/envs miniconda3 miniforge3 anaconda3 micromamba
+    go/bin go/pkg/mod
+    .sdkman/candidates .jdks .m2/repository .m2/wrapper .gradle/caches .gradle/wrapper .gradle/jdks
+    .nuget/packages .dotnet/dotnet .dotnet/host .dotnet/packs .dotnet/sdk .dotnet/shared .dotnet/tools
+    .rbenv .rvm .gem .ghcup .opam .pub-cache
+    .asdf .tool-versions .local/share/mise";
+
+/// Each names a toolchain's folder, and is passed on.
+pub const FOLDER_VARIABLES: [&str; 17] = [
+    "CARGO_HOME",
+    "RUSTUP_HOME",
+    "NVM_DIR",
+    "VOLTA_HOME",
+    "BUN_INSTALL",
+    "PNPM_HOME",
+    "PYENV_ROOT",
+    "VIRTUAL_ENV",
+    "CONDA_PREFIX",
+    "GOROOT",
+    "GOMODCACHE",
+    "JAVA_HOME",
+    "DOTNET_ROOT",
+    "GEM_HOME",
+    "RBENV_ROOT",
+    "ASDF_DATA_DIR",
+    "MISE_DATA_DIR",
+];
+
+/// In a toolchain's own folder.
+const CREDENTIALS: [&str; 5] = ["credentials", "credentials.toml", "credentials.json", "auth.json", "auth.toml"];
+const SETTINGS: [&str; 4] = ["config", "config.toml", ".condarc", "pip.conf"];
+
+/// One of these beside `bin` shows that the whole folder is an installation: of Go, conda, Java or Homebrew.
+const INSTALLATION_MARKS: [&str; 4] = ["go.env", "conda-meta", "release", "Cellar"];
+/// Otherwise only these come with `bin`, since many tools keep their login beside it.
+const PROGRAM_PARTS: [&str; 6] = ["lib", "lib64", "libexec", "include", "share", "pyvenv.cfg"];
+
+pub fn usual(home: Option<&Path>) -> Vec<PathBuf> {
+    let mut folders: Vec<PathBuf> = FOLDER_VARIABLES.iter().filter_map(env::var_os).map(Into::into).collect();
+    if let Some(home) = home {
+        folders.extend(IN_HOME.split_whitespace().map(|folder| home.join(folder)));
+    }
+    folders
+}
+
+/// WSL puts Windows' folders on `PATH`. Their programs would run outside any sandbox of ours.
+pub fn is_of_windows(folder: &Path) -> bool {
+    folder.strip_prefix("/mnt").is_ok_and(|rest| rest.iter().next().is_some_and(|drive| drive.len() == 1))
+}
+
+/// The system's packages fill these. They are large, hold no login, and have no link to a toolchain elsewhere.
+pub fn is_packaged(folder: &Path) -> bool {
+    let in_usr = folder.starts_with("/usr") && !folder.starts_with("/usr/local");
+    in_usr || folder == Path::new("/bin") || folder == Path::new("/sbin")
+}
+
+pub fn is_bin(folder: &Path) -> bool {
+    folder.ends_with("bin") || folder.ends_with("sbin")
+}
+
+/// What the programs in a `bin` folder need beside them.
+pub fn around(bin: &Path, home: Option<&Path>) -> Vec<PathBuf> {
+    let Some(prefix) = bin.parent() else { return Vec::new() };
+    // These hold the user's own things, under any of the names above.
+    if home.is_some_and(|home| prefix == home || prefix == home.join(".local")) {
+        return Vec::new();
+    }
+    let is_marked =
+        |mark: &&str| if *mark == "release" { prefix.join(mark).is_file() } else { prefix.join(mark).exists() };
+    if INSTALLATION_MARKS.iter().any(is_marked) {
+        return vec![prefix.to_owned()];
+    }
+    PROGRAM_PARTS.iter().map(|part| prefix.join(part)).collect()
+}
+
+pub fn is_credential(name: &OsStr) -> bool {
+    CREDENTIALS.iter().any(|known| name == *known)
+}
+
+/// Such a file is needed, and may or may not hold a token.
+pub fn is_settings(name: &OsStr) -> bool {
+    SETTINGS.iter().any(|known| name == *known)
+}

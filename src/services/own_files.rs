@@ -1,0 +1,52 @@
+//! The server's own files, which no tool and no sandboxed command may reach.
+
+use std::{
+    env,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use super::integrations;
+use crate::{
+    approval::Memory,
+    config::{Config, ConfigFile},
+    oauth,
+    process::{Programs, Rules, Sandbox},
+    redact::Redactor,
+    workspace::nearly_canonical,
+};
+
+pub struct OwnFiles {
+    pub config_folder: PathBuf,
+    pub files: Vec<PathBuf>,
+}
+
+impl OwnFiles {
+    pub fn of(config: &Config, file: &ConfigFile) -> Self {
+        let mut files =
+            vec![file.path.clone(), file.connection_path(), file.address_path(), config.history_dir.clone()];
+        files.extend(oauth::Store::in_folder(file.folder()).files());
+        files.extend(Memory::in_folder(file.folder()).files());
+        files.extend(integrations::secret_files(config));
+        Self { config_folder: file.folder().to_owned(), files }
+    }
+
+    pub fn sandbox(&self, config: &Config, redactor: Arc<Redactor>) -> Sandbox {
+        let mut folders = vec![self.config_folder.clone(), config.history_dir.clone()];
+        // The config may be a link to a file that is kept, and replaced, in another folder.
+        if let Some(config_file) = self.files.first() {
+            folders.extend(nearly_canonical(config_file).parent().map(Path::to_owned));
+        }
+        Sandbox::new(Rules {
+            home: env::home_dir(),
+            roots: config.roots.clone(),
+            own: folders,
+            own_files: self.files.clone(),
+            read: config.sandbox.read.clone(),
+            write: config.sandbox.write.clone(),
+            own_program: env::current_exe().unwrap_or_default(),
+            programs: Programs::outside(config.root_paths()),
+            redactor,
+        })
+    }
+}
