@@ -1,6 +1,7 @@
 //! Reading a Git repository without changing it, and without letting its config start a program.
 
 mod changes;
+mod distrust;
 mod error;
 mod filters;
 mod history;
@@ -11,6 +12,7 @@ mod status;
 
 use std::{path::Path, time::Instant};
 
+pub use distrust::Distrust;
 pub use error::GitError;
 pub use history::{BlamedLine, Commit};
 pub use ignoring::Ignoring;
@@ -29,11 +31,19 @@ const SEARCH_DEPTH: usize = 2;
 const MAX_SEARCHED_ENTRIES: usize = 20_000;
 const MAX_NAMED_REPOSITORIES: usize = 20;
 
+/// How Git is found and run.
+#[derive(Clone)]
+pub struct Means<'a> {
+    pub programs: &'a Programs,
+    pub distrust: Option<Distrust<'a>>,
+    pub deadline: Instant,
+}
+
 /// The part of a repository that lies in one folder of a workspace. Paths go in and come out relative to the root.
 #[derive(Clone)]
 pub struct Repository<'a> {
     workspace: &'a Workspace,
-    programs: &'a Programs,
+    means: Means<'a>,
     /// The root, or the top of a repository below it.
     folder: WorkspacePath,
     /// The path of `folder` in the repository, with a `/` at its end. Empty at the top.
@@ -43,32 +53,26 @@ pub struct Repository<'a> {
 
 impl<'a> Repository<'a> {
     /// The innermost repository that holds a path.
-    pub fn holding(
-        workspace: &'a Workspace,
-        path: &WorkspacePath,
-        programs: &'a Programs,
-        deadline: Instant,
-    ) -> Result<Self, GitError> {
+    pub fn holding(workspace: &'a Workspace, path: &WorkspacePath, means: &Means<'a>) -> Result<Self, GitError> {
         for folder in std::iter::once(path.clone()).chain(path.parents()) {
             if folder.as_str().is_empty() || workspace.has_git(&folder) {
-                match Self::at(workspace, folder, programs, deadline) {
+                match Self::at(workspace, folder, means) {
                     // A copied worktree or submodule has a `.git` that leads nowhere.
                     Err(GitError::NotARepository) => {}
                     opened => return opened,
                 }
             }
         }
-        Err(not_a_repository(workspace, path, deadline))
+        Err(not_a_repository(workspace, path, means.deadline))
     }
 
-    fn at(
-        workspace: &'a Workspace,
-        folder: WorkspacePath,
-        programs: &'a Programs,
-        deadline: Instant,
-    ) -> Result<Self, GitError> {
+    fn at(workspace: &'a Workspace, folder: WorkspacePath, means: &Means<'a>) -> Result<Self, GitError> {
         let absolute = workspace.absolute(&folder);
-        let git = Runner::new(&absolute, programs, deadline)?;
+        let confinement = match &means.distrust {
+            Some(distrust) => distrust.confinement(workspace.root(), &absolute)?,
+            None => None,
+        };
+        let git = Runner::new(&absolute, means.programs, confinement, means.deadline)?;
         let place = git.run(&["rev-parse", "--show-toplevel", "--show-prefix"])?;
         let (top, prefix) = place.split_once('\n').unwrap_or_default();
         let prefix = prefix.trim_end_matches('\n').to_owned();
@@ -76,7 +80,7 @@ impl<'a> Repository<'a> {
         if !same_file::is_same_file(Path::new(top).join(&prefix), &absolute).unwrap_or(false) {
             return Err(GitError::GitFailed(format!("the config of {folder} puts its working tree in another folder")));
         }
-        Ok(Self { workspace, programs, folder, prefix, git })
+        Ok(Self { workspace, means: means.clone(), folder, prefix, git })
     }
 
     /// The repository around this one, if `path` is this one's top. For that one, the path is a submodule.
@@ -85,7 +89,7 @@ impl<'a> Repository<'a> {
             return None;
         }
         let parent = path.parents().next()?;
-        Self::holding(self.workspace, &parent, self.programs, self.git.deadline).ok()
+        Self::holding(self.workspace, &parent, &self.means).ok()
     }
 
     /// A path for Git, which runs in `folder`.

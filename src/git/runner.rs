@@ -1,10 +1,10 @@
 //! Running Git in one folder, with nothing in its config allowed to start a program.
 
-use std::{io, path::Path, time::Instant};
+use std::{io, path::Path, sync::Arc, time::Instant};
 
 use super::GitError;
 use crate::{
-    process::{self, Inherited, Launch, Programs},
+    process::{self, Confinement, Inherited, Launch, Programs},
     text::first_chars,
 };
 
@@ -46,8 +46,16 @@ pub struct Runner {
 }
 
 impl Runner {
-    pub fn new(folder: &Path, programs: &Programs, deadline: Instant) -> Result<Self, GitError> {
+    pub fn new(
+        folder: &Path,
+        programs: &Programs,
+        confinement: Option<Arc<Confinement>>,
+        deadline: Instant,
+    ) -> Result<Self, GitError> {
         let mut runner = Self::with_filters_armed(folder, programs, deadline)?;
+        if let Some(confinement) = confinement {
+            runner.git = runner.git.confined(confinement);
+        }
         runner.disarm_filters()?;
         Ok(runner)
     }

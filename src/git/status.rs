@@ -110,7 +110,7 @@ impl<'a> Repository<'a> {
         if folder == self.folder || !self.workspace.has_git(&folder) {
             return Ok(None);
         }
-        let inner = Self::at(self.workspace, folder, self.programs, self.git.deadline)?;
+        let inner = Self::at(self.workspace, folder, &self.means)?;
         // Git passes over a broken `.git`, and finds this very repository again.
         if inner.prefix.is_empty() { inner.work_tree(part).map(Some) } else { Err(GitError::NotARepository) }
     }

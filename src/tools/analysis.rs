@@ -15,7 +15,6 @@ use crate::{
         Analysis, Area, Coverage, Dependent, Entrypoint, File, Impact, Lookup, Overview, Recommendation, RelatedTest,
         Sample, ShownImport, Signal, Symbol, SymbolKind,
     },
-    git::Repository,
     text::brief_list,
     workspace::{EntryKind, WalkOptions},
 };
@@ -241,8 +240,7 @@ impl Tool for AnalyzeChanges {
         let mut not_compared = Vec::new();
         if self.paths.is_none() {
             let root = workspace.resolve("")?;
-            let tree =
-                Repository::holding(workspace, &root, &call.services.programs, call.deadline)?.work_tree(&root)?;
+            let tree = call.repository(&root, call.deadline)?.work_tree(&root)?;
             let names = tree.changed_paths(self.staged)?;
             not_compared = tree.not_compared();
             changed.extend(names.iter().filter_map(|name| workspace.resolve(name).ok()));

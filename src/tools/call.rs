@@ -11,12 +11,13 @@ use serde_json::{Map, Value};
 
 use super::{error::ToolError, profile::Profile};
 use crate::{
-    access::Caller,
+    access::{Caller, Level},
+    git::{Distrust, GitError, Means, Repository},
     history::{Context, Image, Operation, Place},
     id::{ProcessId, TaskId},
     process::Confinement,
     services::Services,
-    workspace::Workspace,
+    workspace::{Workspace, WorkspacePath},
 };
 
 /// How long a tool that takes no `wait_seconds` waits for the owner.
@@ -101,6 +102,13 @@ pub struct Call<'a> {
 impl<'a> Call<'a> {
     pub fn place(&self) -> Place<'a> {
         Place { key: self.workspace.key(), root: self.workspace.root(), connection: self.caller.connection.as_ref() }
+    }
+
+    /// The innermost repository that holds a path.
+    pub fn repository(&self, path: &WorkspacePath, deadline: Instant) -> Result<Repository<'a>, GitError> {
+        let Services { programs, sandbox, .. } = self.services;
+        let distrust = if self.caller.level == Level::Guarded { Some(Distrust::new(sandbox)) } else { None };
+        Repository::holding(self.workspace, path, &Means { programs, distrust, deadline })
     }
 
     pub fn operation(&self) -> &Operation {

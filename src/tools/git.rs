@@ -56,7 +56,7 @@ impl Tool for GitChanges {
 
     fn run(self, call: &mut Call<'_>) -> Result<Changes, ToolError> {
         let path = call.workspace.resolve(self.path.as_deref().unwrap_or_default())?;
-        let repository = Repository::holding(call.workspace, &path, &call.services.programs, call.deadline)?;
+        let repository = call.repository(&path, call.deadline)?;
         let tree = repository.work_tree(&path)?;
         let whole = tree.status();
         let status: String = budget::take_json(whole.split_inclusive('\n'), STATUS_CHARS).collect();
@@ -131,7 +131,7 @@ impl Tool for GitHistory {
 
     fn run(self, call: &mut Call<'_>) -> Result<Answer, ToolError> {
         let path = call.workspace.resolve(self.path.as_deref().unwrap_or_default())?;
-        let repository = Repository::holding(call.workspace, &path, &call.services.programs, call.deadline)?;
+        let repository = call.repository(&path, call.deadline)?;
         match self.answer(&repository, &path) {
             // For the top of a submodule, the revision may be one of the repository around it.
             Err(error) if error.is(ErrorCode::UnknownRevision) && self.revision.is_some() => {

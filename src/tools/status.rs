@@ -16,7 +16,7 @@ use super::{
 use crate::services::Integration;
 use crate::{
     access::{Level, Permission},
-    git::{GitError, Repository},
+    git::GitError,
     history::{TaskStatus, Time},
     id::TaskId,
     platform,
@@ -226,7 +226,7 @@ impl Tool for OpenWorkspace {
 
 fn git_state(call: &Call<'_>) -> Result<GitState, GitError> {
     let root = WorkspacePath::default();
-    let repository = Repository::holding(call.workspace, &root, &call.services.programs, Instant::now() + GIT_TIME)?;
+    let repository = call.repository(&root, Instant::now() + GIT_TIME)?;
     let commits = repository.log(None, &root, 0, RECENT_COMMITS)?;
     let branch = repository.branch()?.unwrap_or_else(|| "HEAD (no branch)".to_owned());
     let tree = repository.work_tree(&root)?;

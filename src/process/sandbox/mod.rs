@@ -159,6 +159,12 @@ impl Sandbox {
         verdict.outcome.clone().map(|()| engine)
     }
 
+    /// They can anywhere below a root, but not at its top.
+    pub fn lets_commands_make_git_in(&self, folder: &Path) -> bool {
+        let mut roots = self.rules.roots.iter().map(|root| nearly_canonical(root));
+        roots.any(|root| folder != root && folder.starts_with(&root) && !self.rules.is_too_wide(&root))
+    }
+
     /// `root` is a workspace's real path.
     pub fn confine(&self, root: &Path, purpose: Purpose<'_>) -> Result<Arc<Confinement>, Unavailable> {
         self.confine_with(self.proven_engine()?, root, purpose)
