@@ -51,7 +51,7 @@ impl Source {
 
 impl AskGit for Ignoring {
     fn ignoring(&self, folder: &Path) -> Option<Arc<GitIgnoring>> {
-        let top = folder.ancestors().find(|above| above.join(".git").exists())?;
+        let top = crate::workspace::repository_top(folder)?;
         let kept = self.kept.lock().get(folder).cloned();
         if let Some(answer) = kept
             && answer.top == top

@@ -42,7 +42,7 @@ impl GitClone {
     pub fn new(folder: &Path, programs: Programs) -> Self {
         // The folder may lie deep in the clone, all of which others have written.
         let absolute = std::path::absolute(folder).unwrap_or_else(|_| folder.to_owned());
-        let top = absolute.ancestors().find(|above| above.join(".git").exists()).unwrap_or(folder);
+        let top = crate::workspace::repository_top(&absolute).unwrap_or(folder);
         Self { folder: folder.to_owned(), programs: programs.and_outside(folder).and_outside(top) }
     }
 

@@ -47,7 +47,7 @@ pub use path::{WorkspacePath, canonical, nearly_canonical};
 pub use placing::OWNER_MAY_WRITE;
 pub use plan::Plan;
 pub use relative::{is_within, join, parents, split, stem_and_extension};
-pub use repository::{AskGit, GitIgnoring};
+pub use repository::{AskGit, GitIgnoring, repository_top};
 use site::Whereabouts;
 pub use stamp::Stamp;
 pub use transaction::{Journal, Writer};

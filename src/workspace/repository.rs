@@ -32,3 +32,12 @@ impl GitIgnoring {
         is_folder && first_from(&inside).is_some_and(|tracked| tracked.starts_with(&inside))
     }
 }
+
+/// The nearest folder from here up that has a `.git`. There may be an empty one while a sandboxed command runs, which
+/// Git passes over too.
+pub fn repository_top(folder: &Path) -> Option<&Path> {
+    folder.ancestors().find(|above| {
+        let dot_git = above.join(".git");
+        dot_git.exists() && !dot_git.read_dir().is_ok_and(|mut entries| entries.next().is_none())
+    })
+}

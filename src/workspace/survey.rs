@@ -70,7 +70,7 @@ impl Folder<'_> {
                 Ok(name) => (name, true),
                 Err(name) => (name.to_string_lossy().into_owned(), false),
             };
-            if !is_wanted(&name) {
+            if !is_wanted(&name) || self.is_empty_git(&name) {
                 continue;
             }
             listed.push(match entry.metadata() {
@@ -89,6 +89,17 @@ impl Folder<'_> {
             });
         }
         Ok(listed)
+    }
+
+    /// The sandbox makes and removes such a folder at the root, which is no command's doing.
+    fn is_empty_git(&self, name: &str) -> bool {
+        self.path.is_empty()
+            && name == ".git"
+            && self
+                .handle
+                .open_dir(name)
+                .and_then(|folder| folder.entries())
+                .is_ok_and(|mut entries| entries.next().is_none())
     }
 
     pub fn privacy(&self, name: &str) -> Privacy {
