@@ -30,17 +30,31 @@ pub fn instructions(services: &Services, caller: &Caller) -> String {
         and never rerun a call whose outcome is unknown before checking its effect. Get oriented with inspect_project, \
         search_code and search_files."
         .to_owned();
-    text += if may(Permission::RunCommands) {
-        " Edit with the sha256 from read_file; undo_changes takes back edits and what commands did to files. Commands run \
-        as the local user, unconfined. Check exit codes and git_changes before you report success: a finished task is only \
-        your report."
+    text += &if may(Permission::RunCommands) {
+        format!(
+            " Edit with the sha256 from read_file; undo_changes takes back edits and what commands did to files. {} Check exit \
+            codes and git_changes before you report success: a finished task is only your report.",
+            how_commands_run(may(Permission::ActUnguarded))
+        )
     } else if may(Permission::WriteFiles) {
         " Edit with the sha256 from read_file; undo_changes takes back edits. You cannot run programs. Check git_changes \
-        before you report success: a finished task is only your report."
+        before you report success: a finished task is only your report.".to_owned()
     } else {
-        " You can only read here."
+        " You can only read here.".to_owned()
     };
     text
+}
+
+fn how_commands_run(is_unguarded: bool) -> &'static str {
+    if is_unguarded {
+        "Commands run as the local user, unconfined."
+    } else if cfg!(windows) {
+        "The user must approve each command, so prefer the other tools; on approval_pending, tell them, and repeat the call."
+    } else {
+        "Commands run in a sandbox: only the workspace can be written, not .git, and there is no network. Each has its own \
+        /tmp and localhost, so start a server and its client in one command. For more, such as an install or a commit, pass \
+        unconfined: true, which asks the user; on approval_pending, tell them, and repeat the call."
+    }
 }
 
 /// What a call's arguments name that belongs to one workspace.

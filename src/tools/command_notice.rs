@@ -23,12 +23,46 @@ const WAITS_WITHOUT_A_TERMINAL: &str = "Vim: Warning: Input is not from a termin
 /// What dash says of bash's own syntax.
 const WANTED_BASH: [&str; 5] =
     [": source: not found", ": [[: not found", ": Bad substitution", "-o pipefail\n", "Syntax error: \"(\" unexpected"];
+/// What programs say when the sandbox stops them, and seldom otherwise. A pipe may hide their exit code.
+const MET_THE_SANDBOX: [&str; 12] = [
+    "Read-only file system",
+    "EROFS",
+    "Network is unreachable",
+    "ENETUNREACH",
+    "Could not resolve host",
+    "failure in name resolution",
+    "EAI_AGAIN",
+    "ENOTCACHED",
+    "--offline",
+    "bwrap: ",
+    "sandbox-exec: ",
+    "Device or resource busy",
+];
+/// These count only beside a failure.
+const MAY_HAVE_MET_THE_SANDBOX: [&str; 13] = [
+    "ermission denied",
+    "EACCES",
+    "peration not permitted",
+    "EPERM",
+    "EBUSY",
+    "onnection refused",
+    "ECONNREFUSED",
+    "connect to",
+    "ENOTFOUND",
+    "lookup address",
+    "not a git repository",
+    "Function not implemented",
+    "No such process",
+];
+const FOUND_NOTHING: [&str; 5] = ["No such file", "ENOENT", "nonexistent", "can't cd", "not found"];
+const STARTS_OF_OUTSIDE_PATHS: [&str; 7] = [" /", "'/", "\"/", "‘/", "~/", "../", ": .."];
 const NOT_FOUND_CODES: [i64; 2] = [127, 9009];
 const WAYS_TO_WRITE_A_FILE: [&str; 5] = ["set-content", "add-content", "out-file", " > ", " >> "];
 
 /// What is known of a command when a result is built.
 pub struct Evidence<'a> {
     pub command: &'a str,
+    pub cwd: &'a str,
     pub manner: Manner,
     pub status: &'a ProcessStatus,
     /// The last of its output.
@@ -50,6 +84,13 @@ impl Evidence<'_> {
         if self.status.state.is_finished() {
             sentences.extend(self.cause_of_failure().map(str::to_owned));
             sentences.extend(self.side_effect().map(str::to_owned));
+            if self.manner.is_sandboxed && self.seems_to_have_met_the_sandbox() {
+                sentences.push(
+                    "The sandbox may be the cause: it has no network, hides private files and all outside the workspace, and \
+                     keeps .git read-only. If this is needed, repeat with `unconfined`: true, which asks the user."
+                        .to_owned(),
+                );
+            }
         } else if !self.manner.has_terminal && self.says_any(&[WAITS_WITHOUT_A_TERMINAL]) {
             sentences.push("It waits for a terminal that it does not have; stop it, and use `tty`.".to_owned());
         }
@@ -80,11 +121,23 @@ impl Evidence<'_> {
         if !has_not_found_code && !self.says_any(&["CommandNotFoundException", "is not recognized as"]) {
             return None;
         }
-        Some(if cfg!(windows) {
+        Some(if self.manner.is_sandboxed {
+            "A program was not found. The sandbox has only the system, PATH and the usual toolchains; `unconfined`: true asks the user."
+        } else if cfg!(windows) {
             "A program was not found. PATH is the one that onputer started with, and no profile is read; give its full path."
         } else {
             "A program was not found. No login profile is read; if one puts it on PATH, run `$SHELL -lc '...'`."
         })
+    }
+
+    fn seems_to_have_met_the_sandbox(&self) -> bool {
+        let misses_something_outside = |line: &str| {
+            let has_any = |signs: &[&str]| signs.iter().any(|sign| line.contains(sign));
+            has_any(&FOUND_NOTHING) && has_any(&STARTS_OF_OUTSIDE_PATHS) && !line.contains(self.cwd)
+        };
+        self.says_any(&MET_THE_SANDBOX)
+            || (self.status.state != ProcessState::Completed
+                && (self.says_any(&MAY_HAVE_MET_THE_SANDBOX) || self.end.lines().any(misses_something_outside)))
     }
 
     fn side_effect(&self) -> Option<&'static str> {
@@ -112,7 +165,7 @@ mod tests {
     /// Windows PowerShell runs nowhere but on Windows, so its notices are checked here.
     fn notice_in_windows_powershell(command: &str, state: ProcessState, end: &str) -> String {
         let (manner, status) = (Manner::new(Shell::Powershell, None, false), &ProcessStatus::of(state));
-        Evidence { command, manner, status, end, is_garbled: false }.notice().unwrap_or_default()
+        Evidence { command, cwd: "", manner, status, end, is_garbled: false }.notice().unwrap_or_default()
     }
 
     #[test]

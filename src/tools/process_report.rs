@@ -98,6 +98,7 @@ impl ProcessReport {
             let is_garbled = live.has_undecodable_bytes && shows_damage;
             Evidence {
                 command: &record.command,
+                cwd: &record.cwd,
                 manner: live.manner?,
                 status: &live.status,
                 end: &tail.text,
