@@ -34,6 +34,8 @@ mod recovery;
 mod repositories;
 mod retention;
 mod roots;
+#[cfg(target_os = "linux")]
+mod sandbox;
 mod searching;
 mod startup;
 mod stored;

@@ -200,7 +200,7 @@ impl<'a> Plan<'a> {
     fn holds_a_secret(&self, file: &Path) -> bool {
         let Some(bytes) = read_small_file(file) else { return false };
         let text = String::from_utf8_lossy(&bytes);
-        self.rules.redactor.mask(&text) != text
+        toolchains::names_a_secret(&text) || self.rules.redactor.mask(&text) != text
     }
 
     /// One that the caller may use is left alone inside this one, where it is usually a part of the same project.

@@ -4,7 +4,10 @@ use std::{
     env,
     ffi::OsStr,
     path::{Path, PathBuf},
+    sync::LazyLock,
 };
+
+use regex::bytes::Regex;
 
 /// Those of Linux and of macOS. Other users' files, drives, `/run` and `/var` are not among them.
 pub const SYSTEM: [&str; 18] = [
@@ -120,4 +123,13 @@ pub fn is_credential(name: &OsStr) -> bool {
 /// Such a file is needed, and may or may not hold a token.
 pub fn is_settings(name: &OsStr) -> bool {
     SETTINGS.iter().any(|known| name == *known)
+}
+
+/// In settings, a key's name is enough. Masking also wants a value that looks like a secret, and so misses a weak one.
+pub fn names_a_secret(settings: &str) -> bool {
+    static SECRET: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i-u)(token|password|secret|extraheader)[ \t]*=|://[^/\s:@]*:[^/\s@]+@")
+            .expect("a test compiles it")
+    });
+    SECRET.is_match(settings.as_bytes())
 }
