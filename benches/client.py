@@ -26,7 +26,7 @@ class Client:
     """One kept HTTP connection."""
 
     def __init__(self, port: int, pid: int) -> None:
-        self.port, self.pid = port, pid
+        self.port, self.pid, self.token = port, pid, TOKEN
         self.socket = socket.create_connection(("127.0.0.1", port), timeout=120)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.reader = self.socket.makefile("rb")
@@ -42,9 +42,8 @@ class Client:
     def request(line: str, body: bytes = b"", header: str = "Content-Type: application/json") -> bytes:
         return f"{line} HTTP/1.1\r\nHost: localhost\r\n{header}\r\nContent-Length: {len(body)}\r\n\r\n".encode() + body
 
-    @classmethod
-    def tool_request(cls, tool: str, **arguments: object) -> bytes:
-        return cls.request(f"POST /mcp/{TOKEN}", message("tools/call", {"name": tool, "arguments": arguments}))
+    def tool_request(self, tool: str, **arguments: object) -> bytes:
+        return self.request(f"POST /mcp/{self.token}", message("tools/call", {"name": tool, "arguments": arguments}))
 
     def receive(self) -> tuple[bytes, bytes]:
         """The head and the body."""

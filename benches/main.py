@@ -4,10 +4,18 @@ import sys
 from pathlib import Path
 
 import peers
+import sandbox
 import scale
 import soak
 import undo
 
-PARTS = {"peers": peers.run, "code": scale.code, "history": scale.history, "undo": undo.run, "soak": soak.run}
+PARTS = {
+    "peers": peers.run,
+    "code": scale.code,
+    "history": scale.history,
+    "undo": undo.run,
+    "sandbox": sandbox.run,
+    "soak": soak.run,
+}
 
 PARTS[sys.argv[1]](Path(sys.argv[2]))
