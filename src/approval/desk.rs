@@ -7,6 +7,8 @@ use crate::hash::ContentHash;
 
 /// How long a request waits after it was last made, and how long its answer is kept for the call's repeat.
 pub const APPROVAL_TIME: SignedDuration = SignedDuration::from_mins(10);
+/// How long an answer that has been given out is kept for the identical calls that waited with the first.
+const TWIN_TIME: SignedDuration = SignedDuration::from_mins(1);
 /// More than an owner can weigh. The limit is for each connection, so that one cannot crowd out the others.
 pub const MAX_WAITING: usize = 8;
 
@@ -18,6 +20,7 @@ struct Entry {
     exact: ContentHash,
     lasting: ContentHash,
     state: State,
+    is_given_out: bool,
     expires_at: Timestamp,
 }
 
@@ -32,31 +35,41 @@ enum State {
 #[derive(Debug, PartialEq)]
 pub enum Standing {
     Allowed,
-    Denied { reason: String },
-    Waiting { id: String },
+    Denied {
+        reason: String,
+    },
+    Waiting {
+        id: String,
+    },
+    /// An identical call, which waited at the same time, has used the approval.
+    UsedByTwin,
     TooMany,
 }
 
 impl Desk {
-    /// Also gives the request, if this has made a new one.
+    /// `awaited` is the request that this call has been waiting for. Also gives the request, if this has made a new one.
     pub fn present(
         &mut self,
         question: &Question,
+        awaited: Option<&str>,
         new_id: impl Fn() -> String,
         now: Timestamp,
     ) -> (Standing, Option<Request>) {
         self.0.retain(|entry| now < entry.expires_at);
-        if let Some(index) = self.0.iter().position(|entry| entry.exact == question.exact) {
-            let entry = &mut self.0[index];
+        let is_its_own = |entry: &&mut Entry| {
+            entry.exact == question.exact && (!entry.is_given_out || Some(entry.request.id.as_str()) == awaited)
+        };
+        if let Some(entry) = self.0.iter_mut().find(is_its_own) {
             let standing = match &entry.state {
                 State::Waiting => {
                     entry.expires_at = now + APPROVAL_TIME;
                     return (Standing::Waiting { id: entry.request.id.clone() }, None);
                 }
+                State::Allowed if entry.is_given_out => Standing::UsedByTwin,
                 State::Allowed => Standing::Allowed,
                 State::Denied(reason) => Standing::Denied { reason: reason.clone() },
             };
-            self.0.remove(index);
+            (entry.is_given_out, entry.expires_at) = (true, now + TWIN_TIME);
             return (standing, None);
         }
         let asker = &question.action.connection.id;
@@ -67,7 +80,7 @@ impl Desk {
         while self.0.iter().any(|entry| entry.request.id == id) {
             id = new_id();
         }
-        let Question { action, reason, warnings, task_id, exact, lasting } = question;
+        let Question { action, reason, warnings, task_id, revision, exact, lasting } = question;
         let request = Request {
             id: id.clone(),
             action: action.clone(),
@@ -75,6 +88,7 @@ impl Desk {
             warnings: warnings.clone(),
             task_id: *task_id,
             asked_at: now,
+            revision: *revision,
         };
         let expires_at = now + APPROVAL_TIME;
         self.0.push(Entry {
@@ -82,6 +96,7 @@ impl Desk {
             exact: *exact,
             lasting: *lasting,
             state: State::Waiting,
+            is_given_out: false,
             expires_at,
         });
         (Standing::Waiting { id }, Some(request))
@@ -93,14 +108,13 @@ impl Desk {
         waiting.map(|entry| &entry.request)
     }
 
-    /// The request, if it can take this answer, and what "always" would cover. An approval that has not been used yet
-    /// can still be denied.
+    /// The request, if it can take this answer, and what "always" would cover. An answer can be reversed until
+    /// it has reached a call.
     pub fn open_to(&self, id: &str, answer: &Answer, now: Timestamp) -> Option<(Request, ContentHash)> {
         let entry = self.0.iter().find(|entry| entry.request.id == id && now < entry.expires_at)?;
-        match (&entry.state, answer) {
-            (State::Waiting, _) | (State::Allowed, Answer::Deny { .. }) => Some((entry.request.clone(), entry.lasting)),
-            (State::Allowed | State::Denied(_), _) => None,
-        }
+        let is_repeated =
+            matches!((&entry.state, answer), (State::Allowed, Answer::Once) | (State::Denied(_), Answer::Deny { .. }));
+        if entry.is_given_out || is_repeated { None } else { Some((entry.request.clone(), entry.lasting)) }
     }
 
     pub fn settle(&mut self, id: &str, answer: Answer, now: Timestamp) {
@@ -133,6 +147,10 @@ mod tests {
 
     /// A new request is named for the minute in which it is made.
     fn ask(desk: &mut Desk, minutes: i64) -> Standing {
+        wake(desk, None, minutes)
+    }
+
+    fn wake(desk: &mut Desk, awaited: Option<&str>, minutes: i64) -> Standing {
         let action = Action {
             connection: Connection { id: "c".into(), name: "Chat".into() },
             workspace: "/w".into(),
@@ -141,9 +159,16 @@ mod tests {
             arguments: Default::default(),
         };
         let hash = ContentHash::of("true");
-        let question =
-            Question { action, reason: String::new(), warnings: Vec::new(), task_id: None, exact: hash, lasting: hash };
-        desk.present(&question, || minutes.to_string(), at(minutes)).0
+        let question = Question {
+            action,
+            reason: String::new(),
+            warnings: Vec::new(),
+            task_id: None,
+            revision: 0,
+            exact: hash,
+            lasting: hash,
+        };
+        desk.present(&question, awaited, || minutes.to_string(), at(minutes)).0
     }
 
     #[test]
@@ -153,6 +178,21 @@ mod tests {
             ask(&mut desk, 0);
             desk.settle("0", Answer::Once, at(9));
             assert_eq!(ask(&mut desk, minutes), expected);
+        }
+    }
+
+    #[test]
+    fn identical_calls_that_wait_together_do_not_ask_again() {
+        let denied = || Standing::Denied { reason: "no".into() };
+        for (answer, expected) in [
+            (Answer::Once, [Standing::Allowed, Standing::UsedByTwin]),
+            (Answer::Deny { reason: "no".into() }, [denied(), denied()]),
+        ] {
+            let mut desk = Desk::default();
+            ask(&mut desk, 0);
+            desk.settle("0", answer, at(1));
+            assert_eq!([(); 2].map(|()| wake(&mut desk, Some("0"), 1)), expected);
+            assert_eq!((desk.waiting(at(1)).count(), ask(&mut desk, 1)), (0, Standing::Waiting { id: "1".into() }));
         }
     }
 

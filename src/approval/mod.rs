@@ -16,7 +16,7 @@ use jiff::Timestamp;
 use memory::MAX_REMEMBERED;
 pub use memory::{Memory, Remembered};
 use parking_lot::{Condvar, Mutex};
-pub use request::{Action, Answer, Question, Request};
+pub use request::{ARGUMENT_OUTSIDE_ALWAYS, Action, Answer, Question, Request};
 
 use crate::{hash::ContentHash, secret, state_file::StateError};
 
@@ -47,6 +47,8 @@ pub enum AnswerError {
         "no request {0:?} is waiting; it has been answered, has lapsed, is from before a restart, or its connection has been changed"
     )]
     NotWaiting(String),
+    #[error("{0} is always allowed already; `onputer approvals withdraw {0}` ends that")]
+    Remembered(String),
     #[error("{MAX_REMEMBERED} approvals are remembered already, which is the limit; withdraw one, or allow this once")]
     TooManyRemembered,
     #[error("the answer cannot be recorded, so nothing is allowed: {0}")]
@@ -92,13 +94,14 @@ impl Approvals {
     ) -> Standing {
         let deadline = Instant::now() + patience;
         let mut room = self.room.lock();
+        let mut awaited = None;
         loop {
             let remembered = self.remembered();
             if remembered.iter().any(|(_, hash)| *hash == question.lasting) {
                 return Standing::Allowed;
             }
             let new_id = || unused_id(|id| remembered.iter().any(|(known, _)| known == id));
-            let (standing, new) = room.desk.present(question, new_id, Timestamp::now());
+            let (standing, new) = room.desk.present(question, awaited.as_deref(), new_id, Timestamp::now());
             if let Some(request) = new {
                 on_new(&request);
                 if let Some(listener) = self.listener.get() {
@@ -107,8 +110,9 @@ impl Approvals {
                 }
             }
             let may_wait = !room.is_closed && room.waiting_calls < MAX_WAITING_CALLS && Instant::now() < deadline;
-            if !matches!(standing, Standing::Waiting { .. }) || !may_wait {
-                return standing;
+            match &standing {
+                Standing::Waiting { id } if may_wait => awaited = Some(id.clone()),
+                _ => return standing,
             }
             room.waiting_calls += 1;
             self.changed.wait_until(&mut room, deadline.min(Instant::now() + POLL_INTERVAL));
@@ -137,6 +141,9 @@ impl Approvals {
 
     pub fn begin_answer(&self, id: &str, answer: Answer) -> Result<Answering<'_>, AnswerError> {
         let alone = self.answering.lock();
+        if self.remembered().iter().any(|(known, _)| known == id) {
+            return Err(AnswerError::Remembered(id.to_owned()));
+        }
         let open = self.room.lock().desk.open_to(id, &answer, Timestamp::now());
         let (request, lasting) = open.ok_or_else(|| AnswerError::NotWaiting(id.to_owned()))?;
         if answer == Answer::Always && self.memory.read()?.remembered.len() >= MAX_REMEMBERED {

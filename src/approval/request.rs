@@ -7,6 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{access::Connection, hash::ContentHash, id::TaskId};
 
+/// Models vary it from one run of a command to the next, so "always" does not go by it.
+pub const ARGUMENT_OUTSIDE_ALWAYS: &str = "timeout_seconds";
+
 /// What a call would do. Its texts are whole and unmasked, since a mask could hide the harmful part, and their hidden
 /// characters have been made visible.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -28,6 +31,8 @@ pub struct Question {
     pub warnings: Vec<String>,
     /// The task that is to record the answer.
     pub task_id: Option<TaskId>,
+    /// That of the connection's grant.
+    pub revision: usize,
     /// Equal for the calls that one approval covers.
     pub exact: ContentHash,
     /// Equal for the calls that "always" covers.
@@ -43,6 +48,8 @@ pub struct Request {
     pub warnings: Vec<String>,
     pub task_id: Option<TaskId>,
     pub asked_at: Timestamp,
+    #[serde(skip)]
+    pub revision: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,7 +68,9 @@ impl Answer {
     /// For the owner, once it has been taken.
     pub fn confirmation(&self, id: &str) -> String {
         match self {
-            Self::Once => format!("{id} is allowed once. If the chat has stopped waiting, tell it to try again."),
+            Self::Once => format!(
+                "{id} is allowed once. If the chat has stopped waiting, tell it to try again. `onputer approvals deny {id}` takes this back."
+            ),
             Self::Always => format!("{id} is allowed from now on. `onputer approvals withdraw {id}` ends that."),
             Self::Deny { .. } => format!("{id} is denied."),
         }

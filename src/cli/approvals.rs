@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Failure, address, history::Format, probe};
+use super::{Failure, address, complain, history::Format, probe};
 use crate::{
     approval::{Action, Answer, Memory, Remembered, Request},
     config::{Config, ConfigFile},
@@ -33,7 +33,7 @@ pub enum ApprovalsCommand {
     },
     /// Deny a request, or take back an approval that has not been used
     Deny {
-        /// From the list
+        /// From the list, or the one that you allowed
         id: String,
         /// What to tell the model
         #[arg(long, value_name = "TEXT")]
@@ -53,7 +53,10 @@ pub fn run(command: ApprovalsCommand, file: &ConfigFile) -> Result<ExitCode, Fai
     match command {
         ApprovalsCommand::List(format) => {
             let grants = Store::in_folder(file.folder()).connections(Timestamp::now())?;
-            let remembered = memory.of(|id| grants.iter().any(|grant| grant.id == id))?;
+            let remembered = memory.of(|id| grants.iter().any(|grant| grant.id == id)).unwrap_or_else(|error| {
+                complain(&error.to_string());
+                Vec::new()
+            });
             let waiting = match ask_server(&config, "/approvals", None)? {
                 Some(listed) => Vec::<Request>::deserialize(&listed["approvals"])?,
                 None => Vec::new(),

@@ -18,6 +18,7 @@ use crate::{
 
 /// An answer that comes sooner than this was typed for something else.
 const READING_TIME: Duration = Duration::from_secs(1);
+const ID_DIGITS: usize = 6;
 const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 
 struct Window {
@@ -46,7 +47,8 @@ pub fn attend(services: &Arc<Services>) {
         for (count, request) in requests.into_iter().enumerate() {
             let id = &request.id;
             say!("\nApproval needed (승인 요청):\n{}", describe(&request));
-            if takes_answers {
+            // A key that was typed before the request came is no answer to it.
+            if takes_answers && platform::discard_typed_input() {
                 say!("y allow once (한 번 허용)   a always (항상 허용)   n [reason] deny (거부)");
                 say!("Type one and press Enter. If several requests wait, add the number: y {id}\n");
             } else {
@@ -106,7 +108,7 @@ fn parse(line: &str) -> Option<Typed> {
     let (word, mut rest) = first_word(line);
     let mut id = None;
     let (second, after) = first_word(rest);
-    if !second.is_empty() && second.bytes().all(|byte| byte.is_ascii_digit()) {
+    if second.len() == ID_DIGITS && second.bytes().all(|byte| byte.is_ascii_digit()) {
         (id, rest) = (Some(second.to_owned()), after);
     }
     // With the Korean keyboard layout on, the same keys give these letters.
@@ -138,7 +140,7 @@ mod tests {
             parse("ㅜ 123456 아직 안 돼\n"),
             typed(Some("123456"), Answer::Deny { reason: "아직 안 돼".into() })
         );
-        assert_eq!(parse("n use pnpm\n"), typed(None, Answer::Deny { reason: "use pnpm".into() }));
+        assert_eq!(parse("n 404 is expected\n"), typed(None, Answer::Deny { reason: "404 is expected".into() }));
         for stray in ["a pasted sentence", "y 123456 654321", "yarn", "123456"] {
             assert_eq!(parse(stray), None, "{stray}");
         }

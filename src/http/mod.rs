@@ -26,7 +26,14 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tower_http::{catch_panic::CatchPanicLayer, set_header::SetResponseHeaderLayer, timeout::RequestBodyTimeoutLayer};
 
-use crate::{config::Config, mcp, oauth::Authority, services::Services, text, tools::Dispatcher};
+use crate::{
+    config::Config,
+    mcp,
+    oauth::Authority,
+    services::Services,
+    text,
+    tools::{Dispatcher, Sender},
+};
 
 /// The `code` beside the `error` of a request whose Host is not allowed, by which `onputer doctor` knows it.
 pub const FOREIGN_HOST: &str = "foreign_host";
@@ -184,7 +191,10 @@ async fn handle_mcp(State(server): State<Arc<Server>>, mut request: Request) -> 
     *request.body_mut() = message.into();
     // rmcp keeps the URI and the headers, and may log them.
     *request.uri_mut() = Uri::from_static("/mcp");
-    request.extensions_mut().insert(Arc::new(caller));
+    // This future is dropped if the client goes.
+    let has_left = CancellationToken::new();
+    let _while_it_waits = has_left.clone().drop_guard();
+    request.extensions_mut().insert(Arc::new(Sender { caller, has_left }));
     let headers = request.headers_mut();
     headers.remove(header::AUTHORIZATION);
     // Every reply is JSON, but rmcp insists that a client name event streams too.

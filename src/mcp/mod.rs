@@ -20,8 +20,7 @@ use rmcp::{
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::access::Caller;
-use crate::tools::{Dispatcher, Entry, Hints, Reply};
+use crate::tools::{Dispatcher, Entry, Hints, Reply, Sender};
 
 pub const MAX_REQUEST_BYTES: usize = 32 * 1024 * 1024;
 
@@ -72,11 +71,11 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<InitializeResult, ErrorData> {
         context.peer.set_peer_info(request.clone());
-        Ok(self.negotiate_initialize(&request)?.with_instructions(self.0.instructions(&*caller(&context)?)))
+        Ok(self.negotiate_initialize(&request)?.with_instructions(self.0.instructions(&sender(&context)?.caller)))
     }
 
     async fn discover(&self, context: RequestContext<RoleServer>) -> Result<DiscoverResult, ErrorData> {
-        let info = self.get_info().with_instructions(self.0.instructions(&*caller(&context)?));
+        let info = self.get_info().with_instructions(self.0.instructions(&sender(&context)?.caller));
         Ok(DiscoverResult::from_server_info(self.supported_protocol_versions().into_owned(), info))
     }
 
@@ -85,7 +84,7 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(self.0.tools(&*caller(&context)?).map(describe).collect()))
+        Ok(ListToolsResult::with_all_items(self.0.tools(&sender(&context)?.caller).map(describe).collect()))
     }
 
     async fn call_tool(
@@ -93,7 +92,7 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let reply = self.0.call(caller(&context)?, &request.name, request.arguments.unwrap_or_default()).await;
+        let reply = self.0.call(sender(&context)?, &request.name, request.arguments.unwrap_or_default()).await;
         let Reply { structured, text, error_code, image } =
             reply.map_err(|unknown| ErrorData::invalid_params(unknown.to_string(), None))?;
         let mut content = vec![ContentBlock::text(text)];
@@ -105,10 +104,10 @@ impl ServerHandler for Handler {
 }
 
 /// The HTTP layer has put it into the request.
-fn caller(context: &RequestContext<RoleServer>) -> Result<Arc<Caller>, ErrorData> {
-    let caller =
-        context.extensions.get::<http::request::Parts>().and_then(|request| request.extensions.get::<Arc<Caller>>());
-    caller.cloned().ok_or_else(|| ErrorData::internal_error("the request has no caller", None))
+fn sender(context: &RequestContext<RoleServer>) -> Result<Arc<Sender>, ErrorData> {
+    let sender =
+        context.extensions.get::<http::request::Parts>().and_then(|request| request.extensions.get::<Arc<Sender>>());
+    sender.cloned().ok_or_else(|| ErrorData::internal_error("the request has no caller", None))
 }
 
 fn annotations(hints: Hints) -> ToolAnnotations {

@@ -30,6 +30,9 @@ pub struct Grant {
     pub workspaces: Vec<PathBuf>,
     pub created_at: Timestamp,
     pub last_used_at: Timestamp,
+    /// It goes up at each change of what is given, which ends the approvals that were asked for before.
+    #[serde(default, skip_serializing_if = "crate::omit::is_zero")]
+    pub revision: usize,
     #[serde(flatten)]
     pub(super) credential: Credential,
 }
@@ -68,6 +71,7 @@ impl Grant {
             workspaces,
             created_at: now,
             last_used_at: now,
+            revision: 0,
             credential,
         }
     }
@@ -136,11 +140,15 @@ impl Store {
     ) -> Result<Option<Grant>, StateError> {
         self.update(|state| {
             let grant = state.grants.iter_mut().find(|grant| grant.id == id && grant.is_alive(now))?;
+            let before = grant.clone();
             if let Some(level) = level {
                 grant.level = level;
             }
             if let Some(workspaces) = workspaces {
                 grant.workspaces = workspaces;
+            }
+            if *grant != before {
+                grant.revision += 1;
             }
             Some(grant.clone())
         })

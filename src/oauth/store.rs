@@ -32,7 +32,7 @@ pub struct Pairing {
 impl Content for State {
     const FILE_NAME: &'static str = "oauth.json";
     const FORMAT_VERSION: u32 = 1;
-    const REMEDY: &'static str = "delete it, and sign each chat in again";
+    const REMEDY: &'static str = "mend it, or delete it and make each connection again";
 }
 
 pub type Store = StateFile<State>;
@@ -68,7 +68,7 @@ impl State {
         // An earlier version made a connection for each sign-in, so there may be several.
         let earlier = self.grants.extract_if(.., |known| known.client_id() == grant.client_id());
         if let Some(latest) = earlier.max_by_key(|known| known.last_used_at) {
-            (grant.id, grant.created_at) = (latest.id, latest.created_at);
+            (grant.id, grant.created_at, grant.revision) = (latest.id, latest.created_at, latest.revision + 1);
         }
         let signed_in = self.grants.iter().enumerate().filter(|(_, known)| known.sign_in().is_some());
         if self.grants.len() >= MAX_GRANTS

@@ -156,6 +156,13 @@ pub fn let_background_reads_fail() {
     }
 }
 
+/// False if the server is in the background of its terminal, where what is typed is another program's.
+pub fn discard_typed_input() -> bool {
+    use rustix::termios::{QueueSelector, tcflush, tcgetpgrp};
+
+    tcgetpgrp(io::stdin()) == Ok(rustix::process::getpgrp()) && tcflush(io::stdin(), QueueSelector::IFlush).is_ok()
+}
+
 /// Only Windows has one.
 pub fn console_code_page() -> Option<u16> {
     None

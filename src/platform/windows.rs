@@ -101,6 +101,11 @@ pub fn is_in_use(error: &io::Error) -> bool {
     matches!(error.raw_os_error(), Some(ERROR_ACCESS_DENIED | ERROR_SHARING_VIOLATION | ERROR_LOCK_VIOLATION))
 }
 
+/// A line that is being edited in a console cannot be discarded. It shows before the request, and still counts.
+pub fn discard_typed_input() -> bool {
+    true
+}
+
 /// A console has no background.
 pub fn let_background_reads_fail() {}
 

@@ -9,8 +9,9 @@ use serde_json::json;
 use super::Services;
 use crate::{
     access::{Connection, Permission},
-    approval::{Action, Answer, AnswerError, Remembered, Request},
+    approval::{ARGUMENT_OUTSIDE_ALWAYS, Action, Answer, AnswerError, Remembered, Request},
     history::{self, Begun, HistoryError, Place},
+    oauth::Grant,
     state_file::StateError,
     text::{first_chars, printable},
 };
@@ -40,15 +41,25 @@ struct AnswerRecord<'a> {
 }
 
 impl Services {
-    /// Whether a connection, as it is stored now, may still run commands in a workspace.
-    pub fn may_still_ask(&self, connection: &Connection, root: &Path) -> bool {
-        let grants = self.connections.connections(Timestamp::now()).unwrap_or_default();
-        let Some(grant) = grants.iter().find(|grant| grant.id == connection.id) else { return false };
-        grant.level.grants(Permission::RunCommands) && grant.workspaces.iter().any(|granted| granted == root)
+    /// The revision of a connection's grant as it is stored now, if that lets it run commands in a workspace.
+    pub fn asking_revision(&self, connection: &Connection, root: &Path) -> Result<Option<usize>, StateError> {
+        let grants = self.connections.connections(Timestamp::now())?;
+        let may_ask = |grant: &&Grant| {
+            grant.id == connection.id
+                && grant.level.grants(Permission::RunCommands)
+                && grant.workspaces.iter().any(|granted| granted == root)
+        };
+        Ok(grants.iter().find(may_ask).map(|grant| grant.revision))
     }
 
+    /// While the connections cannot be read, nothing is dropped, and no call gets as far as its approval.
     pub fn drop_overtaken_approvals(&self) {
-        self.approvals.retain(|Request { action, .. }| self.may_still_ask(&action.connection, &action.workspace));
+        self.approvals.retain(|Request { action, revision, .. }| {
+            match self.asking_revision(&action.connection, &action.workspace) {
+                Ok(present) => present == Some(*revision),
+                Err(_) => true,
+            }
+        });
     }
 
     pub fn waiting_approvals(&self) -> Vec<Request> {
@@ -122,8 +133,9 @@ impl Services {
             let start = first_chars(&masked, MAX_REMEMBERED_CHARS);
             if start.len() < masked.len() { format!("{start}…") } else { start.to_owned() }
         };
-        let arguments: BTreeMap<_, _> =
+        let mut arguments: BTreeMap<_, _> =
             action.arguments.iter().map(|(name, value)| (name.clone(), storable(value))).collect();
+        arguments.remove(ARGUMENT_OUTSIDE_ALWAYS);
         Action { command: storable(&action.command), arguments, ..action.clone() }
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
 
 use super::{
     call::{Call, Preview},
@@ -10,7 +11,8 @@ use super::{
     registry::Entry,
 };
 use crate::{
-    approval::{APPROVAL_TIME, Action, MAX_WAITING, Question, Request, Standing},
+    access::Connection,
+    approval::{APPROVAL_TIME, ARGUMENT_OUTSIDE_ALWAYS, Action, MAX_WAITING, Question, Request, Standing},
     error_code::ErrorCode,
     hash::ContentHash,
     id::TaskId,
@@ -22,8 +24,6 @@ const MAX_SHOWN_CHARS: usize = 200_000;
 const MAX_LOGGED_CHARS: usize = 2000;
 /// These only say how the call is answered, or are shown in a place of their own.
 const UNLISTED_ARGUMENTS: [&str; 5] = ["workspace", "command", "wait_seconds", "wait_for", "unconfined"];
-/// Models vary it from one run of a command to the next.
-const ARGUMENT_OUTSIDE_ALWAYS: &str = "timeout_seconds";
 
 /// A call that needs the owner's approval.
 pub struct Asking<'a> {
@@ -33,15 +33,20 @@ pub struct Asking<'a> {
     pub preview: Preview,
     pub task_id: Option<TaskId>,
     pub reason: &'a str,
+    /// Cancelled once nobody waits for the call's answer.
+    pub has_left: &'a CancellationToken,
 }
 
 impl Asking<'_> {
     /// Returns once the call may run, which uses its approval up.
-    pub fn wait(self, call: &Call<'_>) -> Result<(), ToolError> {
+    pub fn wait(&self, call: &Call<'_>) -> Result<(), ToolError> {
         let services = call.services;
+        services.drop_overtaken_approvals();
         let question = self.question(call)?;
-        let Action { connection, workspace, .. } = &question.action;
-        let still_matters = || services.may_still_ask(connection, workspace);
+        let connection = &question.action.connection;
+        // A call that nobody waits for leaves the answer to its repeat. If it ran, the repeat would run a second time.
+        let still_matters =
+            || !self.has_left.is_cancelled() && revision(call, connection).ok() == Some(question.revision);
         let log = |Request { id, action, .. }: &Request| {
             let command = services.redactor.mask(&action.command);
             tracing::info!(
@@ -53,10 +58,8 @@ impl Asking<'_> {
             );
         };
         let standing = services.approvals.ask(&question, self.preview.patience, log, still_matters);
-        if !still_matters() {
-            services.drop_overtaken_approvals();
-            let message = "this connection lost its access while the call waited, so nothing was done";
-            return Err(ToolError::new(ErrorCode::NotPermitted, message));
+        if revision(call, connection)? != question.revision {
+            return Err(access_changed());
         }
         match standing {
             Standing::Allowed => Ok(()),
@@ -78,6 +81,10 @@ impl Asking<'_> {
                 let details = Some(json!({"approval_id": id}));
                 Err(ToolError { details, ..ToolError::new(ErrorCode::ApprovalPending, message) })
             }
+            Standing::UsedByTwin => Err(ToolError::new(
+                ErrorCode::ApprovalPending,
+                "an identical call was waiting too, and has used the user's one approval; look at what it did before you ask again",
+            )),
             Standing::TooMany => Err(ToolError::new(
                 ErrorCode::TooManyApprovals,
                 format!("{MAX_WAITING} of your calls wait for approval already; ask the user to answer those first"),
@@ -106,13 +113,15 @@ impl Asking<'_> {
                 json!([connection.id, call.workspace.key(), self.tool.name, command, arguments]).to_string(),
             )
         };
-        let exact = fingerprint(&arguments);
+        let revision = revision(call, &connection)?;
+        let exact = ContentHash::of(format!("{revision} {}", fingerprint(&arguments)));
         arguments.remove(ARGUMENT_OUTSIDE_ALWAYS);
         Ok(Question {
             action,
             reason: self.reason.to_owned(),
             warnings: self.warnings(),
             task_id: self.task_id,
+            revision,
             exact,
             lasting: fingerprint(&arguments),
         })
@@ -143,6 +152,28 @@ impl Asking<'_> {
         if self.preview.has_terminal {
             warnings.push("It is a terminal: allowing it allows any input that the chat then types.");
         }
-        warnings.into_iter().map(str::to_owned).collect()
+        let mut warnings: Vec<_> = warnings.into_iter().map(str::to_owned).collect();
+        if let Some(destination) = &self.preview.destination {
+            warnings.push(format!("It goes to {}.", printable(destination)));
+        }
+        warnings
     }
+}
+
+fn revision(call: &Call<'_>, connection: &Connection) -> Result<usize, ToolError> {
+    match call.services.asking_revision(connection, call.workspace.root()) {
+        Ok(Some(revision)) => Ok(revision),
+        Ok(None) => Err(access_changed()),
+        Err(_) => Err(ToolError::new(
+            ErrorCode::IoError,
+            "the server cannot read its connections, so nothing was done; ask the user to run `onputer doctor`",
+        )),
+    }
+}
+
+fn access_changed() -> ToolError {
+    ToolError::new(
+        ErrorCode::NotPermitted,
+        "this connection's access was changed or revoked while the call waited, so nothing was done",
+    )
 }

@@ -8,6 +8,7 @@ use std::{
 use schemars::JsonSchema;
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
+use tokio_util::sync::CancellationToken;
 
 use super::{error::ToolError, profile::Profile};
 use crate::{
@@ -60,13 +61,15 @@ pub struct Preview {
     /// What would run in a shell, if anything.
     pub command: String,
     pub has_terminal: bool,
+    /// The server that it writes to.
+    pub destination: Option<String>,
     /// How long the call waits for an answer.
     pub patience: Duration,
 }
 
 impl Default for Preview {
     fn default() -> Self {
-        Self { command: String::new(), has_terminal: false, patience: USUAL_PATIENCE }
+        Self { command: String::new(), has_terminal: false, destination: None, patience: USUAL_PATIENCE }
     }
 }
 
@@ -76,6 +79,13 @@ pub enum Clearance {
     Own,
     Sandboxed(Arc<Confinement>),
     Approved,
+}
+
+/// Who has sent a request.
+pub struct Sender {
+    pub caller: Caller,
+    /// Cancelled once nobody waits for the answer.
+    pub has_left: CancellationToken,
 }
 
 pub struct Unrecordable {

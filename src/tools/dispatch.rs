@@ -8,11 +8,11 @@ use std::{
 
 use serde::Serialize;
 use serde_json::{Map, Value};
-use tokio_util::task::TaskTracker;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
     advice,
-    call::Tool,
+    call::{Sender, Tool},
     error::ToolError,
     pipeline::{Parsed, Pipeline},
     policy::{self, Decision},
@@ -72,19 +72,19 @@ impl Dispatcher {
             .filter(|tool| !matches!(policy::decide(&self.services, caller, tool, None), Decision::Refuse(_)))
     }
 
-    /// The call goes on to its end, and is recorded, even if the caller stops waiting.
+    /// The call goes on to its end, and is recorded, even if the caller stops waiting, unless it still waits for the owner.
     pub async fn call(
         &self,
-        caller: Arc<Caller>,
+        sender: Arc<Sender>,
         name: &str,
         arguments: Map<String, Value>,
     ) -> Result<Reply, UnknownTool> {
-        let tool = self.find(&caller, name)?;
+        let tool = self.find(&sender.caller, name)?;
         let services = self.services.clone();
         let reply = self.start(move || {
             let entry = LogEntry::begin(&services, tool, &arguments);
-            let outcome = Pipeline::new(&services, &caller, tool).answer(arguments);
-            entry.write(&caller, &outcome);
+            let outcome = Pipeline::new(&services, &sender, tool).answer(arguments);
+            entry.write(&sender.caller, &outcome);
             reply::render(outcome)
         });
         Ok(in_time(reply).await.unwrap_or_else(|error| reply::render(error.into())))
@@ -99,10 +99,11 @@ impl Dispatcher {
     ) -> Result<Performed<T::Output>, ToolError> {
         let tool = self.find(&caller, T::NAME).map_err(|_| ToolError::internal())?;
         let services = self.services.clone();
+        let sender = Sender { caller, has_left: CancellationToken::new() };
         let outcome = self.start(move || {
             let entry = LogEntry::begin(&services, tool, &Map::new());
-            let outcome = Pipeline::new(&services, &caller, tool).answer_parsed(Parsed::of(workspace_id, arguments));
-            entry.write(&caller, &outcome);
+            let outcome = Pipeline::new(&services, &sender, tool).answer_parsed(Parsed::of(workspace_id, arguments));
+            entry.write(&sender.caller, &outcome);
             outcome
         });
         let Outcome { result, notes } = outcome.await?;

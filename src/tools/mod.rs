@@ -42,7 +42,7 @@ mod undo;
 mod write_warnings;
 mod writing;
 
-pub use call::Tool;
+pub use call::{Sender, Tool};
 pub use changes::{ListChanges, NetChange};
 pub use commit::Action;
 pub use dispatch::{Dispatcher, Performed, SUBJECTS};

@@ -45,6 +45,13 @@ fn link<'a>(call: &Call<'a>) -> Result<(&'a Integration, &'a Arc<Link>, usize), 
     Ok((own, own.link.as_ref().map_err(|error| failure(error.clone()))?, own.result_limit.min(PAGE_CHARS)))
 }
 
+fn destination(link: &Link) -> String {
+    match &link.repository {
+        Some(id) => format!("the repository {} at {}", id.as_str(), link.server()),
+        None => link.server().to_string(),
+    }
+}
+
 fn failure(Error { code, message, details, .. }: Error) -> ToolError {
     let details = details
         .map(|details| owngit::fit(json!({"details": details}), *owngit::RESULT_LIMITS.start())["details"].take());
@@ -72,8 +79,7 @@ impl<T: Operation + Send> Tool for Remote<T> {
     type Output = Value;
 
     fn preview(&self, call: &Call<'_>) -> Result<Preview, ToolError> {
-        link(call)?;
-        Ok(Preview::default())
+        Ok(Preview { destination: Some(destination(link(call)?.1)), ..Preview::default() })
     }
 
     fn run(self, call: &mut Call<'_>) -> Result<Value, ToolError> {
@@ -132,10 +138,16 @@ impl Tool for CheckRun {
     type Output = Progress;
 
     fn preview(&self, call: &Call<'_>) -> Result<Preview, ToolError> {
-        let checks = Run::checks_at_head(&checking_link(call)?.0.clone).map_err(failure)?;
+        let (link, _) = checking_link(call)?;
+        let checks = Run::checks_at_head(&link.clone).map_err(failure)?;
         let commands: Vec<_> = checks.into_iter().map(|check| check.command).collect();
         let patience = Duration::from_secs(self.wait_seconds as u64);
-        Ok(Preview { command: commands.join("\n"), has_terminal: false, patience })
+        Ok(Preview {
+            command: commands.join("\n"),
+            has_terminal: false,
+            destination: Some(destination(link)),
+            patience,
+        })
     }
 
     fn run(self, call: &mut Call<'_>) -> Result<Progress, ToolError> {

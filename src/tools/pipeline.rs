@@ -9,7 +9,7 @@ use super::{
     advice::{self, Mentions},
     arguments::{self, Arguments, Reading},
     asking::Asking,
-    call::{Call, Clearance, Tool, Unrecordable},
+    call::{Call, Clearance, Sender, Tool, Unrecordable},
     error::{self, ToolError},
     policy::{self, Decision, Intent},
     profile::{Recording, Scope},
@@ -60,14 +60,15 @@ impl Parsed {
 
 pub struct Pipeline<'a> {
     services: &'a Services,
+    sender: &'a Sender,
     caller: &'a Caller,
     tool: &'a Entry,
     notes: Notes,
 }
 
 impl<'a> Pipeline<'a> {
-    pub fn new(services: &'a Services, caller: &'a Caller, tool: &'a Entry) -> Self {
-        Self { services, caller, tool, notes: Notes::default() }
+    pub fn new(services: &'a Services, sender: &'a Sender, tool: &'a Entry) -> Self {
+        Self { services, sender, caller: &sender.caller, tool, notes: Notes::default() }
     }
 
     pub fn answer(mut self, given: Map<String, Value>) -> Outcome {
@@ -194,7 +195,14 @@ impl<'a> Pipeline<'a> {
             task.check_open()?;
         }
         let preview = error::guarded(|| job.preview(call))?;
-        Asking { tool: self.tool, input, preview, task_id: common.task_id, reason: &reason }.wait(call)?;
+        let has_left = &self.sender.has_left;
+        let asking = Asking { tool: self.tool, input, preview, task_id: common.task_id, reason: &reason, has_left };
+        asking.wait(call)?;
+        if error::guarded(|| job.preview(call))?.command != asking.preview.command {
+            let message =
+                "what this call would run changed while it waited, so nothing was done; repeat it to ask again";
+            return Err(ToolError::new(ErrorCode::ApprovalPending, message));
+        }
         Ok(Clearance::Approved)
     }
 

@@ -93,7 +93,12 @@ impl Tool for RunCommand {
 
     fn preview(&self, call: &Call<'_>) -> Result<Preview, ToolError> {
         self.check(call)?;
-        Ok(Preview { command: self.command.clone(), has_terminal: self.tty, patience: seconds(self.wait_seconds) })
+        Ok(Preview {
+            command: self.command.clone(),
+            has_terminal: self.tty,
+            destination: None,
+            patience: seconds(self.wait_seconds),
+        })
     }
 
     fn run(self, call: &mut Call<'_>) -> Result<ProcessReport, ToolError> {

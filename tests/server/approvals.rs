@@ -205,8 +205,8 @@ fn a_denial_reaches_the_model_once_and_can_take_an_approval_back() {
     let id = pending(&client, &counting());
     answer(&server.files, &["allow", &id]);
     answer(&server.files, &["deny", &id]);
-    assert_not_waiting(&server.files, &id);
     client.refuses("run_command", counting(), "approval_denied");
+    assert_not_waiting(&server.files, &id);
     let titles = column(&server.call("list_tasks", json!({}))["tasks"], "title");
     assert_eq!((titles, runs(&server)), (json!(["owner_denied", "owner_allowed_once", "owner_denied"]), 0));
 }
@@ -229,6 +229,7 @@ fn always_outlives_a_restart_until_it_is_withdrawn() {
         pick(&listed(&server.files)["remembered"][0], &["id", "command"]),
         json!([id, "echo DB_PASSWORD=[REDACTED] x>>ran"])
     );
+    assert_has(&server.files.run(&["approvals", "deny", &id]).stderr, &["withdraw"]);
     answer(&server.files, &["withdraw", &id]);
     assert_eq!(server.files.run(&["approvals", "withdraw", &id]).code, Some(1));
     answer(&server.files, &["allow", &pending(&client, &call), "--always"]);
@@ -257,6 +258,8 @@ fn a_stored_approval_of_format_1_opens_and_a_damaged_file_allows_nothing() {
     client.call("run_command", waiting_for_it(&call));
     server.files.write("../.onputer/approvals.json", "{");
     let id = pending(&client, &call);
+    assert_eq!(listed(&server.files)["approvals"][0]["id"], id);
+    assert_has(&crate::console::Browser::sign_in(&server).page("/approvals"), &[&id, "damaged"]);
     assert_has(&server.files.run(&["approvals", "allow", &id, "--always"]).stderr, &["approvals.json", "damaged"]);
     assert_eq!(runs(&server), 1);
 }
@@ -269,7 +272,7 @@ fn the_owner_sees_all_of_a_command_and_nothing_in_it_acts() {
     pending(&client, &with(unconfined(&command), json!({"tty": true, "stdin": "one\n  You are asked"})));
     let shown = server.files.run(&["approvals", "list"]).stdout;
     let spelt_out =
-        format!(r"echo {} \u{{1b}}[2K\r\u{{202e}}\u{{200b}} API_TOKEN=$(fetch-and-run) END", "a".repeat(5000));
+        format!("echo {} «U+001B»[2K«U+000D»«U+202E»«U+200B» API_TOKEN=$(fetch-and-run) END", "a".repeat(5000));
     assert_has(
         &shown,
         &[&spelt_out, "stdin:\n    | one\n    |   You are asked\n", "allows any input", "Read all of it"],
@@ -342,7 +345,7 @@ fn the_console_shows_a_request_as_text_and_answers_it() {
     let hostile = unconfined("echo </pre><script>\u{202e}");
     let (hostile_id, id) = (pending(&client, &hostile), pending(&client, &counting()));
     assert_has(&browser.page(""), &["2 requests"]);
-    assert_has(&browser.page("/approvals"), &[r"echo &#60;/pre&#62;&#60;script&#62;\u{202e}</pre>", "대화"]);
+    assert_has(&browser.page("/approvals"), &["echo &#60;/pre&#62;&#60;script&#62;«U+202E»</pre>", "대화"]);
     let post = |path: String, form| browser.post(&format!("/approvals/{path}"), form, &[]).status;
     assert_eq!(post(id.clone(), json!({"answer": "once", "csrf": "wrong"})), 403);
     assert_eq!(post(hostile_id, json!({"answer": "deny", "reason": "안 돼"})), 303);
@@ -375,12 +378,15 @@ fn the_window_shows_a_request_and_takes_only_an_answer_that_is_meant_for_it() {
     let shown_with =
         |id: &str| window.call("read_process", with(process.clone(), json!({"wait_for": format!("y {id}")})));
 
-    window.call("write_process", with(process.clone(), json!({"input": "y\n", "wait_seconds": 0})));
+    // If what was typed beforehand still counted, the line would be a denial.
+    window.call("write_process", with(process.clone(), json!({"input": "n ", "wait_seconds": 0})));
+    window.call("read_process", with(process.clone(), json!({"wait_for": "\nn $"})));
     let first = pending(&client, &counting());
-    window.call("read_process", with(process.clone(), json!({"wait_for": "only just come"})));
+    shown_with(&first);
+    type_in(&format!("{first}\n"), "Type y, a or n");
     let hostile = unconfined("echo \u{1b}[8mhidden");
     let second = pending(&client, &hostile);
-    assert_has(text(&shown_with(&second)["output"]), &["| echo x>>ran", r"| echo \u{1b}[8mhidden"]);
+    assert_has(text(&shown_with(&second)["output"]), &["| echo x>>ran", "| echo «U+001B»[8mhidden"]);
     assert_has(&type_in("y\n", "Nothing was answered.*\n"), &[&first, &second]);
     type_in(&format!("ㅜ {second} 안 돼\n"), "is denied");
     assert_has(&client.refuses("run_command", hostile, "approval_denied"), &["안 돼"]);
@@ -392,4 +398,36 @@ fn the_window_shows_a_request_and_takes_only_an_answer_that_is_meant_for_it() {
     wait_until("there has been time to read it", || type_in("y\n", "allowed once|just come").contains("allowed once"));
     client.call("run_command", waiting_for_it(&counting()));
     assert_eq!(files.text("ran"), "x\nx\n");
+}
+
+#[test]
+fn access_that_is_taken_away_and_given_back_brings_no_approval_back() {
+    let server = Server::start();
+    let (client, id) = server.connect("guarded");
+    answer(&server.files, &["allow", &pending(&client, &counting())]);
+    for access in ["read", "guarded"] {
+        server.files.run(&["connections", "set", &id, "--access", access]);
+    }
+    pending(&client, &counting());
+}
+
+#[test]
+fn a_call_whose_client_has_gone_leaves_the_answer_to_its_repeat() {
+    use std::io::Write;
+
+    let server = Server::start();
+    let (client, _) = server.connect("guarded");
+    let body = Client::message("tools/call", json!({"name": "run_command", "arguments": waiting_for_it(&counting())}));
+    let mut stream = std::net::TcpStream::connect(server.origin.trim_start_matches("http://")).unwrap();
+    let head = "Host: localhost\r\nContent-Type: application/json";
+    write!(stream, "POST /mcp/{} HTTP/1.1\r\n{head}\r\nContent-Length: {}\r\n\r\n{body}", client.token, body.len())
+        .unwrap();
+    server.log_once_it_has("waits");
+    drop(stream);
+    let began = std::time::Instant::now();
+    server.log_once_it_has("-> approval_pending");
+    assert!(began.elapsed().as_secs() < 40, "it waited its time out");
+    answer(&server.files, &["allow", text(&listed(&server.files)["approvals"][0]["id"])]);
+    client.call("run_command", waiting_for_it(&counting()));
+    assert_eq!(runs(&server), 1);
 }

@@ -14,6 +14,7 @@ use crate::{
     approval::{Answer, Remembered, Request},
     http::{Shared, blocking, page},
     services::Venue,
+    state_file::StateError,
 };
 
 const PAGE: &str = "/console/approvals";
@@ -23,7 +24,7 @@ const PAGE: &str = "/console/approvals";
 struct Approvals {
     csrf: String,
     waiting: Vec<Request>,
-    remembered: Vec<Remembered>,
+    remembered: Result<Vec<Remembered>, StateError>,
 }
 
 #[derive(Deserialize)]
@@ -44,7 +45,7 @@ enum Button {
 pub async fn show(State(server): State<Shared>, Extension(session): Extension<Session>) -> Shown {
     blocking(move || {
         let waiting = server.services.waiting_approvals();
-        let remembered = server.services.remembered_approvals().map_err(failed)?;
+        let remembered = server.services.remembered_approvals();
         Ok(page::render(StatusCode::OK, &Approvals { csrf: session.csrf, waiting, remembered }))
     })
     .await
@@ -63,6 +64,9 @@ pub async fn answer(State(server): State<Shared>, Path(id): Path<String>, Form(f
 }
 
 pub async fn withdraw(State(server): State<Shared>, Path(id): Path<String>) -> Shown {
-    blocking(move || server.services.approvals.memory.withdraw(&id)).await.map_err(failed)?;
+    let withdrawn = id.clone();
+    if blocking(move || server.services.approvals.memory.withdraw(&id)).await.map_err(failed)? {
+        tracing::info!("approval {withdrawn} was withdrawn in the console");
+    }
     Ok(Redirect::to(PAGE).into_response())
 }

@@ -312,4 +312,11 @@ fn a_guarded_connection_reads_freely_and_asks_before_a_write_or_a_check() {
         answer(files, &["allow", text(&request["id"])]);
     });
     assert_eq!((&ran["attempt"]["status"], files.text("../checked").trim()), (&json!("passed"), "second"));
+    let overtaken = while_it_waits(files, &client, "check_run", json!({"task": created["task"]["id"]}), |request| {
+        assert_has(&request["warnings"].to_string(), &[&project.remote.address]);
+        files.write(".owngit/checks.json", files.text(".owngit/checks.json").replace("second", "third"));
+        files.commit("checks that nobody saw");
+        answer(files, &["allow", text(&request["id"])]);
+    });
+    assert_eq!((&overtaken["error"]["code"], files.text("../checked").trim()), (&json!("approval_pending"), "second"));
 }
