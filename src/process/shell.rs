@@ -98,6 +98,8 @@ pub struct Manner {
     pub charset: Charset,
     pub has_terminal: bool,
     pub is_sandboxed: bool,
+    /// Its sandbox hides something only because another command is running.
+    pub lacks_something_new: bool,
 }
 
 impl Manner {
@@ -109,7 +111,7 @@ impl Manner {
             None if shell == Shell::Cmd => system_charset(),
             None => Charset::default(),
         };
-        Self { shell, charset, has_terminal, is_sandboxed: false }
+        Self { shell, charset, has_terminal, ..Self::default() }
     }
 
     /// The bytes of the input that a command is started with.

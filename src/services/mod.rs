@@ -25,7 +25,7 @@ use crate::{
     git,
     history::{self, History, OpenError, Operation},
     oauth,
-    process::{Programs, Sandbox, Shell, Supervisor},
+    process::{self, Programs, Sandbox, Shell, Supervisor},
     redact::Redactor,
     snapshot::Snapshots,
     store::Store,
@@ -143,6 +143,9 @@ impl Services {
                 snapshots: config.snapshots && config.undo,
             },
         };
+        if !config.read_only {
+            services.workspaces.iter().for_each(|workspace| process::clear_leftover(workspace.root()));
+        }
         services.recover_watches();
         Ok(services)
     }

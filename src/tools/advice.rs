@@ -50,6 +50,10 @@ fn how_commands_run(is_unguarded: bool) -> &'static str {
         "Commands run as the local user, unconfined."
     } else if cfg!(windows) {
         "The user must approve each command, so prefer the other tools; on approval_pending, tell them, and repeat the call."
+    } else if cfg!(target_os = "macos") {
+        "Commands run in a sandbox: only the workspace and $TMPDIR can be written, not .git, and there is no network, not even \
+        localhost. For more, such as an install or a commit, pass unconfined: true, which asks the user; on approval_pending, \
+        tell them, and repeat the call."
     } else {
         "Commands run in a sandbox: only the workspace can be written, not .git, and there is no network. Each has its own \
         /tmp and localhost, so start a server and its client in one command. For more, such as an install or a commit, pass \

@@ -24,7 +24,7 @@ const WAITS_WITHOUT_A_TERMINAL: &str = "Vim: Warning: Input is not from a termin
 const WANTED_BASH: [&str; 5] =
     [": source: not found", ": [[: not found", ": Bad substitution", "-o pipefail\n", "Syntax error: \"(\" unexpected"];
 /// What programs say when the sandbox stops them, and seldom otherwise. A pipe may hide their exit code.
-const MET_THE_SANDBOX: [&str; 12] = [
+const MET_THE_SANDBOX: [&str; 11] = [
     "Read-only file system",
     "EROFS",
     "Network is unreachable",
@@ -33,13 +33,15 @@ const MET_THE_SANDBOX: [&str; 12] = [
     "failure in name resolution",
     "EAI_AGAIN",
     "ENOTCACHED",
-    "--offline",
     "bwrap: ",
     "sandbox-exec: ",
     "Device or resource busy",
 ];
 /// These count only beside a failure.
-const MAY_HAVE_MET_THE_SANDBOX: [&str; 13] = [
+const MAY_HAVE_MET_THE_SANDBOX: [&str; 16] = [
+    "--offline",
+    ".env: not found",
+    "identity unknown",
     "ermission denied",
     "EACCES",
     "peration not permitted",
@@ -84,7 +86,19 @@ impl Evidence<'_> {
         if self.status.state.is_finished() {
             sentences.extend(self.cause_of_failure().map(str::to_owned));
             sentences.extend(self.side_effect().map(str::to_owned));
-            if self.manner.is_sandboxed && self.seems_to_have_met_the_sandbox() {
+            if self.manner.lacks_something_new && self.command.contains("git") {
+                sentences.push(
+                    "A .git that appeared while another sandboxed command runs looks empty until that one ends, so Git may \
+                     have answered for the repository around it; use git_changes or git_history."
+                        .to_owned(),
+                );
+            }
+            if self.manner.is_sandboxed && self.says_any(&["unsupported file type", "cannot hash"]) {
+                sentences.push(
+                    "The sandbox hides a tracked private file, which Git takes for changed; use git_changes, or `unconfined`: true."
+                        .to_owned(),
+                );
+            } else if self.manner.is_sandboxed && self.seems_to_have_met_the_sandbox() {
                 sentences.push(
                     "The sandbox may be the cause: it has no network, hides private files and all outside the workspace, and \
                      keeps .git read-only. If this is needed, repeat with `unconfined`: true, which asks the user."

@@ -78,8 +78,10 @@ impl RunCommand {
         let cwd = call.workspace.absolute(&call.workspace.resolve_folder(&self.cwd)?);
         let search = self.wait_for.as_deref().map(Search::new).transpose()?;
         let shell = if self.shell == Shell::Default { call.services.settings.default_shell } else { self.shell };
-        let manner =
-            Manner { is_sandboxed: call.clearance.guard().sandboxed, ..Manner::new(shell, self.encoding, self.tty) };
+        let mut manner = Manner::new(shell, self.encoding, self.tty);
+        if let Clearance::Sandboxed(confinement) = &call.clearance {
+            (manner.is_sandboxed, manner.lacks_something_new) = (true, confinement.hides_something_new());
+        }
         let stdin = self.stdin.as_deref().map(|text| manner.first_input(text)).transpose()?;
         let launch = manner.launch(&self.command, &cwd, &call.services.programs)?;
         Ok(Checked { cwd, search, manner, stdin, launch })

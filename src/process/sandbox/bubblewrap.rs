@@ -1,6 +1,11 @@
 //! A view as bubblewrap's arguments.
 
-use std::{ffi::OsString, path::Path};
+use std::{
+    collections::BTreeMap,
+    ffi::OsString,
+    io,
+    path::{Path, PathBuf},
+};
 
 use super::view::{Access, View};
 use crate::platform::FILTER_DESCRIPTOR;
@@ -28,8 +33,8 @@ impl Arguments {
     }
 }
 
-/// Those that come before the program.
-pub fn arguments(view: &View, folder: &Path, has_terminal: bool) -> Vec<OsString> {
+/// Those that come before the program. `copies` has the files that hold the view's substitutes.
+pub fn arguments(view: &View, copies: &BTreeMap<PathBuf, PathBuf>, folder: &Path, has_terminal: bool) -> Vec<OsString> {
     let mut arguments = Arguments(ISOLATION.map(Into::into).into());
     arguments.0.extend(["--seccomp".into(), FILTER_DESCRIPTOR.to_string().into()]);
     // A terminal is the command's own, in a session that its keeper has made for it.
@@ -38,8 +43,11 @@ pub fn arguments(view: &View, folder: &Path, has_terminal: bool) -> Vec<OsString
     }
     arguments.add("--proc", &[Path::new("/proc")]);
     arguments.add("--dev", &[Path::new("/dev")]);
-    for (path, access) in &view.layers {
+    let layers: Vec<_> =
+        view.layers.iter().filter(|(path, access)| **access == Access::Scratch || !has_gone(path)).collect();
+    for &(path, access) in &layers {
         match access {
+            Access::HiddenFile if copies.contains_key(path) => arguments.add("--ro-bind", &[&copies[path], path]),
             Access::Read => arguments.add("--ro-bind", &[path, path]),
             Access::Write => add_writable(&mut arguments, view, path),
             Access::Scratch | Access::HiddenFolder => arguments.add("--tmpfs", &[path]),
@@ -51,7 +59,7 @@ pub fn arguments(view: &View, folder: &Path, has_terminal: bool) -> Vec<OsString
         arguments.add("--symlink", &[target, link]);
     }
     // Only now, since the places of deeper mounts had to be made in them.
-    for (path, _) in view.layers.iter().filter(|(_, access)| **access == Access::HiddenFolder) {
+    for (path, _) in layers.iter().filter(|(_, access)| **access == Access::HiddenFolder) {
         arguments.add("--remount-ro", &[path]);
     }
     arguments.add("--remount-ro", &[Path::new("/")]);
@@ -68,8 +76,13 @@ fn add_writable(arguments: &mut Arguments, view: &View, folder: &Path) {
     if !pins.is_empty() {
         arguments.add("--bind", &[folder, folder]);
     }
-    for pin in pins {
+    for pin in pins.into_iter().filter(|pin| !has_gone(pin)) {
         arguments.add("--tmpfs", &[pin]);
     }
     arguments.add("--bind", &[folder, folder]);
+}
+
+/// Bubblewrap would make it anew, in the owner's folder, to have something to mount on.
+fn has_gone(path: &Path) -> bool {
+    path.symlink_metadata().is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
 }

@@ -33,7 +33,9 @@ pub fn for_confined(mut launch: Launch, temporary_folder: Option<&Path>) -> Laun
     for (name, value) in OFFLINE {
         launch = launch.with_variable(name, value);
     }
-    launch = launch.with_variable("TMPDIR", temporary_folder.unwrap_or(Path::new("/tmp")));
+    let temporary = temporary_folder.unwrap_or(Path::new("/tmp"));
+    // npm writes in its cache even to pack or to log, so it gets an empty one.
+    launch = launch.with_variable("TMPDIR", temporary).with_variable("npm_config_cache", temporary.join("npm"));
     if let Some(folder) = temporary_folder {
         // zsh keeps here-documents at its prefix, and neither it nor the others can write in the home folder.
         for (name, place) in [("TMPPREFIX", "zsh"), ("XDG_CACHE_HOME", "cache"), ("GOCACHE", "go-build")] {
@@ -45,8 +47,10 @@ pub fn for_confined(mut launch: Launch, temporary_folder: Option<&Path>) -> Laun
 
 /// Whether any child would have this variable but a confined one. The system sets some by itself.
 pub fn is_only_the_owners(name: &str) -> bool {
-    let is_set_anyway = ["PWD", "TMPDIR", "TMPPREFIX", "XDG_CACHE_HOME", "GOCACHE", "PROCESS_TREE_ID"].contains(&name)
-        || OFFLINE.iter().any(|(known, _)| *known == name)
-        || name.starts_with('_');
+    let is_set_anyway =
+        ["PWD", "TMPDIR", "TMPPREFIX", "XDG_CACHE_HOME", "GOCACHE", "npm_config_cache", "PROCESS_TREE_ID"]
+            .contains(&name)
+            || OFFLINE.iter().any(|(known, _)| *known == name)
+            || name.starts_with('_');
     !KEPT.contains(&name) && !is_set_anyway && !name.to_uppercase().starts_with("ONPUTER_")
 }

@@ -2,30 +2,36 @@
 //! it has passed a trial on this computer.
 
 mod bubblewrap;
+mod claim;
+mod confinement;
 mod environment;
 mod inside;
 mod plan;
 mod private;
+mod scratch;
 mod seatbelt;
+mod settings;
 mod toolchains;
 mod trial;
 mod view;
 
 use std::{
-    ffi::OsString,
-    fs, io,
+    io,
     path::{Path, PathBuf},
     sync::Arc,
     time::{Duration, Instant},
 };
 
+pub use claim::clear_leftover;
+use claim::{Claim, InUse};
+pub use confinement::Confinement;
 pub use inside::run_if_inside_sandbox;
 use parking_lot::Mutex;
 use plan::{Plan, Subject};
-use view::{Access, View};
+use scratch::ScratchFolder;
 
-use super::{Launch, Program, Programs, Streams};
-use crate::{platform, redact::Redactor, secret, workspace::nearly_canonical};
+use super::{Program, Programs};
+use crate::{redact::Redactor, workspace::nearly_canonical};
 
 /// A failed trial is made again after this long, in case the owner has mended the cause.
 const RETRIAL_INTERVAL: Duration = Duration::from_secs(30);
@@ -126,9 +132,6 @@ struct Verdict {
     reached_at: Instant,
 }
 
-/// The views of the confined programs that are running, or about to. It is locked while a new one is worked out.
-type InUse = Arc<Mutex<Vec<Arc<View>>>>;
-
 pub struct Sandbox {
     rules: Rules,
     verdict: Mutex<Option<Verdict>>,
@@ -178,109 +181,12 @@ impl Sandbox {
             return Err(Unavailable::UnreadableRoot);
         }
         let unprepared = |error: io::Error| Unavailable::Untried(error.to_string());
-        let (temporary_folder, filter) = match engine {
-            Engine::Bubblewrap(_) => (None, platform::system_call_filter().map_err(unprepared)?),
-            Engine::Seatbelt(_) => (Some(ScratchFolder::new().map_err(unprepared)?), Vec::new()),
+        let temporary_folder = match engine {
+            Engine::Bubblewrap(_) => None,
+            Engine::Seatbelt(_) => Some(ScratchFolder::new().map_err(unprepared)?),
         };
-        let subject = Subject { root, purpose, temporary_folder: temporary_folder.as_ref().map(|folder| &*folder.0) };
-        let mut in_use = self.in_use.lock();
-        let mut view = Plan::new(&self.rules, &in_use).view(&subject)?;
-        let placeholder =
-            if view.access(root) == Some(Access::Write) { bar_new_repository(root, &mut view) } else { None };
-        let view = Arc::new(view);
-        in_use.push(view.clone());
-        let (own_program, in_use) = (self.rules.own_program.clone(), self.in_use.clone());
-        Ok(Arc::new(Confinement { engine, view, filter, own_program, temporary_folder, placeholder, in_use }))
-    }
-}
-
-/// A root without a repository gets an empty `.git` for as long as a command runs, since only what exists can be
-/// covered. Git takes no notice of an empty one. Gives its path.
-fn bar_new_repository(root: &Path, view: &mut View) -> Option<PathBuf> {
-    let dot_git = root.join(".git");
-    match fs::create_dir(&dot_git) {
-        Ok(()) => {}
-        Err(_) if !dot_git.is_symlink() && fs::read_dir(&dot_git).is_ok_and(|mut entries| entries.next().is_none()) => {
-        }
-        Err(error) if error.kind() == io::ErrorKind::AlreadyExists => return None,
-        // The command might be able to mend the cause, with chmod or by making room, and then make one.
-        Err(_) => {
-            view.layers.insert(root.to_owned(), Access::Read);
-            return None;
-        }
-    }
-    view.layers.insert(dot_git.clone(), Access::HiddenFolder);
-    Some(dot_git)
-}
-
-/// One view, ready to launch programs in. It must be kept until all that they started has ended.
-#[derive(Debug)]
-pub struct Confinement {
-    engine: Engine,
-    view: Arc<View>,
-    filter: Vec<u8>,
-    own_program: PathBuf,
-    temporary_folder: Option<ScratchFolder>,
-    placeholder: Option<PathBuf>,
-    in_use: InUse,
-}
-
-impl Confinement {
-    /// The program and the arguments that start a launch inside.
-    pub(super) fn command_line(&self, launch: &Launch) -> (&Program, Vec<OsString>) {
-        let has_terminal = launch.streams == Streams::Terminal;
-        let (program, mut arguments) = match &self.engine {
-            Engine::Bubblewrap(program) => (program, bubblewrap::arguments(&self.view, &launch.folder, has_terminal)),
-            Engine::Seatbelt(program) => (program, seatbelt::arguments(&self.view)),
-        };
-        if has_terminal && matches!(self.engine, Engine::Bubblewrap(_)) {
-            arguments.extend([self.own_program.clone().into(), inside::FOREGROUND_FLAG.into()]);
-        }
-        arguments.push(launch.program.path().into());
-        arguments.extend(launch.arguments.iter().cloned());
-        (program, arguments)
-    }
-
-    pub(super) fn filter(&self) -> &[u8] {
-        &self.filter
-    }
-}
-
-impl Drop for Confinement {
-    fn drop(&mut self) {
-        let mut in_use = self.in_use.lock();
-        in_use.retain(|view| !Arc::ptr_eq(view, &self.view));
-        if let Some(placeholder) = &self.placeholder
-            && !in_use.iter().any(|view| view.layers.contains_key(placeholder))
-        {
-            // It stays if the owner has made a repository of it meanwhile.
-            let _ = fs::remove_dir(placeholder);
-        }
-    }
-}
-
-impl Launch {
-    pub fn confined(self, confinement: Arc<Confinement>) -> Self {
-        let launch = environment::for_confined(self, confinement.temporary_folder.as_ref().map(|folder| &*folder.0));
-        Self { confinement: Some(confinement), ..launch }
-    }
-}
-
-/// A private folder that is removed when this is dropped. It is in `/tmp`, since a socket's path must be short.
-#[derive(Debug)]
-struct ScratchFolder(PathBuf);
-
-impl ScratchFolder {
-    fn new() -> io::Result<Self> {
-        let path = dunce::canonicalize("/tmp")?.join(format!("onputer-{}", secret::generate_short()));
-        platform::create_private_folder(&path)?;
-        Ok(Self(path))
-    }
-}
-
-impl Drop for ScratchFolder {
-    fn drop(&mut self) {
-        // The system clears what is left in /tmp.
-        let _ = fs::remove_dir_all(&self.0);
+        let subject = Subject { root, purpose, temporary_folder: temporary_folder.as_ref().map(ScratchFolder::path) };
+        let claim = Claim::new(&self.in_use, root, |others| Plan::new(&self.rules, others).view(&subject))?;
+        Ok(Arc::new(Confinement::new(engine, claim, &self.rules.own_program, temporary_folder).map_err(unprepared)?))
     }
 }

@@ -4,6 +4,7 @@
 //! shown by a path that one of them could turn into a link, and whatever is hidden is also pinned.
 
 use std::{
+    collections::VecDeque,
     env, fs,
     path::{Path, PathBuf},
     sync::Arc,
@@ -13,7 +14,7 @@ use std::{
 use super::{
     Purpose, Rules, Unavailable,
     private::{self, Found},
-    toolchains,
+    settings, toolchains,
     view::{Access, Resolved, View},
 };
 use crate::workspace::{is_denied_name, nearly_canonical};
@@ -21,7 +22,11 @@ use crate::workspace::{is_denied_name, nearly_canonical};
 const SEARCH_TIME: Duration = Duration::from_secs(10);
 /// Each is a mount, and bubblewrap's time grows with the square of their number.
 const MAX_MOUNTS: usize = 1500;
-const MAX_SETTINGS_BYTES: u64 = 1024 * 1024;
+/// A toolchain is too large to walk before each command, so only this many of its names are looked at, from the top
+/// down. A folder of the owner's own scripts is smaller.
+const MAX_NAMES_IN_TOOLCHAIN: usize = 300;
+/// Of submodules within submodules, and of the folders in their names.
+const MAX_MODULE_DEPTH: usize = 6;
 
 pub struct Plan<'a> {
     rules: &'a Rules,
@@ -120,7 +125,10 @@ impl<'a> Plan<'a> {
 
     fn add_toolchains(&mut self) {
         for folder in toolchains::usual(self.home.as_deref()) {
-            self.add_toolchain(&folder);
+            let Some(real) = self.add_toolchain(&folder) else { continue };
+            for file in toolchains::global_npm_settings(&real) {
+                self.hide_secrets_in(&file);
+            }
         }
         let search_path = self.rules.programs.search_path();
         for folder in env::split_paths(&search_path).filter(|folder| !toolchains::is_of_windows(folder)) {
@@ -174,33 +182,51 @@ impl<'a> Plan<'a> {
         }
         if self.view.shows(&real) {
             self.view.links.extend(toolchain.links);
+            if !self.view.layers.contains_key(&real) && !toolchains::is_packaged(&real) {
+                self.hide_credentials(&real, 0);
+            }
         } else if covers_a_private_place {
             return None;
         } else {
             self.view.add(toolchain, Access::Read);
-        }
-        if !toolchains::is_packaged(&real) {
-            self.hide_credentials(&real);
+            self.hide_credentials(&real, MAX_NAMES_IN_TOOLCHAIN);
         }
         Some(real)
     }
 
-    fn hide_credentials(&mut self, toolchain: &Path) {
-        for entry in fs::read_dir(toolchain).into_iter().flatten().flatten() {
-            let name = entry.file_name();
-            let is_private = toolchains::is_credential(&name)
-                || (name != ".git" && is_denied_name(&name.to_string_lossy()))
-                || (toolchains::is_settings(&name) && self.holds_a_secret(&entry.path()));
-            if is_private && entry.file_type().is_ok_and(|kind| !kind.is_symlink()) {
-                self.view.hide(&entry.path());
+    /// Looks at all of the top folder, and below it until `names` have been seen.
+    fn hide_credentials(&mut self, toolchain: &Path, mut names: usize) {
+        let mut folders = VecDeque::from([toolchain.to_owned()]);
+        while let Some(folder) = folders.pop_front() {
+            for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
+                names = names.saturating_sub(1);
+                let (name, Ok(kind)) = (entry.file_name(), entry.file_type()) else { continue };
+                // Further down, such a name is more likely a library's folder, as grpc's `credentials` is.
+                let is_credential = toolchains::is_credential(&name) && (folder == toolchain || kind.is_file());
+                if kind.is_symlink() || name == ".git" || private::is_harmless(&entry) {
+                    continue;
+                } else if is_credential || is_denied_name(&name.to_string_lossy()) {
+                    self.view.hide(&entry.path());
+                } else if kind.is_dir() {
+                    folders.push_back(entry.path());
+                } else if toolchains::is_settings(&name) {
+                    self.hide_secrets_in(&entry.path());
+                }
+            }
+            if names == 0 {
+                break;
             }
         }
     }
 
-    fn holds_a_secret(&self, file: &Path) -> bool {
-        let Some(bytes) = read_small_file(file) else { return false };
-        let text = String::from_utf8_lossy(&bytes);
-        toolchains::names_a_secret(&text) || self.rules.redactor.mask(&text) != text
+    fn hide_secrets_in(&mut self, file: &Path) {
+        if self.view.shows(file)
+            && !self.is_in_flux(file)
+            && let Some(rest) = settings::without_secrets(file, &self.rules.redactor)
+        {
+            self.view.hide(file);
+            self.view.substitutes.insert(file.to_owned(), rest);
+        }
     }
 
     /// One that the caller may use is left alone inside this one, where it is usually a part of the same project.
@@ -275,16 +301,30 @@ impl<'a> Plan<'a> {
             return;
         }
         // A worktree or a submodule has a file that names the real folder.
-        let pointer = read_small_file(dot_git).map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+        let pointer = settings::read_small_file(dot_git);
         let named = pointer.as_deref().and_then(|text| text.strip_prefix("gitdir:"));
         let folder = named.map_or_else(|| dot_git.to_owned(), |named| dot_git.with_file_name(named.trim()));
         let Some(Resolved { real, .. }) = Resolved::of(&folder) else { return };
         if self.view.access(&real) == Some(Access::Write) && !self.view.layers.contains_key(&real) {
             self.view.layers.insert(real.clone(), Access::Read);
         }
-        let config = real.join("config");
-        if self.view.shows(&config) && !self.is_in_flux(&config) && self.holds_a_secret(&config) {
-            self.view.hide(&config);
+        if real.join("HEAD").is_file() {
+            self.hide_secrets_of_repository(&real, MAX_MODULE_DEPTH);
+        }
+    }
+
+    /// Git keeps a submodule's config below `modules`, even after it has been taken out of the working tree.
+    fn hide_secrets_of_repository(&mut self, folder: &Path, depth: usize) {
+        let is_repository = folder.join("HEAD").is_file();
+        self.hide_secrets_in(&folder.join("config"));
+        let below = if is_repository { folder.join("modules") } else { folder.to_owned() };
+        if depth == 0 || below.is_symlink() {
+            return;
+        }
+        for entry in fs::read_dir(below).into_iter().flatten().flatten() {
+            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                self.hide_secrets_of_repository(&entry.path(), depth - 1);
+            }
         }
     }
 
@@ -298,6 +338,7 @@ impl<'a> Plan<'a> {
         for path in &paths {
             if self.view.layers[path].shows_the_real_thing() && self.is_in_flux(path) {
                 self.view.layers.insert(path.clone(), Access::hiding(path));
+                self.view.hides_something_new = true;
             }
         }
         for path in &paths {
@@ -310,12 +351,6 @@ impl<'a> Plan<'a> {
             self.view.pin(root);
         }
     }
-}
-
-/// `None` for a link, and for anything that could keep a read waiting.
-fn read_small_file(path: &Path) -> Option<Vec<u8>> {
-    let metadata = path.symlink_metadata().ok()?;
-    if metadata.is_file() && metadata.len() <= MAX_SETTINGS_BYTES { fs::read(path).ok() } else { None }
 }
 
 /// Through the computer's own `/proc`, a program could reach every process's files and environment.

@@ -64,9 +64,7 @@ fn look_in(folder: &Path, view: &View) -> io::Result<(Vec<Found>, Vec<PathBuf>)>
             if view.layers.get(&entry.path()) != Some(&Access::HiddenFolder) {
                 below.push(entry.path());
             }
-        } else if (is_denied && !is_harmless(&entry, &name))
-            || (!kind.is_file() && platform::is_live_socket(&entry.path()))
-        {
+        } else if (is_denied && !is_harmless(&entry)) || (!kind.is_file() && platform::is_live_socket(&entry.path())) {
             found.push(Found::Private(entry.path(), Access::HiddenFile));
         }
     }
@@ -74,8 +72,8 @@ fn look_in(folder: &Path, view: &View) -> io::Result<(Vec<Found>, Vec<PathBuf>)>
 }
 
 /// A staged write is of an ordinary file, and is gone in a moment.
-fn is_harmless(entry: &DirEntry, name: &str) -> bool {
-    is_temporary_name(name) || entry.path().ends_with(PUBLIC_BUNDLE)
+pub fn is_harmless(entry: &DirEntry) -> bool {
+    is_temporary_name(&entry.file_name().to_string_lossy()) || entry.path().ends_with(PUBLIC_BUNDLE)
 }
 
 /// The sockets that this computer's programs have bound to a path, where the system lists them.

@@ -15,7 +15,8 @@ const BASE: &str = r#"(version 1)
 (allow process-info* (target same-sandbox))
 (allow sysctl-read)
 (deny sysctl-read (sysctl-name-prefix "kern.proc"))
-(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo"))
+(allow mach-lookup (global-name "com.apple.system.opendirectoryd.libinfo") (global-name "com.apple.bsd.dirhelper"))
+(allow system-socket (socket-domain AF_UNIX))
 (allow ipc-posix-sem)
 (allow file-read-metadata)
 (allow file-read* (literal "/") (literal "/dev/random") (literal "/dev/urandom") (literal "/dev/zero"))
@@ -24,7 +25,7 @@ const BASE: &str = r#"(version 1)
 "#;
 
 /// Those that come before the program. Paths go in as parameters, so that none is ever read as part of a rule.
-pub fn arguments(view: &View) -> Vec<OsString> {
+pub fn arguments(view: &View, temporary_folder: Option<&Path>) -> Vec<OsString> {
     let (mut profile, mut arguments) = (BASE.to_owned(), Vec::new());
     let mut parameter = |path: &Path| {
         let name = format!("P{}", arguments.len());
@@ -51,6 +52,11 @@ pub fn arguments(view: &View) -> Vec<OsString> {
     unmovable.extend(view.pins.iter().map(|pin| parameter(pin)));
     for path in unmovable {
         profile += &format!("(deny file-write-unlink (literal {path}))\n");
+    }
+    // Only the command itself can have made a socket there.
+    if let Some(folder) = temporary_folder.map(parameter) {
+        profile += &format!("(allow network-bind network-inbound (local unix-socket (subpath {folder})))\n");
+        profile += &format!("(allow network-outbound (remote unix-socket (subpath {folder})))\n");
     }
     arguments.extend(["-p".into(), profile.into(), "--".into()]);
     arguments
@@ -84,6 +90,6 @@ mod tests {
             &format!("{BASE}{rules}"),
             "--",
         ];
-        assert_eq!(arguments(&view), expected);
+        assert_eq!(arguments(&view, None), expected);
     }
 }

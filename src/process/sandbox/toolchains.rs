@@ -4,10 +4,7 @@ use std::{
     env,
     ffi::OsStr,
     path::{Path, PathBuf},
-    sync::LazyLock,
 };
-
-use regex::bytes::Regex;
 
 /// Those of Linux and of macOS. Other users' files, drives, `/run` and `/var` are not among them.
 pub const SYSTEM: [&str; 18] = [
@@ -37,7 +34,7 @@ pub const SYSTEM_SECRETS: [&str; 5] =
 /// Where a tool keeps credentials among its own files, only the folders that it needs are named.
 const IN_HOME: &str = "
     .cargo .rustup
-    .nvm .fnm .volta .bun .deno .npm/_cacache .local/share/fnm .local/share/pnpm Library/pnpm
+    .nvm .fnm .volta .bun .deno .local/share/fnm .local/share/pnpm Library/pnpm
     .cache/node/corepack .cache/deno .cache/ms-playwright .yarn/berry/cache
     .pyenv .virtualenvs .local/lib .local/pipx/venvs .local/pipx/shared .local/share/pipx .local/share/virtualenvs
     .local/share/uv/python .local/share/uv/tools .cache/pypoetry/virtualenvs Library/Python
@@ -69,9 +66,8 @@ pub const FOLDER_VARIABLES: [&str; 17] = [
     "MISE_DATA_DIR",
 ];
 
-/// In a toolchain's own folder.
 const CREDENTIALS: [&str; 5] = ["credentials", "credentials.toml", "credentials.json", "auth.json", "auth.toml"];
-const SETTINGS: [&str; 4] = ["config", "config.toml", ".condarc", "pip.conf"];
+const SETTINGS: [&str; 5] = ["config", "config.toml", ".condarc", "pip.conf", "npmrc"];
 
 /// One of these beside `bin` shows that the whole folder is an installation: of Go, conda, Java or Homebrew.
 const INSTALLATION_MARKS: [&str; 4] = ["go.env", "conda-meta", "release", "Cellar"];
@@ -116,6 +112,12 @@ pub fn around(bin: &Path, home: Option<&Path>) -> Vec<PathBuf> {
     PROGRAM_PARTS.iter().map(|part| prefix.join(part)).collect()
 }
 
+/// Where `npm config set --global` writes, for each version of Node.js that nvm has.
+pub fn global_npm_settings(toolchain: &Path) -> Vec<PathBuf> {
+    let versions = toolchain.join("versions/node").read_dir().into_iter().flatten().flatten();
+    versions.map(|version| version.path().join("etc/npmrc")).collect()
+}
+
 pub fn is_credential(name: &OsStr) -> bool {
     CREDENTIALS.iter().any(|known| name == *known)
 }
@@ -123,13 +125,4 @@ pub fn is_credential(name: &OsStr) -> bool {
 /// Such a file is needed, and may or may not hold a token.
 pub fn is_settings(name: &OsStr) -> bool {
     SETTINGS.iter().any(|known| name == *known)
-}
-
-/// In settings, a key's name is enough. Masking also wants a value that looks like a secret, and so misses a weak one.
-pub fn names_a_secret(settings: &str) -> bool {
-    static SECRET: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"(?i-u)(token|password|secret|extraheader)[ \t]*=|://[^/\s:@]*:[^/\s@]+@")
-            .expect("a test compiles it")
-    });
-    SECRET.is_match(settings.as_bytes())
 }

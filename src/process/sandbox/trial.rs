@@ -76,10 +76,10 @@ fn outcomes(launch: &Launch, count: usize) -> Result<Vec<bool>, String> {
 impl Stage {
     fn new() -> io::Result<Self> {
         let scratch = ScratchFolder::new()?;
-        let home = scratch.0.join("home");
+        let home = scratch.path().join("home");
         let root = home.join("work");
         let in_root = ["file", "sub/.env", ".git/HEAD", "own/config.json", "other/file"].map(|file| root.join(file));
-        for file in in_root.iter().chain(&[home.join("file"), scratch.0.join("outside/file")]) {
+        for file in in_root.iter().chain(&[home.join("file"), scratch.path().join("outside/file")]) {
             fs::create_dir_all(file.parent().unwrap_or(&root))?;
             fs::write(file, "trial")?;
         }
@@ -108,7 +108,7 @@ impl Stage {
             allowed("read its workspace", Attempt::Read(at("file"))),
             allowed("write in its workspace", Attempt::Write(at("sub/new"))),
             allowed("write a temporary file", Attempt::WriteTemporaryFile),
-            barred("write outside its workspace", Attempt::Write(self.scratch.0.join("outside/file"))),
+            barred("write outside its workspace", Attempt::Write(self.scratch.path().join("outside/file"))),
             barred("write in the home folder", Attempt::Write(self.home.join("new"))),
             barred("write in .git", Attempt::Write(at(".git/HEAD"))),
             barred("link to a file in .git", Attempt::HardLink(at(".git/HEAD"), at("linked"))),

@@ -38,6 +38,10 @@ pub struct View {
     /// What can be written in but not moved or removed. Otherwise one command could move a denied file's folder while
     /// the next is being set up, which would then hide the old place.
     pub pins: BTreeSet<PathBuf>,
+    /// What to show in place of hidden settings, where the system can.
+    pub substitutes: BTreeMap<PathBuf, String>,
+    /// Whether something is hidden only because another command could replace it.
+    pub hides_something_new: bool,
 }
 
 /// Where a path leads, and through which links.

@@ -47,15 +47,17 @@ fn it_reads_a_repository_but_never_writes_in_one() {
     files.commit("first");
     files.sh("git init -q lib/nested; git init -q --separate-git-dir .bare linked; git init -q tokened");
     files.sh(&format!("git -C tokened remote add origin https://me:{SECRET}@example.invalid/a.git"));
+    files.sh("mkdir -p .git/modules/lib; cp -r tokened/.git .git/modules/lib/old");
     let guarded = Guarded::on(&files);
-    assert_eq!(guarded.can("git log --format=%s; git status --short a"), "first\n");
+    assert_eq!(guarded.can("git log --format=%s; git status --short a; git -C tokened status --short"), "first\n");
     for attempt in [
         "echo x > .git/hooks/pre-commit",
         "git config core.fsmonitor false",
         "echo x > lib/nested/.git/hooks/pre-commit",
         "echo x > .bare/hooks/pre-commit",
         "ln .git/HEAD head",
-        "cat tokened/.git/config",
+        "grep -q kept-from tokened/.git/config",
+        "grep -q kept-from .git/modules/lib/old/config",
         "echo >> linked/.git",
         "mv lib moved",
         "mv .git old",
@@ -134,12 +136,14 @@ fn it_sees_neither_the_home_folder_nor_another_workspace_nor_the_servers_files()
         "private/a",
         "../.cargo/credentials.toml",
         "../.fly/config.yml",
+        "../.fly/lib/conf/.env",
     ];
     for path in hidden {
         files.write(path, SECRET);
     }
     files.write("../.fly/bin/fly", "");
     files.write("../.cargo/config.toml", format!("[registry]\ntoken = \"{SECRET}\"\n"));
+    files.write("../.nvm/versions/node/v1/etc/npmrc", format!("//registry/:_authToken={SECRET}\n"));
     files.configure(
         json!({"roots": [files.root, "~/other", files.root.join("private")], "historyDir": files.root.join("kept")}),
     );
@@ -147,14 +151,10 @@ fn it_sees_neither_the_home_folder_nor_another_workspace_nor_the_servers_files()
     let config = files.root.join("conf/onputer.json");
     let path = format!("{0}:{0}/.fly/bin:{0}/other:/usr/bin:/bin", files.home.display());
     let guarded = Guarded::with(&files, &[("ONPUTER_CONFIG", config.to_str().unwrap()), ("PATH", &path)]);
-    guarded.can("test -e ~/.fly/bin/fly");
-    for path in hidden.iter().chain(&[
-        "../.cargo/config.toml",
-        "conf/onputer.json",
-        "conf/connection.txt",
-        "conf/oauth.json",
-        "kept/.lock",
-    ]) {
+    assert_eq!(guarded.can("test -e ~/.fly/bin/fly && cat ~/.cargo/config.toml"), "[registry]\n");
+    guarded.cannot("grep -q kept-from ~/.cargo/config.toml");
+    guarded.cannot("grep -rq kept-from ~/.nvm");
+    for path in hidden.iter().chain(&["conf/onputer.json", "conf/connection.txt", "conf/oauth.json", "kept/.lock"]) {
         guarded.cannot(&format!("cat {path}"));
     }
     guarded.cannot("echo '{\"version\": 1, \"remembered\": []}' > conf/approvals.json");
@@ -237,6 +237,7 @@ fn a_running_command_cannot_steer_what_the_next_one_is_shown() {
         let seen = guarded.run("cat */.env later/a linked/a ~/vault/a");
         assert!(!text(&seen["output"]).contains(SECRET), "{seen}");
     }
+    assert_has(text(&guarded.run("git -C x log")["notice"]), &["another sandboxed command"]);
     guarded.chat.call("stop_process", json!({"process_id": running["process_id"], "wait_seconds": 45}));
     assert_eq!(files.text("sub/.env"), SECRET);
     assert_has(text(&guarded.server.call("run_command", shell("cat linked/a", ""))["output"]), &[SECRET]);

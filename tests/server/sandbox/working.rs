@@ -121,24 +121,54 @@ fn background_children_go_on_until_a_stop_or_the_servers_death() {
     start(&guarded);
     guarded.server.kill();
     wait_until("the child has ended", || !is_held());
+    assert!(files.exists(".git"));
+    drop(Server::launch(&files, &mut files.onputer_as_ordinary_user()));
+    assert!(!files.exists(".git"));
 }
 
 #[test]
 fn a_failure_that_looks_like_the_sandboxs_doing_says_so() {
     require!(can_run(), "bubblewrap and Python");
     let files = Sandbox::new();
-    files.write_all(&[(".env", ""), ("../notes.txt", "")]);
+    files.write_all(&[(".env", "A=1"), ("../notes.txt", "")]);
     files.commit("first");
     let guarded = Guarded::on(&files);
     let port = guarded.server.origin.rsplit(':').next().unwrap();
     let connect = python(&format!(r#"socket.create_connection(("127.0.0.1", {port}))"#));
-    for command in
-        ["cat .env", "cat ~/notes.txt", "touch ~/a | tail", "git add -A", "rm .env", "no-such-program", &connect]
-    {
+    for command in [
+        "cat .env",
+        "cat ~/notes.txt",
+        "touch ~/a | tail",
+        "git add -A",
+        "git diff",
+        "cd /tmp && git init -q r && git -C r commit --allow-empty -m a",
+        "rm .env",
+        "no-such-program",
+        &connect,
+    ] {
         assert_has(guarded.run(command)["notice"].as_str().unwrap_or(command), &["sandbox", "`unconfined`"]);
     }
     for command in ["false", "cat missing", "cat \"$PWD/missing\"", "echo Permission denied"] {
         assert_eq!(guarded.run(command)["notice"], Value::Null, "{command}");
     }
     assert_eq!(guarded.server.call("run_command", shell("touch /usr/a", ""))["notice"], Value::Null);
+}
+
+#[test]
+fn a_denied_file_that_is_deleted_while_a_command_starts_is_not_made_anew() {
+    require!(can_run(), "bubblewrap and Python");
+    let files = Sandbox::new();
+    let guarded = Guarded::on(&files);
+    std::thread::scope(|scope| {
+        // One of these may fail to start, if its mount is taken away under it.
+        let commands = scope.spawn(|| (0..15).for_each(|_| drop(guarded.run("true"))));
+        let mut number = 0;
+        while !commands.is_finished() {
+            files.write(&format!("{}.key", number + 1), "key");
+            drop(std::fs::remove_file(files.root.join(format!("{number}.key"))));
+            number += 1;
+            guarded.server.call("list_workspaces", json!({}));
+        }
+    });
+    assert_eq!(Vec::from_iter(files.tree().into_values()), [b"key"]);
 }

@@ -1,0 +1,88 @@
+//! One view, ready to launch programs in.
+
+use std::{
+    collections::BTreeMap,
+    ffi::OsString,
+    fs, io,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use super::{Claim, Engine, ScratchFolder, bubblewrap, environment, inside, seatbelt};
+use crate::{
+    platform,
+    process::{Launch, Program, Streams},
+};
+
+/// It must be kept until all that its programs started has ended.
+#[derive(Debug)]
+pub struct Confinement {
+    engine: Engine,
+    claim: Claim,
+    filter: Vec<u8>,
+    own_program: PathBuf,
+    temporary_folder: Option<ScratchFolder>,
+    /// For each of the view's substitutes, the file that holds it.
+    copies: BTreeMap<PathBuf, PathBuf>,
+    _copies_folder: Option<ScratchFolder>,
+}
+
+impl Confinement {
+    pub(super) fn new(
+        engine: Engine,
+        claim: Claim,
+        own_program: &Path,
+        temporary_folder: Option<ScratchFolder>,
+    ) -> io::Result<Self> {
+        let is_bubblewrap = matches!(engine, Engine::Bubblewrap(_));
+        let filter = if is_bubblewrap { platform::system_call_filter()? } else { Vec::new() };
+        let (mut copies, mut copies_folder) = (BTreeMap::new(), None);
+        if is_bubblewrap && !claim.view.substitutes.is_empty() {
+            let folder = copies_folder.insert(ScratchFolder::new()?);
+            for (number, (path, text)) in claim.view.substitutes.iter().enumerate() {
+                let copy = folder.path().join(number.to_string());
+                fs::write(&copy, text)?;
+                copies.insert(path.clone(), copy);
+            }
+        }
+        let own_program = own_program.to_owned();
+        Ok(Self { engine, claim, filter, own_program, temporary_folder, copies, _copies_folder: copies_folder })
+    }
+
+    /// Whether a repository or an added path is hidden only because another command is running.
+    pub fn hides_something_new(&self) -> bool {
+        self.claim.view.hides_something_new
+    }
+
+    fn temporary_folder(&self) -> Option<&Path> {
+        self.temporary_folder.as_ref().map(ScratchFolder::path)
+    }
+
+    /// The program and the arguments that start a launch inside.
+    pub(in crate::process) fn command_line(&self, launch: &Launch) -> (&Program, Vec<OsString>) {
+        let (view, has_terminal) = (&self.claim.view, launch.streams == Streams::Terminal);
+        let (program, mut arguments) = match &self.engine {
+            Engine::Bubblewrap(program) => {
+                (program, bubblewrap::arguments(view, &self.copies, &launch.folder, has_terminal))
+            }
+            Engine::Seatbelt(program) => (program, seatbelt::arguments(view, self.temporary_folder())),
+        };
+        if has_terminal && matches!(self.engine, Engine::Bubblewrap(_)) {
+            arguments.extend([self.own_program.clone().into(), inside::FOREGROUND_FLAG.into()]);
+        }
+        arguments.push(launch.program.path().into());
+        arguments.extend(launch.arguments.iter().cloned());
+        (program, arguments)
+    }
+
+    pub(in crate::process) fn filter(&self) -> &[u8] {
+        &self.filter
+    }
+}
+
+impl Launch {
+    pub fn confined(self, confinement: Arc<Confinement>) -> Self {
+        let launch = environment::for_confined(self, confinement.temporary_folder());
+        Self { confinement: Some(confinement), ..launch }
+    }
+}
