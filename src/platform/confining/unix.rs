@@ -61,6 +61,10 @@ pub fn system_call_filter() -> io::Result<Vec<u8>> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
+pub fn is_administrator() -> bool {
+    rustix::process::geteuid().is_root()
+}
+
 /// A socket whose program has gone is only a file, which the next run of that program will want to remove.
 pub fn is_live_socket(path: &Path) -> bool {
     if !path.symlink_metadata().is_ok_and(|metadata| metadata.file_type().is_socket()) {

@@ -11,6 +11,10 @@ pub fn system_call_filter() -> io::Result<Vec<u8>> {
     Err(io::ErrorKind::Unsupported.into())
 }
 
+pub fn is_administrator() -> bool {
+    false
+}
+
 pub fn is_live_socket(_: &Path) -> bool {
     false
 }

@@ -17,14 +17,19 @@ use super::{
     settings, toolchains,
     view::{Access, Resolved, View},
 };
-use crate::workspace::{is_denied_name, nearly_canonical};
+use crate::{
+    platform,
+    workspace::{is_denied_name, nearly_canonical},
+};
 
 const SEARCH_TIME: Duration = Duration::from_secs(10);
 /// Each is a mount, and bubblewrap's time grows with the square of their number.
 const MAX_MOUNTS: usize = 1500;
-/// A toolchain is too large to walk before each command, so only this many of its names are looked at, from the top
-/// down. A folder of the owner's own scripts is smaller.
-const MAX_NAMES_IN_TOOLCHAIN: usize = 300;
+/// A toolchain is too large to walk before each command, so only this many names are looked at, from the top down, in
+/// a folder that `PATH` leads to. A folder of the owner's own scripts is smaller.
+const MAX_NAMES_ON_PATH: usize = 100;
+/// The usual toolchains are known to keep their credentials at the top.
+const ONLY_THE_TOP: usize = 0;
 /// Of submodules within submodules, and of the folders in their names.
 const MAX_MODULE_DEPTH: usize = 6;
 
@@ -89,8 +94,11 @@ impl<'a> Plan<'a> {
         for folder in existing(&toolchains::SYSTEM) {
             self.view.add(folder, Access::Read);
         }
-        for secret in existing(&toolchains::SYSTEM_SECRETS).filter(|secret| fs::File::open(&secret.real).is_ok()) {
-            self.view.hide(&secret.real);
+        // Each costs a mount, and only root's permissions would let a command read them.
+        if platform::is_administrator() {
+            for secret in existing(&toolchains::SYSTEM_SECRETS) {
+                self.view.hide(&secret.real);
+            }
         }
         let home = self.rules.home.as_deref().and_then(Resolved::of).filter(|home| home.real.parent().is_some());
         let cache = home.as_ref().map(|home| home.real.join(".cache"));
@@ -125,7 +133,7 @@ impl<'a> Plan<'a> {
 
     fn add_toolchains(&mut self) {
         for folder in toolchains::usual(self.home.as_deref()) {
-            let Some(real) = self.add_toolchain(&folder) else { continue };
+            let Some(real) = self.add_toolchain(&folder, ONLY_THE_TOP) else { continue };
             for file in toolchains::global_npm_settings(&real) {
                 self.hide_secrets_in(&file);
             }
@@ -137,22 +145,34 @@ impl<'a> Plan<'a> {
                 continue;
             }
             for entry in fs::read_dir(&real).into_iter().flatten().flatten() {
-                if entry.file_type().is_ok_and(|kind| kind.is_symlink()) {
+                if entry.file_type().is_ok_and(|kind| kind.is_symlink()) && !self.leads_to_a_neighbour(&entry.path()) {
                     self.add_linked_program(&entry.path());
                 }
             }
         }
     }
 
+    /// Most links in a `bin` do, and there can be hundreds, which it would take milliseconds to follow.
+    fn leads_to_a_neighbour(&self, link: &Path) -> bool {
+        let (Ok(target), Some(folder)) = (link.read_link(), link.parent()) else { return true };
+        match target.strip_prefix("..") {
+            Ok(rest) => {
+                !rest.starts_with("..") && folder.parent().is_some_and(|prefix| self.view.shows(&prefix.join(rest)))
+            }
+            Err(_) => target.iter().count() == 1,
+        }
+    }
+
     /// Gives the folder's real path, if it can be shown.
     fn add_programs(&mut self, folder: &Path) -> Option<PathBuf> {
-        let real = self.add_toolchain(folder)?;
-        if toolchains::is_bin(&real) {
-            for part in toolchains::around(&real, self.home.as_deref()) {
-                self.add_toolchain(&part);
+        let folder = Resolved::of(folder).filter(|folder| !folder.has_link_in(&self.exposed))?;
+        // These come first, since one of them may hold the folder, which then needs no mount of its own.
+        if toolchains::is_bin(&folder.real) && !toolchains::is_packaged(&folder.real) {
+            for part in toolchains::around(&folder.real, self.home.as_deref()) {
+                self.add_toolchain(&part, MAX_NAMES_ON_PATH);
             }
         }
-        Some(real)
+        self.add_resolved_toolchain(folder, MAX_NAMES_ON_PATH)
     }
 
     fn add_linked_program(&mut self, link: &Path) {
@@ -164,14 +184,15 @@ impl<'a> Plan<'a> {
         {
             self.add_programs(folder);
         }
-        self.add_resolved_toolchain(program);
+        self.add_resolved_toolchain(program, ONLY_THE_TOP);
     }
 
-    fn add_toolchain(&mut self, path: &Path) -> Option<PathBuf> {
-        self.add_resolved_toolchain(Resolved::of(path)?)
+    fn add_toolchain(&mut self, path: &Path, names: usize) -> Option<PathBuf> {
+        self.add_resolved_toolchain(Resolved::of(path)?, names)
     }
 
-    fn add_resolved_toolchain(&mut self, toolchain: Resolved) -> Option<PathBuf> {
+    /// `names` says how far it is searched for credentials.
+    fn add_resolved_toolchain(&mut self, toolchain: Resolved, names: usize) -> Option<PathBuf> {
         let real = toolchain.real.clone();
         let is_planted =
             toolchain.has_link_in(&self.exposed) || self.exposed.iter().any(|folder| real.starts_with(folder));
@@ -183,13 +204,13 @@ impl<'a> Plan<'a> {
         if self.view.shows(&real) {
             self.view.links.extend(toolchain.links);
             if !self.view.layers.contains_key(&real) && !toolchains::is_packaged(&real) {
-                self.hide_credentials(&real, 0);
+                self.hide_credentials(&real, ONLY_THE_TOP);
             }
         } else if covers_a_private_place {
             return None;
         } else {
             self.view.add(toolchain, Access::Read);
-            self.hide_credentials(&real, MAX_NAMES_IN_TOOLCHAIN);
+            self.hide_credentials(&real, names);
         }
         Some(real)
     }
