@@ -5,11 +5,10 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::files::Files;
 use crate::{
     change::Node,
     timeline::Entry,
-    workspace::{Change, FileError, WorkspacePath},
+    workspace::{Change, FileError, Files, WorkspacePath},
 };
 
 /// What the timeline says of a folder.

@@ -1,7 +1,6 @@
 //! Planning an undo: reversing chosen changes, the latest first, on top of whatever the files hold now.
 
 mod error;
-mod files;
 mod folders;
 mod merge;
 mod past;
@@ -18,14 +17,14 @@ use std::{
 pub use error::{Conflict, MAX_NAMED_CONFLICTS, UndoError};
 pub use selection::{Request, Selection};
 
-use self::{error::Cause, files::Files, reversing::Undo};
+use self::{error::Cause, reversing::Undo};
 use crate::{
     change::Reversal,
     hash::ContentHash,
     history::History,
     store::Contents,
     timeline::{Entry, Timeline},
-    workspace::{Change, Plan, Workspace, WorkspacePath},
+    workspace::{Change, Files, Plan, Workspace, WorkspacePath},
 };
 
 pub struct Planned {

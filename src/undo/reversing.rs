@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::{Conflict, UndoError, error::Cause, files::Files, merge, past::Past, tangle::Tangle, trail::Trail};
+use super::{Conflict, UndoError, error::Cause, merge, past::Past, tangle::Tangle, trail::Trail};
 use crate::{
     change::{Node, RecordId, Reversal, Side},
     hash::ContentHash,
     history::{History, HistoryError},
     timeline::{Entry, Moment, Timeline},
-    workspace::{Change, FileError, Workspace, WorkspacePath},
+    workspace::{Change, FileError, Files, Workspace, WorkspacePath},
 };
 
 pub struct Undo<'a> {

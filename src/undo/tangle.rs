@@ -9,11 +9,10 @@ use std::{
     collections::{BTreeMap, HashMap},
 };
 
-use super::files::Files;
 use crate::{
     change::Node,
     timeline::Entry,
-    workspace::{Workspace, WorkspacePath},
+    workspace::{Files, Workspace, WorkspacePath},
 };
 
 /// All the chosen links at some paths that moves or chains tie together.

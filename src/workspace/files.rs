@@ -1,18 +1,18 @@
-//! The workspace as it would be after the changes that have been reversed so far.
+//! The workspace as it would be after the changes that have been planned so far.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use super::{Change, FileError, Plan, Workspace, WorkspacePath, fold, placing::OWNER_MAY_WRITE};
 use crate::{
     change::{Node, Side},
     store::Contents,
-    workspace::{Change, FileError, OWNER_MAY_WRITE, Plan, Workspace, WorkspacePath, fold},
 };
 
 pub struct Files<'a> {
     workspace: &'a Workspace,
     pub plan: Plan,
     slots: BTreeMap<WorkspacePath, Slot>,
-    /// How many of the undo's paths have each folded name.
+    /// How many of the plan's paths have each folded name.
     spellings: HashMap<String, usize>,
 }
 
@@ -50,7 +50,7 @@ impl<'a> Files<'a> {
         Ok(self.slots[path].planned.clone())
     }
 
-    /// Keeps a file's content too, since the undo must be able to bring it back.
+    /// Keeps a file's content too, since an undo must be able to bring it back.
     fn read(&mut self, path: &WorkspacePath) -> Result<Option<Node>, FileError> {
         // Where case does not count, two names open the same file, and it belongs to the one that the disk spells.
         let has_twin = self.spellings.get(&fold(path.as_str())).is_some_and(|count| *count > 1);
