@@ -10,8 +10,44 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 pub struct ContentHash([u8; 32]);
 
 #[derive(Debug, thiserror::Error)]
-#[error("expected a sha256 of 64 hex digits, as read_file returns it")]
+#[error("expected a sha256 as read_file returns it, or at least its first {MIN_EXPECTED_DIGITS} hex digits")]
 pub struct InvalidHash;
+
+/// Fewer would too often match a file that has changed.
+const MIN_EXPECTED_DIGITS: usize = 8;
+
+/// What a caller says that a file's hash is: all of it, or its start.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct ExpectedHash(String);
+
+impl ExpectedHash {
+    pub fn matches(&self, hash: ContentHash) -> bool {
+        hash.to_string().starts_with(&self.0)
+    }
+}
+
+impl TryFrom<String> for ExpectedHash {
+    type Error = InvalidHash;
+
+    fn try_from(text: String) -> Result<Self, InvalidHash> {
+        if !(MIN_EXPECTED_DIGITS..=64).contains(&text.len()) || !text.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+            return Err(InvalidHash);
+        }
+        // PowerShell's Get-FileHash prints uppercase, and callers paste it as is.
+        Ok(Self(text.to_ascii_lowercase()))
+    }
+}
+
+impl JsonSchema for ExpectedHash {
+    fn schema_name() -> Cow<'static, str> {
+        "ExpectedHash".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        json_schema!({"type": "string", "minLength": MIN_EXPECTED_DIGITS})
+    }
+}
 
 impl ContentHash {
     pub fn as_bytes(&self) -> &[u8] {
@@ -54,7 +90,6 @@ impl From<[u8; 32]> for ContentHash {
 impl FromStr for ContentHash {
     type Err = InvalidHash;
 
-    // PowerShell's Get-FileHash prints uppercase, and callers paste it as is.
     fn from_str(text: &str) -> Result<Self, InvalidHash> {
         let mut bytes = [0; 32];
         hex::decode_to_slice(text, &mut bytes).map_err(|_| InvalidHash)?;

@@ -6,6 +6,25 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+/// Fewer would too easily be a slip that names another task.
+pub const MIN_PREFIX_DIGITS: usize = 4;
+
+/// The start of an id, as the range of the ids that have it.
+#[derive(Clone, Copy)]
+pub struct IdPrefix {
+    first: Uuid,
+    last: Uuid,
+}
+
+impl IdPrefix {
+    /// `None` for anything else, a whole id too.
+    pub fn parse(text: &str) -> Option<Self> {
+        let completed = |end: Uuid| Uuid::try_parse(&format!("{text}{}", end.to_string().get(text.len()..)?)).ok();
+        let prefix = Self { first: completed(Uuid::nil())?, last: completed(Uuid::max())? };
+        if text.len() >= MIN_PREFIX_DIGITS && prefix.first != prefix.last { Some(prefix) } else { None }
+    }
+}
+
 macro_rules! id_type {
     ($name:ident) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, JsonSchema)]
@@ -15,6 +34,10 @@ macro_rules! id_type {
         impl $name {
             pub fn random() -> Self {
                 Self(Uuid::new_v4())
+            }
+
+            pub fn starts_with(self, prefix: IdPrefix) -> bool {
+                (prefix.first..=prefix.last).contains(&self.0)
             }
         }
 

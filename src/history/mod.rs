@@ -12,6 +12,7 @@ mod operation;
 mod originals;
 mod output;
 mod planning;
+mod prefixes;
 mod records;
 mod recovery;
 mod retention;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use super::hunks::{self, FilePatch, Patch, PatchError};
 use crate::{
     error_code::{Coded, ErrorCode},
-    hash::ContentHash,
+    hash::ExpectedHash,
     text::{Charset, LineEnding, Text, brief_list},
     workspace::{FileError, Plan, Version, Workspace, WorkspacePath, Writer, fold},
 };
@@ -89,9 +89,9 @@ impl<'a> Targets<'a> {
     }
 
     /// One change for each file of the patch, in its order. `hashes` is keyed by the old names.
-    pub fn plan(&self, writer: &Writer<'_>, hashes: &BTreeMap<String, ContentHash>) -> Result<Plan, PlanError> {
-        let spelt_plainly = |(name, hash): (&String, &ContentHash)| {
-            (name.replace('\\', "/").trim_start_matches("./").to_owned(), *hash)
+    pub fn plan(&self, writer: &Writer<'_>, hashes: &BTreeMap<String, ExpectedHash>) -> Result<Plan, PlanError> {
+        let spelt_plainly = |(name, hash): (&String, &ExpectedHash)| {
+            (name.replace('\\', "/").trim_start_matches("./").to_owned(), hash.clone())
         };
         let (hashes, mut plan) = (hashes.iter().map(spelt_plainly).collect(), Plan::default());
         // Every file with a missing or old hash is named, so that one more try is enough.
@@ -136,7 +136,7 @@ impl<'a> Targets<'a> {
 }
 
 impl Target<'_> {
-    fn sides(&self, writer: &Writer<'_>, hashes: &BTreeMap<String, ContentHash>) -> Result<Sides, PlanError> {
+    fn sides(&self, writer: &Writer<'_>, hashes: &BTreeMap<String, ExpectedHash>) -> Result<Sides, PlanError> {
         let Self { patch, source, destination } = self;
         let before = self.before(writer, hashes)?;
         let old_bytes = before.as_ref().map_or(&[][..], |before| &before.bytes);
@@ -162,11 +162,11 @@ impl Target<'_> {
     fn before(
         &self,
         writer: &Writer<'_>,
-        hashes: &BTreeMap<String, ContentHash>,
+        hashes: &BTreeMap<String, ExpectedHash>,
     ) -> Result<Option<Version>, PlanError> {
         let Self { patch, source, destination } = self;
         let hash_of = |name: &Option<String>, path: &WorkspacePath| {
-            name.as_deref().and_then(|name| hashes.get(name)).or_else(|| hashes.get(path.as_str())).copied()
+            name.as_deref().and_then(|name| hashes.get(name)).or_else(|| hashes.get(path.as_str()))
         };
         match (source, destination) {
             (None, Some(path)) => match (hash_of(&patch.new, path), writer.read(path)?) {

@@ -7,7 +7,10 @@ use super::{
     error::ToolError,
     signature::{Format, Parameter, Rules, Signature, ValueKind},
 };
-use crate::text::{brief_list, first_chars, nearest};
+use crate::{
+    id::{IdPrefix, MIN_PREFIX_DIGITS},
+    text::{brief_list, first_chars, nearest},
+};
 
 const MAX_NAMED_UNKNOWN_KEYS: usize = 20;
 /// JavaScript rounds above this, and the history must hash the same in every reader.
@@ -174,8 +177,10 @@ fn conform_text(rules: &Rules, text: String) -> Result<Value, String> {
     {
         return Err(format!("must be one of {}", brief_list(choices, 20)));
     }
-    if rules.format == Some(Format::Uuid) && uuid::Uuid::try_parse(&text).is_err() {
-        return Err("must be a UUID, as an earlier result gave it".to_owned());
+    if rules.format == Some(Format::Uuid) && uuid::Uuid::try_parse(&text).is_err() && IdPrefix::parse(&text).is_none() {
+        return Err(format!(
+            "must be an id as an earlier result gave it, or at least its first {MIN_PREFIX_DIGITS} digits"
+        ));
     }
     Ok(text.into())
 }

@@ -32,6 +32,7 @@ mod registry;
 mod reply;
 mod schema;
 mod search;
+mod short_ids;
 mod signature;
 mod since;
 mod skipped;

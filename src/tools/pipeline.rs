@@ -15,6 +15,7 @@ use super::{
     profile::{Recording, Scope},
     registry::{Entry, Job, Output},
     reply::{self, Notes, Outcome, Product, Recorded},
+    short_ids,
 };
 use crate::workspace::Workspace;
 use crate::{
@@ -130,6 +131,7 @@ impl<'a> Pipeline<'a> {
         let reading = if profile.hints.is_read_only { Reading::Lenient } else { Reading::Careful };
         let Arguments { mut values, ignored } = Arguments::read(name, signature, given, reading)?;
         self.notes.ignored_arguments = ignored;
+        short_ids::complete(&mut values, self.services, self.caller)?;
 
         let mut common = Map::new();
         if let Some(workspace) = values.get("workspace") {

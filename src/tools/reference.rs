@@ -39,7 +39,11 @@ fn describe(tool: &Entry) -> String {
                 None => String::new(),
             };
             let notes = schema["description"].as_str().unwrap_or_default();
-            let _ = writeln!(text, "| `{name}` | {} | {default} | {notes} |", kind(schema));
+            let _ = writeln!(
+                text,
+                "| `{name}` | {} | {default} | {notes} |",
+                if rules.format.is_some() { "id".to_owned() } else { kind(schema) }
+            );
         }
         text.push('\n');
     }
@@ -57,7 +61,7 @@ fn kind(schema: &Value) -> String {
             .collect::<Vec<_>>()
             .join(", ");
     }
-    let name = schema["format"].as_str().or(schema["type"].as_str()).unwrap_or_default();
+    let name = schema["type"].as_str().unwrap_or_default();
     match (schema.get("minimum"), schema.get("maximum"), schema.get("maxLength").or(schema.get("maxItems"))) {
         (Some(least), Some(most), _) => format!("{least} to {most}"),
         (Some(least), None, _) => format!("{least} or more"),

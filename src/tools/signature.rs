@@ -57,8 +57,12 @@ pub enum Format {
 }
 
 impl Parameter {
-    pub fn optional(name: &str, schema: Value) -> Self {
+    pub fn optional(name: &str, mut schema: Value) -> Self {
         let rules = Rules::deserialize(&schema).expect("a test lists every tool, so its schema is known to be flat");
+        // A client that checked the format would refuse the start of an id.
+        if let Value::Object(keywords) = &mut schema {
+            keywords.shift_remove("format");
+        }
         Self { name: name.to_owned(), is_required: false, schema, rules }
     }
 

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::change::Node;
 use crate::{
-    hash::ContentHash,
+    hash::{ContentHash, ExpectedHash},
     patch::{Patch, Targets},
     text::{self, Charset, LineEnding, Text, diff::Diff, edit},
     workspace::{FileError, MAX_WRITE_BYTES, Plan, ReadOnlyFiles, Version, Workspace, WorkspacePath},
@@ -72,7 +72,7 @@ impl Written {
 pub struct WriteFile {
     path: PathText,
     content: String,
-    expected_hash: Option<ContentHash>,
+    expected_hash: Option<ExpectedHash>,
     encoding: Option<Charset>,
 }
 
@@ -92,7 +92,7 @@ impl Tool for WriteFile {
             }
             .into());
         }
-        let before = exists.then(|| writer.read_expecting(&path, self.expected_hash)).transpose()?;
+        let before = exists.then(|| writer.read_expecting(&path, self.expected_hash.as_ref())).transpose()?;
         let old =
             before.as_ref().map_or(Ok(Text::empty(self.encoding)), |before| Text::decode(&before.bytes, self.encoding));
         let mut old = old.map_err(FileError::text(path.as_str()))?;
@@ -114,7 +114,7 @@ pub struct EditFile {
     #[schemars(length(min = 1))]
     old_text: String,
     new_text: String,
-    expected_hash: ContentHash,
+    expected_hash: ExpectedHash,
     #[serde(default = "number::<1>")]
     #[schemars(range(min = 1))]
     expected_count: usize,
@@ -129,7 +129,7 @@ impl Tool for EditFile {
     fn run(self, call: &mut Call<'_>) -> Result<Written, ToolError> {
         let path = call.workspace.resolve(&self.path)?;
         let writer = call.workspace.lock(&call.services.locks, [&path]);
-        let before = writer.read_expecting(&path, Some(self.expected_hash))?;
+        let before = writer.read_expecting(&path, Some(&self.expected_hash))?;
         let old = Text::decode_for_editing(&before.bytes, self.encoding).map_err(FileError::text(path.as_str()))?;
         // In UTF-8 a character takes at most three times the bytes that it takes in any other encoding.
         let max_bytes = MAX_WRITE_BYTES as usize * if old.charset == Charset::default() { 1 } else { 3 };
@@ -153,7 +153,7 @@ pub struct ApplyPatch {
     /// Path to sha256, needed for each file that it changes, moves, deletes or replaces.
     #[serde(default)]
     #[schemars(with = "BTreeMap<String, String>")]
-    expected_hashes: BTreeMap<String, ContentHash>,
+    expected_hashes: BTreeMap<String, ExpectedHash>,
     #[serde(default)]
     dry_run: bool,
 }

@@ -9,7 +9,12 @@ use super::{
     Batch, FileError, MAX_WRITE_BYTES, Plan, Version, Workspace, WorkspacePath, WriteLocks, fault, fold, keeping,
     lock::Held,
 };
-use crate::{change::Rollback, hash::ContentHash, id::OperationId, text::brief_list};
+use crate::{
+    change::Rollback,
+    hash::{ContentHash, ExpectedHash},
+    id::OperationId,
+    text::brief_list,
+};
 
 /// Where a commit reports to.
 pub trait Journal {
@@ -60,11 +65,11 @@ impl Writer<'_> {
     }
 
     /// Reads a file that must exist and be the one the caller saw.
-    pub fn read_expecting(&self, path: &WorkspacePath, expected: Option<ContentHash>) -> Result<Version, FileError> {
+    pub fn read_expecting(&self, path: &WorkspacePath, expected: Option<&ExpectedHash>) -> Result<Version, FileError> {
         let version = self.workspace.read(path, MAX_WRITE_BYTES)?;
         match expected {
             None => Err(FileError::HashRequired(path.to_string())),
-            Some(hash) if hash != ContentHash::of(&version.bytes) => Err(FileError::StaleHash(path.to_string())),
+            Some(hash) if !hash.matches(ContentHash::of(&version.bytes)) => Err(FileError::StaleHash(path.to_string())),
             Some(_) => Ok(version),
         }
     }

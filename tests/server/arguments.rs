@@ -173,3 +173,44 @@ fn each_call_is_one_log_line_that_stays_text() {
     assert_eq!(log.lines().count(), 1);
     assert_has(&log, &[r"search_files \u{1b}[2J\r[REDACTED] -> ok"]);
 }
+
+#[test]
+fn the_start_of_an_id_or_a_hash_is_enough_if_it_is_unambiguous() {
+    let files = Sandbox::empty();
+    files.write("../other/a", "");
+    files.configure(json!({"roots": [files.root, "~/other"]}));
+    let server = Server::on(&files);
+    let short = |id: &Value| text(id)[..8].to_uppercase();
+    let (task_id, hash) = (server.start_task(), files.write("a", "one\n"));
+    let edit = |hash: &str| json!({"path": "a", "old_text": "one", "new_text": "two", "expected_hash": hash, "task_id": short(&task_id)});
+    server.refuses("edit_file", edit(&hash[..7]), "invalid_argument");
+    server.refuses("edit_file", edit(&sha256("other")[..12]), "stale_hash");
+    let edited = server.call("edit_file", edit(&hash[..8]));
+    assert_eq!(edited["task_id"], task_id);
+    let patch =
+        json!({"patch": "--- a\n+++ a\n@@\n-two\n+three\n", "expected_hashes": {"a": text(&edited["sha256"])[..12]}});
+    let patched = server.call("apply_patch", patch);
+    server.call("undo_changes", json!({"target_operation_id": short(&patched["operation_id"])}));
+    server.call("undo_changes", json!({"since": text(&edited["operation_id"])[..13]}));
+    assert_eq!(files.text("a"), "one\n");
+    let ran = server.call("run_command", shell("echo hi", "echo hi"));
+    assert_eq!(server.call("read_process", json!({"process_id": short(&ran["process_id"])}))["output"], ran["output"]);
+    let artifact = json!({"task_id": short(&ran["task_id"]), "artifact_id": short(&ran["artifact_id"])});
+    assert_eq!(server.call("read_artifact", artifact)["content"], ran["output"]);
+
+    let elsewhere =
+        json!({"task_id": short(&server.call("start_task", json!({"title": "a", "workspace": 1}))["task_id"])});
+    assert_has(&server.refuses("read_task", elsewhere.clone(), "task_not_found"), &["workspace 1"]);
+    assert!(!server.connect("read").0.refuses("read_task", elsewhere, "task_not_found").contains("workspace 1"));
+    server.refuses("read_task", json!({"task_id": text(&task_id)[..3]}), "invalid_argument");
+
+    // Among a few hundred ids, two share their first four digits.
+    let mut seen = std::collections::HashMap::new();
+    let (first, second) = loop {
+        let id = text(&server.start_task()).to_owned();
+        if let Some(first) = seen.insert(id[..4].to_owned(), id.clone()) {
+            break (first, id);
+        }
+    };
+    assert_has(&server.refuses("read_task", json!({"task_id": first[..4]}), "invalid_argument"), &[&first, &second]);
+}

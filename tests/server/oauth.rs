@@ -363,7 +363,7 @@ fn every_tool_has_its_access_level_and_stays_in_the_granted_workspaces() {
                 .unwrap_or_else(|| panic!("add {name} to the table"));
             let plausible = |key: &Value| match &schema["properties"][text(key)] {
                 property if property["type"] == "integer" => (text(key).to_owned(), json!(1)),
-                property if property["format"] == "uuid" => (text(key).to_owned(), json!(uuid::Uuid::nil())),
+                _ if text(key).ends_with("_id") => (text(key).to_owned(), json!(uuid::Uuid::nil())),
                 property => {
                     (text(key).to_owned(), property["enum"].get(0).cloned().unwrap_or_else(|| "0".repeat(64).into()))
                 }

@@ -1,0 +1,41 @@
+//! Finding ids by their starts.
+
+use super::{History, Task};
+use crate::{
+    hash::ContentHash,
+    id::{ArtifactId, IdPrefix, OperationId, ProcessId, TaskId},
+};
+
+impl History {
+    pub fn tasks_starting(&self, workspace_key: ContentHash, prefix: IdPrefix) -> Vec<TaskId> {
+        let tasks = self.tasks.read();
+        tasks
+            .iter()
+            .filter(|(id, task)| id.starts_with(prefix) && task.belongs_to(workspace_key))
+            .map(|(id, _)| *id)
+            .collect()
+    }
+
+    pub fn operations_starting(&self, workspace_key: ContentHash, prefix: IdPrefix) -> Vec<OperationId> {
+        let tasks = self.all_tasks().into_iter().filter(|task| task.belongs_to(workspace_key));
+        tasks.flat_map(|task| task.operations_starting(prefix)).collect()
+    }
+
+    pub fn processes_starting(&self, workspace_key: ContentHash, prefix: IdPrefix) -> Vec<ProcessId> {
+        let processes = self.shared.processes.lock();
+        let here = processes.iter().filter(|entry| entry.workspace_key == Some(workspace_key));
+        here.map(|entry| entry.process_id).filter(|id| id.starts_with(prefix)).collect()
+    }
+}
+
+impl Task {
+    pub fn operations_starting(&self, prefix: IdPrefix) -> Vec<OperationId> {
+        let state = &self.lock().state;
+        state.operations.iter().map(|operation| operation.operation_id).filter(|id| id.starts_with(prefix)).collect()
+    }
+
+    pub fn artifacts_starting(&self, prefix: IdPrefix) -> Vec<ArtifactId> {
+        let state = &self.lock().state;
+        state.artifacts.iter().map(|artifact| artifact.id).filter(|id| id.starts_with(prefix)).collect()
+    }
+}

@@ -1,0 +1,101 @@
+//! Turning the start of an id into the id, before a tool sees it.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use serde_json::{Map, Value};
+
+use super::error::ToolError;
+use crate::{
+    access::Caller,
+    error_code::ErrorCode,
+    hash::ContentHash,
+    history::{History, Task},
+    id::{IdPrefix, TaskId},
+    services::Services,
+    text::brief_list,
+};
+
+const MAX_NAMED_CANDIDATES: usize = 5;
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Task,
+    Operation,
+    Process,
+    Artifact,
+}
+
+/// Tasks come first, since they narrow the search for the others.
+const ARGUMENTS: [(&str, Kind); 6] = [
+    ("task_id", Kind::Task),
+    ("target_task_id", Kind::Task),
+    ("target_operation_id", Kind::Operation),
+    ("since", Kind::Operation),
+    ("process_id", Kind::Process),
+    ("artifact_id", Kind::Artifact),
+];
+
+/// An id of another of the caller's workspaces is completed too, so that the error can say where it belongs.
+pub fn complete(values: &mut Map<String, Value>, services: &Services, caller: &Caller) -> Result<(), ToolError> {
+    for (argument, kind) in ARGUMENTS {
+        let Some(given) = values.get(argument).and_then(Value::as_str) else { continue };
+        let Some(prefix) = IdPrefix::parse(given) else { continue };
+        let mut workspaces: Vec<_> = services.workspaces_of(caller).collect();
+        workspaces.sort_by_key(|(id, _)| values.get("workspace") != Some(&Value::from(*id)));
+        let mut found =
+            workspaces.iter().map(|(_, workspace)| kind.find(&services.history, workspace.key(), prefix, values));
+        let candidates = found.find(|ids| !ids.is_empty()).unwrap_or_default();
+        let id = match &candidates[..] {
+            [] => return Err(kind.not_found(argument, given)),
+            [only] => only.clone(),
+            several => {
+                let listed = brief_list(several, MAX_NAMED_CANDIDATES);
+                return Err(ToolError::invalid_argument(format!(
+                    "`{argument}` {given} is the start of several ids; pass one of {listed}"
+                )));
+            }
+        };
+        values.insert(argument.to_owned(), id.into());
+    }
+    Ok(())
+}
+
+impl Kind {
+    fn find(
+        self,
+        history: &History,
+        workspace: ContentHash,
+        prefix: IdPrefix,
+        values: &Map<String, Value>,
+    ) -> Vec<String> {
+        let task = |argument: &str| -> Option<Arc<Task>> {
+            history.task(workspace, TaskId::deserialize(values.get(argument)?).ok()?).ok()
+        };
+        match self {
+            Self::Task => written(history.tasks_starting(workspace, prefix)),
+            Self::Operation => match task("target_task_id") {
+                Some(task) => written(task.operations_starting(prefix)),
+                None => written(history.operations_starting(workspace, prefix)),
+            },
+            Self::Process => written(history.processes_starting(workspace, prefix)),
+            Self::Artifact => written(task("task_id").map(|task| task.artifacts_starting(prefix)).unwrap_or_default()),
+        }
+    }
+
+    fn not_found(self, argument: &str, given: &str) -> ToolError {
+        let (code, what, advice) = match self {
+            Self::Task => (ErrorCode::TaskNotFound, "task", "see list_tasks, or call start_task"),
+            Self::Operation => {
+                (ErrorCode::OperationNotFound, "call", "read_task and list_changes have the operation ids")
+            }
+            Self::Process => (ErrorCode::ProcessNotFound, "process", "see list_processes"),
+            Self::Artifact => (ErrorCode::ArtifactNotFound, "artifact of that task", "read_task lists them"),
+        };
+        ToolError::new(code, format!("`{argument}`: no {what} has an id that starts with {given}; {advice}"))
+    }
+}
+
+fn written(ids: Vec<impl ToString>) -> Vec<String> {
+    ids.iter().map(ToString::to_string).collect()
+}
