@@ -162,10 +162,7 @@ fn conform(rules: &Rules, mut value: Value) -> Result<Value, String> {
         (ValueKind::Boolean, _) => Err("must be a boolean".to_owned()),
         (ValueKind::Array, Value::Array(items)) => conform_items(rules, items),
         (ValueKind::Array, _) => Err("must be an array".to_owned()),
-        (ValueKind::Object, Value::Object(mut members)) => {
-            members.retain(|_, value| !value.is_null());
-            Ok(members.into())
-        }
+        (ValueKind::Object, Value::Object(members)) => conform_members(rules, members),
         (ValueKind::Object, _) => Err("must be an object".to_owned()),
     }
 }
@@ -190,6 +187,24 @@ fn conform_items(rules: &Rules, items: Vec<Value>) -> Result<Value, String> {
     let Some(item_rules) = &rules.items else { return Ok(items.into()) };
     let conform_item = |item| conform(item_rules, item).map_err(|problem| format!("has an item that {problem}"));
     items.into_iter().map(conform_item).collect()
+}
+
+fn conform_members(rules: &Rules, members: Map<String, Value>) -> Result<Value, String> {
+    let mut conforming = Map::new();
+    for (name, value) in members.into_iter().filter(|(_, value)| !value.is_null()) {
+        let Some(rules) = rules.properties.get(&name) else {
+            conforming.insert(name, value);
+            continue;
+        };
+        let is_empty = value == "";
+        match conform(rules, value) {
+            Ok(value) => drop(conforming.insert(name, value)),
+            // As at the top, an empty string stands for no value.
+            Err(_) if is_empty => {}
+            Err(problem) => return Err(format!("has `{name}`, which {problem}")),
+        }
+    }
+    Ok(conforming.into())
 }
 
 fn check_range(size: f64, least: Option<f64>, most: Option<f64>, unit: &str) -> Result<(), String> {

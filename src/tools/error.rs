@@ -6,6 +6,7 @@ use std::{
     panic::{self, AssertUnwindSafe},
 };
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -19,7 +20,7 @@ use crate::{
 const MAX_MESSAGE_CHARS: usize = 6000;
 
 /// A failure as the caller gets it: a stable code, and a message that names the cause and the next step.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct ToolError {
     pub code: Cow<'static, str>,
     pub message: String,

@@ -1,28 +1,16 @@
-//! Listing and reading.
-
-use std::io::Read;
+//! list_files.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
 
 use super::{
     budget::{self, PAGE_CHARS},
     call::{Call, Tool},
     error::ToolError,
-    line_arguments,
-    line_page::{self, Selection},
     profile::Profile,
     schema::{PathText, number},
 };
-use crate::history::Image;
-use crate::{
-    hash::ContentHash,
-    text::{Charset, LineEnding},
-    workspace::{EntryKind, FileError, Glob, MAX_READ_BYTES, WalkOptions, Workspace, WorkspacePath},
-};
-
-const MAX_IMAGE_BYTES: u64 = 4 * 1024 * 1024;
+use crate::workspace::{EntryKind, Glob, WalkOptions};
 
 /// List files and folders, in path order. Follows .gitignore; links and private files are left out.
 #[derive(Deserialize, JsonSchema)]
@@ -96,131 +84,4 @@ impl Tool for ListFiles {
             unreadable_entries: walk.passed.unreadable.len(),
         })
     }
-}
-
-/// Read numbered lines of a text file, with the sha256 that edits need. The "N: " prefix is not part of the text.
-/// PNG, JPEG, GIF and WebP come back as images.
-#[derive(Deserialize, JsonSchema)]
-pub struct ReadFile {
-    path: PathText,
-    #[serde(default = "number::<1>")]
-    #[schemars(range(min = 1))]
-    start_line: usize,
-    #[serde(default = "number::<200>")]
-    #[schemars(range(min = 1, max = 1000))]
-    max_lines: usize,
-    /// Read the last N lines instead.
-    #[schemars(range(min = 1, max = 1000))]
-    tail_lines: Option<usize>,
-    /// To go on in a cut line.
-    #[schemars(range(min = 1))]
-    start_column: Option<usize>,
-    /// Such as euc-kr, if not UTF-8 or marked by a BOM.
-    encoding: Option<Charset>,
-}
-
-#[derive(Serialize, JsonSchema)]
-pub struct FilePage {
-    path: String,
-    sha256: ContentHash,
-    total_lines: usize,
-    content: String,
-    next_line: usize,
-    has_more: bool,
-    #[serde(flatten)]
-    text: Option<TextFacts>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    mime_type: Option<String>,
-}
-
-#[derive(Serialize, JsonSchema)]
-struct TextFacts {
-    encoding: String,
-    line_ending: LineEnding,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    cut_lines: Vec<usize>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    hint: Option<String>,
-}
-
-impl Tool for ReadFile {
-    const NAME: &'static str = "read_file";
-    const PROFILE: Profile = Profile::READ;
-    type Output = FilePage;
-
-    fn respell(given: &mut Map<String, Value>) {
-        line_arguments::respell(given);
-    }
-
-    fn run(self, call: &mut Call<'_>) -> Result<FilePage, ToolError> {
-        if self.tail_lines.is_some() && self.start_line > 1 {
-            return Err(ToolError::invalid_argument("give `start_line` or `tail_lines`, not both"));
-        }
-        let path = call.workspace.resolve(&self.path)?;
-        let (file, metadata) = call.workspace.open_file(&path, MAX_READ_BYTES)?;
-        let selection = Selection {
-            start_line: self.start_line,
-            start_column: self.start_column.unwrap_or(1),
-            max_lines: self.max_lines,
-        };
-        let page = match self.tail_lines {
-            Some(count) => line_page::read_tail(file, metadata.len(), self.encoding, count),
-            None => line_page::read(file, metadata.len(), self.encoding, selection),
-        };
-        let page = match page.map_err(FileError::io(path.as_str())) {
-            Err(error @ FileError::Text(_)) => {
-                let image = read_image(call.workspace, &path)?.ok_or(error)?;
-                let (sha256, mime_type) = (ContentHash::of(&image.bytes), Some(image.mime_type.clone()));
-                call.image = Some(image);
-                let (path, content) = (self.path.echo(), String::new());
-                return Ok(FilePage {
-                    path,
-                    sha256,
-                    total_lines: 0,
-                    content,
-                    next_line: 1,
-                    has_more: false,
-                    text: None,
-                    mime_type,
-                });
-            }
-            page => page?,
-        };
-        let hint = |(line, column): &(usize, usize)| {
-            format!("For the rest of line {line}, pass start_line {line} and start_column {column}.")
-        };
-        Ok(FilePage {
-            path: self.path.echo(),
-            sha256: page.sha256,
-            total_lines: page.total_lines,
-            content: page.content,
-            next_line: page.next_line,
-            has_more: page.next_line <= page.total_lines,
-            text: Some(TextFacts {
-                encoding: page.charset.to_string(),
-                line_ending: page.line_ending,
-                cut_lines: page.cuts.iter().map(|(line, _)| *line).collect(),
-                hint: page.cuts.first().map(hint),
-            }),
-            mime_type: None,
-        })
-    }
-}
-
-fn read_image(workspace: &Workspace, path: &WorkspacePath) -> Result<Option<Image>, FileError> {
-    let mut start = Vec::new();
-    workspace
-        .open_file(path, MAX_READ_BYTES)?
-        .0
-        .take(12)
-        .read_to_end(&mut start)
-        .map_err(FileError::io(path.as_str()))?;
-    let mime_type = match start[..] {
-        [0x89, b'P', b'N', b'G', ..] => "image/png",
-        [0xFF, 0xD8, 0xFF, ..] => "image/jpeg",
-        [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => "image/gif",
-        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P'] => "image/webp",
-        _ => return Ok(None),
-    };
-    Ok(Some(Image { mime_type: mime_type.to_owned(), bytes: workspace.read(path, MAX_IMAGE_BYTES)?.bytes }))
 }

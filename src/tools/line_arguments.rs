@@ -24,6 +24,19 @@ pub fn respell(given: &mut Map<String, Value>) {
     }
 }
 
+/// The name, the first line and the last of `a.py:40-90`, or of `a.py:40`.
+pub fn split_range(path: &str) -> Option<(&str, usize, Option<usize>)> {
+    let (name, lines) = path.rsplit_once(':')?;
+    let line = |digits: &str| digits.parse::<u32>().ok().map(|line| line.max(1) as usize);
+    match lines.split_once('-') {
+        None | Some((_, "")) => Some((name, line(lines.trim_end_matches('-'))?, None)),
+        Some((first, last)) => {
+            let (first, last) = (line(first)?, line(last)?);
+            Some((name, first.min(last), Some(first.max(last))))
+        }
+    }
+}
+
 fn number(given: &Map<String, Value>, key: &str) -> Option<i64> {
     match given.get(key)? {
         Value::String(text) => text.parse().ok(),

@@ -5,7 +5,7 @@ use std::{
     io::{self, Read, Seek},
 };
 
-use super::budget::{self, PAGE_CHARS};
+use super::budget;
 use crate::{
     hash::ContentHash,
     text::{self, Charset, LineEnding},
@@ -24,6 +24,8 @@ pub struct Selection {
     /// Where the first line starts, counted in characters from 1.
     pub start_column: usize,
     pub max_lines: usize,
+    /// How many characters the page may take as JSON.
+    pub room: usize,
 }
 
 pub struct Page {
@@ -51,12 +53,22 @@ pub fn read(file: impl Read, bytes: u64, charset: Option<Charset>, selection: Se
 }
 
 /// The last `count` lines. The empty line after a final newline is not one of them.
-pub fn read_tail(mut file: impl Read + Seek, bytes: u64, charset: Option<Charset>, count: usize) -> io::Result<Page> {
+pub fn read_tail(
+    mut file: impl Read + Seek,
+    bytes: u64,
+    charset: Option<Charset>,
+    count: usize,
+    room: usize,
+) -> io::Result<Page> {
     let last_line = lines::count(&mut file, bytes, charset)?;
     let max_lines = count.min(last_line);
     file.rewind()?;
-    let mut page =
-        read(file, bytes, charset, Selection { start_line: last_line + 1 - max_lines, start_column: 1, max_lines })?;
+    let mut page = read(
+        file,
+        bytes,
+        charset,
+        Selection { start_line: last_line + 1 - max_lines, start_column: 1, max_lines, room },
+    )?;
     if page.next_line > last_line {
         page.next_line = page.total_lines + 1;
     }
@@ -115,7 +127,8 @@ impl PageBuilder {
         const NUMBER_CHARS: usize = 14;
         let is_first = self.next_line == self.selection.start_line;
         let column = if is_first { self.selection.start_column } else { 1 };
-        let mut shown = budget::fit_json(text::first_chars(&self.line, MAX_LINE_CHARS), PAGE_CHARS - NUMBER_CHARS);
+        let mut shown =
+            budget::fit_json(text::first_chars(&self.line, MAX_LINE_CHARS), self.selection.room - NUMBER_CHARS);
         let is_cut = shown.len() < self.line.len();
         // A caller who names a column wants the line, however long.
         if is_cut && column == 1 {
@@ -124,7 +137,7 @@ impl PageBuilder {
         let chars = shown.chars().count();
         self.chars += chars;
         self.json_chars += budget::json_chars(shown) + NUMBER_CHARS;
-        self.full = self.chars > TEXT_CHARS || self.json_chars > PAGE_CHARS;
+        self.full = self.chars > TEXT_CHARS || self.json_chars > self.selection.room;
         if self.full {
             return;
         }
@@ -145,7 +158,7 @@ mod tests {
 
     #[track_caller]
     fn check(text: &str, start_line: usize, max_lines: usize, expected: (&str, usize, usize)) {
-        let selection = Selection { start_line, start_column: 1, max_lines };
+        let selection = Selection { start_line, start_column: 1, max_lines, room: budget::PAGE_CHARS };
         let page = read(text.as_bytes(), text.len() as u64, None, selection).unwrap();
         assert_eq!((page.content.as_str(), page.next_line, page.total_lines), expected);
         assert_eq!(page.sha256, ContentHash::of(text));

@@ -26,6 +26,7 @@ mod process_search;
 mod process_wait;
 mod processes;
 mod profile;
+mod reading;
 #[cfg(test)]
 mod reference;
 mod registry;

@@ -91,7 +91,13 @@ impl<'a> Pipeline<'a> {
         if is_replay || self.tool.profile.shows_masked_text {
             self.notes.masked = result.as_ref().is_ok_and(|product| redact::holds_mask(&product.json));
         }
-        Outcome { result: result.map_err(|error| error.masked(&self.services.redactor)), notes: self.notes }
+        let name_the_ignored = |mut error: ToolError| {
+            if error.is(ErrorCode::InvalidArgument) && !self.notes.ignored_arguments.is_empty() {
+                error.message += &format!("; it has no `{}`", self.notes.ignored_arguments.join("`, `"));
+            }
+            error.masked(&self.services.redactor)
+        };
+        Outcome { result: result.map_err(name_the_ignored), notes: self.notes }
     }
 
     fn carry_out(&mut self, Parsed { common, input, job }: Parsed) -> Result<Product, ToolError> {

@@ -14,7 +14,7 @@ use super::{
     error::ToolError,
     files, git, guidance, owngit, processes,
     profile::{Profile, Recording, Scope},
-    search,
+    reading, search,
     signature::{Parameter, Signature},
     status, tasks, undo, writing,
 };
@@ -34,7 +34,7 @@ pub static TOOLS: LazyLock<Vec<Entry>> = LazyLock::new(|| {
         Entry::of::<status::OpenWorkspace>(),
         Entry::of::<guidance::ReadInstructions>(),
         Entry::of::<files::ListFiles>(),
-        Entry::of::<files::ReadFile>(),
+        Entry::of::<reading::ReadFile>(),
         Entry::of::<search::SearchFiles>(),
         Entry::of::<analysis::InspectProject>(),
         Entry::of::<analysis::SearchCode>(),

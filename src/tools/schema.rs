@@ -29,7 +29,12 @@ fn flatten(schema: &mut Schema) {
     if let Some(Value::String(description)) = schema.get_mut("description") {
         *description = description.replace('\n', " ");
     }
-    schema.retain(|key, value| !value.is_null() && key != "title" && (key != "format" || value == "uuid"));
+    schema.retain(|key, value| {
+        !value.is_null()
+            && key != "title"
+            && (key != "additionalProperties" || *value != false)
+            && (key != "format" || value == "uuid")
+    });
 }
 
 /// A path as the caller wrote it.

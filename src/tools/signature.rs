@@ -1,5 +1,7 @@
 //! A tool's description and parameters, taken from its argument type.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -38,6 +40,8 @@ pub struct Rules {
     pub choices: Option<Vec<Value>>,
     pub format: Option<Format>,
     pub items: Option<Box<Rules>>,
+    #[serde(default)]
+    pub properties: BTreeMap<String, Rules>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Deserialize)]

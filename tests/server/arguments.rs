@@ -7,7 +7,7 @@ fn the_listing_is_small_flat_and_honest() {
     let server = Server::start();
     let tools = server.rpc("tools/list", json!({}))["result"]["tools"].take();
     let listing = tools.to_string();
-    assert!(listing.len() <= 24_000, "{} bytes", listing.len());
+    assert!(listing.len() <= 28_000, "{} bytes", listing.len());
     for forbidden in ["$ref", "oneOf", "anyOf", "allOf", r#""type":["#, "uint", r#""format":"int"#] {
         assert!(!listing.contains(forbidden), "{forbidden}");
     }

@@ -193,3 +193,44 @@ fn pages_of_a_search_add_up_to_every_match() {
     }
     assert_eq!((seen, &page["scan_truncated"]), (expected, &json!(false)));
 }
+
+#[test]
+fn several_files_are_read_at_once_and_a_bad_one_fails_only_itself() {
+    let server = Server::start();
+    let hash = server.files.write("가.txt", "one\ntwo\nthree\n");
+    server.files.write_all(&[(".env", "A=1"), ("b", "bee")]);
+    server.files.write("c.png", b"\x89PNG\r\n\x1a\n\0\0\0\0");
+    let read = server.call("read_file", json!({"paths": ["gone", "가.txt:2-3", ".env", "c.png", "b", "가.txt:3"]}));
+    let outcomes: Vec<_> = read["files"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|file| json!([file["path"], file["error"]["code"], file["content"]]))
+        .collect();
+    let expected = json!([
+        ["gone", "not_found", null],
+        ["가.txt", null, "2: two\n3: three"],
+        [".env", "denied_path", null],
+        ["c.png", "binary_file", null],
+        ["b", null, "1: bee"],
+        ["가.txt", null, "3: three\n4: "],
+    ]);
+    assert_eq!((json!(outcomes), &read["files"][1]["sha256"]), (expected, &json!(hash)));
+    assert_eq!(server.call("read_file", json!({"path": "b", "paths": []}))["content"], "1: bee");
+    #[cfg(unix)]
+    {
+        server.files.write("b:7", "a name with a colon");
+        assert_eq!(server.call("read_file", json!({"path": "b:7"}))["content"], "1: a name with a colon");
+    }
+
+    server.files.write("big", format!("{}\n", "\"".repeat(300)).repeat(300));
+    let crowded = server.call("read_file", json!({"paths": vec!["big"; 20]}));
+    assert_eq!(crowded["result_cut"], Value::Null);
+    for file in crowded["files"].as_array().unwrap() {
+        assert_eq!(
+            (&file["has_more"], file["next_line"].as_u64()),
+            (&json!(true), Some(text(&file["content"]).lines().count() as u64 + 1))
+        );
+        assert_has(text(&file["content"]), &["1: \""]);
+    }
+}

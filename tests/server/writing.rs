@@ -180,3 +180,37 @@ fn a_huge_file_of_short_lines_is_edited_in_a_few_times_its_size() {
     let growth = server.peak_memory_mib() - before;
     assert!(growth < (8 * content.len() as u64) >> 20, "{growth} MiB");
 }
+
+#[test]
+fn several_edits_are_made_in_order_or_not_at_all() {
+    let server = Server::start();
+    let hash = server.files.write("a", "\u{feff}가 a\r\nb a\r\nc");
+    let call = |edits: Value| json!({"path": "a", "expected_hash": hash, "edits": edits});
+    let first = json!({"old_text": "a", "new_text": "x", "expected_count": "2"});
+    let stuck =
+        server.refuses("edit_file", call(json!([first, {"old_text": "b a", "new_text": ""}])), "text_not_found");
+    assert_has(&stuck, &["edit 2 of 2", "none was made"]);
+    for bad in [
+        json!([]),
+        json!([{"old_text": "", "new_text": "x"}]),
+        json!([{"old_text": "c"}]),
+        json!([{"old_text": "c", "new_text": "", "count": 2}]),
+    ] {
+        server.refuses("edit_file", call(bad), "invalid_argument");
+    }
+    server.refuses(
+        "edit_file",
+        with(call(json!([first])), json!({"old_text": "c", "new_text": "d"})),
+        "invalid_argument",
+    );
+    assert_eq!(sha256(server.files.bytes("a")), hash);
+
+    let edits = json!([first, {"old_text": "b x\nc", "new_text": "나\n다"}]);
+    let edited = server.call("edit_file", with(call(edits), json!({"old_text": "", "new_text": ""})));
+    assert_eq!(
+        (server.files.text("a"), &edited["sha256"]),
+        ("\u{feff}가 x\r\n나\r\n다".to_owned(), &json!(sha256(server.files.bytes("a"))))
+    );
+    server.undo(&edited);
+    assert_eq!(sha256(server.files.bytes("a")), hash);
+}
