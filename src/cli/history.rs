@@ -113,6 +113,9 @@ fn print_task(Overview { summary: task, workspace_path, operations }: &Overview)
     if let Some(report) = task.summary.as_deref().filter(|report| !report.is_empty()) {
         say!("Report: {}", printable(report));
     }
+    if let Some(note) = &task.note {
+        say!("Note: {}", printable(note));
+    }
     say!("\nCalls:");
     for call in operations {
         say!("  {}  {:9}  {:17}  {}", call.started_at, call.state, printable(&call.name), call.operation_id);

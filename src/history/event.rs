@@ -82,6 +82,9 @@ pub enum Event {
     FileReported(Box<CommandChanges>),
     #[serde(rename = "context/provided")]
     ContextProvided { kind: ContextKind, path: String, sha256: ContentHash, partial: bool, result_ref: ArtifactId },
+    /// It replaces the note before it.
+    #[serde(rename = "task/noted")]
+    TaskNoted { note: String },
     #[serde(rename = "task/recovered")]
     TaskRecovered { operation_ids: Vec<OperationId>, process_ids: Vec<ProcessId>, truncated_bytes: u64 },
     #[serde(rename = "task/closed")]
@@ -229,7 +232,8 @@ impl Chain {
         // After the typed parse, which has refused the deep nesting that this would recurse into.
         let hash = canonical::hash(line, Some("hash")).map_err(malformed)?;
         let opens = matches!(event, Event::TaskOpened { .. });
-        let is_about_task = opens || matches!(event, Event::TaskRecovered { .. } | Event::TaskClosed { .. });
+        let is_about_task =
+            opens || matches!(event, Event::TaskNoted { .. } | Event::TaskRecovered { .. } | Event::TaskClosed { .. });
         let faults = [
             (envelope.hash != hash.to_string(), "its hash does not match its content"),
             (envelope.task_id != self.task_id, "it belongs to another task"),

@@ -9,7 +9,7 @@ use super::{
     event::{ArtifactKind, ContextKind, Event},
     image::Image,
     state::{OperationRecord, OperationState},
-    task::Draft,
+    task::{Draft, Log},
 };
 use crate::{access::Connection, hash::ContentHash, id::OperationId};
 
@@ -57,6 +57,18 @@ pub struct Operation {
     pub id: OperationId,
 }
 
+impl Log {
+    fn check_takes_more(&self) -> Result<(), HistoryError> {
+        if self.state.closing.is_some() {
+            return Err(HistoryError::TaskClosed);
+        }
+        if self.state.event_count >= MAX_EVENTS || self.bytes >= MAX_LOG_BYTES {
+            return Err(HistoryError::TaskFull);
+        }
+        Ok(())
+    }
+}
+
 impl Task {
     /// Records a request, unless its key has been seen. Nothing is synced yet: a call with an effect has a barrier
     /// of its own before that effect.
@@ -89,12 +101,7 @@ impl Task {
                 Err(HistoryError::IdempotencyConflict)
             };
         }
-        if log.state.closing.is_some() {
-            return Err(HistoryError::TaskClosed);
-        }
-        if log.state.event_count >= MAX_EVENTS || log.bytes >= MAX_LOG_BYTES {
-            return Err(HistoryError::TaskFull);
-        }
+        log.check_takes_more()?;
         if log.state.operations_in(OperationState::Pending).count() >= MAX_PENDING_CALLS {
             return Err(HistoryError::TooManyPendingCalls(MAX_PENDING_CALLS));
         }
@@ -110,7 +117,17 @@ impl Task {
     }
 
     pub fn check_open(&self) -> Result<(), HistoryError> {
-        if self.lock().state.closing.is_some() { Err(HistoryError::TaskClosed) } else { Ok(()) }
+        self.lock().check_takes_more()
+    }
+
+    /// Durable. An empty one clears the note.
+    pub fn note(&self, note: &str) -> Result<(), HistoryError> {
+        let noted = Event::TaskNoted { note: self.shared.redactor.mask(note).into_owned() };
+        let mut log = self.lock();
+        log.check_takes_more()?;
+        self.append(&mut log, &Draft::default().with(noted))?;
+        drop(log);
+        self.sync().map_err(HistoryError::OutcomeNotRecorded)
     }
 
     /// A key that looks like a secret is stored as its digest, which matches a repeat just as well.

@@ -20,6 +20,7 @@ pub struct State {
     pub created_at: Time,
     pub updated_at: Time,
     pub event_count: u64,
+    pub note: Option<Box<str>>,
     pub closing: Option<Closing>,
     pub operations: Vec<OperationRecord>,
     pub processes: Vec<ProcessRecord>,
@@ -143,6 +144,7 @@ impl State {
                 self.automatic = automatic;
                 self.created_at = time;
             }
+            (Event::TaskNoted { note }, _) => self.note = if note.is_empty() { None } else { Some(note.into()) },
             (Event::TaskRecovered { operation_ids, process_ids, .. }, _) => {
                 for id in operation_ids {
                     self.update_operation(id, |operation| operation.state = OperationState::Unknown);
@@ -164,7 +166,10 @@ impl State {
     fn apply_to_call(&mut self, task_id: TaskId, operation_id: OperationId, time: Time, event: Event) {
         let seq = self.event_count;
         match event {
-            Event::TaskOpened { .. } | Event::TaskRecovered { .. } | Event::TaskClosed { .. } => {}
+            Event::TaskOpened { .. }
+            | Event::TaskNoted { .. }
+            | Event::TaskRecovered { .. }
+            | Event::TaskClosed { .. } => {}
             Event::ToolRequested { name, input_hash, input_ref, idempotency_key } => {
                 let record = OperationRecord {
                     operation_id,

@@ -37,6 +37,8 @@ pub struct Summary {
     pub as_of_seq: u64,
     pub outcome_source: Option<Reporter>,
     pub summary: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
     pub operation_count: usize,
     pub failed_operations: usize,
     pub unknown_outcomes: usize,
@@ -134,6 +136,7 @@ impl State {
             as_of_seq: self.event_count.saturating_sub(1),
             outcome_source: self.closing.as_ref().map(|closing| closing.reported_by),
             summary: self.closing.as_ref().map(|closing| closing.summary.clone()),
+            note: self.note.as_deref().map(str::to_owned),
             operation_count: self.operations.len(),
             failed_operations: self.operations_in(OperationState::Failed).count(),
             unknown_outcomes: self.unknown_outcomes(),

@@ -8,7 +8,7 @@ use super::{
     call::{Call, Tool},
     error::ToolError,
     profile::Profile,
-    schema::{PathText, number},
+    schema::{PathText, number, yes},
 };
 use crate::{
     analysis::{
@@ -149,10 +149,6 @@ pub struct SearchCode {
     limit: usize,
     #[serde(default)]
     path: PathText,
-}
-
-fn yes() -> bool {
-    true
 }
 
 #[derive(Serialize, JsonSchema)]

@@ -27,17 +27,28 @@ pub struct DiffPage {
 }
 
 impl DiffPage {
-    /// The page from character `offset` on.
-    pub fn new(repository: &Repository<'_>, Diff { sections, mut withheld_paths }: Diff, offset: usize) -> Self {
+    fn empty(mut withheld_paths: Vec<String>, offset: usize) -> Self {
         let shown_paths = budget::take_json(&withheld_paths, WITHHELD_CHARS).count();
         let withheld_omitted = withheld_paths.drain(shown_paths..).count();
-        let mut page = Self {
-            next_offset: offset,
-            files_omitted: sections.len(),
-            withheld_paths,
-            withheld_omitted,
-            ..Self::default()
-        };
+        Self { next_offset: offset, withheld_paths, withheld_omitted, ..Self::default() }
+    }
+
+    /// The files from number `offset` on, with no diff.
+    pub fn summary(repository: &Repository<'_>, Diff { sections, withheld_paths }: Diff, offset: usize) -> Self {
+        let total = sections.len();
+        let counted = sections.into_iter().skip(offset).map(|mut section| {
+            repository.complete(&mut section);
+            section.file
+        });
+        let files: Vec<_> = budget::take_json(counted, DIFF_CHARS).collect();
+        let next_offset = total.min(offset + files.len());
+        let files_omitted = total - next_offset;
+        Self { files, files_omitted, truncated: files_omitted > 0, ..Self::empty(withheld_paths, next_offset) }
+    }
+
+    /// The page from character `offset` on.
+    pub fn new(repository: &Repository<'_>, Diff { sections, withheld_paths }: Diff, offset: usize) -> Self {
+        let mut page = Self { files_omitted: sections.len(), ..Self::empty(withheld_paths, offset) };
         let mut to_skip = offset;
         let mut room = DIFF_CHARS;
         let mut files_chars = 0;

@@ -32,6 +32,9 @@ pub struct GitChanges {
     path: Option<PathText>,
     #[serde(default)]
     offset: usize,
+    /// Only the files and their line counts, with no diff.
+    #[serde(default)]
+    summary: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -64,11 +67,17 @@ impl Tool for GitChanges {
         let mut unsure = if self.staged { Vec::new() } else { tree.not_compared() };
         unsure.retain(|name| is_within(name, path.as_str()));
         let not_compared: Vec<_> = budget::take_json(&unsure, NOT_COMPARED_CHARS).cloned().collect();
+        let diff = tree.changes(self.staged, &path)?;
+        let page = if self.summary {
+            DiffPage::summary(&tree.repository, diff, self.offset)
+        } else {
+            DiffPage::new(&tree.repository, diff, self.offset)
+        };
         Ok(Changes {
             not_compared_omitted: unsure.len() - not_compared.len(),
             not_compared,
             status,
-            page: DiffPage::new(&tree.repository, tree.changes(self.staged, &path)?, self.offset),
+            page,
             staged: self.staged,
             status_lines_omitted,
         })

@@ -49,6 +49,7 @@ pub static TOOLS: LazyLock<Vec<Entry>> = LazyLock::new(|| {
         Entry::of::<git::GitChanges>(),
         Entry::of::<git::GitHistory>(),
         Entry::of::<tasks::StartTask>(),
+        Entry::of::<tasks::NoteTask>(),
         Entry::of::<tasks::FinishTask>(),
         Entry::of::<tasks::ListTasks>(),
         Entry::of::<tasks::ReadTask>(),

@@ -76,3 +76,7 @@ impl JsonSchema for PathText {
 pub fn number<const N: usize>() -> usize {
     N
 }
+
+pub fn yes() -> bool {
+    true
+}

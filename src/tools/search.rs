@@ -18,14 +18,15 @@ use crate::{
     hash::ContentHash,
     text::Charset,
     workspace::{
-        EntryKind, Glob, MAX_WRITE_BYTES, WalkOptions,
+        EntryKind, Glob, MAX_WRITE_BYTES, Walk, WalkOptions, WorkspacePath,
         search::{self, LineMatch, Pattern},
     },
 };
 
 const MATCH_LINE_CHARS: usize = 500;
 
-/// Search the lines of every text file under a path, or with mode "name" the paths themselves. Follows .gitignore.
+/// Search the lines of every text file under a path, ignoring case by default. Mode "files" gives only each file's
+/// count, and "name" searches the paths themselves. Follows .gitignore.
 #[derive(Deserialize, JsonSchema)]
 pub struct SearchFiles {
     #[serde(default)]
@@ -65,6 +66,7 @@ enum SearchMode {
     #[default]
     Content,
     Name,
+    Files,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -73,6 +75,9 @@ pub struct Matches {
     has_more: bool,
     next_offset: usize,
     scan_truncated: bool,
+    /// Given in mode "files".
+    #[serde(flatten)]
+    totals: Option<Totals>,
     #[serde(flatten)]
     skipped: Skipped,
     ignored_entries: usize,
@@ -82,6 +87,12 @@ pub struct Matches {
     hint: Option<String>,
 }
 
+#[derive(Serialize, JsonSchema)]
+struct Totals {
+    total_files: usize,
+    total_matches: usize,
+}
+
 #[derive(Default, Serialize, JsonSchema)]
 struct Match {
     path: String,
@@ -89,6 +100,9 @@ struct Match {
     kind: Option<EntryKind>,
     #[serde(skip_serializing_if = "Option::is_none")]
     line: Option<u64>,
+    /// Of its matching lines.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    count: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     text: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -103,58 +117,13 @@ impl Tool for SearchFiles {
     type Output = Matches;
 
     fn run(self, call: &mut Call<'_>) -> Result<Matches, ToolError> {
-        let Self { offset, limit, context_lines, with_hashes, include_ignored, .. } = self;
-        let (workspace, deadline) = (call.workspace, call.deadline);
-        let (start, glob) = (workspace.resolve(&self.path)?, self.glob.as_deref().map(Glob::new).transpose()?);
-        let mut walk =
-            workspace.walk(&start, WalkOptions { depth: None, glob, include_ignored, deadline: Some(deadline) })?;
-        let mut found = search::Found::default();
-        let matches: Vec<_> = match self.mode {
-            SearchMode::Content => {
-                let pattern = &Pattern::new(&self.query, self.regex, self.case_sensitive)?;
-                found = workspace.search(
-                    &mut walk,
-                    search::Request {
-                        pattern,
-                        charset: self.encoding,
-                        insists: workspace.kind(&start)? == Some(EntryKind::File),
-                        context_lines,
-                        line_chars: MATCH_LINE_CHARS,
-                        with_hashes,
-                        offset,
-                        count: limit + 1,
-                        deadline,
-                    },
-                );
-                let line = |LineMatch { path, line, text, before, after }| Match {
-                    path: path.to_string(),
-                    kind: None,
-                    line: Some(line),
-                    text: Some(text),
-                    before,
-                    after,
-                };
-                found.matches.drain(..).map(line).collect()
-            }
-            SearchMode::Name => {
-                let pattern = Pattern::for_paths(&self.query, self.regex, self.case_sensitive)?;
-                let entries: Vec<_> = walk
-                    .by_ref()
-                    .filter(|entry| pattern.matches_path(entry.path.as_str()))
-                    .skip(offset)
-                    .take(limit + 1)
-                    .map(|entry| (entry.path, entry.kind))
-                    .collect();
-                walk.passed.links.retain(|link| pattern.matches_path(link));
-                let hashed = entries.iter().filter(|_| with_hashes && Instant::now() < deadline);
-                found.hashes.extend(
-                    hashed.filter_map(|(path, _)| Some((path.clone(), workspace.hash(path, MAX_WRITE_BYTES).ok()?))),
-                );
-                entries
-                    .iter()
-                    .map(|(path, kind)| Match { path: path.to_string(), kind: Some(*kind), ..Match::default() })
-                    .collect()
-            }
+        let Self { offset, limit, with_hashes, include_ignored, .. } = self;
+        let (start, glob) = (call.workspace.resolve(&self.path)?, self.glob.as_deref().map(Glob::new).transpose()?);
+        let options = WalkOptions { depth: None, glob, include_ignored, deadline: Some(call.deadline) };
+        let mut walk = call.workspace.walk(&start, options)?;
+        let Hits { matches, found, totals } = match self.mode {
+            SearchMode::Content | SearchMode::Files => self.in_contents(call, &start, &mut walk)?,
+            SearchMode::Name => self.in_names(call, &mut walk)?,
         };
         let mut hashes: BTreeMap<_, _> = found.hashes.iter().map(|(path, hash)| (path.to_string(), *hash)).collect();
         let (matches, has_more) =
@@ -175,10 +144,77 @@ impl Tool for SearchFiles {
             next_offset: offset + matches.len(),
             matches,
             has_more,
-            scan_truncated: has_more || !walk.is_finished(),
+            scan_truncated: (has_more && totals.is_none()) || !walk.is_finished(),
+            totals,
             skipped,
             ignored_entries: walk.passed.ignored,
             hashes: with_hashes.then_some(hashes),
         })
+    }
+}
+
+/// A page of matches, and one more if there is one.
+struct Hits {
+    matches: Vec<Match>,
+    found: search::Found,
+    totals: Option<Totals>,
+}
+
+impl SearchFiles {
+    fn in_contents(&self, call: &Call<'_>, start: &WorkspacePath, walk: &mut Walk<'_>) -> Result<Hits, ToolError> {
+        let request = search::Request {
+            pattern: &Pattern::new(&self.query, self.regex, self.case_sensitive)?,
+            charset: self.encoding,
+            insists: call.workspace.kind(start)? == Some(EntryKind::File),
+            context_lines: self.context_lines,
+            line_chars: MATCH_LINE_CHARS,
+            with_hashes: self.with_hashes,
+            offset: self.offset,
+            count: self.limit + 1,
+            deadline: call.deadline,
+        };
+        if matches!(self.mode, SearchMode::Files) {
+            let search::Counted { files, mut found } = call.workspace.count_matches(walk, request);
+            let totals = Totals { total_files: files.len(), total_matches: files.iter().map(|(_, count)| count).sum() };
+            let page: Vec<_> = files.into_iter().skip(request.offset).take(request.count).collect();
+            found.hashes.retain(|path, _| page.iter().any(|(shown, _)| shown == path));
+            let file = |(path, count): (WorkspacePath, usize)| Match {
+                path: path.to_string(),
+                count: Some(count),
+                ..Match::default()
+            };
+            return Ok(Hits { matches: page.into_iter().map(file).collect(), found, totals: Some(totals) });
+        }
+        let mut found = call.workspace.search(walk, request);
+        let line = |LineMatch { path, line, text, before, after }| Match {
+            path: path.to_string(),
+            line: Some(line),
+            text: Some(text),
+            before,
+            after,
+            ..Match::default()
+        };
+        Ok(Hits { matches: found.matches.drain(..).map(line).collect(), found, totals: None })
+    }
+
+    fn in_names(&self, call: &Call<'_>, walk: &mut Walk<'_>) -> Result<Hits, ToolError> {
+        let pattern = Pattern::for_paths(&self.query, self.regex, self.case_sensitive)?;
+        let (mut matches, mut found) = (Vec::new(), search::Found::default());
+        for entry in walk
+            .by_ref()
+            .filter(|entry| pattern.matches_path(entry.path.as_str()))
+            .skip(self.offset)
+            .take(self.limit + 1)
+        {
+            if self.with_hashes
+                && Instant::now() < call.deadline
+                && let Ok(hash) = call.workspace.hash(&entry.path, MAX_WRITE_BYTES)
+            {
+                found.hashes.insert(entry.path.clone(), hash);
+            }
+            matches.push(Match { path: entry.path.to_string(), kind: Some(entry.kind), ..Match::default() });
+        }
+        walk.passed.links.retain(|link| pattern.matches_path(link));
+        Ok(Hits { matches, found, totals: None })
     }
 }

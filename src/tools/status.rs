@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
+    budget::{self, PAGE_CHARS},
     call::{Call, Tool},
     error::ToolError,
     git::shortened,
@@ -15,9 +16,9 @@ use super::{
 };
 use crate::services::Integration;
 use crate::{
-    access::{Level, Permission},
+    access::{Caller, Level, Permission},
     git::GitError,
-    history::{TaskStatus, Time},
+    history::{Summary, Task, TaskStatus, Time},
     id::TaskId,
     platform,
     process::{Sandbox, Shell},
@@ -149,7 +150,7 @@ impl Tool for ListWorkspaces {
     }
 }
 
-/// Start here. Gives the root, its AGENTS.md instructions, skills, Git state, the shell, and open tasks to resume.
+/// Start here. Gives the root, its AGENTS.md instructions, skills, Git state, the shell, and open tasks with their notes.
 #[derive(Deserialize, JsonSchema)]
 pub struct OpenWorkspace {}
 
@@ -184,6 +185,19 @@ struct OpenTask {
     title: String,
     status: TaskStatus,
     updated_at: Time,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    note: Option<String>,
+    /// Another connection opened it, and the caller may not add to it.
+    #[serde(skip_serializing_if = "crate::omit::is_false")]
+    read_only: bool,
+}
+
+impl OpenTask {
+    fn of(task: &Task, caller: &Caller) -> Self {
+        let Summary { task_id, title, status, updated_at, note, .. } = task.summary(0);
+        let read_only = !caller.level.grants(Permission::UseOthersTasks) && !caller.is(task.opener().as_ref());
+        Self { task_id, title, status, updated_at, note, read_only }
+    }
 }
 
 impl Tool for OpenWorkspace {
@@ -205,21 +219,18 @@ impl Tool for OpenWorkspace {
             .services
             .history
             .latest_tasks(0..OPEN_TASKS_SHOWN, |task| task.belongs_to(call.workspace.key()) && task.is_open());
-        let open = |task: crate::history::Summary| OpenTask {
-            task_id: task.task_id,
-            title: task.title,
-            status: task.status,
-            updated_at: task.updated_at,
-        };
+        let open_tasks: Vec<_> = tasks.iter().map(|task| OpenTask::of(task, call.caller)).collect();
+        let instruction_chars =
+            INSTRUCTION_CHARS.min(PAGE_CHARS.saturating_sub(budget::serialized_chars(&(&open_tasks, &skills))));
         Ok(Opened {
             workspace: call.workspace_id,
             root: platform::shown(call.workspace.root()),
-            instructions: Instructions::new(call, &PathText::default(), INSTRUCTION_CHARS)?,
+            instructions: Instructions::new(call, &PathText::default(), instruction_chars)?,
             skills,
             git,
             shell: call.services.settings.default_shell.resolved(),
             open_tasks_omitted: total - tasks.len(),
-            open_tasks: tasks.iter().map(|task| open(task.summary(0))).collect(),
+            open_tasks,
         })
     }
 }

@@ -11,7 +11,7 @@ use super::{
     call::{Call, Tool},
     error::ToolError,
     profile::Profile,
-    schema::number,
+    schema::{number, yes},
 };
 use crate::{
     access::Connection,
@@ -63,6 +63,35 @@ impl Tool for StartTask {
     }
 }
 
+/// Keep a task's plan, or what remains, for a later chat: open_workspace shows the latest note of each open task.
+#[derive(Deserialize, JsonSchema)]
+pub struct NoteTask {
+    task_id: TaskId,
+    /// Replaces the last one.
+    #[schemars(length(max = 4000))]
+    note: String,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Noted {
+    task_id: TaskId,
+}
+
+impl Tool for NoteTask {
+    const NAME: &'static str = "note_task";
+    const PROFILE: Profile = Profile::TASK;
+    type Output = Noted;
+
+    fn changed_task(&self) -> Option<TaskId> {
+        Some(self.task_id)
+    }
+
+    fn run(self, call: &mut Call<'_>) -> Result<Noted, ToolError> {
+        call.services.history.task(call.workspace.key(), self.task_id)?.note(self.note.trim())?;
+        Ok(Noted { task_id: self.task_id })
+    }
+}
+
 /// Close a task with your report, once nothing in it is running.
 #[derive(Deserialize, JsonSchema)]
 pub struct FinishTask {
@@ -110,6 +139,9 @@ pub struct ListTasks {
     #[serde(default = "number::<20>")]
     #[schemars(range(min = 1, max = 50))]
     limit: usize,
+    /// False leaves the automatic tasks out.
+    #[serde(default = "yes")]
+    include_automatic: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -126,10 +158,9 @@ impl Tool for ListTasks {
     type Output = Tasks;
 
     fn run(self, call: &mut Call<'_>) -> Result<Tasks, ToolError> {
-        let (latest, total) = call
-            .services
-            .history
-            .latest_tasks(self.offset..self.offset + self.limit, |task| task.belongs_to(call.workspace.key()));
+        let is_wanted =
+            |task: &Task| task.belongs_to(call.workspace.key()) && (self.include_automatic || !task.is_automatic());
+        let (latest, total) = call.services.history.latest_tasks(self.offset..self.offset + self.limit, is_wanted);
         let summaries = latest.iter().map(|task| summarize(task, LISTED_SUMMARY_CHARS)).collect();
         let (tasks, _) = budget::page(summaries, self.limit, PAGE_CHARS);
         let next_offset = total.min(self.offset + tasks.len());

@@ -52,7 +52,7 @@ pub use repository::{AskGit, GitIgnoring, repository_top};
 use site::Whereabouts;
 pub use stamp::Stamp;
 pub use transaction::{Journal, Writer};
-pub use walk::{Entry, WalkOptions};
+pub use walk::{Entry, Walk, WalkOptions};
 
 use crate::{
     change,

@@ -21,7 +21,7 @@ fn the_listing_is_small_flat_and_honest() {
     );
     assert_eq!(
         names("readOnlyHint", false),
-        "apply_patch write_file edit_file undo_changes start_task finish_task run_command write_process stop_process"
+        "apply_patch write_file edit_file undo_changes start_task note_task finish_task run_command write_process stop_process"
     );
     assert_eq!(names("openWorldHint", true), "run_command write_process");
 }
@@ -93,6 +93,7 @@ fn sound_arguments(server: &Server, tool: &str, process: &Value) -> Value {
         }
         "read_skill" => json!({"skill_id": server.call("list_skills", json!({}))["skills"][0]["id"]}),
         "start_task" => json!({"title": "a"}),
+        "note_task" => json!({"task_id": server.start_task(), "note": "a"}),
         "finish_task" => json!({"task_id": server.start_task()}),
         "read_task" => json!({"task_id": process["task_id"]}),
         "read_artifact" => json!({"task_id": process["task_id"], "artifact_id": process["artifact_id"]}),

@@ -144,3 +144,16 @@ fn a_missing_git_or_repository_is_named() {
         Server::start().refuses("git_history", json!({}), "not_a_repository");
     }
 }
+
+#[test]
+fn a_summary_has_the_counts_of_the_diff_and_none_of_its_text() {
+    require!(has_program("git"), "Git");
+    let server = Server::start();
+    server.files.write_all(&[("a", "one\ntwo\n"), (".env", "A=1\n")]);
+    server.files.commit("first");
+    server.files.write_all(&[("a", "one\n2\n3\n"), ("new", "x\ny\n"), (".env", "A=2\n")]);
+    let (whole, summary) =
+        (server.call("git_changes", json!({})), server.call("git_changes", json!({"summary": true})));
+    assert_eq!(column(&summary["files"], "additions"), json!([2, 2]));
+    assert_eq!(summary, with(whole, json!({"diff": "", "next_offset": 2})));
+}

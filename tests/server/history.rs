@@ -355,3 +355,29 @@ fn a_changed_artifact_is_reported_and_not_replayed() {
     let read = json!({"task_id": task_id, "artifact_id": result_ref});
     assert_has(&server.refuses("read_artifact", read, "artifact_damaged"), &["history verify"]);
 }
+
+#[test]
+fn a_new_chat_finds_the_latest_note_of_each_open_task() {
+    let mut server = Server::start();
+    let (task_id, closed) = (server.start_task(), server.start_task());
+    for note in ["first", "남은 일:\n- 테스트\nDB_PASSWORD=hunter2hunter2"] {
+        server.call("note_task", json!({"task_id": task_id, "note": note}));
+    }
+    server.call("finish_task", json!({"task_id": closed}));
+    server.refuses("note_task", json!({"task_id": closed, "note": "late"}), "task_closed");
+    server.call("write_file", json!({"path": "a", "content": ""}));
+    server.restart();
+    let seen = |client: &Client| {
+        pick(&client.call("open_workspace", json!({}))["open_tasks"][0], &["task_id", "note", "read_only"])
+    };
+    let (note, other) = ("남은 일:\n- 테스트\nDB_PASSWORD=[REDACTED]", server.connect("write").0);
+    assert_eq!([seen(&server), seen(&other)], [json!([task_id, note, null]), json!([task_id, note, true])]);
+    other.refuses("note_task", json!({"task_id": task_id, "note": "not mine"}), "not_permitted");
+    server.call("note_task", json!({"task_id": task_id, "note": ""}));
+    assert_eq!(seen(&server), json!([task_id, null, null]));
+    assert_eq!(server.files.run(&["history", "verify"]).code, Some(0));
+
+    let listed = server.call("list_tasks", json!({"include_automatic": false}));
+    assert_eq!((column(&listed["tasks"], "task_id"), &listed["total"]), (json!([task_id, closed]), &json!(2)));
+    assert_eq!(server.call("list_tasks", json!({}))["total"], 3);
+}

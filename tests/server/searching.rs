@@ -151,3 +151,24 @@ fn a_wrong_encoding_hides_no_ascii_and_utf_32_is_named() {
         );
     }
 }
+
+#[test]
+fn mode_files_counts_every_matching_line_and_pages_by_file() {
+    let server = Server::start();
+    server.files.write_all(&[("b/one", "needle needle\n"), ("c", "hay\n"), ("d", "x\nNeedle")]);
+    let hash = server.files.write("a", "needle\r\n".repeat(1500));
+    server.files.write("e", b"\xb0\xa1 needle\n");
+    let count = |more| server.call("search_files", with(json!({"query": "needle", "mode": "files", "limit": 2}), more));
+    let keys = ["matches", "total_files", "total_matches", "has_more", "next_offset", "scan_truncated"];
+    let first = count(json!({"with_hashes": true}));
+    assert_eq!(
+        pick(&first, &keys),
+        json!([[{"path": "a", "count": 1500}, {"path": "b/one", "count": 1}], 4, 1503, true, 2, false])
+    );
+    assert_eq!(first["hashes"], json!({"a": hash, "b/one": sha256("needle needle\n")}));
+    assert_eq!(
+        pick(&count(json!({"offset": 2})), &keys),
+        json!([[{"path": "d", "count": 1}, {"path": "e", "count": 1}], 4, 1503, false, 4, false])
+    );
+    assert_eq!(count(json!({"query": "가"}))["skipped_paths"], json!(["e (invalid_encoding)"]));
+}

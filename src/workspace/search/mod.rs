@@ -93,3 +93,49 @@ impl Workspace {
         found
     }
 }
+
+#[derive(Default)]
+pub struct Counted {
+    /// In path order, each with the number of its matching lines.
+    pub files: Vec<(WorkspacePath, usize)>,
+    /// It holds no matches.
+    pub found: Found,
+}
+
+impl Workspace {
+    /// Searches every file, whatever `request.offset` and `request.count` are.
+    pub fn count_matches(&self, walk: &mut Walk<'_>, request: Request<'_>) -> Counted {
+        // A file is hashed only if a match of it is kept.
+        let keep = 0..usize::from(request.with_hashes);
+        let new_visitor = || {
+            let (mut engine, keep) = (Engine::new(Request { context_lines: 0, ..request }), keep.clone());
+            move |entry: Entry| {
+                let search = |file| engine.search(&entry.path, file, keep.clone(), usize::MAX);
+                match entry.open(MAX_READ_BYTES).and_then(search) {
+                    Ok(found) if found.count == 0 && !found.is_undecoded => None,
+                    result => Some((entry.path, result)),
+                }
+            }
+        };
+        let mut counted = Counted::default();
+        for (path, result) in walk.visit_files(new_visitor, || Instant::now() >= request.deadline) {
+            let file = match result {
+                Ok(file) => file,
+                Err(error) => {
+                    counted.found.skipped.push((path, error.code()));
+                    continue;
+                }
+            };
+            if file.is_undecoded && !request.pattern.is_ascii {
+                counted.found.skipped.push((path.clone(), ErrorCode::InvalidEncoding));
+            }
+            if let Some(hash) = file.sha256 {
+                counted.found.hashes.insert(path.clone(), hash);
+            }
+            if file.count > 0 {
+                counted.files.push((path, file.count));
+            }
+        }
+        counted
+    }
+}
