@@ -252,7 +252,11 @@ fn a_command_keeps_its_true_outcome_when_the_disk_fills() {
     let mut commands = Vec::new();
     // The first has room for its events but not for its output, and the second has none at all.
     for room in [40_000, 0] {
-        let fill = format!("prlimit --pid {pid} --fsize={room}:; seq 20000; echo passed");
+        // The disk fills once the command's start is on record. The brackets keep the pattern from finding itself.
+        let starts =
+            format!("grep -rl '[p]rocess.started' '{}' --include=events.jsonl | wc -l", files.history().display());
+        let recorded = format!("until [ $({starts}) -gt {} ]; do sleep 0.01; done", commands.len());
+        let fill = format!("{recorded}; prlimit --pid {pid} --fsize={room}:; seq 20000; echo passed");
         let ran = server.call("run_command", shell(&fill, ""));
         prlimit(Pid::from_raw(pid as i32), Resource::Fsize, Rlimit { current: None, maximum: None }).unwrap();
         assert_eq!(pick(&ran, &["state", "exit_code", "output_lost"]), json!(["completed", 0, true]), "{room}");
