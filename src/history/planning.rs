@@ -26,9 +26,10 @@ const CHANGE_OVERHEAD_BYTES: usize = 260;
 const CALLS_PER_EVENT: usize = 100;
 /// A larger content goes into the store, where its versions share their bytes. That is worth the syncs that it costs.
 const MAX_INLINE_BYTES: usize = 64 * 1024;
-/// An undo may restore a whole tree. It gets diffs for this many files, or this much content, and no more.
-const MAX_UNDO_DIFFS: usize = 500;
-const MAX_UNDO_DIFF_BYTES: u64 = 32 * 1024 * 1024;
+/// An undo or a move may take a whole tree. A write gets diffs for this many files, or until they have covered this much
+/// content, and no more. A patch, which has at most 500 files, each with two sides at most, stays within the first.
+const MAX_DIFFS: usize = 1000;
+const MAX_DIFF_BYTES: u64 = 64 * 1024 * 1024;
 
 impl Operation {
     /// Saves the originals and the diffs of a batch, durably. `charset` is what the caller named, if anything.
@@ -40,7 +41,7 @@ impl Operation {
     ) -> io::Result<()> {
         let task = &self.task;
         let mut draft = Draft::of(self.id);
-        let described = self.describe_all(batch, !reversals.is_empty(), charset, &mut draft);
+        let described = self.describe_all(batch, charset, &mut draft);
         push_plan_events(described, &mut draft);
         push_reversed_events(&reversals, &mut draft);
 
@@ -93,7 +94,6 @@ impl Operation {
     fn describe_all<P: AsRef<str> + PartialEq>(
         &self,
         batch: &Batch<P>,
-        is_undo: bool,
         charset: Option<Charset>,
         draft: &mut Draft,
     ) -> Vec<FileChange> {
@@ -103,10 +103,8 @@ impl Operation {
         let mut no_diff: Option<ArtifactId> = None;
         for step in batch.steps().filter(|step| !step.is_about_folder()) {
             content_bytes += step.before.map_or(0, Node::size) + step.after.map_or(0, Node::size);
-            let (diff_ref, diff_complete) = if is_undo
-                && (described.len() >= MAX_UNDO_DIFFS || content_bytes > MAX_UNDO_DIFF_BYTES)
-            {
-                let text = "No diff: the undo was too large to keep one for every file.\n";
+            let (diff_ref, diff_complete) = if described.len() >= MAX_DIFFS || content_bytes > MAX_DIFF_BYTES {
+                let text = "No diff: the write was too large to keep one for every file.\n";
                 (
                     *no_diff.get_or_insert_with(|| draft.artifact(&self.task, ArtifactKind::Diff, text.to_owned()).0),
                     false,

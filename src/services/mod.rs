@@ -63,6 +63,7 @@ pub struct Settings {
     pub allow_commands: bool,
     pub read_only: bool,
     pub retention_days: u32,
+    pub undo: bool,
     pub snapshots: bool,
 }
 
@@ -140,6 +141,7 @@ impl Services {
                 allow_commands: config.allow_commands,
                 read_only: config.read_only,
                 retention_days: config.history_retention_days,
+                undo: config.undo,
                 snapshots: config.snapshots && config.undo,
             },
         };

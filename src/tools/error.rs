@@ -49,6 +49,14 @@ impl ToolError {
         self.code == code.as_str()
     }
 
+    /// Says which of a call's steps this is about, if it has several.
+    pub fn in_step(mut self, what: &str, index: usize, count: usize) -> Self {
+        if count > 1 {
+            self.message = format!("{what} {} of {count} failed, so none was made: {}", index + 1, self.message);
+        }
+        self
+    }
+
     pub fn masked(self, redactor: &Redactor) -> Self {
         Self {
             code: self.code,

@@ -18,6 +18,7 @@ mod guidance;
 mod launching;
 mod line_arguments;
 mod line_page;
+mod managing;
 mod owngit;
 mod pipeline;
 mod policy;

@@ -163,15 +163,8 @@ impl EditFile {
 fn apply(text: &str, edits: &[Edit], max_bytes: usize) -> Result<String, ToolError> {
     let mut text = Cow::Borrowed(text);
     for (index, Edit { old_text, new_text, expected_count }) in edits.iter().enumerate() {
-        let name_the_edit = |error| {
-            let mut error = ToolError::from(error);
-            if edits.len() > 1 {
-                error.message =
-                    format!("edit {} of {} failed, so none was made: {}", index + 1, edits.len(), error.message);
-            }
-            error
-        };
-        text = edit::replace(&text, old_text, new_text, *expected_count, max_bytes).map_err(name_the_edit)?.into();
+        let replaced = edit::replace(&text, old_text, new_text, *expected_count, max_bytes);
+        text = replaced.map_err(|error| ToolError::from(error).in_step("edit", index, edits.len()))?.into();
     }
     Ok(text.into_owned())
 }

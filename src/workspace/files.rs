@@ -25,11 +25,25 @@ struct Slot {
 
 impl<'a> Files<'a> {
     pub fn new(workspace: &'a Workspace, contents: Contents, paths: &BTreeSet<WorkspacePath>) -> Self {
-        let mut spellings = HashMap::new();
+        let plan = Plan { contents, ..Plan::default() };
+        let mut files = Self { workspace, plan, slots: BTreeMap::new(), spellings: HashMap::new() };
+        files.tell_apart(paths);
+        files
+    }
+
+    /// Notes paths that may differ from each other only by case.
+    pub fn tell_apart<'p>(&mut self, paths: impl IntoIterator<Item = &'p WorkspacePath>) {
         for path in paths {
-            *spellings.entry(fold(path.as_str())).or_default() += 1;
+            *self.spellings.entry(fold(path.as_str())).or_default() += 1;
         }
-        Self { workspace, plan: Plan { contents, ..Plan::default() }, slots: BTreeMap::new(), spellings }
+    }
+
+    /// The paths below a folder that have been looked at, and at which something is to be.
+    pub fn planned_below(&self, folder: &WorkspacePath) -> BTreeSet<WorkspacePath> {
+        let start = format!("{}/", folder.as_str());
+        let below =
+            self.slots.range(WorkspacePath(start.clone())..).take_while(|(path, _)| path.as_str().starts_with(&start));
+        below.filter(|(_, slot)| slot.planned.is_some()).map(|(path, _)| path.clone()).collect()
     }
 
     /// Forgets the changes, but not what has been read.

@@ -1,6 +1,7 @@
 //! A folder that tools may work in: checked paths, reading, walking, searching and the write transaction.
 //! The only user of cap-std. Knows nothing of tools or the history.
 
+mod arranging;
 mod deny;
 mod dir;
 mod error;
@@ -35,6 +36,7 @@ use std::{
     sync::Arc,
 };
 
+pub use arranging::{Arrangement, Subtree};
 use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::OpenOptions;
 pub use deny::{Protected, fold, is_denied_name, is_temporary_name};

@@ -35,6 +35,14 @@ pub(super) struct Staged<'a> {
     pub partner: Option<&'a WorkspacePath>,
 }
 
+/// The file that a new one takes its traits from.
+#[derive(Clone, Copy)]
+pub(super) struct Model<'a> {
+    pub path: &'a Path,
+    /// A file that is only moved has not been modified, and people sort their photos and papers by that time.
+    pub gives_its_time: bool,
+}
+
 /// A batch's steps in the order in which they are taken. Deletions come first, because where case does not count `a`
 /// has to go before `A` can come, and because a folder may take the place of a file.
 pub(super) struct Schedule<'a> {
@@ -77,12 +85,19 @@ impl Workspace {
                 self.open_up(step.path, *mode);
             }
         }
+        let only_moved = |change: &&super::Change| {
+            change.moved_from().is_some()
+                && change.sides().map(|side| side.node.content()).collect::<HashSet<_>>().len() == 1
+        };
+        let only_moved: HashSet<_> =
+            batch.changes.iter().filter(only_moved).filter_map(|change| change.path()).collect();
         let losses = Mutex::new(Vec::new());
         parallel::overlapped(&placements, |Staged { step, temporary, staging_folder, partner }| {
             let Some(after) = step.after else { return Ok(()) };
             let model = self.absolute(partner.unwrap_or(step.path));
+            let model = Model { path: &model, gives_its_time: only_moved.contains(step.path) };
             let staged =
-                fault::step().and_then(|()| self.stage(&model, after, &batch.contents, staging_folder, temporary));
+                fault::step().and_then(|()| self.stage(model, after, &batch.contents, staging_folder, temporary));
             let lost = staged.map_err(FileError::io(step.path.as_str()))?;
             losses.lock().extend(lost.into_iter().map(|loss| (loss, step.path.clone())));
             Ok::<_, FileError>(())
@@ -162,10 +177,10 @@ impl Workspace {
         })
     }
 
-    /// Writes a node as `temporary` in `folder`, with the traits of the file at `model`, and syncs it.
+    /// Writes a node as `temporary` in `folder`, with the traits of `model`, and syncs it.
     pub(super) fn stage(
         &self,
-        model: &Path,
+        model: Model<'_>,
         node: &Node,
         contents: &Contents,
         folder: &str,
@@ -183,12 +198,16 @@ impl Workspace {
         // Another write may prune the folder in the instant that it is empty.
         let mut file = if_present(create())?.map_or_else(create, Ok)?.into_std();
         // This comes before the content goes in, so that a private file is never readable by others.
-        let losses = traits::take_over_traits(&file, &self.join(folder).join(temporary), model, mode)?;
+        let losses = traits::take_over_traits(&file, &self.join(folder).join(temporary), model.path, mode)?;
         let permissions = file.metadata()?.permissions();
         contents.copy(sha256, &mut file)?;
         // A write by an ordinary user clears these bits.
         if mode.is_some_and(|mode| mode & SET_USER_OR_GROUP != 0) {
             file.set_permissions(permissions)?;
+        }
+        if model.gives_its_time {
+            // Some shares refuse this, which is no reason to give the move up.
+            let _ = model.path.symlink_metadata().and_then(|old| file.set_modified(old.modified()?));
         }
         platform::sync(&file)?;
         Ok(losses)

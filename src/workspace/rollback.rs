@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::{
     Batch, Workspace, WorkspacePath,
-    placing::{Schedule, Staged},
+    placing::{Model, Schedule, Staged},
     relative,
 };
 use crate::change::{Node, Rollback, Step};
@@ -51,7 +51,7 @@ impl Workspace {
         let model = if waiting.is_file() { waiting } else { self.absolute(new.step.path) };
         self.discard(old);
         let parent = relative::split(old.step.path.as_str()).0;
-        self.stage(&model, node, &batch.contents, parent, &old.temporary).is_ok()
+        self.stage(Model { path: &model, gives_its_time: false }, node, &batch.contents, parent, &old.temporary).is_ok()
     }
 
     fn put_back(
@@ -75,7 +75,13 @@ impl Workspace {
             Ok(current) if Node::matches(current.as_ref(), step.after) => {
                 let restored = match step.before {
                     Some(before) => self
-                        .stage(&self.absolute(step.path), before, &batch.contents, parent, temporary)
+                        .stage(
+                            Model { path: &self.absolute(step.path), gives_its_time: false },
+                            before,
+                            &batch.contents,
+                            parent,
+                            temporary,
+                        )
                         .and_then(|_| self.place(step.path, parent, temporary)),
                     None => self.delete(step.path),
                 };

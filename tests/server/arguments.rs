@@ -17,11 +17,11 @@ fn the_listing_is_small_flat_and_honest() {
     };
     assert_eq!(
         names("destructiveHint", true),
-        "apply_patch write_file edit_file undo_changes run_command write_process stop_process"
+        "apply_patch write_file edit_file manage_files undo_changes run_command write_process stop_process"
     );
     assert_eq!(
         names("readOnlyHint", false),
-        "apply_patch write_file edit_file undo_changes start_task note_task finish_task run_command write_process stop_process"
+        "apply_patch write_file edit_file manage_files undo_changes start_task note_task finish_task run_command write_process stop_process"
     );
     assert_eq!(names("openWorldHint", true), "run_command write_process");
 }
@@ -87,6 +87,7 @@ fn sound_arguments(server: &Server, tool: &str, process: &Value) -> Value {
         }
         "write_file" => json!({"path": "a.py", "content": "b = 1\n", "expected_hash": hash}),
         "edit_file" => json!({"path": "a.py", "old_text": "pass", "new_text": "return", "expected_hash": hash}),
+        "manage_files" => json!({"operations": [{"action": "delete", "path": "a.py"}]}),
         "undo_changes" => {
             let written = server.call("write_file", sound_arguments(server, "write_file", process));
             json!({"target_task_id": written["task_id"]})
@@ -161,7 +162,16 @@ fn settings_hide_and_refuse_tools() {
     let read_only = Server::launch(&files, files.onputer().arg("--read-only"));
     check(
         read_only,
-        &["apply_patch", "write_file", "edit_file", "undo_changes", "run_command", "write_process", "stop_process"],
+        &[
+            "apply_patch",
+            "write_file",
+            "edit_file",
+            "manage_files",
+            "undo_changes",
+            "run_command",
+            "write_process",
+            "stop_process",
+        ],
     );
     assert_eq!(Server::on(&files).tool_names(), everything);
 }

@@ -22,6 +22,7 @@ mod http;
 mod keeping;
 mod languages;
 mod launchers;
+mod managing;
 mod oauth;
 mod owngit;
 mod patch;

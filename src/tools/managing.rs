@@ -1,0 +1,134 @@
+//! manage_files.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{
+    budget::{self, PAGE_CHARS},
+    call::{Call, Tool},
+    commit::commit,
+    error::ToolError,
+    profile::Profile,
+    schema::PathText,
+};
+use crate::{
+    error_code::ErrorCode,
+    hash::ContentHash,
+    store::Contents,
+    workspace::{Arrangement, Change, ReadOnlyFiles, Subtree},
+};
+
+/// Move, copy or delete files and whole folders of any kind, or make folders: in order, all or nothing, and undoable.
+/// Needs no hashes, and never overwrites.
+#[derive(Deserialize, JsonSchema)]
+pub struct ManageFiles {
+    #[schemars(length(min = 1, max = 500))]
+    operations: Vec<Step>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+struct Step {
+    action: Action,
+    path: PathText,
+    /// The whole new path, for move and copy.
+    to: Option<PathText>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+enum Action {
+    Move,
+    Copy,
+    Delete,
+    Mkdir,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Managed {
+    /// False if all was as asked already.
+    applied: bool,
+    operations: Vec<Done>,
+    #[serde(skip_serializing_if = "crate::omit::is_zero")]
+    operations_omitted: usize,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Done {
+    action: Action,
+    path: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    to: Option<String>,
+    /// How many a folder held.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    files: Option<usize>,
+    /// Of a single file that is now at `to`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    sha256: Option<ContentHash>,
+}
+
+impl Tool for ManageFiles {
+    const NAME: &'static str = "manage_files";
+    const PROFILE: Profile = Profile::WRITE;
+    type Output = Managed;
+
+    fn run(self, call: &mut Call<'_>) -> Result<Managed, ToolError> {
+        let services = call.services;
+        let _held = services.store.hold();
+        let contents =
+            if services.settings.undo { Contents::backed_by(services.store.clone()) } else { Contents::default() };
+        let mut arrangement = Arrangement::new(call.workspace, contents, call.deadline);
+        let (mut done, count) = (Vec::new(), self.operations.len());
+        for (index, step) in self.operations.iter().enumerate() {
+            done.push(step.plan(call, &mut arrangement).map_err(|error| error.in_step("operation", index, count))?);
+        }
+        let plan = arrangement.into_plan();
+        let applied = !plan.changes.is_empty();
+        // What a folder holds is known only once it has been read, so the lock comes after. The commit checks each file again.
+        let paths = plan.changes.iter().flat_map(Change::sides).map(|side| &side.path);
+        let writer = call.workspace.lock(&services.locks, paths);
+        let mut warnings = call.workspace.review(&plan, ReadOnlyFiles::Refused)?;
+        if applied {
+            warnings.extend(commit(call, writer, plan, Vec::new(), None)?);
+        }
+        let (operations, _) = budget::page(done, count, PAGE_CHARS);
+        Ok(Managed { applied, operations_omitted: count - operations.len(), operations, warnings })
+    }
+}
+
+impl Step {
+    fn plan(&self, call: &Call<'_>, arrangement: &mut Arrangement<'_>) -> Result<Done, ToolError> {
+        let path = call.workspace.resolve(&self.path)?;
+        let to = self.to.as_ref().map(|to| call.workspace.resolve(to)).transpose()?;
+        let subtree = match (self.action, &to) {
+            (Action::Move, Some(to)) => arrangement.relocate(&path, to)?,
+            (Action::Copy, Some(to)) => arrangement.copy(&path, to)?,
+            (Action::Move | Action::Copy, None) => {
+                return Err(ToolError::invalid_argument(format!("{} needs `to`", self.action)));
+            }
+            (Action::Delete | Action::Mkdir, Some(_)) => {
+                return Err(ToolError::invalid_argument(format!("{} takes no `to`", self.action)));
+            }
+            (Action::Delete, None) if !call.services.settings.undo => {
+                let message = "undo is turned off, so a deletion could not be taken back; ask the user to delete it";
+                return Err(ToolError::new(ErrorCode::NotPermitted, message));
+            }
+            (Action::Delete, None) => arrangement.delete(&path)?,
+            (Action::Mkdir, None) => {
+                arrangement.make_folder(&path)?;
+                Subtree::new()
+            }
+        };
+        let (files, sha256) = match subtree.first() {
+            Some((_, top)) if top.is_folder() => {
+                (Some(subtree.iter().filter(|(_, node)| !node.is_folder()).count()), None)
+            }
+            Some((_, file)) if to.is_some() => (None, file.content()),
+            _ => (None, None),
+        };
+        Ok(Done { action: self.action, path: path.to_string(), to: to.map(|to| to.to_string()), files, sha256 })
+    }
+}

@@ -1,0 +1,144 @@
+//! manage_files.
+
+use crate::harness::*;
+
+/// Each step is its action, its path and perhaps its new path, with blanks between.
+fn steps(steps: &[&str]) -> Value {
+    let step = |words: &&str| {
+        let words: Vec<_> = words.split(' ').collect();
+        json!({"action": words[0], "path": words[1], "to": words.get(2)})
+    };
+    json!({"operations": Value::from_iter(steps.iter().map(step))})
+}
+
+fn names(files: &Sandbox) -> Vec<String> {
+    files.tree().into_keys().collect()
+}
+
+#[test]
+fn folders_and_binary_files_are_arranged_in_order_with_commands_off_and_come_back() {
+    let mut server = Server::with(json!({"allowCommands": false}));
+    let files = server.files.clone();
+    let hash = files.write("사진/a.png", b"\x89PNG\0\xff");
+    files.write_all(&[("사진/old/b", "b"), ("x", "x"), ("y", "y"), (".gitignore", "build\n"), ("build/out", "out")]);
+    std::fs::create_dir(files.root.join("사진/empty")).unwrap();
+    let long_ago = std::time::UNIX_EPOCH + std::time::Duration::from_secs(1_000_000_000);
+    std::fs::File::options().write(true).open(files.root.join("사진/a.png")).unwrap().set_modified(long_ago).unwrap();
+    let before = files.tree();
+
+    let plan = [
+        "mkdir new/deep",
+        "move 사진 앨범/2020",
+        "copy 앨범/2020/a.png cover.png",
+        "delete 앨범/2020/old",
+        "delete build",
+    ];
+    let done = server.call("manage_files", steps(&[&plan[..], &["move x t", "move y x", "move t y"]].concat()));
+    assert_eq!(names(&files), [".gitignore", "cover.png", "x", "y", "앨범/2020/a.png"]);
+    assert_eq!([files.text("x"), files.text("y")], ["y", "x"]);
+    assert_eq!(
+        ["new/deep", "앨범/2020/empty", "사진", "앨범/2020/old"].map(|folder| files.exists(folder)),
+        [true, true, false, false]
+    );
+    assert_eq!(files.root.join("앨범/2020/a.png").metadata().unwrap().modified().unwrap(), long_ago);
+    assert_eq!(pick(&done["operations"][1], &["to", "files"]), json!(["앨범/2020", 2]));
+    assert_eq!(done["operations"][2]["sha256"], hash);
+
+    server.restart();
+    let undone = server.undo(&done);
+    assert_eq!(
+        (files.tree(), ["사진/empty", "new", "앨범"].map(|folder| files.exists(folder))),
+        (before, [true, false, false])
+    );
+    server.undo(&undone);
+    assert_eq!(files.text("x"), "y");
+    assert_eq!(server.call("manage_files", steps(&["mkdir new/deep"]))["applied"], false);
+}
+
+#[test]
+fn a_refusal_names_its_step_and_changes_nothing() {
+    let server = Server::start();
+    server.files.write_all(&[("a", "a"), ("b", "b"), ("dir/c", "c"), ("app/deep/.env", "A=1"), ("repo/.git/HEAD", "")]);
+    std::fs::File::create(server.files.root.join("huge")).unwrap().set_len((64 << 20) + 1).unwrap();
+    let before = names(&server.files);
+    for (step, code, part) in [
+        ("move a b", "already_exists", "delete it first"),
+        ("copy a dir", "already_exists", "dir/a"),
+        ("move a .", "already_exists", "whole new path"),
+        ("move a a", "already_exists", "another name"),
+        ("move dir dir/in", "invalid_path", "itself"),
+        ("move a b/in", "not_a_directory", "b"),
+        ("mkdir a", "not_a_directory", "a"),
+        ("move gone x", "not_found", "gone"),
+        ("delete .", "invalid_path", "own folder"),
+        ("delete app", "denied_path", "app/deep/.env"),
+        ("move app x", "denied_path", "app/deep/.env"),
+        ("copy repo x", "denied_path", "repo/.git"),
+        ("copy app/deep/.env x", "denied_path", "private"),
+        ("move a a.pem", "denied_path", "private"),
+        ("move a ../a", "outside_workspace", "outside"),
+        ("delete huge", "file_too_large", "64 MiB"),
+        ("move a", "invalid_argument", "needs `to`"),
+        ("delete a b", "invalid_argument", "no `to`"),
+    ] {
+        assert_has(&server.refuses("manage_files", steps(&["copy b made/b", step]), code), &["operation 2 of 2", part]);
+    }
+    assert_has(&server.refuses("manage_files", steps(&["rename a x"]), "invalid_argument"), &["move", "mkdir"]);
+    server.refuses("manage_files", steps(&["delete a", "delete a"]), "not_found");
+    server.connect("read").0.refuses("manage_files", steps(&["mkdir x"]), "not_permitted");
+    assert_eq!((names(&server.files), server.files.exists("made")), (before, false));
+}
+
+#[test]
+fn without_undo_nothing_is_deleted() {
+    let server = Server::with(json!({"undo": false}));
+    server.files.write("a", "a");
+    assert_has(&server.refuses("manage_files", steps(&["delete a"]), "not_permitted"), &["undo"]);
+    server.call("manage_files", steps(&["move a b"]));
+    assert_eq!(names(&server.files), ["b"]);
+}
+
+#[test]
+fn only_the_case_of_a_name_can_change_and_a_file_can_be_replaced_on_purpose() {
+    let server = Server::start();
+    server.files.write_all(&[("readme", "new"), ("src/a", "a"), ("old", "old")]);
+    server.call("manage_files", steps(&["move src Src", "move readme README"]));
+    assert_eq!(names(&server.files), ["README", "Src/a", "old"]);
+    let replaced = server.call("manage_files", steps(&["delete old", "move Src old"]));
+    assert_eq!(names(&server.files), ["README", "old/a"]);
+    server.undo(&replaced);
+    assert_eq!(server.files.text("old"), "old");
+    let before = names(&server.files);
+    let swapped = server.call("manage_files", steps(&["move old x", "move Src old", "move x Src"]));
+    assert_eq!(names(&server.files), ["README", "Src", "old/a"]);
+    server.undo(&swapped);
+    assert_eq!(names(&server.files), before);
+}
+
+#[cfg(unix)]
+#[test]
+fn links_and_modes_go_along_and_a_failure_at_any_step_is_rolled_back() {
+    let server = Server::start();
+    let files = &server.files;
+    files.sh("mkdir -m 700 a; mkdir a/b; echo run > a/b/run; chmod 755 a/b/run; ln -s b/run a/link; echo keep > ../outside; ln -s ../../outside a/out");
+    let before = files.exact_tree();
+    let call = steps(&["copy a c", "move a d/e"]);
+    let mut step = 0;
+    let done = loop {
+        files.inject("fail", step);
+        let result = server.attempt("manage_files", call.clone()).unwrap();
+        if !files.fault_struck() {
+            break result;
+        }
+        assert_eq!((result["error"].is_object(), files.exact_tree()), (true, before.clone()), "step {step}");
+        step += 1;
+    };
+    let after = files.exact_tree();
+    for (path, state) in &before {
+        assert_eq!([&after[&path.replacen('a', "c", 1)], &after[&path.replacen('a', "d/e", 1)]], [state; 2], "{path}");
+    }
+    server.call("manage_files", steps(&["delete c"]));
+    assert_eq!((step > 10, files.text("../outside")), (true, "keep\n".to_owned()));
+    server.call("undo_changes", json!({"since": done["operation_id"]}));
+    assert_eq!(files.exact_tree(), before);
+}
