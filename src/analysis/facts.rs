@@ -18,8 +18,17 @@ pub struct Facts {
     pub has_foreign_bytes: bool,
 }
 
+impl Facts {
+    /// The definitions whose bodies hold an offset, innermost first.
+    pub fn around(&self, offset: u32) -> impl Iterator<Item = &Definition> {
+        let earlier =
+            &self.definitions[..self.definitions.partition_point(|definition| definition.name.start < offset)];
+        earlier.iter().rev().filter(move |definition| offset < definition.end)
+    }
+}
+
 /// Also the names of the captures in the query files.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, strum::EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, strum::EnumString, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Kind {

@@ -14,6 +14,7 @@ mod languages;
 mod layout;
 mod overview;
 mod scan;
+mod symbol;
 mod symbols;
 
 pub use commands::Recommendation;
@@ -21,7 +22,8 @@ pub use coverage::Coverage;
 pub use impact::{Dependent, Impact, RelatedTest, Signal};
 pub use overview::{Area, Entrypoint, File, Overview, Sample, ShownImport};
 pub use scan::{Analysis, Index};
-pub use symbols::{Lookup, Symbol, SymbolKind};
+pub use symbol::Symbol;
+pub use symbols::{Found, Lookup, SymbolKind};
 
 use schemars::JsonSchema;
 use serde::Serialize;

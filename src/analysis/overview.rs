@@ -121,7 +121,7 @@ impl Analysis<'_> {
     fn first_symbols(&self, path: &WorkspacePath, most: usize) -> Vec<Symbol> {
         let symbols = self.examine(path, |source, facts| {
             let (text, first) = (source.text(), facts.definitions.iter().take(most));
-            first.map(|definition| Symbol::new(path, &text, definition.name.range(), Some(definition))).collect()
+            first.map(|definition| Symbol::defined(path, &text, definition)).collect()
         });
         symbols.unwrap_or_default()
     }

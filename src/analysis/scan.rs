@@ -24,6 +24,7 @@ use super::{
 };
 use crate::{
     error_code::Coded,
+    hash::ContentHash,
     parallel,
     workspace::{FileError, WalkOptions, Workspace, WorkspacePath},
 };
@@ -73,6 +74,10 @@ pub struct Source<'a> {
 }
 
 impl Source<'_> {
+    pub fn sha256(&self) -> ContentHash {
+        ContentHash::of(self.bytes)
+    }
+
     pub fn text(&self) -> Cow<'_, str> {
         encoding_rs::UTF_8.decode(self.bytes).0
     }

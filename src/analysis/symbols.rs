@@ -7,19 +7,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Analysis, Confidence, Coverage,
+    Analysis, Coverage, Symbol,
     facts::{Definition, Facts, Kind, is_word},
     languages::Language,
     scan::Source,
 };
-use crate::{
-    text::{first_chars, last_bytes},
-    workspace::{FileError, WorkspacePath},
-};
-
-const SHOWN_CHARS: usize = 200;
-/// Of a long line, this much is shown before the name.
-const LEAD_BYTES: usize = 120;
+use crate::workspace::{FileError, WorkspacePath, stem_and_extension};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
@@ -29,59 +22,81 @@ pub enum SymbolKind {
     References,
 }
 
+#[derive(Clone)]
 pub struct Lookup<'a> {
     pub kind: SymbolKind,
     /// Without one, every definition outside a function body matches.
     pub query: Option<&'a str>,
     pub exact: bool,
     pub page: Range<usize>,
+    pub with_source: bool,
 }
 
-#[derive(Serialize, JsonSchema)]
-pub struct Symbol {
-    name: String,
-    path: String,
-    line: usize,
-    column: usize,
-    #[serde(flatten)]
-    detail: Detail,
-    confidence: Confidence,
-}
-
-#[derive(Serialize, JsonSchema)]
-#[serde(untagged)]
-enum Detail {
-    Definition {
-        kind: Kind,
-        end_line: usize,
-        #[serde(skip_serializing_if = "String::is_empty")]
-        container: String,
-        signature: String,
-        exported: bool,
-    },
-    Reference {
-        text: String,
-    },
+/// A page of the matches.
+pub struct Found {
+    pub symbols: Vec<Symbol>,
+    /// How many there are in all.
+    pub total: usize,
+    pub coverage: Coverage,
 }
 
 struct Matcher<'a> {
     lookup: &'a Lookup<'a>,
     pattern: Regex,
+    /// The classes and modules that a definition has to be in, outermost first.
+    qualifiers: &'a [&'a str],
 }
 
 impl Analysis<'_> {
-    /// A page of the matches, and how many there are in all.
-    pub fn look_up(
+    pub fn look_up(&self, start: &WorkspacePath, lookup: &Lookup<'_>) -> Result<Found, FileError> {
+        let query = lookup.query.unwrap_or_default();
+        let parts: Vec<_> = query.trim_end_matches("()").split(['.', ':']).filter(|part| !part.is_empty()).collect();
+        let mut found = match parts.split_last() {
+            Some((name, qualifiers)) if !qualifiers.is_empty() => {
+                self.look_up_qualified(start, lookup, name, qualifiers)?
+            }
+            _ => self.search(start, lookup, &[])?,
+        };
+        if found.total == 0 && lookup.exact && lookup.query.is_some() {
+            found.coverage.warn("Nothing has just this name; give a bare name, or try exact: false.");
+        }
+        Ok(Found { coverage: found.coverage.finish(), ..found })
+    }
+
+    /// If no class or module of that name defines it, the query is taken as it stands: a namespace has dots in its
+    /// name, and `os.path` is used without being defined.
+    fn look_up_qualified(
         &self,
         start: &WorkspacePath,
         lookup: &Lookup<'_>,
-    ) -> Result<(Vec<Symbol>, usize, Coverage), FileError> {
+        name: &str,
+        qualifiers: &[&str],
+    ) -> Result<Found, FileError> {
+        let bare = Lookup { query: Some(name), ..lookup.clone() };
+        if lookup.kind == SymbolKind::Definitions {
+            let defined = self.search(start, &bare, qualifiers)?;
+            return if defined.total > 0 { Ok(defined) } else { self.search(start, lookup, &[]) };
+        }
+        let defining = Lookup { kind: SymbolKind::Definitions, page: 0..0, ..bare.clone() };
+        if self.search(&WorkspacePath::default(), &defining, qualifiers)?.total == 0 {
+            return self.search(start, lookup, &[]);
+        }
+        let mut used = self.search(start, &bare, &[])?;
+        used.coverage
+            .warn(format!("These are all the uses of the name {name}; some may not be of {}.", qualifiers.join(".")));
+        Ok(used)
+    }
+
+    fn search(&self, start: &WorkspacePath, lookup: &Lookup<'_>, qualifiers: &[&str]) -> Result<Found, FileError> {
         let query = lookup.query.unwrap_or_default();
         let query = if lookup.kind == SymbolKind::References { query.trim_start_matches(['#', '@']) } else { query };
         let pattern = RegexBuilder::new(&regex::escape(query)).case_insensitive(!lookup.exact).build();
-        let matcher =
-            Matcher { lookup, pattern: pattern.map_err(|error| FileError::InvalidPattern(error.to_string()))? };
-        let count = |source: &Source<'_>, facts: &_| matcher.matches(&source.text(), facts).count();
+        let matcher = Matcher {
+            lookup,
+            qualifiers,
+            pattern: pattern.map_err(|error| FileError::InvalidPattern(error.to_string()))?,
+        };
+        let count = |source: &Source<'_>, facts: &_| matcher.matches(source.path, &source.text(), facts).count();
         let sites = |source: &Source<'_>| matcher.sites(source.language, &source.text()).collect();
         let is_focused = lookup.kind == SymbolKind::Definitions && !query.is_empty();
         let analysis = Analysis { focus: is_focused.then_some(&sites), ..*self };
@@ -98,15 +113,21 @@ impl Analysis<'_> {
             if skipped < count && room > 0 {
                 analysis.examine(path, |source, facts| {
                     let text = source.text();
-                    let shown = matcher.matches(&text, facts).skip(skipped).take(room);
-                    symbols.extend(shown.map(|(name, definition)| Symbol::new(path, &text, name, definition)));
+                    let sha256 = if lookup.with_source { Some(source.sha256()) } else { None };
+                    for (name, definition) in matcher.matches(path, &text, facts).skip(skipped).take(room) {
+                        let symbol = match definition {
+                            Some(definition) => Symbol::defined(path, &text, definition),
+                            None => Symbol::used(path, &text, name, facts),
+                        };
+                        symbols.push(match sha256 {
+                            Some(sha256) => symbol.with_source(&text, sha256),
+                            None => symbol,
+                        });
+                    }
                 });
             }
         }
-        if total == 0 && lookup.exact && lookup.query.is_some() {
-            scan.coverage.warn("Nothing has just this name; give a bare name, or try exact: false.");
-        }
-        Ok((symbols, total, scan.coverage.finish()))
+        Ok(Found { symbols, total, coverage: scan.coverage })
     }
 }
 
@@ -144,6 +165,7 @@ impl Matcher<'_> {
 
     fn matches<'t>(
         &'t self,
+        path: &'t WorkspacePath,
         text: &'t str,
         facts: &'t Facts,
     ) -> Box<dyn Iterator<Item = (Range<usize>, Option<&'t Definition>)> + 't> {
@@ -157,47 +179,25 @@ impl Matcher<'_> {
             Some(query) if self.lookup.exact => definition.name.of(text) == query,
             Some(_) => self.pattern.is_match(definition.name.of(text)),
         };
-        Box::new(
-            facts.definitions.iter().filter(is_match).map(|definition| (definition.name.range(), Some(definition))),
-        )
+        let named = facts.definitions.iter().filter(is_match);
+        let placed = named.filter(move |definition| self.is_qualified_so(path, text, facts, definition));
+        Box::new(placed.map(|definition| (definition.name.range(), Some(definition))))
     }
-}
 
-impl Symbol {
-    pub(super) fn new(path: &WorkspacePath, text: &str, name: Range<usize>, definition: Option<&Definition>) -> Self {
-        let count_lines = |text: &str| memchr::memchr_iter(b'\n', text.as_bytes()).count();
-        let (before, rest) = text.split_at(text.floor_char_boundary(name.start));
-        let lead = &before[before.rfind('\n').map_or(0, |end| end + 1)..];
-        let (line, shown_from) = (count_lines(before) + 1, before.len() - last_bytes(lead, LEAD_BYTES).len());
-        let line_end = before.len() + rest.find('\n').unwrap_or(rest.len());
-        let shown = |end: usize| {
-            let words: Vec<_> =
-                text[shown_from..text.floor_char_boundary(end)].split_whitespace().take(SHOWN_CHARS).collect();
-            first_chars(&words.join(" "), SHOWN_CHARS).to_owned()
+    /// The last qualifier is its container, if it has one. The others may be any folder of its file, the file, or a
+    /// definition around it, since a package often hands on the names of its modules.
+    fn is_qualified_so(&self, path: &WorkspacePath, text: &str, facts: &Facts, definition: &Definition) -> bool {
+        let Some((last, others)) = self.qualifiers.split_last() else { return true };
+        let is_same =
+            |name: &str, wanted: &str| name == wanted || (!self.lookup.exact && name.eq_ignore_ascii_case(wanted));
+        let is_around = |wanted: &&str| {
+            let modules = path.as_str().split('/').chain([stem_and_extension(path.as_str()).0]);
+            let around = facts.around(definition.name.start).flat_map(|outer| outer.name.of(text).split('.'));
+            *wanted == "crate" || modules.chain(around).any(|name| is_same(name, wanted))
         };
-        let detail = definition.map_or_else(
-            || Detail::Reference { text: shown(line_end) },
-            |definition| {
-                let whole = text.get(before.len()..definition.end as usize).unwrap_or_default();
-                let header_end =
-                    definition.body.map_or(line_end.min(before.len() + whole.len()), |body| body.get() as usize);
-                Detail::Definition {
-                    kind: definition.kind,
-                    end_line: line + count_lines(whole.trim_end()),
-                    container: first_chars(definition.container.of(text), SHOWN_CHARS).to_owned(),
-                    signature: shown(header_end).trim_end_matches([' ', '{', ':', ';']).to_owned(),
-                    exported: definition.exported,
-                }
-            },
-        );
-        let name = first_chars(text.get(name).unwrap_or_default(), SHOWN_CHARS).to_owned();
-        Self {
-            name,
-            path: path.to_string(),
-            line,
-            column: lead.chars().count() + 1,
-            detail,
-            confidence: Confidence::Syntax,
+        match definition.container.of(text).rsplit(['.', ':']).next().unwrap_or_default() {
+            "" => self.qualifiers.iter().all(is_around),
+            container => is_same(container, last) && others.iter().all(is_around),
         }
     }
 }

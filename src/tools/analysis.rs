@@ -12,8 +12,8 @@ use super::{
 };
 use crate::{
     analysis::{
-        Analysis, Area, Coverage, Dependent, Entrypoint, File, Impact, Lookup, Overview, Recommendation, RelatedTest,
-        Sample, ShownImport, Signal, Symbol, SymbolKind,
+        Analysis, Area, Coverage, Dependent, Entrypoint, File, Found, Impact, Lookup, Overview, Recommendation,
+        RelatedTest, Sample, ShownImport, Signal, Symbol, SymbolKind,
     },
     text::brief_list,
     workspace::{EntryKind, WalkOptions},
@@ -134,7 +134,7 @@ fn sampled<T: Serialize>(key: &str, items: Vec<T>, count: usize, coverage: &mut 
 /// file as `path` and no `query`, gives its outline. Parses TS, JS, Python, Go, Rust, C#, Java, C, C++ and Swift.
 #[derive(Deserialize, JsonSchema)]
 pub struct SearchCode {
-    /// A bare name, without its class or module.
+    /// A name, perhaps qualified: close, or Response.close.
     #[schemars(length(min = 1, max = 200))]
     query: Option<String>,
     #[serde(default)]
@@ -149,6 +149,9 @@ pub struct SearchCode {
     limit: usize,
     #[serde(default)]
     path: PathText,
+    /// Adds each match's numbered lines, and the file's sha256 for an edit.
+    #[serde(default)]
+    with_source: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -168,15 +171,15 @@ impl Tool for SearchCode {
     type Output = Symbols;
 
     fn run(self, call: &mut Call<'_>) -> Result<Symbols, ToolError> {
-        let Self { query, kind, exact, offset, limit, path } = self;
+        let Self { query, kind, exact, offset, limit, path, with_source } = self;
         let path = call.workspace.resolve(&path)?;
         if query.is_none()
             && (kind == SymbolKind::References || call.workspace.kind(&path)? == Some(EntryKind::Directory))
         {
             return Err(ToolError::invalid_argument("search_code needs a `query`, or for an outline a file as `path`"));
         }
-        let lookup = Lookup { kind, query: query.as_deref(), exact, page: offset..offset + limit };
-        let (matches, total, coverage) = analysis(call).look_up(&path, &lookup)?;
+        let lookup = Lookup { kind, query: query.as_deref(), exact, page: offset..offset + limit, with_source };
+        let Found { symbols: matches, total, coverage } = analysis(call).look_up(&path, &lookup)?;
         let (matches, _) = budget::page(matches, limit, MATCHES_CHARS);
         let next_offset = total.min(offset + matches.len());
         Ok(Symbols {

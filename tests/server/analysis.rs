@@ -137,7 +137,7 @@ fn a_lookup_parses_only_the_files_that_hold_the_name_and_pages_them() {
     let found = server.call("search_code", json!({"query": "find_user", "kind": "references", "offset": 1}));
     assert_eq!(
         found["matches"],
-        json!([{"name": "find_user", "path": "b.py", "line": 3, "column": 5, "text": "x = find_user", "confidence": "syntax"}])
+        json!([{"name": "find_user", "path": "b.py", "line": 3, "column": 5, "text": "x = find_user", "enclosing": "x", "confidence": "syntax"}])
     );
     assert_eq!((&found["total"], &found["coverage"]["parsed_files"]), (&json!(2), &json!(2)));
     assert_eq!(
@@ -340,4 +340,59 @@ fn a_lookup_that_parses_part_of_a_large_script_answers_as_the_whole_parse_does()
     let whole = look_up("Wanted");
     assert_eq!(first["matches"], whole["matches"]);
     assert!(first["coverage"]["symbols"].as_u64() < whole["coverage"]["symbols"].as_u64());
+}
+
+const SHOP: &str = "import os\r\n\r\nclass Response:\r\n    # 닫는다\r\n    @traced\r\n    def close(self):\r\n        return os.path\r\n\r\n\
+    class File:\r\n    def close(self):\r\n        def later():\r\n            self.close()\r\n\r\ndef close(): pass\r\nhook = close\r\n";
+
+#[test]
+fn a_qualified_name_finds_one_definition_with_its_source() {
+    let server = Server::start();
+    let hash = server.files.write("shop/net.py", format!("\u{feff}{SHOP}"));
+    server.files.write_all(&[
+        ("src/io.rs", "impl<T> Response<T> {\n    fn close(&self) {}\n}\n"),
+        ("a.cs", "namespace Shop.Net { }\n"),
+    ]);
+    let places = |query: &str| {
+        let found = server.call("search_code", json!({"query": query}))["matches"].take();
+        found
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|symbol| format!("{}:{}", text(&symbol["path"]), symbol["line"]))
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+    for (query, expected) in [
+        ("Response.close", "shop/net.py:6 src/io.rs:2"),
+        ("shop.Response.close()", "shop/net.py:6"),
+        ("crate::io::Response::close", "src/io.rs:2"),
+        ("net.close", "shop/net.py:14"),
+        ("Shop.Net", "a.cs:1"),
+        ("Other.close", ""),
+    ] {
+        assert_eq!(places(query), expected, "{query}");
+    }
+    let found =
+        server.call("search_code", json!({"query": "net.Response.close", "with_source": true}))["matches"][0].take();
+    let read = server.call("read_file", json!({"path": "shop/net.py:4-7"}));
+    assert_eq!(pick(&found, &["source", "sha256", "next_line"]), json!([read["content"], hash, null]));
+
+    server.files.write("big.py", format!("def big():\n{}", "    pass\n".repeat(200)));
+    let big = server.call("search_code", json!({"query": "big", "with_source": true}))["matches"][0].take();
+    assert_eq!((text(&big["source"]).lines().count(), &big["next_line"]), (150, &json!(151)));
+}
+
+#[test]
+fn a_reference_names_the_function_that_it_is_in() {
+    let server = Server::start();
+    server
+        .files
+        .write_all(&[("net.py", SHOP), ("a.ts", "export const stop = () => { const done = close(); };\nclose();\n")]);
+    let uses = |query: &str| server.call("search_code", json!({"query": query, "kind": "references"}));
+    assert_eq!(column(&uses("close")["matches"], "enclosing"), json!(["stop", null, "close.later", "hook"]));
+    let qualified = uses("File.close");
+    assert_eq!(qualified["matches"], uses("close")["matches"]);
+    assert_has(&qualified["coverage"]["warnings"].to_string(), &["may not be of File"]);
+    assert_eq!(column(&uses("os.path")["matches"], "enclosing"), json!(["Response.close"]));
 }
