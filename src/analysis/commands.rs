@@ -18,9 +18,9 @@ const PYTHON_MARKERS: [&str; 6] =
 
 #[derive(Serialize, JsonSchema)]
 pub struct Recommendation {
-    command: String,
-    cwd: String,
-    source: String,
+    pub command: String,
+    pub cwd: String,
+    pub(super) source: String,
     reason: &'static str,
 }
 

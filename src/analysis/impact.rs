@@ -2,13 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
-use aho_corasick::AhoCorasick;
 use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
-    Analysis, Confidence, Coverage,
+    Analysis, Confidence, Coverage, RelatedTest,
     commands::{self, Recommendation},
     facts::{Kind, words},
     inventory,
@@ -18,11 +17,10 @@ use super::{
 };
 use crate::{
     text,
-    workspace::{FileError, WorkspacePath, stem_and_extension},
+    workspace::{FileError, WorkspacePath},
 };
 
 const MAX_DEPTH: usize = 8;
-const MIN_STEM_CHARS: usize = 3;
 
 pub struct Impact {
     pub affected_areas: Vec<String>,
@@ -42,13 +40,6 @@ pub struct Dependent {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct RelatedTest {
-    path: String,
-    reason: &'static str,
-    confidence: Confidence,
-}
-
-#[derive(Serialize, JsonSchema)]
 pub struct Signal {
     kind: &'static str,
     reason: String,
@@ -56,9 +47,9 @@ pub struct Signal {
 
 /// How a file was reached from a change.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Reach {
-    depth: usize,
-    confidence: Confidence,
+pub(super) struct Reach {
+    pub depth: usize,
+    pub confidence: Confidence,
     via: FileId,
 }
 
@@ -97,7 +88,7 @@ impl Analysis<'_> {
             confidence: reach.confidence,
         };
 
-        let tests = related_tests(layout, graph.files.iter().map(|(id, _)| *id), changed, &reached);
+        let tests = self.related_tests(layout, graph.files.iter().map(|(id, _)| *id), changed, &reached);
         let affected: Vec<_> = reached.keys().map(|id| layout.path(*id)).collect();
         let test_paths: Vec<_> = tests.iter().map(|test| test.path.as_str()).collect();
         let areas: BTreeSet<_> = affected.iter().map(|path| inventory::area(path).to_owned()).collect();
@@ -172,37 +163,6 @@ fn spread(users: &Users, changed: &[FileId], confidence: Confidence) -> (BTreeMa
         }
     }
     (reached, goes_deeper)
-}
-
-/// The surest and nearest first.
-fn related_tests(
-    layout: &Layout,
-    files: impl Iterator<Item = FileId>,
-    changed: &[WorkspacePath],
-    reached: &BTreeMap<FileId, Reach>,
-) -> Vec<RelatedTest> {
-    let stems = changed
-        .iter()
-        .map(|path| stem_and_extension(path.as_str()).0.trim_end_matches(".test").trim_end_matches(".spec"));
-    let stems = AhoCorasick::builder()
-        .ascii_case_insensitive(true)
-        .build(stems.filter(|stem| stem.chars().count() >= MIN_STEM_CHARS && *stem != "__init__"));
-    let is_namesake = |id: FileId| stems.as_ref().is_ok_and(|stems| stems.is_match(layout.paths[id].name()));
-    let relation = |id: FileId| {
-        let (confidence, depth, reason) = match reached.get(&id).map(|reach| (reach.depth, reach.confidence)) {
-            Some((0, _)) => (Confidence::Changed, 0, "it changed"),
-            Some((depth, Confidence::Resolved)) => (Confidence::ResolvedImportChain, depth, "imports a change"),
-            Some((depth, _)) => (Confidence::HeuristicImportChain, depth, "probably uses a change"),
-            None => is_namesake(id).then_some((Confidence::Heuristic, 0, "named like a change"))?,
-        };
-        inventory::is_test(layout.path(id)).then(|| (confidence, !is_namesake(id), depth, id, reason))
-    };
-    let mut tests: Vec<_> = files.filter_map(relation).collect();
-    tests.sort_unstable();
-    tests
-        .into_iter()
-        .map(|(confidence, _, _, id, reason)| RelatedTest { path: layout.path(id).to_owned(), reason, confidence })
-        .collect()
 }
 
 fn signals(changed: &[WorkspacePath]) -> Vec<Signal> {

@@ -48,6 +48,13 @@ pub fn is_test(path: &str) -> bool {
             && stem.get(..5).is_some_and(|start| start.eq_ignore_ascii_case("test_")))
 }
 
+/// Tests, examples and the like, which are not what a project is about.
+pub fn is_accessory(path: &str) -> bool {
+    const FOLDERS: [&str; 10] =
+        ["examples", "example", "samples", "docs", "doc", "benches", "benchmarks", "fixtures", "vendor", "third_party"];
+    is_test(path) || path.split('/').any(|name| FOLDERS.contains(&name))
+}
+
 pub fn project_type(path: &str) -> Option<&'static str> {
     Some(match (split(path).1, stem_and_extension(path).1) {
         ("package.json", _) => "node",

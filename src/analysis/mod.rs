@@ -5,6 +5,7 @@
 
 mod commands;
 mod coverage;
+mod entrypoints;
 mod extract;
 mod facts;
 mod graph;
@@ -12,15 +13,20 @@ mod impact;
 mod inventory;
 mod languages;
 mod layout;
+mod map;
 mod overview;
+mod ranking;
 mod scan;
 mod symbol;
 mod symbols;
 
 pub use commands::Recommendation;
 pub use coverage::Coverage;
-pub use impact::{Dependent, Impact, RelatedTest, Signal};
-pub use overview::{Area, Entrypoint, File, Overview, Sample, ShownImport};
+pub use entrypoints::Entrypoint;
+pub use impact::{Dependent, Impact, Signal};
+pub use map::Map;
+pub use overview::{Area, File, Overview, Sample, ShownImport};
+pub use ranking::RelatedTest;
 pub use scan::{Analysis, Index};
 pub use symbol::Symbol;
 pub use symbols::{Found, Lookup, SymbolKind};

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
-    Analysis, Confidence, Coverage, Symbol,
+    Analysis, Confidence, Coverage, Entrypoint, Map, Symbol, entrypoints,
     graph::Graph,
     inventory::{self, Role},
     languages::Language,
@@ -22,6 +22,7 @@ pub struct Sample {
 }
 
 pub struct Overview {
+    pub map: Map,
     pub project_types: Vec<&'static str>,
     pub languages: Vec<&'static str>,
     pub entrypoints: Vec<Entrypoint>,
@@ -32,13 +33,6 @@ pub struct Overview {
     pub symbols: Vec<Symbol>,
     pub imports: Vec<ShownImport>,
     pub coverage: Coverage,
-}
-
-#[derive(Serialize, JsonSchema)]
-pub struct Entrypoint {
-    path: String,
-    reason: &'static str,
-    confidence: Confidence,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -87,17 +81,16 @@ impl Analysis<'_> {
         }
         let areas = counts.into_iter().map(|(path, files)| Area { path: path.to_owned(), files });
         // The shallowest say the most about a large project.
-        let shallowest = |is_wanted: fn(&str) -> bool| {
-            let mut wanted: Vec<_> = paths.iter().filter(|path| is_wanted(path)).collect();
-            wanted.sort_by_cached_key(|path| path.matches('/').count());
-            wanted.into_iter().map(|path| (*path).to_owned())
-        };
-        let entrypoint = |path| Entrypoint { path, reason: "its name", confidence: Confidence::Heuristic };
+        let mut important_files: Vec<_> =
+            paths.iter().filter(|path| inventory::role(path) == Role::Config).map(|path| (*path).to_owned()).collect();
+        important_files.sort_by_cached_key(|path| path.matches('/').count());
+        let ids: Vec<_> = graph.files.iter().map(|(id, _)| *id).collect();
+        let entrypoints = entrypoints::find(&graph.layout, start.as_str(), &ids);
         let files = paths.iter().skip(sample.files.start).take(sample.files.len()).map(|path| File {
             path: (*path).to_owned(),
             language: Language::of(path).map_or("other", |language| language.name),
             role: inventory::role(path),
-            entrypoint: inventory::is_entrypoint(path),
+            entrypoint: entrypoints.iter().any(|known| known.path == *path),
         });
         let defining = graph
             .files
@@ -105,12 +98,13 @@ impl Analysis<'_> {
             .filter(|(_, links)| links.as_ref().is_some_and(|links| !links.facts.definitions.is_empty()));
         let symbols = defining.flat_map(|(id, _)| self.first_symbols(&graph.layout.paths[*id], sample.symbols));
         Ok(Overview {
+            map: self.map(&graph, start.as_str(), &entrypoints),
             project_types: distinct(paths.iter().filter_map(|path| inventory::project_type(path))),
             languages: distinct(paths.iter().filter_map(|path| Some(Language::of(path)?.name))),
-            entrypoints: shallowest(inventory::is_entrypoint).map(entrypoint).collect(),
-            important_files: shallowest(|path| inventory::role(path) == Role::Config).collect(),
+            important_files,
             areas: areas.collect(),
             files: files.collect(),
+            entrypoints,
             total_files: paths.len(),
             symbols: symbols.take(sample.symbols).collect(),
             imports: graph.shown_imports(sample.imports).take(sample.imports).collect(),

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     analysis::{
-        Analysis, Area, Coverage, Dependent, Entrypoint, File, Found, Impact, Lookup, Overview, Recommendation,
+        Analysis, Area, Coverage, Dependent, Entrypoint, File, Found, Impact, Lookup, Map, Overview, Recommendation,
         RelatedTest, Sample, ShownImport, Signal, Symbol, SymbolKind,
     },
     text::brief_list,
@@ -28,7 +28,7 @@ const NAMED_PATHS: usize = 5;
 const SHOWN_TESTS: usize = 100;
 const SHOWN_COMMANDS: usize = 30;
 const MATCHES_CHARS: usize = 40_000;
-const FILES_CHARS: usize = 14_000;
+const FILES_CHARS: usize = 12_000;
 const SYMBOLS_CHARS: usize = 10_000;
 const IMPORTS_CHARS: usize = 9000;
 const DEPENDENTS_CHARS: usize = 18_000;
@@ -45,7 +45,8 @@ fn analysis<'a>(call: &Call<'a>) -> Analysis<'a> {
     }
 }
 
-/// A first look at the code: project types, languages, entry points, areas, files, and a sample of symbols and imports.
+/// A map of the code under `path`: its areas, entry points, how to test it, and the most imported files with their main
+/// names. Start here in a project that is new to you.
 #[derive(Deserialize, JsonSchema)]
 pub struct InspectProject {
     #[serde(default)]
@@ -60,6 +61,7 @@ pub struct InspectProject {
 
 #[derive(Serialize, JsonSchema)]
 pub struct Project {
+    map: Map,
     project_types: Vec<&'static str>,
     languages: Vec<&'static str>,
     entrypoints: Vec<Entrypoint>,
@@ -86,6 +88,7 @@ impl Tool for InspectProject {
         let sample =
             Sample { files: offset..offset + limit + 1, symbols: SHOWN_SYMBOLS + 1, imports: SHOWN_IMPORTS + 1 };
         let Overview {
+            map,
             project_types,
             languages,
             entrypoints,
@@ -104,6 +107,7 @@ impl Tool for InspectProject {
         let (symbols, symbol_preview_truncated) = budget::page(symbols, SHOWN_SYMBOLS, SYMBOLS_CHARS);
         let (imports, import_preview_truncated) = budget::page(imports, SHOWN_IMPORTS, IMPORTS_CHARS);
         Ok(Project {
+            map,
             project_types,
             languages,
             entrypoints,
@@ -194,7 +198,7 @@ impl Tool for SearchCode {
     }
 }
 
-/// What changed files may affect: their importers, related tests, and commands to check them (not run). Without
+/// What changed files may affect: their importers, related tests (best first), and commands to check them (not run). Without
 /// `paths`, takes Git's changes.
 #[derive(Deserialize, JsonSchema)]
 pub struct AnalyzeChanges {

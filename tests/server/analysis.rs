@@ -396,3 +396,92 @@ fn a_reference_names_the_function_that_it_is_in() {
     assert_has(&qualified["coverage"]["warnings"].to_string(), &["may not be of File"]);
     assert_eq!(column(&uses("os.path")["matches"], "enclosing"), json!(["Response.close"]));
 }
+
+#[test]
+fn entry_points_come_from_manifests_and_from_names_only_without_them() {
+    let check = |files: &[(&str, &str)], expected: &[&str]| {
+        let server = Server::start();
+        server.files.write_all(files);
+        let project = server.call("inspect_project", json!({}));
+        assert_eq!(column(&project["entrypoints"], "path"), json!(expected));
+        assert_eq!(project["map"]["entrypoints"], project["entrypoints"]);
+    };
+    let package = r#"{"bin": {"shop": "./dist/cli/run.js"}, "exports": {".": {"types": "./x.d.ts", "import": "./dist/shop.mjs"}}}"#;
+    check(
+        &[
+            ("package.json", &format!("\u{feff}{package}")),
+            ("src/cli/run.ts", ""),
+            ("src/shop.ts", ""),
+            ("src/app.ts", ""),
+            ("x.d.ts", ""),
+        ],
+        &["src/cli/run.ts", "src/shop.ts"],
+    );
+    check(
+        &[
+            ("pyproject.toml", "[project.scripts]\r\nshop = \"shop.admin:run\"\r\n"),
+            ("src/shop/__init__.py", ""),
+            ("src/shop/admin/__init__.py", ""),
+            ("src/shop/main.py", ""),
+            ("examples/demo/setup.py", "setup(entry_points='demo=demo:main')"),
+            ("examples/demo/demo.py", ""),
+        ],
+        &["src/shop/admin/__init__.py", "src/shop/__init__.py"],
+    );
+    check(
+        &[
+            ("Cargo.toml", "[[bin]]\npath = \"tool/go.rs\"\n"),
+            ("tool/go.rs", ""),
+            ("src/lib.rs", ""),
+            ("src/cli.rs", ""),
+        ],
+        &["tool/go.rs", "src/lib.rs"],
+    );
+    check(&[("go.mod", "module a\n"), ("cmd/a/main.go", ""), ("server.go", "")], &["cmd/a/main.go"]);
+    check(&[("package.json", "{"), ("server.js", ""), ("a/b/c/main.js", ""), ("tests/app.js", "")], &["server.js"]);
+}
+
+fn shop() -> Server {
+    let server = Server::start();
+    server.files.write_all(&[
+        ("pyproject.toml", ""),
+        ("shop/__init__.py", "from .money import total, Coin\nfrom .ui.page import draw\n"),
+        ("shop/money.py", "def total(): pass\nclass Coin:\n    pass\ndef _round(): pass\n"),
+        ("shop/ui/page.py", "from shop.money import total\ndef draw(): pass\n"),
+        ("shop/locale/ko/a.po", ""),
+        ("tests/conftest.py", "import shop\nshop.total(); shop.Coin()\n"),
+        ("tests/test_a.py", "import shop\nshop.draw()\n"),
+        ("tests/test_b.py", "import shop\nshop.total()\n"),
+        ("tests/test_c.py", "import shop\nshop.total(shop.Coin())\n"),
+    ]);
+    server
+}
+
+#[test]
+fn the_map_has_the_areas_the_tests_and_the_most_imported_files() {
+    let server = shop();
+    let map = server.call("inspect_project", json!({}))["map"].take();
+    let areas = json!([
+        {"path": ".", "code_files": 0, "parts": [{"name": "tests", "code_files": 4}, {"name": "shop", "code_files": 3}]},
+        {"path": "shop", "code_files": 2, "parts": [{"name": "ui", "code_files": 1}, {"name": "locale", "code_files": 0}]},
+    ]);
+    let hubs = json!([
+        {"path": "shop/money.py", "importers": 2, "names": ["total", "Coin", "_round"]},
+        {"path": "shop/ui/page.py", "importers": 1, "names": ["draw"]},
+    ]);
+    assert_eq!(pick(&map, &["areas", "most_imported"]), json!([areas, hubs]));
+    assert_has(text(&map["test_commands"][0]["command"]), &["-m pytest"]);
+    let part = server.call("inspect_project", json!({"path": "shop/ui"}))["map"].take();
+    assert_eq!((column(&part["areas"], "path"), &part["test_commands"]), (json!(["shop/ui"]), &map["test_commands"]));
+    assert_eq!(server.call("inspect_project", json!({"path": "shop/money.py"}))["map"]["areas"], json!([]));
+}
+
+#[test]
+fn tests_that_all_import_the_package_are_ranked_by_what_they_use() {
+    let tests = shop().call("analyze_changes", json!({"paths": ["shop/money.py"]}))["related_tests"].take();
+    assert_eq!(
+        column(&tests, "path"),
+        json!(["tests/test_c.py", "tests/test_b.py", "tests/test_a.py", "tests/conftest.py"])
+    );
+    assert_eq!(column(&tests, "uses"), json!([["Coin", "total"], ["total"], null, ["Coin", "total"]]));
+}
