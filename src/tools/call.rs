@@ -13,6 +13,7 @@ use tokio_util::sync::CancellationToken;
 use super::{error::ToolError, profile::Profile};
 use crate::{
     access::{Caller, Level},
+    analysis::Analysis,
     git::{Distrust, GitError, Means, Repository},
     history::{Context, Image, Operation, Place},
     id::{ProcessId, TaskId},
@@ -112,6 +113,11 @@ pub struct Call<'a> {
 impl<'a> Call<'a> {
     pub fn place(&self) -> Place<'a> {
         Place { key: self.workspace.key(), root: self.workspace.root(), connection: self.caller.connection.as_ref() }
+    }
+
+    pub fn analysis(&self) -> Analysis<'a> {
+        let index = &self.services.indexes[self.workspace_id];
+        Analysis { workspace: self.workspace, index, deadline: self.deadline, focus: None }
     }
 
     /// The innermost repository that holds a path.

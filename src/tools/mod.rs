@@ -1,7 +1,6 @@
 //! The tools, and the one pipeline that checks, records and runs them. Knows nothing of MCP or HTTP.
 
 mod advice;
-mod analysis;
 mod arguments;
 mod asking;
 mod budget;
@@ -15,9 +14,12 @@ mod error;
 mod files;
 mod git;
 mod guidance;
+mod impact;
+mod inspecting;
 mod launching;
 mod line_arguments;
 mod line_page;
+mod looking_up;
 mod managing;
 mod owngit;
 mod pipeline;

@@ -8,11 +8,11 @@ use std::{
 use serde_json::{Map, Value, json};
 
 use super::{
-    analysis, arguments,
+    arguments,
     call::{Call, Preview, Tool, Unrecordable},
     changes,
     error::ToolError,
-    files, git, guidance, managing, owngit, processes,
+    files, git, guidance, impact, inspecting, looking_up, managing, owngit, processes,
     profile::{Profile, Recording, Scope},
     reading, search,
     signature::{Parameter, Signature},
@@ -36,9 +36,9 @@ pub static TOOLS: LazyLock<Vec<Entry>> = LazyLock::new(|| {
         Entry::of::<files::ListFiles>(),
         Entry::of::<reading::ReadFile>(),
         Entry::of::<search::SearchFiles>(),
-        Entry::of::<analysis::InspectProject>(),
-        Entry::of::<analysis::SearchCode>(),
-        Entry::of::<analysis::AnalyzeChanges>(),
+        Entry::of::<inspecting::InspectProject>(),
+        Entry::of::<looking_up::SearchCode>(),
+        Entry::of::<impact::AnalyzeChanges>(),
         Entry::of::<writing::ApplyPatch>(),
         Entry::of::<writing::WriteFile>(),
         Entry::of::<writing::EditFile>(),
