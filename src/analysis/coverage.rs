@@ -12,14 +12,17 @@ pub const MAX_FILES: usize = 200_000;
 pub const MAX_FILE_BYTES: u64 = 2 * 1024 * 1024;
 /// The facts take about half of what the source does.
 pub const MAX_TOTAL_BYTES: u64 = 2 * 1024 * 1024 * 1024;
+const BY_NAME: &str = "References match by name, not by meaning.";
+pub(super) const UNRESOLVED: &str =
+    "Unresolved imports name external packages, missing or ignored files, or C# and Swift modules.";
 const PATHS_IN_WARNING: usize = 3;
 const MAX_WARNINGS: usize = 30;
 const WARNING_CHARS: usize = 500;
 
 #[derive(Default, Serialize, JsonSchema)]
 pub struct Coverage {
-    pub(super) inventory_files: usize,
-    pub(super) analyzed_files: usize,
+    pub inventory_files: usize,
+    pub analyzed_files: usize,
     pub(super) scanned_bytes: u64,
     parsed_files: usize,
     skipped_files: usize,
@@ -101,7 +104,12 @@ impl Coverage {
             paths.dedup();
             self.warn(format!("{problem}: {}", brief_list(&paths, PATHS_IN_WARNING)));
         }
-        self.warnings.push("References match by name, not by meaning.".to_owned());
+        self.warnings.push(BY_NAME.to_owned());
         self
+    }
+
+    /// Without the two that nearly every call has.
+    pub fn unusual_warnings(&self) -> impl Iterator<Item = &String> {
+        self.warnings.iter().filter(|warning| ![BY_NAME, UNRESOLVED].contains(&warning.as_str()))
     }
 }

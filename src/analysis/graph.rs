@@ -71,8 +71,7 @@ impl Analysis<'_> {
         let mut coverage = scan.coverage;
         coverage.unresolved_imports = files.iter().flat_map(|(_, links)| links).map(|links| links.unresolved).sum();
         if coverage.unresolved_imports > 0 {
-            coverage
-                .warn("Unresolved imports name external packages, missing or ignored files, or C# and Swift modules.");
+            coverage.warn(super::coverage::UNRESOLVED);
         }
         layout.warnings.lock().iter().take(5).for_each(|warning| coverage.warn(warning));
         Ok(Graph { layout, files, coverage })

@@ -33,16 +33,16 @@ pub struct Impact {
 
 #[derive(Serialize, JsonSchema)]
 pub struct Dependent {
-    path: String,
+    pub path: String,
     via: String,
-    depth: usize,
-    confidence: Confidence,
+    pub depth: usize,
+    pub confidence: Confidence,
 }
 
 #[derive(Serialize, JsonSchema)]
 pub struct Signal {
-    kind: &'static str,
-    reason: String,
+    pub kind: &'static str,
+    pub reason: String,
 }
 
 /// How a file was reached from a change.

@@ -28,7 +28,7 @@ pub use map::Map;
 pub use overview::{Area, File, Overview, Sample, ShownImport};
 pub use ranking::RelatedTest;
 pub use scan::{Analysis, Index};
-pub use symbol::Symbol;
+pub use symbol::{Detail, Symbol};
 pub use symbols::{Found, Lookup, SymbolKind};
 
 use schemars::JsonSchema;

@@ -43,7 +43,7 @@ pub struct Area {
 
 #[derive(Serialize, JsonSchema)]
 pub struct File {
-    path: String,
+    pub path: String,
     language: &'static str,
     role: Role,
     entrypoint: bool,

@@ -16,6 +16,8 @@ use crate::{
     text::{Text, nearest},
 };
 
+/// The endpoint for chats and coding agents. Programs use `/mcp`.
+pub const COMPACT_PATH: &str = "/compact/mcp";
 const MAX_FILE_BYTES: u64 = 1024 * 1024;
 
 #[derive(Debug, thiserror::Error)]

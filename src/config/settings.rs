@@ -229,7 +229,7 @@ fn host_name(entry: &str) -> String {
 /// The endpoint's own path may come along, since that is the URL people have at hand.
 fn https_origin(text: &str) -> Option<String> {
     let url = Url::parse(text.trim()).ok()?;
-    let is_bare = matches!(url.path(), "/" | "/mcp" | "/mcp/")
+    let is_bare = matches!(url.path().trim_end_matches('/'), "" | "/mcp" | super::COMPACT_PATH)
         && url.query().is_none()
         && url.username().is_empty()
         && url.password().is_none();

@@ -23,8 +23,9 @@ const DIFF_FLAGS: [&str; 9] = [
     "--word-diff=none",
 ];
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, JsonSchema)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum FileStatus {
     Modified,
     Added,

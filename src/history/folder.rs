@@ -73,6 +73,10 @@ impl TaskFolder {
         self.path.join(format!("{operation_id}.image"))
     }
 
+    pub fn text(&self, operation_id: OperationId) -> PathBuf {
+        self.path.join(format!("{operation_id}.text"))
+    }
+
     pub fn opener(&self) -> PathBuf {
         self.path.join(format!("{}.caller", self.id))
     }

@@ -1,4 +1,4 @@
-//! The image of a result, kept for replays: one line of JSON, then the bytes.
+//! The image or the plain text of a result, kept for replays: one line of JSON, then the bytes.
 
 use serde::{Deserialize, Serialize};
 

@@ -40,7 +40,7 @@ pub use error::{Damage, HistoryError, OpenError};
 pub use event::{ArtifactKind, ContextKind, Outcome, Time};
 pub use image::Image;
 use jiff::Timestamp;
-pub use operation::{Begun, Context, Operation, Replay, Request};
+pub use operation::{Begun, Context, ForReplays, Operation, Replay, Request};
 pub use originals::Manifest;
 pub use output::ProcessLog;
 use parking_lot::{Mutex, RwLock};

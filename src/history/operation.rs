@@ -40,7 +40,16 @@ pub struct Replay {
     pub first: Operation,
     pub has_succeeded: bool,
     pub result: Value,
+    /// Earlier versions kept none.
+    pub text: Option<String>,
     pub image: Option<Image>,
+}
+
+/// The other forms of a result, which are kept only if a repeat of the call could ask for them.
+#[derive(Default)]
+pub struct ForReplays<'a> {
+    pub text: Option<&'a str>,
+    pub image: Option<&'a Image>,
 }
 
 /// An instruction or skill file that a result handed to the caller.
@@ -144,11 +153,14 @@ impl Task {
         };
         // The first call may still be on its way to the disk, and this reply acknowledges it just as well.
         self.sync().map_err(HistoryError::OutcomeNotRecorded)?;
+        let read = |path| self.folder.read(path).ok().and_then(|file| Image::decode(&file));
+        let (text, image) = (self.folder.text(id), self.folder.image(id));
         Ok(Replay {
             first: Operation { task: self.clone(), id },
             has_succeeded: first.state == OperationState::Completed,
             result: self.read_json_artifact(result_ref)?,
-            image: self.folder.read(&self.folder.image(id)).ok().and_then(|file| Image::decode(&file)),
+            text: read(&text).and_then(|stored| String::from_utf8(stored.bytes).ok()),
+            image: read(&image),
         })
     }
 }
@@ -159,12 +171,17 @@ impl Operation {
         self.task.sync()
     }
 
-    /// Records the result, durably. An image is kept only if a repeat of the call could ask for it.
-    pub fn succeed(&self, result: &Value, image: Option<&Image>, contexts: Vec<Context>) -> io::Result<()> {
+    /// Records the result, durably.
+    pub fn succeed(&self, result: &Value, for_replays: ForReplays<'_>, contexts: Vec<Context>) -> io::Result<()> {
         let mut draft = Draft::of(self.id);
-        if let Some(image) = image
-            && self.has_key()
-        {
+        let ForReplays { text, image } = if self.has_key() { for_replays } else { ForReplays::default() };
+        if let Some(text) = text {
+            let bytes = self.task.shared.redactor.mask(text).into_owned().into_bytes();
+            draft
+                .files
+                .push((self.task.folder.text(self.id), Image { mime_type: "text/plain".to_owned(), bytes }.encode()?));
+        }
+        if let Some(image) = image {
             draft.files.push((self.task.folder.image(self.id), image.encode()?));
         }
         self.complete(draft, true, result, contexts)
@@ -176,12 +193,7 @@ impl Operation {
     }
 
     fn has_key(&self) -> bool {
-        self.task
-            .lock()
-            .state
-            .operations
-            .iter()
-            .any(|known| known.operation_id == self.id && known.idempotency.is_some())
+        self.task.lock().state.operation(self.id).is_some_and(|known| known.idempotency.is_some())
     }
 
     fn complete(&self, mut draft: Draft, ok: bool, result: &Value, contexts: Vec<Context>) -> io::Result<()> {

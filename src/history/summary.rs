@@ -119,6 +119,15 @@ fn latest<'a, T: Clone + 'a>(items: impl Iterator<Item = &'a T> + Clone, most: u
 }
 
 impl State {
+    fn call(&self, operation: &OperationRecord) -> CallRecord {
+        let plans = self.plans.iter().filter(|plan| plan.confirmed && plan.operation_id == operation.operation_id);
+        CallRecord {
+            operation: operation.clone(),
+            changes: plans.flat_map(|plan| plan.changes.iter().cloned()).collect(),
+            process: self.processes.iter().find(|process| process.operation_id == operation.operation_id).cloned(),
+        }
+    }
+
     /// Lists only the last `most` processes and file changes.
     pub(super) fn summary(&self, folder: &TaskFolder, most: usize) -> Summary {
         let (processes, processes_omitted) = latest(self.processes.iter(), most);
@@ -174,17 +183,13 @@ impl Task {
     /// A part of its calls, oldest first.
     pub fn calls(&self, part: Range<usize>) -> Vec<CallRecord> {
         let state = &self.lock().state;
-        let record = |operation: &OperationRecord| {
-            let plans = state.plans.iter().filter(|plan| plan.confirmed && plan.operation_id == operation.operation_id);
-            let process =
-                state.processes.iter().find(|process| process.operation_id == operation.operation_id).cloned();
-            CallRecord {
-                operation: operation.clone(),
-                changes: plans.flat_map(|plan| plan.changes.iter().cloned()).collect(),
-                process,
-            }
-        };
-        state.operations.iter().skip(part.start).take(part.len()).map(record).collect()
+        state.operations.iter().skip(part.start).take(part.len()).map(|operation| state.call(operation)).collect()
+    }
+
+    pub fn calls_among(&self, ids: &[OperationId]) -> Vec<CallRecord> {
+        let state = &self.lock().state;
+        let wanted = state.operations.iter().filter(|operation| ids.contains(&operation.operation_id));
+        wanted.map(|operation| state.call(operation)).collect()
     }
 
     pub fn is_open(&self) -> bool {

@@ -73,7 +73,7 @@ fn full_log() -> (TaskId, Vec<u8>) {
         .record_exit(&ProcessStatus { exit_code: Some(1), ..ProcessStatus::of(ProcessState::TimedOut) }, false)
         .unwrap();
     let context = Context { kind: ContextKind::Skill, path: "s".into(), sha256: ContentHash::of(""), partial: false };
-    operation.succeed(&json!({}), None, vec![context]).unwrap();
+    operation.succeed(&json!({}), Default::default(), vec![context]).unwrap();
     task.finish(Outcome::Completed, "ok").unwrap();
     (task.id(), fs::read(task.folder.log()).unwrap())
 }
@@ -174,7 +174,7 @@ fn a_full_task_takes_no_new_call_but_finishes_those_under_way() {
     let pending: Vec<_> = (0..256).map(|_| begin(&task, &json!({})).unwrap()).collect();
     assert!(matches!(begin(&task, &json!({})), Err(HistoryError::TooManyPendingCalls(256))));
     task.lock().state.event_count = 50_000;
-    pending.iter().for_each(|operation| operation.succeed(&json!({}), None, Vec::new()).unwrap());
+    pending.iter().for_each(|operation| operation.succeed(&json!({}), Default::default(), Vec::new()).unwrap());
     assert!(matches!(begin(&task, &json!({})), Err(HistoryError::TaskFull)));
     task.finish(Outcome::Completed, "").unwrap();
 }

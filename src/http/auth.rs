@@ -6,7 +6,7 @@ use http::{HeaderMap, header};
 use jiff::Timestamp;
 
 use super::Server;
-use crate::{access::Caller, oauth, secret};
+use crate::{access::Caller, config::COMPACT_PATH, oauth, secret, tools::Format};
 
 const PLAIN_CHALLENGE: &str = "Bearer realm=\"onputer\"";
 
@@ -17,11 +17,14 @@ pub enum Refusal {
     Unavailable,
 }
 
-/// What follows `/mcp/`, less a trailing slash; empty for `/mcp` itself, and `None` for any other path.
-pub fn mcp_path_rest(path: &str) -> Option<&str> {
-    let rest = path.strip_prefix("/mcp")?;
+/// The endpoint that a path belongs to, and what follows it, less the slashes at both ends.
+pub fn endpoint(path: &str) -> Option<(Format, &str)> {
+    let (format, rest) = match path.strip_prefix(COMPACT_PATH) {
+        Some(rest) => (Format::Compact, rest),
+        None => (Format::Json, path.strip_prefix("/mcp")?),
+    };
     let rest = rest.strip_suffix('/').unwrap_or(rest);
-    if rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
+    Some((format, if rest.is_empty() { rest } else { rest.strip_prefix('/')? }))
 }
 
 /// What follows the scheme in `Authorization`.
@@ -34,7 +37,7 @@ pub fn credential<'a>(headers: &'a HeaderMap, scheme: &str) -> Option<&'a [u8]> 
 /// of a sign-in.
 pub async fn authenticate(server: &Server, headers: &HeaderMap, path: &str) -> Result<Caller, Refusal> {
     let bearer = credential(headers, "Bearer");
-    let token = bearer.or_else(|| mcp_path_rest(path).map(str::as_bytes)).filter(|token| !token.is_empty());
+    let token = bearer.or_else(|| endpoint(path).map(|(_, rest)| rest.as_bytes())).filter(|token| !token.is_empty());
     if token.is_some_and(|token| secret::is_same(token, server.config.token.as_bytes())) {
         return Ok(Caller::OWNER);
     }
@@ -59,8 +62,9 @@ pub async fn authenticate(server: &Server, headers: &HeaderMap, path: &str) -> R
             }
         }
     }
+    let resource = if matches!(endpoint(path), Some((Format::Compact, _))) { COMPACT_PATH } else { "/mcp" };
     let challenge =
-        format!("Bearer resource_metadata=\"{}/.well-known/oauth-protected-resource/mcp\"", authority.issuer);
+        format!("Bearer resource_metadata=\"{}/.well-known/oauth-protected-resource{resource}\"", authority.issuer);
     Err(match token {
         None => Refusal::Unauthorized(
             "no token yet, which is how an OAuth sign-in begins; other clients need the token in connection.txt",

@@ -159,9 +159,10 @@ async fn handle_mcp(State(server): State<Arc<Server>>, mut request: Request) -> 
                 .into_response();
         }
     };
-    if auth::mcp_path_rest(request.uri().path()).is_none_or(|rest| rest.contains('/')) {
-        return server.refuse(request, StatusCode::NOT_FOUND, "there is nothing at this path; the endpoint is /mcp");
-    }
+    let Some((format, _)) = auth::endpoint(request.uri().path()).filter(|(_, rest)| !rest.contains('/')) else {
+        let message = "there is nothing at this path; the endpoint is /compact/mcp for a chat, and /mcp for a program";
+        return server.refuse(request, StatusCode::NOT_FOUND, message);
+    };
     if request.method() != Method::POST {
         // Clients routinely ask for an event stream, and carry on without one.
         return ([(header::ALLOW, "POST")], error(StatusCode::METHOD_NOT_ALLOWED, "this endpoint takes only POST"))
@@ -194,7 +195,7 @@ async fn handle_mcp(State(server): State<Arc<Server>>, mut request: Request) -> 
     // This future is dropped if the client goes.
     let has_left = CancellationToken::new();
     let _while_it_waits = has_left.clone().drop_guard();
-    request.extensions_mut().insert(Arc::new(Sender { caller, has_left }));
+    request.extensions_mut().insert(Arc::new(Sender { caller, format, has_left }));
     let headers = request.headers_mut();
     headers.remove(header::AUTHORIZATION);
     // Every reply is JSON, but rmcp insists that a client name event streams too.

@@ -20,7 +20,7 @@ use rmcp::{
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::tools::{Dispatcher, Entry, Hints, Reply, Sender};
+use crate::tools::{Dispatcher, Entry, Format, Hints, Reply, Sender};
 
 pub const MAX_REQUEST_BYTES: usize = 32 * 1024 * 1024;
 
@@ -71,11 +71,11 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<InitializeResult, ErrorData> {
         context.peer.set_peer_info(request.clone());
-        Ok(self.negotiate_initialize(&request)?.with_instructions(self.0.instructions(&sender(&context)?.caller)))
+        Ok(self.negotiate_initialize(&request)?.with_instructions(self.0.instructions(&*sender(&context)?)))
     }
 
     async fn discover(&self, context: RequestContext<RoleServer>) -> Result<DiscoverResult, ErrorData> {
-        let info = self.get_info().with_instructions(self.0.instructions(&sender(&context)?.caller));
+        let info = self.get_info().with_instructions(self.0.instructions(&*sender(&context)?));
         Ok(DiscoverResult::from_server_info(self.supported_protocol_versions().into_owned(), info))
     }
 
@@ -84,7 +84,10 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        Ok(ListToolsResult::with_all_items(self.0.tools(&sender(&context)?.caller).map(describe).collect()))
+        let sender = sender(&context)?;
+        Ok(ListToolsResult::with_all_items(
+            self.0.tools(&sender.caller).map(|tool| describe(tool, sender.format)).collect(),
+        ))
     }
 
     async fn call_tool(
@@ -98,7 +101,7 @@ impl ServerHandler for Handler {
         let mut content = vec![ContentBlock::text(text)];
         content.extend(image.map(|image| ContentBlock::image(BASE64_STANDARD.encode(image.bytes), image.mime_type)));
         let mut result = CallToolResult::success(content);
-        (result.structured_content, result.is_error) = (Some(structured), Some(error_code.is_some()));
+        (result.structured_content, result.is_error) = (structured, Some(error_code.is_some()));
         Ok(result.into())
     }
 }
@@ -118,8 +121,26 @@ fn annotations(hints: Hints) -> ToolAnnotations {
         .open_world(hints.is_open_world)
 }
 
-fn describe(entry: &Entry) -> Tool {
-    Tool::new(entry.name, entry.signature.description.clone(), entry.schema.clone())
-        .with_title(entry.name.replace('_', " "))
-        .with_annotations(annotations(entry.profile.hints))
+/// Only the hints that differ from what the protocol assumes, and that mean something for such a tool.
+fn needed_annotations(hints: Hints) -> ToolAnnotations {
+    let mut annotations = ToolAnnotations::new();
+    if hints.is_read_only {
+        annotations = annotations.read_only(true);
+    } else {
+        annotations = annotations.destructive(hints.is_destructive);
+        if hints.is_idempotent {
+            annotations = annotations.idempotent(true);
+        }
+    }
+    if hints.is_open_world { annotations } else { annotations.open_world(false) }
+}
+
+fn describe(entry: &Entry, format: Format) -> Tool {
+    let tool = Tool::new(entry.name, entry.signature.description.clone(), entry.schema_in(format));
+    match format {
+        Format::Json => {
+            tool.with_title(entry.name.replace('_', " ")).with_annotations(annotations(entry.profile.hints))
+        }
+        Format::Compact => tool.with_annotations(needed_annotations(entry.profile.hints)),
+    }
 }

@@ -18,7 +18,7 @@ use parking_lot::Mutex;
 pub use store::Store;
 pub use tokens::Tokens;
 
-use crate::{access::Level, hash::ContentHash, secret, state_file::StateError};
+use crate::{access::Level, config::COMPACT_PATH, hash::ContentHash, secret, state_file::StateError};
 
 /// Anyone can register, so these stay in memory, apart from the approved ones.
 const MAX_UNAPPROVED_CLIENTS: usize = 1000;
@@ -34,7 +34,7 @@ pub enum OAuthError {
     InvalidClient,
     #[error("{0}; sign in again")]
     InvalidGrant(&'static str),
-    #[error("the resource must be this server's /mcp URL")]
+    #[error("the resource must be this server's /compact/mcp or /mcp URL")]
     InvalidTarget,
     #[error("only authorization_code and refresh_token are supported")]
     UnsupportedGrantType,
@@ -111,11 +111,17 @@ impl Authority {
         format!("{}/mcp", self.issuer)
     }
 
-    /// Clients name the endpoint or just its origin.
+    pub fn compact_resource(&self) -> String {
+        format!("{}{COMPACT_PATH}", self.issuer)
+    }
+
+    /// Clients name an endpoint or just its origin. A token is good for both endpoints, which differ only in form.
     pub fn check_resource(&self, named: Option<&str>) -> Result<(), OAuthError> {
         let is_ours = |named: &str| {
             url::Url::parse(named).is_ok_and(|url| {
-                [&self.issuer, &self.resource()].iter().any(|own| *own == url.as_str().trim_end_matches('/'))
+                [&self.issuer, &self.resource(), &self.compact_resource()]
+                    .iter()
+                    .any(|own| *own == url.as_str().trim_end_matches('/'))
             })
         };
         named.is_none_or(is_ours).then_some(()).ok_or(OAuthError::InvalidTarget)

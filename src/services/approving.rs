@@ -10,7 +10,7 @@ use super::Services;
 use crate::{
     access::{Connection, Permission},
     approval::{ARGUMENT_OUTSIDE_ALWAYS, Action, Answer, AnswerError, Remembered, Request},
-    history::{self, Begun, HistoryError, Place},
+    history::{self, Begun, ForReplays, HistoryError, Place},
     oauth::Grant,
     state_file::StateError,
     text::{first_chars, printable},
@@ -122,7 +122,7 @@ impl Services {
             None => self.history.begin_automatic(Place { key, root, connection: None }, &call)?,
         };
         if let Begun::New(operation) = begun {
-            operation.succeed(&json!(record.answer), None, Vec::new())?;
+            operation.succeed(&json!(record.answer), ForReplays::default(), Vec::new())?;
         }
         Ok(())
     }

@@ -44,6 +44,11 @@ impl EndingCounter {
         self.all
     }
 
+    /// The empty line after a final newline does not count, and an empty text has none.
+    pub fn lines(&self) -> usize {
+        self.all + usize::from(self.last_byte.is_some_and(|byte| byte != b'\n'))
+    }
+
     pub fn ends_with_newline(&self) -> bool {
         self.last_byte == Some(b'\n')
     }

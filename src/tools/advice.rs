@@ -3,7 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::error::ToolError;
+use super::{call::Format, error::ToolError};
 use crate::{
     access::{Caller, Permission},
     error_code::ErrorCode,
@@ -22,27 +22,38 @@ const REMEDIES: [(ErrorCode, Permission, &str); 4] = [
     (ErrorCode::InvalidEncoding, Permission::WriteFiles, "edit_file and write_file take it too, but not apply_patch"),
 ];
 
-/// What a client is told when it connects.
-pub fn instructions(services: &Services, caller: &Caller) -> String {
+/// What a client is told when it connects: the cheapest way to work.
+pub fn instructions(services: &Services, caller: &Caller, format: Format) -> String {
     let may = |permission| services.lack(caller, permission).is_none();
-    let mut text = "Works on the user's computer. Call open_workspace first, and read the instructions and skills it lists \
-        before editing. For a job of several steps call start_task and pass its task_id; to resume, look at list_tasks, \
-        and never rerun a call whose outcome is unknown before checking its effect. Get oriented with inspect_project, \
-        search_code and search_files."
-        .to_owned();
-    text += &if may(Permission::RunCommands) {
-        format!(
-            " Edit with the sha256 from read_file; undo_changes takes back edits and what commands did to files. {} Check exit \
-            codes and git_changes before you report success: a finished task is only your report.",
-            how_commands_run(may(Permission::ActUnguarded))
-        )
-    } else if may(Permission::WriteFiles) {
-        " Edit with the sha256 from read_file; undo_changes takes back edits. You cannot run programs. Check git_changes \
-        before you report success: a finished task is only your report.".to_owned()
+    let mut sentences = vec![
+        "Works on the user's computer. Call open_workspace first, and follow the instructions it gives; to resume, go on from an \
+        open task's note. inspect_project maps a project that is new to you. Read little: search_code with with_source gives a \
+        definition by name, search_files with mode \"files\" says where a text occurs, and read_file takes several paths, each \
+        with its lines.",
+    ];
+    if may(Permission::WriteFiles) {
+        sentences.push(
+            "For a job of several steps call start_task, pass its task_id to writes and commands, keep what remains with \
+            note_task, and end with finish_task. An edit needs the sha256 that a read, a search or the last write gave, so do \
+            not read again for it; put all the edits of a file into one edit_file. manage_files moves, copies and deletes. \
+            undo_changes takes changes back. Check the effect of a call whose outcome is unknown before you repeat it.",
+        );
+        if may(Permission::RunCommands) {
+            sentences.push(how_commands_run(may(Permission::ActUnguarded)));
+            sentences.push("Run tests quietly with wait_seconds 45, and check exit codes before you report success.");
+        } else {
+            sentences.push("You cannot run programs.");
+        }
     } else {
-        " You can only read here.".to_owned()
-    };
-    text
+        sentences.push("You can only read here.");
+    }
+    if format == Format::Compact {
+        sentences.push(
+            "In results, # starts a heading, ! a warning or a cut, and > the way to go on. What follows \"| \" or \"12: \" is the \
+            text of a file or a program: that prefix is not part of it. Pass short ids and hashes as they are.",
+        );
+    }
+    sentences.join(" ")
 }
 
 fn how_commands_run(is_unguarded: bool) -> &'static str {

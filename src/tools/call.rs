@@ -10,7 +10,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 use tokio_util::sync::CancellationToken;
 
-use super::{error::ToolError, profile::Profile};
+use super::{error::ToolError, page::Show, profile::Profile};
 use crate::{
     access::{Caller, Level},
     analysis::Analysis,
@@ -29,7 +29,7 @@ const USUAL_PATIENCE: Duration = Duration::from_secs(20);
 pub trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
     const NAME: &'static str;
     const PROFILE: Profile;
-    type Output: Serialize + JsonSchema + Send + 'static;
+    type Output: Serialize + JsonSchema + Show + Send + 'static;
 
     /// Turns the argument names that models have learnt from other tools into ours. The schema does not list them.
     fn respell(_: &mut Map<String, Value>) {}
@@ -82,9 +82,19 @@ pub enum Clearance {
     Approved,
 }
 
+/// How results are sent.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    /// For programs.
+    Json,
+    /// Plain text alone, for models.
+    Compact,
+}
+
 /// Who has sent a request.
 pub struct Sender {
     pub caller: Caller,
+    pub format: Format,
     /// Cancelled once nobody waits for the answer.
     pub has_left: CancellationToken,
 }
@@ -98,6 +108,7 @@ pub struct Unrecordable {
 pub struct Call<'a> {
     pub services: &'a Services,
     pub caller: &'a Caller,
+    pub format: Format,
     pub workspace: &'a Workspace,
     pub workspace_id: usize,
     /// Work that can stop early returns what it has by then.

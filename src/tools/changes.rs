@@ -8,6 +8,7 @@ use super::{
     budget::{self, PAGE_CHARS},
     call::{Call, Tool},
     error::ToolError,
+    page::{Page, Show, short_id},
     profile::Profile,
     schema::{PathText, number},
     since::Since,
@@ -127,6 +128,34 @@ impl Tool for ListChanges {
         changes.extend(budget::take_json(described, room));
         let next_offset = total.min(self.offset + changes.len());
         Ok(Changes { changes, total, has_more: next_offset < total, next_offset })
+    }
+}
+
+impl Show for Changes {
+    fn show(&self, page: &mut Page) {
+        if self.changes.is_empty() {
+            page.line("no changes on record");
+        }
+        for NetChange { path, old_path, status, undone, changed_since, by, by_omitted, diff } in &self.changes {
+            let mut item =
+                old_path.as_ref().map_or_else(|| format!("{status} {path}"), |old| format!("moved {old} to {path}"));
+            let author = |Author { tool, operation_id, connection, .. }: &Author| match connection {
+                Some(name) => format!("{tool} {} of {name:?}", short_id(operation_id)),
+                None => format!("{tool} {}", short_id(operation_id)),
+            };
+            item += &format!(", by {}", Vec::from_iter(by.iter().map(author)).join(", "));
+            if *by_omitted > 0 {
+                item += &format!(" and {by_omitted} earlier");
+            }
+            for (holds, remark) in [(undone, "; undone"), (changed_since, "; changed since")] {
+                if *holds {
+                    item += remark;
+                }
+            }
+            page.item(item);
+            page.diff(diff.as_deref().unwrap_or_default());
+        }
+        page.more(self.has_more, self.next_offset);
     }
 }
 

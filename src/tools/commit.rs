@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     budget::{self, PAGE_CHARS},
     call::Call,
+    page::{Page, Show, short_hash},
 };
 use crate::{
     change::{ImpliedFolders, Reversal, Status},
@@ -82,6 +83,32 @@ pub enum Action {
     Update,
     Delete,
     Move,
+}
+
+impl Show for Report {
+    fn show(&self, page: &mut Page) {
+        if self.dry_run {
+            page.line("dry run: nothing was written");
+        }
+        for ReportedFile { path, old_path, action, sha256, additions, deletions } in &self.files {
+            let mut item = match old_path.as_ref().filter(|_| *action == Action::Move) {
+                Some(old_path) => format!("{action} {old_path} to {path}"),
+                None => format!("{action} {path}"),
+            };
+            if additions + deletions > 0 {
+                item += &format!(" +{additions} -{deletions}");
+            }
+            if let (Some(sha256), false) = (sha256, self.dry_run) {
+                item += &format!(", sha256 {}", short_hash(*sha256));
+            }
+            page.item(item);
+        }
+        page.omitted(self.files_omitted, "file");
+        if self.applied {
+            page.own_call();
+        }
+        page.warn_each(&self.warnings);
+    }
 }
 
 impl Report {

@@ -3,7 +3,10 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::budget;
+use super::{
+    budget,
+    page::{Page, Show},
+};
 use crate::{
     git::{ChangedFile, Diff, Repository},
     text,
@@ -24,6 +27,25 @@ pub struct DiffPage {
     pub withheld_paths: Vec<String>,
     #[serde(skip_serializing_if = "crate::omit::is_zero")]
     pub withheld_omitted: usize,
+}
+
+impl Show for DiffPage {
+    fn show(&self, page: &mut Page) {
+        // A whole diff names every file by itself.
+        if self.diff.is_empty() || self.truncated {
+            for ChangedFile { path, old_path, status, additions, deletions } in &self.files {
+                let from = old_path.as_ref().map(|old| format!("{old} to ")).unwrap_or_default();
+                page.item(format!("{status} {from}{path} +{additions} -{deletions}"));
+            }
+            page.omitted(self.files_omitted, "file");
+        }
+        page.diff(&self.diff);
+        if !self.withheld_paths.is_empty() {
+            page.warn(format!("private, so not in the diff: {}", self.withheld_paths.join(", ")));
+        }
+        page.omitted(self.withheld_omitted, "private file");
+        page.more(self.truncated, self.next_offset);
+    }
 }
 
 impl DiffPage {

@@ -12,7 +12,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
     advice,
-    call::{Sender, Tool},
+    call::{Format, Sender, Tool},
     error::ToolError,
     pipeline::{Parsed, Pipeline},
     policy::{self, Decision},
@@ -62,8 +62,8 @@ impl Dispatcher {
         TOOLS.iter().chain(owngit.iter().map(|tool| &tool.entry))
     }
 
-    pub fn instructions(&self, caller: &Caller) -> String {
-        advice::instructions(&self.services, caller)
+    pub fn instructions(&self, sender: &Sender) -> String {
+        advice::instructions(&self.services, &sender.caller, sender.format)
     }
 
     /// The tools that are on offer to a caller.
@@ -81,13 +81,14 @@ impl Dispatcher {
     ) -> Result<Reply, UnknownTool> {
         let tool = self.find(&sender.caller, name)?;
         let services = self.services.clone();
+        let format = sender.format;
         let reply = self.start(move || {
             let entry = LogEntry::begin(&services, tool, &arguments);
             let outcome = Pipeline::new(&services, &sender, tool).answer(arguments);
             entry.write(&sender.caller, &outcome);
-            reply::render(outcome)
+            reply::render(outcome, format)
         });
-        Ok(in_time(reply).await.unwrap_or_else(|error| reply::render(error.into())))
+        Ok(in_time(reply).await.unwrap_or_else(|error| reply::render(error.into(), format)))
     }
 
     /// As `call`, for the console and the command line, which hold the argument type and want the result type.
@@ -99,7 +100,7 @@ impl Dispatcher {
     ) -> Result<Performed<T::Output>, ToolError> {
         let tool = self.find(&caller, T::NAME).map_err(|_| ToolError::internal())?;
         let services = self.services.clone();
-        let sender = Sender { caller, has_left: CancellationToken::new() };
+        let sender = Sender { caller, format: Format::Json, has_left: CancellationToken::new() };
         let outcome = self.start(move || {
             let entry = LogEntry::begin(&services, tool, &Map::new());
             let outcome = Pipeline::new(&services, &sender, tool).answer_parsed(Parsed::of(workspace_id, arguments));

@@ -7,6 +7,7 @@ use super::{
     budget::{self, PAGE_CHARS},
     call::{Call, Tool},
     error::ToolError,
+    page::{Page, Show, count},
     profile::Profile,
     schema::{PathText, number},
 };
@@ -83,5 +84,34 @@ impl Tool for ListFiles {
             folders_below_depth: if self.glob.is_some() { walk.passed.too_deep } else { 0 },
             unreadable_entries: walk.passed.unreadable.len(),
         })
+    }
+}
+
+/// A smaller file can be read whole without a thought.
+const NOTABLE_BYTES: u64 = 8 * 1024;
+
+impl Show for Listing {
+    fn show(&self, page: &mut Page) {
+        if self.entries.is_empty() {
+            page.line("nothing here");
+        }
+        page.by_folder(self.entries.iter().map(|entry| match (entry.kind, entry.bytes) {
+            (EntryKind::Directory, _) => (entry.path.as_str(), "/".to_owned()),
+            (_, Some(bytes @ NOTABLE_BYTES..)) => (entry.path.as_str(), format!(" ({} KB)", bytes / 1024)),
+            _ => (entry.path.as_str(), String::new()),
+        }));
+        if self.ignored_entries > 0 {
+            page.warn(format!("{} ignored; see include_ignored", self.ignored_entries));
+        }
+        if self.folders_below_depth > 0 {
+            page.warn(format!("{} below `depth` not searched", count(self.folders_below_depth, "folder")));
+        }
+        if self.unreadable_entries > 0 {
+            page.warn(format!("{} could not be read", self.unreadable_entries));
+        }
+        if self.scan_truncated {
+            page.warn("Time ran out before the end; narrow `path`.");
+        }
+        page.more(self.has_more, self.next_offset);
     }
 }

@@ -8,6 +8,7 @@ use super::{
     call::{Call, Tool},
     diff_page::DiffPage,
     error::ToolError,
+    page::{Page, Show},
     profile::Profile,
     schema::{PathText, number},
 };
@@ -84,6 +85,34 @@ impl Tool for GitChanges {
     }
 }
 
+impl Show for Changes {
+    fn show(&self, page: &mut Page) {
+        let mut lines = self.status.lines();
+        page.line(format!("branch {}", lines.next().unwrap_or_default().trim_start_matches("## ")));
+        // The diff says the rest: that of the working tree leaves out what is staged, and the reverse.
+        let is_elsewhere = |line: &&str| match self.staged {
+            true => line.get(1..2) != Some(" "),
+            false => !line.starts_with([' ', '?']),
+        };
+        let elsewhere: Vec<_> = lines.filter(is_elsewhere).collect();
+        if self.page.files.is_empty() && self.page.withheld_paths.is_empty() {
+            page.line(if self.staged { "nothing is staged" } else { "no unstaged changes" });
+        }
+        self.page.show(page);
+        if !elsewhere.is_empty() {
+            page.heading(if self.staged { "not staged" } else { "staged, which `staged`: true shows" });
+        }
+        for line in elsewhere {
+            page.item(line);
+        }
+        page.omitted(self.status_lines_omitted, "status line");
+        if !self.not_compared.is_empty() {
+            page.warn(format!("may have changed, but could not be compared: {}", self.not_compared.join(", ")));
+        }
+        page.omitted(self.not_compared_omitted, "such file");
+    }
+}
+
 /// Git history: "log" lists commits, "show" gives one commit's diff, "blame" says which commit last changed each line
 /// of `path`. `offset` and `limit` count commits or lines; for "show", `offset` counts characters.
 #[derive(Deserialize, JsonSchema)]
@@ -150,6 +179,41 @@ impl Tool for GitHistory {
                 }
             }
             answer => answer,
+        }
+    }
+}
+
+fn one_line(Commit { id, author, date, subject, .. }: &Commit) -> String {
+    format!("{id} {} {author}: {subject}", date.split('T').next().unwrap_or_default())
+}
+
+impl Show for Answer {
+    fn show(&self, page: &mut Page) {
+        match self {
+            Self::Log { commits, next_offset, has_more } => {
+                if commits.is_empty() {
+                    page.line("no commits");
+                }
+                for commit in commits {
+                    page.item(one_line(commit));
+                }
+                page.more(*has_more, next_offset);
+            }
+            Self::Show { commit, page: diff, .. } => {
+                page.heading(one_line(commit));
+                page.quote(&commit.body);
+                diff.show(page);
+            }
+            Self::Blame { ranges, next_offset, has_more } => {
+                if ranges.is_empty() {
+                    page.line("no lines");
+                }
+                for range in ranges {
+                    page.heading(one_line(&range.commit));
+                    page.numbered(&range.content);
+                }
+                page.more(*has_more, next_offset);
+            }
         }
     }
 }

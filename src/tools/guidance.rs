@@ -9,6 +9,7 @@ use super::{
     budget::{self, PAGE_CHARS},
     call::{Call, Tool},
     error::ToolError,
+    page::{Page, Show},
     profile::Profile,
     schema::{PathText, number},
 };
@@ -64,6 +65,29 @@ impl Instructions {
             files.push(InstructionFile { path: path.to_string(), content: shown.to_owned() });
         }
         Ok(Self { target: target.echo(), files, guidance: GUIDANCE, warnings })
+    }
+}
+
+impl Instructions {
+    /// Says nothing if there are none.
+    pub fn show_files(&self, page: &mut Page) {
+        for InstructionFile { path, content } in &self.files {
+            page.heading(format!("instructions in {path}"));
+            page.quote(content);
+        }
+        if self.files.len() > 1 {
+            page.line(self.guidance);
+        }
+        page.warn_each(&self.warnings);
+    }
+}
+
+impl Show for Instructions {
+    fn show(&self, page: &mut Page) {
+        if self.files.is_empty() {
+            page.line("no instructions");
+        }
+        self.show_files(page);
     }
 }
 
@@ -131,6 +155,28 @@ impl SkillList {
     }
 }
 
+/// Says nothing if there are none.
+impl Show for SkillList {
+    fn show(&self, page: &mut Page) {
+        if !self.skills.is_empty() {
+            page.heading("skills, each after its skill_id");
+        }
+        for ListedSkill { id, name, description } in &self.skills {
+            page.item(format!("{id} {name}: {}", Vec::from_iter(description.split_whitespace()).join(" ")));
+        }
+        page.warn_each(&self.warnings);
+    }
+}
+
+impl Show for Skills {
+    fn show(&self, page: &mut Page) {
+        if self.list.skills.is_empty() {
+            page.line("no skills");
+        }
+        self.list.show(page);
+    }
+}
+
 impl Tool for ListSkills {
     const NAME: &'static str = "list_skills";
     const PROFILE: Profile = Profile::READ;
@@ -168,6 +214,14 @@ pub struct SkillPage {
     content: String,
     next_offset: usize,
     has_more: bool,
+}
+
+impl Show for SkillPage {
+    fn show(&self, page: &mut Page) {
+        page.heading(format!("{} of the skill {}, in {}", self.file, self.name, self.directory));
+        page.quote(&self.content);
+        page.more(self.has_more, self.next_offset);
+    }
 }
 
 impl Tool for ReadSkill {

@@ -7,11 +7,12 @@ use super::{
     budget,
     call::{Call, Tool},
     error::ToolError,
+    page::{Page, Show, count, listable},
     profile::Profile,
     schema::PathText,
 };
 use crate::{
-    analysis::{Coverage, Dependent, Impact, Recommendation, RelatedTest, Signal},
+    analysis::{Confidence, Coverage, Dependent, Impact, Recommendation, RelatedTest, Signal},
     text::brief_list,
     workspace::{EntryKind, WalkOptions},
 };
@@ -24,6 +25,9 @@ const DEPENDENTS_CHARS: usize = 18_000;
 const TESTS_CHARS: usize = 10_000;
 /// For each of the other lists.
 const LIST_CHARS: usize = 4500;
+/// Both lists are ranked, and their ends say little.
+const DEPENDENTS_IN_TEXT: usize = 40;
+const TESTS_IN_TEXT: usize = 10;
 
 /// What changed files may affect: their importers, related tests (best first), and commands to check them (not run). Without
 /// `paths`, takes Git's changes.
@@ -45,6 +49,7 @@ pub struct Changes {
     total_dependents: usize,
     related_tests: Vec<RelatedTest>,
     tests_truncated: bool,
+    total_tests: usize,
     recommended_commands: Vec<Recommendation>,
     review_signals: Vec<Signal>,
     coverage: Coverage,
@@ -84,7 +89,7 @@ impl Tool for AnalyzeChanges {
         let changed_files = shown("changed_files", changed_files, usize::MAX, &mut coverage);
         let affected_areas = shown("affected_areas", affected_areas, usize::MAX, &mut coverage);
         let recommended_commands = shown("recommended_commands", recommended_commands, SHOWN_COMMANDS, &mut coverage);
-        let total_dependents = dependents.len();
+        let (total_dependents, total_tests) = (dependents.len(), related_tests.len());
         let (dependents, dependents_truncated) = budget::page(dependents, SHOWN_DEPENDENTS, DEPENDENTS_CHARS);
         let (related_tests, tests_truncated) = budget::page(related_tests, SHOWN_TESTS, TESTS_CHARS);
         let mut coverage = coverage.finish();
@@ -106,6 +111,7 @@ impl Tool for AnalyzeChanges {
             total_dependents,
             related_tests,
             tests_truncated,
+            total_tests,
             recommended_commands,
             review_signals,
             coverage,
@@ -121,4 +127,67 @@ fn shown<T: Serialize>(key: &str, items: Vec<T>, count: usize, coverage: &mut Co
         coverage.warn(format!("{key} shows {} of {total}; all were analysed.", items.len()));
     }
     items
+}
+
+impl Show for Changes {
+    fn show(&self, page: &mut Page) {
+        if self.changed_files.is_empty() {
+            page.line("no changed files");
+        } else {
+            page.line(format!(
+                "changed: {}",
+                Vec::from_iter(self.changed_files.iter().map(|path| listable(path))).join(", ")
+            ));
+            self.show_effects(page);
+        }
+        if self.excluded_paths > 0 {
+            page.warn(format!("left out as private or links: {}", count(self.excluded_paths, "changed path")));
+        }
+        for Signal { kind, reason } in &self.review_signals {
+            page.warn(format!("{kind}: {reason}"));
+        }
+        for warning in self.coverage.unusual_warnings() {
+            page.warn(warning);
+        }
+    }
+}
+
+impl Changes {
+    fn show_effects(&self, page: &mut Page) {
+        let direct: Vec<_> =
+            self.dependents.iter().filter(|dependent| dependent.depth == 1).take(DEPENDENTS_IN_TEXT).collect();
+        page.heading(if direct.is_empty() { "no importers found" } else { "imported by" });
+        page.by_folder(direct.iter().map(|dependent| match dependent.confidence {
+            Confidence::Heuristic => (dependent.path.as_str(), " (probably)".to_owned()),
+            _ => (dependent.path.as_str(), String::new()),
+        }));
+        if self.total_dependents > direct.len() {
+            page.warn(format!("{} more, direct or not, are not shown", self.total_dependents - direct.len()));
+        }
+        page.heading(if self.related_tests.is_empty() { "no related tests found" } else { "tests, best first" });
+        for RelatedTest { path, reason, uses, .. } in self.related_tests.iter().take(TESTS_IN_TEXT) {
+            page.item(if uses.is_empty() {
+                format!("{path}: {reason}")
+            } else {
+                format!("{path}: uses {}", uses.join(", "))
+            });
+        }
+        page.omitted(self.total_tests.saturating_sub(TESTS_IN_TEXT), "test");
+        if !self.recommended_commands.is_empty() {
+            page.heading("commands, not run");
+        }
+        for command in &self.recommended_commands {
+            command.show(page);
+        }
+    }
+}
+
+impl Show for Recommendation {
+    fn show(&self, page: &mut Page) {
+        page.item(if self.cwd == "." {
+            self.command.clone()
+        } else {
+            format!("with cwd {}: {}", self.cwd, self.command)
+        });
+    }
 }

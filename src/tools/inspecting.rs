@@ -7,6 +7,7 @@ use super::{
     budget,
     call::{Call, Tool},
     error::ToolError,
+    page::{Page, Show, count, listable},
     profile::Profile,
     schema::{PathText, number},
 };
@@ -21,6 +22,8 @@ const SYMBOLS_CHARS: usize = 10_000;
 const IMPORTS_CHARS: usize = 9000;
 /// For each of the other lists.
 const LIST_CHARS: usize = 4500;
+const LIST_IS_CUT: &str = "There are more";
+const DEFAULT_LIMIT: usize = 100;
 
 /// A map of the code under `path`: its areas, entry points, how to test it, and the most imported files with their main
 /// names. Start here in a project that is new to you.
@@ -28,8 +31,8 @@ const LIST_CHARS: usize = 4500;
 pub struct InspectProject {
     #[serde(default)]
     offset: usize,
-    /// Pages `files`.
-    #[serde(default = "number::<100>")]
+    /// With `offset`, pages a list of the files.
+    #[serde(default = "number::<DEFAULT_LIMIT>")]
     #[schemars(range(min = 1, max = 200))]
     limit: usize,
     #[serde(default)]
@@ -52,6 +55,9 @@ pub struct Project {
     imports: Vec<ShownImport>,
     import_preview_truncated: bool,
     coverage: Coverage,
+    /// The caller has asked for the list of files.
+    #[serde(skip)]
+    is_paged: bool,
 }
 
 impl Tool for InspectProject {
@@ -98,6 +104,7 @@ impl Tool for InspectProject {
             imports,
             import_preview_truncated,
             coverage: coverage.finish(),
+            is_paged: offset > 0 || limit != DEFAULT_LIMIT,
         })
     }
 }
@@ -106,7 +113,66 @@ impl Tool for InspectProject {
 fn sampled<T: Serialize>(key: &str, items: Vec<T>, count: usize, coverage: &mut Coverage) -> Vec<T> {
     let (items, is_cut) = budget::page(items, count, LIST_CHARS);
     if is_cut {
-        coverage.warn(format!("There are more {key}; narrow the call with `path`."));
+        coverage.warn(format!("{LIST_IS_CUT} {key}; narrow the call with `path`."));
     }
     items
+}
+
+impl Show for Project {
+    fn show(&self, page: &mut Page) {
+        let Coverage { inventory_files, analyzed_files, .. } = self.coverage;
+        let languages =
+            if self.languages.is_empty() { String::new() } else { format!(": {}", self.languages.join(", ")) };
+        page.line(format!("holds {}, {analyzed_files} of code{languages}", count(inventory_files, "file")));
+        self.map.show(page);
+        if self.is_paged {
+            page.heading("files");
+            page.by_folder(self.files.iter().map(|file| (file.path.as_str(), String::new())));
+            page.more(self.has_more, self.next_offset);
+        }
+        // The lists that these are about are not in the text.
+        for warning in self.coverage.unusual_warnings().filter(|warning| !warning.starts_with(LIST_IS_CUT)) {
+            page.warn(warning);
+        }
+    }
+}
+
+impl Show for Map {
+    fn show(&self, page: &mut Page) {
+        if !self.areas.is_empty() {
+            page.heading("areas, with their code files");
+        }
+        for area in &self.areas {
+            let mut parts: Vec<_> =
+                area.parts.iter().map(|part| format!("{}/ {}", listable(&part.name), part.code_files)).collect();
+            if area.parts_omitted > 0 {
+                parts.push(count(area.parts_omitted, "more folder"));
+            }
+            if area.code_files > 0 || parts.is_empty() {
+                parts.push(format!("{} at its top", area.code_files));
+            }
+            page.item(format!("{}/: {}", area.path, parts.join(", ")));
+        }
+        if !self.entrypoints.is_empty() {
+            page.heading("entry points");
+        }
+        for entrypoint in &self.entrypoints {
+            page.item(format!("{}: {}", entrypoint.path, entrypoint.reason));
+        }
+        page.omitted(self.entrypoints_omitted, "entry point");
+        page.heading("tests");
+        if self.test_commands.is_empty() {
+            page.item("no manifest says how to run any");
+        }
+        for command in &self.test_commands {
+            command.show(page);
+        }
+        if !self.most_imported.is_empty() {
+            page.heading("most imported, with their importers and main names");
+        }
+        for hub in &self.most_imported {
+            let names = if hub.names.is_empty() { String::new() } else { format!(": {}", hub.names.join(", ")) };
+            page.item(format!("{} {}{names}", hub.path, hub.importers));
+        }
+    }
 }

@@ -31,7 +31,9 @@ pub struct Selection {
 pub struct Page {
     pub content: String,
     pub next_line: usize,
+    /// With the empty line after a final newline, as onputer 0.3 counted.
     pub total_lines: usize,
+    pub true_lines: usize,
     /// Each cut line, with the column at which its rest starts.
     pub cuts: Vec<(usize, usize)>,
     pub sha256: ContentHash,
@@ -49,7 +51,16 @@ pub fn read(file: impl Read, bytes: u64, charset: Option<Charset>, selection: Se
         builder.end_line();
     }
     let PageBuilder { content, next_line, cuts, .. } = builder;
-    Ok(Page { content, next_line, total_lines, cuts, sha256, charset, line_ending: endings.style() })
+    Ok(Page {
+        content,
+        next_line,
+        total_lines,
+        true_lines: endings.lines(),
+        cuts,
+        sha256,
+        charset,
+        line_ending: endings.style(),
+    })
 }
 
 /// The last `count` lines. The empty line after a final newline is not one of them.

@@ -7,15 +7,19 @@ use super::{
     budget,
     call::{Call, Tool},
     error::ToolError,
+    page::{Page, Show, short_hash},
     profile::Profile,
     schema::{PathText, number, yes},
 };
 use crate::{
-    analysis::{Coverage, Found, Lookup, Symbol, SymbolKind},
+    analysis::{Coverage, Detail, Found, Lookup, Symbol, SymbolKind},
+    text::first_chars,
     workspace::EntryKind,
 };
 
 const MATCHES_CHARS: usize = 40_000;
+/// An outline is for finding one's way, and a lookup has the whole signature.
+const OUTLINE_SIGNATURE_CHARS: usize = 80;
 
 /// Find where a name is defined, with its signature and lines, or where it is used outside comments and strings. With a
 /// file as `path` and no `query`, gives its outline. Parses TS, JS, Python, Go, Rust, C#, Java, C, C++ and Swift.
@@ -78,5 +82,69 @@ impl Tool for SearchCode {
             has_more: next_offset < total,
             coverage,
         })
+    }
+}
+
+impl Show for Symbols {
+    fn show(&self, page: &mut Page) {
+        match (self.kind, self.total) {
+            (SymbolKind::Definitions, 0) => page.line("no definitions"),
+            (SymbolKind::References, 0) => page.line("no references"),
+            (SymbolKind::References, total) => page.line(format!("found {total} by name, not by meaning")),
+            (SymbolKind::Definitions, _) => {}
+        }
+        for in_file in self.matches.chunk_by(|left, right| left.path == right.path) {
+            let Symbol { path, source, .. } = &in_file[0];
+            match source {
+                Some(excerpt) => page.heading(format!("{path}, sha256 {}", short_hash(excerpt.sha256))),
+                None => page.heading(path),
+            }
+            self.show_file(page, in_file);
+        }
+        for warning in self.coverage.unusual_warnings() {
+            page.warn(warning);
+        }
+        if self.has_more {
+            page.next(format!("{} more from offset {}", self.total - self.next_offset, self.next_offset));
+        }
+    }
+}
+
+impl Symbols {
+    /// A definition is indented under the one that holds it, and otherwise says what it is in.
+    fn show_file(&self, page: &mut Page, symbols: &[Symbol]) {
+        let (mut open_ends, mut last_line) = (Vec::new(), 0);
+        for Symbol { line, detail, source, .. } in symbols {
+            match detail {
+                Detail::Reference { .. } if *line == last_line => continue,
+                Detail::Reference { text, enclosing } => {
+                    let place = enclosing.as_ref().map_or_else(|| line.to_string(), |name| format!("{line} in {name}"));
+                    page.item(if source.is_some() { place } else { format!("{place}: {text}") });
+                }
+                Detail::Definition { end_line, container, signature, .. } => {
+                    open_ends.retain(|end| end >= line);
+                    let mut text = " ".repeat(open_ends.len()) + &line.to_string();
+                    if end_line > line {
+                        text += &format!("-{end_line}");
+                    }
+                    if open_ends.is_empty() && !container.is_empty() {
+                        text += &format!(" in {container}:");
+                    }
+                    let shown =
+                        if self.query.is_empty() { first_chars(signature, OUTLINE_SIGNATURE_CHARS) } else { signature };
+                    if source.is_none() {
+                        text += &format!(" {shown}{}", if shown.len() < signature.len() { "…" } else { "" });
+                    }
+                    page.item(text);
+                    open_ends.push(*end_line);
+                }
+            }
+            last_line = *line;
+            let Some(excerpt) = source else { continue };
+            page.numbered(&excerpt.source);
+            if let Some(next_line) = excerpt.next_line {
+                page.next(format!("read_file has more from start_line {next_line}"));
+            }
+        }
     }
 }

@@ -8,6 +8,7 @@ use super::{
     call::{Call, Tool},
     commit::commit,
     error::ToolError,
+    page::{Page, Show, count, short_hash},
     profile::Profile,
     schema::PathText,
 };
@@ -96,6 +97,30 @@ impl Tool for ManageFiles {
         }
         let (operations, _) = budget::page(done, count, PAGE_CHARS);
         Ok(Managed { applied, operations_omitted: count - operations.len(), operations, warnings })
+    }
+}
+
+impl Show for Managed {
+    fn show(&self, page: &mut Page) {
+        if !self.applied {
+            return page.line("nothing changed: all was so already");
+        }
+        for Done { action, path, to, files, sha256 } in &self.operations {
+            let mut item = format!("{action} {path}");
+            if let Some(to) = to {
+                item += &format!(" to {to}");
+            }
+            if let Some(files) = files {
+                item += &format!(", {}", count(*files, "file"));
+            }
+            if let Some(sha256) = sha256 {
+                item += &format!(", sha256 {}", short_hash(*sha256));
+            }
+            page.item(item);
+        }
+        page.omitted(self.operations_omitted, "operation");
+        page.own_call();
+        page.warn_each(&self.warnings);
     }
 }
 

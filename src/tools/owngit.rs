@@ -12,6 +12,7 @@ use super::{
     call::{Call, Preview, Tool},
     error::ToolError,
     launching::{self, Launching},
+    page::{Page, Show, short_id},
     process_report::OUTPUT_PAGE_BYTES,
     profile::Profile,
     schema::number,
@@ -118,6 +119,26 @@ pub enum Progress {
         attempt_id: String,
         process_id: ProcessId,
     },
+}
+
+impl Show for Progress {
+    fn show(&self, page: &mut Page) {
+        match self {
+            Self::Over { result, changes } => {
+                result.show(page);
+                if let Some(changes) = changes {
+                    changes.show(page);
+                    if !changes.changed_files.is_empty() {
+                        page.own_call();
+                    }
+                }
+            }
+            Self::Running { state, attempt_id, process_id } => {
+                page.line(format!("{state}, attempt {attempt_id}"));
+                page.next(format!("read_process, process_id {}", short_id(process_id)));
+            }
+        }
+    }
 }
 
 /// The workspace's link and its result limit, if it runs checks.

@@ -9,11 +9,12 @@ use super::{
     advice::{self, Mentions},
     arguments::{self, Arguments, Reading},
     asking::Asking,
-    call::{Call, Clearance, Sender, Tool, Unrecordable},
+    call::{Call, Clearance, Format, Sender, Tool, Unrecordable},
     error::{self, ToolError},
+    page::Page,
     policy::{self, Decision, Intent},
     profile::{Recording, Scope},
-    registry::{Entry, Job, Output},
+    registry::{Entry, Job},
     reply::{self, Notes, Outcome, Product, Recorded},
     short_ids,
 };
@@ -21,7 +22,7 @@ use crate::workspace::Workspace;
 use crate::{
     access::Caller,
     error_code::ErrorCode,
-    history::{Begun, HistoryError, Replay, Request},
+    history::{Begun, ForReplays, HistoryError, Replay, Request},
     id::TaskId,
     redact,
     services::Services,
@@ -52,7 +53,7 @@ impl Parsed {
     /// For a caller inside the program, which has the argument type itself.
     pub fn of<T: Tool + Serialize>(workspace: usize, arguments: T) -> Self {
         let mut input = Map::from_iter([("workspace".to_owned(), workspace.into())]);
-        if let Value::Object(own) = arguments.to_json() {
+        if let Value::Object(own) = serde_json::json!(arguments) {
             input.extend(own.into_iter().filter(|(_, value)| !value.is_null()));
         }
         Self { common: Common { workspace, ..Common::default() }, input: input.into(), job: Box::new(arguments) }
@@ -89,7 +90,10 @@ impl<'a> Pipeline<'a> {
     fn conclude(mut self, result: Result<Product, ToolError>) -> Outcome {
         let is_replay = self.notes.recorded.as_ref().is_some_and(|recorded| recorded.replayed);
         if is_replay || self.tool.profile.shows_masked_text {
-            self.notes.masked = result.as_ref().is_ok_and(|product| redact::holds_mask(&product.json));
+            self.notes.masked = result.as_ref().is_ok_and(|product| match (self.sender.format, &product.text) {
+                (Format::Compact, Some(text)) => text.contains(redact::MASK),
+                _ => redact::holds_mask(&product.json),
+            });
         }
         let name_the_ignored = |mut error: ToolError| {
             if error.is(ErrorCode::InvalidArgument) && !self.notes.ignored_arguments.is_empty() {
@@ -114,7 +118,7 @@ impl<'a> Pipeline<'a> {
             Some(Begun::New(operation)) => call.operation = Some(operation),
             None => {}
         }
-        let result = self.run(job, &mut call);
+        let result = self.run(job, &mut call, common.idempotency_key.is_some());
         self.record_outcome(call, &result)?;
         result
     }
@@ -174,6 +178,7 @@ impl<'a> Pipeline<'a> {
         Call {
             services: self.services,
             caller: self.caller,
+            format: self.sender.format,
             workspace,
             workspace_id,
             deadline: Instant::now() + WORK_TIME,
@@ -259,17 +264,26 @@ impl<'a> Pipeline<'a> {
     }
 
     /// What this gives is masked and bounded already, so that the record holds just what the caller got.
-    fn run(&self, job: Box<dyn Job>, call: &mut Call<'_>) -> Result<Product, ToolError> {
+    fn run(&self, job: Box<dyn Job>, call: &mut Call<'_>, has_key: bool) -> Result<Product, ToolError> {
         let typed = error::guarded(|| job.start(call)).map_err(|error| error.masked(&self.services.redactor))?;
         let mut json = (*typed).to_json();
         reply::bound(&mut json);
-        Ok(Product { json, image: call.image.take(), typed: Some(typed) })
+        let text = if has_key || call.format == Format::Compact {
+            Some(Page::of(&*typed, call.operation.as_ref().map(|operation| operation.id)))
+        } else {
+            None
+        };
+        Ok(Product { json, text, image: call.image.take(), typed: Some(typed) })
     }
 
     fn record_outcome(&mut self, call: Call<'_>, result: &Result<Product, ToolError>) -> Result<(), ToolError> {
         let Some(operation) = call.operation else { return Ok(()) };
         let recorded = match result {
-            Ok(product) => operation.succeed(&product.json, product.image.as_ref(), call.contexts),
+            Ok(product) => operation.succeed(
+                &product.json,
+                ForReplays { text: product.text.as_deref(), image: product.image.as_ref() },
+                call.contexts,
+            ),
             Err(error) => operation.fail(&error.to_stored()),
         };
         match recorded {
@@ -296,6 +310,10 @@ fn storable(input: Value, unrecordable: Option<Unrecordable>) -> (Value, Option<
     if applies { (without, Some(input)) } else { (input, Some(without)) }
 }
 
-fn replayed(Replay { has_succeeded, result, image, .. }: Replay) -> Result<Product, ToolError> {
-    if has_succeeded { Ok(Product { json: result, image, typed: None }) } else { Err(ToolError::from_stored(&result)) }
+fn replayed(Replay { has_succeeded, result, text, image, .. }: Replay) -> Result<Product, ToolError> {
+    if has_succeeded {
+        Ok(Product { json: result, text, image, typed: None })
+    } else {
+        Err(ToolError::from_stored(&result))
+    }
 }

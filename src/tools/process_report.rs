@@ -6,14 +6,17 @@ use serde::Serialize;
 use super::{
     budget::{self, PAGE_CHARS},
     command_notice::Evidence,
+    page::{Page, Show, listable, short_id},
     process_wait::{Returned, Waited},
 };
 use crate::{
+    change::Status,
     command_changes::CommandChanges,
     history::{HistoryError, ProcessRecord, Task},
     id::{ArtifactId, OperationId, ProcessId, TaskId},
     process::{Live, OutputEnd},
-    process_status::{Guard, ProcessStatus},
+    process_status::{Guard, ProcessState, ProcessStatus},
+    text::last_bytes,
 };
 
 pub const OUTPUT_PAGE_BYTES: u64 = 16_000;
@@ -137,5 +140,122 @@ impl ProcessReport {
                 None => Identity::Stored(record.into()),
             },
         })
+    }
+}
+
+/// How a process stands, in a few words.
+pub fn outcome(status: &ProcessStatus, guard: Guard) -> String {
+    let mut text = match (status.state, status.exit_code, &status.signal) {
+        (ProcessState::Completed | ProcessState::Failed, Some(code), _) => format!("exit {code}"),
+        (ProcessState::Failed, None, Some(signal)) => format!("killed by {signal}"),
+        (ProcessState::Unknown, ..) => "outcome unknown".to_owned(),
+        (state, ..) => state.to_string().replace('_', " "),
+    };
+    for (holds, remark) in [(guard.sandboxed, ", sandboxed"), (guard.approved, ", approved and not sandboxed")] {
+        if holds {
+            text += remark;
+        }
+    }
+    text
+}
+
+impl Show for ProcessReport {
+    fn show(&self, page: &mut Page) {
+        let (process_id, operation_id, status, guard) = match &self.process {
+            Identity::Live { process_id, operation_id, status, guard, .. } => (process_id, operation_id, status, guard),
+            Identity::Stored(record) => (&record.process_id, &record.operation_id, &record.status, &record.guard),
+        };
+        let mut first_line = outcome(status, *guard);
+        match self.returned {
+            Returned::Match => first_line += "; wait_for has matched",
+            Returned::Quiet => first_line += "; it seems to wait for input",
+            Returned::Exit | Returned::Time => {}
+        }
+        if self.background_children {
+            first_line += "; its background children still run";
+        }
+        if let Some(seconds) = self.timeout_in_seconds {
+            first_line += &format!("; times out in {seconds} s");
+        }
+        page.line(first_line);
+        let next_offset = self.show_output(page, &short_id(process_id));
+        if let Some(screen) = &self.screen {
+            page.heading("screen");
+            page.quote(screen);
+        }
+        if let Some(changes) = &self.changes {
+            changes.show(page);
+            if !changes.changed_files.is_empty() {
+                page.line(format!("operation_id {}", short_id(operation_id)));
+            }
+        }
+        for survivor in &status.not_ended {
+            page.warn(format!("process {} ({}) could not be ended", survivor.pid, survivor.name));
+        }
+        for warning in [self.message, self.notice.as_deref(), status.recording_error.as_deref()].into_iter().flatten() {
+            page.warn(warning);
+        }
+        if !status.state.is_finished() || self.background_children {
+            page.next(format!("read_process, process_id {}, offset {next_offset}", short_id(process_id)));
+        }
+    }
+}
+
+impl ProcessReport {
+    /// Gives the offset up to which nothing has been left out.
+    fn show_output(&self, page: &mut Page, process_id: &str) -> u64 {
+        let (tail, total_bytes) =
+            (self.tail.as_deref().unwrap_or_default(), self.total_bytes.unwrap_or(self.next_offset));
+        let unseen = total_bytes.saturating_sub(self.next_offset);
+        let is_lost = self.output_lost == Some(true);
+        if !is_lost && unseen <= tail.len() as u64 {
+            page.quote(&[&self.output, last_bytes(tail, unseen as usize)].concat());
+            return total_bytes;
+        }
+        page.quote(&self.output);
+        let missing = unseen.saturating_sub(tail.len() as u64);
+        if self.has_more {
+            page.warn(format!(
+                "{missing} bytes are left out here; read_process has them at process_id {process_id}, offset {}",
+                self.next_offset
+            ));
+        }
+        if is_lost {
+            page.warn("The output was too long to be kept, so its middle is lost.");
+        }
+        page.quote(tail);
+        if let Some(matched) = &self.matched {
+            page.heading("what wait_for matched");
+            page.quote(matched);
+        }
+        self.next_offset
+    }
+}
+
+/// Says nothing if nothing has changed.
+impl Show for CommandChanges {
+    fn show(&self, page: &mut Page) {
+        for status in [Status::Modified, Status::Added, Status::Deleted] {
+            let paths: Vec<_> = self
+                .changed_files
+                .iter()
+                .filter(|file| file.status == status)
+                .map(|file| listable(&file.path))
+                .collect();
+            if !paths.is_empty() {
+                page.line(format!("{status}: {}", paths.join(", ")));
+            }
+        }
+        page.omitted(self.changed_files_omitted, "changed file");
+        if !self.not_saved.is_empty() {
+            let paths: Vec<_> =
+                self.not_saved.iter().map(|entry| format!("{} ({})", entry.path, entry.reason)).collect();
+            page.warn(format!("changed, but not saved for undo: {}", paths.join(", ")));
+        }
+        page.omitted(self.not_saved_omitted, "such path");
+        if self.overlapped && !self.changed_files.is_empty() {
+            page.warn("Another command ran meanwhile, and may have made some of these changes.");
+        }
+        page.warn_each(&self.warnings);
     }
 }

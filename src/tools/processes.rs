@@ -10,11 +10,13 @@ use super::{
     call::{Call, Clearance, Preview, Tool, Unrecordable},
     error::ToolError,
     launching::{self, Launching},
-    process_report::ProcessReport,
+    page::{Page, Show, short_id, short_time},
+    process_report::{ProcessReport, outcome},
     process_search::Search,
     process_wait::{Wait, Waited},
     profile::Profile,
     schema::{PathText, number},
+    task_calls::one_line,
 };
 use crate::{
     history::{HistoryError, ProcessRecord},
@@ -32,9 +34,9 @@ fn seconds(count: usize) -> Duration {
     Duration::from_secs(count as u64)
 }
 
-/// Run a shell command as the user. Returns when it ends, or after `wait_seconds` with state "running":
-/// then follow it with read_process. Check `exit_code`; the end of a long output is in `tail`. `changed_files` changed
-/// while it ran; undo_changes takes them back.
+/// Run a shell command as the user. Returns when it ends, or after `wait_seconds` (5 by default; pass 45 for tests and
+/// builds) as "running": then follow it with read_process. Gives the exit code, the start and end of the output, and the
+/// files that changed while it ran, which undo_changes takes back.
 #[derive(Deserialize, JsonSchema)]
 pub struct RunCommand {
     #[schemars(length(min = 1, max = 32000))]
@@ -139,7 +141,7 @@ impl Tool for RunCommand {
     }
 }
 
-/// A command's state, and its output from `offset` (pass the last `next_offset`).
+/// A command's state, and its output from `offset` (pass the one that the last result gave).
 #[derive(Deserialize, JsonSchema)]
 pub struct ReadProcess {
     process_id: ProcessId,
@@ -297,6 +299,21 @@ struct Listed {
     record: ProcessRecord,
     #[serde(skip_serializing_if = "crate::omit::is_false")]
     background_children: bool,
+}
+
+impl Show for Processes {
+    fn show(&self, page: &mut Page) {
+        if self.processes.is_empty() {
+            page.line("no processes");
+        }
+        for Listed { record, background_children } in &self.processes {
+            let children = if *background_children { ", with background children" } else { "" };
+            let (id, state, time) =
+                (short_id(record.process_id), outcome(&record.status, record.guard), short_time(record.started_at));
+            page.item(format!("{id} {time} {state}{children}: {}", one_line(&record.command)));
+        }
+        page.more(self.truncated, self.next_offset);
+    }
 }
 
 impl Tool for ListProcesses {

@@ -12,6 +12,7 @@ use super::{
     error::ToolError,
     line_arguments,
     line_page::{self, Selection},
+    page::{Page, Show, count, short_hash},
     profile::Profile,
     schema::{PathText, number},
 };
@@ -84,6 +85,8 @@ pub struct FilePage {
 struct TextFacts {
     encoding: String,
     line_ending: LineEnding,
+    #[serde(skip)]
+    true_lines: usize,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     cut_lines: Vec<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -187,6 +190,7 @@ impl FilePage {
             text: Some(TextFacts {
                 encoding: page.charset.to_string(),
                 line_ending: page.line_ending,
+                true_lines: page.true_lines,
                 cut_lines: page.cuts.iter().map(|(line, _)| *line).collect(),
                 hint: page.cuts.first().map(hint),
             }),
@@ -204,6 +208,64 @@ impl FilePage {
             has_more: false,
             text: None,
             mime_type: Some(image.mime_type.clone()),
+        }
+    }
+}
+
+impl Show for Pages {
+    fn show(&self, page: &mut Page) {
+        let files = match self {
+            Self::One(file) => return file.show(page),
+            Self::Several { files } => files,
+        };
+        for attempt in files {
+            match attempt {
+                Attempt::Read(file) => file.show(page),
+                Attempt::Failed { path, error } => {
+                    page.heading(path);
+                    page.warn(error);
+                }
+            }
+        }
+    }
+}
+
+impl Show for FilePage {
+    fn show(&self, page: &mut Page) {
+        let sha256 = short_hash(self.sha256);
+        let Some(text) = &self.text else {
+            return page.heading(format!(
+                "{}, {}, sha256 {sha256}",
+                self.path,
+                self.mime_type.as_deref().unwrap_or_default()
+            ));
+        };
+        let mut heading = format!("{}, {}, sha256 {sha256}", self.path, count(text.true_lines, "line"));
+        match text.line_ending {
+            LineEnding::Crlf => heading += ", CRLF",
+            LineEnding::Mixed => heading += ", LF and CRLF",
+            LineEnding::Lf | LineEnding::None => {}
+        }
+        if text.encoding != Charset::default().to_string() {
+            heading += &format!(", {}", text.encoding);
+        }
+        if text.true_lines == self.total_lines && !self.has_more {
+            heading += ", no final newline";
+        }
+        page.heading(heading);
+        let line_after_the_end = format!("{}: ", text.true_lines + 1);
+        let (before_last, last) = self.content.rsplit_once('\n').unwrap_or(("", &self.content));
+        let lines = if last == line_after_the_end { before_last } else { &self.content };
+        page.numbered(lines);
+        if lines.is_empty() && text.true_lines > 0 {
+            page.warn("The file ends before that line.");
+        }
+        if let Some(hint) = &text.hint {
+            let cut: Vec<_> = text.cut_lines.iter().map(ToString::to_string).collect();
+            page.warn(format!("Cut lines: {}. {hint}", cut.join(", ")));
+        }
+        if self.next_line <= text.true_lines {
+            page.next(format!("more from start_line {}", self.next_line));
         }
     }
 }

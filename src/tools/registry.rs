@@ -9,10 +9,12 @@ use serde_json::{Map, Value, json};
 
 use super::{
     arguments,
-    call::{Call, Preview, Tool, Unrecordable},
+    call::{Call, Format, Preview, Tool, Unrecordable},
     changes,
     error::ToolError,
-    files, git, guidance, impact, inspecting, looking_up, managing, owngit, processes,
+    files, git, guidance, impact, inspecting, looking_up, managing, owngit,
+    page::Show,
+    processes,
     profile::{Profile, Recording, Scope},
     reading, search,
     signature::{Parameter, Signature},
@@ -99,7 +101,7 @@ pub struct Entry {
     pub name: &'static str,
     pub profile: Profile,
     pub signature: Signature,
-    pub schema: Arc<Map<String, Value>>,
+    schema: Arc<Map<String, Value>>,
     pub(super) respell: fn(&mut Map<String, Value>),
     pub(super) parse: fn(&Value) -> Result<Box<dyn Job>, ToolError>,
     #[cfg(test)]
@@ -107,6 +109,13 @@ pub struct Entry {
 }
 
 impl Entry {
+    pub fn schema_in(&self, format: Format) -> Arc<Map<String, Value>> {
+        match format {
+            Format::Json => self.schema.clone(),
+            Format::Compact => super::schema::for_models(&self.schema).into(),
+        }
+    }
+
     fn of<T: Tool>() -> Self {
         let mut signature = Signature::of::<T>();
         let parameters = &mut signature.parameters;
@@ -165,7 +174,7 @@ pub trait Job: Any + Send {
 }
 
 /// Any tool's result.
-pub trait Output: Any + Send {
+pub trait Output: Any + Show + Send {
     fn to_json(&self) -> Value;
 }
 
@@ -191,7 +200,7 @@ impl<T: Tool> Job for T {
     }
 }
 
-impl<T: serde::Serialize + Send + 'static> Output for T {
+impl<T: serde::Serialize + Show + Send + 'static> Output for T {
     fn to_json(&self) -> Value {
         serde_json::to_value(self).expect("results are plain data with string keys")
     }

@@ -3,10 +3,11 @@
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::{budget::serialized_chars, error::ToolError, registry::Output};
+use super::{budget::serialized_chars, call::Format, error::ToolError, page::Page, registry::Output};
 use crate::{
     history::Image,
     id::{OperationId, TaskId},
+    redact::MASK,
     text::first_chars,
 };
 
@@ -15,7 +16,7 @@ const MAX_RESULT_CHARS: usize = 50_000;
 const NOTES_CHARS: usize = 3000;
 
 pub struct Reply {
-    pub structured: Value,
+    pub structured: Option<Value>,
     pub text: String,
     pub error_code: Option<String>,
     pub image: Option<Image>,
@@ -29,6 +30,8 @@ pub struct Outcome {
 /// What a tool gave.
 pub struct Product {
     pub json: Value,
+    /// For the compact route. It is made only if this call, or a repeat of it, may need it.
+    pub text: Option<String>,
     pub image: Option<Image>,
     /// The tool's own result type. A replay has none.
     pub typed: Option<Box<dyn Output>>,
@@ -61,16 +64,49 @@ impl From<ToolError> for Outcome {
     }
 }
 
-pub fn render(Outcome { result, notes }: Outcome) -> Reply {
+pub fn render(outcome: Outcome, format: Format) -> Reply {
+    match format {
+        Format::Json => as_json(outcome),
+        Format::Compact => as_text(outcome),
+    }
+}
+
+fn as_text(Outcome { result, notes }: Outcome) -> Reply {
+    let (mut page, error_code, image) = match result {
+        Ok(Product { json, text, image, .. }) => {
+            (Page::after(text.unwrap_or_else(|| Page::of(&json, None))), None, image)
+        }
+        Err(error) => {
+            let mut page = Page::default();
+            page.warn(&error);
+            (page, Some(error.code.into_owned()), None)
+        }
+    };
+    if notes.recorded.is_some_and(|recorded| recorded.replayed) {
+        page.warn("replayed: this is what the first call with that key gave, and nothing ran again");
+    }
+    if let Some(cause) = notes.recording_error {
+        page.warn(format!("This call could not be recorded: {cause}"));
+    }
+    if !notes.ignored_arguments.is_empty() && error_code.is_none() {
+        page.warn(format!("ignored arguments: {}", notes.ignored_arguments.join(", ")));
+    }
+    if notes.masked {
+        page.warn(format!("{MASK} is a masked secret, not the true text"));
+    }
+    Reply { structured: None, text: page.finish(MAX_RESULT_CHARS), error_code, image }
+}
+
+fn as_json(Outcome { result, notes }: Outcome) -> Reply {
     match result {
         Ok(Product { mut json, image, .. }) => {
             // A replay may come from onputer 0.3, whose results had no such limit.
             bound(&mut json);
             let structured = with_notes(json, &notes);
-            Reply { text: structured.to_string(), structured, error_code: None, image }
+            Reply { text: structured.to_string(), structured: Some(structured), error_code: None, image }
         }
         Err(error) => Reply {
-            structured: with_notes(json!({"error": error}), &notes),
+            structured: Some(with_notes(json!({"error": error}), &notes)),
             text: error.to_string(),
             error_code: Some(error.code.into_owned()),
             image: None,

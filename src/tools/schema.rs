@@ -6,7 +6,7 @@ use schemars::{
     JsonSchema, Schema, SchemaGenerator, generate::SchemaSettings, json_schema, transform::RecursiveTransform,
 };
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 /// Some clients reject references, unions and integer formats, so there are none.
 pub fn flat<T: JsonSchema>() -> Map<String, Value> {
@@ -35,6 +35,27 @@ fn flatten(schema: &mut Schema) {
             && (key != "additionalProperties" || *value != false)
             && (key != "format" || value == "uuid")
     });
+}
+
+/// Without the limits that no sensible value meets and the defaults that go without saying. All are still checked.
+pub fn for_models(schema: &Map<String, Value>) -> Map<String, Value> {
+    let mut lean = Map::new();
+    for (keyword, value) in schema {
+        let value = match (keyword.as_str(), value) {
+            ("minLength" | "maxLength" | "minItems" | "minimum", _) => continue,
+            ("default", _) if [json!(false), json!(0), json!(""), json!("."), json!({})].contains(value) => continue,
+            ("items", Value::Object(items)) => for_models(items).into(),
+            ("properties", Value::Object(properties)) => {
+                let property = |(name, schema): (&String, &Value)| {
+                    Some((name.clone(), Value::from(for_models(schema.as_object()?))))
+                };
+                properties.iter().filter_map(property).collect()
+            }
+            _ => value.clone(),
+        };
+        lean.insert(keyword.clone(), value);
+    }
+    lean
 }
 
 /// A path as the caller wrote it.

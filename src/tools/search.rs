@@ -9,6 +9,7 @@ use super::{
     budget::{self, PAGE_CHARS},
     call::{Call, Tool},
     error::ToolError,
+    page::{Page, Show, count, short_hash},
     profile::Profile,
     schema::{PathText, number},
     skipped::Skipped,
@@ -150,6 +151,64 @@ impl Tool for SearchFiles {
             ignored_entries: walk.passed.ignored,
             hashes: with_hashes.then_some(hashes),
         })
+    }
+}
+
+impl Show for Matches {
+    fn show(&self, page: &mut Page) {
+        if self.matches.is_empty() {
+            page.line("no matches");
+        } else if let Some(Totals { total_files, total_matches }) = self.totals {
+            page.line(format!("found {} in {}", count(total_matches, "line"), count(total_files, "file")));
+        }
+        let hash = |path: &str| match self.hashes.as_ref().and_then(|hashes| hashes.get(path)) {
+            Some(hash) => format!(" sha256 {}", short_hash(*hash)),
+            None => String::new(),
+        };
+        let (lines, files): (Vec<_>, Vec<_>) = self.matches.iter().partition(|found| found.line.is_some());
+        page.by_folder(files.iter().map(|file| match (file.count, file.kind) {
+            (Some(count), _) => (file.path.as_str(), format!(" ({count}){}", hash(&file.path))),
+            (None, Some(EntryKind::Directory)) => (file.path.as_str(), "/".to_owned()),
+            (None, _) => (file.path.as_str(), hash(&file.path)),
+        }));
+        for in_file in lines.chunk_by(|left, right| left.path == right.path) {
+            let path = &in_file[0].path;
+            page.heading(if self.hashes.is_some() { format!("{path},{}", hash(path)) } else { path.clone() });
+            show_lines(page, in_file);
+        }
+        self.skipped.show(page);
+        if self.ignored_entries > 0 {
+            page.warn(format!("{} ignored; see include_ignored", self.ignored_entries));
+        }
+        if self.scan_truncated && !self.has_more {
+            page.warn("Time ran out before the end; narrow `path` or `glob`.");
+        }
+        if let Some(hint) = &self.hint {
+            page.warn(hint);
+        }
+        page.more(self.has_more, self.next_offset);
+    }
+}
+
+/// As grep does: a match has a colon after its number, and a line of context a dash. No line comes twice.
+fn show_lines(page: &mut Page, matches: &[&Match]) {
+    let mut lines = BTreeMap::new();
+    for found in matches {
+        let number = found.line.unwrap_or_default();
+        let before = (number.saturating_sub(found.before.len() as u64)..).zip(&found.before);
+        for (number, text) in before.chain((number + 1..).zip(&found.after)) {
+            lines.entry(number).or_insert(('-', text.as_str()));
+        }
+        lines.insert(number, (':', found.text.as_deref().unwrap_or_default()));
+    }
+    let mut is_any_cut = false;
+    for (number, (mark, text)) in lines {
+        let is_cut = text.chars().count() >= MATCH_LINE_CHARS;
+        page.numbered(&format!("{number}{mark} {text}{}", if is_cut { "…" } else { "" }));
+        is_any_cut |= is_cut;
+    }
+    if is_any_cut {
+        page.warn("Lines that end in … are cut.");
     }
 }
 

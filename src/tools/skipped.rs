@@ -3,7 +3,10 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::budget;
+use super::{
+    budget,
+    page::{Page, Show, count},
+};
 use crate::{error_code::ErrorCode, workspace::stem_and_extension};
 
 const MAX_NAMED_PATHS: usize = 20;
@@ -48,6 +51,18 @@ impl Skipped {
             }
         }
         (Self { skipped_files, skipped_paths_omitted: files.len() - skipped_paths.len(), skipped_paths }, hints)
+    }
+}
+
+impl Show for Skipped {
+    fn show(&self, page: &mut Page) {
+        let unnamed = self.skipped_files - self.skipped_paths.len();
+        match (&self.skipped_paths[..], unnamed) {
+            ([], 0) => {}
+            ([], _) => page.warn(format!("skipped {}", count(unnamed, "binary file"))),
+            (named, 0) => page.warn(format!("skipped {}", named.join(", "))),
+            (named, _) => page.warn(format!("skipped {} and {unnamed} more", named.join(", "))),
+        }
     }
 }
 

@@ -11,6 +11,7 @@ use super::{
     error::ToolError,
     git::shortened,
     guidance::{Instructions, SkillList},
+    page::{Page, Show, count, listable, short_id, short_time},
     profile::Profile,
     schema::PathText,
 };
@@ -106,6 +107,36 @@ impl Tool for ServerStatus {
     }
 }
 
+impl Show for Status {
+    fn show(&self, page: &mut Page) {
+        let Self { version, platform, default_shell, access, .. } = self;
+        let commands = if self.commands_enabled { format!("shell {default_shell}") } else { "no commands".to_owned() };
+        let read_only = if self.read_only { " (the server is read-only)" } else { "" };
+        page.line(format!(
+            "onputer {version} on {platform}; access {access}{read_only}; {commands}; {}",
+            count(self.workspace_count, "workspace")
+        ));
+        match self.history_retention_days {
+            0 => page.line("history is kept for ever"),
+            days => page.line(format!("history is kept for {}", count(days as usize, "day"))),
+        }
+        match self.sandbox.as_ref().map(|sandbox| &sandbox.reason) {
+            Some(None) => page.line("guarded commands run in the sandbox"),
+            Some(Some(reason)) => page.line(format!("guarded commands ask the user, because {reason}")),
+            None => {}
+        }
+        for OwnGitStatus { workspace, state } in &self.owngit {
+            let place = workspace.map_or("no workspace".to_owned(), |id| format!("workspace {id}"));
+            match state {
+                OwnGitState::Ready { server, repository } => {
+                    page.line(format!("OwnGit for {place}: {server} {}", repository.as_deref().unwrap_or_default()));
+                }
+                OwnGitState::Faulty { code, problem } => page.warn(format!("OwnGit for {place}: {problem} [{code}]")),
+            }
+        }
+    }
+}
+
 fn owngit_status(entry: &Integration) -> OwnGitStatus {
     let state = match &entry.link {
         Ok(link) => OwnGitState::Ready {
@@ -150,6 +181,20 @@ impl Tool for ListWorkspaces {
     }
 }
 
+impl Show for Workspaces {
+    fn show(&self, page: &mut Page) {
+        if self.workspaces.is_empty() {
+            page.line("no workspaces; ask the user to give this connection one");
+        }
+        for ListedWorkspace { id, path, unavailable } in &self.workspaces {
+            page.line(format!("workspace {id}: {path}"));
+            if let Some(cause) = unavailable {
+                page.warn(cause);
+            }
+        }
+    }
+}
+
 /// Start here. Gives the root, its AGENTS.md instructions, skills, Git state, the shell, and open tasks with their notes.
 #[derive(Deserialize, JsonSchema)]
 pub struct OpenWorkspace {}
@@ -167,6 +212,11 @@ pub struct Opened {
     open_tasks: Vec<OpenTask>,
     #[serde(skip_serializing_if = "crate::omit::is_zero")]
     open_tasks_omitted: usize,
+    /// The caller's, each with its id.
+    #[serde(skip)]
+    other_workspaces: Vec<String>,
+    #[serde(skip)]
+    may_run_commands: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -222,7 +272,10 @@ impl Tool for OpenWorkspace {
         let open_tasks: Vec<_> = tasks.iter().map(|task| OpenTask::of(task, call.caller)).collect();
         let instruction_chars =
             INSTRUCTION_CHARS.min(PAGE_CHARS.saturating_sub(budget::serialized_chars(&(&open_tasks, &skills))));
+        let others = call.services.workspaces_of(call.caller).filter(|(id, _)| *id != call.workspace_id);
         Ok(Opened {
+            other_workspaces: others.map(|(id, other)| format!("{id} {}", listable(&other.name()))).collect(),
+            may_run_commands: call.services.lack(call.caller, Permission::RunCommands).is_none(),
             workspace: call.workspace_id,
             root: platform::shown(call.workspace.root()),
             instructions: Instructions::new(call, &PathText::default(), instruction_chars)?,
@@ -232,6 +285,44 @@ impl Tool for OpenWorkspace {
             open_tasks_omitted: total - tasks.len(),
             open_tasks,
         })
+    }
+}
+
+impl Show for Opened {
+    fn show(&self, page: &mut Page) {
+        let shell = if self.may_run_commands { format!("; shell {}", self.shell) } else { String::new() };
+        page.line(format!("workspace {}: {}{shell}", self.workspace, self.root));
+        if !self.other_workspaces.is_empty() {
+            page.line(format!("other workspaces: {}", self.other_workspaces.join(", ")));
+        }
+        match &self.git {
+            Some(git) => git.show(page),
+            None => page.line("no Git repository"),
+        }
+        self.instructions.show_files(page);
+        self.skills.show(page);
+        for OpenTask { task_id, title, status, updated_at, note, read_only } in &self.open_tasks {
+            let foreign = if *read_only { ", of another connection, so start your own" } else { "" };
+            page.heading(format!(
+                "task_id {} {title:?}, {status}, {}{foreign}",
+                short_id(task_id),
+                short_time(*updated_at)
+            ));
+            page.quote(note.as_deref().unwrap_or_default());
+        }
+        page.omitted(self.open_tasks_omitted, "open task");
+    }
+}
+
+impl Show for GitState {
+    fn show(&self, page: &mut Page) {
+        page.line(format!("branch {}, {}", self.branch, count(self.changed_files, "changed file")));
+        for commit in &self.recent_commits {
+            page.item(commit);
+        }
+        if self.not_compared > 0 {
+            page.warn(format!("{} could not be compared", count(self.not_compared, "file")));
+        }
     }
 }
 

@@ -8,10 +8,12 @@ use serde_json::Value;
 
 use super::{
     budget::{self, PAGE_CHARS},
-    call::{Call, Tool},
+    call::{Call, Format, Tool},
     error::ToolError,
+    page::{Page, Show, count, short_id, short_time},
     profile::Profile,
     schema::{number, yes},
+    task_calls::{ListedCall, one_line},
 };
 use crate::{
     access::Connection,
@@ -23,6 +25,7 @@ use crate::{
 /// For each of a summary's two lists.
 const LISTED_SUMMARY_CHARS: usize = 1000;
 const SUMMARY_CHARS: usize = 10_000;
+const CALLS_CHARS: usize = 10_000;
 const CONNECTIONS_CHARS: usize = 3000;
 
 /// A summary with the latest processes and file changes, each list within `list_chars`.
@@ -35,7 +38,46 @@ fn summarize(task: &Task, list_chars: usize) -> Summary {
     summary
 }
 
-/// Open a task for a job of several steps. Pass its `task_id` to later calls to record them together and undo them as
+/// One line, without its note or report.
+fn headline(task: &Summary) -> String {
+    let mut text = format!("{} {:?}", short_id(task.task_id), task.title);
+    if task.automatic {
+        let subject = task
+            .processes
+            .last()
+            .map(|process| &process.command)
+            .or(task.file_changes.last().map(|change| &change.path));
+        text = format!(
+            "{} automatic {} `{}`",
+            short_id(task.task_id),
+            task.title,
+            one_line(subject.map_or("", |subject| subject))
+        );
+    }
+    text += &format!(", {}, {}", task.status, short_time(task.updated_at));
+    let calls = if task.automatic { 0 } else { task.operation_count };
+    let failures = if task.automatic { [0, 0] } else { [task.failed_operations, task.failed_processes] };
+    for (number, noun) in [
+        (calls, "call"),
+        (failures[0], "failed call"),
+        (failures[1], "failed command"),
+        (task.unknown_outcomes, "unknown outcome"),
+    ] {
+        if number > 0 {
+            text += &format!(", {}", count(number, noun));
+        }
+    }
+    text
+}
+
+/// What finish_task gives. Its caller has just written the report.
+impl Show for Summary {
+    fn show(&self, page: &mut Page) {
+        page.line(format!("task {}", headline(self)));
+    }
+}
+
+/// Open a task for a job of several steps. Pass its `task_id` to later writes and commands to record them together and undo them as
 /// one. A call repeated with the same `idempotency_key` returns the first result and does not run again.
 #[derive(Deserialize, JsonSchema)]
 pub struct StartTask {
@@ -49,6 +91,12 @@ pub struct Started {
     workspace_key: ContentHash,
     title: String,
     status: TaskStatus,
+}
+
+impl Show for Started {
+    fn show(&self, page: &mut Page) {
+        page.line(format!("task_id {}", short_id(self.task_id)));
+    }
 }
 
 impl Tool for StartTask {
@@ -75,6 +123,12 @@ pub struct NoteTask {
 #[derive(Serialize, JsonSchema)]
 pub struct Noted {
     task_id: TaskId,
+}
+
+impl Show for Noted {
+    fn show(&self, page: &mut Page) {
+        page.line("noted");
+    }
 }
 
 impl Tool for NoteTask {
@@ -152,6 +206,20 @@ pub struct Tasks {
     next_offset: usize,
 }
 
+impl Show for Tasks {
+    fn show(&self, page: &mut Page) {
+        if self.tasks.is_empty() {
+            page.line("no tasks");
+        }
+        for task in &self.tasks {
+            page.item(headline(task));
+        }
+        if self.has_more {
+            page.next(format!("{} more from offset {}", self.total - self.next_offset, self.next_offset));
+        }
+    }
+}
+
 impl Tool for ListTasks {
     const NAME: &'static str = "list_tasks";
     const PROFILE: Profile = Profile::BROWSE;
@@ -168,7 +236,8 @@ impl Tool for ListTasks {
     }
 }
 
-/// A task's summary and its recorded events. Each `*_ref` is an id for read_artifact.
+/// A task's note, its report, and its calls with their outcomes, oldest first. The ids of inputs, results and outputs
+/// are for read_artifact.
 #[derive(Deserialize, JsonSchema)]
 pub struct ReadTask {
     task_id: TaskId,
@@ -183,6 +252,8 @@ pub struct ReadTask {
 pub struct TaskPage {
     #[serde(flatten)]
     summary: Summary,
+    /// Those that the events belong to.
+    calls: Vec<ListedCall>,
     events: Vec<Value>,
     /// By operation id, or by the task's id for its opening. A call that is not here came with the owner's token.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -199,12 +270,19 @@ impl Tool for ReadTask {
     fn run(self, call: &mut Call<'_>) -> Result<TaskPage, ToolError> {
         let task = call.services.history.task(call.workspace.key(), self.task_id)?;
         let summary = summarize(&task, SUMMARY_CHARS);
+        if call.format == Format::Compact {
+            return Ok(self.page_of_calls(&task, summary));
+        }
         let total = summary.as_of_seq as usize + 1;
         let stored = task.events(self.offset, self.limit.min(total.saturating_sub(self.offset)))?;
         let (calls, events): (Vec<_>, Vec<_>) =
             stored.into_iter().map(|event| (event.operation_id, event.envelope)).unzip();
-        let room = PAGE_CHARS.saturating_sub(budget::serialized_chars(&summary) + CONNECTIONS_CHARS);
+        let listed = task.calls_among(&Vec::from_iter(calls.iter().flatten().copied()));
+        let mut listed: Vec<_> =
+            budget::take_json(listed.iter().map(|call| ListedCall::of(&task, call)), CALLS_CHARS).collect();
+        let room = PAGE_CHARS.saturating_sub(budget::serialized_chars(&(&summary, &listed)) + CONNECTIONS_CHARS);
         let (events, _) = budget::page(events, self.limit, room);
+        listed.retain(|call| calls[..events.len()].contains(&Some(call.id())));
         let mut connections = BTreeMap::new();
         if let Some(opener) = task.opener() {
             connections.insert(task.id().to_string(), opener);
@@ -215,7 +293,44 @@ impl Tool for ReadTask {
             }
         }
         let next_offset = total.min(self.offset + events.len());
-        Ok(TaskPage { summary, events, connections, has_more: next_offset < total, next_offset })
+        Ok(TaskPage { summary, calls: listed, events, connections, has_more: next_offset < total, next_offset })
+    }
+}
+
+impl ReadTask {
+    /// The text has no events, so there `offset` and `limit` count calls.
+    fn page_of_calls(&self, task: &Task, summary: Summary) -> TaskPage {
+        let records = task.calls(self.offset..self.offset + self.limit);
+        let calls: Vec<_> = records.iter().map(|call| ListedCall::of(task, call)).collect();
+        let next_offset = summary.operation_count.min(self.offset + calls.len());
+        let has_more = next_offset < summary.operation_count;
+        TaskPage { summary, calls, events: Vec::new(), connections: BTreeMap::new(), has_more, next_offset }
+    }
+}
+
+impl Show for TaskPage {
+    fn show(&self, page: &mut Page) {
+        self.summary.show(page);
+        for (heading, text) in [("note", &self.summary.note), ("report", &self.summary.summary)] {
+            if let Some(text) = text.as_ref().filter(|text| !text.is_empty()) {
+                page.heading(heading);
+                page.quote(text);
+            }
+        }
+        if !self.calls.is_empty() {
+            page.heading("calls, each after its operation_id");
+        }
+        for call in &self.calls {
+            call.show(page);
+        }
+        for report in &self.summary.rollbacks {
+            page.warn(format!(
+                "Call {} was cut short, and this is what became of its files:",
+                short_id(report.operation_id)
+            ));
+            serde_json::json!(report.paths).show(page);
+        }
+        page.more(self.has_more, self.next_offset);
     }
 }
 
@@ -244,6 +359,28 @@ pub struct Artifact {
     sealed: bool,
     truncated: Option<bool>,
     incomplete_tail: bool,
+}
+
+impl Show for Artifact {
+    fn show(&self, page: &mut Page) {
+        if self.content.is_empty() {
+            page.line("empty");
+        }
+        // A small input or result is JSON, in which code would be escaped.
+        match serde_json::from_str::<Value>(&self.content) {
+            Ok(whole @ Value::Object(_)) if matches!(self.kind, ArtifactKind::Input | ArtifactKind::Result) => {
+                whole.show(page)
+            }
+            _ => page.quote(&self.content),
+        }
+        if self.truncated == Some(true) {
+            page.warn("It was too long, so only its start was kept.");
+        }
+        if !self.sealed {
+            page.warn("It is not complete yet, or was cut short.");
+        }
+        page.more(self.has_more, self.next_offset);
+    }
 }
 
 impl Tool for ReadArtifact {

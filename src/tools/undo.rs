@@ -14,6 +14,7 @@ use super::{
     call::{Call, Tool},
     commit::{Report, commit},
     error::ToolError,
+    page::{Page, Show},
     profile::Profile,
     schema::PathText,
     since::Since,
@@ -38,8 +39,8 @@ const NAMED_PATHS: usize = 5;
 /// The warning that callers knew before there was a `reason`.
 pub const NOTHING_TO_UNDO: &str = "There was nothing to undo.";
 
-/// Take back the file changes of a task, of one call, or of everything `since` a moment, keeping other edits. Every write
-/// and command returns its task_id and operation_id. A repeat changes nothing, and an undo can be undone.
+/// Take back the file changes of a task, of one call, or of everything `since` a moment, keeping other edits. A call
+/// that changes files returns its operation_id. A repeat changes nothing, and an undo can be undone.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 pub struct UndoChanges {
     pub target_task_id: Option<TaskId>,
@@ -67,6 +68,18 @@ pub struct Undone {
     pub reason: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub plan: Option<String>,
+}
+
+impl Show for Undone {
+    fn show(&self, page: &mut Page) {
+        self.report.show(page);
+        if let Some(reason) = &self.reason {
+            page.line(reason);
+        }
+        if let Some(plan) = &self.plan {
+            page.line(format!("plan {plan}"));
+        }
+    }
 }
 
 impl Tool for UndoChanges {

@@ -9,6 +9,7 @@ use super::{
     call::{Call, Tool},
     commit::{Report, commit},
     error::ToolError,
+    page::{Page, Show, short_hash},
     profile::Profile,
     schema::{PathText, number},
     write_warnings,
@@ -17,11 +18,12 @@ use crate::change::Node;
 use crate::{
     hash::{ContentHash, ExpectedHash},
     patch::{Patch, Targets},
-    text::{self, Charset, LineEnding, Text, diff::Diff, edit},
+    text::{self, Charset, LineEnding, Text, brief_list, diff::Diff, edit},
     workspace::{FileError, MAX_WRITE_BYTES, Plan, ReadOnlyFiles, Version, Workspace, WorkspacePath},
 };
 
 const SHORT_DIFF_CHARS: usize = 2000;
+const NAMED_LINES: usize = 10;
 
 #[derive(Serialize, JsonSchema)]
 pub struct Written {
@@ -33,8 +35,31 @@ pub struct Written {
     line_ending_changed: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     diff: Option<String>,
+    /// Where each hunk starts. Whoever has just written the text needs no diff of it.
+    #[serde(skip)]
+    changed_lines: Vec<usize>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     warnings: Vec<String>,
+}
+
+impl Show for Written {
+    fn show(&self, page: &mut Page) {
+        let mut line = format!(
+            "{} {}, sha256 {}",
+            if self.created { "created" } else { "wrote" },
+            self.path,
+            short_hash(self.sha256)
+        );
+        if !self.changed_lines.is_empty() {
+            line += &format!(", changed at line {}", brief_list(&self.changed_lines, NAMED_LINES));
+        }
+        page.line(line);
+        page.own_call();
+        if self.line_ending_changed {
+            page.warn("Its line endings have changed.");
+        }
+        page.warn_each(&self.warnings);
+    }
 }
 
 impl Written {
@@ -60,6 +85,7 @@ impl Written {
             created,
             line_ending_changed: false,
             diff: None,
+            changed_lines: Vec::new(),
             warnings,
         };
         Ok((written, plan))
@@ -159,6 +185,15 @@ impl EditFile {
     }
 }
 
+/// In the new text. Each hunk has at most one line of context before its change.
+fn first_changed_lines(hunks: &str) -> Vec<usize> {
+    let start = |(header, first): (&str, &str)| {
+        let number: usize = header.strip_prefix("@@ ")?.split_once('+')?.1.split([',', ' ']).next()?.parse().ok()?;
+        Some(number.max(1) + usize::from(first.starts_with(' ')))
+    };
+    hunks.lines().zip(hunks.lines().skip(1)).filter_map(start).collect()
+}
+
 /// Each edit sees what those before it have made.
 fn apply(text: &str, edits: &[Edit], max_bytes: usize) -> Result<String, ToolError> {
     let mut text = Cow::Borrowed(text);
@@ -185,11 +220,12 @@ impl Tool for EditFile {
         let new = apply(&old.content, &edits, max_bytes)?;
         let bytes = old.encode(&new).map_err(FileError::text(path.as_str()))?;
         let hunks = Diff::between(&old.content, &new, 1).hunks;
+        let changed_lines = first_changed_lines(&hunks);
         let shown = text::first_chars(&hunks, SHORT_DIFF_CHARS);
         let diff = if shown.len() < hunks.len() { format!("{shown}\n[cut; read_file shows the rest]") } else { hunks };
         let (mut written, plan) = Written::plan(call.workspace, &self.path, Some(before), path, bytes, self.encoding)?;
         written.warnings.extend(commit(call, writer, plan, Vec::new(), self.encoding)?);
-        Ok(Written { diff: Some(diff), ..written })
+        Ok(Written { diff: Some(diff), changed_lines, ..written })
     }
 }
 

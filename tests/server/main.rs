@@ -6,6 +6,7 @@ mod approvals;
 mod arguments;
 mod changes;
 mod command_changes;
+mod compact;
 mod compatibility;
 mod connections;
 mod console;

@@ -132,6 +132,21 @@ fn discovery_starts_from_a_401_and_never_from_the_host() {
 }
 
 #[test]
+fn the_compact_route_is_a_resource_of_its_own_whose_tokens_work_on_both() {
+    let server = public_server();
+    let (metadata, resource) = ("/.well-known/oauth-protected-resource/compact/mcp", format!("{ISSUER}/compact/mcp"));
+    let challenge = server.send("POST", "/compact/mcp", &[], "").header("www-authenticate").to_owned();
+    assert_eq!(challenge, format!("Bearer resource_metadata=\"{ISSUER}{metadata}\""));
+    assert_eq!(server.send("GET", metadata, &[], "").json()["resource"], resource);
+    let app = App::register(&server, json!({}));
+    let path = app.consent_path(json!({"resource": resource}));
+    let consent = server.send("POST", &path, &[FORM, ("origin", ISSUER)], &encode(app.consent_form("read")));
+    let tokens = app.exchange(&returned(&consent)["code"], json!({"resource": resource})).json();
+    assert_has(&client_of(&server, &tokens).text("server_status", json!({})), &["access read"]);
+    assert!(works(&server, &tokens));
+}
+
+#[test]
 fn a_connection_is_named_in_the_history_survives_a_restart_and_can_be_revoked() {
     let mut server = public_server();
     let app = App::register(&server, json!({}));

@@ -10,6 +10,7 @@ use http::StatusCode;
 
 use super::{PageQuery, Pager, session::Session};
 use crate::{
+    config::COMPACT_PATH,
     history::{ProcessRecord, Summary},
     http::{Server, Shared, blocking, page, refusals::Refusal},
 };
@@ -62,7 +63,7 @@ fn task_rows(server: &Server, part: std::ops::Range<usize>) -> Vec<TaskRow> {
         let subject = task
             .calls(0..usize::from(summary.automatic))
             .pop()
-            .map(|call| super::task::subject(task, &call))
+            .map(|call| crate::tools::task_calls::subject(task, &call))
             .unwrap_or_default();
         let folder =
             std::path::Path::new(&task.workspace_path()).file_name().unwrap_or_default().to_string_lossy().into_owned();
@@ -77,10 +78,11 @@ fn overview(server: &Server, csrf: String, is_revealed: bool) -> Response {
     let address = |label, value: String| Address { label, is_hidden: value.ends_with(HIDDEN), value };
     let (local, public) = (config.local_origin(), config.public_url.as_ref());
     let addresses = [
-        public.map(|public| address("Public URL", format!("{public}/mcp"))),
-        public.map(|public| address("Public token URL", format!("{public}/mcp/{token}"))),
-        Some(address("Local URL", format!("{local}/mcp"))),
-        Some(address("Local token URL", format!("{local}/mcp/{token}"))),
+        public.map(|public| address("Public URL", format!("{public}{COMPACT_PATH}"))),
+        public.map(|public| address("Public token URL", format!("{public}{COMPACT_PATH}/{token}"))),
+        Some(address("Local URL", format!("{local}{COMPACT_PATH}"))),
+        Some(address("Local token URL", format!("{local}{COMPACT_PATH}/{token}"))),
+        Some(address("JSON, for programs", format!("{local}/mcp"))),
         Some(address("Bearer token", token.to_owned())),
     ];
     let overview = Overview {

@@ -10,21 +10,20 @@ use serde::Deserialize;
 
 use super::{PageQuery, Pager, Shown, output::Diff, session::Session};
 use crate::command_changes::CommandChanges;
-use crate::tools::{Action, Performed, UndoChanges, Undone};
+use crate::tools::{
+    Action, Performed, UndoChanges, Undone,
+    task_calls::{small_json, subject},
+};
 use crate::{
     history::{CallRecord, OperationState, Summary, Task},
     http::{Shared, blocking, page},
-    id::{ArtifactId, OperationId, TaskId},
-    text::{brief_list, first_chars},
+    id::{OperationId, TaskId},
 };
 
 const CALLS_PER_PAGE: usize = 30;
 /// Of each call's files. The others, and the rest of a long diff, are a link away.
 const DIFFS_PER_CALL: usize = 10;
 const DIFF_BYTES: u64 = 8 * 1024;
-/// A larger input is file content, and the changed paths say more about it.
-const MAX_SUBJECT_SOURCE_BYTES: u64 = 64 * 1024;
-const SUBJECT_CHARS: usize = 200;
 
 #[derive(Template)]
 #[template(path = "console/task.html")]
@@ -47,22 +46,6 @@ struct CallView {
     diffs: Vec<Diff>,
     output_end: String,
     command_changes: CommandChanges,
-}
-
-fn small_json(task: &Task, id: ArtifactId) -> Option<serde_json::Value> {
-    serde_json::from_str(&task.read_artifact(id, 0, MAX_SUBJECT_SOURCE_BYTES).ok()?.content).ok()
-}
-
-/// What a call was about, in a few words.
-pub fn subject(task: &Task, call: &CallRecord) -> String {
-    let paths: Vec<_> = call.changes.iter().map(|change| &change.path).collect();
-    let from_input = || {
-        let input = small_json(task, call.operation.input_ref)?;
-        let subject = crate::tools::SUBJECTS.iter().find_map(|key| input[key].as_str());
-        subject.or((input["dry_run"] == true).then_some("preview")).map(str::to_owned)
-    };
-    first_chars(&if paths.is_empty() { from_input().unwrap_or_default() } else { brief_list(&paths, 3) }, SUBJECT_CHARS)
-        .to_owned()
 }
 
 impl CallView {

@@ -28,9 +28,12 @@ type Issuer = Extension<Arc<Authority>>;
 
 pub fn routes(server: &Shared, authority: Arc<Authority>) -> Router<Shared> {
     let issuer = &authority.issuer;
-    let resource = Json(
-        json!({"resource": authority.resource(), "authorization_servers": [issuer], "bearer_methods_supported": ["header"], "resource_name": "onputer"}),
-    );
+    let describe = |resource: String| {
+        Json(json!({
+            "resource": resource, "authorization_servers": [issuer], "bearer_methods_supported": ["header"], "resource_name": "onputer",
+        }))
+    };
+    let (resource, compact_resource) = (describe(authority.resource()), describe(authority.compact_resource()));
     let metadata = Json(json!({
         "issuer": issuer,
         "authorization_endpoint": format!("{issuer}/oauth/authorize"),
@@ -50,6 +53,7 @@ pub fn routes(server: &Shared, authority: Arc<Authority>) -> Router<Shared> {
         .layer(middleware::from_fn_with_state(server.clone(), page::protect))
         .route("/.well-known/oauth-protected-resource", get(resource.clone()))
         .route("/.well-known/oauth-protected-resource/mcp", get(resource))
+        .route("/.well-known/oauth-protected-resource/compact/mcp", get(compact_resource))
         .route("/.well-known/oauth-authorization-server", get(metadata))
         .route("/oauth/register", post(register))
         .route("/oauth/token", post(token))

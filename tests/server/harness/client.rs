@@ -98,6 +98,17 @@ impl Client {
         result
     }
 
+    /// The result or error on the compact route. Checks what holds for every answer there.
+    #[track_caller]
+    pub fn text(&self, tool: &str, arguments: Value) -> String {
+        let message = Self::message("tools/call", json!({"name": tool, "arguments": arguments}));
+        let headers = [("authorization", &*format!("Bearer {}", self.token)), ("content-type", "application/json")];
+        let result = self.send("POST", "/compact/mcp", &headers, &message).json()["result"].take();
+        let text = super::text(&result["content"][0]["text"]);
+        assert!(result.get("structuredContent").is_none() && (1..=50_000).contains(&text.chars().count()), "{result}");
+        text.to_owned()
+    }
+
     /// The message of an error that must have this code.
     #[track_caller]
     pub fn refuses(&self, tool: &str, arguments: Value, code: &str) -> String {
