@@ -4,18 +4,20 @@ use std::io::{self, IsTerminal};
 
 use super::Failure;
 use crate::{
-    config::{Config, ConfigFile},
+    config::{COMPACT_PATH, Config, ConfigFile},
     http::PairingNotice,
     platform, secret,
     text::printable,
 };
 
-/// Scripts read the first twelve lines by number.
-fn details(config: &Config) -> String {
-    let (url, token) = (format!("{}/mcp", config.local_origin()), &config.token);
+const SECRECY: &str = "The token gives full access to this computer. Keep it, this text and the config file secret.\n\
+    `onputer connections add` makes a token with less access.\n";
+
+fn for_chats(config: &Config) -> String {
+    let (url, token) = (format!("{}{COMPACT_PATH}", config.local_origin()), &config.token);
     let remote = match &config.public_url {
         Some(public) => format!(
-            "Public URL, for a web chat that signs in with OAuth:\n{public}/mcp\n\nPublic token URL:\n{public}/mcp/{token}"
+            "For a web chat, which signs in with OAuth:\n{public}{COMPACT_PATH}\n\nFor one that cannot:\n{public}{COMPACT_PATH}/{token}"
         ),
         None => format!(
             "A web chat needs an HTTPS tunnel to port {}. Start one, then restart with --public-url https://<its host>,\n\
@@ -24,9 +26,23 @@ fn details(config: &Config) -> String {
         ),
     };
     format!(
+        "For a coding agent on this computer, with the header \"Authorization: Bearer {token}\":\n{url}\n\n\
+         For one that cannot send a header:\n{url}/{token}\n\n{remote}\n"
+    )
+}
+
+/// Scripts read the first twelve lines by number, so what is for programs comes first here.
+fn details(config: &Config) -> String {
+    let (url, token) = (format!("{}/mcp", config.local_origin()), &config.token);
+    let public = match &config.public_url {
+        Some(public) => format!("Public URL:\n{public}/mcp\n\nPublic token URL:\n{public}/mcp/{token}\n\n"),
+        None => String::new(),
+    };
+    format!(
         "onputer connection\n\nServer URL: {url}\n\nBearer token:\n{token}\n\nHeader:\nAuthorization: Bearer {token}\n\n\
-         Token URL, for a client that cannot send a header:\n{url}/{token}\n\n{remote}\n\n\
-         The token gives full access to this computer. Keep it, this text and the config file secret.\n"
+         Token URL, for a client that cannot send a header:\n{url}/{token}\n\n{public}\
+         Those answer in JSON, for programs. Give a model one of these, which answer in far fewer bytes.\n\n{}\n{SECRECY}",
+        for_chats(config)
     )
 }
 
@@ -46,7 +62,7 @@ pub fn show(file: &ConfigFile, config: &Config) {
     say!("Connection details: {}", printable(&file.connection_path().to_string_lossy()));
     // Anything else may be a log.
     if io::stdout().is_terminal() {
-        say!("\n{}", details(config));
+        say!("\n{}\nPrograms that want JSON use /mcp in place of {COMPACT_PATH}.\n{SECRECY}", for_chats(config));
     }
 }
 
