@@ -134,7 +134,7 @@ impl Tool for ListChanges {
 impl Show for Changes {
     fn show(&self, page: &mut Page) {
         if self.changes.is_empty() {
-            page.line("no changes on record");
+            page.none("changes on record", self.next_offset);
         }
         for NetChange { path, old_path, status, undone, changed_since, by, by_omitted, diff } in &self.changes {
             let mut item =

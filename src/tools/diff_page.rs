@@ -27,6 +27,9 @@ pub struct DiffPage {
     pub withheld_paths: Vec<String>,
     #[serde(skip_serializing_if = "crate::omit::is_zero")]
     pub withheld_omitted: usize,
+    /// What is left of that line has no sign, and could be anything.
+    #[serde(skip)]
+    pub starts_within_a_line: bool,
 }
 
 impl Show for DiffPage {
@@ -39,7 +42,13 @@ impl Show for DiffPage {
             }
             page.omitted(self.files_omitted, "file");
         }
-        page.diff(&self.diff);
+        if self.starts_within_a_line {
+            let (rest_of_line, lines) = self.diff.split_once('\n').unwrap_or((&self.diff, ""));
+            page.quote(rest_of_line);
+            page.diff(lines);
+        } else {
+            page.diff(&self.diff);
+        }
         if !self.withheld_paths.is_empty() {
             page.warn(format!("private, so not in the diff: {}", self.withheld_paths.join(", ")));
         }
@@ -81,6 +90,9 @@ impl DiffPage {
             repository.complete(&mut section);
             let skipped = text::first_chars(&section.text, to_skip);
             to_skip -= skipped.chars().count();
+            if !skipped.is_empty() && skipped.len() < section.text.len() {
+                page.starts_within_a_line = !skipped.ends_with('\n');
+            }
             if !page.truncated {
                 room -= page.append(&section.text[skipped.len()..], room);
             }

@@ -93,7 +93,7 @@ const NOTABLE_BYTES: u64 = 8 * 1024;
 impl Show for Listing {
     fn show(&self, page: &mut Page) {
         if self.entries.is_empty() {
-            page.line("nothing here");
+            page.none("entries", self.next_offset);
         }
         page.by_folder(self.entries.iter().map(|entry| match (entry.kind, entry.bytes) {
             (EntryKind::Directory, _) => (entry.path.as_str(), "/".to_owned()),

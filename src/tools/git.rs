@@ -51,6 +51,10 @@ pub struct Changes {
     not_compared: Vec<String>,
     #[serde(skip_serializing_if = "crate::omit::is_zero")]
     not_compared_omitted: usize,
+    /// The lines of the whole status that the diff does not cover: that of the working tree leaves out what is staged,
+    /// and the reverse.
+    #[serde(skip)]
+    elsewhere: Vec<String>,
 }
 
 impl Tool for GitChanges {
@@ -74,7 +78,10 @@ impl Tool for GitChanges {
         } else {
             DiffPage::new(&tree.repository, diff, self.offset)
         };
+        let is_elsewhere =
+            |line: &&str| if self.staged { line.get(1..2) != Some(" ") } else { !line.starts_with([' ', '?']) };
         Ok(Changes {
+            elsewhere: whole.lines().skip(1).filter(is_elsewhere).map(str::to_owned).collect(),
             not_compared_omitted: unsure.len() - not_compared.len(),
             not_compared,
             status,
@@ -87,25 +94,19 @@ impl Tool for GitChanges {
 
 impl Show for Changes {
     fn show(&self, page: &mut Page) {
-        let mut lines = self.status.lines();
-        page.line(format!("branch {}", lines.next().unwrap_or_default().trim_start_matches("## ")));
-        // The diff says the rest: that of the working tree leaves out what is staged, and the reverse.
-        let is_elsewhere = |line: &&str| match self.staged {
-            true => line.get(1..2) != Some(" "),
-            false => !line.starts_with([' ', '?']),
-        };
-        let elsewhere: Vec<_> = lines.filter(is_elsewhere).collect();
+        page.line(format!("branch {}", self.status.lines().next().unwrap_or_default().trim_start_matches("## ")));
         if self.page.files.is_empty() && self.page.withheld_paths.is_empty() {
-            page.line(if self.staged { "nothing is staged" } else { "no unstaged changes" });
+            page.none(if self.staged { "staged changes" } else { "unstaged changes" }, self.page.next_offset);
         }
         self.page.show(page);
-        if !elsewhere.is_empty() {
+        let shown: Vec<_> = budget::take_json(&self.elsewhere, STATUS_CHARS).collect();
+        if !shown.is_empty() {
             page.heading(if self.staged { "not staged" } else { "staged, which `staged`: true shows" });
         }
-        for line in elsewhere {
+        for line in &shown {
             page.item(line);
         }
-        page.omitted(self.status_lines_omitted, "status line");
+        page.omitted(self.elsewhere.len() - shown.len(), "such file");
         if !self.not_compared.is_empty() {
             page.warn(format!("may have changed, but could not be compared: {}", self.not_compared.join(", ")));
         }
@@ -192,7 +193,7 @@ impl Show for Answer {
         match self {
             Self::Log { commits, next_offset, has_more } => {
                 if commits.is_empty() {
-                    page.line("no commits");
+                    page.none("commits", *next_offset);
                 }
                 for commit in commits {
                     page.item(one_line(commit));
@@ -206,7 +207,7 @@ impl Show for Answer {
             }
             Self::Blame { ranges, next_offset, has_more } => {
                 if ranges.is_empty() {
-                    page.line("no lines");
+                    page.none("lines", *next_offset);
                 }
                 for range in ranges {
                     page.heading(one_line(&range.commit));

@@ -90,6 +90,7 @@ impl Show for Symbols {
         match (self.kind, self.total) {
             (SymbolKind::Definitions, 0) => page.line("no definitions"),
             (SymbolKind::References, 0) => page.line("no references"),
+            _ if self.matches.is_empty() => page.none("matches", self.next_offset),
             (SymbolKind::References, total) => page.line(format!("found {total} by name, not by meaning")),
             (SymbolKind::Definitions, _) => {}
         }

@@ -22,6 +22,7 @@ const HASH_DIGITS: usize = 12;
 const MAX_CHARS: usize = 47_000;
 /// For the two warnings that may be added last.
 const CLOSING_CHARS: usize = 200;
+const RESCUED_CHARS: usize = 2000;
 
 /// Implemented by each tool's result, beside the tool.
 pub trait Show {
@@ -72,16 +73,33 @@ impl Page {
     }
 
     pub fn finish(mut self, max_chars: usize) -> String {
-        let kept = first_chars(&self.text, max_chars - CLOSING_CHARS).len();
-        if kept < self.text.len() {
-            self.text.truncate(self.text[..kept].rfind('\n').map_or(0, |end| end + 1));
-            self.warn("This was too large, and its end is missing; ask for less at a time.");
+        if first_chars(&self.text, max_chars - CLOSING_CHARS).len() < self.text.len() {
+            self.cut(max_chars - CLOSING_CHARS - RESCUED_CHARS);
         }
         if self.has_escapes {
             self.warn(r"Control characters are shown as escapes such as \r; the text has the characters themselves.");
         }
         self.text.pop();
         self.text
+    }
+
+    /// Results are sized as JSON, and prefixes and escapes can make their text longer. Our own last lines stay, since
+    /// they hold the warnings and the way to go on.
+    fn cut(&mut self, chars: usize) {
+        let rest = self.text.split_off(first_chars(&self.text, chars).len());
+        if !self.text.ends_with('\n') {
+            self.text.push('\n');
+        }
+        self.warn("This was too large, and text is missing from here on; ask for less at a time.");
+        let is_ours = |line: &&str| line.starts_with(|first: char| "#!>".contains(first) || first.is_ascii_lowercase());
+        let (mut rescued, mut room) = (Vec::new(), RESCUED_CHARS);
+        for line in rest.split_once('\n').unwrap_or_default().1.split_inclusive('\n').rev().filter(is_ours) {
+            if let Some(left) = room.checked_sub(line.chars().count()) {
+                room = left;
+                rescued.push(line);
+            }
+        }
+        self.text.extend(rescued.into_iter().rev());
     }
 
     fn push(&mut self, mark: &str, text: &str) {
@@ -121,6 +139,15 @@ impl Page {
         self.push("> ", &text.to_string());
     }
 
+    /// Says that a list is empty, or has ended before `offset`.
+    pub fn none(&mut self, things: &str, offset: usize) {
+        self.line(if offset == 0 {
+            format!("no {things}")
+        } else {
+            format!("no more {things}; `offset` is past the last")
+        });
+    }
+
     /// Says that a list goes on, if it does.
     pub fn more(&mut self, has_more: bool, next_offset: impl Display) {
         if has_more {
@@ -152,13 +179,22 @@ impl Page {
 
     /// A unified diff, less the lines of Git's headers that only repeat the file's name.
     pub fn diff(&mut self, diff: &str) {
-        let mut is_in_header = false;
-        for line in diff.lines() {
-            is_in_header = line.starts_with("diff --") || (is_in_header && !line.starts_with("@@"));
-            if is_in_header && ["index ", "--- ", "+++ "].iter().any(|start| line.starts_with(start)) {
+        let lines: Vec<_> = diff.split_terminator('\n').collect();
+        for part in lines.chunk_by(|_, next| !next.starts_with("diff --") && !next.starts_with("@@")) {
+            if part[0].starts_with("diff --") {
+                for line in
+                    part.iter().filter(|line| !["index ", "--- ", "+++ "].iter().any(|start| line.starts_with(start)))
+                {
+                    self.push(if line.starts_with(char::is_alphabetic) { "" } else { "| " }, line);
+                }
                 continue;
             }
-            self.push(if is_in_header || line.starts_with(['+', '-', ' ', '@', '\\']) { "" } else { "| " }, line);
+            // A CR is shown only where the lines of a hunk differ in it.
+            let is_all_crlf = part.iter().all(|line| line.ends_with('\r') || line.starts_with(['@', '\\']));
+            for line in part {
+                let line = if is_all_crlf { line.strip_suffix('\r').unwrap_or(line) } else { line };
+                self.push(if line.starts_with(['+', '-', ' ', '@', '\\']) { "" } else { "| " }, line);
+            }
         }
     }
 

@@ -304,7 +304,7 @@ struct Listed {
 impl Show for Processes {
     fn show(&self, page: &mut Page) {
         if self.processes.is_empty() {
-            page.line("no processes");
+            page.none("processes", self.next_offset);
         }
         for Listed { record, background_children } in &self.processes {
             let children = if *background_children { ", with background children" } else { "" };

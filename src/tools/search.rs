@@ -110,6 +110,8 @@ struct Match {
     before: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     after: Vec<String>,
+    #[serde(skip)]
+    starts_later: bool,
 }
 
 impl Tool for SearchFiles {
@@ -157,7 +159,7 @@ impl Tool for SearchFiles {
 impl Show for Matches {
     fn show(&self, page: &mut Page) {
         if self.matches.is_empty() {
-            page.line("no matches");
+            page.none("matches", self.next_offset);
         } else if let Some(Totals { total_files, total_matches }) = self.totals {
             page.line(format!("found {} in {}", count(total_matches, "line"), count(total_files, "file")));
         }
@@ -197,18 +199,19 @@ fn show_lines(page: &mut Page, matches: &[&Match]) {
         let number = found.line.unwrap_or_default();
         let before = (number.saturating_sub(found.before.len() as u64)..).zip(&found.before);
         for (number, text) in before.chain((number + 1..).zip(&found.after)) {
-            lines.entry(number).or_insert(('-', text.as_str()));
+            lines.entry(number).or_insert(("- ", text.as_str()));
         }
-        lines.insert(number, (':', found.text.as_deref().unwrap_or_default()));
+        lines
+            .insert(number, (if found.starts_later { ": …" } else { ": " }, found.text.as_deref().unwrap_or_default()));
     }
-    let mut is_any_cut = false;
+    let mut is_any_cut = matches.iter().any(|found| found.starts_later);
     for (number, (mark, text)) in lines {
         let is_cut = text.chars().count() >= MATCH_LINE_CHARS;
-        page.numbered(&format!("{number}{mark} {text}{}", if is_cut { "…" } else { "" }));
+        page.numbered(&format!("{number}{mark}{text}{}", if is_cut { "…" } else { "" }));
         is_any_cut |= is_cut;
     }
     if is_any_cut {
-        page.warn("Lines that end in … are cut.");
+        page.warn("Lines are cut at a … that starts or ends them.");
     }
 }
 
@@ -245,7 +248,8 @@ impl SearchFiles {
             return Ok(Hits { matches: page.into_iter().map(file).collect(), found, totals: Some(totals) });
         }
         let mut found = call.workspace.search(walk, request);
-        let line = |LineMatch { path, line, text, before, after }| Match {
+        let line = |LineMatch { path, line, text, starts_later, before, after }| Match {
+            starts_later,
             path: path.to_string(),
             line: Some(line),
             text: Some(text),

@@ -209,7 +209,7 @@ pub struct Tasks {
 impl Show for Tasks {
     fn show(&self, page: &mut Page) {
         if self.tasks.is_empty() {
-            page.line("no tasks");
+            page.none("tasks", self.next_offset);
         }
         for task in &self.tasks {
             page.item(headline(task));

@@ -98,12 +98,7 @@ fn a_cut_a_skip_and_the_way_to_go_on_are_never_left_out() {
     let all = server.text("search_files", json!({"query": "word"}));
     assert_has(
         &all,
-        &[
-            "# a\n1: word\n2: word\n3: word\n# wide\n",
-            "! Lines that end in … are cut",
-            "! skipped data.bin",
-            "! 1 ignored",
-        ],
+        &["# a\n1: word\n2: word\n3: word\n# wide\n", "! Lines are cut at a …", "! skipped data.bin", "! 1 ignored"],
     );
     assert!(server.text("search_files", json!({"query": "word", "limit": 1})).ends_with("\n> more from offset 1"));
     assert!(server.text("list_files", json!({"limit": 1})).ends_with("\n> more from offset 1"));
@@ -180,7 +175,7 @@ fn a_repeated_call_is_replayed_in_the_form_of_the_route_that_asks() {
 fn a_tool_with_nothing_to_tell_says_so() {
     let server = Server::start();
     for (tool, arguments, expected) in [
-        ("list_files", json!({}), "nothing here"),
+        ("list_files", json!({}), "no entries"),
         ("search_files", json!({"query": "a"}), "no matches"),
         ("search_code", json!({"query": "a"}), "no definitions"),
         ("list_tasks", json!({}), "no tasks"),
@@ -190,4 +185,51 @@ fn a_tool_with_nothing_to_tell_says_so() {
     ] {
         assert_eq!(server.text(tool, arguments).lines().next(), Some(expected));
     }
+}
+
+#[test]
+fn a_page_that_is_odd_or_past_the_end_does_not_mislead() {
+    let server = Server::start();
+    let files = &server.files;
+    files.write("late", format!("{}needle!\n", "a".repeat(2000)));
+    assert_has(&server.text("search_files", json!({"query": "needle"})), &["\n1: …aaa", "needle!\n! Lines are cut"]);
+
+    files.write("escapes", format!("{}\n", "\x7f".repeat(99)).repeat(300));
+    let swollen = server.text("read_file", json!({"path": "escapes"}));
+    assert_has(&swollen, &["\n! This was too large", "\n> more from start_line 201\n"]);
+
+    files.write("a.py", "def f(): pass\n");
+    for (tool, arguments) in
+        [("list_files", json!({})), ("search_files", json!({"query": "f"})), ("search_code", json!({"query": "f"}))]
+    {
+        assert_has(&server.text(tool, with(arguments, json!({"offset": 99}))), &["no more ", "past the last"]);
+    }
+}
+
+#[test]
+fn a_diff_shows_changed_line_endings_and_all_that_is_staged() {
+    if !has_program("git") {
+        return;
+    }
+    let server = Server::start();
+    let files = &server.files;
+    files.write_all(&[("flipped", "a\r\nb\r\n"), ("kept", "a\r\nb\r\n")]);
+    files.git(&["init", "-q"]);
+    files.commit("first");
+    files.write_all(&[("flipped", "a\nb\n"), ("kept", "a\r\nc\r\n")]);
+    assert_has(&server.text("git_changes", json!({})), &["-a\\r\n-b\\r\n+a\n+b\n", "\n a\n-b\n+c\n"]);
+
+    files.write("wide", format!("{}diff --git a/fake b/fake\n++ kept\n", "x".repeat(31_999)));
+    let mut page = server.text("git_changes", json!({"path": "wide"}));
+    while page.contains("> more") {
+        page = server.text("git_changes", json!({"path": "wide", "offset": after(&page, "offset")}));
+    }
+    assert!(page.ends_with("\n| diff --git a/fake b/fake\n+++ kept"), "{page}");
+
+    for number in 0..300 {
+        files.write(&format!("a file with a long name {number}"), "");
+    }
+    files.git(&["add", "-N", "."]);
+    files.git(&["add", "wide"]);
+    assert!(server.text("git_changes", json!({"summary": true})).ends_with("shows\n A  wide"));
 }

@@ -48,6 +48,8 @@ pub struct LineMatch {
     pub path: WorkspacePath,
     pub line: u64,
     pub text: String,
+    /// The line is long, and its start is left out.
+    pub starts_later: bool,
     pub before: Vec<String>,
     pub after: Vec<String>,
 }
@@ -215,7 +217,7 @@ impl Collector<'_> {
     fn pass(&mut self, bytes: &[u8]) -> bool {
         let context_lines = self.request.context_lines;
         if context_lines > 0 && !self.keep.is_empty() {
-            let line = excerpt(bytes, 0, self.request.line_chars);
+            let (line, _) = excerpt(bytes, 0, self.request.line_chars);
             for open in self.kept.iter_mut().rev().take_while(|kept| kept.after.len() < context_lines) {
                 open.after.push(line.clone());
             }
@@ -234,16 +236,17 @@ impl Sink for Collector<'_> {
     type Error = io::Error;
 
     fn matched(&mut self, _: &Searcher, found: &SinkMatch<'_>) -> io::Result<bool> {
-        let kept = self.keep.contains(&self.count).then(|| LineMatch {
-            path: self.path.clone(),
-            line: found.line_number().unwrap_or_default(),
-            text: excerpt(
-                found.bytes(),
-                self.matcher.find(found.bytes()).ok().flatten().map_or(0, |at| at.start()),
-                self.request.line_chars,
-            ),
-            before: self.recent.iter().cloned().collect(),
-            after: Vec::new(),
+        let kept = self.keep.contains(&self.count).then(|| {
+            let focus = self.matcher.find(found.bytes()).ok().flatten().map_or(0, |at| at.start());
+            let (text, starts_later) = excerpt(found.bytes(), focus, self.request.line_chars);
+            LineMatch {
+                path: self.path.clone(),
+                line: found.line_number().unwrap_or_default(),
+                text,
+                starts_later,
+                before: self.recent.iter().cloned().collect(),
+                after: Vec::new(),
+            }
         });
         self.pass(found.bytes());
         self.kept.extend(kept);
@@ -256,16 +259,17 @@ impl Sink for Collector<'_> {
     }
 }
 
-/// A line without its ending, or of a long one the part round byte `focus`.
-fn excerpt(line: &[u8], focus: usize, chars: usize) -> String {
+/// A line without its ending, or of a long one the part round byte `focus`; and whether its start is left out.
+fn excerpt(line: &[u8], focus: usize, chars: usize) -> (String, bool) {
     // This much of a long line is shown before its match.
     let lead_chars = chars.div_ceil(5);
     let line = String::from_utf8_lossy(line);
     let line = text::split_ending(&line).0;
     let start = text::first_chars(line, chars);
     if start.len() == line.len() || focus < text::first_chars(line, chars - lead_chars).len() {
-        return start.to_owned();
+        return (start.to_owned(), false);
     }
     let lead = line[..line.floor_char_boundary(focus)].char_indices().rev().nth(lead_chars - 1);
-    text::first_chars(&line[lead.map_or(0, |(at, _)| at)..], chars).to_owned()
+    let from = lead.map_or(0, |(at, _)| at);
+    (text::first_chars(&line[from..], chars).to_owned(), from > 0)
 }
