@@ -1,5 +1,7 @@
 //! manage_files.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +18,7 @@ use crate::{
     error_code::ErrorCode,
     hash::ContentHash,
     store::Contents,
-    workspace::{Arrangement, Change, ReadOnlyFiles, Subtree},
+    workspace::{Arrangement, Change, Plan, ReadOnlyFiles, Subtree, WorkspacePath},
 };
 
 /// Move, copy or delete files and whole folders of any kind, or make folders: in order, all or nothing, and undoable.
@@ -92,12 +94,30 @@ impl Tool for ManageFiles {
         let paths = plan.changes.iter().flat_map(Change::sides).map(|side| &side.path);
         let writer = call.workspace.lock(&services.locks, paths);
         let mut warnings = call.workspace.review(&plan, ReadOnlyFiles::Refused)?;
+        let going = vanishing_folders(&plan);
         if applied {
             warnings.extend(commit(call, writer, plan, Vec::new(), None)?);
+        }
+        // Where case does not count, a folder whose name changed only in case still opens by the old one.
+        let is_there =
+            |folder| matches!(call.workspace.kind(folder), Ok(Some(_))) && call.workspace.is_spelt_so(folder);
+        if let Some(kept) = going.iter().find(|folder| is_there(folder)) {
+            warnings.push(format!(
+                "The folder {kept} is still there: something was put into it meanwhile, or it is in use."
+            ));
         }
         let (operations, _) = budget::page(done, count, PAGE_CHARS);
         Ok(Managed { applied, operations_omitted: count - operations.len(), operations, warnings })
     }
+}
+
+fn vanishing_folders(plan: &Plan) -> Vec<WorkspacePath> {
+    let arriving: BTreeSet<_> = plan.changes.iter().filter_map(|change| Some(&change.after.as_ref()?.path)).collect();
+    let leaving = plan.changes.iter().filter_map(|change| change.before.as_ref());
+    leaving
+        .filter(|side| side.node.is_folder() && !arriving.contains(&side.path))
+        .map(|side| side.path.clone())
+        .collect()
 }
 
 impl Show for Managed {
@@ -126,8 +146,8 @@ impl Show for Managed {
 
 impl Step {
     fn plan(&self, call: &Call<'_>, arrangement: &mut Arrangement<'_>) -> Result<Done, ToolError> {
-        let path = call.workspace.resolve(&self.path)?;
-        let to = self.to.as_ref().map(|to| call.workspace.resolve(to)).transpose()?;
+        let path = call.workspace.resolve_entry(&self.path)?;
+        let to = self.to.as_ref().map(|to| call.workspace.resolve_entry(to)).transpose()?;
         let subtree = match (self.action, &to) {
             (Action::Move, Some(to)) => arrangement.relocate(&path, to)?,
             (Action::Copy, Some(to)) => arrangement.copy(&path, to)?,
@@ -150,6 +170,10 @@ impl Step {
         let (files, sha256) = match subtree.first() {
             Some((_, top)) if top.is_folder() => {
                 (Some(subtree.iter().filter(|(_, node)| !node.is_folder()).count()), None)
+            }
+            Some(_) if self.to.as_ref().is_some_and(|to| to.ends_with(['/', '\\'])) => {
+                let whole = format!("{}/{}", to.unwrap_or_default(), path.name());
+                return Err(ToolError::invalid_argument(format!("`to` is the whole new path, such as {whole}")));
             }
             Some((_, file)) if to.is_some() => (None, file.content()),
             _ => (None, None),

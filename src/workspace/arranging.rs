@@ -168,6 +168,9 @@ impl<'a> Arrangement<'a> {
             return Err(ArrangeError::Root);
         }
         let Some(node) = self.files.get(top)? else { return Err(self.workspace.not_found(top).into()) };
+        if cfg!(windows) && matches!(node, Node::Link { .. }) {
+            return Err(ArrangeError::Link(top.to_string()));
+        }
         let mut paths = self.files.planned_below(top);
         let mut folders = if node.is_folder() { vec![top.clone()] } else { Vec::new() };
         while let Some(folder) = folders.pop() {

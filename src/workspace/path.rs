@@ -68,6 +68,13 @@ pub fn nearly_canonical(path: &Path) -> PathBuf {
     path.to_owned()
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    Content,
+    /// It may be a link, and a file above it may be about to go.
+    Entry,
+}
+
 impl Workspace {
     /// The path that a caller means, going by its spelling alone. It may be a link, or lie below a file.
     pub fn spell(&self, given: &str) -> Result<String, FileError> {
@@ -84,6 +91,15 @@ impl Workspace {
     }
 
     pub fn resolve(&self, given: &str) -> Result<WorkspacePath, FileError> {
+        self.resolve_as(given, Purpose::Content)
+    }
+
+    /// For a plan that takes the entry itself, and that judges for itself what stands above it.
+    pub fn resolve_entry(&self, given: &str) -> Result<WorkspacePath, FileError> {
+        self.resolve_as(given, Purpose::Entry)
+    }
+
+    fn resolve_as(&self, given: &str, purpose: Purpose) -> Result<WorkspacePath, FileError> {
         let names: Vec<_> = names(&self.spell(given)?).map(str::to_owned).collect();
         let mut path = String::new();
         let mut folder = Some(self.open_folder("").map_err(FileError::io("the workspace root"))?);
@@ -93,15 +109,16 @@ impl Workspace {
             let (name, kind) = found.flatten().map_or((name.clone(), None), |(name, kind)| (name, Some(kind)));
             path = join(&path, &name);
             folder = match (kind, &folder) {
+                _ if index + 1 == names.len() && purpose == Purpose::Entry => None,
                 (Some(EntryKind::Link), _) => return Err(self.link_refused(path, &names.join("/"))),
                 _ if index + 1 == names.len() => None,
                 (Some(EntryKind::Directory), Some(folder)) => {
                     Some(folder.open_dir_nofollow(&name).map_err(FileError::io(&path))?)
                 }
-                (Some(_), _) => return Err(FileError::NotADirectory(path)),
-                (None, _) => None,
+                (Some(_), _) if purpose == Purpose::Content => return Err(FileError::NotADirectory(path)),
+                _ => None,
             };
-            if cfg!(windows) && kind.is_some() && name.contains('~') {
+            if cfg!(windows) && kind.is_some_and(|kind| kind != EntryKind::Link) && name.contains('~') {
                 path = self.without_short_name(&path).map_err(FileError::io(given))?;
             }
         }

@@ -142,3 +142,47 @@ fn links_and_modes_go_along_and_a_failure_at_any_step_is_rolled_back() {
     server.call("undo_changes", json!({"since": done["operation_id"]}));
     assert_eq!(files.exact_tree(), before);
 }
+
+#[test]
+fn a_file_does_not_take_a_folder_s_name_and_can_give_way_to_nested_ones() {
+    let server = Server::start();
+    server.files.write("a", "a");
+    assert_has(&server.refuses("manage_files", steps(&["move a new/"]), "invalid_argument"), &["such as new/a"]);
+    server.refuses("manage_files", steps(&["mkdir a/b"]), "not_a_directory");
+    let replaced = server.call("manage_files", steps(&["delete a", "mkdir a/b"]));
+    assert!(server.files.root.join("a/b").is_dir() && replaced.get("warnings").is_none());
+    server.undo(&replaced);
+    assert_eq!(server.files.text("a"), "a");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_link_that_is_named_is_taken_itself_and_never_followed() {
+    let server = Server::start();
+    server.files.sh("mkdir d; echo a > d/a; ln -s d link; echo a > b");
+    let before = server.files.exact_tree();
+    server.refuses("manage_files", steps(&["delete link/a"]), "link_refused");
+    server.refuses("manage_files", steps(&["move b link"]), "already_exists");
+    server.refuses("manage_files", steps(&["move link other", "move b other/b"]), "not_a_directory");
+    let deleted = server.call("manage_files", steps(&["delete link"]));
+    assert!(server.files.exists("d/a") && !server.files.exists("link"));
+    server.undo(&deleted);
+    assert_eq!(server.files.exact_tree(), before);
+}
+
+#[test]
+fn a_folder_that_gains_a_file_meanwhile_stays_with_a_warning() {
+    let server = Server::start();
+    server.files.write("d/a", "a");
+    server.files.inject("pause", 0);
+    let deleted = std::thread::scope(|scope| {
+        let client: &Client = &server;
+        let call = scope.spawn(|| client.call("manage_files", steps(&["delete d"])));
+        server.files.wait_for_fault();
+        server.files.write("d/late", "late");
+        server.files.inject("resume", 0);
+        call.join().unwrap()
+    });
+    assert_has(text(&deleted["warnings"][0]), &["d is still there"]);
+    assert_eq!(names(&server.files), ["d/late"]);
+}
