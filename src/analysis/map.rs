@@ -133,7 +133,7 @@ impl Analysis<'_> {
             names.extend(top.into_iter().take(2 * MAX_NAMES).map(|known| known.name.of(&text).to_owned()));
         });
         let mut seen = BTreeSet::new();
-        let distinct = names.iter().filter(|name| seen.insert(*name));
+        let distinct = names.iter().filter(|name| !name.starts_with("__") && seen.insert(*name));
         distinct.take(MAX_NAMES).map(|name| first_chars(name, NAME_CHARS).to_owned()).collect()
     }
 }

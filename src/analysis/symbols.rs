@@ -82,8 +82,10 @@ impl Analysis<'_> {
             return self.search(start, lookup, &[]);
         }
         let mut used = self.search(start, &bare, &[])?;
-        used.coverage
-            .warn(format!("These are all the uses of the name {name}; some may not be of {}.", qualifiers.join(".")));
+        used.coverage.warn(format!(
+            "These are all the uses of the name {name}; some may not be of {}. search_files finds those that are written so.",
+            qualifiers.join(".")
+        ));
         Ok(used)
     }
 

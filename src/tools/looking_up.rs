@@ -25,7 +25,7 @@ const OUTLINE_SIGNATURE_CHARS: usize = 80;
 /// file as `path` and no `query`, gives its outline. Parses TS, JS, Python, Go, Rust, C#, Java, C, C++ and Swift.
 #[derive(Deserialize, JsonSchema)]
 pub struct SearchCode {
-    /// A name, perhaps qualified: close, or Response.close.
+    /// A name. A qualifier, as in Response.close, narrows only definitions.
     #[schemars(length(min = 1, max = 200))]
     query: Option<String>,
     #[serde(default)]

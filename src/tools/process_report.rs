@@ -55,6 +55,9 @@ pub struct ProcessReport {
     notice: Option<String>,
     #[serde(flatten)]
     changes: Option<CommandChanges>,
+    /// In the text alone.
+    #[serde(skip)]
+    pub hides_output: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -128,6 +131,7 @@ impl ProcessReport {
             total_bytes: goes_on.then_some(total_bytes),
             background_children: live.as_ref().is_some_and(|live| live.background_children),
             message: None,
+            hides_output: false,
             changes,
             process: match live {
                 Some(Live { status, .. }) => Identity::Live {
@@ -178,7 +182,7 @@ impl Show for ProcessReport {
             first_line += &format!("; times out in {seconds} s");
         }
         page.line(first_line);
-        let next_offset = self.show_output(page, &short_id(process_id));
+        let next_offset = if self.hides_output { 0 } else { self.show_output(page, &short_id(process_id)) };
         if let Some(screen) = &self.screen {
             page.heading("screen");
             page.quote(screen);
@@ -197,6 +201,8 @@ impl Show for ProcessReport {
         }
         if !status.state.is_finished() || self.background_children {
             page.next(format!("read_process, process_id {}, offset {next_offset}", short_id(process_id)));
+        } else if self.hides_output && self.next_offset > 0 {
+            page.next("read_process has its output");
         }
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     budget::{self, PAGE_CHARS},
-    call::{Call, Clearance, Preview, Tool, Unrecordable},
+    call::{Call, Clearance, Format, Preview, Tool, Unrecordable},
     error::ToolError,
     launching::{self, Launching},
     page::{Page, Show, short_id, short_time},
@@ -241,6 +241,9 @@ impl Tool for WriteProcess {
     }
 }
 
+/// Enough for a command that ignores the first signal.
+const STOP_SECONDS: usize = 10;
+
 /// End a command and everything it started.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct StopProcess {
@@ -265,11 +268,15 @@ impl Tool for StopProcess {
         if let Some(process) = &process {
             process.stop(StopReason::Cancelled);
         }
-        let waited = Waited::for_the_end(process.as_deref(), seconds(self.wait_seconds));
+        // A model would only spend another call to see it end, and has read its output already.
+        let is_for_a_model = call.format == Format::Compact;
+        let wait_seconds = if is_for_a_model { self.wait_seconds.max(STOP_SECONDS) } else { self.wait_seconds };
+        let waited = Waited::for_the_end(process.as_deref(), seconds(wait_seconds));
         let mut report = ProcessReport::new(&task, self.process_id, waited, 0)?;
+        report.hides_output = is_for_a_model;
         if process.is_none() {
             report.message = Some("This process is known only from the history, so nothing was signalled.");
-        } else if report.background_children && self.wait_seconds == 0 {
+        } else if report.background_children && wait_seconds == 0 {
             report.message = Some("Its background children are being ended.");
         }
         Ok(report)

@@ -11,6 +11,7 @@ use super::{
     call::{Call, Format, Tool},
     error::ToolError,
     page::{Page, Show, count, short_id, short_time},
+    process_report::outcome,
     profile::Profile,
     schema::{number, yes},
     task_calls::{ListedCall, one_line},
@@ -54,7 +55,11 @@ fn headline(task: &Summary) -> String {
             one_line(subject.map_or("", |subject| subject))
         );
     }
-    text += &format!(", {}, {}", task.status, short_time(task.updated_at));
+    let state = match task.processes.last().filter(|_| task.automatic) {
+        Some(process) => outcome(&process.status, process.guard),
+        None => task.status.to_string(),
+    };
+    text += &format!(", {state}, {}", short_time(task.updated_at));
     let calls = if task.automatic { 0 } else { task.operation_count };
     let failures = if task.automatic { [0, 0] } else { [task.failed_operations, task.failed_processes] };
     for (number, noun) in [
@@ -311,7 +316,7 @@ impl ReadTask {
 impl Show for TaskPage {
     fn show(&self, page: &mut Page) {
         self.summary.show(page);
-        for (heading, text) in [("note", &self.summary.note), ("report", &self.summary.summary)] {
+        for (heading, text) in [("latest note", &self.summary.note), ("final report", &self.summary.summary)] {
             if let Some(text) = text.as_ref().filter(|text| !text.is_empty()) {
                 page.heading(heading);
                 page.quote(text);

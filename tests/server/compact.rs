@@ -233,3 +233,13 @@ fn a_diff_shows_changed_line_endings_and_all_that_is_staged() {
     files.git(&["add", "wide"]);
     assert!(server.text("git_changes", json!({"summary": true})).ends_with("shows\n A  wide"));
 }
+
+#[test]
+fn one_call_stops_a_command_which_is_then_listed_as_stopped() {
+    let server = Server::start();
+    let command = shell("echo up; sleep 600", "echo up& for /l %i in (1,1,2000000000) do @rem");
+    let running = server.text("run_command", with(command, json!({"wait_for": "up"})));
+    let stopped = server.text("stop_process", json!({"process_id": after(&running, "process_id")}));
+    assert_eq!(stopped, "stopped\n> read_process has its output");
+    assert_has(&server.text("list_tasks", json!({})), &["`, stopped, "]);
+}
