@@ -76,11 +76,11 @@ def scratch() -> Iterator[Path]:
 
 
 @contextmanager
-def serve_in(home: Path, roots: Sequence[Path], **settings: object) -> Iterator[Client]:
+def serve_in(home: Path, roots: Sequence[Path], program: str = "", **settings: object) -> Iterator[Client]:
     """The config, the history and the log are in `home`."""
     config = home / "config.json"
     config.write_text(json.dumps({"roots": [str(root) for root in roots], "port": 0, "token": TOKEN, **settings}))
-    command = [os.environ["ONPUTER"], "--config", str(config), "--no-prompt"]
+    command = [program or os.environ["ONPUTER"], "--config", str(config), "--no-prompt"]
     with (home / "log").open("w") as log, subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log) as server:
         try:
             ready = next(line for line in server.stdout or [] if b"ready at" in line)
@@ -91,5 +91,5 @@ def serve_in(home: Path, roots: Sequence[Path], **settings: object) -> Iterator[
 
 @contextmanager
 def serve(roots: Sequence[Path], **settings: object) -> Iterator[Client]:
-    with scratch() as home, serve_in(home, roots, **settings) as client:
+    with scratch() as home, serve_in(home, roots, "", **settings) as client:
         yield client

@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+import jobs
 import peers
 import sandbox
 import scale
@@ -15,6 +16,7 @@ PARTS = {
     "history": scale.history,
     "undo": undo.run,
     "sandbox": sandbox.run,
+    "jobs": jobs.run,
     "soak": soak.run,
 }
 

@@ -29,7 +29,7 @@ NODE = {
 @contextmanager
 def guarded_and_full(root: Path) -> Iterator[tuple[Client, Client]]:
     with scratch() as home, serve_in(home, [root]) as full:
-        add = [os.environ["ONPUTER"], "--config", str(home / "config.json"), "connections", "add", "--name", "Benchmark"]
+        add = [os.environ["ONPUTER"], "--config", str(home / "config.json"), "connections", "add", "--name", "Bench"]
         guarded = full.another()
         guarded.token = subprocess.check_output([*add, "--access", "guarded"], text=True).strip()
         yield guarded, full
