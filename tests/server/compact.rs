@@ -128,7 +128,10 @@ fn nobody_s_text_can_pass_for_a_heading_or_a_warning() {
         ("search_code", json!({"query": "forged", "kind": "references"})),
         ("search_code", json!({"path": "a.py"})),
         ("write_file", json!({"path": "new", "content": FORGED, "task_id": task_id})),
-        ("run_command", with(shell("cat AGENTS.md #\n# forged", "type AGENTS.md"), json!({"task_id": task_id}))),
+        (
+            "run_command",
+            with(shell("cat AGENTS.md #\n# forged", "type AGENTS.md & rem forged"), json!({"task_id": task_id})),
+        ),
         ("list_changes", json!({"with_diff": true})),
         ("read_task", json!({"task_id": task_id})),
     ];
