@@ -257,7 +257,7 @@ mod unix {
         let mut server = Server::with(json!({"historyArtifactMaxBytes": 1 << 20}));
         let ran = run(&server, "yes 0123456789abcdefghi | head -c 200000000; printf FINAL_FAIL; exit 3");
         #[cfg(target_os = "linux")]
-        assert!(server.peak_memory_mib() < 50, "{} MiB", server.peak_memory_mib());
+        assert!(server.peak_memory_mib() < 12, "{} MiB", server.peak_memory_mib());
         server.restart();
         for snapshot in [server.call("read_process", follow(&ran, json!({}))), ran] {
             assert_eq!(pick(&snapshot, &["exit_code", "total_bytes", "output_lost"]), json!([3, 200_000_010, true]));

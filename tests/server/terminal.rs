@@ -320,7 +320,7 @@ mod unix {
             ran["state"] != "running"
         });
         #[cfg(target_os = "linux")]
-        assert!(server.peak_memory_mib() < 50, "{} MiB", server.peak_memory_mib());
+        assert!(server.peak_memory_mib() < 12, "{} MiB", server.peak_memory_mib());
         assert_eq!(pick(&ran, &["exit_code", "output_lost"]), json!([3, true]));
         assert!(text(&ran["tail"]).ends_with("000\nFINAL_FAIL"), "{}", ran["tail"]);
     }

@@ -177,7 +177,7 @@ fn a_huge_file_of_short_lines_is_edited_in_a_few_times_its_size() {
     );
     let patch = "--- a/a\n+++ b/a\n@@ -1 +1 @@\n-first\n+start\n";
     server.undo(&server.call("apply_patch", crate::patch::arguments(&server, patch)));
-    let growth = server.peak_memory_mib() - before;
+    let growth = server.peak_memory_mib().saturating_sub(before);
     assert!(growth < (8 * content.len() as u64) >> 20, "{growth} MiB");
 }
 

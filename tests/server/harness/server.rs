@@ -95,10 +95,12 @@ impl Server {
         self.child.id()
     }
 
+    /// The pages of the binary are left out. They are most of a debug build's memory, and no job's doing.
     #[cfg(target_os = "linux")]
     pub fn peak_memory_mib(&self) -> u64 {
         let status = fs::read_to_string(format!("/proc/{}/status", self.pid())).unwrap();
-        status.split_once("VmHWM:").unwrap().1.split_whitespace().next().unwrap().parse::<u64>().unwrap() / 1024
+        let kib = |key| status.split_once(key).unwrap().1.split_whitespace().next().unwrap().parse::<u64>().unwrap();
+        kib("VmHWM:").saturating_sub(kib("RssFile:")) / 1024
     }
 }
 
