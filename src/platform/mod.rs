@@ -46,3 +46,8 @@ pub const NAME: &str = if cfg!(windows) {
 pub fn shown(path: &std::path::Path) -> String {
     path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }
+
+/// On Linux this works even after the file has been replaced by an upgrade.
+pub fn own_binary() -> std::io::Result<std::path::PathBuf> {
+    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
+}

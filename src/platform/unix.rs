@@ -168,6 +168,36 @@ pub fn console_code_page() -> Option<u16> {
     None
 }
 
+/// From here on, this process ends if it needs more memory than that. It leaves no core file.
+pub fn limit_own_memory(max_bytes: u64) -> io::Result<()> {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+    setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) })?;
+    if cfg!(target_os = "linux") {
+        let lowest = getrlimit(Resource::Data).current.map_or(max_bytes, |inherited| inherited.min(max_bytes));
+        return Ok(setrlimit(Resource::Data, Rlimit { current: Some(lowest), maximum: Some(lowest) })?);
+    }
+    // macOS does not apply such a limit to mapped memory, which is what its allocator uses.
+    let watch = move || {
+        while peak_resident_bytes() <= max_bytes {
+            std::thread::sleep(std::time::Duration::from_millis(10));
+        }
+        std::process::exit(1)
+    };
+    std::thread::Builder::new().spawn(watch).map(drop)
+}
+
+/// Only macOS counts this in bytes.
+fn peak_resident_bytes() -> u64 {
+    // SAFETY: zeros are a valid `rusage`, and the call writes only to that.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_SELF, &raw mut usage);
+        usage
+    };
+    u64::try_from(usage.ru_maxrss).unwrap_or_default()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -14,7 +14,7 @@ use windows::Win32::Storage::FileSystem::{
     FILE_GENERIC_WRITE, WRITE_DAC,
 };
 
-pub use super::windows_security::tie_children_to_this_process;
+pub use super::windows_security::{limit_own_memory, tie_children_to_this_process};
 use super::{
     Privacy, access_list,
     windows_security::{USER, open_for_access_list, read_access_list, write_access_list},

@@ -140,16 +140,24 @@ pub fn write_access_list(file: &File, text: &str) -> io::Result<()> {
 pub fn tie_children_to_this_process() {
     let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
     limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE;
+    let _ = join_new_job(limits);
+}
+
+/// From here on, this process ends if it needs more memory than that. It shows no dialog if it crashes.
+pub fn limit_own_memory(max_bytes: u64) -> io::Result<()> {
+    let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
+    limits.BasicLimitInformation.LimitFlags =
+        JOB_OBJECT_LIMIT_PROCESS_MEMORY | JOB_OBJECT_LIMIT_DIE_ON_UNHANDLED_EXCEPTION;
+    limits.ProcessMemoryLimit = usize::try_from(max_bytes).unwrap_or(usize::MAX);
+    Ok(join_new_job(limits)?)
+}
+
+fn join_new_job(limits: JOBOBJECT_EXTENDED_LIMIT_INFORMATION) -> windows::core::Result<()> {
     // SAFETY: the pointer and the size describe `limits`. The job's handle stays open until this process ends.
-    let _ = unsafe {
-        CreateJobObjectW(None, None).and_then(|job| {
-            SetInformationJobObject(
-                job,
-                JobObjectExtendedLimitInformation,
-                (&raw const limits).cast(),
-                size_of_val(&limits) as u32,
-            )?;
-            AssignProcessToJobObject(job, GetCurrentProcess())
-        })
-    };
+    unsafe {
+        let job = CreateJobObjectW(None, None)?;
+        let size = size_of_val(&limits) as u32;
+        SetInformationJobObject(job, JobObjectExtendedLimitInformation, (&raw const limits).cast(), size)?;
+        AssignProcessToJobObject(job, GetCurrentProcess())
+    }
 }

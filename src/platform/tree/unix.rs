@@ -8,7 +8,6 @@ use std::{
         fd::OwnedFd,
         unix::{net::UnixStream, process::ExitStatusExt},
     },
-    path::PathBuf,
     process::{ExitStatus, Stdio},
     time::Duration,
 };
@@ -58,7 +57,7 @@ impl Standby {
     /// The keeper takes as long to start as a shell does, and the caller can do other work meanwhile.
     pub fn new(environment: Vec<(OsString, OsString)>) -> io::Result<Self> {
         let (socket, keepers_end) = UnixStream::pair()?;
-        let keeper = Command::new(own_binary()?)
+        let keeper = Command::new(crate::platform::own_binary()?)
             .arg0(keeper::NAME)
             .env_clear()
             .envs(environment)
@@ -149,11 +148,6 @@ impl ProcessTree {
         };
         Family { keeper, session, mark: &self.mark }
     }
-}
-
-/// On Linux this works even after the file has been replaced by an upgrade.
-fn own_binary() -> io::Result<PathBuf> {
-    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
 }
 
 /// Gives the child's standard input, output and error, and our ends of them.
