@@ -210,12 +210,12 @@ fn replaced(patch: &FilePatch<'_>, old_bytes: &[u8]) -> Result<Vec<u8>, PlanErro
         check_deletion(deletion, old_bytes)?;
     }
     let not_text = FileError::text(patch.path());
-    let old = match Text::decode(old_bytes, None) {
+    let mut content = hunks::apply(patch, "")?;
+    let old = match Text::decode_for_replacing(old_bytes, None, &content) {
         // Only a deletion says that the old file's encoding may go too.
         Err(_) if patch.deletion.is_some() => Text::empty(None),
         decoded => decoded.map_err(&not_text)?,
     };
-    let mut content = hunks::apply(patch, "")?;
     if LineEnding::of(&old.content) == LineEnding::Crlf && LineEnding::of(&content) == LineEnding::Lf {
         content = content.replace('\n', "\r\n");
     }

@@ -10,6 +10,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::Deserialize;
 
+use super::{Container, binary_type};
 use crate::error_code::{Coded, ErrorCode};
 
 const BOM: char = '\u{feff}';
@@ -22,6 +23,10 @@ pub enum TextError {
     InvalidEncoding(Charset),
     #[error("holds NUL bytes, so it is binary; if it is UTF-16 without a BOM, pass `encoding`: \"utf-16le\"")]
     BinaryFile,
+    #[error("is binary ({0}), not text")]
+    KnownBinary(&'static str),
+    #[error("is {0}, which text tools cannot change; read_file gives its text, and manage_files can move or delete it")]
+    Document(Container),
     #[error("cannot take a NUL character")]
     NulInText,
     #[error("is {charset}, which cannot hold {character:?}; use another character or an escape sequence")]
@@ -34,10 +39,21 @@ impl Coded for TextError {
     fn code(&self) -> ErrorCode {
         match self {
             Self::InvalidEncoding(_) => ErrorCode::InvalidEncoding,
-            Self::BinaryFile => ErrorCode::BinaryFile,
+            Self::BinaryFile | Self::KnownBinary(_) | Self::Document(_) => ErrorCode::BinaryFile,
             Self::NulInText => ErrorCode::NulInText,
             Self::Unencodable { .. } => ErrorCode::Unencodable,
             Self::LossyEncoding(_) => ErrorCode::LossyEncoding,
+        }
+    }
+}
+
+impl TextError {
+    /// Replaces advice on encodings, where the file's start shows that none would help.
+    pub fn naming_format(self, start: &[u8]) -> Self {
+        match (Container::of(start), binary_type(start)) {
+            (Some(container), _) => Self::Document(container),
+            (None, Some(mime_type)) if self == Self::BinaryFile => Self::KnownBinary(mime_type),
+            (None, _) => self,
         }
     }
 }
@@ -207,16 +223,27 @@ impl<'a> Text<'a> {
     pub fn decode(bytes: &'a [u8], charset: Option<Charset>) -> Result<Self, TextError> {
         let (content, encoding, malformed) = charset.unwrap_or_default().encoding.decode(bytes);
         if malformed {
-            return Err(Charset::of(encoding).binary_or_invalid(bytes));
+            return Err(Charset::of(encoding).binary_or_invalid(bytes).naming_format(bytes));
         }
         if holds_nul(content.as_bytes()) && !is_mostly_text(content.as_bytes()) {
-            return Err(TextError::BinaryFile);
+            return Err(TextError::BinaryFile.naming_format(bytes));
         }
         Ok(Self { content, charset: Charset::of(encoding), has_bom: Encoding::for_bom(bytes).is_some() })
     }
 
-    /// As `decode`, but refuses a file whose untouched parts would change when it is written back.
+    /// As `decode`, but refuses a document, unless it is a PDF in plain text that is to be replaced by another.
+    pub fn decode_for_replacing(bytes: &'a [u8], charset: Option<Charset>, new: &str) -> Result<Self, TextError> {
+        match Container::of(bytes) {
+            Some(container) if Container::of(new.as_bytes()) != Some(container) => Err(TextError::Document(container)),
+            _ => Self::decode(bytes, charset),
+        }
+    }
+
+    /// As `decode`, but refuses a document, and a file whose untouched parts would change when it is written back.
     pub fn decode_for_editing(bytes: &'a [u8], charset: Option<Charset>) -> Result<Self, TextError> {
+        if let Some(container) = Container::of(bytes) {
+            return Err(TextError::Document(container));
+        }
         let text = Self::decode(bytes, charset)?;
         if text.charset.encoding != UTF_8 && text.encode(&text.content).ok().as_deref() != Some(bytes) {
             return Err(TextError::LossyEncoding(text.charset));

@@ -7,13 +7,17 @@ mod encoding;
 mod endings;
 mod lines;
 pub mod nearest;
+mod parts;
 mod sequence;
 mod shorten;
+mod signature;
 mod terminal;
 
 pub use encoding::{Charset, DecodingReader, SAMPLE_BYTES, Text, TextError};
 pub use endings::{EndingCounter, LineEnding, split_ending};
 pub use lines::Lines;
+pub use parts::{Part, PartKind, Parts, RowRun};
 pub use sequence::occurrences;
 pub use shorten::{brief_list, first_chars, last_bytes};
+pub use signature::{Container, binary_type, is_document_extension};
 pub use terminal::{printable, visible};

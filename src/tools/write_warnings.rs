@@ -3,8 +3,8 @@
 use crate::{
     change::{Node, Side},
     redact::MASK,
-    text::{Charset, Text, brief_list},
-    workspace::{Plan, WorkspacePath},
+    text::{Charset, Container, Text, brief_list, is_document_extension},
+    workspace::{Plan, WorkspacePath, stem_and_extension},
 };
 
 const POWERSHELL_ENDINGS: [&str; 3] = [".ps1", ".psm1", ".psd1"];
@@ -15,11 +15,12 @@ const MAX_NAMED_PATHS: usize = 5;
 struct Traits {
     masks: usize,
     is_misread_script: bool,
+    is_named_as_document: bool,
 }
 
 /// Only what the plan brings in is warned of. `charset` is what the caller named, if anything.
 pub fn of(plan: &Plan, charset: Option<Charset>) -> Vec<String> {
-    let (mut with_masks, mut misread) = (Vec::new(), Vec::new());
+    let (mut with_masks, mut misread, mut misnamed) = (Vec::new(), Vec::new(), Vec::new());
     for change in &plan.changes {
         let Some(written) = &change.after else { continue };
         let after = traits(plan, written, charset);
@@ -29,6 +30,9 @@ pub fn of(plan: &Plan, charset: Option<Charset>) -> Vec<String> {
         }
         if after.is_misread_script && !before.is_misread_script {
             misread.push(&written.path);
+        }
+        if after.is_named_as_document && !before.is_named_as_document {
+            misnamed.push(&written.path);
         }
     }
     let mut warnings = Vec::new();
@@ -44,6 +48,12 @@ pub fn of(plan: &Plan, charset: Option<Charset>) -> Vec<String> {
             brief_list(&misread, MAX_NAMED_PATHS)
         ));
     }
+    if !misnamed.is_empty() {
+        warnings.push(format!(
+            "This puts plain text under a document's name, so its program may refuse to open {}. Use a name such as .txt, .md, .csv or .html, or make the document with a command.",
+            brief_list(&misnamed, MAX_NAMED_PATHS)
+        ));
+    }
     warnings
 }
 
@@ -57,5 +67,6 @@ fn traits(plan: &Plan, side: &Side<WorkspacePath>, charset: Option<Charset>) -> 
     Traits {
         masks: memchr::memmem::find_iter(text.content.as_bytes(), MASK).count(),
         is_misread_script: is_script && is_unmarked_utf8 && !text.content.is_ascii(),
+        is_named_as_document: is_document_extension(stem_and_extension(&name).1) && Container::of(&bytes).is_none(),
     }
 }

@@ -119,8 +119,10 @@ impl Tool for WriteFile {
             .into());
         }
         let before = exists.then(|| writer.read_expecting(&path, self.expected_hash.as_ref())).transpose()?;
-        let old =
-            before.as_ref().map_or(Ok(Text::empty(self.encoding)), |before| Text::decode(&before.bytes, self.encoding));
+        let old = match &before {
+            Some(before) => Text::decode_for_replacing(&before.bytes, self.encoding, &self.content),
+            None => Ok(Text::empty(self.encoding)),
+        };
         let mut old = old.map_err(FileError::text(path.as_str()))?;
         old.has_bom |= self.encoding.is_some_and(Charset::asks_for_bom);
         let bytes = old.encode_whole(&self.content).map_err(FileError::text(path.as_str()))?;
