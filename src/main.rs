@@ -7,6 +7,7 @@ mod change;
 mod cli;
 mod command_changes;
 mod config;
+mod document;
 mod error_code;
 mod git;
 mod guidance;
@@ -37,5 +38,8 @@ mod undo;
 mod workspace;
 
 fn main() -> std::process::ExitCode {
-    platform::run_if_keeper().or_else(process::run_if_inside_sandbox).unwrap_or_else(cli::run)
+    platform::run_if_keeper()
+        .or_else(process::run_if_inside_sandbox)
+        .or_else(document::run_if_reader)
+        .unwrap_or_else(cli::run)
 }

@@ -22,6 +22,7 @@ use crate::{
     approval::{Approvals, Memory},
     change::{Batch, Rollback},
     config::{Config, ConfigFile},
+    document::Documents,
     git,
     history::{self, History, OpenError, Operation},
     oauth,
@@ -37,6 +38,7 @@ pub struct Services {
     pub workspaces: Vec<Workspace>,
     /// One for each workspace.
     pub indexes: Vec<Index>,
+    pub documents: Documents,
     pub owngit: Vec<Integration>,
     pub history: History,
     pub store: Arc<Store>,
@@ -122,6 +124,7 @@ impl Services {
             interrupted: Mutex::new(history.interrupted_watches()),
             undoing: workspaces.iter().map(|_| Mutex::new(())).collect(),
             indexes: workspaces.iter().map(|_| Index::default()).collect(),
+            documents: Documents::default(),
             workspaces,
             owngit,
             history,

@@ -1,6 +1,9 @@
 //! search_files.
 
-use std::{collections::BTreeMap, time::Instant};
+use std::{
+    collections::BTreeMap,
+    time::{Duration, Instant},
+};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -25,8 +28,10 @@ use crate::{
 };
 
 const MATCH_LINE_CHARS: usize = 500;
+/// No document is read in the last part of a search's time, so that the walk can end and name those that remain.
+const TIME_AFTER_DOCUMENTS: Duration = Duration::from_secs(5);
 
-/// Search the lines of every text file under a path, ignoring case by default. Mode "files" gives only each file's
+/// Search the lines of every text file and document under a path, ignoring case by default. Mode "files" gives only each file's
 /// count, and "name" searches the paths themselves. Follows .gitignore.
 #[derive(Deserialize, JsonSchema)]
 pub struct SearchFiles {
@@ -101,6 +106,11 @@ struct Match {
     kind: Option<EntryKind>,
     #[serde(skip_serializing_if = "Option::is_none")]
     line: Option<u64>,
+    /// In a document: its page, slide or sheet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    location: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    row: Option<usize>,
     /// Of its matching lines.
     #[serde(skip_serializing_if = "Option::is_none")]
     count: Option<usize>,
@@ -147,7 +157,7 @@ impl Tool for SearchFiles {
             next_offset: offset + matches.len(),
             matches,
             has_more,
-            scan_truncated: (has_more && totals.is_none()) || !walk.is_finished(),
+            scan_truncated: (has_more && totals.is_none()) || !walk.is_finished() || skipped.has_unread_documents(),
             totals,
             skipped,
             ignored_entries: walk.passed.ignored,
@@ -176,13 +186,18 @@ impl Show for Matches {
         for in_file in lines.chunk_by(|left, right| left.path == right.path) {
             let path = &in_file[0].path;
             page.heading(if self.hashes.is_some() { format!("{path},{}", hash(path)) } else { path.clone() });
-            show_lines(page, in_file);
+            for in_part in in_file.chunk_by(|left, right| left.location == right.location) {
+                if let Some(location) = &in_part[0].location {
+                    page.line(format!("in {location}"));
+                }
+                show_lines(page, in_part);
+            }
         }
         self.skipped.show(page);
         if self.ignored_entries > 0 {
             page.warn(format!("{} ignored; see include_ignored", self.ignored_entries));
         }
-        if self.scan_truncated && !self.has_more {
+        if self.scan_truncated && !self.has_more && !self.skipped.has_unread_documents() {
             page.warn("Time ran out before the end; narrow `path` or `glob`.");
         }
         if let Some(hint) = &self.hint {
@@ -199,10 +214,11 @@ fn show_lines(page: &mut Page, matches: &[&Match]) {
         let number = found.line.unwrap_or_default();
         let before = (number.saturating_sub(found.before.len() as u64)..).zip(&found.before);
         for (number, text) in before.chain((number + 1..).zip(&found.after)) {
-            lines.entry(number).or_insert(("- ", text.as_str()));
+            lines.entry(number).or_insert(("- ".to_owned(), text.as_str()));
         }
-        lines
-            .insert(number, (if found.starts_later { ": …" } else { ": " }, found.text.as_deref().unwrap_or_default()));
+        let row = found.row.map(|row| format!(" (row {row})")).unwrap_or_default();
+        let mark = row + if found.starts_later { ": …" } else { ": " };
+        lines.insert(number, (mark, found.text.as_deref().unwrap_or_default()));
     }
     let mut is_any_cut = matches.iter().any(|found| found.starts_later);
     for (number, (mark, text)) in lines {
@@ -226,6 +242,7 @@ impl SearchFiles {
     fn in_contents(&self, call: &Call<'_>, start: &WorkspacePath, walk: &mut Walk<'_>) -> Result<Hits, ToolError> {
         let request = search::Request {
             pattern: &Pattern::new(&self.query, self.regex, self.case_sensitive)?,
+            documents: &call.services.documents.until(call.deadline - TIME_AFTER_DOCUMENTS, self.encoding),
             charset: self.encoding,
             insists: call.workspace.kind(start)? == Some(EntryKind::File),
             context_lines: self.context_lines,
@@ -248,7 +265,9 @@ impl SearchFiles {
             return Ok(Hits { matches: page.into_iter().map(file).collect(), found, totals: Some(totals) });
         }
         let mut found = call.workspace.search(walk, request);
-        let line = |LineMatch { path, line, text, starts_later, before, after }| Match {
+        let line = |LineMatch { path, line, part, row, text, starts_later, before, after }| Match {
+            location: part,
+            row,
             starts_later,
             path: path.to_string(),
             line: Some(line),

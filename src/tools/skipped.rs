@@ -7,10 +7,15 @@ use super::{
     budget,
     page::{Page, Show, count},
 };
-use crate::{error_code::ErrorCode, workspace::stem_and_extension};
+use crate::{
+    error_code::ErrorCode,
+    text::is_document_extension,
+    workspace::{split, stem_and_extension},
+};
 
 const MAX_NAMED_PATHS: usize = 20;
 const NAMED_PATHS_CHARS: usize = 3000;
+const NAMED_DOCUMENTS_CHARS: usize = 1500;
 /// Binary files of these kinds hold no text that anyone looks for, so they are only counted.
 const WORDLESS_EXTENSIONS: [&str; 44] = [
     "png", "jpg", "jpeg", "gif", "webp", "avif", "heic", "bmp", "ico", "icns", "tif", "tiff", "psd", "woff", "woff2",
@@ -25,13 +30,28 @@ pub struct Skipped {
     skipped_paths: Vec<String>,
     #[serde(skip_serializing_if = "crate::omit::is_zero")]
     skipped_paths_omitted: usize,
+    /// Those that time ran out for.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    unread_documents: Vec<String>,
+    #[serde(skip_serializing_if = "crate::omit::is_zero")]
+    unread_documents_omitted: usize,
 }
 
 impl Skipped {
     /// Also gives a hint for each reason that an argument can overcome.
     pub fn report(mut files: Vec<(String, ErrorCode)>) -> (Self, Vec<&'static str>) {
+        let unread: Vec<_> = files.extract_if(.., |(_, reason)| *reason == ErrorCode::OutOfTime).collect();
+        let named = unread.iter().take(MAX_NAMED_PATHS).map(|(path, _)| path.clone());
+        let unread_documents: Vec<_> = budget::take_json(named, NAMED_DOCUMENTS_CHARS).collect();
+
         let skipped_files = files.len();
         files.retain(|(path, reason)| *reason != ErrorCode::BinaryFile || !is_wordless(path));
+        for (path, reason) in &mut files {
+            // read_file says the same of it, and no encoding would help.
+            if *reason == ErrorCode::BinaryFile && is_document_extension(stem_and_extension(path).1) {
+                *reason = ErrorCode::DamagedFile;
+            }
+        }
         // Those that most likely hold what is sought come first.
         files.sort_by_key(|(path, reason)| {
             (matches!(reason, ErrorCode::BinaryFile | ErrorCode::LinkRefused), path.clone())
@@ -50,7 +70,21 @@ impl Skipped {
                 hints.push(hint);
             }
         }
-        (Self { skipped_files, skipped_paths_omitted: files.len() - skipped_paths.len(), skipped_paths }, hints)
+        if !unread.is_empty() {
+            hints.push("Repeat the search to go on with the documents that remain; those that were read are kept.");
+        }
+        let skipped = Self {
+            skipped_files,
+            skipped_paths_omitted: files.len() - skipped_paths.len(),
+            skipped_paths,
+            unread_documents_omitted: unread.len() - unread_documents.len(),
+            unread_documents,
+        };
+        (skipped, hints)
+    }
+
+    pub fn has_unread_documents(&self) -> bool {
+        self.unread_documents.len() + self.unread_documents_omitted > 0
     }
 }
 
@@ -63,9 +97,15 @@ impl Show for Skipped {
             (named, 0) => page.warn(format!("skipped {}", named.join(", "))),
             (named, _) => page.warn(format!("skipped {} and {unnamed} more", named.join(", "))),
         }
+        if self.has_unread_documents() {
+            page.warn(format!("time ran out before these documents: {}", self.unread_documents.join(", ")));
+            page.omitted(self.unread_documents_omitted, "unread document");
+        }
     }
 }
 
 fn is_wordless(path: &str) -> bool {
-    WORDLESS_EXTENSIONS.contains(&stem_and_extension(path).1.to_ascii_lowercase().as_str())
+    // Office keeps a lock file beside an open document, and macOS its attributes on a foreign disk.
+    let is_companion = ["~$", "._"].iter().any(|start| split(path).1.starts_with(start));
+    is_companion || WORDLESS_EXTENSIONS.contains(&stem_and_extension(path).1.to_ascii_lowercase().as_str())
 }

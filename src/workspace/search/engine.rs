@@ -12,10 +12,11 @@ use grep_matcher::{LineTerminator, Matcher};
 use grep_regex::RegexMatcher;
 use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
 
-use super::pattern::Pattern;
+use super::{Extract, Extracted, pattern::Pattern};
 use crate::{
+    error_code::ErrorCode,
     hash::{ContentHash, Hasher},
-    text::{self, Charset, SAMPLE_BYTES, Text, TextError},
+    text::{self, Charset, Container, SAMPLE_BYTES, Text, TextError},
     workspace::{
         FileError, WorkspacePath,
         lines::{Hashing, decoding},
@@ -31,6 +32,7 @@ const MAX_LINE_BYTES: usize = 64 * 1024 * 1024;
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
     pub pattern: &'a Pattern,
+    pub documents: &'a dyn Extract,
     /// For the files that are not UTF-8.
     pub charset: Option<Charset>,
     /// Whether even a file that looks binary is searched.
@@ -47,6 +49,9 @@ pub struct Request<'a> {
 pub struct LineMatch {
     pub path: WorkspacePath,
     pub line: u64,
+    /// In a document: its page, slide or sheet, and its row.
+    pub part: Option<String>,
+    pub row: Option<usize>,
     pub text: String,
     /// The line is long, and its start is left out.
     pub starts_later: bool,
@@ -54,12 +59,22 @@ pub struct LineMatch {
     pub after: Vec<String>,
 }
 
+#[derive(Default)]
 pub struct FileMatches {
     pub count: usize,
     pub kept: Vec<LineMatch>,
     pub sha256: Option<ContentHash>,
     /// Whether the file's encoding is unknown, so that only its ASCII was sure to be seen.
     pub is_undecoded: bool,
+    /// Why there may be matches that were not found.
+    pub gap: Option<ErrorCode>,
+}
+
+impl FileMatches {
+    /// Whether there is nothing to say of the file.
+    pub fn is_blank(&self) -> bool {
+        self.count == 0 && self.gap.is_none()
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -116,9 +131,33 @@ impl<'a> Engine<'a> {
             (&file).take(SAMPLE_BYTES as u64).read_to_end(&mut self.buffer).map_err(&failed)?;
         }
         let job = Job { path, file, bytes: metadata.len(), keep, most };
+        let Some(container) = Container::of(&self.buffer) else { return self.in_plain_file(&job) };
+        match self.request.documents.extract(&job.file, job.bytes, container) {
+            Ok(document) => self.in_document(&job, document).map_err(failed),
+            // An old Word file, for one, holds its text as UTF-16.
+            Err(ErrorCode::UnsupportedFormat) if self.request.insists && self.request.charset.is_some() => {
+                self.in_plain_file(&job)
+            }
+            Err(reason) => Ok(FileMatches { gap: Some(reason), ..FileMatches::default() }),
+        }
+    }
+
+    fn in_document(&mut self, job: &Job<'_>, document: Extracted) -> io::Result<FileMatches> {
+        let mut sink = Collector::new(self.request, &self.matcher, job);
+        self.searcher.search_slice(&self.matcher, document.text.as_bytes(), &mut sink)?;
+        let parts = (*document.parts).as_ref();
+        for found in &mut sink.kept {
+            found.part = parts.part_at(found.line as usize).map(ToString::to_string);
+            found.row = parts.row_at(found.line as usize);
+        }
+        let sha256 = if sink.wants_hash() { Some(document.sha256) } else { None };
+        Ok(FileMatches { gap: document.gap, ..sink.finish(sha256) })
+    }
+
+    fn in_plain_file(&mut self, job: &Job<'_>) -> Result<FileMatches, FileError> {
         let named = self.request.charset;
         // A tree in an old encoding has newer files too, so UTF-8 is tried whatever is named.
-        let as_utf8 = match self.pass(&job, Decoding::Exact(None)) {
+        let as_utf8 = match self.pass(job, Decoding::Exact(None)) {
             Ok(found) if found.count > 0 || named.is_none() => return Ok(found),
             Ok(found) => Some(found),
             Err(FileError::Text(_)) => None,
@@ -126,7 +165,7 @@ impl<'a> Engine<'a> {
         };
         let is_ascii = self.request.pattern.is_ascii;
         if named.is_some() {
-            match self.pass(&job, Decoding::Exact(named)) {
+            match self.pass(job, Decoding::Exact(named)) {
                 // A wrong encoding may decode without an error, and still swallow some of the ASCII.
                 Ok(found) if found.count == 0 && is_ascii && as_utf8.is_none() => {}
                 Err(FileError::Text(_)) => {}
@@ -140,24 +179,16 @@ impl<'a> Engine<'a> {
             Some(charset) if charset.is_utf16() || is_ascii => charset,
             Some(charset) => named.filter(|named| !named.is_utf16()).unwrap_or(charset),
             None if self.request.insists => named.unwrap_or_default(),
-            None => return Err(FileError::text(path.as_str())(TextError::BinaryFile)),
+            None => return Err(FileError::text(job.path.as_str())(TextError::BinaryFile)),
         };
-        Ok(FileMatches { is_undecoded: !charset.is_utf16(), ..self.pass(&job, Decoding::Lossy(charset))? })
+        let is_undecoded = !charset.is_utf16();
+        let gap = if is_undecoded && !is_ascii { Some(ErrorCode::InvalidEncoding) } else { None };
+        Ok(FileMatches { is_undecoded, gap, ..self.pass(job, Decoding::Lossy(charset))? })
     }
 
     fn pass(&mut self, job: &Job<'_>, how: Decoding) -> Result<FileMatches, FileError> {
         let (request, failed) = (self.request, FileError::io(job.path.as_str()));
-        let mut sink = Collector {
-            request,
-            matcher: &self.matcher,
-            path: job.path,
-            keep: job.keep.clone(),
-            most: job.most,
-            count: 0,
-            kept: Vec::new(),
-            recent: VecDeque::new(),
-        };
-        let wants_hash = |sink: &Collector<'_>| request.with_hashes && !sink.kept.is_empty();
+        let mut sink = Collector::new(request, &self.matcher, job);
         let sha256 = if job.bytes <= MAX_BUFFERED_BYTES {
             let searched = match how {
                 Decoding::Exact(charset) => {
@@ -169,7 +200,7 @@ impl<'a> Engine<'a> {
                 }
             };
             searched.map_err(&failed)?;
-            wants_hash(&sink).then(|| ContentHash::of(&self.buffer))
+            sink.wants_hash().then(|| ContentHash::of(&self.buffer))
         } else {
             let mut hasher = Hasher::default();
             (&job.file).rewind().map_err(&failed)?;
@@ -181,13 +212,13 @@ impl<'a> Engine<'a> {
                 Decoding::Lossy(charset) => Box::new(charset.lossy_reader(file.take(job.bytes))),
             };
             self.searcher.search_reader(&self.matcher, &mut text, &mut sink).map_err(&failed)?;
-            if wants_hash(&sink) {
+            if sink.wants_hash() {
                 io::copy(&mut text, &mut io::sink()).map_err(&failed)?;
             }
             drop(text);
-            wants_hash(&sink).then(|| hasher.finish())
+            sink.wants_hash().then(|| hasher.finish())
         };
-        Ok(FileMatches { count: sink.count.min(job.most), kept: sink.kept, sha256, is_undecoded: false })
+        Ok(sink.finish(sha256))
     }
 }
 
@@ -212,7 +243,20 @@ struct Collector<'a> {
     recent: VecDeque<String>,
 }
 
-impl Collector<'_> {
+impl<'a> Collector<'a> {
+    fn new(request: Request<'a>, matcher: &'a RegexMatcher, job: &Job<'a>) -> Self {
+        let (keep, most) = (job.keep.clone(), job.most);
+        Self { request, matcher, path: job.path, keep, most, count: 0, kept: Vec::new(), recent: VecDeque::new() }
+    }
+
+    fn wants_hash(&self) -> bool {
+        self.request.with_hashes && !self.kept.is_empty()
+    }
+
+    fn finish(self, sha256: Option<ContentHash>) -> FileMatches {
+        FileMatches { count: self.count.min(self.most), kept: self.kept, sha256, ..FileMatches::default() }
+    }
+
     /// Notes a line as context, and says whether the search has to go on.
     fn pass(&mut self, bytes: &[u8]) -> bool {
         let context_lines = self.request.context_lines;
@@ -242,6 +286,8 @@ impl Sink for Collector<'_> {
             LineMatch {
                 path: self.path.clone(),
                 line: found.line_number().unwrap_or_default(),
+                part: None,
+                row: None,
                 text,
                 starts_later,
                 before: self.recent.iter().cloned().collect(),

@@ -1,6 +1,7 @@
 //! Searching file contents with ripgrep's engine, and file names.
 
 mod engine;
+mod extract;
 mod pattern;
 
 use std::{
@@ -11,6 +12,7 @@ use std::{
 
 use engine::Engine;
 pub use engine::{LineMatch, Request};
+pub use extract::{Extract, Extracted};
 pub use pattern::Pattern;
 
 use super::{
@@ -48,7 +50,7 @@ impl Workspace {
                 let keep = if keeps_all { 0..needed } else { 0..0 };
                 let result = entry.open(MAX_READ_BYTES).and_then(|file| engine.search(&entry.path, file, keep, needed));
                 match &result {
-                    Ok(found) if found.count == 0 && !found.is_undecoded => return None,
+                    Ok(found) if found.is_blank() => return None,
                     Ok(found) => drop(total.fetch_add(found.count, Ordering::Relaxed)),
                     Err(_) => {}
                 }
@@ -76,8 +78,8 @@ impl Workspace {
             }
             match result {
                 Ok(file) => {
-                    if file.is_undecoded && !request.pattern.is_ascii {
-                        found.skipped.push((path.clone(), ErrorCode::InvalidEncoding));
+                    if let Some(reason) = file.gap {
+                        found.skipped.push((path.clone(), reason));
                     }
                     found.has_undecoded_match |= file.is_undecoded && !file.kept.is_empty();
                     if let Some(hash) = file.sha256
@@ -112,7 +114,7 @@ impl Workspace {
             move |entry: Entry| {
                 let search = |file| engine.search(&entry.path, file, keep.clone(), usize::MAX);
                 match entry.open(MAX_READ_BYTES).and_then(search) {
-                    Ok(found) if found.count == 0 && !found.is_undecoded => None,
+                    Ok(found) if found.is_blank() => None,
                     result => Some((entry.path, result)),
                 }
             }
@@ -126,8 +128,8 @@ impl Workspace {
                     continue;
                 }
             };
-            if file.is_undecoded && !request.pattern.is_ascii {
-                counted.found.skipped.push((path.clone(), ErrorCode::InvalidEncoding));
+            if let Some(reason) = file.gap {
+                counted.found.skipped.push((path.clone(), reason));
             }
             if let Some(hash) = file.sha256 {
                 counted.found.hashes.insert(path.clone(), hash);

@@ -1,0 +1,147 @@
+//! PDF, a page at a time.
+
+use std::ops::ControlFlow;
+
+use unpdf::{Block, Error, FormField, Page, PageStreamOptions, Paragraph, ParseEvent, PdfParser, model::ListStyle};
+
+use super::Writer;
+use crate::{
+    document::{Format, Refusal},
+    text::{PartKind, brief_list},
+};
+
+const NAMED_PAGES: usize = 10;
+
+/// The numbers of the pages of each sort.
+#[derive(Default)]
+struct Tally {
+    with_text: usize,
+    pictures: Vec<u32>,
+    with_unknown_letters: Vec<u32>,
+    damaged: Vec<u32>,
+}
+
+pub fn write(bytes: &[u8], writer: &mut Writer) -> Result<(), Refusal> {
+    // Offsets in the file count from its header, whatever has been put before that.
+    let header = memchr::memmem::find(bytes, b"%PDF-").unwrap_or_default();
+    let parser = PdfParser::from_bytes(&bytes[header..]).map_err(refusal)?;
+    // A poor OCR layer can still be searched.
+    let options = PageStreamOptions { parallel: false, suppress_low_confidence_ocr: false, ..Default::default() };
+    let (mut tally, mut fields) = (Tally::default(), Vec::new());
+    let take = |event| {
+        match event {
+            ParseEvent::DocumentStart { form_fields, .. } => fields = form_fields,
+            ParseEvent::PageParsed(_) | ParseEvent::PageFailed { .. } if writer.must_stop() => {
+                return ControlFlow::Break(());
+            }
+            ParseEvent::PageParsed(page) => {
+                tally.add(&page);
+                write_page(&page, writer);
+            }
+            ParseEvent::PageFailed { page, .. } => {
+                tally.damaged.push(page);
+                writer.begin(PartKind::Page, None);
+            }
+            ParseEvent::Progress { .. } | ParseEvent::DocumentEnd { .. } => {}
+        }
+        ControlFlow::Continue(())
+    };
+    let quality = parser.for_each_page(options, take).map_err(refusal)?;
+    let has_fields = write_fields(&fields, writer);
+    if parser.page_count() == 0 || (tally.with_text == 0 && !has_fields) {
+        return Err(tally.refusal(parser.page_count()));
+    }
+    tally.report(writer);
+    if quality.pages_incomplete {
+        writer.gap("The file is damaged, and some pages are missing.".to_owned());
+    }
+    Ok(())
+}
+
+fn refusal(error: Error) -> Refusal {
+    match error {
+        Error::Encrypted | Error::InvalidPassword => Refusal::password(Format::Pdf),
+        cause => Refusal::damaged(Format::Pdf, cause),
+    }
+}
+
+impl Tally {
+    fn add(&mut self, page: &Page) {
+        let has_text = !page.plain_text().trim().is_empty();
+        self.with_text += usize::from(has_text);
+        if page.undecodable_content_streams > 0 {
+            self.damaged.push(page.number);
+        } else if page.suppressed_text_runs > 0 {
+            self.with_unknown_letters.push(page.number);
+        } else if !has_text && page.image_op_count > 0 {
+            self.pictures.push(page.number);
+        }
+    }
+
+    fn refusal(&self, page_count: u32) -> Refusal {
+        if page_count == 0 || !self.damaged.is_empty() {
+            Refusal::damaged(Format::Pdf, "no page can be read")
+        } else if self.with_unknown_letters.is_empty() {
+            Refusal::Scan
+        } else {
+            Refusal::UnknownLetters
+        }
+    }
+
+    fn report(&self, writer: &mut Writer) {
+        for (pages, what) in [
+            (&self.pictures, "Pages that are only pictures, such as scans"),
+            (&self.with_unknown_letters, "Pages that lack some text, since a font does not say which letters it draws"),
+            (&self.damaged, "Pages that are damaged"),
+        ] {
+            if !pages.is_empty() {
+                writer.gap(format!("{what}: {}.", brief_list(pages, NAMED_PAGES)));
+            }
+        }
+    }
+}
+
+fn write_page(page: &Page, writer: &mut Writer) {
+    writer.begin(PartKind::Page, None);
+    for block in &page.elements {
+        match block {
+            Block::Paragraph(paragraph) => {
+                writer.paragraph(paragraph.heading_level().unwrap_or(0), &text_of(paragraph))
+            }
+            Block::Table(table) => {
+                writer.paragraph(0, table.caption.as_deref().unwrap_or_default());
+                for (row, columns) in table.rows.iter().zip(table.cell_columns()) {
+                    let texts =
+                        row.cells.iter().map(|cell| Vec::from_iter(cell.content.iter().map(text_of)).join("\n"));
+                    writer.table_row(columns.into_iter().zip(texts));
+                }
+            }
+            Block::Code { content } | Block::Raw { content } => writer.paragraph(0, content),
+            Block::Image { .. } | Block::HorizontalRule | Block::PageBreak | Block::SectionBreak => {}
+        }
+    }
+}
+
+/// The library takes a list's marker out of the text.
+fn text_of(paragraph: &Paragraph) -> String {
+    let marker = match &paragraph.style.list_info {
+        Some(list) => match (&list.style, list.item_number) {
+            (ListStyle::Ordered { .. }, Some(number)) => format!("{number}. "),
+            _ => "- ".to_owned(),
+        },
+        None => String::new(),
+    };
+    marker + &paragraph.plain_text()
+}
+
+/// What has been filled in is not a part of any page. Says whether there was any.
+fn write_fields(fields: &[FormField], writer: &mut Writer) -> bool {
+    let filled: Vec<_> = fields.iter().filter(|field| !field.display_value().trim().is_empty()).collect();
+    if !filled.is_empty() {
+        writer.marker("form fields, of all pages");
+    }
+    for field in &filled {
+        writer.table_row([field.name.clone(), field.display_value()].into_iter().enumerate());
+    }
+    !filled.is_empty()
+}

@@ -1,0 +1,82 @@
+//! Checking an image, turning it upright, and bringing it down to what chats accept.
+
+use std::io::Cursor;
+
+use image::{
+    DynamicImage, ImageDecoder, ImageFormat, ImageReader, ImageResult, Rgb, RgbImage, codecs::jpeg::JpegEncoder,
+    metadata::Orientation,
+};
+
+use crate::document::{PictureFacts, Refusal, protocol::Answer};
+
+const MAX_SIDE_PIXELS: u32 = 2000;
+/// Base64 adds a third, and chats refuse 5 MB.
+const MAX_BYTES: usize = 3_500_000;
+/// That many, at four bytes each, fit the memory cap with room to spare.
+const MAX_MILLION_PIXELS: u64 = 210;
+/// At the last of these even noise is small enough.
+const JPEG_QUALITIES: [u8; 3] = [88, 70, 40];
+
+pub fn fit(bytes: Vec<u8>) -> Answer<PictureFacts> {
+    let format = image::guess_format(&bytes).map_err(|cause| Refusal::damaged("image", cause))?;
+    let name = format!("{format:?}").to_uppercase();
+    let damaged = |cause| Refusal::damaged(&name, cause);
+    let mut reader = ImageReader::with_format(Cursor::new(&bytes[..]), format);
+    reader.no_limits();
+    let mut decoder = reader.into_decoder().map_err(damaged)?;
+    let (width, height) = decoder.dimensions();
+    if u64::from(width) * u64::from(height) > MAX_MILLION_PIXELS * 1_000_000 {
+        return Err(Refusal::TooManyPixels { format: name, width, height, limit: MAX_MILLION_PIXELS });
+    }
+    // A faulty note of the orientation does not spoil the picture.
+    let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
+    let mut image = DynamicImage::from_decoder(decoder).map_err(damaged)?;
+
+    let is_too_large = width.max(height) > MAX_SIDE_PIXELS;
+    if !is_too_large && orientation == Orientation::NoTransforms && bytes.len() < MAX_BYTES {
+        let mime_type = format.to_mime_type().to_owned();
+        return Ok((PictureFacts { mime_type, original_size: (width, height), size: (width, height) }, bytes));
+    }
+    if is_too_large {
+        image = image.thumbnail(MAX_SIDE_PIXELS, MAX_SIDE_PIXELS);
+    }
+    image.apply_orientation(orientation);
+    let original_size = if swaps_sides(orientation) { (height, width) } else { (width, height) };
+    let (format, bytes) = encode(&image, format).map_err(damaged)?;
+    let size = (image.width(), image.height());
+    Ok((PictureFacts { mime_type: format.to_mime_type().to_owned(), original_size, size }, bytes))
+}
+
+fn swaps_sides(orientation: Orientation) -> bool {
+    use Orientation::{Rotate90, Rotate90FlipH, Rotate270, Rotate270FlipH};
+    matches!(orientation, Rotate90 | Rotate270 | Rotate90FlipH | Rotate270FlipH)
+}
+
+/// PNG keeps the letters of a screenshot sharp, so it comes first for all but photographs.
+fn encode(image: &DynamicImage, original: ImageFormat) -> ImageResult<(ImageFormat, Vec<u8>)> {
+    let mut bytes = Vec::new();
+    if original != ImageFormat::Jpeg {
+        image.write_to(&mut Cursor::new(&mut bytes), ImageFormat::Png)?;
+        if bytes.len() < MAX_BYTES {
+            return Ok((ImageFormat::Png, bytes));
+        }
+    }
+    let opaque = on_white(image);
+    for quality in JPEG_QUALITIES {
+        bytes.clear();
+        JpegEncoder::new_with_quality(&mut bytes, quality).encode_image(&opaque)?;
+        if bytes.len() < MAX_BYTES {
+            break;
+        }
+    }
+    Ok((ImageFormat::Jpeg, bytes))
+}
+
+/// JPEG has no transparency, and dropping it would turn a clear background black.
+fn on_white(image: &DynamicImage) -> RgbImage {
+    let source = image.to_rgba8();
+    RgbImage::from_fn(source.width(), source.height(), |x, y| {
+        let [red, green, blue, alpha] = source.get_pixel(x, y).0.map(u32::from);
+        Rgb([red, green, blue].map(|value| ((value * alpha + 255 * (255 - alpha)) / 255) as u8))
+    })
+}
