@@ -17,7 +17,7 @@ use crate::{
     id::ArtifactId,
     redact,
     store::Contents,
-    text::{Charset, Text, diff},
+    text::diff,
 };
 
 /// A larger plan is split over several events, so that read_task can show each of them whole.
@@ -31,17 +31,20 @@ const MAX_INLINE_BYTES: usize = 64 * 1024;
 const MAX_DIFFS: usize = 1000;
 const MAX_DIFF_BYTES: u64 = 64 * 1024 * 1024;
 
+/// Gives the text of a content, or why it has none.
+pub type TextOf<'a> = &'a dyn Fn(&[u8]) -> Result<String, String>;
+
 impl Operation {
-    /// Saves the originals and the diffs of a batch, durably. `charset` is what the caller named, if anything.
+    /// Saves the originals and the diffs of a batch, durably.
     pub fn plan<P: AsRef<str> + PartialEq>(
         &self,
         batch: &Batch<P>,
         reversals: Vec<Reversal>,
-        charset: Option<Charset>,
+        text_of: TextOf<'_>,
     ) -> io::Result<()> {
         let task = &self.task;
         let mut draft = Draft::of(self.id);
-        let described = self.describe_all(batch, charset, &mut draft);
+        let described = self.describe_all(batch, text_of, &mut draft);
         push_plan_events(described, &mut draft);
         push_reversed_events(&reversals, &mut draft);
 
@@ -94,7 +97,7 @@ impl Operation {
     fn describe_all<P: AsRef<str> + PartialEq>(
         &self,
         batch: &Batch<P>,
-        charset: Option<Charset>,
+        text_of: TextOf<'_>,
         draft: &mut Draft,
     ) -> Vec<FileChange> {
         let redactor = &self.task.shared.redactor;
@@ -110,7 +113,7 @@ impl Operation {
                     false,
                 )
             } else {
-                let (text, is_text) = describe(&step, &batch.contents, charset);
+                let (text, is_text) = describe(&step, &batch.contents, text_of);
                 let (id, is_whole) = draft.artifact(&self.task, ArtifactKind::Diff, redactor.mask(&text).into_owned());
                 (id, is_text && is_whole)
             };
@@ -164,12 +167,14 @@ fn hash(node: &Node) -> Option<ContentHash> {
 }
 
 /// A step as a unified diff, and whether both sides could be read as text.
-fn describe<P: AsRef<str>>(step: &Step<'_, P>, contents: &Contents, charset: Option<Charset>) -> (String, bool) {
+fn describe<P: AsRef<str>>(step: &Step<'_, P>, contents: &Contents, text_of: TextOf<'_>) -> (String, bool) {
     let name =
         |prefix, node: Option<&Node>| node.map(|_| diff::quote(&format!("{prefix}/{}", step.path.as_ref()), true));
     let names = diff::name_lines(name("a", step.before).as_deref(), name("b", step.after).as_deref());
-    let text = |node| Some(Text::decode(&Node::bytes(node, contents).ok()?, charset).ok()?.content.into_owned());
-    let hunks = text(step.before).zip(text(step.after)).map(|(old, new)| redact::hunks_without_keys(&old, &new, 3));
-    let body = hunks.as_deref().unwrap_or("No diff: the file is not UTF-8 or UTF-16 text.\n");
-    (format!("{}\n{names}{body}", "=".repeat(67)), hunks.is_some())
+    let text = |node| text_of(&Node::bytes(node, contents).map_err(|_| "its content was not saved")?);
+    let (body, is_text) = match (text(step.before), text(step.after)) {
+        (Ok(old), Ok(new)) => (redact::hunks_without_keys(&old, &new, 3), true),
+        (Err(reason), _) | (_, Err(reason)) => (format!("No diff: {reason}.\n"), false),
+    };
+    (format!("{}\n{names}{body}", "=".repeat(67)), is_text)
 }

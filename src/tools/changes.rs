@@ -10,6 +10,7 @@ use super::{
     error::ToolError,
     page::{Page, Show, short_id},
     profile::Profile,
+    readable::Readable,
     schema::{PathText, number},
     since::Since,
 };
@@ -19,7 +20,6 @@ use crate::{
     id::{OperationId, TaskId},
     redact,
     store::Contents,
-    text::Text,
     timeline::{
         Entry, Filter,
         net::{self, Run},
@@ -204,7 +204,7 @@ fn diff(call: &Call<'_>, run: &Run, most_chars: usize) -> String {
     }
     match (text(call, before, run.entries.first()), text(call, after, run.entries.last())) {
         (Ok(old), Ok(new)) if old == new && before.is_some() && after.is_some() => {
-            diff += "[only the encoding or the BOM differs]"
+            diff += "[the text is the same; only the encoding, the BOM or a document's formatting differs]"
         }
         (Ok(old), Ok(new)) => diff += &redact::hunks_without_keys(&old, &new, 3),
         (Err(reason), _) | (_, Err(reason)) => diff += &format!("[no diff: {reason}]"),
@@ -219,9 +219,9 @@ fn diff(call: &Call<'_>, run: &Run, most_chars: usize) -> String {
 }
 
 /// The text of one side of an entry, or why there is none.
-fn text(call: &Call<'_>, node: Option<&Node>, entry: Option<&Entry>) -> Result<String, &'static str> {
+fn text(call: &Call<'_>, node: Option<&Node>, entry: Option<&Entry>) -> Result<String, String> {
     if node.is_some_and(|node| node.size() > MAX_WRITE_BYTES) {
-        return Err("the file is too large");
+        return Err("the file is too large".to_owned());
     }
     let mut contents = Contents::backed_by(call.services.store.clone());
     if let (Some(wanted), Some(source)) = (node.and_then(Node::content), entry.map(Entry::source))
@@ -236,5 +236,5 @@ fn text(call: &Call<'_>, node: Option<&Node>, entry: Option<&Entry>) -> Result<S
         });
     }
     let bytes = Node::bytes(node, &contents).map_err(|_| "its content was not saved")?;
-    Ok(Text::decode(&bytes, None).map_err(|_| "the file is not UTF-8 or UTF-16 text")?.content.into_owned())
+    Readable::in_a_read(call).text(&bytes)
 }

@@ -9,6 +9,7 @@ use super::{
     budget::{self, PAGE_CHARS},
     call::Call,
     page::{Page, Show, short_hash},
+    readable::Readable,
 };
 use crate::{
     change::{ImpliedFolders, Reversal, Status},
@@ -21,12 +22,12 @@ use crate::{
 struct Recorder<'a> {
     operation: &'a Operation,
     reversals: Vec<Reversal>,
-    charset: Option<Charset>,
+    readable: Readable<'a>,
 }
 
 impl Journal for Recorder<'_> {
     fn planned(&mut self, batch: &Batch) -> io::Result<()> {
-        self.operation.plan(batch, mem::take(&mut self.reversals), self.charset)
+        self.operation.plan(batch, mem::take(&mut self.reversals), &|bytes| self.readable.text(bytes))
     }
 
     fn changed(&mut self) -> io::Result<()> {
@@ -50,7 +51,8 @@ pub fn commit(
     let paths: Vec<_> = plan.changes.iter().flat_map(Change::sides).map(|side| side.path.clone()).collect();
     call.services.abandon_watches(call.workspace_id);
     call.services.snapshots.around_write(call.workspace, &paths, || {
-        writer.commit(operation.id, plan, &mut Recorder { operation, reversals, charset })
+        let readable = Readable::in_a_write(call, charset);
+        writer.commit(operation.id, plan, &mut Recorder { operation, reversals, readable })
     })
 }
 

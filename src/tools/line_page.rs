@@ -30,6 +30,7 @@ pub struct Selection {
 
 pub struct Page {
     pub content: String,
+    pub first_line: usize,
     pub next_line: usize,
     /// With the empty line after a final newline, as onputer 0.3 counted.
     pub total_lines: usize,
@@ -53,6 +54,7 @@ pub fn read(file: impl Read, bytes: u64, charset: Option<Charset>, selection: Se
     let PageBuilder { content, next_line, cuts, .. } = builder;
     Ok(Page {
         content,
+        first_line: selection.start_line,
         next_line,
         total_lines,
         true_lines: endings.lines(),

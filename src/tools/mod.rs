@@ -11,6 +11,7 @@ mod commit;
 mod diff_page;
 mod dispatch;
 mod error;
+mod file_page;
 mod files;
 mod git;
 mod guidance;
@@ -30,6 +31,7 @@ mod process_search;
 mod process_wait;
 mod processes;
 mod profile;
+mod readable;
 mod reading;
 #[cfg(test)]
 mod reference;

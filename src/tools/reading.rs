@@ -1,6 +1,6 @@
 //! read_file.
 
-use std::io::Read;
+use std::io::{self, Cursor, Read, Seek};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -10,27 +10,29 @@ use super::{
     budget::{self, PAGE_CHARS},
     call::{Call, Tool},
     error::ToolError,
+    file_page::FilePage,
     line_arguments,
     line_page::{self, Selection},
-    page::{Page, Show, count, short_hash},
+    page::{Page, Show, count},
     profile::Profile,
     schema::{PathText, number},
 };
 use crate::{
-    error_code::ErrorCode,
-    hash::ContentHash,
+    document::{Document, DocumentError},
+    error_code::{Coded, ErrorCode},
     history::Image,
-    text::{Charset, LineEnding},
-    workspace::{FileError, MAX_READ_BYTES, Workspace, WorkspacePath},
+    text::{Charset, Container, SAMPLE_BYTES, TextError, binary_type, is_document_extension},
+    workspace::{FileError, MAX_READ_BYTES, Workspace, WorkspacePath, stem_and_extension},
 };
 
-const MAX_IMAGE_BYTES: u64 = 4 * 1024 * 1024;
+const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 const MAX_LINES: usize = 1000;
 /// What a file of several leaves for each that follows it: enough for its first lines, or its error.
 const RESERVED_CHARS: usize = 1000;
 
-/// Read numbered lines of text files, 200 by default, with the sha256 that edits need. The "N: " prefix is not part of
-/// the text. PNG, JPEG, GIF and WebP come back as images.
+/// Read numbered lines of files, 200 by default, with the sha256 that edits need. The "N: " prefix is not part of the
+/// text. Gives the text of PDF, DOCX, XLS(X), ODS, PPTX and HWP(X), and lists a ZIP. PNG, JPEG, GIF and WebP come back as
+/// images.
 #[derive(Deserialize, JsonSchema)]
 pub struct ReadFile {
     path: Option<PathText>,
@@ -51,6 +53,27 @@ pub struct ReadFile {
     start_column: Option<usize>,
     /// Such as euc-kr, if not UTF-8 or marked by a BOM.
     encoding: Option<Charset>,
+    /// Start at this page, slide or sheet of a document.
+    #[schemars(range(min = 1))]
+    page: Option<usize>,
+    /// An .ipynb's cells and outputs, not its JSON.
+    #[serde(default)]
+    as_text: bool,
+}
+
+/// Which lines of a file are wanted.
+#[derive(Clone, Copy)]
+struct Wanted {
+    selection: Selection,
+    tail_lines: Option<usize>,
+    page: Option<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Company {
+    Alone,
+    /// A result can hold only one image, so none of these may be one.
+    OneOfSeveral,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -67,32 +90,6 @@ pub enum Attempt {
     Failed { path: String, error: ToolError },
 }
 
-#[derive(Serialize, JsonSchema)]
-pub struct FilePage {
-    path: String,
-    sha256: ContentHash,
-    total_lines: usize,
-    content: String,
-    next_line: usize,
-    has_more: bool,
-    #[serde(flatten)]
-    text: Option<TextFacts>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    mime_type: Option<String>,
-}
-
-#[derive(Serialize, JsonSchema)]
-struct TextFacts {
-    encoding: String,
-    line_ending: LineEnding,
-    #[serde(skip)]
-    true_lines: usize,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    cut_lines: Vec<usize>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    hint: Option<String>,
-}
-
 impl Tool for ReadFile {
     const NAME: &'static str = "read_file";
     const PROFILE: Profile = Profile::READ;
@@ -106,10 +103,13 @@ impl Tool for ReadFile {
         if self.tail_lines.is_some() && self.start_line > 1 {
             return Err(ToolError::invalid_argument("give `start_line` or `tail_lines`, not both"));
         }
+        if self.page.is_some_and(|page| page > 1) && self.tail_lines.is_some() {
+            return Err(ToolError::invalid_argument("give `page` or `tail_lines`, not both"));
+        }
         match (&self.path, self.paths.as_deref().unwrap_or_default()) {
             (None, []) => Err(ToolError::invalid_argument("read_file needs `path` or `paths`")),
             (Some(path), []) => {
-                let (page, image) = self.read(call.workspace, path, PAGE_CHARS)?;
+                let (page, image) = self.read(call, path, PAGE_CHARS, Company::Alone)?;
                 call.image = image;
                 Ok(Pages::One(page))
             }
@@ -125,13 +125,7 @@ impl ReadFile {
         let (mut attempts, mut room) = (Vec::new(), PAGE_CHARS);
         for (index, path) in paths.iter().enumerate() {
             let share = room.saturating_sub(RESERVED_CHARS * (paths.len() - index - 1)).max(RESERVED_CHARS / 2);
-            let read = match self.read(call.workspace, path, share) {
-                Ok((_, Some(_))) => {
-                    Err(ToolError::new(ErrorCode::BinaryFile, "it is an image; pass it alone, as `path`"))
-                }
-                read => read,
-            };
-            let attempt = match read {
+            let attempt = match self.read(call, path, share, Company::OneOfSeveral) {
                 Ok((page, _)) => Attempt::Read(page),
                 Err(error) => Attempt::Failed { path: path.echo(), error: error.masked(&call.services.redactor) },
             };
@@ -141,75 +135,114 @@ impl ReadFile {
         attempts
     }
 
-    /// `room` is in characters of JSON.
-    fn read(
-        &self,
-        workspace: &Workspace,
-        given: &PathText,
-        room: usize,
-    ) -> Result<(FilePage, Option<Image>), ToolError> {
-        let (mut given, mut tail_lines) = (given.clone(), self.tail_lines);
+    /// Also takes the lines off the end of a path such as `a.py:40-90`.
+    fn wanted(&self, workspace: &Workspace, given: &PathText, room: usize) -> (PathText, Wanted) {
         let start_column = self.start_column.unwrap_or(1);
         let mut selection = Selection { start_line: self.start_line, start_column, max_lines: self.max_lines, room };
         let exists =
             |name: &str| workspace.resolve(name).is_ok_and(|path| matches!(workspace.kind(&path), Ok(Some(_))));
-        if let Some((name, first, last)) = line_arguments::split_range(&given).filter(|_| !exists(&given)) {
-            selection.start_line = first;
-            selection.max_lines = last.map_or(self.max_lines, |last| (last - first + 1).min(MAX_LINES));
-            (given, tail_lines) = (PathText(name.to_owned()), None);
-        }
-        let path = workspace.resolve(&given)?;
-        let (file, metadata) = workspace.open_file(&path, MAX_READ_BYTES)?;
-        let page = match tail_lines {
-            Some(count) => line_page::read_tail(file, metadata.len(), self.encoding, count, room),
-            None => line_page::read(file, metadata.len(), self.encoding, selection),
+        let Some((name, first, last)) = line_arguments::split_range(given).filter(|_| !exists(given)) else {
+            // A model that goes on from a page repeats its call with `start_line` added.
+            let page = if self.start_line > 1 { None } else { self.page };
+            return (given.clone(), Wanted { selection, tail_lines: self.tail_lines, page });
         };
-        match page.map_err(FileError::io(path.as_str())) {
-            Ok(page) => Ok((FilePage::of_text(given.echo(), page), None)),
-            Err(error @ FileError::Text(_)) => {
-                let image = read_image(workspace, &path)?.ok_or(error)?;
-                Ok((FilePage::of_image(given.echo(), &image), Some(image)))
+        selection.start_line = first;
+        selection.max_lines = last.map_or(self.max_lines, |last| (last - first + 1).min(MAX_LINES));
+        (PathText(name.to_owned()), Wanted { selection, tail_lines: None, page: None })
+    }
+
+    /// `room` is in characters of JSON.
+    fn read(
+        &self,
+        call: &Call<'_>,
+        given: &PathText,
+        room: usize,
+        company: Company,
+    ) -> Result<(FilePage, Option<Image>), ToolError> {
+        let (given, wanted) = self.wanted(call.workspace, given, room);
+        let path = call.workspace.resolve(&given)?;
+        let failed = FileError::io(path.as_str());
+        let (file, metadata) = call.workspace.open_file(&path, MAX_READ_BYTES)?;
+        let (start, bytes) = (read_start(&file).map_err(&failed)?, metadata.len());
+        let documents = call.services.documents.until(call.deadline, self.encoding);
+        let refused = |error: DocumentError| ToolError::new(error.code(), format!("{path} {error}"));
+
+        let document = match Container::of(&start) {
+            Some(container) => Some(documents.document(&file, bytes, container)),
+            None if self.as_text && extension(&path).eq_ignore_ascii_case("ipynb") => {
+                Some(documents.notebook(&file, bytes))
             }
-            Err(error) => Err(error.into()),
+            None => None,
+        };
+        if let Some(document) = document {
+            return Ok((wanted.of_document(&given, &document.map_err(refused)?)?, None));
+        }
+        let image_type = binary_type(&start).filter(|mime_type| IMAGE_TYPES.contains(mime_type));
+        match (wanted.lines(&file, bytes, self.encoding).map_err(&failed), image_type) {
+            (Ok(_), _) if wanted.page.is_some_and(|page| page > 1) => Err(no_such_page(&given, 0)),
+            (Ok(page), _) => Ok((FilePage::of_text(given.echo(), page), None)),
+            (Err(FileError::Text(_)), Some(_)) if company == Company::OneOfSeveral => {
+                Err(ToolError::new(ErrorCode::BinaryFile, "it is an image; pass it alone, as `path`"))
+            }
+            (Err(FileError::Text(_)), Some(_)) => {
+                let picture = documents.picture(&file, bytes).map_err(refused)?;
+                let page = FilePage::of_picture(given.echo(), &picture);
+                Ok((page, Some(Image { mime_type: picture.facts.mime_type, bytes: picture.bytes })))
+            }
+            (Err(FileError::Text(error)), None) => Err(not_text(&path, error.problem.naming_format(&start))),
+            (Err(error), _) => Err(error.into()),
         }
     }
 }
 
-impl FilePage {
-    fn of_text(path: String, page: line_page::Page) -> Self {
-        let hint = |(line, column): &(usize, usize)| {
-            format!("For the rest of line {line}, pass start_line {line} and start_column {column}.")
-        };
-        Self {
-            path,
-            sha256: page.sha256,
-            total_lines: page.total_lines,
-            content: page.content,
-            next_line: page.next_line,
-            has_more: page.next_line <= page.total_lines,
-            text: Some(TextFacts {
-                encoding: page.charset.to_string(),
-                line_ending: page.line_ending,
-                true_lines: page.true_lines,
-                cut_lines: page.cuts.iter().map(|(line, _)| *line).collect(),
-                hint: page.cuts.first().map(hint),
-            }),
-            mime_type: None,
+impl Wanted {
+    fn lines(self, file: impl Read + Seek, bytes: u64, charset: Option<Charset>) -> io::Result<line_page::Page> {
+        match self.tail_lines {
+            Some(count) => line_page::read_tail(file, bytes, charset, count, self.selection.room),
+            None => line_page::read(file, bytes, charset, self.selection),
         }
     }
 
-    fn of_image(path: String, image: &Image) -> Self {
-        Self {
-            path,
-            sha256: ContentHash::of(&image.bytes),
-            total_lines: 0,
-            content: String::new(),
-            next_line: 1,
-            has_more: false,
-            text: None,
-            mime_type: Some(image.mime_type.clone()),
+    fn of_document(mut self, given: &PathText, document: &Document) -> Result<FilePage, ToolError> {
+        let parts = &document.facts.parts.list;
+        if let Some(page) = self.page.filter(|page| *page > 1) {
+            self.selection.start_line = parts.get(page - 1).ok_or_else(|| no_such_page(given, parts.len()))?.line;
         }
+        let lines = self.lines(Cursor::new(&document.text), document.text.len() as u64, None);
+        Ok(FilePage::of_document(given.echo(), lines.map_err(FileError::io(given))?, document))
     }
+}
+
+fn no_such_page(given: &PathText, pages: usize) -> ToolError {
+    ToolError::invalid_argument(match pages {
+        0 => format!("{} has no fixed pages; use `start_line`", given.echo()),
+        _ => format!("{} has only {}", given.echo(), count(pages, "page")),
+    })
+}
+
+fn not_text(path: &WorkspacePath, problem: TextError) -> ToolError {
+    if problem != TextError::BinaryFile || !is_document_extension(extension(path)) {
+        return FileError::text(path.as_str())(problem).into();
+    }
+    let format = extension(path).to_uppercase();
+    ToolError::new(
+        ErrorCode::DamagedFile,
+        format!(
+            "{path} is named as a {format} file but is not one: it is damaged, or locked by a company's document security (DRM); ask the user for a plain copy"
+        ),
+    )
+}
+
+fn extension(path: &WorkspacePath) -> &str {
+    stem_and_extension(path.as_str()).1
+}
+
+/// Leaves the file at its start.
+fn read_start(mut file: impl Read + Seek) -> io::Result<Vec<u8>> {
+    let mut start = Vec::with_capacity(SAMPLE_BYTES);
+    file.by_ref().take(SAMPLE_BYTES as u64).read_to_end(&mut start)?;
+    file.rewind()?;
+    Ok(start)
 }
 
 impl Show for Pages {
@@ -228,62 +261,4 @@ impl Show for Pages {
             }
         }
     }
-}
-
-impl Show for FilePage {
-    fn show(&self, page: &mut Page) {
-        let sha256 = short_hash(self.sha256);
-        let Some(text) = &self.text else {
-            return page.heading(format!(
-                "{}, {}, sha256 {sha256}",
-                self.path,
-                self.mime_type.as_deref().unwrap_or_default()
-            ));
-        };
-        let mut heading = format!("{}, {}, sha256 {sha256}", self.path, count(text.true_lines, "line"));
-        match text.line_ending {
-            LineEnding::Crlf => heading += ", CRLF",
-            LineEnding::Mixed => heading += ", LF and CRLF",
-            LineEnding::Lf | LineEnding::None => {}
-        }
-        if text.encoding != Charset::default().to_string() {
-            heading += &format!(", {}", text.encoding);
-        }
-        if text.true_lines == self.total_lines && !self.has_more {
-            heading += ", no final newline";
-        }
-        page.heading(heading);
-        let line_after_the_end = format!("{}: ", text.true_lines + 1);
-        let (before_last, last) = self.content.rsplit_once('\n').unwrap_or(("", &self.content));
-        let lines = if last == line_after_the_end { before_last } else { &self.content };
-        page.numbered(lines);
-        if lines.is_empty() && text.true_lines > 0 {
-            page.warn("The file ends before that line.");
-        }
-        if let Some(hint) = &text.hint {
-            let cut: Vec<_> = text.cut_lines.iter().map(ToString::to_string).collect();
-            page.warn(format!("Cut lines: {}. {hint}", cut.join(", ")));
-        }
-        if self.next_line <= text.true_lines {
-            page.next(format!("more from start_line {}", self.next_line));
-        }
-    }
-}
-
-fn read_image(workspace: &Workspace, path: &WorkspacePath) -> Result<Option<Image>, FileError> {
-    let mut start = Vec::new();
-    workspace
-        .open_file(path, MAX_READ_BYTES)?
-        .0
-        .take(12)
-        .read_to_end(&mut start)
-        .map_err(FileError::io(path.as_str()))?;
-    let mime_type = match start[..] {
-        [0x89, b'P', b'N', b'G', ..] => "image/png",
-        [0xFF, 0xD8, 0xFF, ..] => "image/jpeg",
-        [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] => "image/gif",
-        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P'] => "image/webp",
-        _ => return Ok(None),
-    };
-    Ok(Some(Image { mime_type: mime_type.to_owned(), bytes: workspace.read(path, MAX_IMAGE_BYTES)?.bytes }))
 }

@@ -16,6 +16,7 @@ use super::{
     error::ToolError,
     page::{Page, Show},
     profile::Profile,
+    readable::Readable,
     schema::PathText,
     since::Since,
 };
@@ -27,7 +28,7 @@ use crate::{
     history::{HistoryError, Task},
     id::{OperationId, TaskId},
     store::Contents,
-    text::{Text, brief_list, diff::Diff, first_chars},
+    text::{Container, brief_list, diff::Diff, first_chars},
     timeline::Filter,
     undo::{self, MAX_NAMED_CONFLICTS, Planned, Request, Selection, UndoError},
     workspace::{Change, FileError, MAX_WRITE_BYTES, ReadOnlyFiles},
@@ -123,7 +124,8 @@ impl Tool for UndoChanges {
         }
 
         let Planned { plan, reversals } = planned;
-        let mut report = Report::of(&plan, self.dry_run, |_, change| line_counts(change, &plan.contents));
+        let readable = Readable::in_a_write(call, None);
+        let mut report = Report::of(&plan, self.dry_run, |_, change| line_counts(change, &plan.contents, &readable));
         report.warnings.extend(call.workspace.review(&plan, ReadOnlyFiles::Replaced)?);
         let is_idle = plan.changes.is_empty();
         if !self.dry_run && !reversals.is_empty() {
@@ -319,17 +321,19 @@ fn refusal(error: UndoError, has_left_commands: bool) -> ToolError {
 }
 
 /// The lines added and removed. A file that is too large to edit is not counted.
-fn line_counts(change: &Change, contents: &Contents) -> (usize, usize) {
+fn line_counts(change: &Change, contents: &Contents, readable: &Readable<'_>) -> (usize, usize) {
     if change.sides().any(|side| side.node.size() > MAX_WRITE_BYTES) {
         return (0, 0);
     }
     let [old, new] = [&change.before, &change.after].map(|side| {
         let bytes = Node::bytes(side.as_ref().map(|side| &side.node), contents).unwrap_or_default();
-        match Text::decode(&bytes, None) {
-            Ok(text) => text.content.into_owned(),
-            Err(_) => String::from_utf8_lossy(&bytes).into_owned(),
+        match readable.text(&bytes) {
+            Ok(text) => Some(text),
+            Err(_) if Container::of(&bytes).is_some() => None,
+            Err(_) => Some(String::from_utf8_lossy(&bytes).into_owned()),
         }
     });
+    let (Some(old), Some(new)) = (old, new) else { return (0, 0) };
     let diff = Diff::between(&old, &new, 0);
     (diff.additions, diff.deletions)
 }

@@ -64,7 +64,7 @@ fn a_huge_log_or_line_gives_a_small_result_in_flat_memory() {
     );
     assert_has(text(&server.call("search_files", json!({"query": "needle"}))["matches"][0]["text"]), &["가needley"]);
     #[cfg(target_os = "linux")]
-    assert!(server.peak_memory_mib() < 48, "{} MiB", server.peak_memory_mib());
+    assert!(server.peak_memory_mib() < 12, "{} MiB", server.peak_memory_mib());
 }
 
 #[test]
@@ -117,17 +117,6 @@ fn utf_8_sig_is_utf_8_with_a_bom() {
     let hash = server.files.write("a.csv", "plain");
     server.call("edit_file", with(marked, json!({"old_text": "p", "new_text": "P", "expected_hash": hash})));
     assert_eq!(server.files.text("a.csv"), "Plain", "an edit changes no byte outside itself");
-}
-
-#[test]
-fn an_image_comes_back_as_an_image() {
-    let server = Server::start();
-    server.files.write("a.png", b"\x89PNG\r\n\x1a\n\0");
-    let result = server.rpc("tools/call", json!({"name": "read_file", "arguments": {"path": "a.png"}}));
-    assert_eq!(
-        result["result"]["content"][1],
-        json!({"type": "image", "data": "iVBORw0KGgoA", "mimeType": "image/png"})
-    );
 }
 
 #[test]
@@ -199,7 +188,7 @@ fn several_files_are_read_at_once_and_a_bad_one_fails_only_itself() {
     let server = Server::start();
     let hash = server.files.write("가.txt", "one\ntwo\nthree\n");
     server.files.write_all(&[(".env", "A=1"), ("b", "bee")]);
-    server.files.write("c.png", b"\x89PNG\r\n\x1a\n\0\0\0\0");
+    server.files.write("c.png", crate::documents::png(1));
     let read = server.call("read_file", json!({"paths": ["gone", "가.txt:2-3", ".env", "c.png", "b", "가.txt:3"]}));
     let outcomes: Vec<_> = read["files"]
         .as_array()

@@ -321,14 +321,15 @@ fn planted_secrets_reach_no_event_and_no_artifact() {
 #[test]
 fn a_replayed_image_is_the_first_one_even_after_a_restart() {
     let mut server = Server::start();
-    server.files.write("a.png", b"\x89PNG\r\n\x1a\n\0");
+    server.files.write("a.png", crate::documents::png(1));
     let call = json!({"name": "read_file", "arguments": keyed(&server.start_task(), "k", json!({"path": "a.png"}))});
-    server.rpc("tools/call", call.clone());
-    server.files.write("a.png", b"\x89PNG\r\n\x1a\n\0changed");
+    let first = server.rpc("tools/call", call.clone())["result"].take();
+    assert_eq!(first["content"][1]["mimeType"], "image/png");
+    server.files.write("a.png", crate::documents::png(2));
     server.restart();
     let replay = server.rpc("tools/call", call)["result"].take();
     assert_eq!(replay["structuredContent"]["replayed"], true);
-    assert_eq!(replay["content"][1], json!({"type": "image", "data": "iVBORw0KGgoA", "mimeType": "image/png"}));
+    assert_eq!(replay["content"][1], first["content"][1]);
 }
 
 #[test]

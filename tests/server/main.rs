@@ -12,6 +12,7 @@ mod connections;
 mod console;
 mod crash;
 mod doctor;
+mod documents;
 mod files;
 mod git;
 #[cfg(target_os = "linux")]

@@ -61,7 +61,7 @@ fn reading_keeps_its_keys_and_codes() {
     files.git(&["mv", "old.txt", "new.txt"]);
     files.write_all(&[(".env", "A=2\n"), ("long", &"x".repeat(40_000)), ("binary", "\0")]);
     files.write("legacy", b"\xC7\xD1");
-    files.write("a.png", b"\x89PNG\r\n\x1a\n\0\0\0\0");
+    files.write("a.png", crate::documents::png(1));
     files.link("main.py".as_ref(), "link");
     server.start_task();
 

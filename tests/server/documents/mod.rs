@@ -1,0 +1,22 @@
+//! Documents and images, each made here from its format's parts.
+
+mod changing;
+mod formats;
+mod making;
+mod pictures;
+mod refusals;
+mod searching;
+
+pub use making::png;
+
+use crate::harness::*;
+
+/// The whole text of a document, without the numbers of its lines.
+#[track_caller]
+fn text_of(server: &Server, name: &str, bytes: &[u8], format: &str) -> String {
+    let hash = server.files.write(name, bytes);
+    let read = server.call("read_file", json!({"path": name, "as_text": true}));
+    assert_eq!(pick(&read, &["format", "sha256", "has_more"]), json!([format, hash, false]));
+    let lines: Vec<_> = text(&read["content"]).lines().map(|line| line.split_once(": ").unwrap().1).collect();
+    lines.join("\n")
+}

@@ -1,0 +1,63 @@
+//! Images arrive whole, upright and small enough.
+
+use std::io::Cursor;
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use image::{ImageFormat, RgbaImage};
+
+use super::{making::*, *};
+
+/// The sizes that the result gives, and the image.
+fn read(server: &Server, bytes: &[u8]) -> (Value, Vec<u8>) {
+    let hash = server.files.write("사진", bytes);
+    let result = server.rpc("tools/call", json!({"name": "read_file", "arguments": {"path": "사진"}}))["result"].take();
+    let facts = &result["structuredContent"];
+    assert_eq!((&facts["sha256"], &facts["mime_type"]), (&json!(hash), &result["content"][1]["mimeType"]), "{facts}");
+    let sizes = pick(facts, &["mime_type", "width", "height", "original_width", "original_height"]);
+    (sizes, STANDARD.decode(text(&result["content"][1]["data"])).unwrap())
+}
+
+#[test]
+fn an_image_that_fits_is_sent_as_it_is() {
+    let server = Server::start();
+    for format in [ImageFormat::Png, ImageFormat::Jpeg, ImageFormat::Gif, ImageFormat::WebP] {
+        let file = picture(2000, 3, format);
+        assert_eq!(read(&server, &file), (json!([format.to_mime_type(), 2000, 3, 2000, 3]), file));
+    }
+}
+
+#[test]
+fn a_large_image_is_scaled_and_says_from_what() {
+    let server = Server::start();
+    let (sizes, sent) = read(&server, &picture(9000, 1, ImageFormat::Png));
+    assert_eq!(
+        (sizes, image::load_from_memory(&sent).unwrap().width()),
+        (json!(["image/png", 2000, 1, 9000, 1]), 2000)
+    );
+    assert_eq!(read(&server, &picture(40, 4000, ImageFormat::Jpeg)).0, json!(["image/jpeg", 20, 2000, 40, 4000]));
+    assert_has(&server.text("read_file", json!({"path": "사진"})), &["20x2000 scaled from 40x4000"]);
+}
+
+#[test]
+fn a_photograph_taken_sideways_is_turned_upright() {
+    let plain = picture(64, 32, ImageFormat::Jpeg);
+    // Its one tag is the orientation, with 6: turn a quarter clockwise.
+    let exif = b"\xFF\xE1\0\x22Exif\0\0MM\0\x2A\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0\0\0\0\0";
+    let (sizes, sent) = read(&Server::start(), &[&plain[..2], exif, &plain[2..]].concat());
+    assert_eq!(sizes, json!(["image/jpeg", 32, 64, 32, 64]));
+    let sent = image::load_from_memory(&sent).unwrap().to_rgb8();
+    assert!(sent.get_pixel(16, 4)[0] > 200 && sent.get_pixel(16, 60)[2] > 200, "red must be on top");
+}
+
+#[test]
+fn a_heavy_image_is_made_lighter_on_a_white_ground() {
+    let mut random = seeded(1);
+    let mut pixels = vec![0; 960 * 960 * 4];
+    random.fill(&mut pixels[960 * 16 * 4..]);
+    let mut file = Vec::new();
+    RgbaImage::from_raw(960, 960, pixels).unwrap().write_to(&mut Cursor::new(&mut file), ImageFormat::Png).unwrap();
+    let (sizes, sent) = read(&Server::start(), &file);
+    assert_eq!(sizes, json!(["image/jpeg", 960, 960, 960, 960]));
+    assert!(file.len() > 3_500_000 && sent.len() < 3_500_000);
+    assert_eq!(image::load_from_memory(&sent).unwrap().to_rgb8().get_pixel(0, 0).0, [255; 3]);
+}

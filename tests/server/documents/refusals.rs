@@ -1,0 +1,110 @@
+//! What cannot be read says what it is, and harms nothing.
+
+use super::{making::*, *};
+
+#[track_caller]
+fn check(server: &Server, name: &str, bytes: &[u8], code: &str, words: &str) {
+    server.files.write(name, bytes);
+    let message = server.refuses("read_file", json!({"path": name}), code);
+    assert!(message.starts_with(name) && message.contains(words) && !message.contains("utf-16"), "{words}: {message}");
+}
+
+#[test]
+fn a_password_a_scan_and_an_unread_format_are_named() {
+    let server = Server::start();
+    let key = "00".repeat(32);
+    let lock = format!("/Encrypt<</Filter/Standard/V 1/R 2/P -4/O<{key}>/U<{key}>>>/ID[<00><00>]");
+    check(&server, "a.pdf", &pdf_of(&[&pdf_text("가")], &[0], &lock), "password_protected", "PDF");
+    check(&server, "a.xlsx", &compound(&[("EncryptedPackage", b"x")]), "password_protected", "XLSX");
+    check(&server, "a.ods", &ods("<manifest:encryption-data/>", ""), "password_protected", "ODS");
+    check(&server, "a.hwp", &hwp(2, "x"), "password_protected", "HWP");
+    check(&server, "b.hwp", &hwp(4, "x"), "password_protected", "배포용");
+    check(&server, "b.pdf", &pdf_of(&[PDF_PICTURE], &[0, 0], ""), "no_text", "scan");
+    check(&server, "a.docx", &compound(&[("WordDocument", b"x")]), "unsupported_format", "Word 97");
+    check(
+        &server,
+        "a.odt",
+        &zip(&[("mimetype", "application/vnd.oasis.opendocument.text")]),
+        "unsupported_format",
+        "ODT",
+    );
+    check(&server, "c.hwp", b"HWP Document File V3.00 \x1A\x01\x02\x03\x04\x05", "unsupported_format", "HWP 3");
+    check(&server, "a.7z", b"7z\xBC\xAF\x27\x1C\0\x04\0\0\0\0", "binary_file", "7z");
+    check(&server, "b.docx", b"\x9B\0\0\x01\x02\x03\xFF", "damaged_file", "DRM");
+
+    server.files.write("mixed.pdf", pdf_of(&[&pdf_text("가"), PDF_PICTURE], &[0, 1], ""));
+    let read = server.call("read_file", json!({"path": "mixed.pdf"}));
+    assert_eq!(read["warnings"], json!(["Pages that are only pictures, such as scans: 2."]));
+    // Web sites hand out such files, and Excel opens them.
+    server.files.write("table.xls", "<table>");
+    assert_eq!(server.call("read_file", json!({"path": "table.xls"}))["content"], "1: <table>");
+}
+
+#[test]
+fn a_file_that_is_cut_off_is_called_damaged_by_its_real_format() {
+    let server = Server::start();
+    for (format, whole) in [
+        ("DOCX", docx(&word_paragraph("가"))),
+        ("PPTX", pptx(&[("가", None)])),
+        ("XLSX", xlsx(&[("가", "")])),
+        ("HWPX", hwpx("")),
+        ("ZIP", zip(&[("a", "a")])),
+        ("Hancom", hwp(0, "가")),
+        ("PNG", png(900)),
+    ] {
+        check(&server, "cut", &whole[..whole.len() * 2 / 3], "damaged_file", format);
+    }
+    check(&server, "cut", &pdf(&["가"])[..60], "damaged_file", "PDF");
+    check(&server, "torn", &docx("<w:p><w:r></w:p>"), "damaged_file", "DOCX");
+}
+
+#[test]
+fn a_file_that_claims_a_huge_size_is_refused_unopened() {
+    let server = Server::start();
+    let mut file = docx("");
+    let name_at = memchr::memmem::rfind(&file, b"word/document.xml").unwrap();
+    file[name_at - 22..name_at - 18].copy_from_slice(&(3000u32 << 20).to_le_bytes());
+    check(&server, "a.docx", &file, "file_too_large", "unpacks to 3000 MiB");
+    let mut file = picture(1, 1, image::ImageFormat::Gif);
+    file[6..10].fill(0xFF);
+    check(&server, "a.gif", &file, "file_too_large", "65535 by 65535");
+}
+
+#[test]
+fn a_reader_that_runs_out_of_stack_or_memory_costs_one_call() {
+    require!(cfg!(unix), "limits on stack and memory, which wine does not keep as Windows does");
+    let server = Server::start();
+    let depth = 200_000;
+    let nested = "<hp:tbl><hp:tr><hp:tc><hp:subList><hp:p><hp:run>".repeat(depth)
+        + &"</hp:run></hp:p></hp:subList></hp:tc></hp:tr></hp:tbl>".repeat(depth);
+    server.files.write("deep.hwpx", hwpx(&hangul_paragraph(&nested)));
+    let refused = server.attempt("read_file", json!({"path": "deep.hwpx"})).unwrap();
+    assert!(["too_costly", "damaged_file"].contains(&text(&refused["error"]["code"])), "{refused}");
+
+    let megabyte = "x".repeat(1 << 20);
+    let cells = format!(
+        r#"<table:table-cell table:number-columns-repeated="2000" office:value-type="string" office:string-value="{megabyte}"/>"#
+    );
+    check(&server, "wide.ods", &ods("<manifest/>", &cells), "too_costly", "1024 MiB");
+    assert_eq!(text_of(&server, "a.hwp", &hwp(0, "가"), "hwp"), "가\n");
+    #[cfg(target_os = "linux")]
+    assert!(server.peak_memory_mib() < 50, "{} MiB", server.peak_memory_mib());
+}
+
+#[test]
+fn no_damage_to_a_file_is_more_than_a_refusal() {
+    let (server, mut random) = (Server::start(), seeded(19));
+    for whole in [pdf(&["가", "나"]), hwp(0, "가"), xls("가"), docx(&word_paragraph("가")), png(50)] {
+        for round in 0..if cfg!(windows) { 2 } else { 12 } {
+            let mut file = whole.clone();
+            for _ in 0..=round {
+                file[random.usize(16..whole.len())] = random.u8(..);
+            }
+            server.files.write("a", &file);
+            let result = server.attempt("read_file", json!({"path": "a"})).unwrap();
+            let code = result["error"]["code"].as_str().unwrap_or("none");
+            let expected = ["none", "damaged_file", "no_text", "unsupported_format", "too_costly", "file_too_large"];
+            assert!(expected.contains(&code), "{result}");
+        }
+    }
+}
