@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+import documents
 import jobs
 import peers
 import sandbox
@@ -17,6 +18,7 @@ PARTS = {
     "undo": undo.run,
     "sandbox": sandbox.run,
     "jobs": jobs.run,
+    "documents": documents.run,
     "soak": soak.run,
 }
 
