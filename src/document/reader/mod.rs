@@ -6,6 +6,7 @@ mod identify;
 mod notebook;
 mod office;
 mod pdf;
+mod pdf_source;
 mod picture;
 mod sheets;
 mod writer;

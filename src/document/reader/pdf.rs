@@ -2,15 +2,21 @@
 
 use std::ops::ControlFlow;
 
-use unpdf::{Block, Error, FormField, Page, PageStreamOptions, Paragraph, ParseEvent, PdfParser, model::ListStyle};
+use unpdf::{
+    Block, Error, FormField, Page, PageStreamOptions, Paragraph, ParseEvent, PdfParser,
+    parser::backend::{PdfBackend, RawBackend},
+};
 
-use super::Writer;
+use super::{Writer, pdf_source::Source};
 use crate::{
     document::{Format, Refusal},
     text::{PartKind, brief_list},
 };
 
 const NAMED_PAGES: usize = 10;
+/// A picture that covers this much of a page, under no more text than a scanner's stamp, is a scan.
+const SCAN_COVERAGE: f32 = 0.8;
+const MAX_STAMP_CHARS: usize = 40;
 
 /// The numbers of the pages of each sort.
 #[derive(Default)]
@@ -25,6 +31,8 @@ pub fn write(bytes: &[u8], writer: &mut Writer) -> Result<(), Refusal> {
     // Offsets in the file count from its header, whatever has been put before that.
     let header = memchr::memmem::find(bytes, b"%PDF-").unwrap_or_default();
     let parser = PdfParser::from_bytes(&bytes[header..]).map_err(refusal)?;
+    let backend = RawBackend::load_bytes(&bytes[header..]).map_err(refusal)?;
+    let page_ids = backend.pages();
     // A poor OCR layer can still be searched.
     let options = PageStreamOptions { parallel: false, suppress_low_confidence_ocr: false, ..Default::default() };
     let (mut tally, mut fields) = (Tally::default(), Vec::new());
@@ -35,8 +43,10 @@ pub fn write(bytes: &[u8], writer: &mut Writer) -> Result<(), Refusal> {
                 return ControlFlow::Break(());
             }
             ParseEvent::PageParsed(page) => {
-                tally.add(&page);
-                write_page(&page, writer);
+                let source = page_ids.get(&page.number).and_then(|id| Source::of(&backend, page.number, *id).ok());
+                let source = source.unwrap_or_default();
+                tally.add(&page, &source);
+                write_page(&page, source, writer);
             }
             ParseEvent::PageFailed { page, .. } => {
                 tally.damaged.push(page);
@@ -66,14 +76,17 @@ fn refusal(error: Error) -> Refusal {
 }
 
 impl Tally {
-    fn add(&mut self, page: &Page) {
-        let has_text = !page.plain_text().trim().is_empty();
+    fn add(&mut self, page: &Page, source: &Source) {
+        let chars = page.plain_text().trim().chars().count();
+        let has_edge_text = !source.at_top.trim().is_empty() || !source.at_foot.trim().is_empty();
+        let has_text = chars > 0 || (has_edge_text && page.image_op_count == 0);
+        let is_stamped_scan = page.image_coverage >= SCAN_COVERAGE && chars <= MAX_STAMP_CHARS;
         self.with_text += usize::from(has_text);
         if page.undecodable_content_streams > 0 {
             self.damaged.push(page.number);
         } else if page.suppressed_text_runs > 0 {
             self.with_unknown_letters.push(page.number);
-        } else if !has_text && page.image_op_count > 0 {
+        } else if is_stamped_scan || (!has_text && page.image_op_count > 0) {
             self.pictures.push(page.number);
         }
     }
@@ -101,37 +114,42 @@ impl Tally {
     }
 }
 
-fn write_page(page: &Page, writer: &mut Writer) {
+fn write_page(page: &Page, mut source: Source, writer: &mut Writer) {
     writer.begin(PartKind::Page, None);
+    writer.paragraph(0, source.at_top.trim());
     for block in &page.elements {
         match block {
             Block::Paragraph(paragraph) => {
-                writer.paragraph(paragraph.heading_level().unwrap_or(0), &text_of(paragraph))
+                writer.paragraph(paragraph.heading_level().unwrap_or(0), &text_of(paragraph, &mut source))
             }
             Block::Table(table) => {
                 writer.paragraph(0, table.caption.as_deref().unwrap_or_default());
                 for (row, columns) in table.rows.iter().zip(table.cell_columns()) {
-                    let texts =
-                        row.cells.iter().map(|cell| Vec::from_iter(cell.content.iter().map(text_of)).join("\n"));
+                    let texts = row.cells.iter().map(|cell| {
+                        Vec::from_iter(cell.content.iter().map(|paragraph| text_of(paragraph, &mut source))).join("\n")
+                    });
                     writer.table_row(columns.into_iter().zip(texts));
                 }
             }
-            Block::Code { content } | Block::Raw { content } => writer.paragraph(0, content),
+            Block::Code { content } | Block::Raw { content } => {
+                writer.paragraph(0, &source.with_spaces(content.clone()))
+            }
             Block::Image { .. } | Block::HorizontalRule | Block::PageBreak | Block::SectionBreak => {}
         }
     }
+    writer.paragraph(0, source.at_foot.trim());
 }
 
-/// The library takes a list's marker out of the text.
-fn text_of(paragraph: &Paragraph) -> String {
-    let marker = match &paragraph.style.list_info {
-        Some(list) => match (&list.style, list.item_number) {
-            (ListStyle::Ordered { .. }, Some(number)) => format!("{number}. "),
-            _ => "- ".to_owned(),
-        },
-        None => String::new(),
-    };
-    marker + &paragraph.plain_text()
+fn text_of(paragraph: &Paragraph, source: &mut Source) -> String {
+    let mut text = paragraph.plain_text();
+    // The library starts an item with a marker of its own and a space.
+    if paragraph.style.list_info.is_some()
+        && let Some((_, item)) = text.split_once(' ')
+        && let Some(marker) = source.take_marker(item)
+    {
+        text = format!("{marker} {item}");
+    }
+    source.with_spaces(text)
 }
 
 /// What has been filled in is not a part of any page. Says whether there was any.

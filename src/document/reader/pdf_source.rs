@@ -1,0 +1,155 @@
+//! What a page really draws. The library's layout gives good paragraphs and tables, but changes three things on the
+//! way, and this puts them back: a list's markers, numbers near the page's edge, and narrow spaces after Korean letters.
+
+use std::collections::HashSet;
+
+use unpdf::parser::{
+    LayoutAnalyzer,
+    backend::{PageId, PdfBackend, PdfValue, get_number_from_value},
+};
+
+/// In thousandths of the font's size, above the run's own letter spacing. TeX draws no spaces, and leaves about 230
+/// between words, where the library asks for 500.
+const MIN_WORD_GAP: f32 = 150.0;
+/// As in `123)`.
+const MAX_MARKER_CHARS: usize = 4;
+const COMPARED_CHARS: usize = 12;
+const CONTEXT_CHARS: usize = 2;
+
+#[derive(Default)]
+pub struct Source {
+    /// Without their spaces. Each is taken out once its marker has been used.
+    lines: Vec<Vec<char>>,
+    /// The letters on either side of each narrow space.
+    word_breaks: HashSet<(Vec<char>, Vec<char>)>,
+    /// What the library takes for page numbers. A total at the foot of an invoice looks the same.
+    pub at_top: String,
+    pub at_foot: String,
+}
+
+impl Source {
+    pub fn of(backend: &dyn PdfBackend, number: u32, id: PageId) -> unpdf::Result<Self> {
+        let analyzer = LayoutAnalyzer::new(backend).with_ocr_suppression(false);
+        let all = analyzer.extract_page_spans(number)?;
+        let mut kept = all.clone();
+        analyzer.filter_spans_for_page(&mut kept, number);
+        let mut source = Self::default();
+        let middle = backend.page_box(id).height() / 2.0;
+        let mut next_kept = kept.iter().peekable();
+        for span in all {
+            if next_kept.next_if(|kept| (kept.x, kept.y, &kept.text) == (span.x, span.y, &span.text)).is_none() {
+                let edge = if span.y > middle { &mut source.at_top } else { &mut source.at_foot };
+                edge.extend([span.text.trim(), " "]);
+            }
+        }
+        source.lines = analyzer.group_spans_into_lines_pub(kept).iter().map(|line| letters(&line.text())).collect();
+        if source.lines.iter().flatten().copied().any(is_korean) {
+            source.find_word_breaks(backend, id)?;
+        }
+        Ok(source)
+    }
+
+    /// A `TJ` draws strings, and moves between them by numbers, which are negative for a gap.
+    fn find_word_breaks(&mut self, backend: &dyn PdfBackend, id: PageId) -> unpdf::Result<()> {
+        let mut font = Vec::new();
+        for operation in backend.decode_content(&backend.page_content(id)?)? {
+            match (operation.operator.as_str(), operation.operands.first()) {
+                ("Tf", Some(PdfValue::Name(name))) => font.clone_from(name),
+                ("TJ", Some(PdfValue::Array(items))) => {
+                    let (mut run, mut gap) = (Vec::new(), 0.0);
+                    for item in items {
+                        let PdfValue::Str(bytes) = item else {
+                            gap -= get_number_from_value(item).unwrap_or_default();
+                            continue;
+                        };
+                        for letter in backend.decode_text(operation.scope(id), &font, bytes).text.chars() {
+                            run.push((gap, letter));
+                            gap = 0.0;
+                        }
+                    }
+                    self.add_run(&run);
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Each letter comes with the gap before it. A run that draws its spaces needs no help.
+    fn add_run(&mut self, run: &[(f32, char)]) {
+        let text: Vec<_> = run.iter().map(|(_, letter)| *letter).collect();
+        if text.contains(&' ') {
+            return;
+        }
+        let letter_spacing = run.iter().skip(1).map(|(gap, _)| gap.max(0.0)).fold(f32::INFINITY, f32::min);
+        for at in 1..run.len() {
+            if is_korean(text[at - 1]) && run[at].0 > letter_spacing + MIN_WORD_GAP {
+                let (before, after) = context(&text, at, CONTEXT_CHARS, CONTEXT_CHARS);
+                self.word_breaks.insert((before.to_vec(), after.to_vec()));
+            }
+        }
+    }
+
+    pub fn with_spaces(&self, text: String) -> String {
+        if self.word_breaks.is_empty() {
+            return text;
+        }
+        let letters = letters(&text);
+        // A run may start or end within the context.
+        let is_break = |at| {
+            [(CONTEXT_CHARS, CONTEXT_CHARS), (1, CONTEXT_CHARS), (CONTEXT_CHARS, 1)].iter().any(|&(left, right)| {
+                let (before, after) = context(&letters, at, left, right);
+                self.word_breaks.contains(&(before.to_vec(), after.to_vec()))
+            })
+        };
+        let (mut spaced, mut at) = (String::new(), 0);
+        for character in text.chars() {
+            if !character.is_whitespace() {
+                if spaced.ends_with(is_korean) && is_break(at) {
+                    spaced.push(' ');
+                }
+                at += 1;
+            }
+            spaced.push(character);
+        }
+        spaced
+    }
+
+    /// What is drawn before the text of a list's item, such as `①` or a minus sign.
+    pub fn take_marker(&mut self, item: &str) -> Option<String> {
+        let item = letters(item);
+        let item = &item[..item.len().min(COMPARED_CHARS)];
+        for line in &mut self.lines {
+            for length in 1..=MAX_MARKER_CHARS.min(line.len().saturating_sub(1)) {
+                let (marker, rest) = line.split_at(length);
+                if is_marker(marker) && (rest.starts_with(item) || item.starts_with(rest)) {
+                    let marker = marker.iter().collect();
+                    line.clear();
+                    return Some(marker);
+                }
+            }
+        }
+        None
+    }
+}
+
+/// `ㅇ` is the usual bullet of Korean offices, and Unicode counts circled letters as letters.
+fn is_marker(marker: &[char]) -> bool {
+    match marker {
+        [sign] => !sign.is_ascii_alphanumeric() && !is_korean(*sign),
+        [digits @ .., '.' | ')'] => digits.iter().all(char::is_ascii_digit),
+        _ => false,
+    }
+}
+
+fn context(letters: &[char], at: usize, left: usize, right: usize) -> (&[char], &[char]) {
+    (&letters[at.saturating_sub(left)..at], &letters[at..letters.len().min(at + right)])
+}
+
+fn letters(text: &str) -> Vec<char> {
+    text.chars().filter(|character| !character.is_whitespace()).collect()
+}
+
+fn is_korean(character: char) -> bool {
+    ('가'..='힣').contains(&character)
+}
