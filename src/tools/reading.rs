@@ -79,7 +79,7 @@ enum Company {
 #[derive(Serialize, JsonSchema)]
 #[serde(untagged)]
 pub enum Pages {
-    One(FilePage),
+    One(Box<FilePage>),
     Several { files: Vec<Attempt> },
 }
 
@@ -111,7 +111,7 @@ impl Tool for ReadFile {
             (Some(path), []) => {
                 let (page, image) = self.read(call, path, PAGE_CHARS, Company::Alone)?;
                 call.image = image;
-                Ok(Pages::One(page))
+                Ok(Pages::One(Box::new(page)))
             }
             (first, rest) => {
                 Ok(Pages::Several { files: self.read_several(call, &Vec::from_iter(first.iter().chain(rest))) })
@@ -221,10 +221,17 @@ fn no_such_page(given: &PathText, pages: usize) -> ToolError {
 }
 
 fn not_text(path: &WorkspacePath, problem: TextError) -> ToolError {
-    if problem != TextError::BinaryFile || !is_document_extension(extension(path)) {
-        return FileError::text(path.as_str())(problem).into();
-    }
     let format = extension(path).to_uppercase();
+    let is_named_as_document = is_document_extension(&format);
+    if problem != TextError::BinaryFile || !is_named_as_document {
+        // Web sites hand out HTML in an old encoding under the name of a sheet, so the advice may still help.
+        let may_be_wrapped = is_named_as_document && matches!(problem, TextError::InvalidEncoding(_));
+        let mut error = ToolError::from(FileError::text(path.as_str())(problem));
+        if may_be_wrapped {
+            error.message += &format!(". It is no real {format} file, and may be locked by document security (DRM)");
+        }
+        return error;
+    }
     ToolError::new(
         ErrorCode::DamagedFile,
         format!(

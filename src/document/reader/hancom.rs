@@ -5,10 +5,17 @@ use unhwp::{
     model::{Block, InlineContent, Paragraph, Table},
 };
 
-use super::Writer;
+use super::{Writer, hwpx};
 use crate::document::{Format, Refusal};
 
 pub fn write(bytes: &[u8], format: Format, writer: &mut Writer) -> Result<(), Refusal> {
+    let prepared;
+    let bytes = if format == Format::Hwpx {
+        prepared = hwpx::prepare(bytes).map_err(|cause| Refusal::damaged(format, cause))?;
+        &prepared
+    } else {
+        bytes
+    };
     let options = ParseOptions::new().strict().without_resources().sequential();
     let document = unhwp::parse_bytes_with_options(bytes, &options).map_err(|error| match error {
         Error::Encrypted => Refusal::password(format),

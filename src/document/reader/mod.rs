@@ -1,14 +1,20 @@
 //! What runs in a reader. The formats are left to libraries, none of which opens a file or a connection, or runs a macro.
 
 mod archive;
+mod drawings;
 mod hancom;
+mod hwpx;
 mod identify;
+mod markup;
 mod notebook;
+mod numbering;
 mod office;
+mod omissions;
 mod pdf;
 mod pdf_source;
 mod picture;
 mod sheets;
+mod word;
 mod writer;
 
 use std::{
@@ -80,6 +86,9 @@ fn text(bytes: &[u8], format: Format, names: Option<Charset>) -> Answer<Facts> {
         Format::Zip => archive::write_listing(bytes, names, &mut writer),
         Format::Ipynb => notebook::write(bytes, &mut writer),
     })?;
+    if matches!(format, Format::Docx | Format::Pptx | Format::Xlsx) {
+        omissions::report(bytes, &mut writer).map_err(|cause| Refusal::damaged(format, cause))?;
+    }
     Ok(writer.finish())
 }
 

@@ -1,16 +1,15 @@
 //! DOCX and PPTX.
 
-use std::{collections::HashMap, io::Cursor};
+use std::collections::HashMap;
 
 use undoc::{
-    Block, Document, ListType, OoxmlContainer, Paragraph, Section, Table, docx::DocxParser, model::RevisionType,
-    pptx::PptxParser,
+    Block, ListType, OoxmlContainer, Paragraph, Section, Table, docx::DocxParser, model::RevisionType, pptx::PptxParser,
 };
-use zip::{ZipWriter, result::ZipResult};
 
 use super::{
-    Writer,
-    archive::{self, Archive},
+    Writer, archive, drawings,
+    markup::{self, Fate},
+    word,
 };
 use crate::{
     document::{Format, Refusal},
@@ -22,34 +21,44 @@ const NOTES: &str = "ppt/notesSlides/notesSlide";
 const NOTES_RELATIONSHIP: &str = "http://schemas.openxmlformats.org/officeDocument/2006/relationships/notesSlide";
 
 pub fn write(bytes: &[u8], format: Format, writer: &mut Writer) -> Result<(), Refusal> {
-    let document = parse(bytes, format).map_err(|cause| Refusal::damaged(format, cause))?;
-    for section in &document.sections {
-        if format == Format::Pptx {
-            writer.begin(PartKind::Slide, None);
-        }
-        write_section(section, writer);
+    let written = if format == Format::Docx { write_text(bytes, writer) } else { write_slides(bytes, writer) };
+    written.map_err(|cause| Refusal::damaged(format, cause))
+}
+
+fn write_text(bytes: &[u8], writer: &mut Writer) -> undoc::Result<()> {
+    for section in &DocxParser::from_bytes(word::prepare(bytes)?)?.parse()?.sections {
+        write_body(section, writer);
+        write_asides(section, writer);
     }
     Ok(())
 }
 
-/// The library is given only the parts that hold text, since it would load every picture and film.
-fn parse(bytes: &[u8], format: Format) -> undoc::Result<Document> {
-    let markup = repack(bytes, |name| Some(name.to_owned()))?;
-    if format == Format::Docx {
-        return DocxParser::from_bytes(markup)?.parse();
-    }
-    let notes = names_for_notes(&OoxmlContainer::from_bytes(markup.clone())?)?;
-    let slides = repack(&markup, |name| {
-        // The library would fill an empty placeholder with the template's "Click to add title".
-        if name.starts_with("ppt/slideLayouts/") || name.starts_with("ppt/slideMasters/") {
-            None
-        } else if name.starts_with("ppt/notesSlides/") {
-            notes.get(name).cloned()
-        } else {
-            Some(name.to_owned())
-        }
+fn write_slides(bytes: &[u8], writer: &mut Writer) -> undoc::Result<()> {
+    // The library would load every picture and film.
+    let parts = markup::repack(bytes, |name| {
+        Ok(if archive::is_markup(name.as_bytes()) { Fate::Copied(name.to_owned()) } else { Fate::LeftOut })
     })?;
-    PptxParser::from_bytes(slides)?.parse()
+    let container = OoxmlContainer::from_bytes(parts.clone())?;
+    let (slides, notes) = (drawings::slides(&container)?, names_for_notes(&container)?);
+    let parts = markup::repack(&parts, |name| {
+        // It would fill an empty placeholder with the template's "Click to add title".
+        Ok(if name.starts_with("ppt/slideLayouts/") || name.starts_with("ppt/slideMasters/") {
+            Fate::LeftOut
+        } else if name.starts_with("ppt/notesSlides/") {
+            notes.get(name).cloned().map_or(Fate::LeftOut, Fate::Copied)
+        } else {
+            Fate::Copied(name.to_owned())
+        })
+    })?;
+    for (index, section) in PptxParser::from_bytes(parts)?.parse()?.sections.iter().enumerate() {
+        writer.begin(PartKind::Slide, None);
+        write_body(section, writer);
+        if let Some(slide) = slides.get(index) {
+            drawings::write(&container, slide, writer)?;
+        }
+        write_asides(section, writer);
+    }
+    Ok(())
 }
 
 /// The library pairs notes with the slide that has the same number in its name. But notes are numbered by themselves,
@@ -65,22 +74,7 @@ fn names_for_notes(container: &OoxmlContainer) -> undoc::Result<HashMap<String, 
     Ok(names)
 }
 
-/// Copies the XML parts, still compressed, each under the name that `rename` gives it, if any.
-fn repack(bytes: &[u8], rename: impl Fn(&str) -> Option<String>) -> ZipResult<Vec<u8>> {
-    let mut archive = Archive::new(Cursor::new(bytes))?;
-    let mut copy = ZipWriter::new(Cursor::new(Vec::new()));
-    for index in 0..archive.len() {
-        let part = archive.by_index_raw(index)?;
-        if archive::is_markup(part.name_raw())
-            && let Some(name) = rename(&part.name()?)
-        {
-            copy.raw_copy_file_rename(part, name)?;
-        }
-    }
-    Ok(copy.finish()?.into_inner())
-}
-
-fn write_section(section: &Section, writer: &mut Writer) {
+fn write_body(section: &Section, writer: &mut Writer) {
     for block in &section.content {
         match block {
             Block::Paragraph(paragraph) => writer.paragraph(paragraph.heading.level(), &text_of(paragraph)),
@@ -89,6 +83,9 @@ fn write_section(section: &Section, writer: &mut Writer) {
             Block::Image { .. } | Block::PageBreak | Block::SectionBreak => {}
         }
     }
+}
+
+fn write_asides(section: &Section, writer: &mut Writer) {
     for (label, paragraphs) in [("header", &section.header), ("footer", &section.footer), ("notes", &section.notes)] {
         writer.aside(label, &text_of_all(paragraphs.as_deref().unwrap_or_default()));
     }

@@ -21,6 +21,9 @@ pub fn fit(bytes: Vec<u8>) -> Answer<PictureFacts> {
     let format = image::guess_format(&bytes).map_err(|cause| Refusal::damaged("image", cause))?;
     let name = format!("{format:?}").to_uppercase();
     let damaged = |cause| Refusal::damaged(&name, cause);
+    if format == ImageFormat::Jpeg && is_cut_jpeg(&bytes) {
+        return Err(Refusal::damaged(&name, "it is cut off"));
+    }
     let mut reader = ImageReader::with_format(Cursor::new(&bytes[..]), format);
     reader.no_limits();
     let mut decoder = reader.into_decoder().map_err(damaged)?;
@@ -45,6 +48,20 @@ pub fn fit(bytes: Vec<u8>) -> Answer<PictureFacts> {
     let (format, bytes) = encode(&image, format).map_err(damaged)?;
     let size = (image.width(), image.height());
     Ok((PictureFacts { mime_type: format.to_mime_type().to_owned(), original_size, size }, bytes))
+}
+
+/// The decoder would fill the rest with grey. The segments before the picture are passed over, since a thumbnail in one
+/// of them has an end of its own.
+fn is_cut_jpeg(bytes: &[u8]) -> bool {
+    const START_OF_SCAN: u8 = 0xDA;
+    const END_OF_IMAGE: &[u8] = b"\xFF\xD9";
+    let mut rest = bytes.get(2..).unwrap_or_default();
+    while let [0xFF, marker @ ..=0xFE, high, low, ..] = *rest
+        && marker != START_OF_SCAN
+    {
+        rest = rest.get(2 + usize::from(u16::from_be_bytes([high, low]))..).unwrap_or_default();
+    }
+    memchr::memmem::find(rest, END_OF_IMAGE).is_none()
 }
 
 fn swaps_sides(orientation: Orientation) -> bool {

@@ -6,7 +6,7 @@ use calamine::{
     Data, Error, ExcelDateTime, Ods, OdsError, Reader, SheetType, SheetVisible, Sheets, Xls, XlsError, Xlsb, Xlsx,
 };
 
-use super::Writer;
+use super::{Writer, markup};
 use crate::{
     document::{Format, Refusal},
     text::PartKind,
@@ -25,20 +25,24 @@ pub fn is_xls(bytes: &[u8]) -> bool {
 }
 
 pub fn write(bytes: &[u8], format: Format, writer: &mut Writer) -> Result<(), Refusal> {
-    write_workbook(Cursor::new(bytes), format, writer).map_err(|error| match error {
+    write_workbook(bytes, format, writer).map_err(|error| match error {
         Error::Xls(XlsError::Password) | Error::Ods(OdsError::Password) => Refusal::password(format),
         cause => Refusal::damaged(format, cause),
     })
 }
 
-fn write_workbook(source: Source<'_>, format: Format, writer: &mut Writer) -> Result<(), Error> {
+fn write_workbook(bytes: &[u8], format: Format, writer: &mut Writer) -> Result<(), Error> {
+    let source = Cursor::new(bytes);
     let mut workbook = match format {
         Format::Xls => Sheets::Xls(Xls::new(source)?),
         Format::Xlsb => Sheets::Xlsb(Xlsb::new(source)?),
         Format::Ods => Sheets::Ods(Ods::new(source)?),
         _ => Sheets::Xlsx(Xlsx::new(source)?),
     };
-    for sheet in workbook.sheets_metadata().to_vec() {
+    // A program that cannot calculate stores 0 for each formula, and asks Excel to do it.
+    let settings = if format == Format::Xlsx { markup::part(bytes, "xl/workbook.xml")? } else { String::new() };
+    let is_uncalculated = settings.contains(r#"fullCalcOnLoad="1""#);
+    for (sheet, number) in workbook.sheets_metadata().to_vec().into_iter().zip(1..) {
         if writer.must_stop() {
             break;
         }
@@ -48,17 +52,27 @@ fn write_workbook(source: Source<'_>, format: Format, writer: &mut Writer) -> Re
             continue;
         }
         let mut rows = Rows { writer, row: 0, cells: Vec::new() };
-        match &mut workbook {
-            Sheets::Xlsx(workbook) => stream_cells(workbook, &sheet.name, &mut rows)?,
-            workbook => load_cells(workbook, &sheet.name, &mut rows)?,
-        }
+        let read = match &mut workbook {
+            Sheets::Xlsx(workbook) => stream_cells(workbook, &sheet.name, is_uncalculated, &mut rows),
+            workbook => load_cells(workbook, &sheet.name, &mut rows),
+        };
         rows.end_row();
+        match read {
+            Ok(()) => {}
+            Err(error) if workbook.sheets_metadata().len() == 1 => return Err(error),
+            Err(_) => writer.gap(format!("Sheet {number} is damaged, and some or all of it is left out.")),
+        }
     }
     Ok(())
 }
 
 /// The library's other way fills a rectangle, which one far cell makes huge.
-fn stream_cells(workbook: &mut Xlsx<Source<'_>>, sheet: &str, rows: &mut Rows<'_>) -> Result<(), Error> {
+fn stream_cells(
+    workbook: &mut Xlsx<Source<'_>>,
+    sheet: &str,
+    is_uncalculated: bool,
+    rows: &mut Rows<'_>,
+) -> Result<(), Error> {
     let mut cells = workbook.worksheet_cells_reader(sheet)?;
     while let Some(cell) = cells.next_cell_with_formula()? {
         if rows.writer.must_stop() {
@@ -66,6 +80,7 @@ fn stream_cells(workbook: &mut Xlsx<Source<'_>>, sheet: &str, rows: &mut Rows<'_
         }
         match (cell.value.into(), cell.formula) {
             (Data::Empty, Some(formula)) => rows.add(cell.pos, text_of_formula(&formula)),
+            (Data::Float(0.0), Some(formula)) if is_uncalculated => rows.add(cell.pos, text_of_formula(&formula)),
             (value, _) => rows.add(cell.pos, text_of(&value)),
         }
     }
@@ -152,18 +167,18 @@ fn text_of_time(time: &ExcelDateTime) -> String {
     /// The day after 9999-12-31.
     const END_OF_DATES: f64 = 2_958_466.0;
     let days = time.as_f64();
-    let seconds = (days * SECONDS_IN_A_DAY).round() as i64;
     if time.is_duration() || (0.0..1.0).contains(&days) {
-        return clock(seconds);
+        return clock((days * SECONDS_IN_A_DAY).round() as i64);
     }
     if !(1.0..END_OF_DATES).contains(&days) {
         return days.to_string();
     }
-    match time.to_ymd_hms_milli() {
-        (year, month, day, 0, 0, 0, _) => format!("{year}-{month:02}-{day:02}"),
-        (year, month, day, hour, minute, second, _) => {
-            format!("{year}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}")
-        }
+    // A time that a formula has worked out is often a hair below the second that Excel shows.
+    let (year, month, day, ..) = time.to_ymd_hms_milli();
+    let date = format!("{year}-{month:02}-{day:02}");
+    match (days.fract() * SECONDS_IN_A_DAY).round().min(SECONDS_IN_A_DAY - 1.0) as i64 {
+        0 => date,
+        seconds => format!("{date} {}", clock(seconds)),
     }
 }
 

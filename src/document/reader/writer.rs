@@ -57,6 +57,10 @@ impl Writer {
         self.is_cut
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.text.is_empty()
+    }
+
     /// Says what the text lacks.
     pub fn gap(&mut self, sentence: String) {
         self.facts.gaps.push(sentence);
@@ -173,6 +177,7 @@ fn is_line_break(character: char) -> bool {
 fn clean(text: &str) -> String {
     let plain = text.chars().filter_map(|character| match character {
         '\t' => Some('\t'),
+        '\u{2010}' | '\u{2011}' => Some('-'),
         '\u{ad}' | '\u{200b}' | '\u{feff}' => None,
         _ if character.is_whitespace() || character.is_control() => Some(' '),
         _ => Some(character),

@@ -35,12 +35,58 @@ fn a_word_file_keeps_its_headings_and_tables_and_drops_deleted_text() {
     let body = [
         r#"<w:p><w:pPr><w:pStyle w:val="1"/></w:pPr><w:r><w:t>회의</w:t></w:r><w:r><w:t>록</w:t></w:r></w:p>"#,
         "<w:p><w:del><w:r><w:delText>old</w:delText></w:r></w:del><w:ins><w:r><w:t>new\u{a0}text</w:t></w:r></w:ins></w:p>",
+        "<w:p><w:moveFrom><w:r><w:t>away</w:t></w:r></w:moveFrom><w:moveTo><w:r><w:t>010\u{2011}1</w:t></w:r></w:moveTo></w:p>",
         &format!("<w:tbl><w:tr>{}{}</w:tr>", cell(r#"<w:gridSpan w:val="2"/>"#, "합계"), cell("", "a|b")),
         &format!("<w:tr>{}{}{}</w:tr></w:tbl>", cell("", "1"), cell("", ""), cell("", "3")),
     ];
     assert_eq!(
         text_of(&Server::start(), "a.docx", &docx(&body.concat()), "docx"),
-        "# 회의록\nnew text\n| 합계 | | a\\|b |\n| 1 | | 3 |\n"
+        "# 회의록\nnew text\n010-1\n| 합계 | | a\\|b |\n| 1 | | 3 |\n"
+    );
+}
+
+#[test]
+fn a_pdf_keeps_its_markers_its_narrow_spaces_and_the_numbers_at_its_edge() {
+    let lines = ["데비안을_쓸_수_있습니다", "① 첫째 항", "② 첫째 항", "- 500", "03. 15. 회의"];
+    let page = String::from_iter(lines.iter().zip(0..).map(|(line, index)| pdf_line(700 - 60 * index, line)));
+    let file = pdf_of(&[&(page + &pdf_line(20, "5000") + &pdf_line(780, "2024"))], &[0], "");
+    let expected = format!("--- page 1 ---\n2024\n{}\n5000\n", lines.join("\n").replace('_', " "));
+    assert_eq!(text_of(&Server::start(), "a.pdf", &file, "pdf"), expected);
+}
+
+#[test]
+fn a_word_file_has_the_numbers_that_word_shows() {
+    let levels = [("decimal", "제%1조"), ("decimalEnclosedCircle", "%2"), ("ganada", "%1-%3."), ("bullet", "\u{f0b7}")];
+    let levels = String::from_iter(levels.iter().enumerate().map(|(depth, (format, pattern))| {
+        format!(
+            r#"<w:lvl w:ilvl="{depth}"><w:start w:val="1"/><w:numFmt w:val="{format}"/><w:lvlText w:val="{pattern}"/></w:lvl>"#
+        )
+    }));
+    let restart = r#"<w:lvlOverride w:ilvl="0"><w:startOverride w:val="7"/></w:lvlOverride>"#;
+    let numbering = format!(
+        r#"<w:numbering><w:abstractNum w:abstractNumId="5">{levels}</w:abstractNum><w:num w:numId="1"><w:abstractNumId w:val="5"/></w:num><w:num w:numId="2"><w:abstractNumId w:val="5"/>{restart}</w:num></w:numbering>"#
+    );
+    let with =
+        |properties: &str, text: &str| format!("<w:p><w:pPr>{properties}</w:pPr><w:r><w:t>{text}</w:t></w:r></w:p>");
+    let list =
+        |list: u8, depth: u8| format!(r#"<w:numPr><w:ilvl w:val="{depth}"/><w:numId w:val="{list}"/></w:numPr>"#);
+    let by_style = r#"<w:pStyle w:val="clause"/>"#;
+    let body = [
+        with(by_style, "a"),
+        with(&list(1, 1), "b"),
+        with(&(list(1, 1) + "<w:rPr><w:del/></w:rPr>"), ""),
+        with(&list(1, 1), "c"),
+        with(&list(1, 2), "d"),
+        with(&list(1, 3), "e"),
+        with(&(by_style.to_owned() + &list(0, 0)), "f"),
+        with(by_style, "g"),
+        with(&list(1, 1), "h"),
+        with(&list(2, 0), "i"),
+        with(&list(2, 0), "j"),
+    ];
+    assert_eq!(
+        text_of(&Server::start(), "a.docx", &docx_with(&body.concat(), &[("word/numbering.xml", &numbering)]), "docx"),
+        "제1조 a\n  ① b\n  ② c\n    1-가. d\n      - e\nf\n제2조 g\n  ① h\n제7조 i\n제8조 j\n"
     );
 }
 
@@ -54,11 +100,23 @@ fn slides_have_their_own_notes_and_none_of_the_templates_prompts() {
 }
 
 #[test]
+fn a_slide_has_the_text_of_its_smartart_and_the_points_of_its_chart() {
+    let diagram = "<dgm:t> <a:p><a:r><a:t>R&amp;D</a:t></a:r><a:r><a:t> 팀</a:t></a:r></a:p></dgm:t>";
+    let series = "<c:tx><c:v>키</c:v></c:tx><c:xVal><c:v>1</c:v><c:v>2</c:v></c:xVal><c:yVal><c:v>7</c:v></c:yVal>";
+    let chart = format!("<c:chart><c:tx><a:p><a:t>성장</a:t></a:p></c:tx><c:ser>{series}</c:ser></c:chart>");
+    let file = pptx_with(&[("표지", None), ("조직", Some("끝"))], &[("diagramData", diagram), ("chart", &chart)]);
+    assert_eq!(
+        text_of(&Server::start(), "a.pptx", &file, "pptx"),
+        "--- slide 1 ---\n# 표지\n--- slide 2 ---\n# 조직\nR&D 팀\n성장\n| 키 | x | 1 | 2 |\n| 키 | y | 7 |\n--- notes ---\n끝\n"
+    );
+}
+
+#[test]
 fn a_sheet_shows_dates_as_dates_and_an_unsolved_formula_as_itself() {
     let server = Server::start();
     let cells = [
         &text_cell("A1", "두\n줄"),
-        r#"<c r="B1" s="1"><v>45366</v></c><c r="C1" s="2"><v>45366.5</v></c><c r="D1" s="3"><v>0.375</v></c>"#,
+        r#"<c r="B1" s="1"><v>45366</v></c><c r="C1" s="2"><v>45366.49999999</v></c><c r="D1" s="3"><v>0.375</v></c>"#,
         r#"<c r="A3"><f>SUM(B1:B2)</f><v></v></c><c r="B3"><f>0.1+0.2</f><v>0.30000000000000004</v></c>"#,
         r#"<c r="C3" t="str"><f>""</f><v></v></c><c r="D3"><v>8801234567890</v></c><c r="E3"><f>A1</f></c>"#,
         &text_cell("XFD1048576", "끝"),
@@ -96,12 +154,38 @@ fn a_sheet_shows_dates_as_dates_and_an_unsolved_formula_as_itself() {
 }
 
 #[test]
+fn a_zero_that_no_program_has_calculated_shows_as_its_formula() {
+    let server = Server::start();
+    let file = xlsx(&[("가", r#"<c r="A1"><f>B1+C1</f><v>0</v></c><c r="B1"><v>0</v></c>"#)]);
+    assert_eq!(text_of(&server, "a.xlsx", &file, "xlsx"), "--- sheet 1 (가) ---\n| 0 | 0 |\n");
+    let file = with_replaced(&file, "</sheets>", r#"</sheets><calcPr fullCalcOnLoad="1"/>"#);
+    assert_eq!(text_of(&server, "a.xlsx", &file, "xlsx"), "--- sheet 1 (가) ---\n| =B1+C1 | 0 |\n");
+}
+
+#[test]
+fn a_word_file_is_read_under_either_name_for_its_body() {
+    let file = with_replaced(&docx(&word_paragraph("가")), "document.xml", "document2.xml");
+    assert_eq!(text_of(&Server::start(), "a.docx", &file, "docx"), "가\n");
+}
+
+#[test]
 fn both_hancom_formats_are_read() {
     let server = Server::start();
     let line = |text: &str| hangul_paragraph(&format!("<hp:t>{text}</hp:t>"));
     let cell = |text: &str| format!("<hp:tc><hp:subList>{}</hp:subList></hp:tc>", line(text));
     let table = hangul_paragraph(&format!("<hp:tbl><hp:tr>{}{}</hp:tr></hp:tbl>", cell("성명"), cell("부서")));
     assert_eq!(text_of(&server, "a.hwpx", &hwpx(&(line("공문") + &table)), "hwpx"), "공문\n| 성명 | 부서 |\n");
+    let aside = |name: &str, text: &str| format!("<hp:{name}><hp:subList>{}</hp:subList></hp:{name}>", line(text));
+    let body = [
+        line("가<hp:lineBreak/>나<hp:fwSpace/>다<hp:nbSpace/>&amp;<hp:deleteBegin/>옛<hp:deleteEnd/>라"),
+        hangul_paragraph(&format!("<hp:ctrl>{}</hp:ctrl>", aside("header", "머리말"))),
+        hangul_paragraph(&format!("<hp:t>앞</hp:t><hp:ctrl>{}</hp:ctrl><hp:t>뒤</hp:t>", aside("footNote", "각주"))),
+        hangul_paragraph(&format!("<hp:tbl>{}<hp:tr>{}</hp:tr></hp:tbl>", aside("caption", "표 1"), cell("칸"))),
+    ];
+    assert_eq!(
+        text_of(&server, "b.hwpx", &hwpx(&body.concat()), "hwpx"),
+        "가\n나 다 &라\n[header: 머리말]\n앞[note: 각주]뒤\n[caption: 표 1]\n| 칸 |\n"
+    );
     assert_eq!(text_of(&server, "a.hwp", &hwp(0, "보도 자료"), "hwp"), "보도 자료\n");
 }
 

@@ -3,17 +3,29 @@
 use std::io::{Cursor, Write};
 
 use image::{ImageFormat, Rgb, RgbImage};
-use zip::{ZipWriter, write::SimpleFileOptions};
+use zip::{DateTime, ZipWriter, write::SimpleFileOptions};
 
 const OFFICE: &str = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
 
 pub fn zip(parts: &[(&str, &str)]) -> Vec<u8> {
     let mut archive = ZipWriter::new(Cursor::new(Vec::new()));
     for (name, content) in parts {
-        archive.start_file(*name, SimpleFileOptions::default()).unwrap();
+        archive.start_file(*name, SimpleFileOptions::default().last_modified_time(DateTime::default())).unwrap();
         archive.write_all(content.as_bytes()).unwrap();
     }
     archive.finish().unwrap().into_inner()
+}
+
+/// In the names and the contents of an archive's parts.
+pub fn with_replaced(file: &[u8], old: &str, new: &str) -> Vec<u8> {
+    let mut archive = zip::ZipArchive::new(Cursor::new(file)).unwrap();
+    let mut parts = Vec::new();
+    for index in 0..archive.len() {
+        let part = archive.by_index(index).unwrap();
+        let name = part.name().unwrap().replace(old, new);
+        parts.push((name, std::io::read_to_string(part).unwrap().replace(old, new)));
+    }
+    zip(&Vec::from_iter(parts.iter().map(|(name, content)| (name.as_str(), content.as_str()))))
 }
 
 pub fn compound(streams: &[(&str, &[u8])]) -> Vec<u8> {
@@ -48,19 +60,30 @@ pub fn word_paragraph(text: &str) -> String {
 }
 
 pub fn docx(body: &str) -> Vec<u8> {
+    docx_with(body, &[])
+}
+
+pub fn docx_with(body: &str, more_parts: &[(&str, &str)]) -> Vec<u8> {
     let space = r#"xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main""#;
     // Korean Word numbers its styles, and only the name says that one is a heading.
     let style = r#"<w:style w:type="paragraph" w:styleId="1"><w:name w:val="heading 1"/><w:pPr><w:outlineLvl w:val="0"/></w:pPr></w:style>"#;
-    let parts = [
+    let clause = r#"<w:style w:type="paragraph" w:styleId="clause"><w:pPr><w:numPr><w:numId w:val="1"/></w:numPr></w:pPr></w:style>"#;
+    let mut parts = vec![
         ("word/document.xml".into(), format!("<w:document {space}><w:body>{body}</w:body></w:document>")),
-        ("word/styles.xml".into(), format!("<w:styles {space}>{style}</w:styles>")),
+        ("word/styles.xml".into(), format!("<w:styles {space}>{style}{clause}</w:styles>")),
         ("word/_rels/document.xml.rels".into(), relationships(&[("styles", "styles.xml")])),
     ];
+    parts.extend(more_parts.iter().map(|(name, content)| (name.to_string(), content.to_string())));
     office("word/document.xml", &parts)
 }
 
 /// Each slide has a title, which may be empty, and may have notes.
 pub fn pptx(slides: &[(&str, Option<&str>)]) -> Vec<u8> {
+    pptx_with(slides, &[])
+}
+
+/// Each drawing has a type and its XML, and goes on the last slide.
+pub fn pptx_with(slides: &[(&str, Option<&str>)], drawings: &[(&str, &str)]) -> Vec<u8> {
     let page = |kind: &str, text: &str| {
         format!(
             r#"<p:sld><p:cSld><p:spTree><p:sp><p:nvSpPr><p:nvPr><p:ph type="{kind}"/></p:nvPr></p:nvSpPr><p:txBody><a:p><a:r><a:t>{text}</a:t></a:r></a:p></p:txBody></p:sp></p:spTree></p:cSld></p:sld>"#
@@ -77,6 +100,13 @@ pub fn pptx(slides: &[(&str, Option<&str>)]) -> Vec<u8> {
             notes_count += 1;
             related.push(("notesSlide", &notes_path));
             parts.push((notes_path.replace("..", "ppt"), page("body", notes)));
+        }
+        let paths = Vec::from_iter(drawings.iter().map(|(kind, _)| format!("../{kind}.xml")));
+        if number == slides.len() {
+            for ((kind, xml), path) in drawings.iter().zip(&paths) {
+                related.push((kind, path));
+                parts.push((path.replace("..", "ppt"), xml.to_string()));
+            }
         }
         parts.push((format!("ppt/slides/slide{number}.xml"), page("title", title)));
         parts.push((format!("ppt/slides/_rels/slide{number}.xml.rels"), relationships(&related)));
@@ -169,10 +199,13 @@ pub fn hwp(flags: u8, text: &str) -> Vec<u8> {
 
 /// Draws a line in a Korean font that is not embedded.
 pub fn pdf_text(text: &str) -> String {
-    format!(
-        "BT /F 12 Tf 72 500 Td <{}> Tj ET",
-        String::from_iter(text.encode_utf16().map(|unit| format!("{unit:04X}")))
-    )
+    pdf_line(500, text)
+}
+
+/// A `_` is a narrow gap, as TeX leaves between words.
+pub fn pdf_line(height: u32, text: &str) -> String {
+    let hex = |word: &str| String::from_iter(word.encode_utf16().map(|unit| format!("{unit:04X}")));
+    format!("BT /F 12 Tf 72 {height} Td [<{}>] TJ ET\n", Vec::from_iter(text.split('_').map(hex)).join("> -230 <"))
 }
 
 pub const PDF_PICTURE: &str = "q 600 0 0 800 0 0 cm /I Do Q";

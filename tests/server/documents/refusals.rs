@@ -32,12 +32,37 @@ fn a_password_a_scan_and_an_unread_format_are_named() {
     check(&server, "a.7z", b"7z\xBC\xAF\x27\x1C\0\x04\0\0\0\0", "binary_file", "7z");
     check(&server, "b.docx", b"\x9B\0\0\x01\x02\x03\xFF", "damaged_file", "DRM");
 
-    server.files.write("mixed.pdf", pdf_of(&[&pdf_text("가"), PDF_PICTURE], &[0, 1], ""));
-    let read = server.call("read_file", json!({"path": "mixed.pdf"}));
-    assert_eq!(read["warnings"], json!(["Pages that are only pictures, such as scans: 2."]));
+    let wrapped = [b"Protected document. ".repeat(500), vec![0xFF; 9]].concat();
+    server.files.write("c.docx", wrapped);
+    assert_has(&server.refuses("read_file", json!({"path": "c.docx"}), "invalid_encoding"), &["DRM"]);
     // Web sites hand out such files, and Excel opens them.
     server.files.write("table.xls", "<table>");
     assert_eq!(server.call("read_file", json!({"path": "table.xls"}))["content"], "1: <table>");
+}
+
+#[test]
+fn what_the_text_lacks_is_said() {
+    let server = Server::start();
+    let stamped = format!("{PDF_PICTURE} {}", pdf_text("스캔 앱"));
+    let comment = [("word/comments.xml", "<w:t>가</w:t>")];
+    for (file, warning) in [
+        (
+            pdf_of(&[&pdf_text("가"), PDF_PICTURE, &stamped], &[0, 1, 2], ""),
+            "Pages that are only pictures, such as scans: 2, 3.",
+        ),
+        (
+            docx_with("<w:p><m:oMath><m:r><m:t>x</m:t></m:r></m:oMath></w:p>", &comment),
+            "It has comments and equations, which are not read.",
+        ),
+        (docx_with("", &[("word/media/image1.png", "")]), "It has pictures, which are not read."),
+        (
+            xlsx(&[("가", &text_cell("A1", "가")), ("나", "<c></v>")]),
+            "Sheet 2 is damaged, and some or all of it is left out.",
+        ),
+    ] {
+        server.files.write("a", file);
+        assert_eq!(server.call("read_file", json!({"path": "a"}))["warnings"], json!([warning]));
+    }
 }
 
 #[test]
@@ -51,10 +76,12 @@ fn a_file_that_is_cut_off_is_called_damaged_by_its_real_format() {
         ("ZIP", zip(&[("a", "a")])),
         ("Hancom", hwp(0, "가")),
         ("PNG", png(900)),
+        ("JPEG", picture(900, 200, image::ImageFormat::Jpeg)),
     ] {
         check(&server, "cut", &whole[..whole.len() * 2 / 3], "damaged_file", format);
     }
     check(&server, "cut", &pdf(&["가"])[..60], "damaged_file", "PDF");
+    check(&server, "open", &with_replaced(&docx(""), "</w:body></w:document>", ""), "damaged_file", "cut off");
     check(&server, "torn", &docx("<w:p><w:r></w:p>"), "damaged_file", "DOCX");
 }
 
@@ -71,16 +98,22 @@ fn a_file_that_claims_a_huge_size_is_refused_unopened() {
 }
 
 #[test]
-fn a_reader_that_runs_out_of_stack_or_memory_costs_one_call() {
-    require!(cfg!(unix), "limits on stack and memory, which wine does not keep as Windows does");
+fn a_file_that_is_nested_too_deeply_is_refused() {
     let server = Server::start();
-    let depth = 200_000;
-    let nested = "<hp:tbl><hp:tr><hp:tc><hp:subList><hp:p><hp:run>".repeat(depth)
-        + &"</hp:run></hp:p></hp:subList></hp:tc></hp:tr></hp:tbl>".repeat(depth);
-    server.files.write("deep.hwpx", hwpx(&hangul_paragraph(&nested)));
-    let refused = server.attempt("read_file", json!({"path": "deep.hwpx"})).unwrap();
-    assert!(["too_costly", "damaged_file"].contains(&text(&refused["error"]["code"])), "{refused}");
+    let nested = |names: &[&str]| {
+        let opening = String::from_iter(names.iter().map(|name| format!("<{name}>")));
+        let closing = String::from_iter(names.iter().rev().map(|name| format!("</{name}>")));
+        opening.repeat(100_000) + &closing.repeat(100_000)
+    };
+    let tables = nested(&["hp:tbl", "hp:tr", "hp:tc", "hp:subList", "hp:p", "hp:run"]);
+    check(&server, "a.hwpx", &hwpx(&hangul_paragraph(&tables)), "damaged_file", "too deeply");
+    check(&server, "a.docx", &docx(&nested(&["w:tbl", "w:tr", "w:tc"])), "damaged_file", "too deeply");
+}
 
+#[test]
+fn a_reader_that_runs_out_of_memory_costs_one_call() {
+    require!(cfg!(unix), "a limit on memory, which wine does not keep as Windows does");
+    let server = Server::start();
     let megabyte = "x".repeat(1 << 20);
     let cells = format!(
         r#"<table:table-cell table:number-columns-repeated="2000" office:value-type="string" office:string-value="{megabyte}"/>"#

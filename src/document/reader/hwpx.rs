@@ -1,0 +1,112 @@
+//! Making an HWPX ready for the library, which drops line breaks, fixed spaces and whatever stands beside the body,
+//! and keeps deleted text.
+
+use std::io;
+
+use super::markup::{self, Fate, Piece};
+
+pub fn prepare(bytes: &[u8]) -> io::Result<Vec<u8>> {
+    markup::repack(bytes, |name| {
+        Ok(if name.starts_with("Contents/section") && name.ends_with(".xml") {
+            Fate::Replaced(name.to_owned(), mend(&markup::part(bytes, name)?)?)
+        } else if name.starts_with("BinData/") {
+            Fate::LeftOut
+        } else {
+            Fate::Copied(name.to_owned())
+        })
+    })
+}
+
+/// An element that is being turned into plain text.
+struct Aside {
+    label: &'static str,
+    depth: usize,
+    text: String,
+    /// Where its control or its table starts in the mended XML.
+    place: usize,
+}
+
+#[derive(Default)]
+struct Mender {
+    mended: String,
+    /// For each open element, where it starts in the mended XML, and whether it is a control or a table.
+    open: Vec<(usize, bool)>,
+    aside: Option<Aside>,
+    is_in_text: bool,
+    is_deleted: bool,
+}
+
+fn mend(xml: &str) -> io::Result<String> {
+    let mut mender = Mender::default();
+    markup::walk(xml, |piece, source| match piece {
+        Piece::Start(element) => mender.start(element.name, source),
+        Piece::End(name) => mender.end(name, source),
+        Piece::Text if mender.is_in_text => mender.text(source),
+        Piece::Text => mender.copy(source),
+    })?;
+    Ok(mender.mended)
+}
+
+impl Mender {
+    fn start(&mut self, name: &str, source: &str) {
+        match (name, self.open.last()) {
+            ("t", _) => self.is_in_text = true,
+            ("deleteBegin", _) => self.is_deleted = true,
+            ("deleteEnd", _) => self.is_deleted = false,
+            ("lineBreak", _) => self.text("&#10;"),
+            ("fwSpace" | "nbSpace", _) => self.text("&#32;"),
+            ("hyphen", _) => self.text("-"),
+            (_, Some(&(place, true))) if self.aside.is_none() => {
+                self.aside =
+                    label_of(name).map(|label| Aside { label, depth: self.open.len(), text: String::new(), place });
+            }
+            _ => {}
+        }
+        self.open.push((self.mended.len(), matches!(name, "ctrl" | "tbl")));
+        self.copy(source);
+    }
+
+    fn end(&mut self, name: &str, source: &str) {
+        self.open.pop();
+        self.copy(source);
+        match (name, &mut self.aside) {
+            ("t", _) => self.is_in_text = false,
+            ("p" | "tab", Some(aside)) => aside.text.push(' '),
+            _ => {}
+        }
+        let depth = self.open.len();
+        if let Some(Aside { label, text, place, .. }) = self.aside.take_if(|aside| aside.depth == depth)
+            && !text.trim().is_empty()
+        {
+            let text = format!("<hp:t>[{label}: {}]</hp:t>", text.trim());
+            self.mended.insert_str(place, &text);
+            if let Some((start, _)) = self.open.last_mut() {
+                *start += text.len();
+            }
+        }
+    }
+
+    fn text(&mut self, text: &str) {
+        match &mut self.aside {
+            _ if self.is_deleted => {}
+            Some(aside) => aside.text += text,
+            None => self.mended += text,
+        }
+    }
+
+    fn copy(&mut self, source: &str) {
+        if self.aside.is_none() {
+            self.mended += source;
+        }
+    }
+}
+
+fn label_of(name: &str) -> Option<&'static str> {
+    match name {
+        "header" => Some("header"),
+        "footer" => Some("footer"),
+        "footNote" | "endNote" => Some("note"),
+        "caption" => Some("caption"),
+        _ => None,
+    }
+}

@@ -1,0 +1,175 @@
+//! Word's automatic numbers, such as 제1조, ① and 2.1. They are stored as rules, and people cite clauses by them.
+
+use std::{
+    collections::{HashMap, HashSet},
+    io,
+};
+
+use super::markup::{self, Element, Piece};
+
+const LEVELS: usize = 9;
+const MAX_STYLE_DEPTH: usize = 20;
+
+#[derive(Clone, Default)]
+struct Level {
+    start: usize,
+    format: String,
+    /// Such as `제%1조`, where `%1` is the count at the first level.
+    pattern: String,
+}
+
+/// What a paragraph refers to. Lists that share a definition count on from each other.
+#[derive(Default)]
+struct List {
+    definition: usize,
+    own_levels: HashMap<usize, Level>,
+    restarts: HashMap<usize, usize>,
+}
+
+/// What a paragraph or a style says of its numbering. The rest comes from `style`.
+#[derive(Clone, Default)]
+pub struct Reference {
+    style: Option<String>,
+    list: Option<usize>,
+    level: Option<usize>,
+}
+
+impl Reference {
+    pub fn take_in(&mut self, element: &Element<'_>) {
+        match element.name {
+            "pStyle" | "basedOn" => self.style = element.attribute("val"),
+            "numId" => self.list = element.number("val"),
+            "ilvl" => self.level = element.number("val"),
+            _ => {}
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Numbering {
+    /// By definition and level.
+    levels: HashMap<(usize, usize), Level>,
+    lists: HashMap<usize, List>,
+    styles: HashMap<String, Reference>,
+    /// By definition. A level that has not begun has no count.
+    counts: HashMap<usize, [Option<usize>; LEVELS]>,
+    restarted: HashSet<(usize, usize)>,
+}
+
+/// Where in `numbering.xml` a walk is.
+#[derive(Clone, Copy)]
+enum Place {
+    Definition(usize),
+    List(usize),
+}
+
+impl Numbering {
+    pub fn read(numbering_xml: &str, styles_xml: &str) -> io::Result<Self> {
+        let mut numbering = Self::default();
+        numbering.read_lists(numbering_xml)?;
+        let mut style = Reference::default();
+        let mut id = String::new();
+        markup::walk(styles_xml, |piece, _| match piece {
+            Piece::Start(element) if element.name == "style" => {
+                (id, style) = (element.attribute("styleId").unwrap_or_default(), Reference::default());
+            }
+            Piece::Start(element) => style.take_in(element),
+            Piece::End("style") => drop(numbering.styles.insert(id.clone(), style.clone())),
+            Piece::End(_) | Piece::Text => {}
+        })?;
+        Ok(numbering)
+    }
+
+    fn read_lists(&mut self, xml: &str) -> io::Result<()> {
+        let (mut place, mut depth, mut level) = (Place::Definition(0), 0, Level::default());
+        markup::walk(xml, |piece, _| match (piece, place) {
+            (Piece::Start(element), _) => {
+                let number = |name| element.number(name).unwrap_or_default();
+                match (element.name, place) {
+                    ("abstractNum", _) => place = Place::Definition(number("abstractNumId")),
+                    ("num", _) => place = Place::List(number("numId")),
+                    ("lvl" | "lvlOverride", _) => (depth, level) = (number("ilvl"), Level::default()),
+                    ("start", _) => level.start = number("val"),
+                    ("numFmt", _) => level.format = element.attribute("val").unwrap_or_default(),
+                    ("lvlText", _) => level.pattern = element.attribute("val").unwrap_or_default(),
+                    ("abstractNumId", Place::List(id)) => self.lists.entry(id).or_default().definition = number("val"),
+                    ("startOverride", Place::List(id)) => {
+                        self.lists.entry(id).or_default().restarts.insert(depth, number("val"));
+                    }
+                    _ => {}
+                }
+            }
+            (Piece::End("lvl"), Place::Definition(id)) => drop(self.levels.insert((id, depth), level.clone())),
+            (Piece::End("lvl"), Place::List(id)) => {
+                self.lists.entry(id).or_default().own_levels.insert(depth, level.clone());
+            }
+            (Piece::End(_) | Piece::Text, _) => {}
+        })
+    }
+
+    /// Counts the next paragraph, and gives what stands before it, as XML text.
+    pub fn next_label(&mut self, paragraph: Reference) -> Option<String> {
+        let reference = self.with_inherited(paragraph);
+        let (id, depth) = (reference.list?, reference.level.unwrap_or_default().min(LEVELS - 1));
+        let list = self.lists.get(&id)?;
+        let level_at = |depth| list.own_levels.get(&depth).or(self.levels.get(&(list.definition, depth)));
+        let level = level_at(depth)?;
+
+        let counts = self.counts.entry(list.definition).or_default();
+        counts[depth] = Some(match (list.restarts.get(&depth), counts[depth]) {
+            (Some(start), _) if self.restarted.insert((id, depth)) => *start,
+            (_, Some(count)) => count.saturating_add(1),
+            (_, None) => level.start,
+        });
+        counts[depth + 1..].fill(None);
+
+        let mut label = if level.format == "bullet" { "-".to_owned() } else { level.pattern.clone() };
+        for (above, count) in counts.iter_mut().enumerate().take(depth + 1) {
+            if let Some(level) = level_at(above) {
+                let number = spell(*count.get_or_insert(level.start), &level.format);
+                label = label.replace(&format!("%{}", above + 1), &number);
+            }
+        }
+        if label.is_empty() { None } else { Some(format!("{}{label} ", "  ".repeat(depth))) }
+    }
+
+    fn with_inherited(&self, mut reference: Reference) -> Reference {
+        for _ in 0..MAX_STYLE_DEPTH {
+            let Some(style) = reference.style.and_then(|id| self.styles.get(&id)) else {
+                return Reference { style: None, list: reference.list, level: reference.level };
+            };
+            reference = Reference {
+                style: style.style.clone(),
+                list: reference.list.or(style.list),
+                level: reference.level.or(style.level),
+            };
+        }
+        reference
+    }
+}
+
+/// A format that is not known, or a count beyond its letters, is given in digits.
+fn spell(count: usize, format: &str) -> String {
+    let letters = match format {
+        "none" => return String::new(),
+        "decimalZero" => return format!("{count:02}"),
+        "upperRoman" if (1..40).contains(&count) => return roman(count),
+        "lowerRoman" if (1..40).contains(&count) => return roman(count).to_lowercase(),
+        "upperLetter" => "ABCDEFGHIJKLMNOPQRSTUVWXYZ",
+        "lowerLetter" => "abcdefghijklmnopqrstuvwxyz",
+        "ganada" => "가나다라마바사아자차카타파하",
+        "chosung" => "ㄱㄴㄷㄹㅁㅂㅅㅇㅈㅊㅋㅌㅍㅎ",
+        "koreanDigital" | "koreanCounting" => "일이삼사오육칠팔구",
+        "decimalEnclosedCircle" => "①②③④⑤⑥⑦⑧⑨⑩⑪⑫⑬⑭⑮⑯⑰⑱⑲⑳",
+        _ => "",
+    };
+    match count.checked_sub(1).and_then(|index| letters.chars().nth(index)) {
+        Some(letter) => letter.to_string(),
+        None => count.to_string(),
+    }
+}
+
+fn roman(count: usize) -> String {
+    const UNITS: [&str; 10] = ["", "I", "II", "III", "IV", "V", "VI", "VII", "VIII", "IX"];
+    "X".repeat(count / 10) + UNITS[count % 10]
+}
