@@ -8,6 +8,7 @@ import subprocess
 import unicodedata
 import zipfile
 from collections import Counter
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -26,8 +27,21 @@ KOREAN = re.compile("[가-힣]")
 LEAST_FOUND = 0.98
 
 
-def words(text: str) -> Counter[str]:
-    return Counter(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text).casefold()))
+def words(text: str) -> list[str]:
+    return re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", text).casefold())
+
+
+def lost_words(reference: list[str], ours: list[str]) -> tuple[Counter[str], Counter[str]]:
+    """A word that occurs ten times must be found ten times. The second count forgives the pieces of a word that the
+    reference has broken, as at the end of a line, if we have it whole."""
+    strictly, spare = Counter(reference) - Counter(ours), Counter(ours) - Counter(reference)
+    lost = strictly.copy()
+    for at in range(len(reference)):
+        for pieces in (reference[at : at + 2], reference[at : at + 3]):
+            if spare["".join(pieces)] > 0 and all(lost[piece] > 0 for piece in pieces):
+                spare["".join(pieces)] -= 1
+                lost.subtract(pieces)
+    return strictly, +lost
 
 
 def convert(files: list[Path], to: str, folder: Path, *options: str) -> None:
@@ -58,13 +72,23 @@ def hwp_text(file: Path) -> str:
     return re.sub(r"\w+\Z", "", preview)
 
 
+def slides_text(file: Path) -> str:
+    """Of LibreOffice's flat XML. A drawn page would add the numbers along a chart's axes, which are in no file."""
+    paragraphs = ElementTree.parse(file).findall("{*}body//{*}p")
+    for element in (element for paragraph in paragraphs for element in paragraph.iter()):
+        if element.tag.endswith(("}s", "}tab", "}line-break")):
+            element.text = " "
+    return "\n".join("".join(paragraph.itertext()) for paragraph in paragraphs)
+
+
 def reference_texts(kind: str, files: list[Path], folder: Path) -> list[str]:
     if kind in ("pdf", "hwpx", "hwp"):
         return [{"pdf": pdftotext, "hwpx": hwpx_text, "hwp": hwp_text}[kind](file) for file in files]
     copies = [Path(shutil.copy(file, folder / f"{index:03}.{kind}")) for index, file in enumerate(files)]
     if kind == "pptx":
-        convert(copies, "pdf", folder)
-        return [pdftotext(copy.with_suffix(".pdf")) for copy in copies]
+        convert(copies, "fodp", folder)
+        flat = [copy.with_suffix(".fodp") for copy in copies]
+        return [slides_text(file) if file.exists() else "" for file in flat]
     convert(copies, "txt:Text (encoded):UTF8" if kind == "docx" else CSV, folder)
     outputs = [sorted(folder.glob(copy.stem + (".txt" if kind == "docx" else "*.csv"))) for copy in copies]
     return ["\n".join(output.read_text() for output in of_one) for of_one in outputs]
@@ -103,27 +127,30 @@ def add_korean_office_files(root: Path) -> None:
             convert([folder / "faq.csv"], kind, root, "--infilter=CSV:44,34,76")
 
 
+def share(wanted: Counter[str], missed: Counter[str], is_counted: Callable[[str], object]) -> tuple[int, float]:
+    total, lacking = [sum(n for word, n in each.items() if is_counted(word)) for each in (wanted, missed)]
+    return total, 1 - lacking / total
+
+
 def recall(root: Path) -> None:
     table("Words found", "Format", "Files", "Refused", "Words", "Found", "Korean words", "Found")
     for kind in FORMATS:
         files = sorted(root.rglob(f"*.{kind}"))
-        wanted, missed, refused = Counter[str](), Counter[str](), Counter[str]()
+        wanted, missed, missed_strictly, refused = Counter[str](), Counter[str](), Counter[str](), Counter[str]()
         with scratch() as folder, serve([root]) as client:
-            for file, reference in zip(files, reference_texts(kind, files, folder), strict=True):
+            for file, reference in zip(files, map(words, reference_texts(kind, files, folder)), strict=True):
                 try:
                     text = our_text(client, file)
                 except ToolError as error:
                     text, refused[error.args[0]] = "", refused[error.args[0]] + 1
-                # A word that occurs ten times must be found ten times, and a refused file misses all of its words.
-                lost = words(reference) - words(text)
-                wanted, missed = wanted + words(reference), missed + lost
+                strictly, lost = lost_words(reference, words(text))
+                wanted, missed, missed_strictly = wanted + Counter(reference), missed + lost, missed_strictly + strictly
                 if lost and os.environ.get("DIFFERENCES"):
-                    print(file.name, lost.total(), "of", words(reference).total(), lost.most_common(8))
+                    print(file.name, lost.total(), "of", len(reference), lost.most_common(8))
         cells = []
         for is_counted in [bool, KOREAN.search]:
-            total, lacking = [sum(n for word, n in each.items() if is_counted(word)) for each in (wanted, missed)]
-            found = 1 - lacking / total
-            cells += [f"{total:,}", f"{found:.1%}" + ("" if found >= LEAST_FOUND else ", **missed**")]
+            (total, found), (_, strict) = share(wanted, missed, is_counted), share(wanted, missed_strictly, is_counted)
+            cells += [f"{total:,}", f"{found:.1%} ({strict:.1%})" + ("" if found >= LEAST_FOUND else ", **missed**")]
         row(kind.upper(), str(len(files)), ", ".join(f"{n} `{code}`" for code, n in refused.items()) or "0", *cells)
 
 
