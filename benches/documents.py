@@ -23,6 +23,7 @@ from measure import compare, number, row, table, timed
 FORMATS = ["pdf", "docx", "pptx", "xlsx", "xls", "ods", "hwpx", "hwp"]
 # Every sheet, in UTF-8, with values instead of their display formats.
 CSV = "csv:Text - txt - csv (StarCalc):44,34,76,1,,0,false,false,false,false,false,-1"
+ANY = re.compile(".")
 KOREAN = re.compile("[가-힣]")
 LEAST_FOUND = 0.98
 
@@ -148,7 +149,7 @@ def recall(root: Path) -> None:
                 if lost and os.environ.get("DIFFERENCES"):
                     print(file.name, lost.total(), "of", len(reference), lost.most_common(8))
         cells = []
-        for is_counted in [bool, KOREAN.search]:
+        for is_counted in (ANY.search, KOREAN.search):
             (total, found), (_, strict) = share(wanted, missed, is_counted), share(wanted, missed_strictly, is_counted)
             cells += [f"{total:,}", f"{found:.1%} ({strict:.1%})" + ("" if found >= LEAST_FOUND else ", **missed**")]
         row(kind.upper(), str(len(files)), ", ".join(f"{n} `{code}`" for code, n in refused.items()) or "0", *cells)
