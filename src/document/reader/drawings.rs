@@ -10,6 +10,8 @@ use super::{
 };
 
 const PRESENTATION: &str = "ppt/presentation.xml";
+/// A chart has a point for each row of a sheet at most.
+const MAX_COLUMN: usize = 1 << 20;
 const RELATIONSHIPS: &str = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
 
 /// The names of the slides' parts, in the order in which they are shown.
@@ -43,6 +45,8 @@ pub fn write(container: &OoxmlContainer, slide: &str, writer: &mut Writer) -> un
 fn write_part(xml: &str, writer: &mut Writer) -> undoc::Result<()> {
     let (mut text, mut is_in_text) = (String::new(), false);
     let (mut values, mut series, mut groups) = (Vec::new(), String::new(), Vec::new());
+    // A point that is blank is not stored.
+    let mut column = 0;
     let take = |text: &mut String| markup::unescaped(mem::take(text));
     markup::walk(xml, |piece, source| match piece {
         Piece::Start(element) => match element.name {
@@ -50,6 +54,7 @@ fn write_part(xml: &str, writer: &mut Writer) -> undoc::Result<()> {
             // SmartArt keeps its paragraphs in a `t` too.
             "p" => (text, is_in_text) = (String::new(), false),
             "br" => text.push(' '),
+            "pt" => column = element.number("idx").unwrap_or(values.len()).min(MAX_COLUMN),
             "ser" => series.clear(),
             "tx" | "xVal" | "yVal" | "bubbleSize" | "lvl" => values.clear(),
             _ => {}
@@ -59,17 +64,20 @@ fn write_part(xml: &str, writer: &mut Writer) -> undoc::Result<()> {
         Piece::End("p") => writer.paragraph(0, &take(&mut text)),
         Piece::End("v") => {
             is_in_text = false;
-            values.push(take(&mut text));
+            values.push((column, take(&mut text)));
         }
-        Piece::End("tx") if series.is_empty() => series = values.join(" "),
+        Piece::End("tx") if series.is_empty() => {
+            series = Vec::from_iter(values.drain(..).map(|(_, name)| name)).join(" ")
+        }
         Piece::End(name @ ("xVal" | "yVal" | "bubbleSize")) => {
             let labels = [series.clone(), name.trim_end_matches("Val").to_owned()];
-            writer.table_row(labels.into_iter().chain(values.drain(..)).enumerate());
+            let points = values.drain(..).map(|(column, value)| (column + labels.len(), value));
+            writer.table_row(labels.clone().into_iter().enumerate().chain(points));
         }
         // Each series repeats them.
         Piece::End("lvl") if !groups.contains(&values) => {
             groups.push(values.clone());
-            writer.table_row(values.drain(..).enumerate());
+            writer.table_row(values.drain(..));
         }
         Piece::End(_) | Piece::Text => {}
     })?;

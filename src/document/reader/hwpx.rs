@@ -3,7 +3,7 @@
 
 use std::io;
 
-use super::markup::{self, Fate, Piece};
+use super::markup::{self, Element, Fate, Piece};
 
 pub fn prepare(bytes: &[u8]) -> io::Result<Vec<u8>> {
     markup::repack(bytes, |name| {
@@ -39,7 +39,7 @@ struct Mender {
 fn mend(xml: &str) -> io::Result<String> {
     let mut mender = Mender::default();
     markup::walk(xml, |piece, source| match piece {
-        Piece::Start(element) => mender.start(element.name, source),
+        Piece::Start(element) => mender.start(element, source),
         Piece::End(name) => mender.end(name, source),
         Piece::Text if mender.is_in_text => mender.text(source),
         Piece::Text => mender.copy(source),
@@ -48,14 +48,25 @@ fn mend(xml: &str) -> io::Result<String> {
 }
 
 impl Mender {
-    fn start(&mut self, name: &str, source: &str) {
+    fn start(&mut self, element: &Element<'_>, source: &str) {
+        let name = element.name;
         match (name, self.open.last()) {
-            ("t", _) => self.is_in_text = true,
+            ("t" | "script", _) => self.is_in_text = true,
             ("deleteBegin", _) => self.is_deleted = true,
             ("deleteEnd", _) => self.is_deleted = false,
             ("lineBreak", _) => self.text("&#10;"),
             ("fwSpace" | "nbSpace", _) => self.text("&#32;"),
             ("hyphen", _) => self.text("-"),
+            ("autoNum", _) if self.aside.as_ref().is_some_and(|aside| aside.label == "caption") => {
+                self.text(&element.attribute("num").unwrap_or_default());
+            }
+            ("equation", parent) if self.aside.is_none() => {
+                let place = match parent {
+                    Some(&(control, true)) => control,
+                    _ => self.mended.len(),
+                };
+                self.aside = Some(Aside { label: "equation", depth: self.open.len(), text: String::new(), place });
+            }
             (_, Some(&(place, true))) if self.aside.is_none() => {
                 self.aside =
                     label_of(name).map(|label| Aside { label, depth: self.open.len(), text: String::new(), place });
@@ -70,7 +81,7 @@ impl Mender {
         self.open.pop();
         self.copy(source);
         match (name, &mut self.aside) {
-            ("t", _) => self.is_in_text = false,
+            ("t" | "script", _) => self.is_in_text = false,
             ("p" | "tab", Some(aside)) => aside.text.push(' '),
             _ => {}
         }
@@ -80,7 +91,7 @@ impl Mender {
         {
             let text = format!("<hp:t>[{label}: {}]</hp:t>", text.trim());
             self.mended.insert_str(place, &text);
-            if let Some((start, _)) = self.open.last_mut() {
+            if let Some((start, true)) = self.open.last_mut() {
                 *start += text.len();
             }
         }

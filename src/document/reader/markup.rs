@@ -102,16 +102,21 @@ pub enum Fate {
     Replaced(String, String),
 }
 
+/// Nothing is compressed again, since the libraries take XML that compresses as well as an empty table for an attack.
 pub fn repack(bytes: &[u8], mut fate_of: impl FnMut(&str) -> io::Result<Fate>) -> io::Result<Vec<u8>> {
     let mut archive = Archive::new(Cursor::new(bytes))?;
     let mut copy = ZipWriter::new(Cursor::new(Vec::new()));
+    let stored = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
     for index in 0..archive.len() {
-        let part = archive.by_index_raw(index)?;
-        match fate_of(&String::from_utf8_lossy(part.name_raw()))? {
+        let name = String::from_utf8_lossy(archive.by_index_data(index)?.name_raw()).into_owned();
+        match fate_of(&name)? {
             Fate::LeftOut => {}
-            Fate::Copied(name) => copy.raw_copy_file_rename(part, name)?,
+            Fate::Copied(name) => {
+                copy.start_file(name, stored)?;
+                io::copy(&mut archive.by_index(index)?, &mut copy)?;
+            }
             Fate::Replaced(name, xml) => {
-                copy.start_file(name, SimpleFileOptions::default().compression_method(CompressionMethod::Stored))?;
+                copy.start_file(name, stored)?;
                 copy.write_all(xml.as_bytes())?;
             }
         }

@@ -16,10 +16,16 @@ struct Level {
     format: String,
     /// Such as `제%1조`, where `%1` is the count at the first level.
     pattern: String,
+    /// The style whose paragraphs are at this level.
+    style: Option<String>,
+    /// It counts on from one chapter to the next, as the articles of a law do.
+    never_restarts: bool,
+    /// The numbers in its pattern are digits, whatever their own levels use.
+    is_legal: bool,
 }
 
 /// What a paragraph refers to. Lists that share a definition count on from each other.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct List {
     definition: usize,
     own_levels: HashMap<usize, Level>,
@@ -45,12 +51,15 @@ impl Reference {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Numbering {
     /// By definition and level.
     levels: HashMap<(usize, usize), Level>,
     lists: HashMap<usize, List>,
     styles: HashMap<String, Reference>,
+    /// A definition may have no levels, and name a list style instead, which another definition makes up.
+    named_list_styles: HashMap<usize, String>,
+    list_styles: HashMap<String, usize>,
     /// By definition. A level that has not begun has no count.
     counts: HashMap<usize, [Option<usize>; LEVELS]>,
     restarted: HashSet<(usize, usize)>,
@@ -92,6 +101,15 @@ impl Numbering {
                     ("start", _) => level.start = number("val"),
                     ("numFmt", _) => level.format = element.attribute("val").unwrap_or_default(),
                     ("lvlText", _) => level.pattern = element.attribute("val").unwrap_or_default(),
+                    ("pStyle", _) => level.style = element.attribute("val"),
+                    ("lvlRestart", _) => level.never_restarts = number("val") == 0,
+                    ("isLgl", _) => level.is_legal = element.number("val") != Some(0),
+                    ("numStyleLink", Place::Definition(id)) => {
+                        self.named_list_styles.insert(id, element.attribute("val").unwrap_or_default());
+                    }
+                    ("styleLink", Place::Definition(id)) => {
+                        self.list_styles.insert(element.attribute("val").unwrap_or_default(), id);
+                    }
                     ("abstractNumId", Place::List(id)) => self.lists.entry(id).or_default().definition = number("val"),
                     ("startOverride", Place::List(id)) => {
                         self.lists.entry(id).or_default().restarts.insert(depth, number("val"));
@@ -109,24 +127,35 @@ impl Numbering {
 
     /// Counts the next paragraph, and gives what stands before it, as XML text.
     pub fn next_label(&mut self, paragraph: Reference) -> Option<String> {
+        let style = paragraph.style.clone();
         let reference = self.with_inherited(paragraph);
-        let (id, depth) = (reference.list?, reference.level.unwrap_or_default().min(LEVELS - 1));
+        let id = reference.list?;
         let list = self.lists.get(&id)?;
-        let level_at = |depth| list.own_levels.get(&depth).or(self.levels.get(&(list.definition, depth)));
+        let linked = self.named_list_styles.get(&list.definition).and_then(|name| self.list_styles.get(name));
+        let definition = *linked.unwrap_or(&list.definition);
+        let level_at = |depth| list.own_levels.get(&depth).or(self.levels.get(&(definition, depth)));
+        let is_for_style =
+            |depth: &usize| style.is_some() && level_at(*depth).is_some_and(|level| level.style == style);
+        let depth = reference.level.or((0..LEVELS).find(is_for_style)).unwrap_or_default().min(LEVELS - 1);
         let level = level_at(depth)?;
 
-        let counts = self.counts.entry(list.definition).or_default();
+        let counts = self.counts.entry(definition).or_default();
         counts[depth] = Some(match (list.restarts.get(&depth), counts[depth]) {
             (Some(start), _) if self.restarted.insert((id, depth)) => *start,
             (_, Some(count)) => count.saturating_add(1),
             (_, None) => level.start,
         });
-        counts[depth + 1..].fill(None);
+        for (below, count) in counts.iter_mut().enumerate().skip(depth + 1) {
+            if !level_at(below).is_some_and(|level| level.never_restarts) {
+                *count = None;
+            }
+        }
 
         let mut label = if level.format == "bullet" { "-".to_owned() } else { level.pattern.clone() };
         for (above, count) in counts.iter_mut().enumerate().take(depth + 1) {
-            if let Some(level) = level_at(above) {
-                let number = spell(*count.get_or_insert(level.start), &level.format);
+            if let Some(own) = level_at(above) {
+                let format = if level.is_legal && own.format != "decimalZero" { "decimal" } else { &own.format };
+                let number = spell(*count.get_or_insert(own.start), format);
                 label = label.replace(&format!("%{}", above + 1), &number);
             }
         }

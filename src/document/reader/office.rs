@@ -26,7 +26,7 @@ pub fn write(bytes: &[u8], format: Format, writer: &mut Writer) -> Result<(), Re
 }
 
 fn write_text(bytes: &[u8], writer: &mut Writer) -> undoc::Result<()> {
-    for section in &DocxParser::from_bytes(word::prepare(bytes)?)?.parse()?.sections {
+    for section in &DocxParser::from_bytes(word::prepare(bytes, writer)?)?.parse()?.sections {
         write_body(section, writer);
         write_asides(section, writer);
     }
@@ -53,8 +53,10 @@ fn write_slides(bytes: &[u8], writer: &mut Writer) -> undoc::Result<()> {
     for (index, section) in PptxParser::from_bytes(parts)?.parse()?.sections.iter().enumerate() {
         writer.begin(PartKind::Slide, None);
         write_body(section, writer);
-        if let Some(slide) = slides.get(index) {
-            drawings::write(&container, slide, writer)?;
+        if let Some(slide) = slides.get(index)
+            && drawings::write(&container, slide, writer).is_err()
+        {
+            writer.gap(format!("A chart or a diagram on slide {} is damaged.", index + 1));
         }
         write_asides(section, writer);
     }

@@ -23,7 +23,11 @@ pub fn report(bytes: &[u8], writer: &mut Writer) -> io::Result<()> {
     let mut unread = Vec::new();
     for (start, sign, what) in UNREAD {
         for name in names.iter().filter(|name| name.starts_with(start) && name.ends_with(".xml")) {
-            if !unread.contains(&what) && markup::part(bytes, name)?.contains(sign) {
+            let may_have_text = || match markup::part(bytes, name) {
+                Ok(xml) => xml.contains(sign),
+                Err(_) => true,
+            };
+            if !unread.contains(&what) && may_have_text() {
                 unread.push(what);
             }
         }

@@ -11,20 +11,24 @@ use unpdf::parser::{
 /// In thousandths of the font's size, above the run's own letter spacing. TeX draws no spaces, and leaves about 230
 /// between words, where the library asks for 500.
 const MIN_WORD_GAP: f32 = 150.0;
-/// As in `123)`.
-const MAX_MARKER_CHARS: usize = 4;
-const COMPARED_CHARS: usize = 12;
 const CONTEXT_CHARS: usize = 2;
 
 #[derive(Default)]
 pub struct Source {
-    /// Without their spaces. Each is taken out once its marker has been used.
-    lines: Vec<Vec<char>>,
+    /// Each is taken out once it has been used.
+    items: Vec<Item>,
     /// The letters on either side of each narrow space.
     word_breaks: HashSet<(Vec<char>, Vec<char>)>,
     /// What the library takes for page numbers. A total at the foot of an invoice looks the same.
     pub at_top: String,
     pub at_foot: String,
+}
+
+/// The first line of a list's item.
+struct Item {
+    marker: String,
+    /// Without spaces.
+    rest: Vec<char>,
 }
 
 impl Source {
@@ -42,8 +46,18 @@ impl Source {
                 edge.extend([span.text.trim(), " "]);
             }
         }
-        source.lines = analyzer.group_spans_into_lines_pub(kept).iter().map(|line| letters(&line.text())).collect();
-        if source.lines.iter().flatten().copied().any(is_korean) {
+        let has_korean = kept.iter().any(|span| span.text.contains(is_korean));
+        for line in analyzer.group_spans_into_lines_pub(kept) {
+            for block in analyzer.group_lines_into_blocks_pub(vec![line]) {
+                let rest = block.list_item_text();
+                if let Some(marker) = block.text().strip_suffix(&rest).map(str::trim)
+                    && !marker.is_empty()
+                {
+                    source.items.push(Item { marker: marker.to_owned(), rest: letters(&rest) });
+                }
+            }
+        }
+        if has_korean {
             source.find_word_breaks(backend, id)?;
         }
         Ok(source)
@@ -115,30 +129,17 @@ impl Source {
         spaced
     }
 
-    /// What is drawn before the text of a list's item, such as `①` or a minus sign.
-    pub fn take_marker(&mut self, item: &str) -> Option<String> {
-        let item = letters(item);
-        let item = &item[..item.len().min(COMPARED_CHARS)];
-        for line in &mut self.lines {
-            for length in 1..=MAX_MARKER_CHARS.min(line.len().saturating_sub(1)) {
-                let (marker, rest) = line.split_at(length);
-                if is_marker(marker) && (rest.starts_with(item) || item.starts_with(rest)) {
-                    let marker = marker.iter().collect();
-                    line.clear();
-                    return Some(marker);
-                }
-            }
-        }
-        None
-    }
-}
-
-/// `ㅇ` is the usual bullet of Korean offices, and Unicode counts circled letters as letters.
-fn is_marker(marker: &[char]) -> bool {
-    match marker {
-        [sign] => !sign.is_ascii_alphanumeric() && !is_korean(*sign),
-        [digits @ .., '.' | ')'] => digits.iter().all(char::is_ascii_digit),
-        _ => false,
+    /// What is drawn before the text of a list's item, such as `①` or a minus sign. The line that is nearest to it in length
+    /// decides, and of equals the first.
+    pub fn take_marker(&mut self, text: &str) -> Option<String> {
+        let text = letters(text);
+        let fitting = self
+            .items
+            .iter()
+            .enumerate()
+            .filter(|(_, item)| text.starts_with(&item.rest) || item.rest.starts_with(&text));
+        let (index, _) = fitting.min_by_key(|(_, item)| item.rest.len().abs_diff(text.len()))?;
+        Some(self.items.remove(index).marker)
     }
 }
 

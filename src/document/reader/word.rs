@@ -3,32 +3,48 @@
 use std::io;
 
 use super::{
-    archive,
+    Writer, archive,
     markup::{self, Fate, Piece},
     numbering::{Numbering, Reference},
 };
 
 const BODY: &str = "word/document.xml";
+const BODY_RELATIONSHIPS: &str = "word/_rels/document.xml.rels";
 /// Word in the browser has saved the body under this name.
 const OTHER_BODY: &str = "word/document2.xml";
 const NUMBERING: &str = "word/numbering.xml";
+const BESIDE_THE_BODY: [&str; 4] = ["word/footnotes", "word/endnotes", "word/header", "word/footer"];
 
 /// Only the parts that hold text are kept, since the library would load every picture and film.
-pub fn prepare(bytes: &[u8]) -> io::Result<Vec<u8>> {
-    let mut numbering = Numbering::read(&markup::part(bytes, NUMBERING)?, &markup::part(bytes, "word/styles.xml")?)?;
+pub fn prepare(bytes: &[u8], writer: &mut Writer) -> io::Result<Vec<u8>> {
+    let numbering = read_numbering(bytes).unwrap_or_else(|_| {
+        writer.gap("Its automatic numbers are damaged, and are left out.".to_owned());
+        Numbering::default()
+    });
+    let body = if markup::part(bytes, "_rels/.rels")?.contains(OTHER_BODY) { OTHER_BODY } else { BODY };
+    let body_relationships = body.replace("word/", "word/_rels/") + ".rels";
+    let mended = |name: &str| mend(&markup::part(bytes, name)?, numbering.clone());
     markup::repack(bytes, |name| {
-        Ok(if name == BODY || name == OTHER_BODY {
-            Fate::Replaced(BODY.to_owned(), mend(&markup::part(bytes, name)?, &mut numbering)?)
-        } else if name == NUMBERING || !archive::is_markup(name.as_bytes()) {
+        Ok(if name == body {
+            Fate::Replaced(BODY.to_owned(), mended(name)?)
+        } else if name == body_relationships {
+            Fate::Copied(BODY_RELATIONSHIPS.to_owned())
+        } else if [BODY, BODY_RELATIONSHIPS, NUMBERING].contains(&name) || !archive::is_markup(name.as_bytes()) {
             Fate::LeftOut
+        } else if BESIDE_THE_BODY.iter().any(|start| name.starts_with(start)) {
+            Fate::Replaced(name.to_owned(), mended(name)?)
         } else {
-            Fate::Copied(name.replace("/document2.xml.rels", "/document.xml.rels"))
+            Fate::Copied(name.to_owned())
         })
     })
 }
 
+fn read_numbering(bytes: &[u8]) -> io::Result<Numbering> {
+    Numbering::read(&markup::part(bytes, NUMBERING)?, &markup::part(bytes, "word/styles.xml")?)
+}
+
 /// Writes each paragraph's number into it, and leaves out what a tracked change has moved away or replaced.
-fn mend(xml: &str, numbering: &mut Numbering) -> io::Result<String> {
+fn mend(xml: &str, mut numbering: Numbering) -> io::Result<String> {
     let mut mended = String::with_capacity(xml.len());
     let mut paragraph: Option<Reference> = None;
     let (mut depth_in_past, mut depth_in_copy) = (0_usize, 0_usize);

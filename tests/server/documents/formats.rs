@@ -51,7 +51,10 @@ fn a_pdf_keeps_its_markers_its_narrow_spaces_and_the_numbers_at_its_edge() {
     let page = String::from_iter(lines.iter().zip(0..).map(|(line, index)| pdf_line(700 - 60 * index, line)));
     let file = pdf_of(&[&(page + &pdf_line(20, "5000") + &pdf_line(780, "2024"))], &[0], "");
     let expected = format!("--- page 1 ---\n2024\n{}\n5000\n", lines.join("\n").replace('_', " "));
-    assert_eq!(text_of(&Server::start(), "a.pdf", &file, "pdf"), expected);
+    let server = Server::start();
+    assert_eq!(text_of(&server, "a.pdf", &file, "pdf"), expected);
+    let file = pdf_of(&[&(pdf_line(700, "+ 500") + &pdf_line(686, "입금") + &pdf_line(600, "- 500"))], &[0], "");
+    assert_eq!(text_of(&server, "a.pdf", &file, "pdf"), "--- page 1 ---\n+ 500 입금\n- 500\n");
 }
 
 #[test]
@@ -91,6 +94,38 @@ fn a_word_file_has_the_numbers_that_word_shows() {
 }
 
 #[test]
+fn articles_count_on_through_chapters_in_a_list_style() {
+    let level = |depth: u8, format: &str, pattern: &str, more: &str| {
+        format!(
+            r#"<w:lvl w:ilvl="{depth}"><w:start w:val="1"/><w:numFmt w:val="{format}"/>{more}<w:lvlText w:val="{pattern}"/></w:lvl>"#
+        )
+    };
+    let levels = [
+        level(0, "upperRoman", "%1장", ""),
+        level(1, "decimal", "제%2조", r#"<w:lvlRestart w:val="0"/><w:pStyle w:val="clause"/>"#),
+        level(2, "decimal", "%1.%3", "<w:isLgl/>"),
+    ];
+    let numbering = format!(
+        r#"<w:numbering><w:abstractNum w:abstractNumId="0"><w:styleLink w:val="law"/>{}</w:abstractNum><w:abstractNum w:abstractNumId="1"><w:numStyleLink w:val="law"/></w:abstractNum><w:num w:numId="1"><w:abstractNumId w:val="1"/></w:num></w:numbering>"#,
+        levels.concat()
+    );
+    let at = |depth: u8| format!(r#"<w:numPr><w:ilvl w:val="{depth}"/><w:numId w:val="1"/></w:numPr>"#);
+    let body = [at(0), at(1), at(0), r#"<w:pStyle w:val="clause"/>"#.to_owned(), at(2)]
+        .map(|properties| format!("<w:p><w:pPr>{properties}</w:pPr><w:r><w:t>가</w:t></w:r></w:p>"));
+    assert_eq!(
+        text_of(&Server::start(), "a.docx", &docx_with(&body.concat(), &[("word/numbering.xml", &numbering)]), "docx"),
+        "I장 가\n  제1조 가\nII장 가\n  제2조 가\n    2.1 가\n"
+    );
+}
+
+#[test]
+fn a_slide_that_compresses_very_well_is_no_attack() {
+    let padding = "<p:extLst/>".repeat(200_000) + "</p:spTree>";
+    let file = with_replaced(&pptx(&[("표", None)]), "</p:spTree>", &padding);
+    assert_eq!(text_of(&Server::start(), "a.pptx", &file, "pptx"), "--- slide 1 ---\n# 표\n");
+}
+
+#[test]
 fn slides_have_their_own_notes_and_none_of_the_templates_prompts() {
     let file = pptx(&[("표지", None), ("", None), ("실적", Some("천천히"))]);
     assert_eq!(
@@ -102,12 +137,18 @@ fn slides_have_their_own_notes_and_none_of_the_templates_prompts() {
 #[test]
 fn a_slide_has_the_text_of_its_smartart_and_the_points_of_its_chart() {
     let diagram = "<dgm:t> <a:p><a:r><a:t>R&amp;D</a:t></a:r><a:r><a:t> 팀</a:t></a:r></a:p></dgm:t>";
-    let series = "<c:tx><c:v>키</c:v></c:tx><c:xVal><c:v>1</c:v><c:v>2</c:v></c:xVal><c:yVal><c:v>7</c:v></c:yVal>";
+    let point = |index: u8, value: u8| format!(r#"<c:pt idx="{index}"><c:v>{value}</c:v></c:pt>"#);
+    let series = format!(
+        "<c:tx><c:v>키</c:v></c:tx><c:xVal>{}{}</c:xVal><c:yVal>{}</c:yVal>",
+        point(0, 1),
+        point(1, 2),
+        point(1, 7)
+    );
     let chart = format!("<c:chart><c:tx><a:p><a:t>성장</a:t></a:p></c:tx><c:ser>{series}</c:ser></c:chart>");
     let file = pptx_with(&[("표지", None), ("조직", Some("끝"))], &[("diagramData", diagram), ("chart", &chart)]);
     assert_eq!(
         text_of(&Server::start(), "a.pptx", &file, "pptx"),
-        "--- slide 1 ---\n# 표지\n--- slide 2 ---\n# 조직\nR&D 팀\n성장\n| 키 | x | 1 | 2 |\n| 키 | y | 7 |\n--- notes ---\n끝\n"
+        "--- slide 1 ---\n# 표지\n--- slide 2 ---\n# 조직\nR&D 팀\n성장\n| 키 | x | 1 | 2 |\n| 키 | y | | 7 |\n--- notes ---\n끝\n"
     );
 }
 
@@ -177,14 +218,19 @@ fn both_hancom_formats_are_read() {
     assert_eq!(text_of(&server, "a.hwpx", &hwpx(&(line("공문") + &table)), "hwpx"), "공문\n| 성명 | 부서 |\n");
     let aside = |name: &str, text: &str| format!("<hp:{name}><hp:subList>{}</hp:subList></hp:{name}>", line(text));
     let body = [
+        hangul_paragraph("<hp:t>답</hp:t><hp:equation><hp:script>a over b</hp:script></hp:equation>"),
         line("가<hp:lineBreak/>나<hp:fwSpace/>다<hp:nbSpace/>&amp;<hp:deleteBegin/>옛<hp:deleteEnd/>라"),
         hangul_paragraph(&format!("<hp:ctrl>{}</hp:ctrl>", aside("header", "머리말"))),
         hangul_paragraph(&format!("<hp:t>앞</hp:t><hp:ctrl>{}</hp:ctrl><hp:t>뒤</hp:t>", aside("footNote", "각주"))),
-        hangul_paragraph(&format!("<hp:tbl>{}<hp:tr>{}</hp:tr></hp:tbl>", aside("caption", "표 1"), cell("칸"))),
+        hangul_paragraph(&format!(
+            "<hp:tbl>{}<hp:tr>{}</hp:tr></hp:tbl>",
+            aside("caption", r#"표 <hp:autoNum num="1"/>"#),
+            cell("칸")
+        )),
     ];
     assert_eq!(
         text_of(&server, "b.hwpx", &hwpx(&body.concat()), "hwpx"),
-        "가\n나 다 &라\n[header: 머리말]\n앞[note: 각주]뒤\n[caption: 표 1]\n| 칸 |\n"
+        "답[equation: a over b]\n가\n나 다 &라\n[header: 머리말]\n앞[note: 각주]뒤\n[caption: 표 1]\n| 칸 |\n"
     );
     assert_eq!(text_of(&server, "a.hwp", &hwp(0, "보도 자료"), "hwp"), "보도 자료\n");
 }

@@ -54,6 +54,8 @@ fn what_the_text_lacks_is_said() {
             docx_with("<w:p><m:oMath><m:r><m:t>x</m:t></m:r></m:oMath></w:p>", &comment),
             "It has comments and equations, which are not read.",
         ),
+        (docx_with("", &[("word/numbering.xml", "<a>")]), "Its automatic numbers are damaged, and are left out."),
+        (pptx_with(&[("가", None)], &[("chart", "<a>")]), "A chart or a diagram on slide 1 is damaged."),
         (docx_with("", &[("word/media/image1.png", "")]), "It has pictures, which are not read."),
         (
             xlsx(&[("가", &text_cell("A1", "가")), ("나", "<c></v>")]),
@@ -108,6 +110,11 @@ fn a_file_that_is_nested_too_deeply_is_refused() {
     let tables = nested(&["hp:tbl", "hp:tr", "hp:tc", "hp:subList", "hp:p", "hp:run"]);
     check(&server, "a.hwpx", &hwpx(&hangul_paragraph(&tables)), "damaged_file", "too deeply");
     check(&server, "a.docx", &docx(&nested(&["w:tbl", "w:tr", "w:tc"])), "damaged_file", "too deeply");
+    if cfg!(unix) {
+        // This one overflows the reader's stack.
+        let arrays = format!("/Deep {}{}", "[".repeat(200_000), "]".repeat(200_000));
+        check(&server, "a.pdf", &pdf_of(&[&pdf_text("가")], &[0], &arrays), "too_costly", "too deeply");
+    }
 }
 
 #[test]
