@@ -141,7 +141,7 @@ impl Project<'_> {
     fn commands(&self, layout: &Layout, manifest: FileId, runner: Runner) -> Vec<(String, &'static str)> {
         let (path, windows) = (layout.path(manifest), cfg!(windows));
         let stems = || self.tests.iter().map(|test| stem_and_extension(test).0);
-        let classes = || stems().filter(|stem| stem.contains("Test") && stem.chars().all(super::facts::is_word));
+        let classes = || stems().filter(|stem| stem.contains("Test") && stem.chars().all(crate::text::is_word));
         vec![match runner {
             Runner::Node => return self.scripts(layout, manifest),
             Runner::Pytest => {

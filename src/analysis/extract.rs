@@ -15,9 +15,10 @@ use fixedbitset::FixedBitSet;
 use tree_sitter::{Node, ParseOptions, Parser, QueryCursor, QueryCursorOptions, QueryMatch, StreamingIterator, Tree};
 
 use super::{
-    facts::{Definition, Facts, Import, Kind, Span, is_word, words},
+    facts::{Definition, Facts, Import, Kind, Span},
     languages::{Capture, Syntax},
 };
+use crate::text::{is_word, words};
 
 /// Twenty times what the largest sound file needs. Only text that defeats the parser gets near it.
 const TIME_LIMIT: Duration = Duration::from_secs(8);

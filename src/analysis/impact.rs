@@ -9,14 +9,14 @@ use serde::Serialize;
 use super::{
     Analysis, Confidence, Coverage, RelatedTest,
     commands::{self, Recommendation},
-    facts::{Kind, words},
+    facts::Kind,
     inventory,
     languages::Language,
     layout::{FileId, Layout},
     scan::Source,
 };
 use crate::{
-    text,
+    text::{self, words},
     workspace::{FileError, WorkspacePath},
 };
 

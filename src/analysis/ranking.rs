@@ -9,13 +9,13 @@ use serde::Serialize;
 
 use super::{
     Analysis, Confidence,
-    facts::words,
     impact::Reach,
     inventory,
     layout::{FileId, Layout},
 };
 use crate::{
     parallel,
+    text::words,
     workspace::{WorkspacePath, stem_and_extension},
 };
 

@@ -8,11 +8,14 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Analysis, Coverage, Symbol,
-    facts::{Definition, Facts, Kind, is_word},
+    facts::{Definition, Facts, Kind},
     languages::Language,
     scan::Source,
 };
-use crate::workspace::{FileError, WorkspacePath, stem_and_extension};
+use crate::{
+    text::is_word,
+    workspace::{FileError, WorkspacePath, stem_and_extension},
+};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]

@@ -12,6 +12,7 @@ mod sequence;
 mod shorten;
 mod signature;
 mod terminal;
+mod words;
 
 pub use encoding::{Charset, DecodingReader, SAMPLE_BYTES, Text, TextError};
 pub use endings::{EndingCounter, LineEnding, split_ending};
@@ -21,3 +22,4 @@ pub use sequence::occurrences;
 pub use shorten::{brief_list, first_chars, last_bytes};
 pub use signature::{Container, binary_type, is_document_extension};
 pub use terminal::{printable, visible};
+pub use words::{is_word, words};

@@ -6,10 +6,8 @@ use regex::Regex;
 
 use super::{Language, Resolvers, Syntax, preprocessor};
 use crate::{
-    analysis::{
-        facts::{Import, words},
-        layout::Target,
-    },
+    analysis::{facts::Import, layout::Target},
+    text::words,
     workspace::split,
 };
 

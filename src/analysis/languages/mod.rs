@@ -113,7 +113,7 @@ impl Syntax {
             wrappers: &[],
             mask: |_| None,
             read_imports: |text, _| vec![Import::new(text)],
-            is_exported: |header, _| super::facts::words(header).any(|(_, word)| matches!(word, "public" | "open")),
+            is_exported: |header, _| crate::text::words(header).any(|(_, word)| matches!(word, "public" | "open")),
             keeps_locals: false,
             compiled: OnceLock::new(),
         }

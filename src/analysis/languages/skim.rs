@@ -8,7 +8,7 @@ use std::ops::Range;
 use memchr::{memchr, memmem};
 
 use super::blank;
-use crate::analysis::facts::is_word;
+use crate::text::is_word;
 
 const MAX_DEPTH: usize = 1000;
 const BEFORE_OPERANDS: [&str; 10] =
