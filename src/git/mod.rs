@@ -108,8 +108,13 @@ impl<'a> Repository<'a> {
 
 fn not_a_repository(workspace: &Workspace, path: &WorkspacePath, deadline: Instant) -> GitError {
     // To learn what is ignored, the walk would start Git in each repository.
-    let options =
-        WalkOptions { depth: Some(SEARCH_DEPTH), deadline: Some(deadline), include_ignored: true, glob: None };
+    let options = WalkOptions {
+        marks_ignored: false,
+        depth: Some(SEARCH_DEPTH),
+        deadline: Some(deadline),
+        include_ignored: true,
+        glob: None,
+    };
     let Ok(walk) = workspace.walk(path, options) else { return GitError::NotARepository };
     let folders =
         walk.take(MAX_SEARCHED_ENTRIES).filter(|entry| entry.kind == EntryKind::Directory).map(|entry| entry.path);

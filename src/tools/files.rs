@@ -63,6 +63,7 @@ impl Tool for ListFiles {
     fn run(self, call: &mut Call<'_>) -> Result<Listing, ToolError> {
         let glob = self.glob.as_deref().map(Glob::new).transpose()?;
         let options = WalkOptions {
+            marks_ignored: false,
             depth: Some(self.depth).filter(|_| self.glob.as_ref().is_none_or(|glob| !glob.contains("**"))),
             glob,
             include_ignored: self.include_ignored,

@@ -132,7 +132,8 @@ impl Tool for SearchFiles {
     fn run(self, call: &mut Call<'_>) -> Result<Matches, ToolError> {
         let Self { offset, limit, with_hashes, include_ignored, .. } = self;
         let (start, glob) = (call.workspace.resolve(&self.path)?, self.glob.as_deref().map(Glob::new).transpose()?);
-        let options = WalkOptions { depth: None, glob, include_ignored, deadline: Some(call.deadline) };
+        let options =
+            WalkOptions { marks_ignored: false, depth: None, glob, include_ignored, deadline: Some(call.deadline) };
         let mut walk = call.workspace.walk(&start, options)?;
         let Hits { matches, found, totals } = match self.mode {
             SearchMode::Content | SearchMode::Files => self.in_contents(call, &start, &mut walk)?,

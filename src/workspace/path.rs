@@ -1,6 +1,7 @@
 //! Turning what a caller wrote into a path that is known to be allowed.
 
 use std::{
+    borrow::Borrow,
     fmt, io,
     path::{Path, PathBuf},
 };
@@ -40,6 +41,12 @@ impl WorkspacePath {
 
 impl AsRef<str> for WorkspacePath {
     fn as_ref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl Borrow<str> for WorkspacePath {
+    fn borrow(&self) -> &str {
         &self.0
     }
 }

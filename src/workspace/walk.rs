@@ -12,7 +12,9 @@ use std::{
 
 use parking_lot::Mutex;
 
-use super::{Dir, EntryKind, FileError, Glob, Workspace, WorkspacePath, deny, ignoring, relative, walk_rules::Rules};
+use super::{
+    Dir, EntryKind, FileError, Glob, Stamp, Workspace, WorkspacePath, deny, ignoring, relative, walk_rules::Rules,
+};
 use crate::parallel;
 
 /// Entries that a thread takes at a time. Each may keep its folder open.
@@ -24,6 +26,8 @@ pub struct WalkOptions {
     pub depth: Option<usize>,
     pub glob: Option<Glob>,
     pub include_ignored: bool,
+    /// Gives ignored entries too, and says which they are.
+    pub marks_ignored: bool,
     /// After this no further folder is entered, and the walk ends unfinished.
     pub deadline: Option<Instant>,
 }
@@ -44,6 +48,8 @@ pub struct Passed {
 pub struct Entry {
     pub path: WorkspacePath,
     pub kind: EntryKind,
+    /// Only with `marks_ignored`.
+    pub is_ignored: bool,
     parent: Arc<Dir>,
 }
 
@@ -61,6 +67,10 @@ impl Entry {
         let is_file = self.kind == EntryKind::File;
         is_file.then(|| self.parent.symlink_metadata(self.path.name()).ok()).flatten().map(|metadata| metadata.len())
     }
+
+    pub fn stamp(&self) -> Option<Stamp> {
+        Some(Stamp::of(&self.parent.symlink_metadata(self.path.name()).ok()?))
+    }
 }
 
 enum Item {
@@ -72,8 +82,8 @@ enum Item {
 struct Level {
     folder: Arc<Dir>,
     rules: Rules,
-    /// Paths in reverse order.
-    items: Vec<(String, Item)>,
+    /// Paths in reverse order, and whether each is ignored.
+    items: Vec<(String, Item, bool)>,
 }
 
 pub struct Walk<'a> {
@@ -108,7 +118,7 @@ impl Workspace {
                 walk.levels.push(Level {
                     folder,
                     rules: Rules::default(),
-                    items: vec![(start.0.clone(), Item::Show(EntryKind::File))],
+                    items: vec![(start.0.clone(), Item::Show(EntryKind::File), false)],
                 });
                 walk.options.glob = None;
             }
@@ -127,10 +137,10 @@ impl Walk<'_> {
             rules = rules.asked_for(name);
             (folder, here) = (folder.open_dir_nofollow(name)?, relative::join(&here, name));
         }
-        self.enter(folder, &here, rules)
+        self.enter(folder, &here, rules, false)
     }
 
-    fn enter(&mut self, folder: Dir, here: &str, mut rules: Rules) -> io::Result<()> {
+    fn enter(&mut self, folder: Dir, here: &str, mut rules: Rules, is_all_ignored: bool) -> io::Result<()> {
         let mut found = Vec::new();
         for entry in folder.entries()? {
             let entry = entry?;
@@ -140,7 +150,9 @@ impl Walk<'_> {
                 _ => self.passed.unreadable.push(relative::join(here, &entry.file_name().to_string_lossy())),
             }
         }
-        self.load_rules(&mut rules, &folder, here, |wanted| found.iter().any(|(name, _)| name == wanted));
+        if !is_all_ignored {
+            self.load_rules(&mut rules, &folder, here, |wanted| found.iter().any(|(name, _)| name == wanted));
+        }
         let at_depth_limit = self.options.depth.is_some_and(|depth| self.levels.len() + 1 >= depth);
         let mut items = Vec::with_capacity(found.len());
         for (name, kind) in found {
@@ -148,7 +160,9 @@ impl Walk<'_> {
             if deny::is_denied_name(&name) || self.workspace.is_protected(&path) {
                 continue;
             }
-            if !self.options.include_ignored && rules.hides(&name, kind == EntryKind::Directory) {
+            let is_ignored =
+                is_all_ignored || (!self.options.include_ignored && rules.hides(&name, kind == EntryKind::Directory));
+            if is_ignored && !self.options.marks_ignored {
                 self.passed.ignored += 1;
                 continue;
             }
@@ -160,11 +174,11 @@ impl Walk<'_> {
                     continue;
                 }
                 EntryKind::Directory if at_depth_limit => self.passed.too_deep += 1,
-                EntryKind::Directory => items.push((format!("{path}/"), Item::Enter)),
+                EntryKind::Directory => items.push((format!("{path}/"), Item::Enter, is_ignored)),
                 _ => {}
             }
             if self.admits(&path) {
-                items.push((path, Item::Show(kind)));
+                items.push((path, Item::Show(kind), is_ignored));
             }
         }
         items.sort_unstable_by(|left, right| right.0.cmp(&left.0));
@@ -214,6 +228,14 @@ impl Walk<'_> {
         results.into_iter().map(|(_, result)| result).collect()
     }
 
+    /// Keeps the walk out of the folder that it has just given.
+    pub fn skip_folder(&mut self, folder: &WorkspacePath) {
+        let Some(Level { items, .. }) = self.levels.last_mut() else { return };
+        if let Some(index) = items.iter().rposition(|(path, ..)| path.strip_suffix('/') == Some(folder.as_str())) {
+            items.remove(index);
+        }
+    }
+
     pub fn is_finished(&self) -> bool {
         self.levels.iter().all(|level| level.items.is_empty())
     }
@@ -227,18 +249,18 @@ impl Iterator for Walk<'_> {
             let level = self.levels.last_mut()?;
             match level.items.pop() {
                 None => drop(self.levels.pop()),
-                Some((path, Item::Show(kind))) => {
-                    return Some(Entry { path: WorkspacePath(path), kind, parent: level.folder.clone() });
+                Some((path, Item::Show(kind), is_ignored)) => {
+                    return Some(Entry { path: WorkspacePath(path), kind, is_ignored, parent: level.folder.clone() });
                 }
                 Some(item) if self.options.deadline.is_some_and(|deadline| Instant::now() >= deadline) => {
                     level.items.push(item);
                     return None;
                 }
-                Some((path, Item::Enter)) => {
+                Some((path, Item::Enter, is_ignored)) => {
                     let path = path.trim_end_matches('/');
                     let name = relative::split(path).1;
                     let (folder, rules) = (level.folder.open_dir_nofollow(name), level.rules.inside(name));
-                    if folder.and_then(|folder| self.enter(folder, path, rules)).is_err() {
+                    if folder.and_then(|folder| self.enter(folder, path, rules, is_ignored)).is_err() {
                         self.passed.unreadable.push(format!("{path}/"));
                     }
                 }
