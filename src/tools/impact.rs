@@ -14,7 +14,7 @@ use super::{
 use crate::{
     analysis::{Confidence, Coverage, Dependent, Impact, Recommendation, RelatedTest, Signal},
     text::brief_list,
-    workspace::{EntryKind, WalkOptions},
+    workspace::{EntryKind, WalkOptions, WorkspacePath},
 };
 
 const SHOWN_DEPENDENTS: usize = 200;
@@ -55,34 +55,51 @@ pub struct Changes {
     coverage: Coverage,
 }
 
+pub struct ChangedFiles {
+    /// Sorted.
+    pub paths: Vec<WorkspacePath>,
+    excluded_paths: usize,
+    pub not_compared: Vec<String>,
+}
+
+pub fn uncommitted(call: &Call<'_>, staged: bool) -> Result<ChangedFiles, ToolError> {
+    let root = call.workspace.resolve("")?;
+    let tree = call.repository(&root, call.deadline)?.work_tree(&root)?;
+    let names = tree.changed_paths(staged)?;
+    let mut paths: Vec<_> = names.iter().filter_map(|name| call.workspace.resolve(name).ok()).collect();
+    let excluded_paths = names.len() - paths.len();
+    paths.sort();
+    paths.dedup();
+    Ok(ChangedFiles { paths, excluded_paths, not_compared: tree.not_compared() })
+}
+
+/// The files in a folder, or else the path itself.
+pub fn files_at(call: &Call<'_>, path: WorkspacePath) -> Result<Vec<WorkspacePath>, ToolError> {
+    if call.workspace.kind(&path)? != Some(EntryKind::Directory) {
+        return Ok(vec![path]);
+    }
+    let walk = call.workspace.walk(&path, WalkOptions { deadline: Some(call.deadline), ..WalkOptions::default() })?;
+    Ok(walk.filter(|entry| entry.kind == EntryKind::File).map(|entry| entry.path).collect())
+}
+
 impl Tool for AnalyzeChanges {
     const NAME: &'static str = "analyze_changes";
     const PROFILE: Profile = Profile::READ;
     type Output = Changes;
 
     fn run(self, call: &mut Call<'_>) -> Result<Changes, ToolError> {
-        let (workspace, mut changed, mut excluded_paths) = (call.workspace, Vec::new(), 0);
-        for path in self.paths.iter().flatten() {
-            let path = workspace.resolve(path)?;
-            if workspace.kind(&path)? == Some(EntryKind::Directory) {
-                let walk =
-                    workspace.walk(&path, WalkOptions { deadline: Some(call.deadline), ..WalkOptions::default() })?;
-                changed.extend(walk.filter(|entry| entry.kind == EntryKind::File).map(|entry| entry.path));
-            } else {
-                changed.push(path);
+        let ChangedFiles { paths: changed, excluded_paths, not_compared } = match &self.paths {
+            Some(given) => {
+                let mut paths = Vec::new();
+                for path in given {
+                    paths.extend(files_at(call, call.workspace.resolve(path)?)?);
+                }
+                paths.sort();
+                paths.dedup();
+                ChangedFiles { paths, excluded_paths: 0, not_compared: Vec::new() }
             }
-        }
-        let mut not_compared = Vec::new();
-        if self.paths.is_none() {
-            let root = workspace.resolve("")?;
-            let tree = call.repository(&root, call.deadline)?.work_tree(&root)?;
-            let names = tree.changed_paths(self.staged)?;
-            not_compared = tree.not_compared();
-            changed.extend(names.iter().filter_map(|name| workspace.resolve(name).ok()));
-            excluded_paths = names.len() - changed.len();
-        }
-        changed.sort();
-        changed.dedup();
+            None => uncommitted(call, self.staged)?,
+        };
         let Impact { affected_areas, dependents, related_tests, recommended_commands, review_signals, mut coverage } =
             call.analysis().impact(&changed)?;
         let changed_files = changed.iter().map(ToString::to_string).collect();
