@@ -24,7 +24,7 @@ pub use launch::{Inherited, Input, Launch, Streams};
 pub use output::{Glimpse, OutputEnd, without_escapes};
 pub use program::{Program, Programs};
 pub use running::{Live, Process, Pulse};
-pub use sandbox::{Confinement, Purpose, Rules, Sandbox, Unavailable, clear_leftover, run_if_inside_sandbox};
+pub use sandbox::{Confinement, Cover, Purpose, Rules, Sandbox, Unavailable, clear_leftover, run_if_inside_sandbox};
 pub use shell::{Manner, Shell, cmd_program, system_charset};
 pub use supervisor::{JobEnd, Order, Supervisor};
 

@@ -6,9 +6,10 @@ use std::{
     fs, io,
     path::{Path, PathBuf},
     sync::Arc,
+    time::SystemTime,
 };
 
-use super::{Claim, Engine, ScratchFolder, bubblewrap, environment, inside, seatbelt};
+use super::{Claim, Engine, ScratchFolder, bubblewrap, environment, inside, seatbelt, view::Access};
 use crate::{
     platform,
     process::{Launch, Program, Streams},
@@ -26,6 +27,10 @@ pub struct Confinement {
     copies: BTreeMap<PathBuf, PathBuf>,
     _copies_folder: Option<ScratchFolder>,
 }
+
+/// What a view shows and hides. A cover comes off when the file under it is replaced, so each hidden entry has its times.
+#[derive(PartialEq)]
+pub struct Cover(Vec<(PathBuf, Access, [Option<SystemTime>; 2])>);
 
 impl Confinement {
     pub(super) fn new(
@@ -52,6 +57,21 @@ impl Confinement {
     /// Whether a repository or an added path is hidden only because another command is running.
     pub fn hides_something_new(&self) -> bool {
         self.claim.view.hides_something_new
+    }
+
+    pub fn cover(&self) -> Cover {
+        let times = |path: &Path, access: Access| match (access, path.symlink_metadata()) {
+            (Access::HiddenFile, Ok(metadata)) => [metadata.created().ok(), metadata.modified().ok()],
+            (Access::HiddenFolder, Ok(metadata)) => [metadata.created().ok(), None],
+            _ => [None, None],
+        };
+        let layers = self.claim.view.layers.iter().filter(|(path, _)| Some(path.as_path()) != self.temporary_folder());
+        Cover(layers.map(|(path, access)| (path.clone(), *access, times(path, *access))).collect())
+    }
+
+    /// A folder that its programs can write in, and that ends with them.
+    pub fn scratch(&self) -> &Path {
+        self.temporary_folder().unwrap_or(Path::new("/tmp"))
     }
 
     fn temporary_folder(&self) -> Option<&Path> {

@@ -24,7 +24,7 @@ use std::{
 
 pub use claim::clear_leftover;
 use claim::{Claim, InUse};
-pub use confinement::Confinement;
+pub use confinement::{Confinement, Cover};
 pub use inside::run_if_inside_sandbox;
 use parking_lot::Mutex;
 use plan::{Plan, Subject};
@@ -66,6 +66,8 @@ pub enum Purpose<'a> {
         granted: &'a [PathBuf],
         needs_own_program: bool,
     },
+    /// A language server, which sees what a command does. It runs for minutes with no one watching, so it changes nothing.
+    Analysing { granted: &'a [PathBuf] },
     /// A helper of the server's, which changes nothing.
     Reading,
 }

@@ -64,7 +64,7 @@ impl<'a> Plan<'a> {
     pub fn view(mut self, subject: &Subject<'_>) -> Result<View, Unavailable> {
         let access = match subject.purpose {
             Purpose::Command { .. } => Access::Write,
-            Purpose::Reading => Access::Read,
+            Purpose::Analysing { .. } | Purpose::Reading => Access::Read,
         };
         self.add_system(subject.temporary_folder);
         let added = self.add_configured(access);
@@ -254,7 +254,7 @@ impl<'a> Plan<'a> {
     fn hide_other_workspaces(&mut self, subject: &Subject<'_>, added: &[PathBuf]) {
         for other in &self.roots {
             let is_given = match subject.purpose {
-                Purpose::Command { granted, .. } => granted.contains(other),
+                Purpose::Command { granted, .. } | Purpose::Analysing { granted } => granted.contains(other),
                 Purpose::Reading => true,
             };
             let is_part = other.starts_with(subject.root) && (is_given || other == subject.root);
@@ -300,7 +300,7 @@ impl<'a> Plan<'a> {
                 }
             }
         }
-        if let Purpose::Command { .. } = subject.purpose {
+        if let Purpose::Command { .. } | Purpose::Analysing { .. } = subject.purpose {
             for repository in repositories.iter().filter(|path| !added.contains(path)) {
                 self.protect_repository(repository);
             }
