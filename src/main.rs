@@ -16,6 +16,7 @@ mod history;
 mod http;
 mod http_client;
 mod id;
+mod language_server;
 mod mcp;
 mod oauth;
 mod omit;

@@ -1,0 +1,263 @@
+//! One server's process, and the messages to and from it. Sending never blocks, and each wait has a deadline.
+
+use std::{
+    io,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+    thread,
+    time::{Duration, Instant},
+};
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tokio::{runtime::Handle, sync::mpsc};
+use tokio_util::{
+    sync::{CancellationToken, DropGuard},
+    task::TaskTracker,
+};
+
+use super::{
+    ServerError,
+    dialect::Dialect,
+    framing::{self, Frames},
+    inbox::{self, Inbox, Question, Refusal},
+    protocol::ASK_AGAIN,
+};
+use crate::{
+    process::{Child, Launch, Sink, Stream},
+    text::last_bytes,
+};
+
+/// A server that leaves this much unread is stopped.
+const MAX_UNREAD_BYTES: usize = 256 << 20;
+const LAST_WORDS_BYTES: usize = 300;
+/// What is waited for may also come about by time alone.
+const LOOKING_INTERVAL: Duration = Duration::from_millis(100);
+const PAUSE_BEFORE_ASKING_AGAIN: Duration = Duration::from_millis(20);
+
+/// What the processes of several connections hang on.
+#[derive(Default)]
+pub struct Lifeline {
+    stop: CancellationToken,
+    running: TaskTracker,
+}
+
+impl Lifeline {
+    pub fn is_cut(&self) -> bool {
+        self.stop.is_cancelled()
+    }
+
+    /// Ends them all, and waits until they are gone.
+    pub async fn cut(&self) {
+        self.stop.cancel();
+        self.running.close();
+        self.running.wait().await;
+    }
+}
+
+struct Shared {
+    inbox: Mutex<Inbox>,
+    news: Condvar,
+    outbox: mpsc::UnboundedSender<Vec<u8>>,
+    unread_bytes: AtomicUsize,
+    stop: CancellationToken,
+}
+
+impl Shared {
+    fn send(&self, message: &Value) {
+        let frame = framing::frame(message);
+        if self.unread_bytes.fetch_add(frame.len(), Relaxed) > MAX_UNREAD_BYTES {
+            self.end("it does not read its input".to_owned());
+        } else {
+            // If the process is gone, the wait for its answer says so.
+            let _ = self.outbox.send(frame);
+        }
+    }
+
+    fn end(&self, cause: String) {
+        self.inbox.lock().ending.get_or_insert(cause);
+        self.news.notify_all();
+        self.stop.cancel();
+    }
+}
+
+/// Dropping it ends the process.
+pub struct Connection {
+    pub name: String,
+    shared: Arc<Shared>,
+    last_id: i64,
+    _stop: DropGuard,
+}
+
+impl Connection {
+    /// Must be called on a blocking thread of the runtime. A failure to start shows as the process's ending.
+    pub fn open(name: &str, launch: Launch, dialect: Dialect, lifeline: &Lifeline) -> io::Result<Self> {
+        let (outbox, outgoing) = mpsc::unbounded_channel();
+        let stop = lifeline.stop.child_token();
+        let shared = Arc::new(Shared {
+            inbox: Mutex::new(Inbox::new(dialect)),
+            news: Condvar::new(),
+            outbox,
+            unread_bytes: AtomicUsize::new(0),
+            stop: stop.clone(),
+        });
+        let (runtime, life) = (Handle::current(), lifeline.running.track_future(run(launch, shared.clone(), outgoing)));
+        // A sandbox ends with the thread that started it, and the runtime's blocking threads come and go.
+        thread::Builder::new().name("language server".to_owned()).spawn(move || runtime.block_on(life))?;
+        Ok(Self { name: name.to_owned(), shared, last_id: 0, _stop: stop.drop_guard() })
+    }
+
+    pub fn close(&self) {
+        self.shared.end("it was out of date".to_owned());
+    }
+
+    pub fn inbox(&self) -> MutexGuard<'_, Inbox> {
+        self.shared.inbox.lock()
+    }
+
+    pub fn notify(&self, method: &str, params: &Value) {
+        self.shared.send(&json!({"jsonrpc": "2.0", "method": method, "params": params}));
+    }
+
+    /// Says whether it came about before the deadline.
+    pub fn wait_until(&self, deadline: Instant, holds: impl Fn(&Inbox) -> bool) -> Result<bool, ServerError> {
+        let mut inbox = self.inbox();
+        loop {
+            if let Some(cause) = &inbox.ending {
+                return Err(ServerError::Stopped { server: self.name.clone(), cause: cause.clone() });
+            }
+            if holds(&inbox) {
+                return Ok(true);
+            }
+            let now = Instant::now();
+            if now >= deadline {
+                return Ok(false);
+            }
+            self.shared.news.wait_until(&mut inbox, deadline.min(now + LOOKING_INTERVAL));
+        }
+    }
+
+    /// Gives the result's JSON.
+    pub fn request(&mut self, method: &str, params: &Value, deadline: Instant) -> Result<String, ServerError> {
+        loop {
+            self.begin(method, params);
+            match self.answer(deadline) {
+                Err(ServerError::Refused { code, .. }) if ASK_AGAIN.contains(&code) => {
+                    if Instant::now() >= deadline {
+                        return Err(ServerError::Indexing { server: self.name.clone() });
+                    }
+                    thread::sleep(PAUSE_BEFORE_ASKING_AGAIN);
+                }
+                Err(late @ (ServerError::Unanswered { .. } | ServerError::Indexing { .. })) => {
+                    self.notify("$/cancelRequest", &json!({"id": self.last_id}));
+                    return Err(late);
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
+    pub fn begin(&mut self, method: &str, params: &Value) {
+        self.last_id += 1;
+        self.inbox().question = Question::Open(self.last_id);
+        self.shared.send(&json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params}));
+    }
+
+    /// To the request that was begun last. If time runs out, a later call can wait again.
+    pub fn answer(&self, deadline: Instant) -> Result<String, ServerError> {
+        self.wait_until(deadline, |inbox| matches!(inbox.question, Question::Answered(_)))?;
+        let (server, mut inbox) = (self.name.clone(), self.inbox());
+        match std::mem::replace(&mut inbox.question, Question::None) {
+            Question::Answered(Ok(result)) => Ok(result),
+            Question::Answered(Err(Refusal { code, message })) => Err(ServerError::Refused { server, code, message }),
+            unanswered => {
+                inbox.question = unanswered;
+                Err(if inbox.is_working() {
+                    ServerError::Indexing { server }
+                } else {
+                    ServerError::Unanswered { server }
+                })
+            }
+        }
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self, result: &str) -> Result<T, ServerError> {
+        serde_json::from_str(result).map_err(|error| ServerError::Unreadable {
+            server: self.name.clone(),
+            cause: inbox::shortened(&error.to_string()),
+        })
+    }
+}
+
+/// The life of the process.
+async fn run(launch: Launch, shared: Arc<Shared>, mut outgoing: mpsc::UnboundedReceiver<Vec<u8>>) {
+    let mut child = match Child::spawn(&launch) {
+        Ok(child) => child,
+        Err(error) => return shared.end(error.to_string()),
+    };
+    let input = child.take_input();
+    let forward = async {
+        while let (Some(input), Some(frame)) = (&input, outgoing.recv().await) {
+            shared.unread_bytes.fetch_sub(frame.len(), Relaxed);
+            // A process that has closed its input is about to exit, and its last words are wanted.
+            let _ = input.send(frame).await;
+        }
+    };
+    let stop = async {
+        shared.stop.run_until_cancelled(forward).await;
+    };
+    let mut listener = Listener { shared: &shared, frames: Frames::default(), last_words: String::new() };
+    let status = child.drive(&mut listener, stop).await.status;
+    let status = status.map_or_else(|| "it was lost".to_owned(), |status| status.to_string());
+    shared.end(with_last_words(status, &listener.last_words));
+    if child.is_alive() {
+        child.end(&mut ()).await;
+    }
+}
+
+fn with_last_words(cause: String, last_words: &str) -> String {
+    match inbox::shortened(last_words) {
+        words if words.is_empty() => cause,
+        words => format!("{cause}: {words}"),
+    }
+}
+
+struct Listener<'a> {
+    shared: &'a Shared,
+    frames: Frames,
+    /// The last whole lines of the error output. A part of a line could be a part of a secret, which no rule would mask.
+    last_words: String,
+}
+
+impl Sink for Listener<'_> {
+    fn chunk(&mut self, stream: Stream, bytes: &[u8]) {
+        let shared = self.shared;
+        if stream == Stream::Err {
+            self.last_words += &String::from_utf8_lossy(bytes);
+            if self.last_words.len() > LAST_WORDS_BYTES {
+                let end = last_bytes(&self.last_words, LAST_WORDS_BYTES);
+                self.last_words = end.split_once('\n').map_or("", |(_, lines)| lines).to_owned();
+            }
+            return;
+        }
+        if shared.stop.is_cancelled() {
+            return;
+        }
+        let deliver = |body: &[u8]| {
+            let received = shared.inbox.lock().receive(body);
+            match received {
+                Ok(Some(reply)) => shared.send(&reply),
+                Ok(None) => {}
+                Err(_) => shared.end("it sent a message that cannot be read".to_owned()),
+            }
+        };
+        if let Err(error) = self.frames.feed(bytes, deliver) {
+            let text = String::from_utf8_lossy(bytes);
+            shared.end(with_last_words(error.to_string(), text.lines().next().unwrap_or_default()));
+        }
+        shared.news.notify_all();
+    }
+}

@@ -1,0 +1,65 @@
+//! Where servers differ. The protocol has no way to say "I am ready", and some answer before they are, with a part of
+//! the truth and no error.
+
+use serde_json::{Value, json};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Dialect {
+    /// Holds a question until it can answer it, or reports its work as progress, as `tsc` and `ty` do.
+    Plain,
+    /// Is plain once it has been told that diagnostics will be asked for.
+    Gopls,
+    /// Is ready once it has logged how many source files there are. It lists new ones only after a delay. Its progress
+    /// is that of checking open files, which no answer waits for.
+    Pyright,
+    /// Says when it is ready in a notification of its own. Most errors come from `cargo check`.
+    RustAnalyzer,
+    /// Knows a file once it has published its diagnostics. It does not notice a change to a closed one.
+    Clangd,
+}
+
+/// rust-analyzer's progress token for `cargo check` starts so.
+pub const CARGO_CHECK_TOKEN: &str = "rust-analyzer/flycheck";
+
+impl Dialect {
+    pub fn of(program_name: &str) -> Self {
+        if program_name.contains("gopls") {
+            Self::Gopls
+        } else if program_name.contains("pyright") {
+            Self::Pyright
+        } else if program_name.contains("rust-analyzer") {
+            Self::RustAnalyzer
+        } else if program_name.contains("clangd") {
+            Self::Clangd
+        } else {
+            Self::Plain
+        }
+    }
+
+    pub fn initialization_options(self) -> Value {
+        match self {
+            // `cargo check` is run when it is wanted, since it locks the build folder against the user's own commands.
+            Self::RustAnalyzer => json!({"checkOnSave": false, "cachePriming": {"enable": false}}),
+            Self::Gopls => json!({"pullDiagnostics": true}),
+            Self::Plain | Self::Pyright | Self::Clangd => json!({}),
+        }
+    }
+
+    /// The answer to a server that asks for a section of its settings.
+    pub fn settings(self, section: &str) -> Value {
+        match section {
+            "rust-analyzer" => self.initialization_options(),
+            // It would otherwise download type packages.
+            "js/ts" | "typescript" | "javascript" => json!({
+                "disableAutomaticTypeAcquisition": true,
+                "tsserver": {"automaticTypeAcquisition": {"enabled": false}},
+            }),
+            _ => Value::Null,
+        }
+    }
+}
+
+/// Whether a line of pyright's log says that it has listed the project's files.
+pub fn ends_pyrights_listing(line: &str) -> bool {
+    line.starts_with("No source files found") || (line.starts_with("Found ") && line.contains(" source file"))
+}
