@@ -3,8 +3,16 @@
 mod connection;
 mod dialect;
 mod error;
+mod family;
+mod finding;
 mod framing;
 mod inbox;
+mod mirror;
 mod protocol;
+mod session;
+mod source;
 
 pub use error::ServerError;
+pub use family::Family;
+pub use finding::{Choice, Finder};
+pub use source::Source;

@@ -1,0 +1,139 @@
+//! Which programs could serve a language. None is ever downloaded.
+
+use std::{collections::BTreeMap, env, path::Path};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Family, ServerError, dialect::Dialect};
+use crate::process::{Launch, Program, Programs};
+
+/// What the config says of one language: a program and its arguments, or nothing, which turns it off.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Choice(pub Vec<String>);
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct ServerCommand {
+    /// For messages.
+    pub name: String,
+    program: Program,
+    arguments: Vec<String>,
+}
+
+/// The best come first.
+fn usual_commands(family: Family) -> &'static [&'static [&'static str]] {
+    match family {
+        Family::TypeScript => &[&["tsc", "--lsp", "--stdio"]],
+        Family::Python => {
+            &[&["ty", "server"], &["pyright-langserver", "--stdio"], &["basedpyright-langserver", "--stdio"]]
+        }
+        Family::Rust => &[&["rust-analyzer"]],
+        Family::Go => &[&["gopls"]],
+        Family::Cpp => &[&["clangd"]],
+    }
+}
+
+fn how_to_install(family: Family) -> &'static str {
+    match family {
+        Family::TypeScript => "npm install -g typescript@7",
+        Family::Python => "pip install ty",
+        Family::Rust => "rustup component add rust-analyzer",
+        Family::Go => "go install golang.org/x/tools/gopls@latest",
+        Family::Cpp if cfg!(windows) => "winget install LLVM.clangd",
+        Family::Cpp if cfg!(target_os = "macos") => "xcode-select --install",
+        Family::Cpp => "apt install clangd",
+    }
+}
+
+/// On Windows, npm puts only a batch file on `PATH`. This is the script that it would run, from the same folder.
+fn npm_script(name: &str) -> Option<&'static str> {
+    match name {
+        "tsc" => Some("node_modules/typescript/bin/tsc"),
+        "pyright-langserver" => Some("node_modules/pyright/langserver.index.js"),
+        "basedpyright-langserver" => Some("node_modules/basedpyright/langserver.index.js"),
+        _ => None,
+    }
+}
+
+impl ServerCommand {
+    pub(super) fn launch(&self, root: &Path) -> Launch {
+        Launch::new(self.program.clone(), root).with_arguments(&self.arguments)
+    }
+
+    pub(super) fn dialect(&self) -> Dialect {
+        Dialect::of(&self.name)
+    }
+
+    pub(super) fn does_not_start(&self, cause: &str) -> String {
+        format!("{} does not start ({cause})", self.name)
+    }
+
+    pub fn line(&self) -> String {
+        let mut words = vec![self.program.path().display().to_string()];
+        words.extend(self.arguments.iter().cloned());
+        words.join(" ")
+    }
+}
+
+/// Looks anew each time, so a server that has just been installed is found.
+pub struct Finder {
+    pub programs: Programs,
+    pub choices: BTreeMap<Family, Choice>,
+}
+
+impl Finder {
+    /// To be tried in turn, since one on `PATH` may be too old, or a stand-in for one that is not installed.
+    pub fn commands(&self, family: Family) -> Vec<ServerCommand> {
+        match self.choices.get(&family) {
+            Some(Choice(words)) => self.resolve(words),
+            None => usual_commands(family).iter().flat_map(|words| self.resolve(words)).collect(),
+        }
+    }
+
+    fn resolve(&self, words: &[impl AsRef<str>]) -> Vec<ServerCommand> {
+        let Some((given, arguments)) = words.split_first() else { return Vec::new() };
+        let given = given.as_ref();
+        let name = Path::new(given).file_stem().unwrap_or_default().to_string_lossy();
+        let command = |program: Program, script: Option<String>| ServerCommand {
+            name: name.to_string(),
+            program,
+            arguments: script.into_iter().chain(arguments.iter().map(|word| word.as_ref().to_owned())).collect(),
+        };
+        let mut commands = Vec::new();
+        match Program::at(given) {
+            Some(program) if program.path().is_file() => commands.push(command(program, None)),
+            Some(_) => {}
+            None => {
+                let bare = given.strip_suffix(".exe").unwrap_or(given);
+                commands.extend(self.programs.find_all(bare).into_iter().map(|program| command(program, None)));
+            }
+        }
+        if let Some(script) = npm_script(given) {
+            for script in env::split_paths(&self.programs.search_path()).map(|folder| folder.join(script)) {
+                if script.is_file()
+                    && let Some(node) = self.programs.find("node")
+                {
+                    commands.push(command(node, Some(script.display().to_string())));
+                }
+            }
+        }
+        commands
+    }
+
+    /// For the owner. `failure` says why a command that was found does not run.
+    pub(super) fn explain_lack(&self, family: Family, failure: Option<&str>) -> String {
+        let install = how_to_install(family);
+        match (self.choices.get(&family), failure) {
+            (Some(Choice(words)), _) if words.is_empty() => format!("languageServers.{family} is off in the config"),
+            (Some(_), Some(failure)) => format!("{failure}; see languageServers.{family} in the config"),
+            (Some(_), None) => format!("the program of languageServers.{family} in the config is not there"),
+            (None, Some(failure)) => format!("{failure}; `{install}` installs one"),
+            (None, None) => format!("none is on PATH; `{install}` installs one"),
+        }
+    }
+
+    pub fn lack(&self, family: Family, failure: Option<&str>) -> ServerError {
+        let reason = self.explain_lack(family, failure);
+        ServerError::NoServer(format!("no language server for {}: {reason}", family.title()))
+    }
+}

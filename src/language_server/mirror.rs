@@ -1,0 +1,212 @@
+//! What the files of one language were like when a server was last told of them. One walk finds what has changed since,
+//! whoever changed it.
+
+use std::{
+    collections::BTreeMap,
+    path::{MAIN_SEPARATOR, Path},
+    time::{Duration, Instant, SystemTime, UNIX_EPOCH},
+};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
+
+use super::{
+    Family, ServerError,
+    family::COMPILATION_DATABASE,
+    protocol::FileChange,
+    source::{self, MAX_SOURCE_BYTES},
+};
+use crate::{
+    parallel,
+    text::words,
+    workspace::{Entry, EntryKind, Stamp, Walk, WalkOptions, Workspace, WorkspacePath},
+};
+
+const MAX_FILES: usize = 200_000;
+const WALK_TIME: Duration = Duration::from_secs(20);
+/// A file that is this young can change again and keep its time, on the coarsest file system.
+const CLOCK_GRAIN: Duration = Duration::from_secs(2);
+
+/// The files as one walk has found them.
+#[derive(Default)]
+pub struct Listing {
+    sources: Vec<(WorkspacePath, Sighting)>,
+    setup: BTreeMap<WorkspacePath, Stamp>,
+    /// In a stamp's units. An older file cannot change unseen.
+    settled_before: i64,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Sighting {
+    stamp: Stamp,
+    is_ignored: bool,
+}
+
+impl Listing {
+    /// Ignored files count too, since code imports what is generated.
+    pub fn take(workspace: &Workspace, family: Family) -> Result<Self, ServerError> {
+        let settled_before = (SystemTime::now() - CLOCK_GRAIN).duration_since(UNIX_EPOCH).unwrap_or_default();
+        let mut listing = Self { settled_before: settled_before.as_nanos() as i64, ..Self::default() };
+        let options =
+            WalkOptions { deadline: Some(Instant::now() + WALK_TIME), marks_ignored: true, ..WalkOptions::default() };
+        let mut walk = workspace.walk(&WorkspacePath::default(), options)?;
+        while let Some(entry) = walk.next() {
+            listing.add(workspace, family, entry, &mut walk);
+            if listing.sources.len() > MAX_FILES {
+                return Err(ServerError::TooLarge);
+            }
+        }
+        if walk.is_finished() { Ok(listing) } else { Err(ServerError::TooLarge) }
+    }
+
+    fn add(&mut self, workspace: &Workspace, family: Family, entry: Entry, walk: &mut Walk<'_>) {
+        if family.is_set_up_by(entry.path.name())
+            && let Some(stamp) = entry.stamp()
+        {
+            self.setup.insert(entry.path.clone(), stamp);
+        }
+        if entry.kind == EntryKind::Directory {
+            if holds_no_source(workspace, &entry) {
+                walk.skip_folder(&entry.path);
+            }
+        } else if Family::of(entry.path.name()) == Some(family)
+            && let Some(stamp) = entry.stamp()
+        {
+            self.sources.push((entry.path, Sighting { stamp, is_ignored: entry.is_ignored }));
+        }
+    }
+}
+
+/// Whether a folder is one of installed packages, or a cache.
+fn holds_no_source(workspace: &Workspace, folder: &Entry) -> bool {
+    match folder.path.name() {
+        "node_modules" | "site-packages" | "__pycache__" => true,
+        "target" => workspace.absolute(&folder.path).join("CACHEDIR.TAG").exists(),
+        name => folder.is_ignored && name.starts_with('.') && name != ".venv",
+    }
+}
+
+struct Known {
+    sighting: Sighting,
+    is_settled: bool,
+    /// `None` for a file that is ignored, or cannot be read.
+    digest: Option<Digest>,
+}
+
+struct Digest {
+    hash: u128,
+    /// Sorted hashes, which tell the files that may hold a name without reading any.
+    words: Box<[u32]>,
+    /// Whether it is UTF-8 without a mark. Servers disagree on what any other file holds.
+    is_plain: bool,
+}
+
+fn word_hash(word: &str) -> u32 {
+    xxh3_64(word.as_bytes()) as u32
+}
+
+impl Digest {
+    fn of(bytes: &[u8]) -> Self {
+        let text = source::decode(bytes);
+        let distinct: FxHashSet<_> = words(&text).map(|(_, word)| word_hash(word)).collect();
+        let mut words: Box<[u32]> = distinct.into_iter().collect();
+        words.sort_unstable();
+        Self { hash: xxh3_128(bytes), words, is_plain: text.as_bytes() == bytes }
+    }
+}
+
+#[derive(Default)]
+pub struct Changes {
+    /// Whether the project's settings or packages have changed.
+    pub is_set_up_anew: bool,
+    pub files: Vec<(WorkspacePath, FileChange)>,
+}
+
+#[derive(Default)]
+pub struct Mirror {
+    files: FxHashMap<WorkspacePath, Known>,
+    setup: BTreeMap<WorkspacePath, Stamp>,
+}
+
+impl Mirror {
+    /// Reads only the files that may have changed.
+    pub fn update(&mut self, workspace: &Workspace, listing: Listing) -> Changes {
+        let mut changes = Changes { is_set_up_anew: self.setup != listing.setup, files: Vec::new() };
+        self.setup = listing.setup;
+        let is_doubtful = |(path, sighting): &&(WorkspacePath, Sighting)| {
+            self.files.get(path).is_none_or(|known| !known.is_settled || known.sighting != *sighting)
+        };
+        let doubtful: Vec<_> = listing.sources.iter().filter(is_doubtful).collect();
+        let digests = parallel::map(&doubtful, |(path, sighting)| {
+            if sighting.is_ignored {
+                return None;
+            }
+            workspace.read(path, MAX_SOURCE_BYTES).ok().map(|file| Digest::of(&file.bytes))
+        });
+        for ((path, sighting), digest) in doubtful.into_iter().zip(digests) {
+            let change = match (self.files.get(path), &digest) {
+                (None, _) => Some(FileChange::Created),
+                (Some(Known { digest: Some(old), .. }), Some(new)) if old.hash == new.hash => None,
+                (Some(Known { digest: None, sighting: old, .. }), None) if old == sighting => None,
+                (Some(_), _) => Some(FileChange::Changed),
+            };
+            changes.files.extend(change.map(|change| (path.clone(), change)));
+            let is_settled = sighting.stamp.modified.max(sighting.stamp.changed) < listing.settled_before;
+            self.files.insert(path.clone(), Known { sighting: *sighting, is_settled, digest });
+        }
+        if self.files.len() > listing.sources.len() {
+            let present: FxHashSet<_> = listing.sources.iter().map(|(path, _)| path).collect();
+            let gone = self.files.extract_if(|path, _| !present.contains(path));
+            changes.files.extend(gone.map(|(path, _)| (path, FileChange::Deleted)));
+        }
+        changes
+    }
+
+    /// Whether it is the project's own, and so no part of an installed package.
+    pub fn follows(&self, path: &WorkspacePath) -> bool {
+        self.files.contains_key(path)
+    }
+
+    /// The walk has checked such a path already, which saves a look at each of its folders.
+    pub fn followed_at(&self, root: &Path, absolute: &Path) -> Option<&WorkspacePath> {
+        let relative = absolute.strip_prefix(root).ok()?.to_str()?.replace(MAIN_SEPARATOR, "/");
+        self.files.get_key_value(relative.as_str()).map(|(path, _)| path)
+    }
+
+    pub fn is_ignored(&self, path: &WorkspacePath) -> bool {
+        self.files.get(path).is_some_and(|known| known.sighting.is_ignored)
+    }
+
+    /// Whether these bytes are known to be other than those that the server was told of.
+    pub fn contradicts(&self, path: &WorkspacePath, bytes: &[u8]) -> bool {
+        let digest = self.files.get(path).and_then(|known| known.digest.as_ref());
+        digest.is_some_and(|digest| digest.hash != xxh3_128(bytes))
+    }
+
+    pub fn is_plain(&self, path: &WorkspacePath) -> bool {
+        self.files.get(path).and_then(|known| known.digest.as_ref()).is_none_or(|digest| digest.is_plain)
+    }
+
+    /// The files that hold a word, in order, less the ignored ones. Once in a long while, one of them does not.
+    pub fn files_with(&self, word: &str) -> Vec<WorkspacePath> {
+        let hash = word_hash(word);
+        let has_it =
+            |known: &Known| known.digest.as_ref().is_some_and(|digest| digest.words.binary_search(&hash).is_ok());
+        let mut paths: Vec<_> =
+            self.files.iter().filter(|(_, known)| has_it(known)).map(|(path, _)| path.clone()).collect();
+        paths.sort_unstable();
+        paths
+    }
+
+    /// Those that are too large, or not permitted, in order.
+    pub fn unread_files(&self) -> Vec<&WorkspacePath> {
+        let unread = self.files.iter().filter(|(_, known)| known.digest.is_none() && !known.sighting.is_ignored);
+        let mut paths: Vec<_> = unread.map(|(path, _)| path).collect();
+        paths.sort_unstable();
+        paths
+    }
+
+    pub fn has_compilation_database(&self) -> bool {
+        self.setup.keys().any(|path| path.name() == COMPILATION_DATABASE)
+    }
+}
