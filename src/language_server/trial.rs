@@ -1,0 +1,34 @@
+//! Finding out, for `doctor`, whether a language's server starts.
+
+use std::{
+    env,
+    time::{Duration, Instant},
+};
+
+use tokio::runtime::Handle;
+
+use super::{Family, Finder, ServerError, connection::Lifeline, session::Session};
+
+const STARTING_TIME: Duration = Duration::from_secs(20);
+
+impl Finder {
+    /// Gives the command that answers, or what to do about there being none. No workspace is shown to it.
+    pub fn try_out(&self, family: Family) -> Result<String, String> {
+        let (lifeline, mut first_failure, mut working) = (Lifeline::default(), None, None);
+        for command in self.commands(family) {
+            let answer = Session::start(&command, command.launch(&env::temp_dir()), &lifeline)
+                .and_then(|session| session.connection.answer(Instant::now() + STARTING_TIME));
+            let cause = match answer {
+                Ok(_) => {
+                    working = Some(command.line());
+                    break;
+                }
+                Err(ServerError::Stopped { cause, .. } | ServerError::Refused { message: cause, .. }) => cause,
+                Err(_) => "no answer".to_owned(),
+            };
+            first_failure.get_or_insert(command.does_not_start(&cause));
+        }
+        Handle::current().block_on(lifeline.cut());
+        working.ok_or_else(|| self.explain_lack(family, first_failure.as_deref()))
+    }
+}
