@@ -1,5 +1,6 @@
 //! Asking language servers what a name means. They start on first use, and are told of every change before a question.
 
+mod accounting;
 mod connection;
 mod conversation;
 mod dialect;
@@ -9,17 +10,23 @@ mod finding;
 mod framing;
 mod inbox;
 mod mirror;
+mod navigation;
+mod overrides;
 mod pool;
 mod protocol;
+mod renaming;
 mod session;
 mod source;
 mod trial;
 mod visit;
 
+pub use accounting::Account;
 pub use conversation::Conversation;
 pub use error::ServerError;
 pub use family::Family;
 pub use finding::{Choice, Finder};
+pub use navigation::{Anchor, Places, Target};
 pub use pool::{Approval, Pool, Timing};
+pub use renaming::Renaming;
 pub use source::Source;
 pub use visit::Terms;

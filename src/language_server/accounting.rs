@@ -1,0 +1,94 @@
+//! Checking a server's answer against the name's spelling: what is each other place with that name?
+
+use std::ops::Range;
+
+use super::{Conversation, ServerError, Source, Target, navigation::Places};
+use crate::workspace::WorkspacePath;
+
+/// Each takes a question.
+const MAX_ASKED: usize = 5000;
+
+/// A place with the name.
+pub struct Mention {
+    pub path: WorkspacePath,
+    pub range: Range<usize>,
+    pub line: usize,
+    pub text: String,
+    /// Empty if the server does not know what it is.
+    pub(super) definitions: Places,
+}
+
+impl Mention {
+    /// Whether the server says that it is, or may be, the symbol.
+    pub fn is_resolved(&self) -> bool {
+        !self.definitions.is_empty()
+    }
+}
+
+#[derive(Default)]
+pub struct Account {
+    /// In order.
+    pub mentions: Vec<Mention>,
+    /// How many mentions were dropped for being of other symbols.
+    pub namesakes: usize,
+    /// Files with the name for which time or the limit left no questions.
+    pub unexamined: Vec<WorkspacePath>,
+}
+
+impl Account {
+    pub(super) fn drop_namesakes(&mut self, own_definitions: &Places) {
+        let before = self.mentions.len();
+        self.mentions.retain(|mention| !mention.is_resolved() || mention.definitions.overlap(own_definitions));
+        self.namesakes += before - self.mentions.len();
+    }
+}
+
+impl Conversation<'_> {
+    /// The places with the target's name that `sift` keeps, and that the server cannot show to be something else.
+    pub fn doubtful_mentions(
+        &mut self,
+        target: &Target,
+        sift: impl Fn(&Source, &mut Vec<Range<usize>>),
+    ) -> Result<Account, ServerError> {
+        let mut account = self.mentions(&target.name, sift)?;
+        account.drop_namesakes(&target.definitions);
+        Ok(account)
+    }
+
+    /// Asks about each place with the name in the files of this language, less those that `sift` drops.
+    pub(super) fn mentions(
+        &mut self,
+        name: &str,
+        sift: impl Fn(&Source, &mut Vec<Range<usize>>),
+    ) -> Result<Account, ServerError> {
+        let (mut account, mut room) = (Account::default(), MAX_ASKED);
+        for path in self.mirror.files_with(name) {
+            let source = self.read(&path)?;
+            let mut ranges: Vec<_> = source.occurrences(name).collect();
+            sift(&source, &mut ranges);
+            if ranges.len() > room {
+                account.unexamined.push(path);
+            } else if !ranges.is_empty() {
+                room -= ranges.len();
+                match self.while_open(&source, |server| server.mentions_in(&source, ranges)) {
+                    Err(ServerError::Indexing { .. } | ServerError::Unanswered { .. }) => {
+                        account.unexamined.push(path);
+                        room = 0;
+                    }
+                    mentions => account.mentions.extend(mentions?),
+                }
+            }
+        }
+        Ok(account)
+    }
+
+    fn mentions_in(&mut self, source: &Source, ranges: Vec<Range<usize>>) -> Result<Vec<Mention>, ServerError> {
+        let (path, mut mentions) = (&source.file.path, Vec::new());
+        for range in ranges {
+            let definitions = self.definitions_at(path, source.position(range.start))?;
+            let (line, text) = (source.line_and_column(range.start).0, source.line_around(&range));
+            mentions.push(Mention { path: path.clone(), range, line, text, definitions });
+        }
+        Ok(mentions)
+    }
+}

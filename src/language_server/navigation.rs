@@ -1,0 +1,223 @@
+//! Which symbol a name is, where that is defined, and where it is used.
+
+use std::{collections::HashMap, ops::Range};
+
+use serde_json::{Value, json};
+
+use super::{
+    Conversation, ServerError, Source,
+    protocol::{self, Definitions, Location, Position, Span},
+    session,
+};
+use crate::{
+    text::brief_list,
+    workspace::{FileError, Workspace, WorkspacePath},
+};
+
+/// Of one name in one line. More, as in minified code, need a column.
+const MAX_COMPARED: usize = 20;
+const NAMED_NUMBERS: usize = 5;
+
+/// A name in a line, as the caller has pointed at it.
+pub struct Anchor {
+    pub path: WorkspacePath,
+    pub name: String,
+    line: usize,
+    /// Where it stands in that line, with the column of each.
+    candidates: Vec<(Position, usize)>,
+    pub(super) source: Source,
+}
+
+impl Anchor {
+    /// Needs no server, so a mistake is found before one starts. Lines and columns count from 1.
+    pub fn find(
+        workspace: &Workspace,
+        path: WorkspacePath,
+        name: &str,
+        line: usize,
+        column: Option<usize>,
+    ) -> Result<Self, ServerError> {
+        let source = Source::read(workspace, &path)?;
+        let (mut in_line, mut other_lines) = (Vec::new(), Vec::new());
+        let (mut here, mut counted) = (1, 0);
+        for range in source.occurrences(name) {
+            here += memchr::memchr_iter(b'\n', &source.text.as_bytes()[counted..range.start]).count();
+            counted = range.start;
+            if here == line { in_line.push(range.start) } else { other_lines.push(here) }
+        }
+        if in_line.is_empty() {
+            other_lines.dedup();
+            other_lines.sort_by_key(|other| other.abs_diff(line));
+            return Err(ServerError::BadPlace(if other_lines.is_empty() {
+                format!("`{name}` is not in {path}; `at` is a line that has the name")
+            } else {
+                format!(
+                    "line {line} of {path} has no `{name}`; it is in line {}",
+                    brief_list(&other_lines, NAMED_NUMBERS)
+                )
+            }));
+        }
+        let (mut columns, mut last) = (Vec::new(), (in_line[0], source.line_and_column(in_line[0]).1));
+        for start in in_line {
+            last = (start, last.1 + source.text[last.0..start].chars().count());
+            columns.push(last);
+        }
+        if let Some(wanted) = column {
+            let distance = |first: usize| wanted.abs_diff(wanted.clamp(first, first + name.chars().count() - 1));
+            columns = columns.into_iter().min_by_key(|(_, first)| distance(*first)).into_iter().collect();
+        } else if columns.len() > MAX_COMPARED {
+            return Err(ServerError::BadPlace(format!("`{name}` is in that line many times; add :column to `at`")));
+        }
+        let candidates = columns.into_iter().map(|(start, column)| (source.position(start), column)).collect();
+        Ok(Self { path, name: name.to_owned(), line, candidates, source })
+    }
+}
+
+/// A range in a file that the caller may read.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Place {
+    pub path: WorkspacePath,
+    pub(super) span: Span,
+}
+
+impl Place {
+    pub fn range_in(&self, source: &Source) -> Result<Range<usize>, ServerError> {
+        source.range(self.span).ok_or_else(|| ServerError::Stale(self.path.to_string()))
+    }
+}
+
+/// A server's locations, in order and each once.
+#[derive(Default, PartialEq)]
+pub struct Places {
+    pub shown: Vec<Place>,
+    /// Those outside the workspace, or in private files. They are only counted and compared.
+    pub withheld: Vec<(String, Span)>,
+}
+
+impl Places {
+    pub fn is_empty(&self) -> bool {
+        self.shown.is_empty() && self.withheld.is_empty()
+    }
+
+    pub(super) fn overlap(&self, other: &Self) -> bool {
+        self.shown.iter().any(|place| other.shown.contains(place))
+            || self.withheld.iter().any(|place| other.withheld.contains(place))
+    }
+
+    pub(super) fn are_among(&self, other: &Self) -> bool {
+        self.shown.iter().all(|place| other.shown.contains(place))
+            && self.withheld.iter().all(|place| other.withheld.contains(place))
+    }
+
+    pub(super) fn add(&mut self, other: &Self) {
+        self.shown.extend_from_slice(&other.shown);
+        self.withheld.extend_from_slice(&other.withheld);
+        self.put_in_order();
+    }
+
+    fn put_in_order(&mut self) {
+        self.shown.sort_unstable();
+        self.shown.dedup();
+        self.withheld.sort_unstable();
+        self.withheld.dedup();
+    }
+}
+
+/// The symbol that an anchor stands for.
+pub struct Target {
+    pub name: String,
+    pub(super) path: WorkspacePath,
+    pub(super) position: Position,
+    /// Empty if the server does not know the symbol.
+    pub definitions: Places,
+}
+
+impl Target {
+    pub fn is_defined_at(&self, source: &Source, name: &Range<usize>) -> bool {
+        let mut in_file = self.definitions.shown.iter().filter(|place| place.path == source.file.path);
+        in_file.any(|place| source.range(place.span).is_some_and(|range| range.end == name.end))
+    }
+}
+
+impl Conversation<'_> {
+    pub fn identify(&mut self, anchor: &Anchor) -> Result<Target, ServerError> {
+        let Anchor { path, name, line, .. } = anchor;
+        if self.mirror.contradicts(path, &anchor.source.file.bytes) {
+            return Err(ServerError::Stale(path.to_string()));
+        }
+        self.session.show(self.workspace, &anchor.source);
+        let mut meanings: Vec<(Position, usize, Places)> = Vec::new();
+        for (position, column) in &anchor.candidates {
+            let definitions = self.definitions_at(path, *position)?;
+            // One in a string or a comment has none.
+            if !definitions.is_empty() && meanings.iter().all(|(_, _, other)| *other != definitions) {
+                meanings.push((*position, *column, definitions));
+            }
+        }
+        if meanings.len() > 1 {
+            let columns: Vec<_> = meanings.iter().map(|(_, column, _)| column).collect();
+            return Err(ServerError::BadPlace(format!(
+                "`{name}` means different things in that line; pass `at`: \"{path}:{line}:{}\", with one of the columns {}",
+                columns[0],
+                brief_list(&columns, NAMED_NUMBERS)
+            )));
+        }
+        let (position, _, definitions) = meanings.pop().unwrap_or((anchor.candidates[0].0, 0, Places::default()));
+        Ok(Target { name: name.clone(), path: path.clone(), position, definitions })
+    }
+
+    /// Less its declarations.
+    pub fn references(&mut self, target: &Target) -> Result<Places, ServerError> {
+        self.introduce(&target.name)?;
+        let mut params = self.pointing(&target.path, target.position);
+        params["context"] = json!({"includeDeclaration": false});
+        let locations: Option<Vec<Location>> = self.ask("textDocument/references", params)?;
+        Ok(self.places(locations.unwrap_or_default()))
+    }
+
+    /// How many files hold the name, and are none of these.
+    pub fn other_files_with(&self, name: &str, known: &[&Places]) -> usize {
+        let is_among =
+            |path: &WorkspacePath, places: &Places| places.shown.binary_search_by(|place| place.path.cmp(path)).is_ok();
+        self.mirror.files_with(name).iter().filter(|path| !known.iter().any(|places| is_among(path, places))).count()
+    }
+
+    pub(super) fn definitions_at(&mut self, path: &WorkspacePath, position: Position) -> Result<Places, ServerError> {
+        let locations = match self.ask("textDocument/definition", self.pointing(path, position)) {
+            Ok(Some(Definitions::Many(locations))) => locations,
+            Ok(Some(Definitions::One(location))) => vec![location],
+            // gopls refuses where the others answer with nothing.
+            Ok(None) | Err(ServerError::Refused { .. }) => Vec::new(),
+            Err(error) => return Err(error),
+        };
+        Ok(self.places(locations))
+    }
+
+    pub(super) fn pointing(&self, path: &WorkspacePath, position: Position) -> Value {
+        json!({"textDocument": {"uri": session::uri(self.workspace, path)}, "position": position})
+    }
+
+    pub(super) fn places(&self, locations: Vec<Location>) -> Places {
+        let (mut places, mut paths) = (Places::default(), HashMap::new());
+        for Location { uri, range: span } in locations {
+            match paths.entry(uri.clone()).or_insert_with(|| self.resolve(&uri).ok()) {
+                Some(path) => places.shown.push(Place { path: path.clone(), span }),
+                None => places.withheld.push((uri, span)),
+            }
+        }
+        places.put_in_order();
+        places
+    }
+
+    /// By the rules for a path that a caller gives.
+    pub(super) fn resolve(&self, uri: &str) -> Result<WorkspacePath, ServerError> {
+        let absolute = protocol::path_of(uri).ok_or(ServerError::EditOutside)?;
+        if let Some(path) = self.mirror.followed_at(self.workspace.root(), &absolute) {
+            return Ok(path.clone());
+        }
+        match self.workspace.resolve(&absolute.to_string_lossy()) {
+            Err(FileError::OutsideWorkspace { .. }) => Err(ServerError::EditOutside),
+            resolved => Ok(resolved?),
+        }
+    }
+}
