@@ -1,6 +1,8 @@
 //! Asking language servers what a name means. They start on first use, and are told of every change before a question.
 
 mod accounting;
+mod cargo_check;
+mod checking;
 mod connection;
 mod conversation;
 mod dialect;
@@ -21,6 +23,7 @@ mod trial;
 mod visit;
 
 pub use accounting::Account;
+pub use checking::{Findings, Problem, Severity};
 pub use conversation::Conversation;
 pub use error::ServerError;
 pub use family::Family;
