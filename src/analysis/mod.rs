@@ -15,6 +15,7 @@ mod languages;
 mod layout;
 mod map;
 mod overview;
+mod places;
 mod ranking;
 mod scan;
 mod symbol;
@@ -38,6 +39,7 @@ use serde::Serialize;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Confidence {
+    Semantic,
     Syntax,
     Changed,
     Resolved,

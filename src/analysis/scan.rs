@@ -73,7 +73,12 @@ pub struct Source<'a> {
     bytes: &'a [u8],
 }
 
-impl Source<'_> {
+impl<'a> Source<'a> {
+    /// `None` if it is in no language that is parsed.
+    pub(super) fn of(path: &'a WorkspacePath, bytes: &'a [u8]) -> Option<Self> {
+        Some(Self { path, language: Language::of(path.as_str())?, bytes })
+    }
+
     pub fn sha256(&self) -> ContentHash {
         ContentHash::of(self.bytes)
     }
@@ -197,7 +202,7 @@ impl Analysis<'_> {
         }
     }
 
-    fn facts(&self, source: &Source<'_>) -> Parsed {
+    pub(super) fn facts(&self, source: &Source<'_>) -> Parsed {
         let version = self.version(source);
         let is_worth_narrowing = version.parsed.get().is_none() && source.bytes.len() >= MIN_NARROWED_BYTES;
         if let Some(sites) = self.focus.filter(|_| is_worth_narrowing).map(|focus| focus(source)) {

@@ -34,7 +34,7 @@ pub struct Symbol {
     column: usize,
     #[serde(flatten)]
     pub detail: Detail,
-    confidence: Confidence,
+    pub confidence: Confidence,
     #[serde(flatten)]
     pub source: Option<Excerpt>,
 }

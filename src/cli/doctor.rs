@@ -17,6 +17,7 @@ use crate::{
     approval::Memory,
     config::{Config, ConfigFile},
     history::inspect,
+    language_server::{Family, Finder},
     oauth::Store,
     owngit::operations::{CheckTaskList, Operation, RepositoryShow},
     platform,
@@ -95,6 +96,9 @@ fn examine(report: &mut Report, mut config: Config, file: &ConfigFile) {
             say!("      sandbox   {}", printable(&format!("each guarded command will ask you, because {cause}")))
         }
     }
+    if config.allow_commands && !config.read_only {
+        language_servers(&Finder { programs, choices: config.language_servers.clone() });
+    }
     let absent = || Err("onputer is not running; start it, and run this again in another window".to_owned());
     report.stage("server", if is_listening { probe::call(&config.local_origin(), &config) } else { absent() });
     match &config.public_url {
@@ -104,6 +108,14 @@ fn examine(report: &mut Report, mut config: Config, file: &ConfigFile) {
     }
     for entry in integrations::open(&config) {
         report.stage("owngit", owngit(&entry));
+    }
+}
+
+/// Nobody needs them all, so the lack of one is no failure.
+fn language_servers(finder: &Finder) {
+    for family in Family::ALL {
+        let finding = finder.try_out(family).unwrap_or_else(|lack| lack);
+        say!("      language  {}", printable(&format!("{}: {finding}", family.title())));
     }
 }
 

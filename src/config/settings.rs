@@ -1,6 +1,7 @@
 //! The keys, their defaults and their ranges.
 
 use std::{
+    collections::BTreeMap,
     fmt::Display,
     ops::RangeInclusive,
     path::{Path, PathBuf},
@@ -10,14 +11,17 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use url::Url;
 
-use crate::process::Shell;
+use crate::{
+    language_server::{Choice, Family},
+    process::Shell,
+};
 
 const FORMAT_VERSION: u32 = 1;
 pub const MAX_ROOTS: usize = 32;
 const MAX_SANDBOX_PATHS: usize = 100;
 const MIN_TOKEN_CHARS: usize = 32;
 
-pub const KEYS: [&str; 22] = [
+pub const KEYS: [&str; 25] = [
     "version",
     "roots",
     "skillRoots",
@@ -38,6 +42,9 @@ pub const KEYS: [&str; 22] = [
     "snapshots",
     "snapshotMaxBytes",
     "sandbox",
+    "languageServers",
+    "languageServerWaitSeconds",
+    "languageServerIdleSeconds",
     "console",
     "owngit",
 ];
@@ -68,6 +75,9 @@ pub struct Config {
     pub snapshots: bool,
     pub snapshot_max_bytes: u64,
     pub sandbox: SandboxPaths,
+    pub language_servers: BTreeMap<Family, Choice>,
+    pub language_server_wait_seconds: u64,
+    pub language_server_idle_seconds: u64,
     pub console: bool,
     pub owngit: Vec<Value>,
 }
@@ -103,6 +113,9 @@ impl Default for Config {
             snapshots: true,
             snapshot_max_bytes: 2 << 30,
             sandbox: SandboxPaths::default(),
+            language_servers: BTreeMap::new(),
+            language_server_wait_seconds: 35,
+            language_server_idle_seconds: 600,
             console: true,
             owngit: Vec::new(),
         }
@@ -141,6 +154,8 @@ impl Config {
         within("\"historyArtifactMaxBytes\"", config.history_artifact_max_bytes, 1 << 20..=1 << 28)?;
         within("\"historyRetentionDays\"", config.history_retention_days, 0..=3650)?;
         within("\"maxCommands\"", config.max_commands, 1..=256)?;
+        within("\"languageServerWaitSeconds\"", config.language_server_wait_seconds, 1..=35)?;
+        within("\"languageServerIdleSeconds\"", config.language_server_idle_seconds, 1..=86_400)?;
         if config.token.encode_utf16().count() < MIN_TOKEN_CHARS {
             return Err(format!(
                 "\"token\" needs at least {MIN_TOKEN_CHARS} characters; remove the key to have one made"
@@ -160,6 +175,16 @@ impl Config {
             if path.parent().is_none() {
                 return Err("\"sandbox\" cannot add the whole computer; name the folders that are needed".to_owned());
             }
+        }
+        for (family, Choice(words)) in &mut config.language_servers {
+            let Some(program) = words.first_mut() else { continue };
+            let path = expand_home(Path::new(program));
+            if !path.is_absolute() && path.iter().count() != 1 {
+                return Err(format!(
+                    "the program of \"languageServers.{family}\" must be a name on PATH, or a whole path"
+                ));
+            }
+            *program = path.display().to_string();
         }
         config.allowed_hosts = config.allowed_hosts.iter().map(|host| host_name(host)).collect();
         for origin in &mut config.allowed_origins {

@@ -9,6 +9,7 @@ use std::{
     io,
     path::{Path, PathBuf},
     sync::Arc,
+    time::Duration,
 };
 
 pub use approving::Venue;
@@ -25,6 +26,7 @@ use crate::{
     document::Documents,
     git,
     history::{self, History, OpenError, Operation},
+    language_server::{self, Finder, Timing},
     oauth,
     process::{self, Programs, Sandbox, Shell, Supervisor},
     redact::Redactor,
@@ -39,6 +41,7 @@ pub struct Services {
     /// One for each workspace.
     pub indexes: Vec<Index>,
     pub documents: Documents,
+    pub language_servers: language_server::Pool,
     pub owngit: Vec<Integration>,
     pub history: History,
     pub store: Arc<Store>,
@@ -125,6 +128,13 @@ impl Services {
             undoing: workspaces.iter().map(|_| Mutex::new(())).collect(),
             indexes: workspaces.iter().map(|_| Index::default()).collect(),
             documents: Documents::default(),
+            language_servers: language_server::Pool::new(
+                Finder { programs: Programs::outside(config.root_paths()), choices: config.language_servers.clone() },
+                Timing {
+                    wait: Duration::from_secs(config.language_server_wait_seconds),
+                    idle: Duration::from_secs(config.language_server_idle_seconds),
+                },
+            ),
             workspaces,
             owngit,
             history,

@@ -149,6 +149,12 @@ impl Asking<'_> {
         if !self.preview.command.is_empty() {
             warnings.push("It runs as you, with no sandbox, and so does any script of the workspace that it starts.");
         }
+        if self.preview.starts_language_servers {
+            warnings.push(
+                "These are language servers, which may run code that the chat writes. Allowing it lets the chat use them \
+                 in this workspace until it leaves them idle.",
+            );
+        }
         if self.preview.has_terminal {
             warnings.push("It is a terminal: allowing it allows any input that the chat then types.");
         }

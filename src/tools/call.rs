@@ -17,6 +17,7 @@ use crate::{
     git::{Distrust, GitError, Means, Repository},
     history::{Context, Image, Operation, Place},
     id::{ProcessId, TaskId},
+    language_server::Family,
     process::Confinement,
     services::Services,
     workspace::{Workspace, WorkspacePath},
@@ -44,6 +45,11 @@ pub trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
         None
     }
 
+    /// The languages whose servers these arguments may need.
+    fn served_languages(&self) -> Vec<Family> {
+        Vec::new()
+    }
+
     /// What the owner is shown beside the arguments. It has no effect, and fails if the call is sure to, so that the
     /// owner is not asked in vain.
     fn preview(&self, _: &Call<'_>) -> Result<Preview, ToolError> {
@@ -62,6 +68,7 @@ pub struct Preview {
     /// What would run in a shell, if anything.
     pub command: String,
     pub has_terminal: bool,
+    pub starts_language_servers: bool,
     /// The server that it writes to.
     pub destination: Option<String>,
     /// How long the call waits for an answer.
@@ -70,7 +77,13 @@ pub struct Preview {
 
 impl Default for Preview {
     fn default() -> Self {
-        Self { command: String::new(), has_terminal: false, destination: None, patience: USUAL_PATIENCE }
+        Self {
+            command: String::new(),
+            has_terminal: false,
+            starts_language_servers: false,
+            destination: None,
+            patience: USUAL_PATIENCE,
+        }
     }
 }
 

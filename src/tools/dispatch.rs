@@ -138,10 +138,13 @@ impl Dispatcher {
         self.calls.close();
         self.services.approvals.close();
         let services = self.services.clone();
-        let stopped = tokio::task::spawn_blocking(move || services.supervisor.shut_down(SHUTDOWN_PATIENCE)).await;
+        let (stopped, servers_ended) = tokio::join!(
+            tokio::task::spawn_blocking(move || services.supervisor.shut_down(SHUTDOWN_PATIENCE)),
+            tokio::time::timeout(SHUTDOWN_PATIENCE, self.services.language_servers.shut_down()),
+        );
         let finished = tokio::time::timeout(SHUTDOWN_PATIENCE, self.calls.wait()).await;
         self.services.history.close();
-        stopped.unwrap_or(false) && finished.is_ok()
+        stopped.unwrap_or(false) && servers_ended.is_ok() && finished.is_ok()
     }
 }
 

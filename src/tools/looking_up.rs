@@ -5,16 +5,20 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     budget,
-    call::{Call, Tool},
+    call::{Call, Preview, Tool},
+    consulting::{self, At},
     error::ToolError,
+    looking_up_by_meaning::Inquiry,
     page::{Page, Show, short_hash},
     profile::Profile,
     schema::{PathText, number, yes},
 };
 use crate::{
-    analysis::{Coverage, Detail, Found, Lookup, Symbol, SymbolKind},
+    analysis::{Confidence, Coverage, Detail, Found, Lookup, Symbol, SymbolKind},
+    error_code::ErrorCode,
+    language_server::Family,
     text::first_chars,
-    workspace::EntryKind,
+    workspace::{EntryKind, WorkspacePath},
 };
 
 const MATCHES_CHARS: usize = 40_000;
@@ -43,12 +47,17 @@ pub struct SearchCode {
     /// Adds each match's numbered lines, and the file's sha256 for an edit.
     #[serde(default)]
     with_source: bool,
+    /// path:line[:column] where `query` stands. A language server then finds that very symbol, and no namesake.
+    at: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
 pub struct Symbols {
     kind: SymbolKind,
     query: String,
+    /// Given with `at`: `semantic` if the matches are a language server's, and `syntax` if they go by the name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    confidence: Option<Confidence>,
     matches: Vec<Symbol>,
     total: usize,
     next_offset: usize,
@@ -61,21 +70,38 @@ impl Tool for SearchCode {
     const PROFILE: Profile = Profile::READ;
     type Output = Symbols;
 
+    fn served_languages(&self) -> Vec<Family> {
+        self.at.as_deref().map(At::families).unwrap_or_default()
+    }
+
+    fn preview(&self, call: &Call<'_>) -> Result<Preview, ToolError> {
+        At::parse(self.at.as_deref().unwrap_or_default())?.anchor(call, self.query.as_deref().unwrap_or_default())?;
+        Ok(consulting::preview(call))
+    }
+
     fn run(self, call: &mut Call<'_>) -> Result<Symbols, ToolError> {
-        let Self { query, kind, exact, offset, limit, path, with_source } = self;
+        let Self { query, kind, exact, offset, limit, path, with_source, at } = self;
         let path = call.workspace.resolve(&path)?;
         if query.is_none()
+            && at.is_none()
             && (kind == SymbolKind::References || call.workspace.kind(&path)? == Some(EntryKind::Directory))
         {
             return Err(ToolError::invalid_argument("search_code needs a `query`, or for an outline a file as `path`"));
         }
         let lookup = Lookup { kind, query: query.as_deref(), exact, page: offset..offset + limit, with_source };
-        let Found { symbols: matches, total, coverage } = call.analysis().look_up(&path, &lookup)?;
+        let (Found { symbols: matches, total, coverage }, confidence) = match at {
+            Some(at) => {
+                let (found, confidence) = look_up_at(call, &At::parse(&at)?, &path, &lookup)?;
+                (found, Some(confidence))
+            }
+            None => (call.analysis().look_up(&path, &lookup)?, None),
+        };
         let (matches, _) = budget::page(matches, limit, MATCHES_CHARS);
         let next_offset = total.min(offset + matches.len());
         Ok(Symbols {
             kind,
             query: query.unwrap_or_default(),
+            confidence,
             matches,
             total,
             next_offset,
@@ -85,12 +111,41 @@ impl Tool for SearchCode {
     }
 }
 
+/// Without a server it goes by the name, and says why.
+fn look_up_at(
+    call: &Call<'_>,
+    at: &At<'_>,
+    start: &WorkspacePath,
+    lookup: &Lookup<'_>,
+) -> Result<(Found, Confidence), ToolError> {
+    let anchor = at.anchor(call, lookup.query.unwrap_or_default())?;
+    let by_meaning = match at.family() {
+        Ok(family) => Inquiry { call, family, start, lookup }.answer(&anchor),
+        Err(error) => Err(error.into()),
+    };
+    match by_meaning {
+        Err(error) if error.is(ErrorCode::NoLanguageServer) => {
+            let mut found =
+                call.analysis().look_up(start, &Lookup { query: Some(&anchor.name), exact: true, ..lookup.clone() })?;
+            found.coverage.warn(format!("These go by the name: {}.", call.services.redactor.mask(&error.message)));
+            Ok((found, Confidence::Syntax))
+        }
+        outcome => outcome,
+    }
+}
+
 impl Show for Symbols {
     fn show(&self, page: &mut Page) {
         match (self.kind, self.total) {
+            (SymbolKind::Definitions, 0) if self.confidence == Some(Confidence::Semantic) => {
+                page.line("defined elsewhere")
+            }
             (SymbolKind::Definitions, 0) => page.line("no definitions"),
             (SymbolKind::References, 0) => page.line("no references"),
             _ if self.matches.is_empty() => page.none("matches", self.next_offset),
+            (SymbolKind::References, total) if self.confidence == Some(Confidence::Semantic) => {
+                page.line(format!("found {total} by meaning"));
+            }
             (SymbolKind::References, total) => page.line(format!("found {total} by name, not by meaning")),
             (SymbolKind::Definitions, _) => {}
         }

@@ -10,6 +10,7 @@ use super::{
     arguments::{self, Arguments, Reading},
     asking::Asking,
     call::{Call, Clearance, Format, Sender, Tool, Unrecordable},
+    consulting,
     error::{self, ToolError},
     page::Page,
     policy::{self, Decision, Intent},
@@ -227,7 +228,9 @@ impl<'a> Pipeline<'a> {
         input: Value,
         job: &dyn Job,
     ) -> Result<Option<Begun>, ToolError> {
-        if common.task_id.is_none() && !self.must_be_recorded() {
+        // The owner can see which call started a program, even if it is one that only reads.
+        let starts_a_server = || job.served_languages().into_iter().any(|family| consulting::would_start(call, family));
+        if common.task_id.is_none() && !self.must_be_recorded() && !starts_a_server() {
             return Ok(None);
         }
         let (input, other_form) = storable(input, job.unrecordable(self.services));

@@ -3,13 +3,16 @@
 use std::{any::Any, sync::Arc};
 
 use super::{
+    consulting,
     processes::{RunCommand, WriteProcess},
     profile::Scope,
     registry::{Entry, Job},
+    renaming::RenameSymbol,
 };
 use crate::{
     access::{Caller, Permission},
     id::{ProcessId, TaskId},
+    language_server::Family,
     process::{Confinement, Purpose},
     process_status::Guard,
     services::Services,
@@ -71,6 +74,10 @@ pub fn decide(services: &Services, caller: &Caller, tool: &Entry, intent: Option
     if let Some(id) = intent.arguments.used_process() {
         return decide_on_process(services, caller, workspace, id, intent);
     }
+    let languages = intent.arguments.served_languages();
+    if !languages.is_empty() || intent.of_tool::<RenameSymbol>().is_some() {
+        return decide_on_language_servers(services, caller, intent.workspace_id, &languages);
+    }
     let acts_outside = matches!(tool.profile.needs, Permission::RunCommands | Permission::WriteOwnGit);
     if !acts_outside || caller.level.grants(Permission::ActUnguarded) {
         return Decision::Allow;
@@ -92,6 +99,31 @@ pub fn decide(services: &Services, caller: &Caller, tool: &Entry, intent: Option
         }
         None => Decision::Ask("it writes to the OwnGit server".to_owned()),
     }
+}
+
+fn decide_on_language_servers(
+    services: &Services,
+    caller: &Caller,
+    workspace_id: usize,
+    languages: &[Family],
+) -> Decision {
+    // A caller who may run no command gets no server, and search_code then goes by the name.
+    if caller.level.grants(Permission::ActUnguarded) || services.lack(caller, Permission::RunCommands).is_some() {
+        return Decision::Allow;
+    }
+    let pool = &services.language_servers;
+    let granted = caller.workspaces.as_deref().unwrap_or_default();
+    let cause = match services.sandbox.confine(services.workspaces[workspace_id].root(), Purpose::Analysing { granted })
+    {
+        Ok(confinement) => return Decision::Confine(confinement),
+        Err(cause) => cause,
+    };
+    let is_approved =
+        consulting::approval(services, caller, workspace_id).is_some_and(|approval| pool.is_approved(&approval));
+    if is_approved || languages.iter().all(|family| pool.finder.commands(*family).is_empty()) {
+        return Decision::Allow;
+    }
+    Decision::Ask(format!("a language server may run the project's code, and {cause}"))
 }
 
 fn decide_on_process(

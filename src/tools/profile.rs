@@ -76,6 +76,9 @@ impl Profile {
         hints: Hints { is_open_world: true, ..Hints::CHANGES },
         ..Self::WRITE
     };
+    /// A language server may run the project's code, so it counts as a command.
+    pub const CHECK: Self = Self { needs: Permission::RunCommands, shows_masked_text: true, ..Self::READ };
+    pub const RENAME: Self = Self { needs: Permission::RunCommands, ..Self::WRITE };
     /// Follows a command.
     pub const WATCH: Self = Self { needs: Permission::FollowCommands, ..Self::BROWSE };
     pub const STOP: Self = Self { needs: Permission::RunCommands, hints: Hints::CHANGES, ..Self::BROWSE };

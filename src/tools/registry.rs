@@ -10,18 +10,19 @@ use serde_json::{Map, Value, json};
 use super::{
     arguments,
     call::{Call, Format, Preview, Tool, Unrecordable},
-    changes,
+    changes, checking,
     error::ToolError,
     files, git, guidance, impact, inspecting, looking_up, managing, owngit,
     page::Show,
     processes,
     profile::{Profile, Recording, Scope},
-    reading, search,
+    reading, renaming, search,
     signature::{Parameter, Signature},
     status, tasks, undo, writing,
 };
 use crate::{
     id::{ProcessId, TaskId},
+    language_server::Family,
     owngit::{
         self as client,
         operations::{self as ops, Operation},
@@ -41,6 +42,8 @@ pub static TOOLS: LazyLock<Vec<Entry>> = LazyLock::new(|| {
         Entry::of::<inspecting::InspectProject>(),
         Entry::of::<looking_up::SearchCode>(),
         Entry::of::<impact::AnalyzeChanges>(),
+        Entry::of::<checking::CheckCode>(),
+        Entry::of::<renaming::RenameSymbol>(),
         Entry::of::<writing::ApplyPatch>(),
         Entry::of::<writing::WriteFile>(),
         Entry::of::<writing::EditFile>(),
@@ -168,6 +171,7 @@ impl OwnGitEntry {
 pub trait Job: Any + Send {
     fn changed_task(&self) -> Option<TaskId>;
     fn used_process(&self) -> Option<ProcessId>;
+    fn served_languages(&self) -> Vec<Family>;
     fn preview(&self, call: &Call<'_>) -> Result<Preview, ToolError>;
     fn unrecordable(&self, services: &Services) -> Option<Unrecordable>;
     fn start(self: Box<Self>, call: &mut Call<'_>) -> Result<Box<dyn Output>, ToolError>;
@@ -185,6 +189,10 @@ impl<T: Tool> Job for T {
 
     fn used_process(&self) -> Option<ProcessId> {
         Tool::used_process(self)
+    }
+
+    fn served_languages(&self) -> Vec<Family> {
+        Tool::served_languages(self)
     }
 
     fn preview(&self, call: &Call<'_>) -> Result<Preview, ToolError> {

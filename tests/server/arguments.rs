@@ -17,11 +17,11 @@ fn the_listing_is_small_flat_and_honest() {
     };
     assert_eq!(
         names("destructiveHint", true),
-        "apply_patch write_file edit_file manage_files undo_changes run_command write_process stop_process"
+        "rename_symbol apply_patch write_file edit_file manage_files undo_changes run_command write_process stop_process"
     );
     assert_eq!(
         names("readOnlyHint", false),
-        "apply_patch write_file edit_file manage_files undo_changes start_task note_task finish_task run_command write_process stop_process"
+        "rename_symbol apply_patch write_file edit_file manage_files undo_changes start_task note_task finish_task run_command write_process stop_process"
     );
     assert_eq!(names("openWorldHint", true), "run_command write_process");
 }
@@ -81,7 +81,11 @@ fn sound_arguments(server: &Server, tool: &str, process: &Value) -> Value {
     match tool {
         "read_file" => json!({"path": "a.py"}),
         "search_files" | "search_code" => json!({"query": "a"}),
-        "analyze_changes" => json!({"paths": ["a.py"]}),
+        "analyze_changes" | "check_code" => json!({"paths": ["a.py"]}),
+        "rename_symbol" => {
+            server.files.write("door.py", "door.close = 1\n");
+            json!({"name": "close", "at": "door.py:1", "new_name": "shut", "dry_run": true})
+        }
         "apply_patch" => {
             json!({"patch": "--- a/a.py\n+++ b/a.py\n@@\n-def a(): pass\n+b = 1\n", "expected_hashes": {"a.py": hash}})
         }
@@ -112,7 +116,9 @@ fn sound_arguments(server: &Server, tool: &str, process: &Value) -> Value {
 
 #[test]
 fn no_value_of_any_argument_breaks_a_tool() {
-    let server = Server::start();
+    let files = Sandbox::empty();
+    crate::language_servers::Stage::set(&files, json!({}));
+    let server = Server::on(&files);
     server.files.write_all(&[("a.py", ""), (".agents/skills/a/SKILL.md", "---\nname: a\ndescription: b\n---\n")]);
     let has_git = has_program("git");
     if has_git {
@@ -156,13 +162,15 @@ fn settings_hide_and_refuse_tools() {
     };
     check(
         Server::with(json!({"allowCommands": false})),
-        &["run_command", "read_process", "write_process", "stop_process"],
+        &["check_code", "rename_symbol", "run_command", "read_process", "write_process", "stop_process"],
     );
     let files = Sandbox::new();
     let read_only = Server::launch(&files, files.onputer().arg("--read-only"));
     check(
         read_only,
         &[
+            "check_code",
+            "rename_symbol",
             "apply_patch",
             "write_file",
             "edit_file",

@@ -22,6 +22,7 @@ mod harness;
 mod history;
 mod http;
 mod keeping;
+mod language_servers;
 mod languages;
 mod launchers;
 mod managing;

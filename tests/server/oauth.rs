@@ -352,7 +352,7 @@ fn every_tool_has_its_access_level_and_stays_in_the_granted_workspaces() {
         ("write", "apply_patch write_file edit_file manage_files undo_changes"),
         (
             "guarded",
-            "run_command read_process write_process stop_process pull_request_create pull_request_edit pull_request_review pull_request_review_request \
+            "check_code rename_symbol run_command read_process write_process stop_process pull_request_create pull_request_edit pull_request_review pull_request_review_request \
           pull_request_review_skip pull_request_close pull_request_reopen pull_request_merge check_task_create check_cycle_reserve check_run",
         ),
         ("full", ""),

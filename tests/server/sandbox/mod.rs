@@ -3,6 +3,7 @@
 
 mod guarantees;
 mod lacking;
+mod language_servers;
 mod working;
 
 use std::process::Command;

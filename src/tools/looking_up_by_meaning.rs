@@ -1,0 +1,121 @@
+//! search_code with `at`.
+
+use std::ops::Range;
+
+use super::{call::Call, consulting, error::ToolError, page::count};
+use crate::{
+    analysis::{Confidence, Coverage, Found, Lookup, Symbol, SymbolKind},
+    language_server::{Anchor, Conversation, Family, Places, ServerError, Source, Target},
+    text::brief_list,
+    workspace::{WorkspacePath, is_within},
+};
+
+const NAMED_PATHS: usize = 3;
+
+/// `start` narrows the matches, and `lookup.query` is not used.
+pub struct Inquiry<'a> {
+    pub call: &'a Call<'a>,
+    pub family: Family,
+    pub start: &'a WorkspacePath,
+    pub lookup: &'a Lookup<'a>,
+}
+
+impl Inquiry<'_> {
+    /// Fails with `no_language_server` if the server cannot help, so that the caller can go by the name.
+    pub fn answer(&self, anchor: &Anchor) -> Result<(Found, Confidence), ToolError> {
+        consulting::consult(self.call, self.family, consulting::deadline(self.call), |server| {
+            let target = server.identify(anchor)?;
+            let (mut found, confidence) = match self.lookup.kind {
+                SymbolKind::Definitions if target.definitions.is_empty() => return Err(unknown(server, &target)),
+                SymbolKind::Definitions => (self.page_of(server, &target.definitions)?, Confidence::Semantic),
+                SymbolKind::References => self.references(server, &target)?,
+            };
+            for warning in server.take_warnings() {
+                found.coverage.warn(self.call.services.redactor.mask(&warning));
+            }
+            Ok((found, confidence))
+        })
+    }
+
+    fn references(&self, server: &mut Conversation<'_>, target: &Target) -> Result<(Found, Confidence), ToolError> {
+        let references = server.references(target)?;
+        if references.is_empty() {
+            if target.definitions.is_empty() {
+                return Err(unknown(server, target));
+            }
+            let found = self.doubtful_uses(server, target)?;
+            let confidence = if found.total == 0 { Confidence::Semantic } else { Confidence::Syntax };
+            return Ok((found, confidence));
+        }
+        let mut found = self.page_of(server, &references)?;
+        let others = server.other_files_with(&target.name, &[&references, &target.definitions]);
+        if others > 0 && self.family.has_untyped_values() {
+            found.coverage.warn(format!(
+                "A use on an untyped value would be missed; the name is in {}.",
+                count(others, "other file")
+            ));
+        }
+        Ok((found, Confidence::Semantic))
+    }
+
+    /// The server knows of no use. These are the uses of the name that it cannot show to be of something else.
+    fn doubtful_uses(&self, server: &mut Conversation<'_>, target: &Target) -> Result<Found, ToolError> {
+        let keep_uses = |source: &Source, names: &mut Vec<Range<usize>>| {
+            if is_within(source.file.path.as_str(), self.start.as_str()) {
+                self.call.analysis().keep_uses(&source.file, names);
+                names.retain(|name| !target.is_defined_at(source, name));
+            } else {
+                names.clear();
+            }
+        };
+        let account = server.doubtful_mentions(target, keep_uses)?;
+        let (mut symbols, mut coverage) = (Vec::new(), Coverage::default());
+        for in_file in self.on_page(&account.mentions).chunk_by(|left, right| left.path == right.path) {
+            let names: Vec<_> = in_file.iter().map(|mention| mention.range.clone()).collect();
+            symbols.extend(self.describe(&server.read(&in_file[0].path)?, &names, Confidence::Syntax));
+        }
+        if !account.mentions.is_empty() {
+            coverage.warn(format!("{} finds no use of it, and cannot rule these out.", server.server()));
+        }
+        if !account.unexamined.is_empty() {
+            coverage.warn(format!(
+                "The name is also in these, unchecked: {}",
+                brief_list(&account.unexamined, NAMED_PATHS)
+            ));
+        }
+        Ok(Found { symbols, total: account.mentions.len(), coverage })
+    }
+
+    /// Only the files of the page are read.
+    fn page_of(&self, server: &Conversation<'_>, places: &Places) -> Result<Found, ToolError> {
+        let within: Vec<_> =
+            places.shown.iter().filter(|place| is_within(place.path.as_str(), self.start.as_str())).collect();
+        let (mut symbols, mut coverage) = (Vec::new(), Coverage::default());
+        for in_file in self.on_page(&within).chunk_by(|left, right| left.path == right.path) {
+            let source = server.read(&in_file[0].path)?;
+            let names: Result<Vec<_>, _> = in_file.iter().map(|place| place.range_in(&source)).collect();
+            symbols.extend(self.describe(&source, &names?, Confidence::Semantic));
+        }
+        if !places.withheld.is_empty() {
+            let number = count(places.withheld.len(), "place");
+            coverage.warn(format!("Not shown: {number} outside the workspace, as in a library, or in private files."));
+        }
+        Ok(Found { symbols, total: within.len(), coverage })
+    }
+
+    fn on_page<'i, T>(&self, items: &'i [T]) -> &'i [T] {
+        &items[self.lookup.page.start.min(items.len())..self.lookup.page.end.min(items.len())]
+    }
+
+    fn describe(&self, source: &Source, names: &[Range<usize>], confidence: Confidence) -> Vec<Symbol> {
+        self.call.analysis().describe(&source.file, names, self.lookup, confidence)
+    }
+}
+
+fn unknown(server: &mut Conversation<'_>, target: &Target) -> ToolError {
+    let mut reason = format!("{} does not know which `{}` that is", server.server(), target.name);
+    for warning in server.take_warnings() {
+        reason += &format!("; {warning}");
+    }
+    ServerError::NoServer(reason).into()
+}

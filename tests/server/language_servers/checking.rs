@@ -1,0 +1,59 @@
+//! check_code.
+
+use super::*;
+
+#[test]
+fn by_default_the_changed_files_and_their_importers_are_checked_as_they_are_now() {
+    let (server, _stage) = staged(json!({}));
+    let files = &server.files;
+    assert_has(&server.refuses("check_code", json!({}), "not_a_repository"), &["pass `paths`"]);
+    files.write_all(&[("main.py", "import door\nprint('😀', SMELL, HINT)\n"), ("file.py", "BUG\n")]);
+    files.commit("first");
+    assert_eq!(server.call("check_code", json!({}))["clean"], false);
+    assert_has(&server.text("check_code", json!({})), &["nothing was checked"]);
+
+    files.write("door.py", "\u{feff}BUG\r\n");
+    let shown = server.text("check_code", json!({}));
+    assert_has(
+        &shown,
+        &["1 error and 1 warning; checked 2 files", "1:1 error 7: a bug of two lines", "2:12 warning 7"],
+    );
+    assert!(!shown.contains("file.py") && !shown.contains("hint"), "{shown}");
+
+    files.write_all(&[("door.py", "fine\n"), ("main.py", "import door\n")]);
+    assert_eq!(server.text("check_code", json!({})).trim(), "no problems in 2 files");
+    files.commit("second");
+    fs::remove_file(files.root.join("door.py")).unwrap();
+    assert_eq!(server.call("check_code", json!({}))["checked_files"], 1);
+}
+
+#[test]
+fn a_file_that_was_not_checked_is_never_called_clean() {
+    let (server, stage) = staged(json!({}));
+    server.files.write_all(&[("notes.txt", "BUG"), ("a.go", "BUG")]);
+    let partly = server.call("check_code", json!({"paths": ["door.py", "notes.txt", "a.go"]}));
+    assert_eq!(pick(&partly, &["clean", "checked_files"]), json!([false, 1]));
+    assert_eq!(column(&partly["unchecked"], "path"), json!(["notes.txt", "a.go"]));
+    server.refuses("check_code", json!({"paths": ["gone.py"]}), "not_found");
+
+    let door = json!({"paths": ["door.py"]});
+    stage.direct(json!({"publishes": "versioned"}));
+    for (content, is_clean) in [("BUG\n", false), ("fine\n", true), ("fine\n", true), ("BUG\n", false)] {
+        server.files.write("door.py", content);
+        assert_eq!(pick(&server.call("check_code", door.clone()), &["clean", "checked_files"]), json!([is_clean, 1]));
+    }
+    stage.direct(json!({"publishes": "unversioned"}));
+    server.files.write("door.py", "fine\n");
+    let shown = server.text("check_code", door);
+    assert!(shown.contains("does not say which text") && !shown.contains("no problems"), "{shown}");
+}
+
+#[test]
+fn a_flood_of_problems_is_cut_with_the_errors_kept_and_secrets_masked() {
+    let (server, _stage) = staged(json!({}));
+    server.files.write_all(&[("a.py", &"SMELL\n".repeat(300)), ("z.py", "SPY\n"), (".env", TOKEN)]);
+    let checked = server.call("check_code", json!({"paths": ["a.py", "z.py"]}));
+    assert_eq!(pick(&checked, &["total_problems", "errors"]), json!([301, 1]));
+    assert_has(text(&checked["problems"][99]["message"]), &["read "]);
+    assert!(!checked.to_string().contains(TOKEN));
+}
