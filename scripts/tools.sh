@@ -43,6 +43,15 @@ need_python() {
   PATH=$environment/bin:$PATH
 }
 
+# TypeScript 7 has a language server. It stays apart from the version 5 that checks the scripts and serves as an oracle.
+need_language_servers() {
+  need_node
+  need_python
+  local prefix=$cache/onputer-tools/typescript-7.1.2
+  [[ -x $prefix/bin/tsc ]] || npm install --global --prefix "$prefix" --silent --no-audit --no-fund typescript@7.1.2 >&2
+  PATH=$prefix/bin:$PATH
+}
+
 # build debug|release: sets ONPUTER to the binary.
 build() {
   cargo build --locked --quiet --profile "${1/debug/dev}"
