@@ -13,6 +13,7 @@ use crate::{
 
 /// TypeScript's own largest source file has 3 MiB.
 pub const MAX_SOURCE_BYTES: u64 = 16 << 20;
+const MILESTONE_BYTES: usize = 256;
 /// In bytes before it, and in characters after it.
 const SHOWN_AROUND_A_NAME: usize = 60;
 
@@ -27,6 +28,29 @@ pub struct Source {
     pub text: String,
     /// The protocol ends a line at a lone CR too.
     line_starts: Vec<usize>,
+    /// In order. They keep the work for one position small, however long its line or its file is.
+    milestones: Vec<Milestone>,
+}
+
+/// How much of the text comes before a place in it.
+#[derive(Clone, Copy, Default)]
+struct Milestone {
+    bytes: usize,
+    units: usize,
+    line_feeds: usize,
+    /// Since the last line feed.
+    columns: usize,
+}
+
+impl Milestone {
+    fn pass(&mut self, character: char) {
+        self.bytes += character.len_utf8();
+        self.units += character.len_utf16();
+        self.columns += 1;
+        if character == '\n' {
+            (self.line_feeds, self.columns) = (self.line_feeds + 1, 0);
+        }
+    }
 }
 
 impl Source {
@@ -39,26 +63,45 @@ impl Source {
         let bytes = text.as_bytes();
         let ends = memchr::memchr2_iter(b'\n', b'\r', bytes).filter(|at| !bytes[*at..].starts_with(b"\r\n"));
         let line_starts = [0].into_iter().chain(ends.map(|end| end + 1)).collect();
-        Self { file, text, line_starts }
+        let (mut milestones, mut here) = (vec![Milestone::default()], Milestone::default());
+        for character in text.chars() {
+            here.pass(character);
+            if here.bytes >= milestones.len() * MILESTONE_BYTES {
+                milestones.push(here);
+            }
+        }
+        Self { file, text, line_starts, milestones }
+    }
+
+    /// The first place that `is_short` does not hold for, or the end. It has to hold for a start of the text.
+    fn walk_while(&self, is_short: impl Fn(&Milestone) -> bool) -> Milestone {
+        let mut here = self.milestones[self.milestones.partition_point(&is_short).saturating_sub(1)];
+        for character in self.text[here.bytes..].chars() {
+            if !is_short(&here) {
+                break;
+            }
+            here.pass(character);
+        }
+        here
+    }
+
+    fn at(&self, offset: usize) -> Milestone {
+        self.walk_while(|here| here.bytes < offset)
     }
 
     pub(super) fn position(&self, offset: usize) -> Position {
         let line = self.line_starts.partition_point(|start| *start <= offset) - 1;
-        let character = self.text[self.line_starts[line]..offset].encode_utf16().count();
+        let character = self.at(offset).units - self.at(self.line_starts[line]).units;
         Position { line: line as u32, character: character as u32 }
     }
 
     /// As the protocol says, a position beyond its line's end is that end. `None` if there is no such line.
     pub(super) fn offset(&self, position: Position) -> Option<usize> {
         let start = *self.line_starts.get(position.line as usize)?;
-        let mut units = 0;
-        for (offset, character) in self.text[start..].char_indices() {
-            if units >= position.character as usize || matches!(character, '\n' | '\r') {
-                return Some(start + offset);
-            }
-            units += character.len_utf16();
-        }
-        Some(self.text.len())
+        let next = self.line_starts.get(position.line as usize + 1).copied().unwrap_or(self.text.len());
+        let end = start + self.text[start..next].trim_end_matches(['\r', '\n']).len();
+        let units = self.at(start).units + position.character as usize;
+        Some(self.walk_while(|here| here.units < units && here.bytes < end).bytes)
     }
 
     pub(super) fn span(&self, range: &Range<usize>) -> Span {
@@ -72,9 +115,8 @@ impl Source {
 
     /// As results count them: from 1, and in characters.
     pub fn line_and_column(&self, offset: usize) -> (usize, usize) {
-        let before = &self.text[..offset];
-        let lead = &before[before.rfind('\n').map_or(0, |end| end + 1)..];
-        (memchr::memchr_iter(b'\n', before.as_bytes()).count() + 1, lead.chars().count() + 1)
+        let Milestone { line_feeds, columns, .. } = self.at(offset);
+        (line_feeds + 1, columns + 1)
     }
 
     /// The line that holds a range, cut if it is long.
@@ -160,6 +202,20 @@ mod tests {
         }
         assert_eq!(source.offset(Position { line: 0, character: 99 }), source.text.find('\r'));
         assert_eq!(source.offset(Position { line: 4, character: 0 }), None);
+    }
+
+    #[test]
+    fn every_place_of_a_long_text_is_counted_as_from_its_start() {
+        let mut random = fastrand::Rng::with_seed(20);
+        let text: String =
+            (0..3000).map(|_| if random.u8(..) == 0 { '\n' } else { ['a', '한', '😀'][random.usize(..3)] }).collect();
+        let source = source(text.clone().into());
+        for (offset, _) in text.char_indices() {
+            let (line, lead) = text[..offset].split('\n').enumerate().last().unwrap();
+            let position = Position { line: line as u32, character: lead.encode_utf16().count() as u32 };
+            assert_eq!((source.position(offset), source.offset(position)), (position, Some(offset)));
+            assert_eq!(source.line_and_column(offset), (line + 1, lead.chars().count() + 1));
+        }
     }
 
     #[test]
