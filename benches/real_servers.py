@@ -122,6 +122,18 @@ def cpp(_: Path, folder: Path) -> Case:
     return Case(written(folder, files), *method, {"file.cpp": "{ close(); }"}, "use.cpp", text, check, {})
 
 
+def plain_c(_: Path, folder: Path) -> Case:
+    files = {
+        "door.h": "int leave(int new);\n",
+        "door.c": '#include "door.h"\nint leave(int new) { return new; }\n',
+        "file.c": "static int leave(void) { return leave(); }\n",
+    }
+    text = '#include "door.h"\r\nint go(void) { /* 한글 😀 */ return NAME(1); }'
+    check = ["cc", "-Werror=implicit-function-declaration", "-fsyntax-only", "door.c", "file.c", "use.c"]
+    method = ("door.h", "leave(int", "leave", "quit")
+    return Case(written(folder, files), *method, {"file.c": "return leave();"}, "use.c", text, check, {})
+
+
 CASES: dict[str, Callable[[Path, Path], Case]] = {
     "tsc": typescript,
     "ty": partial(python, server=["ty", "server"]),
@@ -129,6 +141,7 @@ CASES: dict[str, Callable[[Path, Path], Case]] = {
     "rust-analyzer": rust,
     "gopls": go,
     "clangd": cpp,
+    "clangd-c": plain_c,
 }
 
 
@@ -152,10 +165,11 @@ def uses(client: Client, case: Case) -> list[tuple[str, int, int]]:
     return [(each["path"], each["line"], each["column"]) for each in found["matches"]]
 
 
-def errors(client: Client, path: str) -> int:
+def problems(client: Client, path: str) -> int:
+    """In C, a call of an unknown function is only a warning."""
     checked = client.call("check_code", paths=[path])
     assert checked["checked_files"] == 1, checked
-    return int(checked["errors"])
+    return int(checked["total_problems"])
 
 
 def sees_changes(client: Client, case: Case) -> None:
@@ -163,10 +177,10 @@ def sees_changes(client: Client, case: Case) -> None:
     original = user.read_bytes()
     assert case.user_path in [path for path, _, _ in first], first
     assert uses(client, case) == first
-    assert errors(client, case.user_path) == 0
+    assert problems(client, case.user_path) == 0
     user.write_bytes(saved_on_windows(case.user_text.replace("NAME", "missing")))
     assert uses(client, case) == [use for use in first if use[0] != case.user_path]
-    assert errors(client, case.user_path) > 0
+    assert problems(client, case.user_path) > 0
     user.unlink()
     client.call("search_code", query=case.name, at=place(case))
     user.write_bytes(original)
@@ -176,9 +190,9 @@ def sees_changes(client: Client, case: Case) -> None:
     gone = case.declaration.replace(case.name, "gone")
     (case.root / case.path).write_bytes(declared.replace(case.declaration.encode(), gone.encode(), 1))
     broken = client.call("check_code", paths=[case.user_path])
-    assert broken["errors"] or broken["unchecked"], broken
+    assert broken["problems"] or broken["unchecked"], broken
     (case.root / case.path).write_bytes(declared)
-    assert errors(client, case.user_path) == 0
+    assert problems(client, case.user_path) == 0
 
 
 def renames(client: Client, case: Case) -> str:
@@ -194,6 +208,24 @@ def renames(client: Client, case: Case) -> str:
     return f"{renamed['renamed']} places in {len(renamed['files'])} files, and {renamed['namesakes']} namesakes left"
 
 
+def renames_through_an_index(client: Client, case: Case) -> None:
+    user = case.root / "src/public.ts"
+    user.write_text("import { noop } from './index';\nexport const handlers = { noop };\nhandlers.noop();\n")
+    client.call("rename_symbol", name="noop", at="src/public.ts:1", new_name="nothing")
+    assert user.read_text().startswith("import { nothing } from './index';\nexport const handlers = { noop: nothing };")
+    subprocess.run(case.check, cwd=case.root, check=True)
+
+
+def doubts_what_tsc_does_not_check(client: Client, case: Case) -> None:
+    (case.root / "loose.js").write_text("missing();\n")
+    assert client.call("check_code", paths=["loose.js"])["unchecked_files"] == 1
+    config = case.root / "tsconfig.json"
+    sound = config.read_text()
+    config.write_text(sound.replace('"strict"', '"strictly"'))
+    assert "tsconfig.json has an error" in client.call("check_code", paths=[case.path])["unchecked"][0]["reason"]
+    config.write_text(sound)
+
+
 def works_in_the_sandbox(case: Case, home: Path) -> None:
     with serve_in(home, [case.root], "", **case.settings) as client:
         expected = uses(client, case)
@@ -201,7 +233,7 @@ def works_in_the_sandbox(case: Case, home: Path) -> None:
         command = [os.environ["ONPUTER"], "--config", str(home / "config.json"), *add]
         client.token = subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
         assert uses(client, case) == expected
-        assert errors(client, case.user_path) == 0
+        assert problems(client, case.user_path) == 0
 
 
 def main() -> None:
@@ -214,6 +246,9 @@ def main() -> None:
             with serve([case.root], **case.settings) as client:
                 sees_changes(client, case)
                 outcome = renames(client, case)
+                if server == "tsc":
+                    renames_through_an_index(client, case)
+                    doubts_what_tsc_does_not_check(client, case)
             if has_sandbox:
                 works_in_the_sandbox(case, home)
         print(f"{server}: renamed {outcome}" + ("" if has_sandbox else "; SKIPPED in the sandbox"), flush=True)

@@ -142,11 +142,11 @@ impl Server {
         names
     }
 
-    /// The word `SPY` tells what the server can do.
+    /// The word `SPY` tells what the server can do. Nothing in a folder `excluded` is checked.
     fn diagnostics(&self, uri: &str) -> Vec<Value> {
         let diagnostic = |name: Name| {
             let (severity, message) = match name.word.as_str() {
-                "BUG" => (1, "a bug\n  of two lines".to_owned()),
+                "BUG" | "onputer_undefined_name" => (1, "a bug\n  of two lines".to_owned()),
                 "SMELL" => (2, "a smell".to_owned()),
                 "HINT" => (4, "a hint".to_owned()),
                 "SPY" => {
@@ -158,6 +158,9 @@ impl Server {
             };
             Some(json!({"range": name.range(), "severity": severity, "code": 7, "message": message}))
         };
+        if uri.contains("/excluded/") {
+            return Vec::new();
+        }
         names_in(uri, &self.open[uri]).into_iter().filter_map(diagnostic).collect()
     }
 

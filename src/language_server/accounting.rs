@@ -1,6 +1,6 @@
 //! Checking a server's answer against the name's spelling: what is each other place with that name?
 
-use std::ops::Range;
+use std::{collections::BTreeSet, ops::Range};
 
 use super::{Conversation, ServerError, Source, Target, navigation::Places};
 use crate::workspace::WorkspacePath;
@@ -19,7 +19,7 @@ pub struct Mention {
 }
 
 impl Mention {
-    /// Whether the server says that it is, or may be, the symbol.
+    /// Whether the server knows what it is.
     pub fn is_resolved(&self) -> bool {
         !self.definitions.is_empty()
     }
@@ -31,16 +31,10 @@ pub struct Account {
     pub mentions: Vec<Mention>,
     /// How many mentions were dropped for being of other symbols.
     pub namesakes: usize,
+    /// Where those are defined in the workspace, with the line. A server may not know that two symbols are related.
+    pub namesakes_defined_at: BTreeSet<(WorkspacePath, usize)>,
     /// Files with the name for which time or the limit left no questions.
     pub unexamined: Vec<WorkspacePath>,
-}
-
-impl Account {
-    pub(super) fn drop_namesakes(&mut self, own_definitions: &Places) {
-        let before = self.mentions.len();
-        self.mentions.retain(|mention| !mention.is_resolved() || mention.definitions.overlap(own_definitions));
-        self.namesakes += before - self.mentions.len();
-    }
 }
 
 impl Conversation<'_> {
@@ -51,8 +45,24 @@ impl Conversation<'_> {
         sift: impl Fn(&Source, &mut Vec<Range<usize>>),
     ) -> Result<Account, ServerError> {
         let mut account = self.mentions(&target.name, sift)?;
-        account.drop_namesakes(&target.definitions);
+        self.drop_namesakes(&mut account, &target.identity);
+        self.look_elsewhere(&target.name, &[])?;
         Ok(account)
+    }
+
+    pub(super) fn drop_namesakes(&self, account: &mut Account, identity: &Places) {
+        let is_namesake = |mention: &mut Mention| {
+            let Places { shown, withheld } = &mention.definitions;
+            // An ignored file of the project's, such as `dist/index.d.ts`, may be built from this very symbol.
+            let is_proven = !withheld.is_empty() || shown.iter().any(|place| !self.mirror.is_ignored(&place.path));
+            is_proven && !mention.definitions.overlap(identity)
+        };
+        for namesake in account.mentions.extract_if(.., is_namesake) {
+            account.namesakes += 1;
+            if let Some(place) = namesake.definitions.shown.iter().find(|place| self.mirror.follows(&place.path)) {
+                account.namesakes_defined_at.insert((place.path.clone(), place.span.start.line as usize + 1));
+            }
+        }
     }
 
     /// Asks about each place with the name in the files of this language, less those that `sift` drops.

@@ -1,5 +1,7 @@
 //! Errors and warnings. A file counts as checked only if the server has answered for its present text.
 
+use std::time::{Duration, Instant};
+
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -7,13 +9,22 @@ use serde_json::{Value, json};
 use super::{
     Conversation, ServerError, Source,
     dialect::Dialect,
-    protocol::{Diagnostic, DiagnosticReport, ERROR, METHOD_NOT_FOUND, WARNING},
+    family::language_of,
+    inbox::{Inbox, shortened},
+    protocol::{Diagnostic, DiagnosticReport, ERROR, METHOD_NOT_FOUND, Published, WARNING},
     session,
 };
-use crate::workspace::WorkspacePath;
+use crate::{
+    text::brief_list,
+    workspace::{Version, WorkspacePath},
+};
 
-/// How rust-analyzer says that a file is in no crate.
+/// How rust-analyzer says that a file is in no crate, and that a part of one is configured out.
 const UNLINKED_FILE: &str = "unlinked-file";
+const INACTIVE_CODE: &str = "inactive-code";
+const NAMED_PATHS: usize = 3;
+const UNDEFINED_NAME: &str = "onputer_undefined_name";
+const SETTINGS_TIME: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "lowercase")]
@@ -64,20 +75,31 @@ impl Conversation<'_> {
             Some(first) if self.session.dialect == Dialect::RustAnalyzer => Some(self.cargo_check(&first.file.path)?),
             _ => None,
         };
-        for (index, source) in sources.iter().enumerate() {
-            let Verdict { mut diagnostics, mut doubt } = match self.verdict(source) {
-                Err(late @ (ServerError::Indexing { .. } | ServerError::Unanswered { .. })) if index > 0 => {
-                    findings
-                        .unchecked
-                        .extend(sources[index..].iter().map(|rest| (rest.file.path.clone(), late.to_string())));
+        let mut verdicts = Vec::new();
+        for source in &sources {
+            match self.verdict(source) {
+                Err(late @ (ServerError::Indexing { .. } | ServerError::Unanswered { .. })) if !verdicts.is_empty() => {
+                    let rest = &sources[verdicts.len()..];
+                    findings.unchecked.extend(rest.iter().map(|source| (source.file.path.clone(), late.to_string())));
                     break;
                 }
-                verdict => verdict?,
-            };
+                verdict => verdicts.push((source, verdict?)),
+            }
+        }
+        let has_inactive_code = verdicts.iter().filter(|(_, verdict)| has_code(&verdict.diagnostics, INACTIVE_CODE));
+        let in_part: Vec<_> = has_inactive_code.map(|(source, _)| &source.file.path).collect();
+        if !in_part.is_empty() {
+            self.warnings
+                .push(format!("What `cfg` leaves out was not checked, in {}", brief_list(&in_part, NAMED_PATHS)));
+        }
+        self.probe(&mut verdicts)?;
+        let fault_in_settings = self.fault_in_settings()?;
+        for (source, Verdict { mut diagnostics, mut doubt }) in verdicts {
             if let Some(cargo_check) = &cargo_check {
                 diagnostics.extend_from_slice(cargo_check.found_in(&source.file.path));
                 doubt = doubt.or_else(|| cargo_check.hindrance(&source.file.path));
             }
+            let doubt = doubt.or_else(|| fault_in_settings.clone());
             let mut problems: Vec<_> = diagnostics.into_iter().filter_map(|found| problem(source, found)).collect();
             problems.sort();
             problems.dedup();
@@ -88,6 +110,56 @@ impl Conversation<'_> {
             findings.problems.append(&mut problems);
         }
         Ok(findings)
+    }
+
+    /// A server finds nothing in a file that its settings exclude, or in JavaScript that it is not told to check. So it is
+    /// shown each faultless file with a fault added, which is never saved.
+    fn probe(&mut self, verdicts: &mut [(&Source, Verdict)]) -> Result<(), ServerError> {
+        let mut suspects = Vec::new();
+        for (source, verdict) in verdicts {
+            let language = language_of(source.file.path.as_str()).map(|(_, language)| language);
+            let may_be_skipped = matches!(language, Some("python" | "javascript" | "javascriptreact"))
+                || source.text.contains("@ts-nocheck");
+            if may_be_skipped && verdict.doubt.is_none() && !has_problem(&verdict.diagnostics) {
+                let bytes = format!("{}\n\n{UNDEFINED_NAME}\n", source.text).into_bytes();
+                let spoilt = Source::of(Version { path: source.file.path.clone(), bytes, mode: None });
+                self.session.show(self.workspace, &spoilt);
+                suspects.push((*source, spoilt, verdict));
+            }
+        }
+        let mut outcome = Ok(());
+        for (_, spoilt, verdict) in &mut suspects {
+            verdict.doubt = match self.verdict(spoilt) {
+                Ok(probed) if has_problem(&probed.diagnostics) => None,
+                Ok(_) => Some("the project's settings leave it out, but perhaps for its syntax".to_owned()),
+                Err(late @ (ServerError::Indexing { .. } | ServerError::Unanswered { .. })) => Some(late.to_string()),
+                Err(error) => {
+                    outcome = Err(error);
+                    break;
+                }
+            };
+        }
+        for (source, ..) in suspects {
+            self.session.show(self.workspace, source);
+        }
+        outcome
+    }
+
+    /// With a faulty tsconfig, `tsc` checks by other rules than the project's.
+    fn fault_in_settings(&self) -> Result<Option<String>, ServerError> {
+        let is_of_settings = |published: &&Published| published.uri.ends_with(".json");
+        // It publishes what it thinks of one a moment after it has answered for the project's first file.
+        if self.mirror.has_tsconfig() {
+            let has_spoken = |inbox: &Inbox| inbox.published.values().any(|published| is_of_settings(&published));
+            self.session.connection.wait_until(Instant::now() + SETTINGS_TIME, has_spoken)?;
+        }
+        let inbox = self.session.connection.inbox();
+        let settings = inbox.published.values().filter(is_of_settings);
+        let faults = settings.filter_map(|published| {
+            let fault = published.diagnostics.iter().find(|found| severity(found) == Some(Severity::Error))?;
+            Some(format!("{} has an error: {}", self.resolve(&published.uri).ok()?, shortened(&fault.message)))
+        });
+        Ok(faults.min())
     }
 
     fn verdict(&mut self, source: &Source) -> Result<Verdict, ServerError> {
@@ -101,7 +173,7 @@ impl Conversation<'_> {
             }
             Err(error) => return Err(error),
         };
-        let is_unlinked = diagnostics.iter().any(|found| found.code.as_ref().is_some_and(|code| code == UNLINKED_FILE));
+        let is_unlinked = has_code(&diagnostics, UNLINKED_FILE);
         Ok(Verdict { diagnostics, doubt: is_unlinked.then(|| "it is in no crate's modules".to_owned()) })
     }
 
@@ -125,6 +197,14 @@ impl Conversation<'_> {
             (last.version != version).then(|| format!("{} does not say which text it has checked", self.server()));
         Ok(Verdict { diagnostics: last.diagnostics, doubt })
     }
+}
+
+fn has_code(diagnostics: &[Diagnostic], wanted: &str) -> bool {
+    diagnostics.iter().any(|found| found.code.as_ref().is_some_and(|code| code == wanted))
+}
+
+fn has_problem(diagnostics: &[Diagnostic]) -> bool {
+    diagnostics.iter().any(|found| severity(found).is_some())
 }
 
 /// `None` for mere advice.

@@ -21,7 +21,6 @@ use tokio_util::{
 
 use super::{
     ServerError,
-    dialect::Dialect,
     framing::{self, Frames},
     inbox::{self, Inbox, Question, Refusal},
     protocol::ASK_AGAIN,
@@ -94,11 +93,11 @@ pub struct Connection {
 
 impl Connection {
     /// Must be called on a blocking thread of the runtime. A failure to start shows as the process's ending.
-    pub fn open(name: &str, launch: Launch, dialect: Dialect, lifeline: &Lifeline) -> io::Result<Self> {
+    pub fn open(name: &str, launch: Launch, inbox: Inbox, lifeline: &Lifeline) -> io::Result<Self> {
         let (outbox, outgoing) = mpsc::unbounded_channel();
         let stop = lifeline.stop.child_token();
         let shared = Arc::new(Shared {
-            inbox: Mutex::new(Inbox::new(dialect)),
+            inbox: Mutex::new(inbox),
             news: Condvar::new(),
             outbox,
             unread_bytes: AtomicUsize::new(0),

@@ -19,6 +19,7 @@ use crate::{
 };
 
 const PATHS_IN_WARNING: usize = 3;
+const FEW_C_FILES: usize = 20;
 
 pub struct Conversation<'a> {
     pub(super) session: &'a mut Session,
@@ -74,15 +75,17 @@ impl Conversation<'_> {
     }
 
     /// Opens the files with a name that the server could otherwise miss or misread. `tsc` loads a project only once one
-    /// of its files is open, and clangd knows of no other file unless a compilation database lists it.
+    /// of its files is open. clangd knows of no other file unless a compilation database lists it, but it takes seconds
+    /// over each, so with a database only a few are opened.
     pub(super) fn introduce(&mut self, name: &str) -> Result<(), ServerError> {
-        let sees_only_open_files = match self.family {
+        let mut wanted = self.mirror.files_with(name);
+        let are_few = wanted.len() <= FEW_C_FILES;
+        let may_be_missed = |path: &WorkspacePath| match self.family {
             Family::TypeScript => true,
-            Family::Cpp => !self.mirror.has_compilation_database(),
+            Family::Cpp => are_few || !self.mirror.has_compilation_database(path),
             Family::Python | Family::Rust | Family::Go => false,
         };
-        let mut wanted = self.mirror.files_with(name);
-        wanted.retain(|path| !self.session.is_open(path) && (sees_only_open_files || !self.mirror.is_plain(path)));
+        wanted.retain(|path| !self.session.is_open(path) && (may_be_missed(path) || !self.mirror.is_plain(path)));
         for path in wanted.iter().take(MAX_OPEN_FILES) {
             self.open(path)?;
         }

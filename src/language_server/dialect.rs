@@ -18,6 +18,15 @@ pub enum Dialect {
     Clangd,
 }
 
+/// What a server has to be told of a project at its start.
+#[derive(Default)]
+pub struct Layout {
+    /// With no flags of the project's, clangd takes a `.h` for Objective-C++, whose functions are not those of C.
+    pub is_plain_c: bool,
+    /// Relative to the root. By itself, rust-analyzer looks only one folder down.
+    pub cargo_manifests: Vec<String>,
+}
+
 /// rust-analyzer's progress token for `cargo check` starts so.
 pub const CARGO_CHECK_TOKEN: &str = "rust-analyzer/flycheck";
 
@@ -36,26 +45,29 @@ impl Dialect {
         }
     }
 
-    pub fn initialization_options(self) -> Value {
+    pub fn initialization_options(self, layout: &Layout) -> Value {
         match self {
             // `cargo check` is run when it is wanted, since it locks the build folder against the user's own commands.
-            Self::RustAnalyzer => json!({"checkOnSave": false, "cachePriming": {"enable": false}}),
+            Self::RustAnalyzer => {
+                json!({"linkedProjects": layout.cargo_manifests, "checkOnSave": false, "cachePriming": {"enable": false}})
+            }
             Self::Gopls => json!({"pullDiagnostics": true}),
+            Self::Clangd if layout.is_plain_c => json!({"fallbackFlags": ["-xc"]}),
             Self::Plain | Self::Pyright | Self::Clangd => json!({}),
         }
     }
+}
 
-    /// The answer to a server that asks for a section of its settings.
-    pub fn settings(self, section: &str) -> Value {
-        match section {
-            "rust-analyzer" => self.initialization_options(),
-            // It would otherwise download type packages.
-            "js/ts" | "typescript" | "javascript" => json!({
-                "disableAutomaticTypeAcquisition": true,
-                "tsserver": {"automaticTypeAcquisition": {"enabled": false}},
-            }),
-            _ => Value::Null,
-        }
+/// The answer to a server that asks for a section of its settings. `options` are those that it was started with.
+pub fn settings(section: &str, options: &Value) -> Value {
+    match section {
+        "rust-analyzer" => options.clone(),
+        // It would otherwise download type packages.
+        "js/ts" | "typescript" | "javascript" => json!({
+            "disableAutomaticTypeAcquisition": true,
+            "tsserver": {"automaticTypeAcquisition": {"enabled": false}},
+        }),
+        _ => Value::Null,
     }
 }
 

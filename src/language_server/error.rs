@@ -35,6 +35,8 @@ pub enum ServerError {
     BadRename(String),
     #[error("nothing was renamed: the language server would edit a file outside the workspace")]
     EditOutside,
+    #[error("nothing was renamed: the language server would edit a private file")]
+    EditPrivate,
     #[error("the server is shutting down; ask the user to start it again")]
     ShuttingDown,
     #[error(transparent)]
@@ -54,6 +56,7 @@ impl Coded for ServerError {
             Self::BadPlace(_) => ErrorCode::InvalidArgument,
             Self::BadRename(_) => ErrorCode::RenameRefused,
             Self::EditOutside => ErrorCode::OutsideWorkspace,
+            Self::EditPrivate => ErrorCode::DeniedPath,
             Self::ShuttingDown => ErrorCode::ShuttingDown,
             Self::File(error) => error.code(),
         }

@@ -35,11 +35,6 @@ impl Family {
         }
     }
 
-    /// Whether a value may have no known type, which hides its uses from a server.
-    pub fn has_untyped_values(self) -> bool {
-        matches!(self, Self::TypeScript | Self::Python)
-    }
-
     /// Whether a file or folder of this name says how the project is built, or what is installed in it. Servers read
     /// such things late or only once. `Cargo.lock` is not among them, since the server itself writes it.
     pub(super) fn is_set_up_by(self, name: &str) -> bool {
@@ -64,11 +59,11 @@ pub(super) fn language_of(path: &str) -> Option<(Family, &'static str)> {
         "tsx" => (Family::TypeScript, "typescriptreact"),
         "js" | "mjs" | "cjs" => (Family::TypeScript, "javascript"),
         "jsx" => (Family::TypeScript, "javascriptreact"),
-        "py" | "pyi" => (Family::Python, "python"),
+        "py" | "pyi" | "pyw" => (Family::Python, "python"),
         "rs" => (Family::Rust, "rust"),
         "go" => (Family::Go, "go"),
         "c" => (Family::Cpp, "c"),
-        "h" | "cpp" | "hpp" | "cc" | "cxx" | "hh" | "hxx" => (Family::Cpp, "cpp"),
+        "h" | "cpp" | "hpp" | "cc" | "cxx" | "hh" | "hxx" | "inl" | "ipp" | "tpp" => (Family::Cpp, "cpp"),
         _ => return None,
     })
 }

@@ -85,6 +85,7 @@ pub enum Question {
 
 pub struct Inbox {
     dialect: Dialect,
+    options: Value,
     pub question: Question,
     /// How many messages there have been.
     pub heard: u64,
@@ -107,9 +108,10 @@ pub struct Inbox {
 }
 
 impl Inbox {
-    pub fn new(dialect: Dialect) -> Self {
+    pub fn new(dialect: Dialect, options: Value) -> Self {
         Self {
             dialect,
+            options,
             question: Question::None,
             heard: 0,
             works_begun: 0,
@@ -160,7 +162,10 @@ impl Inbox {
         let result = match method {
             "workspace/configuration" => {
                 let items = serde_json::from_str(params).map(|wanted: WantedSettings| wanted.items).unwrap_or_default();
-                items.iter().map(|item| self.dialect.settings(item.section.as_deref().unwrap_or_default())).collect()
+                items
+                    .iter()
+                    .map(|item| dialect::settings(item.section.as_deref().unwrap_or_default(), &self.options))
+                    .collect()
             }
             "window/workDoneProgress/create" if self.dialect == Dialect::Pyright => Value::Null,
             "window/workDoneProgress/create" => {
@@ -239,5 +244,5 @@ impl Inbox {
 /// As one line.
 pub fn shortened(message: &str) -> String {
     let words: Vec<_> = message.split_whitespace().take(MESSAGE_CHARS).collect();
-    first_chars(&words.join(" "), MESSAGE_CHARS).to_owned()
+    first_chars(&words.join(" "), MESSAGE_CHARS).trim_end_matches('.').to_owned()
 }

@@ -12,6 +12,7 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
 use super::{
     Family, ServerError,
+    dialect::Layout,
     family::COMPILATION_DATABASE,
     protocol::FileChange,
     source::{self, MAX_SOURCE_BYTES},
@@ -19,7 +20,10 @@ use super::{
 use crate::{
     parallel,
     text::words,
-    workspace::{Entry, EntryKind, Stamp, Walk, WalkOptions, Workspace, WorkspacePath},
+    workspace::{
+        Entry, EntryKind, Stamp, Walk, WalkOptions, Workspace, WorkspacePath, is_within, join, split,
+        stem_and_extension,
+    },
 };
 
 const MAX_FILES: usize = 200_000;
@@ -60,7 +64,9 @@ impl Listing {
     }
 
     fn add(&mut self, workspace: &Workspace, family: Family, entry: Entry, walk: &mut Walk<'_>) {
-        if family.is_set_up_by(entry.path.name())
+        // TypeScript imports JSON, and a tsconfig may extend a file of any name.
+        let is_json = family == Family::TypeScript && !entry.is_ignored && entry.path.name().ends_with(".json");
+        if (is_json || family.is_set_up_by(entry.path.name()))
             && let Some(stamp) = entry.stamp()
         {
             self.setup.insert(entry.path.clone(), stamp);
@@ -78,7 +84,7 @@ impl Listing {
 }
 
 /// Whether a folder is one of installed packages, or a cache.
-fn holds_no_source(workspace: &Workspace, folder: &Entry) -> bool {
+pub fn holds_no_source(workspace: &Workspace, folder: &Entry) -> bool {
     match folder.path.name() {
         "node_modules" | "site-packages" | "__pycache__" => true,
         "target" => workspace.absolute(&folder.path).join("CACHEDIR.TAG").exists(),
@@ -206,7 +212,43 @@ impl Mirror {
         paths
     }
 
-    pub fn has_compilation_database(&self) -> bool {
-        self.setup.keys().any(|path| path.name() == COMPILATION_DATABASE)
+    /// In order.
+    pub fn ignored_files(&self) -> Vec<WorkspacePath> {
+        let mut paths: Vec<_> = self.files.keys().filter(|path| self.is_ignored(path)).cloned().collect();
+        paths.sort_unstable();
+        paths
+    }
+
+    /// clangd looks in the folders above a file, and in a `build` in each.
+    pub fn has_compilation_database(&self, file: &WorkspacePath) -> bool {
+        let mut databases = self.setup.keys().filter(|path| path.name() == COMPILATION_DATABASE);
+        databases.any(|database| {
+            let folder = split(database.as_str()).0;
+            is_within(file.as_str(), if split(folder).1 == "build" { split(folder).0 } else { folder })
+        })
+    }
+
+    pub fn has_tsconfig(&self) -> bool {
+        self.setup.keys().any(|path| matches!(path.name(), "tsconfig.json" | "jsconfig.json"))
+    }
+
+    pub fn layout(&self) -> Layout {
+        let extensions =
+            || self.files.keys().filter(|path| !self.is_ignored(path)).map(|path| stem_and_extension(path.name()).1);
+        let has_c = extensions().any(|extension| extension == "c");
+        let is_manifest = |path: &&WorkspacePath| path.name() == "Cargo.toml";
+        let is_outermost = |path: &&WorkspacePath| {
+            !path.parents().skip(1).any(|above| self.setup.contains_key(join(above.as_str(), "Cargo.toml").as_str()))
+        };
+        Layout {
+            is_plain_c: has_c && extensions().all(|extension| matches!(extension, "c" | "h")),
+            cargo_manifests: self
+                .setup
+                .keys()
+                .filter(is_manifest)
+                .filter(is_outermost)
+                .map(ToString::to_string)
+                .collect(),
+        }
     }
 }

@@ -6,12 +6,14 @@ use serde_json::{Value, json};
 
 use super::{
     Conversation, ServerError, Source,
+    dialect::Dialect,
     protocol::{self, Definitions, Location, Position, Span},
     session,
 };
 use crate::{
+    error_code::{Coded, ErrorCode},
     text::brief_list,
-    workspace::{FileError, Workspace, WorkspacePath},
+    workspace::{FileError, Workspace, WorkspacePath, canonical},
 };
 
 /// Of one name in one line. More, as in minified code, need a column.
@@ -39,11 +41,11 @@ impl Anchor {
     ) -> Result<Self, ServerError> {
         let source = Source::read(workspace, &path)?;
         let (mut in_line, mut other_lines) = (Vec::new(), Vec::new());
-        let (mut here, mut counted) = (1, 0);
         for range in source.occurrences(name) {
-            here += memchr::memchr_iter(b'\n', &source.text.as_bytes()[counted..range.start]).count();
-            counted = range.start;
-            if here == line { in_line.push(range.start) } else { other_lines.push(here) }
+            match source.line_and_column(range.start) {
+                (here, column) if here == line => in_line.push((range.start, column)),
+                (other, _) => other_lines.push(other),
+            }
         }
         if in_line.is_empty() {
             other_lines.dedup();
@@ -57,11 +59,7 @@ impl Anchor {
                 )
             }));
         }
-        let (mut columns, mut last) = (Vec::new(), (in_line[0], source.line_and_column(in_line[0]).1));
-        for start in in_line {
-            last = (start, last.1 + source.text[last.0..start].chars().count());
-            columns.push(last);
-        }
+        let mut columns = in_line;
         if let Some(wanted) = column {
             let distance = |first: usize| wanted.abs_diff(wanted.clamp(first, first + name.chars().count() - 1));
             columns = columns.into_iter().min_by_key(|(_, first)| distance(*first)).into_iter().collect();
@@ -95,6 +93,10 @@ pub struct Places {
 }
 
 impl Places {
+    pub(super) fn of(path: &WorkspacePath, span: Span) -> Self {
+        Self { shown: vec![Place { path: path.clone(), span }], withheld: Vec::new() }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.shown.is_empty() && self.withheld.is_empty()
     }
@@ -130,6 +132,8 @@ pub struct Target {
     pub(super) position: Position,
     /// Empty if the server does not know the symbol.
     pub definitions: Places,
+    /// Any of these, given as a name's definition, shows that name to be this symbol.
+    pub identity: Places,
 }
 
 impl Target {
@@ -163,7 +167,15 @@ impl Conversation<'_> {
             )));
         }
         let (position, _, definitions) = meanings.pop().unwrap_or((anchor.candidates[0].0, 0, Places::default()));
-        Ok(Target { name: name.clone(), path: path.clone(), position, definitions })
+        let mut identity = Places::default();
+        identity.add(&definitions);
+        // clangd leads from a declaration to the definition, from there back, and from a use to whichever it knows.
+        if self.session.dialect == Dialect::Clangd && !definitions.is_empty() {
+            identity.add(&self.locate("textDocument/declaration", path, position)?);
+            let end = Position { character: position.character + name.encode_utf16().count() as u32, ..position };
+            identity.add(&Places::of(path, Span { start: position, end }));
+        }
+        Ok(Target { name: name.clone(), path: path.clone(), position, definitions, identity })
     }
 
     /// Less its declarations.
@@ -175,15 +187,21 @@ impl Conversation<'_> {
         Ok(self.places(locations.unwrap_or_default()))
     }
 
-    /// How many files hold the name, and are none of these.
-    pub fn other_files_with(&self, name: &str, known: &[&Places]) -> usize {
+    /// The files that hold the name, and are none of these.
+    pub fn other_files_with(&self, name: &str, known: &[&Places]) -> Vec<WorkspacePath> {
         let is_among =
             |path: &WorkspacePath, places: &Places| places.shown.binary_search_by(|place| place.path.cmp(path)).is_ok();
-        self.mirror.files_with(name).iter().filter(|path| !known.iter().any(|places| is_among(path, places))).count()
+        let mut paths = self.mirror.files_with(name);
+        paths.retain(|path| !known.iter().any(|places| is_among(path, places)));
+        paths
     }
 
     pub(super) fn definitions_at(&mut self, path: &WorkspacePath, position: Position) -> Result<Places, ServerError> {
-        let locations = match self.ask("textDocument/definition", self.pointing(path, position)) {
+        self.locate("textDocument/definition", path, position)
+    }
+
+    fn locate(&mut self, method: &str, path: &WorkspacePath, position: Position) -> Result<Places, ServerError> {
+        let locations = match self.ask(method, self.pointing(path, position)) {
             Ok(Some(Definitions::Many(locations))) => locations,
             Ok(Some(Definitions::One(location))) => vec![location],
             // gopls refuses where the others answer with nothing.
@@ -200,13 +218,23 @@ impl Conversation<'_> {
     pub(super) fn places(&self, locations: Vec<Location>) -> Places {
         let (mut places, mut paths) = (Places::default(), HashMap::new());
         for Location { uri, range: span } in locations {
-            match paths.entry(uri.clone()).or_insert_with(|| self.resolve(&uri).ok()) {
+            match paths.entry(uri.clone()).or_insert_with(|| self.resolve_through_links(&uri)) {
                 Some(path) => places.shown.push(Place { path: path.clone(), span }),
                 None => places.withheld.push((uri, span)),
             }
         }
         places.put_in_order();
         places
+    }
+
+    /// A server may name one file by a link to it too.
+    fn resolve_through_links(&self, uri: &str) -> Option<WorkspacePath> {
+        match self.resolve(uri) {
+            Err(error) if error.code() == ErrorCode::LinkRefused => {
+                self.resolve(&protocol::uri_of(&canonical(&protocol::path_of(uri)?).ok()?)).ok()
+            }
+            resolved => resolved.ok(),
+        }
     }
 
     /// By the rules for a path that a caller gives.

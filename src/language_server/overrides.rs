@@ -3,7 +3,8 @@
 
 use super::{
     Account, Conversation, ServerError, Source, Target,
-    navigation::{Place, Places},
+    accounting::Mention,
+    navigation::Places,
     protocol::{Location, Span},
 };
 use crate::text::brief_list;
@@ -51,6 +52,16 @@ impl Conversation<'_> {
         Ok(Some(kin))
     }
 
+    /// A call on a union is of several methods, of which only one has been renamed.
+    pub(super) fn warn_of_shared_calls(&mut self, edited: &[Mention], kin: &Places) {
+        let shared = edited.iter().filter(|mention| !mention.definitions.are_among(kin));
+        let places: Vec<_> = shared.map(|mention| format!("{}:{}", mention.path, mention.line)).collect();
+        if !places.is_empty() {
+            let places = brief_list(&places, NAMED_METHODS);
+            self.warnings.push(format!("These also call another class's method, which keeps the old name: {places}"));
+        }
+    }
+
     /// `None` if the server cannot tell.
     fn with_overrides(&mut self, source: &Source, span: Span) -> Result<Option<Places>, ServerError> {
         let path = &source.file.path;
@@ -61,7 +72,7 @@ impl Conversation<'_> {
                 answer => answer?,
             };
         let mut places = self.places(locations.unwrap_or_default());
-        places.add(&Places { shown: vec![Place { path: path.clone(), span }], withheld: Vec::new() });
+        places.add(&Places::of(path, span));
         Ok(Some(places))
     }
 }

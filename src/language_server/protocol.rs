@@ -10,8 +10,6 @@ use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::{Value, json};
 use url::Url;
 
-use super::dialect::Dialect;
-
 pub const METHOD_NOT_FOUND: i64 = -32601;
 /// The server dropped the request because something changed, and wants to be asked again.
 pub const ASK_AGAIN: [i64; 3] = [-32800, -32801, -32802];
@@ -121,7 +119,7 @@ pub fn path_of(uri: &str) -> Option<PathBuf> {
     url.to_file_path().ok()
 }
 
-pub fn initialize(root: &Path, dialect: Dialect) -> Value {
+pub fn initialize(root: &Path, options: &Value) -> Value {
     let uri = uri_of(root);
     json!({
         // In a sandbox the server could not see this process, and would end at once.
@@ -130,7 +128,7 @@ pub fn initialize(root: &Path, dialect: Dialect) -> Value {
         "locale": "en",
         "rootUri": uri,
         "workspaceFolders": [{"uri": uri, "name": "workspace"}],
-        "initializationOptions": dialect.initialization_options(),
+        "initializationOptions": options,
         "capabilities": {
             "window": {"workDoneProgress": true},
             "experimental": {"serverStatusNotification": true},

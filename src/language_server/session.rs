@@ -9,9 +9,10 @@ use xxhash_rust::xxh3::xxh3_128;
 use super::{
     ServerError, Source,
     connection::{Connection, Lifeline},
-    dialect::Dialect,
+    dialect::{Dialect, Layout},
     family::language_of,
     finding::ServerCommand,
+    inbox::Inbox,
     mirror::{Changes, Mirror},
     protocol::{self, FileChange},
 };
@@ -44,14 +45,21 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn start(command: &ServerCommand, launch: Launch, lifeline: &Lifeline) -> Result<Self, ServerError> {
+    pub fn start(
+        command: &ServerCommand,
+        launch: Launch,
+        layout: &Layout,
+        lifeline: &Lifeline,
+    ) -> Result<Self, ServerError> {
         let (dialect, root) = (command.dialect(), launch.folder.clone());
+        let options = dialect.initialization_options(layout);
+        let inbox = Inbox::new(dialect, options.clone());
         // Otherwise a file in the project could make these download a toolchain.
         let launch = launch.with_variable("RUSTUP_AUTO_INSTALL", "0").with_variable("GOTOOLCHAIN", "local");
         let mut connection =
-            Connection::open(&command.name, Launch { input: Input::Channel, ..launch }, dialect, lifeline)
+            Connection::open(&command.name, Launch { input: Input::Channel, ..launch }, inbox, lifeline)
                 .map_err(|error| ServerError::Stopped { server: command.name.clone(), cause: error.to_string() })?;
-        connection.begin("initialize", &protocol::initialize(&root, dialect));
+        connection.begin("initialize", &protocol::initialize(&root, &options));
         Ok(Self { connection, dialect, is_initialized: false, open: HashMap::new(), clock: 0, silent_calls: 0 })
     }
 

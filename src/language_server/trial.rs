@@ -7,7 +7,7 @@ use std::{
 
 use tokio::runtime::Handle;
 
-use super::{Family, Finder, ServerError, connection::Lifeline, session::Session};
+use super::{Family, Finder, ServerError, connection::Lifeline, dialect::Layout, session::Session};
 
 const STARTING_TIME: Duration = Duration::from_secs(20);
 
@@ -16,7 +16,7 @@ impl Finder {
     pub fn try_out(&self, family: Family) -> Result<String, String> {
         let (lifeline, mut first_failure, mut working) = (Lifeline::default(), None, None);
         for command in self.commands(family) {
-            let answer = Session::start(&command, command.launch(&env::temp_dir()), &lifeline)
+            let answer = Session::start(&command, command.launch(&env::temp_dir()), &Layout::default(), &lifeline)
                 .and_then(|session| session.connection.answer(Instant::now() + STARTING_TIME));
             let cause = match answer {
                 Ok(_) => {

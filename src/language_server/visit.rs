@@ -59,7 +59,7 @@ impl Visit<'_> {
         self.bring_up_to_date(server)?;
         let heard = |session: &Option<Session>| session.as_ref().map_or(0, |session| session.connection.inbox().heard);
         let heard_before = heard(&server.session);
-        let outcome = match self.running(&mut server.session) {
+        let outcome = match self.running(&mut server.session, &server.mirror) {
             Ok(session) => {
                 let mirror = &mut server.mirror;
                 talk(&mut Conversation { session, mirror, workspace, family, deadline, warnings: Vec::new() })
@@ -99,7 +99,7 @@ impl Visit<'_> {
     }
 
     /// Starts the first command that works, unless one is running.
-    fn running<'s>(&self, session: &'s mut Option<Session>) -> Result<&'s mut Session, ServerError> {
+    fn running<'s>(&self, session: &'s mut Option<Session>, mirror: &Mirror) -> Result<&'s mut Session, ServerError> {
         if let Some(session) = session {
             session.finish_starting(self.deadline)?;
             return Ok(session);
@@ -113,7 +113,7 @@ impl Visit<'_> {
                     .confined(confinement.clone())
                     .with_variable("CARGO_TARGET_DIR", confinement.scratch().join("target"));
             }
-            let mut started = Session::start(&command, launch, self.lifeline)?;
+            let mut started = Session::start(&command, launch, &mirror.layout(), self.lifeline)?;
             let cause = match started.finish_starting(self.deadline) {
                 Err(ServerError::Stopped { cause, .. } | ServerError::Refused { message: cause, .. }) => cause,
                 outcome => {

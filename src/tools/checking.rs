@@ -192,10 +192,16 @@ impl Show for Checked {
         if self.clean {
             page.line(format!("no problems in {checked}"));
         } else if self.total_problems > 0 {
-            let (errors, warnings) = (count(self.errors, "error"), count(self.total_problems - self.errors, "warning"));
-            page.line(format!("{errors} and {warnings}; checked {checked}"));
+            let counts = [(self.errors, "error"), (self.total_problems - self.errors, "warning")];
+            let found: Vec<_> =
+                counts.iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(*number, noun)).collect();
+            page.line(format!("{}; checked {checked}", found.join(" and ")));
         } else if self.unchecked_files > 0 {
-            page.line(format!("checked only {checked} of {}", self.checked_files + self.unchecked_files));
+            page.line(format!(
+                "checked {} of {}",
+                self.checked_files,
+                count(self.checked_files + self.unchecked_files, "file")
+            ));
         } else {
             page.line("nothing was checked: no such file is source code; pass other `paths`");
         }

@@ -48,12 +48,12 @@ impl Inquiry<'_> {
             return Ok((found, confidence));
         }
         let mut found = self.page_of(server, &references)?;
-        let others = server.other_files_with(&target.name, &[&references, &target.definitions]);
-        if others > 0 && self.family.has_untyped_values() {
-            found.coverage.warn(format!(
-                "A use on an untyped value would be missed; the name is in {}.",
-                count(others, "other file")
-            ));
+        let others = server.other_files_with(&target.name, &[&references, &target.identity]);
+        if !others.is_empty() {
+            let others = brief_list(&others, NAMED_PATHS);
+            found
+                .coverage
+                .warn(format!("The name is also in {others}: namesakes, or uses that the server cannot see."));
         }
         Ok((found, Confidence::Semantic))
     }

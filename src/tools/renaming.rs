@@ -1,6 +1,6 @@
 //! rename_symbol.
 
-use std::{ops::Range, time::Instant};
+use std::ops::Range;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -15,15 +15,13 @@ use super::{
 };
 use crate::{
     error_code::ErrorCode,
-    language_server::{Account, Conversation, Family, Renaming, ServerError},
-    text::{brief_list, is_word, words},
-    workspace::{Entry, FileError, Plan, ReadOnlyFiles, Version, WalkOptions, WorkspacePath},
+    language_server::{Account, Anchor, Conversation, Family, Renaming, ServerError},
+    text::brief_list,
+    workspace::{Plan, ReadOnlyFiles, Version, WorkspacePath},
 };
 
 const LISTED_PLACES: usize = 40;
 const NAMED_PATHS: usize = 8;
-/// A larger file of another kind is data, which names no symbol.
-const MAX_OTHER_FILE_BYTES: u64 = 1 << 20;
 
 /// Rename a symbol and its true uses with a language server, all or nothing. Lists the same-named places that it left.
 #[derive(Deserialize, JsonSchema)]
@@ -51,6 +49,8 @@ pub struct Renamed {
     left_omitted: usize,
     /// How many places with the old name are known to be of other symbols.
     namesakes: usize,
+    /// The first of those symbols, as `path:line`.
+    namesakes_defined_at: Vec<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -70,21 +70,16 @@ impl Tool for RenameSymbol {
     }
 
     fn preview(&self, call: &Call<'_>) -> Result<Preview, ToolError> {
-        let anchor = At::parse(&self.at)?.anchor(call, &self.name)?;
-        self.check_new_name(&anchor.name)?;
+        self.checked(call)?;
         Ok(consulting::preview(call))
     }
 
     fn run(self, call: &mut Call<'_>) -> Result<Renamed, ToolError> {
-        let at = At::parse(&self.at)?;
-        let anchor = at.anchor(call, &self.name)?;
-        self.check_new_name(&anchor.name)?;
-        let outcome = at.family().map_err(ToolError::from).and_then(|family| {
+        let outcome = self.checked(call).and_then(|(anchor, family)| {
             consulting::consult(call, family, consulting::deadline(call), |server| {
                 let target = server.identify(&anchor)?;
                 let renaming = server.rename(&target, &self.new_name)?;
-                let elsewhere = other_files_with(call, family, &anchor.name)?;
-                self.carry_out(call, server, &anchor.name, renaming, &elsewhere)
+                self.carry_out(call, server, &anchor.name, renaming)
             })
         });
         outcome.map_err(|mut error| {
@@ -97,16 +92,20 @@ impl Tool for RenameSymbol {
 }
 
 impl RenameSymbol {
-    /// Servers write whatever they are given.
-    fn check_new_name(&self, old_name: &str) -> Result<(), ToolError> {
-        let bare = self.new_name.strip_prefix("r#").or(self.new_name.strip_prefix('#')).unwrap_or(&self.new_name);
-        if bare.is_empty() || !bare.chars().all(is_word) || bare.starts_with(char::is_numeric) {
-            return Err(ToolError::invalid_argument("`new_name` is one name, with no qualifier"));
+    /// What can be found wrong without a server.
+    fn checked(&self, call: &Call<'_>) -> Result<(Anchor, Family), ToolError> {
+        let at = At::parse(&self.at)?;
+        let (anchor, family) = (at.anchor(call, &self.name)?, at.family()?);
+        if !family.is_a_name(&self.new_name) {
+            return Err(ToolError::invalid_argument(format!(
+                "`new_name` is one name in {}, with no qualifier",
+                family.title()
+            )));
         }
-        if bare == old_name {
+        if self.new_name == self.name || (self.new_name == anchor.name && !self.name.contains('#')) {
             return Err(ToolError::invalid_argument("`new_name` is the name that it has"));
         }
-        Ok(())
+        Ok((anchor, family))
     }
 
     fn carry_out(
@@ -115,10 +114,9 @@ impl RenameSymbol {
         server: &mut Conversation<'_>,
         name: &str,
         renaming: Renaming,
-        elsewhere: &[WorkspacePath],
     ) -> Result<Renamed, ToolError> {
         let (left, left_omitted) = list_left(call, server, &renaming.left)?;
-        let mut warnings = self.doubts(&renaming, elsewhere);
+        let mut warnings = self.doubts(&renaming);
         warnings.extend(server.take_warnings().iter().map(|said| call.services.redactor.mask(said).into_owned()));
         let writer = call.workspace.lock(&call.services.locks, renaming.files.iter().map(|file| &file.before.path));
         server.confirm_unchanged(name, &renaming)?;
@@ -132,24 +130,29 @@ impl RenameSymbol {
             if call.analysis().has_syntax_errors(&before) == Some(false)
                 && call.analysis().has_syntax_errors(&after) == Some(true)
             {
-                warnings.push(format!("{} no longer parses; is `{}` a keyword?", after.path, self.new_name));
+                return Err(ServerError::BadRename(format!(
+                    "{} would no longer parse; is `{}` a keyword?",
+                    after.path, self.new_name
+                ))
+                .into());
             }
             changed_lines.push(file.changed_lines);
             plan.add(Some(before), Some(after))?;
         }
         let mut report = Report::of(&plan, self.dry_run, |index, _| (changed_lines[index], changed_lines[index]));
         report.warnings.extend(call.workspace.review(&plan, ReadOnlyFiles::Refused)?);
-        warnings.truncate(NAMED_PATHS);
         report.warnings.append(&mut warnings);
         if !self.dry_run {
             report.warnings.extend(commit(call, writer, plan, Vec::new(), None)?);
             report.applied = true;
         }
         let (server, namesakes) = (server.server().to_owned(), renaming.left.namesakes);
-        Ok(Renamed { report, server, renamed, left, left_omitted, namesakes })
+        let places = renaming.left.namesakes_defined_at.iter().take(LISTED_PLACES);
+        let namesakes_defined_at = places.map(|(path, line)| format!("{path}:{line}")).collect();
+        Ok(Renamed { report, server, renamed, left, left_omitted, namesakes, namesakes_defined_at })
     }
 
-    fn doubts(&self, renaming: &Renaming, elsewhere: &[WorkspacePath]) -> Vec<String> {
+    fn doubts(&self, renaming: &Renaming) -> Vec<String> {
         let mut warnings = Vec::new();
         let mut warn = |lead: &str, paths: &[&WorkspacePath]| {
             if !paths.is_empty() {
@@ -159,17 +162,11 @@ impl RenameSymbol {
         let clashing: Vec<_> =
             renaming.files.iter().filter(|file| file.has_new_name).map(|file| &file.before.path).collect();
         warn(&format!("`{}` was in use already, so look for a clash in", self.new_name), &clashing);
-        let mut missed: Vec<_> = renaming
-            .left
-            .mentions
-            .iter()
-            .filter(|mention| mention.is_resolved())
-            .map(|mention| &mention.path)
-            .collect();
+        let Account { mentions, unexamined, .. } = &renaming.left;
+        let mut missed: Vec<_> = mentions.iter().filter(|each| each.is_resolved()).map(|each| &each.path).collect();
         missed.dedup();
-        warn("The server left places that it takes for this symbol, in", &missed);
-        warn("The old name is also in these, unchecked", &renaming.left.unexamined.iter().collect::<Vec<_>>());
-        warn("The old name is also in files of other kinds", &elsewhere.iter().collect::<Vec<_>>());
+        warn("What may be this very symbol has kept the old name in", &missed);
+        warn("The old name is also in these, unchecked", &unexamined.iter().collect::<Vec<_>>());
         warnings
     }
 }
@@ -185,7 +182,9 @@ fn list_left(
         let mut uses: Vec<Range<usize>> = in_file.iter().map(|mention| mention.range.clone()).collect();
         call.analysis().keep_uses(&server.read(&in_file[0].path)?.file, &mut uses);
         for in_line in in_file.chunk_by(|left, right| left.line == right.line) {
-            let is_code = in_line.iter().any(|mention| mention.is_resolved() || uses.contains(&mention.range));
+            let is_code = in_line.iter().any(|mention| {
+                mention.is_resolved() || uses.binary_search_by_key(&mention.range.start, |name| name.start).is_ok()
+            });
             let first = &in_line[0];
             let place = LeftPlace { path: first.path.to_string(), line: first.line, text: first.text.clone() };
             if is_code { in_code.push(place) } else { in_prose.push(place) }
@@ -197,28 +196,17 @@ fn list_left(
     Ok((in_code, omitted))
 }
 
-/// Templates, settings and docs name symbols too, and no server looks there.
-fn other_files_with(call: &Call<'_>, family: Family, name: &str) -> Result<Vec<WorkspacePath>, FileError> {
-    let options = WalkOptions { deadline: Some(call.deadline), ..WalkOptions::default() };
-    let new_visitor = || {
-        let mut bytes = Vec::new();
-        move |entry: Entry| {
-            if Family::of(entry.path.name()) == Some(family) || entry.read(MAX_OTHER_FILE_BYTES, &mut bytes).is_err() {
-                return None;
-            }
-            let text = encoding_rs::UTF_8.decode(&bytes).0;
-            let has_it = text.contains(name) && !text.contains('\0') && words(&text).any(|(_, word)| word == name);
-            if has_it { Some(entry.path) } else { None }
-        }
-    };
-    let mut walk = call.workspace.walk(&WorkspacePath::default(), options)?;
-    Ok(walk.visit_files(new_visitor, || Instant::now() >= call.deadline))
-}
-
 impl Show for Renamed {
     fn show(&self, page: &mut Page) {
         let verb = if self.report.applied { "renamed" } else { "would rename" };
-        page.line(format!("{verb} {}; {} left alone", count(self.renamed, "place"), count(self.namesakes, "namesake")));
+        let mut line = format!("{verb} {}", count(self.renamed, "place"));
+        if self.namesakes > 0 {
+            line += &format!("; {} left alone", count(self.namesakes, "namesake"));
+        }
+        if !self.namesakes_defined_at.is_empty() {
+            line += &format!(", of {}", brief_list(&self.namesakes_defined_at, NAMED_PATHS));
+        }
+        page.line(line);
         self.report.show(page);
         if !self.left.is_empty() {
             page.heading("still the old name, and maybe the same symbol");

@@ -36,6 +36,12 @@ fn a_file_that_was_not_checked_is_never_called_clean() {
     assert_eq!(column(&partly["unchecked"], "path"), json!(["notes.txt", "a.go"]));
     server.refuses("check_code", json!({"paths": ["gone.py"]}), "not_found");
 
+    server.files.write("excluded/a.py", "BUG\n");
+    assert_has(
+        &server.text("check_code", json!({"paths": ["excluded"]})),
+        &["checked 0 of 1 file", "settings leave it out"],
+    );
+
     let door = json!({"paths": ["door.py"]});
     stage.direct(json!({"publishes": "versioned"}));
     for (content, is_clean) in [("BUG\n", false), ("fine\n", true), ("fine\n", true), ("BUG\n", false)] {

@@ -12,7 +12,7 @@ fn at_gives_the_uses_of_one_symbol_and_only_at_starts_a_server() {
     assert_finds_the_uses(&server);
     assert_has(
         &server.text("search_code", uses_of_close()),
-        &["found 2 by meaning", "3 in leave: door.close()", "1 other file"],
+        &["found 2 by meaning", "3 in leave: door.close()", "also in file.py"],
     );
     let defined = server.call("search_code", json!({"query": "door.close()", "at": "main.py:3", "with_source": true}));
     assert_eq!((places(&defined), &defined["confidence"]), (vec!["door.py:1:6".to_owned()], &json!("semantic")));
@@ -79,6 +79,13 @@ fn an_empty_answer_is_checked_against_the_name() {
     server.files.write("main.py", "file.close()  # close\n");
     let none = server.call("search_code", uses_of_close());
     assert_eq!(pick(&none, &["total", "confidence"]), json!([0, "semantic"]));
+
+    server.files.write_all(&[
+        ("page.html", "{{ door.close }}"),
+        (".gitignore", "made.py"),
+        ("made.py", "get().close()"),
+    ]);
+    assert_has(&server.text("search_code", uses_of_close()), &["other kinds: page.html", "ignored files: made.py"]);
 
     server.files.write("main.py", "door.close()\nfile.close()\nget().close()\n");
     stage.direct(json!({"finds_no_references": true}));

@@ -18,7 +18,11 @@ fn a_rename_leaves_namesakes_lists_what_it_cannot_tell_and_undoes() {
     let planned = server.text("rename_symbol", with(close_to_shut(), json!({"dry_run": true})));
     assert_has(
         &planned,
-        &["would rename 3 places; 3 namesakes", "loose.py:3: get().close()", "other kinds: README.md"],
+        &[
+            "would rename 3 places; 3 namesakes left alone, of file.py:1",
+            "loose.py:3: get().close()",
+            "other kinds: README.md",
+        ],
     );
     assert_eq!(files.exact_tree(), before);
 
@@ -120,12 +124,27 @@ fn a_hand_edit_while_the_server_works_refuses_the_whole() {
 }
 
 #[test]
+fn a_definition_in_a_generated_file_proves_nothing_and_is_not_renamed() {
+    let (server, _stage) = staged(json!({}));
+    server.files.write_all(&[
+        (".gitignore", "dist/"),
+        ("dist/built.py", "built.close = 1\n"),
+        ("user.py", "built.close()\n"),
+    ]);
+    let at_the_use = with(close_to_shut(), json!({"at": "user.py:1"}));
+    assert_has(&server.refuses("rename_symbol", at_the_use, "rename_refused"), &["dist/built.py", "generated"]);
+    let shown = server.text("rename_symbol", close_to_shut());
+    assert_has(&shown, &["user.py:1: built.close()", "kept the old name in: user.py", "ignored files: dist/built.py"]);
+}
+
+#[test]
 fn a_new_name_is_checked_before_and_after() {
     let (server, stage) = staged(json!({}));
-    for new_name in ["close", "a b", "door.shut", "1st", "x\ny", "#"] {
+    for new_name in ["close", "a b", "door.shut", "1st", "x\ny", "#", "#x", "r#x", "a$b"] {
         server.refuses("rename_symbol", with(close_to_shut(), json!({"new_name": new_name})), "invalid_argument");
     }
     assert!(stage.starts().is_empty());
+    server.refuses("rename_symbol", with(close_to_shut(), json!({"new_name": "class"})), "rename_refused");
     let clash = server.text("rename_symbol", with(close_to_shut(), json!({"new_name": "leave", "dry_run": true})));
     assert_has(&clash, &["`leave` was in use already", "main.py"]);
     server.files.write("loose.py", "get().close()\n");

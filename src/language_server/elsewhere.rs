@@ -1,0 +1,46 @@
+//! Where a name may be used out of a server's sight: in templates, settings and docs, and in ignored source files.
+
+use super::{Conversation, Family, ServerError, mirror::holds_no_source, source};
+use crate::{
+    parallel,
+    text::{brief_list, words},
+    workspace::{EntryKind, WalkOptions, WorkspacePath},
+};
+
+/// A larger file of those kinds is data or a bundle.
+const MAX_FILE_BYTES: u64 = 1 << 20;
+const MAX_FILES: usize = 50_000;
+const NAMED_PATHS: usize = 6;
+
+impl Conversation<'_> {
+    /// Adds a warning for each kind of file that holds the name, apart from the files that are `dealt_with`.
+    pub(super) fn look_elsewhere(&mut self, name: &str, dealt_with: &[&WorkspacePath]) -> Result<(), ServerError> {
+        let (workspace, mut others) = (self.workspace, Vec::new());
+        let mut walk = workspace.walk(&WorkspacePath::default(), WalkOptions::default())?;
+        while let Some(entry) = walk.next().filter(|_| others.len() < MAX_FILES) {
+            match entry.kind {
+                EntryKind::Directory if holds_no_source(workspace, &entry) => walk.skip_folder(&entry.path),
+                EntryKind::File if Family::of(entry.path.name()) != Some(self.family) => others.push(entry.path),
+                _ => {}
+            }
+        }
+        let mut ignored = self.mirror.ignored_files();
+        ignored.retain(|path| !dealt_with.contains(&path));
+        for (kind, mut paths) in [("files of other kinds", others), ("ignored files", ignored)] {
+            if paths.len() >= MAX_FILES {
+                paths.truncate(MAX_FILES);
+                self.warnings.push(format!("Only the first {MAX_FILES} {kind} were searched for the name."));
+            }
+            let has_name = parallel::map(&paths, |path| {
+                let Ok(file) = workspace.read(path, MAX_FILE_BYTES) else { return false };
+                let text = source::decode(&file.bytes);
+                text.contains(name) && !text.contains('\0') && words(&text).any(|(_, word)| word == name)
+            });
+            let found: Vec<_> = paths.iter().zip(has_name).filter(|(_, has)| *has).map(|(path, _)| path).collect();
+            if !found.is_empty() {
+                self.warnings.push(format!("`{name}` is also in {kind}: {}", brief_list(&found, NAMED_PATHS)));
+            }
+        }
+        Ok(())
+    }
+}
