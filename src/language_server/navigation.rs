@@ -31,6 +31,10 @@ pub struct Anchor {
 }
 
 impl Anchor {
+    fn span_at(&self, start: Position) -> Span {
+        Span { start, end: Position { character: start.character + self.name.encode_utf16().count() as u32, ..start } }
+    }
+
     /// Needs no server, so a mistake is found before one starts. Lines and columns count from 1.
     pub fn find(
         workspace: &Workspace,
@@ -146,10 +150,7 @@ impl Target {
 impl Conversation<'_> {
     pub fn identify(&mut self, anchor: &Anchor) -> Result<Target, ServerError> {
         let Anchor { path, name, line, .. } = anchor;
-        if self.mirror.contradicts(path, &anchor.source.file.bytes) {
-            return Err(ServerError::Stale(path.to_string()));
-        }
-        self.session.show(self.workspace, &anchor.source);
+        self.show_anchor(anchor)?;
         let mut meanings: Vec<(Position, usize, Places)> = Vec::new();
         for (position, column) in &anchor.candidates {
             let definitions = self.definitions_at(path, *position)?;
@@ -172,19 +173,52 @@ impl Conversation<'_> {
         // clangd leads from a declaration to the definition, from there back, and from a use to whichever it knows.
         if self.session.dialect == Dialect::Clangd && !definitions.is_empty() {
             identity.add(&self.locate("textDocument/declaration", path, position)?);
-            let end = Position { character: position.character + name.encode_utf16().count() as u32, ..position };
-            identity.add(&Places::of(path, Span { start: position, end }));
+            identity.add(&Places::of(path, anchor.span_at(position)));
         }
         Ok(Target { name: name.clone(), path: path.clone(), position, definitions, identity })
     }
 
-    /// Less its declarations.
-    pub fn references(&mut self, target: &Target) -> Result<Places, ServerError> {
-        self.introduce(&target.name)?;
-        let mut params = self.pointing(&target.path, target.position);
+    /// The symbol's uses, less its declarations.
+    pub fn references(&mut self, anchor: &Anchor) -> Result<(Target, Places), ServerError> {
+        let [(position, _)] = anchor.candidates[..] else {
+            let target = self.identify(anchor)?;
+            let references = self.references_at(anchor, target.position)?;
+            return Ok((target, references));
+        };
+        self.show_anchor(anchor)?;
+        let references = self.references_at(anchor, position)?;
+        // An anchor that is none of the uses is the definition, which saves asking for that. C has two places for it.
+        let is_a_use =
+            references.shown.iter().any(|place| place.path == anchor.path && place.span.start.line == position.line);
+        if is_a_use || references.is_empty() || self.session.dialect == Dialect::Clangd {
+            return Ok((self.identify(anchor)?, references));
+        }
+        let here = || Places::of(&anchor.path, anchor.span_at(position));
+        let Anchor { name, path, .. } = anchor;
+        Ok((
+            Target { name: name.clone(), path: path.clone(), position, definitions: here(), identity: here() },
+            references,
+        ))
+    }
+
+    fn references_at(&mut self, anchor: &Anchor, position: Position) -> Result<Places, ServerError> {
+        self.introduce(&anchor.name)?;
+        let mut params = self.pointing(&anchor.path, position);
         params["context"] = json!({"includeDeclaration": false});
-        let locations: Option<Vec<Location>> = self.ask("textDocument/references", params)?;
+        let locations: Option<Vec<Location>> = match self.ask("textDocument/references", params) {
+            // gopls refuses a place that is no symbol.
+            Err(ServerError::Refused { .. }) if self.definitions_at(&anchor.path, position)?.is_empty() => None,
+            answer => answer?,
+        };
         Ok(self.places(locations.unwrap_or_default()))
+    }
+
+    fn show_anchor(&mut self, anchor: &Anchor) -> Result<(), ServerError> {
+        if self.mirror.contradicts(&anchor.path, &anchor.source.file.bytes) {
+            return Err(ServerError::Stale(anchor.path.to_string()));
+        }
+        self.session.show(self.workspace, &anchor.source);
+        Ok(())
     }
 
     /// The files that hold the name, and are none of these.

@@ -43,6 +43,16 @@ struct Milestone {
 }
 
 impl Milestone {
+    fn pass_all(&mut self, text: &str) {
+        self.bytes += text.len();
+        self.units += if text.is_ascii() { text.len() } else { text.encode_utf16().count() };
+        self.line_feeds += memchr::memchr_iter(b'\n', text.as_bytes()).count();
+        self.columns = match memchr::memrchr(b'\n', text.as_bytes()) {
+            Some(last) => text[last + 1..].chars().count(),
+            None => self.columns + text.chars().count(),
+        };
+    }
+
     fn pass(&mut self, character: char) {
         self.bytes += character.len_utf8();
         self.units += character.len_utf16();
@@ -64,11 +74,9 @@ impl Source {
         let ends = memchr::memchr2_iter(b'\n', b'\r', bytes).filter(|at| !bytes[*at..].starts_with(b"\r\n"));
         let line_starts = [0].into_iter().chain(ends.map(|end| end + 1)).collect();
         let (mut milestones, mut here) = (vec![Milestone::default()], Milestone::default());
-        for character in text.chars() {
-            here.pass(character);
-            if here.bytes >= milestones.len() * MILESTONE_BYTES {
-                milestones.push(here);
-            }
+        while here.bytes < text.len() {
+            here.pass_all(&text[here.bytes..text.ceil_char_boundary(here.bytes + MILESTONE_BYTES)]);
+            milestones.push(here);
         }
         Self { file, text, line_starts, milestones }
     }

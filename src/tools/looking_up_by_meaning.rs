@@ -6,6 +6,7 @@ use super::{call::Call, consulting, error::ToolError, page::count};
 use crate::{
     analysis::{Confidence, Coverage, Found, Lookup, Symbol, SymbolKind},
     language_server::{Anchor, Conversation, Family, Places, ServerError, Source, Target},
+    parallel,
     text::brief_list,
     workspace::{WorkspacePath, is_within},
 };
@@ -24,11 +25,9 @@ impl Inquiry<'_> {
     /// Fails with `no_language_server` if the server cannot help, so that the caller can go by the name.
     pub fn answer(&self, anchor: &Anchor) -> Result<(Found, Confidence), ToolError> {
         consulting::consult(self.call, self.family, consulting::deadline(self.call), |server| {
-            let target = server.identify(anchor)?;
             let (mut found, confidence) = match self.lookup.kind {
-                SymbolKind::Definitions if target.definitions.is_empty() => return Err(unknown(server, &target)),
-                SymbolKind::Definitions => (self.page_of(server, &target.definitions)?, Confidence::Semantic),
-                SymbolKind::References => self.references(server, &target)?,
+                SymbolKind::Definitions => (self.definitions(server, anchor)?, Confidence::Semantic),
+                SymbolKind::References => self.references(server, anchor)?,
             };
             for warning in server.take_warnings() {
                 found.coverage.warn(self.call.services.redactor.mask(&warning));
@@ -37,13 +36,21 @@ impl Inquiry<'_> {
         })
     }
 
-    fn references(&self, server: &mut Conversation<'_>, target: &Target) -> Result<(Found, Confidence), ToolError> {
-        let references = server.references(target)?;
+    fn definitions(&self, server: &mut Conversation<'_>, anchor: &Anchor) -> Result<Found, ToolError> {
+        let target = server.identify(anchor)?;
+        if target.definitions.is_empty() {
+            return Err(unknown(server, &target));
+        }
+        self.page_of(server, &target.definitions)
+    }
+
+    fn references(&self, server: &mut Conversation<'_>, anchor: &Anchor) -> Result<(Found, Confidence), ToolError> {
+        let (target, references) = server.references(anchor)?;
         if references.is_empty() {
             if target.definitions.is_empty() {
-                return Err(unknown(server, target));
+                return Err(unknown(server, &target));
             }
-            let found = self.doubtful_uses(server, target)?;
+            let found = self.doubtful_uses(server, &target)?;
             let confidence = if found.total == 0 { Confidence::Semantic } else { Confidence::Syntax };
             return Ok((found, confidence));
         }
@@ -91,10 +98,14 @@ impl Inquiry<'_> {
         let within: Vec<_> =
             places.shown.iter().filter(|place| is_within(place.path.as_str(), self.start.as_str())).collect();
         let (mut symbols, mut coverage) = (Vec::new(), Coverage::default());
-        for in_file in self.on_page(&within).chunk_by(|left, right| left.path == right.path) {
+        let by_file: Vec<_> = self.on_page(&within).chunk_by(|left, right| left.path == right.path).collect();
+        let described = parallel::map(&by_file, |in_file| -> Result<_, ServerError> {
             let source = server.read(&in_file[0].path)?;
             let names: Result<Vec<_>, _> = in_file.iter().map(|place| place.range_in(&source)).collect();
-            symbols.extend(self.describe(&source, &names?, Confidence::Semantic));
+            Ok(self.describe(&source, &names?, Confidence::Semantic))
+        });
+        for in_file in described {
+            symbols.extend(in_file?);
         }
         if !places.withheld.is_empty() {
             let number = count(places.withheld.len(), "place");

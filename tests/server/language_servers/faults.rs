@@ -47,7 +47,7 @@ fn an_answer_given_while_the_server_began_to_index_is_asked_for_again() {
 fn a_silent_server_holds_up_no_other_call_and_is_replaced() {
     let (server, stage) = impatient();
     wait_until_it_answers(&server);
-    stage.direct(json!({"ignores": "textDocument/definition"}));
+    stage.direct(json!({"ignores": "textDocument/references"}));
     for _ in 0..2 {
         assert_has(&server.refuses("search_code", uses_of_close(), "language_server_not_ready"), &["has not answered"]);
         server.call("search_code", json!({"query": "leave"}));
