@@ -8,7 +8,7 @@ import subprocess
 import unicodedata
 import zipfile
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -55,7 +55,7 @@ def pdftotext(file: Path) -> str:
 
 
 def hwpx_text(file: Path) -> str:
-    """LibreOffice reads neither Hancom format. This is the text of each paragraph, straight from the XML."""
+    """The text of each paragraph, straight from the XML."""
     lines = []
     with zipfile.ZipFile(file) as archive:
         for name in filter(re.compile(r"Contents/section\d+\.xml").match, archive.namelist()):
@@ -82,10 +82,30 @@ def slides_text(file: Path) -> str:
     return "\n".join("".join(paragraph.itertext()) for paragraph in paragraphs)
 
 
-def reference_texts(kind: str, files: list[Path], folder: Path) -> list[str]:
-    if kind in ("pdf", "hwpx", "hwp"):
-        return [{"pdf": pdftotext, "hwpx": hwpx_text, "hwp": hwp_text}[kind](file) for file in files]
+def own_text(element: ElementTree.Element) -> str:
+    """Only what is in the element's own line. A frame or a note has paragraphs of its own, and a picture has base64."""
+    text = element.text or ""
+    for child in element:
+        text += own_text(child) if child.tag.endswith(("}span", "}a")) else " "
+        text += child.tail or ""
+    return text
+
+
+def imported_hancom_text(file: Path, folder: Path) -> str | None:
+    """LibreOffice crashes on some of these files, so each has a run of its own."""
+    with suppress(subprocess.CalledProcessError):
+        convert([file], "fodt", folder)
+    if not file.with_suffix(".fodt").exists():
+        return None
+    elements = ElementTree.parse(file.with_suffix(".fodt")).iter()
+    return "\n".join(own_text(element) for element in elements if element.tag.endswith(("}p", "}h")))
+
+
+def libreoffice_texts(kind: str, files: list[Path], folder: Path) -> Sequence[str | None]:
+    """A file that LibreOffice crashes on has None."""
     copies = [Path(shutil.copy(file, folder / f"{index:03}.{kind}")) for index, file in enumerate(files)]
+    if kind in ("hwpx", "hwp"):
+        return [imported_hancom_text(copy, folder) for copy in copies]
     if kind == "pptx":
         convert(copies, "fodp", folder)
         flat = [copy.with_suffix(".fodp") for copy in copies]
@@ -134,12 +154,21 @@ def share(wanted: Counter[str], missed: Counter[str], is_counted: Callable[[str]
 
 
 def recall(root: Path) -> None:
-    table("Words found", "Format", "Files", "Refused", "Words", "Found", "Korean words", "Found")
-    for kind in FORMATS:
+    table("Words found", "Format", "Reference", "Files", "Refused", "Words", "Found", "Korean words", "Found")
+    references: list[tuple[str, str, Callable[[Path], str] | None]] = [
+        ("pdf", "`pdftotext`", pdftotext),
+        *((kind, "LibreOffice", None) for kind in FORMATS if kind != "pdf"),
+        ("hwpx", "Its XML", hwpx_text),
+        ("hwp", "Hancom's PDF or preview", hwp_text),
+    ]
+    for kind, name, text_of in references:
         files = sorted(root.rglob(f"*.{kind}"))
         wanted, missed, missed_strictly, refused = Counter[str](), Counter[str](), Counter[str](), Counter[str]()
-        with scratch() as folder, serve([root]) as client:
-            for file, reference in zip(files, map(words, reference_texts(kind, files, folder)), strict=True):
+        with scratch() as folder:
+            texts = list(map(text_of, files)) if text_of else libreoffice_texts(kind, files, folder)
+        judged = {file: words(text) for file, text in zip(files, texts, strict=True) if text is not None}
+        with serve([root]) as client:
+            for file, reference in judged.items():
                 try:
                     text = our_text(client, file)
                 except ToolError as error:
@@ -152,7 +181,8 @@ def recall(root: Path) -> None:
         for is_counted in (ANY.search, KOREAN.search):
             (total, found), (_, strict) = share(wanted, missed, is_counted), share(wanted, missed_strictly, is_counted)
             cells += [f"{total:,}", f"{found:.1%} ({strict:.1%})" + ("" if found >= LEAST_FOUND else ", **missed**")]
-        row(kind.upper(), str(len(files)), ", ".join(f"{n} `{code}`" for code, n in refused.items()) or "0", *cells)
+        refusals = ", ".join(f"{n} `{code}`" for code, n in refused.items()) or "0"
+        row(kind.upper(), name, f"{len(judged)} of {len(files)}", refusals, *cells)
 
 
 def first_page(name: str, file: Path, *expected: str) -> None:
