@@ -5,6 +5,7 @@ from pathlib import Path
 
 import documents
 import jobs
+import meaning
 import peers
 import sandbox
 import scale
@@ -14,6 +15,7 @@ import undo
 PARTS = {
     "peers": peers.run,
     "code": scale.code,
+    "meaning": meaning.run,
     "history": scale.history,
     "undo": undo.run,
     "sandbox": sandbox.run,
