@@ -3,8 +3,8 @@
 //! `door.close` is the `close` of `door`, and is defined where ` = ` follows. A name without an owner is not known. The
 //! word `BUG` is an error. Like a real server it reads the disk once, naively, and then believes what it is told.
 //!
-//! Its argument is a folder. It adds its process id to `starts` there, and before each step it reads `script`, a JSON
-//! object with the keys of [`Script`].
+//! Its argument is a folder. It locks a new file there while it runs, and adds that file's name to `starts`. Before each
+//! step it reads `script`, a JSON object with the keys of [`Script`].
 
 use std::{
     collections::BTreeMap,
@@ -238,8 +238,12 @@ impl Server {
 fn main() {
     let folder = PathBuf::from(env::args_os().nth(1).unwrap());
     // In a sandbox the folder is read-only.
-    if let Ok(mut starts) = fs::File::options().create(true).append(true).open(folder.join("starts")) {
-        starts.write_all(format!("{}\n", process::id()).as_bytes()).unwrap();
+    let name = uuid::Uuid::new_v4();
+    let sign_of_life = fs::File::create(folder.join(name.to_string()));
+    if let Ok(file) = &sign_of_life {
+        file.lock().unwrap();
+        let mut starts = fs::File::options().create(true).append(true).open(folder.join("starts")).unwrap();
+        starts.write_all(format!("{name}\n").as_bytes()).unwrap();
     }
     let mut server = Server { folder, disk: BTreeMap::new(), open: BTreeMap::new(), has_indexed_late: false };
     while let Some(message) = receive(&mut io::stdin().lock()) {

@@ -53,7 +53,7 @@ fn a_silent_server_holds_up_no_other_call_and_is_replaced() {
         server.call("search_code", json!({"query": "leave"}));
     }
     assert_has(&server.refuses("search_code", uses_of_close(), "language_server_failed"), &["was stopped"]);
-    wait_until("it has ended", || !is_running(&stage.starts()[0]));
+    wait_until("it has ended", || !stage.is_running(0));
     stage.direct(json!({}));
     wait_until_it_answers(&server);
     assert_eq!(stage.starts().len(), 2);
@@ -91,7 +91,7 @@ fn a_server_that_does_not_start_is_named_with_its_last_words() {
 fn an_idle_server_stops_and_starts_again_when_it_is_needed() {
     let (server, stage) = staged(json!({"languageServerIdleSeconds": 1}));
     assert_finds_the_uses(&server);
-    wait_until("it has ended", || !is_running(&stage.starts()[0]));
+    wait_until("it has ended", || !stage.is_running(0));
     assert_finds_the_uses(&server);
 }
 
@@ -107,9 +107,8 @@ fn the_server_that_was_used_longest_ago_makes_room() {
     for workspace in [0, 1, 2, 3, 4, 5, 0, 6] {
         assert_eq!(server.call("search_code", with(uses_of_close(), json!({"workspace": workspace})))["total"], 1);
     }
-    let starts = stage.starts();
-    wait_until("the second has ended", || !is_running(&starts[1]));
-    assert_eq!(starts.iter().filter(|pid| is_running(pid)).count(), 6);
+    wait_until("the second has ended", || !stage.is_running(1));
+    assert_eq!((0..7).filter(|start| stage.is_running(*start)).count(), 6);
 }
 
 #[test]
@@ -130,5 +129,5 @@ fn shutting_down_ends_a_server_that_hangs() {
         wait_until("it hangs", || stage.folder.join("held").exists());
         assert_eq!(server.end_with(rustix::process::Signal::TERM), Some(0));
     });
-    assert!(!is_running(&stage.starts()[0]));
+    assert!(!stage.is_running(0));
 }

@@ -50,7 +50,12 @@ impl Stage {
         });
     }
 
-    /// The process ids.
+    /// `start` counts from 0.
+    fn is_running(&self, start: usize) -> bool {
+        fs::File::open(self.folder.join(&self.starts()[start])).unwrap().try_lock().is_err()
+    }
+
+    /// The name of a file for each, which it keeps locked while it runs.
     fn starts(&self) -> Vec<String> {
         fs::read_to_string(self.folder.join("starts")).unwrap_or_default().lines().map(str::to_owned).collect()
     }

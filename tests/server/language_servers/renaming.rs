@@ -14,7 +14,7 @@ fn a_rename_leaves_namesakes_lists_what_it_cannot_tell_and_undoes() {
         ("loose.py", "# close it\ngetattr(door, 'close')\nget().close()\n"),
         ("README.md", "Call `close`.\n"),
     ]);
-    let before = files.exact_tree();
+    let before = files.tree();
     let planned = server.text("rename_symbol", with(close_to_shut(), json!({"dry_run": true})));
     assert_has(
         &planned,
@@ -24,7 +24,7 @@ fn a_rename_leaves_namesakes_lists_what_it_cannot_tell_and_undoes() {
             "other kinds: README.md",
         ],
     );
-    assert_eq!(files.exact_tree(), before);
+    assert_eq!(files.tree(), before);
 
     let renamed = server.call("rename_symbol", with(close_to_shut(), json!({"at": "main.py:3"})));
     assert_eq!(files.text("main.py"), "import door\ndef leave():\n    door.shut()\n    file.close(); door.shut()\n");
@@ -35,7 +35,7 @@ fn a_rename_leaves_namesakes_lists_what_it_cannot_tell_and_undoes() {
     server.refuses("rename_symbol", close_to_shut(), "invalid_argument");
 
     server.undo(&renamed);
-    assert_eq!(files.exact_tree(), before);
+    assert_eq!(files.tree(), before);
     assert_finds_the_uses(&server);
 }
 
@@ -54,17 +54,17 @@ fn every_other_byte_of_a_file_stays_however_it_was_saved() {
         ]
     };
     saved("close").into_iter().for_each(|(path, bytes)| drop(server.files.write(path, bytes)));
-    let before = server.files.exact_tree();
+    let before = server.files.tree();
     let renamed = server.call("rename_symbol", close_to_shut());
     for (path, bytes) in saved("shut") {
         assert_eq!(server.files.bytes(path), bytes, "{path}");
     }
     server.undo(&renamed);
-    assert_eq!(server.files.exact_tree(), before);
+    assert_eq!(server.files.tree(), before);
 
     let korean_name = with(close_to_shut(), json!({"new_name": "닫기"}));
     assert_has(&server.refuses("rename_symbol", korean_name, "rename_refused"), &["옛 파일.py", "not UTF-8"]);
-    assert_eq!(server.files.exact_tree(), before);
+    assert_eq!(server.files.tree(), before);
 }
 
 #[test]
@@ -74,7 +74,7 @@ fn one_edit_that_is_not_allowed_refuses_the_whole() {
     for path in ["../outside.py", ".env", "notes.txt", ".venv/lib/site-packages/other.py"] {
         files.write(path, "close\n");
     }
-    let before = files.exact_tree();
+    let before = files.tree();
     let uri = |path: &Path| Url::from_file_path(path).unwrap().to_string();
     let edit = |uri: String, line: usize, [start, end]: [usize; 2]| {
         let range = json!({"start": {"line": line, "character": start}, "end": {"line": line, "character": end}});
@@ -103,7 +103,7 @@ fn one_edit_that_is_not_allowed_refuses_the_whole() {
         server.refuses("rename_symbol", close_to_shut(), code);
     }
     let _ = fs::remove_file(link);
-    assert_eq!((files.exact_tree(), files.text("../outside.py").as_str()), (before, "close\n"));
+    assert_eq!((files.tree(), files.text("../outside.py").as_str()), (before, "close\n"));
 }
 
 #[test]
