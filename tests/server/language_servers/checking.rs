@@ -4,6 +4,7 @@ use super::*;
 
 #[test]
 fn by_default_the_changed_files_and_their_importers_are_checked_as_they_are_now() {
+    require!(has_program("git"), "Git");
     let (server, _stage) = staged(json!({}));
     let files = &server.files;
     assert_has(&server.refuses("check_code", json!({}), "not_a_repository"), &["pass `paths`"]);
