@@ -142,7 +142,7 @@ pub struct Target {
 
 impl Target {
     pub fn is_defined_at(&self, source: &Source, name: &Range<usize>) -> bool {
-        let mut in_file = self.definitions.shown.iter().filter(|place| place.path == source.file.path);
+        let mut in_file = self.identity.shown.iter().filter(|place| place.path == source.file.path);
         in_file.any(|place| source.range(place.span).is_some_and(|range| range.end == name.end))
     }
 }
