@@ -44,7 +44,10 @@ impl Analysis<'_> {
     }
 
     fn facts_of(&self, file: &Version) -> Option<Arc<Facts>> {
-        let source = Source::of(&file.path, &file.bytes).filter(|_| file.bytes.len() as u64 <= MAX_FILE_BYTES)?;
+        if file.bytes.len() as u64 > MAX_FILE_BYTES {
+            return None;
+        }
+        let source = Source::of(&file.path, &file.bytes)?;
         self.facts(&source).ok()
     }
 }

@@ -17,7 +17,8 @@ impl Conversation<'_> {
     pub(super) fn look_elsewhere(&mut self, name: &str, dealt_with: &[&WorkspacePath]) -> Result<(), ServerError> {
         let (workspace, mut others) = (self.workspace, Vec::new());
         let mut walk = workspace.walk(&WorkspacePath::default(), WalkOptions::default())?;
-        while let Some(entry) = walk.next().filter(|_| others.len() < MAX_FILES) {
+        while others.len() < MAX_FILES {
+            let Some(entry) = walk.next() else { break };
             match entry.kind {
                 EntryKind::Directory if holds_no_source(workspace, &entry) => walk.skip_folder(&entry.path),
                 EntryKind::File if Family::of(entry.path.name()) != Some(self.family) => others.push(entry.path),

@@ -194,7 +194,7 @@ impl Inbox {
                 self.is_loading = !quiescent;
                 self.works_begun += u64::from(!quiescent);
                 self.is_broken = health == "error";
-                self.ailment = message.filter(|_| health != "ok").map(|message| shortened(&message));
+                self.ailment = if health == "ok" { None } else { message.as_deref().map(shortened) };
             }
             "window/logMessage" if self.dialect == Dialect::Pyright => {
                 let Shown { message, .. } = serde_json::from_str(params)?;
