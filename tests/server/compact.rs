@@ -102,7 +102,8 @@ fn a_cut_a_skip_and_the_way_to_go_on_are_never_left_out() {
     );
     assert!(server.text("search_files", json!({"query": "word", "limit": 1})).ends_with("\n> more from offset 1"));
     assert!(server.text("list_files", json!({"limit": 1})).ends_with("\n> more from offset 1"));
-    let long = server.text("run_command", shell("seq 30000", "for /l %i in (1,1,30000) do @echo %i"));
+    files.write("numbers", (1..=30_000).map(|number| format!("{number}\n")).collect::<String>());
+    let long = server.text("run_command", shell("cat numbers", "type numbers"));
     assert_has(&long, &["exit 0\n| 1\n", "bytes are left out here; read_process has them at process_id", "\n| 30000"]);
 }
 
