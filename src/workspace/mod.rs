@@ -153,13 +153,17 @@ impl Workspace {
     /// Opens a regular file of at most `max_bytes`.
     pub fn open_file(&self, path: &WorkspacePath, max_bytes: u64) -> Result<(File, Metadata), FileError> {
         let (parent, name) = relative::split(path.as_str());
-        match self.kind(path)? {
-            None => return Err(self.not_found(path)),
-            Some(EntryKind::File) => {}
-            Some(kind) => return Err(FileError::not_a_file(path.as_str(), kind)),
+        if name.is_empty() {
+            return Err(FileError::not_a_file(path.as_str(), EntryKind::Directory));
         }
-        let folder = self.open_folder(parent).map_err(FileError::io(path.as_str()))?;
-        open_in(&folder, name, path.as_str(), max_bytes)
+        let found = self.open_folder(parent).and_then(|folder| Ok((folder.symlink_metadata(name)?, folder)));
+        let Some((metadata, folder)) = path::if_present(found).map_err(FileError::io(path.as_str()))? else {
+            return Err(self.not_found(path));
+        };
+        match metadata.file_type().into() {
+            EntryKind::File => open_in(&folder, name, path.as_str(), max_bytes),
+            kind => Err(FileError::not_a_file(path.as_str(), kind)),
+        }
     }
 
     pub fn read(&self, path: &WorkspacePath, max_bytes: u64) -> Result<Version, FileError> {
