@@ -1,6 +1,6 @@
 //! One call's use of a server that is up to date. No answer is taken from it while it is still at work.
 
-use std::{path::PathBuf, time::Instant};
+use std::{path::PathBuf, sync::Arc, time::Instant};
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -54,6 +54,16 @@ impl Conversation<'_> {
         if self.mirror.contradicts(path, &source.file.bytes) {
             return Err(ServerError::Stale(path.to_string()));
         }
+        Ok(source)
+    }
+
+    /// The text that the server's answer is about, for showing. An edit has to go by `read`.
+    pub fn recall(&self, path: &WorkspacePath) -> Result<Arc<Source>, ServerError> {
+        if let Some(source) = self.mirror.kept(path) {
+            return Ok(source.clone());
+        }
+        let source = Arc::new(self.read(path)?);
+        self.mirror.keep(&source);
         Ok(source)
     }
 

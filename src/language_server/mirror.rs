@@ -4,6 +4,10 @@
 use std::{
     collections::BTreeMap,
     path::{MAIN_SEPARATOR, Path},
+    sync::{
+        Arc, OnceLock,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
     time::{Duration, Instant, SystemTime, UNIX_EPOCH},
 };
 
@@ -15,7 +19,7 @@ use super::{
     dialect::Layout,
     family::COMPILATION_DATABASE,
     protocol::FileChange,
-    source::{self, MAX_SOURCE_BYTES},
+    source::{self, MAX_SOURCE_BYTES, Source},
 };
 use crate::{
     parallel,
@@ -30,6 +34,8 @@ const MAX_FILES: usize = 200_000;
 const WALK_TIME: Duration = Duration::from_secs(20);
 /// A file that is this young can change again and keep its time, on the coarsest file system.
 const CLOCK_GRAIN: Duration = Duration::from_secs(2);
+/// Of files that answers have shown. They take a little over twice this in memory, until the server stops.
+const MAX_KEPT_BYTES: usize = 4 << 20;
 
 /// The files as one walk has found them.
 #[derive(Default)]
@@ -97,6 +103,8 @@ struct Known {
     is_settled: bool,
     /// `None` for a file that is ignored, or cannot be read.
     digest: Option<Digest>,
+    /// The text that has this digest, once an answer has shown it.
+    kept: OnceLock<Arc<Source>>,
 }
 
 struct Digest {
@@ -132,6 +140,8 @@ pub struct Changes {
 pub struct Mirror {
     files: FxHashMap<WorkspacePath, Known>,
     setup: BTreeMap<WorkspacePath, Stamp>,
+    /// How much has been offered for keeping since all was last dropped.
+    offered_bytes: AtomicUsize,
 }
 
 impl Mirror {
@@ -139,6 +149,12 @@ impl Mirror {
     pub fn update(&mut self, workspace: &Workspace, listing: Listing) -> Changes {
         let mut changes = Changes { is_set_up_anew: self.setup != listing.setup, files: Vec::new() };
         self.setup = listing.setup;
+        if *self.offered_bytes.get_mut() > MAX_KEPT_BYTES {
+            *self.offered_bytes.get_mut() = 0;
+            for known in self.files.values_mut() {
+                known.kept.take();
+            }
+        }
         let is_doubtful = |(path, sighting): &&(WorkspacePath, Sighting)| {
             self.files.get(path).is_none_or(|known| !known.is_settled || known.sighting != *sighting)
         };
@@ -158,7 +174,7 @@ impl Mirror {
             };
             changes.files.extend(change.map(|change| (path.clone(), change)));
             let is_settled = sighting.stamp.modified.max(sighting.stamp.changed) < listing.settled_before;
-            self.files.insert(path.clone(), Known { sighting: *sighting, is_settled, digest });
+            self.files.insert(path.clone(), Known { sighting: *sighting, is_settled, digest, kept: OnceLock::new() });
         }
         if self.files.len() > listing.sources.len() {
             let present: FxHashSet<_> = listing.sources.iter().map(|(path, _)| path).collect();
@@ -187,6 +203,19 @@ impl Mirror {
     pub fn contradicts(&self, path: &WorkspacePath, bytes: &[u8]) -> bool {
         let digest = self.files.get(path).and_then(|known| known.digest.as_ref());
         digest.is_some_and(|digest| digest.hash != xxh3_128(bytes))
+    }
+
+    pub fn kept(&self, path: &WorkspacePath) -> Option<&Arc<Source>> {
+        self.files.get(path)?.kept.get()
+    }
+
+    /// Keeps a text that is not contradicted, if there is room, until a walk finds that its file may have changed.
+    pub fn keep(&self, source: &Arc<Source>) {
+        let Some(Known { digest: Some(_), kept, .. }) = self.files.get(&source.file.path) else { return };
+        let bytes = source.file.bytes.len();
+        if self.offered_bytes.fetch_add(bytes, Relaxed) + bytes <= MAX_KEPT_BYTES {
+            kept.get_or_init(|| source.clone());
+        }
     }
 
     pub fn is_plain(&self, path: &WorkspacePath) -> bool {

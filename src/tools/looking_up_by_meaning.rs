@@ -100,7 +100,7 @@ impl Inquiry<'_> {
         let (mut symbols, mut coverage) = (Vec::new(), Coverage::default());
         let by_file: Vec<_> = self.on_page(&within).chunk_by(|left, right| left.path == right.path).collect();
         let described = parallel::map(&by_file, |in_file| -> Result<_, ServerError> {
-            let source = server.read(&in_file[0].path)?;
+            let source = server.recall(&in_file[0].path)?;
             let names: Result<Vec<_>, _> = in_file.iter().map(|place| place.range_in(&source)).collect();
             Ok(self.describe(&source, &names?, Confidence::Semantic))
         });
