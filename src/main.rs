@@ -17,6 +17,7 @@ mod http;
 mod http_client;
 mod id;
 mod language_server;
+mod locale;
 mod mcp;
 mod oauth;
 mod omit;

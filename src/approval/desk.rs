@@ -161,7 +161,7 @@ mod tests {
         let hash = ContentHash::of("true");
         let question = Question {
             action,
-            reason: String::new(),
+            reason: crate::locale::Phrase::verbatim(""),
             warnings: Vec::new(),
             task_id: None,
             revision: 0,

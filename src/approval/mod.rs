@@ -18,7 +18,7 @@ pub use memory::{Memory, Remembered};
 use parking_lot::{Condvar, Mutex};
 pub use request::{ARGUMENT_OUTSIDE_ALWAYS, Action, Answer, Question, Request};
 
-use crate::{hash::ContentHash, secret, state_file::StateError};
+use crate::{hash::ContentHash, locale::Phrase, secret, state_file::StateError};
 
 /// A connection is revoked in a file, of which nothing tells a waiting call.
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
@@ -42,19 +42,25 @@ struct Room {
 }
 
 #[derive(Debug, thiserror::Error)]
+#[error("{}", self.phrase())]
 pub enum AnswerError {
-    #[error(
-        "no request {0:?} is waiting; it has been answered, has lapsed, is from before a restart, or its connection has been changed"
-    )]
     NotWaiting(String),
-    #[error("{0} is always allowed already; `onputer approvals withdraw {0}` ends that")]
     Remembered(String),
-    #[error("{MAX_REMEMBERED} approvals are remembered already, which is the limit; withdraw one, or allow this once")]
     TooManyRemembered,
-    #[error("the answer cannot be recorded, so nothing is allowed: {0}")]
     NotRecorded(String),
-    #[error(transparent)]
     Store(#[from] StateError),
+}
+
+impl AnswerError {
+    pub fn phrase(&self) -> Phrase {
+        match self {
+            Self::NotWaiting(id) => Phrase::new("answer-not-waiting").with("id", id.escape_debug()),
+            Self::Remembered(id) => Phrase::new("answer-remembered").with("id", id),
+            Self::TooManyRemembered => Phrase::new("answer-too-many-remembered").count(MAX_REMEMBERED),
+            Self::NotRecorded(detail) => Phrase::new("answer-not-recorded").with("detail", detail),
+            Self::Store(error) => Phrase::verbatim(error),
+        }
+    }
 }
 
 /// A request that is being answered. Dropping it leaves the request as it was.

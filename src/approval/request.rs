@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{access::Connection, hash::ContentHash, id::TaskId};
+use crate::{access::Connection, hash::ContentHash, id::TaskId, locale::Phrase};
 
 /// Models vary it from one run of a command to the next, so "always" does not go by it.
 pub const ARGUMENT_OUTSIDE_ALWAYS: &str = "timeout_seconds";
@@ -26,9 +26,9 @@ pub struct Action {
 pub struct Question {
     pub action: Action,
     /// Why it cannot go ahead unasked.
-    pub reason: String,
+    pub reason: Phrase,
     /// What else the owner should know before answering.
-    pub warnings: Vec<String>,
+    pub warnings: Vec<Phrase>,
     /// The task that is to record the answer.
     pub task_id: Option<TaskId>,
     /// That of the connection's grant.
@@ -44,8 +44,8 @@ pub struct Request {
     pub id: String,
     #[serde(flatten)]
     pub action: Action,
-    pub reason: String,
-    pub warnings: Vec<String>,
+    pub reason: Phrase,
+    pub warnings: Vec<Phrase>,
     pub task_id: Option<TaskId>,
     pub asked_at: Timestamp,
     #[serde(skip)]
@@ -66,13 +66,12 @@ pub enum Answer {
 
 impl Answer {
     /// For the owner, once it has been taken.
-    pub fn confirmation(&self, id: &str) -> String {
-        match self {
-            Self::Once => format!(
-                "{id} is allowed once. If the chat has stopped waiting, tell it to try again. `onputer approvals deny {id}` takes this back."
-            ),
-            Self::Always => format!("{id} is allowed from now on. `onputer approvals withdraw {id}` ends that."),
-            Self::Deny { .. } => format!("{id} is denied."),
-        }
+    pub fn confirmation(&self, id: &str) -> Phrase {
+        let wording = match self {
+            Self::Once => "window-allowed-once",
+            Self::Always => "window-allowed-always",
+            Self::Deny { .. } => "window-denied",
+        };
+        Phrase::new(wording).with("id", id)
     }
 }

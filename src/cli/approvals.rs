@@ -10,6 +10,7 @@ use super::{Failure, address, complain, history::Format, probe};
 use crate::{
     approval::{Action, Answer, Memory, Remembered, Request},
     config::{Config, ConfigFile},
+    locale::Language,
     oauth::Store,
     text::printable,
 };
@@ -112,34 +113,40 @@ fn print_list(waiting: &[Request], remembered: &[Remembered]) {
         say!("No request is waiting.");
     }
     for request in waiting {
-        say!("{}", describe(request));
+        say!("{}", describe(request, Language::English));
     }
     if !remembered.is_empty() {
         say!("\nAlways allowed:");
     }
     for Remembered { id, action, .. } in remembered {
-        say!("{id}  {}", describe_action(action));
+        say!("{id}  {}", describe_action(action, Language::English));
     }
 }
 
-pub fn describe(Request { id, action, reason, warnings, .. }: &Request) -> String {
-    let mut text = format!("{id}  {}", describe_action(action));
+pub fn describe(Request { id, action, reason, warnings, .. }: &Request, language: Language) -> String {
+    let mut text = format!("{id}  {}", describe_action(action, language));
     let lines = text.lines().count();
     if text.len() > SHORT_REQUEST_BYTES || lines > SHORT_REQUEST_LINES {
-        text += &format!("  This request has {lines} lines and {} characters. Read all of it.\n", text.chars().count());
+        let size = language.say("window-long-request").with("lines", lines).with("characters", text.chars().count());
+        text += &format!("  {size}\n");
     }
-    text += &format!("  You are asked because {}.\n", printable(reason));
+    text += &format!("  {}\n", printable(&language.say("asked-because").around("reason", reason.clone()).to_string()));
     for warning in warnings {
-        text += &format!("  {warning}\n");
+        text += &format!("  {}\n", warning.in_language(language));
     }
     text
 }
 
 /// Each line of the chat's text is behind a bar, so that none can pass for one of ours.
-fn describe_action(Action { connection, workspace, tool, command, arguments }: &Action) -> String {
+fn describe_action(Action { connection, workspace, tool, command, arguments }: &Action, language: Language) -> String {
     let barred = |text: &str| text.split('\n').map(|line| format!("    | {}\n", printable(line))).collect::<String>();
-    let heading = format!("{tool} by \"{}\" ({}) in {}", connection.name, connection.id, workspace.display());
-    let mut text = printable(&heading) + "\n";
+    let heading = language
+        .say("window-request")
+        .with("tool", tool)
+        .with("name", &connection.name)
+        .with("connection", &connection.id)
+        .with("workspace", workspace.display());
+    let mut text = printable(&heading.to_string()) + "\n";
     if !command.is_empty() {
         text += &barred(command);
     }

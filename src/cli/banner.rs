@@ -1,34 +1,27 @@
 //! What the owner needs in order to connect: `connection.txt` and the banner.
 
-use std::io::{self, IsTerminal};
+use std::{
+    io::{self, IsTerminal},
+    path::Path,
+};
 
-use super::Failure;
+use super::{Failure, language};
 use crate::{
     config::{COMPACT_PATH, Config, ConfigFile},
     http::PairingNotice,
+    locale::Language,
     platform, secret,
     text::printable,
 };
 
-const SECRECY: &str = "The token gives full access to this computer. Keep it, this text and the config file secret.\n\
-    `onputer connections add` makes a token with less access.\n";
-
-fn for_chats(config: &Config) -> String {
-    let (url, token) = (format!("{}{COMPACT_PATH}", config.local_origin()), &config.token);
+fn for_chats(config: &Config, language: Language) -> String {
+    let at =
+        |id, origin: &str| language.say(id).with("url", format!("{origin}{COMPACT_PATH}")).with("token", &config.token);
     let remote = match &config.public_url {
-        Some(public) => format!(
-            "For a web chat, which signs in with OAuth:\n{public}{COMPACT_PATH}\n\nFor one that cannot:\n{public}{COMPACT_PATH}/{token}"
-        ),
-        None => format!(
-            "A web chat needs an HTTPS tunnel to port {}. Start one, then restart with --public-url https://<its host>,\n\
-             which allows that host (as allowedHosts does) and shows the public URLs here.",
-            config.port
-        ),
+        Some(public) => at("banner-public", public),
+        None => language.say("banner-no-tunnel").with("port", config.port),
     };
-    format!(
-        "For a coding agent on this computer, with the header \"Authorization: Bearer {token}\":\n{url}\n\n\
-         For one that cannot send a header:\n{url}/{token}\n\n{remote}\n"
-    )
+    format!("{}\n\n{remote}\n", at("banner-local", &config.local_origin()))
 }
 
 /// Scripts read the first twelve lines by number, so what is for programs comes first here.
@@ -41,8 +34,9 @@ fn details(config: &Config) -> String {
     format!(
         "onputer connection\n\nServer URL: {url}\n\nBearer token:\n{token}\n\nHeader:\nAuthorization: Bearer {token}\n\n\
          Token URL, for a client that cannot send a header:\n{url}/{token}\n\n{public}\
-         Those answer in JSON, for programs. Give a model one of these, which answer in far fewer bytes.\n\n{}\n{SECRECY}",
-        for_chats(config)
+         Those answer in JSON, for programs. Give a model one of these, which answer in far fewer bytes.\n\n{}\n{}\n",
+        for_chats(config, Language::English),
+        Language::English.say("banner-secrecy")
     )
 }
 
@@ -53,32 +47,47 @@ pub fn write(file: &ConfigFile, config: &Config) -> Result<(), Failure> {
 }
 
 pub fn show(file: &ConfigFile, config: &Config) {
+    let language = language::of_output();
+    let shown = |path: &Path| printable(&path.to_string_lossy());
     for (id, root) in config.roots.iter().enumerate() {
-        say!("Workspace {id}: {}", printable(&root.to_string_lossy()));
+        say!("{}", language.say("banner-workspace").with("id", id).with("path", shown(root)));
     }
     if config.read_only {
-        say!("Read-only: no tool can change a file or run a command.");
+        say!("{}", language.say("banner-read-only"));
     }
-    say!("Connection details: {}", printable(&file.connection_path().to_string_lossy()));
+    say!("{}", language.say("banner-details").with("path", shown(&file.connection_path())));
     // Anything else may be a log.
     if io::stdout().is_terminal() {
-        say!("\n{}\nPrograms that want JSON use /mcp in place of {COMPACT_PATH}.\n{SECRECY}", for_chats(config));
+        say!("\n{}", for_chats(config, language));
+        say!("{}", language.say("banner-programs").with("path", COMPACT_PATH));
+        say!("{}\n", language.say("banner-secrecy"));
     }
 }
 
 /// Returns the code of the one-time link, which only a terminal is shown.
 pub fn show_console(config: &Config) -> Option<String> {
-    let (url, code) =
-        (format!("{}/console", config.local_origin()), io::stdout().is_terminal().then(secret::generate_short));
-    match code.as_ref().filter(|_| config.console) {
-        Some(code) => say!("Console (the link signs you in once):\n{url}/sign-in?code={code}\n"),
-        None if config.console => say!("Console: {url}"),
-        None => {}
+    if !config.console {
+        return None;
     }
-    code
+    let (language, url) = (language::of_output(), format!("{}/console", config.local_origin()));
+    if !io::stdout().is_terminal() {
+        say!("{}", language.say("banner-console").with("url", url));
+        return None;
+    }
+    let code = secret::generate_short();
+    say!("{}\n", language.say("banner-console-link").with("url", format!("{url}/sign-in?code={code}")));
+    Some(code)
+}
+
+/// Programs wait for these first two lines, so they are the same in every language.
+pub fn show_ready(config: &Config) {
+    say!("onputer {} (process {})", env!("CARGO_PKG_VERSION"), std::process::id());
+    say!("onputer ready at {}/mcp\n{}", config.local_origin(), language::of_output().say("banner-stop"));
 }
 
 pub fn show_pairing(PairingNotice { code, client_name, redirect_host }: &PairingNotice) {
-    say!("\n\"{client_name}\" at {redirect_host} asks to connect. If that is you, type this on its consent page:");
-    say!("\n    Pairing code (연결 코드): {code}\n");
+    let language = language::of_output();
+    let request = language.say("banner-asks-to-connect").with("name", client_name).with("host", redirect_host);
+    // One write keeps a code beside its own request when two come at once.
+    say!("\n{request}\n\n    {}\n", language.say("banner-pairing-code").with("code", code));
 }

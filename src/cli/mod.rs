@@ -15,6 +15,7 @@ mod changes;
 mod connections;
 mod doctor;
 mod history;
+mod language;
 mod logging;
 mod menu;
 mod owner;

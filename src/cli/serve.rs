@@ -12,7 +12,7 @@ use std::{
 use tokio::{net::TcpListener, runtime::Handle, task};
 use tokio_util::sync::CancellationToken;
 
-use super::{Failure, address, banner, complain, logging, menu, window};
+use super::{Failure, address, banner, complain, language, logging, menu, window};
 use crate::{
     config::{Config, ConfigFile},
     http, oauth, platform, secret,
@@ -66,11 +66,11 @@ async fn start(args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Failur
     if !args.no_prompt && (args.workspaces || (args.root.is_empty() && io::stdin().is_terminal())) {
         let roots = file.roots();
         let chosen = tokio::select! {
-            chosen = task::spawn_blocking(|| menu::choose_roots(roots)) => chosen?,
+            chosen = task::spawn_blocking(|| menu::choose_roots(roots, language::of_owner())) => chosen?,
             () = &mut interrupted => None,
         };
         let Some(roots) = chosen else {
-            say!("\nNothing was saved.");
+            say!("\n{}", language::of_owner().say("menu-nothing-saved"));
             return Ok(ExitCode::SUCCESS);
         };
         file.set("roots", roots);
@@ -124,8 +124,7 @@ async fn start(args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Failur
     banner::show(&file, &config);
     address::save(&file, config.port);
     let console_code = banner::show_console(&config);
-    say!("onputer {} (process {})", env!("CARGO_PKG_VERSION"), std::process::id());
-    say!("onputer ready at {}/mcp\nPress Ctrl+C to stop.", config.local_origin());
+    banner::show_ready(&config);
 
     window::attend(&services);
     let closing = CancellationToken::new();

@@ -9,9 +9,10 @@ use std::{
 
 use parking_lot::Mutex;
 
-use super::approvals::describe;
+use super::{approvals::describe, language};
 use crate::{
     approval::Answer,
+    locale::Phrase,
     platform,
     services::{Services, Venue},
 };
@@ -43,16 +44,16 @@ pub fn attend(services: &Arc<Services>) {
     let window = Arc::new(Window { services: services.clone(), shown: Mutex::new(None) });
     // It gets a thread, because a terminal in which text is selected blocks whoever writes to it.
     thread::spawn(move || {
+        let language = language::of_owner();
         let takes_answers = io::stdin().is_terminal();
         for (count, request) in requests.into_iter().enumerate() {
             let id = &request.id;
-            say!("\nApproval needed (승인 요청):\n{}", describe(&request));
+            say!("\n{}\n{}", language.say("window-approval-needed"), describe(&request, language));
             // A key that was typed before the request came is no answer to it.
             if takes_answers && platform::discard_typed_input() {
-                say!("y allow once (한 번 허용)   a always (항상 허용)   n [reason] deny (거부)");
-                say!("Type one and press Enter. If several requests wait, add the number: y {id}\n");
+                say!("{}\n", language.say("window-keys").with("id", id));
             } else {
-                say!("Answer in the console, or with `onputer approvals allow {id}` or `deny {id}`.\n");
+                say!("{}\n", language.say("window-answer-elsewhere").with("id", id));
             }
             *window.shown.lock() = Some((request.id, Instant::now()));
             if takes_answers && count == 0 {
@@ -72,34 +73,32 @@ impl Window {
                 // After Ctrl+D, or a time in the background, the terminal can be read again.
                 Ok(0) | Err(_) => thread::sleep(RETRY_INTERVAL),
                 Ok(_) if line.trim_ascii().is_empty() => {}
-                Ok(_) => say!("{}", self.take(&String::from_utf8_lossy(&line)).unwrap_or_else(|problem| problem)),
+                Ok(_) => {
+                    let (Ok(reply) | Err(reply)) = self.take(&String::from_utf8_lossy(&line));
+                    say!("{}", reply.in_language(language::of_owner()));
+                }
             }
         }
     }
 
-    fn take(&self, line: &str) -> Result<String, String> {
-        let Typed { id, answer } = parse(line).ok_or("Type y, a or n, and the request's number if several wait.")?;
+    fn take(&self, line: &str) -> Result<Phrase, Phrase> {
+        let Typed { id, answer } = parse(line).ok_or_else(|| Phrase::new("window-unknown-key"))?;
         let id = match id {
             Some(id) => id,
             None => self.request_in_view()?,
         };
-        self.services.answer_approval(&id, answer.clone(), Venue::Window).map_err(|error| error.to_string())?;
+        self.services.answer_approval(&id, answer.clone(), Venue::Window).map_err(|error| error.phrase())?;
         Ok(answer.confirmation(&id))
     }
 
     /// The request that an answer without a number can only have meant.
-    fn request_in_view(&self) -> Result<String, String> {
+    fn request_in_view(&self) -> Result<String, Phrase> {
         let waiting: Vec<_> = self.services.waiting_approvals().into_iter().map(|request| request.id).collect();
         match (&waiting[..], &*self.shown.lock()) {
-            ([], _) => Err("No request is waiting.".to_owned()),
+            ([], _) => Err(Phrase::new("window-none-waiting")),
             ([only], Some((shown, since))) if only == shown && since.elapsed() >= READING_TIME => Ok(only.clone()),
-            ([only], Some((shown, _))) if only == shown => {
-                Err("That request has only just come, so nothing was answered. Read it, and answer again.".to_owned())
-            }
-            _ => Err(format!(
-                "Nothing was answered. Add the number of the request that you mean: {}",
-                waiting.join(", ")
-            )),
+            ([only], Some((shown, _))) if only == shown => Err(Phrase::new("window-too-soon")),
+            _ => Err(Phrase::new("window-which-one").with("ids", waiting.join(", "))),
         }
     }
 }

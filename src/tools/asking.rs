@@ -16,6 +16,7 @@ use crate::{
     error_code::ErrorCode,
     hash::ContentHash,
     id::TaskId,
+    locale::Phrase,
     text::{first_chars, printable, visible},
 };
 
@@ -32,7 +33,7 @@ pub struct Asking<'a> {
     pub input: &'a Value,
     pub preview: Preview,
     pub task_id: Option<TaskId>,
-    pub reason: &'a str,
+    pub reason: &'a Phrase,
     /// Cancelled once nobody waits for the call's answer.
     pub has_left: &'a CancellationToken,
 }
@@ -118,7 +119,7 @@ impl Asking<'_> {
         arguments.remove(ARGUMENT_OUTSIDE_ALWAYS);
         Ok(Question {
             action,
-            reason: self.reason.to_owned(),
+            reason: self.reason.clone(),
             warnings: self.warnings(),
             task_id: self.task_id,
             revision,
@@ -144,23 +145,19 @@ impl Asking<'_> {
         arguments
     }
 
-    fn warnings(&self) -> Vec<String> {
+    fn warnings(&self) -> Vec<Phrase> {
         let mut warnings = Vec::new();
         if !self.preview.command.is_empty() {
-            warnings.push("It runs as you, with no sandbox, and so does any script of the workspace that it starts.");
+            warnings.push(Phrase::new("warning-no-sandbox"));
         }
         if self.preview.starts_language_servers {
-            warnings.push(
-                "These are language servers, which may run code that the chat writes. Allowing it lets the chat use them \
-                 in this workspace until it leaves them idle.",
-            );
+            warnings.push(Phrase::new("warning-language-servers"));
         }
         if self.preview.has_terminal {
-            warnings.push("It is a terminal: allowing it allows any input that the chat then types.");
+            warnings.push(Phrase::new("warning-terminal"));
         }
-        let mut warnings: Vec<_> = warnings.into_iter().map(str::to_owned).collect();
         if let Some(destination) = &self.preview.destination {
-            warnings.push(format!("It goes to {}.", printable(destination)));
+            warnings.push(Phrase::new("warning-destination").with("destination", printable(destination)));
         }
         warnings
     }

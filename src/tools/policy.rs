@@ -13,6 +13,7 @@ use crate::{
     access::{Caller, Permission},
     id::{ProcessId, TaskId},
     language_server::Family,
+    locale::Phrase,
     process::{Confinement, Purpose},
     process_status::Guard,
     services::Services,
@@ -39,7 +40,7 @@ pub enum Decision {
     /// Only inside this.
     Confine(Arc<Confinement>),
     /// Only if the owner approves. The reason follows "because", and is for both the owner and the model.
-    Ask(String),
+    Ask(Phrase),
     Refuse(String),
 }
 
@@ -83,7 +84,7 @@ pub fn decide(services: &Services, caller: &Caller, tool: &Entry, intent: Option
         return Decision::Allow;
     }
     match intent.of_tool::<RunCommand>() {
-        Some(command) if command.unconfined => Decision::Ask("it is to run outside the sandbox".to_owned()),
+        Some(command) if command.unconfined => Decision::Ask(Phrase::new("reason-unconfined")),
         Some(command) => {
             let granted = caller.workspaces.as_deref().unwrap_or_default();
             match services
@@ -91,13 +92,11 @@ pub fn decide(services: &Services, caller: &Caller, tool: &Entry, intent: Option
                 .confine(workspace.root(), Purpose::Command { granted, needs_own_program: command.tty })
             {
                 Ok(confinement) => Decision::Confine(confinement),
-                Err(cause) => Decision::Ask(cause.to_string()),
+                Err(cause) => Decision::Ask(cause.phrase()),
             }
         }
-        None if tool.profile.needs == Permission::RunCommands => {
-            Decision::Ask("OwnGit's checks run outside the sandbox".to_owned())
-        }
-        None => Decision::Ask("it writes to the OwnGit server".to_owned()),
+        None if tool.profile.needs == Permission::RunCommands => Decision::Ask(Phrase::new("reason-owngit-checks")),
+        None => Decision::Ask(Phrase::new("reason-owngit-write")),
     }
 }
 
@@ -123,7 +122,7 @@ fn decide_on_language_servers(
     if is_approved || languages.iter().all(|family| pool.finder.commands(*family).is_empty()) {
         return Decision::Allow;
     }
-    Decision::Ask(format!("a language server may run the project's code, and {cause}"))
+    Decision::Ask(Phrase::new("reason-language-server").around("cause", cause.phrase()))
 }
 
 fn decide_on_process(

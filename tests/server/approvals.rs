@@ -358,6 +358,26 @@ fn the_console_shows_a_request_as_text_and_answers_it() {
     assert_eq!(runs(&server), 1);
 }
 
+#[cfg(unix)]
+#[test]
+fn the_banner_and_the_window_speak_korean() {
+    let (window, files) = (Server::start(), Sandbox::new());
+    let (program, config) = (program(), files.config());
+    let command =
+        format!("ONPUTER_LANGUAGE=ko exec '{}' --no-prompt --config '{}'", program.display(), config.display());
+    let started = window
+        .call("run_command", json!({"command": command, "tty": true, "wait_for": "누르세요", "wait_seconds": 45}));
+    assert_has(text(&started["output"]), &["작업 폴더 0: ", "콘솔 (", "onputer ready at "]);
+    let origin = text(&started["output"]).split("ready at ").nth(1).unwrap().split("/mcp").next().unwrap();
+    let client =
+        Client::new(origin, files.run(&["connections", "add", "--name", "Chat", "--access", "guarded"]).stdout.trim());
+    let id = pending(&client, &counting());
+    let process = json!({"process_id": started["process_id"], "wait_seconds": 45, "wait_for": format!("y {id}")});
+    assert_has(text(&window.call("read_process", process)["output"]), &["묻는 이유: 샌드박스 밖에서", "y 한 번 허용"]);
+    let listed = files.run(&["approvals", "list", "--json"]).json();
+    assert_eq!(listed["approvals"][0]["reason"], "it is to run outside the sandbox");
+}
+
 /// One server gives the other a terminal, and types what the owner would.
 #[cfg(unix)]
 #[test]

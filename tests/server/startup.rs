@@ -133,6 +133,24 @@ fn a_taken_port_or_history_is_explained() {
 }
 
 #[test]
+fn the_menu_speaks_the_systems_language_and_a_pipe_gets_the_banner_in_english() {
+    let files = Sandbox::new();
+    let shown = |variables: &[(&str, &str)]| {
+        let mut command = files.onputer();
+        command.args(["--workspaces", "--setup-only"]).env_remove("ONPUTER_LANGUAGE").env_remove("LANGUAGE");
+        fs::write(files.home.join("answers"), "x\n\n").unwrap();
+        command.envs(variables.iter().copied()).stdin(fs::File::open(files.home.join("answers")).unwrap());
+        String::from_utf8(command.output().unwrap().stdout).unwrap()
+    };
+    let korean = ["작업 폴더:", "Enter를 누르거나", "Workspace 0: ", "Connection details: "];
+    assert_has(&shown(&[("ONPUTER_LANGUAGE", "ko")]), &korean);
+    if cfg!(target_os = "linux") {
+        assert_has(&shown(&[("LC_ALL", "ko_KR.UTF-8")]), &korean);
+        assert_has(&shown(&[("LC_ALL", "ko_KR.UTF-8"), ("ONPUTER_LANGUAGE", "en")]), &["Press Enter"]);
+    }
+}
+
+#[test]
 fn the_menu_takes_piped_answers() {
     let files = Sandbox::empty();
     let [second, third] = ["둘", "셋"].map(|name| files.home.join(name));

@@ -31,7 +31,7 @@ use plan::{Plan, Subject};
 use scratch::ScratchFolder;
 
 use super::{Program, Programs};
-use crate::{redact::Redactor, workspace::nearly_canonical};
+use crate::{locale::Phrase, redact::Redactor, workspace::nearly_canonical};
 
 /// A failed trial is made again after this long, in case the owner has mended the cause.
 const RETRIAL_INTERVAL: Duration = Duration::from_secs(30);
@@ -74,33 +74,42 @@ pub enum Purpose<'a> {
 
 /// Each reads well after "because".
 #[derive(Clone, Debug, thiserror::Error)]
+#[error("{}", self.phrase())]
 pub enum Unavailable {
-    #[error("Windows has no sandbox")]
     Windows,
-    #[error("there is no sandbox: bwrap is not on PATH (install the package bubblewrap)")]
     NotInstalled,
-    #[error(
-        "there is no sandbox: bwrap does not run ({0}). It needs user namespaces, which a container, or AppArmor on Ubuntu 24.04 and later, may refuse"
-    )]
     BubblewrapFails(String),
-    #[error("there is no sandbox: sandbox-exec does not run ({0})")]
     SeatbeltFails(String),
-    #[error("there is no sandbox: it could not be tried ({0})")]
     Untried(String),
-    #[error("there is no sandbox: in a trial, a confined program could {0}")]
+    /// What a confined program could do in the trial.
     Leaks(&'static str),
-    #[error("there is no sandbox: in a trial, a confined program could not {0}")]
+    /// What it could not.
     TooTight(&'static str),
-    #[error("a workspace that holds the home folder cannot be sandboxed")]
     HoldsHome,
-    #[error("a workspace that has onputer's config at its top, or a link to it, cannot be sandboxed")]
     HoldsOwnFiles,
-    #[error("the sandbox cannot list the workspace's folder, or another command could replace that folder")]
     UnreadableRoot,
-    #[error("the workspace is too large to search for private files in {0} seconds")]
+    /// The seconds after which the search for private files gave up.
     TooLarge(u64),
-    #[error("the workspace has more than {0} private files and folders for the sandbox to cover")]
     TooManyPrivateFiles(usize),
+}
+
+impl Unavailable {
+    pub fn phrase(&self) -> Phrase {
+        match self {
+            Self::Windows => Phrase::new("sandbox-windows"),
+            Self::NotInstalled => Phrase::new("sandbox-not-installed"),
+            Self::BubblewrapFails(detail) => Phrase::new("sandbox-bubblewrap-fails").with("detail", detail),
+            Self::SeatbeltFails(detail) => Phrase::new("sandbox-seatbelt-fails").with("detail", detail),
+            Self::Untried(detail) => Phrase::new("sandbox-untried").with("detail", detail),
+            Self::Leaks(detail) => Phrase::new("sandbox-leaks").with("detail", detail),
+            Self::TooTight(detail) => Phrase::new("sandbox-too-tight").with("detail", detail),
+            Self::HoldsHome => Phrase::new("sandbox-holds-home"),
+            Self::HoldsOwnFiles => Phrase::new("sandbox-holds-own-files"),
+            Self::UnreadableRoot => Phrase::new("sandbox-unreadable-root"),
+            Self::TooLarge(seconds) => Phrase::new("sandbox-too-large").with("seconds", seconds),
+            Self::TooManyPrivateFiles(most) => Phrase::new("sandbox-too-many-private-files").count(most),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

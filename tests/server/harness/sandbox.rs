@@ -72,6 +72,7 @@ impl Sandbox {
         let mut command = Command::new(program);
         command.current_dir(&self.home).envs([("HOME", &self.home), ("USERPROFILE", &self.home)]);
         command.env("GIT_CONFIG_NOSYSTEM", "1").env("GIT_CEILING_DIRECTORIES", self.home.parent().unwrap());
+        command.env("ONPUTER_LANGUAGE", "en");
         command.env_remove("ONPUTER_CONFIG").env_remove("XDG_CONFIG_HOME").stdin(Stdio::null());
         command
     }

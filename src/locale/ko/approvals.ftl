@@ -1,0 +1,33 @@
+## Why a call has to ask.
+
+asked-because = 묻는 이유: { $reason }.
+reason-unconfined = 샌드박스 밖에서 실행하려고 합니다
+reason-owngit-checks = OwnGit 검사는 샌드박스 밖에서 실행됩니다
+reason-owngit-write = OwnGit 서버의 내용을 바꿉니다
+reason-language-server = 언어 서버는 프로젝트의 코드를 실행할 수 있는데, { $cause }
+sandbox-windows = Windows에는 샌드박스가 없습니다
+sandbox-not-installed = PATH에 bwrap이 없어 샌드박스를 쓸 수 없습니다(bubblewrap 패키지를 설치하세요)
+sandbox-bubblewrap-fails = bwrap이 실행되지 않아 샌드박스를 쓸 수 없습니다({ $detail }). 사용자 네임스페이스가 필요한데, 컨테이너나 Ubuntu 24.04 이후의 AppArmor가 막을 수 있습니다
+sandbox-seatbelt-fails = sandbox-exec가 실행되지 않아 샌드박스를 쓸 수 없습니다({ $detail })
+sandbox-untried = 샌드박스를 시험해 보지 못해 쓸 수 없습니다({ $detail })
+sandbox-leaks = 시험해 보니 샌드박스가 막아야 할 일을 막지 못했습니다({ $detail })
+sandbox-too-tight = 시험해 보니 샌드박스 안에서 꼭 필요한 일을 할 수 없었습니다({ $detail })
+sandbox-holds-home = 홈 폴더가 들어 있는 작업 폴더에는 샌드박스를 쓸 수 없습니다
+sandbox-holds-own-files = 맨 위에 onputer 설정 파일이나 그 링크가 있는 작업 폴더에는 샌드박스를 쓸 수 없습니다
+sandbox-unreadable-root = 샌드박스가 작업 폴더를 읽을 수 없거나, 다른 명령이 그 폴더를 바꿔치기할 수 있습니다
+sandbox-too-large = 작업 폴더가 너무 커서 { $seconds }초 안에 비밀 파일을 다 찾지 못했습니다
+sandbox-too-many-private-files = 샌드박스가 가려야 할 비밀 파일과 폴더가 { $count }개를 넘습니다
+
+## What the owner should know before answering.
+
+warning-no-sandbox = 샌드박스 없이 내 권한으로 실행됩니다. 이 명령이 부르는 작업 폴더의 스크립트도 마찬가지입니다.
+warning-language-servers = 언어 서버는 채팅이 쓴 코드를 실행할 수 있습니다. 허용하면 채팅이 한동안 쓰지 않을 때까지 이 작업 폴더에서 계속 쓸 수 있습니다.
+warning-terminal = 터미널입니다. 허용하면 채팅이 그 뒤에 입력하는 내용도 모두 허용하는 셈입니다.
+warning-destination = 보내는 곳: { $destination }
+
+## Why an answer was not taken.
+
+answer-not-waiting = { $id }번 요청은 기다리고 있지 않습니다. 이미 답했거나, 시간이 지났거나, onputer를 다시 시작했거나, 그 연결의 권한이 바뀌었습니다
+answer-remembered = { $id }번 요청은 이미 항상 허용되어 있습니다(철회하려면 `onputer approvals withdraw { $id }`)
+answer-too-many-remembered = 항상 허용은 { $count }개까지입니다. 하나를 철회하거나 이번만 허용하세요
+answer-not-recorded = 답을 기록할 수 없어 허용하지 않았습니다: { $detail }

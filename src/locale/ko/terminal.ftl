@@ -1,0 +1,67 @@
+## The workspace menu.
+
+menu-first-folder = 모델이 작업할 폴더를 정해 주세요. 경로를 붙여 넣거나 폴더를 이 창으로 끌어다 놓으면 됩니다.
+menu-folder = 폴더
+menu-number = 번호
+menu-choice = 선택
+menu-workspaces = 작업 폴더:
+menu-not-found = (찾을 수 없음)
+menu-keys = Enter 시작   A 추가   E 수정   R 제거   Q 종료
+menu-unknown-key = Enter를 누르거나 A, E, R, Q 중 하나를 입력하세요.
+menu-none-found = 찾을 수 있는 폴더가 없습니다. 드라이브를 연결하거나 목록을 고쳐 주세요.
+menu-too-many = 폴더는 { $count }개까지 쓸 수 있습니다. 먼저 일부를 제거하세요.
+menu-last-folder = 마지막 폴더는 제거할 수 없습니다. 대신 수정하세요.
+menu-bad-number = 0부터 { $count }까지의 번호를 입력하세요.
+menu-no-such-folder = "{ $path }" 폴더가 없습니다.
+menu-listed-already = 이미 { $id }번 작업 폴더입니다.
+menu-not-unicode = 폴더 이름이 올바른 유니코드가 아닙니다.
+menu-nothing-saved = 아무것도 저장하지 않았습니다.
+
+## The banner.
+
+banner-workspace = 작업 폴더 { $id }: { $path }
+banner-read-only = 읽기 전용: 파일을 바꾸거나 명령을 실행할 수 없습니다.
+banner-details = 연결 정보: { $path }
+banner-local =
+    이 컴퓨터의 코딩 에이전트용 주소 (헤더 "Authorization: Bearer { $token }"):
+    { $url }
+
+    헤더를 보낼 수 없다면:
+    { $url }/{ $token }
+banner-public =
+    웹 채팅용 주소 (OAuth로 로그인):
+    { $url }
+
+    OAuth를 쓸 수 없다면:
+    { $url }/{ $token }
+banner-no-tunnel =
+    웹 채팅을 연결하려면 { $port }번 포트로 이어지는 HTTPS 터널이 필요합니다. 터널을 연 뒤
+    --public-url https://<터널 주소> 옵션을 붙여 다시 실행하면 공개 주소가 여기에 나옵니다.
+banner-programs = JSON이 필요한 프로그램은 { $path } 대신 /mcp를 씁니다.
+banner-secrecy =
+    토큰이 있으면 이 컴퓨터에서 무엇이든 할 수 있습니다. 토큰과 이 화면, 설정 파일을 남에게 보여 주지 마세요.
+    권한이 적은 토큰은 `onputer connections add`로 만듭니다.
+banner-console-link =
+    콘솔 (이 링크로 한 번 로그인할 수 있습니다):
+    { $url }
+banner-console = 콘솔: { $url }
+banner-stop = 끝내려면 Ctrl+C를 누르세요.
+banner-asks-to-connect = { $host }의 "{ $name }"에서 연결을 요청했습니다. 직접 요청한 것이 맞다면 동의 페이지에 아래 코드를 입력하세요.
+banner-pairing-code = 연결 코드: { $code }
+
+## Approvals in the window.
+
+window-approval-needed = 승인 요청:
+window-keys =
+    y 한 번 허용   a 항상 허용   n [이유] 거부
+    하나를 입력하고 Enter를 누르세요. 요청이 여러 개면 번호를 붙입니다: y { $id }
+window-answer-elsewhere = 콘솔에서 답하거나 `onputer approvals allow { $id }` 또는 `deny { $id }` 명령을 쓰세요.
+window-unknown-key = y, a, n 중 하나를 입력하세요. 요청이 여러 개면 번호도 붙입니다.
+window-none-waiting = 기다리는 요청이 없습니다.
+window-too-soon = 방금 들어온 요청이라 답으로 치지 않았습니다. 읽어 본 뒤 다시 답해 주세요.
+window-which-one = 아직 답하지 않았습니다. 어느 요청인지 번호를 붙여 주세요: { $ids }
+window-request = { $tool }, 연결 "{ $name }" ({ $connection }), 폴더 { $workspace }
+window-long-request = 이 요청은 { $lines }줄, { $characters }자입니다. 끝까지 읽어 보세요.
+window-allowed-once = { $id }번 요청을 한 번 허용했습니다. 채팅이 기다리기를 멈췄다면 다시 시도하라고 말해 주세요. 취소하려면: `onputer approvals deny { $id }`
+window-allowed-always = { $id }번 요청을 앞으로도 허용합니다. 철회하려면: `onputer approvals withdraw { $id }`
+window-denied = { $id }번 요청을 거부했습니다.
