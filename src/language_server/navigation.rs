@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 use super::{
     Conversation, ServerError, Source,
     dialect::Dialect,
-    protocol::{self, Definitions, Location, Position, Span},
-    session,
+    protocol::{self, Definitions, Location, OWN_TOKEN, Position, Span},
+    session::{self, Session},
 };
 use crate::{
     error_code::{Coded, ErrorCode},
@@ -19,6 +19,7 @@ use crate::{
 /// Of one name in one line. More, as in minified code, need a column.
 const MAX_COMPARED: usize = 20;
 const NAMED_NUMBERS: usize = 5;
+const REFERENCES: &str = "textDocument/references";
 
 /// A name in a line, as the caller has pointed at it.
 pub struct Anchor {
@@ -73,6 +74,27 @@ impl Anchor {
         let candidates = columns.into_iter().map(|(start, column)| (source.position(start), column)).collect();
         Ok(Self { path, name: name.to_owned(), line, candidates, source })
     }
+}
+
+/// Begins what `Conversation::references` would ask first, if the server needs nothing more for it.
+pub(super) fn ask_early_for_references(session: &mut Session, workspace: &Workspace, anchor: &Anchor) {
+    if let [(position, _)] = anchor.candidates[..]
+        && session.has_open_as_it_is(&anchor.source)
+    {
+        let mut params = references_params(workspace, &anchor.path, position);
+        params["workDoneToken"] = OWN_TOKEN.into();
+        session.connection.request_early(REFERENCES, params);
+    }
+}
+
+fn pointing(workspace: &Workspace, path: &WorkspacePath, position: Position) -> Value {
+    json!({"textDocument": {"uri": session::uri(workspace, path)}, "position": position})
+}
+
+fn references_params(workspace: &Workspace, path: &WorkspacePath, position: Position) -> Value {
+    let mut params = pointing(workspace, path, position);
+    params["context"] = json!({"includeDeclaration": false});
+    params
 }
 
 /// A range in a file that the caller may read.
@@ -203,9 +225,8 @@ impl Conversation<'_> {
 
     fn references_at(&mut self, anchor: &Anchor, position: Position) -> Result<Places, ServerError> {
         self.introduce(&anchor.name)?;
-        let mut params = self.pointing(&anchor.path, position);
-        params["context"] = json!({"includeDeclaration": false});
-        let locations: Option<Vec<Location>> = match self.ask("textDocument/references", params) {
+        let params = references_params(self.workspace, &anchor.path, position);
+        let locations: Option<Vec<Location>> = match self.ask(REFERENCES, params) {
             // gopls refuses a place that is no symbol.
             Err(ServerError::Refused { .. }) if self.definitions_at(&anchor.path, position)?.is_empty() => None,
             answer => answer?,
@@ -246,7 +267,7 @@ impl Conversation<'_> {
     }
 
     pub(super) fn pointing(&self, path: &WorkspacePath, position: Position) -> Value {
-        json!({"textDocument": {"uri": session::uri(self.workspace, path)}, "position": position})
+        pointing(self.workspace, path, position)
     }
 
     pub(super) fn places(&self, locations: Vec<Location>) -> Places {

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    Conversation, Family, Finder, ServerError,
+    Anchor, Conversation, Family, Finder, ServerError,
     connection::Lifeline,
     visit::{Server, Terms, Visit},
 };
@@ -96,20 +96,29 @@ impl Pool {
     }
 
     /// Lets `talk` use a server that knows the files as they are now. Must be called on a blocking thread of the runtime.
+    /// `references_of` is what `talk` will begin with, if that is known. The server works on it during the walk.
     pub fn consult<R, E: From<ServerError>>(
         &self,
         (workspace_id, workspace): (usize, &Workspace),
         family: Family,
         terms: Terms<'_>,
         deadline: Instant,
+        references_of: Option<&Anchor>,
         talk: impl FnOnce(&mut Conversation<'_>) -> Result<R, E>,
     ) -> Result<R, E> {
         let key = Key::new(workspace_id, family, terms);
         let shared = self.claim(&key)?;
         let (outcome, is_running) = match shared.try_lock_until(deadline) {
             Some(mut server) => {
-                let visit =
-                    Visit { finder: &self.finder, lifeline: &self.lifeline, workspace, family, terms, deadline };
+                let visit = Visit {
+                    finder: &self.finder,
+                    lifeline: &self.lifeline,
+                    workspace,
+                    family,
+                    terms,
+                    deadline,
+                    references_of,
+                };
                 (visit.make(&mut server, talk), server.is_running())
             }
             None => (Err(ServerError::Busy.into()), true),

@@ -73,9 +73,13 @@ impl Session {
         Ok(())
     }
 
+    pub fn has_ended(&self) -> bool {
+        self.connection.inbox().ending.is_some()
+    }
+
     /// If not, only a new server gives right answers.
     pub fn can_follow(&self, changes: &Changes) -> bool {
-        if self.connection.inbox().ending.is_some() || changes.is_set_up_anew {
+        if changes.is_set_up_anew || (self.has_ended() && !changes.files.is_empty()) {
             return false;
         }
         match self.dialect {
@@ -109,6 +113,10 @@ impl Session {
 
     pub fn is_open(&self, path: &WorkspacePath) -> bool {
         self.open.contains_key(path)
+    }
+
+    pub fn has_open_as_it_is(&self, source: &Source) -> bool {
+        self.open.get(&source.file.path).is_some_and(|file| file.hash == xxh3_128(&source.file.bytes))
     }
 
     pub fn version_of(&self, path: &WorkspacePath) -> Option<i64> {

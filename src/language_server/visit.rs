@@ -3,9 +3,10 @@
 use std::{sync::Arc, time::Instant};
 
 use super::{
-    Conversation, Family, Finder, ServerError,
+    Anchor, Conversation, Family, Finder, ServerError,
     connection::Lifeline,
     mirror::{Listing, Mirror},
+    navigation,
     session::Session,
 };
 use crate::{
@@ -47,6 +48,7 @@ pub struct Visit<'a> {
     pub family: Family,
     pub terms: Terms<'a>,
     pub deadline: Instant,
+    pub references_of: Option<&'a Anchor>,
 }
 
 impl Visit<'_> {
@@ -56,7 +58,15 @@ impl Visit<'_> {
         talk: impl FnOnce(&mut Conversation<'_>) -> Result<R, E>,
     ) -> Result<R, E> {
         let Self { workspace, family, deadline, .. } = *self;
-        self.bring_up_to_date(server)?;
+        // One that dies from here on has died of this call's question, and the caller is told.
+        server.session.take_if(|session| session.has_ended());
+        if let (Some(session), Some(anchor)) = (&mut server.session, self.references_of) {
+            navigation::ask_early_for_references(session, workspace, anchor);
+        }
+        if let Err(error) = self.bring_up_to_date(server) {
+            server.session = None;
+            return Err(error.into());
+        }
         let heard = |session: &Option<Session>| session.as_ref().map_or(0, |session| session.connection.inbox().heard);
         let heard_before = heard(&server.session);
         let outcome = match self.running(&mut server.session, &server.mirror) {
@@ -68,6 +78,7 @@ impl Visit<'_> {
         };
         let was_silent = outcome.is_err() && Instant::now() >= deadline && heard(&server.session) == heard_before;
         let Some(session) = &mut server.session else { return outcome };
+        session.connection.cancel_early_request();
         // One that has said that it is at work may take its time.
         let is_working = session.connection.inbox().has_reported_work();
         session.silent_calls = if was_silent && !is_working { session.silent_calls + 1 } else { 0 };

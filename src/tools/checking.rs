@@ -91,7 +91,7 @@ impl Tool for CheckCode {
         let is_one_language = by_family.len() == 1;
         for (family, paths) in by_family {
             let Some(family) = family else { continue };
-            let outcome = consulting::consult(call, family, deadline, |server| {
+            let outcome = consulting::consult(call, family, deadline, None, |server| {
                 Ok((server.check(&paths)?, server.take_warnings()))
             });
             match outcome {

@@ -102,6 +102,7 @@ pub fn consult<R>(
     call: &Call<'_>,
     family: Family,
     deadline: Instant,
+    references_of: Option<&Anchor>,
     talk: impl FnOnce(&mut Conversation<'_>) -> Result<R, ToolError>,
 ) -> Result<R, ToolError> {
     let Call { services, caller, workspace, workspace_id, .. } = *call;
@@ -122,5 +123,5 @@ pub fn consult<R>(
             }
         }
     }
-    pool.consult((workspace_id, workspace), family, terms, deadline, talk)
+    pool.consult((workspace_id, workspace), family, terms, deadline, references_of, talk)
 }

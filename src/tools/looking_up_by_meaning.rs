@@ -24,7 +24,8 @@ pub struct Inquiry<'a> {
 impl Inquiry<'_> {
     /// Fails with `no_language_server` if the server cannot help, so that the caller can go by the name.
     pub fn answer(&self, anchor: &Anchor) -> Result<(Found, Confidence), ToolError> {
-        consulting::consult(self.call, self.family, consulting::deadline(self.call), |server| {
+        let references_of = if self.lookup.kind == SymbolKind::References { Some(anchor) } else { None };
+        consulting::consult(self.call, self.family, consulting::deadline(self.call), references_of, |server| {
             let (mut found, confidence) = match self.lookup.kind {
                 SymbolKind::Definitions => (self.definitions(server, anchor)?, Confidence::Semantic),
                 SymbolKind::References => self.references(server, anchor)?,

@@ -76,7 +76,7 @@ impl Tool for RenameSymbol {
 
     fn run(self, call: &mut Call<'_>) -> Result<Renamed, ToolError> {
         let outcome = self.checked(call).and_then(|(anchor, family)| {
-            consulting::consult(call, family, consulting::deadline(call), |server| {
+            consulting::consult(call, family, consulting::deadline(call), None, |server| {
                 let target = server.identify(&anchor)?;
                 let renaming = server.rename(&target, &self.new_name)?;
                 self.carry_out(call, server, &anchor.name, renaming)

@@ -26,6 +26,15 @@ fn at_gives_the_uses_of_one_symbol_and_only_at_starts_a_server() {
 }
 
 #[test]
+fn a_lookup_works_at_once_after_a_restart() {
+    let (mut server, stage) = staged(json!({}));
+    assert_finds_the_uses(&server);
+    server.restart();
+    assert_finds_the_uses(&server);
+    assert_eq!(stage.starts().len(), 2);
+}
+
+#[test]
 fn a_place_that_does_not_settle_the_symbol_is_refused_with_the_way_out() {
     let (server, stage) = staged(json!({}));
     let refusal = |at: &str, code| server.refuses("search_code", with(uses_of_close(), json!({"at": at})), code);
