@@ -77,6 +77,13 @@ pub struct Identity {
     pub born: i64,
 }
 
+/// A call, with the task that holds it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct CallId {
+    pub task_id: TaskId,
+    pub operation_id: OperationId,
+}
+
 /// Names the changes that were recorded together: part 0 is a call's write, and a command's are numbered from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct RecordId {

@@ -180,6 +180,7 @@ pub fn undo(args: UndoArgs, config: Config, file: &ConfigFile) -> Result<ExitCod
         paths: if args.path.is_empty() { None } else { Some(args.path.iter().cloned().map(PathText).collect()) },
         include_commands: args.include_commands,
         expected_plan,
+        ..UndoChanges::default()
     };
     let preview = owner.call(workspace_id, arguments(true, None))?.output;
     if args.dry_run || preview.reason.is_some() {

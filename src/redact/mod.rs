@@ -87,7 +87,7 @@ pub fn hunks_without_keys(old: &str, new: &str, context_lines: usize) -> String 
 }
 
 /// Keeps the number of lines.
-fn hide_key_lines(text: &str) -> Cow<'_, str> {
+pub fn hide_key_lines(text: &str) -> Cow<'_, str> {
     let mut hidden = String::new();
     let mut at = 0;
     for body in rules::key_bodies(text) {

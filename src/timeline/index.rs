@@ -14,7 +14,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::{Entry, Facts, Found, Record};
 use crate::{
-    change::{ChangeId, RecordId},
+    change::{CallId, ChangeId, RecordId},
     hash::ContentHash,
     id::{OperationId, TaskId},
     platform,
@@ -54,10 +54,21 @@ pub struct Filter {
     pub since: Option<i64>,
     pub task_id: Option<TaskId>,
     pub operation_id: Option<OperationId>,
+    pub calls: Option<Vec<CallId>>,
     pub connection_id: Option<String>,
     /// A file, or a folder with all that is below it.
     pub path: Option<String>,
 }
+
+impl Filter {
+    pub fn admits_call(&self, id: OperationId) -> bool {
+        self.operation_id.is_none_or(|wanted| wanted == id)
+            && self.calls.as_ref().is_none_or(|calls| calls.iter().any(|call| call.operation_id == id))
+    }
+}
+
+/// For each call of which something is undone, the composed paths of that.
+pub type UndonePaths = HashMap<OperationId, HashSet<String>>;
 
 /// One workspace's part of the index.
 pub struct View<'a> {
@@ -202,6 +213,10 @@ impl View<'_> {
         if let Some(id) = filter.operation_id {
             narrow(" AND operation = ?", Box::new(id.to_string()));
         }
+        if let Some(calls) = &filter.calls {
+            let listed = "SELECT value ->> 'task_id', value ->> 'operation_id' FROM json_each(?)";
+            narrow(&format!(" AND (task, operation) IN ({listed})"), Box::new(json(calls)?));
+        }
         if let Some(id) = &filter.connection_id {
             narrow(" AND connection = ?", Box::new(id.clone()));
         }
@@ -213,7 +228,11 @@ impl View<'_> {
         let values: Vec<_> = values.iter().map(AsRef::as_ref).collect();
         let mut chains = HashSet::new();
         let mut found = Vec::new();
-        for first in self.entries(&format!("{conditions} ORDER BY moment, record, number"), &values)? {
+        // The plus keeps SQLite from going through all of the workspace's records to find a few tasks.
+        let plus = if filter.task_id.is_some() || filter.calls.is_some() { "+" } else { "" };
+        for first in
+            self.select(&format!("{plus}workspace = ?1{conditions} ORDER BY moment, record, number"), &values)?
+        {
             if chains.insert(first.chain) {
                 let head = self.head(first.chain)?.unwrap_or_else(|| first.clone());
                 found.push(Found { first, head });
@@ -251,6 +270,25 @@ impl View<'_> {
             links.append(&mut self.select(later, &[&first.chain, &first.depth])?);
         }
         Ok(links)
+    }
+
+    /// It looks only at the chains that have a reversal.
+    pub fn undone_paths(&self) -> Result<UndonePaths> {
+        let mut query = self.database.prepare_cached(
+            "SELECT json_quote(operation), path, old_path
+            FROM (SELECT chain AS reversed, max(depth) AS last FROM changes WHERE chain IS NOT NULL GROUP BY chain)
+            CROSS JOIN changes ON changes.id = reversed OR chain = reversed CROSS JOIN records ON record = records.id
+            WHERE (last - depth) % 2 = 1 AND workspace = ?",
+        )?;
+        let (mut rows, mut undone) = (query.query([self.workspace.as_bytes()])?, UndonePaths::new());
+        while let Some(row) = rows.next()? {
+            let paths = undone.entry(parse(row, 0)?).or_default();
+            paths.insert(row.get(1)?);
+            if let Some(old_path) = row.get(2)? {
+                paths.insert(old_path);
+            }
+        }
+        Ok(undone)
     }
 
     /// The calls whose state is not known, because the record of an undo of theirs is damaged.

@@ -17,15 +17,16 @@ use std::{
 };
 
 use index::Index;
-pub use index::{Filter, View};
+pub use index::{Filter, UndonePaths, View};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     access::Connection,
-    change::{Change, ChangeId, RecordId},
+    change::{Change, ChangeId, Node, RecordId},
     hash::ContentHash,
     history::History,
+    store::{Contents, Store},
 };
 
 /// The changes that one call made at one moment.
@@ -86,6 +87,23 @@ impl Entry {
 
     pub fn source(&self) -> RecordId {
         self.facts.source.unwrap_or(self.record.id)
+    }
+
+    /// What a diff compares of one of its sides. `None` if that was not saved.
+    pub fn bytes(&self, node: &Node, history: &History, store: &Arc<Store>) -> Option<Vec<u8>> {
+        let mut contents = Contents::backed_by(store.clone());
+        if let Some(wanted) = node.content()
+            && !contents.has(wanted)
+        {
+            let source = self.source();
+            let keep_wanted = |hash, bytes| {
+                if hash == wanted {
+                    contents.insert(hash, bytes);
+                }
+            };
+            history.any_task(source.task_id)?.read_contents(source, keep_wanted).ok()?;
+        }
+        Some(Node::bytes(Some(node), &contents).ok()?.into_owned())
     }
 }
 

@@ -3,7 +3,10 @@
 use std::collections::HashMap;
 
 use super::{Entry, Found};
-use crate::change::{Change, Node, Side};
+use crate::{
+    change::{Change, Node, Side},
+    workspace::Workspace,
+};
 
 /// Changes to one file, each of which began where the last ended, and which are all in effect or all undone.
 pub struct Run {
@@ -13,6 +16,16 @@ pub struct Run {
     pub is_undone: bool,
     /// What the file would hold now, and where, if nothing else had touched it.
     pub expected: Option<Side<String>>,
+}
+
+impl Run {
+    /// Whether the file is no longer as the run, or its undo, left it.
+    pub fn has_changed_since(&self, workspace: &Workspace) -> bool {
+        let place = self.expected.as_ref().map(|side| &side.path).or(self.change.path());
+        let present = place.map(|place| workspace.node(&workspace.stored_path(place)?));
+        let expected = self.expected.as_ref().map(|side| &side.node);
+        !matches!(present, Some(Ok(present)) if Node::matches(present.as_ref(), expected))
+    }
 }
 
 /// Takes the chains oldest first. A run that ends as it began is left out.

@@ -23,6 +23,9 @@ use crate::{
     workspace::{Workspace, WorkspacePath},
 };
 
+/// Web chats give up near 60 s, so work that can stop early does so after this long.
+pub const WORK_TIME: Duration = Duration::from_secs(40);
+
 /// How long a tool that takes no `wait_seconds` waits for the owner.
 const USUAL_PATIENCE: Duration = Duration::from_secs(20);
 
@@ -135,6 +138,23 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
+    /// There has to be a workspace with that id.
+    pub fn new(services: &'a Services, caller: &'a Caller, format: Format, workspace_id: usize) -> Self {
+        Self {
+            services,
+            caller,
+            format,
+            workspace: &services.workspaces[workspace_id],
+            workspace_id,
+            deadline: Instant::now() + WORK_TIME,
+            clearance: Clearance::Own,
+            waited: Duration::ZERO,
+            operation: None,
+            contexts: Vec::new(),
+            image: None,
+        }
+    }
+
     pub fn place(&self) -> Place<'a> {
         Place { key: self.workspace.key(), root: self.workspace.root(), connection: self.caller.connection.as_ref() }
     }

@@ -19,7 +19,6 @@ use crate::{
     history::{HistoryError, Time},
     id::{OperationId, TaskId},
     redact,
-    store::Contents,
     timeline::{
         Entry, Filter,
         net::{self, Run},
@@ -164,15 +163,12 @@ impl NetChange {
         let mut by: Vec<_> = run.entries.iter().map(Author::of).collect();
         by.dedup_by_key(|author| author.operation_id);
         let by_omitted = by.drain(..by.len().saturating_sub(SHOWN_CALLS)).count();
-        let place = run.expected.as_ref().map(|side| &side.path).or(run.change.path());
-        let present = place.map(|place| call.workspace.node(&call.workspace.stored_path(place)?));
-        let expected = run.expected.as_ref().map(|side| &side.node);
         Self {
             path,
             old_path: run.change.moved_from().cloned(),
             status: run.change.status(),
             undone: run.is_undone,
-            changed_since: !matches!(present, Some(Ok(present)) if Node::matches(present.as_ref(), expected)),
+            changed_since: run.has_changed_since(call.workspace),
             by,
             by_omitted,
             diff: None,
@@ -223,18 +219,7 @@ fn text(call: &Call<'_>, node: Option<&Node>, entry: Option<&Entry>) -> Result<S
     if node.is_some_and(|node| node.size() > MAX_WRITE_BYTES) {
         return Err("the file is too large".to_owned());
     }
-    let mut contents = Contents::backed_by(call.services.store.clone());
-    if let (Some(wanted), Some(source)) = (node.and_then(Node::content), entry.map(Entry::source))
-        && !contents.has(wanted)
-        && let Some(task) = call.services.history.any_task(source.task_id)
-    {
-        // If the record cannot be read, the content is simply not there.
-        let _ = task.read_contents(source, |hash, bytes| {
-            if hash == wanted {
-                contents.insert(hash, bytes);
-            }
-        });
-    }
-    let bytes = Node::bytes(node, &contents).map_err(|_| "its content was not saved")?;
+    let (Some(node), Some(entry)) = (node, entry) else { return Ok(String::new()) };
+    let bytes = entry.bytes(node, &call.services.history, &call.services.store).ok_or("its content was not saved")?;
     Readable::in_a_read(call).text(&bytes)
 }

@@ -16,7 +16,7 @@ use crate::{
     hash::ContentHash,
     history::Operation,
     text::Charset,
-    workspace::{Batch, Change, FileError, Journal, Plan, Writer},
+    workspace::{Batch, Change, FileError, Journal, Plan, ReadOnlyFiles, Workspace, Writer},
 };
 
 struct Recorder<'a> {
@@ -37,6 +37,11 @@ impl Journal for Recorder<'_> {
     fn rolled_back(&mut self) {
         self.operation.discard_originals();
     }
+}
+
+/// Refuses a plan that touches a read-only file. Gives warnings.
+pub fn review(workspace: &Workspace, plan: &Plan) -> Result<Vec<String>, FileError> {
+    Ok(workspace.review(plan, ReadOnlyFiles::Refused)?.iter().map(ToString::to_string).collect())
 }
 
 /// `reversals` are those of an undo. `charset` is what the caller named, if anything. Gives warnings.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     budget::{self, PAGE_CHARS},
     call::{Call, Tool},
-    commit::commit,
+    commit::{commit, review},
     error::ToolError,
     page::{Page, Show, count, short_hash},
     profile::Profile,
@@ -18,7 +18,7 @@ use crate::{
     error_code::ErrorCode,
     hash::ContentHash,
     store::Contents,
-    workspace::{Arrangement, Change, Plan, ReadOnlyFiles, Subtree, WorkspacePath},
+    workspace::{Arrangement, Change, Plan, Subtree, WorkspacePath},
 };
 
 /// Move, copy or delete files and whole folders of any kind, or make folders: in order, all or nothing, and undoable.
@@ -93,7 +93,7 @@ impl Tool for ManageFiles {
         // What a folder holds is known only once it has been read, so the lock comes after. The commit checks each file again.
         let paths = plan.changes.iter().flat_map(Change::sides).map(|side| &side.path);
         let writer = call.workspace.lock(&services.locks, paths);
-        let mut warnings = call.workspace.review(&plan, ReadOnlyFiles::Refused)?;
+        let mut warnings = review(call.workspace, &plan)?;
         let going = vanishing_folders(&plan);
         if applied {
             warnings.extend(commit(call, writer, plan, Vec::new(), None)?);

@@ -1,6 +1,6 @@
 //! The steps of one call, after its tool has been found: parse, decide, record, run, record. Rendering is in `reply`.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
@@ -9,7 +9,7 @@ use super::{
     advice::{self, Mentions},
     arguments::{self, Arguments, Reading},
     asking::Asking,
-    call::{Call, Clearance, Format, Sender, Tool, Unrecordable},
+    call::{Call, Clearance, Format, Sender, Tool, Unrecordable, WORK_TIME},
     consulting,
     error::{self, ToolError},
     page::Page,
@@ -19,7 +19,6 @@ use super::{
     reply::{self, Notes, Outcome, Product, Recorded},
     short_ids,
 };
-use crate::workspace::Workspace;
 use crate::{
     access::Caller,
     error_code::ErrorCode,
@@ -29,8 +28,6 @@ use crate::{
     services::Services,
 };
 
-/// Web chats give up near 60 s, so work that can stop early does so after this long.
-const WORK_TIME: Duration = Duration::from_secs(40);
 const NOT_STORED: &str = "[not stored: it may be a password]";
 
 /// A call whose arguments have been checked.
@@ -106,8 +103,8 @@ impl<'a> Pipeline<'a> {
     }
 
     fn carry_out(&mut self, Parsed { common, input, job }: Parsed) -> Result<Product, ToolError> {
-        let workspace = self.workspace(common.workspace)?;
-        let mut call = self.new_call(workspace, common.workspace);
+        self.check_workspace(common.workspace)?;
+        let mut call = Call::new(self.services, self.caller, self.sender.format, common.workspace);
         let began = Instant::now();
         call.clearance = self.clear(&call, &common, &input, &*job)?;
         call.waited = began.elapsed();
@@ -161,7 +158,7 @@ impl<'a> Pipeline<'a> {
         Ok(Parsed { common, job: (self.tool.parse)(&input)?, input })
     }
 
-    fn workspace(&self, id: usize) -> Result<&'a Workspace, ToolError> {
+    fn check_workspace(&self, id: usize) -> Result<(), ToolError> {
         let unknown =
             || ToolError::new(ErrorCode::UnknownWorkspace, format!("there is no workspace {id}; see list_workspaces"));
         let workspace = self.services.workspaces.get(id).ok_or_else(unknown)?;
@@ -172,23 +169,7 @@ impl<'a> Pipeline<'a> {
         {
             return Err(away.into());
         }
-        Ok(workspace)
-    }
-
-    fn new_call(&self, workspace: &'a Workspace, workspace_id: usize) -> Call<'a> {
-        Call {
-            services: self.services,
-            caller: self.caller,
-            format: self.sender.format,
-            workspace,
-            workspace_id,
-            deadline: Instant::now() + WORK_TIME,
-            clearance: Clearance::Own,
-            waited: Duration::ZERO,
-            operation: None,
-            contexts: Vec::new(),
-            image: None,
-        }
+        Ok(())
     }
 
     /// Decides, and waits for the owner if need be.

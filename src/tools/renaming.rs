@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     call::{Call, Preview, Tool},
-    commit::{Report, commit},
+    commit::{Report, commit, review},
     consulting::{self, At},
     error::ToolError,
     page::{Page, Show, count},
@@ -17,7 +17,7 @@ use crate::{
     error_code::ErrorCode,
     language_server::{Account, Anchor, Conversation, Family, Renaming, ServerError},
     text::brief_list,
-    workspace::{Plan, ReadOnlyFiles, Version, WorkspacePath},
+    workspace::{Plan, Version, WorkspacePath},
 };
 
 const LISTED_PLACES: usize = 40;
@@ -140,7 +140,7 @@ impl RenameSymbol {
             plan.add(Some(before), Some(after))?;
         }
         let mut report = Report::of(&plan, self.dry_run, |index, _| (changed_lines[index], changed_lines[index]));
-        report.warnings.extend(call.workspace.review(&plan, ReadOnlyFiles::Refused)?);
+        report.warnings.extend(review(call.workspace, &plan)?);
         report.warnings.append(&mut warnings);
         if !self.dry_run {
             report.warnings.extend(commit(call, writer, plan, Vec::new(), None)?);

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     call::{Call, Tool},
-    commit::{Report, commit},
+    commit::{Report, commit, review},
     error::ToolError,
     page::{Page, Show, short_hash},
     profile::Profile,
@@ -19,7 +19,7 @@ use crate::{
     hash::{ContentHash, ExpectedHash},
     patch::{Patch, Targets},
     text::{self, Charset, LineEnding, Text, brief_list, diff::Diff, edit},
-    workspace::{FileError, MAX_WRITE_BYTES, Plan, ReadOnlyFiles, Version, Workspace, WorkspacePath},
+    workspace::{FileError, MAX_WRITE_BYTES, Plan, Version, Workspace, WorkspacePath},
 };
 
 const SHORT_DIFF_CHARS: usize = 2000;
@@ -76,7 +76,7 @@ impl Written {
         let after = Some(Version { path, bytes, mode: before.as_ref().and_then(|before| before.mode) });
         let mut plan = Plan::default();
         plan.add(before, after)?;
-        let mut warnings = workspace.review(&plan, ReadOnlyFiles::Refused)?;
+        let mut warnings = review(workspace, &plan)?;
         warnings.extend(write_warnings::of(&plan, charset));
         let written = Self {
             path: given.echo(),
@@ -262,7 +262,7 @@ impl Tool for ApplyPatch {
             }
             (file, _) => file.counts(),
         });
-        report.warnings.extend(call.workspace.review(&plan, ReadOnlyFiles::Refused)?);
+        report.warnings.extend(review(call.workspace, &plan)?);
         report.warnings.extend(write_warnings::of(&plan, None));
         if !self.dry_run {
             report.warnings.extend(commit(call, writer, plan, Vec::new(), None)?);

@@ -18,7 +18,11 @@ pub struct Request {
     pub filter: Filter,
     /// Files or folders. `None` is all of them.
     pub paths: Option<Vec<String>>,
+    /// Files whose changes stay.
+    pub left_out: Vec<String>,
     pub includes_commands: bool,
+    /// Whether it is the undoing of these changes that is to be reversed.
+    pub is_redo: bool,
 }
 
 #[derive(Default)]
@@ -41,7 +45,14 @@ pub struct Selection {
 impl Selection {
     pub fn find(view: &View<'_>, request: &Request) -> rusqlite::Result<Self> {
         let mut selection = Self::default();
-        let found = view.find(&request.filter)?;
+        let mut found = view.find(&request.filter)?;
+        if request.is_redo {
+            found.retain(|found| !found.is_in_effect());
+            for found in &mut found {
+                found.first = found.head.clone();
+            }
+            found.sort_by_key(|found| found.first.moment());
+        }
         let earliest = found.iter().map(|found| found.head.record.order).min().unwrap_or(i64::MAX);
         for entry in view.relocations(earliest)? {
             selection.trail.add(Some(entry.id()), entry.moment(), &entry.facts.change, entry.facts.reverses);
@@ -53,6 +64,9 @@ impl Selection {
         let mut chains = Vec::new();
         let has_reversed_links = found.iter().any(|found| found.first.id() != found.head.id());
         for found in found {
+            if selection.names(&found.head).any(|name| request.left_out.iter().any(|path| path == name)) {
+                continue;
+            }
             if let Some(wanted) = &wanted {
                 let names: Vec<String> = selection.names(&found.head).map(|name| name.nfc().collect()).collect();
                 let matching: Vec<_> =

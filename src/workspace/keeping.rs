@@ -18,9 +18,20 @@ pub enum ReadOnlyFiles {
     Replaced,
 }
 
+/// What a plan is known to lose, with a brief list of the paths.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+pub enum Drawback {
+    #[error("The other hard links of {0} keep the old content, and are no longer the same file.")]
+    SplitsLinks(String),
+    #[error(
+        "An undo would bring back {0} without its access list or extended attributes, so more users might have access."
+    )]
+    LosesAttachments(String),
+}
+
 impl Workspace {
     /// Refuses a plan that touches a file which the user may not write, and warns of what it is known to lose.
-    pub fn review(&self, plan: &Plan, read_only: ReadOnlyFiles) -> Result<Vec<String>, FileError> {
+    pub fn review(&self, plan: &Plan, read_only: ReadOnlyFiles) -> Result<Vec<Drawback>, FileError> {
         let (mut linked, mut stripped) = (Vec::new(), Vec::new());
         for change in &plan.changes {
             let Some(Side { path, node: Node::File { .. } }) = &change.before else { continue };
@@ -40,18 +51,14 @@ impl Workspace {
                 _ => {}
             }
         }
-        let mut warnings = Vec::new();
+        let mut drawbacks = Vec::new();
         if !linked.is_empty() {
-            let paths = brief_list(&linked, MAX_NAMED_PATHS);
-            warnings.push(format!(
-                "The other hard links of {paths} keep the old content, and are no longer the same file."
-            ));
+            drawbacks.push(Drawback::SplitsLinks(brief_list(&linked, MAX_NAMED_PATHS)));
         }
         if !stripped.is_empty() {
-            let paths = brief_list(&stripped, MAX_NAMED_PATHS);
-            warnings.push(format!("An undo would bring back {paths} without its access list or extended attributes, so more users might have access."));
+            drawbacks.push(Drawback::LosesAttachments(brief_list(&stripped, MAX_NAMED_PATHS)));
         }
-        Ok(warnings)
+        Ok(drawbacks)
     }
 }
 

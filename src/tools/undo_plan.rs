@@ -1,0 +1,193 @@
+//! Working out what an undo would do, for undo_changes and for the console's preview.
+
+use std::{collections::BTreeSet, io, sync::Arc};
+
+use serde_json::json;
+
+use super::{
+    call::{Call, Format},
+    error::ToolError,
+    undo::UndoChanges,
+    undo_remarks::{self, Caution, Idleness},
+};
+use crate::{
+    access::{Caller, Permission},
+    error_code::ErrorCode,
+    history::{HistoryError, Task},
+    services::Services,
+    store::Contents,
+    text::first_chars,
+    timeline::Filter,
+    undo::{self, MAX_NAMED_CONFLICTS, Planned, Request, Selection, UndoError},
+    workspace::{FileError, ReadOnlyFiles, Writer},
+};
+
+/// Of a plan's digest. It guards against a change, not against an attacker.
+const PLAN_CHARS: usize = 16;
+
+pub struct Prepared {
+    pub planned: Planned,
+    /// It differs if the undo would do anything else.
+    pub digest: String,
+    pub cautions: Vec<Caution>,
+    /// It applies only if the plan is empty.
+    pub idleness: Idleness,
+}
+
+/// A dry run for the owner, which leaves no task in the history. It blocks.
+pub fn rehearse<T>(
+    services: &Services,
+    workspace_id: usize,
+    arguments: &UndoChanges,
+    show: impl FnOnce(&Prepared) -> T,
+) -> Result<T, ToolError> {
+    let call = Call::new(services, &Caller::OWNER, Format::Json, workspace_id);
+    call.workspace.locate()?;
+    services.settle();
+    arguments.prepare(&call, |prepared, writer| {
+        drop(writer);
+        Ok(show(&prepared))
+    })
+}
+
+impl UndoChanges {
+    /// The files stay locked, and their saved contents stay in the store, until `go_on` is over.
+    pub(super) fn prepare<T>(
+        &self,
+        call: &Call<'_>,
+        go_on: impl FnOnce(Prepared, Writer<'_>) -> Result<T, ToolError>,
+    ) -> Result<T, ToolError> {
+        let services = call.services;
+        let task = self.target(call)?;
+        let request = self.request(call, task.as_deref())?;
+        // Two undos that chose the same change at once would both reverse it.
+        let _alone = services.undoing[call.workspace_id].lock();
+        let _held = services.store.hold();
+        services.snapshots.catch_up(call.workspace_id);
+        let selection =
+            services.timeline.query(&services.history, call.workspace.key(), |view| Selection::find(view, &request));
+        let selection = selection.map_err(HistoryError::from)?;
+        check(call, &selection)?;
+        let mut remarks = undo_remarks::of_selection(&request, &selection, task.as_deref());
+        if request.includes_commands && !request.is_redo {
+            remarks.extend(undo_remarks::of_commands(&request, &selection, &tasks_concerned(call, &request, task)));
+        }
+        let (idleness, has_left_commands) = (Idleness::of(&selection), !selection.left_of_commands.is_empty());
+
+        let paths = selection
+            .paths()
+            .into_iter()
+            .map(|path| call.workspace.stored_path(path))
+            .collect::<Result<BTreeSet<_>, _>>()?;
+        let writer = call.workspace.lock(&services.locks, &paths);
+        let contents = Contents::backed_by(services.store.clone());
+        let planned = undo::plan(call.workspace, &services.history, &services.timeline, contents, selection, &paths)
+            .map_err(|error| refusal(error, has_left_commands))?;
+        let digest = first_chars(&planned.digest().to_string(), PLAN_CHARS).to_owned();
+        if self.expected_plan.as_ref().is_some_and(|expected| *expected != digest) {
+            let message =
+                "the undo would no longer do what its dry run showed, so nothing was written; make a new dry run";
+            return Err(ToolError::new(ErrorCode::PlanChanged, message));
+        }
+        let drawbacks = call.workspace.review(&planned.plan, ReadOnlyFiles::Replaced)?;
+        let cautions = drawbacks.into_iter().map(Caution::Drawback).chain(remarks).collect();
+        go_on(Prepared { planned, digest, cautions, idleness }, writer)
+    }
+
+    /// `None` for an undo back to a moment, or of chosen calls.
+    fn target(&self, call: &Call<'_>) -> Result<Option<Arc<Task>>, ToolError> {
+        let (history, key) = (&call.services.history, call.workspace.key());
+        if self.owners_choice.calls.is_some() {
+            return Ok(None);
+        }
+        let task = match (self.since, self.target_task_id, self.target_operation_id) {
+            (Some(_), None, None) => return Ok(None),
+            (Some(_), _, _) => return Err(ToolError::invalid_argument("give `since` or a target, not both")),
+            (None, Some(id), _) => history.task(key, id)?,
+            (None, None, Some(id)) => history.operation_task(key, id)?,
+            (None, None, None) => {
+                return Err(ToolError::invalid_argument(
+                    "undo_changes needs `target_task_id`, `target_operation_id` or `since`",
+                ));
+            }
+        };
+        match self.target_operation_id {
+            Some(id) if !task.has_operation(id) => Err(HistoryError::OperationNotFound(id).into()),
+            _ => Ok(Some(task)),
+        }
+    }
+
+    fn request(&self, call: &Call<'_>, task: Option<&Task>) -> Result<Request, ToolError> {
+        let filter = Filter {
+            since: self.since.map(|since| since.order(call)).transpose()?,
+            task_id: task.map(Task::id),
+            operation_id: self.target_operation_id,
+            calls: self.owners_choice.calls.clone(),
+            ..Filter::default()
+        };
+        let paths = match &self.paths {
+            Some(paths) => Some(paths.iter().map(|path| call.workspace.spell(path)).collect::<Result<_, _>>()?),
+            None => None,
+        };
+        let is_whole_open_task = self.target_operation_id.is_none() && task.is_some_and(|task| !task.is_automatic());
+        Ok(Request {
+            filter,
+            paths,
+            left_out: self.owners_choice.left_out.clone(),
+            includes_commands: self.include_commands.unwrap_or(!is_whole_open_task),
+            is_redo: self.owners_choice.is_redo,
+        })
+    }
+}
+
+/// Refuses a selection that may not be reversed, or cannot be with certainty.
+fn check(call: &Call<'_>, selection: &Selection) -> Result<(), ToolError> {
+    let history = &call.services.history;
+    if selection.heads.iter().any(|head| head.facts.is_of_command)
+        && let Some(reason) = call.services.lack(call.caller, Permission::RunCommands)
+    {
+        let message = format!(
+            "undoing a command needs the access that running it does, but {reason}; pass `include_commands`: false to undo only the edits"
+        );
+        return Err(ToolError::new(ErrorCode::NotPermitted, message));
+    }
+    // It is not made here, since its drive may only be away.
+    if !selection.heads.is_empty() && !call.workspace.root().exists() {
+        let advice = "if its drive is away, ask the user to connect it; if it was deleted, make that folder again; then repeat the undo".to_owned();
+        return Err(FileError::NotFound { path: call.workspace.root().display().to_string(), advice }.into());
+    }
+    let unsaved = selection.heads.iter().find(|head| !head.record.is_saved).map(|head| head.record.id.operation_id);
+    if let Some(id) = unsaved.or(selection.doubted_call) {
+        return Err(HistoryError::OriginalsUnavailable(id).into());
+    }
+    // A task that cannot be read may be an undo of these very changes.
+    if let Some(unreadable) = history.unreadable().first()
+        && selection.heads.iter().any(|head| head.record.order < history.opened_order())
+    {
+        return Err(HistoryError::from(io::Error::other(unreadable.to_string())).into());
+    }
+    Ok(())
+}
+
+fn tasks_concerned(call: &Call<'_>, request: &Request, named: Option<Arc<Task>>) -> Vec<Arc<Task>> {
+    let history = &call.services.history;
+    match (named, &request.filter.calls) {
+        (Some(task), _) => vec![task],
+        (None, Some(calls)) => {
+            let ids: BTreeSet<_> = calls.iter().map(|call| call.task_id).collect();
+            ids.into_iter().filter_map(|id| history.any_task(id)).collect()
+        }
+        (None, None) => history.tasks_updated_since(call.workspace.key(), request.filter.since.unwrap_or(i64::MIN)),
+    }
+}
+
+fn refusal(error: UndoError, has_left_commands: bool) -> ToolError {
+    let UndoError::Conflicts(conflicts) = &error else { return error.into() };
+    let details =
+        json!({"conflicts": &conflicts[..conflicts.len().min(MAX_NAMED_CONFLICTS)], "total": conflicts.len()});
+    let mut refusal = ToolError { details: Some(details), ..error.into() };
+    if has_left_commands {
+        refusal.message += "; or, if a command made them, pass `include_commands`: true";
+    }
+    refusal
+}
