@@ -1,6 +1,7 @@
 //! onputer lets a web chat or a local MCP client work on this computer. `docs/architecture.md` is the map.
 
 mod access;
+mod activity;
 mod analysis;
 mod approval;
 mod change;

@@ -5,11 +5,13 @@ mod caller;
 mod canonical;
 mod error;
 mod event;
+mod feed;
 mod folder;
 mod image;
 pub mod inspect;
 mod operation;
 mod originals;
+mod outline;
 mod output;
 mod planning;
 mod prefixes;
@@ -25,7 +27,7 @@ mod watching;
 
 use std::{
     cmp::Reverse,
-    collections::{HashMap, HashSet},
+    collections::HashMap,
     fs::{self, File},
     ops::Range,
     path::{Path, PathBuf},
@@ -38,13 +40,15 @@ use std::{
 pub use artifact::ArtifactPage;
 pub use error::{Damage, HistoryError, OpenError};
 pub use event::{ArtifactKind, ContextKind, Outcome, Time};
+pub use feed::Unindexed;
 pub use image::Image;
 use jiff::Timestamp;
 pub use operation::{Begun, Context, ForReplays, Operation, Replay, Request};
 pub use originals::Manifest;
+pub use outline::OutlinedCall;
 pub use output::ProcessLog;
 use parking_lot::{Mutex, RwLock};
-pub use records::{OldUndo, RecordHead, Unindexed};
+pub use records::{OldUndo, RecordHead};
 pub use state::{OperationState, ProcessRecord, TaskStatus};
 pub use summary::{CallRecord, Summary};
 pub use task::Task;
@@ -83,8 +87,8 @@ struct Shared {
     processes: Mutex<Vec<ProcessEntry>>,
     store: Arc<Store>,
     last_order: AtomicI64,
-    /// The tasks with new records since an index last asked. `None` stands for all of them.
-    changed_tasks: Mutex<Option<HashSet<TaskId>>>,
+    with_new_records: feed::Feed,
+    with_new_events: feed::Feed,
 }
 
 impl Shared {
@@ -133,7 +137,8 @@ impl History {
             processes: Mutex::default(),
             store,
             last_order: AtomicI64::new(0),
-            changed_tasks: Mutex::new(None),
+            with_new_records: feed::Feed::default(),
+            with_new_events: feed::Feed::default(),
         });
         // Every log is verified before any is touched.
         let results = recovery::load_all(&shared.settings.folder, |folder, stored| {
@@ -225,7 +230,10 @@ impl History {
     ) -> Result<T, HistoryError> {
         let task = Arc::new(Task::create(self.shared.clone(), place, title, automatic)?);
         let result = first_use(&task).inspect_err(|_| drop(fs::remove_dir_all(&task.folder.path)))?;
-        self.tasks.write().insert(task.id(), task);
+        let id = task.id();
+        self.tasks.write().insert(id, task);
+        // A reader that came in between could not find the task yet.
+        self.shared.with_new_events.note(id);
         Ok(result)
     }
 

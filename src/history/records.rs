@@ -3,7 +3,6 @@
 use std::{
     collections::HashSet,
     io::{self, BufRead, BufReader},
-    sync::Arc,
 };
 
 use serde::Deserialize;
@@ -145,28 +144,7 @@ impl Task {
     }
 }
 
-/// The tasks that an index has to look at in order to be up to date.
-pub enum Unindexed {
-    /// After a start, and after tasks have been deleted.
-    All(Vec<Arc<Task>>),
-    Changed(Vec<Arc<Task>>),
-}
-
 impl History {
-    /// What has changed since the last call. There must be only one caller.
-    pub fn take_unindexed(&self) -> Unindexed {
-        let changed = self.shared.changed_tasks.lock().replace(HashSet::new());
-        match changed {
-            Some(ids) => Unindexed::Changed(ids.into_iter().filter_map(|id| self.any_task(id)).collect()),
-            None => Unindexed::All(self.all_tasks()),
-        }
-    }
-
-    /// Makes the next `take_unindexed` give every task.
-    pub fn forget_indexed(&self) {
-        *self.shared.changed_tasks.lock() = None;
-    }
-
     /// Every content that an `.undo` file names. Fails if one cannot be read, since it may name more.
     pub fn named_contents(&self) -> io::Result<HashSet<ContentHash>> {
         if let Some(unreadable) = self.unreadable().first() {

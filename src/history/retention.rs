@@ -48,6 +48,7 @@ impl History {
             let tasks = self.tasks.read();
             self.shared.processes.lock().retain(|entry| tasks.contains_key(&entry.task_id));
             self.forget_indexed();
+            self.shared.with_new_events.reset();
         }
         if bin.exists() {
             let _ = std::thread::Builder::new().spawn(|| fs::remove_dir_all(bin));

@@ -208,10 +208,10 @@ impl Task {
             .entries
             .iter()
             .any(|entry| matches!(entry.event, Event::FileChanged { .. } | Event::FileObserved { .. }))
-            && let Some(changed) = &mut *self.shared.changed_tasks.lock()
         {
-            changed.insert(self.id());
+            self.shared.with_new_records.note(self.id());
         }
+        self.shared.with_new_events.note(self.id());
         self.updated_microseconds.store(time.0.as_microsecond(), Ordering::Relaxed);
         Ok(())
     }

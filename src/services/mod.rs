@@ -15,10 +15,11 @@ use std::{
 pub use approving::Venue;
 pub use integrations::Integration;
 pub use own_files::OwnFiles;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::{
     access::{Caller, Permission},
+    activity::{Activity, Ledger},
     analysis::Index,
     approval::{Approvals, Memory},
     change::{Batch, Rollback},
@@ -36,6 +37,8 @@ use crate::{
     workspace::{Protected, Workspace, WriteLocks},
 };
 
+const MIN_TASKS_TO_PREPARE: usize = 200;
+
 pub struct Services {
     pub workspaces: Vec<Workspace>,
     /// One for each workspace.
@@ -49,6 +52,7 @@ pub struct Services {
     /// The commands that were running when the server last stopped, and whose changes are still to be found.
     interrupted: Mutex<Vec<Operation>>,
     pub timeline: Timeline,
+    activity: Activity,
     /// One for each workspace, held through an undo.
     pub undoing: Vec<Mutex<()>>,
     pub connections: oauth::Store,
@@ -140,6 +144,7 @@ impl Services {
             history,
             store,
             timeline: Timeline::new(&config.history_dir),
+            activity: Activity::default(),
             protected,
             connections: oauth::Store::in_folder(&own.config_folder),
             approvals: Approvals::new(Memory::in_folder(&own.config_folder)),
@@ -169,6 +174,24 @@ impl Services {
     pub fn settle(&self) {
         self.history.retry_rollbacks(&|root, batch| roll_back(root, batch, &self.protected));
         self.recover_watches();
+    }
+
+    /// It holds up every other page of the console until it is dropped.
+    pub fn ledger(&self) -> MutexGuard<'_, Ledger> {
+        self.activity.ledger(&self.history, &self.timeline)
+    }
+
+    /// Reads a large history ahead of the console's first page, which would otherwise have to.
+    pub fn prepare_console(&self) {
+        if self.history.task_count() < MIN_TASKS_TO_PREPARE {
+            return;
+        }
+        drop(self.ledger());
+        if let Some(workspace) = self.workspaces.first()
+            && let Err(error) = self.timeline.query(&self.history, workspace.key(), |_| Ok(()))
+        {
+            tracing::warn!("the index of changes cannot be prepared: {error}");
+        }
     }
 
     /// Looks for the roots that have been away since the start. A share that does not answer makes this slow.

@@ -1,0 +1,180 @@
+//! Every call of the history in order of time, and the stretches that they fall into.
+
+use std::{collections::BTreeMap, ops::Range, sync::Arc};
+
+use jiff::{SignedDuration, Timestamp};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::{Line, Outcome, Search, Work, line::Title};
+use crate::{
+    access::Connection,
+    hash::ContentHash,
+    history::{History, Task, Unindexed},
+    id::{OperationId, TaskId},
+    parallel,
+    timeline::{Timeline, UndonePaths},
+};
+
+/// A call that begins this long after the one before it begins a new stretch.
+const PAUSE: SignedDuration = SignedDuration::from_mins(15);
+/// It bounds the work of showing one.
+const MAX_STRETCH_CALLS: usize = 500;
+
+/// A call's time, its task, and its place in that.
+type Key = (Timestamp, TaskId, usize);
+
+#[derive(Default)]
+pub struct Ledger {
+    lines: BTreeMap<Key, Arc<Line>>,
+    /// Automatic tasks in which an undo changed nothing, as a preview does. They have no lines.
+    pub previews: FxHashSet<TaskId>,
+    /// The path of each workspace that has a task.
+    pub workspaces: FxHashMap<ContentHash, String>,
+    /// By its id, each connection that has made a call, with the time of its latest.
+    connections: FxHashMap<String, (Timestamp, Connection)>,
+    undone: FxHashMap<ContentHash, Arc<UndonePaths>>,
+    /// The workspaces with an undo that `undone` does not know of yet.
+    with_new_undos: FxHashSet<ContentHash>,
+}
+
+/// What has changed in one task.
+struct News {
+    task_id: TaskId,
+    workspace: (ContentHash, String),
+    is_preview: bool,
+    lines: Vec<(Key, Line)>,
+}
+
+impl Ledger {
+    pub(super) fn catch_up(&mut self, history: &History, timeline: &Timeline) {
+        let tasks = match history.take_eventful() {
+            Unindexed::Changed(tasks) => tasks,
+            Unindexed::All(tasks) => {
+                *self = Self::default();
+                tasks
+            }
+        };
+        for news in parallel::map(&tasks, |task| self.news_of(task)).into_iter().flatten() {
+            self.take_in(news);
+        }
+        for workspace in std::mem::take(&mut self.with_new_undos) {
+            match timeline.query(history, workspace, |view| view.undone_paths()) {
+                Ok(paths) => drop(self.undone.insert(workspace, paths.into())),
+                Err(error) => {
+                    tracing::warn!("the console cannot tell what is undone: {error}");
+                    self.with_new_undos.insert(workspace);
+                }
+            }
+        }
+    }
+
+    fn news_of(&self, task: &Task) -> Option<News> {
+        let (workspace, outline) = (task.workspace_key()?, task.outline());
+        let is_preview = match (&outline.title, &outline.calls[..]) {
+            (None, [call]) => call.operation.name == "undo_changes" && call.has_ended() && call.parts.is_empty(),
+            _ => false,
+        };
+        let title = outline.title.map(|text| Arc::new(Title::new(text)));
+        let mut lines = Vec::new();
+        for (place, call) in outline.calls.iter().enumerate() {
+            let key = (call.operation.started_at.0, task.id(), place);
+            if self.lines.get(&key).is_none_or(|known| !known.is_up_to_date_with(call)) {
+                lines.push((key, Line::new(task, workspace, title.clone(), call)));
+            }
+        }
+        Some(News { task_id: task.id(), workspace: (workspace, outline.workspace_path), is_preview, lines })
+    }
+
+    fn take_in(&mut self, News { task_id, workspace: (workspace, path), is_preview, lines }: News) {
+        self.workspaces.insert(workspace, path);
+        for (key, line) in lines {
+            // An undo that a crash cut short has changed nothing either, but the owner should see it.
+            if is_preview && line.outcome != Outcome::Unknown {
+                self.previews.insert(task_id);
+                self.lines.remove(&key);
+                continue;
+            }
+            if line.is_undo() && line.has_changes() {
+                self.with_new_undos.insert(workspace);
+            }
+            if let Some(connection) = &line.connection
+                && self.connections.get(&connection.id).is_none_or(|(latest, _)| *latest < line.time)
+            {
+                self.connections.insert(connection.id.clone(), (line.time, connection.clone()));
+            }
+            self.lines.insert(key, line.into());
+        }
+    }
+
+    /// The one that was used last comes first.
+    pub fn connections(&self) -> Vec<Connection> {
+        let mut all: Vec<_> = self.connections.values().collect();
+        all.sort_by_key(|(latest, _)| std::cmp::Reverse(*latest));
+        all.into_iter().map(|(_, connection)| connection.clone()).collect()
+    }
+
+    /// A part of the stretches that hold a call which is sought, the latest first, and how many there are in all.
+    pub fn stretches(&self, search: &Search, part: impl FnOnce(usize) -> Range<usize>) -> Vec<Work> {
+        let mut found = self.all_stretches();
+        found.retain(|lines| {
+            lines.iter().any(|line| search.finds(line))
+                && (!search.only_failures || lines.iter().any(|line| line.outcome.is_failure()))
+        });
+        found.sort_by_cached_key(|lines| std::cmp::Reverse(lines.last().map(|line| line.time)));
+        let part = part(found.len());
+        found.into_iter().skip(part.start).take(part.len()).map(|lines| self.work(lines)).collect()
+    }
+
+    /// The stretch that holds a call.
+    pub fn stretch(&self, id: OperationId) -> Option<Work> {
+        let holds_it = |lines: &Vec<&Arc<Line>>| lines.iter().any(|line| line.call.operation_id == id);
+        self.all_stretches().into_iter().rfind(holds_it).map(|lines| self.work(lines))
+    }
+
+    /// One for each id.
+    pub fn tasks(&self, ids: &[TaskId]) -> Vec<Work> {
+        let mut lines: FxHashMap<_, _> = ids.iter().map(|id| (*id, Vec::new())).collect();
+        for ((_, task_id, _), line) in &self.lines {
+            if let Some(own) = lines.get_mut(task_id) {
+                own.push(line);
+            }
+        }
+        ids.iter().map(|id| self.work(lines.remove(id).unwrap_or_default())).collect()
+    }
+
+    /// A part of the calls that changed a file, counted from the latest. `path` is composed.
+    pub fn changes_of(&self, workspace: ContentHash, path: &str, part: impl FnOnce(usize) -> Range<usize>) -> Work {
+        let changed_it = |line: &&Arc<Line>| {
+            line.workspace == workspace && line.paths.binary_search_by(|own| own.as_str().cmp(path)).is_ok()
+        };
+        let all: Vec<_> = self.lines.values().rev().filter(changed_it).collect();
+        let part = part(all.len());
+        self.work(all.into_iter().skip(part.start).take(part.len()).rev().collect())
+    }
+
+    /// Only the times at which calls began count, so a stretch that is over never joins another later.
+    fn all_stretches(&self) -> Vec<Vec<&Arc<Line>>> {
+        let mut stretches: Vec<Vec<&Arc<Line>>> = Vec::new();
+        let mut latest = FxHashMap::default();
+        for line in self.lines.values() {
+            let place = latest.entry((line.workspace, line.connection_id())).or_insert(stretches.len());
+            let takes_it = |lines: &&mut Vec<&Arc<Line>>| {
+                lines.len() < MAX_STRETCH_CALLS
+                    && lines.last().is_some_and(|last| line.time.duration_since(last.time) < PAUSE)
+            };
+            match stretches.get_mut(*place).filter(takes_it) {
+                Some(lines) => lines.push(line),
+                None => {
+                    *place = stretches.len();
+                    stretches.push(vec![line]);
+                }
+            }
+        }
+        stretches
+    }
+
+    fn work(&self, lines: Vec<&Arc<Line>>) -> Work {
+        let undone_paths = lines.first().and_then(|line| self.undone.get(&line.workspace)).cloned().unwrap_or_default();
+        Work { lines: lines.into_iter().cloned().collect(), undone_paths }
+    }
+}

@@ -1,0 +1,56 @@
+//! Which tasks have changed, for something that keeps an index of them.
+
+use std::{collections::HashSet, sync::Arc};
+
+use parking_lot::Mutex;
+
+use super::{History, Task};
+use crate::id::TaskId;
+
+/// The tasks that an index has to look at in order to be up to date.
+pub enum Unindexed {
+    /// After a start, and after tasks have been deleted.
+    All(Vec<Arc<Task>>),
+    Changed(Vec<Arc<Task>>),
+}
+
+/// It has one reader. `None` stands for all tasks.
+#[derive(Default)]
+pub(super) struct Feed(Mutex<Option<HashSet<TaskId>>>);
+
+impl Feed {
+    pub fn note(&self, id: TaskId) {
+        if let Some(changed) = &mut *self.0.lock() {
+            changed.insert(id);
+        }
+    }
+
+    pub fn reset(&self) {
+        *self.0.lock() = None;
+    }
+
+    fn take(&self, history: &History) -> Unindexed {
+        let changed = self.0.lock().replace(HashSet::new());
+        match changed {
+            Some(ids) => Unindexed::Changed(ids.into_iter().filter_map(|id| history.any_task(id)).collect()),
+            None => Unindexed::All(history.all_tasks()),
+        }
+    }
+}
+
+impl History {
+    /// The tasks with new records of file changes since the last call. There must be only one caller.
+    pub fn take_unindexed(&self) -> Unindexed {
+        self.shared.with_new_records.take(self)
+    }
+
+    /// Makes the next `take_unindexed` give every task.
+    pub fn forget_indexed(&self) {
+        self.shared.with_new_records.reset();
+    }
+
+    /// As `take_unindexed`, for events of any kind.
+    pub fn take_eventful(&self) -> Unindexed {
+        self.shared.with_new_events.take(self)
+    }
+}
