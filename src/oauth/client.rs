@@ -37,10 +37,10 @@ pub struct Client {
 
 impl Client {
     pub(super) fn new(registration: Registration, now: Timestamp) -> Result<(Self, Option<String>), OAuthError> {
-        let Registration { client_name, redirect_uris, token_endpoint_auth_method } = registration;
-        if !(1..=MAX_REDIRECT_URIS).contains(&redirect_uris.len())
-            || redirect_uris.iter().any(|uri| redirect(uri).is_none())
-        {
+        let Registration { client_name, mut redirect_uris, token_endpoint_auth_method } = registration;
+        // Some apps also offer a scheme of their own, such as `cursor://`. The answer lists the ones that were kept.
+        redirect_uris.retain(|uri| redirect(uri).is_some());
+        if !(1..=MAX_REDIRECT_URIS).contains(&redirect_uris.len()) {
             return Err(OAuthError::InvalidRedirectUri);
         }
         let secret = match token_endpoint_auth_method.as_deref() {
