@@ -48,6 +48,8 @@ pub enum Permission {
 }
 
 impl Level {
+    pub const ALL: [Self; 4] = [Self::Read, Self::Write, Self::Guarded, Self::Full];
+
     pub fn grants(self, permission: Permission) -> bool {
         match self {
             Self::Read => permission == Permission::Read,

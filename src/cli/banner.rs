@@ -8,8 +8,8 @@ use std::{
 use super::{Failure, language};
 use crate::{
     config::{COMPACT_PATH, Config, ConfigFile},
-    http::PairingNotice,
     locale::Language,
+    oauth::PairingNotice,
     platform, secret,
     text::printable,
 };

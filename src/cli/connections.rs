@@ -16,7 +16,8 @@ use super::{Failure, history::Format};
 use crate::{
     access::Level,
     config::{Config, ConfigFile},
-    oauth::{Grant, MAX_NAME_CHARS, PAIRING_TIME, Store},
+    locale::Phrase,
+    oauth::{Grant, MAX_NAME_CHARS, Offer, PAIRING_TIME, Store},
     text::printable,
     workspace::nearly_canonical,
 };
@@ -56,6 +57,8 @@ pub enum ConnectionsCommand {
         /// From the list
         id: String,
     },
+    /// Revoke every connection that the list marks as dead
+    Prune,
 }
 
 #[derive(Serialize)]
@@ -67,6 +70,9 @@ struct Listed<'a> {
     workspaces: &'a [PathBuf],
     created_at: Timestamp,
     last_used_at: Timestamp,
+    /// Why it can do nothing now.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dead: Option<Phrase>,
 }
 
 fn level() -> impl TypedValueParser<Value = Level> {
@@ -74,31 +80,27 @@ fn level() -> impl TypedValueParser<Value = Level> {
 }
 
 fn name(given: &str) -> Result<String, String> {
-    let name = printable(given.trim());
-    if (1..=MAX_NAME_CHARS).contains(&name.chars().count()) {
-        Ok(name)
-    } else {
-        Err(format!("a name has 1 to {MAX_NAME_CHARS} characters"))
-    }
+    Grant::checked_name(given).ok_or_else(|| format!("a name has 1 to {MAX_NAME_CHARS} characters"))
 }
 
 impl ConnectionsCommand {
     pub fn anchor_workspaces(&mut self) -> io::Result<()> {
         match self {
             Self::Add { workspace, .. } | Self::Set { workspace, .. } => super::anchor(workspace),
-            Self::List(_) | Self::Pair(_) | Self::Revoke { .. } => Ok(()),
+            Self::List(_) | Self::Pair(_) | Self::Revoke { .. } | Self::Prune => Ok(()),
         }
     }
 }
 
 pub fn run(command: ConnectionsCommand, file: &ConfigFile) -> Result<ExitCode, Failure> {
     let (config, store, now) = (super::existing(file)?, Store::in_folder(file.folder()), Timestamp::now());
+    let offer = Offer::of(&config);
     let unknown = |id: &str| format!("there is no connection {id:?}; see `onputer connections list`");
     match command {
         ConnectionsCommand::List(format) => {
             let connections = store.connections(now)?;
-            let listed: Vec<_> = connections.iter().map(Listed::of).collect();
-            format.print(&json!({"connections": listed}), || print_list(&connections))?;
+            let listed: Vec<_> = connections.iter().map(|grant| Listed::of(grant, &offer)).collect();
+            format.print(&json!({"connections": listed}), || print_list(&connections, &offer))?;
         }
         ConnectionsCommand::Add { name, access, workspace } => {
             let folders = if workspace.is_empty() { &config.roots } else { &workspace };
@@ -106,7 +108,7 @@ pub fn run(command: ConnectionsCommand, file: &ConfigFile) -> Result<ExitCode, F
         }
         ConnectionsCommand::Set { id, access, workspace } => {
             let workspaces = if workspace.is_empty() { None } else { Some(real_roots(&config, &workspace)?) };
-            print_list(&[store.change(&id, access, workspaces, now)?.ok_or_else(|| unknown(&id))?]);
+            print_list(&[store.change(&id, access, workspaces, now)?.ok_or_else(|| unknown(&id))?], &offer);
         }
         ConnectionsCommand::Pair(_) if config.public_url.is_none() => {
             return Err("OAuth is off; start onputer with --public-url first".into());
@@ -123,6 +125,17 @@ pub fn run(command: ConnectionsCommand, file: &ConfigFile) -> Result<ExitCode, F
         }
         ConnectionsCommand::Revoke { id } if store.revoke(&id)? => say!("Connection {id} is revoked."),
         ConnectionsCommand::Revoke { id } => return Err(unknown(&id).into()),
+        ConnectionsCommand::Prune => {
+            let mut dead = store.connections(now)?;
+            dead.retain(|grant| offer.ailment(grant).is_some());
+            if dead.is_empty() {
+                say!("No connection is dead.");
+            }
+            for Grant { id, name, .. } in dead {
+                store.revoke(&id)?;
+                say!("Connection {id} ({}) is revoked.", printable(&name));
+            }
+        }
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -149,7 +162,7 @@ fn shown(path: &Path) -> String {
 }
 
 impl<'a> Listed<'a> {
-    fn of(grant: &'a Grant) -> Self {
+    fn of(grant: &'a Grant, offer: &Offer) -> Self {
         let Grant { id, name, redirect_host, level, workspaces, created_at, last_used_at, .. } = grant;
         Self {
             id,
@@ -159,11 +172,12 @@ impl<'a> Listed<'a> {
             workspaces,
             created_at: *created_at,
             last_used_at: *last_used_at,
+            dead: offer.ailment(grant),
         }
     }
 }
 
-fn print_list(connections: &[Grant]) {
+fn print_list(connections: &[Grant], offer: &Offer) {
     if connections.is_empty() {
         return say!("No connections.");
     }
@@ -172,6 +186,9 @@ fn print_list(connections: &[Grant]) {
         say!("{id}  {level:7}  {last_used_at:.0}  {}", printable(&format!("{name} ({})", grant.origin())));
         for path in workspaces {
             say!("{:10}{}", "", shown(path));
+        }
+        if let Some(ailment) = offer.ailment(grant) {
+            say!("{:10}Dead: {ailment}", "");
         }
     }
 }

@@ -8,6 +8,8 @@ use std::{
     time::{Duration, Instant},
 };
 
+use jiff::Timestamp;
+
 use super::{
     Failure,
     probe::{self, Finding},
@@ -18,7 +20,7 @@ use crate::{
     config::{Config, ConfigFile},
     history::inspect,
     language_server::{Family, Finder},
-    oauth::Store,
+    oauth::{Offer, Store},
     owngit::operations::{CheckTaskList, Operation, RepositoryShow},
     platform,
     process::{self, Launch, Manner, ProcessError, Programs, Shell, Streams},
@@ -105,6 +107,14 @@ fn examine(report: &mut Report, mut config: Config, file: &ConfigFile) {
         Some(public) if is_listening => drop(report.stage("tunnel", probe::call(public, &config))),
         Some(_) => say!("      tunnel    not tried until the server runs"),
         None => say!("      tunnel    none is set; a web chat needs one, given with --public-url"),
+    }
+    // A file that cannot be read has been reported with the config.
+    let offer = Offer::of(&config);
+    for grant in store.connections(Timestamp::now()).unwrap_or_default() {
+        if let Some(ailment) = offer.ailment(&grant) {
+            let fix = "`onputer connections prune` removes all that are dead";
+            report.stage("chat", Err(format!("connection {} ({}) is dead. {ailment} {fix}", grant.id, grant.name)));
+        }
     }
     for entry in integrations::open(&config) {
         report.stage("owngit", owngit(&entry));

@@ -109,13 +109,6 @@ async fn start(args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Failur
         task::spawn_blocking(move || services.collect());
     }
     let dispatcher = Arc::new(Dispatcher::new(services.clone()));
-    // A code from an earlier run is on no screen, and would keep a new one from being shown.
-    if config.public_url.is_some()
-        && io::stdout().is_terminal()
-        && let Err(error) = connections.cancel_pairing()
-    {
-        complain(&error.to_string());
-    }
     file.save()?;
     // A full disk must not stop the start, since reading is what it takes to clean one up.
     if let Err(error) = banner::write(&file, &config) {
@@ -127,6 +120,11 @@ async fn start(args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Failur
     banner::show_ready(&config);
 
     window::attend(&services);
+    let has_console = config.console;
+    if has_console {
+        let services = services.clone();
+        task::spawn_blocking(move || services.prepare_console());
+    }
     let closing = CancellationToken::new();
     let announce_pairing = io::stdout().is_terminal().then_some(banner::show_pairing as _);
     let setup = http::Setup {
@@ -142,6 +140,9 @@ async fn start(args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Failur
         task::spawn_blocking(move || {
             services.history.apply_retention(jiff::Timestamp::now());
             services.collect();
+            if has_console {
+                services.prepare_console();
+            }
         });
     }
     closing.cancel();

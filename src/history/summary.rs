@@ -77,13 +77,6 @@ pub struct CallRecord {
     pub process: Option<ProcessRecord>,
 }
 
-impl CallRecord {
-    pub fn is_in_doubt(&self) -> bool {
-        self.operation.state == OperationState::Unknown
-            || self.process.as_ref().is_some_and(|process| process.status.state == ProcessState::Unknown)
-    }
-}
-
 /// What a start did about a batch that a crash had cut short.
 #[derive(Serialize, Deserialize, JsonSchema)]
 pub struct RollbackReport {

@@ -83,12 +83,6 @@ impl Task {
         changes(state, state.watch(id)?)
     }
 
-    /// Whether any call of it changed a file.
-    pub fn has_changes(&self) -> bool {
-        let state = &self.lock().state;
-        state.plans.iter().any(|plan| plan.confirmed) || state.watches.iter().any(|watch| !watch.parts.is_empty())
-    }
-
     /// Those that started.
     pub fn watched_commands(&self) -> Vec<WatchedCommand> {
         let state = &self.lock().state;

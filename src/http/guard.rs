@@ -11,10 +11,13 @@ use axum::{
 use http::{HeaderName, Method, StatusCode, header, uri::Authority};
 use serde_json::json;
 use tower_http::cors::{AllowOrigin, CorsLayer};
+use url::Url;
 
-use super::Server;
+use super::{Server, page};
 use crate::text::first_chars;
 
+const HTTPS_PORT: u16 = 443;
+const MAX_SHOWN_CHARS: usize = 255;
 const ALLOWED_HEADERS: [&str; 7] =
     ["authorization", "content-type", "mcp-protocol-version", "mcp-session-id", "accept", "mcp-method", "mcp-name"];
 
@@ -23,6 +26,9 @@ pub async fn check(State(server): State<Arc<Server>>, request: Request, next: Ne
         return super::error(StatusCode::SERVICE_UNAVAILABLE, "the server is shutting down");
     }
     if let Some(problem) = foreign_host(&server, &request) {
+        if page::is_navigation(&request) {
+            return server.refuse(request, StatusCode::FORBIDDEN, &problem);
+        }
         let message = server.note_refusal(request, StatusCode::FORBIDDEN, &problem);
         return (StatusCode::FORBIDDEN, Json(json!({"error": message, "code": super::FOREIGN_HOST}))).into_response();
     }
@@ -47,20 +53,40 @@ pub fn cors() -> CorsLayer {
         .vary([header::ORIGIN])
 }
 
-pub fn host_name(request: &Request) -> Option<String> {
+fn host(request: &Request) -> Option<Authority> {
     let authority = Authority::try_from(request.headers().get(header::HOST)?.as_bytes()).ok()?;
-    (!authority.as_str().contains('@')).then(|| authority.host().to_ascii_lowercase())
+    if authority.as_str().contains('@') { None } else { Some(authority) }
+}
+
+fn host_name(request: &Request) -> Option<String> {
+    host(request).map(|authority| authority.host().to_ascii_lowercase())
+}
+
+pub fn is_loopback(request: &Request) -> bool {
+    matches!(host_name(request).as_deref(), Some("localhost" | "127.0.0.1" | "[::1]"))
 }
 
 fn foreign_host(server: &Server, request: &Request) -> Option<String> {
-    match host_name(request) {
-        Some(host) if server.config.allows_host(&host) => None,
-        Some(host) => Some(format!(
-            "the host {host} is not allowed; if it is your tunnel, restart with --public-url https://{host} (or add it to allowedHosts)",
-            host = first_chars(&host, 255)
-        )),
-        None => Some("the Host header is missing or malformed; check the proxy's settings".to_owned()),
+    let (Some(authority), Some(name)) = (host(request), host_name(request)) else {
+        return Some("the Host header is missing or malformed; check the proxy's settings".to_owned());
+    };
+    if server.config.allows_host(&name) {
+        return None;
     }
+    let name = first_chars(&name, MAX_SHOWN_CHARS);
+    let address = match authority.port_u16() {
+        Some(HTTPS_PORT) => name.to_owned(),
+        Some(port) => format!("{name}:{port}"),
+        // Some proxies leave the port out of the header.
+        None => format!("{name} (with its :port, if the tunnel's address has one)"),
+    };
+    let mut advice =
+        format!("the host {name} is not allowed; if it is your tunnel, restart with --public-url https://{address}");
+    // Without a public URL there is no OAuth, so `allowedHosts` alone would let a chat in only to fail at its sign-in.
+    if let Some(public) = &server.config.public_url {
+        advice += &format!("; only if your proxy sends this name for requests to {public}, add it to allowedHosts");
+    }
+    Some(advice)
 }
 
 /// Only our own pages have it, since the host has been checked. A proxy may rewrite the host, but not the origin.
@@ -76,8 +102,12 @@ fn foreign_origin(server: &Server, request: &Request) -> Option<String> {
     let is_listed = |origin: &str| server.config.allowed_origins.iter().any(|allowed| allowed == origin);
     let foreign =
         origins.find(|origin| !origin.is_empty() && !is_listed(origin) && !is_own_origin(server, request, origin))?;
-    Some(format!(
-        "the origin {} is not allowed; if you trust that site with your token, add it to allowedOrigins",
-        first_chars(&foreign, 255)
-    ))
+    let shown = first_chars(&foreign, MAX_SHOWN_CHARS);
+    let is_own_tunnel = Url::parse(&foreign)
+        .is_ok_and(|url| url.scheme() == "https" && url.host_str() == host_name(request).as_deref());
+    Some(if is_own_tunnel {
+        format!("the origin {shown} is not the public URL; if it is your tunnel, restart with --public-url {shown}")
+    } else {
+        format!("the origin {shown} is not allowed; if you trust that site with your token, add it to allowedOrigins")
+    })
 }

@@ -1,12 +1,14 @@
 //! The HTTP server: the only user of axum.
 
 mod accept;
+mod access_form;
 mod approvals;
 mod auth;
 mod console;
 mod guard;
 mod oauth;
 mod page;
+mod reader;
 mod refusals;
 
 use std::{sync::Arc, time::Duration};
@@ -16,8 +18,8 @@ use axum::{
     body::Body,
     extract::{Request, State},
     middleware,
-    response::{IntoResponse, Response},
-    routing::{any, get},
+    response::{IntoResponse, Redirect, Response},
+    routing::any,
 };
 use http::{HeaderValue, Method, StatusCode, Uri, header};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
@@ -28,8 +30,9 @@ use tower_http::{catch_panic::CatchPanicLayer, set_header::SetResponseHeaderLaye
 
 use crate::{
     config::Config,
+    locale::Phrase,
     mcp,
-    oauth::Authority,
+    oauth::{Authority, PairingNotice},
     services::Services,
     text,
     tools::{Dispatcher, Sender},
@@ -50,12 +53,6 @@ pub struct Setup {
     pub console_code: Option<String>,
     /// Shows a code to the owner, if there is a terminal for that.
     pub announce_pairing: Option<fn(&PairingNotice)>,
-}
-
-pub struct PairingNotice {
-    pub code: String,
-    pub client_name: String,
-    pub redirect_host: String,
 }
 
 struct Server {
@@ -94,7 +91,7 @@ pub async fn serve(listener: TcpListener, setup: Setup, closing: CancellationTok
         .unwrap_or_default()
         .merge(console::routes(&server))
         .merge(approvals::routes(&server))
-        .route("/assets/style.css", get(page::style))
+        .merge(page::assets())
         .route("/mcp", any(handle_mcp))
         .route("/health", any(async || Json(json!({"name": "onputer", "status": "ok"}))))
         // A 401 here would send a client that has the token URL off to look for OAuth.
@@ -123,7 +120,31 @@ fn error(status: StatusCode, message: &str) -> Response {
 impl Server {
     /// Answers with the cause and its fix, and logs them. The path is never logged: it may hold the token.
     fn refuse(&self, request: Request, status: StatusCode, message: &str) -> Response {
-        error(status, &self.note_refusal(request, status, message))
+        if !page::is_navigation(&request) {
+            return error(status, &self.note_refusal(request, status, message));
+        }
+        let frame = &reader::Reader::of(&request);
+        let message = Phrase::verbatim(self.note_refusal(request, status, message));
+        page::Notice { frame, title: Phrase::new("refused-title"), message, way_on: None }.respond(status)
+    }
+
+    /// For a person who has opened an address that is no page.
+    fn no_such_page(&self, request: &Request) -> Response {
+        let has_console = self.config.console && guard::is_loopback(request);
+        let path = request.uri().path();
+        if has_console && path == "/" {
+            return Redirect::to("/console").into_response();
+        }
+        let message = match auth::endpoint(path) {
+            Some(_) => Phrase::new("address-for-chats"),
+            None if has_console => Phrase::new("address-unknown"),
+            None if self.config.console => Phrase::new("address-not-local").with("port", self.config.port),
+            None => Phrase::new("address-console-off"),
+        };
+        let way_on = if has_console { Some(("/console".to_owned(), Phrase::new("open-console"))) } else { None };
+        let notice =
+            page::Notice { frame: &reader::Reader::of(request), title: Phrase::new("no-page"), message, way_on };
+        notice.respond(StatusCode::NOT_FOUND)
     }
 
     /// Gives the message as it may be shown.
@@ -142,6 +163,9 @@ impl Server {
 }
 
 async fn handle_mcp(State(server): State<Arc<Server>>, mut request: Request) -> Response {
+    if request.method() == Method::GET && page::is_navigation(&request) {
+        return server.no_such_page(&request);
+    }
     let caller = match auth::authenticate(&server, request.headers(), request.uri().path()).await {
         Ok(caller) => caller,
         Err(auth::Refusal::Unavailable) => {

@@ -2,36 +2,49 @@
 
 use askama::Template;
 use axum::{
+    Router,
     extract::{Request, State},
     middleware::Next,
-    response::{Html, IntoResponse, Response},
+    response::Response,
+    routing::get,
 };
-use http::{HeaderValue, Method, StatusCode, header};
+use http::{Method, StatusCode, header};
 
-use super::{Shared, guard};
+use super::{Shared, guard, reader::Reader};
+use crate::locale::Phrase;
 
-/// There is no `form-action`: browsers apply it to the redirect that ends a sign-in.
-const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'";
-pub const MAX_FORM_BYTES: usize = 16 * 1024;
+pub const MAX_FORM_BYTES: usize = 64 * 1024;
+pub const SCRIPT_TYPE: (header::HeaderName, &str) = (header::CONTENT_TYPE, "text/javascript; charset=utf-8");
 
+/// A page that says one thing.
 #[derive(Template)]
 #[template(path = "notice.html")]
-struct Notice<'a> {
-    title: &'a str,
-    message: &'a str,
+pub struct Notice<'a> {
+    pub frame: &'a Reader,
+    pub title: Phrase,
+    pub message: Phrase,
+    /// An address to go on to, and what to call it.
+    pub way_on: Option<(String, Phrase)>,
 }
 
-pub fn render(status: StatusCode, page: &impl Template) -> Response {
-    page.render()
-        .map_or_else(|_| StatusCode::INTERNAL_SERVER_ERROR.into_response(), |html| (status, Html(html)).into_response())
+impl Notice<'_> {
+    pub fn respond(&self, status: StatusCode) -> Response {
+        self.frame.render(status, self)
+    }
 }
 
-pub fn notice(status: StatusCode, title: &str, message: &str) -> Response {
-    render(status, &Notice { title, message })
+pub fn assets() -> Router<Shared> {
+    Router::new()
+        .route(
+            "/assets/style.css",
+            get(([(header::CONTENT_TYPE, "text/css; charset=utf-8")], include_str!("style.css"))),
+        )
+        .route("/assets/forms.js", get(([SCRIPT_TYPE], include_str!("forms.js"))))
 }
 
-pub async fn style() -> Response {
-    ([(header::CONTENT_TYPE, "text/css; charset=utf-8")], include_str!("style.css")).into_response()
+/// Whether a person has opened the address in a browser. No program sends this header.
+pub fn is_navigation(request: &Request) -> bool {
+    request.headers().get("sec-fetch-dest").is_some_and(|destination| destination == "document")
 }
 
 /// Not even a site in `allowedOrigins` may frame these pages, read them or post to them.
@@ -41,21 +54,9 @@ pub async fn protect(State(server): State<Shared>, request: Request, next: Next)
     let is_foreign = says("origin").is_some_and(|origin| !guard::is_own_origin(&server, &request, origin))
         || (request.method() != Method::GET && says("sec-fetch-site").is_some_and(|site| site != "same-origin"))
         || matches!(says("sec-fetch-dest"), Some("iframe" | "frame" | "embed" | "object"));
-    let mut response = match is_foreign {
-        true => server.refuse(
-            request,
-            StatusCode::FORBIDDEN,
-            "another site tried to frame or post to one of onputer's pages; open the page directly",
-        ),
-        false => next.run(request).await,
-    };
-    // With no referrer at all, a browser would send `Origin: null` on our own forms.
-    let headers = [
-        (header::CONTENT_SECURITY_POLICY, POLICY),
-        (header::X_FRAME_OPTIONS, "DENY"),
-        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-        (header::REFERRER_POLICY, "same-origin"),
-    ];
-    response.headers_mut().extend(headers.map(|(name, value)| (name, HeaderValue::from_static(value))));
-    response
+    if is_foreign {
+        let message = "another site tried to frame or post to one of onputer's pages; open the page directly";
+        return server.refuse(request, StatusCode::FORBIDDEN, message);
+    }
+    next.run(request).await
 }

@@ -48,8 +48,20 @@ impl Language {
 
     fn sources(self) -> &'static [&'static str] {
         match self {
-            Self::English => &[include_str!("en/terminal.ftl"), include_str!("en/approvals.ftl")],
-            Self::Korean => &[include_str!("ko/terminal.ftl"), include_str!("ko/approvals.ftl")],
+            Self::English => &[
+                include_str!("en/terminal.ftl"),
+                include_str!("en/approvals.ftl"),
+                include_str!("en/consent.ftl"),
+                include_str!("en/console.ftl"),
+                include_str!("en/undo.ftl"),
+            ],
+            Self::Korean => &[
+                include_str!("ko/terminal.ftl"),
+                include_str!("ko/approvals.ftl"),
+                include_str!("ko/consent.ftl"),
+                include_str!("ko/console.ftl"),
+                include_str!("ko/undo.ftl"),
+            ],
         }
     }
 

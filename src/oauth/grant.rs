@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{Store, store::MAX_GRANTS, tokens::SignIn};
+use super::{MAX_NAME_CHARS, Store, store::MAX_GRANTS, tokens::SignIn};
 use crate::{
     access::{Caller, Connection, Level},
     hash::ContentHash,
     secret,
     state_file::StateError,
+    text::printable,
 };
 
 const IDLE_TIME: SignedDuration = SignedDuration::from_hours(90 * 24);
@@ -76,6 +77,12 @@ impl Grant {
         }
     }
 
+    /// A name that the owner gives, as it is stored. `None` if it is empty or too long.
+    pub fn checked_name(given: &str) -> Option<String> {
+        let name = printable(given.trim());
+        if (1..=MAX_NAME_CHARS).contains(&name.chars().count()) { Some(name) } else { None }
+    }
+
     pub(super) fn sign_in(&self) -> Option<&SignIn> {
         match &self.credential {
             Credential::SignedIn(sign_in) => Some(sign_in),
@@ -93,6 +100,10 @@ impl Grant {
             Credential::SignedIn(_) => &self.redirect_host,
             Credential::Fixed { .. } => "token",
         }
+    }
+
+    pub fn has_fixed_token(&self) -> bool {
+        self.sign_in().is_none()
     }
 
     pub(super) fn is_alive(&self, now: Timestamp) -> bool {

@@ -1,8 +1,11 @@
 //! Connections, and the authorization server's rules. Knows nothing of HTTP. Each method is told the time, and may block.
 
+mod ailment;
 mod client;
+mod codes;
 mod grant;
 mod pairing;
+mod sitting;
 mod store;
 #[cfg(test)]
 mod tests;
@@ -10,20 +13,21 @@ mod tokens;
 
 use std::{collections::VecDeque, path::PathBuf};
 
+pub use ailment::Offer;
 pub use client::{Client, MAX_NAME_CHARS, Registration};
-pub use grant::{Grant, is_fixed_token};
+pub use grant::{AddError, Grant, is_fixed_token};
 use jiff::{SignedDuration, Timestamp};
 pub use pairing::PAIRING_TIME;
 use parking_lot::Mutex;
+pub use sitting::{PairingNotice, Standing, Verdict};
 pub use store::Store;
 pub use tokens::Tokens;
 
-use crate::{access::Level, config::COMPACT_PATH, hash::ContentHash, secret, state_file::StateError};
+use crate::{access::Level, config::COMPACT_PATH, state_file::StateError};
 
 /// Anyone can register, so these stay in memory, apart from the approved ones.
 const MAX_UNAPPROVED_CLIENTS: usize = 1000;
 const UNAPPROVED_TIME: SignedDuration = SignedDuration::from_hours(24);
-const CODE_TIME: SignedDuration = SignedDuration::from_mins(2);
 
 /// Displays as the error's description.
 #[derive(Debug, thiserror::Error)]
@@ -40,7 +44,7 @@ pub enum OAuthError {
     UnsupportedGrantType,
     #[error("response_type must be code")]
     UnsupportedResponseType,
-    #[error("give 1 to 10 redirect URIs, each https or http on loopback, without a fragment and within 1000 bytes")]
+    #[error("give 1 to 10 redirect URIs that are https or http on loopback, without a fragment and within 1000 bytes")]
     InvalidRedirectUri,
     #[error("{0}")]
     InvalidClientMetadata(&'static str),
@@ -80,7 +84,8 @@ pub struct Authority {
     pub issuer: String,
     pub store: Store,
     unapproved: Mutex<VecDeque<Client>>,
-    codes: Mutex<Vec<Code>>,
+    sittings: Mutex<sitting::Sittings>,
+    codes: codes::Codes,
 }
 
 /// What the owner has agreed to.
@@ -93,18 +98,9 @@ pub struct Consent {
     pub workspaces: Vec<PathBuf>,
 }
 
-struct Code {
-    hash: ContentHash,
-    expires_at: Timestamp,
-    /// Gone once the code has been presented.
-    consent: Option<Consent>,
-    /// What is known of the tokens that it bought. A later sign-in keeps the connection, but has other tokens.
-    family_hash: Option<ContentHash>,
-}
-
 impl Authority {
     pub fn new(issuer: String, store: Store) -> Self {
-        Self { issuer, store, unapproved: Mutex::default(), codes: Mutex::default() }
+        Self { issuer, store, unapproved: Mutex::default(), sittings: Mutex::default(), codes: codes::Codes::default() }
     }
 
     pub fn resource(&self) -> String {
@@ -148,58 +144,5 @@ impl Authority {
                 .cloned()
         };
         approved.or_else(unapproved).ok_or(OAuthError::InvalidClient)
-    }
-
-    /// Spends the pairing code, and returns an authorization code.
-    pub fn approve(&self, consent: Consent, pairing_code: &str, now: Timestamp) -> Result<String, OAuthError> {
-        self.store
-            .update(|state| state.spend_pairing(pairing_code, now).map(|()| state.remember(&consent.client)))??;
-        let (code, mut codes) = (secret::generate(), self.codes.lock());
-        codes.retain(|code| now < code.expires_at);
-        codes.push(Code {
-            hash: ContentHash::of(&code),
-            expires_at: now + CODE_TIME,
-            consent: Some(consent),
-            family_hash: None,
-        });
-        Ok(code)
-    }
-
-    pub fn exchange(
-        &self,
-        client: &Client,
-        code: &str,
-        redirect_uri: Option<&str>,
-        verifier: &str,
-        now: Timestamp,
-    ) -> Result<Tokens, OAuthError> {
-        let (mut codes, hash) = (self.codes.lock(), ContentHash::of(code));
-        let code = codes.iter_mut().find(|code| code.hash == hash && now < code.expires_at);
-        let code = code.ok_or(OAuthError::InvalidGrant("the code is unknown or has expired"))?;
-        let Some(consent) = code.consent.take() else {
-            // Someone else has seen it, so what it bought is not safe either.
-            let was_bought =
-                |grant: &Grant| grant.sign_in().is_some_and(|own| Some(own.family_hash) == code.family_hash);
-            self.store.update(|state| state.grants.retain(|grant| !was_bought(grant)))?;
-            return Err(OAuthError::InvalidGrant("the code was used before"));
-        };
-        let faults = [
-            (consent.client.id != client.id, "the code belongs to another client"),
-            (
-                redirect_uri.map_or(client.redirect_uris.len() > 1, |uri| uri != consent.redirect_uri),
-                "redirect_uri is not the one that was authorized",
-            ),
-            (
-                !(43..=128).contains(&verifier.len()) || client::challenge(verifier) != consent.code_challenge,
-                "code_verifier does not match",
-            ),
-        ];
-        if let Some((_, fault)) = faults.into_iter().find(|(found, _)| *found) {
-            return Err(OAuthError::InvalidGrant(fault));
-        }
-        let (grant, tokens) = Grant::signed_in(consent, self.resource(), now);
-        code.family_hash = grant.sign_in().map(|sign_in| sign_in.family_hash);
-        self.store.update(|state| state.sign_in(grant, now))?;
-        Ok(tokens)
     }
 }

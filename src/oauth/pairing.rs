@@ -1,65 +1,62 @@
-//! The one-time code by which the owner shows that they are at this computer. There is one at a time.
+//! The one-time codes by which the owner shows that they are at this computer. Each sign-in has one of its own, in
+//! `sitting`. The one that the owner asks for is stored here, and fits any sign-in.
 
 use jiff::{SignedDuration, Timestamp};
+use unicode_normalization::UnicodeNormalization;
 
 use super::{
-    OAuthError, Store,
+    Store,
     store::{Pairing, State},
 };
 use crate::{hash::ContentHash, secret, state_file::StateError};
 
 pub const PAIRING_TIME: SignedDuration = SignedDuration::from_mins(10);
-const MAX_GUESSES: u8 = 5;
+pub(super) const MAX_GUESSES: u8 = 5;
+const SIGNS: usize = 8;
 /// Thirty-two signs, without those that look alike.
 const ALPHABET: &[u8; 32] = b"ABCDEFGHJKLMNPQRSTUVWXYZ23456789";
 
-fn hash(code: &str) -> ContentHash {
-    ContentHash::of(code.replace(['-', ' '], "").to_uppercase())
+pub(super) fn new_code() -> String {
+    let sign = |byte: &u8| char::from(ALPHABET[usize::from(*byte) % ALPHABET.len()]);
+    let mut code: String = secret::random::<SIGNS>().iter().map(sign).collect();
+    code.insert(SIGNS / 2, '-');
+    code
+}
+
+/// Blanks, dashes, case and full-width forms make no difference. `None` for what cannot be a code at all.
+pub(super) fn hash(code: &str) -> Option<ContentHash> {
+    let signs = code.nfkc().filter(|sign| sign.is_alphanumeric()).collect::<String>().to_uppercase();
+    let is_code = signs.len() == SIGNS && signs.bytes().all(|sign| ALPHABET.contains(&sign));
+    if is_code { Some(ContentHash::of(signs)) } else { None }
 }
 
 impl Store {
-    /// A new code, at the owner's request.
+    /// A new code, in place of the last one.
     pub fn pair(&self, now: Timestamp) -> Result<String, StateError> {
-        self.update(|state| state.new_pairing(now))
-    }
-
-    pub fn cancel_pairing(&self) -> Result<(), StateError> {
-        self.update(|state| state.pairing = None)
-    }
-
-    /// A new code, at a stranger's request. One that was guessed away holds its place until it expires, so strangers
-    /// get five guesses in ten minutes however often they ask.
-    pub fn pair_unless_pending(&self, now: Timestamp) -> Result<Option<String>, StateError> {
-        self.update(|state| {
-            state.pairing.as_ref().is_none_or(|pairing| pairing.expires_at <= now).then(|| state.new_pairing(now))
-        })
+        let code = new_code();
+        let pairing =
+            hash(&code).map(|hash| Pairing { hash, expires_at: now + PAIRING_TIME, guesses_left: MAX_GUESSES });
+        self.update(|state| state.pairing = pairing)?;
+        Ok(code)
     }
 }
 
 impl State {
-    fn new_pairing(&mut self, now: Timestamp) -> String {
-        let mut code: String = secret::random::<8>()
-            .iter()
-            .map(|byte| char::from(ALPHABET[usize::from(*byte) % ALPHABET.len()]))
-            .collect();
-        code.insert(4, '-');
-        self.pairing = Some(Pairing { hash: hash(&code), expires_at: now + PAIRING_TIME, guesses_left: MAX_GUESSES });
-        code
+    pub(super) fn guesses_left(&self, now: Timestamp) -> u8 {
+        match &self.pairing {
+            Some(pairing) if now < pairing.expires_at => pairing.guesses_left,
+            _ => 0,
+        }
     }
 
-    pub(super) fn spend_pairing(&mut self, code: &str, now: Timestamp) -> Result<(), OAuthError> {
-        match self.pairing.as_mut().filter(|pairing| now < pairing.expires_at && pairing.guesses_left > 0) {
-            None => Err(OAuthError::AccessDenied(
-                "No pairing code is valid now. Get a new one with `onputer connections pair`, or in the console.",
-            )),
-            Some(pairing) if pairing.hash != hash(code) => {
-                pairing.guesses_left -= 1;
-                Err(OAuthError::AccessDenied("That is not the pairing code. Five wrong tries cancel it."))
-            }
-            Some(_) => {
-                self.pairing = None;
-                Ok(())
-            }
+    /// Says whether the guess was right. Either way it is used up.
+    pub(super) fn spend_pairing(&mut self, guess: ContentHash, now: Timestamp) -> bool {
+        if self.guesses_left(now) == 0 {
+            return false;
         }
+        if let Some(pairing) = &mut self.pairing {
+            pairing.guesses_left -= 1;
+        }
+        self.pairing.take_if(|pairing| pairing.hash == guess).is_some()
     }
 }

@@ -21,7 +21,7 @@ pub struct State {
     pub(super) pairing: Option<Pairing>,
 }
 
-/// The pairing code that is valid now.
+/// The pairing code that the owner has asked for.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Pairing {
     pub hash: ContentHash,
@@ -41,6 +41,12 @@ impl Store {
     /// Those that can still be used, oldest first.
     pub fn connections(&self, now: Timestamp) -> Result<Vec<Grant>, StateError> {
         Ok(self.read()?.grants.iter().filter(|grant| grant.is_alive(now)).cloned().collect())
+    }
+
+    /// The connection that a new sign-in of this client would change.
+    pub fn connection_of(&self, client: &Client, now: Timestamp) -> Result<Option<Grant>, StateError> {
+        let own = self.connections(now)?.into_iter().filter(|grant| grant.client_id() == Some(&client.id));
+        Ok(own.max_by_key(|grant| grant.last_used_at))
     }
 
     /// Says whether there was such a connection.

@@ -3,6 +3,7 @@
 use tempfile::TempDir;
 
 use super::*;
+use crate::hash::ContentHash;
 
 const VERIFIER: &str = "0123456789012345678901234567890123456789012";
 
@@ -30,13 +31,22 @@ fn set_up() -> (TempDir, Authority, Consent) {
     )
 }
 
+/// With a code that the owner asks for at the start.
+fn approve(authority: &Authority, consent: &Consent, minutes: i64) -> Option<String> {
+    let code = authority.store.pair(at(0)).unwrap();
+    match authority.approve(ContentHash::of(&code), consent.clone(), &code, at(minutes)).unwrap() {
+        Verdict::Allowed(code) => Some(code),
+        _ => None,
+    }
+}
+
 #[test]
 fn each_secret_expires_on_time() {
     let (_folder, authority, consent) = set_up();
     let client = &consent.client;
     assert_eq!([1439, 1440].map(|minutes| authority.client(&client.id, at(minutes)).is_ok()), [true, false]);
-    let approve = |minutes| authority.approve(consent.clone(), &authority.store.pair(at(0)).unwrap(), at(minutes));
-    assert!(approve(10).is_err());
+    let approve = |minutes| approve(&authority, &consent, minutes);
+    assert!(approve(10).is_none());
     let exchange = |minutes| authority.exchange(client, &approve(9).unwrap(), None, VERIFIER, at(minutes));
     assert!(exchange(11).is_err());
     let tokens = exchange(10).unwrap();
@@ -54,12 +64,20 @@ fn each_secret_expires_on_time() {
 #[test]
 fn asking_again_buys_a_stranger_no_more_guesses() {
     let (_folder, authority, consent) = set_up();
-    let code = authority.store.pair_unless_pending(at(0)).unwrap().unwrap();
-    for guess in ["AAAA-AAAA"; 5].into_iter().chain([code.as_str()]) {
-        assert!(authority.approve(consent.clone(), guess, at(1)).is_err());
-        assert_eq!(authority.store.pair_unless_pending(at(9)).unwrap(), None);
+    let begin = |number: u8, minutes| authority.begin(ContentHash::of([number]), "name", "host", at(minutes));
+    let code = begin(0, 0).unwrap().code;
+    for guess in ["AAAA-AAA2", "AAAA-AAA3", "AAAA-AAA4", "AAAA-AAA5", "AAAA-AAA6", &code] {
+        assert_eq!(authority.approve(ContentHash::of([0]), consent.clone(), guess, at(1)).unwrap(), Verdict::Wrong);
+        assert!(begin(0, 9).is_none());
     }
-    assert!(authority.store.pair_unless_pending(at(10)).unwrap().is_some());
+    let announced = (1..100).filter(|number| {
+        let is_announced = begin(*number, 9).is_some();
+        authority.deny(ContentHash::of([*number]), at(9));
+        is_announced
+    });
+    assert_eq!(announced.count(), 19);
+    assert!(approve(&authority, &consent, 9).is_some());
+    assert!(begin(0, 10).is_some());
 }
 
 #[test]
@@ -68,7 +86,7 @@ fn a_fixed_token_neither_expires_nor_makes_room_for_a_sign_in() {
     let add = || authority.store.add("name".into(), Level::Read, Vec::new(), at(0));
     let tokens: Vec<_> = (0..store::MAX_GRANTS).map(|_| add().unwrap()).collect();
     assert!(matches!(add(), Err(grant::AddError::TooMany)));
-    let code = authority.approve(consent.clone(), &authority.store.pair(at(0)).unwrap(), at(0)).unwrap();
+    let code = approve(&authority, &consent, 0).unwrap();
     authority.exchange(&consent.client, &code, None, VERIFIER, at(1)).unwrap();
     let much_later = at(1000 * 1440);
     assert_eq!(authority.store.connections(much_later).unwrap().len(), tokens.len());

@@ -66,6 +66,11 @@ impl Grant {
 }
 
 impl SignIn {
+    /// The public address at which it signed in.
+    pub fn issuer(&self) -> &str {
+        self.resource.strip_suffix("/mcp").unwrap_or(&self.resource)
+    }
+
     fn issue(&mut self, family: &str, now: Timestamp) -> Tokens {
         let [access_token, refresh_token] =
             [ACCESS_PREFIX, family].map(|prefix| prefix.to_owned() + &secret::generate());

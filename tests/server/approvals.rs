@@ -344,7 +344,7 @@ fn the_console_shows_a_request_as_text_and_answers_it() {
     let ((client, _), browser) = (server.connect("guarded"), crate::console::Browser::sign_in(&server));
     let hostile = unconfined("echo </pre><script>\u{202e}");
     let (hostile_id, id) = (pending(&client, &hostile), pending(&client, &counting()));
-    assert_has(&browser.page(""), &["2 requests"]);
+    assert_has(&browser.page(""), &["<title>(2) ", "One more request"]);
     assert_has(&browser.page("/approvals"), &["echo &#60;/pre&#62;&#60;script&#62;«U+202E»</pre>", "대화"]);
     let post = |path: String, form| browser.post(&format!("/approvals/{path}"), form, &[]).status;
     assert_eq!(post(id.clone(), json!({"answer": "once", "csrf": "wrong"})), 403);

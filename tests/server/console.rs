@@ -26,6 +26,21 @@ impl<'a> Browser<'a> {
         answer.body
     }
 
+    /// The address of the first link or form on a page that starts so, less `/console`.
+    #[track_caller]
+    pub fn link(&self, path: &str, start: &str) -> String {
+        let page = self.page(path);
+        let rest = page.split_once(&format!("\"/console{start}")).unwrap_or_else(|| panic!("no {start} in {page}")).1;
+        format!("{start}{}", rest.split('"').next().unwrap().replace("&#38;", "&"))
+    }
+
+    /// Confirms what a preview shows now, as its button would.
+    fn confirmation(&self, preview: &str) -> Value {
+        let page = self.page(preview);
+        let field = |name: &str| page.rsplit_once(&format!("name=\"{name}\" value=\"")).unwrap().1.split('"').next();
+        json!({"plan": field("plan"), "showing": field("showing")})
+    }
+
     pub fn post(&self, path: &str, form: Value, headers: &[(&str, &str)]) -> Answer {
         let csrf = self.page("").split_once("name=\"csrf\" value=\"").unwrap().1[..64].to_owned();
         self.server.send(
@@ -57,7 +72,7 @@ fn only_the_signed_in_owner_on_loopback_gets_in() {
         server.send("GET", "/console", &[cookie], "").header("content-security-policy"),
         &["default-src 'none'", "script-src 'self';"],
     );
-    assert!(!browser.page("").contains(TOKEN) && browser.post("", json!({}), &[]).body.contains(TOKEN));
+    assert!(!browser.page("/setup").contains(TOKEN) && browser.post("", json!({}), &[]).body.contains(TOKEN));
 
     let revoke = format!(
         "/connections/{}/revoke",
@@ -92,8 +107,25 @@ fn markup_from_anywhere_shows_as_text() {
             .take();
     server.post(&[("origin", MARKUP)], "");
     App::register(&server, json!({"client_name": MARKUP})).sign_in("read");
+    let (asker, id) = server.connect("guarded");
+    asker.attempt("run_command", json!({"command": MARKUP, "unconfined": true, "wait_seconds": 0}));
+    let waiting = browser.page("/approvals/waiting");
+    assert!(waiting.contains("&#60;img src=x") && !waiting.contains("<img"), "{waiting}");
+    assert_eq!(browser.post(&format!("/connections/{id}/revoke"), json!({}), &[]).status, 303);
+    let named = text(&server.files.run(&["connections", "list", "--json"]).json()["connections"][0]["id"]).to_owned();
+    let stretch = browser.link("", "/activity/");
+    let call = browser.link(&stretch, &format!("{task}/calls/"));
     let paths = [
         "",
+        &format!("?{}", encode(json!({"find": MARKUP}))),
+        &stretch,
+        &call,
+        &browser.link(&call, &format!("{task}/artifacts/")),
+        &browser.link("", "/file?"),
+        &browser.link("", "/undo?"),
+        "/setup",
+        &format!("/connections/{named}"),
+        &format!("/connections/{named}/revoke"),
         "/tasks",
         "/connections",
         &task,
@@ -123,12 +155,57 @@ fn an_undo_is_previewed_recorded_and_checked_like_any_call() {
     server = Server::launch(&server.files, server.files.onputer().arg("--read-only"));
     assert!(post(&server, "true").contains("read-only") && server.files.exists("새 파일"));
     server.restart();
-    assert!(post(&server, "true").contains("Undone") && !server.files.exists("새 파일"));
+    assert!(post(&server, "true").contains("1 file was taken back") && !server.files.exists("새 파일"));
     let latest = server.call("list_tasks", json!({}))["tasks"][0].take();
     assert_has(
         &server.call("read_task", json!({"task_id": latest["task_id"]}))["connections"].to_string(),
         &["Console"],
     );
+}
+
+#[test]
+fn a_stretch_is_taken_back_once_and_stays_so_marked_after_a_restart() {
+    let mut server = Server::start();
+    let (chat, _) = server.connect("write");
+    for (client, path) in [(&chat, "폴더/가"), (&*server, "owners"), (&chat, "폴더/나")] {
+        client.call("write_file", json!({"path": path, "content": "x\n"}));
+    }
+    let browser = Browser::sign_in(&server);
+    let preview = browser.link("", "/undo?stretch=");
+    let form = browser.confirmation(&preview);
+    let answers: Vec<_> = std::thread::scope(|scope| {
+        let clicks = [(); 4].map(|()| scope.spawn(|| browser.post(&preview, form.clone(), &[])));
+        clicks.map(|click| click.join().unwrap().header("location").to_owned()).into()
+    });
+    assert!(answers.iter().all(|address| *address == answers[0]), "{answers:?}");
+    assert_has(&browser.page(&answers[0]["/console".len()..]), &["2 files were taken back"]);
+    assert_eq!(Vec::from_iter(server.files.tree().into_keys()), ["owners"]);
+    assert_eq!(server.call("list_tasks", json!({}))["total"], 4);
+
+    server.kill();
+    std::fs::remove_file(server.files.config().with_file_name("history").join("index.db")).unwrap();
+    server.restart();
+    let browser = Browser::sign_in(&server);
+    assert_has(&browser.page(""), &[">Undone<"]);
+    assert_has(&browser.page(&preview), &["undone already"]);
+    let redo = format!("{preview}&redo=true");
+    browser.post(&redo, browser.confirmation(&redo), &[]);
+    assert_eq!([server.files.text("폴더/가"), server.files.text("폴더/나")], ["x\n", "x\n"]);
+    assert!(!browser.page(&browser.link(&preview, "/activity/")).contains(">Undone<"));
+}
+
+#[test]
+fn a_form_leads_back_only_into_the_console() {
+    let server = Server::start();
+    for (next, expected) in [
+        ("/console/tasks?page=2", "/console/tasks?page=2"),
+        ("https://evil.example/console", "/console"),
+        ("//evil.example/console/", "/console"),
+        ("/console/\r\nx: y", "/console"),
+    ] {
+        let answer = server.send("POST", "/console/sign-in", &[FORM], &encode(json!({"token": TOKEN, "next": next})));
+        assert_eq!(answer.header("location"), expected);
+    }
 }
 
 #[test]
@@ -139,7 +216,7 @@ fn the_undo_of_a_task_takes_in_its_commands() {
     server.call("run_command", with(shell("rm 지울*", "del 지울*"), json!({"task_id": task_id})));
     let task = format!("/tasks/{}", text(&task_id));
     assert_has(&browser.page(&task), &["지울 파일"]);
-    assert_has(&browser.post(&format!("{task}/undo"), json!({"confirmed": "true"}), &[]).body, &["Undone"]);
+    assert_has(&browser.post(&format!("{task}/undo"), json!({"confirmed": "true"}), &[]).body, &["taken back"]);
     assert_eq!(server.files.text("지울 파일"), "x");
 }
 
@@ -151,12 +228,12 @@ fn long_lists_and_outputs_come_a_part_at_a_time() {
     let ran = server.call("run_command", shell("cat long", "type long"));
     let process = format!("/tasks/{}/processes/{}", text(&ran["task_id"]), text(&ran["process_id"]));
     for (query, part) in
-        [("", "LAST"), ("?offset=0", "FIRST"), ("?offset=6", ">나다\n"), ("?offset=99999999999", "Earlier")]
+        [("", "LAST"), ("?offset=0", "FIRST"), ("?offset=6", ">\n나다\n"), ("?offset=99999999999", "Earlier")]
     {
         let page = browser.page(&format!("{process}{query}"));
         assert!(page.contains(part) && page.len() < 80_000, "{query}");
     }
     (0..55).for_each(|_| drop(server.start_task()));
-    let rows = |query: &str| browser.page(&format!("/tasks{query}")).matches("<li").count() - 2;
+    let rows = |query: &str| browser.page(&format!("/tasks{query}")).matches("<li ").count();
     assert_eq!(["", "?page=2", "?page=0", "?page=99"].map(rows), [50, 6, 50, 6]);
 }

@@ -50,6 +50,10 @@ fn a_foreign_host_is_refused_and_the_log_gives_the_flag() {
     let server = Server::with(json!({"allowedHosts": ["127.0.0.1", "HTTPS://Ours.Example:8443"]}));
     assert_eq!(server.post(&[("host", "x.tunnel.example")], PING).status, 403);
     server.log_once_it_has("--public-url https://x.tunnel.example");
+    let advice = text(&server.post(&[("host", "x.example:47312")], PING).json()["error"]).to_owned();
+    assert!(advice.ends_with("--public-url https://x.example:47312"), "{advice}");
+    let advice = server.post(&[("host", "ours.example"), ("origin", "https://ours.example:8443")], PING).json();
+    assert!(text(&advice["error"]).ends_with("--public-url https://ours.example:8443"), "{advice}");
     assert_eq!(server.send("GET", "/health", &[("host", "localhost")], "").status, 403);
     assert_eq!(server.post(&[("host", "OURS.example:1")], PING).status, 200);
     assert_eq!(raw(&server, "GET /health HTTP/1.0\r\n\r\n"), "HTTP/1.0 403 Forbidden");

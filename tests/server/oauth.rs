@@ -288,7 +288,7 @@ fn consent_needs_the_pairing_code_and_our_own_page() {
     let app = App::register(&server, json!({"client_name": "<script>alert(1)</script>\u{1b}[2J"}));
     let page = server.send("GET", &app.consent_path(json!({})), &[], "");
     assert_has(&page.body, &["&#60;script&#62;", "chat.example", "작업 폴더"]);
-    assert!(!page.body.contains("<script") && !page.body.contains(server.files.home.to_str().unwrap()));
+    assert!(!page.body.contains("<script>") && !page.body.contains(server.files.home.to_str().unwrap()));
     assert_eq!(
         (page.header("x-frame-options"), page.header("content-security-policy").contains("frame-ancestors 'none'")),
         ("DENY", true)
@@ -301,15 +301,65 @@ fn consent_needs_the_pairing_code_and_our_own_page() {
         assert_eq!(app.consent(form.clone(), &[header]).status, 403);
     }
     assert_eq!(app.consent(with(form.clone(), json!({"workspace": null})), &[]).status, 400);
-    assert_eq!([app.consent(form.clone(), &[]).status, app.consent(form, &[]).status], [303, 403]);
+    assert_eq!(app.consent(form.clone(), &[]).status, 303);
+    let another =
+        |form: &Value| server.send("POST", &app.consent_path(json!({"state": "2"})), &[FORM], &encode(form.clone()));
+    assert_eq!(another(&form).status, 403);
     let form = app.consent_form("full");
-    (0..5).for_each(|_| {
-        assert_eq!(app.consent(with(form.clone(), json!({"pairing_code": "AAAA-AAAA"})), &[]).status, 403)
-    });
-    assert_has(&app.consent(form, &[]).body, &["connections pair"]);
+    for sign in 2..7 {
+        assert_eq!(another(&with(form.clone(), json!({"pairing_code": format!("AAAA-AAA{sign}")}))).status, 403);
+    }
+    assert_has(&another(&form).body, &["No code is valid", "connections pair"]);
     client_of(&server, &app.sign_in("read")).call("list_files", json!({}));
     let shown = server.files.run(&["connections", "list"]).stdout + &server.log_once_it_has("list_files");
     assert!(shown.contains(r"\u{1b}[2J") && !shown.contains('\u{1b}'), "{shown}");
+}
+
+#[test]
+fn a_consent_that_is_sent_twice_connects_once_whichever_answer_arrives() {
+    let server = public_server();
+    for used in [&[0][..], &[1], &[0, 1]] {
+        let app = App::register(&server, json!({}));
+        let form = app.consent_form("write");
+        let again = with(form.clone(), json!({"access": "full"}));
+        let codes = [&form, &again].map(|form| returned(&app.consent(form.clone(), &[])).remove("code").unwrap());
+        let tokens = used.iter().map(|index| app.exchange(&codes[*index], json!({})).json()).last().unwrap();
+        for late in [form, json!({"decision": "deny"})] {
+            assert_has(&app.consent(late, &[]).body, &["is finished"]);
+        }
+        assert_eq!(client_of(&server, &tokens).call("server_status", json!({}))["access"], "write");
+    }
+    assert_eq!(
+        column(&server.files.run(&["connections", "list", "--json"]).json()["connections"], "name"),
+        json!(["Chat", "Chat", "Chat"])
+    );
+}
+
+#[test]
+fn only_the_usable_redirects_of_a_client_are_kept() {
+    let server = public_server();
+    let app = App::register(&server, json!({"redirect_uris": ["cursor://anysphere.cursor-mcp/oauth/callback", BACK]}));
+    assert_eq!(app.registration["redirect_uris"], json!([BACK]));
+    assert!(works(&server, &app.sign_in("read")));
+}
+
+#[test]
+fn a_dead_connection_is_marked_fails_the_doctor_and_is_pruned() {
+    let mut server = public_server();
+    App::register(&server, json!({})).sign_in("read");
+    let (_, kept) = server.connect("read");
+    let listed = |server: &Server| server.files.run(&["connections", "list", "--json"]).json()["connections"].take();
+    assert_eq!(column(&listed(&server), "dead"), json!([null, null]));
+    server.files.configure(json!({}));
+    server.restart();
+    assert_has(text(&listed(&server)[0]["dead"]), &[ISSUER, "no public address"]);
+    let doctor = server.files.run(&["doctor"]);
+    assert_has(&doctor.stdout, &["FAIL  chat", "connections prune"]);
+    server.files.run(&["connections", "prune"]);
+    assert_eq!(column(&listed(&server), "id"), json!([kept]));
+    server.files.write("../other/a", "");
+    server.files.configure(json!({"roots": ["~/other"]}));
+    assert_has(&server.files.run(&["connections", "list"]).stdout, &["Dead: None of its folders"]);
 }
 
 #[test]

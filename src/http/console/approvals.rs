@@ -2,29 +2,59 @@
 
 use askama::Template;
 use axum::{
-    Extension, Form,
-    extract::{Path, State},
-    response::{IntoResponse, Redirect},
+    Extension, Form, Json,
+    extract::{Path, Query},
+    response::IntoResponse,
 };
 use http::StatusCode;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
-use super::{Problem, Shown, connections::failed, session::Session};
+use super::{
+    frame::Frame,
+    problem::{Problem, Shown},
+    session::{Notice, local_address},
+};
 use crate::{
-    approval::{Answer, Remembered, Request},
-    http::{Shared, blocking, page},
+    approval::{Answer, Remembered},
+    http::blocking,
+    locale::Phrase,
     services::Venue,
     state_file::StateError,
 };
 
-const PAGE: &str = "/console/approvals";
+pub const PAGE: &str = "/console/approvals";
 
 #[derive(Template)]
 #[template(path = "console/approvals.html")]
-struct Approvals {
-    csrf: String,
-    waiting: Vec<Request>,
+struct Page<'a> {
+    frame: &'a Frame,
     remembered: Result<Vec<Remembered>, StateError>,
+}
+
+/// The part of every page that shows the requests.
+#[derive(Template)]
+#[template(path = "console/waiting.html")]
+struct Cards<'a> {
+    frame: &'a Frame,
+}
+
+#[derive(Deserialize)]
+pub struct Watcher {
+    /// The page that asks.
+    from: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Waiting {
+    requests: Vec<Announcement>,
+    html: String,
+}
+
+/// For a notification, which the system may keep, so it holds nothing of the command.
+#[derive(Serialize)]
+struct Announcement {
+    id: String,
+    text: Phrase,
 }
 
 #[derive(Deserialize)]
@@ -42,31 +72,45 @@ enum Button {
     Deny,
 }
 
-pub async fn show(State(server): State<Shared>, Extension(session): Extension<Session>) -> Shown {
+pub async fn show(Extension(frame): Extension<Frame>) -> Shown {
     blocking(move || {
-        let waiting = server.services.waiting_approvals();
-        let remembered = server.services.remembered_approvals();
-        Ok(page::render(StatusCode::OK, &Approvals { csrf: session.csrf, waiting, remembered }))
+        let remembered = frame.services().remembered_approvals();
+        Ok(frame.render(StatusCode::OK, &Page { frame: &frame, remembered }))
     })
     .await
 }
 
-pub async fn answer(State(server): State<Shared>, Path(id): Path<String>, Form(form): Form<AnswerForm>) -> Shown {
-    let answer = match form.answer {
-        Button::Once => Answer::Once,
-        Button::Always => Answer::Always,
-        Button::Deny => Answer::Deny { reason: form.reason },
-    };
-    match blocking(move || server.services.answer_approval(&id, answer, Venue::Console)).await {
-        Ok(()) => Ok(Redirect::to(PAGE).into_response()),
-        Err(error) => Err(Problem(StatusCode::CONFLICT, format!("This changed nothing: {error}."))),
-    }
+pub async fn waiting(Extension(mut frame): Extension<Frame>, Query(Watcher { from }): Query<Watcher>) -> Shown {
+    frame.here = local_address(from.as_deref());
+    let requests = frame.waiting.iter().map(|request| Announcement {
+        id: request.id.clone(),
+        text: frame.say("approval-notification").with("name", &request.action.connection.name),
+    });
+    let html = Cards { frame: &frame }.render().unwrap_or_default();
+    Ok(Json(Waiting { requests: requests.collect(), html }).into_response())
 }
 
-pub async fn withdraw(State(server): State<Shared>, Path(id): Path<String>) -> Shown {
-    let withdrawn = id.clone();
-    if blocking(move || server.services.approvals.memory.withdraw(&id)).await.map_err(failed)? {
-        tracing::info!("approval {withdrawn} was withdrawn in the console");
-    }
-    Ok(Redirect::to(PAGE).into_response())
+pub async fn answer(Extension(frame): Extension<Frame>, Path(id): Path<String>, Form(form): Form<AnswerForm>) -> Shown {
+    let (answer, done) = match form.answer {
+        Button::Once => (Answer::Once, "approval-allowed-once"),
+        Button::Always => (Answer::Always, "approval-allowed-always"),
+        Button::Deny => (Answer::Deny { reason: form.reason }, "approval-denied"),
+    };
+    blocking(move || match frame.services().answer_approval(&id, answer, Venue::Console) {
+        Ok(()) => Ok(frame.redirect(&frame.here, Notice::Done(Phrase::new(done).with("id", id)))),
+        Err(error) => {
+            Err(Problem::new(StatusCode::CONFLICT, Phrase::new("approval-not-taken").around("reason", error.phrase())))
+        }
+    })
+    .await
+}
+
+pub async fn withdraw(Extension(frame): Extension<Frame>, Path(id): Path<String>) -> Shown {
+    blocking(move || {
+        if frame.services().approvals.memory.withdraw(&id)? {
+            tracing::info!("approval {id} was withdrawn in the console");
+        }
+        Ok(frame.redirect(&frame.here, Notice::Done(Phrase::new("approval-withdrawn"))))
+    })
+    .await
 }

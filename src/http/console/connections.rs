@@ -1,61 +1,233 @@
-//! The connections, and pairing codes for new ones.
+//! The connections: making, changing and ending them.
+
+use std::path::PathBuf;
 
 use askama::Template;
-use axum::{
-    Extension,
-    extract::{Path, State},
-    response::{IntoResponse, Redirect},
-};
+use axum::{Extension, body::Bytes, extract::Path};
 use http::StatusCode;
 use jiff::Timestamp;
+use serde::{Deserialize, de::DeserializeOwned};
 
-use super::{Problem, Shown, session::Session};
-use crate::{
-    http::{Server, Shared, blocking, page},
-    oauth::{Grant, PAIRING_TIME},
-    state_file::StateError,
+use super::{
+    frame::Frame,
+    problem::{Problem, Shown},
+    session::Notice,
 };
+use crate::{
+    approval::Remembered,
+    config::COMPACT_PATH,
+    http::{
+        access_form::{AccessChoice, AccessForm},
+        blocking,
+    },
+    locale::Phrase,
+    oauth::{AddError, Grant, MAX_NAME_CHARS, Offer, PAIRING_TIME, PairingNotice},
+};
+
+const PAGE: &str = "/console/connections";
+
+struct Row {
+    grant: Grant,
+    ailment: Option<Phrase>,
+    /// Each with whether it is a workspace that is there.
+    folders: Vec<(String, bool)>,
+}
 
 #[derive(Template)]
 #[template(path = "console/connections.html")]
-struct Connections<'a> {
-    csrf: String,
+struct ListPage<'a> {
+    frame: &'a Frame,
     public_url: Option<&'a str>,
-    connections: Vec<Grant>,
-    pairing_code: Option<String>,
+    local_origin: String,
+    sign_ins: Vec<PairingNotice>,
+    rows: Vec<Row>,
+    dead_count: usize,
 }
 
-pub fn failed(error: StateError) -> Problem {
-    Problem(StatusCode::INTERNAL_SERVER_ERROR, error.to_string())
+/// It makes a connection if it has no row.
+#[derive(Template)]
+#[template(path = "console/connection.html")]
+struct FormPage<'a> {
+    frame: &'a Frame,
+    row: Option<Row>,
+    name: String,
+    form: AccessForm,
+    remembered: Vec<Remembered>,
+    problem: Option<Phrase>,
 }
 
-fn render(server: &Server, csrf: String, pairing_code: Option<String>) -> Shown {
-    let connections = server.services.connections.connections(Timestamp::now()).map_err(failed)?;
-    Ok(page::render(
-        StatusCode::OK,
-        &Connections { csrf, public_url: server.config.public_url.as_deref(), connections, pairing_code },
-    ))
+#[derive(Template)]
+#[template(path = "console/revoke.html")]
+struct RevokePage<'a> {
+    frame: &'a Frame,
+    title: Phrase,
+    button: Phrase,
+    rows: Vec<Row>,
 }
 
-pub async fn show(State(server): State<Shared>, Extension(session): Extension<Session>) -> Shown {
-    blocking(move || render(&server, session.csrf, None)).await
+/// The fields beside the choice of access.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Particulars {
+    name: String,
+    /// Of the grant as the form showed it.
+    revision: Option<usize>,
+    /// The connections that a confirmation has named.
+    id: Vec<String>,
 }
 
-pub async fn pair(State(server): State<Shared>, Extension(session): Extension<Session>) -> Shown {
+impl Row {
+    fn all(frame: &Frame) -> Result<Vec<Self>, Problem> {
+        let offer = Offer::of(&frame.server.config);
+        let row = |grant: Grant| {
+            let folder = |path: &PathBuf| (path.display().to_string(), offer.roots.contains(path));
+            Self { ailment: offer.ailment(&grant), folders: grant.workspaces.iter().map(folder).collect(), grant }
+        };
+        Ok(frame.services().connections.connections(Timestamp::now())?.into_iter().map(row).collect())
+    }
+
+    fn find(frame: &Frame, id: &str) -> Result<Self, Problem> {
+        let row = Self::all(frame)?.into_iter().find(|row| row.grant.id == id);
+        row.ok_or_else(|| Problem::not_found(Phrase::new("connection-gone")))
+    }
+}
+
+fn parse<T: DeserializeOwned>(form: &[u8]) -> Result<T, Problem> {
+    serde_html_form::from_bytes(form)
+        .map_err(|_| Problem::new(StatusCode::BAD_REQUEST, Phrase::new("form-out-of-date")))
+}
+
+pub fn render_list(frame: &Frame) -> Shown {
+    let (server, rows) = (&frame.server, Row::all(frame)?);
+    let page = ListPage {
+        frame,
+        public_url: server.config.public_url.as_deref(),
+        local_origin: server.config.local_origin(),
+        sign_ins: server.authority.as_ref().map(|authority| authority.waiting(Timestamp::now())).unwrap_or_default(),
+        dead_count: rows.iter().filter(|row| row.ailment.is_some()).count(),
+        rows,
+    };
+    Ok(frame.render(StatusCode::OK, &page))
+}
+
+/// `rejected` is what was sent, and why it was not taken.
+fn render_form(frame: &Frame, row: Option<Row>, name: String, rejected: Option<(&AccessChoice, Phrase)>) -> Shown {
+    let (services, grant) = (frame.services(), row.as_ref().map(|row| &row.grant));
+    let (status, form, problem) = match rejected {
+        Some((choice, problem)) => (StatusCode::BAD_REQUEST, AccessForm::of_choice(services, choice), Some(problem)),
+        None => (StatusCode::OK, AccessForm::of_grant(services, grant), None),
+    };
+    // The page of approvals reports a file that cannot be read.
+    let mut remembered = services.remembered_approvals().unwrap_or_default();
+    remembered.retain(|known| grant.is_some_and(|grant| grant.id == known.action.connection.id));
+    Ok(frame.render(status, &FormPage { frame, row, name, form, remembered, problem }))
+}
+
+pub async fn list(Extension(frame): Extension<Frame>) -> Shown {
+    blocking(move || render_list(&frame)).await
+}
+
+pub async fn pair(Extension(frame): Extension<Frame>) -> Shown {
+    blocking(
+        move || Ok(frame.redirect(PAGE, Notice::PairingCode(frame.services().connections.pair(Timestamp::now())?))),
+    )
+    .await
+}
+
+pub async fn ask_for_token(Extension(frame): Extension<Frame>) -> Shown {
+    blocking(move || render_form(&frame, None, String::new(), None)).await
+}
+
+pub async fn make_token(Extension(frame): Extension<Frame>, form: Bytes) -> Shown {
     blocking(move || {
-        render(&server, session.csrf, Some(server.services.connections.pair(Timestamp::now()).map_err(failed)?))
+        let (Particulars { name: given, .. }, choice) = (parse(&form)?, parse::<AccessChoice>(&form)?);
+        let roots = choice.roots(frame.services());
+        let problem = match Grant::checked_name(&given) {
+            None => Phrase::new("connection-bad-name").count(MAX_NAME_CHARS),
+            Some(_) if roots.is_empty() => Phrase::new("access-no-workspace"),
+            Some(name) => {
+                match frame.services().connections.add(name.clone(), choice.access, roots, Timestamp::now()) {
+                    Ok(token) => {
+                        tracing::info!("a token with {} access was made for {name:?} in the console", choice.access);
+                        return Ok(frame.redirect(PAGE, Notice::NewToken { name, token }));
+                    }
+                    Err(AddError::TooMany) => Phrase::new("connection-too-many"),
+                    Err(AddError::Store(error)) => return Err(error.into()),
+                }
+            }
+        };
+        render_form(&frame, None, given, Some((&choice, problem)))
     })
     .await
 }
 
-pub async fn revoke(State(server): State<Shared>, Path(id): Path<String>) -> Shown {
-    let revoked = move || {
-        server
-            .services
-            .connections
-            .revoke(&id)
-            .map(|was_there| was_there.then(|| tracing::info!("connection {id} was revoked in the console")))
+pub async fn show(Extension(frame): Extension<Frame>, Path(id): Path<String>) -> Shown {
+    blocking(move || render_form(&frame, Some(Row::find(&frame, &id)?), String::new(), None)).await
+}
+
+pub async fn change(Extension(frame): Extension<Frame>, Path(id): Path<String>, form: Bytes) -> Shown {
+    blocking(move || {
+        let (Particulars { revision, .. }, choice) = (parse(&form)?, parse::<AccessChoice>(&form)?);
+        let (row, roots) = (Row::find(&frame, &id)?, choice.roots(frame.services()));
+        // An old form could otherwise give back access that has been taken away since.
+        if revision != Some(row.grant.revision) {
+            return Ok(
+                frame.redirect(&format!("{PAGE}/{id}"), Notice::Warning(Phrase::new("connection-changed-meanwhile")))
+            );
+        }
+        if roots.is_empty() {
+            return render_form(&frame, Some(row), String::new(), Some((&choice, Phrase::new("access-no-workspace"))));
+        }
+        frame.services().connections.change(&id, Some(choice.access), Some(roots), Timestamp::now())?;
+        tracing::info!("connection {id} was given {} access in the console", choice.access);
+        Ok(frame.redirect(PAGE, Notice::Done(Phrase::new("connection-changed").with("name", row.grant.name))))
+    })
+    .await
+}
+
+pub async fn ask_to_revoke(Extension(frame): Extension<Frame>, Path(id): Path<String>) -> Shown {
+    blocking(move || {
+        let row = Row::find(&frame, &id)?;
+        let [title, button] = ["revoke-question", "revoke-named"].map(|id| frame.say(id).with("name", &row.grant.name));
+        Ok(frame.render(StatusCode::OK, &RevokePage { frame: &frame, title, button, rows: vec![row] }))
+    })
+    .await
+}
+
+pub async fn revoke(Extension(frame): Extension<Frame>, Path(id): Path<String>) -> Shown {
+    blocking(move || revoke_those(&frame, |row| row.grant.id == id)).await
+}
+
+pub async fn ask_to_prune(Extension(frame): Extension<Frame>) -> Shown {
+    blocking(move || {
+        let mut rows = Row::all(&frame)?;
+        rows.retain(|row| row.ailment.is_some());
+        if rows.is_empty() {
+            return Ok(frame.redirect(PAGE, Notice::Done(Phrase::new("prune-none"))));
+        }
+        let (title, button) = (frame.say("prune-question"), frame.say("prune-counted").count(rows.len()));
+        Ok(frame.render(StatusCode::OK, &RevokePage { frame: &frame, title, button, rows }))
+    })
+    .await
+}
+
+/// One that has come back to life since the question stays.
+pub async fn prune(Extension(frame): Extension<Frame>, form: Bytes) -> Shown {
+    let Particulars { id: named, .. } = parse(&form)?;
+    blocking(move || revoke_those(&frame, |row| row.ailment.is_some() && named.contains(&row.grant.id))).await
+}
+
+fn revoke_those(frame: &Frame, is_meant: impl Fn(&Row) -> bool) -> Shown {
+    let mut names = Vec::new();
+    for Row { grant, .. } in Row::all(frame)?.into_iter().filter(is_meant) {
+        frame.services().connections.revoke(&grant.id)?;
+        tracing::info!("connection {} was revoked in the console", grant.id);
+        names.push(grant.name);
+    }
+    let notice = if names.is_empty() {
+        Notice::Warning(Phrase::new("revoked-none"))
+    } else {
+        Notice::Done(Phrase::new("revoked").with("names", names.join(", ")))
     };
-    blocking(revoked).await.map_err(failed)?;
-    Ok(Redirect::to("/console/connections").into_response())
+    Ok(frame.redirect(PAGE, notice))
 }

@@ -1,19 +1,53 @@
 // @ts-check
-// Every page works without this. It adds local times, copy buttons and live output.
+// Every page works without this. It adds copy buttons, approvals as they come, and live output.
 
-const POLL_MS = 400;
+const APPROVALS_POLL_MS = 1500;
+const OUTPUT_POLL_MS = 400;
+/** A request that has just appeared or moved may be under a click that was meant for something else. */
+const READING_MS = 800;
+const COPIED_MS = 1500;
 const MAX_SHOWN_CHARS = 400_000;
 
-for (const time of document.querySelectorAll("time")) {
-  time.textContent = new Date(time.dateTime).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+/**
+ * @param {number} milliseconds
+ * @returns {Promise<void>}
+ */
+function pause(milliseconds) {
+  return new Promise((resolve) => setTimeout(resolve, milliseconds));
+}
+
+/**
+ * @param {string} selector
+ * @param {boolean} isShown
+ * @returns {void}
+ */
+function show(selector, isShown) {
+  for (const element of document.querySelectorAll(selector)) element.toggleAttribute("hidden", !isShown);
+}
+
+/**
+ * Gives null if there is no answer, and lets the page say why. What it showed of a running command is then not known.
+ * @param {string} address
+ * @returns {Promise<any>}
+ */
+async function ask(address) {
+  const response = await fetch(address).catch(() => null);
+  const answer = response?.ok ? await response.json().catch(() => null) : null;
+  show("#offline", response === null);
+  show("#signed-out", response?.status === 401);
+  show("[data-offline]", answer === null);
+  show("[data-live]", answer !== null);
+  return answer;
 }
 
 for (const button of document.querySelectorAll("button[data-copy]")) {
+  const label = button.textContent;
   button.removeAttribute("hidden");
   button.addEventListener("click", async () => {
     await navigator.clipboard.writeText(button.getAttribute("data-copy") ?? "");
-    button.textContent = "Copied";
-    setTimeout(() => (button.textContent = "Copy"), 1500);
+    button.textContent = button.getAttribute("data-copied");
+    await pause(COPIED_MS);
+    button.textContent = label;
   });
 }
 
@@ -21,27 +55,107 @@ for (const output of document.querySelectorAll("pre.brief")) {
   output.scrollTop = output.scrollHeight;
 }
 
+const canNotify = "Notification" in window;
+show("#notify", canNotify && Notification.permission === "default");
+document.querySelector("#notify")?.addEventListener("click", async () => {
+  show("#notify", (await Notification.requestPermission()) === "default");
+});
+
+let readingTimer = 0;
+
+/**
+ * @param {Element} cards
+ * @returns {void}
+ */
+function holdButtons(cards) {
+  for (const button of cards.querySelectorAll("button")) button.disabled = true;
+  clearTimeout(readingTimer);
+  readingTimer = setTimeout(() => cards.querySelectorAll("button").forEach((button) => (button.disabled = false)), READING_MS);
+}
+
+/**
+ * Cards that are still wanted stay as they are, with any reason that is being typed.
+ * @param {Element} cards
+ * @param {string} html The server has escaped every text in it.
+ * @returns {void}
+ */
+function replaceCards(cards, html) {
+  const template = document.createElement("template");
+  template.innerHTML = html;
+  const [present, wanted] = [[...cards.children], [...template.content.children]];
+  if (present.map((card) => card.id).join() === wanted.map((card) => card.id).join()) return;
+  for (const card of present) {
+    if (!wanted.some((other) => other.id === card.id)) card.remove();
+  }
+  wanted.forEach((card, index) => {
+    if (cards.children[index]?.id !== card.id) cards.insertBefore(card, cards.children[index] ?? null);
+  });
+  holdButtons(cards);
+}
+
+/**
+ * @param {Element} cards
+ * @returns {Promise<void>}
+ */
+async function watchApprovals(cards) {
+  const title = document.title.slice(cards.children.length > 0 ? document.title.indexOf(" ") + 1 : 0);
+  const parameters = new URLSearchParams({ from: cards.getAttribute("data-from") ?? "", language: document.documentElement.lang });
+  const announced = new Set([...cards.children].map((card) => card.id.replace("request-", "")));
+  holdButtons(cards);
+  for (;;) {
+    await pause(APPROVALS_POLL_MS);
+    /** @type {{requests: {id: string, text: string}[], html: string}} */
+    const { requests, html } = (await ask(`/console/approvals/waiting?${parameters}`)) ?? { requests: [], html: "" };
+    replaceCards(cards, html);
+    show("#none-waiting", requests.length === 0);
+    document.title = requests.length > 0 ? `(${requests.length}) ${title}` : title;
+    for (const { id, text } of requests.filter((request) => !announced.has(request.id))) {
+      announced.add(id);
+      if (canNotify && Notification.permission === "granted") {
+        // With one tag, several open tabs make one notification.
+        new Notification("onputer", { body: text, tag: id }).addEventListener("click", () => {
+          focus();
+          cards.scrollIntoView();
+        });
+      }
+    }
+  }
+}
+
 /**
  * @param {Element} output
  * @returns {Promise<void>}
  */
 async function follow(output) {
-  let offset = Number(output.getAttribute("data-follow"));
+  /** @type {string | null} Null asks for the end. */
+  let offset = output.getAttribute("data-follow");
   for (;;) {
-    const response = await fetch(`${location.pathname}/more?offset=${offset}`);
-    if (!response.ok) return location.reload();
-    /** @type {{text: string, next_offset: number, must_reload: boolean, lost_end: string | null}} */
-    const more = await response.json();
-    const lostEnd = document.querySelector("#lost-end");
-    if (more.must_reload || (more.lost_end !== null && !lostEnd)) return location.reload();
-    const isAtBottom = innerHeight + scrollY >= document.body.scrollHeight - 40;
-    if (lostEnd) lostEnd.textContent = more.lost_end;
-    output.append(more.text);
-    while (output.textContent.length > MAX_SHOWN_CHARS) output.firstChild?.remove();
-    if (isAtBottom && more.text) scrollTo(0, document.body.scrollHeight);
-    offset = more.next_offset;
-    await new Promise((resolve) => setTimeout(resolve, POLL_MS));
+    /** @type {{text: string, next_offset: number, is_finished: boolean, is_behind: boolean, lost_end: string | null} | null} */
+    const more = await ask(`${location.pathname}/more${offset === null ? "" : `?offset=${offset}`}`);
+    if (more?.is_finished) return location.reload();
+    if (more?.is_behind) {
+      offset = null;
+      continue;
+    }
+    if (more) {
+      const isAtBottom = innerHeight + scrollY >= document.body.scrollHeight - 80;
+      if (offset === null) {
+        output.replaceChildren();
+        show("#earlier", true);
+      }
+      output.append(more.text);
+      while (output.textContent.length > MAX_SHOWN_CHARS) {
+        output.firstChild?.remove();
+        show("#earlier", true);
+      }
+      show("#lost", more.lost_end !== null);
+      document.querySelector("#lost-end")?.replaceChildren(more.lost_end ?? "");
+      if (isAtBottom && (more.text || more.lost_end)) scrollTo(0, document.body.scrollHeight);
+      offset = String(more.next_offset);
+    }
+    await pause(more ? OUTPUT_POLL_MS : APPROVALS_POLL_MS);
   }
 }
 
+document.querySelectorAll("#waiting").forEach(watchApprovals);
 document.querySelectorAll("[data-follow]").forEach(follow);

@@ -1,11 +1,33 @@
-//! The owner's console. It reads the history directly, and acts only through the dispatcher.
+//! The owner's console. It reads the history directly, and changes files and processes only through the dispatcher.
+//!
+//! A page is a GET. A form is a POST that answers with a redirect, and `repeats` runs it only once.
 
+mod activity;
 mod approvals;
+mod call_detail;
+mod call_row;
+mod comparison;
 mod connections;
+mod digest;
+mod fields;
+mod file_diff;
+mod file_history;
+mod frame;
 mod output;
-mod overview;
+mod pager;
+mod places;
+mod problem;
+mod released;
+mod repeats;
 mod session;
-mod task;
+mod setup;
+mod sign_in;
+mod subject;
+mod tasks;
+mod undo;
+mod undo_target;
+mod undo_wording;
+mod work;
 
 use std::sync::Arc;
 
@@ -13,109 +35,69 @@ use axum::{
     Router,
     extract::DefaultBodyLimit,
     middleware,
-    response::Response,
-    routing::{get, post},
+    routing::{any, get, post},
 };
-use http::{StatusCode, header};
 use serde::Serialize;
 pub use session::Sessions;
 
+use self::problem::Problem;
 use super::{Server, Shared, page};
 use crate::{
     access::{Caller, Connection},
     history::Task,
     id::TaskId,
-    tools::{Performed, Tool},
+    locale::Phrase,
+    tools::{Tool, ToolError},
 };
 
+const HOME: &str = "/console";
+/// What the history records as the connection of the console's own calls.
+const CONNECTION_ID: &str = "console";
+
 pub fn routes(server: &Shared) -> Router<Shared> {
-    let script = ([(header::CONTENT_TYPE, "text/javascript; charset=utf-8")], include_str!("console.js"));
     Router::new()
-        .route("/console", get(overview::show).post(overview::reveal))
-        .route("/console/", get(overview::show))
-        .route("/console/tasks", get(overview::list_tasks))
-        .route("/console/tasks/{task}", get(task::show))
-        .route("/console/tasks/{task}/undo", post(task::undo))
+        .route("/console", get(activity::show).post(released::reveal))
+        .route("/console/", get(activity::show))
+        .route("/console/activity/{call}", get(work::show_stretch))
+        .route("/console/file", get(file_history::show))
+        .route("/console/undo", get(undo::preview).post(undo::confirm))
+        .route("/console/tasks", get(tasks::show))
+        .route("/console/tasks/{task}", get(work::show_task))
+        .route("/console/tasks/{task}/calls/{call}", get(work::show_call))
+        .route("/console/tasks/{task}/undo", post(released::undo))
         .route("/console/tasks/{task}/artifacts/{artifact}", get(output::show_artifact))
         .route("/console/tasks/{task}/processes/{process}", get(output::show_process).post(output::stop))
         .route("/console/tasks/{task}/processes/{process}/more", get(output::more))
         .route("/console/approvals", get(approvals::show))
+        .route("/console/approvals/waiting", get(approvals::waiting))
         .route("/console/approvals/{id}", post(approvals::answer))
         .route("/console/approvals/{id}/withdraw", post(approvals::withdraw))
-        .route("/console/connections", get(connections::show).post(connections::pair))
-        .route("/console/connections/{id}/revoke", post(connections::revoke))
-        .route("/console/sign-out", post(session::sign_out))
-        .route("/console/console.js", get(script))
+        .route("/console/connections", get(connections::list).post(released::pair))
+        .route("/console/connections/pair", post(connections::pair))
+        .route("/console/connections/new", get(connections::ask_for_token).post(connections::make_token))
+        .route("/console/connections/dead", get(connections::ask_to_prune).post(connections::prune))
+        .route("/console/connections/{id}", get(connections::show).post(connections::change))
+        .route("/console/connections/{id}/revoke", get(connections::ask_to_revoke).post(connections::revoke))
+        .route("/console/setup", get(setup::show).post(setup::reveal))
+        .route("/console/sign-out", post(sign_in::sign_out))
+        .route("/console/console.js", get(([page::SCRIPT_TYPE], include_str!("console.js"))))
+        .route("/console/{*rest}", any(async || Problem::no_page()))
         .layer(middleware::from_fn_with_state(server.clone(), session::require))
-        .route("/console/sign-in", get(session::sign_in_by_link).post(session::sign_in_by_token))
+        .route("/console/sign-in", get(sign_in::by_link).post(sign_in::by_token))
         .layer(middleware::from_fn_with_state(server.clone(), page::protect))
         .layer(middleware::from_fn_with_state(server.clone(), session::require_loopback))
         .layer(DefaultBodyLimit::max(page::MAX_FORM_BYTES))
 }
 
-/// A page, or a notice in its place.
-type Shown = Result<Response, Problem>;
-
-struct Problem(StatusCode, String);
-
-impl axum::response::IntoResponse for Problem {
-    fn into_response(self) -> Response {
-        page::notice(self.0, if self.0 == StatusCode::NOT_FOUND { "Not found" } else { "That did not work" }, &self.1)
-    }
-}
-
-impl<E: std::error::Error> From<E> for Problem {
-    fn from(error: E) -> Self {
-        Self(StatusCode::NOT_FOUND, error.to_string())
-    }
-}
-
 impl Server {
     fn task(&self, id: TaskId) -> Result<Arc<Task>, Problem> {
-        let task = self.services.history.any_task(id);
-        task.ok_or_else(|| {
-            Problem(
-                StatusCode::NOT_FOUND,
-                "There is no such task. Old ones are deleted after historyRetentionDays.".to_owned(),
-            )
-        })
+        self.services.history.any_task(id).ok_or_else(|| Problem::not_found(Phrase::new("not-in-history")))
     }
 
-    /// Calls a tool in a task's workspace. An error is its message.
-    async fn act<T: Tool + Serialize>(&self, task: &Task, arguments: T) -> Result<Performed<T::Output>, String> {
-        let workspace = self.services.workspaces.iter().position(|workspace| task.belongs_to(workspace.key()));
-        let workspace = workspace.ok_or("This task's folder is no longer a workspace; add it again first.")?;
-        let caller = Caller {
-            connection: Some(Connection { id: "console".to_owned(), name: "Console".to_owned() }),
-            ..Caller::OWNER
-        };
-        self.dispatcher.perform(caller, workspace, arguments).await.map_err(|error| error.to_string())
-    }
-}
-
-/// Where a list stands.
-struct Pager {
-    number: usize,
-    size: usize,
-    total: usize,
-}
-
-#[derive(serde::Deserialize)]
-struct PageQuery {
-    page: Option<usize>,
-}
-
-impl Pager {
-    fn new(PageQuery { page }: PageQuery, size: usize, total: usize) -> Self {
-        let pager = Self { number: 1, size, total };
-        Self { number: page.unwrap_or(1).clamp(1, pager.last()), ..pager }
-    }
-
-    fn last(&self) -> usize {
-        self.total.div_ceil(self.size).max(1)
-    }
-
-    fn range(&self) -> std::ops::Range<usize> {
-        (self.number - 1) * self.size..self.number * self.size
+    /// Calls a tool as the owner.
+    async fn act<T: Tool + Serialize>(&self, workspace_id: usize, arguments: T) -> Result<T::Output, ToolError> {
+        let connection = Connection { id: CONNECTION_ID.to_owned(), name: "Console".to_owned() };
+        let caller = Caller { connection: Some(connection), ..Caller::OWNER };
+        Ok(self.dispatcher.perform(caller, workspace_id, arguments).await?.output)
     }
 }

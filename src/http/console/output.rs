@@ -3,39 +3,34 @@
 use askama::Template;
 use axum::{
     Extension, Json,
-    extract::{Path, Query, State},
+    extract::{Path, Query},
     response::{IntoResponse, Redirect},
 };
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
 
-use super::{Problem, Shown, session::Session};
-use crate::tools::StopProcess;
+use super::{
+    fields::Fields,
+    frame::Frame,
+    problem::{Problem, Shown},
+    subject::Subject,
+};
 use crate::{
+    change::CallId,
     history::{ArtifactKind, ArtifactPage, HistoryError, ProcessRecord, Task},
-    http::{Shared, blocking, page},
+    http::blocking,
     id::{ArtifactId, ProcessId, TaskId},
+    locale::Phrase,
+    tools::StopProcess,
 };
 
 const PART_BYTES: u64 = 64 * 1024;
-
-#[derive(Template)]
-#[template(path = "console/diff.html")]
-pub struct Diff {
-    lines: Vec<String>,
-    pub is_cut: bool,
-}
-
-impl Diff {
-    pub fn new(text: &str, is_cut: bool) -> Self {
-        // The rule and the two names say nothing that the page does not.
-        let header = if text.starts_with("=====") { 3 } else { 0 };
-        Self { lines: text.lines().skip(header).map(str::to_owned).collect(), is_cut }
-    }
-}
+/// Larger arguments and results are shown as they are stored.
+const MAX_PARSED_BYTES: u64 = 4 << 20;
+const STOP_SECONDS: usize = 6;
 
 #[derive(Deserialize)]
-pub struct Place {
+pub struct Wanted {
     offset: Option<u64>,
 }
 
@@ -60,36 +55,46 @@ impl Part {
 
 #[derive(Template)]
 #[template(path = "console/artifact.html")]
-struct ArtifactView {
-    csrf: String,
+struct ArtifactView<'a> {
+    frame: &'a Frame,
     task_id: TaskId,
-    title: &'static str,
-    diff: Option<Diff>,
+    title: Phrase,
+    /// `None` where the stored text is shown.
+    fields: Option<Fields>,
     part: Part,
 }
 
 pub async fn show_artifact(
-    State(server): State<Shared>,
-    Extension(session): Extension<Session>,
+    Extension(frame): Extension<Frame>,
     Path((task_id, id)): Path<(TaskId, ArtifactId)>,
-    Query(place): Query<Place>,
+    Query(Wanted { offset }): Query<Wanted>,
 ) -> Shown {
-    let task = server.task(task_id)?;
-    let part = blocking(move || Part::read(&task, id, place.offset.or(Some(0)))).await?;
-    let diff = (part.page.kind == ArtifactKind::Diff).then(|| Diff::new(&part.page.content, false));
-    let title = match part.page.kind {
-        ArtifactKind::Input => "Arguments",
-        ArtifactKind::Result => "Result",
-        ArtifactKind::Output => "Output",
-        ArtifactKind::Diff => "Diff",
-    };
-    Ok(page::render(StatusCode::OK, &ArtifactView { csrf: session.csrf, task_id, title, diff, part }))
+    blocking(move || {
+        let task = frame.server.task(task_id)?;
+        let part = Part::read(&task, id, offset.or(Some(0)))?;
+        let ArtifactPage { kind, bytes, seal, .. } = part.page;
+        let is_json =
+            matches!(kind, ArtifactKind::Input | ArtifactKind::Result) && seal.is_some_and(|seal| !seal.truncated);
+        let fields = if is_json && offset.is_none() && bytes <= MAX_PARSED_BYTES {
+            Some(Fields::of(&task.read_json_artifact(id)?))
+        } else {
+            None
+        };
+        let title = frame.say(match kind {
+            ArtifactKind::Input => "arguments",
+            ArtifactKind::Result => "result",
+            ArtifactKind::Output => "output",
+            ArtifactKind::Diff => "stored-diff",
+        });
+        Ok(frame.render(StatusCode::OK, &ArtifactView { frame: &frame, task_id, title, fields, part }))
+    })
+    .await
 }
 
 #[derive(Template)]
 #[template(path = "console/process.html")]
-struct ProcessView {
-    csrf: String,
+struct ProcessView<'a> {
+    frame: &'a Frame,
     process: ProcessRecord,
     can_be_stopped: bool,
     /// Whether the page shows the end, and should keep doing so.
@@ -99,64 +104,66 @@ struct ProcessView {
     lost_end: Option<String>,
 }
 
-impl ProcessView {
-    async fn read(
-        server: Shared,
-        csrf: String,
-        (task_id, id): (TaskId, ProcessId),
-        offset: Option<u64>,
-    ) -> Result<Self, Problem> {
-        let task = server.task(task_id)?;
-        let read = move || {
-            // The state first, so that a finished one comes with all of the output.
-            let (can_be_stopped, process) = (server.services.supervisor.active().contains(&id), task.process(id)?);
-            let (part, (tail, is_lost)) =
-                (Part::read(&task, process.output_ref, offset)?, task.output_tail(process.output_ref)?);
-            let follows = offset.is_none() && !process.status.state.is_finished();
-            Ok(Self {
-                csrf,
-                lost_end: (is_lost && !part.page.has_more).then_some(tail.text),
-                process,
-                can_be_stopped,
-                follows,
-                part,
-            })
-        };
-        blocking(read).await
+impl<'a> ProcessView<'a> {
+    fn read(frame: &'a Frame, (task_id, id): (TaskId, ProcessId), offset: Option<u64>) -> Result<Self, Problem> {
+        let task = frame.server.task(task_id)?;
+        // The state first, so that a finished one comes with all of the output.
+        let (can_be_stopped, process) = (frame.services().supervisor.active().contains(&id), task.process(id)?);
+        let (part, (tail, is_lost)) =
+            (Part::read(&task, process.output_ref, offset)?, task.output_tail(process.output_ref)?);
+        let follows = offset.is_none() && !process.status.state.is_finished();
+        let lost_end = if is_lost && !part.page.has_more { Some(tail.text) } else { None };
+        Ok(Self { frame, process, can_be_stopped, follows, part, lost_end })
+    }
+
+    fn call_address(&self) -> String {
+        Subject::Call(CallId { task_id: self.process.task_id, operation_id: self.process.operation_id }).address()
     }
 }
 
 pub async fn show_process(
-    State(server): State<Shared>,
-    Extension(session): Extension<Session>,
+    Extension(frame): Extension<Frame>,
     Path(ids): Path<(TaskId, ProcessId)>,
-    Query(place): Query<Place>,
+    Query(Wanted { offset }): Query<Wanted>,
 ) -> Shown {
-    Ok(page::render(StatusCode::OK, &ProcessView::read(server, session.csrf, ids, place.offset).await?))
+    blocking(move || Ok(frame.render(StatusCode::OK, &ProcessView::read(&frame, ids, offset)?))).await
 }
 
 #[derive(Serialize)]
 struct More {
     text: String,
     next_offset: u64,
-    /// The script reloads the page if the command has ended, or has run too far ahead to catch up with.
+    is_finished: bool,
+    /// The command has run too far ahead to catch up with part by part.
+    is_behind: bool,
+    /// Either of those two.
     must_reload: bool,
     lost_end: Option<String>,
 }
 
 pub async fn more(
-    State(server): State<Shared>,
+    Extension(frame): Extension<Frame>,
     Path(ids): Path<(TaskId, ProcessId)>,
-    Query(place): Query<Place>,
+    Query(Wanted { offset }): Query<Wanted>,
 ) -> Shown {
-    let ProcessView { process, part: Part { page, .. }, lost_end, .. } =
-        ProcessView::read(server, String::new(), ids, place.offset).await?;
-    let must_reload = process.status.state.is_finished() || page.bytes - page.next_offset > PART_BYTES;
-    Ok(Json(More { text: page.content, next_offset: page.next_offset, must_reload, lost_end }).into_response())
+    blocking(move || {
+        let ProcessView { process, part: Part { page, .. }, lost_end, .. } = ProcessView::read(&frame, ids, offset)?;
+        let (is_finished, is_behind) = (process.status.state.is_finished(), page.bytes - page.next_offset > PART_BYTES);
+        let (text, next_offset, must_reload) = (page.content, page.next_offset, is_finished || is_behind);
+        Ok(Json(More { text, next_offset, is_finished, is_behind, must_reload, lost_end }).into_response())
+    })
+    .await
 }
 
-pub async fn stop(State(server): State<Shared>, Path((task_id, id)): Path<(TaskId, ProcessId)>) -> Shown {
-    let stopped = server.act(&*server.task(task_id)?, StopProcess { process_id: id, wait_seconds: 6 }).await;
-    stopped.map_err(|message| Problem(StatusCode::CONFLICT, message))?;
+pub async fn stop(Extension(frame): Extension<Frame>, Path((task_id, id)): Path<(TaskId, ProcessId)>) -> Shown {
+    let (services, task) = (frame.services(), frame.server.task(task_id)?);
+    // One that has ended by itself meanwhile needs no stopping, and its page shows how it ended.
+    if services.supervisor.active().contains(&id)
+        && let Some(workspace_id) = services.workspaces.iter().position(|workspace| task.belongs_to(workspace.key()))
+        && let Err(error) =
+            frame.server.act(workspace_id, StopProcess { process_id: id, wait_seconds: STOP_SECONDS }).await
+    {
+        return Err(Problem::new(StatusCode::CONFLICT, Phrase::new("stop-failed").with("detail", error.message)));
+    }
     Ok(Redirect::to(&format!("/console/tasks/{task_id}/processes/{id}")).into_response())
 }

@@ -1,4 +1,4 @@
-//! The page on which the owner lets a client in. It keeps no state: the form posts back to the request's own URL.
+//! The page on which the owner lets a client in. Its form posts back to the request's own URL.
 
 use askama::Template;
 use axum::{
@@ -15,8 +15,16 @@ use url::Url;
 use super::{Issuer, note};
 use crate::{
     access::Level,
-    http::{PairingNotice, Server, Shared, blocking, page},
-    oauth::{Authority, Client, Consent, OAuthError},
+    hash::ContentHash,
+    http::{
+        Server, Shared,
+        access_form::{AccessChoice, AccessForm},
+        blocking,
+        page::Notice,
+        reader::Reader,
+    },
+    locale::Phrase,
+    oauth::{Authority, Client, Consent, OAuthError, Standing, Verdict},
 };
 
 #[derive(Deserialize)]
@@ -31,20 +39,17 @@ struct Query {
 }
 
 #[derive(Deserialize)]
-struct Choice {
+struct Decision {
     decision: Option<String>,
     #[serde(default)]
     pairing_code: String,
-    access: Level,
-    /// Workspace keys, which do not shift when the roots are reordered.
-    #[serde(default)]
-    workspace: Vec<String>,
 }
 
 /// A request whose client and redirect are known, so that an answer can be sent back.
 struct Asking<'a> {
     server: &'a Server,
     authority: &'a Authority,
+    reader: &'a Reader,
     query: Query,
     client: Client,
     redirect_uri: String,
@@ -54,52 +59,83 @@ struct Asking<'a> {
 #[derive(Template)]
 #[template(path = "oauth/consent.html")]
 struct Page<'a> {
+    frame: &'a Reader,
     name: &'a str,
     host: &'a str,
-    level: Level,
-    /// Key, name and whether it is ticked. A stranger can open this page, so it shows no whole path.
-    workspaces: Vec<(String, String, bool)>,
-    is_read_only: bool,
-    problem: Option<String>,
+    /// What the client has been given before, which this sign-in would replace.
+    present_level: Option<Level>,
+    form: AccessForm,
+    tries_left: usize,
+    problem: Option<Phrase>,
 }
 
-pub async fn ask(State(server): State<Shared>, Extension(authority): Issuer, RawQuery(query): RawQuery) -> Response {
-    blocking(move || Asking::answer(&server, &authority, query, Asking::ask)).await
+#[derive(Template)]
+#[template(path = "oauth/finished.html")]
+struct Finished<'a> {
+    frame: &'a Reader,
+    name: &'a str,
+    standing: Standing,
+}
+
+/// A form that was sent and not taken.
+struct Rejected {
+    status: StatusCode,
+    choice: AccessChoice,
+    problem: Phrase,
+}
+
+pub async fn ask(
+    State(server): State<Shared>,
+    Extension(authority): Issuer,
+    reader: Reader,
+    RawQuery(query): RawQuery,
+) -> Response {
+    blocking(move || Asking::answer(&server, &authority, &reader, query, |asking| asking.page(None))).await
 }
 
 pub async fn decide(
     State(server): State<Shared>,
     Extension(authority): Issuer,
+    mut reader: Reader,
     RawQuery(query): RawQuery,
     body: Bytes,
 ) -> Response {
-    blocking(move || Asking::answer(&server, &authority, query, |asking| asking.decide(&body))).await
+    reader.can_switch = true;
+    blocking(move || Asking::answer(&server, &authority, &reader, query, |asking| asking.decide(&body))).await
 }
 
 impl<'a> Asking<'a> {
     fn answer(
         server: &'a Server,
         authority: &'a Authority,
+        reader: &'a Reader,
         query: Option<String>,
         go_on: impl FnOnce(&Self) -> Result<Response, OAuthError>,
     ) -> Response {
-        match Self::new(server, authority, &query.unwrap_or_default()) {
-            Ok(asking) => asking.check().and_then(|()| go_on(&asking)).unwrap_or_else(|error| {
-                note(server, &error);
-                asking.send_back(&[("error", error.code()), ("error_description", &error.to_string())])
-            }),
+        let asking = match Self::new(server, authority, reader, &query.unwrap_or_default()) {
+            Ok(asking) => asking,
             Err(error) => {
                 note(server, &error);
-                page::notice(
-                    StatusCode::BAD_REQUEST,
-                    "This sign-in cannot go on",
-                    &format!("The request was refused: {error}."),
-                )
+                let message = match error {
+                    OAuthError::InvalidClient => Phrase::new("consent-unknown-client"),
+                    other => Phrase::new("consent-bad-request").with("detail", other),
+                };
+                let notice =
+                    Notice { frame: reader, title: Phrase::new("consent-cannot-go-on"), message, way_on: None };
+                return notice.respond(StatusCode::BAD_REQUEST);
             }
-        }
+        };
+        let outcome = asking.check().and_then(|()| {
+            asking.announce();
+            go_on(&asking)
+        });
+        outcome.unwrap_or_else(|error| {
+            note(server, &error);
+            asking.send_back(&[("error", error.code()), ("error_description", &error.to_string())])
+        })
     }
 
-    fn new(server: &'a Server, authority: &'a Authority, query: &str) -> Result<Self, OAuthError> {
+    fn new(server: &'a Server, authority: &'a Authority, reader: &'a Reader, query: &str) -> Result<Self, OAuthError> {
         let query: Query = serde_html_form::from_str(query)
             .map_err(|_| OAuthError::InvalidRequest("it needs a client_id, and each parameter only once"))?;
         let client = authority.client(&query.client_id, Timestamp::now())?;
@@ -112,7 +148,7 @@ impl<'a> Asking<'a> {
         let redirect = client
             .redirect_to(&redirect_uri)
             .ok_or(OAuthError::InvalidRequest("redirect_uri is not one that the client registered"))?;
-        Ok(Self { server, authority, query, client, redirect_uri, redirect })
+        Ok(Self { server, authority, reader, query, client, redirect_uri, redirect })
     }
 
     fn check(&self) -> Result<(), OAuthError> {
@@ -141,68 +177,71 @@ impl<'a> Asking<'a> {
         self.redirect.host_str().unwrap_or_default()
     }
 
-    fn page(&self, status: StatusCode, choice: Option<&Choice>, problem: Option<String>) -> Response {
-        let services = &self.server.services;
-        let workspaces = services.workspaces.iter().map(|workspace| {
-            let key = workspace.key().to_string();
-            (key.clone(), workspace.name(), choice.is_none_or(|choice| choice.workspace.contains(&key)))
-        });
-        let level = choice.map_or(Level::Read, |choice| choice.access);
-        page::render(
-            status,
-            &Page {
-                name: &self.client.name,
-                host: self.host(),
-                level,
-                workspaces: workspaces.collect(),
-                is_read_only: services.settings.read_only,
-                problem,
-            },
-        )
+    /// It is the same for each showing of one page, and differs when the client begins again.
+    fn key(&self) -> ContentHash {
+        let Query { client_id, code_challenge, state, .. } = &self.query;
+        ContentHash::of(serde_json::json!([client_id, self.redirect_uri, code_challenge, state]).to_string())
     }
 
-    fn ask(&self) -> Result<Response, OAuthError> {
-        if let Some(announce) = self.server.announce_pairing
-            && let Some(code) = self.authority.store.pair_unless_pending(Timestamp::now())?
-        {
-            let notice =
-                PairingNotice { code, client_name: self.client.name.clone(), redirect_host: self.host().to_owned() };
+    /// Shows the owner the code of a request that is new.
+    fn announce(&self) {
+        let notice = self.authority.begin(self.key(), &self.client.name, self.host(), Timestamp::now());
+        if let (Some(notice), Some(announce)) = (notice, self.server.announce_pairing) {
             // A terminal in which text is selected blocks whoever writes to it.
             tokio::task::spawn_blocking(move || announce(&notice));
         }
-        Ok(self.page(StatusCode::OK, None, None))
+    }
+
+    fn page(&self, rejected: Option<Rejected>) -> Result<Response, OAuthError> {
+        let (services, frame, name) = (&self.server.services, self.reader, self.client.name.as_str());
+        let status = rejected.as_ref().map_or(StatusCode::OK, |rejected| rejected.status);
+        let tries_left = match self.authority.standing(self.key(), Timestamp::now())? {
+            Standing::Open { tries_left } => tries_left.into(),
+            standing => return Ok(frame.render(status, &Finished { frame, name, standing })),
+        };
+        let present = self.authority.store.connection_of(&self.client, Timestamp::now())?;
+        let (form, problem) = match rejected {
+            Some(Rejected { choice, problem, .. }) => (AccessForm::of_choice(services, &choice), Some(problem)),
+            None => (AccessForm::of_grant(services, present.as_ref()), None),
+        };
+        let present_level = present.map(|grant| grant.level);
+        Ok(frame.render(status, &Page { frame, name, host: self.host(), present_level, form, tries_left, problem }))
     }
 
     fn decide(&self, form: &[u8]) -> Result<Response, OAuthError> {
-        let choice: Choice = serde_html_form::from_bytes(form)
-            .map_err(|_| OAuthError::InvalidRequest("the consent form is incomplete"))?;
-        if choice.decision.as_deref() == Some("deny") {
-            return Err(OAuthError::AccessDenied("the owner declined"));
+        let incomplete = |_| OAuthError::InvalidRequest("the consent form is incomplete");
+        let Decision { decision, pairing_code } = serde_html_form::from_bytes(form).map_err(incomplete)?;
+        let now = Timestamp::now();
+        if decision.as_deref() == Some("deny") {
+            let is_told = self.authority.deny(self.key(), now);
+            return if is_told { Err(OAuthError::AccessDenied("the owner declined")) } else { self.page(None) };
         }
-        let chosen = self
-            .server
-            .services
-            .workspaces
-            .iter()
-            .filter(|workspace| choice.workspace.contains(&workspace.key().to_string()));
-        let workspaces: Vec<_> = chosen.map(|workspace| workspace.root().to_owned()).collect();
-        if workspaces.is_empty() {
-            return Ok(self.page(
-                StatusCode::BAD_REQUEST,
-                Some(&choice),
-                Some("Choose at least one workspace.".to_owned()),
-            ));
+        let choice: AccessChoice = serde_html_form::from_bytes(form).map_err(incomplete)?;
+        let (level, workspaces) = (choice.access, choice.roots(&self.server.services));
+        // A form with no code can only ask for an earlier answer to be sent again, which has its workspaces already.
+        if workspaces.is_empty() && !pairing_code.is_empty() {
+            let problem = Phrase::new("access-no-workspace");
+            return self.page(Some(Rejected { status: StatusCode::BAD_REQUEST, choice, problem }));
         }
         let (redirect_uri, code_challenge) =
             (self.redirect_uri.clone(), self.query.code_challenge.clone().unwrap_or_default());
-        let consent =
-            Consent { client: self.client.clone(), redirect_uri, code_challenge, level: choice.access, workspaces };
-        Ok(match self.authority.approve(consent, &choice.pairing_code, Timestamp::now()) {
-            Ok(code) => {
-                tracing::info!("{:?} at {} was given {} access", self.client.name, self.host(), choice.access);
-                self.send_back(&[("code", &code)])
+        let consent = Consent { client: self.client.clone(), redirect_uri, code_challenge, level, workspaces };
+        let problem = match self.authority.approve(self.key(), consent, &pairing_code, now) {
+            Ok(Verdict::Allowed(code)) => {
+                tracing::info!("{:?} at {} was given {level} access", self.client.name, self.host());
+                return Ok(self.send_back(&[("code", &code)]));
             }
-            Err(error) => self.page(note(self.server, &error), Some(&choice), Some(error.to_string())),
-        })
+            Ok(Verdict::Resent(code)) => return Ok(self.send_back(&[("code", &code)])),
+            Ok(Verdict::Malformed) => Phrase::new("consent-malformed-code"),
+            Ok(Verdict::Wrong) => Phrase::new("consent-wrong-code"),
+            Err(error) => {
+                let (status, problem) = (note(self.server, &error), Phrase::new("consent-not-saved"));
+                return self.page(Some(Rejected { status, choice, problem }));
+            }
+        };
+        if matches!(self.authority.standing(self.key(), now)?, Standing::Open { .. }) {
+            self.server.refusals.note(StatusCode::FORBIDDEN, &format!("OAuth: {problem}"));
+        }
+        self.page(Some(Rejected { status: StatusCode::FORBIDDEN, choice, problem }))
     }
 }

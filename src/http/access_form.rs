@@ -1,0 +1,76 @@
+//! The choice of access and workspaces, on the consent page and in the console.
+
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+use crate::{access::Level, oauth::Grant, services::Services, workspace::short_names};
+
+/// What the form sends.
+#[derive(Deserialize)]
+pub struct AccessChoice {
+    pub access: Level,
+    /// Workspace keys, which do not shift when the roots are reordered.
+    #[serde(default)]
+    workspace: Vec<String>,
+}
+
+pub struct AccessForm {
+    pub level: Level,
+    pub folders: Vec<Folder>,
+    pub has_sandbox: bool,
+    pub is_read_only: bool,
+}
+
+pub struct Folder {
+    pub key: String,
+    /// A stranger can open the consent page, so this is no more of the path than tells it from the others.
+    pub name: String,
+    pub is_ticked: bool,
+    /// The other workspaces that lie inside it, and so come with it.
+    pub included: Vec<String>,
+}
+
+impl AccessChoice {
+    pub fn roots(&self, services: &Services) -> Vec<PathBuf> {
+        let chosen =
+            services.workspaces.iter().filter(|workspace| self.workspace.contains(&workspace.key().to_string()));
+        chosen.map(|workspace| workspace.root().to_owned()).collect()
+    }
+}
+
+impl AccessForm {
+    /// It starts from what is given now, or else from the least access to every workspace.
+    pub fn of_grant(services: &Services, grant: Option<&Grant>) -> Self {
+        match grant {
+            Some(grant) => Self::new(services, grant.level, Some(&grant.workspaces)),
+            None => Self::new(services, Level::Read, None),
+        }
+    }
+
+    pub fn of_choice(services: &Services, choice: &AccessChoice) -> Self {
+        Self::new(services, choice.access, Some(&choice.roots(services)))
+    }
+
+    fn new(services: &Services, level: Level, ticked: Option<&[PathBuf]>) -> Self {
+        let roots: Vec<_> = services.workspaces.iter().map(|workspace| workspace.root()).collect();
+        let names = short_names(&roots);
+        let mut folders = Vec::new();
+        for (workspace, name) in services.workspaces.iter().zip(&names) {
+            let own = workspace.root();
+            let inside = roots.iter().zip(&names).filter(|(root, _)| **root != own && root.starts_with(own));
+            folders.push(Folder {
+                key: workspace.key().to_string(),
+                name: name.clone(),
+                is_ticked: ticked.is_none_or(|ticked| ticked.iter().any(|root| root == own)),
+                included: inside.map(|(_, name)| name.clone()).collect(),
+            });
+        }
+        Self {
+            level,
+            folders,
+            has_sandbox: services.sandbox.check().is_ok(),
+            is_read_only: services.settings.read_only,
+        }
+    }
+}

@@ -1,0 +1,155 @@
+//! The first page: the stretches of work, the latest first, and the search among them.
+
+use askama::Template;
+use axum::{Extension, extract::Query};
+use http::StatusCode;
+use jiff::{Timestamp, civil::Date};
+use serde::Deserialize;
+
+use super::{
+    call_row::CallRow,
+    digest::Digest,
+    frame::Frame,
+    pager::Pager,
+    places::{Place, Places},
+    problem::{Problem, Shown},
+    subject::Subject,
+};
+use crate::{
+    activity::{Search, Who, Work},
+    history::ProcessRecord,
+    http::blocking,
+    locale::Phrase,
+};
+
+const STRETCHES_PER_PAGE: usize = 20;
+const SHOWN_CALLS: usize = 3;
+/// It stands for the owner's token where a connection's id would.
+const OWNER: &str = "owner";
+
+/// A form sends its empty fields too, so each is text.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Wanted {
+    find: String,
+    workspace: String,
+    connection: String,
+    day: String,
+    failed: bool,
+    page: Option<usize>,
+}
+
+#[derive(Template)]
+#[template(path = "console/activity.html")]
+struct Page<'a> {
+    frame: &'a Frame,
+    wanted: Wanted,
+    places: Vec<Place>,
+    /// The value and the name of each choice.
+    connections: Vec<(String, String)>,
+    running: Vec<ProcessRecord>,
+    cards: Vec<Card>,
+    pager: Pager,
+    can_undo: bool,
+    /// As a `datetime-local` field takes it.
+    a_while_ago: String,
+}
+
+struct Card {
+    /// Given for the first of a day.
+    day: Option<String>,
+    digest: Digest,
+    /// Those that the search points at or, without one, the last commands.
+    calls: Vec<CallRow>,
+}
+
+pub async fn show(Extension(frame): Extension<Frame>, Query(wanted): Query<Wanted>) -> Shown {
+    blocking(move || render(&frame, wanted)).await
+}
+
+fn render(frame: &Frame, wanted: Wanted) -> Shown {
+    let (services, search) = (frame.services(), wanted.search(frame)?);
+    let mut pager = Pager::new("page", wanted.page, STRETCHES_PER_PAGE);
+    let (stretches, places, callers) = {
+        let ledger = services.ledger();
+        (ledger.stretches(&search, |total| pager.fit(total)), Places::new(services, &ledger), ledger.connections())
+    };
+    let mut cards: Vec<_> = stretches.iter().filter_map(|work| Card::new(frame, &places, &search, work)).collect();
+    let mut last_day = None;
+    for card in &mut cards {
+        if card.day == last_day {
+            card.day = None;
+        } else {
+            last_day.clone_from(&card.day);
+        }
+    }
+    let mut connections = vec![(OWNER.to_owned(), frame.who(None).to_string())];
+    for caller in &callers {
+        let has_namesake = callers.iter().any(|other| other.name == caller.name && other.id != caller.id);
+        let name = frame.who(Some(caller));
+        connections
+            .push((caller.id.clone(), if has_namesake { format!("{name} ({})", caller.id) } else { name.to_string() }));
+    }
+    let process = |id| services.history.any_process_task(id)?.process(id).ok();
+    let a_while_ago = frame.zone.to_datetime(Timestamp::now() - jiff::SignedDuration::from_mins(10));
+    let page = Page {
+        frame,
+        running: services.supervisor.active().into_iter().filter_map(process).collect(),
+        can_undo: !services.settings.read_only && services.settings.undo,
+        a_while_ago: a_while_ago.strftime("%Y-%m-%dT%H:%M").to_string(),
+        places: places.0,
+        wanted,
+        connections,
+        cards,
+        pager,
+    };
+    Ok(frame.render(StatusCode::OK, &page))
+}
+
+impl Wanted {
+    fn is_narrowed(&self) -> bool {
+        self.failed || [&self.find, &self.workspace, &self.connection, &self.day].iter().any(|text| !text.is_empty())
+    }
+
+    fn search(&self, frame: &Frame) -> Result<Search, Problem> {
+        let mut search = Search::for_words(&self.find);
+        search.only_failures = self.failed;
+        if !self.workspace.is_empty() {
+            search.workspace = Some(self.workspace.parse().map_err(|_| Problem::no_page())?);
+        }
+        search.who = match self.connection.as_str() {
+            "" => None,
+            OWNER => Some(Who::OwnersToken),
+            id => Some(Who::Connection(id.to_owned())),
+        };
+        if !self.day.is_empty() {
+            let start_of = |date: Date| frame.zone.to_timestamp(date.into());
+            let during = self.day.parse().and_then(|date: Date| Ok(start_of(date)?..start_of(date.tomorrow()?)?));
+            search.during = Some(during.map_err(|_| Problem::new(StatusCode::BAD_REQUEST, Phrase::new("bad-time")))?);
+        }
+        Ok(search)
+    }
+}
+
+impl Card {
+    fn new(frame: &Frame, places: &Places, search: &Search, work: &Work) -> Option<Self> {
+        let (services, first, last) = (frame.services(), work.lines.first()?, work.lines.last()?);
+        let digest =
+            Digest::new(services, Subject::Stretch(first.call.operation_id), places.get(first.workspace), work);
+        let says_nothing_else = digest.file_count == 0 && digest.failures.is_empty();
+        let mut lines: Vec<_> = work.lines.iter().rev().collect();
+        if search.has_words() {
+            lines.retain(|line| search.points_at(line));
+        } else if !says_nothing_else {
+            lines.retain(|line| line.is_undo() || (line.command.is_some() && !line.outcome.is_failure()));
+        }
+        // A command that was run again and again is shown once.
+        lines.dedup_by(|earlier, later| {
+            (&earlier.command, &earlier.paths, &earlier.tool) == (&later.command, &later.paths, &later.tool)
+        });
+        lines.retain(|line| digest.failures.iter().all(|(failure, _)| failure.line.command != line.command));
+        lines.truncate(SHOWN_CALLS);
+        let calls = lines.into_iter().rev().map(|line| CallRow::new(services, &digest.place, work, line)).collect();
+        Some(Self { day: Some(frame.day(last.time)), digest, calls })
+    }
+}

@@ -1,0 +1,59 @@
+//! One call as a row of a list.
+
+use std::sync::Arc;
+
+use super::{places::Place, subject::Subject};
+use crate::{
+    activity::{Line, Undone, Work},
+    id::ProcessId,
+    services::Services,
+    tools::task_calls::{one_line, subject},
+};
+
+const NAMED_PATHS: usize = 3;
+
+pub struct CallRow {
+    pub line: Arc<Line>,
+    pub subject: Subject,
+    /// Its command, its files, or what it was asked for.
+    pub about: String,
+    /// How many more files it changed than `about` names.
+    pub more_files: usize,
+    pub process_id: Option<ProcessId>,
+    pub undone: Undone,
+    pub can_undo: bool,
+}
+
+impl CallRow {
+    pub fn new(services: &Services, place: &Place, work: &Work, line: &Arc<Line>) -> Self {
+        let task = services.history.any_task(line.call.task_id);
+        let record = task.as_ref().and_then(|task| task.calls_among(&[line.call.operation_id]).pop());
+        let named = if line.command.is_some() { 0 } else { line.paths.len().min(NAMED_PATHS) };
+        let about = match (&line.command, task.zip(record.as_ref())) {
+            (Some(command), _) => one_line(command),
+            (None, Some((task, record))) if named == 0 => subject(&task, record),
+            (None, _) => line.paths[..named].join(", "),
+        };
+        Self {
+            line: line.clone(),
+            subject: Subject::Call(line.call),
+            about,
+            more_files: line.paths.len() - named,
+            process_id: record.and_then(|record| record.process).map(|process| process.process_id),
+            undone: work.undone_of(line),
+            can_undo: place.for_undoing(services).is_ok() && has_originals(services, line),
+        }
+    }
+
+    pub fn output_address(&self) -> Option<String> {
+        Some(format!("/console/tasks/{}/processes/{}", self.line.call.task_id, self.process_id?))
+    }
+}
+
+/// False too if it changed nothing.
+pub fn has_originals(services: &Services, line: &Line) -> bool {
+    let (Some(task), Some(part)) = (services.history.any_task(line.call.task_id), line.parts.first()) else {
+        return false;
+    };
+    task.has_originals(line.call.operation_id, *part)
+}

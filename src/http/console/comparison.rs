@@ -1,0 +1,228 @@
+//! What differs between the two sides of a change, for a person: the lines, and in words what lines cannot show.
+
+use std::{
+    io::Cursor,
+    time::{Duration, Instant},
+};
+
+use encoding_rs::{EUC_KR, WINDOWS_1252};
+
+use crate::{
+    change::{Change, Node},
+    document::Reading,
+    locale::Phrase,
+    redact::{self, Redactor},
+    services::Services,
+    text::{Container, Text, TextError, first_chars},
+    workspace::MAX_WRITE_BYTES,
+};
+
+const CONTEXT_LINES: usize = 3;
+
+/// How much of a file is compared and shown.
+#[derive(Clone, Copy)]
+pub struct Extent {
+    pub file_bytes: u64,
+    lines: usize,
+    line_chars: usize,
+    /// For all of a page's documents together.
+    reading_time: Duration,
+}
+
+impl Extent {
+    /// For a file among others.
+    pub const BRIEF: Self =
+        Self { file_bytes: 1 << 20, lines: 200, line_chars: 500, reading_time: Duration::from_secs(2) };
+    pub const WHOLE: Self =
+        Self { file_bytes: MAX_WRITE_BYTES, lines: 50_000, line_chars: 1 << 20, reading_time: Duration::from_secs(30) };
+
+    pub fn is_brief(self) -> bool {
+        self.file_bytes == Self::BRIEF.file_bytes
+    }
+}
+
+#[derive(Default)]
+pub struct Comparison {
+    pub notes: Vec<Phrase>,
+    pub lines: Vec<DiffLine>,
+    pub additions: usize,
+    pub deletions: usize,
+    /// Whether a wider extent would show more.
+    pub is_cut: bool,
+}
+
+pub struct DiffLine {
+    pub kind: LineKind,
+    /// In the old text for a removed line, and otherwise in the new.
+    pub number: usize,
+    pub text: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum LineKind {
+    Added,
+    Removed,
+    Same,
+    /// Lines are left out here.
+    Gap,
+}
+
+/// One side as text, and how it was stored.
+#[derive(Default)]
+pub struct Decoded {
+    pub text: String,
+    /// `None` for a document, and for a side that is not there.
+    encoding: Option<String>,
+}
+
+pub struct Comparer<'a> {
+    pub extent: Extent,
+    documents: Reading<'a>,
+    redactor: &'a Redactor,
+}
+
+impl<'a> Comparer<'a> {
+    pub fn new(services: &'a Services, extent: Extent) -> Self {
+        let documents = services.documents.until(Instant::now() + extent.reading_time, None);
+        Self { extent, documents, redactor: &services.redactor }
+    }
+
+    /// `read` gives the bytes of the old side and of the new, or `None` if one was not saved.
+    pub fn compare(&self, change: &Change<String>, read: impl FnOnce() -> Option<[Vec<u8>; 2]>) -> Comparison {
+        let [before, after] = [&change.before, &change.after].map(|side| side.as_ref().map(|side| &side.node));
+        let mut comparison = Comparison::default();
+        if let (Some(old), Some(new)) = (before.and_then(Node::mode), after.and_then(Node::mode))
+            && old != new
+        {
+            comparison.notes.push(changed("note-mode", format!("{old:o}"), format!("{new:o}")));
+        }
+        if change.is_about_folder() || before.zip(after).is_some_and(|(before, after)| before.has_content_of(after)) {
+            return comparison;
+        }
+        if change.sides().any(|side| matches!(side.node, Node::Link { .. })) {
+            comparison.notes.push(Phrase::new("note-link"));
+        }
+        if change.sides().any(|side| side.node.size() > self.extent.file_bytes) {
+            comparison.notes.push(Phrase::new("note-large"));
+            comparison.is_cut =
+                self.extent.is_brief() && change.sides().all(|side| side.node.size() <= MAX_WRITE_BYTES);
+            return comparison;
+        }
+        let Some([old, new]) = read() else {
+            comparison.notes.push(Phrase::new("note-not-saved"));
+            return comparison;
+        };
+        match (self.decode(&old), self.decode(&new)) {
+            (Ok(old), Ok(new)) => self.compare_texts(&old, &new, before.and(after).is_some(), &mut comparison),
+            (Err(reason), _) | (_, Err(reason)) => comparison.notes.push(reason),
+        }
+        comparison
+    }
+
+    pub fn decode(&self, bytes: &[u8]) -> Result<Decoded, Phrase> {
+        if let Some(container) = Container::of(bytes) {
+            return match self.documents.document(Cursor::new(bytes), bytes.len() as u64, container) {
+                Ok(document) => Ok(Decoded { text: document.text, encoding: None }),
+                Err(error) => Err(Phrase::new("note-unread-document").with("detail", error.without_advice())),
+            };
+        }
+        let (text, encoding) = match Text::decode(bytes, None) {
+            Ok(_) if bytes.is_empty() => return Ok(Decoded::default()),
+            Ok(Text { content, charset, has_bom }) => {
+                let name = charset.to_string().to_uppercase();
+                (content.into_owned(), if has_bom { name + " BOM" } else { name })
+            }
+            // Nothing in such a file names its encoding. In the second every byte is a letter, so no difference is hidden.
+            Err(TextError::InvalidEncoding(_)) => {
+                match EUC_KR.decode_without_bom_handling_and_without_replacement(bytes) {
+                    Some(korean) => (korean.into_owned(), "CP949".to_owned()),
+                    None => (WINDOWS_1252.decode_without_bom_handling(bytes).0.into_owned(), "Windows-1252".to_owned()),
+                }
+            }
+            Err(_) => return Err(Phrase::new("note-binary")),
+        };
+        Ok(Decoded { text, encoding: Some(encoding) })
+    }
+
+    fn compare_texts(&self, old: &Decoded, new: &Decoded, is_update: bool, comparison: &mut Comparison) {
+        let notes = &mut comparison.notes;
+        if let (Some(old), Some(new)) = (&old.encoding, &new.encoding)
+            && old != new
+        {
+            notes.push(changed("note-encoding", old, new));
+        }
+        if let (Some(old), Some(new)) = (line_endings(&old.text), line_endings(&new.text))
+            && old != new
+        {
+            notes.push(changed("note-line-endings", old, new));
+        }
+        let [old_text, new_text] = [old, new].map(|side| side.text.replace("\r\n", "\n"));
+        if !old_text.is_empty() && !new_text.is_empty() && old_text.ends_with('\n') != new_text.ends_with('\n') {
+            notes.push(Phrase::new(if new_text.ends_with('\n') {
+                "note-newline-added"
+            } else {
+                "note-newline-removed"
+            }));
+        }
+        let hunks = redact::hunks_without_keys(&ended(old_text), &ended(new_text), CONTEXT_LINES);
+        if hunks.is_empty() && notes.is_empty() {
+            notes.push(Phrase::new(if is_update { "note-same-text" } else { "note-empty" }));
+        }
+        comparison.add_hunks(&self.redactor.mask(&hunks), self.extent);
+    }
+}
+
+impl Comparison {
+    /// Takes a unified diff, with or without its heading.
+    pub fn add_hunks(&mut self, hunks: &str, extent: Extent) {
+        let (mut old_number, mut new_number) = (0, 0);
+        for line in hunks.split_terminator('\n').skip_while(|line| !line.starts_with("@@")) {
+            let (kind, number) = match line.as_bytes().first() {
+                Some(b'+') => (LineKind::Added, new_number),
+                Some(b'-') => (LineKind::Removed, old_number),
+                Some(b' ') => (LineKind::Same, new_number),
+                Some(b'@') => (LineKind::Gap, 0),
+                _ => continue,
+            };
+            if kind == LineKind::Gap {
+                let start = |sign| line.split(sign).nth(1)?.split([',', ' ']).next()?.parse().ok();
+                (old_number, new_number) = (start('-').unwrap_or(0), start('+').unwrap_or(0));
+                if self.lines.is_empty() {
+                    continue;
+                }
+            }
+            old_number += usize::from(matches!(kind, LineKind::Removed | LineKind::Same));
+            new_number += usize::from(matches!(kind, LineKind::Added | LineKind::Same));
+            self.additions += usize::from(kind == LineKind::Added);
+            self.deletions += usize::from(kind == LineKind::Removed);
+            let whole = if kind == LineKind::Gap { "" } else { &line[1..] };
+            let text = first_chars(whole, extent.line_chars);
+            self.is_cut |= text.len() < whole.len() || self.lines.len() == extent.lines;
+            if self.lines.len() < extent.lines {
+                let text = if text.len() < whole.len() { format!("{text}…") } else { text.to_owned() };
+                self.lines.push(DiffLine { kind, number, text });
+            }
+        }
+    }
+}
+
+fn changed(id: &'static str, old: impl std::fmt::Display, new: impl std::fmt::Display) -> Phrase {
+    Phrase::new(id).with("old", old).with("new", new)
+}
+
+fn line_endings(text: &str) -> Option<&'static str> {
+    match (text.matches("\r\n").count(), text.matches('\n').count()) {
+        (_, 0) => None,
+        (0, _) => Some("LF"),
+        (pairs, all) if pairs == all => Some("CRLF"),
+        _ => Some("CRLF + LF"),
+    }
+}
+
+/// A note tells of the last newline, so the last line is not shown as changed for its sake.
+fn ended(mut text: String) -> String {
+    if !text.is_empty() && !text.ends_with('\n') {
+        text.push('\n');
+    }
+    text
+}

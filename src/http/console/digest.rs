@@ -1,0 +1,131 @@
+//! What the owner wants to know first of some work: whose it is, what failed, what changed, and what the model says.
+
+use std::sync::Arc;
+
+use super::{
+    call_row::{CallRow, has_originals},
+    places::Place,
+    subject::{Subject, file_address},
+};
+use crate::{
+    activity::{Failure, Line, Outcome, Undone, Work},
+    history::Summary,
+    locale::Phrase,
+    services::Services,
+};
+
+const SHOWN_FAILURES: usize = 3;
+const SHOWN_FILES: usize = 8;
+const SHOWN_TASKS: usize = 3;
+
+pub struct Digest {
+    pub subject: Subject,
+    pub place: Place,
+    /// The first call and the last. A task may have none.
+    pub ends: Option<(Arc<Line>, Arc<Line>)>,
+    pub call_count: usize,
+    pub verdict: Option<Verdict>,
+    /// Each with whether the same command has passed since.
+    pub failures: Vec<(CallRow, bool)>,
+    pub more_failures: usize,
+    /// Those that ran no command.
+    pub failed_calls: usize,
+    pub files: Vec<FileName>,
+    pub file_count: usize,
+    pub tasks: Vec<Summary>,
+    pub more_tasks: usize,
+    pub undone: Undone,
+    pub offer: Offer,
+}
+
+/// The one thing that most needs the owner's eye, whatever the model reports.
+#[derive(Clone, Copy, PartialEq, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum Verdict {
+    Unknown,
+    LastFailed,
+    Running,
+}
+
+pub struct FileName {
+    pub path: String,
+    pub address: String,
+    pub is_undone: bool,
+}
+
+/// Whether its changes can be taken back.
+pub enum Offer {
+    NoChanges,
+    Undo,
+    Barred(Phrase),
+}
+
+impl Digest {
+    pub fn new(services: &Services, subject: Subject, place: Place, work: &Work) -> Self {
+        let (failures, files) = (work.failures(), work.files());
+        let row = |Failure { line, has_passed_since }: &Failure| {
+            (CallRow::new(services, &place, work, line), *has_passed_since)
+        };
+        let name = |(path, is_undone): (&&str, &bool)| FileName {
+            path: (*path).to_owned(),
+            address: file_address(place.key, path),
+            is_undone: *is_undone,
+        };
+        let task_ids = match subject {
+            Subject::Stretch(_) => work.named_tasks(),
+            Subject::Task(id) => vec![id],
+            Subject::Call(_) => Vec::new(),
+        };
+        let tasks = task_ids.iter().take(SHOWN_TASKS).filter_map(|id| services.history.any_task(*id));
+        let is_failed_call = |line: &&Arc<Line>| line.command.is_none() && line.outcome == Outcome::Failed;
+        Self {
+            subject,
+            ends: work.lines.first().cloned().zip(work.lines.last().cloned()),
+            call_count: work.lines.len(),
+            verdict: Verdict::of(work),
+            failures: failures.iter().take(SHOWN_FAILURES).map(row).collect(),
+            more_failures: failures.len().saturating_sub(SHOWN_FAILURES),
+            failed_calls: work.lines.iter().filter(is_failed_call).count(),
+            files: files.iter().take(SHOWN_FILES).map(name).collect(),
+            file_count: files.len(),
+            tasks: tasks.map(|task| task.summary(0)).filter(|task| !task.automatic).collect(),
+            more_tasks: task_ids.len().saturating_sub(SHOWN_TASKS),
+            undone: work.undone(),
+            offer: Offer::of(services, &place, work),
+            place,
+        }
+    }
+
+    pub fn can_undo(&self) -> bool {
+        matches!(self.offer, Offer::Undo)
+    }
+}
+
+impl Verdict {
+    pub fn of(work: &Work) -> Option<Self> {
+        if work.count(Outcome::Unknown) > 0 {
+            Some(Self::Unknown)
+        } else if work.last_command().is_some_and(|line| line.outcome.is_failure()) {
+            Some(Self::LastFailed)
+        } else if work.count(Outcome::Running) > 0 {
+            Some(Self::Running)
+        } else {
+            None
+        }
+    }
+}
+
+impl Offer {
+    fn of(services: &Services, place: &Place, work: &Work) -> Self {
+        let (Some(first), Some(last)) = (work.changing_lines().next(), work.changing_lines().next_back()) else {
+            return Self::NoChanges;
+        };
+        match place.for_undoing(services) {
+            Err(reason) => Self::Barred(reason),
+            // Originals are kept or not by a setting, which takes a restart to change, so the two ends tell.
+            Ok(_) if has_originals(services, first) && has_originals(services, last) => Self::Undo,
+            Ok(_) if !services.settings.undo => Self::Barred(Phrase::new("undo-is-off")),
+            Ok(_) => Self::Barred(Phrase::new("undo-not-saved")),
+        }
+    }
+}

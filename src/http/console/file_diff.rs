@@ -1,0 +1,85 @@
+//! One file's part of a diff, from the timeline or from the plan of an undo.
+
+use super::{
+    comparison::{Comparer, Comparison},
+    places::Place,
+    problem::Problem,
+    subject::file_address,
+};
+use crate::{
+    change::{Change, ImpliedFolders, Side},
+    services::Services,
+    timeline::{
+        Entry, Filter,
+        net::{self, Run},
+    },
+};
+
+pub struct FileDiff {
+    /// A folder's ends with a slash.
+    pub name: String,
+    /// Its old name and the address of that one's history, if it was moved.
+    pub moved_from: Option<(String, String)>,
+    /// `added`, `modified`, `deleted` or `moved`.
+    pub status: String,
+    pub history_address: String,
+    pub is_undone: bool,
+    /// Whether the file is no longer as these changes, or their undo, left it.
+    pub has_changed_since: bool,
+    pub comparison: Comparison,
+}
+
+/// The net changes within a filter, each with its name, in order of those.
+pub fn net_changes(services: &Services, place: &Place, filter: &Filter) -> Result<Vec<(String, Run)>, Problem> {
+    let found = services.timeline.query(&services.history, place.key, |view| view.find(filter));
+    let mut runs = net::runs(found.map_err(Problem::unreadable)?);
+    // A name can have come to be denied since, as when it is made OwnGit's password file.
+    if let Some(id) = place.id {
+        runs.retain(|run| !run.change.sides().any(|side| services.workspaces[id].is_denied(&side.path)));
+    }
+    let implied = ImpliedFolders::of(runs.iter().map(|run| &run.change));
+    let mut named: Vec<_> = runs.into_iter().filter_map(|run| Some((implied.name(&run.change)?, run))).collect();
+    named.sort_by(|left, right| left.0.cmp(&right.0));
+    Ok(named)
+}
+
+impl FileDiff {
+    pub fn new(place: &Place, name: String, change: &Change<String>, comparison: Comparison) -> Self {
+        let moved_from = change.moved_from().map(|old| (old.clone(), file_address(place.key, old)));
+        Self {
+            status: if moved_from.is_some() { "moved".to_owned() } else { change.status().to_string() },
+            history_address: file_address(place.key, &name),
+            name,
+            moved_from,
+            is_undone: false,
+            has_changed_since: false,
+            comparison,
+        }
+    }
+
+    pub fn of_run(services: &Services, place: &Place, comparer: &Comparer<'_>, name: &str, run: &Run) -> Self {
+        let bytes = |side: &Option<Side<String>>, entry: Option<&Entry>| match side {
+            Some(side) => entry?.bytes(&side.node, &services.history, &services.store),
+            None => Some(Vec::new()),
+        };
+        let read =
+            || Some([bytes(&run.change.before, run.entries.first())?, bytes(&run.change.after, run.entries.last())?]);
+        let comparison = comparer.compare(&run.change, read);
+        let is_small = run.change.sides().all(|side| side.node.size() <= comparer.extent.file_bytes);
+        let has_changed_since = is_small && place.id.is_some_and(|id| run.has_changed_since(&services.workspaces[id]));
+        Self {
+            is_undone: run.is_undone,
+            has_changed_since,
+            ..Self::new(place, name.to_owned(), &run.change, comparison)
+        }
+    }
+
+    /// As an undo takes it.
+    pub fn path(&self) -> &str {
+        self.name.trim_end_matches('/')
+    }
+
+    pub fn is_folder(&self) -> bool {
+        self.name.ends_with('/')
+    }
+}

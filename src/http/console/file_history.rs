@@ -1,0 +1,81 @@
+//! What was done to one file, the latest first.
+
+use askama::Template;
+use axum::{Extension, extract::Query};
+use http::StatusCode;
+use serde::Deserialize;
+use unicode_normalization::UnicodeNormalization;
+
+use super::{
+    call_row::CallRow,
+    comparison::{Comparer, Extent},
+    file_diff::{FileDiff, net_changes},
+    frame::Frame,
+    pager::Pager,
+    places::{Place, Places},
+    problem::Shown,
+    subject::Subject,
+};
+use crate::{hash::ContentHash, http::blocking, timeline::Filter};
+
+const CALLS_PER_PAGE: usize = 20;
+
+#[derive(Deserialize)]
+pub struct Wanted {
+    workspace: ContentHash,
+    path: String,
+    page: Option<usize>,
+}
+
+#[derive(Template)]
+#[template(path = "console/file_history.html")]
+struct Page<'a> {
+    frame: &'a Frame,
+    place: Place,
+    path: String,
+    steps: Vec<Step>,
+    pager: Pager,
+}
+
+struct Step {
+    call: CallRow,
+    files: Vec<FileDiff>,
+}
+
+pub async fn show(Extension(frame): Extension<Frame>, Query(wanted): Query<Wanted>) -> Shown {
+    blocking(move || render(&frame, wanted)).await
+}
+
+fn render(frame: &Frame, Wanted { workspace, path, page }: Wanted) -> Shown {
+    let (services, path) = (frame.services(), path.nfc().collect::<String>());
+    let mut pager = Pager::new("page", page, CALLS_PER_PAGE);
+    let (work, place) = {
+        let ledger = services.ledger();
+        (ledger.changes_of(workspace, &path, |total| pager.fit(total)), Places::new(services, &ledger).get(workspace))
+    };
+    let (comparer, mut steps) = (Comparer::new(services, Extent::BRIEF), Vec::new());
+    for line in work.lines.iter().rev() {
+        let filter = Filter { calls: Some(vec![line.call]), path: Some(path.clone()), ..Filter::default() };
+        let changes = net_changes(services, &place, &filter)?;
+        let diff = |(name, run): &(String, _)| FileDiff {
+            // Every step but the last has, so that would say nothing.
+            has_changed_since: false,
+            ..FileDiff::of_run(services, &place, &comparer, name, run)
+        };
+        // A folder that once had this name may have held any number of files.
+        let files = changes.iter().take(super::work::FILES_PER_PAGE).map(diff).collect();
+        steps.push(Step { call: CallRow::new(services, &place, &work, line), files });
+    }
+    Ok(frame.render(StatusCode::OK, &Page { frame, place, path, steps, pager }))
+}
+
+impl Page<'_> {
+    /// `manner` is the parameter that makes it a redo, or takes in what came later.
+    fn undo_address(&self, subject: &Subject, manner: &'static str) -> String {
+        let mut more = vec![("path", self.path.as_str())];
+        if !manner.is_empty() {
+            more.push((manner, "true"));
+        }
+        subject.undo_address_with(&more)
+    }
+}

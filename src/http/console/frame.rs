@@ -1,0 +1,111 @@
+//! What every page of the console has: its reader, the requests that wait, and the outcome of the last form.
+
+use std::{borrow::Borrow, ops::Deref};
+
+use axum::response::{IntoResponse, Redirect, Response};
+use jiff::{Timestamp, tz::TimeZone};
+
+use super::{
+    CONNECTION_ID,
+    session::{NOTICE_PARAMETER, Notice, Session},
+};
+use crate::{
+    access::Connection,
+    approval::Request,
+    http::{Shared, reader::Reader},
+    locale::Phrase,
+    secret,
+    services::Services,
+};
+
+#[derive(Clone)]
+pub struct Frame {
+    pub server: Shared,
+    pub session: Session,
+    reader: Reader,
+    /// The address of this page or, for a form that is being carried out, of the page that held it.
+    pub here: String,
+    /// It tells the forms of this showing of the page from those of any other.
+    pub showing: String,
+    pub notice: Option<Notice>,
+    pub waiting: Vec<Request>,
+    /// The console opens only on this computer, so its zone is the owner's.
+    pub zone: TimeZone,
+}
+
+impl Deref for Frame {
+    type Target = Reader;
+
+    fn deref(&self) -> &Reader {
+        &self.reader
+    }
+}
+
+impl Frame {
+    /// It may wait for the disk.
+    pub fn new(server: Shared, session: Session, mut reader: Reader, path: &str) -> Self {
+        let notice = reader.take_parameter(NOTICE_PARAMETER).and_then(|id| session.notice(&id));
+        Self {
+            here: format!("{path}{}", reader.query()),
+            showing: secret::generate_short(),
+            waiting: server.services.waiting_approvals(),
+            zone: TimeZone::system(),
+            server,
+            session,
+            reader,
+            notice,
+        }
+    }
+
+    pub fn services(&self) -> &Services {
+        &self.server.services
+    }
+
+    /// Ends a form.
+    pub fn redirect(&self, address: &str, notice: Notice) -> Response {
+        Redirect::to(&self.session.address_with(address, notice)).into_response()
+    }
+
+    /// Other pages show only the oldest, to leave room for themselves.
+    pub fn shown_requests(&self) -> &[Request] {
+        if self.here.starts_with(super::approvals::PAGE) {
+            &self.waiting
+        } else {
+            &self.waiting[..self.waiting.len().min(1)]
+        }
+    }
+
+    /// The tab that this page belongs under.
+    pub fn section(&self) -> &'static str {
+        let first_name = self.here.split(['/', '?']).nth(2).unwrap_or_default();
+        ["tasks", "approvals", "connections", "setup"].into_iter().find(|tab| *tab == first_name).unwrap_or_default()
+    }
+
+    pub fn clock(&self, moment: impl Borrow<Timestamp>) -> String {
+        self.zone.to_datetime(*moment.borrow()).strftime("%H:%M").to_string()
+    }
+
+    pub fn day(&self, moment: impl Borrow<Timestamp>) -> String {
+        let (date, today) =
+            (self.zone.to_datetime(*moment.borrow()).date(), self.zone.to_datetime(Timestamp::now()).date());
+        if date == today {
+            self.say("today").to_string()
+        } else if date.tomorrow().is_ok_and(|next| next == today) {
+            self.say("yesterday").to_string()
+        } else {
+            date.strftime(&self.say("date-pattern").to_string()).to_string()
+        }
+    }
+
+    pub fn moment(&self, moment: impl Borrow<Timestamp>) -> String {
+        format!("{} {}", self.day(moment.borrow()), self.clock(moment))
+    }
+
+    pub fn who(&self, connection: Option<&Connection>) -> Phrase {
+        match connection {
+            None => self.say("by-owners-token"),
+            Some(connection) if connection.id == CONNECTION_ID => self.say("by-console"),
+            Some(connection) => Phrase::verbatim(&connection.name),
+        }
+    }
+}

@@ -1,0 +1,28 @@
+//! Where a list stands.
+
+use std::ops::Range;
+
+pub struct Pager {
+    /// The parameter that holds its number. One page may have two lists.
+    pub parameter: &'static str,
+    pub number: usize,
+    size: usize,
+    pub total: usize,
+}
+
+impl Pager {
+    pub fn new(parameter: &'static str, wanted: Option<usize>, size: usize) -> Self {
+        Self { parameter, number: wanted.unwrap_or(1), size, total: 0 }
+    }
+
+    /// The items to show out of so many. A number beyond the end is the last page.
+    pub fn fit(&mut self, total: usize) -> Range<usize> {
+        self.total = total;
+        self.number = self.number.clamp(1, self.last());
+        (self.number - 1) * self.size..total.min(self.number * self.size)
+    }
+
+    pub fn last(&self) -> usize {
+        self.total.div_ceil(self.size).max(1)
+    }
+}

@@ -1,0 +1,87 @@
+//! The page that stands in for one that cannot be shown, or for a form that was not carried out.
+
+use askama::Template;
+use axum::{
+    Extension,
+    response::{IntoResponse, Response},
+};
+use http::{StatusCode, header};
+
+use super::frame::Frame;
+use crate::{history::HistoryError, locale::Phrase, state_file::StateError};
+
+pub type Shown = Result<Response, Problem>;
+
+#[derive(Clone)]
+pub struct Problem {
+    status: StatusCode,
+    message: Phrase,
+}
+
+#[derive(Template)]
+#[template(path = "console/problem.html")]
+struct Page<'a> {
+    frame: &'a Frame,
+    title: Phrase,
+    message: Phrase,
+}
+
+impl Problem {
+    pub fn new(status: StatusCode, message: Phrase) -> Self {
+        Self { status, message }
+    }
+
+    pub fn not_found(message: Phrase) -> Self {
+        Self::new(StatusCode::NOT_FOUND, message)
+    }
+
+    pub fn no_page() -> Self {
+        Self::not_found(Phrase::new("address-unknown"))
+    }
+
+    pub fn page(self, frame: &Frame) -> Response {
+        let title = frame.say(if self.status == StatusCode::NOT_FOUND { "not-found" } else { "did-not-work" });
+        frame.render(self.status, &Page { frame, title, message: frame.tell(&self.message) })
+    }
+
+    /// Makes a page of a handler's problem, and of axum's own refusal of an address or a form.
+    pub fn dress(mut response: Response, frame: &Frame) -> Response {
+        if let Some(problem) = response.extensions_mut().remove::<Self>() {
+            return problem.page(frame);
+        }
+        let kind = response.headers().get(header::CONTENT_TYPE);
+        if response.status().is_client_error() && kind.is_none_or(|kind| kind.as_bytes().starts_with(b"text/plain")) {
+            return Self::new(response.status(), Phrase::new("address-unknown")).page(frame);
+        }
+        response
+    }
+}
+
+/// It becomes a page on its way out, where the reader's language is known.
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        (self.status, Extension(self)).into_response()
+    }
+}
+
+impl From<HistoryError> for Problem {
+    fn from(error: HistoryError) -> Self {
+        match error {
+            HistoryError::ArtifactDamaged(_) => Self::new(StatusCode::CONFLICT, Phrase::new("artifact-damaged")),
+            HistoryError::HistoryUnavailable(cause) => Self::unreadable(cause),
+            _ => Self::not_found(Phrase::new("not-in-history")),
+        }
+    }
+}
+
+impl From<StateError> for Problem {
+    fn from(error: StateError) -> Self {
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, Phrase::new("state-unusable").with("detail", error))
+    }
+}
+
+impl Problem {
+    pub fn unreadable(cause: std::io::Error) -> Self {
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, Phrase::new("history-unreadable").with("detail", cause))
+    }
+}

@@ -1,0 +1,74 @@
+//! How to connect, the workspaces, and the requests that were refused.
+
+use askama::Template;
+use axum::{Extension, response::Response};
+use http::StatusCode;
+
+use super::{frame::Frame, session::Notice};
+use crate::{
+    config::COMPACT_PATH,
+    http::{blocking, refusals::Refusal},
+    locale::Phrase,
+    process::Unavailable,
+};
+
+const PAGE: &str = "/console/setup";
+const HIDDEN: &str = "••••••••••••";
+
+struct Address {
+    label: Phrase,
+    value: String,
+    is_hidden: bool,
+}
+
+#[derive(Template)]
+#[template(path = "console/setup.html")]
+struct Page<'a> {
+    frame: &'a Frame,
+    addresses: Vec<Address>,
+    is_revealed: bool,
+    has_public_url: bool,
+    /// Each with whether its folder is there.
+    workspaces: Vec<(String, bool)>,
+    sandbox: Result<(), Unavailable>,
+    refusals: Vec<Refusal>,
+}
+
+pub async fn show(Extension(frame): Extension<Frame>) -> Response {
+    blocking(move || render(&frame)).await
+}
+
+/// Until this is asked for, the token is not even in the page's source.
+pub async fn reveal(Extension(frame): Extension<Frame>) -> Response {
+    frame.redirect(PAGE, Notice::ShowSecrets)
+}
+
+pub fn render(frame: &Frame) -> Response {
+    let (config, services) = (&frame.server.config, frame.services());
+    let is_revealed = matches!(frame.notice, Some(Notice::ShowSecrets));
+    let token = if is_revealed { &config.token } else { HIDDEN };
+    let address = |id, value: String| Address { label: frame.say(id), is_hidden: value.ends_with(HIDDEN), value };
+    let (local, mut addresses) = (config.local_origin(), Vec::new());
+    if let Some(public) = &config.public_url {
+        addresses.push(address("url-public", format!("{public}{COMPACT_PATH}")));
+        addresses.push(address("url-public-token", format!("{public}{COMPACT_PATH}/{token}")));
+    }
+    addresses.extend([
+        address("url-local", format!("{local}{COMPACT_PATH}")),
+        address("url-local-token", format!("{local}{COMPACT_PATH}/{token}")),
+        address("url-json", format!("{local}/mcp")),
+        address("bearer-token", token.to_owned()),
+    ]);
+    let workspaces =
+        services.workspaces.iter().map(|workspace| (workspace.root().display().to_string(), workspace.reach().is_ok()));
+    let page = Page {
+        frame,
+        addresses,
+        is_revealed,
+        has_public_url: config.public_url.is_some(),
+        workspaces: workspaces.collect(),
+        sandbox: services.sandbox.check(),
+        refusals: frame.server.refusals.latest(),
+    };
+    frame.render(StatusCode::OK, &page)
+}

@@ -1,0 +1,111 @@
+//! Signing in and out. A sign-in leads on to the page that the owner was at.
+
+use askama::Template;
+use axum::{
+    Extension, Form,
+    extract::{Query, State},
+    response::{IntoResponse, Redirect, Response},
+};
+use http::{HeaderMap, StatusCode, header};
+use serde::Deserialize;
+
+use super::{
+    HOME,
+    frame::Frame,
+    session::{Notice, Session, cookie_name, local_address},
+};
+use crate::{
+    http::{
+        Server, Shared,
+        reader::{Reader, query},
+    },
+    locale::Phrase,
+    secret,
+};
+
+pub const SIGN_OUT: &str = "/console/sign-out";
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Attempt {
+    #[serde(alias = "code")]
+    token: Option<String>,
+    next: Option<String>,
+    /// Whether a form from that page was dropped for want of a session.
+    lost: bool,
+}
+
+#[derive(Template)]
+#[template(path = "console/sign_in.html")]
+struct Page<'a> {
+    frame: &'a Reader,
+    next: String,
+    has_lost_a_form: bool,
+    problem: Option<Phrase>,
+}
+
+pub fn ask(reader: &Reader, next: &str) -> Response {
+    Attempt { next: Some(next.to_owned()), ..Attempt::default() }.page(reader, None)
+}
+
+pub fn after_lost_form(from: &str) -> Response {
+    Redirect::to(&format!("/console/sign-in{}", query([("next", from), ("lost", "true")]))).into_response()
+}
+
+pub async fn by_link(
+    State(server): State<Shared>,
+    reader: Reader,
+    headers: HeaderMap,
+    attempt: Result<Query<Attempt>, axum::extract::rejection::QueryRejection>,
+) -> Response {
+    let Query(attempt) = attempt.unwrap_or_default();
+    if attempt.token.as_ref().is_some_and(|code| server.sessions.spend_link(code)) {
+        return attempt.admit(&server);
+    }
+    match (Session::find(&server, &headers), &attempt.token) {
+        (Some(session), _) => attempt.go_on(&session).into_response(),
+        (None, Some(_)) => attempt.refuse(&server, &reader, Phrase::new("sign-in-link-used")),
+        (None, None) => attempt.page(&reader, None),
+    }
+}
+
+pub async fn by_token(State(server): State<Shared>, reader: Reader, Form(attempt): Form<Attempt>) -> Response {
+    let given = attempt.token.as_deref().unwrap_or_default().trim();
+    if secret::is_same(given.as_bytes(), server.config.token.as_bytes()) {
+        attempt.admit(&server)
+    } else {
+        attempt.refuse(&server, &reader, Phrase::new("sign-in-wrong-token"))
+    }
+}
+
+pub async fn sign_out(Extension(frame): Extension<Frame>) -> Redirect {
+    frame.server.sessions.end(&frame.session);
+    Redirect::to(HOME)
+}
+
+impl Attempt {
+    fn page(&self, frame: &Reader, problem: Option<Phrase>) -> Response {
+        let next = local_address(self.next.as_deref());
+        frame.render(StatusCode::UNAUTHORIZED, &Page { frame, next, has_lost_a_form: self.lost, problem })
+    }
+
+    fn refuse(&self, server: &Server, reader: &Reader, problem: Phrase) -> Response {
+        server.refusals.note(StatusCode::UNAUTHORIZED, &format!("console: {problem}"));
+        self.page(reader, Some(problem))
+    }
+
+    fn admit(&self, server: &Server) -> Response {
+        let (session, cookie) = server.sessions.begin();
+        let cookie = format!("{}={cookie}; Path=/console; HttpOnly; SameSite=Strict", cookie_name(server));
+        ([(header::SET_COOKIE, cookie)], self.go_on(&session)).into_response()
+    }
+
+    fn go_on(&self, session: &Session) -> Redirect {
+        let next = local_address(self.next.as_deref());
+        if self.lost {
+            Redirect::to(&session.address_with(&next, Notice::Warning(Phrase::new("form-was-lost"))))
+        } else {
+            Redirect::to(&next)
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! The list of tasks.
+
+use askama::Template;
+use axum::{Extension, extract::Query, response::Response};
+use http::StatusCode;
+use serde::Deserialize;
+
+use super::{call_row::CallRow, digest::Verdict, frame::Frame, pager::Pager, places::Places};
+use crate::{activity::Undone, history::Summary, http::blocking};
+
+const TASKS_PER_PAGE: usize = 50;
+
+#[derive(Deserialize)]
+pub struct PageQuery {
+    pub page: Option<usize>,
+}
+
+struct TaskRow {
+    summary: Summary,
+    folder: String,
+    /// An automatic task is shown as its one call.
+    call: Option<CallRow>,
+    verdict: Option<Verdict>,
+    file_count: usize,
+    undone: Undone,
+}
+
+#[derive(Template)]
+#[template(path = "console/tasks.html")]
+struct Page<'a> {
+    frame: &'a Frame,
+    tasks: Vec<TaskRow>,
+    pager: Pager,
+}
+
+pub async fn show(Extension(frame): Extension<Frame>, Query(PageQuery { page }): Query<PageQuery>) -> Response {
+    blocking(move || render(&frame, Pager::new("page", page, TASKS_PER_PAGE))).await
+}
+
+fn render(frame: &Frame, mut pager: Pager) -> Response {
+    let (services, ledger) = (frame.services(), frame.services().ledger());
+    let part = pager.fit(services.history.task_count().saturating_sub(ledger.previews.len()));
+    let (tasks, _) = services.history.latest_tasks(part, |task| !ledger.previews.contains(&task.id()));
+    let works = ledger.tasks(&Vec::from_iter(tasks.iter().map(|task| task.id())));
+    let places = Places::new(services, &ledger);
+    drop(ledger);
+    let mut rows = Vec::new();
+    for (task, work) in tasks.iter().zip(works) {
+        let Some(key) = task.workspace_key() else { continue };
+        let (summary, place) = (task.summary(0), places.get(key));
+        let call = match work.lines.first() {
+            Some(line) if summary.automatic => Some(CallRow::new(services, &place, &work, line)),
+            _ => None,
+        };
+        let (verdict, file_count, undone) = (Verdict::of(&work), work.files().len(), work.undone());
+        rows.push(TaskRow { summary, folder: place.name, call, verdict, file_count, undone });
+    }
+    frame.render(StatusCode::OK, &Page { frame, tasks: rows, pager })
+}

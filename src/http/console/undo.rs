@@ -1,0 +1,255 @@
+//! Taking work back, and bringing it back: a preview of the lines, and a confirmation that holds only for that preview.
+
+use askama::Template;
+use axum::{
+    Extension, Form,
+    extract::Query,
+    response::{IntoResponse, Redirect},
+};
+use http::StatusCode;
+use serde::Deserialize;
+
+use super::{
+    comparison::{Comparer, Comparison, DiffLine, Extent, LineKind},
+    file_diff::FileDiff,
+    frame::Frame,
+    pager::Pager,
+    places::Place,
+    problem::Shown,
+    session::Notice,
+    subject::file_address,
+    undo_target::{Resolved, Target},
+    undo_wording,
+    work::FILES_PER_PAGE,
+};
+use crate::{
+    change::{ImpliedFolders, Node, Side},
+    error_code::ErrorCode,
+    http::blocking,
+    locale::Phrase,
+    text::first_chars,
+    tools::{Idleness, Prepared, ToolError, Undone, rehearse},
+    undo::Conflict,
+    workspace::Workspace,
+};
+
+const SHOWN_CONFLICTING_LINES: usize = 20;
+const SHOWN_LINE_CHARS: usize = 500;
+
+#[derive(Default, Deserialize)]
+pub struct Wanted {
+    files: Option<usize>,
+    whole: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Confirmation {
+    /// The digest of the preview.
+    plan: Option<String>,
+}
+
+#[derive(Template)]
+#[template(path = "console/undo.html")]
+struct Page<'a> {
+    frame: &'a Frame,
+    target: &'a Target,
+    resolved: &'a Resolved,
+    cautions: Vec<Phrase>,
+    prospect: Prospect,
+}
+
+/// What would come of it.
+enum Prospect {
+    Changes(Changes),
+    Nothing { reason: Phrase, can_be_redone: bool },
+    Conflicts { shown: Vec<ShownConflict>, total: usize },
+    Obstacle { reason: Phrase, is_about_commands: bool },
+}
+
+struct Changes {
+    plan: String,
+    /// Of all files, though only some may be shown.
+    count: usize,
+    files: Vec<FileDiff>,
+    pager: Pager,
+    is_whole: bool,
+}
+
+/// The details of an `undo_conflict`.
+#[derive(Deserialize)]
+struct Conflicts {
+    conflicts: Vec<Conflict>,
+    total: usize,
+}
+
+struct ShownConflict {
+    conflict: Conflict,
+    history_address: String,
+    /// The lines in question, as they are now.
+    comparison: Comparison,
+}
+
+pub async fn preview(Extension(frame): Extension<Frame>, target: Target, Query(wanted): Query<Wanted>) -> Shown {
+    blocking(move || render(&frame, &target, &wanted)).await
+}
+
+pub async fn confirm(Extension(frame): Extension<Frame>, target: Target, Form(form): Form<Confirmation>) -> Shown {
+    let Some(plan) = form.plan else { return Ok(Redirect::to(&target.address()).into_response()) };
+    let (address, notice) = carry_out(&frame, &target, Some(plan)).await?;
+    Ok(frame.redirect(&address, notice))
+}
+
+/// Gives the page to go on to, and what to say there.
+pub async fn carry_out(
+    frame: &Frame,
+    target: &Target,
+    plan: Option<String>,
+) -> Result<(String, Notice), super::Problem> {
+    let (own_frame, own_target) = (frame.clone(), target.clone());
+    let Resolved { place, mut arguments, origin, .. } = blocking(move || own_target.resolve(&own_frame)).await?;
+    arguments.expected_plan = plan;
+    let outcome = match place.for_undoing(frame.services()) {
+        Ok(id) => frame.server.act(id, arguments).await,
+        Err(reason) => return Ok((origin, Notice::Warning(reason))),
+    };
+    Ok(match outcome {
+        Ok(Undone { report, .. }) if !report.applied => (origin, Notice::Warning(Phrase::new("undo-was-idle"))),
+        Ok(Undone { report, losses, .. }) => {
+            let done = Phrase::new(if target.redo { "redone" } else { "undone" });
+            let done = done.count(report.files.len() + report.files_omitted);
+            if losses.is_empty() {
+                (origin, Notice::Done(done))
+            } else {
+                let detail = losses.join(" ").replace("; tell the user", "");
+                (origin, Notice::Warning(Phrase::new("undone-with-losses").around("done", done).with("detail", detail)))
+            }
+        }
+        Err(error) if error.is(ErrorCode::PlanChanged) || error.is(ErrorCode::UndoConflict) => {
+            (target.address(), Notice::Warning(Phrase::new("undo-plan-changed")))
+        }
+        Err(error) => (target.address(), Notice::Warning(undo_wording::obstacle(frame.services(), &error))),
+    })
+}
+
+pub fn render(frame: &Frame, target: &Target, wanted: &Wanted) -> Shown {
+    let (services, resolved) = (frame.services(), target.resolve(frame)?);
+    let mut cautions = Vec::new();
+    let prospect = match resolved.place.for_undoing(services) {
+        Err(reason) => Prospect::Obstacle { reason, is_about_commands: false },
+        Ok(id) => {
+            let outcome = rehearse(services, id, &resolved.arguments, |prepared| {
+                cautions.extend(prepared.cautions.iter().map(undo_wording::caution));
+                Prospect::of_plan(frame, &resolved.place, prepared, target, wanted)
+            });
+            outcome.unwrap_or_else(|error| Prospect::of_refusal(frame, &services.workspaces[id], error))
+        }
+    };
+    Ok(frame.render(StatusCode::OK, &Page { frame, target, resolved: &resolved, cautions, prospect }))
+}
+
+impl Prospect {
+    fn of_plan(frame: &Frame, place: &Place, prepared: &Prepared, target: &Target, wanted: &Wanted) -> Self {
+        let plan = &prepared.planned.plan;
+        let implied = ImpliedFolders::of(&plan.changes);
+        let mut named: Vec<_> =
+            plan.changes.iter().filter_map(|change| Some((implied.name(change)?, change))).collect();
+        if named.is_empty() {
+            let can_be_redone = matches!(prepared.idleness, Idleness::AlreadyUndone) && !target.redo;
+            return Self::Nothing { reason: undo_wording::idleness(prepared.idleness, target.redo), can_be_redone };
+        }
+        let count = named.len();
+        named.sort_by(|left, right| left.0.cmp(&right.0));
+        if let Some(whole) = &wanted.whole {
+            named.retain(|(name, _)| name == whole);
+        }
+        let comparer =
+            Comparer::new(frame.services(), if wanted.whole.is_some() { Extent::WHOLE } else { Extent::BRIEF });
+        let bytes = |side: &Option<Side<String>>| {
+            Some(Node::bytes(side.as_ref().map(|side| &side.node), &plan.contents).ok()?.into_owned())
+        };
+        let (mut pager, mut files) = (Pager::new("files", wanted.files, FILES_PER_PAGE), Vec::new());
+        for (name, change) in &named[pager.fit(named.len())] {
+            let change = change.plain();
+            let comparison = comparer.compare(&change, || Some([bytes(&change.before)?, bytes(&change.after)?]));
+            files.push(FileDiff::new(place, name.clone(), &change, comparison));
+        }
+        Self::Changes(Changes { plan: prepared.digest.clone(), count, files, pager, is_whole: wanted.whole.is_some() })
+    }
+
+    fn of_refusal(frame: &Frame, workspace: &Workspace, error: ToolError) -> Self {
+        match error.details.as_ref().map(Conflicts::deserialize) {
+            Some(Ok(Conflicts { conflicts, total })) => {
+                let shown = conflicts.into_iter().map(|conflict| ShownConflict::new(frame, workspace, conflict));
+                Self::Conflicts { shown: shown.collect(), total }
+            }
+            _ => {
+                let (services, is_about_commands) = (frame.services(), error.is(ErrorCode::NotPermitted));
+                Self::Obstacle {
+                    reason: undo_wording::obstacle(services, &error.masked(&services.redactor)),
+                    is_about_commands,
+                }
+            }
+        }
+    }
+}
+
+impl ShownConflict {
+    fn new(frame: &Frame, workspace: &Workspace, conflict: Conflict) -> Self {
+        let mut comparison = Comparison::default();
+        if !conflict.lines.is_empty()
+            && let Ok(path) = workspace.stored_path(&conflict.path)
+            && let Ok(file) = workspace.read(&path, Extent::BRIEF.file_bytes)
+            && let Ok(decoded) = Comparer::new(frame.services(), Extent::BRIEF).decode(&file.bytes)
+        {
+            let is_in_question =
+                |(number, _): &(usize, &str)| conflict.lines.iter().any(|lines| lines.contains(number));
+            let hidden = crate::redact::hide_key_lines(&decoded.text);
+            for (number, line) in (1..).zip(hidden.lines()).filter(is_in_question).take(SHOWN_CONFLICTING_LINES) {
+                let text = first_chars(&frame.services().redactor.mask(line), SHOWN_LINE_CHARS).to_owned();
+                comparison.lines.push(DiffLine { kind: LineKind::Same, number, text });
+            }
+        }
+        Self { history_address: file_address(workspace.key(), &conflict.path), conflict, comparison }
+    }
+
+    fn cause(&self) -> Phrase {
+        let ranges = self.conflict.lines.iter().map(|lines| match (lines.start(), lines.end()) {
+            (first, last) if first == last => first.to_string(),
+            (first, last) => format!("{first}–{last}"),
+        });
+        match Vec::from_iter(ranges).join(", ") {
+            none if none.is_empty() => Phrase::new("conflict-cause").with("cause", self.conflict.cause),
+            lines => Phrase::new("conflict-lines").with("lines", lines),
+        }
+    }
+}
+
+impl Page<'_> {
+    fn title(&self) -> Phrase {
+        self.frame.say(match (&self.prospect, self.target.redo) {
+            (Prospect::Changes(_), false) => "undo-question",
+            (Prospect::Changes(_), true) => "redo-question",
+            (Prospect::Nothing { .. }, _) => "undo-nothing",
+            (Prospect::Conflicts { .. }, _) => "undo-conflicts",
+            (Prospect::Obstacle { .. }, _) => "undo-impossible",
+        })
+    }
+
+    fn address_without(&self, conflicts: &[ShownConflict]) -> String {
+        let mut target = self.target.clone();
+        target.except.extend(conflicts.iter().map(|shown| shown.conflict.path.clone()));
+        target.address()
+    }
+
+    fn redo_address(&self) -> String {
+        let mut target = self.target.clone();
+        target.redo = true;
+        target.address()
+    }
+
+    fn address_for_edits_only(&self) -> String {
+        let mut target = self.target.clone();
+        target.edits_only = true;
+        target.address()
+    }
+}

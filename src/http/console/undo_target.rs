@@ -1,0 +1,143 @@
+//! What the owner has chosen to take back. The address of the undo's page says it.
+
+use axum::extract::FromRequestParts;
+use http::{StatusCode, request::Parts};
+use jiff::civil::DateTime;
+use serde::Deserialize;
+
+use super::{
+    HOME,
+    frame::Frame,
+    places::{Place, Places},
+    problem::Problem,
+    subject::{Subject, UNDO_PAGE},
+    work,
+};
+use crate::{
+    change::CallId,
+    hash::ContentHash,
+    id::{OperationId, TaskId},
+    locale::Phrase,
+    tools::{OwnersChoice, PathText, Since, UndoChanges},
+};
+
+#[derive(Clone, Default, Deserialize, serde::Serialize)]
+#[serde(default)]
+pub struct Target {
+    stretch: Option<OperationId>,
+    task: Option<TaskId>,
+    call: Option<OperationId>,
+    /// With a call: everything after it too.
+    #[serde(skip_serializing_if = "crate::omit::is_false")]
+    onwards: bool,
+    /// With a workspace: everything from this local time on.
+    since: Option<String>,
+    workspace: Option<ContentHash>,
+    /// Only these files.
+    path: Vec<String>,
+    /// It came from ticking files, so none means none and not all.
+    #[serde(skip_serializing_if = "crate::omit::is_false")]
+    ticked: bool,
+    pub except: Vec<String>,
+    #[serde(skip_serializing_if = "crate::omit::is_false")]
+    pub edits_only: bool,
+    #[serde(skip_serializing_if = "crate::omit::is_false")]
+    pub redo: bool,
+}
+
+pub struct Resolved {
+    pub place: Place,
+    pub arguments: UndoChanges,
+    /// What it is, in words.
+    pub description: Phrase,
+    /// The page to go back to.
+    pub origin: String,
+}
+
+/// axum's own `Query` takes no parameter that is given twice.
+impl<S: Sync> FromRequestParts<S> for Target {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
+        serde_html_form::from_str(parts.uri.query().unwrap_or_default()).map_err(|_| Problem::no_page())
+    }
+}
+
+impl Target {
+    pub fn of_task(task: TaskId, call: Option<OperationId>) -> Self {
+        Self { task: Some(task), call, ..Self::default() }
+    }
+
+    pub fn address(&self) -> String {
+        format!("{UNDO_PAGE}?{}", serde_html_form::to_string(self).unwrap_or_default())
+    }
+
+    pub fn resolve(&self, frame: &Frame) -> Result<Resolved, Problem> {
+        if self.ticked && self.path.is_empty() {
+            return Err(Problem::new(StatusCode::BAD_REQUEST, Phrase::new("undo-none-ticked")));
+        }
+        let mut resolved = match (self.stretch, self.task, self.call, &self.since, self.workspace) {
+            (Some(id), None, None, None, None) => self.of_subject(frame, Subject::Stretch(id))?,
+            (None, Some(id), None, None, None) => self.of_subject(frame, Subject::Task(id))?,
+            (None, Some(task_id), Some(operation_id), None, None) => {
+                self.of_subject(frame, Subject::Call(CallId { task_id, operation_id }))?
+            }
+            (None, None, None, Some(time), Some(workspace)) => since_a_time(frame, workspace, time)?,
+            _ => return Err(Problem::no_page()),
+        };
+        let arguments = &mut resolved.arguments;
+        if !self.path.is_empty() {
+            arguments.paths = Some(self.path.iter().cloned().map(PathText).collect());
+            resolved.description =
+                Phrase::new("target-files").count(self.path.len()).around("target", resolved.description);
+        }
+        arguments.include_commands = Some(!self.edits_only);
+        arguments.owners_choice.left_out.clone_from(&self.except);
+        arguments.owners_choice.is_redo = self.redo;
+        Ok(resolved)
+    }
+
+    fn of_subject(&self, frame: &Frame, subject: Subject) -> Result<Resolved, Problem> {
+        let (work, place) = work::find(frame, subject)?;
+        let first = work.lines.first();
+        let time = first.map(|line| frame.moment(line.time)).unwrap_or_default();
+        let mut arguments = UndoChanges::default();
+        let description = match subject {
+            Subject::Stretch(_) => {
+                let calls = Some(work.lines.iter().map(|line| line.call).collect());
+                arguments.owners_choice = OwnersChoice { calls, ..OwnersChoice::default() };
+                let who = frame.who(first.and_then(|line| line.connection.as_ref()));
+                Phrase::new("target-stretch").with("who", who).with("time", time)
+            }
+            Subject::Call(call) if self.onwards => {
+                arguments.since = Some(Since::Call(call.operation_id));
+                Phrase::new("target-since").with("time", time)
+            }
+            Subject::Call(call) => {
+                (arguments.target_task_id, arguments.target_operation_id) =
+                    (Some(call.task_id), Some(call.operation_id));
+                Phrase::new("target-call").with("time", time)
+            }
+            Subject::Task(id) => {
+                arguments.target_task_id = Some(id);
+                match first.and_then(|line| line.title.as_ref()) {
+                    Some(title) => Phrase::new("target-task").with("title", &title.text),
+                    None => Phrase::new("target-call").with("time", time),
+                }
+            }
+        };
+        let origin = if self.onwards { HOME.to_owned() } else { subject.address() };
+        Ok(Resolved { place, arguments, description, origin })
+    }
+}
+
+fn since_a_time(frame: &Frame, workspace: ContentHash, time: &str) -> Result<Resolved, Problem> {
+    let moment = time.parse().and_then(|local: DateTime| frame.zone.to_timestamp(local));
+    let moment = moment.map_err(|_| Problem::new(StatusCode::BAD_REQUEST, Phrase::new("bad-time")))?;
+    Ok(Resolved {
+        place: Places::new(frame.services(), &frame.services().ledger()).get(workspace),
+        arguments: UndoChanges { since: Some(Since::Time(moment)), ..UndoChanges::default() },
+        description: Phrase::new("target-since").with("time", frame.moment(moment)),
+        origin: HOME.to_owned(),
+    })
+}

@@ -1,0 +1,55 @@
+//! What an undo has to say, in the owner's words. The tool's own are for a model, and name its arguments.
+
+use crate::{
+    error_code::ErrorCode,
+    locale::Phrase,
+    services::Services,
+    tools::{Caution, Idleness, ToolError},
+    workspace::Drawback,
+};
+
+pub fn caution(caution: &Caution) -> Phrase {
+    let about = |id, paths: &String| Phrase::new(id).with("paths", paths);
+    match caution {
+        Caution::CommandsLeft { paths, .. } => about("caution-commands-left", paths),
+        Caution::CommandsUnwatched => Phrase::new("caution-commands-unwatched"),
+        Caution::NothingRecordedFor(paths) => about("caution-nothing-recorded", paths),
+        Caution::CommandRunning => Phrase::new("caution-command-running"),
+        Caution::CommandsOverlapped => Phrase::new("caution-commands-overlapped"),
+        Caution::CommandBeganEarlier => Phrase::new("caution-command-began-earlier"),
+        Caution::NotSaved(paths) => about("caution-not-saved", paths),
+        Caution::Displaced(paths) => about("caution-displaced", paths),
+        Caution::CommandInterrupted => Phrase::new("caution-command-interrupted"),
+        Caution::Drawback(Drawback::SplitsLinks(paths)) => about("caution-splits-links", paths),
+        Caution::Drawback(Drawback::LosesAttachments(paths)) => about("caution-loses-attachments", paths),
+    }
+}
+
+pub fn idleness(idleness: Idleness, is_redo: bool) -> Phrase {
+    Phrase::new(match idleness {
+        Idleness::AlreadyAsBefore => "idle-as-before",
+        _ if is_redo => "idle-nothing-undone",
+        Idleness::OnlyCommandsLeft => "idle-only-commands",
+        Idleness::AlreadyUndone => "idle-already-undone",
+        Idleness::NothingRecorded => "idle-nothing-recorded",
+    })
+}
+
+pub fn obstacle(services: &Services, error: &ToolError) -> Phrase {
+    // The first clause of a message names the file and the cause. Advice for a model follows it.
+    let detail = error.message.split("; ").next().unwrap_or_default();
+    let id = if error.is(ErrorCode::NotPermitted) {
+        if services.settings.read_only { "undo-read-only" } else { "undo-commands-off" }
+    } else if error.is(ErrorCode::OriginalsUnavailable) {
+        if services.settings.undo { "undo-not-saved" } else { "undo-is-off" }
+    } else if error.is(ErrorCode::WorkspaceUnavailable) || error.is(ErrorCode::NotFound) {
+        "undo-folder-away"
+    } else if error.is(ErrorCode::FileInUse) || error.is(ErrorCode::NotWritable) {
+        "undo-file-locked"
+    } else if error.is(ErrorCode::RollbackIncomplete) || error.is(ErrorCode::OutcomeNotRecorded) {
+        "undo-broke-off"
+    } else {
+        "undo-failed"
+    };
+    Phrase::new(id).with("detail", detail)
+}

@@ -1,0 +1,165 @@
+//! The page of a stretch, a task or a call: its digest, one combined diff, and its calls.
+
+use askama::Template;
+use axum::{
+    Extension,
+    extract::{Path, Query},
+};
+use http::StatusCode;
+use serde::Deserialize;
+
+use super::{
+    call_detail::{CallDetail, output_end},
+    call_row::CallRow,
+    comparison::{Comparer, Extent},
+    digest::{Digest, Offer},
+    file_diff::{FileDiff, net_changes},
+    frame::Frame,
+    pager::Pager,
+    places::{Place, Places},
+    problem::{Problem, Shown},
+    subject::{Subject, since_address},
+};
+use crate::{
+    activity::{Undone, Work},
+    change::CallId,
+    history::Summary,
+    http::blocking,
+    id::{OperationId, TaskId},
+    locale::Phrase,
+    timeline::Filter,
+};
+
+pub const FILES_PER_PAGE: usize = 30;
+const CALLS_PER_PAGE: usize = 50;
+
+#[derive(Default, Deserialize)]
+pub struct Wanted {
+    files: Option<usize>,
+    page: Option<usize>,
+    /// A file that is shown alone, and in full.
+    whole: Option<String>,
+}
+
+#[derive(Template)]
+#[template(path = "console/work.html")]
+struct Page<'a> {
+    frame: &'a Frame,
+    digest: Digest,
+    /// The one that this is, or that this call is in.
+    task: Option<Summary>,
+    /// The end of the output of the latest command that failed and has not passed since.
+    failure_output: String,
+    files: Vec<FileDiff>,
+    file_pager: Pager,
+    is_whole: bool,
+    calls: Vec<CallRow>,
+    call_pager: Pager,
+    /// Given if there is only one call.
+    detail: Option<CallDetail>,
+}
+
+pub async fn show_stretch(
+    Extension(frame): Extension<Frame>,
+    Path(id): Path<OperationId>,
+    Query(wanted): Query<Wanted>,
+) -> Shown {
+    blocking(move || render(&frame, Subject::Stretch(id), wanted)).await
+}
+
+pub async fn show_task(
+    Extension(frame): Extension<Frame>,
+    Path(id): Path<TaskId>,
+    Query(wanted): Query<Wanted>,
+) -> Shown {
+    blocking(move || render(&frame, Subject::Task(id), wanted)).await
+}
+
+pub async fn show_call(
+    Extension(frame): Extension<Frame>,
+    Path((task_id, operation_id)): Path<(TaskId, OperationId)>,
+    Query(wanted): Query<Wanted>,
+) -> Shown {
+    blocking(move || render(&frame, Subject::Call(CallId { task_id, operation_id }), wanted)).await
+}
+
+/// The calls of a subject, and their workspace.
+pub fn find(frame: &Frame, subject: Subject) -> Result<(Work, Place), Problem> {
+    let (services, gone) = (frame.services(), || Problem::not_found(Phrase::new("not-in-history")));
+    let ledger = services.ledger();
+    let (work, key) = match subject {
+        Subject::Stretch(id) => {
+            let work = ledger.stretch(id).ok_or_else(gone)?;
+            let key = work.lines.first().map(|line| line.workspace);
+            (work, key)
+        }
+        Subject::Task(id) => (ledger.tasks(&[id]).pop().unwrap_or_default(), frame.server.task(id)?.workspace_key()),
+        Subject::Call(call) => {
+            let task = ledger.tasks(&[call.task_id]).pop().unwrap_or_default();
+            let line = task.lines.iter().find(|line| line.call == call).ok_or_else(gone)?;
+            (task.part(line), Some(line.workspace))
+        }
+    };
+    Ok((work, Places::new(services, &ledger).get(key.ok_or_else(gone)?)))
+}
+
+pub fn render(frame: &Frame, subject: Subject, wanted: Wanted) -> Shown {
+    let (services, (work, place)) = (frame.services(), find(frame, subject)?);
+    let calls: Vec<_> = work.changing_lines().map(|line| line.call).collect();
+    let mut changes = if calls.is_empty() {
+        Vec::new()
+    } else {
+        net_changes(services, &place, &Filter { calls: Some(calls), ..Filter::default() })?
+    };
+    if let Some(whole) = &wanted.whole {
+        changes.retain(|(name, _)| name == whole);
+    }
+    let comparer = Comparer::new(services, if wanted.whole.is_some() { Extent::WHOLE } else { Extent::BRIEF });
+    let mut file_pager = Pager::new("files", wanted.files, FILES_PER_PAGE);
+    let shown = &changes[file_pager.fit(changes.len())];
+    let files = shown.iter().map(|(name, run)| FileDiff::of_run(services, &place, &comparer, name, run)).collect();
+
+    let mut call_pager = Pager::new("page", wanted.page, CALLS_PER_PAGE);
+    let shown = &work.lines[call_pager.fit(work.lines.len())];
+    let calls = shown.iter().map(|line| CallRow::new(services, &place, &work, line)).collect();
+    let detail = match &work.lines[..] {
+        [line] => CallDetail::new(&*frame.server.task(line.call.task_id)?, line),
+        _ => None,
+    };
+    let task = match subject {
+        Subject::Stretch(_) => None,
+        Subject::Task(task_id) | Subject::Call(CallId { task_id, .. }) => Some(frame.server.task(task_id)?.summary(0)),
+    };
+    let digest = Digest::new(services, subject, place, &work);
+    let failure_output = match digest.failures.first() {
+        Some((row, false)) if detail.is_none() => {
+            output_end(&*frame.server.task(row.line.call.task_id)?, row.process_id)
+        }
+        _ => String::new(),
+    };
+    let is_whole = wanted.whole.is_some();
+    let page = Page { frame, digest, task, failure_output, files, file_pager, is_whole, calls, call_pager, detail };
+    Ok(frame.render(StatusCode::OK, &page))
+}
+
+impl Page<'_> {
+    fn title(&self) -> String {
+        match (self.digest.subject, &self.task, &self.digest.ends) {
+            (Subject::Task(_), Some(task), _) if !task.automatic => task.title.clone(),
+            (Subject::Stretch(_), _, Some((first, _))) => {
+                let who = self.frame.who(first.connection.as_ref());
+                format!("{who} · {}", self.digest.place.name)
+            }
+            (_, _, Some((first, _))) => self.frame.say("tool").with("tool", &first.tool).to_string(),
+            (_, _, None) => self.frame.say("no-calls-title").to_string(),
+        }
+    }
+
+    fn redo_address(&self, file: &FileDiff) -> String {
+        self.digest.subject.undo_address_with(&[("path", file.path()), ("redo", "true")])
+    }
+
+    fn can_choose_files(&self) -> bool {
+        self.digest.can_undo() && self.file_pager.total > 1 && self.files.iter().any(|file| !file.is_undone)
+    }
+}

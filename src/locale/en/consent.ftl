@@ -1,0 +1,66 @@
+## Every page.
+
+language-name = English
+workspaces = Workspaces
+deny = Deny
+pairing-code = Pairing code
+refused-title = onputer refused this request
+no-page = There is no page here
+open-console = Open the console
+address-unknown = The address may be mistyped, or out of date.
+address-for-chats = This address is for a chat, not for a browser. Paste it into the connector settings of your chat.
+address-not-local = The console opens only on the computer that runs onputer, at `http://127.0.0.1:{ $port }/console`. For a chat, add `/compact/mcp` to this host in its connector settings.
+address-console-off = The console is turned off. To use it, set `"console": true` in the config and restart onputer.
+
+## The choice of access.
+
+level = { $level ->
+    [read] Read
+    [write] Write
+    [guarded] Guarded
+   *[full] Full
+}
+level-meaning = { $level ->
+    [read] Files, code, Git and the history. It changes nothing.
+    [write] Also changes files, including code that you may run later. No commands.
+    [guarded] Also runs commands, in a sandbox that keeps them in the workspace and off the network. Anything else asks you first.
+   *[full] Also runs any command as you, without asking. That reaches beyond the workspaces.
+}
+access-legend = Access
+access-recommended = Recommended
+access-has-sandbox = This computer has a sandbox.
+access-no-sandbox = This computer has no sandbox, so every command will ask you first.
+access-read-only = onputer is read-only for now, whatever you choose.
+access-includes = This includes { $names }, which is inside it, ticked or not.
+access-no-workspace = Choose at least one workspace.
+
+## The consent page. The marks around a name keep right-to-left letters in it from reordering the sentence.
+
+consent-title = Allow access
+consent-question = Let “{"\u2068"}{ $name }{"\u2069"}” use this computer?
+consent-destination = Access will go to
+consent-caution = The app chose its name itself. Go on only if you have just asked to connect it.
+consent-again = This app is connected already, with { $level } access. Allowing changes that connection to what you choose here, and ends its earlier sign-in.
+consent-where = It is in onputer’s window on your computer, and in the console under Connections. `onputer connections pair` makes one too.
+consent-tries = { $count ->
+    [one] One try is left.
+   *[other] { $count } tries are left.
+}
+consent-no-code = No code is valid for this page now. Start connecting again in your chat, or get a code with `onputer connections pair` or in the console.
+consent-wrong-code = That is not the pairing code of this page. If several are shown, take the latest with this app’s name.
+consent-malformed-code = A pairing code is eight Latin letters and digits, and has no I, O, 0 or 1. This did not count as a try.
+consent-not-saved = onputer cannot save the connection. Its window says why; mend that, and try again.
+consent-allow = Allow
+consent-finished = This sign-in is finished
+consent-was-allowed = You allowed “{"\u2068"}{ $name }{"\u2069"}”, and nothing on this page changes that now. To change or end its access, open Connections in the console. If the chat is not connected, start again from there.
+consent-was-denied = You denied this request of “{"\u2068"}{ $name }{"\u2069"}”, so it was given nothing new. To connect it after all, start again from the chat.
+consent-resend = Go back to the chat
+consent-cannot-go-on = This sign-in cannot go on
+consent-unknown-client = onputer does not know this app, perhaps because it was restarted. Remove the connector from your chat, and add it again.
+consent-bad-request = The app sent a faulty request ({ $detail }). Start again from your chat.
+
+## Why a connection is dead.
+
+dead-no-address = It signed in at { $address }, and onputer has no public address now. Restart with that --public-url, or remove it.
+dead-other-address = It signed in at { $address }, and the address is now { $present }. Add the connector to the chat again with the new address, and remove this one.
+dead-no-folder = None of its folders is a workspace that can be reached now. Connect the drive, give it another workspace, or remove it.

@@ -1,0 +1,35 @@
+//! Why a connection that is still stored can do nothing.
+
+use std::path::PathBuf;
+
+use super::Grant;
+use crate::{config::Config, locale::Phrase, workspace::nearly_canonical};
+
+/// What the server offers to connections now.
+pub struct Offer {
+    public_url: Option<String>,
+    /// The real paths of the workspaces whose folders are there.
+    pub roots: Vec<PathBuf>,
+}
+
+impl Offer {
+    pub fn of(config: &Config) -> Self {
+        let roots = config.root_paths().map(nearly_canonical).filter(|root| root.is_dir()).collect();
+        Self { public_url: config.public_url.clone(), roots }
+    }
+
+    /// Why a connection is dead, and what to do about it. `None` if it works.
+    pub fn ailment(&self, grant: &Grant) -> Option<Phrase> {
+        if let Some(address) = grant.sign_in().map(|sign_in| sign_in.issuer()) {
+            match &self.public_url {
+                None => return Some(Phrase::new("dead-no-address").with("address", address)),
+                Some(present) if present != address => {
+                    return Some(Phrase::new("dead-other-address").with("address", address).with("present", present));
+                }
+                Some(_) => {}
+            }
+        }
+        let has_a_folder = grant.workspaces.iter().any(|granted| self.roots.contains(granted));
+        if has_a_folder { None } else { Some(Phrase::new("dead-no-folder")) }
+    }
+}

@@ -1,0 +1,96 @@
+//! Authorization codes, and their exchange for tokens. They are in memory.
+
+use jiff::{SignedDuration, Timestamp};
+use parking_lot::Mutex;
+
+use super::{Authority, Client, Consent, Grant, OAuthError, Tokens, client};
+use crate::{hash::ContentHash, secret};
+
+const CODE_TIME: SignedDuration = SignedDuration::from_mins(2);
+const MAX_CODES_FOR_A_CONSENT: usize = 8;
+
+#[derive(Default)]
+pub(super) struct Codes(Mutex<Vec<Code>>);
+
+#[derive(Clone)]
+struct Code {
+    hash: ContentHash,
+    /// The hash of the pairing code that was spent. It is the same in all codes for one consent.
+    approval: ContentHash,
+    expires_at: Timestamp,
+    /// Gone once the code has been presented.
+    consent: Option<Consent>,
+    /// What is known of the tokens that it bought. A later sign-in keeps the connection, but has other tokens.
+    family_hash: Option<ContentHash>,
+}
+
+impl Codes {
+    pub fn issue(&self, consent: Consent, approval: ContentHash, now: Timestamp) -> String {
+        let (code, mut codes) = (secret::generate(), self.0.lock());
+        codes.retain(|code| now < code.expires_at);
+        let (hash, expires_at) = (ContentHash::of(&code), now + CODE_TIME);
+        codes.push(Code { hash, approval, expires_at, consent: Some(consent), family_hash: None });
+        code
+    }
+
+    pub fn can_be_resent(&self, approval: ContentHash, now: Timestamp) -> bool {
+        unused(&self.0.lock(), approval, now).is_some()
+    }
+
+    /// It is a new code, since a client that got one code twice would present it twice, and that revokes its tokens.
+    pub fn resend(&self, approval: ContentHash, now: Timestamp) -> Option<String> {
+        let (code, mut codes) = (secret::generate(), self.0.lock());
+        let first = unused(&codes, approval, now)?.clone();
+        codes.push(Code { hash: ContentHash::of(&code), ..first });
+        Some(code)
+    }
+}
+
+/// The first code for a consent, unless any of them has been presented.
+fn unused(codes: &[Code], approval: ContentHash, now: Timestamp) -> Option<&Code> {
+    let issued: Vec<_> = codes.iter().filter(|code| code.approval == approval && now < code.expires_at).collect();
+    if issued.len() >= MAX_CODES_FOR_A_CONSENT || issued.iter().any(|code| code.consent.is_none()) {
+        return None;
+    }
+    issued.first().copied()
+}
+
+impl Authority {
+    pub fn exchange(
+        &self,
+        client: &Client,
+        code: &str,
+        redirect_uri: Option<&str>,
+        verifier: &str,
+        now: Timestamp,
+    ) -> Result<Tokens, OAuthError> {
+        let (mut codes, hash) = (self.codes.0.lock(), ContentHash::of(code));
+        let code = codes.iter_mut().find(|code| code.hash == hash && now < code.expires_at);
+        let code = code.ok_or(OAuthError::InvalidGrant("the code is unknown or has expired"))?;
+        let Some(consent) = code.consent.take() else {
+            // Someone else has seen it, so what it bought is not safe either.
+            let was_bought =
+                |grant: &Grant| grant.sign_in().is_some_and(|own| Some(own.family_hash) == code.family_hash);
+            self.store.update(|state| state.grants.retain(|grant| !was_bought(grant)))?;
+            return Err(OAuthError::InvalidGrant("the code was used before"));
+        };
+        let faults = [
+            (consent.client.id != client.id, "the code belongs to another client"),
+            (
+                redirect_uri.map_or(client.redirect_uris.len() > 1, |uri| uri != consent.redirect_uri),
+                "redirect_uri is not the one that was authorized",
+            ),
+            (
+                !(43..=128).contains(&verifier.len()) || client::challenge(verifier) != consent.code_challenge,
+                "code_verifier does not match",
+            ),
+        ];
+        if let Some((_, fault)) = faults.into_iter().find(|(found, _)| *found) {
+            return Err(OAuthError::InvalidGrant(fault));
+        }
+        let (grant, tokens) = Grant::signed_in(consent, self.resource(), now);
+        code.family_hash = grant.sign_in().map(|sign_in| sign_in.family_hash);
+        self.store.update(|state| state.sign_in(grant, now))?;
+        Ok(tokens)
+    }
+}

@@ -1,0 +1,190 @@
+//! One sign-in, from the first showing of its consent page to the owner's answer. Each has its own pairing code, and
+//! takes one answer however often its form is sent. They are in memory.
+
+use std::collections::VecDeque;
+
+use jiff::{SignedDuration, Timestamp};
+
+use super::{
+    Authority, Consent, OAuthError,
+    pairing::{self, MAX_GUESSES, PAIRING_TIME},
+};
+use crate::hash::ContentHash;
+
+/// Anyone can begin one, and each is announced to the owner. So strangers get at most this many times `MAX_GUESSES`
+/// tries in `PAIRING_TIME`, each against one code of 40 bits.
+const MAX_UNAPPROVED: usize = 20;
+const MAX_REMEMBERED_MISSES: usize = MAX_UNAPPROVED * MAX_GUESSES as usize;
+/// For so long its page says that it is finished.
+const ALLOWED_TIME: SignedDuration = SignedDuration::from_hours(24);
+
+/// Who asks, and the code that lets them in.
+#[derive(Clone)]
+pub struct PairingNotice {
+    pub code: String,
+    pub client_name: String,
+    pub redirect_host: String,
+}
+
+#[derive(Default)]
+pub(super) struct Sittings {
+    all: Vec<Sitting>,
+    /// A reload sends the last wrong code again, which must not cost another try.
+    misses: VecDeque<(ContentHash, ContentHash)>,
+}
+
+struct Sitting {
+    request: ContentHash,
+    expires_at: Timestamp,
+    stage: Stage,
+}
+
+enum Stage {
+    Open {
+        notice: PairingNotice,
+        guesses_left: u8,
+    },
+    /// With the hash of the pairing code that was spent on it.
+    Allowed(ContentHash),
+    Denied,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Standing {
+    Open {
+        /// With its own code, or with the one that the owner asked for.
+        tries_left: u8,
+    },
+    Allowed {
+        /// The client has not come for its tokens yet, and may have missed the answer.
+        can_be_resent: bool,
+    },
+    Denied,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Verdict {
+    /// With an authorization code.
+    Allowed(String),
+    /// It was allowed before, and this is another code for the same consent.
+    Resent(String),
+    Malformed,
+    Wrong,
+}
+
+impl Sittings {
+    fn find(&mut self, request: ContentHash, now: Timestamp) -> Option<&mut Sitting> {
+        self.all.retain(|sitting| now < sitting.expires_at);
+        self.all.iter_mut().find(|sitting| sitting.request == request)
+    }
+
+    fn is_full(&self) -> bool {
+        self.all.iter().filter(|sitting| !matches!(sitting.stage, Stage::Allowed(_))).count() >= MAX_UNAPPROVED
+    }
+
+    /// Says whether the guess is the request's own code.
+    fn try_own_code(&mut self, request: ContentHash, guess: ContentHash, now: Timestamp) -> bool {
+        match self.find(request, now) {
+            Some(Sitting { stage: Stage::Open { notice, guesses_left }, .. }) if *guesses_left > 0 => {
+                let is_right = pairing::hash(&notice.code) == Some(guess);
+                *guesses_left -= u8::from(!is_right);
+                is_right
+            }
+            _ => false,
+        }
+    }
+
+    fn note_miss(&mut self, request: ContentHash, guess: ContentHash) {
+        self.misses.push_front((request, guess));
+        self.misses.truncate(MAX_REMEMBERED_MISSES);
+    }
+}
+
+impl Authority {
+    /// Gives a request that is new its code. `request` is the same for all showings of one consent page.
+    pub fn begin(&self, request: ContentHash, name: &str, host: &str, now: Timestamp) -> Option<PairingNotice> {
+        let mut sittings = self.sittings.lock();
+        if sittings.find(request, now).is_some() || sittings.is_full() {
+            return None;
+        }
+        let notice =
+            PairingNotice { code: pairing::new_code(), client_name: name.to_owned(), redirect_host: host.to_owned() };
+        let stage = Stage::Open { notice: notice.clone(), guesses_left: MAX_GUESSES };
+        sittings.all.push(Sitting { request, expires_at: now + PAIRING_TIME, stage });
+        Some(notice)
+    }
+
+    pub fn standing(&self, request: ContentHash, now: Timestamp) -> Result<Standing, OAuthError> {
+        let own_tries = match self.sittings.lock().find(request, now).map(|sitting| &sitting.stage) {
+            Some(Stage::Allowed(spent)) => {
+                return Ok(Standing::Allowed { can_be_resent: self.codes.can_be_resent(*spent, now) });
+            }
+            Some(Stage::Denied) => return Ok(Standing::Denied),
+            Some(Stage::Open { guesses_left, .. }) => *guesses_left,
+            None => 0,
+        };
+        Ok(Standing::Open { tries_left: own_tries.max(self.store.read()?.guesses_left(now)) })
+    }
+
+    /// The sign-ins that wait for the owner, oldest first.
+    pub fn waiting(&self, now: Timestamp) -> Vec<PairingNotice> {
+        let mut notices = Vec::new();
+        for sitting in self.sittings.lock().all.iter().filter(|sitting| now < sitting.expires_at) {
+            if let Stage::Open { notice, guesses_left: 1.. } = &sitting.stage {
+                notices.push(notice.clone());
+            }
+        }
+        notices
+    }
+
+    pub fn approve(
+        &self,
+        request: ContentHash,
+        consent: Consent,
+        pairing_code: &str,
+        now: Timestamp,
+    ) -> Result<Verdict, OAuthError> {
+        // It is held throughout, so that the second of two clicks sees what the first did.
+        let mut sittings = self.sittings.lock();
+        let spent = match sittings.find(request, now) {
+            Some(Sitting { stage: Stage::Allowed(spent), .. }) => Some(*spent),
+            _ => None,
+        };
+        let guess = pairing::hash(pairing_code);
+        if let Some(guess) = guess
+            && Some(guess) != spent
+            && !sittings.misses.contains(&(request, guess))
+        {
+            let is_own = sittings.try_own_code(request, guess, now);
+            let is_right = self.store.update(|state| {
+                let is_right = is_own || state.spend_pairing(guess, now);
+                if is_right {
+                    state.remember(&consent.client);
+                }
+                is_right
+            })?;
+            if is_right {
+                sittings.all.retain(|sitting| sitting.request != request);
+                sittings.all.push(Sitting { request, expires_at: now + ALLOWED_TIME, stage: Stage::Allowed(guess) });
+                return Ok(Verdict::Allowed(self.codes.issue(consent, guess, now)));
+            }
+            sittings.note_miss(request, guess);
+        }
+        // The owner has agreed to this very request, and only the client that made it can use a code.
+        Ok(match (spent.and_then(|spent| self.codes.resend(spent, now)), guess) {
+            (Some(code), _) => Verdict::Resent(code),
+            (None, Some(_)) => Verdict::Wrong,
+            (None, None) => Verdict::Malformed,
+        })
+    }
+
+    /// Says whether the client is to be told, which it is not once it has been allowed.
+    pub fn deny(&self, request: ContentHash, now: Timestamp) -> bool {
+        match self.sittings.lock().find(request, now) {
+            Some(Sitting { stage: Stage::Allowed(_), .. }) => return false,
+            Some(sitting) => sitting.stage = Stage::Denied,
+            None => {}
+        }
+        true
+    }
+}
