@@ -1,9 +1,9 @@
 // A server on a scratch workspace, and the official SDK's client on it.
 
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
@@ -20,7 +20,14 @@ export interface Server {
   origin: string;
   token: string;
   root: string;
+  home: string;
   config: string;
+  log(): string;
+  /** Runs a command of onputer's, and gives its output. */
+  run(...given: string[]): string;
+  stop(): Promise<unknown>;
+  /** On the same port, with these keys added to its config. */
+  restart(keys?: Record<string, unknown>, ...flags: string[]): Promise<void>;
 }
 
 export function scratch(test: TestContext): string {
@@ -29,26 +36,45 @@ export function scratch(test: TestContext): string {
   return folder;
 }
 
-export async function startServer(test: TestContext, ...flags: string[]): Promise<Server> {
-  const home = mkdtempSync(join(tmpdir(), "onputer-"));
-  const [root, config] = [join(home, "my-app"), join(home, "config.json")];
-  mkdirSync(root);
-  const child = spawn(binary, ["--config", config, "--root", root, "--port", "0", ...flags]);
-  const exited = once(child, "exit");
+/** The first of the folders is its `root`. */
+export async function startServer(test: TestContext, flags: string[] = [], folders: string[] = ["my-app"]): Promise<Server> {
+  const home = realpathSync(mkdtempSync(join(tmpdir(), "onputer-")));
+  const [roots, config] = [folders.map((folder) => join(home, folder)), join(home, "config.json")];
+  for (const root of roots) mkdirSync(root, { recursive: true });
   let log = "";
-  child.stderr.on("data", (chunk: Buffer) => (log += chunk.toString()));
+  let stop = (): Promise<unknown> => Promise.resolve();
+  const start = async (...given: string[]): Promise<string> => {
+    const child = spawn(binary, ["--config", config, ...given], { env: { ...process.env, TZ: "Asia/Seoul" } });
+    const exited = once(child, "exit");
+    child.stderr.on("data", (chunk: Buffer) => (log += chunk.toString()));
+    stop = () => (child.kill(), exited);
+    for await (const line of createInterface(child.stdout)) {
+      const origin = /ready at (\S+)\/mcp/.exec(line)?.[1];
+      if (origin) return origin;
+    }
+    throw new Error(`the server did not start: ${log}`);
+  };
   test.after(async () => {
-    child.kill();
-    await exited;
+    await stop();
     rmSync(home, { recursive: true });
   });
-  for await (const line of createInterface(child.stdout)) {
-    const origin = /ready at (\S+)\/mcp/.exec(line)?.[1];
-    if (origin) {
-      return { origin, root, config, token: (JSON.parse(readFileSync(config, "utf8")) as { token: string }).token };
-    }
-  }
-  throw new Error(`the server did not start: ${log}`);
+  const origin = await start(...roots.flatMap((root) => ["--root", root]), "--port", "0", ...flags);
+  const saved = (): Record<string, unknown> => JSON.parse(readFileSync(config, "utf8")) as Record<string, unknown>;
+  return {
+    origin,
+    home,
+    root: roots[0] ?? home,
+    config,
+    token: String(saved().token),
+    log: () => log,
+    run: (...given) => spawnSync(binary, ["--config", config, ...given]).stdout.toString(),
+    stop: () => stop(),
+    restart: async (keys = {}, ...given) => {
+      await stop();
+      writeFileSync(config, JSON.stringify({ ...saved(), ...keys }));
+      await start("--port", new URL(origin).port, ...given);
+    },
+  };
 }
 
 export async function connect(

@@ -25,7 +25,7 @@ test("doctor tells a dead tunnel from a refused Host from a bad token", async (c
     [false, 'proxy_set_header Authorization "";', /FAIL +tunnel .*refuses the token/],
   ] as const) {
     const port = await freePort();
-    const server = await startServer(context, "--public-url", `https://localhost:${port}`);
+    const server = await startServer(context, ["--public-url", `https://localhost:${port}`]);
     await startProxy(context, port, isDead ? `http://unix:${server.root}/nobody` : server.origin, directives);
     assert.match(await doctor(server), expected);
   }
