@@ -323,7 +323,10 @@ fn a_consent_that_is_sent_twice_connects_once_whichever_answer_arrives() {
         let form = app.consent_form("write");
         let again = with(form.clone(), json!({"access": "full"}));
         let codes = [&form, &again].map(|form| returned(&app.consent(form.clone(), &[])).remove("code").unwrap());
-        let tokens = used.iter().map(|index| app.exchange(&codes[*index], json!({})).json()).last().unwrap();
+        let mut tokens = Value::Null;
+        for index in used {
+            tokens = app.exchange(&codes[*index], json!({})).json();
+        }
         for late in [form, json!({"decision": "deny"})] {
             assert_has(&app.consent(late, &[]).body, &["is finished"]);
         }
