@@ -12,7 +12,7 @@ use crate::{
     history::{History, Task, Unindexed},
     id::{OperationId, TaskId},
     parallel,
-    timeline::{Timeline, UndonePaths},
+    timeline::{ReversedChains, Timeline},
 };
 
 /// A call that begins this long after the one before it begins a new stretch.
@@ -32,8 +32,8 @@ pub struct Ledger {
     pub workspaces: FxHashMap<ContentHash, String>,
     /// By its id, each connection that has made a call, with the time of its latest.
     connections: FxHashMap<String, (Timestamp, Connection)>,
-    undone: FxHashMap<ContentHash, Arc<UndonePaths>>,
-    /// The workspaces with an undo that `undone` does not know of yet.
+    reversed: FxHashMap<ContentHash, Arc<ReversedChains>>,
+    /// The workspaces with an undo that `reversed` does not know of yet.
     with_new_undos: FxHashSet<ContentHash>,
 }
 
@@ -58,8 +58,8 @@ impl Ledger {
             self.take_in(news);
         }
         for workspace in std::mem::take(&mut self.with_new_undos) {
-            match timeline.query(history, workspace, |view| view.undone_paths()) {
-                Ok(paths) => drop(self.undone.insert(workspace, paths.into())),
+            match timeline.query(history, workspace, |view| view.reversed_chains()) {
+                Ok(chains) => drop(self.reversed.insert(workspace, chains.into())),
                 Err(error) => {
                     tracing::warn!("the console cannot tell what is undone: {error}");
                     self.with_new_undos.insert(workspace);
@@ -174,7 +174,7 @@ impl Ledger {
     }
 
     fn work(&self, lines: Vec<&Arc<Line>>) -> Work {
-        let undone_paths = lines.first().and_then(|line| self.undone.get(&line.workspace)).cloned().unwrap_or_default();
-        Work { lines: lines.into_iter().cloned().collect(), undone_paths }
+        let chains = lines.first().and_then(|line| self.reversed.get(&line.workspace)).cloned().unwrap_or_default();
+        Work { lines: lines.into_iter().cloned().collect(), chains }
     }
 }

@@ -10,6 +10,7 @@ use super::search::fold;
 use crate::{
     access::Connection,
     change::{CallId, RecordId},
+    command_changes::Uncovered,
     hash::ContentHash,
     history::{OperationState, OutlinedCall, Task},
     process_status::ProcessState,
@@ -31,6 +32,8 @@ pub struct Line {
     pub command: Option<Box<str>>,
     /// The files that it changed, in order and composed. A move has both names.
     pub paths: Box<[String]>,
+    /// Those that its command changed and that were not saved. Ignored ones are mostly a build's, and are left out.
+    pub unsaved_paths: Box<[String]>,
     /// The numbers of its records of changes. One that only made a folder has a record, but no path.
     pub parts: Box<[u32]>,
     /// Of its task, unless that is automatic.
@@ -99,7 +102,7 @@ impl Line {
             None => (task.caller(id.operation_id), String::new()),
         };
         let mut words = command.unwrap_or(first_chars(&asked_for, MAX_COMMAND_CHARS)).to_owned();
-        for path in &paths {
+        for path in paths.iter().chain(call.not_saved.iter().map(|file| &file.path)) {
             words.extend(["\n", path]);
         }
         Self {
@@ -112,6 +115,7 @@ impl Line {
             exit_code: call.process.as_ref().and_then(|process| process.status.exit_code),
             command: command.map(Box::from),
             paths,
+            unsaved_paths: unsaved_paths(call).cloned().collect(),
             parts: call.parts.as_slice().into(),
             title,
             words: fold(&words).into(),
@@ -122,6 +126,7 @@ impl Line {
         self.outcome == Outcome::of(call)
             && self.command.is_some() == call.process.is_some()
             && *self.parts == call.parts
+            && self.unsaved_paths.len() == unsaved_paths(call).count()
     }
 
     pub fn is_undo(&self) -> bool {
@@ -146,6 +151,10 @@ fn changed_paths(task: &Task, CallId { task_id, operation_id }: CallId, call: &O
         paths.extend(of_files.flat_map(|change| change.sides()).map(|side| side.path.nfc().collect()));
     }
     paths.into_iter().collect()
+}
+
+fn unsaved_paths(call: &OutlinedCall) -> impl Iterator<Item = &String> {
+    call.not_saved.iter().filter(|file| file.reason != Uncovered::Ignored).map(|file| &file.path)
 }
 
 fn answered_request(task: &Task, call: &OutlinedCall) -> Option<AnsweredRequest> {

@@ -10,7 +10,7 @@ pub use ledger::Ledger;
 pub use line::{Line, Outcome};
 use parking_lot::{Mutex, MutexGuard};
 pub use search::{Search, Who};
-pub use work::{Failure, Undone, Work};
+pub use work::{Failure, Standing, Work};
 
 use crate::{history::History, timeline::Timeline};
 

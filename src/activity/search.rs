@@ -1,6 +1,6 @@
 //! Which calls the owner is looking for.
 
-use std::ops::Range;
+use std::{cmp::Reverse, ops::Range, path::Path};
 
 use jiff::Timestamp;
 use unicode_normalization::UnicodeNormalization;
@@ -33,10 +33,16 @@ pub(super) fn fold(text: &str) -> String {
 
 impl Search {
     /// Each word has to be in a call's command, in one of its changed paths, or in its task's title.
-    pub fn for_words(text: &str) -> Self {
-        // Windows puts quotes around a copied path.
-        let words = fold(text).replace('"', " ").split_whitespace().take(MAX_WORDS).map(str::to_owned).collect();
-        Self { words, ..Self::default() }
+    pub fn for_words<'a>(text: &str, roots: impl Iterator<Item = &'a Path>) -> Self {
+        // A path that is copied from a file manager is whole, and on Windows in quotes.
+        let mut text = fold(text).replace('"', " ");
+        let mut roots: Vec<_> = roots.map(|root| fold(&root.to_string_lossy())).collect();
+        roots.sort_by_key(|root| Reverse(root.len()));
+        for root in roots.iter().map(|root| root.trim_end_matches('/')).filter(|root| !root.is_empty()) {
+            text = text.replace(&format!("{root}/"), "");
+        }
+        let words = text.split_whitespace().take(MAX_WORDS).map(|word| word.trim_start_matches("./").to_owned());
+        Self { words: words.collect(), ..Self::default() }
     }
 
     pub fn has_words(&self) -> bool {

@@ -1,26 +1,32 @@
 //! Some calls in one workspace, and what they add up to.
 
 use std::{
-    collections::{BTreeMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     sync::Arc,
 };
 
 use super::{Line, Outcome};
-use crate::{id::TaskId, timeline::UndonePaths};
+use crate::{
+    id::TaskId,
+    timeline::{Link, ReversedChains},
+};
 
 /// A stretch, a task or a single call.
 #[derive(Default)]
 pub struct Work {
     /// Oldest first.
     pub lines: Vec<Arc<Line>>,
-    pub(super) undone_paths: Arc<UndonePaths>,
+    pub(super) chains: Arc<ReversedChains>,
 }
 
+/// What has become of some changes.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Undone {
-    Not,
-    Partly,
-    Wholly,
+pub enum Standing {
+    /// There are none, or the same work undid them, so there is nothing to take back or to redo.
+    Void,
+    InEffect,
+    PartlyUndone,
+    Undone,
 }
 
 /// The last failed run of a command.
@@ -29,38 +35,84 @@ pub struct Failure {
     pub has_passed_since: bool,
 }
 
-impl Work {
-    pub fn part(&self, line: &Arc<Line>) -> Self {
-        Self { lines: vec![line.clone()], undone_paths: self.undone_paths.clone() }
+impl Standing {
+    pub fn can_be_undone(self) -> bool {
+        matches!(self, Self::InEffect | Self::PartlyUndone)
     }
 
-    /// Each changed path in order, and whether all that was done to it is undone.
-    pub fn files(&self) -> BTreeMap<&str, bool> {
-        let mut files = BTreeMap::new();
+    pub fn can_be_redone(self) -> bool {
+        matches!(self, Self::Undone | Self::PartlyUndone)
+    }
+
+    fn and(self, other: Self) -> Self {
+        match (self, other) {
+            (Self::Void, only) | (only, Self::Void) => only,
+            _ if self == other => self,
+            _ => Self::PartlyUndone,
+        }
+    }
+}
+
+impl Work {
+    pub fn part(&self, line: &Arc<Line>) -> Self {
+        Self { lines: vec![line.clone()], chains: self.chains.clone() }
+    }
+
+    /// Each changed path, in order.
+    pub fn files(&self) -> BTreeMap<&str, Standing> {
+        let (chains, mut files) = (self.standings_of_chains(), BTreeMap::new());
         for line in &self.lines {
-            let undone = self.undone_paths.get(&line.call.operation_id);
+            let mut reversed = HashMap::new();
+            for link in self.links(line) {
+                reversed.extend(link.paths.iter().map(|path| (path.as_str(), chains[&link.chain])));
+            }
             for path in &line.paths {
-                *files.entry(path.as_str()).or_insert(true) &= undone.is_some_and(|undone| undone.contains(path));
+                let standing = files.entry(path.as_str()).or_insert(Standing::Void);
+                *standing = standing.and(reversed.get(path.as_str()).copied().unwrap_or(Standing::InEffect));
             }
         }
         files
     }
 
-    pub fn undone(&self) -> Undone {
-        let mut states = self.changing_lines().map(|line| self.undone_of(line));
-        match states.next() {
-            None => Undone::Not,
-            Some(first) if states.all(|state| state == first) => first,
-            Some(_) => Undone::Partly,
+    /// Folders count only where no file has changed, since one stays if something else has been put in it.
+    pub fn standing(&self) -> Standing {
+        let files = self.files();
+        if !files.is_empty() {
+            files.into_values().fold(Standing::Void, Standing::and)
+        } else if self.changing_lines().any(|line| self.links(line).is_empty()) {
+            self.standings_of_chains().into_values().fold(Standing::InEffect, Standing::and)
+        } else {
+            self.standings_of_chains().into_values().fold(Standing::Void, Standing::and)
         }
     }
 
-    pub fn undone_of(&self, line: &Line) -> Undone {
-        match self.undone_paths.get(&line.call.operation_id) {
-            None => Undone::Not,
-            Some(undone) if line.paths.iter().all(|path| undone.contains(path)) => Undone::Wholly,
-            Some(_) => Undone::Partly,
+    /// Whether it is an undo that only reversed other undos.
+    pub fn is_redo(&self, line: &Line) -> bool {
+        let links = self.links(line);
+        !links.is_empty() && links.iter().all(|link| link.depth > 0 && link.depth.is_multiple_of(2))
+    }
+
+    fn links(&self, line: &Line) -> &[Link] {
+        self.chains.get(&line.call.operation_id).map_or(&[], Vec::as_slice)
+    }
+
+    /// As an undo does, this goes by a chain's first link in the work.
+    fn standings_of_chains(&self) -> HashMap<i64, Standing> {
+        let mut standings = HashMap::new();
+        for link in self.lines.iter().flat_map(|line| self.links(line)) {
+            let is_in_effect = link.later_links.is_multiple_of(2);
+            let standing =
+                standings.entry(link.chain).or_insert(if is_in_effect { Standing::InEffect } else { Standing::Undone });
+            if link.later_links == 0 && *standing == Standing::Undone {
+                *standing = Standing::Void;
+            }
         }
+        standings
+    }
+
+    /// What commands changed that no undo can bring back, in order.
+    pub fn unsaved_paths(&self) -> BTreeSet<&str> {
+        self.lines.iter().flat_map(|line| &line.unsaved_paths).map(String::as_str).collect()
     }
 
     pub fn changing_lines(&self) -> impl DoubleEndedIterator<Item = &Arc<Line>> {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{OperationState, ProcessRecord, Task, state::OperationRecord};
-use crate::id::OperationId;
+use crate::{command_changes::NotSaved, id::OperationId};
 
 pub struct Outline {
     /// An automatic task has none worth showing.
@@ -20,6 +20,8 @@ pub struct OutlinedCall {
     pub written: Vec<String>,
     /// The numbers of its records of changes, as in `RecordId`.
     pub parts: Vec<u32>,
+    /// What else its command was seen to change, masked.
+    pub not_saved: Vec<NotSaved>,
 }
 
 impl OutlinedCall {
@@ -36,6 +38,7 @@ impl Task {
             process: None,
             written: Vec::new(),
             parts: Vec::new(),
+            not_saved: Vec::new(),
         };
         let mut calls: Vec<_> = state.operations.iter().map(bare).collect();
         let places: HashMap<OperationId, usize> =
@@ -54,6 +57,9 @@ impl Task {
         for watch in &state.watches {
             if let Some(&place) = places.get(&watch.operation_id) {
                 calls[place].parts.extend(watch.parts.iter().map(|(_, part, _)| *part));
+                if let Some(report) = &watch.report {
+                    calls[place].not_saved.clone_from(&report.not_saved);
+                }
             }
         }
         let title = if state.automatic { None } else { Some(state.title.clone()) };

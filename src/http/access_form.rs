@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use crate::{access::Level, oauth::Grant, services::Services, workspace::short_names};
+use crate::{access::Level, hash::ContentHash, oauth::Grant, services::Services, workspace::short_names};
 
 /// What the form sends.
 #[derive(Deserialize)]
@@ -32,6 +32,12 @@ pub struct Folder {
 }
 
 impl AccessChoice {
+    /// As `roots`, with the former folders of this grant that are still ticked.
+    pub fn roots_for(&self, services: &Services, grant: &Grant) -> Vec<PathBuf> {
+        let kept = former_folders(services, grant).filter(|(key, _)| self.workspace.contains(key));
+        self.roots(services).into_iter().chain(kept.map(|(_, path)| path.clone())).collect()
+    }
+
     pub fn roots(&self, services: &Services) -> Vec<PathBuf> {
         let chosen =
             services.workspaces.iter().filter(|workspace| self.workspace.contains(&workspace.key().to_string()));
@@ -39,7 +45,21 @@ impl AccessChoice {
     }
 }
 
+/// The folders of a grant that are no workspace now, each with a key for the form. One may be again later.
+fn former_folders<'a>(services: &Services, grant: &'a Grant) -> impl Iterator<Item = (String, &'a PathBuf)> {
+    let is_former = |path: &&PathBuf| services.workspaces.iter().all(|workspace| workspace.root() != *path);
+    let with_key = |path: &'a PathBuf| (ContentHash::of(path.as_os_str().as_encoded_bytes()).to_string(), path);
+    grant.workspaces.iter().filter(is_former).map(with_key)
+}
+
 impl AccessForm {
+    /// It shows whole paths, so it is only for the console.
+    pub fn offer_former_folders(&mut self, services: &Services, grant: &Grant) {
+        for (key, path) in former_folders(services, grant) {
+            self.folders.push(Folder { key, name: path.display().to_string(), is_ticked: true, included: Vec::new() });
+        }
+    }
+
     /// It starts from what is given now, or else from the least access to every workspace.
     pub fn of_grant(services: &Services, grant: Option<&Grant>) -> Self {
         match grant {

@@ -13,7 +13,7 @@ use crate::locale::{Language, Phrase};
 /// There is no `form-action`: browsers apply it to the redirect that ends a sign-in.
 const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'";
 const LANGUAGE_COOKIE: &str = "onputer_language";
-pub const LANGUAGE_PARAMETER: &str = "language";
+const LANGUAGE_PARAMETER: &str = "language";
 const COOKIE_SECONDS: u32 = 365 * 24 * 60 * 60;
 
 #[derive(Clone)]
@@ -24,6 +24,8 @@ pub struct Reader {
     /// Whether following a link to the same address shows the same page.
     pub can_switch: bool,
     parameters: Vec<(String, String)>,
+    /// Those that only the switch passes on.
+    set_aside: Vec<(String, String)>,
 }
 
 /// The values of a cookie. A browser may hold several of one name.
@@ -54,7 +56,13 @@ impl Reader {
         let remembered = cookies(headers, LANGUAGE_COOKIE).find_map(|tag| Language::of_tag(str::from_utf8(tag).ok()?));
         let accepted = headers.get(header::ACCEPT_LANGUAGE).and_then(|list| list.to_str().ok());
         let language = switched.or(remembered).or_else(|| Language::of_accept_language(accepted?)).unwrap_or_default();
-        Self { language, has_switched: switched.is_some(), can_switch: method == Method::GET, parameters }
+        Self {
+            language,
+            has_switched: switched.is_some(),
+            can_switch: method == Method::GET,
+            parameters,
+            set_aside: Vec::new(),
+        }
     }
 
     pub fn say(&self, id: &'static str) -> Phrase {
@@ -72,8 +80,16 @@ impl Reader {
         }
     }
 
-    pub fn take_parameter(&mut self, wanted: &str) -> Option<String> {
-        self.parameters.extract_if(.., |(name, _)| name == wanted).last().map(|(_, value)| value)
+    /// The address of this page, relative to itself, in the other language.
+    pub fn switch_address(&self) -> String {
+        let language = (LANGUAGE_PARAMETER.to_owned(), self.other_language().tag().to_owned());
+        query(self.parameters.iter().chain(&self.set_aside).chain([&language]).cloned())
+    }
+
+    /// Keeps a parameter out of the addresses that lead on from this page, and gives its value.
+    pub fn set_aside(&mut self, wanted: &str) -> Option<&str> {
+        self.set_aside = self.parameters.extract_if(.., |(name, _)| name == wanted).collect();
+        self.set_aside.last().map(|(_, value)| value.as_str())
     }
 
     pub fn query(&self) -> String {

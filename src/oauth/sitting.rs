@@ -24,6 +24,7 @@ pub struct PairingNotice {
     pub code: String,
     pub client_name: String,
     pub redirect_host: String,
+    pub asked_at: Timestamp,
 }
 
 #[derive(Default)]
@@ -107,8 +108,12 @@ impl Authority {
         if sittings.find(request, now).is_some() || sittings.is_full() {
             return None;
         }
-        let notice =
-            PairingNotice { code: pairing::new_code(), client_name: name.to_owned(), redirect_host: host.to_owned() };
+        let notice = PairingNotice {
+            code: pairing::new_code(),
+            client_name: name.to_owned(),
+            redirect_host: host.to_owned(),
+            asked_at: now,
+        };
         let stage = Stage::Open { notice: notice.clone(), guesses_left: MAX_GUESSES };
         sittings.all.push(Sitting { request, expires_at: now + PAIRING_TIME, stage });
         Some(notice)
@@ -126,10 +131,10 @@ impl Authority {
         Ok(Standing::Open { tries_left: own_tries.max(self.store.read()?.guesses_left(now)) })
     }
 
-    /// The sign-ins that wait for the owner, oldest first.
+    /// The sign-ins that wait for the owner, the latest first.
     pub fn waiting(&self, now: Timestamp) -> Vec<PairingNotice> {
         let mut notices = Vec::new();
-        for sitting in self.sittings.lock().all.iter().filter(|sitting| now < sitting.expires_at) {
+        for sitting in self.sittings.lock().all.iter().rev().filter(|sitting| now < sitting.expires_at) {
             if let Stage::Open { notice, guesses_left: 1.. } = &sitting.stage {
                 notices.push(notice.clone());
             }

@@ -61,14 +61,25 @@ pub struct Filter {
 }
 
 impl Filter {
-    pub fn admits_call(&self, id: OperationId) -> bool {
-        self.operation_id.is_none_or(|wanted| wanted == id)
-            && self.calls.as_ref().is_none_or(|calls| calls.iter().any(|call| call.operation_id == id))
+    /// Only the parts that name tasks and calls are considered.
+    pub fn admits_call(&self, task_id: TaskId, operation_id: OperationId) -> bool {
+        self.task_id.is_none_or(|wanted| wanted == task_id)
+            && self.operation_id.is_none_or(|wanted| wanted == operation_id)
+            && self.calls.as_ref().is_none_or(|calls| calls.contains(&CallId { task_id, operation_id }))
     }
 }
 
-/// For each call of which something is undone, the composed paths of that.
-pub type UndonePaths = HashMap<OperationId, HashSet<String>>;
+/// By their calls, the links of every chain that has more than one.
+pub type ReversedChains = HashMap<OperationId, Vec<Link>>;
+
+pub struct Link {
+    pub chain: i64,
+    /// How many links come before it.
+    pub depth: u32,
+    pub later_links: u32,
+    /// They are composed. A move has two.
+    pub paths: Vec<String>,
+}
 
 /// One workspace's part of the index.
 pub struct View<'a> {
@@ -272,23 +283,23 @@ impl View<'_> {
         Ok(links)
     }
 
-    /// It looks only at the chains that have a reversal.
-    pub fn undone_paths(&self) -> Result<UndonePaths> {
+    pub fn reversed_chains(&self) -> Result<ReversedChains> {
         let mut query = self.database.prepare_cached(
-            "SELECT json_quote(operation), path, old_path
+            "SELECT json_quote(operation), reversed, depth, last - depth, path, old_path
             FROM (SELECT chain AS reversed, max(depth) AS last FROM changes WHERE chain IS NOT NULL GROUP BY chain)
             CROSS JOIN changes ON changes.id = reversed OR chain = reversed CROSS JOIN records ON record = records.id
-            WHERE (last - depth) % 2 = 1 AND workspace = ?",
+            WHERE workspace = ?",
         )?;
-        let (mut rows, mut undone) = (query.query([self.workspace.as_bytes()])?, UndonePaths::new());
+        let (mut rows, mut chains) = (query.query([self.workspace.as_bytes()])?, ReversedChains::new());
         while let Some(row) = rows.next()? {
-            let paths = undone.entry(parse(row, 0)?).or_default();
-            paths.insert(row.get(1)?);
-            if let Some(old_path) = row.get(2)? {
-                paths.insert(old_path);
-            }
+            let paths = match row.get(5)? {
+                Some(old_path) => vec![row.get(4)?, old_path],
+                None => vec![row.get(4)?],
+            };
+            let link = Link { chain: row.get(1)?, depth: row.get(2)?, later_links: row.get(3)?, paths };
+            chains.entry(parse(row, 0)?).or_default().push(link);
         }
-        Ok(undone)
+        Ok(chains)
     }
 
     /// The calls whose state is not known, because the record of an undo of theirs is damaged.

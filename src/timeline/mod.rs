@@ -17,7 +17,7 @@ use std::{
 };
 
 use index::Index;
-pub use index::{Filter, UndonePaths, View};
+pub use index::{Filter, Link, ReversedChains, View};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 

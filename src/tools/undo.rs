@@ -54,8 +54,10 @@ pub struct UndoChanges {
 pub struct OwnersChoice {
     /// In place of a target.
     pub calls: Option<Vec<CallId>>,
-    /// Files whose changes stay.
-    pub left_out: Vec<String>,
+    /// `paths` stand for their files, under whatever names.
+    pub follows_moves: bool,
+    /// A file with a conflict is left as it is.
+    pub skips_conflicts: bool,
     /// Brings back what has been undone of the target.
     pub is_redo: bool,
 }
@@ -98,27 +100,30 @@ impl Tool for UndoChanges {
     type Output = Undone;
 
     fn run(self, call: &mut Call<'_>) -> Result<Undone, ToolError> {
-        self.prepare(call, |Prepared { planned: Planned { plan, reversals }, digest, cautions, idleness }, writer| {
-            let readable = Readable::in_a_write(call, None);
-            let mut report =
-                Report::of(&plan, self.dry_run, |_, change| line_counts(change, &plan.contents, &readable));
-            let (is_idle, mut losses) = (plan.changes.is_empty(), Vec::new());
-            if !self.dry_run && !reversals.is_empty() {
-                losses = commit(call, writer, plan, reversals, None)?;
-                report.applied = !is_idle;
-            }
-            report.warnings.extend_from_slice(&losses);
-            if is_idle {
-                report.warnings.push(NOTHING_TO_UNDO.to_owned());
-            }
-            report.warnings.extend(cautions.iter().map(ToString::to_string));
-            Ok(Undone {
-                report,
-                reason: is_idle.then(|| idleness.to_string()),
-                plan: self.dry_run.then_some(digest),
-                losses,
-            })
-        })
+        self.prepare(
+            call,
+            |Prepared { planned: Planned { plan, reversals }, digest, cautions, idleness, .. }, writer| {
+                let readable = Readable::in_a_write(call, None);
+                let mut report =
+                    Report::of(&plan, self.dry_run, |_, change| line_counts(change, &plan.contents, &readable));
+                let (is_idle, mut losses) = (plan.changes.is_empty(), Vec::new());
+                if !self.dry_run && !reversals.is_empty() {
+                    losses = commit(call, writer, plan, reversals, None)?;
+                    report.applied = !is_idle;
+                }
+                report.warnings.extend_from_slice(&losses);
+                if is_idle {
+                    report.warnings.push(NOTHING_TO_UNDO.to_owned());
+                }
+                report.warnings.extend(cautions.iter().map(ToString::to_string));
+                Ok(Undone {
+                    report,
+                    reason: is_idle.then(|| idleness.to_string()),
+                    plan: self.dry_run.then_some(digest),
+                    losses,
+                })
+            },
+        )
     }
 }
 

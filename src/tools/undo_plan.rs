@@ -17,8 +17,8 @@ use crate::{
     services::Services,
     store::Contents,
     text::first_chars,
-    timeline::Filter,
-    undo::{self, MAX_NAMED_CONFLICTS, Planned, Request, Selection, UndoError},
+    timeline::{Filter, View},
+    undo::{self, Conflict, MAX_NAMED_CONFLICTS, Planned, Request, Selection, UndoError},
     workspace::{FileError, ReadOnlyFiles, Writer},
 };
 
@@ -32,6 +32,8 @@ pub struct Prepared {
     pub cautions: Vec<Caution>,
     /// It applies only if the plan is empty.
     pub idleness: Idleness,
+    /// The files whose conflicts were skipped.
+    pub left_out: BTreeSet<String>,
 }
 
 /// A dry run for the owner, which leaves no task in the history. It blocks.
@@ -59,30 +61,33 @@ impl UndoChanges {
     ) -> Result<T, ToolError> {
         let services = call.services;
         let task = self.target(call)?;
-        let request = self.request(call, task.as_deref())?;
+        let mut request = self.request(call, task.as_deref())?;
         // Two undos that chose the same change at once would both reverse it.
         let _alone = services.undoing[call.workspace_id].lock();
         let _held = services.store.hold();
         services.snapshots.catch_up(call.workspace_id);
-        let selection =
-            services.timeline.query(&services.history, call.workspace.key(), |view| Selection::find(view, &request));
-        let selection = selection.map_err(HistoryError::from)?;
-        check(call, &selection)?;
-        let mut remarks = undo_remarks::of_selection(&request, &selection, task.as_deref());
-        if request.includes_commands && !request.is_redo {
-            remarks.extend(undo_remarks::of_commands(&request, &selection, &tasks_concerned(call, &request, task)));
-        }
-        let (idleness, has_left_commands) = (Idleness::of(&selection), !selection.left_of_commands.is_empty());
-
-        let paths = selection
-            .paths()
-            .into_iter()
-            .map(|path| call.workspace.stored_path(path))
-            .collect::<Result<BTreeSet<_>, _>>()?;
-        let writer = call.workspace.lock(&services.locks, &paths);
-        let contents = Contents::backed_by(services.store.clone());
-        let planned = undo::plan(call.workspace, &services.history, &services.timeline, contents, selection, &paths)
-            .map_err(|error| refusal(error, has_left_commands))?;
+        let (planned, writer, remarks, idleness) = loop {
+            let find = |view: &View<'_>| Selection::find(view, &request);
+            let selection =
+                services.timeline.query(&services.history, call.workspace.key(), find).map_err(HistoryError::from)?;
+            check(call, &selection)?;
+            let remarks = remarks(call, &request, &selection, task.clone());
+            let (idleness, has_left_commands) = (Idleness::of(&selection), !selection.left_of_commands.is_empty());
+            let paths = selection.paths().into_iter().map(|path| call.workspace.stored_path(path));
+            let paths = paths.collect::<Result<BTreeSet<_>, _>>()?;
+            let writer = call.workspace.lock(&services.locks, &paths);
+            let contents = Contents::backed_by(services.store.clone());
+            let is_new = |conflict: &Conflict| !request.left_out.contains(&conflict.path);
+            match undo::plan(call.workspace, &services.history, &services.timeline, contents, selection, &paths) {
+                Ok(planned) => break (planned, writer, remarks, idleness),
+                Err(UndoError::Conflicts(conflicts))
+                    if self.owners_choice.skips_conflicts && conflicts.iter().any(is_new) =>
+                {
+                    request.left_out.extend(conflicts.into_iter().map(|conflict| conflict.path));
+                }
+                Err(error) => return Err(refusal(error, has_left_commands)),
+            }
+        };
         let digest = first_chars(&planned.digest().to_string(), PLAN_CHARS).to_owned();
         if self.expected_plan.as_ref().is_some_and(|expected| *expected != digest) {
             let message =
@@ -91,7 +96,7 @@ impl UndoChanges {
         }
         let drawbacks = call.workspace.review(&planned.plan, ReadOnlyFiles::Replaced)?;
         let cautions = drawbacks.into_iter().map(Caution::Drawback).chain(remarks).collect();
-        go_on(Prepared { planned, digest, cautions, idleness }, writer)
+        go_on(Prepared { planned, digest, cautions, idleness, left_out: request.left_out }, writer)
     }
 
     /// `None` for an undo back to a moment, or of chosen calls.
@@ -133,7 +138,8 @@ impl UndoChanges {
         Ok(Request {
             filter,
             paths,
-            left_out: self.owners_choice.left_out.clone(),
+            follows_moves: self.owners_choice.follows_moves,
+            left_out: BTreeSet::new(),
             includes_commands: self.include_commands.unwrap_or(!is_whole_open_task),
             is_redo: self.owners_choice.is_redo,
         })
@@ -167,6 +173,14 @@ fn check(call: &Call<'_>, selection: &Selection) -> Result<(), ToolError> {
         return Err(HistoryError::from(io::Error::other(unreadable.to_string())).into());
     }
     Ok(())
+}
+
+fn remarks(call: &Call<'_>, request: &Request, selection: &Selection, task: Option<Arc<Task>>) -> Vec<Caution> {
+    let mut remarks = undo_remarks::of_selection(request, selection, task.as_deref());
+    if request.includes_commands && !request.is_redo {
+        remarks.extend(undo_remarks::of_commands(request, selection, &tasks_concerned(call, request, task)));
+    }
+    remarks
 }
 
 fn tasks_concerned(call: &Call<'_>, request: &Request, named: Option<Arc<Task>>) -> Vec<Arc<Task>> {

@@ -100,8 +100,11 @@ pub(super) fn of_selection(request: &Request, selection: &Selection, task: Optio
 /// What the undo of commands cannot do, or may do too much of. `tasks` hold all the commands that it may concern.
 pub(super) fn of_commands(request: &Request, selection: &Selection, tasks: &[Arc<Task>]) -> Vec<Caution> {
     let since = request.filter.since.unwrap_or(i64::MIN);
-    let mut commands: Vec<_> = tasks.iter().flat_map(|task| task.watched_commands()).collect();
-    commands.retain(|command| request.filter.admits_call(command.operation_id));
+    let commands = tasks.iter().flat_map(|task| {
+        task.watched_commands()
+            .into_iter()
+            .filter(|command| request.filter.admits_call(task.id(), command.operation_id))
+    });
     let reversed: HashSet<_> = selection.heads.iter().map(|head| head.record.id.operation_id).collect();
     let mut cautions = BTreeSet::new();
     let mut not_saved = BTreeSet::new();

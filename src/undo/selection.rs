@@ -9,8 +9,9 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::{folders::FolderPast, tangle::Tangle, trail::Trail};
 use crate::{
+    change::RecordId,
     id::OperationId,
-    timeline::{Entry, Filter, View},
+    timeline::{Entry, Filter, Found, View},
     workspace::{is_within, parents},
 };
 
@@ -18,11 +19,40 @@ pub struct Request {
     pub filter: Filter,
     /// Files or folders. `None` is all of them.
     pub paths: Option<Vec<String>>,
-    /// Files whose changes stay.
-    pub left_out: Vec<String>,
+    /// Whether `paths` also stand for the other names that those files have had within the filter.
+    pub follows_moves: bool,
+    /// Files or folders whose changes stay.
+    pub left_out: BTreeSet<String>,
     pub includes_commands: bool,
     /// Whether it is the undoing of these changes that is to be reversed.
     pub is_redo: bool,
+}
+
+impl Request {
+    fn leaves_out(&self, path: &str) -> bool {
+        self.left_out.contains(path) || parents(path).any(|folder| self.left_out.contains(folder))
+    }
+}
+
+/// Adds the names that these files were moved from or to, however many moves away. All are composed.
+fn add_other_names(names: &mut Vec<String>, found: &[Found]) {
+    let mut neighbours = HashMap::<String, Vec<String>>::new();
+    for facts in found.iter().map(|found| &found.head.facts) {
+        if let Some(old) = facts.change.moved_from() {
+            let (old, new): (String, String) = (old.nfc().collect(), facts.path.nfc().collect());
+            neighbours.entry(old.clone()).or_default().push(new.clone());
+            neighbours.entry(new).or_default().push(old);
+        }
+    }
+    let mut next = 0;
+    while let Some(name) = names.get(next) {
+        for other in neighbours.remove(name).unwrap_or_default() {
+            if !names.contains(&other) {
+                names.push(other);
+            }
+        }
+        next += 1;
+    }
 }
 
 #[derive(Default)]
@@ -47,7 +77,12 @@ impl Selection {
         let mut selection = Self::default();
         let mut found = view.find(&request.filter)?;
         if request.is_redo {
-            found.retain(|found| !found.is_in_effect());
+            // What the same work undid itself was never part of its result.
+            let is_undone_from_outside = |found: &Found| {
+                let RecordId { task_id, operation_id, .. } = found.head.record.id;
+                !found.is_in_effect() && !request.filter.admits_call(task_id, operation_id)
+            };
+            found.retain(is_undone_from_outside);
             for found in &mut found {
                 found.first = found.head.clone();
             }
@@ -58,13 +93,18 @@ impl Selection {
             selection.trail.add(Some(entry.id()), entry.moment(), &entry.facts.change, entry.facts.reverses);
         }
         let doubted = view.doubted_calls()?;
-        let wanted: Option<Vec<String>> =
+        let mut wanted: Option<Vec<String>> =
             request.paths.as_ref().map(|paths| paths.iter().map(|path| path.nfc().collect()).collect());
+        if let Some(wanted) = &mut wanted
+            && request.follows_moves
+        {
+            add_other_names(wanted, &found);
+        }
         let mut matched = HashSet::new();
         let mut chains = Vec::new();
         let has_reversed_links = found.iter().any(|found| found.first.id() != found.head.id());
         for found in found {
-            if selection.names(&found.head).any(|name| request.left_out.iter().any(|path| path == name)) {
+            if selection.names(&found.head).any(|name| request.leaves_out(name)) {
                 continue;
             }
             if let Some(wanted) = &wanted {

@@ -41,6 +41,7 @@ test("work falls into stretches by connection, workspace and time, and is found 
   };
   const words = (text: string) => () => page.getByRole("searchbox").fill(text);
   await finds(words("SRC\\장바구니".normalize("NFD")), [recent, earlier]);
+  await finds(words(`"${server.root}/src/장바구니.py"`), [recent, earlier]);
   await finds(words("flag make"), [owners]);
   await finds(words("checkout"), [recent]);
   await finds(words("nowhere"), []);

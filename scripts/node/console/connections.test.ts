@@ -39,6 +39,14 @@ test("signing in again changes the one connection, and the page says what it giv
   assert.deepEqual(listed(server), ["My chat read"]);
   await assert.rejects(first.run("true"), /revoked/);
   await second.call("finish_task", { task_id });
+  await page.goto((await registerApp(context, server, "My chat")).begin());
+  await assertShows(page, "Another connection has this name");
+
+  await server.restart({ roots: [server.root] });
+  await openConsole(page, server, "/connections");
+  await press(page, "Change…");
+  await press(page, "Save");
+  await assertShows(page, "shop/private");
 });
 
 for (const javaScriptEnabled of [true, false]) {
@@ -105,6 +113,7 @@ test("a token is made once, changed, and revoked by name", async (context) => {
   await page.getByRole("radio", { name: /^Write/ }).check();
   await clickTwiceSlowly(page, page.getByRole("button", { name: "Make the token" }));
   await page.reload();
+  for (const language of ["한국어", "English"]) await press(page, language);
   const chat = await chatWith(context, server, await page.getByText(/^onputer_ct_/).innerText());
   await newChat(context, server, "Next");
   assert.deepEqual(listed(server), ["편집기 write", "Next full"]);

@@ -104,6 +104,49 @@ test("a confirmation holds only for its preview, and only within its session", a
   assert.deepEqual(readdirSync(server.root), []);
 });
 
+test("a redo leaves what the chat undid itself, and a chosen file is followed through its moves", async (context) => {
+  const [server, page] = [await startServer(context), await openPage(context)];
+  const chat = await newChat(context, server);
+  write(server, { a: "old\n", m: "1\n\n\n\n2\n" });
+  await chat.call("undo_changes", { target_operation_id: (await chat.edit("a", "old", "BAD")).operation_id });
+  await chat.edit("a", "old", "good");
+  await chat.edit("m", "1", "one");
+  await chat.call("manage_files", { operations: [{ action: "move", path: "m", to: "n" }] });
+  await chat.edit("n", "2", "two");
+  const assertState = async (mark: RegExp, ...files: [string, string]): Promise<void> => {
+    assert.match(await page.getByRole("heading", { level: 1 }).innerText(), mark);
+    assert.deepEqual(read(server, ...readdirSync(server.root)), files);
+  };
+  await openConsole(page, server);
+  await press(page, /My chat/);
+  await assertState(/my-app$/, "good\n", "one\n\n\n\ntwo\n");
+  await takeBack(page, "Take back…");
+  await assertState(/my-app Undone$/, "old\n", "1\n\n\n\n2\n");
+  await press(page.getByRole("region", { name: "n", exact: true }), "Redo…");
+  await press(page, CONFIRM);
+  await assertState(/Partly undone$/, "old\n", "one\n\n\n\ntwo\n");
+  await takeBack(page, "Redo…");
+  await assertState(/my-app$/, "good\n", "one\n\n\n\ntwo\n");
+  await press(page, "Activity");
+  assert.equal(await page.getByRole("article").filter({ hasText: "You, in the console" }).locator(".button, .badge").count(), 0);
+});
+
+test("what changed while a command ran is marked, and what cannot come back is named", async (context) => {
+  const [server, page] = [await startServer(context), await openPage(context)];
+  const chat = await newChat(context, server);
+  write(server, { ".env": "KEY=1\n" });
+  await chat.call("write_file", { path: "chats", content: "x\n" });
+  const { process_id } = await chat.run("rm .e*; echo up; sleep 600", { wait_for: "up" });
+  write(server, { mine: "by hand\n" });
+  await chat.call("stop_process", { process_id, wait_seconds: 30 });
+  await openConsole(page, server, "?find=.env");
+  await assertShows(page.getByRole("article"), "cannot be taken back", ".env");
+  await press(page, "Take back…");
+  await assertShows(page.getByRole("region", { name: "mine" }), "While a command ran");
+  await takeBack(page, "Preview without the commands");
+  assert.deepEqual(readdirSync(server.root), ["mine"]);
+});
+
 test("counts are true for 400 files, and lines for CP949", async (context) => {
   const [server, page] = [await startServer(context), await openPage(context)];
   const chat = await newChat(context, server);
@@ -125,7 +168,9 @@ test("a conflict names its lines and a way on, and no button is dead", async (co
   const chat = await newChat(context, server);
   await chat.call("write_file", { path: "new/clash", content: "a\nb\n" });
   await chat.call("write_file", { path: "new/free", content: "x\n" });
-  write(server, { lines: "1\n2\n3\n" });
+  write(server, { lines: "1\n2\n3\n", "gone/x": "x\n" });
+  await chat.run("rm -r gone");
+  write(server, { gone: "a file now\n" });
   await chat.edit("lines", "2", "two");
   write(server, { lines: "1\nmine\n3\n", "new/clash": "mine\n" });
   await openConsole(page, server);

@@ -112,7 +112,8 @@ impl Wanted {
     }
 
     fn search(&self, frame: &Frame) -> Result<Search, Problem> {
-        let mut search = Search::for_words(&self.find);
+        let mut search =
+            Search::for_words(&self.find, frame.services().workspaces.iter().map(|workspace| workspace.root()));
         search.only_failures = self.failed;
         if !self.workspace.is_empty() {
             search.workspace = Some(self.workspace.parse().map_err(|_| Problem::no_page())?);

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{places::Place, subject::Subject};
 use crate::{
-    activity::{Line, Undone, Work},
+    activity::{Line, Standing, Work},
     id::ProcessId,
     services::Services,
     tools::task_calls::{one_line, subject},
@@ -20,7 +20,8 @@ pub struct CallRow {
     /// How many more files it changed than `about` names.
     pub more_files: usize,
     pub process_id: Option<ProcessId>,
-    pub undone: Undone,
+    pub standing: Standing,
+    is_redo: bool,
     pub can_undo: bool,
 }
 
@@ -40,9 +41,14 @@ impl CallRow {
             about,
             more_files: line.paths.len() - named,
             process_id: record.and_then(|record| record.process).map(|process| process.process_id),
-            undone: work.undone_of(line),
+            standing: work.part(line).standing(),
+            is_redo: work.is_redo(line),
             can_undo: place.for_undoing(services).is_ok() && has_originals(services, line),
         }
+    }
+
+    pub fn tool(&self) -> &str {
+        if self.is_redo { "redo" } else { &self.line.tool }
     }
 
     pub fn output_address(&self) -> Option<String> {

@@ -113,10 +113,13 @@ pub fn render_list(frame: &Frame) -> Shown {
 /// `rejected` is what was sent, and why it was not taken.
 fn render_form(frame: &Frame, row: Option<Row>, name: String, rejected: Option<(&AccessChoice, Phrase)>) -> Shown {
     let (services, grant) = (frame.services(), row.as_ref().map(|row| &row.grant));
-    let (status, form, problem) = match rejected {
+    let (status, mut form, problem) = match rejected {
         Some((choice, problem)) => (StatusCode::BAD_REQUEST, AccessForm::of_choice(services, choice), Some(problem)),
         None => (StatusCode::OK, AccessForm::of_grant(services, grant), None),
     };
+    if let Some(grant) = grant {
+        form.offer_former_folders(services, grant);
+    }
     // The page of approvals reports a file that cannot be read.
     let mut remembered = services.remembered_approvals().unwrap_or_default();
     remembered.retain(|known| grant.is_some_and(|grant| grant.id == known.action.connection.id));
@@ -168,7 +171,8 @@ pub async fn show(Extension(frame): Extension<Frame>, Path(id): Path<String>) ->
 pub async fn change(Extension(frame): Extension<Frame>, Path(id): Path<String>, form: Bytes) -> Shown {
     blocking(move || {
         let (Particulars { revision, .. }, choice) = (parse(&form)?, parse::<AccessChoice>(&form)?);
-        let (row, roots) = (Row::find(&frame, &id)?, choice.roots(frame.services()));
+        let row = Row::find(&frame, &id)?;
+        let roots = choice.roots_for(frame.services(), &row.grant);
         // An old form could otherwise give back access that has been taken away since.
         if revision != Some(row.grant.revision) {
             return Ok(

@@ -8,7 +8,7 @@ use super::{
     subject::{Subject, file_address},
 };
 use crate::{
-    activity::{Failure, Line, Outcome, Undone, Work},
+    activity::{Failure, Line, Outcome, Standing, Work},
     history::Summary,
     locale::Phrase,
     services::Services,
@@ -32,9 +32,12 @@ pub struct Digest {
     pub failed_calls: usize,
     pub files: Vec<FileName>,
     pub file_count: usize,
+    /// Changed by commands, and beyond any undo.
+    pub unsaved: Vec<String>,
+    pub more_unsaved: usize,
     pub tasks: Vec<Summary>,
     pub more_tasks: usize,
-    pub undone: Undone,
+    pub standing: Standing,
     pub offer: Offer,
 }
 
@@ -62,14 +65,14 @@ pub enum Offer {
 
 impl Digest {
     pub fn new(services: &Services, subject: Subject, place: Place, work: &Work) -> Self {
-        let (failures, files) = (work.failures(), work.files());
+        let (failures, files, unsaved) = (work.failures(), work.files(), work.unsaved_paths());
         let row = |Failure { line, has_passed_since }: &Failure| {
             (CallRow::new(services, &place, work, line), *has_passed_since)
         };
-        let name = |(path, is_undone): (&&str, &bool)| FileName {
+        let name = |(path, standing): (&&str, &Standing)| FileName {
             path: (*path).to_owned(),
             address: file_address(place.key, path),
-            is_undone: *is_undone,
+            is_undone: !standing.can_be_undone(),
         };
         let task_ids = match subject {
             Subject::Stretch(_) => work.named_tasks(),
@@ -88,9 +91,11 @@ impl Digest {
             failed_calls: work.lines.iter().filter(is_failed_call).count(),
             files: files.iter().take(SHOWN_FILES).map(name).collect(),
             file_count: files.len(),
+            unsaved: unsaved.iter().take(SHOWN_FILES).map(|path| (*path).to_owned()).collect(),
+            more_unsaved: unsaved.len().saturating_sub(SHOWN_FILES),
             tasks: tasks.map(|task| task.summary(0)).filter(|task| !task.automatic).collect(),
             more_tasks: task_ids.len().saturating_sub(SHOWN_TASKS),
-            undone: work.undone(),
+            standing: work.standing(),
             offer: Offer::of(services, &place, work),
             place,
         }

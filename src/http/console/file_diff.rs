@@ -24,6 +24,8 @@ pub struct FileDiff {
     pub status: String,
     pub history_address: String,
     pub is_undone: bool,
+    /// It changed while a command ran, which is all that is known of who changed it.
+    pub is_of_command: bool,
     /// Whether the file is no longer as these changes, or their undo, left it.
     pub has_changed_since: bool,
     pub comparison: Comparison,
@@ -52,6 +54,7 @@ impl FileDiff {
             name,
             moved_from,
             is_undone: false,
+            is_of_command: false,
             has_changed_since: false,
             comparison,
         }
@@ -69,6 +72,7 @@ impl FileDiff {
         let has_changed_since = is_small && place.id.is_some_and(|id| run.has_changed_since(&services.workspaces[id]));
         Self {
             is_undone: run.is_undone,
+            is_of_command: run.entries.iter().any(|entry| entry.facts.is_of_command),
             has_changed_since,
             ..Self::new(place, name.to_owned(), &run.change, comparison)
         }

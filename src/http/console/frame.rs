@@ -44,7 +44,7 @@ impl Deref for Frame {
 impl Frame {
     /// It may wait for the disk.
     pub fn new(server: Shared, session: Session, mut reader: Reader, path: &str) -> Self {
-        let notice = reader.take_parameter(NOTICE_PARAMETER).and_then(|id| session.notice(&id));
+        let notice = reader.set_aside(NOTICE_PARAMETER).and_then(|id| session.notice(id));
         Self {
             here: format!("{path}{}", reader.query()),
             showing: secret::generate_short(),

@@ -6,7 +6,7 @@ use http::StatusCode;
 use serde::Deserialize;
 
 use super::{call_row::CallRow, digest::Verdict, frame::Frame, pager::Pager, places::Places};
-use crate::{activity::Undone, history::Summary, http::blocking};
+use crate::{activity::Standing, history::Summary, http::blocking};
 
 const TASKS_PER_PAGE: usize = 50;
 
@@ -22,7 +22,7 @@ struct TaskRow {
     call: Option<CallRow>,
     verdict: Option<Verdict>,
     file_count: usize,
-    undone: Undone,
+    standing: Standing,
 }
 
 #[derive(Template)]
@@ -52,8 +52,8 @@ fn render(frame: &Frame, mut pager: Pager) -> Response {
             Some(line) if summary.automatic => Some(CallRow::new(services, &place, &work, line)),
             _ => None,
         };
-        let (verdict, file_count, undone) = (Verdict::of(&work), work.files().len(), work.undone());
-        rows.push(TaskRow { summary, folder: place.name, call, verdict, file_count, undone });
+        let (verdict, file_count, standing) = (Verdict::of(&work), work.files().len(), work.standing());
+        rows.push(TaskRow { summary, folder: place.name, call, verdict, file_count, standing });
     }
     frame.render(StatusCode::OK, &Page { frame, tasks: rows, pager })
 }

@@ -1,5 +1,7 @@
 //! Taking work back, and bringing it back: a preview of the lines, and a confirmation that holds only for that preview.
 
+use std::collections::HashSet;
+
 use askama::Template;
 use axum::{
     Extension, Form,
@@ -34,6 +36,7 @@ use crate::{
 };
 
 const SHOWN_CONFLICTING_LINES: usize = 20;
+const NAMED_PATHS: usize = 10;
 const SHOWN_LINE_CHARS: usize = 500;
 
 #[derive(Default, Deserialize)]
@@ -73,6 +76,8 @@ struct Changes {
     files: Vec<FileDiff>,
     pager: Pager,
     is_whole: bool,
+    has_commands_changes: bool,
+    has_tools_changes: bool,
 }
 
 /// The details of an `undo_conflict`.
@@ -139,6 +144,12 @@ pub fn render(frame: &Frame, target: &Target, wanted: &Wanted) -> Shown {
         Ok(id) => {
             let outcome = rehearse(services, id, &resolved.arguments, |prepared| {
                 cautions.extend(prepared.cautions.iter().map(undo_wording::caution));
+                if !prepared.left_out.is_empty() {
+                    let named = Vec::from_iter(prepared.left_out.iter().take(NAMED_PATHS).map(String::as_str));
+                    cautions.push(
+                        Phrase::new("undo-left-out").count(prepared.left_out.len()).with("paths", named.join(", ")),
+                    );
+                }
                 Prospect::of_plan(frame, &resolved.place, prepared, target, wanted)
             });
             outcome.unwrap_or_else(|error| Prospect::of_refusal(frame, &services.workspaces[id], error))
@@ -154,7 +165,7 @@ impl Prospect {
         let mut named: Vec<_> =
             plan.changes.iter().filter_map(|change| Some((implied.name(change)?, change))).collect();
         if named.is_empty() {
-            let can_be_redone = matches!(prepared.idleness, Idleness::AlreadyUndone) && !target.redo;
+            let can_be_redone = matches!(prepared.idleness, Idleness::AlreadyUndone) && target.can_be_redone();
             return Self::Nothing { reason: undo_wording::idleness(prepared.idleness, target.redo), can_be_redone };
         }
         let count = named.len();
@@ -167,13 +178,27 @@ impl Prospect {
         let bytes = |side: &Option<Side<String>>| {
             Some(Node::bytes(side.as_ref().map(|side| &side.node), &plan.contents).ok()?.into_owned())
         };
+        let reversals = &prepared.planned.reversals;
+        let of_commands: HashSet<_> =
+            reversals.iter().filter(|reversal| reversal.is_of_command).map(|reversal| reversal.path.as_str()).collect();
         let (mut pager, mut files) = (Pager::new("files", wanted.files, FILES_PER_PAGE), Vec::new());
         for (name, change) in &named[pager.fit(named.len())] {
             let change = change.plain();
             let comparison = comparer.compare(&change, || Some([bytes(&change.before)?, bytes(&change.after)?]));
-            files.push(FileDiff::new(place, name.clone(), &change, comparison));
+            files.push(FileDiff {
+                is_of_command: of_commands.contains(name.as_str()),
+                ..FileDiff::new(place, name.clone(), &change, comparison)
+            });
         }
-        Self::Changes(Changes { plan: prepared.digest.clone(), count, files, pager, is_whole: wanted.whole.is_some() })
+        Self::Changes(Changes {
+            plan: prepared.digest.clone(),
+            count,
+            files,
+            pager,
+            is_whole: wanted.whole.is_some(),
+            has_commands_changes: !of_commands.is_empty(),
+            has_tools_changes: reversals.iter().any(|reversal| !reversal.is_of_command),
+        })
     }
 
     fn of_refusal(frame: &Frame, workspace: &Workspace, error: ToolError) -> Self {
@@ -235,9 +260,9 @@ impl Page<'_> {
         })
     }
 
-    fn address_without(&self, conflicts: &[ShownConflict]) -> String {
+    fn address_without_conflicts(&self) -> String {
         let mut target = self.target.clone();
-        target.except.extend(conflicts.iter().map(|shown| shown.conflict.path.clone()));
+        target.skip_conflicts = true;
         target.address()
     }
 

@@ -38,7 +38,8 @@ pub struct Target {
     /// It came from ticking files, so none means none and not all.
     #[serde(skip_serializing_if = "crate::omit::is_false")]
     ticked: bool,
-    pub except: Vec<String>,
+    #[serde(skip_serializing_if = "crate::omit::is_false")]
+    pub skip_conflicts: bool,
     #[serde(skip_serializing_if = "crate::omit::is_false")]
     pub edits_only: bool,
     #[serde(skip_serializing_if = "crate::omit::is_false")]
@@ -68,6 +69,11 @@ impl Target {
         Self { task: Some(task), call, ..Self::default() }
     }
 
+    /// An undo back to a moment is itself after that moment, so only its own undo reverses it.
+    pub fn can_be_redone(&self) -> bool {
+        !self.redo && !self.onwards && self.since.is_none()
+    }
+
     pub fn address(&self) -> String {
         format!("{UNDO_PAGE}?{}", serde_html_form::to_string(self).unwrap_or_default())
     }
@@ -92,7 +98,8 @@ impl Target {
                 Phrase::new("target-files").count(self.path.len()).around("target", resolved.description);
         }
         arguments.include_commands = Some(!self.edits_only);
-        arguments.owners_choice.left_out.clone_from(&self.except);
+        arguments.owners_choice.follows_moves = true;
+        arguments.owners_choice.skips_conflicts = self.skip_conflicts;
         arguments.owners_choice.is_redo = self.redo;
         Ok(resolved)
     }

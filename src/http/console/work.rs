@@ -21,7 +21,7 @@ use super::{
     subject::{Subject, since_address},
 };
 use crate::{
-    activity::{Undone, Work},
+    activity::Work,
     change::CallId,
     history::Summary,
     http::blocking,
@@ -117,7 +117,14 @@ pub fn render(frame: &Frame, subject: Subject, wanted: Wanted) -> Shown {
     let comparer = Comparer::new(services, if wanted.whole.is_some() { Extent::WHOLE } else { Extent::BRIEF });
     let mut file_pager = Pager::new("files", wanted.files, FILES_PER_PAGE);
     let shown = &changes[file_pager.fit(changes.len())];
-    let files = shown.iter().map(|(name, run)| FileDiff::of_run(services, &place, &comparer, name, run)).collect();
+    let mut files: Vec<_> =
+        shown.iter().map(|(name, run)| FileDiff::of_run(services, &place, &comparer, name, run)).collect();
+    // A file is listed in parts if something else changed it in between, and all but one of those are then out of date.
+    for parts in files.chunk_by_mut(|left, right| left.name == right.name) {
+        if parts.iter().any(|part| !part.has_changed_since) {
+            parts.iter_mut().for_each(|part| part.has_changed_since = false);
+        }
+    }
 
     let mut call_pager = Pager::new("page", wanted.page, CALLS_PER_PAGE);
     let shown = &work.lines[call_pager.fit(work.lines.len())];

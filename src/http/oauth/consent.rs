@@ -24,7 +24,7 @@ use crate::{
         reader::Reader,
     },
     locale::Phrase,
-    oauth::{Authority, Client, Consent, OAuthError, Standing, Verdict},
+    oauth::{Authority, Client, Consent, Grant, OAuthError, Standing, Verdict},
 };
 
 #[derive(Deserialize)]
@@ -64,6 +64,8 @@ struct Page<'a> {
     host: &'a str,
     /// What the client has been given before, which this sign-in would replace.
     present_level: Option<Level>,
+    /// Whether another registration with this name and host is connected, which this sign-in would not replace.
+    has_namesake: bool,
     form: AccessForm,
     tries_left: usize,
     problem: Option<Phrase>,
@@ -204,8 +206,17 @@ impl<'a> Asking<'a> {
             Some(Rejected { choice, problem, .. }) => (AccessForm::of_choice(services, &choice), Some(problem)),
             None => (AccessForm::of_grant(services, present.as_ref()), None),
         };
+        let is_namesake = |grant: &Grant| {
+            grant.name == name
+                && grant.redirect_host == self.host()
+                && Some(&grant.id) != present.as_ref().map(|own| &own.id)
+        };
+        let has_namesake = self.authority.store.connections(Timestamp::now())?.iter().any(is_namesake);
         let present_level = present.map(|grant| grant.level);
-        Ok(frame.render(status, &Page { frame, name, host: self.host(), present_level, form, tries_left, problem }))
+        Ok(frame.render(
+            status,
+            &Page { frame, name, host: self.host(), present_level, has_namesake, form, tries_left, problem },
+        ))
     }
 
     fn decide(&self, form: &[u8]) -> Result<Response, OAuthError> {

@@ -84,7 +84,7 @@ state = { $state ->
     [open] Open
     [running] Running
     [stopping] Stopping
-    [completed] Done
+    [completed] Completed
     [failed] Failed
     [timed_out] Timed out
     [stopped] Stopped
@@ -105,6 +105,7 @@ tool = { $tool ->
     [manage_files] Files
     [rename_symbol] Rename
     [undo_changes] Undo
+    [redo] Redo
     [read_file] Read
     [list_files] List
     [search_files] Search
@@ -129,6 +130,7 @@ unknown-outcome = onputer stopped in the middle of this work, so some outcomes a
 failure-output = The end of the failed command’s output
 changes = Changes
 no-net-change = These changes cancel out. Each call shows its own.
+during-a-command = While a command ran
 changed-since = Changed again since
 file-status = { $status ->
     [added] Created
@@ -210,7 +212,7 @@ approval-denied = Request { $id } is denied.
 approval-not-taken = Your answer changed nothing: { $reason }.
 approval-remembered = Always allowed
 approval-none-remembered = Nothing is always allowed.
-approval-since = Since { $time }
+approval-since = Allowed: { $time }
 approval-withdraw = Withdraw
 approval-withdrawn = It is withdrawn, so you will be asked again.
 

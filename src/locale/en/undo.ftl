@@ -17,7 +17,7 @@ preview = Preview
 
 undo-question = Take this back?
 redo-question = Redo this?
-target-stretch = The work of { $who } that began { $time }
+target-stretch = The stretch that began { $time } ({ $who })
 target-task = The task “{ $title }”
 target-call = The call of { $time }
 target-since = Everything by anyone since { $time }
@@ -25,7 +25,7 @@ target-files = { $target }, { $count ->
     [one] one chosen file
    *[other] { $count } chosen files
 }
-undo-preview = Nothing has changed yet. These are the lines that will. Other edits are kept.
+undo-preview = Nothing has changed yet. These are the lines that will.
 undo-confirm = { $count ->
     [one] Take back 1 file
    *[other] Take back { $count } files
@@ -40,7 +40,8 @@ file-prospect = { $status ->
     [moved] Will move
    *[modified] Will change
 }
-undo-left-out = Left out, and staying as they are: { $paths }
+undo-left-out = Left out, and staying as they are ({ $count }): { $paths }
+undo-includes-commands = This includes all that changed while a command ran. If you edited a file during that time, say beside a dev server, your edit is among it.
 caution-commands-left = What commands changed is left as it is: { $paths }
 caution-commands-unwatched = Commands ran too, and what they did is not taken back.
 caution-nothing-recorded = No change is on record for { $paths }.
@@ -83,7 +84,7 @@ undo-no-workspace = { $path } is no longer a workspace. Add it again to take thi
 undo-is-off = This cannot be taken back: "undo" is false in the config, so the earlier contents are not kept.
 undo-not-saved = This cannot be taken back, since the earlier contents were not kept, or are damaged. Each call still shows what it changed.
 undo-commands-off = Taking back what a command did needs commands to be on ("allowCommands" in the config). You can take back the edits alone, or stop onputer and run “onputer undo”.
-undo-edits-only = Preview the edits alone
+undo-edits-only = Preview without the commands’ changes
 undo-folder-away = The folder cannot be reached, so nothing was changed. Connect its drive, or make the folder again ({ $detail }).
 undo-file-locked = A file cannot be written, so nothing was changed. Close the program that has it open, or check its permissions ({ $detail }).
 undo-broke-off = The undo broke off, and may have changed some files. Check them before you try again ({ $detail }).

@@ -45,7 +45,7 @@ to-activity = 활동으로 가기
 not-in-history = 기록에 없는 항목입니다. 주소가 틀렸거나, 보관 기간(`historyRetentionDays`)이 지나 지워졌을 수 있습니다.
 artifact-damaged = 기록의 이 부분이 없어졌거나 기록한 뒤에 바뀌었습니다. `onputer history verify`로 다른 곳도 확인해 보세요.
 history-unreadable = 기록을 읽을 수 없습니다({ $detail }). 디스크와 기록 폴더를 확인한 뒤 `onputer doctor`를 실행해 보세요.
-state-unusable = onputer의 파일을 쓸 수 없습니다: { $detail }
+state-unusable = onputer의 파일을 사용할 수 없습니다: { $detail }
 bad-time = 날짜나 시각을 읽을 수 없습니다. 돌아가서 달력에서 골라 주세요.
 
 ## Activity.
@@ -55,7 +55,7 @@ find-hint = 파일, 명령, 제목
 all-workspaces = 모든 작업 폴더
 all-connections = 모든 연결
 day = 날짜
-only-failures = 실패한 것만
+only-failures = 실패가 있는 활동만
 found = 활동 { $count }건을 찾았습니다.
 found-nothing = 찾은 것이 없습니다. 검색어를 줄이거나 조건을 풀어 보세요.
 activity-empty = 아직 아무것도 없습니다. 연결한 채팅이 파일을 고치거나 명령을 실행하면 여기에 나옵니다.
@@ -93,9 +93,10 @@ tool = { $tool ->
     [write_file] 쓰기
     [edit_file] 수정
     [apply_patch] 패치
-    [manage_files] 파일 정리
+    [manage_files] 파일 관리
     [rename_symbol] 이름 변경
     [undo_changes] 되돌리기
+    [redo] 다시 적용
     [read_file] 읽기
     [list_files] 목록
     [search_files] 검색
@@ -121,6 +122,7 @@ failure-output = 실패한 명령의 마지막 출력
 changes = 바뀐 내용
 no-net-change = 바꾼 내용이 서로 상쇄되어 남은 것이 없습니다. 호출별 내용은 각 호출에서 볼 수 있습니다.
 changed-since = 그 뒤에 또 바뀜
+during-a-command = 명령 실행 중에 바뀜
 file-status = { $status ->
     [added] 만듦
     [deleted] 지움
@@ -139,7 +141,7 @@ note-large = 큰 파일이라 여기서는 줄을 비교하지 않습니다.
 note-binary = 텍스트 파일이 아니어서 보여 줄 줄이 없습니다.
 note-unread-document = 문서의 내용을 보여 줄 수 없습니다({ $detail }).
 note-not-saved = 내용을 보관하지 않았습니다. 그때 기록한 차이는 이 파일을 쓴 호출에서 볼 수 있습니다.
-note-same-text = 글은 그대로이고 서식만 다릅니다.
+note-same-text = 내용은 그대로이고 서식만 다릅니다.
 note-empty = 빈 파일입니다.
 file-history = 변경 { $count }번, 최근 순
 file-history-empty = 이 파일을 바꾼 기록이 없습니다.
@@ -180,16 +182,16 @@ part-end = 끝
 
 ## Approvals.
 
-approval-request = { $id }번 요청이 답을 기다립니다
+approval-request = 승인 대기 중 (요청 { $id })
 approval-once = 한 번 허용
 approval-always = 항상 허용
 approval-reason = 채팅에 전할 이유 (선택)
 approval-more = 기다리는 요청이 { $count }개 더 있습니다
 approval-none = 기다리는 요청이 없습니다. 권한이 ‘보호 실행’인 연결은 샌드박스 밖의 일을 하기 전에 여기서 물어봅니다.
-approval-late = 채팅이 기다리기를 멈췄다면 10분 안에 다시 시도하라고 말해 주세요. 저절로 실행되는 일은 없습니다.
+approval-late = 채팅이 더 이상 기다리지 않는다면 10분 안에 다시 시도하라고 말해 주세요. 저절로 실행되는 일은 없습니다.
 approval-notify = 승인 요청 알림 받기
 approval-notification = “{ $name }”에서 승인을 요청했습니다.
-approval-allowed-once = { $id }번 요청을 한 번 허용했습니다. 채팅이 기다리기를 멈췄다면 다시 시도하라고 말해 주세요.
+approval-allowed-once = { $id }번 요청을 한 번 허용했습니다. 채팅이 더 이상 기다리지 않는다면 다시 시도하라고 말해 주세요.
 approval-allowed-always = { $id }번 요청을 앞으로도 허용합니다. 승인 탭에서 철회할 수 있습니다.
 approval-denied = { $id }번 요청을 거부했습니다.
 approval-not-taken = 답이 반영되지 않았습니다. { $reason }.

@@ -62,6 +62,6 @@ window-too-soon = 방금 들어온 요청이라 답으로 치지 않았습니다
 window-which-one = 아직 답하지 않았습니다. 어느 요청인지 번호를 붙여 주세요: { $ids }
 window-request = { $tool }, 연결 "{ $name }" ({ $connection }), 폴더 { $workspace }
 window-long-request = 이 요청은 { $lines }줄, { $characters }자입니다. 끝까지 읽어 보세요.
-window-allowed-once = { $id }번 요청을 한 번 허용했습니다. 채팅이 기다리기를 멈췄다면 다시 시도하라고 말해 주세요. 취소하려면: `onputer approvals deny { $id }`
+window-allowed-once = { $id }번 요청을 한 번 허용했습니다. 채팅이 더 이상 기다리지 않는다면 다시 시도하라고 말해 주세요. 취소하려면: `onputer approvals deny { $id }`
 window-allowed-always = { $id }번 요청을 앞으로도 허용합니다. 철회하려면: `onputer approvals withdraw { $id }`
 window-denied = { $id }번 요청을 거부했습니다.

@@ -8,7 +8,7 @@ choose-file = { $path } 고르기
 redo = 다시 적용…
 marked-undone = 되돌림
 marked-partly-undone = 일부 되돌림
-since-summary = 어느 시각 이후의 변경을 모두 되돌리기
+since-summary = 특정 시각 이후의 변경 모두 되돌리기
 since-time = 언제부터
 since-workspace = 어느 작업 폴더에서
 preview = 미리 보기
@@ -22,16 +22,17 @@ target-task = 작업 “{ $title }”
 target-call = { $time }의 호출
 target-since = { $time } 이후 모든 연결이 한 일
 target-files = { $target } 가운데 고른 파일 { $count }개
-undo-preview = 아직 아무것도 바꾸지 않았습니다. 아래와 같이 바뀌고, 다른 수정은 그대로 남습니다.
+undo-preview = 아직 아무것도 바꾸지 않았습니다. 진행하면 아래와 같이 바뀝니다.
 undo-confirm = 파일 { $count }개 되돌리기
 redo-confirm = 파일 { $count }개 다시 적용
 file-prospect = { $status ->
-    [added] 되살아남
-    [deleted] 지워짐
-    [moved] 옮겨짐
-   *[modified] 바뀜
+    [added] 생길 파일
+    [deleted] 지워질 파일
+    [moved] 옮겨질 파일
+   *[modified] 바뀔 파일
 }
-undo-left-out = 다음 파일은 빼고 그대로 둡니다: { $paths }
+undo-left-out = 파일 { $count }개는 빼고 그대로 둡니다: { $paths }
+undo-includes-commands = 명령이 실행되는 동안 바뀐 내용이 모두 들어 있습니다. 개발 서버가 떠 있는 사이처럼 그동안 내가 직접 고친 내용도 함께 되돌아갑니다.
 caution-commands-left = 명령이 바꾼 파일은 그대로 둡니다: { $paths }
 caution-commands-unwatched = 명령도 실행했지만 명령이 한 일은 되돌리지 않습니다.
 caution-nothing-recorded = 바꾼 기록이 없는 파일: { $paths }
@@ -54,7 +55,7 @@ idle-already-undone = 이미 되돌렸습니다.
 idle-nothing-recorded = 파일을 바꾼 기록이 없거나 모든 파일을 뺐습니다.
 undo-none-ticked = 고른 파일이 없습니다. 돌아가서 하나 이상 골라 주세요.
 undo-conflicts = 나중에 고친 내용과 겹칩니다
-conflict-explanation = 파일 { $count }개의 같은 곳을 내가 직접, 또는 이후 작업이 다시 고쳤습니다. 아직 아무것도 바꾸지 않았습니다.
+conflict-explanation = 파일 { $count }개에서 같은 부분이 그 뒤에 다시 바뀌었습니다(직접 수정 또는 이후 작업). 아직 아무것도 바꾸지 않았습니다.
 conflict-lines = { $lines }번째 줄이 그 뒤에 바뀜
 conflict-cause = { $cause ->
     [deleted] 그 뒤에 지워짐
@@ -63,17 +64,17 @@ conflict-cause = { $cause ->
     [not_saved] 지금은 64 MiB가 넘거나 일반 파일이 아님
    *[changed] 합칠 수 없게 바뀜
 }
-conflict-advice = 파일 이름을 눌러 기록을 보고 나중 변경부터 되돌리세요. 내가 직접 고친 곳이라면 편집기에서 그 줄을 손보면 됩니다. 이 파일만 빼고 진행할 수도 있습니다.
-conflict-leave-out = 이 파일은 빼고 미리 보기
+conflict-advice = 파일 이름을 눌러 기록을 보고 나중 변경부터 되돌리세요. 내가 직접 고친 곳이라면 편집기에서 그 줄을 손보면 됩니다. 겹치는 파일만 빼고 진행할 수도 있습니다.
+conflict-leave-out = 겹치는 파일은 빼고 미리 보기
 undo-impossible = 되돌릴 수 없습니다
 undo-read-only = onputer가 읽기 전용으로 실행 중이라 되돌릴 수 없습니다. --read-only 옵션이나 설정의 "readOnly"를 빼고 다시 시작하세요.
 undo-no-workspace = { $path } 폴더는 이제 작업 폴더가 아닙니다. 되돌리려면 다시 추가하세요.
 undo-is-off = 설정의 "undo"가 false여서 예전 내용을 보관하지 않으므로 되돌릴 수 없습니다.
 undo-not-saved = 예전 내용을 보관하지 않았거나 보관본이 손상되어 되돌릴 수 없습니다. 무엇을 바꿨는지는 각 호출에서 볼 수 있습니다.
 undo-commands-off = 명령이 한 일을 되돌리려면 설정의 "allowCommands"가 켜져 있어야 합니다. 파일 수정만 되돌리거나, onputer를 끄고 “onputer undo”를 실행하세요.
-undo-edits-only = 파일 수정만 미리 보기
+undo-edits-only = 명령의 변경은 빼고 미리 보기
 undo-folder-away = 폴더에 접근할 수 없어 아무것도 바꾸지 않았습니다. 드라이브를 연결하거나 폴더를 다시 만드세요({ $detail }).
-undo-file-locked = 쓸 수 없는 파일이 있어 아무것도 바꾸지 않았습니다. 그 파일을 연 프로그램을 닫거나 권한을 확인하세요({ $detail }).
+undo-file-locked = 수정할 수 없는 파일이 있어 아무것도 바꾸지 않았습니다. 그 파일을 연 프로그램을 닫거나 권한을 확인하세요({ $detail }).
 undo-broke-off = 되돌리다가 끊겨서 일부 파일이 바뀌었을 수 있습니다. 다시 시도하기 전에 파일을 확인하세요({ $detail }).
 undo-failed = 되돌리지 못했고 아무것도 바꾸지 않았습니다({ $detail }).
 
@@ -82,5 +83,5 @@ undo-failed = 되돌리지 못했고 아무것도 바꾸지 않았습니다({ $d
 undone = 파일 { $count }개를 되돌렸습니다. 다시 적용할 수도 있습니다.
 redone = 파일 { $count }개를 다시 적용했습니다.
 undone-with-losses = { $done } 일부 파일의 소유자나 권한은 유지하지 못했습니다: { $detail }
-undo-was-idle = 남은 일이 없어서 아무 파일도 바꾸지 않았습니다.
+undo-was-idle = 되돌릴 내용이 남아 있지 않아 파일을 바꾸지 않았습니다.
 undo-plan-changed = 미리 본 뒤에 달라진 것이 있어 아무것도 바꾸지 않았습니다. 아래는 새 미리 보기입니다.
