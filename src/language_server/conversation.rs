@@ -57,6 +57,11 @@ impl Conversation<'_> {
         Ok(source)
     }
 
+    /// Whether `recall` has nothing to read.
+    pub fn remembers(&self, path: &WorkspacePath) -> bool {
+        self.mirror.kept(path).is_some()
+    }
+
     /// The text that the server's answer is about, for showing. An edit has to go by `read`.
     pub fn recall(&self, path: &WorkspacePath) -> Result<Arc<Source>, ServerError> {
         if let Some(source) = self.mirror.kept(path) {

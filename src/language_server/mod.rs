@@ -31,7 +31,7 @@ pub use conversation::Conversation;
 pub use error::ServerError;
 pub use family::Family;
 pub use finding::{Choice, Finder};
-pub use navigation::{Anchor, Places, Target};
+pub use navigation::{Anchor, Place, Places, Target};
 pub use pool::{Approval, Pool, Timing};
 pub use renaming::Renaming;
 pub use source::Source;

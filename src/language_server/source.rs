@@ -108,6 +108,10 @@ impl Source {
         let start = *self.line_starts.get(position.line as usize)?;
         let next = self.line_starts.get(position.line as usize + 1).copied().unwrap_or(self.text.len());
         let end = start + self.text[start..next].trim_end_matches(['\r', '\n']).len();
+        let ascii_end = end.min(start + position.character as usize);
+        if ascii_end - start <= MILESTONE_BYTES && self.text.as_bytes()[start..ascii_end].is_ascii() {
+            return Some(ascii_end);
+        }
         let units = self.at(start).units + position.character as usize;
         Some(self.walk_while(|here| here.units < units && here.bytes < end).bytes)
     }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::{call::Call, consulting, error::ToolError, page::count};
 use crate::{
     analysis::{Confidence, Coverage, Found, Lookup, Symbol, SymbolKind},
-    language_server::{Anchor, Conversation, Family, Places, ServerError, Source, Target},
+    language_server::{Anchor, Conversation, Family, Place, Places, ServerError, Source, Target},
     parallel,
     text::brief_list,
     workspace::{WorkspacePath, is_within},
@@ -100,11 +100,15 @@ impl Inquiry<'_> {
             places.shown.iter().filter(|place| is_within(place.path.as_str(), self.start.as_str())).collect();
         let (mut symbols, mut coverage) = (Vec::new(), Coverage::default());
         let by_file: Vec<_> = self.on_page(&within).chunk_by(|left, right| left.path == right.path).collect();
-        let described = parallel::map(&by_file, |in_file| -> Result<_, ServerError> {
+        let describe = |in_file: &&[&Place]| -> Result<_, ServerError> {
             let source = server.recall(&in_file[0].path)?;
             let names: Result<Vec<_>, _> = in_file.iter().map(|place| place.range_in(&source)).collect();
             Ok(self.describe(&source, &names?, Confidence::Semantic))
-        });
+        };
+        // With nothing to read or to parse, starting a thread takes longer than the work.
+        let is_quick = by_file.iter().all(|in_file| server.remembers(&in_file[0].path));
+        let described =
+            if is_quick { by_file.iter().map(describe).collect() } else { parallel::map(&by_file, describe) };
         for in_file in described {
             symbols.extend(in_file?);
         }
