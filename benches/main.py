@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+import console
 import documents
 import jobs
 import meaning
@@ -17,6 +18,7 @@ PARTS = {
     "code": scale.code,
     "meaning": meaning.run,
     "history": scale.history,
+    "console": console.run,
     "undo": undo.run,
     "sandbox": sandbox.run,
     "jobs": jobs.run,

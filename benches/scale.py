@@ -11,7 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from client import TOKEN, Client, scratch, serve, serve_in, status
+from client import Client, scratch, serve, serve_in, status
+from console import Browser
 from measure import number, row, spread, table, timed, times
 
 SOURCE = {".py", ".ts", ".js", ".mjs", ".cjs"}
@@ -84,17 +85,11 @@ def copy_task(source: Path, history: Path) -> None:
 
 
 def page_times(client: Client, path: str) -> str:
-    form = client.request(
-        "POST /console/sign-in", f"token={TOKEN}".encode(), "Content-Type: application/x-www-form-urlencoded"
-    )
-    cookie = client.exchange(form)[0].partition(b"set-cookie: ")[2].partition(b";")[0].decode()
-    request = client.request(f"GET /console{path}", header=f"Cookie: {cookie}")
-    assert client.exchange(request)[0].startswith(b"HTTP/1.1 200")
-    return spread(times(lambda: client.exchange(request), 20))
+    return spread(times(partial(Browser(client).page, path), 20))
 
 
 def history(corpus: Path) -> None:
-    table("History", "Tasks", "Start", "ripgrep", "Memory", "`list_tasks`", "Console overview", "Last page of tasks")
+    table("History", "Tasks", "Start", "ripgrep", "Memory", "`list_tasks`")
     with scratch() as home, scratch() as root:
         with serve_in(home, [root]) as client:
             model = home / "history" / client.call("write_file", path="a", content="a\n")["task_id"]
@@ -116,7 +111,7 @@ def history(corpus: Path) -> None:
                 assert client.call("list_tasks")["total"] == count
                 listings = times(lambda: client.call("list_tasks"), 100)
                 cells = [spread(starts), spread(scans), peak(client), spread(listings)]
-                row(f"{count:,}", *cells, page_times(client, ""), page_times(client, "/tasks?page=99999"))
+                row(f"{count:,}", *cells)
         shutil.rmtree(home / "history")
         with serve_in(home, [root], historyArtifactMaxBytes=1 << 28) as client:
             ran = client.call("run_command", command="yes 'a line of output' | head -c 16777216", wait_seconds=45)

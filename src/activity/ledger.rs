@@ -1,6 +1,6 @@
 //! Every call of the history in order of time, and the stretches that they fall into.
 
-use std::{collections::BTreeMap, ops::Range, sync::Arc};
+use std::{cmp::Reverse, collections::BTreeMap, ops::Range, sync::Arc};
 
 use jiff::{SignedDuration, Timestamp};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -25,7 +25,9 @@ type Key = (Timestamp, TaskId, usize);
 
 #[derive(Default)]
 pub struct Ledger {
-    lines: BTreeMap<Key, Arc<Line>>,
+    lines: BTreeMap<Key, Entry>,
+    /// A number for each pair of a workspace and a connection's id.
+    parties: FxHashMap<(ContentHash, Option<String>), usize>,
     /// Automatic tasks in which an undo changed nothing, as a preview does. They have no lines.
     pub previews: FxHashSet<TaskId>,
     /// The path of each workspace that has a task.
@@ -35,6 +37,23 @@ pub struct Ledger {
     reversed: FxHashMap<ContentHash, Arc<ReversedChains>>,
     /// The workspaces with an undo that `reversed` does not know of yet.
     with_new_undos: FxHashSet<ContentHash>,
+}
+
+/// What grouping needs stands beside the line, since fetching each of many lines from memory takes most of a page's time.
+struct Entry {
+    party: usize,
+    is_failure: bool,
+    line: Arc<Line>,
+}
+
+/// The calls of one party from `first` to `last`.
+struct Stretch<'a> {
+    party: usize,
+    first: &'a Key,
+    last: &'a Key,
+    calls: usize,
+    has_failure: bool,
+    is_sought: bool,
 }
 
 /// What has changed in one task.
@@ -54,7 +73,10 @@ impl Ledger {
                 tasks
             }
         };
-        for news in parallel::map(&tasks, |task| self.news_of(task)).into_iter().flatten() {
+        let mut all_news: Vec<_> = parallel::map(&tasks, |task| self.news_of(task)).into_iter().flatten().collect();
+        // The lines then lie in memory in about the order in which a search reads them.
+        all_news.sort_by_cached_key(|news| news.lines.first().map(|(key, _)| *key));
+        for news in all_news {
             self.take_in(news);
         }
         for workspace in std::mem::take(&mut self.with_new_undos) {
@@ -78,7 +100,7 @@ impl Ledger {
         let mut lines = Vec::new();
         for (place, call) in outline.calls.iter().enumerate() {
             let key = (call.operation.started_at.0, task.id(), place);
-            if self.lines.get(&key).is_none_or(|known| !known.is_up_to_date_with(call)) {
+            if self.lines.get(&key).is_none_or(|known| !known.line.is_up_to_date_with(call)) {
                 lines.push((key, Line::new(task, workspace, title.clone(), call)));
             }
         }
@@ -102,39 +124,38 @@ impl Ledger {
             {
                 self.connections.insert(connection.id.clone(), (line.time, connection.clone()));
             }
-            self.lines.insert(key, line.into());
+            let next = self.parties.len();
+            let party = *self.parties.entry((workspace, line.connection_id().map(str::to_owned))).or_insert(next);
+            self.lines.insert(key, Entry { party, is_failure: line.outcome.is_failure(), line: line.into() });
         }
     }
 
     /// The one that was used last comes first.
     pub fn connections(&self) -> Vec<Connection> {
         let mut all: Vec<_> = self.connections.values().collect();
-        all.sort_by_key(|(latest, _)| std::cmp::Reverse(*latest));
+        all.sort_by_key(|(latest, _)| Reverse(*latest));
         all.into_iter().map(|(_, connection)| connection.clone()).collect()
     }
 
-    /// A part of the stretches that hold a call which is sought, the latest first, and how many there are in all.
+    /// A part of the stretches that hold a call which is sought, the latest first. `part` is told how many there are.
     pub fn stretches(&self, search: &Search, part: impl FnOnce(usize) -> Range<usize>) -> Vec<Work> {
-        let mut found = self.all_stretches();
-        found.retain(|lines| {
-            lines.iter().any(|line| search.finds(line))
-                && (!search.only_failures || lines.iter().any(|line| line.outcome.is_failure()))
-        });
-        found.sort_by_cached_key(|lines| std::cmp::Reverse(lines.last().map(|line| line.time)));
+        let mut found = self.group(|line| search.finds_all() || search.finds(line));
+        found.retain(|stretch| stretch.is_sought && (stretch.has_failure || !search.only_failures));
+        found.sort_by_key(|stretch| Reverse(stretch.last.0));
         let part = part(found.len());
-        found.into_iter().skip(part.start).take(part.len()).map(|lines| self.work(lines)).collect()
+        found.iter().skip(part.start).take(part.len()).map(|stretch| self.work_of(stretch)).collect()
     }
 
     /// The stretch that holds a call.
     pub fn stretch(&self, id: OperationId) -> Option<Work> {
-        let holds_it = |lines: &Vec<&Arc<Line>>| lines.iter().any(|line| line.call.operation_id == id);
-        self.all_stretches().into_iter().rfind(holds_it).map(|lines| self.work(lines))
+        let all = self.group(|line| line.call.operation_id == id);
+        all.iter().find(|stretch| stretch.is_sought).map(|stretch| self.work_of(stretch))
     }
 
     /// One for each id.
     pub fn tasks(&self, ids: &[TaskId]) -> Vec<Work> {
         let mut lines: FxHashMap<_, _> = ids.iter().map(|id| (*id, Vec::new())).collect();
-        for ((_, task_id, _), line) in &self.lines {
+        for ((_, task_id, _), Entry { line, .. }) in &self.lines {
             if let Some(own) = lines.get_mut(task_id) {
                 own.push(line);
             }
@@ -147,30 +168,44 @@ impl Ledger {
         let changed_it = |line: &&Arc<Line>| {
             line.workspace == workspace && line.paths.binary_search_by(|own| own.as_str().cmp(path)).is_ok()
         };
-        let all: Vec<_> = self.lines.values().rev().filter(changed_it).collect();
+        let all: Vec<_> = self.lines.values().rev().map(|entry| &entry.line).filter(changed_it).collect();
         let part = part(all.len());
         self.work(all.into_iter().skip(part.start).take(part.len()).rev().collect())
     }
 
     /// Only the times at which calls began count, so a stretch that is over never joins another later.
-    fn all_stretches(&self) -> Vec<Vec<&Arc<Line>>> {
-        let mut stretches: Vec<Vec<&Arc<Line>>> = Vec::new();
-        let mut latest = FxHashMap::default();
-        for line in self.lines.values() {
-            let place = latest.entry((line.workspace, line.connection_id())).or_insert(stretches.len());
-            let takes_it = |lines: &&mut Vec<&Arc<Line>>| {
-                lines.len() < MAX_STRETCH_CALLS
-                    && lines.last().is_some_and(|last| line.time.duration_since(last.time) < PAUSE)
+    fn group(&self, is_sought: impl Fn(&Line) -> bool) -> Vec<Stretch<'_>> {
+        let mut stretches: Vec<Stretch<'_>> = Vec::new();
+        let mut latest: Vec<Option<usize>> = vec![None; self.parties.len()];
+        for (key, Entry { party, is_failure, line }) in &self.lines {
+            let takes_it = |place: &usize| {
+                let Stretch { last, calls, .. } = stretches[*place];
+                calls < MAX_STRETCH_CALLS && key.0.duration_since(last.0) < PAUSE
             };
-            match stretches.get_mut(*place).filter(takes_it) {
-                Some(lines) => lines.push(line),
-                None => {
-                    *place = stretches.len();
-                    stretches.push(vec![line]);
-                }
-            }
+            let place = latest[*party].filter(takes_it).unwrap_or_else(|| {
+                let party = *party;
+                stretches.push(Stretch {
+                    party,
+                    first: key,
+                    last: key,
+                    calls: 0,
+                    has_failure: false,
+                    is_sought: false,
+                });
+                stretches.len() - 1
+            });
+            latest[*party] = Some(place);
+            let stretch = &mut stretches[place];
+            (stretch.last, stretch.calls) = (key, stretch.calls + 1);
+            stretch.has_failure |= is_failure;
+            stretch.is_sought = stretch.is_sought || is_sought(line);
         }
         stretches
+    }
+
+    fn work_of(&self, stretch: &Stretch<'_>) -> Work {
+        let entries = self.lines.range(stretch.first..=stretch.last).map(|(_, entry)| entry);
+        self.work(entries.filter(|entry| entry.party == stretch.party).map(|entry| &entry.line).collect())
     }
 
     fn work(&self, lines: Vec<&Arc<Line>>) -> Work {

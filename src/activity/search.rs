@@ -49,6 +49,11 @@ impl Search {
         !self.words.is_empty()
     }
 
+    /// Whether `finds` holds for every call.
+    pub fn finds_all(&self) -> bool {
+        self.words.is_empty() && self.workspace.is_none() && self.who.is_none() && self.during.is_none()
+    }
+
     pub fn finds(&self, line: &Line) -> bool {
         let is_theirs = match &self.who {
             None => true,
