@@ -101,10 +101,10 @@ fn ask_server(config: &Config, path: &str, body: Option<&Value>) -> Result<Optio
     match probe::send(&origin, path, Some(&config.token), body, REQUEST_TIME)? {
         (200, answer) => Ok(Some(answer)),
         (409, refusal) => Err(refusal["error"].as_str().unwrap_or_default().into()),
-        (status, _) => Err(format!(
-            "the running server refuses this (status {status}); restart it if its token or its version has changed"
-        )
-        .into()),
+        (status, _) => {
+            Err(format!("the running server refuses this (status {status}); restart it if its version has changed")
+                .into())
+        }
     }
 }
 

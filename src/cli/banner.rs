@@ -8,7 +8,7 @@ use std::{
 use super::{Failure, language};
 use crate::{
     config::{COMPACT_PATH, Config, ConfigFile},
-    locale::Language,
+    locale::{Language, Phrase},
     oauth::PairingNotice,
     platform, secret,
     text::printable,
@@ -46,11 +46,18 @@ pub fn write(file: &ConfigFile, config: &Config) -> Result<(), Failure> {
         .map_err(|error| format!("cannot write {}: {error}", path.display()).into())
 }
 
+fn shown(path: &Path) -> String {
+    printable(&path.to_string_lossy())
+}
+
+pub fn workspace(id: usize, root: &Path) -> Phrase {
+    Phrase::new("banner-workspace").with("id", id).with("path", shown(root))
+}
+
 pub fn show(file: &ConfigFile, config: &Config) {
     let language = language::of_output();
-    let shown = |path: &Path| printable(&path.to_string_lossy());
     for (id, root) in config.roots.iter().enumerate() {
-        say!("{}", language.say("banner-workspace").with("id", id).with("path", shown(root)));
+        say!("{}", workspace(id, root).in_language(language));
     }
     if config.read_only {
         say!("{}", language.say("banner-read-only"));

@@ -23,7 +23,7 @@ use crate::{
     oauth::{Offer, Store},
     owngit::operations::{CheckTaskList, Operation, RepositoryShow},
     platform,
-    process::{self, Launch, Manner, ProcessError, Programs, Shell, Streams},
+    process::{self, Launch, Manner, ProcessError, Programs, Sandbox, Shell, Streams},
     redact::Redactor,
     services::{Integration, OwnFiles},
     text::printable,
@@ -92,14 +92,15 @@ fn examine(report: &mut Report, mut config: Config, file: &ConfigFile) {
         if config.allow_commands { shell(config.default_shell, &programs) } else { Ok("commands are off".to_owned()) },
     );
     // Guarded connections work without one, so its lack is no failure.
-    match OwnFiles::of(&config, file).sandbox(&config, Redactor::new([]).into()).check() {
+    match Sandbox::new(OwnFiles::of(&config, file).sandbox_rules(&config, &programs, Redactor::new([]).into())).check()
+    {
         Ok(()) => drop(report.stage("sandbox", Ok("every guarantee held in a trial".to_owned()))),
         Err(cause) => {
             say!("      sandbox   {}", printable(&format!("each guarded command will ask you, because {cause}")))
         }
     }
     if config.allow_commands && !config.read_only {
-        language_servers(&Finder { programs, choices: config.language_servers.clone() });
+        language_servers(&Finder { programs: programs.clone(), choices: config.language_servers.clone() });
     }
     let absent = || Err("onputer is not running; start it, and run this again in another window".to_owned());
     report.stage("server", if is_listening { probe::call(&config.local_origin(), &config) } else { absent() });
@@ -116,7 +117,7 @@ fn examine(report: &mut Report, mut config: Config, file: &ConfigFile) {
             report.stage("chat", Err(format!("connection {} ({}) is dead. {ailment} {fix}", grant.id, grant.name)));
         }
     }
-    for entry in integrations::open(&config) {
+    for entry in integrations::open(&config, &Vec::from_iter(0..config.roots.len()), &programs) {
         report.stage("owngit", owngit(&entry));
     }
 }

@@ -16,6 +16,7 @@ mod connections;
 mod doctor;
 mod history;
 mod language;
+mod live;
 mod logging;
 mod menu;
 mod owner;

@@ -76,7 +76,7 @@ impl Owner {
         }
     }
 
-    /// A running server may have other roots than the config has by now.
+    /// A running server may number its roots otherwise than the config does by now.
     pub fn workspaces(&self, config: &Config) -> Result<Vec<ListedWorkspace>, Failure> {
         #[derive(Deserialize)]
         struct Listed {
@@ -121,9 +121,9 @@ fn remote<T: DeserializeOwned>(origin: &str, token: &str, tool: &str, arguments:
     match (result["isError"].as_bool(), result["content"][0]["text"].as_str()) {
         (Some(false), _) => Ok(T::deserialize(&result["structuredContent"])?),
         (Some(true), Some(message)) => Err(in_owners_words(message).into()),
-        _ => Err(format!(
-            "the running server refuses the call (status {status}); restart it if its token or its version has changed"
-        )
-        .into()),
+        _ => {
+            Err(format!("the running server refuses the call (status {status}); restart it if its version has changed")
+                .into())
+        }
     }
 }

@@ -1,6 +1,9 @@
 //! Calling the running server as a client would, and telling the ways apart in which that can fail.
 
-use std::time::Duration;
+use std::{
+    thread,
+    time::{Duration, Instant},
+};
 
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
@@ -9,6 +12,8 @@ use url::Url;
 use crate::{config::Config, http, http_client};
 
 const REQUEST_TIME: Duration = Duration::from_secs(10);
+const NOTICING_TIME: Duration = Duration::from_secs(10);
+const RETRY_INTERVAL: Duration = Duration::from_millis(200);
 /// The waiting approvals come whole, and may be long.
 const MAX_BODY_BYTES: usize = 256 * 1024 * 1024;
 
@@ -59,10 +64,27 @@ pub fn is_onputer(origin: &str) -> bool {
         .is_ok_and(|(status, body)| body["name"] == "onputer" || refuses_host(status, &body))
 }
 
+pub fn takes_token(origin: &str, token: &str) -> bool {
+    let ping = json!({"jsonrpc": "2.0", "id": 1, "method": "ping"});
+    matches!(send(origin, "/mcp", Some(token), Some(&ping), REQUEST_TIME), Ok((200, _)))
+}
+
+/// Gives the running server the time to notice a change of its config.
+pub fn holds_soon(holds: impl Fn() -> bool) -> bool {
+    let deadline = Instant::now() + NOTICING_TIME;
+    while !holds() {
+        if Instant::now() >= deadline {
+            return false;
+        }
+        thread::sleep(RETRY_INTERVAL);
+    }
+    true
+}
+
 /// The token is sent only once the other end has answered as onputer: a quick tunnel's name may have changed hands.
 pub fn call(origin: &str, config: &Config) -> Finding {
     let tunnel_fix = format!(
-        "start the tunnel to port {}, and if its address has changed, restart onputer with the new --public-url",
+        "start the tunnel to port {}, and if its address has changed, give onputer the new one, as publicUrl in the config or with --public-url",
         config.port
     );
     let status_call = json!({"name": "server_status"});
@@ -84,7 +106,7 @@ pub fn call(origin: &str, config: &Config) -> Finding {
     match send(Some((&config.token, &status_call)))? {
         (200, body) if body["result"]["isError"] == false => Ok(format!("a tool call works through {origin}/mcp")),
         (401, _) => Err(format!(
-            "{origin} refuses the token; restart onputer if the token was replaced, and let any proxy pass the Authorization header on"
+            "{origin} refuses the token; check that this onputer runs with this config, and let any proxy pass the Authorization header on"
         )),
         (status, _) => {
             Err(format!("{origin} answers a tool call with {status}; let the proxy pass POST requests on unchanged"))

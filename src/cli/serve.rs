@@ -12,10 +12,14 @@ use std::{
 use tokio::{net::TcpListener, runtime::Handle, task};
 use tokio_util::sync::CancellationToken;
 
-use super::{Failure, address, banner, complain, language, logging, menu, window};
+use super::{
+    Failure, address, banner, complain, language,
+    live::{Live, Overrides},
+    logging, menu, window,
+};
 use crate::{
     config::{Config, ConfigFile},
-    http, oauth, platform, secret,
+    http, oauth, platform,
     services::{Roots, Services},
     tools::Dispatcher,
 };
@@ -77,8 +81,9 @@ async fn start(args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Failur
     } else if !file.exists() && args.root.is_empty() {
         return Err("this is the first run, so name the folder to work in: onputer --root <folder>".into());
     }
-    let mut config = file.check()?;
-    config.read_only |= args.read_only;
+    let saved = file.check()?;
+    let mut overrides = Overrides { is_read_only: args.read_only, port: saved.port };
+    let config = overrides.apply(saved.clone());
     file.warnings().iter().for_each(|warning| complain(warning));
     let connections = oauth::Store::in_folder(file.folder());
     let roots = Roots::open(&config, &file).map_err(|error| file.error(error.to_string()))?;
@@ -95,7 +100,8 @@ async fn start(args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Failur
     }
     let _log = logging::start();
     let listener = bind(&config).await?;
-    config.port = listener.local_addr()?.port();
+    overrides.port = listener.local_addr()?.port();
+    let config = overrides.apply(config);
     let services = Arc::new(task::block_in_place(|| Services::open(&config, roots))?);
     for error in services.owngit.iter().filter_map(|entry| entry.link.as_ref().err()) {
         complain(&format!("{error} [{}]", error.code));
@@ -119,24 +125,25 @@ async fn start(args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Failur
     let console_code = banner::show_console(&config);
     banner::show_ready(&config);
 
-    window::attend(&services);
     let has_console = config.console;
     if has_console {
-        let services = services.clone();
         task::spawn_blocking(move || services.prepare_console());
     }
     let closing = CancellationToken::new();
     let announce_pairing = io::stdout().is_terminal().then_some(banner::show_pairing as _);
-    let setup = http::Setup {
-        config,
-        services: services.clone(),
-        dispatcher: dispatcher.clone(),
-        console_code,
-        announce_pairing,
-    };
-    let server = tokio::spawn(http::serve(listener, setup, closing.clone()));
+    let site = http::Site::new(
+        http::Setup { config, dispatcher: dispatcher.clone(), warnings: Vec::new() },
+        http::Fixtures { console_code, announce_pairing, closing: closing.clone() },
+    );
+    let server = tokio::spawn(site.serve(listener));
+    let live = Live::new((file, saved), overrides, dispatcher.clone(), site);
+    let services = live.services();
+    window::attend(services.clone());
+    let until = closing.clone();
+    task::spawn_blocking(move || live.keep_up(&until));
+
     while tokio::time::timeout(RETENTION_INTERVAL, &mut interrupted).await.is_err() {
-        let services = services.clone();
+        let services = services.borrow().clone();
         task::spawn_blocking(move || {
             services.history.apply_retention(jiff::Timestamp::now());
             services.collect();
@@ -169,9 +176,7 @@ fn apply_flags(args: &ServeArgs, file: &mut ConfigFile) -> Result<(), Failure> {
     if let Some(url) = &args.public_url {
         file.set("publicUrl", url.as_str());
     }
-    if !file.exists() || !file.has_token() {
-        file.set("token", secret::generate());
-    }
+    file.ensure_token();
     Ok(())
 }
 

@@ -8,6 +8,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
+use tokio::sync::watch;
 
 use super::{approvals::describe, language};
 use crate::{
@@ -23,7 +24,7 @@ const ID_DIGITS: usize = 6;
 const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 
 struct Window {
-    services: Arc<Services>,
+    services: watch::Receiver<Arc<Services>>,
     /// The request that was shown last, and when.
     shown: Mutex<Option<(String, Instant)>>,
 }
@@ -36,12 +37,12 @@ struct Typed {
 }
 
 /// Does nothing unless the output is a terminal. Anything else may be a log, and a request is shown unmasked.
-pub fn attend(services: &Arc<Services>) {
+pub fn attend(services: watch::Receiver<Arc<Services>>) {
     if !io::stdout().is_terminal() {
         return;
     }
-    let requests = services.approvals.listen();
-    let window = Arc::new(Window { services: services.clone(), shown: Mutex::new(None) });
+    let requests = services.borrow().approvals.listen();
+    let window = Arc::new(Window { services, shown: Mutex::new(None) });
     // It gets a thread, because a terminal in which text is selected blocks whoever writes to it.
     thread::spawn(move || {
         let language = language::of_owner();
@@ -65,6 +66,10 @@ pub fn attend(services: &Arc<Services>) {
 }
 
 impl Window {
+    fn services(&self) -> Arc<Services> {
+        self.services.borrow().clone()
+    }
+
     fn take_answers(&self) {
         platform::let_background_reads_fail();
         loop {
@@ -87,13 +92,13 @@ impl Window {
             Some(id) => id,
             None => self.request_in_view()?,
         };
-        self.services.answer_approval(&id, answer.clone(), Venue::Window).map_err(|error| error.phrase())?;
+        self.services().answer_approval(&id, answer.clone(), Venue::Window).map_err(|error| error.phrase())?;
         Ok(answer.confirmation(&id))
     }
 
     /// The request that an answer without a number can only have meant.
     fn request_in_view(&self) -> Result<String, Phrase> {
-        let waiting: Vec<_> = self.services.waiting_approvals().into_iter().map(|request| request.id).collect();
+        let waiting: Vec<_> = self.services().waiting_approvals().into_iter().map(|request| request.id).collect();
         match (&waiting[..], &*self.shown.lock()) {
             ([], _) => Err(Phrase::new("window-none-waiting")),
             ([only], Some((shown, since))) if only == shown && since.elapsed() >= READING_TIME => Ok(only.clone()),

@@ -6,13 +6,14 @@ use std::{
     fs::File,
     io::{self, Read},
     path::{Path, PathBuf},
+    time::SystemTime,
 };
 
 use serde_json::{Map, Value};
 pub use settings::{Config, MAX_ROOTS, expand_home};
 
 use crate::{
-    platform,
+    platform, secret,
     text::{Text, nearest},
 };
 
@@ -32,6 +33,7 @@ pub struct ConfigFile {
     pub path: PathBuf,
     keys: Map<String, Value>,
     stored: Option<Map<String, Value>>,
+    modified: Option<SystemTime>,
 }
 
 impl ConfigFile {
@@ -39,10 +41,10 @@ impl ConfigFile {
     pub fn load(path: &Path) -> Result<Self, ConfigError> {
         let failed = |problem: String| ConfigError { path: path.to_owned(), problem };
         let absolute = std::path::absolute(path).map_err(|error| failed(error.to_string()))?;
-        let mut bytes = Vec::new();
+        let (modified, mut bytes) = (modified_time(path), Vec::new());
         match path.metadata() {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
-                return Ok(Self { path: absolute, keys: settings::draft(), stored: None });
+                return Ok(Self { path: absolute, keys: settings::draft(), stored: None, modified: None });
             }
             Ok(metadata) if !metadata.is_file() => {
                 return Err(failed("is not a file; name the config file itself".into()));
@@ -64,11 +66,16 @@ impl ConfigFile {
                 return Err(failed(format!("is not valid JSON ({error}){hint}")));
             }
         };
-        Ok(Self { path: absolute, stored: Some(keys.clone()), keys })
+        Ok(Self { path: absolute, stored: Some(keys.clone()), keys, modified })
     }
 
     pub fn exists(&self) -> bool {
         self.stored.is_some()
+    }
+
+    /// A file that has been saved again is not, so that the owner can have the files that it names read anew.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.stored == other.stored && self.modified == other.modified
     }
 
     pub fn folder(&self) -> &Path {
@@ -92,8 +99,11 @@ impl ConfigFile {
         self.keys.get("roots").and_then(|roots| serde_json::from_value(roots.clone()).ok()).unwrap_or_default()
     }
 
-    pub fn has_token(&self) -> bool {
-        self.keys.contains_key("token")
+    /// Makes a token if there is none.
+    pub fn ensure_token(&mut self) {
+        if !self.exists() || !self.keys.contains_key("token") {
+            self.set("token", secret::generate());
+        }
     }
 
     pub fn check(&self) -> Result<Config, ConfigError> {
@@ -114,7 +124,7 @@ impl ConfigFile {
     }
 
     /// Replaces the file in one step, if anything has changed. Check it first.
-    pub fn save(&self) -> Result<(), ConfigError> {
+    pub fn save(&mut self) -> Result<(), ConfigError> {
         if self.stored.as_ref() == Some(&self.keys) {
             return Ok(());
         }
@@ -123,6 +133,12 @@ impl ConfigFile {
         let text = format!("{:#}\n", Value::Object(self.keys.clone()));
         let saved = platform::create_private_folder(self.folder())
             .and_then(|()| platform::replace_file(&target, text.as_bytes(), platform::create_secret_file));
-        saved.map_err(|error| self.error(format!("cannot be saved: {error}")))
+        saved.map_err(|error| self.error(format!("cannot be saved: {error}")))?;
+        (self.stored, self.modified) = (Some(self.keys.clone()), modified_time(&self.path));
+        Ok(())
     }
+}
+
+fn modified_time(path: &Path) -> Option<SystemTime> {
+    path.metadata().and_then(|metadata| metadata.modified()).ok()
 }

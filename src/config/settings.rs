@@ -198,9 +198,23 @@ impl Config {
         if let Some(public_url) = &mut config.public_url {
             *public_url = https_origin(public_url)
                 .ok_or("\"publicUrl\" (--public-url) must be an https origin, such as https://name.example")?;
-            config.allowed_hosts.push(host_name(public_url));
         }
         Ok(config)
+    }
+
+    pub fn changed_keys(&self, other: &Self) -> Vec<&'static str> {
+        let [own, other] = [self, other].map(|config| serde_json::to_value(config).unwrap_or_default());
+        KEYS.into_iter().filter(|key| own[key] != other[key]).collect()
+    }
+
+    pub fn needs_restart(key: &str) -> bool {
+        matches!(key, "host" | "port" | "historyDir" | "undo" | "snapshots")
+    }
+
+    /// This config, with the keys that need a restart as they were at the start.
+    pub fn short_of_a_restart(self, at_start: &Self) -> Self {
+        let Self { host, port, history_dir, undo, snapshots, .. } = at_start.clone();
+        Self { host, port, history_dir, undo, snapshots, ..self }
     }
 
     pub fn root_paths(&self) -> impl Iterator<Item = &Path> {
@@ -225,6 +239,7 @@ impl Config {
     /// Takes a lowercase name with no port.
     pub fn allows_host(&self, name: &str) -> bool {
         self.allowed_hosts.iter().any(|allowed| allowed == name)
+            || self.public_url.as_deref().is_some_and(|public| host_name(public) == name)
     }
 }
 

@@ -64,11 +64,16 @@ use crate::{
 
 pub struct Settings {
     pub folder: PathBuf,
+    /// Whether originals outlive their write, for undo.
+    pub keep_originals: bool,
+    pub limits: Mutex<Limits>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Limits {
     pub artifact_max_bytes: usize,
     /// 0 keeps everything.
     pub retention_days: u32,
-    /// Whether originals outlive their write, for undo.
-    pub keep_originals: bool,
 }
 
 /// The workspace that a task belongs to.
@@ -92,6 +97,10 @@ struct Shared {
 }
 
 impl Shared {
+    fn limits(&self) -> Limits {
+        *self.settings.limits.lock()
+    }
+
     /// The time in microseconds, but always later than the last one given, even if the clock is set back.
     fn next_order(&self) -> i64 {
         let now = Timestamp::now().as_microsecond();
@@ -180,6 +189,11 @@ impl History {
             Self { shared, tasks: tasks.into(), unreadable, waiting: Mutex::new(waiting), opened_order, _lock: lock };
         history.retry_rollbacks(roll_back);
         Ok(history)
+    }
+
+    /// The output of a running command keeps the limit that it began with.
+    pub fn set_limits(&self, limits: Limits) {
+        *self.shared.settings.limits.lock() = limits;
     }
 
     /// Carries out the rollbacks whose folders have come back. It costs nothing if none is waiting.

@@ -42,6 +42,7 @@ pub struct ProcessLog {
     command: String,
     cwd: String,
     guard: Guard,
+    max_bytes: usize,
     sink: Mutex<Sink>,
 }
 
@@ -91,6 +92,7 @@ impl Operation {
             command: first_chars(&redactor.mask(command), COMMAND_CHARS).to_owned(),
             cwd: redactor.mask(&cwd.to_string_lossy()).into_owned(),
             guard,
+            max_bytes: task.shared.limits().artifact_max_bytes,
             sink: Mutex::new(Sink { file, hasher: Hasher::default(), bytes: 0, tail }),
         })
     }
@@ -125,7 +127,7 @@ impl ProcessLog {
         sink.tail.text = last_bytes(&[before, last_bytes(text, TAIL_BYTES)].concat(), TAIL_BYTES).to_owned();
         sink.tail.total_bytes += skipped_bytes + text.len() as u64;
         if let Some(mut file) = sink.file.take() {
-            let kept = &text[..text.floor_char_boundary(task.shared.settings.artifact_max_bytes - sink.bytes)];
+            let kept = &text[..text.floor_char_boundary(self.max_bytes - sink.bytes)];
             file.write_all(kept.as_bytes()).inspect_err(|_| drop(file.set_len(sink.bytes as u64)))?;
             sink.hasher.update(kept.as_bytes());
             sink.bytes += kept.len();

@@ -4,16 +4,16 @@ use std::{collections::HashMap, fs};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{History, Settings, Task, TaskStatus};
+use super::{History, Task, TaskStatus};
 use crate::platform;
 
 impl History {
     /// Deletes the tasks that ended, with a known outcome, longer ago than the retention period. Says how many went.
     pub fn apply_retention(&self, now: Timestamp) -> usize {
-        let Settings { folder, retention_days, .. } = &self.shared.settings;
-        let oldest = (now - SignedDuration::from_hours(24 * i64::from(*retention_days))).as_microsecond();
+        let (folder, retention_days) = (&self.shared.settings.folder, self.shared.limits().retention_days);
+        let oldest = (now - SignedDuration::from_hours(24 * i64::from(retention_days))).as_microsecond();
         let has_expired = |task: &Task| {
-            *retention_days > 0
+            retention_days > 0
                 && task.updated_microseconds() < oldest
                 && matches!(task.lock().state.status(), TaskStatus::Completed | TaskStatus::Failed)
         };

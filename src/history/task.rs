@@ -81,7 +81,7 @@ impl Draft {
     /// Adds a sealed artifact of masked text. Returns its id, and whether all of the text was kept.
     pub fn artifact(&mut self, task: &Task, kind: ArtifactKind, mut text: String) -> (ArtifactId, bool) {
         let (artifact_id, total_bytes) = (ArtifactId::random(), text.len() as u64);
-        text.truncate(text.floor_char_boundary(task.shared.settings.artifact_max_bytes));
+        text.truncate(text.floor_char_boundary(task.shared.limits().artifact_max_bytes));
         let (bytes, sha256) = (text.len() as u64, ContentHash::of(&text));
         self.push(Event::ArtifactCreated { artifact_id, kind });
         self.push(Event::ArtifactSealed { artifact_id, bytes, total_bytes, truncated: bytes < total_bytes, sha256 });

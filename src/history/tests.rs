@@ -18,8 +18,11 @@ fn example_id() -> TaskId {
 }
 
 fn open_keeping(folder: &Path, retention_days: u32) -> Result<History, OpenError> {
-    let settings =
-        Settings { folder: folder.to_owned(), artifact_max_bytes: 1000, retention_days, keep_originals: true };
+    let settings = Settings {
+        folder: folder.to_owned(),
+        keep_originals: true,
+        limits: Limits { artifact_max_bytes: 1000, retention_days }.into(),
+    };
     History::open(settings, Arc::new(Redactor::new([])), Arc::new(Store::new(folder, 0)), &|_, _| Rollback::default())
 }
 

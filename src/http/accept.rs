@@ -4,26 +4,28 @@
 use std::time::Duration;
 
 use axum::{Router, serve::Listener};
-use hyper::server::conn::http1;
+use hyper::{body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::{
     rt::{TokioIo, TokioTimer},
     server::graceful::GracefulShutdown,
-    service::TowerToHyperService,
 };
-use tokio::net::TcpListener;
+use tokio::{net::TcpListener, sync::watch};
 use tokio_util::sync::CancellationToken;
+use tower::ServiceExt;
 
 /// For a request's head, counted from the last reply. Tunnels written in Go reuse an idle connection for 90 seconds,
 /// and closing one sooner could lose a request that is just being sent.
 const IDLE_TIME: Duration = Duration::from_secs(100);
 
-/// Serves until `closing` is cancelled and the requests under way are answered.
-pub async fn serve(mut listener: TcpListener, router: Router, closing: CancellationToken) {
+/// Gives each request to the latest router, until `closing` is cancelled and the requests under way are answered.
+pub async fn serve(mut listener: TcpListener, routers: watch::Receiver<Router>, closing: CancellationToken) {
     let (mut http, open) = (http1::Builder::new(), GracefulShutdown::new());
     http.timer(TokioTimer::new()).header_read_timeout(IDLE_TIME);
     while let Some((stream, _)) = closing.run_until_cancelled(Listener::accept(&mut listener)).await {
         let _ = stream.set_nodelay(true);
-        tokio::spawn(open.watch(http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(router.clone()))));
+        let routers = routers.clone();
+        let answer = service_fn(move |request: http::Request<Incoming>| routers.borrow().clone().oneshot(request));
+        tokio::spawn(open.watch(http.serve_connection(TokioIo::new(stream), answer)));
     }
     drop(listener);
     open.shutdown().await;

@@ -80,8 +80,9 @@ fn foreign_host(server: &Server, request: &Request) -> Option<String> {
         // Some proxies leave the port out of the header.
         None => format!("{name} (with its :port, if the tunnel's address has one)"),
     };
-    let mut advice =
-        format!("the host {name} is not allowed; if it is your tunnel, restart with --public-url https://{address}");
+    let mut advice = format!(
+        "the host {name} is not allowed; if it is your tunnel, set publicUrl in the config, or start with --public-url https://{address}"
+    );
     // Without a public URL there is no OAuth, so `allowedHosts` alone would let a chat in only to fail at its sign-in.
     if let Some(public) = &server.config.public_url {
         advice += &format!("; only if your proxy sends this name for requests to {public}, add it to allowedHosts");
@@ -106,7 +107,9 @@ fn foreign_origin(server: &Server, request: &Request) -> Option<String> {
     let is_own_tunnel = Url::parse(&foreign)
         .is_ok_and(|url| url.scheme() == "https" && url.host_str() == host_name(request).as_deref());
     Some(if is_own_tunnel {
-        format!("the origin {shown} is not the public URL; if it is your tunnel, restart with --public-url {shown}")
+        format!(
+            "the origin {shown} is not the public URL; if it is your tunnel, set publicUrl in the config, or start with --public-url {shown}"
+        )
     } else {
         format!("the origin {shown} is not allowed; if you trust that site with your token, add it to allowedOrigins")
     })

@@ -10,11 +10,12 @@ mod oauth;
 mod page;
 mod reader;
 mod refusals;
+mod site;
 
 use std::{sync::Arc, time::Duration};
 
 use axum::{
-    Json,
+    Json, Router,
     body::Body,
     extract::{Request, State},
     middleware,
@@ -24,7 +25,7 @@ use axum::{
 use http::{HeaderValue, Method, StatusCode, Uri, header};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use serde_json::json;
-use tokio::net::TcpListener;
+pub use site::{Fixtures, Setup, Site};
 use tokio_util::sync::CancellationToken;
 use tower_http::{catch_panic::CatchPanicLayer, set_header::SetResponseHeaderLayer, timeout::RequestBodyTimeoutLayer};
 
@@ -45,52 +46,31 @@ const STALL_TIME: Duration = Duration::from_secs(20);
 /// Closing on a client that is still sending resets the connection, and it would never see why it was refused.
 const DISCARD_TIME: Duration = Duration::from_secs(2);
 
-pub struct Setup {
-    pub config: Config,
-    pub services: Arc<Services>,
-    pub dispatcher: Arc<Dispatcher>,
-    /// For the console's one-time link.
-    pub console_code: Option<String>,
-    /// Shows a code to the owner, if there is a terminal for that.
-    pub announce_pairing: Option<fn(&PairingNotice)>,
-}
-
+/// What answers a request. A change of the settings makes another.
 struct Server {
     config: Config,
     services: Arc<Services>,
     dispatcher: Arc<Dispatcher>,
+    warnings: Vec<Phrase>,
     mcp: mcp::Endpoint,
-    /// Only with a `publicUrl`.
+    /// Only with a public address.
     authority: Option<Arc<Authority>>,
     announce_pairing: Option<fn(&PairingNotice)>,
-    sessions: console::Sessions,
-    refusals: refusals::Refusals,
+    sessions: Arc<console::Sessions>,
+    refusals: Arc<refusals::Refusals>,
     closing: CancellationToken,
 }
 
 type Shared = Arc<Server>;
 
-/// Serves until `closing` is cancelled and the requests under way are answered.
-pub async fn serve(listener: TcpListener, setup: Setup, closing: CancellationToken) {
-    let Setup { config, services, dispatcher, console_code, announce_pairing } = setup;
-    let server = Arc::new(Server {
-        authority: config.public_url.clone().map(|issuer| Authority::new(issuer, services.connections.clone()).into()),
-        mcp: mcp::endpoint(dispatcher.clone()),
-        sessions: console::Sessions::new(console_code),
-        refusals: refusals::Refusals::default(),
-        closing: closing.clone(),
-        config,
-        services,
-        dispatcher,
-        announce_pairing,
-    });
-    let router = server
-        .authority
-        .clone()
-        .map(|authority| oauth::routes(&server, authority))
-        .unwrap_or_default()
-        .merge(console::routes(&server))
-        .merge(approvals::routes(&server))
+fn router(server: &Shared) -> Router {
+    let sign_in = match &server.authority {
+        Some(authority) => oauth::routes(server, authority.clone()),
+        None => Router::new(),
+    };
+    sign_in
+        .merge(console::routes(server))
+        .merge(approvals::routes(server))
         .merge(page::assets())
         .route("/mcp", any(handle_mcp))
         .route("/health", any(async || Json(json!({"name": "onputer", "status": "ok"}))))
@@ -104,8 +84,7 @@ pub async fn serve(listener: TcpListener, setup: Setup, closing: CancellationTok
             error(StatusCode::INTERNAL_SERVER_ERROR, "a fault in onputer ended this request")
         }))
         .layer(SetResponseHeaderLayer::overriding(header::CACHE_CONTROL, HeaderValue::from_static("no-store")))
-        .with_state(server);
-    accept::serve(listener, router, closing).await;
+        .with_state(server.clone())
 }
 
 /// For work that may wait for the disk. Its panic is the request's.

@@ -38,7 +38,7 @@ const LOOKING_INTERVAL: Duration = Duration::from_millis(100);
 const PAUSE_BEFORE_ASKING_AGAIN: Duration = Duration::from_millis(20);
 
 /// What the processes of several connections hang on.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Lifeline {
     stop: CancellationToken,
     running: TaskTracker,

@@ -8,7 +8,7 @@ use super::{Family, ServerError, dialect::Dialect};
 use crate::process::{Launch, Program, Programs};
 
 /// What the config says of one language: a program and its arguments, or nothing, which turns it off.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Choice(pub Vec<String>);
 
@@ -76,6 +76,7 @@ impl ServerCommand {
 }
 
 /// Looks anew each time, so a server that has just been installed is found.
+#[derive(Clone)]
 pub struct Finder {
     pub programs: Programs,
     pub choices: BTreeMap<Family, Choice>,

@@ -66,18 +66,31 @@ impl Slot {
     }
 }
 
+#[derive(Clone)]
 pub struct Pool {
     pub finder: Finder,
     pub timing: Timing,
     slots: Arc<Mutex<HashMap<Key, Slot>>>,
     /// With the time of the last use.
-    approvals: Mutex<HashMap<Approval, Instant>>,
+    approvals: Arc<Mutex<HashMap<Approval, Instant>>>,
     lifeline: Lifeline,
 }
 
 impl Pool {
     pub fn new(finder: Finder, timing: Timing) -> Self {
-        Self { finder, timing, slots: Arc::default(), approvals: Mutex::default(), lifeline: Lifeline::default() }
+        Self { finder, timing, slots: Arc::default(), approvals: Arc::default(), lifeline: Lifeline::default() }
+    }
+
+    /// The same pool with other settings. A server stops, once no call uses it, if its program has changed or if
+    /// `may_serve` refuses its workspace.
+    pub fn reconfigured(&self, finder: Finder, timing: Timing, may_serve: impl Fn(usize) -> bool) -> Self {
+        let is_unchanged = |family| finder.choices.get(&family) == self.finder.choices.get(&family);
+        self.slots.lock().retain(|key, _| may_serve(key.workspace_id) && is_unchanged(key.family));
+        // The owner approved the programs that were shown then.
+        if finder.choices != self.finder.choices {
+            self.approvals.lock().clear();
+        }
+        Self { finder, timing, ..self.clone() }
     }
 
     /// Begins it, or makes it last.

@@ -1,6 +1,9 @@
 //! A server, a repository and their secrets, checked before any request is made.
 
-use std::{path::PathBuf, sync::atomic::AtomicBool};
+use std::{
+    path::PathBuf,
+    sync::{Arc, atomic::AtomicBool},
+};
 
 use serde_json::Value;
 
@@ -35,7 +38,8 @@ pub struct Link {
     /// What was taken from the clone's origin.
     pub inferred: Option<String>,
     pub(super) client: Client,
-    pub(super) is_running: AtomicBool,
+    /// Whether a check is running in the clone.
+    pub(super) is_running: Arc<AtomicBool>,
 }
 
 impl Link {
@@ -72,7 +76,18 @@ impl Link {
         };
         let (password, token) =
             (read(&settings.password_file, SecretKind::Password)?, read(&settings.credential_file, SecretKind::Token)?);
-        Ok(Self { repository, clone, inferred, client: Client::new(server, password, token), is_running: false.into() })
+        Ok(Self {
+            repository,
+            clone,
+            inferred,
+            client: Client::new(server, password, token),
+            is_running: Arc::default(),
+        })
+    }
+
+    /// Only one of the two runs a check at a time.
+    pub fn share_turns_with(&mut self, other: &Self) {
+        self.is_running = other.is_running.clone();
     }
 
     pub fn server(&self) -> &ServerAddress {

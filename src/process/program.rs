@@ -1,10 +1,14 @@
 //! Finding programs. Whoever may write in a workspace must not be able to choose what onputer runs.
 
 use std::{
+    collections::BTreeSet,
     env,
     ffi::OsString,
     path::{Path, PathBuf},
+    sync::Arc,
 };
+
+use parking_lot::RwLock;
 
 /// Where the system itself looks when there is no `PATH`.
 const DEFAULT_PATH: &str = if cfg!(unix) { "/usr/bin:/bin" } else { "" };
@@ -25,27 +29,35 @@ impl Program {
     }
 }
 
-/// The programs on `PATH`, less those that a workspace could have planted.
+/// The programs on `PATH`, less those that a workspace could have planted. Clones share their list of workspaces.
 #[derive(Clone, Debug, Default)]
 pub struct Programs {
-    /// Real paths, but for a root that was away at the start.
-    workspaces: Vec<PathBuf>,
+    /// Real paths, but for a root that was away when it was added.
+    workspaces: Arc<RwLock<BTreeSet<PathBuf>>>,
 }
 
 impl Programs {
     pub fn outside<'a>(workspaces: impl IntoIterator<Item = &'a Path>) -> Self {
-        workspaces.into_iter().fold(Self::default(), Self::and_outside)
+        let programs = Self::default();
+        workspaces.into_iter().for_each(|workspace| programs.distrust(workspace));
+        programs
+    }
+
+    /// A copy with one more workspace, which shares nothing with this.
+    pub fn and_outside(&self, workspace: &Path) -> Self {
+        let copy = Self { workspaces: Arc::new(self.workspaces.read().clone().into()) };
+        copy.distrust(workspace);
+        copy
     }
 
     /// A whole drive, or a folder that holds the home folder, is not left out. The user's own programs are installed
     /// there, and so are the profiles by which a writer could run anything anyway.
-    pub fn and_outside(mut self, workspace: &Path) -> Self {
+    pub fn distrust(&self, workspace: &Path) {
         let workspace = real(workspace);
         let holds_home = env::home_dir().is_some_and(|home| real(&home).starts_with(&workspace));
         if workspace.parent().is_some() && !holds_home {
-            self.workspaces.push(workspace);
+            self.workspaces.write().insert(workspace);
         }
-        self
     }
 
     pub fn find(&self, name: &str) -> Option<Program> {
@@ -70,8 +82,8 @@ impl Programs {
     /// A relative path would be looked up from the child's folder, which is a workspace.
     fn is_trusted(&self, path: &Path) -> bool {
         let real_path = real(path);
-        path.is_absolute()
-            && !self.workspaces.iter().any(|workspace| real_path.starts_with(workspace) || path.starts_with(workspace))
+        let holds_it = |workspace: &PathBuf| real_path.starts_with(workspace) || path.starts_with(workspace);
+        path.is_absolute() && !self.workspaces.read().iter().any(holds_it)
     }
 }
 

@@ -45,20 +45,25 @@ pub struct JobEnd {
 }
 
 pub struct Supervisor {
-    max_running: usize,
     redactor: Arc<Redactor>,
     table: Mutex<Table>,
 }
 
 #[derive(Default)]
 struct Table {
+    max_running: usize,
     processes: Vec<Arc<Process>>,
     is_closed: bool,
 }
 
 impl Supervisor {
     pub fn new(max_running: usize, redactor: Arc<Redactor>) -> Self {
-        Self { max_running, redactor, table: Mutex::default() }
+        Self { redactor, table: Mutex::new(Table { max_running, ..Table::default() }) }
+    }
+
+    /// Commands that are running already go on, however many they are.
+    pub fn set_max_running(&self, max_running: usize) {
+        self.table.lock().max_running = max_running;
     }
 
     /// Must be called on a blocking thread of the runtime.
@@ -111,10 +116,10 @@ impl Supervisor {
         if table.is_closed {
             return Err(ProcessError::ShuttingDown);
         }
-        if table.processes.iter().filter(|known| !known.has_ended()).count() >= self.max_running {
-            return Err(ProcessError::TooManyCommands(self.max_running));
+        if table.processes.iter().filter(|known| !known.has_ended()).count() >= table.max_running {
+            return Err(ProcessError::TooManyCommands(table.max_running));
         }
-        if table.processes.len() >= MAX_FINISHED_KEPT + self.max_running
+        if table.processes.len() >= MAX_FINISHED_KEPT + table.max_running
             && let Some(oldest) = table.processes.iter().position(|known| known.is_gone())
         {
             table.processes.remove(oldest);

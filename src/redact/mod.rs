@@ -3,8 +3,9 @@
 mod rules;
 mod stream;
 
-use std::{borrow::Cow, ops::Range};
+use std::{borrow::Cow, collections::BTreeSet, ops::Range, sync::Arc};
 
+use parking_lot::RwLock;
 use serde_json::Value;
 pub use stream::StreamMask;
 
@@ -14,12 +15,21 @@ pub const MASK: &str = "[REDACTED]";
 
 pub struct Redactor {
     /// The server's own secrets, masked whatever their shape.
-    known: Vec<String>,
+    known: Arc<RwLock<BTreeSet<String>>>,
+    /// Those that only one stream has.
+    local: Vec<String>,
 }
 
 impl Redactor {
     pub fn new(known: impl IntoIterator<Item = String>) -> Self {
-        Self { known: known.into_iter().filter(|secret| !secret.is_empty()).collect() }
+        let redactor = Self { known: Arc::default(), local: Vec::new() };
+        redactor.learn(known);
+        redactor
+    }
+
+    /// A secret that has been replaced stays masked, and the output of a running command gets the new ones too.
+    pub fn learn(&self, secrets: impl IntoIterator<Item = String>) {
+        self.known.write().extend(secrets.into_iter().filter(|secret| !secret.is_empty()));
     }
 
     pub fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
@@ -55,7 +65,7 @@ impl Redactor {
     /// Where the secrets are: in order, and not touching each other.
     fn spans(&self, text: &str) -> Vec<Range<usize>> {
         let mut spans = rules::find(text);
-        for secret in &self.known {
+        for secret in self.known.read().iter().chain(&self.local) {
             spans.extend(memchr::memmem::find_iter(text.as_bytes(), secret).map(|at| at..at + secret.len()));
         }
         spans.sort_by_key(|span| span.start);

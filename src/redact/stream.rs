@@ -30,8 +30,8 @@ impl StreamMask {
 
     /// From now on, these are masked whatever their shape.
     pub fn add_secrets(&mut self, secrets: &[String]) {
-        let known = self.redactor.known.iter().chain(secrets).cloned();
-        self.redactor = Arc::new(Redactor::new(known));
+        let local = self.redactor.local.iter().chain(secrets).filter(|secret| !secret.is_empty()).cloned().collect();
+        self.redactor = Arc::new(Redactor { known: self.redactor.known.clone(), local });
     }
 
     /// Masks and returns all but an end that may yet turn out to be the start of a secret.
@@ -48,7 +48,8 @@ impl StreamMask {
         let end = self.window.len();
         let start = self.window.ceil_char_boundary(end.saturating_sub(MAX_HELD_BYTES));
         let by_shape = start + rules::undecided_from(&self.window[start..]);
-        let by_prefix = self.redactor.known.iter().filter_map(|secret| {
+        let known = self.redactor.known.read();
+        let by_prefix = known.iter().chain(&self.redactor.local).filter_map(|secret| {
             let mut lengths = (MIN_HELD_PREFIX_BYTES..secret.len()).rev();
             lengths.find(|&length| self.window.as_bytes().ends_with(&secret.as_bytes()[..length]))
         });

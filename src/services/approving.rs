@@ -43,6 +43,9 @@ struct AnswerRecord<'a> {
 impl Services {
     /// The revision of a connection's grant as it is stored now, if that lets it run commands in a workspace.
     pub fn asking_revision(&self, connection: &Connection, root: &Path) -> Result<Option<usize>, StateError> {
+        if !self.workspaces.iter().any(|workspace| workspace.root() == root) {
+            return Ok(None);
+        }
         let grants = self.connections.connections(Timestamp::now())?;
         let may_ask = |grant: &&Grant| {
             grant.id == connection.id

@@ -53,12 +53,33 @@ pub fn secret_files(config: &Config) -> impl Iterator<Item = PathBuf> {
     config.owngit.iter().flat_map(|entry| ["passwordFile", "credentialFile"].map(|key| path_of(entry, key))).flatten()
 }
 
-/// May run Git, so it must be called on a blocking thread of the runtime.
-pub fn open(config: &Config) -> Vec<Integration> {
+/// What is masked whatever its shape: the token, and the secrets of the links.
+pub fn secrets(config: &Config, integrations: &[Integration]) -> Vec<String> {
+    let links = integrations.iter().flat_map(|entry| &entry.link);
+    links.flat_map(|link| link.secrets()).chain([&config.token]).cloned().collect()
+}
+
+/// A check that runs under an earlier link still keeps a second one from starting in its workspace.
+pub fn succeeding(mut integrations: Vec<Integration>, earlier: &[Integration]) -> Vec<Integration> {
+    for entry in &mut integrations {
+        let before = earlier.iter().find(|other| other.workspace == entry.workspace).map(|other| &other.link);
+        if let (Ok(link), Some(Ok(before))) = (&mut entry.link, before)
+            && let Some(link) = Arc::get_mut(link)
+        {
+            link.share_turns_with(before);
+        }
+    }
+    integrations
+}
+
+/// `ids` has the workspace id of each of the config's roots. May run Git, so it must be called on a blocking thread of
+/// the runtime.
+pub fn open(config: &Config, ids: &[usize], programs: &Programs) -> Vec<Integration> {
     let mut integrations = Vec::<Integration>::new();
     for (index, entry) in config.owngit.iter().enumerate() {
         let root = path_of(entry, "root").map(|root| nearly_canonical(&root));
-        let workspace = config.roots.iter().position(|known| Some(nearly_canonical(known)) == root);
+        let position = config.roots.iter().position(|known| Some(nearly_canonical(known)) == root);
+        let workspace = position.map(|position| ids[position]);
         let invalid = |problem: &str| Error::new(ErrorCode::InvalidOwngitEntry, problem);
         let parsed = Entry::deserialize(entry).map_err(|error| invalid(&error.to_string()));
         let (runs_checks, result_limit) =
@@ -73,7 +94,7 @@ pub fn open(config: &Config) -> Vec<Integration> {
             }
             Some((workdir, _)) => Link::open(LinkSettings {
                 workdir,
-                programs: Programs::outside(config.root_paths()),
+                programs: programs.clone(),
                 server: entry.server,
                 repository: entry.repository,
                 password_file: entry.password_file.as_deref().map(expand_home),
@@ -85,7 +106,9 @@ pub fn open(config: &Config) -> Vec<Integration> {
         integrations.push(Integration {
             workspace,
             link: link.map(Arc::new).map_err(|error| Error {
-                message: format!("\"owngit\" entry {index} of the config: {error}; restart onputer once it is fixed"),
+                message: format!(
+                    "\"owngit\" entry {index} of the config: {error}; once that is fixed, save the config again"
+                ),
                 ..error
             }),
             has_credential_file: entry.get("credentialFile").is_some(),

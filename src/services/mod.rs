@@ -3,12 +3,17 @@
 mod approving;
 pub mod integrations;
 mod own_files;
+mod roots;
 mod watching;
+mod workspaces;
 
 use std::{
     io,
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
@@ -16,16 +21,17 @@ pub use approving::Venue;
 pub use integrations::Integration;
 pub use own_files::OwnFiles;
 use parking_lot::{Mutex, MutexGuard};
+pub use roots::Roots;
+use roots::Wards;
+pub use workspaces::Workspaces;
 
 use crate::{
     access::{Caller, Permission},
     activity::{Activity, Ledger},
-    analysis::Index,
     approval::{Approvals, Memory},
     change::{Batch, Rollback},
     config::{Config, ConfigFile},
     document::Documents,
-    git,
     history::{self, History, OpenError, Operation},
     language_server::{self, Finder, Timing},
     oauth,
@@ -39,33 +45,34 @@ use crate::{
 
 const MIN_TASKS_TO_PREPARE: usize = 200;
 
+/// A call has one of these from its start to its end. A change of the config makes another, which shares with it the
+/// history, the commands and all else that has a state.
+#[derive(Clone)]
 pub struct Services {
-    pub workspaces: Vec<Workspace>,
-    /// One for each workspace.
-    pub indexes: Vec<Index>,
-    pub documents: Documents,
+    pub workspaces: Workspaces,
+    pub documents: Arc<Documents>,
     pub language_servers: language_server::Pool,
-    pub owngit: Vec<Integration>,
-    pub history: History,
+    pub owngit: Arc<[Integration]>,
+    pub history: Arc<History>,
     pub store: Arc<Store>,
     pub snapshots: Snapshots,
     /// The commands that were running when the server last stopped, and whose changes are still to be found.
-    interrupted: Mutex<Vec<Operation>>,
-    pub timeline: Timeline,
-    activity: Activity,
-    /// One for each workspace, held through an undo.
-    pub undoing: Vec<Mutex<()>>,
+    interrupted: Arc<Mutex<Vec<Operation>>>,
+    pub timeline: Arc<Timeline>,
+    activity: Arc<Activity>,
     pub connections: oauth::Store,
-    pub approvals: Approvals,
+    pub approvals: Arc<Approvals>,
     pub programs: Programs,
     pub sandbox: Sandbox,
-    pub supervisor: Supervisor,
-    pub locks: WriteLocks,
+    pub supervisor: Arc<Supervisor>,
+    pub locks: Arc<WriteLocks>,
     pub redactor: Arc<Redactor>,
     pub settings: Settings,
-    protected: Arc<Protected>,
+    wards: Wards,
+    is_superseded: Arc<AtomicBool>,
 }
 
+#[derive(Clone)]
 pub struct Settings {
     pub default_shell: Shell,
     pub skill_roots: Vec<PathBuf>,
@@ -76,92 +83,64 @@ pub struct Settings {
     pub snapshots: bool,
 }
 
-/// The configured roots, opened so that no tool can reach the server's own files in them.
-pub struct Roots {
-    workspaces: Vec<Workspace>,
-    protected: Arc<Protected>,
-    own: OwnFiles,
-    /// Why each root that is away could not be opened.
-    pub away: Vec<io::Error>,
-}
-
-#[derive(Debug, thiserror::Error)]
-#[error("{0}; change it with --root or --workspaces")]
-pub struct UnusableRoot(io::Error);
-
-impl Roots {
-    /// A root that is away keeps its place, so that no id shifts. It is an error only if all of them are.
-    pub fn open(config: &Config, file: &ConfigFile) -> Result<Self, UnusableRoot> {
-        let own = OwnFiles::of(config, file);
-        let protected = Arc::new(Protected::new(own.files.clone()));
-        let git = Arc::new(git::Ignoring::new(Programs::outside(config.root_paths())));
-        let workspaces: Vec<_> =
-            config.root_paths().map(|root| Workspace::new(root, &protected).asking(git.clone())).collect();
-        let mut away: Vec<_> = workspaces.iter().filter_map(|workspace| workspace.reach().err()).collect();
-        if away.len() == workspaces.len() && !away.is_empty() {
-            return Err(UnusableRoot(away.remove(0)));
+impl Settings {
+    fn of(config: &Config) -> Self {
+        Self {
+            default_shell: config.default_shell,
+            skill_roots: config.skill_roots.clone(),
+            allow_commands: config.allow_commands,
+            read_only: config.read_only,
+            retention_days: config.history_retention_days,
+            undo: config.undo,
+            snapshots: config.snapshots && config.undo,
         }
-        Ok(Self { workspaces, protected, own, away })
     }
 }
 
 impl Services {
     /// Settles what a crash left in the history. May run Git, so it must be called where blocking is allowed.
     pub fn open(config: &Config, roots: Roots) -> Result<Self, OpenError> {
-        let Roots { workspaces, protected, own, .. } = roots;
-        let owngit = integrations::open(config);
-        let secrets = owngit.iter().flat_map(|entry| &entry.link).flat_map(|link| link.secrets());
-        let redactor = Arc::new(Redactor::new(secrets.chain([&config.token]).cloned()));
+        let Roots { workspaces, ids, wards, own, .. } = roots;
+        let programs = wards.programs.clone();
+        let owngit = integrations::open(config, &ids, &programs);
+        let redactor = Arc::new(Redactor::new(integrations::secrets(config, &owngit)));
         let history = history::Settings {
             folder: config.history_dir.clone(),
-            artifact_max_bytes: config.history_artifact_max_bytes,
-            retention_days: config.history_retention_days,
             keep_originals: config.undo,
+            limits: history_limits(config).into(),
         };
         let store = Arc::new(Store::new(&config.history_dir, config.snapshot_max_bytes));
-        let history =
-            History::open(history, redactor.clone(), store.clone(), &|root, batch| roll_back(root, batch, &protected))?;
+        let history = History::open(history, redactor.clone(), store.clone(), &|root, batch| {
+            roll_back(root, batch, &wards.protected)
+        })?;
         if history.has_waiting_rollbacks() {
             tracing::warn!(
                 "a write was cut short in a folder that is away; it will be rolled back once the folder is back"
             );
         }
+        let snapshots = Snapshots::new(store.clone());
+        snapshots.track(workspaces.ever_served());
         let services = Self {
-            snapshots: Snapshots::new(&workspaces, store.clone()),
-            interrupted: Mutex::new(history.interrupted_watches()),
-            undoing: workspaces.iter().map(|_| Mutex::new(())).collect(),
-            indexes: workspaces.iter().map(|_| Index::default()).collect(),
-            documents: Documents::default(),
-            language_servers: language_server::Pool::new(
-                Finder { programs: Programs::outside(config.root_paths()), choices: config.language_servers.clone() },
-                Timing {
-                    wait: Duration::from_secs(config.language_server_wait_seconds),
-                    idle: Duration::from_secs(config.language_server_idle_seconds),
-                },
-            ),
+            snapshots,
+            interrupted: Arc::new(Mutex::new(history.interrupted_watches())),
+            documents: Arc::default(),
+            language_servers: language_server::Pool::new(finder(config, &programs), timing(config)),
             workspaces,
-            owngit,
-            history,
+            owngit: owngit.into(),
+            history: Arc::new(history),
             store,
-            timeline: Timeline::new(&config.history_dir),
-            activity: Activity::default(),
-            protected,
+            timeline: Arc::new(Timeline::new(&config.history_dir)),
+            activity: Arc::default(),
             connections: oauth::Store::in_folder(&own.config_folder),
-            approvals: Approvals::new(Memory::in_folder(&own.config_folder)),
-            programs: Programs::outside(config.root_paths()),
-            sandbox: own.sandbox(config, redactor.clone()),
-            supervisor: Supervisor::new(config.max_commands, redactor.clone()),
-            locks: WriteLocks::default(),
+            approvals: Arc::new(Approvals::new(Memory::in_folder(&own.config_folder))),
+            sandbox: Sandbox::new(own.sandbox_rules(config, &programs, redactor.clone())),
+            programs,
+            supervisor: Arc::new(Supervisor::new(config.max_commands, redactor.clone())),
+            locks: Arc::default(),
             redactor,
-            settings: Settings {
-                default_shell: config.default_shell,
-                skill_roots: config.skill_roots.clone(),
-                allow_commands: config.allow_commands,
-                read_only: config.read_only,
-                retention_days: config.history_retention_days,
-                undo: config.undo,
-                snapshots: config.snapshots && config.undo,
-            },
+            settings: Settings::of(config),
+            wards,
+            is_superseded: Arc::default(),
         };
         if !config.read_only {
             services.workspaces.iter().for_each(|workspace| process::clear_leftover(workspace.root()));
@@ -170,9 +149,43 @@ impl Services {
         Ok(services)
     }
 
+    /// The services that take the place of these, and why each root that is away could not be opened. No command is
+    /// touched. Like `open`, it must be called where blocking is allowed.
+    pub fn reconfigured(&self, config: &Config, file: &ConfigFile) -> (Self, Vec<io::Error>) {
+        let Roots { workspaces, ids, own, away, .. } = Roots::after(&self.workspaces, self.wards.clone(), config, file);
+        let owngit = integrations::open(config, &ids, &self.programs);
+        let owngit = integrations::succeeding(owngit, &self.owngit);
+        self.redactor.learn(integrations::secrets(config, &owngit));
+        self.history.set_limits(history_limits(config));
+        self.store.set_max_bytes(config.snapshot_max_bytes);
+        self.supervisor.set_max_running(config.max_commands);
+        self.snapshots.track(workspaces.ever_served());
+        let may_run_servers = config.allow_commands && !config.read_only;
+        let language_servers =
+            self.language_servers.reconfigured(finder(config, &self.programs), timing(config), |id| {
+                may_run_servers && workspaces.get(id).is_some()
+            });
+        self.is_superseded.store(true, Ordering::SeqCst);
+        let services = Self {
+            workspaces,
+            language_servers,
+            owngit: owngit.into(),
+            sandbox: self.sandbox.under(own.sandbox_rules(config, &self.programs, self.redactor.clone())),
+            settings: Settings::of(config),
+            is_superseded: Arc::default(),
+            ..self.clone()
+        };
+        (services, away)
+    }
+
+    /// Whether the config has changed since these were made.
+    pub fn is_superseded(&self) -> bool {
+        self.is_superseded.load(Ordering::SeqCst)
+    }
+
     /// Finishes what a crash left in a folder that was away at the start. It costs nothing if there is none.
     pub fn settle(&self) {
-        self.history.retry_rollbacks(&|root, batch| roll_back(root, batch, &self.protected));
+        self.history.retry_rollbacks(&|root, batch| roll_back(root, batch, &self.wards.protected));
         self.recover_watches();
     }
 
@@ -187,7 +200,7 @@ impl Services {
             return;
         }
         drop(self.ledger());
-        if let Some(workspace) = self.workspaces.first()
+        if let Some(workspace) = self.workspaces.iter().next()
             && let Err(error) = self.timeline.query(&self.history, workspace.key(), |_| Ok(()))
         {
             tracing::warn!("the index of changes cannot be prepared: {error}");
@@ -225,7 +238,13 @@ impl Services {
 
     /// The workspaces that a caller may use, with their ids.
     pub fn workspaces_of(&self, caller: &Caller) -> impl Iterator<Item = (usize, &Workspace)> {
-        self.workspaces.iter().enumerate().filter(|(_, workspace)| caller.may_use(workspace.root()))
+        self.workspaces.with_ids().filter(|(_, workspace)| caller.may_use(workspace.root()))
+    }
+
+    /// The workspace of a call that names none. It may have been removed: were it to pass to the next one, such a call
+    /// would suddenly work in another folder.
+    pub fn default_workspace_of(&self, caller: &Caller) -> usize {
+        self.workspaces.ever_served().position(|workspace| caller.may_use(workspace.root())).unwrap_or_default()
     }
 
     /// An entry that belongs to no workspace is the owner's business alone.
@@ -234,6 +253,24 @@ impl Services {
             Some(id) => caller.may_use(self.workspaces[id].root()),
             None => caller.workspaces.is_none(),
         })
+    }
+}
+
+fn history_limits(config: &Config) -> history::Limits {
+    history::Limits {
+        artifact_max_bytes: config.history_artifact_max_bytes,
+        retention_days: config.history_retention_days,
+    }
+}
+
+fn finder(config: &Config, programs: &Programs) -> Finder {
+    Finder { programs: programs.clone(), choices: config.language_servers.clone() }
+}
+
+fn timing(config: &Config) -> Timing {
+    Timing {
+        wait: Duration::from_secs(config.language_server_wait_seconds),
+        idle: Duration::from_secs(config.language_server_idle_seconds),
     }
 }
 

@@ -11,7 +11,7 @@ use crate::{
     approval::Memory,
     config::{Config, ConfigFile},
     oauth,
-    process::{Programs, Rules, Sandbox},
+    process::{Programs, Rules},
     redact::Redactor,
     workspace::nearly_canonical,
 };
@@ -31,13 +31,13 @@ impl OwnFiles {
         Self { config_folder: file.folder().to_owned(), files }
     }
 
-    pub fn sandbox(&self, config: &Config, redactor: Arc<Redactor>) -> Sandbox {
+    pub fn sandbox_rules(&self, config: &Config, programs: &Programs, redactor: Arc<Redactor>) -> Rules {
         let mut folders = vec![self.config_folder.clone(), config.history_dir.clone()];
         // The config may be a link to a file that is kept, and replaced, in another folder.
         if let Some(config_file) = self.files.first() {
             folders.extend(nearly_canonical(config_file).parent().map(Path::to_owned));
         }
-        Sandbox::new(Rules {
+        Rules {
             home: env::home_dir(),
             roots: config.roots.clone(),
             own: folders,
@@ -45,8 +45,8 @@ impl OwnFiles {
             read: config.sandbox.read.clone(),
             write: config.sandbox.write.clone(),
             own_program: env::current_exe().unwrap_or_default(),
-            programs: Programs::outside(config.root_paths()),
+            programs: programs.clone(),
             redactor,
-        })
+        }
     }
 }

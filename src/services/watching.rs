@@ -46,7 +46,7 @@ impl Services {
         }
         let mut watches = Vec::new();
         for operation in mem::take(&mut *interrupted) {
-            let workspace_id = self.workspaces.iter().position(|workspace| operation.task.belongs_to(workspace.key()));
+            let workspace_id = operation.task.workspace_key().and_then(|key| self.workspaces.id_of(key));
             let resume = |id| self.snapshots.resume(id, Box::new(operation.clone()), self.interruption(id, &operation));
             match workspace_id.and_then(resume) {
                 Some(watch) => watches.push(watch),

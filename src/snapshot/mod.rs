@@ -23,7 +23,7 @@ use std::{
 use baseline::Baseline;
 pub use interruption::Interruption;
 use overlap::{Overlap, focus, overlaps};
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use tracker::Tracker;
 
 use crate::{
@@ -47,8 +47,33 @@ pub trait Witness: Send + Sync {
 #[derive(Clone)]
 pub struct Snapshots {
     store: Arc<Store>,
-    /// By workspace id.
-    trackers: Arc<[(Workspace, RwLock<Tracker>)]>,
+    trackers: Arc<Mutex<Trackers>>,
+}
+
+/// By workspace id.
+#[derive(Clone, Default)]
+struct Trackers(Vec<Arc<(Workspace, RwLock<Tracker>)>>);
+
+impl Trackers {
+    fn iter(&self) -> impl Iterator<Item = &(Workspace, RwLock<Tracker>)> {
+        self.0.iter().map(Arc::as_ref)
+    }
+
+    /// Locks those that overlap a workspace, and gives its own place among them too.
+    fn lock(&self, workspace_id: usize) -> (Overlap<'_>, usize) {
+        let (workspace, _) = &*self.0[workspace_id];
+        let mut overlap = Overlap::default();
+        let mut own = 0;
+        for (id, (other, tracker)) in self.iter().enumerate() {
+            if id == workspace_id {
+                own = overlap.trackers.len();
+            }
+            if overlaps(workspace, other) {
+                overlap.trackers.push(tracker.write());
+            }
+        }
+        (overlap, own)
+    }
 }
 
 /// A command's claim on the changes in its workspace.
@@ -63,23 +88,36 @@ impl Watch {
     /// Looks at the workspace once more, and reports. A second call does nothing.
     pub fn end(&self) {
         let _held = self.snapshots.store.hold();
-        let (mut overlap, own) = self.snapshots.lock(self.workspace_id);
+        let trackers = self.snapshots.trackers();
+        let (mut overlap, own) = trackers.lock(self.workspace_id);
         overlap.charge(own, |tracker| tracker.end(self.number));
     }
 }
 
 impl Snapshots {
-    pub fn new(workspaces: &[Workspace], store: Arc<Store>) -> Self {
-        let tracker =
-            |workspace: &Workspace| (workspace.clone(), RwLock::new(Tracker::new(workspace.clone(), store.clone())));
-        Self { trackers: workspaces.iter().map(tracker).collect(), store }
+    pub fn new(store: Arc<Store>) -> Self {
+        Self { store, trackers: Arc::default() }
+    }
+
+    /// Takes every workspace in the order of their ids, and adds those that are new.
+    pub fn track<'a>(&self, workspaces: impl Iterator<Item = &'a Workspace>) {
+        let Trackers(trackers) = &mut *self.trackers.lock();
+        for workspace in workspaces.skip(trackers.len()) {
+            let tracker = Tracker::new(workspace.clone(), self.store.clone());
+            trackers.push(Arc::new((workspace.clone(), RwLock::new(tracker))));
+        }
+    }
+
+    fn trackers(&self) -> Trackers {
+        self.trackers.lock().clone()
     }
 
     /// Once this returns the command may start, and its watch must be ended.
     pub fn watch(&self, workspace_id: usize, witness: Box<dyn Witness>) -> io::Result<Watch> {
         let deadline = Instant::now() + preparation_time();
         let _held = self.store.hold();
-        let (mut overlap, own) = self.lock(workspace_id);
+        let trackers = self.trackers();
+        let (mut overlap, own) = trackers.lock(workspace_id);
         overlap.catch_up();
         let number = overlap.trackers[own].begin(witness, deadline)?;
         overlap.flag_concurrent_commands();
@@ -89,14 +127,15 @@ impl Snapshots {
     /// Records what running commands have changed so far.
     pub fn catch_up(&self, workspace_id: usize) {
         let _held = self.store.hold();
-        self.lock(workspace_id).0.catch_up();
+        self.trackers().lock(workspace_id).0.catch_up();
     }
 
     /// Takes up the watch of a command that was running when the server last stopped. `None` if the workspace's folder
     /// is away.
     pub fn resume(&self, workspace_id: usize, witness: Box<dyn Witness>, interruption: Interruption) -> Option<Watch> {
         let _held = self.store.hold();
-        let (mut overlap, own) = self.lock(workspace_id);
+        let trackers = self.trackers();
+        let (mut overlap, own) = trackers.lock(workspace_id);
         if !overlap.trackers[own].is_root_as_scanned() {
             return None;
         }
@@ -109,9 +148,10 @@ impl Snapshots {
     /// What a running command has done to the same paths is recorded first.
     pub fn around_write<T>(&self, workspace: &Workspace, paths: &[WorkspacePath], write: impl FnOnce() -> T) -> T {
         let _held = self.store.hold();
+        let trackers = self.trackers();
         let mut idle = Vec::new();
         let mut watching = Overlap::default();
-        for (_, tracker) in self.trackers.iter().filter(|(other, _)| overlaps(workspace, other)) {
+        for (_, tracker) in trackers.iter().filter(|(other, _)| overlaps(workspace, other)) {
             // Writes run side by side, but a command cannot start in the middle of one.
             let shared = tracker.read();
             if shared.is_watching() {
@@ -133,28 +173,13 @@ impl Snapshots {
         result
     }
 
-    /// Gives the workspace's own place among the trackers too.
-    fn lock(&self, workspace_id: usize) -> (Overlap<'_>, usize) {
-        let mut overlap = Overlap::default();
-        let mut own = 0;
-        for (id, (other, tracker)) in self.trackers.iter().enumerate() {
-            if id == workspace_id {
-                own = overlap.trackers.len();
-            }
-            if overlaps(&self.trackers[workspace_id].0, other) {
-                overlap.trackers.push(tracker.write());
-            }
-        }
-        (overlap, own)
-    }
-
     /// Adds what the baselines need, and those of the workspaces with the keys `also`. Only a collection may call this.
     pub fn name_needed(&self, also: &[ContentHash], needed: &mut Needed) -> io::Result<()> {
         for key in also {
             needed.workspaces.insert(*key);
             needed.contents.extend(Baseline::load(&self.store, *key)?.contents());
         }
-        for (workspace, tracker) in self.trackers.iter() {
+        for (workspace, tracker) in self.trackers().iter() {
             needed.workspaces.insert(workspace.key());
             needed.contents.extend(tracker.write().needed_contents()?);
         }

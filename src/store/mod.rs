@@ -48,7 +48,7 @@ const SCHEMA: &str = "
 
 pub struct Store {
     path: PathBuf,
-    max_bytes: u64,
+    max_bytes: AtomicU64,
     /// Opened at its first use, so that a server that runs no command never pays for it.
     database: Mutex<Option<Connection>>,
     used_bytes: AtomicU64,
@@ -75,11 +75,20 @@ impl Store {
     pub fn new(folder: &Path, max_bytes: u64) -> Self {
         Self {
             path: folder.join("contents.db"),
-            max_bytes,
+            max_bytes: AtomicU64::new(max_bytes),
             database: Mutex::new(None),
             used_bytes: AtomicU64::new(0),
             in_use: RwLock::new(()),
         }
+    }
+
+    /// What is stored already stays, even above the new limit.
+    pub fn set_max_bytes(&self, max_bytes: u64) {
+        self.max_bytes.store(max_bytes, Ordering::Relaxed);
+    }
+
+    fn max_bytes(&self) -> u64 {
+        self.max_bytes.load(Ordering::Relaxed)
     }
 
     pub fn exists(&self) -> bool {
@@ -87,7 +96,7 @@ impl Store {
     }
 
     pub fn is_half_full(&self) -> bool {
-        self.path.metadata().is_ok_and(|metadata| metadata.len() >= self.max_bytes / 2)
+        self.path.metadata().is_ok_and(|metadata| metadata.len() >= self.max_bytes() / 2)
     }
 
     /// Nothing is collected while this is held. Hold it from finding or saving a content until a record names it.
@@ -104,7 +113,7 @@ impl Store {
 
     /// Whether a content of that size would fit even if it did not compress.
     pub fn has_room(&self, bytes: u64) -> bool {
-        self.used_bytes.load(Ordering::Relaxed) + stored_size(bytes) <= self.max_bytes
+        self.used_bytes.load(Ordering::Relaxed) + stored_size(bytes) <= self.max_bytes()
     }
 
     /// Writes a content out a piece at a time. It is checked against its hash, but only once all is written.

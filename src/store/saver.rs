@@ -87,7 +87,7 @@ impl Saver<'_> {
         let refused = self.store.change(|database| {
             let mut insert = database.prepare_cached("INSERT OR IGNORE INTO pieces VALUES (?, ?, ?, ?)")?;
             let mut refused = Vec::new();
-            let mut room = self.store.max_bytes.saturating_sub(self.store.used_bytes.load(Ordering::Relaxed));
+            let mut room = self.store.max_bytes().saturating_sub(self.store.used_bytes.load(Ordering::Relaxed));
             for (hash, pieces) in &batch.contents {
                 let Some(left) =
                     room.checked_sub(pieces.iter().map(|piece| stored_size(piece.data.len() as u64)).sum())

@@ -46,8 +46,12 @@ impl Asking<'_> {
         let question = self.question(call)?;
         let connection = &question.action.connection;
         // A call that nobody waits for leaves the answer to its repeat. If it ran, the repeat would run a second time.
-        let still_matters =
-            || !self.has_left.is_cancelled() && revision(call, connection).ok() == Some(question.revision);
+        // So does one that was decided under settings which have changed since.
+        let still_matters = || {
+            !self.has_left.is_cancelled()
+                && !services.is_superseded()
+                && revision(call, connection).ok() == Some(question.revision)
+        };
         let log = |Request { id, action, .. }: &Request| {
             let command = services.redactor.mask(&action.command);
             tracing::info!(

@@ -160,7 +160,7 @@ impl<'a> Call<'a> {
     }
 
     pub fn analysis(&self) -> Analysis<'a> {
-        let index = &self.services.indexes[self.workspace_id];
+        let index = self.services.workspaces.code_index(self.workspace_id);
         Analysis { workspace: self.workspace, index, deadline: self.deadline, focus: None }
     }
 

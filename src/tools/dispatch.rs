@@ -57,6 +57,15 @@ impl Dispatcher {
         Self { services, calls: TaskTracker::new() }
     }
 
+    /// For the calls that come after a change of the config. Shutting either down waits for the calls of both.
+    pub fn with_services(&self, services: Arc<Services>) -> Self {
+        Self { services, calls: self.calls.clone() }
+    }
+
+    pub fn services(&self) -> &Arc<Services> {
+        &self.services
+    }
+
     fn known_tools(&self) -> impl Iterator<Item = &'static Entry> + use<> {
         let owngit = if self.services.owngit.is_empty() { &[][..] } else { &OWNGIT_TOOLS };
         TOOLS.iter().chain(owngit.iter().map(|tool| &tool.entry))

@@ -129,11 +129,8 @@ impl<'a> Pipeline<'a> {
         }
         let names_no_workspace = given.get("workspace").is_none_or(|id| id.is_null() || id == "");
         self.services.locate_granted_roots(self.caller);
-        if profile.scope == Scope::Workspace
-            && names_no_workspace
-            && let Some((first, _)) = self.services.workspaces_of(self.caller).next()
-        {
-            given.insert("workspace".to_owned(), first.into());
+        if profile.scope == Scope::Workspace && names_no_workspace {
+            given.insert("workspace".to_owned(), self.services.default_workspace_of(self.caller).into());
         }
         (self.tool.respell)(&mut given);
         let reading = if profile.hints.is_read_only { Reading::Lenient } else { Reading::Careful };
@@ -159,12 +156,18 @@ impl<'a> Pipeline<'a> {
     }
 
     fn check_workspace(&self, id: usize) -> Result<(), ToolError> {
-        let unknown =
-            || ToolError::new(ErrorCode::UnknownWorkspace, format!("there is no workspace {id}; see list_workspaces"));
-        let workspace = self.services.workspaces.get(id).ok_or_else(unknown)?;
+        if self.tool.profile.scope == Scope::Server {
+            return Ok(());
+        }
+        let Some(workspace) = self.services.workspaces.get(id) else {
+            let message = match self.services.workspaces.ever_served().nth(id) {
+                Some(_) => format!("the user has removed workspace {id}; pass a `workspace` from list_workspaces"),
+                None => format!("there is no workspace {id}; see list_workspaces"),
+            };
+            return Err(ToolError::new(ErrorCode::UnknownWorkspace, message));
+        };
         // A grant and a task name the real path, which is not known until the root has been seen.
-        if self.tool.profile.scope == Scope::Workspace
-            && let Err(away) = workspace.locate()
+        if let Err(away) = workspace.locate()
             && self.caller.may_use(workspace.root())
         {
             return Err(away.into());

@@ -63,7 +63,7 @@ impl UndoChanges {
         let task = self.target(call)?;
         let mut request = self.request(call, task.as_deref())?;
         // Two undos that chose the same change at once would both reverse it.
-        let _alone = services.undoing[call.workspace_id].lock();
+        let _alone = services.workspaces.undoing(call.workspace_id).lock();
         let _held = services.store.hold();
         services.snapshots.catch_up(call.workspace_id);
         let (planned, writer, remarks, idleness) = loop {

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use parking_lot::RwLock;
 use unicode_normalization::UnicodeNormalization;
 
 use super::{Workspace, path, relative};
@@ -50,12 +51,17 @@ pub fn is_temporary_name(name: &str) -> bool {
 
 /// The server's own files and folders, which are denied by real path wherever they are kept.
 #[derive(Default)]
-pub struct Protected(Vec<PathBuf>);
+pub struct Protected(RwLock<Vec<PathBuf>>);
 
 impl Protected {
-    /// The paths need not exist yet.
-    pub fn new(paths: impl IntoIterator<Item = PathBuf>) -> Self {
-        Self(paths.into_iter().map(|own| path::nearly_canonical(&own)).collect())
+    /// The paths need not exist yet. A workspace that is open already learns of them in `note_protected_files`.
+    pub fn add(&self, paths: &[PathBuf]) {
+        for path in paths.iter().map(|own| path::nearly_canonical(own)) {
+            let mut known = self.0.write();
+            if !known.contains(&path) {
+                known.push(path);
+            }
+        }
     }
 
     pub(super) fn under(&self, root: &Path) -> Vec<String> {
@@ -65,7 +71,7 @@ impl Protected {
             Some(below) => Some(below.join("/")),
             None => root.starts_with(&path).then(String::new),
         };
-        self.0.iter().filter_map(|path| relative(folded(path))).collect()
+        self.0.read().iter().filter_map(|path| relative(folded(path))).collect()
     }
 }
 
@@ -75,8 +81,13 @@ impl Workspace {
         relative::names(path).any(is_denied_name) || self.is_protected(path)
     }
 
+    /// It holds for every clone of this workspace.
+    pub fn note_protected_files(&self) {
+        self.whereabouts.note_protected_files();
+    }
+
     pub(super) fn is_protected(&self, path: &str) -> bool {
-        let protected = &self.whereabouts.site().protected;
+        let protected = self.whereabouts.protected.read();
         if protected.is_empty() {
             return false;
         }

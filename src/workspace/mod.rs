@@ -124,6 +124,11 @@ impl Workspace {
         &self.whereabouts.site().root
     }
 
+    /// The root as the owner wrote it.
+    pub fn given_root(&self) -> &Path {
+        &self.whereabouts.given
+    }
+
     /// The root's last name, or all of a root that has none.
     pub fn name(&self) -> String {
         self.root().file_name().unwrap_or(self.root().as_os_str()).to_string_lossy().into_owned()

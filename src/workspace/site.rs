@@ -1,10 +1,13 @@
 //! Where a root is. Its drive may be away at the start, and come and go later.
 
 use std::{
+    collections::BTreeSet,
     io,
     path::{Path, PathBuf},
     sync::{Arc, OnceLock},
 };
+
+use parking_lot::RwLock;
 
 use super::{Protected, error::RootAway, path};
 use crate::hash::ContentHash;
@@ -13,8 +16,6 @@ use crate::hash::ContentHash;
 pub struct Site {
     pub root: PathBuf,
     pub key: ContentHash,
-    /// The server's own files under this root, as folded relative paths.
-    pub protected: Vec<String>,
 }
 
 /// Clones share what is found. A root that has been found stays where it is for as long as the server runs.
@@ -23,22 +24,39 @@ pub struct Whereabouts {
     /// The root as the owner wrote it, which may lead through a link or a mapped drive.
     pub given: PathBuf,
     pub all_protected: Arc<Protected>,
+    /// Those under this root, as folded relative paths.
+    pub protected: Arc<RwLock<BTreeSet<String>>>,
     /// Stands in until the root has been seen, since only then is its real path known.
     expected: Site,
     found: Arc<OnceLock<Site>>,
 }
 
 impl Site {
-    fn at(root: PathBuf, protected: &Protected) -> Self {
-        Self { key: ContentHash::of(root.to_string_lossy().as_bytes()), protected: protected.under(&root), root }
+    fn at(root: PathBuf) -> Self {
+        Self { key: ContentHash::of(root.to_string_lossy().as_bytes()), root }
     }
 }
 
 impl Whereabouts {
     pub fn new(given: &Path, protected: &Arc<Protected>) -> Self {
         let given = std::path::absolute(given).unwrap_or_else(|_| given.to_owned());
-        let expected = Site::at(path::nearly_canonical(&given), protected);
-        Self { given, all_protected: protected.clone(), expected, found: Arc::default() }
+        let expected = Site::at(path::nearly_canonical(&given));
+        let whereabouts = Self {
+            given,
+            all_protected: protected.clone(),
+            protected: Arc::default(),
+            expected,
+            found: Arc::default(),
+        };
+        whereabouts.note_protected_files();
+        whereabouts
+    }
+
+    /// While a root is away the server's files in it are too, so they are known only by the root's expected path.
+    pub fn note_protected_files(&self) {
+        let mut protected = self.protected.write();
+        protected.extend(self.all_protected.under(&self.expected.root));
+        protected.extend(self.all_protected.under(&self.site().root));
     }
 
     pub fn site(&self) -> &Site {
@@ -54,11 +72,10 @@ impl Whereabouts {
         if !root.is_dir() {
             return Err(self.away(io::ErrorKind::NotADirectory.into()));
         }
-        let mut site = Site::at(root, &self.all_protected);
-        // The server's files in it were away too, so they are known only by the root's expected path.
-        site.protected.extend(self.expected.protected.iter().cloned());
-        site.protected.dedup();
-        Ok(self.found.get_or_init(|| site))
+        // Nobody may see the real root before its protected files are known.
+        let mut protected = self.protected.write();
+        protected.extend(self.all_protected.under(&root));
+        Ok(self.found.get_or_init(|| Site::at(root)))
     }
 
     /// Keeps the kind of the error, for those who only ask whether something is there.

@@ -25,7 +25,9 @@ fn each_stage_fails_by_itself_and_gives_its_fix() {
         assert_eq!(failed.iter().filter(|stage| !usual.contains(stage)).collect::<Vec<_>>(), stages, "{lines}");
         assert_has(&lines, &[part]);
     };
-    check(json!({"token": TOKEN}), &["server"], "refuses the token");
+    let elsewhere = Sandbox::empty();
+    elsewhere.configure(json!({"port": server.origin.rsplit(':').next().unwrap().parse::<u16>().unwrap()}));
+    assert_has(&failures(&elsewhere).1, &["refuses the token"]);
     check(json!({"roots": ["gone"]}), &["root"], "--workspaces");
     check(json!({"owngit": [{"root": "작업 폴더"}]}), &["owngit"], "origin_unavailable");
     let held = tokio::net::TcpSocket::new_v4().unwrap();

@@ -25,6 +25,7 @@ mod keeping;
 mod language_servers;
 mod languages;
 mod launchers;
+mod live_settings;
 mod managing;
 mod oauth;
 mod owngit;

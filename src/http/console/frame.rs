@@ -61,6 +61,10 @@ impl Frame {
         &self.server.services
     }
 
+    pub fn warnings(&self) -> &[Phrase] {
+        &self.server.warnings
+    }
+
     /// Ends a form.
     pub fn redirect(&self, address: &str, notice: Notice) -> Response {
         Redirect::to(&self.session.address_with(address, notice)).into_response()

@@ -1,4 +1,4 @@
-//! The owner's console. It reads the history directly, and changes files and processes only through the dispatcher.
+//! The owner's console. It reads the history directly, and changes files only through the dispatcher.
 //!
 //! A page is a GET. A form is a POST that answers with a redirect, and `repeats` runs it only once.
 

@@ -1,5 +1,7 @@
 //! Long texts, a part at a time: diffs, inputs, results, and a command's output as it grows.
 
+use std::time::Duration;
+
 use askama::Template;
 use axum::{
     Extension, Json,
@@ -16,11 +18,13 @@ use super::{
     subject::Subject,
 };
 use crate::{
+    access::{Caller, Permission},
     change::CallId,
     history::{ArtifactKind, ArtifactPage, HistoryError, ProcessRecord, Task},
     http::blocking,
     id::{ArtifactId, ProcessId, TaskId},
     locale::Phrase,
+    process_status::StopReason,
     tools::StopProcess,
 };
 
@@ -157,13 +161,26 @@ pub async fn more(
 
 pub async fn stop(Extension(frame): Extension<Frame>, Path((task_id, id)): Path<(TaskId, ProcessId)>) -> Shown {
     let (services, task) = (frame.services(), frame.server.task(task_id)?);
-    // One that has ended by itself meanwhile needs no stopping, and its page shows how it ended.
-    if services.supervisor.active().contains(&id)
-        && let Some(workspace_id) = services.workspaces.iter().position(|workspace| task.belongs_to(workspace.key()))
-        && let Err(error) =
-            frame.server.act(workspace_id, StopProcess { process_id: id, wait_seconds: STOP_SECONDS }).await
-    {
-        return Err(Problem::new(StatusCode::CONFLICT, Phrase::new("stop-failed").with("detail", error.message)));
+    let workspace_id = task.workspace_key().and_then(|key| services.workspaces.id_of(key));
+    let has_the_tool = services.lack(&Caller::OWNER, Permission::RunCommands).is_none();
+    match (services.supervisor.find(id), workspace_id) {
+        // One that has ended by itself meanwhile needs no stopping, and its page shows how it ended.
+        _ if !services.supervisor.active().contains(&id) => {}
+        (_, Some(workspace_id)) if has_the_tool => {
+            let stopped = frame.server.act(workspace_id, StopProcess { process_id: id, wait_seconds: STOP_SECONDS });
+            if let Err(error) = stopped.await {
+                return Err(Problem::new(
+                    StatusCode::CONFLICT,
+                    Phrase::new("stop-failed").with("detail", error.message),
+                ));
+            }
+        }
+        // A command outlasts a change of the settings that takes its workspace or the tool away.
+        (Some(process), _) => {
+            process.stop(StopReason::Cancelled);
+            blocking(move || process.wait(Duration::from_secs(STOP_SECONDS as u64))).await;
+        }
+        (None, _) => {}
     }
     Ok(Redirect::to(&format!("/console/tasks/{task_id}/processes/{id}")).into_response())
 }

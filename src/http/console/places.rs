@@ -18,7 +18,7 @@ pub struct Places(pub Vec<Place>);
 impl Places {
     pub fn new(services: &Services, ledger: &Ledger) -> Self {
         let mut all = Vec::new();
-        for (id, workspace) in services.workspaces.iter().enumerate() {
+        for (id, workspace) in services.workspaces.with_ids() {
             all.push((workspace.key(), workspace.root(), Some(id)));
         }
         let mut past: Vec<_> = ledger.workspaces.iter().map(|(key, path)| (*key, Path::new(path), None)).collect();

@@ -28,8 +28,8 @@ struct Page<'a> {
     addresses: Vec<Address>,
     is_revealed: bool,
     has_public_url: bool,
-    /// Each with whether its folder is there.
-    workspaces: Vec<(String, bool)>,
+    /// Each with its id, and whether its folder is there.
+    workspaces: Vec<(usize, String, bool)>,
     sandbox: Result<(), Unavailable>,
     refusals: Vec<Refusal>,
 }
@@ -59,8 +59,10 @@ pub fn render(frame: &Frame) -> Response {
         address("url-json", format!("{local}/mcp")),
         address("bearer-token", token.to_owned()),
     ]);
-    let workspaces =
-        services.workspaces.iter().map(|workspace| (workspace.root().display().to_string(), workspace.reach().is_ok()));
+    let workspaces = services
+        .workspaces
+        .with_ids()
+        .map(|(id, workspace)| (id, workspace.root().display().to_string(), workspace.reach().is_ok()));
     let page = Page {
         frame,
         addresses,

@@ -10,7 +10,7 @@ open-console = Open the console
 address-unknown = The address may be mistyped, or out of date.
 address-for-chats = This address is for a chat, not for a browser. Paste it into the connector settings of your chat.
 address-not-local = The console opens only on the computer that runs onputer, at `http://127.0.0.1:{ $port }/console`. For a chat, add `/compact/mcp` to this host in its connector settings.
-address-console-off = The console is turned off. To use it, set `"console": true` in the config and restart onputer.
+address-console-off = The console is turned off. To use it, set `"console": true` in the config.
 
 ## The choice of access.
 

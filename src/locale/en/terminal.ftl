@@ -49,6 +49,13 @@ banner-stop = Press Ctrl+C to stop.
 banner-asks-to-connect = "{ $name }" at { $host } asks to connect. If that is you, type this on its consent page:
 banner-pairing-code = Pairing code: { $code }
 
+## Changes of the config, in the window and the console.
+
+settings-changed = The config has changed. Now in force: { $keys }
+settings-mended = The config is sound again.
+settings-need-restart = These keys of the config have changed, and need a restart of onputer: { $keys }
+settings-broken = The config cannot be used, so the earlier settings stay. { $detail }
+
 ## Approvals in the window.
 
 window-approval-needed = Approval needed:

@@ -10,7 +10,7 @@ open-console = 콘솔 열기
 address-unknown = 주소를 잘못 입력했거나 예전 주소일 수 있습니다.
 address-for-chats = 브라우저가 아니라 채팅이 쓰는 주소입니다. 채팅의 커넥터 설정에 붙여 넣으세요.
 address-not-local = 콘솔은 onputer가 실행 중인 컴퓨터에서 `http://127.0.0.1:{ $port }/console` 주소로만 열립니다. 채팅을 연결하려면 이 호스트 뒤에 `/compact/mcp`를 붙여 커넥터 설정에 넣으세요.
-address-console-off = 콘솔이 꺼져 있습니다. 쓰려면 설정 파일에 `"console": true`를 넣고 onputer를 다시 시작하세요.
+address-console-off = 콘솔이 꺼져 있습니다. 쓰려면 설정 파일에 `"console": true`를 넣으세요.
 
 ## The choice of access.
 

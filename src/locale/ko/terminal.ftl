@@ -49,6 +49,13 @@ banner-stop = 끝내려면 Ctrl+C를 누르세요.
 banner-asks-to-connect = { $host }의 "{ $name }"에서 연결을 요청했습니다. 직접 요청한 것이 맞다면 동의 페이지에 아래 코드를 입력하세요.
 banner-pairing-code = 연결 코드: { $code }
 
+## Changes of the config.
+
+settings-changed = 바뀐 설정을 적용했습니다: { $keys }
+settings-mended = 설정 파일을 다시 정상적으로 읽었습니다.
+settings-need-restart = 다음 설정은 onputer를 다시 시작해야 적용됩니다: { $keys }
+settings-broken = 설정 파일을 쓸 수 없어 이전 설정을 그대로 유지합니다. { $detail }
+
 ## Approvals in the window.
 
 window-approval-needed = 승인 요청:

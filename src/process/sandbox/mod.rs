@@ -143,15 +143,21 @@ struct Verdict {
     reached_at: Instant,
 }
 
+#[derive(Clone)]
 pub struct Sandbox {
     rules: Rules,
-    verdict: Mutex<Option<Verdict>>,
+    verdict: Arc<Mutex<Option<Verdict>>>,
     in_use: InUse,
 }
 
 impl Sandbox {
     pub fn new(rules: Rules) -> Self {
-        Self { rules, verdict: Mutex::new(None), in_use: InUse::default() }
+        Self { rules, verdict: Arc::default(), in_use: InUse::default() }
+    }
+
+    /// The same sandbox with other rules. It still knows of the programs that run under the earlier ones.
+    pub fn under(&self, rules: Rules) -> Self {
+        Self { rules, verdict: self.verdict.clone(), in_use: self.in_use.clone() }
     }
 
     /// Makes the trial if it is due. Like the methods below, it must be called on a blocking thread of the runtime.

@@ -62,6 +62,15 @@ impl Server {
         (Client::new(&self.origin, added.stdout.trim()), super::text(id).to_owned())
     }
 
+    /// Replaces the config, and waits until the server has taken it. Something in it must have changed.
+    #[track_caller]
+    pub fn reconfigure(&self, keys: Value) {
+        let changes = || self.log().matches("Now in force: ").count();
+        let before = changes();
+        self.files.configure(keys);
+        wait_until("the server has taken its config", || changes() > before);
+    }
+
     pub fn log(&self) -> String {
         fs::read_to_string(self.files.home.join("log")).unwrap()
     }

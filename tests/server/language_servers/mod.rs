@@ -51,7 +51,7 @@ impl Stage {
     }
 
     /// `start` counts from 0.
-    fn is_running(&self, start: usize) -> bool {
+    pub fn is_running(&self, start: usize) -> bool {
         fs::File::open(self.folder.join(&self.starts()[start])).unwrap().try_lock().is_err()
     }
 

@@ -1,0 +1,198 @@
+//! Keeping the running server in step with its config file.
+
+use std::{
+    io::{self, IsTerminal},
+    sync::Arc,
+    thread,
+    time::Duration,
+};
+
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+use super::{banner, language};
+use crate::{
+    config::{Config, ConfigError, ConfigFile},
+    http,
+    locale::Phrase,
+    services::Services,
+    text::printable,
+    tools::Dispatcher,
+};
+
+/// Looking costs one small read. Unlike the systems' notifications, it works on shares, through links, and with editors
+/// that replace the file.
+const LOOK_INTERVAL: Duration = Duration::from_millis(500);
+
+/// What holds for the whole of a run, whatever the file says.
+#[derive(Clone, Copy)]
+pub struct Overrides {
+    pub is_read_only: bool,
+    /// The one that the server listens on, which the system may have chosen.
+    pub port: u16,
+}
+
+impl Overrides {
+    pub fn apply(self, mut config: Config) -> Config {
+        config.read_only |= self.is_read_only;
+        config.port = self.port;
+        config
+    }
+}
+
+enum Health {
+    Sound,
+    /// An editor may be in the middle of saving, so the owner is told only if the next look finds the same.
+    Doubtful(String),
+    Broken(String),
+}
+
+pub struct Live {
+    /// The file as it last was without a fault, and what it said then.
+    file: ConfigFile,
+    saved: Config,
+    at_start: Config,
+    overrides: Overrides,
+    health: Health,
+    dispatcher: Arc<Dispatcher>,
+    services: watch::Sender<Arc<Services>>,
+    site: http::Site,
+}
+
+impl Live {
+    pub fn new(
+        (file, saved): (ConfigFile, Config),
+        overrides: Overrides,
+        dispatcher: Arc<Dispatcher>,
+        site: http::Site,
+    ) -> Self {
+        let services = watch::Sender::new(dispatcher.services().clone());
+        Self { file, at_start: saved.clone(), saved, overrides, health: Health::Sound, dispatcher, services, site }
+    }
+
+    /// Always gives those of the present settings.
+    pub fn services(&self) -> watch::Receiver<Arc<Services>> {
+        self.services.subscribe()
+    }
+
+    /// It needs a blocking thread of its own, since a share or a terminal may hold it up.
+    pub fn keep_up(mut self, closing: &CancellationToken) {
+        while !closing.is_cancelled() {
+            thread::sleep(LOOK_INTERVAL);
+            if let Err(error) = self.look_at_file() {
+                self.note_fault(error.to_string());
+            }
+        }
+    }
+
+    fn look_at_file(&mut self) -> Result<(), ConfigError> {
+        let mut file = ConfigFile::load(&self.file.path)?;
+        if !file.exists() {
+            return Err(file.error("does not exist any more".to_owned()));
+        }
+        if file.is_same_as(&self.file) && matches!(self.health, Health::Sound) {
+            return Ok(());
+        }
+        file.ensure_token();
+        let saved = file.check()?;
+        file.save()?;
+        self.take(file, saved);
+        Ok(())
+    }
+
+    fn note_fault(&mut self, fault: String) {
+        match &self.health {
+            Health::Broken(known) if *known == fault => {}
+            Health::Doubtful(known) if *known == fault => {
+                self.health = Health::Broken(fault.clone());
+                self.publish();
+                warn(&broken(&fault));
+            }
+            _ => self.health = Health::Doubtful(fault),
+        }
+    }
+
+    fn take(&mut self, file: ConfigFile, saved: Config) {
+        let mut changed = saved.changed_keys(&self.saved);
+        changed.retain(|key| !Config::needs_restart(key));
+        let was_broken = matches!(self.health, Health::Broken(_));
+        (self.file, self.saved, self.health) = (file, saved, Health::Sound);
+
+        let earlier = self.dispatcher.services().clone();
+        let (services, away) = earlier.reconfigured(&self.config(), &self.file);
+        let services = Arc::new(services);
+        self.dispatcher = Arc::new(self.dispatcher.with_services(services.clone()));
+        self.services.send_replace(services.clone());
+        self.publish();
+        if let Err(error) = banner::write(&self.file, &self.config()) {
+            tracing::warn!("{error}");
+        }
+
+        for warning in self.file.warnings() {
+            tracing::warn!("{}", printable(&warning));
+        }
+        for cause in away {
+            tracing::warn!("{}; it will work once it is back", printable(&cause.to_string()));
+        }
+        for error in services.owngit.iter().filter_map(|entry| entry.link.as_ref().err()) {
+            tracing::warn!("{} [{}]", printable(&error.to_string()), error.code);
+        }
+        self.warnings().iter().for_each(warn);
+        if !changed.is_empty() {
+            tell(&Phrase::new("settings-changed").with("keys", changed.join(", ")));
+        } else if was_broken {
+            tell(&Phrase::new("settings-mended"));
+        }
+        if changed.contains(&"roots") {
+            for (id, workspace) in services.workspaces.with_ids() {
+                tell(&banner::workspace(id, workspace.root()));
+            }
+        }
+    }
+
+    /// The settings that are in force.
+    fn config(&self) -> Config {
+        self.overrides.apply(self.saved.clone().short_of_a_restart(&self.at_start))
+    }
+
+    /// Where the file and the settings in force differ.
+    fn warnings(&self) -> Vec<Phrase> {
+        let mut warnings = Vec::new();
+        if let Health::Broken(fault) = &self.health {
+            warnings.push(broken(fault));
+        }
+        let mut waiting = self.saved.changed_keys(&self.at_start);
+        waiting.retain(|key| Config::needs_restart(key));
+        if !waiting.is_empty() {
+            warnings.push(Phrase::new("settings-need-restart").with("keys", waiting.join(", ")));
+        }
+        warnings
+    }
+
+    fn publish(&mut self) {
+        let setup =
+            http::Setup { config: self.config(), dispatcher: self.dispatcher.clone(), warnings: self.warnings() };
+        self.site.replace(setup);
+    }
+}
+
+fn broken(fault: &str) -> Phrase {
+    Phrase::new("settings-broken").with("detail", printable(fault))
+}
+
+/// In a terminal it is said in the owner's language. Otherwise it goes to the log.
+fn tell(news: &Phrase) {
+    if io::stdout().is_terminal() {
+        say!("{}", news.in_language(language::of_owner()));
+    } else {
+        tracing::info!("{news}");
+    }
+}
+
+fn warn(warning: &Phrase) {
+    if io::stdout().is_terminal() {
+        say!("\n{}\n", warning.in_language(language::of_owner()));
+    } else {
+        tracing::warn!("{warning}");
+    }
+}

@@ -1,0 +1,88 @@
+//! The server under its present settings. A request is answered from start to end under those that it began with.
+
+use std::sync::Arc;
+
+use tokio::{net::TcpListener, sync::watch};
+use tokio_util::sync::CancellationToken;
+
+use super::{Server, Shared, accept, console::Sessions, router};
+use crate::{
+    config::Config,
+    locale::Phrase,
+    mcp,
+    oauth::{Authority, PairingNotice},
+    tools::Dispatcher,
+};
+
+/// What may change while the server runs.
+pub struct Setup {
+    pub config: Config,
+    pub dispatcher: Arc<Dispatcher>,
+    /// For every page of the console.
+    pub warnings: Vec<Phrase>,
+}
+
+/// What does not.
+pub struct Fixtures {
+    /// For the console's one-time link.
+    pub console_code: Option<String>,
+    /// Shows a code to the owner, if there is a terminal for that.
+    pub announce_pairing: Option<fn(&PairingNotice)>,
+    pub closing: CancellationToken,
+}
+
+pub struct Site {
+    server: Shared,
+    routers: watch::Sender<axum::Router>,
+}
+
+impl Site {
+    pub fn new(setup: Setup, fixtures: Fixtures) -> Self {
+        let Fixtures { console_code, announce_pairing, closing } = fixtures;
+        let server = Arc::new(Server {
+            authority: new_authority(&setup),
+            mcp: mcp::endpoint(setup.dispatcher.clone()),
+            services: setup.dispatcher.services().clone(),
+            config: setup.config,
+            dispatcher: setup.dispatcher,
+            warnings: setup.warnings,
+            sessions: Arc::new(Sessions::new(console_code)),
+            refusals: Arc::default(),
+            announce_pairing,
+            closing,
+        });
+        Self { routers: watch::Sender::new(router(&server)), server }
+    }
+
+    /// It holds from the next request, on connections that are open already too.
+    pub fn replace(&mut self, setup: Setup) {
+        let earlier = &self.server;
+        // Sign-ins that are under way go on, unless their address is gone.
+        let has_same_address = setup.config.public_url == earlier.config.public_url;
+        // Whoever had the old token may have signed in to the console with it.
+        let has_same_token = setup.config.token == earlier.config.token;
+        self.server = Arc::new(Server {
+            authority: if has_same_address { earlier.authority.clone() } else { new_authority(&setup) },
+            mcp: mcp::endpoint(setup.dispatcher.clone()),
+            services: setup.dispatcher.services().clone(),
+            config: setup.config,
+            dispatcher: setup.dispatcher,
+            warnings: setup.warnings,
+            sessions: if has_same_token { earlier.sessions.clone() } else { Arc::new(Sessions::new(None)) },
+            refusals: earlier.refusals.clone(),
+            announce_pairing: earlier.announce_pairing,
+            closing: earlier.closing.clone(),
+        });
+        self.routers.send_modify(|latest| *latest = router(&self.server));
+    }
+
+    /// Serves until `closing` is cancelled and the requests under way are answered.
+    pub fn serve(&self, listener: TcpListener) -> impl Future<Output = ()> + use<> {
+        accept::serve(listener, self.routers.subscribe(), self.server.closing.clone())
+    }
+}
+
+fn new_authority(Setup { config, dispatcher, .. }: &Setup) -> Option<Arc<Authority>> {
+    let issuer = config.public_url.clone()?;
+    Some(Arc::new(Authority::new(issuer, dispatcher.services().connections.clone())))
+}
