@@ -37,6 +37,7 @@ mod store;
 mod text;
 mod timeline;
 mod tools;
+mod tunnel;
 mod undo;
 mod workspace;
 

@@ -17,9 +17,10 @@ use crate::{
 fn for_chats(config: &Config, language: Language) -> String {
     let at =
         |id, origin: &str| language.say(id).with("url", format!("{origin}{COMPACT_PATH}")).with("token", &config.token);
-    let remote = match &config.public_url {
-        Some(public) => at("banner-public", public),
-        None => language.say("banner-no-tunnel").with("port", config.port),
+    let remote = match (&config.public_url, config.tunnel.0) {
+        (Some(public), _) => at("banner-public", public),
+        (None, Some(provider)) => language.say("banner-tunnel").with("provider", provider),
+        (None, None) => language.say("banner-no-tunnel").with("port", config.port),
     };
     format!("{}\n\n{remote}\n", at("banner-local", &config.local_origin()))
 }

@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde_json::json;
 use strum::VariantNames;
 
-use super::{Failure, history::Format};
+use super::{Failure, address, history::Format};
 use crate::{
     access::Level,
     config::{Config, ConfigFile},
@@ -93,7 +93,8 @@ impl ConnectionsCommand {
 }
 
 pub fn run(command: ConnectionsCommand, file: &ConfigFile) -> Result<ExitCode, Failure> {
-    let (config, store, now) = (super::existing(file)?, Store::in_folder(file.folder()), Timestamp::now());
+    let (config, store, now) =
+        (address::with_last_tunnel(super::existing(file)?, file), Store::in_folder(file.folder()), Timestamp::now());
     let offer = Offer::of(&config);
     let unknown = |id: &str| format!("there is no connection {id:?}; see `onputer connections list`");
     match command {
@@ -111,7 +112,7 @@ pub fn run(command: ConnectionsCommand, file: &ConfigFile) -> Result<ExitCode, F
             print_list(&[store.change(&id, access, workspaces, now)?.ok_or_else(|| unknown(&id))?], &offer);
         }
         ConnectionsCommand::Pair(_) if config.public_url.is_none() => {
-            return Err("OAuth is off; start onputer with --public-url first".into());
+            return Err("OAuth is off; start onputer with --tunnel or --public-url first".into());
         }
         ConnectionsCommand::Pair(format) => {
             let code = store.pair(now)?;

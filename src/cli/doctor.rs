@@ -11,7 +11,7 @@ use std::{
 use jiff::Timestamp;
 
 use super::{
-    Failure,
+    Failure, address,
     probe::{self, Finding},
 };
 use crate::services::integrations;
@@ -77,7 +77,7 @@ fn examine(report: &mut Report, mut config: Config, file: &ConfigFile) {
         privacy(&[file.path.clone(), file.connection_path(), config.history_dir.clone(), oauth, approvals]),
     );
     if config.port == 0 {
-        config.port = super::address::last_port(file).unwrap_or_default();
+        config.port = address::last_port(file).unwrap_or_default();
     }
     let is_listening = probe::is_onputer(&config.local_origin());
     report.stage(
@@ -104,10 +104,19 @@ fn examine(report: &mut Report, mut config: Config, file: &ConfigFile) {
     }
     let absent = || Err("onputer is not running; start it, and run this again in another window".to_owned());
     report.stage("server", if is_listening { probe::call(&config.local_origin(), &config) } else { absent() });
-    match &config.public_url {
-        Some(public) if is_listening => drop(report.stage("tunnel", probe::call(public, &config))),
-        Some(_) => say!("      tunnel    not tried until the server runs"),
-        None => say!("      tunnel    none is set; a web chat needs one, given with --public-url"),
+    let (wanted, config) = (config.tunnel, address::with_last_tunnel(config, file));
+    let problem = address::last_tunnel(file).and_then(|record| record.problem);
+    match (is_listening, problem, &config.public_url) {
+        (false, ..) => match wanted.0.map(|provider| provider.find(&programs)) {
+            Some(Err(lack)) => drop(report.stage("tunnel", Err(lack.to_string()))),
+            Some(Ok(_)) | None => say!("      tunnel    not tried until the server runs"),
+        },
+        (true, Some(problem), _) => drop(report.stage("tunnel", Err(problem))),
+        (true, None, Some(public)) => drop(report.stage("tunnel", probe::call(public, &config))),
+        (true, None, None) if address::last_tunnel(file).is_some() => {
+            report.stage("tunnel", Ok("its client runs; only ChatGPT itself can call through it".to_owned()));
+        }
+        (true, None, None) => say!("      tunnel    there is none; a web chat needs one, such as --tunnel cloudflared"),
     }
     // A file that cannot be read has been reported with the config.
     let offer = Offer::of(&config);

@@ -1,16 +1,15 @@
-//! Keeping the running server in step with its config file.
+//! Keeping the running server in step with its config file and its tunnel.
 
-use std::{
-    io::{self, IsTerminal},
-    sync::Arc,
-    thread,
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use super::{banner, language};
+use super::{
+    address, banner,
+    news::{tell, warn},
+    publishing::Publishing,
+};
 use crate::{
     config::{Config, ConfigError, ConfigFile},
     http,
@@ -18,6 +17,7 @@ use crate::{
     services::Services,
     text::printable,
     tools::Dispatcher,
+    tunnel::Choice,
 };
 
 /// Looking costs one small read. Unlike the systems' notifications, it works on shares, through links, and with editors
@@ -28,6 +28,7 @@ const LOOK_INTERVAL: Duration = Duration::from_millis(500);
 #[derive(Clone, Copy)]
 pub struct Overrides {
     pub is_read_only: bool,
+    pub tunnel: Option<Choice>,
     /// The one that the server listens on, which the system may have chosen.
     pub port: u16,
 }
@@ -36,6 +37,10 @@ impl Overrides {
     pub fn apply(self, mut config: Config) -> Config {
         config.read_only |= self.is_read_only;
         config.port = self.port;
+        config.tunnel = self.tunnel.unwrap_or(config.tunnel);
+        if config.tunnel.has_address() {
+            config.public_url = None;
+        }
         config
     }
 }
@@ -57,17 +62,24 @@ pub struct Live {
     dispatcher: Arc<Dispatcher>,
     services: watch::Sender<Arc<Services>>,
     site: http::Site,
+    publishing: Publishing,
 }
 
 impl Live {
+    /// `file` says what `saved` does.
     pub fn new(
         (file, saved): (ConfigFile, Config),
         overrides: Overrides,
         dispatcher: Arc<Dispatcher>,
         site: http::Site,
+        publishing: Publishing,
     ) -> Self {
         let services = watch::Sender::new(dispatcher.services().clone());
-        Self { file, at_start: saved.clone(), saved, overrides, health: Health::Sound, dispatcher, services, site }
+        let (at_start, health) = (saved.clone(), Health::Sound);
+        let mut live = Self { file, saved, at_start, overrides, health, dispatcher, services, site, publishing };
+        live.publishing.follow(&live.config(), &live.file, live.dispatcher.services());
+        live.publish();
+        live
     }
 
     /// Always gives those of the present settings.
@@ -78,7 +90,11 @@ impl Live {
     /// It needs a blocking thread of its own, since a share or a terminal may hold it up.
     pub fn keep_up(mut self, closing: &CancellationToken) {
         while !closing.is_cancelled() {
-            thread::sleep(LOOK_INTERVAL);
+            if self.publishing.has_news(LOOK_INTERVAL) {
+                self.publish();
+                self.write_details();
+                self.publishing.announce(self.dispatcher.services());
+            }
             if let Err(error) = self.look_at_file() {
                 self.note_fault(error.to_string());
             }
@@ -123,10 +139,9 @@ impl Live {
         let services = Arc::new(services);
         self.dispatcher = Arc::new(self.dispatcher.with_services(services.clone()));
         self.services.send_replace(services.clone());
+        self.publishing.follow(&self.config(), &self.file, &services);
         self.publish();
-        if let Err(error) = banner::write(&self.file, &self.config()) {
-            tracing::warn!("{error}");
-        }
+        self.write_details();
 
         for warning in self.file.warnings() {
             tracing::warn!("{}", printable(&warning));
@@ -152,7 +167,11 @@ impl Live {
 
     /// The settings that are in force.
     fn config(&self) -> Config {
-        self.overrides.apply(self.saved.clone().short_of_a_restart(&self.at_start))
+        let mut config = self.overrides.apply(self.saved.clone().short_of_a_restart(&self.at_start));
+        if let Some(address) = self.publishing.address() {
+            config.public_url = Some(address.to_owned());
+        }
+        config
     }
 
     /// Where the file and the settings in force differ.
@@ -169,30 +188,22 @@ impl Live {
         warnings
     }
 
+    /// Puts the settings into force.
     fn publish(&mut self) {
-        let setup =
-            http::Setup { config: self.config(), dispatcher: self.dispatcher.clone(), warnings: self.warnings() };
-        self.site.replace(setup);
+        let (config, mut warnings) = (self.config(), self.warnings());
+        warnings.extend(self.publishing.fault());
+        address::save(&self.file, config.port, self.publishing.record());
+        let tunnel = self.publishing.status();
+        self.site.replace(http::Setup { config, dispatcher: self.dispatcher.clone(), warnings, tunnel });
+    }
+
+    fn write_details(&self) {
+        if let Err(error) = banner::write(&self.file, &self.config()) {
+            tracing::warn!("{error}");
+        }
     }
 }
 
 fn broken(fault: &str) -> Phrase {
     Phrase::new("settings-broken").with("detail", printable(fault))
-}
-
-/// In a terminal it is said in the owner's language. Otherwise it goes to the log.
-fn tell(news: &Phrase) {
-    if io::stdout().is_terminal() {
-        say!("{}", news.in_language(language::of_owner()));
-    } else {
-        tracing::info!("{news}");
-    }
-}
-
-fn warn(warning: &Phrase) {
-    if io::stdout().is_terminal() {
-        say!("\n{}\n", warning.in_language(language::of_owner()));
-    } else {
-        tracing::warn!("{warning}");
-    }
 }

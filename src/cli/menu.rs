@@ -1,4 +1,4 @@
-//! The workspace menu. It works on lines, so that answers can be piped in.
+//! The menu of workspaces and the tunnel. It works on lines, so that answers can be piped in.
 
 use std::{
     fmt::Display,
@@ -9,13 +9,24 @@ use std::{
 use crate::{
     config::{MAX_ROOTS, expand_home},
     locale::{Language, Phrase},
+    process::Programs,
     text::printable,
+    tunnel::{Choice, Provider},
     workspace::canonical,
 };
 
 struct Menu {
     roots: Vec<String>,
+    tunnel: Choice,
+    has_chosen_tunnel: bool,
     language: Language,
+}
+
+/// What to save.
+pub struct Chosen {
+    pub roots: Vec<String>,
+    /// `None` if the owner has left it as it was.
+    pub tunnel: Option<Choice>,
 }
 
 /// Why a step of the menu did not come to its end.
@@ -31,16 +42,19 @@ impl From<Phrase> for Halt {
     }
 }
 
-/// The roots to save, or `None` if the owner quit.
-pub fn choose_roots(roots: Vec<String>, language: Language) -> Option<Vec<String>> {
-    let mut menu = Menu { roots, language };
+/// `None` if the owner quit.
+pub fn choose(roots: Vec<String>, tunnel: Choice, language: Language) -> Option<Chosen> {
+    let mut menu = Menu { roots, tunnel, has_chosen_tunnel: false, language };
     if menu.roots.is_empty() {
         say!("{}", language.say("menu-first-folder"));
     }
     loop {
         let is_done = if menu.roots.is_empty() { menu.take_first_folder().map(|()| false) } else { menu.take_choice() };
         match is_done {
-            Ok(true) => return Some(menu.roots),
+            Ok(true) => {
+                let tunnel = if menu.has_chosen_tunnel { Some(menu.tunnel) } else { None };
+                return Some(Chosen { roots: menu.roots, tunnel });
+            }
             Ok(false) => {}
             Err(Halt::Problem(problem)) => say!("{}", problem.in_language(language)),
             Err(Halt::Quit) => return None,
@@ -87,6 +101,7 @@ impl Menu {
                     self.roots.remove(id);
                 }
             }
+            "t" | "ㅅ" => self.take_tunnel()?,
             "q" | "ㅂ" => return Err(Halt::Quit),
             _ => return Err(Phrase::new("menu-unknown-key").into()),
         }
@@ -101,7 +116,30 @@ impl Menu {
                 None => say!("  [{id}] {}  {}", printable(root), self.language.say("menu-not-found")),
             }
         }
+        match self.tunnel.0 {
+            Some(provider) => say!("{}", self.language.say("menu-tunnel").with("provider", provider)),
+            None => say!("{}", self.language.say("menu-no-tunnel")),
+        }
         say!("{}", self.language.say("menu-keys"));
+    }
+
+    fn take_tunnel(&mut self) -> Result<(), Halt> {
+        say!("\n{}", self.language.say("menu-tunnels"));
+        for (number, choice) in Choice::ALL.iter().enumerate() {
+            say!("  [{number}] {:11}  {}", choice.to_string(), self.language.say(about(*choice)));
+        }
+        let answer = ask(self.language.say("menu-number"))?;
+        if answer.is_empty() {
+            return Ok(());
+        }
+        let by_number = answer.parse().ok().and_then(|number: usize| Choice::ALL.get(number).copied());
+        let choice = by_number.or(answer.parse().ok());
+        self.tunnel = choice.ok_or_else(|| Phrase::new("menu-bad-number").count(Choice::ALL.len() - 1))?;
+        self.has_chosen_tunnel = true;
+        if let Some(provider) = self.tunnel.0 {
+            provider.find(&Programs::default())?;
+        }
+        Ok(())
     }
 
     /// `None` for an empty answer.
@@ -139,6 +177,16 @@ impl Menu {
             }
         }
         path.into_os_string().into_string().map_err(|_| Phrase::new("menu-not-unicode"))
+    }
+}
+
+fn about(choice: Choice) -> &'static str {
+    match choice.0 {
+        None => "menu-about-none",
+        Some(Provider::Cloudflared) => "menu-about-cloudflared",
+        Some(Provider::Ngrok) => "menu-about-ngrok",
+        Some(Provider::Tailscale) => "menu-about-tailscale",
+        Some(Provider::Openai) => "menu-about-openai",
     }
 }
 

@@ -9,24 +9,29 @@ use std::{
     time::Duration,
 };
 
-use tokio::{net::TcpListener, runtime::Handle, task};
-use tokio_util::sync::CancellationToken;
+use tokio::{net::TcpListener, runtime::Handle, sync::watch, task};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
     Failure, address, banner, complain, language,
     live::{Live, Overrides},
-    logging, menu, window,
+    logging, menu,
+    publishing::Publishing,
+    window,
 };
 use crate::{
     config::{Config, ConfigFile},
     http, oauth, platform,
     services::{Roots, Services},
     tools::Dispatcher,
+    tunnel::Choice,
 };
 
 const RETENTION_INTERVAL: Duration = Duration::from_secs(24 * 60 * 60);
 /// For the last replies to leave. A stalled client is not waited for.
 const GOODBYE_TIME: Duration = Duration::from_millis(500);
+/// For the tunnel's program, which is asked to end and then killed.
+const TUNNEL_END_TIME: Duration = Duration::from_secs(8);
 
 #[derive(Default, PartialEq, clap::Args)]
 pub struct ServeArgs {
@@ -36,7 +41,10 @@ pub struct ServeArgs {
     /// The port, saved; 0 lets the system choose
     #[arg(long)]
     port: Option<u16>,
-    /// The https address of your tunnel, saved
+    /// Start a tunnel for web chats, for this run only: cloudflared, ngrok, tailscale, openai or none
+    #[arg(long, value_name = "PROVIDER")]
+    tunnel: Option<Choice>,
+    /// The https address of a tunnel that you run yourself, saved
     #[arg(long, value_name = "URL")]
     public_url: Option<String>,
     /// Refuse every write and command, for this run only
@@ -64,45 +72,97 @@ pub fn run(args: ServeArgs, file: ConfigFile) -> Result<ExitCode, Failure> {
     Handle::current().block_on(start(args, file))
 }
 
-async fn start(args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Failure> {
+async fn start(mut args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Failure> {
     let mut interrupted = pin!(platform::shutdown_signal()?);
     apply_flags(&args, &mut file)?;
     if !args.no_prompt && (args.workspaces || (args.root.is_empty() && io::stdin().is_terminal())) {
-        let roots = file.roots();
+        let (roots, tunnel) = (file.roots(), tunnel_of_this_run(&args, &file).unwrap_or(file.tunnel()));
         let chosen = tokio::select! {
-            chosen = task::spawn_blocking(|| menu::choose_roots(roots, language::of_owner())) => chosen?,
+            chosen = task::spawn_blocking(move || menu::choose(roots, tunnel, language::of_owner())) => chosen?,
             () = &mut interrupted => None,
         };
-        let Some(roots) = chosen else {
+        let Some(chosen) = chosen else {
             say!("\n{}", language::of_owner().say("menu-nothing-saved"));
             return Ok(ExitCode::SUCCESS);
         };
-        file.set("roots", roots);
+        file.set("roots", chosen.roots);
+        if let Some(tunnel) = chosen.tunnel {
+            file.set("tunnel", tunnel.to_string());
+            (args.tunnel, args.public_url) = (None, None);
+        }
     } else if !file.exists() && args.root.is_empty() {
         return Err("this is the first run, so name the folder to work in: onputer --root <folder>".into());
     }
     let saved = file.check()?;
-    let mut overrides = Overrides { is_read_only: args.read_only, port: saved.port };
-    let config = overrides.apply(saved.clone());
+    let mut overrides =
+        Overrides { is_read_only: args.read_only, tunnel: tunnel_of_this_run(&args, &file), port: saved.port };
     file.warnings().iter().for_each(|warning| complain(warning));
-    let connections = oauth::Store::in_folder(file.folder());
-    let roots = Roots::open(&config, &file).map_err(|error| file.error(error.to_string()))?;
+    let roots = Roots::open(&saved, &file).map_err(|error| file.error(error.to_string()))?;
     roots.away.iter().for_each(|cause| complain(&format!("{cause}; it will work once it is back")));
     if args.setup_only {
+        let config = overrides.apply(saved);
         file.save()?;
         banner::write(&file, &config)?;
         banner::show(&file, &config);
         return Ok(ExitCode::SUCCESS);
     }
 
-    if config.public_url.is_some() {
-        connections.connections(jiff::Timestamp::now())?;
-    }
     let _log = logging::start();
-    let listener = bind(&config).await?;
+    let listener = bind(&saved).await?;
     overrides.port = listener.local_addr()?.port();
-    let config = overrides.apply(config);
-    let services = Arc::new(task::block_in_place(|| Services::open(&config, roots))?);
+    let config = overrides.apply(saved.clone());
+    let dispatcher = Arc::new(Dispatcher::new(open_services(&config, &file, roots)?));
+    file.save()?;
+    // A full disk must not stop the start, since reading is what it takes to clean one up.
+    if let Err(error) = banner::write(&file, &config) {
+        complain(&format!("{error}; writes and commands are refused for as long as the history cannot be written"));
+    }
+    banner::show(&file, &config);
+    let (closing, tunnels) = (CancellationToken::new(), TaskTracker::new());
+    let fixtures = http::Fixtures {
+        console_code: banner::show_console(&config),
+        announce_pairing: io::stdout().is_terminal().then_some(banner::show_pairing as _),
+        closing: closing.clone(),
+    };
+    let setup =
+        http::Setup { config: config.clone(), dispatcher: dispatcher.clone(), warnings: Vec::new(), tunnel: None };
+    let site = http::Site::new(setup, fixtures);
+    let server = site.serve(listener);
+    let publishing = Publishing::new(address::last_tunnel(&file), closing.clone(), tunnels.clone());
+    let live = Live::new((file, saved), overrides, dispatcher.clone(), site, publishing);
+    let services = live.services();
+    banner::show_ready(&config);
+    window::attend(services.clone());
+    let server = tokio::spawn(server);
+    let until = closing.clone();
+    task::spawn_blocking(move || live.keep_up(&until));
+
+    tokio::select! {
+        () = interrupted => {}
+        () = keep_house(services, config.console) => {}
+    }
+    closing.cancel();
+    tunnels.close();
+    let (has_settled, _) = tokio::join!(dispatcher.shut_down(), tokio::time::timeout(TUNNEL_END_TIME, tunnels.wait()));
+    let _ = tokio::time::timeout(GOODBYE_TIME, server).await;
+    if has_settled {
+        Ok(ExitCode::SUCCESS)
+    } else {
+        Err("a command or a call did not end in time; see `onputer history list`".into())
+    }
+}
+
+/// What the flags put in place of the config's tunnel, if anything.
+fn tunnel_of_this_run(args: &ServeArgs, file: &ConfigFile) -> Option<Choice> {
+    let brings_own_address = args.public_url.is_some() && file.tunnel().has_address();
+    if args.tunnel.is_none() && brings_own_address { Some(Choice(None)) } else { args.tunnel }
+}
+
+fn open_services(config: &Config, file: &ConfigFile, roots: Roots) -> Result<Arc<Services>, Failure> {
+    if config.public_url.is_some() || config.tunnel.0.is_some() {
+        oauth::Store::in_folder(file.folder()).connections(jiff::Timestamp::now())?;
+    }
+    let services = Arc::new(task::block_in_place(|| Services::open(config, roots))?);
     for error in services.owngit.iter().filter_map(|entry| entry.link.as_ref().err()) {
         complain(&format!("{error} [{}]", error.code));
     }
@@ -114,51 +174,24 @@ async fn start(args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Failur
         let services = services.clone();
         task::spawn_blocking(move || services.collect());
     }
-    let dispatcher = Arc::new(Dispatcher::new(services.clone()));
-    file.save()?;
-    // A full disk must not stop the start, since reading is what it takes to clean one up.
-    if let Err(error) = banner::write(&file, &config) {
-        complain(&format!("{error}; writes and commands are refused for as long as the history cannot be written"));
-    }
-    banner::show(&file, &config);
-    address::save(&file, config.port);
-    let console_code = banner::show_console(&config);
-    banner::show_ready(&config);
+    Ok(services)
+}
 
-    let has_console = config.console;
-    if has_console {
-        task::spawn_blocking(move || services.prepare_console());
-    }
-    let closing = CancellationToken::new();
-    let announce_pairing = io::stdout().is_terminal().then_some(banner::show_pairing as _);
-    let site = http::Site::new(
-        http::Setup { config, dispatcher: dispatcher.clone(), warnings: Vec::new() },
-        http::Fixtures { console_code, announce_pairing, closing: closing.clone() },
-    );
-    let server = tokio::spawn(site.serve(listener));
-    let live = Live::new((file, saved), overrides, dispatcher.clone(), site);
-    let services = live.services();
-    window::attend(services.clone());
-    let until = closing.clone();
-    task::spawn_blocking(move || live.keep_up(&until));
-
-    while tokio::time::timeout(RETENTION_INTERVAL, &mut interrupted).await.is_err() {
+/// Deletes what is old once a day, and keeps the console's first page quick. It never returns.
+async fn keep_house(services: watch::Receiver<Arc<Services>>, has_console: bool) {
+    loop {
+        if has_console {
+            let services = services.borrow().clone();
+            task::spawn_blocking(move || services.prepare_console());
+        }
+        tokio::time::sleep(RETENTION_INTERVAL).await;
         let services = services.borrow().clone();
-        task::spawn_blocking(move || {
+        let cleaning = task::spawn_blocking(move || {
             services.history.apply_retention(jiff::Timestamp::now());
             services.collect();
-            if has_console {
-                services.prepare_console();
-            }
         });
-    }
-    closing.cancel();
-    let has_settled = dispatcher.shut_down().await;
-    let _ = tokio::time::timeout(GOODBYE_TIME, server).await;
-    if has_settled {
-        Ok(ExitCode::SUCCESS)
-    } else {
-        Err("a command or a call did not end in time; see `onputer history list`".into())
+        // A panic there has been logged, and costs one day's cleaning.
+        let _ = cleaning.await;
     }
 }
 
@@ -174,7 +207,15 @@ fn apply_flags(args: &ServeArgs, file: &mut ConfigFile) -> Result<(), Failure> {
         file.set("port", port);
     }
     if let Some(url) = &args.public_url {
+        if args.tunnel.is_some_and(Choice::has_address) {
+            return Err("that tunnel has its own address, so leave out --public-url".into());
+        }
         file.set("publicUrl", url.as_str());
+    }
+    if let Some(tunnel) = args.tunnel
+        && args.setup_only
+    {
+        file.set("tunnel", tunnel.to_string());
     }
     file.ensure_token();
     Ok(())

@@ -15,7 +15,7 @@ pub fn run(TokenCommand::Rotate: TokenCommand, mut file: ConfigFile) -> Result<E
     let old_token = super::existing(&file).map(|config| config.token).unwrap_or_default();
     file.set("token", secret::generate());
     let config = super::existing(&file)?;
-    let mut running = config.clone();
+    let mut running = address::with_last_tunnel(config.clone(), &file);
     running.port = address::last_port(&file).unwrap_or(config.port);
     let origin = running.local_origin();
     let is_running = probe::is_onputer(&origin) && probe::takes_token(&origin, &old_token);

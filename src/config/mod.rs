@@ -15,6 +15,7 @@ pub use settings::{Config, MAX_ROOTS, expand_home};
 use crate::{
     platform, secret,
     text::{Text, nearest},
+    tunnel,
 };
 
 /// The endpoint for chats and coding agents. Programs use `/mcp`.
@@ -97,6 +98,11 @@ impl ConfigFile {
     /// The entries of `roots`, whether or not they are valid.
     pub fn roots(&self) -> Vec<String> {
         self.keys.get("roots").and_then(|roots| serde_json::from_value(roots.clone()).ok()).unwrap_or_default()
+    }
+
+    /// No tunnel, if the key is not valid.
+    pub fn tunnel(&self) -> tunnel::Choice {
+        self.keys.get("tunnel").and_then(|name| name.as_str()?.parse().ok()).unwrap_or_default()
     }
 
     /// Makes a token if there is none.

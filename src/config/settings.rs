@@ -14,6 +14,7 @@ use url::Url;
 use crate::{
     language_server::{Choice, Family},
     process::Shell,
+    tunnel,
 };
 
 const FORMAT_VERSION: u32 = 1;
@@ -21,7 +22,7 @@ pub const MAX_ROOTS: usize = 32;
 const MAX_SANDBOX_PATHS: usize = 100;
 const MIN_TOKEN_CHARS: usize = 32;
 
-pub const KEYS: [&str; 25] = [
+pub const KEYS: [&str; 26] = [
     "version",
     "roots",
     "skillRoots",
@@ -35,6 +36,7 @@ pub const KEYS: [&str; 25] = [
     "historyArtifactMaxBytes",
     "historyRetentionDays",
     "publicUrl",
+    "tunnel",
     "readOnly",
     "maxCommands",
     "defaultShell",
@@ -68,6 +70,7 @@ pub struct Config {
     pub history_artifact_max_bytes: usize,
     pub history_retention_days: u32,
     pub public_url: Option<String>,
+    pub tunnel: tunnel::Choice,
     pub read_only: bool,
     pub max_commands: usize,
     pub default_shell: Shell,
@@ -106,6 +109,7 @@ impl Default for Config {
             history_artifact_max_bytes: 16 * 1024 * 1024,
             history_retention_days: 30,
             public_url: None,
+            tunnel: tunnel::Choice::default(),
             read_only: false,
             max_commands: 8,
             default_shell: Shell::Default,

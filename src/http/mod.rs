@@ -52,6 +52,7 @@ struct Server {
     services: Arc<Services>,
     dispatcher: Arc<Dispatcher>,
     warnings: Vec<Phrase>,
+    tunnel: Option<Phrase>,
     mcp: mcp::Endpoint,
     /// Only with a public address.
     authority: Option<Arc<Authority>>,

@@ -20,6 +20,8 @@ pub struct Setup {
     pub dispatcher: Arc<Dispatcher>,
     /// For every page of the console.
     pub warnings: Vec<Phrase>,
+    /// The state of the tunnel, if there is one.
+    pub tunnel: Option<Phrase>,
 }
 
 /// What does not.
@@ -46,6 +48,7 @@ impl Site {
             config: setup.config,
             dispatcher: setup.dispatcher,
             warnings: setup.warnings,
+            tunnel: setup.tunnel,
             sessions: Arc::new(Sessions::new(console_code)),
             refusals: Arc::default(),
             announce_pairing,
@@ -68,6 +71,7 @@ impl Site {
             config: setup.config,
             dispatcher: setup.dispatcher,
             warnings: setup.warnings,
+            tunnel: setup.tunnel,
             sessions: if has_same_token { earlier.sessions.clone() } else { Arc::new(Sessions::new(None)) },
             refusals: earlier.refusals.clone(),
             announce_pairing: earlier.announce_pairing,

@@ -8,6 +8,8 @@ use crate::{config::Config, locale::Phrase, workspace::nearly_canonical};
 /// What the server offers to connections now.
 pub struct Offer {
     public_url: Option<String>,
+    /// A tunnel has yet to give the address, which may be the one that a chat knows.
+    awaits_address: bool,
     /// The real paths of the workspaces whose folders are there.
     pub roots: Vec<PathBuf>,
 }
@@ -15,13 +17,14 @@ pub struct Offer {
 impl Offer {
     pub fn of(config: &Config) -> Self {
         let roots = config.root_paths().map(nearly_canonical).filter(|root| root.is_dir()).collect();
-        Self { public_url: config.public_url.clone(), roots }
+        Self { public_url: config.public_url.clone(), awaits_address: config.tunnel.has_address(), roots }
     }
 
     /// Why a connection is dead, and what to do about it. `None` if it works.
     pub fn ailment(&self, grant: &Grant) -> Option<Phrase> {
-        if let Some(address) = grant.sign_in().map(|sign_in| sign_in.issuer()) {
+        if let Some(address) = grant.issuer() {
             match &self.public_url {
+                None if self.awaits_address => {}
                 None => return Some(Phrase::new("dead-no-address").with("address", address)),
                 Some(present) if present != address => {
                     return Some(Phrase::new("dead-other-address").with("address", address).with("present", present));

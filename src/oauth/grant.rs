@@ -5,7 +5,11 @@ use std::path::PathBuf;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use super::{MAX_NAME_CHARS, Store, store::MAX_GRANTS, tokens::SignIn};
+use super::{
+    MAX_NAME_CHARS, Store,
+    store::{MAX_GRANTS, State},
+    tokens::SignIn,
+};
 use crate::{
     access::{Caller, Connection, Level},
     hash::ContentHash,
@@ -34,6 +38,9 @@ pub struct Grant {
     /// It goes up at each change of what is given, which ends the approvals that were asked for before.
     #[serde(default, skip_serializing_if = "crate::omit::is_zero")]
     pub revision: usize,
+    /// Given if onputer made it for a tunnel or a stdio client, which find it again by this. Its first word is the kind.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) role: Option<String>,
     #[serde(flatten)]
     pub(super) credential: Credential,
 }
@@ -73,6 +80,7 @@ impl Grant {
             created_at: now,
             last_used_at: now,
             revision: 0,
+            role: None,
             credential,
         }
     }
@@ -94,11 +102,17 @@ impl Grant {
         self.sign_in().map(|sign_in| sign_in.client_id.as_str())
     }
 
-    /// Where access went, or that it is a token.
+    /// The address at which it signed in.
+    pub fn issuer(&self) -> Option<&str> {
+        self.sign_in().map(SignIn::issuer)
+    }
+
+    /// Where access went, or that it is a token, a tunnel or a stdio client.
     pub fn origin(&self) -> &str {
-        match self.credential {
-            Credential::SignedIn(_) => &self.redirect_host,
-            Credential::Fixed { .. } => "token",
+        match (&self.credential, &self.role) {
+            (Credential::SignedIn(_), _) => &self.redirect_host,
+            (Credential::Fixed { .. }, Some(role)) => role.split(' ').next().unwrap_or_default(),
+            (Credential::Fixed { .. }, None) => "token",
         }
     }
 
@@ -120,6 +134,24 @@ pub fn is_fixed_token(token: &[u8]) -> bool {
     token.starts_with(FIXED_TOKEN_PREFIX.as_bytes())
 }
 
+/// A new token, and what is stored of it.
+fn fixed_token() -> (String, Credential) {
+    let token = FIXED_TOKEN_PREFIX.to_owned() + &secret::generate();
+    let credential = Credential::Fixed { token_hash: ContentHash::of(&token) };
+    (token, credential)
+}
+
+impl State {
+    fn add(&mut self, grant: Grant, now: Timestamp) -> Result<(), AddError> {
+        self.grants.retain(|known| known.is_alive(now));
+        if self.grants.len() >= MAX_GRANTS {
+            return Err(AddError::TooMany);
+        }
+        self.grants.push(grant);
+        Ok(())
+    }
+}
+
 impl Store {
     /// Makes a connection, and gives its token. Only the token's hash is kept.
     pub fn add(
@@ -129,16 +161,38 @@ impl Store {
         workspaces: Vec<PathBuf>,
         now: Timestamp,
     ) -> Result<String, AddError> {
-        let token = FIXED_TOKEN_PREFIX.to_owned() + &secret::generate();
-        let grant = Grant::new(name, level, workspaces, Credential::Fixed { token_hash: ContentHash::of(&token) }, now);
-        self.update(|state| {
-            state.grants.retain(|known| known.is_alive(now));
-            if state.grants.len() >= MAX_GRANTS {
-                return Err(AddError::TooMany);
-            }
-            state.grants.push(grant);
-            Ok(token)
+        let (token, credential) = fixed_token();
+        self.update(|state| state.add(Grant::new(name, level, workspaces, credential, now), now))??;
+        Ok(token)
+    }
+
+    /// The id of the connection that has this role. If there is none it is made, with a token that nobody knows.
+    /// Otherwise it stays as the owner has left it.
+    pub fn for_role(
+        &self,
+        role: &str,
+        name: String,
+        level: Level,
+        workspaces: Vec<PathBuf>,
+        now: Timestamp,
+    ) -> Result<String, AddError> {
+        let (_, credential) = fixed_token();
+        let grant = Grant { role: Some(role.to_owned()), ..Grant::new(name, level, workspaces, credential, now) };
+        self.update(|state| match state.grants.iter().find(|known| known.role == grant.role) {
+            Some(known) => Ok(known.id.clone()),
+            None => state.add(grant.clone(), now).map(|()| grant.id),
         })?
+    }
+
+    /// Gives a connection a new token, which ends its last.
+    pub fn renew_token(&self, id: &str) -> Result<String, StateError> {
+        let (token, credential) = fixed_token();
+        self.update(|state| {
+            if let Some(grant) = state.grants.iter_mut().find(|grant| grant.id == id) {
+                grant.credential = credential;
+            }
+        })?;
+        Ok(token)
     }
 
     /// Changes what is given, and leaves the rest. `None` if there is no such connection.

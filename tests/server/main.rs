@@ -45,6 +45,7 @@ mod searching;
 mod startup;
 mod stored;
 mod terminal;
+mod tunnels;
 mod undo;
 mod undo_model;
 mod waiting;

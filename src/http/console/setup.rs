@@ -28,6 +28,7 @@ struct Page<'a> {
     addresses: Vec<Address>,
     is_revealed: bool,
     has_public_url: bool,
+    tunnel: Option<&'a Phrase>,
     /// Each with its id, and whether its folder is there.
     workspaces: Vec<(usize, String, bool)>,
     sandbox: Result<(), Unavailable>,
@@ -68,6 +69,7 @@ pub fn render(frame: &Frame) -> Response {
         addresses,
         is_revealed,
         has_public_url: config.public_url.is_some(),
+        tunnel: frame.server.tunnel.as_ref(),
         workspaces: workspaces.collect(),
         sandbox: services.sandbox.check(),
         refusals: frame.server.refusals.latest(),

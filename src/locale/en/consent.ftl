@@ -62,6 +62,6 @@ consent-bad-request = The app sent a faulty request ({ $detail }). Start again f
 
 ## Why a connection is dead.
 
-dead-no-address = It signed in at { $address }, and onputer has no public address now. Restart with that --public-url, or remove it.
+dead-no-address = It signed in at { $address }, and onputer has no public address now. Start that tunnel again, or remove it.
 dead-other-address = It signed in at { $address }, and the address is now { $present }. Add the connector to the chat again with the new address, and remove this one.
 dead-no-folder = None of its folders is a workspace that can be reached now. Connect the drive, give it another workspace, or remove it.

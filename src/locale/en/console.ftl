@@ -220,7 +220,7 @@ approval-withdrawn = It is withdrawn, so you will be asked again.
 
 connections-none = No chat has signed in.
 add-connector = Add `{ $url }` as a connector in your chat.
-needs-tunnel = A web chat needs a tunnel: start one, and restart onputer with `--public-url`.
+needs-tunnel = A web chat needs a tunnel: choose one in the menu when onputer starts, or start it with `--tunnel cloudflared`.
 owners-token-unlisted = Whoever holds the owner’s token has full access and is not listed. `onputer token rotate` replaces it.
 new-pairing-code = New pairing code
 pairing-how = Type it on the consent page of the chat that you are connecting. It works once, for { $minutes } minutes.

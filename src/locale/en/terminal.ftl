@@ -6,8 +6,8 @@ menu-number = Number
 menu-choice = Choice
 menu-workspaces = Workspaces:
 menu-not-found = (not found)
-menu-keys = Enter start   A add   E edit   R remove   Q quit
-menu-unknown-key = Press Enter, or type A, E, R or Q.
+menu-keys = Enter start   A add   E edit   R remove   T tunnel   Q quit
+menu-unknown-key = Press Enter, or type A, E, R, T or Q.
 menu-none-found = No folder is found. Connect its drive, or edit the list.
 menu-too-many = At most { $count } folders are allowed. Remove some first.
 menu-last-folder = The last folder cannot be removed; edit it instead.
@@ -15,6 +15,14 @@ menu-bad-number = Type a number from 0 to { $count }.
 menu-no-such-folder = "{ $path }" is not an existing folder.
 menu-listed-already = That folder is workspace { $id } already.
 menu-not-unicode = That folder's name is not valid Unicode.
+menu-tunnel = Tunnel for web chats: { $provider }
+menu-no-tunnel = Tunnel for web chats: none. ChatGPT and claude.ai need one.
+menu-tunnels = A tunnel lets a chat reach this computer from the internet. Nobody gets in without your consent or a token.
+menu-about-none = Only programs on this computer connect
+menu-about-cloudflared = Needs no account. The address is new at each start
+menu-about-ngrok = Needs an account. The address stays
+menu-about-tailscale = Needs an account. The address stays
+menu-about-openai = Only for ChatGPT, with no public address. Needs an API key
 menu-nothing-saved = Nothing was saved.
 
 ## The banner. Scripts read its English lines from a pipe, and connection.txt holds some of them.
@@ -35,8 +43,9 @@ banner-public =
     For one that cannot:
     { $url }/{ $token }
 banner-no-tunnel =
-    A web chat needs an HTTPS tunnel to port { $port }. Start one, then restart with --public-url https://<its host>,
-    which allows that host and shows the public URLs here.
+    A web chat needs a tunnel. Choose one with T in the menu, or start with --tunnel cloudflared.
+    For a tunnel of your own to port { $port }, give its address with --public-url.
+banner-tunnel = Web chats connect through { $provider }. Once it is up, onputer's window and console say how.
 banner-programs = Programs that want JSON use /mcp in place of { $path }.
 banner-secrecy =
     The token gives full access to this computer. Keep it, this text and the config file secret.
@@ -55,6 +64,30 @@ settings-changed = The config has changed. Now in force: { $keys }
 settings-mended = The config is sound again.
 settings-need-restart = These keys of the config have changed, and need a restart of onputer: { $keys }
 settings-broken = The config cannot be used, so the earlier settings stay. { $detail }
+
+## The tunnel, in the window and the console.
+
+tunnel-starting = The { $provider } tunnel is starting.
+tunnel-url =
+    The tunnel is up. Add this URL to your chat as a connector, which signs in with OAuth:
+    { $url }
+tunnel-id =
+    The tunnel is up. In ChatGPT, add a connector that uses this tunnel, with no authentication:
+    { $id }
+    Its access is that of the connection "{ $name }", which you can change in the console.
+tunnel-address-changed = The tunnel's address has changed. In each chat, remove the connector for { $before }, and add the new URL.
+tunnel-stranded = These signed in at an earlier address, and must be added again: { $names }
+tunnel-down = The { $provider } tunnel does not work. { $cause }
+tunnel-missing = { $program } is not on PATH. Install it, and start onputer again: { $how }
+tunnel-ended = { $program } has ended, and is being started again. It said: { $detail }
+tunnel-slow = { $program } is not connected, and keeps trying. Check the network. { $detail }
+tunnel-ngrok-login = It is not signed in. Copy your authtoken from https://dashboard.ngrok.com, and run: ngrok config add-authtoken <authtoken>
+tunnel-tailscale-login = It is not signed in, or is switched off. Run: tailscale up
+tunnel-tailscale-no-name = This computer has no name in your tailnet. Turn on MagicDNS at https://login.tailscale.com/admin/dns
+tunnel-tailscale-enable = Funnel is not enabled for this computer yet. Enable it at { $url }
+tunnel-tailscale-operator = Your user may not publish with it. Run: sudo tailscale set --operator=$USER
+tunnel-openai-login = It needs the environment variables CONTROL_PLANE_API_KEY and CONTROL_PLANE_TUNNEL_ID. To get them, run `tunnel-client help quickstart`. Set them, and start onputer again.
+tunnel-openai-refused = OpenAI refuses the key for this tunnel. Check CONTROL_PLANE_API_KEY and CONTROL_PLANE_TUNNEL_ID, and start onputer again.
 
 ## Approvals in the window.
 

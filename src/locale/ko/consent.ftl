@@ -59,6 +59,6 @@ consent-bad-request = 앱이 보낸 요청이 올바르지 않습니다({ $detai
 
 ## Why a connection is dead.
 
-dead-no-address = { $address } 주소로 로그인했는데 지금은 공개 주소가 없습니다. 그 주소를 --public-url로 주고 다시 시작하거나 이 연결을 지우세요.
+dead-no-address = { $address } 주소로 로그인했는데 지금은 공개 주소가 없습니다. 그 터널을 다시 열거나 이 연결을 지우세요.
 dead-other-address = { $address } 주소로 로그인했는데 지금 주소는 { $present }입니다. 채팅에 새 주소로 커넥터를 다시 추가하고 이 연결은 지우세요.
 dead-no-folder = 이 연결에 준 폴더 가운데 지금 쓸 수 있는 작업 폴더가 없습니다. 드라이브를 연결하거나, 다른 작업 폴더를 주거나, 이 연결을 지우세요.

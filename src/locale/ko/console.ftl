@@ -205,7 +205,7 @@ approval-withdrawn = 철회했습니다. 다음에는 다시 물어봅니다.
 
 connections-none = 아직 연결한 채팅이 없습니다.
 add-connector = 채팅의 커넥터 설정에 `{ $url }` 주소를 추가하세요.
-needs-tunnel = 웹 채팅을 연결하려면 터널을 열고 `--public-url` 옵션을 붙여 onputer를 다시 시작하세요.
+needs-tunnel = 웹 채팅을 연결하려면 터널이 필요합니다. onputer를 시작할 때 메뉴에서 고르거나 `--tunnel cloudflared` 옵션을 붙이세요.
 owners-token-unlisted = 소유자 토큰은 모든 권한을 가지며 이 목록에 나오지 않습니다. 바꾸려면 `onputer token rotate`를 실행하세요.
 new-pairing-code = 새 연결 코드
 pairing-how = 연결하려는 채팅의 동의 페이지에 입력하세요. { $minutes }분 안에 한 번만 쓸 수 있습니다.

@@ -6,8 +6,8 @@ menu-number = 번호
 menu-choice = 선택
 menu-workspaces = 작업 폴더:
 menu-not-found = (찾을 수 없음)
-menu-keys = Enter 시작   A 추가   E 수정   R 제거   Q 종료
-menu-unknown-key = Enter를 누르거나 A, E, R, Q 중 하나를 입력하세요.
+menu-keys = Enter 시작   A 추가   E 수정   R 제거   T 터널   Q 종료
+menu-unknown-key = Enter를 누르거나 A, E, R, T, Q 중 하나를 입력하세요.
 menu-none-found = 찾을 수 있는 폴더가 없습니다. 드라이브를 연결하거나 목록을 고쳐 주세요.
 menu-too-many = 폴더는 { $count }개까지 쓸 수 있습니다. 먼저 일부를 제거하세요.
 menu-last-folder = 마지막 폴더는 제거할 수 없습니다. 대신 수정하세요.
@@ -15,6 +15,14 @@ menu-bad-number = 0부터 { $count }까지의 번호를 입력하세요.
 menu-no-such-folder = "{ $path }" 폴더가 없습니다.
 menu-listed-already = 이미 { $id }번 작업 폴더입니다.
 menu-not-unicode = 폴더 이름이 올바른 유니코드가 아닙니다.
+menu-tunnel = 웹 채팅용 터널: { $provider }
+menu-no-tunnel = 웹 채팅용 터널: 없음. ChatGPT나 claude.ai를 연결하려면 필요합니다.
+menu-tunnels = 터널을 열면 채팅이 인터넷을 통해 이 컴퓨터에 접속할 수 있습니다. 내가 허용하거나 토큰이 있어야만 들어옵니다.
+menu-about-none = 이 컴퓨터의 프로그램만 연결합니다
+menu-about-cloudflared = 계정이 필요 없습니다. 시작할 때마다 주소가 바뀝니다
+menu-about-ngrok = 계정이 필요합니다. 주소가 바뀌지 않습니다
+menu-about-tailscale = 계정이 필요합니다. 주소가 바뀌지 않습니다
+menu-about-openai = ChatGPT 전용이며 공개 주소가 없습니다. API 키가 필요합니다
 menu-nothing-saved = 아무것도 저장하지 않았습니다.
 
 ## The banner.
@@ -35,8 +43,9 @@ banner-public =
     OAuth를 쓸 수 없다면:
     { $url }/{ $token }
 banner-no-tunnel =
-    웹 채팅을 연결하려면 { $port }번 포트로 이어지는 HTTPS 터널이 필요합니다. 터널을 연 뒤
-    --public-url https://<터널 주소> 옵션을 붙여 다시 실행하면 공개 주소가 여기에 나옵니다.
+    웹 채팅을 연결하려면 터널이 필요합니다. 메뉴에서 T를 눌러 고르거나 --tunnel cloudflared 옵션을 붙여 실행하세요.
+    { $port }번 포트로 직접 연 터널이 있다면 그 주소를 --public-url로 알려 주세요.
+banner-tunnel = 웹 채팅은 { $provider } 터널로 연결합니다. 터널이 열리면 연결 방법이 onputer 창과 콘솔에 나옵니다.
 banner-programs = JSON이 필요한 프로그램은 { $path } 대신 /mcp를 씁니다.
 banner-secrecy =
     토큰이 있으면 이 컴퓨터에서 무엇이든 할 수 있습니다. 토큰과 이 화면, 설정 파일을 남에게 보여 주지 마세요.
@@ -55,6 +64,30 @@ settings-changed = 바뀐 설정을 적용했습니다: { $keys }
 settings-mended = 설정 파일을 다시 정상적으로 읽었습니다.
 settings-need-restart = 다음 설정은 onputer를 다시 시작해야 적용됩니다: { $keys }
 settings-broken = 설정 파일을 쓸 수 없어 이전 설정을 그대로 유지합니다. { $detail }
+
+## The tunnel.
+
+tunnel-starting = { $provider } 터널을 여는 중입니다.
+tunnel-url =
+    터널이 열렸습니다. 채팅의 커넥터 설정에 아래 주소를 추가하세요. 인증 방식은 OAuth입니다.
+    { $url }
+tunnel-id =
+    터널이 열렸습니다. ChatGPT에서 아래 터널을 쓰는 커넥터를 추가하세요. 인증은 없음으로 둡니다.
+    { $id }
+    권한은 "{ $name }" 연결을 따르며, 콘솔에서 바꿀 수 있습니다.
+tunnel-address-changed = 터널 주소가 바뀌었습니다. 채팅마다 { $before } 커넥터를 지우고 새 주소로 다시 추가하세요.
+tunnel-stranded = 예전 주소로 로그인해서 다시 추가해야 하는 연결: { $names }
+tunnel-down = { $provider } 터널이 동작하지 않습니다. { $cause }
+tunnel-missing = PATH에 { $program } 프로그램이 없습니다. 설치한 뒤 onputer를 다시 시작하세요: { $how }
+tunnel-ended = { $program } 프로그램이 종료되어 다시 시작합니다. 마지막 메시지: { $detail }
+tunnel-slow = { $program } 프로그램이 연결되지 않아 계속 시도하고 있습니다. 네트워크를 확인하세요. { $detail }
+tunnel-ngrok-login = 로그인이 필요합니다. https://dashboard.ngrok.com 에서 authtoken을 복사한 뒤 실행하세요: ngrok config add-authtoken <authtoken>
+tunnel-tailscale-login = 로그인하지 않았거나 꺼져 있습니다. 다음 명령을 실행하세요: tailscale up
+tunnel-tailscale-no-name = tailnet에 이 컴퓨터의 이름이 없습니다. 다음 주소에서 MagicDNS를 켜세요: https://login.tailscale.com/admin/dns
+tunnel-tailscale-enable = 이 컴퓨터에서는 Funnel이 아직 꺼져 있습니다. 다음 주소에서 켜세요: { $url }
+tunnel-tailscale-operator = 지금 사용자에게는 권한이 없습니다. 다음 명령을 실행하세요: sudo tailscale set --operator=$USER
+tunnel-openai-login = 환경 변수 CONTROL_PLANE_API_KEY와 CONTROL_PLANE_TUNNEL_ID가 필요합니다. 받는 방법은 `tunnel-client help quickstart`에 나옵니다. 설정한 뒤 onputer를 다시 시작하세요.
+tunnel-openai-refused = OpenAI가 이 터널의 키를 거부했습니다. CONTROL_PLANE_API_KEY와 CONTROL_PLANE_TUNNEL_ID를 확인하고 onputer를 다시 시작하세요.
 
 ## Approvals in the window.
 

@@ -30,6 +30,14 @@ pub fn has_program(name: &str) -> bool {
     std::process::Command::new(name).arg("--version").output().is_ok_and(|output| !output.stdout.is_empty())
 }
 
+/// One of the programs in `examples/`.
+pub fn example(name: &str) -> std::path::PathBuf {
+    let folder = std::path::Path::new(env!("CARGO_BIN_EXE_onputer")).with_file_name("examples");
+    let built = folder.join(format!("{name}{}", std::env::consts::EXE_SUFFIX));
+    assert!(built.exists(), "run `cargo test` with no target named, or `cargo build --examples` first");
+    built
+}
+
 #[track_caller]
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     let deadline = Instant::now() + Duration::from_secs(60);

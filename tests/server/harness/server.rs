@@ -3,8 +3,11 @@ use std::{
     io::{BufRead, BufReader},
     ops::Deref,
     process::{Child, Command, Stdio},
+    sync::Arc,
+    thread,
 };
 
+use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::{Client, Sandbox, TOKEN, wait_until};
@@ -13,6 +16,8 @@ pub struct Server {
     pub files: Sandbox,
     /// Standard output, up to the ready line.
     pub banner: String,
+    /// What has followed that.
+    output: Arc<Mutex<String>>,
     client: Client,
     child: Child,
 }
@@ -46,8 +51,11 @@ impl Server {
         let (mut stdout, mut banner) = (BufReader::new(child.stdout.take().unwrap()), String::new());
         while !banner.contains("onputer ready at ") && stdout.read_line(&mut banner).unwrap() > 0 {}
         let origin = banner.split_once("ready at ").and_then(|(_, url)| url.trim().strip_suffix("/mcp"));
-        let server =
-            Self { files: files.clone(), client: Client::new(origin.unwrap_or_default(), TOKEN), banner, child };
+        let output = Arc::<Mutex<String>>::default();
+        let written = output.clone();
+        thread::spawn(move || stdout.lines().map_while(Result::ok).for_each(|line| *written.lock() += &(line + "\n")));
+        let client = Client::new(origin.unwrap_or_default(), TOKEN);
+        let server = Self { files: files.clone(), client, banner, output, child };
         assert!(!server.origin.is_empty(), "the server did not start: {}", server.log());
         server
     }
@@ -69,6 +77,16 @@ impl Server {
         let before = changes();
         self.files.configure(keys);
         wait_until("the server has taken its config", || changes() > before);
+    }
+
+    pub fn output(&self) -> String {
+        self.output.lock().clone()
+    }
+
+    #[track_caller]
+    pub fn output_once_it_has(&self, part: &str) -> String {
+        wait_until(&format!("the output has {part:?}"), || self.output().contains(part));
+        self.output()
     }
 
     pub fn log(&self) -> String {

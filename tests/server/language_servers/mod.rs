@@ -30,11 +30,9 @@ impl Stage {
     pub fn set(files: &Sandbox, config: Value) -> Self {
         let stage = Self { folder: files.home.join("stage") };
         fs::create_dir(&stage.folder).unwrap();
-        let name = format!("scripted-language-server{}", env::consts::EXE_SUFFIX);
-        let built = Path::new(env!("CARGO_BIN_EXE_onputer")).with_file_name("examples").join(&name);
-        assert!(built.exists(), "run `cargo test` with no target named, or `cargo build --examples` first");
+        let built = example("scripted-language-server");
         // The build's folder may be closed to an ordinary user.
-        let program = stage.folder.join(name);
+        let program = stage.folder.join(built.file_name().unwrap());
         fs::hard_link(&built, &program).or_else(|_| fs::copy(&built, &program).map(drop)).unwrap();
         stage.direct(json!({}));
         let servers = json!({"python": [program, stage.folder], "typescript": [], "rust": [], "go": [], "cpp": []});

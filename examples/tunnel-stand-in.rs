@@ -1,0 +1,161 @@
+//! Stands in for cloudflared, ngrok, tailscale or tunnel-client in the tests, by the name that it is given. It takes the
+//! arguments and prints the lines that each documents, and reaches nothing beyond loopback.
+//!
+//! Files beside it direct it. `host` holds the address that it reports. While `hold` is there it does not connect.
+//! `no-login` makes it fail as its program would, and `crash` ends it once. It adds a line to `starts` for each start.
+
+use std::{
+    env,
+    fs::{self, File},
+    io::{BufRead, BufReader, Write},
+    net::TcpListener,
+    path::PathBuf,
+    process,
+    sync::atomic::{AtomicBool, Ordering},
+    thread,
+    time::Duration,
+};
+
+use serde_json::json;
+
+const AUTHTOKEN: &str = "2abcMalformedAuthtoken";
+static IS_CONNECTED: AtomicBool = AtomicBool::new(false);
+
+fn beside(name: &str) -> PathBuf {
+    env::current_exe().unwrap().with_file_name(name)
+}
+
+fn has(name: &str) -> bool {
+    beside(name).exists()
+}
+
+fn host() -> String {
+    fs::read_to_string(beside("host")).unwrap()
+}
+
+fn value_of(flag: &str) -> String {
+    env::args().skip_while(|argument| argument != flag).nth(1).unwrap_or_else(|| panic!("{flag} is missing"))
+}
+
+/// Gives a file that it keeps locked while it runs.
+fn note_start() -> File {
+    let name = format!("running-{}", uuid::Uuid::new_v4());
+    let running = File::create(beside(&name)).unwrap();
+    running.lock().unwrap();
+    let header = env::var("MCP_EXTRA_HEADERS").ok();
+    let start = json!({"lock": name, "arguments": Vec::from_iter(env::args().skip(1)), "header": header});
+    let mut starts = File::options().append(true).create(true).open(beside("starts")).unwrap();
+    starts.write_all(format!("{start}\n").as_bytes()).unwrap();
+    running
+}
+
+fn connect() {
+    while has("hold") {
+        thread::sleep(Duration::from_millis(10));
+    }
+    IS_CONNECTED.store(true, Ordering::SeqCst);
+}
+
+fn run_until_the_crash(last_words: &str) -> ! {
+    while fs::remove_file(beside("crash")).is_err() {
+        thread::sleep(Duration::from_millis(10));
+    }
+    fail(last_words)
+}
+
+fn fail(last_words: &str) -> ! {
+    eprintln!("{last_words}");
+    process::exit(1)
+}
+
+fn cloudflared() {
+    let _running = note_start();
+    eprintln!("2026-01-02T03:04:05Z INF Requesting new quick Tunnel on trycloudflare.com...");
+    let (metrics, host) = (TcpListener::bind(value_of("--metrics")).unwrap(), host());
+    eprintln!("2026-01-02T03:04:06Z INF |  https://{host}  |");
+    thread::spawn(move || {
+        for mut client in metrics.incoming().flatten() {
+            let head: Vec<_> =
+                BufReader::new(&client).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+            let (status, body) = match head.first().and_then(|line| line.split(' ').nth(1)) {
+                Some("/quicktunnel") => (200, json!({"hostname": host})),
+                Some("/ready") if IS_CONNECTED.load(Ordering::SeqCst) => (200, json!({"readyConnections": 1})),
+                Some("/ready") => (503, json!({"readyConnections": 0})),
+                _ => (404, json!({})),
+            };
+            let body = body.to_string();
+            let _ = write!(client, "HTTP/1.1 {status} -\r\nContent-Length: {}\r\n\r\n{body}", body.len());
+        }
+    });
+    if has("hold") {
+        eprintln!("2026-01-02T03:04:07Z ERR Failed to dial a quic connection connIndex=0");
+    }
+    connect();
+    eprintln!("2026-01-02T03:04:08Z INF Registered tunnel connection connIndex=0 protocol=quic");
+    run_until_the_crash("2026-01-02T03:04:09Z ERR it broke \u{1b}[2J")
+}
+
+fn ngrok() {
+    let _running = note_start();
+    assert_eq!([value_of("--log"), value_of("--log-format")], ["stdout", "json"]);
+    println!("{}", json!({"lvl": "info", "msg": "open config file", "err": null}));
+    if has("no-login") {
+        let error = format!(
+            "authentication failed: not a proper authtoken.\nYour authtoken: {AUTHTOKEN}\r\n\r\nERR_NGROK_105\r\n"
+        );
+        println!("{}", json!({"lvl": "crit", "msg": "command failed", "err": error}));
+        fail(&format!("ERROR:  authentication failed\nERROR:  Your authtoken: {AUTHTOKEN}"));
+    }
+    connect();
+    let url = format!("https://{}", host());
+    println!(
+        "{}",
+        json!({"lvl": "info", "msg": "started tunnel", "obj": "tunnels", "addr": value_of("http"), "url": url})
+    );
+    run_until_the_crash(&json!({"lvl": "crit", "msg": "command failed", "err": "it broke\nERR_NGROK_3200"}).to_string())
+}
+
+fn tailscale() {
+    if env::args().nth(1).as_deref() == Some("status") {
+        let (state, name) = if has("no-login") { ("NeedsLogin", String::new()) } else { ("Running", host() + ".") };
+        return println!("{:#}", json!({"BackendState": state, "Self": {"DNSName": name}, "Peer": null}));
+    }
+    let _running = note_start();
+    if has("hold") {
+        println!(
+            "\nFunnel is not enabled on your tailnet.\nTo enable, visit:\n\n\thttps://login.tailscale.com/f/funnel?node=n1\n"
+        );
+    }
+    connect();
+    println!(
+        "Available on the internet:\n\nhttps://{}/\n|-- proxy {}\n\nPress Ctrl+C to exit.",
+        host(),
+        value_of("funnel")
+    );
+    run_until_the_crash("it broke")
+}
+
+fn tunnel_client() {
+    let _running = note_start();
+    if has("no-login") {
+        fail("Error: control plane API key is required");
+    }
+    assert_eq!(value_of("--log.format"), "json");
+    if has("hold") {
+        println!("{}", json!({"level": "WARN", "msg": "poll failed; backing off", "error": "unexpected status 401"}));
+    }
+    println!("{}", json!({"level": "INFO", "msg": "🟢 tunnel-client started", "tunnel_id": "tunnel_0123"}));
+    connect();
+    println!("{}", json!({"level": "INFO", "msg": "poller recovered; polling operational"}));
+    run_until_the_crash(&json!({"level": "ERROR", "msg": "it broke"}).to_string())
+}
+
+fn main() {
+    match env::current_exe().unwrap().file_stem().unwrap().to_str().unwrap() {
+        "cloudflared" => cloudflared(),
+        "ngrok" => ngrok(),
+        "tailscale" => tailscale(),
+        "tunnel-client" => tunnel_client(),
+        other => fail(&format!("name this program after a tunnel's, not {other}")),
+    }
+}

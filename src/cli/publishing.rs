@@ -1,0 +1,160 @@
+//! The tunnel of a running server: starting it, and telling the owner what to give a chat.
+
+use std::{collections::BTreeSet, thread, time::Duration};
+
+use jiff::Timestamp;
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use super::{
+    address::TunnelRecord,
+    language,
+    news::{tell, warn},
+};
+use crate::{
+    access::Level,
+    config::{COMPACT_PATH, Config, ConfigFile},
+    locale::Phrase,
+    oauth::{AddError, Grant},
+    services::Services,
+    text::printable,
+    tunnel::{Entrance, Order, Provider, State, Tunnel},
+};
+
+const OPENAI_ROLE: &str = "tunnel openai";
+const OPENAI_NAME: &str = "ChatGPT (OpenAI tunnel)";
+/// Until the owner changes that connection.
+const OPENAI_ACCESS: Level = Level::Guarded;
+
+pub struct Publishing {
+    provider: Option<Provider>,
+    tunnel: Option<Tunnel>,
+    state: State,
+    /// The last that this tunnel has had. It stays in force while the tunnel is down.
+    address: Option<String>,
+    /// The last that the owner was given, perhaps in an earlier run.
+    announced: Option<String>,
+    closing: CancellationToken,
+    running: TaskTracker,
+}
+
+impl Publishing {
+    /// It has no tunnel until `follow` is called.
+    pub fn new(last_run: Option<TunnelRecord>, closing: CancellationToken, running: TaskTracker) -> Self {
+        let announced = last_run.and_then(|record| record.address);
+        Self { provider: None, tunnel: None, state: State::Starting, address: None, announced, closing, running }
+    }
+
+    /// Starts, ends or replaces the tunnel, if the config asks for another than there is.
+    pub fn follow(&mut self, config: &Config, file: &ConfigFile, services: &Services) {
+        if config.tunnel.0 == self.provider {
+            return;
+        }
+        (self.provider, self.tunnel, self.address, self.state) = (config.tunnel.0, None, None, State::Starting);
+        let Some(provider) = self.provider else { return };
+        let token = match provider {
+            Provider::Openai => openai_token(services).map(Some),
+            Provider::Cloudflared | Provider::Ngrok | Provider::Tailscale => Ok(None),
+        };
+        match token {
+            Ok(token) => {
+                let order = Order {
+                    provider,
+                    origin: config.local_origin(),
+                    path: COMPACT_PATH,
+                    token,
+                    folder: file.folder().to_owned(),
+                    programs: services.programs.clone(),
+                    redactor: services.redactor.clone(),
+                };
+                self.tunnel = Some(Tunnel::start(order, &self.closing, &self.running));
+            }
+            Err(error) => {
+                self.state = State::Down(Phrase::verbatim(error));
+                self.announce(services);
+            }
+        }
+    }
+
+    /// Waits that long at most, and says whether the state has changed.
+    pub fn has_news(&mut self, patience: Duration) -> bool {
+        let Some(tunnel) = &self.tunnel else {
+            thread::sleep(patience);
+            return false;
+        };
+        let Some(state) = tunnel.next_state(patience).filter(|state| *state != self.state) else { return false };
+        if let State::Up(Entrance::Address(address)) = &state {
+            self.address = Some(address.clone());
+        }
+        self.state = state;
+        true
+    }
+
+    pub fn address(&self) -> Option<&str> {
+        self.address.as_deref()
+    }
+
+    /// `None` if there is no tunnel.
+    pub fn status(&self) -> Option<Phrase> {
+        let provider = self.provider?;
+        Some(match &self.state {
+            State::Starting => Phrase::new("tunnel-starting").with("provider", provider),
+            State::Up(Entrance::Address(address)) => {
+                Phrase::new("tunnel-url").with("url", format!("{address}{COMPACT_PATH}"))
+            }
+            State::Up(Entrance::Id(id)) => Phrase::new("tunnel-id").with("id", id).with("name", OPENAI_NAME),
+            State::Down(cause) => Phrase::new("tunnel-down").with("provider", provider).around("cause", cause.clone()),
+        })
+    }
+
+    pub fn fault(&self) -> Option<Phrase> {
+        if matches!(self.state, State::Down(_)) { self.status() } else { None }
+    }
+
+    pub fn record(&self) -> Option<TunnelRecord> {
+        let problem = if matches!(self.state, State::Up(_)) { None } else { self.status() };
+        Some(TunnelRecord {
+            provider: self.provider?,
+            address: self.address.clone().or_else(|| self.announced.clone()),
+            problem: problem.map(|problem| problem.to_string()),
+        })
+    }
+
+    /// Tells the owner of the present state.
+    pub fn announce(&mut self, services: &Services) {
+        let Some(status) = self.status() else { return };
+        match &self.state {
+            State::Starting => tell(&status),
+            State::Down(_) => warn(&status),
+            State::Up(entrance) => {
+                // It is no secret, and a script may be waiting for it.
+                say!("\n{}\n", status.in_language(language::of_output()));
+                let Entrance::Address(address) = entrance else { return };
+                let before = self.announced.replace(address.clone());
+                if let Some(before) = before.as_ref().filter(|before| *before != address) {
+                    warn(&Phrase::new("tunnel-address-changed").with("before", before));
+                }
+                let stranded = stranded_chats(services, address);
+                if before.as_ref() != Some(address) && !stranded.is_empty() {
+                    warn(&Phrase::new("tunnel-stranded").with("names", stranded.join(", ")));
+                }
+            }
+        }
+    }
+}
+
+/// The connection lasts, with what the owner has made of it. Its token is new each time, so it is stored nowhere.
+fn openai_token(services: &Services) -> Result<String, AddError> {
+    let workspaces = services.workspaces.iter().map(|workspace| workspace.root().to_owned()).collect();
+    let now = Timestamp::now();
+    let id = services.connections.for_role(OPENAI_ROLE, OPENAI_NAME.to_owned(), OPENAI_ACCESS, workspaces, now)?;
+    Ok(services.connections.renew_token(&id)?)
+}
+
+/// The names of those that have signed in only at other addresses.
+fn stranded_chats(services: &Services, address: &str) -> Vec<String> {
+    let mut grants = services.connections.connections(Timestamp::now()).unwrap_or_default();
+    grants.retain(|grant| grant.issuer().is_some());
+    let names = |grants: Vec<Grant>| BTreeSet::from_iter(grants.iter().map(|grant| printable(&grant.name)));
+    let (here, elsewhere) = grants.into_iter().partition(|grant| grant.issuer() == Some(address));
+    names(elsewhere).difference(&names(here)).map(|name| format!("\"{name}\"")).collect()
+}

@@ -1,0 +1,169 @@
+//! One run of a provider's program, from its start to its end.
+
+use std::{
+    mem,
+    sync::mpsc,
+    time::{Duration, Instant},
+};
+
+use tokio::{runtime::Handle, sync::watch};
+use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
+
+use super::{Entrance, Order, Provider, State, cloudflared, ngrok, openai, tailscale};
+use crate::{
+    locale::Phrase,
+    process::{Child, Launch, Sink, Stream, Streams},
+    text::{first_chars, printable},
+};
+
+/// After this the owner is told that it is slow. It is not ended, since it may be waiting for the owner.
+const USUAL_START_TIME: Duration = Duration::from_secs(15);
+const MAX_LINE_BYTES: usize = 64 * 1024;
+const MAX_REMARK_CHARS: usize = 300;
+
+/// What a provider's file makes of an order.
+pub struct Plan {
+    pub launch: Launch,
+    pub read_line: LineReader,
+    /// For a program that is asked for its state, and does not only print it.
+    pub inquiry: Option<Inquiry>,
+}
+
+type LineReader = Box<dyn FnMut(&str) -> Option<Sign>>;
+
+pub struct Inquiry {
+    /// `None` while the tunnel does not work.
+    pub entrance: watch::Receiver<Option<Entrance>>,
+    pub _asking: AbortOnDropHandle<()>,
+}
+
+/// What a line of output means.
+pub enum Sign {
+    Up(Entrance),
+    /// A known fault, with its fix.
+    Trouble(Phrase),
+    /// The program's own words, which are shown if it fails for no known reason.
+    Remark(String),
+}
+
+/// Gives why it has ended. Must be called on a blocking thread of the runtime.
+pub fn run(order: &Order, report: &mpsc::Sender<State>, stop: &CancellationToken) -> Phrase {
+    let plan = order.provider.find(&order.programs).and_then(|program| {
+        let launch = Launch { streams: Streams::Merged, ..Launch::new(program, &order.folder) };
+        match order.provider {
+            Provider::Cloudflared => cloudflared::plan(launch, order),
+            Provider::Ngrok => Ok(ngrok::plan(launch, order)),
+            Provider::Tailscale => tailscale::plan(launch, order),
+            Provider::Openai => Ok(openai::plan(launch, order)),
+        }
+    });
+    let plan = match plan {
+        Ok(plan) => plan,
+        Err(cause) => return cause,
+    };
+    let mut child = match Child::spawn(&plan.launch) {
+        Ok(child) => child,
+        Err(error) => return ended(order, &error.to_string()),
+    };
+    let mut listener =
+        Listener { order, plan, report, line: Vec::new(), progress: Progress::Since(Instant::now()), remark: None };
+    let ending = Handle::current().block_on(async {
+        let ending = child.drive(&mut listener, stop.cancelled()).await;
+        // A helper that it has left behind could keep the address, or the account's only session.
+        child.end(&mut ()).await;
+        ending
+    });
+    listener.end_line();
+    match (listener.progress, listener.remark, ending.status) {
+        (Progress::Troubled(cause), ..) => cause,
+        (_, Some(remark), _) => ended(order, &remark),
+        (_, None, status) => ended(order, &status.map(|status| status.to_string()).unwrap_or_default()),
+    }
+}
+
+pub fn ended(order: &Order, detail: &str) -> Phrase {
+    Phrase::new("tunnel-ended").with("program", order.provider.program_name()).with("detail", shown(order, detail))
+}
+
+fn shown(order: &Order, output: &str) -> String {
+    printable(first_chars(&order.redactor.mask(output.trim()), MAX_REMARK_CHARS))
+}
+
+enum Progress {
+    /// It has been starting since then.
+    Since(Instant),
+    Slow,
+    Up,
+    Troubled(Phrase),
+}
+
+struct Listener<'a> {
+    order: &'a Order,
+    plan: Plan,
+    report: &'a mpsc::Sender<State>,
+    line: Vec<u8>,
+    progress: Progress,
+    remark: Option<String>,
+}
+
+impl Listener<'_> {
+    fn end_line(&mut self) {
+        let line = mem::take(&mut self.line);
+        let line = String::from_utf8_lossy(&line);
+        if !line.trim().is_empty()
+            && let Some(sign) = (self.plan.read_line)(line.trim())
+        {
+            self.take(sign);
+        }
+    }
+
+    fn take(&mut self, sign: Sign) {
+        match sign {
+            Sign::Up(entrance) => {
+                self.remark = None;
+                self.change(Progress::Up, State::Up(entrance));
+            }
+            Sign::Trouble(cause) => self.change(Progress::Troubled(cause.clone()), State::Down(cause)),
+            Sign::Remark(remark) => self.remark = Some(remark),
+        }
+    }
+
+    fn change(&mut self, progress: Progress, state: State) {
+        self.progress = progress;
+        // With nobody to tell, the program is about to be stopped.
+        let _ = self.report.send(state);
+    }
+
+    fn not_connected(&mut self) {
+        let cause = Phrase::new("tunnel-slow").with("program", self.order.provider.program_name());
+        let detail = shown(self.order, self.remark.as_deref().unwrap_or_default());
+        self.change(Progress::Slow, State::Down(cause.with("detail", detail)));
+    }
+}
+
+impl Sink for Listener<'_> {
+    fn chunk(&mut self, _: Stream, bytes: &[u8]) {
+        for part in bytes.split_inclusive(|byte| *byte == b'\n') {
+            let room = MAX_LINE_BYTES - self.line.len();
+            self.line.extend_from_slice(&part[..part.len().min(room)]);
+            if part.ends_with(b"\n") {
+                self.end_line();
+            }
+        }
+    }
+
+    fn tick(&mut self) {
+        if let Some(Inquiry { entrance, .. }) = &mut self.plan.inquiry
+            && entrance.has_changed().unwrap_or(false)
+        {
+            let entrance = entrance.borrow_and_update().clone();
+            match entrance {
+                Some(entrance) => self.take(Sign::Up(entrance)),
+                None => self.not_connected(),
+            }
+        }
+        if matches!(self.progress, Progress::Since(began) if began.elapsed() >= USUAL_START_TIME) {
+            self.not_connected();
+        }
+    }
+}

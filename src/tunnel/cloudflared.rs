@@ -1,0 +1,74 @@
+//! Cloudflare's quick tunnel. It needs no account, and has a new address at each start.
+
+use std::{
+    net::{Ipv4Addr, SocketAddr, TcpListener},
+    time::Duration,
+};
+
+use serde::Deserialize;
+use tokio::sync::watch;
+use tokio_util::task::AbortOnDropHandle;
+use url::Url;
+
+use super::{
+    Entrance, Order,
+    attempt::{self, Inquiry, Plan, Sign},
+};
+use crate::{
+    http_client,
+    locale::Phrase,
+    process::{Inherited, Launch},
+};
+
+/// With any of these it would run one of the owner's named tunnels.
+const FOREIGN_VARIABLES: [&str; 4] = ["TUNNEL_NAME", "TUNNEL_HOSTNAME", "TUNNEL_TOKEN", "TUNNEL_TOKEN_FILE"];
+const INTERVAL_WHILE_DOWN: Duration = Duration::from_millis(250);
+const INTERVAL_WHILE_UP: Duration = Duration::from_secs(5);
+const REQUEST_TIME: Duration = Duration::from_secs(5);
+
+#[derive(Deserialize)]
+struct QuickTunnel {
+    hostname: String,
+}
+
+pub fn plan(launch: Launch, order: &Order) -> Result<Plan, Phrase> {
+    let free = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|listener| listener.local_addr());
+    let metrics = free.map_err(|error| attempt::ended(order, &error.to_string()))?;
+    // An empty `--config` reads none. The rules in the owner's own would outrank `--url`, and publish other things.
+    let arguments =
+        ["tunnel", "--config", "", "--no-autoupdate", "--metrics", &metrics.to_string(), "--url", &order.origin];
+    let launch = Launch { inherited: Inherited::AllBut(FOREIGN_VARIABLES.into()), ..launch.with_arguments(arguments) };
+    let (found, entrance) = watch::channel(None);
+    let inquiry = Inquiry { entrance, _asking: AbortOnDropHandle::new(tokio::spawn(keep_asking(metrics, found))) };
+    Ok(Plan { launch, read_line: Box::new(read_line), inquiry: Some(inquiry) })
+}
+
+/// A line of its log is a time, a level and a text. The error that ends it is printed bare.
+fn read_line(line: &str) -> Option<Sign> {
+    match Vec::from_iter(line.splitn(3, ' '))[..] {
+        [_, "DBG" | "INF" | "WRN", ..] => None,
+        [_, "ERR" | "FTL", text] => Some(Sign::Remark(text.to_owned())),
+        _ => Some(Sign::Remark(line.to_owned())),
+    }
+}
+
+async fn keep_asking(metrics: SocketAddr, found: watch::Sender<Option<Entrance>>) {
+    loop {
+        let entrance = ask(metrics).await;
+        let interval = if entrance.is_some() { INTERVAL_WHILE_UP } else { INTERVAL_WHILE_DOWN };
+        if *found.borrow() != entrance {
+            found.send_replace(entrance);
+        }
+        tokio::time::sleep(interval).await;
+    }
+}
+
+/// It has its name some seconds before it has a connection, and a chat that tried it then would be refused.
+async fn ask(metrics: SocketAddr) -> Option<Entrance> {
+    let base = Url::parse(&format!("http://{metrics}")).ok()?;
+    let client = http_client::client(&base, REQUEST_TIME).ok()?;
+    client.get(base.join("ready").ok()?).send().await.ok()?.error_for_status().ok()?;
+    let answer = client.get(base.join("quicktunnel").ok()?).send().await.ok()?.bytes().await.ok()?;
+    let QuickTunnel { hostname } = serde_json::from_slice(&answer).ok()?;
+    Entrance::at(&format!("https://{hostname}"))
+}

@@ -1,0 +1,106 @@
+//! Running a tunnel's program, and learning from it how a chat gets in. There is a file for each provider. Nothing here
+//! prints, and nothing runs unless `cli` starts it.
+
+mod attempt;
+mod cloudflared;
+mod ngrok;
+mod openai;
+mod provider;
+mod tailscale;
+
+use std::{
+    path::PathBuf,
+    sync::{Arc, mpsc},
+    time::{Duration, Instant},
+};
+
+pub use provider::{Choice, Provider};
+use tokio::runtime::Handle;
+use tokio_util::{
+    sync::{CancellationToken, DropGuard},
+    task::TaskTracker,
+};
+use url::Url;
+
+use crate::{locale::Phrase, process::Programs, redact::Redactor};
+
+const FIRST_PAUSE: Duration = Duration::from_secs(1);
+/// The owner may be mending the cause meanwhile, and should not wait long to see that it has worked.
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+/// A program that ran for this long was not failing at its start, so the pauses begin anew.
+const STEADY_TIME: Duration = Duration::from_secs(60);
+
+pub struct Order {
+    pub provider: Provider,
+    /// Where the server listens.
+    pub origin: String,
+    /// Of the endpoint for chats.
+    pub path: &'static str,
+    /// For a provider that has no public address, and so signs in on the chat's behalf.
+    pub token: Option<String>,
+    /// Where the program runs.
+    pub folder: PathBuf,
+    pub programs: Programs,
+    pub redactor: Arc<Redactor>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum State {
+    Starting,
+    Up(Entrance),
+    /// Why, and what mends it.
+    Down(Phrase),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Entrance {
+    /// An https origin.
+    Address(String),
+    /// The id by which ChatGPT knows one of OpenAI's tunnels.
+    Id(String),
+}
+
+impl Entrance {
+    /// `None` unless it is an https URL.
+    fn at(url: &str) -> Option<Self> {
+        let url = Url::parse(url).ok()?;
+        if url.scheme() == "https" { Some(Self::Address(url.origin().ascii_serialization())) } else { None }
+    }
+}
+
+/// Dropping it ends the program.
+pub struct Tunnel {
+    states: mpsc::Receiver<State>,
+    _stop: DropGuard,
+}
+
+impl Tunnel {
+    /// It also ends with `closing`. `running` waits until its program is gone.
+    pub fn start(order: Order, closing: &CancellationToken, running: &TaskTracker) -> Self {
+        let ((report, states), stop) = (mpsc::channel(), closing.child_token());
+        let tunnel = Self { states, _stop: stop.clone().drop_guard() };
+        running.spawn_blocking(move || keep_running(&order, &report, &stop));
+        tunnel
+    }
+
+    /// The next state that is reported within that time. It may be the same as the last.
+    pub fn next_state(&self, patience: Duration) -> Option<State> {
+        self.states.recv_timeout(patience).ok()
+    }
+}
+
+fn keep_running(order: &Order, report: &mpsc::Sender<State>, stop: &CancellationToken) {
+    let mut pause = FIRST_PAUSE;
+    while !stop.is_cancelled() {
+        let began = Instant::now();
+        let cause = attempt::run(order, report, stop);
+        if stop.is_cancelled() || report.send(State::Down(cause)).is_err() {
+            return;
+        }
+        if began.elapsed() >= STEADY_TIME {
+            pause = FIRST_PAUSE;
+        }
+        let _ = Handle::current().block_on(tokio::time::timeout(pause, stop.cancelled()));
+        pause = LONGEST_PAUSE.min(pause * 2);
+    }
+}

@@ -1,0 +1,65 @@
+//! Tailscale Funnel. The address is this computer's name in its tailnet. In the foreground, a funnel ends with its program.
+
+use std::time::{Duration, Instant};
+
+use serde::Deserialize;
+
+use super::{
+    Entrance, Order,
+    attempt::{self, Plan, Sign},
+};
+use crate::{
+    locale::Phrase,
+    process::{self, Launch, Streams},
+    text::printable,
+};
+
+const STATUS_TIME: Duration = Duration::from_secs(10);
+const MAX_STATUS_BYTES: usize = 16 * 1024 * 1024;
+
+#[derive(Deserialize)]
+struct Status {
+    #[serde(rename = "BackendState")]
+    state: String,
+    #[serde(rename = "Self")]
+    this_computer: Option<Node>,
+}
+
+#[derive(Deserialize)]
+struct Node {
+    /// It ends with a dot.
+    #[serde(rename = "DNSName")]
+    name: String,
+}
+
+pub fn plan(launch: Launch, order: &Order) -> Result<Plan, Phrase> {
+    let entrance = own_address(&launch, order)?;
+    let read_line = move |line: &str| {
+        if line.starts_with("Available on the internet") {
+            Some(Sign::Up(entrance.clone()))
+        } else if line.starts_with("https://login.tailscale.com/") {
+            // It waits until the owner has been there.
+            Some(Sign::Trouble(Phrase::new("tunnel-tailscale-enable").with("url", printable(line))))
+        } else if line.contains("Access denied") {
+            Some(Sign::Trouble(Phrase::new("tunnel-tailscale-operator")))
+        } else if ["https://", "|--", "Press Ctrl+C", "try `"].iter().any(|start| line.starts_with(start)) {
+            None
+        } else {
+            Some(Sign::Remark(line.to_owned()))
+        }
+    };
+    Ok(Plan { launch: launch.with_arguments(["funnel", &order.origin]), read_line: Box::new(read_line), inquiry: None })
+}
+
+fn own_address(launch: &Launch, order: &Order) -> Result<Entrance, Phrase> {
+    let launch = Launch { streams: Streams::Separate, ..launch.clone().with_arguments(["status", "--json"]) };
+    let output = process::capture(&launch, Instant::now() + STATUS_TIME, MAX_STATUS_BYTES)
+        .map_err(|error| attempt::ended(order, &error.to_string()))?;
+    // When its service is not running, it says how to start that.
+    let Status { state, this_computer } = serde_json::from_slice(&output.stdout)
+        .map_err(|_| attempt::ended(order, &String::from_utf8_lossy(&output.stderr)))?;
+    let Some(Node { name }) = this_computer.filter(|_| state == "Running") else {
+        return Err(Phrase::new("tunnel-tailscale-login"));
+    };
+    Entrance::at(&format!("https://{}", name.trim_end_matches('.'))).ok_or(Phrase::new("tunnel-tailscale-no-name"))
+}
