@@ -16,6 +16,9 @@ struct Address {
     port: u16,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     tunnel: Option<TunnelRecord>,
+    /// It was started for stdio clients.
+    #[serde(default, skip_serializing_if = "crate::omit::is_false")]
+    for_stdio: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -28,8 +31,8 @@ pub struct TunnelRecord {
 }
 
 /// The server can do without this file, so a failure is only logged.
-pub fn save(file: &ConfigFile, port: u16, tunnel: Option<TunnelRecord>) {
-    let text = serde_json::json!(Address { v: FORMAT_VERSION, port, tunnel }).to_string();
+pub fn save(file: &ConfigFile, port: u16, tunnel: Option<TunnelRecord>, for_stdio: bool) {
+    let text = serde_json::json!(Address { v: FORMAT_VERSION, port, tunnel, for_stdio }).to_string();
     let path = file.address_path();
     if let Err(error) = platform::replace_file(&path, text.as_bytes(), platform::create_secret_file) {
         tracing::warn!("cannot write {}: {error}", path.display());
@@ -44,6 +47,17 @@ fn load(file: &ConfigFile) -> Option<Address> {
 /// The port of the last start, for a config that lets the system choose one.
 pub fn last_port(file: &ConfigFile) -> Option<u16> {
     load(file).map(|address| address.port)
+}
+
+/// Where a command finds the server, if it runs.
+pub fn last_origin(config: &Config, file: &ConfigFile) -> String {
+    let mut config = config.clone();
+    config.port = last_port(file).unwrap_or(config.port);
+    config.local_origin()
+}
+
+pub fn was_for_stdio(file: &ConfigFile) -> bool {
+    load(file).is_some_and(|address| address.for_stdio)
 }
 
 pub fn last_tunnel(file: &ConfigFile) -> Option<TunnelRecord> {

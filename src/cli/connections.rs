@@ -75,11 +75,11 @@ struct Listed<'a> {
     dead: Option<Phrase>,
 }
 
-fn level() -> impl TypedValueParser<Value = Level> {
+pub fn level() -> impl TypedValueParser<Value = Level> {
     PossibleValuesParser::new(Level::VARIANTS).try_map(|name| name.parse::<Level>())
 }
 
-fn name(given: &str) -> Result<String, String> {
+pub fn name(given: &str) -> Result<String, String> {
     Grant::checked_name(given).ok_or_else(|| format!("a name has 1 to {MAX_NAME_CHARS} characters"))
 }
 
@@ -142,7 +142,7 @@ pub fn run(command: ConnectionsCommand, file: &ConfigFile) -> Result<ExitCode, F
 }
 
 /// A grant names roots by their real paths.
-fn real_roots(config: &Config, folders: &[PathBuf]) -> Result<Vec<PathBuf>, Failure> {
+pub fn real_roots(config: &Config, folders: &[PathBuf]) -> Result<Vec<PathBuf>, Failure> {
     let roots: Vec<_> = config.root_paths().map(nearly_canonical).collect();
     let mut chosen = Vec::new();
     for folder in folders {

@@ -76,7 +76,8 @@ fn examine(report: &mut Report, mut config: Config, file: &ConfigFile) {
         "privacy",
         privacy(&[file.path.clone(), file.connection_path(), config.history_dir.clone(), oauth, approvals]),
     );
-    if config.port == 0 {
+    // A server for stdio clients takes any port if its own is taken.
+    if config.port == 0 || (address::was_for_stdio(file) && crate::history::is_in_use(&config.history_dir)) {
         config.port = address::last_port(file).unwrap_or_default();
     }
     let is_listening = probe::is_onputer(&config.local_origin());

@@ -29,6 +29,7 @@ const LOOK_INTERVAL: Duration = Duration::from_millis(500);
 pub struct Overrides {
     pub is_read_only: bool,
     pub tunnel: Option<Choice>,
+    pub is_for_stdio: bool,
     /// The one that the server listens on, which the system may have chosen.
     pub port: u16,
 }
@@ -192,7 +193,7 @@ impl Live {
     fn publish(&mut self) {
         let (config, mut warnings) = (self.config(), self.warnings());
         warnings.extend(self.publishing.fault());
-        address::save(&self.file, config.port, self.publishing.record());
+        address::save(&self.file, config.port, self.publishing.record(), self.overrides.is_for_stdio);
         let tunnel = self.publishing.status();
         self.site.replace(http::Setup { config, dispatcher: self.dispatcher.clone(), warnings, tunnel });
     }

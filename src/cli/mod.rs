@@ -13,6 +13,7 @@ mod approvals;
 mod banner;
 mod changes;
 mod connections;
+mod daemon;
 mod doctor;
 mod history;
 mod language;
@@ -25,10 +26,15 @@ mod owngit;
 mod probe;
 mod publishing;
 mod serve;
+mod stdio;
 mod token;
 mod window;
 
-use std::{io::Write, path::PathBuf, process::ExitCode};
+use std::{
+    io::Write,
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
 
 use clap::{CommandFactory, Parser, Subcommand};
 
@@ -56,6 +62,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Serve the tools to a client on standard input and output, such as Claude Desktop
+    Stdio(stdio::StdioArgs),
     /// Find out why a client cannot connect; exits 1 on any problem
     Doctor,
     /// Make, list, change and revoke the connections of chats and clients
@@ -121,8 +129,10 @@ fn complain(message: &str) {
 impl Cli {
     fn run(mut self) -> Result<ExitCode, Failure> {
         self.serve.anchor_roots()?;
-        if let Some(Command::Connections(command)) = &mut self.command {
-            command.anchor_workspaces()?;
+        match &mut self.command {
+            Some(Command::Connections(command)) => command.anchor_workspaces()?,
+            Some(Command::Stdio(args)) => anchor(&mut args.root)?,
+            _ => {}
         }
         let file = || {
             let file = ConfigFile::load(&config_path(self.config.clone())?)?;
@@ -135,6 +145,7 @@ impl Cli {
             Some(_) if self.serve != serve::ServeArgs::default() => {
                 Err("the flags for serving cannot go with a command".into())
             }
+            Some(Command::Stdio(args)) => stdio::run(args, file()?),
             Some(Command::History(command)) => history::run(command, &existing(&file()?)?),
             Some(Command::Changes(args)) => file().and_then(|file| changes::list(args, existing(&file)?, &file)),
             Some(Command::Undo(args)) => file().and_then(|file| changes::undo(args, existing(&file)?, &file)),
@@ -153,6 +164,14 @@ fn anchor(paths: &mut [PathBuf]) -> std::io::Result<()> {
         *path = std::path::absolute(crate::config::expand_home(path))?;
     }
     Ok(())
+}
+
+/// A `--root`, as the config will hold it.
+fn existing_folder(root: &Path) -> Result<String, Failure> {
+    match root.to_str() {
+        Some(path) if root.is_dir() => Ok(path.to_owned()),
+        _ => Err(format!("--root {} is not an existing folder", root.display()).into()),
+    }
 }
 
 /// The current directory is never searched, since a cloned project could plant a config.

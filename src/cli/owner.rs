@@ -46,8 +46,7 @@ impl Owner {
                 Ok(Self::Here(Dispatcher::new(Arc::new(services))))
             }
             Err(locked @ OpenError::Locked(_)) => {
-                config.port = address::last_port(file).unwrap_or(config.port);
-                let origin = config.local_origin();
+                let origin = address::last_origin(&config, file);
                 if !probe::is_onputer(&origin) {
                     return Err(format!("{locked}. It does not answer at {origin}").into());
                 }

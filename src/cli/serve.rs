@@ -13,7 +13,7 @@ use tokio::{net::TcpListener, runtime::Handle, sync::watch, task};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
-    Failure, address, banner, complain, language,
+    Failure, address, banner, complain, daemon, language,
     live::{Live, Overrides},
     logging, menu,
     publishing::Publishing,
@@ -59,6 +59,9 @@ pub struct ServeArgs {
     /// Write the config and connection.txt, then exit
     #[arg(long)]
     setup_only: bool,
+    /// End with the last client of `onputer stdio`, which alone passes this
+    #[arg(long, hide = true)]
+    for_stdio: bool,
 }
 
 impl ServeArgs {
@@ -94,8 +97,12 @@ async fn start(mut args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Fa
         return Err("this is the first run, so name the folder to work in: onputer --root <folder>".into());
     }
     let saved = file.check()?;
-    let mut overrides =
-        Overrides { is_read_only: args.read_only, tunnel: tunnel_of_this_run(&args, &file), port: saved.port };
+    let mut overrides = Overrides {
+        is_read_only: args.read_only,
+        tunnel: tunnel_of_this_run(&args, &file),
+        is_for_stdio: args.for_stdio,
+        port: saved.port,
+    };
     file.warnings().iter().for_each(|warning| complain(warning));
     let roots = Roots::open(&saved, &file).map_err(|error| file.error(error.to_string()))?;
     roots.away.iter().for_each(|cause| complain(&format!("{cause}; it will work once it is back")));
@@ -108,7 +115,16 @@ async fn start(mut args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Fa
     }
 
     let _log = logging::start();
-    let listener = bind(&saved).await?;
+    let turn = if args.for_stdio { None } else { task::block_in_place(|| daemon::relieve(&saved, &file))? };
+    let listener = match bind(&saved, saved.port).await {
+        // Its clients look the port up, and nobody is there to choose another.
+        Err(_) if args.for_stdio => bind(&saved, 0).await?,
+        bound => bound?,
+    };
+    let leave = CancellationToken::new();
+    if args.for_stdio {
+        daemon::leave_with_the_last_client(&file, leave.clone());
+    }
     overrides.port = listener.local_addr()?.port();
     let config = overrides.apply(saved.clone());
     let dispatcher = Arc::new(Dispatcher::new(open_services(&config, &file, roots)?));
@@ -122,6 +138,7 @@ async fn start(mut args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Fa
     let fixtures = http::Fixtures {
         console_code: banner::show_console(&config),
         announce_pairing: io::stdout().is_terminal().then_some(banner::show_pairing as _),
+        make_way: if args.for_stdio { Some(leave.clone()) } else { None },
         closing: closing.clone(),
     };
     let setup =
@@ -134,11 +151,13 @@ async fn start(mut args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Fa
     banner::show_ready(&config);
     window::attend(services.clone());
     let server = tokio::spawn(server);
+    drop(turn);
     let until = closing.clone();
     task::spawn_blocking(move || live.keep_up(&until));
 
     tokio::select! {
         () = interrupted => {}
+        () = leave.cancelled() => {}
         () = keep_house(services, config.console) => {}
     }
     closing.cancel();
@@ -196,12 +215,8 @@ async fn keep_house(services: watch::Receiver<Arc<Services>>, has_console: bool)
 }
 
 fn apply_flags(args: &ServeArgs, file: &mut ConfigFile) -> Result<(), Failure> {
-    let checked = |root: &PathBuf| {
-        let path = root.to_str().filter(|_| root.is_dir()).map(str::to_owned);
-        path.ok_or_else(|| format!("--root {} is not an existing folder", root.display()))
-    };
     if !args.root.is_empty() {
-        file.set("roots", args.root.iter().map(checked).collect::<Result<Vec<_>, _>>()?);
+        file.set("roots", args.root.iter().map(|root| super::existing_folder(root)).collect::<Result<Vec<_>, _>>()?);
     }
     if let Some(port) = args.port {
         file.set("port", port);
@@ -221,15 +236,15 @@ fn apply_flags(args: &ServeArgs, file: &mut ConfigFile) -> Result<(), Failure> {
     Ok(())
 }
 
-async fn bind(config: &Config) -> Result<TcpListener, Failure> {
-    TcpListener::bind((config.bind_address(), config.port)).await.map_err(|error| {
+async fn bind(config: &Config, port: u16) -> Result<TcpListener, Failure> {
+    TcpListener::bind((config.bind_address(), port)).await.map_err(|error| {
         let fix = match error.kind() {
             io::ErrorKind::AddrInUse => {
-                "if onputer is running already, use that one; otherwise choose another port with --port"
+                "if onputer is running already, perhaps for Claude Desktop, use that one; otherwise choose another port with --port"
             }
             io::ErrorKind::PermissionDenied => "the system reserves this port; choose another with --port",
             _ => "check \"host\" in the config",
         };
-        format!("cannot listen on {}:{} ({error}); {fix}", config.host, config.port).into()
+        format!("cannot listen on {}:{port} ({error}); {fix}", config.host).into()
     })
 }

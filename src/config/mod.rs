@@ -91,6 +91,19 @@ impl ConfigFile {
         self.folder().join("address.json")
     }
 
+    /// The log of a server that `onputer stdio` has started.
+    pub fn stdio_log_path(&self) -> PathBuf {
+        self.folder().join("stdio.log")
+    }
+
+    pub fn clients_lock_path(&self) -> PathBuf {
+        self.folder().join("stdio-clients.lock")
+    }
+
+    pub fn start_lock_path(&self) -> PathBuf {
+        self.folder().join("stdio-start.lock")
+    }
+
     pub fn set(&mut self, key: &str, value: impl Into<Value>) {
         self.keys.insert(key.to_owned(), value.into());
     }

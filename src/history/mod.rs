@@ -49,6 +49,7 @@ pub use outline::OutlinedCall;
 pub use output::ProcessLog;
 use parking_lot::{Mutex, RwLock};
 pub use records::{OldUndo, RecordHead};
+pub use recovery::is_in_use;
 pub use state::{OperationState, ProcessRecord, TaskStatus};
 pub use summary::{CallRecord, Summary};
 pub use task::Task;

@@ -47,6 +47,11 @@ pub fn lock(folder: &Path) -> Result<File, OpenError> {
     }
 }
 
+/// Whether another process has it open. Finding that out takes the lock for an instant.
+pub fn is_in_use(folder: &Path) -> bool {
+    folder.is_dir() && matches!(lock(folder), Err(OpenError::Locked(_)))
+}
+
 /// Verifies every log, in parallel, and hands each to `keep`.
 pub fn load_all<T: Send>(
     history: &Path,

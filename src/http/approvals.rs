@@ -2,8 +2,8 @@
 
 use axum::{
     Json, Router,
-    extract::{Path, Request, State},
-    middleware::{self, Next},
+    extract::{Path, State},
+    middleware,
     response::{IntoResponse, Response},
     routing::{get, post},
 };
@@ -11,22 +11,13 @@ use http::StatusCode;
 use serde_json::json;
 
 use super::{Shared, auth, blocking, error};
-use crate::{approval::Answer, secret, services::Venue};
+use crate::{approval::Answer, services::Venue};
 
 pub fn routes(server: &Shared) -> Router<Shared> {
     Router::new()
         .route("/approvals", get(list))
         .route("/approvals/{id}", post(answer))
-        .route_layer(middleware::from_fn_with_state(server.clone(), require_owner))
-}
-
-async fn require_owner(State(server): State<Shared>, request: Request, next: Next) -> Response {
-    let token = auth::credential(request.headers(), "Bearer");
-    if token.is_some_and(|token| secret::is_same(token, server.config.token.as_bytes())) {
-        next.run(request).await
-    } else {
-        server.refuse(request, StatusCode::UNAUTHORIZED, "only the owner's token can see or answer approvals")
-    }
+        .route_layer(middleware::from_fn_with_state(server.clone(), auth::require_owner))
 }
 
 async fn list(State(server): State<Shared>) -> Response {

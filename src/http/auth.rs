@@ -2,11 +2,23 @@
 
 use std::sync::Arc;
 
-use http::{HeaderMap, header};
+use axum::{
+    extract::{Request, State},
+    middleware::Next,
+    response::Response,
+};
+use http::{HeaderMap, StatusCode, header};
 use jiff::Timestamp;
 
-use super::Server;
-use crate::{access::Caller, config::COMPACT_PATH, oauth, secret, tools::Format};
+use super::{Server, Shared};
+use crate::{
+    access::Caller,
+    config::COMPACT_PATH,
+    oauth::{self, Store},
+    secret,
+    state_file::StateError,
+    tools::Format,
+};
 
 const PLAIN_CHALLENGE: &str = "Bearer realm=\"onputer\"";
 
@@ -33,6 +45,20 @@ pub fn credential<'a>(headers: &'a HeaderMap, scheme: &str) -> Option<&'a [u8]> 
     (given.eq_ignore_ascii_case(scheme.as_bytes()) && rest.starts_with(b" ")).then(|| rest.trim_ascii())
 }
 
+/// For the routes that no connection may use, whatever its access.
+pub async fn require_owner(State(server): State<Shared>, request: Request, next: Next) -> Response {
+    let token = credential(request.headers(), "Bearer");
+    if token.is_some_and(|token| secret::is_same(token, server.config.token.as_bytes())) {
+        next.run(request).await
+    } else {
+        server.refuse(
+            request,
+            StatusCode::UNAUTHORIZED,
+            "only the owner's token can see or answer approvals, or end the server",
+        )
+    }
+}
+
 /// A bearer header, if there is one, is the credential, and the path is not consulted. The path takes no token
 /// of a sign-in.
 pub async fn authenticate(server: &Server, headers: &HeaderMap, path: &str) -> Result<Caller, Refusal> {
@@ -41,8 +67,14 @@ pub async fn authenticate(server: &Server, headers: &HeaderMap, path: &str) -> R
     if token.is_some_and(|token| secret::is_same(token, server.config.token.as_bytes())) {
         return Ok(Caller::OWNER);
     }
+    if let Some(id) = bearer.and_then(|bearer| oauth::vouched_for(bearer, &server.config.token)) {
+        let message = "the user has revoked this client's connection; it gets another when it is started again";
+        return connection(server, message, move |store| store.caller(&id, Timestamp::now())).await;
+    }
     if let Some(token) = token.filter(|token| oauth::is_fixed_token(token)) {
-        return holder_of_fixed_token(server, token.to_vec()).await;
+        let (token, message) =
+            (token.to_vec(), "wrong or revoked connection token; make another with `onputer connections add`");
+        return connection(server, message, move |store| store.holder_of_fixed_token(&token, Timestamp::now())).await;
     }
     let Some(authority) = &server.authority else {
         let message = match token {
@@ -77,14 +109,15 @@ pub async fn authenticate(server: &Server, headers: &HeaderMap, path: &str) -> R
     })
 }
 
-async fn holder_of_fixed_token(server: &Server, token: Vec<u8>) -> Result<Caller, Refusal> {
-    let connections = server.services.connections.clone();
-    match super::blocking(move || connections.holder_of_fixed_token(&token, Timestamp::now())).await {
+async fn connection(
+    server: &Server,
+    if_unknown: &'static str,
+    find: impl FnOnce(Store) -> Result<Option<Caller>, StateError> + Send + 'static,
+) -> Result<Caller, Refusal> {
+    let store = server.services.connections.clone();
+    match super::blocking(move || find(store)).await {
         Ok(Some(caller)) => Ok(caller),
-        Ok(None) => Err(Refusal::Unauthorized(
-            "wrong or revoked connection token; make another with `onputer connections add`",
-            PLAIN_CHALLENGE.to_owned(),
-        )),
+        Ok(None) => Err(Refusal::Unauthorized(if_unknown, PLAIN_CHALLENGE.to_owned())),
         Err(error) => {
             tracing::error!("{error}");
             Err(Refusal::Unavailable)

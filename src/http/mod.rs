@@ -6,6 +6,7 @@ mod approvals;
 mod auth;
 mod console;
 mod guard;
+mod handover;
 mod oauth;
 mod page;
 mod reader;
@@ -59,6 +60,7 @@ struct Server {
     announce_pairing: Option<fn(&PairingNotice)>,
     sessions: Arc<console::Sessions>,
     refusals: Arc<refusals::Refusals>,
+    make_way: Option<CancellationToken>,
     closing: CancellationToken,
 }
 
@@ -72,6 +74,7 @@ fn router(server: &Shared) -> Router {
     sign_in
         .merge(console::routes(server))
         .merge(approvals::routes(server))
+        .merge(handover::routes(server))
         .merge(page::assets())
         .route("/mcp", any(handle_mcp))
         .route("/health", any(async || Json(json!({"name": "onputer", "status": "ok"}))))

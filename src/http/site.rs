@@ -30,6 +30,8 @@ pub struct Fixtures {
     pub console_code: Option<String>,
     /// Shows a code to the owner, if there is a terminal for that.
     pub announce_pairing: Option<fn(&PairingNotice)>,
+    /// Ends a server that was started for stdio clients.
+    pub make_way: Option<CancellationToken>,
     pub closing: CancellationToken,
 }
 
@@ -40,7 +42,7 @@ pub struct Site {
 
 impl Site {
     pub fn new(setup: Setup, fixtures: Fixtures) -> Self {
-        let Fixtures { console_code, announce_pairing, closing } = fixtures;
+        let Fixtures { console_code, announce_pairing, make_way, closing } = fixtures;
         let server = Arc::new(Server {
             authority: new_authority(&setup),
             mcp: mcp::endpoint(setup.dispatcher.clone()),
@@ -52,6 +54,7 @@ impl Site {
             sessions: Arc::new(Sessions::new(console_code)),
             refusals: Arc::default(),
             announce_pairing,
+            make_way,
             closing,
         });
         Self { routers: watch::Sender::new(router(&server)), server }
@@ -75,6 +78,7 @@ impl Site {
             sessions: if has_same_token { earlier.sessions.clone() } else { Arc::new(Sessions::new(None)) },
             refusals: earlier.refusals.clone(),
             announce_pairing: earlier.announce_pairing,
+            make_way: earlier.make_way.clone(),
             closing: earlier.closing.clone(),
         });
         self.routers.send_modify(|latest| *latest = router(&self.server));

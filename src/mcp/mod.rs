@@ -1,5 +1,7 @@
 //! The MCP adapter: the only user of rmcp. Stateless, with JSON replies, for every protocol revision that rmcp has.
 
+mod lines;
+pub mod relay;
 pub mod stdio;
 
 use std::sync::Arc;

@@ -3,7 +3,7 @@
 
 use std::{
     collections::HashMap,
-    io::{BufRead, Read, Write},
+    io::{BufRead, Write},
     sync::Arc,
 };
 
@@ -11,11 +11,12 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
+use super::lines::{self, Line};
 use crate::tools::{Standalone, StandaloneReply};
 
 /// The first is the answer to a revision that is not among them.
 const REVISIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
-const MAX_MESSAGE_BYTES: u64 = 1024 * 1024;
+const MAX_MESSAGE_BYTES: usize = 1024 * 1024;
 const MAX_CALLS: usize = 16;
 
 type Refusal = (i32, &'static str);
@@ -55,18 +56,15 @@ pub async fn serve(
 
 impl Session {
     fn read(self: Arc<Self>, mut input: impl BufRead) {
-        let (_ending, mut line) = (self.closing.clone().drop_guard(), Vec::new());
-        while input.by_ref().take(MAX_MESSAGE_BYTES + 1).read_until(b'\n', &mut line).is_ok_and(|count| count > 0) {
-            match serde_json::from_slice(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line)) {
-                _ if line.len() as u64 > MAX_MESSAGE_BYTES && !line.ends_with(b"\n") => {
-                    let _ = input.skip_until(b'\n');
-                    self.answer(&Value::Null, Err(MALFORMED));
-                }
-                Ok(message) => self.take(message),
-                Err(_) if line.trim_ascii().is_empty() => {}
-                Err(_) => self.answer(&Value::Null, Err(NOT_JSON)),
+        let _ending = self.closing.clone().drop_guard();
+        while let Some(line) = lines::read(&mut input, MAX_MESSAGE_BYTES) {
+            match line {
+                Line::TooLong => self.answer(&Value::Null, Err(MALFORMED)),
+                Line::Message(bytes) => match serde_json::from_slice(&bytes) {
+                    Ok(message) => self.take(message),
+                    Err(_) => self.answer(&Value::Null, Err(NOT_JSON)),
+                },
             }
-            line.clear();
         }
     }
 

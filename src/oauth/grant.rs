@@ -23,6 +23,7 @@ const IDLE_TIME: SignedDuration = SignedDuration::from_hours(90 * 24);
 pub(super) const USE_INTERVAL: SignedDuration = SignedDuration::from_mins(1);
 /// It lets the history's masking know the token.
 const FIXED_TOKEN_PREFIX: &str = "onputer_ct_";
+const VOUCHER_PREFIX: &str = "onputer_as_";
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Grant {
@@ -134,6 +135,18 @@ pub fn is_fixed_token(token: &[u8]) -> bool {
     token.starts_with(FIXED_TOKEN_PREFIX.as_bytes())
 }
 
+/// What the holder of the owner's token sends in order to act as one connection. So a stdio client keeps no token of its
+/// own, and none outlives the owner's.
+pub fn vouch(id: &str, owners_token: &str) -> String {
+    format!("{VOUCHER_PREFIX}{id}_{owners_token}")
+}
+
+/// The id in what `vouch` gave.
+pub fn vouched_for(bearer: &[u8], owners_token: &str) -> Option<String> {
+    let (id, token) = str::from_utf8(bearer).ok()?.strip_prefix(VOUCHER_PREFIX)?.split_once('_')?;
+    if secret::is_same(token.as_bytes(), owners_token.as_bytes()) { Some(id.to_owned()) } else { None }
+}
+
 /// A new token, and what is stored of it.
 fn fixed_token() -> (String, Credential) {
     let token = FIXED_TOKEN_PREFIX.to_owned() + &secret::generate();
@@ -220,8 +233,18 @@ impl Store {
     }
 
     pub fn holder_of_fixed_token(&self, token: &[u8], now: Timestamp) -> Result<Option<Caller>, StateError> {
-        let (state, credential) = (self.read()?, Credential::Fixed { token_hash: ContentHash::of(token) });
-        let Some(grant) = state.grants.iter().find(|grant| grant.credential == credential) else { return Ok(None) };
+        let credential = Credential::Fixed { token_hash: ContentHash::of(token) };
+        self.use_one(|grant| grant.credential == credential, now)
+    }
+
+    /// Of a connection that has a role.
+    pub fn caller(&self, id: &str, now: Timestamp) -> Result<Option<Caller>, StateError> {
+        self.use_one(|grant| grant.id == id && grant.role.is_some(), now)
+    }
+
+    fn use_one(&self, is_it: impl Fn(&Grant) -> bool, now: Timestamp) -> Result<Option<Caller>, StateError> {
+        let state = self.read()?;
+        let Some(grant) = state.grants.iter().find(|grant| is_it(grant)) else { return Ok(None) };
         if now >= grant.last_used_at + USE_INTERVAL {
             self.note_use(&grant.id, now, |_| {});
         }

@@ -5,10 +5,10 @@ use std::{
     io,
     os::unix::{
         fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt},
-        process::ExitStatusExt,
+        process::{CommandExt, ExitStatusExt},
     },
     path::Path,
-    process::ExitStatus,
+    process::{Child, Command, ExitStatus},
 };
 
 use tokio::signal::unix::{SignalKind, signal};
@@ -51,6 +51,12 @@ pub fn check_privacy_at(path: &Path) -> Result<(), String> {
 
 /// Each tree's keeper sees to this.
 pub fn tie_children_to_this_process() {}
+
+/// In a session of its own, no signal for this process's group or terminal reaches it.
+pub fn spawn_detached(command: &mut Command) -> io::Result<Child> {
+    // SAFETY: `setsid` is one system call, which is allowed between fork and exec.
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) }.spawn()
+}
 
 /// Gets a file's content and description onto the disk.
 pub fn sync(file: &File) -> io::Result<()> {

@@ -3,15 +3,19 @@
 use std::{
     fs::{self, File, Metadata},
     io,
-    os::windows::fs::OpenOptionsExt,
+    os::windows::{fs::OpenOptionsExt, io::AsRawHandle, process::CommandExt},
     path::Path,
-    process::ExitStatus,
+    process::{Child, Command, ExitStatus},
 };
 
 use tokio::signal::windows as signal;
-use windows::Win32::Storage::FileSystem::{
-    FILE_ATTRIBUTE_OFFLINE, FILE_ATTRIBUTE_RECALL_ON_DATA_ACCESS, FILE_ATTRIBUTE_RECALL_ON_OPEN, FILE_GENERIC_READ,
-    FILE_GENERIC_WRITE, WRITE_DAC,
+use windows::Win32::{
+    Foundation::{HANDLE, HANDLE_FLAG_INHERIT, HANDLE_FLAGS, SetHandleInformation},
+    Storage::FileSystem::{
+        FILE_ATTRIBUTE_OFFLINE, FILE_ATTRIBUTE_RECALL_ON_DATA_ACCESS, FILE_ATTRIBUTE_RECALL_ON_OPEN, FILE_GENERIC_READ,
+        FILE_GENERIC_WRITE, WRITE_DAC,
+    },
+    System::Threading::{CREATE_BREAKAWAY_FROM_JOB, CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW},
 };
 
 pub use super::windows_security::{limit_own_memory, tie_children_to_this_process};
@@ -71,6 +75,20 @@ pub fn check_privacy_at(path: &Path) -> Result<(), String> {
         path,
         Privacy::NoOtherUser,
     )
+}
+
+/// It leaves this process's job, if that job lets it.
+pub fn spawn_detached(command: &mut Command) -> io::Result<Child> {
+    // A child gets every inheritable handle, and whoever waits for the end of our output would wait for the child too.
+    for handle in [io::stdin().as_raw_handle(), io::stdout().as_raw_handle(), io::stderr().as_raw_handle()] {
+        // SAFETY: this only clears a flag, and fails for a handle that is not open.
+        let _ = unsafe { SetHandleInformation(HANDLE(handle), HANDLE_FLAG_INHERIT.0, HANDLE_FLAGS(0)) };
+    }
+    let apart = CREATE_NO_WINDOW | CREATE_NEW_PROCESS_GROUP;
+    match command.creation_flags((apart | CREATE_BREAKAWAY_FROM_JOB).0).spawn() {
+        Err(error) if error.raw_os_error() == Some(ERROR_ACCESS_DENIED) => command.creation_flags(apart.0).spawn(),
+        spawned => spawned,
+    }
 }
 
 pub fn sync(file: &File) -> io::Result<()> {

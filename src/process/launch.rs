@@ -5,11 +5,12 @@ use std::{
     ffi::{OsStr, OsString},
     io,
     path::{Path, PathBuf},
+    process::{self, Stdio},
     sync::Arc,
 };
 
 use super::{Confinement, Program};
-use crate::platform::{Ends, ProcessTree, Spawn, Standby, Wiring};
+use crate::platform::{self, Ends, ProcessTree, Spawn, Standby, Wiring};
 
 /// No child inherits a variable with this prefix, since those configure the server itself.
 const OWN_PREFIX: &[u8] = b"ONPUTER_";
@@ -109,6 +110,15 @@ impl Launch {
             },
         };
         ProcessTree::spawn(spawn, standby)
+    }
+
+    /// Starts it outside any tree, so that it outlives this process and whoever ends this process's group. It has no
+    /// input, and its output is dropped.
+    pub fn start_detached(&self, errors: Stdio) -> io::Result<process::Child> {
+        let mut command = process::Command::new(self.program.path());
+        command.args(&self.arguments).current_dir(&self.folder).env_clear().envs(self.environment());
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(errors);
+        platform::spawn_detached(&mut command)
     }
 
     fn environment(&self) -> Vec<(OsString, OsString)> {

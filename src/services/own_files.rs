@@ -25,6 +25,7 @@ impl OwnFiles {
     pub fn of(config: &Config, file: &ConfigFile) -> Self {
         let mut files =
             vec![file.path.clone(), file.connection_path(), file.address_path(), config.history_dir.clone()];
+        files.extend([file.stdio_log_path(), file.clients_lock_path(), file.start_lock_path()]);
         files.extend(oauth::Store::in_folder(file.folder()).files());
         files.extend(Memory::in_folder(file.folder()).files());
         files.extend(integrations::secret_files(config));

@@ -43,6 +43,7 @@ mod roots;
 mod sandbox;
 mod searching;
 mod startup;
+mod stdio;
 mod stored;
 mod terminal;
 mod tunnels;

@@ -1,0 +1,126 @@
+//! The server behind `onputer stdio`: finding it, starting one that ends with its last client, and relieving that one.
+//!
+//! Each client holds a shared lock on one file, which the system releases however the client ends. A server that was
+//! started for them waits for that lock alone, and keeps it while it ends, so that a new client waits to start the next.
+
+use std::{
+    env,
+    fs::{self, File},
+    io,
+    path::Path,
+    process::Child,
+    thread,
+    time::{Duration, Instant},
+};
+
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+
+use super::{Failure, address, probe};
+use crate::{
+    config::{Config, ConfigFile},
+    history, platform,
+    process::{Launch, Program},
+    text::last_bytes,
+};
+
+/// A start verifies the history. Clients give up after a minute.
+const START_TIME: Duration = Duration::from_secs(45);
+const RETRY_INTERVAL: Duration = Duration::from_millis(20);
+const HANDOVER_TIME: Duration = Duration::from_secs(10);
+const MAX_QUOTED_LOG_BYTES: usize = 2000;
+
+/// The lock lasts as long as the file is open.
+fn locked(path: &Path, lock: fn(&File) -> io::Result<()>) -> Result<File, Failure> {
+    let open = || {
+        platform::create_private_folder(path.parent().unwrap_or(path))?;
+        let file = platform::create_private_file(path)?;
+        lock(&file).map(|()| file)
+    };
+    open().map_err(|error| format!("cannot lock {}: {error}", path.display()).into())
+}
+
+/// A server that was started for stdio clients runs for as long as any of these is open.
+pub fn count_as_client(file: &ConfigFile) -> Result<File, Failure> {
+    locked(&file.clients_lock_path(), File::lock_shared)
+}
+
+/// While this is open, no other stdio client changes the config or starts a server.
+pub fn take_turn(file: &ConfigFile) -> Result<File, Failure> {
+    locked(&file.start_lock_path(), File::lock)
+}
+
+/// The origin of this config's server, which is started if there is none. The caller must have its turn.
+pub fn find_or_start(config: &Config, file: &ConfigFile) -> Result<String, Failure> {
+    let deadline = Instant::now() + START_TIME;
+    let mut started: Option<Child> = None;
+    loop {
+        let origin = address::last_origin(config, file);
+        if probe::is_onputer(&origin) && probe::takes_token(&origin, &config.token) {
+            return Ok(origin);
+        }
+        // Another server that holds the history may be starting, ending, or about to notice a new token.
+        match started.as_mut().map(Child::try_wait).transpose()? {
+            Some(None) => {}
+            _ if history::is_in_use(&config.history_dir) => started = None,
+            None => started = Some(start(file)?),
+            Some(Some(status)) => {
+                return Err(format!("the server did not start ({status}): {}", end_of_log(file)).into());
+            }
+        }
+        if Instant::now() >= deadline {
+            return Err(format!(
+                "a server for this config runs, but does not answer at {origin}; run `onputer doctor`"
+            )
+            .into());
+        }
+        thread::sleep(RETRY_INTERVAL);
+    }
+}
+
+fn start(file: &ConfigFile) -> Result<Child, Failure> {
+    let program = Program::at(env::current_exe()?).ok_or("onputer cannot find itself")?;
+    // With no window, nobody would see a tunnel's address, or that there is one.
+    let launch = Launch::new(program, &env::current_dir()?)
+        .with_arguments(["--for-stdio", "--no-prompt", "--tunnel", "none", "--config"])
+        .with_arguments([&file.path]);
+    let log = file.stdio_log_path();
+    platform::replace_file(&log, b"", platform::create_secret_file)?;
+    Ok(launch.start_detached(File::options().append(true).open(log)?.into())?)
+}
+
+fn end_of_log(file: &ConfigFile) -> String {
+    let log = fs::read(file.stdio_log_path()).unwrap_or_default();
+    last_bytes(String::from_utf8_lossy(&log).trim(), MAX_QUOTED_LOG_BYTES).to_owned()
+}
+
+/// For the server that `start` has started.
+pub fn leave_with_the_last_client(file: &ConfigFile, leave: CancellationToken) {
+    let path = file.clients_lock_path();
+    thread::spawn(move || {
+        match locked(&path, File::lock) {
+            Ok(lock) => std::mem::forget(lock),
+            Err(error) => tracing::error!("{error}"),
+        }
+        leave.cancel();
+    });
+}
+
+/// Ends a server that was started for stdio clients, so that one with a window can take its place and its clients. What
+/// this gives must be kept until the new server answers, or they would start another.
+pub fn relieve(config: &Config, file: &ConfigFile) -> Result<Option<File>, Failure> {
+    if !address::was_for_stdio(file) {
+        return Ok(None);
+    }
+    let turn = take_turn(file)?;
+    let origin = address::last_origin(config, file);
+    if history::is_in_use(&config.history_dir) && probe::is_onputer(&origin) {
+        let (status, answer) = probe::send(&origin, "/handover", Some(&config.token), Some(&json!({})), HANDOVER_TIME)?;
+        if status == 409 {
+            return Err(answer["error"].as_str().unwrap_or_default().into());
+        }
+        // If it does not end, the start goes on to say that the port or the history is taken.
+        probe::holds_soon(|| !history::is_in_use(&config.history_dir));
+    }
+    Ok(Some(turn))
+}

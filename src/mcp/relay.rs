@@ -1,0 +1,191 @@
+//! Passing a stdio client's requests on to the server's HTTP endpoint. The endpoint has no sessions and sends nothing of
+//! its own, so each request is one exchange, and its answer is passed back as it came.
+
+use std::{
+    collections::HashMap,
+    io::{BufRead, Write},
+    sync::Arc,
+};
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use http::{HeaderMap, HeaderValue};
+use parking_lot::Mutex;
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::{Value, json};
+use tokio_util::{sync::CancellationToken, task::TaskTracker};
+
+use super::{
+    MAX_REQUEST_BYTES,
+    lines::{self, Line},
+};
+
+/// Each takes a thread.
+const MAX_REQUESTS: usize = 256;
+const PARSE_ERROR: i32 = -32700;
+const INVALID_REQUEST: i32 = -32600;
+const SERVER_ERROR: i32 = -32000;
+
+pub struct Request {
+    pub headers: HeaderMap,
+    pub body: Vec<u8>,
+}
+
+pub trait Upstream: Send + Sync + 'static {
+    /// Gives the body of the answer, or why there is none. It may block until `cancel` is cancelled.
+    fn exchange(&self, request: &Request, cancel: &CancellationToken) -> Result<Vec<u8>, String>;
+}
+
+/// As much of a message as it takes to pass it on. The server checks the rest.
+#[derive(Deserialize)]
+struct Message {
+    #[serde(default)]
+    id: Value,
+    method: Option<String>,
+    params: Option<Params>,
+    result: Option<IgnoredAny>,
+    error: Option<IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Params {
+    name: Value,
+    #[serde(rename = "requestId")]
+    request_id: Value,
+    #[serde(rename = "_meta")]
+    meta: Value,
+}
+
+struct Session<U> {
+    upstream: U,
+    output: Mutex<Box<dyn Write + Send>>,
+    /// By the text of their ids.
+    requests: Mutex<HashMap<String, CancellationToken>>,
+    under_way: TaskTracker,
+    has_left: CancellationToken,
+}
+
+/// Serves until the input has ended and all of it is answered, or until the output breaks.
+pub async fn serve(
+    upstream: impl Upstream,
+    mut input: impl BufRead + Send + 'static,
+    output: impl Write + Send + 'static,
+) {
+    let session = Arc::new(Session {
+        upstream,
+        output: Mutex::new(Box::new(output)),
+        requests: Mutex::default(),
+        under_way: TaskTracker::new(),
+        has_left: CancellationToken::new(),
+    });
+    let reader = session.clone();
+    tokio::task::spawn_blocking(move || {
+        while let Some(line) = lines::read(&mut input, MAX_REQUEST_BYTES) {
+            reader.take(line);
+        }
+        reader.under_way.close();
+    });
+    session.has_left.run_until_cancelled(session.under_way.wait()).await;
+}
+
+impl<U: Upstream> Session<U> {
+    fn take(self: &Arc<Self>, line: Line) {
+        let Line::Message(body) = line else {
+            let message =
+                format!("the request is above the limit of {} MiB; send it in parts", MAX_REQUEST_BYTES >> 20);
+            return self.refuse(&Value::Null, INVALID_REQUEST, &message);
+        };
+        let malformed = "send one JSON-RPC request on each line, with an id that is not in use";
+        let Ok(value) = serde_json::from_slice::<Value>(&body) else {
+            return self.refuse(&Value::Null, PARSE_ERROR, "the line is not JSON");
+        };
+        let (true, Ok(message)) = (value.is_object(), Message::deserialize(&value)) else {
+            return self.refuse(&value["id"], INVALID_REQUEST, malformed);
+        };
+        let (id, params) = (message.id, message.params.unwrap_or_default());
+        match message.method.as_deref() {
+            // The server asks nothing, so no answer is awaited.
+            None if message.result.is_some() || message.error.is_some() => {}
+            None => self.refuse(&id, INVALID_REQUEST, malformed),
+            Some("notifications/cancelled") if id.is_null() => self.cancel(&params.request_id),
+            Some(_) if id.is_null() => {}
+            Some(_) if !id.is_string() && !id.is_i64() => self.refuse(&Value::Null, INVALID_REQUEST, malformed),
+            Some(_) if self.requests.lock().contains_key(&id.to_string()) => {
+                self.refuse(&id, INVALID_REQUEST, malformed)
+            }
+            Some(_) if self.requests.lock().len() >= MAX_REQUESTS => {
+                self.refuse(&id, SERVER_ERROR, &format!("{MAX_REQUESTS} requests are under way; wait for one"));
+            }
+            Some(method) => self.start(id, Request { headers: headers(method, &params), body }),
+        }
+    }
+
+    /// As when an HTTP client leaves, a call that has begun goes on, and one that waits for the owner does not run.
+    fn cancel(&self, id: &Value) {
+        if let Some(request) = self.requests.lock().get(&id.to_string()) {
+            request.cancel();
+        }
+    }
+
+    fn start(self: &Arc<Self>, id: Value, request: Request) {
+        let (session, cancel) = (self.clone(), self.has_left.child_token());
+        self.requests.lock().insert(id.to_string(), cancel.clone());
+        self.under_way.spawn_blocking(move || {
+            let answer = session.upstream.exchange(&request, &cancel);
+            session.requests.lock().remove(&id.to_string());
+            match answer {
+                _ if cancel.is_cancelled() => {}
+                Ok(body) => session.pass_back(&id, &body),
+                Err(cause) => session.refuse(&id, SERVER_ERROR, &cause),
+            }
+        });
+    }
+
+    /// What is refused before the protocol's layer has no id, and the client would wait for ever.
+    fn pass_back(&self, id: &Value, body: &[u8]) {
+        #[derive(Default, Deserialize)]
+        #[serde(default)]
+        struct Answer {
+            id: Value,
+            error: Value,
+        }
+        let answer: Answer = serde_json::from_slice(body).unwrap_or_default();
+        if answer.id == *id && !body.contains(&b'\n') {
+            return self.write(body);
+        }
+        let whole = String::from_utf8_lossy(body);
+        let cause = answer.error.as_str().or(answer.error["message"].as_str()).unwrap_or(&whole);
+        self.refuse(id, SERVER_ERROR, cause);
+    }
+
+    fn refuse(&self, id: &Value, code: i32, message: &str) {
+        self.write(
+            json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}}).to_string().as_bytes(),
+        );
+    }
+
+    fn write(&self, message: &[u8]) {
+        let mut output = self.output.lock();
+        if output.write_all(&[message, b"\n"].concat()).and_then(|()| output.flush()).is_err() {
+            self.has_left.cancel();
+        }
+    }
+}
+
+/// From revision 2026-07-28, HTTP repeats these parts of the body.
+fn headers(method: &str, params: &Params) -> HeaderMap {
+    let mut headers = HeaderMap::new();
+    let Some(revision) = params.meta["io.modelcontextprotocol/protocolVersion"].as_str() else { return headers };
+    let mut add = |name: &'static str, value: &str| {
+        // The server refuses a request that lacks one, and says so.
+        if let Ok(value) = HeaderValue::from_str(value) {
+            headers.insert(name, value);
+        }
+    };
+    add("mcp-protocol-version", revision);
+    add("mcp-method", method);
+    if let Some(name) = params.name.as_str() {
+        add("mcp-name", &format!("=?base64?{}?=", BASE64_STANDARD.encode(name)));
+    }
+    headers
+}

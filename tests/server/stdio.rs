@@ -1,0 +1,242 @@
+//! `onputer stdio`. `scripts/interop` drives it with the official SDKs.
+
+use std::{
+    fs,
+    io::{BufRead, BufReader, Read, Write},
+    net::{TcpListener, TcpStream},
+    process::{Child, ChildStdout, Stdio},
+    thread,
+};
+
+use crate::harness::*;
+
+struct Bridge {
+    child: Child,
+    output: BufReader<ChildStdout>,
+}
+
+impl Bridge {
+    fn start(files: &Sandbox, flags: &[&str]) -> Self {
+        let mut command = files.onputer();
+        command.arg("stdio").args(flags).stdin(Stdio::piped()).stdout(Stdio::piped());
+        #[cfg(unix)]
+        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        let mut child = command.spawn().unwrap();
+        Self { output: BufReader::new(child.stdout.take().unwrap()), child }
+    }
+
+    fn send(&mut self, message: Value) {
+        writeln!(self.child.stdin.as_mut().unwrap(), "{}", with(json!({"jsonrpc": "2.0"}), message)).unwrap();
+    }
+
+    fn receive(&mut self) -> Value {
+        let mut line = String::new();
+        self.output.read_line(&mut line).unwrap();
+        serde_json::from_str(&line).unwrap_or_else(|_| panic!("{line:?} is not JSON"))
+    }
+
+    fn attempt(&mut self, tool: &str, arguments: Value) -> Value {
+        self.send(call(1, tool, arguments));
+        self.receive()
+    }
+
+    #[track_caller]
+    fn text(&mut self, tool: &str, arguments: Value) -> String {
+        let answer = self.attempt(tool, arguments);
+        answer["result"]["content"][0]["text"].as_str().unwrap_or_else(|| panic!("{answer}")).to_owned()
+    }
+
+    /// The output must end with the bridge, even if the server that it started goes on.
+    fn leave(mut self) {
+        drop(self.child.stdin.take());
+        let mut rest = String::new();
+        self.output.read_to_string(&mut rest).unwrap();
+        assert_eq!((rest.as_str(), self.child.wait().unwrap().code()), ("", Some(0)));
+    }
+
+    /// As a client does that ends all it has started.
+    fn kill(self) {
+        #[cfg(unix)]
+        rustix::process::kill_process_group(
+            rustix::process::Pid::from_child(&self.child),
+            rustix::process::Signal::KILL,
+        )
+        .unwrap();
+    }
+}
+
+impl Drop for Bridge {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        self.child.wait().unwrap();
+    }
+}
+
+fn call(id: u64, tool: &str, arguments: Value) -> Value {
+    json!({"id": id, "method": "tools/call", "params": {"name": tool, "arguments": arguments}})
+}
+
+fn port(files: &Sandbox) -> u16 {
+    let address: Value = serde_json::from_slice(&files.bytes("../.onputer/address.json")).unwrap();
+    address["port"].as_u64().unwrap().try_into().unwrap()
+}
+
+fn wait_until_no_server_runs(files: &Sandbox) {
+    wait_until("the server has ended", || fs::File::open(files.history().join(".lock")).unwrap().try_lock().is_ok());
+}
+
+fn start_endless_command(bridge: &mut Bridge) -> Value {
+    let command = shell("echo begun; sleep 600", "echo begun& ping -n 600 127.0.0.1");
+    bridge.attempt("run_command", with(command, json!({"wait_for": "begun"})))["result"]["structuredContent"].take()
+}
+
+#[test]
+fn it_uses_the_running_server_and_prints_only_the_protocol() {
+    let server = Server::start();
+    server.files.write("한글", "내용\n");
+    let read = with(json!({"jsonrpc": "2.0"}), call(7, "read_file", json!({"path": "한글"})));
+    let modern = json!({
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {},
+        "io.modelcontextprotocol/clientInfo": {"name": "test", "version": "1"},
+    });
+    let mut modern_read = with(read.clone(), json!({"id": "여덟"}));
+    modern_read["params"]["_meta"] = modern;
+    let lines = [
+        format!("\u{feff}{read}\r"),
+        String::new(),
+        r#"{"jsonrpc":"2.0","method":"notifications/initialized"}"#.to_owned(),
+        r#"{"jsonrpc":"2.0","id":1,"result":{}}"#.to_owned(),
+        "not JSON".to_owned(),
+        "[]".to_owned(),
+        r#"{"jsonrpc":"2.0","id":2,"method":"no/such"}"#.to_owned(),
+        r#"{"jsonrpc":"1.0","id":3,"method":"ping"}"#.to_owned(),
+        r#"{"jsonrpc":"2.0","id":4,"method":"ping","params":7}"#.to_owned(),
+        modern_read.to_string(),
+    ];
+    for (flags, is_json) in [(&["stdio"][..], false), (&["stdio", "--json"], true)] {
+        let run = server.files.run_with_input(flags, &lines.join("\n"));
+        assert_eq!((run.code, run.stderr.as_str()), (Some(0), ""));
+        let mut answers: Vec<Value> = run.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+        answers.sort_by_key(|answer| answer["id"].to_string());
+        let outline = Vec::from_iter(answers.iter().map(|answer| json!([answer["id"], answer["error"]["code"]])));
+        let expected =
+            json!([["여덟", null], [2, -32601], [3, -32600], [4, -32600], [7, null], [null, -32700], [null, -32600]]);
+        assert_eq!(json!(outline), expected, "{}", run.stdout);
+        for answer in [&answers[0], &answers[4]] {
+            assert_has(text(&answer["result"]["content"][0]["text"]), &["내용"]);
+            assert_eq!(answer["result"].get("structuredContent").is_some(), is_json);
+        }
+    }
+    assert!(!server.files.exists("../.onputer/stdio.log"));
+    server.call("server_status", json!({}));
+}
+
+#[test]
+fn clients_that_come_at_once_share_a_server_that_ends_with_the_last() {
+    for first_to_leave in 0..2 {
+        let files = Sandbox::new();
+        let mut bridges = Vec::from_iter((0..3).map(|_| Bridge::start(&files, &["--json"])));
+        let started = start_endless_command(&mut bridges[first_to_leave]);
+        let mut last = bridges.pop().unwrap();
+        assert_has(&last.text("list_processes", json!({})), &[text(&started["process_id"])]);
+        assert_has(&bridges[1 - first_to_leave].text("list_processes", json!({})), &["running"]);
+        bridges.remove(first_to_leave).leave();
+        bridges.remove(0).kill();
+        assert_has(&last.text("list_processes", json!({})), &["running"]);
+        last.leave();
+        wait_until_no_server_runs(&files);
+        assert!(TcpStream::connect(("127.0.0.1", port(&files))).is_err());
+
+        let mut next = Bridge::start(&files, &[]);
+        assert_has(&next.text("list_processes", json!({})), &["stopped"]);
+        next.kill();
+        wait_until_no_server_runs(&files);
+    }
+}
+
+#[test]
+fn folders_are_added_for_their_own_client_alone_and_the_owner_can_limit_it() {
+    let files = Sandbox::empty();
+    assert_has(&files.run(&["stdio"]).stderr, &["stdio --root"]);
+    assert_has(&files.run(&["stdio", "--root", "missing"]).stderr, &["not an existing folder"]);
+    let taken = TcpListener::bind("127.0.0.1:0").unwrap();
+    files.configure(json!({"port": taken.local_addr().unwrap().port(), "tunnel": "ngrok"}));
+    thread::spawn(move || taken.incoming().for_each(drop));
+    files.write_all(&[("../둘/b", ""), ("../셋/c", "")]);
+    let mut owner = Bridge::start(&files, &[]);
+    assert_has(&owner.text("server_status", json!({})), &["1 workspace"]);
+
+    let flags = ["--name", "책상", "--access", "write", "--root", "둘", "~/셋"];
+    let mut limited = Bridge::start(&files, &flags);
+    assert_has(&limited.text("server_status", json!({})), &["access write", "2 workspaces"]);
+    assert_has(&limited.text("list_files", json!({"workspace": 0})), &["not given"]);
+    limited.text("write_file", json!({"path": "new", "content": "x"}));
+    assert!(files.exists("../둘/new"));
+    assert_has(&owner.text("server_status", json!({})), &["access full", "3 workspaces"]);
+    assert!(!files.text("../.onputer/stdio.log").contains("ngrok"));
+
+    let listed = || files.run(&["connections", "list", "--json"]).json()["connections"].take();
+    let id = text(&listed()[0]["id"]).to_owned();
+    files.run(&["connections", "set", &id, "--access", "read"]);
+    limited.leave();
+    let mut limited = Bridge::start(&files, &flags);
+    assert_has(&limited.text("server_status", json!({})), &["access read"]);
+    assert_eq!(column(&listed(), "name"), json!(["책상"]));
+    let origin = format!("http://127.0.0.1:{}", port(&files));
+    assert_eq!(Client::new(&origin, &format!("onputer_as_{id}_{TOKEN}x")).post(&[], "{}").status, 401);
+    files.run(&["connections", "revoke", &id]);
+    assert_has(text(&limited.attempt("server_status", json!({}))["error"]["message"]), &["revoked"]);
+    drop((owner, limited));
+    wait_until_no_server_runs(&files);
+}
+
+#[test]
+fn a_client_goes_on_through_a_new_token_a_takeover_and_the_end_of_its_server() {
+    let files = Sandbox::new();
+    let mut bridge = Bridge::start(&files, &["--json", "--name", "책상"]);
+    let started = start_endless_command(&mut bridge);
+    assert_has(&files.run(&[]).stderr, &["stdio client", "command under way"]);
+    bridge.text("stop_process", json!({"process_id": started["process_id"], "wait_seconds": 45}));
+
+    let mut window = Server::on(&files);
+    bridge.text("write_file", json!({"path": "a", "content": "x"}));
+    window.log_once_it_has("write_file a -> ok");
+    assert_eq!(window.send("POST", "/handover", &[("authorization", &format!("Bearer {TOKEN}"))], "").status, 409);
+    assert_eq!(window.send("POST", "/handover", &[], "").status, 401);
+    files.run(&["token", "rotate"]);
+    assert_has(&bridge.text("read_file", json!({"path": "a"})), &["1: x"]);
+    window.kill();
+    assert_has(&bridge.text("read_file", json!({"path": "a"})), &["1: x"]);
+    bridge.leave();
+    wait_until_no_server_runs(&files);
+}
+
+#[test]
+fn a_waiting_call_holds_up_no_other_and_a_cancelled_one_neither_runs_nor_answers() {
+    let server = Server::start();
+    let mut bridge = Bridge::start(&server.files, &["--access", "guarded"]);
+    let waiting = || server.files.run(&["approvals", "list", "--json"]).json()["approvals"].take();
+    bridge.send(call(5, "run_command", with(shell("echo x > ran", "echo x>ran"), json!({"unconfined": true}))));
+    wait_until("it asks", || waiting()[0].is_object());
+    bridge.send(json!({"id": 5, "method": "ping"}));
+    assert_eq!(bridge.receive()["error"]["code"], -32600);
+    assert_has(&bridge.text("server_status", json!({})), &["guarded"]);
+    bridge.send(json!({"method": "notifications/cancelled", "params": {"requestId": 5}}));
+    bridge.leave();
+    server.log_once_it_has("-> approval_pending");
+    server.files.run(&["approvals", "allow", text(&waiting()[0]["id"])]);
+    assert!(!server.files.exists("ran"));
+}
+
+#[test]
+fn a_server_that_cannot_start_says_why_on_standard_error() {
+    let files = Sandbox::new();
+    files.configure(json!({"roots": [files.home.join("gone")]}));
+    let run = files.run(&["stdio"]);
+    assert_eq!((run.code, run.stdout.as_str()), (Some(1), ""));
+    assert_has(&run.stderr, &["did not start", "gone"]);
+    files.configure(json!({"roots": "one"}));
+    let before = fs::read(files.config()).unwrap();
+    assert_has(&files.run(&["stdio", "--root", "작업 폴더"]).stderr, &["square brackets"]);
+    assert_eq!(fs::read(files.config()).unwrap(), before);
+}
