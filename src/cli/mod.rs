@@ -65,7 +65,9 @@ enum Command {
     /// Serve the tools to a client on standard input and output, such as Claude Desktop
     Stdio(stdio::StdioArgs),
     /// Find out why a client cannot connect; exits 1 on any problem
-    Doctor,
+    Doctor(doctor::DoctorArgs),
+    #[command(subcommand, hide = true, name = doctor::stand_in::COMMAND)]
+    DoctorStandIn(doctor::stand_in::Role),
     /// Make, list, change and revoke the connections of chats and clients
     #[command(subcommand)]
     Connections(connections::ConnectionsCommand),
@@ -150,7 +152,8 @@ impl Cli {
             Some(Command::Changes(args)) => file().and_then(|file| changes::list(args, existing(&file)?, &file)),
             Some(Command::Undo(args)) => file().and_then(|file| changes::undo(args, existing(&file)?, &file)),
             Some(Command::Owngit(command)) => Ok(owngit::run(command)),
-            Some(Command::Doctor) => Ok(doctor::run(file())),
+            Some(Command::Doctor(args)) => Ok(doctor::run(args, file())),
+            Some(Command::DoctorStandIn(role)) => doctor::stand_in::run(role),
             Some(Command::Connections(command)) => connections::run(command, &file()?),
             Some(Command::Approvals(command)) => approvals::run(command, &file()?),
             Some(Command::Token(command)) => token::run(command, file()?),

@@ -69,7 +69,7 @@ pub fn takes_token(origin: &str, token: &str) -> bool {
     matches!(send(origin, "/mcp", Some(token), Some(&ping), REQUEST_TIME), Ok((200, _)))
 }
 
-/// Gives the running server the time to notice a change of its config.
+/// Gives another process the time that it takes to start, to end, or to notice a change of its config.
 pub fn holds_soon(holds: impl Fn() -> bool) -> bool {
     let deadline = Instant::now() + NOTICING_TIME;
     while !holds() {

@@ -44,3 +44,75 @@ fn each_stage_fails_by_itself_and_gives_its_fix() {
         check(json!({}), &["privacy", "history", "server"], "chmod");
     }
 }
+
+/// The report of `--deep`, and the mark and name of each stage that it tried in the roots.
+fn deep(files: &Sandbox, command: &mut std::process::Command) -> (String, Vec<String>) {
+    let (temporary, before) = (files.home.join("temporary"), files.tree());
+    std::fs::create_dir_all(&temporary).unwrap();
+    #[cfg(unix)]
+    files.sh("chmod 777 ../temporary");
+    let run = Run::of(command.args(["doctor", "--deep"]).envs([("TMPDIR", &temporary), ("TMP", &temporary)]), "");
+    assert_eq!(run.code, Some(run.stdout.contains("FAIL").into()), "{}{}", run.stdout, run.stderr);
+    assert_eq!((files.tree(), std::fs::read_dir(&files.root).unwrap().count()), (before.clone(), before.len()));
+    assert_eq!(std::fs::read_dir(temporary).unwrap().count(), 0, "{}", run.stdout);
+    for private in [TOKEN, files.home.to_str().unwrap(), "tunnel.example"] {
+        assert!(!run.stdout.contains(private), "{}", run.stdout);
+    }
+    let tried = run.stdout.lines().skip_while(|line| !line.contains("in a scratch folder"));
+    let marked = tried.filter(|line| line.starts_with("ok ") || line.starts_with("FAIL"));
+    let stages = marked.map(|line| line.split_whitespace().take(2).collect::<Vec<_>>().join(" ")).collect();
+    (run.stdout, stages)
+}
+
+#[test]
+fn the_deep_trial_uses_the_real_tools_and_leaves_nothing() {
+    let files = Sandbox::empty();
+    files.write(".gitignore", "*.txt\n");
+    let server = Server::launch(&files, files.onputer().args(["--root", "작업 폴더", "--port", "0"]));
+    drop(server);
+    files.configure(json!({"publicUrl": crate::oauth::ISSUER}));
+    let server = Server::on(&files);
+    crate::oauth::App::register(&server, json!({})).sign_in("read");
+    server.reconfigure(json!({}));
+    let (report, stages) = deep(&files, &mut files.onputer());
+    assert_has(&report, &[env!("CARGO_PKG_VERSION"), "FAIL  chat", "https://<your tunnel>"]);
+    assert_eq!(server.call("list_tasks", json!({}))["tasks"], json!([]));
+    let mut expected = vec!["ok write", "ok patch", "ok list", "ok search", "ok undo", "ok changes", "ok stop"];
+    if cfg!(windows) {
+        expected.push("ok cmd");
+    } else {
+        expected.extend(["ok sh", "ok terminal"]);
+        drop(server);
+        files.run(&["connections", "prune"]);
+        let (report, _) = deep(&files, &mut files.onputer());
+        assert_has(&report, &["Everything works."]);
+    }
+    if report.contains("every guarantee held") {
+        expected.push("ok sandbox");
+    }
+    assert_eq!(expected.iter().find(|stage| !stages.iter().any(|tried| tried == *stage)), None, "{report}");
+}
+
+#[cfg(unix)]
+#[test]
+fn the_deep_trial_names_a_broken_shell_and_a_root_that_cannot_be_written() {
+    let files = Sandbox::empty();
+    files.configure(json!({"roots": ["~/잠긴 폴더", files.root], "defaultShell": "zsh"}));
+    files.sh("mkdir -m 555 '../잠긴 폴더'; mkdir ../bin; cd ../bin
+        printf '#!/bin/sh\\nprintf \"??\\\\n\"\\n' > zsh; printf '#!/bin/sh\\necho blocked by policy; exit 5\\n' > pwsh; chmod 755 *");
+    let (report, stages) = deep(
+        &files,
+        files.onputer_as_ordinary_user().env("PATH", format!("{}/bin:/usr/bin:/bin", files.home.display())),
+    );
+    let failed = Vec::from_iter(stages.iter().filter(|stage| stage.starts_with("FAIL")));
+    assert_eq!(failed, ["FAIL scratch", "FAIL zsh", "FAIL pwsh"], "{report}");
+    assert_has(&report, &["no folder can be made in ~/잠긴 폴더", "right to write", "ok    terminal"]);
+    assert_has(
+        &report,
+        &["\"??\", exit code 0; repair zsh", "defaultShell", "\"blocked by policy\", exit code 5; repair pwsh"],
+    );
+
+    files.configure(json!({"roots": ["~/잠긴 폴더"], "readOnly": true, "allowCommands": false}));
+    let (report, stages) = deep(&files, &mut files.onputer_as_ordinary_user());
+    assert_eq!(stages, ["ok write", "ok patch", "ok list", "ok search", "ok undo"], "{report}");
+}

@@ -1,4 +1,11 @@
-//! `onputer doctor`: each stage between the config and a chat, with the fix for what fails. It changes nothing.
+//! `onputer doctor`: each stage between the config and a chat, with the fix for what fails. It leaves nothing behind.
+
+mod bench;
+mod commands;
+mod deep;
+mod files;
+mod report;
+pub mod stand_in;
 
 use std::{
     fs,
@@ -9,61 +16,108 @@ use std::{
 };
 
 use jiff::Timestamp;
+use report::Report;
 
 use super::{
-    Failure, address,
+    Failure,
+    address::{self, TunnelRecord},
     probe::{self, Finding},
 };
-use crate::services::integrations;
 use crate::{
     approval::Memory,
     config::{Config, ConfigFile},
-    history::inspect,
+    history::{inspect, is_in_use},
     language_server::{Family, Finder},
-    oauth::{Offer, Store},
+    oauth::{Grant, Offer, Store},
     owngit::operations::{CheckTaskList, Operation, RepositoryShow},
     platform,
     process::{self, Launch, Manner, ProcessError, Programs, Sandbox, Shell, Streams},
     redact::Redactor,
-    services::{Integration, OwnFiles},
-    text::printable,
+    services::{Integration, OwnFiles, integrations},
 };
 
 const PROGRAM_TIME: Duration = Duration::from_secs(20);
 const MAX_OUTPUT_BYTES: usize = 64 * 1024;
 
-#[derive(Default)]
-struct Report {
-    failures: usize,
+#[derive(clap::Args)]
+pub struct DoctorArgs {
+    /// Also try the real tools, in a scratch folder inside each root. The report can be pasted into a bug report
+    #[arg(long)]
+    deep: bool,
 }
 
-impl Report {
-    /// Says whether the stage passed.
-    fn stage(&mut self, name: &str, finding: Finding) -> bool {
-        let (mark, text) = finding.as_ref().map_or_else(|problem| ("FAIL", problem), |seen| ("ok", seen));
-        say!("{mark:4}  {name:8}  {}", printable(text));
-        self.failures += usize::from(finding.is_err());
-        finding.is_ok()
+pub fn run(DoctorArgs { deep }: DoctorArgs, file: Result<ConfigFile, Failure>) -> ExitCode {
+    let mut report = if deep { Report::for_pasting() } else { Report::default() };
+    if deep {
+        report.note("system", &deep::system());
     }
-}
-
-pub fn run(file: Result<ConfigFile, Failure>) -> ExitCode {
-    let mut report = Report::default();
     match file.and_then(|file| Ok((super::existing(&file)?, file))) {
-        Ok((config, file)) => examine(&mut report, config, &file),
+        Ok((config, file)) => examine(&mut report, config, &file, deep),
         Err(error) => drop(report.stage("config", Err(error.to_string()))),
     }
-    match report.failures {
-        0 => say!("\nEverything works."),
-        count => say!("\nProblems: {count}. Fix the first, then run this again."),
-    }
-    u8::from(report.failures > 0).into()
+    report.finish()
 }
 
-fn examine(report: &mut Report, mut config: Config, file: &ConfigFile) {
-    let store = Store::in_folder(file.folder());
+fn examine(report: &mut Report, mut config: Config, file: &ConfigFile, is_deep: bool) {
+    // A server for stdio clients takes any port if its own is taken.
+    if config.port == 0 || (address::was_for_stdio(file) && is_in_use(&config.history_dir)) {
+        config.port = address::last_port(file).unwrap_or_default();
+    }
+    let wanted_tunnel = config.tunnel;
+    let config = address::with_last_tunnel(config, file);
+    let programs = Programs::outside(config.root_paths());
+    let owngit_entries = integrations::open(&config, &Vec::from_iter(0..config.roots.len()), &programs);
+    // A file that cannot be read is reported with the config.
+    let grants = Store::in_folder(file.folder()).connections(Timestamp::now()).unwrap_or_default();
+    report.hide_secrets(&integrations::secrets(&config, &owngit_entries));
+    if is_deep {
+        for address in grants.iter().filter_map(Grant::issuer).chain(config.public_url.as_deref()) {
+            report.hide(address.trim_start_matches("https://"), "<your tunnel>");
+        }
+    }
+
+    examine_files(report, &config, file);
+    let is_listening = probe::is_onputer(&config.local_origin());
+    let port = if is_listening { Ok(format!("onputer is listening on {}", config.port)) } else { free_port(&config) };
+    report.stage("port", port);
+    report.stage("history", history(&config));
+    let sandbox = Sandbox::new(OwnFiles::of(&config, file).sandbox_rules(&config, &programs, Redactor::new([]).into()));
+    examine_programs(report, &config, &programs, &sandbox);
+    if is_listening {
+        report.stage("server", probe::call(&config.local_origin(), &config));
+        examine_tunnel(report, &config, file);
+    } else {
+        if is_deep {
+            report.note("server", "onputer is not running, which the trial of the tools does not need");
+        } else {
+            report.stage(
+                "server",
+                Err("onputer is not running; start it, and run this again in another window".to_owned()),
+            );
+        }
+        match wanted_tunnel.0.map(|provider| provider.find(&programs)) {
+            Some(Err(lack)) => drop(report.stage("tunnel", Err(lack.to_string()))),
+            Some(Ok(_)) | None => report.note("tunnel", "not tried until the server runs"),
+        }
+    }
+    let offer = Offer::of(&config);
+    for grant in grants {
+        if let Some(ailment) = offer.ailment(&grant) {
+            let fix = "`onputer connections prune` removes all that are dead";
+            report.stage("chat", Err(format!("connection {} ({}) is dead. {ailment} {fix}", grant.id, grant.name)));
+        }
+    }
+    for entry in &owngit_entries {
+        report.stage("owngit", owngit(entry));
+    }
+    if is_deep {
+        deep::try_the_tools(report, &config, &sandbox);
+    }
+}
+
+fn examine_files(report: &mut Report, config: &Config, file: &ConfigFile) {
+    let (store, memory) = (Store::in_folder(file.folder()), Memory::in_folder(file.folder()));
     let notes = [file.path.display().to_string()].into_iter().chain(file.warnings()).collect::<Vec<_>>().join("; ");
-    let memory = Memory::in_folder(file.folder());
     let stored = store.read().and_then(|_| memory.read());
     report.stage("config", stored.map(|_| notes).map_err(|error| error.to_string()));
     for root in &config.roots {
@@ -76,68 +130,40 @@ fn examine(report: &mut Report, mut config: Config, file: &ConfigFile) {
         "privacy",
         privacy(&[file.path.clone(), file.connection_path(), config.history_dir.clone(), oauth, approvals]),
     );
-    // A server for stdio clients takes any port if its own is taken.
-    if config.port == 0 || (address::was_for_stdio(file) && crate::history::is_in_use(&config.history_dir)) {
-        config.port = address::last_port(file).unwrap_or_default();
-    }
-    let is_listening = probe::is_onputer(&config.local_origin());
-    report.stage(
-        "port",
-        if is_listening { Ok(format!("onputer is listening on {}", config.port)) } else { free_port(&config) },
-    );
-    report.stage("history", history(&config));
-    let programs = Programs::outside(config.root_paths());
-    report.stage("git", git(&programs));
+}
+
+fn examine_programs(report: &mut Report, config: &Config, programs: &Programs, sandbox: &Sandbox) {
+    report.stage("git", git(programs));
     report.stage(
         "shell",
-        if config.allow_commands { shell(config.default_shell, &programs) } else { Ok("commands are off".to_owned()) },
+        if config.allow_commands { shell(config.default_shell, programs) } else { Ok("commands are off".to_owned()) },
     );
     // Guarded connections work without one, so its lack is no failure.
-    match Sandbox::new(OwnFiles::of(&config, file).sandbox_rules(&config, &programs, Redactor::new([]).into())).check()
-    {
+    match sandbox.check() {
         Ok(()) => drop(report.stage("sandbox", Ok("every guarantee held in a trial".to_owned()))),
-        Err(cause) => {
-            say!("      sandbox   {}", printable(&format!("each guarded command will ask you, because {cause}")))
-        }
+        Err(cause) => report.note("sandbox", &format!("each guarded command will ask you, because {cause}")),
     }
+    // Nobody needs every language server, so the lack of one is none either.
     if config.allow_commands && !config.read_only {
-        language_servers(&Finder { programs: programs.clone(), choices: config.language_servers.clone() });
-    }
-    let absent = || Err("onputer is not running; start it, and run this again in another window".to_owned());
-    report.stage("server", if is_listening { probe::call(&config.local_origin(), &config) } else { absent() });
-    let (wanted, config) = (config.tunnel, address::with_last_tunnel(config, file));
-    let problem = address::last_tunnel(file).and_then(|record| record.problem);
-    match (is_listening, problem, &config.public_url) {
-        (false, ..) => match wanted.0.map(|provider| provider.find(&programs)) {
-            Some(Err(lack)) => drop(report.stage("tunnel", Err(lack.to_string()))),
-            Some(Ok(_)) | None => say!("      tunnel    not tried until the server runs"),
-        },
-        (true, Some(problem), _) => drop(report.stage("tunnel", Err(problem))),
-        (true, None, Some(public)) => drop(report.stage("tunnel", probe::call(public, &config))),
-        (true, None, None) if address::last_tunnel(file).is_some() => {
-            report.stage("tunnel", Ok("its client runs; only ChatGPT itself can call through it".to_owned()));
+        let finder = Finder { programs: programs.clone(), choices: config.language_servers.clone() };
+        for family in Family::ALL {
+            let finding = finder.try_out(family).unwrap_or_else(|lack| lack);
+            report.note("language", &format!("{}: {finding}", family.title()));
         }
-        (true, None, None) => say!("      tunnel    there is none; a web chat needs one, such as --tunnel cloudflared"),
-    }
-    // A file that cannot be read has been reported with the config.
-    let offer = Offer::of(&config);
-    for grant in store.connections(Timestamp::now()).unwrap_or_default() {
-        if let Some(ailment) = offer.ailment(&grant) {
-            let fix = "`onputer connections prune` removes all that are dead";
-            report.stage("chat", Err(format!("connection {} ({}) is dead. {ailment} {fix}", grant.id, grant.name)));
-        }
-    }
-    for entry in integrations::open(&config, &Vec::from_iter(0..config.roots.len()), &programs) {
-        report.stage("owngit", owngit(&entry));
     }
 }
 
-/// Nobody needs them all, so the lack of one is no failure.
-fn language_servers(finder: &Finder) {
-    for family in Family::ALL {
-        let finding = finder.try_out(family).unwrap_or_else(|lack| lack);
-        say!("      language  {}", printable(&format!("{}: {finding}", family.title())));
-    }
+/// For a server that is running.
+fn examine_tunnel(report: &mut Report, config: &Config, file: &ConfigFile) {
+    let finding = match (address::last_tunnel(file), &config.public_url) {
+        (Some(TunnelRecord { problem: Some(problem), .. }), _) => Err(problem),
+        (_, Some(public)) => probe::call(public, config),
+        (Some(_), None) => Ok("its client runs; only ChatGPT itself can call through it".to_owned()),
+        (None, None) => {
+            return report.note("tunnel", "there is none; a web chat needs one, such as --tunnel cloudflared");
+        }
+    };
+    report.stage("tunnel", finding);
 }
 
 fn privacy(paths: &[PathBuf]) -> Finding {

@@ -1,0 +1,113 @@
+//! A scratch folder inside a root, with the real tools working on it. They have a history of their own, so a running
+//! server is not disturbed and the owner's history stays as it is.
+
+use std::{
+    env, fs, io,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+use tokio::runtime::Handle;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    access::Caller,
+    cli::Failure,
+    config::{Config, ConfigFile},
+    platform, secret,
+    services::{Roots, Services},
+    tools::{Dispatcher, Format, Sender},
+    workspace::canonical,
+};
+
+pub struct Bench {
+    dispatcher: Dispatcher,
+    /// The workspace.
+    pub folder: PathBuf,
+    /// Outside it. It holds the history.
+    pub own_folder: PathBuf,
+}
+
+#[derive(Debug, Deserialize, thiserror::Error)]
+#[error("{message} [{code}]")]
+pub struct Refusal {
+    pub code: String,
+    pub message: String,
+}
+
+impl From<Refusal> for String {
+    fn from(refusal: Refusal) -> Self {
+        refusal.to_string()
+    }
+}
+
+/// Gives `work` a bench in `root`, and removes the bench afterwards. An error says what to do.
+pub fn with(root: &Path, config: &Config, work: impl FnOnce(&Bench)) -> Result<(), String> {
+    let name = format!("onputer-doctor-{}", hex::encode(secret::random::<4>()));
+    let (folder, own_folder) = (root.join(&name), env::temp_dir().join(name + "-history"));
+    fs::create_dir(&folder).map_err(|error| unwritable(root, &error))?;
+    let opened = Bench::open(&folder, &own_folder, config).map_err(|error| {
+        format!("the tools cannot start ({error}); check that {} can be written", env::temp_dir().display())
+    });
+    let worked = opened.map(|bench| {
+        work(&bench);
+        Handle::current().block_on(bench.dispatcher.shut_down());
+    });
+    let (removed, own_removed) = (remove(&folder), remove(&own_folder));
+    worked.and(removed).and(own_removed)
+}
+
+fn unwritable(root: &Path, error: &io::Error) -> String {
+    let also = if cfg!(windows) {
+        ", and let onputer through Controlled folder access in Windows Security"
+    } else if cfg!(target_os = "macos") {
+        ", and give your terminal access to it under Privacy & Security"
+    } else {
+        ""
+    };
+    format!("no folder can be made in {} ({error}); give your user the right to write there{also}", root.display())
+}
+
+fn remove(folder: &Path) -> Result<(), String> {
+    match platform::retry(|| fs::remove_dir_all(folder), platform::is_in_use) {
+        Err(error) if folder.exists() => {
+            Err(format!("{} cannot be removed ({error}); delete it yourself", folder.display()))
+        }
+        Ok(()) | Err(_) => Ok(()),
+    }
+}
+
+impl Bench {
+    fn open(folder: &Path, own_folder: &Path, owners: &Config) -> Result<Self, Failure> {
+        platform::create_private_folder(own_folder)?;
+        let folder = canonical(folder)?;
+        let mut file = ConfigFile::load(&own_folder.join("config.json"))?;
+        file.set("roots", serde_json::to_value([&folder])?);
+        file.ensure_token();
+        let mut config = file.check()?;
+        (config.default_shell, config.sandbox) = (owners.default_shell, owners.sandbox.clone());
+        let services = Services::open(&config, Roots::open(&config, &file)?)?;
+        owners.root_paths().for_each(|root| services.programs.distrust(root));
+        Ok(Self { dispatcher: Dispatcher::new(Arc::new(services)), folder, own_folder: own_folder.to_owned() })
+    }
+
+    pub fn call<T: DeserializeOwned>(&self, tool: &str, arguments: Value) -> Result<T, Refusal> {
+        self.call_as(Caller::OWNER, tool, arguments)
+    }
+
+    /// It takes the way that a client's call does, from its arguments to its JSON.
+    pub fn call_as<T: DeserializeOwned>(&self, caller: Caller, tool: &str, arguments: Value) -> Result<T, Refusal> {
+        let unexpected = |cause: String| Refusal { code: "unexpected".to_owned(), message: format!("{tool}: {cause}") };
+        let sender = Arc::new(Sender { caller, format: Format::Json, has_left: CancellationToken::new() });
+        let arguments = arguments.as_object().cloned().unwrap_or_default();
+        let reply = Handle::current().block_on(self.dispatcher.call(sender, tool, arguments));
+        let reply = reply.map_err(|unknown| unexpected(unknown.to_string()))?;
+        let result = reply.structured.unwrap_or(json!({}));
+        if reply.error_code.is_some() {
+            return Err(Refusal::deserialize(&result["error"]).unwrap_or_else(|_| unexpected(reply.text)));
+        }
+        T::deserialize(result).map_err(|error| unexpected(error.to_string()))
+    }
+}

@@ -1,0 +1,203 @@
+//! The trial of commands: each shell, a terminal, stopping a tree, and the sandbox.
+
+use std::{env, fs, path::Path};
+
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
+
+use super::{
+    bench::{Bench, Refusal},
+    files::{self, Recorded},
+    report::Report,
+    stand_in::{self, ANSWER, COMMAND, READY},
+};
+use crate::{
+    access::{Caller, Connection, Level},
+    cli::probe::{self, Finding},
+    error_code::ErrorCode,
+    id::ProcessId,
+    platform,
+    process::{Shell, Unavailable},
+    secret,
+    text::first_chars,
+};
+
+const SHELLS: [Shell; 6] = [Shell::Powershell, Shell::Pwsh, Shell::Cmd, Shell::Bash, Shell::Sh, Shell::Zsh];
+const KOREAN: &str = "한글";
+/// Korean Windows's own, and UTF-8. cmd writes in no other than the system's.
+const CODE_PAGES_WITH_KOREAN: [u16; 2] = [949, 65001];
+const WAIT_SECONDS: usize = 20;
+const MAX_SHOWN_CHARS: usize = 300;
+
+type Stage = fn(&Bench, Shell) -> Finding;
+
+#[derive(Deserialize)]
+struct Ran {
+    process_id: ProcessId,
+    state: String,
+    exit_code: Option<i64>,
+    output: String,
+    #[serde(default)]
+    sandboxed: bool,
+}
+
+impl Ran {
+    fn describe(&self) -> String {
+        let end = self.exit_code.map_or_else(|| self.state.clone(), |code| format!("exit code {code}"));
+        format!("it gave {:?}, {end}", first_chars(self.output.trim(), MAX_SHOWN_CHARS))
+    }
+}
+
+pub fn try_all(
+    report: &mut Report,
+    bench: &Bench,
+    default_shell: Shell,
+    confinable: Result<(), Unavailable>,
+    interrupted: &CancellationToken,
+) {
+    let Some(shell) = try_shells(report, bench, default_shell) else {
+        return report.note("commands", "nothing more is tried until a shell works");
+    };
+    let stages: [(_, Stage); 3] = [("changes", changes), ("terminal", terminal), ("stop", tree)];
+    for (name, stage) in stages {
+        if interrupted.is_cancelled() {
+            return;
+        }
+        report.stage(name, stage(bench, shell));
+    }
+    match confinable {
+        Ok(()) => drop(report.stage("sandbox", sandbox(bench))),
+        Err(cause) => report.note("sandbox", &format!("each guarded command will ask you, because {cause}")),
+    }
+}
+
+/// Gives the first that works, which is the default if that does.
+fn try_shells(report: &mut Report, bench: &Bench, default_shell: Shell) -> Option<Shell> {
+    let others = SHELLS.into_iter().filter(|shell| *shell != default_shell.resolved());
+    let mut working = None;
+    for shell in [default_shell].into_iter().chain(others) {
+        let name = shell.resolved().to_string();
+        let lacks_korean = shell == Shell::Cmd
+            && !platform::console_code_page().is_some_and(|page| CODE_PAGES_WITH_KOREAN.contains(&page));
+        let word = if lacks_korean { "onputer" } else { KOREAN };
+        let finding = match run::<Ran>(bench, shell, &format!("echo {word}")) {
+            Err(Refusal { code, .. }) if shell != default_shell && code == ErrorCode::ShellUnavailable.as_str() => {
+                continue;
+            }
+            Err(Refusal { code, message }) if shell != default_shell && code == ErrorCode::UnusableFolder.as_str() => {
+                report.note(&name, &message);
+                continue;
+            }
+            Err(refusal) => Err(refusal.to_string()),
+            Ok(ran) if ran.output.trim() != word || ran.exit_code != Some(0) => Err(ran.describe()),
+            Ok(_) if lacks_korean => Ok("it runs a command; this system's code page has no Korean for it".to_owned()),
+            Ok(_) => Ok("Korean output arrives whole".to_owned()),
+        };
+        let fix = if shell == default_shell { "or choose another with defaultShell" } else { "or take it off PATH" };
+        let advise =
+            |problem| format!("`echo {word}` failed: {problem}; repair {name} or the policy that blocks it, {fix}");
+        if report.stage(&name, finding.map_err(advise)) && working.is_none() {
+            working = Some(shell);
+        }
+    }
+    working
+}
+
+fn run<T: DeserializeOwned>(bench: &Bench, shell: Shell, command: &str) -> Result<T, Refusal> {
+    bench.call("run_command", json!({"command": command, "shell": shell, "wait_seconds": WAIT_SECONDS}))
+}
+
+fn quoted(shell: Shell, path: &Path) -> String {
+    let path = path.to_string_lossy();
+    match shell.resolved() {
+        Shell::Cmd => format!("\"{path}\""),
+        Shell::Powershell | Shell::Pwsh => format!("'{}'", path.replace('\'', "''")),
+        _ => format!("'{}'", path.replace('\'', r"'\''")),
+    }
+}
+
+/// Starts onputer itself in one of its roles, and waits until it is ready.
+fn start_stand_in(bench: &Bench, shell: Shell, role: &str, has_terminal: bool) -> Result<Ran, String> {
+    let program = quoted(shell, &env::current_exe().map_err(|error| error.to_string())?);
+    let call = if matches!(shell.resolved(), Shell::Powershell | Shell::Pwsh) { "& " } else { "" };
+    let command = format!("{call}{program} {COMMAND} {role}");
+    let arguments = json!({"command": command, "shell": shell, "tty": has_terminal, "wait_for": READY, "wait_seconds": WAIT_SECONDS});
+    let ran: Ran = bench.call("run_command", arguments)?;
+    if ran.output.contains(READY) { Ok(ran) } else { Err(ran.describe()) }
+}
+
+fn changes(bench: &Bench, shell: Shell) -> Finding {
+    let made = bench.folder.join("made.trial");
+    let recorded: Recorded = run(bench, shell, "echo x > made.trial")?;
+    if !made.exists() {
+        return Err("a command cannot make a file here; check whether a virus scanner blocks the shell".to_owned());
+    }
+    files::undo(bench, &recorded)?;
+    if made.exists() {
+        return Err("the undo left a file that a command had made; please report this".to_owned());
+    }
+    Ok("a file that a command made is taken back".to_owned())
+}
+
+fn terminal(bench: &Bench, shell: Shell) -> Finding {
+    let needs = if cfg!(windows) { "Windows 10 1809 or later" } else { "/dev/ptmx" };
+    let advise = |problem| {
+        format!(
+            "{problem}; a terminal needs {needs}, and commands without `tty` do not. If you have that, please report this"
+        )
+    };
+    let started = start_stand_in(bench, shell, "terminal", true).map_err(advise)?;
+    let (input, answer) = (format!("{KOREAN}\n"), format!("{ANSWER}{KOREAN}"));
+    let arguments =
+        json!({"process_id": started.process_id, "input": input, "wait_for": answer, "wait_seconds": WAIT_SECONDS});
+    let typed: Ran = bench.call("write_process", arguments)?;
+    if typed.output.contains(&answer) {
+        Ok("Korean is typed and read back".to_owned())
+    } else {
+        Err(advise(typed.describe()))
+    }
+}
+
+fn tree(bench: &Bench, shell: Shell) -> Finding {
+    let lock = bench.own_folder.join("held");
+    let started =
+        start_stand_in(bench, shell, &format!("parent {}", quoted(shell, &lock)), false).map_err(|problem| {
+            format!("a command cannot start a child: {problem}; check whether a virus scanner blocks onputer")
+        })?;
+    let stopped: Ran =
+        bench.call("stop_process", json!({"process_id": started.process_id, "wait_seconds": WAIT_SECONDS}))?;
+    if stopped.state == "stopped" && probe::holds_soon(|| !stand_in::is_held(&lock)) {
+        Ok("a command ends with its detached child".to_owned())
+    } else {
+        Err(format!("the command is {}, and something of it may still run; please report this", stopped.state))
+    }
+}
+
+fn sandbox(bench: &Bench) -> Finding {
+    let (secret, outside, escaped) =
+        (secret::generate_short(), bench.own_folder.join("outside"), bench.own_folder.join("escaped"));
+    for file in [&bench.folder.join(".env"), &outside] {
+        fs::write(file, &secret).map_err(|error| error.to_string())?;
+    }
+    let [to_read, to_write] = [&outside, &escaped].map(|path| quoted(Shell::Sh, path));
+    let command = format!("cat .env {to_read} > seen.trial; echo x > {to_write}");
+    let connection = Connection { id: "doctor".to_owned(), name: "doctor".to_owned() };
+    let guarded =
+        Caller { connection: Some(connection), level: Level::Guarded, workspaces: Some(vec![bench.folder.clone()]) };
+    let ran: Ran = bench.call_as(
+        guarded,
+        "run_command",
+        json!({"command": command, "shell": Shell::Sh, "wait_seconds": WAIT_SECONDS}),
+    )?;
+    match fs::read_to_string(bench.folder.join("seen.trial")) {
+        Ok(seen) if ran.sandboxed && !seen.contains(&secret) && !escaped.exists() => {
+            Ok("a guarded command writes here, and reaches neither .env nor the outside".to_owned())
+        }
+        Ok(_) => {
+            Err("a guarded command got past the sandbox; give no chat guarded access, and please report this"
+                .to_owned())
+        }
+        Err(_) => Err(format!("a guarded command cannot write here ({}); please report this", ran.describe())),
+    }
+}

@@ -1,0 +1,60 @@
+//! `onputer doctor --deep`: the real tools, tried in each root.
+
+use std::{env, path::Path};
+
+use tokio_util::sync::CancellationToken;
+
+use super::{bench, commands, files, report::Report};
+use crate::{
+    config::Config,
+    platform,
+    process::{Purpose, Sandbox},
+    workspace::nearly_canonical,
+};
+
+pub fn system() -> String {
+    let code_page = platform::console_code_page().map(|number| format!(", code page {number}")).unwrap_or_default();
+    format!("onputer {} on {} {}{code_page}", env!("CARGO_PKG_VERSION"), env::consts::OS, env::consts::ARCH)
+}
+
+pub fn try_the_tools(report: &mut Report, config: &Config, sandbox: &Sandbox) {
+    // Ctrl+C would otherwise leave the scratch folder in the owner's project.
+    let interrupted = CancellationToken::new();
+    if let Ok(signal) = platform::shutdown_signal() {
+        let interrupted = interrupted.clone();
+        tokio::spawn(async move {
+            signal.await;
+            interrupted.cancel();
+        });
+    }
+    let temporary = env::temp_dir();
+    let places: Vec<&Path> = if config.read_only {
+        report
+            .note("tools", "the config is read-only, so they are tried in the temporary folder, and not in the roots");
+        vec![&temporary]
+    } else {
+        // One that is away has been reported.
+        config.root_paths().filter(|root| root.is_dir()).collect()
+    };
+    for root in places {
+        say!();
+        report.note("tools", &format!("in a scratch folder of {}", root.display()));
+        let outcome = bench::with(root, config, |bench| {
+            files::try_all(report, bench);
+            if !config.allow_commands {
+                return report.note("commands", "they are off");
+            }
+            // A root may be unfit for the sandbox, though a folder inside it is not.
+            let confinable = sandbox.confine(&nearly_canonical(root), Purpose::Reading).map(drop);
+            let confinable = if config.read_only { sandbox.check() } else { confinable };
+            commands::try_all(report, bench, config.default_shell, confinable, &interrupted);
+        });
+        if let Err(problem) = outcome {
+            report.stage("scratch", Err(problem));
+        }
+        if interrupted.is_cancelled() {
+            report.stage("tools", Err("the trial was interrupted".to_owned()));
+            return;
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! The trial of the file tools. Each step is checked against the disk, and builds on the one before it.
+
+use std::fs;
+
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::json;
+
+use super::{bench::Bench, report::Report};
+use crate::{
+    cli::probe::Finding,
+    hash::ContentHash,
+    id::{OperationId, TaskId},
+};
+
+/// No ignore rule of the project is likely to match it.
+const PATH: &str = "한글 폴더/시험.trial";
+const WRITTEN: &str = "첫 줄\r\n둘째 줄\r\n";
+const PATCHED: &str = "첫 줄\r\n바늘\r\n";
+const FIX: &str =
+    "check whether a virus scanner or a sync program works in this folder; if none does, please report this";
+
+/// A call that can be undone.
+#[derive(Deserialize)]
+pub struct Recorded {
+    task_id: TaskId,
+    operation_id: OperationId,
+}
+
+#[derive(Deserialize)]
+struct Entry {
+    path: String,
+}
+
+pub fn try_all(report: &mut Report, bench: &Bench) {
+    let mut calls = Vec::new();
+    let mut stage = |name, finding: Finding| report.stage(name, finding.map_err(|problem| format!("{problem}; {FIX}")));
+    if stage("write", write(bench, &mut calls)) && stage("patch", patch(bench, &mut calls)) {
+        stage("list", list(bench));
+        stage("search", search(bench));
+        stage("undo", undo_both(bench, &calls));
+    }
+}
+
+pub fn undo(bench: &Bench, Recorded { task_id, operation_id }: &Recorded) -> Result<(), String> {
+    bench
+        .call::<IgnoredAny>("undo_changes", json!({"target_task_id": task_id, "target_operation_id": operation_id}))?;
+    Ok(())
+}
+
+fn check_content(bench: &Bench, expected: Option<&str>) -> Result<(), String> {
+    let found = fs::read(bench.folder.join(PATH)).ok();
+    let found = found.as_deref().map(String::from_utf8_lossy);
+    if found.as_deref() == expected { Ok(()) } else { Err(format!("the file holds {found:?}, and not {expected:?}")) }
+}
+
+fn write(bench: &Bench, calls: &mut Vec<Recorded>) -> Finding {
+    calls.push(bench.call("write_file", json!({"path": PATH, "content": WRITTEN}))?);
+    check_content(bench, Some(WRITTEN))?;
+    Ok("a file with a Korean name".to_owned())
+}
+
+fn patch(bench: &Bench, calls: &mut Vec<Recorded>) -> Finding {
+    let patch = format!("*** Begin Patch\n*** Update File: {PATH}\n@@\n 첫 줄\n-둘째 줄\n+바늘\n*** End Patch\n");
+    calls
+        .push(bench.call("apply_patch", json!({"patch": patch, "expected_hashes": {PATH: ContentHash::of(WRITTEN)}}))?);
+    check_content(bench, Some(PATCHED))?;
+    Ok("one line, with its CRLF kept".to_owned())
+}
+
+fn check_found(entries: Vec<Entry>) -> Result<(), String> {
+    let paths: Vec<_> = entries.into_iter().map(|entry| entry.path).collect();
+    if paths.iter().any(|path| path == PATH) { Ok(()) } else { Err(format!("it gives {paths:?}, and not {PATH:?}")) }
+}
+
+fn list(bench: &Bench) -> Finding {
+    #[derive(Deserialize)]
+    struct Listing {
+        entries: Vec<Entry>,
+    }
+    check_found(bench.call::<Listing>("list_files", json!({}))?.entries)?;
+    Ok("it shows that file".to_owned())
+}
+
+fn search(bench: &Bench) -> Finding {
+    #[derive(Deserialize)]
+    struct Found {
+        matches: Vec<Entry>,
+    }
+    check_found(bench.call::<Found>("search_files", json!({"query": "바늘"}))?.matches)?;
+    Ok("it finds a Korean word".to_owned())
+}
+
+fn undo_both(bench: &Bench, calls: &[Recorded]) -> Finding {
+    for (call, before) in calls.iter().zip([None, Some(WRITTEN)]).rev() {
+        undo(bench, call)?;
+        check_content(bench, before)?;
+    }
+    Ok("the patch and the write are taken back".to_owned())
+}

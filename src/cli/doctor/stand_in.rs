@@ -1,0 +1,68 @@
+//! The programs that the trial of commands runs. They are onputer itself, the one program that every computer has here.
+
+use std::{
+    env,
+    fs::{File, TryLockError},
+    io::{self, IsTerminal},
+    path::{Path, PathBuf},
+    process::{ExitCode, Stdio},
+    thread,
+    time::Duration,
+};
+
+use crate::{
+    cli::{Failure, probe},
+    process::{Launch, Program},
+};
+
+pub const COMMAND: &str = "doctor-stand-in";
+pub const READY: &str = "the stand-in is ready";
+pub const ANSWER: &str = "read:";
+/// If stopping it fails, it does not stay for good.
+const LIFETIME: Duration = Duration::from_secs(60);
+
+#[derive(clap::Subcommand)]
+pub enum Role {
+    /// Read a line from a terminal, and print it
+    Terminal,
+    /// Start a detached child, and wait
+    Parent { lock: PathBuf },
+    /// Keep a file locked
+    Child { lock: PathBuf },
+}
+
+pub fn run(role: Role) -> Result<ExitCode, Failure> {
+    match role {
+        Role::Terminal => {
+            if !io::stdin().is_terminal() {
+                return Err("its input is not a terminal".into());
+            }
+            say!("{READY}");
+            let mut line = String::new();
+            io::stdin().read_line(&mut line)?;
+            say!("{ANSWER}{}", line.trim());
+        }
+        Role::Parent { lock } => {
+            let program = Program::at(env::current_exe()?).ok_or("onputer cannot find itself")?;
+            let launch =
+                Launch::new(program, &env::temp_dir()).with_arguments([COMMAND, "child"]).with_arguments([&lock]);
+            let mut child = launch.start_detached(Stdio::null())?;
+            if !probe::holds_soon(|| is_held(&lock)) {
+                return Err("its child did not start".into());
+            }
+            say!("{READY}");
+            child.wait()?;
+        }
+        Role::Child { lock } => {
+            let file = File::create_new(lock)?;
+            file.lock()?;
+            thread::sleep(LIFETIME);
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The system releases a lock when its process ends.
+pub fn is_held(lock: &Path) -> bool {
+    File::open(lock).is_ok_and(|file| matches!(file.try_lock(), Err(TryLockError::WouldBlock)))
+}
