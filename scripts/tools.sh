@@ -52,6 +52,21 @@ need_language_servers() {
   PATH=$prefix/bin:$PATH
 }
 
+crate_version() {
+  sed -n 's/^version = "\(.*\)"/\1/p' "$project/Cargo.toml"
+}
+
+# make_zip FILE PATH...: Python is on every runner, and `zip` is not. It keeps the folders of a path, and the modes.
+make_zip() {
+  "$(command -v python || command -v python3)" - "$@" <<'PYTHON'
+import pathlib, sys, zipfile
+with zipfile.ZipFile(sys.argv[1], "w", zipfile.ZIP_DEFLATED) as archive:
+    for top in map(pathlib.Path, sys.argv[2:]):
+        for path in [top, *sorted(top.rglob("*"))]:
+            archive.write(path)
+PYTHON
+}
+
 # build debug|release: sets ONPUTER to the binary.
 build() {
   cargo build --locked --quiet --profile "${1/debug/dev}"

@@ -12,10 +12,12 @@ jobs:
         include:
           # An older glibc, so that the binary runs on more systems.
           - os: ubuntu-22.04
+          - os: ubuntu-22.04-arm
           # A static C runtime, so that users need no redistributable.
           - os: windows-latest
             rustflags: -C target-feature=+crt-static
           - os: macos-latest
+          - os: macos-15-intel
     runs-on: ${{ matrix.os }}
     timeout-minutes: 40
     steps:
