@@ -116,3 +116,18 @@ export async function doJob(client: Client): Promise<void> {
   assert.partialDeepStrictEqual(missing, { isError: true, structuredContent: { error: { code: "not_found" } } });
   assert.equal((await call(client, "finish_task", { task_id })).operation_count, 4);
 }
+
+/** The like of that, where the answers are plain text. */
+export async function doCompactJob(client: Client): Promise<void> {
+  const text = async (name: string, values: Record<string, unknown>, isError = false): Promise<string> => {
+    const result = await client.callTool({ name, arguments: values });
+    assert.deepEqual([result.isError, result.structuredContent], [isError, undefined], JSON.stringify(result.content));
+    return (result.content as { text: string }[])[0].text;
+  };
+  assert.ok((await client.listTools()).tools.some((tool) => tool.name === "run_command"));
+  const since = new Date().toISOString();
+  await text("write_file", { path: "검사.sh", content: "echo 결과\n" });
+  assert.match(await text("run_command", { command: "sh 검사.sh", wait_seconds: 45 }), /결과/);
+  await text("undo_changes", { since });
+  assert.match(await text("read_file", { path: "검사.sh" }, true), /검사\.sh/);
+}

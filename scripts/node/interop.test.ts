@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { conform } from "./conformance.ts";
-import { bearer, connect, doJob, startServer } from "./harness.ts";
+import { bearer, connect, doCompactJob, doJob, startServer } from "./harness.ts";
 
 test("the SDK does a job with the token in a header", async (context) => {
   const { origin, token } = await startServer(context);
@@ -16,6 +16,11 @@ test("the SDK does a job with the token in a header", async (context) => {
 test("the SDK does a job through the token URL", async (context) => {
   const { origin, token } = await startServer(context);
   await doJob(await connect(context, `${origin}/mcp/${token}`));
+});
+
+test("the SDK does a job on the compact route", async (context) => {
+  const { origin, token } = await startServer(context);
+  await doCompactJob(await connect(context, `${origin}/compact/mcp`, bearer(token)));
 });
 
 for (const [scenario, ...flags] of [
