@@ -16,8 +16,10 @@ use crate::{
     text::{first_chars, printable},
 };
 
-/// After this the owner is told that it is slow. It is not ended, since it may be waiting for the owner.
+/// After this the owner is told that it is slow. One that waits for the owner is never ended.
 const USUAL_START_TIME: Duration = Duration::from_secs(15);
+/// cloudflared can go on for ever trying a quick tunnel that has been deleted, as after the computer's sleep.
+const LONGEST_OUTAGE: Duration = Duration::from_secs(5 * 60);
 const MAX_LINE_BYTES: usize = 64 * 1024;
 const MAX_REMARK_CHARS: usize = 300;
 
@@ -65,10 +67,11 @@ pub fn run(order: &Order, report: &mpsc::Sender<State>, stop: &CancellationToken
         Ok(child) => child,
         Err(error) => return ended(order, &error.to_string()),
     };
+    let (give_up, progress) = (stop.child_token(), Progress::Since(Instant::now()));
     let mut listener =
-        Listener { order, plan, report, line: Vec::new(), progress: Progress::Since(Instant::now()), remark: None };
+        Listener { order, plan, report, line: Vec::new(), progress, remark: None, give_up: give_up.clone() };
     let ending = Handle::current().block_on(async {
-        let ending = child.drive(&mut listener, stop.cancelled()).await;
+        let ending = child.drive(&mut listener, give_up.cancelled()).await;
         // A helper that it has left behind could keep the address, or the account's only session.
         child.end(&mut ()).await;
         ending
@@ -92,7 +95,8 @@ fn shown(order: &Order, output: &str) -> String {
 enum Progress {
     /// It has been starting since then.
     Since(Instant),
-    Slow,
+    /// The owner has been told then that it is not connected.
+    Slow(Instant),
     Up,
     Troubled(Phrase),
 }
@@ -104,6 +108,8 @@ struct Listener<'a> {
     line: Vec<u8>,
     progress: Progress,
     remark: Option<String>,
+    /// Ends this run of the program.
+    give_up: CancellationToken,
 }
 
 impl Listener<'_> {
@@ -137,7 +143,7 @@ impl Listener<'_> {
     fn not_connected(&mut self) {
         let cause = Phrase::new("tunnel-slow").with("program", self.order.provider.program_name());
         let detail = shown(self.order, self.remark.as_deref().unwrap_or_default());
-        self.change(Progress::Slow, State::Down(cause.with("detail", detail)));
+        self.change(Progress::Slow(Instant::now()), State::Down(cause.with("detail", detail)));
     }
 }
 
@@ -162,8 +168,19 @@ impl Sink for Listener<'_> {
                 None => self.not_connected(),
             }
         }
-        if matches!(self.progress, Progress::Since(began) if began.elapsed() >= USUAL_START_TIME) {
-            self.not_connected();
+        match self.progress {
+            Progress::Since(began) if began.elapsed() >= patience(USUAL_START_TIME) => self.not_connected(),
+            Progress::Slow(began) if began.elapsed() >= patience(LONGEST_OUTAGE) => self.give_up.cancel(),
+            _ => {}
         }
     }
+}
+
+/// A test cannot wait for minutes, so a debug build lets it give a time in milliseconds.
+fn patience(usual: Duration) -> Duration {
+    #[cfg(debug_assertions)]
+    if let Some(milliseconds) = std::env::var("ONPUTER_TEST_FAULT_TUNNEL_MS").ok().and_then(|text| text.parse().ok()) {
+        return Duration::from_millis(milliseconds);
+    }
+    usual
 }
