@@ -2,7 +2,7 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
+import { chmodSync, existsSync, mkdirSync, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { getMcpConfigForManifest, type McpbManifestAny } from "@anthropic-ai/mcpb";
@@ -49,6 +49,7 @@ test("the bundle is valid for each system, and its command serves a call from wh
   assert.ok(existsSync(join(unpack(empty, "x86_64-apple-darwin"), "server/onputer")));
   execFileSync("strip", ["-o", stripped, binary]);
   const extensionPath = unpack(stripped, "x86_64-unknown-linux-gnu");
+  chmodSync(join(extensionPath, "server/onputer"), 0o600);
 
   const folders = ["내 문서", "my app"].map((name) => join(home, name));
   for (const folder of [...folders, join(home, ".onputer")]) mkdirSync(folder);
@@ -57,7 +58,7 @@ test("the bundle is valid for each system, and its command serves a call from wh
   const manifest = JSON.parse(readFileSync(join(extensionPath, "manifest.json"), "utf8")) as McpbManifestAny;
   const options = { manifest, extensionPath, systemDirs: { HOME: home }, pathSeparator: "/" };
   assert.equal(await getMcpConfigForManifest({ ...options, userConfig: {} }), undefined);
-  const program = await getMcpConfigForManifest({ ...options, userConfig: { folders } });
+  const program = await getMcpConfigForManifest({ ...options, userConfig: { folders, access: "Full" } });
   assert.ok(program);
   await withClient({ ...program, env: { ...program.env, HOME: home } }, async (client) => {
     const { content } = await client.callTool({ name: "list_workspaces" });
