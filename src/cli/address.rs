@@ -1,24 +1,37 @@
-//! Where the server could be reached when it last ran, for the commands that talk to it or about it.
+//! How the server last ran, for the commands that talk to it or about it. It is kept in `address.json`.
+
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use crate::{
     config::{Config, ConfigFile},
+    history,
+    omit::is_false,
     platform,
     tunnel::{Choice, Provider},
 };
 
 const FORMAT_VERSION: u32 = 1;
 
-#[derive(Serialize, Deserialize)]
-struct Address {
-    v: u32,
-    port: u16,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    tunnel: Option<TunnelRecord>,
+/// Earlier versions stored only the port.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Run {
+    pub port: Option<u16>,
+    /// The config may name others by now, which wait for a restart.
+    pub host: Option<String>,
+    pub history_dir: Option<PathBuf>,
+    /// By id, with those that have been removed.
+    pub workspaces: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tunnel: Option<TunnelRecord>,
     /// It was started for stdio clients.
-    #[serde(default, skip_serializing_if = "crate::omit::is_false")]
-    for_stdio: bool,
+    #[serde(skip_serializing_if = "is_false")]
+    pub for_stdio: bool,
+    /// It had the flag, and not only the key.
+    #[serde(skip_serializing_if = "is_false")]
+    pub read_only: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -30,47 +43,57 @@ pub struct TunnelRecord {
     pub problem: Option<String>,
 }
 
-/// The server can do without this file, so a failure is only logged.
-pub fn save(file: &ConfigFile, port: u16, tunnel: Option<TunnelRecord>, for_stdio: bool) {
-    let text = serde_json::json!(Address { v: FORMAT_VERSION, port, tunnel, for_stdio }).to_string();
-    let path = file.address_path();
-    if let Err(error) = platform::replace_file(&path, text.as_bytes(), platform::create_secret_file) {
-        tracing::warn!("cannot write {}: {error}", path.display());
-    }
+#[derive(Serialize, Deserialize)]
+struct Stored {
+    v: u32,
+    #[serde(flatten)]
+    run: Run,
 }
 
-fn load(file: &ConfigFile) -> Option<Address> {
-    let address: Address = serde_json::from_slice(&std::fs::read(file.address_path()).ok()?).ok()?;
-    if address.v == FORMAT_VERSION { Some(address) } else { None }
-}
-
-/// The port of the last start, for a config that lets the system choose one.
-pub fn last_port(file: &ConfigFile) -> Option<u16> {
-    load(file).map(|address| address.port)
-}
-
-/// Where a command finds the server, if it runs.
-pub fn last_origin(config: &Config, file: &ConfigFile) -> String {
-    let mut config = config.clone();
-    config.port = last_port(file).unwrap_or(config.port);
-    config.local_origin()
-}
-
-pub fn was_for_stdio(file: &ConfigFile) -> bool {
-    load(file).is_some_and(|address| address.for_stdio)
-}
-
-pub fn last_tunnel(file: &ConfigFile) -> Option<TunnelRecord> {
-    load(file)?.tunnel
-}
-
-/// The config with the tunnel of the last run, which a flag may have chosen, and with its address.
-pub fn with_last_tunnel(mut config: Config, file: &ConfigFile) -> Config {
-    if let Some(TunnelRecord { provider, address, .. }) = last_tunnel(file) {
-        config.tunnel = Choice(Some(provider));
-        if provider.has_address() {
-            config.public_url = address;
+impl Run {
+    /// It is empty if the server has never run.
+    pub fn last(file: &ConfigFile) -> Self {
+        let bytes = std::fs::read(file.address_path()).unwrap_or_default();
+        match serde_json::from_slice(&bytes) {
+            Ok(Stored { v: FORMAT_VERSION, run }) => run,
+            _ => Self::default(),
         }
     }
-    config
+
+    /// The server can do without this file, so a failure is only logged.
+    pub fn save(self, file: &ConfigFile) {
+        let path = file.address_path();
+        let saved = serde_json::to_vec(&Stored { v: FORMAT_VERSION, run: self })
+            .map_err(std::io::Error::from)
+            .and_then(|bytes| platform::replace_file(&path, &bytes, platform::create_secret_file));
+        if let Err(error) = saved {
+            tracing::warn!("cannot write {}: {error}", path.display());
+        }
+    }
+
+    /// Where a command finds the server, if it still runs.
+    pub fn origin(&self, config: &Config) -> String {
+        self.with_address(config.clone()).local_origin()
+    }
+
+    pub fn with_address(&self, mut config: Config) -> Config {
+        config.port = self.port.unwrap_or(config.port);
+        config.host = self.host.clone().unwrap_or(config.host);
+        config
+    }
+
+    /// The config with this run's tunnel, which a flag may have chosen, and with that tunnel's address.
+    pub fn with_tunnel(&self, mut config: Config) -> Config {
+        if let Some(TunnelRecord { provider, address, .. }) = &self.tunnel {
+            config.tunnel = Choice(Some(*provider));
+            if provider.has_address() {
+                config.public_url = address.clone();
+            }
+        }
+        config
+    }
+
+    pub fn holds_history(&self, config: &Config) -> bool {
+        history::is_in_use(self.history_dir.as_ref().unwrap_or(&config.history_dir))
+    }
 }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Failure, address, complain, history::Format, probe};
+use super::{Failure, address::Run, complain, history::Format, probe};
 use crate::{
     approval::{Action, Answer, Memory, Remembered, Request},
     config::{Config, ConfigFile},
@@ -48,8 +48,7 @@ pub enum ApprovalsCommand {
 }
 
 pub fn run(command: ApprovalsCommand, file: &ConfigFile) -> Result<ExitCode, Failure> {
-    let mut config = super::existing(file)?;
-    config.port = address::last_port(file).unwrap_or(config.port);
+    let config = Run::last(file).with_address(super::existing(file)?);
     let memory = Memory::in_folder(file.folder());
     match command {
         ApprovalsCommand::List(format) => {

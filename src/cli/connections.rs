@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde_json::json;
 use strum::VariantNames;
 
-use super::{Failure, address, history::Format};
+use super::{Failure, address::Run, history::Format};
 use crate::{
     access::Level,
     config::{Config, ConfigFile},
@@ -76,7 +76,7 @@ struct Listed<'a> {
 }
 
 pub fn level() -> impl TypedValueParser<Value = Level> {
-    PossibleValuesParser::new(Level::VARIANTS).try_map(|name| name.parse::<Level>())
+    PossibleValuesParser::new(Level::VARIANTS).try_map(|name| name.to_lowercase().parse::<Level>())
 }
 
 pub fn name(given: &str) -> Result<String, String> {
@@ -94,7 +94,7 @@ impl ConnectionsCommand {
 
 pub fn run(command: ConnectionsCommand, file: &ConfigFile) -> Result<ExitCode, Failure> {
     let (config, store, now) =
-        (address::with_last_tunnel(super::existing(file)?, file), Store::in_folder(file.folder()), Timestamp::now());
+        (Run::last(file).with_tunnel(super::existing(file)?), Store::in_folder(file.folder()), Timestamp::now());
     let offer = Offer::of(&config);
     let unknown = |id: &str| format!("there is no connection {id:?}; see `onputer connections list`");
     match command {

@@ -16,7 +16,7 @@ use std::{
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use super::{Failure, address, probe};
+use super::{Failure, address::Run, probe};
 use crate::{
     config::{Config, ConfigFile},
     history, platform,
@@ -27,6 +27,7 @@ use crate::{
 /// A start verifies the history. Clients give up after a minute.
 const START_TIME: Duration = Duration::from_secs(45);
 const RETRY_INTERVAL: Duration = Duration::from_millis(20);
+const REFUSED_INTERVAL: Duration = Duration::from_millis(500);
 const HANDOVER_TIME: Duration = Duration::from_secs(10);
 const MAX_QUOTED_LOG_BYTES: usize = 2000;
 
@@ -50,39 +51,44 @@ pub fn take_turn(file: &ConfigFile) -> Result<File, Failure> {
     locked(&file.start_lock_path(), File::lock)
 }
 
-/// The origin of this config's server, which is started if there is none. The caller must have its turn.
-pub fn find_or_start(config: &Config, file: &ConfigFile) -> Result<String, Failure> {
+/// The origin of this config's server. If there is none, one is started with these further flags. The caller must have
+/// its turn.
+pub fn find_or_start(config: &Config, file: &ConfigFile, flags: &[&str]) -> Result<String, Failure> {
     let deadline = Instant::now() + START_TIME;
     let mut started: Option<Child> = None;
     loop {
-        let origin = address::last_origin(config, file);
-        if probe::is_onputer(&origin) && probe::takes_token(&origin, &config.token) {
-            return Ok(origin);
+        let run = Run::last(file);
+        let origin = run.origin(config);
+        let status = if probe::is_onputer(&origin) { probe::ping(&origin, &config.token) } else { None };
+        match status {
+            Some(200) => return Ok(origin),
+            Some(403) if run.holds_history(config) => {
+                return Err(format!("the server refuses {origin}; add that host to allowedHosts in the config").into());
+            }
+            // Each refusal is a line in its log.
+            Some(_) => thread::sleep(REFUSED_INTERVAL),
+            None => thread::sleep(RETRY_INTERVAL),
         }
         // Another server that holds the history may be starting, ending, or about to notice a new token.
         match started.as_mut().map(Child::try_wait).transpose()? {
             Some(None) => {}
-            _ if history::is_in_use(&config.history_dir) => started = None,
-            None => started = Some(start(file)?),
-            Some(Some(status)) => {
-                return Err(format!("the server did not start ({status}): {}", end_of_log(file)).into());
-            }
+            _ if run.holds_history(config) || history::is_in_use(&config.history_dir) => started = None,
+            None => started = Some(start(file, flags)?),
+            Some(Some(exit)) => return Err(format!("the server did not start ({exit}): {}", end_of_log(file)).into()),
         }
         if Instant::now() >= deadline {
-            return Err(format!(
-                "a server for this config runs, but does not answer at {origin}; run `onputer doctor`"
-            )
-            .into());
+            let fix = "run `onputer doctor`";
+            return Err(format!("a server for this config runs, but does not answer at {origin}; {fix}").into());
         }
-        thread::sleep(RETRY_INTERVAL);
     }
 }
 
-fn start(file: &ConfigFile) -> Result<Child, Failure> {
+fn start(file: &ConfigFile, flags: &[&str]) -> Result<Child, Failure> {
     let program = Program::at(env::current_exe()?).ok_or("onputer cannot find itself")?;
-    // With no window, nobody would see a tunnel's address, or that there is one.
-    let launch = Launch::new(program, &env::current_dir()?)
-        .with_arguments(["--for-stdio", "--no-prompt", "--tunnel", "none", "--config"])
+    let folder = env::current_dir().unwrap_or_else(|_| file.folder().to_owned());
+    let launch = Launch::new(program, &folder)
+        .with_arguments(flags)
+        .with_arguments(["--for-stdio", "--no-prompt", "--config"])
         .with_arguments([&file.path]);
     let log = file.stdio_log_path();
     platform::replace_file(&log, b"", platform::create_secret_file)?;
@@ -109,18 +115,19 @@ pub fn leave_with_the_last_client(file: &ConfigFile, leave: CancellationToken) {
 /// Ends a server that was started for stdio clients, so that one with a window can take its place and its clients. What
 /// this gives must be kept until the new server answers, or they would start another.
 pub fn relieve(config: &Config, file: &ConfigFile) -> Result<Option<File>, Failure> {
-    if !address::was_for_stdio(file) {
+    if !Run::last(file).for_stdio {
         return Ok(None);
     }
     let turn = take_turn(file)?;
-    let origin = address::last_origin(config, file);
-    if history::is_in_use(&config.history_dir) && probe::is_onputer(&origin) {
+    let run = Run::last(file);
+    let origin = run.origin(config);
+    if run.holds_history(config) && probe::is_onputer(&origin) {
         let (status, answer) = probe::send(&origin, "/handover", Some(&config.token), Some(&json!({})), HANDOVER_TIME)?;
         if status == 409 {
             return Err(answer["error"].as_str().unwrap_or_default().into());
         }
         // If it does not end, the start goes on to say that the port or the history is taken.
-        probe::holds_soon(|| !history::is_in_use(&config.history_dir));
+        probe::holds_soon(|| !run.holds_history(config));
     }
     Ok(Some(turn))
 }

@@ -6,7 +6,8 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::{
-    address, banner,
+    address::Run,
+    banner,
     news::{tell, warn},
     publishing::Publishing,
 };
@@ -130,8 +131,9 @@ impl Live {
     }
 
     fn take(&mut self, file: ConfigFile, saved: Config) {
-        let mut changed = saved.changed_keys(&self.saved);
-        changed.retain(|key| !Config::needs_restart(key));
+        let mut edited = saved.changed_keys(&self.saved);
+        edited.retain(|key| !Config::needs_restart(key));
+        let before = self.config();
         let was_broken = matches!(self.health, Health::Broken(_));
         (self.file, self.saved, self.health) = (file, saved, Health::Sound);
 
@@ -154,6 +156,11 @@ impl Live {
             tracing::warn!("{} [{}]", printable(&error.to_string()), error.code);
         }
         self.warnings().iter().for_each(warn);
+        let in_force = self.config().changed_keys(&before);
+        let (changed, outranked): (Vec<_>, Vec<_>) = edited.into_iter().partition(|key| in_force.contains(key));
+        if !outranked.is_empty() {
+            warn(&Phrase::new("settings-outranked").with("keys", outranked.join(", ")));
+        }
         if !changed.is_empty() {
             tell(&Phrase::new("settings-changed").with("keys", changed.join(", ")));
         } else if was_broken {
@@ -193,7 +200,17 @@ impl Live {
     fn publish(&mut self) {
         let (config, mut warnings) = (self.config(), self.warnings());
         warnings.extend(self.publishing.fault());
-        address::save(&self.file, config.port, self.publishing.record(), self.overrides.is_for_stdio);
+        let workspaces = self.dispatcher.services().workspaces.ever_served();
+        let run = Run {
+            port: Some(config.port),
+            host: Some(config.host.clone()),
+            history_dir: Some(config.history_dir.clone()),
+            workspaces: workspaces.map(|workspace| workspace.root().to_string_lossy().into_owned()).collect(),
+            tunnel: self.publishing.record(),
+            for_stdio: self.overrides.is_for_stdio,
+            read_only: self.overrides.is_read_only,
+        };
+        run.save(&self.file);
         let tunnel = self.publishing.status();
         self.site.replace(http::Setup { config, dispatcher: self.dispatcher.clone(), warnings, tunnel });
     }

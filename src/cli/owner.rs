@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
 
-use super::{Failure, address, complain, probe};
+use super::{Failure, address::Run, complain, probe};
 use crate::{
     access::Caller,
     config::{Config, ConfigFile},
@@ -46,7 +46,7 @@ impl Owner {
                 Ok(Self::Here(Dispatcher::new(Arc::new(services))))
             }
             Err(locked @ OpenError::Locked(_)) => {
-                let origin = address::last_origin(&config, file);
+                let origin = Run::last(file).origin(&config);
                 if !probe::is_onputer(&origin) {
                     return Err(format!("{locked}. It does not answer at {origin}").into());
                 }

@@ -64,9 +64,10 @@ pub fn is_onputer(origin: &str) -> bool {
         .is_ok_and(|(status, body)| body["name"] == "onputer" || refuses_host(status, &body))
 }
 
-pub fn takes_token(origin: &str, token: &str) -> bool {
+/// The status of the answer, if there is one.
+pub fn ping(origin: &str, token: &str) -> Option<u16> {
     let ping = json!({"jsonrpc": "2.0", "id": 1, "method": "ping"});
-    matches!(send(origin, "/mcp", Some(token), Some(&ping), REQUEST_TIME), Ok((200, _)))
+    send(origin, "/mcp", Some(token), Some(&ping), REQUEST_TIME).ok().map(|(status, _)| status)
 }
 
 /// Gives another process the time that it takes to start, to end, or to notice a change of its config.

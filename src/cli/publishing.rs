@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
-    address::TunnelRecord,
+    address::{Run, TunnelRecord},
     language,
     news::{tell, warn},
 };
@@ -14,7 +14,7 @@ use crate::{
     access::Level,
     config::{COMPACT_PATH, Config, ConfigFile},
     locale::Phrase,
-    oauth::{AddError, Grant},
+    oauth::{AddError, Grant, Role},
     services::Services,
     text::printable,
     tunnel::{Entrance, Order, Provider, State, Tunnel},
@@ -33,20 +33,34 @@ pub struct Publishing {
     address: Option<String>,
     /// The last that the owner was given, perhaps in an earlier run.
     announced: Option<String>,
+    /// Given if it is to start nothing.
+    idle: Option<Idle>,
     closing: CancellationToken,
     running: TaskTracker,
 }
 
+/// With no window, nobody would see a tunnel's address, or that there is one. The chats of the last tunnel must not seem
+/// dead meanwhile, so its record is passed on.
+struct Idle(Option<TunnelRecord>);
+
 impl Publishing {
     /// It has no tunnel until `follow` is called.
-    pub fn new(last_run: Option<TunnelRecord>, closing: CancellationToken, running: TaskTracker) -> Self {
-        let announced = last_run.and_then(|record| record.address);
-        Self { provider: None, tunnel: None, state: State::Starting, address: None, announced, closing, running }
+    pub fn new(last: Run, is_for_stdio: bool, closing: CancellationToken, running: TaskTracker) -> Self {
+        Self {
+            provider: None,
+            tunnel: None,
+            state: State::Starting,
+            address: None,
+            announced: last.tunnel.as_ref().and_then(|record| record.address.clone()),
+            idle: if is_for_stdio { Some(Idle(last.tunnel)) } else { None },
+            closing,
+            running,
+        }
     }
 
     /// Starts, ends or replaces the tunnel, if the config asks for another than there is.
     pub fn follow(&mut self, config: &Config, file: &ConfigFile, services: &Services) {
-        if config.tunnel.0 == self.provider {
+        if config.tunnel.0 == self.provider || self.idle.is_some() {
             return;
         }
         (self.provider, self.tunnel, self.address, self.state) = (config.tunnel.0, None, None, State::Starting);
@@ -111,6 +125,9 @@ impl Publishing {
     }
 
     pub fn record(&self) -> Option<TunnelRecord> {
+        if let Some(Idle(record)) = &self.idle {
+            return record.clone();
+        }
         let problem = if matches!(self.state, State::Up(_)) { None } else { self.status() };
         Some(TunnelRecord {
             provider: self.provider?,
@@ -145,8 +162,8 @@ impl Publishing {
 /// The connection lasts, with what the owner has made of it. Its token is new each time, so it is stored nowhere.
 fn openai_token(services: &Services) -> Result<String, AddError> {
     let workspaces = services.workspaces.iter().map(|workspace| workspace.root().to_owned()).collect();
-    let now = Timestamp::now();
-    let id = services.connections.for_role(OPENAI_ROLE, OPENAI_NAME.to_owned(), OPENAI_ACCESS, workspaces, now)?;
+    let role = Role { key: OPENAI_ROLE.to_owned(), access: OPENAI_ACCESS, workspaces };
+    let id = services.connections.for_role(&role, OPENAI_NAME, Timestamp::now())?;
     Ok(services.connections.renew_token(&id)?)
 }
 

@@ -13,7 +13,9 @@ use tokio::{net::TcpListener, runtime::Handle, sync::watch, task};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
-    Failure, address, banner, complain, daemon, language,
+    Failure,
+    address::Run,
+    banner, complain, daemon, language,
     live::{Live, Overrides},
     logging, menu,
     publishing::Publishing,
@@ -80,6 +82,7 @@ async fn start(mut args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Fa
     apply_flags(&args, &mut file)?;
     if !args.no_prompt && (args.workspaces || (args.root.is_empty() && io::stdin().is_terminal())) {
         let (roots, tunnel) = (file.roots(), tunnel_of_this_run(&args, &file).unwrap_or(file.tunnel()));
+        let shown = roots.clone();
         let chosen = tokio::select! {
             chosen = task::spawn_blocking(move || menu::choose(roots, tunnel, language::of_owner())) => chosen?,
             () = &mut interrupted => None,
@@ -88,7 +91,14 @@ async fn start(mut args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Fa
             say!("\n{}", language::of_owner().say("menu-nothing-saved"));
             return Ok(ExitCode::SUCCESS);
         };
-        file.set("roots", chosen.roots);
+        // The menu may have been open for long, and what was saved meanwhile, such as a new token, must stay.
+        file = ConfigFile::load(&file.path)?;
+        apply_flags(&args, &mut file)?;
+        if chosen.roots != shown {
+            let mut added = file.roots();
+            added.retain(|root| !shown.contains(root) && !chosen.roots.contains(root));
+            file.set("roots", [chosen.roots, added].concat());
+        }
         if let Some(tunnel) = chosen.tunnel {
             file.set("tunnel", tunnel.to_string());
             (args.tunnel, args.public_url) = (None, None);
@@ -145,7 +155,7 @@ async fn start(mut args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Fa
         http::Setup { config: config.clone(), dispatcher: dispatcher.clone(), warnings: Vec::new(), tunnel: None };
     let site = http::Site::new(setup, fixtures);
     let server = site.serve(listener);
-    let publishing = Publishing::new(address::last_tunnel(&file), closing.clone(), tunnels.clone());
+    let publishing = Publishing::new(Run::last(&file), args.for_stdio, closing.clone(), tunnels.clone());
     let live = Live::new((file, saved), overrides, dispatcher.clone(), site, publishing);
     let services = live.services();
     banner::show_ready(&config);
@@ -173,6 +183,10 @@ async fn start(mut args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Fa
 
 /// What the flags put in place of the config's tunnel, if anything.
 fn tunnel_of_this_run(args: &ServeArgs, file: &ConfigFile) -> Option<Choice> {
+    if args.for_stdio {
+        // It is not started, but tells the console which chats are not dead.
+        return Run::last(file).tunnel.map(|record| Choice(Some(record.provider)));
+    }
     let brings_own_address = args.public_url.is_some() && file.tunnel().has_address();
     if args.tunnel.is_none() && brings_own_address { Some(Choice(None)) } else { args.tunnel }
 }

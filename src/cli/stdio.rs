@@ -2,6 +2,7 @@
 //! printed on standard output.
 
 use std::{
+    env,
     io::{self, BufReader},
     path::PathBuf,
     process::ExitCode,
@@ -16,14 +17,14 @@ use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use super::{Failure, connections, daemon, owner::Owner, probe};
+use super::{Failure, address::Run, connections, daemon, owner::Owner, probe};
 use crate::{
     access::Level,
     config::{COMPACT_PATH, Config, ConfigFile},
     hash::ContentHash,
     http_client,
     mcp::relay::{self, Request, Upstream},
-    oauth::{self, Store},
+    oauth::{self, Role, Store},
     platform,
     workspace::nearly_canonical,
 };
@@ -37,11 +38,11 @@ pub struct StdioArgs {
     /// Answer in JSON, for a program, and not in the plain text that suits a model
     #[arg(long)]
     json: bool,
-    /// The only folders that this client may use. They are added to the saved ones [default: all]
+    /// The only folders that this client may use. They are added to the saved ones [default: all the present ones]
     #[arg(long, value_name = "FOLDER", num_args = 1..)]
     pub root: Vec<PathBuf>,
     /// What this client may do [default: full]
-    #[arg(long, value_name = "LEVEL", value_parser = connections::level())]
+    #[arg(long, value_name = "LEVEL", ignore_case = true, value_parser = connections::level())]
     access: Option<Level>,
     /// What the history and the console will call this client
     #[arg(long, value_parser = connections::name)]
@@ -50,11 +51,14 @@ pub struct StdioArgs {
 
 /// The way to the server. It is found again if the server has been restarted, or its token replaced.
 struct Bridge {
-    config_path: PathBuf,
+    /// As it was at the start.
+    file: ConfigFile,
     endpoint: &'static str,
     /// The id of the connection that the client acts as. `None` is the owner.
     connection: Option<String>,
     link: Mutex<Link>,
+    /// By id, as far as the client can have seen them.
+    known_workspaces: Mutex<Vec<String>>,
 }
 
 #[derive(Clone)]
@@ -77,15 +81,23 @@ pub fn run(args: StdioArgs, file: ConfigFile) -> Result<ExitCode, Failure> {
     file.ensure_token();
     let config = file.check()?;
     file.save()?;
+    leave_clients_folder(&config, &file)?;
     let connection = connection(&args, &config, &file)?;
-    let link = Link { origin: daemon::find_or_start(&config, &file)?, owners_token: config.token.clone(), number: 0 };
+    let link =
+        Link { origin: daemon::find_or_start(&config, &file, &[])?, owners_token: config.token.clone(), number: 0 };
     drop(turn);
     if !probe::holds_soon(|| args.root.is_empty() || serves_all(&args.root, &link, &config)) {
         return Err("the running server has not taken the new folders; restart it".into());
     }
 
     let endpoint = if args.json { "/mcp" } else { COMPACT_PATH };
-    let bridge = Bridge { config_path: file.path, endpoint, connection, link: Mutex::new(link) };
+    let bridge = Bridge {
+        known_workspaces: Mutex::new(Run::last(&file).workspaces),
+        file,
+        endpoint,
+        connection,
+        link: Mutex::new(link),
+    };
     Handle::current().block_on(relay::serve(bridge, BufReader::new(io::stdin()), io::stdout()));
     Ok(ExitCode::SUCCESS)
 }
@@ -114,23 +126,42 @@ fn serves_all(roots: &[PathBuf], link: &Link, config: &Config) -> bool {
     roots.iter().all(|root| served.iter().any(|listed| listed.path == platform::shown(&nearly_canonical(root))))
 }
 
-/// A client that is given a name or a limit has a connection, which the owner can see, change and revoke. The same flags
-/// find the same one again.
+/// A client that is given a name or a limit has a connection, which the owner can see, change and revoke. Its name finds
+/// that again, or without one the same folders and access.
 fn connection(args: &StdioArgs, config: &Config, file: &ConfigFile) -> Result<Option<String>, Failure> {
     if args.root.is_empty() && args.access.is_none() && args.name.is_none() {
         return Ok(None);
     }
-    let (name, level) = (args.name.as_deref().unwrap_or(DEFAULT_NAME), args.access.unwrap_or(Level::Full));
-    let mut given: Vec<_> = args.root.iter().map(|root| root.to_string_lossy()).collect();
+    let mut given = connections::real_roots(config, &args.root)?;
     given.sort();
-    let role = format!("stdio {}", ContentHash::of(json!([name, level, given]).to_string()));
-    let folders = connections::real_roots(config, if args.root.is_empty() { &config.roots } else { &args.root })?;
-    Ok(Some(Store::in_folder(file.folder()).for_role(&role, name.to_owned(), level, folders, Timestamp::now())?))
+    let access = args.access.unwrap_or(Level::Full);
+    let identity = match &args.name {
+        Some(name) => json!(name),
+        None => json!([access, Vec::from_iter(given.iter().map(|root| root.to_string_lossy()))]),
+    };
+    let workspaces = if given.is_empty() { connections::real_roots(config, &config.roots)? } else { given };
+    let role = Role { key: format!("stdio {}", ContentHash::of(identity.to_string())), access, workspaces };
+    let store = Store::in_folder(file.folder());
+    let id = store.for_role(&role, args.name.as_deref().unwrap_or(DEFAULT_NAME), Timestamp::now())?;
+    store.follow_role(&role)?;
+    Ok(Some(id))
+}
+
+/// The client's folder may be deleted later, and on Windows could not be while a server ran in it. Only a config with a
+/// relative path needs it.
+fn leave_clients_folder(config: &Config, file: &ConfigFile) -> Result<(), Failure> {
+    let here = env::current_dir();
+    env::set_current_dir(file.folder())?;
+    if !config.owngit.is_empty() || !file.check()?.changed_keys(config).is_empty() {
+        env::set_current_dir(here?)?;
+    }
+    Ok(())
 }
 
 impl Upstream for Bridge {
     fn exchange(&self, request: &Request, cancel: &CancellationToken) -> Result<Vec<u8>, String> {
         let send = |link: &Link| {
+            self.check_ids(request)?;
             let answer = Handle::current().block_on(cancel.run_until_cancelled(self.send(link, request)));
             answer.ok_or("it was cancelled")
         };
@@ -145,15 +176,30 @@ impl Upstream for Bridge {
             answer = send(&self.find_again(&link).map_err(|error| error.to_string())?)?;
         }
         answer.map(|(_, body)| body).map_err(|error| {
-            format!(
-                "the server did not answer ({}); check the call's effect before retrying",
-                http_client::cause(error)
-            )
+            let cause = http_client::cause(error);
+            format!("the server did not answer ({cause}); check the call's effect before retrying")
         })
     }
 }
 
 impl Bridge {
+    /// A new server numbers the workspaces anew, and the client never sees that there is one. So once an id means
+    /// another folder, the client has to look before it works on.
+    fn check_ids(&self, request: &Request) -> Result<(), &'static str> {
+        let Some(tool) = &request.tool else { return Ok(()) };
+        let (present, mut known) = (Run::last(&self.file).workspaces, self.known_workspaces.lock());
+        let has_moved = known.iter().zip(&present).any(|(known, present)| known != present);
+        if has_moved && tool != "list_workspaces" {
+            return Err(
+                "onputer was restarted and its workspaces have other ids now, so nothing was done; call list_workspaces first",
+            );
+        }
+        if has_moved || present.len() > known.len() {
+            *known = present;
+        }
+        Ok(())
+    }
+
     async fn send(&self, link: &Link, request: &Request) -> reqwest::Result<(StatusCode, Vec<u8>)> {
         let url =
             Url::parse(&format!("{}{}", link.origin, self.endpoint)).expect("the server has answered at this origin");
@@ -171,9 +217,11 @@ impl Bridge {
         let mut link = self.link.lock();
         // Otherwise another request has seen to it meanwhile.
         if link.number == failed.number {
-            let file = ConfigFile::load(&self.config_path)?;
+            let file = ConfigFile::load(&self.file.path)?;
             let (config, _turn) = (super::existing(&file)?, daemon::take_turn(&file)?);
-            let origin = daemon::find_or_start(&config, &file)?;
+            // The client does not notice the change of server, so it must not gain by it.
+            let flags: &[&str] = if Run::last(&file).read_only { &["--read-only"] } else { &[] };
+            let origin = daemon::find_or_start(&config, &file, flags)?;
             *link = Link { origin, owners_token: config.token, number: failed.number + 1 };
         }
         Ok(link.clone())

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use super::{Failure, address, banner, probe};
+use super::{Failure, address::Run, banner, probe};
 use crate::{config::ConfigFile, secret};
 
 #[derive(clap::Subcommand)]
@@ -15,15 +15,15 @@ pub fn run(TokenCommand::Rotate: TokenCommand, mut file: ConfigFile) -> Result<E
     let old_token = super::existing(&file).map(|config| config.token).unwrap_or_default();
     file.set("token", secret::generate());
     let config = super::existing(&file)?;
-    let mut running = address::with_last_tunnel(config.clone(), &file);
-    running.port = address::last_port(&file).unwrap_or(config.port);
+    let run = Run::last(&file);
+    let running = run.with_tunnel(run.with_address(config.clone()));
     let origin = running.local_origin();
-    let is_running = probe::is_onputer(&origin) && probe::takes_token(&origin, &old_token);
+    let is_running = probe::is_onputer(&origin) && probe::ping(&origin, &old_token) == Some(200);
     let shown = if is_running { running } else { config };
     file.save()?;
     banner::write(&file, &shown)?;
     banner::show(&file, &shown);
-    if is_running && !probe::holds_soon(|| probe::takes_token(&origin, &shown.token)) {
+    if is_running && !probe::holds_soon(|| probe::ping(&origin, &shown.token) == Some(200)) {
         return Err("the token is replaced, but the running onputer still takes the old one; restart it".into());
     }
     say!("The token is replaced, and the old one no longer works.");

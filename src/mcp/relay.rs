@@ -26,6 +26,8 @@ const INVALID_REQUEST: i32 = -32600;
 const SERVER_ERROR: i32 = -32000;
 
 pub struct Request {
+    /// The tool, if it calls one.
+    pub tool: Option<String>,
     pub headers: HeaderMap,
     pub body: Vec<u8>,
 }
@@ -44,6 +46,12 @@ struct Message {
     params: Option<Params>,
     result: Option<IgnoredAny>,
     error: Option<IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Identified {
+    id: Value,
 }
 
 #[derive(Default, Deserialize)]
@@ -96,11 +104,15 @@ impl<U: Upstream> Session<U> {
             return self.refuse(&Value::Null, INVALID_REQUEST, &message);
         };
         let malformed = "send one JSON-RPC request on each line, with an id that is not in use";
-        let Ok(value) = serde_json::from_slice::<Value>(&body) else {
+        if serde_json::from_slice::<IgnoredAny>(&body).is_err() {
             return self.refuse(&Value::Null, PARSE_ERROR, "the line is not JSON");
-        };
-        let (true, Ok(message)) = (value.is_object(), Message::deserialize(&value)) else {
-            return self.refuse(&value["id"], INVALID_REQUEST, malformed);
+        }
+        if !body.starts_with(b"{") {
+            return self.refuse(&Value::Null, INVALID_REQUEST, malformed);
+        }
+        let Ok(message) = serde_json::from_slice::<Message>(&body) else {
+            let Identified { id } = serde_json::from_slice(&body).unwrap_or_default();
+            return self.refuse(&id, INVALID_REQUEST, malformed);
         };
         let (id, params) = (message.id, message.params.unwrap_or_default());
         match message.method.as_deref() {
@@ -116,7 +128,10 @@ impl<U: Upstream> Session<U> {
             Some(_) if self.requests.lock().len() >= MAX_REQUESTS => {
                 self.refuse(&id, SERVER_ERROR, &format!("{MAX_REQUESTS} requests are under way; wait for one"));
             }
-            Some(method) => self.start(id, Request { headers: headers(method, &params), body }),
+            Some(method) => {
+                let tool = params.name.as_str().filter(|_| method == "tools/call").map(str::to_owned);
+                self.start(id, Request { tool, headers: headers(method, &params), body });
+            }
         }
     }
 

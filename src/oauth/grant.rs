@@ -39,11 +39,20 @@ pub struct Grant {
     /// It goes up at each change of what is given, which ends the approvals that were asked for before.
     #[serde(default, skip_serializing_if = "crate::omit::is_zero")]
     pub revision: usize,
-    /// Given if onputer made it for a tunnel or a stdio client, which find it again by this. Its first word is the kind.
+    /// Given if onputer made it for a tunnel or a stdio client.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(super) role: Option<String>,
+    pub(super) role: Option<Role>,
     #[serde(flatten)]
     pub(super) credential: Credential,
+}
+
+/// What a connection was made for, and what was last asked for it. The owner may have given it something else since.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Role {
+    /// It is found again by this, whose first word is the kind.
+    pub key: String,
+    pub access: Level,
+    pub workspaces: Vec<PathBuf>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -112,9 +121,13 @@ impl Grant {
     pub fn origin(&self) -> &str {
         match (&self.credential, &self.role) {
             (Credential::SignedIn(_), _) => &self.redirect_host,
-            (Credential::Fixed { .. }, Some(role)) => role.split(' ').next().unwrap_or_default(),
+            (Credential::Fixed { .. }, Some(role)) => role.key.split(' ').next().unwrap_or_default(),
             (Credential::Fixed { .. }, None) => "token",
         }
+    }
+
+    fn has_role(&self, role: &Role) -> bool {
+        self.role.as_ref().is_some_and(|own| own.key == role.key)
     }
 
     pub fn has_fixed_token(&self) -> bool {
@@ -181,20 +194,32 @@ impl Store {
 
     /// The id of the connection that has this role. If there is none it is made, with a token that nobody knows.
     /// Otherwise it stays as the owner has left it.
-    pub fn for_role(
-        &self,
-        role: &str,
-        name: String,
-        level: Level,
-        workspaces: Vec<PathBuf>,
-        now: Timestamp,
-    ) -> Result<String, AddError> {
+    pub fn for_role(&self, role: &Role, name: &str, now: Timestamp) -> Result<String, AddError> {
         let (_, credential) = fixed_token();
-        let grant = Grant { role: Some(role.to_owned()), ..Grant::new(name, level, workspaces, credential, now) };
-        self.update(|state| match state.grants.iter().find(|known| known.role == grant.role) {
+        let mut grant = Grant::new(name.to_owned(), role.access, role.workspaces.clone(), credential, now);
+        grant.role = Some(role.clone());
+        self.update(|state| match state.grants.iter().find(|known| known.has_role(role)) {
             Some(known) => Ok(known.id.clone()),
             None => state.add(grant.clone(), now).map(|()| grant.id),
         })?
+    }
+
+    /// Changes a role's connection only in what is asked differently than last time, so the owner's changes stay.
+    pub fn follow_role(&self, role: &Role) -> Result<(), StateError> {
+        self.update(|state| {
+            let Some(grant) = state.grants.iter_mut().find(|known| known.has_role(role)) else { return };
+            let Some(before) = grant.role.replace(role.clone()).filter(|before| before != role) else { return };
+            if before.access != role.access {
+                grant.level = role.access;
+            }
+            grant.workspaces.retain(|folder| role.workspaces.contains(folder) || !before.workspaces.contains(folder));
+            for folder in &role.workspaces {
+                if !before.workspaces.contains(folder) && !grant.workspaces.contains(folder) {
+                    grant.workspaces.push(folder.clone());
+                }
+            }
+            grant.revision += 1;
+        })
     }
 
     /// Gives a connection a new token, which ends its last.

@@ -15,7 +15,7 @@ use std::{collections::VecDeque, path::PathBuf};
 
 pub use ailment::Offer;
 pub use client::{Client, MAX_NAME_CHARS, Registration};
-pub use grant::{AddError, Grant, is_fixed_token, vouch, vouched_for};
+pub use grant::{AddError, Grant, Role, is_fixed_token, vouch, vouched_for};
 use jiff::{SignedDuration, Timestamp};
 pub use pairing::PAIRING_TIME;
 use parking_lot::Mutex;

@@ -131,6 +131,8 @@ fn hosts_the_address_and_read_only_hold_at_once() {
 fn the_flag_for_read_only_outranks_the_file() {
     let files = Sandbox::new();
     let server = Server::launch(&files, files.onputer().arg("--read-only"));
+    server.reconfigure(json!({"readOnly": true, "historyRetentionDays": 8}));
+    assert_has(&server.log(), &["outranks them: readOnly", "Now in force: historyRetentionDays\n"]);
     server.reconfigure(json!({"readOnly": false, "historyRetentionDays": 9}));
     let status = server.call("server_status", json!({}));
     assert_eq!(pick(&status, &["read_only", "history_retention_days"]), json!([true, 9]));

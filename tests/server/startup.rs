@@ -200,3 +200,25 @@ fn a_signal_ends_the_commands_and_records_that() {
         assert_eq!(server.call("read_process", json!({"process_id": started["process_id"]}))["state"], "stopped");
     }
 }
+
+#[test]
+fn the_menu_keeps_what_was_saved_while_it_was_open() {
+    use std::{
+        io::{BufRead, BufReader, Write},
+        process::Stdio,
+    };
+
+    let files = Sandbox::new();
+    let [theirs, mine] = ["theirs", "mine"].map(|name| files.home.join(name));
+    fs::create_dir(&mine).unwrap();
+    let mut command = files.onputer();
+    let mut menu =
+        command.args(["--workspaces", "--setup-only"]).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut shown = BufReader::new(menu.stdout.take().unwrap()).lines();
+    shown.find(|line| line.as_ref().unwrap().contains("Q quit"));
+    let meanwhile = json!({"roots": [files.root, theirs], "token": "n".repeat(32), "readOnly": true, "port": 0});
+    files.configure(meanwhile.clone());
+    menu.stdin.take().unwrap().write_all(b"a\nmine\n\n").unwrap();
+    assert!(menu.wait().unwrap().success());
+    assert_eq!(saved(&files), with(meanwhile, json!({"roots": [files.root, mine, theirs]})));
+}

@@ -111,6 +111,8 @@ fn it_uses_the_running_server_and_prints_only_the_protocol() {
         r#"{"jsonrpc":"2.0","id":2,"method":"no/such"}"#.to_owned(),
         r#"{"jsonrpc":"1.0","id":3,"method":"ping"}"#.to_owned(),
         r#"{"jsonrpc":"2.0","id":4,"method":"ping","params":7}"#.to_owned(),
+        r#"{"jsonrpc":"2.0","id":5,"method":"tools/call","params":{"name":"read_file","arguments":{"path":"\ud83d"}}}"#
+            .to_owned(),
         modern_read.to_string(),
     ];
     for (flags, is_json) in [(&["stdio"][..], false), (&["stdio", "--json"], true)] {
@@ -119,10 +121,18 @@ fn it_uses_the_running_server_and_prints_only_the_protocol() {
         let mut answers: Vec<Value> = run.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
         answers.sort_by_key(|answer| answer["id"].to_string());
         let outline = Vec::from_iter(answers.iter().map(|answer| json!([answer["id"], answer["error"]["code"]])));
-        let expected =
-            json!([["여덟", null], [2, -32601], [3, -32600], [4, -32600], [7, null], [null, -32700], [null, -32600]]);
+        let expected = json!([
+            ["여덟", null],
+            [2, -32601],
+            [3, -32600],
+            [4, -32600],
+            [5, -32000],
+            [7, null],
+            [null, -32700],
+            [null, -32600]
+        ]);
         assert_eq!(json!(outline), expected, "{}", run.stdout);
-        for answer in [&answers[0], &answers[4]] {
+        for answer in [&answers[0], &answers[5]] {
             assert_has(text(&answer["result"]["content"][0]["text"]), &["내용"]);
             assert_eq!(answer["result"].get("structuredContent").is_some(), is_json);
         }
@@ -179,8 +189,8 @@ fn folders_are_added_for_their_own_client_alone_and_the_owner_can_limit_it() {
     let id = text(&listed()[0]["id"]).to_owned();
     files.run(&["connections", "set", &id, "--access", "read"]);
     limited.leave();
-    let mut limited = Bridge::start(&files, &flags);
-    assert_has(&limited.text("server_status", json!({})), &["access read"]);
+    let mut limited = Bridge::start(&files, &["--name", "책상", "--access", "Write", "--root", "둘/"]);
+    assert_has(&limited.text("server_status", json!({})), &["access read", "1 workspace"]);
     assert_eq!(column(&listed(), "name"), json!(["책상"]));
     let origin = format!("http://127.0.0.1:{}", port(&files));
     assert_eq!(Client::new(&origin, &format!("onputer_as_{id}_{TOKEN}x")).post(&[], "{}").status, 401);
@@ -239,4 +249,32 @@ fn a_server_that_cannot_start_says_why_on_standard_error() {
     let before = fs::read(files.config()).unwrap();
     assert_has(&files.run(&["stdio", "--root", "작업 폴더"]).stderr, &["square brackets"]);
     assert_eq!(fs::read(files.config()).unwrap(), before);
+}
+
+#[test]
+fn a_new_server_gives_a_client_neither_another_folder_nor_more_access() {
+    let files = Sandbox::new();
+    files.write("../둘/b", "");
+    let window = Server::launch(&files, files.onputer().arg("--read-only"));
+    let mut bridge = Bridge::start(&files, &[]);
+    let write = json!({"path": "new", "content": "x"});
+    assert_has(&bridge.text("write_file", write.clone()), &["read-only"]);
+    drop(window);
+    assert_has(&bridge.text("write_file", write.clone()), &["read-only"]);
+
+    // The new history waits for this very restart, which must still find the server that holds the old one.
+    files.configure(json!({"roots": ["~/둘"], "historyDir": "~/kept"}));
+    let _window = Server::on(&files);
+    wait_until_no_server_runs(&files);
+    assert_has(text(&bridge.attempt("write_file", write.clone())["error"]["message"]), &["other ids"]);
+    assert!(!files.exists("../둘/new"));
+    assert_has(&bridge.text("list_workspaces", json!({})), &["둘"]);
+    bridge.text("write_file", write);
+    assert!(files.exists("../둘/new") && !files.exists("new"));
+}
+
+#[test]
+fn a_server_that_refuses_loopback_is_explained_at_once() {
+    let server = Server::with(json!({"allowedHosts": ["x.invalid"]}));
+    assert_has(&server.files.run(&["stdio"]).stderr, &["add that host to allowedHosts"]);
 }

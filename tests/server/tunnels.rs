@@ -248,3 +248,27 @@ fn openais_client_gets_a_guarded_token_that_is_on_no_command_line() {
     assert_eq!(Client::new(&server.origin, &first).post(&[], "{}").status, 401);
     assert_eq!(column(&listed(), "name"), json!(["ChatGPT (OpenAI tunnel)"]));
 }
+
+#[test]
+fn a_program_that_stays_unconnected_is_started_again() {
+    let stand_in = StandIn::of("cloudflared");
+    stand_in.put("hold", "");
+    let mut command = stand_in.onputer(&["--tunnel", "cloudflared"]);
+    let _server = Server::launch(&stand_in.files, command.env("ONPUTER_TEST_FAULT_TUNNEL_MS", "500"));
+    wait_until("it has been started again", || stand_in.starts().len() >= 2);
+    assert!(stand_in.running() <= 1);
+}
+
+#[test]
+fn a_server_for_stdio_clients_starts_no_tunnel_and_leaves_its_chats_alive() {
+    let stand_in = StandIn::of("ngrok");
+    let server = stand_in.serve(&["--tunnel", "ngrok"]);
+    server.output_once_it_has(URL);
+    App::register(&server, json!({})).sign_in("read");
+    drop(server);
+    assert_eq!(Run::of(&mut stand_in.onputer(&["stdio"]), "").code, Some(0));
+    assert_has(&stand_in.files.run(&["connections", "prune"]).stdout, &["No connection is dead"]);
+    assert_eq!(stand_in.starts().len(), 1);
+    stand_in.put("host", "new.example");
+    stand_in.serve(&["--tunnel", "ngrok"]).log_once_it_has("address has changed");
+}

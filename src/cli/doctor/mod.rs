@@ -20,13 +20,13 @@ use report::Report;
 
 use super::{
     Failure,
-    address::{self, TunnelRecord},
+    address::{Run, TunnelRecord},
     probe::{self, Finding},
 };
 use crate::{
     approval::Memory,
     config::{Config, ConfigFile},
-    history::{inspect, is_in_use},
+    history::inspect,
     language_server::{Family, Finder},
     oauth::{Grant, Offer, Store},
     owngit::operations::{CheckTaskList, Operation, RepositoryShow},
@@ -59,12 +59,13 @@ pub fn run(DoctorArgs { deep }: DoctorArgs, file: Result<ConfigFile, Failure>) -
 }
 
 fn examine(report: &mut Report, mut config: Config, file: &ConfigFile, is_deep: bool) {
+    let run = Run::last(file);
     // A server for stdio clients takes any port if its own is taken.
-    if config.port == 0 || (address::was_for_stdio(file) && is_in_use(&config.history_dir)) {
-        config.port = address::last_port(file).unwrap_or_default();
+    if config.port == 0 || (run.for_stdio && run.holds_history(&config)) {
+        config.port = run.port.unwrap_or_default();
     }
     let wanted_tunnel = config.tunnel;
-    let config = address::with_last_tunnel(config, file);
+    let config = run.with_tunnel(config);
     let programs = Programs::outside(config.root_paths());
     let owngit_entries = integrations::open(&config, &Vec::from_iter(0..config.roots.len()), &programs);
     // A file that cannot be read is reported with the config.
@@ -73,6 +74,10 @@ fn examine(report: &mut Report, mut config: Config, file: &ConfigFile, is_deep: 
     if is_deep {
         for address in grants.iter().filter_map(Grant::issuer).chain(config.public_url.as_deref()) {
             report.hide(address.trim_start_matches("https://"), "<your tunnel>");
+        }
+        // Tailscale's link for enabling Funnel names this computer.
+        if let Some((_, node)) = run.tunnel.as_ref().and_then(|tunnel| tunnel.problem.as_ref()?.split_once("?node=")) {
+            report.hide(node, "<this computer>");
         }
     }
 
@@ -85,7 +90,7 @@ fn examine(report: &mut Report, mut config: Config, file: &ConfigFile, is_deep: 
     examine_programs(report, &config, &programs, &sandbox);
     if is_listening {
         report.stage("server", probe::call(&config.local_origin(), &config));
-        examine_tunnel(report, &config, file);
+        examine_tunnel(report, &config, &run);
     } else {
         if is_deep {
             report.note("server", "onputer is not running, which the trial of the tools does not need");
@@ -154,9 +159,12 @@ fn examine_programs(report: &mut Report, config: &Config, programs: &Programs, s
 }
 
 /// For a server that is running.
-fn examine_tunnel(report: &mut Report, config: &Config, file: &ConfigFile) {
-    let finding = match (address::last_tunnel(file), &config.public_url) {
-        (Some(TunnelRecord { problem: Some(problem), .. }), _) => Err(problem),
+fn examine_tunnel(report: &mut Report, config: &Config, run: &Run) {
+    if run.for_stdio && config.tunnel.0.is_some() {
+        return report.note("tunnel", "it does not run, because this onputer was started for a stdio client");
+    }
+    let finding = match (&run.tunnel, &config.public_url) {
+        (Some(TunnelRecord { problem: Some(problem), .. }), _) => Err(problem.clone()),
         (_, Some(public)) => probe::call(public, config),
         (Some(_), None) => Ok("its client runs; only ChatGPT itself can call through it".to_owned()),
         (None, None) => {
@@ -180,6 +188,9 @@ fn privacy(paths: &[PathBuf]) -> Finding {
 }
 
 fn free_port(config: &Config) -> Finding {
+    if config.port == 0 {
+        return Ok("the system will choose one".to_owned());
+    }
     let bound = TcpListener::bind((config.bind_address(), config.port));
     bound.map(|_| format!("{} is free", config.port)).map_err(|error| {
         format!(

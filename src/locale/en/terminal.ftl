@@ -61,6 +61,7 @@ banner-pairing-code = Pairing code: { $code }
 ## Changes of the config, in the window and the console.
 
 settings-changed = The config has changed. Now in force: { $keys }
+settings-outranked = These keys of the config have changed, but a flag of this run or the tunnel's own address outranks them: { $keys }
 settings-mended = The config is sound again.
 settings-need-restart = These keys of the config have changed, and need a restart of onputer: { $keys }
 settings-broken = The config cannot be used, so the earlier settings stay. { $detail }

@@ -61,6 +61,7 @@ banner-pairing-code = 연결 코드: { $code }
 ## Changes of the config.
 
 settings-changed = 바뀐 설정을 적용했습니다: { $keys }
+settings-outranked = 다음 설정은 바뀌었지만, 이번 실행에 붙인 옵션이나 터널의 주소가 우선해서 적용되지 않습니다: { $keys }
 settings-mended = 설정 파일을 다시 정상적으로 읽었습니다.
 settings-need-restart = 다음 설정은 onputer를 다시 시작해야 적용됩니다: { $keys }
 settings-broken = 설정 파일을 쓸 수 없어 이전 설정을 그대로 유지합니다. { $detail }
