@@ -89,6 +89,30 @@ pub fn sync_folder(path: &Path) -> io::Result<()> {
     }
 }
 
+/// Here it is part of a file's metadata.
+pub fn change_time(_: &File) -> Option<i64> {
+    None
+}
+
+/// Each waiting call holds a socket, and macOS begins with 256 for all. If this fails, the server only takes fewer.
+pub fn allow_open_files(wanted: u64) {
+    use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    if current.is_some_and(|current| current < wanted) {
+        let _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted.min(maximum.unwrap_or(wanted))), maximum });
+    }
+}
+
+/// glibc keeps memory that has been freed, unless it is asked.
+pub fn return_free_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: the call takes no pointer, and locks each arena while it works on it.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}
+
 pub fn file_mode(metadata: &Metadata) -> Option<u32> {
     Some(metadata.mode() & 0o7777)
 }

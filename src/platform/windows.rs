@@ -12,8 +12,8 @@ use tokio::signal::windows as signal;
 use windows::Win32::{
     Foundation::{HANDLE, HANDLE_FLAG_INHERIT, HANDLE_FLAGS, SetHandleInformation},
     Storage::FileSystem::{
-        FILE_ATTRIBUTE_OFFLINE, FILE_ATTRIBUTE_RECALL_ON_DATA_ACCESS, FILE_ATTRIBUTE_RECALL_ON_OPEN, FILE_GENERIC_READ,
-        FILE_GENERIC_WRITE, WRITE_DAC,
+        FILE_ATTRIBUTE_OFFLINE, FILE_ATTRIBUTE_RECALL_ON_DATA_ACCESS, FILE_ATTRIBUTE_RECALL_ON_OPEN, FILE_BASIC_INFO,
+        FILE_GENERIC_READ, FILE_GENERIC_WRITE, FileBasicInfo, GetFileInformationByHandleEx, WRITE_DAC,
     },
     System::Threading::{CREATE_BREAKAWAY_FROM_JOB, CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW},
 };
@@ -103,6 +103,23 @@ pub fn sync_content(file: &File) -> io::Result<()> {
 pub fn sync_folder(_: &Path) -> io::Result<()> {
     Ok(())
 }
+
+/// When anything about the file last changed, in nanoseconds since 1970. FAT does not keep it.
+pub fn change_time(file: &File) -> Option<i64> {
+    /// Windows counts in tenths of a microsecond, from 1601.
+    const TICKS_BEFORE_1970: i64 = 116_444_736_000_000_000;
+    let (mut basic, size) = (FILE_BASIC_INFO::default(), size_of::<FILE_BASIC_INFO>() as u32);
+    // SAFETY: the handle is open, and the pointer and the size describe `basic`.
+    unsafe { GetFileInformationByHandleEx(HANDLE(file.as_raw_handle()), FileBasicInfo, (&raw mut basic).cast(), size) }
+        .ok()?;
+    Some(basic.ChangeTime.saturating_sub(TICKS_BEFORE_1970).saturating_mul(100))
+}
+
+/// It has no such limit.
+pub fn allow_open_files(_: u64) {}
+
+/// Its heap does that by itself.
+pub fn return_free_memory() {}
 
 pub fn file_mode(_: &Metadata) -> Option<u32> {
     None

@@ -11,11 +11,9 @@ use crate::{
     hash::ContentHash,
     parallel,
     store::Store,
-    workspace::{EntryKind, Stamp, ignoring::IgnoreFile, join, split},
+    workspace::{EntryKind, Stamp, TICK_NANOSECONDS, ignoring::IgnoreFile, join, split},
 };
 
-/// FAT keeps times to two seconds. A file written twice within that can have one time for both contents.
-const TICK_NANOSECONDS: i64 = 2_000_000_000;
 /// Listings that only spare a later scan some work are not worth a sync until there are this many.
 const MAX_STALE_LISTINGS: usize = 64;
 
@@ -75,11 +73,6 @@ impl Entry {
     pub fn is_listed_folder(&self) -> bool {
         self.node().is_some_and(Node::is_folder)
     }
-}
-
-/// Whether a file that was read from `read_at` on can be trusted to be unchanged for as long as its stamp is.
-pub fn is_settled(stamp: &Stamp, read_at: i64) -> bool {
-    stamp.modified.max(stamp.changed) < read_at.saturating_sub(TICK_NANOSECONDS)
 }
 
 /// A time by which a file had come to be as it is, if its own times say one between `since` and now. Windows lists no
@@ -203,7 +196,7 @@ mod tests {
     #[test]
     fn a_file_is_trusted_only_if_both_of_its_times_are_more_than_a_tick_before_the_read() {
         let second = 1_000_000_000;
-        let settled = |modified, changed| is_settled(&Stamp { modified, changed, ..Stamp::default() }, 10 * second);
+        let settled = |modified, changed| Stamp { modified, changed, ..Stamp::default() }.is_settled(10 * second);
         assert!(settled(8 * second - 1, 0));
         assert!(!settled(8 * second, 0));
         assert!(!settled(0, 9 * second));

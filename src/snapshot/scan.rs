@@ -9,7 +9,7 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::baseline::{self, Baseline, Entry, Listing, Rules, State};
+use super::baseline::{Baseline, Entry, Listing, Rules, State};
 use crate::{
     change::{Identity, Node},
     command_changes::Uncovered,
@@ -220,7 +220,7 @@ impl Scan<'_> {
             _ => {}
         }
         match self.node(folder, seen, old) {
-            Ok(node) => State::Saved { node, is_settled: is_folder || baseline::is_settled(&seen.stamp, self.started) },
+            Ok(node) => State::Saved { node, is_settled: is_folder || seen.stamp.is_settled(self.started) },
             Err(reason) => State::Uncovered(reason),
         }
     }

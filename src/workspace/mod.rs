@@ -54,7 +54,7 @@ pub use plan::Plan;
 pub use relative::{is_within, join, parents, split, stem_and_extension};
 pub use repository::{AskGit, GitIgnoring, repository_top};
 use site::Whereabouts;
-pub use stamp::Stamp;
+pub use stamp::{Stamp, TICK_NANOSECONDS};
 pub use transaction::{Journal, Writer};
 pub use walk::{Entry, Walk, WalkOptions};
 

@@ -1,12 +1,22 @@
 //! What the system says of a file without opening it.
 
-use std::{io, time::UNIX_EPOCH};
+use std::{
+    fs::{self, File},
+    io,
+    path::Path,
+    time::UNIX_EPOCH,
+};
 
 use cap_std::{fs::Metadata, time::SystemTime};
 use serde::{Deserialize, Serialize};
 
+use xxhash_rust::xxh3::xxh3_64;
+
 use super::Workspace;
-use crate::change::Identity;
+use crate::{change::Identity, platform};
+
+/// FAT keeps times to two seconds. A file written twice within that can have one time for both contents.
+pub const TICK_NANOSECONDS: i64 = 2_000_000_000;
 
 /// Times are in nanoseconds since 1970.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,6 +30,32 @@ pub struct Stamp {
 }
 
 impl Stamp {
+    /// The present, as a stamp would have it.
+    pub fn now() -> i64 {
+        nanoseconds(Ok(SystemTime::from_std(std::time::SystemTime::now())))
+    }
+
+    /// For a file outside every workspace. Of a link, this describes the link.
+    pub fn at(path: &Path) -> io::Result<Self> {
+        Ok(Self::of(&Metadata::from_just_metadata(fs::symlink_metadata(path)?)))
+    }
+
+    /// Windows gives `changed` only for a file that is open.
+    pub(super) fn of_open(file: &File, metadata: &fs::Metadata) -> Self {
+        let stamp = Self::of(&Metadata::from_just_metadata(metadata.clone()));
+        Self { changed: platform::change_time(file).unwrap_or(stamp.changed), ..stamp }
+    }
+
+    /// Whether a file that was read from `read_at` on can be trusted to be unchanged for as long as its stamp is.
+    pub fn is_settled(&self, read_at: i64) -> bool {
+        self.modified.max(self.changed) < read_at.saturating_sub(TICK_NANOSECONDS)
+    }
+
+    pub fn digest(&self) -> u64 {
+        let parts = [self.size, self.modified.cast_unsigned(), self.changed.cast_unsigned(), self.identity.inode];
+        xxh3_64(parts.map(u64::to_le_bytes).as_flattened())
+    }
+
     pub(super) fn of(metadata: &Metadata) -> Self {
         let stamp = Self {
             size: metadata.len(),

@@ -58,9 +58,20 @@ impl Entry {
         super::open_in(&self.parent, self.path.name(), self.path.as_str(), max_bytes)
     }
 
-    pub fn read(&self, max_bytes: u64, buffer: &mut Vec<u8>) -> Result<(), FileError> {
+    /// Gives the stamp that the file had before it was read.
+    pub fn read(&self, max_bytes: u64, buffer: &mut Vec<u8>) -> Result<Stamp, FileError> {
         let (file, metadata) = self.open(max_bytes)?;
-        super::read_whole(file, &metadata, buffer).map_err(FileError::io(self.path.as_str()))
+        let stamp = Stamp::of_open(&file, &metadata);
+        super::read_whole(file, &metadata, buffer).map_err(FileError::io(self.path.as_str()))?;
+        Ok(stamp)
+    }
+
+    /// The stamp that `read` would give, which shows even a change whose time was set back.
+    pub fn whole_stamp(&self) -> Option<Stamp> {
+        if cfg!(unix) {
+            return self.stamp();
+        }
+        self.open(u64::MAX).ok().map(|(file, metadata)| Stamp::of_open(&file, &metadata))
     }
 
     pub fn bytes(&self) -> Option<u64> {
