@@ -16,7 +16,7 @@ const MAX_NAMED_TESTS: usize = 20;
 const PYTHON_MARKERS: [&str; 6] =
     ["pyproject.toml", "pytest.ini", "setup.cfg", "setup.py", "tox.ini", "requirements.txt"];
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Clone, Serialize, JsonSchema)]
 pub struct Recommendation {
     pub command: String,
     pub cwd: String,

@@ -4,18 +4,41 @@ use std::ops::Range;
 
 use fixedbitset::FixedBitSet;
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Facts {
     /// In the order of their names.
     pub definitions: Box<[Definition]>,
     /// One bit for each byte, set where a reference starts.
+    #[serde(with = "sparse")]
     pub references: FixedBitSet,
     pub reference_count: usize,
     pub imports: Box<[Import]>,
     pub has_syntax_errors: bool,
     pub has_foreign_bytes: bool,
+}
+
+/// Few bits are set, so the distances between them take less room than the bits.
+mod sparse {
+    use fixedbitset::FixedBitSet;
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    pub fn serialize<S: Serializer>(bits: &FixedBitSet, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut last = 0;
+        let gaps: Vec<_> = bits.ones().map(|at| at - std::mem::replace(&mut last, at)).collect();
+        (bits.len(), gaps).serialize(serializer)
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<FixedBitSet, D::Error> {
+        let (length, gaps) = <(usize, Vec<usize>)>::deserialize(deserializer)?;
+        let (mut bits, mut at) = (FixedBitSet::with_capacity(length), 0);
+        for gap in gaps {
+            at += gap;
+            bits.grow_and_insert(at);
+        }
+        Ok(bits)
+    }
 }
 
 impl Facts {
@@ -28,7 +51,7 @@ impl Facts {
 }
 
 /// Also the names of the captures in the query files.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, strum::EnumString)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::EnumString)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Kind {
@@ -59,7 +82,7 @@ impl Kind {
     }
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Definition {
     pub name: Span,
     /// Empty at the top level.
@@ -73,7 +96,7 @@ pub struct Definition {
     pub is_local: bool,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Span {
     pub start: u32,
     pub end: u32,
@@ -95,7 +118,7 @@ impl From<Range<usize>> for Span {
     }
 }
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Import {
     pub specifier: Box<str>,
     /// The `b` of Python's `from a import b`, which may be a module too.

@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
+
 use super::{
     Analysis, Coverage,
     facts::Facts,
     languages::{Language, Resolvers},
     layout::{FileId, Layout, Target},
+    sketch::Sketch,
 };
 use crate::{
     parallel,
@@ -17,7 +20,11 @@ use crate::{
 pub struct LinkCache {
     resolvers: Arc<Resolvers>,
     links: Vec<Option<Arc<Links>>>,
+    last_sketch: LastSketch,
 }
+
+/// It depends on the same things as the links.
+pub type LastSketch = Arc<Mutex<Option<Arc<Sketch>>>>;
 
 /// A file's facts, and where its imports lead.
 pub struct Links {
@@ -32,12 +39,13 @@ pub struct Graph {
     /// The files under the path that was asked about.
     pub files: Vec<(FileId, Option<Arc<Links>>)>,
     pub coverage: Coverage,
+    pub last_sketch: LastSketch,
 }
 
 impl Analysis<'_> {
     /// `also` are files that imports may lead to although no walk finds them, such as deleted ones.
     pub(super) fn graph(&self, start: &WorkspacePath, also: &[WorkspacePath]) -> Result<Graph, FileError> {
-        let scan = self.scan(start, |_| true, |_, facts| facts.clone())?;
+        let scan = self.scan_facts(start)?;
         let mut paths: Vec<_> = scan.files.iter().map(|(path, _)| path).chain(also).cloned().collect();
         if !start.as_str().is_empty() {
             let options = WalkOptions { deadline: Some(self.deadline), ..WalkOptions::default() };
@@ -52,8 +60,9 @@ impl Analysis<'_> {
         cache.take_if(|cache| {
             cache.resolvers.layout.paths != paths || !cache.resolvers.layout.manifests_are_unchanged()
         });
-        let LinkCache { resolvers, links } = cache.get_or_insert_with(|| LinkCache {
+        let LinkCache { resolvers, links, last_sketch } = cache.get_or_insert_with(|| LinkCache {
             links: vec![None; paths.len()],
+            last_sketch: LastSketch::default(),
             resolvers: Resolvers::new(Layout::new(self.workspace, paths)).into(),
         });
         let layout = resolvers.layout.clone();
@@ -74,7 +83,7 @@ impl Analysis<'_> {
             coverage.warn(super::coverage::UNRESOLVED);
         }
         layout.warnings.lock().iter().take(5).for_each(|warning| coverage.warn(warning));
-        Ok(Graph { layout, files, coverage })
+        Ok(Graph { layout, files, coverage, last_sketch: last_sketch.clone() })
     }
 }
 

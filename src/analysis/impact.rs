@@ -122,6 +122,7 @@ impl Analysis<'_> {
         }
         let scan = self.scan(
             &WorkspacePath::default(),
+            |language, trigrams| language.sees.is_some() && owners.keys().any(|name| trigrams.may_hold(name)),
             |source| source.language.sees.is_some(),
             |source: &Source<'_>, facts| {
                 let (text, user) = (source.text(), source.path.as_str());

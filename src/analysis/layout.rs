@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Confidence, coverage::MAX_FILE_BYTES};
 use crate::{
+    parallel,
     text::Text,
     workspace::{Workspace, WorkspacePath, parents, split},
 };
@@ -137,7 +138,9 @@ impl Layout {
     }
 
     pub fn manifests_are_unchanged(&self) -> bool {
-        self.read.lock().iter().all(|(id, text)| self.read_afresh(*id) == *text)
+        let read = self.read.lock();
+        let manifests: Vec<_> = read.iter().collect();
+        !parallel::map(&manifests, |(id, text)| self.read_afresh(**id) == **text).contains(&false)
     }
 }
 

@@ -1,7 +1,7 @@
 //! What the code in a workspace defines, uses and imports. No project code is run.
 //!
-//! Every call reads the files it reports on, and parsed facts are reused only for the same bytes, so no answer can
-//! be stale.
+//! Every call looks at the files that it reports on. One is read again unless its stamp proves it unchanged, and parsed
+//! again unless its bytes are the same, so no answer is stale.
 
 mod commands;
 mod coverage;
@@ -10,6 +10,7 @@ mod extract;
 mod facts;
 mod graph;
 mod impact;
+mod index;
 mod inventory;
 mod languages;
 mod layout;
@@ -17,18 +18,23 @@ mod map;
 mod overview;
 mod places;
 mod ranking;
+mod saved;
 mod scan;
+mod sketch;
 mod symbol;
 mod symbols;
+mod trigrams;
 
 pub use commands::Recommendation;
 pub use coverage::Coverage;
 pub use entrypoints::Entrypoint;
 pub use impact::{Dependent, Impact, Signal};
+pub use index::Index;
 pub use map::Map;
-pub use overview::{Area, File, Overview, Sample, ShownImport};
+pub use overview::{File, Overview, Sample, ShownImport};
 pub use ranking::RelatedTest;
-pub use scan::{Analysis, Index};
+pub use scan::Analysis;
+pub use sketch::Area;
 pub use symbol::{Detail, Symbol};
 pub use symbols::{Found, Lookup, SymbolKind};
 

@@ -1,16 +1,17 @@
 //! A first look at a project.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::ops::Range;
 
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
-    Analysis, Confidence, Coverage, Entrypoint, Map, Symbol, entrypoints,
+    Analysis, Area, Confidence, Coverage, Entrypoint, Map, Symbol,
     graph::Graph,
     inventory::{self, Role},
     languages::Language,
     layout::FileId,
+    sketch::Sketch,
 };
 use crate::workspace::{FileError, WorkspacePath};
 
@@ -36,12 +37,6 @@ pub struct Overview {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Area {
-    path: String,
-    files: usize,
-}
-
-#[derive(Serialize, JsonSchema)]
 pub struct File {
     pub path: String,
     language: &'static str,
@@ -59,38 +54,16 @@ pub struct ShownImport {
     confidence: Confidence,
 }
 
-fn distinct(items: impl Iterator<Item = &'static str>) -> Vec<&'static str> {
-    let mut seen = Vec::new();
-    for item in items {
-        if !seen.contains(&item) {
-            seen.push(item);
-        }
-    }
-    seen
-}
-
 impl Analysis<'_> {
     pub fn overview(&self, start: &WorkspacePath, sample: Sample) -> Result<Overview, FileError> {
         let graph = self.graph(start, &[])?;
         let paths: Vec<_> = graph.files.iter().map(|(id, _)| graph.layout.path(*id)).collect();
-        let mut counts = BTreeMap::<_, usize>::new();
-        for path in &paths {
-            let below = path[start.as_str().len()..].trim_start_matches('/');
-            let area = below.find('/').map_or(start.as_str(), |end| &path[..path.len() - below.len() + end]);
-            *counts.entry(if area.is_empty() { "." } else { area }).or_default() += 1;
-        }
-        let areas = counts.into_iter().map(|(path, files)| Area { path: path.to_owned(), files });
-        // The shallowest say the most about a large project.
-        let mut important_files: Vec<_> =
-            paths.iter().filter(|path| inventory::role(path) == Role::Config).map(|path| (*path).to_owned()).collect();
-        important_files.sort_by_cached_key(|path| path.matches('/').count());
-        let ids: Vec<_> = graph.files.iter().map(|(id, _)| *id).collect();
-        let entrypoints = entrypoints::find(&graph.layout, start.as_str(), &ids);
+        let sketch = Sketch::of(&graph, start.as_str());
         let files = paths.iter().skip(sample.files.start).take(sample.files.len()).map(|path| File {
             path: (*path).to_owned(),
             language: Language::of(path).map_or("other", |language| language.name),
             role: inventory::role(path),
-            entrypoint: entrypoints.iter().any(|known| known.path == *path),
+            entrypoint: sketch.entrypoints.iter().any(|known| known.path == *path),
         });
         let defining = graph
             .files
@@ -98,13 +71,13 @@ impl Analysis<'_> {
             .filter(|(_, links)| links.as_ref().is_some_and(|links| !links.facts.definitions.is_empty()));
         let symbols = defining.flat_map(|(id, _)| self.first_symbols(&graph.layout.paths[*id], sample.symbols));
         Ok(Overview {
-            map: self.map(&graph, start.as_str(), &entrypoints),
-            project_types: distinct(paths.iter().filter_map(|path| inventory::project_type(path))),
-            languages: distinct(paths.iter().filter_map(|path| Some(Language::of(path)?.name))),
-            important_files,
-            areas: areas.collect(),
+            map: self.map(&graph, &sketch),
+            project_types: sketch.project_types.clone(),
+            languages: sketch.languages.clone(),
+            important_files: sketch.important_files.clone(),
+            areas: sketch.areas.clone(),
             files: files.collect(),
-            entrypoints,
+            entrypoints: sketch.entrypoints.clone(),
             total_files: paths.len(),
             symbols: symbols.take(sample.symbols).collect(),
             imports: graph.shown_imports(sample.imports).take(sample.imports).collect(),

@@ -1,32 +1,32 @@
-//! Reading the source files under a path, and parsing those whose bytes have not been seen.
+//! Looking at the source files under a path: reading those that may have changed, and parsing those that have.
 
 use std::{
     borrow::Cow,
     cmp::Reverse,
+    path::Path,
     sync::{
-        Arc, OnceLock,
+        Arc,
         atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
     },
     time::Instant,
 };
 
-use parking_lot::{Condvar, Mutex, RwLock};
-use rustc_hash::FxHashMap;
-use xxhash_rust::xxh3::xxh3_128;
+use parking_lot::{Condvar, Mutex};
 
 use super::{
-    Coverage,
+    Coverage, Index,
     coverage::{MAX_FILE_BYTES, MAX_FILES, MAX_TOTAL_BYTES},
     extract::extract,
     facts::Facts,
-    graph::LinkCache,
+    index::{Parsed, Version},
     languages::Language,
+    trigrams::Trigrams,
 };
 use crate::{
     error_code::Coded,
     hash::ContentHash,
     parallel,
-    workspace::{FileError, WalkOptions, Workspace, WorkspacePath},
+    workspace::{Entry, FileError, Stamp, WalkOptions, Workspace, WorkspacePath},
 };
 
 /// A syntax tree takes some fifty times its source, so only this much source is being parsed at any moment.
@@ -34,24 +34,6 @@ const MAX_PARSING_BYTES: usize = 2 * MAX_FILE_BYTES as usize;
 
 /// A smaller file is parsed whole, which serves every later call too.
 const MIN_NARROWED_BYTES: usize = 16 * 1024;
-
-/// Facts, or why there are none.
-type Parsed = Result<Arc<Facts>, &'static str>;
-
-/// One workspace's memory of what it has parsed.
-#[derive(Default)]
-pub struct Index {
-    files: RwLock<FxHashMap<WorkspacePath, Arc<Version>>>,
-    pub(super) links: Mutex<Option<LinkCache>>,
-}
-
-struct Version {
-    hash: u128,
-    /// Two calls that need it at once share one parse.
-    parsed: OnceLock<Parsed>,
-    /// Until it is parsed whole: the last lookup's sites, and the facts that hold for them.
-    narrowed: Mutex<Option<(Vec<usize>, Arc<Facts>)>>,
-}
 
 /// The sorted offsets in a file at which the wanted definitions could stand.
 type Focus<'a> = &'a (dyn Fn(&Source<'_>) -> Vec<usize> + Sync);
@@ -61,6 +43,8 @@ type Focus<'a> = &'a (dyn Fn(&Source<'_>) -> Vec<usize> + Sync);
 pub struct Analysis<'a> {
     pub workspace: &'a Workspace,
     pub index: &'a Index,
+    /// Where indexes are saved.
+    pub cache_folder: &'a Path,
     pub deadline: Instant,
     /// With one, the facts of a large file may lack everything else.
     pub focus: Option<Focus<'a>>,
@@ -102,74 +86,154 @@ enum Outcome<R> {
     Visited(Arc<Facts>, R),
 }
 
+/// What a scan wants of the source files.
+struct Errand<'a, R> {
+    /// The outcome for a file, if what is remembered of it is enough.
+    recall: &'a (dyn Fn(&Language, &Version) -> Option<Outcome<R>> + Sync),
+    is_wanted: &'a (dyn Fn(&Source<'_>) -> bool + Sync),
+    visit: Visit<'a, R>,
+}
+
+type Visit<'a, R> = &'a (dyn Fn(&Source<'_>, &Arc<Facts>) -> R + Sync);
+
+/// How far a scan has come.
+#[derive(Default)]
+struct Tally {
+    files: AtomicUsize,
+    sources: AtomicUsize,
+    source_bytes: AtomicU64,
+    /// The files that are in the index.
+    indexed: AtomicUsize,
+}
+
+impl Tally {
+    fn count_source(&self, bytes: u64, is_indexed: bool) {
+        self.sources.fetch_add(1, Relaxed);
+        self.source_bytes.fetch_add(bytes, Relaxed);
+        self.indexed.fetch_add(is_indexed.into(), Relaxed);
+    }
+
+    fn is_spent(&self) -> bool {
+        self.files.load(Relaxed) >= MAX_FILES || self.source_bytes.load(Relaxed) >= MAX_TOTAL_BYTES
+    }
+}
+
+/// One scan, as each of its threads sees it.
+struct Pass<'a, R> {
+    index: &'a Index,
+    errand: &'a Errand<'a, R>,
+    tally: Tally,
+    began: i64,
+    /// A first lookup should be quick, so only from the second scan on is every file remembered.
+    remembers_all: bool,
+}
+
+impl<R> Pass<'_, R> {
+    fn look_at(&self, entry: &Entry, buffer: &mut Vec<u8>) -> Outcome<R> {
+        self.tally.files.fetch_add(1, Relaxed);
+        let Some(language) = Language::of(entry.path.as_str()) else { return Outcome::Passed };
+        let known = self.index.get(&entry.path);
+        if let Some(known) = &known
+            && let Some(outcome) = (self.errand.recall)(language, known)
+            && known.is_current(|| entry.whole_stamp())
+        {
+            self.tally.count_source(known.size, true);
+            return outcome;
+        }
+        let stamp = match entry.read(MAX_FILE_BYTES, buffer) {
+            Ok(stamp) => stamp,
+            Err(error) => return Outcome::Skipped(error.code().as_str()),
+        };
+        let source = Source { path: &entry.path, language, bytes: buffer };
+        let is_wanted = (self.errand.is_wanted)(&source);
+        let is_remembered = is_wanted || self.remembers_all || known.is_some();
+        self.tally.count_source(buffer.len() as u64, is_remembered);
+        if !is_remembered {
+            return Outcome::Passed;
+        }
+        let version = self.index.version(source.path, source.bytes);
+        self.index.note_stamp(source.path, &version, Some(stamp).filter(|stamp| stamp.is_settled(self.began)));
+        if self.remembers_all {
+            version.trigrams.get_or_init(|| Trigrams::of(source.bytes));
+        }
+        match version.parsed.get() {
+            _ if !is_wanted => Outcome::Passed,
+            Some(parsed) => Outcome::of(parsed.clone(), |facts| (self.errand.visit)(&source, facts)),
+            None => Outcome::Unparsed(source.bytes.len()),
+        }
+    }
+}
+
 impl Analysis<'_> {
-    /// Visits the source files under `start` that are wanted.
+    /// The facts of every source file under `start`.
+    pub(super) fn scan_facts(&self, start: &WorkspacePath) -> Result<Scan<Arc<Facts>>, FileError> {
+        let recall = |_: &Language, known: &Version| Some(Outcome::of(known.parsed.get()?.clone(), Arc::clone));
+        self.run(start, &Errand { recall: &recall, is_wanted: &|_| true, visit: &|_, facts| facts.clone() })
+    }
+
+    /// Visits the source files under `start` that are wanted. One that `may_be_wanted` rules out need not be read.
     pub(super) fn scan<R: Send + Sync>(
         &self,
         start: &WorkspacePath,
+        may_be_wanted: impl Fn(&Language, &Trigrams) -> bool + Sync,
         is_wanted: impl Fn(&Source<'_>) -> bool + Sync,
         visit: impl Fn(&Source<'_>, &Arc<Facts>) -> R + Sync,
     ) -> Result<Scan<R>, FileError> {
+        let recall = |language: &Language, known: &Version| {
+            if may_be_wanted(language, known.trigrams.get()?) { None } else { Some(Outcome::Passed) }
+        };
+        self.run(start, &Errand { recall: &recall, is_wanted: &is_wanted, visit: &visit })
+    }
+
+    fn run<R: Send + Sync>(&self, start: &WorkspacePath, errand: &Errand<'_, R>) -> Result<Scan<R>, FileError> {
         let mut walk =
             self.workspace.walk(start, WalkOptions { deadline: Some(self.deadline), ..WalkOptions::default() })?;
-        let (seen, read, bytes) = (&AtomicUsize::new(0), &AtomicUsize::new(0), &AtomicU64::new(0));
-        let (is_wanted, visit) = (&is_wanted, &visit);
+        let remembers_all = self.index.begin_scan(self.workspace, self.cache_folder);
+        let pass = &Pass { index: self.index, errand, tally: Tally::default(), began: Stamp::now(), remembers_all };
         let new_visitor = || {
             let mut buffer = Vec::new();
-            move |entry: crate::workspace::Entry| {
-                seen.fetch_add(1, Relaxed);
-                let outcome = Language::of(entry.path.as_str()).map_or(Outcome::Passed, |language| {
-                    if let Err(error) = entry.read(MAX_FILE_BYTES, &mut buffer) {
-                        return Outcome::Skipped(error.code().as_str());
-                    }
-                    read.fetch_add(1, Relaxed);
-                    bytes.fetch_add(buffer.len() as u64, Relaxed);
-                    let source = Source { path: &entry.path, language, bytes: &buffer };
-                    match is_wanted(&source).then(|| self.version(&source).parsed.get().cloned()) {
-                        None => Outcome::Passed,
-                        Some(None) => Outcome::Unparsed(buffer.len()),
-                        Some(Some(parsed)) => Outcome::of(parsed, |facts| visit(&source, facts)),
-                    }
-                });
+            move |entry: Entry| {
+                let outcome = pass.look_at(&entry, &mut buffer);
                 Some((entry.path, outcome))
             }
         };
-        let is_spent = || seen.load(Relaxed) >= MAX_FILES || bytes.load(Relaxed) >= MAX_TOTAL_BYTES;
-        let mut files = walk.visit_files(new_visitor, || is_spent() || Instant::now() >= self.deadline);
-        self.parse_the_rest(&mut files, visit);
+        let tally = &pass.tally;
+        let mut files = walk.visit_files(new_visitor, || tally.is_spent() || Instant::now() >= self.deadline);
+        self.parse_the_rest(&mut files, errand.visit);
 
         let mut coverage = Coverage::default();
-        (coverage.inventory_files, coverage.analyzed_files) = (files.len(), read.load(Relaxed));
-        (coverage.scanned_bytes, coverage.ignored_entries) = (bytes.load(Relaxed), walk.passed.ignored);
+        (coverage.inventory_files, coverage.analyzed_files) = (files.len(), tally.sources.load(Relaxed));
+        (coverage.scanned_bytes, coverage.ignored_entries) = (tally.source_bytes.load(Relaxed), walk.passed.ignored);
         let is_late = files.iter().any(|(_, outcome)| matches!(outcome, Outcome::Unparsed(_)));
         coverage.truncated = is_late || !walk.is_finished() || !walk.passed.unreadable.is_empty();
         if !walk.passed.unreadable.is_empty() {
             coverage.warn(format!("{} folders or names could not be read.", walk.passed.unreadable.len()));
         }
-        if is_spent() && !walk.is_finished() {
+        if tally.is_spent() && !walk.is_finished() {
             coverage.warn("The budget of files or bytes is spent; narrow the call with `path`.");
         } else if is_late || !walk.is_finished() {
             coverage.warn("Time ran short. What was parsed is kept, so call again for the rest.");
         } else if start.as_str().is_empty() {
-            self.index.files.write().retain(|path, _| files.binary_search_by(|(known, _)| known.cmp(path)).is_ok());
+            let is_present = |path: &WorkspacePath| files.binary_search_by(|(known, _)| known.cmp(path)).is_ok();
+            self.index.keep_only(tally.indexed.load(Relaxed), is_present);
         }
-        let settle = |(path, outcome): (WorkspacePath, Outcome<R>)| {
-            match &outcome {
-                Outcome::Skipped(reason) => coverage.skip(path.as_str(), reason),
-                Outcome::Visited(facts, _) => coverage.count(path.as_str(), facts),
-                Outcome::Passed | Outcome::Unparsed(_) => {}
+        self.index.save(self.workspace, self.cache_folder);
+        let settle = |(path, outcome): (WorkspacePath, Outcome<R>)| match outcome {
+            Outcome::Visited(facts, result) => {
+                coverage.count(path.as_str(), &facts);
+                (path, Some(result))
             }
-            (path, if let Outcome::Visited(_, result) = outcome { Some(result) } else { None })
+            Outcome::Skipped(reason) => {
+                coverage.skip(path.as_str(), reason);
+                (path, None)
+            }
+            Outcome::Passed | Outcome::Unparsed(_) => (path, None),
         };
         Ok(Scan { files: files.into_iter().map(settle).collect(), coverage })
     }
 
     /// The largest first, so that no thread is left alone with one at the end.
-    fn parse_the_rest<R: Send + Sync>(
-        &self,
-        files: &mut [(WorkspacePath, Outcome<R>)],
-        visit: &(impl Fn(&Source<'_>, &Arc<Facts>) -> R + Sync),
-    ) {
+    fn parse_the_rest<R: Send + Sync>(&self, files: &mut [(WorkspacePath, Outcome<R>)], visit: Visit<'_, R>) {
         let size = |index: usize| {
             if let Outcome::Unparsed(bytes) = files[index].1 { Some((Reverse(bytes), index)) } else { None }
         };
@@ -203,8 +267,9 @@ impl Analysis<'_> {
     }
 
     pub(super) fn facts(&self, source: &Source<'_>) -> Parsed {
-        let version = self.version(source);
-        let is_worth_narrowing = version.parsed.get().is_none() && source.bytes.len() >= MIN_NARROWED_BYTES;
+        let version = self.index.version(source.path, source.bytes);
+        let is_new = version.parsed.get().is_none();
+        let is_worth_narrowing = is_new && source.bytes.len() >= MIN_NARROWED_BYTES;
         if let Some(sites) = self.focus.filter(|_| is_worth_narrowing).map(|focus| focus(source)) {
             let mut narrowed = version.narrowed.lock();
             if narrowed.as_ref().is_none_or(|(known, _)| *known != sites) {
@@ -215,17 +280,14 @@ impl Analysis<'_> {
             }
         }
         version.narrowed.lock().take();
-        version.parsed.get_or_init(|| parse(source)).clone()
-    }
-
-    fn version(&self, source: &Source<'_>) -> Arc<Version> {
-        let hash = xxh3_128(source.bytes);
-        let known = self.index.files.read().get(source.path).filter(|known| known.hash == hash).cloned();
-        known.unwrap_or_else(|| {
-            let fresh = Arc::new(Version { hash, parsed: OnceLock::new(), narrowed: Mutex::default() });
-            self.index.files.write().insert(source.path.clone(), fresh.clone());
-            fresh
-        })
+        let parsed = version.parsed.get_or_init(|| {
+            version.trigrams.get_or_init(|| Trigrams::of(source.bytes));
+            parse(source)
+        });
+        if is_new {
+            self.index.note_unsaved(source.path);
+        }
+        parsed.clone()
     }
 }
 

@@ -11,6 +11,7 @@ use super::{
     facts::{Definition, Facts, Kind},
     languages::Language,
     scan::Source,
+    trigrams::Trigrams,
 };
 use crate::{
     text::is_word,
@@ -105,8 +106,13 @@ impl Analysis<'_> {
         let sites = |source: &Source<'_>| matcher.sites(source.language, &source.text()).collect();
         let is_focused = lookup.kind == SymbolKind::Definitions && !query.is_empty();
         let analysis = Analysis { focus: is_focused.then_some(&sites), ..*self };
-        let mut scan =
-            analysis.scan(start, |source| matcher.may_match(source), |source, facts| count(source, facts))?;
+        let may_hold_it = |_: &Language, trigrams: &Trigrams| trigrams.may_hold(query);
+        let mut scan = analysis.scan(
+            start,
+            may_hold_it,
+            |source| matcher.may_match(source),
+            |source, facts| count(source, facts),
+        )?;
         if matches!(&scan.files[..], [(only, _)] if only == start && Language::of(only.as_str()).is_none()) {
             scan.coverage.warn("That file is in none of the ten languages; use search_files or read_file.");
         }

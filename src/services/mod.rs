@@ -50,6 +50,8 @@ const MIN_TASKS_TO_PREPARE: usize = 200;
 #[derive(Clone)]
 pub struct Services {
     pub workspaces: Workspaces,
+    /// The folder in which what was parsed is saved.
+    pub code_cache: PathBuf,
     pub documents: Arc<Documents>,
     pub language_servers: language_server::Pool,
     pub owngit: Arc<[Integration]>,
@@ -123,6 +125,7 @@ impl Services {
         let services = Self {
             snapshots,
             interrupted: Arc::new(Mutex::new(history.interrupted_watches())),
+            code_cache: config.history_dir.join("code"),
             documents: Arc::default(),
             language_servers: language_server::Pool::new(finder(config, &programs), timing(config)),
             workspaces,

@@ -76,6 +76,10 @@ impl Workspaces {
         &self.slots[id].index
     }
 
+    pub fn free_idle_indexes(&self) {
+        self.slots.iter().for_each(|slot| slot.index.free_if_idle());
+    }
+
     /// It is held through an undo.
     pub fn undoing(&self, id: usize) -> &Mutex<()> {
         &self.slots[id].undoing

@@ -4,6 +4,7 @@ mod advice;
 mod analysis;
 mod approvals;
 mod arguments;
+mod caches;
 mod changes;
 mod command_changes;
 mod compact;

@@ -47,6 +47,12 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
+/// Waits until what has been written so far is too old to share its time with a later write, on any file system.
+pub fn let_files_settle() {
+    let written = Instant::now();
+    wait_until("the files have settled", || written.elapsed() > Duration::from_millis(2100));
+}
+
 /// One key of every item in an array.
 pub fn column(items: &Value, key: &str) -> Value {
     items.as_array().unwrap().iter().map(|item| item[key].clone()).collect()

@@ -1,0 +1,146 @@
+//! One workspace's memory of its source files: what they held when they were last read, and what was parsed of that.
+
+use std::{
+    mem,
+    path::Path,
+    sync::{Arc, OnceLock},
+    time::{Duration, Instant},
+};
+
+use parking_lot::{Mutex, RwLock};
+use rustc_hash::{FxHashMap, FxHashSet};
+use xxhash_rust::xxh3::xxh3_128;
+
+use super::{
+    facts::Facts,
+    graph::LinkCache,
+    saved::{Row, SavedIndex},
+    trigrams::Trigrams,
+};
+use crate::workspace::{Stamp, Workspace, WorkspacePath};
+
+/// A smaller project is parsed again in less time than it is worth a file.
+const MIN_FILES_TO_SAVE: usize = 100;
+/// After this long without a scan, the memory is freed. What was saved comes back in a moment.
+const IDLE_TIME: Duration = Duration::from_secs(10 * 60);
+
+/// Facts, or why there are none.
+pub type Parsed = Result<Arc<Facts>, &'static str>;
+
+#[derive(Default)]
+pub struct Index {
+    files: RwLock<FxHashMap<WorkspacePath, Arc<Version>>>,
+    pub(super) links: Mutex<Option<LinkCache>>,
+    /// `None` until the first scan, which loads what was saved. It is held while that file is used.
+    last_scan: Mutex<Option<Instant>>,
+    /// The paths at which the saved index differs from this one.
+    unsaved: Mutex<FxHashSet<WorkspacePath>>,
+}
+
+/// What one file held.
+pub struct Version {
+    hash: u128,
+    pub size: u64,
+    /// While the file has this stamp, it holds the same. `None` if it was read too soon after a change to tell that.
+    stamp: Mutex<Option<Stamp>>,
+    pub trigrams: OnceLock<Trigrams>,
+    /// Two calls that need it at once share one parse.
+    pub parsed: OnceLock<Parsed>,
+    /// Until it is parsed whole: the last lookup's sites, and the facts that hold for them.
+    pub narrowed: Mutex<Option<(Vec<usize>, Arc<Facts>)>>,
+}
+
+impl Version {
+    pub fn is_current(&self, present: impl FnOnce() -> Option<Stamp>) -> bool {
+        let known = *self.stamp.lock();
+        known.is_some() && known == present()
+    }
+}
+
+impl Index {
+    /// Says whether the workspace has been scanned before, in this run or a saved one.
+    pub(super) fn begin_scan(&self, workspace: &Workspace, folder: &Path) -> bool {
+        let mut last_scan = self.last_scan.lock();
+        if last_scan.replace(Instant::now()).is_some() {
+            return true;
+        }
+        let (saved, mut has_saved) = (SavedIndex::of(workspace, folder), false);
+        saved.read(|path, Row { hash, size, stamp, trigrams, facts }| {
+            has_saved = true;
+            let Ok(path) = workspace.stored_path(path) else { return };
+            let (stamp, trigrams, parsed) = (Mutex::new(stamp), trigrams.into(), Ok(facts).into());
+            let version = Version { hash, size, stamp, trigrams, parsed, narrowed: Mutex::default() };
+            self.files.write().entry(path).or_insert(Arc::new(version));
+        });
+        if !saved.exists() {
+            self.unsaved.lock().extend(self.files.read().keys().cloned());
+        }
+        has_saved
+    }
+
+    pub(super) fn get(&self, path: &WorkspacePath) -> Option<Arc<Version>> {
+        self.files.read().get(path).cloned()
+    }
+
+    /// The version that has these bytes, which is made if the last had others.
+    pub(super) fn version(&self, path: &WorkspacePath, bytes: &[u8]) -> Arc<Version> {
+        let hash = xxh3_128(bytes);
+        self.get(path).filter(|known| known.hash == hash).unwrap_or_else(|| {
+            let fresh = Arc::new(Version {
+                hash,
+                size: bytes.len() as u64,
+                stamp: Mutex::default(),
+                trigrams: OnceLock::new(),
+                parsed: OnceLock::new(),
+                narrowed: Mutex::default(),
+            });
+            self.files.write().insert(path.clone(), fresh.clone());
+            fresh
+        })
+    }
+
+    /// `stamp` is from before the bytes were read.
+    pub(super) fn note_stamp(&self, path: &WorkspacePath, version: &Version, stamp: Option<Stamp>) {
+        if mem::replace(&mut *version.stamp.lock(), stamp) != stamp && version.parsed.get().is_some() {
+            self.note_unsaved(path);
+        }
+    }
+
+    pub(super) fn note_unsaved(&self, path: &WorkspacePath) {
+        self.unsaved.lock().insert(path.clone());
+    }
+
+    /// After a scan of everything, which met `met` of the known files.
+    pub(super) fn keep_only(&self, met: usize, is_present: impl Fn(&WorkspacePath) -> bool) {
+        let mut files = self.files.write();
+        if files.len() != met {
+            self.unsaved.lock().extend(files.extract_if(|path, _| !is_present(path)).map(|(path, _)| path));
+        }
+    }
+
+    pub(super) fn save(&self, workspace: &Workspace, folder: &Path) {
+        let (_alone, saved) = (self.last_scan.lock(), SavedIndex::of(workspace, folder));
+        let paths = {
+            let mut unsaved = self.unsaved.lock();
+            if unsaved.is_empty() || (unsaved.len() < MIN_FILES_TO_SAVE && !saved.exists()) {
+                return;
+            }
+            mem::take(&mut *unsaved)
+        };
+        let row = |version: Arc<Version>| {
+            let (facts, trigrams) = (version.parsed.get()?.clone().ok()?, version.trigrams.get()?.clone());
+            Some(Row { hash: version.hash, size: version.size, stamp: *version.stamp.lock(), trigrams, facts })
+        };
+        saved.update(paths.iter().map(|path| (path.as_str(), self.get(path).and_then(row))));
+    }
+
+    pub fn free_if_idle(&self) {
+        // A lock that is held means that it is in use.
+        let Some(mut last_scan) = self.last_scan.try_lock() else { return };
+        if last_scan.take_if(|time| time.elapsed() >= IDLE_TIME).is_some() {
+            *self.files.write() = FxHashMap::default();
+            *self.links.lock() = None;
+            *self.unsaved.lock() = FxHashSet::default();
+        }
+    }
+}
