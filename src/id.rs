@@ -62,3 +62,9 @@ id_type!(TaskId);
 id_type!(OperationId);
 id_type!(ProcessId);
 id_type!(ArtifactId);
+
+impl TaskId {
+    pub fn as_bytes(&self) -> &[u8] {
+        self.0.as_bytes()
+    }
+}

@@ -73,7 +73,11 @@ impl Ledger {
                 tasks
             }
         };
-        let mut all_news: Vec<_> = parallel::map(&tasks, |task| self.news_of(task)).into_iter().flatten().collect();
+        let read = |id: &TaskId| {
+            let task = history.peek(*id).inspect_err(|error| tracing::error!("{error}")).ok()??;
+            self.news_of(&task)
+        };
+        let mut all_news: Vec<_> = parallel::map(&tasks, read).into_iter().flatten().collect();
         // The lines then lie in memory in about the order in which a search reads them.
         all_news.sort_by_cached_key(|news| news.lines.first().map(|(key, _)| *key));
         for news in all_news {

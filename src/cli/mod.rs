@@ -16,6 +16,7 @@ mod connections;
 mod daemon;
 mod doctor;
 mod history;
+mod housekeeping;
 mod language;
 mod live;
 mod logging;

@@ -9,13 +9,13 @@ use std::{
     time::Duration,
 };
 
-use tokio::{net::TcpListener, runtime::Handle, sync::watch, task};
+use tokio::{net::TcpListener, runtime::Handle, task};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
     Failure,
     address::Run,
-    banner, complain, daemon, language,
+    banner, complain, daemon, housekeeping, language,
     live::{Live, Overrides},
     logging, menu,
     publishing::Publishing,
@@ -29,7 +29,8 @@ use crate::{
     tunnel::Choice,
 };
 
-const RETENTION_INTERVAL: Duration = Duration::from_secs(24 * 60 * 60);
+/// A socket and a few files for each call that may be under way.
+const OPEN_FILES: u64 = 4096;
 /// For the last replies to leave. A stalled client is not waited for.
 const GOODBYE_TIME: Duration = Duration::from_millis(500);
 /// For the tunnel's program, which is asked to end and then killed.
@@ -74,6 +75,7 @@ impl ServeArgs {
 
 pub fn run(args: ServeArgs, file: ConfigFile) -> Result<ExitCode, Failure> {
     platform::tie_children_to_this_process();
+    platform::allow_open_files(OPEN_FILES);
     Handle::current().block_on(start(args, file))
 }
 
@@ -168,7 +170,7 @@ async fn start(mut args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Fa
     tokio::select! {
         () = interrupted => {}
         () = leave.cancelled() => {}
-        () = keep_house(services, config.console) => {}
+        () = housekeeping::keep(services) => {}
     }
     closing.cancel();
     tunnels.close();
@@ -208,24 +210,6 @@ fn open_services(config: &Config, file: &ConfigFile, roots: Roots) -> Result<Arc
         task::spawn_blocking(move || services.collect());
     }
     Ok(services)
-}
-
-/// Deletes what is old once a day, and keeps the console's first page quick. It never returns.
-async fn keep_house(services: watch::Receiver<Arc<Services>>, has_console: bool) {
-    loop {
-        if has_console {
-            let services = services.borrow().clone();
-            task::spawn_blocking(move || services.prepare_console());
-        }
-        tokio::time::sleep(RETENTION_INTERVAL).await;
-        let services = services.borrow().clone();
-        let cleaning = task::spawn_blocking(move || {
-            services.history.apply_retention(jiff::Timestamp::now());
-            services.collect();
-        });
-        // A panic there has been logged, and costs one day's cleaning.
-        let _ = cleaning.await;
-    }
 }
 
 fn apply_flags(args: &ServeArgs, file: &mut ConfigFile) -> Result<(), Failure> {

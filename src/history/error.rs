@@ -10,6 +10,8 @@ use crate::{
 pub enum HistoryError {
     #[error("this workspace has no task {0}; check `workspace`, see list_tasks, or call start_task")]
     TaskNotFound(TaskId),
+    #[error("the record of task {0} is damaged or cannot be read; ask the user to run `onputer history verify`")]
+    TaskDamaged(TaskId),
     #[error("the task is closed; call start_task for a new one")]
     TaskClosed,
     #[error("the task is full; call finish_task, then start_task for a new one")]
@@ -60,6 +62,7 @@ impl Coded for HistoryError {
     fn code(&self) -> ErrorCode {
         match self {
             Self::TaskNotFound(_) => ErrorCode::TaskNotFound,
+            Self::TaskDamaged(_) => ErrorCode::HistoryUnavailable,
             Self::TaskClosed => ErrorCode::TaskClosed,
             Self::TaskFull => ErrorCode::TaskFull,
             Self::TooManyPendingCalls(_) => ErrorCode::TooManyPendingCalls,

@@ -1,17 +1,17 @@
 //! Which tasks have changed, for something that keeps an index of them.
 
-use std::{collections::HashSet, sync::Arc};
+use std::collections::HashSet;
 
 use parking_lot::Mutex;
 
-use super::{History, Task};
+use super::History;
 use crate::id::TaskId;
 
 /// The tasks that an index has to look at in order to be up to date.
 pub enum Unindexed {
     /// After a start, and after tasks have been deleted.
-    All(Vec<Arc<Task>>),
-    Changed(Vec<Arc<Task>>),
+    All(Vec<TaskId>),
+    Changed(Vec<TaskId>),
 }
 
 /// It has one reader. `None` stands for all tasks.
@@ -32,8 +32,8 @@ impl Feed {
     fn take(&self, history: &History) -> Unindexed {
         let changed = self.0.lock().replace(HashSet::new());
         match changed {
-            Some(ids) => Unindexed::Changed(ids.into_iter().filter_map(|id| history.any_task(id)).collect()),
-            None => Unindexed::All(history.all_tasks()),
+            Some(ids) => Unindexed::Changed(ids.into_iter().collect()),
+            None => Unindexed::All(history.shelf.read().ids().collect()),
         }
     }
 }

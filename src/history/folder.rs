@@ -29,9 +29,9 @@ impl TaskFolder {
         Self { id, path: history.join(id.to_string()) }
     }
 
-    /// Only real directories that are named as lowercase UUIDs are tasks.
-    pub fn all(history: &Path) -> io::Result<Vec<Self>> {
-        let mut folders = Vec::new();
+    /// Only real directories that are named as lowercase UUIDs are tasks. They come in order.
+    pub fn ids(history: &Path) -> io::Result<Vec<TaskId>> {
+        let mut ids = Vec::new();
         for entry in fs::read_dir(history)? {
             let entry = entry?;
             let name = entry.file_name();
@@ -39,11 +39,11 @@ impl TaskFolder {
                 && name == id.to_string().as_str()
                 && entry.file_type().is_ok_and(|kind| kind.is_dir())
             {
-                folders.push(Self::new(history, id));
+                ids.push(id);
             }
         }
-        folders.sort_unstable_by_key(|folder| folder.id);
-        Ok(folders)
+        ids.sort_unstable();
+        Ok(ids)
     }
 
     pub fn log(&self) -> PathBuf {

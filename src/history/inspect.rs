@@ -65,8 +65,8 @@ pub fn list(history: &Path) -> Result<(Vec<Overview>, Vec<Damage>), OpenError> {
 
 /// The ids that begin with `prefix`.
 pub fn find(history: &Path, prefix: &str) -> Result<Vec<TaskId>, OpenError> {
-    let folders = if history.exists() { TaskFolder::all(history).map_err(OpenError::io(history))? } else { Vec::new() };
-    Ok(folders.iter().map(|folder| folder.id).filter(|id| id.to_string().starts_with(prefix)).collect())
+    let ids = if history.exists() { TaskFolder::ids(history).map_err(OpenError::io(history))? } else { Vec::new() };
+    Ok(ids.into_iter().filter(|id| id.to_string().starts_with(prefix)).collect())
 }
 
 pub fn show(history: &Path, id: TaskId) -> Result<Option<Overview>, OpenError> {

@@ -3,6 +3,7 @@
 mod artifact;
 mod caller;
 mod canonical;
+mod catalog;
 mod error;
 mod event;
 mod feed;
@@ -18,6 +19,8 @@ mod prefixes;
 mod records;
 mod recovery;
 mod retention;
+mod shelf;
+mod shelving;
 mod state;
 mod summary;
 mod task;
@@ -27,7 +30,6 @@ mod watching;
 
 use std::{
     cmp::Reverse,
-    collections::HashMap,
     fs::{self, File},
     ops::Range,
     path::{Path, PathBuf},
@@ -38,6 +40,7 @@ use std::{
 };
 
 pub use artifact::ArtifactPage;
+pub use catalog::records_digest;
 pub use error::{Damage, HistoryError, OpenError};
 pub use event::{ArtifactKind, ContextKind, Outcome, Time};
 pub use feed::Unindexed;
@@ -50,6 +53,9 @@ pub use output::ProcessLog;
 use parking_lot::{Mutex, RwLock};
 pub use records::{OldUndo, RecordHead};
 pub use recovery::is_in_use;
+pub use shelf::Gist;
+use shelf::Shelf;
+use shelving::Found;
 pub use state::{OperationState, ProcessRecord, TaskStatus};
 pub use summary::{CallRecord, Summary};
 pub use task::Task;
@@ -125,7 +131,7 @@ impl ProcessEntry {
 
 pub struct History {
     shared: Arc<Shared>,
-    tasks: RwLock<HashMap<TaskId, Arc<Task>>>,
+    shelf: RwLock<Shelf>,
     unreadable: Vec<OpenError>,
     /// The tasks with a rollback that waits for its folder.
     waiting: Mutex<Vec<Arc<Task>>>,
@@ -150,25 +156,10 @@ impl History {
             with_new_records: feed::Feed::default(),
             with_new_events: feed::Feed::default(),
         });
-        // Every log is verified before any is touched.
-        let results = recovery::load_all(&shared.settings.folder, |folder, stored| {
-            let stored = stored?;
-            let torn_bytes = Task::needs_recovery(&stored).then_some(stored.torn_bytes);
-            Ok((Arc::new(Task::from_stored(shared.clone(), folder, stored)), torn_bytes))
-        })?;
-        let mut loaded = Vec::new();
-        let mut unreadable = Vec::new();
-        for result in results {
-            match result {
-                Ok(task) => loaded.push(task),
-                Err(error @ OpenError::Unreadable(_)) => unreadable.push(error),
-                Err(error) => return Err(error),
-            }
-        }
+        let Found { shelf, mut processes, interrupted, unreadable } = shelving::find_tasks(&shared)?;
         // The log keeps times to the millisecond.
-        let last_update = loaded.iter().map(|(task, _)| task.updated_microseconds() + 1000).max();
+        let last_update = shelf.gists().map(|gist| gist.traits.updated_microseconds + 1000).max();
         shared.last_order.store(last_update.unwrap_or_default(), Ordering::SeqCst);
-        let interrupted: Vec<_> = loaded.iter().filter_map(|(task, torn_bytes)| Some((task, (*torn_bytes)?))).collect();
         parallel::overlapped(&interrupted, |(task, torn_bytes)| {
             if let Err(error) = task.recover(*torn_bytes, roll_back) {
                 tracing::warn!("task {} was interrupted, and that cannot be recorded yet: {error}", task.id());
@@ -176,18 +167,18 @@ impl History {
             Ok::<_, OpenError>(())
         })?;
 
-        let mut processes = Vec::new();
-        for (task, _) in &loaded {
-            let entry = |process: &ProcessRecord| (process.started_at, ProcessEntry::new(process.process_id, task));
+        for task in shelf.in_memory.values() {
+            let entry = |process: &ProcessRecord| {
+                (process.started_at.0.as_microsecond(), ProcessEntry::new(process.process_id, task))
+            };
             processes.extend(task.lock().state.processes.iter().map(entry));
         }
         processes.sort_by_key(|(started_at, _)| *started_at);
         *shared.processes.lock() = processes.into_iter().map(|(_, entry)| entry).collect();
-        let tasks: HashMap<_, _> = loaded.into_iter().map(|(task, _)| (task.id(), task)).collect();
-        let waiting = tasks.values().filter(|task| !task.waiting_rollbacks().is_empty()).cloned().collect();
+        let waiting = shelf.in_memory.values().filter(|task| !task.waiting_rollbacks().is_empty()).cloned().collect();
         let opened_order = shared.next_order();
         let history =
-            Self { shared, tasks: tasks.into(), unreadable, waiting: Mutex::new(waiting), opened_order, _lock: lock };
+            Self { shared, shelf: shelf.into(), unreadable, waiting: Mutex::new(waiting), opened_order, _lock: lock };
         history.retry_rollbacks(roll_back);
         Ok(history)
     }
@@ -216,14 +207,19 @@ impl History {
         self.opened_order
     }
 
-    fn all_tasks(&self) -> Vec<Arc<Task>> {
-        self.tasks.read().values().cloned().collect()
+    fn tasks_in_memory(&self) -> Vec<Arc<Task>> {
+        self.shelf.read().in_memory.values().cloned().collect()
+    }
+
+    fn gists(&self, is_wanted: impl Fn(&Gist) -> bool) -> Vec<Gist> {
+        self.shelf.read().gists().filter(is_wanted).collect()
     }
 
     /// The task that holds a call.
     pub fn operation_task(&self, workspace_key: ContentHash, id: OperationId) -> Result<Arc<Task>, HistoryError> {
-        let mut tasks = self.all_tasks().into_iter().filter(|task| task.belongs_to(workspace_key));
-        tasks.find(|task| task.has_operation(id)).ok_or(HistoryError::OperationNotFoundAnywhere(id))
+        let found = self.shelf.read().operations(workspace_key, |other| other == id);
+        let (_, task_id) = found.first().ok_or(HistoryError::OperationNotFoundAnywhere(id))?;
+        self.task(workspace_key, *task_id)
     }
 
     /// Opens a task that the caller will close.
@@ -246,38 +242,40 @@ impl History {
         let task = Arc::new(Task::create(self.shared.clone(), place, title, automatic)?);
         let result = first_use(&task).inspect_err(|_| drop(fs::remove_dir_all(&task.folder.path)))?;
         let id = task.id();
-        self.tasks.write().insert(id, task);
+        self.shelf.write().in_memory.insert(id, task);
         // A reader that came in between could not find the task yet.
         self.shared.with_new_events.note(id);
         Ok(result)
     }
 
     pub fn task(&self, workspace_key: ContentHash, id: TaskId) -> Result<Arc<Task>, HistoryError> {
-        self.any_task(id).filter(|task| task.belongs_to(workspace_key)).ok_or(HistoryError::TaskNotFound(id))
+        match self.fetch(id) {
+            Ok(Some(task)) if task.belongs_to(workspace_key) => Ok(task),
+            Ok(_) => Err(HistoryError::TaskNotFound(id)),
+            Err(_) => Err(HistoryError::TaskDamaged(id)),
+        }
     }
 
-    /// Of whatever workspace, so only for the owner.
+    /// Of whatever workspace, so only for the owner. One that turns out to be damaged is logged, and left out.
     pub fn any_task(&self, id: TaskId) -> Option<Arc<Task>> {
-        self.tasks.read().get(&id).cloned()
+        self.fetch(id).inspect_err(|error| tracing::error!("{error}")).ok()?
     }
 
     pub fn task_count(&self) -> usize {
-        self.tasks.read().len()
+        self.shelf.read().len()
     }
 
     /// A part of the wanted tasks, the one that changed last first, and how many are wanted in all.
-    pub fn latest_tasks(&self, part: Range<usize>, is_wanted: impl Fn(&Task) -> bool) -> (Vec<Arc<Task>>, usize) {
-        let tasks = self.tasks.read();
-        let wanted = tasks.values().filter(|task| is_wanted(task));
-        let mut ranked: Vec<_> = wanted.map(|task| (Reverse((task.updated_microseconds(), task.id())), task)).collect();
-        let count = part.end;
+    pub fn latest_tasks(&self, part: Range<usize>, is_wanted: impl Fn(&Gist) -> bool) -> (Vec<Arc<Task>>, usize) {
+        let rank = |gist: Gist| Reverse((gist.traits.updated_microseconds, gist.id));
+        let mut ranked: Vec<_> = self.shelf.read().gists().filter(is_wanted).map(rank).collect();
         let total = ranked.len();
-        if count < total {
-            ranked.select_nth_unstable_by_key(count, |(rank, _)| *rank);
-            ranked.truncate(count);
+        if part.end < total {
+            ranked.select_nth_unstable(part.end);
+            ranked.truncate(part.end);
         }
-        ranked.sort_unstable_by_key(|(rank, _)| *rank);
-        (ranked.into_iter().skip(part.start).map(|(_, task)| task.clone()).collect(), total)
+        ranked.sort_unstable();
+        (ranked.into_iter().skip(part.start).filter_map(|Reverse((_, id))| self.any_task(id)).collect(), total)
     }
 
     /// The task that holds a process.
@@ -301,6 +299,6 @@ impl History {
 
     /// Makes a last try at the outcomes that a full disk held up.
     pub fn close(&self) {
-        self.tasks.read().values().for_each(|task| drop(task.sync()));
+        self.tasks_in_memory().iter().for_each(|task| drop(task.sync()));
     }
 }

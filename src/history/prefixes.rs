@@ -8,17 +8,13 @@ use crate::{
 
 impl History {
     pub fn tasks_starting(&self, workspace_key: ContentHash, prefix: IdPrefix) -> Vec<TaskId> {
-        let tasks = self.tasks.read();
-        tasks
-            .iter()
-            .filter(|(id, task)| id.starts_with(prefix) && task.belongs_to(workspace_key))
-            .map(|(id, _)| *id)
-            .collect()
+        let found = self.gists(|gist| gist.id.starts_with(prefix) && gist.belongs_to(workspace_key));
+        found.into_iter().map(|gist| gist.id).collect()
     }
 
     pub fn operations_starting(&self, workspace_key: ContentHash, prefix: IdPrefix) -> Vec<OperationId> {
-        let tasks = self.all_tasks().into_iter().filter(|task| task.belongs_to(workspace_key));
-        tasks.flat_map(|task| task.operations_starting(prefix)).collect()
+        let found = self.shelf.read().operations(workspace_key, |id| id.starts_with(prefix));
+        found.into_iter().map(|(id, _)| id).collect()
     }
 
     pub fn processes_starting(&self, workspace_key: ContentHash, prefix: IdPrefix) -> Vec<ProcessId> {

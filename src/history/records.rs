@@ -151,7 +151,8 @@ impl History {
             return Err(io::Error::other(unreadable.to_string()));
         }
         let mut named = HashSet::new();
-        for task in self.all_tasks() {
+        for gist in self.gists(|gist| gist.traits.touches_files) {
+            let Some(task) = self.peek(gist.id).map_err(io::Error::other)? else { continue };
             // A write that is under way, or waits to be rolled back, needs its contents too.
             let planned = task.lock().state.plans.iter().map(|plan| (plan.operation_id, 0)).collect::<HashSet<_>>();
             let observed = task.records().into_iter().map(|record| (record.id.operation_id, record.id.part));

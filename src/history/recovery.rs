@@ -57,8 +57,12 @@ pub fn load_all<T: Send>(
     history: &Path,
     keep: impl Fn(TaskFolder, Result<Stored, OpenError>) -> T + Sync,
 ) -> Result<Vec<T>, OpenError> {
-    let folders = TaskFolder::all(history).map_err(OpenError::io(history))?;
-    let kept = parallel::map(&folders, |folder| Some(keep(folder.clone(), folder.load().transpose()?)));
+    let ids = TaskFolder::ids(history).map_err(OpenError::io(history))?;
+    let kept = parallel::map(&ids, |id| {
+        let folder = TaskFolder::new(history, *id);
+        let stored = folder.load().transpose()?;
+        Some(keep(folder, stored))
+    });
     Ok(kept.into_iter().flatten().collect())
 }
 

@@ -4,7 +4,7 @@ use std::{collections::HashMap, fs};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{History, Task, TaskStatus};
+use super::{Gist, History, folder::TaskFolder};
 use crate::platform;
 
 impl History {
@@ -12,18 +12,18 @@ impl History {
     pub fn apply_retention(&self, now: Timestamp) -> usize {
         let (folder, retention_days) = (&self.shared.settings.folder, self.shared.limits().retention_days);
         let oldest = (now - SignedDuration::from_hours(24 * i64::from(retention_days))).as_microsecond();
-        let has_expired = |task: &Task| {
-            retention_days > 0
-                && task.updated_microseconds() < oldest
-                && matches!(task.lock().state.status(), TaskStatus::Completed | TaskStatus::Failed)
-        };
+        let has_expired =
+            |gist: &Gist| retention_days > 0 && gist.traits.updated_microseconds < oldest && gist.traits.has_ended;
         let mut expired = HashMap::new();
-        for task in self.all_tasks().into_iter().filter(|task| has_expired(task)) {
-            expired.insert(task.id(), (task.undone_tasks(), task));
+        for gist in self.gists(has_expired) {
+            // One that is damaged is left for the owner to look at.
+            if let Ok(Some(task)) = self.peek(gist.id) {
+                expired.insert(gist.id, (task.undone_tasks(), gist));
+            }
         }
         // An undo stays as long as what it reversed, which would otherwise seem to be in effect again.
         loop {
-            let stays = |id| !expired.contains_key(id) && self.any_task(*id).is_some();
+            let stays = |id| !expired.contains_key(id) && self.shelf.read().has(*id);
             let kept: Vec<_> =
                 expired.iter().filter(|(_, (undone, _))| undone.iter().any(stays)).map(|(id, _)| *id).collect();
             if kept.is_empty() {
@@ -33,26 +33,27 @@ impl History {
                 expired.remove(&id);
             }
         }
-        let mut expired: Vec<_> = expired.into_values().map(|(_, task)| task).collect();
-        expired.sort_by_key(|task| task.updated_microseconds());
+        let mut expired: Vec<_> = expired.into_values().map(|(_, gist)| gist).collect();
+        expired.sort_by_key(|gist| gist.traits.updated_microseconds);
 
         // A task leaves in one step, so that a crash cannot leave half of it to look damaged.
-        let bin = folder.join(".expired");
-        for task in &expired {
+        let (bin, mut deleted) = (folder.join(".expired"), Vec::new());
+        for Gist { id, .. } in expired {
             let _ = platform::create_private_folder(&bin);
-            if fs::rename(&task.folder.path, bin.join(task.id().to_string())).is_ok() {
-                self.tasks.write().remove(&task.id());
+            if fs::rename(TaskFolder::new(folder, id).path, bin.join(id.to_string())).is_ok() {
+                deleted.push(id);
             }
         }
-        if !expired.is_empty() {
-            let tasks = self.tasks.read();
-            self.shared.processes.lock().retain(|entry| tasks.contains_key(&entry.task_id));
+        if !deleted.is_empty() {
+            self.shelf.write().forget(&deleted);
+            let shelf = self.shelf.read();
+            self.shared.processes.lock().retain(|entry| shelf.has(entry.task_id));
             self.forget_indexed();
             self.shared.with_new_events.reset();
         }
         if bin.exists() {
             let _ = std::thread::Builder::new().spawn(|| fs::remove_dir_all(bin));
         }
-        expired.len()
+        deleted.len()
     }
 }

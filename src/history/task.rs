@@ -5,10 +5,7 @@ use std::{
     io::{self, Seek, SeekFrom, Write},
     mem,
     path::PathBuf,
-    sync::{
-        Arc,
-        atomic::{AtomicI64, Ordering},
-    },
+    sync::Arc,
 };
 
 use jiff::Timestamp;
@@ -30,8 +27,6 @@ pub struct Task {
     pub(super) folder: TaskFolder,
     pub(super) workspace_key: Option<ContentHash>,
     pub(super) shared: Arc<Shared>,
-    /// Outside the lock, so that sorting every task waits for none of them.
-    updated_microseconds: AtomicI64,
     log: Mutex<Log>,
     /// Held through a sync, because a second caller's files may be among those that the first is syncing.
     syncing: Mutex<()>,
@@ -118,7 +113,7 @@ impl Log {
 impl Task {
     pub(super) fn from_stored(shared: Arc<Shared>, folder: TaskFolder, stored: Stored) -> Self {
         let Stored { state, chain, bytes, torn_bytes } = stored;
-        let (workspace_key, updated_microseconds) = (state.workspace_key, state.updated_at.0.as_microsecond().into());
+        let workspace_key = state.workspace_key;
         let log = Log {
             state,
             chain,
@@ -128,7 +123,7 @@ impl Task {
             owed: Vec::new(),
             other_hashes: Vec::new(),
         };
-        Self { folder, workspace_key, shared, updated_microseconds, log: log.into(), syncing: Mutex::new(()) }
+        Self { folder, workspace_key, shared, log: log.into(), syncing: Mutex::new(()) }
     }
 
     pub(super) fn create(
@@ -168,7 +163,18 @@ impl Task {
     }
 
     pub(super) fn updated_microseconds(&self) -> i64 {
-        self.updated_microseconds.load(Ordering::Relaxed)
+        self.lock().state.updated_at.0.as_microsecond()
+    }
+
+    /// The hash of its last line.
+    pub(super) fn end_of_chain(&self) -> Option<ContentHash> {
+        self.lock().chain.prev_hash
+    }
+
+    /// Whether its log holds all that the memory does.
+    pub(super) fn is_at_rest(&self) -> bool {
+        let log = self.lock();
+        log.owed.is_empty() && log.other_hashes.is_empty() && !log.has_torn_end
     }
 
     pub(super) fn lock(&self) -> MutexGuard<'_, Log> {
@@ -212,7 +218,6 @@ impl Task {
             self.shared.with_new_records.note(self.id());
         }
         self.shared.with_new_events.note(self.id());
-        self.updated_microseconds.store(time.0.as_microsecond(), Ordering::Relaxed);
         Ok(())
     }
 

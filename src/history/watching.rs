@@ -122,16 +122,16 @@ fn changes(state: &State, watch: &WatchRecord) -> Option<CommandChanges> {
 impl History {
     /// `since` is in microseconds.
     pub fn tasks_updated_since(&self, workspace_key: ContentHash, since: i64) -> Vec<Arc<Task>> {
-        let mut tasks = self.all_tasks();
-        tasks.retain(|task| task.belongs_to(workspace_key) && task.updated_microseconds() >= since);
-        tasks
+        let found = self.gists(|gist| gist.belongs_to(workspace_key) && gist.traits.updated_microseconds >= since);
+        found.into_iter().filter_map(|gist| self.any_task(gist.id)).collect()
     }
 
     /// The commands that were running when the server last stopped, and whose changes have not been looked at since.
     /// The oldest comes first.
     pub fn interrupted_watches(&self) -> Vec<Operation> {
         let mut interrupted = Vec::new();
-        for task in self.all_tasks() {
+        // A task with an unknown outcome is never shelved.
+        for task in self.tasks_in_memory() {
             let state = &task.lock().state;
             for watch in state.watches.iter().filter(|watch| is_interrupted(state, watch)) {
                 interrupted.push((watch.order, Operation { task: task.clone(), id: watch.operation_id }));

@@ -14,7 +14,7 @@ use std::{
         Arc,
         atomic::{AtomicBool, Ordering},
     },
-    time::Duration,
+    time::{Duration, SystemTime},
 };
 
 pub use approving::Venue;
@@ -34,7 +34,7 @@ use crate::{
     document::Documents,
     history::{self, History, OpenError, Operation},
     language_server::{self, Finder, Timing},
-    oauth,
+    oauth, platform,
     process::{self, Programs, Sandbox, Shell, Supervisor},
     redact::Redactor,
     snapshot::Snapshots,
@@ -44,6 +44,7 @@ use crate::{
 };
 
 const MIN_TASKS_TO_PREPARE: usize = 200;
+const CONSOLE_HABIT: Duration = Duration::from_hours(7 * 24);
 
 /// A call has one of these from its start to its end. A change of the config makes another, which shares with it the
 /// history, the commands and all else that has a state.
@@ -70,6 +71,8 @@ pub struct Services {
     pub locks: Arc<WriteLocks>,
     pub redactor: Arc<Redactor>,
     pub settings: Settings,
+    /// An empty file, whose time is that of the last sign-in to the console.
+    console_mark: PathBuf,
     wards: Wards,
     is_superseded: Arc<AtomicBool>,
 }
@@ -126,6 +129,7 @@ impl Services {
             snapshots,
             interrupted: Arc::new(Mutex::new(history.interrupted_watches())),
             code_cache: config.history_dir.join("code"),
+            console_mark: config.history_dir.join("console.used"),
             documents: Arc::default(),
             language_servers: language_server::Pool::new(finder(config, &programs), timing(config)),
             workspaces,
@@ -195,6 +199,24 @@ impl Services {
     /// It holds up every other page of the console until it is dropped.
     pub fn ledger(&self) -> MutexGuard<'_, Ledger> {
         self.activity.ledger(&self.history, &self.timeline)
+    }
+
+    /// Frees what has not been used for a while.
+    pub fn tidy(&self) {
+        self.history.shelve_unused();
+        self.workspaces.free_idle_indexes();
+        platform::return_free_memory();
+    }
+
+    pub fn note_console_sign_in(&self) {
+        // Without the mark, the console's first page is only slower.
+        let _ = platform::create_private_file(&self.console_mark).and_then(|mark| mark.set_modified(SystemTime::now()));
+    }
+
+    /// Preparing it reads every task and keeps a line for each call, which is wasted on an owner who never opens it.
+    pub fn is_console_in_use(&self) -> bool {
+        let signed_in = self.console_mark.metadata().and_then(|mark| mark.modified());
+        signed_in.is_ok_and(|time| time.elapsed().unwrap_or_default() < CONSOLE_HABIT)
     }
 
     /// Reads a large history ahead of the console's first page, which would otherwise have to.

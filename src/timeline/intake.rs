@@ -1,14 +1,19 @@
 //! Bringing the index up to date with the history.
 
-use std::{cmp::Reverse, collections::HashSet, sync::Arc};
+use std::{
+    cmp::Reverse,
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
-use rusqlite::Result;
+use rusqlite::{Error, Result};
 
 use super::{Facts, Filter, Found, Record, index::Index};
 use crate::{
     change::{Change, Node, RecordId, Reversal},
     hash::ContentHash,
-    history::{History, Manifest, OldUndo, RecordHead, Task, Unindexed},
+    history::{History, Manifest, OldUndo, RecordHead, Task, Unindexed, records_digest},
+    id::TaskId,
     parallel,
 };
 
@@ -22,13 +27,13 @@ struct Missing {
 pub fn catch_up(index: &Index, history: &History) -> Result<()> {
     index.change(|| {
         let mut missing = match history.take_unindexed() {
-            Unindexed::All(tasks) => reconcile(index, history, &tasks)?,
-            Unindexed::Changed(tasks) => {
+            Unindexed::All(ids) => reconcile(index, history, &ids)?,
+            Unindexed::Changed(ids) => {
                 let mut known = HashSet::new();
-                for task in &tasks {
-                    known.extend(index.known_records(Some(task.id()))?);
+                for id in &ids {
+                    known.extend(index.known_records(Some(*id))?);
                 }
-                find_missing(&tasks, &known)
+                find_missing(&read(history, &ids)?, &known)
             }
         };
         // A reversal can be tied to its chain only once what it reverses is in.
@@ -37,18 +42,40 @@ pub fn catch_up(index: &Index, history: &History) -> Result<()> {
     })
 }
 
+/// It fails if one is damaged, since a timeline without it could take an undone change for one in effect.
+fn read(history: &History, ids: &[TaskId]) -> Result<Vec<Arc<Task>>> {
+    let tasks = parallel::map(ids, |id| history.peek(*id)).into_iter().filter_map(|task| task.transpose());
+    tasks.map(|task| task.map_err(|error| Error::ToSqlConversionFailure(error.into()))).collect()
+}
+
 /// Removes what the history no longer has, and gives what the index lacks.
-fn reconcile(index: &Index, history: &History, tasks: &[Arc<Task>]) -> Result<Vec<Missing>> {
+fn reconcile(index: &Index, history: &History, ids: &[TaskId]) -> Result<Vec<Missing>> {
     let known = index.known_records(None)?;
-    let missing = find_missing(tasks, &known);
+    let mut by_task = HashMap::<_, Vec<_>>::new();
+    for id in &known {
+        by_task.entry(id.task_id).or_default().push(*id);
+    }
+    // A shelved task whose records are all in need not be read.
+    let mut doubtful = Vec::new();
+    for id in ids {
+        let indexed = records_digest(by_task.get(id).into_iter().flatten().copied());
+        if history.shelved_records(*id) == Some(indexed) {
+            by_task.remove(id);
+        } else {
+            doubtful.push(*id);
+        }
+    }
+    let tasks = read(history, &doubtful)?;
+    let missing = find_missing(&tasks, &known);
     let latest = index.latest_order()?;
     // An older task has come back, perhaps from an archive, and reversals that are in already may belong to it.
-    if missing.iter().any(|record| Some(record.order) < latest) && history.unreadable().is_empty() {
+    if !known.is_empty() && missing.iter().any(|record| Some(record.order) < latest) && history.unreadable().is_empty()
+    {
         known.into_iter().try_for_each(|id| index.remove(id))?;
-        return Ok(find_missing(tasks, &HashSet::new()));
+        return Ok(find_missing(&read(history, ids)?, &HashSet::new()));
     }
     let present: HashSet<_> = tasks.iter().flat_map(|task| task.records()).map(|head| head.id).collect();
-    known.difference(&present).try_for_each(|id| index.remove(*id))?;
+    by_task.into_values().flatten().filter(|id| !present.contains(id)).try_for_each(|id| index.remove(id))?;
     Ok(missing)
 }
 

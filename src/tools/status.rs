@@ -268,7 +268,7 @@ impl Tool for OpenWorkspace {
         let (tasks, total) = call
             .services
             .history
-            .latest_tasks(0..OPEN_TASKS_SHOWN, |task| task.belongs_to(call.workspace.key()) && task.is_open());
+            .latest_tasks(0..OPEN_TASKS_SHOWN, |task| task.belongs_to(call.workspace.key()) && task.traits.is_open);
         let open_tasks: Vec<_> = tasks.iter().map(|task| OpenTask::of(task, call.caller)).collect();
         let instruction_chars =
             INSTRUCTION_CHARS.min(PAGE_CHARS.saturating_sub(budget::serialized_chars(&(&open_tasks, &skills))));

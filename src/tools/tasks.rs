@@ -19,7 +19,7 @@ use super::{
 use crate::{
     access::Connection,
     hash::ContentHash,
-    history::{ArtifactKind, Outcome, Summary, Task, TaskStatus},
+    history::{ArtifactKind, Gist, Outcome, Summary, Task, TaskStatus},
     id::{ArtifactId, TaskId},
 };
 
@@ -231,8 +231,9 @@ impl Tool for ListTasks {
     type Output = Tasks;
 
     fn run(self, call: &mut Call<'_>) -> Result<Tasks, ToolError> {
-        let is_wanted =
-            |task: &Task| task.belongs_to(call.workspace.key()) && (self.include_automatic || !task.is_automatic());
+        let is_wanted = |task: &Gist| {
+            task.belongs_to(call.workspace.key()) && (self.include_automatic || !task.traits.is_automatic)
+        };
         let (latest, total) = call.services.history.latest_tasks(self.offset..self.offset + self.limit, is_wanted);
         let summaries = latest.iter().map(|task| summarize(task, LISTED_SUMMARY_CHARS)).collect();
         let (tasks, _) = budget::page(summaries, self.limit, PAGE_CHARS);

@@ -2,7 +2,7 @@
 
 use std::{fs, path::PathBuf};
 
-use crate::harness::*;
+use crate::{console::Browser, harness::*};
 
 fn look_around(server: &Server) -> Value {
     let calls = [
@@ -125,4 +125,119 @@ fn a_restart_reads_no_unchanged_source_again() {
     assert_eq!(server.call("inspect_project", json!({}))["coverage"]["parsed_files"], 114);
     assert_eq!(server.call("search_code", json!({"query": "shared_name", "kind": "references"}))["total"], 11);
     assert!(bytes_read(&server) - before < padding.len() / 2);
+}
+
+/// A history that is large enough to be shelved, with a write, its undo, and a command that made a file.
+struct Past {
+    files: Sandbox,
+    written: Value,
+    undone: Value,
+    ran: Value,
+    idle_task: Value,
+}
+
+impl Past {
+    fn make(server: &Server) -> Self {
+        let written = server.call("write_file", json!({"path": "a", "content": "x"}));
+        let undone = server.undo(&written);
+        let ran = server.call("run_command", shell("echo 1 > b; echo out", "echo 1 >b& echo out"));
+        let idle_task = server.start_task();
+        server.call("finish_task", json!({"task_id": idle_task}));
+        for _ in 0..200 {
+            server.start_task();
+        }
+        let_files_settle();
+        Self { files: server.files.clone(), written, undone, ran, idle_task }
+    }
+
+    fn log(&self, task_id: &Value) -> PathBuf {
+        self.files.history().join(text(task_id)).join("events.jsonl")
+    }
+
+    fn view(&self, server: &Server) -> Value {
+        let short = |id: &Value| text(id)[..8].to_owned();
+        let calls = [
+            ("list_tasks", json!({"offset": 195, "limit": 20})),
+            ("list_tasks", json!({"include_automatic": false, "offset": 199})),
+            ("open_workspace", json!({})),
+            ("list_processes", json!({})),
+            ("list_changes", json!({"since": short(&self.written["operation_id"])})),
+            ("read_task", json!({"task_id": short(&self.undone["task_id"])})),
+        ];
+        let mut view: Vec<_> = calls.into_iter().map(|(tool, arguments)| server.call(tool, arguments)).collect();
+        // The rest of this answer depends on whether the server that is asked has run the command.
+        let process = server.call("read_process", json!({"process_id": short(&self.ran["process_id"])}));
+        assert_has(text(&process["output"]), &["out"]);
+        view.push(process["state"].clone());
+        view.into()
+    }
+}
+
+#[test]
+fn a_shelved_history_answers_as_one_in_memory_and_can_be_added_to() {
+    let mut server = Server::start();
+    let past = Past::make(&server);
+    let (view, catalog) = (past.view(&server), past.files.history().join("verified.db"));
+    for spoil in [None, None, Some("verified.db"), Some("index.db")] {
+        server.kill();
+        if let Some(name) = spoil {
+            fs::write(past.files.history().join(name), "damaged").unwrap();
+        }
+        server = Server::on(&past.files);
+        assert!(catalog.metadata().unwrap().len() > 10_000);
+        assert_eq!(past.view(&server), view);
+    }
+    server.restart();
+    assert_has(&Browser::sign_in(&server).page(""), &[">b</a>"]);
+    assert_eq!(server.undo(&past.written)["applied"], false);
+    server.undo(&past.ran);
+    server.undo(&past.undone);
+    assert_eq!(Vec::from_iter(past.files.tree().into_keys()), ["a"]);
+    let open = server.call("list_tasks", json!({"offset": 100, "limit": 1}))["tasks"][0]["task_id"].take();
+    server.call("write_file", json!({"task_id": open, "path": "c", "content": "x"}));
+    server.restart();
+    assert_eq!(server.call("list_tasks", json!({"limit": 1}))["tasks"][0]["task_id"], open);
+    assert_eq!(past.files.run(&["history", "verify"]).code, Some(0));
+}
+
+#[test]
+fn damage_to_a_verified_log_shows_when_it_is_read_and_stops_the_next_start() {
+    let files = Sandbox::new();
+    let mut server = Server::launch(&files, files.onputer().env("ONPUTER_TEST_FAULT_TIDY_MS", "50"));
+    let past = Past::make(&server);
+    let catalog = files.history().join("verified.db");
+    let has_card = |id: &Value| {
+        let id = uuid::Uuid::parse_str(text(id)).unwrap();
+        memchr::memmem::find(&fs::read(&catalog).unwrap_or_default(), id.as_bytes()).is_some()
+    };
+    wait_until("the running server has shelved it", || has_card(&past.idle_task));
+    replace_unseen(past.log(&past.idle_task), "작업", "변조");
+    assert_has(
+        &server.refuses("read_task", json!({"task_id": past.idle_task}), "history_unavailable"),
+        &["history verify"],
+    );
+    server.undo(&past.ran);
+    server.kill();
+    assert_has(&files.run(&[]).stderr, &[text(&past.idle_task), "hash does not match"]);
+
+    assert_has(&files.run(&["history", "verify", "--quarantine"]).stdout, &[text(&past.idle_task)]);
+    let server = Server::on(&files);
+    server.refuses("read_task", json!({"task_id": past.idle_task}), "task_not_found");
+    assert_eq!(server.call("list_tasks", json!({}))["total"], 204);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_start_reads_no_log_that_is_as_it_was_verified() {
+    let mut server = Server::start();
+    let task_id = server.start_task();
+    for _ in 0..150 {
+        server.call("note_task", json!({"task_id": task_id, "note": "가".repeat(2000)}));
+    }
+    let past = Past::make(&server);
+    let [verifying, remembering] = [(); 2].map(|()| {
+        server.restart();
+        bytes_read(&server)
+    });
+    assert!(verifying - remembering > past.log(&task_id).metadata().unwrap().len() as usize);
 }

@@ -40,7 +40,7 @@ pub async fn show(Extension(frame): Extension<Frame>, Query(PageQuery { page }):
 fn render(frame: &Frame, mut pager: Pager) -> Response {
     let (services, ledger) = (frame.services(), frame.services().ledger());
     let part = pager.fit(services.history.task_count().saturating_sub(ledger.previews.len()));
-    let (tasks, _) = services.history.latest_tasks(part, |task| !ledger.previews.contains(&task.id()));
+    let (tasks, _) = services.history.latest_tasks(part, |task| !ledger.previews.contains(&task.id));
     let works = ledger.tasks(&Vec::from_iter(tasks.iter().map(|task| task.id())));
     let places = Places::new(services, &ledger);
     drop(ledger);

@@ -1,0 +1,54 @@
+//! What a running server does by the clock.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use jiff::Timestamp;
+use tokio::{sync::watch, task};
+
+use crate::services::Services;
+
+const TIDYING_INTERVAL: Duration = Duration::from_secs(20);
+const RETENTION_INTERVAL: Duration = Duration::from_hours(24);
+
+/// It never returns.
+pub async fn keep(services: watch::Receiver<Arc<Services>>) {
+    // A panic in a chore has been logged, and costs that one turn.
+    let run = async |chore: fn(&Services)| {
+        let services = services.borrow().clone();
+        let _ = task::spawn_blocking(move || chore(&services)).await;
+    };
+    run(prepare_console).await;
+    let mut last_retention = Instant::now();
+    loop {
+        tokio::time::sleep(tidying_interval()).await;
+        if last_retention.elapsed() >= RETENTION_INTERVAL {
+            last_retention = Instant::now();
+            run(delete_what_is_old).await;
+            run(prepare_console).await;
+        }
+        run(Services::tidy).await;
+    }
+}
+
+fn prepare_console(services: &Services) {
+    if services.is_console_in_use() {
+        services.prepare_console();
+    }
+}
+
+fn delete_what_is_old(services: &Services) {
+    services.history.apply_retention(Timestamp::now());
+    services.collect();
+}
+
+/// A test cannot wait for it, so a debug build lets it give a time in milliseconds.
+fn tidying_interval() -> Duration {
+    #[cfg(debug_assertions)]
+    if let Some(milliseconds) = std::env::var("ONPUTER_TEST_FAULT_TIDY_MS").ok().and_then(|text| text.parse().ok()) {
+        return Duration::from_millis(milliseconds);
+    }
+    TIDYING_INTERVAL
+}
