@@ -45,6 +45,8 @@ use crate::{
 };
 
 const MAX_ASYNC_THREADS: usize = 4;
+/// Each call takes one, also while it waits. The rest are for signing in, the console and chores.
+const MAX_BLOCKING_THREADS: usize = crate::tools::MAX_CALLS + 256;
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
 
@@ -105,7 +107,11 @@ pub fn run() -> ExitCode {
 /// Runs blocking code that can also wait for the runtime's work.
 fn in_runtime(work: impl FnOnce() -> Result<ExitCode, Failure>) -> Result<ExitCode, Failure> {
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(MAX_ASYNC_THREADS);
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(threads).enable_all().build()?;
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .worker_threads(threads)
+        .max_blocking_threads(MAX_BLOCKING_THREADS)
+        .enable_all()
+        .build()?;
     let result = {
         let _inside = runtime.enter();
         work()

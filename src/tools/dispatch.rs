@@ -30,6 +30,8 @@ use crate::{
 
 /// Web chats give up near 60 s, so nothing is waited for longer than this.
 const REPLY_TIME: Duration = Duration::from_secs(48);
+/// Calls that are under way at once. Past it a call is refused, since one in a queue would look like a hung server.
+pub const MAX_CALLS: usize = 1024;
 const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(8);
 /// The arguments that say best what a call was about.
 pub const SUBJECTS: [&str; 4] = ["command", "query", "path", "title"];
@@ -138,6 +140,11 @@ impl Dispatcher {
     async fn start<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Result<T, ToolError> {
         if self.calls.is_closed() {
             return Err(ProcessError::ShuttingDown.into());
+        }
+        if self.calls.len() >= MAX_CALLS {
+            let message =
+                format!("{MAX_CALLS} calls are under way, so nothing was done; try again when some have returned");
+            return Err(ToolError::new(ErrorCode::TooManyPendingCalls, message));
         }
         self.calls.spawn_blocking(work).await.map_err(|_| ToolError::internal())
     }

@@ -60,7 +60,7 @@ mod writing;
 pub use call::{Format, Sender, Tool};
 pub use changes::{ListChanges, NetChange};
 pub use commit::Action;
-pub use dispatch::{Dispatcher, Performed};
+pub use dispatch::{Dispatcher, MAX_CALLS, Performed};
 pub use error::ToolError;
 pub use processes::StopProcess;
 pub use profile::Hints;

@@ -104,3 +104,27 @@ fn a_flood_of_words_like_secrets_does_not_hold_up_a_timeout() {
     let command = json!({"command": "yes 'max_tokens=256|' | tr -d '\\n'", "timeout_seconds": 1, "wait_seconds": 45});
     assert_eq!(server.call("run_command", command)["state"], "timed_out");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn six_hundred_waiting_calls_hold_up_no_read() {
+    use std::{io::Write, net::TcpStream};
+
+    let server = Server::start();
+    server.files.write("a", "x");
+    let started = run(&server, "echo begun; sleep 600", "begun");
+    let arguments = json!({"process_id": started["process_id"], "wait_for": "never", "wait_seconds": 45});
+    let body = Client::message("tools/call", json!({"name": "read_process", "arguments": arguments}));
+    let head = format!("POST /mcp/{TOKEN} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json");
+    let request = format!("{head}\r\nContent-Length: {}\r\n\r\n{body}", body.len());
+    let connect = |_| {
+        let mut client = TcpStream::connect(server.origin.trim_start_matches("http://")).unwrap();
+        client.write_all(request.as_bytes()).unwrap();
+        client
+    };
+    let _clients: Vec<_> = (0..600).map(connect).collect();
+    wait_until("they all wait", || std::fs::read_dir(format!("/proc/{}/task", server.pid())).unwrap().count() > 600);
+    assert_eq!(server.send("GET", "/health", &[], "").status, 200);
+    assert_eq!(server.call("read_file", json!({"path": "a"}))["content"], "1: x");
+    assert!(!server.log_once_it_has("read_file a -> ok").contains("read_process"));
+}
