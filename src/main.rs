@@ -4,6 +4,7 @@ mod access;
 mod activity;
 mod analysis;
 mod approval;
+mod cache_file;
 mod change;
 mod cli;
 mod command_changes;

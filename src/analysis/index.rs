@@ -64,14 +64,15 @@ impl Index {
         if last_scan.replace(Instant::now()).is_some() {
             return true;
         }
-        let (saved, mut has_saved) = (SavedIndex::of(workspace, folder), false);
+        let Some(saved) = SavedIndex::of(workspace, folder) else { return false };
+        let mut has_saved = false;
         saved.read(|path, Row { hash, size, stamp, trigrams, facts }| {
             has_saved = true;
             let Ok(path) = workspace.stored_path(path) else { return };
-            let (stamp, trigrams, parsed) = (Mutex::new(stamp), trigrams.into(), Ok(facts).into());
-            let version = Version { hash, size, stamp, trigrams, parsed, narrowed: Mutex::default() };
+            let version = Version { hash, size, stamp: Mutex::new(stamp), trigrams: trigrams.into(), parsed: Ok(facts).into(), narrowed: Mutex::default() };
             self.files.write().entry(path).or_insert(Arc::new(version));
         });
+        // A file that was damaged part of the way is gone now, with the rows that were taken from it.
         if !saved.exists() {
             self.unsaved.lock().extend(self.files.read().keys().cloned());
         }
@@ -85,7 +86,9 @@ impl Index {
     /// The version that has these bytes, which is made if the last had others.
     pub(super) fn version(&self, path: &WorkspacePath, bytes: &[u8]) -> Arc<Version> {
         let hash = xxh3_128(bytes);
-        self.get(path).filter(|known| known.hash == hash).unwrap_or_else(|| {
+        if let Some(known) = self.get(path) && known.hash == hash {
+            return known;
+        }
             let fresh = Arc::new(Version {
                 hash,
                 size: bytes.len() as u64,
@@ -96,7 +99,6 @@ impl Index {
             });
             self.files.write().insert(path.clone(), fresh.clone());
             fresh
-        })
     }
 
     /// `stamp` is from before the bytes were read.
@@ -110,7 +112,7 @@ impl Index {
         self.unsaved.lock().insert(path.clone());
     }
 
-    /// After a scan of everything, which met `met` of the known files.
+    /// Forgets the files that are gone, after a scan of everything. `met` is how many of the known files that scan met.
     pub(super) fn keep_only(&self, met: usize, is_present: impl Fn(&WorkspacePath) -> bool) {
         let mut files = self.files.write();
         if files.len() != met {
@@ -119,7 +121,8 @@ impl Index {
     }
 
     pub(super) fn save(&self, workspace: &Workspace, folder: &Path) {
-        let (_alone, saved) = (self.last_scan.lock(), SavedIndex::of(workspace, folder));
+        let _alone = self.last_scan.lock();
+        let Some(saved) = SavedIndex::of(workspace, folder) else { return };
         let paths = {
             let mut unsaved = self.unsaved.lock();
             if unsaved.is_empty() || (unsaved.len() < MIN_FILES_TO_SAVE && !saved.exists()) {
@@ -128,7 +131,8 @@ impl Index {
             mem::take(&mut *unsaved)
         };
         let row = |version: Arc<Version>| {
-            let (facts, trigrams) = (version.parsed.get()?.clone().ok()?, version.trigrams.get()?.clone());
+            let facts = version.parsed.get()?.clone().ok()?;
+            let trigrams = version.trigrams.get()?.clone();
             Some(Row { hash: version.hash, size: version.size, stamp: *version.stamp.lock(), trigrams, facts })
         };
         saved.update(paths.iter().map(|path| (path.as_str(), self.get(path).and_then(row))));

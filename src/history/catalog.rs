@@ -2,41 +2,34 @@
 //!
 //! It is derived from the logs. If it is missing, damaged or of another version, they are all verified again.
 
-use std::{
-    fs,
-    hash::BuildHasher,
-    path::{Path, PathBuf},
-};
+use std::{hash::BuildHasher, path::Path};
 
-use rusqlite::{Connection, Error, OpenFlags, Result};
 use rustc_hash::FxBuildHasher;
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Task, TaskStatus};
 use crate::{
+    cache_file::CacheFile,
     change::RecordId,
     hash::ContentHash,
     id::{OperationId, ProcessId, TaskId},
-    platform,
 };
 
-const FORMAT_VERSION: u32 = 1;
-const SCHEMA: &str =
-    "CREATE TABLE cards (task BLOB PRIMARY KEY, checksum INTEGER NOT NULL, card BLOB NOT NULL) WITHOUT ROWID";
+/// Any change to `Card` needs a new one, since the rows do not name their fields.
+const FORMAT_VERSION: i32 = 1;
 
 /// All that is needed of a task until it is read.
 #[derive(Serialize, Deserialize)]
 pub struct Card {
     pub id: TaskId,
-    /// Of the log's size, times and identity.
+    /// A digest of the log's size, times and identity.
     pub stamp: u64,
     pub workspace_key: ContentHash,
     pub traits: Traits,
-    /// As `records_digest` gives it.
+    /// The digest of its records of changes, as `records_digest` gives it.
     pub records: u64,
     pub operations: Vec<OperationId>,
-    /// Each with its start, in microseconds.
+    /// Each process comes with the time of its start, in microseconds.
     pub processes: Vec<(ProcessId, i64)>,
 }
 
@@ -52,7 +45,8 @@ pub struct Traits {
     pub touches_files: bool,
 }
 
-/// The same for the same records, in any order.
+/// The digest is the same for the same records in any order. If another build computes it differently, the timeline only
+/// reads those tasks again.
 pub fn records_digest(records: impl IntoIterator<Item = RecordId>) -> u64 {
     records.into_iter().map(|id| FxBuildHasher.hash_one(id)).fold(0, u64::wrapping_add)
 }
@@ -80,7 +74,8 @@ impl Task {
         if !self.is_settled() {
             return None;
         }
-        let (traits, records) = (self.traits(), records_digest(self.records().into_iter().map(|head| head.id)));
+        let traits = self.traits();
+let records = records_digest(self.records().into_iter().map(|head| head.id));
         let state = &self.lock().state;
         let processes =
             state.processes.iter().map(|process| (process.process_id, process.started_at.0.as_microsecond()));
@@ -96,79 +91,25 @@ impl Task {
     }
 }
 
-/// It is opened only for each use, so that an idle server holds nothing of it.
-pub struct Catalog {
-    path: PathBuf,
-}
+pub struct Catalog(CacheFile<Card>);
 
 impl Catalog {
     pub fn in_folder(history: &Path) -> Self {
-        Self { path: history.join("verified.db") }
+        Self(CacheFile::new(history.join("verified.db"), FORMAT_VERSION))
     }
 
-    /// A catalog that cannot be read to its end is deleted. The cards that came before that are sound.
     pub fn read(&self, mut take: impl FnMut(Card)) {
-        if !self.path.exists() {
-            return;
-        }
-        let mut read = || {
-            let database = self.open()?;
-            let mut query = database.prepare("SELECT checksum, card FROM cards")?;
-            let mut rows = query.query([])?;
-            while let Some(row) = rows.next()? {
-                let bytes = row.get_ref(1)?.as_blob().map_err(|_| Error::InvalidQuery)?;
-                if row.get::<_, i64>(0)? != checksum(bytes) {
-                    return Err(Error::InvalidQuery);
-                }
-                take(postcard::from_bytes(bytes).map_err(|_| Error::InvalidQuery)?);
-            }
-            Ok(())
-        };
-        if read().is_err() {
-            let _ = fs::remove_file(&self.path);
-        }
+        self.0.read(|_, card| take(card));
     }
 
     /// If this fails, the next start only has more to verify.
-    pub fn update(&self, added: &[Card], removed: &[TaskId]) {
-        if added.is_empty() && (removed.is_empty() || !self.path.exists()) {
+    pub fn update(&self, added: Vec<Card>, removed: &[TaskId]) {
+        if added.is_empty() && (removed.is_empty() || !self.0.path().exists()) {
             return;
         }
-        let update = || {
-            if !self.path.exists() {
-                // If this fails, so does the next step.
-                let _ = platform::create_private_file(&self.path);
-            }
-            let mut database = self.open()?;
-            let change = database.transaction()?;
-            for id in removed {
-                change.prepare_cached("DELETE FROM cards WHERE task = ?")?.execute([id.as_bytes()])?;
-            }
-            for card in added {
-                let bytes = postcard::to_allocvec(card).map_err(|_| Error::InvalidQuery)?;
-                let mut insert = change.prepare_cached("REPLACE INTO cards VALUES (?, ?, ?)")?;
-                insert.execute((card.id.as_bytes(), checksum(&bytes), bytes))?;
-            }
-            change.commit()
-        };
-        if let Err(error) = update() {
-            tracing::warn!("{} cannot be written: {error}", self.path.display());
-        }
+        let added_ids: Vec<_> = added.iter().map(|card| card.id).collect();
+        let removals = removed.iter().map(|id| (id.as_bytes(), None));
+        let additions = added_ids.iter().zip(added).map(|(id, card)| (id.as_bytes(), Some(card)));
+        self.0.update(removals.chain(additions));
     }
-
-    fn open(&self) -> Result<Connection> {
-        let database = Connection::open_with_flags(&self.path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
-        // It is read once from start to end, so a cache of its pages would only take memory.
-        database.execute_batch("PRAGMA cache_size = -256")?;
-        match database.pragma_query_value(None, "user_version", |row| row.get(0))? {
-            0 => database.execute_batch(&format!("BEGIN; {SCHEMA}; PRAGMA user_version = {FORMAT_VERSION}; COMMIT"))?,
-            FORMAT_VERSION => {}
-            _ => return Err(Error::InvalidQuery),
-        }
-        Ok(database)
-    }
-}
-
-fn checksum(bytes: &[u8]) -> i64 {
-    xxh3_64(bytes).cast_signed()
 }

@@ -31,7 +31,7 @@ struct Verified {
 #[derive(Default)]
 pub struct Found {
     pub shelf: Shelf,
-    /// Those of the shelved tasks, each with its start.
+    /// The processes of the shelved tasks, each with the time of its start.
     pub processes: Vec<(i64, ProcessEntry)>,
     /// The tasks that need recovery, each with its torn bytes.
     pub interrupted: Vec<(Arc<Task>, u64)>,
@@ -66,12 +66,17 @@ fn verify(shared: &Arc<Shared>, id: TaskId) -> Result<Option<Verified>, OpenErro
 /// Nothing is written to a task here, so a damaged log stops the start before any is touched.
 pub fn find_tasks(shared: &Arc<Shared>) -> Result<Found, OpenError> {
     let folder = &shared.settings.folder;
-    let (catalog, mut found, mut listed) = (Catalog::in_folder(folder), Found::default(), Vec::new());
+    let catalog = Catalog::in_folder(folder);
+    let mut found = Found::default();
+    let mut listed = Vec::new();
     let ids = thread::scope(|scope| {
         let ids = scope.spawn(|| TaskFolder::ids(folder));
         catalog.read(|card| {
-            listed.push((card.id, card.stamp));
-            found.shelve(&card);
+            // A power cut can leave a row in the file twice.
+            if !found.shelf.has(card.id) {
+                listed.push((card.id, card.stamp));
+                found.shelve(&card);
+            }
         });
         ids.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     });
@@ -112,7 +117,7 @@ pub fn find_tasks(shared: &Arc<Shared>) -> Result<Found, OpenError> {
             Err(error) => return Err(error),
         }
     }
-    catalog.update(&cards, &changed);
+    catalog.update(cards, &changed);
     Ok(found)
 }
 
@@ -191,6 +196,6 @@ impl History {
         shelf.forget(&Vec::from_iter(cards.iter().map(|card| card.id)));
         cards.iter().for_each(|card| shelf.shelve(card));
         drop(shelf);
-        Catalog::in_folder(&self.shared.settings.folder).update(&cards, &[]);
+        Catalog::in_folder(&self.shared.settings.folder).update(cards, &[]);
     }
 }
