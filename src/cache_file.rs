@@ -89,7 +89,11 @@ impl<Row: Serialize + DeserializeOwned> CacheFile<Row> {
         for (key, row) in rows {
             if let Some(row) = row {
                 let bytes = postcard::to_allocvec(&row)?;
-                change.prepare_cached("REPLACE INTO rows VALUES (?, ?, ?)")?.execute((key, checksum(key, &bytes), bytes))?;
+                change.prepare_cached("REPLACE INTO rows VALUES (?, ?, ?)")?.execute((
+                    key,
+                    checksum(key, &bytes),
+                    bytes,
+                ))?;
             } else {
                 change.prepare_cached("DELETE FROM rows WHERE key = ?")?.execute([key])?;
             }

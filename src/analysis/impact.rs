@@ -13,7 +13,7 @@ use super::{
     inventory,
     languages::Language,
     layout::{FileId, Layout},
-    scan::Source,
+    parsing::Source,
 };
 use crate::{
     text::{self, words},

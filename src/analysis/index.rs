@@ -69,7 +69,14 @@ impl Index {
         saved.read(|path, Row { hash, size, stamp, trigrams, facts }| {
             has_saved = true;
             let Ok(path) = workspace.stored_path(path) else { return };
-            let version = Version { hash, size, stamp: Mutex::new(stamp), trigrams: trigrams.into(), parsed: Ok(facts).into(), narrowed: Mutex::default() };
+            let version = Version {
+                hash,
+                size,
+                stamp: Mutex::new(stamp),
+                trigrams: trigrams.into(),
+                parsed: Ok(facts).into(),
+                narrowed: Mutex::default(),
+            };
             self.files.write().entry(path).or_insert(Arc::new(version));
         });
         // A file that was damaged part of the way is gone now, with the rows that were taken from it.
@@ -86,19 +93,21 @@ impl Index {
     /// The version that has these bytes, which is made if the last had others.
     pub(super) fn version(&self, path: &WorkspacePath, bytes: &[u8]) -> Arc<Version> {
         let hash = xxh3_128(bytes);
-        if let Some(known) = self.get(path) && known.hash == hash {
+        if let Some(known) = self.get(path)
+            && known.hash == hash
+        {
             return known;
         }
-            let fresh = Arc::new(Version {
-                hash,
-                size: bytes.len() as u64,
-                stamp: Mutex::default(),
-                trigrams: OnceLock::new(),
-                parsed: OnceLock::new(),
-                narrowed: Mutex::default(),
-            });
-            self.files.write().insert(path.clone(), fresh.clone());
-            fresh
+        let fresh = Arc::new(Version {
+            hash,
+            size: bytes.len() as u64,
+            stamp: Mutex::default(),
+            trigrams: OnceLock::new(),
+            parsed: OnceLock::new(),
+            narrowed: Mutex::default(),
+        });
+        self.files.write().insert(path.clone(), fresh.clone());
+        fresh
     }
 
     /// `stamp` is from before the bytes were read.

@@ -16,6 +16,7 @@ mod languages;
 mod layout;
 mod map;
 mod overview;
+mod parsing;
 mod places;
 mod ranking;
 mod saved;

@@ -2,7 +2,9 @@
 
 use std::{ops::Range, sync::Arc};
 
-use super::{Analysis, Confidence, Lookup, Symbol, SymbolKind, coverage::MAX_FILE_BYTES, facts::Facts, scan::Source};
+use super::{
+    Analysis, Confidence, Lookup, Symbol, SymbolKind, coverage::MAX_FILE_BYTES, facts::Facts, parsing::Source,
+};
 use crate::{hash::ContentHash, workspace::Version};
 
 impl Analysis<'_> {

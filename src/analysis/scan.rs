@@ -1,7 +1,6 @@
-//! Looking at the source files under a path: reading those that may have changed, and parsing those that have.
+//! Looking at the source files under a path: which of them have to be read, and which to be parsed.
 
 use std::{
-    borrow::Cow,
     cmp::Reverse,
     path::Path,
     sync::{
@@ -11,29 +10,20 @@ use std::{
     time::Instant,
 };
 
-use parking_lot::{Condvar, Mutex};
-
 use super::{
     Coverage, Index,
     coverage::{MAX_FILE_BYTES, MAX_FILES, MAX_TOTAL_BYTES},
-    extract::extract,
     facts::Facts,
     index::{Parsed, Version},
     languages::Language,
+    parsing::Source,
     trigrams::Trigrams,
 };
 use crate::{
     error_code::Coded,
-    hash::ContentHash,
     parallel,
     workspace::{Entry, FileError, Stamp, WalkOptions, Workspace, WorkspacePath},
 };
-
-/// A syntax tree takes some fifty times its source, so only this much source is being parsed at any moment.
-const MAX_PARSING_BYTES: usize = 2 * MAX_FILE_BYTES as usize;
-
-/// A smaller file is parsed whole, which serves every later call too.
-const MIN_NARROWED_BYTES: usize = 16 * 1024;
 
 /// The sorted offsets in a file at which the wanted definitions could stand.
 type Focus<'a> = &'a (dyn Fn(&Source<'_>) -> Vec<usize> + Sync);
@@ -48,28 +38,6 @@ pub struct Analysis<'a> {
     pub deadline: Instant,
     /// With one, the facts of a large file may lack everything else.
     pub focus: Option<Focus<'a>>,
-}
-
-/// A source file as it is right now.
-pub struct Source<'a> {
-    pub path: &'a WorkspacePath,
-    pub language: &'static Language,
-    bytes: &'a [u8],
-}
-
-impl<'a> Source<'a> {
-    /// `None` if it is in no language that is parsed.
-    pub(super) fn of(path: &'a WorkspacePath, bytes: &'a [u8]) -> Option<Self> {
-        Some(Self { path, language: Language::of(path.as_str())?, bytes })
-    }
-
-    pub fn sha256(&self) -> ContentHash {
-        ContentHash::of(self.bytes)
-    }
-
-    pub fn text(&self) -> Cow<'_, str> {
-        encoding_rs::UTF_8.decode(self.bytes).0
-    }
 }
 
 pub struct Scan<R> {
@@ -265,30 +233,6 @@ impl Analysis<'_> {
             }
         }
     }
-
-    pub(super) fn facts(&self, source: &Source<'_>) -> Parsed {
-        let version = self.index.version(source.path, source.bytes);
-        let is_new = version.parsed.get().is_none();
-        let is_worth_narrowing = is_new && source.bytes.len() >= MIN_NARROWED_BYTES;
-        if let Some(sites) = self.focus.filter(|_| is_worth_narrowing).map(|focus| focus(source)) {
-            let mut narrowed = version.narrowed.lock();
-            if narrowed.as_ref().is_none_or(|(known, _)| *known != sites) {
-                *narrowed = parse_narrowed(source, &sites).map(|facts| (sites, facts));
-            }
-            if let Some((_, facts)) = &*narrowed {
-                return Ok(facts.clone());
-            }
-        }
-        version.narrowed.lock().take();
-        let parsed = version.parsed.get_or_init(|| {
-            version.trigrams.get_or_init(|| Trigrams::of(source.bytes));
-            parse(source)
-        });
-        if is_new {
-            self.index.note_unsaved(source.path);
-        }
-        parsed.clone()
-    }
 }
 
 impl<R> Outcome<R> {
@@ -297,45 +241,5 @@ impl<R> Outcome<R> {
             let result = visit(&facts);
             Self::Visited(facts, result)
         })
-    }
-}
-
-fn parse(source: &Source<'_>) -> Parsed {
-    let (text, _, has_foreign_bytes) = encoding_rs::UTF_8.decode(source.bytes);
-    if has_foreign_bytes && text.contains('\0') {
-        return Err("binary");
-    }
-    let syntax = (source.language.syntax)(source.path.as_str(), &text)?;
-    let _room = ParsingRoom::take(source.bytes.len());
-    let facts = extract(syntax, &text)?;
-    Ok(Facts { has_foreign_bytes, ..facts }.into())
-}
-
-/// `None` at any sign of trouble, which the whole parse then reports.
-fn parse_narrowed(source: &Source<'_>, sites: &[usize]) -> Option<Arc<Facts>> {
-    let (text, _, has_foreign_bytes) = encoding_rs::UTF_8.decode(source.bytes);
-    let narrowed = (source.language.narrow)(&text, sites).filter(|_| !has_foreign_bytes)?;
-    let syntax = (source.language.syntax)(source.path.as_str(), &text).ok()?;
-    let _room = ParsingRoom::take(source.bytes.len());
-    extract(syntax, &narrowed).ok().filter(|facts| !facts.has_syntax_errors).map(Arc::new)
-}
-
-struct ParsingRoom(usize);
-
-static PARSING: (Mutex<usize>, Condvar) = (Mutex::new(0), Condvar::new());
-
-impl ParsingRoom {
-    fn take(bytes: usize) -> Self {
-        let mut taken = PARSING.0.lock();
-        PARSING.1.wait_while(&mut taken, |taken| *taken + bytes > MAX_PARSING_BYTES);
-        *taken += bytes;
-        Self(bytes)
-    }
-}
-
-impl Drop for ParsingRoom {
-    fn drop(&mut self) {
-        *PARSING.0.lock() -= self.0;
-        PARSING.1.notify_all();
     }
 }

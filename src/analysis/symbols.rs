@@ -10,7 +10,7 @@ use super::{
     Analysis, Coverage, Symbol,
     facts::{Definition, Facts, Kind},
     languages::Language,
-    scan::Source,
+    parsing::Source,
     trigrams::Trigrams,
 };
 use crate::{

@@ -75,7 +75,7 @@ impl Task {
             return None;
         }
         let traits = self.traits();
-let records = records_digest(self.records().into_iter().map(|head| head.id));
+        let records = records_digest(self.records().into_iter().map(|head| head.id));
         let state = &self.lock().state;
         let processes =
             state.processes.iter().map(|process| (process.process_id, process.started_at.0.as_microsecond()));
