@@ -11,7 +11,7 @@ use super::{
 };
 use crate::workspace::{parents, split, stem_and_extension};
 
-/// With more, the whole suite is the simpler command.
+/// With more tests than this, the whole suite is the simpler command.
 const MAX_NAMED_TESTS: usize = 20;
 const PYTHON_MARKERS: [&str; 6] =
     ["pyproject.toml", "pytest.ini", "setup.cfg", "setup.py", "tox.ini", "requirements.txt"];
@@ -45,7 +45,9 @@ struct Project<'a> {
 pub fn recommend<'a>(layout: &Layout, affected: &[&'a str], tests: &[&'a str]) -> Vec<Recommendation> {
     let mut projects = BTreeMap::<_, Project<'a>>::new();
     let mut known = BTreeMap::new();
-    projects.extend(layout.find("package.json").map(|root| ((root, Runner::Node), Project::default())));
+    if let Some(root) = layout.find("package.json") {
+        projects.insert((root, Runner::Node), Project::default());
+    }
     for (path, is_test) in affected.iter().map(|path| (*path, false)).chain(tests.iter().map(|path| (*path, true))) {
         let language = Language::of(path).map_or("", |language| language.name);
         let kind = if language.is_empty() { split(path).1 } else { language };
@@ -53,10 +55,11 @@ pub fn recommend<'a>(layout: &Layout, affected: &[&'a str], tests: &[&'a str]) -
         {
             let project = projects.entry((manifest, runner)).or_default();
             let relative = path.strip_prefix(split(layout.path(manifest)).0).unwrap_or(path).trim_start_matches('/');
-            match is_test {
-                true if language.is_empty() || (runner == Runner::Node && !language.ends_with("script")) => {}
-                true => project.tests.push(relative),
-                false => project.affected.push(relative),
+            let can_run_it = !language.is_empty() && (runner != Runner::Node || language.ends_with("script"));
+            if !is_test {
+                project.affected.push(relative);
+            } else if can_run_it {
+                project.tests.push(relative);
             }
         }
     }
@@ -110,19 +113,19 @@ fn manifests(layout: &Layout, path: &str, kind: &str) -> Vec<(FileId, Runner)> {
 
 /// One word for sh and for PowerShell alike, or `None` if no quoting suits both.
 fn quoted(word: &str) -> Option<String> {
-    match word {
-        _ if word.starts_with('-') => None,
-        _ if word.chars().all(|character| character.is_alphanumeric() || "./_-".contains(character)) => {
-            Some(word.to_owned())
-        }
-        _ => word
-            .chars()
-            .all(|character| character.is_alphanumeric() || "./_-@+,=[] ".contains(character))
-            .then(|| format!("'{word}'")),
+    let has_only = |signs: &str| word.chars().all(|character| character.is_alphanumeric() || signs.contains(character));
+    if word.starts_with('-') {
+        None
+    } else if has_only("./_-") {
+        Some(word.to_owned())
+    } else if has_only("./_-@+,=[] ") {
+        Some(format!("'{word}'"))
+    } else {
+        None
     }
 }
 
-/// `narrow` and the words if they can be given, else `whole`.
+/// A command and its reason. The command is `narrow` followed by the words if those are few and can be quoted, and else `whole`.
 fn narrowed(
     whole: &str,
     narrow: &str,

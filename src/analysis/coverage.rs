@@ -108,7 +108,7 @@ impl Coverage {
         self
     }
 
-    /// Without the two that nearly every call has.
+    /// Leaves out the two warnings that nearly every call has.
     pub fn unusual_warnings(&self) -> impl Iterator<Item = &String> {
         self.warnings.iter().filter(|warning| ![BY_NAME, UNRESOLVED].contains(&warning.as_str()))
     }

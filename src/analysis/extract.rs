@@ -1,9 +1,9 @@
 //! From a file's text to its facts, by its language's query.
 //!
 //! A query marks a definition with its kind (`@function`) and its `@name`, and may name its `@container`. `@scope`
-//! is a container that defines nothing, `@local` is a nameless function, `@exported` wraps what is exported, `@reference` is an identifier, `@words`
-//! is unparsed code, `@items` is a bracketed run of declarations to parse by itself, and `@import` goes to the
-//! language's own function. Where two patterns give one name, the earlier wins.
+//! is a container that defines nothing, `@local` is a nameless function, `@exported` wraps what is exported,
+//! `@reference` is an identifier, `@words` is unparsed code, `@items` is a bracketed run of declarations to parse by
+//! itself, and `@import` goes to the language's own function. Where two patterns give one name, the earlier wins.
 
 use std::{
     cmp::Reverse,
@@ -34,8 +34,17 @@ struct Region {
     container: Span,
     body: Option<u32>,
     capture: Capture,
-    /// The lowest wins among regions with one name.
+    /// Among regions with one name, the lowest wins: one without errors, then the latest pass, then the earliest pattern.
     rank: (bool, Reverse<usize>, usize),
+}
+
+/// A region that holds the ones that follow it.
+struct OpenRegion<'a> {
+    region: &'a Region,
+    /// This one, or the nearest around it that has a name.
+    nearest_named: Option<&'a Region>,
+    /// Whether what it holds is inside a function.
+    is_in_function: bool,
 }
 
 struct Extraction<'a> {
@@ -54,12 +63,15 @@ struct Extraction<'a> {
 /// The facts, or why there are none.
 pub fn extract(syntax: &Syntax, text: &str) -> Result<Facts, &'static str> {
     let mut depth = 0_usize;
-    let is_too_deep = text.bytes().any(|byte| {
-        depth = (depth + usize::from(matches!(byte, b'(' | b'[' | b'{')))
-            .saturating_sub(usize::from(matches!(byte, b')' | b']' | b'}')));
-        depth > MAX_OPEN_BRACKETS
-    });
-    if is_too_deep { Err("nested too deeply") } else { extract_in_time(syntax, text).ok_or("too slow to parse") }
+    for byte in text.bytes() {
+        match byte {
+            b'(' | b'[' | b'{' if depth == MAX_OPEN_BRACKETS => return Err("nested too deeply"),
+            b'(' | b'[' | b'{' => depth += 1,
+            b')' | b']' | b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+    extract_in_time(syntax, text).ok_or("too slow to parse")
 }
 
 fn extract_in_time(syntax: &Syntax, text: &str) -> Option<Facts> {
@@ -106,10 +118,13 @@ impl Extraction<'_> {
     /// One error can swallow the rest of a file, so the statements near an error are parsed again, each by itself.
     fn damaged_statements(&self, tree: &Tree) -> Vec<Range<usize>> {
         let root = tree.root_node();
-        let damaged: Vec<_> = match root.has_error() {
-            false => return Vec::new(),
-            true if root.is_error() => vec![root],
-            true => root.children(&mut root.walk()).filter(Node::has_error).collect(),
+        if !root.has_error() {
+            return Vec::new();
+        }
+        let damaged: Vec<_> = if root.is_error() {
+            vec![root]
+        } else {
+            root.children(&mut root.walk()).filter(Node::has_error).collect()
         };
         let is_code = |at: &usize| {
             let kind = root.descendant_for_byte_range(*at, at + 1).map_or("", |inner| inner.kind());
@@ -127,8 +142,11 @@ impl Extraction<'_> {
     }
 
     fn collect(&mut self, tree: &Tree, offset: usize, depth: usize) -> Option<()> {
-        let ((query, captures), deadline) = (self.syntax.query(), self.deadline);
-        let (mut cursor, mut progress, mut items) = (QueryCursor::new(), |_: &_| before(deadline), Vec::new());
+        let (query, captures) = self.syntax.query();
+        let deadline = self.deadline;
+        let mut cursor = QueryCursor::new();
+        let mut items = Vec::new();
+        let mut progress = |_: &_| before(deadline);
         let options = QueryCursorOptions::new().progress_callback(&mut progress);
 
         let mut matches = cursor.matches_with_options(query, tree.root_node(), &self.source[offset..], options);
@@ -136,7 +154,10 @@ impl Extraction<'_> {
         while let Some(found) = matches.next() {
             self.note(found, captures, offset, &mut items);
         }
-        for part in items.into_iter().filter(|_| depth < MAX_ITEMS_DEPTH) {
+        if depth >= MAX_ITEMS_DEPTH {
+            items.clear();
+        }
+        for part in items {
             let tree = self.parse(part.clone())?;
             if !tree.root_node().has_error() {
                 self.collect(&tree, part.start, depth + 1)?;
@@ -174,8 +195,8 @@ impl Extraction<'_> {
                 }
             }
         }
-        if let Some((node, capture)) =
-            whole.filter(|(_, capture)| matches!(capture, Capture::Local | Capture::Exported) || name.start < name.end)
+        if let Some((node, capture)) = whole
+            && (matches!(capture, Capture::Local | Capture::Exported) || name.start < name.end)
         {
             let holder = node.child_by_field_name("value").unwrap_or(node);
             let body = holder
@@ -209,23 +230,23 @@ impl Extraction<'_> {
     }
 
     fn definitions(&self) -> Vec<Definition> {
-        // Each open region, the nearest one with a name, and whether its content is inside a function.
-        let (mut open, mut definitions) = (Vec::<(&Region, Option<&Region>, bool)>::new(), Vec::new());
+        let mut open = Vec::<OpenRegion<'_>>::new();
+        let mut definitions = Vec::new();
         for region in &self.regions {
             let has_ended = |outer: &Region| {
                 outer.whole.end < region.whole.end
                     || (outer.whole == region.whole && outer.capture != Capture::Exported)
             };
-            while open.pop_if(|(outer, ..)| has_ended(outer)).is_some() {}
-            let (outer, named, is_local) = open
-                .last()
-                .map_or((None, None, false), |(outer, named, is_local)| (Some(outer.capture), *named, *is_local));
+            while open.pop_if(|outer| has_ended(outer.region)).is_some() {}
+            let outer = open.last().map(|outer| outer.region.capture);
+            let named = open.last().and_then(|outer| outer.nearest_named);
+            let is_local = open.last().is_some_and(|outer| outer.is_in_function);
             let Capture::Defines(kind) = region.capture else {
-                open.push((
+                open.push(OpenRegion {
                     region,
-                    if region.capture == Capture::Scope { Some(region) } else { named },
-                    is_local || region.capture == Capture::Local,
-                ));
+                    nearest_named: if region.capture == Capture::Scope { Some(region) } else { named },
+                    is_in_function: is_local || region.capture == Capture::Local,
+                });
                 continue;
             };
             if is_local && matches!(kind, Kind::Variable | Kind::Prototype) && !self.syntax.keeps_locals {
@@ -249,7 +270,11 @@ impl Extraction<'_> {
                     || (!is_local && (self.syntax.is_exported)(header, region.name.of(self.text))),
                 is_local,
             });
-            open.push((region, Some(region), is_local || kind.is_callable()));
+            open.push(OpenRegion {
+                region,
+                nearest_named: Some(region),
+                is_in_function: is_local || kind.is_callable(),
+            });
         }
         definitions
     }
@@ -259,7 +284,9 @@ impl Extraction<'_> {
         self.imports.dedup_by(|inner, outer| inner.end <= outer.end);
         let mut modules =
             self.regions.iter().filter(|region| region.capture == Capture::Defines(Kind::Module)).peekable();
-        let (mut imports, mut open, mut line, mut counted) = (Vec::new(), Vec::<&Region>::new(), 1, 0);
+        let mut imports = Vec::new();
+        let mut open = Vec::<&Region>::new();
+        let (mut line, mut counted) = (1, 0);
         for span in &self.imports {
             open.extend(std::iter::from_fn(|| modules.next_if(|module| module.whole.start < span.start)));
             open.retain(|module| module.whole.end >= span.end);
@@ -276,7 +303,7 @@ impl Extraction<'_> {
     }
 }
 
-/// The first of the comments that come directly before a body, which are no part of the signature. Else the body.
+/// Gives the first of the comments directly before a body, or else the body. Those comments are no part of the signature.
 fn with_comments(body: Node<'_>) -> Node<'_> {
     let mut first = body;
     while let Some(earlier) = first.prev_sibling()
@@ -287,7 +314,7 @@ fn with_comments(body: Node<'_>) -> Node<'_> {
     first
 }
 
-/// Past a sigil such as the `#` of a private name.
+/// Where the word itself starts, after any sigil such as the `#` of a private name.
 fn first_word(text: &str, span: Span) -> Option<usize> {
     span.of(text).find(is_word).map(|at| span.start as usize + at)
 }

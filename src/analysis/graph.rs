@@ -16,20 +16,22 @@ use crate::{
     workspace::{EntryKind, FileError, WalkOptions, WorkspacePath},
 };
 
-/// Good for as long as the same files exist and their manifests are unchanged.
+const MAX_LAYOUT_WARNINGS: usize = 5;
+
+/// This stays valid for as long as the same files exist and their manifests are unchanged.
 pub struct LinkCache {
     resolvers: Arc<Resolvers>,
     links: Vec<Option<Arc<Links>>>,
     last_sketch: LastSketch,
 }
 
-/// It depends on the same things as the links.
+/// A sketch depends on the same things as the links, and so is dropped with them.
 pub type LastSketch = Arc<Mutex<Option<Arc<Sketch>>>>;
 
 /// A file's facts, and where its imports lead.
 pub struct Links {
     pub facts: Arc<Facts>,
-    /// Each with the place of its import. An import may have several targets, or none.
+    /// Each target comes with the place of its import among the facts. An import may have several targets, or none.
     pub targets: Box<[(usize, Target)]>,
     unresolved: usize,
 }
@@ -74,7 +76,9 @@ impl Analysis<'_> {
             .filter_map(|(id, facts)| Some((*id, facts.as_ref().filter(|facts| !is_known(*id, facts))?)))
             .collect();
         let resolved = parallel::map(&fresh, |(id, facts)| Links::new(resolvers, *id, facts));
-        fresh.iter().zip(resolved).for_each(|((id, _), resolved)| links[*id] = Some(resolved.into()));
+        for ((id, _), resolved) in fresh.iter().zip(resolved) {
+            links[*id] = Some(resolved.into());
+        }
 
         let files: Vec<_> = files.into_iter().map(|(id, facts)| (id, facts.and_then(|_| links[id].clone()))).collect();
         let mut coverage = scan.coverage;
@@ -82,14 +86,18 @@ impl Analysis<'_> {
         if coverage.unresolved_imports > 0 {
             coverage.warn(super::coverage::UNRESOLVED);
         }
-        layout.warnings.lock().iter().take(5).for_each(|warning| coverage.warn(warning));
+        for warning in layout.warnings.lock().iter().take(MAX_LAYOUT_WARNINGS) {
+            coverage.warn(warning);
+        }
         Ok(Graph { layout, files, coverage, last_sketch: last_sketch.clone() })
     }
 }
 
 impl Links {
     fn new(resolvers: &Resolvers, id: FileId, facts: &Arc<Facts>) -> Self {
-        let (path, mut targets, mut unresolved) = (resolvers.layout.path(id), Vec::new(), 0);
+        let path = resolvers.layout.path(id);
+        let mut targets = Vec::new();
+        let mut unresolved = 0;
         if let Some(language) = Language::of(path) {
             for (place, import) in facts.imports.iter().enumerate() {
                 let found = (language.resolve)(resolvers, path, import);

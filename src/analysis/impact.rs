@@ -146,20 +146,22 @@ impl Analysis<'_> {
     }
 }
 
-/// Breadth first, along links that are at least that sure. Also says whether the depth limit stopped it.
+/// Follows the links that are at least that sure, breadth first. It also says whether the depth limit stopped it.
 fn spread(users: &Users, changed: &[FileId], confidence: Confidence) -> (BTreeMap<FileId, Reach>, bool) {
     let mut reached: BTreeMap<_, _> =
         changed.iter().map(|id| (*id, Reach { depth: 0, confidence, via: *id })).collect();
-    let (mut queue, mut goes_deeper) = (VecDeque::from_iter(changed.iter().map(|id| (*id, 1))), false);
+    let mut queue = VecDeque::from_iter(changed.iter().map(|id| (*id, 1)));
+    let mut goes_deeper = false;
     while let Some((via, depth)) = queue.pop_front() {
         for (user, _) in users[via].iter().filter(|(_, link)| *link <= confidence) {
-            match reached.contains_key(user) {
-                true => {}
-                false if depth > MAX_DEPTH => goes_deeper = true,
-                false => {
-                    reached.insert(*user, Reach { depth, confidence, via });
-                    queue.push_back((*user, depth + 1));
-                }
+            if reached.contains_key(user) {
+                continue;
+            }
+            if depth > MAX_DEPTH {
+                goes_deeper = true;
+            } else {
+                reached.insert(*user, Reach { depth, confidence, via });
+                queue.push_back((*user, depth + 1));
             }
         }
     }
@@ -178,15 +180,14 @@ fn signals(changed: &[WorkspacePath]) -> Vec<Signal> {
             .iter()
             .any(|word| path.to_lowercase().contains(word))
     };
-    let signal = |kind, applies: &dyn Fn(&str) -> bool| {
+    let mut signals = Vec::new();
+    let mut add = |kind, applies: &dyn Fn(&str) -> bool| {
         let paths: Vec<_> = changed.iter().filter(|path| applies(path.as_str())).collect();
-        (!paths.is_empty()).then(|| Signal { kind, reason: format!("review {}", text::brief_list(&paths, 3)) })
+        if !paths.is_empty() {
+            signals.push(Signal { kind, reason: format!("review {}", text::brief_list(&paths, 3)) });
+        }
     };
-    [
-        signal("configuration", &|path| is_configuration(path) || is_manifest(path)),
-        signal("sensitive_area", &is_sensitive),
-    ]
-    .into_iter()
-    .flatten()
-    .collect()
+    add("configuration", &|path| is_configuration(path) || is_manifest(path));
+    add("sensitive_area", &is_sensitive);
+    signals
 }

@@ -33,11 +33,11 @@ impl Target {
 
 pub struct Layout {
     workspace: Workspace,
-    /// Sorted.
+    /// These are sorted.
     pub paths: Vec<WorkspacePath>,
     by_name: FxHashMap<String, Vec<FileId>>,
     ids: FxHashMap<String, FileId>,
-    /// By their last names.
+    /// The paths of the folders, by their last names.
     folders: FxHashMap<String, BTreeSet<String>>,
     /// The manifests that resolution has depended on.
     read: Mutex<FxHashMap<FileId, Option<String>>>,
@@ -46,7 +46,8 @@ pub struct Layout {
 
 impl Layout {
     pub fn new(workspace: &Workspace, paths: Vec<WorkspacePath>) -> Self {
-        let (mut by_name, mut folders) = (FxHashMap::<_, Vec<_>>::default(), FxHashMap::<_, BTreeSet<_>>::default());
+        let mut by_name = FxHashMap::<_, Vec<_>>::default();
+        let mut folders = FxHashMap::<_, BTreeSet<_>>::default();
         for (id, path) in paths.iter().enumerate() {
             by_name.entry(path.name().to_owned()).or_default().push(id);
             for folder in parents(path.as_str()) {

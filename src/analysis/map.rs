@@ -47,7 +47,7 @@ pub struct Hub {
 /// Who imports a file, and how often each of its names.
 #[derive(Default)]
 struct Use<'a> {
-    /// In order.
+    /// These are sorted, and none comes twice.
     importers: Vec<FileId>,
     members: BTreeMap<&'a str, usize>,
 }
@@ -91,7 +91,7 @@ impl Analysis<'_> {
         ranked.into_iter().filter(|(id, _)| is_own(*id)).take(MAX_HUBS).map(hub).collect()
     }
 
-    /// Those that are imported most, where imports name them; then its largest public definitions.
+    /// Gives the file's names that are imported most, where imports name them, and then its largest public definitions.
     fn main_names(&self, graph: &Graph, id: FileId, members: BTreeMap<&str, usize>) -> Vec<String> {
         let path = &graph.layout.paths[id];
         let module = match stem_and_extension(path.as_str()).0 {

@@ -43,7 +43,8 @@ impl Analysis<'_> {
         let version = self.index.version(source.path, source.bytes);
         let is_new = version.parsed.get().is_none();
         let is_worth_narrowing = is_new && source.bytes.len() >= MIN_NARROWED_BYTES;
-        if let Some(sites) = self.focus.filter(|_| is_worth_narrowing).map(|focus| focus(source)) {
+        if is_worth_narrowing && let Some(focus) = self.focus {
+            let sites = focus(source);
             let mut narrowed = version.narrowed.lock();
             if narrowed.as_ref().is_none_or(|(known, _)| *known != sites) {
                 *narrowed = parse_narrowed(source, &sites).map(|facts| (sites, facts));
@@ -75,23 +76,29 @@ fn parse(source: &Source<'_>) -> Parsed {
     Ok(Facts { has_foreign_bytes, ..facts }.into())
 }
 
-/// `None` at any sign of trouble, which the whole parse then reports.
+/// Parses only what bears on the definitions at `sites`. It gives `None` at any sign of trouble, which the whole parse then
+/// reports.
 fn parse_narrowed(source: &Source<'_>, sites: &[usize]) -> Option<Arc<Facts>> {
     let (text, _, has_foreign_bytes) = encoding_rs::UTF_8.decode(source.bytes);
-    let narrowed = (source.language.narrow)(&text, sites).filter(|_| !has_foreign_bytes)?;
+    if has_foreign_bytes {
+        return None;
+    }
+    let narrowed = (source.language.narrow)(&text, sites)?;
     let syntax = (source.language.syntax)(source.path.as_str(), &text).ok()?;
     let _room = ParsingRoom::take(source.bytes.len());
     extract(syntax, &narrowed).ok().filter(|facts| !facts.has_syntax_errors).map(Arc::new)
 }
 
+/// A share of `MAX_PARSING_BYTES`, which is given back when it is dropped.
 struct ParsingRoom(usize);
 
-static PARSING: (Mutex<usize>, Condvar) = (Mutex::new(0), Condvar::new());
+static BYTES_BEING_PARSED: Mutex<usize> = Mutex::new(0);
+static ROOM_WAS_FREED: Condvar = Condvar::new();
 
 impl ParsingRoom {
     fn take(bytes: usize) -> Self {
-        let mut taken = PARSING.0.lock();
-        PARSING.1.wait_while(&mut taken, |taken| *taken + bytes > MAX_PARSING_BYTES);
+        let mut taken = BYTES_BEING_PARSED.lock();
+        ROOM_WAS_FREED.wait_while(&mut taken, |taken| *taken + bytes > MAX_PARSING_BYTES);
         *taken += bytes;
         Self(bytes)
     }
@@ -99,7 +106,7 @@ impl ParsingRoom {
 
 impl Drop for ParsingRoom {
     fn drop(&mut self) {
-        *PARSING.0.lock() -= self.0;
-        PARSING.1.notify_all();
+        *BYTES_BEING_PARSED.lock() -= self.0;
+        ROOM_WAS_FREED.notify_all();
     }
 }

@@ -36,7 +36,7 @@ pub struct Analysis<'a> {
     /// Where indexes are saved.
     pub cache_folder: &'a Path,
     pub deadline: Instant,
-    /// With one, the facts of a large file may lack everything else.
+    /// If this is given, the facts of a large file may hold only the definitions that it points to.
     pub focus: Option<Focus<'a>>,
 }
 
@@ -47,8 +47,9 @@ pub struct Scan<R> {
 }
 
 enum Outcome<R> {
+    /// The file is no source, or is not wanted.
     Passed,
-    /// With its size.
+    /// The file is wanted, and has this many bytes to parse.
     Unparsed(usize),
     Skipped(&'static str),
     Visited(Arc<Facts>, R),
@@ -120,12 +121,15 @@ impl<R> Pass<'_, R> {
             return Outcome::Passed;
         }
         let version = self.index.version(source.path, source.bytes);
-        self.index.note_stamp(source.path, &version, Some(stamp).filter(|stamp| stamp.is_settled(self.began)));
+        let trusted_stamp = if stamp.is_settled(self.began) { Some(stamp) } else { None };
+        self.index.note_stamp(source.path, &version, trusted_stamp);
         if self.remembers_all {
             version.trigrams.get_or_init(|| Trigrams::of(source.bytes));
         }
+        if !is_wanted {
+            return Outcome::Passed;
+        }
         match version.parsed.get() {
-            _ if !is_wanted => Outcome::Passed,
             Some(parsed) => Outcome::of(parsed.clone(), |facts| (self.errand.visit)(&source, facts)),
             None => Outcome::Unparsed(source.bytes.len()),
         }
@@ -170,8 +174,10 @@ impl Analysis<'_> {
         self.parse_the_rest(&mut files, errand.visit);
 
         let mut coverage = Coverage::default();
-        (coverage.inventory_files, coverage.analyzed_files) = (files.len(), tally.sources.load(Relaxed));
-        (coverage.scanned_bytes, coverage.ignored_entries) = (tally.source_bytes.load(Relaxed), walk.passed.ignored);
+        coverage.inventory_files = files.len();
+        coverage.analyzed_files = tally.sources.load(Relaxed);
+        coverage.scanned_bytes = tally.source_bytes.load(Relaxed);
+        coverage.ignored_entries = walk.passed.ignored;
         let is_late = files.iter().any(|(_, outcome)| matches!(outcome, Outcome::Unparsed(_)));
         coverage.truncated = is_late || !walk.is_finished() || !walk.passed.unreadable.is_empty();
         if !walk.passed.unreadable.is_empty() {
@@ -200,18 +206,25 @@ impl Analysis<'_> {
         Ok(Scan { files: files.into_iter().map(settle).collect(), coverage })
     }
 
-    /// The largest first, so that no thread is left alone with one at the end.
+    /// The largest files are parsed first, so that no thread is left alone with one at the end.
     fn parse_the_rest<R: Send + Sync>(&self, files: &mut [(WorkspacePath, Outcome<R>)], visit: Visit<'_, R>) {
-        let size = |index: usize| {
-            if let Outcome::Unparsed(bytes) = files[index].1 { Some((Reverse(bytes), index)) } else { None }
-        };
-        let mut waiting: Vec<_> = (0..files.len()).filter_map(size).collect();
+        let mut waiting = Vec::new();
+        for (index, (_, outcome)) in files.iter().enumerate() {
+            if let Outcome::Unparsed(bytes) = outcome {
+                waiting.push((Reverse(*bytes), index));
+            }
+        }
         waiting.sort_unstable();
-        let outcomes = parallel::map(&waiting, |(Reverse(bytes), index)| match Instant::now() < self.deadline {
-            true => self.outcome(&files[*index].0, visit),
-            false => Outcome::Unparsed(*bytes),
+        let outcomes = parallel::map(&waiting, |(Reverse(bytes), index)| {
+            if Instant::now() < self.deadline {
+                self.outcome(&files[*index].0, visit)
+            } else {
+                Outcome::Unparsed(*bytes)
+            }
         });
-        waiting.iter().zip(outcomes).for_each(|((_, index), outcome)| files[*index].1 = outcome);
+        for ((_, index), outcome) in waiting.into_iter().zip(outcomes) {
+            files[index].1 = outcome;
+        }
     }
 
     /// Visits one file, if it is source that can be parsed.
@@ -237,9 +250,12 @@ impl Analysis<'_> {
 
 impl<R> Outcome<R> {
     fn of(parsed: Parsed, visit: impl FnOnce(&Arc<Facts>) -> R) -> Self {
-        parsed.map_or_else(Self::Skipped, |facts| {
-            let result = visit(&facts);
-            Self::Visited(facts, result)
-        })
+        match parsed {
+            Ok(facts) => {
+                let result = visit(&facts);
+                Self::Visited(facts, result)
+            }
+            Err(reason) => Self::Skipped(reason),
+        }
     }
 }

@@ -22,8 +22,10 @@ const MAX_TEST_COMMANDS: usize = 5;
 const MAX_MANIFESTS: usize = 20;
 
 pub struct Sketch {
-    /// The folder that it is of, and how many files were found there.
-    of: (String, usize),
+    /// The folder that was asked about.
+    start: String,
+    /// A scan that ran out of time has found fewer files, and its sketch must not serve the next one.
+    file_count: usize,
     pub areas: Vec<Area>,
     pub opened_folders: Vec<OpenedFolder>,
     pub important_files: Vec<String>,
@@ -60,13 +62,13 @@ pub struct Part {
 
 impl Sketch {
     pub fn of(graph: &Graph, start: &str) -> Arc<Self> {
-        let (of, mut last) = ((start.to_owned(), graph.files.len()), graph.last_sketch.lock());
-        last.take_if(|last| last.of != of);
-        last.get_or_insert_with(|| Arc::new(Self::new(graph, of))).clone()
+        let mut last = graph.last_sketch.lock();
+        last.take_if(|last| last.start != start || last.file_count != graph.files.len());
+        last.get_or_insert_with(|| Arc::new(Self::new(graph, start))).clone()
     }
 
-    fn new(graph: &Graph, of: (String, usize)) -> Self {
-        let (layout, start) = (&graph.layout, of.0.as_str());
+    fn new(graph: &Graph, start: &str) -> Self {
+        let layout = &graph.layout;
         let ids: Vec<_> = graph.files.iter().map(|(id, _)| *id).collect();
         let paths: Vec<_> = ids.iter().map(|id| layout.path(*id)).collect();
         // The shallowest say the most about a large project.
@@ -84,7 +86,8 @@ impl Sketch {
             project_types: distinct(paths.iter().filter_map(|path| inventory::project_type(path))),
             languages: distinct(paths.iter().filter_map(|path| Some(Language::of(path)?.name))),
             own_files: (0..layout.paths.len()).filter(is_own).collect(),
-            of,
+            start: start.to_owned(),
+            file_count: graph.files.len(),
         }
     }
 }
@@ -128,8 +131,11 @@ fn opened_folders(start: &str, paths: &[&str]) -> Vec<OpenedFolder> {
         parts.sort_by_key(|(_, (all, _))| Reverse(*all));
         parts
     };
-    let (mut opened, mut candidates) = (Vec::new(), vec![start]);
-    while let Some(folder) = candidates.pop().filter(|_| opened.len() < MAX_OPENED_FOLDERS) {
+    let mut opened = Vec::new();
+    let mut candidates = vec![start];
+    while opened.len() < MAX_OPENED_FOLDERS
+        && let Some(folder) = candidates.pop()
+    {
         let parts = parts_of(folder);
         for (part, (all, direct)) in &parts {
             if all > direct && all * 100 >= total * MIN_SHARE_PERCENT && !inventory::is_accessory(&part[start.len()..])
@@ -158,9 +164,10 @@ fn test_commands(graph: &Graph, start: &str, paths: &[&str]) -> Vec<Recommendati
     manifests.sort_by_key(|path| path.matches('/').count());
     manifests.truncate(MAX_MANIFESTS);
     // A folder without a manifest is tested by the one above it.
-    manifests.extend(
-        paths.iter().find(|path| Language::of(path).is_some() && !inventory::is_accessory(&path[start.len()..])),
-    );
+    let is_own_code = |path: &&&str| Language::of(path).is_some() && !inventory::is_accessory(&path[start.len()..]);
+    if let Some(path) = paths.iter().find(is_own_code) {
+        manifests.push(path);
+    }
     let mut commands = commands::recommend(&graph.layout, &manifests, &[]);
     commands.sort_by_key(|command| command.source.matches('/').count());
     commands.dedup_by(|next, kept| (&next.command, &next.cwd) == (&kept.command, &kept.cwd));

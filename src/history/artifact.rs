@@ -55,9 +55,13 @@ impl Task {
         if offset > bytes || piece.first().is_some_and(|byte| is_continuation(*byte)) {
             return Err(HistoryError::InvalidOffset { offset, bytes });
         }
-        let ends_early = str::from_utf8(&piece).err().map(|error| error.error_len().is_none());
-        let is_cut_short = ends_early == Some(true) && offset + piece.len() as u64 == bytes;
-        if ends_early == Some(false) || (is_cut_short && seal.is_some()) {
+        let ends_inside_a_character = match str::from_utf8(&piece) {
+            Ok(_) => false,
+            Err(error) if error.error_len().is_none() => true,
+            Err(_) => return Err(HistoryError::ArtifactDamaged(id)),
+        };
+        let is_cut_short = ends_inside_a_character && offset + piece.len() as u64 == bytes;
+        if is_cut_short && seal.is_some() {
             return Err(HistoryError::ArtifactDamaged(id));
         }
         let content = piece.utf8_chunks().next().map_or("", |chunk| chunk.valid()).to_owned();
@@ -94,10 +98,12 @@ impl Task {
     pub fn read_json_artifact(&self, id: ArtifactId) -> Result<Value, HistoryError> {
         let seal = self.artifact_record(id)?.seal;
         let bytes = self.folder.read(&self.folder.artifact(id)).map_err(|error| unreadable(id, error))?;
-        let text =
-            str::from_utf8(&bytes).ok().filter(|_| seal.is_some_and(|seal| seal.sha256 == ContentHash::of(&bytes)));
-        let parsed = text.and_then(|text| serde_json::from_str(&canonical::without_lone_surrogates(text)).ok());
-        parsed.ok_or(HistoryError::ArtifactDamaged(id))
+        let damaged = || HistoryError::ArtifactDamaged(id);
+        if seal.is_none_or(|seal| seal.sha256 != ContentHash::of(&bytes)) {
+            return Err(damaged());
+        }
+        let text = str::from_utf8(&bytes).map_err(|_| damaged())?;
+        serde_json::from_str(&canonical::without_lone_surrogates(text)).map_err(|_| damaged())
     }
 }
 

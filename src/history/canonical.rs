@@ -36,7 +36,9 @@ fn write(json: &str, omitted: Option<&str>, output: &mut Vec<u8>) -> serde_json:
             members.sort_by(|(left, _), (right, _)| left.utf16_order().cmp(right.utf16_order()));
             output.push(b'{');
             for (index, (key, value)) in members.iter().enumerate() {
-                output.extend((index > 0).then_some(b','));
+                if index > 0 {
+                    output.push(b',');
+                }
                 key.write(output);
                 output.push(b':');
                 write(value.get(), None, output)?;
@@ -46,7 +48,9 @@ fn write(json: &str, omitted: Option<&str>, output: &mut Vec<u8>) -> serde_json:
         Some(b'[') => {
             output.push(b'[');
             for (index, item) in serde_json::from_str::<Vec<&RawValue>>(json)?.iter().enumerate() {
-                output.extend((index > 0).then_some(b','));
+                if index > 0 {
+                    output.push(b',');
+                }
                 write(item.get(), None, output)?;
             }
             output.push(b']');

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value, value::RawValue};
 
 use super::canonical;
-use crate::command_changes::CommandChanges;
 use crate::{
+    command_changes::CommandChanges,
     hash::ContentHash,
     id::{ArtifactId, OperationId, ProcessId, TaskId},
     process_status::{ProcessState, StopReason, Survivor},
@@ -228,8 +228,11 @@ impl Chain {
         }
         let tagged = ["{", envelope.kind.get(), ":", envelope.data.get(), "}"].concat();
         let event: Event = serde_json::from_str(&tagged).map_err(malformed)?;
-        let time = envelope.time.parse().ok().filter(|_| envelope.time.ends_with('Z')).ok_or("its time is not UTC")?;
-        // After the typed parse, which has refused the deep nesting that this would recurse into.
+        let time = match envelope.time.parse() {
+            Ok(time) if envelope.time.ends_with('Z') => time,
+            _ => return Err("its time is not UTC".to_owned()),
+        };
+        // This comes after the typed parse, which has refused the deep nesting that it would recurse into.
         let hash = canonical::hash(line, Some("hash")).map_err(malformed)?;
         let opens = matches!(event, Event::TaskOpened { .. });
         let is_about_task =

@@ -9,12 +9,12 @@ use crate::id::TaskId;
 
 /// The tasks that an index has to look at in order to be up to date.
 pub enum Unindexed {
-    /// After a start, and after tasks have been deleted.
+    /// This is given after a start, and after tasks have been deleted.
     All(Vec<TaskId>),
     Changed(Vec<TaskId>),
 }
 
-/// It has one reader. `None` stands for all tasks.
+/// The tasks that have changed since the one reader of this feed last looked. `None` stands for all tasks.
 #[derive(Default)]
 pub(super) struct Feed(Mutex<Option<HashSet<TaskId>>>);
 

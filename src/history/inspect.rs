@@ -14,7 +14,7 @@ use super::{
     state::OperationRecord,
     summary::Summary,
 };
-use crate::{id::TaskId, platform};
+use crate::{id::TaskId, parallel, platform};
 
 #[derive(Serialize)]
 pub struct Overview {
@@ -43,9 +43,18 @@ fn survey<T: Send>(
     if !history.exists() {
         return Ok((sound, damaged));
     }
-    for result in recovery::load_all(history, |folder, stored| Ok(view(&folder, stored?)?))? {
+    let ids = TaskFolder::ids(history).map_err(OpenError::io(history))?;
+    let look_at = |id: &TaskId| {
+        let folder = TaskFolder::new(history, *id);
+        match folder.load()? {
+            Some(stored) => Ok(Some(view(&folder, stored)?)),
+            None => Ok(None),
+        }
+    };
+    for result in parallel::map(&ids, look_at) {
         match result {
-            Ok(item) => sound.push(item),
+            Ok(Some(item)) => sound.push(item),
+            Ok(None) => {}
             Err(OpenError::Damaged(damage) | OpenError::Unreadable(damage)) => damaged.push(damage),
             Err(error) => return Err(error),
         }
@@ -80,7 +89,7 @@ pub fn show(history: &Path, id: TaskId) -> Result<Option<Overview>, OpenError> {
 
 /// Checks every chain and every sealed artifact. With `quarantine`, moves each damaged task aside, whole.
 pub fn verify(history: &Path, quarantine: bool) -> Result<Verdict, OpenError> {
-    let _lock = quarantine.then(|| recovery::lock(history)).transpose()?;
+    let _lock = if quarantine { Some(recovery::lock(history)?) } else { None };
     let (sound, damaged) = survey(history, |folder, Stored { state, .. }| {
         for (id, seal) in state.artifacts.iter().filter_map(|artifact| Some((artifact.id, artifact.seal?))) {
             let problem = match folder.hash_artifact(id) {
@@ -99,7 +108,10 @@ pub fn verify(history: &Path, quarantine: bool) -> Result<Verdict, OpenError> {
         verdict.events += events;
         verdict.artifacts += artifacts;
     }
-    for damage in verdict.damaged.iter().filter(|_| quarantine) {
+    if !quarantine {
+        return Ok(verdict);
+    }
+    for damage in &verdict.damaged {
         let source = TaskFolder::new(history, damage.task_id).path;
         let aside = history.join("quarantine");
         let moved = platform::create_private_folder(&aside)

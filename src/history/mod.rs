@@ -95,7 +95,7 @@ pub struct Place<'a> {
 struct Shared {
     settings: Settings,
     redactor: Arc<Redactor>,
-    /// In the order they started.
+    /// These are in the order in which they started.
     processes: Mutex<Vec<ProcessEntry>>,
     store: Arc<Store>,
     last_order: AtomicI64,
@@ -256,7 +256,7 @@ impl History {
         }
     }
 
-    /// Of whatever workspace, so only for the owner. One that turns out to be damaged is logged, and left out.
+    /// This finds a task of any workspace, so it is only for the owner. One that turns out to be damaged is logged, and left out.
     pub fn any_task(&self, id: TaskId) -> Option<Arc<Task>> {
         self.fetch(id).inspect_err(|error| tracing::error!("{error}")).ok()?
     }

@@ -40,7 +40,7 @@ pub struct Replay {
     pub first: Operation,
     pub has_succeeded: bool,
     pub result: Value,
-    /// Earlier versions kept none.
+    /// The text for the compact route. Earlier versions kept none.
     pub text: Option<String>,
     pub image: Option<Image>,
 }
@@ -83,7 +83,8 @@ impl Task {
     /// of its own before that effect.
     pub fn begin(self: &Arc<Self>, request: &Request<'_>) -> Result<Begun, HistoryError> {
         let hash = |identity: &Value| canonical::hash(&identity.to_string(), None).map_err(io::Error::from);
-        let (input_hash, other_hash) = (hash(request.identity)?, request.other_identity.map(hash).transpose()?);
+        let input_hash = hash(request.identity)?;
+        let other_hash = request.other_identity.map(hash).transpose()?;
         let id = OperationId::random();
         let mut draft = Draft::of(id);
         let input = self.shared.redactor.mask_json(request.input).to_string();
@@ -129,7 +130,7 @@ impl Task {
         self.lock().check_takes_more()
     }
 
-    /// Durable. An empty one clears the note.
+    /// The note is durable when this returns. An empty one clears the last.
     pub fn note(&self, note: &str) -> Result<(), HistoryError> {
         let noted = Event::TaskNoted { note: self.shared.redactor.mask(note).into_owned() };
         let mut log = self.lock();

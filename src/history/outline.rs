@@ -6,7 +6,7 @@ use super::{OperationState, ProcessRecord, Task, state::OperationRecord};
 use crate::{command_changes::NotSaved, id::OperationId};
 
 pub struct Outline {
-    /// An automatic task has none worth showing.
+    /// An automatic task has no title worth showing.
     pub title: Option<String>,
     pub workspace_path: String,
     /// Oldest first.

@@ -1,4 +1,4 @@
-//! Opening a store: the writer's lock, verifying each log, and settling what a crash left behind.
+//! Opening a store: the writer's lock, and settling what a crash left behind.
 
 use std::{
     fs::{self, File, TryLockError},
@@ -8,17 +8,12 @@ use std::{
 };
 
 use super::{
-    OpenError, Task,
-    event::Event,
-    folder::{Stored, TaskFolder},
-    state::OperationState,
-    summary::RollbackReport,
-    task::Draft,
+    OpenError, Task, event::Event, folder::Stored, state::OperationState, summary::RollbackReport, task::Draft,
 };
-use crate::id::OperationId;
 use crate::{
     change::{Batch, Rollback},
-    parallel, platform,
+    id::OperationId,
+    platform,
 };
 
 /// onputer 0.3 locks with a directory that it touches every five seconds.
@@ -50,20 +45,6 @@ pub fn lock(folder: &Path) -> Result<File, OpenError> {
 /// Whether another process has it open. Finding that out takes the lock for an instant.
 pub fn is_in_use(folder: &Path) -> bool {
     folder.is_dir() && matches!(lock(folder), Err(OpenError::Locked(_)))
-}
-
-/// Verifies every log, in parallel, and hands each to `keep`.
-pub fn load_all<T: Send>(
-    history: &Path,
-    keep: impl Fn(TaskFolder, Result<Stored, OpenError>) -> T + Sync,
-) -> Result<Vec<T>, OpenError> {
-    let ids = TaskFolder::ids(history).map_err(OpenError::io(history))?;
-    let kept = parallel::map(&ids, |id| {
-        let folder = TaskFolder::new(history, *id);
-        let stored = folder.load().transpose()?;
-        Some(keep(folder, stored))
-    });
-    Ok(kept.into_iter().flatten().collect())
 }
 
 impl Task {

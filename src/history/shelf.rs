@@ -37,11 +37,11 @@ pub struct Shelved {
 
 #[derive(Default)]
 pub struct Shelf {
-    /// No task is in both.
+    /// No task is both here and in `shelved`.
     pub in_memory: FxHashMap<TaskId, Arc<Task>>,
     pub shelved: FxHashMap<TaskId, Shelved>,
     workspaces: Vec<ContentHash>,
-    /// Those of the shelved tasks, and perhaps of some that have been read again.
+    /// The calls of the shelved tasks, and perhaps of some that have been read again.
     operations: Vec<(OperationId, TaskId)>,
 }
 

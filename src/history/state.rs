@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::event::{ArtifactKind, ContextKind, Entry, Event, FileChange, Outcome, Reporter, ReversedCall, Time};
-use crate::command_changes::CommandChanges;
 use crate::{
+    command_changes::CommandChanges,
     hash::ContentHash,
     id::{ArtifactId, OperationId, ProcessId, TaskId},
     process_status::{Guard, ProcessState, ProcessStatus},

@@ -187,7 +187,8 @@ impl Task {
 
     /// Writes a draft, or leaves the log and its state as they were.
     pub(super) fn append(&self, log: &mut Log, draft: &Draft) -> io::Result<()> {
-        let (time, mut chain) = (Time(Timestamp::now()), log.chain);
+        let time = Time(Timestamp::now());
+        let mut chain = log.chain;
         let lines = draft.entries.iter().map(|entry| chain.write(time, entry)).collect::<Result<String, _>>()?;
         let mut write = || {
             // A copy of a task may have lost its empty folder, as ZIP archives and Git do.
@@ -206,16 +207,18 @@ impl Task {
         };
         write().inspect_err(|_| draft.files.iter().for_each(|(path, _)| drop(fs::remove_file(path))))?;
 
-        (log.chain, log.bytes, log.has_torn_end) = (chain, log.bytes + lines.len() as u64, false);
-        draft.files.iter().for_each(|(path, _)| log.created(path.clone()));
+        log.chain = chain;
+        log.bytes += lines.len() as u64;
+        log.has_torn_end = false;
+        for (path, _) in &draft.files {
+            log.created(path.clone());
+        }
         log.sync_later(Unsynced::File(self.folder.log()));
-        draft.entries.iter().for_each(|entry| log.state.apply(self.id(), time, entry.clone()));
-        if draft
-            .entries
-            .iter()
-            .any(|entry| matches!(entry.event, Event::FileChanged { .. } | Event::FileObserved { .. }))
-        {
-            self.shared.with_new_records.note(self.id());
+        for entry in &draft.entries {
+            log.state.apply(self.id(), time, entry.clone());
+            if matches!(entry.event, Event::FileChanged { .. } | Event::FileObserved { .. }) {
+                self.shared.with_new_records.note(self.id());
+            }
         }
         self.shared.with_new_events.note(self.id());
         Ok(())
@@ -227,14 +230,18 @@ impl Task {
         self.pay(log)
     }
 
+    /// Writes the outcomes that are owed, in order, and then closes an automatic task if nothing in it is under way.
     fn pay(&self, log: &mut Log) -> io::Result<()> {
         while !log.owed.is_empty() {
             let draft = log.owed.remove(0);
             self.append(log, &draft).inspect_err(|_| log.owed.insert(0, draft))?;
-            if log.owed.is_empty() {
-                log.owed.extend(log.state.automatic_closing().map(|closing| Draft::default().with(closing)));
+            if log.owed.is_empty()
+                && let Some(closing) = log.state.automatic_closing()
+            {
+                log.owed.push(Draft::default().with(closing));
             }
         }
+        // The emptied list would keep its room, in each of many tasks.
         log.owed = Vec::new();
         Ok(())
     }
@@ -258,13 +265,14 @@ impl Task {
     pub fn finish(&self, outcome: Outcome, summary: &str) -> Result<(), HistoryError> {
         let summary = self.shared.redactor.mask(summary).into_owned();
         let mut log = self.lock();
-        match &log.state {
-            state if state.closing.is_some() => return Err(HistoryError::TaskClosed),
-            state if state.is_busy() => return Err(HistoryError::TaskBusy),
-            state if outcome == Outcome::Completed && state.unknown_outcomes() > 0 => {
-                return Err(HistoryError::UnknownOutcomes);
-            }
-            _ => {}
+        if log.state.closing.is_some() {
+            return Err(HistoryError::TaskClosed);
+        }
+        if log.state.is_busy() {
+            return Err(HistoryError::TaskBusy);
+        }
+        if outcome == Outcome::Completed && log.state.unknown_outcomes() > 0 {
+            return Err(HistoryError::UnknownOutcomes);
         }
         let closed = Event::TaskClosed { outcome, summary, reported_by: Reporter::Client };
         self.append(&mut log, &Draft::default().with(closed))?;

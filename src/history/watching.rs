@@ -9,8 +9,10 @@ use super::{
     state::{OperationState, State, WatchRecord},
     task::Draft,
 };
-use crate::hash::ContentHash;
-use crate::{change::Observation, command_changes::CommandChanges, id::OperationId, process_status::ProcessState};
+use crate::{
+    change::Observation, command_changes::CommandChanges, hash::ContentHash, id::OperationId,
+    process_status::ProcessState,
+};
 
 pub struct WatchedCommand {
     pub operation_id: OperationId,
@@ -28,7 +30,7 @@ impl Operation {
         self.task.append(&mut self.task.lock(), &Draft::of(self.id).with(watched))
     }
 
-    /// Durable. If it cannot be written now, it is written when there is room.
+    /// The record is durable when this returns. If it cannot be written now, it is written when there is room.
     pub fn record_observed(&self, Observation { changes, done_by }: Observation) -> io::Result<()> {
         let task = &self.task;
         let count = changes.len() as u64;
@@ -83,7 +85,7 @@ impl Task {
         changes(state, state.watch(id)?)
     }
 
-    /// Those that started.
+    /// The watched commands that came to start.
     pub fn watched_commands(&self) -> Vec<WatchedCommand> {
         let state = &self.lock().state;
         let command = |watch: &WatchRecord| {

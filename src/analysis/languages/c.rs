@@ -58,9 +58,9 @@ const fn syntax(grammar: tree_sitter_language::LanguageFn, queries: &'static [&'
 
 /// Only the build knows the include path, so any match but the one beside the file is a guess.
 fn resolve(Resolvers { layout, .. }: &Resolvers, from: &str, import: &Import) -> Vec<Target> {
-    let (name, is_system) =
-        (import.specifier.trim_matches(['<', '>']).replace('\\', "/"), import.specifier.starts_with('<'));
-    if let Some(beside) = layout.find_in(split(from).0, &name).filter(|_| !is_system) {
+    let name = import.specifier.trim_matches(['<', '>']).replace('\\', "/");
+    let is_system = import.specifier.starts_with('<');
+    if !is_system && let Some(beside) = layout.find_in(split(from).0, &name) {
         return vec![Target::resolved(beside)];
     }
     let is_likely = |id: &usize| {

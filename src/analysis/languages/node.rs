@@ -63,15 +63,16 @@ struct Package {
 pub fn resolve(resolvers: &Resolvers, from: &str, import: &Import) -> Vec<Target> {
     let (layout, specifier) = (&resolvers.layout, &*import.specifier);
     let resolver = resolvers.node.get_or_init(|| Resolver::new(layout));
-    let Some(key) = specifier.starts_with('.').then(|| [split(from).0, "/", specifier].concat()) else {
+    if !specifier.starts_with('.') {
         return resolver.targets(layout, from, specifier);
-    };
-    let known = resolver.relative.read().get(&key).cloned();
-    known.unwrap_or_else(|| {
-        let targets = resolver.targets(layout, from, specifier);
-        resolver.relative.write().insert(key, targets.clone());
-        targets
-    })
+    }
+    let key = [split(from).0, "/", specifier].concat();
+    if let Some(known) = resolver.relative.read().get(&key) {
+        return known.clone();
+    }
+    let targets = resolver.targets(layout, from, specifier);
+    resolver.relative.write().insert(key, targets.clone());
+    targets
 }
 
 impl Resolver {
@@ -110,7 +111,7 @@ impl Resolver {
     }
 
     fn targets(&self, layout: &Layout, from: &str, specifier: &str) -> Vec<Target> {
-        let (importer, mut targets) = (absolute(from), Vec::new());
+        let importer = absolute(from);
         let find = |importer: &Path, specifier: &str| {
             // The second finds what is not code, such as a style sheet.
             let resolution = self
@@ -126,23 +127,30 @@ impl Resolver {
                 Target::heuristic(file)
             })
         };
-        targets.extend(find(&importer, specifier));
+        let mut targets = Vec::from_iter(find(&importer, specifier));
         let path = targets.first().map(|target: &Target| layout.path(target.file));
         // Types describe the JavaScript beside them, and that is what runs.
         let implementation = [(".d.ts", ".js"), (".d.mts", ".mjs"), (".d.cts", ".cjs")]
             .iter()
             .find_map(|(types, code)| layout.find(&[path?.strip_suffix(types)?, code].concat()));
-        targets.extend(implementation.map(Target::heuristic));
-        let wanted = if specifier.starts_with('.') { joined(split(from).0, specifier) } else { None };
-        targets
-            .extend(wanted.and_then(|wanted| self.source_of_output(layout, &importer, &wanted)).map(Target::heuristic));
+        if let Some(file) = implementation {
+            targets.push(Target::heuristic(file));
+        }
+        if specifier.starts_with('.')
+            && let Some(wanted) = joined(split(from).0, specifier)
+            && let Some(file) = self.source_of_output(layout, &importer, &wanted)
+        {
+            targets.push(Target::heuristic(file));
+        }
         if targets.is_empty()
             && let Some((package, rest)) = self.files.package(specifier)
         {
             // Its entry points are probably build output that is not there.
             let manifest = absolute(&package.folder).join("package.json");
             let inside = |folder: &str| find(&manifest, &format!("./{folder}{rest}"));
-            targets.extend(inside("src").or_else(|| inside(".")).map(|target| Target::heuristic(target.file)));
+            if let Some(target) = inside("src").or_else(|| inside(".")) {
+                targets.push(Target::heuristic(target.file));
+            }
         }
         targets
     }

@@ -57,20 +57,26 @@ pub fn without_macros(text: &str) -> Option<Vec<u8>> {
     let Masking { mut source, code } = Masking::new(text);
     let found: Vec<_> = TOKEN.find_iter(&code).collect();
     let tokens: Vec<_> = found.iter().map(|token| str::from_utf8(token.as_bytes()).unwrap_or_default()).collect();
-    let (mut kept, mut classes, mut at) = (Vec::new(), FxHashSet::default(), 0);
+    let mut kept = Vec::new();
+    let mut classes = FxHashSet::default();
+    let mut at = 0;
     while at < tokens.len() {
         let end = at + 1 + arguments(&tokens[at..]).unwrap_or_default();
         let ends_line = || found.get(end).is_none_or(|next| code[found[end - 1].end()..next.start()].contains(&b'\n'));
-        classes.extend(matches!(kept.last(), Some(&"class" | &"struct")).then_some(tokens[at]));
-        let is_on_constructor = || {
-            matches!(tokens[end..], [name, "(", ..] if classes.contains(name) && !is_macro(name))
-                && is_macro(tokens[at])
+        if matches!(kept.last(), Some(&"class" | &"struct")) {
+            classes.insert(tokens[at]);
+        }
+        let nothing = at + 1..at + 1;
+        let hidden = if !is_macro(tokens[at]) {
+            nothing
+        } else if let Some(part) = surplus(&kept, &tokens[at..end], &tokens[end..], ends_line()) {
+            at + part.start..at + part.end
+        } else if matches!(tokens[end..], [name, "(", ..] if classes.contains(name) && !is_macro(name)) {
+            // The macro stands before a constructor.
+            at..end
+        } else {
+            nothing
         };
-        let hidden =
-            is_macro(tokens[at]).then(|| surplus(&kept, &tokens[at..end], &tokens[end..], ends_line())).flatten();
-        let hidden = hidden
-            .or_else(|| is_on_constructor().then_some(0..end - at))
-            .map_or(at + 1..at + 1, |part| at + part.start..at + part.end);
         if !hidden.is_empty() {
             blank(&mut source[found[hidden.start].start()..found[hidden.end - 1].end()]);
         }
@@ -102,7 +108,9 @@ impl Masking {
                     if let Some(condition) = open.last_mut() {
                         masking.end_branch(condition, line.clone(), is_last);
                     }
-                    open.pop_if(|_| is_last);
+                    if is_last {
+                        open.pop();
+                    }
                 }
                 _ => {
                     masking.code[line].fill(b' ');
@@ -146,8 +154,10 @@ fn is_macro(token: &str) -> bool {
 
 /// How many tokens the parentheses after the first token take, if there are any.
 fn arguments(tokens: &[&str]) -> Option<usize> {
+    if tokens.get(1) != Some(&"(") || !is_macro(tokens[0]) {
+        return None;
+    }
     let mut depth = 0;
-    tokens.get(1).filter(|next| **next == "(" && is_macro(tokens[0]))?;
     let closes = tokens[1..].iter().take(MAX_ARGUMENT_TOKENS).position(|token| {
         depth += i32::from(*token == "(") - i32::from(*token == ")");
         depth == 0

@@ -62,7 +62,7 @@ fn resolve(Resolvers { layout, .. }: &Resolvers, from: &str, import: &Import) ->
     let outermost = parents(from).filter(|folder| is_package(folder)).last();
     let mut roots = parents(outermost.unwrap_or(from)).flat_map(|folder| [folder.to_owned(), format!("{folder}/src")]);
     let (top, rest) = module.split_once('/').unwrap_or((&module, ""));
-    let in_root = || find_in("", rest).filter(|_| is_package("") && layout.root_name() == top);
+    let in_root = || if is_package("") && layout.root_name() == top { find_in("", rest) } else { None };
     if let Some(file) = roots.find_map(|root| find_in(&root, &module)).or_else(in_root) {
         return vec![Target::resolved(file)];
     }

@@ -37,10 +37,12 @@ fn read_imports(text: &str, within: &[&str]) -> Vec<Import> {
             Some('{') if prefixes.len() == MAX_USE_DEPTH => break,
             Some('{') => prefixes.push(path),
             end => {
-                imports.extend(
-                    (!name.is_empty()).then(|| Import::new(from_file(path.trim_end_matches("::self"), within))),
-                );
-                prefixes.pop_if(|_| end == Some('}'));
+                if !name.is_empty() {
+                    imports.push(Import::new(from_file(path.trim_end_matches("::self"), within)));
+                }
+                if end == Some('}') {
+                    prefixes.pop();
+                }
             }
         }
     }
@@ -96,8 +98,10 @@ fn child(layout: &Layout, module: FileId, name: &str) -> Option<FileId> {
     let find = |folder: &str| {
         layout.find_in(folder, &format!("{name}.rs")).or_else(|| layout.find_in(folder, &format!("{name}/mod.rs")))
     };
-    find(path.trim_end_matches(".rs"))
-        .or_else(|| find(split(path).0).filter(|_| is_crate_root(path) || path.ends_with("/mod.rs")))
+    match find(path.trim_end_matches(".rs")) {
+        None if is_crate_root(path) || path.ends_with("/mod.rs") => find(split(path).0),
+        found => found,
+    }
 }
 
 fn parent(layout: &Layout, module: FileId) -> Option<FileId> {
@@ -115,7 +119,8 @@ fn resolve(resolvers: &Resolvers, from: &str, import: &Import) -> Vec<Target> {
         let mut module = match names.next()? {
             "self" => own,
             "super" => parent(layout, own)?,
-            "crate" => layout.above(from, &["lib.rs", "main.rs"]).filter(|_| !is_crate_root(from)).unwrap_or(own),
+            "crate" if is_crate_root(from) => own,
+            "crate" => layout.above(from, &["lib.rs", "main.rs"]).unwrap_or(own),
             name => child(layout, own, name).or_else(|| {
                 let crates = resolvers.crates.get_or_init(|| crates(layout)).iter();
                 layout.nearest(from, crates.filter(|known| known.name == name).map(|known| known.root))

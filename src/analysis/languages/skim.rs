@@ -24,8 +24,10 @@ pub fn narrow(text: &str, sites: &[usize]) -> Option<String> {
 fn needless_blocks(text: &str, mut sites: &[usize]) -> Option<Vec<Range<usize>>> {
     let bytes = text.as_bytes();
     // Each open bracket with where its inside starts. A backtick stands for a template's `${`.
-    let (mut open, mut blocks) = (Vec::<(u8, usize)>::new(), Vec::<Range<usize>>::new());
-    let (mut at, mut code_end, mut last_site) = (0, 0, None);
+    let mut open = Vec::<(u8, usize)>::new();
+    let mut blocks = Vec::<Range<usize>>::new();
+    let (mut at, mut code_end) = (0, 0);
+    let mut last_site = None;
     while let Some(&byte) = bytes.get(at) {
         let (start, next) = (at, bytes.get(at + 1).copied());
         let is_comment = matches!((byte, next), (b'/', Some(b'/' | b'*')));
@@ -49,16 +51,25 @@ fn needless_blocks(text: &str, mut sites: &[usize]) -> Option<Vec<Range<usize>>>
                 ((b'{', _), b'}') => {}
                 ((b'`', _), b'}' | b'`') => {
                     at = template_part_end(bytes, at)?;
-                    open.extend((bytes[at - 1] == b'{').then_some((b'`', at)));
+                    if bytes[at - 1] == b'{' {
+                        open.push((b'`', at));
+                    }
                 }
                 _ => return None,
             },
             _ => {}
         }
-        while let Some((&site, rest)) = sites.split_first().filter(|(site, _)| **site < at) {
-            (sites, last_site) = (rest, if is_comment { last_site } else { Some(site) });
+        while let [site, rest @ ..] = sites
+            && *site < at
+        {
+            sites = rest;
+            if !is_comment {
+                last_site = Some(*site);
+            }
         }
-        code_end = if is_comment { code_end } else { at };
+        if !is_comment {
+            code_end = at;
+        }
         if open.len() > MAX_DEPTH {
             return None;
         }
