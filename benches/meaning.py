@@ -10,12 +10,10 @@ from pathlib import Path
 
 import projects
 from client import Json, scratch, serve
-from measure import compare, table, timed
+from measure import SETTLING_SECONDS, compare, table, timed
 
 ROUNDS = 100
 MOST = 1.5
-# onputer reads a file at each call until it is this many seconds old, since its time could hide a change.
-SETTLING_SECONDS = 2
 
 
 class Bare:

@@ -7,6 +7,9 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+# onputer reads a file anew until it is this many seconds old, since its time could hide a change.
+SETTLING_SECONDS = 2
+
 
 def timed(work: Callable[[], T]) -> tuple[float, T]:
     """In milliseconds."""

@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
-from client import TOKEN, Client, Json, message, scratch, serve, status
+from client import TOKEN, Client, Json, message, scratch, serve, serve_in, status
 from measure import alternate, compare, table, timed
 
 PEER = Path(__file__).parent.parent / "scripts/node/node_modules/.bin/mcp-server-filesystem"
@@ -65,7 +65,7 @@ def starts(root: Path) -> None:
             assert peer.read(root / "a.txt") == TEXT
             durations.append((ours * 1000, (time.perf_counter() - began) * 1000))
             sizes.append((our_size / 1024, status(peer.pid, "VmRSS") / 1024))
-    compare("Start to first result", "server-filesystem", durations, 1 / 8)
+    compare("Start to first result", "server-filesystem", durations, 0.04)
     compare("Idle memory (target: 20 MiB)", "server-filesystem", sizes, 20 / sizes[0][1], "MiB")
 
 
@@ -91,10 +91,24 @@ def reads(root: Path) -> None:
                 right += sum(b"line 39" in peer.answers.readline() for _ in lines)
             return right
 
-        compare(f"{READS:,} reads by {CLIENTS} clients", "server-filesystem", alternate(ours, theirs, 5), 1 / 5)
+        compare(f"{READS:,} reads by {CLIENTS} clients", "server-filesystem", alternate(ours, theirs, 5), None)
         ping = client.request(f"POST /mcp/{TOKEN}", message("ping", {}))
-        pairs = alternate(lambda: ours(ping, b'"result"'), theirs, 5)
-        compare("As many pings, which run no tool", "the same reads", pairs, None)
+        compare("The same", "as many pings", alternate(ours, lambda: ours(ping, b'"result"'), 5), 2)
+
+        names = [f"{number}.txt" for number in range(10)]
+        for name in names:
+            (root / name).write_text(TEXT)
+        arguments = {"paths": [str(root / name) for name in names]}
+        several = message("tools/call", {"name": "read_multiple_files", "arguments": arguments})
+
+        def read_ten() -> int:
+            return sum("line 39" in file["content"] for file in client.call("read_file", paths=names)["files"])
+
+        def peer_reads_ten() -> int:
+            peer.send(several)
+            return str(json.loads(peer.answers.readline())["result"]["content"][0]["text"]).count("line 39")
+
+        compare("Ten files in one call", "`read_multiple_files`", alternate(read_ten, peer_reads_ten, 500), 0.7)
 
 
 def effects(root: Path) -> None:
@@ -187,7 +201,7 @@ def searches(corpus: Path) -> None:
             "A rare literal, complete",
             "ripgrep",
             alternate(lambda: search(rare), lambda: ripgrep(corpus, rare), 20),
-            1.2,
+            0.86,
         )
         assert search("return") == ripgrep(corpus, "return")[:50]
         pairs = [(timed(lambda: search("return"))[0], scan()) for _ in range(20)]
@@ -223,7 +237,7 @@ def inspection(corpus: Path) -> None:
 
     with serve([corpus]) as first, serve([corpus]) as second, serve([corpus]) as client:
         pairs = [cold(each) for each in (first, second, client)]
-        compare(f"First `inspect_project` (peak {status(client.pid, 'VmHWM') // 1024} MiB)", "ctags -R", pairs, 4)
+        compare(f"First `inspect_project` (peak {status(client.pid, 'VmHWM') // 1024} MiB)", "ctags -R", pairs, 2)
         later: dict[str, Json] = {
             "inspect_project": {},
             "search_code": {"query": "Vector3", "kind": "references"},
@@ -231,12 +245,30 @@ def inspection(corpus: Path) -> None:
         }
 
         def warm(tool: str) -> tuple[float, float]:
-            return timed(lambda: client.call(tool, **later[tool]))[0], timed(
-                lambda: ripgrep(corpus, "class QuerySet(")
-            )[0]
+            return (
+                timed(lambda: client.call(tool, **later[tool]))[0],
+                timed(lambda: ripgrep(corpus, "class QuerySet("))[0],
+            )
 
         for tool in later:
-            compare(f"A later `{tool}`", "ripgrep", [warm(tool) for _ in range(10)], 1.5)
+            compare(f"A later `{tool}`", "ripgrep", [warm(tool) for _ in range(10)], 0.5)
+
+    with scratch() as home:
+
+        def after_a_start(tool: str) -> tuple[float, float]:
+            with serve_in(home, [corpus]) as client:
+                ours, _ = timed(lambda: client.call(tool, **later[tool]))
+            return ours, timed(lambda: ripgrep(corpus, "class QuerySet("))[0]
+
+        after_a_start("inspect_project")
+        pairs = [after_a_start("inspect_project") for _ in range(7)]
+        compare("First `inspect_project` after a restart", "ripgrep", pairs, 5)
+        pairs = [after_a_start("search_code") for _ in range(7)]
+        compare("First references to `Vector3` after a restart", "ripgrep", pairs, 4)
+    with serve([corpus]) as client:
+        unseen = timed(lambda: client.call("search_code", **later["search_code"]))[0]
+        pair = (unseen, timed(lambda: ripgrep(corpus, "class QuerySet("))[0])
+        compare("The same in a workspace never seen", "ripgrep", [pair], None)
 
 
 def run(corpus: Path) -> None:

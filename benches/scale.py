@@ -13,7 +13,7 @@ from pathlib import Path
 
 from client import Client, scratch, serve, serve_in, status
 from console import Browser
-from measure import number, row, spread, table, timed, times
+from measure import SETTLING_SECONDS, number, row, spread, table, timed, times
 
 SOURCE = {".py", ".ts", ".js", ".mjs", ".cjs"}
 
@@ -89,7 +89,7 @@ def page_times(client: Client, path: str) -> str:
 
 
 def history(corpus: Path) -> None:
-    table("History", "Tasks", "Start", "ripgrep", "Memory", "`list_tasks`")
+    table("History", "Tasks", "Start", "ripgrep", "With no catalog", "Memory", "`list_tasks`")
     with scratch() as home, scratch() as root:
         with serve_in(home, [root]) as client:
             model = home / "history" / client.call("write_file", path="a", content="a\n")["task_id"]
@@ -103,14 +103,16 @@ def history(corpus: Path) -> None:
             for _ in range(count - had):
                 copy_task(model, home / "history")
             os.sync()
-            starts, scans = [], []
+            time.sleep(SETTLING_SECONDS)
+            (home / "history/verified.db").unlink(missing_ok=True)
+            verifying, starts, scans = start(), [], []
             for _ in range(9):
                 starts.append(start())
                 scans += times(partial(ripgrep, home / "history"), 1)
             with serve_in(home, [root]) as client:
                 assert client.call("list_tasks")["total"] == count
-                listings = times(lambda: client.call("list_tasks"), 100)
-                cells = [spread(starts), spread(scans), peak(client), spread(listings)]
+                memory, listings = peak(client), times(lambda: client.call("list_tasks"), 100)
+                cells = [spread(starts), spread(scans), spread([verifying]), memory, spread(listings)]
                 row(f"{count:,}", *cells)
         shutil.rmtree(home / "history")
         with serve_in(home, [root], historyArtifactMaxBytes=1 << 28) as client:

@@ -8,7 +8,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from client import Client, ToolError, scratch, serve_in, status
+from client import TOKEN, Client, ToolError, scratch, serve_in, status
 from measure import row, spread, table, times
 
 CLIENTS = 32
@@ -19,7 +19,8 @@ BUSY = {"stale_hash", "too_many_commands"}
 
 
 class Worker:
-    def __init__(self, client: Client, seed: int) -> None:
+    def __init__(self, client: Client, seed: int, guarded_token: str) -> None:
+        self.guarded_token = guarded_token
         self.client, self.seed, self.random = client, seed, random.Random(seed)
         self.edits: list[str] = []
         self.stalled: list[Client] = []
@@ -48,6 +49,21 @@ class Worker:
         self.client.call(self.random.choice([*tools, "inspect_project", "analyze_changes"]))
         self.client.call(self.random.choice(["search_files", "search_code"]), query="Command")
 
+    def guarded_command(self) -> None:
+        """It has a connection of its own, so that the sandbox and its claims are soaked too."""
+        self.client.token = self.guarded_token
+        try:
+            assert self.client.call("run_command", command="echo hi", wait_seconds=45)["sandboxed"]
+        finally:
+            self.client.token = TOKEN
+
+    def arrange(self) -> None:
+        copy = {"action": "copy", "path": "click/py.typed", "to": f"copies/{self.seed}/py.typed"}
+        self.client.call("manage_files", operations=[copy])
+        self.client.call("read_file", paths=["click/core.py", "click/types.py"])
+        self.client.call("manage_files", operations=[{"action": "delete", "path": f"copies/{self.seed}"}])
+        self.client.call("list_changes")
+
     def misbehave(self) -> None:
         rude, request = self.client.another(), self.client.tool_request("run_command", command="echo dropped")
         match self.random.randrange(40):
@@ -67,9 +83,8 @@ class Worker:
         while time.monotonic() < until:
             rounds += 1
             try:
-                self.random.choice(
-                    [self.edit, self.edit, self.patch_and_undo, self.command, self.look, self.misbehave]
-                )()
+                writes = [self.edit, self.edit, self.patch_and_undo, self.arrange]
+                self.random.choice([*writes, self.command, self.guarded_command, self.look, self.misbehave])()
             except ToolError as error:
                 assert error.args[0] in BUSY, error
         self.client.close()
@@ -93,15 +108,21 @@ def run(corpus: Path) -> None:
         for file in range(4):
             (root / f"shared{file}.txt").write_text("end")
         with serve_in(home, [root]) as client:
-            warm = Worker(client, 0)
+            config = home / "config.json"
+            add = [os.environ["ONPUTER"], "--config", str(config), "connections", "add", "--name", "soak"]
+            token = subprocess.run([*add, "--access", "guarded"], capture_output=True, text=True).stdout.strip()
+            warm = Worker(client, 0, token)
             for step in [warm.patch_and_undo, warm.command, *[warm.look] * 20]:
                 step()
             idle, until = vitals("Warm and idle", client.pid), time.monotonic() + SECONDS
-            workers = [Worker(client.another(), seed) for seed in range(CLIENTS)]
+            workers = [Worker(client.another(), seed, token) for seed in range(CLIENTS)]
             running, health = [pool.submit(worker.work, until) for worker in workers], []
             while time.monotonic() < until:
                 health += times(lambda: client.exchange(client.request("GET /health")), 1)
                 time.sleep(0.05)
+                # The server then makes its settings anew, under load.
+                if len(health) % 100 == 0:
+                    config.touch()
             vitals("Under load", client.pid)
             rounds = sum(each.result() for each in running)
             # The stalled clients stay connected: it is the server that has to let go.
