@@ -136,3 +136,26 @@ fn the_first_timeline_opens_with_its_store_and_its_baseline() {
     assert!(texts() == json!({"a": "하나\n", "b": "b\n", "big": "a line\n".repeat(50_000)}));
     assert_eq!(server.files.run(&["history", "verify"]).code, Some(0));
 }
+
+/// A guarded connection noted a plan, read an image and moved a folder, each with a key. It then ran one command in the
+/// sandbox, and one that the owner allowed for always.
+#[test]
+fn the_first_guarded_connection_opens_with_its_approval_its_note_and_its_replays() {
+    require!(cfg!(target_os = "linux"), "the fixture's root");
+    let files = Sandbox::empty();
+    restore("guarded-1/state", files.config().parent().unwrap());
+    let _root = FixtureRoot::with("guarded-1/workspace");
+    let (server, known) = (Server::on(&files), known("guarded-1"));
+    let chat = Client::new(&server.origin, text(&known["token"]));
+
+    assert_eq!(chat.call("server_status", json!({}))["access"], "guarded");
+    assert_has(&chat.text("open_workspace", json!({})), &["남은 일: 검사"]);
+    assert_has(&chat.text("manage_files", known["move_call"].clone()), &["notes", "kept"]);
+    let replay = chat.rpc("tools/call", json!({"name": "read_file", "arguments": known["image_call"]}));
+    assert_has(&replay.to_string(), &[r#""replayed":true"#, r#""type":"image""#]);
+    assert_eq!(chat.call("run_command", known["always_call"].clone())["approved"], true);
+
+    server.call("undo_changes", json!({"since": known["moved"]}));
+    assert_eq!(Vec::from_iter(Sandbox::files_in(Path::new(ROOT)).into_keys()), ["dot.png", "notes/메모.txt"]);
+    assert_eq!(files.run(&["history", "verify"]).code, Some(0));
+}
