@@ -195,9 +195,17 @@ pub fn undo(args: UndoArgs, config: Config, file: &ConfigFile) -> Result<ExitCod
         return Ok(ExitCode::FAILURE);
     }
     let Performed { output, task_id } = owner.call(workspace_id, arguments(false, preview.plan))?;
-    args.format.print(&output, || match task_id {
-        Some(id) => say!("Undone. To take that back: onputer undo --task {}", first_chars(&id.to_string(), 8)),
-        None => say!("Undone."),
+    args.format.print(&output, || {
+        // That a file's owner or attributes cannot be kept shows only when it is written, so no preview has said it.
+        for warning in &output.report.warnings {
+            if !preview.report.warnings.contains(warning) {
+                print_warning(warning);
+            }
+        }
+        match task_id {
+            Some(id) => say!("Undone. To take that back: onputer undo --task {}", first_chars(&id.to_string(), 8)),
+            None => say!("Undone."),
+        }
     })?;
     Ok(ExitCode::SUCCESS)
 }
@@ -215,7 +223,13 @@ fn print_preview(Undone { report, reason, .. }: &Undone, root: &Path) {
         };
         say!("  {:6}  {}  +{} -{}", file.action, printable(&name), file.additions, file.deletions);
     }
-    for warning in report.warnings.iter().filter(|warning| *warning != NOTHING_TO_UNDO) {
+    for warning in &report.warnings {
+        print_warning(warning);
+    }
+}
+
+fn print_warning(warning: &str) {
+    if warning != NOTHING_TO_UNDO {
         say!("Note: {}", printable(&in_owners_words(warning)));
     }
 }

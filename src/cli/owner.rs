@@ -105,6 +105,7 @@ pub fn in_owners_words(message: &str) -> String {
         ("leave those files out with `paths`", "name the other files with --path"),
         ("(allowCommands); pass", "(allowCommands); stop the server and run this again, or pass"),
         ("list_changes has", "`onputer changes` has"),
+        ("who has access; tell the user", "who has access"),
     ] {
         message = message.replace(for_model, for_owner);
     }

@@ -127,6 +127,20 @@ mod linux {
     }
 
     #[test]
+    fn an_undo_from_the_command_line_says_what_it_could_not_keep() {
+        require!(rustix::process::geteuid().is_root(), "root, to make another user's files");
+        let files = Sandbox::new();
+        let mut command = files.onputer_as_ordinary_user();
+        let server = Server::launch(&files, &mut command);
+        files.sh("printf old > shared; chmod 666 shared");
+        let edited = server.edit(&files, &Value::Null, "shared", ["old", "new"]);
+        chown(files.root.join("shared"), Some(0), Some(0)).unwrap();
+        let undone = files.run(&["undo", "--operation", text(&edited["operation_id"]), "--yes"]);
+        let loss = "Note: The owner of shared could not be kept, which may change who has access.";
+        assert_has(&undone.stdout, &[loss, "Undone."]);
+    }
+
+    #[test]
     fn anothers_file_is_refused_or_its_owner_is_reported_lost() {
         require!(rustix::process::geteuid().is_root(), "root, to make another user's files");
         let files = Sandbox::new();
