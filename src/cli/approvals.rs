@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Failure, address::Run, complain, history::Format, probe};
+use super::{Failure, address::Run, complain, format::Format, probe};
 use crate::{
     approval::{Action, Answer, Memory, Remembered, Request},
     config::{Config, ConfigFile},

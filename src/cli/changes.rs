@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::{
     Failure,
-    history::Format,
+    format::Format,
     owner::{Owner, in_owners_words},
 };
 use crate::{

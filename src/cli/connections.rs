@@ -12,7 +12,7 @@ use serde::Serialize;
 use serde_json::json;
 use strum::VariantNames;
 
-use super::{Failure, address::Run, history::Format};
+use super::{Failure, address::Run, format::Format};
 use crate::{
     access::Level,
     config::{Config, ConfigFile},

@@ -2,10 +2,9 @@
 
 use std::{path::Path, process::ExitCode};
 
-use serde::Serialize;
 use serde_json::json;
 
-use super::{Failure, complain};
+use super::{Failure, complain, format::Format};
 use crate::{
     config::Config,
     history::inspect::{self, Overview, Verdict},
@@ -37,24 +36,6 @@ pub enum HistoryCommand {
         #[command(flatten)]
         format: Format,
     },
-}
-
-#[derive(Clone, Copy, clap::Args)]
-pub struct Format {
-    /// Print JSON
-    #[arg(long)]
-    pub json: bool,
-}
-
-impl Format {
-    pub fn print(self, value: &impl Serialize, readable: impl FnOnce()) -> Result<(), Failure> {
-        if self.json {
-            say!("{}", serde_json::to_string_pretty(value)?)
-        } else {
-            readable()
-        }
-        Ok(())
-    }
 }
 
 pub fn run(command: HistoryCommand, config: &Config) -> Result<ExitCode, Failure> {

@@ -15,6 +15,7 @@ mod changes;
 mod connections;
 mod daemon;
 mod doctor;
+mod format;
 mod history;
 mod housekeeping;
 mod language;
