@@ -23,8 +23,11 @@ use crate::{
 const PLAIN_CHALLENGE: &str = "Bearer realm=\"onputer\"";
 
 pub enum Refusal {
-    /// A message and a challenge.
-    Unauthorized(&'static str, String),
+    Unauthorized {
+        message: &'static str,
+        /// The value of the `WWW-Authenticate` header.
+        challenge: String,
+    },
     /// The token may be good, and a 401 would make the chat throw it away.
     Unavailable,
 }
@@ -36,13 +39,16 @@ pub fn endpoint(path: &str) -> Option<(Format, &str)> {
         None => (Format::Json, path.strip_prefix("/mcp")?),
     };
     let rest = rest.strip_suffix('/').unwrap_or(rest);
-    Some((format, if rest.is_empty() { rest } else { rest.strip_prefix('/')? }))
+    if rest.is_empty() {
+        return Some((format, ""));
+    }
+    Some((format, rest.strip_prefix('/')?))
 }
 
 /// What follows the scheme in `Authorization`.
 pub fn credential<'a>(headers: &'a HeaderMap, scheme: &str) -> Option<&'a [u8]> {
     let (given, rest) = headers.get(header::AUTHORIZATION)?.as_bytes().split_at_checked(scheme.len())?;
-    (given.eq_ignore_ascii_case(scheme.as_bytes()) && rest.starts_with(b" ")).then(|| rest.trim_ascii())
+    if given.eq_ignore_ascii_case(scheme.as_bytes()) && rest.starts_with(b" ") { Some(rest.trim_ascii()) } else { None }
 }
 
 /// For the routes that no connection may use, whatever its access.
@@ -63,25 +69,30 @@ pub async fn require_owner(State(server): State<Shared>, request: Request, next:
 /// of a sign-in.
 pub async fn authenticate(server: &Server, headers: &HeaderMap, path: &str) -> Result<Caller, Refusal> {
     let bearer = credential(headers, "Bearer");
-    let token = bearer.or_else(|| endpoint(path).map(|(_, rest)| rest.as_bytes())).filter(|token| !token.is_empty());
-    if token.is_some_and(|token| secret::is_same(token, server.config.token.as_bytes())) {
+    let token = match (bearer, endpoint(path)) {
+        (Some(bearer), _) => bearer,
+        (None, Some((_, rest))) => rest.as_bytes(),
+        (None, None) => &[],
+    };
+    if !token.is_empty() && secret::is_same(token, server.config.token.as_bytes()) {
         return Ok(Caller::OWNER);
     }
     if let Some(id) = bearer.and_then(|bearer| oauth::vouched_for(bearer, &server.config.token)) {
         let message = "the user has revoked this client's connection; it gets another when it is started again";
         return connection(server, message, move |store| store.caller(&id, Timestamp::now())).await;
     }
-    if let Some(token) = token.filter(|token| oauth::is_fixed_token(token)) {
-        let (token, message) =
-            (token.to_vec(), "wrong or revoked connection token; make another with `onputer connections add`");
+    if oauth::is_fixed_token(token) {
+        let token = token.to_vec();
+        let message = "wrong or revoked connection token; make another with `onputer connections add`";
         return connection(server, message, move |store| store.holder_of_fixed_token(&token, Timestamp::now())).await;
     }
     let Some(authority) = &server.authority else {
-        let message = match token {
-            None => "no token; send `Authorization: Bearer <token>` or use the token URL, both in connection.txt",
-            Some(_) => "wrong token; copy the current one from connection.txt",
+        let message = if token.is_empty() {
+            "no token; send `Authorization: Bearer <token>` or use the token URL, both in connection.txt"
+        } else {
+            "wrong token; copy the current one from connection.txt"
         };
-        return Err(Refusal::Unauthorized(message, PLAIN_CHALLENGE.to_owned()));
+        return Err(Refusal::Unauthorized { message, challenge: PLAIN_CHALLENGE.to_owned() });
     };
     if let Some(bearer) = bearer.map(<[u8]>::to_vec) {
         let authority = Arc::clone(authority);
@@ -94,19 +105,21 @@ pub async fn authenticate(server: &Server, headers: &HeaderMap, path: &str) -> R
             }
         }
     }
+    Err(ask_to_sign_in(&authority.issuer, path, token))
+}
+
+/// The refusal that tells a client where an OAuth sign-in begins. `token` is what it sent, and may be empty.
+fn ask_to_sign_in(issuer: &str, path: &str, token: &[u8]) -> Refusal {
     let resource = if matches!(endpoint(path), Some((Format::Compact, _))) { COMPACT_PATH } else { "/mcp" };
-    let challenge =
-        format!("Bearer resource_metadata=\"{}/.well-known/oauth-protected-resource{resource}\"", authority.issuer);
-    Err(match token {
-        None => Refusal::Unauthorized(
-            "no token yet, which is how an OAuth sign-in begins; other clients need the token in connection.txt",
-            challenge,
-        ),
-        Some(_) => Refusal::Unauthorized(
-            "wrong, expired or revoked token; sign in again, or copy the current one from connection.txt",
-            challenge + ", error=\"invalid_token\"",
-        ),
-    })
+    let challenge = format!("Bearer resource_metadata=\"{issuer}/.well-known/oauth-protected-resource{resource}\"");
+    if token.is_empty() {
+        let message =
+            "no token yet, which is how an OAuth sign-in begins; other clients need the token in connection.txt";
+        Refusal::Unauthorized { message, challenge }
+    } else {
+        let message = "wrong, expired or revoked token; sign in again, or copy the current one from connection.txt";
+        Refusal::Unauthorized { message, challenge: challenge + ", error=\"invalid_token\"" }
+    }
 }
 
 async fn connection(
@@ -117,7 +130,7 @@ async fn connection(
     let store = server.services.connections.clone();
     match super::blocking(move || find(store)).await {
         Ok(Some(caller)) => Ok(caller),
-        Ok(None) => Err(Refusal::Unauthorized(if_unknown, PLAIN_CHALLENGE.to_owned())),
+        Ok(None) => Err(Refusal::Unauthorized { message: if_unknown, challenge: PLAIN_CHALLENGE.to_owned() }),
         Err(error) => {
             tracing::error!("{error}");
             Err(Refusal::Unavailable)
