@@ -70,15 +70,17 @@ pub struct Live {
 impl Live {
     /// `file` says what `saved` does.
     pub fn new(
-        (file, saved): (ConfigFile, Config),
+        file: ConfigFile,
+        saved: Config,
         overrides: Overrides,
         dispatcher: Arc<Dispatcher>,
         site: http::Site,
         publishing: Publishing,
     ) -> Self {
         let services = watch::Sender::new(dispatcher.services().clone());
-        let (at_start, health) = (saved.clone(), Health::Sound);
-        let mut live = Self { file, saved, at_start, overrides, health, dispatcher, services, site, publishing };
+        let at_start = saved.clone();
+        let mut live =
+            Self { file, saved, at_start, overrides, health: Health::Sound, dispatcher, services, site, publishing };
         live.publishing.follow(&live.config(), &live.file, live.dispatcher.services());
         live.publish();
         live
@@ -135,7 +137,9 @@ impl Live {
         edited.retain(|key| !Config::needs_restart(key));
         let before = self.config();
         let was_broken = matches!(self.health, Health::Broken(_));
-        (self.file, self.saved, self.health) = (file, saved, Health::Sound);
+        self.file = file;
+        self.saved = saved;
+        self.health = Health::Sound;
 
         let earlier = self.dispatcher.services().clone();
         let (services, away) = earlier.reconfigured(&self.config(), &self.file);
@@ -156,7 +160,13 @@ impl Live {
             tracing::warn!("{} [{}]", printable(&error.to_string()), error.code);
         }
         self.warnings().iter().for_each(warn);
-        let in_force = self.config().changed_keys(&before);
+        self.tell_of_edits(edited, &before, was_broken);
+    }
+
+    /// Tells the owner which of the edited keys have changed the settings in force, which were `before`, and which are
+    /// outranked by a flag or the tunnel.
+    fn tell_of_edits(&self, edited: Vec<&str>, before: &Config, was_broken: bool) {
+        let in_force = self.config().changed_keys(before);
         let (changed, outranked): (Vec<_>, Vec<_>) = edited.into_iter().partition(|key| in_force.contains(key));
         if !outranked.is_empty() {
             warn(&Phrase::new("settings-outranked").with("keys", outranked.join(", ")));
@@ -167,7 +177,7 @@ impl Live {
             tell(&Phrase::new("settings-mended"));
         }
         if changed.contains(&"roots") {
-            for (id, workspace) in services.workspaces.with_ids() {
+            for (id, workspace) in self.dispatcher.services().workspaces.with_ids() {
                 tell(&banner::workspace(id, workspace.root()));
             }
         }
@@ -198,8 +208,11 @@ impl Live {
 
     /// Puts the settings into force.
     fn publish(&mut self) {
-        let (config, mut warnings) = (self.config(), self.warnings());
-        warnings.extend(self.publishing.fault());
+        let config = self.config();
+        let mut warnings = self.warnings();
+        if let Some(fault) = self.publishing.fault() {
+            warnings.push(fault);
+        }
         let workspaces = self.dispatcher.services().workspaces.ever_served();
         let run = Run {
             port: Some(config.port),

@@ -2,7 +2,7 @@
 
 use std::{
     io::{self, IsTerminal},
-    path::PathBuf,
+    path::{Path, PathBuf},
     pin::pin,
     process::ExitCode,
     sync::Arc,
@@ -71,6 +71,10 @@ impl ServeArgs {
     pub fn anchor_roots(&mut self) -> io::Result<()> {
         super::anchor(&mut self.root)
     }
+
+    fn opens_menu(&self) -> bool {
+        !self.no_prompt && (self.workspaces || (self.root.is_empty() && io::stdin().is_terminal()))
+    }
 }
 
 pub fn run(args: ServeArgs, file: ConfigFile) -> Result<ExitCode, Failure> {
@@ -82,9 +86,10 @@ pub fn run(args: ServeArgs, file: ConfigFile) -> Result<ExitCode, Failure> {
 async fn start(mut args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Failure> {
     let mut interrupted = pin!(platform::shutdown_signal()?);
     apply_flags(&args, &mut file)?;
-    if !args.no_prompt && (args.workspaces || (args.root.is_empty() && io::stdin().is_terminal())) {
-        let (roots, tunnel) = (file.roots(), tunnel_of_this_run(&args, &file).unwrap_or(file.tunnel()));
-        let shown = roots.clone();
+    if args.opens_menu() {
+        let shown_roots = file.roots();
+        let roots = shown_roots.clone();
+        let tunnel = tunnel_of_this_run(&args, &file).unwrap_or(file.tunnel());
         let chosen = tokio::select! {
             chosen = task::spawn_blocking(move || menu::choose(roots, tunnel, language::of_owner())) => chosen?,
             () = &mut interrupted => None,
@@ -93,31 +98,24 @@ async fn start(mut args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Fa
             say!("\n{}", language::of_owner().say("menu-nothing-saved"));
             return Ok(ExitCode::SUCCESS);
         };
-        // The menu may have been open for long, and what was saved meanwhile, such as a new token, must stay.
-        file = ConfigFile::load(&file.path)?;
-        apply_flags(&args, &mut file)?;
-        if chosen.roots != shown {
-            let mut added = file.roots();
-            added.retain(|root| !shown.contains(root) && !chosen.roots.contains(root));
-            file.set("roots", [chosen.roots, added].concat());
-        }
-        if let Some(tunnel) = chosen.tunnel {
-            file.set("tunnel", tunnel.to_string());
-            (args.tunnel, args.public_url) = (None, None);
-        }
+        file = reload_with_choices(&file.path, &mut args, &shown_roots, chosen)?;
     } else if !file.exists() && args.root.is_empty() {
         return Err("this is the first run, so name the folder to work in: onputer --root <folder>".into());
     }
     let saved = file.check()?;
-    let mut overrides = Overrides {
+    let overrides = Overrides {
         is_read_only: args.read_only,
         tunnel: tunnel_of_this_run(&args, &file),
         is_for_stdio: args.for_stdio,
         port: saved.port,
     };
-    file.warnings().iter().for_each(|warning| complain(warning));
+    for warning in file.warnings() {
+        complain(&warning);
+    }
     let roots = Roots::open(&saved, &file).map_err(|error| file.error(error.to_string()))?;
-    roots.away.iter().for_each(|cause| complain(&format!("{cause}; it will work once it is back")));
+    for cause in &roots.away {
+        complain(&format!("{cause}; it will work once it is back"));
+    }
     if args.setup_only {
         let config = overrides.apply(saved);
         file.save()?;
@@ -125,16 +123,51 @@ async fn start(mut args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Fa
         banner::show(&file, &config);
         return Ok(ExitCode::SUCCESS);
     }
+    serve(file, saved, overrides, roots, interrupted).await
+}
 
+/// Reads the config again, and puts the flags and the menu's choices into it. The menu may have been open for long, and
+/// what was saved meanwhile, such as a new token or a stdio client's folder, must stay.
+fn reload_with_choices(
+    path: &Path,
+    args: &mut ServeArgs,
+    shown_roots: &[String],
+    chosen: menu::Chosen,
+) -> Result<ConfigFile, Failure> {
+    let mut file = ConfigFile::load(path)?;
+    apply_flags(args, &mut file)?;
+    if chosen.roots != shown_roots {
+        let mut added_meanwhile = file.roots();
+        added_meanwhile.retain(|root| !shown_roots.contains(root) && !chosen.roots.contains(root));
+        file.set("roots", [chosen.roots, added_meanwhile].concat());
+    }
+    if let Some(tunnel) = chosen.tunnel {
+        file.set("tunnel", tunnel.to_string());
+        // The choice in the menu came later than the flags, so it outranks them.
+        args.tunnel = None;
+        args.public_url = None;
+    }
+    Ok(file)
+}
+
+/// Opens the port and the history, serves until it is interrupted or has to make way, and shuts down.
+async fn serve(
+    mut file: ConfigFile,
+    saved: Config,
+    mut overrides: Overrides,
+    roots: Roots,
+    interrupted: impl Future<Output = ()>,
+) -> Result<ExitCode, Failure> {
     let _log = logging::start();
-    let turn = if args.for_stdio { None } else { task::block_in_place(|| daemon::relieve(&saved, &file))? };
+    let is_for_stdio = overrides.is_for_stdio;
+    let turn = if is_for_stdio { None } else { task::block_in_place(|| daemon::relieve(&saved, &file))? };
     let listener = match bind(&saved, saved.port).await {
-        // Its clients look the port up, and nobody is there to choose another.
-        Err(_) if args.for_stdio => bind(&saved, 0).await?,
+        // Stdio clients look the port up, so any will do, and nobody is there to choose another.
+        Err(_) if is_for_stdio => bind(&saved, 0).await?,
         bound => bound?,
     };
     let leave = CancellationToken::new();
-    if args.for_stdio {
+    if is_for_stdio {
         daemon::leave_with_the_last_client(&file, leave.clone());
     }
     overrides.port = listener.local_addr()?.port();
@@ -146,19 +179,21 @@ async fn start(mut args: ServeArgs, mut file: ConfigFile) -> Result<ExitCode, Fa
         complain(&format!("{error}; writes and commands are refused for as long as the history cannot be written"));
     }
     banner::show(&file, &config);
-    let (closing, tunnels) = (CancellationToken::new(), TaskTracker::new());
+
+    let closing = CancellationToken::new();
+    let tunnels = TaskTracker::new();
     let fixtures = http::Fixtures {
         console_code: banner::show_console(&config),
-        announce_pairing: io::stdout().is_terminal().then_some(banner::show_pairing as _),
-        make_way: if args.for_stdio { Some(leave.clone()) } else { None },
+        announce_pairing: if io::stdout().is_terminal() { Some(banner::show_pairing) } else { None },
+        make_way: if is_for_stdio { Some(leave.clone()) } else { None },
         closing: closing.clone(),
     };
     let setup =
         http::Setup { config: config.clone(), dispatcher: dispatcher.clone(), warnings: Vec::new(), tunnel: None };
     let site = http::Site::new(setup, fixtures);
     let server = site.serve(listener);
-    let publishing = Publishing::new(Run::last(&file), args.for_stdio, closing.clone(), tunnels.clone());
-    let live = Live::new((file, saved), overrides, dispatcher.clone(), site, publishing);
+    let publishing = Publishing::new(Run::last(&file), is_for_stdio, closing.clone(), tunnels.clone());
+    let live = Live::new(file, saved, overrides, dispatcher.clone(), site, publishing);
     let services = live.services();
     banner::show_ready(&config);
     window::attend(services.clone());
