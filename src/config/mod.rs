@@ -3,8 +3,7 @@
 mod settings;
 
 use std::{
-    fs::File,
-    io::{self, Read},
+    fs, io,
     path::{Path, PathBuf},
     time::SystemTime,
 };
@@ -33,6 +32,7 @@ pub struct ConfigError {
 pub struct ConfigFile {
     pub path: PathBuf,
     keys: Map<String, Value>,
+    /// The keys as they are on the disk. `None` if the file does not exist yet.
     stored: Option<Map<String, Value>>,
     modified: Option<SystemTime>,
 }
@@ -42,7 +42,8 @@ impl ConfigFile {
     pub fn load(path: &Path) -> Result<Self, ConfigError> {
         let failed = |problem: String| ConfigError { path: path.to_owned(), problem };
         let absolute = std::path::absolute(path).map_err(|error| failed(error.to_string()))?;
-        let (modified, mut bytes) = (modified_time(path), Vec::new());
+        // The time is taken before the content, so that an edit in between shows as a change at the next look.
+        let modified = modified_time(path);
         match path.metadata() {
             Err(error) if error.kind() == io::ErrorKind::NotFound => {
                 return Ok(Self { path: absolute, keys: settings::draft(), stored: None, modified: None });
@@ -53,10 +54,9 @@ impl ConfigFile {
             Ok(metadata) if metadata.len() > MAX_FILE_BYTES => {
                 return Err(failed("is above the limit of 1 MiB".into()));
             }
-            _ => File::open(path)
-                .and_then(|mut file| file.read_to_end(&mut bytes))
-                .map_err(|error| failed(error.to_string()))?,
-        };
+            Ok(_) | Err(_) => {}
+        }
+        let bytes = fs::read(path).map_err(|error| failed(error.to_string()))?;
         let text = Text::decode(&bytes, None).map_err(|_| failed("is not UTF-8 text; save it as UTF-8".into()))?;
         let keys = match serde_json::from_str(&text.content) {
             Ok(Value::Object(keys)) => keys,
@@ -134,12 +134,15 @@ impl ConfigFile {
     }
 
     pub fn warnings(&self) -> Vec<String> {
-        let unknown = self.keys.keys().filter(|key| !settings::KEYS.contains(&key.as_str()));
-        let warning = |key: &String| {
-            let nearest = nearest::names(key, settings::KEYS).first().map(|name| format!("; did you mean \"{name}\"?"));
-            format!("the config key {key:?} is unknown and has no effect{}", nearest.unwrap_or_default())
-        };
-        unknown.map(warning).collect()
+        let mut warnings = Vec::new();
+        for key in self.keys.keys().filter(|key| !settings::KEYS.contains(&key.as_str())) {
+            let mut warning = format!("the config key {key:?} is unknown and has no effect");
+            if let Some(name) = nearest::names(key, settings::KEYS).first() {
+                warning += &format!("; did you mean \"{name}\"?");
+            }
+            warnings.push(warning);
+        }
+        warnings
     }
 
     /// Replaces the file in one step, if anything has changed. Check it first.
@@ -153,7 +156,8 @@ impl ConfigFile {
         let saved = platform::create_private_folder(self.folder())
             .and_then(|()| platform::replace_file(&target, text.as_bytes(), platform::create_secret_file));
         saved.map_err(|error| self.error(format!("cannot be saved: {error}")))?;
-        (self.stored, self.modified) = (Some(self.keys.clone()), modified_time(&self.path));
+        self.stored = Some(self.keys.clone());
+        self.modified = modified_time(&self.path);
         Ok(())
     }
 }

@@ -135,11 +135,23 @@ pub fn draft() -> Map<String, Value> {
 }
 
 impl Config {
+    /// Checks the keys of a file that lies in `folder`. An error says what to mend.
     pub(super) fn new(keys: &Map<String, Value>, folder: &Path) -> Result<Self, String> {
+        let mut config = Self::parse(keys)?;
+        config.check_ranges()?;
+        if !keys.contains_key("historyDir") {
+            config.history_dir = folder.join("history");
+        }
+        config.resolve_paths()?;
+        config.normalize_addresses()?;
+        Ok(config)
+    }
+
+    fn parse(keys: &Map<String, Value>) -> Result<Self, String> {
         if let Some(key) = KEYS.iter().find(|key| keys.get(**key).is_some_and(Value::is_null)) {
             return Err(format!("\"{key}\" cannot be null; remove the key to get its default"));
         }
-        let mut config: Self = serde_path_to_error::deserialize(keys).map_err(|error| {
+        let config: Self = serde_path_to_error::deserialize(keys).map_err(|error| {
             // The message quotes the value that it met, which could be a token in the wrong place.
             let message = error.inner().to_string();
             let expected = match message.rsplit("expected ").next().unwrap_or_default() {
@@ -153,26 +165,32 @@ impl Config {
         if config.version != FORMAT_VERSION {
             return Err(format!("has format version {}, which needs a newer onputer", config.version));
         }
-        within("the number of \"roots\"", config.roots.len(), 1..=MAX_ROOTS)?;
-        within("the number of \"skillRoots\"", config.skill_roots.len(), 0..=MAX_ROOTS)?;
-        within("\"historyArtifactMaxBytes\"", config.history_artifact_max_bytes, 1 << 20..=1 << 28)?;
-        within("\"historyRetentionDays\"", config.history_retention_days, 0..=3650)?;
-        within("\"maxCommands\"", config.max_commands, 1..=256)?;
-        within("\"languageServerWaitSeconds\"", config.language_server_wait_seconds, 1..=35)?;
-        within("\"languageServerIdleSeconds\"", config.language_server_idle_seconds, 1..=86_400)?;
-        if config.token.encode_utf16().count() < MIN_TOKEN_CHARS {
+        Ok(config)
+    }
+
+    fn check_ranges(&self) -> Result<(), String> {
+        within("the number of \"roots\"", self.roots.len(), 1..=MAX_ROOTS)?;
+        within("the number of \"skillRoots\"", self.skill_roots.len(), 0..=MAX_ROOTS)?;
+        within("\"historyArtifactMaxBytes\"", self.history_artifact_max_bytes, 1 << 20..=1 << 28)?;
+        within("\"historyRetentionDays\"", self.history_retention_days, 0..=3650)?;
+        within("\"maxCommands\"", self.max_commands, 1..=256)?;
+        within("\"languageServerWaitSeconds\"", self.language_server_wait_seconds, 1..=35)?;
+        within("\"languageServerIdleSeconds\"", self.language_server_idle_seconds, 1..=86_400)?;
+        if self.token.encode_utf16().count() < MIN_TOKEN_CHARS {
             return Err(format!(
                 "\"token\" needs at least {MIN_TOKEN_CHARS} characters; remove the key to have one made"
             ));
         }
-        if !keys.contains_key("historyDir") {
-            config.history_dir = folder.join("history");
-        }
-        for path in config.roots.iter_mut().chain(&mut config.skill_roots).chain([&mut config.history_dir]) {
+        Ok(())
+    }
+
+    /// Expands `~`, and makes each path absolute.
+    fn resolve_paths(&mut self) -> Result<(), String> {
+        for path in self.roots.iter_mut().chain(&mut self.skill_roots).chain([&mut self.history_dir]) {
             *path = std::path::absolute(expand_home(path))
                 .map_err(|_| "a path in \"roots\", \"skillRoots\" or \"historyDir\" is empty")?;
         }
-        let SandboxPaths { read, write } = &mut config.sandbox;
+        let SandboxPaths { read, write } = &mut self.sandbox;
         within("the number of paths in \"sandbox\"", read.len() + write.len(), 0..=MAX_SANDBOX_PATHS)?;
         for path in read.iter_mut().chain(write) {
             *path = std::path::absolute(expand_home(path)).map_err(|_| "a path in \"sandbox\" is empty")?;
@@ -180,7 +198,7 @@ impl Config {
                 return Err("\"sandbox\" cannot add the whole computer; name the folders that are needed".to_owned());
             }
         }
-        for (family, Choice(words)) in &mut config.language_servers {
+        for (family, Choice(words)) in &mut self.language_servers {
             let Some(program) = words.first_mut() else { continue };
             let path = expand_home(Path::new(program));
             if !path.is_absolute() && path.iter().count() != 1 {
@@ -190,8 +208,13 @@ impl Config {
             }
             *program = path.display().to_string();
         }
-        config.allowed_hosts = config.allowed_hosts.iter().map(|host| host_name(host)).collect();
-        for origin in &mut config.allowed_origins {
+        Ok(())
+    }
+
+    /// Puts hosts and origins into the form that requests carry, so that they can be compared as text.
+    fn normalize_addresses(&mut self) -> Result<(), String> {
+        self.allowed_hosts = self.allowed_hosts.iter().map(|host| host_name(host)).collect();
+        for origin in &mut self.allowed_origins {
             let url = Url::parse(origin)
                 .map_err(|_| format!("{origin:?} in \"allowedOrigins\" is not a URL such as https://example.com"))?;
             // A browser extension's origin has no standard form, so it stays as written.
@@ -199,11 +222,11 @@ impl Config {
                 *origin = url.origin().ascii_serialization();
             }
         }
-        if let Some(public_url) = &mut config.public_url {
+        if let Some(public_url) = &mut self.public_url {
             *public_url = https_origin(public_url)
                 .ok_or("\"publicUrl\" (--public-url) must be an https origin, such as https://name.example")?;
         }
-        Ok(config)
+        Ok(())
     }
 
     pub fn changed_keys(&self, other: &Self) -> Vec<&'static str> {
@@ -265,9 +288,15 @@ pub fn expand_home(path: &Path) -> PathBuf {
 /// People paste whole URLs, so the scheme, the port and the path are dropped.
 fn host_name(entry: &str) -> String {
     let rest = entry.trim().rsplit("://").next().unwrap_or_default();
-    let mut urls =
-        [format!("http://{rest}"), format!("http://[{rest}]")].into_iter().filter_map(|url| Url::parse(&url).ok());
-    urls.find_map(|url| url.host_str().map(str::to_owned)).unwrap_or_else(|| entry.to_lowercase())
+    // The second form is for an IPv6 address that was written without its brackets.
+    for url in [format!("http://{rest}"), format!("http://[{rest}]")] {
+        if let Ok(url) = Url::parse(&url)
+            && let Some(host) = url.host_str()
+        {
+            return host.to_owned();
+        }
+    }
+    entry.to_lowercase()
 }
 
 /// The endpoint's own path may come along, since that is the URL people have at hand.
@@ -277,7 +306,7 @@ fn https_origin(text: &str) -> Option<String> {
         && url.query().is_none()
         && url.username().is_empty()
         && url.password().is_none();
-    (url.scheme() == "https" && is_bare).then(|| url.origin().ascii_serialization())
+    if url.scheme() == "https" && is_bare { Some(url.origin().ascii_serialization()) } else { None }
 }
 
 #[cfg(test)]
