@@ -97,10 +97,11 @@ fn ask_server(config: &Config, path: &str, body: Option<&Value>) -> Result<Optio
     if !probe::is_onputer(&origin) {
         return Ok(None);
     }
-    match probe::send(&origin, path, Some(&config.token), body, REQUEST_TIME)? {
-        (200, answer) => Ok(Some(answer)),
-        (409, refusal) => Err(refusal["error"].as_str().unwrap_or_default().into()),
-        (status, _) => {
+    let reply = probe::send(&origin, path, Some(&config.token), body, REQUEST_TIME)?;
+    match reply.status {
+        200 => Ok(Some(reply.body)),
+        409 => Err(reply.error().into()),
+        status => {
             Err(format!("the running server refuses this (status {status}); restart it if its version has changed")
                 .into())
         }

@@ -122,9 +122,9 @@ pub fn relieve(config: &Config, file: &ConfigFile) -> Result<Option<File>, Failu
     let run = Run::last(file);
     let origin = run.origin(config);
     if run.holds_history(config) && probe::is_onputer(&origin) {
-        let (status, answer) = probe::send(&origin, "/handover", Some(&config.token), Some(&json!({})), HANDOVER_TIME)?;
-        if status == 409 {
-            return Err(answer["error"].as_str().unwrap_or_default().into());
+        let reply = probe::send(&origin, "/handover", Some(&config.token), Some(&json!({})), HANDOVER_TIME)?;
+        if reply.status == 409 {
+            return Err(reply.error().into());
         }
         // If it does not end, the start goes on to say that the port or the history is taken.
         probe::holds_soon(|| !run.holds_history(config));

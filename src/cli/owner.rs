@@ -114,10 +114,10 @@ pub fn in_owners_words(message: &str) -> String {
 
 fn remote<T: DeserializeOwned>(origin: &str, token: &str, tool: &str, arguments: Value) -> Result<T, Failure> {
     let call = json!({"name": tool, "arguments": arguments});
-    let (status, answer) = probe::request(origin, Some((token, &call)), CALL_TIME).map_err(|cause| {
+    let probe::Reply { status, body } = probe::call_tool(origin, token, &call, CALL_TIME).map_err(|cause| {
         format!("the server at {origin} did not answer ({cause}); see `onputer changes` for what was done")
     })?;
-    let result = &answer["result"];
+    let result = &body["result"];
     match (result["isError"].as_bool(), result["content"][0]["text"].as_str()) {
         (Some(false), _) => Ok(T::deserialize(&result["structuredContent"])?),
         (Some(true), Some(message)) => Err(in_owners_words(message).into()),

@@ -20,10 +20,33 @@ const MAX_BODY_BYTES: usize = 256 * 1024 * 1024;
 /// What was seen, or what is wrong and how to fix it.
 pub type Finding = Result<String, String>;
 
-/// The status, and the body if it is JSON. With a token and the parameters of a call, it calls that tool; without them
-/// it asks for `/health`.
-pub fn request(origin: &str, call: Option<(&str, &Value)>, patience: Duration) -> Result<(u16, Value), String> {
-    let Some((token, params)) = call else { return send(origin, "/health", None, None, patience) };
+pub struct Reply {
+    pub status: u16,
+    /// Null if the body is not JSON.
+    pub body: Value,
+}
+
+impl Reply {
+    /// The message of one of the server's refusals.
+    pub fn error(&self) -> &str {
+        self.body["error"].as_str().unwrap_or_default()
+    }
+
+    fn names_onputer(&self) -> bool {
+        self.body["name"] == "onputer"
+    }
+
+    fn refuses_host(&self) -> bool {
+        self.status == 403 && self.body["code"] == http::FOREIGN_HOST
+    }
+}
+
+fn ask_for_health(origin: &str) -> Result<Reply, String> {
+    send(origin, "/health", None, None, REQUEST_TIME)
+}
+
+/// `params` holds the tool's name and its arguments.
+pub fn call_tool(origin: &str, token: &str, params: &Value, patience: Duration) -> Result<Reply, String> {
     let message = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
     send(origin, "/mcp", Some(token), Some(&message), patience)
 }
@@ -35,7 +58,7 @@ pub fn send(
     token: Option<&str>,
     body: Option<&Value>,
     patience: Duration,
-) -> Result<(u16, Value), String> {
+) -> Result<Reply, String> {
     let url = Url::parse(&format!("{origin}{path}")).map_err(|error| error.to_string())?;
     let exchange = async {
         let client = http_client::client(&url, patience)?;
@@ -46,28 +69,26 @@ pub fn send(
         if let Some(token) = token {
             request = request.bearer_auth(token);
         }
-        let (mut response, mut body) = (request.send().await?, Vec::new());
-        while let Some(chunk) = response.chunk().await?.filter(|_| body.len() < MAX_BODY_BYTES) {
+        let mut response = request.send().await?;
+        let mut body = Vec::new();
+        while let Some(chunk) = response.chunk().await?
+            && body.len() < MAX_BODY_BYTES
+        {
             body.extend_from_slice(&chunk);
         }
-        Ok((response.status().as_u16(), serde_json::from_slice(&body).unwrap_or_default()))
+        Ok(Reply { status: response.status().as_u16(), body: serde_json::from_slice(&body).unwrap_or_default() })
     };
     Handle::current().block_on(exchange).map_err(http_client::cause)
 }
 
-fn refuses_host(status: u16, body: &Value) -> bool {
-    status == 403 && body["code"] == http::FOREIGN_HOST
-}
-
 pub fn is_onputer(origin: &str) -> bool {
-    request(origin, None, REQUEST_TIME)
-        .is_ok_and(|(status, body)| body["name"] == "onputer" || refuses_host(status, &body))
+    ask_for_health(origin).is_ok_and(|reply| reply.names_onputer() || reply.refuses_host())
 }
 
 /// The status of the answer, if there is one.
 pub fn ping(origin: &str, token: &str) -> Option<u16> {
     let ping = json!({"jsonrpc": "2.0", "id": 1, "method": "ping"});
-    send(origin, "/mcp", Some(token), Some(&ping), REQUEST_TIME).ok().map(|(status, _)| status)
+    send(origin, "/mcp", Some(token), Some(&ping), REQUEST_TIME).ok().map(|reply| reply.status)
 }
 
 /// Gives another process the time that it takes to start, to end, or to notice a change of its config.
@@ -83,33 +104,29 @@ pub fn holds_soon(holds: impl Fn() -> bool) -> bool {
 }
 
 /// The token is sent only once the other end has answered as onputer: a quick tunnel's name may have changed hands.
-pub fn call(origin: &str, config: &Config) -> Finding {
+pub fn try_a_call(origin: &str, config: &Config) -> Finding {
     let tunnel_fix = format!(
-        "start the tunnel to port {}, and if its address has changed, give onputer the new one, as publicUrl in the config or with --public-url",
+        "start the tunnel to port {}, and if its address has changed, give onputer the new one, as publicUrl in the \
+         config or with --public-url",
         config.port
     );
-    let status_call = json!({"name": "server_status"});
-    let send = |call| {
-        request(origin, call, REQUEST_TIME).map_err(|cause| format!("{origin} does not answer ({cause}); {tunnel_fix}"))
-    };
-    match send(None)? {
-        (200, body) if body["name"] == "onputer" => {}
-        (status, body) if refuses_host(status, &body) => {
-            return Err(format!(
-                "{origin} reaches onputer, which refuses the Host: {}",
-                body["error"].as_str().unwrap_or_default()
-            ));
-        }
-        (status, _) => {
-            return Err(format!("the tunnel is dead: {origin} answers {status}, but not from onputer; {tunnel_fix}"));
-        }
+    let silent = |cause: String| format!("{origin} does not answer ({cause}); {tunnel_fix}");
+    let health = ask_for_health(origin).map_err(silent)?;
+    if health.refuses_host() {
+        return Err(format!("{origin} reaches onputer, which refuses the Host: {}", health.error()));
     }
-    match send(Some((&config.token, &status_call)))? {
-        (200, body) if body["result"]["isError"] == false => Ok(format!("a tool call works through {origin}/mcp")),
-        (401, _) => Err(format!(
-            "{origin} refuses the token; check that this onputer runs with this config, and let any proxy pass the Authorization header on"
+    if health.status != 200 || !health.names_onputer() {
+        let status = health.status;
+        return Err(format!("the tunnel is dead: {origin} answers {status}, but not from onputer; {tunnel_fix}"));
+    }
+    let reply = call_tool(origin, &config.token, &json!({"name": "server_status"}), REQUEST_TIME).map_err(silent)?;
+    match reply.status {
+        200 if reply.body["result"]["isError"] == false => Ok(format!("a tool call works through {origin}/mcp")),
+        401 => Err(format!(
+            "{origin} refuses the token; check that this onputer runs with this config, and let any proxy pass the \
+             Authorization header on"
         )),
-        (status, _) => {
+        status => {
             Err(format!("{origin} answers a tool call with {status}; let the proxy pass POST requests on unchanged"))
         }
     }

@@ -89,7 +89,7 @@ fn examine(report: &mut Report, mut config: Config, file: &ConfigFile, is_deep: 
     let sandbox = Sandbox::new(OwnFiles::of(&config, file).sandbox_rules(&config, &programs, Redactor::new([]).into()));
     examine_programs(report, &config, &programs, &sandbox);
     if is_listening {
-        report.stage("server", probe::call(&config.local_origin(), &config));
+        report.stage("server", probe::try_a_call(&config.local_origin(), &config));
         examine_tunnel(report, &config, &run);
     } else {
         if is_deep {
@@ -165,7 +165,7 @@ fn examine_tunnel(report: &mut Report, config: &Config, run: &Run) {
     }
     let finding = match (&run.tunnel, &config.public_url) {
         (Some(TunnelRecord { problem: Some(problem), .. }), _) => Err(problem.clone()),
-        (_, Some(public)) => probe::call(public, config),
+        (_, Some(public)) => probe::try_a_call(public, config),
         (Some(_), None) => Ok("its client runs; only ChatGPT itself can call through it".to_owned()),
         (None, None) => {
             return report.note("tunnel", "there is none; a web chat needs one, such as --tunnel cloudflared");
