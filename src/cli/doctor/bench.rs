@@ -46,16 +46,22 @@ impl From<Refusal> for String {
 /// Gives `work` a bench in `root`, and removes the bench afterwards. An error says what to do.
 pub fn with(root: &Path, config: &Config, work: impl FnOnce(&Bench)) -> Result<(), String> {
     let name = format!("onputer-doctor-{}", hex::encode(secret::random::<4>()));
-    let (folder, own_folder) = (root.join(&name), env::temp_dir().join(name + "-history"));
+    let folder = root.join(&name);
+    let own_folder = env::temp_dir().join(name + "-history");
     fs::create_dir(&folder).map_err(|error| unwritable(root, &error))?;
-    let opened = Bench::open(&folder, &own_folder, config).map_err(|error| {
-        format!("the tools cannot start ({error}); check that {} can be written", env::temp_dir().display())
-    });
-    let worked = opened.map(|bench| {
-        work(&bench);
-        Handle::current().block_on(bench.dispatcher.shut_down());
-    });
-    let (removed, own_removed) = (remove(&folder), remove(&own_folder));
+    let worked = match Bench::open(&folder, &own_folder, config) {
+        Ok(bench) => {
+            work(&bench);
+            Handle::current().block_on(bench.dispatcher.shut_down());
+            Ok(())
+        }
+        Err(error) => {
+            Err(format!("the tools cannot start ({error}); check that {} can be written", env::temp_dir().display()))
+        }
+    };
+    // Both folders are removed whatever has failed, and the first failure is reported.
+    let removed = remove(&folder);
+    let own_removed = remove(&own_folder);
     worked.and(removed).and(own_removed)
 }
 
@@ -87,7 +93,8 @@ impl Bench {
         file.set("roots", serde_json::to_value([&folder])?);
         file.ensure_token();
         let mut config = file.check()?;
-        (config.default_shell, config.sandbox) = (owners.default_shell, owners.sandbox.clone());
+        config.default_shell = owners.default_shell;
+        config.sandbox = owners.sandbox.clone();
         let services = Services::open(&config, Roots::open(&config, &file)?)?;
         owners.root_paths().for_each(|root| services.programs.distrust(root));
         Ok(Self { dispatcher: Dispatcher::new(Arc::new(services)), folder, own_folder: own_folder.to_owned() })

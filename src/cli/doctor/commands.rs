@@ -44,7 +44,10 @@ struct Ran {
 
 impl Ran {
     fn describe(&self) -> String {
-        let end = self.exit_code.map_or_else(|| self.state.clone(), |code| format!("exit code {code}"));
+        let end = match self.exit_code {
+            Some(code) => format!("exit code {code}"),
+            None => self.state.clone(),
+        };
         format!("it gave {:?}, {end}", first_chars(self.output.trim(), MAX_SHOWN_CHARS))
     }
 }
@@ -67,7 +70,9 @@ pub fn try_all(
         report.stage(name, stage(bench, shell));
     }
     match confinable {
-        Ok(()) => drop(report.stage("sandbox", sandbox(bench))),
+        Ok(()) => {
+            report.stage("sandbox", sandbox(bench));
+        }
         Err(cause) => report.note("sandbox", &format!("each guarded command will ask you, because {cause}")),
     }
 }
@@ -148,7 +153,8 @@ fn terminal(bench: &Bench, shell: Shell) -> Finding {
         )
     };
     let started = start_stand_in(bench, shell, "terminal", true).map_err(advise)?;
-    let (input, answer) = (format!("{KOREAN}\n"), format!("{ANSWER}{KOREAN}"));
+    let input = format!("{KOREAN}\n");
+    let answer = format!("{ANSWER}{KOREAN}");
     let arguments =
         json!({"process_id": started.process_id, "input": input, "wait_for": answer, "wait_seconds": WAIT_SECONDS});
     let typed: Ran = bench.call("write_process", arguments)?;
@@ -175,8 +181,9 @@ fn tree(bench: &Bench, shell: Shell) -> Finding {
 }
 
 fn sandbox(bench: &Bench) -> Finding {
-    let (secret, outside, escaped) =
-        (secret::generate_short(), bench.own_folder.join("outside"), bench.own_folder.join("escaped"));
+    let secret = secret::generate_short();
+    let outside = bench.own_folder.join("outside");
+    let escaped = bench.own_folder.join("escaped");
     for file in [&bench.folder.join(".env"), &outside] {
         fs::write(file, &secret).map_err(|error| error.to_string())?;
     }

@@ -50,10 +50,10 @@ pub fn try_the_tools(report: &mut Report, config: &Config, sandbox: &Sandbox) {
             commands::try_all(report, bench, config.default_shell, confinable, &interrupted);
         });
         if let Err(problem) = outcome {
-            report.stage("scratch", Err(problem));
+            report.fail("scratch", &problem);
         }
         if interrupted.is_cancelled() {
-            report.stage("tools", Err("the trial was interrupted".to_owned()));
+            report.fail("tools", "the trial was interrupted");
             return;
         }
     }

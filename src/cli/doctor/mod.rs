@@ -53,7 +53,7 @@ pub fn run(DoctorArgs { deep }: DoctorArgs, file: Result<ConfigFile, Failure>) -
     }
     match file.and_then(|file| Ok((super::existing(&file)?, file))) {
         Ok((config, file)) => examine(&mut report, config, &file, deep),
-        Err(error) => drop(report.stage("config", Err(error.to_string()))),
+        Err(error) => report.fail("config", &error.to_string()),
     }
     report.finish()
 }
@@ -72,13 +72,7 @@ fn examine(report: &mut Report, mut config: Config, file: &ConfigFile, is_deep: 
     let grants = Store::in_folder(file.folder()).connections(Timestamp::now()).unwrap_or_default();
     report.hide_secrets(&integrations::secrets(&config, &owngit_entries));
     if is_deep {
-        for address in grants.iter().filter_map(Grant::issuer).chain(config.public_url.as_deref()) {
-            report.hide(address.trim_start_matches("https://"), "<your tunnel>");
-        }
-        // Tailscale's link for enabling Funnel names this computer.
-        if let Some((_, node)) = run.tunnel.as_ref().and_then(|tunnel| tunnel.problem.as_ref()?.split_once("?node=")) {
-            report.hide(node, "<this computer>");
-        }
+        hide_addresses(report, &config, &run, &grants);
     }
 
     examine_files(report, &config, file);
@@ -95,23 +89,14 @@ fn examine(report: &mut Report, mut config: Config, file: &ConfigFile, is_deep: 
         if is_deep {
             report.note("server", "onputer is not running, which the trial of the tools does not need");
         } else {
-            report.stage(
-                "server",
-                Err("onputer is not running; start it, and run this again in another window".to_owned()),
-            );
+            report.fail("server", "onputer is not running; start it, and run this again in another window");
         }
         match wanted_tunnel.0.map(|provider| provider.find(&programs)) {
-            Some(Err(lack)) => drop(report.stage("tunnel", Err(lack.to_string()))),
+            Some(Err(lack)) => report.fail("tunnel", &lack.to_string()),
             Some(Ok(_)) | None => report.note("tunnel", "not tried until the server runs"),
         }
     }
-    let offer = Offer::of(&config);
-    for grant in grants {
-        if let Some(ailment) = offer.ailment(&grant) {
-            let fix = "`onputer connections prune` removes all that are dead";
-            report.stage("chat", Err(format!("connection {} ({}) is dead. {ailment} {fix}", grant.id, grant.name)));
-        }
-    }
+    examine_connections(report, &config, &grants);
     for entry in &owngit_entries {
         report.stage("owngit", owngit(entry));
     }
@@ -120,32 +105,59 @@ fn examine(report: &mut Report, mut config: Config, file: &ConfigFile, is_deep: 
     }
 }
 
+/// Keeps the owner's public addresses out of a report that may be shown to strangers.
+fn hide_addresses(report: &mut Report, config: &Config, run: &Run, grants: &[Grant]) {
+    for address in grants.iter().filter_map(Grant::issuer).chain(config.public_url.as_deref()) {
+        report.hide(address.trim_start_matches("https://"), "<your tunnel>");
+    }
+    // Tailscale's link for enabling Funnel names this computer.
+    if let Some(TunnelRecord { problem: Some(problem), .. }) = &run.tunnel
+        && let Some((_, node)) = problem.split_once("?node=")
+    {
+        report.hide(node, "<this computer>");
+    }
+}
+
+fn examine_connections(report: &mut Report, config: &Config, grants: &[Grant]) {
+    let offer = Offer::of(config);
+    for grant in grants {
+        if let Some(ailment) = offer.ailment(grant) {
+            let fix = "`onputer connections prune` removes all that are dead";
+            report.fail("chat", &format!("connection {} ({}) is dead. {ailment} {fix}", grant.id, grant.name));
+        }
+    }
+}
+
 fn examine_files(report: &mut Report, config: &Config, file: &ConfigFile) {
-    let (store, memory) = (Store::in_folder(file.folder()), Memory::in_folder(file.folder()));
-    let notes = [file.path.display().to_string()].into_iter().chain(file.warnings()).collect::<Vec<_>>().join("; ");
-    let stored = store.read().and_then(|_| memory.read());
-    report.stage("config", stored.map(|_| notes).map_err(|error| error.to_string()));
+    let store = Store::in_folder(file.folder());
+    let memory = Memory::in_folder(file.folder());
+    let mut notes = vec![file.path.display().to_string()];
+    notes.extend(file.warnings());
+    match store.read().and_then(|_| memory.read()) {
+        Ok(_) => report.pass("config", &notes.join("; ")),
+        Err(error) => report.fail("config", &error.to_string()),
+    }
     for root in &config.roots {
         let failed =
             |error| format!("{} cannot be read ({error}); change it with `onputer --workspaces`", root.display());
         report.stage("root", fs::read_dir(root).map(|_| root.display().to_string()).map_err(failed));
     }
-    let ([oauth, _], [approvals, _]) = (store.files(), memory.files());
-    report.stage(
-        "privacy",
-        privacy(&[file.path.clone(), file.connection_path(), config.history_dir.clone(), oauth, approvals]),
-    );
+    let [oauth, _] = store.files();
+    let [approvals, _] = memory.files();
+    let private = [file.path.clone(), file.connection_path(), config.history_dir.clone(), oauth, approvals];
+    report.stage("privacy", privacy(&private));
 }
 
 fn examine_programs(report: &mut Report, config: &Config, programs: &Programs, sandbox: &Sandbox) {
     report.stage("git", git(programs));
-    report.stage(
-        "shell",
-        if config.allow_commands { shell(config.default_shell, programs) } else { Ok("commands are off".to_owned()) },
-    );
+    if config.allow_commands {
+        report.stage("shell", shell(config.default_shell, programs));
+    } else {
+        report.pass("shell", "commands are off");
+    }
     // Guarded connections work without one, so its lack is no failure.
     match sandbox.check() {
-        Ok(()) => drop(report.stage("sandbox", Ok("every guarantee held in a trial".to_owned()))),
+        Ok(()) => report.pass("sandbox", "every guarantee held in a trial"),
         Err(cause) => report.note("sandbox", &format!("each guarded command will ask you, because {cause}")),
     }
     // Nobody needs every language server, so the lack of one is none either.
@@ -175,15 +187,16 @@ fn examine_tunnel(report: &mut Report, config: &Config, run: &Run) {
 }
 
 fn privacy(paths: &[PathBuf]) -> Finding {
-    let problems = paths
-        .iter()
-        .filter(|path| path.exists())
-        .filter_map(|path| Some(format!("{} {}", path.display(), platform::check_privacy_at(path).err()?)));
-    match Vec::from_iter(problems) {
-        problems if problems.is_empty() => {
-            Ok("only you can read the config, connection.txt and the history".to_owned())
+    let mut problems = Vec::new();
+    for path in paths.iter().filter(|path| path.exists()) {
+        if let Err(problem) = platform::check_privacy_at(path) {
+            problems.push(format!("{} {problem}", path.display()));
         }
-        problems => Err(problems.join("; ")),
+    }
+    if problems.is_empty() {
+        Ok("only you can read the config, connection.txt and the history".to_owned())
+    } else {
+        Err(problems.join("; "))
     }
 }
 
@@ -206,12 +219,11 @@ fn history(config: &Config) -> Finding {
     if let Some(damage) = verdict.damaged.first() {
         return Err(format!("{damage}; stop onputer and run `onputer history verify --quarantine`"));
     }
-    let trial = folder
-        .ancestors()
-        .find(|folder| folder.exists())
-        .unwrap_or(folder)
-        .join(format!(".onputer-{}.tmp", uuid::Uuid::new_v4()));
-    let (written, _) = (fs::write(&trial, "trial"), fs::remove_file(&trial));
+    // The history may not have been made yet, and then the folder that will hold it is tried.
+    let existing = folder.ancestors().find(|folder| folder.exists()).unwrap_or(folder);
+    let trial = existing.join(format!(".onputer-{}.tmp", uuid::Uuid::new_v4()));
+    let written = fs::write(&trial, "trial");
+    let _ = fs::remove_file(&trial);
     written.map_err(|error| {
         format!("{} cannot be written ({error}); free some space, or set historyDir", folder.display())
     })?;
@@ -260,11 +272,11 @@ fn shell(shell: Shell, programs: &Programs) -> Finding {
 
 fn owngit(entry: &Integration) -> Finding {
     let link = entry.link.as_ref().map_err(|error| format!("{error} [{}]", error.code))?;
-    let requests = [
-        ("passwordFile", RepositoryShow {}.request()),
-        ("credentialFile", CheckTaskList { limit: None, before: None }.request()),
-    ];
-    for (key, request) in requests.into_iter().take(if link.has_token() { 2 } else { 1 }) {
+    let mut requests = vec![("passwordFile", RepositoryShow {}.request())];
+    if link.has_token() {
+        requests.push(("credentialFile", CheckTaskList { limit: None, before: None }.request()));
+    }
+    for (key, request) in requests {
         request.and_then(|request| link.send(&request)).map_err(|error| {
             format!("{}: {error} [{}]; check the entry's server, repository and {key}", link.server(), error.code)
         })?;

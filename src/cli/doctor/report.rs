@@ -35,13 +35,19 @@ impl Report {
     /// Says whether the stage passed.
     pub fn stage(&mut self, name: &str, finding: Finding) -> bool {
         match &finding {
-            Ok(seen) => self.line("ok", name, seen),
-            Err(problem) => {
-                self.line("FAIL", name, problem);
-                self.failures += 1;
-            }
+            Ok(seen) => self.pass(name, seen),
+            Err(problem) => self.fail(name, problem),
         }
         finding.is_ok()
+    }
+
+    pub fn pass(&self, name: &str, seen: &str) {
+        self.line("ok", name, seen);
+    }
+
+    pub fn fail(&mut self, name: &str, problem: &str) {
+        self.line("FAIL", name, problem);
+        self.failures += 1;
     }
 
     /// For what is neither a pass nor a failure.
