@@ -5,13 +5,12 @@ use std::{
     path::Path,
 };
 
-use super::{Failure, language};
+use super::{Failure, language, printable_path};
 use crate::{
     config::{COMPACT_PATH, Config, ConfigFile},
     locale::{Language, Phrase},
     oauth::PairingNotice,
     platform, secret,
-    text::printable,
 };
 
 fn for_chats(config: &Config, language: Language) -> String {
@@ -47,12 +46,8 @@ pub fn write(file: &ConfigFile, config: &Config) -> Result<(), Failure> {
         .map_err(|error| format!("cannot write {}: {error}", path.display()).into())
 }
 
-fn shown(path: &Path) -> String {
-    printable(&path.to_string_lossy())
-}
-
 pub fn workspace(id: usize, root: &Path) -> Phrase {
-    Phrase::new("banner-workspace").with("id", id).with("path", shown(root))
+    Phrase::new("banner-workspace").with("id", id).with("path", printable_path(root))
 }
 
 pub fn show(file: &ConfigFile, config: &Config) {
@@ -63,7 +58,7 @@ pub fn show(file: &ConfigFile, config: &Config) {
     if config.read_only {
         say!("{}", language.say("banner-read-only"));
     }
-    say!("{}", language.say("banner-details").with("path", shown(&file.connection_path())));
+    say!("{}", language.say("banner-details").with("path", printable_path(&file.connection_path())));
     // Anything else may be a log.
     if io::stdout().is_terminal() {
         say!("\n{}", for_chats(config, language));

@@ -13,6 +13,7 @@ use super::{
     Failure,
     format::Format,
     owner::{Owner, in_owners_words},
+    printable_path,
 };
 use crate::{
     config::{Config, ConfigFile},
@@ -142,7 +143,7 @@ pub fn list(args: ChangesArgs, config: Config, file: &ConfigFile) -> Result<Exit
         }
     }
     args.format.print(&json!({"changes": changes}), || {
-        say!("{} in {}", counted(changes.len(), "change"), printable(&root.to_string_lossy()));
+        say!("{} in {}", counted(changes.len(), "change"), printable_path(&root));
         changes.iter().for_each(print_change);
     })?;
     Ok(ExitCode::SUCCESS)
@@ -214,7 +215,7 @@ fn print_preview(Undone { report, reason, .. }: &Undone, root: &Path) {
     let files = counted(report.files.len() + report.files_omitted, "file");
     match reason {
         Some(reason) => say!("{reason}"),
-        None => say!("This will change {files} in {}:", printable(&root.to_string_lossy())),
+        None => say!("This will change {files} in {}:", printable_path(root)),
     }
     for file in &report.files {
         let name = match &file.old_path {

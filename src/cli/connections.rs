@@ -1,10 +1,6 @@
 //! `onputer connections`. It works on the stored file, so a running server obeys from its next request.
 
-use std::{
-    io,
-    path::{Path, PathBuf},
-    process::ExitCode,
-};
+use std::{io, path::PathBuf, process::ExitCode};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::Timestamp;
@@ -12,7 +8,7 @@ use serde::Serialize;
 use serde_json::json;
 use strum::VariantNames;
 
-use super::{Failure, address::Run, format::Format};
+use super::{Failure, address::Run, format::Format, printable_path};
 use crate::{
     access::Level,
     config::{Config, ConfigFile},
@@ -148,18 +144,16 @@ pub fn real_roots(config: &Config, folders: &[PathBuf]) -> Result<Vec<PathBuf>, 
     for folder in folders {
         let real = nearly_canonical(folder);
         if !roots.contains(&real) {
-            let listed: Vec<_> = roots.iter().map(|root| shown(root)).collect();
-            return Err(format!("{} is not a workspace; these are:\n{}", shown(folder), listed.join("\n")).into());
+            let listed: Vec<_> = roots.iter().map(|root| printable_path(root)).collect();
+            return Err(
+                format!("{} is not a workspace; these are:\n{}", printable_path(folder), listed.join("\n")).into()
+            );
         }
         if !chosen.contains(&real) {
             chosen.push(real);
         }
     }
     Ok(chosen)
-}
-
-fn shown(path: &Path) -> String {
-    printable(&path.to_string_lossy())
 }
 
 impl<'a> Listed<'a> {
@@ -186,7 +180,7 @@ fn print_list(connections: &[Grant], offer: &Offer) {
     for grant @ Grant { id, name, level, workspaces, last_used_at, .. } in connections {
         say!("{id}  {level:7}  {last_used_at:.0}  {}", printable(&format!("{name} ({})", grant.origin())));
         for path in workspaces {
-            say!("{:10}{}", "", shown(path));
+            say!("{:10}{}", "", printable_path(path));
         }
         if let Some(ailment) = offer.ailment(grant) {
             say!("{:10}Dead: {ailment}", "");

@@ -4,7 +4,7 @@ use std::{path::Path, process::ExitCode};
 
 use serde_json::json;
 
-use super::{Failure, complain, format::Format};
+use super::{Failure, complain, format::Format, printable_path};
 use crate::{
     config::Config,
     history::inspect::{self, Overview, Verdict},
@@ -134,7 +134,7 @@ fn print_task(Overview { summary: task, workspace_path, operations }: &Overview)
 
 fn print_verdict(Verdict { tasks, events, artifacts, damaged, quarantined }: &Verdict) {
     damaged.iter().for_each(|damage| say!("{}", printable(&damage.to_string())));
-    quarantined.iter().for_each(|path| say!("Moved aside: {}", printable(&path.to_string_lossy())));
+    quarantined.iter().for_each(|path| say!("Moved aside: {}", printable_path(path)));
     say!("{} of {tasks} tasks are sound, with {events} events and {artifacts} artifacts.", tasks - damaged.len());
     if damaged.len() > quarantined.len() {
         say!("To move the damaged tasks aside, stop the server and run `onputer history verify --quarantine`.");

@@ -39,9 +39,11 @@ use std::{
 };
 
 use clap::{CommandFactory, Parser, Subcommand};
+use tokio_util::sync::CancellationToken;
 
 use crate::{
     config::{Config, ConfigFile},
+    platform,
     text::printable,
 };
 
@@ -134,6 +136,23 @@ fn usage_error(message: &str) -> Result<ExitCode, Failure> {
 fn complain(message: &str) {
     let lines: Vec<_> = message.lines().map(printable).collect();
     let _ = writeln!(std::io::stderr(), "onputer: {}", lines.join("\n"));
+}
+
+/// A path as it is printed. Its control characters cannot act on the terminal.
+fn printable_path(path: &Path) -> String {
+    printable(&path.to_string_lossy())
+}
+
+/// A token that is cancelled by Ctrl+C, or by any other signal to end. The signal no longer ends the process.
+fn cancel_on_signal() -> std::io::Result<CancellationToken> {
+    let signal = platform::shutdown_signal()?;
+    let interrupted = CancellationToken::new();
+    let guard = interrupted.clone().drop_guard();
+    tokio::spawn(async move {
+        signal.await;
+        drop(guard);
+    });
+    Ok(interrupted)
 }
 
 impl Cli {

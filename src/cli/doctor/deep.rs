@@ -2,10 +2,9 @@
 
 use std::{env, path::Path};
 
-use tokio_util::sync::CancellationToken;
-
 use super::{bench, commands, files, report::Report};
 use crate::{
+    cli::cancel_on_signal,
     config::Config,
     platform,
     process::{Purpose, Sandbox},
@@ -19,14 +18,7 @@ pub fn system() -> String {
 
 pub fn try_the_tools(report: &mut Report, config: &Config, sandbox: &Sandbox) {
     // Ctrl+C would otherwise leave the scratch folder in the owner's project.
-    let interrupted = CancellationToken::new();
-    if let Ok(signal) = platform::shutdown_signal() {
-        let interrupted = interrupted.clone();
-        tokio::spawn(async move {
-            signal.await;
-            interrupted.cancel();
-        });
-    }
+    let interrupted = cancel_on_signal().unwrap_or_default();
     let temporary = env::temp_dir();
     let places: Vec<&Path> = if config.read_only {
         report

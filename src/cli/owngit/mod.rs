@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
-use super::complain;
+use super::{cancel_on_signal, complain};
 use crate::{
     error_code::ErrorCode,
     mcp,
@@ -217,16 +217,7 @@ fn check(remote: Remote, credential_file: Option<PathBuf>, command: CheckCommand
 
 fn interruption() -> Result<CancellationToken, Error> {
     platform::tie_children_to_this_process();
-    let (signal, cancel) = (
-        platform::shutdown_signal().map_err(|error| Error::new(ErrorCode::InternalError, error.to_string()))?,
-        CancellationToken::new(),
-    );
-    let guard = cancel.clone().drop_guard();
-    tokio::spawn(async move {
-        signal.await;
-        drop(guard);
-    });
-    Ok(cancel)
+    cancel_on_signal().map_err(|error| Error::new(ErrorCode::InternalError, error.to_string()))
 }
 
 fn helper_credential(
