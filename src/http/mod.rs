@@ -124,7 +124,11 @@ impl Server {
             None if self.config.console => Phrase::new("address-not-local").with("port", self.config.port),
             None => Phrase::new("address-console-off"),
         };
-        let way_on = if has_console { Some(("/console".to_owned(), Phrase::new("open-console"))) } else { None };
+        let way_on = if has_console {
+            Some(page::Button { address: "/console", label: Phrase::new("open-console") })
+        } else {
+            None
+        };
         let notice =
             page::Notice { frame: &reader::Reader::of(request), title: Phrase::new("no-page"), message, way_on };
         notice.respond(StatusCode::NOT_FOUND)

@@ -23,8 +23,13 @@ pub struct Notice<'a> {
     pub frame: &'a Reader,
     pub title: Phrase,
     pub message: Phrase,
-    /// An address to go on to, and what to call it.
-    pub way_on: Option<(String, Phrase)>,
+    pub way_on: Option<Button>,
+}
+
+/// A link that leads on from a notice.
+pub struct Button {
+    pub address: &'static str,
+    pub label: Phrase,
 }
 
 impl Notice<'_> {

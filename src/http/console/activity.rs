@@ -16,6 +16,7 @@ use super::{
     subject::Subject,
 };
 use crate::{
+    access::Connection,
     activity::{Search, Who, Work},
     history::ProcessRecord,
     http::blocking,
@@ -45,14 +46,19 @@ struct Page<'a> {
     frame: &'a Frame,
     wanted: Wanted,
     places: Vec<Place>,
-    /// The value and the name of each choice.
-    connections: Vec<(String, String)>,
+    connections: Vec<ConnectionChoice>,
     running: Vec<ProcessRecord>,
     cards: Vec<Card>,
     pager: Pager,
     can_undo: bool,
     /// As a `datetime-local` field takes it.
     a_while_ago: String,
+}
+
+/// One entry of the filter by connection.
+struct ConnectionChoice {
+    id: String,
+    label: String,
 }
 
 struct Card {
@@ -68,28 +74,17 @@ pub async fn show(Extension(frame): Extension<Frame>, Query(wanted): Query<Wante
 }
 
 fn render(frame: &Frame, wanted: Wanted) -> Shown {
-    let (services, search) = (frame.services(), wanted.search(frame)?);
+    let services = frame.services();
+    let search = wanted.search(frame)?;
     let mut pager = Pager::new("page", wanted.page, STRETCHES_PER_PAGE);
-    let (stretches, places, callers) = {
-        let ledger = services.ledger();
-        (ledger.stretches(&search, |total| pager.fit(total)), Places::new(services, &ledger), ledger.connections())
-    };
+    let ledger = services.ledger();
+    let stretches = ledger.stretches(&search, |total| pager.fit(total));
+    let places = Places::new(services, &ledger);
+    let callers = ledger.connections();
+    drop(ledger);
+
     let mut cards: Vec<_> = stretches.iter().filter_map(|work| Card::new(frame, &places, &search, work)).collect();
-    let mut last_day = None;
-    for card in &mut cards {
-        if card.day == last_day {
-            card.day = None;
-        } else {
-            last_day.clone_from(&card.day);
-        }
-    }
-    let mut connections = vec![(OWNER.to_owned(), frame.who(None).to_string())];
-    for caller in &callers {
-        let has_namesake = callers.iter().any(|other| other.name == caller.name && other.id != caller.id);
-        let name = frame.who(Some(caller));
-        connections
-            .push((caller.id.clone(), if has_namesake { format!("{name} ({})", caller.id) } else { name.to_string() }));
-    }
+    name_each_day_once(&mut cards);
     let process = |id| services.history.any_process_task(id)?.process(id).ok();
     let a_while_ago = frame.zone.to_datetime(Timestamp::now() - jiff::SignedDuration::from_mins(10));
     let page = Page {
@@ -99,11 +94,33 @@ fn render(frame: &Frame, wanted: Wanted) -> Shown {
         a_while_ago: a_while_ago.strftime("%Y-%m-%dT%H:%M").to_string(),
         places: places.0,
         wanted,
-        connections,
+        connections: connection_choices(frame, &callers),
         cards,
         pager,
     };
     Ok(frame.render(StatusCode::OK, &page))
+}
+
+fn name_each_day_once(cards: &mut [Card]) {
+    let mut last_day = None;
+    for card in cards {
+        if card.day == last_day {
+            card.day = None;
+        } else {
+            last_day.clone_from(&card.day);
+        }
+    }
+}
+
+fn connection_choices(frame: &Frame, callers: &[Connection]) -> Vec<ConnectionChoice> {
+    let mut choices = vec![ConnectionChoice { id: OWNER.to_owned(), label: frame.who(None).to_string() }];
+    for caller in callers {
+        let has_namesake = callers.iter().any(|other| other.name == caller.name && other.id != caller.id);
+        let name = frame.who(Some(caller));
+        let label = if has_namesake { format!("{name} ({})", caller.id) } else { name.to_string() };
+        choices.push(ConnectionChoice { id: caller.id.clone(), label });
+    }
+    choices
 }
 
 impl Wanted {
@@ -134,7 +151,9 @@ impl Wanted {
 
 impl Card {
     fn new(frame: &Frame, places: &Places, search: &Search, work: &Work) -> Option<Self> {
-        let (services, first, last) = (frame.services(), work.lines.first()?, work.lines.last()?);
+        let services = frame.services();
+        let first = work.lines.first()?;
+        let last = work.lines.last()?;
         let digest =
             Digest::new(services, Subject::Stretch(first.call.operation_id), places.get(first.workspace), work);
         let says_nothing_else = digest.file_count == 0 && digest.failures.is_empty();
@@ -148,7 +167,8 @@ impl Card {
         lines.dedup_by(|earlier, later| {
             (&earlier.command, &earlier.paths, &earlier.tool) == (&later.command, &later.paths, &later.tool)
         });
-        lines.retain(|line| digest.failures.iter().all(|(failure, _)| failure.line.command != line.command));
+        // The digest shows the commands that failed already.
+        lines.retain(|line| digest.failures.iter().all(|failure| failure.row.line.command != line.command));
         lines.truncate(SHOWN_CALLS);
         let calls = lines.into_iter().rev().map(|line| CallRow::new(services, &digest.place, work, line)).collect();
         Some(Self { day: Some(frame.day(last.time)), digest, calls })

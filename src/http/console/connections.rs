@@ -29,8 +29,13 @@ const PAGE: &str = "/console/connections";
 struct Row {
     grant: Grant,
     ailment: Option<Phrase>,
-    /// Each with whether it is a workspace that is there.
-    folders: Vec<(String, bool)>,
+    folders: Vec<GrantedFolder>,
+}
+
+struct GrantedFolder {
+    path: String,
+    /// Whether it is still a workspace, and can be reached.
+    is_there: bool,
 }
 
 #[derive(Template)]
@@ -80,7 +85,10 @@ impl Row {
     fn all(frame: &Frame) -> Result<Vec<Self>, Problem> {
         let offer = Offer::of(&frame.server.config);
         let row = |grant: Grant| {
-            let folder = |path: &PathBuf| (path.display().to_string(), offer.roots.contains(path));
+            let folder = |path: &PathBuf| GrantedFolder {
+                path: path.display().to_string(),
+                is_there: offer.roots.contains(path),
+            };
             Self { ailment: offer.ailment(&grant), folders: grant.workspaces.iter().map(folder).collect(), grant }
         };
         Ok(frame.services().connections.connections(Timestamp::now())?.into_iter().map(row).collect())

@@ -25,8 +25,7 @@ pub struct Digest {
     pub ends: Option<(Arc<Line>, Arc<Line>)>,
     pub call_count: usize,
     pub verdict: Option<Verdict>,
-    /// Each with whether the same command has passed since.
-    pub failures: Vec<(CallRow, bool)>,
+    pub failures: Vec<FailureRow>,
     pub more_failures: usize,
     /// Those that ran no command.
     pub failed_calls: usize,
@@ -50,6 +49,12 @@ pub enum Verdict {
     Running,
 }
 
+/// The last failed run of a command.
+pub struct FailureRow {
+    pub row: CallRow,
+    pub has_passed_since: bool,
+}
+
 pub struct FileName {
     pub path: String,
     pub address: String,
@@ -65,9 +70,12 @@ pub enum Offer {
 
 impl Digest {
     pub fn new(services: &Services, subject: Subject, place: Place, work: &Work) -> Self {
-        let (failures, files, unsaved) = (work.failures(), work.files(), work.unsaved_paths());
-        let row = |Failure { line, has_passed_since }: &Failure| {
-            (CallRow::new(services, &place, work, line), *has_passed_since)
+        let failures = work.failures();
+        let files = work.files();
+        let unsaved = work.unsaved_paths();
+        let row = |failure: &Failure| FailureRow {
+            row: CallRow::new(services, &place, work, &failure.line),
+            has_passed_since: failure.has_passed_since,
         };
         let name = |(path, standing): (&&str, &Standing)| FileName {
             path: (*path).to_owned(),

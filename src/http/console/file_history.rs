@@ -47,13 +47,16 @@ pub async fn show(Extension(frame): Extension<Frame>, Query(wanted): Query<Wante
 }
 
 fn render(frame: &Frame, Wanted { workspace, path, page }: Wanted) -> Shown {
-    let (services, path) = (frame.services(), path.nfc().collect::<String>());
+    let services = frame.services();
+    let path: String = path.nfc().collect();
     let mut pager = Pager::new("page", page, CALLS_PER_PAGE);
-    let (work, place) = {
-        let ledger = services.ledger();
-        (ledger.changes_of(workspace, &path, |total| pager.fit(total)), Places::new(services, &ledger).get(workspace))
-    };
-    let (comparer, mut steps) = (Comparer::new(services, Extent::BRIEF), Vec::new());
+    let ledger = services.ledger();
+    let work = ledger.changes_of(workspace, &path, |total| pager.fit(total));
+    let place = Places::new(services, &ledger).get(workspace);
+    drop(ledger);
+
+    let comparer = Comparer::new(services, Extent::BRIEF);
+    let mut steps = Vec::new();
     for line in work.lines.iter().rev() {
         let filter = Filter { calls: Some(vec![line.call]), path: Some(path.clone()), ..Filter::default() };
         let changes = net_changes(services, &place, &filter)?;
@@ -70,12 +73,16 @@ fn render(frame: &Frame, Wanted { workspace, path, page }: Wanted) -> Shown {
 }
 
 impl Page<'_> {
-    /// `manner` is the parameter that makes it a redo, or takes in what came later.
-    fn undo_address(&self, subject: &Subject, manner: &'static str) -> String {
-        let mut more = vec![("path", self.path.as_str())];
-        if !manner.is_empty() {
-            more.push((manner, "true"));
-        }
-        subject.undo_address_with(&more)
+    fn undo_address(&self, subject: &Subject) -> String {
+        subject.undo_address_with(&[("path", &self.path)])
+    }
+
+    fn redo_address(&self, subject: &Subject) -> String {
+        subject.undo_address_with(&[("path", &self.path), ("redo", "true")])
+    }
+
+    /// The undo of what this call, and every later one, did to the file.
+    fn onwards_address(&self, subject: &Subject) -> String {
+        subject.undo_address_with(&[("path", &self.path), ("onwards", "true")])
     }
 }

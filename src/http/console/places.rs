@@ -17,18 +17,25 @@ pub struct Places(pub Vec<Place>);
 
 impl Places {
     pub fn new(services: &Services, ledger: &Ledger) -> Self {
-        let mut all = Vec::new();
+        let unnamed = |key, path: &Path, id| Place { key, path: path.display().to_string(), name: String::new(), id };
+        let mut places = Vec::new();
+        let mut roots = Vec::new();
         for (id, workspace) in services.workspaces.with_ids() {
-            all.push((workspace.key(), workspace.root(), Some(id)));
+            places.push(unnamed(workspace.key(), workspace.root(), Some(id)));
+            roots.push(workspace.root());
         }
-        let mut past: Vec<_> = ledger.workspaces.iter().map(|(key, path)| (*key, Path::new(path), None)).collect();
-        past.retain(|(key, ..)| all.iter().all(|(present, ..)| present != key));
-        past.sort_by_key(|(_, path, _)| *path);
-        all.append(&mut past);
-        let names = short_names(&Vec::from_iter(all.iter().map(|(_, path, _)| *path)));
-        let place =
-            |((key, path, id), name): ((_, &Path, _), _)| Place { key, path: path.display().to_string(), name, id };
-        Self(all.into_iter().zip(names).map(place).collect())
+        let mut past: Vec<_> = ledger.workspaces.iter().map(|(key, path)| (*key, Path::new(path))).collect();
+        past.retain(|(key, _)| places.iter().all(|present| present.key != *key));
+        past.sort_by_key(|(_, root)| *root);
+        for (key, root) in past {
+            places.push(unnamed(key, root, None));
+            roots.push(root);
+        }
+        // A name is as much of the path as tells it from the others, so it can only be chosen once all are known.
+        for (place, name) in places.iter_mut().zip(short_names(&roots)) {
+            place.name = name;
+        }
+        Self(places)
     }
 
     /// One that is not known has no name.
@@ -41,10 +48,9 @@ impl Places {
 impl Place {
     /// Its id, or why nothing can be taken back in it.
     pub fn for_undoing(&self, services: &Services) -> Result<usize, Phrase> {
-        match self.id {
-            _ if services.settings.read_only => Err(Phrase::new("undo-read-only")),
-            Some(id) => Ok(id),
-            None => Err(Phrase::new("undo-no-workspace").with("path", &self.path)),
+        if services.settings.read_only {
+            return Err(Phrase::new("undo-read-only"));
         }
+        self.id.ok_or_else(|| Phrase::new("undo-no-workspace").with("path", &self.path))
     }
 }

@@ -21,6 +21,12 @@ struct Address {
     is_hidden: bool,
 }
 
+struct WorkspaceRow {
+    id: usize,
+    path: String,
+    is_there: bool,
+}
+
 #[derive(Template)]
 #[template(path = "console/setup.html")]
 struct Page<'a> {
@@ -29,8 +35,7 @@ struct Page<'a> {
     is_revealed: bool,
     has_public_url: bool,
     tunnel: Option<&'a Phrase>,
-    /// Each with its id, and whether its folder is there.
-    workspaces: Vec<(usize, String, bool)>,
+    workspaces: Vec<WorkspaceRow>,
     sandbox: Result<(), Unavailable>,
     refusals: Vec<Refusal>,
 }
@@ -45,11 +50,13 @@ pub async fn reveal(Extension(frame): Extension<Frame>) -> Response {
 }
 
 pub fn render(frame: &Frame) -> Response {
-    let (config, services) = (&frame.server.config, frame.services());
+    let config = &frame.server.config;
+    let services = frame.services();
     let is_revealed = matches!(frame.notice, Some(Notice::ShowSecrets));
     let token = if is_revealed { &config.token } else { HIDDEN };
     let address = |id, value: String| Address { label: frame.say(id), is_hidden: value.ends_with(HIDDEN), value };
-    let (local, mut addresses) = (config.local_origin(), Vec::new());
+    let local = config.local_origin();
+    let mut addresses = Vec::new();
     if let Some(public) = &config.public_url {
         addresses.push(address("url-public", format!("{public}{COMPACT_PATH}")));
         addresses.push(address("url-public-token", format!("{public}{COMPACT_PATH}/{token}")));
@@ -60,10 +67,11 @@ pub fn render(frame: &Frame) -> Response {
         address("url-json", format!("{local}/mcp")),
         address("bearer-token", token.to_owned()),
     ]);
-    let workspaces = services
-        .workspaces
-        .with_ids()
-        .map(|(id, workspace)| (id, workspace.root().display().to_string(), workspace.reach().is_ok()));
+    let workspaces = services.workspaces.with_ids().map(|(id, workspace)| WorkspaceRow {
+        id,
+        path: workspace.root().display().to_string(),
+        is_there: workspace.reach().is_ok(),
+    });
     let page = Page {
         frame,
         addresses,

@@ -12,7 +12,7 @@ use super::{
     call_detail::{CallDetail, output_end},
     call_row::CallRow,
     comparison::{Comparer, Extent},
-    digest::{Digest, Offer},
+    digest::{Digest, FailureRow, Offer},
     file_diff::{FileDiff, net_changes},
     frame::Frame,
     pager::Pager,
@@ -139,7 +139,7 @@ pub fn render(frame: &Frame, subject: Subject, wanted: Wanted) -> Shown {
     };
     let digest = Digest::new(services, subject, place, &work);
     let failure_output = match digest.failures.first() {
-        Some((row, false)) if detail.is_none() => {
+        Some(FailureRow { row, has_passed_since: false }) if detail.is_none() => {
             output_end(&*frame.server.task(row.line.call.task_id)?, row.process_id)
         }
         _ => String::new(),
