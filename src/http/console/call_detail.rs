@@ -46,8 +46,10 @@ pub fn output_end(task: &Task, id: Option<ProcessId>) -> String {
 impl CallDetail {
     pub fn new(task: &Task, line: &Line) -> Option<Self> {
         let id = line.call.operation_id;
-        let (record, base) = (task.calls_among(&[id]).pop()?, format!("/console/tasks/{}", task.id()));
+        let record = task.calls_among(&[id]).pop()?;
+        let base = format!("/console/tasks/{}", task.id());
         let call = &record.operation;
+        // A command may run on after the call that started it has answered.
         let ended_at = record.process.as_ref().map_or(call.ended_at, |process| process.ended_at);
         let failure = match call.result_ref {
             Some(result) if call.state == OperationState::Failed => small_json(task, result),

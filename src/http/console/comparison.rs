@@ -36,7 +36,7 @@ impl Extent {
     pub const WHOLE: Self =
         Self { file_bytes: MAX_WRITE_BYTES, lines: 50_000, line_chars: 1 << 20, reading_time: Duration::from_secs(30) };
 
-    pub fn is_brief(self) -> bool {
+    fn is_brief(self) -> bool {
         self.file_bytes == Self::BRIEF.file_bytes
     }
 }
@@ -113,7 +113,7 @@ impl<'a> Comparer<'a> {
             return comparison;
         };
         match (self.decode(&old), self.decode(&new)) {
-            (Ok(old), Ok(new)) => self.compare_texts(&old, &new, before.and(after).is_some(), &mut comparison),
+            (Ok(old), Ok(new)) => self.compare_texts(&old, &new, before.is_some() && after.is_some(), &mut comparison),
             (Err(reason), _) | (_, Err(reason)) => comparison.notes.push(reason),
         }
         comparison
@@ -158,11 +158,8 @@ impl<'a> Comparer<'a> {
         }
         let [old_text, new_text] = [old, new].map(|side| side.text.replace("\r\n", "\n"));
         if !old_text.is_empty() && !new_text.is_empty() && old_text.ends_with('\n') != new_text.ends_with('\n') {
-            notes.push(Phrase::new(if new_text.ends_with('\n') {
-                "note-newline-added"
-            } else {
-                "note-newline-removed"
-            }));
+            let id = if new_text.ends_with('\n') { "note-newline-added" } else { "note-newline-removed" };
+            notes.push(Phrase::new(id));
         }
         let hunks = redact::hunks_without_keys(&ended(old_text), &ended(new_text), CONTEXT_LINES);
         if hunks.is_empty() && notes.is_empty() {
@@ -175,35 +172,48 @@ impl<'a> Comparer<'a> {
 impl Comparison {
     /// Takes a unified diff, with or without its heading.
     pub fn add_hunks(&mut self, hunks: &str, extent: Extent) {
-        let (mut old_number, mut new_number) = (0, 0);
+        let mut old_number = 0;
+        let mut new_number = 0;
         for line in hunks.split_terminator('\n').skip_while(|line| !line.starts_with("@@")) {
-            let (kind, number) = match line.as_bytes().first() {
-                Some(b'+') => (LineKind::Added, new_number),
-                Some(b'-') => (LineKind::Removed, old_number),
-                Some(b' ') => (LineKind::Same, new_number),
-                Some(b'@') => (LineKind::Gap, 0),
-                _ => continue,
-            };
-            if kind == LineKind::Gap {
-                let start = |sign| line.split(sign).nth(1)?.split([',', ' ']).next()?.parse().ok();
-                (old_number, new_number) = (start('-').unwrap_or(0), start('+').unwrap_or(0));
-                if self.lines.is_empty() {
-                    continue;
+            if let Some(text) = line.strip_prefix('+') {
+                self.add_line(LineKind::Added, new_number, text, extent);
+                self.additions += 1;
+                new_number += 1;
+            } else if let Some(text) = line.strip_prefix('-') {
+                self.add_line(LineKind::Removed, old_number, text, extent);
+                self.deletions += 1;
+                old_number += 1;
+            } else if let Some(text) = line.strip_prefix(' ') {
+                self.add_line(LineKind::Same, new_number, text, extent);
+                old_number += 1;
+                new_number += 1;
+            } else if line.starts_with('@') {
+                old_number = first_line_number(line, '-').unwrap_or(0);
+                new_number = first_line_number(line, '+').unwrap_or(0);
+                if !self.lines.is_empty() {
+                    self.add_line(LineKind::Gap, 0, "", extent);
                 }
-            }
-            old_number += usize::from(matches!(kind, LineKind::Removed | LineKind::Same));
-            new_number += usize::from(matches!(kind, LineKind::Added | LineKind::Same));
-            self.additions += usize::from(kind == LineKind::Added);
-            self.deletions += usize::from(kind == LineKind::Removed);
-            let whole = if kind == LineKind::Gap { "" } else { &line[1..] };
-            let text = first_chars(whole, extent.line_chars);
-            self.is_cut |= text.len() < whole.len() || self.lines.len() == extent.lines;
-            if self.lines.len() < extent.lines {
-                let text = if text.len() < whole.len() { format!("{text}…") } else { text.to_owned() };
-                self.lines.push(DiffLine { kind, number, text });
             }
         }
     }
+
+    fn add_line(&mut self, kind: LineKind, number: usize, whole: &str, extent: Extent) {
+        if self.lines.len() >= extent.lines {
+            self.is_cut = true;
+            return;
+        }
+        let mut text = first_chars(whole, extent.line_chars).to_owned();
+        if text.len() < whole.len() {
+            self.is_cut = true;
+            text.push('…');
+        }
+        self.lines.push(DiffLine { kind, number, text });
+    }
+}
+
+/// The number that follows `sign` in a hunk's heading, such as `@@ -3,7 +3,8 @@`.
+fn first_line_number(heading: &str, sign: char) -> Option<usize> {
+    heading.split(sign).nth(1)?.split([',', ' ']).next()?.parse().ok()
 }
 
 fn changed(id: &'static str, old: impl std::fmt::Display, new: impl std::fmt::Display) -> Phrase {

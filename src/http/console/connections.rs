@@ -106,7 +106,8 @@ fn parse<T: DeserializeOwned>(form: &[u8]) -> Result<T, Problem> {
 }
 
 pub fn render_list(frame: &Frame) -> Shown {
-    let (server, rows) = (&frame.server, Row::all(frame)?);
+    let server = &frame.server;
+    let rows = Row::all(frame)?;
     let page = ListPage {
         frame,
         public_url: server.config.public_url.as_deref(),
@@ -120,7 +121,8 @@ pub fn render_list(frame: &Frame) -> Shown {
 
 /// `rejected` is what was sent, and why it was not taken.
 fn render_form(frame: &Frame, row: Option<Row>, name: String, rejected: Option<(&AccessChoice, Phrase)>) -> Shown {
-    let (services, grant) = (frame.services(), row.as_ref().map(|row| &row.grant));
+    let services = frame.services();
+    let grant = row.as_ref().map(|row| &row.grant);
     let (status, mut form, problem) = match rejected {
         Some((choice, problem)) => (StatusCode::BAD_REQUEST, AccessForm::of_choice(services, choice), Some(problem)),
         None => (StatusCode::OK, AccessForm::of_grant(services, grant), None),
@@ -139,9 +141,10 @@ pub async fn list(Extension(frame): Extension<Frame>) -> Shown {
 }
 
 pub async fn pair(Extension(frame): Extension<Frame>) -> Shown {
-    blocking(
-        move || Ok(frame.redirect(PAGE, Notice::PairingCode(frame.services().connections.pair(Timestamp::now())?))),
-    )
+    blocking(move || {
+        let code = frame.services().connections.pair(Timestamp::now())?;
+        Ok(frame.redirect(PAGE, Notice::PairingCode(code)))
+    })
     .await
 }
 
@@ -151,7 +154,8 @@ pub async fn ask_for_token(Extension(frame): Extension<Frame>) -> Shown {
 
 pub async fn make_token(Extension(frame): Extension<Frame>, form: Bytes) -> Shown {
     blocking(move || {
-        let (Particulars { name: given, .. }, choice) = (parse(&form)?, parse::<AccessChoice>(&form)?);
+        let Particulars { name: given, .. } = parse(&form)?;
+        let choice: AccessChoice = parse(&form)?;
         let roots = choice.roots(frame.services());
         let problem = match Grant::checked_name(&given) {
             None => Phrase::new("connection-bad-name").count(MAX_NAME_CHARS),
@@ -178,7 +182,8 @@ pub async fn show(Extension(frame): Extension<Frame>, Path(id): Path<String>) ->
 
 pub async fn change(Extension(frame): Extension<Frame>, Path(id): Path<String>, form: Bytes) -> Shown {
     blocking(move || {
-        let (Particulars { revision, .. }, choice) = (parse(&form)?, parse::<AccessChoice>(&form)?);
+        let Particulars { revision, .. } = parse(&form)?;
+        let choice: AccessChoice = parse(&form)?;
         let row = Row::find(&frame, &id)?;
         let roots = choice.roots_for(frame.services(), &row.grant);
         // An old form could otherwise give back access that has been taken away since.
@@ -217,7 +222,8 @@ pub async fn ask_to_prune(Extension(frame): Extension<Frame>) -> Shown {
         if rows.is_empty() {
             return Ok(frame.redirect(PAGE, Notice::Done(Phrase::new("prune-none"))));
         }
-        let (title, button) = (frame.say("prune-question"), frame.say("prune-counted").count(rows.len()));
+        let title = frame.say("prune-question");
+        let button = frame.say("prune-counted").count(rows.len());
         Ok(frame.render(StatusCode::OK, &RevokePage { frame: &frame, title, button, rows }))
     })
     .await

@@ -90,8 +90,8 @@ impl Frame {
     }
 
     pub fn day(&self, moment: impl Borrow<Timestamp>) -> String {
-        let (date, today) =
-            (self.zone.to_datetime(*moment.borrow()).date(), self.zone.to_datetime(Timestamp::now()).date());
+        let date = self.zone.to_datetime(*moment.borrow()).date();
+        let today = self.zone.to_datetime(Timestamp::now()).date();
         if date == today {
             self.say("today").to_string()
         } else if date.tomorrow().is_ok_and(|next| next == today) {

@@ -49,9 +49,16 @@ impl Part {
         let bytes = task.read_artifact(id, 0, 0)?.bytes;
         let start = offset.unwrap_or(bytes.saturating_sub(PART_BYTES)).min(bytes);
         let from = |offset| Ok(Self { offset, page: task.read_artifact(id, offset, PART_BYTES)? });
-        (start..start + 3).find_map(|offset| from(offset).ok()).map_or_else(|| from(start + 3), Ok)
+        // A read fails if it begins inside a character, and the next character begins within three bytes.
+        for offset in start..start + 3 {
+            if let Ok(part) = from(offset) {
+                return Ok(part);
+            }
+        }
+        from(start + 3)
     }
 
+    /// Where the part before this one begins. The two overlap by a character, so that none falls between them.
     fn earlier(&self) -> u64 {
         self.offset.saturating_sub(PART_BYTES - 4)
     }
@@ -112,9 +119,10 @@ impl<'a> ProcessView<'a> {
     fn read(frame: &'a Frame, (task_id, id): (TaskId, ProcessId), offset: Option<u64>) -> Result<Self, Problem> {
         let task = frame.server.task(task_id)?;
         // The state first, so that a finished one comes with all of the output.
-        let (can_be_stopped, process) = (frame.services().supervisor.active().contains(&id), task.process(id)?);
-        let (part, (tail, is_lost)) =
-            (Part::read(&task, process.output_ref, offset)?, task.output_tail(process.output_ref)?);
+        let can_be_stopped = frame.services().supervisor.active().contains(&id);
+        let process = task.process(id)?;
+        let part = Part::read(&task, process.output_ref, offset)?;
+        let (tail, is_lost) = task.output_tail(process.output_ref)?;
         let follows = offset.is_none() && !process.status.state.is_finished();
         let lost_end = if is_lost && !part.page.has_more { Some(tail.text) } else { None };
         Ok(Self { frame, process, can_be_stopped, follows, part, lost_end })
@@ -152,15 +160,24 @@ pub async fn more(
 ) -> Shown {
     blocking(move || {
         let ProcessView { process, part: Part { page, .. }, lost_end, .. } = ProcessView::read(&frame, ids, offset)?;
-        let (is_finished, is_behind) = (process.status.state.is_finished(), page.bytes - page.next_offset > PART_BYTES);
-        let (text, next_offset, must_reload) = (page.content, page.next_offset, is_finished || is_behind);
-        Ok(Json(More { text, next_offset, is_finished, is_behind, must_reload, lost_end }).into_response())
+        let is_finished = process.status.state.is_finished();
+        let is_behind = page.bytes - page.next_offset > PART_BYTES;
+        let more = More {
+            text: page.content,
+            next_offset: page.next_offset,
+            is_finished,
+            is_behind,
+            must_reload: is_finished || is_behind,
+            lost_end,
+        };
+        Ok(Json(more).into_response())
     })
     .await
 }
 
 pub async fn stop(Extension(frame): Extension<Frame>, Path((task_id, id)): Path<(TaskId, ProcessId)>) -> Shown {
-    let (services, task) = (frame.services(), frame.server.task(task_id)?);
+    let services = frame.services();
+    let task = frame.server.task(task_id)?;
     let workspace_id = task.workspace_key().and_then(|key| services.workspaces.id_of(key));
     let has_the_tool = services.lack(&Caller::OWNER, Permission::RunCommands).is_none();
     match (services.supervisor.find(id), workspace_id) {

@@ -39,6 +39,10 @@ impl Problem {
         Self::not_found(Phrase::new("address-unknown"))
     }
 
+    pub fn unreadable(cause: std::io::Error) -> Self {
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, Phrase::new("history-unreadable").with("detail", cause))
+    }
+
     pub fn page(self, frame: &Frame) -> Response {
         let title = frame.say(if self.status == StatusCode::NOT_FOUND { "not-found" } else { "did-not-work" });
         frame.render(self.status, &Page { frame, title, message: frame.tell(&self.message) })
@@ -77,11 +81,5 @@ impl From<HistoryError> for Problem {
 impl From<StateError> for Problem {
     fn from(error: StateError) -> Self {
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, Phrase::new("state-unusable").with("detail", error))
-    }
-}
-
-impl Problem {
-    pub fn unreadable(cause: std::io::Error) -> Self {
-        Self::new(StatusCode::INTERNAL_SERVER_ERROR, Phrase::new("history-unreadable").with("detail", cause))
     }
 }

@@ -89,13 +89,14 @@ impl Sessions {
 
     /// Gives the value of its cookie too.
     pub(super) fn begin(&self) -> (Session, String) {
-        let (cookie, mut open) = (secret::generate(), self.open.lock());
+        let cookie = secret::generate();
         let session = Session {
             cookie_hash: ContentHash::of(&cookie),
             csrf: secret::generate(),
             expires_at: Instant::now() + SESSION_TIME,
             notices: Arc::default(),
         };
+        let mut open = self.open.lock();
         open.insert(0, session.clone());
         open.truncate(MAX_SESSIONS);
         (session, cookie)
@@ -108,14 +109,16 @@ impl Sessions {
 
 impl Session {
     pub fn find(server: &Server, headers: &HeaderMap) -> Option<Self> {
-        let (name, open) = (cookie_name(server), server.sessions.open.lock());
+        let name = cookie_name(server);
+        let open = server.sessions.open.lock();
         let is_valid = |hash, session: &Self| session.cookie_hash == hash && Instant::now() < session.expires_at;
         let mut hashes = cookies(headers, &name).map(ContentHash::of);
         hashes.find_map(|hash| open.iter().find(|session| is_valid(hash, session))).cloned()
     }
 
     pub fn address_with(&self, address: &str, notice: Notice) -> String {
-        let (id, mut notices) = (hex::encode(secret::random::<4>()), self.notices.lock());
+        let id = hex::encode(secret::random::<4>());
+        let mut notices = self.notices.lock();
         notices.push_front(KeptNotice { id: id.clone(), expires_at: Instant::now() + NOTICE_TIME, notice });
         notices.truncate(MAX_NOTICES);
         format!("{address}{}{NOTICE_PARAMETER}={id}", if address.contains('?') { '&' } else { '?' })
@@ -153,8 +156,10 @@ pub async fn require_loopback(State(server): State<Shared>, request: Request, ne
     }
 }
 
+/// Lets a request in only with a session, and a form only with that session's CSRF token. The handler is given a `Frame`.
 pub async fn require(State(server): State<Shared>, mut request: Request, next: Next) -> Response {
-    let (reader, path) = (Reader::of(&request), request.uri().path().to_owned());
+    let reader = Reader::of(&request);
+    let path = request.uri().path().to_owned();
     let is_form = request.method() == Method::POST;
     let form = body::to_bytes(std::mem::take(request.body_mut()), page::MAX_FORM_BYTES).await.unwrap_or_default();
     let envelope: Envelope = serde_html_form::from_bytes(&form).unwrap_or_default();

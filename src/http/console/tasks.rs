@@ -12,7 +12,7 @@ const TASKS_PER_PAGE: usize = 50;
 
 #[derive(Deserialize)]
 pub struct PageQuery {
-    pub page: Option<usize>,
+    page: Option<usize>,
 }
 
 struct TaskRow {
@@ -38,7 +38,8 @@ pub async fn show(Extension(frame): Extension<Frame>, Query(PageQuery { page }):
 }
 
 fn render(frame: &Frame, mut pager: Pager) -> Response {
-    let (services, ledger) = (frame.services(), frame.services().ledger());
+    let services = frame.services();
+    let ledger = services.ledger();
     let part = pager.fit(services.history.task_count().saturating_sub(ledger.previews.len()));
     let (tasks, _) = services.history.latest_tasks(part, |task| !ledger.previews.contains(&task.id));
     let works = ledger.tasks(&Vec::from_iter(tasks.iter().map(|task| task.id())));
@@ -47,13 +48,20 @@ fn render(frame: &Frame, mut pager: Pager) -> Response {
     let mut rows = Vec::new();
     for (task, work) in tasks.iter().zip(works) {
         let Some(key) = task.workspace_key() else { continue };
-        let (summary, place) = (task.summary(0), places.get(key));
+        let summary = task.summary(0);
+        let place = places.get(key);
         let call = match work.lines.first() {
             Some(line) if summary.automatic => Some(CallRow::new(services, &place, &work, line)),
             _ => None,
         };
-        let (verdict, file_count, standing) = (Verdict::of(&work), work.files().len(), work.standing());
-        rows.push(TaskRow { summary, folder: place.name, call, verdict, file_count, standing });
+        rows.push(TaskRow {
+            summary,
+            folder: place.name,
+            call,
+            verdict: Verdict::of(&work),
+            file_count: work.files().len(),
+            standing: work.standing(),
+        });
     }
     frame.render(StatusCode::OK, &Page { frame, tasks: rows, pager })
 }

@@ -17,7 +17,7 @@ use super::{
     frame::Frame,
     pager::Pager,
     places::Place,
-    problem::Shown,
+    problem::{Problem, Shown},
     session::Notice,
     subject::file_address,
     undo_target::{Resolved, Target},
@@ -105,12 +105,9 @@ pub async fn confirm(Extension(frame): Extension<Frame>, target: Target, Form(fo
 }
 
 /// Gives the page to go on to, and what to say there.
-pub async fn carry_out(
-    frame: &Frame,
-    target: &Target,
-    plan: Option<String>,
-) -> Result<(String, Notice), super::Problem> {
-    let (own_frame, own_target) = (frame.clone(), target.clone());
+pub async fn carry_out(frame: &Frame, target: &Target, plan: Option<String>) -> Result<(String, Notice), Problem> {
+    let own_frame = frame.clone();
+    let own_target = target.clone();
     let Resolved { place, mut arguments, origin, .. } = blocking(move || own_target.resolve(&own_frame)).await?;
     arguments.expected_plan = plan;
     let outcome = match place.for_undoing(frame.services()) {
@@ -137,7 +134,8 @@ pub async fn carry_out(
 }
 
 pub fn render(frame: &Frame, target: &Target, wanted: &Wanted) -> Shown {
-    let (services, resolved) = (frame.services(), target.resolve(frame)?);
+    let services = frame.services();
+    let resolved = target.resolve(frame)?;
     let mut cautions = Vec::new();
     let prospect = match resolved.place.for_undoing(services) {
         Err(reason) => Prospect::Obstacle { reason, is_about_commands: false },
@@ -181,7 +179,8 @@ impl Prospect {
         let reversals = &prepared.planned.reversals;
         let of_commands: HashSet<_> =
             reversals.iter().filter(|reversal| reversal.is_of_command).map(|reversal| reversal.path.as_str()).collect();
-        let (mut pager, mut files) = (Pager::new("files", wanted.files, FILES_PER_PAGE), Vec::new());
+        let mut pager = Pager::new("files", wanted.files, FILES_PER_PAGE);
+        let mut files = Vec::new();
         for (name, change) in &named[pager.fit(named.len())] {
             let change = change.plain();
             let comparison = comparer.compare(&change, || Some([bytes(&change.before)?, bytes(&change.after)?]));
@@ -208,11 +207,10 @@ impl Prospect {
                 Self::Conflicts { shown: shown.collect(), total }
             }
             _ => {
-                let (services, is_about_commands) = (frame.services(), error.is(ErrorCode::NotPermitted));
-                Self::Obstacle {
-                    reason: undo_wording::obstacle(services, &error.masked(&services.redactor)),
-                    is_about_commands,
-                }
+                let services = frame.services();
+                let is_about_commands = error.is(ErrorCode::NotPermitted);
+                let reason = undo_wording::obstacle(services, &error.masked(&services.redactor));
+                Self::Obstacle { reason, is_about_commands }
             }
         }
     }
@@ -238,14 +236,14 @@ impl ShownConflict {
     }
 
     fn cause(&self) -> Phrase {
+        if self.conflict.lines.is_empty() {
+            return Phrase::new("conflict-cause").with("cause", self.conflict.cause);
+        }
         let ranges = self.conflict.lines.iter().map(|lines| match (lines.start(), lines.end()) {
             (first, last) if first == last => first.to_string(),
             (first, last) => format!("{first}–{last}"),
         });
-        match Vec::from_iter(ranges).join(", ") {
-            none if none.is_empty() => Phrase::new("conflict-cause").with("cause", self.conflict.cause),
-            lines => Phrase::new("conflict-lines").with("lines", lines),
-        }
+        Phrase::new("conflict-lines").with("lines", Vec::from_iter(ranges).join(", "))
     }
 }
 

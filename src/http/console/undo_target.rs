@@ -3,7 +3,7 @@
 use axum::extract::FromRequestParts;
 use http::{StatusCode, request::Parts};
 use jiff::civil::DateTime;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{
     HOME,
@@ -18,17 +18,18 @@ use crate::{
     hash::ContentHash,
     id::{OperationId, TaskId},
     locale::Phrase,
+    omit::is_false,
     tools::{OwnersChoice, PathText, Since, UndoChanges},
 };
 
-#[derive(Clone, Default, Deserialize, serde::Serialize)]
+#[derive(Clone, Default, Deserialize, Serialize)]
 #[serde(default)]
 pub struct Target {
     stretch: Option<OperationId>,
     task: Option<TaskId>,
     call: Option<OperationId>,
     /// With a call: everything after it too.
-    #[serde(skip_serializing_if = "crate::omit::is_false")]
+    #[serde(skip_serializing_if = "is_false")]
     onwards: bool,
     /// With a workspace: everything from this local time on.
     since: Option<String>,
@@ -36,13 +37,13 @@ pub struct Target {
     /// Only these files.
     path: Vec<String>,
     /// It came from ticking files, so none means none and not all.
-    #[serde(skip_serializing_if = "crate::omit::is_false")]
+    #[serde(skip_serializing_if = "is_false")]
     ticked: bool,
-    #[serde(skip_serializing_if = "crate::omit::is_false")]
+    #[serde(skip_serializing_if = "is_false")]
     pub skip_conflicts: bool,
-    #[serde(skip_serializing_if = "crate::omit::is_false")]
+    #[serde(skip_serializing_if = "is_false")]
     pub edits_only: bool,
-    #[serde(skip_serializing_if = "crate::omit::is_false")]
+    #[serde(skip_serializing_if = "is_false")]
     pub redo: bool,
 }
 
@@ -121,8 +122,8 @@ impl Target {
                 Phrase::new("target-since").with("time", time)
             }
             Subject::Call(call) => {
-                (arguments.target_task_id, arguments.target_operation_id) =
-                    (Some(call.task_id), Some(call.operation_id));
+                arguments.target_task_id = Some(call.task_id);
+                arguments.target_operation_id = Some(call.operation_id);
                 Phrase::new("target-call").with("time", time)
             }
             Subject::Task(id) => {

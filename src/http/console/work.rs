@@ -27,6 +27,7 @@ use crate::{
     http::blocking,
     id::{OperationId, TaskId},
     locale::Phrase,
+    services::Services,
     timeline::Filter,
 };
 
@@ -85,7 +86,8 @@ pub async fn show_call(
 
 /// The calls of a subject, and their workspace.
 pub fn find(frame: &Frame, subject: Subject) -> Result<(Work, Place), Problem> {
-    let (services, gone) = (frame.services(), || Problem::not_found(Phrase::new("not-in-history")));
+    let services = frame.services();
+    let gone = || Problem::not_found(Phrase::new("not-in-history"));
     let ledger = services.ledger();
     let (work, key) = match subject {
         Subject::Stretch(id) => {
@@ -104,27 +106,10 @@ pub fn find(frame: &Frame, subject: Subject) -> Result<(Work, Place), Problem> {
 }
 
 pub fn render(frame: &Frame, subject: Subject, wanted: Wanted) -> Shown {
-    let (services, (work, place)) = (frame.services(), find(frame, subject)?);
-    let calls: Vec<_> = work.changing_lines().map(|line| line.call).collect();
-    let mut changes = if calls.is_empty() {
-        Vec::new()
-    } else {
-        net_changes(services, &place, &Filter { calls: Some(calls), ..Filter::default() })?
-    };
-    if let Some(whole) = &wanted.whole {
-        changes.retain(|(name, _)| name == whole);
-    }
-    let comparer = Comparer::new(services, if wanted.whole.is_some() { Extent::WHOLE } else { Extent::BRIEF });
+    let services = frame.services();
+    let (work, place) = find(frame, subject)?;
     let mut file_pager = Pager::new("files", wanted.files, FILES_PER_PAGE);
-    let shown = &changes[file_pager.fit(changes.len())];
-    let mut files: Vec<_> =
-        shown.iter().map(|(name, run)| FileDiff::of_run(services, &place, &comparer, name, run)).collect();
-    // A file is listed in parts if something else changed it in between, and all but one of those are then out of date.
-    for parts in files.chunk_by_mut(|left, right| left.name == right.name) {
-        if parts.iter().any(|part| !part.has_changed_since) {
-            parts.iter_mut().for_each(|part| part.has_changed_since = false);
-        }
-    }
+    let files = file_diffs(services, &place, &work, wanted.whole.as_deref(), &mut file_pager)?;
 
     let mut call_pager = Pager::new("page", wanted.page, CALLS_PER_PAGE);
     let shown = &work.lines[call_pager.fit(work.lines.len())];
@@ -147,6 +132,36 @@ pub fn render(frame: &Frame, subject: Subject, wanted: Wanted) -> Shown {
     let is_whole = wanted.whole.is_some();
     let page = Page { frame, digest, task, failure_output, files, file_pager, is_whole, calls, call_pager, detail };
     Ok(frame.render(StatusCode::OK, &page))
+}
+
+/// One page of the work's net changes or, with `whole`, only the file of that name.
+fn file_diffs(
+    services: &Services,
+    place: &Place,
+    work: &Work,
+    whole: Option<&str>,
+    pager: &mut Pager,
+) -> Result<Vec<FileDiff>, Problem> {
+    let calls: Vec<_> = work.changing_lines().map(|line| line.call).collect();
+    let mut changes = if calls.is_empty() {
+        Vec::new()
+    } else {
+        net_changes(services, place, &Filter { calls: Some(calls), ..Filter::default() })?
+    };
+    if let Some(whole) = whole {
+        changes.retain(|(name, _)| name == whole);
+    }
+    let comparer = Comparer::new(services, if whole.is_some() { Extent::WHOLE } else { Extent::BRIEF });
+    let shown = &changes[pager.fit(changes.len())];
+    let mut files: Vec<_> =
+        shown.iter().map(|(name, run)| FileDiff::of_run(services, place, &comparer, name, run)).collect();
+    // A file is listed in parts if something else changed it in between, and all but one of those are then out of date.
+    for parts in files.chunk_by_mut(|left, right| left.name == right.name) {
+        if parts.iter().any(|part| !part.has_changed_since) {
+            parts.iter_mut().for_each(|part| part.has_changed_since = false);
+        }
+    }
+    Ok(files)
 }
 
 impl Page<'_> {
