@@ -19,7 +19,8 @@ const IDLE_TIME: Duration = Duration::from_secs(100);
 
 /// Gives each request to the latest router, until `closing` is cancelled and the requests under way are answered.
 pub async fn serve(mut listener: TcpListener, routers: watch::Receiver<Router>, closing: CancellationToken) {
-    let (mut http, open) = (http1::Builder::new(), GracefulShutdown::new());
+    let open = GracefulShutdown::new();
+    let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(IDLE_TIME);
     while let Some((stream, _)) = closing.run_until_cancelled(Listener::accept(&mut listener)).await {
         let _ = stream.set_nodelay(true);

@@ -1,7 +1,5 @@
 //! The checks that every request passes first. They keep out web pages that the owner happens to visit.
 
-use std::sync::Arc;
-
 use axum::{
     Json,
     extract::{Request, State},
@@ -13,7 +11,7 @@ use serde_json::json;
 use tower_http::cors::{AllowOrigin, CorsLayer};
 use url::Url;
 
-use super::{Server, page};
+use super::{Server, Shared, page};
 use crate::text::first_chars;
 
 const HTTPS_PORT: u16 = 443;
@@ -21,7 +19,7 @@ const MAX_SHOWN_CHARS: usize = 255;
 const ALLOWED_HEADERS: [&str; 7] =
     ["authorization", "content-type", "mcp-protocol-version", "mcp-session-id", "accept", "mcp-method", "mcp-name"];
 
-pub async fn check(State(server): State<Arc<Server>>, request: Request, next: Next) -> Response {
+pub async fn check(State(server): State<Shared>, request: Request, next: Next) -> Response {
     if server.closing.is_cancelled() {
         return super::error(StatusCode::SERVICE_UNAVAILABLE, "the server is shutting down");
     }
@@ -81,7 +79,8 @@ fn foreign_host(server: &Server, request: &Request) -> Option<String> {
         None => format!("{name} (with its :port, if the tunnel's address has one)"),
     };
     let mut advice = format!(
-        "the host {name} is not allowed; if it is your tunnel, set publicUrl in the config, or start with --public-url https://{address}"
+        "the host {name} is not allowed; if it is your tunnel, set publicUrl in the config, or start with \
+         --public-url https://{address}"
     );
     // Without a public URL there is no OAuth, so `allowedHosts` alone would let a chat in only to fail at its sign-in.
     if let Some(public) = &server.config.public_url {
@@ -108,7 +107,8 @@ fn foreign_origin(server: &Server, request: &Request) -> Option<String> {
         .is_ok_and(|url| url.scheme() == "https" && url.host_str() == host_name(request).as_deref());
     Some(if is_own_tunnel {
         format!(
-            "the origin {shown} is not the public URL; if it is your tunnel, set publicUrl in the config, or start with --public-url {shown}"
+            "the origin {shown} is not the public URL; if it is your tunnel, set publicUrl in the config, or start \
+             with --public-url {shown}"
         )
     } else {
         format!("the origin {shown} is not allowed; if you trust that site with your token, add it to allowedOrigins")

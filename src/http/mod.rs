@@ -138,12 +138,11 @@ impl Server {
     fn note_refusal(&self, request: Request, status: StatusCode, message: &str) -> String {
         let message = text::printable(&self.services.redactor.mask(message));
         self.refusals.note(status, &message);
+        // A client that sent `Expect` waits before it uploads, and reading the body would tell it to begin.
         if !request.headers().contains_key(header::EXPECT) {
             let mut body = request.into_body();
-            tokio::spawn(tokio::time::timeout(
-                DISCARD_TIME,
-                async move { while let Some(Ok(_)) = body.frame().await {} },
-            ));
+            let discard = async move { while let Some(Ok(_)) = body.frame().await {} };
+            tokio::spawn(tokio::time::timeout(DISCARD_TIME, discard));
         }
         message
     }

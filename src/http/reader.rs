@@ -11,7 +11,8 @@ use url::form_urlencoded;
 use crate::locale::{Language, Phrase};
 
 /// There is no `form-action`: browsers apply it to the redirect that ends a sign-in.
-const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'";
+const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; \
+                      img-src data:; base-uri 'none'; frame-ancestors 'none'";
 const LANGUAGE_COOKIE: &str = "onputer_language";
 const LANGUAGE_PARAMETER: &str = "language";
 const COOKIE_SECONDS: u32 = 365 * 24 * 60 * 60;
@@ -36,10 +37,8 @@ pub fn cookies<'a>(headers: &'a HeaderMap, name: &'a str) -> impl Iterator<Item 
 
 /// `?` and the pairs, or nothing if there are none.
 pub fn query<N: AsRef<str>, V: AsRef<str>>(pairs: impl IntoIterator<Item = (N, V)>) -> String {
-    match form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish() {
-        none if none.is_empty() => none,
-        encoded => format!("?{encoded}"),
-    }
+    let encoded = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
+    if encoded.is_empty() { encoded } else { format!("?{encoded}") }
 }
 
 impl Reader {

@@ -55,15 +55,14 @@ impl Client {
         let name = client_name.as_deref().map(str::trim).filter(|name| !name.is_empty()).unwrap_or("Unnamed client");
         let name = first_chars(&printable(name), MAX_NAME_CHARS).to_owned();
         let id = secret::generate_short();
-        Ok((
-            Self { id, name, redirect_uris, registered_at: now, secret_hash: secret.as_ref().map(ContentHash::of) },
-            secret,
-        ))
+        let secret_hash = secret.as_ref().map(ContentHash::of);
+        Ok((Self { id, name, redirect_uris, registered_at: now, secret_hash }, secret))
     }
 
-    pub fn check_secret(self, given: Option<&str>) -> Result<Self, OAuthError> {
+    /// A client that registered without a secret passes whatever it gives.
+    pub fn check_secret(&self, given: Option<&str>) -> Result<(), OAuthError> {
         let is_right = self.secret_hash.is_none_or(|hash| given.map(ContentHash::of) == Some(hash));
-        is_right.then_some(self).ok_or(OAuthError::InvalidClient)
+        if is_right { Ok(()) } else { Err(OAuthError::InvalidClient) }
     }
 
     /// The match is exact, but a program on the user's computer gets whatever port is free.
@@ -74,16 +73,20 @@ impl Client {
         };
         let is_same =
             |known: &String| known == uri || portless(known).is_some_and(|known| Some(known) == portless(uri));
-        redirect(uri).filter(|_| self.redirect_uris.iter().any(is_same))
+        if self.redirect_uris.iter().any(is_same) { redirect(uri) } else { None }
     }
 }
 
+/// Parses a redirect URI. `None` if it is not one that a code may be sent to.
 fn redirect(uri: &str) -> Option<Url> {
-    let url = Url::parse(uri).ok().filter(|_| {
-        uri.len() <= MAX_REDIRECT_BYTES && !uri.contains(|character| character <= ' ' || character == '\\')
-    })?;
+    // The parser drops or reinterprets these characters, so the URL would differ from the text that was registered.
+    if uri.len() > MAX_REDIRECT_BYTES || uri.contains(|character| character <= ' ' || character == '\\') {
+        return None;
+    }
+    let url = Url::parse(uri).ok()?;
     let is_private = url.scheme() == "https" || (url.scheme() == "http" && http_client::is_loopback(&url));
-    (is_private && url.fragment().is_none() && url.username().is_empty() && url.password().is_none()).then_some(url)
+    let is_plain = url.fragment().is_none() && url.username().is_empty() && url.password().is_none();
+    if is_private && is_plain { Some(url) } else { None }
 }
 
 /// PKCE's S256.

@@ -1,5 +1,7 @@
 //! Authorization codes, and their exchange for tokens. They are in memory.
 
+use std::ops::RangeInclusive;
+
 use jiff::{SignedDuration, Timestamp};
 use parking_lot::Mutex;
 
@@ -8,6 +10,8 @@ use crate::{hash::ContentHash, secret};
 
 const CODE_TIME: SignedDuration = SignedDuration::from_mins(2);
 const MAX_CODES_FOR_A_CONSENT: usize = 8;
+/// The lengths that RFC 7636 allows.
+const VERIFIER_BYTES: RangeInclusive<usize> = 43..=128;
 
 #[derive(Default)]
 pub(super) struct Codes(Mutex<Vec<Code>>);
@@ -26,10 +30,16 @@ struct Code {
 
 impl Codes {
     pub fn issue(&self, consent: Consent, approval: ContentHash, now: Timestamp) -> String {
-        let (code, mut codes) = (secret::generate(), self.0.lock());
+        let code = secret::generate();
+        let mut codes = self.0.lock();
         codes.retain(|code| now < code.expires_at);
-        let (hash, expires_at) = (ContentHash::of(&code), now + CODE_TIME);
-        codes.push(Code { hash, approval, expires_at, consent: Some(consent), family_hash: None });
+        codes.push(Code {
+            hash: ContentHash::of(&code),
+            approval,
+            expires_at: now + CODE_TIME,
+            consent: Some(consent),
+            family_hash: None,
+        });
         code
     }
 
@@ -39,7 +49,8 @@ impl Codes {
 
     /// It is a new code, since a client that got one code twice would present it twice, and that revokes its tokens.
     pub fn resend(&self, approval: ContentHash, now: Timestamp) -> Option<String> {
-        let (code, mut codes) = (secret::generate(), self.0.lock());
+        let code = secret::generate();
+        let mut codes = self.0.lock();
         let first = unused(&codes, approval, now)?.clone();
         codes.push(Code { hash: ContentHash::of(&code), ..first });
         Some(code)
@@ -64,7 +75,8 @@ impl Authority {
         verifier: &str,
         now: Timestamp,
     ) -> Result<Tokens, OAuthError> {
-        let (mut codes, hash) = (self.codes.0.lock(), ContentHash::of(code));
+        let hash = ContentHash::of(code);
+        let mut codes = self.codes.0.lock();
         let code = codes.iter_mut().find(|code| code.hash == hash && now < code.expires_at);
         let code = code.ok_or(OAuthError::InvalidGrant("the code is unknown or has expired"))?;
         let Some(consent) = code.consent.take() else {
@@ -74,23 +86,33 @@ impl Authority {
             self.store.update(|state| state.grants.retain(|grant| !was_bought(grant)))?;
             return Err(OAuthError::InvalidGrant("the code was used before"));
         };
-        let faults = [
-            (consent.client.id != client.id, "the code belongs to another client"),
-            (
-                redirect_uri.map_or(client.redirect_uris.len() > 1, |uri| uri != consent.redirect_uri),
-                "redirect_uri is not the one that was authorized",
-            ),
-            (
-                !(43..=128).contains(&verifier.len()) || client::challenge(verifier) != consent.code_challenge,
-                "code_verifier does not match",
-            ),
-        ];
-        if let Some((_, fault)) = faults.into_iter().find(|(found, _)| *found) {
-            return Err(OAuthError::InvalidGrant(fault));
-        }
+        check_exchange(&consent, client, redirect_uri, verifier)?;
         let (grant, tokens) = Grant::signed_in(consent, self.resource(), now);
         code.family_hash = grant.sign_in().map(|sign_in| sign_in.family_hash);
         self.store.update(|state| state.sign_in(grant, now))?;
         Ok(tokens)
     }
+}
+
+/// Checks that whoever presents a code is the client that asked for the consent.
+fn check_exchange(
+    consent: &Consent,
+    client: &Client,
+    redirect_uri: Option<&str>,
+    verifier: &str,
+) -> Result<(), OAuthError> {
+    if consent.client.id != client.id {
+        return Err(OAuthError::InvalidGrant("the code belongs to another client"));
+    }
+    let has_right_redirect = match redirect_uri {
+        Some(uri) => uri == consent.redirect_uri,
+        None => client.redirect_uris.len() <= 1,
+    };
+    if !has_right_redirect {
+        return Err(OAuthError::InvalidGrant("redirect_uri is not the one that was authorized"));
+    }
+    if !VERIFIER_BYTES.contains(&verifier.len()) || client::challenge(verifier) != consent.code_challenge {
+        return Err(OAuthError::InvalidGrant("code_verifier does not match"));
+    }
+    Ok(())
 }

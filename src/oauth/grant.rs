@@ -135,7 +135,7 @@ impl Grant {
     }
 
     pub(super) fn is_alive(&self, now: Timestamp) -> bool {
-        self.sign_in().is_none() || now < self.last_used_at + IDLE_TIME
+        self.has_fixed_token() || now < self.last_used_at + IDLE_TIME
     }
 
     pub(super) fn caller(&self) -> Caller {
@@ -208,7 +208,10 @@ impl Store {
     pub fn follow_role(&self, role: &Role) -> Result<(), StateError> {
         self.update(|state| {
             let Some(grant) = state.grants.iter_mut().find(|known| known.has_role(role)) else { return };
-            let Some(before) = grant.role.replace(role.clone()).filter(|before| before != role) else { return };
+            let Some(before) = grant.role.replace(role.clone()) else { return };
+            if before == *role {
+                return;
+            }
             if before.access != role.access {
                 grant.level = role.access;
             }

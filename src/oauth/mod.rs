@@ -113,14 +113,14 @@ impl Authority {
 
     /// Clients name an endpoint or just its origin. A token is good for both endpoints, which differ only in form.
     pub fn check_resource(&self, named: Option<&str>) -> Result<(), OAuthError> {
-        let is_ours = |named: &str| {
-            url::Url::parse(named).is_ok_and(|url| {
-                [&self.issuer, &self.resource(), &self.compact_resource()]
-                    .iter()
-                    .any(|own| *own == url.as_str().trim_end_matches('/'))
-            })
-        };
-        named.is_none_or(is_ours).then_some(()).ok_or(OAuthError::InvalidTarget)
+        let Some(named) = named else { return Ok(()) };
+        let url = url::Url::parse(named).map_err(|_| OAuthError::InvalidTarget)?;
+        let named = url.as_str().trim_end_matches('/');
+        if named == self.issuer || named == self.resource() || named == self.compact_resource() {
+            Ok(())
+        } else {
+            Err(OAuthError::InvalidTarget)
+        }
     }
 
     /// The client, and its secret if it asked for one.
@@ -135,14 +135,11 @@ impl Authority {
     }
 
     pub fn client(&self, id: &str, now: Timestamp) -> Result<Client, OAuthError> {
-        let approved = self.store.read()?.clients.iter().find(|client| client.id == id).cloned();
-        let unapproved = || {
-            self.unapproved
-                .lock()
-                .iter()
-                .find(|client| client.id == id && now < client.registered_at + UNAPPROVED_TIME)
-                .cloned()
-        };
-        approved.or_else(unapproved).ok_or(OAuthError::InvalidClient)
+        if let Some(approved) = self.store.read()?.clients.iter().find(|client| client.id == id) {
+            return Ok(approved.clone());
+        }
+        let unapproved = self.unapproved.lock();
+        let found = unapproved.iter().find(|client| client.id == id && now < client.registered_at + UNAPPROVED_TIME);
+        found.cloned().ok_or(OAuthError::InvalidClient)
     }
 }

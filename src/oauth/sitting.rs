@@ -31,7 +31,14 @@ pub struct PairingNotice {
 pub(super) struct Sittings {
     all: Vec<Sitting>,
     /// A reload sends the last wrong code again, which must not cost another try.
-    misses: VecDeque<(ContentHash, ContentHash)>,
+    misses: VecDeque<Miss>,
+}
+
+/// A wrong code that was sent for a request.
+#[derive(PartialEq)]
+struct Miss {
+    request: ContentHash,
+    guess: ContentHash,
 }
 
 struct Sitting {
@@ -88,7 +95,9 @@ impl Sittings {
         match self.find(request, now) {
             Some(Sitting { stage: Stage::Open { notice, guesses_left }, .. }) if *guesses_left > 0 => {
                 let is_right = pairing::hash(&notice.code) == Some(guess);
-                *guesses_left -= u8::from(!is_right);
+                if !is_right {
+                    *guesses_left -= 1;
+                }
                 is_right
             }
             _ => false,
@@ -96,7 +105,7 @@ impl Sittings {
     }
 
     fn note_miss(&mut self, request: ContentHash, guess: ContentHash) {
-        self.misses.push_front((request, guess));
+        self.misses.push_front(Miss { request, guess });
         self.misses.truncate(MAX_REMEMBERED_MISSES);
     }
 }
@@ -158,7 +167,7 @@ impl Authority {
         let guess = pairing::hash(pairing_code);
         if let Some(guess) = guess
             && Some(guess) != spent
-            && !sittings.misses.contains(&(request, guess))
+            && !sittings.misses.contains(&Miss { request, guess })
         {
             let is_own = sittings.try_own_code(request, guess, now);
             let is_right = self.store.update(|state| {
@@ -176,11 +185,12 @@ impl Authority {
             sittings.note_miss(request, guess);
         }
         // The owner has agreed to this very request, and only the client that made it can use a code.
-        Ok(match (spent.and_then(|spent| self.codes.resend(spent, now)), guess) {
-            (Some(code), _) => Verdict::Resent(code),
-            (None, Some(_)) => Verdict::Wrong,
-            (None, None) => Verdict::Malformed,
-        })
+        if let Some(spent) = spent
+            && let Some(code) = self.codes.resend(spent, now)
+        {
+            return Ok(Verdict::Resent(code));
+        }
+        Ok(if guess.is_some() { Verdict::Wrong } else { Verdict::Malformed })
     }
 
     /// Says whether the client is to be told, which it is not once it has been allowed.

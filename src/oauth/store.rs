@@ -11,6 +11,8 @@ use crate::{
 
 /// Only the owner can add one. Past this, a sign-in takes the place of the least recently used one.
 pub(super) const MAX_GRANTS: usize = 100;
+/// Past this, a newly approved client takes the place of the oldest one that has no connection.
+const MAX_CLIENTS: usize = 2 * MAX_GRANTS;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct State {
@@ -58,12 +60,11 @@ impl Store {
 impl State {
     pub(super) fn remember(&mut self, client: &Client) {
         self.clients.retain(|known| known.id != client.id);
-        if self.clients.len() >= 2 * MAX_GRANTS {
-            let idle = self
-                .clients
-                .iter()
-                .position(|known| self.grants.iter().all(|grant| grant.client_id() != Some(&known.id)));
-            idle.map(|index| self.clients.remove(index));
+        let has_no_connection = |known: &Client| self.grants.iter().all(|grant| grant.client_id() != Some(&known.id));
+        if self.clients.len() >= MAX_CLIENTS
+            && let Some(oldest) = self.clients.iter().position(has_no_connection)
+        {
+            self.clients.remove(oldest);
         }
         self.clients.push(client.clone());
     }
@@ -74,7 +75,9 @@ impl State {
         // An earlier version made a connection for each sign-in, so there may be several.
         let earlier = self.grants.extract_if(.., |known| known.client_id() == grant.client_id());
         if let Some(latest) = earlier.max_by_key(|known| known.last_used_at) {
-            (grant.id, grant.created_at, grant.revision) = (latest.id, latest.created_at, latest.revision + 1);
+            grant.id = latest.id;
+            grant.created_at = latest.created_at;
+            grant.revision = latest.revision + 1;
         }
         let signed_in = self.grants.iter().enumerate().filter(|(_, known)| known.sign_in().is_some());
         if self.grants.len() >= MAX_GRANTS

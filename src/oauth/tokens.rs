@@ -72,8 +72,8 @@ impl SignIn {
     }
 
     fn issue(&mut self, family: &str, now: Timestamp) -> Tokens {
-        let [access_token, refresh_token] =
-            [ACCESS_PREFIX, family].map(|prefix| prefix.to_owned() + &secret::generate());
+        let access_token = ACCESS_PREFIX.to_owned() + &secret::generate();
+        let refresh_token = family.to_owned() + &secret::generate();
         self.access_tokens.insert(
             0,
             AccessToken { hash: ContentHash::of(&access_token), expires_at: now + ACCESS_TIME, is_current: true },
@@ -88,7 +88,8 @@ impl SignIn {
     fn refresh(&mut self, token: &str, now: Timestamp) -> Option<Tokens> {
         let hash = ContentHash::of(token);
         if self.refresh_hashes.contains(&hash) {
-            (self.refresh_hashes, self.replaced_hash) = (Vec::new(), Some(hash));
+            self.refresh_hashes.clear();
+            self.replaced_hash = Some(hash);
             self.access_tokens.iter_mut().for_each(|token| token.is_current = false);
         } else if self.replaced_hash != Some(hash) {
             return None;
@@ -137,14 +138,17 @@ impl Authority {
     }
 
     pub fn caller(&self, token: &[u8], now: Timestamp) -> Result<Option<Caller>, OAuthError> {
-        let (state, hash) = (self.store.read()?, ContentHash::of(token));
+        let state = self.store.read()?;
+        let hash = ContentHash::of(token);
         for grant in &state.grants {
             let Some(sign_in) = grant.sign_in() else { continue };
             let Some(token) = sign_in.access_token(hash) else { continue };
             if now >= token.expires_at || sign_in.resource != self.resource() {
                 break;
             }
-            if (token.is_current && sign_in.replaced_hash.is_some()) || now >= grant.last_used_at + USE_INTERVAL {
+            // The use of a current token shows that the last refresh was answered, so the token that it replaced can go.
+            let confirms_refresh = token.is_current && sign_in.replaced_hash.is_some();
+            if confirms_refresh || now >= grant.last_used_at + USE_INTERVAL {
                 self.store.note_use(&grant.id, now, |credential| {
                     if let Credential::SignedIn(sign_in) = credential
                         && sign_in.access_token(hash).is_some_and(|token| token.is_current)

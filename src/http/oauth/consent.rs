@@ -27,6 +27,9 @@ use crate::{
     oauth::{Authority, Client, Consent, Grant, OAuthError, Standing, Verdict},
 };
 
+/// The length of a SHA-256 hash in base64 without padding.
+const CHALLENGE_CHARS: usize = 43;
+
 #[derive(Deserialize)]
 struct Query {
     client_id: String,
@@ -141,12 +144,11 @@ impl<'a> Asking<'a> {
         let query: Query = serde_html_form::from_str(query)
             .map_err(|_| OAuthError::InvalidRequest("it needs a client_id, and each parameter only once"))?;
         let client = authority.client(&query.client_id, Timestamp::now())?;
-        let redirect_uri = query
-            .redirect_uri
-            .as_ref()
-            .or(client.redirect_uris.first().filter(|_| client.redirect_uris.len() == 1))
-            .cloned()
-            .unwrap_or_default();
+        let redirect_uri = match (&query.redirect_uri, &client.redirect_uris[..]) {
+            (Some(given), _) => given.clone(),
+            (None, [only]) => only.clone(),
+            (None, _) => String::new(),
+        };
         let redirect = client
             .redirect_to(&redirect_uri)
             .ok_or(OAuthError::InvalidRequest("redirect_uri is not one that the client registered"))?;
@@ -159,7 +161,7 @@ impl<'a> Asking<'a> {
             return Err(OAuthError::UnsupportedResponseType);
         }
         if code_challenge_method.as_deref() != Some("S256")
-            || code_challenge.as_ref().is_none_or(|challenge| challenge.len() != 43)
+            || code_challenge.as_ref().is_none_or(|challenge| challenge.len() != CHALLENGE_CHARS)
         {
             return Err(OAuthError::InvalidRequest("PKCE with code_challenge_method S256 is required"));
         }
@@ -168,10 +170,11 @@ impl<'a> Asking<'a> {
 
     fn send_back(&self, answer: &[(&str, &str)]) -> Response {
         let mut url = self.redirect.clone();
-        url.query_pairs_mut()
-            .extend_pairs(answer)
-            .extend_pairs(self.query.state.iter().map(|state| ("state", state)))
-            .append_pair("iss", &self.authority.issuer);
+        url.query_pairs_mut().extend_pairs(answer);
+        if let Some(state) = &self.query.state {
+            url.query_pairs_mut().append_pair("state", state);
+        }
+        url.query_pairs_mut().append_pair("iss", &self.authority.issuer);
         Redirect::to(url.as_str()).into_response()
     }
 
@@ -195,7 +198,9 @@ impl<'a> Asking<'a> {
     }
 
     fn page(&self, rejected: Option<Rejected>) -> Result<Response, OAuthError> {
-        let (services, frame, name) = (&self.server.services, self.reader, self.client.name.as_str());
+        let services = &self.server.services;
+        let frame = self.reader;
+        let name = self.client.name.as_str();
         let status = rejected.as_ref().map_or(StatusCode::OK, |rejected| rejected.status);
         let tries_left = match self.authority.standing(self.key(), Timestamp::now())? {
             Standing::Open { tries_left } => tries_left.into(),
@@ -228,15 +233,20 @@ impl<'a> Asking<'a> {
             return if is_told { Err(OAuthError::AccessDenied("the owner declined")) } else { self.page(None) };
         }
         let choice: AccessChoice = serde_html_form::from_bytes(form).map_err(incomplete)?;
-        let (level, workspaces) = (choice.access, choice.roots(&self.server.services));
+        let level = choice.access;
+        let workspaces = choice.roots(&self.server.services);
         // A form with no code can only ask for an earlier answer to be sent again, which has its workspaces already.
         if workspaces.is_empty() && !pairing_code.is_empty() {
             let problem = Phrase::new("access-no-workspace");
             return self.page(Some(Rejected { status: StatusCode::BAD_REQUEST, choice, problem }));
         }
-        let (redirect_uri, code_challenge) =
-            (self.redirect_uri.clone(), self.query.code_challenge.clone().unwrap_or_default());
-        let consent = Consent { client: self.client.clone(), redirect_uri, code_challenge, level, workspaces };
+        let consent = Consent {
+            client: self.client.clone(),
+            redirect_uri: self.redirect_uri.clone(),
+            code_challenge: self.query.code_challenge.clone().unwrap_or_default(),
+            level,
+            workspaces,
+        };
         let problem = match self.authority.approve(self.key(), consent, &pairing_code, now) {
             Ok(Verdict::Allowed(code)) => {
                 tracing::info!("{:?} at {} was given {level} access", self.client.name, self.host());
@@ -246,7 +256,8 @@ impl<'a> Asking<'a> {
             Ok(Verdict::Malformed) => Phrase::new("consent-malformed-code"),
             Ok(Verdict::Wrong) => Phrase::new("consent-wrong-code"),
             Err(error) => {
-                let (status, problem) = (note(self.server, &error), Phrase::new("consent-not-saved"));
+                let status = note(self.server, &error);
+                let problem = Phrase::new("consent-not-saved");
                 return self.page(Some(Rejected { status, choice, problem }));
             }
         };

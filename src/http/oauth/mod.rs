@@ -16,7 +16,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use http::{HeaderMap, StatusCode, header};
 use jiff::Timestamp;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Server, Shared, auth, blocking, page};
 use crate::oauth::{Authority, Client, OAuthError, Registration};
@@ -30,10 +30,14 @@ pub fn routes(server: &Shared, authority: Arc<Authority>) -> Router<Shared> {
     let issuer = &authority.issuer;
     let describe = |resource: String| {
         Json(json!({
-            "resource": resource, "authorization_servers": [issuer], "bearer_methods_supported": ["header"], "resource_name": "onputer",
+            "resource": resource,
+            "authorization_servers": [issuer],
+            "bearer_methods_supported": ["header"],
+            "resource_name": "onputer",
         }))
     };
-    let (resource, compact_resource) = (describe(authority.resource()), describe(authority.compact_resource()));
+    let resource = describe(authority.resource());
+    let compact_resource = describe(authority.compact_resource());
     let metadata = Json(json!({
         "issuer": issuer,
         "authorization_endpoint": format!("{issuer}/oauth/authorize"),
@@ -76,34 +80,45 @@ fn note(server: &Server, error: &OAuthError) -> StatusCode {
 }
 
 fn answer(server: &Server, result: Result<impl IntoResponse, OAuthError>) -> Response {
-    result.map(IntoResponse::into_response).unwrap_or_else(|error| {
-        let (status, body) =
-            (note(server, &error), Json(json!({"error": error.code(), "error_description": error.to_string()})));
-        (
-            status,
-            (status == StatusCode::UNAUTHORIZED).then_some([(header::WWW_AUTHENTICATE, "Basic realm=\"onputer\"")]),
-            body,
-        )
-            .into_response()
-    })
+    let error = match result {
+        Ok(response) => return response.into_response(),
+        Err(error) => error,
+    };
+    let status = note(server, &error);
+    let body = Json(json!({"error": error.code(), "error_description": error.to_string()}));
+    if status == StatusCode::UNAUTHORIZED {
+        (status, [(header::WWW_AUTHENTICATE, "Basic realm=\"onputer\"")], body).into_response()
+    } else {
+        (status, body).into_response()
+    }
 }
 
 async fn register(State(server): State<Shared>, Extension(authority): Issuer, body: Bytes) -> Response {
-    let registration = serde_json::from_slice::<Registration>(&body)
-        .map_err(|_| OAuthError::InvalidClientMetadata("send the client's metadata as a JSON object"));
-    let registered = registration.and_then(|registration| {
-        let method = registration.token_endpoint_auth_method.clone().unwrap_or_else(|| AUTH_METHODS[0].to_owned());
-        let (client, secret) = authority.register(registration, Timestamp::now())?;
-        let mut body = json!({
-            "client_id": client.id, "client_id_issued_at": client.registered_at.as_second(), "client_name": client.name,
-            "redirect_uris": client.redirect_uris, "token_endpoint_auth_method": method, "grant_types": GRANT_TYPES, "response_types": ["code"],
-        });
-        if let Some(secret) = secret {
-            (body["client_secret"], body["client_secret_expires_at"]) = (secret.into(), 0.into());
-        }
-        Ok((StatusCode::CREATED, Json(body)))
+    let registered = register_client(&authority, &body);
+    answer(&server, registered.map(|metadata| (StatusCode::CREATED, Json(metadata))))
+}
+
+/// Gives the client's metadata as it was registered, with its secret if it asked for one.
+fn register_client(authority: &Authority, body: &[u8]) -> Result<Value, OAuthError> {
+    let registration: Registration = serde_json::from_slice(body)
+        .map_err(|_| OAuthError::InvalidClientMetadata("send the client's metadata as a JSON object"))?;
+    let method = registration.token_endpoint_auth_method.clone().unwrap_or_else(|| "none".to_owned());
+    let (client, secret) = authority.register(registration, Timestamp::now())?;
+    let mut metadata = json!({
+        "client_id": client.id,
+        "client_id_issued_at": client.registered_at.as_second(),
+        "client_name": client.name,
+        "redirect_uris": client.redirect_uris,
+        "token_endpoint_auth_method": method,
+        "grant_types": GRANT_TYPES,
+        "response_types": ["code"],
     });
-    answer(&server, registered)
+    if let Some(secret) = secret {
+        metadata["client_secret"] = secret.into();
+        // Zero means that the secret never expires.
+        metadata["client_secret_expires_at"] = 0.into();
+    }
+    Ok(metadata)
 }
 
 #[derive(Deserialize)]
@@ -124,13 +139,18 @@ fn read_form(authority: &Authority, headers: &HeaderMap, body: &[u8]) -> Result<
     let is_form = headers
         .get(header::CONTENT_TYPE)
         .is_some_and(|kind| kind.as_bytes().starts_with(b"application/x-www-form-urlencoded"));
-    let form = serde_html_form::from_bytes::<TokenForm>(body).ok().filter(|_| is_form);
-    let form = form.ok_or(OAuthError::InvalidRequest("send a form-encoded body, with each parameter once"))?;
+    let form = match serde_html_form::from_bytes::<TokenForm>(body) {
+        Ok(form) if is_form => form,
+        _ => return Err(OAuthError::InvalidRequest("send a form-encoded body, with each parameter once")),
+    };
     let basic = auth::credential(headers, "Basic")
         .and_then(|encoded| String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok());
-    let (id, secret) = basic.as_deref().and_then(|basic| basic.split_once(':')).unzip();
-    let client = authority.client(id.or(form.client_id.as_deref()).unwrap_or_default(), Timestamp::now())?;
-    let client = client.check_secret(secret.or(form.client_secret.as_deref()))?;
+    let (id, secret) = match basic.as_deref().and_then(|basic| basic.split_once(':')) {
+        Some((id, secret)) => (id, Some(secret)),
+        None => (form.client_id.as_deref().unwrap_or_default(), form.client_secret.as_deref()),
+    };
+    let client = authority.client(id, Timestamp::now())?;
+    client.check_secret(secret)?;
     Ok((form, client))
 }
 
