@@ -71,11 +71,11 @@ pub fn run(command: ApprovalsCommand, file: &ConfigFile) -> Result<ExitCode, Fai
         ApprovalsCommand::Deny { id, reason } => {
             answer(&config, &id, Answer::Deny { reason: reason.unwrap_or_default() })?
         }
-        ApprovalsCommand::Withdraw { id } if memory.withdraw(&id)? => {
-            say!("{id} is withdrawn, and will be asked again.")
-        }
         ApprovalsCommand::Withdraw { id } => {
-            return Err(format!("nothing is remembered as {id:?}; see `onputer approvals list`").into());
+            if !memory.withdraw(&id)? {
+                return Err(format!("nothing is remembered as {id:?}; see `onputer approvals list`").into());
+            }
+            say!("{id} is withdrawn, and will be asked again.");
         }
     }
     Ok(ExitCode::SUCCESS)

@@ -26,13 +26,15 @@ fn for_chats(config: &Config, language: Language) -> String {
 
 /// Scripts read the first twelve lines by number, so what is for programs comes first here.
 fn details(config: &Config) -> String {
-    let (url, token) = (format!("{}/mcp", config.local_origin()), &config.token);
+    let url = format!("{}/mcp", config.local_origin());
+    let token = &config.token;
     let public = match &config.public_url {
         Some(public) => format!("Public URL:\n{public}/mcp\n\nPublic token URL:\n{public}/mcp/{token}\n\n"),
         None => String::new(),
     };
     format!(
-        "onputer connection\n\nServer URL: {url}\n\nBearer token:\n{token}\n\nHeader:\nAuthorization: Bearer {token}\n\n\
+        "onputer connection\n\nServer URL: {url}\n\nBearer token:\n{token}\n\n\
+         Header:\nAuthorization: Bearer {token}\n\n\
          Token URL, for a client that cannot send a header:\n{url}/{token}\n\n{public}\
          Those answer in JSON, for programs. Give a model one of these, which answer in far fewer bytes.\n\n{}\n{}\n",
         for_chats(config, Language::English),
@@ -72,7 +74,8 @@ pub fn show_console(config: &Config) -> Option<String> {
     if !config.console {
         return None;
     }
-    let (language, url) = (language::of_output(), format!("{}/console", config.local_origin()));
+    let language = language::of_output();
+    let url = format!("{}/console", config.local_origin());
     if !io::stdout().is_terminal() {
         say!("{}", language.say("banner-console").with("url", url));
         return None;

@@ -97,7 +97,10 @@ struct Session {
 
 impl Scope {
     fn open(&self, config: Config, file: &ConfigFile) -> Result<Session, Failure> {
-        let task = self.task.as_deref().map(|prefix| super::history::find(&config.history_dir, prefix)).transpose()?;
+        let task = match &self.task {
+            Some(prefix) => Some(super::history::find(&config.history_dir, prefix)?),
+            None => None,
+        };
         let owner = Owner::connect(config.clone(), file)?;
         let real = |path: &str| canonical(Path::new(path)).unwrap_or_else(|_| path.into());
         let all: Vec<_> =
@@ -123,20 +126,16 @@ pub fn list(args: ChangesArgs, config: Config, file: &ConfigFile) -> Result<Exit
     let Session { owner, workspace_id, root, task } = args.scope.open(config, file)?;
     let mut changes = Vec::new();
     loop {
-        let page = owner
-            .call(
-                workspace_id,
-                ListChanges {
-                    since: args.scope.since,
-                    task_id: task.as_ref().map(|task| task.summary.task_id),
-                    path: args.path.clone().map(PathText),
-                    connection: args.connection.clone(),
-                    with_diff: args.diff,
-                    offset: changes.len(),
-                    limit: PAGE_ENTRIES,
-                },
-            )?
-            .output;
+        let arguments = ListChanges {
+            since: args.scope.since,
+            task_id: task.as_ref().map(|task| task.summary.task_id),
+            path: args.path.clone().map(PathText),
+            connection: args.connection.clone(),
+            with_diff: args.diff,
+            offset: changes.len(),
+            limit: PAGE_ENTRIES,
+        };
+        let page = owner.call(workspace_id, arguments)?.output;
         changes.extend(page.changes);
         if !page.has_more {
             break;

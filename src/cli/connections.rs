@@ -89,8 +89,9 @@ impl ConnectionsCommand {
 }
 
 pub fn run(command: ConnectionsCommand, file: &ConfigFile) -> Result<ExitCode, Failure> {
-    let (config, store, now) =
-        (Run::last(file).with_tunnel(super::existing(file)?), Store::in_folder(file.folder()), Timestamp::now());
+    let config = Run::last(file).with_tunnel(super::existing(file)?);
+    let store = Store::in_folder(file.folder());
+    let now = Timestamp::now();
     let offer = Offer::of(&config);
     let unknown = |id: &str| format!("there is no connection {id:?}; see `onputer connections list`");
     match command {
@@ -105,7 +106,8 @@ pub fn run(command: ConnectionsCommand, file: &ConfigFile) -> Result<ExitCode, F
         }
         ConnectionsCommand::Set { id, access, workspace } => {
             let workspaces = if workspace.is_empty() { None } else { Some(real_roots(&config, &workspace)?) };
-            print_list(&[store.change(&id, access, workspaces, now)?.ok_or_else(|| unknown(&id))?], &offer);
+            let changed = store.change(&id, access, workspaces, now)?.ok_or_else(|| unknown(&id))?;
+            print_list(&[changed], &offer);
         }
         ConnectionsCommand::Pair(_) if config.public_url.is_none() => {
             return Err("OAuth is off; start onputer with --tunnel or --public-url first".into());
@@ -120,8 +122,12 @@ pub fn run(command: ConnectionsCommand, file: &ConfigFile) -> Result<ExitCode, F
             };
             format.print(&json!({"code": code, "expires_at": now + PAIRING_TIME}), readable)?;
         }
-        ConnectionsCommand::Revoke { id } if store.revoke(&id)? => say!("Connection {id} is revoked."),
-        ConnectionsCommand::Revoke { id } => return Err(unknown(&id).into()),
+        ConnectionsCommand::Revoke { id } => {
+            if !store.revoke(&id)? {
+                return Err(unknown(&id).into());
+            }
+            say!("Connection {id} is revoked.");
+        }
         ConnectionsCommand::Prune => {
             let mut dead = store.connections(now)?;
             dead.retain(|grant| offer.ailment(grant).is_some());

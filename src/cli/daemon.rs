@@ -69,12 +69,20 @@ pub fn find_or_start(config: &Config, file: &ConfigFile, flags: &[&str]) -> Resu
             Some(_) => thread::sleep(REFUSED_INTERVAL),
             None => thread::sleep(RETRY_INTERVAL),
         }
-        // Another server that holds the history may be starting, ending, or about to notice a new token.
-        match started.as_mut().map(Child::try_wait).transpose()? {
-            Some(None) => {}
-            _ if run.holds_history(config) || history::is_in_use(&config.history_dir) => started = None,
-            None => started = Some(start(file, flags)?),
-            Some(Some(exit)) => return Err(format!("the server did not start ({exit}): {}", end_of_log(file)).into()),
+        let exit = match &mut started {
+            Some(child) => child.try_wait()?,
+            None => None,
+        };
+        let is_starting = started.is_some() && exit.is_none();
+        if !is_starting {
+            if run.holds_history(config) || history::is_in_use(&config.history_dir) {
+                // Another server holds the history. It may be starting, ending, or about to notice a new token.
+                started = None;
+            } else if let Some(exit) = exit {
+                return Err(format!("the server did not start ({exit}): {}", end_of_log(file)).into());
+            } else {
+                started = Some(start(file, flags)?);
+            }
         }
         if Instant::now() >= deadline {
             let fix = "run `onputer doctor`";

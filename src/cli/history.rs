@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::{Failure, complain, format::Format, printable_path};
 use crate::{
+    change::Rollback,
     config::Config,
     history::inspect::{self, Overview, Verdict},
     text::{first_chars, printable},
@@ -78,10 +79,12 @@ fn print_list(tasks: &[Overview], total: usize) {
     }
     say!("{:8}  {:24}  {:12}  {:>5}  {:>5}  TITLE", "TASK", "UPDATED", "STATUS", "CALLS", "FILES");
     for Overview { summary: task, workspace_path, .. } in tasks {
-        let (id, folder) =
-            (task.task_id.to_string(), Path::new(workspace_path).file_name().unwrap_or_default().to_string_lossy());
-        let (calls, files, title) =
-            (task.operation_count, task.file_changes_omitted, printable(&format!("{} ({folder})", task.title)));
+        let id = task.task_id.to_string();
+        let folder = Path::new(workspace_path).file_name().unwrap_or_default().to_string_lossy();
+        let title = printable(&format!("{} ({folder})", task.title));
+        let calls = task.operation_count;
+        // A summary in this list names no changes, so the number that it leaves out is the number of all.
+        let files = task.file_changes_omitted;
         say!("{}  {}  {:12}  {calls:>5}  {files:>5}  {title}", first_chars(&id, 8), task.updated_at, task.status);
     }
     if tasks.len() < total {
@@ -104,19 +107,8 @@ fn print_task(Overview { summary: task, workspace_path, operations }: &Overview)
             let exit = process.status.exit_code.map(|code| format!(", exit code {code}")).unwrap_or_default();
             say!("      $ {}  ({}{exit})", printable(&process.command), process.status.state);
         }
-        for paths in
-            task.rollbacks.iter().filter(|report| report.operation_id == call.operation_id).map(|report| &report.paths)
-        {
-            if paths.waiting {
-                say!("      cut short; it will be rolled back once its folder is back");
-            }
-            for (what, paths) in [
-                ("put back", &paths.restored),
-                ("changed since, left alone", &paths.left_alone),
-                ("NOT put back", &paths.failed),
-            ] {
-                paths.iter().for_each(|path| say!("      cut short; {what}: {}", printable(path)));
-            }
+        for report in task.rollbacks.iter().filter(|report| report.operation_id == call.operation_id) {
+            print_rollback(&report.paths);
         }
     }
     if !task.file_changes.is_empty() {
@@ -129,6 +121,22 @@ fn print_task(Overview { summary: task, workspace_path, operations }: &Overview)
             _ => "changed",
         };
         say!("  {action}  {}", printable(&change.path));
+    }
+}
+
+fn print_rollback(rollback: &Rollback) {
+    if rollback.waiting {
+        say!("      cut short; it will be rolled back once its folder is back");
+    }
+    let outcomes = [
+        ("put back", &rollback.restored),
+        ("changed since, left alone", &rollback.left_alone),
+        ("NOT put back", &rollback.failed),
+    ];
+    for (outcome, paths) in outcomes {
+        for path in paths {
+            say!("      cut short; {outcome}: {}", printable(path));
+        }
     }
 }
 

@@ -29,6 +29,12 @@ pub struct Chosen {
     pub tunnel: Option<Choice>,
 }
 
+/// What follows a step of the menu.
+enum Next {
+    AskAgain,
+    Start,
+}
+
 /// Why a step of the menu did not come to its end.
 enum Halt {
     /// The owner has quit, or the input has ended.
@@ -49,13 +55,13 @@ pub fn choose(roots: Vec<String>, tunnel: Choice, language: Language) -> Option<
         say!("{}", language.say("menu-first-folder"));
     }
     loop {
-        let is_done = if menu.roots.is_empty() { menu.take_first_folder().map(|()| false) } else { menu.take_choice() };
-        match is_done {
-            Ok(true) => {
+        let next = if menu.roots.is_empty() { menu.take_first_folder() } else { menu.take_choice() };
+        match next {
+            Ok(Next::Start) => {
                 let tunnel = if menu.has_chosen_tunnel { Some(menu.tunnel) } else { None };
                 return Some(Chosen { roots: menu.roots, tunnel });
             }
-            Ok(false) => {}
+            Ok(Next::AskAgain) => {}
             Err(Halt::Problem(problem)) => say!("{}", problem.in_language(language)),
             Err(Halt::Quit) => return None,
         }
@@ -63,22 +69,23 @@ pub fn choose(roots: Vec<String>, tunnel: Choice, language: Language) -> Option<
 }
 
 impl Menu {
-    fn take_first_folder(&mut self) -> Result<(), Halt> {
-        let (prompt, offer) = (self.language.say("menu-folder"), offered_folder());
+    fn take_first_folder(&mut self) -> Result<Next, Halt> {
+        let prompt = self.language.say("menu-folder");
+        let offer = offered_folder();
         let answer = match &offer {
             Some(offer) => ask(format!("{prompt} [{}]", printable(offer)))?,
             None => ask(prompt)?,
         };
-        match self.folder(if answer.is_empty() { offer.as_deref().unwrap_or_default() } else { &answer }, None) {
+        let given = if answer.is_empty() { offer.as_deref().unwrap_or_default() } else { &answer };
+        match self.folder(given, None) {
             Ok(path) => self.roots.push(path),
             Err(_) if matches!(answer.as_str(), "q" | "Q" | "ㅂ") => return Err(Halt::Quit),
             Err(problem) => return Err(problem.into()),
         }
-        Ok(())
+        Ok(Next::AskAgain)
     }
 
-    /// Says whether the owner is ready to start.
-    fn take_choice(&mut self) -> Result<bool, Halt> {
+    fn take_choice(&mut self) -> Result<Next, Halt> {
         self.show();
         let too_many = || Phrase::new("menu-too-many").count(MAX_ROOTS).into();
         // With the Korean keyboard layout on, the same keys give these letters.
@@ -87,7 +94,7 @@ impl Menu {
                 return Err(Phrase::new("menu-none-found").into());
             }
             "" | "s" | "ㄴ" if self.roots.len() > MAX_ROOTS => return Err(too_many()),
-            "" | "s" | "ㄴ" => return Ok(true),
+            "" | "s" | "ㄴ" => return Ok(Next::Start),
             "a" | "ㅁ" if self.roots.len() >= MAX_ROOTS => return Err(too_many()),
             "a" | "ㅁ" => self.take_folder(None)?,
             "e" | "ㄷ" => {
@@ -105,7 +112,7 @@ impl Menu {
             "q" | "ㅂ" => return Err(Halt::Quit),
             _ => return Err(Phrase::new("menu-unknown-key").into()),
         }
-        Ok(false)
+        Ok(Next::AskAgain)
     }
 
     fn show(&self) {
@@ -137,6 +144,7 @@ impl Menu {
         self.tunnel = choice.ok_or_else(|| Phrase::new("menu-bad-number").count(Choice::ALL.len() - 1))?;
         self.has_chosen_tunnel = true;
         if let Some(provider) = self.tunnel.0 {
+            // The choice stands even if its program is missing. The error only tells the owner how to install it.
             provider.find(&Programs::default())?;
         }
         Ok(())
@@ -145,8 +153,10 @@ impl Menu {
     /// `None` for an empty answer.
     fn take_number(&self) -> Result<Option<usize>, Halt> {
         let answer = ask(self.language.say("menu-number"))?;
+        if answer.is_empty() {
+            return Ok(None);
+        }
         match answer.parse() {
-            _ if answer.is_empty() => Ok(None),
             Ok(id) if id < self.roots.len() => Ok(Some(id)),
             _ => Err(Phrase::new("menu-bad-number").count(self.roots.len() - 1).into()),
         }
@@ -205,8 +215,10 @@ fn offered_folder() -> Option<String> {
     let here = canonical(&std::env::current_dir().ok()?).ok()?;
     let holds =
         |path: Option<PathBuf>| path.and_then(|path| canonical(&path).ok()).is_some_and(|path| path.starts_with(&here));
-    (!holds(std::env::home_dir()) && !holds(std::env::current_exe().ok()) && here.parent().is_some())
-        .then(|| here.to_string_lossy().into_owned())
+    if holds(std::env::home_dir()) || holds(std::env::current_exe().ok()) || here.parent().is_none() {
+        return None;
+    }
+    Some(here.to_string_lossy().into_owned())
 }
 
 fn real_folder(path: &str) -> Option<PathBuf> {

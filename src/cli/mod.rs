@@ -166,7 +166,9 @@ impl Cli {
         let file = || {
             let file = ConfigFile::load(&config_path(self.config.clone())?)?;
             // A launcher's config has paths relative to its installation folder, but flags are relative to where they were typed.
-            std::env::var_os("ONPUTER_BASE").map_or(Ok(()), std::env::set_current_dir)?;
+            if let Some(base) = std::env::var_os("ONPUTER_BASE") {
+                std::env::set_current_dir(base)?;
+            }
             Ok::<_, Failure>(file)
         };
         match self.command {
@@ -211,11 +213,12 @@ fn config_path(flag: Option<PathBuf>) -> Result<PathBuf, Failure> {
     Ok(crate::config::expand_home(&path.ok_or("there is no home folder; name the config file with --config")?))
 }
 
+/// The checked config, for a command that must not create one.
 fn existing(file: &ConfigFile) -> Result<Config, Failure> {
     if !file.exists() {
-        return Err(file
-            .error("does not exist; start onputer once to create it. If you start it with a launcher, give this command to the launcher too; or use --config".into())
-            .into());
+        let problem = "does not exist; start onputer once to create it. If you start it with a launcher, give this \
+                       command to the launcher too; or use --config";
+        return Err(file.error(problem.to_owned()).into());
     }
     Ok(file.check()?)
 }

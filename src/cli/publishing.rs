@@ -33,15 +33,18 @@ pub struct Publishing {
     address: Option<String>,
     /// The last that the owner was given, perhaps in an earlier run.
     announced: Option<String>,
-    /// Given if it is to start nothing.
-    idle: Option<Idle>,
+    duty: Duty,
     closing: CancellationToken,
     running: TaskTracker,
 }
 
-/// With no window, nobody would see a tunnel's address, or that there is one. The chats of the last tunnel must not seem
-/// dead meanwhile, so its record is passed on.
-struct Idle(Option<TunnelRecord>);
+enum Duty {
+    /// The server runs the tunnel that its config asks for.
+    RunTunnel,
+    /// A server for stdio clients starts no tunnel, because with no window nobody would see its address, or that there
+    /// is one. It passes the last run's record on, so that the chats of that tunnel do not seem dead meanwhile.
+    PassOn(Option<TunnelRecord>),
+}
 
 impl Publishing {
     /// It has no tunnel until `follow` is called.
@@ -52,7 +55,7 @@ impl Publishing {
             state: State::Starting,
             address: None,
             announced: last.tunnel.as_ref().and_then(|record| record.address.clone()),
-            idle: if is_for_stdio { Some(Idle(last.tunnel)) } else { None },
+            duty: if is_for_stdio { Duty::PassOn(last.tunnel) } else { Duty::RunTunnel },
             closing,
             running,
         }
@@ -60,10 +63,13 @@ impl Publishing {
 
     /// Starts, ends or replaces the tunnel, if the config asks for another than there is.
     pub fn follow(&mut self, config: &Config, file: &ConfigFile, services: &Services) {
-        if config.tunnel.0 == self.provider || self.idle.is_some() {
+        if config.tunnel.0 == self.provider || matches!(self.duty, Duty::PassOn(_)) {
             return;
         }
-        (self.provider, self.tunnel, self.address, self.state) = (config.tunnel.0, None, None, State::Starting);
+        self.provider = config.tunnel.0;
+        self.tunnel = None;
+        self.address = None;
+        self.state = State::Starting;
         let Some(provider) = self.provider else { return };
         let token = match provider {
             Provider::Openai => openai_token(services).map(Some),
@@ -95,7 +101,10 @@ impl Publishing {
             thread::sleep(patience);
             return false;
         };
-        let Some(state) = tunnel.next_state(patience).filter(|state| *state != self.state) else { return false };
+        let Some(state) = tunnel.next_state(patience) else { return false };
+        if state == self.state {
+            return false;
+        }
         if let State::Up(Entrance::Address(address)) = &state {
             self.address = Some(address.clone());
         }
@@ -125,7 +134,7 @@ impl Publishing {
     }
 
     pub fn record(&self) -> Option<TunnelRecord> {
-        if let Some(Idle(record)) = &self.idle {
+        if let Duty::PassOn(record) = &self.duty {
             return record.clone();
         }
         let problem = if matches!(self.state, State::Up(_)) { None } else { self.status() };
@@ -147,11 +156,14 @@ impl Publishing {
                 say!("\n{}\n", status.in_language(language::of_output()));
                 let Entrance::Address(address) = entrance else { return };
                 let before = self.announced.replace(address.clone());
-                if let Some(before) = before.as_ref().filter(|before| *before != address) {
+                if before.as_ref() == Some(address) {
+                    return;
+                }
+                if let Some(before) = before {
                     warn(&Phrase::new("tunnel-address-changed").with("before", before));
                 }
                 let stranded = stranded_chats(services, address);
-                if before.as_ref() != Some(address) && !stranded.is_empty() {
+                if !stranded.is_empty() {
                     warn(&Phrase::new("tunnel-stranded").with("names", stranded.join(", ")));
                 }
             }

@@ -273,7 +273,8 @@ async fn bind(config: &Config, port: u16) -> Result<TcpListener, Failure> {
     TcpListener::bind((config.bind_address(), port)).await.map_err(|error| {
         let fix = match error.kind() {
             io::ErrorKind::AddrInUse => {
-                "if onputer is running already, perhaps for Claude Desktop, use that one; otherwise choose another port with --port"
+                "if onputer is running already, perhaps for Claude Desktop, use that one; otherwise choose \
+                 another port with --port"
             }
             io::ErrorKind::PermissionDenied => "the system reserves this port; choose another with --port",
             _ => "check \"host\" in the config",

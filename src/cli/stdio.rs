@@ -86,7 +86,7 @@ pub fn run(args: StdioArgs, file: ConfigFile) -> Result<ExitCode, Failure> {
     let link =
         Link { origin: daemon::find_or_start(&config, &file, &[])?, owners_token: config.token.clone(), number: 0 };
     drop(turn);
-    if !probe::holds_soon(|| args.root.is_empty() || serves_all(&args.root, &link, &config)) {
+    if !args.root.is_empty() && !probe::holds_soon(|| serves_all(&args.root, &link, &config)) {
         return Err("the running server has not taken the new folders; restart it".into());
     }
 
@@ -187,12 +187,12 @@ impl Bridge {
     /// another folder, the client has to look before it works on.
     fn check_ids(&self, request: &Request) -> Result<(), &'static str> {
         let Some(tool) = &request.tool else { return Ok(()) };
-        let (present, mut known) = (Run::last(&self.file).workspaces, self.known_workspaces.lock());
+        let present = Run::last(&self.file).workspaces;
+        let mut known = self.known_workspaces.lock();
         let has_moved = known.iter().zip(&present).any(|(known, present)| known != present);
         if has_moved && tool != "list_workspaces" {
-            return Err(
-                "onputer was restarted and its workspaces have other ids now, so nothing was done; call list_workspaces first",
-            );
+            return Err("onputer was restarted and its workspaces have other ids now, so nothing was done; call \
+                 list_workspaces first");
         }
         if has_moved || present.len() > known.len() {
             *known = present;
@@ -218,7 +218,8 @@ impl Bridge {
         // Otherwise another request has seen to it meanwhile.
         if link.number == failed.number {
             let file = ConfigFile::load(&self.file.path)?;
-            let (config, _turn) = (super::existing(&file)?, daemon::take_turn(&file)?);
+            let config = super::existing(&file)?;
+            let _turn = daemon::take_turn(&file)?;
             // The client does not notice the change of server, so it must not gain by it.
             let flags: &[&str] = if Run::last(&file).read_only { &["--read-only"] } else { &[] };
             let origin = daemon::find_or_start(&config, &file, flags)?;

@@ -18,6 +18,7 @@ pub fn run(TokenCommand::Rotate: TokenCommand, mut file: ConfigFile) -> Result<E
     let run = Run::last(&file);
     let running = run.with_tunnel(run.with_address(config.clone()));
     let origin = running.local_origin();
+    // Only a server that takes the old token runs with this config.
     let is_running = probe::is_onputer(&origin) && probe::ping(&origin, &old_token) == Some(200);
     let shown = if is_running { running } else { config };
     file.save()?;

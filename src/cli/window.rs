@@ -113,7 +113,8 @@ fn parse(line: &str) -> Option<Typed> {
     let mut id = None;
     let (second, after) = first_word(rest);
     if second.len() == ID_DIGITS && second.bytes().all(|byte| byte.is_ascii_digit()) {
-        (id, rest) = (Some(second.to_owned()), after);
+        id = Some(second.to_owned());
+        rest = after;
     }
     // With the Korean keyboard layout on, the same keys give these letters.
     let answer = match word.to_lowercase().as_str() {

@@ -127,7 +127,13 @@ fn start_stand_in(bench: &Bench, shell: Shell, role: &str, has_terminal: bool) -
     let program = quoted(shell, &env::current_exe().map_err(|error| error.to_string())?);
     let call = if matches!(shell.resolved(), Shell::Powershell | Shell::Pwsh) { "& " } else { "" };
     let command = format!("{call}{program} {COMMAND} {role}");
-    let arguments = json!({"command": command, "shell": shell, "tty": has_terminal, "wait_for": READY, "wait_seconds": WAIT_SECONDS});
+    let arguments = json!({
+        "command": command,
+        "shell": shell,
+        "tty": has_terminal,
+        "wait_for": READY,
+        "wait_seconds": WAIT_SECONDS,
+    });
     let ran: Ran = bench.call("run_command", arguments)?;
     if ran.output.contains(READY) { Ok(ran) } else { Err(ran.describe()) }
 }
@@ -149,7 +155,8 @@ fn terminal(bench: &Bench, shell: Shell) -> Finding {
     let needs = if cfg!(windows) { "Windows 10 1809 or later" } else { "/dev/ptmx" };
     let advise = |problem| {
         format!(
-            "{problem}; a terminal needs {needs}, and commands without `tty` do not. If you have that, please report this"
+            "{problem}; a terminal needs {needs}, and commands without `tty` do not. If you have that, please \
+             report this"
         )
     };
     let started = start_stand_in(bench, shell, "terminal", true).map_err(advise)?;

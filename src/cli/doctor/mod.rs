@@ -265,7 +265,8 @@ fn shell(shell: Shell, programs: &Programs) -> Finding {
     match echoed {
         Ok(text) if text == word => Ok(format!("{shell} runs a command")),
         Ok(text) | Err(text) => Err(format!(
-            "{shell} did not echo a word back (it gave {text:?}); check that it is installed and that no policy blocks it"
+            "{shell} did not echo a word back (it gave {text:?}); check that it is installed and that no policy \
+             blocks it"
         )),
     }
 }

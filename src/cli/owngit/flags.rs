@@ -290,15 +290,17 @@ fn duration(text: &str) -> Result<Duration, jiff::Error> {
 }
 
 fn result_limit(text: &str) -> Result<usize, String> {
-    text.parse()
-        .ok()
-        .filter(|limit| RESULT_LIMITS.contains(limit))
-        .ok_or_else(|| format!("must be {} to {}", RESULT_LIMITS.start(), RESULT_LIMITS.end()))
+    match text.parse() {
+        Ok(limit) if RESULT_LIMITS.contains(&limit) => Ok(limit),
+        _ => Err(format!("must be {} to {}", RESULT_LIMITS.start(), RESULT_LIMITS.end())),
+    }
 }
 
 fn check(text: &str) -> Result<Check, &'static str> {
-    let sides = text.split_once('=').filter(|(name, command)| !name.trim().is_empty() && !command.trim().is_empty());
-    sides
-        .map(|(name, command)| Check { name: name.trim().to_owned(), command: command.to_owned() })
-        .ok_or("must be NAME=COMMAND")
+    match text.split_once('=') {
+        Some((name, command)) if !name.trim().is_empty() && !command.trim().is_empty() => {
+            Ok(Check { name: name.trim().to_owned(), command: command.to_owned() })
+        }
+        _ => Err("must be NAME=COMMAND"),
+    }
 }

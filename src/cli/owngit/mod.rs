@@ -64,15 +64,16 @@ fn print(result: Value) -> Result<ExitCode, Error> {
 }
 
 fn write(text: &str) -> Result<ExitCode, Error> {
-    let inert = || {
-        text.split('\n')
-            .map(|line| line.split('\t').map(printable).collect::<Vec<_>>().join("\t"))
-            .collect::<Vec<_>>()
-            .join("\n")
-    };
-    let text = if io::stdout().is_terminal() { &inert() } else { text };
+    let text = if io::stdout().is_terminal() { &inert(text) } else { text };
     let written = io::stdout().write_all(text.as_bytes()).and_then(|()| io::stdout().flush());
     written.map(|()| ExitCode::SUCCESS).map_err(|error| Error::new(ErrorCode::OutputFailed, error.to_string()))
+}
+
+/// The text with its control characters escaped, so that a server's answer cannot act on the terminal. Line feeds and
+/// tabs stay, since a patch needs them.
+fn inert(text: &str) -> String {
+    let inert_line = |line: &str| line.split('\t').map(printable).collect::<Vec<_>>().join("\t");
+    text.split('\n').map(inert_line).collect::<Vec<_>>().join("\n")
 }
 
 impl Remote {
@@ -92,10 +93,10 @@ impl Remote {
 }
 
 fn folder(path: &Path) -> Result<PathBuf, Error> {
-    std::path::absolute(path)
-        .ok()
-        .filter(|path| path.is_dir())
-        .ok_or_else(|| Error::invalid_arguments(format!("{} is not a folder", path.display())))
+    match std::path::absolute(path) {
+        Ok(absolute) if absolute.is_dir() => Ok(absolute),
+        _ => Err(Error::invalid_arguments(format!("{} is not a folder", path.display()))),
+    }
 }
 
 fn with_password(password_file: Option<PathBuf>) -> LinkSettings {
@@ -105,23 +106,23 @@ fn with_password(password_file: Option<PathBuf>) -> LinkSettings {
 fn markdown(path: Option<PathBuf>) -> Result<Option<String>, Error> {
     let Some(path) = path else { return Ok(None) };
     let unreadable = |problem: String| Error::invalid_arguments(format!("{} {problem}", path.display()));
-    let (mut bytes, file) = (
-        Vec::new(),
-        if path == Path::new("-") {
-            Ok(Box::new(io::stdin()) as Box<dyn Read>)
-        } else {
-            std::fs::File::open(&path).map(|file| Box::new(file) as _)
-        },
-    );
-    file.and_then(|file| file.take(MAX_MARKDOWN_FILE_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|error| unreadable(format!("cannot be read: {error}")))?;
+    let bytes = read_markdown_file(&path).map_err(|error| unreadable(format!("cannot be read: {error}")))?;
+    if bytes.len() as u64 > MAX_MARKDOWN_FILE_BYTES {
+        return Err(unreadable("is far above the server's limit of 64 KiB".into()));
+    }
     match Text::decode(&bytes, None) {
-        _ if bytes.len() as u64 > MAX_MARKDOWN_FILE_BYTES => {
-            Err(unreadable("is far above the server's limit of 64 KiB".into()))
-        }
         Ok(text) => Ok(Some(text.content.replace("\r\n", "\n"))),
         Err(_) => Err(unreadable("is not UTF-8 or UTF-16 text".into())),
     }
+}
+
+/// Reads one byte more than the limit at most, which is enough to tell that a file is too large. `-` is standard input.
+fn read_markdown_file(path: &Path) -> io::Result<Vec<u8>> {
+    let source: Box<dyn Read> =
+        if path == Path::new("-") { Box::new(io::stdin()) } else { Box::new(std::fs::File::open(path)?) };
+    let mut bytes = Vec::new();
+    source.take(MAX_MARKDOWN_FILE_BYTES + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }
 
 fn repo(General { remote, password_file, command }: General<RepoCommand>) -> Result<ExitCode, Error> {
@@ -145,11 +146,11 @@ fn pr(General { remote, password_file, command }: General<PrCommand>) -> Result<
     }
     complain(&format!("source {}, target {}", answer["source"]["oid"], answer["target"]["oid"]));
     for key in ["moved", "truncated", "incomplete", "reason", "unavailable"] {
-        answer
-            .get(key)
-            .filter(|value| **value != false)
-            .into_iter()
-            .for_each(|value| complain(&format!("{key}: {value}")));
+        if let Some(value) = answer.get(key)
+            && *value != false
+        {
+            complain(&format!("{key}: {value}"));
+        }
     }
     write(answer["patch"].as_str().unwrap_or_default())
 }
@@ -203,9 +204,9 @@ fn check(remote: Remote, credential_file: Option<PathBuf>, command: CheckCommand
         CheckCommand::Log { attempt } => ops::CheckLog { attempt }.request(),
         CheckCommand::Config(ConfigCommand::Show) => ops::CheckConfigShow {}.request(),
         CheckCommand::Run(RunFlags { task, cycle, workdir, timeout, output_limit, no_upload, check }) => {
-            let link = (!no_upload).then(|| open(workdir.clone())).transpose()?.map(Arc::new);
-            let (arguments, limits) =
-                (ops::CheckRun { of: ops::OfTask { task }, cycle }, Limits { timeout, output_bytes: output_limit });
+            let link = if no_upload { None } else { Some(Arc::new(open(workdir.clone())?)) };
+            let arguments = ops::CheckRun { of: ops::OfTask { task }, cycle };
+            let limits = Limits { timeout, output_bytes: output_limit };
             let clone = GitClone::new(&folder(&workdir)?, Programs::default());
             let redactor = Arc::new(Redactor::new(link.iter().flat_map(|link| link.secrets()).cloned()));
             let result = Run::prepare(link, &clone, arguments, check, limits)?.execute(&redactor, &interruption()?)?;
