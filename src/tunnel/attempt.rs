@@ -50,16 +50,7 @@ pub enum Sign {
 
 /// Gives why it has ended. Must be called on a blocking thread of the runtime.
 pub fn run(order: &Order, report: &mpsc::Sender<State>, stop: &CancellationToken) -> Phrase {
-    let plan = order.provider.find(&order.programs).and_then(|program| {
-        let launch = Launch { streams: Streams::Merged, ..Launch::new(program, &order.folder) };
-        match order.provider {
-            Provider::Cloudflared => cloudflared::plan(launch, order),
-            Provider::Ngrok => Ok(ngrok::plan(launch, order)),
-            Provider::Tailscale => tailscale::plan(launch, order),
-            Provider::Openai => Ok(openai::plan(launch, order)),
-        }
-    });
-    let plan = match plan {
+    let plan = match plan(order) {
         Ok(plan) => plan,
         Err(cause) => return cause,
     };
@@ -67,7 +58,8 @@ pub fn run(order: &Order, report: &mpsc::Sender<State>, stop: &CancellationToken
         Ok(child) => child,
         Err(error) => return ended(order, &error.to_string()),
     };
-    let (give_up, progress) = (stop.child_token(), Progress::Since(Instant::now()));
+    let give_up = stop.child_token();
+    let progress = Progress::Starting { since: Instant::now() };
     let mut listener =
         Listener { order, plan, report, line: Vec::new(), progress, remark: None, give_up: give_up.clone() };
     let ending = Handle::current().block_on(async {
@@ -84,6 +76,17 @@ pub fn run(order: &Order, report: &mpsc::Sender<State>, stop: &CancellationToken
     }
 }
 
+fn plan(order: &Order) -> Result<Plan, Phrase> {
+    let program = order.provider.find(&order.programs)?;
+    let launch = Launch { streams: Streams::Merged, ..Launch::new(program, &order.folder) };
+    match order.provider {
+        Provider::Cloudflared => cloudflared::plan(launch, order),
+        Provider::Ngrok => Ok(ngrok::plan(launch, order)),
+        Provider::Tailscale => tailscale::plan(launch, order),
+        Provider::Openai => Ok(openai::plan(launch, order)),
+    }
+}
+
 pub fn ended(order: &Order, detail: &str) -> Phrase {
     Phrase::new("tunnel-ended").with("program", order.provider.program_name()).with("detail", shown(order, detail))
 }
@@ -93,10 +96,13 @@ fn shown(order: &Order, output: &str) -> String {
 }
 
 enum Progress {
-    /// It has been starting since then.
-    Since(Instant),
-    /// The owner has been told then that it is not connected.
-    Slow(Instant),
+    Starting {
+        since: Instant,
+    },
+    /// The owner has been told that the tunnel is not connected.
+    Slow {
+        since: Instant,
+    },
     Up,
     Troubled(Phrase),
 }
@@ -143,7 +149,7 @@ impl Listener<'_> {
     fn not_connected(&mut self) {
         let cause = Phrase::new("tunnel-slow").with("program", self.order.provider.program_name());
         let detail = shown(self.order, self.remark.as_deref().unwrap_or_default());
-        self.change(Progress::Slow(Instant::now()), State::Down(cause.with("detail", detail)));
+        self.change(Progress::Slow { since: Instant::now() }, State::Down(cause.with("detail", detail)));
     }
 }
 
@@ -169,8 +175,8 @@ impl Sink for Listener<'_> {
             }
         }
         match self.progress {
-            Progress::Since(began) if began.elapsed() >= patience(USUAL_START_TIME) => self.not_connected(),
-            Progress::Slow(began) if began.elapsed() >= patience(LONGEST_OUTAGE) => self.give_up.cancel(),
+            Progress::Starting { since } if since.elapsed() >= patience(USUAL_START_TIME) => self.not_connected(),
+            Progress::Slow { since } if since.elapsed() >= patience(LONGEST_OUTAGE) => self.give_up.cancel(),
             _ => {}
         }
     }

@@ -77,7 +77,8 @@ pub struct Tunnel {
 impl Tunnel {
     /// It also ends with `closing`. `running` waits until its program is gone.
     pub fn start(order: Order, closing: &CancellationToken, running: &TaskTracker) -> Self {
-        let ((report, states), stop) = (mpsc::channel(), closing.child_token());
+        let (report, states) = mpsc::channel();
+        let stop = closing.child_token();
         let tunnel = Self { states, _stop: stop.clone().drop_guard() };
         running.spawn_blocking(move || keep_running(&order, &report, &stop));
         tunnel

@@ -71,10 +71,12 @@ impl Reader {
         } else {
             return None;
         }
-        match (self.is_refused, self.id.is_empty()) {
-            (true, _) => Some(Sign::Trouble(Phrase::new("tunnel-openai-refused"))),
-            (false, false) => Some(Sign::Up(Entrance::Id(self.id.clone()))),
-            (false, true) => None,
+        if self.is_refused {
+            Some(Sign::Trouble(Phrase::new("tunnel-openai-refused")))
+        } else if self.id.is_empty() {
+            None
+        } else {
+            Some(Sign::Up(Entrance::Id(self.id.clone())))
         }
     }
 }

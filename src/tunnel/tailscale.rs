@@ -58,8 +58,9 @@ fn own_address(launch: &Launch, order: &Order) -> Result<Entrance, Phrase> {
     // When its service is not running, it says how to start that.
     let Status { state, this_computer } = serde_json::from_slice(&output.stdout)
         .map_err(|_| attempt::ended(order, &String::from_utf8_lossy(&output.stderr)))?;
-    let Some(Node { name }) = this_computer.filter(|_| state == "Running") else {
-        return Err(Phrase::new("tunnel-tailscale-login"));
+    let name = match this_computer {
+        Some(node) if state == "Running" => node.name,
+        _ => return Err(Phrase::new("tunnel-tailscale-login")),
     };
     Entrance::at(&format!("https://{}", name.trim_end_matches('.'))).ok_or(Phrase::new("tunnel-tailscale-no-name"))
 }
