@@ -20,8 +20,13 @@ const PAUSE: SignedDuration = SignedDuration::from_mins(15);
 /// It bounds the work of showing one.
 const MAX_STRETCH_CALLS: usize = 500;
 
-/// A call's time, its task, and its place in that.
-type Key = (Timestamp, TaskId, usize);
+/// Calls are ordered by the time at which they began. The other fields tell apart those that began at once.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Key {
+    time: Timestamp,
+    task_id: TaskId,
+    place_in_task: usize,
+}
 
 #[derive(Default)]
 pub struct Ledger {
@@ -56,10 +61,22 @@ struct Stretch<'a> {
     is_sought: bool,
 }
 
+impl<'a> Stretch<'a> {
+    /// A stretch that has yet to take its first call.
+    fn beginning_at(key: &'a Key, party: usize) -> Self {
+        Self { party, first: key, last: key, calls: 0, has_failure: false, is_sought: false }
+    }
+
+    fn goes_on_with(&self, next: &Key) -> bool {
+        self.calls < MAX_STRETCH_CALLS && next.time.duration_since(self.last.time) < PAUSE
+    }
+}
+
 /// What has changed in one task.
 struct News {
     task_id: TaskId,
-    workspace: (ContentHash, String),
+    workspace: ContentHash,
+    workspace_path: String,
     is_preview: bool,
     lines: Vec<(Key, Line)>,
 }
@@ -73,9 +90,13 @@ impl Ledger {
                 tasks
             }
         };
-        let read = |id: &TaskId| {
-            let task = history.peek(*id).inspect_err(|error| tracing::error!("{error}")).ok()??;
-            self.news_of(&task)
+        let read = |id: &TaskId| match history.peek(*id) {
+            Ok(Some(task)) => self.news_of(&task),
+            Ok(None) => None,
+            Err(error) => {
+                tracing::error!("{error}");
+                None
+            }
         };
         let mut all_news: Vec<_> = parallel::map(&tasks, read).into_iter().flatten().collect();
         // The lines then lie in memory in about the order in which a search reads them.
@@ -85,7 +106,9 @@ impl Ledger {
         }
         for workspace in std::mem::take(&mut self.with_new_undos) {
             match timeline.query(history, workspace, |view| view.reversed_chains()) {
-                Ok(chains) => drop(self.reversed.insert(workspace, chains.into())),
+                Ok(chains) => {
+                    self.reversed.insert(workspace, chains.into());
+                }
                 Err(error) => {
                     tracing::warn!("the console cannot tell what is undone: {error}");
                     self.with_new_undos.insert(workspace);
@@ -95,24 +118,25 @@ impl Ledger {
     }
 
     fn news_of(&self, task: &Task) -> Option<News> {
-        let (workspace, outline) = (task.workspace_key()?, task.outline());
+        let workspace = task.workspace_key()?;
+        let outline = task.outline();
         let is_preview = match (&outline.title, &outline.calls[..]) {
             (None, [call]) => call.operation.name == "undo_changes" && call.has_ended() && call.parts.is_empty(),
             _ => false,
         };
         let title = outline.title.map(|text| Arc::new(Title::new(text)));
         let mut lines = Vec::new();
-        for (place, call) in outline.calls.iter().enumerate() {
-            let key = (call.operation.started_at.0, task.id(), place);
+        for (place_in_task, call) in outline.calls.iter().enumerate() {
+            let key = Key { time: call.operation.started_at.0, task_id: task.id(), place_in_task };
             if self.lines.get(&key).is_none_or(|known| !known.line.is_up_to_date_with(call)) {
                 lines.push((key, Line::new(task, workspace, title.clone(), call)));
             }
         }
-        Some(News { task_id: task.id(), workspace: (workspace, outline.workspace_path), is_preview, lines })
+        Some(News { task_id: task.id(), workspace, workspace_path: outline.workspace_path, is_preview, lines })
     }
 
-    fn take_in(&mut self, News { task_id, workspace: (workspace, path), is_preview, lines }: News) {
-        self.workspaces.insert(workspace, path);
+    fn take_in(&mut self, News { task_id, workspace, workspace_path, is_preview, lines }: News) {
+        self.workspaces.insert(workspace, workspace_path);
         for (key, line) in lines {
             // An undo that a crash cut short has changed nothing either, but the owner should see it.
             if is_preview && line.outcome != Outcome::Unknown {
@@ -145,7 +169,7 @@ impl Ledger {
     pub fn stretches(&self, search: &Search, part: impl FnOnce(usize) -> Range<usize>) -> Vec<Work> {
         let mut found = self.group(|line| search.finds_all() || search.finds(line));
         found.retain(|stretch| stretch.is_sought && (stretch.has_failure || !search.only_failures));
-        found.sort_by_key(|stretch| Reverse(stretch.last.0));
+        found.sort_by_key(|stretch| Reverse(stretch.last.time));
         let part = part(found.len());
         found.iter().skip(part.start).take(part.len()).map(|stretch| self.work_of(stretch)).collect()
     }
@@ -159,7 +183,7 @@ impl Ledger {
     /// One for each id.
     pub fn tasks(&self, ids: &[TaskId]) -> Vec<Work> {
         let mut lines: FxHashMap<_, _> = ids.iter().map(|id| (*id, Vec::new())).collect();
-        for ((_, task_id, _), Entry { line, .. }) in &self.lines {
+        for (Key { task_id, .. }, Entry { line, .. }) in &self.lines {
             if let Some(own) = lines.get_mut(task_id) {
                 own.push(line);
             }
@@ -180,27 +204,20 @@ impl Ledger {
     /// Only the times at which calls began count, so a stretch that is over never joins another later.
     fn group(&self, is_sought: impl Fn(&Line) -> bool) -> Vec<Stretch<'_>> {
         let mut stretches: Vec<Stretch<'_>> = Vec::new();
+        // For each party, this holds the index of its latest stretch.
         let mut latest: Vec<Option<usize>> = vec![None; self.parties.len()];
         for (key, Entry { party, is_failure, line }) in &self.lines {
-            let takes_it = |place: &usize| {
-                let Stretch { last, calls, .. } = stretches[*place];
-                calls < MAX_STRETCH_CALLS && key.0.duration_since(last.0) < PAUSE
+            let index = match latest[*party] {
+                Some(index) if stretches[index].goes_on_with(key) => index,
+                _ => {
+                    stretches.push(Stretch::beginning_at(key, *party));
+                    stretches.len() - 1
+                }
             };
-            let place = latest[*party].filter(takes_it).unwrap_or_else(|| {
-                let party = *party;
-                stretches.push(Stretch {
-                    party,
-                    first: key,
-                    last: key,
-                    calls: 0,
-                    has_failure: false,
-                    is_sought: false,
-                });
-                stretches.len() - 1
-            });
-            latest[*party] = Some(place);
-            let stretch = &mut stretches[place];
-            (stretch.last, stretch.calls) = (key, stretch.calls + 1);
+            latest[*party] = Some(index);
+            let stretch = &mut stretches[index];
+            stretch.last = key;
+            stretch.calls += 1;
             stretch.has_failure |= is_failure;
             stretch.is_sought = stretch.is_sought || is_sought(line);
         }

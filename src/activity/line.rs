@@ -137,7 +137,7 @@ impl Line {
         !self.parts.is_empty()
     }
 
-    pub fn connection_id(&self) -> Option<&str> {
+    pub(super) fn connection_id(&self) -> Option<&str> {
         self.connection.as_ref().map(|connection| connection.id.as_str())
     }
 }

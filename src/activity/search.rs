@@ -20,7 +20,6 @@ pub struct Search {
     pub only_failures: bool,
 }
 
-#[derive(PartialEq)]
 pub enum Who {
     OwnersToken,
     Connection(String),
@@ -50,11 +49,11 @@ impl Search {
     }
 
     /// Whether `finds` holds for every call.
-    pub fn finds_all(&self) -> bool {
+    pub(super) fn finds_all(&self) -> bool {
         self.words.is_empty() && self.workspace.is_none() && self.who.is_none() && self.during.is_none()
     }
 
-    pub fn finds(&self, line: &Line) -> bool {
+    pub(super) fn finds(&self, line: &Line) -> bool {
         let is_theirs = match &self.who {
             None => true,
             Some(Who::OwnersToken) => line.connection.is_none(),

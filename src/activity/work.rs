@@ -60,7 +60,8 @@ impl Work {
 
     /// Each changed path, in order.
     pub fn files(&self) -> BTreeMap<&str, Standing> {
-        let (chains, mut files) = (self.standings_of_chains(), BTreeMap::new());
+        let chains = self.standings_of_chains();
+        let mut files = BTreeMap::new();
         for line in &self.lines {
             let mut reversed = HashMap::new();
             for link in self.links(line) {
@@ -121,7 +122,9 @@ impl Work {
 
     /// Those that have not passed since come first, and among them the latest.
     pub fn failures(&self) -> Vec<Failure> {
-        let (mut failures, mut passed, mut failed) = (Vec::new(), HashSet::new(), HashSet::new());
+        let mut failures = Vec::new();
+        let mut passed = HashSet::new();
+        let mut failed = HashSet::new();
         for line in self.lines.iter().rev() {
             let Some(command) = line.command.as_deref() else { continue };
             if line.outcome == Outcome::Completed {
