@@ -13,8 +13,8 @@ use tokio::{net::TcpListener, sync::watch};
 use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 
-/// For a request's head, counted from the last reply. Tunnels written in Go reuse an idle connection for 90 seconds,
-/// and closing one sooner could lose a request that is just being sent.
+/// How long a connection may take to send a request's head, counted from the last reply. Tunnels written in Go reuse an
+/// idle connection for 90 seconds, and closing one sooner could lose a request that is just being sent.
 const IDLE_TIME: Duration = Duration::from_secs(100);
 
 /// Gives each request to the latest router, until `closing` is cancelled and the requests under way are answered.

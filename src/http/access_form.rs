@@ -10,7 +10,7 @@ use crate::{access::Level, hash::ContentHash, oauth::Grant, services::Services, 
 #[derive(Deserialize)]
 pub struct AccessChoice {
     pub access: Level,
-    /// Workspace keys, which do not shift when the roots are reordered.
+    /// The keys of the ticked workspaces. Unlike ids, keys do not shift when the roots are reordered.
     #[serde(default)]
     workspace: Vec<String>,
 }
@@ -27,12 +27,12 @@ pub struct Folder {
     /// A stranger can open the consent page, so this is no more of the path than tells it from the others.
     pub name: String,
     pub is_ticked: bool,
-    /// The other workspaces that lie inside it, and so come with it.
+    /// The other workspaces that lie inside this one, and so come with it.
     pub included: Vec<String>,
 }
 
 impl AccessChoice {
-    /// As `roots`, with the former folders of this grant that are still ticked.
+    /// The ticked workspaces, and those of the grant's former folders that are still ticked.
     pub fn roots_for(&self, services: &Services, grant: &Grant) -> Vec<PathBuf> {
         let kept = former_folders(services, grant).filter(|(key, _)| self.workspace.contains(key));
         self.roots(services).into_iter().chain(kept.map(|(_, path)| path.clone())).collect()
@@ -45,7 +45,8 @@ impl AccessChoice {
     }
 }
 
-/// The folders of a grant that are no workspace now, each with a key for the form. One may be again later.
+/// The folders of a grant that are not workspaces now, each with a key for the form. The owner may keep such a folder
+/// in the grant, since it may become a workspace again.
 fn former_folders<'a>(services: &Services, grant: &'a Grant) -> impl Iterator<Item = (String, &'a PathBuf)> {
     let is_former = |path: &&PathBuf| services.workspaces.iter().all(|workspace| workspace.root() != *path);
     let with_key = |path: &'a PathBuf| (ContentHash::of(path.as_os_str().as_encoded_bytes()).to_string(), path);
@@ -53,14 +54,14 @@ fn former_folders<'a>(services: &Services, grant: &'a Grant) -> impl Iterator<It
 }
 
 impl AccessForm {
-    /// It shows whole paths, so it is only for the console.
+    /// Adds the grant's former folders. They are shown with their whole paths, so only the console may call this.
     pub fn offer_former_folders(&mut self, services: &Services, grant: &Grant) {
         for (key, path) in former_folders(services, grant) {
             self.folders.push(Folder { key, name: path.display().to_string(), is_ticked: true, included: Vec::new() });
         }
     }
 
-    /// It starts from what is given now, or else from the least access to every workspace.
+    /// The form for a connection as it stands. For a new one, it offers the least access to every workspace.
     pub fn of_grant(services: &Services, grant: Option<&Grant>) -> Self {
         match grant {
             Some(grant) => Self::new(services, grant.level, Some(&grant.workspaces)),

@@ -28,11 +28,11 @@ pub enum Refusal {
         /// The value of the `WWW-Authenticate` header.
         challenge: String,
     },
-    /// The token may be good, and a 401 would make the chat throw it away.
+    /// The connections cannot be read. The token may be good, and a 401 would make the chat throw it away.
     Unavailable,
 }
 
-/// The endpoint that a path belongs to, and what follows it, less the slashes at both ends.
+/// The format of the endpoint that a path belongs to, and the rest of the path without the slashes at its ends.
 pub fn endpoint(path: &str) -> Option<(Format, &str)> {
     let (format, rest) = match path.strip_prefix(COMPACT_PATH) {
         Some(rest) => (Format::Compact, rest),
@@ -51,7 +51,7 @@ pub fn credential<'a>(headers: &'a HeaderMap, scheme: &str) -> Option<&'a [u8]> 
     if given.eq_ignore_ascii_case(scheme.as_bytes()) && rest.starts_with(b" ") { Some(rest.trim_ascii()) } else { None }
 }
 
-/// For the routes that no connection may use, whatever its access.
+/// Lets in only the owner's token. It guards the routes that no connection may use, whatever its access.
 pub async fn require_owner(State(server): State<Shared>, request: Request, next: Next) -> Response {
     let token = credential(request.headers(), "Bearer");
     if token.is_some_and(|token| secret::is_same(token, server.config.token.as_bytes())) {
@@ -65,8 +65,8 @@ pub async fn require_owner(State(server): State<Shared>, request: Request, next:
     }
 }
 
-/// A bearer header, if there is one, is the credential, and the path is not consulted. The path takes no token
-/// of a sign-in.
+/// Finds the caller by the bearer header or, only if there is none, by the token in the path. The token of an OAuth
+/// sign-in is taken only from the header.
 pub async fn authenticate(server: &Server, headers: &HeaderMap, path: &str) -> Result<Caller, Refusal> {
     let bearer = credential(headers, "Bearer");
     let token = match (bearer, endpoint(path)) {

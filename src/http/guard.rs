@@ -41,7 +41,7 @@ pub async fn check(State(server): State<Shared>, request: Request, next: Next) -
     response
 }
 
-/// For inside [`check`], which has refused every origin that is not allowed.
+/// This layer allows whatever origin asks, so it must lie inside [`check`], which has refused the foreign ones.
 pub fn cors() -> CorsLayer {
     CorsLayer::new()
         .allow_origin(AllowOrigin::mirror_request())
@@ -89,7 +89,8 @@ fn foreign_host(server: &Server, request: &Request) -> Option<String> {
     Some(advice)
 }
 
-/// Only our own pages have it, since the host has been checked. A proxy may rewrite the host, but not the origin.
+/// Whether `origin` is that of our own pages: the public URL, or the request's host, which has been checked already.
+/// Both are tried because a proxy may rewrite the host, but does not rewrite the origin.
 pub fn is_own_origin(server: &Server, request: &Request, origin: &str) -> bool {
     let host = request.headers().get(header::HOST).and_then(|host| host.to_str().ok());
     server.config.public_url.as_deref() == Some(origin)

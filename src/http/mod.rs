@@ -44,10 +44,11 @@ use crate::{
 pub const FOREIGN_HOST: &str = "foreign_host";
 /// How long an upload may pause.
 const STALL_TIME: Duration = Duration::from_secs(20);
-/// Closing on a client that is still sending resets the connection, and it would never see why it was refused.
+/// How long the body of a refused request is read and thrown away. Closing on a client that is still sending resets the
+/// connection, and the client would never see why it was refused.
 const DISCARD_TIME: Duration = Duration::from_secs(2);
 
-/// What answers a request. A change of the settings makes another.
+/// All that is needed to answer a request, under one state of the settings. A change of the settings makes another.
 struct Server {
     config: Config,
     services: Arc<Services>,
@@ -55,7 +56,7 @@ struct Server {
     warnings: Vec<Phrase>,
     tunnel: Option<Phrase>,
     mcp: mcp::Endpoint,
-    /// Only with a public address.
+    /// The OAuth server, which exists only while there is a public address.
     authority: Option<Arc<Authority>>,
     announce_pairing: Option<fn(&PairingNotice)>,
     sessions: Arc<console::Sessions>,
@@ -91,7 +92,7 @@ fn router(server: &Shared) -> Router {
         .with_state(server.clone())
 }
 
-/// For work that may wait for the disk. Its panic is the request's.
+/// Runs work that may wait for the disk on a blocking thread. If the work panics, so does the request.
 async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     tokio::task::spawn_blocking(work).await.unwrap_or_else(|error| std::panic::resume_unwind(Box::new(error)))
 }
@@ -111,7 +112,7 @@ impl Server {
         page::Notice { frame, title: Phrase::new("refused-title"), message, way_on: None }.respond(status)
     }
 
-    /// For a person who has opened an address that is no page.
+    /// Answers a person who has opened, in a browser, an address that is not a page.
     fn no_such_page(&self, request: &Request) -> Response {
         let has_console = self.config.console && guard::is_loopback(request);
         let path = request.uri().path();
@@ -134,7 +135,8 @@ impl Server {
         notice.respond(StatusCode::NOT_FOUND)
     }
 
-    /// Gives the message as it may be shown.
+    /// Logs a refusal and discards the request's body. Gives the message with its secrets masked, so that it can be
+    /// shown.
     fn note_refusal(&self, request: Request, status: StatusCode, message: &str) -> String {
         let message = text::printable(&self.services.redactor.mask(message));
         self.refusals.note(status, &message);

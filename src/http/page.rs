@@ -52,7 +52,7 @@ pub fn is_navigation(request: &Request) -> bool {
     request.headers().get("sec-fetch-dest").is_some_and(|destination| destination == "document")
 }
 
-/// Not even a site in `allowedOrigins` may frame these pages, read them or post to them.
+/// Refuses other sites. Not even one in `allowedOrigins` may frame these pages, read them or post to them.
 pub async fn protect(State(server): State<Shared>, request: Request, next: Next) -> Response {
     let headers = request.headers();
     let says = move |name: &str| headers.get(name).map(|value| value.to_str().unwrap_or("?"));

@@ -10,7 +10,8 @@ use url::form_urlencoded;
 
 use crate::locale::{Language, Phrase};
 
-/// There is no `form-action`: browsers apply it to the redirect that ends a sign-in.
+/// The content security policy. It has no `form-action`, because browsers apply that to the redirect that ends a
+/// sign-in.
 const POLICY: &str = "default-src 'none'; style-src 'self'; script-src 'self'; connect-src 'self'; \
                       img-src data:; base-uri 'none'; frame-ancestors 'none'";
 const LANGUAGE_COOKIE: &str = "onputer_language";
@@ -20,12 +21,12 @@ const COOKIE_SECONDS: u32 = 365 * 24 * 60 * 60;
 #[derive(Clone)]
 pub struct Reader {
     pub language: Language,
-    /// Whether this very request came from the switch.
+    /// Whether this very request came from the link that switches the language.
     has_switched: bool,
     /// Whether following a link to the same address shows the same page.
     pub can_switch: bool,
     parameters: Vec<(String, String)>,
-    /// Those that only the switch passes on.
+    /// The parameters that only the language switch passes on. Other links from this page leave them out.
     set_aside: Vec<(String, String)>,
 }
 
@@ -35,7 +36,7 @@ pub fn cookies<'a>(headers: &'a HeaderMap, name: &'a str) -> impl Iterator<Item 
     all.filter_map(|cookie| cookie.trim_ascii().strip_prefix(name.as_bytes())?.strip_prefix(b"="))
 }
 
-/// `?` and the pairs, or nothing if there are none.
+/// A query string with its `?`, or an empty string if there are no pairs.
 pub fn query<N: AsRef<str>, V: AsRef<str>>(pairs: impl IntoIterator<Item = (N, V)>) -> String {
     let encoded = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
     if encoded.is_empty() { encoded } else { format!("?{encoded}") }
@@ -46,7 +47,7 @@ impl Reader {
         Self::new(request.method(), request.uri(), request.headers())
     }
 
-    /// The switch comes first, then what it was last set to, and then the browser's own languages.
+    /// The language is the one that this request switches to, or else the one in the cookie, or else the browser's own.
     fn new(method: &Method, uri: &Uri, headers: &HeaderMap) -> Self {
         let mut parameters: Vec<_> =
             form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()).into_owned().collect();

@@ -18,19 +18,19 @@ use crate::{
 pub struct Setup {
     pub config: Config,
     pub dispatcher: Arc<Dispatcher>,
-    /// For every page of the console.
+    /// These warnings are shown on every page of the console.
     pub warnings: Vec<Phrase>,
     /// The state of the tunnel, if there is one.
     pub tunnel: Option<Phrase>,
 }
 
-/// What does not.
+/// What stays the same for as long as the server runs.
 pub struct Fixtures {
-    /// For the console's one-time link.
+    /// The code in the console's one-time link, if such a link was shown.
     pub console_code: Option<String>,
-    /// Shows a code to the owner, if there is a terminal for that.
+    /// Shows a pairing code to the owner. `None` if there is no terminal to show it in.
     pub announce_pairing: Option<fn(&PairingNotice)>,
-    /// Ends a server that was started for stdio clients.
+    /// Cancelling this ends the server. Only a server that was started for stdio clients has it.
     pub make_way: Option<CancellationToken>,
     pub closing: CancellationToken,
 }
@@ -60,7 +60,7 @@ impl Site {
         Self { routers: watch::Sender::new(router(&server)), server }
     }
 
-    /// It holds from the next request, on connections that are open already too.
+    /// Puts a new setup into force from the next request on, also on connections that are open already.
     pub fn replace(&mut self, setup: Setup) {
         let earlier = &self.server;
         // Sign-ins that are under way go on, unless their address is gone.

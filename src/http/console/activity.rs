@@ -25,10 +25,10 @@ use crate::{
 
 const STRETCHES_PER_PAGE: usize = 20;
 const SHOWN_CALLS: usize = 3;
-/// It stands for the owner's token where a connection's id would.
+/// In the filter by connection, this value stands for the owner's token, which has no connection's id.
 const OWNER: &str = "owner";
 
-/// A form sends its empty fields too, so each is text.
+/// The search form. A browser sends its empty fields too, so each is taken as text and parsed later.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Wanted {
@@ -51,7 +51,7 @@ struct Page<'a> {
     cards: Vec<Card>,
     pager: Pager,
     can_undo: bool,
-    /// As a `datetime-local` field takes it.
+    /// The time that the form for an undo since a moment starts with, in the form of a `datetime-local` field.
     a_while_ago: String,
 }
 
@@ -62,10 +62,10 @@ struct ConnectionChoice {
 }
 
 struct Card {
-    /// Given for the first of a day.
+    /// The day's heading, which only the first card of each day has.
     day: Option<String>,
     digest: Digest,
-    /// Those that the search points at or, without one, the last commands.
+    /// The calls that the search points at or, without a search, the last commands.
     calls: Vec<CallRow>,
 }
 

@@ -40,7 +40,7 @@ struct Cards<'a> {
 
 #[derive(Deserialize)]
 pub struct Watcher {
-    /// The page that asks.
+    /// The address of the page that is polling. An answer to a request leads back to it.
     from: Option<String>,
 }
 
@@ -50,7 +50,7 @@ struct Waiting {
     html: String,
 }
 
-/// For a notification, which the system may keep, so it holds nothing of the command.
+/// The text of a desktop notification. The system may keep it, so it holds nothing of the command.
 #[derive(Serialize)]
 struct Announcement {
     id: String,

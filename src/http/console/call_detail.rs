@@ -18,12 +18,12 @@ const STORED_DIFF_BYTES: u64 = 16 * 1024;
 
 pub struct CallDetail {
     pub record: CallRecord,
-    /// The task's own, which the addresses of its artifacts begin with.
+    /// The address of the call's task, which the addresses of its artifacts begin with.
     pub base: String,
     pub seconds: Option<String>,
-    /// What the model was told.
+    /// The error that the model was told, if the call failed.
     pub error: Option<String>,
-    /// `None` if they are too large to show here.
+    /// `None` if the arguments are too large to show here.
     pub arguments: Option<Fields>,
     pub output_end: String,
     pub command_changes: CommandChanges,

@@ -15,7 +15,7 @@ const NAMED_PATHS: usize = 3;
 pub struct CallRow {
     pub line: Arc<Line>,
     pub subject: Subject,
-    /// Its command, its files, or what it was asked for.
+    /// The call's command, its files, or what it was asked for.
     pub about: String,
     /// How many more files it changed than `about` names.
     pub more_files: usize,
@@ -56,7 +56,7 @@ impl CallRow {
     }
 }
 
-/// False too if it changed nothing.
+/// Whether the earlier contents of what a call changed were kept. It is false for a call that changed nothing.
 pub fn has_originals(services: &Services, line: &Line) -> bool {
     let (Some(task), Some(part)) = (services.history.any_task(line.call.task_id), line.parts.first()) else {
         return false;

@@ -25,12 +25,12 @@ pub struct Extent {
     pub file_bytes: u64,
     lines: usize,
     line_chars: usize,
-    /// For all of a page's documents together.
+    /// The time for reading all of a page's documents together.
     reading_time: Duration,
 }
 
 impl Extent {
-    /// For a file among others.
+    /// The extent for a file that shares its page with others.
     pub const BRIEF: Self =
         Self { file_bytes: 1 << 20, lines: 200, line_chars: 500, reading_time: Duration::from_secs(2) };
     pub const WHOLE: Self =
@@ -53,7 +53,7 @@ pub struct Comparison {
 
 pub struct DiffLine {
     pub kind: LineKind,
-    /// In the old text for a removed line, and otherwise in the new.
+    /// The line's number: in the old text for a removed line, and otherwise in the new.
     pub number: usize,
     pub text: String,
 }
@@ -132,7 +132,8 @@ impl<'a> Comparer<'a> {
                 let name = charset.to_string().to_uppercase();
                 (content.into_owned(), if has_bom { name + " BOM" } else { name })
             }
-            // Nothing in such a file names its encoding. In the second every byte is a letter, so no difference is hidden.
+            // Nothing in such a file names its encoding, so Korean is tried first. Windows-1252 is the fallback because
+            // it makes a character of every byte, so that no difference is hidden.
             Err(TextError::InvalidEncoding(_)) => {
                 match EUC_KR.decode_without_bom_handling_and_without_replacement(bytes) {
                     Some(korean) => (korean.into_owned(), "CP949".to_owned()),
@@ -229,7 +230,8 @@ fn line_endings(text: &str) -> Option<&'static str> {
     }
 }
 
-/// A note tells of the last newline, so the last line is not shown as changed for its sake.
+/// Ends the text with a newline. A note tells of a change to the last newline, so the last line need not be shown as
+/// changed for its sake.
 fn ended(mut text: String) -> String {
     if !text.is_empty() && !text.ends_with('\n') {
         text.push('\n');

@@ -49,7 +49,7 @@ struct ListPage<'a> {
     dead_count: usize,
 }
 
-/// It makes a connection if it has no row.
+/// The form that changes the connection in `row` or, without one, makes a new connection.
 #[derive(Template)]
 #[template(path = "console/connection.html")]
 struct FormPage<'a> {
@@ -75,7 +75,7 @@ struct RevokePage<'a> {
 #[serde(default)]
 struct Particulars {
     name: String,
-    /// Of the grant as the form showed it.
+    /// The revision that the grant had when the form was shown.
     revision: Option<usize>,
     /// The connections that a confirmation has named.
     id: Vec<String>,
@@ -130,7 +130,7 @@ fn render_form(frame: &Frame, row: Option<Row>, name: String, rejected: Option<(
     if let Some(grant) = grant {
         form.offer_former_folders(services, grant);
     }
-    // The page of approvals reports a file that cannot be read.
+    // An error is ignored here, because the page of approvals reports a file that cannot be read.
     let mut remembered = services.remembered_approvals().unwrap_or_default();
     remembered.retain(|known| grant.is_some_and(|grant| grant.id == known.action.connection.id));
     Ok(frame.render(status, &FormPage { frame, row, name, form, remembered, problem }))
@@ -229,7 +229,7 @@ pub async fn ask_to_prune(Extension(frame): Extension<Frame>) -> Shown {
     .await
 }
 
-/// One that has come back to life since the question stays.
+/// Revokes the connections that the confirmation named, except any that has come back to life since.
 pub async fn prune(Extension(frame): Extension<Frame>, form: Bytes) -> Shown {
     let Particulars { id: named, .. } = parse(&form)?;
     blocking(move || revoke_those(&frame, |row| row.ailment.is_some() && named.contains(&row.grant.id))).await

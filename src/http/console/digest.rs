@@ -27,11 +27,11 @@ pub struct Digest {
     pub verdict: Option<Verdict>,
     pub failures: Vec<FailureRow>,
     pub more_failures: usize,
-    /// Those that ran no command.
+    /// The number of failed calls that ran no command.
     pub failed_calls: usize,
     pub files: Vec<FileName>,
     pub file_count: usize,
-    /// Changed by commands, and beyond any undo.
+    /// The files that commands changed and that were not saved, so that no undo can bring them back.
     pub unsaved: Vec<String>,
     pub more_unsaved: usize,
     pub tasks: Vec<Summary>,
@@ -61,7 +61,7 @@ pub struct FileName {
     pub is_undone: bool,
 }
 
-/// Whether its changes can be taken back.
+/// Whether the work's changes can be taken back.
 pub enum Offer {
     NoChanges,
     Undo,
@@ -135,7 +135,8 @@ impl Offer {
         };
         match place.for_undoing(services) {
             Err(reason) => Self::Barred(reason),
-            // Originals are kept or not by a setting, which takes a restart to change, so the two ends tell.
+            // A setting says whether originals are kept, and it takes a restart to change. So it is enough to look at
+            // the first change and the last.
             Ok(_) if has_originals(services, first) && has_originals(services, last) => Self::Undo,
             Ok(_) if !services.settings.undo => Self::Barred(Phrase::new("undo-is-off")),
             Ok(_) => Self::Barred(Phrase::new("undo-not-saved")),

@@ -21,7 +21,7 @@ impl Fields {
         fields
     }
 
-    /// serde_json reads no deeper than 128 levels, which bounds this too.
+    /// The recursion is bounded, because serde_json reads no value that is deeper than 128 levels.
     fn add(&mut self, name: String, value: &Value) {
         match value {
             Value::Null => {}

@@ -16,22 +16,22 @@ use crate::{
 };
 
 pub struct FileDiff {
-    /// A folder's ends with a slash.
+    /// The path in the workspace. That of a folder ends with a slash.
     pub name: String,
-    /// Its old name and the address of that one's history, if it was moved.
+    /// If the file was moved, its old name and the address of that name's history.
     pub moved_from: Option<(String, String)>,
     /// `added`, `modified`, `deleted` or `moved`.
     pub status: String,
     pub history_address: String,
     pub is_undone: bool,
-    /// It changed while a command ran, which is all that is known of who changed it.
+    /// Whether the file changed while a command ran, which is all that is known of who changed it.
     pub is_of_command: bool,
     /// Whether the file is no longer as these changes, or their undo, left it.
     pub has_changed_since: bool,
     pub comparison: Comparison,
 }
 
-/// The net changes within a filter, each with its name, in order of those.
+/// The net changes that a filter lets through, each with the name to show it by, sorted by name.
 pub fn net_changes(services: &Services, place: &Place, filter: &Filter) -> Result<Vec<(String, Run)>, Problem> {
     let found = services.timeline.query(&services.history, place.key, |view| view.find(filter));
     let mut runs = net::runs(found.map_err(Problem::unreadable)?);
@@ -78,7 +78,7 @@ impl FileDiff {
         }
     }
 
-    /// As an undo takes it.
+    /// The path as an undo takes it, without a folder's slash.
     pub fn path(&self) -> &str {
         self.name.trim_end_matches('/')
     }

@@ -61,7 +61,7 @@ fn render(frame: &Frame, Wanted { workspace, path, page }: Wanted) -> Shown {
         let filter = Filter { calls: Some(vec![line.call]), path: Some(path.clone()), ..Filter::default() };
         let changes = net_changes(services, &place, &filter)?;
         let diff = |(name, run): &(String, _)| FileDiff {
-            // Every step but the last has, so that would say nothing.
+            // The file has changed since every step but the last, so saying it would tell the owner nothing.
             has_changed_since: false,
             ..FileDiff::of_run(services, &place, &comparer, name, run)
         };

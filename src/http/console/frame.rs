@@ -25,7 +25,7 @@ pub struct Frame {
     reader: Reader,
     /// The address of this page or, for a form that is being carried out, of the page that held it.
     pub here: String,
-    /// It tells the forms of this showing of the page from those of any other.
+    /// A random id that tells the forms of this showing of the page from those of any other.
     pub showing: String,
     pub notice: Option<Notice>,
     pub waiting: Vec<Request>,
@@ -42,7 +42,7 @@ impl Deref for Frame {
 }
 
 impl Frame {
-    /// It may wait for the disk.
+    /// This may wait for the disk, so it must be called on a blocking thread.
     pub fn new(server: Shared, session: Session, mut reader: Reader, path: &str) -> Self {
         let notice = reader.set_aside(NOTICE_PARAMETER).and_then(|id| session.notice(id));
         Self {
@@ -65,12 +65,13 @@ impl Frame {
         &self.server.warnings
     }
 
-    /// Ends a form.
+    /// Answers a form with a redirect to `address`, where the notice will be shown.
     pub fn redirect(&self, address: &str, notice: Notice) -> Response {
         Redirect::to(&self.session.address_with(address, notice)).into_response()
     }
 
-    /// Other pages show only the oldest, to leave room for themselves.
+    /// The page of approvals shows every waiting request. Other pages show only the oldest, to leave room for
+    /// themselves.
     pub fn shown_requests(&self) -> &[Request] {
         if self.here.starts_with(super::approvals::PAGE) {
             &self.waiting

@@ -44,7 +44,7 @@ struct Part {
 }
 
 impl Part {
-    /// From the first whole character at `offset` or, without one, the last part.
+    /// Reads from the first whole character at or after `offset`. Without an offset, it reads the last part.
     fn read(task: &Task, id: ArtifactId, offset: Option<u64>) -> Result<Self, HistoryError> {
         let bytes = task.read_artifact(id, 0, 0)?.bytes;
         let start = offset.unwrap_or(bytes.saturating_sub(PART_BYTES)).min(bytes);
@@ -111,14 +111,14 @@ struct ProcessView<'a> {
     /// Whether the page shows the end, and should keep doing so.
     follows: bool,
     part: Part,
-    /// The last of an output that outgrew its artifact.
+    /// The end of an output that outgrew its artifact.
     lost_end: Option<String>,
 }
 
 impl<'a> ProcessView<'a> {
     fn read(frame: &'a Frame, (task_id, id): (TaskId, ProcessId), offset: Option<u64>) -> Result<Self, Problem> {
         let task = frame.server.task(task_id)?;
-        // The state first, so that a finished one comes with all of the output.
+        // The state is read before the output, so that a finished command is shown with all of its output.
         let can_be_stopped = frame.services().supervisor.active().contains(&id);
         let process = task.process(id)?;
         let part = Part::read(&task, process.output_ref, offset)?;
@@ -148,7 +148,7 @@ struct More {
     is_finished: bool,
     /// The command has run too far ahead to catch up with part by part.
     is_behind: bool,
-    /// Either of those two.
+    /// Whether the command is finished or behind. Our script no longer reads this, but it is in the released interface.
     must_reload: bool,
     lost_end: Option<String>,
 }
@@ -181,7 +181,7 @@ pub async fn stop(Extension(frame): Extension<Frame>, Path((task_id, id)): Path<
     let workspace_id = task.workspace_key().and_then(|key| services.workspaces.id_of(key));
     let has_the_tool = services.lack(&Caller::OWNER, Permission::RunCommands).is_none();
     match (services.supervisor.find(id), workspace_id) {
-        // One that has ended by itself meanwhile needs no stopping, and its page shows how it ended.
+        // A command that has ended by itself meanwhile needs no stopping, and its page shows how it ended.
         _ if !services.supervisor.active().contains(&id) => {}
         (_, Some(workspace_id)) if has_the_tool => {
             let stopped = frame.server.act(workspace_id, StopProcess { process_id: id, wait_seconds: STOP_SECONDS });
@@ -192,7 +192,8 @@ pub async fn stop(Extension(frame): Extension<Frame>, Path((task_id, id)): Path<
                 ));
             }
         }
-        // A command outlasts a change of the settings that takes its workspace or the tool away.
+        // The settings may have taken the workspace or the tool away since the command began, so it is stopped
+        // directly.
         (Some(process), _) => {
             process.stop(StopReason::Cancelled);
             blocking(move || process.wait(Duration::from_secs(STOP_SECONDS as u64))).await;

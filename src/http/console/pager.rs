@@ -1,9 +1,9 @@
-//! Where a list stands.
+//! Which page of a long list is shown.
 
 use std::ops::Range;
 
 pub struct Pager {
-    /// The parameter that holds its number. One page may have two lists.
+    /// The query parameter that holds the page's number. It varies, because one web page may have two lists.
     pub parameter: &'static str,
     pub number: usize,
     size: usize,
@@ -15,7 +15,7 @@ impl Pager {
         Self { parameter, number: wanted.unwrap_or(1), size, total: 0 }
     }
 
-    /// The items to show out of so many. A number beyond the end is the last page.
+    /// Gives the range to show out of `total` items. A number beyond the end is taken as the last page.
     pub fn fit(&mut self, total: usize) -> Range<usize> {
         self.total = total;
         self.number = self.number.clamp(1, self.last());

@@ -9,7 +9,7 @@ pub struct Place {
     pub key: ContentHash,
     pub path: String,
     pub name: String,
-    /// `None` if it is no workspace any more.
+    /// The workspace's id, or `None` if the folder is no longer a workspace.
     pub id: Option<usize>,
 }
 
@@ -38,7 +38,7 @@ impl Places {
         Self(places)
     }
 
-    /// One that is not known has no name.
+    /// The place with this key. An unknown key gives a place with no path and no name.
     pub fn get(&self, key: ContentHash) -> Place {
         let known = self.0.iter().find(|place| place.key == key).cloned();
         known.unwrap_or(Place { key, path: String::new(), name: String::new(), id: None })
@@ -46,7 +46,7 @@ impl Places {
 }
 
 impl Place {
-    /// Its id, or why nothing can be taken back in it.
+    /// The workspace's id, or the reason why nothing can be taken back in it.
     pub fn for_undoing(&self, services: &Services) -> Result<usize, Phrase> {
         if services.settings.read_only {
             return Err(Phrase::new("undo-read-only"));

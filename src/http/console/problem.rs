@@ -61,7 +61,7 @@ impl Problem {
     }
 }
 
-/// It becomes a page on its way out, where the reader's language is known.
+/// A problem travels in the response's extensions. `dress` makes a page of it, where the reader's language is known.
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         (self.status, Extension(self)).into_response()

@@ -10,17 +10,19 @@ use crate::hash::ContentHash;
 
 const MAX_REMEMBERED: usize = 256;
 
-/// Where a form led. It is locked while the form is being carried out.
+/// The address that a form led to. The lock is held while the form is being carried out, so a second sending waits.
 type Destination = Arc<tokio::sync::Mutex<Option<HeaderValue>>>;
 
 #[derive(Default)]
 pub struct Repeats(Mutex<VecDeque<(ContentHash, Destination)>>);
 
 impl Repeats {
-    /// A form that did not end in a redirect has done nothing, and is tried again.
+    /// Runs `work`, unless this form has led to a redirect before. A form that did not end in a redirect has done
+    /// nothing, and is tried again.
     pub async fn run_once(&self, form: ContentHash, work: impl Future<Output = Response> + Send + 'static) -> Response {
         let destination = self.destination_of(form);
-        // The second click makes the browser drop the first request, which has to go on all the same.
+        // The work is spawned because a second click makes the browser drop the first request, which has to go on all
+        // the same.
         let outcome = tokio::spawn(async move {
             let mut destination = destination.lock().await;
             if let Some(address) = destination.clone() {

@@ -35,7 +35,7 @@ const MAX_SESSIONS: usize = 32;
 const NOTICE_TIME: Duration = Duration::from_secs(10 * 60);
 const MAX_NOTICES: usize = 32;
 
-/// They end with the server.
+/// The sessions are kept in memory, so they end with the server.
 pub struct Sessions {
     /// The code in the banner's link, until it is used.
     link_code: Mutex<Option<String>>,
@@ -46,7 +46,7 @@ pub struct Sessions {
 #[derive(Clone)]
 pub struct Session {
     cookie_hash: ContentHash,
-    /// Every form carries it.
+    /// Every form carries this secret, which another site cannot know.
     pub csrf: String,
     expires_at: Instant,
     notices: Arc<Mutex<VecDeque<KeptNotice>>>,
@@ -74,7 +74,7 @@ struct KeptNotice {
 struct Envelope {
     csrf: String,
     showing: Option<String>,
-    /// The page that held it.
+    /// The address of the page that held the form.
     from: Option<String>,
 }
 
@@ -87,7 +87,7 @@ impl Sessions {
         self.link_code.lock().take_if(|code| secret::is_same(given.as_bytes(), code.as_bytes())).is_some()
     }
 
-    /// Gives the value of its cookie too.
+    /// Opens a session, and gives it with the value for its cookie. Only the hash of that value is kept.
     pub(super) fn begin(&self) -> (Session, String) {
         let cookie = secret::generate();
         let session = Session {
@@ -156,7 +156,8 @@ pub async fn require_loopback(State(server): State<Shared>, request: Request, ne
     }
 }
 
-/// Lets a request in only with a session, and a form only with that session's CSRF token. The handler is given a `Frame`.
+/// Lets a request in only with a session, and a form only with that session's CSRF token. The handler is given a
+/// `Frame`.
 pub async fn require(State(server): State<Shared>, mut request: Request, next: Next) -> Response {
     let reader = Reader::of(&request);
     let path = request.uri().path().to_owned();

@@ -44,7 +44,8 @@ pub async fn show(Extension(frame): Extension<Frame>) -> Response {
     blocking(move || render(&frame)).await
 }
 
-/// Until this is asked for, the token is not even in the page's source.
+/// Leads back to the page with its secrets shown. Until the owner asks for that, the token is not even in the page's
+/// source.
 pub async fn reveal(Extension(frame): Extension<Frame>) -> Response {
     frame.redirect(PAGE, Notice::ShowSecrets)
 }

@@ -31,7 +31,7 @@ pub struct Attempt {
     #[serde(alias = "code")]
     token: Option<String>,
     next: Option<String>,
-    /// Whether a form from that page was dropped for want of a session.
+    /// Whether a form from the `next` page was dropped because there was no session.
     lost: bool,
 }
 

@@ -11,7 +11,7 @@ pub const UNDO_PAGE: &str = "/console/undo";
 
 #[derive(Clone, Copy)]
 pub enum Subject {
-    /// It is named by any of its calls.
+    /// A stretch has no id of its own, and is named by any of its calls.
     Stretch(OperationId),
     Task(TaskId),
     Call(CallId),
@@ -26,7 +26,7 @@ impl Subject {
         }
     }
 
-    /// The parameters by which the undo's page knows it.
+    /// The query parameters by which the undo's page knows this subject.
     pub fn parameters(self) -> Vec<(&'static str, String)> {
         match self {
             Self::Stretch(id) => vec![("stretch", id.to_string())],

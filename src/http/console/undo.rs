@@ -61,7 +61,7 @@ struct Page<'a> {
     prospect: Prospect,
 }
 
-/// What would come of it.
+/// What would come of the undo.
 enum Prospect {
     Changes(Changes),
     Nothing { reason: Phrase, can_be_redone: bool },
@@ -71,7 +71,7 @@ enum Prospect {
 
 struct Changes {
     plan: String,
-    /// Of all files, though only some may be shown.
+    /// The number of all files that would change, though only some may be shown.
     count: usize,
     files: Vec<FileDiff>,
     pager: Pager,

@@ -28,15 +28,15 @@ pub struct Target {
     stretch: Option<OperationId>,
     task: Option<TaskId>,
     call: Option<OperationId>,
-    /// With a call: everything after it too.
+    /// Together with `call`, this takes back everything after that call too.
     #[serde(skip_serializing_if = "is_false")]
     onwards: bool,
-    /// With a workspace: everything from this local time on.
+    /// Together with `workspace`, this takes back everything from this local time on.
     since: Option<String>,
     workspace: Option<ContentHash>,
-    /// Only these files.
+    /// If any paths are given, only these files are taken back.
     path: Vec<String>,
-    /// It came from ticking files, so none means none and not all.
+    /// Whether the paths came from ticking files. An empty `path` then means no file, and not every file.
     #[serde(skip_serializing_if = "is_false")]
     ticked: bool,
     #[serde(skip_serializing_if = "is_false")]
@@ -50,13 +50,13 @@ pub struct Target {
 pub struct Resolved {
     pub place: Place,
     pub arguments: UndoChanges,
-    /// What it is, in words.
+    /// What is to be taken back, in words.
     pub description: Phrase,
     /// The page to go back to.
     pub origin: String,
 }
 
-/// axum's own `Query` takes no parameter that is given twice.
+/// `path` may be given several times, which axum's own `Query` does not take.
 impl<S: Sync> FromRequestParts<S> for Target {
     type Rejection = Problem;
 

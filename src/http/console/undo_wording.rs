@@ -1,4 +1,4 @@
-//! What an undo has to say, in the owner's words. The tool's own are for a model, and name its arguments.
+//! What an undo has to say, in words for the owner. The tool's own messages are for a model, and name its arguments.
 
 use crate::{
     error_code::ErrorCode,

@@ -47,7 +47,7 @@ pub struct Wanted {
 struct Page<'a> {
     frame: &'a Frame,
     digest: Digest,
-    /// The one that this is, or that this call is in.
+    /// The task that the page is about, or that its call belongs to. A stretch has none.
     task: Option<Summary>,
     /// The end of the output of the latest command that failed and has not passed since.
     failure_output: String,
@@ -56,7 +56,7 @@ struct Page<'a> {
     is_whole: bool,
     calls: Vec<CallRow>,
     call_pager: Pager,
-    /// Given if there is only one call.
+    /// The details of the call, if the work has only one.
     detail: Option<CallDetail>,
 }
 

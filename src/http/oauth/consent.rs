@@ -182,13 +182,14 @@ impl<'a> Asking<'a> {
         self.redirect.host_str().unwrap_or_default()
     }
 
-    /// It is the same for each showing of one page, and differs when the client begins again.
+    /// Identifies this sign-in. The key is the same for each showing of one page, and differs when the client begins
+    /// again.
     fn key(&self) -> ContentHash {
         let Query { client_id, code_challenge, state, .. } = &self.query;
         ContentHash::of(serde_json::json!([client_id, self.redirect_uri, code_challenge, state]).to_string())
     }
 
-    /// Shows the owner the code of a request that is new.
+    /// Shows the owner the pairing code, if this is the first time that the request is seen.
     fn announce(&self) {
         let notice = self.authority.begin(self.key(), &self.client.name, self.host(), Timestamp::now());
         if let (Some(notice), Some(announce)) = (notice, self.server.announce_pairing) {

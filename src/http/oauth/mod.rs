@@ -66,7 +66,7 @@ pub fn routes(server: &Shared, authority: Arc<Authority>) -> Router<Shared> {
         .layer(Extension(authority))
 }
 
-/// Notes it, and gives its status.
+/// Logs the error as a refusal, and gives the HTTP status that goes with it.
 fn note(server: &Server, error: &OAuthError) -> StatusCode {
     let status = match error {
         OAuthError::InvalidClient => StatusCode::UNAUTHORIZED,
