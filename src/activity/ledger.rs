@@ -17,7 +17,7 @@ use crate::{
 
 /// A call that begins this long after the one before it begins a new stretch.
 const PAUSE: SignedDuration = SignedDuration::from_mins(15);
-/// It bounds the work of showing one.
+/// A stretch ends after this many calls, which bounds the work of showing it.
 const MAX_STRETCH_CALLS: usize = 500;
 
 /// Calls are ordered by the time at which they began. The other fields tell apart those that began at once.
@@ -44,7 +44,8 @@ pub struct Ledger {
     with_new_undos: FxHashSet<ContentHash>,
 }
 
-/// What grouping needs stands beside the line, since fetching each of many lines from memory takes most of a page's time.
+/// A line, with a copy of what grouping needs from it. Fetching each of many lines from memory would take most of a
+/// page's time.
 struct Entry {
     party: usize,
     is_failure: bool,
@@ -99,7 +100,7 @@ impl Ledger {
             }
         };
         let mut all_news: Vec<_> = parallel::map(&tasks, read).into_iter().flatten().collect();
-        // The lines then lie in memory in about the order in which a search reads them.
+        // In this order, the lines come to lie in memory about as a search reads them.
         all_news.sort_by_cached_key(|news| news.lines.first().map(|(key, _)| *key));
         for news in all_news {
             self.take_in(news);
@@ -158,14 +159,15 @@ impl Ledger {
         }
     }
 
-    /// The one that was used last comes first.
+    /// Every connection that has made a call, the most recently used first.
     pub fn connections(&self) -> Vec<Connection> {
         let mut all: Vec<_> = self.connections.values().collect();
         all.sort_by_key(|(latest, _)| Reverse(*latest));
         all.into_iter().map(|(_, connection)| connection.clone()).collect()
     }
 
-    /// A part of the stretches that hold a call which is sought, the latest first. `part` is told how many there are.
+    /// Some of the stretches that hold a call which is sought, the latest first. `part` is told how many there are, and
+    /// chooses the range.
     pub fn stretches(&self, search: &Search, part: impl FnOnce(usize) -> Range<usize>) -> Vec<Work> {
         let mut found = self.group(|line| search.finds_all() || search.finds(line));
         found.retain(|stretch| stretch.is_sought && (stretch.has_failure || !search.only_failures));
@@ -180,7 +182,7 @@ impl Ledger {
         all.iter().find(|stretch| stretch.is_sought).map(|stretch| self.work_of(stretch))
     }
 
-    /// One for each id.
+    /// The work of each of these tasks, in the order of the ids. An unknown task has no lines.
     pub fn tasks(&self, ids: &[TaskId]) -> Vec<Work> {
         let mut lines: FxHashMap<_, _> = ids.iter().map(|id| (*id, Vec::new())).collect();
         for (Key { task_id, .. }, Entry { line, .. }) in &self.lines {
@@ -191,7 +193,8 @@ impl Ledger {
         ids.iter().map(|id| self.work(lines.remove(id).unwrap_or_default())).collect()
     }
 
-    /// A part of the calls that changed a file, counted from the latest. `path` is composed.
+    /// Some of the calls that changed a file. `part` is told how many there are, and chooses a range, counted from the
+    /// latest. `path` must be in Unicode's composed form (NFC).
     pub fn changes_of(&self, workspace: ContentHash, path: &str, part: impl FnOnce(usize) -> Range<usize>) -> Work {
         let changed_it = |line: &&Arc<Line>| {
             line.workspace == workspace && line.paths.binary_search_by(|own| own.as_str().cmp(path)).is_ok()
@@ -201,7 +204,8 @@ impl Ledger {
         self.work(all.into_iter().skip(part.start).take(part.len()).rev().collect())
     }
 
-    /// Only the times at which calls began count, so a stretch that is over never joins another later.
+    /// Groups all calls into stretches. Only the times at which calls began count, so a stretch that is over never
+    /// joins another later.
     fn group(&self, is_sought: impl Fn(&Line) -> bool) -> Vec<Stretch<'_>> {
         let mut stretches: Vec<Stretch<'_>> = Vec::new();
         // For each party, this holds the index of its latest stretch.

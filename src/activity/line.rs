@@ -30,15 +30,16 @@ pub struct Line {
     pub outcome: Outcome,
     pub exit_code: Option<i64>,
     pub command: Option<Box<str>>,
-    /// The files that it changed, in order and composed. A move has both names.
+    /// The files that the call changed, sorted and in Unicode's composed form (NFC). A move has both of its names here.
     pub paths: Box<[String]>,
-    /// Those that its command changed and that were not saved. Ignored ones are mostly a build's, and are left out.
+    /// The files that its command changed and that were not saved. Ignored files are mostly a build's, and are left
+    /// out.
     pub unsaved_paths: Box<[String]>,
-    /// The numbers of its records of changes. One that only made a folder has a record, but no path.
+    /// The numbers of the call's records of changes. A call that only made a folder has a record, but no path.
     pub parts: Box<[u32]>,
-    /// Of its task, unless that is automatic.
+    /// The title of the call's task, unless that task is automatic.
     pub title: Option<Arc<Title>>,
-    /// Its command and its paths, folded.
+    /// The command and the paths as one text, folded for searching.
     pub(super) words: Box<str>,
 }
 
@@ -145,7 +146,7 @@ impl Line {
 fn changed_paths(task: &Task, CallId { task_id, operation_id }: CallId, call: &OutlinedCall) -> Box<[String]> {
     let mut paths: BTreeSet<String> = call.written.iter().map(|path| path.nfc().collect()).collect();
     for &part in call.parts.iter().filter(|part| **part > 0) {
-        // The undo is what reports a record that cannot be read.
+        // A record that cannot be read is skipped here. An undo that needs it reports it.
         let Ok(manifest) = task.manifest(RecordId { task_id, operation_id, part }) else { continue };
         let of_files = manifest.changes.iter().filter(|change| !change.is_about_folder());
         paths.extend(of_files.flat_map(|change| change.sides()).map(|side| side.path.nfc().collect()));

@@ -10,7 +10,7 @@ use crate::hash::ContentHash;
 
 const MAX_WORDS: usize = 8;
 
-/// Each part that is given narrows it.
+/// Each field that is set narrows the search.
 #[derive(Default)]
 pub struct Search {
     words: Vec<String>,
@@ -66,7 +66,8 @@ impl Search {
             && self.words.iter().all(|word| line.words.contains(word) || title.contains(word))
     }
 
-    /// Whether it is found by its own command or paths, and so worth pointing out.
+    /// Whether a call is found by its own command or paths, and not only by its task's title, and so is worth pointing
+    /// out.
     pub fn points_at(&self, line: &Line) -> bool {
         self.finds(line) && self.words.iter().any(|word| line.words.contains(word))
     }

@@ -14,7 +14,7 @@ use crate::{
 /// A stretch, a task or a single call.
 #[derive(Default)]
 pub struct Work {
-    /// Oldest first.
+    /// The calls, oldest first.
     pub lines: Vec<Arc<Line>>,
     pub(super) chains: Arc<ReversedChains>,
 }
@@ -22,7 +22,7 @@ pub struct Work {
 /// What has become of some changes.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Standing {
-    /// There are none, or the same work undid them, so there is nothing to take back or to redo.
+    /// There are no changes, or the same work undid them, so there is nothing to take back or to redo.
     Void,
     InEffect,
     PartlyUndone,
@@ -58,7 +58,7 @@ impl Work {
         Self { lines: vec![line.clone()], chains: self.chains.clone() }
     }
 
-    /// Each changed path, in order.
+    /// Each changed path, with what has become of the work's changes to it.
     pub fn files(&self) -> BTreeMap<&str, Standing> {
         let chains = self.standings_of_chains();
         let mut files = BTreeMap::new();
@@ -75,7 +75,8 @@ impl Work {
         files
     }
 
-    /// Folders count only where no file has changed, since one stays if something else has been put in it.
+    /// What has become of the work as a whole. Folders count only if no file has changed, since an undo leaves a folder
+    /// that something else has been put in.
     pub fn standing(&self) -> Standing {
         let files = self.files();
         if !files.is_empty() {
@@ -87,7 +88,7 @@ impl Work {
         }
     }
 
-    /// Whether it is an undo that only reversed other undos.
+    /// Whether a call is an undo that only reversed other undos.
     pub fn is_redo(&self, line: &Line) -> bool {
         let links = self.links(line);
         !links.is_empty() && links.iter().all(|link| link.depth > 0 && link.depth.is_multiple_of(2))
@@ -97,7 +98,7 @@ impl Work {
         self.chains.get(&line.call.operation_id).map_or(&[], Vec::as_slice)
     }
 
-    /// As an undo does, this goes by a chain's first link in the work.
+    /// The standing of each chain that the work has a link in. As in an undo, the first of those links decides.
     fn standings_of_chains(&self) -> HashMap<i64, Standing> {
         let mut standings = HashMap::new();
         for link in self.lines.iter().flat_map(|line| self.links(line)) {
@@ -120,7 +121,7 @@ impl Work {
         self.lines.iter().filter(|line| line.has_changes())
     }
 
-    /// Those that have not passed since come first, and among them the latest.
+    /// Each command that failed. Those that have not passed since come first, and within each group the latest.
     pub fn failures(&self) -> Vec<Failure> {
         let mut failures = Vec::new();
         let mut passed = HashSet::new();
@@ -137,7 +138,8 @@ impl Work {
         failures
     }
 
-    /// A server that still runs, or was stopped, does not count.
+    /// The last command that came to its own end. One that still runs or was stopped, such as a dev server, does not
+    /// count.
     pub fn last_command(&self) -> Option<&Arc<Line>> {
         let has_come_to_its_end = |line: &Line| !matches!(line.outcome, Outcome::Running | Outcome::Stopped);
         self.lines.iter().rfind(|line| line.command.is_some() && has_come_to_its_end(line))

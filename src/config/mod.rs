@@ -74,7 +74,8 @@ impl ConfigFile {
         self.stored.is_some()
     }
 
-    /// A file that has been saved again is not, so that the owner can have the files that it names read anew.
+    /// Whether the keys and the time of the file are both the same. A file that was only saved again counts as changed,
+    /// so that the owner can have the files that it names read anew.
     pub fn is_same_as(&self, other: &Self) -> bool {
         self.stored == other.stored && self.modified == other.modified
     }
@@ -113,7 +114,7 @@ impl ConfigFile {
         self.keys.get("roots").and_then(|roots| serde_json::from_value(roots.clone()).ok()).unwrap_or_default()
     }
 
-    /// No tunnel, if the key is not valid.
+    /// The chosen tunnel. A missing or invalid key means none.
     pub fn tunnel(&self) -> tunnel::Choice {
         self.keys.get("tunnel").and_then(|name| name.as_str()?.parse().ok()).unwrap_or_default()
     }
@@ -145,7 +146,7 @@ impl ConfigFile {
         warnings
     }
 
-    /// Replaces the file in one step, if anything has changed. Check it first.
+    /// Replaces the file in one step, if anything has changed. The caller must have called `check` first.
     pub fn save(&mut self) -> Result<(), ConfigError> {
         if self.stored.as_ref() == Some(&self.keys) {
             return Ok(());

@@ -50,10 +50,11 @@ pub const KEYS: [&str; 26] = [
     "console",
     "owngit",
 ];
-/// A new file gets this many of the keys.
+/// A new file is written with this many of the first `KEYS`.
 const DRAFTED_KEYS: usize = 9;
 
-/// Once checked, its paths are absolute, and its hosts and origins are in the form that requests carry.
+/// The settings. Once they are checked, the paths are absolute, and the hosts and origins are in the form that requests
+/// carry.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Config {
@@ -152,7 +153,8 @@ impl Config {
             return Err(format!("\"{key}\" cannot be null; remove the key to get its default"));
         }
         let config: Self = serde_path_to_error::deserialize(keys).map_err(|error| {
-            // The message quotes the value that it met, which could be a token in the wrong place.
+            // Only the end of serde's message is kept. Its start quotes the value, which could be a token in the wrong
+            // place.
             let message = error.inner().to_string();
             let expected = match message.rsplit("expected ").next().unwrap_or_default() {
                 "u16" => "a whole number up to 65535, without quotes or a decimal point",
@@ -263,7 +265,7 @@ impl Config {
         format!("http://{host}:{}", self.port)
     }
 
-    /// Takes a lowercase name with no port.
+    /// Whether a request may name this host. `name` must be in lowercase, and have no port.
     pub fn allows_host(&self, name: &str) -> bool {
         self.allowed_hosts.iter().any(|allowed| allowed == name)
             || self.public_url.as_deref().is_some_and(|public| host_name(public) == name)
@@ -285,7 +287,7 @@ pub fn expand_home(path: &Path) -> PathBuf {
     }
 }
 
-/// People paste whole URLs, so the scheme, the port and the path are dropped.
+/// The host in an entry of `allowedHosts`. People paste whole URLs, so the scheme, the port and the path are dropped.
 fn host_name(entry: &str) -> String {
     let rest = entry.trim().rsplit("://").next().unwrap_or_default();
     // The second form is for an IPv6 address that was written without its brackets.
@@ -299,7 +301,7 @@ fn host_name(entry: &str) -> String {
     entry.to_lowercase()
 }
 
-/// The endpoint's own path may come along, since that is the URL people have at hand.
+/// The origin of an https URL. The URL may end with an endpoint's path, since that is the one that people have at hand.
 fn https_origin(text: &str) -> Option<String> {
     let url = Url::parse(text.trim()).ok()?;
     let is_bare = matches!(url.path().trim_end_matches('/'), "" | "/mcp" | super::COMPACT_PATH)

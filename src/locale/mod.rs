@@ -20,7 +20,7 @@ pub enum Language {
 impl Language {
     pub const ALL: [Self; 2] = [Self::English, Self::Korean];
 
-    /// As BCP 47 writes it.
+    /// The language's tag, as BCP 47 writes it.
     pub fn tag(self) -> &'static str {
         match self {
             Self::English => "en",
@@ -28,7 +28,7 @@ impl Language {
         }
     }
 
-    /// `None` for another language. A region, as in `ko-KR`, makes no difference.
+    /// The language of a tag, or `None` if there are no texts in it. A region, as in `ko-KR`, makes no difference.
     pub fn of_tag(tag: &str) -> Option<Self> {
         Self::of(&tag.parse().ok()?)
     }
@@ -77,7 +77,8 @@ impl Language {
 
     fn load(self) -> FluentBundle<FluentResource> {
         let mut bundle = FluentBundle::new_concurrent(vec![self.tag().parse().expect("each tag is well-formed")]);
-        // Its invisible marks around each value would be copied out of a terminal along with an address or a token.
+        // Fluent's invisible marks around each value would be copied out of a terminal along with an address or a
+        // token.
         bundle.set_use_isolating(false);
         for source in self.sources() {
             let resource = FluentResource::try_new((*source).to_owned()).expect("a test parses every file");

@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use super::Language;
 
-/// It displays, and is serialized, as plain text. That is English unless another language has been chosen.
+/// A phrase is displayed and serialized as plain text, in English unless another language has been chosen.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Phrase {
     language: Language,
@@ -46,7 +46,7 @@ impl Phrase {
         self.with_argument("count", Argument::Count(*count.borrow()))
     }
 
-    /// The inner phrase follows the language of this one.
+    /// Gives another phrase as an argument. The inner phrase is shown in the language of this one.
     pub fn around(self, name: &'static str, inner: Phrase) -> Self {
         self.with_argument(name, Argument::Phrase(inner))
     }

@@ -8,7 +8,7 @@ use crate::{config::Config, locale::Phrase, workspace::nearly_canonical};
 /// What the server offers to connections now.
 pub struct Offer {
     public_url: Option<String>,
-    /// A tunnel has yet to give the address, which may be the one that a chat knows.
+    /// Whether a tunnel is to give the public address. Until it has, a chat's address may still turn out to be right.
     awaits_address: bool,
     /// The real paths of the workspaces whose folders are there.
     pub roots: Vec<PathBuf>,

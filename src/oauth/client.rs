@@ -1,4 +1,4 @@
-//! Registered clients. All that is known of one is its own word.
+//! Registered clients. Nothing that a client says of itself is verified.
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use jiff::Timestamp;
@@ -28,7 +28,7 @@ pub struct Registration {
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Client {
     pub id: String,
-    /// Without control characters.
+    /// The name that the client gave itself, with its control characters escaped.
     pub name: String,
     pub redirect_uris: Vec<String>,
     pub registered_at: Timestamp,
@@ -65,7 +65,8 @@ impl Client {
         if is_right { Ok(()) } else { Err(OAuthError::InvalidClient) }
     }
 
-    /// The match is exact, but a program on the user's computer gets whatever port is free.
+    /// The URL to redirect to, if the client has registered it. The match is exact, except for the port of a loopback
+    /// address, since a program on the user's computer gets whatever port is free.
     pub fn redirect_to(&self, uri: &str) -> Option<Url> {
         let portless = |uri: &str| {
             let mut url = redirect(uri).filter(|url| url.scheme() == "http")?;
@@ -89,7 +90,7 @@ fn redirect(uri: &str) -> Option<Url> {
     if is_private && is_plain { Some(url) } else { None }
 }
 
-/// PKCE's S256.
+/// The challenge that belongs to a verifier, by PKCE's method S256.
 pub(super) fn challenge(verifier: &str) -> String {
     BASE64_URL_SAFE_NO_PAD.encode(ContentHash::of(verifier).as_bytes())
 }

@@ -1,4 +1,4 @@
-//! Authorization codes, and their exchange for tokens. They are in memory.
+//! Authorization codes, and their exchange for tokens. The codes are kept only in memory.
 
 use std::ops::RangeInclusive;
 
@@ -22,9 +22,10 @@ struct Code {
     /// The hash of the pairing code that was spent. It is the same in all codes for one consent.
     approval: ContentHash,
     expires_at: Timestamp,
-    /// Gone once the code has been presented.
+    /// The consent is taken out when the code is presented, so `None` marks a used code.
     consent: Option<Consent>,
-    /// What is known of the tokens that it bought. A later sign-in keeps the connection, but has other tokens.
+    /// Identifies the tokens that the code bought. The connection's id would not do, because a later sign-in keeps the
+    /// connection but has other tokens.
     family_hash: Option<ContentHash>,
 }
 
@@ -47,7 +48,8 @@ impl Codes {
         unused(&self.0.lock(), approval, now).is_some()
     }
 
-    /// It is a new code, since a client that got one code twice would present it twice, and that revokes its tokens.
+    /// Issues another code for the same consent. The first cannot be sent again: a client that got one code twice would
+    /// present it twice, and that revokes its tokens.
     pub fn resend(&self, approval: ContentHash, now: Timestamp) -> Option<String> {
         let code = secret::generate();
         let mut codes = self.0.lock();
@@ -57,7 +59,7 @@ impl Codes {
     }
 }
 
-/// The first code for a consent, unless any of them has been presented.
+/// The first code for a consent. `None` if any of its codes has been presented, or if it has too many.
 fn unused(codes: &[Code], approval: ContentHash, now: Timestamp) -> Option<&Code> {
     let issued: Vec<_> = codes.iter().filter(|code| code.approval == approval && now < code.expires_at).collect();
     if issued.len() >= MAX_CODES_FOR_A_CONSENT || issued.iter().any(|code| code.consent.is_none()) {
@@ -80,7 +82,7 @@ impl Authority {
         let code = codes.iter_mut().find(|code| code.hash == hash && now < code.expires_at);
         let code = code.ok_or(OAuthError::InvalidGrant("the code is unknown or has expired"))?;
         let Some(consent) = code.consent.take() else {
-            // Someone else has seen it, so what it bought is not safe either.
+            // A code that comes twice has been seen by someone else, so the tokens that it bought are not safe either.
             let was_bought =
                 |grant: &Grant| grant.sign_in().is_some_and(|own| Some(own.family_hash) == code.family_hash);
             self.store.update(|state| state.grants.retain(|grant| !was_bought(grant)))?;

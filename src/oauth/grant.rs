@@ -19,9 +19,9 @@ use crate::{
 };
 
 const IDLE_TIME: SignedDuration = SignedDuration::from_hours(90 * 24);
-/// How exact `last_used_at` is. Each update costs a sync.
+/// `last_used_at` is updated no more often than this, because each update costs a sync.
 pub(super) const USE_INTERVAL: SignedDuration = SignedDuration::from_mins(1);
-/// It lets the history's masking know the token.
+/// By this prefix, the history's masking recognises a token.
 const FIXED_TOKEN_PREFIX: &str = "onputer_ct_";
 const VOUCHER_PREFIX: &str = "onputer_as_";
 
@@ -29,17 +29,18 @@ const VOUCHER_PREFIX: &str = "onputer_as_";
 pub struct Grant {
     pub id: String,
     pub name: String,
-    /// Empty for a fixed token.
+    /// The host that the sign-in was sent back to. It is empty for a fixed token.
     pub redirect_host: String,
     #[serde(rename = "access")]
     pub level: Level,
     pub workspaces: Vec<PathBuf>,
     pub created_at: Timestamp,
     pub last_used_at: Timestamp,
-    /// It goes up at each change of what is given, which ends the approvals that were asked for before.
+    /// This goes up at each change of the access or the workspaces, which ends the approvals that were asked for
+    /// before.
     #[serde(default, skip_serializing_if = "crate::omit::is_zero")]
     pub revision: usize,
-    /// Given if onputer made it for a tunnel or a stdio client.
+    /// Only a connection that onputer made for a tunnel or a stdio client has a role.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) role: Option<Role>,
     #[serde(flatten)]
@@ -49,7 +50,7 @@ pub struct Grant {
 /// What a connection was made for, and what was last asked for it. The owner may have given it something else since.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Role {
-    /// It is found again by this, whose first word is the kind.
+    /// The connection is found again by this key. Its first word is the kind: `tunnel` or `stdio`.
     pub key: String,
     pub access: Level,
     pub workspaces: Vec<PathBuf>,
@@ -59,7 +60,7 @@ pub struct Role {
 #[serde(untagged)]
 pub(super) enum Credential {
     SignedIn(SignIn),
-    /// The owner made it, and it lasts until it is revoked.
+    /// A token that the owner or onputer made, and that lasts until it is revoked.
     Fixed {
         token_hash: ContentHash,
     },
@@ -112,12 +113,12 @@ impl Grant {
         self.sign_in().map(|sign_in| sign_in.client_id.as_str())
     }
 
-    /// The address at which it signed in.
+    /// The public address at which the connection signed in. `None` for a fixed token.
     pub fn issuer(&self) -> Option<&str> {
         self.sign_in().map(SignIn::issuer)
     }
 
-    /// Where access went, or that it is a token, a tunnel or a stdio client.
+    /// A word for where the connection comes from: the host of its sign-in, or else `token`, `tunnel` or `stdio`.
     pub fn origin(&self) -> &str {
         match (&self.credential, &self.role) {
             (Credential::SignedIn(_), _) => &self.redirect_host,
@@ -148,13 +149,13 @@ pub fn is_fixed_token(token: &[u8]) -> bool {
     token.starts_with(FIXED_TOKEN_PREFIX.as_bytes())
 }
 
-/// What the holder of the owner's token sends in order to act as one connection. So a stdio client keeps no token of its
-/// own, and none outlives the owner's.
+/// The bearer token with which the holder of the owner's token acts as one connection. A stdio client thus keeps no
+/// token of its own, and its access ends when the owner's token is replaced.
 pub fn vouch(id: &str, owners_token: &str) -> String {
     format!("{VOUCHER_PREFIX}{id}_{owners_token}")
 }
 
-/// The id in what `vouch` gave.
+/// The connection's id in a token that `vouch` made. `None` unless it was made with this owner's token.
 pub fn vouched_for(bearer: &[u8], owners_token: &str) -> Option<String> {
     let (id, token) = str::from_utf8(bearer).ok()?.strip_prefix(VOUCHER_PREFIX)?.split_once('_')?;
     if secret::is_same(token.as_bytes(), owners_token.as_bytes()) { Some(id.to_owned()) } else { None }
@@ -192,8 +193,8 @@ impl Store {
         Ok(token)
     }
 
-    /// The id of the connection that has this role. If there is none it is made, with a token that nobody knows.
-    /// Otherwise it stays as the owner has left it.
+    /// The id of the connection that has this role. If there is none, one is made, with a token that nobody knows. An
+    /// existing one stays as the owner has left it.
     pub fn for_role(&self, role: &Role, name: &str, now: Timestamp) -> Result<String, AddError> {
         let (_, credential) = fixed_token();
         let mut grant = Grant::new(name.to_owned(), role.access, role.workspaces.clone(), credential, now);
@@ -204,7 +205,8 @@ impl Store {
         })?
     }
 
-    /// Changes a role's connection only in what is asked differently than last time, so the owner's changes stay.
+    /// Applies to a role's connection only what the role asks differently than last time, so that the owner's own
+    /// changes to it stay.
     pub fn follow_role(&self, role: &Role) -> Result<(), StateError> {
         self.update(|state| {
             let Some(grant) = state.grants.iter_mut().find(|known| known.has_role(role)) else { return };
@@ -225,7 +227,7 @@ impl Store {
         })
     }
 
-    /// Gives a connection a new token, which ends its last.
+    /// Gives a connection a new token. Its earlier token stops working.
     pub fn renew_token(&self, id: &str) -> Result<String, StateError> {
         let (token, credential) = fixed_token();
         self.update(|state| {
@@ -236,7 +238,7 @@ impl Store {
         Ok(token)
     }
 
-    /// Changes what is given, and leaves the rest. `None` if there is no such connection.
+    /// Sets the level and the workspaces, each only if it is `Some`. Gives `None` if there is no such connection.
     pub fn change(
         &self,
         id: &str,
@@ -265,7 +267,7 @@ impl Store {
         self.use_one(|grant| grant.credential == credential, now)
     }
 
-    /// Of a connection that has a role.
+    /// The caller that a vouched-for id stands for. Only a connection that has a role can be used in this way.
     pub fn caller(&self, id: &str, now: Timestamp) -> Result<Option<Caller>, StateError> {
         self.use_one(|grant| grant.id == id && grant.role.is_some(), now)
     }
@@ -279,7 +281,8 @@ impl Store {
         Ok(Some(grant.caller()))
     }
 
-    /// A full disk must not lock out the chat that could clean it up, so a failure is only logged.
+    /// Stores the time of a connection's use, along with `change`. A failure is only logged, because a full disk must
+    /// not lock out the chat that could clean it up.
     pub(super) fn note_use(&self, id: &str, now: Timestamp, change: impl FnOnce(&mut Credential)) {
         let noted = self.update(|state| {
             if let Some(grant) = state.grants.iter_mut().find(|grant| grant.id == id) {

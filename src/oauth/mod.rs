@@ -1,4 +1,5 @@
-//! Connections, and the authorization server's rules. Knows nothing of HTTP. Each method is told the time, and may block.
+//! Connections, and the authorization server's rules. This module knows nothing of HTTP. Each method is told the time,
+//! and may block.
 
 mod ailment;
 mod client;
@@ -25,11 +26,11 @@ pub use tokens::Tokens;
 
 use crate::{access::Level, config::COMPACT_PATH, state_file::StateError};
 
-/// Anyone can register, so these stay in memory, apart from the approved ones.
+/// Anyone can register a client, so those that the owner has not approved are kept only in memory, and only this many.
 const MAX_UNAPPROVED_CLIENTS: usize = 1000;
 const UNAPPROVED_TIME: SignedDuration = SignedDuration::from_hours(24);
 
-/// Displays as the error's description.
+/// The message of each variant is what a client gets as `error_description`.
 #[derive(Debug, thiserror::Error)]
 pub enum OAuthError {
     #[error("{0}")]
@@ -56,7 +57,7 @@ pub enum OAuthError {
 }
 
 impl OAuthError {
-    /// As the OAuth specifications spell it.
+    /// The error's code, as the OAuth specifications spell it.
     pub fn code(&self) -> &'static str {
         match self {
             Self::InvalidRequest(_) => "invalid_request",
@@ -123,7 +124,7 @@ impl Authority {
         }
     }
 
-    /// The client, and its secret if it asked for one.
+    /// Registers a client, and gives it with its secret, if it asked for one.
     pub fn register(&self, registration: Registration, now: Timestamp) -> Result<(Client, Option<String>), OAuthError> {
         let (client, secret) = Client::new(registration, now)?;
         let mut unapproved = self.unapproved.lock();

@@ -23,7 +23,8 @@ pub(super) fn new_code() -> String {
     code
 }
 
-/// Blanks, dashes, case and full-width forms make no difference. `None` for what cannot be a code at all.
+/// The hash of a code as it was typed. Blanks, dashes, case and full-width forms make no difference. `None` for a text
+/// that cannot be a code at all.
 pub(super) fn hash(code: &str) -> Option<ContentHash> {
     let signs = code.nfkc().filter(|sign| sign.is_alphanumeric()).collect::<String>().to_uppercase();
     let is_code = signs.len() == SIGNS && signs.bytes().all(|sign| ALPHABET.contains(&sign));
@@ -31,7 +32,7 @@ pub(super) fn hash(code: &str) -> Option<ContentHash> {
 }
 
 impl Store {
-    /// A new code, in place of the last one.
+    /// Makes a new code, which takes the place of the last one.
     pub fn pair(&self, now: Timestamp) -> Result<String, StateError> {
         let code = new_code();
         let pairing =
@@ -49,7 +50,7 @@ impl State {
         }
     }
 
-    /// Says whether the guess was right. Either way it is used up.
+    /// Says whether the guess was right. A wrong guess costs one try, and a right one uses the code up.
     pub(super) fn spend_pairing(&mut self, guess: ContentHash, now: Timestamp) -> bool {
         if self.guesses_left(now) == 0 {
             return false;

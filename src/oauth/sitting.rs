@@ -1,5 +1,5 @@
-//! One sign-in, from the first showing of its consent page to the owner's answer. Each has its own pairing code, and
-//! takes one answer however often its form is sent. They are in memory.
+//! A sitting is one sign-in, from the first showing of its consent page to the owner's answer. Each has its own pairing
+//! code, and takes one answer however often its form is sent. Sittings are kept only in memory.
 
 use std::collections::VecDeque;
 
@@ -11,11 +11,11 @@ use super::{
 };
 use crate::hash::ContentHash;
 
-/// Anyone can begin one, and each is announced to the owner. So strangers get at most this many times `MAX_GUESSES`
-/// tries in `PAIRING_TIME`, each against one code of 40 bits.
+/// Anyone can begin a sitting, and each is announced to the owner. With this limit, strangers get at most this many
+/// times `MAX_GUESSES` tries in `PAIRING_TIME`, each against one code of 40 bits.
 const MAX_UNAPPROVED: usize = 20;
 const MAX_REMEMBERED_MISSES: usize = MAX_UNAPPROVED * MAX_GUESSES as usize;
-/// For so long its page says that it is finished.
+/// For this long after a sign-in is allowed, its page says that it is finished.
 const ALLOWED_TIME: SignedDuration = SignedDuration::from_hours(24);
 
 /// Who asks, and the code that lets them in.
@@ -52,7 +52,7 @@ enum Stage {
         notice: PairingNotice,
         guesses_left: u8,
     },
-    /// With the hash of the pairing code that was spent on it.
+    /// The owner has allowed it. This holds the hash of the pairing code that was spent on it.
     Allowed(ContentHash),
     Denied,
 }
@@ -60,7 +60,8 @@ enum Stage {
 #[derive(Debug, PartialEq)]
 pub enum Standing {
     Open {
-        /// With its own code, or with the one that the owner asked for.
+        /// The tries that are left with the sitting's own code or with the one that the owner asked for, whichever has
+        /// more.
         tries_left: u8,
     },
     Allowed {
@@ -72,9 +73,9 @@ pub enum Standing {
 
 #[derive(Debug, PartialEq)]
 pub enum Verdict {
-    /// With an authorization code.
+    /// The sign-in is allowed, and this is the authorization code for the client.
     Allowed(String),
-    /// It was allowed before, and this is another code for the same consent.
+    /// The sign-in was allowed before, and this is another code for the same consent.
     Resent(String),
     Malformed,
     Wrong,
@@ -111,7 +112,8 @@ impl Sittings {
 }
 
 impl Authority {
-    /// Gives a request that is new its code. `request` is the same for all showings of one consent page.
+    /// Begins a sitting, and gives its pairing code. `None` if the request has one already, or if there are too many.
+    /// `request` is the same for all showings of one consent page.
     pub fn begin(&self, request: ContentHash, name: &str, host: &str, now: Timestamp) -> Option<PairingNotice> {
         let mut sittings = self.sittings.lock();
         if sittings.find(request, now).is_some() || sittings.is_full() {
@@ -158,7 +160,7 @@ impl Authority {
         pairing_code: &str,
         now: Timestamp,
     ) -> Result<Verdict, OAuthError> {
-        // It is held throughout, so that the second of two clicks sees what the first did.
+        // The lock is held throughout, so that the second of two clicks sees what the first did.
         let mut sittings = self.sittings.lock();
         let spent = match sittings.find(request, now) {
             Some(Sitting { stage: Stage::Allowed(spent), .. }) => Some(*spent),
@@ -184,7 +186,8 @@ impl Authority {
             }
             sittings.note_miss(request, guess);
         }
-        // The owner has agreed to this very request, and only the client that made it can use a code.
+        // Sending a code again takes no pairing code: the owner has agreed to this very request, and only the client
+        // that made the request can use the code.
         if let Some(spent) = spent
             && let Some(code) = self.codes.resend(spent, now)
         {
@@ -193,7 +196,7 @@ impl Authority {
         Ok(if guess.is_some() { Verdict::Wrong } else { Verdict::Malformed })
     }
 
-    /// Says whether the client is to be told, which it is not once it has been allowed.
+    /// Denies a request, and says whether the client is to be told. A request that has been allowed stays allowed.
     pub fn deny(&self, request: ContentHash, now: Timestamp) -> bool {
         match self.sittings.lock().find(request, now) {
             Some(Sitting { stage: Stage::Allowed(_), .. }) => return false,

@@ -9,14 +9,15 @@ use crate::{
     state_file::{Content, StateError, StateFile},
 };
 
-/// Only the owner can add one. Past this, a sign-in takes the place of the least recently used one.
+/// Only the owner can add a connection. Past this many, a sign-in takes the place of the least recently used sign-in.
 pub(super) const MAX_GRANTS: usize = 100;
 /// Past this, a newly approved client takes the place of the oldest one that has no connection.
 const MAX_CLIENTS: usize = 2 * MAX_GRANTS;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct State {
-    /// Those that the owner has approved. One outlives its connections, since its app will come back with the same id.
+    /// The clients that the owner has approved. A client outlives its connections, since its app will come back with
+    /// the same id.
     pub(super) clients: Vec<Client>,
     #[serde(rename = "connections")]
     pub(super) grants: Vec<Grant>,
@@ -40,7 +41,7 @@ impl Content for State {
 pub type Store = StateFile<State>;
 
 impl Store {
-    /// Those that can still be used, oldest first.
+    /// The connections that have not expired, oldest first.
     pub fn connections(&self, now: Timestamp) -> Result<Vec<Grant>, StateError> {
         Ok(self.read()?.grants.iter().filter(|grant| grant.is_alive(now)).cloned().collect())
     }

@@ -22,9 +22,10 @@ pub(super) struct SignIn {
     pub client_id: String,
     resource: String,
     pub family_hash: ContentHash,
-    /// More than one only if a refresh was repeated.
+    /// The hashes of the current refresh tokens. There are several only if a refresh was repeated.
     refresh_hashes: Vec<ContentHash>,
-    /// The token that they replaced. It works until one of its successors is used, in case their answer was lost.
+    /// The hash of the refresh token that the current ones replaced. That token works until one of its successors is
+    /// used, in case the answer that carried them was lost.
     replaced_hash: Option<ContentHash>,
     access_tokens: Vec<AccessToken>,
 }
@@ -84,7 +85,7 @@ impl SignIn {
         Tokens { access_token, token_type: "Bearer", expires_in: ACCESS_TIME.as_secs(), refresh_token }
     }
 
-    /// `None` if the token has been used before.
+    /// Issues the next tokens for a token of this family. `None` if that token has been used before.
     fn refresh(&mut self, token: &str, now: Timestamp) -> Option<Tokens> {
         let hash = ContentHash::of(token);
         if self.refresh_hashes.contains(&hash) {
@@ -128,7 +129,7 @@ impl Authority {
         })?
     }
 
-    /// Either of its tokens ends a connection.
+    /// Ends the connection that a token belongs to, whether it is an access token or a refresh token.
     pub fn revoke(&self, client: &Client, token: &str) -> Result<(), OAuthError> {
         let holds = |sign_in: &SignIn| {
             sign_in.client_id == client.id
@@ -146,7 +147,8 @@ impl Authority {
             if now >= token.expires_at || sign_in.resource != self.resource() {
                 break;
             }
-            // The use of a current token shows that the last refresh was answered, so the token that it replaced can go.
+            // The use of a current token shows that the last refresh was answered, so the token that it replaced can
+            // go.
             let confirms_refresh = token.is_current && sign_in.replaced_hash.is_some();
             if confirms_refresh || now >= grant.last_used_at + USE_INTERVAL {
                 self.store.note_use(&grant.id, now, |credential| {

@@ -16,18 +16,19 @@ use crate::{
     text::{first_chars, printable},
 };
 
-/// After this the owner is told that it is slow. One that waits for the owner is never ended.
+/// If the tunnel is not up after this long, the owner is told that it is slow.
 const USUAL_START_TIME: Duration = Duration::from_secs(15);
-/// cloudflared can go on for ever trying a quick tunnel that has been deleted, as after the computer's sleep.
+/// A program that stays unconnected for this long is started again. cloudflared can go on for ever trying a quick
+/// tunnel that has been deleted, as after the computer's sleep. A program that waits for the owner is never ended.
 const LONGEST_OUTAGE: Duration = Duration::from_secs(5 * 60);
 const MAX_LINE_BYTES: usize = 64 * 1024;
 const MAX_REMARK_CHARS: usize = 300;
 
-/// What a provider's file makes of an order.
+/// How to run one provider's program, and how to learn its state.
 pub struct Plan {
     pub launch: Launch,
     pub read_line: LineReader,
-    /// For a program that is asked for its state, and does not only print it.
+    /// Only a program that has to be asked for its state has an inquiry. The others print theirs.
     pub inquiry: Option<Inquiry>,
 }
 
@@ -48,7 +49,8 @@ pub enum Sign {
     Remark(String),
 }
 
-/// Gives why it has ended. Must be called on a blocking thread of the runtime.
+/// Runs the program until it ends, and gives the reason why it did. This must be called on a blocking thread of the
+/// runtime.
 pub fn run(order: &Order, report: &mpsc::Sender<State>, stop: &CancellationToken) -> Phrase {
     let plan = match plan(order) {
         Ok(plan) => plan,
@@ -64,7 +66,7 @@ pub fn run(order: &Order, report: &mpsc::Sender<State>, stop: &CancellationToken
         Listener { order, plan, report, line: Vec::new(), progress, remark: None, give_up: give_up.clone() };
     let ending = Handle::current().block_on(async {
         let ending = child.drive(&mut listener, give_up.cancelled()).await;
-        // A helper that it has left behind could keep the address, or the account's only session.
+        // A child that the program has left behind could keep the address, or the account's only session.
         child.end(&mut ()).await;
         ending
     });
@@ -142,7 +144,7 @@ impl Listener<'_> {
 
     fn change(&mut self, progress: Progress, state: State) {
         self.progress = progress;
-        // With nobody to tell, the program is about to be stopped.
+        // Sending fails only if the tunnel has been dropped, and then the program is about to be stopped.
         let _ = self.report.send(state);
     }
 

@@ -20,7 +20,7 @@ use crate::{
     process::{Inherited, Launch},
 };
 
-/// With any of these it would run one of the owner's named tunnels.
+/// With any of these variables, cloudflared would run one of the owner's named tunnels.
 const FOREIGN_VARIABLES: [&str; 4] = ["TUNNEL_NAME", "TUNNEL_HOSTNAME", "TUNNEL_TOKEN", "TUNNEL_TOKEN_FILE"];
 const INTERVAL_WHILE_DOWN: Duration = Duration::from_millis(250);
 const INTERVAL_WHILE_UP: Duration = Duration::from_secs(5);
@@ -34,7 +34,8 @@ struct QuickTunnel {
 pub fn plan(launch: Launch, order: &Order) -> Result<Plan, Phrase> {
     let free = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|listener| listener.local_addr());
     let metrics = free.map_err(|error| attempt::ended(order, &error.to_string()))?;
-    // An empty `--config` reads none. The rules in the owner's own would outrank `--url`, and publish other things.
+    // With an empty `--config`, no config is read. The rules in the owner's own config would outrank `--url`, and
+    // publish other things.
     let arguments =
         ["tunnel", "--config", "", "--no-autoupdate", "--metrics", &metrics.to_string(), "--url", &order.origin];
     let launch = Launch { inherited: Inherited::AllBut(FOREIGN_VARIABLES.into()), ..launch.with_arguments(arguments) };
@@ -43,7 +44,7 @@ pub fn plan(launch: Launch, order: &Order) -> Result<Plan, Phrase> {
     Ok(Plan { launch, read_line: Box::new(read_line), inquiry: Some(inquiry) })
 }
 
-/// A line of its log is a time, a level and a text. The error that ends it is printed bare.
+/// A line of cloudflared's log is a time, a level and a text. The error that ends the program is printed bare.
 fn read_line(line: &str) -> Option<Sign> {
     match Vec::from_iter(line.splitn(3, ' '))[..] {
         [_, "DBG" | "INF" | "WRN", ..] => None,
@@ -63,7 +64,8 @@ async fn keep_asking(metrics: SocketAddr, found: watch::Sender<Option<Entrance>>
     }
 }
 
-/// It has its name some seconds before it has a connection, and a chat that tried it then would be refused.
+/// Gives the address only once cloudflared is ready. The tunnel has its name some seconds before it has a connection,
+/// and a chat that tried it then would be refused.
 async fn ask(metrics: SocketAddr) -> Option<Entrance> {
     let base = Url::parse(&format!("http://{metrics}")).ok()?;
     let client = http_client::client(&base, REQUEST_TIME).ok()?;

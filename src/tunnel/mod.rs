@@ -34,9 +34,9 @@ pub struct Order {
     pub provider: Provider,
     /// Where the server listens.
     pub origin: String,
-    /// Of the endpoint for chats.
+    /// The path of the endpoint for chats.
     pub path: &'static str,
-    /// For a provider that has no public address, and so signs in on the chat's behalf.
+    /// The token that a provider with no public address sends on the chat's behalf.
     pub token: Option<String>,
     /// Where the program runs.
     pub folder: PathBuf,
@@ -48,7 +48,7 @@ pub struct Order {
 pub enum State {
     Starting,
     Up(Entrance),
-    /// Why, and what mends it.
+    /// The tunnel does not work. The phrase says why, and what mends it.
     Down(Phrase),
 }
 
@@ -61,21 +61,21 @@ pub enum Entrance {
 }
 
 impl Entrance {
-    /// `None` unless it is an https URL.
+    /// The entrance at a URL's origin. `None` unless the URL is https.
     fn at(url: &str) -> Option<Self> {
         let url = Url::parse(url).ok()?;
         if url.scheme() == "https" { Some(Self::Address(url.origin().ascii_serialization())) } else { None }
     }
 }
 
-/// Dropping it ends the program.
+/// A provider's program that is kept running. Dropping this ends the program.
 pub struct Tunnel {
     states: mpsc::Receiver<State>,
     _stop: DropGuard,
 }
 
 impl Tunnel {
-    /// It also ends with `closing`. `running` waits until its program is gone.
+    /// Starts the program, which also ends when `closing` is cancelled. `running` can be waited on until it is gone.
     pub fn start(order: Order, closing: &CancellationToken, running: &TaskTracker) -> Self {
         let (report, states) = mpsc::channel();
         let stop = closing.child_token();

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{locale::Phrase, process::Launch};
 
-/// No authtoken, or one that is malformed, outdated or revoked.
+/// These errors mean that there is no authtoken, or one that is malformed, outdated or revoked.
 const LOGIN_ERRORS: [&str; 4] = ["ERR_NGROK_4018", "ERR_NGROK_105", "ERR_NGROK_106", "ERR_NGROK_107"];
 
 #[derive(Default, Deserialize)]
@@ -21,7 +21,7 @@ struct Record {
 }
 
 pub fn plan(launch: Launch, order: &Order) -> Plan {
-    // Its inspector would show every request, with its token, to any user of this computer.
+    // ngrok's inspector would show every request, with its token, to any user of this computer.
     let arguments =
         ["http", &order.origin, "--inspect=false", "--log", "stdout", "--log-format", "json", "--log-level", "info"];
     let mut has_logged = false;
@@ -30,7 +30,8 @@ pub fn plan(launch: Launch, order: &Order) -> Plan {
             has_logged = true;
             read_record(record)
         }
-        // It repeats its last error as plain text, whose later lines may quote the authtoken.
+        // ngrok repeats its last error as plain text, whose later lines may quote the authtoken. So plain text is taken
+        // only as the very first line.
         Err(_) if has_logged => None,
         Err(_) => {
             has_logged = true;

@@ -13,7 +13,7 @@ use crate::{
     text::printable,
 };
 
-/// These would publish more than this server, hide the log, or put the token into it.
+/// These variables would make the client publish more than this server, hide its log, or put the token into the log.
 const FOREIGN_VARIABLES: [&str; 6] =
     ["MCP_COMMAND", "MCP_SERVER_URL", "HARPOON_TARGETS", "ALLOW_REMOTE_UI", "LOG_FILE", "LOG_HTTP_RAW_UNSAFE"];
 const LOGIN_ERRORS: [&str; 3] = ["API key is required", "tunnel ID is required", "invalid tunnel ID"];
@@ -31,11 +31,11 @@ struct Record {
 
 pub fn plan(launch: Launch, order: &Order) -> Plan {
     let url = format!("{}{}", order.origin, order.path);
-    // Other users can see a command line, but not an environment.
+    // The token goes into the environment, because other users can see a command line.
     let header = format!("Authorization: Bearer {}", order.token.as_deref().unwrap_or_default());
     let launch = Launch { inherited: Inherited::AllBut(FOREIGN_VARIABLES.into()), ..launch }
         .with_arguments(["run", "--mcp.server-url", &url, "--log.format", "json", "--log.level", "info"])
-        // Its own default is port 8080, which may be taken.
+        // The client's own default is port 8080, which may be taken.
         .with_arguments(["--health.listen-addr", "127.0.0.1:0"])
         .with_variable("MCP_EXTRA_HEADERS", &header)
         .with_variable("MCP_DISCOVERY_EXTRA_HEADERS", &header);
@@ -46,7 +46,7 @@ pub fn plan(launch: Launch, order: &Order) -> Plan {
 #[derive(Default)]
 struct Reader {
     id: String,
-    /// It may say that it has started after OpenAI has refused it.
+    /// A refusal is remembered, because the client may say that it has started after OpenAI has refused it.
     is_refused: bool,
 }
 

@@ -1,4 +1,5 @@
-//! Tailscale Funnel. The address is this computer's name in its tailnet. In the foreground, a funnel ends with its program.
+//! Tailscale Funnel. The address is this computer's name in its tailnet. In the foreground, a funnel ends with its
+//! program.
 
 use std::time::{Duration, Instant};
 
@@ -27,7 +28,7 @@ struct Status {
 
 #[derive(Deserialize)]
 struct Node {
-    /// It ends with a dot.
+    /// The computer's name in the tailnet, which ends with a dot.
     #[serde(rename = "DNSName")]
     name: String,
 }
@@ -38,7 +39,7 @@ pub fn plan(launch: Launch, order: &Order) -> Result<Plan, Phrase> {
         if line.starts_with("Available on the internet") {
             Some(Sign::Up(entrance.clone()))
         } else if line.starts_with("https://login.tailscale.com/") {
-            // It waits until the owner has been there.
+            // Funnel is not enabled yet, and the program waits until the owner has opened this link.
             Some(Sign::Trouble(Phrase::new("tunnel-tailscale-enable").with("url", printable(line))))
         } else if line.contains("Access denied") {
             Some(Sign::Trouble(Phrase::new("tunnel-tailscale-operator")))
@@ -55,7 +56,7 @@ fn own_address(launch: &Launch, order: &Order) -> Result<Entrance, Phrase> {
     let launch = Launch { streams: Streams::Separate, ..launch.clone().with_arguments(["status", "--json"]) };
     let output = process::capture(&launch, Instant::now() + STATUS_TIME, MAX_STATUS_BYTES)
         .map_err(|error| attempt::ended(order, &error.to_string()))?;
-    // When its service is not running, it says how to start that.
+    // When Tailscale's service is not running there is no JSON, and the error output says how to start the service.
     let Status { state, this_computer } = serde_json::from_slice(&output.stdout)
         .map_err(|_| attempt::ended(order, &String::from_utf8_lossy(&output.stderr)))?;
     let name = match this_computer {
