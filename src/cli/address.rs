@@ -14,22 +14,23 @@ use crate::{
 
 const FORMAT_VERSION: u32 = 1;
 
-/// Earlier versions stored only the port.
+/// Every field has a default, because earlier versions stored only the port.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Run {
     pub port: Option<u16>,
-    /// The config may name others by now, which wait for a restart.
+    /// The host and the history folder that the server uses. The config may name others by now, which wait for a
+    /// restart.
     pub host: Option<String>,
     pub history_dir: Option<PathBuf>,
-    /// By id, with those that have been removed.
+    /// The path of each workspace, with its id as the index. Those that have been removed keep their places.
     pub workspaces: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tunnel: Option<TunnelRecord>,
-    /// It was started for stdio clients.
+    /// Whether the server was started for stdio clients.
     #[serde(skip_serializing_if = "is_false")]
     pub for_stdio: bool,
-    /// It had the flag, and not only the key.
+    /// Whether the server was started with `--read-only`. The config's `readOnly` does not count here.
     #[serde(skip_serializing_if = "is_false")]
     pub read_only: bool,
 }
@@ -37,9 +38,9 @@ pub struct Run {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct TunnelRecord {
     pub provider: Provider,
-    /// The last that it had.
+    /// The last address that the tunnel had.
     pub address: Option<String>,
-    /// Why it does not work, if it does not.
+    /// Why the tunnel does not work, if it does not.
     pub problem: Option<String>,
 }
 
@@ -51,7 +52,7 @@ struct Stored {
 }
 
 impl Run {
-    /// It is empty if the server has never run.
+    /// The record of the last run. It is empty if the server has never run, or if the file cannot be read.
     pub fn last(file: &ConfigFile) -> Self {
         let bytes = std::fs::read(file.address_path()).unwrap_or_default();
         match serde_json::from_slice(&bytes) {

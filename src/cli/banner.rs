@@ -24,7 +24,7 @@ fn for_chats(config: &Config, language: Language) -> String {
     format!("{}\n\n{remote}\n", at("banner-local", &config.local_origin()))
 }
 
-/// Scripts read the first twelve lines by number, so what is for programs comes first here.
+/// The text of `connection.txt`. Scripts read its first twelve lines by number, so what is for programs comes first.
 fn details(config: &Config) -> String {
     let url = format!("{}/mcp", config.local_origin());
     let token = &config.token;
@@ -61,7 +61,7 @@ pub fn show(file: &ConfigFile, config: &Config) {
         say!("{}", language.say("banner-read-only"));
     }
     say!("{}", language.say("banner-details").with("path", printable_path(&file.connection_path())));
-    // Anything else may be a log.
+    // The token is shown only in a terminal, because any other output may be a log.
     if io::stdout().is_terminal() {
         say!("\n{}", for_chats(config, language));
         say!("{}", language.say("banner-programs").with("path", COMPACT_PATH));
@@ -69,7 +69,7 @@ pub fn show(file: &ConfigFile, config: &Config) {
     }
 }
 
-/// Returns the code of the one-time link, which only a terminal is shown.
+/// Shows the console's address. A terminal is shown a one-time link instead, and the code in that link is returned.
 pub fn show_console(config: &Config) -> Option<String> {
     if !config.console {
         return None;

@@ -87,7 +87,7 @@ fn parse_moment(text: &str) -> Result<Since, String> {
     }
 }
 
-/// The way to the tools, and where to use them.
+/// The owner's way to call the tools, with the workspace and the task that the flags have chosen.
 struct Session {
     owner: Owner,
     workspace_id: usize,

@@ -1,7 +1,8 @@
 //! The server behind `onputer stdio`: finding it, starting one that ends with its last client, and relieving that one.
 //!
 //! Each client holds a shared lock on one file, which the system releases however the client ends. A server that was
-//! started for them waits for that lock alone, and keeps it while it ends, so that a new client waits to start the next.
+//! started for them waits for that lock alone, and keeps it while it ends, so that a new client waits to start the
+//! next.
 
 use std::{
     env,
@@ -24,14 +25,14 @@ use crate::{
     text::last_bytes,
 };
 
-/// A start verifies the history. Clients give up after a minute.
+/// How long a server may take to start, which includes verifying the history. Clients give up after a minute.
 const START_TIME: Duration = Duration::from_secs(45);
 const RETRY_INTERVAL: Duration = Duration::from_millis(20);
 const REFUSED_INTERVAL: Duration = Duration::from_millis(500);
 const HANDOVER_TIME: Duration = Duration::from_secs(10);
 const MAX_QUOTED_LOG_BYTES: usize = 2000;
 
-/// The lock lasts as long as the file is open.
+/// Opens a file and locks it. The lock lasts as long as the file is open.
 fn locked(path: &Path, lock: fn(&File) -> io::Result<()>) -> Result<File, Failure> {
     let open = || {
         platform::create_private_folder(path.parent().unwrap_or(path))?;
@@ -41,12 +42,13 @@ fn locked(path: &Path, lock: fn(&File) -> io::Result<()>) -> Result<File, Failur
     open().map_err(|error| format!("cannot lock {}: {error}", path.display()).into())
 }
 
-/// A server that was started for stdio clients runs for as long as any of these is open.
+/// Counts this process as a client while the file is open. A server that was started for stdio clients runs for as long
+/// as it has one.
 pub fn count_as_client(file: &ConfigFile) -> Result<File, Failure> {
     locked(&file.clients_lock_path(), File::lock_shared)
 }
 
-/// While this is open, no other stdio client changes the config or starts a server.
+/// Waits for this process's turn. While the file is open, no other stdio client changes the config or starts a server.
 pub fn take_turn(file: &ConfigFile) -> Result<File, Failure> {
     locked(&file.start_lock_path(), File::lock)
 }
@@ -65,7 +67,7 @@ pub fn find_or_start(config: &Config, file: &ConfigFile, flags: &[&str]) -> Resu
             Some(403) if run.holds_history(config) => {
                 return Err(format!("the server refuses {origin}; add that host to allowedHosts in the config").into());
             }
-            // Each refusal is a line in its log.
+            // Each refusal is a line in the server's log, so it is asked less often.
             Some(_) => thread::sleep(REFUSED_INTERVAL),
             None => thread::sleep(RETRY_INTERVAL),
         }
@@ -108,7 +110,7 @@ fn end_of_log(file: &ConfigFile) -> String {
     last_bytes(String::from_utf8_lossy(&log).trim(), MAX_QUOTED_LOG_BYTES).to_owned()
 }
 
-/// For the server that `start` has started.
+/// Cancels `leave` once no stdio client is left. The server that `start` has started calls this.
 pub fn leave_with_the_last_client(file: &ConfigFile, leave: CancellationToken) {
     let path = file.clients_lock_path();
     thread::spawn(move || {
@@ -120,8 +122,8 @@ pub fn leave_with_the_last_client(file: &ConfigFile, leave: CancellationToken) {
     });
 }
 
-/// Ends a server that was started for stdio clients, so that one with a window can take its place and its clients. What
-/// this gives must be kept until the new server answers, or they would start another.
+/// Ends a server that was started for stdio clients, so that one with a window can take its place and its clients. The
+/// turn that this gives must be kept until the new server answers, or those clients would start another.
 pub fn relieve(config: &Config, file: &ConfigFile) -> Result<Option<File>, Failure> {
     if !Run::last(file).for_stdio {
         return Ok(None);

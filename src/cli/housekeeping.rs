@@ -13,7 +13,7 @@ use crate::services::Services;
 const TIDYING_INTERVAL: Duration = Duration::from_secs(20);
 const RETENTION_INTERVAL: Duration = Duration::from_hours(24);
 
-/// It never returns.
+/// Does each chore when it is due, and never returns.
 pub async fn keep(services: watch::Receiver<Arc<Services>>) {
     // A panic in a chore has been logged, and costs that one turn.
     let run = async |chore: fn(&Services)| {
@@ -44,7 +44,7 @@ fn delete_what_is_old(services: &Services) {
     services.collect();
 }
 
-/// A test cannot wait for it, so a debug build lets it give a time in milliseconds.
+/// A test cannot wait for the usual interval, so a debug build lets it give one in milliseconds.
 fn tidying_interval() -> Duration {
     #[cfg(debug_assertions)]
     if let Some(milliseconds) = std::env::var("ONPUTER_TEST_FAULT_TIDY_MS").ok().and_then(|text| text.parse().ok()) {

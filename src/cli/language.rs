@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal};
 
 use crate::locale::Language;
 
-/// The system's, unless `ONPUTER_LANGUAGE` names another.
+/// The system's language, unless `ONPUTER_LANGUAGE` names another.
 pub fn of_owner() -> Language {
     let mut wanted = std::env::var("ONPUTER_LANGUAGE").into_iter().chain(sys_locale::get_locales());
     wanted.find_map(|tag| Language::of_tag(&tag)).unwrap_or_default()

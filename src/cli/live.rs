@@ -21,8 +21,8 @@ use crate::{
     tunnel::Choice,
 };
 
-/// Looking costs one small read. Unlike the systems' notifications, it works on shares, through links, and with editors
-/// that replace the file.
+/// How often the config is read. Looking costs one small read and, unlike the systems' notifications, it works on
+/// shares, through links, and with editors that replace the file.
 const LOOK_INTERVAL: Duration = Duration::from_millis(500);
 
 /// What holds for the whole of a run, whatever the file says.
@@ -31,7 +31,7 @@ pub struct Overrides {
     pub is_read_only: bool,
     pub tunnel: Option<Choice>,
     pub is_for_stdio: bool,
-    /// The one that the server listens on, which the system may have chosen.
+    /// The port that the server listens on, which the system may have chosen.
     pub port: u16,
 }
 
@@ -68,7 +68,7 @@ pub struct Live {
 }
 
 impl Live {
-    /// `file` says what `saved` does.
+    /// `saved` must be the checked form of `file`.
     pub fn new(
         file: ConfigFile,
         saved: Config,
@@ -86,12 +86,13 @@ impl Live {
         live
     }
 
-    /// Always gives those of the present settings.
+    /// A receiver that always holds the services of the present settings.
     pub fn services(&self) -> watch::Receiver<Arc<Services>> {
         self.services.subscribe()
     }
 
-    /// It needs a blocking thread of its own, since a share or a terminal may hold it up.
+    /// Follows the file and the tunnel until `closing` is cancelled. This needs a blocking thread of its own, since a
+    /// share or a terminal may hold it up.
     pub fn keep_up(mut self, closing: &CancellationToken) {
         while !closing.is_cancelled() {
             if self.publishing.has_news(LOOK_INTERVAL) {
@@ -192,7 +193,7 @@ impl Live {
         config
     }
 
-    /// Where the file and the settings in force differ.
+    /// A warning for each way in which the file and the settings in force differ.
     fn warnings(&self) -> Vec<Phrase> {
         let mut warnings = Vec::new();
         if let Health::Broken(fault) = &self.health {

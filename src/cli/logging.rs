@@ -30,10 +30,10 @@ pub fn start() -> WorkerGuard {
         .finish(Paced(io::BufWriter::new(io::stderr())));
     let clock: fn(&mut fmt::format::Writer<'_>) -> std::fmt::Result =
         |line| write!(line, "{:.0}", jiff::Timestamp::now());
-    // Only our own lines: the libraries log URIs and headers.
+    // Only our own lines are logged, because the libraries log URIs and headers, which may hold a token.
     let lines = fmt::layer().with_writer(writer).with_target(false).with_timer(clock);
     tracing_subscriber::registry().with(lines).with(Targets::new().with_target("onputer", Level::INFO)).init();
-    // A panic's message may quote the text it was working on.
+    // Only the place of a panic is logged, because its message may quote the text that was being worked on.
     std::panic::set_hook(Box::new(|panic| {
         tracing::error!(
             "a fault in onputer at {}; please report it",

@@ -25,7 +25,7 @@ struct Menu {
 /// What to save.
 pub struct Chosen {
     pub roots: Vec<String>,
-    /// `None` if the owner has left it as it was.
+    /// `None` if the owner has left the tunnel as it was.
     pub tunnel: Option<Choice>,
 }
 
@@ -48,7 +48,7 @@ impl From<Phrase> for Halt {
     }
 }
 
-/// `None` if the owner quit.
+/// Runs the menu, and gives what the owner chose. `None` if the owner quit.
 pub fn choose(roots: Vec<String>, tunnel: Choice, language: Language) -> Option<Chosen> {
     let mut menu = Menu { roots, tunnel, has_chosen_tunnel: false, language };
     if menu.roots.is_empty() {
@@ -150,7 +150,7 @@ impl Menu {
         Ok(())
     }
 
-    /// `None` for an empty answer.
+    /// Asks for a workspace's number. `None` for an empty answer.
     fn take_number(&self) -> Result<Option<usize>, Halt> {
         let answer = ask(self.language.say("menu-number"))?;
         if answer.is_empty() {

@@ -48,7 +48,7 @@ use crate::{
 };
 
 const MAX_ASYNC_THREADS: usize = 4;
-/// Each call takes one, also while it waits. The rest are for signing in, the console and chores.
+/// Each call takes a blocking thread, also while it waits. The rest are for signing in, the console and chores.
 const MAX_BLOCKING_THREADS: usize = crate::tools::MAX_CALLS + 256;
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
@@ -119,12 +119,12 @@ fn in_runtime(work: impl FnOnce() -> Result<ExitCode, Failure>) -> Result<ExitCo
         let _inside = runtime.enter();
         work()
     };
-    // A thread may still be waiting for a line of input.
+    // The runtime's threads are not waited for, because one may still be waiting for a line of input.
     runtime.shutdown_background();
     result
 }
 
-/// `onputer owngit` reports in JSON.
+/// Reports arguments that cannot be parsed. For `onputer owngit` the report is JSON, like all of its output.
 fn usage_error(message: &str) -> Result<ExitCode, Failure> {
     let understood = Cli::command().ignore_errors(true).try_get_matches().ok();
     let Some(command) = understood.as_ref().and_then(|matches| matches.subcommand_matches("owngit")) else {
@@ -165,7 +165,8 @@ impl Cli {
         }
         let file = || {
             let file = ConfigFile::load(&config_path(self.config.clone())?)?;
-            // A launcher's config has paths relative to its installation folder, but flags are relative to where they were typed.
+            // A launcher's config has paths relative to its installation folder. Flags are relative to where they were
+            // typed, so they have been made absolute above.
             if let Some(base) = std::env::var_os("ONPUTER_BASE") {
                 std::env::set_current_dir(base)?;
             }
@@ -206,7 +207,7 @@ fn existing_folder(root: &Path) -> Result<String, Failure> {
     }
 }
 
-/// The current directory is never searched, since a cloned project could plant a config.
+/// The path of the config. The current directory is never searched, since a cloned project could plant a config.
 fn config_path(flag: Option<PathBuf>) -> Result<PathBuf, Failure> {
     let variable = std::env::var_os("ONPUTER_CONFIG").filter(|path| !path.is_empty()).map(PathBuf::from);
     let path = flag.or(variable).or_else(|| Some(std::env::home_dir()?.join(".onputer").join("config.json")));

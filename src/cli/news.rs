@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal};
 use super::language;
 use crate::locale::Phrase;
 
-/// In a terminal it is said in the owner's language. Otherwise it goes to the log.
+/// In a terminal, the news is said in the owner's language. Otherwise it goes to the log.
 pub fn tell(news: &Phrase) {
     if io::stdout().is_terminal() {
         say!("{}", news.in_language(language::of_owner()));

@@ -36,7 +36,8 @@ pub struct ListedWorkspace {
 impl Owner {
     pub fn connect(mut config: Config, file: &ConfigFile) -> Result<Self, Failure> {
         let roots = Roots::open(&config, file).map_err(|error| file.error(error.to_string()))?;
-        // No command is run from here, and an owner who has turned commands off after an accident must be able to undo it.
+        // No command is run from here, and an owner who has turned commands off after an accident must be able to undo
+        // it.
         config.allow_commands = true;
         match Services::open(&config, roots) {
             Ok(services) => {
@@ -96,7 +97,8 @@ impl Owner {
     }
 }
 
-/// The tools advise a model, which has arguments and tools where the owner has flags and commands.
+/// Rewords a tool's advice. It is written for a model, which has arguments and tools where the owner has flags and
+/// commands.
 pub fn in_owners_words(message: &str) -> String {
     let mut message = message.to_owned();
     for (for_model, for_owner) in [

@@ -51,7 +51,7 @@ pub fn call_tool(origin: &str, token: &str, params: &Value, patience: Duration) 
     send(origin, "/mcp", Some(token), Some(&message), patience)
 }
 
-/// With a body it is a POST, and otherwise a GET.
+/// Sends a POST if there is a body, and otherwise a GET.
 pub fn send(
     origin: &str,
     path: &str,
@@ -85,13 +85,14 @@ pub fn is_onputer(origin: &str) -> bool {
     ask_for_health(origin).is_ok_and(|reply| reply.names_onputer() || reply.refuses_host())
 }
 
-/// The status of the answer, if there is one.
+/// Sends an MCP ping, and gives the status of the answer. `None` if nothing answers.
 pub fn ping(origin: &str, token: &str) -> Option<u16> {
     let ping = json!({"jsonrpc": "2.0", "id": 1, "method": "ping"});
     send(origin, "/mcp", Some(token), Some(&ping), REQUEST_TIME).ok().map(|reply| reply.status)
 }
 
-/// Gives another process the time that it takes to start, to end, or to notice a change of its config.
+/// Says whether a condition comes to hold in the time that another process takes to start, to end, or to notice a
+/// change of its config.
 pub fn holds_soon(holds: impl Fn() -> bool) -> bool {
     let deadline = Instant::now() + NOTICING_TIME;
     while !holds() {
@@ -103,7 +104,8 @@ pub fn holds_soon(holds: impl Fn() -> bool) -> bool {
     true
 }
 
-/// The token is sent only once the other end has answered as onputer: a quick tunnel's name may have changed hands.
+/// Tries a tool call through `origin`. The token is sent only once the other end has answered as onputer, because a
+/// quick tunnel's name may have changed hands.
 pub fn try_a_call(origin: &str, config: &Config) -> Finding {
     let tunnel_fix = format!(
         "start the tunnel to port {}, and if its address has changed, give onputer the new one, as publicUrl in the \

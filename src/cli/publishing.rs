@@ -22,16 +22,16 @@ use crate::{
 
 const OPENAI_ROLE: &str = "tunnel openai";
 const OPENAI_NAME: &str = "ChatGPT (OpenAI tunnel)";
-/// Until the owner changes that connection.
+/// The access that OpenAI's tunnel has until the owner changes its connection.
 const OPENAI_ACCESS: Level = Level::Guarded;
 
 pub struct Publishing {
     provider: Option<Provider>,
     tunnel: Option<Tunnel>,
     state: State,
-    /// The last that this tunnel has had. It stays in force while the tunnel is down.
+    /// The last address that this tunnel has had. It stays in force while the tunnel is down.
     address: Option<String>,
-    /// The last that the owner was given, perhaps in an earlier run.
+    /// The last address that the owner was given, perhaps in an earlier run.
     announced: Option<String>,
     duty: Duty,
     closing: CancellationToken,
@@ -47,7 +47,7 @@ enum Duty {
 }
 
 impl Publishing {
-    /// It has no tunnel until `follow` is called.
+    /// No tunnel is started until `follow` is called.
     pub fn new(last: Run, is_for_stdio: bool, closing: CancellationToken, running: TaskTracker) -> Self {
         Self {
             provider: None,
@@ -95,7 +95,7 @@ impl Publishing {
         }
     }
 
-    /// Waits that long at most, and says whether the state has changed.
+    /// Waits for `patience` at most, and says whether the tunnel's state has changed.
     pub fn has_news(&mut self, patience: Duration) -> bool {
         let Some(tunnel) = &self.tunnel else {
             thread::sleep(patience);
@@ -152,7 +152,7 @@ impl Publishing {
             State::Starting => tell(&status),
             State::Down(_) => warn(&status),
             State::Up(entrance) => {
-                // It is no secret, and a script may be waiting for it.
+                // The address is printed even to a pipe: it is no secret, and a script may be waiting for it.
                 say!("\n{}\n", status.in_language(language::of_output()));
                 let Entrance::Address(address) = entrance else { return };
                 let before = self.announced.replace(address.clone());
@@ -171,7 +171,8 @@ impl Publishing {
     }
 }
 
-/// The connection lasts, with what the owner has made of it. Its token is new each time, so it is stored nowhere.
+/// A token for OpenAI's tunnel. Its connection lasts from run to run, with what the owner has made of it. The token is
+/// new each time, so it need not be stored.
 fn openai_token(services: &Services) -> Result<String, AddError> {
     let workspaces = services.workspaces.iter().map(|workspace| workspace.root().to_owned()).collect();
     let role = Role { key: OPENAI_ROLE.to_owned(), access: OPENAI_ACCESS, workspaces };
@@ -179,7 +180,7 @@ fn openai_token(services: &Services) -> Result<String, AddError> {
     Ok(services.connections.renew_token(&id)?)
 }
 
-/// The names of those that have signed in only at other addresses.
+/// The names of the chats that have signed in only at other addresses than this one.
 fn stranded_chats(services: &Services, address: &str) -> Vec<String> {
     let mut grants = services.connections.connections(Timestamp::now()).unwrap_or_default();
     grants.retain(|grant| grant.issuer().is_some());

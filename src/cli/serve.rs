@@ -29,11 +29,11 @@ use crate::{
     tunnel::Choice,
 };
 
-/// A socket and a few files for each call that may be under way.
+/// The limit on open files must allow a socket and a few files for each call that may be under way.
 const OPEN_FILES: u64 = 4096;
-/// For the last replies to leave. A stalled client is not waited for.
+/// How long the last replies may take to leave. A stalled client is not waited for.
 const GOODBYE_TIME: Duration = Duration::from_millis(500);
-/// For the tunnel's program, which is asked to end and then killed.
+/// How long the tunnel's program may take to go. It is asked to end, and then killed.
 const TUNNEL_END_TIME: Duration = Duration::from_secs(8);
 
 #[derive(Default, PartialEq, clap::Args)]
@@ -221,7 +221,7 @@ async fn serve(
 /// What the flags put in place of the config's tunnel, if anything.
 fn tunnel_of_this_run(args: &ServeArgs, file: &ConfigFile) -> Option<Choice> {
     if args.for_stdio {
-        // It is not started, but tells the console which chats are not dead.
+        // A server for stdio clients starts no tunnel, but the last one tells the console which chats are not dead.
         return Run::last(file).tunnel.map(|record| Choice(Some(record.provider)));
     }
     let brings_own_address = args.public_url.is_some() && file.tunnel().has_address();

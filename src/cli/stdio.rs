@@ -51,13 +51,13 @@ pub struct StdioArgs {
 
 /// The way to the server. It is found again if the server has been restarted, or its token replaced.
 struct Bridge {
-    /// As it was at the start.
+    /// The config file as it was at the start. Only its paths are used.
     file: ConfigFile,
     endpoint: &'static str,
     /// The id of the connection that the client acts as. `None` is the owner.
     connection: Option<String>,
     link: Mutex<Link>,
-    /// By id, as far as the client can have seen them.
+    /// The path of each workspace that the client can have seen, with its id as the index.
     known_workspaces: Mutex<Vec<String>>,
 }
 
@@ -65,7 +65,8 @@ struct Bridge {
 struct Link {
     origin: String,
     owners_token: String,
-    /// How often the server has been found.
+    /// How often the server has been found again. Of several requests that fail at once, only the first then looks for
+    /// it.
     number: usize,
 }
 
@@ -75,7 +76,7 @@ pub fn run(args: StdioArgs, file: ConfigFile) -> Result<ExitCode, Failure> {
     }
     let _as_client = daemon::count_as_client(&file)?;
     let turn = daemon::take_turn(&file)?;
-    // Another client may have changed it while this one waited for its turn.
+    // The config is read again, because another client may have changed it while this one waited for its turn.
     let mut file = ConfigFile::load(&file.path)?;
     add_roots(&args.root, &mut file)?;
     file.ensure_token();
@@ -102,7 +103,7 @@ pub fn run(args: StdioArgs, file: ConfigFile) -> Result<ExitCode, Failure> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// The saved ones stay, since other clients may be using them.
+/// Adds the given folders to the config's roots. The saved roots stay, since other clients may be using them.
 fn add_roots(given: &[PathBuf], file: &mut ConfigFile) -> Result<(), Failure> {
     let mut roots = file.roots();
     if file.exists() && roots.is_empty() {
@@ -126,8 +127,8 @@ fn serves_all(roots: &[PathBuf], link: &Link, config: &Config) -> bool {
     roots.iter().all(|root| served.iter().any(|listed| listed.path == platform::shown(&nearly_canonical(root))))
 }
 
-/// A client that is given a name or a limit has a connection, which the owner can see, change and revoke. Its name finds
-/// that again, or without one the same folders and access.
+/// The id of the client's connection. A client that is given a name or a limit has one, which the owner can see, change
+/// and revoke. It is found again by the name or, without one, by the same folders and access.
 fn connection(args: &StdioArgs, config: &Config, file: &ConfigFile) -> Result<Option<String>, Failure> {
     if args.root.is_empty() && args.access.is_none() && args.name.is_none() {
         return Ok(None);
@@ -147,8 +148,8 @@ fn connection(args: &StdioArgs, config: &Config, file: &ConfigFile) -> Result<Op
     Ok(Some(id))
 }
 
-/// The client's folder may be deleted later, and on Windows could not be while a server ran in it. Only a config with a
-/// relative path needs it.
+/// Moves to the config's folder, unless the config may have paths that are relative to the present one. The client's
+/// folder may be deleted later, and on Windows that would fail while a server ran in it.
 fn leave_clients_folder(config: &Config, file: &ConfigFile) -> Result<(), Failure> {
     let here = env::current_dir();
     env::set_current_dir(file.folder())?;
@@ -215,7 +216,7 @@ impl Bridge {
 
     fn find_again(&self, failed: &Link) -> Result<Link, Failure> {
         let mut link = self.link.lock();
-        // Otherwise another request has seen to it meanwhile.
+        // If the numbers differ, another request has found the server again meanwhile.
         if link.number == failed.number {
             let file = ConfigFile::load(&self.file.path)?;
             let config = super::existing(&file)?;

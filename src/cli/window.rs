@@ -43,7 +43,7 @@ pub fn attend(services: watch::Receiver<Arc<Services>>) {
     }
     let requests = services.borrow().approvals.listen();
     let window = Arc::new(Window { services, shown: Mutex::new(None) });
-    // It gets a thread, because a terminal in which text is selected blocks whoever writes to it.
+    // The showing has a thread of its own, because a terminal in which text is selected blocks whoever writes to it.
     thread::spawn(move || {
         let language = language::of_owner();
         let takes_answers = io::stdin().is_terminal();

@@ -24,9 +24,9 @@ use crate::{
 
 pub struct Bench {
     dispatcher: Dispatcher,
-    /// The workspace.
+    /// The scratch folder, which is the bench's only workspace.
     pub folder: PathBuf,
-    /// Outside it. It holds the history.
+    /// A folder outside the workspace, which holds the bench's history.
     pub own_folder: PathBuf,
 }
 
@@ -104,7 +104,7 @@ impl Bench {
         self.call_as(Caller::OWNER, tool, arguments)
     }
 
-    /// It takes the way that a client's call does, from its arguments to its JSON.
+    /// Calls a tool by the way that a client's call takes, from the parsing of its arguments to its JSON.
     pub fn call_as<T: DeserializeOwned>(&self, caller: Caller, tool: &str, arguments: Value) -> Result<T, Refusal> {
         let unexpected = |cause: String| Refusal { code: "unexpected".to_owned(), message: format!("{tool}: {cause}") };
         let sender = Arc::new(Sender { caller, format: Format::Json, has_left: CancellationToken::new() });

@@ -25,7 +25,7 @@ use crate::{
 
 const SHELLS: [Shell; 6] = [Shell::Powershell, Shell::Pwsh, Shell::Cmd, Shell::Bash, Shell::Sh, Shell::Zsh];
 const KOREAN: &str = "한글";
-/// Korean Windows's own, and UTF-8. cmd writes in no other than the system's.
+/// The code page of Korean Windows, and UTF-8. cmd writes only in the system's code page.
 const CODE_PAGES_WITH_KOREAN: [u16; 2] = [949, 65001];
 const WAIT_SECONDS: usize = 20;
 const MAX_SHOWN_CHARS: usize = 300;
@@ -77,7 +77,7 @@ pub fn try_all(
     }
 }
 
-/// Gives the first that works, which is the default if that does.
+/// Tries each shell, the default first, and gives the first that works.
 fn try_shells(report: &mut Report, bench: &Bench, default_shell: Shell) -> Option<Shell> {
     let others = SHELLS.into_iter().filter(|shell| *shell != default_shell.resolved());
     let mut working = None;

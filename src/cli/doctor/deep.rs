@@ -25,7 +25,7 @@ pub fn try_the_tools(report: &mut Report, config: &Config, sandbox: &Sandbox) {
             .note("tools", "the config is read-only, so they are tried in the temporary folder, and not in the roots");
         vec![&temporary]
     } else {
-        // One that is away has been reported.
+        // A root that is away has been reported already.
         config.root_paths().filter(|root| root.is_dir()).collect()
     };
     for root in places {

@@ -12,7 +12,7 @@ use crate::{
     id::{OperationId, TaskId},
 };
 
-/// No ignore rule of the project is likely to match it.
+/// The file that is written. No ignore rule of the project is likely to match its name.
 const PATH: &str = "한글 폴더/시험.trial";
 const WRITTEN: &str = "첫 줄\r\n둘째 줄\r\n";
 const PATCHED: &str = "첫 줄\r\n바늘\r\n";

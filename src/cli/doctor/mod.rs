@@ -68,7 +68,7 @@ fn examine(report: &mut Report, mut config: Config, file: &ConfigFile, is_deep: 
     let config = run.with_tunnel(config);
     let programs = Programs::outside(config.root_paths());
     let owngit_entries = integrations::open(&config, &Vec::from_iter(0..config.roots.len()), &programs);
-    // A file that cannot be read is reported with the config.
+    // An error is ignored here, because `examine_files` reports a file that cannot be read.
     let grants = Store::in_folder(file.folder()).connections(Timestamp::now()).unwrap_or_default();
     report.hide_secrets(&integrations::secrets(&config, &owngit_entries));
     if is_deep {
@@ -155,12 +155,12 @@ fn examine_programs(report: &mut Report, config: &Config, programs: &Programs, s
     } else {
         report.pass("shell", "commands are off");
     }
-    // Guarded connections work without one, so its lack is no failure.
+    // Guarded connections work without a sandbox, so its lack is no failure.
     match sandbox.check() {
         Ok(()) => report.pass("sandbox", "every guarantee held in a trial"),
         Err(cause) => report.note("sandbox", &format!("each guarded command will ask you, because {cause}")),
     }
-    // Nobody needs every language server, so the lack of one is none either.
+    // Nobody needs every language server, so a missing one is no failure either.
     if config.allow_commands && !config.read_only {
         let finder = Finder { programs: programs.clone(), choices: config.language_servers.clone() };
         for family in Family::ALL {
@@ -170,7 +170,7 @@ fn examine_programs(report: &mut Report, config: &Config, programs: &Programs, s
     }
 }
 
-/// For a server that is running.
+/// Examines the tunnel of a server that is running.
 fn examine_tunnel(report: &mut Report, config: &Config, run: &Run) {
     if run.for_stdio && config.tunnel.0.is_some() {
         return report.note("tunnel", "it does not run, because this onputer was started for a stdio client");

@@ -12,7 +12,7 @@ pub struct Report {
 }
 
 impl Report {
-    /// One that can be shown to strangers. The home folder's path holds the user's name.
+    /// A report that can be shown to strangers. It hides the home folder's path, which holds the user's name.
     pub fn for_pasting() -> Self {
         let mut report = Self::default();
         if let Some(home) = env::home_dir().filter(|home| home.parent().is_some()) {
@@ -50,7 +50,7 @@ impl Report {
         self.failures += 1;
     }
 
-    /// For what is neither a pass nor a failure.
+    /// Prints what is neither a pass nor a failure.
     pub fn note(&self, name: &str, text: &str) {
         self.line("", name, text);
     }

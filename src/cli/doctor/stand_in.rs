@@ -18,7 +18,7 @@ use crate::{
 pub const COMMAND: &str = "doctor-stand-in";
 pub const READY: &str = "the stand-in is ready";
 pub const ANSWER: &str = "read:";
-/// If stopping it fails, it does not stay for good.
+/// The child ends by itself after this long, so that it does not stay for good if stopping it fails.
 const LIFETIME: Duration = Duration::from_secs(60);
 
 #[derive(clap::Subcommand)]
@@ -62,7 +62,7 @@ pub fn run(role: Role) -> Result<ExitCode, Failure> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// The system releases a lock when its process ends.
+/// Whether the child still runs. The system releases a lock when its process ends.
 pub fn is_held(lock: &Path) -> bool {
     File::open(lock).is_ok_and(|file| matches!(file.try_lock(), Err(TryLockError::WouldBlock)))
 }

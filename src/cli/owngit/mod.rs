@@ -31,7 +31,7 @@ use crate::{
     tools::Standalone,
 };
 
-/// Several times the largest text that a server takes.
+/// This limit is several times the largest text that a server takes.
 const MAX_MARKDOWN_FILE_BYTES: u64 = 1024 * 1024;
 
 /// Must be called on a blocking thread of the runtime.
@@ -51,7 +51,8 @@ pub fn run(command: OwnGitCommand) -> ExitCode {
     result.unwrap_or_else(|error| fail(&error, is_server))
 }
 
-/// The stdio server's standard output is for the protocol alone.
+/// Prints an error as JSON. That of the stdio server goes to standard error, because its standard output is for the
+/// protocol alone.
 pub fn fail(error: &Error, is_server: bool) -> ExitCode {
     if is_server || print(error.to_object()).is_err() {
         let _ = writeln!(io::stderr(), "{}", error.to_object());
