@@ -41,7 +41,13 @@ impl Memory {
         self.update(|stored| stored.remembered.extract_if(.., |known| known.id == id).count() > 0)
     }
 
-    /// Those of the connections that still exist, oldest first.
+    /// Forgets the approvals of the connections that no longer exist. Each is judged under the file's lock, so that one
+    /// which is being added at the same moment is not lost.
+    pub fn keep_those_of(&self, exists: impl Fn(&str) -> bool) -> Result<(), StateError> {
+        self.update(|stored| stored.remembered.retain(|known| exists(&known.action.connection.id)))
+    }
+
+    /// The approvals of the connections that still exist, oldest first.
     pub fn of(&self, exists: impl Fn(&str) -> bool) -> Result<Vec<Remembered>, StateError> {
         Ok(self.read()?.remembered.iter().filter(|known| exists(&known.action.connection.id)).cloned().collect())
     }

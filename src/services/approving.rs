@@ -82,9 +82,9 @@ impl Services {
         }
         self.drop_overtaken_approvals();
         if answer == Answer::Always {
-            // Those of revoked connections cover nothing, and must not count towards the limit.
-            let in_force = self.remembered_approvals()?;
-            self.approvals.memory.update(|stored| stored.remembered.retain(|known| in_force.contains(known)))?;
+            // The approvals of revoked connections cover nothing, and must not count towards the limit.
+            let grants = self.connections.connections(Timestamp::now())?;
+            self.approvals.memory.keep_those_of(|id| grants.iter().any(|grant| grant.id == id))?;
         }
         let answering = self.approvals.begin_answer(id, answer.clone())?;
         let name = match answer {

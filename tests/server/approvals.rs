@@ -243,6 +243,22 @@ fn always_outlives_a_restart_until_it_is_withdrawn() {
 }
 
 #[test]
+fn answers_of_always_that_come_together_are_all_remembered() {
+    let server = Server::start();
+    let (client, _) = server.connect("guarded");
+    let ids: Vec<_> = (0..8).map(|number| pending(&client, &unconfined(&format!("echo {number}")))).collect();
+    let files = &server.files;
+    thread::scope(|scope| {
+        for id in &ids {
+            scope.spawn(move || answer(files, &["allow", id, "--always"]));
+        }
+    });
+    let remembered = column(&listed(files)["remembered"], "id");
+    let lost: Vec<_> = ids.iter().filter(|id| !remembered.as_array().unwrap().contains(&json!(id))).collect();
+    assert!(lost.is_empty(), "these were allowed always, and then forgotten: {lost:?}");
+}
+
+#[test]
 fn a_stored_approval_of_format_1_opens_and_a_damaged_file_allows_nothing() {
     let server = Server::start();
     let (client, connection) = server.connect("guarded");
