@@ -117,6 +117,15 @@ impl Desk {
         if entry.is_given_out || is_repeated { None } else { Some((entry.request.clone(), entry.lasting)) }
     }
 
+    /// Makes a request that has been allowed once wait again, so that no call can use the approval.
+    pub fn suspend_approval(&mut self, id: &str) {
+        if let Some(entry) = self.0.iter_mut().find(|entry| entry.request.id == id)
+            && entry.state == State::Allowed
+        {
+            entry.state = State::Waiting;
+        }
+    }
+
     pub fn settle(&mut self, id: &str, answer: Answer, now: Timestamp) {
         let Some(entry) = self.0.iter_mut().find(|entry| entry.request.id == id) else { return };
         entry.expires_at = now + APPROVAL_TIME;
@@ -138,8 +147,13 @@ impl Desk {
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use super::*;
-    use crate::{access::Connection, approval::Action};
+    use crate::{
+        access::Connection,
+        approval::{Action, Approvals, Memory},
+    };
 
     fn at(minutes: i64) -> Timestamp {
         Timestamp::UNIX_EPOCH + SignedDuration::from_mins(minutes)
@@ -151,6 +165,10 @@ mod tests {
     }
 
     fn wake(desk: &mut Desk, awaited: Option<&str>, minutes: i64) -> Standing {
+        desk.present(&question(), awaited, || minutes.to_string(), at(minutes)).0
+    }
+
+    fn question() -> Question {
         let action = Action {
             connection: Connection { id: "c".into(), name: "Chat".into() },
             workspace: "/w".into(),
@@ -159,7 +177,7 @@ mod tests {
             arguments: Default::default(),
         };
         let hash = ContentHash::of("true");
-        let question = Question {
+        Question {
             action,
             reason: crate::locale::Phrase::verbatim(""),
             warnings: Vec::new(),
@@ -167,8 +185,21 @@ mod tests {
             revision: 0,
             exact: hash,
             lasting: hash,
-        };
-        desk.present(&question, awaited, || minutes.to_string(), at(minutes)).0
+        }
+    }
+
+    #[test]
+    fn an_approval_cannot_be_used_while_its_denial_is_being_recorded() {
+        let folder = tempfile::tempdir().unwrap();
+        let approvals = Approvals::new(Memory::in_folder(folder.path()));
+        let call = || approvals.ask(&question(), Duration::ZERO, |_| {}, || true);
+        let Standing::Waiting { id } = call() else { panic!("a new request has to wait") };
+        approvals.begin_answer(&id, Answer::Once).unwrap().finish(question().action).unwrap();
+
+        let denial = approvals.begin_answer(&id, Answer::Deny { reason: "no".into() }).unwrap();
+        assert_eq!(call(), Standing::Waiting { id });
+        denial.finish(question().action).unwrap();
+        assert_eq!(call(), Standing::Denied { reason: "no".into() });
     }
 
     #[test]

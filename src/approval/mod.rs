@@ -63,7 +63,7 @@ impl AnswerError {
     }
 }
 
-/// A request that is being answered. Dropping it leaves the request as it was.
+/// A request that is being answered. If this is dropped unfinished, the request can still be answered.
 pub struct Answering<'a> {
     pub request: Request,
     approvals: &'a Approvals,
@@ -150,8 +150,16 @@ impl Approvals {
         if self.remembered().iter().any(|(known, _)| known == id) {
             return Err(AnswerError::Remembered(id.to_owned()));
         }
-        let open = self.room.lock().desk.open_to(id, &answer, Timestamp::now());
-        let (request, lasting) = open.ok_or_else(|| AnswerError::NotWaiting(id.to_owned()))?;
+        let mut room = self.room.lock();
+        let Some((request, lasting)) = room.desk.open_to(id, &answer, Timestamp::now()) else {
+            return Err(AnswerError::NotWaiting(id.to_owned()));
+        };
+        // Recording a denial takes a write to the disk. A call that came meanwhile must not run on the approval which
+        // the owner is about to be told has been taken back.
+        if matches!(answer, Answer::Deny { .. }) {
+            room.desk.suspend_approval(id);
+        }
+        drop(room);
         if answer == Answer::Always && self.memory.read()?.remembered.len() >= MAX_REMEMBERED {
             return Err(AnswerError::TooManyRemembered);
         }
