@@ -55,9 +55,12 @@ pub struct ProcessReport {
     notice: Option<String>,
     #[serde(flatten)]
     changes: Option<CommandChanges>,
-    /// In the text alone.
+    /// The compact text leaves the output out. The JSON has it all the same.
     #[serde(skip)]
     pub hides_output: bool,
+    /// The offset at which `tail` ends. It is below `total_bytes` if the output grew while the report was being made.
+    #[serde(skip)]
+    tail_end: u64,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -132,6 +135,7 @@ impl ProcessReport {
             background_children: live.as_ref().is_some_and(|live| live.background_children),
             message: None,
             hides_output: false,
+            tail_end: tail.total_bytes,
             changes,
             process: match live {
                 Some(Live { status, .. }) => Identity::Live {
@@ -215,8 +219,9 @@ impl ProcessReport {
         let unseen = total_bytes.saturating_sub(self.next_offset);
         let is_lost = self.output_lost == Some(true);
         if !is_lost && unseen <= tail.len() as u64 {
-            page.quote(&[&self.output, last_bytes(tail, unseen as usize)].concat());
-            return total_bytes;
+            let end = total_bytes.min(self.tail_end).max(self.next_offset);
+            page.quote(&[&self.output, last_bytes(tail, (end - self.next_offset) as usize)].concat());
+            return end;
         }
         page.quote(&self.output);
         let missing = unseen.saturating_sub(tail.len() as u64);
@@ -263,5 +268,52 @@ impl Show for CommandChanges {
             page.warn("Another command ran meanwhile, and may have made some of these changes.");
         }
         page.warn_each(&self.warnings);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// A report on a command that prints the alphabet. Its page holds "abcd", and its tail "cdef".
+    fn report(total_bytes: u64) -> ProcessReport {
+        ProcessReport {
+            process: Identity::Live {
+                process_id: ProcessId::random(),
+                task_id: TaskId::random(),
+                operation_id: OperationId::random(),
+                status: ProcessStatus::of(ProcessState::Running),
+                guard: Guard::default(),
+            },
+            returned: Returned::Time,
+            timeout_in_seconds: None,
+            offset: None,
+            output: "abcd".to_owned(),
+            screen: None,
+            next_offset: 4,
+            offset_unit: "utf8_bytes",
+            output_lost: Some(false),
+            has_more: true,
+            artifact_id: ArtifactId::random(),
+            live: true,
+            tail: Some("cdef".to_owned()),
+            total_bytes: Some(total_bytes),
+            matched: None,
+            background_children: false,
+            message: None,
+            notice: None,
+            changes: None,
+            hides_output: false,
+            tail_end: 6,
+        }
+    }
+
+    #[test]
+    fn output_that_comes_after_the_tail_was_read_is_left_for_the_next_call() {
+        for total_bytes in [6, 7] {
+            let mut page = Page::default();
+            let next_offset = report(total_bytes).show_output(&mut page, "");
+            assert_eq!((page.finish(10_000).as_str(), next_offset), ("| abcdef", 6), "of {total_bytes} bytes");
+        }
     }
 }
