@@ -20,18 +20,26 @@ pub fn is_loopback(url: &Url) -> bool {
     }
 }
 
-/// For requests to this one server. `timeout` covers all of one, from its start.
+/// A client for requests to this one server. `timeout` covers the whole of a request, from its start.
 pub fn client(server: &Url, timeout: Duration) -> reqwest::Result<reqwest::Client> {
     #[expect(deprecated, reason = "the successor, aws-lc, needs more than a C compiler to build on Windows")]
     let _ = rustls::crypto::ring::default_provider().install_default();
-    let builder =
-        reqwest::Client::builder().user_agent(concat!("onputer/", env!("CARGO_PKG_VERSION"))).timeout(timeout);
-    // A kept connection that the server has closed would fail a write that may not be retried.
-    let builder =
-        builder.redirect(reqwest::redirect::Policy::none()).retry(reqwest::retry::never()).pool_max_idle_per_host(0);
-    let builder = builder.connector_layer(MapResponseLayer::new(note_connection));
-    let builder = if is_loopback(server) { builder.no_proxy() } else { builder };
-    if server.scheme() == "http" { builder.tls_certs_only([]) } else { builder }.build()
+    let mut builder = reqwest::Client::builder()
+        .user_agent(concat!("onputer/", env!("CARGO_PKG_VERSION")))
+        .timeout(timeout)
+        .redirect(reqwest::redirect::Policy::none())
+        .retry(reqwest::retry::never())
+        // A kept connection that the server has closed would fail a write that may not be retried.
+        .pool_max_idle_per_host(0)
+        .connector_layer(MapResponseLayer::new(note_connection));
+    if is_loopback(server) {
+        builder = builder.no_proxy();
+    }
+    // Plain HTTP needs no certificates, so the system's are not loaded.
+    if server.scheme() == "http" {
+        builder = builder.tls_certs_only([]);
+    }
+    builder.build()
 }
 
 fn note_connection<C>(connection: C) -> C {

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
-/// Fewer would too easily be a slip that names another task.
+/// With fewer digits, a slip would too easily name another task.
 pub const MIN_PREFIX_DIGITS: usize = 4;
 
 /// The start of an id, as the range of the ids that have it.
@@ -17,9 +17,13 @@ pub struct IdPrefix {
 }
 
 impl IdPrefix {
-    /// `None` for anything else, a whole id too.
+    /// Gives `None` if the text is not the start of an id, if it is too short, or if it is a whole id.
     pub fn parse(text: &str) -> Option<Self> {
-        let completed = |end: Uuid| Uuid::try_parse(&format!("{text}{}", end.to_string().get(text.len()..)?)).ok();
+        let completed = |filler: Uuid| {
+            let filler = filler.to_string();
+            let rest = filler.get(text.len()..)?;
+            Uuid::try_parse(&format!("{text}{rest}")).ok()
+        };
         let prefix = Self { first: completed(Uuid::nil())?, last: completed(Uuid::max())? };
         if text.len() >= MIN_PREFIX_DIGITS && prefix.first != prefix.last { Some(prefix) } else { None }
     }

@@ -16,7 +16,7 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 const MAX_THREADS: usize = 12;
 const MAX_OVERLAPPED_JOBS: usize = 16;
 
-/// Asking takes several system calls on Linux.
+/// The number is kept, because asking for it takes several system calls on Linux.
 static PROCESSORS: LazyLock<usize> =
     LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from).min(MAX_THREADS));
 
@@ -31,12 +31,17 @@ pub fn on_each_processor(most: usize, work: impl Fn() + Sync) {
     });
 }
 
-/// The results, in the order of the items.
+/// Runs `job` on each item, and gives the results in the order of the items.
 pub fn map<T: Sync, R: Send>(items: &[T], job: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let (next, results) = (AtomicUsize::new(0), Mutex::new(Vec::with_capacity(items.len())));
+    let next = AtomicUsize::new(0);
+    let results = Mutex::new(Vec::with_capacity(items.len()));
     on_each_processor(items.len(), || {
-        let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        let done: Vec<_> = indices.map_while(|index| Some((index, job(items.get(index)?)))).collect();
+        let mut done = Vec::new();
+        loop {
+            let index = next.fetch_add(1, Ordering::Relaxed);
+            let Some(item) = items.get(index) else { break };
+            done.push((index, job(item)));
+        }
         results.lock().extend(done);
     });
     let mut results = results.into_inner();
@@ -53,10 +58,12 @@ pub fn descend<T: Send, R: Send>(top: T, job: impl Fn(T) -> (R, Vec<T>) + Sync) 
         results: Vec<R>,
     }
     let (result, below) = job(top);
-    let helpers = if below.is_empty() { 0 } else { usize::MAX };
+    if below.is_empty() {
+        return vec![result];
+    }
     let progress = Mutex::new(Progress { waiting: below.into(), under_way: 0, results: vec![result] });
     let changed = Condvar::new();
-    on_each_processor(helpers, || {
+    on_each_processor(MAX_THREADS, || {
         let mut progress = progress.lock();
         loop {
             changed.wait_while(&mut progress, |progress| progress.waiting.is_empty() && progress.under_way > 0);

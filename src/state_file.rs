@@ -32,8 +32,14 @@ struct Versioned<T> {
 #[derive(Clone)]
 pub struct StateFile<T> {
     path: PathBuf,
-    /// The bytes last seen, and what they say.
-    parsed: Arc<Mutex<(Vec<u8>, Arc<T>)>>,
+    parsed: Arc<Mutex<Parsed<T>>>,
+}
+
+/// The bytes that the file held when it was last parsed, and what they say.
+#[derive(Default)]
+struct Parsed<T> {
+    bytes: Vec<u8>,
+    content: Arc<T>,
 }
 
 impl<T: Content> StateFile<T> {
@@ -41,9 +47,13 @@ impl<T: Content> StateFile<T> {
         Self { path: folder.join(T::FILE_NAME), parsed: Arc::default() }
     }
 
-    /// The state, and its lock.
+    /// The file itself, and the file that is locked while it is changed.
     pub fn files(&self) -> [PathBuf; 2] {
-        [self.path.clone(), self.path.with_extension("lock")]
+        [self.path.clone(), self.lock_path()]
+    }
+
+    fn lock_path(&self) -> PathBuf {
+        self.path.with_extension("lock")
     }
 
     fn error(&self, problem: impl ToString) -> StateError {
@@ -56,22 +66,26 @@ impl<T: Content> StateFile<T> {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Arc::default()),
             bytes => bytes.map_err(|error| self.error(error))?,
         };
-        if bytes != parsed.0 || bytes.is_empty() {
+        // An empty file is damaged, although it equals the bytes that `parsed` starts with.
+        if bytes != parsed.bytes || bytes.is_empty() {
             let damaged =
                 |error: serde_json::Error| self.error(format!("is damaged at line {}; {}", error.line(), T::REMEDY));
             let version = serde_json::from_slice::<Versioned<()>>(&bytes).map_err(damaged)?.version;
             if version != T::FORMAT_VERSION {
                 return Err(self.error(format!("has format version {version}, which needs a newer onputer")));
             }
-            *parsed = (bytes.clone(), serde_json::from_slice::<T>(&bytes).map_err(damaged)?.into());
+            let content = serde_json::from_slice::<T>(&bytes).map_err(damaged)?;
+            *parsed = Parsed { bytes, content: Arc::new(content) };
         }
-        Ok(parsed.1.clone())
+        Ok(parsed.content.clone())
     }
 
     /// The change is on the disk when this returns.
     pub fn update<R>(&self, change: impl FnOnce(&mut T) -> R) -> Result<R, StateError> {
-        let lock = platform::create_private_file(&self.files()[1]).and_then(|file| file.lock().map(|()| file));
-        let (_lock, old) = (lock.map_err(|error| self.error(error))?, self.read()?);
+        // The lock is held until this file is closed, at the end of the function.
+        let lock_file = platform::create_private_file(&self.lock_path()).map_err(|error| self.error(error))?;
+        lock_file.lock().map_err(|error| self.error(error))?;
+        let old = self.read()?;
         let mut content = T::clone(&old);
         let result = change(&mut content);
         if content != *old {
