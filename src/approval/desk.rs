@@ -46,60 +46,79 @@ pub enum Standing {
     TooMany,
 }
 
+pub struct Presented {
+    pub standing: Standing,
+    /// The request that was made for the call, if it had none yet.
+    pub new_request: Option<Request>,
+}
+
+impl Entry {
+    fn new(id: String, question: &Question, now: Timestamp) -> Self {
+        let request = Request {
+            id,
+            action: question.action.clone(),
+            reason: question.reason.clone(),
+            warnings: question.warnings.clone(),
+            task_id: question.task_id,
+            asked_at: now,
+            revision: question.revision,
+        };
+        Self {
+            request,
+            exact: question.exact,
+            lasting: question.lasting,
+            state: State::Waiting,
+            is_given_out: false,
+            expires_at: now + APPROVAL_TIME,
+        }
+    }
+
+    /// Gives out the answer if there is one, and otherwise renews the request.
+    fn tell_a_call(&mut self, now: Timestamp) -> Standing {
+        let standing = match &self.state {
+            State::Waiting => {
+                self.expires_at = now + APPROVAL_TIME;
+                return Standing::Waiting { id: self.request.id.clone() };
+            }
+            State::Allowed if self.is_given_out => Standing::UsedByTwin,
+            State::Allowed => Standing::Allowed,
+            State::Denied(reason) => Standing::Denied { reason: reason.clone() },
+        };
+        self.is_given_out = true;
+        self.expires_at = now + TWIN_TIME;
+        standing
+    }
+}
+
 impl Desk {
-    /// `awaited` is the request that this call has been waiting for. Also gives the request, if this has made a new one.
+    /// Says where a call stands, and makes a request for it if there is none. `awaited` is the id of the request that
+    /// this very call has been waiting for, if it has.
     pub fn present(
         &mut self,
         question: &Question,
         awaited: Option<&str>,
         new_id: impl Fn() -> String,
         now: Timestamp,
-    ) -> (Standing, Option<Request>) {
+    ) -> Presented {
         self.0.retain(|entry| now < entry.expires_at);
         let is_its_own = |entry: &&mut Entry| {
             entry.exact == question.exact && (!entry.is_given_out || Some(entry.request.id.as_str()) == awaited)
         };
         if let Some(entry) = self.0.iter_mut().find(is_its_own) {
-            let standing = match &entry.state {
-                State::Waiting => {
-                    entry.expires_at = now + APPROVAL_TIME;
-                    return (Standing::Waiting { id: entry.request.id.clone() }, None);
-                }
-                State::Allowed if entry.is_given_out => Standing::UsedByTwin,
-                State::Allowed => Standing::Allowed,
-                State::Denied(reason) => Standing::Denied { reason: reason.clone() },
-            };
-            (entry.is_given_out, entry.expires_at) = (true, now + TWIN_TIME);
-            return (standing, None);
+            return Presented { standing: entry.tell_a_call(now), new_request: None };
         }
         let asker = &question.action.connection.id;
         if self.waiting(now).filter(|request| request.action.connection.id == *asker).count() >= MAX_WAITING {
-            return (Standing::TooMany, None);
+            return Presented { standing: Standing::TooMany, new_request: None };
         }
         let mut id = new_id();
         while self.0.iter().any(|entry| entry.request.id == id) {
             id = new_id();
         }
-        let Question { action, reason, warnings, task_id, revision, exact, lasting } = question;
-        let request = Request {
-            id: id.clone(),
-            action: action.clone(),
-            reason: reason.clone(),
-            warnings: warnings.clone(),
-            task_id: *task_id,
-            asked_at: now,
-            revision: *revision,
-        };
-        let expires_at = now + APPROVAL_TIME;
-        self.0.push(Entry {
-            request: request.clone(),
-            exact: *exact,
-            lasting: *lasting,
-            state: State::Waiting,
-            is_given_out: false,
-            expires_at,
-        });
-        (Standing::Waiting { id }, Some(request))
+        let entry = Entry::new(id.clone(), question, now);
+        let new_request = Some(entry.request.clone());
+        self.0.push(entry);
+        Presented { standing: Standing::Waiting { id }, new_request }
     }
 
     /// Oldest first.
@@ -165,7 +184,7 @@ mod tests {
     }
 
     fn wake(desk: &mut Desk, awaited: Option<&str>, minutes: i64) -> Standing {
-        desk.present(&question(), awaited, || minutes.to_string(), at(minutes)).0
+        desk.present(&question(), awaited, || minutes.to_string(), at(minutes)).standing
     }
 
     fn question() -> Question {

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Action;
+use super::{Action, Question};
 use crate::{
     hash::ContentHash,
     state_file::{Content, StateError, StateFile},
@@ -25,6 +25,16 @@ pub struct Remembered {
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Stored {
     pub remembered: Vec<Remembered>,
+}
+
+impl Stored {
+    pub(super) fn covers(&self, question: &Question) -> bool {
+        self.remembered.iter().any(|known| known.hash == question.lasting)
+    }
+
+    pub(super) fn has_id(&self, id: &str) -> bool {
+        self.remembered.iter().any(|known| known.id == id)
+    }
 }
 
 impl Content for Stored {

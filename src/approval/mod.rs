@@ -6,14 +6,14 @@ mod memory;
 mod request;
 
 use std::{
-    sync::{OnceLock, mpsc},
+    sync::{Arc, OnceLock, mpsc},
     time::{Duration, Instant},
 };
 
-use desk::Desk;
 pub use desk::{APPROVAL_TIME, MAX_WAITING, Standing};
+use desk::{Desk, Presented};
 use jiff::Timestamp;
-use memory::MAX_REMEMBERED;
+use memory::{MAX_REMEMBERED, Stored};
 pub use memory::{Memory, Remembered};
 use parking_lot::{Condvar, Mutex};
 pub use request::{ARGUMENT_OUTSIDE_ALWAYS, Action, Answer, Question, Request};
@@ -102,13 +102,14 @@ impl Approvals {
         let mut room = self.room.lock();
         let mut awaited = None;
         loop {
-            let remembered = self.remembered();
-            if remembered.iter().any(|(_, hash)| *hash == question.lasting) {
+            let stored = self.stored();
+            if stored.covers(question) {
                 return Standing::Allowed;
             }
-            let new_id = || unused_id(|id| remembered.iter().any(|(known, _)| known == id));
-            let (standing, new) = room.desk.present(question, awaited.as_deref(), new_id, Timestamp::now());
-            if let Some(request) = new {
+            let new_id = || unused_id(|id| stored.has_id(id));
+            let Presented { standing, new_request } =
+                room.desk.present(question, awaited.as_deref(), new_id, Timestamp::now());
+            if let Some(request) = new_request {
                 on_new(&request);
                 if let Some(listener) = self.listener.get() {
                     // A listener that has gone needs no telling.
@@ -130,9 +131,8 @@ impl Approvals {
     }
 
     /// A file that cannot be read allows nothing. `doctor` and the next "always" name its fault.
-    fn remembered(&self) -> Vec<(String, ContentHash)> {
-        let stored = self.memory.read().unwrap_or_default();
-        stored.remembered.iter().map(|known| (known.id.clone(), known.hash)).collect()
+    fn stored(&self) -> Arc<Stored> {
+        self.memory.read().unwrap_or_default()
     }
 
     /// Oldest first.
@@ -147,7 +147,7 @@ impl Approvals {
 
     pub fn begin_answer(&self, id: &str, answer: Answer) -> Result<Answering<'_>, AnswerError> {
         let alone = self.answering.lock();
-        if self.remembered().iter().any(|(known, _)| known == id) {
+        if self.stored().has_id(id) {
             return Err(AnswerError::Remembered(id.to_owned()));
         }
         let mut room = self.room.lock();
@@ -176,7 +176,8 @@ impl Approvals {
 impl Answering<'_> {
     /// Lets the answer take effect. `storable` is the action as it may be written to a file.
     pub fn finish(self, storable: Action) -> Result<(), AnswerError> {
-        let (id, now) = (self.request.id, Timestamp::now());
+        let id = self.request.id;
+        let now = Timestamp::now();
         if self.answer == Answer::Always {
             let remembered = Remembered { id: id.clone(), action: storable, allowed_at: now, hash: self.lasting };
             self.approvals.memory.update(|stored| stored.remembered.push(remembered))?;
