@@ -7,14 +7,21 @@ const FILE: &str = "AGENTS.md";
 /// Many projects have only this one, or make the other a link to it.
 const OTHER_FILE: &str = "CLAUDE.md";
 
-/// Each folder's instructions from the root down to the target, and a warning for each file that cannot be read.
-pub fn instruction_chain(
-    workspace: &Workspace,
-    target: &WorkspacePath,
-) -> Result<(Vec<Document>, Vec<String>), FileError> {
-    let itself = (workspace.kind(target)? == Some(EntryKind::Directory)).then(|| target.clone());
-    let folders: Vec<_> = itself.into_iter().chain(target.parents()).collect();
-    let (mut documents, mut warnings) = (Vec::<Document>::new(), Vec::new());
+pub struct InstructionChain {
+    /// Each folder's instructions, from the root down to the target.
+    pub documents: Vec<Document>,
+    /// One for each file that cannot be read.
+    pub warnings: Vec<String>,
+}
+
+pub fn instruction_chain(workspace: &Workspace, target: &WorkspacePath) -> Result<InstructionChain, FileError> {
+    let mut folders = Vec::new();
+    if workspace.kind(target)? == Some(EntryKind::Directory) {
+        folders.push(target.clone());
+    }
+    folders.extend(target.parents());
+    let mut documents = Vec::<Document>::new();
+    let mut warnings = Vec::new();
     for folder in folders.iter().rev() {
         match instructions_in(workspace, folder, &mut warnings) {
             // Two links may lead to one file.
@@ -24,7 +31,7 @@ pub fn instruction_chain(
             Err(error) => warnings.push(error.to_string()),
         }
     }
-    Ok((documents, warnings))
+    Ok(InstructionChain { documents, warnings })
 }
 
 fn instructions_in(

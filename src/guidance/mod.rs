@@ -3,8 +3,8 @@
 mod instructions;
 mod skills;
 
-pub use instructions::instruction_chain;
-pub use skills::{Skill, discover_skills};
+pub use instructions::{InstructionChain, instruction_chain};
+pub use skills::{Discovery, Skill, discover_skills};
 
 use crate::{
     hash::ContentHash,

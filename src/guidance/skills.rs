@@ -1,4 +1,6 @@
-use std::{collections::HashSet, path::PathBuf};
+//! Finding the skills of a workspace and of the owner's skill folders, and reading their front matter.
+
+use std::{collections::HashSet, mem, path::PathBuf};
 
 use serde::Deserialize;
 
@@ -25,12 +27,11 @@ pub struct Skill {
     pub folder: PathBuf,
 }
 
-/// The skills in their order of discovery, and a warning for each place or file that had to be passed over.
-pub fn discover_skills(workspace: &Workspace, skill_roots: &[PathBuf]) -> (Vec<Skill>, Vec<String>) {
+pub fn discover_skills(workspace: &Workspace, skill_roots: &[PathBuf]) -> Discovery {
     let mut found = Discovery::default();
     for location in WORKSPACE_LOCATIONS {
         match workspace.follow(location) {
-            Ok(path) => found.search(workspace, &path, true),
+            Ok(path) => found.search(workspace, &path),
             Err(FileError::NotADirectory(_)) => {}
             Err(error) => found.warnings.push(error.to_string()),
         }
@@ -39,49 +40,60 @@ pub fn discover_skills(workspace: &Workspace, skill_roots: &[PathBuf]) -> (Vec<S
         if root.is_symlink() {
             found.warnings.push(format!("{} is a link; skillRoots must name the real folder", root.display()));
         } else if let Ok(root) = workspace.beside(root) {
-            found.search(&root, &WorkspacePath::default(), true);
+            found.search(&root, &WorkspacePath::default());
         }
     }
-    (found.skills, found.warnings)
+    found
 }
 
 #[derive(Default)]
-struct Discovery {
-    skills: Vec<Skill>,
-    warnings: Vec<String>,
+pub struct Discovery {
+    /// In the order in which they were found.
+    pub skills: Vec<Skill>,
+    /// One for each place or file that had to be passed over.
+    pub warnings: Vec<String>,
     seen: HashSet<PathBuf>,
 }
 
 impl Discovery {
     /// Links are followed within `base`, and only one deep, so that no loop of them can make this endless.
-    fn search(&mut self, base: &Workspace, start: &WorkspacePath, follows_links: bool) {
+    fn search(&mut self, base: &Workspace, start: &WorkspacePath) {
+        let mut links = self.add_all_under(base, start);
+        links.sort();
+        for link in links.iter().filter(|link| !is_in_a_dependency(link, start)).take(MAX_LINKS) {
+            let (folder, name) = split(link);
+            match base.follow(link) {
+                Ok(target) if name == SKILL_FILE && target.name() != SKILL_FILE => {
+                    self.warnings.push(format!("{link} is a link to {target}; read that with read_file"));
+                }
+                Ok(target) => {
+                    self.add_all_under(base, &target);
+                }
+                Err(error) if name == SKILL_FILE || folder == start.as_str() => self.warnings.push(error.to_string()),
+                // A link deeper down is a part of some skill, and no skill of its own.
+                Err(_) => {}
+            }
+        }
+    }
+
+    /// Adds the skills that are reached without a link, and gives the links that it has passed.
+    fn add_all_under(&mut self, base: &Workspace, start: &WorkspacePath) -> Vec<String> {
         // Personal skills are often kept out of Git.
         let options = WalkOptions { depth: Some(WALK_DEPTH), include_ignored: true, ..WalkOptions::default() };
-        let Ok(mut walk) = base.walk(start, options) else { return };
-        let is_dependency = |path: &str| path[start.as_str().len()..].contains("node_modules/");
-        let files = walk.by_ref().filter(|entry| entry.kind == EntryKind::File).map(|entry| entry.path);
-        let mut files: Vec<_> =
-            files.filter(|path| path.name() == SKILL_FILE && !is_dependency(path.as_str())).collect();
+        let Ok(mut walk) = base.walk(start, options) else { return Vec::new() };
+        let mut files = Vec::new();
+        for entry in walk.by_ref() {
+            let path = entry.path;
+            if entry.kind == EntryKind::File && path.name() == SKILL_FILE && !is_in_a_dependency(path.as_str(), start) {
+                files.push(path);
+            }
+        }
+        // A skill that lies directly in `start` comes first.
         files.sort_by_key(|path| split(path.as_str()).0 != start.as_str());
         for path in &files {
             self.add(base, path);
         }
-        if !follows_links {
-            return;
-        }
-        walk.passed.links.sort();
-        for link in walk.passed.links.iter().filter(|link| !is_dependency(link)).take(MAX_LINKS) {
-            let is_skill_file = split(link).1 == SKILL_FILE;
-            match base.follow(link) {
-                Ok(target) if is_skill_file && target.name() != SKILL_FILE => {
-                    self.warnings.push(format!("{link} is a link to {target}; read that with read_file"));
-                }
-                Ok(target) => self.search(base, &target, false),
-                // A link deeper down is a part of some skill, and no skill of its own.
-                Err(error) if is_skill_file || split(link).0 == start.as_str() => self.warnings.push(error.to_string()),
-                Err(_) => {}
-            }
-        }
+        mem::take(&mut walk.passed.links)
     }
 
     fn add(&mut self, base: &Workspace, path: &WorkspacePath) {
@@ -95,6 +107,11 @@ impl Discovery {
     }
 }
 
+/// `path` lies under `start`, and only the part of it below `start` counts.
+fn is_in_a_dependency(path: &str, start: &WorkspacePath) -> bool {
+    path[start.as_str().len()..].contains("node_modules/")
+}
+
 #[derive(Default, Deserialize)]
 struct FrontMatter {
     name: Option<String>,
@@ -102,21 +119,25 @@ struct FrontMatter {
 }
 
 impl Skill {
-    fn new(mut file: PathBuf, content: &str) -> Self {
+    fn new(file: PathBuf, content: &str) -> Self {
         let id = first_chars(&ContentHash::of(file.to_string_lossy().as_bytes()).to_string(), 16).to_owned();
-        file.pop();
+        let mut folder = file;
+        folder.pop();
         let FrontMatter { name, description } = front_matter(content).unwrap_or_default();
         let name = name.as_deref().or_else(|| line_value(content, "name:")).filter(|name| !name.is_empty());
-        let folder_name = file.file_name().unwrap_or_default().to_string_lossy();
+        let folder_name = folder.file_name().unwrap_or_default().to_string_lossy();
         let name = first_chars(name.unwrap_or(&folder_name).trim(), NAME_CHARS).to_owned();
         let description = description.as_deref().or_else(|| line_value(content, "description:")).unwrap_or_default();
-        Self { id, name, description: first_chars(description.trim(), DESCRIPTION_CHARS).to_owned(), folder: file }
+        Self { id, name, description: first_chars(description.trim(), DESCRIPTION_CHARS).to_owned(), folder }
     }
 }
 
 fn front_matter(content: &str) -> Option<FrontMatter> {
     let (yaml, _) = content.strip_prefix("---")?.split_once("\n---")?;
-    (yaml.len() <= MAX_FRONT_MATTER_BYTES).then(|| yaml_serde::from_str(yaml).ok())?
+    if yaml.len() > MAX_FRONT_MATTER_BYTES {
+        return None;
+    }
+    yaml_serde::from_str(yaml).ok()
 }
 
 /// The rule of onputer 0.3, which reads `description: a: b` although that is not YAML.

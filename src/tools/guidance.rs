@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     error_code::ErrorCode,
-    guidance::{Document, Skill, discover_skills, instruction_chain},
+    guidance::{Discovery, Document, InstructionChain, Skill, discover_skills, instruction_chain},
     hash::ContentHash,
     history::{Context, ContextKind},
     platform, text,
@@ -50,7 +50,8 @@ struct InstructionFile {
 
 impl Instructions {
     pub fn new(call: &mut Call<'_>, target: &PathText, mut budget: usize) -> Result<Self, FileError> {
-        let (documents, mut warnings) = instruction_chain(call.workspace, &call.workspace.resolve(target)?)?;
+        let InstructionChain { documents, mut warnings } =
+            instruction_chain(call.workspace, &call.workspace.resolve(target)?)?;
         let mut files = Vec::new();
         for Document { path, content, sha256 } in documents {
             let shown = budget::fit_json(&content, budget);
@@ -66,10 +67,8 @@ impl Instructions {
         }
         Ok(Self { target: target.echo(), files, guidance: GUIDANCE, warnings })
     }
-}
 
-impl Instructions {
-    /// Says nothing if there are none.
+    /// Writes nothing if there are no files and no warnings.
     pub fn show_files(&self, page: &mut Page) {
         for InstructionFile { path, content } in &self.files {
             page.heading(format!("instructions in {path}"));
@@ -132,13 +131,15 @@ struct ListedSkill {
 
 impl SkillList {
     pub fn new(call: &Call<'_>, query: Option<&str>, budget: usize) -> Self {
-        let (mut found, problems) = discover_skills(call.workspace, &call.services.settings.skill_roots);
+        let Discovery { skills: mut found, warnings: problems, .. } =
+            discover_skills(call.workspace, &call.services.settings.skill_roots);
         let query = fold(query.unwrap_or_default());
         found.retain(|skill| {
             let text = fold(&format!("{} {}", skill.name, skill.description));
             query.split_whitespace().all(|word| text.contains(word))
         });
-        let (total, problem_count) = (found.len(), problems.len());
+        let total = found.len();
+        let problem_count = problems.len();
         let listed = found.into_iter().map(|Skill { id, name, description, .. }| ListedSkill { id, name, description });
         let skills: Vec<_> = budget::take_json(listed.take(MAX_SKILLS), budget).collect();
         let mut warnings: Vec<_> = budget::take_json(problems, WARNING_CHARS).collect();
@@ -230,7 +231,7 @@ impl Tool for ReadSkill {
     type Output = SkillPage;
 
     fn run(self, call: &mut Call<'_>) -> Result<SkillPage, ToolError> {
-        let (skills, _) = discover_skills(call.workspace, &call.services.settings.skill_roots);
+        let skills = discover_skills(call.workspace, &call.services.settings.skill_roots).skills;
         let skill = skills.into_iter().find(|skill| skill.id == self.skill_id);
         let skill = skill.ok_or_else(|| {
             ToolError::new(ErrorCode::SkillNotFound, "no skill has that id; use an `id` from list_skills")
@@ -239,7 +240,8 @@ impl Tool for ReadSkill {
         let Document { path, content, sha256 } = Document::read(&folder, &self.file)?;
         let skipped = text::first_chars(&content, self.offset);
         let page = budget::fit_json(text::first_chars(&content[skipped.len()..], self.limit), PAGE_CHARS);
-        let (path, partial) = (folder.absolute(&path).to_string_lossy().into_owned(), page.len() < content.len());
+        let path = folder.absolute(&path).to_string_lossy().into_owned();
+        let partial = page.len() < content.len();
         call.contexts.push(Context { kind: ContextKind::Skill, path, sha256, partial });
         Ok(SkillPage {
             name: skill.name,
