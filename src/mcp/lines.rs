@@ -1,10 +1,10 @@
 //! The framing of MCP over standard input and output: one message on each line.
 
-use std::io::{BufRead, Read};
+use std::io::{self, BufRead, Read, Write};
 
 pub enum Line {
     Message(Vec<u8>),
-    /// It has been skipped.
+    /// The line was above the limit, and has been skipped.
     TooLong,
 }
 
@@ -25,4 +25,10 @@ pub fn read(input: &mut impl BufRead, max_bytes: usize) -> Option<Line> {
             return Some(Line::Message(message.to_vec()));
         }
     }
+}
+
+/// Sends one message, which must hold no line break.
+pub fn write(output: &mut impl Write, message: &[u8]) -> io::Result<()> {
+    output.write_all(&[message, b"\n"].concat())?;
+    output.flush()
 }

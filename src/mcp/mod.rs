@@ -1,5 +1,6 @@
 //! The MCP adapter: the only user of rmcp. Stateless, with JSON replies, for every protocol revision that rmcp has.
 
+mod json_rpc;
 mod lines;
 pub mod relay;
 pub mod stdio;

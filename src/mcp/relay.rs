@@ -11,19 +11,17 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use http::{HeaderMap, HeaderValue};
 use parking_lot::Mutex;
 use serde::{Deserialize, de::IgnoredAny};
-use serde_json::{Value, json};
+use serde_json::Value;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
 use super::{
     MAX_REQUEST_BYTES,
+    json_rpc::{self, INVALID_REQUEST, PARSE_ERROR, SERVER_ERROR},
     lines::{self, Line},
 };
 
 /// Each takes a thread.
 const MAX_REQUESTS: usize = 256;
-const PARSE_ERROR: i32 = -32700;
-const INVALID_REQUEST: i32 = -32600;
-const SERVER_ERROR: i32 = -32000;
 
 pub struct Request {
     /// The tool, if it calls one.
@@ -174,14 +172,11 @@ impl<U: Upstream> Session<U> {
     }
 
     fn refuse(&self, id: &Value, code: i32, message: &str) {
-        self.write(
-            json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}}).to_string().as_bytes(),
-        );
+        self.write(json_rpc::error(id, code, message).to_string().as_bytes());
     }
 
     fn write(&self, message: &[u8]) {
-        let mut output = self.output.lock();
-        if output.write_all(&[message, b"\n"].concat()).and_then(|()| output.flush()).is_err() {
+        if lines::write(&mut *self.output.lock(), message).is_err() {
             self.has_left.cancel();
         }
     }

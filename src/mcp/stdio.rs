@@ -11,7 +11,10 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use super::lines::{self, Line};
+use super::{
+    json_rpc::{self, INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR, SERVER_ERROR},
+    lines::{self, Line},
+};
 use crate::tools::{Standalone, StandaloneReply};
 
 /// The first is the answer to a revision that is not among them.
@@ -19,10 +22,19 @@ const REVISIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11
 const MAX_MESSAGE_BYTES: usize = 1024 * 1024;
 const MAX_CALLS: usize = 16;
 
-type Refusal = (i32, &'static str);
-const NOT_JSON: Refusal = (-32700, "the line is not JSON");
-const MALFORMED: Refusal =
-    (-32600, "send one JSON-RPC request of at most 1 MiB on each line, with an id that is not in use");
+struct Refusal {
+    code: i32,
+    message: &'static str,
+}
+
+const NOT_JSON: Refusal = Refusal { code: PARSE_ERROR, message: "the line is not JSON" };
+const MALFORMED: Refusal = Refusal {
+    code: INVALID_REQUEST,
+    message: "send one JSON-RPC request of at most 1 MiB on each line, with an id that is not in use",
+};
+const NO_SUCH_METHOD: Refusal = Refusal { code: METHOD_NOT_FOUND, message: "there is no such method" };
+const NO_SUCH_TOOL: Refusal = Refusal { code: INVALID_PARAMS, message: "there is no such tool; see tools/list" };
+const TOO_MANY_CALLS: Refusal = Refusal { code: SERVER_ERROR, message: "16 calls are under way; wait for one" };
 
 struct Session {
     tools: Standalone,
@@ -95,13 +107,11 @@ impl Session {
             "ping" => Ok(json!({})),
             "tools/list" => Ok(self.listing()),
             "tools/call" => match self.tools.tools.iter().position(|tool| params["name"] == tool.name()) {
-                None => Err((-32602, "there is no such tool; see tools/list")),
-                Some(_) if self.calls.lock().len() >= MAX_CALLS => {
-                    Err((-32000, "16 calls are under way; wait for one"))
-                }
+                None => Err(NO_SUCH_TOOL),
+                Some(_) if self.calls.lock().len() >= MAX_CALLS => Err(TOO_MANY_CALLS),
                 Some(tool) => return self.start(id.clone(), tool, params["arguments"].clone()),
             },
-            _ => Err((-32601, "there is no such method")),
+            _ => Err(NO_SUCH_METHOD),
         };
         self.answer(id, answer);
     }
@@ -135,10 +145,9 @@ impl Session {
     fn answer(&self, id: &Value, answer: Result<Value, Refusal>) {
         let message = match answer {
             Ok(result) => json!({"jsonrpc": "2.0", "id": id, "result": result}),
-            Err((code, message)) => json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}}),
+            Err(Refusal { code, message }) => json_rpc::error(id, code, message),
         };
-        let mut output = self.output.lock();
-        if output.write_all(format!("{message}\n").as_bytes()).and_then(|()| output.flush()).is_err() {
+        if lines::write(&mut *self.output.lock(), message.to_string().as_bytes()).is_err() {
             self.closing.cancel();
         }
     }
