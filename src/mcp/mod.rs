@@ -52,10 +52,15 @@ pub fn fill_null_arguments(message: &mut [u8]) {
         #[serde(borrow)]
         arguments: &'a RawValue,
     }
-    let parsed =
-        memchr::memmem::find(message, b"null").and_then(|_| serde_json::from_slice::<Message<'_>>(message).ok());
-    if let Some(null) = parsed.map(|parsed| parsed.params.arguments.get()).filter(|arguments| *arguments == "null") {
-        let at = null.as_ptr().addr() - message.as_ptr().addr();
+    // Most messages hold no null at all, and are spared the parsing.
+    if memchr::memmem::find(message, b"null").is_none() {
+        return;
+    }
+    let Ok(parsed) = serde_json::from_slice::<Message<'_>>(message) else { return };
+    let arguments = parsed.params.arguments.get();
+    if arguments == "null" {
+        // The raw value is a slice of the message, so its address says where it stands.
+        let at = arguments.as_ptr().addr() - message.as_ptr().addr();
         message[at..at + 4].copy_from_slice(b"{}  ");
     }
 }
@@ -102,9 +107,12 @@ impl ServerHandler for Handler {
         let Reply { structured, text, error_code, image } =
             reply.map_err(|unknown| ErrorData::invalid_params(unknown.to_string(), None))?;
         let mut content = vec![ContentBlock::text(text)];
-        content.extend(image.map(|image| ContentBlock::image(BASE64_STANDARD.encode(image.bytes), image.mime_type)));
+        if let Some(image) = image {
+            content.push(ContentBlock::image(BASE64_STANDARD.encode(image.bytes), image.mime_type));
+        }
         let mut result = CallToolResult::success(content);
-        (result.structured_content, result.is_error) = (structured, Some(error_code.is_some()));
+        result.structured_content = structured;
+        result.is_error = Some(error_code.is_some());
         Ok(result.into())
     }
 }

@@ -22,6 +22,7 @@ use super::{
 
 /// Each takes a thread.
 const MAX_REQUESTS: usize = 256;
+const MALFORMED: &str = "send one JSON-RPC request on each line, with an id that is not in use";
 
 pub struct Request {
     /// The tool, if it calls one.
@@ -101,36 +102,41 @@ impl<U: Upstream> Session<U> {
                 format!("the request is above the limit of {} MiB; send it in parts", MAX_REQUEST_BYTES >> 20);
             return self.refuse(&Value::Null, INVALID_REQUEST, &message);
         };
-        let malformed = "send one JSON-RPC request on each line, with an id that is not in use";
         if serde_json::from_slice::<IgnoredAny>(&body).is_err() {
             return self.refuse(&Value::Null, PARSE_ERROR, "the line is not JSON");
         }
         if !body.starts_with(b"{") {
-            return self.refuse(&Value::Null, INVALID_REQUEST, malformed);
+            return self.refuse(&Value::Null, INVALID_REQUEST, MALFORMED);
         }
         let Ok(message) = serde_json::from_slice::<Message>(&body) else {
             let Identified { id } = serde_json::from_slice(&body).unwrap_or_default();
-            return self.refuse(&id, INVALID_REQUEST, malformed);
+            return self.refuse(&id, INVALID_REQUEST, MALFORMED);
         };
-        let (id, params) = (message.id, message.params.unwrap_or_default());
+        let id = message.id;
+        let params = message.params.unwrap_or_default();
         match message.method.as_deref() {
-            // The server asks nothing, so no answer is awaited.
+            // This is an answer, but the server asks nothing, so none is awaited.
             None if message.result.is_some() || message.error.is_some() => {}
-            None => self.refuse(&id, INVALID_REQUEST, malformed),
+            None => self.refuse(&id, INVALID_REQUEST, MALFORMED),
             Some("notifications/cancelled") if id.is_null() => self.cancel(&params.request_id),
+            // No other notification means anything to a server without sessions.
             Some(_) if id.is_null() => {}
-            Some(_) if !id.is_string() && !id.is_i64() => self.refuse(&Value::Null, INVALID_REQUEST, malformed),
-            Some(_) if self.requests.lock().contains_key(&id.to_string()) => {
-                self.refuse(&id, INVALID_REQUEST, malformed)
-            }
-            Some(_) if self.requests.lock().len() >= MAX_REQUESTS => {
-                self.refuse(&id, SERVER_ERROR, &format!("{MAX_REQUESTS} requests are under way; wait for one"));
-            }
-            Some(method) => {
-                let tool = params.name.as_str().filter(|_| method == "tools/call").map(str::to_owned);
-                self.start(id, Request { tool, headers: headers(method, &params), body });
-            }
+            Some(method) => self.take_request(id, method, &params, body),
         }
+    }
+
+    fn take_request(self: &Arc<Self>, id: Value, method: &str, params: &Params, body: Vec<u8>) {
+        if !id.is_string() && !id.is_i64() {
+            return self.refuse(&Value::Null, INVALID_REQUEST, MALFORMED);
+        }
+        if self.requests.lock().contains_key(&id.to_string()) {
+            return self.refuse(&id, INVALID_REQUEST, MALFORMED);
+        }
+        if self.requests.lock().len() >= MAX_REQUESTS {
+            return self.refuse(&id, SERVER_ERROR, &format!("{MAX_REQUESTS} requests are under way; wait for one"));
+        }
+        let tool = if method == "tools/call" { params.name.as_str().map(str::to_owned) } else { None };
+        self.start(id, Request { tool, headers: headers(method, params), body });
     }
 
     /// As when an HTTP client leaves, a call that has begun goes on, and one that waits for the owner does not run.
@@ -141,7 +147,8 @@ impl<U: Upstream> Session<U> {
     }
 
     fn start(self: &Arc<Self>, id: Value, request: Request) {
-        let (session, cancel) = (self.clone(), self.has_left.child_token());
+        let session = self.clone();
+        let cancel = self.has_left.child_token();
         self.requests.lock().insert(id.to_string(), cancel.clone());
         self.under_way.spawn_blocking(move || {
             let answer = session.upstream.exchange(&request, &cancel);

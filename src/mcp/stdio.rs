@@ -81,29 +81,33 @@ impl Session {
     }
 
     fn take(self: &Arc<Self>, message: Value) {
-        let (params, id) = (&message["params"], message.get("id").filter(|id| id.is_string() || id.is_number()));
-        let Some(method) =
-            message["method"].as_str().filter(|_| message["jsonrpc"] == "2.0" && id == message.get("id"))
-        else {
-            return self.answer(id.unwrap_or_default(), Err(MALFORMED));
+        let id = message.get("id");
+        if id.is_some_and(|id| !id.is_string() && !id.is_number()) {
+            return self.answer(&Value::Null, Err(MALFORMED));
+        }
+        let method = match message["method"].as_str() {
+            Some(method) if message["jsonrpc"] == "2.0" => method,
+            _ => return self.answer(id.unwrap_or(&Value::Null), Err(MALFORMED)),
         };
-        let Some(id) = id else {
-            let cancelled = self
-                .calls
-                .lock()
-                .get(&params["requestId"].to_string())
-                .filter(|_| method == "notifications/cancelled")
-                .cloned();
-            return cancelled.iter().for_each(CancellationToken::cancel);
-        };
+        let params = &message["params"];
+        match id {
+            Some(id) => self.take_request(id, method, params),
+            None if method == "notifications/cancelled" => self.cancel(&params["requestId"]),
+            // No other notification means anything to this server.
+            None => {}
+        }
+    }
+
+    fn cancel(&self, id: &Value) {
+        if let Some(call) = self.calls.lock().get(&id.to_string()) {
+            call.cancel();
+        }
+    }
+
+    fn take_request(self: &Arc<Self>, id: &Value, method: &str, params: &Value) {
         let answer = match method {
             _ if self.calls.lock().contains_key(&id.to_string()) => Err(MALFORMED),
-            "initialize" => Ok(json!({
-                "protocolVersion": REVISIONS.into_iter().find(|known| params["protocolVersion"] == *known).unwrap_or(REVISIONS[0]),
-                "capabilities": {"tools": {}},
-                "serverInfo": {"name": "owngit", "version": env!("CARGO_PKG_VERSION")},
-                "instructions": self.tools.instructions(),
-            })),
+            "initialize" => Ok(self.introduction(&params["protocolVersion"])),
             "ping" => Ok(json!({})),
             "tools/list" => Ok(self.listing()),
             "tools/call" => match self.tools.tools.iter().position(|tool| params["name"] == tool.name()) {
@@ -114,6 +118,16 @@ impl Session {
             _ => Err(NO_SUCH_METHOD),
         };
         self.answer(id, answer);
+    }
+
+    fn introduction(&self, wanted_revision: &Value) -> Value {
+        let revision = REVISIONS.into_iter().find(|known| wanted_revision.as_str() == Some(*known));
+        json!({
+            "protocolVersion": revision.unwrap_or(REVISIONS[0]),
+            "capabilities": {"tools": {}},
+            "serverInfo": {"name": "owngit", "version": env!("CARGO_PKG_VERSION")},
+            "instructions": self.tools.instructions(),
+        })
     }
 
     fn listing(&self) -> Value {
@@ -129,9 +143,11 @@ impl Session {
     }
 
     fn start(self: &Arc<Self>, id: Value, tool: usize, arguments: Value) {
-        let (session, cancel) = (self.clone(), self.closing.child_token());
+        let session = self.clone();
+        let cancel = self.closing.child_token();
         self.calls.lock().insert(id.to_string(), cancel.clone());
-        let awaited = self.tools.tools[tool].runs_checks().then(|| self.check_runs.token());
+        // The server does not end while a check run holds this token.
+        let awaited = if self.tools.tools[tool].runs_checks() { Some(self.check_runs.token()) } else { None };
         tokio::task::spawn_blocking(move || {
             let StandaloneReply { text, is_error } = session.tools.call(&session.tools.tools[tool], arguments, &cancel);
             session.calls.lock().remove(&id.to_string());
