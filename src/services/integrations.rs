@@ -55,7 +55,7 @@ pub fn secret_files(config: &Config) -> impl Iterator<Item = PathBuf> {
 
 /// What is masked whatever its shape: the token, and the secrets of the links.
 pub fn secrets(config: &Config, integrations: &[Integration]) -> Vec<String> {
-    let links = integrations.iter().flat_map(|entry| &entry.link);
+    let links = integrations.iter().filter_map(|entry| entry.link.as_ref().ok());
     links.flat_map(|link| link.secrets()).chain([&config.token]).cloned().collect()
 }
 
@@ -72,49 +72,59 @@ pub fn succeeding(mut integrations: Vec<Integration>, earlier: &[Integration]) -
     integrations
 }
 
-/// `ids` has the workspace id of each of the config's roots. May run Git, so it must be called on a blocking thread of
-/// the runtime.
+/// `ids` has the workspace id of each of the config's roots. This may run Git, so it must be called on a blocking
+/// thread of the runtime.
 pub fn open(config: &Config, ids: &[usize], programs: &Programs) -> Vec<Integration> {
     let mut integrations = Vec::<Integration>::new();
-    for (index, entry) in config.owngit.iter().enumerate() {
-        let root = path_of(entry, "root").map(|root| nearly_canonical(&root));
+    for (index, written) in config.owngit.iter().enumerate() {
+        let root = path_of(written, "root").map(|root| nearly_canonical(&root));
         let position = config.roots.iter().position(|known| Some(nearly_canonical(known)) == root);
         let workspace = position.map(|position| ids[position]);
-        let invalid = |problem: &str| Error::new(ErrorCode::InvalidOwngitEntry, problem);
-        let parsed = Entry::deserialize(entry).map_err(|error| invalid(&error.to_string()));
-        let (runs_checks, result_limit) =
-            parsed.as_ref().map_or((None, None), |entry| (entry.run_checks, entry.result_limit));
-        let link = parsed.and_then(|entry| match root.zip(workspace) {
-            None => Err(invalid(&format!("its root {} is not one of \"roots\"", entry.root.display()))),
-            Some(_) if integrations.iter().any(|earlier| earlier.workspace == workspace) => {
-                Err(invalid("an earlier entry has the same root"))
-            }
-            Some(_) if result_limit.is_some_and(|limit| !RESULT_LIMITS.contains(&limit)) => {
-                Err(invalid("\"resultLimit\" must be 4096 to 4194304"))
-            }
-            Some((workdir, _)) => Link::open(LinkSettings {
-                workdir,
-                programs: programs.clone(),
-                server: entry.server,
-                repository: entry.repository,
-                password_file: entry.password_file.as_deref().map(expand_home),
-                credential_file: entry.credential_file.as_deref().map(expand_home),
-                accepts_insecure_http: entry.accept_insecure_http,
-                may_lack_repository: false,
-            }),
-        });
+        let parsed = Entry::deserialize(written);
+        let entry = parsed.as_ref().ok();
+        let runs_checks = entry.and_then(|entry| entry.run_checks).unwrap_or(true);
+        let result_limit = entry.and_then(|entry| entry.result_limit).unwrap_or(DEFAULT_RESULT_LIMIT);
+        let is_taken = integrations.iter().any(|earlier| earlier.workspace == workspace);
+        let link = match (parsed, root, workspace) {
+            (Err(error), _, _) => Err(invalid(&error.to_string())),
+            (Ok(_), Some(_), Some(_)) if is_taken => Err(invalid("an earlier entry has the same root")),
+            (Ok(entry), Some(root), Some(_)) => entry.open_link(root, programs),
+            (Ok(entry), _, _) => Err(invalid(&format!("its root {} is not one of \"roots\"", entry.root.display()))),
+        };
         integrations.push(Integration {
             workspace,
-            link: link.map(Arc::new).map_err(|error| Error {
-                message: format!(
-                    "\"owngit\" entry {index} of the config: {error}; once that is fixed, save the config again"
-                ),
-                ..error
-            }),
-            has_credential_file: entry.get("credentialFile").is_some(),
-            runs_checks: runs_checks.unwrap_or(true),
-            result_limit: result_limit.unwrap_or(DEFAULT_RESULT_LIMIT),
+            link: link.map(Arc::new).map_err(|error| naming_the_entry(error, index)),
+            has_credential_file: written.get("credentialFile").is_some(),
+            runs_checks,
+            result_limit,
         });
     }
     integrations
+}
+
+impl Entry {
+    fn open_link(self, workdir: PathBuf, programs: &Programs) -> Result<Link, Error> {
+        if self.result_limit.is_some_and(|limit| !RESULT_LIMITS.contains(&limit)) {
+            return Err(invalid("\"resultLimit\" must be 4096 to 4194304"));
+        }
+        Link::open(LinkSettings {
+            workdir,
+            programs: programs.clone(),
+            server: self.server,
+            repository: self.repository,
+            password_file: self.password_file.as_deref().map(expand_home),
+            credential_file: self.credential_file.as_deref().map(expand_home),
+            accepts_insecure_http: self.accept_insecure_http,
+            may_lack_repository: false,
+        })
+    }
+}
+
+fn invalid(problem: &str) -> Error {
+    Error::new(ErrorCode::InvalidOwngitEntry, problem)
+}
+
+fn naming_the_entry(error: Error, index: usize) -> Error {
+    let message = format!("\"owngit\" entry {index} of the config: {error}; once that is fixed, save the config again");
+    Error { message, ..error }
 }

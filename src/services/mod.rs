@@ -234,13 +234,18 @@ impl Services {
 
     /// Looks for the roots that have been away since the start. A share that does not answer makes this slow.
     pub fn locate_roots(&self) {
-        self.workspaces.iter().for_each(|workspace| drop(workspace.locate()));
+        for workspace in self.workspaces.iter() {
+            // A root that is still away is reported by the call that needs it.
+            let _ = workspace.locate();
+        }
     }
 
     /// A grant names real paths, so one that matches no root may be for a root that has only now come back.
     pub fn locate_granted_roots(&self, caller: &Caller) {
         let is_known = |granted: &PathBuf| self.workspaces.iter().any(|workspace| workspace.root() == granted);
-        if !caller.workspaces.iter().flatten().all(is_known) {
+        if let Some(granted) = &caller.workspaces
+            && !granted.iter().all(is_known)
+        {
             self.locate_roots();
         }
     }

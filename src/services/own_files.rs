@@ -1,10 +1,6 @@
 //! The server's own files, which no tool and no sandboxed command may reach.
 
-use std::{
-    env,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{env, path::PathBuf, sync::Arc};
 
 use super::integrations;
 use crate::{
@@ -17,26 +13,33 @@ use crate::{
 };
 
 pub struct OwnFiles {
-    pub config_folder: PathBuf,
-    pub files: Vec<PathBuf>,
+    config_file: PathBuf,
+    pub(super) config_folder: PathBuf,
+    pub(super) files: Vec<PathBuf>,
 }
 
 impl OwnFiles {
     pub fn of(config: &Config, file: &ConfigFile) -> Self {
-        let mut files =
-            vec![file.path.clone(), file.connection_path(), file.address_path(), config.history_dir.clone()];
-        files.extend([file.stdio_log_path(), file.clients_lock_path(), file.start_lock_path()]);
+        let mut files = vec![
+            file.path.clone(),
+            file.connection_path(),
+            file.address_path(),
+            config.history_dir.clone(),
+            file.stdio_log_path(),
+            file.clients_lock_path(),
+            file.start_lock_path(),
+        ];
         files.extend(oauth::Store::in_folder(file.folder()).files());
         files.extend(Memory::in_folder(file.folder()).files());
         files.extend(integrations::secret_files(config));
-        Self { config_folder: file.folder().to_owned(), files }
+        Self { config_file: file.path.clone(), config_folder: file.folder().to_owned(), files }
     }
 
     pub fn sandbox_rules(&self, config: &Config, programs: &Programs, redactor: Arc<Redactor>) -> Rules {
         let mut folders = vec![self.config_folder.clone(), config.history_dir.clone()];
         // The config may be a link to a file that is kept, and replaced, in another folder.
-        if let Some(config_file) = self.files.first() {
-            folders.extend(nearly_canonical(config_file).parent().map(Path::to_owned));
+        if let Some(real_folder) = nearly_canonical(&self.config_file).parent() {
+            folders.push(real_folder.to_owned());
         }
         Rules {
             home: env::home_dir(),

@@ -29,7 +29,13 @@ impl Services {
             return Ok(None);
         }
         match self.snapshots.watch(workspace_id, Box::new(operation.clone())) {
-            Ok(watch) => operation.record_watch().inspect_err(|_| watch.end()).map(|()| Some(watch)),
+            Ok(watch) => {
+                if let Err(error) = operation.record_watch() {
+                    watch.end();
+                    return Err(error);
+                }
+                Ok(Some(watch))
+            }
             Err(error) => {
                 tracing::warn!("a command runs without a snapshot: {error}");
                 operation.record_report(only_warning(format!("What it changes cannot be undone: {error}")));
@@ -80,10 +86,7 @@ impl Services {
     pub fn abandon_watches(&self, workspace_id: usize) {
         let key = self.workspaces[workspace_id].key();
         let mut interrupted = self.interrupted.lock();
-        let (here, others): (Vec<_>, _) =
-            mem::take(&mut *interrupted).into_iter().partition(|operation| operation.task.belongs_to(key));
-        *interrupted = others;
-        for operation in here {
+        for operation in interrupted.extract_if(.., |operation| operation.task.belongs_to(key)) {
             operation.record_report(only_warning(
                 "onputer stopped while it ran, and what it changed since could not be found out.".to_owned(),
             ));

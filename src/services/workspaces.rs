@@ -27,7 +27,8 @@ impl Workspaces {
         roots: impl Iterator<Item = &'a Path>,
         open: impl Fn(&Path) -> Workspace,
     ) -> (Self, Vec<usize>) {
-        let (mut slots, mut ids) = (self.slots.clone(), Vec::new());
+        let mut slots = self.slots.clone();
+        let mut ids = Vec::new();
         for root in roots {
             let workspace = open(root);
             // A root that stays is the folder that it was, even if its path is a link that now leads elsewhere.
@@ -35,10 +36,12 @@ impl Workspaces {
                 slot.workspace.root() == workspace.root()
                     || (slot.is_configured && slot.workspace.given_root() == workspace.given_root())
             };
-            let known = (0..slots.len()).find(|id| !ids.contains(id) && is_it(&slots[*id]));
-            ids.push(known.unwrap_or(slots.len()));
-            if known.is_none() {
-                slots.push(Slot { workspace, is_configured: true, index: Arc::default(), undoing: Arc::default() });
+            match (0..slots.len()).find(|id| !ids.contains(id) && is_it(&slots[*id])) {
+                Some(id) => ids.push(id),
+                None => {
+                    ids.push(slots.len());
+                    slots.push(Slot { workspace, is_configured: true, index: Arc::default(), undoing: Arc::default() });
+                }
             }
         }
         for (id, slot) in slots.iter_mut().enumerate() {
