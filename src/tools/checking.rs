@@ -86,11 +86,12 @@ impl Tool for CheckCode {
         all.unchecked.extend(beyond.into_iter().map(|path| (path, format!("a call checks {MAX_FILES} files"))));
         let mut by_family: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for path in paths {
-            by_family.entry(Family::of(path.as_str())).or_default().push(path);
+            if let Some(family) = Family::of(path.as_str()) {
+                by_family.entry(family).or_default().push(path);
+            }
         }
         let is_one_language = by_family.len() == 1;
         for (family, paths) in by_family {
-            let Some(family) = family else { continue };
             let outcome = consulting::consult(call, family, deadline, None, |server| {
                 Ok((server.check(&paths)?, server.take_warnings()))
             });

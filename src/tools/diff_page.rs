@@ -18,18 +18,18 @@ const DIFF_CHARS: usize = 32_000;
 
 #[derive(Default, Serialize, JsonSchema)]
 pub struct DiffPage {
-    pub diff: String,
+    diff: String,
     pub truncated: bool,
     pub next_offset: usize,
     pub files: Vec<ChangedFile>,
     #[serde(skip_serializing_if = "crate::omit::is_zero")]
-    pub files_omitted: usize,
+    files_omitted: usize,
     pub withheld_paths: Vec<String>,
     #[serde(skip_serializing_if = "crate::omit::is_zero")]
-    pub withheld_omitted: usize,
+    withheld_omitted: usize,
     /// What is left of that line has no sign, and could be anything.
     #[serde(skip)]
-    pub starts_within_a_line: bool,
+    starts_within_a_line: bool,
 }
 
 impl Show for DiffPage {

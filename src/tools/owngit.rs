@@ -164,11 +164,10 @@ impl Tool for CheckRun {
         let commands: Vec<_> = checks.into_iter().map(|check| check.command).collect();
         let patience = Duration::from_secs(self.wait_seconds as u64);
         Ok(Preview {
-            starts_language_servers: false,
             command: commands.join("\n"),
-            has_terminal: false,
             destination: Some(destination(link)),
             patience,
+            ..Preview::default()
         })
     }
 

@@ -98,11 +98,10 @@ impl Tool for RunCommand {
     fn preview(&self, call: &Call<'_>) -> Result<Preview, ToolError> {
         self.check(call)?;
         Ok(Preview {
-            starts_language_servers: false,
             command: self.command.clone(),
             has_terminal: self.tty,
-            destination: None,
             patience: seconds(self.wait_seconds),
+            ..Preview::default()
         })
     }
 

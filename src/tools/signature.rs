@@ -8,13 +8,11 @@ use serde_json::{Map, Value, json};
 
 use super::schema;
 
-#[derive(Clone)]
 pub struct Signature {
     pub description: String,
     pub parameters: Vec<Parameter>,
 }
 
-#[derive(Clone)]
 pub struct Parameter {
     pub name: String,
     pub is_required: bool,
@@ -24,7 +22,7 @@ pub struct Parameter {
 }
 
 /// The keywords of a schema that an argument is checked against.
-#[derive(Clone, Deserialize)]
+#[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Rules {
     #[serde(rename = "type")]
