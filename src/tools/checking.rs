@@ -11,7 +11,7 @@ use super::{
     consulting,
     error::ToolError,
     impact::{files_at, uncommitted},
-    page::{Page, Show, count},
+    page::{Page, Show, count, single_spaced},
     profile::Profile,
     schema::PathText,
 };
@@ -210,8 +210,7 @@ impl Show for Checked {
             page.heading(&in_file[0].path);
             for Problem { line, column, severity, code, message, .. } in in_file {
                 let code = code.as_ref().map(|code| format!(" {code}")).unwrap_or_default();
-                let message: Vec<_> = message.split_whitespace().collect();
-                page.item(format!("{line}:{column} {severity}{code}: {}", message.join(" ")));
+                page.item(format!("{line}:{column} {severity}{code}: {}", single_spaced(message)));
             }
         }
         page.omitted(self.total_problems - self.problems.len(), "problem");

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::{
     budget, line_page,
-    page::{Page, Show, count, listable, short_hash},
+    page::{Page, Show, comma_list, count, short_hash},
 };
 use crate::{
     document::{Document, Format, Picture},
@@ -206,7 +206,7 @@ impl Show for DocumentFacts {
     fn show(&self, page: &mut Page) {
         page.warn_each(&self.warnings);
         if !self.sheets.is_empty() {
-            page.line(format!("sheets: {}", Vec::from_iter(self.sheets.iter().map(|name| listable(name))).join(", ")));
+            page.line(format!("sheets: {}", comma_list(&self.sheets)));
             page.omitted(self.total_pages - self.sheets.len(), "sheet");
         }
         match (&self.location, self.row) {

@@ -9,7 +9,7 @@ use super::{
     budget::{self, PAGE_CHARS},
     call::{Call, Tool},
     error::ToolError,
-    page::{Page, Show},
+    page::{Page, Show, single_spaced},
     profile::Profile,
     schema::{PathText, number},
 };
@@ -163,7 +163,7 @@ impl Show for SkillList {
             page.heading("skills, each after its skill_id");
         }
         for ListedSkill { id, name, description } in &self.skills {
-            page.item(format!("{id} {name}: {}", Vec::from_iter(description.split_whitespace()).join(" ")));
+            page.item(format!("{id} {name}: {}", single_spaced(description)));
         }
         page.warn_each(&self.warnings);
     }

@@ -7,7 +7,7 @@ use super::{
     budget,
     call::{Call, Tool},
     error::ToolError,
-    page::{Page, Show, count, listable},
+    page::{Page, Show, comma_list, count},
     profile::Profile,
     schema::PathText,
 };
@@ -151,10 +151,7 @@ impl Show for Changes {
         if self.changed_files.is_empty() {
             page.line("no changed files");
         } else {
-            page.line(format!(
-                "changed: {}",
-                Vec::from_iter(self.changed_files.iter().map(|path| listable(path))).join(", ")
-            ));
+            page.line(format!("changed: {}", comma_list(&self.changed_files)));
             self.show_effects(page);
         }
         if self.excluded_paths > 0 {

@@ -160,9 +160,7 @@ impl Show for Symbols {
         for warning in self.coverage.unusual_warnings() {
             page.warn(warning);
         }
-        if self.has_more {
-            page.next(format!("{} more from offset {}", self.total - self.next_offset, self.next_offset));
-        }
+        page.more_of(self.total, self.next_offset);
     }
 }
 

@@ -60,6 +60,18 @@ pub fn listable(name: &str) -> String {
     if name.contains([',', '"']) || name.trim() != name { format!("{name:?}") } else { name.to_owned() }
 }
 
+/// Names with commas between them. One that could be taken for several is quoted.
+pub fn comma_list<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
+    let names: Vec<_> = names.into_iter().map(|name| listable(name)).collect();
+    names.join(", ")
+}
+
+/// The text with one space in the place of each run of blanks and line breaks, and none at its ends.
+pub fn single_spaced(text: &str) -> String {
+    let words: Vec<_> = text.split_whitespace().collect();
+    words.join(" ")
+}
+
 impl Page {
     pub fn of(result: &(impl Show + ?Sized), operation_id: Option<OperationId>) -> String {
         let mut page = Self { operation_id, ..Self::default() };
@@ -152,6 +164,13 @@ impl Page {
     pub fn more(&mut self, has_more: bool, next_offset: impl Display) {
         if has_more {
             self.next(format!("more from offset {next_offset}"));
+        }
+    }
+
+    /// As `more`, for a list whose length is known.
+    pub fn more_of(&mut self, total: usize, next_offset: usize) {
+        if next_offset < total {
+            self.next(format!("{} more from offset {next_offset}", total - next_offset));
         }
     }
 

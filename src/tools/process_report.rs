@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::{
     budget::{self, PAGE_CHARS},
     command_notice::Evidence,
-    page::{Page, Show, listable, short_id},
+    page::{Page, Show, comma_list, short_id},
     process_wait::{Returned, Waited},
 };
 use crate::{
@@ -247,14 +247,10 @@ impl ProcessReport {
 impl Show for CommandChanges {
     fn show(&self, page: &mut Page) {
         for status in [Status::Modified, Status::Added, Status::Deleted] {
-            let paths: Vec<_> = self
-                .changed_files
-                .iter()
-                .filter(|file| file.status == status)
-                .map(|file| listable(&file.path))
-                .collect();
+            let paths: Vec<_> =
+                self.changed_files.iter().filter(|file| file.status == status).map(|file| &file.path).collect();
             if !paths.is_empty() {
-                page.line(format!("{status}: {}", paths.join(", ")));
+                page.line(format!("{status}: {}", comma_list(paths)));
             }
         }
         page.omitted(self.changed_files_omitted, "changed file");

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{
     dispatch::SUBJECTS,
     error::ToolError,
-    page::{Page, Show, short_id},
+    page::{Page, Show, short_id, single_spaced},
     process_report::outcome,
 };
 use crate::{
@@ -44,7 +44,7 @@ pub fn small_json(task: &Task, id: ArtifactId) -> Option<Value> {
 /// The start of a text, without its line breaks.
 pub fn one_line(text: &str) -> String {
     let start = first_chars(text, SUBJECT_CHARS);
-    Vec::from_iter(start.split_whitespace()).join(" ") + if start.len() < text.len() { "…" } else { "" }
+    single_spaced(start) + if start.len() < text.len() { "…" } else { "" }
 }
 
 /// What a call was about, in a few words.

@@ -219,9 +219,7 @@ impl Show for Tasks {
         for task in &self.tasks {
             page.item(headline(task));
         }
-        if self.has_more {
-            page.next(format!("{} more from offset {}", self.total - self.next_offset, self.next_offset));
-        }
+        page.more_of(self.total, self.next_offset);
     }
 }
 
