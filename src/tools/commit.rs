@@ -39,13 +39,32 @@ impl Journal for Recorder<'_> {
     }
 }
 
-/// Refuses a plan that touches a read-only file. Gives warnings.
+/// Refuses a plan that touches a read-only file, and otherwise gives the warnings about it.
 pub fn review(workspace: &Workspace, plan: &Plan) -> Result<Vec<String>, FileError> {
     Ok(workspace.review(plan, ReadOnlyFiles::Refused)?.iter().map(ToString::to_string).collect())
 }
 
-/// `reversals` are those of an undo. `charset` is what the caller named, if anything. Gives warnings.
+/// Carries a plan out, and gives the warnings about that. `charset` is the encoding that the caller named, if any.
 pub fn commit(
+    call: &Call<'_>,
+    writer: Writer<'_>,
+    plan: Plan,
+    charset: Option<Charset>,
+) -> Result<Vec<String>, FileError> {
+    commit_and_record(call, writer, plan, Vec::new(), charset)
+}
+
+/// As `commit`, for a plan that takes earlier changes back.
+pub fn commit_undo(
+    call: &Call<'_>,
+    writer: Writer<'_>,
+    plan: Plan,
+    reversals: Vec<Reversal>,
+) -> Result<Vec<String>, FileError> {
+    commit_and_record(call, writer, plan, reversals, None)
+}
+
+fn commit_and_record(
     call: &Call<'_>,
     writer: Writer<'_>,
     plan: Plan,
@@ -98,14 +117,16 @@ impl Show for Report {
             page.line("dry run: nothing was written");
         }
         for ReportedFile { path, old_path, action, sha256, additions, deletions } in &self.files {
-            let mut item = match old_path.as_ref().filter(|_| *action == Action::Move) {
-                Some(old_path) => format!("{action} {old_path} to {path}"),
-                None => format!("{action} {path}"),
+            let mut item = match (action, old_path) {
+                (Action::Move, Some(old_path)) => format!("{action} {old_path} to {path}"),
+                _ => format!("{action} {path}"),
             };
             if additions + deletions > 0 {
                 item += &format!(" +{additions} -{deletions}");
             }
-            if let (Some(sha256), false) = (sha256, self.dry_run) {
+            if let Some(sha256) = sha256
+                && !self.dry_run
+            {
                 item += &format!(", sha256 {}", short_hash(*sha256));
             }
             page.item(item);
@@ -118,25 +139,21 @@ impl Show for Report {
     }
 }
 
+/// How many lines a change adds and removes.
+#[derive(Clone, Copy, Default)]
+pub struct LineCounts {
+    pub additions: usize,
+    pub deletions: usize,
+}
+
 impl Report {
-    /// Of a plan that has not been applied yet. `counts` gives the added and removed lines of a change that is listed.
-    pub(super) fn of(plan: &Plan, dry_run: bool, counts: impl Fn(usize, &Change) -> (usize, usize)) -> Self {
+    /// The report of a plan that has not been applied yet. `counts` is called only for the changes that are listed,
+    /// with the index of each in the plan.
+    pub(super) fn of(plan: &Plan, dry_run: bool, counts: impl Fn(usize, &Change) -> LineCounts) -> Self {
         let implied = ImpliedFolders::of(&plan.changes);
         let listed =
             plan.changes.iter().enumerate().filter_map(|(index, change)| Some((index, change, implied.name(change)?)));
-        let files = listed.clone().map(|(index, change, path)| {
-            let action = match change.status() {
-                Status::Added => Action::Create,
-                Status::Deleted => Action::Delete,
-                Status::Modified if change.moved_from().is_some() => Action::Move,
-                Status::Modified => Action::Update,
-            };
-            let old_path =
-                change.before.as_ref().map(|_| change.moved_from().map_or_else(|| path.clone(), ToString::to_string));
-            let sha256 = change.after.as_ref().and_then(|after| after.node.content());
-            let (additions, deletions) = counts(index, change);
-            ReportedFile { path, old_path, action, sha256, additions, deletions }
-        });
+        let files = listed.clone().map(|(index, change, path)| ReportedFile::of(change, path, counts(index, change)));
         let files: Vec<_> = budget::take_json(files, PAGE_CHARS).collect();
         let files_omitted = listed.count() - files.len();
         let mut warnings = Vec::new();
@@ -144,5 +161,18 @@ impl Report {
             warnings.push("Not every file is listed; list_changes has them all.".to_owned());
         }
         Self { applied: false, dry_run, files, files_omitted, warnings }
+    }
+}
+
+impl ReportedFile {
+    fn of(change: &Change, path: String, LineCounts { additions, deletions }: LineCounts) -> Self {
+        let (action, old_path) = match (change.status(), change.moved_from()) {
+            (Status::Added, _) => (Action::Create, None),
+            (Status::Deleted, _) => (Action::Delete, Some(path.clone())),
+            (Status::Modified, Some(old_path)) => (Action::Move, Some(old_path.to_string())),
+            (Status::Modified, None) => (Action::Update, Some(path.clone())),
+        };
+        let sha256 = change.after.as_ref().and_then(|after| after.node.content());
+        Self { path, old_path, action, sha256, additions, deletions }
     }
 }

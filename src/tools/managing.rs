@@ -84,7 +84,8 @@ impl Tool for ManageFiles {
         let contents =
             if services.settings.undo { Contents::backed_by(services.store.clone()) } else { Contents::default() };
         let mut arrangement = Arrangement::new(call.workspace, contents, call.deadline);
-        let (mut done, count) = (Vec::new(), self.operations.len());
+        let count = self.operations.len();
+        let mut done = Vec::new();
         for (index, step) in self.operations.iter().enumerate() {
             done.push(step.plan(call, &mut arrangement).map_err(|error| error.in_step("operation", index, count))?);
         }
@@ -96,7 +97,7 @@ impl Tool for ManageFiles {
         let mut warnings = review(call.workspace, &plan)?;
         let going = vanishing_folders(&plan);
         if applied {
-            warnings.extend(commit(call, writer, plan, Vec::new(), None)?);
+            warnings.extend(commit(call, writer, plan, None)?);
         }
         // Where case does not count, a folder whose name changed only in case still opens by the old one.
         let is_there =
@@ -167,17 +168,24 @@ impl Step {
                 Subtree::new()
             }
         };
-        let (files, sha256) = match subtree.first() {
-            Some((_, top)) if top.is_folder() => {
-                (Some(subtree.iter().filter(|(_, node)| !node.is_folder()).count()), None)
-            }
-            Some(_) if self.to.as_ref().is_some_and(|to| to.ends_with(['/', '\\'])) => {
-                let whole = format!("{}/{}", to.unwrap_or_default(), path.name());
+        let mut done = Done {
+            action: self.action,
+            path: path.to_string(),
+            to: to.as_ref().map(ToString::to_string),
+            files: None,
+            sha256: None,
+        };
+        let Some((_, top)) = subtree.first() else { return Ok(done) };
+        if top.is_folder() {
+            done.files = Some(subtree.iter().filter(|(_, node)| !node.is_folder()).count());
+        } else if let Some(to) = to {
+            // A caller who ends `to` with a slash means a folder to put the file in, and would get a file of that name.
+            if self.to.as_ref().is_some_and(|given| given.ends_with(['/', '\\'])) {
+                let whole = format!("{to}/{}", path.name());
                 return Err(ToolError::invalid_argument(format!("`to` is the whole new path, such as {whole}")));
             }
-            Some((_, file)) if to.is_some() => (None, file.content()),
-            _ => (None, None),
-        };
-        Ok(Done { action: self.action, path: path.to_string(), to: to.map(|to| to.to_string()), files, sha256 })
+            done.sha256 = top.content();
+        }
+        Ok(done)
     }
 }

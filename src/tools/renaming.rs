@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     call::{Call, Preview, Tool},
-    commit::{Report, commit, review},
+    commit::{LineCounts, Report, commit, review},
     consulting::{self, At},
     error::ToolError,
     page::{Page, Show, count},
@@ -95,7 +95,8 @@ impl RenameSymbol {
     /// What can be found wrong without a server.
     fn checked(&self, call: &Call<'_>) -> Result<(Anchor, Family), ToolError> {
         let at = At::parse(&self.at)?;
-        let (anchor, family) = (at.anchor(call, &self.name)?, at.family()?);
+        let anchor = at.anchor(call, &self.name)?;
+        let family = at.family()?;
         if !family.is_a_name(&self.new_name) {
             return Err(ToolError::invalid_argument(format!(
                 "`new_name` is one name in {}, with no qualifier",
@@ -121,35 +122,45 @@ impl RenameSymbol {
         let writer = call.workspace.lock(&call.services.locks, renaming.files.iter().map(|file| &file.before.path));
         server.confirm_unchanged(name, &renaming)?;
         let renamed = renaming.files.iter().map(|file| file.ranges.len()).sum();
-        let (mut plan, mut changed_lines) = (Plan::default(), Vec::new());
+        let counts: Vec<_> = renaming
+            .files
+            .iter()
+            .map(|file| LineCounts { additions: file.changed_lines, deletions: file.changed_lines })
+            .collect();
+        let mut plan = Plan::default();
         for file in renaming.files {
             let path = file.before.path.clone();
-            let present = writer.read(&path)?.filter(|present| present.bytes == file.before.bytes);
-            let before = present.ok_or_else(|| ServerError::Stale(path.to_string()))?;
+            let before = match writer.read(&path)? {
+                Some(present) if present.bytes == file.before.bytes => present,
+                _ => return Err(ServerError::Stale(path.to_string()).into()),
+            };
             let after = Version { path, bytes: file.bytes, mode: before.mode };
-            if call.analysis().has_syntax_errors(&before) == Some(false)
-                && call.analysis().has_syntax_errors(&after) == Some(true)
-            {
-                return Err(ServerError::BadRename(format!(
-                    "{} would no longer parse; is `{}` a keyword?",
-                    after.path, self.new_name
-                ))
-                .into());
-            }
-            changed_lines.push(file.changed_lines);
+            self.check_syntax(call, &before, &after)?;
             plan.add(Some(before), Some(after))?;
         }
-        let mut report = Report::of(&plan, self.dry_run, |index, _| (changed_lines[index], changed_lines[index]));
+        let mut report = Report::of(&plan, self.dry_run, |index, _| counts[index]);
         report.warnings.extend(review(call.workspace, &plan)?);
         report.warnings.append(&mut warnings);
         if !self.dry_run {
-            report.warnings.extend(commit(call, writer, plan, Vec::new(), None)?);
+            report.warnings.extend(commit(call, writer, plan, None)?);
             report.applied = true;
         }
-        let (server, namesakes) = (server.server().to_owned(), renaming.left.namesakes);
+        let server = server.server().to_owned();
+        let namesakes = renaming.left.namesakes;
         let places = renaming.left.namesakes_defined_at.iter().take(LISTED_PLACES);
         let namesakes_defined_at = places.map(|(path, line)| format!("{path}:{line}")).collect();
         Ok(Renamed { report, server, renamed, left, left_omitted, namesakes, namesakes_defined_at })
+    }
+
+    /// Refuses a rename after which a file that parsed would no longer parse.
+    fn check_syntax(&self, call: &Call<'_>, before: &Version, after: &Version) -> Result<(), ServerError> {
+        if call.analysis().has_syntax_errors(before) == Some(false)
+            && call.analysis().has_syntax_errors(after) == Some(true)
+        {
+            let problem = format!("{} would no longer parse; is `{}` a keyword?", after.path, self.new_name);
+            return Err(ServerError::BadRename(problem));
+        }
+        Ok(())
     }
 
     fn doubts(&self, renaming: &Renaming) -> Vec<String> {
@@ -177,7 +188,8 @@ fn list_left(
     server: &Conversation<'_>,
     account: &Account,
 ) -> Result<(Vec<LeftPlace>, usize), ToolError> {
-    let (mut in_code, mut in_prose) = (Vec::new(), Vec::new());
+    let mut in_code = Vec::new();
+    let mut in_prose = Vec::new();
     for in_file in account.mentions.chunk_by(|left, right| left.path == right.path) {
         let mut uses: Vec<Range<usize>> = in_file.iter().map(|mention| mention.range.clone()).collect();
         call.analysis().keep_uses(&server.read(&in_file[0].path)?.file, &mut uses);

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     call::{Call, Tool},
-    commit::{Report, commit},
+    commit::{LineCounts, Report, commit_undo},
     error::ToolError,
     page::{Page, Show},
     profile::Profile,
@@ -20,7 +20,7 @@ use crate::{
     store::Contents,
     text::{Container, diff::Diff},
     undo::Planned,
-    workspace::{Change, MAX_WRITE_BYTES},
+    workspace::{Change, MAX_WRITE_BYTES, Writer},
 };
 
 /// The warning that callers knew before there was a `reason`.
@@ -100,37 +100,37 @@ impl Tool for UndoChanges {
     type Output = Undone;
 
     fn run(self, call: &mut Call<'_>) -> Result<Undone, ToolError> {
-        self.prepare(
-            call,
-            |Prepared { planned: Planned { plan, reversals }, digest, cautions, idleness, .. }, writer| {
-                let readable = Readable::in_a_write(call, None);
-                let mut report =
-                    Report::of(&plan, self.dry_run, |_, change| line_counts(change, &plan.contents, &readable));
-                let (is_idle, mut losses) = (plan.changes.is_empty(), Vec::new());
-                if !self.dry_run && !reversals.is_empty() {
-                    losses = commit(call, writer, plan, reversals, None)?;
-                    report.applied = !is_idle;
-                }
-                report.warnings.extend_from_slice(&losses);
-                if is_idle {
-                    report.warnings.push(NOTHING_TO_UNDO.to_owned());
-                }
-                report.warnings.extend(cautions.iter().map(ToString::to_string));
-                Ok(Undone {
-                    report,
-                    reason: is_idle.then(|| idleness.to_string()),
-                    plan: self.dry_run.then_some(digest),
-                    losses,
-                })
-            },
-        )
+        self.prepare(call, |prepared, writer| self.carry_out(call, prepared, writer))
     }
 }
 
-/// The lines added and removed. A file that is too large to edit is not counted.
-fn line_counts(change: &Change, contents: &Contents, readable: &Readable<'_>) -> (usize, usize) {
+impl UndoChanges {
+    fn carry_out(&self, call: &Call<'_>, prepared: Prepared, writer: Writer<'_>) -> Result<Undone, ToolError> {
+        let Prepared { planned: Planned { plan, reversals }, digest, cautions, idleness, .. } = prepared;
+        let readable = Readable::in_a_write(call, None);
+        let mut report = Report::of(&plan, self.dry_run, |_, change| line_counts(change, &plan.contents, &readable));
+        let is_idle = plan.changes.is_empty();
+        let mut losses = Vec::new();
+        // Reversals are recorded even if no file has to change, so that their changes count as undone.
+        if !self.dry_run && !reversals.is_empty() {
+            losses = commit_undo(call, writer, plan, reversals)?;
+            report.applied = !is_idle;
+        }
+        report.warnings.extend_from_slice(&losses);
+        let mut reason = None;
+        if is_idle {
+            report.warnings.push(NOTHING_TO_UNDO.to_owned());
+            reason = Some(idleness.to_string());
+        }
+        report.warnings.extend(cautions.iter().map(ToString::to_string));
+        Ok(Undone { report, reason, plan: if self.dry_run { Some(digest) } else { None }, losses })
+    }
+}
+
+/// A file that is too large to edit is not counted, nor is a document that cannot be read.
+fn line_counts(change: &Change, contents: &Contents, readable: &Readable<'_>) -> LineCounts {
     if change.sides().any(|side| side.node.size() > MAX_WRITE_BYTES) {
-        return (0, 0);
+        return LineCounts::default();
     }
     let [old, new] = [&change.before, &change.after].map(|side| {
         let bytes = Node::bytes(side.as_ref().map(|side| &side.node), contents).unwrap_or_default();
@@ -141,7 +141,7 @@ fn line_counts(change: &Change, contents: &Contents, readable: &Readable<'_>) ->
             Err(_) => Some(encoding_rs::WINDOWS_1252.decode_without_bom_handling(&bytes).0.into_owned()),
         }
     });
-    let (Some(old), Some(new)) = (old, new) else { return (0, 0) };
+    let (Some(old), Some(new)) = (old, new) else { return LineCounts::default() };
     let diff = Diff::between(&old, &new, 0);
-    (diff.additions, diff.deletions)
+    LineCounts { additions: diff.additions, deletions: diff.deletions }
 }

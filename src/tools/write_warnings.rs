@@ -20,7 +20,9 @@ struct Traits {
 
 /// Only what the plan brings in is warned of. `charset` is what the caller named, if anything.
 pub fn of(plan: &Plan, charset: Option<Charset>) -> Vec<String> {
-    let (mut with_masks, mut misread, mut misnamed) = (Vec::new(), Vec::new(), Vec::new());
+    let mut with_masks = Vec::new();
+    let mut misread = Vec::new();
+    let mut misnamed = Vec::new();
     for change in &plan.changes {
         let Some(written) = &change.after else { continue };
         let after = traits(plan, written, charset);

@@ -7,15 +7,15 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     call::{Call, Tool},
-    commit::{Report, commit, review},
+    commit::{LineCounts, Report, commit, review},
     error::ToolError,
     page::{Page, Show, short_hash},
     profile::Profile,
     schema::{PathText, number},
     write_warnings,
 };
-use crate::change::Node;
 use crate::{
+    change::Node,
     hash::{ContentHash, ExpectedHash},
     patch::{Patch, Targets},
     text::{self, Charset, LineEnding, Text, brief_list, diff::Diff, edit},
@@ -71,7 +71,8 @@ impl Written {
         bytes: Vec<u8>,
         charset: Option<Charset>,
     ) -> Result<(Self, Plan), FileError> {
-        let (sha256, created) = (ContentHash::of(&bytes), before.is_none());
+        let sha256 = ContentHash::of(&bytes);
+        let created = before.is_none();
         let length = bytes.len();
         let after = Some(Version { path, bytes, mode: before.as_ref().and_then(|before| before.mode) });
         let mut plan = Plan::default();
@@ -118,7 +119,7 @@ impl Tool for WriteFile {
             }
             .into());
         }
-        let before = exists.then(|| writer.read_expecting(&path, self.expected_hash.as_ref())).transpose()?;
+        let before = if exists { Some(writer.read_expecting(&path, self.expected_hash.as_ref())?) } else { None };
         let old = match &before {
             Some(before) => Text::decode_for_replacing(&before.bytes, self.encoding, &self.content),
             None => Ok(Text::empty(self.encoding)),
@@ -126,10 +127,12 @@ impl Tool for WriteFile {
         let mut old = old.map_err(FileError::text(path.as_str()))?;
         old.has_bom |= self.encoding.is_some_and(Charset::asks_for_bom);
         let bytes = old.encode_whole(&self.content).map_err(FileError::text(path.as_str()))?;
-        let styles = [LineEnding::of(&old.content), LineEnding::of(&self.content)];
-        let line_ending_changed = styles[0] != styles[1] && !styles.contains(&LineEnding::None);
+        let line_ending_changed = match (LineEnding::of(&old.content), LineEnding::of(&self.content)) {
+            (LineEnding::None, _) | (_, LineEnding::None) => false,
+            (old_style, new_style) => old_style != new_style,
+        };
         let (mut written, plan) = Written::plan(call.workspace, &self.path, before, path, bytes, self.encoding)?;
-        written.warnings.extend(commit(call, writer, plan, Vec::new(), self.encoding)?);
+        written.warnings.extend(commit(call, writer, plan, self.encoding)?);
         Ok(Written { line_ending_changed, ..written })
     }
 }
@@ -187,13 +190,21 @@ impl EditFile {
     }
 }
 
-/// In the new text. Each hunk has at most one line of context before its change.
+/// The number, in the new text, of each hunk's first changed line. A hunk has at most one line of context before that.
 fn first_changed_lines(hunks: &str) -> Vec<usize> {
-    let start = |(header, first): (&str, &str)| {
-        let number: usize = header.strip_prefix("@@ ")?.split_once('+')?.1.split([',', ' ']).next()?.parse().ok()?;
-        Some(number.max(1) + usize::from(first.starts_with(' ')))
-    };
-    hunks.lines().zip(hunks.lines().skip(1)).filter_map(start).collect()
+    let mut numbers = Vec::new();
+    for (line, next_line) in hunks.lines().zip(hunks.lines().skip(1)) {
+        let Some(start) = start_in_new_text(line) else { continue };
+        let context_lines = if next_line.starts_with(' ') { 1 } else { 0 };
+        numbers.push(start.max(1) + context_lines);
+    }
+    numbers
+}
+
+/// Gives 7 for the header `@@ -5,2 +7,3 @@`, and `None` for a line that is no header.
+fn start_in_new_text(line: &str) -> Option<usize> {
+    let (_, new_range) = line.strip_prefix("@@ ")?.split_once('+')?;
+    new_range.split([',', ' ']).next()?.parse().ok()
 }
 
 /// Each edit sees what those before it have made.
@@ -226,7 +237,7 @@ impl Tool for EditFile {
         let shown = text::first_chars(&hunks, SHORT_DIFF_CHARS);
         let diff = if shown.len() < hunks.len() { format!("{shown}\n[cut; read_file shows the rest]") } else { hunks };
         let (mut written, plan) = Written::plan(call.workspace, &self.path, Some(before), path, bytes, self.encoding)?;
-        written.warnings.extend(commit(call, writer, plan, Vec::new(), self.encoding)?);
+        written.warnings.extend(commit(call, writer, plan, self.encoding)?);
         Ok(Written { diff: Some(diff), changed_lines, ..written })
     }
 }
@@ -255,17 +266,22 @@ impl Tool for ApplyPatch {
         let targets = Targets::resolve(call.workspace, &patch)?;
         let writer = call.workspace.lock(&call.services.locks, targets.paths());
         let plan = targets.plan(&writer, &self.expected_hashes)?;
-        let mut report = Report::of(&plan, self.dry_run, |index, change| match (&patch.files[index], &change.before) {
-            (file, Some(deleted)) if file.deletes_unseen || file.old.is_none() => {
-                let bytes = Node::bytes(Some(&deleted.node), &plan.contents).unwrap_or_default();
-                (file.counts().0, Text::decode(&bytes, None).map_or(0, |text| text.content.lines().count()))
+        let mut report = Report::of(&plan, self.dry_run, |index, change| {
+            let file = &patch.files[index];
+            let (additions, mut deletions) = file.counts();
+            // Such a patch does not show the lines that it deletes or replaces, so they are counted in the file.
+            if let Some(old) = &change.before
+                && (file.deletes_unseen || file.old.is_none())
+            {
+                let bytes = Node::bytes(Some(&old.node), &plan.contents).unwrap_or_default();
+                deletions = Text::decode(&bytes, None).map_or(0, |text| text.content.lines().count());
             }
-            (file, _) => file.counts(),
+            LineCounts { additions, deletions }
         });
         report.warnings.extend(review(call.workspace, &plan)?);
         report.warnings.extend(write_warnings::of(&plan, None));
         if !self.dry_run {
-            report.warnings.extend(commit(call, writer, plan, Vec::new(), None)?);
+            report.warnings.extend(commit(call, writer, plan, None)?);
             report.applied = true;
         }
         Ok(report)
