@@ -85,8 +85,11 @@ impl Mentions {
     pub fn in_arguments(workspace_id: usize, task_id: Option<TaskId>, arguments: &Value) -> Self {
         let mut paths = Vec::new();
         for value in PATH_ARGUMENTS.iter().filter_map(|key| arguments.get(key)) {
-            let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
-            paths.extend(items.iter().filter_map(Value::as_str).map(str::to_owned));
+            match value {
+                Value::String(path) => paths.push(path.clone()),
+                Value::Array(items) => paths.extend(items.iter().filter_map(Value::as_str).map(str::to_owned)),
+                _ => {}
+            }
         }
         let mut tasks = ids(arguments, &["task_id", "target_task_id"]);
         if let Some(id) = task_id {
@@ -103,7 +106,8 @@ impl Mentions {
 
     /// Of nested workspaces, the innermost.
     fn right_workspace(&self, services: &Services, caller: &Caller, error: &ToolError) -> Option<usize> {
-        let (asked, history) = (services.workspaces.get(self.workspace_id)?, &services.history);
+        let asked = services.workspaces.get(self.workspace_id)?;
+        let history = &services.history;
         let holds = |other: &Workspace| {
             if error.is(ErrorCode::TaskNotFound) {
                 self.tasks.iter().any(|id| history.task(other.key(), *id).is_ok())

@@ -92,12 +92,15 @@ pub fn parse<T: DeserializeOwned>(values: &Value) -> Result<T, ToolError> {
 
 /// What decides whether two calls with one idempotency key are the same.
 pub fn identity(tool: &str, signature: &Signature, values: &Value) -> Value {
-    let hashed = DEFAULTS_IN_IDENTITY.iter().find(|(name, _)| *name == tool).map_or(&[][..], |(_, keys)| keys);
+    let hashed_defaults: &[&str] = match DEFAULTS_IN_IDENTITY.iter().find(|(name, _)| *name == tool) {
+        Some((_, arguments)) => arguments,
+        None => &[],
+    };
     let mut identity = Map::new();
     for Parameter { name, rules, .. } in &signature.parameters {
         let Some(value) = values.get(name) else { continue };
         let is_default = rules.default.as_ref() == Some(value);
-        if name != "workspace" && (!is_default || hashed.contains(&name.as_str())) {
+        if name != "workspace" && (!is_default || hashed_defaults.contains(&name.as_str())) {
             identity.insert(name.clone(), value.clone());
         }
     }
@@ -198,7 +201,9 @@ fn conform_members(rules: &Rules, members: Map<String, Value>) -> Result<Value, 
         };
         let is_empty = value == "";
         match conform(rules, value) {
-            Ok(value) => drop(conforming.insert(name, value)),
+            Ok(value) => {
+                conforming.insert(name, value);
+            }
             // As at the top, an empty string stands for no value.
             Err(_) if is_empty => {}
             Err(problem) => return Err(format!("has `{name}`, which {problem}")),

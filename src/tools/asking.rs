@@ -66,6 +66,10 @@ impl Asking<'_> {
         if revision(call, connection)? != question.revision {
             return Err(access_changed());
         }
+        self.verdict(standing)
+    }
+
+    fn verdict(&self, standing: Standing) -> Result<(), ToolError> {
         match standing {
             Standing::Allowed => Ok(()),
             Standing::Denied { reason } if reason.is_empty() => Err(ToolError::new(
@@ -99,7 +103,8 @@ impl Asking<'_> {
 
     fn question(&self, call: &Call<'_>) -> Result<Question, ToolError> {
         let connection = call.caller.connection.clone().ok_or_else(ToolError::internal)?;
-        let (command, mut arguments) = (&self.preview.command, self.arguments());
+        let command = &self.preview.command;
+        let mut arguments = self.arguments();
         let length = command.chars().count() + arguments.values().map(|value| value.chars().count()).sum::<usize>();
         if length > MAX_SHOWN_CHARS {
             return Err(ToolError::invalid_argument(format!(
@@ -136,8 +141,8 @@ impl Asking<'_> {
         let mut arguments = BTreeMap::new();
         for parameter in &self.tool.signature.parameters {
             let Some(value) = self.input.get(&parameter.name) else { continue };
-            if UNLISTED_ARGUMENTS.contains(&parameter.name.as_str()) || parameter.rules.default.as_ref() == Some(value)
-            {
+            let is_default = parameter.rules.default.as_ref() == Some(value);
+            if is_default || UNLISTED_ARGUMENTS.contains(&parameter.name.as_str()) {
                 continue;
             }
             let text = match value {

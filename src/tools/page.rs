@@ -104,8 +104,10 @@ impl Page {
         }
         self.warn("This was too large, and text is missing from here on; ask for less at a time.");
         let is_ours = |line: &&str| line.starts_with(|first: char| "#!>".contains(first) || first.is_ascii_lowercase());
-        let (mut rescued, mut room) = (Vec::new(), RESCUED_CHARS);
-        for line in rest.split_once('\n').unwrap_or_default().1.split_inclusive('\n').rev().filter(is_ours) {
+        let (_, whole_lines) = rest.split_once('\n').unwrap_or_default();
+        let mut rescued = Vec::new();
+        let mut room = RESCUED_CHARS;
+        for line in whole_lines.split_inclusive('\n').rev().filter(is_ours) {
             if let Some(left) = room.checked_sub(line.chars().count()) {
                 room = left;
                 rescued.push(line);
@@ -201,19 +203,27 @@ impl Page {
         let lines: Vec<_> = diff.split_terminator('\n').collect();
         for part in lines.chunk_by(|_, next| !next.starts_with("diff --") && !next.starts_with("@@")) {
             if part[0].starts_with("diff --") {
-                for line in
-                    part.iter().filter(|line| !["index ", "--- ", "+++ "].iter().any(|start| line.starts_with(start)))
-                {
-                    self.push(if line.starts_with(char::is_alphabetic) { "" } else { "| " }, line);
-                }
-                continue;
+                self.diff_header(part);
+            } else {
+                self.hunk(part);
             }
-            // A CR is shown only where the lines of a hunk differ in it.
-            let is_all_crlf = part.iter().all(|line| line.ends_with('\r') || line.starts_with(['@', '\\']));
-            for line in part {
-                let line = if is_all_crlf { line.strip_suffix('\r').unwrap_or(line) } else { line };
-                self.push(if line.starts_with(['+', '-', ' ', '@', '\\']) { "" } else { "| " }, line);
+        }
+    }
+
+    fn diff_header(&mut self, lines: &[&str]) {
+        for line in lines {
+            if !["index ", "--- ", "+++ "].iter().any(|start| line.starts_with(start)) {
+                self.push(if line.starts_with(char::is_alphabetic) { "" } else { "| " }, line);
             }
+        }
+    }
+
+    fn hunk(&mut self, lines: &[&str]) {
+        // A CR is shown only where the lines of a hunk differ in it.
+        let is_all_crlf = lines.iter().all(|line| line.ends_with('\r') || line.starts_with(['@', '\\']));
+        for line in lines {
+            let line = if is_all_crlf { line.strip_suffix('\r').unwrap_or(line) } else { line };
+            self.push(if line.starts_with(['+', '-', ' ', '@', '\\']) { "" } else { "| " }, line);
         }
     }
 
@@ -269,7 +279,8 @@ impl Page {
 /// stay whole, and nulls and empty members are left out.
 impl Show for Value {
     fn show(&self, page: &mut Page) {
-        for (key, member) in self.as_object().into_iter().flatten() {
+        let Some(members) = self.as_object() else { return };
+        for (key, member) in members {
             // An empty list at the top is the answer itself.
             match member.as_array() {
                 Some(items) if items.is_empty() => page.item(format!("{key}: none")),

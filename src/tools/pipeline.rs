@@ -47,6 +47,27 @@ struct Common {
     idempotency_key: Option<String>,
 }
 
+impl Common {
+    /// `workspace` stays among the values, since it is recorded with them. A tool that is never recorded may have a
+    /// `task_id` of its own, which stays too.
+    fn take_from(values: &mut Map<String, Value>, recording: Recording) -> Result<Self, ToolError> {
+        let mut common = Map::new();
+        if let Some(workspace) = values.get("workspace") {
+            common.insert("workspace".to_owned(), workspace.clone());
+        }
+        if recording != Recording::Never {
+            common.extend(["task_id", "idempotency_key"].iter().filter_map(|key| values.shift_remove_entry(*key)));
+        }
+        let common: Self = arguments::parse(&common.into())?;
+        if common.task_id.is_none() && common.idempotency_key.is_some() {
+            return Err(ToolError::invalid_argument(
+                "`idempotency_key` needs a `task_id`; get one from start_task, or leave the key out",
+            ));
+        }
+        Ok(common)
+    }
+}
+
 impl Parsed {
     /// For a caller inside the program, which has the argument type itself.
     pub fn of<T: Tool + Serialize>(workspace: usize, arguments: T) -> Self {
@@ -86,20 +107,31 @@ impl<'a> Pipeline<'a> {
     }
 
     fn conclude(mut self, result: Result<Product, ToolError>) -> Outcome {
-        let is_replay = self.notes.recorded.as_ref().is_some_and(|recorded| recorded.replayed);
-        if is_replay || self.tool.profile.shows_masked_text {
-            self.notes.masked = result.as_ref().is_ok_and(|product| match (self.sender.format, &product.text) {
-                (Format::Compact, Some(text)) => text.contains(redact::MASK),
-                _ => redact::holds_mask(&product.json),
-            });
-        }
-        let name_the_ignored = |mut error: ToolError| {
-            if error.is(ErrorCode::InvalidArgument) && !self.notes.ignored_arguments.is_empty() {
-                error.message += &format!("; it has no `{}`", self.notes.ignored_arguments.join("`, `"));
+        let result = match result {
+            Ok(product) => {
+                self.notes.masked = self.shows_a_mask(&product);
+                Ok(product)
             }
-            error.masked(&self.services.redactor)
+            Err(mut error) => {
+                if error.is(ErrorCode::InvalidArgument) && !self.notes.ignored_arguments.is_empty() {
+                    error.message += &format!("; it has no `{}`", self.notes.ignored_arguments.join("`, `"));
+                }
+                Err(error.masked(&self.services.redactor))
+            }
         };
-        Outcome { result: result.map_err(name_the_ignored), notes: self.notes }
+        Outcome { result, notes: self.notes }
+    }
+
+    /// In a result that comes straight from a file, what looks like a mask is the file's own text.
+    fn shows_a_mask(&self, product: &Product) -> bool {
+        let is_replay = self.notes.recorded.as_ref().is_some_and(|recorded| recorded.replayed);
+        if !is_replay && !self.tool.profile.shows_masked_text {
+            return false;
+        }
+        match (self.sender.format, &product.text) {
+            (Format::Compact, Some(text)) => text.contains(redact::MASK),
+            _ => redact::holds_mask(&product.json),
+        }
     }
 
     fn carry_out(&mut self, Parsed { common, input, job }: Parsed) -> Result<Product, ToolError> {
@@ -137,20 +169,7 @@ impl<'a> Pipeline<'a> {
         let Arguments { mut values, ignored } = Arguments::read(name, signature, given, reading)?;
         self.notes.ignored_arguments = ignored;
         short_ids::complete(&mut values, self.services, self.caller)?;
-
-        let mut common = Map::new();
-        if let Some(workspace) = values.get("workspace") {
-            common.insert("workspace".to_owned(), workspace.clone());
-        }
-        if profile.recording != Recording::Never {
-            common.extend(["task_id", "idempotency_key"].iter().filter_map(|key| values.shift_remove_entry(*key)));
-        }
-        let common: Common = arguments::parse(&common.into())?;
-        if common.task_id.is_none() && common.idempotency_key.is_some() {
-            return Err(ToolError::invalid_argument(
-                "`idempotency_key` needs a `task_id`; get one from start_task, or leave the key out",
-            ));
-        }
+        let common = Common::take_from(&mut values, profile.recording)?;
         let input = Value::Object(values);
         Ok(Parsed { common, job: (self.tool.parse)(&input)?, input })
     }
@@ -217,7 +236,7 @@ impl<'a> Pipeline<'a> {
         if common.task_id.is_none() && !self.must_be_recorded() && !starts_a_server() {
             return Ok(None);
         }
-        let (input, other_form) = storable(input, job.unrecordable(self.services));
+        let Storable { input, other_form } = Storable::of(input, job.unrecordable(self.services));
         let identity = |input| arguments::identity(self.tool.name, &self.tool.signature, input);
         let other_identity = other_form.as_ref().map(identity);
         let request = Request {
@@ -288,13 +307,24 @@ impl<'a> Pipeline<'a> {
     }
 }
 
-/// Gives the arguments to store and to hash, and the other form in which an earlier try may have been stored. Even
-/// the hash of a password would let it be guessed.
-fn storable(input: Value, unrecordable: Option<Unrecordable>) -> (Value, Option<Value>) {
-    let Some(Unrecordable { argument, applies }) = unrecordable else { return (input, None) };
-    let mut without = input.clone();
-    without[argument] = NOT_STORED.into();
-    if applies { (without, Some(input)) } else { (input, Some(without)) }
+struct Storable {
+    /// The arguments to store and to hash. A password is not among them, since even its hash would let it be guessed.
+    input: Value,
+    /// The other form in which an earlier try of the same call may have been stored.
+    other_form: Option<Value>,
+}
+
+impl Storable {
+    fn of(input: Value, unrecordable: Option<Unrecordable>) -> Self {
+        let Some(Unrecordable { argument, applies }) = unrecordable else { return Self { input, other_form: None } };
+        let mut without_it = input.clone();
+        without_it[argument] = NOT_STORED.into();
+        if applies {
+            Self { input: without_it, other_form: Some(input) }
+        } else {
+            Self { input, other_form: Some(without_it) }
+        }
+    }
 }
 
 fn replayed(Replay { has_succeeded, result, text, image, .. }: Replay) -> Result<Product, ToolError> {

@@ -84,19 +84,26 @@ pub fn decide(services: &Services, caller: &Caller, tool: &Entry, intent: Option
         return Decision::Allow;
     }
     match intent.of_tool::<RunCommand>() {
-        Some(command) if command.unconfined => Decision::Ask(Phrase::new("reason-unconfined")),
-        Some(command) => {
-            let granted = caller.workspaces.as_deref().unwrap_or_default();
-            match services
-                .sandbox
-                .confine(workspace.root(), Purpose::Command { granted, needs_own_program: command.tty })
-            {
-                Ok(confinement) => Decision::Confine(confinement),
-                Err(cause) => Decision::Ask(cause.phrase()),
-            }
-        }
+        Some(command) => decide_on_guarded_command(services, caller, workspace, command),
         None if tool.profile.needs == Permission::RunCommands => Decision::Ask(Phrase::new("reason-owngit-checks")),
         None => Decision::Ask(Phrase::new("reason-owngit-write")),
+    }
+}
+
+fn decide_on_guarded_command(
+    services: &Services,
+    caller: &Caller,
+    workspace: &Workspace,
+    command: &RunCommand,
+) -> Decision {
+    if command.unconfined {
+        return Decision::Ask(Phrase::new("reason-unconfined"));
+    }
+    let granted = caller.workspaces.as_deref().unwrap_or_default();
+    let purpose = Purpose::Command { granted, needs_own_program: command.tty };
+    match services.sandbox.confine(workspace.root(), purpose) {
+        Ok(confinement) => Decision::Confine(confinement),
+        Err(cause) => Decision::Ask(cause.phrase()),
     }
 }
 
@@ -112,8 +119,8 @@ fn decide_on_language_servers(
     }
     let pool = &services.language_servers;
     let granted = caller.workspaces.as_deref().unwrap_or_default();
-    let cause = match services.sandbox.confine(services.workspaces[workspace_id].root(), Purpose::Analysing { granted })
-    {
+    let root = services.workspaces[workspace_id].root();
+    let cause = match services.sandbox.confine(root, Purpose::Analysing { granted }) {
         Ok(confinement) => return Decision::Confine(confinement),
         Err(cause) => cause,
     };
@@ -143,7 +150,8 @@ fn decide_on_process(
             "another connection started that process, and this one may use only its own".to_owned(),
         );
     }
-    if intent.of_tool::<WriteProcess>().is_some() && record.guard == Guard::default() {
+    let is_unguarded = record.guard == Guard::default();
+    if is_unguarded && intent.of_tool::<WriteProcess>().is_some() {
         return Decision::Refuse(
             "that process was started with more access than this connection has now; stop it, and start it again"
                 .to_owned(),

@@ -1,7 +1,7 @@
 //! The last step of a call: rendering its outcome, new or replayed, within the size that clients accept.
 
 use serde::Serialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::{budget::serialized_chars, call::Format, error::ToolError, page::Page, registry::Output};
 use crate::{
@@ -72,16 +72,20 @@ pub fn render(outcome: Outcome, format: Format) -> Reply {
 }
 
 fn as_text(Outcome { result, notes }: Outcome) -> Reply {
-    let (mut page, error_code, image) = match result {
-        Ok(Product { json, text, image, .. }) => {
-            (Page::after(text.unwrap_or_else(|| Page::of(&json, None))), None, image)
+    let mut page = Page::default();
+    let mut error_code = None;
+    let mut image = None;
+    match result {
+        Ok(product) => {
+            // A replay of what an earlier version stored has no text, so its JSON is outlined.
+            page = Page::after(product.text.unwrap_or_else(|| Page::of(&product.json, None)));
+            image = product.image;
         }
         Err(error) => {
-            let mut page = Page::default();
             page.warn(&error);
-            (page, Some(error.code.into_owned()), None)
+            error_code = Some(error.code.into_owned());
         }
-    };
+    }
     if notes.recorded.is_some_and(|recorded| recorded.replayed) {
         page.warn("replayed: this is what the first call with that key gave, and nothing ran again");
     }
@@ -147,14 +151,13 @@ fn most_chars(value: &Value) -> usize {
     }
 }
 
+/// Shortens the largest text or list in a value, and says whether there was one to shorten.
 fn halve_largest(value: &mut Value) -> bool {
-    let largest =
-        |members: &mut Map<String, Value>| members.values_mut().max_by_key(serialized_chars).is_some_and(halve_largest);
     match value {
         Value::String(text) if text.len() > 100 => text.truncate(first_chars(text, text.chars().count() / 2).len()),
         Value::Array(items) if items.len() > 1 => items.truncate(items.len() / 2),
         Value::Array(items) => return items.first_mut().is_some_and(halve_largest),
-        Value::Object(members) => return largest(members),
+        Value::Object(members) => return members.values_mut().max_by_key(serialized_chars).is_some_and(halve_largest),
         _ => return false,
     }
     true

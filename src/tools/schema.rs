@@ -11,7 +11,8 @@ use serde_json::{Map, Value, json};
 /// Some clients reject references, unions and integer formats, so there are none.
 pub fn flat<T: JsonSchema>() -> Map<String, Value> {
     let settings = SchemaSettings::draft07().with(|settings| {
-        (settings.inline_subschemas, settings.meta_schema) = (true, None);
+        settings.inline_subschemas = true;
+        settings.meta_schema = None;
         settings.transforms = vec![Box::new(RecursiveTransform(flatten))];
     });
     let mut schema = settings.into_generator().into_root_schema_for::<T>();
@@ -29,11 +30,12 @@ fn flatten(schema: &mut Schema) {
     if let Some(Value::String(description)) = schema.get_mut("description") {
         *description = description.replace('\n', " ");
     }
-    schema.retain(|key, value| {
-        !value.is_null()
-            && key != "title"
-            && (key != "additionalProperties" || *value != false)
-            && (key != "format" || value == "uuid")
+    schema.retain(|keyword, value| match keyword.as_str() {
+        _ if value.is_null() => false,
+        "title" => false,
+        "additionalProperties" => *value != false,
+        "format" => *value == "uuid",
+        _ => true,
     });
 }
 

@@ -42,6 +42,7 @@ pub fn complete(values: &mut Map<String, Value>, services: &Services, caller: &C
         let Some(given) = values.get(argument).and_then(Value::as_str) else { continue };
         let Some(prefix) = IdPrefix::parse(given) else { continue };
         let mut workspaces: Vec<_> = services.workspaces_of(caller).collect();
+        // The call's own workspace is searched first.
         workspaces.sort_by_key(|(id, _)| values.get("workspace") != Some(&Value::from(*id)));
         let mut found =
             workspaces.iter().map(|(_, workspace)| kind.find(&services.history, workspace.key(), prefix, values));

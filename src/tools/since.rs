@@ -34,10 +34,12 @@ impl FromStr for Since {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match (text.parse(), text.parse()) {
-            (Ok(id), _) => Ok(Self::Call(id)),
-            (_, Ok(time)) => Ok(Self::Time(time)),
-            _ => Err("expected an operation_id, or a time with its offset, such as 2026-01-31T14:05:00+09:00"),
+        if let Ok(id) = text.parse::<OperationId>() {
+            return Ok(Self::Call(id));
+        }
+        match text.parse::<Timestamp>() {
+            Ok(time) => Ok(Self::Time(time)),
+            Err(_) => Err("expected an operation_id, or a time with its offset, such as 2026-01-31T14:05:00+09:00"),
         }
     }
 }

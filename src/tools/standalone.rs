@@ -126,7 +126,7 @@ impl Standalone {
     fn run(&self, tool: &StandaloneTool, arguments: Value, cancel: &CancellationToken) -> Result<Answer, ToolError> {
         let (work, repository) = self.parse(tool, arguments).map_err(|mut error| {
             // OwnGit spells this code in the plural.
-            if error.code == ErrorCode::InvalidArgument.as_str() {
+            if error.is(ErrorCode::InvalidArgument) {
                 error.code = ErrorCode::InvalidArguments.as_str().into();
             }
             error

@@ -66,13 +66,15 @@ impl UndoChanges {
         let _alone = services.workspaces.undoing(call.workspace_id).lock();
         let _held = services.store.hold();
         services.snapshots.catch_up(call.workspace_id);
+        // If the owner has chosen to skip conflicts, each round leaves out the files in which the last one found some.
         let (planned, writer, remarks, idleness) = loop {
             let find = |view: &View<'_>| Selection::find(view, &request);
             let selection =
                 services.timeline.query(&services.history, call.workspace.key(), find).map_err(HistoryError::from)?;
             check(call, &selection)?;
             let remarks = remarks(call, &request, &selection, task.clone());
-            let (idleness, has_left_commands) = (Idleness::of(&selection), !selection.left_of_commands.is_empty());
+            let idleness = Idleness::of(&selection);
+            let has_left_commands = !selection.left_of_commands.is_empty();
             let paths = selection.paths().into_iter().map(|path| call.workspace.stored_path(path));
             let paths = paths.collect::<Result<BTreeSet<_>, _>>()?;
             let writer = call.workspace.lock(&services.locks, &paths);
@@ -101,7 +103,8 @@ impl UndoChanges {
 
     /// `None` for an undo back to a moment, or of chosen calls.
     fn target(&self, call: &Call<'_>) -> Result<Option<Arc<Task>>, ToolError> {
-        let (history, key) = (&call.services.history, call.workspace.key());
+        let history = &call.services.history;
+        let key = call.workspace.key();
         if self.owners_choice.calls.is_some() {
             return Ok(None);
         }
