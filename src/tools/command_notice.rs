@@ -84,26 +84,10 @@ impl Evidence<'_> {
             ));
         }
         if self.status.state.is_finished() {
-            sentences.extend(self.cause_of_failure().map(str::to_owned));
-            sentences.extend(self.side_effect().map(str::to_owned));
-            if self.manner.lacks_something_new && self.command.contains("git") {
-                sentences.push(
-                    "A .git that appeared while another sandboxed command runs looks empty until that one ends, so Git may \
-                     have answered for the repository around it; use git_changes or git_history."
-                        .to_owned(),
-                );
-            }
-            if self.manner.is_sandboxed && self.says_any(&["unsupported file type", "cannot hash"]) {
-                sentences.push(
-                    "The sandbox hides a tracked private file, which Git takes for changed; use git_changes, or `unconfined`: true."
-                        .to_owned(),
-                );
-            } else if self.manner.is_sandboxed && self.seems_to_have_met_the_sandbox() {
-                sentences.push(
-                    "The sandbox may be the cause: it has no network, hides private files and all outside the workspace, and \
-                     keeps .git read-only. If this is needed, repeat with `unconfined`: true, which asks the user."
-                        .to_owned(),
-                );
+            let findings =
+                [self.cause_of_failure(), self.side_effect(), self.hidden_repository(), self.sandbox_as_cause()];
+            for sentence in findings.into_iter().flatten() {
+                sentences.push(sentence.to_owned());
             }
         } else if !self.manner.has_terminal && self.says_any(&[WAITS_WITHOUT_A_TERMINAL]) {
             sentences.push("It waits for a terminal that it does not have; stop it, and use `tty`.".to_owned());
@@ -142,6 +126,34 @@ impl Evidence<'_> {
         } else {
             "A program was not found. No login profile is read; if one puts it on PATH, run `$SHELL -lc '...'`."
         })
+    }
+
+    fn hidden_repository(&self) -> Option<&'static str> {
+        if !self.manner.lacks_something_new || !self.command.contains("git") {
+            return None;
+        }
+        Some(
+            "A .git that appeared while another sandboxed command runs looks empty until that one ends, so Git may \
+             have answered for the repository around it; use git_changes or git_history.",
+        )
+    }
+
+    fn sandbox_as_cause(&self) -> Option<&'static str> {
+        if !self.manner.is_sandboxed {
+            return None;
+        }
+        if self.says_any(&["unsupported file type", "cannot hash"]) {
+            return Some(
+                "The sandbox hides a tracked private file, which Git takes for changed; use git_changes, or `unconfined`: true.",
+            );
+        }
+        if self.seems_to_have_met_the_sandbox() {
+            return Some(
+                "The sandbox may be the cause: it has no network, hides private files and all outside the workspace, and \
+                 keeps .git read-only. If this is needed, repeat with `unconfined`: true, which asks the user.",
+            );
+        }
+        None
     }
 
     fn seems_to_have_met_the_sandbox(&self) -> bool {

@@ -3,6 +3,7 @@
 use std::{
     io,
     path::Path,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -13,7 +14,7 @@ use super::{
 use crate::{
     history::{HistoryError, ProcessLog},
     id::ProcessId,
-    process::{Observer, ProcessError},
+    process::{Observer, Process, ProcessError},
     process_status::{Guard, ProcessStatus, StopReason},
     snapshot::Watch,
 };
@@ -39,30 +40,40 @@ impl Clearance {
     }
 }
 
-/// Saves the workspace, makes the request durable, and has `start` start the process. Gives what that gave, and how
-/// much of `wait_seconds` the call can still afford.
-pub fn launch<T>(
+/// A process that has started.
+pub struct Launched {
+    pub process_id: ProcessId,
+    pub process: Arc<Process>,
+    /// How much of `wait_seconds` the call can still afford.
+    pub patience: Duration,
+}
+
+/// Saves the workspace, makes the request durable, and has `start` start the process.
+pub fn launch(
     call: &Call<'_>,
     command: &str,
     guard: Guard,
     folder: &Path,
     wait_seconds: usize,
-    start: impl FnOnce(Launching) -> Result<T, ProcessError>,
-) -> Result<(T, Duration), ToolError> {
+    start: impl FnOnce(Launching) -> Result<Arc<Process>, ProcessError>,
+) -> Result<Launched, ToolError> {
     let began = Instant::now();
     let watch = call.services.watch(call.workspace_id, call.operation()).map_err(HistoryError::from)?;
-    let started = match call.operation().prepare_process(command, folder, guard) {
-        Ok(log) => {
-            let process_id = log.process_id;
-            let observer = Box::new(Recorded { log, watch: watch.clone() });
-            start(Launching { process_id, observer, watch: watch.clone() }).map_err(ToolError::from)
-        }
-        Err(error) => Err(HistoryError::from(error).into()),
+    let record_and_start = || -> Result<Launched, ToolError> {
+        let log = call.operation().prepare_process(command, folder, guard).map_err(HistoryError::from)?;
+        let process_id = log.process_id;
+        let observer = Box::new(Recorded { log, watch: watch.clone() });
+        let process = start(Launching { process_id, observer, watch: watch.clone() })?;
+        let time_left = MAX_WAIT.saturating_sub(call.waited + began.elapsed());
+        Ok(Launched { process_id, process, patience: Duration::from_secs(wait_seconds as u64).min(time_left) })
     };
-    if let (Err(_), Some(watch)) = (&started, watch) {
+    let launched = record_and_start();
+    if launched.is_err()
+        && let Some(watch) = watch
+    {
         watch.end();
     }
-    Ok((started?, Duration::from_secs(wait_seconds as u64).min(MAX_WAIT.saturating_sub(call.waited + began.elapsed()))))
+    launched
 }
 
 impl Observer for Recorded {

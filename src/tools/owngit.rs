@@ -1,6 +1,10 @@
 //! OwnGit's operations as tools of the daemon.
 
-use std::{borrow::Cow, sync::Arc, sync::mpsc, time::Duration};
+use std::{
+    borrow::Cow,
+    sync::{Arc, mpsc},
+    time::Duration,
+};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize};
@@ -11,15 +15,14 @@ use super::{
     budget::{self, PAGE_CHARS},
     call::{Call, Preview, Tool},
     error::ToolError,
-    launching::{self, Launching},
+    launching::{self, Launched, Launching},
     page::{Page, Show, short_id},
     process_report::OUTPUT_PAGE_BYTES,
     profile::Profile,
     schema::number,
 };
-use crate::command_changes::CommandChanges;
-use crate::services::Integration;
 use crate::{
+    command_changes::CommandChanges,
     error_code::ErrorCode,
     history::HistoryError,
     id::ProcessId,
@@ -29,21 +32,46 @@ use crate::{
     },
     process::JobEnd,
     process_status::ProcessState,
+    text::first_chars,
 };
 
-/// The workspace's link, and its result limit.
-fn link<'a>(call: &Call<'a>) -> Result<(&'a Integration, &'a Arc<Link>, usize), ToolError> {
-    let entries = || call.services.owngit_of(call.caller);
-    let own = entries()
-        .find(|entry| entry.workspace == Some(call.workspace_id))
-        .or_else(|| entries().find(|entry| entry.workspace.is_none()));
-    let own = own.ok_or_else(|| {
-        ToolError::new(
-            ErrorCode::OwngitNotConfigured,
-            "this workspace has no OwnGit entry; server_status lists those that do",
-        )
-    })?;
-    Ok((own, own.link.as_ref().map_err(|error| failure(error.clone()))?, own.result_limit.min(PAGE_CHARS)))
+const MAX_CODE_CHARS: usize = 100;
+
+/// The OwnGit entry that a call goes by.
+struct Linked<'a> {
+    link: &'a Arc<Link>,
+    result_limit: usize,
+    runs_checks: bool,
+}
+
+impl<'a> Linked<'a> {
+    /// A workspace without an entry gets the fault of one whose root is no workspace, since that may be meant for it.
+    fn of(call: &Call<'a>) -> Result<Self, ToolError> {
+        let entry_for = |workspace| call.services.owngit_of(call.caller).find(|entry| entry.workspace == workspace);
+        let Some(entry) = entry_for(Some(call.workspace_id)).or_else(|| entry_for(None)) else {
+            return Err(ToolError::new(
+                ErrorCode::OwngitNotConfigured,
+                "this workspace has no OwnGit entry; server_status lists those that do",
+            ));
+        };
+        Ok(Self {
+            link: entry.link.as_ref().map_err(|error| failure(error.clone()))?,
+            result_limit: entry.result_limit.min(PAGE_CHARS),
+            runs_checks: entry.runs_checks,
+        })
+    }
+
+    /// As `of`, but fails unless the entry may run checks.
+    fn for_checks(call: &Call<'a>) -> Result<Self, ToolError> {
+        let linked = Self::of(call)?;
+        if !linked.runs_checks || !linked.link.has_token() {
+            return Err(ToolError::new(
+                ErrorCode::NotPermitted,
+                "this workspace's OwnGit entry has no credentialFile, or runChecks is off; only the user can change that",
+            ));
+        }
+        Ok(linked)
+    }
 }
 
 fn destination(link: &Link) -> String {
@@ -53,11 +81,12 @@ fn destination(link: &Link) -> String {
     }
 }
 
+/// The code and the details come from the server, so both are cut to a size.
 fn failure(Error { code, message, details, .. }: Error) -> ToolError {
-    let details = details
-        .map(|details| owngit::fit(json!({"details": details}), *owngit::RESULT_LIMITS.start())["details"].take());
-    let message = details.as_ref().map_or_else(|| message.clone(), |details| format!("{message} {details}"));
-    ToolError { code: crate::text::first_chars(&code, 100).to_owned().into(), message, details }
+    let code = first_chars(&code, MAX_CODE_CHARS).to_owned().into();
+    let Some(details) = details else { return ToolError { code, message, details: None } };
+    let details = owngit::fit(json!({"details": details}), *owngit::RESULT_LIMITS.start())["details"].take();
+    ToolError { code, message: format!("{message} {details}"), details: Some(details) }
 }
 
 #[derive(Deserialize)]
@@ -80,15 +109,16 @@ impl<T: Operation + Send> Tool for Remote<T> {
     type Output = Value;
 
     fn preview(&self, call: &Call<'_>) -> Result<Preview, ToolError> {
-        Ok(Preview { destination: Some(destination(link(call)?.1)), ..Preview::default() })
+        Ok(Preview { destination: Some(destination(Linked::of(call)?.link)), ..Preview::default() })
     }
 
     fn run(self, call: &mut Call<'_>) -> Result<Value, ToolError> {
-        let ((_, link, limit), request) = (link(call)?, self.0.request().map_err(failure)?);
+        let Linked { link, result_limit, .. } = Linked::of(call)?;
+        let request = self.0.request().map_err(failure)?;
         if T::EFFECT != Effect::Read {
             call.operation().make_durable().map_err(HistoryError::from)?;
         }
-        link.send_within(None, &request, limit).map_err(failure)
+        link.send_within(None, &request, result_limit).map_err(failure)
     }
 }
 
@@ -141,25 +171,13 @@ impl Show for Progress {
     }
 }
 
-/// The workspace's link and its result limit, if it runs checks.
-fn checking_link<'a>(call: &Call<'a>) -> Result<(&'a Arc<Link>, usize), ToolError> {
-    let (integration, link, limit) = link(call)?;
-    if !integration.runs_checks || !link.has_token() {
-        return Err(ToolError::new(
-            ErrorCode::NotPermitted,
-            "this workspace's OwnGit entry has no credentialFile, or runChecks is off; only the user can change that",
-        ));
-    }
-    Ok((link, limit))
-}
-
 impl Tool for CheckRun {
     const NAME: &'static str = "check_run";
     const PROFILE: Profile = Profile::CHECK_RUN;
     type Output = Progress;
 
     fn preview(&self, call: &Call<'_>) -> Result<Preview, ToolError> {
-        let (link, _) = checking_link(call)?;
+        let link = Linked::for_checks(call)?.link;
         let checks = Run::checks_at_head(&link.clone).map_err(failure)?;
         let commands: Vec<_> = checks.into_iter().map(|check| check.command).collect();
         let patience = Duration::from_secs(self.wait_seconds as u64);
@@ -172,7 +190,7 @@ impl Tool for CheckRun {
     }
 
     fn run(self, call: &mut Call<'_>) -> Result<Progress, ToolError> {
-        let (link, limit) = checking_link(call)?;
+        let Linked { link, result_limit, .. } = Linked::for_checks(call)?;
         let run =
             Run::prepare(Some(link.clone()), &link.clone, self.run, Vec::new(), Limits::default()).map_err(failure)?;
         let attempt_id = run.attempt_id.clone();
@@ -194,19 +212,19 @@ impl Tool for CheckRun {
                 JobEnd {
                     has_succeeded,
                     exit_code,
-                    output: owngit::fit(shown, limit.min(OUTPUT_PAGE_BYTES as usize)).to_string(),
+                    output: owngit::fit(shown, result_limit.min(OUTPUT_PAGE_BYTES as usize)).to_string(),
                 }
             };
-            Ok((process_id, call.services.supervisor.launch_job(process_id, observer, job)?))
+            call.services.supervisor.launch_job(process_id, observer, job)
         };
-        let ((process_id, process), wait) =
+        let Launched { process_id, process, patience } =
             launching::launch(call, &command, call.clearance.guard(), &link.clone.folder, self.wait_seconds, start)?;
-        let live = process.wait(wait);
+        let live = process.wait(patience);
         let Ok(result) = receiver.try_recv() else {
             return Ok(Progress::Running { state: live.status.state, attempt_id, process_id });
         };
         let changes = call.operation().task.command_changes(call.operation().id);
-        let room = limit.min(PAGE_CHARS - budget::serialized_chars(&changes).min(PAGE_CHARS / 2));
+        let room = result_limit.min(PAGE_CHARS - budget::serialized_chars(&changes).min(PAGE_CHARS / 2));
         let result = owngit::fit(call.services.redactor.mask_json(&result.map_err(failure)?), room);
         Ok(Progress::Over { result, changes })
     }

@@ -20,6 +20,8 @@ use crate::{
 };
 
 pub const OUTPUT_PAGE_BYTES: u64 = 16_000;
+/// A page has this much room however large the rest of the report is, so that paging moves on.
+const MIN_OUTPUT_CHARS: usize = 1000;
 
 #[derive(Serialize, JsonSchema)]
 pub struct ProcessReport {
@@ -83,38 +85,26 @@ impl ProcessReport {
     pub fn new(task: &Task, process_id: ProcessId, waited: Waited, offset: u64) -> Result<Self, HistoryError> {
         let Waited { live, returned, matched } = waited;
         let record = task.process(process_id)?;
-        let (artifact_id, ProcessRecord { task_id, operation_id, .. }) = (record.output_ref, &record);
-        let (tail, is_lost) = match live.as_ref().and_then(|live| live.unrecorded_end.clone()) {
-            Some(end) => (end, true),
-            None => {
-                let (tail, is_lost) = task.output_tail(artifact_id)?;
-                (OutputEnd { text: tail.text, total_bytes: tail.total_bytes }, is_lost)
-            }
-        };
+        let ProcessRecord { task_id, operation_id, output_ref: artifact_id, .. } = record;
+        let Tail { end: tail, follows_a_loss } = Tail::read(task, artifact_id, live.as_ref())?;
         let is_over = live.as_ref().is_none_or(|live| live.status.state.is_finished());
-        let changes = if is_over { task.command_changes(*operation_id) } else { None };
+        let changes = if is_over { task.command_changes(operation_id) } else { None };
         let screen = live.as_ref().and_then(|live| live.screen.clone());
         let room = PAGE_CHARS
             .saturating_sub(budget::json_chars(&tail.text) + budget::serialized_chars(&(&record, &changes, &screen)))
-            .max(1000);
+            .max(MIN_OUTPUT_CHARS);
         let page = budget::fit_artifact(task.read_artifact(artifact_id, offset, OUTPUT_PAGE_BYTES)?, room);
-        let output_lost = page.seal.map(|seal| seal.truncated).or((is_lost || live.is_some()).then_some(is_lost));
+        let output_lost = match page.seal {
+            Some(seal) => Some(seal.truncated),
+            None if follows_a_loss || live.is_some() => Some(follows_a_loss),
+            // The server stopped before the output had ended, so nobody knows how much more there was.
+            None => None,
+        };
         let goes_on = page.has_more || output_lost == Some(true);
+        // onputer 0.3 kept no end of an output that it cut.
+        let has_true_end = follows_a_loss || output_lost != Some(true);
         let total_bytes = page.seal.map_or(tail.total_bytes.max(page.bytes), |seal| seal.total_bytes);
-        let notice = live.as_ref().and_then(|live| {
-            let shows_damage =
-                [&page.content, &tail.text].iter().any(|text| text.contains(char::REPLACEMENT_CHARACTER));
-            let is_garbled = live.has_undecodable_bytes && shows_damage;
-            Evidence {
-                command: &record.command,
-                cwd: &record.cwd,
-                manner: live.manner?,
-                status: &live.status,
-                end: &tail.text,
-                is_garbled,
-            }
-            .notice()
-        });
+        let notice = live.as_ref().and_then(|live| notice(&record, live, &page.content, &tail.text));
         Ok(Self {
             notice,
             offset: None,
@@ -129,26 +119,52 @@ impl ProcessReport {
             has_more: page.has_more,
             artifact_id,
             live: live.is_some(),
-            // onputer 0.3 kept no end of an output that it cut.
-            tail: (goes_on && (is_lost || output_lost != Some(true))).then_some(tail.text),
-            total_bytes: goes_on.then_some(total_bytes),
+            tail: if goes_on && has_true_end { Some(tail.text) } else { None },
+            total_bytes: if goes_on { Some(total_bytes) } else { None },
             background_children: live.as_ref().is_some_and(|live| live.background_children),
             message: None,
             hides_output: false,
             tail_end: tail.total_bytes,
             changes,
             process: match live {
-                Some(Live { status, .. }) => Identity::Live {
-                    process_id,
-                    task_id: *task_id,
-                    operation_id: *operation_id,
-                    status,
-                    guard: record.guard,
-                },
+                Some(Live { status, .. }) => {
+                    Identity::Live { process_id, task_id, operation_id, status, guard: record.guard }
+                }
                 None => Identity::Stored(record.into()),
             },
         })
     }
+}
+
+/// The last of a process's output.
+struct Tail {
+    end: OutputEnd,
+    /// The artifact could not take all of the output, so this was kept apart from it.
+    follows_a_loss: bool,
+}
+
+impl Tail {
+    fn read(task: &Task, output: ArtifactId, live: Option<&Live>) -> Result<Self, HistoryError> {
+        if let Some(end) = live.and_then(|live| live.unrecorded_end.clone()) {
+            return Ok(Self { end, follows_a_loss: true });
+        }
+        let (stored, follows_a_loss) = task.output_tail(output)?;
+        Ok(Self { end: OutputEnd { text: stored.text, total_bytes: stored.total_bytes }, follows_a_loss })
+    }
+}
+
+/// A job that is not a shell command has no manner, and gets no notice.
+fn notice(record: &ProcessRecord, live: &Live, page: &str, tail: &str) -> Option<String> {
+    let shows_damage = page.contains(char::REPLACEMENT_CHARACTER) || tail.contains(char::REPLACEMENT_CHARACTER);
+    let evidence = Evidence {
+        command: &record.command,
+        cwd: &record.cwd,
+        manner: live.manner?,
+        status: &live.status,
+        end: tail,
+        is_garbled: live.has_undecodable_bytes && shows_damage,
+    };
+    evidence.notice()
 }
 
 /// How a process stands, in a few words.
@@ -159,10 +175,11 @@ pub fn outcome(status: &ProcessStatus, guard: Guard) -> String {
         (ProcessState::Unknown, ..) => "outcome unknown".to_owned(),
         (state, ..) => state.to_string().replace('_', " "),
     };
-    for (holds, remark) in [(guard.sandboxed, ", sandboxed"), (guard.approved, ", approved and not sandboxed")] {
-        if holds {
-            text += remark;
-        }
+    if guard.sandboxed {
+        text += ", sandboxed";
+    }
+    if guard.approved {
+        text += ", approved and not sandboxed";
     }
     text
 }
@@ -214,11 +231,12 @@ impl Show for ProcessReport {
 impl ProcessReport {
     /// Gives the offset up to which nothing has been left out.
     fn show_output(&self, page: &mut Page, process_id: &str) -> u64 {
-        let (tail, total_bytes) =
-            (self.tail.as_deref().unwrap_or_default(), self.total_bytes.unwrap_or(self.next_offset));
+        let tail = self.tail.as_deref().unwrap_or_default();
+        let total_bytes = self.total_bytes.unwrap_or(self.next_offset);
         let unseen = total_bytes.saturating_sub(self.next_offset);
         let is_lost = self.output_lost == Some(true);
         if !is_lost && unseen <= tail.len() as u64 {
+            // The tail reaches back to the page, so the two make one unbroken text.
             let end = total_bytes.min(self.tail_end).max(self.next_offset);
             page.quote(&[&self.output, last_bytes(tail, (end - self.next_offset) as usize)].concat());
             return end;

@@ -54,7 +54,8 @@ impl Search {
 
     /// As `take`, for text that may yet be replaced.
     pub fn peek(&self, unfinished: &str) -> Option<String> {
-        let (mut text, mut echoes) = (format!("{}{unfinished}", self.window), self.echoes.clone());
+        let mut text = format!("{}{unfinished}", self.window);
+        let mut echoes = self.echoes.clone();
         remove_echoes(&mut text, &mut echoes);
         // An echo arrives a key at a time.
         if let Some(echo) = echoes.front() {
@@ -73,8 +74,11 @@ impl Search {
             return None;
         }
         let found = self.pattern.find(text)?;
-        let rest_of_line = text[found.end()..].lines().next().filter(|_| !found.as_str().ends_with('\n'));
-        let end = found.end() + rest_of_line.map_or(0, str::len);
+        let mut end = found.end();
+        if !found.as_str().ends_with('\n') {
+            let rest_of_line = text[end..].lines().next().unwrap_or_default();
+            end += rest_of_line.len();
+        }
         Some(first_chars(&text[found.start()..end], MAX_MATCH_CHARS).to_owned())
     }
 }

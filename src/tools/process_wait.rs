@@ -99,10 +99,11 @@ impl Wait<'_> {
         let mut searched_revision = None;
         loop {
             let pulse = process.pulse();
-            if searched_revision.replace(pulse.revision) != Some(pulse.revision)
-                && let Some(matched) = self.search_new(&mut search, &process.glimpse(), deadline)?
-            {
-                return Ok(self.conclude(Returned::Match, Some(matched)));
+            if searched_revision != Some(pulse.revision) {
+                searched_revision = Some(pulse.revision);
+                if let Some(matched) = self.search_new(&mut search, &process.glimpse(), deadline)? {
+                    return Ok(self.conclude(Returned::Match, Some(matched)));
+                }
             }
             // What a successful command has left running in the background may still print the text.
             if pulse.is_gone || pulse.has_failed {

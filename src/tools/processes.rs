@@ -9,7 +9,7 @@ use super::{
     budget::{self, PAGE_CHARS},
     call::{Call, Clearance, Format, Preview, Tool, Unrecordable},
     error::ToolError,
-    launching::{self, Launching},
+    launching::{self, Launched, Launching},
     page::{Page, Show, short_id, short_time},
     process_report::{ProcessReport, outcome},
     process_search::Search,
@@ -82,7 +82,8 @@ impl RunCommand {
         let shell = if self.shell == Shell::Default { call.services.settings.default_shell } else { self.shell };
         let mut manner = Manner::new(shell, self.encoding, self.tty);
         if let Clearance::Sandboxed(confinement) = &call.clearance {
-            (manner.is_sandboxed, manner.lacks_something_new) = (true, confinement.hides_something_new());
+            manner.is_sandboxed = true;
+            manner.lacks_something_new = confinement.hides_something_new();
         }
         let stdin = self.stdin.as_deref().map(|text| manner.first_input(text)).transpose()?;
         let launch = manner.launch(&self.command, &cwd, &call.services.programs)?;
@@ -115,29 +116,15 @@ impl Tool for RunCommand {
         // This gets ready while the request is being made durable.
         let standby = launch.stand_by();
         let timeout = seconds(self.timeout_seconds);
-        let ((id, process), patience) = launching::launch(
-            call,
-            &self.command,
-            guard,
-            &cwd,
-            self.wait_seconds,
-            |Launching { process_id: id, observer, .. }| {
-                Ok((
-                    id,
-                    call.services.supervisor.launch(Order { id, launch, standby, manner, stdin, timeout, observer })?,
-                ))
-            },
-        )?;
-        let task = &call.operation().task;
-        let wait = Wait {
-            task,
-            output: task.process(id)?.output_ref,
-            process: Some(&process),
-            position: 0,
-            patience,
-            typed: None,
+        let start = |Launching { process_id: id, observer, .. }| {
+            call.services.supervisor.launch(Order { id, launch, standby, manner, stdin, timeout, observer })
         };
-        Ok(ProcessReport::new(task, id, wait.run(search)?, 0)?)
+        let Launched { process_id, process, patience } =
+            launching::launch(call, &self.command, guard, &cwd, self.wait_seconds, start)?;
+        let task = &call.operation().task;
+        let output = task.process(process_id)?.output_ref;
+        let wait = Wait { task, output, process: Some(&process), position: 0, patience, typed: None };
+        Ok(ProcessReport::new(task, process_id, wait.run(search)?, 0)?)
     }
 }
 
@@ -225,7 +212,8 @@ impl Tool for WriteProcess {
         {
             search.pass_over_echo_of(&self.input);
         }
-        let (position, patience) = (typed.position, seconds(self.wait_seconds));
+        let position = typed.position;
+        let patience = seconds(self.wait_seconds);
         let wait = Wait { task: &task, output, process: Some(&process), position, patience, typed: Some(&typed) };
         let waited = wait.run(search)?;
 
@@ -315,8 +303,9 @@ impl Show for Processes {
         }
         for Listed { record, background_children } in &self.processes {
             let children = if *background_children { ", with background children" } else { "" };
-            let (id, state, time) =
-                (short_id(record.process_id), outcome(&record.status, record.guard), short_time(record.started_at));
+            let id = short_id(record.process_id);
+            let time = short_time(record.started_at);
+            let state = outcome(&record.status, record.guard);
             page.item(format!("{id} {time} {state}{children}: {}", one_line(&record.command)));
         }
         page.more(self.truncated, self.next_offset);
@@ -329,7 +318,8 @@ impl Tool for ListProcesses {
     type Output = Processes;
 
     fn run(self, call: &mut Call<'_>) -> Result<Processes, ToolError> {
-        let (history, workspace) = (&call.services.history, call.workspace.key());
+        let history = &call.services.history;
+        let workspace = call.workspace.key();
         let active = call.services.supervisor.active();
         let latest = if self.running {
             let record = |id| history.process_task(workspace, id).and_then(|task| task.process(id)).ok();
