@@ -118,7 +118,8 @@ impl Tool for ListChanges {
         let total = named.len();
         let describe = |(name, run): (String, &Run)| {
             let diff_chars = if path.as_ref() == Some(&name) { WHOLE_DIFF_CHARS } else { DIFF_CHARS };
-            NetChange { diff: self.with_diff.then(|| diff(call, run, diff_chars)), ..NetChange::new(call, name, run) }
+            let diff = if self.with_diff { Some(diff(call, run, diff_chars)) } else { None };
+            NetChange { diff, ..NetChange::new(call, name, run) }
         };
         let mut described = named.into_iter().skip(self.offset).take(self.limit).map(describe);
         // One is always given, so that paging moves on.
@@ -136,8 +137,10 @@ impl Show for Changes {
             page.none("changes on record", self.next_offset);
         }
         for NetChange { path, old_path, status, undone, changed_since, by, by_omitted, diff } in &self.changes {
-            let mut item =
-                old_path.as_ref().map_or_else(|| format!("{status} {path}"), |old| format!("moved {old} to {path}"));
+            let mut item = match old_path {
+                Some(old_path) => format!("moved {old_path} to {path}"),
+                None => format!("{status} {path}"),
+            };
             let author = |Author { tool, operation_id, connection, .. }: &Author| match connection {
                 Some(name) => format!("{tool} {} of {name:?}", short_id(operation_id)),
                 None => format!("{tool} {}", short_id(operation_id)),
@@ -146,10 +149,11 @@ impl Show for Changes {
             if *by_omitted > 0 {
                 item += &format!(" and {by_omitted} earlier");
             }
-            for (holds, remark) in [(undone, "; undone"), (changed_since, "; changed since")] {
-                if *holds {
-                    item += remark;
-                }
+            if *undone {
+                item += "; undone";
+            }
+            if *changed_since {
+                item += "; changed since";
             }
             page.item(item);
             page.diff(diff.as_deref().unwrap_or_default());
@@ -162,7 +166,8 @@ impl NetChange {
     fn new(call: &Call<'_>, path: String, run: &Run) -> Self {
         let mut by: Vec<_> = run.entries.iter().map(Author::of).collect();
         by.dedup_by_key(|author| author.operation_id);
-        let by_omitted = by.drain(..by.len().saturating_sub(SHOWN_CALLS)).count();
+        let by_omitted = by.len().saturating_sub(SHOWN_CALLS);
+        by.drain(..by_omitted);
         Self {
             path,
             old_path: run.change.moved_from().cloned(),
@@ -207,10 +212,12 @@ fn diff(call: &Call<'_>, run: &Run, most_chars: usize) -> String {
     }
     let masked = call.services.redactor.mask(&diff);
     let shown = budget::fit_json(&masked, most_chars);
-    match shown.len() < masked.len() {
-        true if most_chars < WHOLE_DIFF_CHARS => format!("{shown}\n[cut; pass this file as `path` for more]"),
-        true => format!("{shown}\n[cut]"),
-        false => shown.to_owned(),
+    if shown.len() == masked.len() {
+        shown.to_owned()
+    } else if most_chars < WHOLE_DIFF_CHARS {
+        format!("{shown}\n[cut; pass this file as `path` for more]")
+    } else {
+        format!("{shown}\n[cut]")
     }
 }
 

@@ -60,7 +60,8 @@ impl Show for DiffPage {
 impl DiffPage {
     fn empty(mut withheld_paths: Vec<String>, offset: usize) -> Self {
         let shown_paths = budget::take_json(&withheld_paths, WITHHELD_CHARS).count();
-        let withheld_omitted = withheld_paths.drain(shown_paths..).count();
+        let withheld_omitted = withheld_paths.len() - shown_paths;
+        withheld_paths.truncate(shown_paths);
         Self { next_offset: offset, withheld_paths, withheld_omitted, ..Self::default() }
     }
 

@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
-    budget, line_page,
+    budget,
+    line_page::{self, Cut},
     page::{Page, Show, comma_list, count, short_hash},
 };
 use crate::{
@@ -75,8 +76,8 @@ struct ImageFacts {
 
 impl FilePage {
     pub fn of_text(path: String, page: line_page::Page) -> Self {
-        let hint = |(line, column): &(usize, usize)| {
-            format!("For the rest of line {line}, pass start_line {line} and start_column {column}.")
+        let hint = |Cut { line, next_column }: &Cut| {
+            format!("For the rest of line {line}, pass start_line {line} and start_column {next_column}.")
         };
         Self {
             path,
@@ -89,7 +90,7 @@ impl FilePage {
                 encoding: page.charset.to_string(),
                 line_ending: page.line_ending,
                 true_lines: page.true_lines,
-                cut_lines: page.cuts.iter().map(|(line, _)| *line).collect(),
+                cut_lines: page.cuts.iter().map(|cut| cut.line).collect(),
                 hint: page.cuts.first().map(hint),
             }),
             document: None,
@@ -99,7 +100,8 @@ impl FilePage {
 
     /// `page` is of the document's text.
     pub fn of_document(path: String, page: line_page::Page, Document { sha256, facts, .. }: &Document) -> Self {
-        let (parts, first_line) = (&facts.parts, page.first_line);
+        let parts = &facts.parts;
+        let first_line = page.first_line;
         let mut sheets = Vec::new();
         if let Some(last) = parts.list.last()
             && last.kind == PartKind::Sheet
@@ -122,7 +124,8 @@ impl FilePage {
     }
 
     pub fn of_picture(path: String, Picture { sha256, facts, .. }: &Picture) -> Self {
-        let ((width, height), (original_width, original_height)) = (facts.size, facts.original_size);
+        let (width, height) = facts.size;
+        let (original_width, original_height) = facts.original_size;
         Self {
             path,
             sha256: *sha256,
@@ -161,7 +164,8 @@ impl Show for FilePage {
 
 impl FilePage {
     fn heading(&self, text: &TextFacts) -> String {
-        let (lines, sha256) = (count(text.true_lines, "line"), short_hash(self.sha256));
+        let lines = count(text.true_lines, "line");
+        let sha256 = short_hash(self.sha256);
         if let Some(DocumentFacts { format, total_pages, kind, .. }) = self.document.as_deref() {
             let pages = kind.map(|kind| format!(", {}", count(*total_pages, &kind.to_string()))).unwrap_or_default();
             return format!("{}, {format}{pages}, {lines}, sha256 {sha256}", self.path);

@@ -62,9 +62,10 @@ impl Tool for ListFiles {
 
     fn run(self, call: &mut Call<'_>) -> Result<Listing, ToolError> {
         let glob = self.glob.as_deref().map(Glob::new).transpose()?;
+        let reaches_any_depth = self.glob.as_ref().is_some_and(|glob| glob.contains("**"));
         let options = WalkOptions {
             marks_ignored: false,
-            depth: Some(self.depth).filter(|_| self.glob.as_ref().is_none_or(|glob| !glob.contains("**"))),
+            depth: if reaches_any_depth { None } else { Some(self.depth) },
             glob,
             include_ignored: self.include_ignored,
             deadline: Some(call.deadline),

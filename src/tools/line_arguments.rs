@@ -24,15 +24,24 @@ pub fn respell(given: &mut Map<String, Value>) {
     }
 }
 
-/// The name, the first line and the last of `a.py:40-90`, or of `a.py:40`.
-pub fn split_range(path: &str) -> Option<(&str, usize, Option<usize>)> {
-    let (name, lines) = path.rsplit_once(':')?;
-    let line = |digits: &str| digits.parse::<u32>().ok().map(|line| line.max(1) as usize);
-    match lines.split_once('-') {
-        None | Some((_, "")) => Some((name, line(lines.trim_end_matches('-'))?, None)),
-        Some((first, last)) => {
-            let (first, last) = (line(first)?, line(last)?);
-            Some((name, first.min(last), Some(first.max(last))))
+/// A path that ends in the lines to read, as `a.py:40-90` and `a.py:40` do.
+pub struct PathWithLines<'a> {
+    pub name: &'a str,
+    pub first: usize,
+    pub last: Option<usize>,
+}
+
+impl<'a> PathWithLines<'a> {
+    pub fn parse(path: &'a str) -> Option<Self> {
+        let (name, lines) = path.rsplit_once(':')?;
+        let line = |digits: &str| digits.parse::<u32>().ok().map(|line| line.max(1) as usize);
+        match lines.split_once('-') {
+            None => Some(Self { name, first: line(lines)?, last: None }),
+            Some((first, "")) => Some(Self { name, first: line(first)?, last: None }),
+            Some((one, other)) => {
+                let (one, other) = (line(one)?, line(other)?);
+                Some(Self { name, first: one.min(other), last: Some(one.max(other)) })
+            }
         }
     }
 }

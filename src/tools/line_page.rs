@@ -17,6 +17,8 @@ const TEXT_CHARS: usize = 32_000;
 const MAX_LINE_CHARS: usize = 30_000;
 /// A longer line is minified code or data, and its start is enough to tell which.
 const CUT_LINE_CHARS: usize = 2_000;
+/// The room that is allowed, in JSON, for a line's number, the colon after it and the line break.
+const NUMBER_CHARS: usize = 14;
 
 #[derive(Clone, Copy, Default)]
 pub struct Selection {
@@ -35,11 +37,17 @@ pub struct Page {
     /// With the empty line after a final newline, as onputer 0.3 counted.
     pub total_lines: usize,
     pub true_lines: usize,
-    /// Each cut line, with the column at which its rest starts.
-    pub cuts: Vec<(usize, usize)>,
+    pub cuts: Vec<Cut>,
     pub sha256: ContentHash,
     pub charset: Charset,
     pub line_ending: LineEnding,
+}
+
+/// A line that is too long to be shown whole.
+pub struct Cut {
+    pub line: usize,
+    /// The column at which its rest starts.
+    pub next_column: usize,
 }
 
 /// Reads the first `bytes` bytes of a file, and keeps the selected lines.
@@ -76,12 +84,8 @@ pub fn read_tail(
     let last_line = lines::count(&mut file, bytes, charset)?;
     let max_lines = count.min(last_line);
     file.rewind()?;
-    let mut page = read(
-        file,
-        bytes,
-        charset,
-        Selection { start_line: last_line + 1 - max_lines, start_column: 1, max_lines, room },
-    )?;
+    let selection = Selection { start_line: last_line + 1 - max_lines, start_column: 1, max_lines, room };
+    let mut page = read(file, bytes, charset, selection)?;
     if page.next_line > last_line {
         page.next_line = page.total_lines + 1;
     }
@@ -93,7 +97,7 @@ struct PageBuilder {
     selection: Selection,
     content: String,
     next_line: usize,
-    cuts: Vec<(usize, usize)>,
+    cuts: Vec<Cut>,
     line: String,
     chars_to_skip: usize,
     chars: usize,
@@ -137,7 +141,6 @@ impl PageBuilder {
     }
 
     fn end_line(&mut self) {
-        const NUMBER_CHARS: usize = 14;
         let is_first = self.next_line == self.selection.start_line;
         let column = if is_first { self.selection.start_column } else { 1 };
         let mut shown =
@@ -156,7 +159,7 @@ impl PageBuilder {
         }
         let _ = write!(self.content, "{}{}: {shown}", if is_first { "" } else { "\n" }, self.next_line);
         if is_cut {
-            self.cuts.push((self.next_line, column + chars));
+            self.cuts.push(Cut { line: self.next_line, next_column: column + chars });
         }
         self.line.clear();
         self.chars_to_skip = 0;

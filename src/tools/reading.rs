@@ -11,7 +11,7 @@ use super::{
     call::{Call, Tool},
     error::ToolError,
     file_page::FilePage,
-    line_arguments,
+    line_arguments::{self, PathWithLines},
     line_page::{self, Selection},
     page::{Page, Show, count},
     profile::Profile,
@@ -122,7 +122,8 @@ impl Tool for ReadFile {
 
 impl ReadFile {
     fn read_several(&self, call: &Call<'_>, paths: &[&PathText]) -> Vec<Attempt> {
-        let (mut attempts, mut room) = (Vec::new(), PAGE_CHARS);
+        let mut attempts = Vec::new();
+        let mut room = PAGE_CHARS;
         for (index, path) in paths.iter().enumerate() {
             let share = room.saturating_sub(RESERVED_CHARS * (paths.len() - index - 1)).max(RESERVED_CHARS / 2);
             let attempt = match self.read(call, path, share, Company::OneOfSeveral) {
@@ -141,14 +142,19 @@ impl ReadFile {
         let mut selection = Selection { start_line: self.start_line, start_column, max_lines: self.max_lines, room };
         let exists =
             |name: &str| workspace.resolve(name).is_ok_and(|path| matches!(workspace.kind(&path), Ok(Some(_))));
-        let Some((name, first, last)) = line_arguments::split_range(given).filter(|_| !exists(given)) else {
-            // A model that goes on from a page repeats its call with `start_line` added.
-            let page = if self.start_line > 1 { None } else { self.page };
-            return (given.clone(), Wanted { selection, tail_lines: self.tail_lines, page });
-        };
-        selection.start_line = first;
-        selection.max_lines = last.map_or(self.max_lines, |last| (last - first + 1).min(MAX_LINES));
-        (PathText(name.to_owned()), Wanted { selection, tail_lines: None, page: None })
+        // A file may really have a name that ends like a range.
+        if let Some(PathWithLines { name, first, last }) = PathWithLines::parse(given)
+            && !exists(given)
+        {
+            selection.start_line = first;
+            if let Some(last) = last {
+                selection.max_lines = (last - first + 1).min(MAX_LINES);
+            }
+            return (PathText(name.to_owned()), Wanted { selection, tail_lines: None, page: None });
+        }
+        // A model that goes on from a page repeats its call with `start_line` added.
+        let page = if self.start_line > 1 { None } else { self.page };
+        (given.clone(), Wanted { selection, tail_lines: self.tail_lines, page })
     }
 
     /// `room` is in characters of JSON.
@@ -163,7 +169,8 @@ impl ReadFile {
         let path = call.workspace.resolve(&given)?;
         let failed = FileError::io(path.as_str());
         let (file, metadata) = call.workspace.open_file(&path, MAX_READ_BYTES)?;
-        let (start, bytes) = (read_start(&file).map_err(&failed)?, metadata.len());
+        let start = read_start(&file).map_err(&failed)?;
+        let bytes = metadata.len();
         let documents = call.services.documents.until(call.deadline, self.encoding);
         let refused = |error: DocumentError| ToolError::new(error.code(), format!("{path} {error}"));
 
@@ -223,21 +230,21 @@ fn no_such_page(given: &PathText, pages: usize) -> ToolError {
 fn not_text(path: &WorkspacePath, problem: TextError) -> ToolError {
     let format = extension(path).to_uppercase();
     let is_named_as_document = is_document_extension(&format);
-    if problem != TextError::BinaryFile || !is_named_as_document {
-        // Web sites hand out HTML in an old encoding under the name of a sheet, so the advice may still help.
-        let may_be_wrapped = is_named_as_document && matches!(problem, TextError::InvalidEncoding(_));
-        let mut error = ToolError::from(FileError::text(path.as_str())(problem));
-        if may_be_wrapped {
-            error.message += &format!(". It is no real {format} file, and may be locked by document security (DRM)");
-        }
-        return error;
+    if is_named_as_document && problem == TextError::BinaryFile {
+        return ToolError::new(
+            ErrorCode::DamagedFile,
+            format!(
+                "{path} is named as a {format} file but is not one: it is damaged, or locked by a company's document security (DRM); ask the user for a plain copy"
+            ),
+        );
     }
-    ToolError::new(
-        ErrorCode::DamagedFile,
-        format!(
-            "{path} is named as a {format} file but is not one: it is damaged, or locked by a company's document security (DRM); ask the user for a plain copy"
-        ),
-    )
+    // Web sites hand out HTML in an old encoding under the name of a sheet, so the advice on encodings may still help.
+    let may_be_wrapped = is_named_as_document && matches!(problem, TextError::InvalidEncoding(_));
+    let mut error = ToolError::from(FileError::text(path.as_str())(problem));
+    if may_be_wrapped {
+        error.message += &format!(". It is no real {format} file, and may be locked by document security (DRM)");
+    }
+    error
 }
 
 fn extension(path: &WorkspacePath) -> &str {

@@ -131,7 +131,8 @@ impl Tool for SearchFiles {
 
     fn run(self, call: &mut Call<'_>) -> Result<Matches, ToolError> {
         let Self { offset, limit, with_hashes, include_ignored, .. } = self;
-        let (start, glob) = (call.workspace.resolve(&self.path)?, self.glob.as_deref().map(Glob::new).transpose()?);
+        let start = call.workspace.resolve(&self.path)?;
+        let glob = self.glob.as_deref().map(Glob::new).transpose()?;
         let options =
             WalkOptions { marks_ignored: false, depth: None, glob, include_ignored, deadline: Some(call.deadline) };
         let mut walk = call.workspace.walk(&start, options)?;
@@ -162,7 +163,7 @@ impl Tool for SearchFiles {
             totals,
             skipped,
             ignored_entries: walk.passed.ignored,
-            hashes: with_hashes.then_some(hashes),
+            hashes: if with_hashes { Some(hashes) } else { None },
         })
     }
 }
@@ -282,13 +283,10 @@ impl SearchFiles {
 
     fn in_names(&self, call: &Call<'_>, walk: &mut Walk<'_>) -> Result<Hits, ToolError> {
         let pattern = Pattern::for_paths(&self.query, self.regex, self.case_sensitive)?;
-        let (mut matches, mut found) = (Vec::new(), search::Found::default());
-        for entry in walk
-            .by_ref()
-            .filter(|entry| pattern.matches_path(entry.path.as_str()))
-            .skip(self.offset)
-            .take(self.limit + 1)
-        {
+        let mut matches = Vec::new();
+        let mut found = search::Found::default();
+        let matching = walk.by_ref().filter(|entry| pattern.matches_path(entry.path.as_str()));
+        for entry in matching.skip(self.offset).take(self.limit + 1) {
             if self.with_hashes
                 && Instant::now() < call.deadline
                 && let Ok(hash) = call.workspace.hash(&entry.path, MAX_WRITE_BYTES)

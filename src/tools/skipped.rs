@@ -59,16 +59,12 @@ impl Skipped {
         let named = files.iter().take(MAX_NAMED_PATHS).map(|(path, reason)| format!("{path} ({})", reason.as_str()));
         let skipped_paths: Vec<_> = budget::take_json(named, NAMED_PATHS_CHARS).collect();
         let mut hints = Vec::new();
-        for (reason, hint) in [
-            (ErrorCode::InvalidEncoding, "For invalid_encoding, pass `encoding`, such as \"euc-kr\"."),
-            (
-                ErrorCode::BinaryFile,
-                "A binary_file is searched if it is the `path`; it may need `encoding`: \"utf-16le\".",
-            ),
-        ] {
-            if files.iter().any(|(_, found)| *found == reason) {
-                hints.push(hint);
-            }
+        let is_among_reasons = |reason: ErrorCode| files.iter().any(|(_, found)| *found == reason);
+        if is_among_reasons(ErrorCode::InvalidEncoding) {
+            hints.push("For invalid_encoding, pass `encoding`, such as \"euc-kr\".");
+        }
+        if is_among_reasons(ErrorCode::BinaryFile) {
+            hints.push("A binary_file is searched if it is the `path`; it may need `encoding`: \"utf-16le\".");
         }
         if !unread.is_empty() {
             hints.push("Repeat the search to go on with the documents that remain; those that were read are kept.");
