@@ -65,8 +65,10 @@ impl Tool for CheckCode {
 
     /// A folder, like Git's changes, may hold any language.
     fn served_languages(&self) -> Vec<Family> {
-        let named = self.paths.as_ref().and_then(|paths| paths.iter().map(|path| Family::of(path)).collect());
-        named.unwrap_or_else(|| Family::ALL.into())
+        let Some(paths) = &self.paths else { return Family::ALL.into() };
+        // A path without a language of its own may be a folder.
+        let of_each_path: Option<Vec<Family>> = paths.iter().map(|path| Family::of(path)).collect();
+        of_each_path.unwrap_or_else(|| Family::ALL.into())
     }
 
     fn preview(&self, call: &Call<'_>) -> Result<Preview, ToolError> {
@@ -77,7 +79,9 @@ impl Tool for CheckCode {
     }
 
     fn run(self, call: &mut Call<'_>) -> Result<Checked, ToolError> {
-        let (deadline, mut all, mut warnings) = (consulting::deadline(call), Findings::default(), Vec::new());
+        let deadline = consulting::deadline(call);
+        let mut all = Findings::default();
+        let mut warnings = Vec::new();
         let mut paths = match &self.paths {
             Some(paths) => named_files(call, paths, &mut all)?,
             None => changed_files_and_importers(call, &mut warnings)?,
@@ -162,7 +166,8 @@ impl Checked {
     /// A server's words are a program's output, and so are masked.
     fn of(call: &Call<'_>, Findings { mut problems, checked, unchecked }: Findings, warnings: &[String]) -> Self {
         let mask = |text: &str| call.services.redactor.mask(text).into_owned();
-        let (total_problems, unchecked_files) = (problems.len(), unchecked.len());
+        let total_problems = problems.len();
+        let unchecked_files = unchecked.len();
         let errors = problems.iter().filter(|problem| problem.severity == Severity::Error).count();
         problems.sort_by_key(|problem| problem.severity);
         problems.truncate(SHOWN_PROBLEMS);
@@ -193,10 +198,12 @@ impl Show for Checked {
         if self.clean {
             page.line(format!("no problems in {checked}"));
         } else if self.total_problems > 0 {
-            let counts = [(self.errors, "error"), (self.total_problems - self.errors, "warning")];
-            let found: Vec<_> =
-                counts.iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(*number, noun)).collect();
-            page.line(format!("{}; checked {checked}", found.join(" and ")));
+            let found = match (self.errors, self.total_problems - self.errors) {
+                (errors, 0) => count(errors, "error"),
+                (0, warnings) => count(warnings, "warning"),
+                (errors, warnings) => format!("{} and {}", count(errors, "error"), count(warnings, "warning")),
+            };
+            page.line(format!("{found}; checked {checked}"));
         } else if self.unchecked_files > 0 {
             page.line(format!(
                 "checked {} of {}",

@@ -38,7 +38,11 @@ impl<'a> At<'a> {
 
     /// The language that `text` needs a server for, as a list of one or none.
     pub fn families(text: &'a str) -> Vec<Family> {
-        Self::parse(text).ok().and_then(|at| Family::of(at.path)).into_iter().collect()
+        let Ok(at) = Self::parse(text) else { return Vec::new() };
+        match Family::of(at.path) {
+            Some(family) => vec![family],
+            None => Vec::new(),
+        }
     }
 
     pub fn anchor(&self, call: &Call<'_>, name: &str) -> Result<Anchor, ToolError> {
@@ -63,7 +67,9 @@ fn bare_name(given: &str) -> Result<&str, ToolError> {
 /// What the owner would approve, if this caller can be approved at all.
 pub fn approval(services: &Services, caller: &Caller, workspace_id: usize) -> Option<Approval> {
     let connection = caller.connection.as_ref()?;
-    let revision = services.asking_revision(connection, services.workspaces[workspace_id].root()).ok()??;
+    let Ok(Some(revision)) = services.asking_revision(connection, services.workspaces[workspace_id].root()) else {
+        return None;
+    };
     Some(Approval { workspace_id, connection: connection.id.clone(), revision })
 }
 

@@ -106,7 +106,8 @@ impl Tool for AnalyzeChanges {
         let changed_files = shown("changed_files", changed_files, usize::MAX, &mut coverage);
         let affected_areas = shown("affected_areas", affected_areas, usize::MAX, &mut coverage);
         let recommended_commands = shown("recommended_commands", recommended_commands, SHOWN_COMMANDS, &mut coverage);
-        let (total_dependents, total_tests) = (dependents.len(), related_tests.len());
+        let total_dependents = dependents.len();
+        let total_tests = related_tests.len();
         let (dependents, dependents_truncated) = budget::page(dependents, SHOWN_DEPENDENTS, DEPENDENTS_CHARS);
         let (related_tests, tests_truncated) = budget::page(related_tests, SHOWN_TESTS, TESTS_CHARS);
         let mut coverage = coverage.finish();

@@ -167,12 +167,17 @@ impl Show for Symbols {
 impl Symbols {
     /// A definition is indented under the one that holds it, and otherwise says what it is in.
     fn show_file(&self, page: &mut Page, symbols: &[Symbol]) {
-        let (mut open_ends, mut last_line) = (Vec::new(), 0);
+        // The last line of each definition that the present one lies in.
+        let mut open_ends = Vec::new();
+        let mut last_line = 0;
         for Symbol { line, detail, source, .. } in symbols {
             match detail {
                 Detail::Reference { .. } if *line == last_line => continue,
                 Detail::Reference { text, enclosing } => {
-                    let place = enclosing.as_ref().map_or_else(|| line.to_string(), |name| format!("{line} in {name}"));
+                    let place = match enclosing {
+                        Some(name) => format!("{line} in {name}"),
+                        None => line.to_string(),
+                    };
                     page.item(if source.is_some() { place } else { format!("{place}: {text}") });
                 }
                 Detail::Definition { end_line, container, signature, .. } => {
@@ -184,10 +189,8 @@ impl Symbols {
                     if open_ends.is_empty() && !container.is_empty() {
                         text += &format!(" in {container}:");
                     }
-                    let shown =
-                        if self.query.is_empty() { first_chars(signature, OUTLINE_SIGNATURE_CHARS) } else { signature };
                     if source.is_none() {
-                        text += &format!(" {shown}{}", if shown.len() < signature.len() { "…" } else { "" });
+                        text += &format!(" {}", self.shown_signature(signature));
                     }
                     page.item(text);
                     open_ends.push(*end_line);
@@ -200,5 +203,11 @@ impl Symbols {
                 page.next(format!("read_file has more from start_line {next_line}"));
             }
         }
+    }
+
+    fn shown_signature(&self, signature: &str) -> String {
+        let is_outline = self.query.is_empty();
+        let start = first_chars(signature, OUTLINE_SIGNATURE_CHARS);
+        if is_outline && start.len() < signature.len() { format!("{start}…") } else { signature.to_owned() }
     }
 }

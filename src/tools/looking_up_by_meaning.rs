@@ -77,7 +77,8 @@ impl Inquiry<'_> {
             }
         };
         let account = server.doubtful_mentions(target, keep_uses)?;
-        let (mut symbols, mut coverage) = (Vec::new(), Coverage::default());
+        let mut symbols = Vec::new();
+        let mut coverage = Coverage::default();
         for in_file in self.on_page(&account.mentions).chunk_by(|left, right| left.path == right.path) {
             let names: Vec<_> = in_file.iter().map(|mention| mention.range.clone()).collect();
             symbols.extend(self.describe(&server.read(&in_file[0].path)?, &names, Confidence::Syntax));
@@ -98,7 +99,8 @@ impl Inquiry<'_> {
     fn page_of(&self, server: &Conversation<'_>, places: &Places) -> Result<Found, ToolError> {
         let within: Vec<_> =
             places.shown.iter().filter(|place| is_within(place.path.as_str(), self.start.as_str())).collect();
-        let (mut symbols, mut coverage) = (Vec::new(), Coverage::default());
+        let mut symbols = Vec::new();
+        let mut coverage = Coverage::default();
         let by_file: Vec<_> = self.on_page(&within).chunk_by(|left, right| left.path == right.path).collect();
         let describe = |in_file: &&[&Place]| -> Result<_, ServerError> {
             let source = server.recall(&in_file[0].path)?;

@@ -15,7 +15,6 @@ use super::{
     profile::Profile,
     schema::PathText,
 };
-use crate::services::Integration;
 use crate::{
     access::{Caller, Level, Permission},
     git::GitError,
@@ -23,6 +22,7 @@ use crate::{
     id::TaskId,
     platform,
     process::{Sandbox, Shell},
+    services::Integration,
     workspace::{Workspace, WorkspacePath},
 };
 
@@ -120,10 +120,11 @@ impl Show for Status {
             0 => page.line("history is kept for ever"),
             days => page.line(format!("history is kept for {}", count(days as usize, "day"))),
         }
-        match self.sandbox.as_ref().map(|sandbox| &sandbox.reason) {
-            Some(None) => page.line("guarded commands run in the sandbox"),
-            Some(Some(reason)) => page.line(format!("guarded commands ask the user, because {reason}")),
-            None => {}
+        if let Some(sandbox) = &self.sandbox {
+            match &sandbox.reason {
+                None => page.line("guarded commands run in the sandbox"),
+                Some(reason) => page.line(format!("guarded commands ask the user, because {reason}")),
+            }
         }
         for OwnGitStatus { workspace, state } in &self.owngit {
             let place = workspace.map_or("no workspace".to_owned(), |id| format!("workspace {id}"));

@@ -54,12 +54,15 @@ pub fn subject(task: &Task, call: &CallRecord) -> String {
         return one_line(&brief_list(&paths, NAMED_PATHS));
     }
     let input = small_json(task, call.operation.input_ref).unwrap_or_default();
-    let named: Vec<_> = input["paths"].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
-    match SUBJECTS.iter().find_map(|key| input[key].as_str()) {
-        Some(subject) => one_line(subject),
-        None if input["dry_run"] == true => "preview".to_owned(),
-        None => one_line(&brief_list(&named, NAMED_PATHS)),
+    if let Some(subject) = SUBJECTS.iter().find_map(|key| input[key].as_str()) {
+        return one_line(subject);
     }
+    if input["dry_run"] == true {
+        return "preview".to_owned();
+    }
+    let Some(named) = input["paths"].as_array() else { return String::new() };
+    let named: Vec<_> = named.iter().filter_map(Value::as_str).collect();
+    one_line(&brief_list(&named, NAMED_PATHS))
 }
 
 impl ListedCall {

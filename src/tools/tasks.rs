@@ -39,40 +39,36 @@ fn summarize(task: &Task, list_chars: usize) -> Summary {
     summary
 }
 
-/// One line, without its note or report.
+/// A task in one line, without its note or report.
 fn headline(task: &Summary) -> String {
-    let mut text = format!("{} {:?}", short_id(task.task_id), task.title);
-    if task.automatic {
-        let subject = task
-            .processes
-            .last()
-            .map(|process| &process.command)
-            .or(task.file_changes.last().map(|change| &change.path));
-        text = format!(
-            "{} automatic {} `{}`",
-            short_id(task.task_id),
-            task.title,
-            one_line(subject.map_or("", |subject| subject))
-        );
-    }
-    let state = match task.processes.last().filter(|_| task.automatic) {
-        Some(process) => outcome(&process.status, process.guard),
-        None => task.status.to_string(),
-    };
-    text += &format!(", {state}, {}", short_time(task.updated_at));
-    let calls = if task.automatic { 0 } else { task.operation_count };
-    let failures = if task.automatic { [0, 0] } else { [task.failed_operations, task.failed_processes] };
-    for (number, noun) in [
-        (calls, "call"),
-        (failures[0], "failed call"),
-        (failures[1], "failed command"),
-        (task.unknown_outcomes, "unknown outcome"),
-    ] {
-        if number > 0 {
-            text += &format!(", {}", count(number, noun));
-        }
-    }
+    let mut text = if task.automatic { automatic_headline(task) } else { started_headline(task) };
+    add_count(&mut text, task.unknown_outcomes, "unknown outcome");
     text
+}
+
+/// An automatic task holds one call, so it is described by what that call ran or changed.
+fn automatic_headline(task: &Summary) -> String {
+    let (subject, state) = match (task.processes.last(), task.file_changes.last()) {
+        (Some(process), _) => (one_line(&process.command), outcome(&process.status, process.guard)),
+        (None, Some(change)) => (one_line(&change.path), task.status.to_string()),
+        (None, None) => (String::new(), task.status.to_string()),
+    };
+    format!("{} automatic {} `{subject}`, {state}, {}", short_id(task.task_id), task.title, short_time(task.updated_at))
+}
+
+fn started_headline(task: &Summary) -> String {
+    let mut text =
+        format!("{} {:?}, {}, {}", short_id(task.task_id), task.title, task.status, short_time(task.updated_at));
+    add_count(&mut text, task.operation_count, "call");
+    add_count(&mut text, task.failed_operations, "failed call");
+    add_count(&mut text, task.failed_processes, "failed command");
+    text
+}
+
+fn add_count(text: &mut String, number: usize, noun: &str) {
+    if number > 0 {
+        *text += &format!(", {}", count(number, noun));
+    }
 }
 
 /// What finish_task gives. Its caller has just written the report.
@@ -274,34 +270,44 @@ impl Tool for ReadTask {
     fn run(self, call: &mut Call<'_>) -> Result<TaskPage, ToolError> {
         let task = call.services.history.task(call.workspace.key(), self.task_id)?;
         let summary = summarize(&task, SUMMARY_CHARS);
-        if call.format == Format::Compact {
-            return Ok(self.page_of_calls(&task, summary));
+        match call.format {
+            Format::Json => self.page_of_events(&task, summary),
+            Format::Compact => Ok(self.page_of_calls(&task, summary)),
         }
-        let total = summary.as_of_seq as usize + 1;
-        let stored = task.events(self.offset, self.limit.min(total.saturating_sub(self.offset)))?;
-        let (calls, events): (Vec<_>, Vec<_>) =
-            stored.into_iter().map(|event| (event.operation_id, event.envelope)).unzip();
-        let listed = task.calls_among(&Vec::from_iter(calls.iter().flatten().copied()));
-        let mut listed: Vec<_> =
-            budget::take_json(listed.iter().map(|call| ListedCall::of(&task, call)), CALLS_CHARS).collect();
-        let room = PAGE_CHARS.saturating_sub(budget::serialized_chars(&(&summary, &listed)) + CONNECTIONS_CHARS);
-        let (events, _) = budget::page(events, self.limit, room);
-        listed.retain(|call| calls[..events.len()].contains(&Some(call.id())));
-        let mut connections = BTreeMap::new();
-        if let Some(opener) = task.opener() {
-            connections.insert(task.id().to_string(), opener);
-        }
-        for id in calls[..events.len()].iter().flatten() {
-            if let Some(caller) = task.caller(*id) {
-                connections.insert(id.to_string(), caller);
-            }
-        }
-        let next_offset = total.min(self.offset + events.len());
-        Ok(TaskPage { summary, calls: listed, events, connections, has_more: next_offset < total, next_offset })
     }
 }
 
 impl ReadTask {
+    fn page_of_events(&self, task: &Task, summary: Summary) -> Result<TaskPage, ToolError> {
+        let total = summary.as_of_seq as usize + 1;
+        let stored = task.events(self.offset, self.limit.min(total.saturating_sub(self.offset)))?;
+        let (call_of_each_event, events): (Vec<_>, Vec<_>) =
+            stored.into_iter().map(|event| (event.operation_id, event.envelope)).unzip();
+        let calls_of_first =
+            |events: usize| -> Vec<_> { call_of_each_event[..events].iter().flatten().copied().collect() };
+
+        // The calls take their room first. Those whose events then do not fit on the page are dropped again.
+        let records = task.calls_among(&calls_of_first(events.len()));
+        let mut calls: Vec<_> =
+            budget::take_json(records.iter().map(|call| ListedCall::of(task, call)), CALLS_CHARS).collect();
+        let room = PAGE_CHARS.saturating_sub(budget::serialized_chars(&(&summary, &calls)) + CONNECTIONS_CHARS);
+        let (events, _) = budget::page(events, self.limit, room);
+        let shown_ids = calls_of_first(events.len());
+        calls.retain(|call| shown_ids.contains(&call.id()));
+
+        let mut connections = BTreeMap::new();
+        if let Some(opener) = task.opener() {
+            connections.insert(task.id().to_string(), opener);
+        }
+        for id in shown_ids {
+            if let Some(caller) = task.caller(id) {
+                connections.insert(id.to_string(), caller);
+            }
+        }
+        let next_offset = total.min(self.offset + events.len());
+        Ok(TaskPage { summary, calls, events, connections, has_more: next_offset < total, next_offset })
+    }
+
     /// The text has no events, so there `offset` and `limit` count calls.
     fn page_of_calls(&self, task: &Task, summary: Summary) -> TaskPage {
         let records = task.calls(self.offset..self.offset + self.limit);
