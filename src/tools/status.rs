@@ -9,7 +9,7 @@ use super::{
     budget::{self, PAGE_CHARS},
     call::{Call, Tool},
     error::ToolError,
-    git::shortened,
+    git_history::shortened,
     guidance::{Instructions, SkillList},
     page::{Page, Show, count, listable, short_id, short_time},
     profile::Profile,
