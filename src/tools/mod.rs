@@ -26,6 +26,7 @@ mod line_page;
 mod looking_up;
 mod looking_up_by_meaning;
 mod managing;
+mod opening;
 mod owngit;
 mod page;
 mod pipeline;

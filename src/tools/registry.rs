@@ -12,7 +12,7 @@ use super::{
     call::{Call, Format, Preview, Tool, Unrecordable},
     changes, checking,
     error::ToolError,
-    files, git_changes, git_history, guidance, impact, inspecting, looking_up, managing, owngit,
+    files, git_changes, git_history, guidance, impact, inspecting, looking_up, managing, opening, owngit,
     page::Show,
     processes,
     profile::{Profile, Recording, Scope},
@@ -34,7 +34,7 @@ pub static TOOLS: LazyLock<Vec<Entry>> = LazyLock::new(|| {
     vec![
         Entry::of::<status::ServerStatus>(),
         Entry::of::<status::ListWorkspaces>(),
-        Entry::of::<status::OpenWorkspace>(),
+        Entry::of::<opening::OpenWorkspace>(),
         Entry::of::<guidance::ReadInstructions>(),
         Entry::of::<files::ListFiles>(),
         Entry::of::<reading::ReadFile>(),

@@ -1,37 +1,21 @@
-//! The server and its workspaces.
-
-use std::time::{Duration, Instant};
+//! server_status and list_workspaces.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    budget::{self, PAGE_CHARS},
     call::{Call, Tool},
     error::ToolError,
-    git_history::shortened,
-    guidance::{Instructions, SkillList},
-    page::{Page, Show, count, listable, short_id, short_time},
+    page::{Page, Show, count},
     profile::Profile,
-    schema::PathText,
 };
 use crate::{
-    access::{Caller, Level, Permission},
-    git::GitError,
-    history::{Summary, Task, TaskStatus, Time},
-    id::TaskId,
+    access::{Level, Permission},
     platform,
     process::{Sandbox, Shell},
     services::Integration,
-    workspace::{Workspace, WorkspacePath},
+    workspace::Workspace,
 };
-
-const INSTRUCTION_CHARS: usize = 26_000;
-const SKILL_CHARS: usize = 12_000;
-const OPEN_TASKS_SHOWN: usize = 5;
-const RECENT_COMMITS: usize = 3;
-/// Git is an extra here, and not worth a long wait.
-const GIT_TIME: Duration = Duration::from_secs(5);
 
 /// Version, platform, default shell and settings.
 #[derive(Deserialize, JsonSchema)]
@@ -194,154 +178,4 @@ impl Show for Workspaces {
             }
         }
     }
-}
-
-/// Start here. Gives the root, its AGENTS.md instructions, skills, Git state, the shell, and open tasks with their notes.
-#[derive(Deserialize, JsonSchema)]
-pub struct OpenWorkspace {}
-
-#[derive(Serialize, JsonSchema)]
-pub struct Opened {
-    workspace: usize,
-    root: String,
-    instructions: Instructions,
-    #[serde(flatten)]
-    skills: SkillList,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    git: Option<GitState>,
-    shell: Shell,
-    open_tasks: Vec<OpenTask>,
-    #[serde(skip_serializing_if = "crate::omit::is_zero")]
-    open_tasks_omitted: usize,
-    /// The caller's, each with its id.
-    #[serde(skip)]
-    other_workspaces: Vec<String>,
-    #[serde(skip)]
-    may_run_commands: bool,
-}
-
-#[derive(Serialize, JsonSchema)]
-struct GitState {
-    branch: String,
-    changed_files: usize,
-    /// Files and submodules that may have changed too.
-    #[serde(skip_serializing_if = "crate::omit::is_zero")]
-    not_compared: usize,
-    recent_commits: Vec<String>,
-}
-
-#[derive(Serialize, JsonSchema)]
-struct OpenTask {
-    task_id: TaskId,
-    title: String,
-    status: TaskStatus,
-    updated_at: Time,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    note: Option<String>,
-    /// Another connection opened it, and the caller may not add to it.
-    #[serde(skip_serializing_if = "crate::omit::is_false")]
-    read_only: bool,
-}
-
-impl OpenTask {
-    fn of(task: &Task, caller: &Caller) -> Self {
-        let Summary { task_id, title, status, updated_at, note, .. } = task.summary(0);
-        let read_only = !caller.level.grants(Permission::UseOthersTasks) && !caller.is(task.opener().as_ref());
-        Self { task_id, title, status, updated_at, note, read_only }
-    }
-}
-
-impl Tool for OpenWorkspace {
-    const NAME: &'static str = "open_workspace";
-    const PROFILE: Profile = Profile::READ;
-    type Output = Opened;
-
-    fn run(self, call: &mut Call<'_>) -> Result<Opened, ToolError> {
-        let mut skills = SkillList::new(call, None, SKILL_CHARS);
-        let git = match git_state(call) {
-            Ok(state) => Some(state),
-            Err(GitError::NotARepository | GitError::GitMissing) => None,
-            Err(error) => {
-                skills.warnings.push(error.to_string());
-                None
-            }
-        };
-        let (tasks, total) = call
-            .services
-            .history
-            .latest_tasks(0..OPEN_TASKS_SHOWN, |task| task.belongs_to(call.workspace.key()) && task.traits.is_open);
-        let open_tasks: Vec<_> = tasks.iter().map(|task| OpenTask::of(task, call.caller)).collect();
-        let instruction_chars =
-            INSTRUCTION_CHARS.min(PAGE_CHARS.saturating_sub(budget::serialized_chars(&(&open_tasks, &skills))));
-        let others = call.services.workspaces_of(call.caller).filter(|(id, _)| *id != call.workspace_id);
-        Ok(Opened {
-            other_workspaces: others.map(|(id, other)| format!("{id} {}", listable(&other.name()))).collect(),
-            may_run_commands: call.services.lack(call.caller, Permission::RunCommands).is_none(),
-            workspace: call.workspace_id,
-            root: platform::shown(call.workspace.root()),
-            instructions: Instructions::new(call, &PathText::default(), instruction_chars)?,
-            skills,
-            git,
-            shell: call.services.settings.default_shell.resolved(),
-            open_tasks_omitted: total - tasks.len(),
-            open_tasks,
-        })
-    }
-}
-
-impl Show for Opened {
-    fn show(&self, page: &mut Page) {
-        let shell = if self.may_run_commands { format!("; shell {}", self.shell) } else { String::new() };
-        page.line(format!("workspace {}: {}{shell}", self.workspace, self.root));
-        if !self.other_workspaces.is_empty() {
-            page.line(format!("other workspaces: {}", self.other_workspaces.join(", ")));
-        }
-        match &self.git {
-            Some(git) => git.show(page),
-            None => page.line("no Git repository"),
-        }
-        self.instructions.show_files(page);
-        self.skills.show(page);
-        for OpenTask { task_id, title, status, updated_at, note, read_only } in &self.open_tasks {
-            let foreign = if *read_only { ", of another connection, so start your own" } else { "" };
-            page.heading(format!(
-                "task_id {} {title:?}, {status}, {}{foreign}",
-                short_id(task_id),
-                short_time(*updated_at)
-            ));
-            page.quote(note.as_deref().unwrap_or_default());
-        }
-        page.omitted(self.open_tasks_omitted, "open task");
-    }
-}
-
-impl Show for GitState {
-    fn show(&self, page: &mut Page) {
-        page.line(format!("branch {}, {}", self.branch, count(self.changed_files, "changed file")));
-        for commit in &self.recent_commits {
-            page.item(commit);
-        }
-        if self.not_compared > 0 {
-            page.warn(format!("{} could not be compared", count(self.not_compared, "file")));
-        }
-    }
-}
-
-fn git_state(call: &Call<'_>) -> Result<GitState, GitError> {
-    let root = WorkspacePath::default();
-    let repository = call.repository(&root, Instant::now() + GIT_TIME)?;
-    let commits = repository.log(None, &root, 0, RECENT_COMMITS)?;
-    let branch = repository.branch()?.unwrap_or_else(|| "HEAD (no branch)".to_owned());
-    let tree = repository.work_tree(&root)?;
-    Ok(GitState {
-        branch,
-        not_compared: tree.not_compared().len(),
-        // The first line is about the branch.
-        changed_files: tree.status().lines().skip(1).count(),
-        recent_commits: commits
-            .into_iter()
-            .map(shortened)
-            .map(|commit| format!("{} {}", commit.id, commit.subject))
-            .collect(),
-    })
 }
