@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use super::{
     budget,
     call::{Call, Preview, Tool},
+    chosen_files::{files_at, uncommitted},
     consulting,
     error::ToolError,
-    impact::{files_at, uncommitted},
     page::{Page, Show, count, single_spaced},
     profile::Profile,
     schema::PathText,

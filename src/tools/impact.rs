@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     budget,
     call::{Call, Tool},
+    chosen_files::{ChangedFiles, files_at, uncommitted},
     error::ToolError,
     page::{Page, Show, comma_list, count},
     profile::Profile,
@@ -14,7 +15,6 @@ use super::{
 use crate::{
     analysis::{Confidence, Coverage, Dependent, Impact, Recommendation, RelatedTest, Signal},
     text::brief_list,
-    workspace::{EntryKind, WalkOptions, WorkspacePath},
 };
 
 const SHOWN_DEPENDENTS: usize = 200;
@@ -53,33 +53,6 @@ pub struct Changes {
     recommended_commands: Vec<Recommendation>,
     review_signals: Vec<Signal>,
     coverage: Coverage,
-}
-
-pub struct ChangedFiles {
-    /// Sorted.
-    pub paths: Vec<WorkspacePath>,
-    excluded_paths: usize,
-    pub not_compared: Vec<String>,
-}
-
-pub fn uncommitted(call: &Call<'_>, staged: bool) -> Result<ChangedFiles, ToolError> {
-    let root = call.workspace.resolve("")?;
-    let tree = call.repository(&root, call.deadline)?.work_tree(&root)?;
-    let names = tree.changed_paths(staged)?;
-    let mut paths: Vec<_> = names.iter().filter_map(|name| call.workspace.resolve(name).ok()).collect();
-    let excluded_paths = names.len() - paths.len();
-    paths.sort();
-    paths.dedup();
-    Ok(ChangedFiles { paths, excluded_paths, not_compared: tree.not_compared() })
-}
-
-/// The files in a folder, or else the path itself.
-pub fn files_at(call: &Call<'_>, path: WorkspacePath) -> Result<Vec<WorkspacePath>, ToolError> {
-    if call.workspace.kind(&path)? != Some(EntryKind::Directory) {
-        return Ok(vec![path]);
-    }
-    let walk = call.workspace.walk(&path, WalkOptions { deadline: Some(call.deadline), ..WalkOptions::default() })?;
-    Ok(walk.filter(|entry| entry.kind == EntryKind::File).map(|entry| entry.path).collect())
 }
 
 impl Tool for AnalyzeChanges {

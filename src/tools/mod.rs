@@ -7,6 +7,7 @@ mod budget;
 mod call;
 mod changes;
 mod checking;
+mod chosen_files;
 mod command_notice;
 mod commit;
 mod consulting;
