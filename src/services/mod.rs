@@ -1,6 +1,8 @@
 //! The parts that serve calls, put together from the config. Knows no tool.
 
 mod approving;
+mod console;
+mod granting;
 pub mod integrations;
 mod own_files;
 mod roots;
@@ -14,20 +16,19 @@ use std::{
         Arc,
         atomic::{AtomicBool, Ordering},
     },
-    time::{Duration, SystemTime},
+    time::Duration,
 };
 
 pub use approving::Venue;
 pub use integrations::Integration;
 pub use own_files::OwnFiles;
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 pub use roots::Roots;
 use roots::Wards;
 pub use workspaces::Workspaces;
 
 use crate::{
-    access::{Caller, Permission},
-    activity::{Activity, Ledger},
+    activity::Activity,
     approval::{Approvals, Memory},
     change::{Batch, Rollback},
     config::{Config, ConfigFile},
@@ -42,9 +43,6 @@ use crate::{
     timeline::Timeline,
     workspace::{Protected, Workspace, WriteLocks},
 };
-
-const MIN_TASKS_TO_PREPARE: usize = 200;
-const CONSOLE_HABIT: Duration = Duration::from_hours(7 * 24);
 
 /// A call has one of these from its start to its end. A change of the config makes another, which shares with it the
 /// history, the commands and all else that has a state.
@@ -196,40 +194,11 @@ impl Services {
         self.recover_watches();
     }
 
-    /// It holds up every other page of the console until it is dropped.
-    pub fn ledger(&self) -> MutexGuard<'_, Ledger> {
-        self.activity.ledger(&self.history, &self.timeline)
-    }
-
     /// Frees what has not been used for a while.
     pub fn tidy(&self) {
         self.history.shelve_unused();
         self.workspaces.free_idle_indexes();
         platform::return_free_memory();
-    }
-
-    pub fn note_console_sign_in(&self) {
-        // Without the mark, the console's first page is only slower.
-        let _ = platform::create_private_file(&self.console_mark).and_then(|mark| mark.set_modified(SystemTime::now()));
-    }
-
-    /// Preparing it reads every task and keeps a line for each call, which is wasted on an owner who never opens it.
-    pub fn is_console_in_use(&self) -> bool {
-        let signed_in = self.console_mark.metadata().and_then(|mark| mark.modified());
-        signed_in.is_ok_and(|time| time.elapsed().unwrap_or_default() < CONSOLE_HABIT)
-    }
-
-    /// Reads a large history ahead of the console's first page, which would otherwise have to.
-    pub fn prepare_console(&self) {
-        if self.history.task_count() < MIN_TASKS_TO_PREPARE {
-            return;
-        }
-        drop(self.ledger());
-        if let Some(workspace) = self.workspaces.iter().next()
-            && let Err(error) = self.timeline.query(&self.history, workspace.key(), |_| Ok(()))
-        {
-            tracing::warn!("the index of changes cannot be prepared: {error}");
-        }
     }
 
     /// Looks for the roots that have been away since the start. A share that does not answer makes this slow.
@@ -238,51 +207,6 @@ impl Services {
             // A root that is still away is reported by the call that needs it.
             let _ = workspace.locate();
         }
-    }
-
-    /// A grant names real paths, so one that matches no root may be for a root that has only now come back.
-    pub fn locate_granted_roots(&self, caller: &Caller) {
-        let is_known = |granted: &PathBuf| self.workspaces.iter().any(|workspace| workspace.root() == granted);
-        if let Some(granted) = &caller.workspaces
-            && !granted.iter().all(is_known)
-        {
-            self.locate_roots();
-        }
-    }
-
-    /// Why the caller does not have a permission, if it does not.
-    pub fn lack(&self, caller: &Caller, permission: Permission) -> Option<&'static str> {
-        let changes_things =
-            matches!(permission, Permission::WriteFiles | Permission::RunCommands | Permission::WriteOwnGit);
-        let concerns_commands = matches!(permission, Permission::RunCommands | Permission::FollowCommands);
-        if changes_things && self.settings.read_only {
-            Some("the server is read-only")
-        } else if concerns_commands && !self.settings.allow_commands {
-            Some("commands are off (allowCommands)")
-        } else if !caller.level.grants(permission) {
-            Some("this connection was not given that much access")
-        } else {
-            None
-        }
-    }
-
-    /// The workspaces that a caller may use, with their ids.
-    pub fn workspaces_of(&self, caller: &Caller) -> impl Iterator<Item = (usize, &Workspace)> {
-        self.workspaces.with_ids().filter(|(_, workspace)| caller.may_use(workspace.root()))
-    }
-
-    /// The workspace of a call that names none. It may have been removed: were it to pass to the next one, such a call
-    /// would suddenly work in another folder.
-    pub fn default_workspace_of(&self, caller: &Caller) -> usize {
-        self.workspaces.ever_served().position(|workspace| caller.may_use(workspace.root())).unwrap_or_default()
-    }
-
-    /// An entry that belongs to no workspace is the owner's business alone.
-    pub fn owngit_of(&self, caller: &Caller) -> impl Iterator<Item = &Integration> {
-        self.owngit.iter().filter(|entry| match entry.workspace {
-            Some(id) => caller.may_use(self.workspaces[id].root()),
-            None => caller.workspaces.is_none(),
-        })
     }
 }
 

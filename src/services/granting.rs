@@ -1,0 +1,56 @@
+//! What the settings and a connection's grant leave open to a caller.
+
+use std::path::PathBuf;
+
+use super::{Integration, Services};
+use crate::{
+    access::{Caller, Permission},
+    workspace::Workspace,
+};
+
+impl Services {
+    /// A grant names real paths, so one that matches no root may be for a root that has only now come back.
+    pub fn locate_granted_roots(&self, caller: &Caller) {
+        let is_known = |granted: &PathBuf| self.workspaces.iter().any(|workspace| workspace.root() == granted);
+        if let Some(granted) = &caller.workspaces
+            && !granted.iter().all(is_known)
+        {
+            self.locate_roots();
+        }
+    }
+
+    /// Why the caller does not have a permission, if it does not.
+    pub fn lack(&self, caller: &Caller, permission: Permission) -> Option<&'static str> {
+        let changes_things =
+            matches!(permission, Permission::WriteFiles | Permission::RunCommands | Permission::WriteOwnGit);
+        let concerns_commands = matches!(permission, Permission::RunCommands | Permission::FollowCommands);
+        if changes_things && self.settings.read_only {
+            Some("the server is read-only")
+        } else if concerns_commands && !self.settings.allow_commands {
+            Some("commands are off (allowCommands)")
+        } else if !caller.level.grants(permission) {
+            Some("this connection was not given that much access")
+        } else {
+            None
+        }
+    }
+
+    /// The workspaces that a caller may use, with their ids.
+    pub fn workspaces_of(&self, caller: &Caller) -> impl Iterator<Item = (usize, &Workspace)> {
+        self.workspaces.with_ids().filter(|(_, workspace)| caller.may_use(workspace.root()))
+    }
+
+    /// The workspace of a call that names none. It may have been removed: were it to pass to the next one, such a call
+    /// would suddenly work in another folder.
+    pub fn default_workspace_of(&self, caller: &Caller) -> usize {
+        self.workspaces.ever_served().position(|workspace| caller.may_use(workspace.root())).unwrap_or_default()
+    }
+
+    /// An entry that belongs to no workspace is the owner's business alone.
+    pub fn owngit_of(&self, caller: &Caller) -> impl Iterator<Item = &Integration> {
+        self.owngit.iter().filter(|entry| match entry.workspace {
+            Some(id) => caller.may_use(self.workspaces[id].root()),
+            None => caller.workspaces.is_none(),
+        })
+    }
+}
