@@ -71,7 +71,7 @@ impl Level {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct Connection {
     pub id: String,
-    /// As the client named itself.
+    /// The name that the client gave itself.
     pub name: String,
 }
 
@@ -79,7 +79,8 @@ pub struct Connection {
 pub struct Caller {
     pub connection: Option<Connection>,
     pub level: Level,
-    /// Real paths, so that a grant follows its folder wherever that stands in `roots`. `None` is all of them.
+    /// The granted workspaces, or `None` for all. They are real paths, so that a grant follows its folder wherever
+    /// that stands in `roots`.
     pub workspaces: Option<Vec<PathBuf>>,
 }
 

@@ -63,7 +63,7 @@ pub struct Step<'a, P> {
 pub struct Batch<P> {
     /// Names the temporary files, so that a later start can find them.
     pub id: OperationId,
-    /// `None` in what onputer 0.4 stored.
+    /// The identity of the workspace's folder. onputer 0.4 did not store it.
     pub root: Option<Identity>,
     pub changes: Vec<Change<P>>,
     pub contents: Contents,
@@ -104,7 +104,7 @@ pub struct Reversal {
     pub of: ChangeId,
     /// Whether the change that began this chain of reversals was a command's.
     pub is_of_command: bool,
-    /// Where it applied. The change has no side at all if the path was already empty.
+    /// The path that was put back. `change` cannot say, since it has no side at all if the path was already empty.
     pub path: String,
     pub change: Change<String>,
 }
@@ -113,7 +113,7 @@ pub struct Reversal {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Rollback {
     pub restored: Vec<String>,
-    /// Changed by someone else since.
+    /// The paths that someone else has changed since.
     pub left_alone: Vec<String>,
     pub failed: Vec<String>,
     /// The workspace's folder is away, so nothing has been tried yet.
@@ -160,7 +160,7 @@ impl Node {
         }
     }
 
-    /// Whether the two are the same, but perhaps for their modes.
+    /// Whether the two are the same if their modes are disregarded.
     pub fn has_content_of(&self, other: &Self) -> bool {
         match (self, other) {
             (Self::File { .. }, Self::File { .. }) => self.content() == other.content(),
@@ -178,7 +178,7 @@ impl Node {
         }
     }
 
-    /// As equality, but a mode that is not known matches any.
+    /// Whether the two are equal, where a mode that is not known matches any.
     pub fn matches(left: Option<&Self>, right: Option<&Self>) -> bool {
         match (left, right) {
             (Some(left), Some(right)) => {
@@ -204,7 +204,7 @@ impl<P> Change<P> {
         self.before.iter().chain(&self.after)
     }
 
-    /// Its new name, or the one that it deleted.
+    /// The path after the change, or for a deletion the path that it emptied.
     pub fn path(&self) -> Option<&P> {
         self.sides().last().map(|side| &side.path)
     }
@@ -239,7 +239,7 @@ impl<P: AsRef<str>> Change<P> {
 }
 
 impl<P: PartialEq> Change<P> {
-    /// The old name, if it is a move.
+    /// The old path, if the change is a move.
     pub fn moved_from(&self) -> Option<&P> {
         match (&self.before, &self.after) {
             (Some(before), Some(after)) if before.path != after.path => Some(&before.path),
@@ -247,7 +247,7 @@ impl<P: PartialEq> Change<P> {
         }
     }
 
-    /// One step, or for a move a deletion and then a creation.
+    /// A move takes two steps, a deletion and then a creation. Any other change takes one.
     pub fn steps(&self) -> impl Iterator<Item = Step<'_, P>> {
         let before = self.before.as_ref().map(|side| &side.node);
         let after = self.after.as_ref().map(|side| &side.node);

@@ -13,7 +13,7 @@ pub struct ContentHash([u8; 32]);
 #[error("expected a sha256 as read_file returns it, or at least its first {MIN_EXPECTED_DIGITS} hex digits")]
 pub struct InvalidHash;
 
-/// Fewer would too often match a file that has changed.
+/// With fewer digits, a hash would too often match a file that has changed.
 const MIN_EXPECTED_DIGITS: usize = 8;
 
 /// What a caller says that a file's hash is: all of it, or its start.
@@ -61,7 +61,8 @@ impl ContentHash {
     }
 }
 
-/// Hashes content that arrives in pieces. On ring, whose vector code also serves processors without SHA instructions.
+/// Hashes content that arrives in pieces. It uses ring, whose vector code is also fast on processors without SHA
+/// instructions.
 #[derive(Clone)]
 pub struct Hasher(Context);
 

@@ -1,4 +1,4 @@
-//! Tests for `skip_serializing_if`, which leave a key out of a result when it has nothing to report.
+//! Predicates for `skip_serializing_if`, which leave a key out of a result when it has nothing to report.
 
 pub fn is_zero(count: &usize) -> bool {
     *count == 0

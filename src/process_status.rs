@@ -45,7 +45,7 @@ pub struct ProcessStatus {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Guard {
     pub sandboxed: bool,
-    /// The owner allowed it.
+    /// The owner allowed the command to run outside the sandbox.
     #[serde(skip_serializing_if = "crate::omit::is_false")]
     pub approved: bool,
 }
@@ -58,7 +58,7 @@ pub struct Survivor {
 }
 
 impl ProcessStatus {
-    /// With nothing known but the state.
+    /// The status of a process of which only the state is known.
     pub fn of(state: ProcessState) -> Self {
         Self { state, exit_code: None, signal: None, recording_error: None, not_ended: Vec::new() }
     }

@@ -20,7 +20,7 @@ pub fn generate_short() -> String {
     hex::encode(random::<16>())
 }
 
-/// In constant time, and through hashes so that not even the length shows.
+/// Compares in constant time. Both are hashed first, so that the time does not even show the secret's length.
 pub fn is_same(given: &[u8], secret: &[u8]) -> bool {
     ContentHash::of(given).as_bytes().ct_eq(ContentHash::of(secret).as_bytes()).into()
 }

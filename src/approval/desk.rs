@@ -9,7 +9,8 @@ use crate::hash::ContentHash;
 pub const APPROVAL_TIME: SignedDuration = SignedDuration::from_mins(10);
 /// How long an answer that has been given out is kept for the identical calls that waited with the first.
 const TWIN_TIME: SignedDuration = SignedDuration::from_mins(1);
-/// More than an owner can weigh. The limit is for each connection, so that one cannot crowd out the others.
+/// An owner cannot weigh more requests than this at once. The limit is for each connection, so that one cannot crowd
+/// out the others.
 pub const MAX_WAITING: usize = 8;
 
 #[derive(Default)]
@@ -20,6 +21,7 @@ struct Entry {
     exact: ContentHash,
     lasting: ContentHash,
     state: State,
+    /// A call has been told the answer.
     is_given_out: bool,
     expires_at: Timestamp,
 }
@@ -121,7 +123,7 @@ impl Desk {
         Presented { standing: Standing::Waiting { id }, new_request }
     }
 
-    /// Oldest first.
+    /// The requests that have no answer yet, oldest first.
     pub fn waiting(&self, now: Timestamp) -> impl Iterator<Item = &Request> {
         let waiting = self.0.iter().filter(move |entry| entry.state == State::Waiting && now < entry.expires_at);
         waiting.map(|entry| &entry.request)

@@ -13,9 +13,9 @@ pub const MAX_REMEMBERED: usize = 500;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Remembered {
-    /// That of the request which it answered.
+    /// The id of the request that was answered.
     pub id: String,
-    /// Masked and shortened. It is only for showing: `hash` decides what is covered.
+    /// The action, masked and shortened. It is only for showing: `hash` decides what is covered.
     #[serde(flatten)]
     pub action: Action,
     pub allowed_at: Timestamp,

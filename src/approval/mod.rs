@@ -20,7 +20,7 @@ pub use request::{ARGUMENT_OUTSIDE_ALWAYS, Action, Answer, Question, Request};
 
 use crate::{hash::ContentHash, locale::Phrase, secret, state_file::StateError};
 
-/// A connection is revoked in a file, of which nothing tells a waiting call.
+/// A connection is revoked by a change to a file. Nothing wakes a waiting call for that, so it looks this often.
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
 /// Each waiting call holds a thread. Any more are told at once that their request is pending.
 const MAX_WAITING_CALLS: usize = 64;
@@ -29,7 +29,7 @@ pub struct Approvals {
     pub memory: Memory,
     room: Mutex<Room>,
     changed: Condvar,
-    /// Held through an answer, so that a request takes only one.
+    /// This lock is held while an answer is taken, so that two answers cannot both settle one request.
     answering: Mutex<()>,
     listener: OnceLock<mpsc::Sender<Request>>,
 }
@@ -135,12 +135,12 @@ impl Approvals {
         self.memory.read().unwrap_or_default()
     }
 
-    /// Oldest first.
+    /// The requests that have no answer yet, oldest first.
     pub fn waiting(&self) -> Vec<Request> {
         self.room.lock().desk.waiting(Timestamp::now()).cloned().collect()
     }
 
-    /// Drops the other requests, with any answers that they have.
+    /// Drops each request that `is_kept` refuses, with any answer that it has.
     pub fn retain(&self, is_kept: impl Fn(&Request) -> bool) {
         self.room.lock().desk.retain(is_kept);
     }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{access::Connection, hash::ContentHash, id::TaskId, locale::Phrase};
 
-/// Models vary it from one run of a command to the next, so "always" does not go by it.
+/// Models vary this argument from one run of a command to the next, so "always" does not go by it.
 pub const ARGUMENT_OUTSIDE_ALWAYS: &str = "timeout_seconds";
 
 /// What a call would do. Its texts are whole and unmasked, since a mask could hide the harmful part, and their hidden
@@ -19,23 +19,23 @@ pub struct Action {
     pub tool: String,
     /// What would run in a shell. It is empty for a request to a server.
     pub command: String,
-    /// The others that bear on what it does, unless they have their defaults.
+    /// The other arguments that bear on what the call does. Those that have their defaults are left out.
     pub arguments: BTreeMap<String, String>,
 }
 
 pub struct Question {
     pub action: Action,
-    /// Why it cannot go ahead unasked.
+    /// Why the call cannot go ahead unasked.
     pub reason: Phrase,
     /// What else the owner should know before answering.
     pub warnings: Vec<Phrase>,
     /// The task that is to record the answer.
     pub task_id: Option<TaskId>,
-    /// That of the connection's grant.
+    /// The revision of the connection's grant. A change of the grant voids the request.
     pub revision: usize,
-    /// Equal for the calls that one approval covers.
+    /// This hash is equal for the calls that one approval covers.
     pub exact: ContentHash,
-    /// Equal for the calls that "always" covers.
+    /// This hash is equal for the calls that "always" covers.
     pub lasting: ContentHash,
 }
 
@@ -58,14 +58,14 @@ pub enum Answer {
     Once,
     Always,
     Deny {
-        /// For the model. It may be empty.
+        /// What the model is told. It may be empty.
         #[serde(default)]
         reason: String,
     },
 }
 
 impl Answer {
-    /// For the owner, once it has been taken.
+    /// What the owner is told once the answer has been taken.
     pub fn confirmation(&self, id: &str) -> Phrase {
         let wording = match self {
             Self::Once => "window-allowed-once",

@@ -4,7 +4,7 @@ use super::Document;
 use crate::workspace::{EntryKind, FileError, Workspace, WorkspacePath, split};
 
 const FILE: &str = "AGENTS.md";
-/// Many projects have only this one, or make the other a link to it.
+/// Many projects have only this file, or make `AGENTS.md` a link to it.
 const OTHER_FILE: &str = "CLAUDE.md";
 
 pub struct InstructionChain {

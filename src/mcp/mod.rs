@@ -29,7 +29,8 @@ pub const MAX_REQUEST_BYTES: usize = 32 * 1024 * 1024;
 
 pub type Endpoint = StreamableHttpService<Handler, NeverSessionManager>;
 
-/// The caller must guard it: rmcp's own Host check would refuse a tunnel, and its Origin check is off by default.
+/// The caller must guard the endpoint: rmcp's own Host check would refuse a tunnel, and its Origin check is off by
+/// default.
 pub fn endpoint(dispatcher: Arc<Dispatcher>) -> Endpoint {
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
@@ -117,7 +118,7 @@ impl ServerHandler for Handler {
     }
 }
 
-/// The HTTP layer has put it into the request.
+/// The HTTP layer has put the sender into the request, after checking its token.
 fn sender(context: &RequestContext<RoleServer>) -> Result<Arc<Sender>, ErrorData> {
     let sender =
         context.extensions.get::<http::request::Parts>().and_then(|request| request.extensions.get::<Arc<Sender>>());

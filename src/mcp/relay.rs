@@ -1,5 +1,5 @@
-//! Passing a stdio client's requests on to the server's HTTP endpoint. The endpoint has no sessions and sends nothing of
-//! its own, so each request is one exchange, and its answer is passed back as it came.
+//! Passing a stdio client's requests on to the server's HTTP endpoint. The endpoint has no sessions and sends nothing
+//! of its own, so each request is one exchange, and its answer is passed back as it came.
 
 use std::{
     collections::HashMap,
@@ -20,7 +20,7 @@ use super::{
     lines::{self, Line},
 };
 
-/// Each takes a thread.
+/// Each request that is under way takes a thread.
 const MAX_REQUESTS: usize = 256;
 const MALFORMED: &str = "send one JSON-RPC request on each line, with an id that is not in use";
 
@@ -66,7 +66,7 @@ struct Params {
 struct Session<U> {
     upstream: U,
     output: Mutex<Box<dyn Write + Send>>,
-    /// By the text of their ids.
+    /// The requests that are under way, by the text of their ids.
     requests: Mutex<HashMap<String, CancellationToken>>,
     under_way: TaskTracker,
     has_left: CancellationToken,
@@ -161,7 +161,8 @@ impl<U: Upstream> Session<U> {
         });
     }
 
-    /// What is refused before the protocol's layer has no id, and the client would wait for ever.
+    /// An answer from before the protocol's layer, such as a refused token, has no id. The client would wait for ever,
+    /// so such an answer is turned into an error with the request's id.
     fn pass_back(&self, id: &Value, body: &[u8]) {
         #[derive(Default, Deserialize)]
         #[serde(default)]
@@ -189,12 +190,12 @@ impl<U: Upstream> Session<U> {
     }
 }
 
-/// From revision 2026-07-28, HTTP repeats these parts of the body.
+/// From revision 2026-07-28 on, a request over HTTP has to repeat these parts of its body in headers.
 fn headers(method: &str, params: &Params) -> HeaderMap {
     let mut headers = HeaderMap::new();
     let Some(revision) = params.meta["io.modelcontextprotocol/protocolVersion"].as_str() else { return headers };
     let mut add = |name: &'static str, value: &str| {
-        // The server refuses a request that lacks one, and says so.
+        // A value that no header can hold is left out. The server then refuses the request, and says why.
         if let Ok(value) = HeaderValue::from_str(value) {
             headers.insert(name, value);
         }

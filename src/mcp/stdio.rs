@@ -17,7 +17,7 @@ use super::{
 };
 use crate::tools::{Standalone, StandaloneReply};
 
-/// The first is the answer to a revision that is not among them.
+/// A client that asks for any other revision of the protocol is offered the first of these.
 const REVISIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 const MAX_MESSAGE_BYTES: usize = 1024 * 1024;
 const MAX_CALLS: usize = 16;
@@ -39,7 +39,7 @@ const TOO_MANY_CALLS: Refusal = Refusal { code: SERVER_ERROR, message: "16 calls
 struct Session {
     tools: Standalone,
     output: Mutex<Box<dyn Write + Send>>,
-    /// By the text of their ids.
+    /// The calls that are under way, by the text of their ids.
     calls: Mutex<HashMap<String, CancellationToken>>,
     check_runs: TaskTracker,
     closing: CancellationToken,

@@ -17,7 +17,7 @@ use crate::{
 };
 
 const MAX_REASON_CHARS: usize = 1000;
-/// Of each text in `approvals.json`, which is read at every call that would ask.
+/// Each text in `approvals.json` is cut to this, because the file is read at every call that would ask.
 const MAX_REMEMBERED_CHARS: usize = 2000;
 
 /// Where the owner gave an answer.
@@ -55,7 +55,8 @@ impl Services {
         Ok(grants.iter().find(may_ask).map(|grant| grant.revision))
     }
 
-    /// While the connections cannot be read, nothing is dropped, and no call gets as far as its approval.
+    /// Drops the requests whose grants have changed since they were made. While the connections cannot be read, nothing
+    /// is dropped, and no call gets as far as its approval.
     pub fn drop_overtaken_approvals(&self) {
         self.approvals.retain(|Request { action, revision, .. }| {
             match self.asking_revision(&action.connection, &action.workspace) {
@@ -105,7 +106,8 @@ impl Services {
         Ok(())
     }
 
-    /// It goes into the task of the call that asked, if that still takes calls, and otherwise into one of its own.
+    /// The answer goes into the task of the call that asked, if that still takes calls, and otherwise into a task of
+    /// its own.
     fn record_answer(&self, request: &Request, name: &str, record: &AnswerRecord<'_>) -> Result<(), HistoryError> {
         let root = &request.action.workspace;
         let workspace = self.workspaces.iter().find(|workspace| workspace.root() == root);

@@ -7,11 +7,13 @@ use parking_lot::MutexGuard;
 use super::Services;
 use crate::{activity::Ledger, platform};
 
+/// A smaller history is read quickly enough for the console's first page.
 const MIN_TASKS_TO_PREPARE: usize = 200;
+/// An owner who has signed in within this time counts as using the console.
 const CONSOLE_HABIT: Duration = Duration::from_hours(7 * 24);
 
 impl Services {
-    /// It holds up every other page of the console until it is dropped.
+    /// The guard holds up every other page of the console until it is dropped.
     pub fn ledger(&self) -> MutexGuard<'_, Ledger> {
         self.activity.ledger(&self.history, &self.timeline)
     }
@@ -21,7 +23,8 @@ impl Services {
         let _ = platform::create_private_file(&self.console_mark).and_then(|mark| mark.set_modified(SystemTime::now()));
     }
 
-    /// Preparing it reads every task and keeps a line for each call, which is wasted on an owner who never opens it.
+    /// Preparing the console reads every task and keeps a line for each call, which is wasted on an owner who never
+    /// opens it.
     pub fn is_console_in_use(&self) -> bool {
         let signed_in = self.console_mark.metadata().and_then(|mark| mark.modified());
         signed_in.is_ok_and(|time| time.elapsed().unwrap_or_default() < CONSOLE_HABIT)

@@ -40,13 +40,13 @@ impl Services {
         self.workspaces.with_ids().filter(|(_, workspace)| caller.may_use(workspace.root()))
     }
 
-    /// The workspace of a call that names none. It may have been removed: were it to pass to the next one, such a call
-    /// would suddenly work in another folder.
+    /// The workspace of a call that names none. A workspace stays the default after it has been removed, because such
+    /// calls would otherwise suddenly work in another folder.
     pub fn default_workspace_of(&self, caller: &Caller) -> usize {
         self.workspaces.ever_served().position(|workspace| caller.may_use(workspace.root())).unwrap_or_default()
     }
 
-    /// An entry that belongs to no workspace is the owner's business alone.
+    /// The OwnGit entries that a caller may use. One that belongs to no workspace is the owner's business alone.
     pub fn owngit_of(&self, caller: &Caller) -> impl Iterator<Item = &Integration> {
         self.owngit.iter().filter(|entry| match entry.workspace {
             Some(id) => caller.may_use(self.workspaces[id].root()),

@@ -48,7 +48,7 @@ fn path_of(entry: &Value, key: &str) -> Option<PathBuf> {
     std::path::absolute(expand_home(entry[key].as_str()?.as_ref())).ok()
 }
 
-/// Those of faulty entries too.
+/// The password and credential files that the config names. Those of a faulty entry are secret too.
 pub fn secret_files(config: &Config) -> impl Iterator<Item = PathBuf> {
     config.owngit.iter().flat_map(|entry| ["passwordFile", "credentialFile"].map(|key| path_of(entry, key))).flatten()
 }

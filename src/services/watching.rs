@@ -95,14 +95,14 @@ impl Services {
 
     /// Deletes the contents that no task and no workspace needs any more.
     pub fn collect(&self) {
-        let is_waiting =
+        let is_unconfigured =
             |operation: &Operation| self.workspaces.iter().all(|workspace| !operation.task.belongs_to(workspace.key()));
         // The baseline of a workspace that is not configured now may be all that is left of what a command destroyed.
         let waiting: Vec<_> = self
             .interrupted
             .lock()
             .iter()
-            .filter(|operation| is_waiting(operation))
+            .filter(|operation| is_unconfigured(operation))
             .filter_map(|operation| operation.task.workspace_key())
             .collect();
         let collected = self.store.collect(|| {

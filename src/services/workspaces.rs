@@ -8,7 +8,7 @@ use crate::{analysis::Index, hash::ContentHash, workspace::Workspace};
 
 #[derive(Clone, Default)]
 pub struct Workspaces {
-    /// By id. A root that leaves the config keeps its slot, and has it again if it comes back.
+    /// The index is the id. A root that leaves the config keeps its slot, and has it again if it comes back.
     slots: Vec<Slot>,
 }
 
@@ -53,7 +53,7 @@ impl Workspaces {
         (Self { slots }, ids)
     }
 
-    /// `None` also for one that has been removed.
+    /// Gives `None` for an unknown id, and for a workspace that has been removed.
     pub fn get(&self, id: usize) -> Option<&Workspace> {
         self.slots.get(id).filter(|slot| slot.is_configured).map(|slot| &slot.workspace)
     }
@@ -66,7 +66,7 @@ impl Workspaces {
         (0..self.slots.len()).filter_map(|id| Some((id, self.get(id)?)))
     }
 
-    /// In the order of their ids, with those that have been removed.
+    /// All workspaces in the order of their ids, including those that have been removed.
     pub fn ever_served(&self) -> impl Iterator<Item = &Workspace> {
         self.slots.iter().map(|slot| &slot.workspace)
     }
@@ -83,7 +83,7 @@ impl Workspaces {
         self.slots.iter().for_each(|slot| slot.index.free_if_idle());
     }
 
-    /// It is held through an undo.
+    /// The lock that an undo holds from its start to its end.
     pub fn undoing(&self, id: usize) -> &Mutex<()> {
         &self.slots[id].undoing
     }

@@ -104,7 +104,7 @@ impl Mentions {
         outside.any(|path| other.spell(&asked.root().join(path).to_string_lossy()).is_ok())
     }
 
-    /// Of nested workspaces, the innermost.
+    /// The caller's other workspace that has what the call could not find. Of nested ones, it gives the innermost.
     fn right_workspace(&self, services: &Services, caller: &Caller, error: &ToolError) -> Option<usize> {
         let asked = services.workspaces.get(self.workspace_id)?;
         let history = &services.history;

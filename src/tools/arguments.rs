@@ -44,7 +44,7 @@ pub enum Reading {
 }
 
 pub struct Arguments {
-    /// In declared order, with defaults.
+    /// The values in their declared order, with the defaults filled in.
     pub values: Map<String, Value>,
     pub ignored: Vec<String>,
 }
@@ -125,7 +125,7 @@ fn missing_key(tool: &str, name: &str, ignored: &[String]) -> ToolError {
     ToolError::invalid_argument(message)
 }
 
-/// `None` for a value that stands for no value.
+/// Gives `None` for a value that stands for no value.
 fn accept(parameter: &Parameter, value: Value, reading: Reading) -> Result<Option<Value>, ToolError> {
     let is_empty = value == "";
     if reading == Reading::Verbatim {
@@ -204,7 +204,7 @@ fn conform_members(rules: &Rules, members: Map<String, Value>) -> Result<Value, 
             Ok(value) => {
                 conforming.insert(name, value);
             }
-            // As at the top, an empty string stands for no value.
+            // As with the arguments themselves, an empty string that does not fit stands for no value.
             Err(_) if is_empty => {}
             Err(problem) => return Err(format!("has `{name}`, which {problem}")),
         }

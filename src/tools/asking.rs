@@ -23,13 +23,14 @@ use crate::{
 /// The owner is shown all of a call, and nobody reads more than this.
 const MAX_SHOWN_CHARS: usize = 200_000;
 const MAX_LOGGED_CHARS: usize = 2000;
-/// These only say how the call is answered, or are shown in a place of their own.
+/// The owner is not shown these among the arguments: each only says how the call is answered, or is shown in a place
+/// of its own.
 const UNLISTED_ARGUMENTS: [&str; 5] = ["workspace", "command", "wait_seconds", "wait_for", "unconfined"];
 
 /// A call that needs the owner's approval.
 pub struct Asking<'a> {
     pub tool: &'a Entry,
-    /// Its checked arguments.
+    /// The call's checked arguments.
     pub input: &'a Value,
     pub preview: Preview,
     pub task_id: Option<TaskId>,
@@ -46,7 +47,7 @@ impl Asking<'_> {
         let question = self.question(call)?;
         let connection = &question.action.connection;
         // A call that nobody waits for leaves the answer to its repeat. If it ran, the repeat would run a second time.
-        // So does one that was decided under settings which have changed since.
+        // A call that was decided under settings which have changed since leaves the answer to its repeat too.
         let still_matters = || {
             !self.has_left.is_cancelled()
                 && !services.is_superseded()

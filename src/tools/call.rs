@@ -72,7 +72,7 @@ pub struct Preview {
     pub command: String,
     pub has_terminal: bool,
     pub starts_language_servers: bool,
-    /// The server that it writes to.
+    /// The server that the call writes to.
     pub destination: Option<String>,
     /// How long the call waits for an answer.
     pub patience: Duration,
@@ -101,9 +101,9 @@ pub enum Clearance {
 /// How results are sent.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Format {
-    /// For programs.
+    /// Results are JSON, for programs.
     Json,
-    /// Plain text alone, for models.
+    /// Results are plain text alone, for models.
     Compact,
 }
 
@@ -117,7 +117,7 @@ pub struct Sender {
 
 pub struct Unrecordable {
     pub argument: &'static str,
-    /// Whether it has to be kept out of the history this time. A repeat of the call may find otherwise.
+    /// Whether the argument has to be kept out of the history this time. A repeat of the call may find otherwise.
     pub applies: bool,
 }
 
@@ -130,7 +130,7 @@ pub struct Call<'a> {
     /// Work that can stop early returns what it has by then.
     pub deadline: Instant,
     pub clearance: Clearance,
-    /// How long it took to get that.
+    /// How long it took to get the clearance.
     pub waited: Duration,
     pub operation: Option<Operation>,
     pub contexts: Vec<Context>,

@@ -27,8 +27,9 @@ use crate::{
 };
 
 const SHOWN_CALLS: usize = 3;
-/// Of one file's diff among others, and of one that was asked for by its path.
+/// The size of one file's diff among others.
 const DIFF_CHARS: usize = 6000;
+/// The size of the diff of a file that was asked for by its path.
 const WHOLE_DIFF_CHARS: usize = 36_000;
 
 /// The net file changes by tools and during commands, by path: who made them, and whether each is `undone` or has
@@ -82,7 +83,7 @@ pub struct Author {
     pub task_id: TaskId,
     pub operation_id: OperationId,
     pub time: String,
-    /// Its name; there is none for the owner's token.
+    /// The connection's name. There is none for the owner's token.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub connection: Option<String>,
 }
@@ -122,7 +123,7 @@ impl Tool for ListChanges {
             NetChange { diff, ..NetChange::new(call, name, run) }
         };
         let mut described = named.into_iter().skip(self.offset).take(self.limit).map(describe);
-        // One is always given, so that paging moves on.
+        // The first change is given however large it is, so that paging moves on.
         let mut changes = Vec::from_iter(described.next());
         let room = PAGE_CHARS.saturating_sub(budget::serialized_chars(&changes));
         changes.extend(budget::take_json(described, room));
@@ -193,7 +194,7 @@ impl Author {
     }
 }
 
-/// Masked, as every diff of the history is.
+/// The diff of a net change. It is masked, as every diff of the history is.
 fn diff(call: &Call<'_>, run: &Run, most_chars: usize) -> String {
     let [before, after] = [&run.change.before, &run.change.after].map(|side| side.as_ref().map(|side| &side.node));
     let mut diff = match (before.and_then(Node::mode), after.and_then(Node::mode)) {

@@ -46,7 +46,7 @@ pub struct Checked {
     problems: Vec<Problem>,
     total_problems: usize,
     unchecked_files: usize,
-    /// The first of them.
+    /// The first of the files that were not checked.
     unchecked: Vec<Unchecked>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     warnings: Vec<String>,
@@ -115,7 +115,7 @@ impl Tool for CheckCode {
     }
 }
 
-/// Of a folder, only the files that a server could check.
+/// The files at the given paths. Of a folder, it takes only those that a server could check.
 fn named_files(call: &Call<'_>, given: &[PathText], findings: &mut Findings) -> Result<Vec<WorkspacePath>, ToolError> {
     let mut paths = Vec::new();
     for path in given {
@@ -132,7 +132,7 @@ fn named_files(call: &Call<'_>, given: &[PathText], findings: &mut Findings) -> 
     Ok(paths)
 }
 
-/// The changed ones come first. A deleted file has importers too.
+/// The changed files come first. A deleted file is not checked, but its importers are.
 fn changed_files_and_importers(call: &Call<'_>, warnings: &mut Vec<String>) -> Result<Vec<WorkspacePath>, ToolError> {
     let changes = uncommitted(call, false).map_err(|mut error| {
         if error.is(ErrorCode::NotARepository) || error.is(ErrorCode::GitMissing) {

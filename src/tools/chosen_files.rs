@@ -4,8 +4,9 @@ use super::{call::Call, error::ToolError};
 use crate::workspace::{EntryKind, WalkOptions, WorkspacePath};
 
 pub struct ChangedFiles {
-    /// Sorted.
+    /// The paths are sorted.
     pub paths: Vec<WorkspacePath>,
+    /// How many changed paths are private or cross a link.
     pub excluded_paths: usize,
     pub not_compared: Vec<String>,
 }

@@ -37,7 +37,7 @@ const MET_THE_SANDBOX: [&str; 11] = [
     "sandbox-exec: ",
     "Device or resource busy",
 ];
-/// These count only beside a failure.
+/// These signs have other causes too, so they count only if the command did not succeed.
 const MAY_HAVE_MET_THE_SANDBOX: [&str; 16] = [
     "--offline",
     ".env: not found",

@@ -99,7 +99,7 @@ pub fn would_start(call: &Call<'_>, family: Family) -> bool {
 
 /// When a call that begins its work now has to stop waiting for servers.
 pub fn deadline(call: &Call<'_>) -> Instant {
-    // The time that the owner took to answer is gone from the reply's.
+    // The time that the owner took to answer counts against the wait, since the client has been waiting all along.
     let wait = call.services.language_servers.timing.wait;
     Instant::now() + wait.saturating_sub(call.waited).max(wait / 2)
 }

@@ -27,7 +27,7 @@ pub struct DiffPage {
     pub withheld_paths: Vec<String>,
     #[serde(skip_serializing_if = "crate::omit::is_zero")]
     withheld_omitted: usize,
-    /// What is left of that line has no sign, and could be anything.
+    /// The page starts inside a line. The rest of that line has no diff sign, so it is quoted like any other text.
     #[serde(skip)]
     starts_within_a_line: bool,
 }

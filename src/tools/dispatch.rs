@@ -30,7 +30,8 @@ use crate::{
 
 /// Web chats give up near 60 s, so nothing is waited for longer than this.
 const REPLY_TIME: Duration = Duration::from_secs(48);
-/// Calls that are under way at once. Past it a call is refused, since one in a queue would look like a hung server.
+/// The most calls that are under way at once. A further one is refused, since a call in a queue would look like a hung
+/// server.
 pub const MAX_CALLS: usize = 1024;
 const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(8);
 /// The arguments that say best what a call was about.
@@ -59,7 +60,8 @@ impl Dispatcher {
         Self { services, calls: TaskTracker::new() }
     }
 
-    /// For the calls that come after a change of the config. Shutting either down waits for the calls of both.
+    /// The dispatcher for the calls that come after a change of the config. Shutting down either of the two waits for
+    /// the calls of both.
     pub fn with_services(&self, services: Arc<Services>) -> Self {
         Self { services, calls: self.calls.clone() }
     }
@@ -83,7 +85,8 @@ impl Dispatcher {
             .filter(|tool| !matches!(policy::decide(&self.services, caller, tool, None), Decision::Refuse(_)))
     }
 
-    /// The call goes on to its end, and is recorded, even if the caller stops waiting, unless it still waits for the owner.
+    /// The call goes on to its end, and is recorded, even if the caller stops waiting, unless it still waits for the
+    /// owner.
     pub async fn call(
         &self,
         sender: Arc<Sender>,

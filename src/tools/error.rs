@@ -49,7 +49,7 @@ impl ToolError {
         self.code == code.as_str()
     }
 
-    /// Says which of a call's steps this is about, if it has several.
+    /// Adds which of a call's steps has failed, if the call has several.
     pub fn in_step(mut self, what: &str, index: usize, count: usize) -> Self {
         if count > 1 {
             self.message = format!("{what} {} of {count} failed, so none was made: {}", index + 1, self.message);

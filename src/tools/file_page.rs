@@ -47,7 +47,7 @@ struct TextFacts {
 #[derive(Serialize, JsonSchema)]
 struct DocumentFacts {
     format: Format,
-    /// Or slides, sheets or cells.
+    /// The number of pages, slides, sheets or cells.
     #[serde(skip_serializing_if = "crate::omit::is_zero")]
     total_pages: usize,
     #[serde(skip)]
@@ -57,7 +57,7 @@ struct DocumentFacts {
     location: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     row: Option<usize>,
-    /// The first names, if the lines start at the top and do not show them all.
+    /// The names of the first sheets. They are given if the lines start at the top and do not reach every sheet.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     sheets: Vec<String>,
     /// What the text lacks.
@@ -98,7 +98,7 @@ impl FilePage {
         }
     }
 
-    /// `page` is of the document's text.
+    /// `page` holds lines of the document's text.
     pub fn of_document(path: String, page: line_page::Page, Document { sha256, facts, .. }: &Document) -> Self {
         let parts = &facts.parts;
         let first_line = page.first_line;

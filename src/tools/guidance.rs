@@ -156,7 +156,7 @@ impl SkillList {
     }
 }
 
-/// Says nothing if there are none.
+/// Writes nothing if there are no skills and no warnings.
 impl Show for SkillList {
     fn show(&self, page: &mut Page) {
         if !self.skills.is_empty() {

@@ -23,9 +23,9 @@ const SHOWN_TESTS: usize = 100;
 const SHOWN_COMMANDS: usize = 30;
 const DEPENDENTS_CHARS: usize = 18_000;
 const TESTS_CHARS: usize = 10_000;
-/// For each of the other lists.
+/// The size of each list that has no limit of its own.
 const LIST_CHARS: usize = 4500;
-/// Both lists are ranked, and their ends say little.
+/// The compact text shows fewer dependents and tests, because both lists are ranked and their ends say little.
 const DEPENDENTS_IN_TEXT: usize = 40;
 const TESTS_IN_TEXT: usize = 10;
 

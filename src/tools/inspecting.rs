@@ -20,7 +20,7 @@ const SHOWN_IMPORTS: usize = 50;
 const FILES_CHARS: usize = 12_000;
 const SYMBOLS_CHARS: usize = 10_000;
 const IMPORTS_CHARS: usize = 9000;
-/// For each of the other lists.
+/// The size of each list that has no limit of its own.
 const LIST_CHARS: usize = 4500;
 const LIST_IS_CUT: &str = "There are more";
 const DEFAULT_LIMIT: usize = 100;
@@ -130,7 +130,7 @@ impl Show for Project {
             page.by_folder(self.files.iter().map(|file| (file.path.as_str(), String::new())));
             page.more(self.has_more, self.next_offset);
         }
-        // The lists that these are about are not in the text.
+        // A warning that a list is cut is left out, since the text does not show those lists.
         for warning in self.coverage.unusual_warnings().filter(|warning| !warning.starts_with(LIST_IS_CUT)) {
             page.warn(warning);
         }

@@ -4,7 +4,8 @@ use serde_json::{Map, Value};
 
 const MAX_LINES: i64 = 1000;
 
-/// Gives read_file's own arguments for them. One that would contradict those is left to be reported as ignored.
+/// Replaces the arguments of other readers with read_file's own. One that would contradict an argument of ours stays,
+/// and is later reported as ignored.
 pub fn respell(given: &mut Map<String, Value>) {
     given.retain(|_, value| !value.is_null());
     match number(given, "offset") {

@@ -12,7 +12,7 @@ use crate::{
     workspace::lines::{self, Scanned},
 };
 
-/// The text of a page, without its line numbers and escapes.
+/// The most text that a page holds, not counting its line numbers and escapes.
 const TEXT_CHARS: usize = 32_000;
 const MAX_LINE_CHARS: usize = 30_000;
 /// A longer line is minified code or data, and its start is enough to tell which.
@@ -34,8 +34,9 @@ pub struct Page {
     pub content: String,
     pub first_line: usize,
     pub next_line: usize,
-    /// With the empty line after a final newline, as onputer 0.3 counted.
+    /// This count includes the empty line after a final newline, as that of onputer 0.3 did.
     pub total_lines: usize,
+    /// This count leaves that empty line out.
     pub true_lines: usize,
     pub cuts: Vec<Cut>,
     pub sha256: ContentHash,

@@ -111,7 +111,7 @@ impl Tool for SearchCode {
     }
 }
 
-/// Without a server it goes by the name, and says why.
+/// Asks a language server. If none can help, it goes by the name, and a warning says why.
 fn look_up_at(
     call: &Call<'_>,
     at: &At<'_>,

@@ -50,7 +50,7 @@ enum Action {
 
 #[derive(Serialize, JsonSchema)]
 pub struct Managed {
-    /// False if all was as asked already.
+    /// This is false if all was as asked already.
     applied: bool,
     operations: Vec<Done>,
     #[serde(skip_serializing_if = "crate::omit::is_zero")]
@@ -65,10 +65,10 @@ struct Done {
     path: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     to: Option<String>,
-    /// How many a folder held.
+    /// How many files the folder held, if the path is a folder.
     #[serde(skip_serializing_if = "Option::is_none")]
     files: Option<usize>,
-    /// Of a single file that is now at `to`.
+    /// The hash of the file that is now at `to`, if a single file was moved or copied.
     #[serde(skip_serializing_if = "Option::is_none")]
     sha256: Option<ContentHash>,
 }
@@ -91,7 +91,8 @@ impl Tool for ManageFiles {
         }
         let plan = arrangement.into_plan();
         let applied = !plan.changes.is_empty();
-        // What a folder holds is known only once it has been read, so the lock comes after. The commit checks each file again.
+        // What a folder holds is known only once it has been read, so the lock comes after that. The commit checks each
+        // file again.
         let paths = plan.changes.iter().flat_map(Change::sides).map(|side| &side.path);
         let writer = call.workspace.lock(&services.locks, paths);
         let mut warnings = review(call.workspace, &plan)?;

@@ -49,7 +49,7 @@ pub struct Opened {
     open_tasks: Vec<OpenTask>,
     #[serde(skip_serializing_if = "crate::omit::is_zero")]
     open_tasks_omitted: usize,
-    /// The caller's, each with its id.
+    /// The names of the caller's other workspaces, each after its id.
     #[serde(skip)]
     other_workspaces: Vec<String>,
     #[serde(skip)]

@@ -1,8 +1,8 @@
 //! The plain text of a result on the compact route.
 //!
 //! The first character of a line says whose it is, and other people's text never gets to choose it. Ours are `#` for a
-//! heading, `!` for a warning or a cut, `>` for the way to go on, and a plain word. Theirs follows a line number, a bar,
-//! a space or a diff's sign, and can break no line, since its control characters are shown as escapes.
+//! heading, `!` for a warning or a cut, `>` for the way to go on, and a plain word. Theirs follows a line number, a
+//! bar, a space or a diff's sign, and can break no line, since its control characters are shown as escapes.
 
 use std::{collections::BTreeMap, fmt::Display};
 
@@ -18,10 +18,11 @@ use crate::{
 
 const ID_DIGITS: usize = 8;
 const HASH_DIGITS: usize = 12;
-/// The rest of the 50,000 is for the pipeline's own notes.
+/// The rest of a reply's 50,000 characters is for the pipeline's own notes.
 const MAX_CHARS: usize = 47_000;
-/// For the two warnings that may be added last.
+/// The room for the two warnings that `finish` may add.
 const CLOSING_CHARS: usize = 200;
+/// The room for those of our own lines that are kept from the part which is cut off.
 const RESCUED_CHARS: usize = 2000;
 
 /// Implemented by each tool's result, beside the tool.
@@ -45,17 +46,17 @@ pub fn short_hash(hash: ContentHash) -> String {
     first_chars(&hash.to_string(), HASH_DIGITS).to_owned()
 }
 
-/// To the minute, which `since` takes too.
+/// A time to the minute, in a form that `since` accepts.
 pub fn short_time(time: Time) -> String {
     time.0.strftime("%Y-%m-%dT%H:%MZ").to_string()
 }
 
-/// As `3 files`.
+/// A number with its noun, as in `3 files`.
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
-/// A name for a list with commas.
+/// A name as it can stand in a list with commas: quoted if it would otherwise be unclear where it ends.
 pub fn listable(name: &str) -> String {
     if name.contains([',', '"']) || name.trim() != name { format!("{name:?}") } else { name.to_owned() }
 }
@@ -79,7 +80,7 @@ impl Page {
         page.finish(MAX_CHARS)
     }
 
-    /// To add to a text that is finished.
+    /// A page that goes on after a finished text.
     pub fn after(text: String) -> Self {
         Self { text: if text.is_empty() { text } else { text + "\n" }, ..Self::default() }
     }
@@ -122,7 +123,7 @@ impl Page {
         self.text.extend([mark, &shown, "\n"]);
     }
 
-    /// It must start with a word of ours.
+    /// The text must start with a word of ours, since nothing else marks the line as ours.
     pub fn line(&mut self, text: impl Display) {
         self.push("", &text.to_string());
     }
@@ -183,7 +184,7 @@ impl Page {
         }
     }
 
-    /// Other people's text.
+    /// Writes other people's text, with a bar before each line.
     pub fn quote(&mut self, text: &str) {
         for line in text.lines() {
             self.push(if line.is_empty() { "|" } else { "| " }, line);

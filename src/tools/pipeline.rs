@@ -140,7 +140,7 @@ impl<'a> Pipeline<'a> {
         let began = Instant::now();
         call.clearance = self.clear(&call, &common, &input, &*job)?;
         call.waited = began.elapsed();
-        // Its time starts only now, however long the decision took.
+        // The call's time starts only now, however long the decision took.
         call.deadline = Instant::now() + WORK_TIME;
         self.services.settle();
         match self.record_request(&call, &common, input, &*job)? {
@@ -223,7 +223,7 @@ impl<'a> Pipeline<'a> {
         Ok(Clearance::Approved)
     }
 
-    /// `None` if the call goes unrecorded.
+    /// Gives `None` if the call goes unrecorded.
     fn record_request(
         &mut self,
         call: &Call<'_>,

@@ -37,9 +37,9 @@ impl Intent<'_> {
 
 pub enum Decision {
     Allow,
-    /// Only inside this.
+    /// The call may run, but only inside this confinement.
     Confine(Arc<Confinement>),
-    /// Only if the owner approves. The reason follows "because", and is for both the owner and the model.
+    /// The call may run if the owner approves. The reason follows "because", and is for both the owner and the model.
     Ask(Phrase),
     Refuse(String),
 }

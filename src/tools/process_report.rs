@@ -46,7 +46,7 @@ pub struct ProcessReport {
     tail: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     total_bytes: Option<u64>,
-    /// Given only if `output` does not show it.
+    /// What `wait_for` matched. It is given only if `output` does not show it.
     #[serde(skip_serializing_if = "Option::is_none")]
     matched: Option<String>,
     #[serde(skip_serializing_if = "crate::omit::is_false")]
@@ -81,7 +81,7 @@ enum Identity {
 }
 
 impl ProcessReport {
-    /// The wait comes first, so that a finished state comes with all of the output.
+    /// The output is read only after the wait, so that a finished state comes with all of it.
     pub fn new(task: &Task, process_id: ProcessId, waited: Waited, offset: u64) -> Result<Self, HistoryError> {
         let Waited { live, returned, matched } = waited;
         let record = task.process(process_id)?;
@@ -261,7 +261,7 @@ impl ProcessReport {
     }
 }
 
-/// Says nothing if nothing has changed.
+/// Writes nothing if nothing has changed.
 impl Show for CommandChanges {
     fn show(&self, page: &mut Page) {
         for status in [Status::Modified, Status::Added, Status::Deleted] {

@@ -52,7 +52,7 @@ impl Search {
         self.peek("")
     }
 
-    /// As `take`, for text that may yet be replaced.
+    /// Searches as `take` does, but keeps nothing of the text, since that may yet be redrawn.
     pub fn peek(&self, unfinished: &str) -> Option<String> {
         let mut text = format!("{}{unfinished}", self.window);
         let mut echoes = self.echoes.clone();

@@ -19,7 +19,7 @@ use crate::{
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 /// A program that has shown a prompt, and then nothing for this long, probably waits for input.
 const QUIET_AT_PROMPT: Duration = Duration::from_millis(400);
-/// For a program that takes input without a prompt, as cat does.
+/// A program that takes input without a prompt, as cat does, has to be silent for this long.
 const QUIET_WITHOUT_PROMPT: Duration = Duration::from_secs(2);
 const PIECE_BYTES: u64 = 64 * 1024;
 
@@ -47,7 +47,7 @@ pub struct Wait<'a> {
     /// Where in the output the next thing to search is.
     pub position: u64,
     pub patience: Duration,
-    /// Given if the wait is for the answer to some input.
+    /// What was typed, if the wait is for the answer to it.
     pub typed: Option<&'a Typed>,
 }
 
@@ -148,7 +148,8 @@ impl Wait<'_> {
         screen.lines().filter(|line| !before.lines().any(|old| old == *line)).collect::<Vec<_>>().join("\n")
     }
 
-    /// A costly pattern may not get through all of it, but even a call that does not wait has a second for that.
+    /// Searches the stored output up to `end`. A costly pattern may not get through all of it by the deadline, but even
+    /// a call that does not wait is given one second.
     fn search_stored(
         &mut self,
         search: &mut Search,

@@ -113,7 +113,7 @@ impl Tool for RunCommand {
         if let Clearance::Sandboxed(confinement) = mem::replace(&mut call.clearance, Clearance::Own) {
             launch = launch.confined(confinement);
         }
-        // This gets ready while the request is being made durable.
+        // The launch gets ready while the request is being made durable.
         let standby = launch.stand_by();
         let timeout = seconds(self.timeout_seconds);
         let start = |Launching { process_id: id, observer, .. }| {
@@ -229,7 +229,7 @@ impl Tool for WriteProcess {
     }
 }
 
-/// Enough for a command that ignores the first signal.
+/// This is long enough to end a command that ignores the first signal.
 const STOP_SECONDS: usize = 10;
 
 /// End a command and everything it started.

@@ -27,7 +27,8 @@ use crate::{
 
 const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 const MAX_LINES: usize = 1000;
-/// What a file of several leaves for each that follows it: enough for its first lines, or its error.
+/// When several files are read, each leaves this much room for every file after it, which is enough for that file's
+/// first lines or its error.
 const RESERVED_CHARS: usize = 1000;
 
 /// Read numbered lines of files, 200 by default, with the sha256 that edits need. The "N: " prefix is not part of the
@@ -136,7 +137,7 @@ impl ReadFile {
         attempts
     }
 
-    /// Also takes the lines off the end of a path such as `a.py:40-90`.
+    /// Gives the path to read and the lines that are wanted of it. A path such as `a.py:40-90` names its own lines.
     fn wanted(&self, workspace: &Workspace, given: &PathText, room: usize) -> (PathText, Wanted) {
         let start_column = self.start_column.unwrap_or(1);
         let mut selection = Selection { start_line: self.start_line, start_column, max_lines: self.max_lines, room };
@@ -251,7 +252,7 @@ fn extension(path: &WorkspacePath) -> &str {
     stem_and_extension(path.as_str()).1
 }
 
-/// Leaves the file at its start.
+/// Reads the first bytes, which tell the kind of a file, and goes back to its start.
 fn read_start(mut file: impl Read + Seek) -> io::Result<Vec<u8>> {
     let mut start = Vec::with_capacity(SAMPLE_BYTES);
     file.by_ref().take(SAMPLE_BYTES as u64).read_to_end(&mut start)?;

@@ -68,7 +68,8 @@ pub static TOOLS: LazyLock<Vec<Entry>> = LazyLock::new(|| {
     ]
 });
 
-/// Apart, so that a server without OwnGit never builds them. The daemon and OwnGit's stdio server both offer these.
+/// The daemon and OwnGit's stdio server both offer these tools. They are listed apart, so that a server without OwnGit
+/// never builds them.
 pub static OWNGIT_TOOLS: LazyLock<Vec<OwnGitEntry>> = LazyLock::new(|| {
     vec![
         OwnGitEntry::of::<ops::RepositoryList>(),
@@ -146,7 +147,7 @@ impl Entry {
 
 pub struct OwnGitEntry {
     pub entry: Entry,
-    /// Without the parameters that only the daemon has a use for.
+    /// The signature without the parameters that only the daemon has a use for.
     pub bare_signature: fn() -> Signature,
     pub parse_work: fn(&Value) -> Result<Work, ToolError>,
 }

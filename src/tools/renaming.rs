@@ -182,7 +182,8 @@ impl RenameSymbol {
     }
 }
 
-/// Gives the number of those that are not listed too.
+/// Lists the first places that keep the old name, those in code before those in prose, and says how many more there
+/// are.
 fn list_left(
     call: &Call<'_>,
     server: &Conversation<'_>,

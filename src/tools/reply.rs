@@ -30,7 +30,7 @@ pub struct Outcome {
 /// What a tool gave.
 pub struct Product {
     pub json: Value,
-    /// For the compact route. It is made only if this call, or a repeat of it, may need it.
+    /// The text for the compact route. It is made only if this call, or a repeat of it, may need it.
     pub text: Option<String>,
     pub image: Option<Image>,
     /// The tool's own result type. A replay has none.
@@ -125,7 +125,8 @@ fn with_notes(mut result: Value, notes: &Notes) -> Value {
     result
 }
 
-/// Each tool pages its own result. This is for what none of them foresees, such as a path of control characters.
+/// Cuts a result down to the limit. Each tool pages its own result, so this is only for what none of them foresees,
+/// such as a path of control characters.
 pub fn bound(result: &mut Value) {
     if most_chars(result) <= MAX_RESULT_CHARS - NOTES_CHARS {
         return;

@@ -39,7 +39,8 @@ fn flatten(schema: &mut Schema) {
     });
 }
 
-/// Without the limits that no sensible value meets and the defaults that go without saying. All are still checked.
+/// The schema for the compact route. It lacks the limits that no sensible value meets and the defaults that go without
+/// saying, though all of them still apply.
 pub fn for_models(schema: &Map<String, Value>) -> Map<String, Value> {
     let mut lean = Map::new();
     for (keyword, value) in schema {
@@ -79,7 +80,7 @@ impl Deref for PathText {
 }
 
 impl PathText {
-    /// For a result, where paths have `/` on every system.
+    /// The path as a result repeats it, with `/` on every system.
     pub fn echo(&self) -> String {
         if cfg!(windows) { self.replace('\\', "/") } else { self.0.clone() }
     }

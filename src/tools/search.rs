@@ -81,7 +81,7 @@ pub struct Matches {
     has_more: bool,
     next_offset: usize,
     scan_truncated: bool,
-    /// Given in mode "files".
+    /// The totals are given only in mode "files".
     #[serde(flatten)]
     totals: Option<Totals>,
     #[serde(flatten)]
@@ -111,7 +111,7 @@ struct Match {
     location: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     row: Option<usize>,
-    /// Of its matching lines.
+    /// How many lines of the file match.
     #[serde(skip_serializing_if = "Option::is_none")]
     count: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]

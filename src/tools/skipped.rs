@@ -30,7 +30,7 @@ pub struct Skipped {
     skipped_paths: Vec<String>,
     #[serde(skip_serializing_if = "crate::omit::is_zero")]
     skipped_paths_omitted: usize,
-    /// Those that time ran out for.
+    /// The documents that were not read because time ran out.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     unread_documents: Vec<String>,
     #[serde(skip_serializing_if = "crate::omit::is_zero")]
@@ -38,7 +38,7 @@ pub struct Skipped {
 }
 
 impl Skipped {
-    /// Also gives a hint for each reason that an argument can overcome.
+    /// Sums up the skipped files, and gives a hint for each reason that the caller can overcome.
     pub fn report(mut files: Vec<(String, ErrorCode)>) -> (Self, Vec<&'static str>) {
         let unread: Vec<_> = files.extract_if(.., |(_, reason)| *reason == ErrorCode::OutOfTime).collect();
         let named = unread.iter().take(MAX_NAMED_PATHS).map(|(path, _)| path.clone());
@@ -47,7 +47,7 @@ impl Skipped {
         let skipped_files = files.len();
         files.retain(|(path, reason)| *reason != ErrorCode::BinaryFile || !is_wordless(path));
         for (path, reason) in &mut files {
-            // read_file says the same of it, and no encoding would help.
+            // A binary file under a document's name counts as damaged, as in read_file. No encoding would help.
             if *reason == ErrorCode::BinaryFile && is_document_extension(stem_and_extension(path).1) {
                 *reason = ErrorCode::DamagedFile;
             }

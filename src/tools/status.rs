@@ -32,7 +32,7 @@ pub struct Status {
     history_retention_days: u32,
     read_only: bool,
     access: Level,
-    /// Given if the caller may run commands. It is used only for guarded access.
+    /// This is given if the caller may run commands, although the sandbox is used only for guarded access.
     #[serde(skip_serializing_if = "Option::is_none")]
     sandbox: Option<SandboxStatus>,
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -29,14 +29,14 @@ pub struct ListedCall {
     outcome: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     process_id: Option<ProcessId>,
-    /// The events name these too.
+    /// The JSON leaves the artifacts out, since its events name them.
     #[serde(skip)]
     artifacts: Vec<(&'static str, ArtifactId)>,
     #[serde(skip)]
     connection: Option<String>,
 }
 
-/// `None` for a large artifact.
+/// The JSON that an artifact holds, or `None` if the artifact is large or cannot be read.
 pub fn small_json(task: &Task, id: ArtifactId) -> Option<Value> {
     serde_json::from_str(&task.read_artifact(id, 0, MAX_SUBJECT_SOURCE_BYTES).ok()?.content).ok()
 }

@@ -23,8 +23,9 @@ use crate::{
     id::{ArtifactId, TaskId},
 };
 
-/// For each of a summary's two lists.
+/// The size of each of a summary's two lists, where many tasks are listed.
 const LISTED_SUMMARY_CHARS: usize = 1000;
+/// The size of each of those lists where one task is shown.
 const SUMMARY_CHARS: usize = 10_000;
 const CALLS_CHARS: usize = 10_000;
 const CONNECTIONS_CHARS: usize = 3000;
@@ -71,7 +72,7 @@ fn add_count(text: &mut String, number: usize, noun: &str) {
     }
 }
 
-/// What finish_task gives. Its caller has just written the report.
+/// This is all that finish_task shows. The report is left out, since the caller has just written it.
 impl Show for Summary {
     fn show(&self, page: &mut Page) {
         page.line(format!("task {}", headline(self)));
@@ -252,7 +253,7 @@ pub struct ReadTask {
 pub struct TaskPage {
     #[serde(flatten)]
     summary: Summary,
-    /// Those that the events belong to.
+    /// The calls that the events belong to.
     calls: Vec<ListedCall>,
     events: Vec<Value>,
     /// By operation id, or by the task's id for its opening. A call that is not here came with the owner's token.

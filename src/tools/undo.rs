@@ -52,7 +52,7 @@ pub struct UndoChanges {
 /// What only the console can ask for. It is recorded with the other arguments.
 #[derive(Default, PartialEq, Serialize)]
 pub struct OwnersChoice {
-    /// In place of a target.
+    /// The calls to take back, in place of a target.
     pub calls: Option<Vec<CallId>>,
     /// `paths` stand for their files, under whatever names.
     pub follows_moves: bool,

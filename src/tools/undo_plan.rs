@@ -22,15 +22,15 @@ use crate::{
     workspace::{FileError, ReadOnlyFiles, Writer},
 };
 
-/// Of a plan's digest. It guards against a change, not against an attacker.
+/// How much of a plan's digest is given. It guards against a change, not against an attacker, so a part is enough.
 const PLAN_CHARS: usize = 16;
 
 pub struct Prepared {
     pub planned: Planned,
-    /// It differs if the undo would do anything else.
+    /// The digest differs if the undo would do anything else.
     pub digest: String,
     pub cautions: Vec<Caution>,
-    /// It applies only if the plan is empty.
+    /// Why no file changes. It means something only if the plan is empty.
     pub idleness: Idleness,
     /// The files whose conflicts were skipped.
     pub left_out: BTreeSet<String>,
@@ -101,7 +101,7 @@ impl UndoChanges {
         go_on(Prepared { planned, digest, cautions, idleness, left_out: request.left_out }, writer)
     }
 
-    /// `None` for an undo back to a moment, or of chosen calls.
+    /// The task that the undo is about. An undo back to a moment, or of chosen calls, has none.
     fn target(&self, call: &Call<'_>) -> Result<Option<Arc<Task>>, ToolError> {
         let history = &call.services.history;
         let key = call.workspace.key();
@@ -160,7 +160,7 @@ fn check(call: &Call<'_>, selection: &Selection) -> Result<(), ToolError> {
         );
         return Err(ToolError::new(ErrorCode::NotPermitted, message));
     }
-    // It is not made here, since its drive may only be away.
+    // A missing root is not made again here, since its drive may only be away.
     if !selection.heads.is_empty() && !call.workspace.root().exists() {
         let advice = "if its drive is away, ask the user to connect it; if it was deleted, make that folder again; then repeat the undo".to_owned();
         return Err(FileError::NotFound { path: call.workspace.root().display().to_string(), advice }.into());

@@ -29,7 +29,7 @@ pub enum Idleness {
     NothingRecorded,
 }
 
-/// A text in one is a brief list of paths.
+/// Something that the caller should know about an undo. Where a variant holds a text, that is a brief list of paths.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
 pub enum Caution {
     #[error(

@@ -63,7 +63,7 @@ fn traits(plan: &Plan, side: &Side<WorkspacePath>, charset: Option<Charset>) -> 
     let bytes = Node::bytes(Some(&side.node), &plan.contents).unwrap_or_default();
     let Ok(text) = Text::decode(&bytes, charset) else { return Traits::default() };
     let name = side.path.as_str().to_ascii_lowercase();
-    // Without a mark, it reads a script in the system's code page.
+    // Windows PowerShell reads a script without a BOM in the system's code page.
     let is_unmarked_utf8 = text.charset == Charset::default() && !text.has_bom;
     let is_script = POWERSHELL_ENDINGS.iter().any(|ending| name.ends_with(ending));
     Traits {
