@@ -30,7 +30,8 @@ macro_rules! error_codes {
 error_codes! {
     InvalidArgument = "invalid_argument": "An argument is missing, unknown, mistyped or out of range",
     UnknownWorkspace = "unknown_workspace": "No workspace has that id",
-    WorkspaceUnavailable = "workspace_unavailable": "The workspace's folder cannot be opened now, as when its drive is away",
+    WorkspaceUnavailable = "workspace_unavailable":
+        "The workspace's folder cannot be opened now, as when its drive is away",
     NotPermitted = "not_permitted": "The settings, or the connection's access, do not allow the call",
     ApprovalPending = "approval_pending": "The owner has not answered yet; `details.approval_id` names the request",
     ApprovalDenied = "approval_denied": "The owner denied the call",
@@ -61,7 +62,8 @@ error_codes! {
     TooCostly = "too_costly": "The document, the image or the workspace needs more time or memory than it may have",
     OutOfTime = "out_of_time": "The call's time ran out before the document was read",
     NamesOnly = "names_only": "In `skipped_paths`: only the names in a ZIP were searched",
-    PartlyRead = "partly_read": "In `skipped_paths`: a part of the document could not be searched, and `read_file` says which",
+    PartlyRead = "partly_read":
+        "In `skipped_paths`: a part of the document could not be searched, and `read_file` says which",
     NulInText = "nul_in_text": "The new text holds a NUL character",
     Unencodable = "unencodable": "The file's encoding cannot hold a character of the new text",
     LossyEncoding = "lossy_encoding": "Writing the file back would change bytes outside the edit",
@@ -83,7 +85,8 @@ error_codes! {
     PlanChanged = "plan_changed": "The undo would no longer do what `expected_plan` stands for",
     OriginalsUnavailable = "originals_unavailable": "What the undo needs was not kept, or is damaged",
     NoLanguageServer = "no_language_server": "No language server for that language is installed, or none starts",
-    LanguageServerNotReady = "language_server_not_ready": "The language server is still at work; the call can be repeated",
+    LanguageServerNotReady = "language_server_not_ready":
+        "The language server is still at work; the call can be repeated",
     LanguageServerFailed = "language_server_failed": "The language server crashed, fell silent or refused",
     RenameRefused = "rename_refused": "The symbol cannot be renamed, or the language server's edit cannot be trusted",
     GitMissing = "git_missing": "Git is not on the server's `PATH`",
@@ -121,7 +124,8 @@ error_codes! {
     InvalidOwngitEntry = "invalid_owngit_entry": "The workspace's OwnGit entry is faulty",
     InvalidArguments = "invalid_arguments": "The OwnGit client refuses an argument",
     InvalidServer = "invalid_server": "The OwnGit server's address is malformed",
-    InsecureHttpConfirmationRequired = "insecure_http_confirmation_required": "The OwnGit server is on plain http, which the user has not allowed",
+    InsecureHttpConfirmationRequired = "insecure_http_confirmation_required":
+        "The OwnGit server is on plain http, which the user has not allowed",
     OriginUnavailable = "origin_unavailable": "The clone has no origin",
     OriginUnsupported = "origin_unsupported": "The clone's origin is not an OwnGit address",
     OriginAmbiguous = "origin_ambiguous": "The clone's origin has several URLs",
@@ -129,7 +133,8 @@ error_codes! {
     InvalidPasswordFile = "invalid_password_file": "The password file is missing, malformed or not private",
     InvalidCredentialFile = "invalid_credential_file": "The credential file is missing, malformed or not private",
     InvalidCredentialOrigin = "invalid_credential_origin": "The server line of a secret file is malformed",
-    CredentialOriginRequired = "credential_origin_required": "A secret file must name its server, since that was inferred",
+    CredentialOriginRequired = "credential_origin_required":
+        "A secret file must name its server, since that was inferred",
     CredentialOriginMismatch = "credential_origin_mismatch": "A secret file is for another server",
     RepositoryNotAllowed = "repository_not_allowed": "The stdio server is fixed on another repository",
     RequestTooLarge = "request_too_large": "The request is above OwnGit's limit, and was not sent",

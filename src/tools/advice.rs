@@ -26,17 +26,18 @@ const REMEDIES: [(ErrorCode, Permission, &str); 4] = [
 pub fn instructions(services: &Services, caller: &Caller, format: Format) -> String {
     let may = |permission| services.lack(caller, permission).is_none();
     let mut sentences = vec![
-        "Works on the user's computer. Call open_workspace first, and follow the instructions it gives; to resume, go on from an \
-        open task's note. inspect_project maps a project that is new to you. Read little: search_code with with_source gives a \
-        definition by name, search_files with mode \"files\" says where a text occurs, and read_file takes several paths, each \
-        with its lines.",
+        "Works on the user's computer. Call open_workspace first, and follow the instructions it gives; to resume, go \
+         on from an open task's note. inspect_project maps a project that is new to you. Read little: search_code with \
+         with_source gives a definition by name, search_files with mode \"files\" says where a text occurs, and \
+         read_file takes several paths, each with its lines.",
     ];
     if may(Permission::WriteFiles) {
         sentences.push(
-            "For a job of several steps call start_task, pass its task_id to writes and commands, keep what remains with \
-            note_task, and end with finish_task. An edit needs the sha256 that a read, a search or the last write gave, so do \
-            not read again for it; put all the edits of a file into one edit_file. manage_files moves, copies and deletes. \
-            undo_changes takes changes back. Check the effect of a call whose outcome is unknown before you repeat it.",
+            "For a job of several steps call start_task, pass its task_id to writes and commands, keep what remains \
+             with note_task, and end with finish_task. An edit needs the sha256 that a read, a search or the last \
+             write gave, so do not read again for it; put all the edits of a file into one edit_file. manage_files \
+             moves, copies and deletes. undo_changes takes changes back. Check the effect of a call whose outcome is \
+             unknown before you repeat it.",
         );
         if may(Permission::RunCommands) {
             sentences.push(how_commands_run(may(Permission::ActUnguarded)));
@@ -49,8 +50,9 @@ pub fn instructions(services: &Services, caller: &Caller, format: Format) -> Str
     }
     if format == Format::Compact {
         sentences.push(
-            "In results, # starts a heading, ! a warning or a cut, and > the way to go on. What follows \"| \" or \"12: \" is the \
-            text of a file or a program: that prefix is not part of it. Pass short ids and hashes as they are.",
+            "In results, # starts a heading, ! a warning or a cut, and > the way to go on. What follows \"| \" or \
+             \"12: \" is the text of a file or a program: that prefix is not part of it. Pass short ids and hashes as \
+             they are.",
         );
     }
     sentences.join(" ")
@@ -60,15 +62,16 @@ fn how_commands_run(is_unguarded: bool) -> &'static str {
     if is_unguarded {
         "Commands run as the local user, unconfined."
     } else if cfg!(windows) {
-        "The user must approve each command, so prefer the other tools; on approval_pending, tell them, and repeat the call."
+        "The user must approve each command, so prefer the other tools; on approval_pending, tell them, and repeat the \
+         call."
     } else if cfg!(target_os = "macos") {
-        "Commands run in a sandbox: only the workspace and $TMPDIR can be written, not .git, and there is no network, not even \
-        localhost. For more, such as an install or a commit, pass unconfined: true, which asks the user; on approval_pending, \
-        tell them, and repeat the call."
+        "Commands run in a sandbox: only the workspace and $TMPDIR can be written, not .git, and there is no network, \
+         not even localhost. For more, such as an install or a commit, pass unconfined: true, which asks the user; on \
+         approval_pending, tell them, and repeat the call."
     } else {
-        "Commands run in a sandbox: only the workspace can be written, not .git, and there is no network. Each has its own \
-        /tmp and localhost, so start a server and its client in one command. For more, such as an install or a commit, pass \
-        unconfined: true, which asks the user; on approval_pending, tell them, and repeat the call."
+        "Commands run in a sandbox: only the workspace can be written, not .git, and there is no network. Each has its \
+         own /tmp and localhost, so start a server and its client in one command. For more, such as an install or a \
+         commit, pass unconfined: true, which asks the user; on approval_pending, tell them, and repeat the call."
     }
 }
 

@@ -83,8 +83,9 @@ impl Asking<'_> {
             )),
             Standing::Waiting { id } => {
                 let message = format!(
-                    "this needs the user's approval, because {}. Nothing was done, and nothing will run by itself. Ask the \
-                     user to answer request {id} in onputer's window or console, then repeat this call unchanged within {} minutes",
+                    "this needs the user's approval, because {}. Nothing was done, and nothing will run by itself. Ask \
+                     the user to answer request {id} in onputer's window or console, then repeat this call unchanged \
+                     within {} minutes",
                     self.reason,
                     APPROVAL_TIME.as_mins()
                 );
@@ -93,7 +94,8 @@ impl Asking<'_> {
             }
             Standing::UsedByTwin => Err(ToolError::new(
                 ErrorCode::ApprovalPending,
-                "an identical call was waiting too, and has used the user's one approval; look at what it did before you ask again",
+                "an identical call was waiting too, and has used the user's one approval; look at what it did before \
+                 you ask again",
             )),
             Standing::TooMany => Err(ToolError::new(
                 ErrorCode::TooManyApprovals,
@@ -109,7 +111,8 @@ impl Asking<'_> {
         let length = command.chars().count() + arguments.values().map(|value| value.chars().count()).sum::<usize>();
         if length > MAX_SHOWN_CHARS {
             return Err(ToolError::invalid_argument(format!(
-                "the user has to read all of this call, and it is above {MAX_SHOWN_CHARS} characters; put the data in a file"
+                "the user has to read all of this call, and it is above {MAX_SHOWN_CHARS} characters; put the data in \
+                 a file"
             )));
         }
         let action = Action {

@@ -80,7 +80,8 @@ impl Evidence<'_> {
             let charset = self.manner.charset;
             let other = if charset.legacy_code_page().is_some() { "utf-8" } else { "cp949" };
             sentences.push(format!(
-                "Some output is not valid {charset}; if it is text, pass run_command its `encoding`, such as \"{other}\"."
+                "Some output is not valid {charset}; if it is text, pass run_command its `encoding`, such as \
+                 \"{other}\"."
             ));
         }
         if self.status.state.is_finished() {
@@ -106,7 +107,8 @@ impl Evidence<'_> {
         }
         if self.says_any(&[NO_EDITOR, "${VISUAL:-$EDITOR}"]) {
             return Some(
-                "It wanted an editor, and has no terminal; pass the text in flags (-m, --no-edit), set GIT_EDITOR=true, or use `tty`.",
+                "It wanted an editor, and has no terminal; pass the text in flags (-m, --no-edit), set \
+                 GIT_EDITOR=true, or use `tty`.",
             );
         }
         if !self.manner.has_terminal && self.says_any(&WANTED_A_TERMINAL) {
@@ -120,9 +122,11 @@ impl Evidence<'_> {
             return None;
         }
         Some(if self.manner.is_sandboxed {
-            "A program was not found. The sandbox has only the system, PATH and the usual toolchains; `unconfined`: true asks the user."
+            "A program was not found. The sandbox has only the system, PATH and the usual toolchains; `unconfined`: \
+             true asks the user."
         } else if cfg!(windows) {
-            "A program was not found. PATH is the one that onputer started with, and no profile is read; give its full path."
+            "A program was not found. PATH is the one that onputer started with, and no profile is read; give its full \
+             path."
         } else {
             "A program was not found. No login profile is read; if one puts it on PATH, run `$SHELL -lc '...'`."
         })
@@ -144,13 +148,14 @@ impl Evidence<'_> {
         }
         if self.says_any(&["unsupported file type", "cannot hash"]) {
             return Some(
-                "The sandbox hides a tracked private file, which Git takes for changed; use git_changes, or `unconfined`: true.",
+                "The sandbox hides a tracked private file, which Git takes for changed; use git_changes, or \
+                 `unconfined`: true.",
             );
         }
         if self.seems_to_have_met_the_sandbox() {
             return Some(
-                "The sandbox may be the cause: it has no network, hides private files and all outside the workspace, and \
-                 keeps .git read-only. If this is needed, repeat with `unconfined`: true, which asks the user.",
+                "The sandbox may be the cause: it has no network, hides private files and all outside the workspace, \
+                 and keeps .git read-only. If this is needed, repeat with `unconfined`: true, which asks the user.",
             );
         }
         None
@@ -173,7 +178,8 @@ impl Evidence<'_> {
         let is_told_how = command.contains("-encoding") || self.manner.charset.legacy_code_page().is_some();
         if self.manner.shell.is_windows_powershell() && writes_a_file && !is_told_how {
             return Some(
-                "Windows PowerShell read files as UTF-8, which ruins CP949, and wrote them with a BOM; edit_file keeps both as they are.",
+                "Windows PowerShell read files as UTF-8, which ruins CP949, and wrote them with a BOM; edit_file keeps \
+                 both as they are.",
             );
         }
         None

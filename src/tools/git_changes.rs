@@ -70,7 +70,7 @@ impl Tool for GitChanges {
         } else {
             DiffPage::new(&tree.repository, diff, self.offset)
         };
-        // A line of the status starts with a letter for what is staged and one for what is not, each blank if unchanged.
+        // A status line starts with a letter for what is staged and one for what is not, each blank if unchanged.
         let is_elsewhere =
             |line: &&str| if self.staged { line.get(1..2) != Some(" ") } else { !line.starts_with([' ', '?']) };
         Ok(Changes {

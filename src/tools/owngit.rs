@@ -67,7 +67,8 @@ impl<'a> Linked<'a> {
         if !linked.runs_checks || !linked.link.has_token() {
             return Err(ToolError::new(
                 ErrorCode::NotPermitted,
-                "this workspace's OwnGit entry has no credentialFile, or runChecks is off; only the user can change that",
+                "this workspace's OwnGit entry has no credentialFile, or runChecks is off; only the user can change \
+                 that",
             ));
         }
         Ok(linked)

@@ -99,7 +99,8 @@ fn the_tool_reference_matches_the_code() {
         let errors =
             format!("An OwnGit server's own codes are passed on as well.\n\n| Code | Meaning |\n|---|---|\n{codes}");
         format!(
-            "{manual}{MARKER}\n## Reference\n{own}\n## OwnGit tools\n\nResults are the [OwnGit](owngit.md) server's own objects.\n{owngit}\n## Error codes\n\n{errors}"
+            "{manual}{MARKER}\n## Reference\n{own}\n## OwnGit tools\n\nResults are the [OwnGit](owngit.md) server's \
+             own objects.\n{owngit}\n## Error codes\n\n{errors}"
         )
     };
     if std::env::var_os("UPDATE_DOCS").is_some() {

@@ -156,13 +156,16 @@ fn check(call: &Call<'_>, selection: &Selection) -> Result<(), ToolError> {
         && let Some(reason) = call.services.lack(call.caller, Permission::RunCommands)
     {
         let message = format!(
-            "undoing a command needs the access that running it does, but {reason}; pass `include_commands`: false to undo only the edits"
+            "undoing a command needs the access that running it does, but {reason}; pass `include_commands`: false to \
+             undo only the edits"
         );
         return Err(ToolError::new(ErrorCode::NotPermitted, message));
     }
     // A missing root is not made again here, since its drive may only be away.
     if !selection.heads.is_empty() && !call.workspace.root().exists() {
-        let advice = "if its drive is away, ask the user to connect it; if it was deleted, make that folder again; then repeat the undo".to_owned();
+        let advice = "if its drive is away, ask the user to connect it; if it was deleted, make that \
+                      folder again; then repeat the undo"
+            .to_owned();
         return Err(FileError::NotFound { path: call.workspace.root().display().to_string(), advice }.into());
     }
     let unsaved = selection.heads.iter().find(|head| !head.record.is_saved).map(|head| head.record.id.operation_id);

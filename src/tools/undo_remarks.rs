@@ -46,13 +46,15 @@ pub enum Caution {
     #[error("A command overlapped another, so some of its changes may be the other's, or the reverse.")]
     CommandsOverlapped,
     #[error(
-        "A command was already running at that moment. Edits by hand while it ran count as its changes, and a file that it also changed earlier goes back further."
+        "A command was already running at that moment. Edits by hand while it ran count as its changes, and a file \
+         that it also changed earlier goes back further."
     )]
     CommandBeganEarlier,
     #[error("These changed too, but were not saved and stay as they are: {0}.")]
     NotSaved(String),
     #[error(
-        "What replaced these was moved in from a place that is not covered, and is not moved back; only undoing this undo brings it back: {0}."
+        "What replaced these was moved in from a place that is not covered, and is not moved back; only undoing this \
+         undo brings it back: {0}."
     )]
     Displaced(String),
     #[error(

@@ -40,7 +40,8 @@ pub fn of(plan: &Plan, charset: Option<Charset>) -> Vec<String> {
     let mut warnings = Vec::new();
     if !with_masks.is_empty() {
         warnings.push(format!(
-            "This puts {MASK} into {}. In a command's output it stands for a hidden value; read_file gives the true text.",
+            "This puts {MASK} into {}. In a command's output it stands for a hidden value; read_file gives the true \
+             text.",
             brief_list(&with_masks, MAX_NAMED_PATHS)
         ));
     }
@@ -52,7 +53,8 @@ pub fn of(plan: &Plan, charset: Option<Charset>) -> Vec<String> {
     }
     if !misnamed.is_empty() {
         warnings.push(format!(
-            "This puts plain text under a document's name, so its program may refuse to open {}. Use a name such as .txt, .md, .csv or .html, or make the document with a command.",
+            "This puts plain text under a document's name, so its program may refuse to open {}. Use a name such as \
+             .txt, .md, .csv or .html, or make the document with a command.",
             brief_list(&misnamed, MAX_NAMED_PATHS)
         ));
     }
