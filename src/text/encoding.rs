@@ -16,6 +16,8 @@ use crate::error_code::{Coded, ErrorCode};
 const BOM: char = '\u{feff}';
 /// Whether a file is text is judged by this much of its start.
 pub const SAMPLE_BYTES: usize = 8192;
+/// Text has more than this many bytes for each stray control character.
+const BYTES_FOR_EACH_CONTROL: usize = 25;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum TextError {
@@ -164,15 +166,15 @@ impl Charset {
         if let Some((encoding, _)) = Encoding::for_bom(sample) {
             return Some(Self::of(encoding));
         }
-        for wide in [UTF_16LE, UTF_16BE].map(Self::of) {
-            let text = wide.decode_lossily(sample);
-            // Most bytes are some character of UTF-16, but only true text has spaces and newlines among them.
-            let ascii_count = text.bytes().filter(u8::is_ascii).count();
-            if ascii_count > 1 && ascii_count * 20 >= sample.len() && is_mostly_text(text.as_bytes()) {
-                return Some(wide);
-            }
+        if looks_like_utf16(sample, u16::from_le_bytes) {
+            Some(Self::of(UTF_16LE))
+        } else if looks_like_utf16(sample, u16::from_be_bytes) {
+            Some(Self::of(UTF_16BE))
+        } else if is_mostly_text(sample) {
+            Some(Self::default())
+        } else {
+            None
         }
-        if is_mostly_text(sample) { Some(Self::default()) } else { None }
     }
 
     /// Gives UTF-8, with U+FFFD for what does not decode.
@@ -189,14 +191,39 @@ impl Charset {
     }
 }
 
-/// One byte in eleven of compressed data is a control character that text has no use for. A source file may have a
-/// stray one, even a NUL.
+/// Most bytes are some character of UTF-16, but only true text has spaces and newlines among them. Every binary file of
+/// a search comes through here, so the units are counted and not decoded.
+fn looks_like_utf16(sample: &[u8], unit_of: impl Fn([u8; 2]) -> u16) -> bool {
+    let (pairs, _) = sample.as_chunks();
+    let (mut ascii, mut controls) = (0_u32, 0_u32);
+    for pair in pairs {
+        let unit = unit_of(*pair);
+        ascii += u32::from(unit < 0x80);
+        controls += u32::from(is_stray_control(unit));
+    }
+    let (ascii, controls) = (ascii as usize, controls as usize);
+    let bytes_as_utf8 = ascii + 3 * (pairs.len() - ascii);
+    ascii > 1 && ascii * 20 >= sample.len() && are_few(controls, bytes_as_utf8)
+}
+
 fn is_mostly_text(bytes: &[u8]) -> bool {
     let sample = &bytes[..bytes.len().min(SAMPLE_BYTES)];
-    match sample.iter().filter(|byte| matches!(byte, 0..=6 | 0x0e..=0x19 | 0x1c..=0x1f)).count() {
+    let controls = sample.iter().filter(|byte| is_stray_control(u16::from(**byte)));
+    // A binary file soon has more than any text may, and the rest need not be counted.
+    are_few(controls.take(sample.len() / BYTES_FOR_EACH_CONTROL + 2).count(), sample.len())
+}
+
+/// Whether this is a control character that text has no use for.
+fn is_stray_control(character: u16) -> bool {
+    matches!(character, 0..=6 | 0x0e..=0x19 | 0x1c..=0x1f)
+}
+
+/// One byte in eleven of compressed data is a stray control character. A source file may have one too, even a NUL.
+fn are_few(controls: usize, bytes: usize) -> bool {
+    match controls {
         0 => true,
-        1 => sample.len() > 8,
-        count => sample.len() > 25 * count,
+        1 => bytes > 8,
+        _ => bytes > BYTES_FOR_EACH_CONTROL * controls,
     }
 }
 
@@ -221,14 +248,14 @@ impl<'a> Text<'a> {
 
     /// A byte-order mark outranks `charset`.
     pub fn decode(bytes: &'a [u8], charset: Option<Charset>) -> Result<Self, TextError> {
-        let (content, encoding, malformed) = charset.unwrap_or_default().encoding.decode(bytes);
-        if malformed {
+        let (encoding, bom_bytes) = Encoding::for_bom(bytes).unwrap_or((charset.unwrap_or_default().encoding, 0));
+        let Some(content) = encoding.decode_without_bom_handling_and_without_replacement(&bytes[bom_bytes..]) else {
             return Err(Charset::of(encoding).binary_or_invalid(bytes).naming_format(bytes));
-        }
+        };
         if holds_nul(content.as_bytes()) && !is_mostly_text(content.as_bytes()) {
             return Err(TextError::BinaryFile.naming_format(bytes));
         }
-        Ok(Self { content, charset: Charset::of(encoding), has_bom: Encoding::for_bom(bytes).is_some() })
+        Ok(Self { content, charset: Charset::of(encoding), has_bom: bom_bytes > 0 })
     }
 
     /// As `decode`, but refuses a document, unless it is a PDF in plain text that is to be replaced by another.
