@@ -18,7 +18,14 @@ fn json_width(character: char) -> usize {
 
 /// How many characters the text takes inside a JSON string.
 pub fn json_chars(text: &str) -> usize {
-    text.chars().map(json_width).sum()
+    // These comparisons have no branches, so the compiler makes them for many bytes at once.
+    let width = |byte: &u8| {
+        let starts_a_character = u32::from(byte.cast_signed() >= -0x40);
+        let has_short_escape = matches!(byte, b'"' | b'\\') | (matches!(byte, 0x08..=0x0d) & (*byte != 0x0b));
+        let has_long_escape = (*byte < 0x20) & !has_short_escape;
+        starts_a_character + u32::from(has_short_escape) + 5 * u32::from(has_long_escape)
+    };
+    text.as_bytes().chunks(1 << 16).map(|chunk| chunk.iter().map(width).sum::<u32>() as usize).sum()
 }
 
 /// The longest start of the text that takes at most `budget` characters inside a JSON string.
@@ -66,4 +73,21 @@ pub fn keep_last<T: Serialize>(items: &mut Vec<T>, budget: usize) -> usize {
 pub fn fit_artifact(mut page: ArtifactPage, budget: usize) -> ArtifactPage {
     page.shorten(fit_json(&page.content, budget).len());
     page
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_character_is_counted_as_json_writes_it() {
+        for character in ('\0'..='\u{800}').chain(['한', '😀']) {
+            let written = serialized_chars(&character) - 2;
+            assert_eq!(
+                (json_chars(&character.to_string()), json_width(character)),
+                (written, written),
+                "{character:?}"
+            );
+        }
+    }
 }

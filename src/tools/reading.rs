@@ -185,21 +185,21 @@ impl ReadFile {
         if let Some(document) = document {
             return Ok((wanted.of_document(&given, &document.map_err(refused)?)?, None));
         }
-        let image_type = binary_type(&start).filter(|mime_type| IMAGE_TYPES.contains(mime_type));
-        match (wanted.lines(&file, bytes, self.encoding).map_err(&failed), image_type) {
-            (Ok(_), _) if wanted.page.is_some_and(|page| page > 1) => Err(no_such_page(&given, 0)),
-            (Ok(page), _) => Ok((FilePage::of_text(given.echo(), page), None)),
-            (Err(FileError::Text(_)), Some(_)) if company == Company::OneOfSeveral => {
-                Err(ToolError::new(ErrorCode::BinaryFile, "it is an image; pass it alone, as `path`"))
-            }
-            (Err(FileError::Text(_)), Some(_)) => {
-                let picture = documents.picture(&file, bytes).map_err(refused)?;
-                let page = FilePage::of_picture(given.echo(), &picture);
-                Ok((page, Some(Image { mime_type: picture.facts.mime_type, bytes: picture.bytes })))
-            }
-            (Err(FileError::Text(error)), None) => Err(not_text(&path, error.problem.naming_format(&start))),
-            (Err(error), _) => Err(error.into()),
+        let problem = match wanted.lines(&file, bytes, self.encoding).map_err(&failed) {
+            Ok(_) if wanted.page.is_some_and(|page| page > 1) => return Err(no_such_page(&given, 0)),
+            Ok(page) => return Ok((FilePage::of_text(given.echo(), page), None)),
+            Err(FileError::Text(error)) => error.problem,
+            Err(error) => return Err(error.into()),
+        };
+        if !binary_type(&start).is_some_and(|mime_type| IMAGE_TYPES.contains(&mime_type)) {
+            return Err(not_text(&path, problem.naming_format(&start)));
         }
+        if company == Company::OneOfSeveral {
+            return Err(ToolError::new(ErrorCode::BinaryFile, "it is an image; pass it alone, as `path`"));
+        }
+        let picture = documents.picture(&file, bytes).map_err(refused)?;
+        let page = FilePage::of_picture(given.echo(), &picture);
+        Ok((page, Some(Image { mime_type: picture.facts.mime_type, bytes: picture.bytes })))
     }
 }
 

@@ -3,7 +3,13 @@
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{budget::serialized_chars, call::Format, error::ToolError, page::Page, registry::Output};
+use super::{
+    budget::{json_chars, serialized_chars},
+    call::Format,
+    error::ToolError,
+    page::Page,
+    registry::Output,
+};
 use crate::{
     history::Image,
     id::{OperationId, TaskId},
@@ -103,9 +109,11 @@ fn as_text(Outcome { result, notes }: Outcome) -> Reply {
 
 fn as_json(Outcome { result, notes }: Outcome) -> Reply {
     match result {
-        Ok(Product { mut json, image, .. }) => {
-            // A replay may come from onputer 0.3, whose results had no such limit.
-            bound(&mut json);
+        Ok(Product { mut json, image, typed, .. }) => {
+            // A new result has been cut already. A replay may come from onputer 0.3, whose results had no such limit.
+            if typed.is_none() {
+                bound(&mut json);
+            }
             let structured = with_notes(json, &notes);
             Reply { text: structured.to_string(), structured: Some(structured), error_code: None, image }
         }
@@ -143,7 +151,7 @@ pub fn bound(result: &mut Value) {
 
 /// A ceiling on a value's length as JSON, which spares most results a second serializing.
 fn most_chars(value: &Value) -> usize {
-    let text = |text: &str| text.len() * r"\u0000".len() + 4;
+    let text = |text: &str| json_chars(text) + 4;
     match value {
         Value::String(string) => text(string),
         Value::Array(items) => items.iter().map(most_chars).sum::<usize>() + 3,
