@@ -280,12 +280,18 @@ impl History {
 
     /// The task that holds a process.
     pub fn process_task(&self, workspace_key: ContentHash, id: ProcessId) -> Result<Arc<Task>, HistoryError> {
-        self.any_process_task(id).filter(|task| task.belongs_to(workspace_key)).ok_or(HistoryError::ProcessNotFound(id))
+        match self.process_entry(id).map(|entry| self.task(workspace_key, entry.task_id)) {
+            None | Some(Err(HistoryError::TaskNotFound(_))) => Err(HistoryError::ProcessNotFound(id)),
+            Some(found) => found,
+        }
     }
 
     pub fn any_process_task(&self, id: ProcessId) -> Option<Arc<Task>> {
-        let entry = self.shared.processes.lock().iter().rfind(|entry| entry.process_id == id).copied();
-        self.any_task(entry?.task_id)
+        self.any_task(self.process_entry(id)?.task_id)
+    }
+
+    fn process_entry(&self, id: ProcessId) -> Option<ProcessEntry> {
+        self.shared.processes.lock().iter().rfind(|entry| entry.process_id == id).copied()
     }
 
     /// A workspace's processes, the latest first.

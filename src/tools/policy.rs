@@ -11,6 +11,7 @@ use super::{
 };
 use crate::{
     access::{Caller, Permission},
+    history::HistoryError,
     id::{ProcessId, TaskId},
     language_server::Family,
     locale::Phrase,
@@ -65,12 +66,19 @@ pub fn decide(services: &Services, caller: &Caller, tool: &Entry, intent: Option
             intent.workspace_id
         ));
     }
-    // A task that does not exist is for the later steps to report.
     if let Some(id) = intent.task_id.or(intent.arguments.changed_task())
         && !caller.level.grants(Permission::UseOthersTasks)
-        && services.history.task(workspace.key(), id).is_ok_and(|task| !caller.is(task.opener().as_ref()))
     {
-        return Decision::Refuse("another connection opened that task; call start_task for one of your own".to_owned());
+        match services.history.task(workspace.key(), id) {
+            Ok(task) if !caller.is(task.opener().as_ref()) => {
+                let reason = "another connection opened that task; call start_task for one of your own";
+                return Decision::Refuse(reason.to_owned());
+            }
+            // A task that does not exist is for the later steps to report.
+            Ok(_) | Err(HistoryError::TaskNotFound(_)) => {}
+            // A later step might manage to read it, and would not ask whose it is.
+            Err(error) => return Decision::Refuse(error.to_string()),
+        }
     }
     if let Some(id) = intent.arguments.used_process() {
         return decide_on_process(services, caller, workspace, id, intent);
@@ -142,8 +150,12 @@ fn decide_on_process(
     if caller.level.grants(Permission::UseOthersProcesses) {
         return Decision::Allow;
     }
-    // A process that does not exist is for the tool to report.
-    let Ok(task) = services.history.process_task(workspace.key(), id) else { return Decision::Allow };
+    let task = match services.history.process_task(workspace.key(), id) {
+        Ok(task) => task,
+        // A process that does not exist is for the tool to report.
+        Err(HistoryError::ProcessNotFound(_)) => return Decision::Allow,
+        Err(error) => return Decision::Refuse(error.to_string()),
+    };
     let Ok(record) = task.process(id) else { return Decision::Allow };
     if !caller.is(task.caller(record.operation_id).as_ref()) {
         return Decision::Refuse(

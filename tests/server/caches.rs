@@ -216,6 +216,8 @@ fn damage_to_a_verified_log_shows_when_it_is_read_and_stops_the_next_start() {
         &server.refuses("read_task", json!({"task_id": past.idle_task}), "history_unavailable"),
         &["history verify"],
     );
+    let note = json!({"task_id": past.idle_task, "note": "x"});
+    assert_has(&server.connect("write").0.refuses("note_task", note, "not_permitted"), &["history verify"]);
     server.undo(&past.ran);
     server.kill();
     assert_has(&files.run(&[]).stderr, &[text(&past.idle_task), "hash does not match"]);
