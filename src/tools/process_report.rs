@@ -29,7 +29,7 @@ pub struct ProcessReport {
     process: Identity,
     returned: Returned,
     #[serde(skip_serializing_if = "Option::is_none")]
-    timeout_in_seconds: Option<u64>,
+    seconds_left: Option<u64>,
     /// Where `output` begins, if the caller did not choose that.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub offset: Option<u64>,
@@ -110,7 +110,7 @@ impl ProcessReport {
             offset: None,
             screen,
             returned,
-            timeout_in_seconds: live.as_ref().and_then(|live| live.time_left).map(|left| left.as_secs()),
+            seconds_left: live.as_ref().and_then(|live| live.time_left).map(|left| left.as_secs()),
             matched: matched.filter(|matched| !page.content.contains(matched)),
             output: page.content,
             next_offset: page.next_offset,
@@ -199,7 +199,7 @@ impl Show for ProcessReport {
         if self.background_children {
             first_line += "; its background children still run";
         }
-        if let Some(seconds) = self.timeout_in_seconds {
+        if let Some(seconds) = self.seconds_left {
             first_line += &format!("; times out in {seconds} s");
         }
         page.line(first_line);
@@ -300,7 +300,7 @@ mod tests {
                 guard: Guard::default(),
             },
             returned: Returned::Time,
-            timeout_in_seconds: None,
+            seconds_left: None,
             offset: None,
             output: "abcd".to_owned(),
             screen: None,

@@ -22,7 +22,7 @@ fn a_dev_server_is_started_awaited_asked_and_stopped() {
     let other = server.call("run_command", shell("true", ""));
     let started = run(&server, "python3 -m http.server 0 --bind 127.0.0.1", r"port \d+ ");
     assert_eq!(pick(&started, &["state", "returned"]), json!(["running", "match"]));
-    assert!((550..600).contains(&started["timeout_in_seconds"].as_u64().unwrap()), "{started}");
+    assert!((550..600).contains(&started["seconds_left"].as_u64().unwrap()), "{started}");
     let running = |only| column(&server.call("list_processes", json!({"running": only}))["processes"], "process_id");
     assert_eq!(running(true), json!([started["process_id"]]));
     assert_eq!(running(false), json!([started["process_id"], other["process_id"]]));
@@ -34,7 +34,7 @@ fn a_dev_server_is_started_awaited_asked_and_stopped() {
     assert_eq!(logged["returned"], "match");
 
     let stopped = server.call("stop_process", json!({"process_id": started["process_id"], "wait_seconds": 45}));
-    assert_eq!(pick(&stopped, &["state", "returned", "timeout_in_seconds"]), json!(["stopped", "exit", null]));
+    assert_eq!(pick(&stopped, &["state", "returned", "seconds_left"]), json!(["stopped", "exit", null]));
     assert!(std::net::TcpStream::connect(format!("127.0.0.1:{port}")).is_err());
     assert_eq!(running(true), json!([]));
 }
