@@ -34,7 +34,8 @@ fn each_stage_fails_by_itself_and_gives_its_fix() {
     held.bind(([127, 0, 0, 1], 0).into()).unwrap();
     let address = held.local_addr().unwrap();
     check(json!({"publicUrl": format!("https://{address}")}), &["tunnel"], "start the tunnel");
-    check(json!({"port": address.port()}), &["port", "server"], "--port");
+    // The running server is still found, though its next start would fail.
+    check(json!({"port": address.port()}), &["port"], "--port");
     files.write("../.onputer/history/11111111-1111-4111-8111-111111111111/events.jsonl", "damaged\n");
     check(json!({}), &["history"], "--quarantine");
     drop(server);
@@ -42,6 +43,7 @@ fn each_stage_fails_by_itself_and_gives_its_fix() {
     {
         std::fs::set_permissions(files.config(), std::os::unix::fs::PermissionsExt::from_mode(0o644)).unwrap();
         check(json!({}), &["privacy", "history", "server"], "chmod");
+        check(json!({"port": address.port()}), &["privacy", "port", "history", "server"], "--port");
     }
 }
 

@@ -60,9 +60,11 @@ pub fn run(DoctorArgs { deep }: DoctorArgs, file: Result<ConfigFile, Failure>) -
 
 fn examine(report: &mut Report, mut config: Config, file: &ConfigFile, is_deep: bool) {
     let run = Run::last(file);
-    // A server for stdio clients takes any port if its own is taken.
-    if config.port == 0 || (run.for_stdio && run.holds_history(&config)) {
-        config.port = run.port.unwrap_or_default();
+    // A running server may be elsewhere than the config says. A new port waits for a restart, and a server for stdio
+    // clients takes any port if its own is taken.
+    let as_saved = config.clone();
+    if config.port == 0 || run.holds_history(&config) {
+        config = run.with_address(config);
     }
     let wanted_tunnel = config.tunnel;
     let config = run.with_tunnel(config);
@@ -77,7 +79,14 @@ fn examine(report: &mut Report, mut config: Config, file: &ConfigFile, is_deep: 
 
     examine_files(report, &config, file);
     let is_listening = probe::is_onputer(&config.local_origin());
-    let port = if is_listening { Ok(format!("onputer is listening on {}", config.port)) } else { free_port(&config) };
+    let listening = format!("onputer is listening on {}", config.port);
+    let port = if !is_listening {
+        free_port(&config)
+    } else if as_saved.port != 0 && as_saved.port != config.port && !run.for_stdio {
+        free_port(&as_saved).map(|_| format!("{listening}, and on {} after a restart", as_saved.port))
+    } else {
+        Ok(listening)
+    };
     report.stage("port", port);
     report.stage("history", history(&config));
     let sandbox = Sandbox::new(OwnFiles::of(&config, file).sandbox_rules(&config, &programs, Redactor::new([]).into()));
