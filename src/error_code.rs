@@ -33,7 +33,7 @@ error_codes! {
     WorkspaceUnavailable = "workspace_unavailable":
         "The workspace's folder cannot be opened now, as when its drive is away",
     NotPermitted = "not_permitted": "The settings, or the connection's access, do not allow the call",
-    ApprovalPending = "approval_pending": "The owner has not answered yet; `details.approval_id` names the request",
+    ApprovalPending = "approval_pending": "The owner has not answered yet; `details.approval_id` names a request that waits",
     ApprovalDenied = "approval_denied": "The owner denied the call",
     TooManyApprovals = "too_many_approvals": "Too many of the connection's calls wait for the owner",
     StillRunning = "still_running": "The call outlasted its reply, and goes on",

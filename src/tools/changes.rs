@@ -41,7 +41,7 @@ pub struct ListChanges {
     pub task_id: Option<TaskId>,
     /// A file or folder.
     pub path: Option<PathText>,
-    /// A connection's id.
+    /// A connection's name or id.
     #[schemars(length(min = 1, max = 100))]
     pub connection: Option<String>,
     #[serde(default)]
@@ -103,7 +103,7 @@ impl Tool for ListChanges {
         let filter = Filter {
             since: self.since.map(|since| since.order(call)).transpose()?,
             task_id: self.task_id,
-            connection_id: self.connection,
+            connection_id: self.connection.map(|given| connection_id(call, given)).transpose()?,
             path: path.clone(),
             ..Filter::default()
         };
@@ -129,6 +129,18 @@ impl Tool for ListChanges {
         changes.extend(budget::take_json(described, room));
         let next_offset = total.min(self.offset + changes.len());
         Ok(Changes { changes, total, has_more: next_offset < total, next_offset })
+    }
+}
+
+/// A result shows a connection by its name, so that is taken too. Any other text counts as an id, which may be that of a
+/// connection that has been revoked.
+fn connection_id(call: &Call<'_>, given: String) -> Result<String, ToolError> {
+    let mut named = call.services.connections.connections(Timestamp::now()).unwrap_or_default();
+    named.retain(|grant| grant.name == given);
+    match &named[..] {
+        [] => Ok(given),
+        [only] => Ok(only.id.clone()),
+        _ => Err(ToolError::invalid_argument("several connections have that name; give an id, which read_task shows")),
     }
 }
 

@@ -37,7 +37,8 @@ fn changes_are_net_and_say_who_made_them_and_what_became_of_them() {
     assert_eq!(rows(&server, json!({"offset": 1, "limit": 1})), json!([all[1]]));
     assert_eq!(rows(&server, json!({"since": "2999-01-01T00:00:00Z"})), json!([]));
     let connection = server.call("read_task", json!({"task_id": task_id}))["connections"][text(&task_id)]["id"].take();
-    for filter in [json!({"task_id": task_id}), json!({"path": "d"}), json!({"connection": connection})] {
+    let [by_id, by_name] = [connection, json!("Chat")].map(|connection| json!({"connection": connection}));
+    for filter in [json!({"task_id": task_id}), json!({"path": "d"}), by_id, by_name] {
         assert_eq!(rows(&server, filter), json!([all[0]]));
     }
     let change = server.call("list_changes", json!({"path": "d/a", "with_diff": true}))["changes"][0].take();
