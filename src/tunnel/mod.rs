@@ -86,7 +86,15 @@ impl Tunnel {
 
     /// The next state that is reported within that time. It may be the same as the last.
     pub fn next_state(&self, patience: Duration) -> Option<State> {
-        self.states.recv_timeout(patience).ok()
+        match self.states.recv_timeout(patience) {
+            Ok(state) => Some(state),
+            Err(mpsc::RecvTimeoutError::Timeout) => None,
+            // The tunnel's thread has ended. The caller asks in a loop, which must not spin.
+            Err(mpsc::RecvTimeoutError::Disconnected) => {
+                std::thread::sleep(patience);
+                None
+            }
+        }
     }
 }
 

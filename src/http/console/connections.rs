@@ -195,7 +195,9 @@ pub async fn change(Extension(frame): Extension<Frame>, Path(id): Path<String>, 
         if roots.is_empty() {
             return render_form(&frame, Some(row), String::new(), Some((&choice, Phrase::new("access-no-workspace"))));
         }
-        frame.services().connections.change(&id, Some(choice.access), Some(roots), Timestamp::now())?;
+        if frame.services().connections.change(&id, Some(choice.access), Some(roots), Timestamp::now())?.is_none() {
+            return Err(Problem::not_found(Phrase::new("connection-gone")));
+        }
         tracing::info!("connection {id} was given {} access in the console", choice.access);
         Ok(frame.redirect(PAGE, Notice::Done(Phrase::new("connection-changed").with("name", row.grant.name))))
     })
