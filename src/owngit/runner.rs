@@ -46,6 +46,15 @@ pub struct Run {
 /// A link on which no second run may start.
 struct Busy(Arc<Link>);
 
+impl Busy {
+    fn claim(link: Arc<Link>) -> Result<Self, Error> {
+        if link.is_running.swap(true, Ordering::SeqCst) {
+            return Err(Error::new(ErrorCode::CheckRunBusy, "a check run is under way; wait for its result"));
+        }
+        Ok(Self(link))
+    }
+}
+
 impl Drop for Busy {
     fn drop(&mut self) {
         self.0.is_running.store(false, Ordering::SeqCst);
@@ -80,12 +89,31 @@ impl RunResult {
     }
 
     pub fn exit_code(&self) -> u8 {
+        if !self.ok {
+            return 2;
+        }
         match self.status {
-            _ if !self.ok => 2,
             Status::Passed => 0,
             Status::Cancelled => 130,
             _ => 1,
         }
+    }
+
+    /// An answer that has no task leaves the one from an earlier answer in place.
+    fn take_task_from(&mut self, answer: &Value) {
+        if let Some(task) = answer.get("task") {
+            self.correction_cycles_remaining = task["correction_cycles_remaining"].as_u64().unwrap_or_default();
+            self.task = Some(task.clone());
+        }
+    }
+
+    fn unconfirmed(self, error: &Error) -> Self {
+        let upload_error = format!(
+            "{error} [{}]. The record is unconfirmed, which is not a failed check; look for attempt_id in the task's \
+             status",
+            error.code
+        );
+        Self { ok: false, upload_error: Some(upload_error), ..self }
     }
 }
 
@@ -146,12 +174,11 @@ impl Run {
         checks: Vec<Check>,
         limits: Limits,
     ) -> Result<Self, Error> {
-        let (task, cycle_id) = (arguments.of.task, arguments.cycle.filter(|cycle| !cycle.is_empty()));
+        let task = arguments.of.task;
+        let cycle_id = arguments.cycle.filter(|cycle| !cycle.is_empty());
+        // A task's id that cannot be part of a path is refused now, before any check has run.
         Request::to(Access::Token, &[&task])?;
-        if cycle_id
-            .as_ref()
-            .is_some_and(|id| id.len() != 32 || !id.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f')))
-        {
+        if cycle_id.as_deref().is_some_and(|id| !is_cycle_id(id)) {
             return Err(Error::invalid_arguments("a cycle id has 32 lowercase hex digits, as the reservation gave it"));
         }
         // cmd would warn, and run the checks in the Windows folder.
@@ -161,11 +188,9 @@ impl Run {
         if limits.timeout.as_millis() == 0 || limits.output_bytes == 0 {
             return Err(Error::invalid_arguments("the time limit and the output limit must be above zero"));
         }
-        if link.as_ref().is_some_and(|link| link.is_running.swap(true, Ordering::SeqCst)) {
-            return Err(Error::new(ErrorCode::CheckRunBusy, "a check run is under way; wait for its result"));
-        }
-        let link = link.map(Busy);
-        let (revision, before) = (revision(clone).map_err(no_revision)?, worktree(clone));
+        let link = link.map(Busy::claim).transpose()?;
+        let revision = revision(clone).map_err(no_revision)?;
+        let before = worktree(clone);
         let checks = if checks.is_empty() { committed_checks(clone, &revision)? } else { checks };
         Ok(Self {
             attempt_id: crate::secret::generate_short(),
@@ -183,112 +208,187 @@ impl Run {
     /// An error means that nothing ran and nothing was stored. A cancellation stops the checks, never the uploads.
     pub fn execute(self, redactor: &Arc<Redactor>, cancel: &CancellationToken) -> Result<RunResult, Error> {
         let started_at = Timestamp::now();
-        let mut registration = json!({
-            "attempt_id": self.attempt_id, "revision_oid": self.revision, "worktree_state": self.before, "checks": self.checks,
-            "cycle_id": self.cycle_id, "started_at": started_at.to_string(),
-            "timeout_ms": self.limits.timeout.as_millis(), "output_limit_bytes": self.limits.output_bytes,
-        });
-        let registered = match self.upload(&[], &mut registration) {
-            Some(Err(error)) if error.is_refusal => return Err(error),
+        let Some(Busy(link)) = &self.link else {
+            let outcome = self.run_checks(redactor, cancel);
+            let attempt = self.local_attempt(started_at, &outcome);
+            return Ok(RunResult { attempt: Some(attempt), ..self.unrecorded_result(outcome) });
+        };
+        let registered = match self.upload(link, &[], self.registration(started_at)) {
+            Err(error) if error.is_refusal => return Err(error),
             registered => registered,
         };
 
-        let own = self.link.iter().flat_map(|link| link.0.secrets()).cloned().collect();
+        let outcome = self.run_checks(redactor, cancel);
+        let completion = outcome.completion();
+        let mut result = self.unrecorded_result(outcome);
+        match registered {
+            Ok(answer) => {
+                result.registered = true;
+                result.take_task_from(&answer);
+            }
+            Err(error) => return Ok(result.unconfirmed(&error)),
+        }
+        match self.upload(link, &[&self.attempt_id, "complete"], completion) {
+            Ok(answer) => {
+                result.uploaded = true;
+                result.take_task_from(&answer);
+                result.attempt = Some(answer["attempt"].clone());
+                Ok(result)
+            }
+            Err(error) => Ok(result.unconfirmed(&error)),
+        }
+    }
+
+    fn run_checks(&self, redactor: &Arc<Redactor>, cancel: &CancellationToken) -> Outcome {
+        let own = match &self.link {
+            Some(Busy(link)) => link.secrets().cloned().collect(),
+            None => Vec::new(),
+        };
         let secrets = Secrets { own, redactor };
-        let results: Vec<_> =
-            self.checks.iter().map(|check| check.run(&self.clone, self.limits, &secrets, cancel)).collect();
-        let (finished_at, is_cancelled) = (Timestamp::now(), cancel.is_cancelled());
-        let after = match revision(&self.clone) {
+        let results = self.checks.iter().map(|check| check.run(&self.clone, self.limits, &secrets, cancel)).collect();
+        let finished_at = Timestamp::now();
+        let is_cancelled = cancel.is_cancelled();
+        let worktree = match revision(&self.clone) {
             Err(_) => Worktree::Unknown,
             Ok(revision) if revision != self.revision || worktree(&self.clone) != Worktree::Clean => Worktree::Dirty,
             Ok(_) => self.before,
         };
+        Outcome { results, finished_at, is_cancelled, worktree }
+    }
 
-        let (log, status) = (log(&results), status(&results, is_cancelled));
-        let mut completion = json!({
-            "results": results, "cancelled": is_cancelled.then_some(true), "finished_at": finished_at.to_string(), "worktree_state": after,
-            "log": clip(&log, LOG_BYTES), "log_truncated": (log.len() > LOG_BYTES).then_some(true),
-        });
-        let completed = registered
-            .iter()
-            .flatten()
-            .next()
-            .and_then(|_| self.upload(&[&self.attempt_id, "complete"], &mut completion));
-        let task = completed.iter().chain(&registered).flatten().find_map(|answer| answer.get("task")).cloned();
-        let error = completed.iter().chain(&registered).find_map(|answer| answer.as_ref().err());
-        let local = || {
-            json!({
-                "id": self.attempt_id, "task_id": self.task, "revision_oid": self.revision, "worktree_state": after, "configuration_version": 0,
-                "status": status, "started_at": started_at.to_string(), "finished_at": finished_at.to_string(),
-                "duration_ms": finished_at.duration_since(started_at).as_millis().max(0), "summary": summary(&results, after, is_cancelled),
-                "sequence": 0, "timeout_ms": self.limits.timeout.as_millis(), "output_limit_bytes": self.limits.output_bytes, "results": results,
-            })
-        };
-        Ok(RunResult {
-            ok: error.is_none(),
-            registered: matches!(registered, Some(Ok(_))),
-            uploaded: matches!(completed, Some(Ok(_))),
-            attempt: completed.iter().flatten().next().map(|answer| answer["attempt"].clone()).or_else(|| self.link.is_none().then(local)),
-            correction_cycles_remaining: task.as_ref().and_then(|task| task["correction_cycles_remaining"].as_u64()).unwrap_or_default(),
-            task,
-            upload_error: error.map(|error| format!("{error} [{}]. The record is unconfirmed, which is not a failed check; look for attempt_id in the task's status", error.code)),
-            attempt_id: self.attempt_id,
-            cycle_id: self.cycle_id,
-            results,
-            status,
+    /// The body of the request that announces the attempt, before any check runs.
+    fn registration(&self, started_at: Timestamp) -> Value {
+        json!({
+            "attempt_id": self.attempt_id,
+            "revision_oid": self.revision,
+            "worktree_state": self.before,
+            "checks": self.checks,
+            "cycle_id": self.cycle_id,
+            "started_at": started_at.to_string(),
+            "timeout_ms": self.limits.timeout.as_millis(),
+            "output_limit_bytes": self.limits.output_bytes,
         })
     }
 
-    fn upload(&self, route: &[&str], body: &mut Value) -> Option<Result<Value, Error>> {
-        body.as_object_mut()?.retain(|_, value| !value.is_null());
-        let Busy(link) = self.link.as_ref()?;
-        let request = Request::to(Access::Token, &[&["tasks", &self.task, "attempts"], route].concat())
-            .and_then(|request| request.post_up_to(MAX_UPLOAD_BYTES, body));
-        Some(request.and_then(|request| link.send(&Request { is_retried: true, ..request })).and_then(|answer| {
-            match answer["attempt"].is_object() {
-                true => Ok(answer),
-                false => Err(Error::new(ErrorCode::InvalidResponse, "the answer names no attempt")),
+    /// Describes a run that is not recorded in the shape in which the server describes an attempt.
+    fn local_attempt(&self, started_at: Timestamp, outcome: &Outcome) -> Value {
+        json!({
+            "id": self.attempt_id,
+            "task_id": self.task,
+            "revision_oid": self.revision,
+            "worktree_state": outcome.worktree,
+            "configuration_version": 0,
+            "status": outcome.status(),
+            "started_at": started_at.to_string(),
+            "finished_at": outcome.finished_at.to_string(),
+            "duration_ms": outcome.finished_at.duration_since(started_at).as_millis().max(0),
+            "summary": outcome.summary(),
+            "sequence": 0,
+            "timeout_ms": self.limits.timeout.as_millis(),
+            "output_limit_bytes": self.limits.output_bytes,
+            "results": outcome.results,
+        })
+    }
+
+    /// The result before any answer of the server's has been added to it.
+    fn unrecorded_result(&self, outcome: Outcome) -> RunResult {
+        RunResult {
+            ok: true,
+            registered: false,
+            uploaded: false,
+            attempt_id: self.attempt_id.clone(),
+            cycle_id: self.cycle_id.clone(),
+            task: None,
+            attempt: None,
+            correction_cycles_remaining: 0,
+            status: outcome.status(),
+            results: outcome.results,
+            upload_error: None,
+        }
+    }
+
+    /// Posts `body` to a route below the task's attempts. A key whose value is null is not sent.
+    fn upload(&self, link: &Link, route: &[&str], mut body: Value) -> Result<Value, Error> {
+        if let Some(members) = body.as_object_mut() {
+            members.retain(|_, value| !value.is_null());
+        }
+        let path = [&["tasks", &self.task, "attempts"], route].concat();
+        let request = Request::to(Access::Token, &path)?.post_up_to(MAX_UPLOAD_BYTES, &body)?;
+        let answer = link.send(&Request { is_retried: true, ..request })?;
+        if !answer["attempt"].is_object() {
+            return Err(Error::new(ErrorCode::InvalidResponse, "the answer names no attempt"));
+        }
+        Ok(answer)
+    }
+}
+
+fn is_cycle_id(text: &str) -> bool {
+    text.len() == 32 && text.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'a'..=b'f'))
+}
+
+/// What came of running an attempt's checks.
+struct Outcome {
+    results: Vec<CheckResult>,
+    finished_at: Timestamp,
+    is_cancelled: bool,
+    /// The working tree counts as clean only if it was clean both before and after the checks.
+    worktree: Worktree,
+}
+
+impl Outcome {
+    /// The body of the request that completes the attempt.
+    fn completion(&self) -> Value {
+        let log = self.log();
+        let true_or_null = |is_true: bool| if is_true { Value::Bool(true) } else { Value::Null };
+        json!({
+            "results": self.results,
+            "cancelled": true_or_null(self.is_cancelled),
+            "finished_at": self.finished_at.to_string(),
+            "worktree_state": self.worktree,
+            "log": clip(&log, LOG_BYTES),
+            "log_truncated": true_or_null(log.len() > LOG_BYTES),
+        })
+    }
+
+    fn log(&self) -> String {
+        let mut log = String::new();
+        for CheckResult { name, status, exit_code, output, has_overflowed, .. } in &self.results {
+            if !log.is_empty() && !log.ends_with('\n') {
+                log.push('\n');
             }
-        }))
+            let code = exit_code.map_or_else(|| "n/a".to_owned(), |code| code.to_string());
+            log += &format!("== {name}: {status} (exit {code})\n{output}");
+            if *has_overflowed {
+                log += "\n[output truncated]\n";
+            }
+        }
+        log
     }
-}
 
-fn log(results: &[CheckResult]) -> String {
-    let mut log = String::new();
-    for CheckResult { name, status, exit_code, output, has_overflowed, .. } in results {
-        let separator = if log.is_empty() || log.ends_with('\n') { "" } else { "\n" };
-        let code = exit_code.map_or_else(|| "n/a".to_owned(), |code| code.to_string());
-        log += &format!(
-            "{separator}== {name}: {status} (exit {code})\n{output}{}",
-            if *has_overflowed { "\n[output truncated]\n" } else { "" }
-        );
+    fn status(&self) -> Status {
+        if self.results.iter().any(|result| result.cleanup_error.is_some()) {
+            return Status::Error;
+        }
+        let deciding = self.results.iter().map(|result| result.status).min().unwrap_or(Status::Unavailable);
+        if self.is_cancelled && deciding != Status::Error { Status::Cancelled } else { deciding }
     }
-    log
-}
 
-fn status(results: &[CheckResult], is_cancelled: bool) -> Status {
-    match results.iter().map(|result| result.status).min().unwrap_or(Status::Unavailable) {
-        _ if results.iter().any(|result| result.cleanup_error.is_some()) => Status::Error,
-        status if is_cancelled && status != Status::Error => Status::Cancelled,
-        status => status,
+    fn summary(&self) -> String {
+        let order =
+            [Status::Failed, Status::Error, Status::Unavailable, Status::Incomplete, Status::Cancelled, Status::Passed];
+        let mut counts = Vec::new();
+        for status in order {
+            let count = self.results.iter().filter(|result| result.status == status).count();
+            if count > 0 {
+                counts.push(format!("{count} {status}"));
+            }
+        }
+        let worktree = match self.worktree {
+            Worktree::Clean => "",
+            Worktree::Dirty => "; worktree dirty",
+            Worktree::Unknown => "; worktree state unknown",
+        };
+        let cancelled = if self.is_cancelled { "; cancelled" } else { "" };
+        format!("{} checks: {}{worktree}{cancelled}", self.results.len(), counts.join(", "))
     }
-}
-
-fn summary(results: &[CheckResult], worktree: Worktree, is_cancelled: bool) -> String {
-    let order =
-        [Status::Failed, Status::Error, Status::Unavailable, Status::Incomplete, Status::Cancelled, Status::Passed];
-    let counts = order.map(|status| (results.iter().filter(|result| result.status == status).count(), status));
-    let counts: Vec<_> =
-        counts.iter().filter(|(count, _)| *count > 0).map(|(count, status)| format!("{count} {status}")).collect();
-    let worktree = match worktree {
-        Worktree::Clean => "",
-        Worktree::Dirty => "; worktree dirty",
-        Worktree::Unknown => "; worktree state unknown",
-    };
-    format!(
-        "{} checks: {}{worktree}{}",
-        results.len(),
-        counts.join(", "),
-        if is_cancelled { "; cancelled" } else { "" }
-    )
 }
