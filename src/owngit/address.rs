@@ -15,20 +15,23 @@ impl FromStr for ServerAddress {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self, Error> {
-        // The parser would forgive all of these.
-        let is_bare =
-            |authority: &str| !authority.contains(|character: char| "/\\?#@%".contains(character) || character <= ' ');
-        let url = text
-            .split_once("://")
-            .filter(|(scheme, rest)| is_bare(scheme) && is_bare(rest))
-            .and_then(|_| Url::parse(text).ok());
-        url.filter(|url| matches!(url.scheme(), "http" | "https")).map(Self).ok_or_else(|| {
-            Error::new(
-                ErrorCode::InvalidServer,
-                "the server must be https://HOST or https://HOST:PORT, with no path and no trailing slash",
-            )
-        })
+        if is_only_scheme_and_host(text)
+            && let Ok(url) = Url::parse(text)
+            && matches!(url.scheme(), "http" | "https")
+        {
+            return Ok(Self(url));
+        }
+        Err(Error::new(
+            ErrorCode::InvalidServer,
+            "the server must be https://HOST or https://HOST:PORT, with no path and no trailing slash",
+        ))
     }
+}
+
+/// The URL parser would accept a path, a query, a user, an escape or a space, so the text is checked for them first.
+fn is_only_scheme_and_host(text: &str) -> bool {
+    let is_bare = |part: &str| !part.contains(|character: char| "/\\?#@%".contains(character) || character <= ' ');
+    text.split_once("://").is_some_and(|(scheme, host)| is_bare(scheme) && is_bare(host))
 }
 
 impl fmt::Display for ServerAddress {
@@ -62,12 +65,12 @@ impl FromStr for RepositoryId {
         let has_shape = text.len() <= 100
             && text.bytes().next().is_some_and(is_plain)
             && text.bytes().all(|byte| is_plain(byte) || b"._-".contains(&byte));
-        match has_shape && !is_device && !text.ends_with(".git") {
-            true => Ok(Self(text.to_owned())),
-            false => Err(Error::invalid_arguments(
+        if !has_shape || is_device || text.ends_with(".git") {
+            return Err(Error::invalid_arguments(
                 "a repository id has up to 100 lowercase letters, digits, dots, dashes and underscores, and no .git",
-            )),
+            ));
         }
+        Ok(Self(text.to_owned()))
     }
 }
 
@@ -127,7 +130,17 @@ mod tests {
     #[test]
     fn only_one_form_of_origin_is_taken() {
         assert_eq!(parse_origin("https://git/git/a.b.git").map(|(_, id)| id.0).as_deref(), Some("a.b"));
-        let others = "git@a:git/d.git https://u:p@a/git/d.git https://a/x/git/d.git https://a/git/d https://a/git/%64.git https://a/git/con.git https://a/git/d.git.git https://a/git/D.git";
-        assert_eq!(others.split(' ').find_map(parse_origin), None);
+        for url in [
+            "git@a:git/d.git",
+            "https://u:p@a/git/d.git",
+            "https://a/x/git/d.git",
+            "https://a/git/d",
+            "https://a/git/%64.git",
+            "https://a/git/con.git",
+            "https://a/git/d.git.git",
+            "https://a/git/D.git",
+        ] {
+            assert_eq!(parse_origin(url), None, "{url}");
+        }
     }
 }

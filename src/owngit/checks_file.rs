@@ -1,8 +1,9 @@
 //! `.owngit/checks.json`. Its events and limits steer only the server's own jobs, so they are checked and then dropped.
 
-use std::{collections::HashSet, ops::RangeInclusive};
+use std::collections::HashSet;
 
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::Check;
 
@@ -45,39 +46,65 @@ pub fn parse(bytes: &[u8]) -> Result<Vec<Check>, String> {
     }
     // The typed parse refuses repeated keys, but would take a list for an object.
     let File { version, events, checks, limits } = serde_json::from_slice(bytes).map_err(|error| error.to_string())?;
-    let loose: serde_json::Value = serde_json::from_slice(bytes).map_err(|error| error.to_string())?;
-    let objects = ["", "/events", "/events/push", "/events/pull_request", "/limits"]
-        .into_iter()
-        .filter_map(|at| loose.pointer(at));
-    let has_list_for_object =
-        objects.chain(loose["checks"].as_array().into_iter().flatten()).any(serde_json::Value::is_array);
-    let (limits, events) =
-        (limits.unwrap_or_default(), Vec::from_iter(events.push.into_iter().chain(events.pull_request)));
-    let (patterns, mut names) = (|| events.iter().filter_map(|event| event.branches.as_ref()), HashSet::new());
-    let outside = |value: Option<u64>, range: RangeInclusive<u64>| value.is_some_and(|value| !range.contains(&value));
-    let faults = [
-        (has_list_for_object, "a list stands where an object must"),
-        (version != 1, "`version` must be 1"),
-        (events.is_empty(), "`events` needs `push` or `pull_request`"),
-        (patterns().any(|patterns| !(1..=64).contains(&patterns.len())), "`branches` needs 1 to 64 patterns"),
-        (
-            patterns().flatten().any(|pattern| !is_branch_pattern(pattern)),
-            "a branch pattern must be a branch name, or the start of one and a final *",
-        ),
-        (!(1..=50).contains(&checks.len()), "`checks` needs 1 to 50 entries"),
-        (
-            checks.iter().any(|check| !is_line(&check.name, 100) || check.name.trim() != check.name),
-            "a check's name must be one trimmed line of up to 100 bytes",
-        ),
-        (checks.iter().any(|check| !names.insert(&check.name)), "two checks have one name"),
-        (
-            checks.iter().any(|check| !is_line(&check.command, 24_000)),
-            "a check's command must be one line of up to 24,000 bytes",
-        ),
-        (outside(limits.timeout_ms, 1000..=604_800_000), "`timeout_ms` must be 1,000 to 604,800,000"),
-        (outside(limits.output_limit_bytes, 1024..=1 << 30), "`output_limit_bytes` must be 1,024 to 1,073,741,824"),
-    ];
-    faults.into_iter().find(|(found, _)| *found).map_or(Ok(checks), |(_, fault)| Err(fault.to_owned()))
+    let loose: Value = serde_json::from_slice(bytes).map_err(|error| error.to_string())?;
+    if has_list_for_object(&loose) {
+        return Err("a list stands where an object must".to_owned());
+    }
+    if version != 1 {
+        return Err("`version` must be 1".to_owned());
+    }
+    validate_events(&events)?;
+    validate_checks(&checks)?;
+    validate_limits(&limits.unwrap_or_default())?;
+    Ok(checks)
+}
+
+fn has_list_for_object(file: &Value) -> bool {
+    let objects = ["", "/events", "/events/push", "/events/pull_request", "/limits"];
+    objects.iter().any(|at| file.pointer(at).is_some_and(Value::is_array))
+        || file["checks"].as_array().is_some_and(|checks| checks.iter().any(Value::is_array))
+}
+
+fn validate_events(Events { push, pull_request }: &Events) -> Result<(), &'static str> {
+    if push.is_none() && pull_request.is_none() {
+        return Err("`events` needs `push` or `pull_request`");
+    }
+    let lists: Vec<_> =
+        [push, pull_request].into_iter().filter_map(|event| event.as_ref()?.branches.as_ref()).collect();
+    if lists.iter().any(|patterns| !(1..=64).contains(&patterns.len())) {
+        return Err("`branches` needs 1 to 64 patterns");
+    }
+    if lists.into_iter().flatten().any(|pattern| !is_branch_pattern(pattern)) {
+        return Err("a branch pattern must be a branch name, or the start of one and a final *");
+    }
+    Ok(())
+}
+
+fn validate_checks(checks: &[Check]) -> Result<(), &'static str> {
+    if !(1..=50).contains(&checks.len()) {
+        return Err("`checks` needs 1 to 50 entries");
+    }
+    if checks.iter().any(|check| !is_line(&check.name, 100) || check.name.trim() != check.name) {
+        return Err("a check's name must be one trimmed line of up to 100 bytes");
+    }
+    let names: HashSet<_> = checks.iter().map(|check| &check.name).collect();
+    if names.len() < checks.len() {
+        return Err("two checks have one name");
+    }
+    if checks.iter().any(|check| !is_line(&check.command, 24_000)) {
+        return Err("a check's command must be one line of up to 24,000 bytes");
+    }
+    Ok(())
+}
+
+fn validate_limits(limits: &Limits) -> Result<(), &'static str> {
+    if limits.timeout_ms.is_some_and(|time| !(1000..=604_800_000).contains(&time)) {
+        return Err("`timeout_ms` must be 1,000 to 604,800,000");
+    }
+    if limits.output_limit_bytes.is_some_and(|bytes| !(1024..=1 << 30).contains(&bytes)) {
+        return Err("`output_limit_bytes` must be 1,024 to 1,073,741,824");
+    }
+    Ok(())
 }
 
 fn is_line(text: &str, max_bytes: usize) -> bool {
@@ -99,7 +126,8 @@ fn is_branch_pattern(pattern: &str) -> bool {
 mod tests {
     use super::*;
 
-    const SOUND: &str = r#"{"version": 1, "events": {"push": {"branches": ["main", "v1.*", "a/*", "*"]}, "pull_request": null},
+    const SOUND: &str = r#"{"version": 1,
+        "events": {"push": {"branches": ["main", "v1.*", "a/*", "*"]}, "pull_request": null},
         "checks": [{"name": "단위", "command": "true"}], "limits": {"timeout_ms": 1000}}"#;
 
     #[test]

@@ -18,22 +18,30 @@ pub enum SecretKind {
     Token,
 }
 
+/// What a secret file holds.
+struct Contents {
+    /// The server that the file's first line names, if it has such a line.
+    server: Option<ServerAddress>,
+    secret: String,
+}
+
 /// A clone can name any host, so for an inferred server the file has to name it as well.
 pub fn read(path: &Path, kind: SecretKind, server: &ServerAddress, is_inferred: bool) -> Result<String, Error> {
-    let named = |error: Error| Error { message: format!("{} {}", path.display(), error.message), ..error };
-    let (bound, secret) =
-        load(path).map_err(|problem| kind.error(problem)).and_then(|text| parse(&text, kind)).map_err(named)?;
-    match bound {
-        Some(bound) if bound != *server => {
-            Err(named(Error::new(ErrorCode::CredentialOriginMismatch, format!("is for {bound}, not for {server}"))))
+    let with_path = |error: Error| Error { message: format!("{} {}", path.display(), error.message), ..error };
+    let text = load(path).map_err(|problem| with_path(kind.error(problem)))?;
+    let contents = parse(&text, kind).map_err(with_path)?;
+    match contents.server {
+        Some(named) if named != *server => {
+            Err(with_path(Error::new(ErrorCode::CredentialOriginMismatch, format!("is for {named}, not for {server}"))))
         }
-        None if is_inferred => Err(named(Error::new(
+        None if is_inferred => Err(with_path(Error::new(
             ErrorCode::CredentialOriginRequired,
             format!(
-                "names no server, and this one comes from the clone; if you trust it, make `{SERVER_PREFIX}{server}` the file's first line"
+                "names no server, and this one comes from the clone; if you trust it, make `{SERVER_PREFIX}{server}` \
+                 the file's first line"
             ),
         ))),
-        _ => Ok(secret),
+        _ => Ok(contents.secret),
     }
 }
 
@@ -42,35 +50,50 @@ fn load(path: &Path) -> Result<String, String> {
     if !path.metadata().is_ok_and(|metadata| metadata.is_file() && metadata.len() <= MAX_FILE_BYTES) {
         return Err("is missing, or is not a small regular file".to_owned());
     }
-    let (file, mut bytes) = (File::open(path).map_err(unreadable)?, Vec::new());
+    let file = File::open(path).map_err(unreadable)?;
     platform::check_privacy(&file, path, Privacy::UserOnly)?;
+    let mut bytes = Vec::new();
     file.take(MAX_FILE_BYTES).read_to_end(&mut bytes).map_err(unreadable)?;
     String::from_utf8(bytes).map_err(|_| "is not UTF-8; save it as UTF-8 without a BOM".to_owned())
 }
 
-fn parse(text: &str, kind: SecretKind) -> Result<(Option<ServerAddress>, String), Error> {
-    let start = text.trim_start_matches('\u{feff}').trim_start().get(..SERVER_PREFIX.len() - 2);
-    if !start.is_some_and(|start| start.eq_ignore_ascii_case("owngit-server")) {
-        return Ok((None, kind.secret(text.strip_prefix('\u{feff}').unwrap_or(text))?));
+fn parse(text: &str, kind: SecretKind) -> Result<Contents, Error> {
+    if !seems_to_name_a_server(text) {
+        return Ok(Contents { server: None, secret: kind.secret(text.strip_prefix('\u{feff}').unwrap_or(text))? });
     }
-    let exact = || {
-        let (line, rest) = text.split_once('\n').filter(|(line, _)| line.len() <= MAX_SERVER_LINE_BYTES)?;
-        let server = line.strip_suffix('\r').unwrap_or(line).strip_prefix(SERVER_PREFIX)?.parse().ok()?;
-        (rest.trim().lines().count() == 1).then_some((server, rest))
+    let Some((server, rest)) = split_server_line(text) else {
+        let problem = format!(
+            "must be `{SERVER_PREFIX}https://HOST` from its very first byte (no BOM), then one line with the secret"
+        );
+        return Err(Error::new(ErrorCode::InvalidCredentialOrigin, problem));
     };
-    let problem = format!(
-        "must be `{SERVER_PREFIX}https://HOST` from its very first byte (no BOM), then one line with the secret"
-    );
-    let (server, rest) = exact().ok_or_else(|| Error::new(ErrorCode::InvalidCredentialOrigin, problem))?;
-    Ok((Some(server), kind.secret(rest)?))
+    Ok(Contents { server: Some(server), secret: kind.secret(rest)? })
+}
+
+/// This test is loose, so that a misspelt server line is refused and not taken for the secret.
+fn seems_to_name_a_server(text: &str) -> bool {
+    let key = SERVER_PREFIX.trim_end_matches(": ");
+    let start = text.trim_start_matches('\u{feff}').trim_start().get(..key.len());
+    start.is_some_and(|start| start.eq_ignore_ascii_case(key))
+}
+
+/// Gives the server and the text after its line. `None` unless that line is exact and one more line follows.
+fn split_server_line(text: &str) -> Option<(ServerAddress, &str)> {
+    let (line, rest) = text.split_once('\n')?;
+    if line.len() > MAX_SERVER_LINE_BYTES || rest.trim().lines().count() != 1 {
+        return None;
+    }
+    let server = line.strip_suffix('\r').unwrap_or(line).strip_prefix(SERVER_PREFIX)?.parse().ok()?;
+    Some((server, rest))
 }
 
 impl SecretKind {
     fn error(self, problem: impl Into<String>) -> Error {
-        Error::new(
-            if self == Self::Token { ErrorCode::InvalidCredentialFile } else { ErrorCode::InvalidPasswordFile },
-            problem,
-        )
+        let code = match self {
+            Self::Password => ErrorCode::InvalidPasswordFile,
+            Self::Token => ErrorCode::InvalidCredentialFile,
+        };
+        Error::new(code, problem)
     }
 
     /// Spaces count in a password.
@@ -84,7 +107,7 @@ impl SecretKind {
         let is_sound = sizes.contains(&secret.chars().count())
             && !secret.trim().is_empty()
             && !secret.contains(['\0', '\r', '\n']);
-        is_sound.then(|| secret.to_owned()).ok_or_else(|| self.error(problem))
+        if is_sound { Ok(secret.to_owned()) } else { Err(self.error(problem)) }
     }
 }
 
@@ -98,7 +121,7 @@ mod tests {
         assert_eq!(
             parsed
                 .as_ref()
-                .map(|(server, secret)| (server.is_some(), secret.as_str()))
+                .map(|Contents { server, secret }| (server.is_some(), secret.as_str()))
                 .map_err(|error| error.code.as_str()),
             expected
         );
