@@ -2,9 +2,11 @@
 
 use std::{sync::OnceLock, thread, time::Duration};
 
-use http::header;
+use http::{StatusCode, header};
+use reqwest::{RequestBuilder, Response};
 use serde_json::Value;
 use tokio::runtime::Handle;
+use url::Url;
 
 use super::{Error, RepositoryId, Request, ServerAddress, request::Access};
 use crate::{error_code::ErrorCode, http_client};
@@ -18,7 +20,7 @@ pub const REDACTED: &str = "[redacted]";
 
 pub struct Client {
     pub server: ServerAddress,
-    pub password: Option<String>,
+    password: Option<String>,
     pub token: Option<String>,
     /// Made at the first request, since loading the system's roots takes time.
     http: OnceLock<reqwest::Client>,
@@ -33,8 +35,12 @@ impl Client {
         self.token.iter().chain(&self.password)
     }
 
-    pub fn redact(&self, text: &str) -> String {
-        self.secrets().fold(text.to_owned(), |text, secret| text.replace(secret, REDACTED))
+    fn redact(&self, text: &str) -> String {
+        let mut text = text.to_owned();
+        for secret in self.secrets() {
+            text = text.replace(secret, REDACTED);
+        }
+        text
     }
 
     pub fn send(&self, repository: Option<&RepositoryId>, request: &Request) -> Result<Value, Error> {
@@ -42,12 +48,12 @@ impl Client {
             let exchange = http_client::once_connected(REQUEST_TIME, self.exchange(repository, request));
             Handle::current().block_on(exchange).unwrap_or_else(|| Err(no_answer("it took too long")))
         };
-        for pause in RETRY_PAUSES_MS.into_iter().filter(|_| request.is_retried) {
-            match attempt() {
-                Err(error) if !error.is_refusal && matches!(&*error.code, "connection_failed" | "invalid_response") => {
-                    thread::sleep(Duration::from_millis(pause))
+        if request.is_retried {
+            for pause in RETRY_PAUSES_MS {
+                match attempt() {
+                    Err(error) if may_pass(&error) => thread::sleep(Duration::from_millis(pause)),
+                    result => return result,
                 }
-                result => return result,
             }
         }
         attempt()
@@ -62,6 +68,20 @@ impl Client {
     }
 
     async fn exchange(&self, repository: Option<&RepositoryId>, request: &Request) -> Result<Value, Error> {
+        let url = self.url(repository, request)?;
+        let builder = self.http()?.request(request.method.clone(), url).header(header::ACCEPT, "application/json");
+        let mut builder = self.authorize(builder, request.access)?;
+        if let Some(body) = &request.body {
+            builder = builder.header(header::CONTENT_TYPE, "application/json").body(body.clone());
+        }
+        let response = builder.send().await.map_err(connection_failed)?;
+        let status = response.status();
+        let mut body = read_json(response).await?;
+        self.redact_strings(&mut body);
+        interpret(status, body)
+    }
+
+    fn url(&self, repository: Option<&RepositoryId>, request: &Request) -> Result<Url, Error> {
         let mut url = self.server.url();
         let mut segments = vec!["api", "v1", "repositories"];
         if let Some(path) = &request.path {
@@ -72,67 +92,19 @@ impl Client {
         if !request.query.is_empty() {
             url.query_pairs_mut().extend_pairs(&request.query);
         }
-        let builder = self.http()?.request(request.method.clone(), url).header(header::ACCEPT, "application/json");
-        let builder = match (request.access, &self.password, &self.token) {
-            (Access::Token, _, Some(token)) => builder.bearer_auth(token),
-            (Access::Token, _, None) => {
-                return Err(Error::new(
-                    ErrorCode::InvalidCredentialFile,
-                    "checks need a credential file; only the user can add one",
-                ));
-            }
-            (Access::General, Some(password), _) => builder.basic_auth("owngit", Some(password)),
-            (Access::Admin, Some(password), _) => builder.basic_auth("admin", Some(password)),
-            (_, None, _) => builder,
-        };
-        let builder = match &request.body {
-            Some(body) => builder.header(header::CONTENT_TYPE, "application/json").body(body.clone()),
-            None => builder,
-        };
-        self.read(builder.send().await.map_err(connection_failed)?).await
+        Ok(url)
     }
 
-    async fn read(&self, mut response: reqwest::Response) -> Result<Value, Error> {
-        let status = response.status();
-        let invalid = || {
-            Error::new(
-                ErrorCode::InvalidResponse,
-                format!(
-                    "the answer (HTTP {}) is not OwnGit's JSON; check the address and any proxy in between",
-                    status.as_u16()
-                ),
-            )
-        };
-        let media_type =
-            response.headers().get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()?.split(';').next());
-        let (is_json, mut bytes) =
-            (media_type.is_some_and(|name| name.trim().eq_ignore_ascii_case("application/json")), Vec::new());
-        while let Some(chunk) = response.chunk().await.map_err(|_| invalid())? {
-            bytes.extend_from_slice(&chunk);
-            if bytes.len() > MAX_RESPONSE_BYTES {
-                return Err(Error::new(ErrorCode::ResponseTooLarge, "the answer is above the limit of 4 MiB"));
-            }
-        }
-        let mut body: Value = serde_json::from_slice(&bytes).ok().filter(|_| is_json).unwrap_or_default();
-        self.redact_strings(&mut body);
-        let error = serde_json::from_value::<Error>(body["error"].clone())
-            .ok()
-            .filter(|error| !error.code.is_empty() && !error.message.is_empty());
-        match error {
-            // OwnGit's own redirect has stored nothing, and its message gives the new name.
-            Some(error) if status.is_redirection() && error.code == "repository_moved" => {
-                Err(Error { is_refusal: true, ..error })
-            }
-            error if status.is_redirection() => Err(Error {
-                details: error.and_then(|error| error.details),
-                ..Error::new(
-                    ErrorCode::RedirectRefused,
-                    "the server answered with a redirect, which is never followed; the user has to correct the address",
-                )
-            }),
-            _ if status.is_success() && body["ok"] == true => Ok(body),
-            Some(error) if !status.is_success() => Err(Error { is_refusal: status.is_client_error(), ..error }),
-            _ => Err(invalid()),
+    fn authorize(&self, builder: RequestBuilder, access: Access) -> Result<RequestBuilder, Error> {
+        match (access, &self.password, &self.token) {
+            (Access::Token, _, Some(token)) => Ok(builder.bearer_auth(token)),
+            (Access::Token, _, None) => Err(Error::new(
+                ErrorCode::InvalidCredentialFile,
+                "checks need a credential file; only the user can add one",
+            )),
+            (Access::General, Some(password), _) => Ok(builder.basic_auth("owngit", Some(password))),
+            (Access::Admin, Some(password), _) => Ok(builder.basic_auth("admin", Some(password))),
+            (Access::General | Access::Admin, None, _) => Ok(builder),
         }
     }
 
@@ -144,6 +116,61 @@ impl Client {
             _ => {}
         }
     }
+}
+
+/// Gives null for a body that is not JSON, or is not declared to be.
+async fn read_json(mut response: Response) -> Result<Value, Error> {
+    let status = response.status();
+    let content_type = response.headers().get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
+    let media_type = content_type.and_then(|value| value.split(';').next());
+    let is_json = media_type.is_some_and(|name| name.trim().eq_ignore_ascii_case("application/json"));
+    let mut bytes = Vec::new();
+    while let Some(chunk) = response.chunk().await.map_err(|_| invalid_response(status))? {
+        bytes.extend_from_slice(&chunk);
+        if bytes.len() > MAX_RESPONSE_BYTES {
+            return Err(Error::new(ErrorCode::ResponseTooLarge, "the answer is above the limit of 4 MiB"));
+        }
+    }
+    Ok(if is_json { serde_json::from_slice(&bytes).unwrap_or_default() } else { Value::Null })
+}
+
+/// Gives the body of a successful answer, and turns any other answer into an error.
+fn interpret(status: StatusCode, body: Value) -> Result<Value, Error> {
+    if status.is_success() {
+        return if body["ok"] == true { Ok(body) } else { Err(invalid_response(status)) };
+    }
+    let error = serde_json::from_value::<Error>(body["error"].clone())
+        .ok()
+        .filter(|error| !error.code.is_empty() && !error.message.is_empty());
+    Err(match error {
+        // OwnGit's own redirect has stored nothing, and its message gives the new name.
+        Some(error) if status.is_redirection() && error.code == "repository_moved" => {
+            Error { is_refusal: true, ..error }
+        }
+        error if status.is_redirection() => Error {
+            details: error.and_then(|error| error.details),
+            ..Error::new(
+                ErrorCode::RedirectRefused,
+                "the server answered with a redirect, which is never followed; the user has to correct the address",
+            )
+        },
+        Some(error) => Error { is_refusal: status.is_client_error(), ..error },
+        None => invalid_response(status),
+    })
+}
+
+/// Whether the request or its answer may have been lost on the way, so that another attempt can succeed.
+fn may_pass(error: &Error) -> bool {
+    let codes = [ErrorCode::ConnectionFailed, ErrorCode::InvalidResponse];
+    !error.is_refusal && codes.iter().any(|code| error.code == code.as_str())
+}
+
+fn invalid_response(status: StatusCode) -> Error {
+    let status = status.as_u16();
+    Error::new(
+        ErrorCode::InvalidResponse,
+        format!("the answer (HTTP {status}) is not OwnGit's JSON; check the address and any proxy in between"),
+    )
 }
 
 fn connection_failed(error: reqwest::Error) -> Error {

@@ -37,52 +37,67 @@ pub struct Link {
     pub clone: GitClone,
     /// What was taken from the clone's origin.
     pub inferred: Option<String>,
-    pub(super) client: Client,
+    client: Client,
     /// Whether a check is running in the clone.
     pub(super) is_running: Arc<AtomicBool>,
 }
 
+/// The server and the repository that a link leads to.
+struct Destination {
+    server: ServerAddress,
+    repository: Option<RepositoryId>,
+    inferred: Option<String>,
+}
+
+impl Destination {
+    /// Takes from the clone's origin what the settings leave out.
+    fn of(settings: &LinkSettings, clone: &GitClone) -> Result<Self, Error> {
+        let server: Option<ServerAddress> = settings.server.as_deref().map(str::parse).transpose()?;
+        let repository: Option<RepositoryId> = settings.repository.as_deref().map(str::parse).transpose()?;
+        match (server, repository) {
+            (Some(server), Some(repository)) => Ok(Self { server, repository: Some(repository), inferred: None }),
+            (None, Some(repository)) => {
+                let (server, _) = address::origin(clone)?;
+                let inferred = format!("server {server}");
+                Ok(Self { server, repository: Some(repository), inferred: Some(inferred) })
+            }
+            (None, None) => {
+                let (server, repository) = address::origin(clone)?;
+                let inferred = format!("server {server} and repository {}", repository.as_str());
+                Ok(Self { server, repository: Some(repository), inferred: Some(inferred) })
+            }
+            (Some(server), None) => match repository_on(&server, clone) {
+                Ok(repository) => {
+                    let inferred = format!("repository {}", repository.as_str());
+                    Ok(Self { server, repository: Some(repository), inferred: Some(inferred) })
+                }
+                Err(_) if settings.may_lack_repository => Ok(Self { server, repository: None, inferred: None }),
+                Err(error) => Err(error),
+            },
+        }
+    }
+}
+
 impl Link {
     pub fn open(settings: LinkSettings) -> Result<Self, Error> {
-        let clone = GitClone::new(&settings.workdir, settings.programs);
-        let given: Option<ServerAddress> = settings.server.as_deref().map(str::parse).transpose()?;
-        let named: Option<RepositoryId> = settings.repository.as_deref().map(str::parse).transpose()?;
-        let (server, repository, inferred) = match (given, named) {
-            (Some(server), Some(repository)) => (server, Some(repository), None),
-            (None, named) => {
-                let (server, repository) = address::origin(&clone)?;
-                let inferred = format!("server {server}")
-                    + &named
-                        .as_ref()
-                        .map_or_else(|| format!(" and repository {}", repository.as_str()), |_| String::new());
-                (server, named.or(Some(repository)), Some(inferred))
-            }
-            (Some(server), None) => match repository_on(&server, &clone) {
-                Ok(repository) => {
-                    (server, Some(repository.clone()), Some(format!("repository {}", repository.as_str())))
-                }
-                Err(_) if settings.may_lack_repository => (server, None, None),
-                Err(error) => return Err(error),
-            },
-        };
+        let clone = GitClone::new(&settings.workdir, settings.programs.clone());
+        let Destination { server, repository, inferred } = Destination::of(&settings, &clone)?;
         if server.is_plain_http() && !settings.accepts_insecure_http {
             let message = format!(
-                "{server} is not encrypted; only the user may allow that, with --accept-insecure-http (acceptInsecureHttp)"
+                "{server} is not encrypted; only the user may allow that, with --accept-insecure-http \
+                 (acceptInsecureHttp)"
             );
             return Err(Error::new(ErrorCode::InsecureHttpConfirmationRequired, message));
         }
-        let read = |path: &Option<PathBuf>, kind| {
-            path.as_ref().map(|path| secret_file::read(path, kind, &server, settings.server.is_none())).transpose()
+        let is_server_inferred = settings.server.is_none();
+        let read = |path: &Option<PathBuf>, kind| match path {
+            Some(path) => secret_file::read(path, kind, &server, is_server_inferred).map(Some),
+            None => Ok(None),
         };
-        let (password, token) =
-            (read(&settings.password_file, SecretKind::Password)?, read(&settings.credential_file, SecretKind::Token)?);
-        Ok(Self {
-            repository,
-            clone,
-            inferred,
-            client: Client::new(server, password, token),
-            is_running: Arc::default(),
-        })
+        let password = read(&settings.password_file, SecretKind::Password)?;
+        let token = read(&settings.credential_file, SecretKind::Token)?;
+        let client = Client::new(server, password, token);
+        Ok(Self { repository, clone, inferred, client, is_running: Arc::default() })
     }
 
     /// Only one of the two runs a check at a time.
