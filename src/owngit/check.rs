@@ -93,7 +93,8 @@ struct Start {
 
 impl Sink for Start {
     fn chunk(&mut self, _: Stream, bytes: &[u8]) {
-        self.bytes.extend(bytes.iter().take(self.limit.saturating_add(SLACK_BYTES) - self.bytes.len()));
+        let room = self.limit.saturating_add(SLACK_BYTES) - self.bytes.len();
+        self.bytes.extend(bytes.iter().take(room));
         if self.bytes.len() > self.limit {
             self.overflow.cancel();
         }
@@ -221,8 +222,10 @@ impl Ran {
         if let Some(status) = self.stopped {
             return status;
         }
+        if has_overflowed {
+            return Status::Incomplete;
+        }
         match self.exit_code {
-            _ if has_overflowed => Status::Incomplete,
             Some(0) => Status::Passed,
             Some(code) if NOT_FOUND_CODES.contains(&code) => Status::Unavailable,
             _ => Status::Failed,

@@ -16,8 +16,12 @@ pub(super) fn size(value: &Value) -> usize {
 }
 
 pub(super) fn fit_answer(mut answer: Value, shape: Shape, limit: usize) -> Value {
-    if let (Shape::Diff { keeps_patch }, Some(members)) = (shape, answer.as_object_mut()) {
-        members.retain(|key, _| keeps_patch || key != "patch");
+    if let Shape::Diff { keeps_patch } = shape
+        && let Some(members) = answer.as_object_mut()
+    {
+        if !keeps_patch {
+            members.shift_remove("patch");
+        }
         if size(&answer) > limit {
             cut_diff(&mut answer, limit);
         }
@@ -25,30 +29,48 @@ pub(super) fn fit_answer(mut answer: Value, shape: Shape, limit: usize) -> Value
     fit(answer, limit)
 }
 
-/// As the server cuts one: never inside a file.
+/// Cuts a diff as the server does, which is never inside a file. If no patch fits, the list of files is cut too.
 fn cut_diff(diff: &mut Value, limit: usize) {
     diff["truncated"] = true.into();
     if diff["reason"].as_str().is_none_or(str::is_empty) {
         diff["reason"] = "response_limit".into();
     }
-    let patch = diff.get_mut("patch").map(|patch| std::mem::replace(patch, "".into())).unwrap_or_default();
-    if let (Some(patch), Some(mut room)) = (patch.as_str(), limit.checked_sub(size(diff))) {
-        let mut kept = 0;
-        for end in patch.match_indices("\ndiff --git ").map(|(at, _)| at + 1).chain([patch.len()]) {
-            let Some(left) = room.checked_sub(size(&patch[kept..end].into()) - "\"\"".len()) else { break };
-            (kept, room) = (end, left);
+    let patch = diff.get_mut("patch").map(|patch| std::mem::replace(patch, "".into()));
+    let other_bytes = size(diff);
+    match patch {
+        Some(Value::String(patch)) if other_bytes <= limit => {
+            diff["patch"] = first_files(&patch, limit - other_bytes).into();
         }
-        diff["patch"] = patch[..kept].into();
-    } else {
-        diff["incomplete"] = true.into();
-        let excess = size(diff).saturating_sub(limit);
-        drop_entries(&mut diff["files"], excess);
+        _ => {
+            diff["incomplete"] = true.into();
+            let excess = size(diff).saturating_sub(limit);
+            drop_entries(&mut diff["files"], excess);
+        }
     }
 }
 
+/// The longest start of a patch that ends between two files and takes at most `room` bytes inside a JSON string.
+fn first_files(patch: &str, mut room: usize) -> &str {
+    let mut kept = 0;
+    for end in patch.match_indices("\ndiff --git ").map(|(at, _)| at + 1).chain([patch.len()]) {
+        let escaped_bytes = size(&patch[kept..end].into()) - "\"\"".len();
+        if escaped_bytes > room {
+            break;
+        }
+        room -= escaped_bytes;
+        kept = end;
+    }
+    &patch[..kept]
+}
+
+/// Drops entries from the end of a list until that has saved `excess` bytes.
 fn drop_entries(list: &mut Value, mut excess: usize) {
-    while let Some(last) = list.as_array_mut().and_then(|entries| entries.pop_if(|_| excess > 0)) {
-        excess = excess.saturating_sub(size(&last) + usize::from(list != &json!([])));
+    let Some(entries) = list.as_array_mut() else { return };
+    while excess > 0
+        && let Some(last) = entries.pop()
+    {
+        let comma_bytes = if entries.is_empty() { 0 } else { 1 };
+        excess = excess.saturating_sub(size(&last) + comma_bytes);
     }
 }
 
@@ -62,20 +84,25 @@ struct Part {
 }
 
 pub fn fit(mut result: Value, limit: usize) -> Value {
-    let (bytes, mut cut) = (size(&result), BTreeSet::new());
+    let bytes = size(&result);
     if bytes <= limit {
         return result;
     }
     let note = |cut: Value| json!({"bytes": bytes, "limit": limit, "cut": cut});
+    let mut cut = BTreeSet::new();
     for _ in 0..MAX_ROUNDS {
-        result.as_object_mut().and_then(|members| members.shift_remove("result_truncated"));
+        // The last round's note must not be chosen as the part to cut.
+        if let Some(members) = result.as_object_mut() {
+            members.shift_remove("result_truncated");
+        }
         let Some(part) = largest_part(&result, "", "") else { break };
         cut.insert(part.name);
         result["result_truncated"] = note(json!(cut));
         let excess = size(&result).saturating_sub(limit);
         match result.pointer_mut(&part.pointer) {
             Some(Value::String(text)) => {
-                text.truncate(text.floor_char_boundary(text.len().saturating_sub(excess).max(MIN_STRING_BYTES)))
+                let kept_bytes = text.len().saturating_sub(excess).max(MIN_STRING_BYTES);
+                text.truncate(text.floor_char_boundary(kept_bytes));
             }
             Some(list) => drop_entries(list, excess),
             None => break,
@@ -94,21 +121,19 @@ fn largest_part(value: &Value, name: &str, pointer: &str) -> Option<Part> {
     match value {
         Value::String(text) if text.len() > MIN_STRING_BYTES => part(true, text.len()),
         Value::Array(items) if !items.is_empty() => {
-            let inner = items
-                .iter()
-                .enumerate()
-                .map(|(index, item)| largest_part(item, &format!("{name}[{index}]"), &format!("{pointer}/{index}")));
-            inner.max().flatten().max(part(false, size(value)))
+            let mut largest = part(false, size(value));
+            for (index, item) in items.iter().enumerate() {
+                largest = largest.max(largest_part(item, &format!("{name}[{index}]"), &format!("{pointer}/{index}")));
+            }
+            largest
         }
         Value::Object(members) => {
-            let escaped = |key: &str| key.replace('~', "~0").replace('/', "~1");
-            members
-                .iter()
-                .map(|(key, member)| {
-                    largest_part(member, &format!("{name}.{key}"), &format!("{pointer}/{}", escaped(key)))
-                })
-                .max()
-                .flatten()
+            let mut largest = None;
+            for (key, member) in members {
+                let escaped = key.replace('~', "~0").replace('/', "~1");
+                largest = largest.max(largest_part(member, &format!("{name}.{key}"), &format!("{pointer}/{escaped}")));
+            }
+            largest
         }
         _ => None,
     }
@@ -143,7 +168,10 @@ mod tests {
     #[test]
     fn a_diff_is_cut_between_files() {
         let section = format!("diff --git a/f b/f\n+diff --git {}\n", "x".repeat(1500));
-        let diff = |files| json!({"ok": true, "files": vec![json!({"path": "f"}); files], "incomplete": false, "truncated": false, "patch": section.repeat(4)});
+        let diff = |count| {
+            let files = vec![json!({"path": "f"}); count];
+            json!({"ok": true, "files": files, "incomplete": false, "truncated": false, "patch": section.repeat(4)})
+        };
         let fitted = fit_answer(diff(4), Shape::Diff { keeps_patch: true }, 4096);
         assert_eq!(
             json!([fitted["patch"], fitted["truncated"], fitted["incomplete"], fitted["reason"]]),

@@ -19,7 +19,8 @@ mod runner;
 mod secret_file;
 pub mod skill;
 
-pub use address::{RepositoryId, ServerAddress};
+pub use address::RepositoryId;
+use address::ServerAddress;
 pub use check::{Check, Limits};
 pub use clone::GitClone;
 pub use error::Error;

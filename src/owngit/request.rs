@@ -44,7 +44,7 @@ impl Request {
         Self {
             method: Method::GET,
             access: Access::General,
-            path: Default::default(),
+            path: None,
             query: Vec::new(),
             body: None,
             is_retried: false,
@@ -69,18 +69,21 @@ impl Request {
     }
 
     pub(super) fn post_up_to(self, max_bytes: usize, body: &impl Serialize) -> Result<Self, Error> {
-        match serde_json::to_vec(body).expect("request bodies are plain data with string keys") {
-            body if body.len() <= max_bytes => Ok(Self { method: Method::POST, body: Some(body), ..self }),
-            body => Err(Error::new(
+        let body = serde_json::to_vec(body).expect("request bodies are plain data with string keys");
+        if body.len() > max_bytes {
+            return Err(Error::new(
                 ErrorCode::RequestTooLarge,
                 format!("the request is {} bytes, above the limit of {max_bytes}; nothing was sent", body.len()),
-            )),
+            ));
         }
+        Ok(Self { method: Method::POST, body: Some(body), ..self })
     }
 
     pub(super) fn with(mut self, key: &'static str, value: Option<impl ToString>) -> Self {
         self.query.retain(|(known, _)| *known != key);
-        self.query.extend(value.map(|value| (key, value.to_string())));
+        if let Some(value) = value {
+            self.query.push((key, value.to_string()));
+        }
         self.query.sort();
         self
     }

@@ -1,6 +1,10 @@
 //! The built-in skill, and installing it on request.
 
-use std::{fs, io, path::Path};
+use std::{
+    fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
 
 use serde_json::{Value, json};
 
@@ -24,29 +28,33 @@ pub fn install(skills: &Path, may_replace: bool) -> Result<Value, Error> {
         ));
     }
     let mut result = json!({"ok": true, "status": "installed", "path": path.to_string_lossy()});
-    match existing.map(|_| fs::read(&path)).transpose().map_err(failed)? {
-        None => {}
-        Some(old) if old == TEXT.as_bytes() => {
+    if existing.is_some() {
+        let old = fs::read(&path).map_err(failed)?;
+        if old == TEXT.as_bytes() {
             result["status"] = "already_current".into();
             return Ok(result);
         }
-        Some(_) if !may_replace => {
+        if !may_replace {
             return Err(Error::new(
                 ErrorCode::SkillModified,
                 format!("{} differs; --replace saves it and replaces it", path.display()),
             ));
         }
-        Some(old) => {
-            let previous =
-                folder.join(format!("SKILL.md.previous-{}", jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ")));
-            fs::File::create_new(&previous)
-                .and_then(|mut file| io::Write::write_all(&mut file, &old).and_then(|()| platform::sync(&file)))
-                .map_err(failed)?;
-            (result["status"], result["previous"]) = ("replaced".into(), previous.to_string_lossy().into());
-        }
+        let previous = save_previous(&folder, &old).map_err(failed)?;
+        result["status"] = "replaced".into();
+        result["previous"] = previous.to_string_lossy().into();
     }
     fs::create_dir_all(&folder)
         .and_then(|()| platform::replace_file(&path, TEXT.as_bytes(), platform::create_public_file))
         .map_err(failed)?;
     Ok(result)
+}
+
+/// Saves the text of a skill that is about to be replaced, and gives the path of that copy.
+fn save_previous(folder: &Path, text: &[u8]) -> io::Result<PathBuf> {
+    let path = folder.join(format!("SKILL.md.previous-{}", jiff::Timestamp::now().strftime("%Y%m%dT%H%M%SZ")));
+    let mut file = fs::File::create_new(&path)?;
+    file.write_all(text)?;
+    platform::sync(&file)?;
+    Ok(path)
 }
