@@ -14,6 +14,12 @@ use crate::{
 /// A larger new file is data, and would bury the rest of the diff.
 const MAX_UNTRACKED_BYTES: u64 = 1024 * 1024;
 
+/// An untracked file, as Git would show it once it was added.
+struct NewFile {
+    added: diff::Diff,
+    mode: &'static str,
+}
+
 impl WorkTree<'_> {
     /// An untracked file's section is empty until it is given to `complete`.
     pub fn changes(&self, staged: bool, path: &WorkspacePath) -> Result<Diff, GitError> {
@@ -27,13 +33,14 @@ impl WorkTree<'_> {
     }
 
     fn sections(&self, staged: bool, path: &WorkspacePath) -> Result<Vec<Section>, GitError> {
-        let (repository, pathspec) = (&self.repository, self.repository.pathspec(path));
+        let repository = &self.repository;
+        let pathspec = repository.pathspec(path);
         let mut sections = repository.sections(diff_command(staged), &["--", pathspec])?;
         if !staged {
             sections.retain_mut(|section| self.correct(section));
-            sections.extend(
-                repository.untracked(pathspec)?.into_iter().map(|path| Section::new(path, FileStatus::Untracked)),
-            );
+            for path in repository.untracked(pathspec)? {
+                sections.push(Section::new(path, FileStatus::Untracked));
+            }
         }
         for submodule in &self.submodules {
             sections.extend(submodule.sections(staged, &submodule.repository.folder)?);
@@ -47,7 +54,8 @@ impl WorkTree<'_> {
         let is_header =
             |line: &&str| ["diff --git ", "old mode ", "new mode "].iter().any(|start| line.starts_with(start));
         *text = text.split_inclusive('\n').take_while(is_header).collect();
-        (file.additions, file.deletions) = (0, 0);
+        file.additions = 0;
+        file.deletions = 0;
         if let Verdict::Changed { old_bytes, new_bytes } = verdict {
             *text += &format!("The LFS file has changed: {old_bytes} bytes, now {new_bytes}.\n");
         }
@@ -98,25 +106,25 @@ impl Repository<'_> {
     /// Written here, because Git could show it only through a changed index or one process a file.
     fn describe_untracked(&self, Section { file, text }: &mut Section) {
         let [old, new] = ["a", "b"].map(|prefix| diff::quote(&format!("{prefix}/{}", file.path), false));
-        let read = || {
-            let version = self.workspace.read(&self.workspace.resolve(&file.path)?, MAX_UNTRACKED_BYTES)?;
-            let content = Text::decode(&version.bytes, None).map_err(FileError::text(&file.path))?.content;
-            Ok::<_, FileError>((
-                diff::Diff::between("", &content, 0),
-                version.mode.is_some_and(|mode| mode & 0o100 != 0),
-            ))
-        };
-        let body = match read() {
-            Ok((added, is_executable)) => {
+        let body = match self.untracked_as_added(&file.path) {
+            Ok(NewFile { added, mode }) => {
                 file.additions = added.additions;
                 let names = if added.hunks.is_empty() { String::new() } else { diff::name_lines(None, Some(&new)) };
-                format!("new file mode {}\n{names}{}", if is_executable { 100755 } else { 100644 }, added.hunks)
+                format!("new file mode {mode}\n{names}{}", added.hunks)
             }
             // Git lists a folder only if it will not look into it.
             Err(_) if file.path.ends_with('/') => "A repository of its own; pass it as `path`.\n".to_owned(),
             Err(error) => format!("New, but not shown ({}).\n", error.code().as_str().replace('_', " ")),
         };
         *text = format!("diff --git {old} {new}\n{body}");
+    }
+
+    fn untracked_as_added(&self, path: &str) -> Result<NewFile, FileError> {
+        let version = self.workspace.read(&self.workspace.resolve(path)?, MAX_UNTRACKED_BYTES)?;
+        let content = Text::decode(&version.bytes, None).map_err(FileError::text(path))?.content;
+        let is_executable = version.mode.is_some_and(|mode| mode & 0o100 != 0);
+        let mode = if is_executable { "100755" } else { "100644" };
+        Ok(NewFile { added: diff::Diff::between("", &content, 0), mode })
     }
 }
 

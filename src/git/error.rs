@@ -3,7 +3,8 @@ use crate::error_code::{Coded, ErrorCode};
 #[derive(Debug, thiserror::Error)]
 pub enum GitError {
     #[error(
-        "Git is not installed, or not on the server's PATH outside the workspaces; ask the user to install it and restart onputer"
+        "Git is not installed, or not on the server's PATH outside the workspaces; ask the user to install it and \
+         restart onputer"
     )]
     GitMissing,
     #[error("the workspace is not in a Git repository; read_task shows the changes made through these tools")]

@@ -69,16 +69,20 @@ impl Repository<'_> {
             self.git.run_for_bytes(&["cat-file", flag], ids.into())
         };
         let sizes = ask("--batch-check=%(objectsize)", suspects)?;
-        let (mut small, mut small_sizes) = (Vec::new(), Vec::new());
+        let mut small = Vec::new();
+        let mut small_sizes = Vec::new();
         for (suspect, size) in suspects.iter().zip(String::from_utf8_lossy(&sizes).lines()) {
-            if let Ok(size @ ..MAX_POINTER_BYTES) = size.parse() {
+            if let Ok(size) = size.parse::<u64>()
+                && size < MAX_POINTER_BYTES
+            {
                 small.push(*suspect);
                 small_sizes.push(size as usize);
             }
         }
         // With an empty format, each blob comes between two newlines.
         let contents = ask("--batch=", &small)?;
-        let (mut blobs, mut at) = (Vec::new(), 1);
+        let mut blobs = Vec::new();
+        let mut at = 1;
         for (suspect, size) in small.iter().zip(small_sizes) {
             let blob = contents.get(at..at + size).unwrap_or_default();
             blobs.push((self.rooted(suspect.path), String::from_utf8_lossy(blob).into_owned()));
@@ -90,7 +94,8 @@ impl Repository<'_> {
     /// `None` if the blob is no pointer, or the file is denied and so withheld anyway.
     fn compare_with_pointer(&self, path: &str, pointer: &str) -> Option<Verdict> {
         let field = |key: &str| pointer.lines().find_map(|line| line.strip_prefix(key));
-        let (sha256, old_bytes) = (field("oid sha256:")?, field("size ")?.parse().ok()?);
+        let sha256 = field("oid sha256:")?;
+        let old_bytes = field("size ")?.parse().ok()?;
         let path = self.workspace.resolve(path).ok()?;
         let Ok((_, metadata)) = self.workspace.open_file(&path, u64::MAX) else { return Some(Verdict::NotCompared) };
         // Until its content has been fetched, the file is the pointer itself.

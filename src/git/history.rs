@@ -6,11 +6,8 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Diff, GitError, Repository};
-use crate::{
-    text::{diff, first_chars},
-    workspace::WorkspacePath,
-};
+use super::{Diff, GitError, Repository, sections::unquoted};
+use crate::{text::first_chars, workspace::WorkspacePath};
 
 const ID_CHARS: usize = 12;
 
@@ -31,13 +28,12 @@ pub struct BlamedLine {
     pub text: String,
 }
 
+/// Gives an empty text for a time that cannot be read.
 fn date(seconds: &str) -> String {
-    seconds
-        .parse()
-        .ok()
-        .and_then(|seconds| Timestamp::from_second(seconds).ok())
-        .map(|time| time.to_string())
-        .unwrap_or_default()
+    match seconds.parse().map(Timestamp::from_second) {
+        Ok(Ok(time)) => time.to_string(),
+        _ => String::new(),
+    }
 }
 
 impl Repository<'_> {
@@ -60,12 +56,15 @@ impl Repository<'_> {
         let is_whole = *path == self.folder && self.prefix.is_empty();
         let paths = if is_whole { &[][..] } else { &[self.pathspec(path)] };
         let mut commits = self.commits(revision, paths, skip, count)?;
-        commits.iter_mut().for_each(|commit| commit.body.clear());
+        for commit in &mut commits {
+            commit.body.clear();
+        }
         Ok(commits)
     }
 
     fn commits(&self, revision: &str, paths: &[&str], skip: usize, count: usize) -> Result<Vec<Commit>, GitError> {
-        let (skip, count) = (format!("--skip={skip}"), format!("--max-count={count}"));
+        let skip = format!("--skip={skip}");
+        let count = format!("--max-count={count}");
         let format = "--format=%H%x00%an%x00%at%x00%s%x00%b";
         let mut arguments =
             vec!["log", "-z", "--no-patch", "--no-notes", format, &skip, &count, "--end-of-options", revision, "--"];
@@ -89,8 +88,8 @@ impl Repository<'_> {
         if !self.prefix.is_empty() && (revision.contains("^{/") || revision.starts_with(":/")) {
             return Err(unknown());
         }
-        match self.git.run(&["rev-parse", "--verify", "--quiet", "--end-of-options", &format!("{revision}^{{commit}}")])
-        {
+        let as_commit = format!("{revision}^{{commit}}");
+        match self.git.run(&["rev-parse", "--verify", "--quiet", "--end-of-options", &as_commit]) {
             Ok(id) if id.trim().bytes().all(|digit| digit.is_ascii_hexdigit()) => Ok(id.trim().to_owned()),
             Ok(_) => Err(unknown()),
             Err(GitError::GitFailed(message)) if message.is_empty() || message.contains("commit type") => {
@@ -130,23 +129,33 @@ impl Repository<'_> {
         start_line: usize,
         count: usize,
     ) -> Result<Vec<BlamedLine>, GitError> {
-        let (id, lines) =
-            (revision.map(|revision| self.commit_id(revision)).transpose()?, format!("-L{start_line},+{count}"));
+        let id = revision.map(|revision| self.commit_id(revision)).transpose()?;
+        let lines = format!("-L{start_line},+{count}");
         // The config could name any file as the list of revisions to ignore, and Git would quote it in an error.
         let mut arguments = vec!["blame", "--porcelain", "--no-textconv", "--no-ignore-revs-file", &lines];
-        arguments.extend(id.as_deref().into_iter().chain(["--", self.pathspec(path)]));
-        let output = self.git.run(&arguments)?;
-        let (mut commits, mut current, mut blamed) = (HashMap::<&str, Commit>::new(), None, Vec::new());
+        if let Some(id) = &id {
+            arguments.push(id);
+        }
+        arguments.extend(["--", self.pathspec(path)]);
+        Ok(self.parse_blame(&self.git.run(&arguments)?, start_line))
+    }
+
+    /// Each line of the file comes as a header that starts with its commit's id, and then its text after a tab. The
+    /// commit is described in between, the first time that it occurs.
+    fn parse_blame(&self, output: &str, start_line: usize) -> Vec<BlamedLine> {
+        let mut commits: HashMap<&str, Commit> = HashMap::new();
+        let mut current_id = None;
+        let mut blamed = Vec::new();
         for line in output.lines() {
             let (key, value) = line.split_once(' ').unwrap_or((line, ""));
-            let id = *current.get_or_insert(key);
+            let id = *current_id.get_or_insert(key);
             let commit = commits
                 .entry(id)
                 .or_insert_with(|| Commit { id: first_chars(id, ID_CHARS).to_owned(), ..Commit::default() });
             if let Some(text) = line.strip_prefix('\t') {
                 let text = text.trim_start_matches('\u{feff}').to_owned();
                 blamed.push(BlamedLine { commit: commit.clone(), number: start_line + blamed.len(), text });
-                current = None;
+                current_id = None;
                 continue;
             }
             match key {
@@ -154,14 +163,10 @@ impl Repository<'_> {
                 "author-time" => commit.date = date(value),
                 "summary" => commit.subject = value.to_owned(),
                 // The file has been moved here since, and that commit's message is about another part.
-                "filename"
-                    if !diff::unquote(value).map_or(value.to_owned(), |(name, _)| name).starts_with(&self.prefix) =>
-                {
-                    commit.subject.clear();
-                }
+                "filename" if !unquoted(value).starts_with(&self.prefix) => commit.subject.clear(),
                 _ => {}
             }
         }
-        Ok(blamed)
+        blamed
     }
 }

@@ -120,7 +120,7 @@ impl Ignoring {
         tracked.sort_unstable();
         Ok(GitIgnoring {
             prefix: prefix.to_owned(),
-            rule_files: global.into_iter().chain([folder.join(exclude)]).collect(),
+            rule_files: rule_files(global, folder.join(exclude)),
             ignores_case: setting("--type=bool", "core.ignoreCase").is_some_and(|value| value == "true"),
             tracked,
         })
@@ -131,8 +131,15 @@ impl Ignoring {
 fn without_git(folder: &Path, top: &Path) -> GitIgnoring {
     GitIgnoring {
         prefix: folder.strip_prefix(top).map(platform::shown).unwrap_or_default(),
-        rule_files: in_config_home("ignore").into_iter().chain([top.join(".git/info/exclude")]).collect(),
+        rule_files: rule_files(in_config_home("ignore"), top.join(".git/info/exclude")),
         ..GitIgnoring::default()
+    }
+}
+
+fn rule_files(global: Option<PathBuf>, of_repository: PathBuf) -> Vec<PathBuf> {
+    match global {
+        Some(global) => vec![global, of_repository],
+        None => vec![of_repository],
     }
 }
 

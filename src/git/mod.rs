@@ -18,7 +18,7 @@ pub use history::{BlamedLine, Commit};
 pub use ignoring::Ignoring;
 use runner::Runner;
 pub use sections::{ChangedFile, Diff};
-pub use status::WorkTree;
+use status::WorkTree;
 
 use crate::{
     process::Programs,

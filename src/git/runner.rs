@@ -9,6 +9,7 @@ use crate::{
 };
 
 const MAX_OUTPUT_BYTES: usize = 128 * 1024 * 1024;
+const MAX_MESSAGE_CHARS: usize = 1000;
 
 const SETTINGS: [&str; 10] = [
     "core.fsmonitor=false",
@@ -115,6 +116,6 @@ impl Runner {
         if message.contains("not a git repository") {
             return Err(GitError::NotARepository);
         }
-        Err(GitError::GitFailed(first_chars(message.trim(), 1000).to_owned()))
+        Err(GitError::GitFailed(first_chars(message.trim(), MAX_MESSAGE_CHARS).to_owned()))
     }
 }

@@ -58,7 +58,8 @@ impl Section {
 
 impl Repository<'_> {
     pub(super) fn sections(&self, command: &[&str], operands: &[&str]) -> Result<Vec<Section>, GitError> {
-        let (old, new) = (format!("--src-prefix=a/{}", self.rooted("")), format!("--dst-prefix=b/{}", self.rooted("")));
+        let old = format!("--src-prefix=a/{}", self.rooted(""));
+        let new = format!("--dst-prefix=b/{}", self.rooted(""));
         let diff = self.git.run(&[command, &DIFF_FLAGS, &[&old, &new], operands].concat())?;
         Ok(split(&diff, self.folder.as_str()))
     }
@@ -66,8 +67,9 @@ impl Repository<'_> {
 
 /// Git has put `folder` before the names in the headers, but not before those in the other lines.
 fn split(diff: &str, folder: &str) -> Vec<Section> {
-    let name = |quoted: &str| join(folder, &diff::unquote(quoted).map_or_else(|| quoted.to_owned(), |(name, _)| name));
-    let (mut sections, mut in_hunks) = (Vec::<Section>::new(), false);
+    let name = |quoted: &str| join(folder, &unquoted(quoted));
+    let mut sections: Vec<Section> = Vec::new();
+    let mut in_hunks = false;
     for whole in diff.split_inclusive('\n') {
         let line = whole.trim_end_matches('\n');
         if let Some((_, new)) = line.strip_prefix("diff --git ").and_then(diff::git_header_names) {
@@ -81,18 +83,26 @@ fn split(diff: &str, folder: &str) -> Vec<Section> {
             sections.push(Section::new(join(folder, path), FileStatus::Unmerged));
         }
         let Some(Section { file, text }) = sections.last_mut() else { continue };
-        match ["rename from ", "rename to "].iter().find_map(|word| Some((word, line.strip_prefix(word)?))) {
-            Some((word, path)) => *text += &format!("{word}{}\n", diff::quote(&name(path), false)),
-            None => text.push_str(whole),
+        if let Some(old) = line.strip_prefix("rename from ") {
+            let old = name(old);
+            *text += &format!("rename from {}\n", diff::quote(&old, false));
+            file.old_path = Some(old);
+            file.status = FileStatus::Renamed;
+            continue;
         }
+        if let Some(new) = line.strip_prefix("rename to ") {
+            file.path = name(new);
+            *text += &format!("rename to {}\n", diff::quote(&file.path, false));
+            continue;
+        }
+        text.push_str(whole);
         in_hunks |= line.starts_with("@@");
         if in_hunks {
-            file.additions += usize::from(line.starts_with('+'));
-            file.deletions += usize::from(line.starts_with('-'));
-        } else if let Some(old) = line.strip_prefix("rename from ") {
-            (file.old_path, file.status) = (Some(name(old)), FileStatus::Renamed);
-        } else if let Some(new) = line.strip_prefix("rename to ") {
-            file.path = name(new);
+            if line.starts_with('+') {
+                file.additions += 1;
+            } else if line.starts_with('-') {
+                file.deletions += 1;
+            }
         } else if line.starts_with("new file") {
             file.status = FileStatus::Added;
         } else if line.starts_with("deleted file") {
@@ -100,6 +110,14 @@ fn split(diff: &str, folder: &str) -> Vec<Section> {
         }
     }
     sections
+}
+
+/// Reads a file's name as Git writes it, which is in quotes only if the name needs them.
+pub(super) fn unquoted(name: &str) -> String {
+    match diff::unquote(name) {
+        Some((unquoted, _)) => unquoted,
+        None => name.to_owned(),
+    }
 }
 
 /// A diff in path order, with the denied files taken out.

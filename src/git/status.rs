@@ -35,6 +35,15 @@ struct Entry {
     old_path: Option<String>,
 }
 
+/// What the index lists.
+#[derive(Default)]
+struct Index<'l> {
+    /// The id of each file's blob, by the file's path relative to the repository's folder.
+    blobs: HashMap<&'l str, &'l str>,
+    /// These paths are relative to the workspace's root.
+    submodule_paths: Vec<String>,
+}
+
 impl<'a> Repository<'a> {
     /// Only the submodules within `part` are looked into, since each takes several runs of Git.
     pub fn work_tree(self, part: &WorkspacePath) -> Result<WorkTree<'a>, GitError> {
@@ -44,17 +53,8 @@ impl<'a> Repository<'a> {
         let branch_line = fields.next().unwrap_or_default().to_owned();
         let entries = self.entries(fields);
 
-        let index = self.git.run(&["ls-files", "--stage", "-z"])?;
-        let (mut blobs, mut submodule_paths) = (HashMap::new(), Vec::new());
-        for (description, path) in index.split_terminator('\0').filter_map(|line| line.split_once('\t')) {
-            match description.split(' ').collect::<Vec<_>>()[..] {
-                [SUBMODULE_MODE, ..] => submodule_paths.push(self.rooted(path)),
-                [_, blob, _] => drop(blobs.insert(path, blob)),
-                _ => {}
-            }
-        }
-        // A conflict lists a path several times.
-        submodule_paths.dedup();
+        let listing = self.git.run(&["ls-files", "--stage", "-z"])?;
+        let Index { blobs, mut submodule_paths } = self.parse_index(&listing);
         submodule_paths.retain(|path| is_within(path, part.as_str()));
         let modified = entries.iter().filter(|entry| entry.unstaged == 'M');
         let suspects: Vec<_> =
@@ -63,7 +63,8 @@ impl<'a> Repository<'a> {
 
         let changed_modes = if verdicts.is_empty() { HashSet::new() } else { self.changed_modes()? };
 
-        let (mut submodules, mut unread_submodules) = (Vec::new(), Vec::new());
+        let mut submodules = Vec::new();
+        let mut unread_submodules = Vec::new();
         for path in submodule_paths {
             match self.submodule(&path, part) {
                 Ok(Some(tree)) => submodules.push(tree),
@@ -72,6 +73,22 @@ impl<'a> Repository<'a> {
             }
         }
         Ok(WorkTree { repository: self, branch_line, entries, verdicts, submodules, unread_submodules, changed_modes })
+    }
+
+    fn parse_index<'l>(&self, listing: &'l str) -> Index<'l> {
+        let mut index = Index::default();
+        for (description, path) in listing.split_terminator('\0').filter_map(|line| line.split_once('\t')) {
+            match description.split(' ').collect::<Vec<_>>()[..] {
+                [SUBMODULE_MODE, ..] => index.submodule_paths.push(self.rooted(path)),
+                [_mode, blob, _stage] => {
+                    index.blobs.insert(path, blob);
+                }
+                _ => {}
+            }
+        }
+        // A conflict lists a path several times.
+        index.submodule_paths.dedup();
+        index
     }
 
     fn entries<'f>(&self, mut fields: impl Iterator<Item = &'f str>) -> Vec<Entry> {
@@ -94,15 +111,14 @@ impl<'a> Repository<'a> {
         let raw =
             self.git.run(&["diff-files", "--raw", "-z", "--no-renames", "--relative", "--ignore-submodules=dirty"])?;
         let fields: Vec<_> = raw.split_terminator('\0').collect();
-        // A description starts with a colon, the old mode and the new one.
-        let differs = |description: &str| description.get(1..7) != description.get(8..14);
-        Ok(fields
-            .as_chunks()
-            .0
-            .iter()
-            .filter(|[description, _]| differs(description))
-            .map(|[_, path]| self.rooted(path))
-            .collect())
+        let mut paths = HashSet::new();
+        for [description, path] in fields.as_chunks().0 {
+            // A description starts with a colon, the old mode and the new one.
+            if description.get(1..7) != description.get(8..14) {
+                paths.insert(self.rooted(path));
+            }
+        }
+        Ok(paths)
     }
 
     fn submodule(&self, path: &str, part: &WorkspacePath) -> Result<Option<WorkTree<'a>>, GitError> {
@@ -133,7 +149,9 @@ impl WorkTree<'_> {
                 *text += &format!("{staged}{unstaged} {}{}\n", old.unwrap_or_default(), quoted(&path));
             }
         }
-        self.submodules.iter().for_each(|submodule| submodule.write_entries(text));
+        for submodule in &self.submodules {
+            submodule.write_entries(text);
+        }
     }
 
     /// Whether Git calls the file modified only for lack of its filter.
@@ -153,9 +171,9 @@ impl WorkTree<'_> {
 
 /// The short status quotes a name for a space too.
 fn quoted(path: &str) -> String {
-    match diff::quote(path, false) {
-        _ if path.is_empty() => "./".to_owned(),
-        name if name.contains(' ') && !name.starts_with('"') => format!("\"{name}\""),
-        name => name,
+    if path.is_empty() {
+        return "./".to_owned();
     }
+    let name = diff::quote(path, false);
+    if name.contains(' ') && !name.starts_with('"') { format!("\"{name}\"") } else { name }
 }
