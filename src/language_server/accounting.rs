@@ -81,7 +81,7 @@ impl Conversation<'_> {
             } else if !ranges.is_empty() {
                 room -= ranges.len();
                 match self.while_open(&source, |server| server.mentions_in(&source, ranges)) {
-                    Err(ServerError::Indexing { .. } | ServerError::Unanswered { .. }) => {
+                    Err(error) if error.is_out_of_time() => {
                         account.unexamined.push(path);
                         room = 0;
                     }

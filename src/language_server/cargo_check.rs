@@ -62,7 +62,7 @@ impl Conversation<'_> {
     /// `open_file` is any file that is open. Loading the project anew cancels a run and drops what it has found, so then
     /// it is run again.
     pub(super) fn cargo_check(&mut self, open_file: &WorkspacePath) -> Result<CargoCheck, ServerError> {
-        let any_question = json!({"textDocument": {"uri": session::uri(self.workspace, open_file)}});
+        let any_question = session::document_params(self.workspace, open_file);
         loop {
             // One that an earlier call left running may have read older text.
             self.wait_until(|inbox| !inbox.is_working() && inbox.cargo_checks_running.is_empty())?;

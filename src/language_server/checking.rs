@@ -4,12 +4,12 @@ use std::time::{Duration, Instant};
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{
     Conversation, ServerError, Source,
     dialect::Dialect,
-    family::language_of,
+    family::language_id,
     inbox::{Inbox, shortened},
     protocol::{Diagnostic, DiagnosticReport, ERROR, METHOD_NOT_FOUND, Published, WARNING},
     session,
@@ -78,7 +78,7 @@ impl Conversation<'_> {
         let mut verdicts = Vec::new();
         for source in &sources {
             match self.verdict(source) {
-                Err(late @ (ServerError::Indexing { .. } | ServerError::Unanswered { .. })) if !verdicts.is_empty() => {
+                Err(late) if late.is_out_of_time() && !verdicts.is_empty() => {
                     let rest = &sources[verdicts.len()..];
                     findings.unchecked.extend(rest.iter().map(|source| (source.file.path.clone(), late.to_string())));
                     break;
@@ -117,7 +117,7 @@ impl Conversation<'_> {
     fn probe(&mut self, verdicts: &mut [(&Source, Verdict)]) -> Result<(), ServerError> {
         let mut suspects = Vec::new();
         for (source, verdict) in verdicts {
-            let language = language_of(source.file.path.as_str()).map(|(_, language)| language);
+            let language = language_id(source.file.path.as_str());
             let may_be_skipped = matches!(language, Some("python" | "javascript" | "javascriptreact"))
                 || source.text.contains("@ts-nocheck");
             if may_be_skipped && verdict.doubt.is_none() && !has_problem(&verdict.diagnostics) {
@@ -132,7 +132,7 @@ impl Conversation<'_> {
             verdict.doubt = match self.verdict(spoilt) {
                 Ok(probed) if has_problem(&probed.diagnostics) => None,
                 Ok(_) => Some("the project's settings leave it out, but perhaps for its syntax".to_owned()),
-                Err(late @ (ServerError::Indexing { .. } | ServerError::Unanswered { .. })) => Some(late.to_string()),
+                Err(late) if late.is_out_of_time() => Some(late.to_string()),
                 Err(error) => {
                     outcome = Err(error);
                     break;
@@ -164,7 +164,7 @@ impl Conversation<'_> {
 
     fn verdict(&mut self, source: &Source) -> Result<Verdict, ServerError> {
         let path = &source.file.path;
-        let params = json!({"textDocument": {"uri": session::uri(self.workspace, path)}});
+        let params = session::document_params(self.workspace, path);
         let diagnostics = match self.ask::<DiagnosticReport>("textDocument/diagnostic", params) {
             Ok(report) => report.items.unwrap_or_default(),
             Err(ServerError::Refused { code: METHOD_NOT_FOUND, .. }) => return self.published_verdict(source),

@@ -183,7 +183,7 @@ impl Connection {
                     }
                     thread::sleep(PAUSE_BEFORE_ASKING_AGAIN);
                 }
-                Err(late @ (ServerError::Unanswered { .. } | ServerError::Indexing { .. })) => {
+                Err(late) if late.is_out_of_time() => {
                     self.notify("$/cancelRequest", &json!({"id": self.last_id}));
                     return Err(late);
                 }

@@ -51,9 +51,7 @@ impl Conversation<'_> {
     /// Refuses a file that has changed since the server was brought up to date.
     pub fn read(&self, path: &WorkspacePath) -> Result<Source, ServerError> {
         let source = Source::read(self.workspace, path)?;
-        if self.mirror.contradicts(path, &source.file.bytes) {
-            return Err(ServerError::Stale(path.to_string()));
-        }
+        self.mirror.refuse_if_changed(&source)?;
         Ok(source)
     }
 

@@ -43,6 +43,13 @@ pub enum ServerError {
     File(#[from] FileError),
 }
 
+impl ServerError {
+    /// Whether the call's time ran out while the server was still working or had not answered.
+    pub(super) fn is_out_of_time(&self) -> bool {
+        matches!(self, Self::Indexing { .. } | Self::Unanswered { .. })
+    }
+}
+
 impl Coded for ServerError {
     fn code(&self) -> ErrorCode {
         match self {

@@ -52,8 +52,12 @@ impl Family {
     }
 }
 
-/// Gives the protocol's name of the language too.
-pub(super) fn language_of(path: &str) -> Option<(Family, &'static str)> {
+/// The protocol's name for the language of a file.
+pub(super) fn language_id(path: &str) -> Option<&'static str> {
+    language_of(path).map(|(_, id)| id)
+}
+
+fn language_of(path: &str) -> Option<(Family, &'static str)> {
     Some(match stem_and_extension(path).1 {
         "ts" | "mts" | "cts" => (Family::TypeScript, "typescript"),
         "tsx" => (Family::TypeScript, "typescriptreact"),

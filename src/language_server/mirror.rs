@@ -199,10 +199,17 @@ impl Mirror {
         self.files.get(path).is_some_and(|known| known.sighting.is_ignored)
     }
 
-    /// Whether these bytes are known to be other than those that the server was told of.
-    pub fn contradicts(&self, path: &WorkspacePath, bytes: &[u8]) -> bool {
-        let digest = self.files.get(path).and_then(|known| known.digest.as_ref());
-        digest.is_some_and(|digest| digest.hash != xxh3_128(bytes))
+    /// Refuses a source whose bytes are known to differ from those that the server was told of.
+    pub fn refuse_if_changed(&self, source: &Source) -> Result<(), ServerError> {
+        let file = &source.file;
+        match self.digest(&file.path) {
+            Some(digest) if digest.hash != xxh3_128(&file.bytes) => Err(ServerError::Stale(file.path.to_string())),
+            _ => Ok(()),
+        }
+    }
+
+    fn digest(&self, path: &WorkspacePath) -> Option<&Digest> {
+        self.files.get(path)?.digest.as_ref()
     }
 
     pub fn kept(&self, path: &WorkspacePath) -> Option<&Arc<Source>> {
@@ -219,31 +226,28 @@ impl Mirror {
     }
 
     pub fn is_plain(&self, path: &WorkspacePath) -> bool {
-        self.files.get(path).and_then(|known| known.digest.as_ref()).is_none_or(|digest| digest.is_plain)
+        self.digest(path).is_none_or(|digest| digest.is_plain)
     }
 
     /// The files that hold a word, in order, less the ignored ones. Once in a long while, one of them does not.
     pub fn files_with(&self, word: &str) -> Vec<WorkspacePath> {
         let hash = word_hash(word);
-        let has_it =
-            |known: &Known| known.digest.as_ref().is_some_and(|digest| digest.words.binary_search(&hash).is_ok());
-        let mut paths: Vec<_> =
-            self.files.iter().filter(|(_, known)| has_it(known)).map(|(path, _)| path.clone()).collect();
-        paths.sort_unstable();
-        paths
+        self.paths_where(|known| known.digest.as_ref().is_some_and(|digest| digest.words.binary_search(&hash).is_ok()))
     }
 
-    /// Those that are too large, or not permitted, in order.
-    pub fn unread_files(&self) -> Vec<&WorkspacePath> {
-        let unread = self.files.iter().filter(|(_, known)| known.digest.is_none() && !known.sighting.is_ignored);
-        let mut paths: Vec<_> = unread.map(|(path, _)| path).collect();
-        paths.sort_unstable();
-        paths
+    /// The files that are too large to read, or may not be read, in order.
+    pub fn unread_files(&self) -> Vec<WorkspacePath> {
+        self.paths_where(|known| known.digest.is_none() && !known.sighting.is_ignored)
     }
 
-    /// In order.
     pub fn ignored_files(&self) -> Vec<WorkspacePath> {
-        let mut paths: Vec<_> = self.files.keys().filter(|path| self.is_ignored(path)).cloned().collect();
+        self.paths_where(|known| known.sighting.is_ignored)
+    }
+
+    /// The paths are sorted.
+    fn paths_where(&self, holds: impl Fn(&Known) -> bool) -> Vec<WorkspacePath> {
+        let mut paths: Vec<_> =
+            self.files.iter().filter(|(_, known)| holds(known)).map(|(path, _)| path.clone()).collect();
         paths.sort_unstable();
         paths
     }

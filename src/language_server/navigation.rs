@@ -88,7 +88,9 @@ pub(super) fn ask_early_for_references(session: &mut Session, workspace: &Worksp
 }
 
 fn pointing(workspace: &Workspace, path: &WorkspacePath, position: Position) -> Value {
-    json!({"textDocument": {"uri": session::uri(workspace, path)}, "position": position})
+    let mut params = session::document_params(workspace, path);
+    params["position"] = json!(position);
+    params
 }
 
 fn references_params(workspace: &Workspace, path: &WorkspacePath, position: Position) -> Value {
@@ -235,9 +237,7 @@ impl Conversation<'_> {
     }
 
     fn show_anchor(&mut self, anchor: &Anchor) -> Result<(), ServerError> {
-        if self.mirror.contradicts(&anchor.path, &anchor.source.file.bytes) {
-            return Err(ServerError::Stale(anchor.path.to_string()));
-        }
+        self.mirror.refuse_if_changed(&anchor.source)?;
         self.session.show(self.workspace, &anchor.source);
         Ok(())
     }

@@ -3,14 +3,14 @@
 
 use std::{collections::HashMap, path::PathBuf, time::Instant};
 
-use serde_json::json;
+use serde_json::{Value, json};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::{
     ServerError, Source,
     connection::{Connection, Lifeline},
     dialect::{Dialect, Layout},
-    family::language_of,
+    family::language_id,
     finding::ServerCommand,
     inbox::Inbox,
     mirror::{Changes, Mirror},
@@ -143,7 +143,7 @@ impl Session {
                 &json!({"textDocument": {"uri": uri, "version": version}, "contentChanges": [{"text": text}]}),
             ),
             None => {
-                let language = language_of(path.as_str()).map(|(_, language)| language);
+                let language = language_id(path.as_str());
                 let document = json!({"uri": uri, "languageId": language, "version": version, "text": text});
                 self.connection.notify("textDocument/didOpen", &json!({"textDocument": document}));
             }
@@ -153,7 +153,7 @@ impl Session {
 
     pub fn close(&mut self, workspace: &Workspace, path: &WorkspacePath) {
         if self.open.remove(path).is_some() {
-            self.connection.notify("textDocument/didClose", &json!({"textDocument": {"uri": uri(workspace, path)}}));
+            self.connection.notify("textDocument/didClose", &document_params(workspace, path));
         }
     }
 
@@ -167,6 +167,11 @@ impl Session {
     }
 }
 
-pub fn uri(workspace: &Workspace, path: &WorkspacePath) -> String {
+/// The parameters of a message that is about a whole file.
+pub fn document_params(workspace: &Workspace, path: &WorkspacePath) -> Value {
+    json!({"textDocument": {"uri": uri(workspace, path)}})
+}
+
+fn uri(workspace: &Workspace, path: &WorkspacePath) -> String {
     protocol::uri_of(&workspace.absolute(path))
 }
