@@ -60,6 +60,13 @@ struct Verdict {
     doubt: Option<String>,
 }
 
+/// A file in which the server found nothing, while it is shown to the server with a fault added.
+struct Probe<'a> {
+    source: &'a Source,
+    spoilt: Source,
+    verdict: &'a mut Verdict,
+}
+
 impl Conversation<'_> {
     /// If time runs out after the first file, the rest are listed as unchecked.
     pub fn check(&mut self, paths: &[WorkspacePath]) -> Result<Findings, ServerError> {
@@ -115,20 +122,17 @@ impl Conversation<'_> {
     /// A server finds nothing in a file that its settings exclude, or in JavaScript that it is not told to check. So it is
     /// shown each faultless file with a fault added, which is never saved.
     fn probe(&mut self, verdicts: &mut [(&Source, Verdict)]) -> Result<(), ServerError> {
-        let mut suspects = Vec::new();
+        let mut probes = Vec::new();
         for (source, verdict) in verdicts {
-            let language = language_id(source.file.path.as_str());
-            let may_be_skipped = matches!(language, Some("python" | "javascript" | "javascriptreact"))
-                || source.text.contains("@ts-nocheck");
-            if may_be_skipped && verdict.doubt.is_none() && !has_problem(&verdict.diagnostics) {
+            if may_be_skipped(source) && verdict.doubt.is_none() && !has_problem(&verdict.diagnostics) {
                 let bytes = format!("{}\n\n{UNDEFINED_NAME}\n", source.text).into_bytes();
                 let spoilt = Source::of(Version { path: source.file.path.clone(), bytes, mode: None });
                 self.session.show(self.workspace, &spoilt);
-                suspects.push((*source, spoilt, verdict));
+                probes.push(Probe { source, spoilt, verdict });
             }
         }
         let mut outcome = Ok(());
-        for (_, spoilt, verdict) in &mut suspects {
+        for Probe { spoilt, verdict, .. } in &mut probes {
             verdict.doubt = match self.verdict(spoilt) {
                 Ok(probed) if has_problem(&probed.diagnostics) => None,
                 Ok(_) => Some("the project's settings leave it out, but perhaps for its syntax".to_owned()),
@@ -139,8 +143,9 @@ impl Conversation<'_> {
                 }
             };
         }
-        for (source, ..) in suspects {
-            self.session.show(self.workspace, source);
+        // The real texts are shown again even after a failure, since the server outlives this call.
+        for probe in probes {
+            self.session.show(self.workspace, probe.source);
         }
         outcome
     }
@@ -197,6 +202,12 @@ impl Conversation<'_> {
             (last.version != version).then(|| format!("{} does not say which text it has checked", self.server()));
         Ok(Verdict { diagnostics: last.diagnostics, doubt })
     }
+}
+
+/// Whether a server may pass over the file without saying so.
+fn may_be_skipped(source: &Source) -> bool {
+    matches!(language_id(source.file.path.as_str()), Some("python" | "javascript" | "javascriptreact"))
+        || source.text.contains("@ts-nocheck")
 }
 
 fn has_code(diagnostics: &[Diagnostic], wanted: &str) -> bool {

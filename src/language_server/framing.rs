@@ -1,6 +1,8 @@
 //! The protocol's frames: headers as in HTTP, and then JSON. `lsp-server` has them too, but it allocates whatever length
 //! a header names, and its reads cannot be interrupted.
 
+use std::ops::Range;
+
 use serde_json::Value;
 
 /// A million references take about this much.
@@ -31,10 +33,10 @@ impl Frames {
     pub fn feed(&mut self, bytes: &[u8], mut deliver: impl FnMut(&[u8])) -> Result<(), FrameError> {
         self.buffer.extend_from_slice(bytes);
         let mut used = 0;
-        while let Some((start, length)) = find_body(&self.buffer[used..])? {
-            let Some(body) = self.buffer.get(used + start..used + start + length) else { break };
+        while let Some(range) = find_body(&self.buffer[used..])? {
+            let Some(body) = self.buffer.get(used + range.start..used + range.end) else { break };
             deliver(body);
-            used += start + length;
+            used += range.end;
         }
         if used > 0 {
             self.buffer = self.buffer.split_off(used);
@@ -43,8 +45,8 @@ impl Frames {
     }
 }
 
-/// Gives the body's start and length, once the headers are whole.
-fn find_body(bytes: &[u8]) -> Result<Option<(usize, usize)>, FrameError> {
+/// Says where the first message's body lies, once its headers are whole. The body itself may not have arrived yet.
+fn find_body(bytes: &[u8]) -> Result<Option<Range<usize>>, FrameError> {
     let mut room = [httparse::EMPTY_HEADER; MAX_HEADERS];
     let head = &bytes[..bytes.len().min(MAX_HEADER_BYTES)];
     let (start, headers) = match httparse::parse_headers(head, &mut room) {
@@ -55,7 +57,7 @@ fn find_body(bytes: &[u8]) -> Result<Option<(usize, usize)>, FrameError> {
     let header = headers.iter().find(|header| header.name.eq_ignore_ascii_case("content-length"));
     let length = header.and_then(|header| str::from_utf8(header.value).ok()?.parse::<usize>().ok());
     match length {
-        Some(length) if length <= MAX_MESSAGE_BYTES => Ok(Some((start, length))),
+        Some(length) if length <= MAX_MESSAGE_BYTES => Ok(Some(start..start + length)),
         Some(_) => Err(FrameError::TooLarge),
         None => Err(FrameError::NotAFrame),
     }

@@ -26,12 +26,23 @@ pub struct Anchor {
     pub path: WorkspacePath,
     pub name: String,
     line: usize,
-    /// Where it stands in that line, with the column of each.
-    candidates: Vec<(Position, usize)>,
+    /// The places in that line that the caller may mean. There is at least one.
+    candidates: Vec<Candidate>,
     pub(super) source: Source,
 }
 
+#[derive(Clone, Copy)]
+struct Candidate {
+    position: Position,
+    /// The column as the caller counts it: from 1, and in characters.
+    column: usize,
+}
+
 impl Anchor {
+    fn target(&self, position: Position, definitions: Places, identity: Places) -> Target {
+        Target { name: self.name.clone(), path: self.path.clone(), position, definitions, identity }
+    }
+
     fn span_at(&self, start: Position) -> Span {
         Span { start, end: Position { character: start.character + self.name.encode_utf16().count() as u32, ..start } }
     }
@@ -45,40 +56,46 @@ impl Anchor {
         column: Option<usize>,
     ) -> Result<Self, ServerError> {
         let source = Source::read(workspace, &path)?;
-        let (mut in_line, mut other_lines) = (Vec::new(), Vec::new());
+        let mut candidates = Vec::new();
+        let mut other_lines = Vec::new();
         for range in source.occurrences(name) {
-            match source.line_and_column(range.start) {
-                (here, column) if here == line => in_line.push((range.start, column)),
-                (other, _) => other_lines.push(other),
+            let (found_in, column) = source.line_and_column(range.start);
+            if found_in == line {
+                candidates.push(Candidate { position: source.position(range.start), column });
+            } else {
+                other_lines.push(found_in);
             }
         }
-        if in_line.is_empty() {
-            other_lines.dedup();
-            other_lines.sort_by_key(|other| other.abs_diff(line));
-            return Err(ServerError::BadPlace(if other_lines.is_empty() {
-                format!("`{name}` is not in {path}; `at` is a line that has the name")
-            } else {
-                format!(
-                    "line {line} of {path} has no `{name}`; it is in line {}",
-                    brief_list(&other_lines, NAMED_NUMBERS)
-                )
-            }));
+        if candidates.is_empty() {
+            return Err(not_in_line(name, &path, line, other_lines));
         }
-        let mut columns = in_line;
         if let Some(wanted) = column {
-            let distance = |first: usize| wanted.abs_diff(wanted.clamp(first, first + name.chars().count() - 1));
-            columns = columns.into_iter().min_by_key(|(_, first)| distance(*first)).into_iter().collect();
-        } else if columns.len() > MAX_COMPARED {
+            let name_chars = name.chars().count();
+            let distance = |first: usize| wanted.abs_diff(wanted.clamp(first, first + name_chars - 1));
+            // The sort is stable, so of two that are equally near, the first is taken.
+            candidates.sort_by_key(|candidate| distance(candidate.column));
+            candidates.truncate(1);
+        } else if candidates.len() > MAX_COMPARED {
             return Err(ServerError::BadPlace(format!("`{name}` is in that line many times; add :column to `at`")));
         }
-        let candidates = columns.into_iter().map(|(start, column)| (source.position(start), column)).collect();
         Ok(Self { path, name: name.to_owned(), line, candidates, source })
     }
 }
 
+/// The error names the nearest of `other_lines`, which are the lines that do hold the name.
+fn not_in_line(name: &str, path: &WorkspacePath, line: usize, mut other_lines: Vec<usize>) -> ServerError {
+    if other_lines.is_empty() {
+        return ServerError::BadPlace(format!("`{name}` is not in {path}; `at` is a line that has the name"));
+    }
+    other_lines.dedup();
+    other_lines.sort_by_key(|other| other.abs_diff(line));
+    let nearest = brief_list(&other_lines, NAMED_NUMBERS);
+    ServerError::BadPlace(format!("line {line} of {path} has no `{name}`; it is in line {nearest}"))
+}
+
 /// Begins what `Conversation::references` would ask first, if the server needs nothing more for it.
 pub(super) fn ask_early_for_references(session: &mut Session, workspace: &Workspace, anchor: &Anchor) {
-    if let [(position, _)] = anchor.candidates[..]
+    if let [Candidate { position, .. }] = anchor.candidates[..]
         && session.has_open_as_it_is(&anchor.source)
     {
         let mut params = references_params(workspace, &anchor.path, position);
@@ -113,7 +130,7 @@ impl Place {
 }
 
 /// A server's locations, in order and each once.
-#[derive(Default, PartialEq)]
+#[derive(Clone, Default, PartialEq)]
 pub struct Places {
     pub shown: Vec<Place>,
     /// Those outside the workspace, or in private files. They are only counted and compared.
@@ -175,36 +192,37 @@ impl Conversation<'_> {
     pub fn identify(&mut self, anchor: &Anchor) -> Result<Target, ServerError> {
         let Anchor { path, name, line, .. } = anchor;
         self.show_anchor(anchor)?;
-        let mut meanings: Vec<(Position, usize, Places)> = Vec::new();
-        for (position, column) in &anchor.candidates {
-            let definitions = self.definitions_at(path, *position)?;
-            // One in a string or a comment has none.
-            if !definitions.is_empty() && meanings.iter().all(|(_, _, other)| *other != definitions) {
-                meanings.push((*position, *column, definitions));
+        let mut meanings: Vec<(Candidate, Places)> = Vec::new();
+        for candidate in &anchor.candidates {
+            let definitions = self.definitions_at(path, candidate.position)?;
+            // A name in a string or a comment has no definition.
+            if !definitions.is_empty() && meanings.iter().all(|(_, other)| *other != definitions) {
+                meanings.push((*candidate, definitions));
             }
         }
         if meanings.len() > 1 {
-            let columns: Vec<_> = meanings.iter().map(|(_, column, _)| column).collect();
+            let columns: Vec<_> = meanings.iter().map(|(candidate, _)| candidate.column).collect();
             return Err(ServerError::BadPlace(format!(
-                "`{name}` means different things in that line; pass `at`: \"{path}:{line}:{}\", with one of the columns {}",
+                "`{name}` means different things in that line; pass `at`: \"{path}:{line}:{}\", with one of the \
+                 columns {}",
                 columns[0],
                 brief_list(&columns, NAMED_NUMBERS)
             )));
         }
-        let (position, _, definitions) = meanings.pop().unwrap_or((anchor.candidates[0].0, 0, Places::default()));
-        let mut identity = Places::default();
-        identity.add(&definitions);
+        let (Candidate { position, .. }, definitions) =
+            meanings.pop().unwrap_or((anchor.candidates[0], Places::default()));
+        let mut identity = definitions.clone();
         // clangd leads from a declaration to the definition, from there back, and from a use to whichever it knows.
         if self.session.dialect == Dialect::Clangd && !definitions.is_empty() {
             identity.add(&self.locate("textDocument/declaration", path, position)?);
             identity.add(&Places::of(path, anchor.span_at(position)));
         }
-        Ok(Target { name: name.clone(), path: path.clone(), position, definitions, identity })
+        Ok(anchor.target(position, definitions, identity))
     }
 
     /// The symbol's uses, less its declarations.
     pub fn references(&mut self, anchor: &Anchor) -> Result<(Target, Places), ServerError> {
-        let [(position, _)] = anchor.candidates[..] else {
+        let [Candidate { position, .. }] = anchor.candidates[..] else {
             let target = self.identify(anchor)?;
             let references = self.references_at(anchor, target.position)?;
             return Ok((target, references));
@@ -217,12 +235,8 @@ impl Conversation<'_> {
         if is_a_use || references.is_empty() || self.session.dialect == Dialect::Clangd {
             return Ok((self.identify(anchor)?, references));
         }
-        let here = || Places::of(&anchor.path, anchor.span_at(position));
-        let Anchor { name, path, .. } = anchor;
-        Ok((
-            Target { name: name.clone(), path: path.clone(), position, definitions: here(), identity: here() },
-            references,
-        ))
+        let here = Places::of(&anchor.path, anchor.span_at(position));
+        Ok((anchor.target(position, here.clone(), here), references))
     }
 
     fn references_at(&mut self, anchor: &Anchor, position: Position) -> Result<Places, ServerError> {
@@ -271,7 +285,8 @@ impl Conversation<'_> {
     }
 
     pub(super) fn places(&self, locations: Vec<Location>) -> Places {
-        let (mut places, mut paths) = (Places::default(), HashMap::new());
+        let mut places = Places::default();
+        let mut paths = HashMap::new();
         for Location { uri, range: span } in locations {
             match paths.entry(uri.clone()).or_insert_with(|| self.resolve_through_links(&uri)) {
                 Some(path) => places.shown.push(Place { path: path.clone(), span }),

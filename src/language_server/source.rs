@@ -58,7 +58,8 @@ impl Milestone {
         self.units += character.len_utf16();
         self.columns += 1;
         if character == '\n' {
-            (self.line_feeds, self.columns) = (self.line_feeds + 1, 0);
+            self.line_feeds += 1;
+            self.columns = 0;
         }
     }
 }
@@ -73,7 +74,8 @@ impl Source {
         let bytes = text.as_bytes();
         let ends = memchr::memchr2_iter(b'\n', b'\r', bytes).filter(|at| !bytes[*at..].starts_with(b"\r\n"));
         let line_starts = [0].into_iter().chain(ends.map(|end| end + 1)).collect();
-        let (mut milestones, mut here) = (vec![Milestone::default()], Milestone::default());
+        let mut here = Milestone::default();
+        let mut milestones = vec![here];
         while here.bytes < text.len() {
             here.pass_all(&text[here.bytes..text.ceil_char_boundary(here.bytes + MILESTONE_BYTES)]);
             milestones.push(here);
@@ -135,8 +137,8 @@ impl Source {
     pub(super) fn line_around(&self, range: &Range<usize>) -> String {
         let before = last_bytes(&self.text[..range.start], SHOWN_AROUND_A_NAME);
         let after = first_chars(&self.text[range.end..], SHOWN_AROUND_A_NAME);
-        let (before, after) =
-            (before.rsplit('\n').next().unwrap_or_default(), after.lines().next().unwrap_or_default());
+        let before = before.rsplit('\n').next().unwrap_or_default();
+        let after = after.lines().next().unwrap_or_default();
         format!("{before}{}{after}", &self.text[range.clone()]).trim().to_owned()
     }
 
@@ -156,7 +158,8 @@ impl Source {
         if !has_mark && str::from_utf8(&self.file.bytes).is_err() {
             return self.replace_among_foreign_bytes(edits);
         }
-        let (mut content, mut copied) = (String::new(), 0);
+        let mut content = String::new();
+        let mut copied = 0;
         for (range, new) in edits {
             content += &self.text[copied..range.start];
             content += new;
@@ -176,18 +179,12 @@ impl Source {
                 "{path} is not UTF-8, so only ASCII names can be changed in it"
             )));
         }
-        // For each run of valid text: where it starts in the text, and in the bytes.
-        let (mut runs, mut next) = (Vec::new(), (0, 0));
-        for chunk in original.utf8_chunks() {
-            runs.push(next);
-            next.0 += chunk.valid().len() + char::REPLACEMENT_CHARACTER.len_utf8();
-            next.1 += chunk.valid().len() + chunk.invalid().len();
-        }
-        runs.push(next);
-        let (mut bytes, mut copied) = (Vec::new(), 0);
+        let runs = valid_runs(original);
+        let mut bytes = Vec::new();
+        let mut copied = 0;
         for (range, new) in edits {
-            let (in_text, in_bytes) = runs[runs.partition_point(|(start, _)| *start <= range.start) - 1];
-            let start = in_bytes + range.start - in_text;
+            let run = runs[runs.partition_point(|run| run.in_text <= range.start) - 1];
+            let start = run.in_bytes + range.start - run.in_text;
             bytes.extend_from_slice(&original[copied..start]);
             bytes.extend_from_slice(new.as_bytes());
             copied = start + range.len();
@@ -195,6 +192,25 @@ impl Source {
         bytes.extend_from_slice(&original[copied..]);
         Ok(bytes)
     }
+}
+
+/// Where a run of valid UTF-8 starts in a file's text, and where it starts in the file's bytes.
+#[derive(Clone, Copy, Default)]
+struct RunStart {
+    in_text: usize,
+    in_bytes: usize,
+}
+
+/// The offsets drift apart because the text has one U+FFFD for each invalid sequence, whatever its length.
+fn valid_runs(bytes: &[u8]) -> Vec<RunStart> {
+    let mut next = RunStart::default();
+    let mut runs = vec![next];
+    for chunk in bytes.utf8_chunks() {
+        next.in_text += chunk.valid().len() + char::REPLACEMENT_CHARACTER.len_utf8();
+        next.in_bytes += chunk.valid().len() + chunk.invalid().len();
+        runs.push(next);
+    }
+    runs
 }
 
 #[cfg(test)]
