@@ -71,7 +71,8 @@ impl Conversation<'_> {
         name: &str,
         sift: impl Fn(&Source, &mut Vec<Range<usize>>),
     ) -> Result<Account, ServerError> {
-        let (mut account, mut room) = (Account::default(), MAX_ASKED);
+        let mut account = Account::default();
+        let mut room = MAX_ASKED;
         for path in self.mirror.files_with(name) {
             let source = self.read(&path)?;
             let mut ranges: Vec<_> = source.occurrences(name).collect();
@@ -93,10 +94,12 @@ impl Conversation<'_> {
     }
 
     fn mentions_in(&mut self, source: &Source, ranges: Vec<Range<usize>>) -> Result<Vec<Mention>, ServerError> {
-        let (path, mut mentions) = (&source.file.path, Vec::new());
+        let path = &source.file.path;
+        let mut mentions = Vec::new();
         for range in ranges {
             let definitions = self.definitions_at(path, source.position(range.start))?;
-            let (line, text) = (source.line_and_column(range.start).0, source.line_around(&range));
+            let (line, _) = source.line_and_column(range.start);
+            let text = source.line_around(&range);
             mentions.push(Mention { path: path.clone(), range, line, text, definitions });
         }
         Ok(mentions)

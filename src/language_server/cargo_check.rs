@@ -38,12 +38,11 @@ impl CargoCheck {
             Self::DidNotRun(reason) => return Some((*reason).to_owned()),
             Self::Ran { found } => found,
         };
-        let leaf_folder = |path: &WorkspacePath| {
-            let is_a_module = path.parents().any(|folder| folder.name() == "src");
-            path.parents().find(|folder| !is_a_module && LEAF_FOLDERS.contains(&folder.name()))
-        };
         let mut names = Vec::new();
-        for (other, _) in found.iter().filter(|(_, found)| found.iter().any(|each| each.severity == Some(ERROR))) {
+        for (other, diagnostics) in found {
+            if !diagnostics.iter().any(|diagnostic| diagnostic.severity == Some(ERROR)) {
+                continue;
+            }
             match other {
                 Some(other) if other == path => return None,
                 Some(other) if leaf_folder(other).is_some_and(|folder| Some(folder) != leaf_folder(path)) => {}
@@ -56,6 +55,14 @@ impl CargoCheck {
         }
         Some(format!("cargo check may have stopped at the errors in {}", brief_list(&names, NAMED_PATHS)))
     }
+}
+
+/// The folder of tests, benchmarks or examples that holds a file. Below `src`, such a folder is only a module.
+fn leaf_folder(path: &WorkspacePath) -> Option<WorkspacePath> {
+    if path.parents().any(|folder| folder.name() == "src") {
+        return None;
+    }
+    path.parents().find(|folder| LEAF_FOLDERS.contains(&folder.name()))
 }
 
 impl Conversation<'_> {
@@ -90,10 +97,8 @@ impl Conversation<'_> {
             }
             let mut found: BTreeMap<_, Vec<_>> = BTreeMap::new();
             for published in inbox.published.values().filter(|published| !published.diagnostics.is_empty()) {
-                found
-                    .entry(self.resolve(&published.uri).ok())
-                    .or_default()
-                    .extend(published.diagnostics.iter().cloned());
+                let path = self.resolve(&published.uri).ok();
+                found.entry(path).or_default().extend_from_slice(&published.diagnostics);
             }
             return Ok(CargoCheck::Ran { found });
         }

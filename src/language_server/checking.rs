@@ -70,7 +70,8 @@ struct Probe<'a> {
 impl Conversation<'_> {
     /// If time runs out after the first file, the rest are listed as unchecked.
     pub fn check(&mut self, paths: &[WorkspacePath]) -> Result<Findings, ServerError> {
-        let (mut findings, mut sources) = (Findings::default(), Vec::new());
+        let mut findings = Findings::default();
+        let mut sources = Vec::new();
         for path in paths {
             match self.open(path) {
                 Ok(source) => sources.push(source),
@@ -93,12 +94,7 @@ impl Conversation<'_> {
                 verdict => verdicts.push((source, verdict?)),
             }
         }
-        let has_inactive_code = verdicts.iter().filter(|(_, verdict)| has_code(&verdict.diagnostics, INACTIVE_CODE));
-        let in_part: Vec<_> = has_inactive_code.map(|(source, _)| &source.file.path).collect();
-        if !in_part.is_empty() {
-            self.warnings
-                .push(format!("What `cfg` leaves out was not checked, in {}", brief_list(&in_part, NAMED_PATHS)));
-        }
+        self.warn_of_inactive_code(&verdicts);
         self.probe(&mut verdicts)?;
         let fault_in_settings = self.fault_in_settings()?;
         for (source, Verdict { mut diagnostics, mut doubt }) in verdicts {
@@ -117,6 +113,15 @@ impl Conversation<'_> {
             findings.problems.append(&mut problems);
         }
         Ok(findings)
+    }
+
+    fn warn_of_inactive_code(&mut self, verdicts: &[(&Source, Verdict)]) {
+        let checked_in_part = verdicts.iter().filter(|(_, verdict)| has_code(&verdict.diagnostics, INACTIVE_CODE));
+        let paths: Vec<_> = checked_in_part.map(|(source, _)| &source.file.path).collect();
+        if !paths.is_empty() {
+            let paths = brief_list(&paths, NAMED_PATHS);
+            self.warnings.push(format!("What `cfg` leaves out was not checked, in {paths}"));
+        }
     }
 
     /// A server finds nothing in a file that its settings exclude, or in JavaScript that it is not told to check. So it is
@@ -179,13 +184,15 @@ impl Conversation<'_> {
             Err(error) => return Err(error),
         };
         let is_unlinked = has_code(&diagnostics, UNLINKED_FILE);
-        Ok(Verdict { diagnostics, doubt: is_unlinked.then(|| "it is in no crate's modules".to_owned()) })
+        let doubt = if is_unlinked { Some("it is in no crate's modules".to_owned()) } else { None };
+        Ok(Verdict { diagnostics, doubt })
     }
 
     /// For a server that cannot be asked. What it published earlier may be out of date through a change to another file,
     /// so the file is opened anew.
     fn published_verdict(&mut self, source: &Source) -> Result<Verdict, ServerError> {
-        let (path, absolute) = (&source.file.path, self.workspace.absolute(&source.file.path));
+        let path = &source.file.path;
+        let absolute = self.workspace.absolute(path);
         // clangd is started anew after any change.
         if self.session.dialect != Dialect::Clangd {
             self.session.close(self.workspace, path);
@@ -198,8 +205,11 @@ impl Conversation<'_> {
         })?;
         self.wait_until_ready()?;
         let last = self.session.connection.inbox().published[&absolute].clone();
-        let doubt =
-            (last.version != version).then(|| format!("{} does not say which text it has checked", self.server()));
+        let doubt = if last.version == version {
+            None
+        } else {
+            Some(format!("{} does not say which text it has checked", self.server()))
+        };
         Ok(Verdict { diagnostics: last.diagnostics, doubt })
     }
 }

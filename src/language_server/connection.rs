@@ -112,7 +112,8 @@ impl Connection {
             unread_bytes: AtomicUsize::new(0),
             stop: stop.clone(),
         });
-        let (runtime, life) = (Handle::current(), lifeline.running.track_future(run(launch, shared.clone(), outgoing)));
+        let runtime = Handle::current();
+        let life = lifeline.running.track_future(run(launch, shared.clone(), outgoing));
         // A sandbox ends with the thread that started it, and the runtime's blocking threads come and go.
         thread::Builder::new().name("language server".to_owned()).spawn(move || runtime.block_on(life))?;
         Ok(Self { name: name.to_owned(), shared, last_id: 0, early: None, _stop: stop.drop_guard() })
@@ -129,10 +130,12 @@ impl Connection {
     /// Lets the server work on a request while the caller finds out whether it is up to date. The answer is used only
     /// if the very same request is the next thing that the server would be sent.
     pub fn request_early(&mut self, method: &'static str, params: Value) {
-        let works_begun = match &*self.inbox() {
-            inbox if inbox.is_working() => return,
-            inbox => inbox.works_begun,
-        };
+        let inbox = self.inbox();
+        if inbox.is_working() {
+            return;
+        }
+        let works_begun = inbox.works_begun;
+        drop(inbox);
         self.begin(method, &params);
         self.early = Some(EarlyRequest { method, params, works_begun });
     }
@@ -202,7 +205,8 @@ impl Connection {
     /// To the request that was begun last. If time runs out, a later call can wait again.
     pub fn answer(&self, deadline: Instant) -> Result<String, ServerError> {
         self.wait_until(deadline, |inbox| matches!(inbox.question, Question::Answered(_)))?;
-        let (server, mut inbox) = (self.name.clone(), self.inbox());
+        let server = self.name.clone();
+        let mut inbox = self.inbox();
         match std::mem::replace(&mut inbox.question, Question::None) {
             Question::Answered(Ok(result)) => Ok(result),
             Question::Answered(Err(Refusal { code, message })) => Err(ServerError::Refused { server, code, message }),
@@ -252,10 +256,8 @@ async fn run(launch: Launch, shared: Arc<Shared>, mut outgoing: mpsc::UnboundedR
 }
 
 fn with_last_words(cause: String, last_words: &str) -> String {
-    match inbox::shortened(last_words) {
-        words if words.is_empty() => cause,
-        words => format!("{cause}: {words}"),
-    }
+    let words = inbox::shortened(last_words);
+    if words.is_empty() { cause } else { format!("{cause}: {words}") }
 }
 
 struct Listener<'a> {

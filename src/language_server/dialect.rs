@@ -48,9 +48,11 @@ impl Dialect {
     pub fn initialization_options(self, layout: &Layout) -> Value {
         match self {
             // `cargo check` is run when it is wanted, since it locks the build folder against the user's own commands.
-            Self::RustAnalyzer => {
-                json!({"linkedProjects": layout.cargo_manifests, "checkOnSave": false, "cachePriming": {"enable": false}})
-            }
+            Self::RustAnalyzer => json!({
+                "linkedProjects": layout.cargo_manifests,
+                "checkOnSave": false,
+                "cachePriming": {"enable": false},
+            }),
             Self::Gopls => json!({"pullDiagnostics": true}),
             Self::Clangd if layout.is_plain_c => json!({"fallbackFlags": ["-xc"]}),
             Self::Plain | Self::Pyright | Self::Clangd => json!({}),

@@ -95,18 +95,18 @@ impl Finder {
         let Some((given, arguments)) = words.split_first() else { return Vec::new() };
         let given = given.as_ref();
         let name = Path::new(given).file_stem().unwrap_or_default().to_string_lossy();
-        let command = |program: Program, script: Option<String>| ServerCommand {
+        let command = |program: Program| ServerCommand {
             name: name.to_string(),
             program,
-            arguments: script.into_iter().chain(arguments.iter().map(|word| word.as_ref().to_owned())).collect(),
+            arguments: arguments.iter().map(|word| word.as_ref().to_owned()).collect(),
         };
         let mut commands = Vec::new();
         match Program::at(given) {
-            Some(program) if program.path().is_file() => commands.push(command(program, None)),
+            Some(program) if program.path().is_file() => commands.push(command(program)),
             Some(_) => {}
             None => {
                 let bare = given.strip_suffix(".exe").unwrap_or(given);
-                commands.extend(self.programs.find_all(bare).into_iter().map(|program| command(program, None)));
+                commands.extend(self.programs.find_all(bare).into_iter().map(command));
             }
         }
         if let Some(script) = npm_script(given) {
@@ -114,7 +114,9 @@ impl Finder {
                 if script.is_file()
                     && let Some(node) = self.programs.find("node")
                 {
-                    commands.push(command(node, Some(script.display().to_string())));
+                    let mut through_node = command(node);
+                    through_node.arguments.insert(0, script.display().to_string());
+                    commands.push(through_node);
                 }
             }
         }

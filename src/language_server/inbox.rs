@@ -192,13 +192,17 @@ impl Inbox {
             "experimental/serverStatus" => {
                 let Status { health, quiescent, message } = serde_json::from_str(params)?;
                 self.is_loading = !quiescent;
-                self.works_begun += u64::from(!quiescent);
+                if self.is_loading {
+                    self.works_begun += 1;
+                }
                 self.is_broken = health == "error";
                 self.ailment = if health == "ok" { None } else { message.as_deref().map(shortened) };
             }
             "window/logMessage" if self.dialect == Dialect::Pyright => {
                 let Shown { message, .. } = serde_json::from_str(params)?;
-                self.is_loading &= !dialect::ends_pyrights_listing(&message);
+                if dialect::ends_pyrights_listing(&message) {
+                    self.is_loading = false;
+                }
             }
             "window/showMessage" => {
                 let Shown { level, message } = serde_json::from_str(params)?;
@@ -230,11 +234,15 @@ impl Inbox {
             "begin" if running.len() < MAX_TOKENS => {
                 running.insert(token);
                 self.announced_at = None;
-                self.works_begun += u64::from(!is_cargo_check);
+                if !is_cargo_check {
+                    self.works_begun += 1;
+                }
             }
             "end" => {
                 running.remove(&token);
-                self.cargo_checks_ended += u64::from(is_cargo_check);
+                if is_cargo_check {
+                    self.cargo_checks_ended += 1;
+                }
             }
             _ => {}
         }

@@ -149,12 +149,7 @@ impl Mirror {
     pub fn update(&mut self, workspace: &Workspace, listing: Listing) -> Changes {
         let mut changes = Changes { is_set_up_anew: self.setup != listing.setup, files: Vec::new() };
         self.setup = listing.setup;
-        if *self.offered_bytes.get_mut() > MAX_KEPT_BYTES {
-            *self.offered_bytes.get_mut() = 0;
-            for known in self.files.values_mut() {
-                known.kept.take();
-            }
-        }
+        self.drop_kept_texts_if_full();
         let is_doubtful = |(path, sighting): &&(WorkspacePath, Sighting)| {
             self.files.get(path).is_none_or(|known| !known.is_settled || known.sighting != *sighting)
         };
@@ -172,7 +167,9 @@ impl Mirror {
                 (Some(Known { digest: None, sighting: old, .. }), None) if old == sighting => None,
                 (Some(_), _) => Some(FileChange::Changed),
             };
-            changes.files.extend(change.map(|change| (path.clone(), change)));
+            if let Some(change) = change {
+                changes.files.push((path.clone(), change));
+            }
             let is_settled = sighting.stamp.modified.max(sighting.stamp.changed) < listing.settled_before;
             self.files.insert(path.clone(), Known { sighting: *sighting, is_settled, digest, kept: OnceLock::new() });
         }
@@ -182,6 +179,15 @@ impl Mirror {
             changes.files.extend(gone.map(|(path, _)| (path, FileChange::Deleted)));
         }
         changes
+    }
+
+    fn drop_kept_texts_if_full(&mut self) {
+        if *self.offered_bytes.get_mut() > MAX_KEPT_BYTES {
+            *self.offered_bytes.get_mut() = 0;
+            for known in self.files.values_mut() {
+                known.kept.take();
+            }
+        }
     }
 
     /// Whether it is the project's own, and so no part of an installed package.
@@ -256,8 +262,9 @@ impl Mirror {
     pub fn has_compilation_database(&self, file: &WorkspacePath) -> bool {
         let mut databases = self.setup.keys().filter(|path| path.name() == COMPILATION_DATABASE);
         databases.any(|database| {
-            let folder = split(database.as_str()).0;
-            is_within(file.as_str(), if split(folder).1 == "build" { split(folder).0 } else { folder })
+            let (folder, _) = split(database.as_str());
+            let (above, name) = split(folder);
+            is_within(file.as_str(), if name == "build" { above } else { folder })
         })
     }
 
@@ -273,15 +280,10 @@ impl Mirror {
         let is_outermost = |path: &&WorkspacePath| {
             !path.parents().skip(1).any(|above| self.setup.contains_key(join(above.as_str(), "Cargo.toml").as_str()))
         };
+        let manifests = self.setup.keys().filter(is_manifest).filter(is_outermost);
         Layout {
             is_plain_c: has_c && extensions().all(|extension| matches!(extension, "c" | "h")),
-            cargo_manifests: self
-                .setup
-                .keys()
-                .filter(is_manifest)
-                .filter(is_outermost)
-                .map(ToString::to_string)
-                .collect(),
+            cargo_manifests: manifests.map(ToString::to_string).collect(),
         }
     }
 }

@@ -27,7 +27,8 @@ impl Conversation<'_> {
         if kin.is_empty() {
             return Ok(None);
         }
-        let (mut lines_of_descent, mut undecided) = (Vec::new(), Vec::new());
+        let mut lines_of_descent = Vec::new();
+        let mut undecided = Vec::new();
         for in_file in others.mentions.chunk_by(|left, right| left.path == right.path) {
             let source = self.read(&in_file[0].path)?;
             for method in in_file.iter().filter(|mention| defines_a_method(&source, mention.range.start)) {
@@ -45,7 +46,8 @@ impl Conversation<'_> {
             kin.add(&lines_of_descent.swap_remove(index));
         }
         if !undecided.is_empty() {
-            let (server, methods) = (self.server(), brief_list(&undecided, NAMED_METHODS));
+            let server = self.server();
+            let methods = brief_list(&undecided, NAMED_METHODS);
             self.warnings
                 .push(format!("{server} cannot tell overrides, so rename these too if they are related: {methods}"));
         }

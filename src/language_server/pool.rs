@@ -164,7 +164,6 @@ impl Pool {
     }
 
     fn release(&self, key: Key, is_running: bool) {
-        let (slots, idle) = (Arc::downgrade(&self.slots), self.timing.idle);
         let mut held = self.slots.lock();
         let Some(slot) = held.get_mut(&key) else { return };
         if !is_running && slot.is_unused() {
@@ -172,6 +171,8 @@ impl Pool {
             return;
         }
         slot.last_use = Instant::now();
+        let slots = Arc::downgrade(&self.slots);
+        let idle = self.timing.idle;
         slot.idle_timer = Some(AbortOnDropHandle::new(tokio::spawn(async move {
             tokio::time::sleep(idle).await;
             let Some(slots) = slots.upgrade() else { return };

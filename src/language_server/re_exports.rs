@@ -1,7 +1,7 @@
 //! `tsc` stops a rename at `export { old } from`, which it turns into `new as old`, so whatever imports from an
 //! `index.ts` keeps the old name. The rename is carried on through such files.
 
-use super::{Account, Conversation, ServerError, Target, protocol::TextEdit, renaming::EditsByFile};
+use super::{Account, Conversation, ServerError, Target, renaming::EditsByFile};
 
 impl Conversation<'_> {
     /// `left` has the places that `edits` do not touch, and loses those that they come to.
@@ -12,8 +12,9 @@ impl Conversation<'_> {
         edits: &mut EditsByFile,
         left: &mut Account,
     ) -> Result<(), ServerError> {
-        let aliases = [format!("{new_name} as {}", target.name), format!("{} as {new_name}", target.name)];
-        let has_stopped = edits.values().flatten().any(|edit| edit.new_text == aliases[0]);
+        let new_as_old = format!("{new_name} as {}", target.name);
+        let old_as_new = format!("{} as {new_name}", target.name);
+        let has_stopped = edits.values().flatten().any(|edit| edit.new_text == new_as_old);
         // With the alias, an importer that has not been seen still works.
         if !has_stopped || !left.unexamined.is_empty() {
             return Ok(());
@@ -36,8 +37,10 @@ impl Conversation<'_> {
         }
         let mut covered = covered.into_iter();
         left.mentions.retain(|_| covered.next() != Some(true));
-        for TextEdit { new_text, .. } in edits.values_mut().flatten().filter(|edit| aliases.contains(&edit.new_text)) {
-            new_name.clone_into(new_text);
+        for edit in edits.values_mut().flatten() {
+            if edit.new_text == new_as_old || edit.new_text == old_as_new {
+                new_name.clone_into(&mut edit.new_text);
+            }
         }
         Ok(())
     }

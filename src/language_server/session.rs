@@ -51,7 +51,8 @@ impl Session {
         layout: &Layout,
         lifeline: &Lifeline,
     ) -> Result<Self, ServerError> {
-        let (dialect, root) = (command.dialect(), launch.folder.clone());
+        let dialect = command.dialect();
+        let root = launch.folder.clone();
         let options = dialect.initialization_options(layout);
         let inbox = Inbox::new(dialect, options.clone());
         // Otherwise a file in the project could make these download a toolchain.
@@ -82,8 +83,10 @@ impl Session {
         if changes.is_set_up_anew || (self.has_ended() && !changes.files.is_empty()) {
             return false;
         }
+        if !self.is_initialized {
+            return changes.files.is_empty();
+        }
         match self.dialect {
-            _ if !self.is_initialized => changes.files.is_empty(),
             Dialect::Clangd => changes.files.is_empty(),
             Dialect::Pyright if changes.files.iter().any(|(_, change)| *change != FileChange::Changed) => false,
             _ => changes.files.len() <= MAX_TOLD_CHANGES,
@@ -98,9 +101,10 @@ impl Session {
         }
         for (path, change) in &changes.files {
             let is_wanted = *change != FileChange::Deleted && (self.is_open(path) || !mirror.is_ignored(path));
-            match is_wanted.then(|| Source::read(workspace, path)) {
-                Some(Ok(source)) => self.show(workspace, &source),
-                Some(Err(_)) | None => self.close(workspace, path),
+            if is_wanted && let Ok(source) = Source::read(workspace, path) {
+                self.show(workspace, &source);
+            } else {
+                self.close(workspace, path);
             }
         }
         let events: Vec<_> = changes
@@ -130,9 +134,12 @@ impl Session {
 
     /// Opens a file, or brings it up to date.
     pub fn show(&mut self, workspace: &Workspace, source: &Source) {
-        let (path, hash) = (&source.file.path, xxh3_128(&source.file.bytes));
+        let path = &source.file.path;
+        let hash = xxh3_128(&source.file.bytes);
         self.clock += 1;
-        let (uri, version, text) = (uri(workspace, path), self.clock, &source.text);
+        let version = self.clock;
+        let uri = uri(workspace, path);
+        let text = &source.text;
         match self.open.get_mut(path) {
             Some(file) if file.hash == hash => {
                 file.last_use = self.clock;
@@ -158,7 +165,10 @@ impl Session {
     }
 
     fn close_the_oldest(&mut self, workspace: &Workspace) {
-        let Some(excess @ 1..) = self.open.len().checked_sub(MAX_OPEN_FILES) else { return };
+        let excess = self.open.len().saturating_sub(MAX_OPEN_FILES);
+        if excess == 0 {
+            return;
+        }
         let mut by_age: Vec<_> = self.open.iter().map(|(path, file)| (file.last_use, path.clone())).collect();
         by_age.sort_unstable();
         for (_, path) in &by_age[..excess] {

@@ -14,7 +14,9 @@ const STARTING_TIME: Duration = Duration::from_secs(20);
 impl Finder {
     /// Gives the command that answers, or what to do about there being none. No workspace is shown to it.
     pub fn try_out(&self, family: Family) -> Result<String, String> {
-        let (lifeline, mut first_failure, mut working) = (Lifeline::default(), None, None);
+        let lifeline = Lifeline::default();
+        let mut first_failure = None;
+        let mut working = None;
         for command in self.commands(family) {
             let answer = Session::start(&command, command.launch(&env::temp_dir()), &Layout::default(), &lifeline)
                 .and_then(|session| session.connection.answer(Instant::now() + STARTING_TIME));

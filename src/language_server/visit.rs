@@ -39,6 +39,10 @@ impl Server {
     pub fn is_running(&self) -> bool {
         self.session.is_some()
     }
+
+    fn messages_heard(&self) -> u64 {
+        self.session.as_ref().map_or(0, |session| session.connection.inbox().heard)
+    }
 }
 
 pub struct Visit<'a> {
@@ -67,8 +71,7 @@ impl Visit<'_> {
             server.session = None;
             return Err(error.into());
         }
-        let heard = |session: &Option<Session>| session.as_ref().map_or(0, |session| session.connection.inbox().heard);
-        let heard_before = heard(&server.session);
+        let heard_before = server.messages_heard();
         let outcome = match self.running(&mut server.session, &server.mirror) {
             Ok(session) => {
                 let mirror = &mut server.mirror;
@@ -76,7 +79,7 @@ impl Visit<'_> {
             }
             Err(error) => Err(error.into()),
         };
-        let was_silent = outcome.is_err() && Instant::now() >= deadline && heard(&server.session) == heard_before;
+        let was_silent = outcome.is_err() && Instant::now() >= deadline && server.messages_heard() == heard_before;
         let Some(session) = &mut server.session else { return outcome };
         session.connection.cancel_early_request();
         // One that has said that it is at work may take its time.
