@@ -23,16 +23,13 @@ use super::{
     ServerError,
     framing::{self, Frames},
     inbox::{self, Inbox, Question, Refusal},
+    last_words::LastWords,
     protocol::ASK_AGAIN,
 };
-use crate::{
-    process::{Child, Launch, Sink, Stream},
-    text::last_bytes,
-};
+use crate::process::{Child, Launch, Sink, Stream};
 
 /// A server that leaves this much unread is stopped.
 const MAX_UNREAD_BYTES: usize = 256 << 20;
-const LAST_WORDS_BYTES: usize = 300;
 /// What is waited for may also come about by time alone.
 const LOOKING_INTERVAL: Duration = Duration::from_millis(100);
 const PAUSE_BEFORE_ASKING_AGAIN: Duration = Duration::from_millis(20);
@@ -246,10 +243,10 @@ async fn run(launch: Launch, shared: Arc<Shared>, mut outgoing: mpsc::UnboundedR
     let stop = async {
         shared.stop.run_until_cancelled(forward).await;
     };
-    let mut listener = Listener { shared: &shared, frames: Frames::default(), last_words: String::new() };
+    let mut listener = Listener { shared: &shared, frames: Frames::default(), last_words: LastWords::default() };
     let status = child.drive(&mut listener, stop).await.status;
     let status = status.map_or_else(|| "it was lost".to_owned(), |status| status.to_string());
-    shared.end(with_last_words(status, &listener.last_words));
+    shared.end(with_last_words(status, listener.last_words.text()));
     if child.is_alive() {
         child.end(&mut ()).await;
     }
@@ -263,19 +260,14 @@ fn with_last_words(cause: String, last_words: &str) -> String {
 struct Listener<'a> {
     shared: &'a Shared,
     frames: Frames,
-    /// The last whole lines of the error output. A part of a line could be a part of a secret, which no rule would mask.
-    last_words: String,
+    last_words: LastWords,
 }
 
 impl Sink for Listener<'_> {
     fn chunk(&mut self, stream: Stream, bytes: &[u8]) {
         let shared = self.shared;
         if stream == Stream::Err {
-            self.last_words += &String::from_utf8_lossy(bytes);
-            if self.last_words.len() > LAST_WORDS_BYTES {
-                let end = last_bytes(&self.last_words, LAST_WORDS_BYTES);
-                self.last_words = end.split_once('\n').map_or("", |(_, lines)| lines).to_owned();
-            }
+            self.last_words.add(&String::from_utf8_lossy(bytes));
             return;
         }
         if shared.stop.is_cancelled() {

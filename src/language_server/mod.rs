@@ -12,6 +12,7 @@ mod family;
 mod finding;
 mod framing;
 mod inbox;
+mod last_words;
 mod mirror;
 mod names;
 mod navigation;
