@@ -36,8 +36,8 @@ pub fn for_command(mut launch: Launch, manner: Manner) -> Launch {
 
 /// An editor or a password prompt may open a window, in which it would wait for a user who is not there.
 fn without_prompts(mut launch: Launch, manner: Manner) -> Launch {
-    let inherited = if manner.is_sandboxed { None } else { env::var("GIT_CONFIG_COUNT").ok() };
-    let mut count = inherited.and_then(|count| count.parse::<u16>().ok()).map_or(0, u32::from);
+    // The settings that the command inherits keep their numbers. A sandboxed command inherits none.
+    let mut count = if manner.is_sandboxed { 0 } else { inherited_git_settings() };
     for (key, value) in GIT_EDITORS {
         launch = launch
             .with_variable(&format!("GIT_CONFIG_KEY_{count}"), key)
@@ -52,6 +52,12 @@ fn without_prompts(mut launch: Launch, manner: Manner) -> Launch {
         .with_variable("SSH_ASKPASS_REQUIRE", env::var_os("SSH_ASKPASS_REQUIRE").unwrap_or("never".into()))
         .with_variable("PAGER", "cat")
         .with_variable("PYTHONUNBUFFERED", "1")
+}
+
+/// How many settings the server's own environment gives to Git.
+fn inherited_git_settings() -> u32 {
+    let count = env::var("GIT_CONFIG_COUNT").unwrap_or_default();
+    count.parse::<u16>().map_or(0, u32::from)
 }
 
 /// On Windows, Python writes to a pipe in the system's code page, whatever the console's is. It is told to write what

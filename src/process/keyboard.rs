@@ -1,6 +1,6 @@
 //! Typing into a process's terminal.
 
-use std::{mem, time::Instant};
+use std::time::Instant;
 
 use tokio::sync::mpsc::error::TrySendError;
 
@@ -128,12 +128,14 @@ impl Process {
         let mut output = self.output.lock();
         output.publish();
         let terminal = output.terminal().ok_or(ProcessError::ProcessEnded)?;
-        let (has_application_keys, was_at_prompt) = (terminal.has_application_keys(), terminal.is_at_prompt());
+        let has_application_keys = terminal.has_application_keys();
+        let was_at_prompt = terminal.is_at_prompt();
         let mode = keyboard.settings.input_mode();
         let reading = Reading::of(mode, &terminal.cursor_line());
         let whole = if closes { keyboard.with_end_of_input(text) } else { text.to_owned() };
         let keys = keys(&whole, has_application_keys, self.manner.unwrap_or_default().charset)?;
-        check_lines(&keys, mode, if reading == keyboard.reading { keyboard.line.bytes() } else { 0 })?;
+        let begun_bytes = if reading == keyboard.reading { keyboard.line.bytes() } else { 0 };
+        check_lines(&keys, mode, begun_bytes)?;
         keyboard.send(keys)?;
 
         if !whole.is_empty() {
@@ -166,9 +168,10 @@ pub fn keys(text: &str, has_application_keys: bool, charset: Charset) -> Result<
 pub fn check_lines(keys: &[u8], mode: InputMode, mut begun_bytes: usize) -> Result<(), ProcessError> {
     let Some(max_bytes) = mode.max_line_bytes else { return Ok(()) };
     for line in keys.split(|key| LINE_ENDING_KEYS.contains(key)) {
-        if mem::take(&mut begun_bytes) + line.len() > max_bytes {
+        if begun_bytes + line.len() > max_bytes {
             return Err(ProcessError::LineTooLong(max_bytes));
         }
+        begun_bytes = 0;
     }
     Ok(())
 }

@@ -63,7 +63,8 @@ pub enum ProcessError {
     #[error("the command could not be started: {0}; check it and its cwd")]
     SpawnFailed(io::Error),
     #[error(
-        "the command was ended as soon as it began, because the history could not record it ({0}); check its effect before retrying"
+        "the command was ended as soon as it began, because the history could not record it ({0}); check its \
+         effect before retrying"
     )]
     HistoryUnavailable(io::Error),
     #[error("the command's input, by its `encoding`, {0}")]

@@ -41,7 +41,9 @@ impl TypedLine {
                 '\r' | '\n' | '\x04' => lines.push(mem::take(&mut self.0)),
                 // Ctrl+C, and Ctrl+U.
                 '\x03' | '\x15' => self.0.clear(),
-                '\x08' | '\x7f' => drop(self.0.pop()),
+                '\x08' | '\x7f' => {
+                    self.0.pop();
+                }
                 _ if self.0.len() <= MAX_PASSWORD_BYTES => self.0.push(key),
                 _ => {}
             }

@@ -39,7 +39,9 @@ pub struct Programs {
 impl Programs {
     pub fn outside<'a>(workspaces: impl IntoIterator<Item = &'a Path>) -> Self {
         let programs = Self::default();
-        workspaces.into_iter().for_each(|workspace| programs.distrust(workspace));
+        for workspace in workspaces {
+            programs.distrust(workspace);
+        }
         programs
     }
 

@@ -137,8 +137,9 @@ impl Process {
     /// The end is read first, so that the revision which comes with it is the last.
     pub fn pulse(&self) -> Pulse {
         let phase = self.phase.lock();
-        let (has_ended, is_gone) = (phase.has_ended(), phase.is_gone());
-        let has_failed = matches!(&*phase, Phase::Lingering(status) | Phase::Gone(status) if status.state != ProcessState::Completed);
+        let has_ended = phase.has_ended();
+        let has_failed = phase.has_failed();
+        let is_gone = phase.is_gone();
         drop(phase);
         let mut output = self.output.lock();
         let is_at_prompt = output.terminal().is_some_and(|terminal| terminal.is_at_prompt());
@@ -215,10 +216,12 @@ impl Process {
         let ending = child.drive(&mut &*self, stop).await;
         *self.keyboard.lock() = None;
         let exit_code = ending.status.and_then(platform::exit_code);
-        let verdict = match exit_code {
-            _ if !ending.is_confirmed() => Verdict::Unknown,
-            Some(0) => Verdict::Succeeded,
-            _ => Verdict::Failed,
+        let verdict = if !ending.is_confirmed() {
+            Verdict::Unknown
+        } else if exit_code == Some(0) {
+            Verdict::Succeeded
+        } else {
+            Verdict::Failed
         };
         let signal = ending.status.and_then(platform::signal_name);
         let not_ended = if ending.is_abandoned { self.name_survivors(&mut child) } else { Vec::new() };
@@ -307,6 +310,10 @@ impl Sink for &Process {
 impl Phase {
     fn has_ended(&self) -> bool {
         matches!(self, Self::Lingering(_) | Self::Gone(_))
+    }
+
+    fn has_failed(&self) -> bool {
+        matches!(self, Self::Lingering(status) | Self::Gone(status) if status.state != ProcessState::Completed)
     }
 
     fn is_gone(&self) -> bool {

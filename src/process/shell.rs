@@ -30,16 +30,21 @@ const POWERSHELL_SCRIPT: &str = "\
     try { $null = [scriptblock]::Create($OnputerText) } \
     catch { [Console]::Error.WriteLine($_.Exception.InnerException.Message); exit 1 }; \
     if ($PSVersionTable.PSVersion.Major -lt 6) { \
-foreach ($OnputerName in '*-Content', 'Out-File', 'Select-String') { $PSDefaultParameterValues[$OnputerName + ':Encoding'] = '<# file encoding #>' } }; \
-$global:OnputerOk = $null; $global:LASTEXITCODE = 0; \
-<# input #> . ([scriptblock]::Create($OnputerText + [char]10 + [char]10 + '$global:OnputerOk = $?')); \
-if ($null -eq $OnputerOk) { $global:OnputerOk = -not $Error.Count }; \
-if ($LASTEXITCODE) { $Host.SetShouldExit($LASTEXITCODE) } \
-    elseif ($OnputerOk -or ($Error.Count -and $Error[0].FullyQualifiedErrorId -like 'NativeCommandError*')) { $Host.SetShouldExit(0) } \
+        foreach ($OnputerName in '*-Content', 'Out-File', 'Select-String') { \
+            $PSDefaultParameterValues[$OnputerName + ':Encoding'] = '<# file encoding #>' } }; \
+    $global:OnputerOk = $null; $global:LASTEXITCODE = 0; \
+    <# input #> . ([scriptblock]::Create($OnputerText + [char]10 + [char]10 + '$global:OnputerOk = $?')); \
+    if ($null -eq $OnputerOk) { $global:OnputerOk = -not $Error.Count }; \
+    if ($LASTEXITCODE) { $Host.SetShouldExit($LASTEXITCODE) } \
+    elseif ($OnputerOk -or ($Error.Count -and $Error[0].FullyQualifiedErrorId -like 'NativeCommandError*')) \
+        { $Host.SetShouldExit(0) } \
     else { $Host.SetShouldExit(1) }";
 
 /// Git Bash splits its command line by rules of its own, which lose backslashes.
-const GIT_BASH_SCRIPT: &str = r#"onputer_text=$ONPUTER_COMMAND_1$ONPUTER_COMMAND_2; unset ONPUTER_COMMAND_1 ONPUTER_COMMAND_2; eval "$onputer_text""#;
+const GIT_BASH_SCRIPT: &str = "\
+    onputer_text=$ONPUTER_COMMAND_1$ONPUTER_COMMAND_2; \
+    unset ONPUTER_COMMAND_1 ONPUTER_COMMAND_2; \
+    eval \"$onputer_text\"";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "lowercase")]

@@ -61,8 +61,8 @@ impl Cleaner {
     pub fn take_still(&mut self) -> String {
         let unfinished = self.rendering.unfinished();
         let is_still = unfinished == self.last_seen && !self.rendering.is_redrawing();
-        let added =
-            self.transcript.show(if is_still { &unfinished } else { common_lines(&unfinished, &self.last_seen) });
+        let still = if is_still { &unfinished } else { common_lines(&unfinished, &self.last_seen) };
+        let added = self.transcript.show(still);
         self.last_seen = unfinished;
         self.masked(&added)
     }

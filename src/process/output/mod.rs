@@ -186,8 +186,11 @@ impl Output {
     fn pass(&mut self, take: impl FnOnce(&mut Cleaner) -> String) {
         if let Some(cleaner) = &mut self.cleaner {
             let text = take(cleaner);
+            let has_undecodable_bytes = mem::take(&mut cleaner.has_undecodable_bytes);
             // Skipping cuts characters in half, which is no fault of the encoding.
-            self.has_undecodable_bytes |= mem::take(&mut cleaner.has_undecodable_bytes) && self.skipped_bytes == 0;
+            if has_undecodable_bytes && self.skipped_bytes == 0 {
+                self.has_undecodable_bytes = true;
+            }
             self.report(&text);
         }
     }

@@ -64,7 +64,8 @@ impl Terminal {
     /// Gives the text that can no longer change.
     pub fn feed(&mut self, text: &str) -> String {
         let text = mem::take(&mut self.held) + text;
-        let (mut finished, mut drawn) = (String::new(), 0);
+        let mut finished = String::new();
+        let mut drawn = 0;
         for (at, _) in text.match_indices(ESCAPE) {
             let rest = &text[at..];
             if let Some((_, question)) = QUESTIONS.iter().find(|(code, _)| rest.starts_with(code)) {
@@ -95,7 +96,9 @@ impl Terminal {
         let mut rest = self.visible_text();
         if self.shows_other_screen() {
             let before = self.unfinished();
-            rest = if before.is_empty() { rest } else { format!("{before}\n{rest}") };
+            if !before.is_empty() {
+                rest = format!("{before}\n{rest}");
+            }
         }
         self.emulator.execute([Function::Ed(EdScope::All), Function::Cup(1, 1)]);
         self.parser = Parser::new();
@@ -183,7 +186,8 @@ fn push_row(text: &mut String, row: &Row) {
 
 /// Down to the last text, or to the cursor if that is further.
 fn text_of(screen: Screen<'_>, cursor: Option<avt::Cursor>) -> String {
-    let (mut text, mut end) = (String::new(), 0);
+    let mut text = String::new();
+    let mut end = 0;
     for (number, row) in screen.visible_rows().enumerate() {
         let start = text.len();
         push_row(&mut text, row);
