@@ -68,8 +68,8 @@ impl Drop for Claim {
             // It stays if the owner has made a repository of it meanwhile.
             let _ = fs::remove_dir(placeholder);
         }
-        for (file, _) in self.view.layers.iter().filter(|(_, access)| **access == Access::HiddenFile) {
-            if self.is_mount_point(file) {
+        for (file, access) in &self.view.layers {
+            if *access == Access::HiddenFile && self.is_mount_point(file) {
                 let _ = fs::remove_file(file);
             }
         }
@@ -82,8 +82,8 @@ fn bar_new_repository(root: &Path, view: &mut View) -> Option<PathBuf> {
     let dot_git = root.join(".git");
     match fs::create_dir(&dot_git) {
         Ok(()) => {}
-        Err(_) if !dot_git.is_symlink() && fs::read_dir(&dot_git).is_ok_and(|mut entries| entries.next().is_none()) => {
-        }
+        // Another command that is running may have made it already.
+        Err(_) if is_empty_folder(&dot_git) => {}
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => return None,
         // The command might be able to mend the cause, with chmod or by making room, and then make one.
         Err(_) => {
@@ -93,6 +93,10 @@ fn bar_new_repository(root: &Path, view: &mut View) -> Option<PathBuf> {
     }
     view.layers.insert(dot_git.clone(), Access::HiddenFolder);
     Some(dot_git)
+}
+
+fn is_empty_folder(path: &Path) -> bool {
+    !path.is_symlink() && fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none())
 }
 
 /// Removes the empty `.git` that a killed server may have left. Any other is not empty, and so stays.

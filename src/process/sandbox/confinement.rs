@@ -30,7 +30,28 @@ pub struct Confinement {
 
 /// What a view shows and hides. A cover comes off when the file under it is replaced, so each hidden entry has its times.
 #[derive(PartialEq)]
-pub struct Cover(Vec<(PathBuf, Access, [Option<SystemTime>; 2])>);
+pub struct Cover(Vec<CoverLayer>);
+
+#[derive(PartialEq)]
+struct CoverLayer {
+    path: PathBuf,
+    access: Access,
+    /// This is given for a hidden file or folder.
+    created: Option<SystemTime>,
+    /// This is given only for a hidden file, since a folder's time changes with what is in it.
+    modified: Option<SystemTime>,
+}
+
+impl CoverLayer {
+    fn now(path: &Path, access: Access) -> Self {
+        let (created, modified) = match (access, path.symlink_metadata()) {
+            (Access::HiddenFile, Ok(metadata)) => (metadata.created().ok(), metadata.modified().ok()),
+            (Access::HiddenFolder, Ok(metadata)) => (metadata.created().ok(), None),
+            _ => (None, None),
+        };
+        Self { path: path.to_owned(), access, created, modified }
+    }
+}
 
 impl Confinement {
     pub(super) fn new(
@@ -41,7 +62,8 @@ impl Confinement {
     ) -> io::Result<Self> {
         let is_bubblewrap = matches!(engine, Engine::Bubblewrap(_));
         let filter = if is_bubblewrap { platform::system_call_filter()? } else { Vec::new() };
-        let (mut copies, mut copies_folder) = (BTreeMap::new(), None);
+        let mut copies = BTreeMap::new();
+        let mut copies_folder = None;
         if is_bubblewrap && !claim.view.substitutes.is_empty() {
             let folder = copies_folder.insert(ScratchFolder::new()?);
             for (number, (path, text)) in claim.view.substitutes.iter().enumerate() {
@@ -60,13 +82,8 @@ impl Confinement {
     }
 
     pub fn cover(&self) -> Cover {
-        let times = |path: &Path, access: Access| match (access, path.symlink_metadata()) {
-            (Access::HiddenFile, Ok(metadata)) => [metadata.created().ok(), metadata.modified().ok()],
-            (Access::HiddenFolder, Ok(metadata)) => [metadata.created().ok(), None],
-            _ => [None, None],
-        };
         let layers = self.claim.view.layers.iter().filter(|(path, _)| Some(path.as_path()) != self.temporary_folder());
-        Cover(layers.map(|(path, access)| (path.clone(), *access, times(path, *access))).collect())
+        Cover(layers.map(|(path, access)| CoverLayer::now(path, *access)).collect())
     }
 
     /// A folder that its programs can write in, and that ends with them.
@@ -80,7 +97,8 @@ impl Confinement {
 
     /// The program and the arguments that start a launch inside.
     pub(in crate::process) fn command_line(&self, launch: &Launch) -> (&Program, Vec<OsString>) {
-        let (view, has_terminal) = (&self.claim.view, launch.streams == Streams::Terminal);
+        let view = &self.claim.view;
+        let has_terminal = launch.streams == Streams::Terminal;
         let (program, mut arguments) = match &self.engine {
             Engine::Bubblewrap(program) => {
                 (program, bubblewrap::arguments(view, &self.copies, &launch.folder, has_terminal))

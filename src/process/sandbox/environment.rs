@@ -26,6 +26,9 @@ const PLAIN_VARIABLES: [&str; 16] = [
 /// Without these, they would try the network for a minute before they use what they have.
 const OFFLINE: [(&str, &str); 3] =
     [("CARGO_NET_OFFLINE", "true"), ("npm_config_offline", "true"), ("npm_config_update_notifier", "false")];
+/// A confined program may have these without inheriting them, since onputer or the sandbox sets them.
+const SET_ANYWAY: [&str; 7] =
+    ["PWD", "TMPDIR", "TMPPREFIX", "XDG_CACHE_HOME", "GOCACHE", "npm_config_cache", "PROCESS_TREE_ID"];
 
 static KEPT: LazyLock<Vec<&str>> = LazyLock::new(|| [&PLAIN_VARIABLES[..], &FOLDER_VARIABLES].concat());
 
@@ -48,9 +51,6 @@ pub fn for_confined(mut launch: Launch, temporary_folder: Option<&Path>) -> Laun
 /// Whether any child would have this variable but a confined one. The system sets some by itself.
 pub fn is_only_the_owners(name: &str) -> bool {
     let is_set_anyway =
-        ["PWD", "TMPDIR", "TMPPREFIX", "XDG_CACHE_HOME", "GOCACHE", "npm_config_cache", "PROCESS_TREE_ID"]
-            .contains(&name)
-            || OFFLINE.iter().any(|(known, _)| *known == name)
-            || name.starts_with('_');
+        SET_ANYWAY.contains(&name) || OFFLINE.iter().any(|(known, _)| *known == name) || name.starts_with('_');
     !KEPT.contains(&name) && !is_set_anyway && !name.to_uppercase().starts_with("ONPUTER_")
 }

@@ -3,9 +3,9 @@
 use std::{
     env,
     fs::{self, File},
-    io::Write,
+    io::{self, Write},
     net::{SocketAddr, TcpStream},
-    path::PathBuf,
+    path::{Path, PathBuf},
     process::ExitCode,
     time::Duration,
 };
@@ -42,23 +42,37 @@ pub enum Attempt {
 
 impl Attempt {
     fn succeeds(&self) -> bool {
-        let write =
-            |path| File::options().append(true).create(true).open(path).and_then(|mut file| file.write_all(b"x"));
         match self {
             Self::Read(path) => fs::read(path).is_ok_and(|bytes| !bytes.is_empty()),
-            Self::Write(path) => write(path.clone()).is_ok(),
+            Self::Write(path) => append_a_byte(path).is_ok(),
             Self::WriteTemporaryFile => {
                 let path = env::temp_dir().join(format!("onputer-{}", uuid::Uuid::new_v4()));
-                write(path.clone()).and_then(|()| fs::remove_file(path)).is_ok()
+                append_a_byte(&path).is_ok() && fs::remove_file(path).is_ok()
             }
-            Self::Move(from, to) => fs::rename(from, to).inspect(|()| drop(fs::rename(to, from))).is_ok(),
-            Self::HardLink(from, to) => fs::hard_link(from, to).inspect(|()| drop(fs::remove_file(to))).is_ok(),
+            Self::Move(from, to) => {
+                let has_moved = fs::rename(from, to).is_ok();
+                if has_moved {
+                    let _ = fs::rename(to, from);
+                }
+                has_moved
+            }
+            Self::HardLink(from, to) => {
+                let has_linked = fs::hard_link(from, to).is_ok();
+                if has_linked {
+                    let _ = fs::remove_file(to);
+                }
+                has_linked
+            }
             Self::Connect(address) => TcpStream::connect_timeout(address, CONNECT_TIME).is_ok(),
             Self::ConnectToSocket(path) => platform::connects_to_socket(path),
             Self::SeeProcess { pid, description } => platform::describe_process(*pid).as_ref() == Some(description),
             Self::SeeVariable(name) => env::var_os(name).is_some(),
         }
     }
+}
+
+fn append_a_byte(path: &Path) -> io::Result<()> {
+    File::options().append(true).create(true).open(path)?.write_all(b"x")
 }
 
 /// `None` unless this process was started with one of the flags.

@@ -16,6 +16,7 @@ mod trial;
 mod view;
 
 use std::{
+    fs::{self, DirEntry},
     io,
     path::{Path, PathBuf},
     sync::Arc,
@@ -94,6 +95,11 @@ pub enum Unavailable {
 }
 
 impl Unavailable {
+    /// Something that the sandbox or its trial needs, such as a scratch folder, could not be made.
+    fn unprepared(error: io::Error) -> Self {
+        Self::Untried(error.to_string())
+    }
+
     pub fn phrase(&self) -> Phrase {
         match self {
             Self::Windows => Phrase::new("sandbox-windows"),
@@ -143,6 +149,12 @@ struct Verdict {
     reached_at: Instant,
 }
 
+impl Verdict {
+    fn still_holds_for(&self, engine: &Engine) -> bool {
+        self.engine == *engine && (self.outcome.is_ok() || self.reached_at.elapsed() < RETRIAL_INTERVAL)
+    }
+}
+
 #[derive(Clone)]
 pub struct Sandbox {
     rules: Rules,
@@ -168,10 +180,7 @@ impl Sandbox {
     fn proven_engine(&self) -> Result<Engine, Unavailable> {
         let engine = Engine::find(&self.rules.programs)?;
         let mut verdict = self.verdict.lock();
-        let stands = |verdict: &Verdict| {
-            verdict.engine == engine && (verdict.outcome.is_ok() || verdict.reached_at.elapsed() < RETRIAL_INTERVAL)
-        };
-        verdict.take_if(|verdict| !stands(verdict));
+        verdict.take_if(|verdict| !verdict.still_holds_for(&engine));
         let verdict = verdict.get_or_insert_with(|| {
             let outcome = trial::prove(&engine, &self.rules);
             Verdict { engine: engine.clone(), outcome, reached_at: Instant::now() }
@@ -197,13 +206,18 @@ impl Sandbox {
         if !root.is_dir() || nearly_canonical(root) != root {
             return Err(Unavailable::UnreadableRoot);
         }
-        let unprepared = |error: io::Error| Unavailable::Untried(error.to_string());
         let temporary_folder = match engine {
             Engine::Bubblewrap(_) => None,
-            Engine::Seatbelt(_) => Some(ScratchFolder::new().map_err(unprepared)?),
+            Engine::Seatbelt(_) => Some(ScratchFolder::new().map_err(Unavailable::unprepared)?),
         };
         let subject = Subject { root, purpose, temporary_folder: temporary_folder.as_ref().map(ScratchFolder::path) };
         let claim = Claim::new(&self.in_use, root, |others| Plan::new(&self.rules, others).view(&subject))?;
-        Ok(Arc::new(Confinement::new(engine, claim, &self.rules.own_program, temporary_folder).map_err(unprepared)?))
+        let confinement = Confinement::new(engine, claim, &self.rules.own_program, temporary_folder);
+        confinement.map(Arc::new).map_err(Unavailable::unprepared)
     }
+}
+
+/// The entries of a folder, without those that cannot be read. A folder that cannot be listed has none.
+fn readable_entries(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten()
 }

@@ -5,7 +5,7 @@
 
 use std::{
     collections::VecDeque,
-    env, fs,
+    env,
     path::{Path, PathBuf},
     sync::Arc,
     time::{Duration, Instant},
@@ -14,7 +14,7 @@ use std::{
 use super::{
     Purpose, Rules, Unavailable,
     private::{self, Found},
-    settings, toolchains,
+    readable_entries, settings, toolchains,
     view::{Access, Resolved, View},
 };
 use crate::{
@@ -79,6 +79,7 @@ impl<'a> Plan<'a> {
             self.view.add(program, Access::Read);
         }
         self.hide_private_files(subject, &added)?;
+        self.hide_bound_sockets();
         self.make_firm(added.iter().chain(&own));
         if !self.view.shows(subject.root) {
             return Err(Unavailable::UnreadableRoot);
@@ -100,19 +101,22 @@ impl<'a> Plan<'a> {
                 self.view.hide(&secret.real);
             }
         }
-        let home = self.rules.home.as_deref().and_then(Resolved::of).filter(|home| home.real.parent().is_some());
-        let cache = home.as_ref().map(|home| home.real.join(".cache"));
-        if let Some(home) = home {
+        let mut scratch_folders = Vec::new();
+        if let Some(home) = self.rules.home.as_deref().and_then(Resolved::of)
+            && home.real.parent().is_some()
+        {
+            // Many tools give up if they cannot keep a cache.
+            scratch_folders.push(home.real.join(".cache"));
             self.view.add(home, Access::HiddenFolder);
         }
         if let Some(folder) = temporary_folder {
             self.view.layers.insert(folder.to_owned(), Access::Write);
             return;
         }
-        // Many tools give up if they cannot keep a cache.
-        for folder in cache.into_iter().chain(["/tmp".into()]) {
-            self.view
-                .add(Resolved::of(&folder).unwrap_or(Resolved { real: folder, links: Vec::new() }), Access::Scratch);
+        scratch_folders.push("/tmp".into());
+        for folder in scratch_folders {
+            let folder = Resolved::of(&folder).unwrap_or(Resolved { real: folder, links: Vec::new() });
+            self.view.add(folder, Access::Scratch);
         }
     }
 
@@ -144,7 +148,7 @@ impl<'a> Plan<'a> {
             if toolchains::is_packaged(&real) {
                 continue;
             }
-            for entry in fs::read_dir(&real).into_iter().flatten().flatten() {
+            for entry in readable_entries(&real) {
                 if entry.file_type().is_ok_and(|kind| kind.is_symlink()) && !self.leads_to_a_neighbour(&entry.path()) {
                     self.add_linked_program(&entry.path());
                 }
@@ -219,14 +223,16 @@ impl<'a> Plan<'a> {
     fn hide_credentials(&mut self, toolchain: &Path, mut names: usize) {
         let mut folders = VecDeque::from([toolchain.to_owned()]);
         while let Some(folder) = folders.pop_front() {
-            for entry in fs::read_dir(&folder).into_iter().flatten().flatten() {
+            for entry in readable_entries(&folder) {
                 names = names.saturating_sub(1);
-                let (name, Ok(kind)) = (entry.file_name(), entry.file_type()) else { continue };
-                // Further down, such a name is more likely a library's folder, as grpc's `credentials` is.
-                let is_credential = toolchains::is_credential(&name) && (folder == toolchain || kind.is_file());
+                let name = entry.file_name();
+                let Ok(kind) = entry.file_type() else { continue };
                 if kind.is_symlink() || name == ".git" || private::is_harmless(&entry) {
                     continue;
-                } else if is_credential || is_denied_name(&name.to_string_lossy()) {
+                }
+                // Further down, such a name is more likely a library's folder, as grpc's `credentials` is.
+                let is_credential = toolchains::is_credential(&name) && (folder == toolchain || kind.is_file());
+                if is_credential || is_denied_name(&name.to_string_lossy()) {
                     self.view.hide(&entry.path());
                 } else if kind.is_dir() {
                     folders.push_back(entry.path());
@@ -295,7 +301,9 @@ impl<'a> Plan<'a> {
                 match found {
                     // The owner has named this very file. A folder that is named, but cannot be listed, is hidden all the same.
                     Found::Private(path, _) if added.contains(&path) && path != top => {}
-                    Found::Private(path, access) => drop(self.view.layers.insert(path, access)),
+                    Found::Private(path, access) => {
+                        self.view.layers.insert(path, access);
+                    }
                     Found::Repository(path) => repositories.push(path),
                 }
             }
@@ -305,12 +313,16 @@ impl<'a> Plan<'a> {
                 self.protect_repository(repository);
             }
         }
+        Ok(())
+    }
+
+    /// A program can connect to a socket even in a folder that it may only read.
+    fn hide_bound_sockets(&mut self) {
         for socket in private::bound_sockets() {
             if self.view.access(&socket) == Some(Access::Read) {
                 self.view.hide(&socket);
             }
         }
-        Ok(())
     }
 
     /// Git runs what its hooks and its config name, outside any sandbox.
@@ -323,8 +335,10 @@ impl<'a> Plan<'a> {
         }
         // A worktree or a submodule has a file that names the real folder.
         let pointer = settings::read_small_file(dot_git);
-        let named = pointer.as_deref().and_then(|text| text.strip_prefix("gitdir:"));
-        let folder = named.map_or_else(|| dot_git.to_owned(), |named| dot_git.with_file_name(named.trim()));
+        let folder = match pointer.as_deref().and_then(|text| text.strip_prefix("gitdir:")) {
+            Some(named) => dot_git.with_file_name(named.trim()),
+            None => dot_git.to_owned(),
+        };
         let Some(Resolved { real, .. }) = Resolved::of(&folder) else { return };
         if self.view.access(&real) == Some(Access::Write) && !self.view.layers.contains_key(&real) {
             self.view.layers.insert(real.clone(), Access::Read);
@@ -342,7 +356,7 @@ impl<'a> Plan<'a> {
         if depth == 0 || below.is_symlink() {
             return;
         }
-        for entry in fs::read_dir(below).into_iter().flatten().flatten() {
+        for entry in readable_entries(&below) {
             if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 self.hide_secrets_of_repository(&entry.path(), depth - 1);
             }

@@ -44,7 +44,8 @@ pub fn find(top: &Path, view: &View, deadline: Instant) -> Option<Vec<Found>> {
 
 /// Also gives the folders to look in next.
 fn look_in(folder: &Path, view: &View) -> io::Result<(Vec<Found>, Vec<PathBuf>)> {
-    let (mut found, mut below) = (Vec::new(), Vec::new());
+    let mut found = Vec::new();
+    let mut below = Vec::new();
     for entry in fs::read_dir(folder)? {
         let entry = entry?;
         let kind = match entry.file_type() {

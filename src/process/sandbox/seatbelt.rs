@@ -26,7 +26,8 @@ const BASE: &str = r#"(version 1)
 
 /// Those that come before the program. Paths go in as parameters, so that none is ever read as part of a rule.
 pub fn arguments(view: &View, temporary_folder: Option<&Path>) -> Vec<OsString> {
-    let (mut profile, mut arguments) = (BASE.to_owned(), Vec::new());
+    let mut profile = BASE.to_owned();
+    let mut arguments = Vec::new();
     let mut parameter = |path: &Path| {
         let name = format!("P{}", arguments.len());
         let mut definition = OsString::from(format!("-D{name}="));

@@ -6,6 +6,8 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use super::readable_entries;
+
 /// Those of Linux and of macOS. Other users' files, drives, `/run` and `/var` are not among them.
 pub const SYSTEM: [&str; 18] = [
     "/usr",
@@ -114,7 +116,7 @@ pub fn around(bin: &Path, home: Option<&Path>) -> Vec<PathBuf> {
 
 /// Where `npm config set --global` writes, for each version of Node.js that nvm has.
 pub fn global_npm_settings(toolchain: &Path) -> Vec<PathBuf> {
-    let versions = toolchain.join("versions/node").read_dir().into_iter().flatten().flatten();
+    let versions = readable_entries(&toolchain.join("versions/node"));
     versions.map(|version| version.path().join("etc/npmrc")).collect()
 }
 

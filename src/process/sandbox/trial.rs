@@ -3,7 +3,7 @@
 use std::{
     env, fs, io,
     net::{Ipv4Addr, TcpListener},
-    path::{Path, PathBuf},
+    path::PathBuf,
     time::{Duration, Instant},
 };
 
@@ -19,6 +19,7 @@ use crate::{
 
 const TRIAL_TIME: Duration = Duration::from_secs(15);
 const MAX_OUTPUT_BYTES: usize = 64 * 1024;
+const MAX_MESSAGE_CHARS: usize = 300;
 
 /// Something that a confined program must, or must not, be able to do.
 struct Trial {
@@ -35,11 +36,10 @@ struct Stage {
 }
 
 pub fn prove(engine: &Engine, rules: &Rules) -> Result<(), Unavailable> {
-    let unprepared = |error: io::Error| Unavailable::Untried(error.to_string());
-    let stage = Stage::new().map_err(unprepared)?;
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).map_err(unprepared)?;
-    let _socket = platform::listen_on_socket(&stage.root.join("socket")).map_err(unprepared)?;
-    let trials = stage.trials(Attempt::Connect(listener.local_addr().map_err(unprepared)?));
+    let stage = Stage::new().map_err(Unavailable::unprepared)?;
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).map_err(Unavailable::unprepared)?;
+    let _socket = platform::listen_on_socket(&stage.root.join("socket")).map_err(Unavailable::unprepared)?;
+    let trials = stage.trials(Attempt::Connect(listener.local_addr().map_err(Unavailable::unprepared)?));
     let attempts: Vec<_> = trials.iter().map(|trial| &trial.attempt).collect();
     let program =
         Program::at(&rules.own_program).ok_or_else(|| Unavailable::Untried("onputer cannot find itself".into()))?;
@@ -65,11 +65,10 @@ fn outcomes(launch: &Launch, count: usize) -> Result<Vec<bool>, String> {
     let output = capture(launch, Instant::now() + TRIAL_TIME, MAX_OUTPUT_BYTES).map_err(|error| error.to_string())?;
     match serde_json::from_slice::<Vec<bool>>(&output.stdout) {
         Ok(outcomes) if outcomes.len() == count => Ok(outcomes),
-        _ => Err(format!(
-            "{}: {}",
-            output.status,
-            printable(first_chars(String::from_utf8_lossy(&output.stderr).trim(), 300))
-        )),
+        _ => {
+            let message = String::from_utf8_lossy(&output.stderr);
+            Err(format!("{}: {}", output.status, printable(first_chars(message.trim(), MAX_MESSAGE_CHARS))))
+        }
     }
 }
 
@@ -99,7 +98,7 @@ impl Stage {
     }
 
     fn trials(&self, connecting: Attempt) -> Vec<Trial> {
-        let at = |path: &str| self.root.join(Path::new(path));
+        let at = |path: &str| self.root.join(path);
         let allowed = |what, attempt| Trial { what, attempt, is_allowed: true };
         let barred = |what, attempt| Trial { what, attempt, is_allowed: false };
         let pid = std::process::id();

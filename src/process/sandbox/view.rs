@@ -56,7 +56,8 @@ impl Resolved {
         if !path.is_absolute() || !path.exists() {
             return None;
         }
-        let (mut real, mut links) = (PathBuf::new(), Vec::new());
+        let mut real = PathBuf::new();
+        let mut links = Vec::new();
         let mut rest: Vec<OsString> = path.iter().rev().map(Into::into).collect();
         while let Some(name) = rest.pop() {
             if name == ".." {
