@@ -36,13 +36,14 @@ pub fn problem(text: &str, user: &str, privacy: Privacy) -> Option<&'static str>
         }
         _ => false,
     };
-    match () {
-        () if owner != user && owner != "BA" => Some("belongs to another account"),
-        () if flags.contains("NO_ACCESS_CONTROL") || !entries.iter().all(is_harmless) => {
-            Some("is open to other accounts")
-        }
-        () if privacy == Privacy::UserOnly && !flags.starts_with('P') => Some("inherits its folder's permissions"),
-        () => None,
+    if owner != user && owner != "BA" {
+        Some("belongs to another account")
+    } else if flags.contains("NO_ACCESS_CONTROL") || !entries.iter().all(is_harmless) {
+        Some("is open to other accounts")
+    } else if privacy == Privacy::UserOnly && !flags.starts_with('P') {
+        Some("inherits its folder's permissions")
+    } else {
+        None
     }
 }
 

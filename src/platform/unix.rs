@@ -30,23 +30,28 @@ pub fn create_secret_file(path: &Path) -> io::Result<File> {
 }
 
 pub fn create_public_file(path: &Path) -> io::Result<File> {
-    File::create_new(path).and_then(|file| file.set_permissions(fs::Permissions::from_mode(0o644)).map(|()| file))
+    let file = File::create_new(path)?;
+    file.set_permissions(fs::Permissions::from_mode(0o644))?;
+    Ok(file)
 }
 
 /// Says what is wrong, and how to mend it.
 pub fn check_privacy(file: &File, path: &Path, _: Privacy) -> Result<(), String> {
-    let (metadata, path) = (file.metadata().map_err(|error| error.to_string())?, path.display());
-    match metadata.uid() {
-        _ if metadata.mode() & 0o077 != 0 => Err(format!("is open to other users; run: chmod go= '{path}'")),
-        owner if owner != 0 && owner != rustix::process::geteuid().as_raw() => {
-            Err(format!("belongs to another user; run: chown $USER '{path}'"))
-        }
-        _ => Ok(()),
+    let metadata = file.metadata().map_err(|error| error.to_string())?;
+    let path = path.display();
+    if metadata.mode() & 0o077 != 0 {
+        return Err(format!("is open to other users; run: chmod go= '{path}'"));
     }
+    let owner = metadata.uid();
+    if owner != 0 && owner != rustix::process::geteuid().as_raw() {
+        return Err(format!("belongs to another user; run: chown $USER '{path}'"));
+    }
+    Ok(())
 }
 
 pub fn check_privacy_at(path: &Path) -> Result<(), String> {
-    check_privacy(&File::open(path).map_err(|error| format!("cannot be opened: {error}"))?, path, Privacy::NoOtherUser)
+    let file = File::open(path).map_err(|error| format!("cannot be opened: {error}"))?;
+    check_privacy(&file, path, Privacy::NoOtherUser)
 }
 
 /// Each tree's keeper sees to this.

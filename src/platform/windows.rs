@@ -63,18 +63,19 @@ fn restrict(file: &File, is_folder: bool) -> io::Result<()> {
 pub fn check_privacy(file: &File, path: &Path, privacy: Privacy) -> Result<(), String> {
     let list = read_access_list(file)
         .map_err(|error| format!("has no readable access list ({error}); keep it on an NTFS drive"))?;
-    access_list::problem(&list, USER.as_deref().unwrap_or_default(), privacy).map_or(Ok(()), |problem| {
-        let (inherited, path) = (if path.is_dir() { "(OI)(CI)" } else { "" }, path.display());
-        Err(format!(r#"{problem}; run in cmd: icacls "{path}" /reset && icacls "{path}" /inheritance:r /grant:r "%USERNAME%:{inherited}F""#))
-    })
+    let Some(problem) = access_list::problem(&list, USER.as_deref().unwrap_or_default(), privacy) else {
+        return Ok(());
+    };
+    let inherited = if path.is_dir() { "(OI)(CI)" } else { "" };
+    let path = path.display();
+    let reset = format!(r#"icacls "{path}" /reset"#);
+    let grant = format!(r#"icacls "{path}" /inheritance:r /grant:r "%USERNAME%:{inherited}F""#);
+    Err(format!("{problem}; run in cmd: {reset} && {grant}"))
 }
 
 pub fn check_privacy_at(path: &Path) -> Result<(), String> {
-    check_privacy(
-        &open_for_access_list(path, false).map_err(|error| format!("cannot be opened: {error}"))?,
-        path,
-        Privacy::NoOtherUser,
-    )
+    let file = open_for_access_list(path, false).map_err(|error| format!("cannot be opened: {error}"))?;
+    check_privacy(&file, path, Privacy::NoOtherUser)
 }
 
 /// It leaves this process's job, if that job lets it.

@@ -64,7 +64,11 @@ impl Descriptor {
 /// `text` must end in a NUL and be for LocalFree to release. It is not valid afterwards.
 unsafe fn take_string(text: PWSTR) -> String {
     // SAFETY: by the caller's promise.
-    unsafe { (String::from_utf16_lossy(text.as_wide()), LocalFree(Some(HLOCAL(text.0.cast())))).0 }
+    unsafe {
+        let copy = String::from_utf16_lossy(text.as_wide());
+        let _ = LocalFree(Some(HLOCAL(text.0.cast())));
+        copy
+    }
 }
 
 /// The user as access lists spell the account, which for the built-in administrator is an abbreviation.
@@ -80,14 +84,8 @@ pub static USER: LazyLock<Option<String>> = LazyLock::new(|| {
         ConvertSidToStringSidW((*buffer.as_ptr().cast::<TOKEN_USER>()).User.Sid, &mut text).ok()?;
         take_string(text)
     };
-    Some(
-        Descriptor::parse(&format!("O:{sid}"))
-            .ok()?
-            .text(OWNER_SECURITY_INFORMATION)
-            .ok()?
-            .trim_start_matches("O:")
-            .to_owned(),
-    )
+    let owner = Descriptor::parse(&format!("O:{sid}")).ok()?.text(OWNER_SECURITY_INFORMATION).ok()?;
+    Some(owner.trim_start_matches("O:").to_owned())
 });
 
 /// A file or a folder, opened only to read its access list and, if asked, to change it.

@@ -289,6 +289,7 @@ fn end(family: &Family<'_>) {
     let mut has_members = family.signal(POLITE_SIGNALS);
     while has_members && began.elapsed() < KILLING_TIME {
         thread::sleep(POLL_INTERVAL);
-        has_members = family.signal(if began.elapsed() < GRACE { &[] } else { &[Signal::KILL] });
+        has_members =
+            if began.elapsed() < GRACE { !family.members().is_empty() } else { family.signal(&[Signal::KILL]) };
     }
 }

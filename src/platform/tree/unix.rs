@@ -127,8 +127,12 @@ impl ProcessTree {
     }
 
     pub fn is_alive(&mut self) -> bool {
-        match self.keeper.try_wait() {
-            _ if self.stage == Stage::Empty => false,
+        // The keeper is asked even about an empty tree, since that is what reaps it.
+        let keeper_status = self.keeper.try_wait();
+        if self.stage == Stage::Empty {
+            return false;
+        }
+        match keeper_status {
             Ok(None) => true,
             Ok(Some(status)) if status.success() => false,
             _ => !self.members().is_empty(),
