@@ -71,7 +71,9 @@ impl Redactor {
         spans.sort_by_key(|span| span.start);
         spans.dedup_by(|next, kept| {
             let touches = next.start <= kept.end;
-            kept.end = if touches { kept.end.max(next.end) } else { kept.end };
+            if touches {
+                kept.end = kept.end.max(next.end);
+            }
             touches
         });
         spans
@@ -109,8 +111,11 @@ pub fn hide_key_lines(text: &str) -> Cow<'_, str> {
 }
 
 fn write_masked(text: &str, part: Range<usize>, spans: &[Range<usize>], output: &mut String) {
+    if part.is_empty() {
+        return;
+    }
     let mut at = part.start;
-    for span in spans.iter().filter(|span| span.end > part.start && span.start < part.end && !part.is_empty()) {
+    for span in spans.iter().filter(|span| span.end > part.start && span.start < part.end) {
         output.push_str(&text[at..span.start.max(at)]);
         output.push_str(MASK);
         at = span.end.min(part.end);
