@@ -34,8 +34,8 @@ impl Sink for Buffers<'_> {
     }
 }
 
-/// Must be called on a blocking thread of the runtime. Past either limit the program is ended, with `TimedOut` or
-/// `FileTooLarge`.
+/// Runs a program to its end, and must be called on a blocking thread of the runtime. A program that passes the
+/// deadline or the limit on either output is ended, and the error is `TimedOut` or `FileTooLarge`.
 pub fn capture(launch: &Launch, deadline: Instant, max_bytes: usize) -> io::Result<Captured> {
     capture_with_input(launch, Vec::new(), deadline, max_bytes)
 }

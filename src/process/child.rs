@@ -38,7 +38,7 @@ pub trait Sink {
     fn tick(&mut self) {}
 }
 
-/// Drops the output.
+/// This sink drops the output.
 impl Sink for () {
     fn chunk(&mut self, _: Stream, _: &[u8]) {}
 }
@@ -64,7 +64,7 @@ pub struct Ending {
 }
 
 impl Ending {
-    /// False if the exit, or after a stop the end of the whole tree, could not be seen.
+    /// Whether the exit was seen, and after a stop the end of the whole tree too.
     pub fn is_confirmed(&self) -> bool {
         self.status.is_some() && !self.is_abandoned
     }
@@ -76,7 +76,7 @@ impl Child {
         Self::spawn_with(launch, None)
     }
 
-    /// `standby` is from this very launch.
+    /// `standby` must come from this very launch's `stand_by`, since it already has the environment.
     pub fn spawn_with(launch: &Launch, standby: Option<Standby>) -> io::Result<Self> {
         let (tree, Ends { stdin, stdout, stderr, terminal }) = launch.start(standby)?;
         let (input, feeder) = stdin.map(feed).unzip();
@@ -101,7 +101,7 @@ impl Child {
         self.tree.id()
     }
 
-    /// `None` unless the launch asked for a channel.
+    /// Gives `None` unless the launch asked for an input channel.
     pub fn take_input(&mut self) -> Option<InputChannel> {
         self.input.take()
     }
@@ -115,7 +115,7 @@ impl Child {
         self.tree.is_alive()
     }
 
-    /// Clears up after its sandbox, unless something still runs there.
+    /// Gives up the child's sandbox so that it can be cleared away, unless something still runs there.
     pub fn release_confinement(&mut self) {
         if !self.tree.is_alive() {
             self.confinement = None;
@@ -167,7 +167,8 @@ impl Child {
         }
     }
 
-    /// Passes each event on to the child's life, until that is over. It can be dropped and begun again.
+    /// Passes each event on to the child's life, until that is over. The future can be dropped and begun again, since
+    /// all of its state is in the child.
     async fn follow(&mut self, sink: &mut impl Sink) -> Ending {
         let mut ticks = time::interval_at(Instant::now() + TICK, TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
@@ -244,7 +245,7 @@ impl<R: AsyncRead + Unpin> Pipe<R> {
         self.reader.is_none()
     }
 
-    /// Gives nothing at the end of the stream, and never returns after that.
+    /// Gives an empty slice at the end of the stream. Any later call waits for ever.
     async fn read(&mut self) -> &[u8] {
         let Some(reader) = &mut self.reader else { return future::pending().await };
         self.buffer.clear();
@@ -256,7 +257,7 @@ impl<R: AsyncRead + Unpin> Pipe<R> {
 }
 
 async fn either<'a>(stdout: &'a mut Pipe<ChildStdout>, stderr: &'a mut Pipe<ChildStderr>) -> (Stream, &'a [u8]) {
-    // Standard output first: a program that writes to both usually ends with its complaint.
+    // Standard output is read first, since a program that writes to both usually ends with its complaint.
     tokio::select! {
         biased;
         bytes = stdout.read() => (Stream::Out, bytes),

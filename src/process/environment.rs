@@ -25,7 +25,8 @@ pub fn for_command(mut launch: Launch, manner: Manner) -> Launch {
         launch = without_prompts(launch, manner);
     }
     if manner.shell.is_windows_powershell() {
-        // PowerShell 7 puts its own modules first, which hide Windows PowerShell's. Without it, the usual list is made.
+        // PowerShell 7 puts its own modules first in this variable, where they hide Windows PowerShell's. Without the
+        // variable, Windows PowerShell makes its usual list.
         removed.push("PSModulePath");
     }
     if let Some(encoding) = python_encoding(manner.charset) {

@@ -24,7 +24,7 @@ const CURSOR_KEYS: [(&str, &str); 6] = [
     ("\x1b[F", "\x1bOF"),
 ];
 
-/// Enter, Ctrl+C, Ctrl+D and Ctrl+U.
+/// After Enter, Ctrl+C, Ctrl+D or Ctrl+U, a terminal starts a new line of input.
 const LINE_ENDING_KEYS: &[u8] = b"\r\x03\x04\x15";
 
 /// What a program seems to be reading.
@@ -53,9 +53,9 @@ pub struct Keyboard {
     settings: TerminalSettings,
     passwords: Passwords,
     line: TypedLine,
-    /// What `line` was typed to.
+    /// What the program was reading when `line` was typed.
     reading: Reading,
-    /// Something has been typed since the last Enter.
+    /// Whether something has been typed since the last Enter.
     is_in_line: bool,
 }
 
@@ -66,7 +66,7 @@ pub struct Typed {
     pub position: u64,
     pub screen: Option<String>,
     pub was_at_prompt: bool,
-    /// No echo of it will be seen.
+    /// Whether the text was typed to a password prompt, so that no echo of it will be seen.
     pub was_password: bool,
 }
 
@@ -82,14 +82,15 @@ impl Keyboard {
         }
     }
 
-    /// After half a line, a terminal takes the key for the end of that line, and needs it again.
+    /// Adds the keys that end a program's input. After half a line, a terminal takes such a key for the end of that
+    /// line only, so the line is ended first.
     fn with_end_of_input(&self, text: &str) -> String {
         let is_in_line = if text.is_empty() { self.is_in_line } else { !text.ends_with(['\r', '\n']) };
         let end_of_line = if is_in_line { TerminalSettings::END_OF_LAST_LINE } else { "" };
         [text, end_of_line, TerminalSettings::END_OF_INPUT].concat()
     }
 
-    /// Gives the lines that the text adds to. What was typed to another kind of prompt is no part of them.
+    /// Gives the lines that the text ends or adds to. What was typed to another kind of prompt is no part of them.
     fn follow_line(&mut self, text: &str, reading: Reading) -> Vec<String> {
         if reading != self.reading {
             self.line = TypedLine::default();
@@ -164,7 +165,8 @@ pub fn keys(text: &str, has_application_keys: bool, charset: Charset) -> Result<
     charset.encode(&text).map_err(ProcessError::UnencodableInput)
 }
 
-/// Refuses a line whose end the terminal would drop. It holds `begun_bytes` of the first one already.
+/// Refuses a line that is so long that the terminal would drop its end. The terminal already holds `begun_bytes` of the
+/// first line.
 pub fn check_lines(keys: &[u8], mode: InputMode, mut begun_bytes: usize) -> Result<(), ProcessError> {
     let Some(max_bytes) = mode.max_line_bytes else { return Ok(()) };
     for line in keys.split(|key| LINE_ENDING_KEYS.contains(key)) {

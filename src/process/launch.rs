@@ -28,7 +28,7 @@ pub struct Launch {
     pub variables: Vec<(String, OsString)>,
     pub input: Input,
     pub streams: Streams,
-    /// Set by [`Launch::confined`].
+    /// The sandbox that the child runs in, which [`Launch::confined`] sets.
     pub confinement: Option<Arc<Confinement>>,
 }
 
@@ -53,14 +53,14 @@ pub enum Streams {
     Separate,
     /// One pipe for both outputs, which keeps their order.
     Merged,
-    /// As `Merged`, but the child is over only once that pipe has closed.
+    /// One pipe for both outputs, and the child counts as running until that pipe has closed.
     MergedUntilClosed,
     /// A terminal, which also gives the child an input channel.
     Terminal,
 }
 
 impl Launch {
-    /// With no arguments and no input, the user's environment, and separate outputs.
+    /// A new launch has no arguments and no input, the user's environment, and separate outputs.
     pub fn new(program: Program, folder: &Path) -> Self {
         Self {
             program,
@@ -112,8 +112,8 @@ impl Launch {
         ProcessTree::spawn(spawn, standby)
     }
 
-    /// Starts it outside any tree, so that it outlives this process and whoever ends this process's group. It has no
-    /// input, and its output is dropped.
+    /// Starts the program outside any tree, so that it outlives this process, even if this process's whole group is
+    /// ended. It has no input, and its standard output is dropped.
     pub fn start_detached(&self, errors: Stdio) -> io::Result<process::Child> {
         let mut command = process::Command::new(self.program.path());
         command.args(&self.arguments).current_dir(&self.folder).env_clear().envs(self.environment());

@@ -1,4 +1,4 @@
-//! The states that a child goes through, and what moves it from one to the next. Touches no process.
+//! The states that a child goes through, and what moves it from one to the next. Nothing here touches a process.
 
 use std::{process::ExitStatus, time::Duration};
 
@@ -16,7 +16,7 @@ const BEFORE_GIVING_UP: Patience = Patience::Ticks(160);
 pub enum Exit {
     NotYet,
     Seen(ExitStatus),
-    /// The system would not say how it ended.
+    /// The system would not say how the process ended.
     Lost,
 }
 
@@ -49,7 +49,7 @@ impl Patience {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Life {
     Running {
-        /// How long its output will be waited for once it has exited.
+        /// How long the output will be waited for once the first process has exited.
         draining: Patience,
     },
     /// The first process has exited, and the rest of its output is being read.

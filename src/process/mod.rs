@@ -1,4 +1,5 @@
-//! Starting, watching and ending process trees. Reports through [`Observer`], and knows nothing of the history.
+//! Starting, watching and ending process trees. This module reports through [`Observer`], and knows nothing of the
+//! history.
 
 mod capture;
 mod child;
@@ -37,11 +38,11 @@ use crate::{
 /// Where a process reports to.
 pub trait Observer: Send + Sync {
     fn started(&self, pid: Option<u32>) -> io::Result<()>;
-    /// Takes masked text that follows `skipped_bytes` of dropped output. Says whether it wants all of what follows;
-    /// if not, it still gets the end.
+    /// Takes masked text that follows `skipped_bytes` of dropped output, and says whether it has room for more. An
+    /// observer without room still gets the last part of each stretch of output.
     fn output(&self, skipped_bytes: u64, text: &str) -> io::Result<bool>;
     fn stopping(&self, reason: StopReason);
-    /// If descendants still run, their output follows, and then `output_ended`.
+    /// If descendants still run, their output follows this call, and `output_ended` comes after that.
     fn exited(&self, status: &ProcessStatus, has_descendants: bool) -> io::Result<()>;
     fn output_ended(&self);
 }

@@ -6,7 +6,8 @@ use regex::Regex;
 
 /// A shorter password would be masked wherever its few letters occur.
 const MIN_PASSWORD_CHARS: usize = 4;
-/// Each costs a search of all later output. A program that is given more, or longer ones, is not asking for passwords.
+/// Each password costs a search of all later output. A program that is given more of them, or longer ones, is not
+/// asking for passwords.
 const MAX_PASSWORDS: usize = 32;
 const MAX_PASSWORD_BYTES: usize = 4096;
 
@@ -32,14 +33,14 @@ impl TypedLine {
         self.0.len()
     }
 
-    /// Gives each line that these keys end, and then what is left.
+    /// Gives each line that these keys end, and then the unfinished line.
     pub fn type_in(&mut self, keys: &str) -> Vec<String> {
         let mut lines = Vec::new();
         for key in keys.chars() {
             match key {
-                // Enter, and Ctrl+D.
+                // Enter and Ctrl+D hand the line to the program.
                 '\r' | '\n' | '\x04' => lines.push(mem::take(&mut self.0)),
-                // Ctrl+C, and Ctrl+U.
+                // Ctrl+C and Ctrl+U discard the line.
                 '\x03' | '\x15' => self.0.clear(),
                 '\x08' | '\x7f' => {
                     self.0.pop();
@@ -61,8 +62,8 @@ impl Passwords {
         self.0.iter().any(|password| text.contains(password))
     }
 
-    /// Gives those lines that are to be masked from now on. Masking a word that has just been shown, as when the password
-    /// is the user's name, would only tell that it is the password.
+    /// Takes lines for passwords, and gives those that are new. A line that occurs in `shown` is left out: masking a
+    /// word that has just been shown, such as the user's name, would only tell that it is the password.
     pub fn add(&mut self, lines: Vec<String>, shown: &str) -> &[String] {
         let known = self.0.len();
         for line in lines {

@@ -18,7 +18,7 @@ const DEFAULT_PATH: &str = if cfg!(unix) { "/usr/bin:/bin" } else { "" };
 pub struct Program(PathBuf);
 
 impl Program {
-    /// One that the system keeps in a known place. `None` if the path is relative.
+    /// Names a program by its place, without a search. Gives `None` if the path is relative.
     pub fn at(path: impl Into<PathBuf>) -> Option<Self> {
         let path = path.into();
         if path.is_absolute() { Some(Self(path)) } else { None }
@@ -32,7 +32,7 @@ impl Program {
 /// The programs on `PATH`, less those that a workspace could have planted. Clones share their list of workspaces.
 #[derive(Clone, Debug, Default)]
 pub struct Programs {
-    /// Real paths, but for a root that was away when it was added.
+    /// These are real paths, except for a root that did not exist when it was added.
     workspaces: Arc<RwLock<BTreeSet<PathBuf>>>,
 }
 
@@ -45,15 +45,15 @@ impl Programs {
         programs
     }
 
-    /// A copy with one more workspace, which shares nothing with this.
+    /// Gives a copy that leaves out one more workspace. Later changes to either list do not reach the other.
     pub fn and_outside(&self, workspace: &Path) -> Self {
         let copy = Self { workspaces: Arc::new(self.workspaces.read().clone().into()) };
         copy.distrust(workspace);
         copy
     }
 
-    /// A whole drive, or a folder that holds the home folder, is not left out. The user's own programs are installed
-    /// there, and so are the profiles by which a writer could run anything anyway.
+    /// Stops taking programs from a workspace, unless it is a whole drive or holds the home folder. The user's own
+    /// programs are installed there, and so are the profiles by which a writer could run anything anyway.
     pub fn distrust(&self, workspace: &Path) {
         let workspace = real(workspace);
         let holds_home = env::home_dir().is_some_and(|home| real(&home).starts_with(&workspace));

@@ -25,9 +25,9 @@ use crate::{
 enum Phase {
     Running,
     Stopping(StopReason),
-    /// It has ended, and that is being recorded. A stop can now concern only what it left running.
+    /// The command has ended, and its end is being recorded. A stop can now concern only what it left running.
     Concluding(Option<StopReason>),
-    /// It has ended, but some of its descendants have not.
+    /// The command has ended, but some of its descendants have not.
     Lingering(ProcessStatus),
     Gone(ProcessStatus),
 }
@@ -36,12 +36,12 @@ enum Phase {
 pub struct Live {
     pub status: ProcessStatus,
     pub background_children: bool,
-    /// Given if the history could not take all of the output.
+    /// The end of the output, which is given only if the history could not take all of it.
     pub unrecorded_end: Option<OutputEnd>,
     pub has_undecodable_bytes: bool,
-    /// A job has none.
+    /// How the command was run. This is `None` for a job, which has no command line of its own.
     pub manner: Option<Manner>,
-    /// Until the timeout, while it runs.
+    /// The time until the timeout, which is given only while the command runs.
     pub time_left: Option<Duration>,
     /// What a full-screen program shows.
     pub screen: Option<String>,
@@ -50,15 +50,15 @@ pub struct Live {
 /// What is cheap enough to ask of a process many times a second.
 pub struct Pulse {
     pub has_ended: bool,
-    /// It has ended, and not with success.
+    /// Whether the command has ended without success.
     pub has_failed: bool,
-    /// Nothing of it runs, and its output is complete.
+    /// Whether nothing of the command runs any more, so that its output is complete.
     pub is_gone: bool,
-    /// It goes up whenever a glimpse of the output may have changed.
+    /// This number goes up whenever a glimpse of the output may have changed.
     pub revision: u64,
     /// When the program last wrote anything.
     pub wrote_at: Option<Instant>,
-    /// Its terminal looks as if it waits for input.
+    /// Whether the command's terminal looks as if it waits for input.
     pub is_at_prompt: bool,
 }
 
@@ -86,7 +86,7 @@ pub struct Process {
     deadline: OnceLock<Instant>,
     pub(super) observer: Arc<dyn Observer>,
     pub(super) output: Mutex<Output>,
-    /// There is one while a command with a terminal runs.
+    /// A command has a keyboard only while it runs in a terminal.
     pub(super) keyboard: Mutex<Option<Keyboard>>,
     pub(super) stop: CancellationToken,
     phase: Mutex<Phase>,
@@ -123,7 +123,7 @@ impl Process {
         self.phase.lock().is_gone()
     }
 
-    /// Ends the tree, or what is left of it. The first reason stands.
+    /// Ends the tree, or what is left of it. If it is stopped twice, the first reason is the one that is recorded.
     pub fn stop(&self, reason: StopReason) {
         let mut phase = self.phase.lock();
         if matches!(*phase, Phase::Running) {
@@ -134,7 +134,7 @@ impl Process {
         self.stop.cancel();
     }
 
-    /// The end is read first, so that the revision which comes with it is the last.
+    /// The phase is read before the output, so that a pulse which says that the command is gone has its last revision.
     pub fn pulse(&self) -> Pulse {
         let phase = self.phase.lock();
         let has_ended = phase.has_ended();
@@ -158,7 +158,7 @@ impl Process {
         self.output.lock().glimpse()
     }
 
-    /// Waits for the end; after a stop, for the end of any background children too.
+    /// Waits up to `patience` for the command to end. After a stop, this waits for its background children too.
     pub fn wait(&self, patience: Duration) -> Live {
         let is_over = |phase: &Phase| if self.stop.is_cancelled() { phase.is_gone() } else { phase.has_ended() };
         let mut phase = self.phase.lock();
@@ -202,7 +202,7 @@ impl Process {
         self.enter(Phase::Gone(status));
     }
 
-    /// Gives the moment at which the timeout will end it.
+    /// Gives the moment at which the timeout will end the command.
     pub(super) fn start_clock(&self, timeout: Duration) -> Instant {
         *self.deadline.get_or_init(|| Instant::now() + timeout)
     }
@@ -252,7 +252,7 @@ impl Process {
         }
     }
 
-    /// They go into the log too, since at a shutdown no caller is left to tell.
+    /// The survivors go into the log too, since at a shutdown no caller is left to tell.
     fn name_survivors(&self, child: &mut Child) -> Vec<Survivor> {
         let survivors = child.survivors();
         for Survivor { pid, name } in &survivors {

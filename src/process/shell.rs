@@ -99,11 +99,11 @@ impl Shell {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Manner {
     pub shell: Shell,
-    /// What the output is read as.
+    /// The character set that the output is read in.
     pub charset: Charset,
     pub has_terminal: bool,
     pub is_sandboxed: bool,
-    /// Its sandbox hides something only because another command is running.
+    /// Whether the command's sandbox hides something only because another command is running.
     pub lacks_something_new: bool,
 }
 
@@ -166,19 +166,21 @@ impl Manner {
             arguments.push("-NonInteractive");
         }
         if cfg!(windows) {
-            // By default Windows runs no .ps1, and so neither npm nor npx. A policy set by an administrator still holds.
+            // By default Windows runs no .ps1 file, and so neither npm nor npx. A policy that an administrator has set
+            // still holds.
             arguments.extend(["-ExecutionPolicy", "Bypass"]);
         }
         with_text(shell.with_arguments(arguments).with_arguments(["-Command", &script]), text)
     }
 }
 
-/// What cmd writes in on Windows. It is UTF-8 elsewhere, and for a code page that we cannot read.
+/// The character set that cmd writes in on Windows. This is UTF-8 on other systems, and for a code page that cannot be
+/// decoded.
 pub fn system_charset() -> Charset {
     platform::console_code_page().and_then(Charset::of_code_page).unwrap_or_default()
 }
 
-/// One variable holds 32,767 UTF-16 units, and a character may take two.
+/// Passes the command in two variables, since one holds only 32,767 UTF-16 units and a character may take two.
 fn with_text(shell: Launch, text: &str) -> Launch {
     let first = first_chars(text, 16_000);
     shell.with_variable("ONPUTER_COMMAND_1", first).with_variable("ONPUTER_COMMAND_2", &text[first.len()..])

@@ -23,7 +23,7 @@ use crate::{
     redact::Redactor,
 };
 
-/// Older ones are known from the history alone.
+/// Older commands than these are known from the history alone.
 const MAX_FINISHED_KEPT: usize = 256;
 
 /// A child to start, and how to look after it.
@@ -40,7 +40,7 @@ pub struct Order {
 pub struct JobEnd {
     pub has_succeeded: bool,
     pub exit_code: u8,
-    /// The job has masked it.
+    /// The job has masked this text already.
     pub output: String,
 }
 
@@ -74,12 +74,13 @@ impl Supervisor {
         let deadline = process.start_clock(order.timeout);
         let runtime = Handle::current();
         let watched = process.clone();
-        // It gets a thread of its own, because masking and recording block.
+        // The command gets a thread of its own, because masking and recording block.
         thread::spawn(move || runtime.block_on(watched.watch(child, deadline)));
         Ok(process)
     }
 
-    /// Follows work that starts processes of its own as if it were one. A stop cancels the token that it is given.
+    /// Follows a job, which is work that starts processes of its own, as if it were one command. A stop cancels the
+    /// token that the job is given.
     pub fn launch_job(
         &self,
         id: ProcessId,

@@ -15,7 +15,7 @@ use crate::{
     redact::{Redactor, StreamMask},
 };
 
-/// Each method that gives text gives what comes next in the output.
+/// A method that gives text gives what comes next in the stored output, so its result must not be dropped.
 pub struct Cleaner {
     decoder: Decoder,
     pub has_undecodable_bytes: bool,
@@ -52,7 +52,7 @@ impl Cleaner {
         self.masked(&added)
     }
 
-    /// What `take_unfinished` would give.
+    /// Gives what `take_unfinished` would, and changes nothing.
     pub fn peek_unfinished(&self) -> String {
         self.mask.clone().push(&self.transcript.addition(&self.rendering.unfinished()))
     }

@@ -7,9 +7,11 @@ use anstyle_parse::state::{Action, State, state_change};
 
 const ESCAPE: char = '\x1b';
 const BELL: char = '\x07';
-/// Stands in the filtered text for a sequence that erases the line. It is ASCII's "cancel", which shows as nothing.
+/// This byte stands in the filtered text for a sequence that erases the line. It is ASCII's "cancel", which shows as
+/// nothing.
 pub const ERASE_LINE: u8 = 0x18;
-/// A sequence that is still open after this many bytes is not one. A picture or a clipboard's text can be long.
+/// What is still open after this many bytes is not taken for a sequence. The limit is high because a sequence can hold
+/// a picture or a clipboard's text.
 const MAX_SEQUENCE_BYTES: usize = 1024 * 1024;
 
 #[derive(Default)]
@@ -84,7 +86,7 @@ impl EscapeFilter {
     }
 }
 
-/// For a text that is whole.
+/// Takes the escape sequences out of a text that is complete.
 pub fn without_escapes(text: String) -> String {
     EscapeFilter::default().filter(text).replace(char::from(ERASE_LINE), "")
 }

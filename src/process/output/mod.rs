@@ -43,7 +43,7 @@ pub struct Glimpse {
 
 pub struct Output {
     observer: Arc<dyn Observer>,
-    /// Gone once the output has ended.
+    /// The cleaner is dropped once the output has ended.
     cleaner: Option<Cleaner>,
     has_room: bool,
     queue: VecDeque<Vec<u8>>,
@@ -54,7 +54,7 @@ pub struct Output {
     looked_at: Instant,
     end: OutputEnd,
     revision: u64,
-    /// The program has written since the last `publish`.
+    /// Whether the program has written since the last `publish`.
     has_news: bool,
     has_undecodable_bytes: bool,
     /// The first failure to record.
@@ -122,7 +122,7 @@ impl Output {
         self.cleaner = None;
     }
 
-    /// It goes up whenever a glimpse may have changed.
+    /// This number goes up whenever a glimpse may have changed.
     pub fn revision(&self) -> u64 {
         self.revision
     }
@@ -142,7 +142,7 @@ impl Output {
         self.cleaner.as_mut()?.screen()
     }
 
-    /// `None` for a pipe, and once the output has ended.
+    /// Gives `None` for a pipe, and once the output has ended.
     pub fn terminal(&mut self) -> Option<&mut Terminal> {
         self.cleaner.as_mut()?.terminal()
     }

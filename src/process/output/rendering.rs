@@ -16,7 +16,7 @@ impl Rendering {
         }
     }
 
-    /// The text after that, which may still be drawn again.
+    /// Gives the text that `feed` has not given yet, because it may still be drawn again.
     pub fn unfinished(&self) -> String {
         match self {
             Self::Pipe(lines) => lines.unfinished(),

@@ -31,7 +31,7 @@ pub struct Terminal {
     /// The start of what may turn out to be a question.
     held: String,
     answers: String,
-    /// The cursor has gone back to the start of its line, and has not left that line since.
+    /// Whether the cursor has gone back to the start of its line, and has not left that line since.
     is_redrawing: bool,
 }
 
@@ -106,7 +106,7 @@ impl Terminal {
         rest
     }
 
-    /// `None` unless a full-screen program has the terminal.
+    /// Gives the whole screen, but only while a full-screen program has the terminal.
     pub fn screen(&self) -> Option<String> {
         if self.is_full_screen() { Some(text_of(self.emulator.screen(), None)) } else { None }
     }
@@ -120,7 +120,7 @@ impl Terminal {
         self.is_redrawing
     }
 
-    /// Whether it looks as a terminal does whose program waits for input.
+    /// Whether the terminal looks as if its program waits for input.
     pub fn is_at_prompt(&self) -> bool {
         self.emulator.cursor().col > 0 || self.is_full_screen()
     }
@@ -147,7 +147,7 @@ impl Terminal {
         text_of(self.emulator.screen(), Some(self.emulator.cursor()))
     }
 
-    /// One function at a time, since avt keeps every row that scrolls off until the end of a call.
+    /// Runs the emulator's functions one at a time, since avt keeps every row that scrolls off until the end of a call.
     fn draw(&mut self, text: &str, finished: &mut String) {
         for mut function in self.parser.feed(text) {
             match &mut function {
@@ -184,7 +184,7 @@ fn push_row(text: &mut String, row: &Row) {
     }
 }
 
-/// Down to the last text, or to the cursor if that is further.
+/// Gives the screen's text down to the last row that has any, or down to the cursor if that is further.
 fn text_of(screen: Screen<'_>, cursor: Option<avt::Cursor>) -> String {
     let mut text = String::new();
     let mut end = 0;

@@ -33,7 +33,7 @@ impl Transcript {
         added
     }
 
-    /// What `show` would give.
+    /// Gives what `show` would, and changes nothing.
     pub fn addition(&self, text: &str) -> String {
         if self.shown.starts_with(text) {
             return String::new();
