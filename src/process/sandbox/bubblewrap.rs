@@ -33,7 +33,7 @@ impl Arguments {
     }
 }
 
-/// Those that come before the program. `copies` has the files that hold the view's substitutes.
+/// Gives the arguments that come before the program. `copies` has the files that hold the view's substitutes.
 pub fn arguments(view: &View, copies: &BTreeMap<PathBuf, PathBuf>, folder: &Path, has_terminal: bool) -> Vec<OsString> {
     let mut arguments = Arguments(ISOLATION.map(Into::into).into());
     arguments.0.extend(["--seccomp".into(), FILTER_DESCRIPTOR.to_string().into()]);
@@ -51,14 +51,15 @@ pub fn arguments(view: &View, copies: &BTreeMap<PathBuf, PathBuf>, folder: &Path
             Access::Read => arguments.add("--ro-bind", &[path, path]),
             Access::Write => add_writable(&mut arguments, view, path),
             Access::Scratch | Access::HiddenFolder => arguments.add("--tmpfs", &[path]),
-            // Devices do not work on such a mount, so opening it fails, where an empty file would mislead.
+            // Devices do not work on such a mount, so opening the hidden file fails. An empty file in its place would
+            // mislead.
             Access::HiddenFile => arguments.add("--ro-bind", &[Path::new("/dev/null"), path]),
         }
     }
     for (link, target) in view.links.iter().filter(|(link, _)| !view.shows(link)) {
         arguments.add("--symlink", &[target, link]);
     }
-    // Only now, since the places of deeper mounts had to be made in them.
+    // Hidden folders become read-only only now, since the places of deeper mounts had to be made in them.
     for (path, _) in layers.iter().filter(|(_, access)| **access == Access::HiddenFolder) {
         arguments.add("--remount-ro", &[path]);
     }
@@ -82,7 +83,7 @@ fn add_writable(arguments: &mut Arguments, view: &View, folder: &Path) {
     arguments.add("--bind", &[folder, folder]);
 }
 
-/// Bubblewrap would make it anew, in the owner's folder, to have something to mount on.
+/// A path that has gone must not be mounted on: bubblewrap would make it anew, in the owner's folder.
 fn has_gone(path: &Path) -> bool {
     path.symlink_metadata().is_err_and(|error| error.kind() == io::ErrorKind::NotFound)
 }

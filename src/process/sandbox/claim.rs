@@ -20,7 +20,7 @@ const MOUNT_POINT_MODE: u32 = 0o444;
 /// A file's time comes from a coarser clock than ours.
 const CLOCK_TICK: Duration = Duration::from_millis(10);
 
-/// The views of the confined programs that are running, or about to. It is locked while a new one is worked out.
+/// The views of the confined programs that are running, or about to. The list is locked while a new view is worked out.
 pub type InUse = Arc<Mutex<Vec<Arc<View>>>>;
 
 /// A view's place among those in use.
@@ -47,7 +47,8 @@ impl Claim {
         Ok(Self { view, in_use: in_use.clone(), placeholder, made_at: SystemTime::now() - CLOCK_TICK })
     }
 
-    /// Whether a hidden file was deleted in the instant before it was covered, and made anew for that.
+    /// Whether bubblewrap made this file in order to mount on it. That happens if a hidden file is deleted in the
+    /// instant before it is covered.
     fn is_mount_point(&self, file: &Path) -> bool {
         file.symlink_metadata().is_ok_and(|metadata| {
             metadata.is_file()
@@ -65,7 +66,7 @@ impl Drop for Claim {
         if let Some(placeholder) = &self.placeholder
             && !others.iter().any(|view| view.layers.contains_key(placeholder))
         {
-            // It stays if the owner has made a repository of it meanwhile.
+            // The folder stays if the owner has made a repository of it meanwhile, since it is then not empty.
             let _ = fs::remove_dir(placeholder);
         }
         for (file, access) in &self.view.layers {
@@ -76,8 +77,8 @@ impl Drop for Claim {
     }
 }
 
-/// A root without a repository gets an empty `.git` for as long as a command runs, since only what exists can be
-/// covered. Git takes no notice of an empty one. Gives its path.
+/// Gives a root without a repository an empty `.git` for as long as a command runs, since only what exists can be
+/// covered. Git takes no notice of an empty one. The result is that folder's path.
 fn bar_new_repository(root: &Path, view: &mut View) -> Option<PathBuf> {
     let dot_git = root.join(".git");
     match fs::create_dir(&dot_git) {
@@ -85,7 +86,8 @@ fn bar_new_repository(root: &Path, view: &mut View) -> Option<PathBuf> {
         // Another command that is running may have made it already.
         Err(_) if is_empty_folder(&dot_git) => {}
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => return None,
-        // The command might be able to mend the cause, with chmod or by making room, and then make one.
+        // The command might be able to mend the cause, with chmod or by making room, and then make a repository. So it
+        // may not write at all.
         Err(_) => {
             view.layers.insert(root.to_owned(), Access::Read);
             return None;
@@ -99,7 +101,7 @@ fn is_empty_folder(path: &Path) -> bool {
     !path.is_symlink() && fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_none())
 }
 
-/// Removes the empty `.git` that a killed server may have left. Any other is not empty, and so stays.
+/// Removes the empty `.git` that a killed server may have left. A real one is not empty, and so stays.
 pub fn clear_leftover(root: &Path) {
     if cfg!(unix) {
         let _ = fs::remove_dir(root.join(".git"));

@@ -15,7 +15,7 @@ use crate::{
     process::{Launch, Program, Streams},
 };
 
-/// It must be kept until all that its programs started has ended.
+/// A confinement must be kept until all that its programs started has ended, since dropping it clears the sandbox away.
 #[derive(Debug)]
 pub struct Confinement {
     engine: Engine,
@@ -28,7 +28,8 @@ pub struct Confinement {
     _copies_folder: Option<ScratchFolder>,
 }
 
-/// What a view shows and hides. A cover comes off when the file under it is replaced, so each hidden entry has its times.
+/// What a view shows and hides, for comparing with a later view. A hidden file comes into sight when it is replaced, so
+/// the times of the hidden entries are compared too.
 #[derive(PartialEq)]
 pub struct Cover(Vec<CoverLayer>);
 

@@ -23,7 +23,7 @@ const PLAIN_VARIABLES: [&str; 16] = [
     "DEVELOPER_DIR",
     "SDKROOT",
 ];
-/// Without these, they would try the network for a minute before they use what they have.
+/// Without these, Cargo and npm would try the network for a minute before they use what they have.
 const OFFLINE: [(&str, &str); 3] =
     [("CARGO_NET_OFFLINE", "true"), ("npm_config_offline", "true"), ("npm_config_update_notifier", "false")];
 /// A confined program may have these without inheriting them, since onputer or the sandbox sets them.
@@ -48,7 +48,8 @@ pub fn for_confined(mut launch: Launch, temporary_folder: Option<&Path>) -> Laun
     Launch { inherited: Inherited::Only(&KEPT), ..launch }
 }
 
-/// Whether any child would have this variable but a confined one. The system sets some by itself.
+/// Whether an unconfined child would have this variable, and a confined one would not. Names that start with an
+/// underscore are set by the system.
 pub fn is_only_the_owners(name: &str) -> bool {
     let is_set_anyway =
         SET_ANYWAY.contains(&name) || OFFLINE.iter().any(|(known, _)| *known == name) || name.starts_with('_');

@@ -14,10 +14,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::platform;
 
-/// It is followed by a list of attempts, and prints which of them succeeded.
+/// This flag is followed by a list of attempts. The binary makes them, and prints which of them succeeded.
 pub const ATTEMPT_FLAG: &str = "--sandbox-attempt";
-/// It is followed by a program and its arguments. Bubblewrap would die of the Ctrl+C that is meant for that program,
-/// so the program takes the terminal for a process group of its own.
+/// This flag is followed by a program and its arguments. Bubblewrap would die of the Ctrl+C that is meant for that
+/// program, so the program takes the terminal for a process group of its own.
 pub const FOREGROUND_FLAG: &str = "--sandbox-foreground";
 
 const CONNECT_TIME: Duration = Duration::from_secs(2);
@@ -27,9 +27,9 @@ pub enum Attempt {
     Read(PathBuf),
     Write(PathBuf),
     WriteTemporaryFile,
-    /// It is moved back.
+    /// Moves the first path to the second, and back again.
     Move(PathBuf, PathBuf),
-    /// The new name is removed again.
+    /// Links the first path to the second, and removes the new name again.
     HardLink(PathBuf, PathBuf),
     Connect(SocketAddr),
     ConnectToSocket(PathBuf),
@@ -75,7 +75,7 @@ fn append_a_byte(path: &Path) -> io::Result<()> {
     File::options().append(true).create(true).open(path)?.write_all(b"x")
 }
 
-/// `None` unless this process was started with one of the flags.
+/// Gives `None` unless this process was started with one of the flags above.
 pub fn run_if_inside_sandbox() -> Option<ExitCode> {
     let mut arguments = env::args_os().skip(1);
     let flag = arguments.next()?;

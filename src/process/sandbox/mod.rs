@@ -43,9 +43,9 @@ pub struct Rules {
     pub roots: Vec<PathBuf>,
     /// The folders that the server keeps files in.
     pub own: Vec<PathBuf>,
-    /// Those files, and OwnGit's secrets.
+    /// The server's own files, and OwnGit's secrets.
     pub own_files: Vec<PathBuf>,
-    /// What the config adds.
+    /// The paths that the config adds, for reading and for writing.
     pub read: Vec<PathBuf>,
     pub write: Vec<PathBuf>,
     pub own_program: PathBuf,
@@ -67,13 +67,14 @@ pub enum Purpose<'a> {
         granted: &'a [PathBuf],
         needs_own_program: bool,
     },
-    /// A language server, which sees what a command does. It runs for minutes with no one watching, so it changes nothing.
+    /// A language server, which sees what a command does. It runs for minutes with no one watching, so it changes
+    /// nothing.
     Analysing { granted: &'a [PathBuf] },
     /// A helper of the server's, which changes nothing.
     Reading,
 }
 
-/// Each reads well after "because".
+/// Why the sandbox cannot be used. Each message reads well after "because".
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{}", self.phrase())]
 pub enum Unavailable {
@@ -82,14 +83,14 @@ pub enum Unavailable {
     BubblewrapFails(String),
     SeatbeltFails(String),
     Untried(String),
-    /// What a confined program could do in the trial.
+    /// Holds what a confined program could do in the trial, and must not.
     Leaks(&'static str),
-    /// What it could not.
+    /// Holds what a confined program could not do in the trial, and has to.
     TooTight(&'static str),
     HoldsHome,
     HoldsOwnFiles,
     UnreadableRoot,
-    /// The seconds after which the search for private files gave up.
+    /// Holds the seconds after which the search for private files gave up.
     TooLarge(u64),
     TooManyPrivateFiles(usize),
 }
@@ -188,7 +189,7 @@ impl Sandbox {
         verdict.outcome.clone().map(|()| engine)
     }
 
-    /// They can anywhere below a root, but not at its top.
+    /// A sandboxed command can make a `.git` anywhere below a root, but not in the root itself.
     pub fn lets_commands_make_git_in(&self, folder: &Path) -> bool {
         let mut roots = self.rules.roots.iter().map(|root| nearly_canonical(root));
         roots.any(|root| folder != root && folder.starts_with(&root) && !self.rules.is_too_wide(&root))

@@ -23,14 +23,14 @@ use crate::{
 };
 
 const SEARCH_TIME: Duration = Duration::from_secs(10);
-/// Each is a mount, and bubblewrap's time grows with the square of their number.
+/// Each layer and each pin is a mount, and bubblewrap's time grows with the square of their number.
 const MAX_MOUNTS: usize = 1500;
 /// A toolchain is too large to walk before each command, so only this many names are looked at, from the top down, in
 /// a folder that `PATH` leads to. A folder of the owner's own scripts is smaller.
 const MAX_NAMES_ON_PATH: usize = 100;
 /// The usual toolchains are known to keep their credentials at the top.
 const ONLY_THE_TOP: usize = 0;
-/// Of submodules within submodules, and of the folders in their names.
+/// This bounds the nesting of submodules within submodules, together with the folders in their names.
 const MAX_MODULE_DEPTH: usize = 6;
 
 pub struct Plan<'a> {
@@ -39,7 +39,7 @@ pub struct Plan<'a> {
     others: &'a [Arc<View>],
     home: Option<PathBuf>,
     roots: Vec<PathBuf>,
-    /// Where some chat may be able to write.
+    /// The folders in which some chat may be able to write.
     exposed: Vec<PathBuf>,
     view: View,
 }
@@ -95,7 +95,7 @@ impl<'a> Plan<'a> {
         for folder in existing(&toolchains::SYSTEM) {
             self.view.add(folder, Access::Read);
         }
-        // Each costs a mount, and only root's permissions would let a command read them.
+        // Hiding each of these costs a mount, and only root's permissions would let a command read them.
         if platform::is_administrator() {
             for secret in existing(&toolchains::SYSTEM_SECRETS) {
                 self.view.hide(&secret.real);
@@ -120,7 +120,7 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// Gives their real paths.
+    /// Shows the paths that the config adds, and gives their real paths.
     fn add_configured(&mut self, writing: Access) -> Vec<PathBuf> {
         let mut added = Vec::new();
         for (paths, access) in [(&self.rules.read, Access::Read), (&self.rules.write, writing)] {
@@ -156,7 +156,8 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// Most links in a `bin` do, and there can be hundreds, which it would take milliseconds to follow.
+    /// Whether a link leads into its own folder, or into a shown one beside it. Most links in a `bin` do, and there can
+    /// be hundreds, which it would take milliseconds to follow.
     fn leads_to_a_neighbour(&self, link: &Path) -> bool {
         let (Ok(target), Some(folder)) = (link.read_link(), link.parent()) else { return true };
         match target.strip_prefix("..") {
@@ -167,10 +168,10 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// Gives the folder's real path, if it can be shown.
+    /// Shows a folder of programs with what they need. Gives its real path, if it can be shown.
     fn add_programs(&mut self, folder: &Path) -> Option<PathBuf> {
         let folder = Resolved::of(folder).filter(|folder| !folder.has_link_in(&self.exposed))?;
-        // These come first, since one of them may hold the folder, which then needs no mount of its own.
+        // The parts around it come first, since one of them may hold the folder, which then needs no mount of its own.
         if toolchains::is_bin(&folder.real) && !toolchains::is_packaged(&folder.real) {
             for part in toolchains::around(&folder.real, self.home.as_deref()) {
                 self.add_toolchain(&part, MAX_NAMES_ON_PATH);
@@ -195,7 +196,7 @@ impl<'a> Plan<'a> {
         self.add_resolved_toolchain(Resolved::of(path)?, names)
     }
 
-    /// `names` says how far it is searched for credentials.
+    /// Gives the toolchain's real path, if it can be shown. `names` says how far it is searched for credentials.
     fn add_resolved_toolchain(&mut self, toolchain: Resolved, names: usize) -> Option<PathBuf> {
         let real = toolchain.real.clone();
         let is_planted =
@@ -256,7 +257,8 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// One that the caller may use is left alone inside this one, where it is usually a part of the same project.
+    /// A workspace that lies inside this one stays in sight if the caller may use it, since it is usually a part of the
+    /// same project.
     fn hide_other_workspaces(&mut self, subject: &Subject<'_>, added: &[PathBuf]) {
         for other in &self.roots {
             let is_given = match subject.purpose {
@@ -282,7 +284,7 @@ impl<'a> Plan<'a> {
             self.view.hide(&own.real);
             hidden.push(own.real);
         }
-        // Not even the config can add one of them.
+        // Not even a path in the config can bring one of these files into sight.
         for file in self.rules.own_files.iter().map(|path| nearly_canonical(path)) {
             self.view.layers.retain(|path, _| !path.starts_with(&file));
             self.view.hide(&file);
@@ -299,7 +301,8 @@ impl<'a> Plan<'a> {
             }
             for found in private::find(top, &self.view, deadline).ok_or(Unavailable::TooLarge(SEARCH_TIME.as_secs()))? {
                 match found {
-                    // The owner has named this very file. A folder that is named, but cannot be listed, is hidden all the same.
+                    // The owner has named this very file. A folder that is named, but cannot be listed, is hidden all
+                    // the same.
                     Found::Private(path, _) if added.contains(&path) && path != top => {}
                     Found::Private(path, access) => {
                         self.view.layers.insert(path, access);

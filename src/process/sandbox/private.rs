@@ -22,7 +22,7 @@ pub enum Found {
     Repository(PathBuf),
 }
 
-/// Leaves out what the view hides already. `None` if the deadline passes.
+/// Searches below `top`, except in the folders that the view hides already. Gives `None` if the deadline passes.
 pub fn find(top: &Path, view: &View, deadline: Instant) -> Option<Vec<Found>> {
     let found = parallel::descend(top.to_owned(), |folder| {
         if Instant::now() >= deadline {
@@ -42,7 +42,7 @@ pub fn find(top: &Path, view: &View, deadline: Instant) -> Option<Vec<Found>> {
     Some(all)
 }
 
-/// Also gives the folders to look in next.
+/// Gives what is found in one folder, and the folders to look in next.
 fn look_in(folder: &Path, view: &View) -> io::Result<(Vec<Found>, Vec<PathBuf>)> {
     let mut found = Vec::new();
     let mut below = Vec::new();
@@ -58,7 +58,7 @@ fn look_in(folder: &Path, view: &View) -> io::Result<(Vec<Found>, Vec<PathBuf>)>
         if is_denied && fold(&name) == ".git" {
             found.push(Found::Repository(entry.path()));
         } else if kind.is_symlink() {
-            // Its target decides what can be done through it.
+            // A link needs no hiding, since its target decides what can be done through it.
         } else if kind.is_dir() && is_denied {
             found.push(Found::Private(entry.path(), Access::HiddenFolder));
         } else if kind.is_dir() {
@@ -72,7 +72,8 @@ fn look_in(folder: &Path, view: &View) -> io::Result<(Vec<Found>, Vec<PathBuf>)>
     Ok((found, below))
 }
 
-/// A staged write is of an ordinary file, and is gone in a moment.
+/// Whether a file with a denied name holds nothing private. Besides the public certificates, that is a staged write,
+/// which is of an ordinary file and is gone in a moment.
 pub fn is_harmless(entry: &DirEntry) -> bool {
     is_temporary_name(&entry.file_name().to_string_lossy()) || entry.path().ends_with(PUBLIC_BUNDLE)
 }

@@ -11,7 +11,7 @@ use crate::{platform, secret};
 pub struct ScratchFolder(PathBuf);
 
 impl ScratchFolder {
-    /// It is in `/tmp`, since a socket's path must be short.
+    /// The folder is in `/tmp`, since the path of a socket in it must be short.
     pub fn new() -> io::Result<Self> {
         let path = dunce::canonicalize("/tmp")?.join(format!("onputer-{}", secret::generate_short()));
         platform::create_private_folder(&path)?;

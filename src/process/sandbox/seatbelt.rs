@@ -24,7 +24,8 @@ const BASE: &str = r#"(version 1)
 (allow file-ioctl (regex "^/dev/ttys[0-9]+$"))
 "#;
 
-/// Those that come before the program. Paths go in as parameters, so that none is ever read as part of a rule.
+/// Gives the arguments that come before the program. Paths go in as parameters, so that none is ever read as part of a
+/// rule.
 pub fn arguments(view: &View, temporary_folder: Option<&Path>) -> Vec<OsString> {
     let mut profile = BASE.to_owned();
     let mut arguments = Vec::new();

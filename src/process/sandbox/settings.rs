@@ -8,7 +8,7 @@ use crate::redact::Redactor;
 
 const MAX_SETTINGS_BYTES: u64 = 1024 * 1024;
 
-/// `None` for a link, and for anything that could keep a read waiting.
+/// Gives `None` for a large file, for a link, and for anything that could keep a read waiting.
 pub fn read_small_file(path: &Path) -> Option<String> {
     let metadata = path.symlink_metadata().ok()?;
     if !metadata.is_file() || metadata.len() > MAX_SETTINGS_BYTES {
@@ -17,7 +17,7 @@ pub fn read_small_file(path: &Path) -> Option<String> {
     Some(String::from_utf8_lossy(&fs::read(path).ok()?).into_owned())
 }
 
-/// The file without the lines that hold a secret. `None` if it has none.
+/// Gives the file's text without the lines that hold a secret, or `None` if it has no such line.
 pub fn without_secrets(file: &Path, redactor: &Redactor) -> Option<String> {
     // A key's name is enough here. Masking also wants a value that looks like a secret, and so misses a weak one.
     static SECRET: LazyLock<Regex> = LazyLock::new(|| {

@@ -8,7 +8,7 @@ use std::{
 
 use super::readable_entries;
 
-/// Those of Linux and of macOS. Other users' files, drives, `/run` and `/var` are not among them.
+/// The system's folders on Linux and on macOS. Other users' files, drives, `/run` and `/var` are not among them.
 pub const SYSTEM: [&str; 18] = [
     "/usr",
     "/bin",
@@ -29,11 +29,12 @@ pub const SYSTEM: [&str; 18] = [
     "/var/db/timezone",
     "/var/select",
 ];
-/// What permissions alone would not keep from a server that runs as root.
+/// These are hidden because permissions alone would not keep them from a server that runs as root.
 pub const SYSTEM_SECRETS: [&str; 5] =
     ["/etc/shadow", "/etc/shadow-", "/etc/ssh", "/etc/ssl/private", "/Library/Keychains"];
 
-/// Where a tool keeps credentials among its own files, only the folders that it needs are named.
+/// The usual toolchains in the home folder. Where a tool keeps credentials among its own files, only the folders that
+/// it needs are named.
 const IN_HOME: &str = "
     .cargo .rustup
     .nvm .fnm .volta .bun .deno .local/share/fnm .local/share/pnpm Library/pnpm
@@ -47,7 +48,7 @@ const IN_HOME: &str = "
     .rbenv .rvm .gem .ghcup .opam .pub-cache
     .asdf .tool-versions .local/share/mise";
 
-/// Each names a toolchain's folder, and is passed on.
+/// Each of these variables names a toolchain's folder, and is passed on to a confined program.
 pub const FOLDER_VARIABLES: [&str; 17] = [
     "CARGO_HOME",
     "RUSTUP_HOME",
@@ -73,7 +74,7 @@ const SETTINGS: [&str; 5] = ["config", "config.toml", ".condarc", "pip.conf", "n
 
 /// One of these beside `bin` shows that the whole folder is an installation: of Go, conda, Java or Homebrew.
 const INSTALLATION_MARKS: [&str; 4] = ["go.env", "conda-meta", "release", "Cellar"];
-/// Otherwise only these come with `bin`, since many tools keep their login beside it.
+/// Without such a mark, only these parts are shown with `bin`, since many tools keep their login beside it.
 const PROGRAM_PARTS: [&str; 6] = ["lib", "lib64", "libexec", "include", "share", "pyvenv.cfg"];
 
 pub fn usual(home: Option<&Path>) -> Vec<PathBuf> {
@@ -102,7 +103,7 @@ pub fn is_bin(folder: &Path) -> bool {
 /// What the programs in a `bin` folder need beside them.
 pub fn around(bin: &Path, home: Option<&Path>) -> Vec<PathBuf> {
     let Some(prefix) = bin.parent() else { return Vec::new() };
-    // These hold the user's own things, under any of the names above.
+    // The home folder and `~/.local` hold the user's own things, even under names such as `lib` and `share`.
     if home.is_some_and(|home| prefix == home || prefix == home.join(".local")) {
         return Vec::new();
     }
@@ -124,7 +125,7 @@ pub fn is_credential(name: &OsStr) -> bool {
     CREDENTIALS.iter().any(|known| name == *known)
 }
 
-/// Such a file is needed, and may or may not hold a token.
+/// A tool needs its settings, so such a file is searched for tokens and not simply hidden.
 pub fn is_settings(name: &OsStr) -> bool {
     SETTINGS.iter().any(|known| name == *known)
 }

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-/// Linux's own limit.
+/// Linux itself follows no more links than this in one path.
 const MAX_LINKS: usize = 40;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,7 +31,8 @@ impl Access {
 
 #[derive(Debug, Default)]
 pub struct View {
-    /// By real path, so a folder comes before what is in it. The nearest layer decides, and without one a path is not there.
+    /// The keys are real paths, so a folder comes before what is in it. The nearest layer above a path decides its
+    /// access, and a path that has none is not there.
     pub layers: BTreeMap<PathBuf, Access>,
     /// The links by which layers are usually reached, with their targets.
     pub links: BTreeMap<PathBuf, PathBuf>,
@@ -51,7 +52,7 @@ pub struct Resolved {
 }
 
 impl Resolved {
-    /// `None` if nothing is there.
+    /// Gives `None` if the path is relative, or leads to nothing.
     pub fn of(path: &Path) -> Option<Self> {
         if !path.is_absolute() || !path.exists() {
             return None;
