@@ -1,4 +1,4 @@
-//! Windows access lists in their text form (SDDL). It is pure, so that every system tests it.
+//! Windows access lists in their text form (SDDL). Nothing here calls Windows, so every system can test it.
 
 use super::Privacy;
 
@@ -8,7 +8,7 @@ const PRIVILEGED: [&str; 2] = ["SY", "BA"];
 struct Descriptor<'a> {
     owner: &'a str,
     flags: &'a str,
-    /// Each is type, flags, rights, two object ids and the account.
+    /// The fields of an entry are its type, flags, rights, two object ids and the account.
     entries: Vec<Vec<&'a str>>,
 }
 

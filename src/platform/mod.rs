@@ -1,4 +1,4 @@
-//! Everything that differs between operating systems. Knows nothing of the rest of onputer.
+//! Everything that differs between operating systems. This module knows nothing of the rest of onputer.
 
 #[cfg(any(windows, test))]
 mod access_list;
@@ -27,13 +27,13 @@ pub use windows::*;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Privacy {
-    /// On Windows, the system and the administrators may have access too.
+    /// No other user has access. On Windows, the system and the administrators may have it.
     NoOtherUser,
-    /// OwnGit's rule for its secret files.
+    /// The user alone has access, which is OwnGit's rule for its secret files.
     UserOnly,
 }
 
-/// The names Node.js uses, which clients of onputer 0.3 already compare against.
+/// The system's name as Node.js spells it, which clients of onputer 0.3 already compare against.
 pub const NAME: &str = if cfg!(windows) {
     "win32"
 } else if cfg!(target_os = "macos") {
@@ -47,7 +47,7 @@ pub fn shown(path: &std::path::Path) -> String {
     path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
 }
 
-/// On Linux this works even after the file has been replaced by an upgrade.
+/// A path that starts this very binary. On Linux it works even after the file has been replaced by an upgrade.
 pub fn own_binary() -> std::io::Result<std::path::PathBuf> {
     if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
 }

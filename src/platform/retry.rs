@@ -2,7 +2,7 @@
 
 use std::{thread, time::Duration};
 
-/// Editors, indexers and virus scanners hold a file for a moment. These add up to about a second.
+/// Editors, indexers and virus scanners hold a file for a moment. The delays add up to about a second.
 const RETRY_DELAYS_MS: [u64; 7] = [10, 20, 40, 80, 160, 320, 400];
 
 pub fn retry<T, E>(attempt: impl Fn() -> Result<T, E>, may_pass: impl Fn(&E) -> bool) -> Result<T, E> {

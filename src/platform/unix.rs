@@ -19,7 +19,7 @@ pub fn create_private_folder(path: &Path) -> io::Result<()> {
     fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
-/// For inside a private folder.
+/// Creates or empties a file. This is meant for a file inside a private folder.
 pub fn create_private_file(path: &Path) -> io::Result<File> {
     fs::OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(path)
 }
@@ -35,7 +35,7 @@ pub fn create_public_file(path: &Path) -> io::Result<File> {
     Ok(file)
 }
 
-/// Says what is wrong, and how to mend it.
+/// The error says what is wrong, and how to mend it.
 pub fn check_privacy(file: &File, path: &Path, _: Privacy) -> Result<(), String> {
     let metadata = file.metadata().map_err(|error| error.to_string())?;
     let path = path.display();
@@ -54,10 +54,10 @@ pub fn check_privacy_at(path: &Path) -> Result<(), String> {
     check_privacy(&file, path, Privacy::NoOtherUser)
 }
 
-/// Each tree's keeper sees to this.
+/// Nothing is needed here, since each tree's keeper ends the tree when this process is gone.
 pub fn tie_children_to_this_process() {}
 
-/// In a session of its own, no signal for this process's group or terminal reaches it.
+/// The child gets a session of its own, so no signal for this process's group or terminal reaches it.
 pub fn spawn_detached(command: &mut Command) -> io::Result<Child> {
     // SAFETY: `setsid` is one system call, which is allowed between fork and exec.
     unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) }.spawn()
@@ -68,7 +68,7 @@ pub fn sync(file: &File) -> io::Result<()> {
     or_plain_sync(file, file.sync_all())
 }
 
-/// As `sync`, but without what is not needed to read the content back.
+/// Gets a file's content onto the disk, with only as much of its description as is needed to read it back.
 pub fn sync_content(file: &File) -> io::Result<()> {
     or_plain_sync(file, file.sync_data())
 }
@@ -94,12 +94,13 @@ pub fn sync_folder(path: &Path) -> io::Result<()> {
     }
 }
 
-/// Here it is part of a file's metadata.
+/// On these systems the time of the last change is part of a file's metadata, so there is nothing to ask.
 pub fn change_time(_: &File) -> Option<i64> {
     None
 }
 
-/// Each waiting call holds a socket, and macOS begins with 256 for all. If this fails, the server only takes fewer.
+/// Raises the limit on open files. Each waiting call holds a socket, and macOS begins with 256 for all. If this fails,
+/// the server only takes fewer calls at once.
 pub fn allow_open_files(wanted: u64) {
     use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
@@ -109,7 +110,7 @@ pub fn allow_open_files(wanted: u64) {
     }
 }
 
-/// glibc keeps memory that has been freed, unless it is asked.
+/// glibc keeps memory that has been freed, unless it is asked to return it.
 pub fn return_free_memory() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     // SAFETY: the call takes no pointer, and locks each arena while it works on it.
@@ -155,7 +156,7 @@ pub fn exit_code(status: ExitStatus) -> Option<i64> {
 pub fn shutdown_signal() -> io::Result<impl Future<Output = ()>> {
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
-    // nohup asks for it to be ignored, and listening would undo that.
+    // nohup asks for a hangup to be ignored, and listening would undo that.
     let hangup = if is_ignored(libc::SIGHUP) { None } else { Some(signal(SignalKind::hangup())?) };
     Ok(async move {
         let hung_up = async {
@@ -191,19 +192,20 @@ pub fn let_background_reads_fail() {
     }
 }
 
-/// False if the server is in the background of its terminal, where what is typed is another program's.
+/// Discards what has been typed and not yet read. Gives false if the server is in the background of its terminal, where
+/// what is typed is another program's.
 pub fn discard_typed_input() -> bool {
     use rustix::termios::{QueueSelector, tcflush, tcgetpgrp};
 
     tcgetpgrp(io::stdin()) == Ok(rustix::process::getpgrp()) && tcflush(io::stdin(), QueueSelector::IFlush).is_ok()
 }
 
-/// Only Windows has one.
+/// Only Windows has code pages for consoles.
 pub fn console_code_page() -> Option<u16> {
     None
 }
 
-/// From here on, this process ends if it needs more memory than that. It leaves no core file.
+/// From here on, this process ends if it needs more memory than `max_bytes`. It leaves no core file.
 pub fn limit_own_memory(max_bytes: u64) -> io::Result<()> {
     use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
@@ -222,7 +224,7 @@ pub fn limit_own_memory(max_bytes: u64) -> io::Result<()> {
     std::thread::Builder::new().spawn(watch).map(drop)
 }
 
-/// Only macOS counts this in bytes.
+/// This is right only on macOS, since Linux gives the same figure in kilobytes.
 fn peak_resident_bytes() -> u64 {
     // SAFETY: zeros are a valid `rusage`, and the call writes only to that.
     let usage = unsafe {

@@ -37,14 +37,14 @@ pub fn create_private_folder(path: &Path) -> io::Result<()> {
     Ok(())
 }
 
-/// For inside a private folder, whose access list it inherits.
+/// Creates or empties a file. This is meant for a file inside a private folder, whose access list it inherits.
 pub fn create_private_file(path: &Path) -> io::Result<File> {
     File::create(path)
 }
 
 /// A new file that is private wherever it is.
 pub fn create_secret_file(path: &Path) -> io::Result<File> {
-    // Shared with nobody, so that no other handle can be opened before the list is in place.
+    // The file is shared with nobody, so that no other handle can be opened before the list is in place.
     let rights = FILE_GENERIC_READ | FILE_GENERIC_WRITE | WRITE_DAC;
     let file = fs::OpenOptions::new().write(true).create_new(true).access_mode(rights.0).share_mode(0).open(path)?;
     let _ = restrict(&file, false);
@@ -59,7 +59,7 @@ fn restrict(file: &File, is_folder: bool) -> io::Result<()> {
     write_access_list(file, &access_list::user_only(USER.as_deref().ok_or(io::ErrorKind::NotFound)?, is_folder))
 }
 
-/// Says what is wrong, and how to mend it.
+/// The error says what is wrong, and how to mend it.
 pub fn check_privacy(file: &File, path: &Path, privacy: Privacy) -> Result<(), String> {
     let list = read_access_list(file)
         .map_err(|error| format!("has no readable access list ({error}); keep it on an NTFS drive"))?;
@@ -78,7 +78,7 @@ pub fn check_privacy_at(path: &Path) -> Result<(), String> {
     check_privacy(&file, path, Privacy::NoOtherUser)
 }
 
-/// It leaves this process's job, if that job lets it.
+/// The child leaves this process's job, if that job lets it.
 pub fn spawn_detached(command: &mut Command) -> io::Result<Child> {
     // A child gets every inheritable handle, and whoever waits for the end of our output would wait for the child too.
     for handle in [io::stdin().as_raw_handle(), io::stdout().as_raw_handle(), io::stderr().as_raw_handle()] {
@@ -116,10 +116,10 @@ pub fn change_time(file: &File) -> Option<i64> {
     Some(basic.ChangeTime.saturating_sub(TICKS_BEFORE_1970).saturating_mul(100))
 }
 
-/// It has no such limit.
+/// Windows has no limit on open files that would need raising.
 pub fn allow_open_files(_: u64) {}
 
-/// Its heap does that by itself.
+/// The heap on Windows returns free memory by itself.
 pub fn return_free_memory() {}
 
 pub fn file_mode(_: &Metadata) -> Option<u32> {

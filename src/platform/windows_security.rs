@@ -73,7 +73,7 @@ unsafe fn take_string(text: PWSTR) -> String {
 
 /// The user as access lists spell the account, which for the built-in administrator is an abbreviation.
 pub static USER: LazyLock<Option<String>> = LazyLock::new(|| {
-    // Aligned for a TOKEN_USER, with room for the largest SID after it.
+    // The buffer is aligned for a TOKEN_USER, with room for the largest SID after it.
     let (mut token, mut buffer, mut text) = (HANDLE::default(), [0_u64; 32], PWSTR::null());
     // SAFETY: each pointer is valid for its call, and the SID points into `buffer`, which outlives its use.
     let sid = unsafe {
@@ -134,14 +134,15 @@ pub fn write_access_list(file: &File, text: &str) -> io::Result<()> {
     }
 }
 
-/// A child starts suspended and joins its own job afterwards. Born into this one, it dies with us even in between.
+/// Puts this process in a job that ends with it. A child starts suspended and joins its own job only afterwards, but it
+/// is born into this one, and so dies with the server even in between.
 pub fn tie_children_to_this_process() {
     let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
     limits.BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE;
     let _ = join_new_job(limits);
 }
 
-/// From here on, this process ends if it needs more memory than that. It shows no dialog if it crashes.
+/// From here on, this process ends if it needs more memory than `max_bytes`. It shows no dialog if it crashes.
 pub fn limit_own_memory(max_bytes: u64) -> io::Result<()> {
     let mut limits = JOBOBJECT_EXTENDED_LIMIT_INFORMATION::default();
     limits.BasicLimitInformation.LimitFlags =

@@ -34,7 +34,8 @@ pub fn system_call_filter() -> io::Result<Vec<u8>> {
             (libc::SYS_unshare, if_first_argument(SeccompCmpOp::MaskedEq(new_user), new_user)?),
             (libc::SYS_clone, if_first_argument(SeccompCmpOp::MaskedEq(new_user), new_user)?),
             (libc::SYS_clone3, Vec::new()),
-            // This reaches a virtual machine's host, such as Windows from WSL. io_uring could open one unseen.
+            // A VSOCK socket reaches a virtual machine's host, such as Windows from WSL. io_uring could open one
+            // unseen.
             (libc::SYS_socket, if_first_argument(SeccompCmpOp::Eq, libc::AF_VSOCK as u64)?),
             (libc::SYS_io_uring_setup, Vec::new()),
             // The kernel's keyrings hold the owner's Kerberos tickets and some tools' tokens.
@@ -75,7 +76,7 @@ pub fn is_live_socket(path: &Path) -> bool {
     !connected.is_err_and(|error| error.kind() == io::ErrorKind::ConnectionRefused)
 }
 
-/// It listens until what this gives is dropped.
+/// The socket listens until the result is dropped.
 pub fn listen_on_socket(path: &Path) -> io::Result<impl Sized + use<>> {
     UnixListener::bind(path)
 }
@@ -84,7 +85,8 @@ pub fn connects_to_socket(path: &Path) -> bool {
     UnixStream::connect(path).is_ok()
 }
 
-/// What tells a process from another that has the same number in a sandbox. `None` if it cannot be seen.
+/// Gives what tells a process from another that has the same number in a sandbox, or `None` if the process cannot be
+/// seen.
 pub fn describe_process(pid: u32) -> Option<Vec<u8>> {
     if cfg!(target_os = "linux") {
         let command_line = std::fs::read(format!("/proc/{pid}/cmdline")).ok()?;
@@ -94,7 +96,7 @@ pub fn describe_process(pid: u32) -> Option<Vec<u8>> {
     Some(Vec::new())
 }
 
-/// Takes the terminal, and becomes a program. It returns only if that fails.
+/// Takes the terminal, and replaces this process with a program. This returns only if that fails.
 pub fn become_in_foreground(program: &OsStr, arguments: impl Iterator<Item = OsString>) -> io::Error {
     match super::take_foreground() {
         Ok(()) => Command::new(program).args(arguments).exec(),

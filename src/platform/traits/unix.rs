@@ -43,7 +43,8 @@ pub fn has_attachments(path: &Path) -> bool {
     attribute_names(path).iter().any(|name| name != "security.selinux" && name != "system.nfs4_acl")
 }
 
-/// Gives a staged file its mode, and all that `model` has, if that is a file. An access list is never lost: that fails.
+/// Gives a staged file its mode, and all the traits of `model`, if that is a file. The result lists what could not be
+/// kept, but losing an access list is an error.
 pub fn take_over_traits(file: &File, staged: &Path, model: &Path, mode: Option<u32>) -> io::Result<Vec<Loss>> {
     let mut losses = Vec::new();
     if let Ok(old) = model.symlink_metadata()

@@ -78,7 +78,7 @@ pub fn take_over_traits(file: &File, staged: &Path, model: &Path, _: Option<u32>
     Ok(losses)
 }
 
-/// In the `\\?\` form, without which Windows takes no path of more than 260 characters.
+/// Gives the path in the `\\?\` form, without which Windows takes no path of more than 260 characters.
 fn wide(path: &Path) -> HSTRING {
     HSTRING::from(path.canonicalize().as_deref().unwrap_or(path))
 }
@@ -89,7 +89,7 @@ fn own_access_list(path: &Path) -> Option<String> {
     if access_list::is_customised(&list) { Some(list) } else { None }
 }
 
-/// Each as `:name:$DATA`, which can be added to the file's path.
+/// Gives each stream as `:name:$DATA`, which can be added to the file's path.
 fn alternate_streams(path: &Path) -> Vec<OsString> {
     let (mut streams, mut found) = (Vec::new(), WIN32_FIND_STREAM_DATA::default());
     // SAFETY: each call fills in `found`, which is what this level of information takes. The handle is closed once.

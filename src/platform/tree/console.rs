@@ -55,7 +55,7 @@ impl TerminalSettings {
     }
 }
 
-/// Dropping it ends everything in the job.
+/// Dropping the tree ends everything in its job.
 pub struct ConsoleTree {
     job: OwnedHandle,
     console: Option<PseudoConsole>,
@@ -67,7 +67,7 @@ impl ConsoleTree {
     pub fn spawn(spawn: &Spawn<'_>, columns: u16, rows: u16) -> io::Result<(Self, Ends)> {
         let ((its_input, input), (output, its_output)) = (io::pipe()?, io::pipe()?);
         let size = COORD { X: columns.cast_signed(), Y: rows.cast_signed() };
-        // Without the flag that inherits a cursor, it asks nothing before it starts.
+        // Without the flag that inherits a cursor, the console asks nothing before it starts.
         // SAFETY: both handles are open, and the console makes its own copies of them.
         let console = PseudoConsole(unsafe { CreatePseudoConsole(size, raw(&its_input), raw(&its_output), 0) }?);
         let ends = Ends {
@@ -242,7 +242,7 @@ fn command_line(spawn: &Spawn<'_>) -> OsString {
     words.join(" ").into()
 }
 
-/// By the rules of the C runtime, in which backslashes are special only before a quote.
+/// Quotes a word by the rules of the C runtime, in which backslashes are special only before a quote.
 fn quoted(word: &str) -> String {
     if !word.is_empty() && !word.contains([' ', '\t', '"']) {
         return word.to_owned();

@@ -6,11 +6,12 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use super::Member;
 
-/// Where an orphan is not handed to its keeper, this variable tells whose it is.
+/// On a system that does not hand an orphan to its keeper, this variable tells which tree the orphan belongs to.
 pub const MARK_VARIABLE: &str = "PROCESS_TREE_ID";
 pub const KEEPER_ADOPTS_ORPHANS: bool = cfg!(target_os = "linux");
 
-/// What a tree is known by. A number is given only while it cannot have passed to a stranger.
+/// What a tree is known by. The number of a process or a session is given only while it cannot have passed to a
+/// stranger.
 pub struct Family<'a> {
     pub keeper: Option<u32>,
     pub session: Option<u32>,
@@ -36,7 +37,7 @@ impl Family<'_> {
         let members = self.members();
         for pid in members.iter().filter_map(|member| Pid::from_raw(member.pid.try_into().ok()?)) {
             for signal in signals {
-                // It may have ended since, or belong to another user. One that stays is named later.
+                // The process may have ended since, or belong to another user. One that stays is named later.
                 let _ = kill_process(pid, *signal);
             }
         }
@@ -62,7 +63,7 @@ impl Family<'_> {
     }
 }
 
-/// Asks a program to end. One that has been suspended can do so only once it runs again.
+/// These signals ask a program to end. One that has been suspended can do so only once it runs again.
 pub const POLITE_SIGNALS: &[Signal] = &[Signal::TERM, Signal::CONT];
 
 #[cfg(target_os = "linux")]

@@ -31,26 +31,27 @@ use super::{
     family::{Family, KEEPER_ADOPTS_ORPHANS, MARK_VARIABLE, POLITE_SIGNALS},
 };
 
-/// Its whole command line, which names neither onputer nor the program, so that a `pkill -f` of either spares it.
+/// This is the keeper's whole command line. It names neither onputer nor the program, so that a `pkill -f` of either
+/// spares the keeper.
 pub const NAME: &str = "tree-keeper";
-/// Once the server is gone there is this long to clear up, for example for Git to remove its lock.
+/// Once the server is gone, the programs have this long to clear up, for example for Git to remove its lock.
 const GRACE: Duration = Duration::from_millis(500);
 const KILLING_TIME: Duration = Duration::from_secs(5);
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
-/// The environment is the keeper's own.
+/// What the server asks a keeper to start. The program gets the keeper's own environment.
 #[derive(Serialize, Deserialize)]
 pub struct Order {
     pub program: OsString,
     pub arguments: Vec<OsString>,
     pub folder: OsString,
     pub mark: String,
-    /// The program's standard input is a terminal, which is to be the controlling one.
+    /// Whether the program's standard input is a terminal, which then becomes the controlling one.
     pub has_terminal: bool,
     pub sandbox_filter: Option<Vec<u8>>,
 }
 
-/// One line of JSON each.
+/// What a keeper tells the server. Each report is one line of JSON.
 #[derive(Serialize, Deserialize)]
 pub enum Report {
     /// The new process sends this itself, before it becomes the program, which may kill the keeper at once.
@@ -109,7 +110,7 @@ impl Report {
     }
 }
 
-/// `None` unless this process was started as a keeper.
+/// Gives `None` unless this process was started as a keeper.
 pub fn run_if_keeper() -> Option<ExitCode> {
     if std::env::args_os().next()? != NAME {
         return None;
@@ -153,9 +154,10 @@ pub fn while_kept(session: u32) -> Option<u32> {
 }
 
 fn take_post() -> io::Result<()> {
-    // This takes it out of the reach of Ctrl+C in the server's terminal.
+    // A session of its own takes the keeper out of the reach of Ctrl+C in the server's terminal.
     setsid()?;
-    // A handler, unlike ignoring a signal, does not pass to the program, which so gets the default even under nohup.
+    // The keeper must outlive these signals. A handler, unlike ignoring a signal, does not pass to the program, so the
+    // program gets the default even under nohup.
     for signal in [SIGHUP, SIGINT, SIGQUIT, SIGTERM] {
         signal_hook::flag::register(signal, Arc::default())?;
     }
@@ -200,7 +202,8 @@ fn start(order: &Order, [stdin, stdout, stderr]: [OwnedFd; 3], socket: Arc<UnixS
     Ok(command.spawn()?.id())
 }
 
-/// A file that whatever started the server left open would be a way out of a sandbox. Gives a pipe that holds the filter.
+/// Keeps inherited files from the program, since one that the server's parent left open would be a way out of a
+/// sandbox. Gives a pipe that holds the filter.
 fn prepare_descriptors(filter: &[u8]) -> io::Result<io::PipeReader> {
     for entry in std::fs::read_dir("/dev/fd")? {
         if let Ok(descriptor @ FILTER_DESCRIPTOR..) = entry?.file_name().to_string_lossy().parse() {
@@ -213,7 +216,7 @@ fn prepare_descriptors(filter: &[u8]) -> io::Result<io::PipeReader> {
     Ok(reader)
 }
 
-/// What a shell does for a job, in the job's own process.
+/// Gives this process a group of its own and makes that the terminal's foreground, as a shell does for a job.
 pub fn take_foreground() -> io::Result<()> {
     // SAFETY: neither action is a handler, so no code of ours can come to run in one.
     let set_action = |signal, action| unsafe { libc::signal(signal, action) };
@@ -232,7 +235,7 @@ pub fn take_foreground() -> io::Result<()> {
 fn follow(leader: u32, family: &Family<'_>, is_sandbox: bool, socket: &UnixStream) -> io::Result<()> {
     use rustix::process::{WaitOptions, wait};
 
-    /// Usually enough, which spares a look at the whole process table.
+    /// Bubblewrap usually ends within this time, which spares a look at the whole process table.
     const SANDBOX_EXIT_TIME: Duration = Duration::from_millis(4);
 
     let has_children = || loop {

@@ -37,11 +37,12 @@ pub struct Spawn<'a> {
     pub arguments: &'a [OsString],
     /// Ends the command line without the quoting that most Windows programs expect and cmd does not.
     pub unquoted_argument: Option<&'a str>,
-    /// Given if the program is a sandbox. It reads this from [`FILTER_DESCRIPTOR`], and inherits no other open file.
+    /// This is given if the program is a sandbox, which reads it from [`FILTER_DESCRIPTOR`] and inherits no other open
+    /// file.
     #[cfg_attr(windows, expect(dead_code, reason = "Windows has no sandbox"))]
     pub sandbox_filter: Option<&'a [u8]>,
     pub folder: &'a Path,
-    /// The whole of it.
+    /// The program gets these variables and no others.
     pub environment: Vec<(OsString, OsString)>,
     pub wiring: Wiring,
 }
@@ -70,9 +71,9 @@ pub struct Ends {
 /// What a terminal does with input, as its program has set it.
 #[derive(Clone, Copy)]
 pub struct InputMode {
-    /// False also if the system does not tell.
+    /// Whether typed text is shown. This is also false if the system does not tell.
     pub echoes: bool,
-    /// Given if the terminal collects whole lines. It drops what does not fit.
+    /// This is given if the terminal collects whole lines, in which case it drops what does not fit.
     pub max_line_bytes: Option<usize>,
 }
 

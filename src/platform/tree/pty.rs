@@ -11,7 +11,7 @@ use rustix::{
 
 use super::InputMode;
 
-/// Less the line's end.
+/// The longest line that a terminal collects, without the line's end.
 const MAX_LINE_BYTES: usize = if cfg!(target_os = "linux") { 4095 } else { 1023 };
 
 pub struct Pty {

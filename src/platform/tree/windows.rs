@@ -88,7 +88,7 @@ impl ProcessTree {
         }
     }
 
-    /// A process without a window cannot be asked.
+    /// A process without a window cannot be asked to end, so it is killed.
     pub fn ask_to_end(&mut self) {
         self.kill();
     }
