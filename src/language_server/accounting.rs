@@ -5,21 +5,21 @@ use std::{collections::BTreeSet, ops::Range};
 use super::{Conversation, ServerError, Source, Target, navigation::Places};
 use crate::workspace::WorkspacePath;
 
-/// Each takes a question.
+/// Each place with the name takes one question to the server, so no more than this many are examined.
 const MAX_ASKED: usize = 5000;
 
-/// A place with the name.
+/// A place where the name is written.
 pub struct Mention {
     pub path: WorkspacePath,
     pub range: Range<usize>,
     pub line: usize,
     pub text: String,
-    /// Empty if the server does not know what it is.
+    /// This is empty if the server does not know what the name means here.
     pub(super) definitions: Places,
 }
 
 impl Mention {
-    /// Whether the server knows what it is.
+    /// Whether the server knows what the name means here.
     pub fn is_resolved(&self) -> bool {
         !self.definitions.is_empty()
     }
@@ -27,13 +27,14 @@ impl Mention {
 
 #[derive(Default)]
 pub struct Account {
-    /// In order.
+    /// The mentions are sorted by path, and within a file by place.
     pub mentions: Vec<Mention>,
     /// How many mentions were dropped for being of other symbols.
     pub namesakes: usize,
-    /// Where those are defined in the workspace, with the line. A server may not know that two symbols are related.
+    /// The file and the line of each other symbol's definition in the workspace. They are reported because a server may
+    /// not know that two symbols are related.
     pub namesakes_defined_at: BTreeSet<(WorkspacePath, usize)>,
-    /// Files with the name for which time or the limit left no questions.
+    /// The files that hold the name but were not asked about, because the time or the limit ran out.
     pub unexamined: Vec<WorkspacePath>,
 }
 

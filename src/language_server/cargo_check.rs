@@ -12,11 +12,11 @@ use super::{
 use crate::{text::brief_list, workspace::WorkspacePath};
 
 const NAMED_PATHS: usize = 3;
-/// No crate depends on what is in these.
+/// No crate depends on what is in these folders, so an error there stops the checking of no other folder.
 const LEAF_FOLDERS: [&str; 3] = ["tests", "benches", "examples"];
 
 pub enum CargoCheck {
-    /// With the reason.
+    /// Holds the reason why it did not run.
     DidNotRun(&'static str),
     Ran {
         /// The key is `None` for files that are not the workspace's.
@@ -32,7 +32,8 @@ impl CargoCheck {
         }
     }
 
-    /// Why it may not have reached a file. An error stops the checking of its crate, and of those that use it.
+    /// Says why `cargo check` may not have reached a file. An error stops the checking of its crate, and of those that
+    /// use it.
     pub fn hindrance(&self, path: &WorkspacePath) -> Option<String> {
         let found = match self {
             Self::DidNotRun(reason) => return Some((*reason).to_owned()),
@@ -66,12 +67,12 @@ fn leaf_folder(path: &WorkspacePath) -> Option<WorkspacePath> {
 }
 
 impl Conversation<'_> {
-    /// `open_file` is any file that is open. Loading the project anew cancels a run and drops what it has found, so then
-    /// it is run again.
+    /// Runs `cargo check`. Loading the project anew cancels a run and drops what it has found, so then it is run again.
+    /// `open_file` is any file that is open.
     pub(super) fn cargo_check(&mut self, open_file: &WorkspacePath) -> Result<CargoCheck, ServerError> {
         let any_question = session::document_params(self.workspace, open_file);
         loop {
-            // One that an earlier call left running may have read older text.
+            // A run that an earlier call left going may have read older text.
             self.wait_until(|inbox| !inbox.is_working() && inbox.cargo_checks_running.is_empty())?;
             let (works_before, ended_before) = {
                 let mut inbox = self.session.connection.inbox();
@@ -86,7 +87,7 @@ impl Conversation<'_> {
                 let has_ended = inbox.cargo_checks_ended > ended_before && inbox.cargo_checks_running.is_empty();
                 has_ended || inbox.complaint.is_some() || inbox.works_begun != works_before
             })?;
-            // It publishes what it has found before it answers anything else.
+            // rust-analyzer publishes what it has found before it answers anything else.
             self.session.connection.request("textDocument/documentSymbol", &any_question, self.deadline)?;
             let inbox = self.session.connection.inbox();
             if inbox.works_begun != works_before {

@@ -49,14 +49,14 @@ pub struct Problem {
 pub struct Findings {
     pub problems: Vec<Problem>,
     pub checked: usize,
-    /// Each with the reason. Such a file may have problems listed all the same.
+    /// The files that were not fully checked, each with the reason. Such a file may have problems listed all the same.
     pub unchecked: Vec<(WorkspacePath, String)>,
 }
 
 /// What a server has said of one file.
 struct Verdict {
     diagnostics: Vec<Diagnostic>,
-    /// Why its having no problem would prove nothing.
+    /// Why it would prove nothing if the server found no problem in the file.
     doubt: Option<String>,
 }
 
@@ -124,8 +124,8 @@ impl Conversation<'_> {
         }
     }
 
-    /// A server finds nothing in a file that its settings exclude, or in JavaScript that it is not told to check. So it is
-    /// shown each faultless file with a fault added, which is never saved.
+    /// A server finds nothing in a file that its settings exclude, or in JavaScript that it is not told to check. So it
+    /// is shown each faultless file with a fault added, which is never saved.
     fn probe(&mut self, verdicts: &mut [(&Source, Verdict)]) -> Result<(), ServerError> {
         let mut probes = Vec::new();
         for (source, verdict) in verdicts {
@@ -158,7 +158,7 @@ impl Conversation<'_> {
     /// With a faulty tsconfig, `tsc` checks by other rules than the project's.
     fn fault_in_settings(&self) -> Result<Option<String>, ServerError> {
         let is_of_settings = |published: &&Published| published.uri.ends_with(".json");
-        // It publishes what it thinks of one a moment after it has answered for the project's first file.
+        // `tsc` publishes what it thinks of a tsconfig a moment after it has answered for the project's first file.
         if self.mirror.has_tsconfig() {
             let has_spoken = |inbox: &Inbox| inbox.published.values().any(|published| is_of_settings(&published));
             self.session.connection.wait_until(Instant::now() + SETTINGS_TIME, has_spoken)?;
@@ -188,12 +188,12 @@ impl Conversation<'_> {
         Ok(Verdict { diagnostics, doubt })
     }
 
-    /// For a server that cannot be asked. What it published earlier may be out of date through a change to another file,
-    /// so the file is opened anew.
+    /// Gives the verdict of a server that cannot be asked for one. What it published earlier may be out of date through
+    /// a change to another file, so the file is opened anew.
     fn published_verdict(&mut self, source: &Source) -> Result<Verdict, ServerError> {
         let path = &source.file.path;
         let absolute = self.workspace.absolute(path);
-        // clangd is started anew after any change.
+        // clangd needs no reopening, since it is started anew after any change.
         if self.session.dialect != Dialect::Clangd {
             self.session.close(self.workspace, path);
             self.session.connection.inbox().published.remove(&absolute);
@@ -228,7 +228,7 @@ fn has_problem(diagnostics: &[Diagnostic]) -> bool {
     diagnostics.iter().any(|found| severity(found).is_some())
 }
 
-/// `None` for mere advice.
+/// Gives `None` for mere advice.
 fn severity(diagnostic: &Diagnostic) -> Option<Severity> {
     match diagnostic.severity {
         None | Some(ERROR) => Some(Severity::Error),

@@ -34,7 +34,7 @@ const MAX_UNREAD_BYTES: usize = 256 << 20;
 const LOOKING_INTERVAL: Duration = Duration::from_millis(100);
 const PAUSE_BEFORE_ASKING_AGAIN: Duration = Duration::from_millis(20);
 
-/// What the processes of several connections hang on.
+/// Ties the processes of several connections together, so that they can all be ended at once.
 #[derive(Clone, Default)]
 pub struct Lifeline {
     stop: CancellationToken,
@@ -46,7 +46,7 @@ impl Lifeline {
         self.stop.is_cancelled()
     }
 
-    /// Ends them all, and waits until they are gone.
+    /// Ends all of the processes, and waits until they are gone.
     pub async fn cut(&self) {
         self.stop.cancel();
         self.running.close();
@@ -80,7 +80,7 @@ impl Shared {
     }
 }
 
-/// Dropping it ends the process.
+/// Dropping the connection ends the server's process.
 pub struct Connection {
     pub name: String,
     shared: Arc<Shared>,
@@ -93,7 +93,7 @@ pub struct Connection {
 struct EarlyRequest {
     method: &'static str,
     params: Value,
-    /// The inbox's count when it was sent.
+    /// The inbox's `works_begun` at the time when the request was sent.
     works_begun: u64,
 }
 
@@ -148,7 +148,7 @@ impl Connection {
         self.shared.send(&json!({"jsonrpc": "2.0", "method": method, "params": params}));
     }
 
-    /// Says whether it came about before the deadline.
+    /// Says whether the condition came to hold before the deadline. It is an error if the server stops.
     pub fn wait_until(&self, deadline: Instant, holds: impl Fn(&Inbox) -> bool) -> Result<bool, ServerError> {
         let mut inbox = self.inbox();
         loop {
@@ -166,7 +166,8 @@ impl Connection {
         }
     }
 
-    /// Gives the result's JSON.
+    /// Sends a request, and gives the JSON of its result. The request is repeated for as long as the server asks for
+    /// that.
     pub fn request(&mut self, method: &str, params: &Value, deadline: Instant) -> Result<String, ServerError> {
         loop {
             let works_begun = self.inbox().works_begun;
@@ -199,7 +200,7 @@ impl Connection {
         self.shared.send(&json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params}));
     }
 
-    /// To the request that was begun last. If time runs out, a later call can wait again.
+    /// Waits for the answer to the request that was begun last. If time runs out, a later call can wait again.
     pub fn answer(&self, deadline: Instant) -> Result<String, ServerError> {
         self.wait_until(deadline, |inbox| matches!(inbox.question, Question::Answered(_)))?;
         let server = self.name.clone();
@@ -226,7 +227,7 @@ impl Connection {
     }
 }
 
-/// The life of the process.
+/// Starts the server's process, and passes messages both ways until it ends or is stopped.
 async fn run(launch: Launch, shared: Arc<Shared>, mut outgoing: mpsc::UnboundedReceiver<Vec<u8>>) {
     let mut child = match Child::spawn(&launch) {
         Ok(child) => child,

@@ -35,7 +35,7 @@ impl Conversation<'_> {
         &self.session.connection.name
     }
 
-    /// What makes the answers so far less than sure.
+    /// Gives the reasons why the answers so far are less than sure.
     pub fn take_warnings(&mut self) -> Vec<String> {
         if let Some(trouble) = self.trouble() {
             self.warnings.push(format!("{} says: {trouble}", self.server()));
@@ -55,12 +55,13 @@ impl Conversation<'_> {
         Ok(source)
     }
 
-    /// Whether `recall` has nothing to read.
+    /// Whether `recall` can give the file without reading it.
     pub fn remembers(&self, path: &WorkspacePath) -> bool {
         self.mirror.kept(path).is_some()
     }
 
-    /// The text that the server's answer is about, for showing. An edit has to go by `read`.
+    /// Gives the text that the server's answer is about, for showing. It may be a kept copy, so an edit has to go by
+    /// `read`.
     pub fn recall(&self, path: &WorkspacePath) -> Result<Arc<Source>, ServerError> {
         if let Some(source) = self.mirror.kept(path) {
             return Ok(source.clone());

@@ -5,16 +5,16 @@ use serde_json::{Value, json};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dialect {
-    /// Holds a question until it can answer it, or reports its work as progress, as `tsc` and `ty` do.
+    /// The server holds a question until it can answer it, or reports its work as progress, as `tsc` and `ty` do.
     Plain,
-    /// Is plain once it has been told that diagnostics will be asked for.
+    /// gopls is plain once it has been told that diagnostics will be asked for.
     Gopls,
-    /// Is ready once it has logged how many source files there are. It lists new ones only after a delay. Its progress
-    /// is that of checking open files, which no answer waits for.
+    /// Pyright is ready once it has logged how many source files there are. It lists new ones only after a delay. Its
+    /// progress is that of checking open files, which no answer waits for.
     Pyright,
-    /// Says when it is ready in a notification of its own. Most errors come from `cargo check`.
+    /// rust-analyzer says when it is ready in a notification of its own. Most errors come from `cargo check`.
     RustAnalyzer,
-    /// Knows a file once it has published its diagnostics. It does not notice a change to a closed one.
+    /// clangd knows a file once it has published its diagnostics. It does not notice a change to a closed one.
     Clangd,
 }
 
@@ -23,11 +23,11 @@ pub enum Dialect {
 pub struct Layout {
     /// With no flags of the project's, clangd takes a `.h` for Objective-C++, whose functions are not those of C.
     pub is_plain_c: bool,
-    /// Relative to the root. By itself, rust-analyzer looks only one folder down.
+    /// These paths are relative to the root. By itself, rust-analyzer looks only one folder down.
     pub cargo_manifests: Vec<String>,
 }
 
-/// rust-analyzer's progress token for `cargo check` starts so.
+/// rust-analyzer's progress tokens for `cargo check` start with this.
 pub const CARGO_CHECK_TOKEN: &str = "rust-analyzer/flycheck";
 
 impl Dialect {
@@ -64,7 +64,7 @@ impl Dialect {
 pub fn settings(section: &str, options: &Value) -> Value {
     match section {
         "rust-analyzer" => options.clone(),
-        // It would otherwise download type packages.
+        // `tsc` would otherwise download type packages.
         "js/ts" | "typescript" | "javascript" => json!({
             "disableAutomaticTypeAcquisition": true,
             "tsserver": {"automaticTypeAcquisition": {"enabled": false}},

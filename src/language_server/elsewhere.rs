@@ -7,7 +7,7 @@ use crate::{
     workspace::{EntryKind, WalkOptions, WorkspacePath},
 };
 
-/// A larger file of those kinds is data or a bundle.
+/// A larger file is not searched, since it is data or a bundle.
 const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_FILES: usize = 50_000;
 const NAMED_PATHS: usize = 6;

@@ -5,7 +5,7 @@ use crate::{
     workspace::FileError,
 };
 
-/// `server` is the name of its program.
+/// In each variant, `server` is the name of the language server's program.
 #[derive(Debug, thiserror::Error)]
 pub enum ServerError {
     /// Holds the reason, and what to do about it.

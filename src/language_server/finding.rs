@@ -14,13 +14,13 @@ pub struct Choice(pub Vec<String>);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ServerCommand {
-    /// For messages.
+    /// The program's name, as messages show it.
     pub name: String,
     program: Program,
     arguments: Vec<String>,
 }
 
-/// The best come first.
+/// The commands are tried in this order, so the best come first.
 fn usual_commands(family: Family) -> &'static [&'static [&'static str]] {
     match family {
         Family::TypeScript => &[&["tsc", "--lsp", "--stdio"]],
@@ -75,7 +75,7 @@ impl ServerCommand {
     }
 }
 
-/// Looks anew each time, so a server that has just been installed is found.
+/// A finder searches anew each time, so a server that has just been installed is found.
 #[derive(Clone)]
 pub struct Finder {
     pub programs: Programs,
@@ -83,7 +83,8 @@ pub struct Finder {
 }
 
 impl Finder {
-    /// To be tried in turn, since one on `PATH` may be too old, or a stand-in for one that is not installed.
+    /// Gives the commands to try in turn, since one on `PATH` may be too old, or a stand-in for one that is not
+    /// installed.
     pub fn commands(&self, family: Family) -> Vec<ServerCommand> {
         match self.choices.get(&family) {
             Some(Choice(words)) => self.resolve(words),
@@ -123,7 +124,7 @@ impl Finder {
         commands
     }
 
-    /// For the owner. `failure` says why a command that was found does not run.
+    /// Tells the owner why a language has no server. `failure` says why a command that was found does not run.
     pub(super) fn explain_lack(&self, family: Family, failure: Option<&str>) -> String {
         let install = how_to_install(family);
         match (self.choices.get(&family), failure) {

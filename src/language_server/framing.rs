@@ -1,5 +1,5 @@
-//! The protocol's frames: headers as in HTTP, and then JSON. `lsp-server` has them too, but it allocates whatever length
-//! a header names, and its reads cannot be interrupted.
+//! The protocol's frames: headers as in HTTP, and then JSON. `lsp-server` has them too, but it allocates whatever
+//! length a header names, and its reads cannot be interrupted.
 
 use std::ops::Range;
 

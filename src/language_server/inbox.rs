@@ -79,7 +79,7 @@ struct WantedSection {
 pub enum Question {
     None,
     Open(i64),
-    /// With the result's JSON.
+    /// Holds the result's JSON, or the server's refusal.
     Answered(Result<String, Refusal>),
 }
 
@@ -99,11 +99,11 @@ pub struct Inbox {
     pub published: HashMap<PathBuf, Published>,
     /// What the server says is wrong with the project as a whole, while it says so.
     pub ailment: Option<String>,
-    /// Whether that keeps it from working at all.
+    /// Whether the ailment keeps the server from working at all.
     pub is_broken: bool,
-    /// The last error or warning that it wanted the user to see.
+    /// The last error or warning that the server wanted the user to see.
     pub complaint: Option<String>,
-    /// Why it is gone.
+    /// Why the server has stopped, once it has.
     pub ending: Option<String>,
 }
 
@@ -133,7 +133,8 @@ impl Inbox {
         self.is_loading || is_about_to || !self.works.is_empty()
     }
 
-    /// Unlike `is_working`, this takes the server's own word for it.
+    /// Whether the server has begun work and not ended it. Unlike `is_working`, this counts `cargo check`, and does not
+    /// count loading or work that is only announced.
     pub fn has_reported_work(&self) -> bool {
         !self.works.is_empty() || !self.cargo_checks_running.is_empty()
     }
@@ -249,7 +250,7 @@ impl Inbox {
     }
 }
 
-/// As one line.
+/// Makes one short line of a server's message, without a full stop at its end.
 pub fn shortened(message: &str) -> String {
     let words: Vec<_> = message.split_whitespace().take(MESSAGE_CHARS).collect();
     first_chars(&words.join(" "), MESSAGE_CHARS).trim_end_matches('.').to_owned()

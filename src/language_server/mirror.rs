@@ -34,7 +34,8 @@ const MAX_FILES: usize = 200_000;
 const WALK_TIME: Duration = Duration::from_secs(20);
 /// A file that is this young can change again and keep its time, on the coarsest file system.
 const CLOCK_GRAIN: Duration = Duration::from_secs(2);
-/// Of files that answers have shown. They take a little over twice this in memory, until the server stops.
+/// This much is kept of the files that answers have shown. They take a little over twice as much in memory, until the
+/// server stops.
 const MAX_KEPT_BYTES: usize = 4 << 20;
 
 /// The files as one walk has found them.
@@ -42,7 +43,7 @@ const MAX_KEPT_BYTES: usize = 4 << 20;
 pub struct Listing {
     sources: Vec<(WorkspacePath, Sighting)>,
     setup: BTreeMap<WorkspacePath, Stamp>,
-    /// In a stamp's units. An older file cannot change unseen.
+    /// A file whose stamp is older than this time cannot change unseen.
     settled_before: i64,
 }
 
@@ -101,7 +102,7 @@ pub fn holds_no_source(workspace: &Workspace, folder: &Entry) -> bool {
 struct Known {
     sighting: Sighting,
     is_settled: bool,
-    /// `None` for a file that is ignored, or cannot be read.
+    /// There is no digest of a file that is ignored, or cannot be read.
     digest: Option<Digest>,
     /// The text that has this digest, once an answer has shown it.
     kept: OnceLock<Arc<Source>>,
@@ -109,9 +110,9 @@ struct Known {
 
 struct Digest {
     hash: u128,
-    /// Sorted hashes, which tell the files that may hold a name without reading any.
+    /// The sorted hashes of the file's words. They tell which files may hold a name without any being read.
     words: Box<[u32]>,
-    /// Whether it is UTF-8 without a mark. Servers disagree on what any other file holds.
+    /// Whether the file is UTF-8 without a byte-order mark. Servers disagree on what any other file holds.
     is_plain: bool,
 }
 
@@ -145,7 +146,7 @@ pub struct Mirror {
 }
 
 impl Mirror {
-    /// Reads only the files that may have changed.
+    /// Takes in a new listing, and says what has changed. Only the files that may have changed are read.
     pub fn update(&mut self, workspace: &Workspace, listing: Listing) -> Changes {
         let mut changes = Changes { is_set_up_anew: self.setup != listing.setup, files: Vec::new() };
         self.setup = listing.setup;
@@ -190,12 +191,13 @@ impl Mirror {
         }
     }
 
-    /// Whether it is the project's own, and so no part of an installed package.
+    /// Whether a file is the project's own, and so no part of an installed package.
     pub fn follows(&self, path: &WorkspacePath) -> bool {
         self.files.contains_key(path)
     }
 
-    /// The walk has checked such a path already, which saves a look at each of its folders.
+    /// Finds a followed file by its absolute path. The walk has checked such a path already, which saves a look at each
+    /// of its folders.
     pub fn followed_at(&self, root: &Path, absolute: &Path) -> Option<&WorkspacePath> {
         let relative = absolute.strip_prefix(root).ok()?.to_str()?.replace(MAIN_SEPARATOR, "/");
         self.files.get_key_value(relative.as_str()).map(|(path, _)| path)
@@ -222,7 +224,8 @@ impl Mirror {
         self.files.get(path)?.kept.get()
     }
 
-    /// Keeps a text that is not contradicted, if there is room, until a walk finds that its file may have changed.
+    /// Keeps a text, if there is room, until a walk finds that its file may have changed. The text must have passed
+    /// `refuse_if_changed`.
     pub fn keep(&self, source: &Arc<Source>) {
         let Some(Known { digest: Some(_), kept, .. }) = self.files.get(&source.file.path) else { return };
         let bytes = source.file.bytes.len();
@@ -235,7 +238,8 @@ impl Mirror {
         self.digest(path).is_none_or(|digest| digest.is_plain)
     }
 
-    /// The files that hold a word, in order, less the ignored ones. Once in a long while, one of them does not.
+    /// The files that hold a word, in order and without the ignored ones. Only hashes are compared, so once in a long
+    /// while one of them does not hold it.
     pub fn files_with(&self, word: &str) -> Vec<WorkspacePath> {
         let hash = word_hash(word);
         self.paths_where(|known| known.digest.as_ref().is_some_and(|digest| digest.words.binary_search(&hash).is_ok()))

@@ -16,7 +16,8 @@ use crate::{
     workspace::{FileError, Workspace, WorkspacePath, canonical},
 };
 
-/// Of one name in one line. More, as in minified code, need a column.
+/// No more places of one name in one line are compared than this. With more, as in minified code, the caller has to
+/// give a column.
 const MAX_COMPARED: usize = 20;
 const NAMED_NUMBERS: usize = 5;
 const REFERENCES: &str = "textDocument/references";
@@ -47,7 +48,7 @@ impl Anchor {
         Span { start, end: Position { character: start.character + self.name.encode_utf16().count() as u32, ..start } }
     }
 
-    /// Needs no server, so a mistake is found before one starts. Lines and columns count from 1.
+    /// This needs no server, so a mistake is found before one starts. Lines and columns count from 1.
     pub fn find(
         workspace: &Workspace,
         path: WorkspacePath,
@@ -133,7 +134,8 @@ impl Place {
 #[derive(Clone, Default, PartialEq)]
 pub struct Places {
     pub shown: Vec<Place>,
-    /// Those outside the workspace, or in private files. They are only counted and compared.
+    /// The URI and the span of each place outside the workspace or in a private file. These are only counted and
+    /// compared.
     pub withheld: Vec<(String, Span)>,
 }
 
@@ -175,7 +177,7 @@ pub struct Target {
     pub name: String,
     pub(super) path: WorkspacePath,
     pub(super) position: Position,
-    /// Empty if the server does not know the symbol.
+    /// This is empty if the server does not know the symbol.
     pub definitions: Places,
     /// Any of these, given as a name's definition, shows that name to be this symbol.
     pub identity: Places,
@@ -229,7 +231,8 @@ impl Conversation<'_> {
         };
         self.show_anchor(anchor)?;
         let references = self.references_at(anchor, position)?;
-        // An anchor that is none of the uses is the definition, which saves asking for that. C has two places for it.
+        // An anchor that is none of the uses is the definition, which saves asking for that. That does not hold in C,
+        // which has both a declaration and a definition.
         let is_a_use =
             references.shown.iter().any(|place| place.path == anchor.path && place.span.start.line == position.line);
         if is_a_use || references.is_empty() || self.session.dialect == Dialect::Clangd {
@@ -256,7 +259,7 @@ impl Conversation<'_> {
         Ok(())
     }
 
-    /// The files that hold the name, and are none of these.
+    /// The files that hold the name, and have none of the `known` places.
     pub fn other_files_with(&self, name: &str, known: &[&Places]) -> Vec<WorkspacePath> {
         let is_among =
             |path: &WorkspacePath, places: &Places| places.shown.binary_search_by(|place| place.path.cmp(path)).is_ok();
@@ -307,7 +310,7 @@ impl Conversation<'_> {
         }
     }
 
-    /// By the rules for a path that a caller gives.
+    /// Turns a server's URI into a path, by the same rules as for a path that a caller gives.
     pub(super) fn resolve(&self, uri: &str) -> Result<WorkspacePath, ServerError> {
         let absolute = protocol::path_of(uri).ok_or(ServerError::EditOutside)?;
         if let Some(path) = self.mirror.followed_at(self.workspace.root(), &absolute) {

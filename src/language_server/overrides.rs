@@ -12,8 +12,8 @@ use crate::text::brief_list;
 const NAMED_METHODS: usize = 10;
 
 impl Conversation<'_> {
-    /// The definitions of the target, and of the methods that it overrides or that override it, at any remove. `None` if
-    /// it is no method.
+    /// Gives the definitions of the target, and of the methods that it overrides or that override it, at any remove.
+    /// Gives `None` if the target is no method.
     pub(super) fn kin(&mut self, target: &Target, others: &Account) -> Result<Option<Places>, ServerError> {
         let mut kin = Places::default();
         for place in &target.definitions.shown {
@@ -34,7 +34,7 @@ impl Conversation<'_> {
             for method in in_file.iter().filter(|mention| defines_a_method(&source, mention.range.start)) {
                 match self.with_overrides(&source, source.span(&method.range))? {
                     Some(mut descent) => {
-                        // These are its overloads, or a property's setter.
+                        // A method's other definitions are its overloads, or a property's setter.
                         descent.add(&method.definitions);
                         lines_of_descent.push(descent);
                     }
@@ -64,7 +64,7 @@ impl Conversation<'_> {
         }
     }
 
-    /// `None` if the server cannot tell.
+    /// Gives a method's place with those of its overrides, or `None` if the server cannot tell them.
     fn with_overrides(&mut self, source: &Source, span: Span) -> Result<Option<Places>, ServerError> {
         let path = &source.file.path;
         let params = self.pointing(path, span.start);

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::workspace::Workspace;
 
-/// One can take gigabytes. This is one for each language, and one more.
+/// A server can take gigabytes. The limit allows one for each language, and one more.
 const MAX_SERVERS: usize = 6;
 
 #[derive(Clone, Copy)]
@@ -71,7 +71,7 @@ pub struct Pool {
     pub finder: Finder,
     pub timing: Timing,
     slots: Arc<Mutex<HashMap<Key, Slot>>>,
-    /// With the time of the last use.
+    /// Each approval has the time of its last use.
     approvals: Arc<Mutex<HashMap<Approval, Instant>>>,
     lifeline: Lifeline,
 }
@@ -93,7 +93,7 @@ impl Pool {
         Self { finder, timing, ..self.clone() }
     }
 
-    /// Begins it, or makes it last.
+    /// Begins an approval, or renews it.
     pub fn approve(&self, approval: Approval) {
         let mut approvals = self.approvals.lock();
         approvals.retain(|_, last_use| last_use.elapsed() < self.timing.idle);
@@ -108,8 +108,9 @@ impl Pool {
         self.slots.lock().contains_key(&Key::new(workspace_id, family, terms))
     }
 
-    /// Lets `talk` use a server that knows the files as they are now. Must be called on a blocking thread of the runtime.
-    /// `references_of` is what `talk` will begin with, if that is known. The server works on it during the walk.
+    /// Lets `talk` use a server that knows the files as they are now. This must be called on a blocking thread of the
+    /// runtime. If `talk` will begin by asking for references, `references_of` lets the server work on them during the
+    /// walk.
     pub fn consult<R, E: From<ServerError>>(
         &self,
         (workspace_id, workspace): (usize, &Workspace),

@@ -1,5 +1,5 @@
-//! The little of the Language Server Protocol that is used. These types ask for no more than is read, since real servers
-//! stray from the rest: gopls leaves the `kind` of its reports empty.
+//! The little of the Language Server Protocol that is used. These types ask for no more than is read, since real
+//! servers stray from the rest: gopls leaves the `kind` of its reports empty.
 
 use std::{
     collections::BTreeMap,
@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 pub const METHOD_NOT_FOUND: i64 = -32601;
-/// The server dropped the request because something changed, and wants to be asked again.
+/// With these codes, the server has dropped a request because something changed, and wants to be asked again.
 pub const ASK_AGAIN: [i64; 3] = [-32800, -32801, -32802];
 /// Progress under this token is the answering of our question, and no sign that the server is not ready.
 pub const OWN_TOKEN: &str = "onputer";
@@ -20,7 +20,7 @@ pub const OWN_TOKEN: &str = "onputer";
 pub const ERROR: u8 = 1;
 pub const WARNING: u8 = 2;
 
-/// Both count from 0, and `character` in UTF-16 units.
+/// The line and the character count from 0, and the character in UTF-16 units.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Position {
     pub line: u32,
@@ -59,7 +59,7 @@ pub struct TextEdit {
 #[serde(rename_all = "camelCase")]
 pub struct WorkspaceEdit {
     pub changes: Option<BTreeMap<String, Vec<TextEdit>>>,
-    /// It outranks `changes`.
+    /// If this is given, `changes` does not count.
     pub document_changes: Option<Vec<DocumentChange>>,
 }
 
@@ -83,7 +83,7 @@ pub struct Document {
 pub struct Diagnostic {
     pub range: Span,
     pub severity: Option<u8>,
-    /// A number or a string.
+    /// The code is a number or a string.
     pub code: Option<Value>,
     pub message: String,
 }
@@ -115,7 +115,7 @@ pub fn uri_of(path: &Path) -> String {
 /// Servers spell one path in different ways, such as `c%3A` for `C:`, so URIs are never compared.
 pub fn path_of(uri: &str) -> Option<PathBuf> {
     let url = Url::parse(uri).ok().filter(|url| url.scheme() == "file")?;
-    // Paths whose drive letters differ only in case are equal.
+    // Rust compares drive letters without regard to case, so they need no folding here.
     url.to_file_path().ok()
 }
 

@@ -4,7 +4,7 @@
 use super::{Account, Conversation, ServerError, Target, renaming::EditsByFile};
 
 impl Conversation<'_> {
-    /// `left` has the places that `edits` do not touch, and loses those that they come to.
+    /// `left` has the mentions that `edits` do not touch. Those that the added edits cover are taken out of it.
     pub(super) fn pass_re_exports(
         &mut self,
         target: &Target,

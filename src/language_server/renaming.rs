@@ -27,9 +27,9 @@ pub struct RenamedFile {
     /// The parts of its text that are replaced, in order.
     pub ranges: Vec<Range<usize>>,
     pub changed_lines: usize,
-    /// Whether it held the new name already.
+    /// Whether the file held the new name already.
     pub has_new_name: bool,
-    /// Whether one of those parts follows a dot.
+    /// Whether one of the replaced parts follows a dot.
     has_member_use: bool,
 }
 
@@ -123,7 +123,8 @@ impl Conversation<'_> {
         edits.iter().map(|(path, edits)| apply(self.read(path)?, edits.clone(), name, new_name)).collect()
     }
 
-    /// At a use of an imported name, `tsc` would rename only the import, with `as`.
+    /// Gives the place at which to ask for the rename. At a use of an imported name, `tsc` would rename only the
+    /// import, with `as`.
     fn declaration(&mut self, target: &Target) -> Result<(WorkspacePath, Position), ServerError> {
         let Target { name, definitions, .. } = target;
         if definitions.is_empty() {
@@ -188,7 +189,8 @@ impl Conversation<'_> {
         Ok(by_path)
     }
 
-    /// To be called with the files locked. A file that has got the name meanwhile would be missed, so it counts too.
+    /// Refuses a rename whose files have changed, and must be called with the files locked. A file that has got the
+    /// name meanwhile would be missed, so it counts too.
     pub fn confirm_unchanged(&mut self, name: &str, renaming: &Renaming) -> Result<(), ServerError> {
         let changes = self.mirror.update(self.workspace, Listing::take(self.workspace, self.family)?);
         let with_name = self.mirror.files_with(name);

@@ -21,15 +21,15 @@ use crate::{
     workspace::{Workspace, WorkspacePath},
 };
 
-/// Between calls. One call may open as many again.
+/// No more files than this stay open between calls. One call may open as many again.
 pub const MAX_OPEN_FILES: usize = 500;
-/// After more, as after a switch of branches, a new server is ready sooner.
+/// After more changes than this, as after a switch of branches, a new server is ready sooner.
 const MAX_TOLD_CHANGES: usize = 200;
 
 struct OpenFile {
     version: i64,
     hash: u128,
-    /// By the session's clock.
+    /// The session's `clock` when the file was last used.
     last_use: i64,
 }
 
@@ -38,9 +38,9 @@ pub struct Session {
     pub dialect: Dialect,
     is_initialized: bool,
     open: HashMap<WorkspacePath, OpenFile>,
-    /// Rises with each use of a file, and so gives versions too.
+    /// This counter rises with each use of a file, and so gives the versions too.
     clock: i64,
-    /// How many calls in a row have heard nothing from it.
+    /// How many calls in a row have heard nothing from the server.
     pub silent_calls: u32,
 }
 
@@ -78,7 +78,7 @@ impl Session {
         self.connection.inbox().ending.is_some()
     }
 
-    /// If not, only a new server gives right answers.
+    /// Whether it is enough to tell the server of these changes. If not, only a new server gives right answers.
     pub fn can_follow(&self, changes: &Changes) -> bool {
         if changes.is_set_up_anew || (self.has_ended() && !changes.files.is_empty()) {
             return false;

@@ -14,7 +14,7 @@ use crate::{
 /// TypeScript's own largest source file has 3 MiB.
 pub const MAX_SOURCE_BYTES: u64 = 16 << 20;
 const MILESTONE_BYTES: usize = 256;
-/// In bytes before it, and in characters after it.
+/// How much of a line is shown around a name: this many bytes before it, and this many characters after it.
 const SHOWN_AROUND_A_NAME: usize = 60;
 
 /// A byte-order mark decides the encoding, and is left out. Without one the text is taken as UTF-8, and other bytes
@@ -28,7 +28,7 @@ pub struct Source {
     pub text: String,
     /// The protocol ends a line at a lone CR too.
     line_starts: Vec<usize>,
-    /// In order. They keep the work for one position small, however long its line or its file is.
+    /// The milestones are in order. They keep the work for one position small, however long its line or its file is.
     milestones: Vec<Milestone>,
 }
 
@@ -38,7 +38,7 @@ struct Milestone {
     bytes: usize,
     units: usize,
     line_feeds: usize,
-    /// Since the last line feed.
+    /// The characters since the last line feed.
     columns: usize,
 }
 
@@ -83,7 +83,7 @@ impl Source {
         Self { file, text, line_starts, milestones }
     }
 
-    /// The first place that `is_short` does not hold for, or the end. It has to hold for a start of the text.
+    /// Gives the first place that `is_short` does not hold for, or the end. Once `is_short` is false, it must stay so.
     fn walk_while(&self, is_short: impl Fn(&Milestone) -> bool) -> Milestone {
         let mut here = self.milestones[self.milestones.partition_point(&is_short).saturating_sub(1)];
         for character in self.text[here.bytes..].chars() {
@@ -127,7 +127,7 @@ impl Source {
         if range.start <= range.end { Some(range) } else { None }
     }
 
-    /// As results count them: from 1, and in characters.
+    /// Gives the line and the column as results count them: from 1, and in characters.
     pub fn line_and_column(&self, offset: usize) -> (usize, usize) {
         let Milestone { line_feeds, columns, .. } = self.at(offset);
         (line_feeds + 1, columns + 1)
@@ -152,7 +152,7 @@ impl Source {
         self.text[..offset].ends_with(is_word) && self.text[offset..].starts_with(is_word)
     }
 
-    /// The file's bytes with parts of its text replaced. They are in order and do not overlap.
+    /// Gives the file's bytes with parts of its text replaced. The parts must be in order, and must not overlap.
     pub(super) fn replace(&self, edits: &[(Range<usize>, &str)]) -> Result<Vec<u8>, ServerError> {
         let has_mark = encoding_rs::Encoding::for_bom(&self.file.bytes).is_some();
         if !has_mark && str::from_utf8(&self.file.bytes).is_err() {

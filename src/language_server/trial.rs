@@ -12,7 +12,7 @@ use super::{Family, Finder, ServerError, connection::Lifeline, dialect::Layout, 
 const STARTING_TIME: Duration = Duration::from_secs(20);
 
 impl Finder {
-    /// Gives the command that answers, or what to do about there being none. No workspace is shown to it.
+    /// Gives the command of a server that answers, or else what the owner can do. No workspace is shown to the server.
     pub fn try_out(&self, family: Family) -> Result<String, String> {
         let lifeline = Lifeline::default();
         let mut first_failure = None;

@@ -31,7 +31,7 @@ pub enum Terms<'a> {
 pub struct Server {
     mirror: Mirror,
     session: Option<Session>,
-    /// What its sandbox hid when it started.
+    /// What the server's sandbox hid when the server started.
     cover: Option<Cover>,
 }
 
@@ -62,7 +62,8 @@ impl Visit<'_> {
         talk: impl FnOnce(&mut Conversation<'_>) -> Result<R, E>,
     ) -> Result<R, E> {
         let Self { workspace, family, deadline, .. } = *self;
-        // One that dies from here on has died of this call's question, and the caller is told.
+        // A server that has died since the last call is replaced. One that dies from here on has died of this call's
+        // question, and the caller is told.
         server.session.take_if(|session| session.has_ended());
         if let (Some(session), Some(anchor)) = (&mut server.session, self.references_of) {
             navigation::ask_early_for_references(session, workspace, anchor);
@@ -82,7 +83,7 @@ impl Visit<'_> {
         let was_silent = outcome.is_err() && Instant::now() >= deadline && server.messages_heard() == heard_before;
         let Some(session) = &mut server.session else { return outcome };
         session.connection.cancel_early_request();
-        // One that has said that it is at work may take its time.
+        // A server that has said that it is at work may take its time.
         let is_working = session.connection.inbox().has_reported_work();
         session.silent_calls = if was_silent && !is_working { session.silent_calls + 1 } else { 0 };
         if session.silent_calls >= MAX_SILENT_CALLS {
@@ -93,7 +94,7 @@ impl Visit<'_> {
         outcome
     }
 
-    /// Leaves no session that would answer from older files.
+    /// Tells the session of the changes to the files, or drops it if it would still answer from older ones.
     fn bring_up_to_date(&self, server: &mut Server) -> Result<(), ServerError> {
         let listing = Listing::take(self.workspace, self.family)?;
         let changes = server.mirror.update(self.workspace, listing);
@@ -122,7 +123,7 @@ impl Visit<'_> {
         for command in self.finder.commands(self.family) {
             let mut launch = command.launch(self.workspace.root());
             if let Terms::Sandboxed { confinement, .. } = self.terms {
-                // The workspace is read-only there.
+                // The workspace is read-only in the sandbox, so Cargo has to build elsewhere.
                 launch = launch
                     .confined(confinement.clone())
                     .with_variable("CARGO_TARGET_DIR", confinement.scratch().join("target"));
