@@ -89,7 +89,7 @@ impl Repository<'_> {
         }
     }
 
-    /// `None` while HEAD is detached.
+    /// Gives `None` while HEAD is detached.
     pub fn branch(&self) -> Result<Option<String>, GitError> {
         match self.git.run(&["symbolic-ref", "--quiet", "HEAD"]) {
             Ok(name) => Ok(Some(name.strip_prefix("refs/heads/").unwrap_or(&name).trim_end().to_owned())),
@@ -103,7 +103,8 @@ impl Repository<'_> {
         Ok(names.split_terminator('\0').map(|name| self.rooted(name)).collect())
     }
 
-    /// Written here, because Git could show it only through a changed index or one process a file.
+    /// The diff of an untracked file is written here, because Git could show it only through a changed index, or with
+    /// one process for each file.
     fn describe_untracked(&self, Section { file, text }: &mut Section) {
         let [old, new] = ["a", "b"].map(|prefix| diff::quote(&format!("{prefix}/{}", file.path), false));
         let body = match self.untracked_as_added(&file.path) {

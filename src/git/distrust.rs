@@ -21,9 +21,10 @@ impl<'a> Distrust<'a> {
         Self { sandbox, confinement: Arc::default() }
     }
 
-    /// `None` if no sandboxed command can have made the repository that Git would find from `folder`.
+    /// Gives `None` if no sandboxed command can have made the repository that Git would find from `folder`.
     pub(super) fn confinement(&self, root: &Path, folder: &Path) -> Result<Option<Arc<Confinement>>, GitError> {
-        // Below the root it is not looked for, since a command that is running could take it away for that moment.
+        // Every folder below the root is taken to have a `.git`, since a command that is running could take one away
+        // for just the moment at which it is looked for.
         let has_git =
             |top: &&Path| (*top != root && top.starts_with(root)) || top.join(".git").symlink_metadata().is_ok();
         let may_be_planted = folder.ancestors().filter(has_git).any(|top| self.sandbox.lets_commands_make_git_in(top));

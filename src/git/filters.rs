@@ -33,7 +33,7 @@ pub struct Suspect<'a> {
 }
 
 impl Repository<'_> {
-    /// By path from the root. A file that has no filter has no verdict.
+    /// Gives the verdicts by path from the workspace's root. A file that has no filter has no verdict.
     pub(super) fn judge_filtered(&self, suspects: &[Suspect<'_>]) -> Result<BTreeMap<String, Verdict>, GitError> {
         let mut verdicts = BTreeMap::new();
         if suspects.is_empty() {
@@ -59,7 +59,8 @@ impl Repository<'_> {
         Ok(verdicts)
     }
 
-    /// The blobs that could be pointers. Any other was added without LFS, so Git compares it rightly.
+    /// Gives the path and the text of each blob that is small enough to be a pointer. Any other was added without LFS,
+    /// so Git compares it rightly.
     fn small_blobs(&self, suspects: &[&Suspect<'_>]) -> Result<Vec<(String, String)>, GitError> {
         let ask = |flag: &str, suspects: &[&Suspect<'_>]| {
             if suspects.is_empty() {
@@ -91,7 +92,7 @@ impl Repository<'_> {
         Ok(blobs)
     }
 
-    /// `None` if the blob is no pointer, or the file is denied and so withheld anyway.
+    /// Gives `None` if the blob is no pointer, or if the file is denied and so withheld anyway.
     fn compare_with_pointer(&self, path: &str, pointer: &str) -> Option<Verdict> {
         let field = |key: &str| pointer.lines().find_map(|line| line.strip_prefix(key));
         let sha256 = field("oid sha256:")?;
@@ -106,7 +107,7 @@ impl Repository<'_> {
         if metadata.len() != old_bytes {
             return Some(changed);
         }
-        // An extension has changed the content before it was hashed.
+        // With an `ext-` line, an LFS extension has changed the content before it was hashed.
         if field("ext-").is_some() || Instant::now() + HASHING_RESERVE >= self.git.deadline {
             return Some(Verdict::NotCompared);
         }

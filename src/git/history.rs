@@ -162,7 +162,8 @@ impl Repository<'_> {
                 "author" => commit.author = value.to_owned(),
                 "author-time" => commit.date = date(value),
                 "summary" => commit.subject = value.to_owned(),
-                // The file has been moved here since, and that commit's message is about another part.
+                // If the file was outside the workspace's part of the repository then, that commit's message is about
+                // another part.
                 "filename" if !unquoted(value).starts_with(&self.prefix) => commit.subject.clear(),
                 _ => {}
             }

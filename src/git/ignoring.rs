@@ -70,7 +70,7 @@ impl AskGit for Ignoring {
         let ignoring = match self.ask(folder, &mut sources) {
             Ok(ignoring) => Some(Arc::new(ignoring)),
             Err(GitError::NotARepository) => None,
-            // The next walk may have more luck, so this is not kept.
+            // Git may be quicker at the next walk, so this answer is not kept.
             Err(GitError::GitOverloaded) => return Some(Arc::new(without_git(folder, top))),
             // Git may be missing, or distrust the folder's owner, as it does on many shares.
             Err(_) => Some(Arc::new(without_git(folder, top))),

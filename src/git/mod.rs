@@ -46,7 +46,7 @@ pub struct Repository<'a> {
     means: Means<'a>,
     /// The root, or the top of a repository below it.
     folder: WorkspacePath,
-    /// The path of `folder` in the repository, with a `/` at its end. Empty at the top.
+    /// The path of `folder` in the repository, with a `/` at its end. It is empty at the repository's top.
     prefix: String,
     git: Runner,
 }
@@ -100,14 +100,14 @@ impl<'a> Repository<'a> {
         }
     }
 
-    /// The reverse of `pathspec`.
+    /// Turns a path that Git gives into one from the workspace's root, which is the reverse of `pathspec`.
     fn rooted(&self, path: &str) -> String {
         join(self.folder.as_str(), path)
     }
 }
 
 fn not_a_repository(workspace: &Workspace, path: &WorkspacePath, deadline: Instant) -> GitError {
-    // To learn what is ignored, the walk would start Git in each repository.
+    // Ignored folders are searched too, since the walk would have to start Git in each repository to leave them out.
     let options = WalkOptions {
         marks_ignored: false,
         depth: Some(SEARCH_DEPTH),

@@ -61,7 +61,8 @@ impl Runner {
         Ok(runner)
     }
 
-    /// This saves a run of Git. It is only for commands that read no file of the working tree.
+    /// Leaves the config's filters switched on, which saves a run of Git. This is only for commands that read no file
+    /// of the working tree.
     pub fn with_filters_armed(folder: &Path, programs: &Programs, deadline: Instant) -> Result<Self, GitError> {
         let program = programs.find("git").ok_or(GitError::GitMissing)?;
         let mut git = Launch::new(program, folder)

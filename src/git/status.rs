@@ -15,13 +15,13 @@ const SUBMODULE_MODE: &str = "160000";
 
 pub struct WorkTree<'a> {
     pub repository: Repository<'a>,
-    /// As `git status --branch` writes it.
+    /// The first line, as `git status --branch` writes it.
     branch_line: String,
     entries: Vec<Entry>,
     pub(super) verdicts: BTreeMap<String, Verdict>,
-    /// Those that are checked out. Git is run in each by itself, since each has a config of its own to disarm.
+    /// The submodules that are checked out. Git is run in each by itself, since each has a config of its own to disarm.
     pub(super) submodules: Vec<WorkTree<'a>>,
-    /// Those in which Git failed.
+    /// The submodules in which Git failed.
     unread_submodules: Vec<String>,
     /// The filtered files whose mode has changed, which is true whatever their filter would say.
     changed_modes: HashSet<String>,
@@ -133,7 +133,7 @@ impl<'a> Repository<'a> {
 }
 
 impl WorkTree<'_> {
-    /// As `git status --short --branch`, followed by the lines of each submodule.
+    /// Gives the text of `git status --short --branch`, followed by the lines of each submodule.
     pub fn status(&self) -> String {
         let mut text = format!("{}\n", self.branch_line);
         self.write_entries(&mut text);

@@ -30,7 +30,7 @@ pub struct Check {
     pub command: String,
 }
 
-/// For each check.
+/// These limits apply to each check by itself.
 #[derive(Clone, Copy)]
 pub struct Limits {
     pub timeout: Duration,
@@ -43,7 +43,7 @@ impl Default for Limits {
     }
 }
 
-/// In the order in which they decide an attempt's status.
+/// The variants are in order of precedence: the first that any check has is the status of the whole attempt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -78,7 +78,7 @@ pub struct CheckResult {
 
 /// What must not be in the output that is uploaded.
 pub(super) struct Secrets<'a> {
-    /// The link's own, which OwnGit's contract replaces with a mark of its own.
+    /// The link's own password and token, which OwnGit's contract replaces with a mark of its own.
     pub own: Vec<String>,
     pub redactor: &'a Arc<Redactor>,
 }
@@ -87,7 +87,7 @@ pub(super) struct Secrets<'a> {
 struct Start {
     bytes: Vec<u8>,
     limit: usize,
-    /// Cancelled once the output has passed the limit.
+    /// This is cancelled once the output has passed the limit.
     overflow: CancellationToken,
 }
 
@@ -174,7 +174,7 @@ impl Check {
         result
     }
 
-    /// OwnGit's contract names the shell and its flags. `None` if that shell is missing.
+    /// OwnGit's contract names the shell and its flags. Gives `None` if that shell is missing.
     fn launch(&self, clone: &GitClone) -> Option<Launch> {
         let shell = if cfg!(windows) {
             let cmd = Launch::new(process::cmd_program(&clone.programs)?, &clone.folder).with_arguments(["/s", "/c"]);

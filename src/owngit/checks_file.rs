@@ -39,7 +39,7 @@ struct Limits {
     output_limit_bytes: Option<u64>,
 }
 
-/// The checks, or what is wrong. Where the server generations differ, the wider rule holds.
+/// Gives the checks, or says what is wrong with the file. Where the server generations differ, the wider rule holds.
 pub fn parse(bytes: &[u8]) -> Result<Vec<Check>, String> {
     if encoding_rs::Encoding::for_bom(bytes).is_some() {
         return Err("it starts with a BOM, which the server refuses; save it as UTF-8 without one".to_owned());

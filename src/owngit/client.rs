@@ -22,7 +22,7 @@ pub struct Client {
     pub server: ServerAddress,
     password: Option<String>,
     pub token: Option<String>,
-    /// Made at the first request, since loading the system's roots takes time.
+    /// The client is made at the first request, since loading the system's root certificates takes time.
     http: OnceLock<reqwest::Client>,
 }
 

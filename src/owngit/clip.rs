@@ -4,7 +4,8 @@ use std::borrow::Cow;
 
 use crate::text::last_bytes;
 
-/// At most `limit` bytes: a quarter from the start and the rest from the end, around a line that counts the others.
+/// Keeps at most `limit` bytes: a quarter from the start and the rest from the end, around a line that counts the
+/// others.
 pub fn clip(text: &str, limit: usize) -> Cow<'_, str> {
     if text.len() <= limit {
         return text.into();

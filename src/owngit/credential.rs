@@ -21,7 +21,8 @@ pub fn revoke(path: &[&str]) -> Result<Request, Error> {
     Ok(Request { method: Method::DELETE, ..Request::to(Access::Admin, &[&["helper-credentials"], path].concat())? })
 }
 
-/// The token goes into `output`, which is made before the request and never deleted. It is not in the result.
+/// Issues a token into the file `output`, which is made before the request and never deleted. The token is not in the
+/// result.
 pub fn create(link: &Link, label: Option<&str>, output: &Path) -> Result<Value, Error> {
     let mut file = platform::create_secret_file(output).map_err(|error| match error.kind() {
         io::ErrorKind::AlreadyExists => {

@@ -11,7 +11,7 @@ pub struct Error {
     pub message: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub details: Option<Box<Value>>,
-    /// A well-formed 4xx, which proves that nothing was stored.
+    /// Whether the server refused in its own words, with a 4xx or its redirect, which proves that nothing was stored.
     #[serde(skip)]
     pub is_refusal: bool,
 }

@@ -74,7 +74,7 @@ fn drop_entries(list: &mut Value, mut excess: usize) {
     }
 }
 
-/// A part that can be cut, ordered by which goes first.
+/// A part of a result that can be cut. The greatest goes first: strings before lists, and then the largest.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Part {
     is_string: bool,

@@ -20,7 +20,7 @@ const MAX_PAGE_ENTRIES: usize = 100;
 
 #[derive(Default)]
 pub struct LinkSettings {
-    /// The clone, for inference and for running checks.
+    /// The clone's folder. Checks run there, and its origin supplies a server or a repository that is not given.
     pub workdir: PathBuf,
     pub programs: Programs,
     pub server: Option<String>,
@@ -35,7 +35,7 @@ pub struct LinkSettings {
 pub struct Link {
     pub repository: Option<RepositoryId>,
     pub clone: GitClone,
-    /// What was taken from the clone's origin.
+    /// What was taken from the clone's origin, in words for the user.
     pub inferred: Option<String>,
     client: Client,
     /// Whether a check is running in the clone.
@@ -100,7 +100,7 @@ impl Link {
         Ok(Self { repository, clone, inferred, client, is_running: Arc::default() })
     }
 
-    /// Only one of the two runs a check at a time.
+    /// From now on, only one of the two links runs checks at a time.
     pub fn share_turns_with(&mut self, other: &Self) {
         self.is_running = other.is_running.clone();
     }
@@ -121,7 +121,7 @@ impl Link {
         self.send_within(None, request, usize::MAX)
     }
 
-    /// The answer in at most `limit` bytes. `repository` is for a link that has none.
+    /// Gives the answer, cut to at most `limit` bytes. `repository` is used only if the link has none of its own.
     pub fn send_within(
         &self,
         repository: Option<&RepositoryId>,

@@ -1,4 +1,5 @@
-//! The operations that the daemon, the command line and the stdio server share. A doc comment here is what a model reads.
+//! The operations that the daemon, the command line and the stdio server share. The doc comments on their argument
+//! types are what a model reads.
 
 use std::num::NonZeroU64;
 
@@ -140,7 +141,7 @@ operation!(RepositoryList, "repository_list", Server, Read, |_| Ok(Request::repo
 pub struct RepositoryShow {}
 operation!(RepositoryShow, "repository_show", Repository, Read, |_| Request::to(Access::General, &[]));
 
-/// Not offered to a model.
+/// This is no `Operation`, because it is not offered to a model.
 pub fn create_repository(name: &str, description: &str) -> Result<Request, Error> {
     Request::repositories().post(&json!({"name": name, "description": description}))
 }

@@ -53,7 +53,7 @@ impl Request {
     }
 
     pub(super) fn to(access: Access, path: &[&str]) -> Result<Self, Error> {
-        // No escape keeps these from being read as steps in the path.
+        // No escape keeps such a segment from being read as a step in the path.
         if path.iter().any(|segment| matches!(segment.trim(), "" | "." | "..")) {
             return Err(Error::invalid_arguments("an id cannot be empty, `.` or `..`"));
         }

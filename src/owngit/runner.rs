@@ -39,7 +39,7 @@ pub struct Run {
     before: Worktree,
     checks: Vec<Check>,
     limits: Limits,
-    /// `None` for a run that is not recorded.
+    /// A run that is not recorded has no link.
     link: Option<Busy>,
 }
 
@@ -74,7 +74,7 @@ pub struct RunResult {
     task: Option<Value>,
     #[serde(skip_serializing_if = "Option::is_none")]
     attempt: Option<Value>,
-    /// 0 without `task` means that it was not read.
+    /// Without `task`, this is 0 because the server has not said how many remain.
     correction_cycles_remaining: u64,
     results: Vec<CheckResult>,
     #[serde(skip_serializing_if = "Option::is_none")]

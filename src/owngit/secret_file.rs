@@ -1,4 +1,4 @@
-//! Password and token files. No error quotes one.
+//! Password and token files. No error quotes what is in one.
 
 use std::{fs::File, io::Read, path::Path};
 
@@ -96,7 +96,7 @@ impl SecretKind {
         Error::new(code, problem)
     }
 
-    /// Spaces count in a password.
+    /// Spaces around a token are dropped, but those around a password are part of it.
     fn secret(self, text: &str) -> Result<String, Error> {
         let (secret, sizes, problem) = match self {
             Self::Token => (text.trim(), 1..=usize::MAX, "must hold one line with the token"),

@@ -16,7 +16,7 @@ pub const MASK: &str = "[REDACTED]";
 pub struct Redactor {
     /// The server's own secrets, masked whatever their shape.
     known: Arc<RwLock<BTreeSet<String>>>,
-    /// Those that only one stream has.
+    /// The secrets that only one stream masks, such as the passwords that were typed into its terminal.
     local: Vec<String>,
 }
 
@@ -98,7 +98,7 @@ pub fn hunks_without_keys(old: &str, new: &str, context_lines: usize) -> String 
     }
 }
 
-/// Keeps the number of lines.
+/// Replaces each line of a private key's body with a mask, so that the text keeps its number of lines.
 pub fn hide_key_lines(text: &str) -> Cow<'_, str> {
     let mut hidden = String::new();
     let mut at = 0;

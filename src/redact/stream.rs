@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::{Redactor, rules, write_masked};
 
-/// Enough of what was already passed on to see the name or header that introduces a secret.
+/// This much of what was already passed on is kept, in order to see the name or header that introduces a secret.
 const CONTEXT_BYTES: usize = rules::LOOK_BEHIND_BYTES;
-/// Above the size of any private key. It bounds the memory and the rescanning that one endless word can cost.
+/// This is above the size of any private key. It bounds the memory and the rescanning that one endless word can cost.
 const MAX_HELD_BYTES: usize = 16 * 1024;
 /// A shorter start of a known secret gives nothing away, and would hold back ordinary letters.
 const MIN_HELD_PREFIX_BYTES: usize = 4;
@@ -14,7 +14,7 @@ const MIN_HELD_PREFIX_BYTES: usize = 4;
 #[derive(Clone)]
 pub struct StreamMask {
     redactor: Arc<Redactor>,
-    /// Context, then the text that is held back.
+    /// The window holds `passed` bytes of context, and then the text that is held back.
     window: String,
     passed: usize,
 }
@@ -28,7 +28,7 @@ impl StreamMask {
         &self.redactor
     }
 
-    /// From now on, these are masked whatever their shape.
+    /// From now on, this stream masks these secrets whatever their shape.
     pub fn add_secrets(&mut self, secrets: &[String]) {
         let local = self.redactor.local.iter().chain(secrets).filter(|secret| !secret.is_empty()).cloned().collect();
         self.redactor = Arc::new(Redactor { known: self.redactor.known.clone(), local });

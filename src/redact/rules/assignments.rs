@@ -219,7 +219,7 @@ fn mentions_a_secret(text: &str) -> bool {
     ["password", "secret", "token", "api key", "비밀번호"].iter().any(|word| text.contains(word))
 }
 
-/// Whether it reads as a call, a macro, a member, a type or a list.
+/// Whether a value reads as a call, a macro, a member, a type or a list.
 fn is_expression(value: &str) -> bool {
     let unsigned = value.trim_start_matches(['&', '*', '!', '$', '@', '#', '<', '.']);
     let head_end = unsigned.find(|character: char| !character.is_ascii_alphanumeric() && character != '_');

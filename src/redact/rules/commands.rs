@@ -65,7 +65,7 @@ const RULES: [Rule; 30] = [
     rule("htpasswd", r" -[a-zA-Z]*b[a-zA-Z]* (?:\S*[./]\S* )?[\w-]+ ", Look::Plain),
 ];
 
-/// Stops at the end of the command, but not at a line that a backslash continues.
+/// This pattern for other arguments stops at the end of the command, but not at a line that a backslash continues.
 const ARGUMENTS: &str = r"(?:[^\n|]|\\\r?\n)*?";
 
 static CUES: LazyLock<Regex> = LazyLock::new(|| {
@@ -73,7 +73,7 @@ static CUES: LazyLock<Regex> = LazyLock::new(|| {
     compile(&cues.join("|"))
 });
 
-/// Each is compiled when its cue is first seen, which for most is never.
+/// Each bridge is compiled when its cue is first seen, which for most is never.
 static BRIDGES: [OnceLock<Regex>; RULES.len()] = [const { OnceLock::new() }; RULES.len()];
 
 pub fn find(text: &str, lowercase: &[u8], findings: &mut Findings) {

@@ -3,7 +3,7 @@
 use super::Words;
 use crate::redact::MASK;
 
-/// Ordered by how little context it takes to believe that the value is a secret.
+/// The later a variant comes, the less context it takes to believe that the value is a secret.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Look {
     /// A placeholder, a reference, a path, a version, a date or a switch: never a secret.

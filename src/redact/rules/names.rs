@@ -5,8 +5,8 @@ use std::{ops::Range, str::SplitAsciiWhitespace};
 use super::Words;
 use crate::redact::MASK;
 
-/// Part of every name that [`Name::at`] accepts, in lowercase. Searching for these first keeps ordinary text fast, as
-/// long as none is shorter than three bytes.
+/// One of these is part of every name that [`Name::at`] accepts, in lowercase. Searching for them first keeps ordinary
+/// text fast, as long as none is shorter than three bytes.
 pub const STEMS: &str = concat!(
     r#"pass|pwd|pw[ :="]|secret|token|key|auth|cred|cookie|sess|sid=|sig=|signature=|code=|appid="#,
     "|salt|jwt|_pat=|_pin=|psk|비밀번호|비번|암호|패스워드|토큰|시크릿|키",
@@ -50,11 +50,11 @@ static PROPERTIES: Words = Words::new(
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Strength {
-    /// It has no other meaning: `password`, `api_key`.
+    /// The name has no other meaning: `password`, `api_key`.
     Sure,
-    /// Parsers have tokens too, and tests pass.
+    /// The name has a harmless meaning too: parsers have tokens, and tests pass.
     Likely,
-    /// It mostly means something else: `key`, `session`.
+    /// The name mostly means something else: `key`, `session`.
     Vague,
 }
 
@@ -63,7 +63,7 @@ pub struct Name<'a> {
     pub strength: Strength,
     /// The character before the name.
     pub lead: Option<u8>,
-    /// Whether it stands in a sentence.
+    /// Whether the name follows a word, as it does in a sentence.
     pub follows_word: bool,
 }
 
@@ -100,7 +100,7 @@ impl<'a> Name<'a> {
         Some(Self { text, strength, lead, follows_word: follows_mask || !previous.is_empty() })
     }
 
-    /// Whether it is written like an environment variable.
+    /// Whether the name is written like an environment variable.
     pub fn is_constant(&self) -> bool {
         is_constant(self.text)
     }
@@ -116,7 +116,7 @@ impl<'a> Name<'a> {
     }
 }
 
-/// In lowercase, and empty unless one space parts it from the name.
+/// Gives the word before a name, in lowercase. It is empty unless exactly one space parts it from the name.
 fn previous_word(before: &[u8]) -> String {
     let Some(before) = before.strip_suffix(b" ") else { return String::new() };
     let length = before.iter().rev().take(MAX_SIDE_BYTES).take_while(|byte| byte.is_ascii_alphabetic()).count();

@@ -43,7 +43,7 @@ const DATA_SOURCE: &str = r#"(?:^|[\s"'=])[a-z]\w*:([^\s/\\:@"'<\[${%][^\s/\\:"'
 const KEY_BODY: &str =
     r"PRIVATE KEY(?: BLOCK)?-----(?:\s|\\n)*((?:[A-Za-z0-9+/=\s\\:,]|-[A-Za-z0-9+/\s]){31,}[A-Za-z0-9+/=])";
 
-/// Completes the start of any of these shapes.
+/// Added to the start of any of these shapes, this text makes it match. That is how a cut secret is recognised.
 const COMPLETION: &str = "A1A1A1A1A1A1A1A1A1A1A1A1A1A1A1A1A1A1.A1A1A1A1A1A1A1A1A1A1@tcp(";
 
 struct Patterns {

@@ -16,18 +16,18 @@ const LOOK_AHEAD_BYTES: usize = 32;
 /// What ends a value that has no quotes, besides a space.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Syntax {
-    /// Nothing else does: `DB_PASSWORD=a&b=c`.
+    /// Only a space ends the value: `DB_PASSWORD=a&b=c`.
     Word,
-    /// The next pair does: `password=a,user=b`.
+    /// The next pair ends the value: `password=a,user=b`.
     Pairs,
-    /// This character does, as in a query or a connection string.
+    /// This character ends the value, as in a query or a connection string.
     Separated(u8),
-    /// The next tag does, and a space does not.
+    /// The next tag ends the value, and a space does not.
     Element,
 }
 
 pub struct Value<'a> {
-    /// Without quotes, and no more than the part that is judged.
+    /// The value without its quotes, and no more of it than the part that is judged.
     pub text: &'a str,
     pub is_quoted: bool,
     /// All that follows `text`.
@@ -47,7 +47,7 @@ impl Value<'_> {
         self.rest.len() <= LOOK_AHEAD_BYTES && !self.rest.contains(char::is_whitespace)
     }
 
-    /// Whether it is only the start of a value whose rest was masked before.
+    /// Whether this is only the start of a value whose rest was masked before.
     fn runs_into_mask(&self) -> bool {
         self.rest.strip_prefix(['"', '\'']).is_some_and(|rest| rest.starts_with(MASK))
     }
@@ -108,7 +108,7 @@ fn ends_prompt(text: &str, value: &Value<'_>) -> bool {
     follows_word && is_last_word && value.rest.is_empty()
 }
 
-/// Stops only at ASCII characters and at `limit`, so on a character boundary.
+/// A value ends only at an ASCII character or at `limit`, and so on a character boundary.
 fn read(text: &str, start: usize, limit: usize, syntax: Syntax) -> Option<Value<'_>> {
     let bytes = text.as_bytes();
     let (opening_bytes, quote) = match bytes[start..] {
