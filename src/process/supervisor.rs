@@ -75,7 +75,13 @@ impl Supervisor {
         let runtime = Handle::current();
         let watched = process.clone();
         // The command gets a thread of its own, because masking and recording block.
-        thread::spawn(move || runtime.block_on(watched.watch(child, deadline)));
+        thread::spawn(move || {
+            let watching = panic::catch_unwind(AssertUnwindSafe(|| runtime.block_on(watched.watch(child, deadline))));
+            // The panic has dropped the child, which ends its tree. The command must not keep its place for ever.
+            if watching.is_err() && !watched.has_ended() {
+                watched.finish(watched.conclude(End::default()));
+            }
+        });
         Ok(process)
     }
 
@@ -142,9 +148,10 @@ impl Supervisor {
     /// Refuses new commands and ends every tree. Says whether all of them were seen to end in time.
     pub fn shut_down(&self, patience: Duration) -> bool {
         let deadline = Instant::now() + patience;
-        let table = &mut *self.table.lock();
+        let mut table = self.table.lock();
         table.is_closed = true;
-        let unfinished: Vec<_> = table.processes.iter().filter(|process| !process.is_gone()).collect();
+        let unfinished: Vec<_> = table.processes.iter().filter(|process| !process.is_gone()).cloned().collect();
+        drop(table);
         for process in &unfinished {
             process.stop(StopReason::Shutdown);
         }
