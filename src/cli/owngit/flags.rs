@@ -285,8 +285,13 @@ pub enum CredentialCommand {
     },
 }
 
-fn duration(text: &str) -> Result<Duration, jiff::Error> {
-    text.parse::<jiff::SignedDuration>()?.try_into()
+fn duration(text: &str) -> Result<Duration, Box<dyn std::error::Error + Send + Sync>> {
+    const LONGEST: Duration = Duration::from_hours(365 * 24);
+    let duration: Duration = text.parse::<jiff::SignedDuration>()?.try_into()?;
+    if duration > LONGEST {
+        return Err("it must be at most a year".into());
+    }
+    Ok(duration)
 }
 
 fn result_limit(text: &str) -> Result<usize, String> {

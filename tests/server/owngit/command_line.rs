@@ -25,6 +25,7 @@ fn the_server_comes_from_the_clone_only_when_that_is_safe() {
     assert_fails(&project.run("repo show extra"), "invalid_arguments");
     assert_fails(&project.run("pr diff --number 1 --source-oid a"), "invalid_arguments");
     assert_fails(&project.run("check status --task .."), "invalid_arguments");
+    assert_has(&project.run("check run --task a --timeout 9000000000000000000s").stdout, &["at most a year"]);
     write_secret(&files.home.join("password"), PASSWORD);
     assert_fails(&project.run("repo show"), "credential_origin_required");
     files.git(&["remote", "set-url", "origin", "https://user:hidden@a.example/git/demo.git"]);
