@@ -146,16 +146,31 @@ pub fn unquote(text: &str) -> Option<(String, &str)> {
     let mut name = Vec::new();
     let mut bytes = text.strip_prefix('"')?.bytes();
     loop {
-        name.push(match bytes.next()? {
+        let byte = match bytes.next()? {
             b'"' => return Some((String::from_utf8(name).ok()?, &text[text.len() - bytes.len()..])),
-            b'\\' => match bytes.next()? {
-                high @ b'0'..=b'3' => {
-                    u8::from_str_radix(str::from_utf8(&[high, bytes.next()?, bytes.next()?]).ok()?, 8).ok()?
-                }
-                letter => b"\x07\x08\t\n\x0b\x0c\r\"\\"[b"abtnvfr\"\\".iter().position(|known| *known == letter)?],
-            },
+            b'\\' => read_escape(&mut bytes)?,
             byte => byte,
-        });
+        };
+        name.push(byte);
+    }
+}
+
+/// Reads what follows a backslash in a quoted name, and gives the byte that it stands for.
+fn read_escape(bytes: &mut impl Iterator<Item = u8>) -> Option<u8> {
+    match bytes.next()? {
+        b'a' => Some(0x07),
+        b'b' => Some(0x08),
+        b't' => Some(b'\t'),
+        b'n' => Some(b'\n'),
+        b'v' => Some(0x0b),
+        b'f' => Some(0x0c),
+        b'r' => Some(b'\r'),
+        itself @ (b'"' | b'\\') => Some(itself),
+        first @ b'0'..=b'3' => {
+            let octal = [first, bytes.next()?, bytes.next()?];
+            u8::from_str_radix(str::from_utf8(&octal).ok()?, 8).ok()
+        }
+        _ => None,
     }
 }
 
@@ -166,12 +181,15 @@ pub fn git_header_names(names: &str) -> Option<(String, String)> {
     if let Some((old, rest)) = unquote(names) {
         return Some((old, whole(rest.trim_start())));
     }
-    let halves = names.split_at_checked(names.len() / 2).and_then(|(old, new)| Some((old, new.strip_prefix(' ')?)));
-    let (old, new) = halves.filter(|(old, new)| old == new || old.get(1..) == new.get(1..)).or_else(|| {
-        let at = names.find(" \"").or_else(|| names.find(" b/")).or_else(|| names.find(' '))?;
-        Some((&names[..at], &names[at + 1..]))
-    })?;
-    Some((old.to_owned(), whole(new)))
+    // Unless the file was renamed, the two halves of the line differ only in the letter of their prefixes.
+    if let Some((old, rest)) = names.split_at_checked(names.len() / 2)
+        && let Some(new) = rest.strip_prefix(' ')
+        && old.get(1..) == new.get(1..)
+    {
+        return Some((old.to_owned(), whole(new)));
+    }
+    let space = names.find(" \"").or_else(|| names.find(" b/")).or_else(|| names.find(' '))?;
+    Some((names[..space].to_owned(), whole(&names[space + 1..])))
 }
 
 #[cfg(test)]
