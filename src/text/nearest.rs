@@ -31,20 +31,12 @@ pub fn explain(file: &Lines<'_>, wanted: &[&str]) -> String {
     let Some(start) = place_by_votes(file, wanted).or_else(|| place_by_likeness(file, wanted)) else {
         return "Nothing like it is there; call read_file and copy the text, without the line numbers.".to_owned();
     };
-    // The first and last wanted lines of an edit may be parts of lines.
-    let differs = |&(index, line): &(usize, &&str)| file.get(start + index).is_none_or(|actual| actual != *line);
-    let is_part = |index: usize, line: &str| {
-        let actual = file.get(start + index).unwrap_or_default();
-        (index == 0 && actual.ends_with(line)) || (index + 1 == wanted.len() && actual.starts_with(line))
-    };
-    let differing = || wanted.iter().enumerate().filter(differs);
-    let first = differing().find(|(index, line)| !is_part(*index, line)).or_else(|| differing().next());
-    let (index, line) = first.map_or((0, ""), |(index, line)| (index, *line));
-    let at = start + index;
-    let mut message = match file.get(at) {
-        _ if first.is_none() => format!("The text is at line {}.", at + 1),
-        Some(actual) => format!("Line {} {}.", at + 1, difference(actual, line)),
-        None => format!("The file ends before {:?}.", first_chars(line, CHARS_COMPARED)),
+    let first_difference = first_difference(file, start, wanted);
+    let at = start + first_difference.unwrap_or(0);
+    let mut message = match (first_difference, file.get(at)) {
+        (None, _) => format!("The text is at line {}.", at + 1),
+        (Some(index), Some(actual)) => format!("Line {} {}.", at + 1, difference(actual, wanted[index])),
+        (Some(index), None) => format!("The file ends before {:?}.", first_chars(wanted[index], CHARS_COMPARED)),
     };
     message.push_str(" Nearest lines:");
     let from = at.min(file.len()).saturating_sub(LINES_SHOWN / 2);
@@ -52,6 +44,18 @@ pub fn explain(file: &Lines<'_>, wanted: &[&str]) -> String {
         let _ = write!(message, "\n{}: {}", index + 1, first_chars(line, CHARS_COMPARED));
     }
     message
+}
+
+/// The index of the first wanted line that the file does not have, when the two are compared from its line `start` on.
+fn first_difference(file: &Lines<'_>, start: usize, wanted: &[&str]) -> Option<usize> {
+    let differing = || (0..wanted.len()).filter(|&index| file.get(start + index) != Some(wanted[index]));
+    // The first and last wanted lines of an edit may be parts of lines, so they are blamed only if no other differs.
+    let is_part = |index: usize| {
+        let actual = file.get(start + index).unwrap_or_default();
+        (index == 0 && actual.ends_with(wanted[index]))
+            || (index + 1 == wanted.len() && actual.starts_with(wanted[index]))
+    };
+    differing().find(|&index| !is_part(index)).or_else(|| differing().next())
 }
 
 /// The ASCII character that people and models type in place of a typographic one.
@@ -86,20 +90,28 @@ fn halves(text: &str) -> Vec<&str> {
 
 /// Each line that both sides have, whitespace aside, votes for the start it implies.
 fn place_by_votes(file: &Lines<'_>, wanted: &[&str]) -> Option<usize> {
-    let mut places: HashMap<String, (usize, Vec<usize>)> = HashMap::new();
-    for (index, line) in wanted.iter().enumerate() {
-        places.entry(squash(line)).or_insert((index, Vec::new()));
+    /// Where one line stands among the wanted lines, and where in the file.
+    struct Places {
+        wanted_at: usize,
+        found_at: Vec<usize>,
     }
-    places.remove("");
+    let mut lines: HashMap<String, Places> = HashMap::new();
+    for (wanted_at, line) in wanted.iter().enumerate() {
+        lines.entry(squash(line)).or_insert(Places { wanted_at, found_at: Vec::new() });
+    }
+    lines.remove("");
     for (at, line) in file.texts().enumerate() {
-        if let Some((_, found)) = places.get_mut(&squash(line)).filter(|(_, found)| found.len() < MAX_REPEATS) {
-            found.push(at);
+        if let Some(places) = lines.get_mut(&squash(line))
+            && places.found_at.len() < MAX_REPEATS
+        {
+            places.found_at.push(at);
         }
     }
+    // A vote weighs more if its line is long, and less if the line occurs in many places.
     let mut votes: HashMap<usize, usize> = HashMap::new();
-    for (line, (index, found)) in &places {
-        for at in found {
-            *votes.entry(at.saturating_sub(*index)).or_default() += line.len() * MAX_REPEATS / found.len();
+    for (line, Places { wanted_at, found_at }) in &lines {
+        for at in found_at {
+            *votes.entry(at.saturating_sub(*wanted_at)).or_default() += line.len() * MAX_REPEATS / found_at.len();
         }
     }
     votes.into_iter().max_by_key(|&(start, weight)| (weight, std::cmp::Reverse(start))).map(|(start, _)| start)
@@ -156,7 +168,12 @@ fn difference(actual: &str, wanted: &str) -> String {
         Some(start) if shared < MIN_PART_CHARS => (around(actual, actual[..start].chars().count()), around(wanted, 0)),
         _ => (around(actual, shared), around(wanted, shared)),
     };
-    let cause = if !actual.is_ascii()
+    format!("{}; it is {shown_actual:?}, not {shown_wanted:?}", kind_of_difference(actual, wanted))
+}
+
+/// Says how a line differs, in words that follow "Line 7".
+fn kind_of_difference(actual: &str, wanted: &str) -> &'static str {
+    if !actual.is_ascii()
         && actual.nfc().collect::<String>().contains(&wanted.nfc().collect::<String>())
         && !actual.contains(wanted)
     {
@@ -177,8 +194,7 @@ fn difference(actual: &str, wanted: &str) -> String {
         "differs in whitespace"
     } else {
         "differs"
-    };
-    format!("{cause}; it is {shown_actual:?}, not {shown_wanted:?}")
+    }
 }
 
 #[cfg(test)]
