@@ -10,7 +10,8 @@ pub enum EditError {
     #[error("old_text was not found, and nothing was written. {0}")]
     TextNotFound(String),
     #[error(
-        "old_text occurs {found} times, not {expected} (lines {lines}); add surrounding lines to pick one, or pass expected_count: {found} to replace all"
+        "old_text occurs {found} times, not {expected} (lines {lines}); add surrounding lines to pick one, \
+         or pass expected_count: {found} to replace all"
     )]
     CountMismatch { expected: usize, found: usize, lines: String },
     #[error("the occurrences of old_text overlap (lines {0}); add surrounding text to tell them apart")]
@@ -42,7 +43,9 @@ pub fn replace(text: &str, old: &str, new: &str, expected: usize, max_bytes: usi
         new = format!("{}\n", new.strip_suffix('\r').unwrap_or(&new));
     }
     let starts = locate(&plain, &old, expected)?;
-    if (plain.len() - starts.len() * old.len()).saturating_add(starts.len().saturating_mul(new.len())) > max_bytes {
+    let kept_bytes = plain.len() - starts.len() * old.len();
+    let added_bytes = starts.len().saturating_mul(new.len());
+    if kept_bytes.saturating_add(added_bytes) > max_bytes {
         return Err(EditError::FileTooLarge(max_bytes));
     }
 

@@ -288,7 +288,10 @@ impl<'a> Text<'a> {
 
     /// As `encode`, for a whole file from a caller, who may have put the mark in already.
     pub fn encode_whole(&self, content: &str) -> Result<Vec<u8>, TextError> {
-        self.encode(content.strip_prefix(BOM).filter(|_| self.has_bom).unwrap_or(content))
+        match content.strip_prefix(BOM) {
+            Some(unmarked) if self.has_bom => self.encode(unmarked),
+            _ => self.encode(content),
+        }
     }
 }
 

@@ -14,13 +14,17 @@ pub fn occurrences<'a, T: PartialEq>(
         }
         matched + usize::from(needle.get(matched) == Some(item))
     };
-    let possible = (1..=haystack.len()).contains(&needle.len());
+    let can_occur = !needle.is_empty() && needle.len() <= haystack.len();
+    // For each start of the needle, this holds the length of the longest shorter start that it also ends with.
     let mut borders = vec![0];
-    for item in needle.iter().skip(1).take_while(|_| possible) {
-        borders.push(advance(&borders, borders[borders.len() - 1], item));
+    if can_occur {
+        for item in &needle[1..] {
+            borders.push(advance(&borders, borders[borders.len() - 1], item));
+        }
     }
+    let searched_items = if can_occur { haystack.len() } else { 0 };
     let mut matched = 0;
-    haystack.take_while(move |_| possible).enumerate().filter_map(move |(index, item)| {
+    haystack.take(searched_items).enumerate().filter_map(move |(index, item)| {
         matched = advance(&borders, matched, &item);
         (matched == needle.len()).then(|| index + 1 - needle.len())
     })
