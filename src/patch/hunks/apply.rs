@@ -7,65 +7,98 @@ use crate::text::{EndingCounter, Lines};
 struct Edit<'a> {
     start: usize,
     removed: usize,
-    added: Vec<(&'a str, &'a str)>,
+    added: Vec<NewLine<'a>>,
+}
+
+struct NewLine<'a> {
+    text: &'a str,
+    ending: &'a str,
 }
 
 pub fn apply(file: &FilePatch<'_>, content: &str) -> Result<String, PatchError> {
     let lines = Lines::of(content);
     let counter = EndingCounter::of(content);
-    let usual = (counter.count() > 0).then(|| counter.usual());
+    let usual_ending = if counter.count() > 0 { Some(counter.usual()) } else { None };
     let lacks_final_newline = !content.is_empty() && !content.ends_with('\n');
-    let (mut locator, mut edits) = (Locator::new(&lines), Vec::new());
+    let mut locator = Locator::new(&lines);
+    let mut edits = Vec::new();
     for (index, hunk) in file.hunks.iter().enumerate() {
         let place = format!("hunk {} of {} (patch line {})", index + 1, file.path(), hunk.patch_line);
         let at = locator.locate(hunk, &place)?;
-        let says_so = hunk.old_lines().next_back().is_some_and(|line| line.ending.is_empty());
-        if says_so && !lacks_final_newline {
+        let says_newline_is_lacking = hunk.old_lines().next_back().is_some_and(|line| line.ending.is_empty());
+        if says_newline_is_lacking && !lacks_final_newline {
             let explanation = "It says `\\ No newline at end of file`, but the file ends with a newline.".to_owned();
             return Err(PatchError::HunkMismatch { place, explanation });
         }
-        let first_new = edits.len();
-        push_edits(hunk, at, &lines, usual, &mut edits);
+        let mut hunk_edits = edits_of(hunk, at, &lines, usual_ending);
         // A patch that is silent about the final newline leaves the file's habit as it is.
-        let last = edits[first_new..].last_mut().filter(|edit| edit.start + edit.removed == lines.len());
-        if let Some(line) = last.and_then(|edit| edit.added.last_mut()).filter(|_| lacks_final_newline && !says_so) {
-            line.1 = "";
+        if lacks_final_newline
+            && !says_newline_is_lacking
+            && let Some(edit) = hunk_edits.last_mut()
+            && edit.start + edit.removed == lines.len()
+            && let Some(line) = edit.added.last_mut()
+        {
+            line.ending = "";
         }
+        edits.append(&mut hunk_edits);
     }
+    // An insertion comes before a replacement that starts at the same line.
     edits.sort_by_key(|edit| (edit.start, edit.removed > 0));
-
-    let (mut result, mut next, mut is_open) = (String::with_capacity(content.len()), 0, false);
-    let mut push = |(text, ending): (&str, &str)| {
-        // The line that was last had no newline, and now another follows it.
-        result.extend([if is_open { counter.usual() } else { "" }, text, ending]);
-        is_open = ending.is_empty();
-    };
-    for edit in edits {
-        (next..edit.start).for_each(|at| push((lines.text(at), lines.ending(at))));
-        edit.added.into_iter().for_each(&mut push);
-        next = next.max(edit.start + edit.removed);
-    }
-    (next..lines.len()).for_each(|at| push((lines.text(at), lines.ending(at))));
-    Ok(result)
+    Ok(edited(&lines, edits, counter.usual()))
 }
 
-fn push_edits<'a>(hunk: &Hunk<'a>, at: usize, lines: &Lines<'a>, usual: Option<&'a str>, edits: &mut Vec<Edit<'a>>) {
+/// The file's text with the edits made. They must be in the order of their lines.
+fn edited(lines: &Lines<'_>, edits: Vec<Edit<'_>>, usual_ending: &str) -> String {
+    let mut result = String::with_capacity(lines.span(0..lines.len()).len());
+    let mut last_lacks_ending = false;
+    let mut push = |text: &str, ending: &str| {
+        // A line that was the last one may have no newline, and needs one now that another follows it.
+        if last_lacks_ending {
+            result.push_str(usual_ending);
+        }
+        result.push_str(text);
+        result.push_str(ending);
+        last_lacks_ending = ending.is_empty();
+    };
+    let mut next = 0;
+    for edit in edits {
+        for at in next..edit.start {
+            push(lines.text(at), lines.ending(at));
+        }
+        for line in edit.added {
+            push(line.text, line.ending);
+        }
+        next = next.max(edit.start + edit.removed);
+    }
+    for at in next..lines.len() {
+        push(lines.text(at), lines.ending(at));
+    }
+    result
+}
+
+/// One edit for each run of changed lines in a hunk whose first line is line `at` of the file.
+fn edits_of<'a>(hunk: &Hunk<'a>, at: usize, lines: &Lines<'a>, usual_ending: Option<&'a str>) -> Vec<Edit<'a>> {
     // A hunk that quotes the file's endings rightly means its own too, as Git's does. Any other takes the file's.
     let endings_from = |start: usize| (start..lines.len()).map(|at| lines.ending(at));
     let mut quoted = hunk.old_lines().zip(endings_from(at)).filter(|(_, ending)| !ending.is_empty()).peekable();
     let is_literal = quoted.peek().is_some() && quoted.all(|(line, ending)| line.ending == ending);
-    let usual = usual.filter(|_| !is_literal);
+    let mut edits = Vec::new();
     let mut start = at;
     for run in hunk.lines.chunk_by(|left, right| (left.kind == Kind::Context) == (right.kind == Kind::Context)) {
-        let removed = run.iter().filter(|line| line.kind != Kind::Added).count();
+        let old_count = run.iter().filter(|line| line.kind != Kind::Added).count();
         if run[0].kind != Kind::Context {
-            let mut replaced = endings_from(start).take(removed).filter(|ending| !ending.is_empty());
-            let added = run.iter().filter(|line| line.kind == Kind::Added).map(|line| match usual {
-                Some(usual) if !line.ending.is_empty() => (line.text, replaced.next().unwrap_or(usual)),
-                _ => (line.text, line.ending),
-            });
-            edits.push(Edit { start, removed, added: added.collect() });
+            let mut replaced_endings = endings_from(start).take(old_count).filter(|ending| !ending.is_empty());
+            let mut added = Vec::new();
+            for line in run.iter().filter(|line| line.kind == Kind::Added) {
+                let ending = match usual_ending {
+                    Some(usual) if !is_literal && !line.ending.is_empty() => replaced_endings.next().unwrap_or(usual),
+                    _ => line.ending,
+                };
+                added.push(NewLine { text: line.text, ending });
+            }
+            edits.push(Edit { start, removed: old_count, added });
         }
-        start += removed;
+        start += old_count;
     }
+    edits
 }
