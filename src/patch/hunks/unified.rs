@@ -13,11 +13,12 @@ struct Parser<'a, 'b> {
 }
 
 pub fn parse<'a>(lines: &[&'a str]) -> Result<Vec<FilePatch<'a>>, PatchError> {
-    let (mut parser, mut files) = (Parser { lines, at: 0 }, Vec::new());
+    let mut parser = Parser { lines, at: 0 };
+    let mut files = Vec::new();
     // Prose is skipped only where it cannot be a hunk's line that lost its first character.
     let mut may_be_prose = true;
     while let Some(line) = parser.line(0) {
-        if line.starts_with("diff --git ") || parser.has_names_at(parser.at) {
+        if line.starts_with("diff --git ") || parser.is_at_names() {
             let file = parser.file()?;
             may_be_prose = file.hunks.last().is_none_or(|hunk| hunk.is_counted);
             files.push(file);
@@ -40,64 +41,59 @@ impl<'a> Parser<'a, '_> {
         self.lines.get(self.at + ahead).map(|line| line.strip_suffix('\r').unwrap_or(line))
     }
 
-    fn has_names_at(&self, index: usize) -> bool {
-        matches!(self.lines.get(index..), Some([old, new, ..]) if old.starts_with("--- ") && new.starts_with("+++ "))
+    /// Whether the next two lines are a `---` line and a `+++` line.
+    fn is_at_names(&self) -> bool {
+        matches!(self.lines.get(self.at..), Some([old, new, ..]) if old.starts_with("--- ") && new.starts_with("+++ "))
+    }
+
+    /// The names on the next two lines, if those are a `---` line and a `+++` line.
+    fn names(&self) -> Option<Names> {
+        let old = self.line(0)?.strip_prefix("--- ")?;
+        let new = self.line(1)?.strip_prefix("+++ ")?;
+        Some(Names { old: name(old), new: name(new) })
     }
 
     fn file(&mut self) -> Result<FilePatch<'a>, PatchError> {
-        let (first, mut file) = (self.at, FilePatch::default());
+        let first = self.at;
         let git_names = self.line(0).and_then(|line| line.strip_prefix("diff --git "));
-        let mut header = GitHeader::default();
-        if let Some(names) = git_names {
-            header = self.git_header(names)?;
-            file.executable = header.executable;
-        }
-        let mut names = header.names.clone();
-        if self.has_names_at(self.at) {
-            let [old, new] = [0, 1].map(|ahead| name(&self.line(ahead).unwrap_or_default()[4..]));
-            // A header that is complete by itself, such as a rename, may be followed by another file's names.
-            let is_own = |given: &str, own: &str| given == "/dev/null" || bare(given) == bare(own) || given == own;
-            if !header.is_complete() || (is_own(&old, &names.0) && is_own(&new, &names.1)) {
-                names = (old, new);
-                self.at += 2;
-            }
-        }
-        let side = |name: &str, prefix, is_absent: bool| {
-            (!is_absent && name != "/dev/null")
-                .then(|| checked_name(name.strip_prefix(prefix).unwrap_or(name), first))
-                .transpose()
+        let is_git = git_names.is_some();
+        let mut header = match git_names {
+            Some(names) => self.git_header(names)?,
+            None => Header::default(),
         };
-        // Equal names have no prefixes: they are in a folder that is really called `a` or `b`.
-        let (old_prefix, new_prefix) = if names.0 == names.1 && git_names.is_some() { ("", "") } else { ("a/", "b/") };
-        (file.old, file.new) =
-            (side(&names.0, old_prefix, header.is_new)?, side(&names.1, new_prefix, header.is_deleted)?);
-        if names.0 == names.1 && file.old.is_some() && file.new.is_some() && file.old != file.new {
-            file.old = side(&names.0, "", false)?;
-            file.new = file.old.clone();
+        // A header that is complete by itself, such as a rename, may be followed by another file's names.
+        if let Some(names) = self.names()
+            && (!header.is_complete() || names.agree_with(&header.names))
+        {
+            header.names = names;
+            self.at += 2;
         }
+        let mut file = header.file_patch(is_git, first)?;
         loop {
             let gap = self.lines[self.at..].iter().take_while(|line| is_empty(line)).count();
             if !self.line(gap).is_some_and(|line| line.starts_with("@@")) {
                 break;
             }
             self.at += gap;
-            file.hunks.push(self.hunk(git_names.is_some(), file.old.is_none())?);
+            file.hunks.push(self.hunk(is_git, file.old.is_none())?);
         }
         if file.hunks.is_empty()
             && self.line(0).is_some_and(|line| !line.trim_end_matches(['-', ' ']).is_empty() && is_body(line))
-            && !self.has_names_at(self.at)
+            && !self.is_at_names()
         {
             return Err(stray(self.lines, self.at));
         }
         file.check(first)
     }
 
-    fn git_header(&mut self, names: &str) -> Result<GitHeader, PatchError> {
-        let names = diff::git_header_names(names).ok_or_else(|| invalid(self.at, "`diff --git` needs two names"))?;
-        let mut header = GitHeader { names, ..GitHeader::default() };
+    fn git_header(&mut self, names: &str) -> Result<Header, PatchError> {
+        let (old, new) =
+            diff::git_header_names(names).ok_or_else(|| invalid(self.at, "`diff --git` needs two names"))?;
+        let mut header = Header { names: Names { old, new }, ..Header::default() };
         loop {
             self.at += 1;
-            let (index, line) = (self.at, self.line(0).unwrap_or_default());
+            let index = self.at;
+            let line = self.line(0).unwrap_or_default();
             let is_executable = |mode: &str| match mode.trim() {
                 "100644" => Ok(false),
                 "100755" => Ok(true),
@@ -111,11 +107,14 @@ impl<'a> Parser<'a, '_> {
                 is_executable(mode)?;
                 header.is_deleted |= line.starts_with("deleted");
             } else if let Some(rest) = starts(&["index "]) {
-                rest.split_once(' ').map(|(_, mode)| is_executable(mode)).transpose()?;
+                if let Some((_, mode)) = rest.split_once(' ') {
+                    is_executable(mode)?;
+                }
             } else if let Some(old) = starts(&["rename from "]) {
-                (header.names.0, header.is_renamed) = (format!("a/{}", name(old)), true);
+                header.names.old = format!("a/{}", name(old));
+                header.is_renamed = true;
             } else if let Some(new) = starts(&["rename to "]) {
-                header.names.1 = format!("b/{}", name(new));
+                header.names.new = format!("b/{}", name(new));
             } else if starts(&["copy from ", "copy to "]).is_some() {
                 return Err(invalid(index, "copies are not supported; write the copy as a new file"));
             } else if starts(&["GIT binary patch", "Binary files "]).is_some() {
@@ -130,29 +129,36 @@ impl<'a> Parser<'a, '_> {
         let mut hunk = Hunk { patch_line: self.at + 1, ..Hunk::default() };
         let header = self.line(0).unwrap_or_default();
         let ranges = ranges(header);
-        hunk.start = ranges.map(|(start, _)| start);
-        hunk.anchors.extend(anchor(header).filter(|_| ranges.is_none()));
-        let stated = ranges.map(|(_, counts)| counts);
-        let first = self.at + 1;
-        // Empty lines at the end are spacing, unless the counts take them in.
-        let (mut counts, mut end) = ((0, 0), first);
-        hunk.is_counted = stated == Some(counts);
-        self.at = first;
+        if let Some(ranges) = ranges {
+            hunk.start = Some(ranges.old_start);
+        } else if let Some(anchor) = anchor(header) {
+            hunk.anchors.push(anchor);
+        }
+        let is_stated = |counts: Counts| ranges.is_some_and(|ranges| ranges.counts == counts);
+        self.at += 1;
+        let first = self.at;
+        let mut end = first;
+        let mut counts = Counts::default();
+        hunk.is_counted = is_stated(counts);
         while let Some(line) = self.line(0).filter(|line| is_body(line)) {
-            let is_counted = stated == Some(counts);
-            let is_signature =
-                line == "-- " && is_counted && self.line(1).is_some_and(|next| next.starts_with(char::is_numeric));
-            if is_signature || self.starts_next_file(is_git, stated == Some((counts.0 + 1, counts.1 + 1))) {
+            // `git format-patch` ends a mail with `-- ` and Git's version.
+            let is_signature = line == "-- "
+                && is_stated(counts)
+                && self.line(1).is_some_and(|next| next.starts_with(char::is_numeric));
+            let would_complete_hunk = is_stated(Counts { old: counts.old + 1, new: counts.new + 1 });
+            if is_signature || (!would_complete_hunk && self.starts_next_file(is_git)) {
                 break;
             }
             if !line.starts_with('\\') {
                 let is_added = line.starts_with('+') || (line.is_empty() && is_new_file);
-                counts.0 += usize::from(!is_added);
-                counts.1 += usize::from(!line.starts_with('-'));
+                counts.old += usize::from(!is_added);
+                counts.new += usize::from(!line.starts_with('-'));
             }
             self.at += 1;
-            if !line.is_empty() || stated == Some(counts) {
-                (end, hunk.is_counted) = (self.at, stated == Some(counts));
+            // Empty lines at the end are spacing, unless the counts take them in.
+            if !line.is_empty() || is_stated(counts) {
+                end = self.at;
+                hunk.is_counted = is_stated(counts);
             }
         }
         hunk.read_body(self.lines, first..end, is_new_file)?;
@@ -161,32 +167,65 @@ impl<'a> Parser<'a, '_> {
 
     /// `--- x` and `+++ y` may also be a removed `-- x` and an added `++ y`. A wrong call fails to match; it cannot
     /// write the wrong thing.
-    fn starts_next_file(&self, is_git: bool, would_complete_hunk: bool) -> bool {
-        if !self.has_names_at(self.at) {
-            return false;
-        }
-        let [old, new] = [0, 1].map(|ahead| name(&self.line(ahead).unwrap_or_default()[4..]));
+    fn starts_next_file(&self, is_git: bool) -> bool {
+        let Some(Names { old, new }) = self.names() else { return false };
         let has_prefixes =
             (old.starts_with("a/") || old == "/dev/null") && (new.starts_with("b/") || new == "/dev/null");
         let next = self.line(2).unwrap_or_default();
         let has_hunk = next.starts_with("@@");
-        !would_complete_hunk
-            && if has_prefixes { has_hunk || next.is_empty() || !is_body(next) } else { has_hunk && !is_git }
+        if has_prefixes { has_hunk || next.is_empty() || !is_body(next) } else { has_hunk && !is_git }
     }
 }
 
+/// A file's two names as the patch has them, with any `a/` and `b/`.
 #[derive(Default)]
-struct GitHeader {
-    names: (String, String),
+struct Names {
+    old: String,
+    new: String,
+}
+
+impl Names {
+    /// Whether these names, from `---` and `+++` lines, are of the file that a Git header names.
+    fn agree_with(&self, header: &Self) -> bool {
+        let agree = |given: &str, own: &str| given == "/dev/null" || bare(given) == bare(own);
+        agree(&self.old, &header.old) && agree(&self.new, &header.new)
+    }
+}
+
+/// What the lines before a file's hunks say. A diff that is not Git's gives only the names.
+#[derive(Default)]
+struct Header {
+    names: Names,
     executable: Option<bool>,
     is_new: bool,
     is_deleted: bool,
     is_renamed: bool,
 }
 
-impl GitHeader {
+impl Header {
+    /// Whether the header describes a change that needs no hunk.
     fn is_complete(&self) -> bool {
         self.is_renamed || self.is_deleted || self.executable.is_some()
+    }
+
+    /// The file's patch, with its names checked and no hunks yet. `index` is the header's first line, for an error.
+    fn file_patch<'a>(&self, is_git: bool, index: usize) -> Result<FilePatch<'a>, PatchError> {
+        let Names { old, new } = &self.names;
+        // Equal names have no prefixes: they are in a folder that is really called `a` or `b`.
+        let (old_prefix, new_prefix) = if is_git && old == new { ("", "") } else { ("a/", "b/") };
+        let mut file = FilePatch { executable: self.executable, ..FilePatch::default() };
+        if !self.is_new && old != "/dev/null" {
+            file.old = Some(checked_name(old.strip_prefix(old_prefix).unwrap_or(old), index)?);
+        }
+        if !self.is_deleted && new != "/dev/null" {
+            file.new = Some(checked_name(new.strip_prefix(new_prefix).unwrap_or(new), index)?);
+        }
+        // In a diff that is not Git's, taking a prefix off only one of two equal names would make a move of them.
+        if old == new && file.old.is_some() && file.new.is_some() && file.old != file.new {
+            file.old = Some(checked_name(old, index)?);
+            file.new = file.old.clone();
+        }
+        Ok(file)
     }
 }
 
@@ -199,18 +238,32 @@ fn bare(name: &str) -> &str {
     name.strip_prefix("a/").or_else(|| name.strip_prefix("b/")).unwrap_or(name)
 }
 
-/// The old start, and both counts, of `@@ -3,4 +3,5 @@`.
-fn ranges(header: &str) -> Option<(usize, (usize, usize))> {
+/// How many lines of the old file and of the new one a hunk covers.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Counts {
+    old: usize,
+    new: usize,
+}
+
+/// What a header such as `@@ -3,4 +3,5 @@` states. The new start is of no use.
+#[derive(Clone, Copy)]
+struct Ranges {
+    old_start: usize,
+    counts: Counts,
+}
+
+fn ranges(header: &str) -> Option<Ranges> {
     let mut words = header.trim_start_matches('@').split_whitespace();
     let mut range = |sign| {
         let range = words.next()?.strip_prefix(sign)?.trim_end_matches('@');
         let (start, count) = range.split_once(',').unwrap_or((range, "1"));
         Some((start.parse::<u32>().ok()? as usize, count.parse::<u32>().ok()? as usize))
     };
-    let (old, new) = (range('-')?, range('+')?);
-    Some((old.0, (old.1, new.1)))
+    let (old_start, old) = range('-')?;
+    let (_, new) = range('+')?;
+    Some(Ranges { old_start, counts: Counts { old, new } })
 }
 
 pub fn start(header: &str) -> Option<usize> {
-    ranges(header).map(|(start, _)| start)
+    ranges(header).map(|ranges| ranges.old_start)
 }
