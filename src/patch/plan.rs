@@ -19,7 +19,8 @@ pub enum PlanError {
     #[error(transparent)]
     File(#[from] FileError),
     #[error(
-        "{0} appears twice in the patch, or is also a folder of another name in it; give each file one section, or use two calls"
+        "{0} appears twice in the patch, or is also a folder of another name in it; \
+         give each file one section, or use two calls"
     )]
     DuplicatePath(String),
     #[error("the patch deletes {0} without removing all of its lines; remove them all, or use `*** Delete File: {0}`")]
@@ -64,9 +65,48 @@ struct Sides {
     after: Option<Version>,
 }
 
+/// The files whose hashes are missing or old. All of them are named in one error, so that one more try is enough.
+#[derive(Default)]
+struct HashFaults {
+    unhashed: Vec<String>,
+    stale: Vec<String>,
+    /// These would be replaced by a creation that has no hash for them.
+    existing: Vec<String>,
+}
+
+impl HashFaults {
+    /// Notes an error that is about a hash. Any other error is given back, unless a fault of a hash came before it.
+    fn note(&mut self, error: PlanError) -> Result<(), PlanError> {
+        match error {
+            PlanError::File(FileError::HashRequired(path)) => self.unhashed.push(path),
+            PlanError::File(FileError::StaleHash(path)) => self.stale.push(path),
+            PlanError::WouldReplace(path) => self.existing.push(path),
+            _ if self.unhashed.is_empty() && self.stale.is_empty() && self.existing.is_empty() => return Err(error),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn into_result(self) -> Result<(), PlanError> {
+        let Self { unhashed, stale, existing } = self;
+        if !unhashed.is_empty() {
+            Err(PlanError::HashesRequired(brief_list(&[unhashed, existing, stale].concat(), MAX_NAMED_PATHS)))
+        } else if !existing.is_empty() {
+            Err(PlanError::WouldReplace(brief_list(&existing, MAX_NAMED_PATHS)))
+        } else if !stale.is_empty() {
+            Err(PlanError::StaleHashes(brief_list(&stale, MAX_NAMED_PATHS)))
+        } else {
+            Ok(())
+        }
+    }
+}
+
 impl<'a> Targets<'a> {
     pub fn resolve(workspace: &Workspace, patch: &'a Patch<'a>) -> Result<Self, PlanError> {
-        let (mut files, mut names, mut folders) = (Vec::new(), HashSet::new(), HashSet::new());
+        let mut files = Vec::new();
+        // Names are compared folded, since some file systems take several spellings for one file.
+        let mut names = HashSet::new();
+        let mut folders = HashSet::new();
         for patch in &patch.files {
             let resolve = |name: &Option<String>| name.as_deref().map(|name| workspace.resolve(name)).transpose();
             let (source, destination) = (resolve(&patch.old)?, resolve(&patch.new)?);
@@ -93,26 +133,16 @@ impl<'a> Targets<'a> {
         let spelt_plainly = |(name, hash): (&String, &ExpectedHash)| {
             (name.replace('\\', "/").trim_start_matches("./").to_owned(), hash.clone())
         };
-        let (hashes, mut plan) = (hashes.iter().map(spelt_plainly).collect(), Plan::default());
-        // Every file with a missing or old hash is named, so that one more try is enough.
-        let (mut unhashed, mut stale, mut existing) = (Vec::new(), Vec::new(), Vec::new());
+        let hashes = hashes.iter().map(spelt_plainly).collect();
+        let mut plan = Plan::default();
+        let mut faults = HashFaults::default();
         for file in &self.files {
             let Sides { before, after } = match file.sides(writer, &hashes) {
                 Ok(sides) => sides,
-                Err(PlanError::File(FileError::HashRequired(path))) => {
-                    unhashed.push(path);
+                Err(error) => {
+                    faults.note(error)?;
                     continue;
                 }
-                Err(PlanError::File(FileError::StaleHash(path))) => {
-                    stale.push(path);
-                    continue;
-                }
-                Err(PlanError::WouldReplace(path)) => {
-                    existing.push(path);
-                    continue;
-                }
-                Err(error) if unhashed.is_empty() && stale.is_empty() && existing.is_empty() => return Err(error),
-                Err(_) => continue,
             };
             plan.add(before, after)?;
             // As Git does, a folder goes with its last file.
@@ -122,15 +152,7 @@ impl<'a> Targets<'a> {
                 plan.prune.extend(source.parents());
             }
         }
-        if !unhashed.is_empty() {
-            return Err(PlanError::HashesRequired(brief_list(&[unhashed, existing, stale].concat(), MAX_NAMED_PATHS)));
-        }
-        if !existing.is_empty() {
-            return Err(PlanError::WouldReplace(brief_list(&existing, MAX_NAMED_PATHS)));
-        }
-        if !stale.is_empty() {
-            return Err(PlanError::StaleHashes(brief_list(&stale, MAX_NAMED_PATHS)));
-        }
+        faults.into_result()?;
         Ok(plan)
     }
 }
@@ -147,9 +169,10 @@ impl Target<'_> {
         let bytes = if source.is_none() && before.is_some() {
             replaced(patch, old_bytes)?
         } else {
-            patched(patch, old_bytes)?.0
+            patched(patch, old_bytes)?.bytes
         };
         let mode = match (before.as_ref().and_then(|before| before.mode), patch.executable) {
+            // Whoever may read the file may then run it.
             (Some(mode), Some(true)) => Some(mode | (mode & 0o444) >> 2),
             (Some(mode), Some(false)) => Some(mode & !0o111),
             (None, Some(true)) if cfg!(unix) => Some(0o755),
@@ -200,8 +223,11 @@ impl Target<'_> {
 }
 
 fn check_deletion(patch: &FilePatch<'_>, bytes: &[u8]) -> Result<(), PlanError> {
-    let (_, is_empty) = patched(patch, bytes)?;
-    if is_empty || patch.deletes_unseen { Ok(()) } else { Err(PlanError::IncompleteDelete(patch.path().into())) }
+    if patched(patch, bytes)?.has_no_text || patch.deletes_unseen {
+        Ok(())
+    } else {
+        Err(PlanError::IncompleteDelete(patch.path().into()))
+    }
 }
 
 /// The content of a creation, saved as the file that it replaces was.
@@ -222,10 +248,16 @@ fn replaced(patch: &FilePatch<'_>, old_bytes: &[u8]) -> Result<Vec<u8>, PlanErro
     Ok(old.encode_whole(&content).map_err(not_text)?)
 }
 
-/// The new bytes, and whether no text is left. A file without hunks may be binary.
-fn patched(patch: &FilePatch<'_>, bytes: &[u8]) -> Result<(Vec<u8>, bool), PlanError> {
+struct Patched {
+    bytes: Vec<u8>,
+    /// A file with no text left may still have bytes: those of its byte-order mark.
+    has_no_text: bool,
+}
+
+/// Applies a file's hunks to its bytes. A file without hunks is not decoded, and so may be binary.
+fn patched(patch: &FilePatch<'_>, bytes: &[u8]) -> Result<Patched, PlanError> {
     if patch.hunks.is_empty() {
-        return Ok((bytes.to_vec(), bytes.is_empty()));
+        return Ok(Patched { bytes: bytes.to_vec(), has_no_text: bytes.is_empty() });
     }
     let not_text = FileError::text(patch.path());
     let mut text = Text::decode_for_editing(bytes, None).map_err(&not_text)?;
@@ -235,5 +267,5 @@ fn patched(patch: &FilePatch<'_>, bytes: &[u8]) -> Result<(Vec<u8>, bool), PlanE
         text.has_bom = text.charset != Charset::default();
     }
     let content = hunks::apply(patch, &text.content)?;
-    Ok((text.encode_whole(&content).map_err(not_text)?, content.is_empty()))
+    Ok(Patched { bytes: text.encode_whole(&content).map_err(not_text)?, has_no_text: content.is_empty() })
 }
