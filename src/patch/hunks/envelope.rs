@@ -12,7 +12,10 @@ pub fn is_marker(line: &str) -> bool {
 pub fn unindent(lines: &mut [&str]) {
     let speaks =
         |line: &&str| line.trim() == "*** Begin Patch" || is_marker(line.trim_start()) || unified::is_marker(line);
-    let Some(first) = lines.iter().position(speaks).filter(|first| !unified::is_marker(lines[*first])) else { return };
+    let Some(first) = lines.iter().position(speaks) else { return };
+    if unified::is_marker(lines[first]) {
+        return;
+    }
     let last = lines.iter().rposition(|line| line.trim() == "*** End Patch").filter(|last| *last > first);
     let end = last.map_or(lines.len(), |last| last + 1);
     let body = &mut lines[first..end];
@@ -36,7 +39,10 @@ pub fn parse<'a>(lines: &[&'a str], first: usize) -> Result<Vec<FilePatch<'a>>, 
     if let Some(index) = lines[..first].iter().position(|line| line.starts_with("@@") || line.starts_with("*** Move")) {
         return Err(stray(lines, index));
     }
-    let (mut files, mut at, mut is_outside) = (Vec::new(), first, false);
+    let mut files = Vec::new();
+    let mut at = first;
+    // Prose may follow the end of the envelope, or of the code fence that stands in for one.
+    let mut is_outside = false;
     while let Some(line) = lines.get(at).map(|line| line.trim_end()) {
         if is_marker(line) {
             files.push(file(lines, &mut at)?);
@@ -45,13 +51,13 @@ pub fn parse<'a>(lines: &[&'a str], first: usize) -> Result<Vec<FilePatch<'a>>, 
         }
         match line {
             "*** Begin Patch" => is_open = true,
-            "*** End Patch" => (is_open, is_outside) = (false, true),
+            "*** End Patch" => {
+                is_open = false;
+                is_outside = true;
+            }
             "" => {}
             _ if line.starts_with("```") && !is_open => is_outside = true,
-            _ if is_outside
-                && !line.starts_with(['+', '@'])
-                && !line.starts_with("*** ")
-                && !unified::is_marker(line) => {}
+            _ if is_outside && may_be_prose(line) => {}
             _ => return Err(stray(lines, at)),
         }
         at += 1;
@@ -62,20 +68,27 @@ pub fn parse<'a>(lines: &[&'a str], first: usize) -> Result<Vec<FilePatch<'a>>, 
     Ok(files)
 }
 
+fn may_be_prose(line: &str) -> bool {
+    !line.starts_with(['+', '@']) && !line.starts_with("*** ") && !unified::is_marker(line)
+}
+
+/// Reads one file's section, whose marker is at line `at`, and moves `at` past it.
 fn file<'a>(lines: &[&'a str], at: &mut usize) -> Result<FilePatch<'a>, PatchError> {
     let first = *at;
     let (marker, name) = lines[first].split_once(':').unwrap_or_default();
     let name = checked_name(name.trim(), first)?;
-    let (is_new, is_deleted) = (marker.contains("Add"), marker.contains("Delete"));
+    let is_new = marker == "*** Add File";
+    let is_deleted = marker == "*** Delete File";
     let mut file = FilePatch {
-        old: (!is_new).then(|| name.clone()),
-        new: (!is_deleted).then_some(name),
+        old: if is_new { None } else { Some(name.clone()) },
+        new: if is_deleted { None } else { Some(name) },
         may_replace: is_new,
         ..FilePatch::default()
     };
     *at += 1;
-    if let Some(new) =
-        lines.get(*at).and_then(|line| line.strip_prefix("*** Move to:")).filter(|_| !is_new && !is_deleted)
+    if !is_new
+        && !is_deleted
+        && let Some(new) = lines.get(*at).and_then(|line| line.strip_prefix("*** Move to:"))
     {
         file.new = Some(checked_name(new.trim(), *at)?);
         *at += 1;
@@ -85,7 +98,11 @@ fn file<'a>(lines: &[&'a str], at: &mut usize) -> Result<FilePatch<'a>, PatchErr
         let start = *at;
         while let Some(header) = lines.get(*at).filter(|line| line.starts_with("@@")) {
             hunk.start = unified::start(header);
-            hunk.anchors.extend(anchor(header).filter(|_| hunk.start.is_none()));
+            if hunk.start.is_none()
+                && let Some(anchor) = anchor(header)
+            {
+                hunk.anchors.push(anchor);
+            }
             *at += 1;
         }
         let body = *at;

@@ -1,10 +1,7 @@
 //! Where in a file a hunk goes. Lines match exactly, except that LF and CRLF match each other. A hunk that fits
 //! nowhere is tried again without trailing blanks, which nobody can see, and must then fit in just one place.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    ops::Range,
-};
+use std::collections::{BTreeMap, HashMap};
 
 use super::{Hunk, Kind, PatchError};
 use crate::text::{Lines, brief_list, first_chars, nearest, occurrences};
@@ -25,9 +22,11 @@ pub struct Locator<'a> {
     index: Option<HashMap<&'a str, Vec<u32>>>,
     /// The lines that earlier hunks changed, as start and end.
     changed: BTreeMap<usize, usize>,
-    /// The end of the last hunk's changes, and how far from its stated line it was found.
+    /// The line after the last hunk's changes.
     floor: usize,
+    /// How far from its stated line the last hunk was found. The next one is likely to be off by as much.
     shift: isize,
+    /// The work done so far, in line comparisons.
     steps: usize,
 }
 
@@ -43,26 +42,27 @@ impl<'a> Locator<'a> {
         let stated = hunk.start.and_then(|start| start.checked_sub(usize::from(!wanted.is_empty())));
         let expected =
             stated.and_then(|stated| stated.checked_add_signed(self.shift)).filter(|at| *at <= self.lines.len());
-        let at = match expected.filter(|at| holds(self.lines, *at, &wanted) && self.is_free(hunk, *at, wanted.len())) {
-            Some(at) => at,
-            None => self.search(hunk, &wanted, expected, place)?,
+        let at = match expected {
+            Some(at) if holds(self.lines, at, &wanted) && self.is_free(hunk, at, wanted.len()) => at,
+            _ => self.search(hunk, &wanted, expected, place)?,
         };
-        let context = |lines: &mut dyn Iterator<Item = &super::Line<'_>>| {
-            lines.take_while(|line| line.kind == Kind::Context).count()
-        };
-        let start = at + context(&mut hunk.lines.iter());
-        self.floor = (at + wanted.len() - context(&mut hunk.lines.iter().rev())).max(start);
+        let leading_context = hunk.lines.iter().take_while(|line| line.kind == Kind::Context).count();
+        let trailing_context = hunk.lines.iter().rev().take_while(|line| line.kind == Kind::Context).count();
+        let start = at + leading_context;
+        self.floor = (at + wanted.len() - trailing_context).max(start);
         if hunk.lines.iter().any(|line| line.kind != Kind::Context) {
             self.changed.insert(start, self.floor);
         }
-        self.shift = stated.map_or(self.shift, |stated| at.cast_signed() - stated.cast_signed());
+        if let Some(stated) = stated {
+            self.shift = at.cast_signed() - stated.cast_signed();
+        }
         Ok(at)
     }
 
     /// Hunks may share context, but none may reach into what another changes.
     fn is_free(&self, hunk: &Hunk<'_>, at: usize, length: usize) -> bool {
-        let Range { start, end } = at..at + length;
-        let is_clear = self.changed.range(..end).next_back().is_none_or(|(_, changed_end)| *changed_end <= start);
+        let end = at + length;
+        let is_clear = self.changed.range(..end).next_back().is_none_or(|(_, changed_end)| *changed_end <= at);
         is_clear && (!hunk.is_at_end || end == self.lines.len())
     }
 
@@ -102,10 +102,10 @@ impl<'a> Locator<'a> {
             explanation: explanation.to_owned(),
         };
         if wanted.is_empty() {
-            let is_placed = self.lines.is_empty() || hunk.is_at_end;
-            return is_placed
-                .then_some(self.lines.len())
-                .ok_or_else(|| mismatch("It only adds lines; give it context lines to say where."));
+            if self.lines.is_empty() || hunk.is_at_end {
+                return Ok(self.lines.len());
+            }
+            return Err(mismatch("It only adds lines; give it context lines to say where."));
         }
         let is_exact = likeness == Likeness::Exact;
         let all = if is_exact { self.find(wanted) } else { self.find_without_trailing_blanks(wanted) };
@@ -160,32 +160,18 @@ impl<'a> Locator<'a> {
 
     /// For each place where the anchors stand in order, the first fit from there on; or the anchor that has none.
     fn under_anchors<'h>(&mut self, anchors: &[&'h str], fits: &[usize]) -> Result<Vec<usize>, &'h str> {
-        let first_from = |places: &[usize], from: &Option<Vec<usize>>| -> Vec<usize> {
-            let next = |start: &usize| places.get(places.partition_point(|place| place < start)).copied();
-            let mut found =
-                from.as_ref().map_or_else(|| places.to_vec(), |from| from.iter().filter_map(next).collect());
-            found.dedup();
-            found
-        };
-        let mut starts = None;
-        for &anchor in anchors {
+        let mut starts = Vec::new();
+        let mut anchored = fits.to_vec();
+        for (depth, &anchor) in anchors.iter().enumerate() {
             self.steps += 4 * self.lines.len();
-            let with = |is_anchor: &dyn Fn(&str) -> bool| -> Vec<_> {
-                (0..self.lines.len()).filter(|at| is_anchor(self.lines.text(*at).trim())).collect()
-            };
-            // An anchor is often only the start of its line: `def run` for `def run(self):`.
-            let is_start = |line: &str| {
-                line.strip_prefix(anchor)
-                    .is_some_and(|rest| !rest.starts_with(|next: char| next.is_alphanumeric() || next == '_'))
-            };
-            let places =
-                Some(with(&|line| line == anchor)).filter(|exact| !exact.is_empty()).unwrap_or_else(|| with(&is_start));
-            starts = Some(first_from(&places, &starts));
-            if first_from(fits, &starts).is_empty() || self.steps > MAX_STEPS {
+            let places = anchor_places(self.lines, anchor);
+            starts = if depth == 0 { places } else { first_from_each(&starts, &places) };
+            anchored = first_from_each(&starts, fits);
+            if anchored.is_empty() || self.steps > MAX_STEPS {
                 return Err(anchor);
             }
         }
-        Ok(first_from(fits, &starts))
+        Ok(anchored)
     }
 
     /// Every place that holds `wanted`, found from its rarest line where that is quicker than a scan.
@@ -193,7 +179,9 @@ impl<'a> Locator<'a> {
         let lines = self.lines;
         let index = self.index.get_or_insert_with(|| {
             let mut index = HashMap::<_, Vec<_>>::new();
-            lines.texts().zip(0..).for_each(|(line, at)| index.entry(line).or_default().push(at));
+            for (line, at) in lines.texts().zip(0..) {
+                index.entry(line).or_default().push(at);
+            }
             index
         });
         let places = wanted.iter().map(|line| index.get(*line).map_or(&[][..], Vec::as_slice));
@@ -211,6 +199,28 @@ impl<'a> Locator<'a> {
 
 fn holds(lines: &Lines<'_>, at: usize, wanted: &[&str]) -> bool {
     wanted.iter().enumerate().all(|(offset, line)| lines.get(at + offset) == Some(line))
+}
+
+/// The lines that are the anchor. If there are none, those that start with it, since an anchor is often only the start
+/// of its line: `def run` for `def run(self):`.
+fn anchor_places(lines: &Lines<'_>, anchor: &str) -> Vec<usize> {
+    let exact: Vec<_> = (0..lines.len()).filter(|at| lines.text(*at).trim() == anchor).collect();
+    if !exact.is_empty() {
+        return exact;
+    }
+    let starts_with_anchor = |at: &usize| match lines.text(*at).trim().strip_prefix(anchor) {
+        Some(rest) => !rest.starts_with(|next: char| next.is_alphanumeric() || next == '_'),
+        None => false,
+    };
+    (0..lines.len()).filter(starts_with_anchor).collect()
+}
+
+/// For each of `starts`, the first of `places` from there on. All three lists are sorted.
+fn first_from_each(starts: &[usize], places: &[usize]) -> Vec<usize> {
+    let first_from = |start: &usize| places.get(places.partition_point(|place| place < start)).copied();
+    let mut found: Vec<_> = starts.iter().filter_map(first_from).collect();
+    found.dedup();
+    found
 }
 
 fn listed(places: &[usize]) -> String {

@@ -24,7 +24,8 @@ pub enum PatchError {
     #[error("{place} does not match, and nothing was written. {explanation}")]
     HunkMismatch { place: String, explanation: String },
     #[error(
-        "{place} fits in more than one place (lines {lines}); add context lines, or the right line number; nothing was written"
+        "{place} fits in more than one place (lines {lines}); add context lines, or the right line number; \
+         nothing was written"
     )]
     HunkAmbiguous { place: String, lines: String },
     #[error("{0} needs too long a search in this repetitive file; give each hunk its right line number")]
@@ -98,9 +99,9 @@ impl<'a> Patch<'a> {
         envelope::unindent(&mut lines);
         // Whichever dialect speaks first; the other's markers may well occur as content.
         let first = lines.iter().position(|line| envelope::is_marker(line) || unified::is_marker(line));
-        let files = match first.filter(|first| envelope::is_marker(lines[*first])) {
-            Some(first) => envelope::parse(&lines, first)?,
-            None => unified::parse(&lines)?,
+        let files = match first {
+            Some(first) if envelope::is_marker(lines[first]) => envelope::parse(&lines, first)?,
+            _ => unified::parse(&lines)?,
         };
         match files.len() {
             0 => {
@@ -181,16 +182,23 @@ impl<'a> Hunk<'a> {
         body: std::ops::Range<usize>,
         is_new_file: bool,
     ) -> Result<(), PatchError> {
-        let (mut old_is_over, mut new_is_over) = (false, false);
+        // After a line that is marked as having no newline, its side of the file can have no more lines.
+        let mut old_is_over = false;
+        let mut new_is_over = false;
         for index in body {
-            let (line, ending) = lines[index].strip_suffix('\r').map_or((lines[index], "\n"), |line| (line, "\r\n"));
+            let (line, ending) = match lines[index].strip_suffix('\r') {
+                Some(line) => (line, "\r\n"),
+                None => (lines[index], "\n"),
+            };
             let kind = match line.bytes().next() {
                 Some(b'\\') => {
                     let Some(last) = self.lines.last_mut().filter(|last| !last.ending.is_empty()) else {
                         return Err(invalid(index, "`\\ No newline` must follow a line of the hunk"));
                     };
                     // A CR there is content, unless the whole patch was saved with CRLF.
-                    last.text = if ending == "\n" { lines[index - 1].get(1..).unwrap_or_default() } else { last.text };
+                    if ending == "\n" {
+                        last.text = lines[index - 1].get(1..).unwrap_or_default();
+                    }
                     last.ending = "";
                     old_is_over |= last.kind != Kind::Added;
                     new_is_over |= last.kind != Kind::Removed;
@@ -215,7 +223,7 @@ impl<'a> Hunk<'a> {
 fn anchor(header: &str) -> Option<&str> {
     let text = header.trim().trim_start_matches("@@");
     let text = text.trim_start().strip_prefix("... @@").unwrap_or(text).trim_end_matches("@@").trim();
-    (!text.is_empty() && text != "...").then_some(text)
+    if text.is_empty() || text == "..." { None } else { Some(text) }
 }
 
 fn is_body(line: &str) -> bool {
