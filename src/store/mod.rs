@@ -15,7 +15,7 @@ use std::{
 };
 
 pub use contents::Contents;
-use parking_lot::{MappedMutexGuard, Mutex, MutexGuard, RwLock, RwLockReadGuard};
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use rusqlite::{Connection, OptionalExtension, params};
 pub use saver::Saver;
 
@@ -91,6 +91,10 @@ impl Store {
         self.max_bytes.load(Ordering::Relaxed)
     }
 
+    fn free_bytes(&self) -> u64 {
+        self.max_bytes().saturating_sub(self.used_bytes.load(Ordering::Relaxed))
+    }
+
     pub fn exists(&self) -> bool {
         self.database.lock().is_some() || self.path.exists()
     }
@@ -113,7 +117,7 @@ impl Store {
 
     /// Whether a content of that size would fit even if it did not compress.
     pub fn has_room(&self, bytes: u64) -> bool {
-        self.used_bytes.load(Ordering::Relaxed) + stored_size(bytes) <= self.max_bytes()
+        stored_size(bytes) <= self.free_bytes()
     }
 
     /// Writes a content out a piece at a time. It is checked against its hash, but only once all is written.
@@ -163,14 +167,7 @@ impl Store {
         if !self.exists() {
             return Ok(());
         }
-        // It never queues for the lock, since that would block a user who holds the store and takes hold once more.
-        let try_lock = |_| {
-            self.in_use.try_write().or_else(|| {
-                std::thread::sleep(COLLECTION_PAUSE);
-                None
-            })
-        };
-        let Some(_alone) = (0..COLLECTION_TRIES).find_map(try_lock) else { return Ok(()) };
+        let Some(_alone) = self.wait_until_unheld() else { return Ok(()) };
         let Needed { mut contents, workspaces } = needed()?;
         for list in self.hashes("SELECT hash FROM pieces WHERE is_list")? {
             if contents.contains(&list) {
@@ -192,6 +189,18 @@ impl Store {
             while steps.next()?.is_some() {}
             Ok(())
         })
+    }
+
+    /// Keeps everyone from holding the store, or gives up after a while. This never queues for the lock, since that
+    /// would block a user who holds the store and takes hold once more.
+    fn wait_until_unheld(&self) -> Option<RwLockWriteGuard<'_, ()>> {
+        for _ in 0..COLLECTION_TRIES {
+            if let Some(alone) = self.in_use.try_write() {
+                return Some(alone);
+            }
+            std::thread::sleep(COLLECTION_PAUSE);
+        }
+        None
     }
 
     fn hashes(&self, query: &str) -> io::Result<Vec<ContentHash>> {

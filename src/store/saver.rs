@@ -1,6 +1,6 @@
 //! Putting many contents into the store, from several threads and with few syncs.
 
-use std::{cell::RefCell, collections::HashSet, io, mem, sync::atomic::Ordering};
+use std::{cell::RefCell, collections::HashSet, io, mem};
 
 use fastcdc::v2020::FastCDC;
 use parking_lot::Mutex;
@@ -87,15 +87,14 @@ impl Saver<'_> {
         let refused = self.store.change(|database| {
             let mut insert = database.prepare_cached("INSERT OR IGNORE INTO pieces VALUES (?, ?, ?, ?)")?;
             let mut refused = Vec::new();
-            let mut room = self.store.max_bytes().saturating_sub(self.store.used_bytes.load(Ordering::Relaxed));
+            let mut room = self.store.free_bytes();
             for (hash, pieces) in &batch.contents {
-                let Some(left) =
-                    room.checked_sub(pieces.iter().map(|piece| stored_size(piece.data.len() as u64)).sum())
-                else {
+                let needed: u64 = pieces.iter().map(|piece| stored_size(piece.data.len() as u64)).sum();
+                if needed > room {
                     refused.push(*hash);
                     continue;
-                };
-                room = left;
+                }
+                room -= needed;
                 for Piece { hash, is_list, size, data } in pieces {
                     insert.execute(params![hash.as_bytes(), is_list, size, data])?;
                 }
