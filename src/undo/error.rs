@@ -17,15 +17,26 @@ const MAX_NAMED_RANGES: usize = 8;
 #[derive(Debug, thiserror::Error)]
 pub enum UndoError {
     #[error(
-        "later changes conflict with the undo in {}, so nothing was written ({}); undo the later calls first, leave those files out with `paths`, or edit by hand",
-        brief_list(&Vec::from_iter(.0.iter().map(|conflict| &conflict.path)), MAX_NAMED_CONFLICTS),
-        Vec::from_iter(.0.iter().take(MAX_NAMED_CONFLICTS).map(Conflict::to_string)).join("; ")
+        "later changes conflict with the undo in {}, so nothing was written ({}); undo the later calls first, \
+         leave those files out with `paths`, or edit by hand",
+        list_paths(.0),
+        list_causes(.0)
     )]
     Conflicts(Vec<Conflict>),
     #[error(transparent)]
     File(#[from] FileError),
     #[error(transparent)]
     History(#[from] HistoryError),
+}
+
+fn list_paths(conflicts: &[Conflict]) -> String {
+    let paths: Vec<_> = conflicts.iter().map(|conflict| &conflict.path).collect();
+    brief_list(&paths, MAX_NAMED_CONFLICTS)
+}
+
+fn list_causes(conflicts: &[Conflict]) -> String {
+    let causes: Vec<_> = conflicts.iter().take(MAX_NAMED_CONFLICTS).map(Conflict::to_string).collect();
+    causes.join("; ")
 }
 
 impl Coded for UndoError {

@@ -59,19 +59,35 @@ pub fn settle(
             files.apply(&Change::at(path.clone(), folder, None));
         }
     }
+    obstacles.append(&mut keep_occupied_folders(files));
+    Ok(obstacles)
+}
 
+/// Puts back into the plan each folder that is to go but would still hold something. Gives the paths at which that
+/// cannot be done, because a file is to take the folder's place.
+fn keep_occupied_folders(files: &mut Files<'_>) -> Vec<WorkspacePath> {
+    struct Going {
+        path: WorkspacePath,
+        folder: Option<Node>,
+        is_replaced: bool,
+    }
     let mut going = Vec::new();
     for (path, on_disk, planned) in files.differences() {
         if on_disk.is_some_and(Node::is_folder) && !planned.is_some_and(Node::is_folder) {
-            going.push((path.clone(), on_disk.cloned(), planned.is_some()));
+            going.push(Going { path: path.clone(), folder: on_disk.cloned(), is_replaced: planned.is_some() });
         }
     }
-    for (path, folder, is_replaced) in going.into_iter().rev() {
-        match (files.would_be_empty(&path), is_replaced) {
-            (true, _) => {}
-            (false, true) => obstacles.push(path),
-            (false, false) => files.apply(&Change::at(path, None, folder)),
+    let mut obstacles = Vec::new();
+    // The innermost folders come first, since one that stays keeps those above it too.
+    for Going { path, folder, is_replaced } in going.into_iter().rev() {
+        if files.would_be_empty(&path) {
+            continue;
+        }
+        if is_replaced {
+            obstacles.push(path);
+        } else {
+            files.apply(&Change::at(path, None, folder));
         }
     }
-    Ok(obstacles)
+    obstacles
 }

@@ -69,6 +69,13 @@ impl Edit<'_> {
         self.start + 1..=self.start + self.lines.len().max(1)
     }
 
+    /// The first of the other side's edits that this one meets. They must be in the order of their lines.
+    fn first_met<'o>(&self, others: &'o [Self]) -> Option<&'o Self> {
+        let first_near = others.partition_point(|other| other.replaced.end < self.replaced.start);
+        let mut near = others[first_near..].iter().take_while(|other| other.replaced.start <= self.replaced.end);
+        near.find(|other| self.meets(other))
+    }
+
     /// Two insertions at one place have no right order.
     fn meets(&self, other: &Self) -> bool {
         self.replaced == other.replaced
@@ -88,9 +95,10 @@ fn edits<'a>(base: &[&[u8]], side: &'a [&'a [u8]]) -> Vec<Edit<'a>> {
 
 fn merge_lines(sides: [&[u8]; 3]) -> Result<Vec<u8>, Lines> {
     let [base, ours, theirs] = sides.map(split);
-    let (mut all, their_edits) = (edits(&base, &ours), edits(&base, &theirs));
-    // With none of its lines left, nothing says where the other side's would belong.
-    if let [edit] = &all[..]
+    let our_edits = edits(&base, &ours);
+    let their_edits = edits(&base, &theirs);
+    // If our side has replaced every line of the base, nothing says where the other side's lines would belong.
+    if let [edit] = &our_edits[..]
         && base.len() > 1
         && edit.replaced == (0..base.len())
         && !edit.lines.is_empty()
@@ -98,16 +106,16 @@ fn merge_lines(sides: [&[u8]; 3]) -> Result<Vec<u8>, Lines> {
     {
         return Err(vec![edit.shown()]);
     }
+    let mut all = Vec::new();
     let mut conflicts = Lines::new();
-    all.retain(|edit| {
-        let nearby = &their_edits[their_edits.partition_point(|other| other.replaced.end < edit.replaced.start)..];
-        let met =
-            nearby.iter().take_while(|other| other.replaced.start <= edit.replaced.end).find(|other| edit.meets(other));
-        if met.is_some_and(|other| other.replaced != edit.replaced || other.lines != edit.lines) {
-            conflicts.push(edit.shown());
+    for edit in our_edits {
+        match edit.first_met(&their_edits) {
+            None => all.push(edit),
+            // Both sides have made the same edit, which is taken once, with theirs.
+            Some(other) if other.replaced == edit.replaced && other.lines == edit.lines => {}
+            Some(_) => conflicts.push(edit.shown()),
         }
-        met.is_none()
-    });
+    }
     if !conflicts.is_empty() {
         return Err(conflicts);
     }

@@ -19,7 +19,7 @@ pub use selection::{Request, Selection};
 
 use self::{error::Cause, reversing::Undo};
 use crate::{
-    change::Reversal,
+    change::{ChangeId, Reversal},
     hash::ContentHash,
     history::History,
     store::Contents,
@@ -54,6 +54,8 @@ pub fn plan(
     for head in &heads {
         undo.reverse(head)?;
     }
+    // Where reversing the heads has not led a tangle back to its beginning, the plan starts again, and that tangle's
+    // links are retraced one by one.
     let missed: Vec<_> = tangles.iter().filter(|tangle| undo.has_missed_beginning_of(tangle)).collect();
     let retraced: HashSet<_> = missed.iter().flat_map(|tangle| &tangle.links).map(Entry::id).collect();
     if !missed.is_empty() {
@@ -76,12 +78,15 @@ pub fn plan(
     if !conflicts.is_empty() {
         return Err(UndoError::Conflicts(conflicts.into_values().collect()));
     }
-    // A change whose file merely looks undone stays in effect: a later change may be what hides it, and that can be
-    // undone in turn. But if this undo changes the same file, a repeat would no longer find it looking so.
-    let is_idle = |reversal: &Reversal| reversal.change.before == reversal.change.after;
-    let active = reversals.iter().filter(|reversal| !is_idle(reversal));
+    drop_idle_reversals(&mut reversals, &retraced);
+    Ok(Planned { plan: files.into_plan(), reversals })
+}
+
+/// A change whose file merely looks undone stays in effect: a later change may be what hides it, and that can be
+/// undone in turn. But if this undo changes the same file, a repeat would no longer find it looking so.
+fn drop_idle_reversals(reversals: &mut Vec<Reversal>, retraced: &HashSet<ChangeId>) {
+    let active = reversals.iter().filter(|reversal| reversal.change.before != reversal.change.after);
     let touched: HashSet<_> =
         active.flat_map(|reversal| reversal.change.sides()).map(|side| side.path.clone()).collect();
     reversals.retain(|reversal| touched.contains(&reversal.path) || retraced.contains(&reversal.of));
-    Ok(Planned { plan: files.into_plan(), reversals })
 }

@@ -11,6 +11,9 @@ use crate::{
     workspace::{Change, FileError, Files, Workspace, WorkspacePath},
 };
 
+/// An order that is later than that of every record. The undo's own changes have it, since they are not recorded yet.
+const NOW: i64 = i64::MAX;
+
 pub struct Undo<'a> {
     workspace: &'a Workspace,
     history: &'a History,
@@ -139,7 +142,7 @@ impl<'a> Undo<'a> {
     fn record(&mut self, reversed: &Entry, path: String, change: &Change) {
         let change = change.plain();
         if !change.is_about_folder() {
-            self.trail.add(None, (i64::MAX, self.reversals.len() as u32), &change, Some(reversed.id()));
+            self.trail.add(None, (NOW, self.reversals.len() as u32), &change, Some(reversed.id()));
         }
         self.reversals.push(Reversal { of: reversed.id(), is_of_command: reversed.facts.is_of_command, path, change });
     }
@@ -217,7 +220,7 @@ impl<'a> Undo<'a> {
             Some(_) => return conflict(path.as_str(), Cause::Occupied),
             None => return conflict(path.as_str(), Cause::Deleted),
         };
-        let mut node = if let Some(former) = self.former(head, [&path, &home], &current)? {
+        let mut node = if let Some(former) = self.former(head, &path, &home, &current)? {
             former
         } else if current.has_content_of(&before.node) || before.node.has_content_of(&after.node) {
             current.clone()
@@ -225,11 +228,10 @@ impl<'a> Undo<'a> {
             self.load(head.source(), &before.node)?;
             before.node.clone()
         } else if [&before.node, &after.node, &current].iter().all(|node| node.content().is_some()) {
-            match merge::merge(
-                &self.bytes(head, &after.node)?,
-                &self.bytes(head, &current)?,
-                &self.bytes(head, &before.node)?,
-            ) {
+            let base = self.bytes(head, &after.node)?;
+            let ours = self.bytes(head, &current)?;
+            let theirs = self.bytes(head, &before.node)?;
+            match merge::merge(&base, &ours, &theirs) {
                 Ok(bytes) => self.keep(bytes)?,
                 Err(lines) => return Ok(Outcome::Conflict(Conflict::in_lines(path.as_str(), lines))),
             }
@@ -250,7 +252,8 @@ impl<'a> Undo<'a> {
     fn former(
         &mut self,
         head: &Entry,
-        [path, home]: [&WorkspacePath; 2],
+        path: &WorkspacePath,
+        home: &WorkspacePath,
         current: &Node,
     ) -> Result<Option<Node>, HistoryError> {
         if current.is_folder() {
@@ -259,7 +262,7 @@ impl<'a> Undo<'a> {
         let mut past = match self.pasts.remove(path) {
             Some(past) => past,
             None => {
-                let moment = self.restored.remove(path).unwrap_or((i64::MAX, 0));
+                let moment = self.restored.remove(path).unwrap_or((NOW, 0));
                 let file = Side { path: path.to_string(), node: current.clone() };
                 self.timeline
                     .query(self.history, self.workspace.key(), |view| Past::trace(view, file.clone(), moment))?
@@ -274,9 +277,11 @@ impl<'a> Undo<'a> {
     }
 
     fn keep(&mut self, bytes: Vec<u8>) -> Result<Node, FileError> {
-        let (sha256, size) = (ContentHash::of(&bytes), bytes.len() as u64);
+        let sha256 = ContentHash::of(&bytes);
+        let size = bytes.len() as u64;
         self.files.plan.contents.keep(sha256, bytes);
-        self.files.plan.check_size().map(|()| Node::File { sha256, size, mode: None })
+        self.files.plan.check_size()?;
+        Ok(Node::File { sha256, size, mode: None })
     }
 
     /// Makes sure that the plan has a content that this record names.

@@ -29,6 +29,34 @@ pub struct Request {
 }
 
 impl Request {
+    /// The chains within the filter, oldest first. For a redo, each is taken to begin at its head, which is the undoing
+    /// that is to be reversed.
+    fn chains(&self, view: &View<'_>) -> rusqlite::Result<Vec<Found>> {
+        let mut found = view.find(&self.filter)?;
+        if self.is_redo {
+            // What the same work undid itself was never part of its result.
+            let is_undone_from_outside = |found: &Found| {
+                let RecordId { task_id, operation_id, .. } = found.head.record.id;
+                !found.is_in_effect() && !self.filter.admits_call(task_id, operation_id)
+            };
+            found.retain(is_undone_from_outside);
+            for found in &mut found {
+                found.first = found.head.clone();
+            }
+            found.sort_by_key(|found| found.first.moment());
+        }
+        Ok(found)
+    }
+
+    /// The names that `paths` stand for, in their composed form. `None` is all of them.
+    fn wanted_names(&self, found: &[Found]) -> Option<Vec<String>> {
+        let mut names: Vec<String> = self.paths.as_ref()?.iter().map(|path| path.nfc().collect()).collect();
+        if self.follows_moves {
+            add_other_names(&mut names, found);
+        }
+        Some(names)
+    }
+
     fn leaves_out(&self, path: &str) -> bool {
         self.left_out.contains(path) || parents(path).any(|folder| self.left_out.contains(folder))
     }
@@ -39,7 +67,8 @@ fn add_other_names(names: &mut Vec<String>, found: &[Found]) {
     let mut neighbours = HashMap::<String, Vec<String>>::new();
     for facts in found.iter().map(|found| &found.head.facts) {
         if let Some(old) = facts.change.moved_from() {
-            let (old, new): (String, String) = (old.nfc().collect(), facts.path.nfc().collect());
+            let old: String = old.nfc().collect();
+            let new: String = facts.path.nfc().collect();
             neighbours.entry(old.clone()).or_default().push(new.clone());
             neighbours.entry(new).or_default().push(old);
         }
@@ -75,31 +104,13 @@ pub struct Selection {
 impl Selection {
     pub fn find(view: &View<'_>, request: &Request) -> rusqlite::Result<Self> {
         let mut selection = Self::default();
-        let mut found = view.find(&request.filter)?;
-        if request.is_redo {
-            // What the same work undid itself was never part of its result.
-            let is_undone_from_outside = |found: &Found| {
-                let RecordId { task_id, operation_id, .. } = found.head.record.id;
-                !found.is_in_effect() && !request.filter.admits_call(task_id, operation_id)
-            };
-            found.retain(is_undone_from_outside);
-            for found in &mut found {
-                found.first = found.head.clone();
-            }
-            found.sort_by_key(|found| found.first.moment());
-        }
+        let found = request.chains(view)?;
         let earliest = found.iter().map(|found| found.head.record.order).min().unwrap_or(i64::MAX);
         for entry in view.relocations(earliest)? {
             selection.trail.add(Some(entry.id()), entry.moment(), &entry.facts.change, entry.facts.reverses);
         }
         let doubted = view.doubted_calls()?;
-        let mut wanted: Option<Vec<String>> =
-            request.paths.as_ref().map(|paths| paths.iter().map(|path| path.nfc().collect()).collect());
-        if let Some(wanted) = &mut wanted
-            && request.follows_moves
-        {
-            add_other_names(wanted, &found);
-        }
+        let wanted = request.wanted_names(&found);
         let mut matched = HashSet::new();
         let mut chains = Vec::new();
         let has_reversed_links = found.iter().any(|found| found.first.id() != found.head.id());

@@ -39,14 +39,18 @@ impl Tangle {
             let mut members = Vec::new();
             let mut waiting = vec![start];
             while let Some(index) = waiting.pop() {
-                if !std::mem::replace(&mut is_taken[index], true) {
-                    members.push(&chains[index]);
-                    waiting
-                        .extend(chains[index].iter().flat_map(paths).filter_map(|path| at_path.remove(path)).flatten());
+                if is_taken[index] {
+                    continue;
+                }
+                is_taken[index] = true;
+                members.push(&chains[index]);
+                for path in chains[index].iter().flat_map(paths) {
+                    waiting.append(&mut at_path.remove(path).unwrap_or_default());
                 }
             }
             let mut links: Vec<_> = members.iter().flat_map(|chain| chain.iter().cloned()).collect();
-            if members.iter().any(|chain| chain.len() % 2 == 1) && links.iter().all(|link| link.record.is_saved) {
+            let has_change_in_effect = members.iter().any(|chain| chain.len() % 2 == 1);
+            if has_change_in_effect && links.iter().all(|link| link.record.is_saved) {
                 links.sort_by_key(|link| Reverse(link.moment()));
                 tangles.push(Self { links });
             }

@@ -31,7 +31,8 @@ impl Trail {
                 (&before.path, Departure::MovedTo(after.path.clone()))
             }
             (None, Some(after), Some(deletion)) => {
-                return drop(self.returns.insert(deletion, (after.path.clone(), moment)));
+                self.returns.insert(deletion, (after.path.clone(), moment));
+                return;
             }
             _ => return,
         };
