@@ -35,8 +35,8 @@ const SCHEMA: &str = "
     CREATE INDEX records_by_connection ON records (connection);
     CREATE TABLE changes (
         id INTEGER PRIMARY KEY AUTOINCREMENT, record INTEGER NOT NULL REFERENCES records ON DELETE CASCADE,
-        number INTEGER NOT NULL, chain INTEGER, depth INTEGER NOT NULL, path TEXT NOT NULL, old_path TEXT, is_folder INTEGER NOT NULL,
-        relocates INTEGER NOT NULL, facts TEXT NOT NULL, UNIQUE (record, number));
+        number INTEGER NOT NULL, chain INTEGER, depth INTEGER NOT NULL, path TEXT NOT NULL, old_path TEXT,
+        is_folder INTEGER NOT NULL, relocates INTEGER NOT NULL, facts TEXT NOT NULL, UNIQUE (record, number));
     CREATE INDEX changes_by_chain ON changes (chain, depth) WHERE chain IS NOT NULL;
     CREATE INDEX changes_by_path ON changes (path);
     CREATE INDEX changes_by_old_path ON changes (old_path) WHERE old_path IS NOT NULL;
@@ -79,6 +79,12 @@ pub struct Link {
     pub later_links: u32,
     /// They are composed. A move has two.
     pub paths: Vec<String>,
+}
+
+/// Where the last link of a chain stands.
+struct Head {
+    chain: i64,
+    depth: u32,
 }
 
 /// One workspace's part of the index.
@@ -168,8 +174,12 @@ impl Index {
         let mut insert = self.0.prepare_cached("INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
         for (number, facts) in (0_u32..).zip(changes) {
             // A reversal of something that has since been deleted from the history begins a chain of its own.
-            let (chain, depth) = match facts.reverses.map(|id| self.link(id)).transpose()?.flatten() {
-                Some((chain, depth)) => (Some(chain), depth + 1),
+            let head = match facts.reverses {
+                Some(reversed) => self.head_of_chain(reversed)?,
+                None => None,
+            };
+            let (chain, depth) = match head {
+                Some(head) => (Some(head.chain), head.depth + 1),
                 None => (None, 0),
             };
             let change = &facts.change;
@@ -194,15 +204,15 @@ impl Index {
         Ok(())
     }
 
-    /// The chain of an entry, and the depth of its head.
-    fn link(&self, ChangeId { record, number }: ChangeId) -> Result<Option<(i64, u32)>> {
+    /// Finds the last link of the chain that a change is in. `None` if the index does not have that change.
+    fn head_of_chain(&self, ChangeId { record, number }: ChangeId) -> Result<Option<Head>> {
         let mut query = self
             .0
             .prepare_cached(&format!("{ENTRIES} WHERE task = ? AND operation = ? AND part = ? AND number = ?"))?;
         let key = params![record.task_id.to_string(), record.operation_id.to_string(), record.part, number];
         let Some(chain) = query.query_row(key, |row| row.get(2)).optional()? else { return Ok(None) };
         let mut query = self.0.prepare_cached("SELECT ifnull(max(depth), 0) FROM changes WHERE chain = ?")?;
-        query.query_row([chain], |row| Ok(Some((chain, row.get(0)?))))
+        query.query_row([chain], |row| Ok(Some(Head { chain, depth: row.get(0)? })))
     }
 }
 
@@ -241,9 +251,8 @@ impl View<'_> {
         let mut found = Vec::new();
         // The plus keeps SQLite from going through all of the workspace's records to find a few tasks.
         let plus = if filter.task_id.is_some() || filter.calls.is_some() { "+" } else { "" };
-        for first in
-            self.select(&format!("{plus}workspace = ?1{conditions} ORDER BY moment, record, number"), &values)?
-        {
+        let query = format!("{plus}workspace = ?1{conditions} ORDER BY moment, record, number");
+        for first in self.select(&query, &values)? {
             if chains.insert(first.chain) {
                 let head = self.head(first.chain)?.unwrap_or_else(|| first.clone());
                 found.push(Found { first, head });
@@ -254,17 +263,16 @@ impl View<'_> {
 
     /// Every link from that order on, oldest first.
     pub fn all_since(&self, order: i64) -> Result<Vec<Entry>> {
-        self.entries(" AND moment >= ?2 ORDER BY moment, record, number", &[&order])
+        self.select("workspace = ?1 AND moment >= ?2 ORDER BY moment, record, number", &[&order])
     }
 
     /// The moves, deletions and restorations of files and links from that order on, oldest first.
     pub fn relocations(&self, since: i64) -> Result<Vec<Entry>> {
-        self.entries(" AND moment >= ?2 AND relocates ORDER BY moment, record, number", &[&since])
+        self.select("workspace = ?1 AND moment >= ?2 AND relocates ORDER BY moment, record, number", &[&since])
     }
 
     /// What has been done to a folder itself, oldest first.
     pub fn folder_changes(&self, path: &str) -> Result<Vec<Entry>> {
-        // The plus keeps SQLite from going through all of the workspace's records.
         self.select("+workspace = ?1 AND path = ?2 AND is_folder ORDER BY moment, number", &[&composed(path)])
     }
 
@@ -290,7 +298,8 @@ impl View<'_> {
             CROSS JOIN changes ON changes.id = reversed OR chain = reversed CROSS JOIN records ON record = records.id
             WHERE workspace = ?",
         )?;
-        let (mut rows, mut chains) = (query.query([self.workspace.as_bytes()])?, ReversedChains::new());
+        let mut rows = query.query([self.workspace.as_bytes()])?;
+        let mut chains = ReversedChains::new();
         while let Some(row) = rows.next()? {
             let paths = match row.get(5)? {
                 Some(old_path) => vec![row.get(4)?, old_path],
@@ -313,10 +322,8 @@ impl View<'_> {
         Ok(self.select("+workspace = ?1 AND chain = ?2 ORDER BY depth DESC LIMIT 1", &[&chain])?.pop())
     }
 
-    fn entries(&self, rest: &str, values: &[&dyn ToSql]) -> Result<Vec<Entry>> {
-        self.select(&format!("workspace = ?1{rest}"), values)
-    }
-
+    /// In `conditions`, `?1` is the workspace and `values` are numbered from `?2`. Writing `+workspace` keeps SQLite
+    /// from using the index of records by workspace, with which it would go through all of them to find a few.
     fn select(&self, conditions: &str, values: &[&dyn ToSql]) -> Result<Vec<Entry>> {
         let mut query = self.database.prepare_cached(&format!("{ENTRIES} WHERE {conditions}"))?;
         let workspace = self.workspace.as_bytes();

@@ -44,8 +44,16 @@ pub fn catch_up(index: &Index, history: &History) -> Result<()> {
 
 /// It fails if one is damaged, since a timeline without it could take an undone change for one in effect.
 fn read(history: &History, ids: &[TaskId]) -> Result<Vec<Arc<Task>>> {
-    let tasks = parallel::map(ids, |id| history.peek(*id)).into_iter().filter_map(|task| task.transpose());
-    tasks.map(|task| task.map_err(|error| Error::ToSqlConversionFailure(error.into()))).collect()
+    let mut tasks = Vec::new();
+    for peeked in parallel::map(ids, |id| history.peek(*id)) {
+        match peeked {
+            Ok(Some(task)) => tasks.push(task),
+            Ok(None) => {}
+            // This error of rusqlite's can wrap any other, and shows that one's message unchanged.
+            Err(error) => return Err(Error::ToSqlConversionFailure(error.into())),
+        }
+    }
+    Ok(tasks)
 }
 
 /// Removes what the history no longer has, and gives what the index lacks.
@@ -69,8 +77,8 @@ fn reconcile(index: &Index, history: &History, ids: &[TaskId]) -> Result<Vec<Mis
     let missing = find_missing(&tasks, &known);
     let latest = index.latest_order()?;
     // An older task has come back, perhaps from an archive, and reversals that are in already may belong to it.
-    if !known.is_empty() && missing.iter().any(|record| Some(record.order) < latest) && history.unreadable().is_empty()
-    {
+    let lacks_older_record = latest.is_some_and(|latest| missing.iter().any(|record| record.order < latest));
+    if !known.is_empty() && lacks_older_record && history.unreadable().is_empty() {
         known.into_iter().try_for_each(|id| index.remove(id))?;
         return Ok(find_missing(&read(history, ids)?, &HashSet::new()));
     }

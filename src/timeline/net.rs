@@ -21,10 +21,15 @@ pub struct Run {
 impl Run {
     /// Whether the file is no longer as the run, or its undo, left it.
     pub fn has_changed_since(&self, workspace: &Workspace) -> bool {
-        let place = self.expected.as_ref().map(|side| &side.path).or(self.change.path());
-        let present = place.map(|place| workspace.node(&workspace.stored_path(place)?));
-        let expected = self.expected.as_ref().map(|side| &side.node);
-        !matches!(present, Some(Ok(present)) if Node::matches(present.as_ref(), expected))
+        let (path, expected) = match (&self.expected, self.change.path()) {
+            (Some(side), _) => (&side.path, Some(&side.node)),
+            (None, Some(path)) => (path, None),
+            (None, None) => return true,
+        };
+        match workspace.stored_path(path).and_then(|path| workspace.node(&path)) {
+            Ok(present) => !Node::matches(present.as_ref(), expected),
+            Err(_) => true,
+        }
     }
 }
 
@@ -39,10 +44,9 @@ pub fn runs(found: Vec<Found>) -> Vec<Run> {
         let change = first.facts.change.clone();
         let Some(start) = change.sides().next() else { continue };
         let is_folder = change.is_about_folder();
-        let node = |side: &Option<Side<String>>| side.as_ref().map(|side| side.node.clone());
         let continued = open.remove(&(start.path.clone(), is_folder)).filter(|index| {
             let run = &runs[*index];
-            run.is_undone == is_undone && Node::matches(node(&run.change.after).as_ref(), node(&change.before).as_ref())
+            run.is_undone == is_undone && Node::matches(node_of(&run.change.after), node_of(&change.before))
         });
         open.insert((first.facts.path.clone(), is_folder), continued.unwrap_or(runs.len()));
         let expected = head.facts.change.after;
@@ -64,4 +68,8 @@ pub fn runs(found: Vec<Found>) -> Vec<Run> {
         (before, after) => before != after,
     });
     runs
+}
+
+fn node_of(side: &Option<Side<String>>) -> Option<&Node> {
+    side.as_ref().map(|side| &side.node)
 }
