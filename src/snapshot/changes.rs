@@ -4,13 +4,13 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::{
     baseline::{self, Entry, State},
-    scan::{self, Difference},
+    scan::Difference,
 };
 use crate::{
     change::{Change, Identity, Node, Observation, Side},
     command_changes::Uncovered,
     hash::ContentHash,
-    workspace::EntryKind,
+    workspace::{EntryKind, Stamp},
 };
 
 #[derive(Default)]
@@ -19,90 +19,150 @@ pub struct Observed {
     pub not_saved: BTreeMap<String, Uncovered>,
 }
 
-/// `since` is when the baseline last had all of the workspace, if that is known.
-pub fn observe(differences: BTreeMap<String, Difference>, since: Option<i64>) -> Observed {
-    let mut observed = Observed::default();
-    let origins = Origins::of(&differences, since);
-    let now = scan::now();
-    let mut deleted = Vec::new();
-    let mut updated = Vec::new();
-    let mut created = Vec::new();
-    for (path, Difference { before, after }) in differences {
-        if let Some((reason, kind)) = after.iter().chain(&before).find_map(uncovered) {
-            if let (Some(old), Some(new)) = (&before, &after)
-                && let Some(node) = destroyed(old, new)
-            {
-                deleted.push((Side { path: path.clone(), node: node.clone() }, old.stamp.identity));
-            }
-            if before.map(|entry| entry.stamp) != after.map(|entry| entry.stamp) {
-                observed.not_saved.insert(if kind == EntryKind::Directory { path + "/" } else { path }, reason);
-            }
-            continue;
-        }
-        // What it replaced may have gone at any time, so a file that became a folder, or the reverse, is not dated.
-        if let (Some(after), Some(since)) = (&after, since)
-            && before.as_ref().is_none_or(|before| before.kind == after.kind)
-            && let Some(nanoseconds) = baseline::done_by(&after.stamp, since, now)
-        {
-            observed.saved.done_by.insert(path.clone(), nanoseconds / 1000);
-        }
-        let [before, after] = [before, after].map(|entry| Some((entry.as_ref()?.node()?.clone(), entry?)));
-        let is_moved_in = after.as_ref().is_some_and(|(_, entry)| origins.is_moved_in(entry));
-        if is_moved_in {
-            let is_folder = after.as_ref().is_some_and(|(node, _)| node.is_folder());
-            observed.not_saved.insert(if is_folder { format!("{path}/") } else { path.clone() }, Uncovered::MovedIn);
-        }
-        match (before, after) {
-            (None, Some(_)) if is_moved_in => {}
-            (Some((old, _)), Some((new, _))) if old == new => {}
-            (Some((old, _)), Some((new, _))) if old.is_folder() == new.is_folder() => {
-                updated.push(Change::at(path, Some(old), Some(new)))
-            }
-            (before, after) => {
-                let side = |(node, entry): (Node, Entry)| (Side { path: path.clone(), node }, entry.stamp.identity);
-                deleted.extend(before.map(side));
-                created.extend(after.map(side));
-            }
-        }
-    }
-
-    // A file that is the same one under a new name has moved, and an undo takes its later edits back with it.
-    let key = |(side, identity): &(Side<String>, Identity)| {
-        if *identity == Identity::default() { None } else { Some((side.node.content()?, *identity)) }
-    };
-    let mut sources: HashMap<_, Vec<usize>> = HashMap::new();
-    for (index, gone) in deleted.iter().enumerate().rev() {
-        if let Some(key) = key(gone) {
-            sources.entry(key).or_default().push(index);
-        }
-    }
-    let mut deleted: Vec<_> = deleted.into_iter().map(|(side, _)| Some(side)).collect();
-    let mut creations = Vec::new();
-    for new in created {
-        let source = key(&new).and_then(|key| sources.get_mut(&key)?.pop()).and_then(|index| deleted[index].take());
-        if source.is_some() {
-            // On Windows a move changes none of a file's times.
-            observed.saved.done_by.remove(&new.0.path);
-        }
-        let list = if source.is_some() { &mut updated } else { &mut creations };
-        list.push(Change { before: source, after: Some(new.0) });
-    }
-    observed
-        .saved
-        .changes
-        .extend(deleted.into_iter().rev().flatten().map(|side| Change { before: Some(side), after: None }));
-    observed.saved.changes.extend(updated);
-    observed.saved.changes.extend(creations);
-    observed
+/// One side of a change, with the identity by which a move can be told from a deletion and a creation.
+struct Identified {
+    side: Side<String>,
+    identity: Identity,
 }
 
-/// What was saved of a path, if something that cannot be saved has taken its place. That counts as a deletion, so an undo
-/// brings it back once the place is free.
-fn destroyed<'a>(old: &'a Entry, new: &Entry) -> Option<&'a Node> {
+impl Identified {
+    /// `None` for an entry that is not covered.
+    fn of(path: &str, entry: &Entry) -> Option<Self> {
+        Some(Self { side: Side { path: path.to_owned(), node: entry.node()?.clone() }, identity: entry.stamp.identity })
+    }
+
+    /// What both halves of a move have in common. Only a file whose identity the system gives can be seen to move.
+    fn move_key(&self) -> Option<(ContentHash, Identity)> {
+        if self.identity == Identity::default() { None } else { Some((self.side.node.content()?, self.identity)) }
+    }
+}
+
+/// Sorts the differences of one scan into changes.
+struct Observer {
+    origins: Origins,
+    since: Option<i64>,
+    now: i64,
+    deleted: Vec<Identified>,
+    updated: Vec<Change<String>>,
+    created: Vec<Identified>,
+    observed: Observed,
+}
+
+/// `since` is when the baseline last had all of the workspace, if that is known.
+pub fn observe(differences: BTreeMap<String, Difference>, since: Option<i64>) -> Observed {
+    let mut observer = Observer {
+        origins: Origins::of(&differences, since),
+        since,
+        now: Stamp::now(),
+        deleted: Vec::new(),
+        updated: Vec::new(),
+        created: Vec::new(),
+        observed: Observed::default(),
+    };
+    for (path, difference) in differences {
+        match difference.after.iter().chain(&difference.before).find_map(uncovered) {
+            Some((reason, kind)) => observer.add_uncovered(&path, &difference, reason, kind),
+            None => observer.add_covered(&path, &difference),
+        }
+    }
+    observer.finish()
+}
+
+impl Observer {
+    /// Takes a difference of which at least one side is not saved. `reason` and `kind` are those of that side.
+    fn add_uncovered(
+        &mut self,
+        path: &str,
+        Difference { before, after }: &Difference,
+        reason: Uncovered,
+        kind: EntryKind,
+    ) {
+        if let (Some(old), Some(new)) = (before, after)
+            && is_destroyed(old, new)
+            && let Some(old) = Identified::of(path, old)
+        {
+            self.deleted.push(old);
+        }
+        if before.as_ref().map(|entry| entry.stamp) != after.as_ref().map(|entry| entry.stamp) {
+            self.note_not_saved(path, kind == EntryKind::Directory, reason);
+        }
+    }
+
+    fn add_covered(&mut self, path: &str, Difference { before, after }: &Difference) {
+        // What it replaced may have gone at any time, so a file that became a folder, or the reverse, is not dated.
+        if let (Some(after), Some(since)) = (after, self.since)
+            && before.as_ref().is_none_or(|before| before.kind == after.kind)
+            && let Some(nanoseconds) = baseline::done_by(&after.stamp, since, self.now)
+        {
+            self.observed.saved.done_by.insert(path.to_owned(), nanoseconds / 1000);
+        }
+        if let Some(after) = after
+            && self.origins.is_moved_in(after)
+        {
+            self.note_not_saved(path, after.is_listed_folder(), Uncovered::MovedIn);
+            if before.is_none() {
+                return;
+            }
+        }
+        let old = before.as_ref().and_then(|entry| Identified::of(path, entry));
+        let new = after.as_ref().and_then(|entry| Identified::of(path, entry));
+        match (old, new) {
+            (Some(old), Some(new)) if old.side == new.side => {}
+            (Some(old), Some(new)) if old.side.node.is_folder() == new.side.node.is_folder() => {
+                self.updated.push(Change { before: Some(old.side), after: Some(new.side) });
+            }
+            (old, new) => {
+                if let Some(old) = old {
+                    self.deleted.push(old);
+                }
+                if let Some(new) = new {
+                    self.created.push(new);
+                }
+            }
+        }
+    }
+
+    fn note_not_saved(&mut self, path: &str, is_folder: bool, reason: Uncovered) {
+        let name = if is_folder { format!("{path}/") } else { path.to_owned() };
+        self.observed.not_saved.insert(name, reason);
+    }
+
+    /// Pairs deletions with creations. A file that is the same one under a new name has moved, and an undo takes its
+    /// later edits back with it.
+    fn finish(self) -> Observed {
+        let Self { deleted, mut updated, created, mut observed, .. } = self;
+        let mut sources: HashMap<_, Vec<usize>> = HashMap::new();
+        for (index, gone) in deleted.iter().enumerate().rev() {
+            if let Some(key) = gone.move_key() {
+                sources.entry(key).or_default().push(index);
+            }
+        }
+        let mut deleted: Vec<_> = deleted.into_iter().map(|gone| Some(gone.side)).collect();
+        let mut creations = Vec::new();
+        for new in created {
+            match new.move_key().and_then(|key| sources.get_mut(&key)?.pop()) {
+                Some(source) => {
+                    // On Windows a move changes none of a file's times, so they do not say when it happened.
+                    observed.saved.done_by.remove(&new.side.path);
+                    updated.push(Change { before: deleted[source].take(), after: Some(new.side) });
+                }
+                None => creations.push(Change { before: None, after: Some(new.side) }),
+            }
+        }
+        // The paths are sorted, so in reverse what a folder held is deleted before the folder.
+        let deletions = deleted.into_iter().rev().flatten().map(|side| Change { before: Some(side), after: None });
+        observed.saved.changes = deletions.chain(updated).chain(creations).collect();
+        observed
+    }
+}
+
+/// Whether something that cannot be saved has taken the place of `old`. That counts as a deletion, so an undo brings
+/// `old` back once the place is free.
+fn is_destroyed(old: &Entry, new: &Entry) -> bool {
     let is_same_folder = old.kind == EntryKind::Directory && new.kind == EntryKind::Directory;
     let content = |entry: &Entry| (entry.kind, entry.stamp.size, entry.stamp.modified);
     // A file that was only locked, or left to a cloud to keep, still has its content.
-    if is_same_folder || content(old) == content(new) { None } else { old.node() }
+    !is_same_folder && content(old) != content(new)
 }
 
 fn uncovered(entry: &Entry) -> Option<(Uncovered, EntryKind)> {
@@ -130,7 +190,9 @@ impl Origins {
             uncovered_files: HashSet::new(),
         };
         for old in differences.values().filter_map(|difference| difference.before.as_ref()) {
-            origins.saved_contents.extend(old.node().and_then(Node::content));
+            if let Some(content) = old.node().and_then(Node::content) {
+                origins.saved_contents.insert(content);
+            }
             let files = if old.node().is_some() { &mut origins.saved_files } else { &mut origins.uncovered_files };
             // Without its birth, a number says little: a new file often gets that of one just deleted.
             if old.stamp.identity.born != 0 {
