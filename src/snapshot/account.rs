@@ -26,12 +26,17 @@ const MAX_EXAMINED_BYTES: u64 = 64 * 1024 * 1024;
 
 #[derive(Default)]
 pub struct Account {
-    /// For each path, what it held at first and what it holds now.
-    net: BTreeMap<String, (Option<Node>, Option<Node>)>,
+    net: BTreeMap<String, NetChange>,
     not_saved: BTreeMap<String, Uncovered>,
     damaged: BTreeMap<Damage, Vec<String>>,
     warnings: Vec<String>,
     pub has_overlapped: bool,
+}
+
+/// What a path held when the command began, and what it holds now.
+struct NetChange {
+    before: Option<Node>,
+    after: Option<Node>,
 }
 
 impl Account {
@@ -49,7 +54,10 @@ impl Account {
             ));
         }
         if findings.is_store_full {
-            account.warn("The store for undo, or its disk, is full, so some files are not covered; the user can raise snapshotMaxBytes.");
+            account.warn(
+                "The store for undo, or its disk, is full, so some files are not covered; \
+                 the user can raise snapshotMaxBytes.",
+            );
         }
         account
     }
@@ -65,7 +73,8 @@ impl Account {
         self.not_saved.extend(not_saved.clone());
         let mut examined_bytes = 0;
         for step in saved.changes.iter().flat_map(Change::steps) {
-            self.net.entry(step.path.clone()).or_insert_with(|| (step.before.cloned(), None)).1 = step.after.cloned();
+            let first_seen = || NetChange { before: step.before.cloned(), after: None };
+            self.net.entry(step.path.clone()).or_insert_with(first_seen).after = step.after.cloned();
             let (Some(old), Some(new)) = (step.before, step.after) else { continue };
             examined_bytes += old.size() + new.size();
             if examined_bytes <= MAX_EXAMINED_BYTES
@@ -82,7 +91,7 @@ impl Account {
 
     pub fn into_report(self) -> CommandChanges {
         let mut changes = Vec::new();
-        for (path, (before, after)) in self.net {
+        for (path, NetChange { before, after }) in self.net {
             match (&before, &after) {
                 _ if before == after => {}
                 (Some(old), Some(new)) if old.is_folder() != new.is_folder() => {

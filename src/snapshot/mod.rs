@@ -50,26 +50,32 @@ pub struct Snapshots {
     trackers: Arc<Mutex<Trackers>>,
 }
 
-/// By workspace id.
+/// The tracker of each workspace, at the index that is the workspace's id.
 #[derive(Clone, Default)]
-struct Trackers(Vec<Arc<(Workspace, RwLock<Tracker>)>>);
+struct Trackers(Vec<Arc<Tracked>>);
+
+struct Tracked {
+    /// The tracker has this too. With a copy outside the lock, overlaps can be found without waiting for a scan.
+    workspace: Workspace,
+    tracker: RwLock<Tracker>,
+}
 
 impl Trackers {
-    fn iter(&self) -> impl Iterator<Item = &(Workspace, RwLock<Tracker>)> {
+    fn iter(&self) -> impl Iterator<Item = &Tracked> {
         self.0.iter().map(Arc::as_ref)
     }
 
-    /// Locks those that overlap a workspace, and gives its own place among them too.
+    /// Locks the trackers that overlap a workspace, and gives the index of the workspace's own tracker among them.
     fn lock(&self, workspace_id: usize) -> (Overlap<'_>, usize) {
-        let (workspace, _) = &*self.0[workspace_id];
+        let workspace = &self.0[workspace_id].workspace;
         let mut overlap = Overlap::default();
         let mut own = 0;
-        for (id, (other, tracker)) in self.iter().enumerate() {
+        for (id, other) in self.iter().enumerate() {
             if id == workspace_id {
                 own = overlap.trackers.len();
             }
-            if overlaps(workspace, other) {
-                overlap.trackers.push(tracker.write());
+            if overlaps(workspace, &other.workspace) {
+                overlap.trackers.push(other.tracker.write());
             }
         }
         (overlap, own)
@@ -104,7 +110,7 @@ impl Snapshots {
         let Trackers(trackers) = &mut *self.trackers.lock();
         for workspace in workspaces.skip(trackers.len()) {
             let tracker = Tracker::new(workspace.clone(), self.store.clone());
-            trackers.push(Arc::new((workspace.clone(), RwLock::new(tracker))));
+            trackers.push(Arc::new(Tracked { workspace: workspace.clone(), tracker: RwLock::new(tracker) }));
         }
     }
 
@@ -151,7 +157,7 @@ impl Snapshots {
         let trackers = self.trackers();
         let mut idle = Vec::new();
         let mut watching = Overlap::default();
-        for (_, tracker) in trackers.iter().filter(|(other, _)| overlaps(workspace, other)) {
+        for Tracked { tracker, .. } in trackers.iter().filter(|other| overlaps(workspace, &other.workspace)) {
             // Writes run side by side, but a command cannot start in the middle of one.
             let shared = tracker.read();
             if shared.is_watching() {
@@ -179,7 +185,7 @@ impl Snapshots {
             needed.workspaces.insert(*key);
             needed.contents.extend(Baseline::load(&self.store, *key)?.contents());
         }
-        for (workspace, tracker) in self.trackers().iter() {
+        for Tracked { workspace, tracker } in self.trackers().iter() {
             needed.workspaces.insert(workspace.key());
             needed.contents.extend(tracker.write().needed_contents()?);
         }

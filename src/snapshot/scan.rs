@@ -7,8 +7,6 @@ use std::{
     time::Instant,
 };
 
-use jiff::Timestamp;
-
 use super::baseline::{Baseline, Entry, Listing, Rules, State};
 use crate::{
     change::{Identity, Node},
@@ -17,7 +15,7 @@ use crate::{
     parallel,
     store::{MAX_CONTENT_BYTES, Saver, Store},
     workspace::{
-        EntryKind, FileError, Workspace, fold,
+        EntryKind, FileError, Stamp, Workspace, fold,
         ignoring::{self, IgnoreFile},
         join, split,
         survey::{Folder, Listed, Privacy, Survey},
@@ -73,13 +71,28 @@ struct Visit {
     have_rules_changed: bool,
 }
 
+/// What the visit to one folder has found, for `apply` to put into the baseline.
 enum Update {
-    Listed { folder: String, rules: Rules, entries: Vec<(String, Option<Entry>)>, uncovered: Vec<(String, Uncovered)> },
-    NotListed { folder: String, reason: Uncovered },
+    Listed {
+        folder: String,
+        rules: Rules,
+        /// The names whose entries differ from the baseline's. A name that is gone has `None`.
+        entries: Vec<(String, Option<Entry>)>,
+        /// The names that were left out for lack of time or of room, of which the user is warned.
+        uncovered: Vec<(String, Uncovered)>,
+    },
+    NotListed {
+        folder: String,
+        reason: Uncovered,
+    },
 }
 
-pub fn now() -> i64 {
-    i64::try_from(Timestamp::now().as_nanosecond()).unwrap_or(i64::MAX)
+/// What the deny rules and the ignore rules say of an entry.
+enum Verdict {
+    Admitted,
+    Excluded(Uncovered),
+    /// The entry is one of the server's own files, of which the baseline keeps no trace.
+    Own,
 }
 
 /// The caller must hold the store.
@@ -96,7 +109,7 @@ pub fn scan(workspace: &Workspace, baseline: &mut Baseline, store: &Store, order
         Err(error) => return Err(error),
     };
     let identity = workspace.root_identity()?;
-    let scan = Scan { order, survey, baseline, store, saver: store.saver(), started: now() };
+    let scan = Scan { order, survey, baseline, store, saver: store.saver(), started: Stamp::now() };
     let root = Visit { path: String::new(), identity, ignore_files: Vec::new(), have_rules_changed: false };
     let updates = parallel::descend(root, |visit| scan.visit(visit));
     let refused = scan.saver.finish();
@@ -141,29 +154,20 @@ impl Scan<'_> {
             let old = known.and_then(|listing| listing.entries.get(&seen.name));
             known_count += usize::from(old.is_some());
             let comparable = old.filter(|old| old.kind == seen.kind);
-            let exclusion = match comparable.map(|old| &old.state) {
-                Some(State::Uncovered(reason @ (Uncovered::Denied | Uncovered::Ignored))) if !have_rules_changed => {
-                    Some(*reason)
-                }
-                Some(_) if !have_rules_changed => None,
-                _ => match folder.privacy(&seen.name) {
-                    Privacy::Own => {
-                        entries.extend(old.map(|_| (seen.name.clone(), None)));
-                        continue;
-                    }
-                    Privacy::Denied => Some(Uncovered::Denied),
-                    Privacy::Open => {
-                        let path = join(&visit.path, &seen.name);
-                        let is_ignored = ignoring::is_ignored(
-                            ignore_files.iter().map(AsRef::as_ref),
-                            &path,
-                            seen.kind == EntryKind::Directory,
-                        );
-                        is_ignored.then_some(Uncovered::Ignored)
-                    }
-                },
+            let verdict = match comparable {
+                Some(old) if !have_rules_changed => earlier_verdict(old),
+                _ => judge(&folder, &visit.path, seen, &ignore_files),
             };
-            let state = exclusion.map_or_else(|| self.examine(&folder, seen, comparable), State::Uncovered);
+            let state = match verdict {
+                Verdict::Admitted => self.examine(&folder, seen, comparable),
+                Verdict::Excluded(reason) => State::Uncovered(reason),
+                Verdict::Own => {
+                    if old.is_some() {
+                        entries.push((seen.name.clone(), None));
+                    }
+                    continue;
+                }
+            };
             let entry = Entry { kind: seen.kind, stamp: seen.stamp, state };
             if let State::Uncovered(reason @ (Uncovered::NotScannedYet | Uncovered::StoreFull)) = entry.state {
                 uncovered.push((seen.name.clone(), reason));
@@ -211,13 +215,16 @@ impl Scan<'_> {
     fn examine(&self, folder: &Folder<'_>, seen: &Listed, old: Option<&Entry>) -> State {
         let is_comparison = self.order.purpose == Purpose::Compare;
         let is_folder = seen.kind == EntryKind::Directory;
-        match old.map(|old| (&old.state, old.stamp == seen.stamp)) {
-            Some((state @ State::Saved { is_settled: true, .. }, true)) if !is_folder => return state.clone(),
-            // All that is in a folder that was never listed would look new.
-            Some((state @ State::Uncovered(_), is_unchanged)) if is_comparison && (is_unchanged || is_folder) => {
-                return state.clone();
+        if let Some(old) = old {
+            let is_unchanged = old.stamp == seen.stamp;
+            let keeps_state = match old.state {
+                State::Saved { is_settled, .. } => is_settled && is_unchanged && !is_folder,
+                // A folder that was never listed stays out of a comparison, since all that is in it would look new.
+                State::Uncovered(_) => is_comparison && (is_unchanged || is_folder),
+            };
+            if keeps_state {
+                return old.state.clone();
             }
-            _ => {}
         }
         match self.node(folder, seen, old) {
             Ok(node) => State::Saved { node, is_settled: is_folder || seen.stamp.is_settled(self.started) },
@@ -267,6 +274,31 @@ impl Scan<'_> {
 
     fn is_late(&self) -> bool {
         Instant::now() >= self.order.deadline
+    }
+}
+
+/// `ignore_files` are those of the folder at `folder_path` and of the folders above it, outermost first.
+fn judge(folder: &Folder<'_>, folder_path: &str, seen: &Listed, ignore_files: &[Arc<IgnoreFile>]) -> Verdict {
+    match folder.privacy(&seen.name) {
+        Privacy::Own => Verdict::Own,
+        Privacy::Denied => Verdict::Excluded(Uncovered::Denied),
+        Privacy::Open => {
+            let path = join(folder_path, &seen.name);
+            let is_folder = seen.kind == EntryKind::Directory;
+            if ignoring::is_ignored(ignore_files.iter().map(AsRef::as_ref), &path, is_folder) {
+                Verdict::Excluded(Uncovered::Ignored)
+            } else {
+                Verdict::Admitted
+            }
+        }
+    }
+}
+
+/// The verdict that an entry of the baseline was given when it was last judged.
+fn earlier_verdict(old: &Entry) -> Verdict {
+    match old.state {
+        State::Uncovered(reason @ (Uncovered::Denied | Uncovered::Ignored)) => Verdict::Excluded(reason),
+        _ => Verdict::Admitted,
     }
 }
 

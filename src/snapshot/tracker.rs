@@ -19,7 +19,7 @@ use crate::{
     change::{Change, Observation},
     hash::ContentHash,
     store::{Contents, Store},
-    workspace::Workspace,
+    workspace::{Stamp, Workspace},
 };
 
 /// A command may write more than can be saved before its caller gives up waiting.
@@ -168,16 +168,18 @@ impl Tracker {
         let deadline = Instant::now() + COMPARISON_TIME;
         let mut findings = self.scan(Order { purpose: Purpose::Compare, deadline, focus })?;
         if focus.is_none() && !self.perhaps_missed.is_empty() {
-            let (recorded, store) = (mem::take(&mut self.perhaps_missed), self.store.clone());
+            let recorded = mem::take(&mut self.perhaps_missed);
+            let store = self.store.clone();
             interruption::discount(&mut findings.differences, &recorded, self.baseline()?, &store);
         }
         Ok(findings)
     }
 
     fn scan(&mut self, order: Order<'_>) -> io::Result<Findings> {
-        let started = scan::now();
+        let started = Stamp::now();
         let is_whole = order.focus.is_none();
-        let (workspace, store) = (self.workspace.clone(), self.store.clone());
+        let workspace = self.workspace.clone();
+        let store = self.store.clone();
         let findings = scan::scan(&workspace, self.baseline()?, &store, order)?;
         if is_whole {
             self.scanned_at = Some(started);
