@@ -22,8 +22,13 @@ const FASTEST_COMPRESSION: i32 = 1;
 /// What may be due to a busy computer is kept only long enough to let repeated searches get past it.
 const DOUBTFUL_LIFETIME: Duration = Duration::from_secs(10 * 60);
 
-/// The content, and the encoding that a ZIP's names were read in.
-pub type Key = (ContentHash, Option<String>);
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Key {
+    pub content: ContentHash,
+    /// The encoding in which a ZIP's names were read, since the same archive gives another text in another one.
+    pub names: Option<String>,
+}
+
 pub type Outcome = Result<(Arc<Facts>, String), Refusal>;
 
 struct Entry {
@@ -99,7 +104,7 @@ mod tests {
         let mut hits = 0;
         for _ in 0..3 {
             hits = 0;
-            for key in (0..300).map(|number: u32| (ContentHash::of(number.to_le_bytes()), None)) {
+            for key in (0..300).map(|number: u32| Key { content: ContentHash::of(number.to_le_bytes()), names: None }) {
                 match cache.get(&key) {
                     Some(_) => hits += 1,
                     None => cache.insert(key, &Err(Refusal::Scan)).unwrap(),

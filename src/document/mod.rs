@@ -118,13 +118,13 @@ impl Reading<'_> {
         let mut hasher = Hasher::default();
         file.rewind()?;
         io::copy(&mut file.by_ref().take(bytes), &mut hasher)?;
-        let mut key = (hasher.finish(), names);
+        let mut key = Key { content: hasher.finish(), names };
         let outcome = match self.documents.cache.get(&key) {
             Some(outcome) => outcome,
             None => self.extract(file, bytes, &job, &mut key)?,
         };
         let (facts, text) = outcome?;
-        Ok(Document { sha256: key.0, text, facts })
+        Ok(Document { sha256: key.content, text, facts })
     }
 
     /// The file may have changed since it was hashed, so the key is made anew from the bytes that the reader gets.
@@ -134,7 +134,7 @@ impl Reading<'_> {
             return Ok(outcome);
         }
         let input = read_whole(file, bytes)?;
-        key.0 = ContentHash::of(&input);
+        key.content = ContentHash::of(&input);
         let outcome = match self.ask(job, input)? {
             Ok((facts, text)) => Ok((Arc::new(facts), String::from_utf8(text).map_err(io::Error::other)?)),
             Err(refusal) => Err(refusal),

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use super::Refusal;
 use crate::text::{Container, Parts};
@@ -78,7 +78,7 @@ pub fn encode<F: Serialize>(answer: Answer<F>) -> serde_json::Result<[Vec<u8>; 2
     Ok([line, body])
 }
 
-pub fn decode<F: for<'a> Deserialize<'a>>(mut output: Vec<u8>) -> serde_json::Result<Answer<F>> {
+pub fn decode<F: DeserializeOwned>(mut output: Vec<u8>) -> serde_json::Result<Answer<F>> {
     let body_start = memchr::memchr(b'\n', &output).map_or(0, |end| end + 1);
     let head: Result<F, Refusal> = serde_json::from_slice(&output[..body_start])?;
     output.drain(..body_start);

@@ -40,7 +40,10 @@ pub enum Refusal {
     UnpacksTooLarge { format: String, mib: u64, limit_mib: u64 },
     #[error("is a {format} image of {width} by {height} pixels, above the limit of {limit} million pixels")]
     TooManyPixels { format: String, width: u32, height: u32, limit: u64 },
-    #[error("needs more than {} MiB of memory to read, or is nested too deeply; it may be damaged", MAX_MEMORY_BYTES >> 20)]
+    #[error(
+        "needs more than {} MiB of memory to read, or is nested too deeply; it may be damaged",
+        MAX_MEMORY_BYTES >> 20
+    )]
     TooCostly,
     #[error("takes more than {} seconds to read; ask the user for a smaller part of it", TIME_LIMIT.as_secs())]
     TooSlow,

@@ -6,7 +6,7 @@ use undoc::OoxmlContainer;
 
 use super::{
     Writer,
-    markup::{self, Piece},
+    markup::{self, Element, Piece},
 };
 
 const PRESENTATION: &str = "ppt/presentation.xml";
@@ -43,43 +43,76 @@ pub fn write(container: &OoxmlContainer, slide: &str, writer: &mut Writer) -> un
 }
 
 fn write_part(xml: &str, writer: &mut Writer) -> undoc::Result<()> {
-    let (mut text, mut is_in_text) = (String::new(), false);
-    let (mut values, mut series, mut groups) = (Vec::new(), String::new(), Vec::new());
-    // A point that is blank is not stored.
-    let mut column = 0;
-    let take = |text: &mut String| markup::unescaped(mem::take(text));
+    let mut drawing = Drawing::default();
     markup::walk(xml, |piece, source| match piece {
-        Piece::Start(element) => match element.name {
-            "t" | "v" => is_in_text = true,
-            // SmartArt keeps its paragraphs in a `t` too.
-            "p" => (text, is_in_text) = (String::new(), false),
-            "br" => text.push(' '),
-            "pt" => column = element.number("idx").unwrap_or(values.len()).min(MAX_COLUMN),
-            "ser" => series.clear(),
-            "tx" | "xVal" | "yVal" | "bubbleSize" | "lvl" => values.clear(),
-            _ => {}
-        },
-        Piece::Text if is_in_text => text += source,
-        Piece::End("t") => is_in_text = false,
-        Piece::End("p") => writer.paragraph(0, &take(&mut text)),
-        Piece::End("v") => {
-            is_in_text = false;
-            values.push((column, take(&mut text)));
-        }
-        Piece::End("tx") if series.is_empty() => {
-            series = Vec::from_iter(values.drain(..).map(|(_, name)| name)).join(" ")
-        }
-        Piece::End(name @ ("xVal" | "yVal" | "bubbleSize")) => {
-            let labels = [series.clone(), name.trim_end_matches("Val").to_owned()];
-            let points = values.drain(..).map(|(column, value)| (column + labels.len(), value));
-            writer.table_row(labels.clone().into_iter().enumerate().chain(points));
-        }
-        // Each series repeats them.
-        Piece::End("lvl") if !groups.contains(&values) => {
-            groups.push(values.clone());
-            writer.table_row(values.drain(..));
-        }
-        Piece::End(_) | Piece::Text => {}
+        Piece::Start(element) => drawing.start(element),
+        Piece::End(name) => drawing.end(name, writer),
+        Piece::Text if drawing.is_in_text => drawing.text += source,
+        Piece::Text => {}
     })?;
     Ok(())
+}
+
+/// The state of a walk through a chart or a diagram.
+#[derive(Default)]
+struct Drawing {
+    /// The paragraph or the value that is being read, with its escapes.
+    text: String,
+    is_in_text: bool,
+    /// The column of the point that is being read. Points cannot simply be counted, since a blank one is not stored.
+    column: usize,
+    /// The values of the list that is being read, each with its column.
+    values: Vec<(usize, String)>,
+    series_name: String,
+    /// The groups of categories that have been written. Each series repeats them, and they are wanted only once.
+    groups: Vec<Vec<(usize, String)>>,
+}
+
+impl Drawing {
+    fn start(&mut self, element: &Element<'_>) {
+        match element.name {
+            "t" | "v" => self.is_in_text = true,
+            // SmartArt wraps its paragraphs in a `t` too, and that one holds no text of its own.
+            "p" => {
+                self.text.clear();
+                self.is_in_text = false;
+            }
+            "br" => self.text.push(' '),
+            "pt" => self.column = element.number("idx").unwrap_or(self.values.len()).min(MAX_COLUMN),
+            "ser" => self.series_name.clear(),
+            "tx" | "xVal" | "yVal" | "bubbleSize" | "lvl" => self.values.clear(),
+            _ => {}
+        }
+    }
+
+    fn end(&mut self, name: &str, writer: &mut Writer) {
+        match name {
+            "t" => self.is_in_text = false,
+            "p" => writer.paragraph(0, &self.take_text()),
+            "v" => {
+                self.is_in_text = false;
+                let value = self.take_text();
+                self.values.push((self.column, value));
+            }
+            "tx" if self.series_name.is_empty() => {
+                let words: Vec<_> = self.values.drain(..).map(|(_, word)| word).collect();
+                self.series_name = words.join(" ");
+            }
+            "xVal" | "yVal" | "bubbleSize" => {
+                let labels = [self.series_name.clone(), name.trim_end_matches("Val").to_owned()];
+                let first_column = labels.len();
+                let points = self.values.drain(..).map(|(column, value)| (first_column + column, value));
+                writer.table_row(labels.into_iter().enumerate().chain(points));
+            }
+            "lvl" if !self.groups.contains(&self.values) => {
+                self.groups.push(self.values.clone());
+                writer.table_row(self.values.drain(..));
+            }
+            _ => {}
+        }
+    }
+
+    fn take_text(&mut self) -> String {
+        markup::unescaped(mem::take(&mut self.text))
+    }
 }

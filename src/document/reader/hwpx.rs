@@ -8,7 +8,7 @@ use super::markup::{self, Element, Fate, Piece};
 pub fn prepare(bytes: &[u8]) -> io::Result<Vec<u8>> {
     markup::repack(bytes, |name| {
         Ok(if name.starts_with("Contents/section") && name.ends_with(".xml") {
-            Fate::Replaced(name.to_owned(), mend(&markup::part(bytes, name)?)?)
+            Fate::Replaced { name: name.to_owned(), xml: mend(&markup::part(bytes, name)?)? }
         } else if name.starts_with("BinData/") {
             Fate::LeftOut
         } else {
@@ -26,11 +26,18 @@ struct Aside {
     place: usize,
 }
 
+struct Open {
+    /// Where the element starts in the mended XML.
+    start: usize,
+    /// Whether the element is a control or a table. The text of an aside in one goes before it.
+    is_holder: bool,
+}
+
 #[derive(Default)]
 struct Mender {
     mended: String,
-    /// For each open element, where it starts in the mended XML, and whether it is a control or a table.
-    open: Vec<(usize, bool)>,
+    /// The elements that have begun and not ended, outermost first.
+    open: Vec<Open>,
     aside: Option<Aside>,
     is_in_text: bool,
     is_deleted: bool,
@@ -62,18 +69,19 @@ impl Mender {
             }
             ("equation", parent) if self.aside.is_none() => {
                 let place = match parent {
-                    Some(&(control, true)) => control,
+                    Some(parent) if parent.is_holder => parent.start,
                     _ => self.mended.len(),
                 };
                 self.aside = Some(Aside { label: "equation", depth: self.open.len(), text: String::new(), place });
             }
-            (_, Some(&(place, true))) if self.aside.is_none() => {
+            (_, Some(parent)) if parent.is_holder && self.aside.is_none() => {
+                let place = parent.start;
                 self.aside =
                     label_of(name).map(|label| Aside { label, depth: self.open.len(), text: String::new(), place });
             }
             _ => {}
         }
-        self.open.push((self.mended.len(), matches!(name, "ctrl" | "tbl")));
+        self.open.push(Open { start: self.mended.len(), is_holder: matches!(name, "ctrl" | "tbl") });
         self.copy(source);
     }
 
@@ -91,8 +99,10 @@ impl Mender {
         {
             let text = format!("<hp:t>[{label}: {}]</hp:t>", text.trim());
             self.mended.insert_str(place, &text);
-            if let Some((start, true)) = self.open.last_mut() {
-                *start += text.len();
+            if let Some(parent) = self.open.last_mut()
+                && parent.is_holder
+            {
+                parent.start += text.len();
             }
         }
     }

@@ -87,7 +87,9 @@ pub fn walk(xml: &str, mut visit: impl FnMut(Piece<'_>, &str)) -> io::Result<()>
 pub fn part(bytes: &[u8], name: &str) -> io::Result<String> {
     let mut content = Vec::new();
     match Archive::new(Cursor::new(bytes))?.by_name(name) {
-        Ok(mut part) => drop(part.read_to_end(&mut content)?),
+        Ok(mut part) => {
+            part.read_to_end(&mut content)?;
+        }
         Err(ZipError::FileNotFound) => {}
         Err(error) => return Err(error.into()),
     }
@@ -99,7 +101,7 @@ pub fn part(bytes: &[u8], name: &str) -> io::Result<String> {
 pub enum Fate {
     LeftOut,
     Copied(String),
-    Replaced(String, String),
+    Replaced { name: String, xml: String },
 }
 
 /// Nothing is compressed again, since the libraries take XML that compresses as well as an empty table for an attack.
@@ -115,7 +117,7 @@ pub fn repack(bytes: &[u8], mut fate_of: impl FnMut(&str) -> io::Result<Fate>) -
                 copy.start_file(name, stored)?;
                 io::copy(&mut archive.by_index(index)?, &mut copy)?;
             }
-            Fate::Replaced(name, xml) => {
+            Fate::Replaced { name, xml } => {
                 copy.start_file(name, stored)?;
                 copy.write_all(xml.as_bytes())?;
             }

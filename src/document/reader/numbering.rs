@@ -80,24 +80,32 @@ impl Numbering {
         let mut id = String::new();
         markup::walk(styles_xml, |piece, _| match piece {
             Piece::Start(element) if element.name == "style" => {
-                (id, style) = (element.attribute("styleId").unwrap_or_default(), Reference::default());
+                id = element.attribute("styleId").unwrap_or_default();
+                style = Reference::default();
             }
             Piece::Start(element) => style.take_in(element),
-            Piece::End("style") => drop(numbering.styles.insert(id.clone(), style.clone())),
+            Piece::End("style") => {
+                numbering.styles.insert(id.clone(), style.clone());
+            }
             Piece::End(_) | Piece::Text => {}
         })?;
         Ok(numbering)
     }
 
     fn read_lists(&mut self, xml: &str) -> io::Result<()> {
-        let (mut place, mut depth, mut level) = (Place::Definition(0), 0, Level::default());
+        let mut place = Place::Definition(0);
+        let mut depth = 0;
+        let mut level = Level::default();
         markup::walk(xml, |piece, _| match (piece, place) {
             (Piece::Start(element), _) => {
                 let number = |name| element.number(name).unwrap_or_default();
                 match (element.name, place) {
                     ("abstractNum", _) => place = Place::Definition(number("abstractNumId")),
                     ("num", _) => place = Place::List(number("numId")),
-                    ("lvl" | "lvlOverride", _) => (depth, level) = (number("ilvl"), Level::default()),
+                    ("lvl" | "lvlOverride", _) => {
+                        depth = number("ilvl");
+                        level = Level::default();
+                    }
                     ("start", _) => level.start = number("val"),
                     ("numFmt", _) => level.format = element.attribute("val").unwrap_or_default(),
                     ("lvlText", _) => level.pattern = element.attribute("val").unwrap_or_default(),
@@ -117,7 +125,9 @@ impl Numbering {
                     _ => {}
                 }
             }
-            (Piece::End("lvl"), Place::Definition(id)) => drop(self.levels.insert((id, depth), level.clone())),
+            (Piece::End("lvl"), Place::Definition(id)) => {
+                self.levels.insert((id, depth), level.clone());
+            }
             (Piece::End("lvl"), Place::List(id)) => {
                 self.lists.entry(id).or_default().own_levels.insert(depth, level.clone());
             }

@@ -39,7 +39,8 @@ fn write_slides(bytes: &[u8], writer: &mut Writer) -> undoc::Result<()> {
         Ok(if archive::is_markup(name.as_bytes()) { Fate::Copied(name.to_owned()) } else { Fate::LeftOut })
     })?;
     let container = OoxmlContainer::from_bytes(parts.clone())?;
-    let (slides, notes) = (drawings::slides(&container)?, names_for_notes(&container)?);
+    let slides = drawings::slides(&container)?;
+    let notes = names_for_notes(&container)?;
     let parts = markup::repack(&parts, |name| {
         // It would fill an empty placeholder with the template's "Click to add title".
         Ok(if name.starts_with("ppt/slideLayouts/") || name.starts_with("ppt/slideMasters/") {
@@ -120,7 +121,10 @@ fn text_of(paragraph: &Paragraph) -> String {
             text.push('\n');
         }
     }
-    let Some(list) = paragraph.list_info.as_ref().filter(|_| !text.trim().is_empty()) else { return text };
+    let Some(list) = &paragraph.list_info else { return text };
+    if text.trim().is_empty() {
+        return text;
+    }
     let indent = "  ".repeat(list.level.into());
     match (list.list_type, list.number) {
         (ListType::None, _) => text,

@@ -35,7 +35,8 @@ pub fn write(bytes: &[u8], writer: &mut Writer) -> Result<(), Refusal> {
     let page_ids = backend.pages();
     // A poor OCR layer can still be searched.
     let options = PageStreamOptions { parallel: false, suppress_low_confidence_ocr: false, ..Default::default() };
-    let (mut tally, mut fields) = (Tally::default(), Vec::new());
+    let mut tally = Tally::default();
+    let mut fields = Vec::new();
     let take = |event| {
         match event {
             ParseEvent::DocumentStart { form_fields, .. } => fields = form_fields,

@@ -70,7 +70,8 @@ impl Source {
             match (operation.operator.as_str(), operation.operands.first()) {
                 ("Tf", Some(PdfValue::Name(name))) => font.clone_from(name),
                 ("TJ", Some(PdfValue::Array(items))) => {
-                    let (mut run, mut gap) = (Vec::new(), 0.0);
+                    let mut run = Vec::new();
+                    let mut gap = 0.0;
                     for item in items {
                         let PdfValue::Str(bytes) = item else {
                             gap -= get_number_from_value(item).unwrap_or_default();
@@ -116,7 +117,8 @@ impl Source {
                 self.word_breaks.contains(&(before.to_vec(), after.to_vec()))
             })
         };
-        let (mut spaced, mut at) = (String::new(), 0);
+        let mut spaced = String::new();
+        let mut at = 0;
         for character in text.chars() {
             if !character.is_whitespace() {
                 if spaced.ends_with(is_korean) && is_break(at) {

@@ -26,13 +26,13 @@ pub fn prepare(bytes: &[u8], writer: &mut Writer) -> io::Result<Vec<u8>> {
     let mended = |name: &str| mend(&markup::part(bytes, name)?, numbering.clone());
     markup::repack(bytes, |name| {
         Ok(if name == body {
-            Fate::Replaced(BODY.to_owned(), mended(name)?)
+            Fate::Replaced { name: BODY.to_owned(), xml: mended(name)? }
         } else if name == body_relationships {
             Fate::Copied(BODY_RELATIONSHIPS.to_owned())
         } else if [BODY, BODY_RELATIONSHIPS, NUMBERING].contains(&name) || !archive::is_markup(name.as_bytes()) {
             Fate::LeftOut
         } else if BESIDE_THE_BODY.iter().any(|start| name.starts_with(start)) {
-            Fate::Replaced(name.to_owned(), mended(name)?)
+            Fate::Replaced { name: name.to_owned(), xml: mended(name)? }
         } else {
             Fate::Copied(name.to_owned())
         })
@@ -47,7 +47,9 @@ fn read_numbering(bytes: &[u8]) -> io::Result<Numbering> {
 fn mend(xml: &str, mut numbering: Numbering) -> io::Result<String> {
     let mut mended = String::with_capacity(xml.len());
     let mut paragraph: Option<Reference> = None;
-    let (mut depth_in_past, mut depth_in_copy) = (0_usize, 0_usize);
+    // These count how deep the walk is in what a tracked change has done away with, and in a copy for older programs.
+    let mut depth_in_past = 0_usize;
+    let mut depth_in_copy = 0_usize;
     markup::walk(xml, |piece, source| {
         if depth_in_past > 0 {
             match piece {
