@@ -19,7 +19,8 @@ pub enum ArrangeError {
     #[error(transparent)]
     File(#[from] FileError),
     #[error(
-        "{folder} holds {private}, which is private, so no file tool takes the whole folder; name its other parts, or ask the user"
+        "{folder} holds {private}, which is private, so no file tool takes the whole folder; \
+         name its other parts, or ask the user"
     )]
     HoldsPrivate { folder: String, private: String },
     #[error("{to} already exists, and nothing is overwritten; {advice}")]

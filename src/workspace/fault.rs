@@ -8,12 +8,10 @@ pub fn step() -> std::io::Result<()> {
 
     let Some(path) = std::env::var_os("ONPUTER_TEST_FAULT") else { return Ok(()) };
     let _guard = ONE_AT_A_TIME.lock();
-    obey(path.as_ref())
-}
-
-#[cfg(debug_assertions)]
-fn obey(path: &std::path::Path) -> std::io::Result<()> {
-    read_order(path).map_or(Ok(()), |order| carry_out(path, order))
+    match read_order(path.as_ref()) {
+        Some(order) => carry_out(path.as_ref(), order),
+        None => Ok(()),
+    }
 }
 
 #[cfg(debug_assertions)]

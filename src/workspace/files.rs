@@ -136,8 +136,12 @@ impl<'a> Files<'a> {
                     changes.push(Change::at(path.clone(), Some(old.clone()), Some(new.clone())));
                 }
                 _ => {
-                    gone.extend(on_disk.map(|old| (path, old)));
-                    arrivals.extend(planned.map(|new| (path, new)));
+                    if let Some(old) = on_disk {
+                        gone.insert(path, old);
+                    }
+                    if let Some(new) = planned {
+                        arrivals.push((path, new));
+                    }
                 }
             }
         }

@@ -32,7 +32,8 @@ pub enum Drawback {
 impl Workspace {
     /// Refuses a plan that touches a file which the user may not write, and warns of what it is known to lose.
     pub fn review(&self, plan: &Plan, read_only: ReadOnlyFiles) -> Result<Vec<Drawback>, FileError> {
-        let (mut linked, mut stripped) = (Vec::new(), Vec::new());
+        let mut linked = Vec::new();
+        let mut stripped = Vec::new();
         for change in &plan.changes {
             let Some(Side { path, node: Node::File { .. } }) = &change.before else { continue };
             let absolute = self.absolute(path);

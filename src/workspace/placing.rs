@@ -10,7 +10,7 @@ use std::{
 use cap_std::fs::OpenOptions;
 use parking_lot::Mutex;
 
-use super::{Batch, Dir, FileError, Workspace, WorkspacePath, fault, path::if_present, relative};
+use super::{Batch, Change, Dir, FileError, Workspace, WorkspacePath, fault, path::if_present, relative};
 use crate::{
     change::{Node, Step},
     parallel,
@@ -76,6 +76,14 @@ impl<'a> Schedule<'a> {
     }
 }
 
+/// Whether a change moves a file and leaves its content as it is.
+fn is_only_moved(change: &Change) -> bool {
+    match (&change.before, &change.after) {
+        (Some(old), Some(new)) => old.path != new.path && old.node.content() == new.node.content(),
+        _ => false,
+    }
+}
+
 impl Workspace {
     /// Gives what the new files could not take over from the old ones.
     pub(super) fn carry_out(&self, batch: &Batch) -> Result<Vec<(Loss, WorkspacePath)>, FileError> {
@@ -85,12 +93,8 @@ impl Workspace {
                 self.open_up(step.path, *mode);
             }
         }
-        let only_moved = |change: &&super::Change| {
-            change.moved_from().is_some()
-                && change.sides().map(|side| side.node.content()).collect::<HashSet<_>>().len() == 1
-        };
         let only_moved: HashSet<_> =
-            batch.changes.iter().filter(only_moved).filter_map(|change| change.path()).collect();
+            batch.changes.iter().filter(|change| is_only_moved(change)).filter_map(Change::path).collect();
         let losses = Mutex::new(Vec::new());
         parallel::overlapped(&placements, |Staged { step, temporary, staging_folder, partner }| {
             let Some(after) = step.after else { return Ok(()) };
@@ -196,7 +200,10 @@ impl Workspace {
         let create =
             || self.create_folder(folder)?.open_with(temporary, OpenOptions::new().write(true).create_new(true));
         // Another write may prune the folder in the instant that it is empty.
-        let mut file = if_present(create())?.map_or_else(create, Ok)?.into_std();
+        let mut file = match if_present(create())? {
+            Some(file) => file.into_std(),
+            None => create()?.into_std(),
+        };
         // This comes before the content goes in, so that a private file is never readable by others.
         let losses = traits::take_over_traits(&file, &self.join(folder).join(temporary), model.path, mode)?;
         let permissions = file.metadata()?.permissions();

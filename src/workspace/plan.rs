@@ -51,17 +51,19 @@ impl Plan {
             named.insert(step.path.clone());
             match (step.before, step.after) {
                 (None, _) => needed.extend(step.path.parents()),
-                (_, None) => drop(going.insert(step.path.clone())),
+                (_, None) => {
+                    going.insert(step.path.clone());
+                }
                 _ => {}
             }
         }
-        let is_open = |folder: &&WorkspacePath| !folder.as_str().is_empty() && !named.contains(*folder);
-        for folder in needed.iter().filter(is_open) {
+        let is_unplanned = |folder: &&WorkspacePath| !folder.as_str().is_empty() && !named.contains(*folder);
+        for folder in needed.iter().filter(is_unplanned) {
             if workspace.folder_if_present(folder.as_str()).map_err(FileError::io(folder.as_str()))?.is_none() {
                 self.changes.push(Change::at(folder.clone(), None, Some(Node::Folder { mode: None })));
             }
         }
-        for folder in self.prune.iter().rev().filter(is_open) {
+        for folder in self.prune.iter().rev().filter(is_unplanned) {
             if !needed.contains(folder) && workspace.would_be_empty(folder, |path| going.contains(path)) {
                 self.changes.push(Change::at(folder.clone(), workspace.node(folder)?, None));
                 going.insert(folder.clone());

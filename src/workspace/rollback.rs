@@ -1,6 +1,9 @@
 //! Taking back whatever part of a batch was carried out.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    io,
+};
 
 use super::{
     Batch, Workspace, WorkspacePath,
@@ -54,6 +57,7 @@ impl Workspace {
         self.stage(Model { path: &model, gives_its_time: false }, node, &batch.contents, parent, &old.temporary).is_ok()
     }
 
+    /// Takes one step back, and reports how that went. `is_ready` says that `stage_moved` has staged the old file.
     fn put_back(
         &self,
         staged: &Staged<'_>,
@@ -65,7 +69,8 @@ impl Workspace {
         let Staged { step, temporary, .. } = staged;
         let parent = relative::split(step.path.as_str()).0;
         if is_ready && matches!(self.node(step.path), Ok(None)) && self.place(step.path, parent, temporary).is_ok() {
-            return report.restored.push(step.path.to_string());
+            report.restored.push(step.path.to_string());
+            return;
         }
         self.discard(staged);
         let list = match self.node(step.path) {
@@ -73,18 +78,7 @@ impl Workspace {
             // The file was to replace this folder, and has not come.
             Ok(Some(Node::Folder { .. })) if step.before.is_none() && folders.contains(step.path) => return,
             Ok(current) if Node::matches(current.as_ref(), step.after) => {
-                let restored = match step.before {
-                    Some(before) => self
-                        .stage(
-                            Model { path: &self.absolute(step.path), gives_its_time: false },
-                            before,
-                            &batch.contents,
-                            parent,
-                            temporary,
-                        )
-                        .and_then(|_| self.place(step.path, parent, temporary)),
-                    None => self.delete(step.path),
-                };
+                let restored = self.restore(staged, batch);
                 self.discard(staged);
                 if restored.is_ok() { &mut report.restored } else { &mut report.failed }
             }
@@ -94,6 +88,16 @@ impl Workspace {
         list.push(step.path.to_string());
     }
 
+    /// Gives a path what it held before the batch.
+    fn restore(&self, Staged { step, temporary, .. }: &Staged<'_>, batch: &Batch) -> io::Result<()> {
+        let Some(before) = step.before else { return self.delete(step.path) };
+        let parent = relative::split(step.path.as_str()).0;
+        let model = Model { path: &self.absolute(step.path), gives_its_time: false };
+        self.stage(model, before, &batch.contents, parent, temporary)?;
+        self.place(step.path, parent, temporary)
+    }
+
+    /// Removes a step's temporary file, wherever it may be.
     fn discard(&self, staged: &Staged<'_>) {
         for folder in staged.possible_folders() {
             let _ = self.open_folder(folder).and_then(|folder| folder.remove_file(&staged.temporary));

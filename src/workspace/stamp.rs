@@ -9,7 +9,6 @@ use std::{
 
 use cap_std::{fs::Metadata, time::SystemTime};
 use serde::{Deserialize, Serialize};
-
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::Workspace;

@@ -16,6 +16,8 @@ use crate::{
     text::brief_list,
 };
 
+const MAX_NAMED_PATHS: usize = 50;
+
 /// Where a commit reports to.
 pub trait Journal {
     /// Makes the batch durable, so that a later start can roll it back. No file has been touched yet.
@@ -101,9 +103,12 @@ impl Writer<'_> {
         if failed.is_empty() {
             journal.rolled_back();
         }
-        outcome.unwrap_or_else(|panic| panic::resume_unwind(panic)).map_err(|cause| match failed.is_empty() {
-            true => cause,
-            false => FileError::RollbackIncomplete { cause: cause.into(), paths: brief_list(&failed, 50) },
-        })
+        match outcome {
+            Err(panic) => panic::resume_unwind(panic),
+            Ok(Err(cause)) if !failed.is_empty() => {
+                Err(FileError::RollbackIncomplete { cause: cause.into(), paths: brief_list(&failed, MAX_NAMED_PATHS) })
+            }
+            Ok(result) => result,
+        }
     }
 }
