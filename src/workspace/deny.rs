@@ -29,10 +29,14 @@ pub fn fold(name: &str) -> String {
     if name.is_ascii() {
         return name.to_ascii_lowercase();
     }
-    // HFS+ skips these characters. Going through uppercase turns the long s and its kin into plain letters.
-    let is_skipped = |character| matches!(character, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}');
-    let kept = name.nfc().filter(|character| !is_skipped(*character));
+    // Going through uppercase turns the long s and its kin into plain letters.
+    let kept = name.nfc().filter(|character| !is_skipped_by_hfs(*character));
     kept.flat_map(char::to_uppercase).flat_map(char::to_lowercase).collect()
+}
+
+/// HFS+ passes over these characters when it compares names.
+fn is_skipped_by_hfs(character: char) -> bool {
+    matches!(character, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}')
 }
 
 pub fn is_denied_name(name: &str) -> bool {

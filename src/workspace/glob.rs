@@ -42,7 +42,9 @@ impl Glob {
 
     /// Keeps the first reading for whose literal names the walk `finds` something, or else the one with classes.
     pub(super) fn settle(&mut self, finds: impl Fn(Self) -> bool) -> Result<(), FileError> {
-        while self.readings.len() > usize::from(self.class_problem.is_none()) {
+        // The reading with classes, if there is one, is the last, and needs no trial.
+        let class_readings = usize::from(self.class_problem.is_none());
+        while self.readings.len() > class_readings {
             // A folder of that name settles it, even if nothing in it matches the rest.
             let whole = self.readings[0].glob().glob();
             let last_literal = whole.rfind("[[]").unwrap_or_default();
@@ -59,15 +61,15 @@ impl Glob {
     /// A path pattern may be written from the root or from where the walk starts.
     pub(super) fn admits(&self, path: &str, start: &str) -> bool {
         let Some(matcher) = self.readings.first() else { return false };
-        let matches = |text: &str| match text.is_ascii() {
-            true => matcher.is_match(text),
-            false => matcher.is_match(text.nfc().collect::<String>()),
+        let matches = |text: &str| {
+            if text.is_ascii() { matcher.is_match(text) } else { matcher.is_match(text.nfc().collect::<String>()) }
         };
-        self.negated
-            != match self.matches_paths {
-                true => matches(path) || matches(path[start.len()..].trim_start_matches('/')),
-                false => matches(relative::split(path).1),
-            }
+        let is_match = if self.matches_paths {
+            matches(path) || matches(path[start.len()..].trim_start_matches('/'))
+        } else {
+            matches(relative::split(path).1)
+        };
+        is_match != self.negated
     }
 }
 

@@ -31,7 +31,8 @@ impl IgnoreFile {
     pub(super) fn read_source(folder: &Dir) -> Option<Vec<u8>> {
         let (mut file, _) = super::open_in(folder, FILE_NAME, FILE_NAME, MAX_FILE_BYTES).ok()?;
         let mut source = Vec::new();
-        file.read_to_end(&mut source).ok().map(|_| source)
+        file.read_to_end(&mut source).ok()?;
+        Some(source)
     }
 
     pub fn parse(folder: &str, source: Vec<u8>) -> Self {

@@ -186,7 +186,8 @@ impl Workspace {
     }
 
     pub fn hash(&self, path: &WorkspacePath, max_bytes: u64) -> Result<ContentHash, FileError> {
-        let ((file, metadata), mut hasher) = (self.open_file(path, max_bytes)?, Hasher::default());
+        let (file, metadata) = self.open_file(path, max_bytes)?;
+        let mut hasher = Hasher::default();
         io::copy(&mut file.take(metadata.len()), &mut hasher).map_err(FileError::io(path.as_str()))?;
         Ok(hasher.finish())
     }

@@ -75,8 +75,10 @@ impl Entry {
     }
 
     pub fn bytes(&self) -> Option<u64> {
-        let is_file = self.kind == EntryKind::File;
-        is_file.then(|| self.parent.symlink_metadata(self.path.name()).ok()).flatten().map(|metadata| metadata.len())
+        if self.kind != EntryKind::File {
+            return None;
+        }
+        Some(self.parent.symlink_metadata(self.path.name()).ok()?.len())
     }
 
     pub fn stamp(&self) -> Option<Stamp> {
@@ -141,12 +143,14 @@ impl Workspace {
 
 impl Walk<'_> {
     fn begin(&mut self) -> io::Result<()> {
-        let (mut folder, mut here) = (self.workspace.open_folder("")?, String::new());
+        let mut folder = self.workspace.open_folder("")?;
+        let mut here = String::new();
         let mut rules = if self.options.include_ignored { Rules::default() } else { Rules::above(self.workspace) };
         for name in relative::names(&self.start) {
             self.load_rules(&mut rules, &folder, &here, |name| folder.symlink_metadata(name).is_ok());
             rules = rules.asked_for(name);
-            (folder, here) = (folder.open_dir_nofollow(name)?, relative::join(&here, name));
+            folder = folder.open_dir_nofollow(name)?;
+            here = relative::join(&here, name);
         }
         self.enter(folder, &here, rules, false)
     }
