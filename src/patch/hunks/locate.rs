@@ -51,7 +51,9 @@ impl<'a> Locator<'a> {
         let start = at + leading_context;
         self.floor = (at + wanted.len() - trailing_context).max(start);
         if hunk.lines.iter().any(|line| line.kind != Kind::Context) {
-            self.changed.insert(start, self.floor);
+            // An insertion may start where an earlier hunk's changes do, and must not make those look shorter.
+            let end = self.changed.entry(start).or_default();
+            *end = self.floor.max(*end);
         }
         if let Some(stated) = stated {
             self.shift = at.cast_signed() - stated.cast_signed();

@@ -76,6 +76,13 @@ fn hunks_may_share_context_or_come_out_of_order() {
 }
 
 #[test]
+fn an_insertion_before_changed_lines_does_not_free_them_for_a_later_hunk() {
+    let two_hunks = "@@\n-b\n-c\n+X\n@@\n a\n+i\n";
+    check("a\nb\nc\n", two_hunks, "a\ni\nX\n");
+    refuse("a\nb\nc\n", &format!("{two_hunks}@@\n-c\n+Y\n"), "an earlier hunk changes");
+}
+
+#[test]
 fn endings_follow_the_file_unless_the_patch_quotes_them() {
     check("a\r\nb\r\n", "@@\n a\n-b\n+B\n+C\n", "a\r\nB\r\nC\r\n");
     check("a\nb\n", "--- a/f\r\n+++ b/f\r\n@@\r\n a\r\n-b\r\n+B\r\n", "a\nB\n");
