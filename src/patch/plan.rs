@@ -230,7 +230,7 @@ fn check_deletion(patch: &FilePatch<'_>, bytes: &[u8]) -> Result<(), PlanError> 
     }
 }
 
-/// The content of a creation, saved as the file that it replaces was.
+/// The bytes of a creation that replaces a file, in that file's encoding and with its line endings.
 fn replaced(patch: &FilePatch<'_>, old_bytes: &[u8]) -> Result<Vec<u8>, PlanError> {
     if let Some(deletion) = &patch.deletion {
         check_deletion(deletion, old_bytes)?;

@@ -52,7 +52,8 @@ impl Look {
     }
 }
 
-/// Nothing is said of a file that was empty or binary, or has been emptied.
+/// The kinds of damage that a change has done to a file. None is reported for a file that was empty or binary, or has
+/// been emptied.
 pub fn damage(before: &[u8], after: &[u8]) -> Vec<Damage> {
     let mut found = Vec::new();
     let old = Look::of(before);

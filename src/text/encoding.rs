@@ -123,12 +123,13 @@ impl Charset {
         codepage::to_encoding_no_replacement(code_page).map(Self::of)
     }
 
-    /// Its number, if it is one of the code pages that Windows uses as a system's own.
+    /// The number of this encoding's code page, if it is one of those that Windows uses as a system's own.
     pub fn legacy_code_page(self) -> Option<u16> {
         codepage::from_encoding(self.encoding).filter(|number| matches!(number, 866..=950 | 1250..=1258))
     }
 
-    /// For a program's output, in which a byte-order mark says nothing of what the next program writes.
+    /// A decoder for a program's output. A byte-order mark does not change its encoding, since the mark says nothing of
+    /// what the next program writes.
     pub fn new_decoder(self) -> Decoder {
         self.encoding.new_decoder_with_bom_removal()
     }
@@ -177,7 +178,7 @@ impl Charset {
         }
     }
 
-    /// Gives UTF-8, with U+FFFD for what does not decode.
+    /// A reader that turns `source` into UTF-8, with U+FFFD for what does not decode.
     pub fn lossy_reader(self, source: impl Read) -> impl Read {
         DecodeReaderBytesBuilder::new().encoding(Some(self.encoding)).build(source)
     }
@@ -206,6 +207,7 @@ fn looks_like_utf16(sample: &[u8], unit_of: impl Fn([u8; 2]) -> u16) -> bool {
     ascii > 1 && ascii * 20 >= sample.len() && are_few(controls, bytes_as_utf8)
 }
 
+/// Whether the start of these bytes has few enough control characters to be text.
 fn is_mostly_text(bytes: &[u8]) -> bool {
     let sample = &bytes[..bytes.len().min(SAMPLE_BYTES)];
     let controls = sample.iter().filter(|byte| is_stray_control(u16::from(**byte)));
@@ -246,7 +248,7 @@ impl<'a> Text<'a> {
         Self { content: "".into(), charset: Charset::of(charset.encoding), has_bom: charset.is_utf16() }
     }
 
-    /// A byte-order mark outranks `charset`.
+    /// Decodes a whole file, as UTF-8 unless `charset` is given. A byte-order mark outranks `charset`.
     pub fn decode(bytes: &'a [u8], charset: Option<Charset>) -> Result<Self, TextError> {
         let (encoding, bom_bytes) = Encoding::for_bom(bytes).unwrap_or((charset.unwrap_or_default().encoding, 0));
         let Some(content) = encoding.decode_without_bom_handling_and_without_replacement(&bytes[bom_bytes..]) else {

@@ -5,7 +5,7 @@ use std::ops::{Index, Range};
 
 use super::split_ending;
 
-/// No text that is held in memory comes near the 4 GiB that this can address.
+/// A text and where its lines start. No text that is held in memory comes near the 4 GiB that the offsets can address.
 pub struct Lines<'a> {
     text: &'a str,
     /// Where each line starts, and then where the text ends.

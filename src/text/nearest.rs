@@ -12,7 +12,7 @@ const CHARS_COMPARED: usize = 200;
 const MAX_LINES_SCORED: usize = 50_000;
 /// A line that occurs more often than this says nothing about the place.
 const MAX_REPEATS: usize = 16;
-/// A shorter part of a line occurs by chance.
+/// A part of a line that is shorter than this says nothing about the place, since it occurs by chance.
 const MIN_PART_CHARS: usize = 8;
 /// Of a long line, this much is shown before the place that matters.
 const LEAD_CHARS: usize = 40;
@@ -75,7 +75,8 @@ fn is_invisible(character: char) -> bool {
     matches!(character, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}')
 }
 
-/// A line without what makes two lines differ that look the same.
+/// A line without its whitespace, its invisible characters and its typographic forms, so that lines which look the same
+/// are equal.
 fn squash(line: &str) -> String {
     let visible = line.chars().filter(|character| !character.is_whitespace() && !is_invisible(*character));
     if line.is_ascii() { visible.collect() } else { visible.nfc().map(plain).collect::<String>().replace('…', "...") }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Parts {
-    /// In the order of their lines.
+    /// The parts are in the order of their lines.
     pub list: Vec<Part>,
     pub row_runs: Vec<RowRun>,
 }
@@ -26,7 +26,7 @@ pub struct Part {
     pub kind: PartKind,
     pub number: usize,
     pub name: Option<String>,
-    /// The line that marks its start.
+    /// The number of the line that marks the part's start.
     pub line: usize,
 }
 

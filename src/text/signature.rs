@@ -21,7 +21,8 @@ pub enum Container {
 }
 
 impl Container {
-    /// This outranks any encoding: a PDF can be all ASCII, and almost anything decodes as UTF-16.
+    /// The container that a file's first bytes show. Ask this before trying any encoding: a PDF can be all ASCII, and
+    /// almost anything decodes as UTF-16.
     pub fn of(start: &[u8]) -> Option<Self> {
         // A web server sometimes puts a mark or a blank line before a PDF, and viewers forgive that.
         let trimmed = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(start).trim_ascii_start();
@@ -39,8 +40,8 @@ impl Container {
     }
 }
 
-/// The MIME type of a file that has been found not to be text. Some signatures are as short as `BM`, and so say
-/// nothing before that.
+/// The MIME type of a file that has been found not to be text. Some signatures are as short as `BM`, so a file that may
+/// still be text cannot be judged by them.
 pub fn binary_type(start: &[u8]) -> Option<&'static str> {
     let known = infer::get(start)?;
     if known.matcher_type() == infer::MatcherType::Text { None } else { Some(known.mime_type()) }

@@ -17,8 +17,8 @@ pub fn printable(text: &str) -> String {
 }
 
 /// Text that someone must be able to judge by reading it. Every character that could act, show as nothing, or pass for
-/// a plain space or a line break is written as «U+0009». So is « itself, so that no text can look like such a mark, as it
-/// could like a backslash escape. Line feeds stay.
+/// a plain space or a line break is written as «U+0009». So is « itself, so that no text can look like such a mark, as
+/// it could like a backslash escape. Line feeds stay.
 pub fn visible(text: &str) -> String {
     static HIDDEN: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"[[\p{Other}\p{Separator}\p{Default_Ignorable_Code_Point}\u{2800}«]--[ \n]]")

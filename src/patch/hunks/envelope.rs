@@ -27,7 +27,7 @@ pub fn unindent(lines: &mut [&str]) {
             *line = line.strip_prefix(indent).unwrap_or(line);
         }
     }
-    // Any earlier one is a line of context.
+    // Only the last `*** End Patch` loses its indentation, since any earlier one is a line of context.
     if let Some(last) = last {
         lines[last] = lines[last].trim_start();
     }

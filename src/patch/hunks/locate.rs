@@ -6,7 +6,8 @@ use std::collections::{BTreeMap, HashMap};
 use super::{Hunk, Kind, PatchError};
 use crate::text::{Lines, brief_list, first_chars, nearest, occurrences};
 
-/// Line comparisons for one file: a few seconds. Each search is linear, but a patch may hold very many hunks.
+/// This many line comparisons, which take a few seconds, are allowed for one file. Each search is linear, but a patch
+/// may hold very many hunks.
 const MAX_STEPS: usize = 300_000_000;
 const MAX_LISTED_PLACES: usize = 10;
 
@@ -18,7 +19,7 @@ enum Likeness {
 
 pub struct Locator<'a> {
     lines: &'a Lines<'a>,
-    /// Built when the first hunk is not where it says.
+    /// The places of each distinct line. This is built only once some hunk is not where it says.
     index: Option<HashMap<&'a str, Vec<u32>>>,
     /// The lines that earlier hunks changed, as start and end.
     changed: BTreeMap<usize, usize>,
@@ -116,7 +117,7 @@ impl<'a> Locator<'a> {
         }
         let mut fits: Vec<_> = all.iter().copied().filter(|at| self.is_free(hunk, *at, wanted.len())).collect();
         match all.last() {
-            // The next search explains this, if it fails too.
+            // The search that disregards trailing blanks comes next, and gives the explanation if it fails too.
             None if is_exact => return Err(mismatch("")),
             None => return Err(mismatch(&nearest::explain(self.lines, wanted))),
             Some(at) if fits.is_empty() => {
@@ -160,7 +161,8 @@ impl<'a> Locator<'a> {
         occurrences(self.lines.texts().map(unblanked), &wanted).collect()
     }
 
-    /// For each place where the anchors stand in order, the first fit from there on; or the anchor that has none.
+    /// For each place where the anchors stand in order, gives the first fit from there on. The error is the first
+    /// anchor that no fit follows.
     fn under_anchors<'h>(&mut self, anchors: &[&'h str], fits: &[usize]) -> Result<Vec<usize>, &'h str> {
         let mut starts = Vec::new();
         let mut anchored = fits.to_vec();

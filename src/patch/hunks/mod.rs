@@ -1,4 +1,5 @@
-//! The pure part: from patch text and file text to new file text. It never guesses and never drops a line.
+//! The part of patching that touches no file: from a patch's text and a file's text to the file's new text. It never
+//! guesses and never drops a line.
 
 mod apply;
 mod envelope;
@@ -51,17 +52,18 @@ pub struct Patch<'a> {
 
 #[derive(Debug, Default)]
 pub struct FilePatch<'a> {
-    /// `None` for a creation.
+    /// The file's name before the patch, or `None` for a creation.
     pub old: Option<String>,
-    /// `None` for a deletion.
+    /// The file's name after the patch, or `None` for a deletion.
     pub new: Option<String>,
     pub executable: Option<bool>,
-    /// A deletion that does not spell out what it deletes, as `*** Delete File` does not.
+    /// Whether this is a deletion that need not spell out the lines that it deletes, as with `*** Delete File`.
     pub deletes_unseen: bool,
     pub hunks: Vec<Hunk<'a>>,
     /// For a creation, the deletion of the same name that came before it.
     pub deletion: Option<Box<FilePatch<'a>>>,
-    /// `*** Add File` is also how a file is rewritten, while a diff from `/dev/null` claims that there is none.
+    /// Whether a creation may replace a file. `*** Add File` is also how a file is rewritten, while a diff from
+    /// `/dev/null` claims that there is none.
     pub may_replace: bool,
 }
 
@@ -97,7 +99,7 @@ impl<'a> Patch<'a> {
     pub fn parse(text: &'a str) -> Result<Self, PatchError> {
         let mut lines: Vec<_> = text.strip_prefix('\u{feff}').unwrap_or(text).split_terminator('\n').collect();
         envelope::unindent(&mut lines);
-        // Whichever dialect speaks first; the other's markers may well occur as content.
+        // The first marker decides the dialect, since the other dialect's markers may well occur later as content.
         let first = lines.iter().position(|line| envelope::is_marker(line) || unified::is_marker(line));
         let files = match first {
             Some(first) if envelope::is_marker(lines[first]) => envelope::parse(&lines, first)?,
@@ -134,13 +136,13 @@ impl FilePatch<'_> {
         self.new.as_deref().or(self.old.as_deref()).unwrap_or_default()
     }
 
-    /// The added and the removed lines.
+    /// How many lines the patch adds, and how many it removes.
     pub fn counts(&self) -> (usize, usize) {
         let count = |kind| self.hunks.iter().flat_map(|hunk| &hunk.lines).filter(|line| line.kind == kind).count();
         (count(Kind::Added), count(Kind::Removed))
     }
 
-    /// Whether it only adds lines to an empty file, which is how some write a creation.
+    /// Whether the patch only adds lines to an empty file, which is how some models write a creation.
     pub fn starts_from_nothing(&self) -> bool {
         matches!(&self.hunks[..], [hunk] if hunk.start == Some(0) && hunk.old_lines().next().is_none())
     }
@@ -195,7 +197,7 @@ impl<'a> Hunk<'a> {
                     let Some(last) = self.lines.last_mut().filter(|last| !last.ending.is_empty()) else {
                         return Err(invalid(index, "`\\ No newline` must follow a line of the hunk"));
                     };
-                    // A CR there is content, unless the whole patch was saved with CRLF.
+                    // A CR at the end of the marked line is content, unless the whole patch was saved with CRLF.
                     if ending == "\n" {
                         last.text = lines[index - 1].get(1..).unwrap_or_default();
                     }

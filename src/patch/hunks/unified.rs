@@ -165,8 +165,8 @@ impl<'a> Parser<'a, '_> {
         Ok(hunk)
     }
 
-    /// `--- x` and `+++ y` may also be a removed `-- x` and an added `++ y`. A wrong call fails to match; it cannot
-    /// write the wrong thing.
+    /// Whether the next two lines name another file. `--- x` and `+++ y` may also be a removed `-- x` and an added `++
+    /// y`. A wrong guess only makes the hunk fail to match; it cannot write the wrong thing.
     fn starts_next_file(&self, is_git: bool) -> bool {
         let Some(Names { old, new }) = self.names() else { return false };
         let has_prefixes =
@@ -229,7 +229,7 @@ impl Header {
     }
 }
 
-/// A name ends at a tab, which a time stamp may follow.
+/// The name on a header line. Unless it is quoted, it ends at a tab, which a time stamp may follow.
 fn name(text: &str) -> String {
     diff::unquote(text).map_or_else(|| text.split('\t').next().unwrap_or_default().trim().to_owned(), |(name, _)| name)
 }

@@ -9,12 +9,14 @@ use similar::{Algorithm, ChangeTag, DiffOp, DiffTag};
 
 use super::{EndingCounter, Lines};
 
-/// Past this the diff is still right, but no longer the shortest.
+/// Once a comparison has taken this long, its diff is still right, but no longer the shortest.
 const TIME_LIMIT: Duration = Duration::from_millis(100);
-/// The search for the shortest diff takes memory for each line.
+/// Texts with more lines than this are compared in pieces, since the search for the shortest diff takes memory for each
+/// line.
 const MAX_COMPARED_LINES: usize = 500_000;
 const PIECE_LINES: usize = 50_000;
-/// Among equal lines a change may be shown a little away from the first byte that differs.
+/// This many shared lines on each side of a change are compared too, since among equal lines a change may be shown a
+/// little away from the first byte that differs.
 const SLIDING_LINES: usize = 100;
 
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -31,7 +33,8 @@ impl Diff {
         Self::of_lines(&sides, &sides, context_lines, EndingCounter::of(&old[..start]).count())
     }
 
-    /// Compares two texts, but shows the lines of two others, which must have as many.
+    /// Compares two texts, but shows the lines of two others, which must have as many lines. Each pair is the old text
+    /// and then the new one.
     pub fn shown_as(compared: [&str; 2], shown: [&str; 2], context_lines: usize) -> Self {
         Self::of_lines(&compared.map(Lines::of), &shown.map(Lines::of), context_lines, 0)
     }
@@ -87,7 +90,7 @@ fn steps(old: &Lines<'_>, new: &Lines<'_>) -> Vec<DiffOp> {
     if old.len() + new.len() <= MAX_COMPARED_LINES {
         return similar::capture_diff_deadline(Algorithm::Myers, old, 0..old.len(), new, 0..new.len(), deadline);
     }
-    // Of a huge file, a piece is compared at a time, starting where the two differ.
+    // A huge file is compared a piece at a time, and each piece starts where the two texts differ.
     let mut steps = Vec::new();
     let (mut old_at, mut new_at) = (0, 0);
     while old_at < old.len() || new_at < new.len() {
