@@ -40,7 +40,7 @@ struct NetChange {
 }
 
 impl Account {
-    /// For a command that starts after a scan with these findings.
+    /// Opens the account of a command that starts after a scan with these findings.
     pub fn after(findings: &Findings) -> Self {
         let mut account = Self::default();
         if !findings.postponed.is_empty() {
@@ -105,7 +105,8 @@ impl Account {
             .iter()
             .filter_map(|change| Some(ChangedFile { path: implied.name(change)?, status: change.status() }))
             .collect();
-        // What took the place of such a file is there, though it is not saved.
+        // A file that was replaced by something that is not saved is on record as deleted. But its path is not empty,
+        // so it is shown as modified.
         for file in changed_files.iter_mut().filter(|file| self.not_saved.contains_key(&file.path)) {
             if file.status == Status::Deleted {
                 file.status = Status::Modified;
@@ -137,7 +138,7 @@ impl Account {
     }
 }
 
-/// Says how many were left out.
+/// Shortens a list to `most` items and `MAX_LIST_BYTES` of paths, and says how many items were left out.
 fn cut<T>(items: &mut Vec<T>, most: usize, path: impl Fn(&T) -> &String) -> usize {
     let mut bytes = 0;
     let fitting = items.iter().take(most).take_while(|item| {

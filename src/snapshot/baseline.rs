@@ -17,7 +17,7 @@ use crate::{
 /// Listings that only spare a later scan some work are not worth a sync until there are this many.
 const MAX_STALE_LISTINGS: usize = 64;
 
-/// A folder has a listing exactly when its entry is `State::Saved`.
+/// The listings of a workspace's folders. A folder has a listing exactly when its entry is `State::Saved`.
 #[derive(Default)]
 pub struct Baseline {
     pub listings: FxHashMap<String, Listing>,
@@ -29,7 +29,7 @@ pub struct Baseline {
 #[derive(Default, Serialize, Deserialize)]
 pub struct Listing {
     pub entries: FxHashMap<String, Entry>,
-    /// Kept for the root alone.
+    /// The folder's identity is kept for the root alone, which has no entry in a parent to hold it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub identity: Option<Identity>,
     #[serde(skip)]
@@ -92,7 +92,7 @@ pub fn was_born_before(stamp: &Stamp, time: i64) -> bool {
 }
 
 impl Baseline {
-    /// Listings that cannot be read only cost a new scan.
+    /// If any stored listing cannot be read, the baseline starts empty, which only costs a new scan.
     pub fn load(store: &Store, workspace: ContentHash) -> io::Result<Self> {
         let stored = store.listings(workspace)?;
         let decode = |(folder, data): &(String, Vec<u8>)| {

@@ -89,7 +89,7 @@ impl Observer {
     }
 
     fn add_covered(&mut self, path: &str, Difference { before, after }: &Difference) {
-        // What it replaced may have gone at any time, so a file that became a folder, or the reverse, is not dated.
+        // A file that became a folder, or the reverse, is not dated, since the old one may have gone at any time.
         if let (Some(after), Some(since)) = (after, self.since)
             && before.as_ref().is_none_or(|before| before.kind == after.kind)
             && let Some(nanoseconds) = baseline::done_by(&after.stamp, since, self.now)
@@ -194,7 +194,8 @@ impl Origins {
                 origins.saved_contents.insert(content);
             }
             let files = if old.node().is_some() { &mut origins.saved_files } else { &mut origins.uncovered_files };
-            // Without its birth, a number says little: a new file often gets that of one just deleted.
+            // Without a time of birth, an inode number says little: a new file often gets the number of one just
+            // deleted.
             if old.stamp.identity.born != 0 {
                 files.insert(old.stamp.identity);
             }

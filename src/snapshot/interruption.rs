@@ -18,11 +18,11 @@ use crate::{
 /// What the history knows of a command that was running when the server last stopped.
 #[derive(Default)]
 pub struct Interruption {
-    /// In microseconds since 1970.
+    /// When the command began, in microseconds since 1970.
     pub began: Option<i64>,
     /// All that has been recorded in the workspace since then, oldest first.
     pub recorded: Vec<Change<String>>,
-    /// The part of it that was charged to this command.
+    /// The part of `recorded` that was charged to this command.
     pub charged: Vec<Change<String>>,
 }
 

@@ -34,7 +34,7 @@ use crate::{
     workspace::{Workspace, WorkspacePath},
 };
 
-/// With the syncs that follow, a command waits at most ten seconds.
+/// The scan before a command may take this long. With the syncs that follow, a command waits at most ten seconds.
 const PREPARATION_TIME: Duration = Duration::from_secs(8);
 
 /// Where the changes that are charged to one command go.
@@ -118,7 +118,8 @@ impl Snapshots {
         self.trackers.lock().clone()
     }
 
-    /// Once this returns the command may start, and its watch must be ended.
+    /// Saves what a command could destroy, and begins to watch. Once this returns the command may start, and its watch
+    /// must be ended.
     pub fn watch(&self, workspace_id: usize, witness: Box<dyn Witness>) -> io::Result<Watch> {
         let deadline = Instant::now() + preparation_time();
         let _held = self.store.hold();
@@ -193,7 +194,8 @@ impl Snapshots {
     }
 }
 
-/// A test cannot afford a folder that takes this long, so a debug build lets it give a time in milliseconds.
+/// How long the scan before a command may take. A test cannot afford a folder that takes `PREPARATION_TIME` to scan, so
+/// a debug build lets it give a time in milliseconds.
 fn preparation_time() -> Duration {
     #[cfg(debug_assertions)]
     if let Some(milliseconds) = std::env::var("ONPUTER_TEST_FAULT_SCAN_MS").ok().and_then(|text| text.parse().ok()) {

@@ -1,4 +1,5 @@
-//! Workspaces that lie inside one another. Each has its own timeline, and a change that was on two would be undone twice.
+//! Workspaces that lie inside one another. Each has its own timeline, and a change that was on two would be undone
+//! twice.
 
 use std::collections::HashSet;
 
@@ -7,14 +8,15 @@ use parking_lot::RwLockWriteGuard;
 use super::tracker::Tracker;
 use crate::workspace::{Workspace, fold, parents};
 
-/// The trackers of such workspaces, locked in the order of their ids.
+/// The trackers of overlapping workspaces, locked in the order of their ids.
 #[derive(Default)]
 pub struct Overlap<'a> {
     pub trackers: Vec<RwLockWriteGuard<'a, Tracker>>,
 }
 
 impl Overlap<'_> {
-    /// `charge` gives the paths that it has charged to a command of one tracker. No other will charge them again.
+    /// Runs `charge` on one tracker. The other trackers take the paths that it gives into their baselines, so that none
+    /// of them charges those again.
     pub fn charge(&mut self, index: usize, charge: impl FnOnce(&mut Tracker) -> Vec<String>) {
         let charged = charge(&mut self.trackers[index]);
         self.trackers[index].save_if_watching();

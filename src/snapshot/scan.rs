@@ -24,10 +24,10 @@ use crate::{
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
-    /// Before a command: reads the ignore rules anew, and covers all that it can.
+    /// A scan before a command reads the ignore rules anew, and covers all that it can.
     Prepare,
-    /// During or after one: what was covered stays so, and what was not stays out. Otherwise a changed `.gitignore`
-    /// would make old files look new, and an undo would delete them.
+    /// In a scan during or after a command, what was covered stays so, and what was not stays out. Otherwise a changed
+    /// `.gitignore` would make old files look new, and an undo would delete them.
     Compare,
 }
 
@@ -47,7 +47,7 @@ pub struct Difference {
 
 #[derive(Default)]
 pub struct Findings {
-    /// By path. Only a comparison fills this in.
+    /// What differs from the baseline, by path. Only a comparison fills this in.
     pub differences: BTreeMap<String, Difference>,
     /// The files and folders for which there was no time.
     pub postponed: Vec<String>,
@@ -66,7 +66,7 @@ struct Scan<'a> {
 struct Visit {
     path: String,
     identity: Identity,
-    /// Those of the folders above, outermost first.
+    /// The ignore files of the folders above, outermost first.
     ignore_files: Vec<Arc<IgnoreFile>>,
     have_rules_changed: bool,
 }
@@ -95,7 +95,7 @@ enum Verdict {
     Own,
 }
 
-/// The caller must hold the store.
+/// Brings the baseline up to date with the workspace, and saves the new contents. The caller must hold the store.
 pub fn scan(workspace: &Workspace, baseline: &mut Baseline, store: &Store, order: Order<'_>) -> io::Result<Findings> {
     let purpose = order.purpose;
     let survey = match workspace.survey() {
@@ -211,7 +211,7 @@ impl Scan<'_> {
         }
     }
 
-    /// For an entry that no rule keeps out.
+    /// Works out the state of an entry that no rule keeps out. A file is read only if its old state cannot be trusted.
     fn examine(&self, folder: &Folder<'_>, seen: &Listed, old: Option<&Entry>) -> State {
         let is_comparison = self.order.purpose == Purpose::Compare;
         let is_folder = seen.kind == EntryKind::Directory;
@@ -250,7 +250,8 @@ impl Scan<'_> {
         if seen.stamp.size > MAX_CONTENT_BYTES {
             return Err(Uncovered::TooLarge);
         }
-        // A file that has changed may hold what the store has already. Any other would be read in vain each time.
+        // A file that has changed is read even if the store is full, since it may hold what the store has already. Any
+        // other would be read in vain at each scan.
         let is_worth_a_try = self.order.purpose == Purpose::Compare
             || old.is_some_and(|old| old.node().is_some() || old.stamp != seen.stamp);
         if !is_worth_a_try && !self.store.has_room(seen.stamp.size) {
@@ -302,7 +303,7 @@ fn earlier_verdict(old: &Entry) -> Verdict {
     }
 }
 
-/// Takes a folder's update before those of the folders in it.
+/// Puts the updates into the baseline. A folder's update must come before those of the folders in it.
 fn apply(
     baseline: &mut Baseline,
     updates: Vec<Update>,
@@ -312,7 +313,8 @@ fn apply(
     let mut findings = Findings { is_store_full: !refused.is_empty(), ..Findings::default() };
     let mut set = |baseline: &mut Baseline, folder: &str, name: &str, entry: Option<Entry>| {
         let mut kept = entry.clone();
-        // The change can still be undone, since that needs only the content from before it. The next one cannot.
+        // The store had no room for the new content. This change can still be undone, since that needs only the content
+        // from before it, but the next one cannot.
         if let Some(kept) = &mut kept
             && kept.node().and_then(Node::content).is_some_and(|hash| refused.contains(&hash))
         {

@@ -22,19 +22,20 @@ use crate::{
     workspace::{Stamp, Workspace},
 };
 
-/// A command may write more than can be saved before its caller gives up waiting.
+/// A comparison reads no new file after this long, since a command may write more than can be saved before its caller
+/// gives up waiting.
 const COMPARISON_TIME: Duration = Duration::from_secs(20);
 
 pub struct Tracker {
     workspace: Workspace,
     store: Arc<Store>,
-    /// Loaded at its first use.
+    /// The baseline is loaded at its first use.
     baseline: Option<Baseline>,
     /// When the last scan of everything began, if that is known.
     scanned_at: Option<i64>,
     /// Recorded changes that the stored baseline may have missed in a crash. The next comparison uses them up.
     perhaps_missed: Vec<Change<String>>,
-    /// Oldest first.
+    /// The commands that are running, oldest first.
     watched: Vec<Watched>,
     last_number: u64,
 }
@@ -86,7 +87,7 @@ impl Tracker {
     /// Takes up the watch of a command that an earlier run of the server began.
     pub fn resume(&mut self, witness: Box<dyn Witness>, interruption: Interruption) -> u64 {
         let Interruption { began, recorded, charged } = interruption;
-        // The stored baseline was whole when the last of them began.
+        // The stored baseline was whole when the last of the interrupted commands began.
         self.scanned_at = self.scanned_at.max(began.map(|microseconds| microseconds.saturating_mul(1000)));
         self.perhaps_missed = recorded;
         let mut account = Account::default();
@@ -118,7 +119,7 @@ impl Tracker {
         charged
     }
 
-    /// Of several commands, the one that began last is the likeliest to be at work.
+    /// Charges what has changed to the command that began last, which of several is the likeliest to be at work.
     pub fn charge_latest(&mut self, focus: Option<&HashSet<String>>) -> Vec<String> {
         match self.watched.len().checked_sub(1) {
             Some(index) => self.charge(index, focus),
@@ -142,7 +143,7 @@ impl Tracker {
         }
     }
 
-    /// Gives the paths that it has charged.
+    /// Charges what has changed to the command at `index`, and gives the paths of those changes.
     fn charge(&mut self, index: usize, focus: Option<&HashSet<String>>) -> Vec<String> {
         let since = self.scanned_at;
         let findings = self.compare(focus);

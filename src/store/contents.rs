@@ -10,7 +10,7 @@ use std::{
 use super::Store;
 use crate::hash::ContentHash;
 
-/// Above this, `keep` moves what it holds into the store.
+/// Once the contents in memory exceed this size, `keep` moves them into the store.
 const COMFORTABLE_BYTES: usize = 32 * 1024 * 1024;
 
 #[derive(Default)]
@@ -39,7 +39,7 @@ impl Contents {
         }
         let was_comfortable = self.memory_bytes <= COMFORTABLE_BYTES;
         self.insert(hash, bytes);
-        // If it was above the mark already, the store has refused these once.
+        // If the memory was above the mark already, the store has refused its contents once, and is not asked again.
         if let Some(store) = &self.store
             && was_comfortable
             && self.memory_bytes > COMFORTABLE_BYTES

@@ -1,4 +1,5 @@
-//! File contents by hash, compressed and shared, in one SQLite file of bounded size. Knows nothing of what they are for.
+//! File contents by hash, compressed and shared, in one SQLite file of bounded size. The store knows nothing of what
+//! they are for.
 //!
 //! A small file is one piece. A large one is a list of pieces that are cut where the content suggests, so that its
 //! versions share all but the pieces around an edit.
@@ -25,7 +26,7 @@ use crate::{
 };
 
 const FORMAT_VERSION: u32 = 1;
-/// No larger file is saved.
+/// No file that is larger than this is saved.
 pub const MAX_CONTENT_BYTES: u64 = 64 * 1024 * 1024;
 /// How often, and how far apart, a collection looks for a moment in which nobody holds the store.
 const COLLECTION_TRIES: usize = 20;
@@ -33,7 +34,8 @@ const COLLECTION_PAUSE: Duration = Duration::from_millis(100);
 /// What SQLite adds to a piece: its hash twice, and the headers of a row and an index entry.
 const ROW_BYTES: u64 = 100;
 
-/// The history's lock keeps other processes out. A write-ahead log would write the first scan twice.
+/// The locking is exclusive, since the history's lock keeps other processes out anyway. There is no write-ahead log,
+/// which would write all of the first scan twice.
 const SETUP: &str = "
     PRAGMA page_size = 8192;
     PRAGMA auto_vacuum = INCREMENTAL;
@@ -49,7 +51,7 @@ const SCHEMA: &str = "
 pub struct Store {
     path: PathBuf,
     max_bytes: AtomicU64,
-    /// Opened at its first use, so that a server that runs no command never pays for it.
+    /// The database is opened at its first use, so that a server that runs no command never pays for it.
     database: Mutex<Option<Connection>>,
     used_bytes: AtomicU64,
     in_use: RwLock<()>,
@@ -103,7 +105,8 @@ impl Store {
         self.path.metadata().is_ok_and(|metadata| metadata.len() >= self.max_bytes() / 2)
     }
 
-    /// Nothing is collected while this is held. Hold it from finding or saving a content until a record names it.
+    /// Nothing is collected while this guard lives. Keep it from finding or saving a content until a record names that
+    /// content.
     pub fn hold(&self) -> RwLockReadGuard<'_, ()> {
         self.in_use.read()
     }
@@ -146,7 +149,8 @@ impl Store {
         })
     }
 
-    /// Durable, and all or nothing. A folder without data is removed.
+    /// Saves the listings of these folders durably, either all or none. The listing of a folder without data is
+    /// removed.
     pub fn save_listings(&self, workspace: ContentHash, listings: &[(&str, Option<Vec<u8>>)]) -> io::Result<()> {
         self.change(|database| {
             let mut put = database.prepare_cached("INSERT OR REPLACE INTO listings VALUES (?, ?, ?)")?;
@@ -183,7 +187,7 @@ impl Store {
             for key in listed.iter().filter(|key| !workspaces.contains(key)) {
                 database.execute("DELETE FROM listings WHERE workspace = ?", [key.as_bytes()])?;
             }
-            // It frees one page at each step.
+            // This statement frees one page at each step, so it must be stepped to its end.
             let mut vacuum = database.prepare("PRAGMA incremental_vacuum")?;
             let mut steps = vacuum.query([])?;
             while steps.next()?.is_some() {}
@@ -220,7 +224,7 @@ impl Store {
         found.ok_or_else(|| io::Error::other("its content was not saved"))
     }
 
-    /// One durable transaction.
+    /// Runs `work` in one durable transaction, and then measures the room that is in use.
     fn change<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> io::Result<T> {
         self.with(|database| {
             let transaction = database.transaction()?;

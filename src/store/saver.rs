@@ -14,7 +14,7 @@ const USUAL_PIECE_BYTES: usize = 64 * 1024;
 pub(super) const MAX_PIECE_BYTES: usize = 256 * 1024;
 /// Compressed contents wait in memory up to this size, and then share one transaction.
 const BATCH_BYTES: usize = 8 * 1024 * 1024;
-/// The fastest level that still codes entropy. Source code shrinks to about a quarter.
+/// This is zstd's fastest level that still codes entropy. Source code shrinks to about a quarter.
 const COMPRESSION_LEVEL: i32 = 1;
 
 pub struct Saver<'a> {
@@ -111,7 +111,7 @@ impl Saver<'_> {
 
 fn compress(hash: ContentHash, bytes: &[u8]) -> io::Result<Piece> {
     thread_local! {
-        /// Setting one up costs more than compressing a small file.
+        /// Each thread keeps its context, since setting one up costs more than compressing a small file.
         static CONTEXT: RefCell<zstd::zstd_safe::CCtx<'static>> = RefCell::default();
     }
     let mut data = Vec::with_capacity(zstd::zstd_safe::compress_bound(bytes.len()));

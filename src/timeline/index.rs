@@ -50,7 +50,7 @@ pub struct Index(Connection);
 /// Each part that is given narrows the search.
 #[derive(Clone, Default)]
 pub struct Filter {
-    /// The earliest order.
+    /// Only changes with this order or a later one are found.
     pub since: Option<i64>,
     pub task_id: Option<TaskId>,
     pub operation_id: Option<OperationId>,
@@ -61,7 +61,7 @@ pub struct Filter {
 }
 
 impl Filter {
-    /// Only the parts that name tasks and calls are considered.
+    /// Whether the filter takes this call. Only the parts of the filter that name tasks and calls are considered.
     pub fn admits_call(&self, task_id: TaskId, operation_id: OperationId) -> bool {
         self.task_id.is_none_or(|wanted| wanted == task_id)
             && self.operation_id.is_none_or(|wanted| wanted == operation_id)
@@ -74,10 +74,10 @@ pub type ReversedChains = HashMap<OperationId, Vec<Link>>;
 
 pub struct Link {
     pub chain: i64,
-    /// How many links come before it.
+    /// How many links of the chain come before this one.
     pub depth: u32,
     pub later_links: u32,
-    /// They are composed. A move has two.
+    /// The link's paths, in Unicode's composed form. A move has two.
     pub paths: Vec<String>,
 }
 
@@ -134,7 +134,7 @@ impl Index {
         transaction.commit()
     }
 
-    /// Of one task, or of all.
+    /// The records that the index has of one task, or of all tasks.
     pub fn known_records(&self, task_id: Option<TaskId>) -> Result<HashSet<RecordId>> {
         let condition = if task_id.is_some() { "WHERE task = ?" } else { "" };
         let mut query = self.0.prepare_cached(&format!("SELECT about FROM records {condition}"))?;
@@ -242,7 +242,7 @@ impl View<'_> {
             narrow(" AND connection = ?", Box::new(id.clone()));
         }
         if let Some(path) = &filter.path {
-            // `0` is the character after `/`.
+            // The paths below a folder sort between `folder/` and `folder0`, since `0` is the character after `/`.
             let within = |column| format!("{column} = ? OR ({column} > ? || '/' AND {column} < ? || '0')");
             narrow(&format!(" AND ({} OR {})", within("path"), within("old_path")), Box::new(composed(path)));
         }
@@ -317,7 +317,7 @@ impl View<'_> {
         query.query_map([], |row| parse(row, 0))?.collect()
     }
 
-    /// `None` for a chain of one link.
+    /// The last link of a chain, or `None` if the chain has only one.
     fn head(&self, chain: i64) -> Result<Option<Entry>> {
         Ok(self.select("+workspace = ?1 AND chain = ?2 ORDER BY depth DESC LIMIT 1", &[&chain])?.pop())
     }

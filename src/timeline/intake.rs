@@ -42,7 +42,8 @@ pub fn catch_up(index: &Index, history: &History) -> Result<()> {
     })
 }
 
-/// It fails if one is damaged, since a timeline without it could take an undone change for one in effect.
+/// Reads these tasks. A damaged one is an error, since a timeline without it could take an undone change for one in
+/// effect.
 fn read(history: &History, ids: &[TaskId]) -> Result<Vec<Arc<Task>>> {
     let mut tasks = Vec::new();
     for peeked in parallel::map(ids, |id| history.peek(*id)) {
@@ -87,7 +88,8 @@ fn reconcile(index: &Index, history: &History, ids: &[TaskId]) -> Result<Vec<Mis
     Ok(missing)
 }
 
-/// The manifests are read again when they are added, since all of them together need not fit in memory.
+/// The records of these tasks that are not among `known`. Their manifests are not kept, but read again when they are
+/// added, since all of them together need not fit in memory.
 fn find_missing(tasks: &[Arc<Task>], known: &HashSet<RecordId>) -> Vec<Missing> {
     let of_task = |task: &Arc<Task>| {
         let mut missing = Vec::new();
@@ -151,7 +153,8 @@ fn logged_changes(task: &Task, id: RecordId) -> Vec<Change<String>> {
     logged.map(|change| Change::at(change.path, file(change.before_hash), file(change.after_hash))).collect()
 }
 
-/// onputer 0.4 recorded only its target. It reversed whatever of that was in effect then.
+/// Works out what an undo by onputer 0.4 reversed. That version recorded only an undo's target, and reversed whatever
+/// of it was in effect then.
 fn reversals_of_old_undo(index: &Index, workspace: ContentHash, undo: &OldUndo) -> Result<Vec<Facts>> {
     let target =
         Filter { task_id: Some(undo.target_task_id), operation_id: undo.target_operation_id, ..Filter::default() };

@@ -33,11 +33,11 @@ use crate::{
 #[derive(Serialize, Deserialize)]
 pub struct Record {
     pub id: RecordId,
-    /// In microseconds since 1970.
+    /// The record's place in the timeline, as a time in microseconds since 1970.
     pub order: i64,
     pub tool: String,
     pub connection: Option<Connection>,
-    /// If not, only the log tells of it, and it cannot be undone.
+    /// Whether the record's manifest was saved. If not, only the log tells of the changes, and they cannot be undone.
     pub is_saved: bool,
 }
 
@@ -47,9 +47,9 @@ pub struct Entry {
     pub record: Arc<Record>,
     pub number: u32,
     pub facts: Facts,
-    /// The same in all links of a chain, for as long as the index lasts.
+    /// The chain's id. It is the same in all links of a chain, for as long as the index lasts.
     pub chain: i64,
-    /// How many links come before it.
+    /// How many links of the chain come before this one.
     depth: u32,
 }
 
@@ -60,9 +60,9 @@ pub struct Facts {
     /// Whether the chain began with a command's change.
     pub is_of_command: bool,
     pub reverses: Option<ChangeId>,
-    /// The record that holds its contents, if that is another.
+    /// The record that holds the change's contents, if that is not the change's own.
     pub source: Option<RecordId>,
-    /// An order by which it had happened, if that is earlier than its record's.
+    /// An order by which the change had happened, if that is earlier than its record's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub done_by: Option<i64>,
 }
@@ -89,7 +89,7 @@ impl Entry {
         self.facts.source.unwrap_or(self.record.id)
     }
 
-    /// What a diff compares of one of its sides. `None` if that was not saved.
+    /// The bytes that a diff compares for `node`, which is one of this entry's sides. `None` if they were not saved.
     pub fn bytes(&self, node: &Node, history: &History, store: &Arc<Store>) -> Option<Vec<u8>> {
         let mut contents = Contents::backed_by(store.clone());
         if let Some(wanted) = node.content()
@@ -115,7 +115,7 @@ impl Found {
 
 pub struct Timeline {
     path: PathBuf,
-    /// Opened at its first use.
+    /// The index is opened at its first use.
     index: Mutex<Option<Index>>,
 }
 
@@ -124,7 +124,8 @@ impl Timeline {
         Self { path: history_folder.join("index.db"), index: Mutex::new(None) }
     }
 
-    /// Brings the index up to date and asks it. One that fails is built anew; on a full disk, in memory.
+    /// Brings the index up to date and asks it. An index that fails is built anew on the disk, and if that fails too,
+    /// as on a full disk, in memory.
     pub fn query<T>(
         &self,
         history: &History,

@@ -11,7 +11,7 @@ use crate::{
 /// Changes to one file, each of which began where the last ended, and which are all in effect or all undone.
 pub struct Run {
     pub change: Change<String>,
-    /// Oldest first.
+    /// The changes of the run, oldest first.
     pub entries: Vec<Entry>,
     pub is_undone: bool,
     /// What the file would hold now, and where, if nothing else had touched it.
@@ -33,7 +33,7 @@ impl Run {
     }
 }
 
-/// Takes the chains oldest first. A run that ends as it began is left out.
+/// Joins chains, which must come oldest first, into runs. A run that ends as it began is left out.
 pub fn runs(found: Vec<Found>) -> Vec<Run> {
     let mut runs = Vec::<Run>::new();
     // The last run that left something, or nothing, at each path. A folder never continues a file's run.
@@ -56,7 +56,7 @@ pub fn runs(found: Vec<Found>) -> Vec<Run> {
         };
         run.change.after = change.after;
         run.entries.push(first);
-        // An undo reverses the earliest change last.
+        // An undone run keeps what its first change expects, since an undo reverses the earliest change last.
         if !is_undone {
             run.expected = expected;
         }

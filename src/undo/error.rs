@@ -53,7 +53,7 @@ impl Coded for UndoError {
 pub struct Conflict {
     pub path: String,
     pub cause: Cause,
-    /// The first few places, in the file as it is now.
+    /// The first few ranges of lines that conflict, in the file as it is now.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub lines: Vec<RangeInclusive<usize>>,
 }

@@ -14,7 +14,7 @@ use crate::{
 /// What the timeline says of a folder.
 #[derive(Clone, Copy)]
 pub struct FolderPast {
-    /// Whether the last thing done to it was to remove it, whether or not it could go then.
+    /// Whether the last thing done to the folder was to remove it, whether or not it could go then.
     is_unwanted: bool,
     mode: Option<u32>,
 }
@@ -26,8 +26,9 @@ impl FolderPast {
     }
 }
 
-/// `past` must leave out the folders whose own changes the undo reverses. Gives the paths at which a file and a folder
-/// would be in each other's way.
+/// Plans the folders that the files need, and the removal of those that are no longer wanted. `past` must leave out the
+/// folders whose own changes the undo reverses. Gives the paths at which a file and a folder would be in each other's
+/// way.
 pub fn settle(
     files: &mut Files<'_>,
     past: &HashMap<WorkspacePath, FolderPast>,
@@ -51,7 +52,8 @@ pub fn settle(
         }
     }
     for path in emptied.difference(&needed) {
-        // The plan opens up the read-only folders among those that it has seen.
+        // The folder is looked at only so that the plan knows it: the plan opens up the read-only folders among those
+        // that it has seen.
         files.get(path)?;
     }
     for path in emptied.difference(&needed).filter(|path| past.get(*path).is_some_and(|past| past.is_unwanted)) {

@@ -9,13 +9,14 @@ use similar::{Algorithm, DiffTag};
 
 use crate::text::{Charset, Text};
 
-/// Past this the differences get coarser, which can only turn a merge into a conflict.
+/// Once a comparison has taken this long, its differences get coarser, which can only turn a merge into a conflict.
 const TIME_LIMIT: Duration = Duration::from_millis(500);
 
 /// Lines of a file, counted from 1.
 type Lines = Vec<RangeInclusive<usize>>;
 
-/// Both sets of changes to `base`. If they conflict, gives the lines of `ours` where they do, if the files have lines.
+/// Applies both sides' changes to `base`. If they conflict, the error holds the lines of `ours` where they do; it is
+/// empty for files that cannot be merged by lines.
 pub fn merge(base: &[u8], ours: &[u8], theirs: &[u8]) -> Result<Vec<u8>, Lines> {
     let sides = [base, ours, theirs];
     match sides.map(utf16) {
@@ -64,7 +65,7 @@ struct Edit<'a> {
 }
 
 impl Edit<'_> {
-    /// For a deletion, the line that follows it.
+    /// The lines that a conflict names for this edit. For a deletion, that is the line that follows it.
     fn shown(&self) -> RangeInclusive<usize> {
         self.start + 1..=self.start + self.lines.len().max(1)
     }
@@ -76,14 +77,16 @@ impl Edit<'_> {
         near.find(|other| self.meets(other))
     }
 
-    /// Two insertions at one place have no right order.
+    /// Whether two edits touch the same lines of the base. Two insertions at one place meet too, since they have no
+    /// right order.
     fn meets(&self, other: &Self) -> bool {
         self.replaced == other.replaced
             || (self.replaced.start < other.replaced.end && other.replaced.start < self.replaced.end)
     }
 }
 
-/// Patience anchors on lines that occur once. Myers would pair the braces and blank lines of unrelated code.
+/// The edits that turn `base` into `side`. The Patience algorithm anchors on lines that occur once, while Myers would
+/// pair the braces and blank lines of unrelated code.
 fn edits<'a>(base: &[&[u8]], side: &'a [&'a [u8]]) -> Vec<Edit<'a>> {
     let steps =
         similar::capture_diff_slices_deadline(Algorithm::Patience, base, side, Some(Instant::now() + TIME_LIMIT));

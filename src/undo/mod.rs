@@ -33,7 +33,7 @@ pub struct Planned {
 }
 
 impl Planned {
-    /// Differs if the undo would do anything else.
+    /// A hash of the plan, which differs if the undo would do anything else.
     pub fn digest(&self) -> ContentHash {
         let changes: Vec<_> = self.plan.changes.iter().map(Change::plain).collect();
         let reversed: Vec<_> = self.reversals.iter().map(|reversal| reversal.of).collect();

@@ -20,7 +20,7 @@ pub struct Undo<'a> {
     timeline: &'a Timeline,
     pub files: Files<'a>,
     trail: Trail,
-    /// By the path that the file has in the plan so far.
+    /// The past of each file that has been traced, by the path that the file has in the plan so far.
     pasts: HashMap<WorkspacePath, Past>,
     /// When each file that the plan brings back was deleted.
     restored: HashMap<WorkspacePath, Moment>,
@@ -81,7 +81,7 @@ impl<'a> Undo<'a> {
         }
         let mut change = Change { before: recorded.after, after: recorded.before };
         if let Some(left) = &mut change.before {
-            // This has the mode, which a record may lack.
+            // The plan's node is used, since it has the mode, which a record may lack.
             left.node = self.files.get(&left.path)?.unwrap_or(left.node.clone());
         }
         if let Some(restored) = &mut change.after {
@@ -103,7 +103,8 @@ impl<'a> Undo<'a> {
             location = self.trail.locate(location, head.moment());
         }
         let location = self.workspace.stored_path(location)?;
-        // What an earlier change finds after a conflict says nothing.
+        // Once a file is in conflict, its earlier changes are passed over: they would not find it as they left it
+        // either.
         if self.conflicts.contains_key(location.as_str()) {
             return Ok(());
         }
@@ -189,7 +190,7 @@ impl<'a> Undo<'a> {
         })
     }
 
-    /// Also reverses a move.
+    /// Reverses a change that has both a before and an after, which may be a move.
     fn reverse_update(
         &mut self,
         head: &Entry,
@@ -248,7 +249,8 @@ impl<'a> Undo<'a> {
         }))
     }
 
-    /// What a file held when the same changes were in effect as will be without this one, which also moves it home.
+    /// What a file held when the same changes were in effect as will be once `head` is reversed, if that is known. The
+    /// file's past is filed under `home` from here on, since the reversal takes the file there.
     fn former(
         &mut self,
         head: &Entry,

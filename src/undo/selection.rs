@@ -17,7 +17,7 @@ use crate::{
 
 pub struct Request {
     pub filter: Filter,
-    /// Files or folders. `None` is all of them.
+    /// The files or folders whose changes are to be reversed. `None` is all of them.
     pub paths: Option<Vec<String>>,
     /// Whether `paths` also stand for the other names that those files have had within the filter.
     pub follows_moves: bool,
@@ -62,7 +62,8 @@ impl Request {
     }
 }
 
-/// Adds the names that these files were moved from or to, however many moves away. All are composed.
+/// Adds the names that these files were moved from or to, however many moves away. All names are in Unicode's composed
+/// form.
 fn add_other_names(names: &mut Vec<String>, found: &[Found]) {
     let mut neighbours = HashMap::<String, Vec<String>>::new();
     for facts in found.iter().map(|found| &found.head.facts) {
@@ -86,7 +87,7 @@ fn add_other_names(names: &mut Vec<String>, found: &[Found]) {
 
 #[derive(Default)]
 pub struct Selection {
-    /// The heads of the chains, the latest first.
+    /// The last link of each chain that is to be reversed, the latest first.
     pub heads: Vec<Entry>,
     /// Changes of commands that are in effect, and were not asked for.
     pub left_of_commands: Vec<Entry>,

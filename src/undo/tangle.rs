@@ -1,8 +1,8 @@
 //! Files in which some of the chosen changes have been undone, or redone, between the others.
 //!
-//! An undo reverses only the heads, and so passes through states that such a file never had. That can conflict, or merge
-//! wrongly. If nobody else has touched the file, every link can be retraced instead. That is not done unless it is
-//! needed, since each step is recorded, and the next undo would have twice as many.
+//! An undo reverses only the heads, and so passes through states that such a file never had. That can conflict, or
+//! merge wrongly. If nobody else has touched the file, every link can be retraced instead. That is not done unless it
+//! is needed, since each step is recorded, and the next undo would have twice as many.
 
 use std::{
     cmp::Reverse,
@@ -17,7 +17,7 @@ use crate::{
 
 /// All the chosen links at some paths that moves or chains tie together.
 pub struct Tangle {
-    /// The latest first.
+    /// The links are sorted with the latest first.
     pub links: Vec<Entry>,
 }
 
@@ -25,7 +25,8 @@ pub struct Tangle {
 pub type Beginning = BTreeMap<WorkspacePath, Option<Node>>;
 
 impl Tangle {
-    /// Takes the chosen links of each chain, of files and links only. Leaves out the tangles with nothing in effect.
+    /// Groups chains into tangles. Each chain is given as its chosen links, and none may be about a folder. A tangle
+    /// with nothing in effect is left out.
     pub fn find(chains: Vec<Vec<Entry>>) -> Vec<Self> {
         let mut at_path = HashMap::<&str, Vec<usize>>::new();
         for (index, chain) in chains.iter().enumerate() {
@@ -62,7 +63,8 @@ impl Tangle {
         self.links.iter().flat_map(paths)
     }
 
-    /// `None` unless the links lead, each from where the last ended, to what is on the disk.
+    /// What the paths held before the first link. `None` unless the links lead, each from where the last ended, to what
+    /// is on the disk.
     pub fn beginning(&self, workspace: &Workspace, files: &mut Files<'_>) -> Option<Beginning> {
         let mut nodes = Beginning::new();
         for path in self.paths() {

@@ -18,12 +18,12 @@ pub struct Trail {
 #[derive(Clone)]
 enum Departure {
     MovedTo(String),
-    /// By this change, if it is on record.
+    /// The file was deleted by this change. A deletion that is only planned has no id.
     Deleted(Option<ChangeId>),
 }
 
 impl Trail {
-    /// Takes changes oldest first.
+    /// Notes a change if it moves, deletes or restores a file. Changes must be added oldest first.
     pub fn add(&mut self, id: Option<ChangeId>, moment: Moment, change: &Change<String>, reverses: Option<ChangeId>) {
         let (path, departure) = match (&change.before, &change.after, reverses) {
             (Some(before), None, _) => (&before.path, Departure::Deleted(id)),
