@@ -15,11 +15,11 @@ use crate::{
     text::{Part, RowRun},
 };
 
-/// Texts are kept compressed, so this holds several times as much.
+/// The cache takes this much memory. Texts are kept compressed, so it holds several times as much text.
 const MAX_BYTES: u64 = 64 * 1024 * 1024;
 const ENTRY_OVERHEAD_BYTES: usize = 512;
 const FASTEST_COMPRESSION: i32 = 1;
-/// What may be due to a busy computer is kept only long enough to let repeated searches get past it.
+/// An outcome that may be due to a busy computer is kept only long enough to let repeated searches get past its file.
 const DOUBTFUL_LIFETIME: Duration = Duration::from_secs(10 * 60);
 
 #[derive(Clone, PartialEq, Eq, Hash)]

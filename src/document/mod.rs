@@ -35,9 +35,9 @@ use crate::{
     workspace::search::{Extract, Extracted},
 };
 
-/// Each may take its whole memory cap.
+/// This many readers run at once. The number is small, since each may take its whole memory cap.
 const MAX_READERS: usize = 4;
-/// The rest is for the line of JSON, which can be long for a sheet with many gaps.
+/// A reader's output is its text and one line of JSON, which can be long for a sheet with many gaps.
 const MAX_OUTPUT_BYTES: usize = 3 * MAX_TEXT_BYTES;
 
 pub struct Documents {
@@ -52,14 +52,14 @@ impl Default for Documents {
 }
 
 pub struct Document {
-    /// Of the file's bytes.
+    /// The hash of the file's bytes.
     pub sha256: ContentHash,
     pub text: String,
     pub facts: Arc<Facts>,
 }
 
 pub struct Picture {
-    /// Of the file's bytes, which may not be these.
+    /// The hash of the file's bytes, which differ from `bytes` if the image was scaled or turned.
     pub sha256: ContentHash,
     pub bytes: Vec<u8>,
     pub facts: PictureFacts,
@@ -70,7 +70,7 @@ pub struct Reading<'a> {
     documents: &'a Documents,
     runtime: Handle,
     deadline: Instant,
-    /// What the caller named, if anything.
+    /// The encoding that the caller named, if any.
     charset: Option<Charset>,
 }
 
@@ -82,7 +82,7 @@ impl Documents {
 }
 
 impl Reading<'_> {
-    /// Of the first `bytes` bytes of a file.
+    /// Reads the document that is in the first `bytes` bytes of a file.
     pub fn document(
         &self,
         mut file: impl Read + Seek,
@@ -90,7 +90,8 @@ impl Reading<'_> {
         container: Container,
     ) -> Result<Document, DocumentError> {
         let document = self.text(&mut file, bytes, Job::Document { container, names: None })?;
-        // Such names are in the code page of the computer that made the archive, which is most likely this one's.
+        // A ZIP's names that are not UTF-8 are in the code page of the computer that made the archive, which is most
+        // likely this one's.
         let charset = self.charset.unwrap_or_else(process::system_charset);
         if document.facts.needs_encoding && charset != Charset::default() {
             return self.text(file, bytes, Job::Document { container, names: Some(charset.to_string()) });
@@ -190,7 +191,7 @@ impl AsRef<Parts> for Facts {
     }
 }
 
-/// It is told no path, and gets none of the owner's variables.
+/// The launch of a reader, which is told no path and gets none of the owner's variables.
 fn reader_for(job: &Job) -> io::Result<Launch> {
     let binary = platform::own_binary()?;
     let top_folder = binary.ancestors().last().unwrap_or(&binary).to_owned();

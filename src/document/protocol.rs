@@ -13,7 +13,7 @@ pub const READER_FLAG: &str = "--read-document";
 pub const MAX_MEMORY_BYTES: u64 = 1024 * 1024 * 1024;
 /// A reader is ended after this long.
 pub const TIME_LIMIT: Duration = Duration::from_secs(30);
-/// After this long it stops at the next page or row, and gives what it has.
+/// After this long a reader stops at the next page or row, and gives what it has.
 pub const WORK_TIME: Duration = Duration::from_secs(25);
 pub const MAX_TEXT_BYTES: usize = 64 * 1024 * 1024;
 
@@ -50,18 +50,18 @@ pub enum Format {
 pub struct Facts {
     pub format: Format,
     pub parts: Parts,
-    /// Each says what the text lacks.
+    /// Sentences that say what the text lacks.
     pub gaps: Vec<String>,
-    /// Another try, on a computer that is less busy, may get further.
+    /// Whether the reader stopped for lack of time. Another try, when the computer is less busy, may get further.
     pub ran_out_of_time: bool,
-    /// A ZIP has names that did not decode.
+    /// Whether the file is a ZIP with names that did not decode.
     pub needs_encoding: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct PictureFacts {
     pub mime_type: String,
-    /// The width and the height once it is upright.
+    /// The width and the height of the file's own image, once it is upright.
     pub original_size: (u32, u32),
     pub size: (u32, u32),
 }

@@ -15,7 +15,7 @@ use crate::{
 
 const MAX_CAUSE_CHARS: usize = 200;
 
-/// A verdict on a file's content. Each reads well after the file's path.
+/// A verdict on a file's content. Each message is written to follow the file's path.
 #[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
 pub enum Refusal {
     #[error(
@@ -50,7 +50,7 @@ pub enum Refusal {
 }
 
 impl Refusal {
-    /// A parser's message may quote the file.
+    /// The cause is shortened and made printable, since a parser's message may quote the file.
     pub(super) fn damaged(format: impl Display, cause: impl Display) -> Self {
         let cause = printable(first_chars(&cause.to_string(), MAX_CAUSE_CHARS));
         Self::Damaged { format: format.to_string(), cause }
@@ -65,7 +65,7 @@ impl Refusal {
     }
 }
 
-/// Each reads well after the file's path.
+/// Why a call got no document. Each message is written to follow the file's path.
 #[derive(Debug, thiserror::Error)]
 pub enum DocumentError {
     #[error(transparent)]
@@ -77,7 +77,7 @@ pub enum DocumentError {
 }
 
 impl DocumentError {
-    /// For a place where the reader of the message cannot act on it.
+    /// The message without its advice, for a place where whoever reads it cannot act on that.
     pub fn without_advice(&self) -> String {
         let message = self.to_string();
         message.rsplit_once("; ").map_or(&message[..], |(cause, _)| cause).to_owned()

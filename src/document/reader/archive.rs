@@ -16,7 +16,8 @@ pub fn is_markup(name: &[u8]) -> bool {
     name.ends_with(b".xml") || name.ends_with(b".rels")
 }
 
-/// Korean Windows writes names in its own code page, with nothing to say so. `names` is the encoding of those.
+/// Writes a line for each entry. `names` is the encoding of the names that are not UTF-8: Korean Windows writes them in
+/// its own code page, with nothing to say so.
 pub fn write_listing(bytes: &[u8], names: Option<Charset>, writer: &mut Writer) -> Result<(), Refusal> {
     let damaged = |cause| Refusal::damaged(Format::Zip, cause);
     let archive = Archive::new(Cursor::new(bytes)).map_err(damaged)?;

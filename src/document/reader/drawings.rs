@@ -1,4 +1,5 @@
-//! What the library leaves out of a slide: SmartArt, and of a chart its titles, its points and its groups of categories.
+//! What the library leaves out of a slide: SmartArt, and of a chart its titles, its points and its groups of
+//! categories.
 
 use std::mem;
 

@@ -9,9 +9,9 @@ use crate::{
 };
 
 const MIB: u64 = 1024 * 1024;
-/// Such a document's XML is held in memory whole, and then again as a tree.
+/// This limits the XML of a text or a presentation, which is held in memory whole, and then again as a tree.
 const MAX_XML_MIB: u64 = 256;
-/// A sheet's is read as a stream.
+/// A spreadsheet may have more XML, since it is read as a stream.
 const MAX_SHEET_XML_MIB: u64 = 2048;
 const MAX_MANIFEST_BYTES: u64 = MIB;
 
@@ -68,7 +68,7 @@ fn check_document(archive: &mut Archive<'_>, format: Format) -> Result<(), Refus
     Ok(())
 }
 
-/// Empty if it is not there.
+/// The start of a part as text, which is empty if the part is not there.
 fn small_part(archive: &mut Archive<'_>, name: &str) -> String {
     let mut bytes = Vec::new();
     if let Ok(part) = archive.by_name(name) {
@@ -78,7 +78,8 @@ fn small_part(archive: &mut Archive<'_>, name: &str) -> String {
     String::from_utf8_lossy(&bytes).into_owned()
 }
 
-/// An archive that is cut off has lost its directory, but each part that is left still has its name before it.
+/// Guesses the format of an archive that cannot be opened. One that is cut off has lost its directory, but each part
+/// that is left still has its name before it.
 fn of_broken(bytes: &[u8]) -> Format {
     let marks = [
         (HWPX_TYPE, Format::Hwpx),
@@ -104,7 +105,7 @@ fn in_compound_file(bytes: &[u8]) -> Result<Format, Refusal> {
     } else if file.exists("Workbook") || file.exists("Book") {
         Ok(Format::Xls)
     } else if file.exists("EncryptedPackage") {
-        // Which of the three it is, is encrypted too.
+        // The encryption also hides which of the three formats the file has.
         Err(Refusal::Password("DOCX, XLSX or PPTX".to_owned()))
     } else if file.exists("WordDocument") {
         Err(Refusal::unsupported("DOC (Word 97-2003)", "DOCX or PDF"))

@@ -11,7 +11,8 @@ use zip::{CompressionMethod, ZipWriter, result::ZipError, write::SimpleFileOptio
 use super::archive::Archive;
 use crate::text::Text;
 
-/// Real documents stay below a hundred, and the libraries recurse.
+/// XML that is nested more deeply than this is refused, since the libraries recurse. Real documents stay below a
+/// hundred levels.
 const MAX_DEPTH: usize = 1000;
 
 /// A piece of XML. An empty element is a start and an end, and the end's source is empty.
@@ -22,18 +23,18 @@ pub enum Piece<'a> {
 }
 
 pub struct Element<'a> {
-    /// Without its prefix.
+    /// The element's name, without its namespace prefix.
     pub name: &'a str,
     tag: &'a BytesStart<'a>,
 }
 
 impl Element<'_> {
-    /// As it is written, with its escapes.
+    /// The value of an attribute as it is written, with its escapes.
     pub fn attribute(&self, name: &str) -> Option<String> {
         self.attributes(name).next()
     }
 
-    /// Those that have this name, with any prefix.
+    /// The values of the attributes that have this name, with any prefix.
     pub fn attributes(&self, name: &str) -> impl Iterator<Item = String> {
         let named = self.tag.attributes().flatten().filter(move |found| without_prefix(found.key.0) == name);
         named.map(|found| found.value.into_owned())
@@ -83,7 +84,7 @@ pub fn walk(xml: &str, mut visit: impl FnMut(Piece<'_>, &str)) -> io::Result<()>
     }
 }
 
-/// Empty if it is not there.
+/// The text of a part, which is empty if the part is not there.
 pub fn part(bytes: &[u8], name: &str) -> io::Result<String> {
     let mut content = Vec::new();
     match Archive::new(Cursor::new(bytes))?.by_name(name) {
@@ -104,7 +105,8 @@ pub enum Fate {
     Replaced { name: String, xml: String },
 }
 
-/// Nothing is compressed again, since the libraries take XML that compresses as well as an empty table for an attack.
+/// Copies an archive, with each part as `fate_of` decides. Nothing is compressed again: the XML of an empty table
+/// compresses so well that the libraries would take it for an attack.
 pub fn repack(bytes: &[u8], mut fate_of: impl FnMut(&str) -> io::Result<Fate>) -> io::Result<Vec<u8>> {
     let mut archive = Archive::new(Cursor::new(bytes))?;
     let mut copy = ZipWriter::new(Cursor::new(Vec::new()));

@@ -1,4 +1,5 @@
-//! What runs in a reader. The formats are left to libraries, none of which opens a file or a connection, or runs a macro.
+//! What runs in a reader. The formats are left to libraries, none of which opens a file or a connection, or runs a
+//! macro.
 
 mod archive;
 mod drawings;
@@ -37,10 +38,10 @@ use crate::{
     text::{Charset, Container},
 };
 
-/// The main thread's is 1 MiB on Windows, and the parsers recurse.
+/// The parsers recurse, so they get a thread with this much stack. The main thread has only 1 MiB on Windows.
 const STACK_BYTES: usize = 16 * 1024 * 1024;
 
-/// `None` unless this process was started as a reader.
+/// Does a reader's work and gives its exit code, or gives `None` if this process was not started as a reader.
 pub fn run_if_reader() -> Option<ExitCode> {
     let mut arguments = env::args_os().skip(1);
     if arguments.next()? != READER_FLAG {

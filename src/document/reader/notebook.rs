@@ -32,7 +32,7 @@ enum Multiline {
     Lines(Vec<String>),
 }
 
-/// Each kind of output has only some of these.
+/// One output of a cell. Each kind of output has only some of these fields.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Output {

@@ -14,13 +14,13 @@ const MAX_STYLE_DEPTH: usize = 20;
 struct Level {
     start: usize,
     format: String,
-    /// Such as `제%1조`, where `%1` is the count at the first level.
+    /// The form of the label, such as `제%1조`, where `%1` is the count at the first level.
     pattern: String,
     /// The style whose paragraphs are at this level.
     style: Option<String>,
-    /// It counts on from one chapter to the next, as the articles of a law do.
+    /// Whether the level counts on from one chapter to the next, as the articles of a law do.
     never_restarts: bool,
-    /// The numbers in its pattern are digits, whatever their own levels use.
+    /// Whether the numbers in the pattern are digits, whatever their own levels use.
     is_legal: bool,
 }
 
@@ -53,14 +53,14 @@ impl Reference {
 
 #[derive(Clone, Default)]
 pub struct Numbering {
-    /// By definition and level.
+    /// The levels of all definitions, by the definition's id and the level's depth.
     levels: HashMap<(usize, usize), Level>,
     lists: HashMap<usize, List>,
     styles: HashMap<String, Reference>,
     /// A definition may have no levels, and name a list style instead, which another definition makes up.
     named_list_styles: HashMap<usize, String>,
     list_styles: HashMap<String, usize>,
-    /// By definition. A level that has not begun has no count.
+    /// The present count at each level, by the definition's id. A level that has not begun has no count.
     counts: HashMap<usize, [Option<usize>; LEVELS]>,
     restarted: HashSet<(usize, usize)>,
 }
@@ -187,7 +187,8 @@ impl Numbering {
     }
 }
 
-/// A format that is not known, or a count beyond its letters, is given in digits.
+/// Writes a count in one of Word's formats. Digits are used if the format is not known, or the count is beyond its
+/// letters.
 fn spell(count: usize, format: &str) -> String {
     let letters = match format {
         "none" => return String::new(),

@@ -34,7 +34,7 @@ fn write_text(bytes: &[u8], writer: &mut Writer) -> undoc::Result<()> {
 }
 
 fn write_slides(bytes: &[u8], writer: &mut Writer) -> undoc::Result<()> {
-    // The library would load every picture and film.
+    // Only the XML parts are kept, since the library would load every picture and film.
     let parts = markup::repack(bytes, |name| {
         Ok(if archive::is_markup(name.as_bytes()) { Fate::Copied(name.to_owned()) } else { Fate::LeftOut })
     })?;
@@ -42,7 +42,8 @@ fn write_slides(bytes: &[u8], writer: &mut Writer) -> undoc::Result<()> {
     let slides = drawings::slides(&container)?;
     let notes = names_for_notes(&container)?;
     let parts = markup::repack(&parts, |name| {
-        // It would fill an empty placeholder with the template's "Click to add title".
+        // The layouts are left out, or the library would fill an empty placeholder with the template's "Click to add
+        // title".
         Ok(if name.starts_with("ppt/slideLayouts/") || name.starts_with("ppt/slideMasters/") {
             Fate::LeftOut
         } else if name.starts_with("ppt/notesSlides/") {
@@ -109,7 +110,7 @@ fn text_of_all(paragraphs: &[Paragraph]) -> String {
     Vec::from_iter(paragraphs.iter().map(text_of)).join("\n")
 }
 
-/// As it is once every tracked change has been accepted.
+/// A paragraph's text as it is once every tracked change has been accepted.
 fn text_of(paragraph: &Paragraph) -> String {
     let mut text = String::new();
     for run in paragraph.runs.iter().filter(|run| run.revision != RevisionType::Deleted) {

@@ -18,7 +18,7 @@ const NAMED_PAGES: usize = 10;
 const SCAN_COVERAGE: f32 = 0.8;
 const MAX_STAMP_CHARS: usize = 40;
 
-/// The numbers of the pages of each sort.
+/// How many pages have text, and the numbers of the pages that lack some, by the reason.
 #[derive(Default)]
 struct Tally {
     with_text: usize,
@@ -33,7 +33,7 @@ pub fn write(bytes: &[u8], writer: &mut Writer) -> Result<(), Refusal> {
     let parser = PdfParser::from_bytes(&bytes[header..]).map_err(refusal)?;
     let backend = RawBackend::load_bytes(&bytes[header..]).map_err(refusal)?;
     let page_ids = backend.pages();
-    // A poor OCR layer can still be searched.
+    // Even a poor OCR layer is kept, since it can still be searched.
     let options = PageStreamOptions { parallel: false, suppress_low_confidence_ocr: false, ..Default::default() };
     let mut tally = Tally::default();
     let mut fields = Vec::new();
@@ -153,7 +153,7 @@ fn text_of(paragraph: &Paragraph, source: &mut Source) -> String {
     source.with_spaces(text)
 }
 
-/// What has been filled in is not a part of any page. Says whether there was any.
+/// Writes the form fields that have been filled in, which are not a part of any page. Says whether there were any.
 fn write_fields(fields: &[FormField], writer: &mut Writer) -> bool {
     let filled: Vec<_> = fields.iter().filter(|field| !field.display_value().trim().is_empty()).collect();
     if !filled.is_empty() {

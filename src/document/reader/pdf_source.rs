@@ -1,5 +1,6 @@
 //! What a page really draws. The library's layout gives good paragraphs and tables, but changes three things on the
-//! way, and this puts them back: a list's markers, numbers near the page's edge, and narrow spaces after Korean letters.
+//! way, and this puts them back: a list's markers, numbers near the page's edge, and narrow spaces after Korean
+//! letters.
 
 use std::collections::HashSet;
 
@@ -8,18 +9,19 @@ use unpdf::parser::{
     backend::{PageId, PdfBackend, PdfValue, get_number_from_value},
 };
 
-/// In thousandths of the font's size, above the run's own letter spacing. TeX draws no spaces, and leaves about 230
-/// between words, where the library asks for 500.
+/// A gap is a space if it exceeds the run's own letter spacing by this many thousandths of the font's size. TeX draws
+/// no spaces, and leaves about 230 between words, where the library asks for 500.
 const MIN_WORD_GAP: f32 = 150.0;
 const CONTEXT_CHARS: usize = 2;
 
 #[derive(Default)]
 pub struct Source {
-    /// Each is taken out once it has been used.
+    /// The page's list items. Each is taken out once its marker has been used.
     items: Vec<Item>,
     /// The letters on either side of each narrow space.
     word_breaks: HashSet<(Vec<char>, Vec<char>)>,
-    /// What the library takes for page numbers. A total at the foot of an invoice looks the same.
+    /// The text near the page's edges that the library drops as page numbers. A total at the foot of an invoice looks
+    /// the same.
     pub at_top: String,
     pub at_foot: String,
 }
@@ -27,7 +29,7 @@ pub struct Source {
 /// The first line of a list's item.
 struct Item {
     marker: String,
-    /// Without spaces.
+    /// The letters that follow the marker, without spaces.
     rest: Vec<char>,
 }
 
@@ -90,7 +92,8 @@ impl Source {
         Ok(())
     }
 
-    /// Each letter comes with the gap before it. A run that draws its spaces needs no help.
+    /// Notes the word breaks in a run, in which each letter comes with the gap before it. A run that draws its spaces
+    /// needs no help.
     fn add_run(&mut self, run: &[(f32, char)]) {
         let text: Vec<_> = run.iter().map(|(_, letter)| *letter).collect();
         if text.contains(&' ') {
@@ -131,8 +134,8 @@ impl Source {
         spaced
     }
 
-    /// What is drawn before the text of a list's item, such as `①` or a minus sign. The line that is nearest to it in length
-    /// decides, and of equals the first.
+    /// What is drawn before the text of a list's item, such as `①` or a minus sign. The line that is nearest to it in
+    /// length decides, and of equals the first.
     pub fn take_marker(&mut self, text: &str) -> Option<String> {
         let text = letters(text);
         let fitting = self

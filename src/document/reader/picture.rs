@@ -10,11 +10,11 @@ use image::{
 use crate::document::{PictureFacts, Refusal, protocol::Answer};
 
 const MAX_SIDE_PIXELS: u32 = 2000;
-/// Base64 adds a third, and chats refuse 5 MB.
+/// An image is sent only below this size, since Base64 adds a third and chats refuse 5 MB.
 const MAX_BYTES: usize = 3_500_000;
-/// That many, at four bytes each, fit the memory cap with room to spare.
+/// This many million pixels, at four bytes each, fit the memory cap with room to spare.
 const MAX_MILLION_PIXELS: u64 = 210;
-/// At the last of these even noise is small enough.
+/// These qualities are tried in turn. At the last of them even noise is small enough.
 const JPEG_QUALITIES: [u8; 3] = [88, 70, 40];
 
 pub fn fit(bytes: Vec<u8>) -> Answer<PictureFacts> {
@@ -50,8 +50,8 @@ pub fn fit(bytes: Vec<u8>) -> Answer<PictureFacts> {
     Ok((PictureFacts { mime_type: format.to_mime_type().to_owned(), original_size, size }, bytes))
 }
 
-/// The decoder would fill the rest with grey. The segments before the picture are passed over, since a thumbnail in one
-/// of them has an end of its own.
+/// Whether a JPEG lacks its end, in which case the decoder would fill the rest with grey. The segments before the
+/// picture are passed over, since a thumbnail in one of them has an end of its own.
 fn is_cut_jpeg(bytes: &[u8]) -> bool {
     const START_OF_SCAN: u8 = 0xDA;
     const END_OF_IMAGE: &[u8] = b"\xFF\xD9";

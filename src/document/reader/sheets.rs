@@ -66,7 +66,7 @@ fn write_workbook(bytes: &[u8], format: Format, writer: &mut Writer) -> Result<(
     Ok(())
 }
 
-/// The library's other way fills a rectangle, which one far cell makes huge.
+/// Reads a sheet cell by cell. The library's other way fills a rectangle, which one far cell makes huge.
 fn stream_cells(
     workbook: &mut Xlsx<Source<'_>>,
     sheet: &str,

@@ -61,7 +61,7 @@ impl Writer {
         self.text.is_empty()
     }
 
-    /// Says what the text lacks.
+    /// Adds a sentence that says what the text lacks.
     pub fn gap(&mut self, sentence: String) {
         self.facts.gaps.push(sentence);
     }
@@ -86,7 +86,7 @@ impl Writer {
         self.push(&format!("--- {label} ---"));
     }
 
-    /// A level of 0 is no heading. Blank lines are left out.
+    /// Writes a paragraph, or a heading if the level is above 0. Blank lines are left out.
     pub fn paragraph(&mut self, heading_level: u8, text: &str) {
         if heading_level > 0 && !text.trim().is_empty() {
             return self.push(&format!("{} {}", "#".repeat(heading_level.into()), clean(text).trim()));
@@ -98,7 +98,7 @@ impl Writer {
         }
     }
 
-    /// Text that stands beside the body, if there is any.
+    /// Writes text that stands beside the body under a marker, if there is any.
     pub fn aside(&mut self, label: &str, text: &str) {
         if !text.trim().is_empty() {
             self.marker(label);
@@ -106,14 +106,15 @@ impl Writer {
         }
     }
 
-    /// For code, whose blank lines count.
+    /// Writes every line, even a blank one, as code needs.
     pub fn verbatim(&mut self, text: &str) {
         for line in text.lines() {
             self.push(&clean(line));
         }
     }
 
-    /// Each cell comes with its column, counted from 0. The columns that a merged cell covers stay empty.
+    /// Writes one row. Each cell comes with its column, counted from 0. The columns that a merged cell covers stay
+    /// empty.
     pub fn table_row(&mut self, cells: impl IntoIterator<Item = (usize, String)>) {
         let mut line = String::from("|");
         let mut next_column = 0;
@@ -135,7 +136,7 @@ impl Writer {
         self.push(&line);
     }
 
-    /// `row` is counted from 1.
+    /// Writes a row of a sheet, and notes which line it is on. `row` is counted from 1.
     pub fn sheet_row(&mut self, row: usize, cells: Vec<(usize, String)>) {
         let first_line = self.lines + 1;
         let empty_rows = row.checked_sub(self.last_row + 1).filter(|count| *count <= MAX_EMPTY_ROWS);
@@ -185,7 +186,7 @@ fn clean(text: &str) -> String {
     if text.is_ascii() { plain.collect() } else { plain.nfc().collect() }
 }
 
-/// As a spreadsheet names it: A to Z, then AA.
+/// A column's name as a spreadsheet has it: A to Z, then AA.
 fn column_name(column: usize) -> String {
     let last = char::from(b'A' + (column % 26) as u8);
     if column < 26 { last.to_string() } else { format!("{}{last}", column_name(column / 26 - 1)) }
