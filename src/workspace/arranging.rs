@@ -9,7 +9,8 @@ use crate::{
     store::Contents,
 };
 
-/// Each is saved, written and synced by itself, and this many take about ten seconds.
+/// One call takes at most this many files and folders. Each is saved, written and synced by itself, and this many take
+/// about ten seconds.
 const MAX_ENTRIES: usize = 20_000;
 /// A copy is the user's own file, so it must not run as whoever owned the original.
 const COPIED_MODE_BITS: u32 = 0o777;
@@ -65,12 +66,13 @@ impl<'a> Arrangement<'a> {
 
     pub fn into_plan(self) -> Plan {
         let mut plan = self.files.into_plan();
-        // An undo goes through them backwards, and must find each path free for what returns to it.
+        // Deletions come first and creations last, since an undo goes through the changes backwards, and must find each
+        // path free for what returns to it.
         plan.changes.sort_by_key(|change| (change.before.is_none(), change.after.is_some()));
         plan
     }
 
-    /// With those above it. One that is there already is no error.
+    /// Makes a folder, with those above it. One that is there already is no error.
     pub fn make_folder(&mut self, folder: &WorkspacePath) -> Result<(), ArrangeError> {
         let mut chain: Vec<_> = folder.parents().collect();
         chain.reverse();
@@ -163,7 +165,8 @@ impl<'a> Arrangement<'a> {
         self.workspace.stored_path(&[to.as_str(), &path.as_str()[from.as_str().len()..]].concat())
     }
 
-    /// Every name is looked at before any content is read, so that a refusal comes quickly.
+    /// Gathers `top` and all that is below it. Every name is looked at before any content is read, so that a refusal
+    /// comes quickly.
     fn subtree(&mut self, top: &WorkspacePath) -> Result<Subtree, ArrangeError> {
         if top.as_str().is_empty() {
             return Err(ArrangeError::Root);

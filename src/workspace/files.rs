@@ -64,7 +64,8 @@ impl<'a> Files<'a> {
         Ok(self.slots[path].planned.clone())
     }
 
-    /// Keeps a file's content too, since an undo must be able to bring it back.
+    /// Reads what is on the disk at a path. A file's content is kept in the plan, since an undo must be able to bring
+    /// it back.
     fn read(&mut self, path: &WorkspacePath) -> Result<Option<Node>, FileError> {
         // Where case does not count, two names open the same file, and it belongs to the one that the disk spells.
         let has_twin = self.spellings.get(&fold(path.as_str())).is_some_and(|count| *count > 1);
@@ -80,7 +81,7 @@ impl<'a> Files<'a> {
         Ok(node)
     }
 
-    /// Its paths must have been looked at with `get`.
+    /// Adds a change to the plan. The change's paths must have been looked at with `get`.
     pub fn apply(&mut self, change: &Change) {
         let mut origin = None;
         if let Some(slot) = change.before.as_ref().and_then(|side| self.slots.get_mut(&side.path)) {

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use parking_lot::{Condvar, Mutex};
 
-/// One for the whole server. Keys are folded absolute paths, so nested roots and other spellings meet here.
+/// The paths that are being written, in the whole server. Keys are folded absolute paths, so that nested roots and
+/// other spellings of a file have the same key.
 #[derive(Default)]
 pub struct WriteLocks {
     held: Mutex<HashSet<String>>,

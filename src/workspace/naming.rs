@@ -9,7 +9,7 @@ pub fn short_names(roots: &[&Path]) -> Vec<String> {
         let needed = roots.iter().filter(|other| *other != root).map(shared).max().unwrap_or_default() + 1;
         let names: Vec<_> = root.iter().map(|name| name.to_string_lossy()).collect();
         match names.len().checked_sub(needed) {
-            // Before those stands the top of the drive, which is no name.
+            // A path's first component (on Windows, its first two) is the top of the drive, which is no name.
             Some(first) if first > usize::from(cfg!(windows)) => names[first..].join("/"),
             _ => root.display().to_string(),
         }

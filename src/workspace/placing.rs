@@ -85,7 +85,7 @@ fn is_only_moved(change: &Change) -> bool {
 }
 
 impl Workspace {
-    /// Gives what the new files could not take over from the old ones.
+    /// Makes the batch's changes on the disk, and gives what the new files could not take over from the old ones.
     pub(super) fn carry_out(&self, batch: &Batch) -> Result<Vec<(Loss, WorkspacePath)>, FileError> {
         let Schedule { deletions, folders, placements } = Schedule::of(batch);
         for step in &folders {
@@ -115,7 +115,8 @@ impl Workspace {
     }
 
     fn replace(&self, Staged { step, temporary, staging_folder, .. }: &Staged<'_>) -> Result<(), FileError> {
-        // This is checked as late as possible, since the lock keeps out our own writes but not the user's editor.
+        // The old file is checked as late as possible, since the lock keeps out our own writes but not the user's
+        // editor.
         match (self.node(step.path)?, step.before) {
             (Some(_), None) => return Err(FileError::AlreadyExists(step.path.to_string())),
             (current, before) if !Node::matches(current.as_ref(), before) => {
@@ -138,7 +139,7 @@ impl Workspace {
         }
         for step in folders.iter().filter(|step| step.before.is_none()) {
             self.create_folder(step.path.as_str()).map_err(FileError::io(step.path.as_str()))?;
-            // This comes before any file goes in, so that a private folder never shows one to others.
+            // The mode is set before any file goes in, so that a private folder never shows one to others.
             if let Some(mode) = step.after.and_then(Node::mode) {
                 let _ = self.set_mode(step.path, mode | OWNER_MAY_WRITE);
             }
@@ -204,11 +205,11 @@ impl Workspace {
             Some(file) => file.into_std(),
             None => create()?.into_std(),
         };
-        // This comes before the content goes in, so that a private file is never readable by others.
+        // The traits are set before the content goes in, so that a private file is never readable by others.
         let losses = traits::take_over_traits(&file, &self.join(folder).join(temporary), model.path, mode)?;
         let permissions = file.metadata()?.permissions();
         contents.copy(sha256, &mut file)?;
-        // A write by an ordinary user clears these bits.
+        // The set-user and set-group bits are set again, since a write by an ordinary user clears them.
         if mode.is_some_and(|mode| mode & SET_USER_OR_GROUP != 0) {
             file.set_permissions(permissions)?;
         }
@@ -251,7 +252,7 @@ impl Workspace {
         folder.handle.set_permissions(name, Permissions::from_mode(mode))
     }
 
-    /// A history that was copied from another system may hold modes.
+    /// Windows has no modes, but a history that was copied from another system may hold some.
     #[cfg(windows)]
     fn set_mode(&self, _: &WorkspacePath, _: u32) -> io::Result<()> {
         Ok(())

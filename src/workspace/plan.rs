@@ -14,7 +14,7 @@ const MAX_BATCH_BYTES: u64 = 256 * 1024 * 1024;
 #[derive(Default)]
 pub struct Plan {
     pub changes: Vec<Change>,
-    /// Both sides of every file.
+    /// What every changed file holds before the changes and after them.
     pub contents: Contents,
     /// Folders to remove if the changes leave them empty.
     pub prune: BTreeSet<WorkspacePath>,

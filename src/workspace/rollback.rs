@@ -13,7 +13,7 @@ use super::{
 use crate::change::{Node, Rollback, Step};
 
 impl Workspace {
-    /// Touches only files that still hold what the batch wrote. It can be cut short and run again.
+    /// Takes a batch back, touching only files that still hold what the batch wrote. It can be cut short and run again.
     pub fn roll_back(&self, batch: &Batch) -> Rollback {
         let Schedule { deletions, folders, placements } = Schedule::of(batch);
         let folders: Vec<_> =
@@ -47,7 +47,7 @@ impl Workspace {
         report
     }
 
-    /// Says whether the old half of a move now waits beside its place.
+    /// Stages the old half of a move again, and says whether it now waits beside its place.
     fn stage_moved(&self, old: &Staged<'_>, new: &Staged<'_>, batch: &Batch) -> bool {
         let (Some(node), Ok(None)) = (old.step.before, self.node(old.step.path)) else { return false };
         let waiting = self.join(new.staging_folder).join(&new.temporary);
@@ -127,7 +127,8 @@ impl Workspace {
 }
 
 impl Staged<'_> {
-    /// A rollback stages beside the path, and so did onputer 0.4.
+    /// The folders in which the temporary file may be. A commit uses the staging folder, but a rollback stages beside
+    /// the path, and so did onputer 0.4.
     fn possible_folders(&self) -> [&str; 2] {
         [self.staging_folder, relative::split(self.step.path.as_str()).0]
     }

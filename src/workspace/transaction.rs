@@ -76,7 +76,7 @@ impl Writer<'_> {
         }
     }
 
-    /// Gives warnings of what the files could not keep.
+    /// Carries a plan out, wholly or not at all, and gives warnings of what the files could not keep.
     pub fn commit(self, id: OperationId, mut plan: Plan, journal: &mut dyn Journal) -> Result<Vec<String>, FileError> {
         let workspace = self.workspace;
         plan.add_folders(workspace)?;
