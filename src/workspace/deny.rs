@@ -85,7 +85,8 @@ impl Workspace {
         relative::names(path).any(is_denied_name) || self.is_protected(path)
     }
 
-    /// It holds for every clone of this workspace.
+    /// Learns of the protected files that have been added since the workspace was opened. Every clone of the workspace
+    /// learns of them too.
     pub fn note_protected_files(&self) {
         self.whereabouts.note_protected_files();
     }

@@ -125,7 +125,7 @@ impl DirEntry {
         self.0.file_name()
     }
 
-    /// Of a link, this describes the link.
+    /// The entry's metadata. For a link, that is the link's own and not its target's.
     pub fn metadata(&self) -> io::Result<Metadata> {
         let metadata = self.0.metadata()?;
         #[cfg(windows)]

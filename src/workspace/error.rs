@@ -1,3 +1,5 @@
+//! Why a file of a workspace cannot be found, read or written.
+
 use std::{io, path::PathBuf};
 
 use super::EntryKind;

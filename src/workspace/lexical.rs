@@ -51,7 +51,7 @@ pub fn names_below(root: &str, path: &str, rules: Rules) -> Result<Vec<String>, 
     names[root_names.len()..].iter().map(|name| check_name(name, rules).map(|()| (*name).to_owned())).collect()
 }
 
-/// With `/` for separators, and without the `\\?\` form.
+/// A path with `/` for its separators, and without Windows' `\\?\` form.
 fn plain(path: &str, rules: Rules) -> String {
     if rules == Rules::Unix {
         return path.to_owned();

@@ -46,7 +46,8 @@ pub fn scan(
     Ok(Scanned { sha256: hasher.finish(), charset, endings })
 }
 
-/// The empty line after a final newline does not count.
+/// The number of a file's last line. The empty line after a final newline does not count, but an empty file has one
+/// line.
 pub fn count(file: impl Read, bytes: u64, charset: Option<Charset>) -> io::Result<usize> {
     let endings = visit_pieces(&mut decoding(file, bytes, charset), |_, _| {})?;
     Ok(endings.count() + usize::from(!endings.ends_with_newline()))

@@ -81,12 +81,12 @@ pub struct Version {
 #[derive(Clone)]
 pub struct Workspace {
     whereabouts: Whereabouts,
-    /// Without it, a walk follows only the `.gitignore` files in the root.
+    /// Without Git to ask, a walk follows only the `.gitignore` files in the root.
     git: Option<Arc<dyn AskGit>>,
 }
 
 impl Workspace {
-    /// The root need not be there yet.
+    /// Makes a workspace whose root need not be there yet.
     pub fn new(given_root: &Path, protected: &Arc<Protected>) -> Self {
         Self { whereabouts: Whereabouts::new(given_root, protected), git: None }
     }
@@ -110,7 +110,7 @@ impl Workspace {
         Self::open(root, &self.whereabouts.all_protected)
     }
 
-    /// Once this has succeeded, `root` and `key` are final, and it costs nothing.
+    /// Finds the root. Once this has succeeded, `root` and `key` are final, and calling it again costs nothing.
     pub fn locate(&self) -> Result<(), FileError> {
         self.whereabouts.find().map(drop).map_err(FileError::io(""))
     }
@@ -143,14 +143,14 @@ impl Workspace {
         self.join(path.as_str())
     }
 
-    /// Only names the place. Nothing may be opened by a path that has not been checked.
+    /// The absolute path of a place, only for naming it. Nothing may be opened by a path that has not been checked.
     pub fn join(&self, path: &str) -> PathBuf {
         let mut absolute = self.root().to_owned();
         absolute.extend(relative::names(path));
         absolute
     }
 
-    /// No handle outlives a call: on Windows an open folder cannot be renamed.
+    /// Opens a folder anew from the root. No handle outlives a call, since on Windows an open folder cannot be renamed.
     fn open_folder(&self, path: &str) -> io::Result<Dir> {
         let root = Dir::open_root(&self.whereabouts.find()?.root).map_err(|error| self.whereabouts.away(error))?;
         // cap-std follows a link that stays inside the root, such as one to `.git`, so go one name at a time.

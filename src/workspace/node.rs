@@ -6,7 +6,8 @@ use super::{Dir, EntryKind, FileError, Stamp, Workspace, WorkspacePath, path::if
 use crate::{change::Node, hash::Hasher, platform, store::MAX_CONTENT_BYTES};
 
 impl Workspace {
-    /// `None` also if a file or a link stands where a folder above the path should be.
+    /// What stands at a path. It is `None` if nothing does, and also if a file or a link stands where a folder above
+    /// the path should be.
     pub fn node(&self, path: &WorkspacePath) -> Result<Option<Node>, FileError> {
         platform::retry(|| self.read_node(path, &mut io::sink()), |error| matches!(error, FileError::FileInUse(_)))
     }

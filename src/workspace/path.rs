@@ -78,7 +78,7 @@ pub fn nearly_canonical(path: &Path) -> PathBuf {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Purpose {
     Content,
-    /// It may be a link, and a file above it may be about to go.
+    /// The entry itself is wanted. It may be a link, and a file above it may be about to go.
     Entry,
 }
 
@@ -101,7 +101,7 @@ impl Workspace {
         self.resolve_as(given, Purpose::Content)
     }
 
-    /// For a plan that takes the entry itself, and that judges for itself what stands above it.
+    /// As `resolve`, for a plan that takes the entry itself, and that judges for itself what stands above it.
     pub fn resolve_entry(&self, given: &str) -> Result<WorkspacePath, FileError> {
         self.resolve_as(given, Purpose::Entry)
     }
@@ -143,7 +143,8 @@ impl Workspace {
         }
     }
 
-    /// Says nothing of a target that is denied or outside, not even whether it exists.
+    /// The error for a path that crosses a link. It says nothing of a target that is denied or outside, not even
+    /// whether that exists.
     fn link_refused(&self, link: String, whole: &str) -> FileError {
         let real = nearly_canonical(&self.join(whole));
         let crosses_link = real.ancestors().any(Path::is_symlink);
@@ -176,7 +177,7 @@ impl Workspace {
         }
     }
 
-    /// `GIT~1` is `.git` to Windows.
+    /// A path with its last name in the long form, which the deny rules need: `GIT~1` is `.git` to Windows.
     fn without_short_name(&self, path: &str) -> io::Result<String> {
         let real = canonical(&self.join(path))?;
         Ok(join(split(path).0, &real.file_name().unwrap_or_default().to_string_lossy()))

@@ -6,7 +6,7 @@ use std::{
 };
 
 pub trait AskGit: Send + Sync {
-    /// `None` outside a repository.
+    /// What Git ignores in a folder, or `None` outside a repository.
     fn ignoring(&self, folder: &Path) -> Option<Arc<GitIgnoring>>;
 }
 

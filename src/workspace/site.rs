@@ -18,13 +18,14 @@ pub struct Site {
     pub key: ContentHash,
 }
 
-/// Clones share what is found. A root that has been found stays where it is for as long as the server runs.
+/// Where a root is, or is expected to be. Clones share what is found, and a root that has been found stays where it is
+/// for as long as the server runs.
 #[derive(Clone)]
 pub struct Whereabouts {
     /// The root as the owner wrote it, which may lead through a link or a mapped drive.
     pub given: PathBuf,
     pub all_protected: Arc<Protected>,
-    /// Those under this root, as folded relative paths.
+    /// The protected files under this root, as folded relative paths.
     pub protected: Arc<RwLock<BTreeSet<String>>>,
     /// Stands in until the root has been seen, since only then is its real path known.
     expected: Site,
@@ -78,7 +79,8 @@ impl Whereabouts {
         Ok(self.found.get_or_init(|| Site::at(root)))
     }
 
-    /// Keeps the kind of the error, for those who only ask whether something is there.
+    /// The error for a root that is away. It has the kind of its cause, for callers who only ask whether something is
+    /// there.
     pub fn away(&self, cause: io::Error) -> io::Error {
         io::Error::new(cause.kind(), RootAway { root: self.given.clone(), cause })
     }

@@ -34,12 +34,12 @@ impl Stamp {
         nanoseconds(Ok(SystemTime::from_std(std::time::SystemTime::now())))
     }
 
-    /// For a file outside every workspace. Of a link, this describes the link.
+    /// The stamp of a file outside every workspace. For a link, it describes the link and not its target.
     pub fn at(path: &Path) -> io::Result<Self> {
         Ok(Self::of(&Metadata::from_just_metadata(fs::symlink_metadata(path)?)))
     }
 
-    /// Windows gives `changed` only for a file that is open.
+    /// The stamp of an open file. Windows gives `changed` only for a file that is open.
     pub(super) fn of_open(file: &File, metadata: &fs::Metadata) -> Self {
         let stamp = Self::of(&Metadata::from_just_metadata(metadata.clone()));
         Self { changed: platform::change_time(file).unwrap_or(stamp.changed), ..stamp }

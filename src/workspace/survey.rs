@@ -1,4 +1,5 @@
-//! Looking at everything in a folder, links and denied names too, as the snapshot must. It opens nothing that is denied.
+//! Looking at everything in a folder, links and denied names too, as the snapshot must. It opens nothing that is
+//! denied.
 
 use std::io;
 
@@ -49,7 +50,8 @@ impl Workspace {
 impl Survey<'_> {
     /// `listed` is the folder's identity in its parent's listing.
     pub fn open<'a>(&'a self, path: &'a str, listed: Identity) -> io::Result<Folder<'a>> {
-        // One call is much quicker than one for each name, but it would follow a link that had just been put in the way.
+        // Opening the whole path in one call is much quicker than a call for each name. But it would follow a link that
+        // had just been put in the way, so the folder must be the one that was listed.
         let is_as_listed =
             |folder: &Dir| folder.dir_metadata().is_ok_and(|metadata| Stamp::of(&metadata).identity == listed);
         let handle = match self.root.open_dir(path) {
@@ -91,7 +93,8 @@ impl Folder<'_> {
         Ok(listed)
     }
 
-    /// The sandbox makes and removes such a folder at the root, which is no command's doing.
+    /// Whether the name is an empty `.git` at the root. The sandbox makes and removes such a folder, which is no
+    /// command's doing.
     fn is_empty_git(&self, name: &str) -> bool {
         self.path.is_empty()
             && name == ".git"
@@ -112,7 +115,7 @@ impl Folder<'_> {
         }
     }
 
-    /// Whether opening it would fetch it from a cloud.
+    /// Whether opening the entry would fetch it from a cloud.
     pub fn is_placeholder(&self, entry: &Listed) -> bool {
         platform::is_placeholder(entry.attributes, || self.workspace.join(self.path).join(&entry.name))
     }

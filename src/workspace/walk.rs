@@ -38,9 +38,9 @@ pub struct Passed {
     pub ignored: usize,
     /// Folders that could not be opened, and names that are not Unicode.
     pub unreadable: Vec<String>,
-    /// Those that no rule ignores, and that the glob takes unless they lead to a folder.
+    /// The links that no rule ignores. One that does not lead to a folder is listed only if the glob takes it.
     pub links: Vec<String>,
-    /// Folders at the depth limit.
+    /// How many folders were not entered because of the depth limit.
     pub too_deep: usize,
 }
 
@@ -48,7 +48,7 @@ pub struct Passed {
 pub struct Entry {
     pub path: WorkspacePath,
     pub kind: EntryKind,
-    /// Only with `marks_ignored`.
+    /// Whether a rule ignores the entry. A walk gives such entries only with `marks_ignored`.
     pub is_ignored: bool,
     parent: Arc<Dir>,
 }

@@ -13,7 +13,7 @@ use super::{
 pub struct Rules {
     /// The folder's path from the top of its repository, or else from the root.
     here: String,
-    /// The weakest first.
+    /// The files of rules that apply, the weakest first.
     files: Vec<Arc<IgnoreFile>>,
     git: Arc<GitIgnoring>,
     /// The folder is ignored itself, and is entered only for what is tracked in it.
@@ -73,7 +73,7 @@ impl Rules {
         self.is_ignored || ignoring::is_ignored(self.files.iter().map(AsRef::as_ref), path, is_folder)
     }
 
-    /// For a folder in this one.
+    /// The rules that reach into a folder in this one.
     pub fn inside(&self, name: &str) -> Self {
         let here = relative::join(&self.here, name);
         Self { is_ignored: self.matches(&here, true), here, files: self.files.clone(), git: self.git.clone() }
@@ -90,7 +90,7 @@ impl Rules {
     }
 }
 
-/// These files lie outside the workspace. Only their patterns are used, and nothing of them is shown.
+/// Reads a file of rules that may lie outside the workspace. Only its patterns are used, and nothing of it is shown.
 fn read_rules(file: &Path) -> Option<Vec<u8>> {
     let metadata = file.metadata().ok()?;
     if metadata.is_file() && metadata.len() <= ignoring::MAX_FILE_BYTES { fs::read(file).ok() } else { None }

@@ -33,7 +33,7 @@ const MAX_LINE_BYTES: usize = 64 * 1024 * 1024;
 pub struct Request<'a> {
     pub pattern: &'a Pattern,
     pub documents: &'a dyn Extract,
-    /// For the files that are not UTF-8.
+    /// The encoding that the caller named for the files that are not UTF-8.
     pub charset: Option<Charset>,
     /// Whether even a file that looks binary is searched.
     pub insists: bool,
@@ -96,7 +96,7 @@ struct Job<'a> {
 /// One thread's searcher and buffer.
 pub struct Engine<'a> {
     request: Request<'a>,
-    /// A clone has a cache of its own, which spares the threads a lock.
+    /// Each thread has a clone of the matcher. A clone has a cache of its own, which spares the threads a lock.
     matcher: RegexMatcher,
     searcher: Searcher,
     buffer: Vec<u8>,

@@ -9,12 +9,12 @@ use crate::{
 };
 
 pub trait Extract: Sync {
-    /// Of the first `bytes` bytes of a file.
+    /// Gives the text of the document that is in the first `bytes` bytes of a file.
     fn extract(&self, file: &File, bytes: u64, container: Container) -> Result<Extracted, ErrorCode>;
 }
 
 pub struct Extracted {
-    /// Of the file's bytes.
+    /// The hash of the file's bytes.
     pub sha256: ContentHash,
     pub text: String,
     pub parts: Arc<dyn AsRef<Parts>>,

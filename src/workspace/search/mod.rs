@@ -30,7 +30,7 @@ const MAX_KEPT_MATCHES: usize = 1000;
 #[derive(Default)]
 pub struct Found {
     pub matches: Vec<LineMatch>,
-    /// Of the very bytes that were searched.
+    /// The hashes of the files that matched, made from the very bytes that were searched.
     pub hashes: BTreeMap<WorkspacePath, ContentHash>,
     /// What was not searched, or not wholly, with the reason.
     pub skipped: Vec<(WorkspacePath, ErrorCode)>,
@@ -98,9 +98,9 @@ impl Workspace {
 
 #[derive(Default)]
 pub struct Counted {
-    /// In path order, each with the number of its matching lines.
+    /// The files that match, in path order, each with the number of its matching lines.
     pub files: Vec<(WorkspacePath, usize)>,
-    /// It holds no matches.
+    /// The hashes and the skipped paths. Its list of matches is empty.
     pub found: Found,
 }
 
