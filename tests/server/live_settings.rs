@@ -28,9 +28,13 @@ fn check_listed(client: &Client, expected: &[(u64, &str)]) {
 
 /// A command that writes `path` once the file `go` is there.
 fn start_waiting(server: &Server, path: &str) -> Value {
+    // Wine's cmd does not leave a `for` loop at an `exit`, so this needs a label, and so a file.
+    let script =
+        format!("@echo off\r\necho waiting\r\n:again\r\nif not exist go goto again\r\necho done>{path}\r\ntype go\r\n");
+    server.files.write("wait.bat", script);
     let command = shell(
         &format!("echo waiting; until [ -e go ]; do sleep 0.02; done; echo done > {path}; cat go"),
-        &format!("echo waiting& for /l %i in (1,1,9999999) do @if exist go (echo done>{path}& type go& exit 0)"),
+        r".\wait.bat",
     );
     server.call("run_command", with(command, json!({"wait_for": "waiting"})))
 }
