@@ -22,6 +22,7 @@ use crate::text::{is_word, words};
 
 /// Twenty times what the largest sound file needs. Only text that defeats the parser gets near it.
 const TIME_LIMIT: Duration = Duration::from_secs(8);
+pub const TOO_SLOW: &str = "too slow to parse";
 const MAX_ITEMS_DEPTH: usize = 3;
 /// Time grows with the square of the depth. Brackets in strings count too, so this is far above any real code.
 const MAX_OPEN_BRACKETS: usize = 5000;
@@ -71,7 +72,7 @@ pub fn extract(syntax: &Syntax, text: &str) -> Result<Facts, &'static str> {
             _ => {}
         }
     }
-    extract_in_time(syntax, text).ok_or("too slow to parse")
+    extract_in_time(syntax, text).ok_or(TOO_SLOW)
 }
 
 fn extract_in_time(syntax: &Syntax, text: &str) -> Option<Facts> {

@@ -48,9 +48,23 @@ pub struct Version {
     pub parsed: OnceLock<Parsed>,
     /// Until it is parsed whole: the last lookup's sites, and the facts that hold for them.
     pub narrowed: Mutex<Option<(Vec<usize>, Arc<Facts>)>>,
+    /// Whether an earlier parse of the same bytes ran out of time.
+    has_timed_out: bool,
 }
 
 impl Version {
+    fn new(hash: u128, size: u64) -> Self {
+        Self {
+            hash,
+            size,
+            stamp: Mutex::default(),
+            trigrams: OnceLock::new(),
+            parsed: OnceLock::new(),
+            narrowed: Mutex::default(),
+            has_timed_out: false,
+        }
+    }
+
     pub fn is_current(&self, present: impl FnOnce() -> Option<Stamp>) -> bool {
         let known = *self.stamp.lock();
         known.is_some() && known == present()
@@ -70,19 +84,13 @@ impl Index {
             has_saved = true;
             let Ok(path) = workspace.stored_path(path) else { return };
             let version = Version {
-                hash,
-                size,
                 stamp: Mutex::new(stamp),
                 trigrams: trigrams.into(),
                 parsed: Ok(facts).into(),
-                narrowed: Mutex::default(),
+                ..Version::new(hash, size)
             };
             self.files.write().entry(path).or_insert(Arc::new(version));
         });
-        // A file that was damaged part of the way is gone now, with the rows that were taken from it.
-        if !saved.exists() {
-            self.unsaved.lock().extend(self.files.read().keys().cloned());
-        }
         has_saved
     }
 
@@ -98,16 +106,19 @@ impl Index {
         {
             return known;
         }
-        let fresh = Arc::new(Version {
-            hash,
-            size: bytes.len() as u64,
-            stamp: Mutex::default(),
-            trigrams: OnceLock::new(),
-            parsed: OnceLock::new(),
-            narrowed: Mutex::default(),
-        });
+        let fresh = Arc::new(Version::new(hash, bytes.len() as u64));
         self.files.write().insert(path.clone(), fresh.clone());
         fresh
+    }
+
+    /// A parse may have run out of time only because the computer was busy, so the next call tries it once more.
+    pub(super) fn note_timeout(&self, path: &WorkspacePath, version: &Arc<Version>) {
+        if !version.has_timed_out
+            && let Some(known) = self.files.write().get_mut(path)
+            && Arc::ptr_eq(known, version)
+        {
+            *known = Arc::new(Version { has_timed_out: true, ..Version::new(version.hash, version.size) });
+        }
     }
 
     /// `stamp` is from before the bytes were read.
@@ -132,13 +143,19 @@ impl Index {
     pub(super) fn save(&self, workspace: &Workspace, folder: &Path) {
         let _alone = self.last_scan.lock();
         let Some(saved) = SavedIndex::of(workspace, folder) else { return };
-        let paths = {
-            let mut unsaved = self.unsaved.lock();
-            if unsaved.is_empty() || (unsaved.len() < MIN_FILES_TO_SAVE && !saved.exists()) {
+        let mut paths = mem::take(&mut *self.unsaved.lock());
+        if paths.is_empty() {
+            return;
+        }
+        // The file may have been deleted or damaged, and then it lacks more than what is new.
+        if !saved.exists() {
+            let files = self.files.read();
+            paths =
+                files.iter().filter(|(_, known)| known.parsed.get().is_some()).map(|(path, _)| path.clone()).collect();
+            if paths.len() < MIN_FILES_TO_SAVE {
                 return;
             }
-            mem::take(&mut *unsaved)
-        };
+        }
         let row = |version: Arc<Version>| {
             let facts = version.parsed.get()?.clone().ok()?;
             let trigrams = version.trigrams.get()?.clone();
@@ -155,5 +172,22 @@ impl Index {
             *self.links.lock() = None;
             *self.unsaved.lock() = FxHashSet::default();
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_parse_that_ran_out_of_time_is_tried_once_more() {
+        let (index, path) = (Index::default(), WorkspacePath::default());
+        let is_tried_again = [(); 2].map(|()| {
+            let version = index.version(&path, b"slow");
+            version.parsed.get_or_init(|| Err("too slow"));
+            index.note_timeout(&path, &version);
+            index.version(&path, b"slow").parsed.get().is_none()
+        });
+        assert_eq!(is_tried_again, [true, false]);
     }
 }

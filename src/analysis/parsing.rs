@@ -5,7 +5,12 @@ use std::{borrow::Cow, sync::Arc};
 use parking_lot::{Condvar, Mutex};
 
 use super::{
-    Analysis, coverage::MAX_FILE_BYTES, extract::extract, facts::Facts, index::Parsed, languages::Language,
+    Analysis,
+    coverage::MAX_FILE_BYTES,
+    extract::{TOO_SLOW, extract},
+    facts::Facts,
+    index::Parsed,
+    languages::Language,
     trigrams::Trigrams,
 };
 use crate::{hash::ContentHash, workspace::WorkspacePath};
@@ -58,6 +63,9 @@ impl Analysis<'_> {
             version.trigrams.get_or_init(|| Trigrams::of(source.bytes));
             parse(source)
         });
+        if matches!(parsed, Err(TOO_SLOW)) {
+            self.index.note_timeout(source.path, &version);
+        }
         if is_new {
             self.index.note_unsaved(source.path);
         }

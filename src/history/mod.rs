@@ -249,16 +249,32 @@ impl History {
     }
 
     pub fn task(&self, workspace_key: ContentHash, id: TaskId) -> Result<Arc<Task>, HistoryError> {
+        if self.workspace_of(id) != Some(workspace_key) {
+            return Err(HistoryError::TaskNotFound(id));
+        }
+        self.task_anywhere(id)
+    }
+
+    /// This finds a task of any workspace, so it is only for the owner.
+    pub fn task_anywhere(&self, id: TaskId) -> Result<Arc<Task>, HistoryError> {
         match self.fetch(id) {
-            Ok(Some(task)) if task.belongs_to(workspace_key) => Ok(task),
-            Ok(_) => Err(HistoryError::TaskNotFound(id)),
-            Err(_) => Err(HistoryError::TaskDamaged(id)),
+            Ok(Some(task)) => Ok(task),
+            Ok(None) => Err(HistoryError::TaskNotFound(id)),
+            Err(error) => {
+                tracing::error!("{error}");
+                Err(HistoryError::TaskDamaged(id))
+            }
         }
     }
 
-    /// This finds a task of any workspace, so it is only for the owner. One that turns out to be damaged is logged, and left out.
+    /// As `task_anywhere`, for a caller that can do without a task that is gone or damaged.
     pub fn any_task(&self, id: TaskId) -> Option<Arc<Task>> {
-        self.fetch(id).inspect_err(|error| tracing::error!("{error}")).ok()?
+        self.task_anywhere(id).ok()
+    }
+
+    /// This does not read the task, so it answers for a damaged one too.
+    pub fn workspace_of(&self, id: TaskId) -> Option<ContentHash> {
+        self.shelf.read().workspace_key(id)
     }
 
     pub fn task_count(&self) -> usize {
@@ -266,7 +282,7 @@ impl History {
     }
 
     /// A part of the wanted tasks, the one that changed last first, and how many are wanted in all.
-    pub fn latest_tasks(&self, part: Range<usize>, is_wanted: impl Fn(&Gist) -> bool) -> (Vec<Arc<Task>>, usize) {
+    pub fn latest_tasks(&self, part: Range<usize>, is_wanted: impl Fn(&Gist) -> bool) -> (Vec<TaskId>, usize) {
         let rank = |gist: Gist| Reverse((gist.traits.updated_microseconds, gist.id));
         let mut ranked: Vec<_> = self.shelf.read().gists().filter(is_wanted).map(rank).collect();
         let total = ranked.len();
@@ -275,7 +291,7 @@ impl History {
             ranked.truncate(part.end);
         }
         ranked.sort_unstable();
-        (ranked.into_iter().skip(part.start).filter_map(|Reverse((_, id))| self.any_task(id)).collect(), total)
+        (ranked.into_iter().skip(part.start).map(|Reverse((_, id))| id).collect(), total)
     }
 
     /// The task that holds a process.
@@ -295,12 +311,17 @@ impl History {
     }
 
     /// A workspace's processes, the latest first.
-    pub fn latest_processes(&self, workspace_key: ContentHash, skip: usize, count: usize) -> Vec<ProcessRecord> {
+    pub fn latest_processes(
+        &self,
+        workspace_key: ContentHash,
+        skip: usize,
+        count: usize,
+    ) -> Result<Vec<ProcessRecord>, HistoryError> {
         let is_here = |entry: &&ProcessEntry| entry.workspace_key == Some(workspace_key);
         let entries: Vec<_> =
             self.shared.processes.lock().iter().rev().filter(is_here).skip(skip).take(count).copied().collect();
         let record = |entry: ProcessEntry| self.task(workspace_key, entry.task_id)?.process(entry.process_id);
-        entries.into_iter().filter_map(|entry| record(entry).ok()).collect()
+        entries.into_iter().map(record).collect()
     }
 
     /// Makes a last try at the outcomes that a full disk held up.

@@ -4,7 +4,7 @@ use std::{collections::HashMap, fs};
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Gist, History, folder::TaskFolder};
+use super::{Gist, History, catalog::Catalog, folder::TaskFolder};
 use crate::platform;
 
 impl History {
@@ -46,6 +46,7 @@ impl History {
         }
         if !deleted.is_empty() {
             self.shelf.write().forget(&deleted);
+            Catalog::in_folder(folder).update(Vec::new(), &deleted);
             let shelf = self.shelf.read();
             self.shared.processes.lock().retain(|entry| shelf.has(entry.task_id));
             self.forget_indexed();

@@ -72,6 +72,13 @@ impl Shelf {
         in_memory.chain(shelved)
     }
 
+    pub fn workspace_key(&self, id: TaskId) -> Option<ContentHash> {
+        match self.shelved.get(&id) {
+            Some(shelved) => Some(self.workspace_of(shelved)),
+            None => self.in_memory.get(&id)?.workspace_key,
+        }
+    }
+
     fn workspace_of(&self, shelved: &Shelved) -> ContentHash {
         self.workspaces[shelved.workspace as usize]
     }

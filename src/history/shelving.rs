@@ -83,11 +83,12 @@ pub fn find_tasks(shared: &Arc<Shared>) -> Result<Found, OpenError> {
     let mut ids = ids.map_err(OpenError::io(folder))?;
     let is_large = ids.len() >= MIN_TASKS_TO_SHELVE;
 
-    let has_changed = |(id, stamp): &(TaskId, u64)| {
-        ids.binary_search(id).is_err()
+    let needs_verifying = |(id, stamp): &(TaskId, u64)| {
+        !is_large
+            || ids.binary_search(id).is_err()
             || !Stamp::at(&TaskFolder::new(folder, *id).log()).is_ok_and(|present| present.digest() == *stamp)
     };
-    let changes = parallel::map(&listed, has_changed);
+    let changes = parallel::map(&listed, needs_verifying);
     let changed: Vec<_> =
         listed.iter().zip(changes).filter(|(_, has_changed)| *has_changed).map(|((id, _), _)| *id).collect();
     found.shelf.forget(&changed);

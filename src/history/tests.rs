@@ -163,13 +163,14 @@ fn the_odd_cases_of_onputer_0_3_open() {
     fs::create_dir(&empty).unwrap();
     fs::write(store.path().join("notes.txt"), "").unwrap();
     let history = open(store.path()).unwrap();
-    let (tasks, total) = history.latest_tasks(0..9, |_| true);
-    let summary = tasks[0].summary(0);
+    let (ids, total) = history.latest_tasks(0..9, |_| true);
+    let task = history.task_anywhere(ids[0]).unwrap();
+    let summary = task.summary(0);
     assert_eq!(
         (total, summary.title.as_str(), summary.status, empty.exists()),
         (1, "cut \u{fffd}", TaskStatus::Failed, true)
     );
-    assert_eq!(tasks[0].events(0, 9).unwrap().len(), 2);
+    assert_eq!(task.events(0, 9).unwrap().len(), 2);
 }
 
 #[test]

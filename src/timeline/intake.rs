@@ -6,7 +6,7 @@ use std::{
     sync::Arc,
 };
 
-use rusqlite::{Error, Result};
+use rusqlite::Result;
 
 use super::{Facts, Filter, Found, Record, index::Index};
 use crate::{
@@ -24,16 +24,20 @@ struct Missing {
     order: i64,
 }
 
-pub fn catch_up(index: &Index, history: &History) -> Result<()> {
+/// `damaged` is kept up to date with the tasks that had to be left out.
+pub fn catch_up(index: &Index, history: &History, damaged: &mut Vec<TaskId>) -> Result<()> {
     index.change(|| {
         let mut missing = match history.take_unindexed() {
-            Unindexed::All(ids) => reconcile(index, history, &ids)?,
+            Unindexed::All(ids) => {
+                damaged.clear();
+                reconcile(index, history, &ids, damaged)?
+            }
             Unindexed::Changed(ids) => {
                 let mut known = HashSet::new();
                 for id in &ids {
                     known.extend(index.known_records(Some(*id))?);
                 }
-                find_missing(&read(history, &ids)?, &known)
+                find_missing(&read(history, &ids, damaged), &known)
             }
         };
         // A reversal can be tied to its chain only once what it reverses is in.
@@ -42,23 +46,24 @@ pub fn catch_up(index: &Index, history: &History) -> Result<()> {
     })
 }
 
-/// Reads these tasks. A damaged one is an error, since a timeline without it could take an undone change for one in
-/// effect.
-fn read(history: &History, ids: &[TaskId]) -> Result<Vec<Arc<Task>>> {
+/// Gives the tasks that can be read, and adds the others to `damaged`.
+fn read(history: &History, ids: &[TaskId], damaged: &mut Vec<TaskId>) -> Vec<Arc<Task>> {
     let mut tasks = Vec::new();
-    for peeked in parallel::map(ids, |id| history.peek(*id)) {
+    for (id, peeked) in ids.iter().zip(parallel::map(ids, |id| history.peek(*id))) {
         match peeked {
             Ok(Some(task)) => tasks.push(task),
             Ok(None) => {}
-            // This error of rusqlite's can wrap any other, and shows that one's message unchanged.
-            Err(error) => return Err(Error::ToSqlConversionFailure(error.into())),
+            Err(error) => {
+                tracing::error!("{error}");
+                damaged.push(*id);
+            }
         }
     }
-    Ok(tasks)
+    tasks
 }
 
 /// Removes what the history no longer has, and gives what the index lacks.
-fn reconcile(index: &Index, history: &History, ids: &[TaskId]) -> Result<Vec<Missing>> {
+fn reconcile(index: &Index, history: &History, ids: &[TaskId], damaged: &mut Vec<TaskId>) -> Result<Vec<Missing>> {
     let known = index.known_records(None)?;
     let mut by_task = HashMap::<_, Vec<_>>::new();
     for id in &known {
@@ -74,14 +79,14 @@ fn reconcile(index: &Index, history: &History, ids: &[TaskId]) -> Result<Vec<Mis
             doubtful.push(*id);
         }
     }
-    let tasks = read(history, &doubtful)?;
+    let tasks = read(history, &doubtful, damaged);
     let missing = find_missing(&tasks, &known);
     let latest = index.latest_order()?;
     // An older task has come back, perhaps from an archive, and reversals that are in already may belong to it.
     let lacks_older_record = latest.is_some_and(|latest| missing.iter().any(|record| record.order < latest));
     if !known.is_empty() && lacks_older_record && history.unreadable().is_empty() {
         known.into_iter().try_for_each(|id| index.remove(id))?;
-        return Ok(find_missing(&read(history, ids)?, &HashSet::new()));
+        return Ok(find_missing(&read(history, ids, damaged), &HashSet::new()));
     }
     let present: HashSet<_> = tasks.iter().flat_map(|task| task.records()).map(|head| head.id).collect();
     by_task.into_values().flatten().filter(|id| !present.contains(id)).try_for_each(|id| index.remove(id))?;

@@ -25,7 +25,8 @@ use crate::{
     access::Connection,
     change::{Change, ChangeId, Node, RecordId},
     hash::ContentHash,
-    history::History,
+    history::{History, HistoryError},
+    id::TaskId,
     store::{Contents, Store},
 };
 
@@ -117,11 +118,13 @@ pub struct Timeline {
     path: PathBuf,
     /// The index is opened at its first use.
     index: Mutex<Option<Index>>,
+    /// The tasks that the index lacks, because their logs turned out to be damaged.
+    damaged: Mutex<Vec<TaskId>>,
 }
 
 impl Timeline {
     pub fn new(history_folder: &Path) -> Self {
-        Self { path: history_folder.join("index.db"), index: Mutex::new(None) }
+        Self { path: history_folder.join("index.db"), index: Mutex::new(None), damaged: Mutex::default() }
     }
 
     /// Brings the index up to date and asks it. An index that fails is built anew on the disk, and if that fails too,
@@ -131,11 +134,17 @@ impl Timeline {
         history: &History,
         workspace: ContentHash,
         ask: impl Fn(&View<'_>) -> rusqlite::Result<T>,
-    ) -> io::Result<T> {
+    ) -> Result<T, HistoryError> {
         let mut slot = self.index.lock();
+        let damaged_here =
+            || self.damaged.lock().iter().copied().find(|id| history.workspace_of(*id) == Some(workspace));
+        if damaged_here().is_some() {
+            // The owner may have mended the log since.
+            history.forget_indexed();
+        }
         let attempt = |index: rusqlite::Result<Index>| {
             let answer = index.and_then(|index| {
-                intake::catch_up(&index, history)?;
+                intake::catch_up(&index, history, &mut self.damaged.lock())?;
                 Ok((ask(&index.view(workspace))?, index))
             });
             answer.inspect_err(|error| {
@@ -148,6 +157,10 @@ impl Timeline {
             .or_else(|_| attempt(Index::in_memory()))
             .map_err(io::Error::other)?;
         *slot = Some(index);
-        Ok(answer)
+        // A timeline that lacks a task could take an undone change for one in effect.
+        match damaged_here() {
+            Some(id) => Err(HistoryError::TaskDamaged(id)),
+            None => Ok(answer),
+        }
     }
 }

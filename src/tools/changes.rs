@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     change::{ImpliedFolders, Node, Status},
-    history::{HistoryError, Time},
+    history::Time,
     id::{OperationId, TaskId},
     redact,
     timeline::{
@@ -109,7 +109,7 @@ impl Tool for ListChanges {
         };
         services.snapshots.catch_up(call.workspace_id);
         let found = services.timeline.query(&services.history, call.workspace.key(), |view| view.find(&filter));
-        let mut runs = net::runs(found.map_err(HistoryError::from)?);
+        let mut runs = net::runs(found?);
         // A name can have come to be denied since, as when it is made OwnGit's password file.
         runs.retain(|run| !run.change.sides().any(|side| call.workspace.is_denied(&side.path)));
         let implied = ImpliedFolders::of(runs.iter().map(|run| &run.change));

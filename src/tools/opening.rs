@@ -102,10 +102,11 @@ impl Tool for OpenWorkspace {
                 None
             }
         };
-        let (tasks, total) = call
+        let (ids, total) = call
             .services
             .history
             .latest_tasks(0..OPEN_TASKS_SHOWN, |task| task.belongs_to(call.workspace.key()) && task.traits.is_open);
+        let tasks: Vec<_> = ids.into_iter().filter_map(|id| call.services.history.any_task(id)).collect();
         let open_tasks: Vec<_> = tasks.iter().map(|task| OpenTask::of(task, call.caller)).collect();
         let instruction_chars =
             INSTRUCTION_CHARS.min(PAGE_CHARS.saturating_sub(budget::serialized_chars(&(&open_tasks, &skills))));

@@ -325,7 +325,7 @@ impl Tool for ListProcesses {
             let record = |id| history.process_task(workspace, id).and_then(|task| task.process(id)).ok();
             active.iter().copied().rev().filter_map(record).skip(self.offset).collect()
         } else {
-            history.latest_processes(workspace, self.offset, MAX_LISTED + 1)
+            history.latest_processes(workspace, self.offset, MAX_LISTED + 1)?
         };
         let listed = |record: ProcessRecord| Listed {
             background_children: record.status.state.is_finished() && active.contains(&record.process_id),

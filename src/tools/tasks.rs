@@ -230,7 +230,10 @@ impl Tool for ListTasks {
             task.belongs_to(call.workspace.key()) && (self.include_automatic || !task.traits.is_automatic)
         };
         let (latest, total) = call.services.history.latest_tasks(self.offset..self.offset + self.limit, is_wanted);
-        let summaries = latest.iter().map(|task| summarize(task, LISTED_SUMMARY_CHARS)).collect();
+        let mut summaries = Vec::new();
+        for id in latest {
+            summaries.push(summarize(&*call.services.history.task_anywhere(id)?, LISTED_SUMMARY_CHARS));
+        }
         let (tasks, _) = budget::page(summaries, self.limit, PAGE_CHARS);
         let next_offset = total.min(self.offset + tasks.len());
         Ok(Tasks { tasks, total, has_more: next_offset < total, next_offset })

@@ -69,8 +69,7 @@ impl UndoChanges {
         // If the owner has chosen to skip conflicts, each round leaves out the files in which the last one found some.
         let (planned, writer, remarks, idleness) = loop {
             let find = |view: &View<'_>| Selection::find(view, &request);
-            let selection =
-                services.timeline.query(&services.history, call.workspace.key(), find).map_err(HistoryError::from)?;
+            let selection = services.timeline.query(&services.history, call.workspace.key(), find)?;
             check(call, &selection)?;
             let remarks = remarks(call, &request, &selection, task.clone());
             let idleness = Idleness::of(&selection);

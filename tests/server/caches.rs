@@ -243,3 +243,47 @@ fn a_start_reads_no_log_that_is_as_it_was_verified() {
     });
     assert!(verifying - remembering > past.log(&task_id).metadata().unwrap().len() as usize);
 }
+
+#[test]
+fn a_damaged_shelved_task_is_named_in_its_own_workspace_and_holds_up_no_other() {
+    let files = Sandbox::new();
+    let other = files.home.join("other");
+    fs::create_dir(&other).unwrap();
+    files.configure(json!({"roots": [files.root, other]}));
+    let mut server = Server::on(&files);
+    let elsewhere = server.call("write_file", json!({"workspace": 1, "path": "a", "content": "x"}));
+    let past = Past::make(&server);
+    server.restart();
+    server.kill();
+    fs::remove_file(files.history().join("index.db")).unwrap();
+    server = Server::on(&files);
+    let (task_id, log) = (&past.ran["task_id"], past.log(&past.ran["task_id"]));
+    replace_unseen(log.clone(), "run_command", "run_dommand");
+
+    for (tool, arguments) in
+        [("list_tasks", json!({"offset": 200})), ("list_processes", json!({})), ("list_changes", json!({}))]
+    {
+        assert_has(&server.refuses(tool, arguments, "history_unavailable"), &[text(task_id), "history verify"]);
+    }
+    server.refuses("read_task", json!({"workspace": 1, "task_id": task_id}), "task_not_found");
+    let undo = json!({"workspace": 1, "target_operation_id": elsewhere["operation_id"]});
+    assert_eq!(server.call("undo_changes", undo)["applied"], true);
+    let cookie = Browser::sign_in(&server).cookie;
+    let page = server.send("GET", &format!("/console/tasks/{}", text(task_id)), &[("cookie", &cookie)], "");
+    assert_has(&page.body, &["history verify"]);
+
+    replace_unseen(log, "run_dommand", "run_command");
+    assert_eq!(server.undo(&past.ran)["applied"], true);
+}
+
+#[test]
+fn a_saved_index_that_is_deleted_meanwhile_is_written_again() {
+    let files = project();
+    let server = Server::on(&files);
+    server.call("inspect_project", json!({}));
+    let size = saved_index(&files).metadata().unwrap().len();
+    fs::remove_dir_all(files.history().join("code")).unwrap();
+    files.write("pkg/m1.py", "changed = 1");
+    server.call("inspect_project", json!({}));
+    assert_eq!(saved_index(&files).metadata().unwrap().len(), size);
+}

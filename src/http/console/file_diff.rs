@@ -34,7 +34,7 @@ pub struct FileDiff {
 /// The net changes that a filter lets through, each with the name to show it by, sorted by name.
 pub fn net_changes(services: &Services, place: &Place, filter: &Filter) -> Result<Vec<(String, Run)>, Problem> {
     let found = services.timeline.query(&services.history, place.key, |view| view.find(filter));
-    let mut runs = net::runs(found.map_err(Problem::unreadable)?);
+    let mut runs = net::runs(found?);
     // A name can have come to be denied since, as when it is made OwnGit's password file.
     if let Some(id) = place.id {
         runs.retain(|run| !run.change.sides().any(|side| services.workspaces[id].is_denied(&side.path)));

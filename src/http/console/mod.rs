@@ -46,7 +46,6 @@ use crate::{
     access::{Caller, Connection},
     history::Task,
     id::TaskId,
-    locale::Phrase,
     tools::{Tool, ToolError},
 };
 
@@ -91,7 +90,7 @@ pub fn routes(server: &Shared) -> Router<Shared> {
 
 impl Server {
     fn task(&self, id: TaskId) -> Result<Arc<Task>, Problem> {
-        self.services.history.any_task(id).ok_or_else(|| Problem::not_found(Phrase::new("not-in-history")))
+        Ok(self.services.history.task_anywhere(id)?)
     }
 
     /// Calls a tool as the owner.

@@ -72,6 +72,9 @@ impl From<HistoryError> for Problem {
     fn from(error: HistoryError) -> Self {
         match error {
             HistoryError::ArtifactDamaged(_) => Self::new(StatusCode::CONFLICT, Phrase::new("artifact-damaged")),
+            HistoryError::TaskDamaged(id) => {
+                Self::new(StatusCode::CONFLICT, Phrase::new("task-damaged").with("task", id))
+            }
             HistoryError::HistoryUnavailable(cause) => Self::unreadable(cause),
             _ => Self::not_found(Phrase::new("not-in-history")),
         }

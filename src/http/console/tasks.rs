@@ -41,7 +41,8 @@ fn render(frame: &Frame, mut pager: Pager) -> Response {
     let services = frame.services();
     let ledger = services.ledger();
     let part = pager.fit(services.history.task_count().saturating_sub(ledger.previews.len()));
-    let (tasks, _) = services.history.latest_tasks(part, |task| !ledger.previews.contains(&task.id));
+    let (ids, _) = services.history.latest_tasks(part, |task| !ledger.previews.contains(&task.id));
+    let tasks: Vec<_> = ids.into_iter().filter_map(|id| services.history.any_task(id)).collect();
     let works = ledger.tasks(&Vec::from_iter(tasks.iter().map(|task| task.id())));
     let places = Places::new(services, &ledger);
     drop(ledger);

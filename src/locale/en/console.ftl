@@ -42,6 +42,7 @@ form-out-of-date = That page was out of date, so nothing was done. Go back, and 
 not-found = Not found
 did-not-work = That did not work
 to-activity = Go to Activity
+task-damaged = The record of task { $task } is damaged or cannot be read. Run `onputer history verify` to see what is wrong.
 not-in-history = This is not in the history. The address may be mistyped, or the task may have been deleted after `historyRetentionDays`.
 artifact-damaged = This part of the history is missing, or has been changed since it was recorded. `onputer history verify` shows what else is affected.
 history-unreadable = The history cannot be read ({ $detail }). Check the disk and the history folder, then run `onputer doctor`.

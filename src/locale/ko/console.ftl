@@ -42,6 +42,7 @@ form-out-of-date = 오래된 페이지여서 아무것도 실행하지 않았습
 not-found = 찾을 수 없습니다
 did-not-work = 처리하지 못했습니다
 to-activity = 활동으로 가기
+task-damaged = 작업 { $task }의 기록이 손상되었거나 읽을 수 없습니다. `onputer history verify`를 실행해 원인을 확인하세요.
 not-in-history = 기록에 없는 항목입니다. 주소가 틀렸거나, 보관 기간(`historyRetentionDays`)이 지나 지워졌을 수 있습니다.
 artifact-damaged = 기록의 이 부분이 없어졌거나 기록한 뒤에 바뀌었습니다. `onputer history verify`로 다른 곳도 확인해 보세요.
 history-unreadable = 기록을 읽을 수 없습니다({ $detail }). 디스크와 기록 폴더를 확인한 뒤 `onputer doctor`를 실행해 보세요.
