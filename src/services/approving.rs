@@ -13,7 +13,7 @@ use crate::{
     history::{self, Begun, ForReplays, HistoryError, Place},
     oauth::Grant,
     state_file::StateError,
-    text::{first_chars, printable},
+    text::{abridge, first_chars, printable},
 };
 
 const MAX_REASON_CHARS: usize = 1000;
@@ -133,11 +133,7 @@ impl Services {
     }
 
     fn storable(&self, action: &Action) -> Action {
-        let storable = |text: &str| {
-            let masked = self.redactor.mask(text);
-            let start = first_chars(&masked, MAX_REMEMBERED_CHARS);
-            if start.len() < masked.len() { format!("{start}…") } else { start.to_owned() }
-        };
+        let storable = |text: &str| abridge(&self.redactor.mask(text), MAX_REMEMBERED_CHARS);
         let mut arguments: BTreeMap<_, _> =
             action.arguments.iter().map(|(name, value)| (name.clone(), storable(value))).collect();
         arguments.remove(ARGUMENT_OUTSIDE_ALWAYS);

@@ -19,7 +19,7 @@ pub use endings::{EndingCounter, LineEnding, split_ending};
 pub use lines::Lines;
 pub use parts::{Part, PartKind, Parts, RowRun};
 pub use sequence::occurrences;
-pub use shorten::{brief_list, first_chars, last_bytes};
+pub use shorten::{abridge, brief_list, first_chars, last_bytes};
 pub use signature::{Container, binary_type, is_document_extension};
 pub use terminal::{printable, visible};
 pub use words::{is_word, words};

@@ -8,6 +8,12 @@ pub fn first_chars(text: &str, count: usize) -> &str {
     text.char_indices().nth(count).map_or(text, |(end, _)| &text[..end])
 }
 
+/// The first `count` characters, and an ellipsis if there were more.
+pub fn abridge(text: &str, count: usize) -> String {
+    let start = first_chars(text, count);
+    if start.len() < text.len() { format!("{start}…") } else { start.to_owned() }
+}
+
 /// At most the last `count` bytes, starting on a character boundary.
 pub fn last_bytes(text: &str, count: usize) -> &str {
     &text[text.ceil_char_boundary(text.len().saturating_sub(count))..]

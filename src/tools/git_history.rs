@@ -168,7 +168,7 @@ pub struct BlameRange {
 
 impl BlameRange {
     fn of(BlamedLine { commit, number, text }: BlamedLine) -> Self {
-        let content = format!("{number}: {}", shorten(&text, LINE_CHARS));
+        let content = format!("{number}: {}", text::abridge(&text, LINE_CHARS));
         Self { commit: shortened(commit), start_line: number, line_count: 1, content }
     }
 
@@ -188,14 +188,9 @@ impl BlameRange {
 
 pub fn shortened(commit: Commit) -> Commit {
     Commit {
-        author: shorten(&commit.author, FIELD_CHARS),
-        subject: shorten(&commit.subject, FIELD_CHARS),
-        body: shorten(&commit.body, BODY_CHARS),
+        author: text::abridge(&commit.author, FIELD_CHARS),
+        subject: text::abridge(&commit.subject, FIELD_CHARS),
+        body: text::abridge(&commit.body, BODY_CHARS),
         ..commit
     }
-}
-
-fn shorten(text: &str, chars: usize) -> String {
-    let start = text::first_chars(text, chars);
-    if start.len() < text.len() { format!("{start}…") } else { start.to_owned() }
 }

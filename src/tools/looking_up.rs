@@ -17,7 +17,7 @@ use crate::{
     analysis::{Confidence, Coverage, Detail, Found, Lookup, Symbol, SymbolKind},
     error_code::ErrorCode,
     language_server::Family,
-    text::first_chars,
+    text::abridge,
     workspace::{EntryKind, WorkspacePath},
 };
 
@@ -207,7 +207,6 @@ impl Symbols {
 
     fn shown_signature(&self, signature: &str) -> String {
         let is_outline = self.query.is_empty();
-        let start = first_chars(signature, OUTLINE_SIGNATURE_CHARS);
-        if is_outline && start.len() < signature.len() { format!("{start}…") } else { signature.to_owned() }
+        if is_outline { abridge(signature, OUTLINE_SIGNATURE_CHARS) } else { signature.to_owned() }
     }
 }
