@@ -1,5 +1,5 @@
-//! Rows by key in a SQLite file that may be deleted at any time. It holds only what can be worked out again, so any fault
-//! in it is answered by deleting it.
+//! Rows by key in a SQLite file that may be deleted at any time. It holds only what can be worked out again, so any
+//! fault in it is answered by deleting it.
 
 use std::{
     fs,

@@ -125,7 +125,8 @@ fn quoted(word: &str) -> Option<String> {
     }
 }
 
-/// A command and its reason. The command is `narrow` followed by the words if those are few and can be quoted, and else `whole`.
+/// A command and its reason. The command is `narrow` followed by the words if those are few and can be quoted, and else
+/// `whole`.
 fn narrowed(
     whole: &str,
     narrow: &str,

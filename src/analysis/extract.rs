@@ -35,7 +35,8 @@ struct Region {
     container: Span,
     body: Option<u32>,
     capture: Capture,
-    /// Among regions with one name, the lowest wins: one without errors, then the latest pass, then the earliest pattern.
+    /// Among regions with one name, the lowest wins: one without errors, then the latest pass, then the earliest
+    /// pattern.
     rank: (bool, Reverse<usize>, usize),
 }
 
@@ -304,7 +305,8 @@ impl Extraction<'_> {
     }
 }
 
-/// Gives the first of the comments directly before a body, or else the body. Those comments are no part of the signature.
+/// Gives the first of the comments directly before a body, or else the body. Those comments are no part of the
+/// signature.
 fn with_comments(body: Node<'_>) -> Node<'_> {
     let mut first = body;
     while let Some(earlier) = first.prev_sibling()

@@ -1,4 +1,5 @@
-//! The files that an import can lead to. Resolvers see only this, so they cannot read outside the root or a denied file.
+//! The files that an import can lead to. Resolvers see only this, so they cannot read outside the root or a denied
+//! file.
 
 use std::collections::BTreeSet;
 

@@ -1,4 +1,5 @@
-//! A map of a project, small enough to read first: its areas, where it starts, how to test it, and what most of it uses.
+//! A map of a project, small enough to read first: its areas, where it starts, how to test it, and what most of it
+//! uses.
 
 use std::{
     cmp::Reverse,

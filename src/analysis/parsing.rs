@@ -84,8 +84,8 @@ fn parse(source: &Source<'_>) -> Parsed {
     Ok(Facts { has_foreign_bytes, ..facts }.into())
 }
 
-/// Parses only what bears on the definitions at `sites`. It gives `None` at any sign of trouble, which the whole parse then
-/// reports.
+/// Parses only what bears on the definitions at `sites`. It gives `None` at any sign of trouble, which the whole parse
+/// then reports.
 fn parse_narrowed(source: &Source<'_>, sites: &[usize]) -> Option<Arc<Facts>> {
     let (text, _, has_foreign_bytes) = encoding_rs::UTF_8.decode(source.bytes);
     if has_foreign_bytes {

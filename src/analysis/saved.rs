@@ -1,5 +1,5 @@
-//! A workspace's parsed facts on the disk, so that a restart need not parse again. The file holds offsets and the names of
-//! imports, but no source.
+//! A workspace's parsed facts on the disk, so that a restart need not parse again. The file holds offsets and the names
+//! of imports, but no source.
 
 use std::{
     cmp::Reverse,

@@ -1,8 +1,10 @@
-//! Which runs of three bytes a file holds, whatever their case. It tells that a name is not in a file without reading it.
+//! Which runs of three bytes a file holds, whatever their case. It tells that a name is not in a file without reading
+//! it.
 
 use serde::{Deserialize, Serialize};
 
-/// With a bit for each byte of the source, about one bit in six is set, so a name of five letters passes one file in 200.
+/// With a bit for each byte of the source, about one bit in six is set, so a name of five letters passes one file in
+/// 200.
 const MIN_BITS: usize = 256;
 const MAX_BITS: usize = 1 << 16;
 /// The Kelvin sign and the long s, which match `k` and `s` where case does not count.

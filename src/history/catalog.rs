@@ -45,8 +45,8 @@ pub struct Traits {
     pub touches_files: bool,
 }
 
-/// The digest is the same for the same records in any order. If another build computes it differently, the timeline only
-/// reads those tasks again.
+/// The digest is the same for the same records in any order. If another build computes it differently, the timeline
+/// only reads those tasks again.
 pub fn records_digest(records: impl IntoIterator<Item = RecordId>) -> u64 {
     records.into_iter().map(|id| FxBuildHasher.hash_one(id)).fold(0, u64::wrapping_add)
 }

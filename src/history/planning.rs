@@ -26,8 +26,9 @@ const CHANGE_OVERHEAD_BYTES: usize = 260;
 const CALLS_PER_EVENT: usize = 100;
 /// A larger content goes into the store, where its versions share their bytes. That is worth the syncs that it costs.
 const MAX_INLINE_BYTES: usize = 64 * 1024;
-/// An undo or a move may take a whole tree. A write gets diffs for this many files, or until they have covered this much
-/// content, and no more. A patch, which has at most 500 files, each with two sides at most, stays within the first.
+/// An undo or a move may take a whole tree. A write gets diffs for this many files, or until they have covered this
+/// much content, and no more. A patch, which has at most 500 files, each with two sides at most, stays within the
+/// first.
 const MAX_DIFFS: usize = 1000;
 const MAX_DIFF_BYTES: u64 = 64 * 1024 * 1024;
 

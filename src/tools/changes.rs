@@ -132,8 +132,8 @@ impl Tool for ListChanges {
     }
 }
 
-/// A result shows a connection by its name, so that is taken too. Any other text counts as an id, which may be that of a
-/// connection that has been revoked.
+/// A result shows a connection by its name, so that is taken too. Any other text counts as an id, which may be that of
+/// a connection that has been revoked.
 fn connection_id(call: &Call<'_>, given: String) -> Result<String, ToolError> {
     let mut named = call.services.connections.connections(Timestamp::now()).unwrap_or_default();
     named.retain(|grant| grant.name == given);
