@@ -11,6 +11,7 @@ import peers
 import sandbox
 import scale
 import soak
+import tenfold
 import undo
 
 PARTS = {
@@ -23,6 +24,7 @@ PARTS = {
     "sandbox": sandbox.run,
     "jobs": jobs.run,
     "documents": documents.run,
+    "tenfold": tenfold.run,
     "soak": soak.run,
 }
 

@@ -94,6 +94,9 @@ def reads(root: Path) -> None:
         compare(f"{READS:,} reads by {CLIENTS} clients", "server-filesystem", alternate(ours, theirs, 5), None)
         ping = client.request(f"POST /mcp/{TOKEN}", message("ping", {}))
         compare("The same", "as many pings", alternate(ours, lambda: ours(ping, b'"result"'), 5), 2)
+        idle_tool = client.tool_request("list_workspaces")
+        pairs = alternate(lambda: ours(idle_tool, b'"isError":false'), lambda: ours(ping, b'"result"'), 5)
+        compare("As many calls of `list_workspaces`", "as many pings", pairs, None)
 
         names = [f"{number}.txt" for number in range(10)]
         for name in names:

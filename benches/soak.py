@@ -1,5 +1,6 @@
 """Thirty-two clients mix every kind of call with every kind of bad manners, and the server must come back to rest."""
 
+import json
 import os
 import random
 import socket
@@ -8,19 +9,21 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from client import TOKEN, Client, ToolError, scratch, serve_in, status
+from client import TOKEN, Client, ToolError, message, scratch, serve_in, status
+from console import Browser
 from measure import row, spread, table, times
+from tenfold import onputer, read_over_stdio, write_docx
 
 CLIENTS = 32
 SECONDS = int(os.environ.get("SOAK_SECONDS", "300"))
 # The server waits 100 seconds for the head of a request.
-SETTLING_SECONDS = 110
-BUSY = {"stale_hash", "too_many_commands"}
+SETTLING_SECONDS = 120
+BUSY = {"stale_hash", "too_many_commands", "language_server_not_ready"}
 
 
 class Worker:
-    def __init__(self, client: Client, seed: int, guarded_token: str) -> None:
-        self.guarded_token = guarded_token
+    def __init__(self, client: Client, seed: int, home: Path, guarded_token: str) -> None:
+        self.home, self.guarded_token = home, guarded_token
         self.client, self.seed, self.random = client, seed, random.Random(seed)
         self.edits: list[str] = []
         self.stalled: list[Client] = []
@@ -35,6 +38,7 @@ class Worker:
         task_id = self.client.call("start_task", title="soak")["task_id"]
         patch = f"*** Begin Patch\n*** Add File: own{self.seed}.py\n+def added(): pass\n*** End Patch"
         self.client.call("apply_patch", task_id=task_id, patch=patch)
+        self.client.call("note_task", task_id=task_id, note="undo it")
         self.client.call("undo_changes", task_id=task_id, target_task_id=task_id)
         self.client.call("finish_task", task_id=task_id)
         self.client.call("read_task", task_id=task_id)
@@ -64,6 +68,39 @@ class Worker:
         self.client.call("manage_files", operations=[{"action": "delete", "path": f"copies/{self.seed}"}])
         self.client.call("list_changes")
 
+    def use_the_rest(self) -> None:
+        match self.random.randrange(5):
+            case 0:
+                write_docx(self.home / f"{self.seed}.docx", f"견적서 {self.random.random()}")
+                (self.home / f"{self.seed}.docx").replace(self.home / f"root/{self.seed}.docx")
+                assert "견적서" in self.client.call("read_file", path=f"{self.seed}.docx")["content"]
+            case 1:
+                self.client.call("search_code", query="echo", kind="references", at=self.place_of_echo())
+            case 2:
+                assert b"class" in read_over_stdio(self.home, "click/core.py")
+            case 3:
+                Browser(self.client).page("")
+            case _:
+                call = message("tools/call", {"name": "inspect_project", "arguments": {}})
+                assert b"click" in self.client.exchange(self.client.request(f"POST /compact/mcp/{TOKEN}", call))[1]
+
+    def place_of_echo(self) -> str:
+        definition = self.client.call("search_code", query="echo", path="click/utils.py")["matches"][0]
+        return f"click/utils.py:{definition['line']}"
+
+    def ask_and_be_allowed(self) -> None:
+        """A connection may have only a few requests waiting, so one worker alone does this."""
+        self.client.token = self.guarded_token
+        try:
+            self.client.call("run_command", command="true", unconfined=True, wait_seconds=0)
+        except ToolError as error:
+            if error.args[0] != "approval_pending":
+                raise
+            request = json.loads(onputer(self.home, "approvals", "list", "--json"))["approvals"][0]
+            onputer(self.home, "approvals", "allow", request["id"])
+        finally:
+            self.client.token = TOKEN
+
     def misbehave(self) -> None:
         rude, request = self.client.another(), self.client.tool_request("run_command", command="echo dropped")
         match self.random.randrange(40):
@@ -84,7 +121,8 @@ class Worker:
             rounds += 1
             try:
                 writes = [self.edit, self.edit, self.patch_and_undo, self.arrange]
-                self.random.choice([*writes, self.command, self.guarded_command, self.look, self.misbehave])()
+                commands = [self.command, self.ask_and_be_allowed if self.seed == 0 else self.guarded_command]
+                self.random.choice([*writes, *commands, self.look, self.use_the_rest, self.misbehave])()
             except ToolError as error:
                 assert error.args[0] in BUSY, error
         self.client.close()
@@ -101,28 +139,27 @@ def vitals(when: str, pid: int) -> tuple[int, int]:
 
 def run(corpus: Path) -> None:
     table("Soak", "When", "Memory", "Open files", "Threads", "Children")
-    with scratch() as home, scratch() as root, ThreadPoolExecutor(CLIENTS) as pool:
+    with scratch() as home, ThreadPoolExecutor(CLIENTS) as pool:
+        root = home / "root"
         setup = "git init -q && git add -A && git -c user.name=soak -c user.email=soak@example.invalid commit -qm first"
         subprocess.run(["cp", "-r", f"{corpus}/../small/click/src/.", root], check=True)
         subprocess.run(setup, shell=True, cwd=root, check=True)
         for file in range(4):
             (root / f"shared{file}.txt").write_text("end")
-        with serve_in(home, [root]) as client:
-            config = home / "config.json"
-            add = [os.environ["ONPUTER"], "--config", str(config), "connections", "add", "--name", "soak"]
-            token = subprocess.run([*add, "--access", "guarded"], capture_output=True, text=True).stdout.strip()
-            warm = Worker(client, 0, token)
+        with serve_in(home, [root], languageServerIdleSeconds=60) as client:
+            token = onputer(home, "connections", "add", "--name", "soak", "--access", "guarded").decode().strip()
+            warm = Worker(client, 0, home, token)
             for step in [warm.patch_and_undo, warm.command, *[warm.look] * 20]:
                 step()
             idle, until = vitals("Warm and idle", client.pid), time.monotonic() + SECONDS
-            workers = [Worker(client.another(), seed, token) for seed in range(CLIENTS)]
+            workers = [Worker(client.another(), seed, home, token) for seed in range(CLIENTS)]
             running, health = [pool.submit(worker.work, until) for worker in workers], []
             while time.monotonic() < until:
                 health += times(lambda: client.exchange(client.request("GET /health")), 1)
                 time.sleep(0.05)
                 # The server then makes its settings anew, under load.
                 if len(health) % 100 == 0:
-                    config.touch()
+                    (home / "config.json").touch()
             vitals("Under load", client.pid)
             rounds = sum(each.result() for each in running)
             # The stalled clients stay connected: it is the server that has to let go.
@@ -135,8 +172,7 @@ def run(corpus: Path) -> None:
         assert "a fault in onputer" not in (home / "log").read_text()
         with serve_in(home, [root]) as client:
             vitals("Restarted, with the history that the soak left", client.pid)
-        verify = [os.environ["ONPUTER"], "--config", str(home / "config.json"), "history", "verify"]
-        verdict = subprocess.run(verify, check=True, capture_output=True, text=True).stdout.strip()
+        verdict = onputer(home, "history", "verify").decode().strip()
         stalls = sum(len(worker.stalled) for worker in workers)
         print(f"\nIn {SECONDS} s: {rounds:,} rounds, {stalls} stalled requests, {len(on_disk):,} edits, none lost.")
         print(f"`/health` took {spread(health)}. {verdict}")
