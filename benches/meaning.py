@@ -12,7 +12,7 @@ import projects
 from client import Json, scratch, serve
 from measure import SETTLING_SECONDS, compare, table, timed
 
-ROUNDS = 100
+ROUNDS = 300
 MOST = 1.5
 
 

@@ -144,7 +144,9 @@ impl Source {
 
     /// Where `name` stands as a whole word.
     pub(super) fn occurrences<'a>(&'a self, name: &'a str) -> impl Iterator<Item = Range<usize>> + 'a {
-        let ranges = self.text.match_indices(name).map(|(start, _)| start..start + name.len());
+        // Only an empty name can match inside a character.
+        let starts = memchr::memmem::find_iter(self.text.as_bytes(), name).filter(|at| self.text.is_char_boundary(*at));
+        let ranges = starts.map(|start| start..start + name.len());
         ranges.filter(|range| !self.is_inside_a_word(range.start) && !self.is_inside_a_word(range.end))
     }
 
