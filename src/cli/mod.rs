@@ -96,6 +96,7 @@ enum Command {
 }
 
 pub fn run() -> ExitCode {
+    crate::platform::limit_spare_memory();
     let result = match Cli::try_parse() {
         Ok(cli) => in_runtime(|| cli.run()),
         Err(error) if error.use_stderr() => usage_error(error.to_string().trim_start_matches("error: ").trim_end()),
