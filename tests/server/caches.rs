@@ -281,9 +281,11 @@ fn a_saved_index_that_is_deleted_meanwhile_is_written_again() {
     let files = project();
     let server = Server::on(&files);
     server.call("inspect_project", json!({}));
-    let size = saved_index(&files).metadata().unwrap().len();
     fs::remove_dir_all(files.history().join("code")).unwrap();
     files.write("pkg/m1.py", "changed = 1");
     server.call("inspect_project", json!({}));
-    assert_eq!(saved_index(&files).metadata().unwrap().len(), size);
+    let saved = fs::read(saved_index(&files)).unwrap();
+    for path in files.tree().keys() {
+        assert!(memchr::memmem::find(&saved, path.as_bytes()).is_some(), "{path} is not saved");
+    }
 }
