@@ -48,28 +48,32 @@ impl Analysis<'_> {
     /// `also` are files that imports may lead to although no walk finds them, such as deleted ones.
     pub(super) fn graph(&self, start: &WorkspacePath, also: &[WorkspacePath]) -> Result<Graph, FileError> {
         let scan = self.scan_facts(start)?;
-        let mut paths: Vec<_> = scan.files.iter().map(|(path, _)| path).chain(also).cloned().collect();
+        let mut elsewhere = Vec::new();
         if !start.as_str().is_empty() {
             let options = WalkOptions { deadline: Some(self.deadline), ..WalkOptions::default() };
             let everything =
                 self.workspace.walk(&WorkspacePath::default(), options)?.filter(|entry| entry.kind == EntryKind::File);
-            paths.extend(everything.take(super::coverage::MAX_FILES).map(|entry| entry.path));
+            elsewhere.extend(everything.take(super::coverage::MAX_FILES).map(|entry| entry.path));
         }
+        let mut paths: Vec<_> = scan.files.iter().map(|(path, _)| path).chain(also).chain(&elsewhere).collect();
         paths.sort();
         paths.dedup();
 
         let cache = &mut *self.index.links.lock();
         cache.take_if(|cache| {
-            cache.resolvers.layout.paths != paths || !cache.resolvers.layout.manifests_are_unchanged()
+            let layout = &cache.resolvers.layout;
+            layout.paths.iter().ne(paths.iter().copied()) || !layout.manifests_are_unchanged()
         });
         let LinkCache { resolvers, links, last_sketch } = cache.get_or_insert_with(|| LinkCache {
             links: vec![None; paths.len()],
             last_sketch: LastSketch::default(),
-            resolvers: Resolvers::new(Layout::new(self.workspace, paths)).into(),
+            resolvers: Resolvers::new(Layout::new(self.workspace, paths.into_iter().cloned().collect())).into(),
         });
         let layout = resolvers.layout.clone();
-        let files: Vec<_> =
-            scan.files.into_iter().filter_map(|(path, facts)| Some((layout.find(path.as_str())?, facts))).collect();
+        // Both lists are sorted, so one pass over the layout finds every file of the scan.
+        let mut known = layout.paths.iter().enumerate();
+        let mut id_of = |path: WorkspacePath| known.find(|(_, other)| **other == path).map(|(id, _)| id);
+        let files: Vec<_> = scan.files.into_iter().filter_map(|(path, facts)| Some((id_of(path)?, facts))).collect();
         let is_known = |id: FileId, facts| links[id].as_ref().is_some_and(|known| Arc::ptr_eq(&known.facts, facts));
         let fresh: Vec<_> = files
             .iter()

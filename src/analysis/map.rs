@@ -1,10 +1,7 @@
 //! A map of a project, small enough to read first: its areas, where it starts, how to test it, and what most of it
 //! uses.
 
-use std::{
-    cmp::Reverse,
-    collections::{BTreeMap, BTreeSet},
-};
+use std::{cmp::Reverse, collections::BTreeSet};
 
 use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
@@ -45,12 +42,13 @@ pub struct Hub {
     pub names: Vec<String>,
 }
 
-/// Who imports a file, and how often each of its names.
+/// Who imports a file, and which of its names.
 #[derive(Default)]
 struct Use<'a> {
     /// These are sorted, and none comes twice.
     importers: Vec<FileId>,
-    members: BTreeMap<&'a str, usize>,
+    /// A name comes once for each import of it.
+    members: Vec<&'a str>,
 }
 
 impl Analysis<'_> {
@@ -78,7 +76,7 @@ impl Analysis<'_> {
                     used.importers.push(*importer);
                 }
                 if let Some(member) = &links.facts.imports[*place].member {
-                    *used.members.entry(member).or_default() += 1;
+                    used.members.push(member);
                 }
             }
         }
@@ -93,15 +91,17 @@ impl Analysis<'_> {
     }
 
     /// Gives the file's names that are imported most, where imports name them, and then its largest public definitions.
-    fn main_names(&self, graph: &Graph, id: FileId, members: BTreeMap<&str, usize>) -> Vec<String> {
+    fn main_names(&self, graph: &Graph, id: FileId, mut members: Vec<&str>) -> Vec<String> {
         let path = &graph.layout.paths[id];
         let module = match stem_and_extension(path.as_str()).0 {
             "__init__" => split(split(path.as_str()).0).1,
             stem => stem,
         };
-        let mut members: Vec<_> = members.into_iter().filter(|(name, _)| ![module, "*"].contains(name)).collect();
-        members.sort_by_key(|(_, count)| Reverse(*count));
-        let mut names: Vec<_> = members.into_iter().map(|(name, _)| name.to_owned()).collect();
+        members.retain(|name| ![module, "*"].contains(name));
+        members.sort_unstable();
+        let mut by_name: Vec<_> = members.chunk_by(PartialEq::eq).collect();
+        by_name.sort_by_key(|imports| Reverse(imports.len()));
+        let mut names: Vec<_> = by_name.into_iter().map(|imports| imports[0].to_owned()).collect();
         self.examine(path, |source, facts| {
             let text = source.text();
             let mut top: Vec<_> =
