@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use tokio::{runtime::Handle, sync::mpsc};
 use tokio_util::{
     sync::{CancellationToken, DropGuard},
-    task::TaskTracker,
+    task::{AbortOnDropHandle, TaskTracker},
 };
 
 use super::{
@@ -26,7 +26,7 @@ use super::{
     last_words::LastWords,
     protocol::ASK_AGAIN,
 };
-use crate::process::{Child, Launch, Sink, Stream};
+use crate::process::{Child, InputChannel, Launch, Sink, Stream};
 
 /// A server that leaves this much unread is stopped.
 const MAX_UNREAD_BYTES: usize = 256 << 20;
@@ -228,21 +228,15 @@ impl Connection {
 }
 
 /// Starts the server's process, and passes messages both ways until it ends or is stopped.
-async fn run(launch: Launch, shared: Arc<Shared>, mut outgoing: mpsc::UnboundedReceiver<Vec<u8>>) {
+async fn run(launch: Launch, shared: Arc<Shared>, outgoing: mpsc::UnboundedReceiver<Vec<u8>>) {
     let mut child = match Child::spawn(&launch) {
         Ok(child) => child,
         Err(error) => return shared.end(error.to_string()),
     };
-    let input = child.take_input();
-    let forward = async {
-        while let (Some(input), Some(frame)) = (&input, outgoing.recv().await) {
-            shared.unread_bytes.fetch_sub(frame.len(), Relaxed);
-            // A process that has closed its input is about to exit, and its last words are wanted.
-            let _ = input.send(frame).await;
-        }
-    };
+    // A task of the runtime writes the input, so forwarding there too spares each request the waking of this thread.
+    let forwarding = AbortOnDropHandle::new(tokio::spawn(forward(shared.clone(), outgoing, child.take_input())));
     let stop = async {
-        shared.stop.run_until_cancelled(forward).await;
+        shared.stop.run_until_cancelled(forwarding).await;
     };
     let mut listener = Listener { shared: &shared, frames: Frames::default(), last_words: LastWords::default() };
     let status = child.drive(&mut listener, stop).await.status;
@@ -250,6 +244,14 @@ async fn run(launch: Launch, shared: Arc<Shared>, mut outgoing: mpsc::UnboundedR
     shared.end(with_last_words(status, listener.last_words.text()));
     if child.is_alive() {
         child.end(&mut ()).await;
+    }
+}
+
+async fn forward(shared: Arc<Shared>, mut outgoing: mpsc::UnboundedReceiver<Vec<u8>>, input: Option<InputChannel>) {
+    while let (Some(input), Some(frame)) = (&input, outgoing.recv().await) {
+        shared.unread_bytes.fetch_sub(frame.len(), Relaxed);
+        // A process that has closed its input is about to exit, and its last words are wanted.
+        let _ = input.send(frame).await;
     }
 }
 

@@ -18,7 +18,7 @@ mod supervisor;
 use std::io;
 
 pub use capture::{capture, capture_with_input};
-pub use child::{Child, Sink, Stream};
+pub use child::{Child, InputChannel, Sink, Stream};
 pub use environment::NO_EDITOR;
 pub use keyboard::Typed;
 pub use launch::{Inherited, Input, Launch, Streams};
