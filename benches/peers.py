@@ -54,19 +54,22 @@ def read(client: Client) -> str:
 
 
 def starts(root: Path) -> None:
-    durations, sizes = [], []
+    durations, sizes, private_sizes = [], [], []
     for _ in range(10):
         began = time.perf_counter()
         with serve([root]) as client:
             assert read(client) == TEXT
             ours, our_size = time.perf_counter() - began, status(client.pid, "VmRSS")
+            our_private_size = status(client.pid, "RssAnon")
         began = time.perf_counter()
         with start_peer(root) as peer:
             assert peer.read(root / "a.txt") == TEXT
             durations.append((ours * 1000, (time.perf_counter() - began) * 1000))
             sizes.append((our_size / 1024, status(peer.pid, "VmRSS") / 1024))
+            private_sizes.append((our_private_size / 1024, status(peer.pid, "RssAnon") / 1024))
     compare("Start to first result", "server-filesystem", durations, 0.04)
     compare("Idle memory (target: 20 MiB)", "server-filesystem", sizes, 20 / sizes[0][1], "MiB")
+    compare("Of that, private", "server-filesystem", private_sizes, None, "MiB")
 
 
 def reads(root: Path) -> None:
@@ -112,6 +115,18 @@ def reads(root: Path) -> None:
             return str(json.loads(peer.answers.readline())["result"]["content"][0]["text"]).count("line 39")
 
         compare("Ten files in one call", "`read_multiple_files`", alternate(read_ten, peer_reads_ten, 500), 0.7)
+
+        def read_as_a_chat(**arguments: object) -> int:
+            call = message("tools/call", {"name": "read_file", "arguments": arguments})
+            body = client.exchange(client.request(f"POST /compact/mcp/{TOKEN}", call))[1]
+            return str(json.loads(body)["result"]["content"][0]["text"]).count("line 39")
+
+        pairs = alternate(lambda: read_as_a_chat(paths=names), peer_reads_ten, 500)
+        compare("The same on `/compact/mcp`", "`read_multiple_files`", pairs, None)
+        pairs = alternate(
+            lambda: read_as_a_chat(path="a.txt"), lambda: peer.read(root / "a.txt").count("line 39"), 2000
+        )
+        compare("One file on `/compact/mcp`", "server-filesystem", pairs, None)
 
 
 def effects(root: Path) -> None:
