@@ -93,7 +93,7 @@ fn each_provider_starts_comes_back_after_a_crash_and_says_when_its_address_is_ne
         stand_in.put("host", "new.example");
         stand_in.put("crash", "");
         server.output_once_it_has("https://new.example/compact/mcp");
-        assert_has(&server.log_once_it_has("\"나의 채팅\""), &["address has changed", ISSUER]);
+        assert_has(&server.log_once_it_has("added again: \"나의 채팅\""), &["address has changed", ISSUER]);
         assert_eq!([status_for(&server, "new.example"), status_for(&server, "tunnel.example")], [200, 403]);
         assert_has(&stand_in.files.run(&["connections", "list"]).stdout, &["Dead", "https://new.example"]);
         assert_eq!((works(&server, &tokens), stand_in.running()), (false, 1), "{provider}");
@@ -134,7 +134,7 @@ fn a_killed_server_leaves_no_tunnel_and_the_next_run_notices_a_new_address() {
     wait_until("it has ended", || stand_in.running() == 0);
     stand_in.put("host", "new.example");
     let server = stand_in.serve(&["--tunnel", "cloudflared"]);
-    assert_has(&server.log_once_it_has("\"Chat\""), &["address has changed", ISSUER]);
+    assert_has(&server.log_once_it_has("added again: \"Chat\""), &["address has changed", ISSUER]);
 }
 
 #[test]
