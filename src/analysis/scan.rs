@@ -166,11 +166,11 @@ impl Analysis<'_> {
             let mut buffer = Vec::new();
             move |entry: Entry| {
                 let outcome = pass.look_at(&entry, &mut buffer);
-                Some((entry.path, outcome))
+                (entry.path, outcome)
             }
         };
         let tally = &pass.tally;
-        let mut files = walk.visit_files(new_visitor, || tally.is_spent() || Instant::now() >= self.deadline);
+        let mut files = walk.visit_files_in_parts(new_visitor, || tally.is_spent() || Instant::now() >= self.deadline);
         self.parse_the_rest(&mut files, errand.visit);
 
         let mut coverage = Coverage::default();

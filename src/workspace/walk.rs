@@ -5,7 +5,7 @@
 
 use std::{
     fs::{File, Metadata},
-    io,
+    io, mem,
     sync::Arc,
     time::Instant,
 };
@@ -19,6 +19,8 @@ use crate::parallel;
 
 /// Entries that a thread takes at a time. Each may keep its folder open.
 const BATCH_ENTRIES: usize = 8;
+/// A thread goes through this many entries of its part of a walk, and then offers the rest to the other threads.
+const PART_ENTRIES: usize = 64;
 
 #[derive(Clone, Default)]
 pub struct WalkOptions {
@@ -42,6 +44,15 @@ pub struct Passed {
     pub links: Vec<String>,
     /// How many folders were not entered because of the depth limit.
     pub too_deep: usize,
+}
+
+impl Passed {
+    fn add(&mut self, more: Self) {
+        self.ignored += more.ignored;
+        self.unreadable.extend(more.unreadable);
+        self.links.extend(more.links);
+        self.too_deep += more.too_deep;
+    }
 }
 
 /// A file or directory.
@@ -95,8 +106,19 @@ enum Item {
 struct Level {
     folder: Arc<Dir>,
     rules: Rules,
+    /// 1 for the folder at which the walk starts.
+    depth: usize,
     /// Paths in reverse order, and whether each is ignored.
     items: Vec<(String, Item, bool)>,
+}
+
+/// What one thread has done with a part of a walk.
+struct Visited<R> {
+    first_path: String,
+    results: Vec<R>,
+    passed: Passed,
+    /// What is left of the part, if the walk was ended early.
+    abandoned: Vec<Level>,
 }
 
 pub struct Walk<'a> {
@@ -131,6 +153,7 @@ impl Workspace {
                 walk.levels.push(Level {
                     folder,
                     rules: Rules::default(),
+                    depth: 1,
                     items: vec![(start.0.clone(), Item::Show(EntryKind::File), false)],
                 });
                 walk.options.glob = None;
@@ -168,7 +191,8 @@ impl Walk<'_> {
         if !is_all_ignored {
             self.load_rules(&mut rules, &folder, here, |wanted| found.iter().any(|(name, _)| name == wanted));
         }
-        let at_depth_limit = self.options.depth.is_some_and(|depth| self.levels.len() + 1 >= depth);
+        let depth = self.levels.last().map_or(1, |parent| parent.depth + 1);
+        let at_depth_limit = self.options.depth.is_some_and(|limit| depth >= limit);
         let mut items = Vec::with_capacity(found.len());
         for (name, kind) in found {
             let path = relative::join(here, &name);
@@ -197,7 +221,7 @@ impl Walk<'_> {
             }
         }
         items.sort_unstable_by(|left, right| right.0.cmp(&left.0));
-        self.levels.push(Level { folder: folder.into(), rules, items });
+        self.levels.push(Level { folder: folder.into(), rules, depth, items });
         Ok(())
     }
 
@@ -243,6 +267,73 @@ impl Walk<'_> {
         results.into_iter().map(|(_, result)| result).collect()
     }
 
+    /// As `visit_files`, but the threads share the listing of folders too, which is most of the work where a visit is
+    /// short. They all keep near the front of the walk, but one that ends early may have gaps among its last results.
+    pub fn visit_files_in_parts<R: Send, V: FnMut(Entry) -> R>(
+        &mut self,
+        new_visitor: impl Fn() -> V + Sync,
+        enough: impl Fn() -> bool + Sync,
+    ) -> Vec<R> {
+        let levels = mem::take(&mut self.levels);
+        let visit_part = |part: Self| part.visit_front(new_visitor(), &enough);
+        let mut parts = parallel::descend_by_rank(self.with_levels(levels), Self::next_path, visit_part);
+        parts.sort_unstable_by(|left, right| left.first_path.cmp(&right.first_path));
+        let mut results = Vec::with_capacity(parts.iter().map(|part| part.results.len()).sum());
+        for part in parts {
+            results.extend(part.results);
+            self.passed.add(part.passed);
+            self.levels.splice(..0, part.abandoned);
+        }
+        results
+    }
+
+    /// Visits the files among the first entries, and gives the rest of the walk in parts.
+    fn visit_front<R>(
+        mut self,
+        mut visit: impl FnMut(Entry) -> R,
+        enough: impl Fn() -> bool,
+    ) -> (Visited<R>, Vec<Self>) {
+        let first_path = self.next_path();
+        let mut results = Vec::new();
+        for _ in 0..PART_ENTRIES {
+            let next = if enough() { None } else { self.next() };
+            match next {
+                Some(entry) if entry.kind == EntryKind::File => results.push(visit(entry)),
+                Some(_) => {}
+                None => {
+                    return (Visited { first_path, results, passed: self.passed, abandoned: self.levels }, Vec::new());
+                }
+            }
+        }
+        let rest = self.take_parts();
+        (Visited { first_path, results, passed: self.passed, abandoned: Vec::new() }, rest)
+    }
+
+    /// Makes a walk of each level that has items left. The deepest is halved, so that one wide folder is shared too.
+    fn take_parts(&mut self) -> Vec<Self> {
+        let mut levels = mem::take(&mut self.levels);
+        levels.retain(|level| !level.items.is_empty());
+        if let Some(Level { folder, rules, depth, items }) = levels.last_mut()
+            && items.len() > 1
+        {
+            let items = items.split_off(items.len() / 2);
+            let first_half = Level { folder: folder.clone(), rules: rules.clone(), depth: *depth, items };
+            levels.push(first_half);
+        }
+        levels.into_iter().map(|level| self.with_levels(vec![level])).collect()
+    }
+
+    fn with_levels(&self, levels: Vec<Level>) -> Self {
+        let (start, options) = (self.start.clone(), self.options.clone());
+        Self { workspace: self.workspace, start, options, levels, passed: Passed::default() }
+    }
+
+    /// The path that the walk takes next, or an empty one at its end.
+    fn next_path(&self) -> String {
+        let next = self.levels.iter().rev().find_map(|level| level.items.last());
+        next.map(|(path, ..)| path.clone()).unwrap_or_default()
+    }
+
     /// Keeps the walk out of the folder that it has just given.
     pub fn skip_folder(&mut self, folder: &WorkspacePath) {
         let Some(Level { items, .. }) = self.levels.last_mut() else { return };
@@ -281,5 +372,76 @@ impl Iterator for Walk<'_> {
                 }
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{
+        fs,
+        sync::atomic::{AtomicUsize, Ordering::Relaxed},
+    };
+
+    use super::*;
+
+    /// The tree has wide and deep folders, ignored files, and names that sort around a folder's `/`.
+    fn random_tree(seed: u64) -> tempfile::TempDir {
+        let (root, mut random) = (tempfile::tempdir().unwrap(), fastrand::Rng::with_seed(seed));
+        let mut folders = vec![root.path().to_owned()];
+        fs::write(root.path().join(".gitignore"), "*.log\n").unwrap();
+        for _ in 0..600 {
+            let choices = [0, folders.len() - 1, random.usize(..folders.len())];
+            let parent = folders[random.choice(choices).unwrap()].clone();
+            let name = format!("{}{}", random.choice(["a", "가"]).unwrap(), random.usize(..60));
+            if random.usize(..10) == 0 {
+                fs::create_dir_all(parent.join(&name)).unwrap();
+                folders.push(parent.join(name));
+            } else {
+                fs::write(parent.join(name + random.choice([".py", "-b.py", "0.py", ".log"]).unwrap()), "").unwrap();
+            }
+        }
+        root
+    }
+
+    fn files_of(walk: &mut Walk<'_>) -> Vec<String> {
+        walk.filter(|entry| entry.kind == EntryKind::File).map(|entry| entry.path.0).collect()
+    }
+
+    #[test]
+    fn a_walk_in_parts_gives_what_one_thread_would_and_loses_nothing_when_it_ends_early() {
+        for (seed, depth) in [(1, None), (2, None), (3, Some(2))] {
+            let root = random_tree(seed);
+            let workspace = Workspace::open(root.path(), &Arc::default()).unwrap();
+            let options = WalkOptions { depth, ..WalkOptions::default() };
+            let new_walk = || workspace.walk(&WorkspacePath::default(), options.clone()).unwrap();
+            let mut alone = new_walk();
+            let expected = files_of(&mut alone);
+            assert!(expected.len() > 2 * PART_ENTRIES && alone.passed.ignored > 0);
+
+            for wanted in [0, 1, PART_ENTRIES + 1, usize::MAX] {
+                let (mut walk, visits) = (new_walk(), AtomicUsize::new(0));
+                let visit = |entry: Entry| {
+                    visits.fetch_add(1, Relaxed);
+                    entry.path.0
+                };
+                let mut found = walk.visit_files_in_parts(|| visit, || visits.load(Relaxed) >= wanted);
+                assert!(found.is_sorted() && found.len() >= wanted.min(expected.len()));
+                assert_eq!(walk.is_finished(), wanted == usize::MAX);
+                found.extend(files_of(&mut walk));
+                found.sort();
+                assert_eq!(found, expected);
+                assert_eq!((walk.passed.ignored, walk.passed.too_deep), (alone.passed.ignored, alone.passed.too_deep));
+            }
+        }
+    }
+
+    #[test]
+    fn a_walk_in_parts_ends_at_its_deadline() {
+        let root = random_tree(4);
+        let workspace = Workspace::open(root.path(), &Arc::default()).unwrap();
+        let options = WalkOptions { deadline: Some(Instant::now()), ..WalkOptions::default() };
+        let mut walk = workspace.walk(&WorkspacePath::default(), options).unwrap();
+        let found = walk.visit_files_in_parts(|| |entry: Entry| entry.path.0, || false);
+        assert!(found.iter().all(|path| !path.contains('/')) && !walk.is_finished());
     }
 }
