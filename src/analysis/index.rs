@@ -3,7 +3,7 @@
 use std::{
     mem,
     path::Path,
-    sync::{Arc, OnceLock},
+    sync::{Arc, OnceLock, atomic::AtomicUsize},
     time::{Duration, Instant},
 };
 
@@ -35,6 +35,8 @@ pub struct Index {
     last_scan: Mutex<Option<Instant>>,
     /// The paths at which the saved index differs from this one.
     unsaved: Mutex<FxHashSet<WorkspacePath>>,
+    /// How many files the last scan of the whole workspace found, or 0 if it did not reach the end.
+    pub(super) last_file_count: AtomicUsize,
 }
 
 /// What one file held.

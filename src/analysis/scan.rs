@@ -25,6 +25,9 @@ use crate::{
     workspace::{Entry, FileError, Stamp, WalkOptions, Workspace, WorkspacePath},
 };
 
+/// With fewer files than this, listing the folders takes too little time to be worth sharing among threads.
+const MIN_FILES_TO_WALK_IN_PARTS: usize = 1000;
+
 /// The sorted offsets in a file at which the wanted definitions could stand.
 type Focus<'a> = &'a (dyn Fn(&Source<'_>) -> Vec<usize> + Sync);
 
@@ -166,11 +169,22 @@ impl Analysis<'_> {
             let mut buffer = Vec::new();
             move |entry: Entry| {
                 let outcome = pass.look_at(&entry, &mut buffer);
-                (entry.path, outcome)
+                Some((entry.path, outcome))
             }
         };
         let tally = &pass.tally;
-        let mut files = walk.visit_files_in_parts(new_visitor, || tally.is_spent() || Instant::now() >= self.deadline);
+        let enough = || tally.is_spent() || Instant::now() >= self.deadline;
+        let is_whole_workspace = start.as_str().is_empty();
+        // A walk in parts that ends early has gaps, so it is only for a workspace that is known to fit the budget.
+        let mut files = if is_whole_workspace && self.index.last_file_count.load(Relaxed) >= MIN_FILES_TO_WALK_IN_PARTS
+        {
+            walk.visit_files_in_parts(new_visitor, enough)
+        } else {
+            walk.visit_files(new_visitor, enough)
+        };
+        if is_whole_workspace {
+            self.index.last_file_count.store(if walk.is_finished() { files.len() } else { 0 }, Relaxed);
+        }
         self.parse_the_rest(&mut files, errand.visit);
 
         let mut coverage = Coverage::default();
@@ -187,7 +201,7 @@ impl Analysis<'_> {
             coverage.warn("The budget of files or bytes is spent; narrow the call with `path`.");
         } else if is_late || !walk.is_finished() {
             coverage.warn("Time ran short. What was parsed is kept, so call again for the rest.");
-        } else if start.as_str().is_empty() {
+        } else if is_whole_workspace {
             let is_present = |path: &WorkspacePath| files.binary_search_by(|(known, _)| known.cmp(path)).is_ok();
             self.index.keep_only(tally.indexed.load(Relaxed), is_present);
         }

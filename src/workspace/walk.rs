@@ -267,9 +267,10 @@ impl Walk<'_> {
         results.into_iter().map(|(_, result)| result).collect()
     }
 
-    /// As `visit_files`, but the threads share the listing of folders too, which is most of the work where a visit is
-    /// short. They all keep near the front of the walk, but one that ends early may have gaps among its last results.
-    pub fn visit_files_in_parts<R: Send, V: FnMut(Entry) -> R>(
+    /// Visits files on several threads that share the listing of folders too, which is most of the work where a visit
+    /// is short. Each part of the walk has a visitor of its own, and the results are in walk order. Unlike those of
+    /// `visit_files`, they may have gaps if the walk ends early.
+    pub fn visit_files_in_parts<R: Send, V: FnMut(Entry) -> Option<R>>(
         &mut self,
         new_visitor: impl Fn() -> V + Sync,
         enough: impl Fn() -> bool + Sync,
@@ -282,6 +283,7 @@ impl Walk<'_> {
         for part in parts {
             results.extend(part.results);
             self.passed.add(part.passed);
+            // The walk goes on from its last level, so a later part belongs before the earlier ones.
             self.levels.splice(..0, part.abandoned);
         }
         results
@@ -290,7 +292,7 @@ impl Walk<'_> {
     /// Visits the files among the first entries, and gives the rest of the walk in parts.
     fn visit_front<R>(
         mut self,
-        mut visit: impl FnMut(Entry) -> R,
+        mut visit: impl FnMut(Entry) -> Option<R>,
         enough: impl Fn() -> bool,
     ) -> (Visited<R>, Vec<Self>) {
         let first_path = self.next_path();
@@ -298,7 +300,7 @@ impl Walk<'_> {
         for _ in 0..PART_ENTRIES {
             let next = if enough() { None } else { self.next() };
             match next {
-                Some(entry) if entry.kind == EntryKind::File => results.push(visit(entry)),
+                Some(entry) if entry.kind == EntryKind::File => results.extend(visit(entry)),
                 Some(_) => {}
                 None => {
                     return (Visited { first_path, results, passed: self.passed, abandoned: self.levels }, Vec::new());
@@ -316,6 +318,7 @@ impl Walk<'_> {
         if let Some(Level { folder, rules, depth, items }) = levels.last_mut()
             && items.len() > 1
         {
+            // The items are in reverse order, so the first half is at their end.
             let items = items.split_off(items.len() / 2);
             let first_half = Level { folder: folder.clone(), rules: rules.clone(), depth: *depth, items };
             levels.push(first_half);
@@ -422,7 +425,7 @@ mod tests {
                 let (mut walk, visits) = (new_walk(), AtomicUsize::new(0));
                 let visit = |entry: Entry| {
                     visits.fetch_add(1, Relaxed);
-                    entry.path.0
+                    Some(entry.path.0)
                 };
                 let mut found = walk.visit_files_in_parts(|| visit, || visits.load(Relaxed) >= wanted);
                 assert!(found.is_sorted() && found.len() >= wanted.min(expected.len()));
@@ -441,7 +444,7 @@ mod tests {
         let workspace = Workspace::open(root.path(), &Arc::default()).unwrap();
         let options = WalkOptions { deadline: Some(Instant::now()), ..WalkOptions::default() };
         let mut walk = workspace.walk(&WorkspacePath::default(), options).unwrap();
-        let found = walk.visit_files_in_parts(|| |entry: Entry| entry.path.0, || false);
+        let found = walk.visit_files_in_parts(|| |entry: Entry| Some(entry.path.0), || false);
         assert!(found.iter().all(|path| !path.contains('/')) && !walk.is_finished());
     }
 }

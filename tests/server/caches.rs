@@ -55,6 +55,25 @@ fn replace_unseen(path: PathBuf, old: &str, new: &str) {
     }
 }
 
+/// From 1,000 files on, the threads of a later scan share the folders among them.
+#[test]
+fn a_later_look_at_a_large_project_is_the_same_as_a_first() {
+    let files = project();
+    for number in 0..1000 {
+        let name = if number % 50 == 0 { format!("n{number}.py") } else { format!("{number}.txt") };
+        files.write(&format!("more/{}/{}/{name}", number % 7, number % 3), "shared_name()\n");
+    }
+    let server = Server::on(&files);
+    let references = || server.call("search_code", json!({"query": "shared_name", "kind": "references"}));
+    let first = references();
+    assert_eq!((&first["total"], references()), (&json!(31), first.clone()));
+
+    fs::rename(files.root.join("more/1"), files.root.join("more/1-moved")).unwrap();
+    files.write("more/2/.gitignore", "*.py\n");
+    assert_eq!(references()["total"], 28);
+    assert_eq!(look_around(&server), seen_afresh(&files));
+}
+
 #[test]
 fn every_edit_shows_in_a_remembered_project_with_the_server_running_or_not() {
     let files = project();
