@@ -59,7 +59,8 @@ def files(client: Client, home: Path, root: Path, count: int) -> Timings:
     found["A command that changes each"], ran = timed(lambda: client.call("run_command", command=command))
     assert len(ran["changed_files"]) + ran["changed_files_omitted"] == count
     browser = Browser(client)
-    found["The console's diff of that"] = timed(lambda: browser.page(browser.link("", "/activity/")))[0]
+    stretch = browser.link("", "/activity/")
+    found["The console's diff of that"] = timed(lambda: browser.page(stretch))[0]
     found["Its undo"] = timed(lambda: client.call("undo_changes", target_operation_id=ran["operation_id"]))[0]
 
     move = [{"action": "move", "path": "src", "to": "moved"}]
