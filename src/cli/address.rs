@@ -5,11 +5,13 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    config::{Config, ConfigFile},
+    config::{
+        Config, ConfigFile,
+        tunnel::{Choice, Provider},
+    },
     history,
     omit::is_false,
     platform,
-    tunnel::{Choice, Provider},
 };
 
 const FORMAT_VERSION: u32 = 1;

@@ -12,13 +12,12 @@ use super::{
     publishing::Publishing,
 };
 use crate::{
-    config::{Config, ConfigError, ConfigFile},
+    config::{Config, ConfigError, ConfigFile, tunnel::Choice},
     http,
     locale::Phrase,
     services::Services,
     text::printable,
     tools::Dispatcher,
-    tunnel::Choice,
 };
 
 /// How often the config is read. Looking costs one small read and, unlike the systems' notifications, it works on

@@ -9,11 +9,14 @@ use std::{
 };
 
 use crate::{
-    config::{MAX_ROOTS, expand_home},
+    config::{
+        MAX_ROOTS,
+        tunnel::{Choice, Provider},
+    },
     locale::{Language, Phrase},
+    platform::expand_home,
     process::Programs,
     text::printable,
-    tunnel::{Choice, Provider},
     workspace::canonical,
 };
 

@@ -200,7 +200,7 @@ impl Cli {
 /// Makes the paths of flags absolute, before the current directory changes.
 fn anchor(paths: &mut [PathBuf]) -> std::io::Result<()> {
     for path in paths {
-        *path = std::path::absolute(crate::config::expand_home(path))?;
+        *path = std::path::absolute(crate::platform::expand_home(path))?;
     }
     Ok(())
 }
@@ -217,7 +217,7 @@ fn existing_folder(root: &Path) -> Result<String, Failure> {
 fn config_path(flag: Option<PathBuf>) -> Result<PathBuf, Failure> {
     let variable = std::env::var_os("ONPUTER_CONFIG").filter(|path| !path.is_empty()).map(PathBuf::from);
     let path = flag.or(variable).or_else(|| Some(std::env::home_dir()?.join(".onputer").join("config.json")));
-    Ok(crate::config::expand_home(&path.ok_or("there is no home folder; name the config file with --config")?))
+    Ok(crate::platform::expand_home(&path.ok_or("there is no home folder; name the config file with --config")?))
 }
 
 /// The checked config, for a command that must not create one.

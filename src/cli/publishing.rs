@@ -12,12 +12,12 @@ use super::{
 };
 use crate::{
     access::Level,
-    config::{COMPACT_PATH, Config, ConfigFile},
+    config::{COMPACT_PATH, Config, ConfigFile, tunnel::Provider},
     locale::Phrase,
     oauth::{AddError, Grant, Role},
     services::Services,
     text::printable,
-    tunnel::{Entrance, Order, Provider, State, Tunnel},
+    tunnel::{Entrance, Order, State, Tunnel},
 };
 
 const OPENAI_ROLE: &str = "tunnel openai";

@@ -22,11 +22,10 @@ use super::{
     window, workspace_ids,
 };
 use crate::{
-    config::{Config, ConfigFile},
+    config::{Config, ConfigFile, tunnel::Choice},
     http, oauth, platform,
     services::{Roots, Services},
     tools::Dispatcher,
-    tunnel::Choice,
 };
 
 /// The limit on open files must allow a socket and a few files for each call that may be under way.

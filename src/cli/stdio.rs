@@ -107,7 +107,7 @@ fn add_roots(given: &[PathBuf], file: &mut ConfigFile) -> Result<(), Failure> {
     }
     for root in given {
         let real = nearly_canonical(root);
-        if roots.iter().any(|saved| nearly_canonical(&crate::config::expand_home(saved.as_ref())) == real) {
+        if roots.iter().any(|saved| nearly_canonical(&crate::platform::expand_home(saved.as_ref())) == real) {
             continue;
         }
         roots.push(super::existing_folder(root)?);

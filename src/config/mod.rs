@@ -1,6 +1,7 @@
 //! The config file: reading it, checking it and replacing it. Unknown keys are kept.
 
 mod settings;
+pub mod tunnel;
 
 use std::{
     fs, io,
@@ -9,12 +10,11 @@ use std::{
 };
 
 use serde_json::{Map, Value};
-pub use settings::{Config, MAX_ROOTS, expand_home};
+pub use settings::{Config, MAX_ROOTS};
 
 use crate::{
     platform, secret,
     text::{Text, nearest},
-    tunnel,
 };
 
 /// The endpoint for chats and coding agents. Programs use `/mcp`.

@@ -11,10 +11,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use url::Url;
 
+use super::tunnel;
 use crate::{
     language_server::{Choice, Family},
+    platform::expand_home,
     process::Shell,
-    tunnel,
 };
 
 const FORMAT_VERSION: u32 = 1;
@@ -277,13 +278,6 @@ fn within<T: PartialOrd + Display>(what: &str, value: T, range: RangeInclusive<T
         Ok(())
     } else {
         Err(format!("{what} must be {} to {}, not {value}", range.start(), range.end()))
-    }
-}
-
-pub fn expand_home(path: &Path) -> PathBuf {
-    match (path.strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => path.to_owned(),
     }
 }
 

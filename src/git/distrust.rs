@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 
 use super::{GitError, Runner, bounds::Bounds, ignoring::in_config_home, location::Location};
 use crate::{
-    config::expand_home,
+    platform::expand_home,
     process::{Confinement, Sandbox, Unavailable},
 };
 

@@ -6,9 +6,10 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
-    config::{Config, expand_home},
+    config::Config,
     error_code::ErrorCode,
     owngit::{DEFAULT_RESULT_LIMIT, Error, Link, LinkSettings, RESULT_LIMITS, operations::Subject},
+    platform::expand_home,
     process::Programs,
     workspace::nearly_canonical,
 };

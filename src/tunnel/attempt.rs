@@ -9,8 +9,9 @@ use std::{
 use tokio::{runtime::Handle, sync::watch};
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
-use super::{Entrance, Order, Provider, State, cloudflared, ngrok, openai, tailscale};
+use super::{Entrance, Order, State, cloudflared, ngrok, openai, tailscale};
 use crate::{
+    config::tunnel::Provider,
     locale::Phrase,
     process::{Child, Launch, Sink, Stream, Streams},
     text::{first_chars, printable},

@@ -5,7 +5,6 @@ mod attempt;
 mod cloudflared;
 mod ngrok;
 mod openai;
-mod provider;
 mod tailscale;
 
 use std::{
@@ -14,7 +13,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub use provider::{Choice, Provider};
 use tokio::runtime::Handle;
 use tokio_util::{
     sync::{CancellationToken, DropGuard},
@@ -23,7 +21,7 @@ use tokio_util::{
 use url::Url;
 
 use self::attempt::Failure;
-use crate::{locale::Phrase, process::Programs, redact::Redactor};
+use crate::{config::tunnel::Provider, locale::Phrase, process::Programs, redact::Redactor};
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 /// The owner may be mending the cause meanwhile, and should not wait long to see that it has worked.

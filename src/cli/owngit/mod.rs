@@ -43,7 +43,7 @@ pub fn run(command: OwnGitCommand) -> ExitCode {
         OwnGitCommand::Check { remote, credential_file, command } => check(remote, credential_file, command),
         OwnGitCommand::HelperCredential(general) => helper_credential(general),
         OwnGitCommand::Skill { install: Some(folder), replace, .. } => {
-            skill::install(&crate::config::expand_home(&folder), replace).and_then(print)
+            skill::install(&crate::platform::expand_home(&folder), replace).and_then(print)
         }
         OwnGitCommand::Skill { .. } => write(skill::TEXT),
         OwnGitCommand::Mcp(flags) => serve(flags),

@@ -25,7 +25,7 @@ impl Provider {
         self != Self::Openai
     }
 
-    pub(super) fn program_name(self) -> &'static str {
+    pub fn program_name(self) -> &'static str {
         match self {
             Self::Cloudflared => "cloudflared",
             Self::Ngrok => "ngrok",
