@@ -4,14 +4,11 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    config::{
-        Config, ConfigFile,
-        tunnel::{Choice, Provider},
-    },
-    history,
-    omit::is_false,
-    platform,
+use onputer_base::{omit::is_false, platform};
+use onputer_journal::history;
+use onputer_tools::config::{
+    Config, ConfigFile,
+    tunnel::{Choice, Provider},
 };
 
 const FORMAT_VERSION: u32 = 1;

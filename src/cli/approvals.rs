@@ -6,14 +6,14 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Failure, address::Run, complain, format::Format, probe};
-use crate::{
+use onputer_base::{locale::Language, text::printable};
+use onputer_tools::{
     approval::{Action, Answer, Memory, Remembered, Request},
     config::{Config, ConfigFile},
-    locale::Language,
     oauth::Store,
-    text::printable,
 };
+
+use super::{Failure, address::Run, complain, format::Format, probe};
 
 const REQUEST_TIME: Duration = Duration::from_secs(30);
 /// A longer request may have scrolled out of view, so its size is said after it.

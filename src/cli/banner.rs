@@ -7,14 +7,17 @@ use std::{
     path::Path,
 };
 
-use super::{Failure, complain, language, printable_path};
-use crate::{
-    config::{COMPACT_PATH, Config, ConfigFile},
+use onputer_base::{
     locale::{Language, Phrase},
-    oauth::PairingNotice,
     platform, secret,
+};
+use onputer_tools::{
+    config::{COMPACT_PATH, Config, ConfigFile},
+    oauth::PairingNotice,
     services::NumberingFile,
 };
+
+use super::{Failure, complain, language, printable_path};
 
 fn for_chats(config: &Config, language: Language) -> String {
     let at =

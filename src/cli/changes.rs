@@ -9,19 +9,22 @@ use std::{
 use jiff::{Span, SpanRelativeTo, Timestamp};
 use serde_json::json;
 
+use onputer_base::{
+    id::OperationId,
+    text::{first_chars, printable},
+};
+use onputer_journal::history::inspect::Overview;
+use onputer_tools::{
+    Action, ListChanges, NOTHING_TO_UNDO, NetChange, PathText, Performed, Since, UndoChanges, Undone,
+    config::{Config, ConfigFile},
+};
+use onputer_workspace::canonical;
+
 use super::{
     Failure,
     format::Format,
     owner::{Owner, in_owners_words},
     printable_path,
-};
-use crate::{
-    config::{Config, ConfigFile},
-    history::inspect::Overview,
-    id::OperationId,
-    text::{first_chars, printable},
-    tools::{Action, ListChanges, NOTHING_TO_UNDO, NetChange, PathText, Performed, Since, UndoChanges, Undone},
-    workspace::canonical,
 };
 
 const PAGE_ENTRIES: usize = 500;

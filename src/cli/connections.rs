@@ -8,16 +8,15 @@ use serde::Serialize;
 use serde_json::json;
 use strum::VariantNames;
 
-use super::{Failure, address::Run, format::Format, printable_path};
-use crate::{
-    access::Level,
+use onputer_base::{access::Level, locale::Phrase, text::printable};
+use onputer_tools::{
     approval::Memory,
     config::{Config, ConfigFile},
-    locale::Phrase,
     oauth::{Grant, MAX_NAME_CHARS, Offer, PAIRING_TIME, Store},
-    text::printable,
-    workspace::nearly_canonical,
 };
+use onputer_workspace::nearly_canonical;
+
+use super::{Failure, address::Run, format::Format, printable_path};
 
 #[derive(clap::Subcommand)]
 pub enum ConnectionsCommand {

@@ -17,13 +17,12 @@ use std::{
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
+use onputer_base::{platform, text::last_bytes};
+use onputer_journal::history;
+use onputer_process::{Launch, Program, Programs, user_environment};
+use onputer_tools::config::{Config, ConfigFile};
+
 use super::{Failure, address::Run, probe};
-use crate::{
-    config::{Config, ConfigFile},
-    history, platform,
-    process::{Launch, Program, Programs, user_environment},
-    text::last_bytes,
-};
 
 /// How long a server may take to start, which includes verifying the history. Clients give up after a minute.
 const START_TIME: Duration = Duration::from_secs(45);

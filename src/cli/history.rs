@@ -4,13 +4,12 @@ use std::{path::Path, process::ExitCode};
 
 use serde_json::json;
 
+use onputer_base::text::{first_chars, printable};
+use onputer_journal::history::inspect::{self, Overview, Verdict};
+use onputer_tools::config::Config;
+use onputer_workspace::change::Rollback;
+
 use super::{Failure, complain, format::Format, printable_path};
-use crate::{
-    change::Rollback,
-    config::Config,
-    history::inspect::{self, Overview, Verdict},
-    text::{first_chars, printable},
-};
 
 #[derive(clap::Subcommand)]
 pub enum HistoryCommand {

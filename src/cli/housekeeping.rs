@@ -8,7 +8,7 @@ use std::{
 use jiff::Timestamp;
 use tokio::{sync::watch, task};
 
-use crate::services::Services;
+use onputer_tools::services::Services;
 
 const TIDYING_INTERVAL: Duration = Duration::from_secs(20);
 const RETENTION_INTERVAL: Duration = Duration::from_hours(24);

@@ -2,7 +2,7 @@
 
 use std::io::{self, IsTerminal};
 
-use crate::locale::Language;
+use onputer_base::locale::Language;
 
 /// The system's language, unless `ONPUTER_LANGUAGE` names another.
 pub fn of_owner() -> Language {

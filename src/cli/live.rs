@@ -5,20 +5,20 @@ use std::{sync::Arc, time::Duration};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+use onputer_base::{locale::Phrase, text::printable};
+use onputer_tools::{
+    Dispatcher,
+    config::{Config, ConfigError, ConfigFile, tunnel::Choice},
+    services::Services,
+};
+
 use super::{
     address::Run,
     banner,
     news::{tell, warn},
     publishing::Publishing,
 };
-use crate::{
-    config::{Config, ConfigError, ConfigFile, tunnel::Choice},
-    http,
-    locale::Phrase,
-    services::Services,
-    text::printable,
-    tools::Dispatcher,
-};
+use crate::http;
 
 /// How often the config is read. Looking costs one small read and, unlike the systems' notifications, it works on
 /// shares, through links, and with editors that replace the file.

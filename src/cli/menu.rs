@@ -8,17 +8,17 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::{
-    config::{
-        MAX_ROOTS,
-        tunnel::{Choice, Provider},
-    },
+use onputer_base::{
     locale::{Language, Phrase},
     platform::expand_home,
-    process::Programs,
     text::printable,
-    workspace::canonical,
 };
+use onputer_process::Programs;
+use onputer_tools::config::{
+    MAX_ROOTS,
+    tunnel::{Choice, Provider},
+};
+use onputer_workspace::canonical;
 
 struct Menu {
     roots: Vec<String>,

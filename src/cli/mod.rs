@@ -42,15 +42,12 @@ use std::{
 use clap::{CommandFactory, Parser, Subcommand};
 use tokio_util::sync::CancellationToken;
 
-use crate::{
-    config::{Config, ConfigFile},
-    platform,
-    text::printable,
-};
+use onputer_base::{platform, text::printable};
+use onputer_tools::config::{Config, ConfigFile};
 
 const MAX_ASYNC_THREADS: usize = 4;
 /// Each call takes a blocking thread, also while it waits. The rest are for signing in, the console and chores.
-const MAX_BLOCKING_THREADS: usize = crate::tools::MAX_CALLS + 256;
+const MAX_BLOCKING_THREADS: usize = onputer_tools::MAX_CALLS + 256;
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
 
@@ -97,9 +94,9 @@ enum Command {
 }
 
 pub fn run() -> ExitCode {
-    crate::platform::limit_spare_memory();
-    if crate::process::user_environment::lacks_windows_variables() {
-        daemon::complete_environment(&crate::process::Programs::default());
+    onputer_base::platform::limit_spare_memory();
+    if onputer_process::user_environment::lacks_windows_variables() {
+        daemon::complete_environment(&onputer_process::Programs::default());
     }
     let result = match Cli::try_parse() {
         Ok(cli) => in_runtime(|| cli.run()),
@@ -135,7 +132,7 @@ fn usage_error(message: &str) -> Result<ExitCode, Failure> {
     let Some(command) = understood.as_ref().and_then(|matches| matches.subcommand_matches("owngit")) else {
         return Err(message.into());
     };
-    Ok(owngit::fail(&crate::owngit::Error::invalid_arguments(message), command.subcommand_name() == Some("mcp")))
+    Ok(owngit::fail(&onputer_owngit::Error::invalid_arguments(message), command.subcommand_name() == Some("mcp")))
 }
 
 fn complain(message: &str) {
@@ -200,7 +197,7 @@ impl Cli {
 /// Makes the paths of flags absolute, before the current directory changes.
 fn anchor(paths: &mut [PathBuf]) -> std::io::Result<()> {
     for path in paths {
-        *path = std::path::absolute(crate::platform::expand_home(path))?;
+        *path = std::path::absolute(onputer_base::platform::expand_home(path))?;
     }
     Ok(())
 }
@@ -217,7 +214,7 @@ fn existing_folder(root: &Path) -> Result<String, Failure> {
 fn config_path(flag: Option<PathBuf>) -> Result<PathBuf, Failure> {
     let variable = std::env::var_os("ONPUTER_CONFIG").filter(|path| !path.is_empty()).map(PathBuf::from);
     let path = flag.or(variable).or_else(|| Some(std::env::home_dir()?.join(".onputer").join("config.json")));
-    Ok(crate::platform::expand_home(&path.ok_or("there is no home folder; name the config file with --config")?))
+    Ok(onputer_base::platform::expand_home(&path.ok_or("there is no home folder; name the config file with --config")?))
 }
 
 /// The checked config, for a command that must not create one.

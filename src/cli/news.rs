@@ -2,8 +2,9 @@
 
 use std::io::{self, IsTerminal};
 
+use onputer_base::locale::Phrase;
+
 use super::language;
-use crate::locale::Phrase;
 
 /// In a terminal, the news is said in the owner's language. Otherwise it goes to the log.
 pub fn tell(news: &Phrase) {

@@ -6,14 +6,15 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
 
-use super::{Failure, address::Run, complain, probe};
-use crate::{
-    access::Caller,
+use onputer_base::access::Caller;
+use onputer_journal::history::OpenError;
+use onputer_tools::{
+    Dispatcher, Performed, Tool,
     config::{Config, ConfigFile},
-    history::OpenError,
     services::{Roots, Services, StartError},
-    tools::{Dispatcher, Performed, Tool},
 };
+
+use super::{Failure, address::Run, complain, probe};
 
 /// The server answers every call within 48 seconds.
 const CALL_TIME: Duration = Duration::from_secs(60);

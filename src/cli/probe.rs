@@ -9,7 +9,10 @@ use serde_json::{Value, json};
 use tokio::runtime::Handle;
 use url::Url;
 
-use crate::{config::Config, http, http_client};
+use onputer_base::http_client;
+use onputer_tools::config::Config;
+
+use crate::http;
 
 const REQUEST_TIME: Duration = Duration::from_secs(10);
 const NOTICING_TIME: Duration = Duration::from_secs(10);

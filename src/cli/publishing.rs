@@ -5,20 +5,19 @@ use std::{collections::BTreeSet, thread, time::Duration};
 use jiff::Timestamp;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
+use onputer_base::{access::Level, locale::Phrase, text::printable};
+use onputer_tools::{
+    config::{COMPACT_PATH, Config, ConfigFile, tunnel::Provider},
+    oauth::{AddError, Grant, Role},
+    services::Services,
+};
+
 use super::{
     address::{Run, TunnelRecord},
     language,
     news::{tell, warn},
 };
-use crate::{
-    access::Level,
-    config::{COMPACT_PATH, Config, ConfigFile, tunnel::Provider},
-    locale::Phrase,
-    oauth::{AddError, Grant, Role},
-    services::Services,
-    text::printable,
-    tunnel::{Entrance, Order, State, Tunnel},
-};
+use crate::tunnel::{Entrance, Order, State, Tunnel};
 
 const OPENAI_ROLE: &str = "tunnel openai";
 const OPENAI_NAME: &str = "ChatGPT (OpenAI tunnel)";

@@ -12,6 +12,14 @@ use std::{
 use tokio::{net::TcpListener, runtime::Handle, task};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
+use onputer_base::platform;
+use onputer_tools::{
+    Dispatcher,
+    config::{Config, ConfigFile, tunnel::Choice},
+    oauth,
+    services::{Roots, Services},
+};
+
 use super::{
     Failure,
     address::Run,
@@ -21,12 +29,7 @@ use super::{
     publishing::Publishing,
     window, workspace_ids,
 };
-use crate::{
-    config::{Config, ConfigFile, tunnel::Choice},
-    http, oauth, platform,
-    services::{Roots, Services},
-    tools::Dispatcher,
-};
+use crate::http;
 
 /// The limit on open files must allow a socket and a few files for each call that may be under way.
 const OPEN_FILES: u64 = 4096;

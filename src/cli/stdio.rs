@@ -17,17 +17,15 @@ use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use super::{Failure, address::Run, connections, daemon, owner::Owner, probe, workspace_ids};
-use crate::{
-    access::Level,
+use onputer_base::{access::Level, hash::ContentHash, http_client, platform};
+use onputer_tools::{
     config::{COMPACT_PATH, Config, ConfigFile},
-    hash::ContentHash,
-    http_client,
-    mcp::relay::{self, Request, Upstream},
     oauth::{self, Role, Store},
-    platform,
-    workspace::nearly_canonical,
 };
+use onputer_workspace::nearly_canonical;
+
+use super::{Failure, address::Run, connections, daemon, owner::Owner, probe, workspace_ids};
+use crate::mcp::relay::{self, Request, Upstream};
 
 /// The server answers every call within 48 seconds of its upload.
 const EXCHANGE_TIME: Duration = Duration::from_secs(120);
@@ -107,7 +105,7 @@ fn add_roots(given: &[PathBuf], file: &mut ConfigFile) -> Result<(), Failure> {
     }
     for root in given {
         let real = nearly_canonical(root);
-        if roots.iter().any(|saved| nearly_canonical(&crate::platform::expand_home(saved.as_ref())) == real) {
+        if roots.iter().any(|saved| nearly_canonical(&onputer_base::platform::expand_home(saved.as_ref())) == real) {
             continue;
         }
         roots.push(super::existing_folder(root)?);

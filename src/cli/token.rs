@@ -2,8 +2,10 @@
 
 use std::process::ExitCode;
 
+use onputer_base::secret;
+use onputer_tools::config::ConfigFile;
+
 use super::{Failure, address::Run, banner, probe};
-use crate::{config::ConfigFile, secret};
 
 #[derive(clap::Subcommand)]
 pub enum TokenCommand {

@@ -10,13 +10,13 @@ use std::{
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use super::{approvals::describe, language};
-use crate::{
+use onputer_base::{locale::Phrase, platform};
+use onputer_tools::{
     approval::Answer,
-    locale::Phrase,
-    platform,
     services::{Services, Venue},
 };
+
+use super::{approvals::describe, language};
 
 /// An answer that comes sooner than this was typed for something else.
 const READING_TIME: Duration = Duration::from_secs(1);

@@ -4,14 +4,13 @@ use std::path::PathBuf;
 
 use serde::Deserialize;
 
-use crate::{
+use onputer_base::{
     access::{Level, Permission},
     hash::ContentHash,
     locale::Phrase,
-    oauth::Grant,
-    services::Services,
-    workspace::short_names,
 };
+use onputer_tools::{oauth::Grant, services::Services};
+use onputer_workspace::short_names;
 
 /// What the form sends.
 #[derive(Deserialize)]

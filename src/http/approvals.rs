@@ -10,8 +10,9 @@ use axum::{
 use http::StatusCode;
 use serde_json::json;
 
+use onputer_tools::{approval::Answer, services::Venue};
+
 use super::{Shared, auth, blocking, error, page};
-use crate::{approval::Answer, services::Venue};
 
 pub fn routes(server: &Shared) -> Router<Shared> {
     Router::new()

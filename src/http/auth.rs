@@ -10,15 +10,15 @@ use axum::{
 use http::{HeaderMap, StatusCode, header};
 use jiff::Timestamp;
 
-use super::{Server, Shared};
-use crate::{
-    access::Caller,
+use onputer_base::{access::Caller, secret};
+use onputer_tools::{
+    Format,
     config::COMPACT_PATH,
     oauth::{self, Store},
-    secret,
     state_file::StateError,
-    tools::Format,
 };
+
+use super::{Server, Shared};
 
 const PLAIN_CHALLENGE: &str = "Bearer realm=\"onputer\"";
 

@@ -12,13 +12,12 @@ use http::{HeaderMap, HeaderValue, Method, StatusCode, Uri, header};
 use http_body_util::BodyExt;
 use tokio_util::sync::CancellationToken;
 
+use onputer_tools::Sender;
+
 use super::{Shared, auth, error, page};
-use crate::{
-    mcp::{
-        self,
-        limits::{Budget, Excess, MAX_LIGHT_BYTES, MAX_REQUEST_BYTES, Share, Weight},
-    },
-    tools::Sender,
+use crate::mcp::{
+    self,
+    limits::{Budget, Excess, MAX_LIGHT_BYTES, MAX_REQUEST_BYTES, Share, Weight},
 };
 
 /// An upload holds its share of the budget, so it may not trickle in for ever.

@@ -11,8 +11,9 @@ use serde_json::json;
 use tower_http::cors::{AllowOrigin, CorsLayer};
 use url::Url;
 
+use onputer_base::text::first_chars;
+
 use super::{Server, Shared, auth, oauth, page};
-use crate::text::first_chars;
 
 const HTTPS_PORT: u16 = 443;
 const MAX_SHOWN_CHARS: usize = 255;

@@ -30,15 +30,15 @@ pub use site::{Fixtures, Setup, Site};
 use tokio_util::sync::CancellationToken;
 use tower_http::{catch_panic::CatchPanicLayer, set_header::SetResponseHeaderLayer, timeout::RequestBodyTimeoutLayer};
 
-use crate::{
+use onputer_base::{locale::Phrase, text};
+use onputer_tools::{
+    Dispatcher,
     config::Config,
-    locale::Phrase,
-    mcp,
     oauth::{Authority, PairingNotice},
     services::Services,
-    text,
-    tools::Dispatcher,
 };
+
+use crate::mcp;
 
 /// The `code` beside the `error` of a request whose Host is not allowed, by which `onputer doctor` knows it.
 pub const FOREIGN_HOST: &str = "foreign_host";

@@ -10,8 +10,9 @@ use axum::{
 };
 use http::{Method, StatusCode, header};
 
+use onputer_base::locale::Phrase;
+
 use super::{Shared, guard, reader::Reader};
-use crate::locale::Phrase;
 
 pub const MAX_FORM_BYTES: usize = 64 * 1024;
 pub const SCRIPT_TYPE: (header::HeaderName, &str) = (header::CONTENT_TYPE, "text/javascript; charset=utf-8");

@@ -8,7 +8,7 @@ use axum::{
 use http::{HeaderMap, Method, StatusCode, Uri, header, request::Parts};
 use url::form_urlencoded;
 
-use crate::locale::{Language, Phrase};
+use onputer_base::locale::{Language, Phrase};
 
 /// The content security policy. It has no `form-action`, because browsers apply that to the redirect that ends a
 /// sign-in.

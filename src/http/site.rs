@@ -5,14 +5,15 @@ use std::sync::Arc;
 use tokio::{net::TcpListener, sync::watch};
 use tokio_util::sync::CancellationToken;
 
-use super::{Server, Shared, accept, console::Sessions, router};
-use crate::{
+use onputer_base::locale::Phrase;
+use onputer_tools::{
+    Dispatcher,
     config::Config,
-    locale::Phrase,
-    mcp,
     oauth::{Authority, PairingNotice},
-    tools::Dispatcher,
 };
+
+use super::{Server, Shared, accept, console::Sessions, router};
+use crate::mcp;
 
 /// What may change while the server runs.
 pub struct Setup {

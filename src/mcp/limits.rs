@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::json_values::{MAX_VALUES, TooManyValues, ValueCount};
+use onputer_tools::json_values::{MAX_VALUES, TooManyValues, ValueCount};
 
 pub const MAX_REQUEST_BYTES: usize = 32 * 1024 * 1024;
 /// A request's weight is its bytes, and this much for each of its values.

@@ -25,7 +25,8 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use self::limits::MAX_REQUEST_BYTES;
-use crate::tools::{Dispatcher, Entry, Format, Hints, Reply, Sender};
+
+use onputer_tools::{Dispatcher, Entry, Format, Hints, Reply, Sender};
 
 pub type Endpoint = StreamableHttpService<Handler, NeverSessionManager>;
 

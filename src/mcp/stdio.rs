@@ -11,13 +11,11 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
+use onputer_tools::{Standalone, StandaloneReply, json_values::ValueCount};
+
 use super::{
     json_rpc::{self, INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR, SERVER_ERROR},
     lines::{self, Line},
-};
-use crate::{
-    json_values::ValueCount,
-    tools::{Standalone, StandaloneReply},
 };
 
 /// A client that asks for any other revision of the protocol is offered the first of these.

@@ -9,13 +9,14 @@ use std::{
 use tokio::{runtime::Handle, sync::watch};
 use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
 
-use super::{Entrance, Order, State, cloudflared, ngrok, openai, tailscale};
-use crate::{
-    config::tunnel::Provider,
+use onputer_base::{
     locale::Phrase,
-    process::{Child, Launch, Sink, Stream, Streams},
     text::{first_chars, printable},
 };
+use onputer_process::{Child, Launch, Sink, Stream, Streams};
+use onputer_tools::config::tunnel::Provider;
+
+use super::{Entrance, Order, State, cloudflared, ngrok, openai, tailscale};
 
 /// If the tunnel is not up after this long, the owner is told that it is slow.
 const USUAL_START_TIME: Duration = Duration::from_secs(15);

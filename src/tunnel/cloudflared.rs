@@ -10,14 +10,12 @@ use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 use url::Url;
 
+use onputer_base::{http_client, locale::Phrase};
+use onputer_process::{Inherited, Launch};
+
 use super::{
     Entrance, Order,
     attempt::{self, Inquiry, Plan, Sign},
-};
-use crate::{
-    http_client,
-    locale::Phrase,
-    process::{Inherited, Launch},
 };
 
 /// The variables that the owner may have set for tunnels of their own, and that must not reach this one.

@@ -21,7 +21,10 @@ use tokio_util::{
 use url::Url;
 
 use self::attempt::Failure;
-use crate::{config::tunnel::Provider, locale::Phrase, process::Programs, redact::Redactor};
+
+use onputer_base::{locale::Phrase, redact::Redactor};
+use onputer_process::Programs;
+use onputer_tools::config::tunnel::Provider;
 
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 /// The owner may be mending the cause meanwhile, and should not wait long to see that it has worked.

@@ -2,11 +2,13 @@
 
 use serde::Deserialize;
 
+use onputer_base::locale::Phrase;
+use onputer_process::Launch;
+
 use super::{
     Entrance, Order,
     attempt::{Plan, Sign},
 };
-use crate::{locale::Phrase, process::Launch};
 
 /// These errors mean that there is no authtoken, or one that is malformed, outdated or revoked.
 const LOGIN_ERRORS: [&str; 4] = ["ERR_NGROK_4018", "ERR_NGROK_105", "ERR_NGROK_106", "ERR_NGROK_107"];

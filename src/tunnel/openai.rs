@@ -2,14 +2,12 @@
 
 use serde_json::Value;
 
+use onputer_base::{locale::Phrase, text::printable};
+use onputer_process::{Inherited, Launch};
+
 use super::{
     Entrance, Order,
     attempt::{Plan, Sign},
-};
-use crate::{
-    locale::Phrase,
-    process::{Inherited, Launch},
-    text::printable,
 };
 
 /// The variables that the owner may have set for tunnels of their own, and that must not reach this one.

@@ -5,14 +5,12 @@ use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 
+use onputer_base::{locale::Phrase, text::printable};
+use onputer_process::{Launch, Streams};
+
 use super::{
     Entrance, Order,
     attempt::{self, Plan, Sign},
-};
-use crate::{
-    locale::Phrase,
-    process::{self, Launch, Streams},
-    text::printable,
 };
 
 const STATUS_TIME: Duration = Duration::from_secs(10);
@@ -55,7 +53,7 @@ pub fn plan(launch: Launch, order: &Order) -> Result<Plan, Phrase> {
 
 fn own_address(launch: &Launch, order: &Order) -> Result<Entrance, Phrase> {
     let launch = Launch { streams: Streams::Separate, ..launch.clone().with_arguments(["status", "--json"]) };
-    let output = process::capture(&launch, Instant::now() + STATUS_TIME, MAX_STATUS_BYTES)
+    let output = onputer_process::capture(&launch, Instant::now() + STATUS_TIME, MAX_STATUS_BYTES)
         .map_err(|error| attempt::ended(order, &error.to_string()))?;
     // When Tailscale's service is not running there is no JSON, and the error output says how to start the service.
     let Status { state, this_computer } = serde_json::from_slice(&output.stdout)

@@ -3,12 +3,11 @@
 
 use std::{env, path::Path};
 
-use crate::{
-    cli::printable_path,
-    config::{Config, ConfigFile},
-    locale::Phrase,
-    workspace::nearly_canonical,
-};
+use onputer_base::locale::Phrase;
+use onputer_tools::config::{Config, ConfigFile};
+use onputer_workspace::nearly_canonical;
+
+use crate::cli::printable_path;
 
 /// A folder's name, and the service that syncs it. An account may follow the name, as in `OneDrive - Contoso`,
 /// `OneDrive-Personal` and `Dropbox (Personal)`.

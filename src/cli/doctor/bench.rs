@@ -13,15 +13,18 @@ use serde_json::{Value, json};
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
-use crate::{
+use onputer_base::{
     access::{Caller, Level},
-    cli::Failure,
-    config::{Config, ConfigFile},
     platform, secret,
-    services::{Roots, Services},
-    tools::{Dispatcher, Format, Sender},
-    workspace::canonical,
 };
+use onputer_tools::{
+    Dispatcher, Format, Sender,
+    config::{Config, ConfigFile},
+    services::{Roots, Services},
+};
+use onputer_workspace::canonical;
+
+use crate::cli::Failure;
 
 pub struct Bench {
     dispatcher: Dispatcher,

@@ -6,21 +6,16 @@ use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
+use onputer_base::{error_code::ErrorCode, id::ProcessId, platform, secret, text::first_chars};
+use onputer_process::{Shell, Unavailable};
+
 use super::{
     bench::{Bench, Refusal},
     files::{self, Recorded},
     report::Report,
     stand_in::{self, ANSWER, COMMAND, READY},
 };
-use crate::{
-    cli::probe::{self, Finding},
-    error_code::ErrorCode,
-    id::ProcessId,
-    platform,
-    process::{Shell, Unavailable},
-    secret,
-    text::first_chars,
-};
+use crate::cli::probe::{self, Finding};
 
 const SHELLS: [Shell; 6] = [Shell::Powershell, Shell::Pwsh, Shell::Cmd, Shell::Bash, Shell::Sh, Shell::Zsh];
 const KOREAN: &str = "한글";

@@ -2,14 +2,13 @@
 
 use std::{env, path::Path};
 
+use onputer_base::platform;
+use onputer_process::{Purpose, Sandbox};
+use onputer_tools::config::Config;
+use onputer_workspace::nearly_canonical;
+
 use super::{bench, commands, files, report::Report};
-use crate::{
-    cli::cancel_on_signal,
-    config::Config,
-    platform,
-    process::{Purpose, Sandbox},
-    workspace::nearly_canonical,
-};
+use crate::cli::cancel_on_signal;
 
 pub fn system() -> String {
     let code_page = platform::console_code_page().map(|number| format!(", code page {number}")).unwrap_or_default();

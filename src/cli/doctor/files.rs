@@ -5,12 +5,13 @@ use std::fs;
 use serde::{Deserialize, de::IgnoredAny};
 use serde_json::json;
 
-use super::{bench::Bench, report::Report};
-use crate::{
-    cli::probe::Finding,
+use onputer_base::{
     hash::ContentHash,
     id::{OperationId, TaskId},
 };
+
+use super::{bench::Bench, report::Report};
+use crate::cli::probe::Finding;
 
 /// The file that is written. No ignore rule of the project is likely to match its name.
 const PATH: &str = "한글 폴더/시험.trial";

@@ -18,23 +18,25 @@ use std::{
 use jiff::Timestamp;
 use report::Report;
 
+use onputer_base::{platform, redact::Redactor};
+use onputer_code::language_server::{Family, Finder};
+use onputer_journal::history::inspect;
+use onputer_owngit::operations::{CheckTaskList, Operation, RepositoryShow};
+use onputer_process::{
+    self, Launch, Manner, ProcessError, Programs, Sandbox, Shell, Streams,
+    git::{GitVersion, LEAST_VERSION},
+};
+use onputer_tools::{
+    approval::Memory,
+    config::{Config, ConfigFile},
+    oauth::{Grant, Offer, Store},
+    services::{Integration, NumberingFile, OwnFiles, integrations},
+};
+
 use super::{
     Failure,
     address::{Run, TunnelRecord},
     probe::{self, Finding},
-};
-use crate::{
-    approval::Memory,
-    config::{Config, ConfigFile},
-    git::{GitVersion, LEAST_VERSION},
-    history::inspect,
-    language_server::{Family, Finder},
-    oauth::{Grant, Offer, Store},
-    owngit::operations::{CheckTaskList, Operation, RepositoryShow},
-    platform,
-    process::{self, Launch, Manner, ProcessError, Programs, Sandbox, Shell, Streams},
-    redact::Redactor,
-    services::{Integration, NumberingFile, OwnFiles, integrations},
 };
 
 const PROGRAM_TIME: Duration = Duration::from_secs(20);
@@ -242,7 +244,7 @@ fn history(config: &Config) -> Finding {
 }
 
 fn output(launch: Launch) -> Finding {
-    let output = process::capture(&launch, Instant::now() + PROGRAM_TIME, MAX_OUTPUT_BYTES)
+    let output = onputer_process::capture(&launch, Instant::now() + PROGRAM_TIME, MAX_OUTPUT_BYTES)
         .map_err(|error| error.to_string())?;
     let text = |bytes| String::from_utf8_lossy(bytes).trim().to_owned();
     if output.status.success() {

@@ -2,7 +2,9 @@
 
 use std::{env, process::ExitCode};
 
-use crate::{cli::probe::Finding, redact::MASK, text::printable};
+use onputer_base::{redact::MASK, text::printable};
+
+use crate::cli::probe::Finding;
 
 #[derive(Default)]
 pub struct Report {
@@ -17,7 +19,7 @@ impl Report {
         let mut report = Self::default();
         if let Some(home) = env::home_dir().filter(|home| home.parent().is_some()) {
             report.hide(&home.to_string_lossy(), "~");
-            report.hide(&crate::platform::shown(&home), "~");
+            report.hide(&onputer_base::platform::shown(&home), "~");
         }
         report
     }

@@ -10,10 +10,9 @@ use std::{
     time::Duration,
 };
 
-use crate::{
-    cli::{Failure, probe},
-    process::{Launch, Program},
-};
+use onputer_process::{Launch, Program};
+
+use crate::cli::{Failure, probe};
 
 pub const COMMAND: &str = "doctor-stand-in";
 pub const READY: &str = "the stand-in is ready";

@@ -4,7 +4,7 @@ use std::{num::NonZeroU64, path::PathBuf, time::Duration};
 
 use clap::{Args, Subcommand};
 
-use crate::owngit::{Check, DEFAULT_RESULT_LIMIT, RESULT_LIMITS};
+use onputer_owngit::{Check, DEFAULT_RESULT_LIMIT, RESULT_LIMITS};
 
 #[derive(Subcommand)]
 pub enum OwnGitCommand {

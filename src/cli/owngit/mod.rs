@@ -15,21 +15,22 @@ use serde_json::{Value, json};
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
-use super::{cancel_on_signal, complain};
-use crate::{
+use onputer_base::{
     error_code::ErrorCode,
-    mcp,
-    owngit::{
-        Error, GitClone, Limits, Link, LinkSettings, Request, Run, credential,
-        operations::{self as ops, Operation},
-        skill,
-    },
     platform,
-    process::Programs,
     redact::Redactor,
     text::{Text, printable},
-    tools::Standalone,
 };
+use onputer_owngit::{
+    Error, GitClone, Limits, Link, LinkSettings, Request, Run, credential,
+    operations::{self as ops, Operation},
+    skill,
+};
+use onputer_process::Programs;
+use onputer_tools::Standalone;
+
+use super::{cancel_on_signal, complain};
+use crate::mcp;
 
 /// This limit is several times the largest text that a server takes.
 const MAX_MARKDOWN_FILE_BYTES: u64 = 1024 * 1024;
@@ -43,7 +44,7 @@ pub fn run(command: OwnGitCommand) -> ExitCode {
         OwnGitCommand::Check { remote, credential_file, command } => check(remote, credential_file, command),
         OwnGitCommand::HelperCredential(general) => helper_credential(general),
         OwnGitCommand::Skill { install: Some(folder), replace, .. } => {
-            skill::install(&crate::platform::expand_home(&folder), replace).and_then(print)
+            skill::install(&onputer_base::platform::expand_home(&folder), replace).and_then(print)
         }
         OwnGitCommand::Skill { .. } => write(skill::TEXT),
         OwnGitCommand::Mcp(flags) => serve(flags),
@@ -239,7 +240,7 @@ fn helper_credential(
 fn serve(
     Mcp { remote, workdir, password_file, credential_file, no_run_check, result_limit }: Mcp,
 ) -> Result<ExitCode, Error> {
-    super::daemon::complete_environment(&crate::process::Programs::outside([workdir.as_path()]));
+    super::daemon::complete_environment(&onputer_process::Programs::outside([workdir.as_path()]));
     let link = remote.open(LinkSettings {
         workdir,
         credential_file,

@@ -6,6 +6,12 @@ use http::StatusCode;
 use jiff::{Timestamp, civil::Date};
 use serde::Deserialize;
 
+use onputer_base::{access::Connection, locale::Phrase};
+use onputer_journal::{
+    activity::{Search, Who, Work},
+    history::ProcessRecord,
+};
+
 use super::{
     call_row::CallRow,
     digest::Digest,
@@ -15,13 +21,7 @@ use super::{
     problem::{Problem, Shown},
     subject::Subject,
 };
-use crate::{
-    access::Connection,
-    activity::{Search, Who, Work},
-    history::ProcessRecord,
-    http::blocking,
-    locale::Phrase,
-};
+use crate::http::blocking;
 
 const STRETCHES_PER_PAGE: usize = 20;
 const SHOWN_CALLS: usize = 3;

@@ -9,18 +9,19 @@ use axum::{
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
 
+use onputer_base::locale::Phrase;
+use onputer_tools::{
+    approval::{Answer, Remembered},
+    services::Venue,
+    state_file::StateError,
+};
+
 use super::{
     frame::Frame,
     problem::{Problem, Shown},
     session::{Notice, local_address},
 };
-use crate::{
-    approval::{Answer, Remembered},
-    http::blocking,
-    locale::Phrase,
-    services::Venue,
-    state_file::StateError,
-};
+use crate::http::blocking;
 
 pub const PAGE: &str = "/console/approvals";
 

@@ -1,16 +1,16 @@
 //! All that is known of one call, beyond its row.
 
+use onputer_base::id::ProcessId;
+use onputer_journal::{
+    activity::Line,
+    history::{CallRecord, OperationState, Task},
+};
+use onputer_tools::{ToolError, task_calls::small_json};
+use onputer_workspace::{change::Rollback, command_changes::CommandChanges};
+
 use super::{
     comparison::{Comparison, Extent},
     fields::Fields,
-};
-use crate::{
-    activity::Line,
-    change::Rollback,
-    command_changes::CommandChanges,
-    history::{CallRecord, OperationState, Task},
-    id::ProcessId,
-    tools::{ToolError, task_calls::small_json},
 };
 
 const MAX_STORED_DIFFS: usize = 30;

@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
-use super::{places::Place, subject::Subject};
-use crate::{
-    activity::{Line, Standing, Work},
-    id::ProcessId,
+use onputer_base::id::ProcessId;
+use onputer_journal::activity::{Line, Standing, Work};
+use onputer_tools::{
     services::Services,
-    tools::task_calls::{one_line, subject},
+    task_calls::{one_line, subject},
 };
+
+use super::{places::Place, subject::Subject};
 
 const NAMED_PATHS: usize = 3;
 

@@ -7,14 +7,16 @@ use std::{
 
 use encoding_rs::{EUC_KR, WINDOWS_1252};
 
-use crate::{
-    change::{Change, Node},
-    document::Reading,
+use onputer_base::{
     locale::Phrase,
     redact::{self, Redactor},
-    services::Services,
     text::{Container, Text, TextError, first_chars},
-    workspace::MAX_WRITE_BYTES,
+};
+use onputer_documents::Reading;
+use onputer_tools::services::Services;
+use onputer_workspace::{
+    MAX_WRITE_BYTES,
+    change::{Change, Node},
 };
 
 const CONTEXT_LINES: usize = 3;

@@ -8,20 +8,21 @@ use http::StatusCode;
 use jiff::Timestamp;
 use serde::{Deserialize, de::DeserializeOwned};
 
+use onputer_base::locale::Phrase;
+use onputer_tools::{
+    approval::Remembered,
+    config::COMPACT_PATH,
+    oauth::{AddError, Grant, MAX_NAME_CHARS, Offer, PAIRING_TIME, PairingNotice},
+};
+
 use super::{
     frame::Frame,
     problem::{Problem, Shown},
     session::Notice,
 };
-use crate::{
-    approval::Remembered,
-    config::COMPACT_PATH,
-    http::{
-        access_form::{AccessChoice, AccessForm},
-        blocking,
-    },
-    locale::Phrase,
-    oauth::{AddError, Grant, MAX_NAME_CHARS, Offer, PAIRING_TIME, PairingNotice},
+use crate::http::{
+    access_form::{AccessChoice, AccessForm},
+    blocking,
 };
 
 const PAGE: &str = "/console/connections";

@@ -2,16 +2,17 @@
 
 use std::sync::Arc;
 
+use onputer_base::locale::Phrase;
+use onputer_journal::{
+    activity::{Failure, Line, Outcome, Standing, Work},
+    history::Summary,
+};
+use onputer_tools::services::Services;
+
 use super::{
     call_row::{CallRow, has_originals},
     places::Place,
     subject::{Subject, file_address},
-};
-use crate::{
-    activity::{Failure, Line, Outcome, Standing, Work},
-    history::Summary,
-    locale::Phrase,
-    services::Services,
 };
 
 const SHOWN_FAILURES: usize = 3;

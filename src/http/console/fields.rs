@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::text::first_chars;
+use onputer_base::text::first_chars;
 
 const MAX_FIELDS: usize = 2000;
 const MAX_VALUE_CHARS: usize = 60_000;

@@ -1,18 +1,17 @@
 //! One file's part of a diff, from the timeline or from the plan of an undo.
 
+use onputer_journal::timeline::{
+    Entry, Filter,
+    net::{self, Run},
+};
+use onputer_tools::services::Services;
+use onputer_workspace::change::{Change, ImpliedFolders, Side};
+
 use super::{
     comparison::{Comparer, Comparison},
     places::Place,
     problem::Problem,
     subject::file_address,
-};
-use crate::{
-    change::{Change, ImpliedFolders, Side},
-    services::Services,
-    timeline::{
-        Entry, Filter,
-        net::{self, Run},
-    },
 };
 
 pub struct FileDiff {

@@ -6,6 +6,9 @@ use http::StatusCode;
 use serde::Deserialize;
 use unicode_normalization::UnicodeNormalization;
 
+use onputer_base::hash::ContentHash;
+use onputer_journal::timeline::Filter;
+
 use super::{
     call_row::CallRow,
     comparison::{Comparer, Extent},
@@ -16,7 +19,7 @@ use super::{
     problem::Shown,
     subject::Subject,
 };
-use crate::{hash::ContentHash, http::blocking, timeline::Filter};
+use crate::http::blocking;
 
 const CALLS_PER_PAGE: usize = 20;
 

@@ -5,18 +5,14 @@ use std::{borrow::Borrow, ops::Deref};
 use axum::response::{IntoResponse, Redirect, Response};
 use jiff::{Timestamp, tz::TimeZone};
 
+use onputer_base::{access::Connection, locale::Phrase, secret};
+use onputer_tools::{approval::Request, services::Services};
+
 use super::{
     CONNECTION_ID,
     session::{NOTICE_PARAMETER, Notice, Session},
 };
-use crate::{
-    access::Connection,
-    approval::Request,
-    http::{Shared, reader::Reader},
-    locale::Phrase,
-    secret,
-    services::Services,
-};
+use crate::http::{Shared, reader::Reader};
 
 #[derive(Clone)]
 pub struct Frame {

@@ -41,13 +41,15 @@ use serde::Serialize;
 pub use session::Sessions;
 
 use self::problem::Problem;
-use super::{Server, Shared, page};
-use crate::{
+
+use onputer_base::{
     access::{Caller, Connection},
-    history::Task,
     id::TaskId,
-    tools::{Tool, ToolError},
 };
+use onputer_journal::history::Task;
+use onputer_tools::{Tool, ToolError};
+
+use super::{Server, Shared, page};
 
 const HOME: &str = "/console";
 /// What the history records as the connection of the console's own calls.

@@ -9,20 +9,21 @@ use axum::{
 use http::StatusCode;
 use serde::{Deserialize, Serialize};
 
+use onputer_base::{
+    id::{ArtifactId, ProcessId, TaskId},
+    locale::Phrase,
+};
+use onputer_journal::history::{ArtifactKind, ArtifactPage, HistoryError, ProcessRecord, Task};
+use onputer_tools::StopProcess;
+use onputer_workspace::change::CallId;
+
 use super::{
     fields::Fields,
     frame::Frame,
     problem::{Problem, Shown},
     subject::Subject,
 };
-use crate::{
-    change::CallId,
-    history::{ArtifactKind, ArtifactPage, HistoryError, ProcessRecord, Task},
-    http::blocking,
-    id::{ArtifactId, ProcessId, TaskId},
-    locale::Phrase,
-    tools::StopProcess,
-};
+use crate::http::blocking;
 
 const PART_BYTES: u64 = 64 * 1024;
 /// Larger arguments and results are shown as they are stored.

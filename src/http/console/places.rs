@@ -2,7 +2,10 @@
 
 use std::path::Path;
 
-use crate::{activity::Ledger, hash::ContentHash, locale::Phrase, services::Services, workspace::short_names};
+use onputer_base::{hash::ContentHash, locale::Phrase};
+use onputer_journal::activity::Ledger;
+use onputer_tools::services::Services;
+use onputer_workspace::short_names;
 
 #[derive(Clone)]
 pub struct Place {

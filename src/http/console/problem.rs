@@ -7,8 +7,11 @@ use axum::{
 };
 use http::{StatusCode, header};
 
+use onputer_base::locale::Phrase;
+use onputer_journal::history::HistoryError;
+use onputer_tools::state_file::StateError;
+
 use super::frame::Frame;
-use crate::{history::HistoryError, locale::Phrase, state_file::StateError};
 
 pub type Shown = Result<Response, Problem>;
 

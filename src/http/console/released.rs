@@ -5,6 +5,8 @@ use http::StatusCode;
 use jiff::Timestamp;
 use serde::Deserialize;
 
+use onputer_base::id::{OperationId, TaskId};
+
 use super::{
     connections,
     frame::Frame,
@@ -16,10 +18,7 @@ use super::{
     undo_target::Target,
     work,
 };
-use crate::{
-    http::blocking,
-    id::{OperationId, TaskId},
-};
+use crate::http::blocking;
 
 #[derive(Deserialize)]
 pub struct UndoForm {

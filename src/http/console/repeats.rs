@@ -6,7 +6,7 @@ use axum::response::{IntoResponse, Response};
 use http::{HeaderValue, StatusCode, header};
 use parking_lot::Mutex;
 
-use crate::hash::ContentHash;
+use onputer_base::hash::ContentHash;
 
 const MAX_REMEMBERED: usize = 256;
 

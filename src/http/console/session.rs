@@ -17,15 +17,12 @@ use http::{HeaderMap, Method, StatusCode, uri::PathAndQuery};
 use parking_lot::Mutex;
 use serde::Deserialize;
 
+use onputer_base::{hash::ContentHash, locale::Phrase, secret};
+
 use super::{HOME, frame::Frame, problem::Problem, repeats::Repeats, sign_in};
-use crate::{
-    hash::ContentHash,
-    http::{
-        Server, Shared, blocking, guard, page,
-        reader::{Reader, cookies},
-    },
-    locale::Phrase,
-    secret,
+use crate::http::{
+    Server, Shared, blocking, guard, page,
+    reader::{Reader, cookies},
 };
 
 pub const NOTICE_PARAMETER: &str = "notice";

@@ -4,13 +4,12 @@ use askama::Template;
 use axum::{Extension, response::Response};
 use http::StatusCode;
 
+use onputer_base::locale::Phrase;
+use onputer_process::Unavailable;
+use onputer_tools::config::COMPACT_PATH;
+
 use super::{frame::Frame, session::Notice};
-use crate::{
-    config::COMPACT_PATH,
-    http::{blocking, refusals::Refusal},
-    locale::Phrase,
-    process::Unavailable,
-};
+use crate::http::{blocking, refusals::Refusal};
 
 const PAGE: &str = "/console/setup";
 const HIDDEN: &str = "••••••••••••";

@@ -9,18 +9,16 @@ use axum::{
 use http::{HeaderMap, StatusCode, header};
 use serde::Deserialize;
 
+use onputer_base::{locale::Phrase, secret};
+
 use super::{
     HOME,
     frame::Frame,
     session::{Notice, Session, cookie_name, local_address},
 };
-use crate::{
-    http::{
-        Server, Shared,
-        reader::{Reader, query},
-    },
-    locale::Phrase,
-    secret,
+use crate::http::{
+    Server, Shared,
+    reader::{Reader, query},
 };
 
 pub const SIGN_OUT: &str = "/console/sign-out";

@@ -1,11 +1,12 @@
 //! What a page is about, and the addresses that go with that.
 
-use crate::{
-    change::CallId,
+use onputer_base::{
     hash::ContentHash,
-    http::reader::query,
     id::{OperationId, TaskId},
 };
+use onputer_workspace::change::CallId;
+
+use crate::http::reader::query;
 
 pub const UNDO_PAGE: &str = "/console/undo";
 

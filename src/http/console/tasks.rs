@@ -5,8 +5,10 @@ use axum::{Extension, extract::Query, response::Response};
 use http::StatusCode;
 use serde::Deserialize;
 
+use onputer_journal::{activity::Standing, history::Summary};
+
 use super::{call_row::CallRow, digest::Verdict, frame::Frame, pager::Pager, places::Places};
-use crate::{activity::Standing, history::Summary, http::blocking};
+use crate::http::blocking;
 
 const TASKS_PER_PAGE: usize = 50;
 

@@ -11,6 +11,14 @@ use axum::{
 use http::StatusCode;
 use serde::Deserialize;
 
+use onputer_base::{error_code::ErrorCode, locale::Phrase, text::first_chars};
+use onputer_journal::undo::Conflict;
+use onputer_tools::{Idleness, Prepared, ToolError, Undone, rehearse};
+use onputer_workspace::{
+    Workspace,
+    change::{ImpliedFolders, Node, Side},
+};
+
 use super::{
     comparison::{Comparer, Comparison, DiffLine, Extent, LineKind},
     file_diff::FileDiff,
@@ -24,16 +32,7 @@ use super::{
     undo_wording,
     work::FILES_PER_PAGE,
 };
-use crate::{
-    change::{ImpliedFolders, Node, Side},
-    error_code::ErrorCode,
-    http::blocking,
-    locale::Phrase,
-    text::first_chars,
-    tools::{Idleness, Prepared, ToolError, Undone, rehearse},
-    undo::Conflict,
-    workspace::Workspace,
-};
+use crate::http::blocking;
 
 const SHOWN_CONFLICTING_LINES: usize = 20;
 const NAMED_PATHS: usize = 10;
@@ -224,7 +223,7 @@ impl ShownConflict {
         {
             let is_in_question =
                 |(number, _): &(usize, &str)| conflict.lines.iter().any(|lines| lines.contains(number));
-            let hidden = crate::redact::hide_key_lines(&decoded.text);
+            let hidden = onputer_base::redact::hide_key_lines(&decoded.text);
             for (number, line) in (1..).zip(hidden.lines()).filter(is_in_question).take(SHOWN_CONFLICTING_LINES) {
                 let text = first_chars(&frame.services().redactor.mask(line), SHOWN_LINE_CHARS).to_owned();
                 comparison.lines.push(DiffLine { kind: LineKind::Same, number, text });

@@ -5,6 +5,15 @@ use http::{StatusCode, request::Parts};
 use jiff::civil::DateTime;
 use serde::{Deserialize, Serialize};
 
+use onputer_base::{
+    hash::ContentHash,
+    id::{OperationId, TaskId},
+    locale::Phrase,
+    omit::is_false,
+};
+use onputer_tools::{OwnersChoice, PathText, Since, UndoChanges};
+use onputer_workspace::change::CallId;
+
 use super::{
     HOME,
     frame::Frame,
@@ -12,14 +21,6 @@ use super::{
     problem::Problem,
     subject::{Subject, UNDO_PAGE},
     work,
-};
-use crate::{
-    change::CallId,
-    hash::ContentHash,
-    id::{OperationId, TaskId},
-    locale::Phrase,
-    omit::is_false,
-    tools::{OwnersChoice, PathText, Since, UndoChanges},
 };
 
 #[derive(Clone, Default, Deserialize, Serialize)]

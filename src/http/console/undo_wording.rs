@@ -1,12 +1,8 @@
 //! What an undo has to say, in words for the owner. The tool's own messages are for a model, and name its arguments.
 
-use crate::{
-    error_code::ErrorCode,
-    locale::Phrase,
-    services::Services,
-    tools::{Caution, Idleness, ToolError},
-    workspace::Drawback,
-};
+use onputer_base::{error_code::ErrorCode, locale::Phrase};
+use onputer_tools::{Caution, Idleness, ToolError, services::Services};
+use onputer_workspace::Drawback;
 
 pub fn caution(caution: &Caution) -> Phrase {
     let about = |id, paths: &String| Phrase::new(id).with("paths", paths);

@@ -8,6 +8,14 @@ use axum::{
 use http::StatusCode;
 use serde::Deserialize;
 
+use onputer_base::{
+    id::{OperationId, TaskId},
+    locale::Phrase,
+};
+use onputer_journal::{activity::Work, history::Summary, timeline::Filter};
+use onputer_tools::services::Services;
+use onputer_workspace::change::CallId;
+
 use super::{
     call_detail::{CallDetail, output_end},
     call_row::CallRow,
@@ -20,16 +28,7 @@ use super::{
     problem::{Problem, Shown},
     subject::{Subject, since_address},
 };
-use crate::{
-    activity::Work,
-    change::CallId,
-    history::Summary,
-    http::blocking,
-    id::{OperationId, TaskId},
-    locale::Phrase,
-    services::Services,
-    timeline::Filter,
-};
+use crate::http::blocking;
 
 pub const FILES_PER_PAGE: usize = 30;
 const CALLS_PER_PAGE: usize = 50;

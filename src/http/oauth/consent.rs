@@ -12,19 +12,16 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use url::Url;
 
+use onputer_base::{access::Level, hash::ContentHash, locale::Phrase};
+use onputer_tools::oauth::{Authority, Client, Consent, Grant, OAuthError, Standing, Verdict};
+
 use super::{Issuer, note};
-use crate::{
-    access::Level,
-    hash::ContentHash,
-    http::{
-        Server, Shared,
-        access_form::{AccessChoice, AccessForm},
-        blocking,
-        page::Notice,
-        reader::Reader,
-    },
-    locale::Phrase,
-    oauth::{Authority, Client, Consent, Grant, OAuthError, Standing, Verdict},
+use crate::http::{
+    Server, Shared,
+    access_form::{AccessChoice, AccessForm},
+    blocking,
+    page::Notice,
+    reader::Reader,
 };
 
 /// The length of a SHA-256 hash in base64 without padding.

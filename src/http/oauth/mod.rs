@@ -18,8 +18,9 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use onputer_tools::oauth::{Authority, Client, OAuthError, Registration};
+
 use super::{Server, Shared, auth, blocking, page};
-use crate::oauth::{Authority, Client, OAuthError, Registration};
 
 const AUTH_METHODS: [&str; 3] = ["none", "client_secret_post", "client_secret_basic"];
 const GRANT_TYPES: [&str; 2] = ["authorization_code", "refresh_token"];

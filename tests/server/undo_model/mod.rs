@@ -307,7 +307,7 @@ impl Trial<'_> {
 
 #[test]
 fn any_sequence_of_changes_and_undos_agrees_with_the_model() {
-    let sources = Sandbox::files_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src"));
+    let sources = Sandbox::files_in(&Path::new(env!("CARGO_MANIFEST_DIR")).join("crates"));
     let lines = || sources.values().flat_map(|bytes| str::from_utf8(bytes).unwrap().split_inclusive('\n'));
     let common: Vec<_> = lines().filter(|line| line.len() <= 40 && line.ends_with('\n')).collect();
     let distinct: BTreeSet<_> = lines().filter(|line| line.len() > 40 && line.ends_with('\n')).collect();

@@ -1,0 +1,196 @@
+//! One workspace's memory of its source files: what they held when they were last read, and what was parsed of that.
+
+use std::{
+    mem,
+    path::Path,
+    sync::{Arc, OnceLock, atomic::AtomicUsize},
+    time::{Duration, Instant},
+};
+
+use parking_lot::{Mutex, RwLock};
+use rustc_hash::{FxHashMap, FxHashSet};
+use xxhash_rust::xxh3::xxh3_128;
+
+use onputer_workspace::{Stamp, Workspace, WorkspacePath};
+
+use super::{
+    facts::Facts,
+    graph::LinkCache,
+    saved::{Row, SavedIndex},
+    trigrams::Trigrams,
+};
+
+/// A smaller project is parsed again in less time than it is worth a file.
+const MIN_FILES_TO_SAVE: usize = 100;
+/// After this long without a scan, the memory is freed. What was saved comes back in a moment.
+const IDLE_TIME: Duration = Duration::from_secs(10 * 60);
+
+/// Facts, or why there are none.
+pub type Parsed = Result<Arc<Facts>, &'static str>;
+
+#[derive(Default)]
+pub struct Index {
+    files: RwLock<FxHashMap<WorkspacePath, Arc<Version>>>,
+    pub(super) links: Mutex<Option<LinkCache>>,
+    /// `None` until the first scan, which loads what was saved. It is held while that file is used.
+    last_scan: Mutex<Option<Instant>>,
+    /// The paths at which the saved index differs from this one.
+    unsaved: Mutex<FxHashSet<WorkspacePath>>,
+    /// How many files the last scan of the whole workspace found, or 0 if it did not reach the end.
+    pub(super) last_file_count: AtomicUsize,
+}
+
+/// What one file held.
+pub struct Version {
+    hash: u128,
+    pub size: u64,
+    /// While the file has this stamp, it holds the same. `None` if it was read too soon after a change to tell that.
+    stamp: Mutex<Option<Stamp>>,
+    pub trigrams: OnceLock<Trigrams>,
+    /// Two calls that need it at once share one parse.
+    pub parsed: OnceLock<Parsed>,
+    /// Until it is parsed whole: the last lookup's sites, and the facts that hold for them.
+    pub narrowed: Mutex<Option<(Vec<usize>, Arc<Facts>)>>,
+    /// Whether an earlier parse of the same bytes ran out of time.
+    has_timed_out: bool,
+}
+
+impl Version {
+    fn new(hash: u128, size: u64) -> Self {
+        Self {
+            hash,
+            size,
+            stamp: Mutex::default(),
+            trigrams: OnceLock::new(),
+            parsed: OnceLock::new(),
+            narrowed: Mutex::default(),
+            has_timed_out: false,
+        }
+    }
+
+    pub fn is_current(&self, present: impl FnOnce() -> Option<Stamp>) -> bool {
+        let known = *self.stamp.lock();
+        known.is_some() && known == present()
+    }
+}
+
+impl Index {
+    /// Says whether the workspace has been scanned before, in this run or a saved one.
+    pub(super) fn begin_scan(&self, workspace: &Workspace, folder: &Path) -> bool {
+        let mut last_scan = self.last_scan.lock();
+        if last_scan.replace(Instant::now()).is_some() {
+            return true;
+        }
+        let Some(saved) = SavedIndex::of(workspace, folder) else { return false };
+        let mut has_saved = false;
+        saved.read(|path, Row { hash, size, stamp, trigrams, facts }| {
+            has_saved = true;
+            let Ok(path) = workspace.stored_path(path) else { return };
+            let version = Version {
+                stamp: Mutex::new(stamp),
+                trigrams: trigrams.into(),
+                parsed: Ok(facts).into(),
+                ..Version::new(hash, size)
+            };
+            self.files.write().entry(path).or_insert(Arc::new(version));
+        });
+        has_saved
+    }
+
+    pub(super) fn get(&self, path: &WorkspacePath) -> Option<Arc<Version>> {
+        self.files.read().get(path).cloned()
+    }
+
+    /// The version that has these bytes, which is made if the last had others.
+    pub(super) fn version(&self, path: &WorkspacePath, bytes: &[u8]) -> Arc<Version> {
+        let hash = xxh3_128(bytes);
+        if let Some(known) = self.get(path)
+            && known.hash == hash
+        {
+            return known;
+        }
+        let fresh = Arc::new(Version::new(hash, bytes.len() as u64));
+        self.files.write().insert(path.clone(), fresh.clone());
+        fresh
+    }
+
+    /// A parse may have run out of time only because the computer was busy, so the next call tries it once more.
+    pub(super) fn note_timeout(&self, path: &WorkspacePath, version: &Arc<Version>) {
+        if !version.has_timed_out
+            && let Some(known) = self.files.write().get_mut(path)
+            && Arc::ptr_eq(known, version)
+        {
+            *known = Arc::new(Version { has_timed_out: true, ..Version::new(version.hash, version.size) });
+        }
+    }
+
+    /// `stamp` is from before the bytes were read.
+    pub(super) fn note_stamp(&self, path: &WorkspacePath, version: &Version, stamp: Option<Stamp>) {
+        if mem::replace(&mut *version.stamp.lock(), stamp) != stamp && version.parsed.get().is_some() {
+            self.note_unsaved(path);
+        }
+    }
+
+    pub(super) fn note_unsaved(&self, path: &WorkspacePath) {
+        self.unsaved.lock().insert(path.clone());
+    }
+
+    /// Forgets the files that are gone, after a scan of everything. `met` is how many of the known files that scan met.
+    pub(super) fn keep_only(&self, met: usize, is_present: impl Fn(&WorkspacePath) -> bool) {
+        let mut files = self.files.write();
+        if files.len() != met {
+            self.unsaved.lock().extend(files.extract_if(|path, _| !is_present(path)).map(|(path, _)| path));
+        }
+    }
+
+    pub(super) fn save(&self, workspace: &Workspace, folder: &Path) {
+        let _alone = self.last_scan.lock();
+        let Some(saved) = SavedIndex::of(workspace, folder) else { return };
+        let mut paths = mem::take(&mut *self.unsaved.lock());
+        if paths.is_empty() {
+            return;
+        }
+        // The file may have been deleted or damaged, and then it lacks more than what is new.
+        if !saved.exists() {
+            let files = self.files.read();
+            paths =
+                files.iter().filter(|(_, known)| known.parsed.get().is_some()).map(|(path, _)| path.clone()).collect();
+            if paths.len() < MIN_FILES_TO_SAVE {
+                return;
+            }
+        }
+        let row = |version: Arc<Version>| {
+            let facts = version.parsed.get()?.clone().ok()?;
+            let trigrams = version.trigrams.get()?.clone();
+            Some(Row { hash: version.hash, size: version.size, stamp: *version.stamp.lock(), trigrams, facts })
+        };
+        saved.update(paths.iter().map(|path| (path.as_str(), self.get(path).and_then(row))));
+    }
+
+    pub fn free_if_idle(&self) {
+        // A lock that is held means that it is in use.
+        let Some(mut last_scan) = self.last_scan.try_lock() else { return };
+        if last_scan.take_if(|time| time.elapsed() >= IDLE_TIME).is_some() {
+            *self.files.write() = FxHashMap::default();
+            *self.links.lock() = None;
+            *self.unsaved.lock() = FxHashSet::default();
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_parse_that_ran_out_of_time_is_tried_once_more() {
+        let (index, path) = (Index::default(), WorkspacePath::default());
+        let is_tried_again = [(); 2].map(|()| {
+            let version = index.version(&path, b"slow");
+            version.parsed.get_or_init(|| Err("too slow"));
+            index.note_timeout(&path, &version);
+            index.version(&path, b"slow").parsed.get().is_none()
+        });
+        assert_eq!(is_tried_again, [true, false]);
+    }
+}

@@ -1,0 +1,127 @@
+//! A first look at a project.
+
+use std::ops::Range;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use onputer_workspace::{FileError, WorkspacePath};
+
+use super::{
+    Analysis, Area, Confidence, Coverage, Entrypoint, Map, Symbol,
+    graph::Graph,
+    inventory::{self, Role},
+    languages::Language,
+    layout::FileId,
+    sketch::Sketch,
+};
+
+/// How much of the lists that are costly to make is wanted.
+pub struct Sample {
+    pub files: Range<usize>,
+    pub symbols: usize,
+    pub imports: usize,
+}
+
+pub struct Overview {
+    pub map: Map,
+    pub project_types: Vec<&'static str>,
+    pub languages: Vec<&'static str>,
+    pub entrypoints: Vec<Entrypoint>,
+    pub important_files: Vec<String>,
+    pub areas: Vec<Area>,
+    pub files: Vec<File>,
+    pub total_files: usize,
+    pub symbols: Vec<Symbol>,
+    pub imports: Vec<ShownImport>,
+    pub coverage: Coverage,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct File {
+    pub path: String,
+    language: &'static str,
+    role: Role,
+    entrypoint: bool,
+}
+
+#[derive(PartialEq, Serialize, JsonSchema)]
+pub struct ShownImport {
+    from: String,
+    specifier: String,
+    line: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    to: Option<String>,
+    confidence: Confidence,
+}
+
+impl Analysis<'_> {
+    pub fn overview(&self, start: &WorkspacePath, sample: Sample) -> Result<Overview, FileError> {
+        let graph = self.graph(start, &[])?;
+        let paths: Vec<_> = graph.files.iter().map(|(id, _)| graph.layout.path(*id)).collect();
+        let sketch = Sketch::of(&graph, start.as_str());
+        let files = paths.iter().skip(sample.files.start).take(sample.files.len()).map(|path| File {
+            path: (*path).to_owned(),
+            language: Language::of(path).map_or("other", |language| language.name),
+            role: inventory::role(path),
+            entrypoint: sketch.entrypoints.iter().any(|known| known.path == *path),
+        });
+        let defining = graph
+            .files
+            .iter()
+            .filter(|(_, links)| links.as_ref().is_some_and(|links| !links.facts.definitions.is_empty()));
+        let symbols = defining.flat_map(|(id, _)| self.first_symbols(&graph.layout.paths[*id], sample.symbols));
+        Ok(Overview {
+            map: self.map(&graph, &sketch),
+            project_types: sketch.project_types.clone(),
+            languages: sketch.languages.clone(),
+            important_files: sketch.important_files.clone(),
+            areas: sketch.areas.clone(),
+            files: files.collect(),
+            entrypoints: sketch.entrypoints.clone(),
+            total_files: paths.len(),
+            symbols: symbols.take(sample.symbols).collect(),
+            imports: graph.shown_imports(sample.imports).take(sample.imports).collect(),
+            coverage: graph.coverage,
+        })
+    }
+
+    fn first_symbols(&self, path: &WorkspacePath, most: usize) -> Vec<Symbol> {
+        let symbols = self.examine(path, |source, facts| {
+            let (text, first) = (source.text(), facts.definitions.iter().take(most));
+            first.map(|definition| Symbol::defined(path, &text, definition)).collect()
+        });
+        symbols.unwrap_or_default()
+    }
+}
+
+impl Graph {
+    fn shown_imports(&self, most_of_a_file: usize) -> impl Iterator<Item = ShownImport> {
+        self.files.iter().filter_map(|(id, links)| Some((*id, links.as_ref()?))).flat_map(move |(id, links)| {
+            let path = |id: FileId| self.layout.path(id).to_owned();
+            let mut shown = Vec::new();
+            for (place, import) in links.facts.imports.iter().enumerate() {
+                let target = links
+                    .targets
+                    .get(links.targets.partition_point(|(of, _)| *of < place))
+                    .filter(|(of, _)| *of == place);
+                let (to, confidence) = target
+                    .map_or((None, Confidence::Unresolved), |(_, target)| (Some(path(target.file)), target.confidence));
+                let next = ShownImport {
+                    from: path(id),
+                    specifier: import.specifier.to_string(),
+                    line: import.line,
+                    to,
+                    confidence,
+                };
+                if shown.last() != Some(&next) {
+                    shown.push(next);
+                }
+                if shown.len() == most_of_a_file {
+                    break;
+                }
+            }
+            shown
+        })
+    }
+}

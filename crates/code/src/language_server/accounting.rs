@@ -1,0 +1,109 @@
+//! Checking a server's answer against the name's spelling: what is each other place with that name?
+
+use std::{collections::BTreeSet, ops::Range};
+
+use onputer_workspace::WorkspacePath;
+
+use super::{Conversation, ServerError, Source, Target, navigation::Places};
+
+/// Each place with the name takes one question to the server, so no more than this many are examined.
+const MAX_ASKED: usize = 5000;
+
+/// A place where the name is written.
+pub struct Mention {
+    pub path: WorkspacePath,
+    pub range: Range<usize>,
+    pub line: usize,
+    pub text: String,
+    /// This is empty if the server does not know what the name means here.
+    pub(super) definitions: Places,
+}
+
+impl Mention {
+    /// Whether the server knows what the name means here.
+    pub fn is_resolved(&self) -> bool {
+        !self.definitions.is_empty()
+    }
+}
+
+#[derive(Default)]
+pub struct Account {
+    /// The mentions are sorted by path, and within a file by place.
+    pub mentions: Vec<Mention>,
+    /// How many mentions were dropped for being of other symbols.
+    pub namesakes: usize,
+    /// The file and the line of each other symbol's definition in the workspace. They are reported because a server may
+    /// not know that two symbols are related.
+    pub namesakes_defined_at: BTreeSet<(WorkspacePath, usize)>,
+    /// The files that hold the name but were not asked about, because the time or the limit ran out.
+    pub unexamined: Vec<WorkspacePath>,
+}
+
+impl Conversation<'_> {
+    /// The places with the target's name that `sift` keeps, and that the server cannot show to be something else.
+    pub fn doubtful_mentions(
+        &mut self,
+        target: &Target,
+        sift: impl Fn(&Source, &mut Vec<Range<usize>>),
+    ) -> Result<Account, ServerError> {
+        let mut account = self.mentions(&target.name, sift)?;
+        self.drop_namesakes(&mut account, &target.identity);
+        self.look_elsewhere(&target.name, &[])?;
+        Ok(account)
+    }
+
+    pub(super) fn drop_namesakes(&self, account: &mut Account, identity: &Places) {
+        let is_namesake = |mention: &mut Mention| {
+            let Places { shown, withheld } = &mention.definitions;
+            // An ignored file of the project's, such as `dist/index.d.ts`, may be built from this very symbol.
+            let is_proven = !withheld.is_empty() || shown.iter().any(|place| !self.mirror.is_ignored(&place.path));
+            is_proven && !mention.definitions.overlap(identity)
+        };
+        for namesake in account.mentions.extract_if(.., is_namesake) {
+            account.namesakes += 1;
+            if let Some(place) = namesake.definitions.shown.iter().find(|place| self.mirror.follows(&place.path)) {
+                account.namesakes_defined_at.insert((place.path.clone(), place.span.start.line as usize + 1));
+            }
+        }
+    }
+
+    /// Asks about each place with the name in the files of this language, less those that `sift` drops.
+    pub(super) fn mentions(
+        &mut self,
+        name: &str,
+        sift: impl Fn(&Source, &mut Vec<Range<usize>>),
+    ) -> Result<Account, ServerError> {
+        let mut account = Account::default();
+        let mut room = MAX_ASKED;
+        for path in self.mirror.files_with(name) {
+            let source = self.read(&path)?;
+            let mut ranges: Vec<_> = source.occurrences(name).collect();
+            sift(&source, &mut ranges);
+            if ranges.len() > room {
+                account.unexamined.push(path);
+            } else if !ranges.is_empty() {
+                room -= ranges.len();
+                match self.while_open(&source, |server| server.mentions_in(&source, ranges)) {
+                    Err(error) if error.is_out_of_time() => {
+                        account.unexamined.push(path);
+                        room = 0;
+                    }
+                    mentions => account.mentions.extend(mentions?),
+                }
+            }
+        }
+        Ok(account)
+    }
+
+    fn mentions_in(&mut self, source: &Source, ranges: Vec<Range<usize>>) -> Result<Vec<Mention>, ServerError> {
+        let path = &source.file.path;
+        let mut mentions = Vec::new();
+        for range in ranges {
+            let definitions = self.definitions_at(path, source.position(range.start))?;
+            let (line, _) = source.line_and_column(range.start);
+            let text = source.line_around(&range);
+            mentions.push(Mention { path: path.clone(), range, line, text, definitions });
+        }
+        Ok(mentions)
+    }
+}

@@ -1,0 +1,294 @@
+//! One server's process, and the messages to and from it. Sending never blocks, and each wait has a deadline.
+
+use std::{
+    io,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+    thread,
+    time::{Duration, Instant},
+};
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
+use tokio::{runtime::Handle, sync::mpsc};
+use tokio_util::{
+    sync::{CancellationToken, DropGuard},
+    task::{AbortOnDropHandle, TaskTracker},
+};
+
+use onputer_process::{Child, InputChannel, Launch, Sink, Stream};
+
+use super::{
+    ServerError,
+    framing::{self, Frames},
+    inbox::{self, Inbox, Question, Refusal},
+    last_words::LastWords,
+    protocol::ASK_AGAIN,
+};
+
+/// A server that leaves this much unread is stopped.
+const MAX_UNREAD_BYTES: usize = 256 << 20;
+/// What is waited for may also come about by time alone.
+const LOOKING_INTERVAL: Duration = Duration::from_millis(100);
+const PAUSE_BEFORE_ASKING_AGAIN: Duration = Duration::from_millis(20);
+
+/// Ties the processes of several connections together, so that they can all be ended at once.
+#[derive(Clone, Default)]
+pub struct Lifeline {
+    stop: CancellationToken,
+    running: TaskTracker,
+}
+
+impl Lifeline {
+    pub fn is_cut(&self) -> bool {
+        self.stop.is_cancelled()
+    }
+
+    /// Ends all of the processes, and waits until they are gone.
+    pub async fn cut(&self) {
+        self.stop.cancel();
+        self.running.close();
+        self.running.wait().await;
+    }
+}
+
+struct Shared {
+    inbox: Mutex<Inbox>,
+    news: Condvar,
+    outbox: mpsc::UnboundedSender<Vec<u8>>,
+    unread_bytes: AtomicUsize,
+    stop: CancellationToken,
+}
+
+impl Shared {
+    fn send(&self, message: &Value) {
+        let frame = framing::frame(message);
+        if self.unread_bytes.fetch_add(frame.len(), Relaxed) > MAX_UNREAD_BYTES {
+            self.end("it does not read its input".to_owned());
+        } else {
+            // If the process is gone, the wait for its answer says so.
+            let _ = self.outbox.send(frame);
+        }
+    }
+
+    fn end(&self, cause: String) {
+        self.inbox.lock().ending.get_or_insert(cause);
+        self.news.notify_all();
+        self.stop.cancel();
+    }
+}
+
+/// Dropping the connection ends the server's process.
+pub struct Connection {
+    pub name: String,
+    shared: Arc<Shared>,
+    last_id: i64,
+    early: Option<EarlyRequest>,
+    _stop: DropGuard,
+}
+
+/// The last request, if it was sent before it was known to be needed.
+struct EarlyRequest {
+    method: &'static str,
+    params: Value,
+    /// The inbox's `works_begun` at the time when the request was sent.
+    works_begun: u64,
+}
+
+impl Connection {
+    /// Must be called on a blocking thread of the runtime. A failure to start shows as the process's ending.
+    pub fn open(name: &str, launch: Launch, inbox: Inbox, lifeline: &Lifeline) -> io::Result<Self> {
+        let (outbox, outgoing) = mpsc::unbounded_channel();
+        let stop = lifeline.stop.child_token();
+        let shared = Arc::new(Shared {
+            inbox: Mutex::new(inbox),
+            news: Condvar::new(),
+            outbox,
+            unread_bytes: AtomicUsize::new(0),
+            stop: stop.clone(),
+        });
+        let runtime = Handle::current();
+        let life = lifeline.running.track_future(run(launch, shared.clone(), outgoing));
+        // A sandbox ends with the thread that started it, and the runtime's blocking threads come and go.
+        thread::Builder::new().name("language server".to_owned()).spawn(move || runtime.block_on(life))?;
+        Ok(Self { name: name.to_owned(), shared, last_id: 0, early: None, _stop: stop.drop_guard() })
+    }
+
+    pub fn close(&self) {
+        self.shared.end("it was out of date".to_owned());
+    }
+
+    pub fn inbox(&self) -> MutexGuard<'_, Inbox> {
+        self.shared.inbox.lock()
+    }
+
+    /// Lets the server work on a request while the caller finds out whether it is up to date. The answer is used only
+    /// if the very same request is the next thing that the server would be sent.
+    pub fn request_early(&mut self, method: &'static str, params: Value) {
+        let inbox = self.inbox();
+        if inbox.is_working() {
+            return;
+        }
+        let works_begun = inbox.works_begun;
+        drop(inbox);
+        self.begin(method, &params);
+        self.early = Some(EarlyRequest { method, params, works_begun });
+    }
+
+    pub fn cancel_early_request(&mut self) {
+        if self.early.take().is_some() {
+            self.notify("$/cancelRequest", &json!({"id": self.last_id}));
+        }
+    }
+
+    pub fn notify(&mut self, method: &str, params: &Value) {
+        self.cancel_early_request();
+        self.shared.send(&json!({"jsonrpc": "2.0", "method": method, "params": params}));
+    }
+
+    /// Says whether the condition came to hold before the deadline. It is an error if the server stops.
+    pub fn wait_until(&self, deadline: Instant, holds: impl Fn(&Inbox) -> bool) -> Result<bool, ServerError> {
+        let mut inbox = self.inbox();
+        loop {
+            if let Some(cause) = &inbox.ending {
+                return Err(ServerError::Stopped { server: self.name.clone(), cause: cause.clone() });
+            }
+            if holds(&inbox) {
+                return Ok(true);
+            }
+            let now = Instant::now();
+            if now >= deadline {
+                return Ok(false);
+            }
+            self.shared.news.wait_until(&mut inbox, deadline.min(now + LOOKING_INTERVAL));
+        }
+    }
+
+    /// Sends a request, and gives the JSON of its result. The request is repeated for as long as the server asks for
+    /// that.
+    pub fn request(&mut self, method: &str, params: &Value, deadline: Instant) -> Result<String, ServerError> {
+        loop {
+            let works_begun = self.inbox().works_begun;
+            let is_it = |early: &mut EarlyRequest| {
+                early.method == method && early.params == *params && early.works_begun == works_begun
+            };
+            if self.early.take_if(is_it).is_none() {
+                self.begin(method, params);
+            }
+            match self.answer(deadline) {
+                Err(ServerError::Refused { code, .. }) if ASK_AGAIN.contains(&code) => {
+                    if Instant::now() >= deadline {
+                        return Err(ServerError::Indexing { server: self.name.clone() });
+                    }
+                    thread::sleep(PAUSE_BEFORE_ASKING_AGAIN);
+                }
+                Err(late) if late.is_out_of_time() => {
+                    self.notify("$/cancelRequest", &json!({"id": self.last_id}));
+                    return Err(late);
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
+    pub fn begin(&mut self, method: &str, params: &Value) {
+        self.cancel_early_request();
+        self.last_id += 1;
+        self.inbox().question = Question::Open(self.last_id);
+        self.shared.send(&json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params}));
+    }
+
+    /// Waits for the answer to the request that was begun last. If time runs out, a later call can wait again.
+    pub fn answer(&self, deadline: Instant) -> Result<String, ServerError> {
+        self.wait_until(deadline, |inbox| matches!(inbox.question, Question::Answered(_)))?;
+        let server = self.name.clone();
+        let mut inbox = self.inbox();
+        match std::mem::replace(&mut inbox.question, Question::None) {
+            Question::Answered(Ok(result)) => Ok(result),
+            Question::Answered(Err(Refusal { code, message })) => Err(ServerError::Refused { server, code, message }),
+            unanswered => {
+                inbox.question = unanswered;
+                Err(if inbox.is_working() {
+                    ServerError::Indexing { server }
+                } else {
+                    ServerError::Unanswered { server }
+                })
+            }
+        }
+    }
+
+    pub fn parse<T: DeserializeOwned>(&self, result: &str) -> Result<T, ServerError> {
+        serde_json::from_str(result).map_err(|error| ServerError::Unreadable {
+            server: self.name.clone(),
+            cause: inbox::shortened(&error.to_string()),
+        })
+    }
+}
+
+/// Starts the server's process, and passes messages both ways until it ends or is stopped.
+async fn run(launch: Launch, shared: Arc<Shared>, outgoing: mpsc::UnboundedReceiver<Vec<u8>>) {
+    let mut child = match Child::spawn(&launch) {
+        Ok(child) => child,
+        Err(error) => return shared.end(error.to_string()),
+    };
+    // A task of the runtime writes the input, so forwarding there too spares each request the waking of this thread.
+    let forwarding = AbortOnDropHandle::new(tokio::spawn(forward(shared.clone(), outgoing, child.take_input())));
+    let stop = async {
+        shared.stop.run_until_cancelled(forwarding).await;
+    };
+    let mut listener = Listener { shared: &shared, frames: Frames::default(), last_words: LastWords::default() };
+    let status = child.drive(&mut listener, stop).await.status;
+    let status = status.map_or_else(|| "it was lost".to_owned(), |status| status.to_string());
+    shared.end(with_last_words(status, &listener.last_words.text()));
+    if child.is_alive() {
+        child.end(&mut ()).await;
+    }
+}
+
+async fn forward(shared: Arc<Shared>, mut outgoing: mpsc::UnboundedReceiver<Vec<u8>>, input: Option<InputChannel>) {
+    while let (Some(input), Some(frame)) = (&input, outgoing.recv().await) {
+        shared.unread_bytes.fetch_sub(frame.len(), Relaxed);
+        // A process that has closed its input is about to exit, and its last words are wanted.
+        let _ = input.send(frame).await;
+    }
+}
+
+fn with_last_words(cause: String, last_words: &str) -> String {
+    let words = inbox::shortened(last_words);
+    if words.is_empty() { cause } else { format!("{cause}: {words}") }
+}
+
+struct Listener<'a> {
+    shared: &'a Shared,
+    frames: Frames,
+    last_words: LastWords,
+}
+
+impl Sink for Listener<'_> {
+    fn chunk(&mut self, stream: Stream, bytes: &[u8]) {
+        let shared = self.shared;
+        if stream == Stream::Err {
+            self.last_words.add(&String::from_utf8_lossy(bytes));
+            return;
+        }
+        if shared.stop.is_cancelled() {
+            return;
+        }
+        let deliver = |body: &[u8]| {
+            let received = shared.inbox.lock().receive(body);
+            match received {
+                Ok(Some(reply)) => shared.send(&reply),
+                Ok(None) => {}
+                Err(_) => shared.end("it sent a message that cannot be read".to_owned()),
+            }
+        };
+        if let Err(error) = self.frames.feed(bytes, deliver) {
+            let text = String::from_utf8_lossy(bytes);
+            shared.end(with_last_words(error.to_string(), text.lines().next().unwrap_or_default()));
+        }
+        shared.news.notify_all();
+    }
+}

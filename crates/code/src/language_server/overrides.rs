@@ -1,0 +1,87 @@
+//! Python's servers rename a method without its overrides or its base, and ty without the calls through `super()`. That
+//! breaks the program with no error, so their renames are completed from what they say of each place.
+
+use onputer_base::text::brief_list;
+
+use super::{
+    Account, Conversation, ServerError, Source, Target,
+    accounting::Mention,
+    navigation::Places,
+    protocol::{Location, Span},
+};
+
+const NAMED_METHODS: usize = 10;
+
+impl Conversation<'_> {
+    /// Gives the definitions of the target, and of the methods that it overrides or that override it, at any remove.
+    /// Gives `None` if the target is no method.
+    pub(super) fn kin(&mut self, target: &Target, others: &Account) -> Result<Option<Places>, ServerError> {
+        let mut kin = Places::default();
+        for place in &target.definitions.shown {
+            let source = self.read(&place.path)?;
+            let range = place.range_in(&source)?;
+            if source.text[range.clone()] == target.name && defines_a_method(&source, range.start) {
+                kin.add(&target.definitions);
+                kin.add(&self.with_overrides(&source, place.span)?.unwrap_or_default());
+            }
+        }
+        if kin.is_empty() {
+            return Ok(None);
+        }
+        let mut lines_of_descent = Vec::new();
+        let mut undecided = Vec::new();
+        for in_file in others.mentions.chunk_by(|left, right| left.path == right.path) {
+            let source = self.read(&in_file[0].path)?;
+            for method in in_file.iter().filter(|mention| defines_a_method(&source, mention.range.start)) {
+                match self.with_overrides(&source, source.span(&method.range))? {
+                    Some(mut descent) => {
+                        // A method's other definitions are its overloads, or a property's setter.
+                        descent.add(&method.definitions);
+                        lines_of_descent.push(descent);
+                    }
+                    None => undecided.push(format!("{}:{}", method.path, method.line)),
+                }
+            }
+        }
+        while let Some(index) = lines_of_descent.iter().position(|descent| descent.overlap(&kin)) {
+            kin.add(&lines_of_descent.swap_remove(index));
+        }
+        if !undecided.is_empty() {
+            let server = self.server();
+            let methods = brief_list(&undecided, NAMED_METHODS);
+            self.warnings
+                .push(format!("{server} cannot tell overrides, so rename these too if they are related: {methods}"));
+        }
+        Ok(Some(kin))
+    }
+
+    /// A call on a union is of several methods, of which only one has been renamed.
+    pub(super) fn warn_of_shared_calls(&mut self, edited: &[Mention], kin: &Places) {
+        let shared = edited.iter().filter(|mention| !mention.definitions.are_among(kin));
+        let places: Vec<_> = shared.map(|mention| format!("{}:{}", mention.path, mention.line)).collect();
+        if !places.is_empty() {
+            let places = brief_list(&places, NAMED_METHODS);
+            self.warnings.push(format!("These also call another class's method, which keeps the old name: {places}"));
+        }
+    }
+
+    /// Gives a method's place with those of its overrides, or `None` if the server cannot tell them.
+    fn with_overrides(&mut self, source: &Source, span: Span) -> Result<Option<Places>, ServerError> {
+        let path = &source.file.path;
+        let params = self.pointing(path, span.start);
+        let locations: Option<Vec<Location>> =
+            match self.while_open(source, |server| server.ask("textDocument/implementation", params)) {
+                Err(ServerError::Refused { .. }) => return Ok(None),
+                answer => answer?,
+            };
+        let mut places = self.places(locations.unwrap_or_default());
+        places.add(&Places::of(path, span));
+        Ok(Some(places))
+    }
+}
+
+/// A function within a function is taken for one too, and simply has no overrides.
+fn defines_a_method(source: &Source, name_start: usize) -> bool {
+    let lead = source.text[..name_start].rsplit('\n').next().unwrap_or_default();
+    lead.starts_with([' ', '\t']) && lead.split_whitespace().next_back() == Some("def")
+}

@@ -1,0 +1,250 @@
+//! A server's rename, turned into new bytes for each file. Nothing that it asks for is taken on trust.
+
+use std::{collections::BTreeMap, ops::Range};
+
+use onputer_base::error_code::{Coded, ErrorCode};
+use onputer_workspace::{Version, WorkspacePath, split, stem_and_extension};
+
+use super::{
+    Account, Conversation, Family, ServerError, Source, Target,
+    accounting::Mention,
+    mirror::Listing,
+    navigation::Places,
+    protocol::{DocumentChange, Position, TextEdit, WorkspaceEdit},
+};
+
+pub(super) type EditsByFile = BTreeMap<WorkspacePath, Vec<TextEdit>>;
+
+pub struct Renaming {
+    pub files: Vec<RenamedFile>,
+    pub left: Account,
+}
+
+pub struct RenamedFile {
+    pub before: Version,
+    pub bytes: Vec<u8>,
+    /// The parts of its text that are replaced, in order.
+    pub ranges: Vec<Range<usize>>,
+    pub changed_lines: usize,
+    /// Whether the file held the new name already.
+    pub has_new_name: bool,
+    /// Whether one of the replaced parts follows a dot.
+    has_member_use: bool,
+}
+
+impl Conversation<'_> {
+    pub fn rename(&mut self, target: &Target, new_name: &str) -> Result<Renaming, ServerError> {
+        self.introduce(&target.name)?;
+        let (path, position) = self.declaration(target)?;
+        let mut edits = self.edits_for(&path, position, new_name)?;
+        if edits.is_empty() {
+            return Err(ServerError::BadRename(format!("{} finds nothing to rename there", self.server())));
+        }
+        self.refuse_crossed_aliases(&edits, &target.name, new_name)?;
+        let files = self.apply_all(&edits, &target.name, new_name)?;
+        let is_edited = |files: &[RenamedFile], path: &WorkspacePath, name: &Range<usize>| {
+            let index = files.binary_search_by(|file| file.before.path.cmp(path));
+            index.is_ok_and(|index| touches_any(name, &files[index].ranges))
+        };
+        // In Python the edited places are asked about too, since one call may be of several classes' methods.
+        let is_python = self.family == Family::Python;
+        let mut left = self.mentions(&target.name, |source, names| {
+            names.retain(|name| is_python || !is_edited(&files, &source.file.path, name));
+        })?;
+        let edited: Vec<_> = left.mentions.extract_if(.., |each| is_edited(&files, &each.path, &each.range)).collect();
+        let kin = if is_python { self.kin(target, &left)? } else { None };
+        if let Some(kin) = &kin {
+            self.warn_of_shared_calls(&edited, kin);
+            self.add_missed_kin(&mut edits, &mut left, kin, new_name)?;
+        } else if self.family == Family::TypeScript {
+            self.pass_re_exports(target, new_name, &mut edits, &mut left)?;
+        }
+        let files = self.apply_all(&edits, &target.name, new_name)?;
+        self.drop_namesakes(&mut left, kin.as_ref().unwrap_or(&target.identity));
+        if self.family.reserves(new_name, files.iter().any(|file| file.has_member_use)) {
+            return Err(ServerError::BadRename(format!("`{new_name}` is a keyword")));
+        }
+        self.look_elsewhere(&target.name, &edits.keys().collect::<Vec<_>>())?;
+        Ok(Renaming { files, left })
+    }
+
+    pub(super) fn edits_for(
+        &mut self,
+        path: &WorkspacePath,
+        position: Position,
+        new_name: &str,
+    ) -> Result<EditsByFile, ServerError> {
+        let mut params = self.pointing(path, position);
+        params["newName"] = new_name.into();
+        match self.ask("textDocument/rename", params) {
+            // This is how rust-analyzer says that we did not offer to move files.
+            Err(ServerError::Refused { message, .. }) if message.contains("support rename capability") => {
+                Err(files_would_move())
+            }
+            Err(refusal @ ServerError::Refused { .. }) => Err(ServerError::BadRename(refusal.to_string())),
+            answer => self.edits_by_file(answer?),
+        }
+    }
+
+    fn add_missed_kin(
+        &self,
+        edits: &mut EditsByFile,
+        left: &mut Account,
+        kin: &Places,
+        new_name: &str,
+    ) -> Result<(), ServerError> {
+        let is_kin = |mention: &mut Mention| mention.is_resolved() && mention.definitions.are_among(kin);
+        let missed: Vec<_> = left.mentions.extract_if(.., is_kin).collect();
+        for in_file in missed.chunk_by(|left, right| left.path == right.path) {
+            let source = self.read(&in_file[0].path)?;
+            let edit = |mention: &Mention| TextEdit { range: source.span(&mention.range), new_text: new_name.into() };
+            edits.entry(in_file[0].path.clone()).or_default().extend(in_file.iter().map(edit));
+        }
+        Ok(())
+    }
+
+    /// With CommonJS, `tsc` may keep an export's old name and import it by the new one.
+    fn refuse_crossed_aliases(&self, edits: &EditsByFile, name: &str, new_name: &str) -> Result<(), ServerError> {
+        let writes = |text: String| edits.values().flatten().any(|edit| edit.new_text == text);
+        if self.family == Family::TypeScript
+            && writes(format!("{name}: {new_name}"))
+            && writes(format!("{new_name}: {name}"))
+        {
+            return Err(ServerError::BadRename(format!(
+                "{} would keep the old name in one object and take the new one from another; use edit_file",
+                self.server()
+            )));
+        }
+        Ok(())
+    }
+
+    fn apply_all(&self, edits: &EditsByFile, name: &str, new_name: &str) -> Result<Vec<RenamedFile>, ServerError> {
+        edits.iter().map(|(path, edits)| apply(self.read(path)?, edits.clone(), name, new_name)).collect()
+    }
+
+    /// Gives the place at which to ask for the rename. At a use of an imported name, `tsc` would rename only the
+    /// import, with `as`.
+    fn declaration(&mut self, target: &Target) -> Result<(WorkspacePath, Position), ServerError> {
+        let Target { name, definitions, .. } = target;
+        if definitions.is_empty() {
+            return Err(ServerError::BadRename(format!(
+                "{} does not know which `{name}` that is; point `at` at its definition",
+                self.server()
+            )));
+        }
+        let own: Vec<_> = definitions.shown.iter().filter(|place| self.mirror.follows(&place.path)).collect();
+        let Some(first) = own.first() else {
+            return Err(ServerError::BadRename(format!("`{name}` is not defined in this project's own files")));
+        };
+        if own.iter().all(|place| self.mirror.is_ignored(&place.path)) {
+            return Err(ServerError::BadRename(format!(
+                "`{name}` is defined in {}, which is ignored and so probably generated; point `at` at its source",
+                first.path
+            )));
+        }
+        for place in &own {
+            let source = self.open(&place.path)?;
+            if !self.mirror.is_ignored(&place.path) && source.text[place.range_in(&source)?] == *name {
+                return Ok((place.path.clone(), place.span.start));
+            }
+        }
+        let (folder, file) = split(first.path.as_str());
+        if matches!(self.family, Family::Python | Family::Rust)
+            && [stem_and_extension(file).0, split(folder).1].contains(&name.as_str())
+        {
+            return Err(files_would_move());
+        }
+        Ok((target.path.clone(), target.position))
+    }
+
+    fn edits_by_file(&self, edit: Option<WorkspaceEdit>) -> Result<EditsByFile, ServerError> {
+        let mut by_uri = Vec::new();
+        match edit {
+            Some(WorkspaceEdit { document_changes: Some(changes), .. }) => {
+                for change in changes {
+                    let DocumentChange::Edits { text_document, edits } = change else {
+                        return Err(files_would_move());
+                    };
+                    by_uri.push((text_document.uri, edits));
+                }
+            }
+            Some(WorkspaceEdit { changes, .. }) => by_uri.extend(changes.unwrap_or_default()),
+            None => {}
+        }
+        let mut by_path = EditsByFile::new();
+        for (uri, edits) in by_uri.into_iter().filter(|(_, edits)| !edits.is_empty()) {
+            let path = match self.resolve(&uri) {
+                Err(error) if error.code() == ErrorCode::DeniedPath => return Err(ServerError::EditPrivate),
+                resolved => resolved?,
+            };
+            if !self.mirror.follows(&path) {
+                return Err(ServerError::BadRename(format!(
+                    "it would edit {path}, which is none of this project's {} files",
+                    self.family.title()
+                )));
+            }
+            by_path.entry(path).or_default().extend(edits);
+        }
+        Ok(by_path)
+    }
+
+    /// Refuses a rename whose files have changed, and must be called with the files locked. A file that has got the
+    /// name meanwhile would be missed, so it counts too.
+    pub fn confirm_unchanged(&mut self, name: &str, renaming: &Renaming) -> Result<(), ServerError> {
+        let changes = self.mirror.update(self.workspace, Listing::take(self.workspace, self.family)?);
+        let with_name = self.mirror.files_with(name);
+        let matters = |path: &WorkspacePath| {
+            with_name.binary_search(path).is_ok() || renaming.files.iter().any(|file| file.before.path == *path)
+        };
+        let stale = changes.files.iter().find(|(path, _)| matters(path)).map(|(path, _)| path.to_string());
+        if self.session.can_follow(&changes) {
+            self.session.follow(self.workspace, self.mirror, &changes);
+        } else {
+            self.session.connection.close();
+        }
+        match stale {
+            Some(path) => Err(ServerError::Stale(path)),
+            None => Ok(()),
+        }
+    }
+}
+
+fn files_would_move() -> ServerError {
+    ServerError::BadRename("files would have to move; use manage_files, and edit what imports them".to_owned())
+}
+
+/// Each edit has to touch the name and split no word, which it would not if the server had other text, or counted in
+/// other units.
+fn apply(source: Source, mut edits: Vec<TextEdit>, name: &str, new_name: &str) -> Result<RenamedFile, ServerError> {
+    let path = &source.file.path;
+    // The order of insertions at one place has a meaning.
+    edits.sort_by_key(|edit| edit.range);
+    edits.dedup();
+    let names: Vec<_> = source.occurrences(name).collect();
+    let fits = |range: &Range<usize>| {
+        touches_any(range, &names) && !source.is_inside_a_word(range.start) && !source.is_inside_a_word(range.end)
+    };
+    let mut replacements: Vec<(Range<usize>, &str)> = Vec::new();
+    for TextEdit { range: span, new_text } in &edits {
+        let follows_the_last =
+            |range: &Range<usize>| replacements.last().is_none_or(|(last, _)| last.end <= range.start);
+        let Some(range) = source.range(*span).filter(|range| fits(range) && follows_the_last(range)) else {
+            return Err(ServerError::BadRename(format!(
+                "the language server's edit does not fit `{name}` in line {} of {path}",
+                u64::from(span.start.line) + 1
+            )));
+        };
+        replacements.push((range, new_text));
+    }
+    let bytes = source.replace(&replacements)?;
+    let has_member_use = replacements.iter().any(|(range, _)| source.text[..range.start].ends_with('.'));
+    let ranges = replacements.into_iter().map(|(range, _)| range).collect();
+    let changed_lines = edits.chunk_by(|left, right| left.range.start.line == right.range.start.line).count();
+    let has_new_name = source.occurrences(new_name).next().is_some();
+    Ok(RenamedFile { before: source.file, bytes, ranges, changed_lines, has_new_name, has_member_use })
+}
+
+/// `others` are in order, and do not overlap.
+fn touches_any(range: &Range<usize>, others: &[Range<usize>]) -> bool {
+    others.get(others.partition_point(|other| other.end < range.start)).is_some_and(|next| next.start <= range.end)
+}

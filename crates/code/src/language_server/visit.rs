@@ -1,0 +1,146 @@
+//! One call's turn at a server, which is started, brought up to date or replaced for it.
+
+use std::{sync::Arc, time::Instant};
+
+use onputer_process::{Confinement, Cover};
+use onputer_workspace::Workspace;
+
+use super::{
+    Anchor, Conversation, Family, Finder, ServerError,
+    connection::Lifeline,
+    mirror::{Listing, Mirror},
+    navigation,
+    session::Session,
+};
+
+const MAX_SILENT_CALLS: u32 = 3;
+
+/// How a server may run.
+#[derive(Clone, Copy)]
+pub enum Terms<'a> {
+    Unconfined,
+    /// A sandboxed server is one connection's own, since each sees what it was given.
+    Sandboxed {
+        connection: &'a str,
+        confinement: &'a Arc<Confinement>,
+    },
+}
+
+#[derive(Default)]
+pub struct Server {
+    mirror: Mirror,
+    session: Option<Session>,
+    /// What the server's sandbox hid when the server started.
+    cover: Option<Cover>,
+}
+
+impl Server {
+    pub fn is_running(&self) -> bool {
+        self.session.is_some()
+    }
+
+    fn messages_heard(&self) -> u64 {
+        self.session.as_ref().map_or(0, |session| session.connection.inbox().heard)
+    }
+}
+
+pub struct Visit<'a> {
+    pub finder: &'a Finder,
+    pub lifeline: &'a Lifeline,
+    pub workspace: &'a Workspace,
+    pub family: Family,
+    pub terms: Terms<'a>,
+    pub deadline: Instant,
+    pub references_of: Option<&'a Anchor>,
+}
+
+impl Visit<'_> {
+    pub fn make<R, E: From<ServerError>>(
+        &self,
+        server: &mut Server,
+        talk: impl FnOnce(&mut Conversation<'_>) -> Result<R, E>,
+    ) -> Result<R, E> {
+        let Self { workspace, family, deadline, .. } = *self;
+        // A server that has died since the last call is replaced. One that dies from here on has died of this call's
+        // question, and the caller is told.
+        server.session.take_if(|session| session.has_ended());
+        if let (Some(session), Some(anchor)) = (&mut server.session, self.references_of) {
+            navigation::ask_early_for_references(session, workspace, anchor);
+        }
+        if let Err(error) = self.bring_up_to_date(server) {
+            server.session = None;
+            return Err(error.into());
+        }
+        let heard_before = server.messages_heard();
+        let outcome = match self.running(&mut server.session, &server.mirror) {
+            Ok(session) => {
+                let mirror = &mut server.mirror;
+                talk(&mut Conversation { session, mirror, workspace, family, deadline, warnings: Vec::new() })
+            }
+            Err(error) => Err(error.into()),
+        };
+        let was_silent = outcome.is_err() && Instant::now() >= deadline && server.messages_heard() == heard_before;
+        let Some(session) = &mut server.session else { return outcome };
+        session.connection.cancel_early_request();
+        // A server that has said that it is at work may take its time.
+        let is_working = session.connection.inbox().has_reported_work();
+        session.silent_calls = if was_silent && !is_working { session.silent_calls + 1 } else { 0 };
+        if session.silent_calls >= MAX_SILENT_CALLS {
+            let silent = ServerError::Silent { server: session.connection.name.clone() };
+            server.session = None;
+            return Err(silent.into());
+        }
+        outcome
+    }
+
+    /// Tells the session of the changes to the files, or drops it if it would still answer from older ones.
+    fn bring_up_to_date(&self, server: &mut Server) -> Result<(), ServerError> {
+        let listing = Listing::take(self.workspace, self.family)?;
+        let changes = server.mirror.update(self.workspace, listing);
+        // A sandbox hides only the private files that were there when it began.
+        let cover = match self.terms {
+            Terms::Unconfined => None,
+            Terms::Sandboxed { confinement, .. } => Some(confinement.cover()),
+        };
+        match &mut server.session {
+            Some(session) if session.can_follow(&changes) && server.cover == cover => {
+                session.follow(self.workspace, &server.mirror, &changes);
+            }
+            _ => server.session = None,
+        }
+        server.cover = cover;
+        Ok(())
+    }
+
+    /// Starts the first command that works, unless one is running.
+    fn running<'s>(&self, session: &'s mut Option<Session>, mirror: &Mirror) -> Result<&'s mut Session, ServerError> {
+        if let Some(session) = session {
+            session.finish_starting(self.deadline)?;
+            return Ok(session);
+        }
+        let mut first_failure = None;
+        for command in self.finder.commands(self.family) {
+            let mut launch = command.launch(self.workspace.root());
+            if let Terms::Sandboxed { confinement, .. } = self.terms {
+                // The workspace is read-only in the sandbox, so Cargo has to build elsewhere.
+                launch = launch
+                    .confined(confinement.clone())
+                    .with_variable("CARGO_TARGET_DIR", confinement.scratch().join("target"));
+            }
+            let mut started = Session::start(&command, launch, &mirror.layout(), self.lifeline)?;
+            let cause = match started.finish_starting(self.deadline) {
+                Err(ServerError::Stopped { cause, .. } | ServerError::Refused { message: cause, .. }) => cause,
+                outcome => {
+                    tracing::info!("language server {:?} started in {:?}", command.name, self.workspace.name());
+                    let started = session.insert(started);
+                    return outcome.map(|()| started);
+                }
+            };
+            first_failure.get_or_insert(command.does_not_start(&cause));
+        }
+        if let (Some(failure), Terms::Sandboxed { .. }) = (&mut first_failure, self.terms) {
+            failure.push_str(" in the sandbox, which may need its folder in the config's sandbox.read");
+        }
+        Err(self.finder.lack(self.family, first_failure.as_deref()))
+    }
+}

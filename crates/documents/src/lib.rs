@@ -1,0 +1,217 @@
+//! PDF, office files, notebooks and images, to text or to a smaller image.
+//!
+//! The server parses none of them. A caught panic would stop no loop and no stack overflow, so each file goes to a
+//! reader: a second run of our own binary, with a deadline and a memory cap. All that runs there is in `reader/`.
+
+mod cache;
+mod protocol;
+mod reader;
+mod refusal;
+
+use std::{
+    fs::File,
+    io::{self, Read, Seek},
+    sync::Arc,
+    time::Instant,
+};
+
+use cache::{Cache, Key, Outcome};
+use protocol::{Answer, Job, MAX_TEXT_BYTES, READER_FLAG, TIME_LIMIT};
+pub use protocol::{Facts, Format, PictureFacts};
+pub use reader::run_if_reader;
+pub use refusal::{DocumentError, Refusal};
+use serde::de::DeserializeOwned;
+use tokio::{
+    runtime::Handle,
+    sync::{Semaphore, SemaphorePermit},
+};
+
+use onputer_base::{
+    error_code::{Coded, ErrorCode},
+    hash::{ContentHash, Hasher},
+    platform,
+    text::{Charset, Container, Parts},
+};
+use onputer_process::{Inherited, Launch, Program};
+use onputer_workspace::search::{Extract, Extracted};
+
+/// This many readers run at once. The number is small, since each may take its whole memory cap.
+const MAX_READERS: usize = 4;
+/// A reader's output is its text and one line of JSON, which can be long for a sheet with many gaps.
+const MAX_OUTPUT_BYTES: usize = 3 * MAX_TEXT_BYTES;
+
+pub struct Documents {
+    cache: Cache,
+    readers: Semaphore,
+}
+
+impl Default for Documents {
+    fn default() -> Self {
+        Self { cache: Cache::default(), readers: Semaphore::new(MAX_READERS) }
+    }
+}
+
+pub struct Document {
+    /// The hash of the file's bytes.
+    pub sha256: ContentHash,
+    pub text: String,
+    pub facts: Arc<Facts>,
+}
+
+pub struct Picture {
+    /// The hash of the file's bytes, which differ from `bytes` if the image was scaled or turned.
+    pub sha256: ContentHash,
+    pub bytes: Vec<u8>,
+    pub facts: PictureFacts,
+}
+
+/// One call's use of the readers. Its methods block, on any thread but the runtime's own.
+pub struct Reading<'a> {
+    documents: &'a Documents,
+    runtime: Handle,
+    deadline: Instant,
+    /// The encoding that the caller named, if any.
+    charset: Option<Charset>,
+}
+
+impl Documents {
+    /// Must be called on a blocking thread of the runtime. After the deadline, only what is cached is given.
+    pub fn until(&self, deadline: Instant, charset: Option<Charset>) -> Reading<'_> {
+        Reading { documents: self, runtime: Handle::current(), deadline, charset }
+    }
+}
+
+impl Reading<'_> {
+    /// Reads the document that is in the first `bytes` bytes of a file.
+    pub fn document(
+        &self,
+        mut file: impl Read + Seek,
+        bytes: u64,
+        container: Container,
+    ) -> Result<Document, DocumentError> {
+        let document = self.text(&mut file, bytes, Job::Document { container, names: None })?;
+        // A ZIP's names that are not UTF-8 are in the code page of the computer that made the archive, which is most
+        // likely this one's.
+        let charset = self.charset.unwrap_or_else(onputer_process::system_charset);
+        if document.facts.needs_encoding && charset != Charset::default() {
+            return self.text(file, bytes, Job::Document { container, names: Some(charset.to_string()) });
+        }
+        Ok(document)
+    }
+
+    pub fn notebook(&self, file: impl Read + Seek, bytes: u64) -> Result<Document, DocumentError> {
+        self.text(file, bytes, Job::Notebook)
+    }
+
+    pub fn picture(&self, file: impl Read + Seek, bytes: u64) -> Result<Picture, DocumentError> {
+        let _turn = self.wait_for_turn()?;
+        let input = read_whole(file, bytes)?;
+        let sha256 = ContentHash::of(&input);
+        let (facts, bytes) = self.ask(&Job::Image, input)??;
+        Ok(Picture { sha256, bytes, facts })
+    }
+
+    fn text(&self, mut file: impl Read + Seek, bytes: u64, job: Job) -> Result<Document, DocumentError> {
+        let names = match &job {
+            Job::Document { names, .. } => names.clone(),
+            Job::Notebook | Job::Image => None,
+        };
+        let mut hasher = Hasher::default();
+        file.rewind()?;
+        io::copy(&mut file.by_ref().take(bytes), &mut hasher)?;
+        let mut key = Key { content: hasher.finish(), names };
+        let outcome = match self.documents.cache.get(&key) {
+            Some(outcome) => outcome,
+            None => self.extract(file, bytes, &job, &mut key)?,
+        };
+        let (facts, text) = outcome?;
+        Ok(Document { sha256: key.content, text, facts })
+    }
+
+    /// The file may have changed since it was hashed, so the key is made anew from the bytes that the reader gets.
+    fn extract(&self, file: impl Read + Seek, bytes: u64, job: &Job, key: &mut Key) -> Result<Outcome, DocumentError> {
+        let _turn = self.wait_for_turn()?;
+        if let Some(outcome) = self.documents.cache.get(key) {
+            return Ok(outcome);
+        }
+        let input = read_whole(file, bytes)?;
+        key.content = ContentHash::of(&input);
+        let outcome = match self.ask(job, input)? {
+            Ok((facts, text)) => Ok((Arc::new(facts), String::from_utf8(text).map_err(io::Error::other)?)),
+            Err(refusal) => Err(refusal),
+        };
+        self.documents.cache.insert(key.clone(), &outcome)?;
+        Ok(outcome)
+    }
+
+    fn wait_for_turn(&self) -> Result<SemaphorePermit<'_>, DocumentError> {
+        let turn = async { tokio::time::timeout_at(self.deadline.into(), self.documents.readers.acquire()).await };
+        match self.runtime.block_on(turn) {
+            Ok(Ok(permit)) if Instant::now() < self.deadline => Ok(permit),
+            _ => Err(DocumentError::OutOfTime),
+        }
+    }
+
+    fn ask<F: DeserializeOwned>(&self, job: &Job, input: Vec<u8>) -> Result<Answer<F>, DocumentError> {
+        let _in_runtime = self.runtime.enter();
+        let own_deadline = Instant::now() + TIME_LIMIT;
+        match onputer_process::capture_with_input(
+            &reader_for(job)?,
+            input,
+            own_deadline.min(self.deadline),
+            MAX_OUTPUT_BYTES,
+        ) {
+            Ok(output) if output.status.success() => Ok(protocol::decode(output.stdout).map_err(io::Error::from)?),
+            // Rust aborts when memory or stack runs out.
+            Ok(_) => Ok(Err(Refusal::TooCostly)),
+            Err(error) => match error.kind() {
+                io::ErrorKind::FileTooLarge => Ok(Err(Refusal::TooCostly)),
+                io::ErrorKind::TimedOut if own_deadline <= self.deadline => Ok(Err(Refusal::TooSlow)),
+                io::ErrorKind::TimedOut => Err(DocumentError::OutOfTime),
+                _ => Err(io::Error::other(format!("its reader did not start: {error}")).into()),
+            },
+        }
+    }
+}
+
+impl Extract for Reading<'_> {
+    fn extract(&self, file: &File, bytes: u64, container: Container) -> Result<Extracted, ErrorCode> {
+        let Document { sha256, text, facts } = self.document(file, bytes, container).map_err(|error| error.code())?;
+        let gap = if facts.needs_encoding {
+            Some(ErrorCode::InvalidEncoding)
+        } else if facts.format == Format::Zip {
+            Some(ErrorCode::NamesOnly)
+        } else if facts.gaps.is_empty() {
+            None
+        } else {
+            Some(ErrorCode::PartlyRead)
+        };
+        Ok(Extracted { sha256, text, gap, parts: facts })
+    }
+}
+
+impl AsRef<Parts> for Facts {
+    fn as_ref(&self) -> &Parts {
+        &self.parts
+    }
+}
+
+/// The launch of a reader, which is told no path and gets none of the owner's variables.
+fn reader_for(job: &Job) -> io::Result<Launch> {
+    let binary = platform::own_binary()?;
+    let top_folder = binary.ancestors().last().unwrap_or(&binary).to_owned();
+    let program = Program::at(binary).ok_or(io::ErrorKind::NotFound)?;
+    let mut launch = Launch::new(program, &top_folder)
+        .with_arguments([READER_FLAG.to_owned(), serde_json::to_string(job)?])
+        // The PDF library would start a thread for each processor, and their stacks count towards the memory cap.
+        .with_variable("RAYON_NUM_THREADS", "1");
+    launch.inherited = Inherited::Only(&["SystemRoot", "LD_LIBRARY_PATH"]);
+    Ok(launch)
+}
+
+fn read_whole(mut file: impl Read + Seek, bytes: u64) -> io::Result<Vec<u8>> {
+    let mut content = Vec::with_capacity(usize::try_from(bytes).unwrap_or_default());
+    file.rewind()?;
+    file.take(bytes).read_to_end(&mut content)?;
+    Ok(content)
+}

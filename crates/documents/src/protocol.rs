@@ -1,0 +1,87 @@
+//! What the server and a reader say to each other. The job is an argument, and the file's bytes are the input. The
+//! output is one line of JSON, followed by the text or the image.
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use onputer_base::text::{Container, Parts};
+
+use crate::Refusal;
+
+pub const READER_FLAG: &str = "--read-document";
+pub const MAX_MEMORY_BYTES: u64 = 1024 * 1024 * 1024;
+/// A reader is ended after this long.
+pub const TIME_LIMIT: Duration = Duration::from_secs(30);
+/// After this long a reader stops at the next page or row, and gives what it has.
+pub const WORK_TIME: Duration = Duration::from_secs(25);
+pub const MAX_TEXT_BYTES: usize = 64 * 1024 * 1024;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Job {
+    /// `names` is the encoding of those names in a ZIP that are not UTF-8.
+    Document {
+        container: Container,
+        names: Option<String>,
+    },
+    Notebook,
+    Image,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "UPPERCASE")]
+pub enum Format {
+    Pdf,
+    Docx,
+    Xlsx,
+    Xlsb,
+    Xls,
+    Ods,
+    Pptx,
+    Hwpx,
+    Hwp,
+    Zip,
+    Ipynb,
+}
+
+/// What is known of a document, apart from its text.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Facts {
+    pub format: Format,
+    pub parts: Parts,
+    /// Sentences that say what the text lacks.
+    pub gaps: Vec<String>,
+    /// Whether the reader stopped for lack of time. Another try, when the computer is less busy, may get further.
+    pub ran_out_of_time: bool,
+    /// Whether the file is a ZIP with names that did not decode.
+    pub needs_encoding: bool,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct PictureFacts {
+    pub mime_type: String,
+    /// The width and the height of the file's own image, once it is upright.
+    pub original_size: (u32, u32),
+    pub size: (u32, u32),
+}
+
+pub type Answer<F> = Result<(F, Vec<u8>), Refusal>;
+
+pub fn encode<F: Serialize>(answer: Answer<F>) -> serde_json::Result<[Vec<u8>; 2]> {
+    let (head, body) = match answer {
+        Ok((facts, body)) => (Ok(facts), body),
+        Err(refusal) => (Err(refusal), Vec::new()),
+    };
+    let mut line = serde_json::to_vec(&head)?;
+    line.push(b'\n');
+    Ok([line, body])
+}
+
+pub fn decode<F: DeserializeOwned>(mut output: Vec<u8>) -> serde_json::Result<Answer<F>> {
+    let body_start = memchr::memchr(b'\n', &output).map_or(0, |end| end + 1);
+    let head: Result<F, Refusal> = serde_json::from_slice(&output[..body_start])?;
+    output.drain(..body_start);
+    Ok(head.map(|facts| (facts, output)))
+}

@@ -1,0 +1,118 @@
+//! Which format a container holds, and whether it can be read at all.
+
+use std::io::{Cursor, Read};
+
+use onputer_base::text::Container;
+
+use super::archive::{self, Archive};
+use crate::{Format, Refusal};
+
+const MIB: u64 = 1024 * 1024;
+/// This limits the XML of a text or a presentation, which is held in memory whole, and then again as a tree.
+const MAX_XML_MIB: u64 = 256;
+/// A spreadsheet may have more XML, since it is read as a stream.
+const MAX_SHEET_XML_MIB: u64 = 2048;
+const MAX_MANIFEST_BYTES: u64 = MIB;
+
+const FOLDERS: [(&str, Format); 3] = [("word/", Format::Docx), ("ppt/", Format::Pptx), ("xl/", Format::Xlsx)];
+const HWPX_TYPE: &str = "application/hwp+zip";
+const ODS_TYPE: &str = "application/vnd.oasis.opendocument.spreadsheet";
+
+pub fn format(bytes: &[u8], container: Container) -> Result<Format, Refusal> {
+    match container {
+        Container::Pdf => Ok(Format::Pdf),
+        Container::Zip => in_archive(bytes),
+        Container::Compound => in_compound_file(bytes),
+        Container::OldHancom => Err(Refusal::unsupported("HWP 3", "HWPX or PDF")),
+    }
+}
+
+fn in_archive(bytes: &[u8]) -> Result<Format, Refusal> {
+    let mut archive = Archive::new(Cursor::new(bytes)).map_err(|cause| Refusal::damaged(of_broken(bytes), cause))?;
+    let declared = small_part(&mut archive, "mimetype");
+    let has = |name: &str| archive.index_for_name(name).is_some();
+    let has_folder = |folder: &str| archive.file_names_raw().any(|name| name.starts_with(folder.as_bytes()));
+    let format = if has("xl/workbook.bin") {
+        Format::Xlsb
+    } else if has("[Content_Types].xml") {
+        FOLDERS.iter().find(|(folder, _)| has_folder(folder)).map_or(Format::Zip, |(_, format)| *format)
+    } else if declared.starts_with(HWPX_TYPE) || has("Contents/content.hpf") {
+        Format::Hwpx
+    } else if declared.starts_with(ODS_TYPE) {
+        Format::Ods
+    } else if declared.starts_with("application/vnd.oasis.opendocument.text") {
+        return Err(Refusal::unsupported("ODT", "DOCX or PDF"));
+    } else if declared.starts_with("application/vnd.oasis.opendocument.presentation") {
+        return Err(Refusal::unsupported("ODP", "PPTX or PDF"));
+    } else {
+        Format::Zip
+    };
+    if format != Format::Zip {
+        check_document(&mut archive, format)?;
+    }
+    Ok(format)
+}
+
+fn check_document(archive: &mut Archive<'_>, format: Format) -> Result<(), Refusal> {
+    if small_part(archive, "META-INF/manifest.xml").contains("encryption-data") {
+        return Err(Refusal::password(format));
+    }
+    let entries = (0..archive.len()).filter_map(|index| archive.by_index_data(index).ok());
+    let markup = entries.filter(|entry| archive::is_markup(entry.name_raw()));
+    let mib = markup.map(|entry| entry.size()).fold(0, u64::saturating_add) / MIB;
+    let limit_mib = if matches!(format, Format::Xlsx | Format::Ods) { MAX_SHEET_XML_MIB } else { MAX_XML_MIB };
+    if mib > limit_mib {
+        return Err(Refusal::UnpacksTooLarge { format: format.to_string(), mib, limit_mib });
+    }
+    Ok(())
+}
+
+/// The start of a part as text, which is empty if the part is not there.
+fn small_part(archive: &mut Archive<'_>, name: &str) -> String {
+    let mut bytes = Vec::new();
+    if let Ok(part) = archive.by_name(name) {
+        // The parser will report a part that is damaged.
+        let _ = part.take(MAX_MANIFEST_BYTES).read_to_end(&mut bytes);
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+/// Guesses the format of an archive that cannot be opened. One that is cut off has lost its directory, but each part
+/// that is left still has its name before it.
+fn of_broken(bytes: &[u8]) -> Format {
+    let marks = [
+        (HWPX_TYPE, Format::Hwpx),
+        ("Contents/content.hpf", Format::Hwpx),
+        (ODS_TYPE, Format::Ods),
+        ("word/", Format::Docx),
+        ("ppt/slide", Format::Pptx),
+        ("xl/work", Format::Xlsx),
+    ];
+    let found = marks.iter().find(|(mark, _)| memchr::memmem::find(bytes, mark.as_bytes()).is_some());
+    found.map_or(Format::Zip, |(_, format)| *format)
+}
+
+fn in_compound_file(bytes: &[u8]) -> Result<Format, Refusal> {
+    let file = match cfb::CompoundFile::open(Cursor::new(bytes)) {
+        Ok(file) => file,
+        // Many programs write workbooks with small faults, which the spreadsheet library forgives.
+        Err(_) if super::sheets::is_xls(bytes) => return Ok(Format::Xls),
+        Err(cause) => return Err(Refusal::damaged("binary Office or Hancom", cause)),
+    };
+    if file.exists("FileHeader") {
+        Ok(Format::Hwp)
+    } else if file.exists("Workbook") || file.exists("Book") {
+        Ok(Format::Xls)
+    } else if file.exists("EncryptedPackage") {
+        // The encryption also hides which of the three formats the file has.
+        Err(Refusal::Password("DOCX, XLSX or PPTX".to_owned()))
+    } else if file.exists("WordDocument") {
+        Err(Refusal::unsupported("DOC (Word 97-2003)", "DOCX or PDF"))
+    } else if file.exists("PowerPoint Document") {
+        Err(Refusal::unsupported("PPT (PowerPoint 97-2003)", "PPTX or PDF"))
+    } else if file.exists("__properties_version1.0") {
+        Err(Refusal::unsupported("MSG (Outlook)", "text or PDF"))
+    } else {
+        Err(Refusal::unsupported("OLE compound file", "text or PDF, if it is a document"))
+    }
+}

@@ -1,0 +1,102 @@
+//! What runs in a reader. The formats are left to libraries, none of which opens a file or a connection, or runs a
+//! macro.
+
+mod archive;
+mod drawings;
+mod hancom;
+mod hwpx;
+mod identify;
+mod markup;
+mod notebook;
+mod numbering;
+mod office;
+mod omissions;
+mod pdf;
+mod pdf_source;
+mod picture;
+mod sheets;
+mod word;
+mod writer;
+
+use std::{
+    env,
+    fmt::Display,
+    io::{self, Read, Write},
+    panic::{self, AssertUnwindSafe},
+    process::ExitCode,
+    thread,
+};
+
+use writer::Writer;
+
+use onputer_base::{
+    platform,
+    text::{Charset, Container},
+};
+
+use crate::{
+    Facts, Format, Refusal,
+    protocol::{self, Answer, Job, MAX_MEMORY_BYTES, READER_FLAG},
+};
+
+/// The parsers recurse, so they get a thread with this much stack. The main thread has only 1 MiB on Windows.
+const STACK_BYTES: usize = 16 * 1024 * 1024;
+
+/// Does a reader's work and gives its exit code, or gives `None` if this process was not started as a reader.
+pub fn run_if_reader() -> Option<ExitCode> {
+    let mut arguments = env::args_os().skip(1);
+    if arguments.next()? != READER_FLAG {
+        return None;
+    }
+    let job = serde_json::from_slice(arguments.next()?.as_encoded_bytes()).ok()?;
+    let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn(|| serve(job));
+    let is_served = worker.is_ok_and(|worker| matches!(worker.join(), Ok(Ok(()))));
+    Some(if is_served { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn serve(job: Job) -> io::Result<()> {
+    platform::limit_own_memory(MAX_MEMORY_BYTES)?;
+    let mut bytes = Vec::new();
+    io::stdin().read_to_end(&mut bytes)?;
+    bytes.shrink_to_fit();
+    let output = match job {
+        Job::Document { container, names } => {
+            protocol::encode(document(&bytes, container, names.and_then(|label| label.try_into().ok())))
+        }
+        Job::Notebook => protocol::encode(text(&bytes, Format::Ipynb, None)),
+        Job::Image => protocol::encode(unless_it_panics("image", || picture::fit(bytes))),
+    };
+    let mut stdout = io::stdout().lock();
+    for piece in output? {
+        stdout.write_all(&piece)?;
+    }
+    stdout.flush()
+}
+
+fn document(bytes: &[u8], container: Container, names: Option<Charset>) -> Answer<Facts> {
+    let format = unless_it_panics("Office, Hancom or ZIP", || identify::format(bytes, container))?;
+    text(bytes, format, names)
+}
+
+fn text(bytes: &[u8], format: Format, names: Option<Charset>) -> Answer<Facts> {
+    let mut writer = Writer::new(format);
+    unless_it_panics(format, || match format {
+        Format::Pdf => pdf::write(bytes, &mut writer),
+        Format::Docx | Format::Pptx => office::write(bytes, format, &mut writer),
+        Format::Xlsx | Format::Xlsb | Format::Xls | Format::Ods => sheets::write(bytes, format, &mut writer),
+        Format::Hwpx | Format::Hwp => hancom::write(bytes, format, &mut writer),
+        Format::Zip => archive::write_listing(bytes, names, &mut writer),
+        Format::Ipynb => notebook::write(bytes, &mut writer),
+    })?;
+    if matches!(format, Format::Docx | Format::Pptx | Format::Xlsx) {
+        omissions::report(bytes, &mut writer).map_err(|cause| Refusal::damaged(format, cause))?;
+    }
+    Ok(writer.finish())
+}
+
+fn unless_it_panics<T>(format: impl Display, work: impl FnOnce() -> Result<T, Refusal>) -> Result<T, Refusal> {
+    match panic::catch_unwind(AssertUnwindSafe(work)) {
+        Ok(result) => result,
+        Err(_) => Err(Refusal::damaged(format, "its parser broke down")),
+    }
+}

@@ -1,0 +1,260 @@
+//! The events of format v1 and the line that holds one. Fields stand in the order in which they are written.
+
+use std::{borrow::Cow, fmt};
+
+use jiff::Timestamp;
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::{Map, Value, value::RawValue};
+
+use onputer_base::{
+    hash::ContentHash,
+    id::{ArtifactId, OperationId, ProcessId, TaskId},
+    process_status::{ProcessState, StopReason, Survivor},
+};
+use onputer_workspace::command_changes::CommandChanges;
+
+use super::canonical;
+
+const FORMAT_VERSION: u32 = 1;
+pub const OWNER: &str = "local-owner";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub enum Event {
+    #[serde(rename = "task/opened")]
+    TaskOpened { title: String, workspace_key: ContentHash, workspace_path: String, automatic: bool, owner: String },
+    #[serde(rename = "tool/requested")]
+    ToolRequested {
+        name: String,
+        input_hash: ContentHash,
+        input_ref: ArtifactId,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        idempotency_key: Option<String>,
+    },
+    #[serde(rename = "tool/completed")]
+    ToolCompleted { ok: bool, result_ref: ArtifactId },
+    #[serde(rename = "process/started")]
+    ProcessStarted {
+        process_id: ProcessId,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        pid: Option<u32>,
+        output_ref: ArtifactId,
+        command: String,
+        cwd: String,
+        #[serde(default, skip_serializing_if = "onputer_base::omit::is_false")]
+        sandboxed: bool,
+        #[serde(default, skip_serializing_if = "onputer_base::omit::is_false")]
+        approved: bool,
+    },
+    #[serde(rename = "process/stopping")]
+    ProcessStopping { process_id: ProcessId, reason: StopReason },
+    #[serde(rename = "process/exited")]
+    ProcessExited {
+        process_id: ProcessId,
+        state: ProcessState,
+        exit_code: Option<i64>,
+        signal: Option<String>,
+        output_ref: ArtifactId,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        recording_error: Option<String>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        not_ended: Vec<Survivor>,
+    },
+    #[serde(rename = "artifact/created")]
+    ArtifactCreated { artifact_id: ArtifactId, kind: ArtifactKind },
+    #[serde(rename = "artifact/sealed")]
+    ArtifactSealed { artifact_id: ArtifactId, bytes: u64, total_bytes: u64, truncated: bool, sha256: ContentHash },
+    #[serde(rename = "file/planned")]
+    FilePlanned { changes: Vec<FileChange> },
+    #[serde(rename = "file/changed")]
+    FileChanged { plan_seq: u64 },
+    /// It counts once the call's plan is confirmed.
+    #[serde(rename = "file/reversed")]
+    FileReversed { calls: Vec<ReversedCall> },
+    /// What the command's workspace holds has been saved, and it is about to start.
+    #[serde(rename = "file/watched")]
+    FileWatched { order: i64 },
+    /// So many changes were seen while the command ran. The part's `.undo` file has them.
+    #[serde(rename = "file/observed")]
+    FileObserved { part: u32, changes: u64 },
+    /// The sum of what was seen. It is left out if there is nothing to say of a command whose exit is recorded.
+    #[serde(rename = "file/reported")]
+    FileReported(Box<CommandChanges>),
+    #[serde(rename = "context/provided")]
+    ContextProvided { kind: ContextKind, path: String, sha256: ContentHash, partial: bool, result_ref: ArtifactId },
+    /// It replaces the note before it.
+    #[serde(rename = "task/noted")]
+    TaskNoted { note: String },
+    #[serde(rename = "task/recovered")]
+    TaskRecovered { operation_ids: Vec<OperationId>, process_ids: Vec<ProcessId>, truncated_bytes: u64 },
+    #[serde(rename = "task/closed")]
+    TaskClosed { outcome: Outcome, summary: String, reported_by: Reporter },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum ArtifactKind {
+    Input,
+    Result,
+    Output,
+    Diff,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ContextKind {
+    Instructions,
+    Skill,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Outcome {
+    Completed,
+    Failed,
+    Unknown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Reporter {
+    Client,
+    Server,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct FileChange {
+    pub path: String,
+    pub before_hash: Option<ContentHash>,
+    pub after_hash: Option<ContentHash>,
+    pub diff_ref: ArtifactId,
+    pub diff_complete: bool,
+}
+
+/// A call of which an undo reversed so many changes. The undo's `.undo` file says which.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ReversedCall {
+    pub task_id: TaskId,
+    pub operation_id: OperationId,
+    pub changes: u64,
+}
+
+/// A moment in UTC, shown to the millisecond.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Time(pub Timestamp);
+
+impl fmt::Display for Time {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{:.3}", self.0)
+    }
+}
+
+impl Serialize for Time {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl JsonSchema for Time {
+    fn schema_name() -> Cow<'static, str> {
+        "Time".into()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        String::json_schema(generator)
+    }
+}
+
+/// An event, and the call that it belongs to.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub operation_id: Option<OperationId>,
+    pub event: Event,
+}
+
+/// The end of a task's chain: where the next line goes.
+#[derive(Clone, Copy, Debug)]
+pub struct Chain {
+    pub task_id: TaskId,
+    pub seq: u64,
+    pub prev_hash: Option<ContentHash>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Envelope<'a> {
+    v: u32,
+    task_id: TaskId,
+    seq: u64,
+    time: Cow<'a, str>,
+    #[serde(rename = "type", borrow)]
+    kind: &'a RawValue,
+    operation_id: Option<OperationId>,
+    data: &'a RawValue,
+    prev_hash: Option<ContentHash>,
+    hash: Cow<'a, str>,
+}
+
+impl Chain {
+    pub fn new(task_id: TaskId) -> Self {
+        Self { task_id, seq: 0, prev_hash: None }
+    }
+
+    /// The line for an entry, with its LF. Moves the chain on.
+    pub fn write(&mut self, time: Time, entry: &Entry) -> serde_json::Result<String> {
+        let tagged: Map<String, Value> = serde_json::from_value(serde_json::to_value(&entry.event)?)?;
+        let (kind, data) = tagged.into_iter().next().unwrap_or_default();
+        let Self { task_id, seq, prev_hash } = *self;
+        let operation = entry.operation_id.map(|id| format!(r#""operation_id":"{id}","#)).unwrap_or_default();
+        let prev_hash = serde_json::to_string(&prev_hash)?;
+        let body = format!(
+            r#""v":{FORMAT_VERSION},"task_id":"{task_id}","seq":{seq},"time":"{time}","type":"{kind}",{operation}"data":{data},"prev_hash":{prev_hash}"#
+        );
+        let hash = canonical::hash(&format!("{{{body}}}"), None)?;
+        self.advance(hash);
+        Ok(format!("{{{body},\"hash\":\"{hash}\"}}\n"))
+    }
+
+    /// Checks a stored line and moves the chain on, or says what is wrong with it.
+    pub fn read(&mut self, line: &[u8]) -> Result<(Time, Entry), String> {
+        let line = str::from_utf8(line).map_err(|_| "it is not UTF-8")?;
+        let malformed = |error: serde_json::Error| format!("it is not an event ({error})");
+        let readable = canonical::without_lone_surrogates(line);
+        let envelope: Envelope<'_> = serde_json::from_str(&readable).map_err(malformed)?;
+        if envelope.v != FORMAT_VERSION {
+            return Err(format!("it has format version {}, which needs a newer onputer", envelope.v));
+        }
+        let tagged = ["{", envelope.kind.get(), ":", envelope.data.get(), "}"].concat();
+        let event: Event = serde_json::from_str(&tagged).map_err(malformed)?;
+        let time = match envelope.time.parse() {
+            Ok(time) if envelope.time.ends_with('Z') => time,
+            _ => return Err("its time is not UTC".to_owned()),
+        };
+        // This comes after the typed parse, which has refused the deep nesting that it would recurse into.
+        let hash = canonical::hash(line, Some("hash")).map_err(malformed)?;
+        let opens = matches!(event, Event::TaskOpened { .. });
+        let is_about_task =
+            opens || matches!(event, Event::TaskNoted { .. } | Event::TaskRecovered { .. } | Event::TaskClosed { .. });
+        let faults = [
+            (envelope.hash != hash.to_string(), "its hash does not match its content"),
+            (envelope.task_id != self.task_id, "it belongs to another task"),
+            (envelope.seq != self.seq, "its sequence number is out of order"),
+            (envelope.prev_hash != self.prev_hash, "it does not follow the line before it"),
+            (opens != (self.seq == 0), "task/opened must be the first line, and no other"),
+            (!is_about_task && envelope.operation_id.is_none(), "it has no operation_id"),
+        ];
+        if let Some((_, fault)) = faults.into_iter().find(|(found, _)| *found) {
+            return Err(fault.to_owned());
+        }
+        self.advance(hash);
+        Ok((Time(time), Entry { operation_id: envelope.operation_id, event }))
+    }
+
+    fn advance(&mut self, hash: ContentHash) {
+        self.seq += 1;
+        self.prev_hash = Some(hash);
+    }
+}

@@ -1,0 +1,135 @@
+//! The files of one task, and reading its log.
+
+use std::{
+    fs::{self, File},
+    io::{self, BufRead, BufReader},
+    path::{Path, PathBuf},
+};
+
+use onputer_base::id::{ArtifactId, OperationId, TaskId};
+
+use super::{Damage, OpenError, event::Chain, state::State};
+
+#[derive(Clone)]
+pub struct TaskFolder {
+    pub id: TaskId,
+    pub path: PathBuf,
+}
+
+/// A log as far as its last complete line.
+pub struct Stored {
+    pub state: State,
+    pub chain: Chain,
+    pub bytes: u64,
+    /// What follows the last LF.
+    pub torn_bytes: u64,
+}
+
+impl TaskFolder {
+    pub fn new(history: &Path, id: TaskId) -> Self {
+        Self { id, path: history.join(id.to_string()) }
+    }
+
+    /// Only real directories that are named as lowercase UUIDs are tasks. They come in order.
+    pub fn ids(history: &Path) -> io::Result<Vec<TaskId>> {
+        let mut ids = Vec::new();
+        for entry in fs::read_dir(history)? {
+            let entry = entry?;
+            let name = entry.file_name();
+            if let Some(Ok(id)) = name.to_str().map(str::parse::<TaskId>)
+                && name == id.to_string().as_str()
+                && entry.file_type().is_ok_and(|kind| kind.is_dir())
+            {
+                ids.push(id);
+            }
+        }
+        ids.sort_unstable();
+        Ok(ids)
+    }
+
+    pub fn log(&self) -> PathBuf {
+        self.path.join("events.jsonl")
+    }
+
+    pub fn artifacts(&self) -> PathBuf {
+        self.path.join("artifacts")
+    }
+
+    pub fn artifact(&self, id: ArtifactId) -> PathBuf {
+        self.artifacts().join(format!("{id}.txt"))
+    }
+
+    pub fn originals(&self, operation_id: OperationId, part: u32) -> PathBuf {
+        match part {
+            0 => self.path.join(format!("{operation_id}.undo")),
+            _ => self.path.join(format!("{operation_id}.{part}.undo")),
+        }
+    }
+
+    pub fn rollback_report(&self, operation_id: OperationId) -> PathBuf {
+        self.path.join(format!("{operation_id}.rollback"))
+    }
+
+    pub fn image(&self, operation_id: OperationId) -> PathBuf {
+        self.path.join(format!("{operation_id}.image"))
+    }
+
+    pub fn text(&self, operation_id: OperationId) -> PathBuf {
+        self.path.join(format!("{operation_id}.text"))
+    }
+
+    pub fn opener(&self) -> PathBuf {
+        self.path.join(format!("{}.caller", self.id))
+    }
+
+    pub fn caller(&self, operation_id: OperationId) -> PathBuf {
+        self.path.join(format!("{operation_id}.caller"))
+    }
+
+    pub fn tail(&self, artifact_id: ArtifactId) -> PathBuf {
+        self.path.join(format!("{artifact_id}.tail"))
+    }
+
+    /// Opens a file of this task for reading. A link could lead anywhere, and a FIFO would hang the call.
+    pub fn open(&self, path: &Path) -> io::Result<File> {
+        let is_in_real_folder = || path.parent() == Some(&self.path) || !self.artifacts().is_symlink();
+        if !fs::symlink_metadata(path)?.is_file() || !is_in_real_folder() {
+            return Err(io::Error::other(format!("{} is not a regular file", path.display())));
+        }
+        File::open(path)
+    }
+
+    pub fn read(&self, path: &Path) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        io::Read::read_to_end(&mut self.open(path)?, &mut bytes)?;
+        Ok(bytes)
+    }
+
+    /// Verifies the log. `None` if it has no complete line: the task was never acknowledged to anyone.
+    pub fn load(&self) -> Result<Option<Stored>, OpenError> {
+        let path = self.log();
+        let damage = |line, problem| Damage { task_id: self.id, file: path.clone(), line, problem };
+        let mut log = match self.open(&path) {
+            Ok(file) => BufReader::new(file),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
+                return Err(OpenError::Unreadable(damage(None, format!("it cannot be read ({error})"))));
+            }
+            Err(error) if error.kind() == io::ErrorKind::Other => return Err(damage(None, error.to_string()).into()),
+            Err(error) => return Err(OpenError::io(&path)(error)),
+        };
+        let mut stored = Stored { state: State::default(), chain: Chain::new(self.id), bytes: 0, torn_bytes: 0 };
+        let mut line = Vec::new();
+        loop {
+            line.clear();
+            let length = log.read_until(b'\n', &mut line).map_err(OpenError::io(&path))? as u64;
+            if line.pop() != Some(b'\n') {
+                return Ok((stored.bytes > 0).then_some(Stored { torn_bytes: length, ..stored }));
+            }
+            let number = Some(stored.chain.seq + 1);
+            let (time, entry) = stored.chain.read(&line).map_err(|problem| damage(number, problem))?;
+            stored.state.apply(self.id, time, entry);
+            stored.bytes += length;
+        }
+    }
+}

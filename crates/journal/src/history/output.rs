@@ -1,0 +1,204 @@
+//! Recording a process: its start, its output and its end.
+
+use std::{
+    fs::File,
+    io::{self, Write},
+    path::Path,
+};
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+
+use onputer_base::{
+    hash::Hasher,
+    id::{ArtifactId, ProcessId},
+    platform,
+    process_status::{Guard, ProcessStatus, StopReason},
+    text::{first_chars, last_bytes},
+};
+
+use super::{
+    HistoryError, Operation, ProcessEntry, Task,
+    event::{ArtifactKind, Event},
+    state::OperationState,
+    task::{Draft, Unsynced},
+};
+
+const TAIL_BYTES: usize = 4000;
+const COMMAND_CHARS: usize = 2000;
+const TAIL_FORMAT_VERSION: u32 = 1;
+
+/// The end of an output. One that outgrew its artifact has this in a file of its own.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Tail {
+    v: u32,
+    pub total_bytes: u64,
+    pub text: String,
+}
+
+pub struct ProcessLog {
+    operation: Operation,
+    pub process_id: ProcessId,
+    output_ref: ArtifactId,
+    command: String,
+    cwd: String,
+    guard: Guard,
+    max_bytes: usize,
+    sink: Mutex<Sink>,
+}
+
+struct Sink {
+    /// Gone once the artifact is full, broken or sealed.
+    file: Option<File>,
+    hasher: Hasher,
+    bytes: usize,
+    tail: Tail,
+}
+
+impl Sink {
+    fn is_truncated(&self) -> bool {
+        (self.bytes as u64) < self.tail.total_bytes
+    }
+
+    fn seal(&mut self, artifact_id: ArtifactId) -> Event {
+        self.file = None;
+        Event::ArtifactSealed {
+            artifact_id,
+            bytes: self.bytes as u64,
+            total_bytes: self.tail.total_bytes,
+            truncated: self.is_truncated(),
+            sha256: self.hasher.clone().finish(),
+        }
+    }
+}
+
+impl Operation {
+    /// Creates the output artifact, and makes the request durable. The process may start after this.
+    pub fn prepare_process(&self, command: &str, cwd: &Path, guard: Guard) -> io::Result<ProcessLog> {
+        let (task, output_ref) = (&self.task, ArtifactId::random());
+        let path = task.folder.artifact(output_ref);
+        let file = Some(platform::create_private_file(&path)?);
+        let created = Event::ArtifactCreated { artifact_id: output_ref, kind: ArtifactKind::Output };
+        let mut log = task.lock();
+        log.sync_later(Unsynced::Folder(task.folder.artifacts()));
+        task.append(&mut log, &Draft::of(self.id).with(created))?;
+        drop(log);
+        task.sync()?;
+        let redactor = &task.shared.redactor;
+        let tail = Tail { v: TAIL_FORMAT_VERSION, ..Tail::default() };
+        Ok(ProcessLog {
+            operation: self.clone(),
+            process_id: ProcessId::random(),
+            output_ref,
+            command: first_chars(&redactor.mask(command), COMMAND_CHARS).to_owned(),
+            cwd: redactor.mask(&cwd.to_string_lossy()).into_owned(),
+            guard,
+            max_bytes: task.shared.limits().artifact_max_bytes,
+            sink: Mutex::new(Sink { file, hasher: Hasher::default(), bytes: 0, tail }),
+        })
+    }
+}
+
+impl ProcessLog {
+    fn draft(&self, event: Event) -> Draft {
+        Draft::of(self.operation.id).with(event)
+    }
+
+    pub fn record_start(&self, pid: Option<u32>) -> io::Result<()> {
+        let Self { operation: Operation { task, .. }, process_id, output_ref, .. } = self;
+        let (process_id, command, cwd) = (*process_id, self.command.clone(), self.cwd.clone());
+        let Guard { sandboxed, approved } = self.guard;
+        let started =
+            Event::ProcessStarted { process_id, pid, output_ref: *output_ref, command, cwd, sandboxed, approved };
+        task.append(&mut task.lock(), &self.draft(started))?;
+        task.shared.processes.lock().push(ProcessEntry::new(process_id, task));
+        Ok(())
+    }
+
+    pub fn record_stop(&self, reason: StopReason) {
+        let (task, stopping) = (&self.operation.task, Event::ProcessStopping { process_id: self.process_id, reason });
+        // If this fails it is written later, and the stop must go ahead either way.
+        let _ = task.append_outcome(&mut task.lock(), self.draft(stopping));
+    }
+
+    /// Takes masked output, which follows `skipped_bytes` that were dropped unseen. Says whether more would be kept.
+    pub fn record_output(&self, skipped_bytes: u64, text: &str) -> io::Result<bool> {
+        let (task, sink) = (&self.operation.task, &mut *self.sink.lock());
+        let before = if skipped_bytes == 0 { &sink.tail.text } else { "" };
+        sink.tail.text = last_bytes(&[before, last_bytes(text, TAIL_BYTES)].concat(), TAIL_BYTES).to_owned();
+        sink.tail.total_bytes += skipped_bytes + text.len() as u64;
+        if let Some(mut file) = sink.file.take() {
+            let kept = &text[..text.floor_char_boundary(self.max_bytes - sink.bytes)];
+            file.write_all(kept.as_bytes()).inspect_err(|_| drop(file.set_len(sink.bytes as u64)))?;
+            sink.hasher.update(kept.as_bytes());
+            sink.bytes += kept.len();
+            if kept.len() == text.len() {
+                sink.file = Some(file);
+                return Ok(true);
+            }
+        }
+        // Under the task's lock, so that a reader never meets half of it.
+        let _log = task.lock();
+        let mut file = platform::create_private_file(&task.folder.tail(self.output_ref))?;
+        file.write_all(&serde_json::to_vec(&sink.tail)?).map(|()| false)
+    }
+
+    /// The output of a command whose descendants still run stays open until `record_end_of_output`.
+    pub fn record_exit(&self, status: &ProcessStatus, has_descendants: bool) -> io::Result<()> {
+        let sink = &mut *self.sink.lock();
+        let (process_id, output_ref) = (self.process_id, self.output_ref);
+        let ProcessStatus { state, exit_code, signal, recording_error, not_ended } = status.clone();
+        let mut draft = Draft::of(self.operation.id);
+        if !has_descendants {
+            draft.push(sink.seal(output_ref));
+        }
+        draft.push(Event::ProcessExited {
+            process_id,
+            state,
+            exit_code,
+            signal,
+            output_ref,
+            recording_error,
+            not_ended,
+        });
+        self.record_with_output(sink, draft)
+    }
+
+    pub fn record_end_of_output(&self) {
+        let sink = &mut *self.sink.lock();
+        let draft = self.draft(sink.seal(self.output_ref));
+        // If this fails it is written later, and nobody waits to be told.
+        let _ = self.record_with_output(sink, draft);
+    }
+
+    /// Makes the draft durable, together with the output so far.
+    fn record_with_output(&self, sink: &Sink, draft: Draft) -> io::Result<()> {
+        let task = &self.operation.task;
+        let mut log = task.lock();
+        log.sync_later(Unsynced::File(task.folder.artifact(self.output_ref)));
+        if sink.is_truncated() {
+            log.created(task.folder.tail(self.output_ref));
+        }
+        task.append_outcome(&mut log, draft)?;
+        // A launching call that has not replied yet is about to sync all of this with its own outcome.
+        let is_awaited = log.state.operations_in(OperationState::Pending).any(|id| id == self.operation.id);
+        drop(log);
+        if is_awaited { Ok(()) } else { task.sync() }
+    }
+}
+
+impl Task {
+    /// The end of an output, and whether some of it was lost to the size limit.
+    pub fn output_tail(&self, id: ArtifactId) -> Result<(Tail, bool), HistoryError> {
+        let saved = {
+            let _log = self.lock();
+            self.folder.read(&self.folder.tail(id))
+        };
+        let saved = saved.ok().and_then(|bytes| serde_json::from_slice::<Tail>(&bytes).ok());
+        if let Some(tail) = saved.filter(|tail| tail.v == TAIL_FORMAT_VERSION) {
+            return Ok((tail, true));
+        }
+        let (text, total_bytes) = self.read_artifact_end(id, TAIL_BYTES as u64)?;
+        Ok((Tail { v: TAIL_FORMAT_VERSION, total_bytes, text }, false))
+    }
+}

@@ -1,0 +1,336 @@
+//! What a task's events add up to.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use onputer_base::{
+    hash::ContentHash,
+    id::{ArtifactId, OperationId, ProcessId, TaskId},
+    process_status::{Guard, ProcessState, ProcessStatus, StopReason},
+};
+use onputer_workspace::command_changes::CommandChanges;
+
+use super::event::{ArtifactKind, ContextKind, Entry, Event, FileChange, Outcome, Reporter, ReversedCall, Time};
+
+#[derive(Default)]
+pub struct State {
+    pub title: String,
+    pub workspace_key: Option<ContentHash>,
+    pub workspace_path: String,
+    pub automatic: bool,
+    pub created_at: Time,
+    pub updated_at: Time,
+    pub event_count: u64,
+    pub note: Option<Box<str>>,
+    pub closing: Option<Closing>,
+    pub operations: Vec<OperationRecord>,
+    pub processes: Vec<ProcessRecord>,
+    pub artifacts: Vec<ArtifactRecord>,
+    pub plans: Vec<PlanRecord>,
+    pub watches: Vec<WatchRecord>,
+    /// Each undo, with a call that it reversed.
+    reversed: Vec<(OperationId, ReversedCall)>,
+    pub contexts: Vec<(ContextKind, String, ContentHash)>,
+}
+
+pub struct Closing {
+    pub outcome: Outcome,
+    pub summary: String,
+    pub reported_by: Reporter,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum OperationState {
+    Pending,
+    Completed,
+    Failed,
+    Unknown,
+}
+
+#[derive(Clone, Serialize)]
+pub struct OperationRecord {
+    pub operation_id: OperationId,
+    pub name: String,
+    pub state: OperationState,
+    pub started_at: Time,
+    pub ended_at: Option<Time>,
+    pub input_ref: ArtifactId,
+    pub result_ref: Option<ArtifactId>,
+    #[serde(skip)]
+    pub idempotency: Option<Box<(String, ContentHash)>>,
+}
+
+#[derive(Clone, Serialize, JsonSchema)]
+pub struct ProcessRecord {
+    pub process_id: ProcessId,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pid: Option<u32>,
+    pub output_ref: ArtifactId,
+    pub command: String,
+    pub cwd: String,
+    pub task_id: TaskId,
+    pub operation_id: OperationId,
+    #[serde(flatten)]
+    pub status: ProcessStatus,
+    #[serde(flatten)]
+    pub guard: Guard,
+    pub started_at: Time,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ended_at: Option<Time>,
+    /// Why it was told to stop, if it was.
+    #[serde(skip)]
+    pub stop_reason: Option<StopReason>,
+}
+
+#[derive(Clone, Copy)]
+pub struct ArtifactRecord {
+    pub id: ArtifactId,
+    pub operation_id: OperationId,
+    pub kind: ArtifactKind,
+    pub seal: Option<Seal>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Seal {
+    pub bytes: u64,
+    pub total_bytes: u64,
+    pub truncated: bool,
+    pub sha256: ContentHash,
+}
+
+/// What was seen of the files while a command ran.
+pub struct WatchRecord {
+    pub operation_id: OperationId,
+    /// When it began. It is `None` until then, though changes may be charged to the command a moment earlier.
+    pub order: Option<i64>,
+    /// The sequence number, the number and the time of each part.
+    pub parts: Vec<(u64, u32, Time)>,
+    pub report: Option<Box<CommandChanges>>,
+}
+
+pub struct PlanRecord {
+    pub seq: u64,
+    pub time: Time,
+    pub operation_id: OperationId,
+    pub changes: Vec<FileChange>,
+    pub confirmed: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum TaskStatus {
+    Open,
+    Running,
+    NeedsReview,
+    Completed,
+    Failed,
+    Unknown,
+}
+
+/// Most tasks hold one call, and a store holds many tasks, so the usual room for four items is not reserved.
+fn push<T>(items: &mut Vec<T>, item: T) {
+    if items.len() < 4 {
+        items.reserve_exact(1);
+    }
+    items.push(item);
+}
+
+impl State {
+    pub fn apply(&mut self, task_id: TaskId, time: Time, entry: Entry) {
+        self.updated_at = time;
+        match (entry.event, entry.operation_id) {
+            (Event::TaskOpened { title, workspace_key, workspace_path, automatic, .. }, _) => {
+                self.title = title;
+                self.workspace_key = Some(workspace_key);
+                self.workspace_path = workspace_path;
+                self.automatic = automatic;
+                self.created_at = time;
+            }
+            (Event::TaskNoted { note }, _) => self.note = if note.is_empty() { None } else { Some(note.into()) },
+            (Event::TaskRecovered { operation_ids, process_ids, .. }, _) => {
+                for id in operation_ids {
+                    self.update_operation(id, |operation| operation.state = OperationState::Unknown);
+                }
+                for id in process_ids {
+                    self.update_process(id, |process| process.status.state = ProcessState::Unknown);
+                }
+            }
+            (Event::TaskClosed { outcome, summary, reported_by }, _) => {
+                self.closing = Some(Closing { outcome, summary, reported_by });
+            }
+            (event, Some(operation_id)) => self.apply_to_call(task_id, operation_id, time, event),
+            // The chain refuses any other event that lacks its call.
+            (_, None) => {}
+        }
+        self.event_count += 1;
+    }
+
+    fn apply_to_call(&mut self, task_id: TaskId, operation_id: OperationId, time: Time, event: Event) {
+        let seq = self.event_count;
+        match event {
+            Event::TaskOpened { .. }
+            | Event::TaskNoted { .. }
+            | Event::TaskRecovered { .. }
+            | Event::TaskClosed { .. } => {}
+            Event::ToolRequested { name, input_hash, input_ref, idempotency_key } => {
+                let record = OperationRecord {
+                    operation_id,
+                    name,
+                    state: OperationState::Pending,
+                    started_at: time,
+                    ended_at: None,
+                    input_ref,
+                    result_ref: None,
+                    idempotency: idempotency_key.map(|key| Box::new((key, input_hash))),
+                };
+                push(&mut self.operations, record);
+            }
+            Event::ToolCompleted { ok, result_ref } => self.update_operation(operation_id, |operation| {
+                operation.state = if ok { OperationState::Completed } else { OperationState::Failed };
+                (operation.result_ref, operation.ended_at) = (Some(result_ref), Some(time));
+            }),
+            Event::ProcessStarted { process_id, pid, output_ref, command, cwd, sandboxed, approved } => {
+                let record = ProcessRecord {
+                    process_id,
+                    pid,
+                    output_ref,
+                    command,
+                    cwd,
+                    task_id,
+                    operation_id,
+                    status: ProcessStatus::of(ProcessState::Running),
+                    guard: Guard { sandboxed, approved },
+                    started_at: time,
+                    ended_at: None,
+                    stop_reason: None,
+                };
+                push(&mut self.processes, record);
+            }
+            Event::ProcessStopping { process_id, reason } => self.update_process(process_id, |process| {
+                process.stop_reason = Some(reason);
+                if process.status.state == ProcessState::Running {
+                    process.status.state = ProcessState::Stopping;
+                }
+            }),
+            Event::ProcessExited { process_id, state, exit_code, signal, recording_error, not_ended, .. } => {
+                self.update_process(process_id, |process| {
+                    process.status = ProcessStatus { state, exit_code, signal, recording_error, not_ended };
+                    process.ended_at = Some(time);
+                });
+            }
+            Event::ArtifactCreated { artifact_id: id, kind } => {
+                push(&mut self.artifacts, ArtifactRecord { id, operation_id, kind, seal: None });
+            }
+            Event::ArtifactSealed { artifact_id, bytes, total_bytes, truncated, sha256 } => {
+                if let Some(artifact) = self.artifacts.iter_mut().rfind(|artifact| artifact.id == artifact_id) {
+                    artifact.seal = Some(Seal { bytes, total_bytes, truncated, sha256 });
+                }
+            }
+            Event::FilePlanned { mut changes } => {
+                changes.shrink_to_fit();
+                push(&mut self.plans, PlanRecord { seq, time, operation_id, changes, confirmed: false });
+            }
+            Event::FileChanged { plan_seq } => {
+                if let Some(plan) = self.plans.iter_mut().rfind(|plan| plan.seq == plan_seq) {
+                    plan.confirmed = true;
+                }
+            }
+            Event::FileReversed { calls } => self.reversed.extend(calls.into_iter().map(|call| (operation_id, call))),
+            Event::FileWatched { order } => self.watch_mut(operation_id).order = Some(order),
+            Event::FileObserved { part, .. } => push(&mut self.watch_mut(operation_id).parts, (seq, part, time)),
+            Event::FileReported(report) => self.watch_mut(operation_id).report = Some(report),
+            Event::ContextProvided { kind, path, sha256, .. } => {
+                self.contexts.retain(|(known_kind, known_path, _)| (*known_kind, known_path) != (kind, &path));
+                self.contexts.push((kind, path, sha256));
+            }
+        }
+    }
+
+    fn watch_mut(&mut self, operation_id: OperationId) -> &mut WatchRecord {
+        let index = self.watches.iter().rposition(|watch| watch.operation_id == operation_id).unwrap_or_else(|| {
+            push(&mut self.watches, WatchRecord { operation_id, order: None, parts: Vec::new(), report: None });
+            self.watches.len() - 1
+        });
+        &mut self.watches[index]
+    }
+
+    pub fn watch(&self, id: OperationId) -> Option<&WatchRecord> {
+        self.watches.iter().rfind(|watch| watch.operation_id == id)
+    }
+
+    fn update_operation(&mut self, id: OperationId, update: impl FnOnce(&mut OperationRecord)) {
+        if let Some(operation) = self.operations.iter_mut().rfind(|operation| operation.operation_id == id) {
+            update(operation);
+        }
+    }
+
+    fn update_process(&mut self, id: ProcessId, update: impl FnOnce(&mut ProcessRecord)) {
+        if let Some(process) = self.processes.iter_mut().rfind(|process| process.process_id == id) {
+            update(process);
+        }
+    }
+
+    pub fn operation(&self, id: OperationId) -> Option<&OperationRecord> {
+        self.operations.iter().rfind(|operation| operation.operation_id == id)
+    }
+
+    pub fn reversed_by(&self, undo: OperationId) -> impl Iterator<Item = &ReversedCall> {
+        self.reversed.iter().filter(move |(id, _)| *id == undo).map(|(_, call)| call)
+    }
+
+    pub fn operations_in(&self, state: OperationState) -> impl Iterator<Item = OperationId> {
+        self.operations.iter().filter(move |operation| operation.state == state).map(|operation| operation.operation_id)
+    }
+
+    pub fn processes_in(&self, is_wanted: impl Fn(ProcessState) -> bool) -> impl Iterator<Item = ProcessId> {
+        self.processes.iter().filter(move |process| is_wanted(process.status.state)).map(|process| process.process_id)
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.operations_in(OperationState::Pending).next().is_some()
+            || self.processes_in(|state| !state.is_finished()).next().is_some()
+    }
+
+    pub fn unknown_outcomes(&self) -> usize {
+        self.operations_in(OperationState::Unknown).count()
+            + self.processes_in(|state| state == ProcessState::Unknown).count()
+    }
+
+    pub fn status(&self) -> TaskStatus {
+        match self.closing.as_ref().map(|closing| closing.outcome) {
+            Some(Outcome::Completed) => TaskStatus::Completed,
+            Some(Outcome::Failed) => TaskStatus::Failed,
+            Some(Outcome::Unknown) => TaskStatus::Unknown,
+            None if self.is_busy() => TaskStatus::Running,
+            None if self.unknown_outcomes() > 0 => TaskStatus::NeedsReview,
+            None => TaskStatus::Open,
+        }
+    }
+
+    /// The event that closes an automatic task, once nothing in it is under way.
+    pub fn automatic_closing(&self) -> Option<Event> {
+        if !self.automatic || self.closing.is_some() || self.is_busy() {
+            return None;
+        }
+        let has_failures = self.operations_in(OperationState::Failed).next().is_some()
+            || self.processes_in(|state| state != ProcessState::Completed).next().is_some();
+        let outcome = if self.unknown_outcomes() > 0 {
+            Outcome::Unknown
+        } else if self.operations.is_empty() || has_failures {
+            Outcome::Failed
+        } else {
+            Outcome::Completed
+        };
+        Some(Event::TaskClosed { outcome, summary: String::new(), reported_by: Reporter::Server })
+    }
+
+    /// The calls whose file changes were carried out, oldest first.
+    pub fn committed_operations(&self) -> Vec<OperationId> {
+        let mut ids: Vec<_> = self.plans.iter().filter(|plan| plan.confirmed).map(|plan| plan.operation_id).collect();
+        ids.dedup();
+        ids
+    }
+}

@@ -1,0 +1,7 @@
+//! The record of what was done, and taking it back. It knows no tool, and starts no process.
+
+pub mod activity;
+pub mod history;
+pub mod snapshot;
+pub mod timeline;
+pub mod undo;

@@ -1,0 +1,206 @@
+//! What each path of a workspace held when it was last scanned.
+
+use std::{collections::HashSet, io, sync::Arc};
+
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
+
+use onputer_base::{hash::ContentHash, parallel};
+use onputer_workspace::{
+    EntryKind, Stamp, TICK_NANOSECONDS,
+    change::{Identity, Node},
+    command_changes::Uncovered,
+    ignoring::IgnoreFile,
+    join, split,
+    store::Store,
+};
+
+/// Listings that only spare a later scan some work are not worth a sync until there are this many.
+const MAX_STALE_LISTINGS: usize = 64;
+
+/// The listings of a workspace's folders. A folder has a listing exactly when its entry is `State::Saved`.
+#[derive(Default)]
+pub struct Baseline {
+    pub listings: FxHashMap<String, Listing>,
+    unsaved: HashSet<String>,
+    /// Whether the stored listings would make a scan after a crash find changes that have been dealt with.
+    is_store_wrong: bool,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Listing {
+    pub entries: FxHashMap<String, Entry>,
+    /// The folder's identity is kept for the root alone, which has no entry in a parent to hold it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub identity: Option<Identity>,
+    #[serde(skip)]
+    pub rules: Rules,
+}
+
+#[derive(Clone, Default)]
+pub enum Rules {
+    #[default]
+    NotRead,
+    Absent,
+    Present(Arc<IgnoreFile>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Entry {
+    pub kind: EntryKind,
+    pub stamp: Stamp,
+    pub state: State,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    /// `is_settled` says that any later change is sure to show in the stamp.
+    Saved {
+        node: Node,
+        is_settled: bool,
+    },
+    Uncovered(Uncovered),
+}
+
+impl Entry {
+    pub fn node(&self) -> Option<&Node> {
+        match &self.state {
+            State::Saved { node, .. } => Some(node),
+            State::Uncovered(_) => None,
+        }
+    }
+
+    pub fn is_listed_folder(&self) -> bool {
+        self.node().is_some_and(Node::is_folder)
+    }
+}
+
+/// A time by which a file had come to be as it is, if its own times say one between `since` and now. Windows lists no
+/// time of last change and lets a copy keep an older one, so an earlier time says nothing.
+pub fn done_by(stamp: &Stamp, since: i64, now: i64) -> Option<i64> {
+    let latest = stamp.modified.max(stamp.changed).max(stamp.identity.born);
+    let done_by = latest.saturating_add(TICK_NANOSECONDS);
+    if done_by > since && done_by < now { Some(done_by) } else { None }
+}
+
+/// Whether a file was made well before that time, as far as the system says.
+pub fn was_born_before(stamp: &Stamp, time: i64) -> bool {
+    // macOS moves a file's birth back when its modification time is set, as `tar` and `cp -p` do.
+    !cfg!(target_os = "macos")
+        && stamp.identity.born != 0
+        && stamp.identity.born < time.saturating_sub(TICK_NANOSECONDS)
+}
+
+impl Baseline {
+    /// If any stored listing cannot be read, the baseline starts empty, which only costs a new scan.
+    pub fn load(store: &Store, workspace: ContentHash) -> io::Result<Self> {
+        let stored = store.listings(workspace)?;
+        let decode = |(folder, data): &(String, Vec<u8>)| {
+            Some((folder.clone(), serde_json::from_slice::<Listing>(&zstd::decode_all(&data[..]).ok()?).ok()?))
+        };
+        Ok(match parallel::map(&stored, decode).into_iter().collect() {
+            Some(listings) => Self { listings, ..Self::default() },
+            None => Self {
+                unsaved: stored.into_iter().map(|(folder, _)| folder).collect(),
+                is_store_wrong: true,
+                ..Self::default()
+            },
+        })
+    }
+
+    /// Makes sure that a scan after a crash would start from the same contents.
+    pub fn save(&mut self, store: &Store, workspace: ContentHash) -> io::Result<()> {
+        if !self.is_store_wrong && self.unsaved.len() <= MAX_STALE_LISTINGS {
+            return Ok(());
+        }
+        let folders: Vec<_> = self.unsaved.iter().map(String::as_str).collect();
+        let encode = |folder: &&str| match self.listings.get(*folder) {
+            Some(listing) => zstd::bulk::compress(&serde_json::to_vec(listing)?, 1).map(Some),
+            None => Ok(None),
+        };
+        let encoded = parallel::map(&folders, encode).into_iter().collect::<io::Result<Vec<_>>>()?;
+        store.save_listings(workspace, &folders.into_iter().zip(encoded).collect::<Vec<_>>())?;
+        self.unsaved.clear();
+        self.is_store_wrong = false;
+        Ok(())
+    }
+
+    pub fn contents(&self) -> impl Iterator<Item = ContentHash> {
+        self.listings.values().flat_map(|listing| listing.entries.values()).filter_map(|entry| entry.node()?.content())
+    }
+
+    pub fn get(&self, path: &str) -> Option<&Entry> {
+        let (folder, name) = split(path);
+        self.listings.get(folder)?.entries.get(name)
+    }
+
+    pub fn listing_mut(&mut self, folder: &str) -> &mut Listing {
+        if !self.listings.contains_key(folder) {
+            self.note_change(folder, true);
+        }
+        self.listings.entry(folder.to_owned()).or_default()
+    }
+
+    pub fn set_root_identity(&mut self, identity: Identity) {
+        if self.listing_mut("").identity.replace(identity) != Some(identity) {
+            self.note_change("", true);
+        }
+    }
+
+    /// Puts an entry in or takes it out. `removed` is told of the old one, and of all that goes with a folder.
+    pub fn set(&mut self, folder: &str, name: &str, entry: Option<Entry>, removed: &mut impl FnMut(String, Entry)) {
+        let new_node = entry.as_ref().map(|entry| entry.node().cloned());
+        let keeps_listing = entry.as_ref().is_some_and(Entry::is_listed_folder);
+        let entries = &mut self.listing_mut(folder).entries;
+        let old = match entry {
+            Some(entry) => entries.insert(name.to_owned(), entry),
+            None => entries.remove(name),
+        };
+        self.note_change(folder, old.as_ref().map(|entry| entry.node().cloned()) != new_node);
+        let path = join(folder, name);
+        if !keeps_listing {
+            self.remove_listings(path.clone(), removed);
+        }
+        if let Some(old) = old {
+            removed(path, old);
+        }
+    }
+
+    fn remove_listings(&mut self, top: String, removed: &mut impl FnMut(String, Entry)) {
+        let mut folders = vec![top];
+        while let Some(folder) = folders.pop() {
+            let Some(listing) = self.listings.remove(&folder) else { continue };
+            self.note_change(&folder, true);
+            for (name, entry) in listing.entries {
+                let path = join(&folder, &name);
+                if entry.is_listed_folder() {
+                    folders.push(path.clone());
+                }
+                removed(path, entry);
+            }
+        }
+    }
+
+    fn note_change(&mut self, folder: &str, is_of_content: bool) {
+        self.is_store_wrong |= is_of_content;
+        if !self.unsaved.contains(folder) {
+            self.unsaved.insert(folder.to_owned());
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_is_trusted_only_if_both_of_its_times_are_more_than_a_tick_before_the_read() {
+        let second = 1_000_000_000;
+        let settled = |modified, changed| Stamp { modified, changed, ..Stamp::default() }.is_settled(10 * second);
+        assert!(settled(8 * second - 1, 0));
+        assert!(!settled(8 * second, 0));
+        assert!(!settled(0, 9 * second));
+        assert!(!settled(i64::MAX, 0));
+    }
+}

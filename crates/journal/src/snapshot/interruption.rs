@@ -1,0 +1,82 @@
+//! Taking up a command's watch after a crash.
+//!
+//! A change is recorded first, and the baseline is saved afterwards, so that a crash between the two loses nothing. But
+//! the next scan then finds that change again, and a move that is on record twice cannot be undone.
+
+use std::collections::BTreeMap;
+
+use onputer_workspace::{
+    EntryKind,
+    change::{Change, Node},
+    parents,
+    store::Store,
+};
+
+use super::{
+    baseline::{Baseline, Entry, State},
+    scan::Difference,
+};
+
+/// What the history knows of a command that was running when the server last stopped.
+#[derive(Default)]
+pub struct Interruption {
+    /// When the command began, in microseconds since 1970.
+    pub began: Option<i64>,
+    /// All that has been recorded in the workspace since then, oldest first.
+    pub recorded: Vec<Change<String>>,
+    /// The part of `recorded` that was charged to this command.
+    pub charged: Vec<Change<String>>,
+}
+
+/// Makes the differences start from what is on record. `present` is the baseline after the scan that found them.
+pub fn discount(
+    differences: &mut BTreeMap<String, Difference>,
+    recorded: &[Change<String>],
+    present: &Baseline,
+    store: &Store,
+) {
+    for step in recorded.iter().flat_map(Change::steps) {
+        // Tools also write where no scan looks, and what is there has not gone missing.
+        if parents(step.path).any(|folder| present.get(folder).is_some_and(|entry| entry.node().is_none())) {
+            continue;
+        }
+        // A path that is as the baseline had it may still differ from the record.
+        let difference = differences.entry(step.path.clone()).or_insert_with(|| {
+            let entry = present.get(step.path);
+            Difference { before: entry.cloned(), after: entry.cloned() }
+        });
+        // If the baseline does not hold what this step began with, it has taken the step in.
+        if !holds(difference.before.as_ref(), step.before) {
+            continue;
+        }
+        if holds(difference.after.as_ref(), step.after) {
+            difference.before = difference.after.clone();
+            continue;
+        }
+        match step.after {
+            None => difference.before = None,
+            Some(node) if node.content().is_none_or(|content| store.has(content)) => {
+                difference.before = Some(entry_of(node));
+            }
+            // What a tool wrote is not in the store, so an undo can only go back to what the baseline has.
+            Some(_) => {}
+        }
+    }
+    differences.retain(|_, difference| difference.before != difference.after);
+}
+
+fn holds(entry: Option<&Entry>, node: Option<&Node>) -> bool {
+    match entry {
+        Some(entry) => entry.node().is_some() && Node::matches(entry.node(), node),
+        None => node.is_none(),
+    }
+}
+
+fn entry_of(node: &Node) -> Entry {
+    let kind = match node {
+        Node::File { .. } => EntryKind::File,
+        Node::Folder { .. } => EntryKind::Directory,
+        Node::Link { .. } => EntryKind::Link,
+    };
+    Entry { kind, stamp: Default::default(), state: State::Saved { node: node.clone(), is_settled: false } }
+}

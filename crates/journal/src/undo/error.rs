@@ -1,0 +1,102 @@
+//! Why an undo writes nothing.
+
+use std::{fmt, ops::RangeInclusive};
+
+use serde::{Deserialize, Serialize};
+
+use onputer_base::{
+    error_code::{Coded, ErrorCode},
+    text::brief_list,
+};
+use onputer_workspace::FileError;
+
+use crate::history::HistoryError;
+
+pub const MAX_NAMED_CONFLICTS: usize = 30;
+const MAX_NAMED_RANGES: usize = 8;
+
+#[derive(Debug, thiserror::Error)]
+pub enum UndoError {
+    #[error(
+        "later changes conflict with the undo in {}, so nothing was written ({}); undo the later calls first, \
+         leave those files out with `paths`, or edit by hand",
+        list_paths(.0),
+        list_causes(.0)
+    )]
+    Conflicts(Vec<Conflict>),
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error(transparent)]
+    History(#[from] HistoryError),
+}
+
+fn list_paths(conflicts: &[Conflict]) -> String {
+    let paths: Vec<_> = conflicts.iter().map(|conflict| &conflict.path).collect();
+    brief_list(&paths, MAX_NAMED_CONFLICTS)
+}
+
+fn list_causes(conflicts: &[Conflict]) -> String {
+    let causes: Vec<_> = conflicts.iter().take(MAX_NAMED_CONFLICTS).map(Conflict::to_string).collect();
+    causes.join("; ")
+}
+
+impl Coded for UndoError {
+    fn code(&self) -> ErrorCode {
+        match self {
+            Self::Conflicts(_) => ErrorCode::UndoConflict,
+            Self::File(error) => error.code(),
+            Self::History(error) => error.code(),
+        }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Conflict {
+    pub path: String,
+    pub cause: Cause,
+    /// The first few ranges of lines that conflict, in the file as it is now.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lines: Vec<RangeInclusive<usize>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Cause {
+    Changed,
+    Deleted,
+    Moved,
+    Occupied,
+    NotSaved,
+}
+
+impl Conflict {
+    pub fn new(path: &str, cause: Cause) -> Self {
+        Self { path: path.to_owned(), cause, lines: Vec::new() }
+    }
+
+    pub fn in_lines(path: &str, mut lines: Vec<RangeInclusive<usize>>) -> Self {
+        lines.truncate(MAX_NAMED_RANGES);
+        Self { lines, ..Self::new(path, Cause::Changed) }
+    }
+}
+
+impl fmt::Display for Conflict {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let shown = |lines: &RangeInclusive<usize>| match (lines.start(), lines.end()) {
+            (first, last) if first == last => format!("line {first}"),
+            (first, last) => format!("lines {first}-{last}"),
+        };
+        let what = match self.cause {
+            Cause::Changed if !self.lines.is_empty() => &self.lines.iter().map(shown).collect::<Vec<_>>().join(", "),
+            Cause::Changed => "changed in a way that cannot be merged",
+            Cause::Deleted => "deleted since",
+            Cause::Moved => "moved again since",
+            Cause::Occupied => "something else is in its place",
+            Cause::NotSaved => {
+                "is now above 64 MiB or no regular file, which an undo cannot save; move or delete it first"
+            }
+        };
+        write!(formatter, "{}: {what}", self.path)
+    }
+}

@@ -1,0 +1,96 @@
+//! Planning an undo: reversing chosen changes, the latest first, on top of whatever the files hold now.
+
+mod error;
+mod folders;
+mod merge;
+mod past;
+mod reversing;
+mod selection;
+mod tangle;
+mod trail;
+
+use std::{
+    cmp::Reverse,
+    collections::{BTreeSet, HashMap, HashSet},
+};
+
+pub use error::{Conflict, MAX_NAMED_CONFLICTS, UndoError};
+pub use selection::{Request, Selection};
+
+use self::{error::Cause, reversing::Undo};
+
+use onputer_base::hash::ContentHash;
+use onputer_workspace::{
+    Change, Files, Plan, Workspace, WorkspacePath,
+    change::{ChangeId, Reversal},
+    store::Contents,
+};
+
+use crate::{
+    history::History,
+    timeline::{Entry, Timeline},
+};
+
+pub struct Planned {
+    pub plan: Plan,
+    pub reversals: Vec<Reversal>,
+}
+
+impl Planned {
+    /// A hash of the plan, which differs if the undo would do anything else.
+    pub fn digest(&self) -> ContentHash {
+        let changes: Vec<_> = self.plan.changes.iter().map(Change::plain).collect();
+        let reversed: Vec<_> = self.reversals.iter().map(|reversal| reversal.of).collect();
+        ContentHash::of(serde_json::to_vec(&(changes, reversed)).expect("these are plain data with string keys"))
+    }
+}
+
+/// `paths` are the selection's, checked and locked. The caller must hold the store until the plan is recorded.
+pub fn plan(
+    workspace: &Workspace,
+    history: &History,
+    timeline: &Timeline,
+    contents: Contents,
+    Selection { heads, trail, tangles, folders, .. }: Selection,
+    paths: &BTreeSet<WorkspacePath>,
+) -> Result<Planned, UndoError> {
+    let mut undo = Undo::new(workspace, history, timeline, Files::new(workspace, contents, paths), &trail);
+    for head in &heads {
+        undo.reverse(head)?;
+    }
+    // Where reversing the heads has not led a tangle back to its beginning, the plan starts again, and that tangle's
+    // links are retraced one by one.
+    let missed: Vec<_> = tangles.iter().filter(|tangle| undo.has_missed_beginning_of(tangle)).collect();
+    let retraced: HashSet<_> = missed.iter().flat_map(|tangle| &tangle.links).map(Entry::id).collect();
+    if !missed.is_empty() {
+        undo = Undo::new(workspace, history, timeline, undo.files.unplanned(), &trail);
+        let links = missed.iter().flat_map(|tangle| &tangle.links);
+        let mut steps: Vec<_> = heads.iter().filter(|head| !retraced.contains(&head.id())).chain(links).collect();
+        steps.sort_by_key(|step| Reverse(step.moment()));
+        for step in steps {
+            if retraced.contains(&step.id()) { undo.retrace(step)? } else { undo.reverse(step)? }
+        }
+    }
+    let Undo { mut files, mut reversals, mut conflicts, .. } = undo;
+    if conflicts.is_empty() {
+        let past: HashMap<_, _> =
+            folders.into_iter().filter_map(|(path, past)| Some((workspace.stored_path(&path).ok()?, past))).collect();
+        for path in folders::settle(&mut files, &past)? {
+            conflicts.insert(path.to_string(), Conflict::new(path.as_str(), Cause::Occupied));
+        }
+    }
+    if !conflicts.is_empty() {
+        return Err(UndoError::Conflicts(conflicts.into_values().collect()));
+    }
+    drop_idle_reversals(&mut reversals, &retraced);
+    Ok(Planned { plan: files.into_plan(), reversals })
+}
+
+/// A change whose file merely looks undone stays in effect: a later change may be what hides it, and that can be
+/// undone in turn. But if this undo changes the same file, a repeat would no longer find it looking so.
+fn drop_idle_reversals(reversals: &mut Vec<Reversal>, retraced: &HashSet<ChangeId>) {
+    let active = reversals.iter().filter(|reversal| reversal.change.before != reversal.change.after);
+    let touched: HashSet<_> =
+        active.flat_map(|reversal| reversal.change.sides()).map(|side| side.path.clone()).collect();
+    reversals.retain(|reversal| touched.contains(&reversal.path) || retraced.contains(&reversal.of));
+}

@@ -1,0 +1,315 @@
+//! Reversing one change after another, on top of what the plan has so far.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use onputer_base::hash::ContentHash;
+use onputer_workspace::{
+    Change, FileError, Files, Workspace, WorkspacePath,
+    change::{Node, RecordId, Reversal, Side},
+};
+
+use super::{Conflict, UndoError, error::Cause, merge, past::Past, tangle::Tangle, trail::Trail};
+use crate::{
+    history::{History, HistoryError},
+    timeline::{Entry, Moment, Timeline},
+};
+
+/// An order that is later than that of every record. The undo's own changes have it, since they are not recorded yet.
+const NOW: i64 = i64::MAX;
+
+pub struct Undo<'a> {
+    workspace: &'a Workspace,
+    history: &'a History,
+    timeline: &'a Timeline,
+    pub files: Files<'a>,
+    trail: Trail,
+    /// The past of each file that has been traced, by the path that the file has in the plan so far.
+    pasts: HashMap<WorkspacePath, Past>,
+    /// When each file that the plan brings back was deleted.
+    restored: HashMap<WorkspacePath, Moment>,
+    /// The records whose own contents have been read.
+    loaded: HashSet<RecordId>,
+    pub reversals: Vec<Reversal>,
+    pub conflicts: BTreeMap<String, Conflict>,
+}
+
+enum Outcome {
+    Reversed(Change),
+    /// The path already holds what the reversal would give.
+    AsBefore(WorkspacePath, Option<Node>),
+    Conflict(Conflict),
+}
+
+impl<'a> Undo<'a> {
+    pub fn new(
+        workspace: &'a Workspace,
+        history: &'a History,
+        timeline: &'a Timeline,
+        files: Files<'a>,
+        trail: &Trail,
+    ) -> Self {
+        Self {
+            workspace,
+            history,
+            timeline,
+            files,
+            trail: trail.clone(),
+            pasts: HashMap::new(),
+            restored: HashMap::new(),
+            loaded: HashSet::new(),
+            reversals: Vec::new(),
+            conflicts: BTreeMap::new(),
+        }
+    }
+
+    /// Whether it is known what a tangle's paths held at first, and reversing the heads has not come to that.
+    pub fn has_missed_beginning_of(&mut self, tangle: &Tangle) -> bool {
+        let Some(beginning) = tangle.beginning(self.workspace, &mut self.files) else { return false };
+        beginning.iter().any(|(path, node)| match self.files.get(path) {
+            _ if self.conflicts.contains_key(path.as_str()) => true,
+            // A folder's changes are no part of a tangle, so one may have come where no file is.
+            Ok(Some(Node::Folder { .. })) => node.is_some(),
+            Ok(planned) => !Node::matches(planned.as_ref(), node.as_ref()),
+            Err(_) => false,
+        })
+    }
+
+    /// Reverses a link word for word, if its files are as it left them.
+    pub fn retrace(&mut self, link: &Entry) -> Result<(), UndoError> {
+        let recorded = link.facts.change.convert(|path| self.workspace.stored_path(path))?;
+        for step in recorded.steps() {
+            if !Node::matches(self.files.get(step.path)?.as_ref(), step.after) {
+                return self.reverse(link);
+            }
+        }
+        let mut change = Change { before: recorded.after, after: recorded.before };
+        if let Some(left) = &mut change.before {
+            // The plan's node is used, since it has the mode, which a record may lack.
+            left.node = self.files.get(&left.path)?.unwrap_or(left.node.clone());
+        }
+        if let Some(restored) = &mut change.after {
+            self.load(link.source(), &restored.node)?;
+            if let Node::File { mode: mode @ None, .. } = &mut restored.node {
+                *mode = change.before.as_ref().and_then(|left| left.node.mode());
+            }
+        }
+        self.files.apply(&change);
+        let path = change.path().map_or_else(|| link.facts.path.clone(), ToString::to_string);
+        self.record(link, path, &change);
+        Ok(())
+    }
+
+    pub fn reverse(&mut self, head: &Entry) -> Result<(), UndoError> {
+        let recorded = &head.facts.change;
+        let mut location = head.facts.path.as_str();
+        if recorded.after.is_some() && !recorded.is_about_folder() {
+            location = self.trail.locate(location, head.moment());
+        }
+        let location = self.workspace.stored_path(location)?;
+        // Once a file is in conflict, its earlier changes are passed over: they would not find it as they left it
+        // either.
+        if self.conflicts.contains_key(location.as_str()) {
+            return Ok(());
+        }
+        let current = match self.files.get(&location) {
+            Ok(current) => current,
+            Err(FileError::FileTooLarge { path, .. } | FileError::NotAFile { path, .. })
+                if path == location.as_str() =>
+            {
+                self.conflicts.insert(path.clone(), Conflict::new(&path, Cause::NotSaved));
+                return Ok(());
+            }
+            Err(error) => return Err(error.into()),
+        };
+        let outcome = match (&recorded.before, &recorded.after) {
+            (before, after) if before == after => Outcome::AsBefore(location, current),
+            (None, Some(after)) => self.reverse_creation(head, location, current, &after.node)?,
+            (Some(before), None) => self.reverse_deletion(head, location, current, &before.node)?,
+            (Some(before), Some(after)) => self.reverse_update(head, location, current, before, after)?,
+            (None, None) => Outcome::AsBefore(location, current),
+        };
+        let (path, change) = match outcome {
+            Outcome::Conflict(conflict) => {
+                self.conflicts.insert(conflict.path.clone(), conflict);
+                return Ok(());
+            }
+            Outcome::AsBefore(path, node) => (path.to_string(), Change::at(path, node.clone(), node)),
+            Outcome::Reversed(change) => {
+                self.files.apply(&change);
+                (change.path().map(ToString::to_string).unwrap_or_default(), change)
+            }
+        };
+        self.record(head, path, &change);
+        Ok(())
+    }
+
+    fn record(&mut self, reversed: &Entry, path: String, change: &Change) {
+        let change = change.plain();
+        if !change.is_about_folder() {
+            self.trail.add(None, (NOW, self.reversals.len() as u32), &change, Some(reversed.id()));
+        }
+        self.reversals.push(Reversal { of: reversed.id(), is_of_command: reversed.facts.is_of_command, path, change });
+    }
+
+    fn reverse_creation(
+        &mut self,
+        head: &Entry,
+        path: WorkspacePath,
+        current: Option<Node>,
+        created: &Node,
+    ) -> Result<Outcome, UndoError> {
+        Ok(match current {
+            None => Outcome::AsBefore(path, None),
+            Some(current) if current.has_content_of(created) => {
+                Outcome::Reversed(Change::at(path, Some(current), None))
+            }
+            Some(current) if created.is_folder() => Outcome::AsBefore(path, Some(current)),
+            Some(current) => {
+                let lines = match (self.bytes(head, created), self.bytes(head, &current)) {
+                    (Ok(old), Ok(new)) => merge::changed_lines(&old, &new),
+                    _ => Vec::new(),
+                };
+                Outcome::Conflict(Conflict::in_lines(path.as_str(), lines))
+            }
+        })
+    }
+
+    fn reverse_deletion(
+        &mut self,
+        head: &Entry,
+        path: WorkspacePath,
+        current: Option<Node>,
+        deleted: &Node,
+    ) -> Result<Outcome, UndoError> {
+        Ok(match current {
+            None => {
+                self.load(head.source(), deleted)?;
+                self.pasts.remove(&path);
+                self.restored.insert(path.clone(), head.moment());
+                Outcome::Reversed(Change::at(path, None, Some(deleted.clone())))
+            }
+            Some(current) if current.has_content_of(deleted) => Outcome::AsBefore(path, Some(current)),
+            Some(_) => Outcome::Conflict(Conflict::new(path.as_str(), Cause::Occupied)),
+        })
+    }
+
+    /// Reverses a change that has both a before and an after, which may be a move.
+    fn reverse_update(
+        &mut self,
+        head: &Entry,
+        path: WorkspacePath,
+        current: Option<Node>,
+        before: &Side<String>,
+        after: &Side<String>,
+    ) -> Result<Outcome, UndoError> {
+        let conflict = |path: &str, cause| Ok(Outcome::Conflict(Conflict::new(path, cause)));
+        let mut home = path.clone();
+        if before.path != after.path {
+            if path.as_str() != after.path {
+                return conflict(path.as_str(), Cause::Moved);
+            }
+            home = self.workspace.stored_path(&before.path)?;
+            match (self.files.get(&home)?, &current) {
+                (None, _) => {}
+                (Some(at_home), None) if at_home.has_content_of(&before.node) => {
+                    return Ok(Outcome::AsBefore(home, Some(at_home)));
+                }
+                (Some(_), _) => return conflict(home.as_str(), Cause::Occupied),
+            }
+        }
+        let current = match current {
+            Some(current) if current.is_folder() == after.node.is_folder() => current,
+            // The mode of a folder that is gone matters to nobody.
+            current if after.node.is_folder() => return Ok(Outcome::AsBefore(path, current)),
+            Some(_) => return conflict(path.as_str(), Cause::Occupied),
+            None => return conflict(path.as_str(), Cause::Deleted),
+        };
+        let mut node = if let Some(former) = self.former(head, &path, &home, &current)? {
+            former
+        } else if current.has_content_of(&before.node) || before.node.has_content_of(&after.node) {
+            current.clone()
+        } else if current.has_content_of(&after.node) {
+            self.load(head.source(), &before.node)?;
+            before.node.clone()
+        } else if [&before.node, &after.node, &current].iter().all(|node| node.content().is_some()) {
+            let base = self.bytes(head, &after.node)?;
+            let ours = self.bytes(head, &current)?;
+            let theirs = self.bytes(head, &before.node)?;
+            match merge::merge(&base, &ours, &theirs) {
+                Ok(bytes) => self.keep(bytes)?,
+                Err(lines) => return Ok(Outcome::Conflict(Conflict::in_lines(path.as_str(), lines))),
+            }
+        } else {
+            return conflict(path.as_str(), Cause::Changed);
+        };
+        if let Node::File { mode, .. } | Node::Folder { mode } = &mut node {
+            let is_mode_as_left = after.node.mode().is_none_or(|left| current.mode() == Some(left));
+            *mode = if is_mode_as_left { before.node.mode().or(current.mode()) } else { current.mode() };
+        }
+        Ok(Outcome::Reversed(Change {
+            before: Some(Side { path, node: current }),
+            after: Some(Side { path: home, node }),
+        }))
+    }
+
+    /// What a file held when the same changes were in effect as will be once `head` is reversed, if that is known. The
+    /// file's past is filed under `home` from here on, since the reversal takes the file there.
+    fn former(
+        &mut self,
+        head: &Entry,
+        path: &WorkspacePath,
+        home: &WorkspacePath,
+        current: &Node,
+    ) -> Result<Option<Node>, HistoryError> {
+        if current.is_folder() {
+            return Ok(None);
+        }
+        let mut past = match self.pasts.remove(path) {
+            Some(past) => past,
+            None => {
+                let moment = self.restored.remove(path).unwrap_or((NOW, 0));
+                let file = Side { path: path.to_string(), node: current.clone() };
+                self.timeline
+                    .query(self.history, self.workspace.key(), |view| Past::trace(view, file.clone(), moment))?
+            }
+        };
+        let former = past.reverse(head);
+        self.pasts.insert(home.clone(), past);
+        match former {
+            Some(former) if self.load(former.source, &former.node).is_ok() => Ok(Some(former.node)),
+            _ => Ok(None),
+        }
+    }
+
+    fn keep(&mut self, bytes: Vec<u8>) -> Result<Node, FileError> {
+        let sha256 = ContentHash::of(&bytes);
+        let size = bytes.len() as u64;
+        self.files.plan.contents.keep(sha256, bytes);
+        self.files.plan.check_size()?;
+        Ok(Node::File { sha256, size, mode: None })
+    }
+
+    /// Makes sure that the plan has a content that this record names.
+    fn load(&mut self, source: RecordId, node: &Node) -> Result<(), UndoError> {
+        let Some(hash) = node.content() else { return Ok(()) };
+        let plan = &mut self.files.plan;
+        if !plan.contents.has(hash)
+            && self.loaded.insert(source)
+            && let Some(task) = self.history.any_task(source.task_id)
+        {
+            task.read_contents(source, |hash, bytes| plan.contents.keep(hash, bytes))?;
+            plan.check_size()?;
+        }
+        if plan.contents.has(hash) {
+            Ok(())
+        } else {
+            Err(HistoryError::OriginalsUnavailable(source.operation_id).into())
+        }
+    }
+
+    fn bytes(&mut self, head: &Entry, node: &Node) -> Result<Vec<u8>, UndoError> {
+        self.load(head.source(), node)?;
+        let bytes = Node::bytes(Some(node), &self.files.plan.contents);
+        Ok(bytes.map_err(|_| HistoryError::OriginalsUnavailable(head.source().operation_id))?.into_owned())
+    }
+}

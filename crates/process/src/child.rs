@@ -1,0 +1,267 @@
+//! Running one process tree to its end: feeding it, reading it, and stopping it on request.
+
+use std::{future, io, pin::pin, process::ExitStatus, sync::Arc, time::Duration};
+
+use tokio::{
+    io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
+    process::{ChildStderr, ChildStdin, ChildStdout},
+    sync::mpsc,
+    task,
+    time::{self, Instant, MissedTickBehavior},
+};
+use tokio_util::task::AbortOnDropHandle;
+
+use onputer_base::{
+    platform::{Ends, ProcessTree, Standby, TerminalSettings},
+    process_status::Survivor,
+};
+
+use crate::{
+    Confinement,
+    launch::{Launch, Streams},
+    life::{DRAINING, DRAINING_A_TERMINAL, Exit, Life, Patience, TICK},
+};
+
+const READ_BYTES: usize = 64 * 1024;
+/// This bounds the memory that a child which does not read can cost.
+const MAX_UNREAD_INPUTS: usize = 32;
+const MAX_NAMED_SURVIVORS: usize = 10;
+const LINGER_INTERVAL: Duration = Duration::from_millis(100);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Stream {
+    Out,
+    Err,
+}
+
+pub trait Sink {
+    fn chunk(&mut self, stream: Stream, bytes: &[u8]);
+    fn tick(&mut self) {}
+}
+
+/// This sink drops the output.
+impl Sink for () {
+    fn chunk(&mut self, _: Stream, _: &[u8]) {}
+}
+
+/// What is sent here reaches the child's standard input, in order. Dropping it ends that input.
+pub type InputChannel = mpsc::Sender<Vec<u8>>;
+
+pub struct Child {
+    tree: ProcessTree,
+    confinement: Option<Arc<Confinement>>,
+    life: Life,
+    terminal: Option<TerminalSettings>,
+    input: Option<InputChannel>,
+    _feeder: Option<AbortOnDropHandle<()>>,
+    stdout: Pipe<ChildStdout>,
+    stderr: Pipe<ChildStderr>,
+}
+
+pub struct Ending {
+    pub status: Option<ExitStatus>,
+    /// Whether something in the tree has outlived being killed.
+    pub is_abandoned: bool,
+}
+
+impl Ending {
+    /// Whether the exit was seen, and after a stop the end of the whole tree too.
+    pub fn is_confirmed(&self) -> bool {
+        self.status.is_some() && !self.is_abandoned
+    }
+}
+
+impl Child {
+    /// Must be called inside the runtime.
+    pub fn spawn(launch: &Launch) -> io::Result<Self> {
+        Self::spawn_with(launch, None)
+    }
+
+    /// `standby` must come from this very launch's `stand_by`, since it already has the environment.
+    pub fn spawn_with(launch: &Launch, standby: Option<Standby>) -> io::Result<Self> {
+        let (tree, Ends { stdin, stdout, stderr, terminal }) = launch.start(standby)?;
+        let (input, feeder) = stdin.map(feed).unzip();
+        let draining = match launch.streams {
+            Streams::Separate | Streams::Merged => DRAINING,
+            Streams::MergedUntilClosed => Patience::Endless,
+            Streams::Terminal => DRAINING_A_TERMINAL,
+        };
+        Ok(Self {
+            tree,
+            confinement: launch.confinement.clone(),
+            life: Life::Running { draining },
+            terminal,
+            input,
+            _feeder: feeder,
+            stdout: Pipe::new(stdout),
+            stderr: Pipe::new(stderr),
+        })
+    }
+
+    pub fn pid(&self) -> Option<u32> {
+        self.tree.id()
+    }
+
+    /// Gives `None` unless the launch asked for an input channel.
+    pub fn take_input(&mut self) -> Option<InputChannel> {
+        self.input.take()
+    }
+
+    pub fn take_terminal(&mut self) -> Option<TerminalSettings> {
+        self.terminal.take()
+    }
+
+    /// Whether anything in the tree still runs.
+    pub fn is_alive(&mut self) -> bool {
+        self.tree.is_alive()
+    }
+
+    /// Gives up the child's sandbox so that it can be cleared away, unless something still runs there.
+    pub fn release_confinement(&mut self) {
+        if !self.tree.is_alive() {
+            self.confinement = None;
+        }
+    }
+
+    /// The first few of the processes that still run.
+    pub fn survivors(&mut self) -> Vec<Survivor> {
+        let members = self.tree.members().into_iter().take(MAX_NAMED_SURVIVORS);
+        members.map(|member| Survivor { pid: member.pid, name: member.name }).collect()
+    }
+
+    /// Runs until the first process has exited and its output is read. If `stop` comes first, ends the whole tree.
+    pub async fn drive(&mut self, sink: &mut impl Sink, stop: impl Future<Output = ()>) -> Ending {
+        tokio::select! {
+            biased;
+            () = stop => self.end(sink).await,
+            ending = self.follow(sink) => ending,
+        }
+    }
+
+    /// Ends the tree, or what is left of it.
+    pub async fn end(&mut self, sink: &mut impl Sink) -> Ending {
+        self.tree.ask_to_end();
+        self.life = self.life.after_stop();
+        self.follow(sink).await
+    }
+
+    /// Stays with the descendants that outlive the first process, until they end or `stop` ends them.
+    pub async fn linger(&mut self, sink: &mut impl Sink, stop: impl Future<Output = ()>) {
+        let mut stop = pin!(stop);
+        let mut ticks = time::interval(LINGER_INTERVAL);
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        while self.tree.is_alive() {
+            tokio::select! {
+                biased;
+                () = &mut stop => {
+                    self.end(sink).await;
+                    return;
+                }
+                _ = ticks.tick() => sink.tick(),
+                (stream, bytes) = either(&mut self.stdout, &mut self.stderr) => sink.chunk(stream, bytes),
+            }
+            task::yield_now().await;
+        }
+        self.life = self.life.after_tree_ended();
+        if self.settle().is_none() {
+            self.follow(sink).await;
+        }
+    }
+
+    /// Passes each event on to the child's life, until that is over. The future can be dropped and begun again, since
+    /// all of its state is in the child.
+    async fn follow(&mut self, sink: &mut impl Sink) -> Ending {
+        let mut ticks = time::interval_at(Instant::now() + TICK, TICK);
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        loop {
+            tokio::select! {
+                biased;
+                status = self.tree.wait(), if self.life.exit() == Exit::NotYet => {
+                    self.life = self.life.after_exit(status.map_or(Exit::Lost, Exit::Seen));
+                }
+                _ = ticks.tick() => {
+                    sink.tick();
+                    self.life = self.life.after_tick();
+                }
+                (stream, bytes) = either(&mut self.stdout, &mut self.stderr) => {
+                    sink.chunk(stream, bytes);
+                    // Output changes no state, and looking at the tree after each piece would slow a flood down.
+                    if !bytes.is_empty() {
+                        // A pipe that is never empty would otherwise keep a stop or a timeout from being seen.
+                        task::yield_now().await;
+                        continue;
+                    }
+                }
+            }
+            if let Some(ending) = self.settle() {
+                return ending;
+            }
+        }
+    }
+
+    /// Brings the life up to date with the tree and the pipes, and gives the ending once there is one.
+    fn settle(&mut self) -> Option<Ending> {
+        if matches!(self.life, Life::Killing(..)) {
+            self.tree.kill();
+        }
+        if self.life.awaits_descendants() && !self.tree.is_alive() {
+            self.life = self.life.after_tree_ended();
+        }
+        if self.stdout.is_closed() && self.stderr.is_closed() {
+            self.life = self.life.after_output_closed();
+        }
+        match self.life {
+            Life::Over(exit) => Some(Ending { status: exit.status(), is_abandoned: false }),
+            Life::Abandoned(exit) => Some(Ending { status: exit.status(), is_abandoned: true }),
+            Life::Running { .. } | Life::Draining(..) | Life::Stopping(..) | Life::Killing(..) => None,
+        }
+    }
+}
+
+/// Writes from a task of its own, so that a child that does not read holds up nothing else.
+fn feed(mut stdin: ChildStdin) -> (InputChannel, AbortOnDropHandle<()>) {
+    let (sender, mut receiver) = mpsc::channel::<Vec<u8>>(MAX_UNREAD_INPUTS);
+    let feeder = tokio::spawn(async move {
+        while let Some(bytes) = receiver.recv().await {
+            // A command need not read its input.
+            if stdin.write_all(&bytes).await.is_err() || stdin.flush().await.is_err() {
+                break;
+            }
+        }
+    });
+    (sender, AbortOnDropHandle::new(feeder))
+}
+
+struct Pipe<R> {
+    reader: Option<R>,
+    buffer: Vec<u8>,
+}
+
+impl<R: AsyncRead + Unpin> Pipe<R> {
+    fn new(reader: Option<R>) -> Self {
+        Self { reader, buffer: Vec::with_capacity(READ_BYTES) }
+    }
+
+    fn is_closed(&self) -> bool {
+        self.reader.is_none()
+    }
+
+    /// Gives an empty slice at the end of the stream. Any later call waits for ever.
+    async fn read(&mut self) -> &[u8] {
+        let Some(reader) = &mut self.reader else { return future::pending().await };
+        self.buffer.clear();
+        if matches!(reader.read_buf(&mut self.buffer).await, Ok(0) | Err(_)) {
+            self.reader = None;
+        }
+        &self.buffer
+    }
+}
+
+async fn either<'a>(stdout: &'a mut Pipe<ChildStdout>, stderr: &'a mut Pipe<ChildStderr>) -> (Stream, &'a [u8]) {
+    // Standard output is read first, since a program that writes to both usually ends with its complaint.
+    tokio::select! {
+        biased;
+        bytes = stdout.read() => (Stream::Out, bytes),
+        bytes = stderr.read() => (Stream::Err, bytes),
+    }
+}

@@ -1,0 +1,144 @@
+//! The description of a child. Everything that onputer starts is described here first, and started from here alone.
+
+use std::{
+    ffi::{OsStr, OsString},
+    io,
+    path::{Path, PathBuf},
+    process::{self, Stdio},
+    sync::Arc,
+};
+
+use onputer_base::platform::{self, Ends, ProcessTree, Spawn, Standby, Wiring};
+
+use crate::{
+    Confinement, Program,
+    user_environment::{self, is_same_name},
+};
+
+/// No child inherits a variable with this prefix, since those configure the server itself.
+const OWN_PREFIX: &[u8] = b"ONPUTER_";
+pub const TERMINAL_COLUMNS: u16 = 120;
+pub const TERMINAL_ROWS: u16 = 40;
+
+#[derive(Clone, Debug)]
+pub struct Launch {
+    pub program: Program,
+    pub arguments: Vec<OsString>,
+    /// Ends the command line without the quoting that most Windows programs expect and cmd does not.
+    pub unquoted_argument: Option<String>,
+    pub folder: PathBuf,
+    pub inherited: Inherited,
+    pub variables: Vec<(String, OsString)>,
+    pub input: Input,
+    pub streams: Streams,
+    /// The sandbox that the child runs in, which [`Launch::confined`] sets.
+    pub confinement: Option<Arc<Confinement>>,
+}
+
+/// Which of the server's environment variables a child gets.
+#[derive(Clone, Debug)]
+pub enum Inherited {
+    AllBut(Vec<&'static str>),
+    Only(&'static [&'static str]),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Input {
+    /// The child reads the end of its input at once.
+    Nothing,
+    /// The child reads what is sent to [`crate::Child::take_input`]'s channel.
+    Channel,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Streams {
+    /// A pipe for each output. A descendant that keeps them open does not keep the child going.
+    Separate,
+    /// One pipe for both outputs, which keeps their order.
+    Merged,
+    /// One pipe for both outputs, and the child counts as running until that pipe has closed.
+    MergedUntilClosed,
+    /// A terminal, which also gives the child an input channel.
+    Terminal,
+}
+
+impl Launch {
+    /// A new launch has no arguments and no input, the user's environment, and separate outputs.
+    pub fn new(program: Program, folder: &Path) -> Self {
+        Self {
+            program,
+            arguments: Vec::new(),
+            unquoted_argument: None,
+            folder: folder.to_owned(),
+            inherited: Inherited::AllBut(Vec::new()),
+            variables: Vec::new(),
+            input: Input::Nothing,
+            streams: Streams::Separate,
+            confinement: None,
+        }
+    }
+
+    pub fn with_arguments(mut self, arguments: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        self.arguments.extend(arguments.into_iter().map(Into::into));
+        self
+    }
+
+    pub fn with_variable(mut self, name: &str, value: impl Into<OsString>) -> Self {
+        self.variables.push((name.to_owned(), value.into()));
+        self
+    }
+
+    /// Does ahead of time the part of a start that runs nothing yet. If that fails, the start itself will say why.
+    pub fn stand_by(&self) -> Option<Standby> {
+        Standby::new(self.environment()).ok()
+    }
+
+    pub(super) fn start(&self, standby: Option<Standby>) -> io::Result<(ProcessTree, Ends)> {
+        let has_input = self.input == Input::Channel;
+        let (program, arguments) = match &self.confinement {
+            Some(confinement) => confinement.command_line(self),
+            None => (&self.program, self.arguments.clone()),
+        };
+        let spawn = Spawn {
+            program: program.path(),
+            arguments: &arguments,
+            sandbox_filter: self.confinement.as_deref().map(Confinement::filter),
+            unquoted_argument: self.unquoted_argument.as_deref(),
+            folder: &self.folder,
+            environment: self.environment(),
+            wiring: match self.streams {
+                Streams::Separate => Wiring::Pipes { has_input, is_merged: false },
+                Streams::Merged | Streams::MergedUntilClosed => Wiring::Pipes { has_input, is_merged: true },
+                Streams::Terminal => Wiring::Terminal { columns: TERMINAL_COLUMNS, rows: TERMINAL_ROWS },
+            },
+        };
+        ProcessTree::spawn(spawn, standby)
+    }
+
+    /// Starts the program outside any tree, so that it outlives this process, even if this process's whole group is
+    /// ended. It has no input, and its standard output is dropped.
+    pub fn start_detached(&self, errors: Stdio) -> io::Result<process::Child> {
+        let mut command = process::Command::new(self.program.path());
+        command.args(&self.arguments).current_dir(&self.folder).env_clear().envs(self.environment());
+        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(errors);
+        platform::spawn_detached(&mut command)
+    }
+
+    fn environment(&self) -> Vec<(OsString, OsString)> {
+        let is_inherited = |name: &OsStr| match &self.inherited {
+            Inherited::AllBut(names) => !is_own_variable(name) && !names.iter().any(|other| is_same_name(name, other)),
+            Inherited::Only(names) => names.iter().any(|other| is_same_name(name, other)),
+        };
+        let mut environment = user_environment::variables();
+        environment.retain(|(name, _)| is_inherited(name));
+        for (name, value) in &self.variables {
+            environment.retain(|(other, _)| !is_same_name(other, name));
+            environment.push((name.into(), value.clone()));
+        }
+        environment
+    }
+}
+
+fn is_own_variable(name: &OsStr) -> bool {
+    name.as_encoded_bytes().get(..OWN_PREFIX.len()).is_some_and(|start| start.eq_ignore_ascii_case(OWN_PREFIX))
+}

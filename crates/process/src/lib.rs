@@ -1,0 +1,115 @@
+//! Starting, watching and ending process trees. This module reports through [`Observer`], and knows nothing of the
+//! history.
+
+mod capture;
+mod child;
+#[cfg(unix)]
+mod desktop_session;
+mod environment;
+pub mod git;
+mod keyboard;
+mod launch;
+mod life;
+#[cfg(unix)]
+mod login_shell;
+mod output;
+mod passwords;
+mod program;
+mod running;
+mod sandbox;
+mod shell;
+mod supervisor;
+pub mod user_environment;
+
+use std::io;
+
+pub use capture::{capture, capture_with_input};
+pub use child::{Child, InputChannel, Sink, Stream};
+pub use environment::NO_EDITOR;
+pub use keyboard::Typed;
+pub use launch::{Inherited, Input, Launch, Streams};
+#[cfg(unix)]
+pub use login_shell::run_if_printing_variables;
+pub use output::{Glimpse, OutputEnd, without_escapes};
+pub use program::{Program, Programs};
+pub use running::{Live, Process, Pulse};
+pub use sandbox::{Confinement, Cover, Purpose, Rules, Sandbox, Unavailable, clear_leftover, run_if_inside_sandbox};
+pub use shell::{Manner, Shell, cmd_program, system_charset};
+pub use supervisor::{JobEnd, Order, Supervisor};
+
+use onputer_base::{
+    error_code::{Coded, ErrorCode},
+    process_status::{ProcessStatus, StopReason},
+    text::TextError,
+};
+
+/// Where a process reports to.
+pub trait Observer: Send + Sync {
+    fn started(&self, pid: Option<u32>) -> io::Result<()>;
+    /// Takes masked text that follows `skipped_bytes` of dropped output, and says whether it has room for more. An
+    /// observer without room still gets the last part of each stretch of output.
+    fn output(&self, skipped_bytes: u64, text: &str) -> io::Result<bool>;
+    fn stopping(&self, reason: StopReason);
+    /// If descendants still run, their output follows this call, and `output_ended` comes after that.
+    fn exited(&self, status: &ProcessStatus, has_descendants: bool) -> io::Result<()>;
+    fn output_ended(&self);
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum ProcessError {
+    #[error(
+        "{0} commands are running already, which is the limit (maxCommands); wait for one, or end one with stop_process"
+    )]
+    TooManyCommands(usize),
+    #[error("shell \"{shell}\" is not available on this computer; pass `shell`: \"{}\"", Shell::Default.resolved())]
+    ShellUnavailable { shell: Shell },
+    #[error("cmd takes at most {0} characters; use shell \"powershell\", or write a script file and run that")]
+    CommandTooLong(usize),
+    #[error("cmd would run only the first line; join the commands with &&, or use shell \"powershell\"")]
+    MultilineCommand,
+    #[error("cmd cannot start in a network folder; use shell \"powershell\"")]
+    UnusableFolder,
+    #[error("the command could not be started: {0}; check it and its cwd")]
+    SpawnFailed(io::Error),
+    #[error(
+        "the command was ended as soon as it began, because the history could not record it ({0}); check its \
+         effect before retrying"
+    )]
+    HistoryUnavailable(io::Error),
+    #[error("the command's input, by its `encoding`, {0}")]
+    UnencodableInput(TextError),
+    #[error(
+        "a terminal takes lines of at most {0} bytes, so nothing was typed; break the line up, or pass it in a file"
+    )]
+    LineTooLong(usize),
+    #[error(
+        "the command has not read what was typed before, so nothing was typed; see what it is doing with read_process"
+    )]
+    InputNotRead,
+    #[error("the command has no terminal to type into; run it again with `tty`: true, or give it `stdin`")]
+    NoTerminal,
+    #[error("the command has ended, so nothing was typed; read_process has its output")]
+    ProcessEnded,
+    #[error("the server is shutting down; ask the user to start it again")]
+    ShuttingDown,
+}
+
+impl Coded for ProcessError {
+    fn code(&self) -> ErrorCode {
+        match self {
+            Self::TooManyCommands(_) => ErrorCode::TooManyCommands,
+            Self::ShellUnavailable { .. } => ErrorCode::ShellUnavailable,
+            Self::CommandTooLong(_) => ErrorCode::CommandTooLong,
+            Self::MultilineCommand => ErrorCode::MultilineCommand,
+            Self::UnusableFolder => ErrorCode::UnusableFolder,
+            Self::SpawnFailed(_) => ErrorCode::SpawnFailed,
+            Self::HistoryUnavailable(_) => ErrorCode::HistoryUnavailable,
+            Self::UnencodableInput(error) => error.code(),
+            Self::LineTooLong(_) => ErrorCode::LineTooLong,
+            Self::InputNotRead => ErrorCode::InputNotRead,
+            Self::NoTerminal => ErrorCode::NoTerminal,
+            Self::ProcessEnded => ErrorCode::ProcessEnded,
+            Self::ShuttingDown => ErrorCode::ShuttingDown,
+        }
+    }
+}

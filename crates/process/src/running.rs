@@ -1,0 +1,328 @@
+//! One command of this run of the server: following it, stopping it, and reporting its end.
+
+use std::{
+    sync::{Arc, OnceLock},
+    time::{Duration, Instant},
+};
+
+use parking_lot::{Condvar, Mutex};
+use tokio_util::sync::CancellationToken;
+
+use onputer_base::{
+    id::ProcessId,
+    platform,
+    process_status::{ProcessState, ProcessStatus, StopReason, Survivor},
+    redact::Redactor,
+    text::printable,
+};
+
+use crate::{
+    Child, Glimpse, Manner, Observer, OutputEnd, Sink, Stream,
+    keyboard::Keyboard,
+    output::{Cleaner, Output},
+};
+
+#[derive(Clone)]
+enum Phase {
+    Running,
+    Stopping(StopReason),
+    /// The command has ended, and its end is being recorded. A stop can now concern only what it left running.
+    Concluding(Option<StopReason>),
+    /// The command has ended, but some of its descendants have not.
+    Lingering(ProcessStatus),
+    Gone(ProcessStatus),
+}
+
+/// A process as a caller sees it at one moment.
+pub struct Live {
+    pub status: ProcessStatus,
+    pub background_children: bool,
+    /// The end of the output, which is given only if the history could not take all of it.
+    pub unrecorded_end: Option<OutputEnd>,
+    pub has_undecodable_bytes: bool,
+    /// How the command was run. This is `None` for a job, which has no command line of its own.
+    pub manner: Option<Manner>,
+    /// The time until the timeout, which is given only while the command runs.
+    pub time_left: Option<Duration>,
+    /// What a full-screen program shows.
+    pub screen: Option<String>,
+}
+
+/// What is cheap enough to ask of a process many times a second.
+pub struct Pulse {
+    pub has_ended: bool,
+    /// Whether the command has ended without success.
+    pub has_failed: bool,
+    /// Whether nothing of the command runs any more, so that its output is complete.
+    pub is_gone: bool,
+    /// This number goes up whenever a glimpse of the output may have changed.
+    pub revision: u64,
+    /// When the program last wrote anything.
+    pub wrote_at: Option<Instant>,
+    /// Whether the command's terminal looks as if it waits for input.
+    pub is_at_prompt: bool,
+}
+
+#[derive(Default)]
+pub(super) enum Verdict {
+    Succeeded,
+    Failed,
+    /// The end could not be seen.
+    #[default]
+    Unknown,
+}
+
+#[derive(Default)]
+pub(super) struct End {
+    pub verdict: Verdict,
+    pub exit_code: Option<i64>,
+    pub signal: Option<String>,
+    pub not_ended: Vec<Survivor>,
+    pub has_descendants: bool,
+}
+
+pub struct Process {
+    pub(super) id: ProcessId,
+    pub(super) manner: Option<Manner>,
+    deadline: OnceLock<Instant>,
+    pub(super) observer: Arc<dyn Observer>,
+    pub(super) output: Mutex<Output>,
+    /// A command has a keyboard only while it runs in a terminal.
+    pub(super) keyboard: Mutex<Option<Keyboard>>,
+    pub(super) stop: CancellationToken,
+    phase: Mutex<Phase>,
+    changed: Condvar,
+}
+
+impl Process {
+    pub(super) fn new(
+        id: ProcessId,
+        observer: Box<dyn Observer>,
+        manner: Option<Manner>,
+        redactor: Arc<Redactor>,
+    ) -> Self {
+        let cleaner = Cleaner::new(manner.unwrap_or_default(), redactor);
+        let observer: Arc<dyn Observer> = observer.into();
+        Self {
+            id,
+            manner,
+            deadline: OnceLock::new(),
+            keyboard: Mutex::new(None),
+            output: Mutex::new(Output::new(observer.clone(), cleaner)),
+            observer,
+            stop: CancellationToken::new(),
+            phase: Mutex::new(Phase::Running),
+            changed: Condvar::new(),
+        }
+    }
+
+    pub(super) fn has_ended(&self) -> bool {
+        self.phase.lock().has_ended()
+    }
+
+    pub fn id(&self) -> ProcessId {
+        self.id
+    }
+
+    /// Whether nothing of it runs any more, not even a background child.
+    pub fn is_gone(&self) -> bool {
+        self.phase.lock().is_gone()
+    }
+
+    /// Ends the tree, or what is left of it. If it is stopped twice, the first reason is the one that is recorded.
+    pub fn stop(&self, reason: StopReason) {
+        let mut phase = self.phase.lock();
+        if matches!(*phase, Phase::Running) {
+            *phase = Phase::Stopping(reason);
+            self.observer.stopping(reason);
+        }
+        drop(phase);
+        self.stop.cancel();
+    }
+
+    /// The phase is read before the output, so that a pulse which says that the command is gone has its last revision.
+    pub fn pulse(&self) -> Pulse {
+        let phase = self.phase.lock();
+        let has_ended = phase.has_ended();
+        let has_failed = phase.has_failed();
+        let is_gone = phase.is_gone();
+        drop(phase);
+        let mut output = self.output.lock();
+        let is_at_prompt = output.terminal().is_some_and(|terminal| terminal.is_at_prompt());
+        Pulse { has_ended, has_failed, is_gone, revision: output.revision(), wrote_at: output.fed_at(), is_at_prompt }
+    }
+
+    pub fn has_news_after(&self, position: u64) -> bool {
+        self.output.lock().has_news_after(position)
+    }
+
+    pub fn has_terminal(&self) -> bool {
+        self.manner.is_some_and(|manner| manner.has_terminal)
+    }
+
+    pub fn glimpse(&self) -> Glimpse {
+        self.output.lock().glimpse()
+    }
+
+    /// Waits up to `patience` for the command to end. After a stop, this waits for its background children too.
+    pub fn wait(&self, patience: Duration) -> Live {
+        let is_over = |phase: &Phase| if self.stop.is_cancelled() { phase.is_gone() } else { phase.has_ended() };
+        let mut phase = self.phase.lock();
+        self.changed.wait_while_until(&mut phase, |phase| !is_over(phase), Instant::now() + patience);
+        let mut status = match &*phase {
+            Phase::Running | Phase::Concluding(None) => ProcessStatus::of(ProcessState::Running),
+            Phase::Stopping(_) | Phase::Concluding(Some(_)) => ProcessStatus::of(ProcessState::Stopping),
+            Phase::Lingering(status) | Phase::Gone(status) => status.clone(),
+        };
+        let background_children = matches!(*phase, Phase::Lingering(_));
+        let time_left = match *phase {
+            Phase::Running => self.deadline.get().map(|deadline| deadline.saturating_duration_since(Instant::now())),
+            _ => None,
+        };
+        drop(phase);
+
+        let mut output = self.output.lock();
+        output.publish();
+        let mut unrecorded_end = None;
+        if let Some(error) = output.recording_error() {
+            status.recording_error.get_or_insert(error);
+            unrecorded_end = Some(output.end().clone());
+        }
+        Live {
+            status,
+            background_children,
+            unrecorded_end,
+            has_undecodable_bytes: output.has_undecodable_bytes(),
+            manner: self.manner,
+            time_left,
+            screen: output.screen(),
+        }
+    }
+
+    fn enter(&self, phase: Phase) {
+        *self.phase.lock() = phase;
+        self.changed.notify_all();
+    }
+
+    pub(super) fn finish(&self, status: ProcessStatus) {
+        self.enter(Phase::Gone(status));
+    }
+
+    /// Gives the moment at which the timeout will end the command.
+    pub(super) fn start_clock(&self, timeout: Duration) -> Instant {
+        *self.deadline.get_or_init(|| Instant::now() + timeout)
+    }
+
+    pub(super) async fn watch(&self, mut child: Child, deadline: Instant) {
+        let stop = async {
+            if tokio::time::timeout_at(deadline.into(), self.stop.cancelled()).await.is_err() {
+                self.stop(StopReason::Timeout);
+            }
+        };
+        let ending = child.drive(&mut &*self, stop).await;
+        *self.keyboard.lock() = None;
+        let exit_code = ending.status.and_then(platform::exit_code);
+        let verdict = if !ending.is_confirmed() {
+            Verdict::Unknown
+        } else if exit_code == Some(0) {
+            Verdict::Succeeded
+        } else {
+            Verdict::Failed
+        };
+        let signal = ending.status.and_then(platform::signal_name);
+        let not_ended = if ending.is_abandoned { self.name_survivors(&mut child) } else { Vec::new() };
+        let has_descendants = !ending.is_abandoned && child.is_alive();
+        child.release_confinement();
+        let mut status = self.conclude(End { verdict, exit_code, signal, not_ended, has_descendants });
+        if has_descendants {
+            self.enter(Phase::Lingering(status.clone()));
+            child.linger(&mut &*self, self.stop.cancelled()).await;
+            child.release_confinement();
+            self.output.lock().finish();
+            self.observer.output_ended();
+            if child.is_alive() {
+                status.not_ended = self.name_survivors(&mut child);
+            }
+        }
+        self.finish(status);
+    }
+
+    /// A program may ask its terminal something, such as where the cursor is.
+    fn answer_questions(&self) {
+        let answers = self.output.lock().terminal().map(|terminal| terminal.take_answers()).unwrap_or_default();
+        if !answers.is_empty()
+            && let Some(keyboard) = &*self.keyboard.lock()
+        {
+            // A program that does not read its input does not wait for an answer either.
+            let _ = keyboard.send(answers.into_bytes());
+        }
+    }
+
+    /// The survivors go into the log too, since at a shutdown no caller is left to tell.
+    fn name_survivors(&self, child: &mut Child) -> Vec<Survivor> {
+        let survivors = child.survivors();
+        for Survivor { pid, name } in &survivors {
+            tracing::warn!("process {pid} ({}) of command {} could not be ended", printable(name), self.id);
+        }
+        survivors
+    }
+
+    /// Decides the final state and records it.
+    pub(super) fn conclude(
+        &self,
+        End { verdict, exit_code, signal, not_ended, has_descendants }: End,
+    ) -> ProcessStatus {
+        let mut phase = self.phase.lock();
+        let stop_reason = if let Phase::Stopping(reason) = *phase { Some(reason) } else { None };
+        *phase = Phase::Concluding(stop_reason);
+        drop(phase);
+
+        let mut output = self.output.lock();
+        if has_descendants {
+            output.publish();
+        } else {
+            output.finish();
+        }
+        let recording_error = output.recording_error();
+        drop(output);
+
+        let state = match (verdict, stop_reason) {
+            (Verdict::Unknown, _) => ProcessState::Unknown,
+            (_, Some(StopReason::Timeout)) => ProcessState::TimedOut,
+            (_, Some(StopReason::Cancelled | StopReason::Shutdown | StopReason::Revoked)) => ProcessState::Stopped,
+            (Verdict::Succeeded, None) => ProcessState::Completed,
+            (Verdict::Failed, None) => ProcessState::Failed,
+        };
+        let mut status = ProcessStatus { state, exit_code, signal, recording_error, not_ended };
+        if let Err(error) = self.observer.exited(&status, has_descendants) {
+            status.recording_error = Some(format!("the exit could not be recorded yet: {error}"));
+        }
+        status
+    }
+}
+
+impl Sink for &Process {
+    fn chunk(&mut self, _: Stream, bytes: &[u8]) {
+        self.output.lock().feed(bytes);
+        self.answer_questions();
+    }
+
+    fn tick(&mut self) {
+        self.output.lock().tick();
+        self.answer_questions();
+    }
+}
+
+impl Phase {
+    fn has_ended(&self) -> bool {
+        matches!(self, Self::Lingering(_) | Self::Gone(_))
+    }
+
+    fn has_failed(&self) -> bool {
+        matches!(self, Self::Lingering(status) | Self::Gone(status) if status.state != ProcessState::Completed)
+    }
+
+    fn is_gone(&self) -> bool {
+        matches!(self, Self::Gone(_))
+    }
+}

@@ -1,0 +1,131 @@
+//! One view, ready to launch programs in.
+
+use std::{
+    collections::BTreeMap,
+    ffi::OsString,
+    fs, io,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::SystemTime,
+};
+
+use onputer_base::platform;
+
+use super::{Claim, Engine, Rules, ScratchFolder, bubblewrap, environment, inside, seatbelt, view::Access};
+use crate::{Launch, Program, Streams};
+
+/// A confinement must be kept until all that its programs started has ended, since dropping it clears the sandbox away.
+#[derive(Debug)]
+pub struct Confinement {
+    engine: Engine,
+    claim: Claim,
+    filter: Vec<u8>,
+    own_program: PathBuf,
+    home: Option<PathBuf>,
+    temporary_folder: Option<ScratchFolder>,
+    /// For each of the view's substitutes, the file that holds it.
+    copies: BTreeMap<PathBuf, PathBuf>,
+    _copies_folder: Option<ScratchFolder>,
+}
+
+/// What a view shows and hides, for comparing with a later view. A hidden file comes into sight when it is replaced, so
+/// the times of the hidden entries are compared too.
+#[derive(PartialEq)]
+pub struct Cover(Vec<CoverLayer>);
+
+#[derive(PartialEq)]
+struct CoverLayer {
+    path: PathBuf,
+    access: Access,
+    /// This is given for a hidden file or folder.
+    created: Option<SystemTime>,
+    /// This is given only for a hidden file, since a folder's time changes with what is in it.
+    modified: Option<SystemTime>,
+}
+
+impl CoverLayer {
+    fn now(path: &Path, access: Access) -> Self {
+        let (created, modified) = match (access, path.symlink_metadata()) {
+            (Access::HiddenFile, Ok(metadata)) => (metadata.created().ok(), metadata.modified().ok()),
+            (Access::HiddenFolder, Ok(metadata)) => (metadata.created().ok(), None),
+            _ => (None, None),
+        };
+        Self { path: path.to_owned(), access, created, modified }
+    }
+}
+
+impl Confinement {
+    pub(super) fn new(
+        engine: Engine,
+        claim: Claim,
+        rules: &Rules,
+        temporary_folder: Option<ScratchFolder>,
+    ) -> io::Result<Self> {
+        let is_bubblewrap = matches!(engine, Engine::Bubblewrap(_));
+        let filter = if is_bubblewrap { platform::system_call_filter()? } else { Vec::new() };
+        let mut copies = BTreeMap::new();
+        let mut copies_folder = None;
+        if is_bubblewrap && !claim.view.substitutes.is_empty() {
+            let folder = copies_folder.insert(ScratchFolder::new()?);
+            for (number, (path, text)) in claim.view.substitutes.iter().enumerate() {
+                let copy = folder.path().join(number.to_string());
+                fs::write(&copy, text)?;
+                copies.insert(path.clone(), copy);
+            }
+        }
+        let (own_program, home) = (rules.own_program.clone(), rules.home.clone());
+        Ok(Self { engine, claim, filter, own_program, home, temporary_folder, copies, _copies_folder: copies_folder })
+    }
+
+    /// Whether a repository or an added path is hidden only because another command is running.
+    pub fn hides_something_new(&self) -> bool {
+        self.claim.view.hides_something_new
+    }
+
+    pub fn cover(&self) -> Cover {
+        let layers = self.claim.view.layers.iter().filter(|(path, _)| Some(path.as_path()) != self.temporary_folder());
+        Cover(layers.map(|(path, access)| CoverLayer::now(path, *access)).collect())
+    }
+
+    /// A folder that its programs can write in, and that ends with them.
+    pub fn scratch(&self) -> &Path {
+        self.temporary_folder().unwrap_or(Path::new("/tmp"))
+    }
+
+    fn temporary_folder(&self) -> Option<&Path> {
+        self.temporary_folder.as_ref().map(ScratchFolder::path)
+    }
+
+    /// The program and the arguments that start a launch inside.
+    pub(crate) fn command_line(&self, launch: &Launch) -> (&Program, Vec<OsString>) {
+        let view = &self.claim.view;
+        let has_terminal = launch.streams == Streams::Terminal;
+        let (program, mut arguments) = match &self.engine {
+            Engine::Bubblewrap(program) => {
+                (program, bubblewrap::arguments(view, &self.copies, &launch.folder, has_terminal))
+            }
+            Engine::Seatbelt(program) => (program, seatbelt::arguments(view, self.temporary_folder())),
+        };
+        if has_terminal && matches!(self.engine, Engine::Bubblewrap(_)) {
+            arguments.extend([self.own_program.clone().into(), inside::FOREGROUND_FLAG.into()]);
+        }
+        arguments.push(launch.program.path().into());
+        arguments.extend(launch.arguments.iter().cloned());
+        (program, arguments)
+    }
+
+    pub(crate) fn filter(&self) -> &[u8] {
+        &self.filter
+    }
+}
+
+impl Launch {
+    pub fn confined(self, confinement: Arc<Confinement>) -> Self {
+        let mut launch = environment::for_confined(self, confinement.temporary_folder());
+        if let (Engine::Seatbelt(_), Some(home)) = (&confinement.engine, &confinement.home) {
+            launch =
+                environment::without_hidden_git_settings(launch, &confinement.claim.view, home, confinement.scratch());
+        }
+        Self { confinement: Some(confinement), ..launch }
+    }
+}

@@ -1,0 +1,121 @@
+//! The few variables that a confined program gets.
+
+use std::{path::Path, sync::LazyLock};
+
+use onputer_workspace::nearly_canonical;
+
+use super::{toolchains::FOLDER_VARIABLES, view::View};
+use crate::{Inherited, Launch};
+
+const PLAIN_VARIABLES: [&str; 16] = [
+    "PATH",
+    "HOME",
+    "USER",
+    "LOGNAME",
+    "SHELL",
+    "TZ",
+    "LANG",
+    "LANGUAGE",
+    "LC_ALL",
+    "LC_CTYPE",
+    "LC_MESSAGES",
+    "RUSTUP_TOOLCHAIN",
+    "PYENV_VERSION",
+    "RBENV_VERSION",
+    "DEVELOPER_DIR",
+    "SDKROOT",
+];
+/// Without these, Cargo and npm would try the network for a minute before they use what they have.
+const OFFLINE: [(&str, &str); 3] =
+    [("CARGO_NET_OFFLINE", "true"), ("npm_config_offline", "true"), ("npm_config_update_notifier", "false")];
+/// A confined program may have these without inheriting them, since onputer or the sandbox sets them.
+const SET_ANYWAY: [&str; 9] = [
+    "PWD",
+    "TMPDIR",
+    "TMPPREFIX",
+    "XDG_CACHE_HOME",
+    "GOCACHE",
+    "npm_config_cache",
+    "PROCESS_TREE_ID",
+    "GIT_CONFIG_GLOBAL",
+    "XDG_CONFIG_HOME",
+];
+
+static KEPT: LazyLock<Vec<&str>> = LazyLock::new(|| [&PLAIN_VARIABLES[..], &FOLDER_VARIABLES].concat());
+
+pub fn for_confined(mut launch: Launch, temporary_folder: Option<&Path>) -> Launch {
+    for (name, value) in OFFLINE {
+        launch = launch.with_variable(name, value);
+    }
+    let temporary = temporary_folder.unwrap_or(Path::new("/tmp"));
+    // npm writes in its cache even to pack or to log, so it gets an empty one.
+    launch = launch.with_variable("TMPDIR", temporary).with_variable("npm_config_cache", temporary.join("npm"));
+    if let Some(folder) = temporary_folder {
+        // zsh keeps here-documents at its prefix, and neither it nor the others can write in the home folder.
+        for (name, place) in [("TMPPREFIX", "zsh"), ("XDG_CACHE_HOME", "cache"), ("GOCACHE", "go-build")] {
+            launch = launch.with_variable(name, folder.join(place));
+        }
+    }
+    Launch { inherited: Inherited::Only(&KEPT), ..launch }
+}
+
+/// Under bubblewrap a hidden file is not there. Seatbelt answers "not permitted" instead, at which Git dies if the file
+/// is its config, and warns if it is one of ignore rules. So Git is led away from the files that the view hides.
+pub fn without_hidden_git_settings(mut launch: Launch, view: &View, home: &Path, temporary_folder: &Path) -> Launch {
+    let is_shown = |path: &Path| view.shows(&nearly_canonical(path));
+    let config_home = home.join(".config");
+    let config = [home.join(".gitconfig"), config_home.join("git/config")].into_iter().find(|file| is_shown(file));
+    launch = launch.with_variable("GIT_CONFIG_GLOBAL", config.unwrap_or_else(|| "/dev/null".into()));
+    // What the owner has added from that folder has to stay where programs look for it.
+    let real_config_home = nearly_canonical(&config_home);
+    if !view.layers.keys().any(|path| path.starts_with(&real_config_home) && view.shows(path)) {
+        launch = launch.with_variable("XDG_CONFIG_HOME", temporary_folder.join("config"));
+    }
+    launch
+}
+
+/// Whether an unconfined child would have this variable, and a confined one would not. Names that start with an
+/// underscore are set by the system.
+pub fn is_only_the_owners(name: &str) -> bool {
+    let is_set_anyway =
+        SET_ANYWAY.contains(&name) || OFFLINE.iter().any(|(known, _)| *known == name) || name.starts_with('_');
+    !KEPT.contains(&name) && !is_set_anyway && !name.to_uppercase().starts_with("ONPUTER_")
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::{fs, process::Command};
+
+    use super::*;
+    use crate::Program;
+    use crate::sandbox::view::Access;
+
+    /// What `git config --list` prints for a user with this `.gitconfig`, or `None` if it dies.
+    fn settings_seen(gitconfig: &str, access: Option<Access>) -> Option<String> {
+        let folder = tempfile::tempdir().unwrap();
+        let home = nearly_canonical(folder.path());
+        fs::write(home.join(".gitconfig"), gitconfig).unwrap();
+        let mut launch = Launch::new(Program::at("/bin/sh").unwrap(), &home).with_variable("HOME", &home);
+        if let Some(access) = access {
+            let mut view = View::default();
+            view.layers.insert(home.join(".gitconfig"), access);
+            launch = without_hidden_git_settings(launch, &view, &home, &home.join("temporary"));
+        }
+        let mut git = Command::new("git");
+        git.args(["config", "--list"]).current_dir(&home).env("GIT_CONFIG_NOSYSTEM", "1").envs(launch.variables);
+        let output = git.output().unwrap();
+        if output.status.success() { Some(String::from_utf8(output.stdout).unwrap()) } else { None }
+    }
+
+    /// A config that cannot be parsed stands for one that may not be read, since Git dies at both.
+    #[test]
+    fn git_does_not_open_a_hidden_config() {
+        assert_eq!(settings_seen("[broken", None), None);
+        assert_eq!(settings_seen("[broken", Some(Access::HiddenFile)).as_deref(), Some(""));
+    }
+
+    #[test]
+    fn git_reads_a_config_that_the_owner_has_added() {
+        assert_eq!(settings_seen("[user]\nname = Kim", Some(Access::Read)).as_deref(), Some("user.name=Kim\n"));
+    }
+}

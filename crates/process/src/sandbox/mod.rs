@@ -1,0 +1,270 @@
+//! Confining a program to one workspace: with bubblewrap on Linux, and `sandbox-exec` on macOS. Neither is used before
+//! it has passed a trial on this computer.
+
+mod bubblewrap;
+mod claim;
+mod confinement;
+mod environment;
+mod inside;
+mod plan;
+mod private;
+mod scratch;
+mod seatbelt;
+mod settings;
+mod toolchains;
+mod trial;
+mod view;
+
+use std::{
+    fs::{self, DirEntry},
+    io,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+pub use claim::clear_leftover;
+use claim::{Claim, InUse};
+pub use confinement::{Confinement, Cover};
+pub use inside::run_if_inside_sandbox;
+use parking_lot::Mutex;
+use plan::{Plan, Subject};
+use scratch::ScratchFolder;
+use view::Resolved;
+
+use onputer_base::{locale::Phrase, redact::Redactor};
+use onputer_workspace::{StartupFiles, nearly_canonical};
+
+use crate::{Program, Programs};
+
+/// A failed trial is made again after this long, in case the owner has mended the cause.
+const RETRIAL_INTERVAL: Duration = Duration::from_secs(30);
+
+#[derive(Clone)]
+pub struct Rules {
+    pub home: Option<PathBuf>,
+    pub roots: Vec<PathBuf>,
+    /// The folders that the server keeps files in.
+    pub own: Vec<PathBuf>,
+    /// The server's own files, and OwnGit's secrets.
+    pub own_files: Vec<PathBuf>,
+    /// The paths that the config adds, for reading and for writing.
+    pub read: Vec<PathBuf>,
+    pub write: Vec<PathBuf>,
+    pub own_program: PathBuf,
+    pub programs: Programs,
+    pub redactor: Arc<Redactor>,
+}
+
+impl Rules {
+    /// Whether a command that can write all of a workspace is confined at all.
+    fn check_writable(&self, root: &Path) -> Result<(), Unavailable> {
+        if self.is_too_wide(root) {
+            Err(Unavailable::HoldsHome)
+        } else if StartupFiles::in_root(root, self.home.as_deref()).is_empty() {
+            Ok(())
+        } else {
+            Err(Unavailable::HoldsStartupFiles)
+        }
+    }
+
+    /// Whoever writes in the home folder can change the profiles and programs that the owner runs.
+    fn is_too_wide(&self, root: &Path) -> bool {
+        root.parent().is_none() || self.home.as_ref().is_some_and(|home| nearly_canonical(home).starts_with(root))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Purpose<'a> {
+    Command {
+        /// The real paths of the caller's workspaces.
+        granted: &'a [PathBuf],
+        needs_own_program: bool,
+    },
+    /// A language server, which sees what a command does. It runs for minutes with no one watching, so it changes
+    /// nothing.
+    Analysing { granted: &'a [PathBuf] },
+    /// A helper of the server's, which changes nothing.
+    Reading,
+}
+
+/// Why the sandbox cannot be used. Each message reads well after "because".
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{}", self.phrase())]
+pub enum Unavailable {
+    Windows,
+    NotInstalled,
+    BubblewrapFails(String),
+    SeatbeltFails(String),
+    Untried(String),
+    /// Holds what a confined program could do in the trial, and must not.
+    Leaks(&'static str),
+    /// Holds what a confined program could not do in the trial, and has to.
+    TooTight(&'static str),
+    HoldsHome,
+    HoldsStartupFiles,
+    HoldsOwnFiles,
+    UnreadableRoot,
+    /// Holds the seconds after which the search for private files gave up.
+    TooLarge(u64),
+    TooManyPrivateFiles(usize),
+}
+
+impl Unavailable {
+    /// Something that the sandbox or its trial needs, such as a scratch folder, could not be made.
+    fn unprepared(error: io::Error) -> Self {
+        Self::Untried(error.to_string())
+    }
+
+    pub fn phrase(&self) -> Phrase {
+        match self {
+            Self::Windows => Phrase::new("sandbox-windows"),
+            Self::NotInstalled => Phrase::new("sandbox-not-installed"),
+            Self::BubblewrapFails(detail) => Phrase::new("sandbox-bubblewrap-fails").with("detail", detail),
+            Self::SeatbeltFails(detail) => Phrase::new("sandbox-seatbelt-fails").with("detail", detail),
+            Self::Untried(detail) => Phrase::new("sandbox-untried").with("detail", detail),
+            Self::Leaks(detail) => Phrase::new("sandbox-leaks").with("detail", detail),
+            Self::TooTight(detail) => Phrase::new("sandbox-too-tight").with("detail", detail),
+            Self::HoldsHome => Phrase::new("sandbox-holds-home"),
+            Self::HoldsStartupFiles => Phrase::new("sandbox-holds-startup-files"),
+            Self::HoldsOwnFiles => Phrase::new("sandbox-holds-own-files"),
+            Self::UnreadableRoot => Phrase::new("sandbox-unreadable-root"),
+            Self::TooLarge(seconds) => Phrase::new("sandbox-too-large").with("seconds", seconds),
+            Self::TooManyPrivateFiles(most) => Phrase::new("sandbox-too-many-private-files").count(most),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+enum Engine {
+    Bubblewrap(Program),
+    Seatbelt(Program),
+}
+
+impl Engine {
+    fn find(programs: &Programs) -> Result<Self, Unavailable> {
+        if cfg!(windows) {
+            Err(Unavailable::Windows)
+        } else if cfg!(target_os = "macos") {
+            Program::at("/usr/bin/sandbox-exec").map(Self::Seatbelt).ok_or(Unavailable::NotInstalled)
+        } else {
+            programs.find("bwrap").map(Self::Bubblewrap).ok_or(Unavailable::NotInstalled)
+        }
+    }
+
+    fn failure(&self, cause: String) -> Unavailable {
+        match self {
+            Self::Bubblewrap(_) => Unavailable::BubblewrapFails(cause),
+            Self::Seatbelt(_) => Unavailable::SeatbeltFails(cause),
+        }
+    }
+}
+
+struct Verdict {
+    engine: Engine,
+    outcome: Result<(), Unavailable>,
+    reached_at: Instant,
+}
+
+impl Verdict {
+    fn still_holds_for(&self, engine: &Engine) -> bool {
+        self.engine == *engine && (self.outcome.is_ok() || self.reached_at.elapsed() < RETRIAL_INTERVAL)
+    }
+}
+
+#[derive(Clone)]
+pub struct Sandbox {
+    rules: Rules,
+    verdict: Arc<Mutex<Option<Verdict>>>,
+    in_use: InUse,
+}
+
+impl Sandbox {
+    pub fn new(rules: Rules) -> Self {
+        Self { rules, verdict: Arc::default(), in_use: InUse::default() }
+    }
+
+    /// The same sandbox with other rules. It still knows of the programs that run under the earlier ones.
+    pub fn under(&self, rules: Rules) -> Self {
+        Self { rules, verdict: self.verdict.clone(), in_use: self.in_use.clone() }
+    }
+
+    /// Makes the trial if it is due. Like the methods below, it must be called on a blocking thread of the runtime.
+    pub fn check(&self) -> Result<(), Unavailable> {
+        self.proven_engine().map(drop)
+    }
+
+    /// Whether commands in a workspace can be confined, as far as that shows without searching it.
+    pub fn covers(&self, root: &Path) -> bool {
+        self.rules.check_writable(root).is_ok() && self.check().is_ok()
+    }
+
+    fn proven_engine(&self) -> Result<Engine, Unavailable> {
+        let engine = Engine::find(&self.rules.programs)?;
+        let mut verdict = self.verdict.lock();
+        verdict.take_if(|verdict| !verdict.still_holds_for(&engine));
+        let verdict = verdict.get_or_insert_with(|| {
+            let outcome = trial::prove(&engine, &self.rules);
+            Verdict { engine: engine.clone(), outcome, reached_at: Instant::now() }
+        });
+        verdict.outcome.clone().map(|()| engine)
+    }
+
+    /// A sandboxed command can make a `.git` anywhere below a root, and in a path that the config lets it write. In the
+    /// root itself, it can only replace one that is a link.
+    pub fn lets_commands_make_git_in(&self, folder: &Path) -> bool {
+        let is_link = folder.join(".git").is_symlink();
+        let is_open =
+            |root: PathBuf| (folder != root || is_link) && folder.starts_with(&root) && !self.rules.is_too_wide(&root);
+        self.rules.roots.iter().map(|root| nearly_canonical(root)).any(is_open)
+            || self.rules.write.iter().any(|path| folder.starts_with(nearly_canonical(path)))
+    }
+
+    /// The real paths that the config shows to every command. One that goes through a link in a workspace is left out,
+    /// since a command could make it lead anywhere.
+    pub fn added_paths(&self) -> Vec<PathBuf> {
+        let changeable: Vec<_> =
+            self.rules.roots.iter().chain(&self.rules.write).map(|path| nearly_canonical(path)).collect();
+        let resolved = self.rules.read.iter().chain(&self.rules.write).filter_map(|path| Resolved::of(path));
+        resolved
+            .filter(|path| !path.has_link_in(&changeable))
+            .filter_map(|path| dunce::canonicalize(path.real).ok())
+            .collect()
+    }
+
+    /// For a helper that changes nothing, and needs these paths besides the workspace.
+    pub fn confine_for_reading(&self, root: &Path, shown: &[PathBuf]) -> Result<Arc<Confinement>, Unavailable> {
+        let mut rules = self.rules.clone();
+        rules.read.extend_from_slice(shown);
+        self.under(rules).confine(root, Purpose::Reading)
+    }
+
+    /// `root` is a workspace's real path.
+    pub fn confine(&self, root: &Path, purpose: Purpose<'_>) -> Result<Arc<Confinement>, Unavailable> {
+        self.confine_with(self.proven_engine()?, root, purpose)
+    }
+
+    fn confine_with(&self, engine: Engine, root: &Path, purpose: Purpose<'_>) -> Result<Arc<Confinement>, Unavailable> {
+        match purpose {
+            Purpose::Command { .. } => self.rules.check_writable(root)?,
+            _ if self.rules.is_too_wide(root) => return Err(Unavailable::HoldsHome),
+            Purpose::Analysing { .. } | Purpose::Reading => {}
+        }
+        if !root.is_dir() || nearly_canonical(root) != root {
+            return Err(Unavailable::UnreadableRoot);
+        }
+        let temporary_folder = match engine {
+            Engine::Bubblewrap(_) => None,
+            Engine::Seatbelt(_) => Some(ScratchFolder::new().map_err(Unavailable::unprepared)?),
+        };
+        let subject = Subject { root, purpose, temporary_folder: temporary_folder.as_ref().map(ScratchFolder::path) };
+        let claim = Claim::new(&self.in_use, root, |others| Plan::new(&self.rules, others).view(&subject))?;
+        let confinement = Confinement::new(engine, claim, &self.rules, temporary_folder);
+        confinement.map(Arc::new).map_err(Unavailable::unprepared)
+    }
+}
+
+/// The entries of a folder, without those that cannot be read. A folder that cannot be listed has none.
+fn readable_entries(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten()
+}

@@ -1,0 +1,31 @@
+//! A private folder that is removed when it is dropped.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+};
+
+use onputer_base::{platform, secret};
+
+#[derive(Debug)]
+pub struct ScratchFolder(PathBuf);
+
+impl ScratchFolder {
+    /// The folder is in `/tmp`, since the path of a socket in it must be short.
+    pub fn new() -> io::Result<Self> {
+        let path = dunce::canonicalize("/tmp")?.join(format!("onputer-{}", secret::generate_short()));
+        platform::create_private_folder(&path)?;
+        Ok(Self(path))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl Drop for ScratchFolder {
+    fn drop(&mut self) {
+        // The system clears what is left in /tmp.
+        let _ = fs::remove_dir_all(&self.0);
+    }
+}

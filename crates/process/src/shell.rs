@@ -1,0 +1,212 @@
+//! How a command line reaches each shell unchanged.
+
+use std::path::{Path, PathBuf};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use onputer_base::{
+    platform::{self, TerminalSettings},
+    text::{Charset, first_chars},
+};
+
+use crate::{Launch, ProcessError, Program, Programs, Streams, environment, keyboard, user_environment};
+
+/// cmd's limit is 8,191, which its own name and flags count towards.
+const MAX_CMD_CHARS: usize = 8100;
+
+/// The command arrives in the environment, which takes more than a Windows command line and needs no quoting.
+/// `-EncodedCommand` would make PowerShell write its errors as CLIXML. `exit` would drop a table that is still being
+/// formatted. Windows PowerShell counts a native command's redirected stderr as a failure, whatever its exit code,
+/// and would read and write a UTF-8 file in the system's code page, or a CSV file in ASCII.
+const POWERSHELL_SCRIPT: &str = "\
+    $ProgressPreference = 'SilentlyContinue'; \
+    $OutputEncoding = <# encoding #>; \
+    try { [Console]::OutputEncoding = $OutputEncoding; <# input encoding #> } catch { $Error.Clear() }; \
+    $OnputerText = $env:ONPUTER_COMMAND_1 + $env:ONPUTER_COMMAND_2; \
+    $env:ONPUTER_COMMAND_1 = $null; $env:ONPUTER_COMMAND_2 = $null; \
+    try { $null = [scriptblock]::Create($OnputerText) } \
+    catch { [Console]::Error.WriteLine($_.Exception.InnerException.Message); exit 1 }; \
+    if ($PSVersionTable.PSVersion.Major -lt 6) { \
+        foreach ($OnputerName in '*-Content', 'Out-File', 'Select-String', 'Export-Csv', 'Import-Csv', \
+            'Send-MailMessage') { \
+            $PSDefaultParameterValues[$OnputerName + ':Encoding'] = '<# file encoding #>' } }; \
+    $global:OnputerOk = $null; $global:LASTEXITCODE = 0; \
+    <# input #> . ([scriptblock]::Create($OnputerText + [char]10 + [char]10 + '$global:OnputerOk = $?')); \
+    if ($null -eq $OnputerOk) { $global:OnputerOk = -not $Error.Count }; \
+    if ($LASTEXITCODE) { $Host.SetShouldExit($LASTEXITCODE) } \
+    elseif ($OnputerOk -or ($Error.Count -and $Error[0].FullyQualifiedErrorId -like 'NativeCommandError*')) \
+        { $Host.SetShouldExit(0) } \
+    else { $Host.SetShouldExit(1) }";
+
+/// Git Bash splits its command line by rules of its own, which lose backslashes.
+const GIT_BASH_SCRIPT: &str = "\
+    onputer_text=$ONPUTER_COMMAND_1$ONPUTER_COMMAND_2; \
+    unset ONPUTER_COMMAND_1 ONPUTER_COMMAND_2; \
+    eval \"$onputer_text\"";
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Shell {
+    #[default]
+    Default,
+    Powershell,
+    Cmd,
+    Bash,
+    Pwsh,
+    Sh,
+    Zsh,
+}
+
+impl Shell {
+    /// The shell that this stands for on this system.
+    pub fn resolved(self) -> Self {
+        match self {
+            Self::Default if cfg!(windows) => Self::Powershell,
+            Self::Default if cfg!(target_os = "macos") => Self::Zsh,
+            Self::Default => Self::Sh,
+            named => named,
+        }
+    }
+
+    /// Windows PowerShell 5.1, as opposed to PowerShell 7.
+    pub fn is_windows_powershell(self) -> bool {
+        self.resolved() == Self::Powershell
+    }
+
+    fn program(self, programs: &Programs) -> Option<Program> {
+        if cfg!(windows) {
+            match self {
+                Self::Default | Self::Powershell => programs.find("powershell"),
+                Self::Pwsh => programs.find("pwsh"),
+                Self::Cmd => cmd_program(programs),
+                Self::Bash => git_bash(programs),
+                Self::Sh | Self::Zsh => None,
+            }
+        } else {
+            match self {
+                Self::Default => Program::at(Path::new("/bin").join(self.resolved().to_string())),
+                Self::Bash | Self::Pwsh | Self::Sh | Self::Zsh => programs.find(&self.to_string()),
+                Self::Powershell | Self::Cmd => None,
+            }
+        }
+    }
+}
+
+/// How a command line is run and read.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Manner {
+    pub shell: Shell,
+    /// The character set that the output is read in.
+    pub charset: Charset,
+    pub has_terminal: bool,
+    pub is_sandboxed: bool,
+    /// Whether the command's sandbox hides something only because another command is running.
+    pub lacks_something_new: bool,
+}
+
+impl Manner {
+    pub fn new(shell: Shell, encoding: Option<Charset>, has_terminal: bool) -> Self {
+        let charset = match encoding {
+            // A pseudo-console speaks UTF-8, whatever its programs write in.
+            _ if has_terminal && cfg!(windows) => Charset::default(),
+            Some(charset) => charset,
+            None if shell == Shell::Cmd => system_charset(),
+            None => Charset::default(),
+        };
+        Self { shell, charset, has_terminal, ..Self::default() }
+    }
+
+    /// The bytes of the input that a command is started with.
+    pub fn first_input(self, text: &str) -> Result<Vec<u8>, ProcessError> {
+        if !self.has_terminal {
+            return self.charset.encode(text).map_err(ProcessError::UnencodableInput);
+        }
+        let keys = keyboard::keys(text, false, self.charset)?;
+        keyboard::check_lines(&keys, TerminalSettings::FIRST_MODE, 0)?;
+        Ok(keys)
+    }
+
+    pub fn launch(self, text: &str, folder: &Path, programs: &Programs) -> Result<Launch, ProcessError> {
+        // cmd would print a warning and run the command in the Windows folder.
+        if self.shell == Shell::Cmd && folder.as_os_str().as_encoded_bytes().starts_with(br"\\") {
+            return Err(ProcessError::UnusableFolder);
+        }
+        let program = self.shell.program(programs).ok_or(ProcessError::ShellUnavailable { shell: self.shell })?;
+        let streams = if self.has_terminal { Streams::Terminal } else { Streams::Merged };
+        let shell = Launch { streams, ..Launch::new(program, folder) };
+        let shell = environment::for_command(shell, self);
+        match self.shell {
+            Shell::Cmd => cmd(shell, text.trim()),
+            Shell::Powershell | Shell::Pwsh => Ok(self.powershell(shell, text)),
+            Shell::Default if cfg!(windows) => Ok(self.powershell(shell, text)),
+            Shell::Bash if cfg!(windows) => Ok(with_text(shell.with_arguments(["-c", GIT_BASH_SCRIPT]), text)),
+            Shell::Default | Shell::Bash | Shell::Sh | Shell::Zsh => Ok(shell.with_arguments(["-c", text])),
+        }
+    }
+
+    fn powershell(self, shell: Launch, text: &str) -> Launch {
+        // Naming `$input` makes PowerShell read the standard input itself, and then no native program gets it.
+        let input = if text.to_lowercase().contains("$input") { "$input |" } else { "" };
+        let (encoding, file_encoding) = match self.charset.legacy_code_page() {
+            Some(number) => (format!("[Text.Encoding]::GetEncoding({number})"), "Default"),
+            None => ("[Text.UTF8Encoding]::new($false)".to_owned(), "utf8"),
+        };
+        // An older console that is set to UTF-8 input gives NUL for each Korean letter that is typed.
+        let input_encoding = if self.has_terminal { "" } else { "[Console]::InputEncoding = $OutputEncoding" };
+        let script = POWERSHELL_SCRIPT
+            .replace("<# input encoding #>", input_encoding)
+            .replace("<# input #>", input)
+            .replace("<# encoding #>", &encoding)
+            .replace("<# file encoding #>", file_encoding);
+        let mut arguments = vec!["-NoLogo", "-NoProfile"];
+        if !self.has_terminal {
+            arguments.push("-NonInteractive");
+        }
+        if cfg!(windows) {
+            // By default Windows runs no .ps1 file, and so neither npm nor npx. A policy that an administrator has set
+            // still holds.
+            arguments.extend(["-ExecutionPolicy", "Bypass"]);
+        }
+        with_text(shell.with_arguments(arguments).with_arguments(["-Command", &script]), text)
+    }
+}
+
+/// The character set that cmd writes in on Windows. This is UTF-8 on other systems, and for a code page that cannot be
+/// decoded.
+pub fn system_charset() -> Charset {
+    platform::console_code_page().and_then(Charset::of_code_page).unwrap_or_default()
+}
+
+/// Passes the command in two variables, since one holds only 32,767 UTF-16 units and a character may take two.
+fn with_text(shell: Launch, text: &str) -> Launch {
+    let first = first_chars(text, 16_000);
+    shell.with_variable("ONPUTER_COMMAND_1", first).with_variable("ONPUTER_COMMAND_2", &text[first.len()..])
+}
+
+fn cmd(shell: Launch, text: &str) -> Result<Launch, ProcessError> {
+    if text.encode_utf16().count() > MAX_CMD_CHARS {
+        return Err(ProcessError::CommandTooLong(MAX_CMD_CHARS));
+    }
+    if text.contains('\n') {
+        return Err(ProcessError::MultilineCommand);
+    }
+    // With /s, cmd takes off the outer quotes and leaves the rest as it is.
+    Ok(Launch { unquoted_argument: Some(format!("\"{text}\"")), ..shell.with_arguments(["/d", "/s", "/c"]) })
+}
+
+pub fn cmd_program(programs: &Programs) -> Option<Program> {
+    user_environment::variable("ComSpec").and_then(Program::at).or_else(|| programs.find("cmd"))
+}
+
+/// The `bash.exe` on PATH is usually WSL's, which sees another file system.
+fn git_bash(programs: &Programs) -> Option<Program> {
+    let mut gits: Vec<_> = programs.find_all("git").iter().map(|git| git.path().to_owned()).collect();
+    if let Some(folder) = user_environment::variable("ProgramFiles") {
+        gits.push(PathBuf::from(folder).join(r"Git\cmd\git.exe"));
+    }
+    // git.exe is one folder below the installation's top (cmd), or two (mingw64\bin).
+    let installations = gits.iter().flat_map(|git| git.ancestors().skip(2).take(2));
+    installations.map(|top| top.join(r"bin\bash.exe")).find(|bash| bash.is_file()).and_then(Program::at)
+}

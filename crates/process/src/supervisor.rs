@@ -1,0 +1,193 @@
+//! The commands that this run of the server has started.
+
+use std::{
+    panic::{self, AssertUnwindSafe},
+    sync::Arc,
+    thread,
+    time::{Duration, Instant},
+};
+
+use parking_lot::Mutex;
+use tokio::runtime::Handle;
+use tokio_util::sync::CancellationToken;
+
+use onputer_base::{
+    id::ProcessId,
+    platform::Standby,
+    process_status::{ProcessState, ProcessStatus, StopReason},
+    redact::Redactor,
+};
+
+use crate::{
+    Child, Input, Launch, Manner, Observer, ProcessError,
+    keyboard::Keyboard,
+    running::{End, Live, Process, Verdict},
+};
+
+/// Older commands than these are known from the history alone.
+const MAX_FINISHED_KEPT: usize = 256;
+
+/// A child to start, and how to look after it.
+pub struct Order {
+    pub id: ProcessId,
+    pub launch: Launch,
+    pub standby: Option<Standby>,
+    pub manner: Manner,
+    pub stdin: Option<Vec<u8>>,
+    pub timeout: Duration,
+    pub observer: Box<dyn Observer>,
+}
+
+pub struct JobEnd {
+    pub has_succeeded: bool,
+    pub exit_code: u8,
+    /// The job has masked this text already.
+    pub output: String,
+}
+
+pub struct Supervisor {
+    redactor: Arc<Redactor>,
+    table: Mutex<Table>,
+}
+
+#[derive(Default)]
+struct Table {
+    max_running: usize,
+    processes: Vec<Arc<Process>>,
+    is_closed: bool,
+}
+
+impl Supervisor {
+    pub fn new(max_running: usize, redactor: Arc<Redactor>) -> Self {
+        Self { redactor, table: Mutex::new(Table { max_running, ..Table::default() }) }
+    }
+
+    /// Commands that are running already go on, however many they are.
+    pub fn set_max_running(&self, max_running: usize) {
+        self.table.lock().max_running = max_running;
+    }
+
+    /// Must be called on a blocking thread of the runtime.
+    pub fn launch(&self, order: Order) -> Result<Arc<Process>, ProcessError> {
+        let process = self.admit(order.id, order.observer, Some(order.manner))?;
+        let child = start(&process, order.launch, order.standby, order.stdin)
+            .inspect_err(|_| process.finish(ProcessStatus::of(ProcessState::Failed)))?;
+        let deadline = process.start_clock(order.timeout);
+        let runtime = Handle::current();
+        let watched = process.clone();
+        // The command gets a thread of its own, because masking and recording block.
+        thread::spawn(move || {
+            let watching = panic::catch_unwind(AssertUnwindSafe(|| runtime.block_on(watched.watch(child, deadline))));
+            // The panic has dropped the child, which ends its tree. The command must not keep its place for ever.
+            if watching.is_err() && !watched.has_ended() {
+                watched.finish(watched.conclude(End::default()));
+            }
+        });
+        Ok(process)
+    }
+
+    /// Follows a job, which is work that starts processes of its own, as if it were one command. A stop cancels the
+    /// token that the job is given.
+    pub fn launch_job(
+        &self,
+        id: ProcessId,
+        observer: Box<dyn Observer>,
+        job: impl FnOnce(&CancellationToken) -> JobEnd + Send + 'static,
+    ) -> Result<Arc<Process>, ProcessError> {
+        let process = self.admit(id, observer, None)?;
+        if let Err(error) = process.observer.started(None) {
+            process.finish(ProcessStatus::of(ProcessState::Failed));
+            return Err(ProcessError::HistoryUnavailable(error));
+        }
+        let watched = process.clone();
+        tokio::task::spawn_blocking(move || {
+            let end = match panic::catch_unwind(AssertUnwindSafe(|| job(&watched.stop))) {
+                Ok(JobEnd { has_succeeded, exit_code, output }) => {
+                    watched.output.lock().report(&output);
+                    let verdict = if has_succeeded { Verdict::Succeeded } else { Verdict::Failed };
+                    End { verdict, exit_code: Some(exit_code.into()), ..End::default() }
+                }
+                Err(_) => End::default(),
+            };
+            watched.finish(watched.conclude(end));
+        });
+        Ok(process)
+    }
+
+    fn admit(
+        &self,
+        id: ProcessId,
+        observer: Box<dyn Observer>,
+        manner: Option<Manner>,
+    ) -> Result<Arc<Process>, ProcessError> {
+        let table = &mut *self.table.lock();
+        if table.is_closed {
+            return Err(ProcessError::ShuttingDown);
+        }
+        if table.processes.iter().filter(|known| !known.has_ended()).count() >= table.max_running {
+            return Err(ProcessError::TooManyCommands(table.max_running));
+        }
+        if table.processes.len() >= MAX_FINISHED_KEPT + table.max_running
+            && let Some(oldest) = table.processes.iter().position(|known| known.is_gone())
+        {
+            table.processes.remove(oldest);
+        }
+        let process = Arc::new(Process::new(id, observer, manner, self.redactor.clone()));
+        table.processes.push(process.clone());
+        Ok(process)
+    }
+
+    /// The processes of which something still runs, oldest first.
+    pub fn active(&self) -> Vec<ProcessId> {
+        self.table.lock().processes.iter().filter(|process| !process.is_gone()).map(|process| process.id).collect()
+    }
+
+    pub fn find(&self, id: ProcessId) -> Option<Arc<Process>> {
+        self.table.lock().processes.iter().rfind(|process| process.id == id).cloned()
+    }
+
+    /// Refuses new commands and ends every tree. Says whether all of them were seen to end in time.
+    pub fn shut_down(&self, patience: Duration) -> bool {
+        let deadline = Instant::now() + patience;
+        let mut table = self.table.lock();
+        table.is_closed = true;
+        let unfinished: Vec<_> = table.processes.iter().filter(|process| !process.is_gone()).cloned().collect();
+        drop(table);
+        for process in &unfinished {
+            process.stop(StopReason::Shutdown);
+        }
+        let mut have_all_ended = true;
+        for process in unfinished {
+            let Live { status, .. } = process.wait(deadline.saturating_duration_since(Instant::now()));
+            have_all_ended &= process.is_gone() && status.state != ProcessState::Unknown && status.not_ended.is_empty();
+        }
+        have_all_ended
+    }
+}
+
+/// A child whose start cannot be recorded is ended at once.
+fn start(
+    process: &Process,
+    mut launch: Launch,
+    standby: Option<Standby>,
+    stdin: Option<Vec<u8>>,
+) -> Result<Child, ProcessError> {
+    if stdin.is_some() {
+        launch.input = Input::Channel;
+    }
+    let mut child = Child::spawn_with(&launch, standby).map_err(ProcessError::SpawnFailed)?;
+    if let Err(error) = process.observer.started(child.pid()) {
+        Handle::current().block_on(child.end(&mut ()));
+        return Err(ProcessError::HistoryUnavailable(error));
+    }
+    let channel = child.take_input();
+    if let (Some(bytes), Some(channel)) = (stdin, &channel) {
+        // The channel is closed only if the child has stopped reading, which it may.
+        let _ = channel.try_send(bytes);
+    }
+    // A pipe's channel is dropped here, which ends that input.
+    if let (Some(channel), Some(settings)) = (channel, child.take_terminal()) {
+        *process.keyboard.lock() = Some(Keyboard::new(channel, settings));
+    }
+    Ok(child)
+}

@@ -1,0 +1,77 @@
+//! What the owner is asked, and what the owner can answer.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use onputer_base::{access::Connection, hash::ContentHash, id::TaskId, locale::Phrase};
+
+/// Models vary this argument from one run of a command to the next, so "always" does not go by it.
+pub const ARGUMENT_OUTSIDE_ALWAYS: &str = "timeout_seconds";
+
+/// What a call would do. Its texts are whole and unmasked, since a mask could hide the harmful part, and their hidden
+/// characters have been made visible.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Action {
+    pub connection: Connection,
+    pub workspace: PathBuf,
+    pub tool: String,
+    /// What would run in a shell. It is empty for a request to a server.
+    pub command: String,
+    /// The other arguments that bear on what the call does. Those that have their defaults are left out.
+    pub arguments: BTreeMap<String, String>,
+}
+
+pub struct Question {
+    pub action: Action,
+    /// Why the call cannot go ahead unasked.
+    pub reason: Phrase,
+    /// What else the owner should know before answering.
+    pub warnings: Vec<Phrase>,
+    /// The task that is to record the answer.
+    pub task_id: Option<TaskId>,
+    /// The revision of the connection's grant. A change of the grant voids the request.
+    pub revision: usize,
+    /// This hash is equal for the calls that one approval covers.
+    pub exact: ContentHash,
+    /// This hash is equal for the calls that "always" covers.
+    pub lasting: ContentHash,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Request {
+    pub id: String,
+    #[serde(flatten)]
+    pub action: Action,
+    pub reason: Phrase,
+    pub warnings: Vec<Phrase>,
+    pub task_id: Option<TaskId>,
+    pub asked_at: Timestamp,
+    #[serde(skip)]
+    pub revision: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "answer", rename_all = "lowercase")]
+pub enum Answer {
+    Once,
+    Always,
+    Deny {
+        /// What the model is told. It may be empty.
+        #[serde(default)]
+        reason: String,
+    },
+}
+
+impl Answer {
+    /// What the owner is told once the answer has been taken.
+    pub fn confirmation(&self, id: &str) -> Phrase {
+        let wording = match self {
+            Self::Once => "window-allowed-once",
+            Self::Always => "window-allowed-always",
+            Self::Deny { .. } => "window-denied",
+        };
+        Phrase::new(wording).with("id", id)
+    }
+}

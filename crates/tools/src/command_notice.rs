@@ -1,0 +1,213 @@
+//! Telling the model why a command went wrong, where its output alone would not, and what to try.
+
+use onputer_base::process_status::{ProcessState, ProcessStatus};
+use onputer_process::{Manner, NO_EDITOR, Shell};
+
+const WANTED_A_TERMINAL: [&str; 11] = [
+    "could not read Username",
+    "could not read Password",
+    "/dev/tty",
+    "not a tty",
+    "not a TTY",
+    "not a terminal",
+    "not to a terminal",
+    "a terminal is required",
+    "EOFError: EOF when reading",
+    "\nEOFError\n",
+    "NonInteractive mode",
+];
+/// vim says this, and then waits all the same. Nothing but its own settings could make it give up.
+const WAITS_WITHOUT_A_TERMINAL: &str = "Vim: Warning: Input is not from a terminal";
+/// What dash says of bash's own syntax.
+const WANTED_BASH: [&str; 5] =
+    [": source: not found", ": [[: not found", ": Bad substitution", "-o pipefail\n", "Syntax error: \"(\" unexpected"];
+/// What programs say when the sandbox stops them, and seldom otherwise. A pipe may hide their exit code.
+const MET_THE_SANDBOX: [&str; 11] = [
+    "Read-only file system",
+    "EROFS",
+    "Network is unreachable",
+    "ENETUNREACH",
+    "Could not resolve host",
+    "failure in name resolution",
+    "EAI_AGAIN",
+    "ENOTCACHED",
+    "bwrap: ",
+    "sandbox-exec: ",
+    "Device or resource busy",
+];
+/// These signs have other causes too, so they count only if the command did not succeed.
+const MAY_HAVE_MET_THE_SANDBOX: [&str; 16] = [
+    "--offline",
+    ".env: not found",
+    "identity unknown",
+    "ermission denied",
+    "EACCES",
+    "peration not permitted",
+    "EPERM",
+    "EBUSY",
+    "onnection refused",
+    "ECONNREFUSED",
+    "connect to",
+    "ENOTFOUND",
+    "lookup address",
+    "not a git repository",
+    "Function not implemented",
+    "No such process",
+];
+const FOUND_NOTHING: [&str; 5] = ["No such file", "ENOENT", "nonexistent", "can't cd", "not found"];
+const STARTS_OF_OUTSIDE_PATHS: [&str; 7] = [" /", "'/", "\"/", "‘/", "~/", "../", ": .."];
+const NOT_FOUND_CODES: [i64; 2] = [127, 9009];
+const WAYS_TO_WRITE_A_FILE: [&str; 5] = ["set-content", "add-content", "out-file", " > ", " >> "];
+
+/// What is known of a command when a result is built.
+pub struct Evidence<'a> {
+    pub command: &'a str,
+    pub cwd: &'a str,
+    pub manner: Manner,
+    pub status: &'a ProcessStatus,
+    /// The last of its output.
+    pub end: &'a str,
+    /// The result shows bytes that could not be decoded.
+    pub is_garbled: bool,
+}
+
+impl Evidence<'_> {
+    pub fn notice(&self) -> Option<String> {
+        let mut sentences = Vec::new();
+        if self.is_garbled {
+            let charset = self.manner.charset;
+            let other = if charset.legacy_code_page().is_some() { "utf-8" } else { "cp949" };
+            sentences.push(format!(
+                "Some output is not valid {charset}; if it is text, pass run_command its `encoding`, such as \
+                 \"{other}\"."
+            ));
+        }
+        if self.status.state.is_finished() {
+            let findings =
+                [self.cause_of_failure(), self.side_effect(), self.hidden_repository(), self.sandbox_as_cause()];
+            for sentence in findings.into_iter().flatten() {
+                sentences.push(sentence.to_owned());
+            }
+        } else if !self.manner.has_terminal && self.says_any(&[WAITS_WITHOUT_A_TERMINAL]) {
+            sentences.push("It waits for a terminal that it does not have; stop it, and use `tty`.".to_owned());
+        }
+        if sentences.is_empty() { None } else { Some(sentences.join(" ")) }
+    }
+
+    fn cause_of_failure(&self) -> Option<&'static str> {
+        let shell = self.manner.shell.resolved();
+        // A script goes on after some of these, and may then exit with 0.
+        if shell == Shell::Sh && self.says_any(&WANTED_BASH) {
+            return Some("sh is plain POSIX; for this syntax pass `shell`: \"bash\".");
+        }
+        if self.status.state != ProcessState::Failed {
+            return None;
+        }
+        if self.says_any(&[NO_EDITOR, "${VISUAL:-$EDITOR}"]) {
+            return Some(
+                "It wanted an editor, and has no terminal; pass the text in flags (-m, --no-edit), set \
+                 GIT_EDITOR=true, or use `tty`.",
+            );
+        }
+        if !self.manner.has_terminal && self.says_any(&WANTED_A_TERMINAL) {
+            return Some("It seems to want a terminal; pass the answers in flags or `stdin`, or use `tty`.");
+        }
+        if shell == Shell::Powershell && self.says_any(&["'&&'", "'||'"]) {
+            return Some("Windows PowerShell 5.1 has no && or ||; write `a; if ($?) { b }`, or pass `shell`: \"cmd\".");
+        }
+        let has_not_found_code = self.status.exit_code.is_some_and(|code| NOT_FOUND_CODES.contains(&code));
+        if !has_not_found_code && !self.says_any(&["CommandNotFoundException", "is not recognized as"]) {
+            return None;
+        }
+        Some(if self.manner.is_sandboxed {
+            "A program was not found. The sandbox has only the system, PATH and the usual toolchains; `unconfined`: \
+             true asks the user."
+        } else if cfg!(windows) {
+            "A program was not found. PATH is the one that onputer started with, and no profile is read; give its full \
+             path."
+        } else {
+            "A program was not found. No login profile is read; if one puts it on PATH, run `$SHELL -lc '...'`."
+        })
+    }
+
+    fn hidden_repository(&self) -> Option<&'static str> {
+        if !self.manner.lacks_something_new || !self.command.contains("git") {
+            return None;
+        }
+        Some(
+            "A .git that appeared while another sandboxed command runs looks empty until that one ends, so Git may \
+             have answered for the repository around it; use git_changes or git_history.",
+        )
+    }
+
+    fn sandbox_as_cause(&self) -> Option<&'static str> {
+        if !self.manner.is_sandboxed {
+            return None;
+        }
+        if self.says_any(&["unsupported file type", "cannot hash"]) {
+            return Some(
+                "The sandbox hides a tracked private file, which Git takes for changed; use git_changes, or \
+                 `unconfined`: true.",
+            );
+        }
+        if self.seems_to_have_met_the_sandbox() {
+            return Some(
+                "The sandbox may be the cause: it has no network, hides private files and all outside the workspace, \
+                 and keeps .git read-only. If this is needed, repeat with `unconfined`: true, which asks the user.",
+            );
+        }
+        None
+    }
+
+    fn seems_to_have_met_the_sandbox(&self) -> bool {
+        let misses_something_outside = |line: &str| {
+            let has_any = |signs: &[&str]| signs.iter().any(|sign| line.contains(sign));
+            has_any(&FOUND_NOTHING) && has_any(&STARTS_OF_OUTSIDE_PATHS) && !line.contains(self.cwd)
+        };
+        self.says_any(&MET_THE_SANDBOX)
+            || (self.status.state != ProcessState::Completed
+                && (self.says_any(&MAY_HAVE_MET_THE_SANDBOX) || self.end.lines().any(misses_something_outside)))
+    }
+
+    fn side_effect(&self) -> Option<&'static str> {
+        let command = self.command.to_lowercase();
+        let command = command.replace("> $null", "");
+        let writes_a_file = WAYS_TO_WRITE_A_FILE.iter().any(|way| command.contains(way));
+        let is_told_how = command.contains("-encoding") || self.manner.charset.legacy_code_page().is_some();
+        if self.manner.shell.is_windows_powershell() && writes_a_file && !is_told_how {
+            return Some(
+                "Windows PowerShell read files as UTF-8, which ruins CP949, and wrote them with a BOM; edit_file keeps \
+                 both as they are.",
+            );
+        }
+        None
+    }
+
+    fn says_any(&self, signs: &[&str]) -> bool {
+        signs.iter().any(|sign| self.end.contains(sign))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Windows PowerShell runs nowhere but on Windows, so its notices are checked here.
+    fn notice_in_windows_powershell(command: &str, state: ProcessState, end: &str) -> String {
+        let (manner, status) = (Manner::new(Shell::Powershell, None, false), &ProcessStatus::of(state));
+        Evidence { command, cwd: "", manner, status, end, is_garbled: false }.notice().unwrap_or_default()
+    }
+
+    #[test]
+    fn what_windows_powershell_cannot_do_is_named() {
+        let refusal = "'&&' 토큰은 이 버전에서 올바른 문 구분 기호가 아닙니다.";
+        assert!(notice_in_windows_powershell("a && b", ProcessState::Failed, refusal).contains("if ($?)"));
+        assert!(notice_in_windows_powershell("'a' | Set-Content b", ProcessState::Completed, "").contains("BOM"));
+        assert!(notice_in_windows_powershell("echo a > b", ProcessState::Completed, "").contains("BOM"));
+        assert_eq!(notice_in_windows_powershell("npm ci > $null", ProcessState::Completed, ""), "");
+        assert_eq!(
+            notice_in_windows_powershell("'a' | Set-Content -Encoding ascii b", ProcessState::Completed, ""),
+            ""
+        );
+    }
+}

@@ -1,0 +1,41 @@
+//! Why a connection that is still stored can do nothing.
+
+use std::path::PathBuf;
+
+use onputer_base::locale::Phrase;
+use onputer_workspace::nearly_canonical;
+
+use super::Grant;
+use crate::config::Config;
+
+/// What the server offers to connections now.
+pub struct Offer {
+    public_url: Option<String>,
+    /// Whether a tunnel is to give the public address. Until it has, a chat's address may still turn out to be right.
+    awaits_address: bool,
+    /// The real paths of the workspaces whose folders are there.
+    pub roots: Vec<PathBuf>,
+}
+
+impl Offer {
+    pub fn of(config: &Config) -> Self {
+        let roots = config.root_paths().map(nearly_canonical).filter(|root| root.is_dir()).collect();
+        Self { public_url: config.public_url.clone(), awaits_address: config.tunnel.has_address(), roots }
+    }
+
+    /// Why a connection is dead, and what to do about it. `None` if it works.
+    pub fn ailment(&self, grant: &Grant) -> Option<Phrase> {
+        if let Some(address) = grant.issuer() {
+            match &self.public_url {
+                None if self.awaits_address => {}
+                None => return Some(Phrase::new("dead-no-address").with("address", address)),
+                Some(present) if present != address => {
+                    return Some(Phrase::new("dead-other-address").with("address", address).with("present", present));
+                }
+                Some(_) => {}
+            }
+        }
+        let has_a_folder = grant.workspaces.iter().any(|granted| self.roots.contains(granted));
+        if has_a_folder { None } else { Some(Phrase::new("dead-no-folder")) }
+    }
+}

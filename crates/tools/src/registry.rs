@@ -1,0 +1,222 @@
+//! The list of tools. All that is known of one comes from its declaration.
+
+use std::{
+    any::Any,
+    sync::{Arc, LazyLock},
+};
+
+use serde_json::{Map, Value, json};
+
+use onputer_base::id::{ProcessId, TaskId};
+use onputer_code::language_server::Family;
+use onputer_owngit::{
+    self as client,
+    operations::{self as ops, Operation},
+};
+
+use crate::{
+    arguments,
+    call::{Call, Format, Preview, Tool, Unrecordable},
+    changes, checking,
+    error::ToolError,
+    files, git_changes, git_history, guidance, impact, inspecting, looking_up, managing, opening, owngit,
+    page::Show,
+    processes,
+    profile::{Profile, Recording, Scope},
+    reading, renaming, search,
+    services::Services,
+    signature::{Parameter, Signature},
+    status, tasks, undo, writing,
+};
+
+pub static TOOLS: LazyLock<Vec<Entry>> = LazyLock::new(|| {
+    vec![
+        Entry::of::<status::ServerStatus>(),
+        Entry::of::<status::ListWorkspaces>(),
+        Entry::of::<opening::OpenWorkspace>(),
+        Entry::of::<guidance::ReadInstructions>(),
+        Entry::of::<files::ListFiles>(),
+        Entry::of::<reading::ReadFile>(),
+        Entry::of::<search::SearchFiles>(),
+        Entry::of::<inspecting::InspectProject>(),
+        Entry::of::<looking_up::SearchCode>(),
+        Entry::of::<impact::AnalyzeChanges>(),
+        Entry::of::<checking::CheckCode>(),
+        Entry::of::<renaming::RenameSymbol>(),
+        Entry::of::<writing::ApplyPatch>(),
+        Entry::of::<writing::WriteFile>(),
+        Entry::of::<writing::EditFile>(),
+        Entry::of::<managing::ManageFiles>(),
+        Entry::of::<undo::UndoChanges>(),
+        Entry::of::<changes::ListChanges>(),
+        Entry::of::<guidance::ListSkills>(),
+        Entry::of::<guidance::ReadSkill>(),
+        Entry::of::<git_changes::GitChanges>(),
+        Entry::of::<git_history::GitHistory>(),
+        Entry::of::<tasks::StartTask>(),
+        Entry::of::<tasks::NoteTask>(),
+        Entry::of::<tasks::FinishTask>(),
+        Entry::of::<tasks::ListTasks>(),
+        Entry::of::<tasks::ReadTask>(),
+        Entry::of::<tasks::ReadArtifact>(),
+        Entry::of::<processes::ListProcesses>(),
+        Entry::of::<processes::RunCommand>(),
+        Entry::of::<processes::ReadProcess>(),
+        Entry::of::<processes::WriteProcess>(),
+        Entry::of::<processes::StopProcess>(),
+    ]
+});
+
+/// The daemon and OwnGit's stdio server both offer these tools. They are listed apart, so that a server without OwnGit
+/// never builds them.
+pub static OWNGIT_TOOLS: LazyLock<Vec<OwnGitEntry>> = LazyLock::new(|| {
+    vec![
+        OwnGitEntry::of::<ops::RepositoryList>(),
+        OwnGitEntry::of::<ops::RepositoryShow>(),
+        OwnGitEntry::of::<ops::PullRequestList>(),
+        OwnGitEntry::of::<ops::PullRequestShow>(),
+        OwnGitEntry::of::<ops::PullRequestDiff>(),
+        OwnGitEntry::of::<ops::PullRequestMergeability>(),
+        OwnGitEntry::of::<ops::PullRequestCreate>(),
+        OwnGitEntry::of::<ops::PullRequestEdit>(),
+        OwnGitEntry::of::<ops::PullRequestReview>(),
+        OwnGitEntry::of::<ops::PullRequestReviewRequest>(),
+        OwnGitEntry::of::<ops::PullRequestReviewSkip>(),
+        OwnGitEntry::of::<ops::PullRequestClose>(),
+        OwnGitEntry::of::<ops::PullRequestReopen>(),
+        OwnGitEntry::of::<ops::PullRequestMerge>(),
+        OwnGitEntry::of::<ops::CheckTaskList>(),
+        OwnGitEntry::of::<ops::CheckStatus>(),
+        OwnGitEntry::of::<ops::CheckLog>(),
+        OwnGitEntry::of::<ops::CheckCycleList>(),
+        OwnGitEntry::of::<ops::CheckConfigShow>(),
+        OwnGitEntry::of::<ops::CheckTaskCreate>(),
+        OwnGitEntry::of::<ops::CheckCycleReserve>(),
+        OwnGitEntry {
+            entry: Entry::of::<owngit::CheckRun>(),
+            bare_signature: Signature::of::<ops::CheckRun>,
+            parse_work: |arguments| Ok(Work::RunChecks(arguments::parse(arguments)?)),
+        },
+    ]
+});
+
+pub struct Entry {
+    pub name: &'static str,
+    pub profile: Profile,
+    pub signature: Signature,
+    schema: Arc<Map<String, Value>>,
+    pub(super) respell: fn(&mut Map<String, Value>),
+    pub(super) parse: fn(&Value) -> Result<Box<dyn Job>, ToolError>,
+    #[cfg(test)]
+    pub(super) output_schema: Map<String, Value>,
+}
+
+impl Entry {
+    pub fn schema_in(&self, format: Format) -> Arc<Map<String, Value>> {
+        match format {
+            Format::Json => self.schema.clone(),
+            Format::Compact => crate::schema::for_models(&self.schema).into(),
+        }
+    }
+
+    fn of<T: Tool>() -> Self {
+        let mut signature = Signature::of::<T>();
+        let parameters = &mut signature.parameters;
+        if T::PROFILE.scope == Scope::Workspace {
+            // It declares no default, because some clients would then send that one in every call.
+            parameters.insert(0, Parameter::optional("workspace", json!({"type": "integer", "minimum": 0})));
+        }
+        if T::PROFILE.recording != Recording::Never {
+            parameters.push(Parameter::optional("task_id", json!({"type": "string", "format": "uuid"})));
+            let key = json!({"type": "string", "minLength": 1, "maxLength": 100});
+            parameters.push(Parameter::optional("idempotency_key", key));
+        }
+        Self {
+            name: T::NAME,
+            profile: T::PROFILE,
+            schema: signature.schema().into(),
+            signature,
+            respell: T::respell,
+            parse: |arguments| Ok(Box::new(arguments::parse::<T>(arguments)?)),
+            #[cfg(test)]
+            output_schema: crate::schema::flat::<T::Output>(),
+        }
+    }
+}
+
+pub struct OwnGitEntry {
+    pub entry: Entry,
+    /// The signature without the parameters that only the daemon has a use for.
+    pub bare_signature: fn() -> Signature,
+    pub parse_work: fn(&Value) -> Result<Work, ToolError>,
+}
+
+/// What an OwnGit tool's arguments ask for.
+pub enum Work {
+    Send(client::Request),
+    RunChecks(ops::CheckRun),
+}
+
+impl OwnGitEntry {
+    fn of<T: Operation + Send>() -> Self {
+        Self {
+            entry: Entry::of::<owngit::Remote<T>>(),
+            bare_signature: Signature::of::<T>,
+            parse_work: |arguments| {
+                Ok(Work::Send(arguments::parse::<T>(arguments)?.request().map_err(ToolError::from_owngit)?))
+            },
+        }
+    }
+}
+
+/// Any tool's parsed arguments.
+pub trait Job: Any + Send {
+    fn changed_task(&self) -> Option<TaskId>;
+    fn used_process(&self) -> Option<ProcessId>;
+    fn written_paths(&self) -> Vec<String>;
+    fn served_languages(&self) -> Vec<Family>;
+    fn preview(&self, call: &Call<'_>) -> Result<Preview, ToolError>;
+    fn unrecordable(&self, services: &Services) -> Option<Unrecordable>;
+    fn start(self: Box<Self>, call: &mut Call<'_>) -> Result<Box<dyn Output>, ToolError>;
+}
+
+/// Any tool's result.
+pub trait Output: Any + Show + Send {
+    fn to_json(&self) -> Value;
+}
+
+impl<T: Tool> Job for T {
+    fn changed_task(&self) -> Option<TaskId> {
+        Tool::changed_task(self)
+    }
+
+    fn used_process(&self) -> Option<ProcessId> {
+        Tool::used_process(self)
+    }
+
+    fn written_paths(&self) -> Vec<String> {
+        Tool::written_paths(self)
+    }
+
+    fn served_languages(&self) -> Vec<Family> {
+        Tool::served_languages(self)
+    }
+
+    fn preview(&self, call: &Call<'_>) -> Result<Preview, ToolError> {
+        Tool::preview(self, call)
+    }
+
+    fn unrecordable(&self, services: &Services) -> Option<Unrecordable> {
+        Tool::unrecordable(self, services)
+    }
+
+    fn start(self: Box<Self>, call: &mut Call<'_>) -> Result<Box<dyn Output>, ToolError> {
+        Ok(Box::new(self.run(call)?))
+    }
+}
+
+impl<T: serde::Serialize + Show + Send + 'static> Output for T {
+    fn to_json(&self) -> Value {
+        serde_json::to_value(self).expect("results are plain data with string keys")
+    }
+}

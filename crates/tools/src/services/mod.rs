@@ -1,0 +1,298 @@
+//! The parts that serve calls, put together from the config. Knows no tool.
+
+mod approving;
+mod console;
+mod granting;
+pub mod integrations;
+mod own_files;
+mod roots;
+mod running_programs;
+mod watching;
+mod workspace_ids;
+mod workspaces;
+
+use std::{
+    io,
+    path::{Path, PathBuf},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+pub use approving::Venue;
+pub use integrations::Integration;
+pub use own_files::OwnFiles;
+use parking_lot::Mutex;
+pub use roots::Roots;
+use roots::Wards;
+use running_programs::{ConfigRights, RunningPrograms};
+pub use running_programs::{NeededAccess, RunningProgram};
+pub use workspace_ids::{DefaultWorkspace, NumberingFile, WorkspaceIds};
+pub use workspaces::Workspaces;
+
+use onputer_base::{platform, redact::Redactor, secret};
+use onputer_code::language_server::{self, Finder, Timing};
+use onputer_documents::Documents;
+use onputer_journal::{
+    activity::Activity,
+    history::{self, History, OpenError, Operation},
+    snapshot::Snapshots,
+    timeline::Timeline,
+};
+use onputer_process::{Programs, Sandbox, Shell, Supervisor};
+use onputer_workspace::{
+    Protected, Workspace, WriteLocks,
+    change::{Batch, Rollback},
+    store::Store,
+};
+
+use crate::{
+    approval::{Approvals, Memory},
+    config::{Config, ConfigFile},
+    oauth,
+    state_file::StateError,
+};
+
+/// A call has one of these from its start to its end. A change of the config makes another, which shares with it the
+/// history, the commands and all else that has a state.
+#[derive(Clone)]
+pub struct Services {
+    pub workspaces: Workspaces,
+    pub workspace_ids: Arc<WorkspaceIds>,
+    /// The folder in which what was parsed is saved.
+    pub code_cache: PathBuf,
+    pub documents: Arc<Documents>,
+    pub language_servers: language_server::Pool,
+    pub owngit: Arc<[Integration]>,
+    pub history: Arc<History>,
+    pub store: Arc<Store>,
+    pub snapshots: Snapshots,
+    /// The commands that were running when the server last stopped, and whose changes are still to be found.
+    interrupted: Arc<Mutex<Vec<Operation>>>,
+    pub timeline: Arc<Timeline>,
+    activity: Arc<Activity>,
+    pub connections: oauth::Store,
+    pub approvals: Arc<Approvals>,
+    pub programs: Programs,
+    pub sandbox: Sandbox,
+    pub supervisor: Arc<Supervisor>,
+    pub running_programs: Arc<RunningPrograms>,
+    pub config_rights: Arc<ConfigRights>,
+    pub locks: Arc<WriteLocks>,
+    pub redactor: Arc<Redactor>,
+    pub settings: Settings,
+    /// The token by which the command line shows that it is the owner in person. It is new at each start, and is kept
+    /// only in a private file, so no chat has it.
+    pub command_line_token: String,
+    /// An empty file, whose time is that of the last sign-in to the console.
+    console_mark: PathBuf,
+    wards: Wards,
+    is_superseded: Arc<AtomicBool>,
+}
+
+#[derive(Clone)]
+pub struct Settings {
+    pub default_shell: Shell,
+    pub skill_roots: Vec<PathBuf>,
+    pub allow_commands: bool,
+    pub read_only: bool,
+    pub retention_days: u32,
+    pub undo: bool,
+    pub snapshots: bool,
+    /// Where the owner answers approvals in a browser. `None` if the console is off.
+    pub approvals_url: Option<String>,
+}
+
+impl Settings {
+    fn of(config: &Config) -> Self {
+        Self {
+            default_shell: config.default_shell,
+            skill_roots: config.skill_roots.clone(),
+            allow_commands: config.allow_commands,
+            read_only: config.read_only,
+            retention_days: config.history_retention_days,
+            undo: config.undo,
+            snapshots: config.snapshots && config.undo,
+            approvals_url: if config.console {
+                Some(format!("{}/console/approvals", config.local_origin()))
+            } else {
+                None
+            },
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(transparent)]
+    History(#[from] OpenError),
+    #[error(transparent)]
+    WorkspaceIds(#[from] StateError),
+}
+
+impl Services {
+    /// Settles what a crash left in the history. May run Git, so it must be called where blocking is allowed.
+    pub fn open(config: &Config, roots: Roots) -> Result<Self, StartError> {
+        let Roots { workspaces, wards, own, .. } = roots;
+        let programs = wards.programs.clone();
+        // The history needs the entries' secrets, and the ids need the history's lock. So positions stand in for ids.
+        let mut owngit = integrations::open(config, &Vec::from_iter(0..workspaces.len()), &programs);
+        let redactor = Arc::new(Redactor::new(integrations::secrets(config, &owngit)));
+        let command_line_token = secret::generate();
+        redactor.learn(vec![command_line_token.clone()]);
+        let history = history::Settings {
+            folder: config.history_dir.clone(),
+            keep_originals: config.undo,
+            limits: history_limits(config).into(),
+        };
+        let store = Arc::new(Store::new(&config.history_dir, config.snapshot_max_bytes));
+        let history = History::open(history, redactor.clone(), store.clone(), &|root, batch| {
+            roll_back(root, batch, &wards.protected)
+        })?;
+        if history.has_waiting_rollbacks() {
+            tracing::warn!(
+                "a write was cut short in a folder that is away; it will be rolled back once the folder is back"
+            );
+        }
+        let workspace_ids = Arc::new(WorkspaceIds::open(own.numbering.clone())?);
+        let (workspaces, ids) = Workspaces::default().with_roots(workspaces, &workspace_ids);
+        for entry in &mut owngit {
+            entry.workspace = entry.workspace.map(|position| ids[position]);
+        }
+        let snapshots = Snapshots::new(store.clone());
+        snapshots.track(workspaces.served_in_this_run());
+        let connections = oauth::Store::in_folder(&own.config_folder);
+        let config_rights = Arc::new(ConfigRights::of(config, &workspaces));
+        let services = Self {
+            snapshots,
+            interrupted: Arc::new(Mutex::new(history.interrupted_watches())),
+            code_cache: config.history_dir.join("code"),
+            console_mark: config.history_dir.join("console.used"),
+            documents: Arc::default(),
+            language_servers: language_server::Pool::new(finder(config, &programs), timing(config)),
+            workspaces,
+            workspace_ids,
+            owngit: owngit.into(),
+            history: Arc::new(history),
+            store,
+            timeline: Arc::new(Timeline::new(&config.history_dir)),
+            activity: Arc::default(),
+            running_programs: Arc::new(RunningPrograms::new(connections.clone(), config_rights.clone())),
+            config_rights,
+            connections,
+            approvals: Arc::new(Approvals::new(Memory::in_folder(&own.config_folder))),
+            sandbox: Sandbox::new(own.sandbox_rules(config, &programs, redactor.clone())),
+            programs,
+            supervisor: Arc::new(Supervisor::new(config.max_commands, redactor.clone())),
+            locks: Arc::default(),
+            redactor,
+            settings: Settings::of(config),
+            command_line_token,
+            wards,
+            is_superseded: Arc::default(),
+        };
+        if !config.read_only {
+            services.workspaces.iter().for_each(|workspace| onputer_process::clear_leftover(workspace.root()));
+        }
+        services.recover_watches();
+        Ok(services)
+    }
+
+    /// The services that take the place of these, and why each root that is away could not be opened. The programs
+    /// that the new config does not allow are ended. Like `open`, it must be called where blocking is allowed.
+    pub fn reconfigured(&self, config: &Config, file: &ConfigFile) -> (Self, Vec<io::Error>) {
+        let Roots { workspaces, own, away, .. } = Roots::under(self.wards.clone(), config, file);
+        for (_, workspace) in self.workspaces.served_in_this_run() {
+            workspace.note_protected_files();
+        }
+        let (workspaces, ids) = self.workspaces.with_roots(workspaces, &self.workspace_ids);
+        let owngit = integrations::open(config, &ids, &self.programs);
+        let owngit = integrations::succeeding(owngit, &self.owngit);
+        self.redactor.learn(integrations::secrets(config, &owngit));
+        self.history.set_limits(history_limits(config));
+        self.store.set_max_bytes(config.snapshot_max_bytes);
+        self.supervisor.set_max_running(config.max_commands);
+        self.snapshots.track(workspaces.served_in_this_run());
+        let language_servers = self.language_servers.reconfigured(finder(config, &self.programs), timing(config));
+        let config_rights = Arc::new(ConfigRights::of(config, &workspaces));
+        self.running_programs.set_config(config_rights.clone());
+        self.is_superseded.store(true, Ordering::SeqCst);
+        let services = Self {
+            workspaces,
+            language_servers,
+            config_rights,
+            owngit: owngit.into(),
+            sandbox: self.sandbox.under(own.sandbox_rules(config, &self.programs, self.redactor.clone())),
+            settings: Settings::of(config),
+            is_superseded: Arc::default(),
+            ..self.clone()
+        };
+        (services, away)
+    }
+
+    /// Whether the config has changed since these were made.
+    pub fn is_superseded(&self) -> bool {
+        self.is_superseded.load(Ordering::SeqCst)
+    }
+
+    /// Finishes what a crash left in a folder that was away at the start, and saves the ids if a full disk held that
+    /// up. It costs nothing if there is nothing to do.
+    pub fn settle(&self) {
+        self.history.retry_rollbacks(&|root, batch| roll_back(root, batch, &self.wards.protected));
+        self.recover_watches();
+        self.workspace_ids.save_if_behind();
+    }
+
+    /// Frees what has not been used for a while.
+    pub fn tidy(&self) {
+        self.history.shelve_unused();
+        self.workspaces.free_idle_indexes();
+        platform::return_free_memory();
+    }
+
+    /// Looks for the roots that have been away since the start. A share that does not answer makes this slow.
+    pub fn locate_roots(&self) {
+        for workspace in self.workspaces.iter() {
+            // A root that is still away is reported by the call that needs it.
+            let _ = workspace.locate();
+        }
+    }
+}
+
+fn history_limits(config: &Config) -> history::Limits {
+    history::Limits {
+        artifact_max_bytes: config.history_artifact_max_bytes,
+        retention_days: config.history_retention_days,
+    }
+}
+
+fn finder(config: &Config, programs: &Programs) -> Finder {
+    Finder { programs: programs.clone(), choices: config.language_servers.clone() }
+}
+
+fn timing(config: &Config) -> Timing {
+    Timing {
+        wait: Duration::from_secs(config.language_server_wait_seconds),
+        idle: Duration::from_secs(config.language_server_idle_seconds),
+    }
+}
+
+/// The root need not be configured any more: the batch is half done in it either way.
+fn roll_back(root: &Path, batch: Batch<String>, protected: &Arc<Protected>) -> Rollback {
+    let waiting = Rollback { waiting: true, ..Rollback::default() };
+    let Ok(workspace) = Workspace::open(root, protected) else { return waiting };
+    let failed = batch.steps().map(|step| step.path.clone()).collect();
+    let report = match batch.checked(|path| workspace.stored_path(path)) {
+        Ok(batch) if workspace.is_home_of(&batch) => workspace.roll_back(&batch),
+        Ok(_) => return waiting,
+        Err(_) => Rollback { failed, ..Rollback::default() },
+    };
+    let restored = report.restored.len();
+    let unsettled = report.left_alone.len() + report.failed.len();
+    tracing::warn!(
+        "a write was cut short: {restored} files put back, {unsettled} to review; see `onputer history list`"
+    );
+    report
+}

@@ -1,0 +1,57 @@
+//! The configured roots, opened so that no tool can reach the server's own files in them.
+
+use std::{io, sync::Arc};
+
+use onputer_process::{Programs, git};
+use onputer_workspace::{Protected, Workspace};
+
+use super::OwnFiles;
+use crate::config::{Config, ConfigFile};
+
+pub struct Roots {
+    /// One for each of the config's roots, in that order. They have no ids yet.
+    pub(super) workspaces: Vec<Workspace>,
+    pub(super) wards: Wards,
+    pub(super) own: OwnFiles,
+    /// Why each root that is away could not be opened.
+    pub away: Vec<io::Error>,
+}
+
+/// What keeps workspaces and the server apart. It only grows while the server runs, because a command that began under
+/// earlier settings may still be at work.
+#[derive(Clone)]
+pub(super) struct Wards {
+    pub protected: Arc<Protected>,
+    pub programs: Programs,
+    git: Arc<git::Ignoring>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}; change it with --root or --workspaces")]
+pub struct UnusableRoot(io::Error);
+
+impl Roots {
+    /// A root that is away is a workspace all the same. It is an error only if all of them are.
+    pub fn open(config: &Config, file: &ConfigFile) -> Result<Self, UnusableRoot> {
+        let programs = Programs::default();
+        let wards = Wards { protected: Arc::default(), git: Arc::new(git::Ignoring::new(programs.clone())), programs };
+        let mut roots = Self::under(wards, config, file);
+        if roots.away.len() == roots.workspaces.len() && !roots.away.is_empty() {
+            return Err(UnusableRoot(roots.away.remove(0)));
+        }
+        Ok(roots)
+    }
+
+    /// Opens the roots, and adds to the wards what this config needs.
+    pub(super) fn under(wards: Wards, config: &Config, file: &ConfigFile) -> Self {
+        let own = OwnFiles::of(config, file);
+        wards.protected.add(&own.files);
+        let mut workspaces = Vec::new();
+        for root in config.root_paths() {
+            wards.programs.distrust(root);
+            workspaces.push(Workspace::new(root, &wards.protected).asking(wards.git.clone()));
+        }
+        let away = workspaces.iter().filter_map(|workspace| workspace.reach().err()).collect();
+        Self { workspaces, wards, own, away }
+    }
+}

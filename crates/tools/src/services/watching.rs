@@ -1,0 +1,112 @@
+//! Connecting the snapshot to the history: watching a command, and what a crash or old age leaves to do.
+
+use std::{io, mem};
+
+use onputer_journal::{
+    history::Operation,
+    snapshot::{Interruption, Watch},
+};
+use onputer_workspace::{command_changes::CommandChanges, store::Needed};
+
+use super::Services;
+
+impl Services {
+    /// Saves the workspace before a command. `None` if snapshots are off, or fail, which never stops a command.
+    pub fn watch(&self, workspace_id: usize, operation: &Operation) -> io::Result<Option<Watch>> {
+        self.abandon_watches(workspace_id);
+        if !self.settings.snapshots {
+            return Ok(None);
+        }
+        match self.snapshots.watch(workspace_id, Box::new(operation.clone())) {
+            Ok(watch) => {
+                if let Err(error) = operation.record_watch() {
+                    watch.end();
+                    return Err(error);
+                }
+                Ok(Some(watch))
+            }
+            Err(error) => {
+                tracing::warn!("a command runs without a snapshot: {error}");
+                operation.record_report(only_warning(format!("What it changes cannot be undone: {error}")));
+                Ok(None)
+            }
+        }
+    }
+
+    /// Charges what has changed since a crash to the commands that were running then, if their folders are there.
+    pub(super) fn recover_watches(&self) {
+        let mut interrupted = self.interrupted.lock();
+        if interrupted.is_empty() || !self.settings.snapshots {
+            return;
+        }
+        let mut watches = Vec::new();
+        for operation in mem::take(&mut *interrupted) {
+            let workspace_id = operation.task.workspace_key().and_then(|key| self.workspaces.id_of(key));
+            let resume = |id| self.snapshots.resume(id, Box::new(operation.clone()), self.interruption(id, &operation));
+            match workspace_id.and_then(resume) {
+                Some(watch) => watches.push(watch),
+                None => interrupted.push(operation),
+            }
+        }
+        // The command that began last is the likeliest to have been at work.
+        watches.iter().rev().for_each(Watch::end);
+    }
+
+    fn interruption(&self, workspace_id: usize, operation: &Operation) -> Interruption {
+        let began = operation.task.start_order(operation.id);
+        let mut interruption = Interruption { began, ..Interruption::default() };
+        let Some(began) = began else { return interruption };
+        let workspace = self.workspaces[workspace_id].key();
+        match self.timeline.query(&self.history, workspace, |view| view.all_since(began)) {
+            Ok(entries) => {
+                for entry in entries {
+                    if entry.record.id.operation_id == operation.id {
+                        interruption.charged.push(entry.facts.change.clone());
+                    }
+                    interruption.recorded.push(entry.facts.change);
+                }
+            }
+            Err(error) => tracing::warn!("an interrupted command's changes may be recorded twice: {error}"),
+        }
+        interruption
+    }
+
+    /// Gives up on the interrupted commands of a workspace, because new work there could not be told from theirs.
+    pub fn abandon_watches(&self, workspace_id: usize) {
+        let key = self.workspaces[workspace_id].key();
+        let mut interrupted = self.interrupted.lock();
+        for operation in interrupted.extract_if(.., |operation| operation.task.belongs_to(key)) {
+            operation.record_report(only_warning(
+                "onputer stopped while it ran, and what it changed since could not be found out.".to_owned(),
+            ));
+        }
+    }
+
+    /// Deletes the contents that no task and no workspace needs any more.
+    pub fn collect(&self) {
+        let is_unconfigured =
+            |operation: &Operation| self.workspaces.iter().all(|workspace| !operation.task.belongs_to(workspace.key()));
+        // The baseline of a workspace that is not configured now may be all that is left of what a command destroyed.
+        let waiting: Vec<_> = self
+            .interrupted
+            .lock()
+            .iter()
+            .filter(|operation| is_unconfigured(operation))
+            .filter_map(|operation| operation.task.workspace_key())
+            .collect();
+        let collected = self.store.collect(|| {
+            let mut needed = Needed { contents: self.history.named_contents()?, ..Needed::default() };
+            if self.settings.snapshots {
+                self.snapshots.name_needed(&waiting, &mut needed)?;
+            }
+            Ok(needed)
+        });
+        if let Err(error) = collected {
+            tracing::warn!("old contents cannot be deleted: {error}");
+        }
+    }
+}
+
+fn only_warning(warning: String) -> CommandChanges {
+    CommandChanges { warnings: vec![warning], ..CommandChanges::default() }
+}

@@ -1,0 +1,105 @@
+//! The workspaces by their ids.
+
+use std::{collections::BTreeMap, ops, sync::Arc};
+
+use parking_lot::Mutex;
+
+use onputer_base::{access::Caller, hash::ContentHash};
+use onputer_code::analysis::Index;
+use onputer_workspace::Workspace;
+
+use super::WorkspaceIds;
+
+#[derive(Clone, Default)]
+pub struct Workspaces {
+    /// A root that leaves the config keeps its slot until the server ends, since calls in it may still be under way.
+    slots: BTreeMap<usize, Slot>,
+}
+
+#[derive(Clone)]
+struct Slot {
+    workspace: Workspace,
+    for_the_owner: Workspace,
+    is_configured: bool,
+    index: Arc<Index>,
+    undoing: Arc<Mutex<()>>,
+}
+
+impl Workspaces {
+    /// The workspaces that take the place of these, and the id of each of `roots`.
+    pub fn with_roots(&self, roots: Vec<Workspace>, numbering: &WorkspaceIds) -> (Self, Vec<usize>) {
+        let mut slots = self.slots.clone();
+        let mut ids = Vec::new();
+        for workspace in roots {
+            // A root that stays is the folder that it was, even if its path is a link that now leads elsewhere.
+            let stays = self.with_ids().find(|(id, known)| {
+                !ids.contains(id) && (known.given_root() == workspace.given_root() || known.root() == workspace.root())
+            });
+            let id = match stays {
+                Some((id, _)) => id,
+                None => numbering.assign(&workspace, &ids),
+            };
+            ids.push(id);
+            let for_the_owner = workspace.for_the_owner();
+            let new =
+                Slot { workspace, for_the_owner, is_configured: true, index: Arc::default(), undoing: Arc::default() };
+            slots.entry(id).or_insert(new);
+        }
+        for (id, slot) in &mut slots {
+            slot.is_configured = ids.contains(id);
+            if !slot.is_configured {
+                slot.index = Arc::default();
+            }
+        }
+        (Self { slots }, ids)
+    }
+
+    /// Gives `None` for an unknown id, and for a workspace that has been removed.
+    pub fn get(&self, id: usize) -> Option<&Workspace> {
+        self.slots.get(&id).filter(|slot| slot.is_configured).map(|slot| &slot.workspace)
+    }
+
+    /// A workspace as it is open to a caller. There has to be one with that id.
+    pub fn as_open_to(&self, caller: &Caller, id: usize) -> &Workspace {
+        let slot = &self.slots[&id];
+        if caller.is_in_person { &slot.for_the_owner } else { &slot.workspace }
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &Workspace> {
+        self.with_ids().map(|(_, workspace)| workspace)
+    }
+
+    pub fn with_ids(&self) -> impl Iterator<Item = (usize, &Workspace)> {
+        self.slots.keys().filter_map(|id| Some((*id, self.get(*id)?)))
+    }
+
+    /// The workspaces of this run with their ids, including those that have been removed.
+    pub fn served_in_this_run(&self) -> impl Iterator<Item = (usize, &Workspace)> {
+        self.slots.iter().map(|(id, slot)| (*id, &slot.workspace))
+    }
+
+    pub fn id_of(&self, key: ContentHash) -> Option<usize> {
+        self.with_ids().find(|(_, workspace)| workspace.key() == key).map(|(id, _)| id)
+    }
+
+    pub fn code_index(&self, id: usize) -> &Index {
+        &self.slots[&id].index
+    }
+
+    pub fn free_idle_indexes(&self) {
+        self.slots.values().for_each(|slot| slot.index.free_if_idle());
+    }
+
+    /// The lock that an undo holds from its start to its end.
+    pub fn undoing(&self, id: usize) -> &Mutex<()> {
+        &self.slots[&id].undoing
+    }
+}
+
+impl ops::Index<usize> for Workspaces {
+    type Output = Workspace;
+
+    fn index(&self, id: usize) -> &Workspace {
+        &self.slots[&id].workspace
+    }
+}

@@ -1,0 +1,113 @@
+//! A private JSON file that the server and the command line share. It is read at every use, and changed under a lock.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+use onputer_base::platform;
+
+/// What such a file holds.
+pub trait Content: Clone + Default + PartialEq + Serialize + DeserializeOwned {
+    const FILE_NAME: &'static str;
+    const FORMAT_VERSION: u32;
+    /// What the owner can do about a damaged file.
+    const REMEDY: &'static str;
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{}: {problem}", path.display())]
+pub struct StateError {
+    path: PathBuf,
+    problem: String,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Versioned<T> {
+    version: u32,
+    #[serde(flatten)]
+    content: T,
+}
+
+#[derive(Clone)]
+pub struct StateFile<T> {
+    path: PathBuf,
+    parsed: Arc<Mutex<Parsed<T>>>,
+}
+
+/// The bytes that the file held when it was last parsed, and what they say.
+#[derive(Default)]
+struct Parsed<T> {
+    bytes: Vec<u8>,
+    content: Arc<T>,
+}
+
+impl<T: Content> StateFile<T> {
+    pub fn in_folder(folder: &Path) -> Self {
+        Self::at(folder.join(T::FILE_NAME))
+    }
+
+    pub fn at(path: PathBuf) -> Self {
+        Self { path, parsed: Arc::default() }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// The file itself, and the file that is locked while it is changed.
+    pub fn files(&self) -> [PathBuf; 2] {
+        [self.path.clone(), self.lock_path()]
+    }
+
+    fn lock_path(&self) -> PathBuf {
+        self.path.with_extension("lock")
+    }
+
+    fn error(&self, problem: impl ToString) -> StateError {
+        StateError { path: self.path.clone(), problem: problem.to_string() }
+    }
+
+    pub fn read(&self) -> Result<Arc<T>, StateError> {
+        let mut parsed = self.parsed.lock();
+        let bytes = match fs::read(&self.path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Arc::default()),
+            bytes => bytes.map_err(|error| self.error(error))?,
+        };
+        // An empty file is damaged, although it equals the bytes that `parsed` starts with.
+        if bytes != parsed.bytes || bytes.is_empty() {
+            let damaged =
+                |error: serde_json::Error| self.error(format!("is damaged at line {}; {}", error.line(), T::REMEDY));
+            let version = serde_json::from_slice::<Versioned<()>>(&bytes).map_err(damaged)?.version;
+            if version != T::FORMAT_VERSION {
+                return Err(self.error(format!("has format version {version}, which needs a newer onputer")));
+            }
+            let content = serde_json::from_slice::<T>(&bytes).map_err(damaged)?;
+            *parsed = Parsed { bytes, content: Arc::new(content) };
+        }
+        Ok(parsed.content.clone())
+    }
+
+    /// The change is on the disk when this returns.
+    pub fn update<R>(&self, change: impl FnOnce(&mut T) -> R) -> Result<R, StateError> {
+        // The lock is held until this file is closed, at the end of the function.
+        let lock_file = platform::create_private_file(&self.lock_path()).map_err(|error| self.error(error))?;
+        lock_file.lock().map_err(|error| self.error(error))?;
+        let old = self.read()?;
+        let mut content = T::clone(&old);
+        let result = change(&mut content);
+        if content != *old {
+            let bytes = serde_json::to_vec_pretty(&Versioned { version: T::FORMAT_VERSION, content })
+                .map_err(|error| self.error(error))?;
+            // Windows may refuse to replace a file that is being read.
+            let _no_reader = self.parsed.lock();
+            platform::replace_file(&self.path, &bytes, platform::create_secret_file)
+                .map_err(|error| self.error(error))?;
+        }
+        Ok(result)
+    }
+}

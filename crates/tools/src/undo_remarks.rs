@@ -1,0 +1,151 @@
+//! What an undo has to say beside its files. Each displays as the model is told it; the console has its own words.
+
+use std::{
+    collections::{BTreeSet, HashSet},
+    sync::Arc,
+};
+
+use onputer_base::text::brief_list;
+use onputer_journal::{
+    history::Task,
+    undo::{Request, Selection},
+};
+use onputer_workspace::{
+    Drawback,
+    change::ImpliedFolders,
+    command_changes::{NotSaved, Uncovered},
+};
+
+const NAMED_PATHS: usize = 5;
+
+/// Why no file changes.
+#[derive(Clone, Copy, strum::Display)]
+pub enum Idleness {
+    #[strum(to_string = "The files are already as they were.")]
+    AlreadyAsBefore,
+    #[strum(to_string = "Only changes of commands are left.")]
+    OnlyCommandsLeft,
+    #[strum(to_string = "It has been undone already.")]
+    AlreadyUndone,
+    #[strum(to_string = "No file change is on record for it.")]
+    NothingRecorded,
+}
+
+/// Something that the caller should know about an undo. Where a variant holds a text, that is a brief list of paths.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+pub enum Caution {
+    #[error(
+        "{}, and what changed while they ran is left: {paths}. `include_commands`: true undoes that too.",
+        if *is_of_a_task { "The task ran commands" } else { "Commands ran" }
+    )]
+    CommandsLeft { paths: String, is_of_a_task: bool },
+    #[error("The task ran commands; their effects are not undone.")]
+    CommandsUnwatched,
+    #[error("No change is on record for {0}.")]
+    NothingRecordedFor(String),
+    #[error("A command is still running, or was cut off; what it changes from now on is not undone.")]
+    CommandRunning,
+    #[error("A command overlapped another, so some of its changes may be the other's, or the reverse.")]
+    CommandsOverlapped,
+    #[error(
+        "A command was already running at that moment. Edits by hand while it ran count as its changes, and a file \
+         that it also changed earlier goes back further."
+    )]
+    CommandBeganEarlier,
+    #[error("These changed too, but were not saved and stay as they are: {0}.")]
+    NotSaved(String),
+    #[error(
+        "What replaced these was moved in from a place that is not covered, and is not moved back; only undoing this \
+         undo brings it back: {0}."
+    )]
+    Displaced(String),
+    #[error(
+        "onputer stopped while a command ran, so all that changed until it started again counts as that command's."
+    )]
+    CommandInterrupted,
+    #[error(transparent)]
+    Drawback(Drawback),
+}
+
+impl Idleness {
+    pub(super) fn of(selection: &Selection) -> Self {
+        if !selection.heads.is_empty() {
+            Self::AlreadyAsBefore
+        } else if !selection.left_of_commands.is_empty() {
+            Self::OnlyCommandsLeft
+        } else if selection.already_undone > 0 {
+            Self::AlreadyUndone
+        } else {
+            Self::NothingRecorded
+        }
+    }
+}
+
+/// `task` is the one that was named, if any.
+pub(super) fn of_selection(request: &Request, selection: &Selection, task: Option<&Task>) -> Vec<Caution> {
+    let mut cautions = Vec::new();
+    let left = selection.left_of_commands.iter().map(|entry| &entry.facts.change);
+    let implied = ImpliedFolders::of(left.clone());
+    let left: BTreeSet<_> = left.filter_map(|change| implied.name(change)).collect();
+    if !left.is_empty() {
+        let paths = brief_list(&Vec::from_iter(left), NAMED_PATHS);
+        cautions.push(Caution::CommandsLeft { paths, is_of_a_task: task.is_some() });
+    } else if task
+        .is_some_and(|task| task.ran_unwatched_commands() || (task.ran_commands() && !request.includes_commands))
+    {
+        cautions.push(Caution::CommandsUnwatched);
+    }
+    if !selection.idle_paths.is_empty() {
+        cautions.push(Caution::NothingRecordedFor(brief_list(&selection.idle_paths, NAMED_PATHS)));
+    }
+    cautions
+}
+
+/// What the undo of commands cannot do, or may do too much of. `tasks` hold all the commands that it may concern.
+pub(super) fn of_commands(request: &Request, selection: &Selection, tasks: &[Arc<Task>]) -> Vec<Caution> {
+    let since = request.filter.since.unwrap_or(i64::MIN);
+    let commands = tasks.iter().flat_map(|task| {
+        task.watched_commands()
+            .into_iter()
+            .filter(|command| request.filter.admits_call(task.id(), command.operation_id))
+    });
+    let reversed: HashSet<_> = selection.heads.iter().map(|head| head.record.id.operation_id).collect();
+    let mut cautions = BTreeSet::new();
+    let mut not_saved = BTreeSet::new();
+    let mut displaced = BTreeSet::new();
+    let undone_paths = selection.paths();
+    for command in commands {
+        let is_reversed = reversed.contains(&command.operation_id);
+        if is_reversed && command.began < since {
+            cautions.insert(Caution::CommandBeganEarlier);
+        }
+        let Some(changes) = command.changes else {
+            if command.began >= since {
+                cautions.insert(Caution::CommandRunning);
+            }
+            continue;
+        };
+        if command.began >= since || is_reversed {
+            for NotSaved { path, reason } in changes.not_saved {
+                if !undone_paths.contains(path.as_str()) {
+                    not_saved.insert(path);
+                } else if is_reversed && reason == Uncovered::MovedIn {
+                    displaced.insert(path);
+                }
+            }
+        }
+        if is_reversed && changes.overlapped && request.filter.since.is_none() {
+            cautions.insert(Caution::CommandsOverlapped);
+        }
+        if is_reversed && command.was_interrupted {
+            cautions.insert(Caution::CommandInterrupted);
+        }
+    }
+    if !not_saved.is_empty() && request.paths.is_none() {
+        cautions.insert(Caution::NotSaved(brief_list(&Vec::from_iter(not_saved), NAMED_PATHS)));
+    }
+    if !displaced.is_empty() {
+        cautions.insert(Caution::Displaced(brief_list(&Vec::from_iter(displaced), NAMED_PATHS)));
+    }
+    cautions.into_iter().collect()
+}

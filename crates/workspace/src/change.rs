@@ -1,0 +1,313 @@
+//! What a write or a command does to files. The write transaction carries it out, and the history saves it for undo.
+//!
+//! `P` is the type of a path. The transaction takes only checked ones; what the history reads back has plain strings.
+
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, HashSet},
+    convert::Infallible,
+    io,
+};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use onputer_base::{
+    hash::ContentHash,
+    id::{OperationId, TaskId},
+};
+
+use crate::store::Contents;
+
+/// What stands at a path. A mode is Unix permission bits; it is `None` on Windows, and for something new that takes
+/// the default.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Node {
+    File { sha256: ContentHash, size: u64, mode: Option<u32> },
+    Link { target: String },
+    Folder { mode: Option<u32> },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Side<P> {
+    /// Relative to the workspace root, with `/`.
+    pub path: P,
+    pub node: Node,
+}
+
+/// A creation (no `before`), a deletion (no `after`), an update, or a move (the paths differ). A folder never turns
+/// into something else in one change, nor the reverse.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Change<P> {
+    pub before: Option<Side<P>>,
+    pub after: Option<Side<P>>,
+}
+
+/// What one scan found changed while a command ran.
+#[derive(Default)]
+pub struct Observation {
+    /// Deletions, then updates and moves, then creations, so that a path is emptied before it is filled.
+    pub changes: Vec<Change<String>>,
+    /// For the paths that changed well before the scan, a time by which they had, in microseconds since 1970.
+    pub done_by: BTreeMap<String, i64>,
+}
+
+/// A change as one path sees it.
+pub struct Step<'a, P> {
+    pub path: &'a P,
+    pub before: Option<&'a Node>,
+    pub after: Option<&'a Node>,
+}
+
+/// Changes that land together or not at all.
+pub struct Batch<P> {
+    /// Names the temporary files, so that a later start can find them.
+    pub id: OperationId,
+    /// The identity of the workspace's folder. onputer 0.4 did not store it.
+    pub root: Option<Identity>,
+    pub changes: Vec<Change<P>>,
+    pub contents: Contents,
+}
+
+/// Tells a file or folder from another that has taken its place. A part that the system does not give is 0.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Identity {
+    pub inode: u64,
+    /// In nanoseconds since 1970.
+    pub born: i64,
+}
+
+/// A call, with the task that holds it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+pub struct CallId {
+    pub task_id: TaskId,
+    pub operation_id: OperationId,
+}
+
+/// Names the changes that were recorded together: part 0 is a call's write, and a command's are numbered from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct RecordId {
+    pub task_id: TaskId,
+    pub operation_id: OperationId,
+    pub part: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct ChangeId {
+    pub record: RecordId,
+    pub number: u32,
+}
+
+/// What an undo did to take one change back. It is a change in its own right, which a later undo can reverse.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Reversal {
+    pub of: ChangeId,
+    /// Whether the change that began this chain of reversals was a command's.
+    pub is_of_command: bool,
+    /// The path that was put back. `change` cannot say, since it has no side at all if the path was already empty.
+    pub path: String,
+    pub change: Change<String>,
+}
+
+/// What became of each path when a batch was taken back.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Rollback {
+    pub restored: Vec<String>,
+    /// The paths that someone else has changed since.
+    pub left_alone: Vec<String>,
+    pub failed: Vec<String>,
+    /// The workspace's folder is away, so nothing has been tried yet.
+    #[serde(default, skip_serializing_if = "onputer_base::omit::is_false")]
+    pub waiting: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Status {
+    Added,
+    Modified,
+    Deleted,
+}
+
+impl Node {
+    pub fn file(bytes: &[u8], mode: Option<u32>) -> Self {
+        Self::File { sha256: ContentHash::of(bytes), size: bytes.len() as u64, mode }
+    }
+
+    pub fn is_folder(&self) -> bool {
+        matches!(self, Self::Folder { .. })
+    }
+
+    pub fn content(&self) -> Option<ContentHash> {
+        match self {
+            Self::File { sha256, .. } => Some(*sha256),
+            Self::Link { .. } | Self::Folder { .. } => None,
+        }
+    }
+
+    pub fn size(&self) -> u64 {
+        match self {
+            Self::File { size, .. } => *size,
+            Self::Link { .. } | Self::Folder { .. } => 0,
+        }
+    }
+
+    pub fn mode(&self) -> Option<u32> {
+        match self {
+            Self::File { mode, .. } | Self::Folder { mode } => *mode,
+            Self::Link { .. } => None,
+        }
+    }
+
+    /// Whether the two are the same if their modes are disregarded.
+    pub fn has_content_of(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::File { .. }, Self::File { .. }) => self.content() == other.content(),
+            (Self::Folder { .. }, Self::Folder { .. }) => true,
+            _ => self == other,
+        }
+    }
+
+    /// What a diff compares: a file's content, a link's target, or nothing.
+    pub fn bytes<'a>(node: Option<&'a Self>, contents: &'a Contents) -> io::Result<Cow<'a, [u8]>> {
+        match node {
+            Some(Self::File { sha256, .. }) => contents.read(*sha256),
+            Some(Self::Link { target }) => Ok(target.as_bytes().into()),
+            Some(Self::Folder { .. }) | None => Ok(Cow::default()),
+        }
+    }
+
+    /// Whether the two are equal, where a mode that is not known matches any.
+    pub fn matches(left: Option<&Self>, right: Option<&Self>) -> bool {
+        match (left, right) {
+            (Some(left), Some(right)) => {
+                left.has_content_of(right) && left.mode().zip(right.mode()).is_none_or(|(left, right)| left == right)
+            }
+            (left, right) => left.is_none() && right.is_none(),
+        }
+    }
+}
+
+impl<P> Change<P> {
+    pub fn at(path: P, before: Option<Node>, after: Option<Node>) -> Self
+    where
+        P: Clone,
+    {
+        Self {
+            before: before.map(|node| Side { path: path.clone(), node }),
+            after: after.map(|node| Side { path, node }),
+        }
+    }
+
+    pub fn sides(&self) -> impl Iterator<Item = &Side<P>> {
+        self.before.iter().chain(&self.after)
+    }
+
+    /// The path after the change, or for a deletion the path that it emptied.
+    pub fn path(&self) -> Option<&P> {
+        self.sides().last().map(|side| &side.path)
+    }
+
+    pub fn is_about_folder(&self) -> bool {
+        self.sides().any(|side| side.node.is_folder())
+    }
+
+    pub fn status(&self) -> Status {
+        match (&self.before, &self.after) {
+            (None, _) => Status::Added,
+            (_, None) => Status::Deleted,
+            (Some(_), Some(_)) => Status::Modified,
+        }
+    }
+
+    /// The same change with another type of path.
+    pub fn convert<Q, E>(&self, convert: impl Fn(&P) -> Result<Q, E>) -> Result<Change<Q>, E> {
+        let side = |side: &Side<P>| Ok(Side { path: convert(&side.path)?, node: side.node.clone() });
+        Ok(Change {
+            before: self.before.as_ref().map(side).transpose()?,
+            after: self.after.as_ref().map(side).transpose()?,
+        })
+    }
+}
+
+impl<P: AsRef<str>> Change<P> {
+    pub fn plain(&self) -> Change<String> {
+        let Ok(plain) = self.convert(|path| Ok::<_, Infallible>(path.as_ref().to_owned()));
+        plain
+    }
+}
+
+impl<P: PartialEq> Change<P> {
+    /// The old path, if the change is a move.
+    pub fn moved_from(&self) -> Option<&P> {
+        match (&self.before, &self.after) {
+            (Some(before), Some(after)) if before.path != after.path => Some(&before.path),
+            _ => None,
+        }
+    }
+
+    /// A move takes two steps, a deletion and then a creation. Any other change takes one.
+    pub fn steps(&self) -> impl Iterator<Item = Step<'_, P>> {
+        let before = self.before.as_ref().map(|side| &side.node);
+        let after = self.after.as_ref().map(|side| &side.node);
+        let steps = match self.moved_from() {
+            Some(old) => [
+                Some(Step { path: old, before, after: None }),
+                self.path().map(|path| Step { path, before: None, after }),
+            ],
+            None => [self.path().map(|path| Step { path, before, after }), None],
+        };
+        steps.into_iter().flatten()
+    }
+}
+
+impl<P> Step<'_, P> {
+    pub fn is_about_folder(&self) -> bool {
+        self.before.or(self.after).is_some_and(Node::is_folder)
+    }
+}
+
+impl<P: PartialEq> Batch<P> {
+    pub fn steps(&self) -> impl Iterator<Item = Step<'_, P>> {
+        self.changes.iter().flat_map(Change::steps)
+    }
+
+    /// The same batch with every path checked.
+    pub fn checked<Q, E>(self, check: impl Fn(&P) -> Result<Q, E>) -> Result<Batch<Q>, E> {
+        let changes = self.changes.iter().map(|change| change.convert(&check)).collect::<Result<_, _>>()?;
+        Ok(Batch { id: self.id, root: self.root, changes, contents: self.contents })
+    }
+}
+
+/// The folders that a list of changes need not name, because they come or go with something in them.
+pub struct ImpliedFolders(HashSet<String>);
+
+impl ImpliedFolders {
+    pub fn of<'a, P: AsRef<str> + 'a>(changes: impl IntoIterator<Item = &'a Change<P>>) -> Self {
+        let mut folders = HashSet::new();
+        for side in changes.into_iter().flat_map(Change::sides) {
+            let mut path = side.path.as_ref();
+            while let Some((parent, _)) = path.rsplit_once('/')
+                && folders.insert(parent.to_owned())
+            {
+                path = parent;
+            }
+        }
+        Self(folders)
+    }
+
+    /// The name under which a change is listed, if it is. A folder's ends with a `/`.
+    pub fn name<P: AsRef<str>>(&self, change: &Change<P>) -> Option<String> {
+        let path = change.path()?.as_ref();
+        if !change.is_about_folder() {
+            return Some(path.to_owned());
+        }
+        let is_listed = match (&change.before, &change.after) {
+            (Some(before), Some(after)) => before.node != after.node,
+            _ => !self.0.contains(path),
+        };
+        if is_listed { Some(format!("{path}/")) } else { None }
+    }
+}

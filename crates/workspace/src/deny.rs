@@ -1,0 +1,149 @@
+//! Which names and files no tool may open.
+
+use std::path::{Path, PathBuf};
+
+use parking_lot::RwLock;
+use unicode_normalization::UnicodeNormalization;
+
+use crate::{Workspace, credential_stores::is_credential_store, path, relative};
+
+const NAMES: &[&str] = &[
+    ".git",
+    ".onputer",
+    ".ssh",
+    ".aws",
+    ".azure",
+    ".gnupg",
+    ".npmrc",
+    ".pypirc",
+    ".netrc",
+    "_netrc",
+    ".git-credentials",
+    ".pgpass",
+    ".my.cnf",
+    ".s3cfg",
+    ".boto",
+    ".vault-token",
+    ".cloudflared",
+    ".password-store",
+    ".thunderbird",
+    ".claude.json",
+    ".zsh_sessions",
+    ".bash_sessions",
+    ".histfile",
+    "fish_history",
+    "consolehost_history.txt",
+];
+const ENDINGS: [&str; 4] = [".pem", ".key", ".p12", ".pfx"];
+const ENV_TEMPLATES: [&str; 3] = [".env.example", ".env.sample", ".env.template"];
+const SSH_KEYS: [&str; 5] = ["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "id_xmss"];
+
+/// One spelling for all the names that some file system takes for the same.
+pub fn fold(name: &str) -> String {
+    if name.is_ascii() {
+        return name.to_ascii_lowercase();
+    }
+    // Going through uppercase turns the long s and its kin into plain letters.
+    let kept = name.nfc().filter(|character| !is_skipped_by_hfs(*character));
+    kept.flat_map(char::to_uppercase).flat_map(char::to_lowercase).collect()
+}
+
+/// HFS+ passes over these characters when it compares names.
+fn is_skipped_by_hfs(character: char) -> bool {
+    matches!(character, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}')
+}
+
+/// Whether a name is denied in every folder.
+pub fn is_denied_name(name: &str) -> bool {
+    is_denied_folded_name(&fold(name))
+}
+
+/// Whether a folder's entry is denied, by its name or by its place. `folder` gives the folder's absolute path.
+pub fn is_denied_entry(name: &str, folder: impl Fn() -> PathBuf) -> bool {
+    let name = fold(name);
+    is_denied_folded_name(&name) || is_credential_store(&name, folder)
+}
+
+fn is_denied_folded_name(name: &str) -> bool {
+    NAMES.contains(&name)
+        || ENDINGS.iter().any(|ending| name.ends_with(ending))
+        || (name.starts_with(".env") && !ENV_TEMPLATES.contains(&name))
+        || (SSH_KEYS.iter().any(|key| name.starts_with(key)) && !name.ends_with(".pub"))
+        // What was typed into a shell or a database's prompt, passwords included.
+        || (name.starts_with('.') && name.ends_with("_history"))
+        || is_temporary_name(name)
+}
+
+/// Whether it is the name of a file that a write has staged.
+pub fn is_temporary_name(name: &str) -> bool {
+    name.starts_with(".onputer-") && name.ends_with(".tmp")
+}
+
+/// The server's own files and folders, which are denied by real path wherever they are kept.
+#[derive(Default)]
+pub struct Protected(RwLock<Vec<PathBuf>>);
+
+impl Protected {
+    /// The paths need not exist yet. A workspace that is open already learns of them in `note_protected_files`.
+    pub fn add(&self, paths: &[PathBuf]) {
+        for path in paths.iter().map(|own| path::nearly_canonical(own)) {
+            let mut known = self.0.write();
+            if !known.contains(&path) {
+                known.push(path);
+            }
+        }
+    }
+
+    pub(super) fn under(&self, root: &Path) -> Vec<String> {
+        let folded = |path: &Path| path.iter().map(|name| fold(&name.to_string_lossy())).collect::<Vec<_>>();
+        let root = folded(root);
+        let relative = |path: Vec<String>| match path.strip_prefix(root.as_slice()) {
+            Some(below) => Some(below.join("/")),
+            None => root.starts_with(&path).then(String::new),
+        };
+        self.0.read().iter().filter_map(|path| relative(folded(path))).collect()
+    }
+}
+
+impl Workspace {
+    /// Whether a root-relative path is denied, going by its spelling alone.
+    pub fn is_denied(&self, path: &str) -> bool {
+        let mut steps = std::iter::once(path).chain(relative::parents(path)).map(relative::split);
+        steps.any(|(folder, name)| self.denies_entry(folder, name)) || self.is_protected(path)
+    }
+
+    /// Whether one entry of a folder is denied. The folder is relative to the root, and is not judged itself.
+    pub(super) fn denies_entry(&self, folder: &str, name: &str) -> bool {
+        self.denies_private_names && is_denied_entry(name, || self.join(folder))
+    }
+
+    /// Learns of the protected files that have been added since the workspace was opened. Every clone of the workspace
+    /// learns of them too.
+    pub fn note_protected_files(&self) {
+        self.whereabouts.note_protected_files();
+    }
+
+    pub(super) fn is_protected(&self, path: &str) -> bool {
+        let protected = self.whereabouts.protected.read();
+        if protected.is_empty() {
+            return false;
+        }
+        let path = fold(path);
+        protected.iter().any(|own| relative::is_within(&path, own))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn private_names_are_denied_in_any_spelling() {
+        for name in [".GIT", ".envrc", ".Env.local", "a.PEM", "id_rsa", "id_ed25519_sk", ".ſsh", ".g\u{200c}it"] {
+            assert!(is_denied_name(name), "{name}");
+        }
+        for name in [".env.example", ".gitignore", "id_rsa.pub", "id_generator.py", "dist", "key", "environment"] {
+            assert!(!is_denied_name(name), "{name}");
+        }
+    }
+}

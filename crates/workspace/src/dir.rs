@@ -1,0 +1,174 @@
+//! An open folder, through which everything in a workspace is reached.
+//!
+//! On Windows cap-std lists, makes, renames and removes by path, and finds that path from the handle. For a folder
+//! on a share it gets `UNC\server\share`, a relative path. So the path is kept here, and those calls are made with it.
+
+use std::{
+    ffi::OsString,
+    io,
+    path::{Path, PathBuf},
+};
+
+use cap_fs_ext::DirExt;
+use cap_std::fs::{File, Metadata, OpenOptions};
+
+use crate::EntryKind;
+
+pub struct Dir {
+    /// On Windows this also keeps the folder from being renamed, so that `path` stays true.
+    pub(super) handle: cap_std::fs::Dir,
+    #[cfg(windows)]
+    path: PathBuf,
+}
+
+#[cfg(unix)]
+pub struct DirEntry(cap_std::fs::DirEntry);
+#[cfg(windows)]
+pub struct DirEntry(std::fs::DirEntry);
+
+impl Dir {
+    pub fn open_root(path: &Path) -> io::Result<Self> {
+        Ok(Self {
+            handle: cap_std::fs::Dir::open_ambient_dir(path, cap_std::ambient_authority())?,
+            #[cfg(windows)]
+            path: path.to_owned(),
+        })
+    }
+
+    /// Follows links that stay inside this folder.
+    pub fn open_dir(&self, path: &str) -> io::Result<Self> {
+        Ok(Self {
+            handle: self.handle.open_dir(path)?,
+            #[cfg(windows)]
+            path: self.path.join(path),
+        })
+    }
+
+    pub fn open_dir_nofollow(&self, name: &str) -> io::Result<Self> {
+        Ok(Self {
+            handle: self.handle.open_dir_nofollow(name)?,
+            #[cfg(windows)]
+            path: self.path.join(name),
+        })
+    }
+
+    pub fn open_with(&self, name: &str, options: &OpenOptions) -> io::Result<File> {
+        self.handle.open_with(name, options)
+    }
+
+    pub fn dir_metadata(&self) -> io::Result<Metadata> {
+        self.handle.dir_metadata()
+    }
+
+    pub fn symlink_metadata(&self, name: &str) -> io::Result<Metadata> {
+        self.handle.symlink_metadata(name)
+    }
+}
+
+#[cfg(unix)]
+impl Dir {
+    pub fn entries(&self) -> io::Result<impl Iterator<Item = io::Result<DirEntry>> + use<>> {
+        Ok(self.handle.entries()?.map(|entry| entry.map(DirEntry)))
+    }
+
+    pub fn read_link_contents(&self, name: &str) -> io::Result<PathBuf> {
+        self.handle.read_link_contents(name)
+    }
+
+    pub fn create_dir(&self, name: &str) -> io::Result<()> {
+        self.handle.create_dir(name)
+    }
+
+    pub fn remove_dir(&self, name: &str) -> io::Result<()> {
+        self.handle.remove_dir(name)
+    }
+
+    pub fn remove_file(&self, name: &str) -> io::Result<()> {
+        self.handle.remove_file(name)
+    }
+
+    pub fn rename(&self, name: &str, destination: &Self, new_name: &str) -> io::Result<()> {
+        self.handle.rename(name, &destination.handle, new_name)
+    }
+}
+
+/// Each `name` is one name, which has been checked.
+#[cfg(windows)]
+impl Dir {
+    pub fn entries(&self) -> io::Result<impl Iterator<Item = io::Result<DirEntry>> + use<>> {
+        Ok(self.path.read_dir()?.map(|entry| entry.map(DirEntry)))
+    }
+
+    pub fn read_link_contents(&self, name: &str) -> io::Result<PathBuf> {
+        self.path.join(name).read_link()
+    }
+
+    pub fn create_dir(&self, name: &str) -> io::Result<()> {
+        std::fs::create_dir(self.path.join(name))
+    }
+
+    pub fn remove_dir(&self, name: &str) -> io::Result<()> {
+        std::fs::remove_dir(self.path.join(name))
+    }
+
+    pub fn remove_file(&self, name: &str) -> io::Result<()> {
+        std::fs::remove_file(self.path.join(name))
+    }
+
+    pub fn rename(&self, name: &str, destination: &Self, new_name: &str) -> io::Result<()> {
+        std::fs::rename(self.path.join(name), destination.path.join(new_name))
+    }
+}
+
+impl DirEntry {
+    pub fn file_name(&self) -> OsString {
+        self.0.file_name()
+    }
+
+    /// The entry's metadata. For a link, that is the link's own and not its target's.
+    pub fn metadata(&self) -> io::Result<Metadata> {
+        let metadata = self.0.metadata()?;
+        #[cfg(windows)]
+        let metadata = Metadata::from_just_metadata(metadata);
+        Ok(metadata)
+    }
+
+    /// Windows' file attributes, which come with the listing. Other systems have none.
+    pub fn attributes(&self) -> u32 {
+        #[cfg(windows)]
+        return self.0.metadata().map_or(0, |metadata| std::os::windows::fs::MetadataExt::file_attributes(&metadata));
+        #[cfg(unix)]
+        0
+    }
+
+    pub fn kind(&self) -> io::Result<EntryKind> {
+        match self.0.file_type() {
+            Ok(kind) if kind.is_dir() => Ok(EntryKind::Directory),
+            Ok(kind) if kind.is_file() => Ok(EntryKind::File),
+            // Some file systems do not give the type with the name.
+            _ => Ok(self.metadata()?.file_type().into()),
+        }
+    }
+}
+
+#[cfg(all(test, windows))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_folder_on_a_share_is_worked_in_by_the_shares_own_path() {
+        let folder = tempfile::tempdir().unwrap();
+        let (drive, rest) = folder.path().to_str().unwrap().split_once(':').unwrap();
+        let share = PathBuf::from(format!(r"\\localhost\{drive}${rest}"));
+        let Ok(root) = Dir::open_root(&share) else { return eprintln!("SKIPPED: needs an administrative share") };
+        root.create_dir("a").unwrap();
+        let inner = root.open_dir_nofollow("a").unwrap();
+        assert_eq!(inner.path, share.join("a"));
+        std::fs::write(folder.path().join("old"), "").unwrap();
+        root.rename("old", &inner, "new").unwrap();
+        assert_eq!(
+            inner.entries().unwrap().map(|entry| entry.unwrap().0.path()).collect::<Vec<_>>(),
+            [share.join(r"a\new")]
+        );
+    }
+}

@@ -1,0 +1,81 @@
+//! A write changes a file's content and nothing else about it, or says what it could not keep.
+
+use onputer_base::{
+    platform::traits::{self, Loss, WriteBar},
+    text::brief_list,
+};
+
+use crate::{
+    FileError, Plan, Workspace, WorkspacePath,
+    change::{Node, Side},
+};
+
+const MAX_NAMED_PATHS: usize = 5;
+const MAX_NAMED_LOSSES: usize = 5;
+
+/// What a plan does with the user's own files that are read-only.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum ReadOnlyFiles {
+    Refused,
+    /// An undo has to take back the files that a command made read-only.
+    Replaced,
+}
+
+/// What a plan is known to lose, with a brief list of the paths.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
+pub enum Drawback {
+    #[error("The other hard links of {0} keep the old content, and are no longer the same file.")]
+    SplitsLinks(String),
+    #[error(
+        "An undo would bring back {0} without its access list or extended attributes, so more users might have access."
+    )]
+    LosesAttachments(String),
+}
+
+impl Workspace {
+    /// Refuses a plan that touches a file which the user may not write, and warns of what it is known to lose.
+    pub fn review(&self, plan: &Plan, read_only: ReadOnlyFiles) -> Result<Vec<Drawback>, FileError> {
+        let mut linked = Vec::new();
+        let mut stripped = Vec::new();
+        for change in &plan.changes {
+            let Some(Side { path, node: Node::File { .. } }) = &change.before else { continue };
+            let absolute = self.absolute(path);
+            // A file that has gone meanwhile is for the commit to report.
+            let Ok(standing) = traits::standing(&absolute) else { continue };
+            match standing.write_bar {
+                Some(WriteBar::ReadOnly) if read_only == ReadOnlyFiles::Replaced => {}
+                // A command may have made another user's file, as docker does. Whether it may go is up to its folder.
+                Some(_) if read_only == ReadOnlyFiles::Replaced && change.after.is_none() => {}
+                Some(bar) => return Err(FileError::NotWritable { path: path.to_string(), bar }),
+                None => {}
+            }
+            match change.after {
+                Some(_) if standing.has_other_links => linked.push(path),
+                None if traits::has_attachments(&absolute) => stripped.push(path),
+                _ => {}
+            }
+        }
+        let mut drawbacks = Vec::new();
+        if !linked.is_empty() {
+            drawbacks.push(Drawback::SplitsLinks(brief_list(&linked, MAX_NAMED_PATHS)));
+        }
+        if !stripped.is_empty() {
+            drawbacks.push(Drawback::LosesAttachments(brief_list(&stripped, MAX_NAMED_PATHS)));
+        }
+        Ok(drawbacks)
+    }
+}
+
+/// A warning for each kind of thing that was lost.
+pub(super) fn describe(mut losses: Vec<(Loss, WorkspacePath)>) -> Vec<String> {
+    losses.sort();
+    let warning = |same: &[(Loss, WorkspacePath)]| {
+        let paths: Vec<_> = same.iter().map(|(_, path)| path).collect();
+        format!(
+            "The {} of {} could not be kept, which may change who has access; tell the user.",
+            same[0].0,
+            brief_list(&paths, MAX_NAMED_PATHS)
+        )
+    };
+    losses.chunk_by(|left, right| left.0 == right.0).take(MAX_NAMED_LOSSES).map(warning).collect()
+}

@@ -1,0 +1,74 @@
+//! The changes that a writing tool has decided on.
+
+use std::collections::{BTreeSet, HashSet};
+
+use crate::{
+    Change, FileError, MAX_WRITE_BYTES, Version, Workspace, WorkspacePath,
+    change::{Node, Side},
+    store::Contents,
+};
+
+/// This much of a plan's contents may be in memory at once.
+const MAX_BATCH_BYTES: u64 = 256 * 1024 * 1024;
+
+#[derive(Default)]
+pub struct Plan {
+    pub changes: Vec<Change>,
+    /// What every changed file holds before the changes and after them.
+    pub contents: Contents,
+    /// Folders to remove if the changes leave them empty.
+    pub prune: BTreeSet<WorkspacePath>,
+}
+
+impl Plan {
+    pub fn add(&mut self, before: Option<Version>, after: Option<Version>) -> Result<(), FileError> {
+        if let Some(after) = &after {
+            FileError::check_size(after.path.as_str(), after.bytes.len() as u64, MAX_WRITE_BYTES)?;
+        }
+        let change = Change { before: before.map(|file| self.side(file)), after: after.map(|file| self.side(file)) };
+        self.changes.push(change);
+        self.check_size()
+    }
+
+    pub fn check_size(&self) -> Result<(), FileError> {
+        FileError::check_size("the batch", self.contents.memory_bytes() as u64, MAX_BATCH_BYTES)
+    }
+
+    fn side(&mut self, Version { path, bytes, mode }: Version) -> Side<WorkspacePath> {
+        let node = Node::file(&bytes, mode);
+        if let Some(hash) = node.content() {
+            self.contents.insert(hash, bytes);
+        }
+        Side { path, node }
+    }
+
+    /// Adds the folders that the new files need, and those of `prune` that will be empty, so that an undo knows them.
+    pub(super) fn add_folders(&mut self, workspace: &Workspace) -> Result<(), FileError> {
+        let mut named = HashSet::new();
+        let mut needed = BTreeSet::new();
+        let mut going = HashSet::new();
+        for step in self.changes.iter().flat_map(Change::steps) {
+            named.insert(step.path.clone());
+            match (step.before, step.after) {
+                (None, _) => needed.extend(step.path.parents()),
+                (_, None) => {
+                    going.insert(step.path.clone());
+                }
+                _ => {}
+            }
+        }
+        let is_unplanned = |folder: &&WorkspacePath| !folder.as_str().is_empty() && !named.contains(*folder);
+        for folder in needed.iter().filter(is_unplanned) {
+            if workspace.folder_if_present(folder.as_str()).map_err(FileError::io(folder.as_str()))?.is_none() {
+                self.changes.push(Change::at(folder.clone(), None, Some(Node::Folder { mode: None })));
+            }
+        }
+        for folder in self.prune.iter().rev().filter(is_unplanned) {
+            if !needed.contains(folder) && workspace.would_be_empty(folder, |path| going.contains(path)) {
+                self.changes.push(Change::at(folder.clone(), workspace.node(folder)?, None));
+                going.insert(folder.clone());
+            }
+        }
+        Ok(())
+    }
+}

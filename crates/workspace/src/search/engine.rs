@@ -1,0 +1,322 @@
+//! Searching the lines of one file.
+
+use std::{
+    collections::VecDeque,
+    fs::{File, Metadata},
+    io::{self, Read, Seek},
+    ops::Range,
+    time::Instant,
+};
+
+use grep_matcher::{LineTerminator, Matcher};
+use grep_regex::RegexMatcher;
+use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
+
+use onputer_base::{
+    error_code::ErrorCode,
+    hash::{ContentHash, Hasher},
+    text::{self, Charset, Container, SAMPLE_BYTES, Text, TextError},
+};
+
+use super::{Extract, Extracted, pattern::Pattern};
+use crate::{
+    FileError, WorkspacePath,
+    lines::{Hashing, decoding},
+    read_whole,
+};
+
+/// A larger file is searched as a stream.
+const MAX_BUFFERED_BYTES: u64 = 2 * 1024 * 1024;
+/// A line has to fit in memory to be searched.
+const MAX_LINE_BYTES: usize = 64 * 1024 * 1024;
+
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub pattern: &'a Pattern,
+    pub documents: &'a dyn Extract,
+    /// The encoding that the caller named for the files that are not UTF-8.
+    pub charset: Option<Charset>,
+    /// Whether even a file that looks binary is searched.
+    pub insists: bool,
+    pub context_lines: usize,
+    /// How much of a line is kept.
+    pub line_chars: usize,
+    pub with_hashes: bool,
+    pub offset: usize,
+    pub count: usize,
+    pub deadline: Instant,
+}
+
+pub struct LineMatch {
+    pub path: WorkspacePath,
+    pub line: u64,
+    /// In a document: its page, slide or sheet, and its row.
+    pub part: Option<String>,
+    pub row: Option<usize>,
+    pub text: String,
+    /// The line is long, and its start is left out.
+    pub starts_later: bool,
+    pub before: Vec<String>,
+    pub after: Vec<String>,
+}
+
+#[derive(Default)]
+pub struct FileMatches {
+    pub count: usize,
+    pub kept: Vec<LineMatch>,
+    pub sha256: Option<ContentHash>,
+    /// Whether the file's encoding is unknown, so that only its ASCII was sure to be seen.
+    pub is_undecoded: bool,
+    /// Why there may be matches that were not found.
+    pub gap: Option<ErrorCode>,
+}
+
+impl FileMatches {
+    /// Whether there is nothing to say of the file.
+    pub fn is_blank(&self) -> bool {
+        self.count == 0 && self.gap.is_none()
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Decoding {
+    /// A byte that does not fit is an error.
+    Exact(Option<Charset>),
+    Lossy(Charset),
+}
+
+/// One file, and which of its matches are wanted.
+struct Job<'a> {
+    path: &'a WorkspacePath,
+    file: File,
+    bytes: u64,
+    keep: Range<usize>,
+    most: usize,
+}
+
+/// One thread's searcher and buffer.
+pub struct Engine<'a> {
+    request: Request<'a>,
+    /// Each thread has a clone of the matcher. A clone has a cache of its own, which spares the threads a lock.
+    matcher: RegexMatcher,
+    searcher: Searcher,
+    buffer: Vec<u8>,
+}
+
+impl<'a> Engine<'a> {
+    pub fn new(request: Request<'a>) -> Self {
+        let terminator = if request.pattern.is_regex { LineTerminator::crlf() } else { LineTerminator::byte(b'\n') };
+        let searcher = SearcherBuilder::new()
+            .line_terminator(terminator)
+            .bom_sniffing(false)
+            .before_context(request.context_lines)
+            .after_context(request.context_lines)
+            .heap_limit(Some(MAX_LINE_BYTES))
+            .build();
+        Self { request, matcher: request.pattern.matcher.clone(), searcher, buffer: Vec::new() }
+    }
+
+    /// Counts matching lines up to `most`, and keeps those whose place among them is in `keep`.
+    pub fn search(
+        &mut self,
+        path: &WorkspacePath,
+        (file, metadata): (File, Metadata),
+        keep: Range<usize>,
+        most: usize,
+    ) -> Result<FileMatches, FileError> {
+        let failed = FileError::io(path.as_str());
+        if metadata.len() <= MAX_BUFFERED_BYTES {
+            read_whole(&file, &metadata, &mut self.buffer).map_err(&failed)?;
+        } else {
+            self.buffer.clear();
+            (&file).take(SAMPLE_BYTES as u64).read_to_end(&mut self.buffer).map_err(&failed)?;
+        }
+        let job = Job { path, file, bytes: metadata.len(), keep, most };
+        let Some(container) = Container::of(&self.buffer) else { return self.in_plain_file(&job) };
+        match self.request.documents.extract(&job.file, job.bytes, container) {
+            Ok(document) => self.in_document(&job, document).map_err(failed),
+            // An old Word file, for one, holds its text as UTF-16.
+            Err(ErrorCode::UnsupportedFormat) if self.request.insists && self.request.charset.is_some() => {
+                self.in_plain_file(&job)
+            }
+            Err(reason) => Ok(FileMatches { gap: Some(reason), ..FileMatches::default() }),
+        }
+    }
+
+    fn in_document(&mut self, job: &Job<'_>, document: Extracted) -> io::Result<FileMatches> {
+        let mut sink = Collector::new(self.request, &self.matcher, job);
+        self.searcher.search_slice(&self.matcher, document.text.as_bytes(), &mut sink)?;
+        let parts = (*document.parts).as_ref();
+        for found in &mut sink.kept {
+            found.part = parts.part_at(found.line as usize).map(ToString::to_string);
+            found.row = parts.row_at(found.line as usize);
+        }
+        let sha256 = if sink.wants_hash() { Some(document.sha256) } else { None };
+        Ok(FileMatches { gap: document.gap, ..sink.finish(sha256) })
+    }
+
+    fn in_plain_file(&mut self, job: &Job<'_>) -> Result<FileMatches, FileError> {
+        let named = self.request.charset;
+        // A tree in an old encoding has newer files too, so UTF-8 is tried whatever is named.
+        let as_utf8 = match self.pass(job, Decoding::Exact(None)) {
+            Ok(found) if found.count > 0 || named.is_none() => return Ok(found),
+            Ok(found) => Some(found),
+            Err(FileError::Text(_)) => None,
+            Err(error) => return Err(error),
+        };
+        let is_ascii = self.request.pattern.is_ascii;
+        if named.is_some() {
+            match self.pass(job, Decoding::Exact(named)) {
+                // A wrong encoding may decode without an error, and still swallow some of the ASCII.
+                Ok(found) if found.count == 0 && is_ascii && as_utf8.is_none() => {}
+                Err(FileError::Text(_)) => {}
+                result => return result,
+            }
+        }
+        if let Some(found) = as_utf8 {
+            return Ok(found);
+        }
+        let charset = match Charset::for_searching(&self.buffer[..self.buffer.len().min(SAMPLE_BYTES)]) {
+            Some(charset) if charset.is_utf16() || is_ascii => charset,
+            Some(charset) => named.filter(|named| !named.is_utf16()).unwrap_or(charset),
+            None if self.request.insists => named.unwrap_or_default(),
+            None => return Err(FileError::text(job.path.as_str())(TextError::BinaryFile)),
+        };
+        let is_undecoded = !charset.is_utf16();
+        let gap = if is_undecoded && !is_ascii { Some(ErrorCode::InvalidEncoding) } else { None };
+        Ok(FileMatches { is_undecoded, gap, ..self.pass(job, Decoding::Lossy(charset))? })
+    }
+
+    fn pass(&mut self, job: &Job<'_>, how: Decoding) -> Result<FileMatches, FileError> {
+        let (request, failed) = (self.request, FileError::io(job.path.as_str()));
+        let mut sink = Collector::new(request, &self.matcher, job);
+        let sha256 = if job.bytes <= MAX_BUFFERED_BYTES {
+            let searched = match how {
+                Decoding::Exact(charset) => {
+                    let text = Text::decode(&self.buffer, charset).map_err(FileError::text(job.path.as_str()))?;
+                    self.searcher.search_slice(&self.matcher, text.content.as_bytes(), &mut sink)
+                }
+                Decoding::Lossy(charset) => {
+                    self.searcher.search_reader(&self.matcher, charset.lossy_reader(&self.buffer[..]), &mut sink)
+                }
+            };
+            searched.map_err(&failed)?;
+            sink.wants_hash().then(|| ContentHash::of(&self.buffer))
+        } else {
+            let mut hasher = Hasher::default();
+            (&job.file).rewind().map_err(&failed)?;
+            let file = Until(&job.file, request.deadline);
+            let file: Box<dyn Read> =
+                if request.with_hashes { Box::new(Hashing(file, &mut hasher)) } else { Box::new(file) };
+            let mut text: Box<dyn Read> = match how {
+                Decoding::Exact(charset) => Box::new(decoding(file, job.bytes, charset)),
+                Decoding::Lossy(charset) => Box::new(charset.lossy_reader(file.take(job.bytes))),
+            };
+            self.searcher.search_reader(&self.matcher, &mut text, &mut sink).map_err(&failed)?;
+            if sink.wants_hash() {
+                io::copy(&mut text, &mut io::sink()).map_err(&failed)?;
+            }
+            drop(text);
+            sink.wants_hash().then(|| hasher.finish())
+        };
+        Ok(sink.finish(sha256))
+    }
+}
+
+/// Fails once the deadline has passed, so that a slow pattern on a huge file cannot outlast its call.
+struct Until<'a>(&'a File, Instant);
+
+impl Read for Until<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if Instant::now() >= self.1 { Err(io::ErrorKind::TimedOut.into()) } else { self.0.read(buffer) }
+    }
+}
+
+struct Collector<'a> {
+    request: Request<'a>,
+    matcher: &'a RegexMatcher,
+    path: &'a WorkspacePath,
+    keep: Range<usize>,
+    most: usize,
+    count: usize,
+    kept: Vec<LineMatch>,
+    /// The lines just passed, for the context of the next match.
+    recent: VecDeque<String>,
+}
+
+impl<'a> Collector<'a> {
+    fn new(request: Request<'a>, matcher: &'a RegexMatcher, job: &Job<'a>) -> Self {
+        let (keep, most) = (job.keep.clone(), job.most);
+        Self { request, matcher, path: job.path, keep, most, count: 0, kept: Vec::new(), recent: VecDeque::new() }
+    }
+
+    fn wants_hash(&self) -> bool {
+        self.request.with_hashes && !self.kept.is_empty()
+    }
+
+    fn finish(self, sha256: Option<ContentHash>) -> FileMatches {
+        FileMatches { count: self.count.min(self.most), kept: self.kept, sha256, ..FileMatches::default() }
+    }
+
+    /// Notes a line as context, and says whether the search has to go on.
+    fn pass(&mut self, bytes: &[u8]) -> bool {
+        let context_lines = self.request.context_lines;
+        if context_lines > 0 && !self.keep.is_empty() {
+            let (line, _) = excerpt(bytes, 0, self.request.line_chars);
+            for open in self.kept.iter_mut().rev().take_while(|kept| kept.after.len() < context_lines) {
+                open.after.push(line.clone());
+            }
+            self.recent.push_back(line);
+            self.recent.drain(..self.recent.len().saturating_sub(context_lines));
+        }
+        self.must_go_on()
+    }
+
+    fn must_go_on(&self) -> bool {
+        self.count < self.most || self.kept.last().is_some_and(|last| last.after.len() < self.request.context_lines)
+    }
+}
+
+impl Sink for Collector<'_> {
+    type Error = io::Error;
+
+    fn matched(&mut self, _: &Searcher, found: &SinkMatch<'_>) -> io::Result<bool> {
+        let kept = self.keep.contains(&self.count).then(|| {
+            let focus = self.matcher.find(found.bytes()).ok().flatten().map_or(0, |at| at.start());
+            let (text, starts_later) = excerpt(found.bytes(), focus, self.request.line_chars);
+            LineMatch {
+                path: self.path.clone(),
+                line: found.line_number().unwrap_or_default(),
+                part: None,
+                row: None,
+                text,
+                starts_later,
+                before: self.recent.iter().cloned().collect(),
+                after: Vec::new(),
+            }
+        });
+        self.pass(found.bytes());
+        self.kept.extend(kept);
+        self.count += 1;
+        Ok(self.must_go_on())
+    }
+
+    fn context(&mut self, _: &Searcher, context: &SinkContext<'_>) -> io::Result<bool> {
+        Ok(self.pass(context.bytes()))
+    }
+}
+
+/// A line without its ending, or of a long one the part round byte `focus`; and whether its start is left out.
+fn excerpt(line: &[u8], focus: usize, chars: usize) -> (String, bool) {
+    // This much of a long line is shown before its match.
+    let lead_chars = chars.div_ceil(5);
+    let line = String::from_utf8_lossy(line);
+    let line = text::split_ending(&line).0;
+    let start = text::first_chars(line, chars);
+    if start.len() == line.len() || focus < text::first_chars(line, chars - lead_chars).len() {
+        return (start.to_owned(), false);
+    }
+    let lead = line[..line.floor_char_boundary(focus)].char_indices().rev().nth(lead_chars - 1);
+    let from = lead.map_or(0, |(at, _)| at);
+    (text::first_chars(&line[from..], chars).to_owned(), from > 0)
+}

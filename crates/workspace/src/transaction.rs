@@ -1,0 +1,117 @@
+//! The one way files are changed: check, journal, stage, sync, rename, journal; and back again if that fails.
+
+use std::{
+    io,
+    panic::{self, AssertUnwindSafe},
+};
+
+use onputer_base::{
+    hash::{ContentHash, ExpectedHash},
+    id::OperationId,
+    text::brief_list,
+};
+
+use crate::{
+    Batch, FileError, MAX_WRITE_BYTES, Plan, Version, Workspace, WorkspacePath, WriteLocks, change::Rollback, fault,
+    fold, folder_locks::FolderLocks, keeping, lock::Held, placing::Progress,
+};
+
+const MAX_NAMED_PATHS: usize = 50;
+
+/// Where a commit reports to.
+pub trait Journal {
+    /// Makes the batch durable, so that a later start can roll it back. No file has been touched yet.
+    fn planned(&mut self, batch: &Batch) -> io::Result<()>;
+    /// Every file is in place and synced.
+    fn changed(&mut self) -> io::Result<()>;
+    /// Every file is as it was.
+    fn rolled_back(&mut self);
+}
+
+/// The right to change certain paths. Hold it from the first read to the commit, or another call could change a
+/// file that has just been checked.
+pub struct Writer<'a> {
+    workspace: &'a Workspace,
+    held: Held<'a>,
+}
+
+impl Workspace {
+    pub fn lock<'a, 'p>(
+        &'a self,
+        locks: &'a WriteLocks,
+        paths: impl IntoIterator<Item = &'p WorkspacePath>,
+    ) -> Writer<'a> {
+        let keys = paths.into_iter().map(|path| self.lock_key(path)).collect();
+        Writer { workspace: self, held: locks.acquire(keys) }
+    }
+
+    fn lock_key(&self, path: &WorkspacePath) -> String {
+        fold(&self.absolute(path).to_string_lossy())
+    }
+}
+
+impl Writer<'_> {
+    pub fn read(&self, path: &WorkspacePath) -> Result<Option<Version>, FileError> {
+        self.workspace.read_if_present(path, MAX_WRITE_BYTES)
+    }
+
+    /// As `read`, for a name that may differ from `other` only by case. Where case does not count, both names
+    /// open the same file, and it belongs to the one that the disk spells.
+    pub fn read_beside(
+        &self,
+        path: &WorkspacePath,
+        other: Option<&WorkspacePath>,
+    ) -> Result<Option<Version>, FileError> {
+        let is_twin = other.is_some_and(|other| fold(other.as_str()) == fold(path.as_str()));
+        if is_twin && !self.workspace.is_spelt_so(path) { Ok(None) } else { self.read(path) }
+    }
+
+    /// Reads a file that must exist and be the one the caller saw.
+    pub fn read_expecting(&self, path: &WorkspacePath, expected: Option<&ExpectedHash>) -> Result<Version, FileError> {
+        let version = self.workspace.read(path, MAX_WRITE_BYTES)?;
+        match expected {
+            None => Err(FileError::HashRequired(path.to_string())),
+            Some(hash) if !hash.matches(ContentHash::of(&version.bytes)) => Err(FileError::StaleHash(path.to_string())),
+            Some(_) => Ok(version),
+        }
+    }
+
+    /// Carries a plan out, wholly or not at all, and gives warnings of what the files could not keep.
+    pub fn commit(self, id: OperationId, mut plan: Plan, journal: &mut dyn Journal) -> Result<Vec<String>, FileError> {
+        let workspace = self.workspace;
+        plan.add_folders(workspace)?;
+        let root = workspace.root_identity().map_err(FileError::io("the workspace root"))?;
+        let batch = Batch { id, root: Some(root), changes: plan.changes, contents: plan.contents };
+        // Writes share their folders, which are only ever made if missing and removed if empty.
+        for step in batch.steps().filter(|step| !step.is_about_folder()) {
+            assert!(
+                self.held.covers(&workspace.lock_key(step.path)),
+                "a plan may change only the paths that were locked"
+            );
+        }
+        fault::step().and_then(|()| journal.planned(&batch)).map_err(FileError::HistoryUnavailable)?;
+
+        let mut folder_locks = FolderLocks::new(workspace);
+        let mut progress = Progress::default();
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| -> Result<_, FileError> {
+            let losses = workspace.carry_out(&batch, &mut folder_locks, &mut progress)?;
+            fault::step().and_then(|()| journal.changed()).map_err(FileError::HistoryUnavailable)?;
+            Ok(keeping::describe(losses))
+        }));
+        if let Ok(Ok(warnings)) = outcome {
+            return Ok(warnings);
+        }
+        let Rollback { failed, .. } = workspace.roll_back_reached(&batch, &progress);
+        drop(folder_locks);
+        if failed.is_empty() {
+            journal.rolled_back();
+        }
+        match outcome {
+            Err(panic) => panic::resume_unwind(panic),
+            Ok(Err(cause)) if !failed.is_empty() => {
+                Err(FileError::RollbackIncomplete { cause: cause.into(), paths: brief_list(&failed, MAX_NAMED_PATHS) })
+            }
+            Ok(result) => result,
+        }
+    }
+}
