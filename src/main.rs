@@ -1,4 +1,4 @@
-//! onputer lets a web chat or a local MCP client work on this computer. `docs/architecture.md` is the map.
+//! onputer lets a web chat or a local MCP client work on this computer. `docs/internals.md` is the map.
 
 mod cli;
 mod http;

@@ -1,5 +1,5 @@
 //! The codes by which programs tell failures apart. A released code never changes, so each is written out here and
-//! none is derived from a name in the code. `docs/tools.md` lists them from this table.
+//! none is derived from a name in the code. `docs/reference/tools.md` lists them from this table.
 
 /// An error that can reach a caller.
 pub trait Coded: std::error::Error {

@@ -1,4 +1,4 @@
-//! Writes the reference part of `docs/tools.md` from the declarations, and fails when the file has drifted.
+//! Writes the reference part of `docs/reference/tools.md` from the declarations, and fails when the file has drifted.
 
 use std::{collections::BTreeSet, fmt::Write, fs};
 
@@ -89,7 +89,7 @@ fn shape(schema: &Value) -> String {
 
 #[test]
 fn the_tool_reference_matches_the_code() {
-    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/tools.md");
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/reference/tools.md");
     let written = fs::read_to_string(path).unwrap().replace("\r\n", "\n");
     let (manual, _) = written.split_once(MARKER).unwrap();
     let expected = {
@@ -107,7 +107,7 @@ fn the_tool_reference_matches_the_code() {
     if std::env::var_os("UPDATE_DOCS").is_some() {
         return fs::write(path, expected).unwrap();
     }
-    assert!(written == expected, "docs/tools.md is out of date; run UPDATE_DOCS=1 cargo test reference");
+    assert!(written == expected, "docs/reference/tools.md is out of date; run UPDATE_DOCS=1 cargo test reference");
 }
 
 /// Adds a line for each key that a schema declares, at any depth, with its type; and one for each of its choices.

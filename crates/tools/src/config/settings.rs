@@ -325,7 +325,7 @@ mod tests {
 
     #[test]
     fn the_manual_has_every_key() {
-        let manual = include_str!("../../../../docs/configuration.md");
+        let manual = include_str!("../../../../docs/reference/configuration.md");
         assert_eq!(KEYS.iter().find(|key| !manual.contains(&format!("| `{key}` |"))), None);
     }
 
