@@ -1,9 +1,8 @@
 //! Errors and instructions name only what the caller has.
 
-use crate::{
-    harness::*,
-    oauth::{App, ISSUER, client_of, public_server},
-};
+use onputer_testkit::*;
+
+use crate::oauth::{App, ISSUER, client_of, public_server};
 
 #[test]
 fn a_path_or_an_id_of_another_workspace_names_it_to_those_who_may_use_it() {

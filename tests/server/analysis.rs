@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 fn server_with(files: &[(&str, &str)]) -> Server {
     let server = Server::start();

@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 /// A command that adds a line to the file `ran`, and does not wait for an answer.
 fn counting() -> Value {

@@ -1,6 +1,6 @@
 //! What holds for every tool: the listing, and arguments as clients really send them.
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 #[test]
 fn the_listing_is_small_flat_and_honest() {

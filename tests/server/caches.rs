@@ -2,7 +2,9 @@
 
 use std::{fs, path::PathBuf};
 
-use crate::{console::Browser, harness::*};
+use onputer_testkit::*;
+
+use crate::console::Browser;
 
 fn look_around(server: &Server) -> Value {
     let calls = [

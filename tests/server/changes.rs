@@ -1,6 +1,8 @@
 //! list_changes, `onputer changes` and `onputer undo`.
 
-use crate::{harness::*, oauth};
+use onputer_testkit::*;
+
+use crate::oauth;
 
 fn rows(server: &Client, arguments: Value) -> Value {
     let listed = server.call("list_changes", arguments);

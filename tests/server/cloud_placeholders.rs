@@ -4,7 +4,9 @@ use std::{fs::File, io::Read};
 
 use rustix::fs::inotify;
 
-use crate::{harness::*, language_servers::Stage};
+use onputer_testkit::*;
+
+use crate::language_servers::Stage;
 
 struct Cloud {
     server: Server,

@@ -1,6 +1,8 @@
 //! What commands do to files: how it is reported, and taking it back.
 
-use crate::{harness::*, oauth};
+use onputer_testkit::*;
+
+use crate::oauth;
 
 /// Each changed file as `status path`.
 fn changed(result: &Value) -> Vec<String> {

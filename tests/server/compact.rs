@@ -1,6 +1,6 @@
 //! The compact route: the same tools, in plain text.
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 const JSON: (&str, &str) = ("content-type", "application/json");
 

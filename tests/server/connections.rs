@@ -1,9 +1,8 @@
 //! Connections that the owner makes and changes.
 
-use crate::{
-    harness::*,
-    oauth::{App, client_of, public_server, works},
-};
+use onputer_testkit::*;
+
+use crate::oauth::{App, client_of, public_server, works};
 
 fn listed(files: &Sandbox) -> Value {
     files.run(&["connections", "list", "--json"]).json()["connections"].take()

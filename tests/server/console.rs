@@ -1,9 +1,8 @@
 //! The console's guards and markup. `scripts/browser` drives it in a real browser.
 
-use crate::{
-    harness::*,
-    oauth::{App, FORM, encode, public_server, works},
-};
+use onputer_testkit::*;
+
+use crate::oauth::{App, FORM, encode, public_server, works};
 
 const MARKUP: &str = "<img src=x onerror=alert(1)>";
 

@@ -1,6 +1,6 @@
 //! `onputer doctor`. `scripts/browser` tries the tunnel stage through a real HTTPS proxy.
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 /// The failed stages, and their lines.
 fn failures(files: &Sandbox) -> (Vec<String>, String) {

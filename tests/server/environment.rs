@@ -5,7 +5,7 @@ use std::{
     process::{Command, Stdio},
 };
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 /// Makes one call through `onputer stdio`, and gives its result once the server has ended.
 fn call_over_stdio(files: &Sandbox, mut onputer: Command, access: &str, tool: &str, arguments: Value) -> Value {

@@ -1,6 +1,6 @@
 //! Reading, listing and searching.
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 fn found(server: &Server, arguments: Value) -> Value {
     column(&server.call("search_files", arguments)["matches"], "path")

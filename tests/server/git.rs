@@ -1,6 +1,6 @@
 //! git_changes and git_history.
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 #[test]
 fn changes_cover_untracked_files_and_withhold_private_ones() {

@@ -1,6 +1,8 @@
 //! A `.git` that leads outside the workspace, as a connection without full access sees it.
 
-use crate::{harness::*, repositories::sandbox};
+use onputer_testkit::*;
+
+use crate::repositories::sandbox;
 
 /// A workspace beside the repository `vault`, after a script has run in it.
 fn beside_a_vault(script: &str) -> Sandbox {

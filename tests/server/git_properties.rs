@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use fastrand::Rng;
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 const FOLDERS: [&str; 8] = ["src", "gen", "Gen", "한 글", "[id]", "{x}", "-d", "a.log"];
 const FILES: [&str; 14] = [

@@ -2,7 +2,9 @@
 
 use std::process::Command;
 
-use crate::{harness::*, repositories::sandbox};
+use onputer_testkit::*;
+
+use crate::repositories::sandbox;
 
 /// The binary, with a Git that gives this version and, like each before 2.38, knows no `safe.bareRepository`.
 fn with_git(files: &Sandbox, version: &str) -> Command {

@@ -1,6 +1,6 @@
 //! Opening a workspace, instructions and skills.
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 #[test]
 fn opening_gives_what_a_new_chat_needs() {

@@ -2,7 +2,7 @@
 
 use std::{fs, path::PathBuf};
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 fn log_of(files: &Sandbox, task_id: &Value) -> PathBuf {
     files.history().join(text(task_id)).join("events.jsonl")

@@ -1,6 +1,6 @@
 //! A write changes a file's content and nothing else about it, or says what it could not keep.
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 fn patch(server: &Server, patch: &str) -> Value {
     server.call("apply_patch", crate::patch::arguments(server, patch))

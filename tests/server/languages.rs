@@ -1,6 +1,6 @@
 //! One fixture for each language. Each has a Korean name with text before it on its line.
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 /// The outline as `kind container.name line:column-end_line`, with `+` for what is exported; then where `used` is
 /// referred to. The file is tried as LF, as CRLF with a BOM, and as UTF-16.

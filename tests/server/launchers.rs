@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path, process::Command};
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 const FOLDER: &str = "내 도구 (1)";
 const LAUNCHERS: &[&str] =

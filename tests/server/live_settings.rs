@@ -2,9 +2,10 @@
 
 use std::{fs, path::PathBuf, thread};
 
+use onputer_testkit::*;
+
 use crate::{
     console::Browser,
-    harness::*,
     language_servers::Stage,
     oauth::{App, ISSUER, client_of, works},
 };

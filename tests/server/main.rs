@@ -27,7 +27,6 @@ mod git_properties;
 #[cfg(unix)]
 mod git_versions;
 mod guidance;
-mod harness;
 mod history;
 mod http;
 mod keeping;

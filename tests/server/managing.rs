@@ -1,6 +1,6 @@
 //! manage_files.
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 /// Each step is its action, its path and perhaps its new path, with blanks between.
 fn steps(steps: &[&str]) -> Value {

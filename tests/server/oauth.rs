@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use url::Url;
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 pub const ISSUER: &str = "https://tunnel.example";
 const BACK: &str = "https://chat.example/back?kept=1";

@@ -1,6 +1,6 @@
 //! apply_patch.
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 pub fn arguments(server: &Server, patch: &str) -> Value {
     json!({"patch": patch, "expected_hashes": server.files.hashes()})

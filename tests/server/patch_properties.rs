@@ -4,7 +4,9 @@ use std::fs;
 
 use fastrand::Rng;
 
-use crate::{harness::*, patch::arguments};
+use onputer_testkit::*;
+
+use crate::patch::arguments;
 
 const NAMES: [&str; 6] = ["a.txt", "한글 파일.md", "src/b c.rs", "src/깊은/d", "e", "docs/f'.txt"];
 const LINES: [&str; 12] =

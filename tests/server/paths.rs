@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 #[track_caller]
 fn check_closed(server: &Server, path: &str, code: &str) {

@@ -3,7 +3,7 @@
 
 use rustix::process::Signal;
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 /// Ways to leave a process group. Each runs `job`, which writes its number to `pid`.
 const ESCAPES: [&str; 5] = [

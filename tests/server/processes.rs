@@ -1,6 +1,6 @@
 //! Commands.
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 const OUTCOME: [&str; 3] = ["state", "exit_code", "output"];
 

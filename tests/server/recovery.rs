@@ -3,7 +3,9 @@
 
 use std::fs;
 
-use crate::{harness::*, patch::arguments};
+use onputer_testkit::*;
+
+use crate::patch::arguments;
 
 #[test]
 fn a_rollback_waits_until_the_same_folder_is_back() {

@@ -1,6 +1,6 @@
 //! Submodules, nested repositories, filters, and a workspace that is a part of a repository.
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 /// Lets the scripts here commit, and add a local folder as a submodule.
 pub fn sandbox() -> Sandbox {

@@ -5,7 +5,7 @@ use std::{
     net::TcpStream,
 };
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 const TOO_MANY: &str = "more than 20000 JSON values";
 

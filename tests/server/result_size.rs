@@ -1,6 +1,6 @@
 //! Results are sized in bytes. The harness holds every result to the limit, so these check that paging loses nothing.
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 /// Numbered lines of Korean prose, each of about 400 bytes.
 fn prose(lines: usize) -> String {

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 const NOISE_BYTES: u64 = 400_000;
 

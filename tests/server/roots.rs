@@ -1,6 +1,6 @@
 //! A root may be anywhere.
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 /// `scripts/cross` gives wine a share of this kind, and Windows has one for each drive. Wine turns the root back into
 /// a path on its drive, so there a unit test beside `Dir` has to stand in for the rest.

@@ -1,6 +1,6 @@
 //! A search passes over nothing in silence.
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 /// "// 한글" in CP949.
 const KOREAN_COMMENT: &[u8] = b"// \xC7\xD1\xB1\xDB\r\n";

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 fn saved(files: &Sandbox) -> Value {
     serde_json::from_slice(&fs::read(files.config()).unwrap()).unwrap()

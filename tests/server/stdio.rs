@@ -8,7 +8,9 @@ use std::{
     thread,
 };
 
-use crate::{console::Browser, harness::*};
+use onputer_testkit::*;
+
+use crate::console::Browser;
 
 struct Bridge {
     child: Child,

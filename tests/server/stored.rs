@@ -2,7 +2,7 @@
 
 use std::{fs, path::Path};
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 /// The fixtures were written for this root, since a task's hashes cover its workspace's path.
 const ROOT: &str = "/tmp/onputer-fixture";

@@ -2,7 +2,7 @@
 //!
 //! Wine gives a program in a pseudo-console no standard handles, so the commands for cmd open the console by name.
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 fn in_terminal(server: &Server, unix: &str, cmd: &str) -> Value {
     server.call("run_command", with(shell(unix, cmd), json!({"tty": true})))

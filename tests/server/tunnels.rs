@@ -2,9 +2,10 @@
 
 use std::{env, fs, path::PathBuf, process::Command};
 
+use onputer_testkit::*;
+
 use crate::{
     console::Browser,
-    harness::*,
     oauth::{App, ISSUER, works},
 };
 
@@ -31,7 +32,7 @@ impl StandIn {
 
     fn install(&self, program: &str) {
         // With a link, the system could report another link's name as the program's own.
-        fs::copy(example("tunnel-stand-in"), self.folder.join("next")).unwrap();
+        fs::copy(stand_in_program("tunnel-stand-in"), self.folder.join("next")).unwrap();
         fs::rename(self.folder.join("next"), self.folder.join(format!("{program}{}", env::consts::EXE_SUFFIX)))
             .unwrap();
     }

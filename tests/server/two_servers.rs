@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 const ROUNDS: usize = 60;
 

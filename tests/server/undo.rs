@@ -1,6 +1,8 @@
 //! undo_changes.
 
-use crate::{harness::*, patch::arguments};
+use onputer_testkit::*;
+
+use crate::patch::arguments;
 
 fn replace(server: &Server, task_id: &Value, path: &str, [old, new]: [&str; 2]) -> Value {
     server.edit(&server.files, task_id, path, [old, new])

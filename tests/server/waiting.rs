@@ -1,7 +1,7 @@
 //! `wait_for`, and why a call returned.
 #![cfg(unix)]
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 const UNTIL_GO: &str = "until [ -e go ]; do sleep 0.02; done";
 

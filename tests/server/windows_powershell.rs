@@ -1,6 +1,6 @@
 //! Text files under Windows PowerShell 5.1, for which PowerShell 7 stands in.
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 /// Runs PowerShell 7 with the version and the default encodings that Microsoft documents for 5.1. Latin-1 stands for
 /// the system's code page.

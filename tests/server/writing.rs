@@ -1,6 +1,6 @@
 //! write_file and edit_file.
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 #[track_caller]
 fn check_edit(server: &Server, before: &[u8], arguments: Value, after: &[u8]) {

@@ -1,6 +1,6 @@
 //! The history shows a connection nothing that its own access would not.
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 /// Everything that a client can get out of the history, on both routes, refusals included.
 fn all_that_is_shown(client: &Client) -> String {

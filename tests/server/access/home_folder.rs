@@ -1,6 +1,6 @@
 //! A workspace that is the home folder, or a part of it.
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 const CREDENTIALS: [&str; 18] = [
     ".config/gh/hosts.yml",

@@ -2,7 +2,9 @@
 
 use std::fs;
 
-use crate::{console::Browser, harness::*, language_servers::Stage, live_settings::start_waiting};
+use onputer_testkit::*;
+
+use crate::{console::Browser, language_servers::Stage, live_settings::start_waiting};
 
 /// A server with the usual root and `other`, and a connection to both.
 fn serve(access: &str) -> (Server, Client, String) {

@@ -1,6 +1,8 @@
 //! The settings that hold chats back never keep the owner from undoing.
 
-use crate::{console::Browser, harness::*};
+use onputer_testkit::*;
+
+use crate::console::Browser;
 
 /// A server on which a command has made `made`, and whose config then got this change. Also that command's task.
 fn after_an_accident(change: &Value) -> (Server, String) {

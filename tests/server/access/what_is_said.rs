@@ -1,6 +1,8 @@
 //! What a chat and the owner are told about a connection's access is true now.
 
-use crate::{console::Browser, harness::*};
+use onputer_testkit::*;
+
+use crate::console::Browser;
 
 /// The server's instructions and the text of open_workspace.
 fn told(client: &Client) -> [String; 2] {

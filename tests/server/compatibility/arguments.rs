@@ -1,10 +1,9 @@
 //! Every call that a release's schemas allowed is still allowed, and means the same.
 
 use super::recorded;
-use crate::{
-    harness::*,
-    owngit::{Project, stand_in::Generation, stdio::Session},
-};
+use onputer_testkit::*;
+
+use crate::owngit::{Project, stand_in::Generation, stdio::Session};
 
 /// What a schema no longer accepts of the calls that the released one did.
 fn narrowings(place: &str, released: &Value, present: &Value) -> Vec<String> {

@@ -1,10 +1,9 @@
 //! Commands, flags, config keys and the JSON that commands print.
 
 use super::Facts;
-use crate::{
-    harness::*,
-    oauth::{App, public_server},
-};
+use onputer_testkit::*;
+
+use crate::oauth::{App, public_server};
 
 /// Notes the flags in a command's help, and goes on into its subcommands.
 fn note_help(facts: &mut Facts, files: &Sandbox, command: &[&str]) {

@@ -12,7 +12,7 @@ mod routes;
 
 use std::{collections::BTreeSet, fs, path::PathBuf};
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 const RELEASES: [&str; 1] = ["interface-0.4"];
 

@@ -1,8 +1,9 @@
 //! A tour of every tool, which notes the keys and types of its results and the codes of its errors.
 
 use super::Facts;
+use onputer_testkit::*;
+
 use crate::{
-    harness::*,
     oauth::{App, client_of, public_server},
     owngit::{Project, stand_in::Generation, stdio::Session},
     patch,

@@ -1,9 +1,10 @@
 //! Every HTTP route, by the status and the kind of its answer.
 
 use super::Facts;
+use onputer_testkit::*;
+
 use crate::{
     console::Browser,
-    harness::*,
     oauth::{App, FORM, public_server},
 };
 

@@ -9,7 +9,7 @@ mod searching;
 
 pub use making::png;
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 /// The whole text of a document, without the numbers of its lines.
 #[track_caller]

@@ -12,7 +12,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 /// In the scripted server's language, `door.close` and `file.close` are namesakes.
 const PROJECT: [(&str, &str); 3] = [
@@ -31,7 +31,7 @@ impl Stage {
     pub fn set(files: &Sandbox, config: Value) -> Self {
         let stage = Self { folder: files.home.join("stage") };
         fs::create_dir(&stage.folder).unwrap();
-        let built = example("scripted-language-server");
+        let built = stand_in_program("scripted-language-server");
         // The build's folder may be closed to an ordinary user.
         let program = stage.folder.join(built.file_name().unwrap());
         fs::hard_link(&built, &program).or_else(|_| fs::copy(&built, &program).map(drop)).unwrap();

@@ -3,15 +3,15 @@
 mod command_line;
 mod daemon;
 mod exchanges;
-pub mod stand_in;
 pub mod stdio;
 mod transport;
 
 use std::path::Path;
 
-use stand_in::{Fault, Generation, PASSWORD, StandIn};
+pub use onputer_testkit::owngit as stand_in;
+use onputer_testkit::owngit::{Fault, Generation, PASSWORD, StandIn};
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 /// Wine has no Git, and cannot keep the access list that OwnGit demands.
 fn can_run() -> bool {

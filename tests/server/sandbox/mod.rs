@@ -10,7 +10,7 @@ mod working;
 
 use std::process::Command;
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 const SECRET: &str = "kept-from-commands";
 

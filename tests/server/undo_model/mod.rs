@@ -14,7 +14,7 @@ use std::{
 
 use model::{File, Model, Touch};
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 const STEPS_PER_SEED: usize = 250;
 const PATHS: [&str; 8] = ["a.rs", "b.rs", "한글.rs", "d/a.rs", "d/b.rs", "d/e/c.rs", "f/a.rs", "f/g h.rs"];

@@ -3,7 +3,7 @@
 use std::fs;
 
 use super::{connect, grant, home_with, listed, roots, serve};
-use crate::harness::*;
+use onputer_testkit::*;
 
 #[test]
 fn removing_a_root_in_the_menu_shifts_no_id() {

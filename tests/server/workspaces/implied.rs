@@ -1,7 +1,7 @@
 //! The workspace of a call that has no `workspace`.
 
 use super::{connect, grant, roots, serve};
-use crate::harness::*;
+use onputer_testkit::*;
 
 fn delete(path: impl serde::Serialize) -> Value {
     json!({"operations": [{"action": "delete", "path": path}]})

@@ -6,7 +6,7 @@ mod random_changes;
 
 use std::path::PathBuf;
 
-use crate::harness::*;
+use onputer_testkit::*;
 
 /// A home with these folders in it. Each holds a file `name` with its own name.
 fn home_with(names: &[&str]) -> Sandbox {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::{connect, grant, home_with, listed, roots};
-use crate::harness::*;
+use onputer_testkit::*;
 
 const FOLDERS: [&str; 4] = ["A", "B", "C", "D"];
 const STEPS: usize = 150;

@@ -31,7 +31,7 @@ pub struct Run {
 
 /// The binary under test: this build's, unless `TESTED_BINARY` names another.
 pub fn program() -> PathBuf {
-    std::env::var_os("TESTED_BINARY").map_or_else(|| env!("CARGO_BIN_EXE_onputer").into(), PathBuf::from)
+    std::env::var_os("TESTED_BINARY").map_or_else(super::built_binary, PathBuf::from)
 }
 
 pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
@@ -48,6 +48,7 @@ impl Sandbox {
         Self { home, root, _folder: folder.into() }
     }
 
+    #[expect(clippy::new_without_default, reason = "it makes folders, which a default value should not")]
     pub fn new() -> Self {
         let sandbox = Self::empty();
         sandbox.configure(json!({}));

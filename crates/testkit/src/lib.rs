@@ -1,19 +1,20 @@
-//! A scratch home with a workspace in it, and a server running on it.
+//! What the tests of the real binary work with: a scratch home with a workspace in it, a server running on it, a client,
+//! and stand-ins for what cannot run in a test. It imports nothing of onputer.
 
 mod client;
+pub mod owngit;
 mod sandbox;
 mod server;
 
 use std::time::{Duration, Instant};
 
 pub use client::{Answer, Client};
-#[cfg(unix)]
-pub use sandbox::program;
-pub use sandbox::{Run, Sandbox, TOKEN, Tree, sha256};
+pub use sandbox::{Run, Sandbox, TOKEN, Tree, program, sha256};
 pub use serde_json::{Value, json};
 pub use server::Server;
 
 /// Leaves a test whose precondition this system does not meet, and says so past the capture of output.
+#[macro_export]
 macro_rules! require {
     ($holds:expr, $what:literal) => {
         if !$holds {
@@ -24,15 +25,19 @@ macro_rules! require {
         }
     };
 }
-pub(crate) use require;
 
 pub fn has_program(name: &str) -> bool {
     std::process::Command::new(name).arg("--version").output().is_ok_and(|output| !output.stdout.is_empty())
 }
 
-/// One of the programs in `examples/`.
-pub fn example(name: &str) -> std::path::PathBuf {
-    let folder = std::path::Path::new(env!("CARGO_BIN_EXE_onputer")).with_file_name("examples");
+/// This build's binary. Cargo names it to each integration test that it runs.
+pub fn built_binary() -> std::path::PathBuf {
+    std::env::var_os("CARGO_BIN_EXE_onputer").expect("the tests are run by `cargo test`").into()
+}
+
+/// One of the programs in this crate's `programs` folder.
+pub fn stand_in_program(name: &str) -> std::path::PathBuf {
+    let folder = built_binary().with_file_name("examples");
     let built = folder.join(format!("{name}{}", std::env::consts::EXE_SUFFIX));
     assert!(built.exists(), "run `cargo test` with no target named, or `cargo build --examples` first");
     built

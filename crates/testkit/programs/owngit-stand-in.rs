@@ -1,9 +1,6 @@
 //! The tests' stand-in for an OwnGit server, to try the tools by hand: `cargo run --example owngit-stand-in [later]`.
 
-#[path = "../tests/server/owngit/stand_in/mod.rs"]
-mod stand_in;
-
-use stand_in::{ADMIN_PASSWORD, Generation, PASSWORD, StandIn};
+use onputer_testkit::owngit::{ADMIN_PASSWORD, Generation, PASSWORD, StandIn};
 
 fn main() {
     let generation =
