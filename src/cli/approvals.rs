@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 
 use onputer_base::{locale::Language, text::printable};
 use onputer_tools::{
-    approval::{Action, Answer, Memory, Remembered, Request},
+    approvals::{Action, Answer, Memory, Remembered, Request},
     config::{Config, ConfigFile},
-    oauth::Store,
+    connections::Store,
 };
 
 use super::{Failure, address::Run, complain, format::Format, probe};

@@ -13,7 +13,7 @@ use onputer_base::{
 };
 use onputer_tools::{
     config::{COMPACT_PATH, Config, ConfigFile},
-    oauth::PairingNotice,
+    connections::PairingNotice,
     services::NumberingFile,
 };
 

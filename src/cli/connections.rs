@@ -10,9 +10,9 @@ use strum::VariantNames;
 
 use onputer_base::{access::Level, locale::Phrase, text::printable};
 use onputer_tools::{
-    approval::Memory,
+    approvals::Memory,
     config::{Config, ConfigFile},
-    oauth::{Grant, MAX_NAME_CHARS, Offer, PAIRING_TIME, Store},
+    connections::{Grant, MAX_NAME_CHARS, Offer, PAIRING_TIME, Store},
 };
 use onputer_workspace::nearly_canonical;
 

@@ -8,7 +8,7 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use onputer_base::{access::Level, locale::Phrase, text::printable};
 use onputer_tools::{
     config::{COMPACT_PATH, Config, ConfigFile, tunnel::Provider},
-    oauth::{AddError, Grant, Role},
+    connections::{AddError, Grant, Role},
     services::Services,
 };
 

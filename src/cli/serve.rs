@@ -16,7 +16,7 @@ use onputer_base::platform;
 use onputer_tools::{
     Dispatcher,
     config::{Config, ConfigFile, tunnel::Choice},
-    oauth,
+    connections,
     services::{Roots, Services},
 };
 
@@ -233,7 +233,7 @@ fn tunnel_of_this_run(args: &ServeArgs, file: &ConfigFile) -> Option<Choice> {
 
 fn open_services(config: &Config, file: &ConfigFile, roots: Roots) -> Result<Arc<Services>, Failure> {
     if config.public_url.is_some() || config.tunnel.0.is_some() {
-        oauth::Store::in_folder(file.folder()).connections(jiff::Timestamp::now())?;
+        connections::Store::in_folder(file.folder()).connections(jiff::Timestamp::now())?;
     }
     let services = Arc::new(task::block_in_place(|| Services::open(config, roots))?);
     for error in services.owngit.iter().filter_map(|entry| entry.link.as_ref().err()) {

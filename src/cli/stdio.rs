@@ -20,7 +20,7 @@ use url::Url;
 use onputer_base::{access::Level, hash::ContentHash, http_client, platform};
 use onputer_tools::{
     config::{COMPACT_PATH, Config, ConfigFile},
-    oauth::{self, Role, Store},
+    connections::{Role, Store, vouch},
 };
 use onputer_workspace::nearly_canonical;
 
@@ -188,7 +188,7 @@ impl Bridge {
     async fn send(&self, link: &Link, request: &Request) -> reqwest::Result<(StatusCode, Vec<u8>)> {
         let url =
             Url::parse(&format!("{}{}", link.origin, self.endpoint)).expect("the server has answered at this origin");
-        let token = oauth::vouch(&self.connection, &link.owners_token);
+        let token = vouch(&self.connection, &link.owners_token);
         let post = http_client::client(&url, EXCHANGE_TIME)?.post(url).headers(request.headers.clone());
         let post = post.header(header::CONTENT_TYPE, "application/json").bearer_auth(token);
         let response = post.body(request.body.clone()).send().await?;

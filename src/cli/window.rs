@@ -12,7 +12,7 @@ use tokio::sync::watch;
 
 use onputer_base::{locale::Phrase, platform};
 use onputer_tools::{
-    approval::Answer,
+    approvals::Answer,
     services::{Services, Venue},
 };
 

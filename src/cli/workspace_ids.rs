@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use onputer_tools::{config::ConfigFile, oauth::Store, services::NumberingFile};
+use onputer_tools::{config::ConfigFile, connections::Store, services::NumberingFile};
 use onputer_workspace::nearly_canonical;
 
 use super::{Failure, address::Run, complain};

@@ -9,7 +9,7 @@ use onputer_base::{
     hash::ContentHash,
     locale::Phrase,
 };
-use onputer_tools::{oauth::Grant, services::Services};
+use onputer_tools::{connections::Grant, services::Services};
 use onputer_workspace::short_names;
 
 /// What the form sends.

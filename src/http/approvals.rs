@@ -10,7 +10,7 @@ use axum::{
 use http::StatusCode;
 use serde_json::json;
 
-use onputer_tools::{approval::Answer, services::Venue};
+use onputer_tools::{approvals::Answer, services::Venue};
 
 use super::{Shared, auth, blocking, error, page};
 

@@ -14,7 +14,7 @@ use onputer_base::{access::Caller, secret};
 use onputer_tools::{
     Format,
     config::COMPACT_PATH,
-    oauth::{self, Store},
+    connections::{self, Store},
     state_file::StateError,
 };
 
@@ -80,11 +80,11 @@ pub async fn authenticate(server: &Server, headers: &HeaderMap, path: &str) -> R
     if bearer.is_some_and(|bearer| secret::is_same(bearer, server.services.command_line_token.as_bytes())) {
         return Ok(Caller::OWNER_IN_PERSON);
     }
-    if let Some(id) = bearer.and_then(|bearer| oauth::vouched_for(bearer, &server.config.token)) {
+    if let Some(id) = bearer.and_then(|bearer| connections::vouched_for(bearer, &server.config.token)) {
         let message = "the user has revoked this client's connection; only they can restore it, in onputer's console";
         return connection(server, message, move |store| store.caller(&id, Timestamp::now())).await;
     }
-    if oauth::is_fixed_token(token) {
+    if connections::is_fixed_token(token) {
         let token = token.to_vec();
         let message = "wrong or revoked connection token; make another with `onputer connections add`";
         return connection(server, message, move |store| store.holder_of_fixed_token(&token, Timestamp::now())).await;

@@ -34,7 +34,7 @@ use onputer_base::{locale::Phrase, text};
 use onputer_tools::{
     Dispatcher,
     config::Config,
-    oauth::{Authority, PairingNotice},
+    connections::{Authority, PairingNotice},
     services::Services,
 };
 

@@ -9,7 +9,7 @@ use onputer_base::locale::Phrase;
 use onputer_tools::{
     Dispatcher,
     config::Config,
-    oauth::{Authority, PairingNotice},
+    connections::{Authority, PairingNotice},
 };
 
 use super::{Server, Shared, accept, console::Sessions, router};

@@ -11,7 +11,7 @@ use std::{
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use super::{Client, Sandbox, TOKEN, wait_until};
+use crate::{Client, Sandbox, TOKEN, wait_until};
 
 /// All that the TypeScript SDK, and so Claude Desktop, passes on to a server that it starts.
 const SDK_VARIABLES: &[&str] = if cfg!(windows) {

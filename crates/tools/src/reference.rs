@@ -8,9 +8,8 @@ use onputer_base::error_code::ErrorCode;
 
 use crate::{
     Entry,
-    profile::Recording,
     registry::{OWNGIT_TOOLS, TOOLS},
-    signature::Parameter,
+    tool::{profile::Recording, signature::Parameter},
 };
 
 const RELEASED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/fixtures/interface-0.4");

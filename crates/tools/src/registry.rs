@@ -15,55 +15,59 @@ use onputer_owngit::{
 };
 
 use crate::{
-    arguments,
-    call::{Call, Format, Preview, Tool, Unrecordable},
-    changes, checking,
-    error::ToolError,
-    files, git_changes, git_history, guidance, impact, inspecting, looking_up, managing, opening, owngit,
-    page::Show,
-    processes,
-    profile::{Profile, Recording, Scope},
-    reading, renaming, search,
+    code::{analyze_changes, check_code, inspect_project, rename_symbol, search_code},
+    commands::run_command,
+    files::{list_files, manage_files, read_file, search_files, write_file},
+    git::{git_changes, git_history},
+    history::{list_changes, read_task, undo_changes},
+    output::page::Show,
+    owngit::operations,
+    pipeline::arguments,
     services::Services,
-    signature::{Parameter, Signature},
-    status, tasks, undo, writing,
+    session::{open_workspace, read_instructions, server_status},
+    tool::{
+        call::{Call, Format, Preview, Tool, Unrecordable},
+        error::ToolError,
+        profile::{Profile, Recording, Scope},
+        signature::{Parameter, Signature},
+    },
 };
 
 pub static TOOLS: LazyLock<Vec<Entry>> = LazyLock::new(|| {
     vec![
-        Entry::of::<status::ServerStatus>(),
-        Entry::of::<status::ListWorkspaces>(),
-        Entry::of::<opening::OpenWorkspace>(),
-        Entry::of::<guidance::ReadInstructions>(),
-        Entry::of::<files::ListFiles>(),
-        Entry::of::<reading::ReadFile>(),
-        Entry::of::<search::SearchFiles>(),
-        Entry::of::<inspecting::InspectProject>(),
-        Entry::of::<looking_up::SearchCode>(),
-        Entry::of::<impact::AnalyzeChanges>(),
-        Entry::of::<checking::CheckCode>(),
-        Entry::of::<renaming::RenameSymbol>(),
-        Entry::of::<writing::ApplyPatch>(),
-        Entry::of::<writing::WriteFile>(),
-        Entry::of::<writing::EditFile>(),
-        Entry::of::<managing::ManageFiles>(),
-        Entry::of::<undo::UndoChanges>(),
-        Entry::of::<changes::ListChanges>(),
-        Entry::of::<guidance::ListSkills>(),
-        Entry::of::<guidance::ReadSkill>(),
+        Entry::of::<server_status::ServerStatus>(),
+        Entry::of::<server_status::ListWorkspaces>(),
+        Entry::of::<open_workspace::OpenWorkspace>(),
+        Entry::of::<read_instructions::ReadInstructions>(),
+        Entry::of::<list_files::ListFiles>(),
+        Entry::of::<read_file::ReadFile>(),
+        Entry::of::<search_files::SearchFiles>(),
+        Entry::of::<inspect_project::InspectProject>(),
+        Entry::of::<search_code::SearchCode>(),
+        Entry::of::<analyze_changes::AnalyzeChanges>(),
+        Entry::of::<check_code::CheckCode>(),
+        Entry::of::<rename_symbol::RenameSymbol>(),
+        Entry::of::<write_file::ApplyPatch>(),
+        Entry::of::<write_file::WriteFile>(),
+        Entry::of::<write_file::EditFile>(),
+        Entry::of::<manage_files::ManageFiles>(),
+        Entry::of::<undo_changes::UndoChanges>(),
+        Entry::of::<list_changes::ListChanges>(),
+        Entry::of::<read_instructions::ListSkills>(),
+        Entry::of::<read_instructions::ReadSkill>(),
         Entry::of::<git_changes::GitChanges>(),
         Entry::of::<git_history::GitHistory>(),
-        Entry::of::<tasks::StartTask>(),
-        Entry::of::<tasks::NoteTask>(),
-        Entry::of::<tasks::FinishTask>(),
-        Entry::of::<tasks::ListTasks>(),
-        Entry::of::<tasks::ReadTask>(),
-        Entry::of::<tasks::ReadArtifact>(),
-        Entry::of::<processes::ListProcesses>(),
-        Entry::of::<processes::RunCommand>(),
-        Entry::of::<processes::ReadProcess>(),
-        Entry::of::<processes::WriteProcess>(),
-        Entry::of::<processes::StopProcess>(),
+        Entry::of::<read_task::StartTask>(),
+        Entry::of::<read_task::NoteTask>(),
+        Entry::of::<read_task::FinishTask>(),
+        Entry::of::<read_task::ListTasks>(),
+        Entry::of::<read_task::ReadTask>(),
+        Entry::of::<read_task::ReadArtifact>(),
+        Entry::of::<run_command::ListProcesses>(),
+        Entry::of::<run_command::RunCommand>(),
+        Entry::of::<run_command::ReadProcess>(),
+        Entry::of::<run_command::WriteProcess>(),
+        Entry::of::<run_command::StopProcess>(),
     ]
 });
 
@@ -93,7 +97,7 @@ pub static OWNGIT_TOOLS: LazyLock<Vec<OwnGitEntry>> = LazyLock::new(|| {
         OwnGitEntry::of::<ops::CheckTaskCreate>(),
         OwnGitEntry::of::<ops::CheckCycleReserve>(),
         OwnGitEntry {
-            entry: Entry::of::<owngit::CheckRun>(),
+            entry: Entry::of::<operations::CheckRun>(),
             bare_signature: Signature::of::<ops::CheckRun>,
             parse_work: |arguments| Ok(Work::RunChecks(arguments::parse(arguments)?)),
         },
@@ -115,7 +119,7 @@ impl Entry {
     pub fn schema_in(&self, format: Format) -> Arc<Map<String, Value>> {
         match format {
             Format::Json => self.schema.clone(),
-            Format::Compact => crate::schema::for_models(&self.schema).into(),
+            Format::Compact => crate::tool::schema::for_models(&self.schema).into(),
         }
     }
 
@@ -139,7 +143,7 @@ impl Entry {
             respell: T::respell,
             parse: |arguments| Ok(Box::new(arguments::parse::<T>(arguments)?)),
             #[cfg(test)]
-            output_schema: crate::schema::flat::<T::Output>(),
+            output_schema: crate::tool::schema::flat::<T::Output>(),
         }
     }
 }
@@ -160,7 +164,7 @@ pub enum Work {
 impl OwnGitEntry {
     fn of<T: Operation + Send>() -> Self {
         Self {
-            entry: Entry::of::<owngit::Remote<T>>(),
+            entry: Entry::of::<operations::Remote<T>>(),
             bare_signature: Signature::of::<T>,
             parse_work: |arguments| {
                 Ok(Work::Send(arguments::parse::<T>(arguments)?.request().map_err(ToolError::from_owngit)?))

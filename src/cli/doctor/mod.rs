@@ -27,9 +27,9 @@ use onputer_process::{
     git::{GitVersion, LEAST_VERSION},
 };
 use onputer_tools::{
-    approval::Memory,
+    approvals::Memory,
     config::{Config, ConfigFile},
-    oauth::{Grant, Offer, Store},
+    connections::{Grant, Offer, Store},
     services::{Integration, NumberingFile, OwnFiles, integrations},
 };
 

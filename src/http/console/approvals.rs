@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use onputer_base::locale::Phrase;
 use onputer_tools::{
-    approval::{Answer, Remembered},
+    approvals::{Answer, Remembered},
     services::Venue,
     state_file::StateError,
 };

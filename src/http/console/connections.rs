@@ -10,9 +10,9 @@ use serde::{Deserialize, de::DeserializeOwned};
 
 use onputer_base::locale::Phrase;
 use onputer_tools::{
-    approval::Remembered,
+    approvals::Remembered,
     config::COMPACT_PATH,
-    oauth::{AddError, Grant, MAX_NAME_CHARS, Offer, PAIRING_TIME, PairingNotice},
+    connections::{AddError, Grant, MAX_NAME_CHARS, Offer, PAIRING_TIME, PairingNotice},
 };
 
 use super::{

@@ -6,7 +6,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use jiff::{Timestamp, tz::TimeZone};
 
 use onputer_base::{access::Connection, locale::Phrase, secret};
-use onputer_tools::{approval::Request, services::Services};
+use onputer_tools::{approvals::Request, services::Services};
 
 use super::{
     CONNECTION_ID,

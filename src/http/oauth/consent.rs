@@ -13,7 +13,7 @@ use serde::Deserialize;
 use url::Url;
 
 use onputer_base::{access::Level, hash::ContentHash, locale::Phrase};
-use onputer_tools::oauth::{Authority, Client, Consent, Grant, OAuthError, Standing, Verdict};
+use onputer_tools::connections::{Authority, Client, Consent, Grant, OAuthError, Standing, Verdict};
 
 use super::{Issuer, note};
 use crate::http::{

@@ -18,7 +18,7 @@ use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use onputer_tools::oauth::{Authority, Client, OAuthError, Registration};
+use onputer_tools::connections::{Authority, Client, OAuthError, Registration};
 
 use super::{Server, Shared, auth, blocking, page};
 

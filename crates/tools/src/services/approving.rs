@@ -14,8 +14,8 @@ use onputer_journal::history::{self, Begun, ForReplays, HistoryError, Place};
 
 use super::Services;
 use crate::{
-    approval::{ARGUMENT_OUTSIDE_ALWAYS, Action, Answer, AnswerError, Remembered, Request},
-    oauth::Grant,
+    approvals::{ARGUMENT_OUTSIDE_ALWAYS, Action, Answer, AnswerError, Remembered, Request},
+    connections::Grant,
     state_file::StateError,
 };
 

@@ -49,9 +49,9 @@ use onputer_workspace::{
 };
 
 use crate::{
-    approval::{Approvals, Memory},
+    approvals::{Approvals, Memory},
     config::{Config, ConfigFile},
-    oauth,
+    connections,
     state_file::StateError,
 };
 
@@ -73,7 +73,7 @@ pub struct Services {
     interrupted: Arc<Mutex<Vec<Operation>>>,
     pub timeline: Arc<Timeline>,
     activity: Arc<Activity>,
-    pub connections: oauth::Store,
+    pub connections: connections::Store,
     pub approvals: Arc<Approvals>,
     pub programs: Programs,
     pub sandbox: Sandbox,
@@ -163,7 +163,7 @@ impl Services {
         }
         let snapshots = Snapshots::new(store.clone());
         snapshots.track(workspaces.served_in_this_run());
-        let connections = oauth::Store::in_folder(&own.config_folder);
+        let connections = connections::Store::in_folder(&own.config_folder);
         let config_rights = Arc::new(ConfigRights::of(config, &workspaces));
         let services = Self {
             snapshots,

@@ -8,9 +8,9 @@ use onputer_workspace::nearly_canonical;
 
 use super::{NumberingFile, integrations};
 use crate::{
-    approval::Memory,
+    approvals::Memory,
     config::{Config, ConfigFile},
-    oauth,
+    connections,
 };
 
 pub struct OwnFiles {
@@ -31,7 +31,7 @@ impl OwnFiles {
             file.clients_lock_path(),
             file.start_lock_path(),
         ];
-        files.extend(oauth::Store::in_folder(file.folder()).files());
+        files.extend(connections::Store::in_folder(file.folder()).files());
         files.extend(Memory::in_folder(file.folder()).files());
         let numbering = NumberingFile::of(file);
         files.extend(numbering.files());

@@ -21,7 +21,7 @@ use onputer_workspace::Workspace;
 use super::Workspaces;
 use crate::{
     config::Config,
-    oauth::{self, Grant},
+    connections::{self, Grant},
 };
 
 /// A look costs one small read of the connections.
@@ -143,7 +143,7 @@ impl RunningProgram {
 }
 
 pub struct RunningPrograms {
-    connections: oauth::Store,
+    connections: connections::Store,
     state: Mutex<State>,
 }
 
@@ -154,7 +154,7 @@ struct State {
 }
 
 impl RunningPrograms {
-    pub(super) fn new(connections: oauth::Store, config: Arc<ConfigRights>) -> Self {
+    pub(super) fn new(connections: connections::Store, config: Arc<ConfigRights>) -> Self {
         Self { connections, state: Mutex::new(State { config, programs: Vec::new(), has_watcher: false }) }
     }
 

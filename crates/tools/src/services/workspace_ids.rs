@@ -13,7 +13,7 @@ use onputer_workspace::Workspace;
 
 use crate::{
     config::ConfigFile,
-    oauth::Grant,
+    connections::Grant,
     state_file::{Content, StateError, StateFile},
 };
 

@@ -1,0 +1,238 @@
+//! check_code.
+
+use std::collections::{BTreeMap, HashSet};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use onputer_base::{
+    error_code::ErrorCode,
+    text::{brief_list, first_chars},
+};
+use onputer_code::language_server::{Family, Findings, Problem, Severity};
+use onputer_workspace::{EntryKind, WorkspacePath};
+
+use super::{
+    chosen_files::{files_at, uncommitted},
+    language_server_use,
+};
+use crate::{
+    output::{
+        budget,
+        page::{Page, Show, count, single_spaced},
+    },
+    tool::{
+        call::{Call, Preview, Tool},
+        error::ToolError,
+        profile::Profile,
+        schema::PathText,
+    },
+};
+
+const MAX_FILES: usize = 500;
+const SHOWN_PROBLEMS: usize = 100;
+const PROBLEMS_BYTES: usize = 24_000;
+const MESSAGE_CHARS: usize = 600;
+const SHOWN_UNCHECKED: usize = 30;
+const NAMED_PATHS: usize = 5;
+
+/// Errors and warnings from a language server. Without `paths`, of Git's changed files and their importers.
+#[derive(Deserialize, JsonSchema)]
+pub struct CheckCode {
+    #[schemars(length(min = 1, max = 500))]
+    paths: Option<Vec<PathText>>,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Checked {
+    /// Every file was checked as it is now, and none has a problem.
+    clean: bool,
+    checked_files: usize,
+    errors: usize,
+    /// If they do not all fit, errors come before warnings.
+    problems: Vec<Problem>,
+    total_problems: usize,
+    unchecked_files: usize,
+    /// The first of the files that were not checked.
+    unchecked: Vec<Unchecked>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Unchecked {
+    path: String,
+    reason: String,
+}
+
+impl Tool for CheckCode {
+    const NAME: &'static str = "check_code";
+    const PROFILE: Profile = Profile::CHECK;
+    type Output = Checked;
+
+    /// A folder, like Git's changes, may hold any language.
+    fn served_languages(&self) -> Vec<Family> {
+        let Some(paths) = &self.paths else { return Family::ALL.into() };
+        // A path without a language of its own may be a folder.
+        let of_each_path: Option<Vec<Family>> = paths.iter().map(|path| Family::of(path)).collect();
+        of_each_path.unwrap_or_else(|| Family::ALL.into())
+    }
+
+    fn preview(&self, call: &Call<'_>) -> Result<Preview, ToolError> {
+        for path in self.paths.iter().flatten() {
+            call.workspace.resolve(path)?;
+        }
+        Ok(language_server_use::preview(call))
+    }
+
+    fn run(self, call: &mut Call<'_>) -> Result<Checked, ToolError> {
+        let deadline = language_server_use::deadline(call);
+        let mut all = Findings::default();
+        let mut warnings = Vec::new();
+        let mut paths = match &self.paths {
+            Some(paths) => named_files(call, paths, &mut all)?,
+            None => changed_files_and_importers(call, &mut warnings)?,
+        };
+        let beyond = paths.split_off(MAX_FILES.min(paths.len()));
+        all.unchecked.extend(beyond.into_iter().map(|path| (path, format!("a call checks {MAX_FILES} files"))));
+        let mut by_family: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for path in paths {
+            if let Some(family) = Family::of(path.as_str()) {
+                by_family.entry(family).or_default().push(path);
+            }
+        }
+        let is_one_language = by_family.len() == 1;
+        for (family, paths) in by_family {
+            let outcome = language_server_use::consult(call, family, deadline, None, |server| {
+                Ok((server.check(&paths)?, server.take_warnings()))
+            });
+            match outcome {
+                Ok((findings, said)) => {
+                    all.checked += findings.checked;
+                    all.problems.extend(findings.problems);
+                    all.unchecked.extend(findings.unchecked);
+                    warnings.extend(said);
+                }
+                Err(error) if is_one_language => return Err(error),
+                // What the other languages' servers find is still worth having.
+                Err(error) => all.unchecked.extend(paths.into_iter().map(|path| (path, error.message.clone()))),
+            }
+        }
+        Ok(Checked::of(call, all, &warnings))
+    }
+}
+
+/// The files at the given paths. Of a folder, it takes only those that a server could check.
+fn named_files(call: &Call<'_>, given: &[PathText], findings: &mut Findings) -> Result<Vec<WorkspacePath>, ToolError> {
+    let mut paths = Vec::new();
+    for path in given {
+        let path = call.workspace.resolve(path)?;
+        match call.workspace.kind(&path)? {
+            None => return Err(call.workspace.not_found(&path).into()),
+            Some(EntryKind::Directory) => paths.extend(files_at(call, path)?.into_iter().filter(is_served)),
+            Some(_) if is_served(&path) => paths.push(path),
+            Some(_) => findings.unchecked.push((path, "no language server reads such files".to_owned())),
+        }
+    }
+    paths.sort();
+    paths.dedup();
+    Ok(paths)
+}
+
+/// The changed files come first. A deleted file is not checked, but its importers are.
+fn changed_files_and_importers(call: &Call<'_>, warnings: &mut Vec<String>) -> Result<Vec<WorkspacePath>, ToolError> {
+    let changes = uncommitted(call, false).map_err(|mut error| {
+        if error.is(ErrorCode::NotARepository) || error.is(ErrorCode::GitMissing) {
+            error.message = "without Git, the changed files are not known; pass `paths`".to_owned();
+        }
+        error
+    })?;
+    if !changes.not_compared.is_empty() {
+        warnings.push(format!("These may have changed too: {}", brief_list(&changes.not_compared, NAMED_PATHS)));
+    }
+    let others: Vec<_> = changes.paths.iter().filter(|path| !is_served(path)).collect();
+    if !others.is_empty() {
+        warnings.push(format!("No language server reads these changed files: {}", brief_list(&others, NAMED_PATHS)));
+    }
+    let dependents = call.analysis().impact(&changes.paths)?.dependents;
+    let importers = dependents.iter().filter(|dependent| dependent.depth == 1);
+    let mut paths = changes.paths;
+    paths.extend(importers.filter_map(|importer| call.workspace.resolve(&importer.path).ok()));
+    let mut seen = HashSet::new();
+    paths.retain(|path| {
+        is_served(path) && matches!(call.workspace.kind(path), Ok(Some(EntryKind::File))) && seen.insert(path.clone())
+    });
+    Ok(paths)
+}
+
+fn is_served(path: &WorkspacePath) -> bool {
+    Family::of(path.as_str()).is_some()
+}
+
+impl Checked {
+    /// A server's words are a program's output, and so are masked.
+    fn of(call: &Call<'_>, Findings { mut problems, checked, unchecked }: Findings, warnings: &[String]) -> Self {
+        let mask = |text: &str| call.services.redactor.mask(text).into_owned();
+        let total_problems = problems.len();
+        let unchecked_files = unchecked.len();
+        let errors = problems.iter().filter(|problem| problem.severity == Severity::Error).count();
+        problems.sort_by_key(|problem| problem.severity);
+        problems.truncate(SHOWN_PROBLEMS);
+        for problem in &mut problems {
+            problem.message = first_chars(&mask(&problem.message), MESSAGE_CHARS).to_owned();
+        }
+        let (mut problems, _) = budget::page(problems, SHOWN_PROBLEMS, PROBLEMS_BYTES);
+        problems.sort();
+        let unchecked = unchecked.into_iter().take(SHOWN_UNCHECKED);
+        Self {
+            clean: checked > 0 && total_problems == 0 && unchecked_files == 0,
+            checked_files: checked,
+            errors,
+            problems,
+            total_problems,
+            unchecked_files,
+            unchecked: unchecked
+                .map(|(path, reason)| Unchecked { path: path.to_string(), reason: mask(&reason) })
+                .collect(),
+            warnings: warnings.iter().map(|warning| mask(warning)).collect(),
+        }
+    }
+}
+
+impl Show for Checked {
+    fn show(&self, page: &mut Page) {
+        let checked = count(self.checked_files, "file");
+        if self.clean {
+            page.line(format!("no problems in {checked}"));
+        } else if self.total_problems > 0 {
+            let found = match (self.errors, self.total_problems - self.errors) {
+                (errors, 0) => count(errors, "error"),
+                (0, warnings) => count(warnings, "warning"),
+                (errors, warnings) => format!("{} and {}", count(errors, "error"), count(warnings, "warning")),
+            };
+            page.line(format!("{found}; checked {checked}"));
+        } else if self.unchecked_files > 0 {
+            page.line(format!(
+                "checked {} of {}",
+                self.checked_files,
+                count(self.checked_files + self.unchecked_files, "file")
+            ));
+        } else {
+            page.line("nothing was checked: no such file is source code; pass other `paths`");
+        }
+        for in_file in self.problems.chunk_by(|left, right| left.path == right.path) {
+            page.heading(&in_file[0].path);
+            for Problem { line, column, severity, code, message, .. } in in_file {
+                let code = code.as_ref().map(|code| format!(" {code}")).unwrap_or_default();
+                page.item(format!("{line}:{column} {severity}{code}: {}", single_spaced(message)));
+            }
+        }
+        page.omitted(self.total_problems - self.problems.len(), "problem");
+        for alike in self.unchecked.chunk_by(|left, right| left.reason == right.reason) {
+            let paths: Vec<_> = alike.iter().map(|file| &file.path).collect();
+            page.warn(format!("Not checked: {}: {}", brief_list(&paths, NAMED_PATHS), alike[0].reason));
+        }
+        page.omitted(self.unchecked_files - self.unchecked.len(), "unchecked file");
+        page.warn_each(&self.warnings);
+    }
+}

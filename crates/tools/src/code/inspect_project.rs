@@ -1,0 +1,183 @@
+//! inspect_project.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use onputer_code::analysis::{Area, Coverage, Entrypoint, File, Map, Overview, Sample, ShownImport, Symbol};
+
+use crate::{
+    output::{
+        budget,
+        page::{Page, Show, count, listable},
+    },
+    tool::{
+        call::{Call, Tool},
+        error::ToolError,
+        profile::Profile,
+        schema::{PathText, number},
+    },
+};
+
+const SHOWN_PATHS: usize = 50;
+const SHOWN_AREAS: usize = 100;
+const SHOWN_SYMBOLS: usize = 40;
+const SHOWN_IMPORTS: usize = 50;
+const FILES_BYTES: usize = 9500;
+const SYMBOLS_BYTES: usize = 8000;
+const IMPORTS_BYTES: usize = 7000;
+/// The size of each list that has no limit of its own.
+const LIST_BYTES: usize = 3600;
+const LIST_IS_CUT: &str = "There are more";
+const DEFAULT_LIMIT: usize = 100;
+
+/// A map of the code under `path`: its areas, entry points, how to test it, and the most imported files with their main
+/// names. Start here in a project that is new to you.
+#[derive(Deserialize, JsonSchema)]
+pub struct InspectProject {
+    #[serde(default)]
+    offset: usize,
+    /// With `offset`, pages a list of the files.
+    #[serde(default = "number::<DEFAULT_LIMIT>")]
+    #[schemars(range(min = 1, max = 200))]
+    limit: usize,
+    #[serde(default)]
+    path: PathText,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Project {
+    map: Map,
+    project_types: Vec<&'static str>,
+    languages: Vec<&'static str>,
+    entrypoints: Vec<Entrypoint>,
+    important_files: Vec<String>,
+    areas: Vec<Area>,
+    files: Vec<File>,
+    next_offset: usize,
+    has_more: bool,
+    symbols: Vec<Symbol>,
+    symbol_preview_truncated: bool,
+    imports: Vec<ShownImport>,
+    import_preview_truncated: bool,
+    coverage: Coverage,
+    /// The caller has asked for the list of files.
+    #[serde(skip)]
+    is_paged: bool,
+}
+
+impl Tool for InspectProject {
+    const NAME: &'static str = "inspect_project";
+    const PROFILE: Profile = Profile::READ;
+    type Output = Project;
+
+    fn run(self, call: &mut Call<'_>) -> Result<Project, ToolError> {
+        let Self { offset, limit, path } = self;
+        // One more than is shown tells whether a list goes on.
+        let sample =
+            Sample { files: offset..offset + limit + 1, symbols: SHOWN_SYMBOLS + 1, imports: SHOWN_IMPORTS + 1 };
+        let Overview {
+            map,
+            project_types,
+            languages,
+            entrypoints,
+            important_files,
+            areas,
+            files,
+            total_files,
+            symbols,
+            imports,
+            mut coverage,
+        } = call.analysis().overview(&call.workspace.resolve(&path)?, sample)?;
+        let areas = sampled("areas", areas, SHOWN_AREAS, &mut coverage);
+        let entrypoints = sampled("entrypoints", entrypoints, SHOWN_PATHS, &mut coverage);
+        let important_files = sampled("important_files", important_files, SHOWN_PATHS, &mut coverage);
+        let (files, has_more) = budget::page(files, limit, FILES_BYTES);
+        let (symbols, symbol_preview_truncated) = budget::page(symbols, SHOWN_SYMBOLS, SYMBOLS_BYTES);
+        let (imports, import_preview_truncated) = budget::page(imports, SHOWN_IMPORTS, IMPORTS_BYTES);
+        Ok(Project {
+            map,
+            project_types,
+            languages,
+            entrypoints,
+            important_files,
+            areas,
+            next_offset: total_files.min(offset + files.len()),
+            files,
+            has_more,
+            symbols,
+            symbol_preview_truncated,
+            imports,
+            import_preview_truncated,
+            coverage: coverage.finish(),
+            is_paged: offset > 0 || limit != DEFAULT_LIMIT,
+        })
+    }
+}
+
+/// The start of one of an overview's lists, with a warning if there is more.
+fn sampled<T: Serialize>(key: &str, items: Vec<T>, count: usize, coverage: &mut Coverage) -> Vec<T> {
+    let (items, is_cut) = budget::page(items, count, LIST_BYTES);
+    if is_cut {
+        coverage.warn(format!("{LIST_IS_CUT} {key}; narrow the call with `path`."));
+    }
+    items
+}
+
+impl Show for Project {
+    fn show(&self, page: &mut Page) {
+        let Coverage { inventory_files, analyzed_files, .. } = self.coverage;
+        let languages =
+            if self.languages.is_empty() { String::new() } else { format!(": {}", self.languages.join(", ")) };
+        page.line(format!("holds {}, {analyzed_files} of code{languages}", count(inventory_files, "file")));
+        self.map.show(page);
+        if self.is_paged {
+            page.heading("files");
+            page.by_folder(self.files.iter().map(|file| (file.path.as_str(), String::new())));
+            page.more(self.has_more, self.next_offset);
+        }
+        // A warning that a list is cut is left out, since the text does not show those lists.
+        for warning in self.coverage.unusual_warnings().filter(|warning| !warning.starts_with(LIST_IS_CUT)) {
+            page.warn(warning);
+        }
+    }
+}
+
+impl Show for Map {
+    fn show(&self, page: &mut Page) {
+        if !self.areas.is_empty() {
+            page.heading("areas, with their code files");
+        }
+        for area in &self.areas {
+            let mut parts: Vec<_> =
+                area.parts.iter().map(|part| format!("{}/ {}", listable(&part.name), part.code_files)).collect();
+            if area.parts_omitted > 0 {
+                parts.push(count(area.parts_omitted, "more folder"));
+            }
+            if area.code_files > 0 || parts.is_empty() {
+                parts.push(format!("{} at its top", area.code_files));
+            }
+            page.item(format!("{}/: {}", area.path, parts.join(", ")));
+        }
+        if !self.entrypoints.is_empty() {
+            page.heading("entry points");
+        }
+        for entrypoint in &self.entrypoints {
+            page.item(format!("{}: {}", entrypoint.path, entrypoint.reason));
+        }
+        page.omitted(self.entrypoints_omitted, "entry point");
+        page.heading("tests");
+        if self.test_commands.is_empty() {
+            page.item("no manifest says how to run any");
+        }
+        for command in &self.test_commands {
+            command.show(page);
+        }
+        if !self.most_imported.is_empty() {
+            page.heading("most imported, with their importers and main names");
+        }
+        for hub in &self.most_imported {
+            let names = if hub.names.is_empty() { String::new() } else { format!(": {}", hub.names.join(", ")) };
+            page.item(format!("{} {}{names}", hub.path, hub.importers));
+        }
+    }
+}

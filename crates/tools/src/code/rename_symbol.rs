@@ -1,0 +1,232 @@
+//! rename_symbol.
+
+use std::ops::Range;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use onputer_base::{error_code::ErrorCode, text::brief_list};
+use onputer_code::language_server::{Account, Anchor, Conversation, Family, Renaming, ServerError};
+use onputer_workspace::{Plan, Version, WorkspacePath};
+
+use super::language_server_use::{self, At};
+use crate::{
+    files::commit::{LineCounts, Report, commit, review},
+    output::page::{Page, Show, count},
+    tool::{
+        call::{Call, Preview, Tool},
+        error::ToolError,
+        profile::Profile,
+    },
+};
+
+const LISTED_PLACES: usize = 40;
+const NAMED_PATHS: usize = 8;
+
+/// Rename a symbol and its true uses with a language server, all or nothing. Lists the same-named places that it left.
+#[derive(Deserialize, JsonSchema)]
+pub struct RenameSymbol {
+    #[schemars(length(min = 1, max = 200))]
+    name: String,
+    /// path:line[:column] where `name` stands.
+    at: String,
+    #[schemars(length(min = 1, max = 200))]
+    new_name: String,
+    #[serde(default)]
+    dry_run: bool,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Renamed {
+    #[serde(flatten)]
+    report: Report,
+    server: String,
+    /// How many places were changed.
+    renamed: usize,
+    /// Places with the old name that are not known to be something else. Those in code come first.
+    left: Vec<LeftPlace>,
+    #[serde(skip_serializing_if = "onputer_base::omit::is_zero")]
+    left_omitted: usize,
+    /// How many places with the old name are known to be of other symbols.
+    namesakes: usize,
+    /// The first of those symbols, as `path:line`.
+    namesakes_defined_at: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct LeftPlace {
+    path: String,
+    line: usize,
+    text: String,
+}
+
+impl Tool for RenameSymbol {
+    const NAME: &'static str = "rename_symbol";
+    const PROFILE: Profile = Profile::RENAME;
+    type Output = Renamed;
+
+    fn served_languages(&self) -> Vec<Family> {
+        At::families(&self.at)
+    }
+
+    fn preview(&self, call: &Call<'_>) -> Result<Preview, ToolError> {
+        self.checked(call)?;
+        Ok(language_server_use::preview(call))
+    }
+
+    fn run(self, call: &mut Call<'_>) -> Result<Renamed, ToolError> {
+        let outcome = self.checked(call).and_then(|(anchor, family)| {
+            language_server_use::consult(call, family, language_server_use::deadline(call), None, |server| {
+                let target = server.identify(&anchor)?;
+                let renaming = server.rename(&target, &self.new_name)?;
+                self.carry_out(call, server, &anchor.name, renaming)
+            })
+        });
+        outcome.map_err(|mut error| {
+            if error.is(ErrorCode::NoLanguageServer) {
+                error.message.insert_str(0, "nothing was renamed: ");
+            }
+            error
+        })
+    }
+}
+
+impl RenameSymbol {
+    /// What can be found wrong without a server.
+    fn checked(&self, call: &Call<'_>) -> Result<(Anchor, Family), ToolError> {
+        let at = At::parse(&self.at)?;
+        let anchor = at.anchor(call, &self.name)?;
+        let family = at.family()?;
+        if !family.is_a_name(&self.new_name) {
+            return Err(ToolError::invalid_argument(format!(
+                "`new_name` is one name in {}, with no qualifier",
+                family.title()
+            )));
+        }
+        if self.new_name == self.name || (self.new_name == anchor.name && !self.name.contains('#')) {
+            return Err(ToolError::invalid_argument("`new_name` is the name that it has"));
+        }
+        Ok((anchor, family))
+    }
+
+    fn carry_out(
+        &self,
+        call: &Call<'_>,
+        server: &mut Conversation<'_>,
+        name: &str,
+        renaming: Renaming,
+    ) -> Result<Renamed, ToolError> {
+        let (left, left_omitted) = list_left(call, server, &renaming.left)?;
+        let mut warnings = self.doubts(&renaming);
+        warnings.extend(server.take_warnings().iter().map(|said| call.services.redactor.mask(said).into_owned()));
+        let writer = call.workspace.lock(&call.services.locks, renaming.files.iter().map(|file| &file.before.path));
+        server.confirm_unchanged(name, &renaming)?;
+        let renamed = renaming.files.iter().map(|file| file.ranges.len()).sum();
+        let counts: Vec<_> = renaming
+            .files
+            .iter()
+            .map(|file| LineCounts { additions: file.changed_lines, deletions: file.changed_lines })
+            .collect();
+        let mut plan = Plan::default();
+        for file in renaming.files {
+            let path = file.before.path.clone();
+            let before = match writer.read(&path)? {
+                Some(present) if present.bytes == file.before.bytes => present,
+                _ => return Err(ServerError::Stale(path.to_string()).into()),
+            };
+            let after = Version { path, bytes: file.bytes, mode: before.mode };
+            self.check_syntax(call, &before, &after)?;
+            plan.add(Some(before), Some(after))?;
+        }
+        let mut report = Report::of(&plan, self.dry_run, |index, _| counts[index]);
+        report.warnings.extend(review(call.workspace, &plan)?);
+        report.warnings.append(&mut warnings);
+        if !self.dry_run {
+            report.warnings.extend(commit(call, writer, plan, None)?);
+            report.applied = true;
+        }
+        let server = server.server().to_owned();
+        let namesakes = renaming.left.namesakes;
+        let places = renaming.left.namesakes_defined_at.iter().take(LISTED_PLACES);
+        let namesakes_defined_at = places.map(|(path, line)| format!("{path}:{line}")).collect();
+        Ok(Renamed { report, server, renamed, left, left_omitted, namesakes, namesakes_defined_at })
+    }
+
+    /// Refuses a rename after which a file that parsed would no longer parse.
+    fn check_syntax(&self, call: &Call<'_>, before: &Version, after: &Version) -> Result<(), ServerError> {
+        if call.analysis().has_syntax_errors(before) == Some(false)
+            && call.analysis().has_syntax_errors(after) == Some(true)
+        {
+            let problem = format!("{} would no longer parse; is `{}` a keyword?", after.path, self.new_name);
+            return Err(ServerError::BadRename(problem));
+        }
+        Ok(())
+    }
+
+    fn doubts(&self, renaming: &Renaming) -> Vec<String> {
+        let mut warnings = Vec::new();
+        let mut warn = |lead: &str, paths: &[&WorkspacePath]| {
+            if !paths.is_empty() {
+                warnings.push(format!("{lead}: {}", brief_list(paths, NAMED_PATHS)));
+            }
+        };
+        let clashing: Vec<_> =
+            renaming.files.iter().filter(|file| file.has_new_name).map(|file| &file.before.path).collect();
+        warn(&format!("`{}` was in use already, so look for a clash in", self.new_name), &clashing);
+        let Account { mentions, unexamined, .. } = &renaming.left;
+        let mut missed: Vec<_> = mentions.iter().filter(|each| each.is_resolved()).map(|each| &each.path).collect();
+        missed.dedup();
+        warn("What may be this very symbol has kept the old name in", &missed);
+        warn("The old name is also in these, unchecked", &unexamined.iter().collect::<Vec<_>>());
+        warnings
+    }
+}
+
+/// Lists the first places that keep the old name, those in code before those in prose, and says how many more there
+/// are.
+fn list_left(
+    call: &Call<'_>,
+    server: &Conversation<'_>,
+    account: &Account,
+) -> Result<(Vec<LeftPlace>, usize), ToolError> {
+    let mut in_code = Vec::new();
+    let mut in_prose = Vec::new();
+    for in_file in account.mentions.chunk_by(|left, right| left.path == right.path) {
+        let mut uses: Vec<Range<usize>> = in_file.iter().map(|mention| mention.range.clone()).collect();
+        call.analysis().keep_uses(&server.read(&in_file[0].path)?.file, &mut uses);
+        for in_line in in_file.chunk_by(|left, right| left.line == right.line) {
+            let is_code = in_line.iter().any(|mention| {
+                mention.is_resolved() || uses.binary_search_by_key(&mention.range.start, |name| name.start).is_ok()
+            });
+            let first = &in_line[0];
+            let place = LeftPlace { path: first.path.to_string(), line: first.line, text: first.text.clone() };
+            if is_code { in_code.push(place) } else { in_prose.push(place) }
+        }
+    }
+    in_code.append(&mut in_prose);
+    let omitted = in_code.len().saturating_sub(LISTED_PLACES);
+    in_code.truncate(LISTED_PLACES);
+    Ok((in_code, omitted))
+}
+
+impl Show for Renamed {
+    fn show(&self, page: &mut Page) {
+        let verb = if self.report.applied { "renamed" } else { "would rename" };
+        let mut line = format!("{verb} {}", count(self.renamed, "place"));
+        if self.namesakes > 0 {
+            line += &format!("; {} left alone", count(self.namesakes, "namesake"));
+        }
+        if !self.namesakes_defined_at.is_empty() {
+            line += &format!(", of {}", brief_list(&self.namesakes_defined_at, NAMED_PATHS));
+        }
+        page.line(line);
+        self.report.show(page);
+        if !self.left.is_empty() {
+            page.heading("still the old name, and maybe the same symbol");
+        }
+        for LeftPlace { path, line, text } in &self.left {
+            page.item(format!("{path}:{line}: {text}"));
+        }
+        page.omitted(self.left_omitted, "place");
+    }
+}

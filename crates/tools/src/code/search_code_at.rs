@@ -1,0 +1,149 @@
+//! search_code with `at`.
+
+use std::ops::Range;
+
+use onputer_base::{parallel, text::brief_list};
+use onputer_code::{
+    analysis::{Confidence, Coverage, Found, Lookup, Symbol, SymbolKind},
+    language_server::{Anchor, Conversation, Family, Place, Places, ServerError, Source, Target},
+};
+use onputer_workspace::{WorkspacePath, is_within};
+
+use super::language_server_use;
+use crate::{
+    output::page::count,
+    tool::{call::Call, error::ToolError},
+};
+
+const NAMED_PATHS: usize = 3;
+
+/// `start` narrows the matches, and `lookup.query` is not used.
+pub struct Inquiry<'a> {
+    pub call: &'a Call<'a>,
+    pub family: Family,
+    pub start: &'a WorkspacePath,
+    pub lookup: &'a Lookup<'a>,
+}
+
+impl Inquiry<'_> {
+    /// Fails with `no_language_server` if the server cannot help, so that the caller can go by the name.
+    pub fn answer(&self, anchor: &Anchor) -> Result<(Found, Confidence), ToolError> {
+        let references_of = if self.lookup.kind == SymbolKind::References { Some(anchor) } else { None };
+        language_server_use::consult(
+            self.call,
+            self.family,
+            language_server_use::deadline(self.call),
+            references_of,
+            |server| {
+                let (mut found, confidence) = match self.lookup.kind {
+                    SymbolKind::Definitions => (self.definitions(server, anchor)?, Confidence::Semantic),
+                    SymbolKind::References => self.references(server, anchor)?,
+                };
+                for warning in server.take_warnings() {
+                    found.coverage.warn(self.call.services.redactor.mask(&warning));
+                }
+                Ok((found, confidence))
+            },
+        )
+    }
+
+    fn definitions(&self, server: &mut Conversation<'_>, anchor: &Anchor) -> Result<Found, ToolError> {
+        let target = server.identify(anchor)?;
+        if target.definitions.is_empty() {
+            return Err(unknown(server, &target));
+        }
+        self.page_of(server, &target.definitions)
+    }
+
+    fn references(&self, server: &mut Conversation<'_>, anchor: &Anchor) -> Result<(Found, Confidence), ToolError> {
+        let (target, references) = server.references(anchor)?;
+        if references.is_empty() {
+            if target.definitions.is_empty() {
+                return Err(unknown(server, &target));
+            }
+            let found = self.doubtful_uses(server, &target)?;
+            let confidence = if found.total == 0 { Confidence::Semantic } else { Confidence::Syntax };
+            return Ok((found, confidence));
+        }
+        let mut found = self.page_of(server, &references)?;
+        let others = server.other_files_with(&target.name, &[&references, &target.identity]);
+        if !others.is_empty() {
+            let others = brief_list(&others, NAMED_PATHS);
+            found
+                .coverage
+                .warn(format!("The name is also in {others}: namesakes, or uses that the server cannot see."));
+        }
+        Ok((found, Confidence::Semantic))
+    }
+
+    /// The server knows of no use. These are the uses of the name that it cannot show to be of something else.
+    fn doubtful_uses(&self, server: &mut Conversation<'_>, target: &Target) -> Result<Found, ToolError> {
+        let keep_uses = |source: &Source, names: &mut Vec<Range<usize>>| {
+            if is_within(source.file.path.as_str(), self.start.as_str()) {
+                self.call.analysis().keep_uses(&source.file, names);
+                names.retain(|name| !target.is_defined_at(source, name));
+            } else {
+                names.clear();
+            }
+        };
+        let account = server.doubtful_mentions(target, keep_uses)?;
+        let mut symbols = Vec::new();
+        let mut coverage = Coverage::default();
+        for in_file in self.on_page(&account.mentions).chunk_by(|left, right| left.path == right.path) {
+            let names: Vec<_> = in_file.iter().map(|mention| mention.range.clone()).collect();
+            symbols.extend(self.describe(&server.read(&in_file[0].path)?, &names, Confidence::Syntax));
+        }
+        if !account.mentions.is_empty() {
+            coverage.warn(format!("{} finds no use of it, and cannot rule these out.", server.server()));
+        }
+        if !account.unexamined.is_empty() {
+            coverage.warn(format!(
+                "The name is also in these, unchecked: {}",
+                brief_list(&account.unexamined, NAMED_PATHS)
+            ));
+        }
+        Ok(Found { symbols, total: account.mentions.len(), coverage })
+    }
+
+    /// Only the files of the page are read.
+    fn page_of(&self, server: &Conversation<'_>, places: &Places) -> Result<Found, ToolError> {
+        let within: Vec<_> =
+            places.shown.iter().filter(|place| is_within(place.path.as_str(), self.start.as_str())).collect();
+        let mut symbols = Vec::new();
+        let mut coverage = Coverage::default();
+        let by_file: Vec<_> = self.on_page(&within).chunk_by(|left, right| left.path == right.path).collect();
+        let describe = |in_file: &&[&Place]| -> Result<_, ServerError> {
+            let source = server.recall(&in_file[0].path)?;
+            let names: Result<Vec<_>, _> = in_file.iter().map(|place| place.range_in(&source)).collect();
+            Ok(self.describe(&source, &names?, Confidence::Semantic))
+        };
+        // With nothing to read or to parse, starting a thread takes longer than the work.
+        let is_quick = by_file.iter().all(|in_file| server.remembers(&in_file[0].path));
+        let described =
+            if is_quick { by_file.iter().map(describe).collect() } else { parallel::map(&by_file, describe) };
+        for in_file in described {
+            symbols.extend(in_file?);
+        }
+        if !places.withheld.is_empty() {
+            let number = count(places.withheld.len(), "place");
+            coverage.warn(format!("Not shown: {number} outside the workspace, as in a library, or in private files."));
+        }
+        Ok(Found { symbols, total: within.len(), coverage })
+    }
+
+    fn on_page<'i, T>(&self, items: &'i [T]) -> &'i [T] {
+        &items[self.lookup.page.start.min(items.len())..self.lookup.page.end.min(items.len())]
+    }
+
+    fn describe(&self, source: &Source, names: &[Range<usize>], confidence: Confidence) -> Vec<Symbol> {
+        self.call.analysis().describe(&source.file, names, self.lookup, confidence)
+    }
+}
+
+fn unknown(server: &mut Conversation<'_>, target: &Target) -> ToolError {
+    let mut reason = format!("{} does not know which `{}` that is", server.server(), target.name);
+    for warning in server.take_warnings() {
+        reason += &format!("; {warning}");
+    }
+    ServerError::NoServer(reason).into()
+}

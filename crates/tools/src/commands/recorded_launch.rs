@@ -1,0 +1,112 @@
+//! What run_command and check_run share: recording a process, and watching the files while it runs.
+
+use std::{
+    io,
+    path::Path,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use onputer_base::{
+    id::ProcessId,
+    process_status::{Guard, ProcessStatus, StopReason},
+};
+use onputer_journal::{
+    history::{HistoryError, ProcessLog},
+    snapshot::Watch,
+};
+use onputer_process::{Observer, Process, ProcessError};
+
+use crate::{
+    services::RunningProgram,
+    tool::{
+        call::{Call, Clearance},
+        error::ToolError,
+    },
+};
+
+/// The longest that a call may take in all, with the wait for the owner and the scan before its command.
+const MAX_WAIT: Duration = Duration::from_secs(45);
+
+/// A process that is about to start.
+pub struct Launching {
+    pub process_id: ProcessId,
+    pub observer: Box<dyn Observer>,
+    pub watch: Option<Watch>,
+}
+
+struct Recorded {
+    log: ProcessLog,
+    watch: Option<Watch>,
+}
+
+impl Clearance {
+    pub fn guard(&self) -> Guard {
+        Guard { sandboxed: matches!(self, Self::Sandboxed(_)), approved: matches!(self, Self::Approved) }
+    }
+}
+
+/// A process that has started.
+pub struct Launched {
+    pub process_id: ProcessId,
+    pub process: Arc<Process>,
+    /// How much of `wait_seconds` the call can still afford.
+    pub patience: Duration,
+}
+
+/// Saves the workspace, makes the request durable, and has `start` start the process.
+pub fn launch(
+    call: &Call<'_>,
+    command: &str,
+    guard: Guard,
+    folder: &Path,
+    wait_seconds: usize,
+    start: impl FnOnce(Launching) -> Result<Arc<Process>, ProcessError>,
+) -> Result<Launched, ToolError> {
+    let began = Instant::now();
+    let watch = call.services.watch(call.workspace_id, call.operation()).map_err(HistoryError::from)?;
+    let record_and_start = || -> Result<Launched, ToolError> {
+        // The scan before a command can take seconds.
+        let needed = call.check_access(guard)?;
+        let log = call.operation().prepare_process(command, folder, guard).map_err(HistoryError::from)?;
+        let process_id = log.process_id;
+        let observer = Box::new(Recorded { log, watch: watch.clone() });
+        let process = start(Launching { process_id, observer, watch: watch.clone() })?;
+        call.services.running_programs.add(RunningProgram::Command(process.clone()), needed);
+        let time_left = MAX_WAIT.saturating_sub(call.waited + began.elapsed());
+        Ok(Launched { process_id, process, patience: Duration::from_secs(wait_seconds as u64).min(time_left) })
+    };
+    let launched = record_and_start();
+    if launched.is_err()
+        && let Some(watch) = watch
+    {
+        watch.end();
+    }
+    launched
+}
+
+impl Observer for Recorded {
+    fn started(&self, pid: Option<u32>) -> io::Result<()> {
+        self.log.record_start(pid)
+    }
+
+    fn output(&self, skipped_bytes: u64, text: &str) -> io::Result<bool> {
+        self.log.record_output(skipped_bytes, text)
+    }
+
+    fn stopping(&self, reason: StopReason) {
+        self.log.record_stop(reason);
+    }
+
+    /// The files come first, so that a command whose exit is on record has its changes on record too.
+    fn exited(&self, status: &ProcessStatus, has_descendants: bool) -> io::Result<()> {
+        if let Some(watch) = &self.watch {
+            watch.end();
+        }
+        self.log.record_exit(status, has_descendants)
+    }
+
+    fn output_ended(&self) {
+        self.log.record_end_of_output();
+    }
+}

@@ -1,0 +1,200 @@
+//! What the tools that change files share: the commit of a plan, and the report of it.
+
+use std::{io, mem};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use onputer_base::{access::Permission, error_code::ErrorCode, hash::ContentHash, text::Charset};
+use onputer_journal::history::Operation;
+use onputer_workspace::{
+    Batch, Change, FileError, Journal, Plan, ReadOnlyFiles, Workspace, WorkspacePath, Writer,
+    change::{ImpliedFolders, Reversal, Status},
+};
+
+use super::diff_text::Readable;
+use crate::{
+    output::{
+        budget::{self, PAGE_BYTES},
+        page::{Page, Show, short_hash},
+    },
+    tool::{
+        call::{Call, Clearance},
+        error::ToolError,
+    },
+};
+
+struct Recorder<'a> {
+    operation: &'a Operation,
+    reversals: Vec<Reversal>,
+    readable: Readable<'a>,
+}
+
+impl Journal for Recorder<'_> {
+    fn planned(&mut self, batch: &Batch) -> io::Result<()> {
+        self.operation.plan(batch, mem::take(&mut self.reversals), &|bytes| self.readable.text(bytes))
+    }
+
+    fn changed(&mut self) -> io::Result<()> {
+        self.operation.confirm()
+    }
+
+    fn rolled_back(&mut self) {
+        self.operation.discard_originals();
+    }
+}
+
+/// Refuses a plan that touches a read-only file, and otherwise gives the warnings about it.
+pub fn review(workspace: &Workspace, plan: &Plan) -> Result<Vec<String>, FileError> {
+    Ok(workspace.review(plan, ReadOnlyFiles::Refused)?.iter().map(ToString::to_string).collect())
+}
+
+/// Carries a plan out, and gives the warnings about that. `charset` is the encoding that the caller named, if any.
+pub fn commit(
+    call: &Call<'_>,
+    writer: Writer<'_>,
+    plan: Plan,
+    charset: Option<Charset>,
+) -> Result<Vec<String>, ToolError> {
+    commit_and_record(call, writer, plan, Vec::new(), charset)
+}
+
+/// As `commit`, for a plan that takes earlier changes back.
+pub fn commit_undo(
+    call: &Call<'_>,
+    writer: Writer<'_>,
+    plan: Plan,
+    reversals: Vec<Reversal>,
+) -> Result<Vec<String>, ToolError> {
+    commit_and_record(call, writer, plan, reversals, None)
+}
+
+fn commit_and_record(
+    call: &Call<'_>,
+    writer: Writer<'_>,
+    plan: Plan,
+    reversals: Vec<Reversal>,
+    charset: Option<Charset>,
+) -> Result<Vec<String>, ToolError> {
+    let operation = call.operation();
+    let paths: Vec<_> = plan.changes.iter().flat_map(Change::sides).map(|side| side.path.clone()).collect();
+    check_startup_files(call, &paths)?;
+    call.services.abandon_watches(call.workspace_id);
+    let committed = call.services.snapshots.around_write(call.workspace, &paths, || {
+        let readable = Readable::in_a_write(call, charset);
+        writer.commit(operation.id, plan, &mut Recorder { operation, reversals, readable })
+    });
+    Ok(committed?)
+}
+
+/// Refuses to change a file that runs by itself, unless the owner has approved the call or has given full access.
+fn check_startup_files(call: &Call<'_>, paths: &[WorkspacePath]) -> Result<(), ToolError> {
+    if call.caller.level.grants(Permission::ActUnguarded) || matches!(call.clearance, Clearance::Approved) {
+        return Ok(());
+    }
+    let startup_files = call.workspace.startup_files();
+    let is_startup_file = |path: &&WorkspacePath| startup_files.contains(path.as_str());
+    let Some(path) = paths.iter().find(is_startup_file) else { return Ok(()) };
+    let message = format!(
+        "this would change {path}, from where programs run by themselves, as at login, so nothing was done; that \
+         takes the user's approval, which a guarded call asks for if it names the file (an undo in `paths`)"
+    );
+    Err(ToolError::new(ErrorCode::NotPermitted, message))
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Report {
+    pub applied: bool,
+    pub dry_run: bool,
+    pub files: Vec<ReportedFile>,
+    #[serde(default, skip_serializing_if = "onputer_base::omit::is_zero")]
+    pub files_omitted: usize,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub warnings: Vec<String>,
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct ReportedFile {
+    pub path: String,
+    pub old_path: Option<String>,
+    pub action: Action,
+    pub sha256: Option<ContentHash>,
+    pub additions: usize,
+    pub deletions: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Action {
+    Create,
+    Update,
+    Delete,
+    Move,
+}
+
+impl Show for Report {
+    fn show(&self, page: &mut Page) {
+        if self.dry_run {
+            page.line("dry run: nothing was written");
+        }
+        for ReportedFile { path, old_path, action, sha256, additions, deletions } in &self.files {
+            let mut item = match (action, old_path) {
+                (Action::Move, Some(old_path)) => format!("{action} {old_path} to {path}"),
+                _ => format!("{action} {path}"),
+            };
+            if additions + deletions > 0 {
+                item += &format!(" +{additions} -{deletions}");
+            }
+            if let Some(sha256) = sha256
+                && !self.dry_run
+            {
+                item += &format!(", sha256 {}", short_hash(*sha256));
+            }
+            page.item(item);
+        }
+        page.omitted(self.files_omitted, "file");
+        if self.applied {
+            page.own_call();
+        }
+        page.warn_each(&self.warnings);
+    }
+}
+
+/// How many lines a change adds and removes.
+#[derive(Clone, Copy, Default)]
+pub struct LineCounts {
+    pub additions: usize,
+    pub deletions: usize,
+}
+
+impl Report {
+    /// The report of a plan that has not been applied yet. `counts` is called only for the changes that are listed,
+    /// with the index of each in the plan.
+    pub fn of(plan: &Plan, dry_run: bool, counts: impl Fn(usize, &Change) -> LineCounts) -> Self {
+        let implied = ImpliedFolders::of(&plan.changes);
+        let listed =
+            plan.changes.iter().enumerate().filter_map(|(index, change)| Some((index, change, implied.name(change)?)));
+        let files = listed.clone().map(|(index, change, path)| ReportedFile::of(change, path, counts(index, change)));
+        let files: Vec<_> = budget::take_json(files, PAGE_BYTES).collect();
+        let files_omitted = listed.count() - files.len();
+        let mut warnings = Vec::new();
+        if files_omitted > 0 {
+            warnings.push("Not every file is listed; list_changes has them all.".to_owned());
+        }
+        Self { applied: false, dry_run, files, files_omitted, warnings }
+    }
+}
+
+impl ReportedFile {
+    fn of(change: &Change, path: String, LineCounts { additions, deletions }: LineCounts) -> Self {
+        let (action, old_path) = match (change.status(), change.moved_from()) {
+            (Status::Added, _) => (Action::Create, None),
+            (Status::Deleted, _) => (Action::Delete, Some(path.clone())),
+            (Status::Modified, Some(old_path)) => (Action::Move, Some(old_path.to_string())),
+            (Status::Modified, None) => (Action::Update, Some(path.clone())),
+        };
+        let sha256 = change.after.as_ref().and_then(|after| after.node.content());
+        Self { path, old_path, action, sha256, additions, deletions }
+    }
+}

@@ -1,0 +1,44 @@
+//! The text of a file's content, for a diff.
+
+use std::{
+    io::Cursor,
+    time::{Duration, Instant},
+};
+
+use onputer_base::text::{Charset, Container, Text};
+use onputer_documents::Reading;
+
+use crate::tool::call::Call;
+
+/// A write holds its locks while its diffs are made, and may take a whole folder of documents.
+const TIME_IN_A_WRITE: Duration = Duration::from_secs(3);
+
+pub struct Readable<'a> {
+    documents: Reading<'a>,
+    charset: Option<Charset>,
+}
+
+impl<'a> Readable<'a> {
+    pub fn in_a_read(call: &Call<'a>) -> Self {
+        Self { documents: call.services.documents.until(call.deadline, None), charset: None }
+    }
+
+    /// `charset` is what the caller named, if anything.
+    pub fn in_a_write(call: &Call<'a>, charset: Option<Charset>) -> Self {
+        Self { documents: call.services.documents.until(Instant::now() + TIME_IN_A_WRITE, None), charset }
+    }
+
+    /// A document gives the text that read_file would. The error says why there is none.
+    pub fn text(&self, bytes: &[u8]) -> Result<String, String> {
+        let Some(container) = Container::of(bytes) else {
+            return match Text::decode(bytes, self.charset) {
+                Ok(text) => Ok(text.content.into_owned()),
+                Err(_) => Err("the file is not UTF-8 or UTF-16 text".to_owned()),
+            };
+        };
+        match self.documents.document(Cursor::new(bytes), bytes.len() as u64, container) {
+            Ok(document) => Ok(document.text),
+            Err(error) => Err(format!("the file {}", error.without_advice())),
+        }
+    }
+}

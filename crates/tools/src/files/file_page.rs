@@ -1,0 +1,223 @@
+//! What read_file gives of one file: a page of its lines, or the facts of an image.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use onputer_base::{
+    hash::ContentHash,
+    text::{Charset, LineEnding, PartKind},
+};
+use onputer_documents::{Document, Format, Picture};
+
+use super::line_page::{self, Cut};
+use crate::output::{
+    budget,
+    page::{Page, Show, comma_list, count, short_hash},
+};
+
+const SHEET_NAMES_BYTES: usize = 1500;
+
+#[derive(Serialize, JsonSchema)]
+pub struct FilePage {
+    path: String,
+    sha256: ContentHash,
+    total_lines: usize,
+    content: String,
+    next_line: usize,
+    has_more: bool,
+    #[serde(flatten)]
+    text: Option<TextFacts>,
+    #[serde(flatten)]
+    document: Option<Box<DocumentFacts>>,
+    #[serde(flatten)]
+    image: Option<ImageFacts>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct TextFacts {
+    encoding: String,
+    line_ending: LineEnding,
+    #[serde(skip)]
+    true_lines: usize,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    cut_lines: Vec<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    hint: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct DocumentFacts {
+    format: Format,
+    /// The number of pages, slides, sheets or cells.
+    #[serde(skip_serializing_if = "onputer_base::omit::is_zero")]
+    total_pages: usize,
+    #[serde(skip)]
+    kind: Option<PartKind>,
+    /// Where the first line is, if that is not the start of a page or a sheet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    location: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    row: Option<usize>,
+    /// The names of the first sheets. They are given if the lines start at the top and do not reach every sheet.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    sheets: Vec<String>,
+    /// What the text lacks.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct ImageFacts {
+    mime_type: String,
+    width: u32,
+    height: u32,
+    original_width: u32,
+    original_height: u32,
+}
+
+impl FilePage {
+    pub fn of_text(path: String, page: line_page::Page) -> Self {
+        let hint = |Cut { line, next_column }: &Cut| {
+            format!("For the rest of line {line}, pass start_line {line} and start_column {next_column}.")
+        };
+        Self {
+            path,
+            sha256: page.sha256,
+            total_lines: page.total_lines,
+            content: page.content,
+            next_line: page.next_line,
+            has_more: page.next_line <= page.total_lines,
+            text: Some(TextFacts {
+                encoding: page.charset.to_string(),
+                line_ending: page.line_ending,
+                true_lines: page.true_lines,
+                cut_lines: page.cuts.iter().map(|cut| cut.line).collect(),
+                hint: page.cuts.first().map(hint),
+            }),
+            document: None,
+            image: None,
+        }
+    }
+
+    /// `page` holds lines of the document's text.
+    pub fn of_document(path: String, page: line_page::Page, Document { sha256, facts, .. }: &Document) -> Self {
+        let parts = &facts.parts;
+        let first_line = page.first_line;
+        let mut sheets = Vec::new();
+        if let Some(last) = parts.list.last()
+            && last.kind == PartKind::Sheet
+            && first_line == 1
+            && last.line >= page.next_line
+        {
+            sheets.extend(budget::take_json(parts.list.iter().filter_map(|part| part.name.clone()), SHEET_NAMES_BYTES));
+        }
+        let entered = parts.part_at(first_line).filter(|part| part.line < first_line && first_line <= page.true_lines);
+        let document = DocumentFacts {
+            format: facts.format,
+            total_pages: parts.list.len(),
+            kind: parts.list.first().map(|part| part.kind),
+            location: entered.map(ToString::to_string),
+            row: parts.row_at(first_line),
+            sheets,
+            warnings: facts.gaps.clone(),
+        };
+        Self { sha256: *sha256, document: Some(Box::new(document)), ..Self::of_text(path, page) }
+    }
+
+    pub fn of_picture(path: String, Picture { sha256, facts, .. }: &Picture) -> Self {
+        let (width, height) = facts.size;
+        let (original_width, original_height) = facts.original_size;
+        Self {
+            path,
+            sha256: *sha256,
+            total_lines: 0,
+            content: String::new(),
+            next_line: 1,
+            has_more: false,
+            text: None,
+            document: None,
+            image: Some(ImageFacts {
+                mime_type: facts.mime_type.clone(),
+                width,
+                height,
+                original_width,
+                original_height,
+            }),
+        }
+    }
+}
+
+impl Show for FilePage {
+    fn show(&self, page: &mut Page) {
+        if let Some(text) = &self.text {
+            page.heading(self.heading(text));
+            self.show_lines(text, page);
+        }
+        if let Some(ImageFacts { mime_type, width, height, original_width, original_height }) = &self.image {
+            let mut size = format!("{width}x{height}");
+            if (width, height) != (original_width, original_height) {
+                size += &format!(" scaled from {original_width}x{original_height}");
+            }
+            page.heading(format!("{}, {mime_type}, {size}, sha256 {}", self.path, short_hash(self.sha256)));
+        }
+    }
+}
+
+impl FilePage {
+    fn heading(&self, text: &TextFacts) -> String {
+        let lines = count(text.true_lines, "line");
+        let sha256 = short_hash(self.sha256);
+        if let Some(DocumentFacts { format, total_pages, kind, .. }) = self.document.as_deref() {
+            let pages = kind.map(|kind| format!(", {}", count(*total_pages, &kind.to_string()))).unwrap_or_default();
+            return format!("{}, {format}{pages}, {lines}, sha256 {sha256}", self.path);
+        }
+        let mut heading = format!("{}, {lines}, sha256 {sha256}", self.path);
+        match text.line_ending {
+            LineEnding::Crlf => heading += ", CRLF",
+            LineEnding::Mixed => heading += ", LF and CRLF",
+            LineEnding::Lf | LineEnding::None => {}
+        }
+        if text.encoding != Charset::default().to_string() {
+            heading += &format!(", {}", text.encoding);
+        }
+        if text.true_lines == self.total_lines && !self.has_more {
+            heading += ", no final newline";
+        }
+        heading
+    }
+
+    fn show_lines(&self, text: &TextFacts, page: &mut Page) {
+        if let Some(document) = &self.document {
+            document.show(page);
+        }
+        let line_after_the_end = format!("{}: ", text.true_lines + 1);
+        let (before_last, last) = self.content.rsplit_once('\n').unwrap_or(("", &self.content));
+        let lines = if last == line_after_the_end { before_last } else { &self.content };
+        page.numbered(lines);
+        if lines.is_empty() && text.true_lines > 0 {
+            page.warn("The file ends before that line.");
+        }
+        if let Some(hint) = &text.hint {
+            let cut: Vec<_> = text.cut_lines.iter().map(ToString::to_string).collect();
+            page.warn(format!("Cut lines: {}. {hint}", cut.join(", ")));
+        }
+        if self.next_line <= text.true_lines {
+            page.next(format!("more from start_line {}", self.next_line));
+        }
+    }
+}
+
+impl Show for DocumentFacts {
+    fn show(&self, page: &mut Page) {
+        page.warn_each(&self.warnings);
+        if !self.sheets.is_empty() {
+            page.line(format!("sheets: {}", comma_list(&self.sheets)));
+            page.omitted(self.total_pages - self.sheets.len(), "sheet");
+        }
+        match (&self.location, self.row) {
+            (Some(location), Some(row)) => page.line(format!("in {location}, from row {row}")),
+            (Some(location), None) => page.line(format!("in {location}")),
+            (None, _) => {}
+        }
+    }
+}

@@ -1,0 +1,14 @@
+//! The tools that list, read, search and change files.
+
+pub mod commit;
+pub mod diff_text;
+pub mod file_page;
+pub mod line_arguments;
+pub mod line_page;
+pub mod list_files;
+pub mod manage_files;
+pub mod read_file;
+pub mod search_files;
+pub mod skipped_files;
+pub mod write_file;
+pub mod write_warnings;

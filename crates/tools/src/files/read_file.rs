@@ -1,0 +1,287 @@
+//! read_file.
+
+use std::io::{self, Cursor, Read, Seek};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use onputer_base::{
+    error_code::{Coded, ErrorCode},
+    text::{Charset, Container, SAMPLE_BYTES, TextError, binary_type, is_document_extension},
+};
+use onputer_documents::{Document, DocumentError};
+use onputer_journal::history::Image;
+use onputer_workspace::{FileError, MAX_READ_BYTES, Workspace, WorkspacePath, stem_and_extension};
+
+use super::{
+    file_page::FilePage,
+    line_arguments::{self, PathWithLines},
+    line_page::{self, Selection},
+};
+use crate::{
+    output::{
+        budget::{self, PAGE_BYTES},
+        page::{Page, Show, count},
+    },
+    tool::{
+        call::{Call, Tool},
+        error::ToolError,
+        profile::Profile,
+        schema::{PathText, number},
+    },
+};
+
+const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+const MAX_LINES: usize = 1000;
+/// When several files are read, each leaves this much room for every file after it, which is enough for that file's
+/// first lines or its error.
+const RESERVED_BYTES: usize = 900;
+
+/// Read numbered lines of files, 200 by default, with the sha256 that edits need. The "N: " prefix is not part of the
+/// text. Gives the text of PDF, DOCX, XLS(X), ODS, PPTX and HWP(X), and lists a ZIP. PNG, JPEG, GIF and WebP come back as
+/// images.
+#[derive(Deserialize, JsonSchema)]
+pub struct ReadFile {
+    path: Option<PathText>,
+    /// Several at once. Each may end in its lines, as in a.py:40-90.
+    #[schemars(length(max = 20))]
+    paths: Option<Vec<PathText>>,
+    #[serde(default = "number::<1>")]
+    #[schemars(range(min = 1))]
+    start_line: usize,
+    #[serde(default = "number::<200>")]
+    #[schemars(range(min = 1, max = 1000))]
+    max_lines: usize,
+    /// Read the last N lines instead.
+    #[schemars(range(min = 1, max = 1000))]
+    tail_lines: Option<usize>,
+    /// To go on in a cut line.
+    #[schemars(range(min = 1))]
+    start_column: Option<usize>,
+    /// Such as euc-kr, if not UTF-8 or marked by a BOM.
+    encoding: Option<Charset>,
+    /// Start at this page, slide or sheet of a document.
+    #[schemars(range(min = 1))]
+    page: Option<usize>,
+    /// An .ipynb's cells and outputs, not its JSON.
+    #[serde(default)]
+    as_text: bool,
+}
+
+/// Which lines of a file are wanted.
+#[derive(Clone, Copy)]
+struct Wanted {
+    selection: Selection,
+    tail_lines: Option<usize>,
+    page: Option<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Company {
+    Alone,
+    /// A result can hold only one image, so none of these may be one.
+    OneOfSeveral,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Pages {
+    One(Box<FilePage>),
+    Several { files: Vec<Attempt> },
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Attempt {
+    Read(FilePage),
+    Failed { path: String, error: ToolError },
+}
+
+impl Tool for ReadFile {
+    const NAME: &'static str = "read_file";
+    const PROFILE: Profile = Profile::READ;
+    type Output = Pages;
+
+    fn respell(given: &mut Map<String, Value>) {
+        line_arguments::respell(given);
+    }
+
+    fn run(self, call: &mut Call<'_>) -> Result<Pages, ToolError> {
+        if self.tail_lines.is_some() && self.start_line > 1 {
+            return Err(ToolError::invalid_argument("give `start_line` or `tail_lines`, not both"));
+        }
+        if self.page.is_some_and(|page| page > 1) && self.tail_lines.is_some() {
+            return Err(ToolError::invalid_argument("give `page` or `tail_lines`, not both"));
+        }
+        match (&self.path, self.paths.as_deref().unwrap_or_default()) {
+            (None, []) => Err(ToolError::invalid_argument("read_file needs `path` or `paths`")),
+            (Some(path), []) => {
+                let (page, image) = self.read(call, path, PAGE_BYTES, Company::Alone)?;
+                call.image = image;
+                Ok(Pages::One(Box::new(page)))
+            }
+            (first, rest) => {
+                Ok(Pages::Several { files: self.read_several(call, &Vec::from_iter(first.iter().chain(rest))) })
+            }
+        }
+    }
+}
+
+impl ReadFile {
+    fn read_several(&self, call: &Call<'_>, paths: &[&PathText]) -> Vec<Attempt> {
+        let mut attempts = Vec::new();
+        let mut room = PAGE_BYTES;
+        for (index, path) in paths.iter().enumerate() {
+            let share = room.saturating_sub(RESERVED_BYTES * (paths.len() - index - 1)).max(RESERVED_BYTES / 2);
+            let attempt = match self.read(call, path, share, Company::OneOfSeveral) {
+                Ok((page, _)) => Attempt::Read(page),
+                Err(error) => Attempt::Failed { path: path.echo(), error: error.masked(&call.services.redactor) },
+            };
+            room = room.saturating_sub(budget::serialized_bytes(&attempt));
+            attempts.push(attempt);
+        }
+        attempts
+    }
+
+    /// Gives the path to read and the lines that are wanted of it. A path such as `a.py:40-90` names its own lines.
+    fn wanted(&self, workspace: &Workspace, given: &PathText, room: usize) -> (PathText, Wanted) {
+        let start_column = self.start_column.unwrap_or(1);
+        let mut selection = Selection { start_line: self.start_line, start_column, max_lines: self.max_lines, room };
+        let exists =
+            |name: &str| workspace.resolve(name).is_ok_and(|path| matches!(workspace.kind(&path), Ok(Some(_))));
+        // A file may really have a name that ends like a range.
+        if let Some(PathWithLines { name, first, last }) = PathWithLines::parse(given)
+            && !exists(given)
+        {
+            selection.start_line = first;
+            if let Some(last) = last {
+                selection.max_lines = (last - first + 1).min(MAX_LINES);
+            }
+            return (PathText(name.to_owned()), Wanted { selection, tail_lines: None, page: None });
+        }
+        // A model that goes on from a page repeats its call with `start_line` added.
+        let page = if self.start_line > 1 { None } else { self.page };
+        (given.clone(), Wanted { selection, tail_lines: self.tail_lines, page })
+    }
+
+    /// `room` is in characters of JSON.
+    fn read(
+        &self,
+        call: &Call<'_>,
+        given: &PathText,
+        room: usize,
+        company: Company,
+    ) -> Result<(FilePage, Option<Image>), ToolError> {
+        let (given, wanted) = self.wanted(call.workspace, given, room);
+        let path = call.workspace.resolve(&given)?;
+        let failed = FileError::io(path.as_str());
+        let (file, metadata) = call.workspace.open_file(&path, MAX_READ_BYTES)?;
+        let start = read_start(&file).map_err(&failed)?;
+        let bytes = metadata.len();
+        let documents = call.services.documents.until(call.deadline, self.encoding);
+        let refused = |error: DocumentError| ToolError::new(error.code(), format!("{path} {error}"));
+
+        let document = match Container::of(&start) {
+            Some(container) => Some(documents.document(&file, bytes, container)),
+            None if self.as_text && extension(&path).eq_ignore_ascii_case("ipynb") => {
+                Some(documents.notebook(&file, bytes))
+            }
+            None => None,
+        };
+        if let Some(document) = document {
+            return Ok((wanted.of_document(&given, &document.map_err(refused)?)?, None));
+        }
+        let problem = match wanted.lines(&file, bytes, self.encoding).map_err(&failed) {
+            Ok(_) if wanted.page.is_some_and(|page| page > 1) => return Err(no_such_page(&given, 0)),
+            Ok(page) => return Ok((FilePage::of_text(given.echo(), page), None)),
+            Err(FileError::Text(error)) => error.problem,
+            Err(error) => return Err(error.into()),
+        };
+        if !binary_type(&start).is_some_and(|mime_type| IMAGE_TYPES.contains(&mime_type)) {
+            return Err(not_text(&path, problem.naming_format(&start)));
+        }
+        if company == Company::OneOfSeveral {
+            return Err(ToolError::new(ErrorCode::BinaryFile, "it is an image; pass it alone, as `path`"));
+        }
+        let picture = documents.picture(&file, bytes).map_err(refused)?;
+        let page = FilePage::of_picture(given.echo(), &picture);
+        Ok((page, Some(Image { mime_type: picture.facts.mime_type, bytes: picture.bytes })))
+    }
+}
+
+impl Wanted {
+    fn lines(self, file: impl Read + Seek, bytes: u64, charset: Option<Charset>) -> io::Result<line_page::Page> {
+        match self.tail_lines {
+            Some(count) => line_page::read_tail(file, bytes, charset, count, self.selection.room),
+            None => line_page::read(file, bytes, charset, self.selection),
+        }
+    }
+
+    fn of_document(mut self, given: &PathText, document: &Document) -> Result<FilePage, ToolError> {
+        let parts = &document.facts.parts.list;
+        if let Some(page) = self.page.filter(|page| *page > 1) {
+            self.selection.start_line = parts.get(page - 1).ok_or_else(|| no_such_page(given, parts.len()))?.line;
+        }
+        let lines = self.lines(Cursor::new(&document.text), document.text.len() as u64, None);
+        Ok(FilePage::of_document(given.echo(), lines.map_err(FileError::io(given))?, document))
+    }
+}
+
+fn no_such_page(given: &PathText, pages: usize) -> ToolError {
+    ToolError::invalid_argument(match pages {
+        0 => format!("{} has no fixed pages; use `start_line`", given.echo()),
+        _ => format!("{} has only {}", given.echo(), count(pages, "page")),
+    })
+}
+
+fn not_text(path: &WorkspacePath, problem: TextError) -> ToolError {
+    let format = extension(path).to_uppercase();
+    let is_named_as_document = is_document_extension(&format);
+    if is_named_as_document && problem == TextError::BinaryFile {
+        return ToolError::new(
+            ErrorCode::DamagedFile,
+            format!(
+                "{path} is named as a {format} file but is not one: it is damaged, or locked by a company's document \
+                 security (DRM); ask the user for a plain copy"
+            ),
+        );
+    }
+    // Web sites hand out HTML in an old encoding under the name of a sheet, so the advice on encodings may still help.
+    let may_be_wrapped = is_named_as_document && matches!(problem, TextError::InvalidEncoding(_));
+    let mut error = ToolError::from(FileError::text(path.as_str())(problem));
+    if may_be_wrapped {
+        error.message += &format!(". It is no real {format} file, and may be locked by document security (DRM)");
+    }
+    error
+}
+
+fn extension(path: &WorkspacePath) -> &str {
+    stem_and_extension(path.as_str()).1
+}
+
+/// Reads the first bytes, which tell the kind of a file, and goes back to its start.
+fn read_start(mut file: impl Read + Seek) -> io::Result<Vec<u8>> {
+    let mut start = Vec::with_capacity(SAMPLE_BYTES);
+    file.by_ref().take(SAMPLE_BYTES as u64).read_to_end(&mut start)?;
+    file.rewind()?;
+    Ok(start)
+}
+
+impl Show for Pages {
+    fn show(&self, page: &mut Page) {
+        let files = match self {
+            Self::One(file) => return file.show(page),
+            Self::Several { files } => files,
+        };
+        for attempt in files {
+            match attempt {
+                Attempt::Read(file) => file.show(page),
+                Attempt::Failed { path, error } => {
+                    page.heading(path);
+                    page.warn(error);
+                }
+            }
+        }
+    }
+}

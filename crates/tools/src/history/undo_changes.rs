@@ -1,0 +1,160 @@
+//! undo_changes.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use onputer_base::{
+    id::{OperationId, TaskId},
+    text::{Container, diff::Diff},
+};
+use onputer_journal::undo::Planned;
+use onputer_workspace::{
+    Change, MAX_WRITE_BYTES, Writer,
+    change::{CallId, Node},
+    store::Contents,
+};
+
+use super::{since::Since, undo_plan::Prepared};
+use crate::{
+    files::{
+        commit::{LineCounts, Report, commit_undo},
+        diff_text::Readable,
+    },
+    output::page::{Page, Show},
+    tool::{
+        call::{Call, Tool},
+        error::ToolError,
+        profile::Profile,
+        schema::PathText,
+    },
+};
+
+/// The warning that callers knew before there was a `reason`.
+pub const NOTHING_TO_UNDO: &str = "There was nothing to undo.";
+
+/// Take back the file changes of a task, of one call, or of everything `since` a moment, keeping other edits. A call
+/// that changes files returns its operation_id. A repeat changes nothing, and an undo can be undone.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+pub struct UndoChanges {
+    pub target_task_id: Option<TaskId>,
+    pub target_operation_id: Option<OperationId>,
+    #[serde(default)]
+    pub dry_run: bool,
+    /// In place of a target: an RFC 3339 time, or the operation_id of the first call to take back.
+    pub since: Option<Since>,
+    /// Only these files or folders.
+    #[schemars(length(min = 1, max = 1000))]
+    pub paths: Option<Vec<PathText>>,
+    /// Also what changed while commands ran. On by default, except for a task from start_task.
+    pub include_commands: Option<bool>,
+    /// A dry run's `plan`; refuses if anything differs.
+    #[schemars(length(min = 1, max = 100))]
+    pub expected_plan: Option<String>,
+    #[serde(skip_deserializing, skip_serializing_if = "OwnersChoice::is_empty")]
+    #[schemars(skip)]
+    pub owners_choice: OwnersChoice,
+}
+
+/// What only the console can ask for. It is recorded with the other arguments.
+#[derive(Default, PartialEq, Serialize)]
+pub struct OwnersChoice {
+    /// The calls to take back, in place of a target.
+    pub calls: Option<Vec<CallId>>,
+    /// `paths` stand for their files, under whatever names.
+    pub follows_moves: bool,
+    /// A file with a conflict is left as it is.
+    pub skips_conflicts: bool,
+    /// Brings back what has been undone of the target.
+    pub is_redo: bool,
+}
+
+impl OwnersChoice {
+    fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct Undone {
+    #[serde(flatten)]
+    pub report: Report,
+    /// Why no file changes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub plan: Option<String>,
+    /// Those of the warnings that no dry run could have given.
+    #[serde(skip)]
+    pub losses: Vec<String>,
+}
+
+impl Show for Undone {
+    fn show(&self, page: &mut Page) {
+        self.report.show(page);
+        if let Some(reason) = &self.reason {
+            page.line(reason);
+        }
+        if let Some(plan) = &self.plan {
+            page.line(format!("plan {plan}"));
+        }
+    }
+}
+
+impl Tool for UndoChanges {
+    const NAME: &'static str = "undo_changes";
+    const PROFILE: Profile = Profile::WRITE;
+    type Output = Undone;
+
+    fn written_paths(&self) -> Vec<String> {
+        match &self.paths {
+            Some(paths) if !self.dry_run => paths.iter().map(|path| path.0.clone()).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    fn run(self, call: &mut Call<'_>) -> Result<Undone, ToolError> {
+        self.prepare(call, |prepared, writer| self.carry_out(call, prepared, writer))
+    }
+}
+
+impl UndoChanges {
+    fn carry_out(&self, call: &Call<'_>, prepared: Prepared, writer: Writer<'_>) -> Result<Undone, ToolError> {
+        let Prepared { planned: Planned { plan, reversals }, digest, cautions, idleness, .. } = prepared;
+        let readable = Readable::in_a_write(call, None);
+        let mut report = Report::of(&plan, self.dry_run, |_, change| line_counts(change, &plan.contents, &readable));
+        let is_idle = plan.changes.is_empty();
+        let mut losses = Vec::new();
+        // Reversals are recorded even if no file has to change, so that their changes count as undone.
+        if !self.dry_run && !reversals.is_empty() {
+            losses = commit_undo(call, writer, plan, reversals)?;
+            report.applied = !is_idle;
+        }
+        report.warnings.extend_from_slice(&losses);
+        let mut reason = None;
+        if is_idle {
+            report.warnings.push(NOTHING_TO_UNDO.to_owned());
+            reason = Some(idleness.to_string());
+        }
+        report.warnings.extend(cautions.iter().map(ToString::to_string));
+        Ok(Undone { report, reason, plan: if self.dry_run { Some(digest) } else { None }, losses })
+    }
+}
+
+/// A file that is too large to edit is not counted, nor is a document that cannot be read.
+fn line_counts(change: &Change, contents: &Contents, readable: &Readable<'_>) -> LineCounts {
+    if change.sides().any(|side| side.node.size() > MAX_WRITE_BYTES) {
+        return LineCounts::default();
+    }
+    let [old, new] = [&change.before, &change.after].map(|side| {
+        let bytes = Node::bytes(side.as_ref().map(|side| &side.node), contents).unwrap_or_default();
+        match readable.text(&bytes) {
+            Ok(text) => Some(text),
+            Err(_) if Container::of(&bytes).is_some() => None,
+            // Each byte is a letter of its own there, so lines that differ in any encoding still do.
+            Err(_) => Some(encoding_rs::WINDOWS_1252.decode_without_bom_handling(&bytes).0.into_owned()),
+        }
+    });
+    let (Some(old), Some(new)) = (old, new) else { return LineCounts::default() };
+    let diff = Diff::between(&old, &new, 0);
+    LineCounts { additions: diff.additions, deletions: diff.deletions }
+}

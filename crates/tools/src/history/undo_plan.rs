@@ -1,0 +1,218 @@
+//! Working out what an undo would do, for undo_changes and for the console's preview.
+
+use std::{collections::BTreeSet, io, sync::Arc};
+
+use serde_json::json;
+
+use onputer_base::{
+    access::{Caller, Permission},
+    error_code::ErrorCode,
+    text::first_chars,
+};
+use onputer_journal::{
+    history::{HistoryError, Task},
+    timeline::{Filter, View},
+    undo::{self, Conflict, MAX_NAMED_CONFLICTS, Planned, Request, Selection, UndoError},
+};
+use onputer_workspace::{FileError, ReadOnlyFiles, Writer, store::Contents};
+
+use super::{
+    undo_changes::UndoChanges,
+    undo_remarks::{self, Caution, Idleness},
+};
+use crate::{
+    services::Services,
+    tool::{
+        call::{Call, Format},
+        error::ToolError,
+    },
+};
+
+/// How much of a plan's digest is given. It guards against a change, not against an attacker, so a part is enough.
+const PLAN_CHARS: usize = 16;
+
+pub struct Prepared {
+    pub planned: Planned,
+    /// The digest differs if the undo would do anything else.
+    pub digest: String,
+    pub cautions: Vec<Caution>,
+    /// Why no file changes. It means something only if the plan is empty.
+    pub idleness: Idleness,
+    /// The files whose conflicts were skipped.
+    pub left_out: BTreeSet<String>,
+}
+
+/// A dry run for the owner, which leaves no task in the history. It blocks.
+pub fn rehearse<T>(
+    services: &Services,
+    workspace_id: usize,
+    arguments: &UndoChanges,
+    show: impl FnOnce(&Prepared) -> T,
+) -> Result<T, ToolError> {
+    let call = Call::new(services, &Caller::OWNER_IN_PERSON, Format::Json, workspace_id);
+    call.workspace.locate()?;
+    services.settle();
+    arguments.prepare(&call, |prepared, writer| {
+        drop(writer);
+        Ok(show(&prepared))
+    })
+}
+
+impl UndoChanges {
+    /// The files stay locked, and their saved contents stay in the store, until `go_on` is over.
+    pub(super) fn prepare<T>(
+        &self,
+        call: &Call<'_>,
+        go_on: impl FnOnce(Prepared, Writer<'_>) -> Result<T, ToolError>,
+    ) -> Result<T, ToolError> {
+        let services = call.services;
+        let task = self.target(call)?;
+        let mut request = self.request(call, task.as_deref())?;
+        // Two undos that chose the same change at once would both reverse it.
+        let _alone = services.workspaces.undoing(call.workspace_id).lock();
+        let _held = services.store.hold();
+        services.snapshots.catch_up(call.workspace_id);
+        // If the owner has chosen to skip conflicts, each round leaves out the files in which the last one found some.
+        let (planned, writer, remarks, idleness) = loop {
+            let find = |view: &View<'_>| Selection::find(view, &request);
+            let selection = services.timeline.query(&services.history, call.workspace.key(), find)?;
+            check(call, &selection)?;
+            let remarks = remarks(call, &request, &selection, task.clone());
+            let idleness = Idleness::of(&selection);
+            let has_left_commands = !selection.left_of_commands.is_empty();
+            let paths = selection.paths().into_iter().map(|path| call.workspace.stored_path(path));
+            let paths = paths.collect::<Result<BTreeSet<_>, _>>()?;
+            let writer = call.workspace.lock(&services.locks, &paths);
+            let contents = Contents::backed_by(services.store.clone());
+            let is_new = |conflict: &Conflict| !request.left_out.contains(&conflict.path);
+            match undo::plan(call.workspace, &services.history, &services.timeline, contents, selection, &paths) {
+                Ok(planned) => break (planned, writer, remarks, idleness),
+                Err(UndoError::Conflicts(conflicts))
+                    if self.owners_choice.skips_conflicts && conflicts.iter().any(is_new) =>
+                {
+                    request.left_out.extend(conflicts.into_iter().map(|conflict| conflict.path));
+                }
+                Err(error) => return Err(refusal(error, has_left_commands)),
+            }
+        };
+        let digest = first_chars(&planned.digest().to_string(), PLAN_CHARS).to_owned();
+        if self.expected_plan.as_ref().is_some_and(|expected| *expected != digest) {
+            let message =
+                "the undo would no longer do what its dry run showed, so nothing was written; make a new dry run";
+            return Err(ToolError::new(ErrorCode::PlanChanged, message));
+        }
+        let drawbacks = call.workspace.review(&planned.plan, ReadOnlyFiles::Replaced)?;
+        let cautions = drawbacks.into_iter().map(Caution::Drawback).chain(remarks).collect();
+        go_on(Prepared { planned, digest, cautions, idleness, left_out: request.left_out }, writer)
+    }
+
+    /// The task that the undo is about. An undo back to a moment, or of chosen calls, has none.
+    fn target(&self, call: &Call<'_>) -> Result<Option<Arc<Task>>, ToolError> {
+        let history = &call.services.history;
+        let key = call.workspace.key();
+        if self.owners_choice.calls.is_some() {
+            return Ok(None);
+        }
+        let task = match (self.since, self.target_task_id, self.target_operation_id) {
+            (Some(_), None, None) => return Ok(None),
+            (Some(_), _, _) => return Err(ToolError::invalid_argument("give `since` or a target, not both")),
+            (None, Some(id), _) => history.task(key, id)?,
+            (None, None, Some(id)) => history.operation_task(key, id)?,
+            (None, None, None) => {
+                return Err(ToolError::invalid_argument(
+                    "undo_changes needs `target_task_id`, `target_operation_id` or `since`",
+                ));
+            }
+        };
+        match self.target_operation_id {
+            Some(id) if !task.has_operation(id) => Err(HistoryError::OperationNotFound(id).into()),
+            _ => Ok(Some(task)),
+        }
+    }
+
+    fn request(&self, call: &Call<'_>, task: Option<&Task>) -> Result<Request, ToolError> {
+        let filter = Filter {
+            since: self.since.map(|since| since.order(call)).transpose()?,
+            task_id: task.map(Task::id),
+            operation_id: self.target_operation_id,
+            calls: self.owners_choice.calls.clone(),
+            ..Filter::default()
+        };
+        let paths = match &self.paths {
+            Some(paths) => Some(paths.iter().map(|path| call.workspace.spell(path)).collect::<Result<_, _>>()?),
+            None => None,
+        };
+        let is_whole_open_task = self.target_operation_id.is_none() && task.is_some_and(|task| !task.is_automatic());
+        Ok(Request {
+            filter,
+            paths,
+            follows_moves: self.owners_choice.follows_moves,
+            left_out: BTreeSet::new(),
+            includes_commands: self.include_commands.unwrap_or(!is_whole_open_task),
+            is_redo: self.owners_choice.is_redo,
+        })
+    }
+}
+
+/// Refuses a selection that may not be reversed, or cannot be with certainty.
+fn check(call: &Call<'_>, selection: &Selection) -> Result<(), ToolError> {
+    let history = &call.services.history;
+    if selection.heads.iter().any(|head| head.facts.is_of_command)
+        && let Some(reason) = call.services.lack(call.caller, Permission::RunCommands)
+    {
+        let message = format!(
+            "undoing a command needs the access that running it does, but {reason}; pass `include_commands`: false to \
+             undo only the edits"
+        );
+        return Err(ToolError::new(ErrorCode::NotPermitted, message));
+    }
+    // A missing root is not made again here, since its drive may only be away.
+    if !selection.heads.is_empty() && !call.workspace.root().exists() {
+        let advice = "if its drive is away, ask the user to connect it; if it was deleted, make that \
+                      folder again; then repeat the undo"
+            .to_owned();
+        return Err(FileError::NotFound { path: call.workspace.root().display().to_string(), advice }.into());
+    }
+    let unsaved = selection.heads.iter().find(|head| !head.record.is_saved).map(|head| head.record.id.operation_id);
+    if let Some(id) = unsaved.or(selection.doubted_call) {
+        return Err(HistoryError::OriginalsUnavailable(id).into());
+    }
+    // A task that cannot be read may be an undo of these very changes.
+    if let Some(unreadable) = history.unreadable().first()
+        && selection.heads.iter().any(|head| head.record.order < history.opened_order())
+    {
+        return Err(HistoryError::from(io::Error::other(unreadable.to_string())).into());
+    }
+    Ok(())
+}
+
+fn remarks(call: &Call<'_>, request: &Request, selection: &Selection, task: Option<Arc<Task>>) -> Vec<Caution> {
+    let mut remarks = undo_remarks::of_selection(request, selection, task.as_deref());
+    if request.includes_commands && !request.is_redo {
+        remarks.extend(undo_remarks::of_commands(request, selection, &tasks_concerned(call, request, task)));
+    }
+    remarks
+}
+
+fn tasks_concerned(call: &Call<'_>, request: &Request, named: Option<Arc<Task>>) -> Vec<Arc<Task>> {
+    let history = &call.services.history;
+    match (named, &request.filter.calls) {
+        (Some(task), _) => vec![task],
+        (None, Some(calls)) => {
+            let ids: BTreeSet<_> = calls.iter().map(|call| call.task_id).collect();
+            ids.into_iter().filter_map(|id| history.any_task(id)).collect()
+        }
+        (None, None) => history.tasks_updated_since(call.workspace.key(), request.filter.since.unwrap_or(i64::MIN)),
+    }
+}
+
+fn refusal(error: UndoError, has_left_commands: bool) -> ToolError {
+    let UndoError::Conflicts(conflicts) = &error else { return error.into() };
+    let details =
+        json!({"conflicts": &conflicts[..conflicts.len().min(MAX_NAMED_CONFLICTS)], "total": conflicts.len()});
+    let mut refusal = ToolError { details: Some(details), ..error.into() };
+    if has_left_commands {
+        refusal.message += "; or, if a command made them, pass `include_commands`: true";
+    }
+    refusal
+}

@@ -1,0 +1,5 @@
+//! Turning an outcome into a reply that fits.
+
+pub mod budget;
+pub mod page;
+pub mod reply;

@@ -1,0 +1,4 @@
+//! OwnGit's operations as tools.
+
+pub mod operations;
+pub mod standalone;

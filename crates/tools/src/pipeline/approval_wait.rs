@@ -1,0 +1,203 @@
+//! Putting a call to the owner, and waiting for the answer.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+
+use onputer_base::{
+    access::Connection,
+    error_code::ErrorCode,
+    hash::ContentHash,
+    id::TaskId,
+    locale::Phrase,
+    text::{first_chars, printable, visible},
+};
+
+use crate::{
+    approvals::{APPROVAL_TIME, ARGUMENT_OUTSIDE_ALWAYS, Action, MAX_WAITING, Question, Request, Standing},
+    registry::Entry,
+    tool::{
+        call::{Call, Preview},
+        error::ToolError,
+    },
+};
+
+/// The owner is shown all of a call, and nobody reads more than this.
+const MAX_SHOWN_CHARS: usize = 200_000;
+const MAX_LOGGED_CHARS: usize = 2000;
+/// The owner is not shown these among the arguments: each only says how the call is answered, or is shown in a place
+/// of its own.
+const UNLISTED_ARGUMENTS: [&str; 5] = ["workspace", "command", "wait_seconds", "wait_for", "unconfined"];
+
+/// A call that needs the owner's approval.
+pub struct Asking<'a> {
+    pub tool: &'a Entry,
+    /// The call's checked arguments.
+    pub input: &'a Value,
+    pub preview: Preview,
+    pub task_id: Option<TaskId>,
+    pub reason: &'a Phrase,
+    /// Cancelled once nobody waits for the call's answer.
+    pub has_left: &'a CancellationToken,
+}
+
+impl Asking<'_> {
+    /// Returns once the call may run, which uses its approval up.
+    pub fn wait(&self, call: &Call<'_>) -> Result<(), ToolError> {
+        let services = call.services;
+        services.drop_overtaken_approvals();
+        let question = self.question(call)?;
+        let connection = &question.action.connection;
+        // A call that nobody waits for leaves the answer to its repeat. If it ran, the repeat would run a second time.
+        // A call that was decided under settings which have changed since leaves the answer to its repeat too.
+        let still_matters = || {
+            !self.has_left.is_cancelled()
+                && !services.is_superseded()
+                && revision(call, connection).ok() == Some(question.revision)
+        };
+        let log = |Request { id, action, .. }: &Request| {
+            let command = services.redactor.mask(&action.command);
+            tracing::info!(
+                "approval {id} waits: {} {} by {} {:?}; see `onputer approvals list`",
+                action.tool,
+                printable(first_chars(&command, MAX_LOGGED_CHARS)),
+                connection.id,
+                connection.name
+            );
+        };
+        let standing = services.approvals.ask(&question, self.preview.patience, log, still_matters);
+        if revision(call, connection)? != question.revision {
+            return Err(access_changed());
+        }
+        self.verdict(standing, services.settings.approvals_url.as_deref())
+    }
+
+    fn verdict(&self, standing: Standing, approvals_url: Option<&str>) -> Result<(), ToolError> {
+        match standing {
+            Standing::Allowed => Ok(()),
+            Standing::Denied { reason } if reason.is_empty() => Err(ToolError::new(
+                ErrorCode::ApprovalDenied,
+                "the user denied this call, so nothing was done; do not repeat it unless they ask",
+            )),
+            Standing::Denied { reason } => Err(ToolError::new(
+                ErrorCode::ApprovalDenied,
+                format!("the user denied this call, so nothing was done, and says: {reason}"),
+            )),
+            Standing::Waiting { id } => {
+                // A server that a stdio client has started has no window, and nothing else shows this address.
+                let elsewhere = match approvals_url {
+                    Some(url) => format!("at {url}"),
+                    None => "with `onputer approvals`".to_owned(),
+                };
+                let message = format!(
+                    "this needs the user's approval, because {}. Nothing was done, and nothing will run by itself. Ask \
+                     the user to answer request {id} in onputer's window or {elsewhere}, then repeat this call \
+                     unchanged within {} minutes",
+                    self.reason,
+                    APPROVAL_TIME.as_mins()
+                );
+                let details = Some(json!({"approval_id": id}));
+                Err(ToolError { details, ..ToolError::new(ErrorCode::ApprovalPending, message) })
+            }
+            Standing::UsedByTwin => Err(ToolError::new(
+                ErrorCode::ApprovalPending,
+                "an identical call was waiting too, and has used the user's one approval; look at what it did before \
+                 you ask again",
+            )),
+            Standing::TooMany => Err(ToolError::new(
+                ErrorCode::TooManyApprovals,
+                format!("{MAX_WAITING} of your calls wait for approval already; ask the user to answer those first"),
+            )),
+        }
+    }
+
+    fn question(&self, call: &Call<'_>) -> Result<Question, ToolError> {
+        let connection = call.caller.connection.clone().ok_or_else(ToolError::internal)?;
+        let command = &self.preview.command;
+        let mut arguments = self.arguments();
+        let length = command.chars().count() + arguments.values().map(|value| value.chars().count()).sum::<usize>();
+        if length > MAX_SHOWN_CHARS {
+            return Err(ToolError::invalid_argument(format!(
+                "the user has to read all of this call, and it is above {MAX_SHOWN_CHARS} characters; put the data in \
+                 a file"
+            )));
+        }
+        let action = Action {
+            connection: connection.clone(),
+            workspace: call.workspace.root().to_owned(),
+            tool: self.tool.name.to_owned(),
+            command: visible(command),
+            arguments: arguments.iter().map(|(name, value)| (name.clone(), visible(value))).collect(),
+        };
+        let fingerprint = |arguments: &BTreeMap<String, String>| {
+            ContentHash::of(
+                json!([connection.id, call.workspace.key(), self.tool.name, command, arguments]).to_string(),
+            )
+        };
+        let revision = revision(call, &connection)?;
+        let exact = ContentHash::of(format!("{revision} {}", fingerprint(&arguments)));
+        arguments.remove(ARGUMENT_OUTSIDE_ALWAYS);
+        Ok(Question {
+            action,
+            reason: self.reason.clone(),
+            warnings: self.warnings(),
+            task_id: self.task_id,
+            revision,
+            exact,
+            lasting: fingerprint(&arguments),
+        })
+    }
+
+    fn arguments(&self) -> BTreeMap<String, String> {
+        let mut arguments = BTreeMap::new();
+        for parameter in &self.tool.signature.parameters {
+            let Some(value) = self.input.get(&parameter.name) else { continue };
+            let is_default = parameter.rules.default.as_ref() == Some(value);
+            if is_default || UNLISTED_ARGUMENTS.contains(&parameter.name.as_str()) {
+                continue;
+            }
+            let text = match value {
+                Value::String(text) => text.clone(),
+                other => other.to_string(),
+            };
+            arguments.insert(parameter.name.clone(), text);
+        }
+        arguments
+    }
+
+    fn warnings(&self) -> Vec<Phrase> {
+        let mut warnings = Vec::new();
+        if !self.preview.command.is_empty() {
+            warnings.push(Phrase::new("warning-no-sandbox"));
+        }
+        if self.preview.starts_language_servers {
+            warnings.push(Phrase::new("warning-language-servers"));
+        }
+        if self.preview.has_terminal {
+            warnings.push(Phrase::new("warning-terminal"));
+        }
+        if let Some(destination) = &self.preview.destination {
+            warnings.push(Phrase::new("warning-destination").with("destination", printable(destination)));
+        }
+        warnings
+    }
+}
+
+fn revision(call: &Call<'_>, connection: &Connection) -> Result<usize, ToolError> {
+    match call.services.asking_revision(connection, call.workspace.root()) {
+        Ok(Some(revision)) => Ok(revision),
+        Ok(None) => Err(access_changed()),
+        Err(_) => Err(ToolError::new(
+            ErrorCode::IoError,
+            "the server cannot read its connections, so nothing was done; ask the user to run `onputer doctor`",
+        )),
+    }
+}
+
+fn access_changed() -> ToolError {
+    ToolError::new(
+        ErrorCode::NotPermitted,
+        "this connection's access was changed or revoked while the call waited, so nothing was done",
+    )
+}

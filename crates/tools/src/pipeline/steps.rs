@@ -1,0 +1,407 @@
+//! The steps of one call, after its tool has been found: parse, decide, record, run, record. Rendering is in `reply`.
+
+use std::time::Instant;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use onputer_base::{access::Caller, error_code::ErrorCode, id::TaskId, redact};
+use onputer_journal::history::{Begun, ForReplays, HistoryError, Replay, Request};
+
+use super::{
+    advice,
+    approval_wait::Asking,
+    arguments::{self, Arguments, Reading},
+    mentions::{MentionedId, Mentions},
+    policy::{self, Decision, Intent},
+    short_ids,
+    workspace_choice::{Candidates, Choice},
+};
+use crate::{
+    code::language_server_use,
+    history::visibility::{HistoryView, Visibility},
+    output::{
+        page::Page,
+        reply::{self, Notes, Outcome, Product, Recorded},
+    },
+    registry::{Entry, Job},
+    services::Services,
+    tool::{
+        call::{Call, Clearance, Format, Sender, Tool, Unrecordable, WORK_TIME},
+        error::{self, ToolError},
+        profile::{Recording, Scope},
+    },
+};
+
+const NOT_STORED: &str = "[not stored: it may be a password]";
+
+/// A call whose arguments have been checked.
+pub struct Parsed {
+    workspace_id: usize,
+    recording: RecordingArguments,
+    /// The arguments as the history stores them.
+    input: Value,
+    mentions: Mentions,
+    job: Box<dyn Job>,
+}
+
+/// The arguments that say how a call is recorded. The pipeline takes them for itself.
+#[derive(Default, Deserialize)]
+struct RecordingArguments {
+    task_id: Option<TaskId>,
+    idempotency_key: Option<String>,
+}
+
+impl RecordingArguments {
+    /// A tool that is never recorded may have a `task_id` of its own, which stays among the values.
+    fn take_from(values: &mut Value, recording: Recording) -> Result<Self, ToolError> {
+        let mut own = Map::new();
+        if let Value::Object(values) = values
+            && recording != Recording::Never
+        {
+            own.extend(["task_id", "idempotency_key"].iter().filter_map(|key| values.shift_remove_entry(*key)));
+        }
+        let own: Self = arguments::parse(&own.into())?;
+        if own.task_id.is_none() && own.idempotency_key.is_some() {
+            return Err(ToolError::invalid_argument(
+                "`idempotency_key` needs a `task_id`; get one from start_task, or leave the key out",
+            ));
+        }
+        Ok(own)
+    }
+}
+
+impl Parsed {
+    /// For a caller inside the program, which has the argument type itself.
+    pub fn of<T: Tool + Serialize>(workspace_id: usize, arguments: T) -> Self {
+        let mut input = Map::from_iter([("workspace".to_owned(), workspace_id.into())]);
+        if let Value::Object(own) = serde_json::json!(arguments) {
+            input.extend(own.into_iter().filter(|(_, value)| !value.is_null()));
+        }
+        let input = Value::Object(input);
+        let mentions = Mentions::in_arguments(&input);
+        Self { workspace_id, recording: RecordingArguments::default(), input, mentions, job: Box::new(arguments) }
+    }
+}
+
+pub struct Pipeline<'a> {
+    services: &'a Services,
+    sender: &'a Sender,
+    caller: &'a Caller,
+    tool: &'a Entry,
+    notes: Notes,
+}
+
+impl<'a> Pipeline<'a> {
+    pub fn new(services: &'a Services, sender: &'a Sender, tool: &'a Entry) -> Self {
+        Self { services, sender, caller: &sender.caller, tool, notes: Notes::default() }
+    }
+
+    pub fn answer(mut self, given: Map<String, Value>) -> Outcome {
+        match self.parse(given) {
+            Ok(parsed) => self.answer_parsed(parsed),
+            Err(error) => self.conclude(Err(error)),
+        }
+    }
+
+    pub fn answer_parsed(mut self, parsed: Parsed) -> Outcome {
+        let Parsed { workspace_id, recording, input, mentions, job } = parsed;
+        let result = self.carry_out(workspace_id, &recording, input, job);
+        let (services, caller) = (self.services, self.caller);
+        self.conclude(result.map_err(|error| advice::amend(error, services, caller, workspace_id, &mentions)))
+    }
+
+    fn conclude(mut self, result: Result<Product, ToolError>) -> Outcome {
+        let result = match result {
+            Ok(product) => {
+                self.notes.masked = self.shows_a_mask(&product);
+                Ok(product)
+            }
+            Err(mut error) => {
+                if error.is(ErrorCode::InvalidArgument) && !self.notes.ignored_arguments.is_empty() {
+                    error.message += &format!("; it has no `{}`", self.notes.ignored_arguments.join("`, `"));
+                }
+                Err(error.masked(&self.services.redactor))
+            }
+        };
+        Outcome { result, notes: self.notes }
+    }
+
+    /// In a result that comes straight from a file, what looks like a mask is the file's own text.
+    fn shows_a_mask(&self, product: &Product) -> bool {
+        let is_replay = self.notes.recorded.as_ref().is_some_and(|recorded| recorded.replayed);
+        if !is_replay && !self.tool.profile.shows_masked_text {
+            return false;
+        }
+        match (self.sender.format, &product.text) {
+            (Format::Compact, Some(text)) => text.contains(redact::MASK),
+            _ => redact::holds_mask(&product.json),
+        }
+    }
+
+    fn carry_out(
+        &mut self,
+        workspace_id: usize,
+        recording: &RecordingArguments,
+        input: Value,
+        job: Box<dyn Job>,
+    ) -> Result<Product, ToolError> {
+        self.check_workspace(workspace_id)?;
+        let mut call = Call::new(self.services, self.caller, self.sender.format, workspace_id);
+        let began = Instant::now();
+        call.clearance = self.clear(&call, recording, &input, &*job)?;
+        call.waited = began.elapsed();
+        // The call's time starts only now, however long the decision took.
+        call.deadline = Instant::now() + WORK_TIME;
+        self.services.settle();
+        match self.record_request(&call, recording, input, &*job)? {
+            Some(Begun::Replay(replay)) => {
+                // A caller with full access may have made the first call, in this caller's task.
+                HistoryView::of(&call).check_call(&replay.first.task, replay.first.id, Visibility::Whole)?;
+                return replayed(replay);
+            }
+            Some(Begun::New(operation)) => call.operation = Some(operation),
+            None => {}
+        }
+        let result = self.run(job, &mut call, recording.idempotency_key.is_some());
+        self.record_outcome(call, &result)?;
+        result
+    }
+
+    fn parse(&mut self, mut given: Map<String, Value>) -> Result<Parsed, ToolError> {
+        let Entry { name, profile, signature, .. } = self.tool;
+        self.services.locate_granted_roots(self.caller);
+        // A caller's first call settles its default, even if the call is refused.
+        let candidates = Candidates::of(self.services, self.caller);
+        // Advice about the arguments of a tool that is not on offer would only mislead.
+        if let Decision::Refuse(reason) = policy::decide(self.services, self.caller, self.tool, None) {
+            return Err(ToolError::new(ErrorCode::NotPermitted, reason));
+        }
+        (self.tool.respell)(&mut given);
+        // Models pass their task's id to every tool. One that has no use for it still works in that task's workspace.
+        let spare_task_id = if signature.has("task_id") { None } else { given.shift_remove("task_id") };
+        let reading = if profile.hints.is_read_only { Reading::Lenient } else { Reading::Careful };
+        let Arguments { mut values, ignored } = Arguments::read(name, signature, given, reading)?;
+        self.notes.ignored_arguments = ignored;
+        short_ids::complete(&mut values, self.services, self.caller)?;
+
+        let mut input = Value::Object(values);
+        let mut mentions = Mentions::in_arguments(&input);
+        if let Some(id) = spare_task_id.and_then(|id| short_ids::task_named_by(&id, self.services, self.caller)) {
+            mentions.ids.push(MentionedId::Task(id));
+        }
+        let recording = RecordingArguments::take_from(&mut input, profile.recording)?;
+        let job = (self.tool.parse)(&input)?;
+        let workspace_id = self.choose_workspace(&mut input, &candidates, &mentions)?;
+        Ok(Parsed { workspace_id, recording, input, mentions, job })
+    }
+
+    /// A workspace that the call did not name is added to its input, to be recorded with it.
+    fn choose_workspace(
+        &mut self,
+        input: &mut Value,
+        candidates: &Candidates<'_>,
+        mentions: &Mentions,
+    ) -> Result<usize, ToolError> {
+        let profile = &self.tool.profile;
+        if profile.scope == Scope::Server {
+            // Such a tool uses no workspace, but every call has one.
+            return Ok(self.services.workspaces.with_ids().next().map_or(0, |(id, _)| id));
+        }
+        let id = match input.get("workspace") {
+            Some(named) => arguments::parse(named)?,
+            None => {
+                let choice = candidates.choose(mentions, profile)?;
+                self.note_choice(choice);
+                if let Value::Object(values) = input {
+                    values.shift_insert(0, "workspace".to_owned(), choice.id().into());
+                }
+                choice.id()
+            }
+        };
+        if !self.caller.is_in_person && self.services.workspaces_of(self.caller).any(|(usable, _)| usable == id) {
+            self.services.workspace_ids.note_use(self.caller, id);
+        }
+        Ok(id)
+    }
+
+    fn note_choice(&mut self, choice: Choice) {
+        match choice {
+            Choice::TheOnlyOne(_) => {}
+            _ if self.tool.profile.opens_workspace => {}
+            Choice::Identified(id) => self.notes.workspace = Some(id),
+            Choice::Default(id) => {
+                self.notes.workspace = Some(id);
+                self.notes.default_workspace_name = Some(self.services.workspaces[id].name());
+            }
+        }
+    }
+
+    fn check_workspace(&self, id: usize) -> Result<(), ToolError> {
+        if self.tool.profile.scope == Scope::Server {
+            return Ok(());
+        }
+        let Some(workspace) = self.services.workspaces.get(id) else {
+            let message = if self.services.workspace_ids.has_been_given(id) {
+                format!("the user has removed workspace {id}; pass a `workspace` from list_workspaces")
+            } else {
+                format!("there is no workspace {id}; see list_workspaces")
+            };
+            return Err(ToolError::new(ErrorCode::UnknownWorkspace, message));
+        };
+        // A grant and a task name the real path, which is not known until the root has been seen.
+        if let Err(away) = workspace.locate()
+            && self.caller.may_use(workspace.root())
+        {
+            return Err(away.into());
+        }
+        Ok(())
+    }
+
+    /// Decides, and waits for the owner if need be.
+    fn clear(
+        &self,
+        call: &Call<'_>,
+        recording: &RecordingArguments,
+        input: &Value,
+        job: &dyn Job,
+    ) -> Result<Clearance, ToolError> {
+        let intent = Intent { workspace_id: call.workspace_id, task_id: recording.task_id, arguments: job };
+        let reason = match policy::decide(self.services, self.caller, self.tool, Some(&intent)) {
+            Decision::Allow => return Ok(Clearance::Own),
+            Decision::Confine(confinement) => return Ok(Clearance::Sandboxed(confinement)),
+            Decision::Refuse(reason) => return Err(ToolError::new(ErrorCode::NotPermitted, reason)),
+            Decision::Ask(reason) => reason,
+        };
+        if let Some(id) = recording.task_id {
+            let task = self.services.history.task(call.workspace.key(), id)?;
+            // A task never forgets a key, so such a call is answered from the history, and runs nothing.
+            if recording.idempotency_key.as_ref().is_some_and(|key| task.has_key(key)) {
+                return Ok(Clearance::Own);
+            }
+            task.check_open()?;
+        }
+        let preview = error::guarded(|| job.preview(call))?;
+        let has_left = &self.sender.has_left;
+        let asking = Asking { tool: self.tool, input, preview, task_id: recording.task_id, reason: &reason, has_left };
+        asking.wait(call)?;
+        if error::guarded(|| job.preview(call))?.command != asking.preview.command {
+            let message =
+                "what this call would run changed while it waited, so nothing was done; repeat it to ask again";
+            return Err(ToolError::new(ErrorCode::ApprovalPending, message));
+        }
+        Ok(Clearance::Approved)
+    }
+
+    /// Gives `None` if the call goes unrecorded.
+    fn record_request(
+        &mut self,
+        call: &Call<'_>,
+        recording: &RecordingArguments,
+        input: Value,
+        job: &dyn Job,
+    ) -> Result<Option<Begun>, ToolError> {
+        // The owner can see which call started a program, even if it is one that only reads.
+        let starts_a_server =
+            || job.served_languages().into_iter().any(|family| language_server_use::would_start(call, family));
+        if recording.task_id.is_none() && !self.must_be_recorded() && !starts_a_server() {
+            return Ok(None);
+        }
+        let Storable { input, other_form } = Storable::of(input, job.unrecordable(self.services));
+        let identity = |input| arguments::identity(self.tool.name, &self.tool.signature, input);
+        let other_identity = other_form.as_ref().map(identity);
+        let request = Request {
+            name: self.tool.name,
+            input: &input,
+            identity: &identity(&input),
+            other_identity: other_identity.as_ref(),
+            idempotency_key: recording.idempotency_key.as_deref(),
+            connection: self.caller.connection.as_ref(),
+        };
+        let history = &self.services.history;
+        let begun = match recording.task_id {
+            Some(id) => history.task(call.workspace.key(), id)?.begin(&request),
+            None => history.begin_automatic(call.place(), &request),
+        };
+        let begun = match begun {
+            Ok(begun) => begun,
+            // A full disk must not stop the reading that it takes to clean it up.
+            Err(HistoryError::HistoryUnavailable(error)) if !self.must_be_recorded() => {
+                self.notes.recording_error = Some(error.to_string());
+                return Ok(None);
+            }
+            Err(error) => return Err(error.into()),
+        };
+        let (operation, replayed) = match &begun {
+            Begun::New(operation) => (operation, false),
+            Begun::Replay(replay) => (&replay.first, true),
+        };
+        self.notes.recorded = Some(Recorded { task_id: operation.task.id(), operation_id: operation.id, replayed });
+        Ok(Some(begun))
+    }
+
+    /// What this gives is masked and bounded already, so that the record holds just what the caller got.
+    fn run(&self, job: Box<dyn Job>, call: &mut Call<'_>, has_key: bool) -> Result<Product, ToolError> {
+        let typed = error::guarded(|| job.start(call)).map_err(|error| error.masked(&self.services.redactor))?;
+        let mut json = (*typed).to_json();
+        reply::bound(&mut json);
+        let text = if has_key || call.format == Format::Compact {
+            Some(Page::of(&*typed, call.operation.as_ref().map(|operation| operation.id)))
+        } else {
+            None
+        };
+        Ok(Product { json, text, image: call.image.take(), typed: Some(typed) })
+    }
+
+    fn record_outcome(&mut self, call: Call<'_>, result: &Result<Product, ToolError>) -> Result<(), ToolError> {
+        let Some(operation) = call.operation else { return Ok(()) };
+        let recorded = match result {
+            Ok(product) => operation.succeed(
+                &product.json,
+                ForReplays { text: product.text.as_deref(), image: product.image.as_ref() },
+                call.contexts,
+            ),
+            Err(error) => operation.fail(&error.to_stored()),
+        };
+        match recorded {
+            Ok(()) => {}
+            Err(error) if self.must_be_recorded() && result.is_ok() && !self.tool.profile.is_answered_unrecorded => {
+                return Err(HistoryError::OutcomeNotRecorded(error).into());
+            }
+            Err(error) => self.notes.recording_error = Some(error.to_string()),
+        }
+        Ok(())
+    }
+
+    fn must_be_recorded(&self) -> bool {
+        self.tool.profile.recording == Recording::Always
+    }
+}
+
+struct Storable {
+    /// The arguments to store and to hash. A password is not among them, since even its hash would let it be guessed.
+    input: Value,
+    /// The other form in which an earlier try of the same call may have been stored.
+    other_form: Option<Value>,
+}
+
+impl Storable {
+    fn of(input: Value, unrecordable: Option<Unrecordable>) -> Self {
+        let Some(Unrecordable { argument, applies }) = unrecordable else { return Self { input, other_form: None } };
+        let mut without_it = input.clone();
+        without_it[argument] = NOT_STORED.into();
+        if applies {
+            Self { input: without_it, other_form: Some(input) }
+        } else {
+            Self { input, other_form: Some(without_it) }
+        }
+    }
+}
+
+fn replayed(Replay { has_succeeded, result, text, image, .. }: Replay) -> Result<Product, ToolError> {
+    if has_succeeded {
+        Ok(Product { json: result, text, image, typed: None })
+    } else {
+        Err(ToolError::from_stored(&result))
+    }
+}

@@ -1,0 +1,221 @@
+//! open_workspace.
+
+use std::time::{Duration, Instant};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use onputer_base::{
+    access::{Caller, Permission},
+    id::TaskId,
+    platform,
+};
+use onputer_journal::history::{Summary, Task, TaskStatus, Time};
+use onputer_process::{Shell, git::GitError};
+use onputer_workspace::WorkspacePath;
+
+use super::read_instructions::{Instructions, SkillList};
+use crate::{
+    git::git_history::shortened,
+    output::{
+        budget::{self, PAGE_BYTES},
+        page::{Page, Show, count, listable, short_id, short_time},
+    },
+    pipeline::{advice, workspace_choice::Candidates},
+    tool::{
+        call::{Call, Tool},
+        error::ToolError,
+        profile::Profile,
+        schema::PathText,
+    },
+};
+
+const INSTRUCTION_BYTES: usize = 26_000;
+const SKILL_BYTES: usize = 9000;
+/// This is room for one note of the greatest length, in Korean.
+const OPEN_TASKS_BYTES: usize = 13_000;
+const OPEN_TASKS_SHOWN: usize = 5;
+const RECENT_COMMITS: usize = 3;
+/// Git is an extra here, and not worth a long wait.
+const GIT_TIME: Duration = Duration::from_secs(5);
+
+/// Start here. Gives the root, its AGENTS.md instructions, skills, Git state, the shell, and open tasks with their notes.
+#[derive(Deserialize, JsonSchema)]
+pub struct OpenWorkspace {}
+
+#[derive(Serialize, JsonSchema)]
+pub struct Opened {
+    workspace: usize,
+    root: String,
+    instructions: Instructions,
+    #[serde(flatten)]
+    skills: SkillList,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    git: Option<GitState>,
+    /// There is a repository, but it could not be read. A warning says why.
+    #[serde(skip)]
+    has_git_failed: bool,
+    shell: Shell,
+    open_tasks: Vec<OpenTask>,
+    #[serde(skip_serializing_if = "onputer_base::omit::is_zero")]
+    open_tasks_omitted: usize,
+    /// The names of the caller's other workspaces, each after its id.
+    #[serde(skip)]
+    other_workspaces: Vec<String>,
+    /// Whether a change has to identify this workspace.
+    #[serde(skip)]
+    must_be_named: bool,
+    #[serde(skip)]
+    may_run_commands: bool,
+    /// What guarded access means for commands here.
+    #[serde(skip)]
+    guarded_commands: Option<&'static str>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct GitState {
+    branch: String,
+    changed_files: usize,
+    /// Files and submodules that may have changed too.
+    #[serde(skip_serializing_if = "onputer_base::omit::is_zero")]
+    not_compared: usize,
+    recent_commits: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct OpenTask {
+    task_id: TaskId,
+    title: String,
+    status: TaskStatus,
+    updated_at: Time,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    note: Option<String>,
+    /// Another connection opened it, and the caller may not add to it.
+    #[serde(skip_serializing_if = "onputer_base::omit::is_false")]
+    read_only: bool,
+}
+
+impl OpenTask {
+    fn of(task: &Task, caller: &Caller) -> Self {
+        let Summary { task_id, title, status, updated_at, note, .. } = task.summary(0);
+        let read_only = !caller.level.grants(Permission::UseOthersTasks) && !caller.is(task.opener().as_ref());
+        Self { task_id, title, status, updated_at, note, read_only }
+    }
+}
+
+impl Tool for OpenWorkspace {
+    const NAME: &'static str = "open_workspace";
+    const PROFILE: Profile = Profile::OPEN;
+    type Output = Opened;
+
+    fn run(self, call: &mut Call<'_>) -> Result<Opened, ToolError> {
+        let mut skills = SkillList::new(call, None, SKILL_BYTES);
+        let mut has_git_failed = false;
+        let git = match git_state(call) {
+            Ok(state) => Some(state),
+            Err(GitError::NotARepository | GitError::GitMissing) => None,
+            Err(error) => {
+                has_git_failed = !matches!(error, GitError::RepositoriesBelow(_));
+                skills.warnings.push(error.to_string());
+                None
+            }
+        };
+        let (ids, total) = call
+            .services
+            .history
+            .latest_tasks(0..OPEN_TASKS_SHOWN, |task| task.belongs_to(call.workspace.key()) && task.traits.is_open);
+        let tasks: Vec<_> = ids.into_iter().filter_map(|id| call.services.history.any_task(id)).collect();
+        let open_tasks: Vec<_> = tasks.iter().map(|task| OpenTask::of(task, call.caller)).collect();
+        let (open_tasks, _) = budget::page(open_tasks, OPEN_TASKS_SHOWN, OPEN_TASKS_BYTES);
+        let instruction_bytes =
+            INSTRUCTION_BYTES.min(PAGE_BYTES.saturating_sub(budget::serialized_bytes(&(&open_tasks, &skills))));
+        let others = call.services.workspaces_of(call.caller).filter(|(id, _)| *id != call.workspace_id);
+        let may_run_commands = call.services.lack(call.caller, Permission::RunCommands).is_none();
+        let mut guarded_commands = None;
+        if may_run_commands && !call.caller.level.grants(Permission::ActUnguarded) {
+            let has_sandbox = call.services.sandbox.covers(call.workspace.root());
+            guarded_commands = Some(advice::how_guarded_commands_run(has_sandbox));
+        }
+        Ok(Opened {
+            other_workspaces: others.map(|(id, other)| format!("{id} {}", listable(&other.name()))).collect(),
+            must_be_named: Candidates::of(call.services, call.caller).only_one().is_none(),
+            may_run_commands,
+            guarded_commands,
+            workspace: call.workspace_id,
+            root: platform::shown(call.workspace.root()),
+            instructions: Instructions::new(call, &PathText::default(), instruction_bytes)?,
+            skills,
+            git,
+            has_git_failed,
+            shell: call.services.settings.default_shell.resolved(),
+            open_tasks_omitted: total - open_tasks.len(),
+            open_tasks,
+        })
+    }
+}
+
+impl Show for Opened {
+    fn show(&self, page: &mut Page) {
+        let shell = if self.may_run_commands { format!("; shell {}", self.shell) } else { String::new() };
+        page.line(format!("workspace {}: {}{shell}", self.workspace, self.root));
+        if !self.other_workspaces.is_empty() {
+            page.line(format!("other workspaces: {}", self.other_workspaces.join(", ")));
+        }
+        if self.must_be_named {
+            page.next(format!("pass `workspace`: {}, or a task_id of it, in each call", self.workspace));
+        }
+        // Some clients, claude.ai among them, never show a model the server's instructions.
+        page.line(advice::MARKS);
+        if let Some(sentences) = self.guarded_commands {
+            page.line(sentences);
+        }
+        match &self.git {
+            Some(git) => git.show(page),
+            None if self.has_git_failed => {}
+            None => page.line("no Git repository"),
+        }
+        self.instructions.show_files(page);
+        self.skills.show(page);
+        for OpenTask { task_id, title, status, updated_at, note, read_only } in &self.open_tasks {
+            let foreign = if *read_only { ", of another connection, so start your own" } else { "" };
+            page.heading(format!(
+                "task_id {} {title:?}, {status}, {}{foreign}",
+                short_id(task_id),
+                short_time(*updated_at)
+            ));
+            page.quote(note.as_deref().unwrap_or_default());
+        }
+        page.omitted(self.open_tasks_omitted, "open task");
+    }
+}
+
+impl Show for GitState {
+    fn show(&self, page: &mut Page) {
+        page.line(format!("branch {}, {}", self.branch, count(self.changed_files, "changed file")));
+        for commit in &self.recent_commits {
+            page.item(commit);
+        }
+        if self.not_compared > 0 {
+            page.warn(format!("{} could not be compared", count(self.not_compared, "file")));
+        }
+    }
+}
+
+fn git_state(call: &Call<'_>) -> Result<GitState, GitError> {
+    let root = WorkspacePath::default();
+    let repository = call.repository(&root, Instant::now() + GIT_TIME)?;
+    let commits = repository.log(None, &root, 0, RECENT_COMMITS)?;
+    let branch = repository.branch()?.unwrap_or_else(|| "HEAD (no branch)".to_owned());
+    let tree = repository.work_tree(&root)?;
+    Ok(GitState {
+        branch,
+        not_compared: tree.not_compared().len(),
+        // The first line is about the branch.
+        changed_files: tree.status().lines().skip(1).count(),
+        recent_commits: commits
+            .into_iter()
+            .map(shortened)
+            .map(|commit| format!("{} {}", commit.id, commit.subject))
+            .collect(),
+    })
+}

@@ -1,0 +1,210 @@
+//! What a tool is, and what it is given.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use schemars::JsonSchema;
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Map, Value};
+use tokio_util::sync::CancellationToken;
+
+use onputer_base::{
+    access::{Caller, Level, Permission},
+    error_code::ErrorCode,
+    id::{ProcessId, TaskId},
+    process_status::Guard,
+};
+use onputer_code::{analysis::Analysis, language_server::Family};
+use onputer_journal::history::{Context, Image, Operation, Place};
+use onputer_process::{
+    Confinement,
+    git::{Distrust, GitError, Means, Repository},
+};
+use onputer_workspace::{Workspace, WorkspacePath};
+
+use super::{error::ToolError, profile::Profile};
+use crate::{
+    output::page::Show,
+    services::{NeededAccess, Services},
+};
+
+/// Web chats give up near 60 s, so work that can stop early does so after this long.
+pub const WORK_TIME: Duration = Duration::from_secs(40);
+
+/// How long a tool that takes no `wait_seconds` waits for the owner.
+const USUAL_PATIENCE: Duration = Duration::from_secs(20);
+
+/// Implemented by a tool's argument type, whose doc comments are what the model reads.
+pub trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
+    const NAME: &'static str;
+    const PROFILE: Profile;
+    type Output: Serialize + JsonSchema + Show + Send + 'static;
+
+    /// Turns the argument names that models have learnt from other tools into ours. The schema does not list them.
+    fn respell(_: &mut Map<String, Value>) {}
+
+    /// The task that these arguments would change, apart from the one that records the call.
+    fn changed_task(&self) -> Option<TaskId> {
+        None
+    }
+
+    /// The process that these arguments would follow, type into or stop.
+    fn used_process(&self) -> Option<ProcessId> {
+        None
+    }
+
+    /// The files and folders that these arguments would make, change or remove, as far as they name them.
+    fn written_paths(&self) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The languages whose servers these arguments may need.
+    fn served_languages(&self) -> Vec<Family> {
+        Vec::new()
+    }
+
+    /// What the owner is shown beside the arguments. It has no effect, and fails if the call is sure to, so that the
+    /// owner is not asked in vain.
+    fn preview(&self, _: &Call<'_>) -> Result<Preview, ToolError> {
+        Ok(Preview::default())
+    }
+
+    /// The argument that may hold a secret which no rule could recognise.
+    fn unrecordable(&self, _: &Services) -> Option<Unrecordable> {
+        None
+    }
+
+    fn run(self, call: &mut Call<'_>) -> Result<Self::Output, ToolError>;
+}
+
+pub struct Preview {
+    /// What would run in a shell, if anything.
+    pub command: String,
+    pub has_terminal: bool,
+    pub starts_language_servers: bool,
+    /// The server that the call writes to.
+    pub destination: Option<String>,
+    /// How long the call waits for an answer.
+    pub patience: Duration,
+}
+
+impl Default for Preview {
+    fn default() -> Self {
+        Self {
+            command: String::new(),
+            has_terminal: false,
+            starts_language_servers: false,
+            destination: None,
+            patience: USUAL_PATIENCE,
+        }
+    }
+}
+
+/// On what terms a call runs.
+pub enum Clearance {
+    /// The caller's access is enough.
+    Own,
+    Sandboxed(Arc<Confinement>),
+    Approved,
+}
+
+/// How results are sent.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Format {
+    /// Results are JSON, for programs.
+    Json,
+    /// Results are plain text alone, for models.
+    Compact,
+}
+
+/// Who has sent a request.
+pub struct Sender {
+    pub caller: Caller,
+    pub format: Format,
+    /// Cancelled once nobody waits for the answer.
+    pub has_left: CancellationToken,
+}
+
+pub struct Unrecordable {
+    pub argument: &'static str,
+    /// Whether the argument has to be kept out of the history this time. A repeat of the call may find otherwise.
+    pub applies: bool,
+}
+
+pub struct Call<'a> {
+    pub services: &'a Services,
+    pub caller: &'a Caller,
+    pub format: Format,
+    pub workspace: &'a Workspace,
+    pub workspace_id: usize,
+    /// Work that can stop early returns what it has by then.
+    pub deadline: Instant,
+    pub clearance: Clearance,
+    /// How long it took to get the clearance.
+    pub waited: Duration,
+    pub operation: Option<Operation>,
+    pub contexts: Vec<Context>,
+    pub image: Option<Image>,
+}
+
+impl<'a> Call<'a> {
+    /// There has to be a workspace with that id.
+    pub fn new(services: &'a Services, caller: &'a Caller, format: Format, workspace_id: usize) -> Self {
+        Self {
+            services,
+            caller,
+            format,
+            workspace: services.workspaces.as_open_to(caller, workspace_id),
+            workspace_id,
+            deadline: Instant::now() + WORK_TIME,
+            clearance: Clearance::Own,
+            waited: Duration::ZERO,
+            operation: None,
+            contexts: Vec::new(),
+            image: None,
+        }
+    }
+
+    pub fn place(&self) -> Place<'a> {
+        Place { key: self.workspace.key(), root: self.workspace.root(), connection: self.caller.connection.as_ref() }
+    }
+
+    pub fn analysis(&self) -> Analysis<'a> {
+        let index = self.services.workspaces.code_index(self.workspace_id);
+        Analysis {
+            workspace: self.workspace,
+            index,
+            cache_folder: &self.services.code_cache,
+            deadline: self.deadline,
+            focus: None,
+        }
+    }
+
+    /// The innermost repository that holds a path.
+    pub fn repository(&self, path: &WorkspacePath, deadline: Instant) -> Result<Repository<'a>, GitError> {
+        let Services { programs, sandbox, .. } = self.services;
+        // Only a caller that could read any file with a command may be shown whatever a `.git` leads to.
+        let reads_anything =
+            self.caller.level == Level::Full && self.services.lack(self.caller, Permission::RunCommands).is_none();
+        let distrust = if reads_anything { None } else { Some(Distrust::new(sandbox)) };
+        Repository::holding(self.workspace, path, &Means { programs, distrust, deadline })
+    }
+
+    /// The access that a program with this guard needs. It is an error if that has been taken away since the call began.
+    pub fn check_access(&self, guard: Guard) -> Result<NeededAccess, ToolError> {
+        let config = self.services.config_rights.clone();
+        let needed = NeededAccess::new(self.caller, (self.workspace_id, self.workspace), guard, config);
+        if self.services.running_programs.is_held(&needed) {
+            Ok(needed)
+        } else {
+            let message = "the user has just taken away the access that this needs, so nothing was run";
+            Err(ToolError::new(ErrorCode::NotPermitted, message))
+        }
+    }
+
+    pub fn operation(&self) -> &Operation {
+        self.operation.as_ref().expect("the pipeline runs no tool with an effect unless its request is recorded")
+    }
+}
