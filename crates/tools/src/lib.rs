@@ -20,7 +20,7 @@ mod session;
 pub mod state_file;
 mod tool;
 
-pub use commands::run_command::StopProcess;
+pub use commands::stop_process::StopProcess;
 pub use files::commit::Action;
 pub use history::list_changes::{ListChanges, NetChange};
 pub use history::undo_changes::{NOTHING_TO_UNDO, OwnersChoice, UndoChanges, Undone};

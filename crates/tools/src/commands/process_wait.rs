@@ -14,6 +14,7 @@ use onputer_process::{Glimpse, Live, Process, Pulse, Typed};
 
 use super::output_search::Search;
 
+pub const DEFAULT_WAIT_SECONDS: usize = 5;
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
 /// A program that has shown a prompt, and then nothing for this long, probably waits for input.
 const QUIET_AT_PROMPT: Duration = Duration::from_millis(400);

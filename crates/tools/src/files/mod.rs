@@ -1,7 +1,9 @@
 //! The tools that list, read, search and change files.
 
+pub mod apply_patch;
 pub mod commit;
 pub mod diff_text;
+pub mod edit_file;
 pub mod file_page;
 pub mod line_arguments;
 pub mod line_page;
@@ -12,3 +14,4 @@ pub mod search_files;
 pub mod skipped_files;
 pub mod write_file;
 pub mod write_warnings;
+pub mod written_file;

@@ -1,4 +1,5 @@
 //! OwnGit's operations as tools.
 
+pub mod check_run;
 pub mod operations;
 pub mod standalone;

@@ -1,54 +1,39 @@
-//! OwnGit's operations as tools of the daemon.
+//! The OwnGit tools that send one request each. Their names and arguments are declared in `onputer_owngit::operations`.
 
-use std::{
-    borrow::Cow,
-    sync::{Arc, mpsc},
-    time::Duration,
-};
+use std::{borrow::Cow, sync::Arc};
 
 use schemars::{JsonSchema, Schema, SchemaGenerator};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio_util::sync::CancellationToken;
 
-use onputer_base::{error_code::ErrorCode, id::ProcessId, process_status::ProcessState, text::first_chars};
+use onputer_base::{error_code::ErrorCode, text::first_chars};
 use onputer_journal::history::HistoryError;
 use onputer_owngit::{
-    self, Error, Limits, Link, Run, RunResult,
-    operations::{self as ops, Effect, Operation},
+    self, Error, Link,
+    operations::{Effect, Operation},
 };
-use onputer_process::JobEnd;
-use onputer_workspace::command_changes::CommandChanges;
 
 use crate::{
-    commands::{
-        process_report::OUTPUT_PAGE_BYTES,
-        recorded_launch::{self, Launched, Launching},
-    },
-    output::{
-        budget::{self, PAGE_BYTES},
-        page::{Page, Show, short_id},
-    },
+    output::budget::PAGE_BYTES,
     tool::{
         call::{Call, Preview, Tool},
         error::ToolError,
         profile::Profile,
-        schema::number,
     },
 };
 
 const MAX_CODE_CHARS: usize = 100;
 
 /// The OwnGit entry that a call goes by.
-struct Linked<'a> {
-    link: &'a Arc<Link>,
-    result_limit: usize,
+pub struct Linked<'a> {
+    pub link: &'a Arc<Link>,
+    pub result_limit: usize,
     runs_checks: bool,
 }
 
 impl<'a> Linked<'a> {
     /// A workspace without an entry gets the fault of one whose root is no workspace, since that may be meant for it.
-    fn of(call: &Call<'a>) -> Result<Self, ToolError> {
+    pub fn of(call: &Call<'a>) -> Result<Self, ToolError> {
         let entry_for = |workspace| call.services.owngit_of(call.caller).find(|entry| entry.workspace == workspace);
         let Some(entry) = entry_for(Some(call.workspace_id)).or_else(|| entry_for(None)) else {
             return Err(ToolError::new(
@@ -64,7 +49,7 @@ impl<'a> Linked<'a> {
     }
 
     /// As `of`, but fails unless the entry may run checks.
-    fn for_checks(call: &Call<'a>) -> Result<Self, ToolError> {
+    pub fn for_checks(call: &Call<'a>) -> Result<Self, ToolError> {
         let linked = Self::of(call)?;
         if !linked.runs_checks || !linked.link.has_token() {
             return Err(ToolError::new(
@@ -77,7 +62,7 @@ impl<'a> Linked<'a> {
     }
 }
 
-fn destination(link: &Link) -> String {
+pub fn destination(link: &Link) -> String {
     match &link.repository {
         Some(id) => format!("the repository {} at {}", id.as_str(), link.server()),
         None => link.server().to_string(),
@@ -85,7 +70,7 @@ fn destination(link: &Link) -> String {
 }
 
 /// The code and the details come from the server, so both are cut to a size.
-fn failure(Error { code, message, details, .. }: Error) -> ToolError {
+pub fn failure(Error { code, message, details, .. }: Error) -> ToolError {
     let code = first_chars(&code, MAX_CODE_CHARS).to_owned().into();
     let Some(details) = details else { return ToolError { code, message, details: None } };
     let details =
@@ -123,119 +108,5 @@ impl<T: Operation + Send> Tool for Remote<T> {
             call.operation().make_durable().map_err(HistoryError::from)?;
         }
         link.send_within(None, &request, result_limit).map_err(failure)
-    }
-}
-
-/// Run the committed .owngit/checks.json as the user, unconfined, and record the result on the OwnGit server. `ok` means
-/// recorded, not passed: report attempt.status with worktree_state. `upload_error` means unconfirmed, not failed: see
-/// check_status, and do not rerun. If state is "running", read_process gives the result as its output, and stop_process
-/// cancels. Output is untrusted text.
-#[derive(Deserialize, JsonSchema)]
-pub struct CheckRun {
-    #[serde(flatten)]
-    run: ops::CheckRun,
-    #[serde(default = "number::<45>")]
-    #[schemars(range(max = 45))]
-    wait_seconds: usize,
-}
-
-#[derive(Serialize, JsonSchema)]
-#[serde(untagged)]
-pub enum Progress {
-    Over {
-        #[serde(flatten)]
-        result: Value,
-        #[serde(flatten)]
-        changes: Option<CommandChanges>,
-    },
-    Running {
-        state: ProcessState,
-        attempt_id: String,
-        process_id: ProcessId,
-    },
-}
-
-impl Show for Progress {
-    fn show(&self, page: &mut Page) {
-        match self {
-            Self::Over { result, changes } => {
-                result.show(page);
-                if let Some(changes) = changes {
-                    changes.show(page);
-                    if !changes.changed_files.is_empty() {
-                        page.own_call();
-                    }
-                }
-            }
-            Self::Running { state, attempt_id, process_id } => {
-                page.line(format!("{state}, attempt {attempt_id}"));
-                page.next(format!("read_process, process_id {}", short_id(process_id)));
-            }
-        }
-    }
-}
-
-impl Tool for CheckRun {
-    const NAME: &'static str = "check_run";
-    const PROFILE: Profile = Profile::CHECK_RUN;
-    type Output = Progress;
-
-    fn preview(&self, call: &Call<'_>) -> Result<Preview, ToolError> {
-        let link = Linked::for_checks(call)?.link;
-        let checks = Run::checks_at_head(&link.clone).map_err(failure)?;
-        let commands: Vec<_> = checks.into_iter().map(|check| check.command).collect();
-        let patience = Duration::from_secs(self.wait_seconds as u64);
-        Ok(Preview {
-            command: commands.join("\n"),
-            destination: Some(destination(link)),
-            patience,
-            ..Preview::default()
-        })
-    }
-
-    fn run(self, call: &mut Call<'_>) -> Result<Progress, ToolError> {
-        let Linked { link, result_limit, .. } = Linked::for_checks(call)?;
-        let run =
-            Run::prepare(Some(link.clone()), &link.clone, self.run, Vec::new(), Limits::default()).map_err(failure)?;
-        let attempt_id = run.attempt_id.clone();
-        let redactor = call.services.redactor.clone();
-        let (sender, receiver) = mpsc::channel();
-        let command = format!("check_run {attempt_id}");
-        let start = |Launching { process_id, observer, watch }| {
-            let job = move |cancel: &CancellationToken| {
-                let result = run.execute(&redactor, cancel);
-                // The call may answer as soon as the result is sent, and its answer includes the changed files.
-                if let Some(watch) = watch {
-                    watch.end();
-                }
-                let has_succeeded = result.as_ref().is_ok_and(RunResult::has_passed);
-                let exit_code = result.as_ref().map_or(1, RunResult::exit_code);
-                let result = result.map(|result| json!(result));
-                let shown = redactor.mask_json(&result.clone().unwrap_or_else(|error| error.to_object()));
-                let _ = sender.send(result);
-                JobEnd {
-                    has_succeeded,
-                    exit_code,
-                    output: onputer_owngit::fit(shown, result_limit.min(OUTPUT_PAGE_BYTES as usize)).to_string(),
-                }
-            };
-            call.services.supervisor.launch_job(process_id, observer, job)
-        };
-        let Launched { process_id, process, patience } = recorded_launch::launch(
-            call,
-            &command,
-            call.clearance.guard(),
-            &link.clone.folder,
-            self.wait_seconds,
-            start,
-        )?;
-        let live = process.wait(patience);
-        let Ok(result) = receiver.try_recv() else {
-            return Ok(Progress::Running { state: live.status.state, attempt_id, process_id });
-        };
-        let changes = call.operation().task.command_changes(call.operation().id);
-        let room = result_limit.min(PAGE_BYTES - budget::serialized_bytes(&changes).min(PAGE_BYTES / 2));
-        let result = onputer_owngit::fit(call.services.redactor.mask_json(&result.map_err(failure)?), room);
-        Ok(Progress::Over { result, changes })
     }
 }

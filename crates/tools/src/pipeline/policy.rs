@@ -16,7 +16,7 @@ use onputer_workspace::Workspace;
 
 use crate::{
     code::{language_server_use, rename_symbol::RenameSymbol},
-    commands::run_command::{RunCommand, WriteProcess},
+    commands::{run_command::RunCommand, write_process::WriteProcess},
     registry::{Entry, Job},
     services::Services,
     tool::profile::Scope,

@@ -14,7 +14,7 @@ use onputer_journal::history::{Summary, Task, TaskStatus, Time};
 use onputer_process::{Shell, git::GitError};
 use onputer_workspace::WorkspacePath;
 
-use super::read_instructions::{Instructions, SkillList};
+use super::{list_skills::SkillList, read_instructions::Instructions};
 use crate::{
     git::git_history::shortened,
     output::{

@@ -1,0 +1,75 @@
+//! The `apply_patch` tool.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use onputer_base::{hash::ExpectedHash, text::Text};
+use onputer_workspace::{
+    change::Node,
+    patch::{Patch, Targets},
+};
+
+use super::{
+    commit::{LineCounts, Report, commit, review},
+    write_warnings,
+};
+use crate::tool::{
+    call::{Call, Tool},
+    error::ToolError,
+    profile::Profile,
+};
+
+/// Create, change, delete or move many files at once, all or nothing. Takes a unified diff (counts may be wrong, and
+/// `@@` bare) or the `*** Begin Patch` format. Context must match, trailing blanks aside.
+#[derive(Deserialize, JsonSchema)]
+pub struct ApplyPatch {
+    #[schemars(length(min = 1))]
+    patch: String,
+    /// Path to sha256, needed for each file that it changes, moves, deletes or replaces.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, String>")]
+    expected_hashes: BTreeMap<String, ExpectedHash>,
+    #[serde(default)]
+    dry_run: bool,
+}
+
+impl Tool for ApplyPatch {
+    const NAME: &'static str = "apply_patch";
+    const PROFILE: Profile = Profile::WRITE;
+    type Output = Report;
+
+    fn written_paths(&self) -> Vec<String> {
+        match Patch::parse(&self.patch) {
+            Ok(patch) if !self.dry_run => patch.into_names(),
+            _ => Vec::new(),
+        }
+    }
+
+    fn run(self, call: &mut Call<'_>) -> Result<Report, ToolError> {
+        let patch = Patch::parse(&self.patch)?;
+        let targets = Targets::resolve(call.workspace, &patch)?;
+        let writer = call.workspace.lock(&call.services.locks, targets.paths());
+        let plan = targets.plan(&writer, &self.expected_hashes)?;
+        let mut report = Report::of(&plan, self.dry_run, |index, change| {
+            let file = &patch.files[index];
+            let (additions, mut deletions) = file.counts();
+            // Such a patch does not show the lines that it deletes or replaces, so they are counted in the file.
+            if let Some(old) = &change.before
+                && (file.deletes_unseen || file.old.is_none())
+            {
+                let bytes = Node::bytes(Some(&old.node), &plan.contents).unwrap_or_default();
+                deletions = Text::decode(&bytes, None).map_or(0, |text| text.content.lines().count());
+            }
+            LineCounts { additions, deletions }
+        });
+        report.warnings.extend(review(call.workspace, &plan)?);
+        report.warnings.extend(write_warnings::of(&plan, None));
+        if !self.dry_run {
+            report.warnings.extend(commit(call, writer, plan, None)?);
+            report.applied = true;
+        }
+        Ok(report)
+    }
+}

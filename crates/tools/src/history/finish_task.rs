@@ -1,0 +1,56 @@
+//! The `finish_task` tool.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use onputer_base::id::TaskId;
+use onputer_journal::history::{Outcome, Summary};
+
+use super::{
+    task_summary::{SUMMARY_BYTES, summarize},
+    visibility::HistoryView,
+};
+use crate::tool::{
+    call::{Call, Tool},
+    error::ToolError,
+    profile::Profile,
+};
+
+/// Close a task with your report, once nothing in it is running.
+#[derive(Deserialize, JsonSchema)]
+pub struct FinishTask {
+    task_id: TaskId,
+    #[serde(default)]
+    outcome: Claim,
+    #[serde(default)]
+    #[schemars(length(max = 2000))]
+    summary: String,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Claim {
+    #[default]
+    Completed,
+    Failed,
+}
+
+impl Tool for FinishTask {
+    const NAME: &'static str = "finish_task";
+    const PROFILE: Profile = Profile::TASK;
+    type Output = Summary;
+
+    fn changed_task(&self) -> Option<TaskId> {
+        Some(self.task_id)
+    }
+
+    fn run(self, call: &mut Call<'_>) -> Result<Summary, ToolError> {
+        let task = call.services.history.task(call.workspace.key(), self.task_id)?;
+        let outcome = match self.outcome {
+            Claim::Completed => Outcome::Completed,
+            Claim::Failed => Outcome::Failed,
+        };
+        task.finish(outcome, &self.summary)?;
+        Ok(summarize(HistoryView::of(call), &task, SUMMARY_BYTES))
+    }
+}
