@@ -1,9 +1,11 @@
 //! onputer lets a web chat or a local MCP client work on this computer. `docs/internals.md` is the map.
 
 mod cli;
+mod console;
 mod http;
 mod mcp;
 mod tunnel;
+mod web;
 
 fn main() -> std::process::ExitCode {
     #[cfg(unix)]

@@ -12,7 +12,11 @@ use serde_json::json;
 
 use onputer_tools::{approvals::Answer, services::Venue};
 
-use super::{Shared, auth, blocking, error, page};
+use super::auth;
+use crate::web::{
+    page,
+    server::{Shared, blocking, error},
+};
 
 pub fn routes(server: &Shared) -> Router<Shared> {
     Router::new()

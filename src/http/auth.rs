@@ -18,7 +18,7 @@ use onputer_tools::{
     state_file::StateError,
 };
 
-use super::{Server, Shared};
+use crate::web::server::{Server, Shared, blocking, endpoint};
 
 const PLAIN_CHALLENGE: &str = "Bearer realm=\"onputer\"";
 
@@ -30,19 +30,6 @@ pub enum Refusal {
     },
     /// The connections cannot be read. The token may be good, and a 401 would make the chat throw it away.
     Unavailable,
-}
-
-/// The format of the endpoint that a path belongs to, and the rest of the path without the slashes at its ends.
-pub fn endpoint(path: &str) -> Option<(Format, &str)> {
-    let (format, rest) = match path.strip_prefix(COMPACT_PATH) {
-        Some(rest) => (Format::Compact, rest),
-        None => (Format::Json, path.strip_prefix("/mcp")?),
-    };
-    let rest = rest.strip_suffix('/').unwrap_or(rest);
-    if rest.is_empty() {
-        return Some((format, ""));
-    }
-    Some((format, rest.strip_prefix('/')?))
 }
 
 /// What follows the scheme in `Authorization`.
@@ -99,7 +86,7 @@ pub async fn authenticate(server: &Server, headers: &HeaderMap, path: &str) -> R
     };
     if let Some(bearer) = bearer.map(<[u8]>::to_vec) {
         let authority = Arc::clone(authority);
-        match super::blocking(move || authority.caller(&bearer, Timestamp::now())).await {
+        match blocking(move || authority.caller(&bearer, Timestamp::now())).await {
             Ok(Some(caller)) => return Ok(caller),
             Ok(None) => {}
             Err(error) => {
@@ -131,7 +118,7 @@ async fn connection(
     find: impl FnOnce(Store) -> Result<Option<Caller>, StateError> + Send + 'static,
 ) -> Result<Caller, Refusal> {
     let store = server.services.connections.clone();
-    match super::blocking(move || find(store)).await {
+    match blocking(move || find(store)).await {
         Ok(Some(caller)) => Ok(caller),
         Ok(None) => Err(Refusal::Unauthorized { message: if_unknown, challenge: PLAIN_CHALLENGE.to_owned() }),
         Err(error) => {

@@ -14,10 +14,16 @@ use tokio_util::sync::CancellationToken;
 
 use onputer_tools::Sender;
 
-use super::{Shared, auth, error, page};
-use crate::mcp::{
-    self,
-    limits::{Budget, Excess, MAX_LIGHT_BYTES, MAX_REQUEST_BYTES, Share, Weight},
+use super::auth;
+use crate::{
+    mcp::{
+        self,
+        limits::{Budget, Excess, MAX_LIGHT_BYTES, MAX_REQUEST_BYTES, Share, Weight},
+    },
+    web::{
+        page,
+        server::{Shared, endpoint, error},
+    },
 };
 
 /// An upload holds its share of the budget, so it may not trickle in for ever.
@@ -60,7 +66,7 @@ pub async fn handle(State(server): State<Shared>, mut request: Request) -> Respo
             return ([(header::WWW_AUTHENTICATE, challenge)], refusal).into_response();
         }
     };
-    let format = match auth::endpoint(request.uri().path()) {
+    let format = match endpoint(request.uri().path()) {
         Some((format, rest)) if !rest.contains('/') => format,
         _ => {
             let message =

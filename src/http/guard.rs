@@ -6,14 +6,19 @@ use axum::{
     middleware::Next,
     response::{IntoResponse, Response},
 };
-use http::{HeaderName, Method, StatusCode, header, uri::Authority};
+use http::{HeaderName, Method, StatusCode, header};
 use serde_json::json;
 use tower_http::cors::{AllowOrigin, CorsLayer};
 use url::Url;
 
 use onputer_base::text::first_chars;
 
-use super::{Server, Shared, auth, oauth, page};
+use super::oauth;
+use crate::web::{
+    host::{host, host_name, is_loopback},
+    page,
+    server::{Server, Shared, endpoint, error, is_own_origin},
+};
 
 const HTTPS_PORT: u16 = 443;
 const MAX_SHOWN_CHARS: usize = 255;
@@ -24,7 +29,7 @@ const ALLOWED_HEADERS: [&str; 7] =
 
 pub async fn check(State(server): State<Shared>, request: Request, next: Next) -> Response {
     if server.closing.is_cancelled() {
-        return super::error(StatusCode::SERVICE_UNAVAILABLE, "the server is shutting down");
+        return error(StatusCode::SERVICE_UNAVAILABLE, "the server is shutting down");
     }
     if let Some(problem) = foreign_host(&server, &request) {
         if page::is_navigation(&request) {
@@ -54,19 +59,6 @@ pub fn cors() -> CorsLayer {
         .vary([header::ORIGIN])
 }
 
-fn host(request: &Request) -> Option<Authority> {
-    let authority = Authority::try_from(request.headers().get(header::HOST)?.as_bytes()).ok()?;
-    if authority.as_str().contains('@') { None } else { Some(authority) }
-}
-
-fn host_name(request: &Request) -> Option<String> {
-    host(request).map(|authority| authority.host().to_ascii_lowercase())
-}
-
-pub fn is_loopback(request: &Request) -> bool {
-    matches!(host_name(request).as_deref(), Some("localhost" | "127.0.0.1" | "[::1]"))
-}
-
 fn foreign_host(server: &Server, request: &Request) -> Option<String> {
     let (Some(authority), Some(name)) = (host(request), host_name(request)) else {
         return Some("the Host header is missing or malformed; check the proxy's settings".to_owned());
@@ -92,20 +84,12 @@ fn foreign_host(server: &Server, request: &Request) -> Option<String> {
     Some(advice)
 }
 
-/// Whether `origin` is that of our own pages: the public URL, or the request's host, which has been checked already.
-/// Both are tried because a proxy may rewrite the host, but does not rewrite the origin.
-pub fn is_own_origin(server: &Server, request: &Request, origin: &str) -> bool {
-    let host = request.headers().get(header::HOST).and_then(|host| host.to_str().ok());
-    server.config.public_url.as_deref() == Some(origin)
-        || origin.strip_prefix("http://").is_some_and(|own| Some(own) == host)
-}
-
 /// Whether the request came through the tunnel, to a route that chats call. Anyone on the internet can reach such a
 /// route, and no cookie counts there, so a chat's page gains nothing by calling it from the owner's browser.
 fn is_for_chats(server: &Server, request: &Request) -> bool {
     let path = request.uri().path();
     let is_public = server.config.public_url.is_some() && !is_loopback(request);
-    is_public && (auth::endpoint(path).is_some() || oauth::is_for_programs(path))
+    is_public && (endpoint(path).is_some() || oauth::is_for_programs(path))
 }
 
 fn foreign_origin(server: &Server, request: &Request) -> Option<String> {

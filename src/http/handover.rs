@@ -10,7 +10,8 @@ use axum::{
 use http::StatusCode;
 use serde_json::json;
 
-use super::{Shared, auth, error};
+use super::auth;
+use crate::web::server::{Shared, error};
 
 pub fn routes(server: &Shared) -> Router<Shared> {
     let owners_only = middleware::from_fn_with_state(server.clone(), auth::require_owner);

@@ -12,8 +12,14 @@ use onputer_tools::{
     connections::{Authority, PairingNotice},
 };
 
-use super::{Server, Shared, accept, console::Sessions, router};
-use crate::mcp;
+use super::{accept, router};
+use crate::{
+    mcp,
+    web::{
+        console_sessions::Sessions,
+        server::{Server, Shared},
+    },
+};
 
 /// What may change while the server runs.
 pub struct Setup {

@@ -16,12 +16,11 @@ use onputer_base::{access::Level, hash::ContentHash, locale::Phrase};
 use onputer_tools::connections::{Authority, Client, Consent, Grant, OAuthError, Standing, Verdict};
 
 use super::{Issuer, note};
-use crate::http::{
-    Server, Shared,
+use crate::web::{
     access_form::{AccessChoice, AccessForm},
-    blocking,
     page::Notice,
     reader::Reader,
+    server::{Server, Shared, blocking},
 };
 
 /// The length of a SHA-256 hash in base64 without padding.
@@ -57,7 +56,7 @@ struct Asking<'a> {
 }
 
 #[derive(Template)]
-#[template(path = "oauth/consent.html")]
+#[template(path = "http/oauth/consent.html")]
 struct Page<'a> {
     frame: &'a Reader,
     name: &'a str,
@@ -75,7 +74,7 @@ struct Page<'a> {
 }
 
 #[derive(Template)]
-#[template(path = "oauth/finished.html")]
+#[template(path = "http/oauth/finished.html")]
 struct Finished<'a> {
     frame: &'a Reader,
     name: &'a str,

@@ -20,7 +20,11 @@ use serde_json::{Value, json};
 
 use onputer_tools::connections::{Authority, Client, OAuthError, Registration};
 
-use super::{Server, Shared, auth, blocking, page};
+use super::auth;
+use crate::web::{
+    page,
+    server::{Server, Shared, blocking, refuse_other_sites},
+};
 
 const AUTH_METHODS: [&str; 3] = ["none", "client_secret_post", "client_secret_basic"];
 const GRANT_TYPES: [&str; 2] = ["authorization_code", "refresh_token"];
@@ -57,7 +61,7 @@ pub fn routes(server: &Shared, authority: Arc<Authority>) -> Router<Shared> {
     }));
     Router::new()
         .route("/oauth/authorize", get(consent::ask).post(consent::decide))
-        .layer(middleware::from_fn_with_state(server.clone(), page::protect))
+        .layer(middleware::from_fn_with_state(server.clone(), refuse_other_sites))
         .route("/.well-known/oauth-protected-resource", get(resource.clone()))
         .route("/.well-known/oauth-protected-resource/mcp", get(resource))
         .route("/.well-known/oauth-protected-resource/compact/mcp", get(compact_resource))

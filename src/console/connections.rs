@@ -18,11 +18,11 @@ use onputer_tools::{
 use super::{
     frame::Frame,
     problem::{Problem, Shown},
-    session::Notice,
 };
-use crate::http::{
+use crate::web::{
     access_form::{AccessChoice, AccessForm},
-    blocking,
+    console_sessions::Notice,
+    server::blocking,
 };
 
 const PAGE: &str = "/console/connections";

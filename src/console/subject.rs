@@ -6,7 +6,7 @@ use onputer_base::{
 };
 use onputer_workspace::change::CallId;
 
-use crate::http::reader::query;
+use crate::web::reader::query;
 
 pub const UNDO_PAGE: &str = "/console/undo";
 

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use onputer_journal::{activity::Standing, history::Summary};
 
 use super::{call_row::CallRow, digest::Verdict, frame::Frame, pager::Pager, places::Places};
-use crate::http::blocking;
+use crate::web::server::blocking;
 
 const TASKS_PER_PAGE: usize = 50;
 

@@ -8,11 +8,12 @@ use jiff::{Timestamp, tz::TimeZone};
 use onputer_base::{access::Connection, locale::Phrase, secret};
 use onputer_tools::{approvals::Request, services::Services};
 
-use super::{
-    CONNECTION_ID,
-    session::{NOTICE_PARAMETER, Notice, Session},
+use super::CONNECTION_ID;
+use crate::web::{
+    console_sessions::{NOTICE_PARAMETER, Notice, Session},
+    reader::Reader,
+    server::Shared,
 };
-use crate::http::{Shared, reader::Reader};
 
 #[derive(Clone)]
 pub struct Frame {

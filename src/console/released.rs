@@ -11,14 +11,13 @@ use super::{
     connections,
     frame::Frame,
     problem::{Problem, Shown},
-    session::Notice,
     setup,
     subject::Subject,
     undo,
     undo_target::Target,
     work,
 };
-use crate::http::blocking;
+use crate::web::{console_sessions::Notice, server::blocking};
 
 #[derive(Deserialize)]
 pub struct UndoForm {

@@ -8,8 +8,8 @@ use onputer_base::locale::Phrase;
 use onputer_process::Unavailable;
 use onputer_tools::config::COMPACT_PATH;
 
-use super::{frame::Frame, session::Notice};
-use crate::http::{blocking, refusals::Refusal};
+use super::frame::Frame;
+use crate::web::{console_sessions::Notice, refusals::Refusal, server::blocking};
 
 const PAGE: &str = "/console/setup";
 const HIDDEN: &str = "••••••••••••";

@@ -19,7 +19,7 @@ use super::{
     problem::Shown,
     subject::Subject,
 };
-use crate::http::blocking;
+use crate::web::server::blocking;
 
 const CALLS_PER_PAGE: usize = 20;
 

@@ -26,13 +26,12 @@ use super::{
     pager::Pager,
     places::Place,
     problem::{Problem, Shown},
-    session::Notice,
     subject::file_address,
     undo_target::{Resolved, Target},
     undo_wording,
     work::FILES_PER_PAGE,
 };
-use crate::http::blocking;
+use crate::web::{console_sessions::Notice, server::blocking};
 
 const SHOWN_CONFLICTING_LINES: usize = 20;
 const NAMED_PATHS: usize = 10;

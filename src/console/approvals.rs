@@ -19,9 +19,9 @@ use onputer_tools::{
 use super::{
     frame::Frame,
     problem::{Problem, Shown},
-    session::{Notice, local_address},
+    session::local_address,
 };
-use crate::http::blocking;
+use crate::web::{console_sessions::Notice, server::blocking};
 
 pub const PAGE: &str = "/console/approvals";
 

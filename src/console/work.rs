@@ -28,7 +28,7 @@ use super::{
     problem::{Problem, Shown},
     subject::{Subject, since_address},
 };
-use crate::http::blocking;
+use crate::web::server::blocking;
 
 pub const FILES_PER_PAGE: usize = 30;
 const CALLS_PER_PAGE: usize = 50;

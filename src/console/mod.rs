@@ -18,7 +18,6 @@ mod pager;
 mod places;
 mod problem;
 mod released;
-mod repeats;
 mod session;
 mod setup;
 mod sign_in;
@@ -38,9 +37,8 @@ use axum::{
     routing::{any, get, post},
 };
 use serde::Serialize;
-pub use session::Sessions;
 
-use self::problem::Problem;
+use problem::Problem;
 
 use onputer_base::{
     access::{Caller, Connection},
@@ -49,7 +47,10 @@ use onputer_base::{
 use onputer_journal::history::Task;
 use onputer_tools::{Tool, ToolError};
 
-use super::{Server, Shared, page};
+use crate::web::{
+    page,
+    server::{Server, Shared, refuse_other_sites},
+};
 
 const HOME: &str = "/console";
 /// What the history records as the connection of the console's own calls.
@@ -86,7 +87,7 @@ pub fn routes(server: &Shared) -> Router<Shared> {
         .route("/console/{*rest}", any(async || Problem::no_page()))
         .layer(middleware::from_fn_with_state(server.clone(), session::require))
         .route("/console/sign-in", get(sign_in::by_link).post(sign_in::by_token))
-        .layer(middleware::from_fn_with_state(server.clone(), page::protect))
+        .layer(middleware::from_fn_with_state(server.clone(), refuse_other_sites))
         .layer(middleware::from_fn_with_state(server.clone(), session::require_loopback))
         .layer(DefaultBodyLimit::max(page::MAX_FORM_BYTES))
 }

@@ -23,7 +23,7 @@ use super::{
     problem::{Problem, Shown},
     subject::Subject,
 };
-use crate::http::blocking;
+use crate::web::server::blocking;
 
 const PART_BYTES: u64 = 64 * 1024;
 /// Larger arguments and results are shown as they are stored.

@@ -14,11 +14,12 @@ use onputer_base::{locale::Phrase, secret};
 use super::{
     HOME,
     frame::Frame,
-    session::{Notice, Session, cookie_name, local_address},
+    session::{cookie_name, local_address},
 };
-use crate::http::{
-    Server, Shared,
+use crate::web::{
+    console_sessions::{Notice, Session},
     reader::{Reader, query},
+    server::{Server, Shared},
 };
 
 pub const SIGN_OUT: &str = "/console/sign-out";
@@ -60,7 +61,7 @@ pub async fn by_link(
     if attempt.token.as_ref().is_some_and(|code| server.sessions.spend_link(code)) {
         return attempt.admit(&server);
     }
-    match (Session::find(&server, &headers), &attempt.token) {
+    match (server.sessions.find(&headers, &cookie_name(&server)), &attempt.token) {
         (Some(session), _) => attempt.go_on(&session).into_response(),
         (None, Some(_)) => attempt.refuse(&server, &reader, Phrase::new("sign-in-link-used")),
         (None, None) => attempt.page(&reader, None),

@@ -21,7 +21,7 @@ use super::{
     problem::{Problem, Shown},
     subject::Subject,
 };
-use crate::http::blocking;
+use crate::web::server::blocking;
 
 const STRETCHES_PER_PAGE: usize = 20;
 const SHOWN_CALLS: usize = 3;

@@ -1,0 +1,10 @@
+//! What the HTTP routes and the console share: the server's state, and the making of pages. It knows no route.
+
+pub mod access_form;
+pub mod console_sessions;
+pub mod host;
+pub mod page;
+pub mod reader;
+pub mod refusals;
+pub mod repeated_forms;
+pub mod server;
