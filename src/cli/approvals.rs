@@ -13,7 +13,7 @@ use onputer_tools::{
     connections::Store,
 };
 
-use super::{Failure, address::Run, complain, format::Format, probe};
+use super::{Failure, complain, format::Format, last_run::Run, probe};
 
 const REQUEST_TIME: Duration = Duration::from_secs(30);
 /// A longer request may have scrolled out of view, so its size is said after it.

@@ -16,7 +16,7 @@ use onputer_tools::{
 };
 use onputer_workspace::nearly_canonical;
 
-use super::{Failure, address::Run, format::Format, printable_path};
+use super::{Failure, format::Format, last_run::Run, printable_path};
 
 #[derive(clap::Subcommand)]
 pub enum ConnectionsCommand {

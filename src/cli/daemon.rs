@@ -22,7 +22,7 @@ use onputer_journal::history;
 use onputer_process::{Launch, Program, Programs, user_environment};
 use onputer_tools::config::{Config, ConfigFile};
 
-use super::{Failure, address::Run, probe};
+use super::{Failure, last_run::Run, probe};
 
 /// How long a server may take to start, which includes verifying the history. Clients give up after a minute.
 const START_TIME: Duration = Duration::from_secs(45);

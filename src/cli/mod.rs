@@ -8,10 +8,11 @@ macro_rules! say {
     }};
 }
 
-mod address;
+mod approval_prompt;
 mod approvals;
 mod banner;
 mod changes;
+mod config_reload;
 mod connections;
 mod daemon;
 mod doctor;
@@ -19,18 +20,17 @@ mod format;
 mod history;
 mod housekeeping;
 mod language;
-mod live;
-mod logging;
+mod last_run;
+mod log;
 mod menu;
-mod news;
 mod owner;
 mod owngit;
 mod probe;
-mod publishing;
 mod serve;
+mod status_messages;
 mod stdio;
 mod token;
-mod window;
+mod tunnel_runner;
 mod workspace_ids;
 
 use std::{
@@ -70,8 +70,8 @@ enum Command {
     Stdio(stdio::StdioArgs),
     /// Find out why a client cannot connect; exits 1 on any problem
     Doctor(doctor::DoctorArgs),
-    #[command(subcommand, hide = true, name = doctor::stand_in::COMMAND)]
-    DoctorStandIn(doctor::stand_in::Role),
+    #[command(subcommand, hide = true, name = doctor::test_programs::COMMAND)]
+    DoctorStandIn(doctor::test_programs::Role),
     /// Make, list, change and revoke the connections of chats and clients
     #[command(subcommand)]
     Connections(connections::ConnectionsCommand),
@@ -186,7 +186,7 @@ impl Cli {
             Some(Command::Undo(args)) => file().and_then(|file| changes::undo(args, existing(&file)?, &file)),
             Some(Command::Owngit(command)) => Ok(owngit::run(command)),
             Some(Command::Doctor(args)) => Ok(doctor::run(args, file())),
-            Some(Command::DoctorStandIn(role)) => doctor::stand_in::run(role),
+            Some(Command::DoctorStandIn(role)) => doctor::test_programs::run(role),
             Some(Command::Connections(command)) => connections::run(command, &file()?),
             Some(Command::Approvals(command)) => approvals::run(command, &file()?),
             Some(Command::Token(command)) => token::run(command, file()?),

@@ -14,7 +14,7 @@ use onputer_tools::{
     services::{Roots, Services, StartError},
 };
 
-use super::{Failure, address::Run, complain, probe};
+use super::{Failure, complain, last_run::Run, probe};
 
 /// The server answers every call within 48 seconds.
 const CALL_TIME: Duration = Duration::from_secs(60);

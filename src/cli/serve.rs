@@ -21,13 +21,13 @@ use onputer_tools::{
 };
 
 use super::{
-    Failure,
-    address::Run,
-    banner, complain, daemon, housekeeping, language,
-    live::{Live, Overrides},
-    logging, menu,
-    publishing::Publishing,
-    window, workspace_ids,
+    Failure, approval_prompt, banner, complain,
+    config_reload::{Live, Overrides},
+    daemon, housekeeping, language,
+    last_run::Run,
+    log, menu,
+    tunnel_runner::Publishing,
+    workspace_ids,
 };
 use crate::http;
 
@@ -161,7 +161,7 @@ async fn serve(
     roots: Roots,
     interrupted: impl Future<Output = ()>,
 ) -> Result<ExitCode, Failure> {
-    let _log = logging::start();
+    let _log = log::start();
     let is_for_stdio = overrides.is_for_stdio;
     let turn = if is_for_stdio { None } else { task::block_in_place(|| daemon::relieve(&saved, &file))? };
     let listener = match bind(&saved, saved.port).await {
@@ -199,7 +199,7 @@ async fn serve(
     let live = Live::new(file, saved, overrides, dispatcher.clone(), site, publishing);
     let services = live.services();
     banner::show_ready(&config);
-    window::attend(services.clone());
+    approval_prompt::attend(services.clone());
     let server = tokio::spawn(server);
     drop(turn);
     let until = closing.clone();

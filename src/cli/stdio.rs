@@ -24,7 +24,7 @@ use onputer_tools::{
 };
 use onputer_workspace::nearly_canonical;
 
-use super::{Failure, address::Run, connections, daemon, owner::Owner, probe, workspace_ids};
+use super::{Failure, connections, daemon, last_run::Run, owner::Owner, probe, workspace_ids};
 use crate::mcp::relay::{self, Request, Upstream};
 
 /// The server answers every call within 48 seconds of its upload.

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use onputer_base::secret;
 use onputer_tools::config::ConfigFile;
 
-use super::{Failure, address::Run, banner, probe};
+use super::{Failure, banner, last_run::Run, probe};
 
 #[derive(clap::Subcommand)]
 pub enum TokenCommand {

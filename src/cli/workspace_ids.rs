@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use onputer_tools::{config::ConfigFile, connections::Store, services::NumberingFile};
 use onputer_workspace::nearly_canonical;
 
-use super::{Failure, address::Run, complain};
+use super::{Failure, complain, last_run::Run};
 
 /// Releases before 0.5.0 numbered the roots anew at each start. Their chats know the ids of the last run, so those are
 /// stored for good. This has to happen before a flag, the menu or a command changes the roots or a connection.

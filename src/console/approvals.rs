@@ -19,7 +19,7 @@ use onputer_tools::{
 use super::{
     frame::Frame,
     problem::{Problem, Shown},
-    session::local_address,
+    session_check::local_address,
 };
 use crate::web::{console_sessions::Notice, server::blocking};
 

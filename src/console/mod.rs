@@ -18,14 +18,14 @@ mod pager;
 mod places;
 mod problem;
 mod released;
-mod session;
+mod session_check;
 mod setup;
 mod sign_in;
 mod subject;
 mod tasks;
 mod undo;
+mod undo_messages;
 mod undo_target;
-mod undo_wording;
 mod work;
 
 use std::sync::Arc;
@@ -85,10 +85,10 @@ pub fn routes(server: &Shared) -> Router<Shared> {
         .route("/console/sign-out", post(sign_in::sign_out))
         .route("/console/console.js", get(([page::SCRIPT_TYPE], include_str!("console.js"))))
         .route("/console/{*rest}", any(async || Problem::no_page()))
-        .layer(middleware::from_fn_with_state(server.clone(), session::require))
+        .layer(middleware::from_fn_with_state(server.clone(), session_check::require))
         .route("/console/sign-in", get(sign_in::by_link).post(sign_in::by_token))
         .layer(middleware::from_fn_with_state(server.clone(), refuse_other_sites))
-        .layer(middleware::from_fn_with_state(server.clone(), session::require_loopback))
+        .layer(middleware::from_fn_with_state(server.clone(), session_check::require_loopback))
         .layer(DefaultBodyLimit::max(page::MAX_FORM_BYTES))
 }
 

@@ -14,7 +14,7 @@ use onputer_base::{locale::Phrase, secret};
 use super::{
     HOME,
     frame::Frame,
-    session::{cookie_name, local_address},
+    session_check::{cookie_name, local_address},
 };
 use crate::web::{
     console_sessions::{Notice, Session},

@@ -27,8 +27,8 @@ use super::{
     places::Place,
     problem::{Problem, Shown},
     subject::file_address,
+    undo_messages,
     undo_target::{Resolved, Target},
-    undo_wording,
     work::FILES_PER_PAGE,
 };
 use crate::web::{console_sessions::Notice, server::blocking};
@@ -127,7 +127,7 @@ pub async fn carry_out(frame: &Frame, target: &Target, plan: Option<String>) -> 
         Err(error) if error.is(ErrorCode::PlanChanged) || error.is(ErrorCode::UndoConflict) => {
             (target.address(), Notice::Warning(Phrase::new("undo-plan-changed")))
         }
-        Err(error) => (target.address(), Notice::Warning(undo_wording::obstacle(frame.services(), &error))),
+        Err(error) => (target.address(), Notice::Warning(undo_messages::obstacle(frame.services(), &error))),
     })
 }
 
@@ -139,7 +139,7 @@ pub fn render(frame: &Frame, target: &Target, wanted: &Wanted) -> Shown {
         Err(reason) => Prospect::Obstacle(reason),
         Ok(id) => {
             let outcome = rehearse(services, id, &resolved.arguments, |prepared| {
-                cautions.extend(prepared.cautions.iter().map(undo_wording::caution));
+                cautions.extend(prepared.cautions.iter().map(undo_messages::caution));
                 if !prepared.left_out.is_empty() {
                     let named = Vec::from_iter(prepared.left_out.iter().take(NAMED_PATHS).map(String::as_str));
                     cautions.push(
@@ -162,7 +162,7 @@ impl Prospect {
             plan.changes.iter().filter_map(|change| Some((implied.name(change)?, change))).collect();
         if named.is_empty() {
             let can_be_redone = matches!(prepared.idleness, Idleness::AlreadyUndone) && target.can_be_redone();
-            return Self::Nothing { reason: undo_wording::idleness(prepared.idleness, target.redo), can_be_redone };
+            return Self::Nothing { reason: undo_messages::idleness(prepared.idleness, target.redo), can_be_redone };
         }
         let count = named.len();
         named.sort_by(|left, right| left.0.cmp(&right.0));
@@ -206,7 +206,7 @@ impl Prospect {
             }
             _ => {
                 let services = frame.services();
-                Self::Obstacle(undo_wording::obstacle(services, &error.masked(&services.redactor)))
+                Self::Obstacle(undo_messages::obstacle(services, &error.masked(&services.redactor)))
             }
         }
     }

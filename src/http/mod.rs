@@ -17,9 +17,13 @@ use serde_json::json;
 pub use site::{Fixtures, Setup, Site};
 use tower_http::{catch_panic::CatchPanicLayer, set_header::SetResponseHeaderLayer, timeout::RequestBodyTimeoutLayer};
 
-use crate::console;
-use crate::web::page;
-use crate::web::server::{Shared, error};
+use crate::{
+    console,
+    web::{
+        page,
+        server::{Shared, error},
+    },
+};
 
 /// The `code` beside the `error` of a request whose Host is not allowed, by which `onputer doctor` knows it.
 pub const FOREIGN_HOST: &str = "foreign_host";

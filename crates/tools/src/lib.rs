@@ -27,9 +27,9 @@ pub use history::undo_changes::{NOTHING_TO_UNDO, OwnersChoice, UndoChanges, Undo
 pub use history::undo_plan::{Prepared, rehearse};
 pub use history::undo_remarks::{Caution, Idleness};
 pub use history::{since::Since, task_calls};
-pub use output::reply::Reply;
-pub use owngit::standalone::{Standalone, StandaloneReply};
 pub use pipeline::dispatcher::{Dispatcher, MAX_CALLS, Performed};
+pub use pipeline::owngit_standalone::{Standalone, StandaloneReply};
+pub use pipeline::reply::Reply;
 pub use registry::Entry;
 pub use tool::call::{Format, Sender, Tool};
 pub use tool::error::ToolError;

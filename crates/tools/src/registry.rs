@@ -22,10 +22,10 @@ use crate::{
     history::{finish_task, list_changes, list_tasks, note_task, read_artifact, read_task, start_task, undo_changes},
     output::page::Show,
     owngit::{check_run, operations},
-    pipeline::arguments,
     services::Services,
     session::{list_skills, list_workspaces, open_workspace, read_instructions, read_skill, server_status},
     tool::{
+        arguments,
         call::{Call, Format, Preview, Tool, Unrecordable},
         error::ToolError,
         profile::{Profile, Recording, Scope},

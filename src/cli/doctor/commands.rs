@@ -10,10 +10,10 @@ use onputer_base::{error_code::ErrorCode, id::ProcessId, platform, secret, text:
 use onputer_process::{Shell, Unavailable};
 
 use super::{
-    bench::{Bench, Refusal},
     files::{self, Recorded},
     report::Report,
-    stand_in::{self, ANSWER, COMMAND, READY},
+    scratch_workspace::{Bench, Refusal},
+    test_programs::{self, ANSWER, COMMAND, READY},
 };
 use crate::cli::probe::{self, Finding};
 
@@ -174,7 +174,7 @@ fn tree(bench: &Bench, shell: Shell) -> Finding {
         })?;
     let stopped: Ran =
         bench.call("stop_process", json!({"process_id": started.process_id, "wait_seconds": WAIT_SECONDS}))?;
-    if stopped.state == "stopped" && probe::holds_soon(|| !stand_in::is_held(&lock)) {
+    if stopped.state == "stopped" && probe::holds_soon(|| !test_programs::is_held(&lock)) {
         Ok("a command ends with its detached child".to_owned())
     } else {
         Err(format!("the command is {}, and something of it may still run; please report this", stopped.state))

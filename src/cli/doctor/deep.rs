@@ -7,7 +7,7 @@ use onputer_process::{Purpose, Sandbox};
 use onputer_tools::config::Config;
 use onputer_workspace::nearly_canonical;
 
-use super::{bench, commands, files, report::Report};
+use super::{commands, files, report::Report, scratch_workspace};
 use crate::cli::cancel_on_signal;
 
 pub fn system() -> String {
@@ -30,7 +30,7 @@ pub fn try_the_tools(report: &mut Report, config: &Config, sandbox: &Sandbox) {
     for root in places {
         say!();
         report.note("tools", &format!("in a scratch folder of {}", root.display()));
-        let outcome = bench::with(root, config, |bench| {
+        let outcome = scratch_workspace::with(root, config, |bench| {
             files::try_all(report, bench);
             if !config.allow_commands {
                 return report.note("commands", "they are off");

@@ -10,7 +10,7 @@ use onputer_base::{
     id::{OperationId, TaskId},
 };
 
-use super::{bench::Bench, report::Report};
+use super::{report::Report, scratch_workspace::Bench};
 use crate::cli::probe::Finding;
 
 /// The file that is written. No ignore rule of the project is likely to match its name.

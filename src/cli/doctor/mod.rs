@@ -1,11 +1,11 @@
 //! `onputer doctor`: each stage between the config and a chat, with the fix for what fails. It leaves nothing behind.
 
-mod bench;
 mod commands;
 mod deep;
 mod files;
 mod report;
-pub mod stand_in;
+mod scratch_workspace;
+pub mod test_programs;
 
 use std::{
     fs,
@@ -35,7 +35,7 @@ use onputer_tools::{
 
 use super::{
     Failure,
-    address::{Run, TunnelRecord},
+    last_run::{Run, TunnelRecord},
     probe::{self, Finding},
 };
 

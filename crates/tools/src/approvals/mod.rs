@@ -1,8 +1,8 @@
 //! Calls that wait for the owner, and remembered answers. Knows no tool, and never starts anything: an approval is
 //! only ever picked up by a call. Requests and single approvals are in memory, so a restart ends them.
 
-mod desk;
-mod memory;
+mod pending;
+mod remembered;
 mod request;
 
 use std::{
@@ -10,17 +10,18 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub use desk::{APPROVAL_TIME, MAX_WAITING, Standing};
-use desk::{Desk, Presented};
-use jiff::Timestamp;
-use memory::{MAX_REMEMBERED, Stored};
-pub use memory::{Memory, Remembered};
-use parking_lot::{Condvar, Mutex};
-pub use request::{ARGUMENT_OUTSIDE_ALWAYS, Action, Answer, Question, Request};
+pub use pending::{APPROVAL_TIME, MAX_WAITING, Standing};
 
 use onputer_base::{hash::ContentHash, locale::Phrase, secret};
 
 use crate::state_file::StateError;
+
+use jiff::Timestamp;
+use parking_lot::{Condvar, Mutex};
+use pending::{Desk, Presented};
+use remembered::{MAX_REMEMBERED, Stored};
+pub use remembered::{Memory, Remembered};
+pub use request::{ARGUMENT_OUTSIDE_ALWAYS, Action, Answer, Question, Request};
 
 /// A connection is revoked by a change to a file. Nothing wakes a waiting call for that, so it looks this often.
 const POLL_INTERVAL: Duration = Duration::from_millis(250);

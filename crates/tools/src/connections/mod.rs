@@ -1,30 +1,30 @@
 //! Connections, and the authorization server's rules. This module knows nothing of HTTP. Each method is told the time,
 //! and may block.
 
-mod ailment;
 mod client;
 mod codes;
 mod grant;
-mod pairing;
+mod pairing_codes;
 mod roles;
-mod sitting;
+mod sign_in_attempt;
 mod store;
 #[cfg(test)]
 mod tests;
 mod tokens;
+mod unusable;
 
 use std::{collections::VecDeque, path::PathBuf};
 
-pub use ailment::Offer;
 pub use client::{Client, MAX_NAME_CHARS, Registration};
 pub use grant::{AddError, Grant, is_fixed_token, vouch, vouched_for};
 use jiff::{SignedDuration, Timestamp};
-pub use pairing::PAIRING_TIME;
+pub use pairing_codes::PAIRING_TIME;
 use parking_lot::Mutex;
 pub use roles::Role;
-pub use sitting::{PairingNotice, Standing, Verdict};
+pub use sign_in_attempt::{PairingNotice, Standing, Verdict};
 pub use store::Store;
 pub use tokens::Tokens;
+pub use unusable::Offer;
 
 use onputer_base::access::Level;
 
@@ -89,7 +89,7 @@ pub struct Authority {
     pub issuer: String,
     pub store: Store,
     unapproved: Mutex<VecDeque<Client>>,
-    sittings: Mutex<sitting::Sittings>,
+    sittings: Mutex<sign_in_attempt::Sittings>,
     codes: codes::Codes,
 }
 

@@ -14,8 +14,7 @@ use super::visibility::{HistoryView, Visibility, WITHHELD};
 use crate::{
     commands::process_report::outcome,
     output::page::{Page, Show, short_id, single_spaced},
-    pipeline::dispatcher::SUBJECTS,
-    tool::error::ToolError,
+    tool::{error::ToolError, mentions::SUBJECTS},
 };
 
 /// A larger input is file content, and the changed paths say more about it.

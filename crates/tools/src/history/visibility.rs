@@ -15,9 +15,8 @@ use onputer_journal::history::{ArtifactKind, ArtifactRecord, CallRecord, Process
 use onputer_workspace::Workspace;
 
 use crate::{
-    pipeline::mentions::Mentions,
     registry::{OWNGIT_TOOLS, TOOLS},
-    tool::{call::Call, error::ToolError},
+    tool::{call::Call, error::ToolError, mentions::Mentions},
 };
 
 /// What stands in the place of a command or another subject that the caller is not shown.

@@ -2,4 +2,3 @@
 
 pub mod budget;
 pub mod page;
-pub mod reply;

@@ -2,4 +2,3 @@
 
 pub mod check_run;
 pub mod operations;
-pub mod standalone;

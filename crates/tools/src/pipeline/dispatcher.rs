@@ -19,17 +19,18 @@ use onputer_base::{
 use onputer_process::ProcessError;
 
 use super::{
-    advice,
     policy::{self, Decision},
+    reply::{self, Outcome, Reply},
     steps::{Parsed, Pipeline},
 };
 use crate::{
-    output::reply::{self, Outcome, Reply},
     registry::{Entry, OWNGIT_TOOLS, TOOLS},
     services::Services,
+    session::usage_instructions,
     tool::{
         call::{Format, Sender, Tool},
         error::ToolError,
+        mentions::SUBJECTS,
     },
 };
 
@@ -39,8 +40,6 @@ const REPLY_TIME: Duration = Duration::from_secs(48);
 /// server.
 pub const MAX_CALLS: usize = 1024;
 const SHUTDOWN_PATIENCE: Duration = Duration::from_secs(8);
-/// The arguments that say best what a call was about.
-pub const SUBJECTS: [&str; 4] = ["command", "query", "path", "title"];
 
 pub struct Dispatcher {
     services: Arc<Services>,
@@ -81,7 +80,7 @@ impl Dispatcher {
     }
 
     pub fn instructions(&self, sender: &Sender) -> String {
-        tokio::task::block_in_place(|| advice::instructions(&self.services, &sender.caller, sender.format))
+        tokio::task::block_in_place(|| usage_instructions::instructions(&self.services, &sender.caller, sender.format))
     }
 
     /// The tools that are on offer to a caller.

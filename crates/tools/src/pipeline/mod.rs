@@ -2,10 +2,9 @@
 
 pub mod advice;
 pub mod approval_wait;
-pub mod arguments;
 pub mod dispatcher;
-pub mod mentions;
+pub mod owngit_standalone;
 pub mod policy;
+pub mod reply;
 pub mod short_ids;
 pub mod steps;
-pub mod workspace_choice;

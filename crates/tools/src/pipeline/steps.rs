@@ -11,25 +11,23 @@ use onputer_journal::history::{Begun, ForReplays, HistoryError, Replay, Request}
 use super::{
     advice,
     approval_wait::Asking,
-    arguments::{self, Arguments, Reading},
-    mentions::{MentionedId, Mentions},
     policy::{self, Decision, Intent},
+    reply::{self, Notes, Outcome, Product, Recorded},
     short_ids,
-    workspace_choice::{Candidates, Choice},
 };
 use crate::{
     code::language_server_use,
     history::visibility::{HistoryView, Visibility},
-    output::{
-        page::Page,
-        reply::{self, Notes, Outcome, Product, Recorded},
-    },
+    output::page::Page,
     registry::{Entry, Job},
     services::Services,
     tool::{
+        arguments::{self, Arguments, Reading},
         call::{Call, Clearance, Format, Sender, Tool, Unrecordable, WORK_TIME},
         error::{self, ToolError},
+        mentions::{MentionedId, Mentions},
         profile::{Recording, Scope},
+        workspace_choice::{Candidates, Choice},
     },
 };
 

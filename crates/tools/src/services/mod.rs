@@ -1,10 +1,10 @@
 //! The parts that serve calls, put together from the config. Knows no tool.
 
-mod approving;
+mod approval_answers;
 mod console;
-mod granting;
 pub mod integrations;
 mod own_files;
+mod permissions;
 mod roots;
 mod running_programs;
 mod watching;
@@ -21,7 +21,7 @@ use std::{
     time::Duration,
 };
 
-pub use approving::Venue;
+pub use approval_answers::Venue;
 pub use integrations::Integration;
 pub use own_files::OwnFiles;
 use parking_lot::Mutex;

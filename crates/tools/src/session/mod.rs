@@ -6,3 +6,4 @@ pub mod open_workspace;
 pub mod read_instructions;
 pub mod read_skill;
 pub mod server_status;
+pub mod usage_instructions;

@@ -14,19 +14,19 @@ use onputer_journal::history::{Summary, Task, TaskStatus, Time};
 use onputer_process::{Shell, git::GitError};
 use onputer_workspace::WorkspacePath;
 
-use super::{list_skills::SkillList, read_instructions::Instructions};
+use super::{list_skills::SkillList, read_instructions::Instructions, usage_instructions};
 use crate::{
     git::git_history::shortened,
     output::{
         budget::{self, PAGE_BYTES},
         page::{Page, Show, count, listable, short_id, short_time},
     },
-    pipeline::{advice, workspace_choice::Candidates},
     tool::{
         call::{Call, Tool},
         error::ToolError,
         profile::Profile,
         schema::PathText,
+        workspace_choice::Candidates,
     },
 };
 
@@ -134,7 +134,7 @@ impl Tool for OpenWorkspace {
         let mut guarded_commands = None;
         if may_run_commands && !call.caller.level.grants(Permission::ActUnguarded) {
             let has_sandbox = call.services.sandbox.covers(call.workspace.root());
-            guarded_commands = Some(advice::how_guarded_commands_run(has_sandbox));
+            guarded_commands = Some(usage_instructions::how_guarded_commands_run(has_sandbox));
         }
         Ok(Opened {
             other_workspaces: others.map(|(id, other)| format!("{id} {}", listable(&other.name()))).collect(),
@@ -165,7 +165,7 @@ impl Show for Opened {
             page.next(format!("pass `workspace`: {}, or a task_id of it, in each call", self.workspace));
         }
         // Some clients, claude.ai among them, never show a model the server's instructions.
-        page.line(advice::MARKS);
+        page.line(usage_instructions::MARKS);
         if let Some(sentences) = self.guarded_commands {
             page.line(sentences);
         }

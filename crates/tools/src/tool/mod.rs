@@ -1,7 +1,10 @@
 //! What a tool is: what it declares, what it is given, and how it fails.
 
+pub mod arguments;
 pub mod call;
 pub mod error;
+pub mod mentions;
 pub mod profile;
 pub mod schema;
 pub mod signature;
+pub mod workspace_choice;

@@ -13,9 +13,9 @@ use onputer_tools::{
 };
 
 use super::{
-    address::{Run, TunnelRecord},
     language,
-    news::{tell, warn},
+    last_run::{Run, TunnelRecord},
+    status_messages::{tell, warn},
 };
 use crate::tunnel::{Entrance, Order, State, Tunnel};
 

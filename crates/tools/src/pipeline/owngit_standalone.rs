@@ -10,9 +10,9 @@ use onputer_base::{error_code::ErrorCode, redact::Redactor};
 use onputer_owngit::{Limits, Link, RepositoryId, Run, operations::Subject};
 
 use crate::{
-    pipeline::arguments::{Arguments, Reading},
     registry::{OWNGIT_TOOLS, OwnGitEntry, Work},
     tool::{
+        arguments::{Arguments, Reading},
         error::{self, ToolError},
         profile::Hints,
         signature::{Parameter, Signature},

@@ -10,8 +10,8 @@ use onputer_base::{
 };
 use onputer_journal::history::Image;
 
-use super::{budget::serialized_bytes, page::Page};
 use crate::{
+    output::{budget::serialized_bytes, page::Page},
     registry::Output,
     tool::{call::Format, error::ToolError},
 };

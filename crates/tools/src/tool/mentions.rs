@@ -7,10 +7,12 @@ use onputer_base::id::{OperationId, ProcessId, TaskId};
 use onputer_journal::history::{History, HistoryError};
 use onputer_workspace::{Workspace, patch::Patch};
 
-use crate::tool::error::ToolError;
+use super::error::ToolError;
 
 /// The arguments that hold a path or a list of paths. A path may end in a line or a range of lines.
 const PATH_ARGUMENTS: [&str; 5] = ["path", "paths", "cwd", "at", "namesakes_defined_at"];
+/// The arguments that say best what a call was about.
+pub const SUBJECTS: [&str; 4] = ["command", "query", "path", "title"];
 
 pub struct Mentions {
     /// The paths as the caller wrote them.

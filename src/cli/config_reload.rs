@@ -13,10 +13,10 @@ use onputer_tools::{
 };
 
 use super::{
-    address::Run,
     banner,
-    news::{tell, warn},
-    publishing::Publishing,
+    last_run::Run,
+    status_messages::{tell, warn},
+    tunnel_runner::Publishing,
 };
 use crate::http;
 

@@ -11,11 +11,8 @@ use serde_json::json;
 use onputer_base::{access::Caller, error_code::ErrorCode, platform};
 use onputer_workspace::Workspace;
 
-use super::mentions::Mentions;
-use crate::{
-    services::Services,
-    tool::{error::ToolError, profile::Profile},
-};
+use super::{error::ToolError, mentions::Mentions, profile::Profile};
+use crate::services::Services;
 
 /// The workspace of a call, and what decided it.
 #[derive(Clone, Copy)]

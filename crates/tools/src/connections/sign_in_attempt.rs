@@ -9,7 +9,7 @@ use onputer_base::hash::ContentHash;
 
 use super::{
     Authority, Consent, OAuthError,
-    pairing::{self, MAX_GUESSES, PAIRING_TIME},
+    pairing_codes::{self, MAX_GUESSES, PAIRING_TIME},
 };
 
 /// Anyone can begin a sitting, and each is announced to the owner. With this limit, strangers get at most this many
@@ -96,7 +96,7 @@ impl Sittings {
     fn try_own_code(&mut self, request: ContentHash, guess: ContentHash, now: Timestamp) -> bool {
         match self.find(request, now) {
             Some(Sitting { stage: Stage::Open { notice, guesses_left }, .. }) if *guesses_left > 0 => {
-                let is_right = pairing::hash(&notice.code) == Some(guess);
+                let is_right = pairing_codes::hash(&notice.code) == Some(guess);
                 if !is_right {
                     *guesses_left -= 1;
                 }
@@ -121,7 +121,7 @@ impl Authority {
             return None;
         }
         let notice = PairingNotice {
-            code: pairing::new_code(),
+            code: pairing_codes::new_code(),
             client_name: name.to_owned(),
             redirect_host: host.to_owned(),
             asked_at: now,
@@ -167,7 +167,7 @@ impl Authority {
             Some(Sitting { stage: Stage::Allowed(spent), .. }) => Some(*spent),
             _ => None,
         };
-        let guess = pairing::hash(pairing_code);
+        let guess = pairing_codes::hash(pairing_code);
         if let Some(guess) = guess
             && Some(guess) != spent
             && !sittings.misses.contains(&Miss { request, guess })

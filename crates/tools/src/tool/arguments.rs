@@ -8,13 +8,11 @@ use onputer_base::{
     text::{brief_list, nearest},
 };
 
-use crate::{
-    json_values::ValueCount,
-    tool::{
-        error::ToolError,
-        signature::{Format, Parameter, Rules, Signature, ValueKind},
-    },
+use super::{
+    error::ToolError,
+    signature::{Format, Parameter, Rules, Signature, ValueKind},
 };
+use crate::json_values::ValueCount;
 
 const MAX_NAMED_UNKNOWN_KEYS: usize = 20;
 const MAX_UNKNOWN_KEY_BYTES: usize = 60;
