@@ -67,7 +67,7 @@ with zipfile.ZipFile(sys.argv[1], "w", zipfile.ZIP_DEFLATED) as archive:
 PYTHON
 }
 
-# build debug|release: sets ONPUTER to the binary.
+# build debug|release|dist: sets ONPUTER to the binary.
 build() {
   cargo build --locked --quiet --profile "${1/debug/dev}"
   export ONPUTER=$CARGO_TARGET_DIR/$1/onputer
