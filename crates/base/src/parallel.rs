@@ -1,7 +1,7 @@
 //! Spreading one call's work over the processors. Each call has threads of its own, so none queues behind another.
 
 use std::{
-    collections::BTreeMap,
+    collections::VecDeque,
     panic::{self, AssertUnwindSafe},
     sync::{
         LazyLock,
@@ -52,46 +52,30 @@ pub fn map<T: Sync, R: Send>(items: &[T], job: impl Fn(&T) -> R + Sync) -> Vec<R
 /// Works through a tree from the top, a level at a time. `job` gives its result and the items below its own.
 /// An item's result comes before the results of those below it.
 pub fn descend<T: Send, R: Send>(top: T, job: impl Fn(T) -> (R, Vec<T>) + Sync) -> Vec<R> {
-    descend_by_rank(top, |_| (), job)
-}
-
-/// As `descend`, but a thread always takes the waiting item of the lowest rank. Equals are taken as they came.
-pub fn descend_by_rank<T: Send, K: Ord + Send, R: Send>(
-    top: T,
-    rank: impl Fn(&T) -> K + Sync,
-    job: impl Fn(T) -> (R, Vec<T>) + Sync,
-) -> Vec<R> {
-    struct Progress<T, K, R> {
-        /// The key is an item's rank, then the place of its parent's result, then its place below that parent.
-        waiting: BTreeMap<(K, usize, usize), T>,
+    struct Progress<T, R> {
+        waiting: VecDeque<T>,
         under_way: usize,
         results: Vec<R>,
     }
-    let record = |progress: &mut Progress<T, K, R>, result: R, below: Vec<T>| {
-        for (place, item) in below.into_iter().enumerate() {
-            progress.waiting.insert((rank(&item), progress.results.len(), place), item);
-        }
-        progress.results.push(result);
-    };
     let (result, below) = job(top);
     if below.is_empty() {
         return vec![result];
     }
-    let progress = Mutex::new(Progress { waiting: BTreeMap::new(), under_way: 0, results: Vec::new() });
-    record(&mut progress.lock(), result, below);
+    let progress = Mutex::new(Progress { waiting: below.into(), under_way: 0, results: vec![result] });
     let changed = Condvar::new();
     on_each_processor(MAX_THREADS, || {
         let mut progress = progress.lock();
         loop {
             changed.wait_while(&mut progress, |progress| progress.waiting.is_empty() && progress.under_way > 0);
-            let Some((_, item)) = progress.waiting.pop_first() else { return };
+            let Some(item) = progress.waiting.pop_front() else { return };
             progress.under_way += 1;
             // The other threads must not be left waiting for a job that has panicked.
             let done = MutexGuard::unlocked(&mut progress, || panic::catch_unwind(AssertUnwindSafe(|| job(item))));
             progress.under_way -= 1;
             changed.notify_all();
             let (result, below) = done.unwrap_or_else(|panic| panic::resume_unwind(panic));
-            record(&mut progress, result, below);
+            progress.waiting.extend(below);
+            progress.results.push(result);
         }
     });
     progress.into_inner().results

@@ -5,7 +5,7 @@
 
 use std::{
     fs::{File, Metadata},
-    io, mem,
+    io,
     path::Path,
     sync::Arc,
     time::Instant,
@@ -19,8 +19,6 @@ use crate::{Dir, EntryKind, FileError, Glob, Stamp, Workspace, WorkspacePath, ig
 
 /// Entries that a thread takes at a time. Each may keep its folder open.
 const BATCH_ENTRIES: usize = 8;
-/// A thread goes through this many entries of its part of a walk, and then offers the rest to the other threads.
-const PART_ENTRIES: usize = 64;
 
 #[derive(Clone, Default)]
 pub struct WalkOptions {
@@ -44,15 +42,6 @@ pub struct Passed {
     pub links: Vec<String>,
     /// How many folders were not entered because of the depth limit.
     pub too_deep: usize,
-}
-
-impl Passed {
-    fn add(&mut self, more: Self) {
-        self.ignored += more.ignored;
-        self.unreadable.extend(more.unreadable);
-        self.links.extend(more.links);
-        self.too_deep += more.too_deep;
-    }
 }
 
 /// A file or directory.
@@ -127,15 +116,6 @@ struct Level {
     depth: usize,
     /// Paths in reverse order, and whether each is ignored.
     items: Vec<(String, Item, bool)>,
-}
-
-/// What one thread has done with a part of a walk.
-struct Visited<R> {
-    first_path: String,
-    results: Vec<R>,
-    passed: Passed,
-    /// What is left of the part, if the walk was ended early.
-    abandoned: Vec<Level>,
 }
 
 pub struct Walk<'a> {
@@ -260,100 +240,31 @@ impl Walk<'_> {
         }
     }
 
-    /// Visits files on several threads, each with a visitor of its own, and returns the results in walk order.
-    /// Once `enough` says so no further file is started, so the results are complete for a start of the walk.
-    pub fn visit_files<R: Send, V: FnMut(Entry) -> Option<R>>(
+    /// Visits files on several threads, each with a state of its own, and returns the results in walk order.
+    /// Once `is_enough` holds no further file is started, so the results are complete for a start of the walk.
+    pub fn visit_files<S, R: Send>(
         &mut self,
-        new_visitor: impl Fn() -> V + Sync,
-        enough: impl Fn() -> bool + Sync,
+        new_state: impl Fn() -> S + Sync,
+        visit: impl Fn(&mut S, Entry) -> Option<R> + Sync,
+        is_enough: impl Fn() -> bool + Sync,
     ) -> Vec<R> {
         let files = Mutex::new(self.filter(|entry| entry.kind == EntryKind::File).enumerate());
         let results = Mutex::new(Vec::new());
-        let work = || {
-            let mut visit = new_visitor();
-            while !enough() {
+        parallel::on_each_processor(usize::MAX, || {
+            let mut state = new_state();
+            while !is_enough() {
                 let batch: Vec<_> = files.lock().by_ref().take(BATCH_ENTRIES).collect();
                 if batch.is_empty() {
                     break;
                 }
-                let found: Vec<_> = batch.into_iter().filter_map(|(order, file)| Some((order, visit(file)?))).collect();
+                let found: Vec<_> =
+                    batch.into_iter().filter_map(|(order, file)| Some((order, visit(&mut state, file)?))).collect();
                 results.lock().extend(found);
             }
-        };
-        parallel::on_each_processor(usize::MAX, work);
+        });
         let mut results = results.into_inner();
         results.sort_unstable_by_key(|(order, _)| *order);
         results.into_iter().map(|(_, result)| result).collect()
-    }
-
-    /// Visits files on several threads that share the listing of folders too, which is most of the work where a visit
-    /// is short. Each part of the walk has a visitor of its own, and the results are in walk order. Unlike those of
-    /// `visit_files`, they may have gaps if the walk ends early.
-    pub fn visit_files_in_parts<R: Send, V: FnMut(Entry) -> Option<R>>(
-        &mut self,
-        new_visitor: impl Fn() -> V + Sync,
-        enough: impl Fn() -> bool + Sync,
-    ) -> Vec<R> {
-        let levels = mem::take(&mut self.levels);
-        let visit_part = |part: Self| part.visit_front(new_visitor(), &enough);
-        let mut parts = parallel::descend_by_rank(self.with_levels(levels), Self::next_path, visit_part);
-        parts.sort_unstable_by(|left, right| left.first_path.cmp(&right.first_path));
-        let mut results = Vec::with_capacity(parts.iter().map(|part| part.results.len()).sum());
-        for part in parts {
-            results.extend(part.results);
-            self.passed.add(part.passed);
-            // The walk goes on from its last level, so a later part belongs before the earlier ones.
-            self.levels.splice(..0, part.abandoned);
-        }
-        results
-    }
-
-    /// Visits the files among the first entries, and gives the rest of the walk in parts.
-    fn visit_front<R>(
-        mut self,
-        mut visit: impl FnMut(Entry) -> Option<R>,
-        enough: impl Fn() -> bool,
-    ) -> (Visited<R>, Vec<Self>) {
-        let first_path = self.next_path();
-        let mut results = Vec::new();
-        for _ in 0..PART_ENTRIES {
-            let next = if enough() { None } else { self.next() };
-            match next {
-                Some(entry) if entry.kind == EntryKind::File => results.extend(visit(entry)),
-                Some(_) => {}
-                None => {
-                    return (Visited { first_path, results, passed: self.passed, abandoned: self.levels }, Vec::new());
-                }
-            }
-        }
-        let rest = self.take_parts();
-        (Visited { first_path, results, passed: self.passed, abandoned: Vec::new() }, rest)
-    }
-
-    /// Makes a walk of each level that has items left. The deepest is halved, so that one wide folder is shared too.
-    fn take_parts(&mut self) -> Vec<Self> {
-        let mut levels = mem::take(&mut self.levels);
-        levels.retain(|level| !level.items.is_empty());
-        if let Some(Level { folder, rules, depth, items }) = levels.last_mut()
-            && items.len() > 1
-        {
-            // The items are in reverse order, so the first half is at their end.
-            let items = items.split_off(items.len() / 2);
-            let first_half = Level { folder: folder.clone(), rules: rules.clone(), depth: *depth, items };
-            levels.push(first_half);
-        }
-        levels.into_iter().map(|level| self.with_levels(vec![level])).collect()
-    }
-
-    fn with_levels(&self, levels: Vec<Level>) -> Self {
-        let (start, options) = (self.start.clone(), self.options.clone());
-        Self { workspace: self.workspace, start, options, levels, passed: Passed::default() }
-    }
-
-    /// The path that the walk takes next, or an empty one at its end.
-    fn next_path(&self) -> String {
-        let next = self.levels.iter().rev().find_map(|level| level.items.last());
-        next.map(|(path, ..)| path.clone()).unwrap_or_default()
     }
 
     /// Keeps the walk out of the folder that it has just given.
@@ -395,76 +306,5 @@ impl Iterator for Walk<'_> {
                 }
             }
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use std::{
-        fs,
-        sync::atomic::{AtomicUsize, Ordering::Relaxed},
-    };
-
-    use super::*;
-
-    /// The tree has wide and deep folders, ignored files, and names that sort around a folder's `/`.
-    fn random_tree(seed: u64) -> tempfile::TempDir {
-        let (root, mut random) = (tempfile::tempdir().unwrap(), fastrand::Rng::with_seed(seed));
-        let mut folders = vec![root.path().to_owned()];
-        fs::write(root.path().join(".gitignore"), "*.log\n").unwrap();
-        for _ in 0..600 {
-            let choices = [0, folders.len() - 1, random.usize(..folders.len())];
-            let parent = folders[random.choice(choices).unwrap()].clone();
-            let name = format!("{}{}", random.choice(["a", "가"]).unwrap(), random.usize(..60));
-            if random.usize(..10) == 0 {
-                fs::create_dir_all(parent.join(&name)).unwrap();
-                folders.push(parent.join(name));
-            } else {
-                fs::write(parent.join(name + random.choice([".py", "-b.py", "0.py", ".log"]).unwrap()), "").unwrap();
-            }
-        }
-        root
-    }
-
-    fn files_of(walk: &mut Walk<'_>) -> Vec<String> {
-        walk.filter(|entry| entry.kind == EntryKind::File).map(|entry| entry.path.0).collect()
-    }
-
-    #[test]
-    fn a_walk_in_parts_gives_what_one_thread_would_and_loses_nothing_when_it_ends_early() {
-        for (seed, depth) in [(1, None), (2, None), (3, Some(2))] {
-            let root = random_tree(seed);
-            let workspace = Workspace::open(root.path(), &Arc::default()).unwrap();
-            let options = WalkOptions { depth, ..WalkOptions::default() };
-            let new_walk = || workspace.walk(&WorkspacePath::default(), options.clone()).unwrap();
-            let mut alone = new_walk();
-            let expected = files_of(&mut alone);
-            assert!(expected.len() > 2 * PART_ENTRIES && alone.passed.ignored > 0);
-
-            for wanted in [0, 1, PART_ENTRIES + 1, usize::MAX] {
-                let (mut walk, visits) = (new_walk(), AtomicUsize::new(0));
-                let visit = |entry: Entry| {
-                    visits.fetch_add(1, Relaxed);
-                    Some(entry.path.0)
-                };
-                let mut found = walk.visit_files_in_parts(|| visit, || visits.load(Relaxed) >= wanted);
-                assert!(found.is_sorted() && found.len() >= wanted.min(expected.len()));
-                assert_eq!(walk.is_finished(), wanted == usize::MAX);
-                found.extend(files_of(&mut walk));
-                found.sort();
-                assert_eq!(found, expected);
-                assert_eq!((walk.passed.ignored, walk.passed.too_deep), (alone.passed.ignored, alone.passed.too_deep));
-            }
-        }
-    }
-
-    #[test]
-    fn a_walk_in_parts_ends_at_its_deadline() {
-        let root = random_tree(4);
-        let workspace = Workspace::open(root.path(), &Arc::default()).unwrap();
-        let options = WalkOptions { deadline: Some(Instant::now()), ..WalkOptions::default() };
-        let mut walk = workspace.walk(&WorkspacePath::default(), options).unwrap();
-        let found = walk.visit_files_in_parts(|| |entry: Entry| Some(entry.path.0), || false);
-        assert!(found.iter().all(|path| !path.contains('/')) && !walk.is_finished());
     }
 }

@@ -121,8 +121,8 @@ impl Analysis<'_> {
         }
         let scan = self.scan(
             &WorkspacePath::default(),
-            |language, trigrams| language.sees.is_some() && owners.keys().any(|name| trigrams.may_hold(name)),
-            |source| source.language.sees.is_some(),
+            |language| language.sees.is_some(),
+            |_| true,
             |source: &Source<'_>, facts| {
                 let (text, user) = (source.text(), source.path.as_str());
                 let used = words(&text)

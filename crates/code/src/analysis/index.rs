@@ -3,7 +3,7 @@
 use std::{
     mem,
     path::Path,
-    sync::{Arc, OnceLock, atomic::AtomicUsize},
+    sync::{Arc, OnceLock},
     time::{Duration, Instant},
 };
 
@@ -17,7 +17,6 @@ use super::{
     facts::Facts,
     graph::LinkCache,
     saved::{Row, SavedIndex},
-    trigrams::Trigrams,
 };
 
 /// A smaller project is parsed again in less time than it is worth a file.
@@ -36,8 +35,6 @@ pub struct Index {
     last_scan: Mutex<Option<Instant>>,
     /// The paths at which the saved index differs from this one.
     unsaved: Mutex<FxHashSet<WorkspacePath>>,
-    /// How many files the last scan of the whole workspace found, or 0 if it did not reach the end.
-    pub(super) last_file_count: AtomicUsize,
 }
 
 /// What one file held.
@@ -46,26 +43,15 @@ pub struct Version {
     pub size: u64,
     /// While the file has this stamp, it holds the same. `None` if it was read too soon after a change to tell that.
     stamp: Mutex<Option<Stamp>>,
-    pub trigrams: OnceLock<Trigrams>,
     /// Two calls that need it at once share one parse.
     pub parsed: OnceLock<Parsed>,
-    /// Until it is parsed whole: the last lookup's sites, and the facts that hold for them.
-    pub narrowed: Mutex<Option<(Vec<usize>, Arc<Facts>)>>,
     /// Whether an earlier parse of the same bytes ran out of time.
     has_timed_out: bool,
 }
 
 impl Version {
     fn new(hash: u128, size: u64) -> Self {
-        Self {
-            hash,
-            size,
-            stamp: Mutex::default(),
-            trigrams: OnceLock::new(),
-            parsed: OnceLock::new(),
-            narrowed: Mutex::default(),
-            has_timed_out: false,
-        }
+        Self { hash, size, stamp: Mutex::default(), parsed: OnceLock::new(), has_timed_out: false }
     }
 
     pub fn is_current(&self, present: impl FnOnce() -> Option<Stamp>) -> bool {
@@ -75,26 +61,18 @@ impl Version {
 }
 
 impl Index {
-    /// Says whether the workspace has been scanned before, in this run or a saved one.
-    pub(super) fn begin_scan(&self, workspace: &Workspace, folder: &Path) -> bool {
+    /// Notes that the index is in use. The first scan loads what was saved.
+    pub(super) fn begin_scan(&self, workspace: &Workspace, folder: &Path) {
         let mut last_scan = self.last_scan.lock();
         if last_scan.replace(Instant::now()).is_some() {
-            return true;
+            return;
         }
-        let Some(saved) = SavedIndex::of(workspace, folder) else { return false };
-        let mut has_saved = false;
-        saved.read(|path, Row { hash, size, stamp, trigrams, facts }| {
-            has_saved = true;
+        let Some(saved) = SavedIndex::of(workspace, folder) else { return };
+        saved.read(|path, Row { hash, size, stamp, facts }| {
             let Ok(path) = workspace.stored_path(path) else { return };
-            let version = Version {
-                stamp: Mutex::new(stamp),
-                trigrams: trigrams.into(),
-                parsed: Ok(facts).into(),
-                ..Version::new(hash, size)
-            };
+            let version = Version { stamp: Mutex::new(stamp), parsed: Ok(facts).into(), ..Version::new(hash, size) };
             self.files.write().entry(path).or_insert(Arc::new(version));
         });
-        has_saved
     }
 
     pub(super) fn get(&self, path: &WorkspacePath) -> Option<Arc<Version>> {
@@ -135,12 +113,10 @@ impl Index {
         self.unsaved.lock().insert(path.clone());
     }
 
-    /// Forgets the files that are gone, after a scan of everything. `met` is how many of the known files that scan met.
-    pub(super) fn keep_only(&self, met: usize, is_present: impl Fn(&WorkspacePath) -> bool) {
+    /// Forgets the files that are gone, after a scan of everything.
+    pub(super) fn keep_only(&self, is_present: impl Fn(&WorkspacePath) -> bool) {
         let mut files = self.files.write();
-        if files.len() != met {
-            self.unsaved.lock().extend(files.extract_if(|path, _| !is_present(path)).map(|(path, _)| path));
-        }
+        self.unsaved.lock().extend(files.extract_if(|path, _| !is_present(path)).map(|(path, _)| path));
     }
 
     pub(super) fn save(&self, workspace: &Workspace, folder: &Path) {
@@ -159,12 +135,14 @@ impl Index {
                 return;
             }
         }
-        let row = |version: Arc<Version>| {
-            let facts = version.parsed.get()?.clone().ok()?;
-            let trigrams = version.trigrams.get()?.clone();
-            Some(Row { hash: version.hash, size: version.size, stamp: *version.stamp.lock(), trigrams, facts })
-        };
-        saved.update(paths.iter().map(|path| (path.as_str(), self.get(path).and_then(row))));
+        saved.update(paths.iter().map(|path| (path.as_str(), self.row(path))));
+    }
+
+    /// `None` for a file that is gone, or has not been parsed.
+    fn row(&self, path: &WorkspacePath) -> Option<Row> {
+        let version = self.get(path)?;
+        let facts = version.parsed.get()?.clone().ok()?;
+        Some(Row { hash: version.hash, size: version.size, stamp: *version.stamp.lock(), facts })
     }
 
     pub fn free_if_idle(&self) {

@@ -24,7 +24,6 @@ mod scan;
 mod sketch;
 mod symbol;
 mod symbols;
-mod trigrams;
 
 pub use commands::Recommendation;
 pub use coverage::Coverage;

@@ -1,6 +1,6 @@
 //! Getting the facts of one source file: from the index, or else from a parse.
 
-use std::{borrow::Cow, sync::Arc};
+use std::borrow::Cow;
 
 use parking_lot::{Condvar, Mutex};
 
@@ -8,20 +8,15 @@ use onputer_base::hash::ContentHash;
 use onputer_workspace::WorkspacePath;
 
 use super::{
-    Analysis,
     coverage::MAX_FILE_BYTES,
     extract::{TOO_SLOW, extract},
     facts::Facts,
-    index::Parsed,
+    index::{Index, Parsed},
     languages::Language,
-    trigrams::Trigrams,
 };
 
 /// A syntax tree takes some fifty times its source, so only this much source is being parsed at any moment.
 const MAX_PARSING_BYTES: usize = 2 * MAX_FILE_BYTES as usize;
-
-/// A smaller file is parsed whole, which serves every later call too.
-const MIN_NARROWED_BYTES: usize = 16 * 1024;
 
 /// A source file as it is right now.
 pub struct Source<'a> {
@@ -43,33 +38,17 @@ impl<'a> Source<'a> {
     pub fn text(&self) -> Cow<'_, str> {
         encoding_rs::UTF_8.decode(self.bytes).0
     }
-}
 
-impl Analysis<'_> {
-    pub(super) fn facts(&self, source: &Source<'_>) -> Parsed {
-        let version = self.index.version(source.path, source.bytes);
+    /// Parses the file, unless the index has the facts of the same bytes.
+    pub(super) fn facts(&self, index: &Index) -> Parsed {
+        let version = index.version(self.path, self.bytes);
         let is_new = version.parsed.get().is_none();
-        let is_worth_narrowing = is_new && source.bytes.len() >= MIN_NARROWED_BYTES;
-        if is_worth_narrowing && let Some(focus) = self.focus {
-            let sites = focus(source);
-            let mut narrowed = version.narrowed.lock();
-            if narrowed.as_ref().is_none_or(|(known, _)| *known != sites) {
-                *narrowed = parse_narrowed(source, &sites).map(|facts| (sites, facts));
-            }
-            if let Some((_, facts)) = &*narrowed {
-                return Ok(facts.clone());
-            }
-        }
-        version.narrowed.lock().take();
-        let parsed = version.parsed.get_or_init(|| {
-            version.trigrams.get_or_init(|| Trigrams::of(source.bytes));
-            parse(source)
-        });
+        let parsed = version.parsed.get_or_init(|| parse(self));
         if matches!(parsed, Err(TOO_SLOW)) {
-            self.index.note_timeout(source.path, &version);
+            index.note_timeout(self.path, &version);
         }
         if is_new {
-            self.index.note_unsaved(source.path);
+            index.note_unsaved(self.path);
         }
         parsed.clone()
     }
@@ -84,19 +63,6 @@ fn parse(source: &Source<'_>) -> Parsed {
     let _room = ParsingRoom::take(source.bytes.len());
     let facts = extract(syntax, &text)?;
     Ok(Facts { has_foreign_bytes, ..facts }.into())
-}
-
-/// Parses only what bears on the definitions at `sites`. It gives `None` at any sign of trouble, which the whole parse
-/// then reports.
-fn parse_narrowed(source: &Source<'_>, sites: &[usize]) -> Option<Arc<Facts>> {
-    let (text, _, has_foreign_bytes) = encoding_rs::UTF_8.decode(source.bytes);
-    if has_foreign_bytes {
-        return None;
-    }
-    let narrowed = (source.language.narrow)(&text, sites)?;
-    let syntax = (source.language.syntax)(source.path.as_str(), &text).ok()?;
-    let _room = ParsingRoom::take(source.bytes.len());
-    extract(syntax, &narrowed).ok().filter(|facts| !facts.has_syntax_errors).map(Arc::new)
 }
 
 /// A share of `MAX_PARSING_BYTES`, which is given back when it is dropped.

@@ -52,6 +52,6 @@ impl Analysis<'_> {
             return None;
         }
         let source = Source::of(&file.path, &file.bytes)?;
-        self.facts(&source).ok()
+        source.facts(self.index).ok()
     }
 }

@@ -14,7 +14,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use onputer_base::{cache_file::CacheFile, platform};
 use onputer_workspace::{Stamp, Workspace};
 
-use super::{facts::Facts, trigrams::Trigrams};
+use super::facts::Facts;
 
 const MAX_SAVED_WORKSPACES: usize = 32;
 
@@ -30,7 +30,6 @@ pub struct Row {
     pub hash: u128,
     pub size: u64,
     pub stamp: Option<Stamp>,
-    pub trigrams: Trigrams,
     pub facts: Arc<Facts>,
 }
 

@@ -17,17 +17,10 @@ use super::{
     Coverage, Index,
     coverage::{MAX_FILE_BYTES, MAX_FILES, MAX_TOTAL_BYTES},
     facts::Facts,
-    index::{Parsed, Version},
+    index::Parsed,
     languages::Language,
     parsing::Source,
-    trigrams::Trigrams,
 };
-
-/// With fewer files than this, listing the folders takes too little time to be worth sharing among threads.
-const MIN_FILES_TO_WALK_IN_PARTS: usize = 1000;
-
-/// The sorted offsets in a file at which the wanted definitions could stand.
-type Focus<'a> = &'a (dyn Fn(&Source<'_>) -> Vec<usize> + Sync);
 
 /// One call's use of an index.
 #[derive(Clone, Copy)]
@@ -37,8 +30,8 @@ pub struct Analysis<'a> {
     /// Where indexes are saved.
     pub cache_folder: &'a Path,
     pub deadline: Instant,
-    /// If this is given, the facts of a large file may hold only the definitions that it points to.
-    pub focus: Option<Focus<'a>>,
+    /// Unused.
+    pub focus: Option<()>,
 }
 
 pub struct Scan<R> {
@@ -56,31 +49,18 @@ enum Outcome<R> {
     Visited(Arc<Facts>, R),
 }
 
-/// What a scan wants of the source files.
-struct Errand<'a, R> {
-    /// The outcome for a file, if what is remembered of it is enough.
-    recall: &'a (dyn Fn(&Language, &Version) -> Option<Outcome<R>> + Sync),
-    is_wanted: &'a (dyn Fn(&Source<'_>) -> bool + Sync),
-    visit: Visit<'a, R>,
-}
-
-type Visit<'a, R> = &'a (dyn Fn(&Source<'_>, &Arc<Facts>) -> R + Sync);
-
-/// How far a scan has come.
+/// The files and bytes that a scan has met so far, on all of its threads.
 #[derive(Default)]
-struct Tally {
+struct Budget {
     files: AtomicUsize,
     sources: AtomicUsize,
     source_bytes: AtomicU64,
-    /// The files that are in the index.
-    indexed: AtomicUsize,
 }
 
-impl Tally {
-    fn count_source(&self, bytes: u64, is_indexed: bool) {
+impl Budget {
+    fn count_source(&self, bytes: u64) {
         self.sources.fetch_add(1, Relaxed);
         self.source_bytes.fetch_add(bytes, Relaxed);
-        self.indexed.fetch_add(is_indexed.into(), Relaxed);
     }
 
     fn is_spent(&self) -> bool {
@@ -88,138 +68,141 @@ impl Tally {
     }
 }
 
-/// One scan, as each of its threads sees it.
-struct Pass<'a, R> {
-    index: &'a Index,
-    errand: &'a Errand<'a, R>,
-    tally: Tally,
-    began: i64,
-    /// A first lookup should be quick, so only from the second scan on is every file remembered.
-    remembers_all: bool,
+/// A source file that a walk has found.
+struct WalkedSource<'a> {
+    entry: &'a Entry,
+    language: &'static Language,
+    /// The thread's buffer, to read the file into.
+    buffer: &'a mut Vec<u8>,
+    budget: &'a Budget,
 }
 
-impl<R> Pass<'_, R> {
-    fn look_at(&self, entry: &Entry, buffer: &mut Vec<u8>) -> Outcome<R> {
-        self.tally.files.fetch_add(1, Relaxed);
-        let Some(language) = Language::of(entry.path.as_str()) else { return Outcome::Passed };
-        let known = self.index.get(&entry.path);
-        if let Some(known) = &known
-            && let Some(outcome) = (self.errand.recall)(language, known)
-            && known.is_current(|| entry.whole_stamp())
-        {
-            self.tally.count_source(known.size, true);
-            return outcome;
-        }
+impl Analysis<'_> {
+    /// The facts of every source file under `start`. A file is not read if its stamp shows that it is unchanged.
+    pub(super) fn scan_facts(&self, start: &WorkspacePath) -> Result<Scan<Arc<Facts>>, FileError> {
+        let visit = |_: &Source<'_>, facts: &Arc<Facts>| facts.clone();
+        self.walk_sources(start, visit, |file| {
+            if let Some(known) = self.index.get(&file.entry.path)
+                && let Some(parsed) = known.parsed.get()
+                && known.is_current(|| file.entry.whole_stamp())
+            {
+                file.budget.count_source(known.size);
+                return Outcome::of(parsed.clone(), Arc::clone);
+            }
+            self.read_and_visit(file, |_| true, visit)
+        })
+    }
+
+    /// Reads the source files under `start` that are in a wanted language, and visits those whose text is wanted.
+    /// Only these are parsed, so a search for a name costs about what a grep does.
+    pub(super) fn scan<R: Send + Sync>(
+        &self,
+        start: &WorkspacePath,
+        is_wanted_language: impl Fn(&Language) -> bool + Sync,
+        is_wanted: impl Fn(&Source<'_>) -> bool + Sync,
+        visit: impl Fn(&Source<'_>, &Arc<Facts>) -> R + Sync,
+    ) -> Result<Scan<R>, FileError> {
+        self.walk_sources(start, &visit, |file| {
+            if is_wanted_language(file.language) {
+                self.read_and_visit(file, &is_wanted, &visit)
+            } else {
+                Outcome::Passed
+            }
+        })
+    }
+
+    /// Visits a wanted file if the index has its facts, and otherwise leaves it for `parse_the_rest`.
+    fn read_and_visit<R>(
+        &self,
+        WalkedSource { entry, language, buffer, budget }: WalkedSource<'_>,
+        is_wanted: impl Fn(&Source<'_>) -> bool,
+        visit: impl Fn(&Source<'_>, &Arc<Facts>) -> R,
+    ) -> Outcome<R> {
+        let read_at = Stamp::now();
         let stamp = match entry.read(MAX_FILE_BYTES, buffer) {
             Ok(stamp) => stamp,
             Err(error) => return Outcome::Skipped(error.code().as_str()),
         };
+        budget.count_source(buffer.len() as u64);
         let source = Source { path: &entry.path, language, bytes: buffer };
-        let is_wanted = (self.errand.is_wanted)(&source);
-        let is_remembered = is_wanted || self.remembers_all || known.is_some();
-        self.tally.count_source(buffer.len() as u64, is_remembered);
-        if !is_remembered {
+        if !is_wanted(&source) {
             return Outcome::Passed;
         }
         let version = self.index.version(source.path, source.bytes);
-        let trusted_stamp = if stamp.is_settled(self.began) { Some(stamp) } else { None };
-        self.index.note_stamp(source.path, &version, trusted_stamp);
-        if self.remembers_all {
-            version.trigrams.get_or_init(|| Trigrams::of(source.bytes));
-        }
-        if !is_wanted {
-            return Outcome::Passed;
-        }
+        self.index.note_stamp(source.path, &version, stamp.is_settled(read_at).then_some(stamp));
         match version.parsed.get() {
-            Some(parsed) => Outcome::of(parsed.clone(), |facts| (self.errand.visit)(&source, facts)),
+            Some(parsed) => Outcome::of(parsed.clone(), |facts| visit(&source, facts)),
             None => Outcome::Unparsed(source.bytes.len()),
         }
     }
-}
 
-impl Analysis<'_> {
-    /// The facts of every source file under `start`.
-    pub(super) fn scan_facts(&self, start: &WorkspacePath) -> Result<Scan<Arc<Facts>>, FileError> {
-        let recall = |_: &Language, known: &Version| Some(Outcome::of(known.parsed.get()?.clone(), Arc::clone));
-        self.run(start, &Errand { recall: &recall, is_wanted: &|_| true, visit: &|_, facts| facts.clone() })
-    }
-
-    /// Visits the source files under `start` that are wanted. One that `may_be_wanted` rules out need not be read.
-    pub(super) fn scan<R: Send + Sync>(
+    /// Gives each source file to `examine`, and then parses and visits those that it has left unparsed.
+    fn walk_sources<R: Send + Sync>(
         &self,
         start: &WorkspacePath,
-        may_be_wanted: impl Fn(&Language, &Trigrams) -> bool + Sync,
-        is_wanted: impl Fn(&Source<'_>) -> bool + Sync,
         visit: impl Fn(&Source<'_>, &Arc<Facts>) -> R + Sync,
+        examine: impl Fn(WalkedSource<'_>) -> Outcome<R> + Sync,
     ) -> Result<Scan<R>, FileError> {
-        let recall = |language: &Language, known: &Version| {
-            if may_be_wanted(language, known.trigrams.get()?) { None } else { Some(Outcome::Passed) }
-        };
-        self.run(start, &Errand { recall: &recall, is_wanted: &is_wanted, visit: &visit })
-    }
-
-    fn run<R: Send + Sync>(&self, start: &WorkspacePath, errand: &Errand<'_, R>) -> Result<Scan<R>, FileError> {
         let mut walk =
             self.workspace.walk(start, WalkOptions { deadline: Some(self.deadline), ..WalkOptions::default() })?;
-        let remembers_all = self.index.begin_scan(self.workspace, self.cache_folder);
-        let pass = &Pass { index: self.index, errand, tally: Tally::default(), began: Stamp::now(), remembers_all };
-        let new_visitor = || {
-            let mut buffer = Vec::new();
-            move |entry: Entry| {
-                let outcome = pass.look_at(&entry, &mut buffer);
+        self.index.begin_scan(self.workspace, self.cache_folder);
+        let budget = &Budget::default();
+        let mut files = walk.visit_files(
+            Vec::new,
+            |buffer, entry| {
+                budget.files.fetch_add(1, Relaxed);
+                let outcome = match Language::of(entry.path.as_str()) {
+                    Some(language) => examine(WalkedSource { entry: &entry, language, buffer, budget }),
+                    None => Outcome::Passed,
+                };
                 Some((entry.path, outcome))
-            }
-        };
-        let tally = &pass.tally;
-        let enough = || tally.is_spent() || Instant::now() >= self.deadline;
-        let is_whole_workspace = start.as_str().is_empty();
-        // A walk in parts that ends early has gaps, so it is only for a workspace that is known to fit the budget.
-        let mut files = if is_whole_workspace && self.index.last_file_count.load(Relaxed) >= MIN_FILES_TO_WALK_IN_PARTS
-        {
-            walk.visit_files_in_parts(new_visitor, enough)
-        } else {
-            walk.visit_files(new_visitor, enough)
-        };
-        if is_whole_workspace {
-            self.index.last_file_count.store(if walk.is_finished() { files.len() } else { 0 }, Relaxed);
-        }
-        self.parse_the_rest(&mut files, errand.visit);
+            },
+            || budget.is_spent() || Instant::now() >= self.deadline,
+        );
+        self.parse_the_rest(&mut files, visit);
 
         let mut coverage = Coverage::default();
         coverage.inventory_files = files.len();
-        coverage.analyzed_files = tally.sources.load(Relaxed);
-        coverage.scanned_bytes = tally.source_bytes.load(Relaxed);
+        coverage.analyzed_files = budget.sources.load(Relaxed);
+        coverage.scanned_bytes = budget.source_bytes.load(Relaxed);
         coverage.ignored_entries = walk.passed.ignored;
         let is_late = files.iter().any(|(_, outcome)| matches!(outcome, Outcome::Unparsed(_)));
         coverage.truncated = is_late || !walk.is_finished() || !walk.passed.unreadable.is_empty();
         if !walk.passed.unreadable.is_empty() {
             coverage.warn(format!("{} folders or names could not be read.", walk.passed.unreadable.len()));
         }
-        if tally.is_spent() && !walk.is_finished() {
+        if budget.is_spent() && !walk.is_finished() {
             coverage.warn("The budget of files or bytes is spent; narrow the call with `path`.");
         } else if is_late || !walk.is_finished() {
             coverage.warn("Time ran short. What was parsed is kept, so call again for the rest.");
-        } else if is_whole_workspace {
-            let is_present = |path: &WorkspacePath| files.binary_search_by(|(known, _)| known.cmp(path)).is_ok();
-            self.index.keep_only(tally.indexed.load(Relaxed), is_present);
+        } else if start.as_str().is_empty() {
+            self.index.keep_only(|path| files.binary_search_by(|(known, _)| known.cmp(path)).is_ok());
         }
         self.index.save(self.workspace, self.cache_folder);
-        let settle = |(path, outcome): (WorkspacePath, Outcome<R>)| match outcome {
-            Outcome::Visited(facts, result) => {
-                coverage.count(path.as_str(), &facts);
-                (path, Some(result))
-            }
-            Outcome::Skipped(reason) => {
-                coverage.skip(path.as_str(), reason);
-                (path, None)
-            }
-            Outcome::Passed | Outcome::Unparsed(_) => (path, None),
-        };
-        Ok(Scan { files: files.into_iter().map(settle).collect(), coverage })
+        let mut results = Vec::with_capacity(files.len());
+        for (path, outcome) in files {
+            let result = match outcome {
+                Outcome::Visited(facts, result) => {
+                    coverage.count(path.as_str(), &facts);
+                    Some(result)
+                }
+                Outcome::Skipped(reason) => {
+                    coverage.skip(path.as_str(), reason);
+                    None
+                }
+                Outcome::Passed | Outcome::Unparsed(_) => None,
+            };
+            results.push((path, result));
+        }
+        Ok(Scan { files: results, coverage })
     }
 
     /// The largest files are parsed first, so that no thread is left alone with one at the end.
-    fn parse_the_rest<R: Send + Sync>(&self, files: &mut [(WorkspacePath, Outcome<R>)], visit: Visit<'_, R>) {
+    fn parse_the_rest<R: Send + Sync>(
+        &self,
+        files: &mut [(WorkspacePath, Outcome<R>)],
+        visit: impl Fn(&Source<'_>, &Arc<Facts>) -> R + Sync,
+    ) {
         let mut waiting = Vec::new();
         for (index, (_, outcome)) in files.iter().enumerate() {
             if let Outcome::Unparsed(bytes) = outcome {
@@ -229,7 +212,7 @@ impl Analysis<'_> {
         waiting.sort_unstable();
         let outcomes = parallel::map(&waiting, |(Reverse(bytes), index)| {
             if Instant::now() < self.deadline {
-                self.outcome(&files[*index].0, visit)
+                self.outcome(&files[*index].0, &visit)
             } else {
                 Outcome::Unparsed(*bytes)
             }
@@ -254,7 +237,7 @@ impl Analysis<'_> {
             Err(error) => Outcome::Skipped(error.code().as_str()),
             Ok(file) => {
                 let source = Source { path, language, bytes: &file.bytes };
-                Outcome::of(self.facts(&source), |facts| visit(&source, facts))
+                Outcome::of(source.facts(self.index), |facts| visit(&source, facts))
             }
         }
     }

@@ -14,7 +14,6 @@ use super::{
     facts::{Definition, Facts, Kind},
     languages::Language,
     parsing::Source,
-    trigrams::Trigrams,
 };
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -101,16 +100,11 @@ impl Analysis<'_> {
             qualifiers,
             pattern: pattern.map_err(|error| FileError::InvalidPattern(error.to_string()))?,
         };
-        let count = |source: &Source<'_>, facts: &_| matcher.matches(source.path, &source.text(), facts).count();
-        let sites = |source: &Source<'_>| matcher.sites(source.language, &source.text()).collect();
-        let is_focused = lookup.kind == SymbolKind::Definitions && !query.is_empty();
-        let analysis = Analysis { focus: is_focused.then_some(&sites), ..*self };
-        let may_hold_it = |_: &Language, trigrams: &Trigrams| trigrams.may_hold(query);
-        let mut scan = analysis.scan(
+        let mut scan = self.scan(
             start,
-            may_hold_it,
+            |_| true,
             |source| matcher.may_match(source),
-            |source, facts| count(source, facts),
+            |source, facts| matcher.matches(source.path, &source.text(), facts).count(),
         )?;
         if matches!(&scan.files[..], [(only, _)] if only == start && Language::of(only.as_str()).is_none()) {
             scan.coverage.warn("That file is in none of the ten languages; use search_files or read_file.");
@@ -121,7 +115,7 @@ impl Analysis<'_> {
             let (skipped, room) = (lookup.page.start.saturating_sub(total), lookup.page.len() - symbols.len());
             total += count;
             if skipped < count && room > 0 {
-                analysis.examine(path, |source, facts| {
+                self.examine(path, |source, facts| {
                     let text = source.text();
                     let sha256 = if lookup.with_source { Some(source.sha256()) } else { None };
                     for (name, definition) in matcher.matches(path, &text, facts).skip(skipped).take(room) {
@@ -161,16 +155,16 @@ impl Matcher<'_> {
         })
     }
 
-    /// Where the text holds the name, and for a definition only where one could stand.
-    fn sites<'t>(&'t self, language: &'t Language, text: &'t str) -> impl Iterator<Item = usize> + 't {
-        let wants_any = self.lookup.kind == SymbolKind::References;
-        let fits =
-            move |word: &Range<usize>| wants_any || (language.may_define)(&text[..word.start], &text[word.end..]);
-        self.words(text).filter(fits).map(|word| word.start)
-    }
-
+    /// Whether the file holds the name; for a definition, at a place where one could stand.
     fn may_match(&self, source: &Source<'_>) -> bool {
-        self.lookup.query.is_none() || self.sites(source.language, &source.text()).next().is_some()
+        if self.lookup.query.is_none() {
+            return true;
+        }
+        let text = source.text();
+        self.words(&text).any(|word| match self.lookup.kind {
+            SymbolKind::References => true,
+            SymbolKind::Definitions => (source.language.may_define)(&text[..word.start], &text[word.end..]),
+        })
     }
 
     fn matches<'t>(

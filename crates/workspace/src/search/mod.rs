@@ -20,10 +20,7 @@ use onputer_base::{
     hash::ContentHash,
 };
 
-use crate::{
-    MAX_READ_BYTES, Workspace, WorkspacePath,
-    walk::{Entry, Walk},
-};
+use crate::{MAX_READ_BYTES, Workspace, WorkspacePath, walk::Walk};
 
 /// For a page further in than this, matches are counted first and only the page's files are read again.
 const MAX_KEPT_MATCHES: usize = 1000;
@@ -45,24 +42,25 @@ impl Workspace {
         let needed = request.offset.saturating_add(request.count);
         let keeps_all = needed <= MAX_KEPT_MATCHES;
         let total = AtomicUsize::new(0);
-        let new_visitor = || {
-            let (mut engine, total) = (Engine::new(request), &total);
-            move |entry: Entry| {
-                let keep = if keeps_all { 0..needed } else { 0..0 };
-                let result = entry.open(MAX_READ_BYTES).and_then(|file| engine.search(&entry.path, file, keep, needed));
+        let keep = if keeps_all { 0..needed } else { 0..0 };
+        let results = walk.visit_files(
+            || Engine::new(request),
+            |engine, entry| {
+                let result =
+                    entry.open(MAX_READ_BYTES).and_then(|file| engine.search(&entry.path, file, keep.clone(), needed));
                 match &result {
                     Ok(found) if found.is_blank() => return None,
                     Ok(found) => drop(total.fetch_add(found.count, Ordering::Relaxed)),
                     Err(_) => {}
                 }
                 Some((entry.path, result))
-            }
-        };
-        let enough = || total.load(Ordering::Relaxed) >= needed || Instant::now() >= request.deadline;
+            },
+            || total.load(Ordering::Relaxed) >= needed || Instant::now() >= request.deadline,
+        );
 
         let mut found = Found::default();
         let mut seen = 0;
-        for (path, mut result) in walk.visit_files(new_visitor, enough) {
+        for (path, mut result) in results {
             if seen >= needed {
                 break;
             }
@@ -110,18 +108,19 @@ impl Workspace {
     pub fn count_matches(&self, walk: &mut Walk<'_>, request: Request<'_>) -> Counted {
         // A file is hashed only if a match of it is kept.
         let keep = 0..usize::from(request.with_hashes);
-        let new_visitor = || {
-            let (mut engine, keep) = (Engine::new(Request { context_lines: 0, ..request }), keep.clone());
-            move |entry: Entry| {
-                let search = |file| engine.search(&entry.path, file, keep.clone(), usize::MAX);
-                match entry.open(MAX_READ_BYTES).and_then(search) {
+        let results = walk.visit_files(
+            || Engine::new(Request { context_lines: 0, ..request }),
+            |engine, entry| {
+                let file = entry.open(MAX_READ_BYTES);
+                match file.and_then(|file| engine.search(&entry.path, file, keep.clone(), usize::MAX)) {
                     Ok(found) if found.is_blank() => None,
                     result => Some((entry.path, result)),
                 }
-            }
-        };
+            },
+            || Instant::now() >= request.deadline,
+        );
         let mut counted = Counted::default();
-        for (path, result) in walk.visit_files(new_visitor, || Instant::now() >= request.deadline) {
+        for (path, result) in results {
             let file = match result {
                 Ok(file) => file,
                 Err(error) => {

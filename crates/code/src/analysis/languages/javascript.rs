@@ -6,7 +6,7 @@ use regex::bytes::Regex;
 
 use onputer_base::text::last_bytes;
 
-use super::{Language, Syntax, blank, node, skim};
+use super::{Language, Syntax, blank, node};
 
 const COMMON: &str = include_str!("ecmascript.scm");
 const TYPED: [&str; 2] = [COMMON, include_str!("typescript.scm")];
@@ -20,7 +20,6 @@ pub static JAVASCRIPT: Language = Language {
         if text.len() / MINIFIED_LINE_BYTES > text.lines().count() { Err("minified") } else { Ok(&PLAIN) }
     },
     may_define,
-    narrow: skim::narrow,
     resolve: node::resolve,
     sees: None,
 };
@@ -30,7 +29,6 @@ pub static TYPESCRIPT: Language = Language {
     extensions: &["ts", "tsx", "mts", "cts"],
     syntax: |path, _| Ok(if path.ends_with('x') { &TSX } else { &TS }),
     may_define,
-    narrow: skim::narrow,
     resolve: node::resolve,
     sees: None,
 };

@@ -9,7 +9,6 @@ mod node;
 mod preprocessor;
 mod python;
 mod rust;
-mod skim;
 mod swift;
 
 use std::sync::{Arc, OnceLock};
@@ -45,8 +44,6 @@ pub struct Language {
     pub syntax: fn(&str, &str) -> Result<&'static Syntax, &'static str>,
     /// From the text before and after a name: false only if no definition can stand there.
     pub may_define: fn(&str, &str) -> bool,
-    /// The text, at the same length, less what has no bearing on the definitions at these sorted offsets.
-    pub narrow: fn(&str, &[usize]) -> Option<String>,
     /// The files that an import in the file at this path leads to, the likeliest first.
     pub resolve: fn(&Resolvers, &str, &Import) -> Vec<Target>,
     /// Whether the first path sees the names of the second without importing it, in a language where that happens.
@@ -95,7 +92,6 @@ impl Language {
         extensions: &[],
         syntax: |_, _| Err("no grammar"),
         may_define: |_, _| true,
-        narrow: |_, _| None,
         resolve: |_, _, _| Vec::new(),
         sees: None,
     };
