@@ -86,16 +86,7 @@ pub struct Connection {
     pub name: String,
     shared: Arc<Shared>,
     last_id: i64,
-    early: Option<EarlyRequest>,
     _stop: DropGuard,
-}
-
-/// The last request, if it was sent before it was known to be needed.
-struct EarlyRequest {
-    method: &'static str,
-    params: Value,
-    /// The inbox's `works_begun` at the time when the request was sent.
-    works_begun: u64,
 }
 
 impl Connection {
@@ -114,7 +105,7 @@ impl Connection {
         let life = lifeline.running.track_future(run(launch, shared.clone(), outgoing));
         // A sandbox ends with the thread that started it, and the runtime's blocking threads come and go.
         thread::Builder::new().name("language server".to_owned()).spawn(move || runtime.block_on(life))?;
-        Ok(Self { name: name.to_owned(), shared, last_id: 0, early: None, _stop: stop.drop_guard() })
+        Ok(Self { name: name.to_owned(), shared, last_id: 0, _stop: stop.drop_guard() })
     }
 
     pub fn close(&self) {
@@ -125,27 +116,7 @@ impl Connection {
         self.shared.inbox.lock()
     }
 
-    /// Lets the server work on a request while the caller finds out whether it is up to date. The answer is used only
-    /// if the very same request is the next thing that the server would be sent.
-    pub fn request_early(&mut self, method: &'static str, params: Value) {
-        let inbox = self.inbox();
-        if inbox.is_working() {
-            return;
-        }
-        let works_begun = inbox.works_begun;
-        drop(inbox);
-        self.begin(method, &params);
-        self.early = Some(EarlyRequest { method, params, works_begun });
-    }
-
-    pub fn cancel_early_request(&mut self) {
-        if self.early.take().is_some() {
-            self.notify("$/cancelRequest", &json!({"id": self.last_id}));
-        }
-    }
-
-    pub fn notify(&mut self, method: &str, params: &Value) {
-        self.cancel_early_request();
+    pub fn notify(&self, method: &str, params: &Value) {
         self.shared.send(&json!({"jsonrpc": "2.0", "method": method, "params": params}));
     }
 
@@ -171,13 +142,7 @@ impl Connection {
     /// that.
     pub fn request(&mut self, method: &str, params: &Value, deadline: Instant) -> Result<String, ServerError> {
         loop {
-            let works_begun = self.inbox().works_begun;
-            let is_it = |early: &mut EarlyRequest| {
-                early.method == method && early.params == *params && early.works_begun == works_begun
-            };
-            if self.early.take_if(is_it).is_none() {
-                self.begin(method, params);
-            }
+            self.begin(method, params);
             match self.answer(deadline) {
                 Err(ServerError::Refused { code, .. }) if ASK_AGAIN.contains(&code) => {
                     if Instant::now() >= deadline {
@@ -195,7 +160,6 @@ impl Connection {
     }
 
     pub fn begin(&mut self, method: &str, params: &Value) {
-        self.cancel_early_request();
         self.last_id += 1;
         self.inbox().question = Question::Open(self.last_id);
         self.shared.send(&json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params}));

@@ -13,15 +13,14 @@ use onputer_workspace::{FileError, Workspace, WorkspacePath, canonical};
 use super::{
     Conversation, ServerError, Source,
     dialect::Dialect,
-    protocol::{self, Definitions, Location, OWN_TOKEN, Position, Span},
-    session::{self, Session},
+    protocol::{self, Definitions, Location, Position, Span},
+    session,
 };
 
 /// No more places of one name in one line are compared than this. With more, as in minified code, the caller has to
 /// give a column.
 const MAX_COMPARED: usize = 20;
 const NAMED_NUMBERS: usize = 5;
-const REFERENCES: &str = "textDocument/references";
 
 /// A name in a line, as the caller has pointed at it.
 pub struct Anchor {
@@ -93,29 +92,6 @@ fn not_in_line(name: &str, path: &WorkspacePath, line: usize, mut other_lines: V
     other_lines.sort_by_key(|other| other.abs_diff(line));
     let nearest = brief_list(&other_lines, NAMED_NUMBERS);
     ServerError::BadPlace(format!("line {line} of {path} has no `{name}`; it is in line {nearest}"))
-}
-
-/// Begins what `Conversation::references` would ask first, if the server needs nothing more for it.
-pub(super) fn ask_early_for_references(session: &mut Session, workspace: &Workspace, anchor: &Anchor) {
-    if let [Candidate { position, .. }] = anchor.candidates[..]
-        && session.has_open_as_it_is(&anchor.source)
-    {
-        let mut params = references_params(workspace, &anchor.path, position);
-        params["workDoneToken"] = OWN_TOKEN.into();
-        session.connection.request_early(REFERENCES, params);
-    }
-}
-
-fn pointing(workspace: &Workspace, path: &WorkspacePath, position: Position) -> Value {
-    let mut params = session::document_params(workspace, path);
-    params["position"] = json!(position);
-    params
-}
-
-fn references_params(workspace: &Workspace, path: &WorkspacePath, position: Position) -> Value {
-    let mut params = pointing(workspace, path, position);
-    params["context"] = json!({"includeDeclaration": false});
-    params
 }
 
 /// A range in a file that the caller may read.
@@ -245,8 +221,9 @@ impl Conversation<'_> {
 
     fn references_at(&mut self, anchor: &Anchor, position: Position) -> Result<Places, ServerError> {
         self.introduce(&anchor.name)?;
-        let params = references_params(self.workspace, &anchor.path, position);
-        let locations: Option<Vec<Location>> = match self.ask(REFERENCES, params) {
+        let mut params = self.pointing(&anchor.path, position);
+        params["context"] = json!({"includeDeclaration": false});
+        let locations: Option<Vec<Location>> = match self.ask("textDocument/references", params) {
             // gopls refuses a place that is no symbol.
             Err(ServerError::Refused { .. }) if self.definitions_at(&anchor.path, position)?.is_empty() => None,
             answer => answer?,
@@ -285,7 +262,9 @@ impl Conversation<'_> {
     }
 
     pub(super) fn pointing(&self, path: &WorkspacePath, position: Position) -> Value {
-        pointing(self.workspace, path, position)
+        let mut params = session::document_params(self.workspace, path);
+        params["position"] = json!(position);
+        params
     }
 
     pub(super) fn places(&self, locations: Vec<Location>) -> Places {

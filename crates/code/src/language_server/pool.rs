@@ -136,30 +136,22 @@ impl Pool {
     }
 
     /// Lets `talk` use a server that knows the files as they are now. This must be called on a blocking thread of the
-    /// runtime. If `talk` will begin by asking for references, `references_of` lets the server work on them during the
-    /// walk.
+    /// runtime.
     pub fn consult<R, E: From<ServerError>>(
         &self,
         (workspace_id, workspace): (usize, &Workspace),
         family: Family,
         terms: Terms<'_>,
         deadline: Instant,
-        references_of: Option<&Anchor>,
+        _: Option<&Anchor>,
         talk: impl FnOnce(&mut Conversation<'_>) -> Result<R, E>,
     ) -> Result<R, E> {
         let key = Key::new(workspace_id, family, terms);
         let shared = self.claim(&key)?;
         let (outcome, is_running) = match shared.try_lock_until(deadline) {
             Some(mut server) => {
-                let visit = Visit {
-                    finder: &self.finder,
-                    lifeline: &self.lifeline,
-                    workspace,
-                    family,
-                    terms,
-                    deadline,
-                    references_of,
-                };
+                let visit =
+                    Visit { finder: &self.finder, lifeline: &self.lifeline, workspace, family, terms, deadline };
                 (visit.make(&mut server, talk), server.is_running())
             }
             None => (Err(ServerError::Busy.into()), true),

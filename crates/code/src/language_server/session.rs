@@ -118,10 +118,6 @@ impl Session {
         self.open.contains_key(path)
     }
 
-    pub fn has_open_as_it_is(&self, source: &Source) -> bool {
-        self.open.get(&source.file.path).is_some_and(|file| file.hash == xxh3_128(&source.file.bytes))
-    }
-
     pub fn version_of(&self, path: &WorkspacePath) -> Option<i64> {
         self.open.get(path).map(|file| file.version)
     }

@@ -12,7 +12,7 @@ use super::{
 
 /// TypeScript's own largest source file has 3 MiB.
 pub const MAX_SOURCE_BYTES: u64 = 16 << 20;
-const MILESTONE_BYTES: usize = 256;
+const MILESTONE_CHARS: usize = 256;
 /// How much of a line is shown around a name: this many bytes before it, and this many characters after it.
 const SHOWN_AROUND_A_NAME: usize = 60;
 
@@ -42,16 +42,6 @@ struct Milestone {
 }
 
 impl Milestone {
-    fn pass_all(&mut self, text: &str) {
-        self.bytes += text.len();
-        self.units += if text.is_ascii() { text.len() } else { text.encode_utf16().count() };
-        self.line_feeds += memchr::memchr_iter(b'\n', text.as_bytes()).count();
-        self.columns = match memchr::memrchr(b'\n', text.as_bytes()) {
-            Some(last) => text[last + 1..].chars().count(),
-            None => self.columns + text.chars().count(),
-        };
-    }
-
     fn pass(&mut self, character: char) {
         self.bytes += character.len_utf8();
         self.units += character.len_utf16();
@@ -75,9 +65,11 @@ impl Source {
         let line_starts = [0].into_iter().chain(ends.map(|end| end + 1)).collect();
         let mut here = Milestone::default();
         let mut milestones = vec![here];
-        while here.bytes < text.len() {
-            here.pass_all(&text[here.bytes..text.ceil_char_boundary(here.bytes + MILESTONE_BYTES)]);
-            milestones.push(here);
+        for (index, character) in text.chars().enumerate() {
+            here.pass(character);
+            if index % MILESTONE_CHARS == 0 {
+                milestones.push(here);
+            }
         }
         Self { file, text, line_starts, milestones }
     }
@@ -109,10 +101,6 @@ impl Source {
         let start = *self.line_starts.get(position.line as usize)?;
         let next = self.line_starts.get(position.line as usize + 1).copied().unwrap_or(self.text.len());
         let end = start + self.text[start..next].trim_end_matches(['\r', '\n']).len();
-        let ascii_end = end.min(start + position.character as usize);
-        if ascii_end - start <= MILESTONE_BYTES && self.text.as_bytes()[start..ascii_end].is_ascii() {
-            return Some(ascii_end);
-        }
         let units = self.at(start).units + position.character as usize;
         Some(self.walk_while(|here| here.units < units && here.bytes < end).bytes)
     }

@@ -6,10 +6,9 @@ use onputer_process::{Confinement, Cover};
 use onputer_workspace::Workspace;
 
 use super::{
-    Anchor, Conversation, Family, Finder, ServerError,
+    Conversation, Family, Finder, ServerError,
     connection::Lifeline,
     mirror::{Listing, Mirror},
-    navigation,
     session::Session,
 };
 
@@ -51,7 +50,6 @@ pub struct Visit<'a> {
     pub family: Family,
     pub terms: Terms<'a>,
     pub deadline: Instant,
-    pub references_of: Option<&'a Anchor>,
 }
 
 impl Visit<'_> {
@@ -64,9 +62,6 @@ impl Visit<'_> {
         // A server that has died since the last call is replaced. One that dies from here on has died of this call's
         // question, and the caller is told.
         server.session.take_if(|session| session.has_ended());
-        if let (Some(session), Some(anchor)) = (&mut server.session, self.references_of) {
-            navigation::ask_early_for_references(session, workspace, anchor);
-        }
         if let Err(error) = self.bring_up_to_date(server) {
             server.session = None;
             return Err(error.into());
@@ -81,7 +76,6 @@ impl Visit<'_> {
         };
         let was_silent = outcome.is_err() && Instant::now() >= deadline && server.messages_heard() == heard_before;
         let Some(session) = &mut server.session else { return outcome };
-        session.connection.cancel_early_request();
         // A server that has said that it is at work may take its time.
         let is_working = session.connection.inbox().has_reported_work();
         session.silent_calls = if was_silent && !is_working { session.silent_calls + 1 } else { 0 };
