@@ -8,7 +8,7 @@ use std::{
         Arc, OnceLock,
         atomic::{AtomicUsize, Ordering::Relaxed},
     },
-    time::{Duration, Instant, SystemTime, UNIX_EPOCH},
+    time::{Duration, Instant},
 };
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -29,8 +29,6 @@ use super::{
 
 const MAX_FILES: usize = 200_000;
 const WALK_TIME: Duration = Duration::from_secs(20);
-/// A file that is this young can change again and keep its time, on the coarsest file system.
-const CLOCK_GRAIN: Duration = Duration::from_secs(2);
 /// This much is kept of the files that answers have shown. They take a little over twice as much in memory, until the
 /// server stops.
 const MAX_KEPT_BYTES: usize = 4 << 20;
@@ -40,8 +38,8 @@ const MAX_KEPT_BYTES: usize = 4 << 20;
 pub struct Listing {
     sources: Vec<(WorkspacePath, Sighting)>,
     setup: BTreeMap<WorkspacePath, Stamp>,
-    /// A file whose stamp is older than this time cannot change unseen.
-    settled_before: i64,
+    /// When the walk began, as a stamp counts time.
+    taken_at: i64,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -53,8 +51,7 @@ struct Sighting {
 impl Listing {
     /// Ignored files count too, since code imports what is generated.
     pub fn take(workspace: &Workspace, family: Family) -> Result<Self, ServerError> {
-        let settled_before = (SystemTime::now() - CLOCK_GRAIN).duration_since(UNIX_EPOCH).unwrap_or_default();
-        let mut listing = Self { settled_before: settled_before.as_nanos() as i64, ..Self::default() };
+        let mut listing = Self { taken_at: Stamp::now(), ..Self::default() };
         let options =
             WalkOptions { deadline: Some(Instant::now() + WALK_TIME), marks_ignored: true, ..WalkOptions::default() };
         let mut walk = workspace.walk(&WorkspacePath::default(), options)?;
@@ -169,8 +166,7 @@ impl Mirror {
                 changes.files.push((path.clone(), change));
             }
             // A file that could not be read is tried again, since its stamp need not change when a cloud downloads it.
-            let is_settled = (digest.is_some() || sighting.is_ignored)
-                && sighting.stamp.modified.max(sighting.stamp.changed) < listing.settled_before;
+            let is_settled = (digest.is_some() || sighting.is_ignored) && sighting.stamp.is_settled(listing.taken_at);
             self.files.insert(path.clone(), Known { sighting: *sighting, is_settled, digest, kept: OnceLock::new() });
         }
         if self.files.len() > listing.sources.len() {
