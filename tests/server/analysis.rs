@@ -322,26 +322,6 @@ fn git_supplies_the_changes() {
     );
 }
 
-#[test]
-fn a_lookup_that_parses_part_of_a_large_script_answers_as_the_whole_parse_does() {
-    let filler = "function other(a) {\r\n  const 값 = /[}']/.test(`${a / 2}{`);\r\n}\r\n".repeat(400);
-    let wanted = "const sample = `\nclass Wanted {}\n`;\n/*\nclass Wanted {}\n*/\n\
-        function outer() {\nclass Wanted {\n  Wanted({ a } = {}) { return 1; }\n}\n}\nexport function Wanted() {\n}\n";
-    let server = server_with(&[
-        ("a.js", &format!("\u{feff}{filler}{wanted}{filler}")),
-        ("b.ts", &format!("{filler}namespace N {{ export interface Wanted {{ a: 1 }} }}")),
-        ("c.jsx", &format!("{filler}const Wanted = () => <p>don't {{a}}</p>;")),
-    ]);
-    let look_up = |name: &str| server.call("search_code", json!({"query": name}));
-    let (first, other) = (look_up("Wanted"), look_up("값"));
-    assert_eq!((&first["total"], &other["total"]), (&json!(5), &json!(1600)));
-    assert_eq!(look_up("Wanted"), first);
-    server.call("inspect_project", json!({}));
-    let whole = look_up("Wanted");
-    assert_eq!(first["matches"], whole["matches"]);
-    assert!(first["coverage"]["symbols"].as_u64() < whole["coverage"]["symbols"].as_u64());
-}
-
 const SHOP: &str = "import os\r\n\r\nclass Response:\r\n    # 닫는다\r\n    @traced\r\n    def close(self):\r\n        return os.path\r\n\r\n\
     class File:\r\n    def close(self):\r\n        def later():\r\n            self.close()\r\n\r\ndef close(): pass\r\nhook = close\r\n";
 

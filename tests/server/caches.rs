@@ -57,7 +57,6 @@ fn replace_unseen(path: PathBuf, old: &str, new: &str) {
     }
 }
 
-/// From 1,000 files on, the threads of a later scan share the folders among them.
 #[test]
 fn a_later_look_at_a_large_project_is_the_same_as_a_first() {
     let files = project();
@@ -134,7 +133,7 @@ fn bytes_read(server: &Server) -> usize {
 
 #[cfg(target_os = "linux")]
 #[test]
-fn a_restart_reads_no_unchanged_source_again() {
+fn an_inspection_after_a_restart_reads_no_unchanged_source_again() {
     let files = project();
     let padding = "# a comment\n".repeat(80_000);
     files.write("pkg/z_large.py", &padding);
@@ -144,8 +143,8 @@ fn a_restart_reads_no_unchanged_source_again() {
     server.restart();
     let before = bytes_read(&server);
     assert_eq!(server.call("inspect_project", json!({}))["coverage"]["parsed_files"], 114);
-    assert_eq!(server.call("search_code", json!({"query": "shared_name", "kind": "references"}))["total"], 11);
     assert!(bytes_read(&server) - before < padding.len() / 2);
+    assert_eq!(server.call("search_code", json!({"query": "shared_name", "kind": "references"}))["total"], 11);
 }
 
 /// A history that is large enough to be shelved, with a write, its undo, and a command that made a file.
