@@ -18,8 +18,8 @@ use onputer_base::{
 
 use crate::{
     Confinement,
+    child_state::{DRAINING, DRAINING_A_TERMINAL, Exit, Life, Patience, TICK},
     launch::{Launch, Streams},
-    life::{DRAINING, DRAINING_A_TERMINAL, Exit, Life, Patience, TICK},
 };
 
 const READ_BYTES: usize = 64 * 1024;

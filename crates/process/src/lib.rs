@@ -3,19 +3,19 @@
 
 mod capture;
 mod child;
+mod child_state;
 #[cfg(unix)]
 mod desktop_session;
 mod environment;
 pub mod git;
 mod keyboard;
 mod launch;
-mod life;
 #[cfg(unix)]
 mod login_shell;
 mod output;
 mod passwords;
+mod process;
 mod program;
-mod running;
 mod sandbox;
 mod shell;
 mod supervisor;
@@ -31,8 +31,8 @@ pub use launch::{Inherited, Input, Launch, Streams};
 #[cfg(unix)]
 pub use login_shell::run_if_printing_variables;
 pub use output::{Glimpse, OutputEnd, without_escapes};
+pub use process::{Live, Process, Pulse};
 pub use program::{Program, Programs};
-pub use running::{Live, Process, Pulse};
 pub use sandbox::{Confinement, Cover, Purpose, Rules, Sandbox, Unavailable, clear_leftover, run_if_inside_sandbox};
 pub use shell::{Manner, Shell, cmd_program, system_charset};
 pub use supervisor::{JobEnd, Order, Supervisor};

@@ -21,7 +21,7 @@ use onputer_base::{
 use crate::{
     Child, Input, Launch, Manner, Observer, ProcessError,
     keyboard::Keyboard,
-    running::{End, Live, Process, Verdict},
+    process::{End, Live, Process, Verdict},
 };
 
 /// Older commands than these are known from the history alone.

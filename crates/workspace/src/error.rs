@@ -4,7 +4,7 @@ use std::{io, path::PathBuf};
 
 use onputer_base::{
     error_code::{Coded, ErrorCode},
-    platform::{self, traits::WriteBar},
+    platform::{self, attributes::WriteBar},
     text::TextError,
 };
 

@@ -1,7 +1,7 @@
 //! A folder that tools may work in: checked paths, reading, walking, searching and the write transaction.
 //! The only user of cap-std. Knows nothing of tools or the history.
 
-mod arranging;
+mod arrangement;
 pub mod change;
 mod cloud;
 pub mod command_changes;
@@ -9,28 +9,22 @@ mod credential_stores;
 mod deny;
 mod dir;
 mod error;
-mod fault;
-mod files;
-mod folder_locks;
 mod glob;
 pub mod guidance;
 pub mod ignoring;
-mod keeping;
 mod kind;
 mod lexical;
 pub mod lines;
-mod lock;
-mod naming;
 mod node;
 pub mod patch;
 mod path;
-mod placing;
 mod plan;
+mod planned_files;
 mod relative;
 mod repository;
-mod rollback;
+mod root_location;
+mod root_names;
 pub mod search;
-mod site;
 mod stamp;
 mod startup_files;
 pub mod store;
@@ -46,32 +40,31 @@ use std::{
     sync::Arc,
 };
 
-pub use arranging::{Arrangement, Subtree};
+pub use arrangement::{Arrangement, Subtree};
 use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::OpenOptions;
 pub use deny::{Protected, fold, is_denied_entry, is_denied_name, is_temporary_name};
 use dir::Dir;
 pub use error::FileError;
-pub use files::Files;
 pub use glob::Glob;
-pub use keeping::{Drawback, ReadOnlyFiles};
 pub use kind::EntryKind;
-pub use lock::WriteLocks;
-pub use naming::short_names;
 pub use path::{WorkspacePath, canonical, nearly_canonical};
 pub use plan::Plan;
+pub use planned_files::Files;
 pub use relative::{is_within, join, parents, split, stem_and_extension};
 pub use repository::{AskGit, GitIgnoring, repository_top};
-use site::Whereabouts;
-pub use stamp::{Stamp, TICK_NANOSECONDS};
-pub use startup_files::StartupFiles;
-pub use transaction::{Journal, Writer};
-pub use walk::{Entry, Walk, WalkOptions};
+pub use root_names::short_names;
 
 use onputer_base::{
     hash::{ContentHash, Hasher},
     platform,
 };
+
+use root_location::Whereabouts;
+pub use stamp::{Stamp, TICK_NANOSECONDS};
+pub use startup_files::StartupFiles;
+pub use transaction::{Drawback, Journal, ReadOnlyFiles, WriteLocks, Writer};
+pub use walk::{Entry, Walk, WalkOptions};
 
 pub type Change = change::Change<WorkspacePath>;
 pub type Batch = change::Batch<WorkspacePath>;

@@ -2,15 +2,15 @@
 
 #[cfg(any(windows, test))]
 mod access_list;
-#[cfg_attr(unix, path = "confining/unix.rs")]
-#[cfg_attr(windows, path = "confining/windows.rs")]
-mod confining;
+pub mod attributes;
 mod durable;
 #[cfg_attr(unix, path = "folder_lock/unix.rs")]
 #[cfg_attr(windows, path = "folder_lock/windows.rs")]
 mod folder_lock;
 mod retry;
-pub mod traits;
+#[cfg_attr(unix, path = "sandbox/unix.rs")]
+#[cfg_attr(windows, path = "sandbox/windows.rs")]
+mod sandbox;
 mod tree;
 #[cfg(unix)]
 mod unix;
@@ -21,10 +21,10 @@ mod windows_environment;
 #[cfg(windows)]
 mod windows_security;
 
-pub use confining::*;
 pub use durable::{replace_file, sync_file};
 pub use folder_lock::FolderLock;
 pub use retry::retry;
+pub use sandbox::*;
 pub use tree::*;
 #[cfg(unix)]
 pub use unix::*;

@@ -4,7 +4,7 @@ pub mod damage;
 pub mod diff;
 pub mod edit;
 mod encoding;
-mod endings;
+mod line_endings;
 mod lines;
 pub mod nearest;
 mod parts;
@@ -15,7 +15,7 @@ mod terminal;
 mod words;
 
 pub use encoding::{Charset, DecodingReader, SAMPLE_BYTES, Text, TextError};
-pub use endings::{EndingCounter, LineEnding, split_ending};
+pub use line_endings::{EndingCounter, LineEnding, split_ending};
 pub use lines::Lines;
 pub use parts::{Part, PartKind, Parts, RowRun};
 pub use sequence::occurrences;

@@ -16,7 +16,7 @@ use super::{
     inventory,
     languages::Language,
     layout::{FileId, Layout},
-    parsing::Source,
+    source::Source,
 };
 
 const MAX_DEPTH: usize = 8;

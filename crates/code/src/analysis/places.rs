@@ -5,9 +5,7 @@ use std::{ops::Range, sync::Arc};
 use onputer_base::hash::ContentHash;
 use onputer_workspace::Version;
 
-use super::{
-    Analysis, Confidence, Lookup, Symbol, SymbolKind, coverage::MAX_FILE_BYTES, facts::Facts, parsing::Source,
-};
+use super::{Analysis, Confidence, Lookup, Symbol, SymbolKind, coverage::MAX_FILE_BYTES, facts::Facts, source::Source};
 
 impl Analysis<'_> {
     /// `names` are ranges of the file's text. One that the parser takes for no definition is shown as its line.

@@ -19,7 +19,7 @@ use super::{
     facts::Facts,
     index::Parsed,
     languages::Language,
-    parsing::Source,
+    source::Source,
 };
 
 /// One call's use of an index.

@@ -23,10 +23,10 @@ use onputer_process::{Child, InputChannel, Launch, Sink, Stream};
 
 use super::{
     ServerError,
-    framing::{self, Frames},
+    frames::{self, Frames},
     inbox::{self, Inbox, Question, Refusal},
-    last_words::LastWords,
     protocol::ASK_AGAIN,
+    stderr_tail::LastWords,
 };
 
 /// A server that leaves this much unread is stopped.
@@ -65,7 +65,7 @@ struct Shared {
 
 impl Shared {
     fn send(&self, message: &Value) {
-        let frame = framing::frame(message);
+        let frame = frames::frame(message);
         if self.unread_bytes.fetch_add(frame.len(), Relaxed) > MAX_UNREAD_BYTES {
             self.end("it does not read its input".to_owned());
         } else {

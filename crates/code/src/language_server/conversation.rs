@@ -12,7 +12,7 @@ use super::{
     Family, ServerError, Source,
     dialect::Dialect,
     inbox::Inbox,
-    mirror::Mirror,
+    known_files::Mirror,
     protocol::OWN_TOKEN,
     session::{MAX_OPEN_FILES, Session},
 };

@@ -5,7 +5,7 @@ use onputer_base::text::brief_list;
 
 use super::{
     Account, Conversation, ServerError, Source, Target,
-    accounting::Mention,
+    mentions::Mention,
     navigation::Places,
     protocol::{Location, Span},
 };

@@ -14,7 +14,7 @@ use onputer_workspace::Workspace;
 use super::{
     Anchor, Conversation, Family, Finder, ServerError,
     connection::Lifeline,
-    visit::{Server, Terms, Visit},
+    server::{Server, Terms, Visit},
 };
 
 /// A server can take gigabytes. The limit allows one for each language, and one more.

@@ -1,7 +1,7 @@
 //! `tsc` stops a rename at `export { old } from`, which it turns into `new as old`, so whatever imports from an
 //! `index.ts` keeps the old name. The rename is carried on through such files.
 
-use super::{Account, Conversation, ServerError, Target, renaming::EditsByFile};
+use super::{Account, Conversation, ServerError, Target, rename::EditsByFile};
 
 impl Conversation<'_> {
     /// `left` has the mentions that `edits` do not touch. Those that the added edits cover are taken out of it.

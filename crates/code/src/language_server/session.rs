@@ -14,9 +14,9 @@ use super::{
     connection::{Connection, Lifeline},
     dialect::{Dialect, Layout},
     family::language_id,
-    finding::ServerCommand,
+    finder::ServerCommand,
     inbox::Inbox,
-    mirror::{Changes, Mirror},
+    known_files::{Changes, Mirror},
     protocol::{self, FileChange},
 };
 

@@ -2,12 +2,12 @@
 
 mod bounds;
 mod changes;
-mod distrust;
 mod error;
 mod filters;
 mod history;
-mod ignoring;
+mod ignore_cache;
 mod location;
+mod repository_guard;
 mod runner;
 mod sections;
 mod status;
@@ -15,11 +15,11 @@ mod version;
 
 use std::time::Instant;
 
-pub use distrust::Distrust;
 pub use error::GitError;
 pub use history::{BlamedLine, Commit};
-pub use ignoring::Ignoring;
+pub use ignore_cache::Ignoring;
 use location::Location;
+pub use repository_guard::Distrust;
 use runner::Runner;
 pub use sections::{ChangedFile, Diff};
 use status::WorkTree;

@@ -8,7 +8,7 @@ use onputer_base::redact::{Redactor, StreamMask};
 
 use super::{
     lines::Lines,
-    rendering::Rendering,
+    renderer::Rendering,
     terminal::Terminal,
     transcript::{Transcript, common_lines},
 };

@@ -3,7 +3,7 @@
 mod cleaner;
 mod escapes;
 mod lines;
-mod rendering;
+mod renderer;
 mod terminal;
 mod transcript;
 

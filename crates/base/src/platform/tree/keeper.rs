@@ -28,7 +28,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 use super::{
     FILTER_DESCRIPTOR,
-    family::{Family, KEEPER_ADOPTS_ORPHANS, MARK_VARIABLE, POLITE_SIGNALS},
+    members::{Family, KEEPER_ADOPTS_ORPHANS, MARK_VARIABLE, POLITE_SIGNALS},
 };
 
 /// This is the keeper's whole command line. It names neither onputer nor the program, so that a `pkill -f` of either

@@ -3,9 +3,9 @@
 #[cfg(windows)]
 mod console;
 #[cfg(unix)]
-mod family;
-#[cfg(unix)]
 mod keeper;
+#[cfg(unix)]
+mod members;
 #[cfg(unix)]
 mod pty;
 #[cfg(unix)]

@@ -20,8 +20,8 @@ use tokio::{
 
 use super::{
     Ends, Member, Spawn, Wiring,
-    family::{Family, POLITE_SIGNALS},
     keeper::{self, Order, Report},
+    members::{Family, POLITE_SIGNALS},
     pty::{Pty, TerminalSettings},
 };
 

@@ -6,8 +6,8 @@ use regex::bytes::Regex;
 
 use super::{
     Findings, Words, compile,
-    look::{self, Look},
     names::{self, Name, Strength},
+    secret_likeness::{self, Look},
     value::{self, Syntax, Value, Verdict},
 };
 
@@ -100,7 +100,9 @@ fn syntax(name: &Name<'_>, link: Link) -> Syntax {
 
 fn judge(name: &Name<'_>, link: Link, value: &Value<'_>) -> Verdict {
     // A vague name needs a random value, and UUIDs number requests, sessions and rows far more often than keys.
-    if name.strength == Strength::Vague && (value.text.len() < look::MIN_RANDOM_BYTES || look::is_uuid(value.text)) {
+    if name.strength == Strength::Vague
+        && (value.text.len() < secret_likeness::MIN_RANDOM_BYTES || secret_likeness::is_uuid(value.text))
+    {
         return Verdict::Harmless;
     }
     let is_argument = name.is_constant() || name.is_flag() || matches!(name.lead, Some(b'?' | b'&' | b';'));
@@ -116,7 +118,7 @@ fn judge(name: &Name<'_>, link: Link, value: &Value<'_>) -> Verdict {
         Link::Equals if is_argument => judge_argument(name, value),
         Link::Equals | Link::Colon | Link::Sign if value.is_quoted => judge_text(name, value),
         Link::Equals | Link::Colon | Link::Sign => judge_bare(name, link, value),
-        Link::Tag if value.rest.starts_with("</") || look::is_random(value.text) => judge_text(name, value),
+        Link::Tag if value.rest.starts_with("</") || secret_likeness::is_random(value.text) => judge_text(name, value),
         // The name is that of a file, and the value is the next argument or column.
         Link::Space if name.lead == Some(b'/') => Verdict::Harmless,
         Link::Space if name.is_flag() => judge_after_flag(name, value),
@@ -142,7 +144,7 @@ fn judge_after_flag(name: &Name<'_>, value: &Value<'_>) -> Verdict {
     let is_short_word = word.len() < 5 && word.bytes().all(|byte| byte.is_ascii_alphabetic());
     let is_prose = is_short_word || PROSE_WORDS.contains(word) || !word.is_ascii();
     let is_other_word = is_prose || name.is_repeated_by(word) || value.text.starts_with(['-', '<', '[', '|', '>']);
-    if is_other_word && !value.is_quoted && look::of(value.text) < Look::Mixed {
+    if is_other_word && !value.is_quoted && secret_likeness::of(value.text) < Look::Mixed {
         return Verdict::Harmless;
     }
     judge_argument(name, value)
@@ -165,8 +167,8 @@ fn judge_bare(name: &Name<'_>, link: Link, value: &Value<'_>) -> Verdict {
         return Verdict::Harmless;
     }
     let is_in_code = value.rest.starts_with([',', ';', ')']) || value.rest.starts_with(" =") || name.lead == Some(b'(');
-    let is_variable = look::is_identifier(value.text) && is_in_code;
-    match (name.strength, look::of(value.text)) {
+    let is_variable = secret_likeness::is_identifier(value.text) && is_in_code;
+    match (name.strength, secret_likeness::of(value.text)) {
         (_, Look::Random) => Verdict::Secret,
         (_, Look::Harmless | Look::Count) | (Strength::Vague, _) => Verdict::Harmless,
         (Strength::Sure, Look::Mixed) if link == Link::Equals => Verdict::Secret,
@@ -226,9 +228,9 @@ fn is_expression(value: &str) -> bool {
     let (head, rest) = unsigned.split_at(head_end.unwrap_or(unsigned.len()));
     match rest.strip_prefix('!').unwrap_or(rest).as_bytes() {
         [b'(' | b'[' | b'{', ..] | [b':', b':', ..] | [b'-', b'>', ..] | [b'?', b'.', ..] => true,
-        [b'<', ..] => head.len() > 2 && look::is_identifier(head),
+        [b'<', ..] => head.len() > 2 && secret_likeness::is_identifier(head),
         // Some keys have a dot in them, but their parts are random.
-        [b'.', b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => !unsigned.split('.').any(look::is_random),
-        _ => value.starts_with('&') && look::is_identifier(head),
+        [b'.', b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => !unsigned.split('.').any(secret_likeness::is_random),
+        _ => value.starts_with('&') && secret_likeness::is_identifier(head),
     }
 }

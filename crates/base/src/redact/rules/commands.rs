@@ -6,7 +6,7 @@ use regex::bytes::Regex;
 
 use super::{
     Findings, compile,
-    look::{self, Look},
+    secret_likeness::{self, Look},
     value::{self, Syntax, Value, Verdict},
 };
 
@@ -103,7 +103,7 @@ pub fn find(text: &str, lowercase: &[u8], findings: &mut Findings) {
 }
 
 fn judge(rule: &Rule, value: &Value<'_>) -> Verdict {
-    let look = look::of(value.text);
+    let look = secret_likeness::of(value.text);
     let is_flag = value.text.starts_with('-') && look < Look::Mixed;
     // The same flags publish a port elsewhere: `docker run --name mysql -p3306:3306`.
     let is_ports = value.text.contains(':') && value.text.bytes().all(|byte| b"0123456789.:".contains(&byte));

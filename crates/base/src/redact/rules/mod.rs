@@ -9,8 +9,8 @@
 
 mod assignments;
 mod commands;
-mod look;
 mod names;
+mod secret_likeness;
 mod shapes;
 mod value;
 

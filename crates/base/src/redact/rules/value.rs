@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use super::{
     Findings,
-    look::{self, Look},
+    secret_likeness::{self, Look},
 };
 use crate::redact::MASK;
 
@@ -62,7 +62,7 @@ pub enum Verdict {
 
 impl Verdict {
     pub fn if_at_least(least: Look, value: &Value<'_>) -> Self {
-        if look::of(value.text) >= least { Self::Secret } else { Self::Harmless }
+        if secret_likeness::of(value.text) >= least { Self::Secret } else { Self::Harmless }
     }
 }
 

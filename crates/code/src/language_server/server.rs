@@ -8,7 +8,7 @@ use onputer_workspace::Workspace;
 use super::{
     Conversation, Family, Finder, ServerError,
     connection::Lifeline,
-    mirror::{Listing, Mirror},
+    known_files::{Listing, Mirror},
     session::Session,
 };
 

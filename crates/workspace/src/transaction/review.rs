@@ -1,7 +1,7 @@
 //! A write changes a file's content and nothing else about it, or says what it could not keep.
 
 use onputer_base::{
-    platform::traits::{self, Loss, WriteBar},
+    platform::attributes::{self, Loss, WriteBar},
     text::brief_list,
 };
 
@@ -41,7 +41,7 @@ impl Workspace {
             let Some(Side { path, node: Node::File { .. } }) = &change.before else { continue };
             let absolute = self.absolute(path);
             // A file that has gone meanwhile is for the commit to report.
-            let Ok(standing) = traits::standing(&absolute) else { continue };
+            let Ok(standing) = attributes::standing(&absolute) else { continue };
             match standing.write_bar {
                 Some(WriteBar::ReadOnly) if read_only == ReadOnlyFiles::Replaced => {}
                 // A command may have made another user's file, as docker does. Whether it may go is up to its folder.
@@ -51,7 +51,7 @@ impl Workspace {
             }
             match change.after {
                 Some(_) if standing.has_other_links => linked.push(path),
-                None if traits::has_attachments(&absolute) => stripped.push(path),
+                None if attributes::has_attachments(&absolute) => stripped.push(path),
                 _ => {}
             }
         }

@@ -6,7 +6,7 @@ use onputer_base::{
 };
 use onputer_workspace::{EntryKind, WalkOptions, WorkspacePath};
 
-use super::{Conversation, Family, ServerError, mirror::holds_no_source, source};
+use super::{Conversation, Family, ServerError, known_files::holds_no_source, source};
 
 /// A larger file is not searched, since it is data or a bundle.
 const MAX_FILE_BYTES: u64 = 1 << 20;

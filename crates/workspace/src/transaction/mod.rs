@@ -1,5 +1,12 @@
 //! The one way files are changed: check, journal, stage, sync, rename, journal; and back again if that fails.
 
+mod fault;
+mod folder_locks;
+mod placement;
+mod review;
+mod rollback;
+mod write_locks;
+
 use std::{
     io,
     panic::{self, AssertUnwindSafe},
@@ -11,10 +18,13 @@ use onputer_base::{
     text::brief_list,
 };
 
-use crate::{
-    Batch, FileError, MAX_WRITE_BYTES, Plan, Version, Workspace, WorkspacePath, WriteLocks, change::Rollback, fault,
-    fold, folder_locks::FolderLocks, keeping, lock::Held, placing::Progress,
-};
+use crate::{Batch, FileError, MAX_WRITE_BYTES, Plan, Version, Workspace, WorkspacePath, change::Rollback, fold};
+use folder_locks::FolderLocks;
+pub use placement::OWNER_MAY_WRITE;
+use placement::Progress;
+pub use review::{Drawback, ReadOnlyFiles};
+use write_locks::Held;
+pub use write_locks::WriteLocks;
 
 const MAX_NAMED_PATHS: usize = 50;
 
@@ -96,7 +106,7 @@ impl Writer<'_> {
         let outcome = panic::catch_unwind(AssertUnwindSafe(|| -> Result<_, FileError> {
             let losses = workspace.carry_out(&batch, &mut folder_locks, &mut progress)?;
             fault::step().and_then(|()| journal.changed()).map_err(FileError::HistoryUnavailable)?;
-            Ok(keeping::describe(losses))
+            Ok(review::describe(losses))
         }));
         if let Ok(Ok(warnings)) = outcome {
             return Ok(warnings);

@@ -5,10 +5,10 @@ use std::{
     io,
 };
 
+use super::placement::{Model, Progress, Schedule, Staged};
 use crate::{
     Batch, Workspace, WorkspacePath,
     change::{Node, Rollback, Step},
-    placing::{Model, Progress, Schedule, Staged},
     relative,
 };
 

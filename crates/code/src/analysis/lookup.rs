@@ -13,7 +13,7 @@ use super::{
     Analysis, Coverage, Symbol,
     facts::{Definition, Facts, Kind},
     languages::Language,
-    parsing::Source,
+    source::Source,
 };
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

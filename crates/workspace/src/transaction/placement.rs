@@ -14,15 +14,14 @@ use onputer_base::{
     parallel,
     platform::{
         self,
-        traits::{self, Loss},
+        attributes::{self, Loss},
     },
 };
 
+use super::{fault, folder_locks::FolderLocks};
 use crate::{
     Batch, Change, Dir, FileError, Workspace, WorkspacePath,
     change::{Node, Step},
-    fault,
-    folder_locks::FolderLocks,
     path::if_present,
     relative,
     store::Contents,
@@ -244,7 +243,7 @@ impl Workspace {
             None => create()?.into_std(),
         };
         // The traits are set before the content goes in, so that a private file is never readable by others.
-        let losses = traits::take_over_traits(&file, &self.join(folder).join(temporary), model.path, mode)?;
+        let losses = attributes::take_over_traits(&file, &self.join(folder).join(temporary), model.path, mode)?;
         let permissions = file.metadata()?.permissions();
         contents.copy(sha256, &mut file)?;
         // The set-user and set-group bits are set again, since a write by an ordinary user clears them.

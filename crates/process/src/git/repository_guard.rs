@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 
 use onputer_base::platform::expand_home;
 
-use super::{GitError, Runner, bounds::Bounds, ignoring::in_config_home, location::Location};
+use super::{GitError, Runner, bounds::Bounds, ignore_cache::in_config_home, location::Location};
 use crate::{Confinement, Sandbox, Unavailable};
 
 /// The settings that decide which files count as changed. The sandbox may hide the file that they are in.

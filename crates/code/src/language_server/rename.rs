@@ -7,8 +7,8 @@ use onputer_workspace::{Version, WorkspacePath, split, stem_and_extension};
 
 use super::{
     Account, Conversation, Family, ServerError, Source, Target,
-    accounting::Mention,
-    mirror::Listing,
+    known_files::Listing,
+    mentions::Mention,
     navigation::Places,
     protocol::{DocumentChange, Position, TextEdit, WorkspaceEdit},
 };

@@ -6,8 +6,8 @@ use crate::{
     Change, FileError, Plan, Workspace, WorkspacePath,
     change::{Node, Side},
     fold,
-    placing::OWNER_MAY_WRITE,
     store::Contents,
+    transaction::OWNER_MAY_WRITE,
 };
 
 pub struct Files<'a> {
