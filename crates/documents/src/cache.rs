@@ -14,7 +14,7 @@ use onputer_base::{
     text::{Part, RowRun},
 };
 
-use crate::{Facts, Refusal};
+use crate::{DocumentFacts, Refusal};
 
 /// The cache takes this much memory. Texts are kept compressed, so it holds several times as much text.
 const MAX_BYTES: u64 = 64 * 1024 * 1024;
@@ -30,10 +30,10 @@ pub struct Key {
     pub names: Option<String>,
 }
 
-pub type Outcome = Result<(Arc<Facts>, String), Refusal>;
+pub type Outcome = Result<(Arc<DocumentFacts>, String), Refusal>;
 
 struct Entry {
-    outcome: Result<(Arc<Facts>, Box<[u8]>), Refusal>,
+    outcome: Result<(Arc<DocumentFacts>, Box<[u8]>), Refusal>,
     expires_at: Option<Instant>,
 }
 

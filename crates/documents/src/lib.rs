@@ -17,7 +17,7 @@ use std::{
 
 use cache::{Cache, Key, Outcome};
 use protocol::{Answer, Job, MAX_TEXT_BYTES, READER_FLAG, TIME_LIMIT};
-pub use protocol::{Facts, Format, PictureFacts};
+pub use protocol::{DocumentFacts, Format, PictureFacts};
 pub use reader::run_if_reader;
 pub use refusal::{DocumentError, Refusal};
 use serde::de::DeserializeOwned;
@@ -55,7 +55,7 @@ pub struct Document {
     /// The hash of the file's bytes.
     pub sha256: ContentHash,
     pub text: String,
-    pub facts: Arc<Facts>,
+    pub facts: Arc<DocumentFacts>,
 }
 
 pub struct Picture {
@@ -190,7 +190,7 @@ impl Extract for Reading<'_> {
     }
 }
 
-impl AsRef<Parts> for Facts {
+impl AsRef<Parts> for DocumentFacts {
     fn as_ref(&self) -> &Parts {
         &self.parts
     }

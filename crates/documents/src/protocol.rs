@@ -48,7 +48,7 @@ pub enum Format {
 
 /// What is known of a document, apart from its text.
 #[derive(Debug, Serialize, Deserialize)]
-pub struct Facts {
+pub struct DocumentFacts {
     pub format: Format,
     pub parts: Parts,
     /// Sentences that say what the text lacks.

@@ -85,14 +85,14 @@ pub(super) struct Secrets<'a> {
 }
 
 /// The first bytes of an output.
-struct Start {
+struct OutputHead {
     bytes: Vec<u8>,
     limit: usize,
     /// This is cancelled once the output has passed the limit.
     overflow: CancellationToken,
 }
 
-impl Sink for Start {
+impl Sink for OutputHead {
     fn chunk(&mut self, _: Stream, bytes: &[u8]) {
         let room = self.limit.saturating_add(SLACK_BYTES) - self.bytes.len();
         self.bytes.extend(bytes.iter().take(room));
@@ -102,7 +102,7 @@ impl Sink for Start {
     }
 }
 
-impl Start {
+impl OutputHead {
     fn masked(&self, secrets: &Secrets<'_>) -> String {
         // A colour between a name and its value would hide the secret from the mask.
         let mut text = onputer_process::without_escapes(
@@ -122,7 +122,7 @@ impl Start {
 }
 
 /// How a check's shell came to its end.
-struct Ran {
+struct ShellExit {
     /// The status of a check that had to be stopped.
     stopped: Option<Status>,
     exit_code: Option<i64>,
@@ -152,7 +152,8 @@ impl Check {
         if cancel.is_cancelled() {
             return result;
         }
-        let mut start = Start { bytes: Vec::new(), limit: limits.output_bytes, overflow: CancellationToken::new() };
+        let mut start =
+            OutputHead { bytes: Vec::new(), limit: limits.output_bytes, overflow: CancellationToken::new() };
         let started = Instant::now();
         let ran = Handle::current().block_on(self.watch(clone, limits.timeout, cancel, &mut start));
         result.duration_ms = started.elapsed().as_millis();
@@ -194,8 +195,8 @@ impl Check {
         clone: &GitClone,
         timeout: Duration,
         cancel: &CancellationToken,
-        start: &mut Start,
-    ) -> io::Result<Ran> {
+        start: &mut OutputHead,
+    ) -> io::Result<ShellExit> {
         let launch =
             self.launch(clone).ok_or_else(|| io::Error::new(io::ErrorKind::NotFound, "the shell is not on PATH"))?;
         let mut child = Child::spawn(&launch)?;
@@ -214,11 +215,11 @@ impl Check {
         if ending.is_confirmed() && child.is_alive() {
             ending = child.end(start).await;
         }
-        Ok(Ran { stopped, exit_code, is_cleaned_up: ending.is_confirmed() })
+        Ok(ShellExit { stopped, exit_code, is_cleaned_up: ending.is_confirmed() })
     }
 }
 
-impl Ran {
+impl ShellExit {
     fn status(&self, has_overflowed: bool) -> Status {
         if !self.is_cleaned_up {
             return Status::Error;

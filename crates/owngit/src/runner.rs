@@ -41,13 +41,13 @@ pub struct Run {
     checks: Vec<Check>,
     limits: Limits,
     /// A run that is not recorded has no link.
-    link: Option<Busy>,
+    link: Option<RunGuard>,
 }
 
 /// A link on which no second run may start.
-struct Busy(Arc<Link>);
+struct RunGuard(Arc<Link>);
 
-impl Busy {
+impl RunGuard {
     fn claim(link: Arc<Link>) -> Result<Self, Error> {
         if link.is_running.swap(true, Ordering::SeqCst) {
             return Err(Error::new(ErrorCode::CheckRunBusy, "a check run is under way; wait for its result"));
@@ -56,7 +56,7 @@ impl Busy {
     }
 }
 
-impl Drop for Busy {
+impl Drop for RunGuard {
     fn drop(&mut self) {
         self.0.is_running.store(false, Ordering::SeqCst);
     }
@@ -189,7 +189,7 @@ impl Run {
         if limits.timeout.as_millis() == 0 || limits.output_bytes == 0 {
             return Err(Error::invalid_arguments("the time limit and the output limit must be above zero"));
         }
-        let link = link.map(Busy::claim).transpose()?;
+        let link = link.map(RunGuard::claim).transpose()?;
         let revision = revision(clone).map_err(no_revision)?;
         let before = worktree(clone);
         let checks = if checks.is_empty() { committed_checks(clone, &revision)? } else { checks };
@@ -209,7 +209,7 @@ impl Run {
     /// An error means that nothing ran and nothing was stored. A cancellation stops the checks, never the uploads.
     pub fn execute(self, redactor: &Arc<Redactor>, cancel: &CancellationToken) -> Result<RunResult, Error> {
         let started_at = Timestamp::now();
-        let Some(Busy(link)) = &self.link else {
+        let Some(RunGuard(link)) = &self.link else {
             let outcome = self.run_checks(redactor, cancel);
             let attempt = self.local_attempt(started_at, &outcome);
             return Ok(RunResult { attempt: Some(attempt), ..self.unrecorded_result(outcome) });
@@ -242,7 +242,7 @@ impl Run {
 
     fn run_checks(&self, redactor: &Arc<Redactor>, cancel: &CancellationToken) -> Outcome {
         let own = match &self.link {
-            Some(Busy(link)) => link.secrets().cloned().collect(),
+            Some(RunGuard(link)) => link.secrets().cloned().collect(),
             None => Vec::new(),
         };
         let secrets = Secrets { own, redactor };

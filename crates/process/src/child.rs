@@ -12,13 +12,13 @@ use tokio::{
 use tokio_util::task::AbortOnDropHandle;
 
 use onputer_base::{
-    platform::{Ends, ProcessTree, Standby, TerminalSettings},
+    platform::{ProcessTree, Standby, StreamEnds, TerminalSettings},
     process_status::Survivor,
 };
 
 use crate::{
     Confinement,
-    child_state::{DRAINING, DRAINING_A_TERMINAL, Exit, Life, Patience, TICK},
+    child_state::{ChildState, DRAINING, DRAINING_A_TERMINAL, Exit, GracePeriod, TICK},
     launch::{Launch, Streams},
 };
 
@@ -50,7 +50,7 @@ pub type InputChannel = mpsc::Sender<Vec<u8>>;
 pub struct Child {
     tree: ProcessTree,
     confinement: Option<Arc<Confinement>>,
-    life: Life,
+    state: ChildState,
     terminal: Option<TerminalSettings>,
     input: Option<InputChannel>,
     _feeder: Option<AbortOnDropHandle<()>>,
@@ -58,13 +58,13 @@ pub struct Child {
     stderr: Pipe<ChildStderr>,
 }
 
-pub struct Ending {
+pub struct ChildExit {
     pub status: Option<ExitStatus>,
     /// Whether something in the tree has outlived being killed.
     pub is_abandoned: bool,
 }
 
-impl Ending {
+impl ChildExit {
     /// Whether the exit was seen, and after a stop the end of the whole tree too.
     pub fn is_confirmed(&self) -> bool {
         self.status.is_some() && !self.is_abandoned
@@ -79,17 +79,17 @@ impl Child {
 
     /// `standby` must come from this very launch's `stand_by`, since it already has the environment.
     pub fn spawn_with(launch: &Launch, standby: Option<Standby>) -> io::Result<Self> {
-        let (tree, Ends { stdin, stdout, stderr, terminal }) = launch.start(standby)?;
+        let (tree, StreamEnds { stdin, stdout, stderr, terminal }) = launch.start(standby)?;
         let (input, feeder) = stdin.map(feed).unzip();
         let draining = match launch.streams {
             Streams::Separate | Streams::Merged => DRAINING,
-            Streams::MergedUntilClosed => Patience::Endless,
+            Streams::MergedUntilClosed => GracePeriod::Endless,
             Streams::Terminal => DRAINING_A_TERMINAL,
         };
         Ok(Self {
             tree,
             confinement: launch.confinement.clone(),
-            life: Life::Running { draining },
+            state: ChildState::Running { draining },
             terminal,
             input,
             _feeder: feeder,
@@ -130,7 +130,7 @@ impl Child {
     }
 
     /// Runs until the first process has exited and its output is read. If `stop` comes first, ends the whole tree.
-    pub async fn drive(&mut self, sink: &mut impl Sink, stop: impl Future<Output = ()>) -> Ending {
+    pub async fn drive(&mut self, sink: &mut impl Sink, stop: impl Future<Output = ()>) -> ChildExit {
         tokio::select! {
             biased;
             () = stop => self.end(sink).await,
@@ -139,9 +139,9 @@ impl Child {
     }
 
     /// Ends the tree, or what is left of it.
-    pub async fn end(&mut self, sink: &mut impl Sink) -> Ending {
+    pub async fn end(&mut self, sink: &mut impl Sink) -> ChildExit {
         self.tree.ask_to_end();
-        self.life = self.life.after_stop();
+        self.state = self.state.after_stop();
         self.follow(sink).await
     }
 
@@ -162,7 +162,7 @@ impl Child {
             }
             task::yield_now().await;
         }
-        self.life = self.life.after_tree_ended();
+        self.state = self.state.after_tree_ended();
         if self.settle().is_none() {
             self.follow(sink).await;
         }
@@ -170,18 +170,18 @@ impl Child {
 
     /// Passes each event on to the child's life, until that is over. The future can be dropped and begun again, since
     /// all of its state is in the child.
-    async fn follow(&mut self, sink: &mut impl Sink) -> Ending {
+    async fn follow(&mut self, sink: &mut impl Sink) -> ChildExit {
         let mut ticks = time::interval_at(Instant::now() + TICK, TICK);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
             tokio::select! {
                 biased;
-                status = self.tree.wait(), if self.life.exit() == Exit::NotYet => {
-                    self.life = self.life.after_exit(status.map_or(Exit::Lost, Exit::Seen));
+                status = self.tree.wait(), if self.state.exit() == Exit::NotYet => {
+                    self.state = self.state.after_exit(status.map_or(Exit::Lost, Exit::Seen));
                 }
                 _ = ticks.tick() => {
                     sink.tick();
-                    self.life = self.life.after_tick();
+                    self.state = self.state.after_tick();
                 }
                 (stream, bytes) = either(&mut self.stdout, &mut self.stderr) => {
                     sink.chunk(stream, bytes);
@@ -200,20 +200,23 @@ impl Child {
     }
 
     /// Brings the life up to date with the tree and the pipes, and gives the ending once there is one.
-    fn settle(&mut self) -> Option<Ending> {
-        if matches!(self.life, Life::Killing(..)) {
+    fn settle(&mut self) -> Option<ChildExit> {
+        if matches!(self.state, ChildState::Killing(..)) {
             self.tree.kill();
         }
-        if self.life.awaits_descendants() && !self.tree.is_alive() {
-            self.life = self.life.after_tree_ended();
+        if self.state.awaits_descendants() && !self.tree.is_alive() {
+            self.state = self.state.after_tree_ended();
         }
         if self.stdout.is_closed() && self.stderr.is_closed() {
-            self.life = self.life.after_output_closed();
+            self.state = self.state.after_output_closed();
         }
-        match self.life {
-            Life::Over(exit) => Some(Ending { status: exit.status(), is_abandoned: false }),
-            Life::Abandoned(exit) => Some(Ending { status: exit.status(), is_abandoned: true }),
-            Life::Running { .. } | Life::Draining(..) | Life::Stopping(..) | Life::Killing(..) => None,
+        match self.state {
+            ChildState::Over(exit) => Some(ChildExit { status: exit.status(), is_abandoned: false }),
+            ChildState::Abandoned(exit) => Some(ChildExit { status: exit.status(), is_abandoned: true }),
+            ChildState::Running { .. }
+            | ChildState::Draining(..)
+            | ChildState::Stopping(..)
+            | ChildState::Killing(..) => None,
         }
     }
 }

@@ -5,11 +5,11 @@ use std::{process::ExitStatus, time::Duration};
 /// Waits are counted in ticks, so a server that was paused does not take the pause for the child's silence.
 pub const TICK: Duration = Duration::from_millis(25);
 /// How long the pipes are still read after the first process has exited, if a descendant holds them open.
-pub const DRAINING: Patience = Patience::Ticks(8);
+pub const DRAINING: GracePeriod = GracePeriod::Ticks(8);
 /// A pseudo-console on Windows draws its last text only as it closes.
-pub const DRAINING_A_TERMINAL: Patience = if cfg!(windows) { Patience::Ticks(80) } else { DRAINING };
-const BEFORE_KILLING: Patience = Patience::Ticks(40);
-const BEFORE_GIVING_UP: Patience = Patience::Ticks(160);
+pub const DRAINING_A_TERMINAL: GracePeriod = if cfg!(windows) { GracePeriod::Ticks(80) } else { DRAINING };
+const BEFORE_KILLING: GracePeriod = GracePeriod::Ticks(40);
+const BEFORE_GIVING_UP: GracePeriod = GracePeriod::Ticks(160);
 
 /// What is known of the first process of a tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,12 +30,12 @@ impl Exit {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Patience {
+pub enum GracePeriod {
     Ticks(u32),
     Endless,
 }
 
-impl Patience {
+impl GracePeriod {
     /// What is left after a tick, if anything.
     fn after_tick(self) -> Option<Self> {
         match self {
@@ -47,23 +47,23 @@ impl Patience {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Life {
+pub enum ChildState {
     Running {
         /// How long the output will be waited for once the first process has exited.
-        draining: Patience,
+        draining: GracePeriod,
     },
     /// The first process has exited, and the rest of its output is being read.
-    Draining(Exit, Patience),
+    Draining(Exit, GracePeriod),
     /// The tree has been asked to end.
-    Stopping(Exit, Patience),
+    Stopping(Exit, GracePeriod),
     /// The tree did not end when asked, and is being killed.
-    Killing(Exit, Patience),
+    Killing(Exit, GracePeriod),
     Over(Exit),
     /// Something in the tree has outlived being killed.
     Abandoned(Exit),
 }
 
-impl Life {
+impl ChildState {
     pub fn exit(self) -> Exit {
         match self {
             Self::Running { .. } => Exit::NotYet,
@@ -127,23 +127,23 @@ impl Life {
 mod tests {
     use super::*;
 
-    fn after_ticks(life: Life, count: usize) -> Life {
-        (0..count).fold(life, |life, _| life.after_tick())
+    fn after_ticks(state: ChildState, count: usize) -> ChildState {
+        (0..count).fold(state, |state, _| state.after_tick())
     }
 
     #[test]
     fn an_open_pipe_is_waited_for_briefly_or_for_good() {
-        let exited = |draining| Life::Running { draining }.after_exit(Exit::Lost);
-        assert_eq!(after_ticks(exited(DRAINING), 8), Life::Over(Exit::Lost));
-        assert_eq!(after_ticks(exited(Patience::Endless), 1000), exited(Patience::Endless));
-        assert_eq!(exited(Patience::Endless).after_output_closed(), Life::Over(Exit::Lost));
+        let exited = |draining| ChildState::Running { draining }.after_exit(Exit::Lost);
+        assert_eq!(after_ticks(exited(DRAINING), 8), ChildState::Over(Exit::Lost));
+        assert_eq!(after_ticks(exited(GracePeriod::Endless), 1000), exited(GracePeriod::Endless));
+        assert_eq!(exited(GracePeriod::Endless).after_output_closed(), ChildState::Over(Exit::Lost));
     }
 
     #[test]
     fn a_tree_that_will_not_end_is_killed_after_a_second_and_abandoned_after_five() {
-        let stopping = Life::Running { draining: DRAINING }.after_stop();
-        assert!(matches!(after_ticks(stopping, 39), Life::Stopping(..)));
-        assert!(matches!(after_ticks(stopping, 40), Life::Killing(..)));
-        assert_eq!(after_ticks(stopping, 200), Life::Abandoned(Exit::NotYet));
+        let stopping = ChildState::Running { draining: DRAINING }.after_stop();
+        assert!(matches!(after_ticks(stopping, 39), ChildState::Stopping(..)));
+        assert!(matches!(after_ticks(stopping, 40), ChildState::Killing(..)));
+        assert_eq!(after_ticks(stopping, 200), ChildState::Abandoned(Exit::NotYet));
     }
 }

@@ -30,13 +30,13 @@ const LINE_ENDING_KEYS: &[u8] = b"\r\x03\x04\x15";
 
 /// What a program seems to be reading.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Reading {
+enum InputKind {
     Lines,
     Keys,
     Password,
 }
 
-impl Reading {
+impl InputKind {
     fn of(mode: InputMode, cursor_line: &str) -> Self {
         let collects_lines = mode.max_line_bytes.is_some();
         if (collects_lines && !mode.echoes) || passwords::is_prompt(cursor_line) {
@@ -55,7 +55,7 @@ pub struct Keyboard {
     passwords: Passwords,
     line: TypedLine,
     /// What the program was reading when `line` was typed.
-    reading: Reading,
+    input_kind: InputKind,
     /// Whether something has been typed since the last Enter.
     is_in_line: bool,
 }
@@ -78,7 +78,7 @@ impl Keyboard {
             settings,
             passwords: Passwords::default(),
             line: TypedLine::default(),
-            reading: Reading::Lines,
+            input_kind: InputKind::Lines,
             is_in_line: false,
         }
     }
@@ -92,10 +92,10 @@ impl Keyboard {
     }
 
     /// Gives the lines that the text ends or adds to. What was typed to another kind of prompt is no part of them.
-    fn follow_line(&mut self, text: &str, reading: Reading) -> Vec<String> {
-        if reading != self.reading {
+    fn follow_line(&mut self, text: &str, input_kind: InputKind) -> Vec<String> {
+        if input_kind != self.input_kind {
             self.line = TypedLine::default();
-            self.reading = reading;
+            self.input_kind = input_kind;
         }
         self.line.type_in(text)
     }
@@ -116,7 +116,7 @@ impl Process {
         let Some(keyboard) = &*keyboard else { return false };
         let mode = keyboard.settings.input_mode();
         let line = self.output.lock().terminal().map(|terminal| terminal.cursor_line()).unwrap_or_default();
-        mode.echoes && Reading::of(mode, &line) != Reading::Password && !keyboard.passwords.are_in(text)
+        mode.echoes && InputKind::of(mode, &line) != InputKind::Password && !keyboard.passwords.are_in(text)
     }
 
     /// Types the text, and then the end of input if `closes`.
@@ -133,18 +133,18 @@ impl Process {
         let has_application_keys = terminal.has_application_keys();
         let was_at_prompt = terminal.is_at_prompt();
         let mode = keyboard.settings.input_mode();
-        let reading = Reading::of(mode, &terminal.cursor_line());
+        let input_kind = InputKind::of(mode, &terminal.cursor_line());
         let whole = if closes { keyboard.with_end_of_input(text) } else { text.to_owned() };
         let keys = keys(&whole, has_application_keys, self.manner.unwrap_or_default().charset)?;
-        let begun_bytes = if reading == keyboard.reading { keyboard.line.bytes() } else { 0 };
+        let begun_bytes = if input_kind == keyboard.input_kind { keyboard.line.bytes() } else { 0 };
         check_lines(&keys, mode, begun_bytes)?;
         keyboard.send(keys)?;
 
         if !whole.is_empty() {
             keyboard.is_in_line = !closes && !text.ends_with(['\r', '\n']);
         }
-        let lines = keyboard.follow_line(&whole, reading);
-        let was_password = reading == Reading::Password;
+        let lines = keyboard.follow_line(&whole, input_kind);
+        let was_password = input_kind == InputKind::Password;
         if was_password {
             let added = keyboard.passwords.add(lines, &output.end().text);
             output.add_secrets(added);

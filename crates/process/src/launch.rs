@@ -8,7 +8,7 @@ use std::{
     sync::Arc,
 };
 
-use onputer_base::platform::{self, Ends, ProcessTree, Spawn, Standby, Wiring};
+use onputer_base::platform::{self, ProcessTree, Spawn, Standby, StreamEnds, StreamSetup};
 
 use crate::{
     Confinement, Program,
@@ -93,7 +93,7 @@ impl Launch {
         Standby::new(self.environment()).ok()
     }
 
-    pub(super) fn start(&self, standby: Option<Standby>) -> io::Result<(ProcessTree, Ends)> {
+    pub(super) fn start(&self, standby: Option<Standby>) -> io::Result<(ProcessTree, StreamEnds)> {
         let has_input = self.input == Input::Channel;
         let (program, arguments) = match &self.confinement {
             Some(confinement) => confinement.command_line(self),
@@ -107,9 +107,9 @@ impl Launch {
             folder: &self.folder,
             environment: self.environment(),
             wiring: match self.streams {
-                Streams::Separate => Wiring::Pipes { has_input, is_merged: false },
-                Streams::Merged | Streams::MergedUntilClosed => Wiring::Pipes { has_input, is_merged: true },
-                Streams::Terminal => Wiring::Terminal { columns: TERMINAL_COLUMNS, rows: TERMINAL_ROWS },
+                Streams::Separate => StreamSetup::Pipes { has_input, is_merged: false },
+                Streams::Merged | Streams::MergedUntilClosed => StreamSetup::Pipes { has_input, is_merged: true },
+                Streams::Terminal => StreamSetup::Terminal { columns: TERMINAL_COLUMNS, rows: TERMINAL_ROWS },
             },
         };
         ProcessTree::spawn(spawn, standby)

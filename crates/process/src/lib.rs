@@ -33,7 +33,9 @@ pub use login_shell::run_if_printing_variables;
 pub use output::{Glimpse, OutputEnd, without_escapes};
 pub use process::{Live, Process, Pulse};
 pub use program::{Program, Programs};
-pub use sandbox::{Confinement, Cover, Purpose, Rules, Sandbox, Unavailable, clear_leftover, run_if_inside_sandbox};
+pub use sandbox::{
+    Confinement, Purpose, Rules, Sandbox, Unavailable, ViewFingerprint, clear_leftover, run_if_inside_sandbox,
+};
 pub use shell::{Manner, Shell, cmd_program, system_charset};
 pub use supervisor::{JobEnd, Order, Supervisor};
 

@@ -64,7 +64,7 @@ pub struct Pulse {
 }
 
 #[derive(Default)]
-pub(super) enum Verdict {
+pub(super) enum ExitOutcome {
     Succeeded,
     Failed,
     /// The end could not be seen.
@@ -73,8 +73,8 @@ pub(super) enum Verdict {
 }
 
 #[derive(Default)]
-pub(super) struct End {
-    pub verdict: Verdict,
+pub(super) struct ProcessEnd {
+    pub outcome: ExitOutcome,
     pub exit_code: Option<i64>,
     pub signal: Option<String>,
     pub not_ended: Vec<Survivor>,
@@ -222,18 +222,18 @@ impl Process {
         let ending = child.drive(&mut &*self, stop).await;
         *self.keyboard.lock() = None;
         let exit_code = ending.status.and_then(platform::exit_code);
-        let verdict = if !ending.is_confirmed() {
-            Verdict::Unknown
+        let outcome = if !ending.is_confirmed() {
+            ExitOutcome::Unknown
         } else if exit_code == Some(0) {
-            Verdict::Succeeded
+            ExitOutcome::Succeeded
         } else {
-            Verdict::Failed
+            ExitOutcome::Failed
         };
         let signal = ending.status.and_then(platform::signal_name);
         let not_ended = if ending.is_abandoned { self.name_survivors(&mut child) } else { Vec::new() };
         let has_descendants = !ending.is_abandoned && child.is_alive();
         child.release_confinement();
-        let mut status = self.conclude(End { verdict, exit_code, signal, not_ended, has_descendants });
+        let mut status = self.conclude(ProcessEnd { outcome, exit_code, signal, not_ended, has_descendants });
         if has_descendants {
             self.enter(Phase::Lingering(status.clone()));
             child.linger(&mut &*self, self.stop.cancelled()).await;
@@ -270,7 +270,7 @@ impl Process {
     /// Decides the final state and records it.
     pub(super) fn conclude(
         &self,
-        End { verdict, exit_code, signal, not_ended, has_descendants }: End,
+        ProcessEnd { outcome, exit_code, signal, not_ended, has_descendants }: ProcessEnd,
     ) -> ProcessStatus {
         let mut phase = self.phase.lock();
         let stop_reason = if let Phase::Stopping(reason) = *phase { Some(reason) } else { None };
@@ -286,12 +286,12 @@ impl Process {
         let recording_error = output.recording_error();
         drop(output);
 
-        let state = match (verdict, stop_reason) {
-            (Verdict::Unknown, _) => ProcessState::Unknown,
+        let state = match (outcome, stop_reason) {
+            (ExitOutcome::Unknown, _) => ProcessState::Unknown,
             (_, Some(StopReason::Timeout)) => ProcessState::TimedOut,
             (_, Some(StopReason::Cancelled | StopReason::Shutdown | StopReason::Revoked)) => ProcessState::Stopped,
-            (Verdict::Succeeded, None) => ProcessState::Completed,
-            (Verdict::Failed, None) => ProcessState::Failed,
+            (ExitOutcome::Succeeded, None) => ProcessState::Completed,
+            (ExitOutcome::Failed, None) => ProcessState::Failed,
         };
         let mut status = ProcessStatus { state, exit_code, signal, recording_error, not_ended };
         if let Err(error) = self.observer.exited(&status, has_descendants) {

@@ -21,7 +21,7 @@ use onputer_base::{
 use crate::{
     Child, Input, Launch, Manner, Observer, ProcessError,
     keyboard::Keyboard,
-    process::{End, Live, Process, Verdict},
+    process::{ExitOutcome, Live, Process, ProcessEnd},
 };
 
 /// Older commands than these are known from the history alone.
@@ -80,7 +80,7 @@ impl Supervisor {
             let watching = panic::catch_unwind(AssertUnwindSafe(|| runtime.block_on(watched.watch(child, deadline))));
             // The panic has dropped the child, which ends its tree. The command must not keep its place for ever.
             if watching.is_err() && !watched.has_ended() {
-                watched.finish(watched.conclude(End::default()));
+                watched.finish(watched.conclude(ProcessEnd::default()));
             }
         });
         Ok(process)
@@ -104,10 +104,10 @@ impl Supervisor {
             let end = match panic::catch_unwind(AssertUnwindSafe(|| job(&watched.stop))) {
                 Ok(JobEnd { has_succeeded, exit_code, output }) => {
                     watched.output.lock().report(&output);
-                    let verdict = if has_succeeded { Verdict::Succeeded } else { Verdict::Failed };
-                    End { verdict, exit_code: Some(exit_code.into()), ..End::default() }
+                    let outcome = if has_succeeded { ExitOutcome::Succeeded } else { ExitOutcome::Failed };
+                    ProcessEnd { outcome, exit_code: Some(exit_code.into()), ..ProcessEnd::default() }
                 }
-                Err(_) => End::default(),
+                Err(_) => ProcessEnd::default(),
             };
             watched.finish(watched.conclude(end));
         });

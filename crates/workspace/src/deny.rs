@@ -120,11 +120,11 @@ impl Workspace {
     /// Learns of the protected files that have been added since the workspace was opened. Every clone of the workspace
     /// learns of them too.
     pub fn note_protected_files(&self) {
-        self.whereabouts.note_protected_files();
+        self.location.note_protected_files();
     }
 
     pub(super) fn is_protected(&self, path: &str) -> bool {
-        let protected = self.whereabouts.protected.read();
+        let protected = self.location.protected.read();
         if protected.is_empty() {
             return false;
         }

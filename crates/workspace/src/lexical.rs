@@ -5,37 +5,37 @@ use unicode_normalization::UnicodeNormalization;
 use crate::relative;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Rules {
+pub enum PathSyntax {
     Unix,
     Windows,
 }
 
-impl Rules {
+impl PathSyntax {
     pub const NATIVE: Self = if cfg!(windows) { Self::Windows } else { Self::Unix };
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Refusal {
+pub enum PathRefusal {
     Outside,
     Invalid(&'static str),
 }
 
 /// The names that lead from `root` to `path`, with `.` and `..` folded away.
-pub fn names_below(root: &str, path: &str, rules: Rules) -> Result<Vec<String>, Refusal> {
+pub fn names_below(root: &str, path: &str, rules: PathSyntax) -> Result<Vec<String>, PathRefusal> {
     let (root, path) = (plain(root, rules), plain(path, rules));
     let (root_volume, root_rest) = split_volume(&root, rules);
     let (volume, rest) = split_volume(&path, rules);
     let same = |left: &str, right: &str| match rules {
-        Rules::Unix => left.nfc().eq(right.nfc()),
-        Rules::Windows => crate::fold(left) == crate::fold(right),
+        PathSyntax::Unix => left.nfc().eq(right.nfc()),
+        PathSyntax::Windows => crate::fold(left) == crate::fold(right),
     };
     if !volume.is_empty() && !same(volume, root_volume) {
-        return Err(Refusal::Outside);
+        return Err(PathRefusal::Outside);
     }
     let root_names: Vec<_> = relative::names(root_rest).collect();
     let is_absolute = rest.starts_with('/') || volume.starts_with("//");
     if !volume.is_empty() && !is_absolute {
-        return Err(Refusal::Invalid("a drive letter must be followed by a separator"));
+        return Err(PathRefusal::Invalid("a drive letter must be followed by a separator"));
     }
     let mut names = if is_absolute { Vec::new() } else { root_names.clone() };
     for name in relative::names(rest) {
@@ -46,14 +46,14 @@ pub fn names_below(root: &str, path: &str, rules: Rules) -> Result<Vec<String>, 
         }
     }
     if names.len() < root_names.len() || !root_names.iter().zip(&names).all(|(left, right)| same(left, right)) {
-        return Err(Refusal::Outside);
+        return Err(PathRefusal::Outside);
     }
     names[root_names.len()..].iter().map(|name| check_name(name, rules).map(|()| (*name).to_owned())).collect()
 }
 
 /// A path with `/` for its separators, and without Windows' `\\?\` form.
-fn plain(path: &str, rules: Rules) -> String {
-    if rules == Rules::Unix {
+fn plain(path: &str, rules: PathSyntax) -> String {
+    if rules == PathSyntax::Unix {
         return path.to_owned();
     }
     let path = path.replace('\\', "/");
@@ -67,19 +67,19 @@ fn plain(path: &str, rules: Rules) -> String {
 }
 
 /// Splits off `C:` or `//server/share`.
-fn split_volume(path: &str, rules: Rules) -> (&str, &str) {
+fn split_volume(path: &str, rules: PathSyntax) -> (&str, &str) {
     path.split_at(match path.as_bytes() {
-        _ if rules == Rules::Unix => 0,
+        _ if rules == PathSyntax::Unix => 0,
         [b'/', b'/', ..] => path.match_indices('/').nth(3).map_or(path.len(), |(at, _)| at),
         [letter, b':', ..] if letter.is_ascii_alphabetic() => 2,
         _ => 0,
     })
 }
 
-fn check_name(name: &str, rules: Rules) -> Result<(), Refusal> {
+fn check_name(name: &str, rules: PathSyntax) -> Result<(), PathRefusal> {
     let reason = if name.contains('\0') {
         "it holds a NUL character"
-    } else if rules == Rules::Unix {
+    } else if rules == PathSyntax::Unix {
         return Ok(());
     } else if name.contains([':', '<', '>', '"', '|', '?', '*']) || name.contains(|character| character < ' ') {
         "a Windows name cannot hold a control character or any of :<>\"|?*"
@@ -90,7 +90,7 @@ fn check_name(name: &str, rules: Rules) -> Result<(), Refusal> {
     } else {
         return Ok(());
     };
-    Err(Refusal::Invalid(reason))
+    Err(PathRefusal::Invalid(reason))
 }
 
 /// Windows takes these for devices in every folder, and with any extension.
@@ -103,10 +103,10 @@ fn is_device(name: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::{Refusal::*, Rules::*, *};
+    use super::{PathRefusal::*, PathSyntax::*, *};
 
     #[track_caller]
-    fn check(rules: Rules, root: &str, path: &str, expected: Result<&str, Refusal>) {
+    fn check(rules: PathSyntax, root: &str, path: &str, expected: Result<&str, PathRefusal>) {
         assert_eq!(names_below(root, path, rules).map(|names| names.join("/")), expected.map(str::to_owned));
     }
 

@@ -60,7 +60,7 @@ use onputer_base::{
     platform,
 };
 
-use root_location::Whereabouts;
+use root_location::RootLocation;
 pub use stamp::{Stamp, TICK_NANOSECONDS};
 pub use startup_files::StartupFiles;
 pub use transaction::{Drawback, Journal, ReadOnlyFiles, WriteLocks, Writer};
@@ -82,7 +82,7 @@ pub struct Version {
 
 #[derive(Clone)]
 pub struct Workspace {
-    whereabouts: Whereabouts,
+    location: RootLocation,
     /// Without Git to ask, a walk follows only the `.gitignore` files in the root.
     git: Option<Arc<dyn AskGit>>,
     /// Whether credentials and other private names are denied. The server's own files always are.
@@ -92,7 +92,7 @@ pub struct Workspace {
 impl Workspace {
     /// Makes a workspace whose root need not be there yet.
     pub fn new(given_root: &Path, protected: &Arc<Protected>) -> Self {
-        Self { whereabouts: Whereabouts::new(given_root, protected), git: None, denies_private_names: true }
+        Self { location: RootLocation::new(given_root, protected), git: None, denies_private_names: true }
     }
 
     pub fn asking(self, git: Arc<dyn AskGit>) -> Self {
@@ -111,18 +111,18 @@ impl Workspace {
 
     pub fn open(given_root: &Path, protected: &Arc<Protected>) -> io::Result<Self> {
         let workspace = Self::new(given_root, protected);
-        workspace.whereabouts.find()?;
+        workspace.location.find()?;
         Ok(workspace)
     }
 
     /// Another folder under the same rules, such as a skill's.
     pub fn beside(&self, root: &Path) -> io::Result<Self> {
-        Self::open(root, &self.whereabouts.all_protected)
+        Self::open(root, &self.location.all_protected)
     }
 
     /// Finds the root. Once this has succeeded, `root` and `key` are final, and calling it again costs nothing.
     pub fn locate(&self) -> Result<(), FileError> {
-        self.whereabouts.find().map(drop).map_err(FileError::io(""))
+        self.location.find().map(drop).map_err(FileError::io(""))
     }
 
     /// Whether the root can be opened now.
@@ -131,12 +131,12 @@ impl Workspace {
     }
 
     pub fn root(&self) -> &Path {
-        &self.whereabouts.site().root
+        &self.location.resolved().root
     }
 
     /// The root as the owner wrote it.
     pub fn given_root(&self) -> &Path {
-        &self.whereabouts.given
+        &self.location.given
     }
 
     /// The root's last name, or all of a root that has none.
@@ -146,7 +146,7 @@ impl Workspace {
 
     /// Names the workspace in the history, wherever it stands in `roots`.
     pub fn key(&self) -> ContentHash {
-        self.whereabouts.site().key
+        self.location.resolved().key
     }
 
     pub fn absolute(&self, path: &WorkspacePath) -> PathBuf {
@@ -162,7 +162,7 @@ impl Workspace {
 
     /// Opens a folder anew from the root. No handle outlives a call, since on Windows an open folder cannot be renamed.
     fn open_folder(&self, path: &str) -> io::Result<Dir> {
-        let root = Dir::open_root(&self.whereabouts.find()?.root).map_err(|error| self.whereabouts.away(error))?;
+        let root = Dir::open_root(&self.location.find()?.root).map_err(|error| self.location.unreachable(error))?;
         // cap-std follows a link that stays inside the root, such as one to `.git`, so go one name at a time.
         relative::names(path).try_fold(root, |folder, name| folder.open_dir_nofollow(name))
     }

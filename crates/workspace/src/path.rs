@@ -12,7 +12,7 @@ use onputer_base::text::nearest;
 
 use crate::{
     Dir, EntryKind, FileError, Workspace,
-    lexical::{self, Refusal, Rules},
+    lexical::{self, PathRefusal, PathSyntax},
     relative::{join, names, parents, split},
 };
 
@@ -86,14 +86,14 @@ enum Purpose {
 impl Workspace {
     /// The path that a caller means, going by its spelling alone. It may be a link, or lie below a file.
     pub fn spell(&self, given: &str) -> Result<String, FileError> {
-        let below = |root: &Path| lexical::names_below(&root.to_string_lossy(), given, Rules::NATIVE);
+        let below = |root: &Path| lexical::names_below(&root.to_string_lossy(), given, PathSyntax::NATIVE);
         let names = match below(self.root()) {
-            Err(Refusal::Outside) => below(&self.whereabouts.given),
+            Err(PathRefusal::Outside) => below(&self.location.given),
             names => names,
         };
         let names = names.map_err(|refusal| match refusal {
-            Refusal::Invalid(reason) => FileError::InvalidPath { path: given.to_owned(), reason },
-            Refusal::Outside => {
+            PathRefusal::Invalid(reason) => FileError::InvalidPath { path: given.to_owned(), reason },
+            PathRefusal::Outside => {
                 FileError::OutsideWorkspace { path: given.to_owned(), root: self.root().display().to_string() }
             }
         })?;

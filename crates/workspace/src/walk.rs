@@ -15,7 +15,9 @@ use parking_lot::Mutex;
 
 use onputer_base::{parallel, platform};
 
-use crate::{Dir, EntryKind, FileError, Glob, Stamp, Workspace, WorkspacePath, ignoring, relative, walk_rules::Rules};
+use crate::{
+    Dir, EntryKind, FileError, Glob, Stamp, Workspace, WorkspacePath, ignoring, relative, walk_rules::IgnoreRules,
+};
 
 /// Entries that a thread takes at a time. Each may keep its folder open.
 const BATCH_ENTRIES: usize = 8;
@@ -34,7 +36,7 @@ pub struct WalkOptions {
 
 /// What a walk has passed over so far. Denied names and special files are left out of this too.
 #[derive(Debug, Default)]
-pub struct Passed {
+pub struct SkippedEntries {
     pub ignored: usize,
     /// Folders that could not be opened, and names that are not Unicode.
     pub unreadable: Vec<String>,
@@ -111,7 +113,7 @@ enum Item {
 
 struct Level {
     folder: Arc<Dir>,
-    rules: Rules,
+    rules: IgnoreRules,
     /// 1 for the folder at which the walk starts.
     depth: usize,
     /// Paths in reverse order, and whether each is ignored.
@@ -123,7 +125,7 @@ pub struct Walk<'a> {
     start: String,
     options: WalkOptions,
     levels: Vec<Level>,
-    pub passed: Passed,
+    pub passed: SkippedEntries,
 }
 
 impl Workspace {
@@ -137,8 +139,13 @@ impl Workspace {
             })?;
             options.glob = Some(glob);
         }
-        let mut walk =
-            Walk { workspace: self, start: start.0.clone(), options, levels: Vec::new(), passed: Passed::default() };
+        let mut walk = Walk {
+            workspace: self,
+            start: start.0.clone(),
+            options,
+            levels: Vec::new(),
+            passed: SkippedEntries::default(),
+        };
         match self.kind(start)? {
             None => return Err(self.not_found(start)),
             Some(EntryKind::Directory) => {
@@ -149,7 +156,7 @@ impl Workspace {
                 let folder = self.open_folder(relative::split(&start.0).0).map_err(FileError::io(&start.0))?.into();
                 walk.levels.push(Level {
                     folder,
-                    rules: Rules::default(),
+                    rules: IgnoreRules::default(),
                     depth: 1,
                     items: vec![(start.0.clone(), Item::Show(EntryKind::File, None), false)],
                 });
@@ -165,7 +172,8 @@ impl Walk<'_> {
     fn begin(&mut self) -> io::Result<()> {
         let mut folder = self.workspace.open_folder("")?;
         let mut here = String::new();
-        let mut rules = if self.options.include_ignored { Rules::default() } else { Rules::above(self.workspace) };
+        let mut rules =
+            if self.options.include_ignored { IgnoreRules::default() } else { IgnoreRules::above(self.workspace) };
         for name in relative::names(&self.start) {
             self.load_rules(&mut rules, &folder, &here, |name| folder.symlink_metadata(name).is_ok());
             rules = rules.asked_for(name);
@@ -175,7 +183,7 @@ impl Walk<'_> {
         self.enter(folder, &here, rules, false)
     }
 
-    fn enter(&mut self, folder: Dir, here: &str, mut rules: Rules, is_all_ignored: bool) -> io::Result<()> {
+    fn enter(&mut self, folder: Dir, here: &str, mut rules: IgnoreRules, is_all_ignored: bool) -> io::Result<()> {
         let mut found = Vec::new();
         for entry in folder.entries()? {
             let entry = entry?;
@@ -228,7 +236,7 @@ impl Walk<'_> {
         self.options.glob.as_ref().is_none_or(|glob| glob.admits(path, &self.start))
     }
 
-    fn load_rules(&self, rules: &mut Rules, folder: &Dir, here: &str, has: impl Fn(&str) -> bool) {
+    fn load_rules(&self, rules: &mut IgnoreRules, folder: &Dir, here: &str, has: impl Fn(&str) -> bool) {
         if self.options.include_ignored {
             return;
         }

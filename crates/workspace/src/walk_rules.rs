@@ -10,7 +10,7 @@ use crate::{
 };
 
 #[derive(Clone, Default)]
-pub struct Rules {
+pub struct IgnoreRules {
     /// The folder's path from the top of its repository, or else from the root.
     here: String,
     /// The files of rules that apply, the weakest first.
@@ -20,7 +20,7 @@ pub struct Rules {
     is_ignored: bool,
 }
 
-impl Rules {
+impl IgnoreRules {
     /// The rules that reach into the root from the repository around it.
     pub fn above(workspace: &Workspace) -> Self {
         let Some(git) = workspace.ask_git(workspace.root()) else { return Self::default() };

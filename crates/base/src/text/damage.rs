@@ -23,7 +23,7 @@ pub enum Damage {
 const LEGACY: &str = "a legacy code page";
 const NOT_TEXT: &str = "bytes with NULs, perhaps UTF-16";
 
-struct Look {
+struct TextProperties {
     encoding: &'static str,
     has_bom: bool,
     is_ascii: bool,
@@ -32,7 +32,7 @@ struct Look {
     question_marks: usize,
 }
 
-impl Look {
+impl TextProperties {
     fn of(bytes: &[u8]) -> Self {
         let (text, encoding, is_malformed) = UTF_8.decode(bytes);
         Self {
@@ -56,11 +56,11 @@ impl Look {
 /// been emptied.
 pub fn damage(before: &[u8], after: &[u8]) -> Vec<Damage> {
     let mut found = Vec::new();
-    let old = Look::of(before);
+    let old = TextProperties::of(before);
     if before.is_empty() || after.is_empty() || old.encoding == NOT_TEXT {
         return found;
     }
-    let new = Look::of(after);
+    let new = TextProperties::of(after);
     // Plain ASCII is as much a legacy code page as it is UTF-8.
     let is_plain_now = old.encoding == LEGACY && new.is_ascii && !new.has_bom;
     if old.encoding != new.encoding && !is_plain_now {

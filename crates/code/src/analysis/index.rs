@@ -29,7 +29,7 @@ pub type Parsed = Result<Arc<Facts>, &'static str>;
 
 #[derive(Default)]
 pub struct Index {
-    files: RwLock<FxHashMap<WorkspacePath, Arc<Version>>>,
+    files: RwLock<FxHashMap<WorkspacePath, Arc<IndexedFile>>>,
     pub(super) links: Mutex<Option<LinkCache>>,
     /// `None` until the first scan, which loads what was saved. It is held while that file is used.
     last_scan: Mutex<Option<Instant>>,
@@ -38,7 +38,7 @@ pub struct Index {
 }
 
 /// What one file held.
-pub struct Version {
+pub struct IndexedFile {
     hash: u128,
     pub size: u64,
     /// While the file has this stamp, it holds the same. `None` if it was read too soon after a change to tell that.
@@ -49,7 +49,7 @@ pub struct Version {
     has_timed_out: bool,
 }
 
-impl Version {
+impl IndexedFile {
     fn new(hash: u128, size: u64) -> Self {
         Self { hash, size, stamp: Mutex::default(), parsed: OnceLock::new(), has_timed_out: false }
     }
@@ -70,40 +70,41 @@ impl Index {
         let Some(saved) = SavedIndex::of(workspace, folder) else { return };
         saved.read(|path, Row { hash, size, stamp, facts }| {
             let Ok(path) = workspace.stored_path(path) else { return };
-            let version = Version { stamp: Mutex::new(stamp), parsed: Ok(facts).into(), ..Version::new(hash, size) };
+            let version =
+                IndexedFile { stamp: Mutex::new(stamp), parsed: Ok(facts).into(), ..IndexedFile::new(hash, size) };
             self.files.write().entry(path).or_insert(Arc::new(version));
         });
     }
 
-    pub(super) fn get(&self, path: &WorkspacePath) -> Option<Arc<Version>> {
+    pub(super) fn get(&self, path: &WorkspacePath) -> Option<Arc<IndexedFile>> {
         self.files.read().get(path).cloned()
     }
 
     /// The version that has these bytes, which is made if the last had others.
-    pub(super) fn version(&self, path: &WorkspacePath, bytes: &[u8]) -> Arc<Version> {
+    pub(super) fn version(&self, path: &WorkspacePath, bytes: &[u8]) -> Arc<IndexedFile> {
         let hash = xxh3_128(bytes);
         if let Some(known) = self.get(path)
             && known.hash == hash
         {
             return known;
         }
-        let fresh = Arc::new(Version::new(hash, bytes.len() as u64));
+        let fresh = Arc::new(IndexedFile::new(hash, bytes.len() as u64));
         self.files.write().insert(path.clone(), fresh.clone());
         fresh
     }
 
     /// A parse may have run out of time only because the computer was busy, so the next call tries it once more.
-    pub(super) fn note_timeout(&self, path: &WorkspacePath, version: &Arc<Version>) {
+    pub(super) fn note_timeout(&self, path: &WorkspacePath, version: &Arc<IndexedFile>) {
         if !version.has_timed_out
             && let Some(known) = self.files.write().get_mut(path)
             && Arc::ptr_eq(known, version)
         {
-            *known = Arc::new(Version { has_timed_out: true, ..Version::new(version.hash, version.size) });
+            *known = Arc::new(IndexedFile { has_timed_out: true, ..IndexedFile::new(version.hash, version.size) });
         }
     }
 
     /// `stamp` is from before the bytes were read.
-    pub(super) fn note_stamp(&self, path: &WorkspacePath, version: &Version, stamp: Option<Stamp>) {
+    pub(super) fn note_stamp(&self, path: &WorkspacePath, version: &IndexedFile, stamp: Option<Stamp>) {
         if mem::replace(&mut *version.stamp.lock(), stamp) != stamp && version.parsed.get().is_some() {
             self.note_unsaved(path);
         }

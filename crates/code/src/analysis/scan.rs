@@ -42,7 +42,7 @@ pub struct Scan<R> {
 
 enum Outcome<R> {
     /// The file is no source, or is not wanted.
-    Passed,
+    Unwanted,
     /// The file is wanted, and has this many bytes to parse.
     Unparsed(usize),
     Skipped(&'static str),
@@ -106,7 +106,7 @@ impl Analysis<'_> {
             if is_wanted_language(file.language) {
                 self.read_and_visit(file, &is_wanted, &visit)
             } else {
-                Outcome::Passed
+                Outcome::Unwanted
             }
         })
     }
@@ -126,7 +126,7 @@ impl Analysis<'_> {
         budget.count_source(buffer.len() as u64);
         let source = Source { path: &entry.path, language, bytes: buffer };
         if !is_wanted(&source) {
-            return Outcome::Passed;
+            return Outcome::Unwanted;
         }
         let version = self.index.version(source.path, source.bytes);
         self.index.note_stamp(source.path, &version, stamp.is_settled(read_at).then_some(stamp));
@@ -153,7 +153,7 @@ impl Analysis<'_> {
                 budget.files.fetch_add(1, Relaxed);
                 let outcome = match Language::of(entry.path.as_str()) {
                     Some(language) => examine(WalkedSource { entry: &entry, language, buffer, budget }),
-                    None => Outcome::Passed,
+                    None => Outcome::Unwanted,
                 };
                 Some((entry.path, outcome))
             },
@@ -190,7 +190,7 @@ impl Analysis<'_> {
                     coverage.skip(path.as_str(), reason);
                     None
                 }
-                Outcome::Passed | Outcome::Unparsed(_) => None,
+                Outcome::Unwanted | Outcome::Unparsed(_) => None,
             };
             results.push((path, result));
         }
@@ -232,7 +232,7 @@ impl Analysis<'_> {
     }
 
     fn outcome<R>(&self, path: &WorkspacePath, visit: impl FnOnce(&Source<'_>, &Arc<Facts>) -> R) -> Outcome<R> {
-        let Some(language) = Language::of(path.as_str()) else { return Outcome::Passed };
+        let Some(language) = Language::of(path.as_str()) else { return Outcome::Unwanted };
         match self.workspace.read_if_downloaded(path, MAX_FILE_BYTES) {
             Err(error) => Outcome::Skipped(error.code().as_str()),
             Ok(file) => {

@@ -81,13 +81,13 @@ impl Conversation<'_> {
                 if inbox.is_broken {
                     return Ok(CargoCheck::DidNotRun("rust-analyzer could not load the project"));
                 }
-                inbox.complaint = None;
+                inbox.shown_message = None;
                 (inbox.works_begun, inbox.cargo_checks_ended)
             };
             self.session.connection.notify("rust-analyzer/runFlycheck", &json!({"textDocument": null}));
             self.wait_until(|inbox| {
                 let has_ended = inbox.cargo_checks_ended > ended_before && inbox.cargo_checks_running.is_empty();
-                has_ended || inbox.complaint.is_some() || inbox.works_begun != works_before
+                has_ended || inbox.shown_message.is_some() || inbox.works_begun != works_before
             })?;
             // rust-analyzer publishes what it has found before it answers anything else.
             self.session.connection.request("textDocument/documentSymbol", &any_question, self.deadline)?;
@@ -95,7 +95,7 @@ impl Conversation<'_> {
             if inbox.works_begun != works_before {
                 continue;
             }
-            if inbox.complaint.is_some() {
+            if inbox.shown_message.is_some() {
                 return Ok(CargoCheck::DidNotRun("cargo check did not run"));
             }
             let mut found: BTreeMap<_, Vec<_>> = BTreeMap::new();

@@ -24,9 +24,9 @@ use onputer_process::{Child, InputChannel, Launch, Sink, Stream};
 use super::{
     ServerError,
     frames::{self, Frames},
-    inbox::{self, Inbox, Question, Refusal},
+    inbox::{self, Inbox, RequestState, ResponseError},
     protocol::ASK_AGAIN,
-    stderr_tail::LastWords,
+    stderr_tail::StderrTail,
 };
 
 /// A server that leaves this much unread is stopped.
@@ -37,18 +37,18 @@ const PAUSE_BEFORE_ASKING_AGAIN: Duration = Duration::from_millis(20);
 
 /// Ties the processes of several connections together, so that they can all be ended at once.
 #[derive(Clone, Default)]
-pub struct Lifeline {
+pub struct ServerProcesses {
     stop: CancellationToken,
     running: TaskTracker,
 }
 
-impl Lifeline {
-    pub fn is_cut(&self) -> bool {
+impl ServerProcesses {
+    pub fn are_ended(&self) -> bool {
         self.stop.is_cancelled()
     }
 
     /// Ends all of the processes, and waits until they are gone.
-    pub async fn cut(&self) {
+    pub async fn end_all(&self) {
         self.stop.cancel();
         self.running.close();
         self.running.wait().await;
@@ -91,9 +91,9 @@ pub struct Connection {
 
 impl Connection {
     /// Must be called on a blocking thread of the runtime. A failure to start shows as the process's ending.
-    pub fn open(name: &str, launch: Launch, inbox: Inbox, lifeline: &Lifeline) -> io::Result<Self> {
+    pub fn open(name: &str, launch: Launch, inbox: Inbox, processes: &ServerProcesses) -> io::Result<Self> {
         let (outbox, outgoing) = mpsc::unbounded_channel();
-        let stop = lifeline.stop.child_token();
+        let stop = processes.stop.child_token();
         let shared = Arc::new(Shared {
             inbox: Mutex::new(inbox),
             news: Condvar::new(),
@@ -102,7 +102,7 @@ impl Connection {
             stop: stop.clone(),
         });
         let runtime = Handle::current();
-        let life = lifeline.running.track_future(run(launch, shared.clone(), outgoing));
+        let life = processes.running.track_future(run(launch, shared.clone(), outgoing));
         // A sandbox ends with the thread that started it, and the runtime's blocking threads come and go.
         thread::Builder::new().name("language server".to_owned()).spawn(move || runtime.block_on(life))?;
         Ok(Self { name: name.to_owned(), shared, last_id: 0, _stop: stop.drop_guard() })
@@ -161,20 +161,22 @@ impl Connection {
 
     pub fn begin(&mut self, method: &str, params: &Value) {
         self.last_id += 1;
-        self.inbox().question = Question::Open(self.last_id);
+        self.inbox().request = RequestState::Open(self.last_id);
         self.shared.send(&json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params}));
     }
 
     /// Waits for the answer to the request that was begun last. If time runs out, a later call can wait again.
     pub fn answer(&self, deadline: Instant) -> Result<String, ServerError> {
-        self.wait_until(deadline, |inbox| matches!(inbox.question, Question::Answered(_)))?;
+        self.wait_until(deadline, |inbox| matches!(inbox.request, RequestState::Answered(_)))?;
         let server = self.name.clone();
         let mut inbox = self.inbox();
-        match std::mem::replace(&mut inbox.question, Question::None) {
-            Question::Answered(Ok(result)) => Ok(result),
-            Question::Answered(Err(Refusal { code, message })) => Err(ServerError::Refused { server, code, message }),
+        match std::mem::replace(&mut inbox.request, RequestState::None) {
+            RequestState::Answered(Ok(result)) => Ok(result),
+            RequestState::Answered(Err(ResponseError { code, message })) => {
+                Err(ServerError::Refused { server, code, message })
+            }
             unanswered => {
-                inbox.question = unanswered;
+                inbox.request = unanswered;
                 Err(if inbox.is_working() {
                     ServerError::Indexing { server }
                 } else {
@@ -203,10 +205,10 @@ async fn run(launch: Launch, shared: Arc<Shared>, outgoing: mpsc::UnboundedRecei
     let stop = async {
         shared.stop.run_until_cancelled(forwarding).await;
     };
-    let mut listener = Listener { shared: &shared, frames: Frames::default(), last_words: LastWords::default() };
+    let mut listener = Listener { shared: &shared, frames: Frames::default(), stderr_tail: StderrTail::default() };
     let status = child.drive(&mut listener, stop).await.status;
     let status = status.map_or_else(|| "it was lost".to_owned(), |status| status.to_string());
-    shared.end(with_last_words(status, &listener.last_words.text()));
+    shared.end(with_stderr_tail(status, &listener.stderr_tail.text()));
     if child.is_alive() {
         child.end(&mut ()).await;
     }
@@ -215,27 +217,27 @@ async fn run(launch: Launch, shared: Arc<Shared>, outgoing: mpsc::UnboundedRecei
 async fn forward(shared: Arc<Shared>, mut outgoing: mpsc::UnboundedReceiver<Vec<u8>>, input: Option<InputChannel>) {
     while let (Some(input), Some(frame)) = (&input, outgoing.recv().await) {
         shared.unread_bytes.fetch_sub(frame.len(), Relaxed);
-        // A process that has closed its input is about to exit, and its last words are wanted.
+        // A process that has closed its input is about to exit, and its error output is still wanted.
         let _ = input.send(frame).await;
     }
 }
 
-fn with_last_words(cause: String, last_words: &str) -> String {
-    let words = inbox::shortened(last_words);
+fn with_stderr_tail(cause: String, stderr_tail: &str) -> String {
+    let words = inbox::shortened(stderr_tail);
     if words.is_empty() { cause } else { format!("{cause}: {words}") }
 }
 
 struct Listener<'a> {
     shared: &'a Shared,
     frames: Frames,
-    last_words: LastWords,
+    stderr_tail: StderrTail,
 }
 
 impl Sink for Listener<'_> {
     fn chunk(&mut self, stream: Stream, bytes: &[u8]) {
         let shared = self.shared;
         if stream == Stream::Err {
-            self.last_words.add(&String::from_utf8_lossy(bytes));
+            self.stderr_tail.add(&String::from_utf8_lossy(bytes));
             return;
         }
         if shared.stop.is_cancelled() {
@@ -251,7 +253,7 @@ impl Sink for Listener<'_> {
         };
         if let Err(error) = self.frames.feed(bytes, deliver) {
             let text = String::from_utf8_lossy(bytes);
-            shared.end(with_last_words(error.to_string(), text.lines().next().unwrap_or_default()));
+            shared.end(with_stderr_tail(error.to_string(), text.lines().next().unwrap_or_default()));
         }
         shared.news.notify_all();
     }

@@ -12,7 +12,7 @@ use super::{
     Family, ServerError, Source,
     dialect::Dialect,
     inbox::Inbox,
-    known_files::Mirror,
+    known_files::KnownFiles,
     protocol::OWN_TOKEN,
     session::{MAX_OPEN_FILES, Session},
 };
@@ -22,7 +22,7 @@ const FEW_C_FILES: usize = 20;
 
 pub struct Conversation<'a> {
     pub(super) session: &'a mut Session,
-    pub(super) mirror: &'a mut Mirror,
+    pub(super) known_files: &'a mut KnownFiles,
     pub(super) workspace: &'a Workspace,
     pub(super) family: Family,
     pub(super) deadline: Instant,
@@ -36,37 +36,37 @@ impl Conversation<'_> {
 
     /// Gives the reasons why the answers so far are less than sure.
     pub fn take_warnings(&mut self) -> Vec<String> {
-        if let Some(trouble) = self.trouble() {
-            self.warnings.push(format!("{} says: {trouble}", self.server()));
+        if let Some(problem) = self.reported_problem() {
+            self.warnings.push(format!("{} says: {problem}", self.server()));
         }
         std::mem::take(&mut self.warnings)
     }
 
-    pub(super) fn trouble(&self) -> Option<String> {
+    pub(super) fn reported_problem(&self) -> Option<String> {
         let inbox = self.session.connection.inbox();
-        inbox.ailment.clone().or_else(|| inbox.complaint.clone())
+        inbox.health_problem.clone().or_else(|| inbox.shown_message.clone())
     }
 
     /// Refuses a file that has changed since the server was brought up to date.
     pub fn read(&self, path: &WorkspacePath) -> Result<Source, ServerError> {
         let source = Source::read(self.workspace, path)?;
-        self.mirror.refuse_if_changed(&source)?;
+        self.known_files.refuse_if_changed(&source)?;
         Ok(source)
     }
 
     /// Whether `recall` can give the file without reading it.
     pub fn remembers(&self, path: &WorkspacePath) -> bool {
-        self.mirror.kept(path).is_some()
+        self.known_files.kept(path).is_some()
     }
 
     /// Gives the text that the server's answer is about, for showing. It may be a kept copy, so an edit has to go by
     /// `read`.
     pub fn recall(&self, path: &WorkspacePath) -> Result<Arc<Source>, ServerError> {
-        if let Some(source) = self.mirror.kept(path) {
+        if let Some(source) = self.known_files.kept(path) {
             return Ok(source.clone());
         }
         let source = Arc::new(self.read(path)?);
-        self.mirror.keep(&source);
+        self.known_files.keep(&source);
         Ok(source)
     }
 
@@ -77,10 +77,10 @@ impl Conversation<'_> {
     }
 
     /// Leaves the file as open or as closed as it was, so that a look at thousands does not fill the server's memory.
-    pub(super) fn while_open<R>(&mut self, source: &Source, talk: impl FnOnce(&mut Self) -> R) -> R {
+    pub(super) fn while_open<R>(&mut self, source: &Source, work: impl FnOnce(&mut Self) -> R) -> R {
         let was_open = self.session.is_open(&source.file.path);
         self.session.show(self.workspace, source);
-        let outcome = talk(self);
+        let outcome = work(self);
         if !was_open {
             self.session.close(self.workspace, &source.file.path);
         }
@@ -90,15 +90,15 @@ impl Conversation<'_> {
     /// Opens the files with a name that the server could otherwise miss or misread. `tsc` loads a project only once one
     /// of its files is open. clangd knows of no other file unless a compilation database lists it, but it takes seconds
     /// over each, so with a database only a few are opened.
-    pub(super) fn introduce(&mut self, name: &str) -> Result<(), ServerError> {
-        let mut wanted = self.mirror.files_with(name);
+    pub(super) fn open_files_with_name(&mut self, name: &str) -> Result<(), ServerError> {
+        let mut wanted = self.known_files.files_with(name);
         let are_few = wanted.len() <= FEW_C_FILES;
         let may_be_missed = |path: &WorkspacePath| match self.family {
             Family::TypeScript => true,
-            Family::Cpp => are_few || !self.mirror.has_compilation_database(path),
+            Family::Cpp => are_few || !self.known_files.has_compilation_database(path),
             Family::Python | Family::Rust | Family::Go => false,
         };
-        wanted.retain(|path| !self.session.is_open(path) && (may_be_missed(path) || !self.mirror.is_plain(path)));
+        wanted.retain(|path| !self.session.is_open(path) && (may_be_missed(path) || !self.known_files.is_plain(path)));
         for path in wanted.iter().take(MAX_OPEN_FILES) {
             self.open(path)?;
         }
@@ -107,7 +107,7 @@ impl Conversation<'_> {
             self.warnings
                 .push(format!("The name is in too many files: {left} were searched only if their project is loaded."));
         }
-        let unread = self.mirror.unread_files();
+        let unread = self.known_files.unread_files();
         if !unread.is_empty() {
             self.warnings.push(format!(
                 "Too large, unreadable or only in the cloud, and maybe missed: {}",

@@ -53,7 +53,7 @@ pub struct Findings {
 }
 
 /// What a server has said of one file.
-struct Verdict {
+struct FileDiagnostics {
     diagnostics: Vec<Diagnostic>,
     /// Why it would prove nothing if the server found no problem in the file.
     doubt: Option<String>,
@@ -62,8 +62,8 @@ struct Verdict {
 /// A file in which the server found nothing, while it is shown to the server with a fault added.
 struct Probe<'a> {
     source: &'a Source,
-    spoilt: Source,
-    verdict: &'a mut Verdict,
+    with_fault: Source,
+    verdict: &'a mut FileDiagnostics,
 }
 
 impl Conversation<'_> {
@@ -100,7 +100,7 @@ impl Conversation<'_> {
         self.warn_of_inactive_code(&verdicts);
         self.probe(&mut verdicts)?;
         let fault_in_settings = self.fault_in_settings()?;
-        for (source, Verdict { mut diagnostics, mut doubt }) in verdicts {
+        for (source, FileDiagnostics { mut diagnostics, mut doubt }) in verdicts {
             if let Some(cargo_check) = &cargo_check {
                 diagnostics.extend_from_slice(cargo_check.found_in(&source.file.path));
                 doubt = doubt.or_else(|| cargo_check.hindrance(&source.file.path));
@@ -118,7 +118,7 @@ impl Conversation<'_> {
         Ok(findings)
     }
 
-    fn warn_of_inactive_code(&mut self, verdicts: &[(&Source, Verdict)]) {
+    fn warn_of_inactive_code(&mut self, verdicts: &[(&Source, FileDiagnostics)]) {
         let checked_in_part = verdicts.iter().filter(|(_, verdict)| has_code(&verdict.diagnostics, INACTIVE_CODE));
         let paths: Vec<_> = checked_in_part.map(|(source, _)| &source.file.path).collect();
         if !paths.is_empty() {
@@ -129,19 +129,19 @@ impl Conversation<'_> {
 
     /// A server finds nothing in a file that its settings exclude, or in JavaScript that it is not told to check. So it
     /// is shown each faultless file with a fault added, which is never saved.
-    fn probe(&mut self, verdicts: &mut [(&Source, Verdict)]) -> Result<(), ServerError> {
+    fn probe(&mut self, verdicts: &mut [(&Source, FileDiagnostics)]) -> Result<(), ServerError> {
         let mut probes = Vec::new();
         for (source, verdict) in verdicts {
             if may_be_skipped(source) && verdict.doubt.is_none() && !has_problem(&verdict.diagnostics) {
                 let bytes = format!("{}\n\n{UNDEFINED_NAME}\n", source.text).into_bytes();
-                let spoilt = Source::of(Version { path: source.file.path.clone(), bytes, mode: None });
-                self.session.show(self.workspace, &spoilt);
-                probes.push(Probe { source, spoilt, verdict });
+                let with_fault = Source::of(Version { path: source.file.path.clone(), bytes, mode: None });
+                self.session.show(self.workspace, &with_fault);
+                probes.push(Probe { source, with_fault, verdict });
             }
         }
         let mut outcome = Ok(());
-        for Probe { spoilt, verdict, .. } in &mut probes {
-            verdict.doubt = match self.verdict(spoilt) {
+        for Probe { with_fault, verdict, .. } in &mut probes {
+            verdict.doubt = match self.verdict(with_fault) {
                 Ok(probed) if has_problem(&probed.diagnostics) => None,
                 Ok(_) => Some("the project's settings leave it out, but perhaps for its syntax".to_owned()),
                 Err(late) if late.is_out_of_time() => Some(late.to_string()),
@@ -162,7 +162,7 @@ impl Conversation<'_> {
     fn fault_in_settings(&self) -> Result<Option<String>, ServerError> {
         let is_of_settings = |published: &&Published| published.uri.ends_with(".json");
         // `tsc` publishes what it thinks of a tsconfig a moment after it has answered for the project's first file.
-        if self.mirror.has_tsconfig() {
+        if self.known_files.has_tsconfig() {
             let has_spoken = |inbox: &Inbox| inbox.published.values().any(|published| is_of_settings(&published));
             self.session.connection.wait_until(Instant::now() + SETTINGS_TIME, has_spoken)?;
         }
@@ -175,25 +175,25 @@ impl Conversation<'_> {
         Ok(faults.min())
     }
 
-    fn verdict(&mut self, source: &Source) -> Result<Verdict, ServerError> {
+    fn verdict(&mut self, source: &Source) -> Result<FileDiagnostics, ServerError> {
         let path = &source.file.path;
         let params = session::document_params(self.workspace, path);
         let diagnostics = match self.ask::<DiagnosticReport>("textDocument/diagnostic", params) {
             Ok(report) => report.items.unwrap_or_default(),
             Err(ServerError::Refused { code: METHOD_NOT_FOUND, .. }) => return self.published_verdict(source),
             Err(refusal @ ServerError::Refused { .. }) => {
-                return Ok(Verdict { diagnostics: Vec::new(), doubt: Some(refusal.to_string()) });
+                return Ok(FileDiagnostics { diagnostics: Vec::new(), doubt: Some(refusal.to_string()) });
             }
             Err(error) => return Err(error),
         };
         let is_unlinked = has_code(&diagnostics, UNLINKED_FILE);
         let doubt = if is_unlinked { Some("it is in no crate's modules".to_owned()) } else { None };
-        Ok(Verdict { diagnostics, doubt })
+        Ok(FileDiagnostics { diagnostics, doubt })
     }
 
     /// Gives the verdict of a server that cannot be asked for one. What it published earlier may be out of date through
     /// a change to another file, so the file is opened anew.
-    fn published_verdict(&mut self, source: &Source) -> Result<Verdict, ServerError> {
+    fn published_verdict(&mut self, source: &Source) -> Result<FileDiagnostics, ServerError> {
         let path = &source.file.path;
         let absolute = self.workspace.absolute(path);
         // clangd needs no reopening, since it is started anew after any change.
@@ -213,7 +213,7 @@ impl Conversation<'_> {
         } else {
             Some(format!("{} does not say which text it has checked", self.server()))
         };
-        Ok(Verdict { diagnostics: last.diagnostics, doubt })
+        Ok(FileDiagnostics { diagnostics: last.diagnostics, doubt })
     }
 }
 

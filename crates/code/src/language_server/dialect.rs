@@ -20,7 +20,7 @@ pub enum Dialect {
 
 /// What a server has to be told of a project at its start.
 #[derive(Default)]
-pub struct Layout {
+pub struct ProjectLayout {
     /// With no flags of the project's, clangd takes a `.h` for Objective-C++, whose functions are not those of C.
     pub is_plain_c: bool,
     /// These paths are relative to the root. By itself, rust-analyzer looks only one folder down.
@@ -55,7 +55,7 @@ impl Dialect {
         }
     }
 
-    pub fn initialization_options(self, layout: &Layout) -> Value {
+    pub fn initialization_options(self, layout: &ProjectLayout) -> Value {
         match self {
             // `cargo check` is run when it is wanted, since it locks the build folder against the user's own commands.
             Self::RustAnalyzer => json!({

@@ -147,7 +147,7 @@ impl Finder {
     }
 
     /// Tells the owner why a language has no server. `failure` says why a command that was found does not run.
-    pub(super) fn explain_lack(&self, family: Family, failure: Option<&str>) -> String {
+    pub(super) fn explain_missing_server(&self, family: Family, failure: Option<&str>) -> String {
         let install = how_to_install(family);
         match (self.choices.get(&family), failure) {
             (Some(Choice(words)), _) if words.is_empty() => format!("languageServers.{family} is off in the config"),
@@ -159,7 +159,7 @@ impl Finder {
     }
 
     pub fn lack(&self, family: Family, failure: Option<&str>) -> ServerError {
-        let reason = self.explain_lack(family, failure);
+        let reason = self.explain_missing_server(family, failure);
         ServerError::NoServer(format!("no language server for {}: {reason}", family.title()))
     }
 }

@@ -32,11 +32,11 @@ struct Message<'a> {
     params: Option<&'a RawValue>,
     #[serde(borrow)]
     result: Option<&'a RawValue>,
-    error: Option<Refusal>,
+    error: Option<ResponseError>,
 }
 
 #[derive(Deserialize)]
-pub struct Refusal {
+pub struct ResponseError {
     pub code: i64,
     pub message: String,
 }
@@ -76,20 +76,20 @@ struct WantedSection {
     section: Option<String>,
 }
 
-/// One question is open at a time.
-pub enum Question {
+/// One request is open at a time.
+pub enum RequestState {
     None,
     Open(i64),
     /// Holds the result's JSON, or the server's refusal.
-    Answered(Result<String, Refusal>),
+    Answered(Result<String, ResponseError>),
 }
 
 pub struct Inbox {
     dialect: Dialect,
     options: Value,
-    pub question: Question,
+    pub request: RequestState,
     /// How many messages there have been.
-    pub heard: u64,
+    pub message_count: u64,
     /// How often the server has begun work of its own.
     pub works_begun: u64,
     works: HashSet<String>,
@@ -99,11 +99,11 @@ pub struct Inbox {
     pub cargo_checks_ended: u64,
     pub published: HashMap<PathBuf, Published>,
     /// What the server says is wrong with the project as a whole, while it says so.
-    pub ailment: Option<String>,
-    /// Whether the ailment keeps the server from working at all.
+    pub health_problem: Option<String>,
+    /// Whether that problem keeps the server from working at all.
     pub is_broken: bool,
     /// The last error or warning that the server wanted the user to see.
-    pub complaint: Option<String>,
+    pub shown_message: Option<String>,
     /// Why the server has stopped, once it has.
     pub ending: Option<String>,
 }
@@ -113,8 +113,8 @@ impl Inbox {
         Self {
             dialect,
             options,
-            question: Question::None,
-            heard: 0,
+            request: RequestState::None,
+            message_count: 0,
             works_begun: 0,
             works: HashSet::new(),
             announced_at: None,
@@ -122,9 +122,9 @@ impl Inbox {
             cargo_checks_running: HashSet::new(),
             cargo_checks_ended: 0,
             published: HashMap::new(),
-            ailment: None,
+            health_problem: None,
             is_broken: false,
-            complaint: None,
+            shown_message: None,
             ending: None,
         }
     }
@@ -144,13 +144,13 @@ impl Inbox {
     pub fn receive(&mut self, body: &[u8]) -> Result<Option<Value>, serde_json::Error> {
         let Message { id, method, params, result, error } = serde_json::from_slice(body)?;
         let params = params.map_or("null", RawValue::get);
-        self.heard += 1;
+        self.message_count += 1;
         match (id, method) {
             (Some(id), Some(method)) => return Ok(Some(self.reply(&id, &method, params))),
             (None, Some(method)) => self.note(&method, params)?,
-            (Some(id), None) if matches!(self.question, Question::Open(open) if id == open) => {
-                self.question = Question::Answered(match error {
-                    Some(Refusal { code, message }) => Err(Refusal { code, message: shortened(&message) }),
+            (Some(id), None) if matches!(self.request, RequestState::Open(open) if id == open) => {
+                self.request = RequestState::Answered(match error {
+                    Some(ResponseError { code, message }) => Err(ResponseError { code, message: shortened(&message) }),
                     None => Ok(result.map_or("null", RawValue::get).to_owned()),
                 });
             }
@@ -198,7 +198,7 @@ impl Inbox {
                     self.works_begun += 1;
                 }
                 self.is_broken = health == "error";
-                self.ailment = if health == "ok" { None } else { message.as_deref().map(shortened) };
+                self.health_problem = if health == "ok" { None } else { message.as_deref().map(shortened) };
             }
             "window/logMessage" if self.dialect == Dialect::Pyright => {
                 let Shown { message, .. } = serde_json::from_str(params)?;
@@ -209,7 +209,7 @@ impl Inbox {
             "window/showMessage" => {
                 let Shown { level, message } = serde_json::from_str(params)?;
                 if matches!(level, ERROR_MESSAGE | WARNING_MESSAGE) {
-                    self.complaint = Some(shortened(&message));
+                    self.shown_message = Some(shortened(&message));
                 }
             }
             "textDocument/publishDiagnostics" => {

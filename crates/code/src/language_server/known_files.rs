@@ -21,7 +21,7 @@ use onputer_workspace::{
 
 use super::{
     Family, ServerError,
-    dialect::Layout,
+    dialect::ProjectLayout,
     family::COMPILATION_DATABASE,
     protocol::FileChange,
     source::{self, MAX_SOURCE_BYTES, Source},
@@ -36,14 +36,14 @@ const MAX_KEPT_BYTES: usize = 4 << 20;
 /// The files as one walk has found them.
 #[derive(Default)]
 pub struct Listing {
-    sources: Vec<(WorkspacePath, Sighting)>,
+    sources: Vec<(WorkspacePath, ListedFile)>,
     setup: BTreeMap<WorkspacePath, Stamp>,
     /// When the walk began, as a stamp counts time.
     taken_at: i64,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-struct Sighting {
+struct ListedFile {
     stamp: Stamp,
     is_ignored: bool,
 }
@@ -79,7 +79,7 @@ impl Listing {
         } else if Family::of(entry.path.name()) == Some(family)
             && let Some(stamp) = entry.stamp()
         {
-            self.sources.push((entry.path, Sighting { stamp, is_ignored: entry.is_ignored }));
+            self.sources.push((entry.path, ListedFile { stamp, is_ignored: entry.is_ignored }));
         }
     }
 }
@@ -93,8 +93,8 @@ pub fn holds_no_source(workspace: &Workspace, folder: &Entry) -> bool {
     }
 }
 
-struct Known {
-    sighting: Sighting,
+struct KnownFile {
+    listed: ListedFile,
     is_settled: bool,
     /// There is no digest of a file that is ignored, or cannot be read.
     digest: Option<Digest>,
@@ -127,47 +127,47 @@ impl Digest {
 #[derive(Default)]
 pub struct Changes {
     /// Whether the project's settings or packages have changed.
-    pub is_set_up_anew: bool,
+    pub has_setup_changed: bool,
     pub files: Vec<(WorkspacePath, FileChange)>,
 }
 
 #[derive(Default)]
-pub struct Mirror {
-    files: FxHashMap<WorkspacePath, Known>,
+pub struct KnownFiles {
+    files: FxHashMap<WorkspacePath, KnownFile>,
     setup: BTreeMap<WorkspacePath, Stamp>,
     /// How much has been offered for keeping since all was last dropped.
     offered_bytes: AtomicUsize,
 }
 
-impl Mirror {
+impl KnownFiles {
     /// Takes in a new listing, and says what has changed. Only the files that may have changed are read.
     pub fn update(&mut self, workspace: &Workspace, listing: Listing) -> Changes {
-        let mut changes = Changes { is_set_up_anew: self.setup != listing.setup, files: Vec::new() };
+        let mut changes = Changes { has_setup_changed: self.setup != listing.setup, files: Vec::new() };
         self.setup = listing.setup;
         self.drop_kept_texts_if_full();
-        let is_doubtful = |(path, sighting): &&(WorkspacePath, Sighting)| {
-            self.files.get(path).is_none_or(|known| !known.is_settled || known.sighting != *sighting)
+        let may_have_changed = |(path, listed): &&(WorkspacePath, ListedFile)| {
+            self.files.get(path).is_none_or(|known| !known.is_settled || known.listed != *listed)
         };
-        let doubtful: Vec<_> = listing.sources.iter().filter(is_doubtful).collect();
-        let digests = parallel::map(&doubtful, |(path, sighting)| {
-            if sighting.is_ignored {
+        let suspects: Vec<_> = listing.sources.iter().filter(may_have_changed).collect();
+        let digests = parallel::map(&suspects, |(path, listed)| {
+            if listed.is_ignored {
                 return None;
             }
             workspace.read_if_downloaded(path, MAX_SOURCE_BYTES).ok().map(|file| Digest::of(&file.bytes))
         });
-        for ((path, sighting), digest) in doubtful.into_iter().zip(digests) {
+        for ((path, listed), digest) in suspects.into_iter().zip(digests) {
             let change = match (self.files.get(path), &digest) {
                 (None, _) => Some(FileChange::Created),
-                (Some(Known { digest: Some(old), .. }), Some(new)) if old.hash == new.hash => None,
-                (Some(Known { digest: None, sighting: old, .. }), None) if old == sighting => None,
+                (Some(KnownFile { digest: Some(old), .. }), Some(new)) if old.hash == new.hash => None,
+                (Some(KnownFile { digest: None, listed: old, .. }), None) if old == listed => None,
                 (Some(_), _) => Some(FileChange::Changed),
             };
             if let Some(change) = change {
                 changes.files.push((path.clone(), change));
             }
             // A file that could not be read is tried again, since its stamp need not change when a cloud downloads it.
-            let is_settled = (digest.is_some() || sighting.is_ignored) && sighting.stamp.is_settled(listing.taken_at);
-            self.files.insert(path.clone(), Known { sighting: *sighting, is_settled, digest, kept: OnceLock::new() });
+            let is_settled = (digest.is_some() || listed.is_ignored) && listed.stamp.is_settled(listing.taken_at);
+            self.files.insert(path.clone(), KnownFile { listed: *listed, is_settled, digest, kept: OnceLock::new() });
         }
         if self.files.len() > listing.sources.len() {
             let present: FxHashSet<_> = listing.sources.iter().map(|(path, _)| path).collect();
@@ -199,7 +199,7 @@ impl Mirror {
     }
 
     pub fn is_ignored(&self, path: &WorkspacePath) -> bool {
-        self.files.get(path).is_some_and(|known| known.sighting.is_ignored)
+        self.files.get(path).is_some_and(|known| known.listed.is_ignored)
     }
 
     /// Refuses a source whose bytes are known to differ from those that the server was told of.
@@ -222,7 +222,7 @@ impl Mirror {
     /// Keeps a text, if there is room, until a walk finds that its file may have changed. The text must have passed
     /// `refuse_if_changed`.
     pub fn keep(&self, source: &Arc<Source>) {
-        let Some(Known { digest: Some(_), kept, .. }) = self.files.get(&source.file.path) else { return };
+        let Some(KnownFile { digest: Some(_), kept, .. }) = self.files.get(&source.file.path) else { return };
         let bytes = source.file.bytes.len();
         if self.offered_bytes.fetch_add(bytes, Relaxed) + bytes <= MAX_KEPT_BYTES {
             kept.get_or_init(|| source.clone());
@@ -242,15 +242,15 @@ impl Mirror {
 
     /// The files that are too large to read, may not be read or are only in a cloud, in order.
     pub fn unread_files(&self) -> Vec<WorkspacePath> {
-        self.paths_where(|known| known.digest.is_none() && !known.sighting.is_ignored)
+        self.paths_where(|known| known.digest.is_none() && !known.listed.is_ignored)
     }
 
     pub fn ignored_files(&self) -> Vec<WorkspacePath> {
-        self.paths_where(|known| known.sighting.is_ignored)
+        self.paths_where(|known| known.listed.is_ignored)
     }
 
     /// The paths are sorted.
-    fn paths_where(&self, holds: impl Fn(&Known) -> bool) -> Vec<WorkspacePath> {
+    fn paths_where(&self, holds: impl Fn(&KnownFile) -> bool) -> Vec<WorkspacePath> {
         let mut paths: Vec<_> =
             self.files.iter().filter(|(_, known)| holds(known)).map(|(path, _)| path.clone()).collect();
         paths.sort_unstable();
@@ -271,7 +271,7 @@ impl Mirror {
         self.setup.keys().any(|path| matches!(path.name(), "tsconfig.json" | "jsconfig.json"))
     }
 
-    pub fn layout(&self) -> Layout {
+    pub fn layout(&self) -> ProjectLayout {
         let extensions =
             || self.files.keys().filter(|path| !self.is_ignored(path)).map(|path| stem_and_extension(path.name()).1);
         let has_c = extensions().any(|extension| extension == "c");
@@ -280,7 +280,7 @@ impl Mirror {
             !path.parents().skip(1).any(|above| self.setup.contains_key(join(above.as_str(), "Cargo.toml").as_str()))
         };
         let manifests = self.setup.keys().filter(is_manifest).filter(is_outermost);
-        Layout {
+        ProjectLayout {
             is_plain_c: has_c && extensions().all(|extension| matches!(extension, "c" | "h")),
             cargo_manifests: manifests.map(ToString::to_string).collect(),
         }

@@ -46,23 +46,23 @@ impl Conversation<'_> {
         target: &Target,
         sift: impl Fn(&Source, &mut Vec<Range<usize>>),
     ) -> Result<Account, ServerError> {
-        let mut account = self.mentions(&target.name, sift)?;
-        self.drop_namesakes(&mut account, &target.identity);
-        self.look_elsewhere(&target.name, &[])?;
-        Ok(account)
+        let mut report = self.mentions(&target.name, sift)?;
+        self.drop_namesakes(&mut report, &target.identity);
+        self.warn_of_unseen_uses(&target.name, &[])?;
+        Ok(report)
     }
 
-    pub(super) fn drop_namesakes(&self, account: &mut Account, identity: &Places) {
+    pub(super) fn drop_namesakes(&self, report: &mut Account, identity: &Places) {
         let is_namesake = |mention: &mut Mention| {
             let Places { shown, withheld } = &mention.definitions;
             // An ignored file of the project's, such as `dist/index.d.ts`, may be built from this very symbol.
-            let is_proven = !withheld.is_empty() || shown.iter().any(|place| !self.mirror.is_ignored(&place.path));
+            let is_proven = !withheld.is_empty() || shown.iter().any(|place| !self.known_files.is_ignored(&place.path));
             is_proven && !mention.definitions.overlap(identity)
         };
-        for namesake in account.mentions.extract_if(.., is_namesake) {
-            account.namesakes += 1;
-            if let Some(place) = namesake.definitions.shown.iter().find(|place| self.mirror.follows(&place.path)) {
-                account.namesakes_defined_at.insert((place.path.clone(), place.span.start.line as usize + 1));
+        for namesake in report.mentions.extract_if(.., is_namesake) {
+            report.namesakes += 1;
+            if let Some(place) = namesake.definitions.shown.iter().find(|place| self.known_files.follows(&place.path)) {
+                report.namesakes_defined_at.insert((place.path.clone(), place.span.start.line as usize + 1));
             }
         }
     }
@@ -73,26 +73,26 @@ impl Conversation<'_> {
         name: &str,
         sift: impl Fn(&Source, &mut Vec<Range<usize>>),
     ) -> Result<Account, ServerError> {
-        let mut account = Account::default();
+        let mut report = Account::default();
         let mut room = MAX_ASKED;
-        for path in self.mirror.files_with(name) {
+        for path in self.known_files.files_with(name) {
             let source = self.read(&path)?;
             let mut ranges: Vec<_> = source.occurrences(name).collect();
             sift(&source, &mut ranges);
             if ranges.len() > room {
-                account.unexamined.push(path);
+                report.unexamined.push(path);
             } else if !ranges.is_empty() {
                 room -= ranges.len();
                 match self.while_open(&source, |server| server.mentions_in(&source, ranges)) {
                     Err(error) if error.is_out_of_time() => {
-                        account.unexamined.push(path);
+                        report.unexamined.push(path);
                         room = 0;
                     }
-                    mentions => account.mentions.extend(mentions?),
+                    mentions => report.mentions.extend(mentions?),
                 }
             }
         }
-        Ok(account)
+        Ok(report)
     }
 
     fn mentions_in(&mut self, source: &Source, ranges: Vec<Range<usize>>) -> Result<Vec<Mention>, ServerError> {

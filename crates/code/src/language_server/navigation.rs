@@ -220,8 +220,8 @@ impl Conversation<'_> {
     }
 
     fn references_at(&mut self, anchor: &Anchor, position: Position) -> Result<Places, ServerError> {
-        self.introduce(&anchor.name)?;
-        let mut params = self.pointing(&anchor.path, position);
+        self.open_files_with_name(&anchor.name)?;
+        let mut params = self.position_params(&anchor.path, position);
         params["context"] = json!({"includeDeclaration": false});
         let locations: Option<Vec<Location>> = match self.ask("textDocument/references", params) {
             // gopls refuses a place that is no symbol.
@@ -232,7 +232,7 @@ impl Conversation<'_> {
     }
 
     fn show_anchor(&mut self, anchor: &Anchor) -> Result<(), ServerError> {
-        self.mirror.refuse_if_changed(&anchor.source)?;
+        self.known_files.refuse_if_changed(&anchor.source)?;
         self.session.show(self.workspace, &anchor.source);
         Ok(())
     }
@@ -241,7 +241,7 @@ impl Conversation<'_> {
     pub fn other_files_with(&self, name: &str, known: &[&Places]) -> Vec<WorkspacePath> {
         let is_among =
             |path: &WorkspacePath, places: &Places| places.shown.binary_search_by(|place| place.path.cmp(path)).is_ok();
-        let mut paths = self.mirror.files_with(name);
+        let mut paths = self.known_files.files_with(name);
         paths.retain(|path| !known.iter().any(|places| is_among(path, places)));
         paths
     }
@@ -251,7 +251,7 @@ impl Conversation<'_> {
     }
 
     fn locate(&mut self, method: &str, path: &WorkspacePath, position: Position) -> Result<Places, ServerError> {
-        let locations = match self.ask(method, self.pointing(path, position)) {
+        let locations = match self.ask(method, self.position_params(path, position)) {
             Ok(Some(Definitions::Many(locations))) => locations,
             Ok(Some(Definitions::One(location))) => vec![location],
             // gopls refuses where the others answer with nothing.
@@ -261,7 +261,7 @@ impl Conversation<'_> {
         Ok(self.places(locations))
     }
 
-    pub(super) fn pointing(&self, path: &WorkspacePath, position: Position) -> Value {
+    pub(super) fn position_params(&self, path: &WorkspacePath, position: Position) -> Value {
         let mut params = session::document_params(self.workspace, path);
         params["position"] = json!(position);
         params
@@ -293,7 +293,7 @@ impl Conversation<'_> {
     /// Turns a server's URI into a path, by the same rules as for a path that a caller gives.
     pub(super) fn resolve(&self, uri: &str) -> Result<WorkspacePath, ServerError> {
         let absolute = protocol::path_of(uri).ok_or(ServerError::EditOutside)?;
-        if let Some(path) = self.mirror.followed_at(self.workspace.root(), &absolute) {
+        if let Some(path) = self.known_files.followed_at(self.workspace.root(), &absolute) {
             return Ok(path.clone());
         }
         match self.workspace.resolve(&absolute.to_string_lossy()) {

@@ -15,36 +15,36 @@ const NAMED_METHODS: usize = 10;
 impl Conversation<'_> {
     /// Gives the definitions of the target, and of the methods that it overrides or that override it, at any remove.
     /// Gives `None` if the target is no method.
-    pub(super) fn kin(&mut self, target: &Target, others: &Account) -> Result<Option<Places>, ServerError> {
-        let mut kin = Places::default();
+    pub(super) fn related_methods(&mut self, target: &Target, others: &Account) -> Result<Option<Places>, ServerError> {
+        let mut related_methods = Places::default();
         for place in &target.definitions.shown {
             let source = self.read(&place.path)?;
             let range = place.range_in(&source)?;
             if source.text[range.clone()] == target.name && defines_a_method(&source, range.start) {
-                kin.add(&target.definitions);
-                kin.add(&self.with_overrides(&source, place.span)?.unwrap_or_default());
+                related_methods.add(&target.definitions);
+                related_methods.add(&self.with_overrides(&source, place.span)?.unwrap_or_default());
             }
         }
-        if kin.is_empty() {
+        if related_methods.is_empty() {
             return Ok(None);
         }
-        let mut lines_of_descent = Vec::new();
+        let mut override_groups = Vec::new();
         let mut undecided = Vec::new();
         for in_file in others.mentions.chunk_by(|left, right| left.path == right.path) {
             let source = self.read(&in_file[0].path)?;
             for method in in_file.iter().filter(|mention| defines_a_method(&source, mention.range.start)) {
                 match self.with_overrides(&source, source.span(&method.range))? {
-                    Some(mut descent) => {
+                    Some(mut group) => {
                         // A method's other definitions are its overloads, or a property's setter.
-                        descent.add(&method.definitions);
-                        lines_of_descent.push(descent);
+                        group.add(&method.definitions);
+                        override_groups.push(group);
                     }
                     None => undecided.push(format!("{}:{}", method.path, method.line)),
                 }
             }
         }
-        while let Some(index) = lines_of_descent.iter().position(|descent| descent.overlap(&kin)) {
-            kin.add(&lines_of_descent.swap_remove(index));
+        while let Some(index) = override_groups.iter().position(|group| group.overlap(&related_methods)) {
+            related_methods.add(&override_groups.swap_remove(index));
         }
         if !undecided.is_empty() {
             let server = self.server();
@@ -52,12 +52,12 @@ impl Conversation<'_> {
             self.warnings
                 .push(format!("{server} cannot tell overrides, so rename these too if they are related: {methods}"));
         }
-        Ok(Some(kin))
+        Ok(Some(related_methods))
     }
 
     /// A call on a union is of several methods, of which only one has been renamed.
-    pub(super) fn warn_of_shared_calls(&mut self, edited: &[Mention], kin: &Places) {
-        let shared = edited.iter().filter(|mention| !mention.definitions.are_among(kin));
+    pub(super) fn warn_of_shared_calls(&mut self, edited: &[Mention], related_methods: &Places) {
+        let shared = edited.iter().filter(|mention| !mention.definitions.are_among(related_methods));
         let places: Vec<_> = shared.map(|mention| format!("{}:{}", mention.path, mention.line)).collect();
         if !places.is_empty() {
             let places = brief_list(&places, NAMED_METHODS);
@@ -68,7 +68,7 @@ impl Conversation<'_> {
     /// Gives a method's place with those of its overrides, or `None` if the server cannot tell them.
     fn with_overrides(&mut self, source: &Source, span: Span) -> Result<Option<Places>, ServerError> {
         let path = &source.file.path;
-        let params = self.pointing(path, span.start);
+        let params = self.position_params(path, span.start);
         let locations: Option<Vec<Location>> =
             match self.while_open(source, |server| server.ask("textDocument/implementation", params)) {
                 Err(ServerError::Refused { .. }) => return Ok(None),

@@ -13,8 +13,8 @@ use onputer_workspace::Workspace;
 
 use super::{
     Anchor, Conversation, Family, Finder, ServerError,
-    connection::Lifeline,
-    server::{Server, Terms, Visit},
+    connection::ServerProcesses,
+    server::{Server, ServerCall, Terms},
 };
 
 /// A server can take gigabytes. The limit allows one for each language, and one more.
@@ -28,7 +28,7 @@ pub struct Timing {
     pub idle: Duration,
 }
 
-/// The owner's leave for a connection to use unconfined servers. It ends when they have been idle, and with any change
+/// The owner's permission for a connection to use unconfined servers. It ends when they have been idle, and with any change
 /// to the connection's access.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Approval {
@@ -45,8 +45,8 @@ struct Key {
 }
 
 impl Key {
-    fn new(workspace_id: usize, family: Family, terms: Terms<'_>) -> Self {
-        let sandboxed_for = match terms {
+    fn new(workspace_id: usize, family: Family, isolation: Terms<'_>) -> Self {
+        let sandboxed_for = match isolation {
             Terms::Unconfined => None,
             Terms::Sandboxed { connection, .. } => Some(connection.to_owned()),
         };
@@ -97,12 +97,12 @@ pub struct Pool {
     slots: Arc<Mutex<HashMap<Key, Slot>>>,
     /// Each approval has the time of its last use.
     approvals: Arc<Mutex<HashMap<Approval, Instant>>>,
-    lifeline: Lifeline,
+    processes: ServerProcesses,
 }
 
 impl Pool {
     pub fn new(finder: Finder, timing: Timing) -> Self {
-        Self { finder, timing, slots: Arc::default(), approvals: Arc::default(), lifeline: Lifeline::default() }
+        Self { finder, timing, slots: Arc::default(), approvals: Arc::default(), processes: ServerProcesses::default() }
     }
 
     /// The same pool with other settings. A server stops, once no call uses it, if its program has changed.
@@ -127,32 +127,38 @@ impl Pool {
         self.approvals.lock().get(approval).is_some_and(|last_use| last_use.elapsed() < self.timing.idle)
     }
 
-    pub fn is_running(&self, workspace_id: usize, family: Family, terms: Terms<'_>) -> bool {
-        self.slots.lock().contains_key(&Key::new(workspace_id, family, terms))
+    pub fn is_running(&self, workspace_id: usize, family: Family, isolation: Terms<'_>) -> bool {
+        self.slots.lock().contains_key(&Key::new(workspace_id, family, isolation))
     }
 
-    pub fn handle(&self, workspace_id: usize, family: Family, terms: Terms<'_>) -> ServerHandle {
-        ServerHandle { key: Key::new(workspace_id, family, terms), slots: Arc::downgrade(&self.slots) }
+    pub fn handle(&self, workspace_id: usize, family: Family, isolation: Terms<'_>) -> ServerHandle {
+        ServerHandle { key: Key::new(workspace_id, family, isolation), slots: Arc::downgrade(&self.slots) }
     }
 
-    /// Lets `talk` use a server that knows the files as they are now. This must be called on a blocking thread of the
+    /// Lets `work` use a server that knows the files as they are now. This must be called on a blocking thread of the
     /// runtime.
     pub fn consult<R, E: From<ServerError>>(
         &self,
         (workspace_id, workspace): (usize, &Workspace),
         family: Family,
-        terms: Terms<'_>,
+        isolation: Terms<'_>,
         deadline: Instant,
         _: Option<&Anchor>,
-        talk: impl FnOnce(&mut Conversation<'_>) -> Result<R, E>,
+        work: impl FnOnce(&mut Conversation<'_>) -> Result<R, E>,
     ) -> Result<R, E> {
-        let key = Key::new(workspace_id, family, terms);
+        let key = Key::new(workspace_id, family, isolation);
         let shared = self.claim(&key)?;
         let (outcome, is_running) = match shared.try_lock_until(deadline) {
             Some(mut server) => {
-                let visit =
-                    Visit { finder: &self.finder, lifeline: &self.lifeline, workspace, family, terms, deadline };
-                (visit.make(&mut server, talk), server.is_running())
+                let call = ServerCall {
+                    finder: &self.finder,
+                    processes: &self.processes,
+                    workspace,
+                    family,
+                    isolation,
+                    deadline,
+                };
+                (call.run(&mut server, work), server.is_running())
             }
             None => (Err(ServerError::Busy.into()), true),
         };
@@ -162,7 +168,7 @@ impl Pool {
     }
 
     fn claim(&self, key: &Key) -> Result<Arc<Mutex<Server>>, ServerError> {
-        if self.lifeline.is_cut() {
+        if self.processes.are_ended() {
             return Err(ServerError::ShuttingDown);
         }
         if let Some(slot) = self.slots.lock().get(key) {
@@ -202,6 +208,6 @@ impl Pool {
 
     /// Ends every server, and waits until they are gone.
     pub async fn shut_down(&self) {
-        self.lifeline.cut().await;
+        self.processes.end_all().await;
     }
 }

@@ -34,7 +34,7 @@ pub struct RenamedFile {
 
 impl Conversation<'_> {
     pub fn rename(&mut self, target: &Target, new_name: &str) -> Result<Renaming, ServerError> {
-        self.introduce(&target.name)?;
+        self.open_files_with_name(&target.name)?;
         let (path, position) = self.declaration(target)?;
         let mut edits = self.edits_for(&path, position, new_name)?;
         if edits.is_empty() {
@@ -52,19 +52,19 @@ impl Conversation<'_> {
             names.retain(|name| is_python || !is_edited(&files, &source.file.path, name));
         })?;
         let edited: Vec<_> = left.mentions.extract_if(.., |each| is_edited(&files, &each.path, &each.range)).collect();
-        let kin = if is_python { self.kin(target, &left)? } else { None };
-        if let Some(kin) = &kin {
-            self.warn_of_shared_calls(&edited, kin);
-            self.add_missed_kin(&mut edits, &mut left, kin, new_name)?;
+        let related_methods = if is_python { self.related_methods(target, &left)? } else { None };
+        if let Some(related_methods) = &related_methods {
+            self.warn_of_shared_calls(&edited, related_methods);
+            self.add_missed_overrides(&mut edits, &mut left, related_methods, new_name)?;
         } else if self.family == Family::TypeScript {
             self.pass_re_exports(target, new_name, &mut edits, &mut left)?;
         }
         let files = self.apply_all(&edits, &target.name, new_name)?;
-        self.drop_namesakes(&mut left, kin.as_ref().unwrap_or(&target.identity));
+        self.drop_namesakes(&mut left, related_methods.as_ref().unwrap_or(&target.identity));
         if self.family.reserves(new_name, files.iter().any(|file| file.has_member_use)) {
             return Err(ServerError::BadRename(format!("`{new_name}` is a keyword")));
         }
-        self.look_elsewhere(&target.name, &edits.keys().collect::<Vec<_>>())?;
+        self.warn_of_unseen_uses(&target.name, &edits.keys().collect::<Vec<_>>())?;
         Ok(Renaming { files, left })
     }
 
@@ -74,7 +74,7 @@ impl Conversation<'_> {
         position: Position,
         new_name: &str,
     ) -> Result<EditsByFile, ServerError> {
-        let mut params = self.pointing(path, position);
+        let mut params = self.position_params(path, position);
         params["newName"] = new_name.into();
         match self.ask("textDocument/rename", params) {
             // This is how rust-analyzer says that we did not offer to move files.
@@ -86,15 +86,16 @@ impl Conversation<'_> {
         }
     }
 
-    fn add_missed_kin(
+    fn add_missed_overrides(
         &self,
         edits: &mut EditsByFile,
         left: &mut Account,
-        kin: &Places,
+        related_methods: &Places,
         new_name: &str,
     ) -> Result<(), ServerError> {
-        let is_kin = |mention: &mut Mention| mention.is_resolved() && mention.definitions.are_among(kin);
-        let missed: Vec<_> = left.mentions.extract_if(.., is_kin).collect();
+        let is_related =
+            |mention: &mut Mention| mention.is_resolved() && mention.definitions.are_among(related_methods);
+        let missed: Vec<_> = left.mentions.extract_if(.., is_related).collect();
         for in_file in missed.chunk_by(|left, right| left.path == right.path) {
             let source = self.read(&in_file[0].path)?;
             let edit = |mention: &Mention| TextEdit { range: source.span(&mention.range), new_text: new_name.into() };
@@ -132,11 +133,11 @@ impl Conversation<'_> {
                 self.server()
             )));
         }
-        let own: Vec<_> = definitions.shown.iter().filter(|place| self.mirror.follows(&place.path)).collect();
+        let own: Vec<_> = definitions.shown.iter().filter(|place| self.known_files.follows(&place.path)).collect();
         let Some(first) = own.first() else {
             return Err(ServerError::BadRename(format!("`{name}` is not defined in this project's own files")));
         };
-        if own.iter().all(|place| self.mirror.is_ignored(&place.path)) {
+        if own.iter().all(|place| self.known_files.is_ignored(&place.path)) {
             return Err(ServerError::BadRename(format!(
                 "`{name}` is defined in {}, which is ignored and so probably generated; point `at` at its source",
                 first.path
@@ -144,7 +145,7 @@ impl Conversation<'_> {
         }
         for place in &own {
             let source = self.open(&place.path)?;
-            if !self.mirror.is_ignored(&place.path) && source.text[place.range_in(&source)?] == *name {
+            if !self.known_files.is_ignored(&place.path) && source.text[place.range_in(&source)?] == *name {
                 return Ok((place.path.clone(), place.span.start));
             }
         }
@@ -177,7 +178,7 @@ impl Conversation<'_> {
                 Err(error) if error.code() == ErrorCode::DeniedPath => return Err(ServerError::EditPrivate),
                 resolved => resolved?,
             };
-            if !self.mirror.follows(&path) {
+            if !self.known_files.follows(&path) {
                 return Err(ServerError::BadRename(format!(
                     "it would edit {path}, which is none of this project's {} files",
                     self.family.title()
@@ -191,14 +192,14 @@ impl Conversation<'_> {
     /// Refuses a rename whose files have changed, and must be called with the files locked. A file that has got the
     /// name meanwhile would be missed, so it counts too.
     pub fn confirm_unchanged(&mut self, name: &str, renaming: &Renaming) -> Result<(), ServerError> {
-        let changes = self.mirror.update(self.workspace, Listing::take(self.workspace, self.family)?);
-        let with_name = self.mirror.files_with(name);
+        let changes = self.known_files.update(self.workspace, Listing::take(self.workspace, self.family)?);
+        let with_name = self.known_files.files_with(name);
         let matters = |path: &WorkspacePath| {
             with_name.binary_search(path).is_ok() || renaming.files.iter().any(|file| file.before.path == *path)
         };
         let stale = changes.files.iter().find(|(path, _)| matters(path)).map(|(path, _)| path.to_string());
         if self.session.can_follow(&changes) {
-            self.session.follow(self.workspace, self.mirror, &changes);
+            self.session.follow(self.workspace, self.known_files, &changes);
         } else {
             self.session.connection.close();
         }

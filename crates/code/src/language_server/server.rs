@@ -2,13 +2,13 @@
 
 use std::{sync::Arc, time::Instant};
 
-use onputer_process::{Confinement, Cover};
+use onputer_process::{Confinement, ViewFingerprint};
 use onputer_workspace::Workspace;
 
 use super::{
     Conversation, Family, Finder, ServerError,
-    connection::Lifeline,
-    known_files::{Listing, Mirror},
+    connection::ServerProcesses,
+    known_files::{KnownFiles, Listing},
     session::Session,
 };
 
@@ -27,10 +27,10 @@ pub enum Terms<'a> {
 
 #[derive(Default)]
 pub struct Server {
-    mirror: Mirror,
+    known_files: KnownFiles,
     session: Option<Session>,
     /// What the server's sandbox hid when the server started.
-    cover: Option<Cover>,
+    sandbox_view: Option<ViewFingerprint>,
 }
 
 impl Server {
@@ -38,25 +38,25 @@ impl Server {
         self.session.is_some()
     }
 
-    fn messages_heard(&self) -> u64 {
-        self.session.as_ref().map_or(0, |session| session.connection.inbox().heard)
+    fn message_count(&self) -> u64 {
+        self.session.as_ref().map_or(0, |session| session.connection.inbox().message_count)
     }
 }
 
-pub struct Visit<'a> {
+pub struct ServerCall<'a> {
     pub finder: &'a Finder,
-    pub lifeline: &'a Lifeline,
+    pub processes: &'a ServerProcesses,
     pub workspace: &'a Workspace,
     pub family: Family,
-    pub terms: Terms<'a>,
+    pub isolation: Terms<'a>,
     pub deadline: Instant,
 }
 
-impl Visit<'_> {
-    pub fn make<R, E: From<ServerError>>(
+impl ServerCall<'_> {
+    pub fn run<R, E: From<ServerError>>(
         &self,
         server: &mut Server,
-        talk: impl FnOnce(&mut Conversation<'_>) -> Result<R, E>,
+        work: impl FnOnce(&mut Conversation<'_>) -> Result<R, E>,
     ) -> Result<R, E> {
         let Self { workspace, family, deadline, .. } = *self;
         // A server that has died since the last call is replaced. One that dies from here on has died of this call's
@@ -66,15 +66,15 @@ impl Visit<'_> {
             server.session = None;
             return Err(error.into());
         }
-        let heard_before = server.messages_heard();
-        let outcome = match self.running(&mut server.session, &server.mirror) {
+        let messages_before = server.message_count();
+        let outcome = match self.running(&mut server.session, &server.known_files) {
             Ok(session) => {
-                let mirror = &mut server.mirror;
-                talk(&mut Conversation { session, mirror, workspace, family, deadline, warnings: Vec::new() })
+                let known_files = &mut server.known_files;
+                work(&mut Conversation { session, known_files, workspace, family, deadline, warnings: Vec::new() })
             }
             Err(error) => Err(error.into()),
         };
-        let was_silent = outcome.is_err() && Instant::now() >= deadline && server.messages_heard() == heard_before;
+        let was_silent = outcome.is_err() && Instant::now() >= deadline && server.message_count() == messages_before;
         let Some(session) = &mut server.session else { return outcome };
         // A server that has said that it is at work may take its time.
         let is_working = session.connection.inbox().has_reported_work();
@@ -90,24 +90,28 @@ impl Visit<'_> {
     /// Tells the session of the changes to the files, or drops it if it would still answer from older ones.
     fn bring_up_to_date(&self, server: &mut Server) -> Result<(), ServerError> {
         let listing = Listing::take(self.workspace, self.family)?;
-        let changes = server.mirror.update(self.workspace, listing);
+        let changes = server.known_files.update(self.workspace, listing);
         // A sandbox hides only the private files that were there when it began.
-        let cover = match self.terms {
+        let sandbox_view = match self.isolation {
             Terms::Unconfined => None,
             Terms::Sandboxed { confinement, .. } => Some(confinement.cover()),
         };
         match &mut server.session {
-            Some(session) if session.can_follow(&changes) && server.cover == cover => {
-                session.follow(self.workspace, &server.mirror, &changes);
+            Some(session) if session.can_follow(&changes) && server.sandbox_view == sandbox_view => {
+                session.follow(self.workspace, &server.known_files, &changes);
             }
             _ => server.session = None,
         }
-        server.cover = cover;
+        server.sandbox_view = sandbox_view;
         Ok(())
     }
 
     /// Starts the first command that works, unless one is running.
-    fn running<'s>(&self, session: &'s mut Option<Session>, mirror: &Mirror) -> Result<&'s mut Session, ServerError> {
+    fn running<'s>(
+        &self,
+        session: &'s mut Option<Session>,
+        known_files: &KnownFiles,
+    ) -> Result<&'s mut Session, ServerError> {
         if let Some(session) = session {
             session.finish_starting(self.deadline)?;
             return Ok(session);
@@ -115,13 +119,13 @@ impl Visit<'_> {
         let mut first_failure = None;
         for command in self.finder.commands(self.family) {
             let mut launch = command.launch(self.workspace.root());
-            if let Terms::Sandboxed { confinement, .. } = self.terms {
+            if let Terms::Sandboxed { confinement, .. } = self.isolation {
                 // The workspace is read-only in the sandbox, so Cargo has to build elsewhere.
                 launch = launch
                     .confined(confinement.clone())
                     .with_variable("CARGO_TARGET_DIR", confinement.scratch().join("target"));
             }
-            let mut started = Session::start(&command, launch, &mirror.layout(), self.lifeline)?;
+            let mut started = Session::start(&command, launch, &known_files.layout(), self.processes)?;
             let cause = match started.finish_starting(self.deadline) {
                 Err(ServerError::Stopped { cause, .. } | ServerError::Refused { message: cause, .. }) => cause,
                 outcome => {
@@ -132,7 +136,7 @@ impl Visit<'_> {
             };
             first_failure.get_or_insert(command.does_not_start(&cause));
         }
-        if let (Some(failure), Terms::Sandboxed { .. }) = (&mut first_failure, self.terms) {
+        if let (Some(failure), Terms::Sandboxed { .. }) = (&mut first_failure, self.isolation) {
             failure.push_str(" in the sandbox, which may need its folder in the config's sandbox.read");
         }
         Err(self.finder.lack(self.family, first_failure.as_deref()))

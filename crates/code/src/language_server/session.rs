@@ -11,12 +11,12 @@ use onputer_workspace::{Workspace, WorkspacePath};
 
 use super::{
     ServerError, Source,
-    connection::{Connection, Lifeline},
-    dialect::{Dialect, Layout},
+    connection::{Connection, ServerProcesses},
+    dialect::{Dialect, ProjectLayout},
     family::language_id,
     finder::ServerCommand,
     inbox::Inbox,
-    known_files::{Changes, Mirror},
+    known_files::{Changes, KnownFiles},
     protocol::{self, FileChange},
 };
 
@@ -47,8 +47,8 @@ impl Session {
     pub fn start(
         command: &ServerCommand,
         launch: Launch,
-        layout: &Layout,
-        lifeline: &Lifeline,
+        layout: &ProjectLayout,
+        processes: &ServerProcesses,
     ) -> Result<Self, ServerError> {
         let dialect = command.dialect();
         let root = launch.folder.clone();
@@ -57,7 +57,7 @@ impl Session {
         // Otherwise a file in the project could make these download a toolchain.
         let launch = launch.with_variable("RUSTUP_AUTO_INSTALL", "0").with_variable("GOTOOLCHAIN", "local");
         let mut connection =
-            Connection::open(&command.name, Launch { input: Input::Channel, ..launch }, inbox, lifeline)
+            Connection::open(&command.name, Launch { input: Input::Channel, ..launch }, inbox, processes)
                 .map_err(|error| ServerError::Stopped { server: command.name.clone(), cause: error.to_string() })?;
         connection.begin("initialize", &protocol::initialize(&root, &options));
         Ok(Self { connection, dialect, is_initialized: false, open: HashMap::new(), clock: 0, silent_calls: 0 })
@@ -79,7 +79,7 @@ impl Session {
 
     /// Whether it is enough to tell the server of these changes. If not, only a new server gives right answers.
     pub fn can_follow(&self, changes: &Changes) -> bool {
-        if changes.is_set_up_anew || (self.has_ended() && !changes.files.is_empty()) {
+        if changes.has_setup_changed || (self.has_ended() && !changes.files.is_empty()) {
             return false;
         }
         if !self.is_initialized {
@@ -93,13 +93,13 @@ impl Session {
     }
 
     /// A server may take its time over a change on the disk, so the file is opened as well.
-    pub fn follow(&mut self, workspace: &Workspace, mirror: &Mirror, changes: &Changes) {
+    pub fn follow(&mut self, workspace: &Workspace, known_files: &KnownFiles, changes: &Changes) {
         self.close_the_oldest(workspace);
         if changes.files.is_empty() {
             return;
         }
         for (path, change) in &changes.files {
-            let is_wanted = *change != FileChange::Deleted && (self.is_open(path) || !mirror.is_ignored(path));
+            let is_wanted = *change != FileChange::Deleted && (self.is_open(path) || !known_files.is_ignored(path));
             if is_wanted && let Ok(source) = Source::read(workspace, path) {
                 self.show(workspace, &source);
             } else {

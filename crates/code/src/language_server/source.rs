@@ -12,7 +12,7 @@ use super::{
 
 /// TypeScript's own largest source file has 3 MiB.
 pub const MAX_SOURCE_BYTES: u64 = 16 << 20;
-const MILESTONE_CHARS: usize = 256;
+const CHECKPOINT_CHARS: usize = 256;
 /// How much of a line is shown around a name: this many bytes before it, and this many characters after it.
 const SHOWN_AROUND_A_NAME: usize = 60;
 
@@ -27,13 +27,13 @@ pub struct Source {
     pub text: String,
     /// The protocol ends a line at a lone CR too.
     line_starts: Vec<usize>,
-    /// The milestones are in order. They keep the work for one position small, however long its line or its file is.
-    milestones: Vec<Milestone>,
+    /// The checkpoints are in order. They keep the work for one position small, however long its line or its file is.
+    checkpoints: Vec<Checkpoint>,
 }
 
 /// How much of the text comes before a place in it.
 #[derive(Clone, Copy, Default)]
-struct Milestone {
+struct Checkpoint {
     bytes: usize,
     units: usize,
     line_feeds: usize,
@@ -41,7 +41,7 @@ struct Milestone {
     columns: usize,
 }
 
-impl Milestone {
+impl Checkpoint {
     fn pass(&mut self, character: char) {
         self.bytes += character.len_utf8();
         self.units += character.len_utf16();
@@ -63,20 +63,20 @@ impl Source {
         let bytes = text.as_bytes();
         let ends = memchr::memchr2_iter(b'\n', b'\r', bytes).filter(|at| !bytes[*at..].starts_with(b"\r\n"));
         let line_starts = [0].into_iter().chain(ends.map(|end| end + 1)).collect();
-        let mut here = Milestone::default();
-        let mut milestones = vec![here];
+        let mut here = Checkpoint::default();
+        let mut checkpoints = vec![here];
         for (index, character) in text.chars().enumerate() {
             here.pass(character);
-            if index % MILESTONE_CHARS == 0 {
-                milestones.push(here);
+            if index % CHECKPOINT_CHARS == 0 {
+                checkpoints.push(here);
             }
         }
-        Self { file, text, line_starts, milestones }
+        Self { file, text, line_starts, checkpoints }
     }
 
     /// Gives the first place that `is_short` does not hold for, or the end. Once `is_short` is false, it must stay so.
-    fn walk_while(&self, is_short: impl Fn(&Milestone) -> bool) -> Milestone {
-        let mut here = self.milestones[self.milestones.partition_point(&is_short).saturating_sub(1)];
+    fn walk_while(&self, is_short: impl Fn(&Checkpoint) -> bool) -> Checkpoint {
+        let mut here = self.checkpoints[self.checkpoints.partition_point(&is_short).saturating_sub(1)];
         for character in self.text[here.bytes..].chars() {
             if !is_short(&here) {
                 break;
@@ -86,7 +86,7 @@ impl Source {
         here
     }
 
-    fn at(&self, offset: usize) -> Milestone {
+    fn at(&self, offset: usize) -> Checkpoint {
         self.walk_while(|here| here.bytes < offset)
     }
 
@@ -116,7 +116,7 @@ impl Source {
 
     /// Gives the line and the column as results count them: from 1, and in characters.
     pub fn line_and_column(&self, offset: usize) -> (usize, usize) {
-        let Milestone { line_feeds, columns, .. } = self.at(offset);
+        let Checkpoint { line_feeds, columns, .. } = self.at(offset);
         (line_feeds + 1, columns + 1)
     }
 

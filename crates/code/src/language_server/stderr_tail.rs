@@ -8,14 +8,14 @@ const MAX_BYTES: usize = 300;
 
 /// Keeps only whole lines. The rest of a line could begin inside a secret, which no rule would then mask.
 #[derive(Default)]
-pub struct LastWords {
+pub struct StderrTail {
     lines: VecDeque<String>,
     unfinished_line: String,
     /// Whether the start of the current line has been dropped, so that its rest must be dropped too.
     is_in_dropped_line: bool,
 }
 
-impl LastWords {
+impl StderrTail {
     pub fn add(&mut self, output: &str) {
         for piece in output.split_inclusive('\n') {
             if self.is_in_dropped_line || self.unfinished_line.len() + piece.len() > MAX_BYTES {
@@ -66,7 +66,7 @@ mod tests {
     #[track_caller]
     fn check(output: &str, expected: &str) {
         for (at, _) in output.char_indices() {
-            let mut words = LastWords::default();
+            let mut words = StderrTail::default();
             words.add(&output[..at]);
             words.add(&output[at..]);
             assert_eq!(words.text(), expected, "split at {at}");

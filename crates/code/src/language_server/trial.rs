@@ -7,19 +7,20 @@ use std::{
 
 use tokio::runtime::Handle;
 
-use super::{Family, Finder, ServerError, connection::Lifeline, dialect::Layout, session::Session};
+use super::{Family, Finder, ServerError, connection::ServerProcesses, dialect::ProjectLayout, session::Session};
 
 const STARTING_TIME: Duration = Duration::from_secs(20);
 
 impl Finder {
     /// Gives the command of a server that answers, or else what the owner can do. No workspace is shown to the server.
     pub fn try_out(&self, family: Family) -> Result<String, String> {
-        let lifeline = Lifeline::default();
+        let processes = ServerProcesses::default();
         let mut first_failure = None;
         let mut working = None;
         for command in self.commands(family) {
-            let answer = Session::start(&command, command.launch(&env::temp_dir()), &Layout::default(), &lifeline)
-                .and_then(|session| session.connection.answer(Instant::now() + STARTING_TIME));
+            let answer =
+                Session::start(&command, command.launch(&env::temp_dir()), &ProjectLayout::default(), &processes)
+                    .and_then(|session| session.connection.answer(Instant::now() + STARTING_TIME));
             let cause = match answer {
                 Ok(_) => {
                     working = Some(command.line());
@@ -30,7 +31,7 @@ impl Finder {
             };
             first_failure.get_or_insert(command.does_not_start(&cause));
         }
-        Handle::current().block_on(lifeline.cut());
-        working.ok_or_else(|| self.explain_lack(family, first_failure.as_deref()))
+        Handle::current().block_on(processes.end_all());
+        working.ok_or_else(|| self.explain_missing_server(family, first_failure.as_deref()))
     }
 }

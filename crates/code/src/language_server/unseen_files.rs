@@ -15,10 +15,10 @@ const NAMED_PATHS: usize = 6;
 
 impl Conversation<'_> {
     /// Adds a warning for each kind of file that holds the name, apart from the files that are `dealt_with`.
-    pub(super) fn look_elsewhere(&mut self, name: &str, dealt_with: &[&WorkspacePath]) -> Result<(), ServerError> {
+    pub(super) fn warn_of_unseen_uses(&mut self, name: &str, dealt_with: &[&WorkspacePath]) -> Result<(), ServerError> {
         let others = self.files_of_other_kinds()?;
         self.warn_of_name_in(name, "files of other kinds", others);
-        let mut ignored = self.mirror.ignored_files();
+        let mut ignored = self.known_files.ignored_files();
         ignored.retain(|path| !dealt_with.contains(&path));
         self.warn_of_name_in(name, "ignored files", ignored);
         Ok(())

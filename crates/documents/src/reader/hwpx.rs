@@ -3,16 +3,16 @@
 
 use std::io;
 
-use super::markup::{self, Element, Fate, Piece};
+use super::markup::{self, Element, PartAction, Piece};
 
 pub fn prepare(bytes: &[u8]) -> io::Result<Vec<u8>> {
     markup::repack(bytes, |name| {
         Ok(if name.starts_with("Contents/section") && name.ends_with(".xml") {
-            Fate::Replaced { name: name.to_owned(), xml: mend(&markup::part(bytes, name)?)? }
+            PartAction::Replaced { name: name.to_owned(), xml: mend(&markup::part(bytes, name)?)? }
         } else if name.starts_with("BinData/") {
-            Fate::LeftOut
+            PartAction::LeftOut
         } else {
-            Fate::Copied(name.to_owned())
+            PartAction::Copied(name.to_owned())
         })
     })
 }
@@ -34,7 +34,7 @@ struct Open {
 }
 
 #[derive(Default)]
-struct Mender {
+struct SectionRewriter {
     mended: String,
     /// The elements that have begun and not ended, outermost first.
     open: Vec<Open>,
@@ -44,7 +44,7 @@ struct Mender {
 }
 
 fn mend(xml: &str) -> io::Result<String> {
-    let mut mender = Mender::default();
+    let mut mender = SectionRewriter::default();
     markup::walk(xml, |piece, source| match piece {
         Piece::Start(element) => mender.start(element, source),
         Piece::End(name) => mender.end(name, source),
@@ -54,7 +54,7 @@ fn mend(xml: &str) -> io::Result<String> {
     Ok(mender.mended)
 }
 
-impl Mender {
+impl SectionRewriter {
     fn start(&mut self, element: &Element<'_>, source: &str) {
         let name = element.name;
         match (name, self.open.last()) {

@@ -100,7 +100,7 @@ pub fn part(bytes: &[u8], name: &str) -> io::Result<String> {
 }
 
 /// What becomes of a part. Each that is kept says under which name.
-pub enum Fate {
+pub enum PartAction {
     LeftOut,
     Copied(String),
     Replaced { name: String, xml: String },
@@ -108,19 +108,19 @@ pub enum Fate {
 
 /// Copies an archive, with each part as `fate_of` decides. Nothing is compressed again: the XML of an empty table
 /// compresses so well that the libraries would take it for an attack.
-pub fn repack(bytes: &[u8], mut fate_of: impl FnMut(&str) -> io::Result<Fate>) -> io::Result<Vec<u8>> {
+pub fn repack(bytes: &[u8], mut fate_of: impl FnMut(&str) -> io::Result<PartAction>) -> io::Result<Vec<u8>> {
     let mut archive = Archive::new(Cursor::new(bytes))?;
     let mut copy = ZipWriter::new(Cursor::new(Vec::new()));
     let stored = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
     for index in 0..archive.len() {
         let name = String::from_utf8_lossy(archive.by_index_data(index)?.name_raw()).into_owned();
         match fate_of(&name)? {
-            Fate::LeftOut => {}
-            Fate::Copied(name) => {
+            PartAction::LeftOut => {}
+            PartAction::Copied(name) => {
                 copy.start_file(name, stored)?;
                 io::copy(&mut archive.by_index(index)?, &mut copy)?;
             }
-            Fate::Replaced { name, xml } => {
+            PartAction::Replaced { name, xml } => {
                 copy.start_file(name, stored)?;
                 copy.write_all(xml.as_bytes())?;
             }

@@ -35,7 +35,7 @@ use onputer_base::{
 };
 
 use crate::{
-    Facts, Format, Refusal,
+    DocumentFacts, Format, Refusal,
     protocol::{self, Answer, Job, MAX_MEMORY_BYTES, READER_FLAG},
 };
 
@@ -73,12 +73,12 @@ fn serve(job: Job) -> io::Result<()> {
     stdout.flush()
 }
 
-fn document(bytes: &[u8], container: Container, names: Option<Charset>) -> Answer<Facts> {
+fn document(bytes: &[u8], container: Container, names: Option<Charset>) -> Answer<DocumentFacts> {
     let format = unless_it_panics("Office, Hancom or ZIP", || identify::format(bytes, container))?;
     text(bytes, format, names)
 }
 
-fn text(bytes: &[u8], format: Format, names: Option<Charset>) -> Answer<Facts> {
+fn text(bytes: &[u8], format: Format, names: Option<Charset>) -> Answer<DocumentFacts> {
     let mut writer = Writer::new(format);
     unless_it_panics(format, || match format {
         Format::Pdf => pdf::write(bytes, &mut writer),

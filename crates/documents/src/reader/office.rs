@@ -10,7 +10,7 @@ use onputer_base::text::PartKind;
 
 use super::{
     Writer, archive, drawings,
-    markup::{self, Fate},
+    markup::{self, PartAction},
     word,
 };
 use crate::{Format, Refusal};
@@ -35,7 +35,7 @@ fn write_text(bytes: &[u8], writer: &mut Writer) -> undoc::Result<()> {
 fn write_slides(bytes: &[u8], writer: &mut Writer) -> undoc::Result<()> {
     // Only the XML parts are kept, since the library would load every picture and film.
     let parts = markup::repack(bytes, |name| {
-        Ok(if archive::is_markup(name.as_bytes()) { Fate::Copied(name.to_owned()) } else { Fate::LeftOut })
+        Ok(if archive::is_markup(name.as_bytes()) { PartAction::Copied(name.to_owned()) } else { PartAction::LeftOut })
     })?;
     let container = OoxmlContainer::from_bytes(parts.clone())?;
     let slides = drawings::slides(&container)?;
@@ -44,11 +44,11 @@ fn write_slides(bytes: &[u8], writer: &mut Writer) -> undoc::Result<()> {
         // The layouts are left out, or the library would fill an empty placeholder with the template's "Click to add
         // title".
         Ok(if name.starts_with("ppt/slideLayouts/") || name.starts_with("ppt/slideMasters/") {
-            Fate::LeftOut
+            PartAction::LeftOut
         } else if name.starts_with("ppt/notesSlides/") {
-            notes.get(name).cloned().map_or(Fate::LeftOut, Fate::Copied)
+            notes.get(name).cloned().map_or(PartAction::LeftOut, PartAction::Copied)
         } else {
-            Fate::Copied(name.to_owned())
+            PartAction::Copied(name.to_owned())
         })
     })?;
     for (index, section) in PptxParser::from_bytes(parts)?.parse()?.sections.iter().enumerate() {

@@ -19,7 +19,7 @@ const MAX_STAMP_CHARS: usize = 40;
 
 /// How many pages have text, and the numbers of the pages that lack some, by the reason.
 #[derive(Default)]
-struct Tally {
+struct PageCounts {
     with_text: usize,
     pictures: Vec<u32>,
     with_unknown_letters: Vec<u32>,
@@ -34,7 +34,7 @@ pub fn write(bytes: &[u8], writer: &mut Writer) -> Result<(), Refusal> {
     let page_ids = backend.pages();
     // Even a poor OCR layer is kept, since it can still be searched.
     let options = PageStreamOptions { parallel: false, suppress_low_confidence_ocr: false, ..Default::default() };
-    let mut tally = Tally::default();
+    let mut tally = PageCounts::default();
     let mut fields = Vec::new();
     let take = |event| {
         match event {
@@ -75,7 +75,7 @@ fn refusal(error: Error) -> Refusal {
     }
 }
 
-impl Tally {
+impl PageCounts {
     fn add(&mut self, page: &Page, source: &Source) {
         let chars = page.plain_text().trim().chars().count();
         let has_edge_text = !source.at_top.trim().is_empty() || !source.at_foot.trim().is_empty();

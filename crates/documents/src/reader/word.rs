@@ -4,7 +4,7 @@ use std::io;
 
 use super::{
     Writer, archive,
-    markup::{self, Fate, Piece},
+    markup::{self, PartAction, Piece},
     numbering::{Numbering, Reference},
 };
 
@@ -26,15 +26,15 @@ pub fn prepare(bytes: &[u8], writer: &mut Writer) -> io::Result<Vec<u8>> {
     let mended = |name: &str| mend(&markup::part(bytes, name)?, numbering.clone());
     markup::repack(bytes, |name| {
         Ok(if name == body {
-            Fate::Replaced { name: BODY.to_owned(), xml: mended(name)? }
+            PartAction::Replaced { name: BODY.to_owned(), xml: mended(name)? }
         } else if name == body_relationships {
-            Fate::Copied(BODY_RELATIONSHIPS.to_owned())
+            PartAction::Copied(BODY_RELATIONSHIPS.to_owned())
         } else if [BODY, BODY_RELATIONSHIPS, NUMBERING].contains(&name) || !archive::is_markup(name.as_bytes()) {
-            Fate::LeftOut
+            PartAction::LeftOut
         } else if BESIDE_THE_BODY.iter().any(|start| name.starts_with(start)) {
-            Fate::Replaced { name: name.to_owned(), xml: mended(name)? }
+            PartAction::Replaced { name: name.to_owned(), xml: mended(name)? }
         } else {
-            Fate::Copied(name.to_owned())
+            PartAction::Copied(name.to_owned())
         })
     })
 }

@@ -8,7 +8,7 @@ use unicode_normalization::UnicodeNormalization;
 use onputer_base::text::{Part, PartKind, Parts, RowRun, first_chars};
 
 use crate::{
-    Facts, Format,
+    DocumentFacts, Format,
     protocol::{MAX_TEXT_BYTES, WORK_TIME},
 };
 
@@ -18,7 +18,7 @@ const MAX_EMPTY_ROWS: usize = 2;
 const MAX_NAME_CHARS: usize = 100;
 
 pub struct Writer {
-    facts: Facts,
+    facts: DocumentFacts,
     text: String,
     lines: usize,
     /// The last row of the present sheet, counted from 1.
@@ -29,12 +29,17 @@ pub struct Writer {
 
 impl Writer {
     pub fn new(format: Format) -> Self {
-        let facts =
-            Facts { format, parts: Parts::default(), gaps: Vec::new(), ran_out_of_time: false, needs_encoding: false };
+        let facts = DocumentFacts {
+            format,
+            parts: Parts::default(),
+            gaps: Vec::new(),
+            ran_out_of_time: false,
+            needs_encoding: false,
+        };
         Self { facts, text: String::new(), lines: 0, last_row: 0, deadline: Instant::now() + WORK_TIME, is_cut: false }
     }
 
-    pub fn finish(mut self) -> (Facts, Vec<u8>) {
+    pub fn finish(mut self) -> (DocumentFacts, Vec<u8>) {
         if self.is_cut {
             let limit = if self.facts.ran_out_of_time {
                 format!("{} seconds", WORK_TIME.as_secs())

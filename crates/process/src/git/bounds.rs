@@ -21,14 +21,14 @@ const READ_FOLDERS: [&str; 5] = ["objects", "refs", "reftable", "logs", "info"];
 /// Many people link these to a shared folder or to another disk, and the Git tools neither run a hook nor fetch from LFS.
 const UNREAD_FOLDERS: [&str; 2] = ["hooks", "lfs"];
 
-pub struct Bounds {
+pub struct BoundsCheck {
     /// The real paths of the folders in which the data may lie.
     allowed: Vec<PathBuf>,
     deadline: Instant,
     searched: HashSet<PathBuf>,
 }
 
-impl Bounds {
+impl BoundsCheck {
     pub fn new(allowed: Vec<PathBuf>, deadline: Instant) -> Self {
         Self { allowed, deadline, searched: HashSet::new() }
     }

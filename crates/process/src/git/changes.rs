@@ -8,7 +8,7 @@ use onputer_workspace::{FileError, WorkspacePath};
 
 use super::{
     Diff, GitError, Repository, WorkTree,
-    filters::Verdict,
+    filters::FilteredFileState,
     sections::{FileStatus, Section},
 };
 
@@ -62,7 +62,7 @@ impl WorkTree<'_> {
         *text = text.split_inclusive('\n').take_while(is_header).collect();
         file.additions = 0;
         file.deletions = 0;
-        if let Verdict::Changed { old_bytes, new_bytes } = verdict {
+        if let FilteredFileState::Changed { old_bytes, new_bytes } = verdict {
             *text += &format!("The LFS file has changed: {old_bytes} bytes, now {new_bytes}.\n");
         }
         text.lines().count() > 1

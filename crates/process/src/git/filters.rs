@@ -16,7 +16,7 @@ const MAX_HASHED_BYTES: u64 = 1 << 30;
 const HASHING_RESERVE: Duration = Duration::from_secs(3);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Verdict {
+pub enum FilteredFileState {
     Unchanged,
     /// An LFS file that no longer is what its pointer describes.
     Changed {
@@ -27,14 +27,17 @@ pub enum Verdict {
 }
 
 /// A file that looks modified, relative to the repository's folder, and its blob in the index.
-pub struct Suspect<'a> {
+pub struct PossiblyModifiedFile<'a> {
     pub path: &'a str,
     pub blob: &'a str,
 }
 
 impl Repository<'_> {
     /// Gives the verdicts by path from the workspace's root. A file that has no filter has no verdict.
-    pub(super) fn judge_filtered(&self, suspects: &[Suspect<'_>]) -> Result<BTreeMap<String, Verdict>, GitError> {
+    pub(super) fn judge_filtered(
+        &self,
+        suspects: &[PossiblyModifiedFile<'_>],
+    ) -> Result<BTreeMap<String, FilteredFileState>, GitError> {
         let mut verdicts = BTreeMap::new();
         if suspects.is_empty() {
             return Ok(verdicts);
@@ -48,7 +51,7 @@ impl Repository<'_> {
             if filter == "lfs" {
                 in_lfs.push(suspect);
             } else if self.git.cleaning_filters.iter().any(|name| name == filter) {
-                verdicts.insert(self.rooted(suspect.path), Verdict::NotCompared);
+                verdicts.insert(self.rooted(suspect.path), FilteredFileState::NotCompared);
             }
         }
         for (path, pointer) in self.small_blobs(&in_lfs)? {
@@ -61,8 +64,8 @@ impl Repository<'_> {
 
     /// Gives the path and the text of each blob that is small enough to be a pointer. Any other was added without LFS,
     /// so Git compares it rightly.
-    fn small_blobs(&self, suspects: &[&Suspect<'_>]) -> Result<Vec<(String, String)>, GitError> {
-        let ask = |flag: &str, suspects: &[&Suspect<'_>]| {
+    fn small_blobs(&self, suspects: &[&PossiblyModifiedFile<'_>]) -> Result<Vec<(String, String)>, GitError> {
+        let ask = |flag: &str, suspects: &[&PossiblyModifiedFile<'_>]| {
             if suspects.is_empty() {
                 return Ok(Vec::new());
             }
@@ -93,31 +96,33 @@ impl Repository<'_> {
     }
 
     /// Gives `None` if the blob is no pointer, or if the file is denied and so withheld anyway.
-    fn compare_with_pointer(&self, path: &str, pointer: &str) -> Option<Verdict> {
+    fn compare_with_pointer(&self, path: &str, pointer: &str) -> Option<FilteredFileState> {
         let field = |key: &str| pointer.lines().find_map(|line| line.strip_prefix(key));
         let sha256 = field("oid sha256:")?;
         let old_bytes = field("size ")?.parse().ok()?;
         let path = self.workspace.resolve(path).ok()?;
         if self.workspace.is_placeholder(&path) {
-            return Some(Verdict::NotCompared);
+            return Some(FilteredFileState::NotCompared);
         }
-        let Ok((_, metadata)) = self.workspace.open_file(&path, u64::MAX) else { return Some(Verdict::NotCompared) };
+        let Ok((_, metadata)) = self.workspace.open_file(&path, u64::MAX) else {
+            return Some(FilteredFileState::NotCompared);
+        };
         // Until its content has been fetched, the file is the pointer itself.
         if self.workspace.read(&path, MAX_POINTER_BYTES).is_ok_and(|file| file.bytes == pointer.as_bytes()) {
-            return Some(Verdict::Unchanged);
+            return Some(FilteredFileState::Unchanged);
         }
-        let changed = Verdict::Changed { old_bytes, new_bytes: metadata.len() };
+        let changed = FilteredFileState::Changed { old_bytes, new_bytes: metadata.len() };
         if metadata.len() != old_bytes {
             return Some(changed);
         }
         // With an `ext-` line, an LFS extension has changed the content before it was hashed.
         if field("ext-").is_some() || Instant::now() + HASHING_RESERVE >= self.git.deadline {
-            return Some(Verdict::NotCompared);
+            return Some(FilteredFileState::NotCompared);
         }
         Some(match self.workspace.hash(&path, MAX_HASHED_BYTES) {
-            Ok(hash) if hash.to_string() == sha256 => Verdict::Unchanged,
+            Ok(hash) if hash.to_string() == sha256 => FilteredFileState::Unchanged,
             Ok(_) => changed,
-            Err(_) => Verdict::NotCompared,
+            Err(_) => FilteredFileState::NotCompared,
         })
     }
 }

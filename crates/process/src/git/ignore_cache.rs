@@ -25,11 +25,11 @@ pub struct Ignoring {
     programs: Programs,
     /// A walk may ask from a thread of its own.
     runtime: Handle,
-    kept: Mutex<HashMap<PathBuf, Arc<Answer>>>,
+    kept: Mutex<HashMap<PathBuf, Arc<CachedRules>>>,
 }
 
 /// An answer holds for as long as the files that it came from are unchanged.
-struct Answer {
+struct CachedRules {
     top: PathBuf,
     ignoring: Option<Arc<GitIgnoring>>,
     sources: Vec<Source>,
@@ -78,7 +78,10 @@ impl AskGit for Ignoring {
         if kept.len() >= MAX_KEPT_ANSWERS {
             kept.clear();
         }
-        kept.insert(folder.to_owned(), Arc::new(Answer { top: top.to_owned(), ignoring: ignoring.clone(), sources }));
+        kept.insert(
+            folder.to_owned(),
+            Arc::new(CachedRules { top: top.to_owned(), ignoring: ignoring.clone(), sources }),
+        );
         ignoring
     }
 }

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 
 use onputer_base::platform::expand_home;
 
-use super::{GitError, Runner, bounds::Bounds, ignore_cache::in_config_home, location::Location};
+use super::{GitError, Runner, bounds::BoundsCheck, ignore_cache::in_config_home, location::Location};
 use crate::{Confinement, Sandbox, Unavailable};
 
 /// The settings that decide which files count as changed. The sandbox may hide the file that they are in.
@@ -47,7 +47,7 @@ impl<'a> Distrust<'a> {
         let mut allowed = self.sandbox.added_paths();
         allowed.push(real_root);
         allowed.extend(own_outside.clone());
-        Bounds::new(allowed, git.deadline).check(location)?;
+        BoundsCheck::new(allowed, git.deadline).check(location)?;
 
         if !self.may_be_planted(root, git.folder()) || self.sandbox.check().is_err() {
             return Ok(());

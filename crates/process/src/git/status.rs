@@ -7,7 +7,7 @@ use onputer_workspace::{WorkspacePath, is_within, parents};
 
 use super::{
     GitError, Repository,
-    filters::{Suspect, Verdict},
+    filters::{FilteredFileState, PossiblyModifiedFile},
 };
 
 const SUBMODULE_MODE: &str = "160000";
@@ -20,7 +20,7 @@ pub struct WorkTree<'a> {
     /// The first line, as `git status --branch` writes it.
     branch_line: String,
     entries: Vec<Entry>,
-    pub(super) verdicts: BTreeMap<String, Verdict>,
+    pub(super) verdicts: BTreeMap<String, FilteredFileState>,
     /// The submodules that are checked out. Git is run in each by itself, since each has a config of its own to disarm.
     pub(super) submodules: Vec<WorkTree<'a>>,
     /// The submodules in which Git failed.
@@ -65,8 +65,9 @@ impl<'a> Repository<'a> {
 
         submodule_paths.retain(|path| is_within(path, part.as_str()));
         let modified = entries.iter().filter(|entry| entry.unstaged == 'M');
-        let suspects: Vec<_> =
-            modified.filter_map(|entry| Some(Suspect { path: &entry.path, blob: blobs.get(&*entry.path)? })).collect();
+        let suspects: Vec<_> = modified
+            .filter_map(|entry| Some(PossiblyModifiedFile { path: &entry.path, blob: blobs.get(&*entry.path)? }))
+            .collect();
         let verdicts = self.judge_filtered(&suspects)?;
 
         let changed_modes = if verdicts.is_empty() { HashSet::new() } else { comparing.changed_modes()? };
@@ -182,13 +183,13 @@ impl WorkTree<'_> {
 
     /// Whether Git calls the file modified only for lack of its filter.
     pub(super) fn is_only_suspected(&self, path: &str) -> bool {
-        matches!(self.verdicts.get(path), Some(Verdict::Unchanged | Verdict::NotCompared))
+        matches!(self.verdicts.get(path), Some(FilteredFileState::Unchanged | FilteredFileState::NotCompared))
             && !self.changed_modes.contains(path)
     }
 
     /// The files and submodules that may or may not have changed.
     pub fn not_compared(&self) -> Vec<String> {
-        let unsure = self.verdicts.iter().filter(|(_, verdict)| **verdict == Verdict::NotCompared);
+        let unsure = self.verdicts.iter().filter(|(_, verdict)| **verdict == FilteredFileState::NotCompared);
         let mut paths: Vec<_> = unsure.map(|(path, _)| path).chain(&self.unread_submodules).cloned().collect();
         paths.extend(self.comparing.git.left_out.iter().map(|path| self.repository.rooted(path)));
         paths.extend(self.submodules.iter().flat_map(Self::not_compared));

@@ -8,7 +8,7 @@ use onputer_base::redact::{Redactor, StreamMask};
 
 use super::{
     lines::Lines,
-    renderer::Rendering,
+    renderer::Renderer,
     terminal::Terminal,
     transcript::{Transcript, common_lines},
 };
@@ -18,7 +18,7 @@ use crate::Manner;
 pub struct Cleaner {
     decoder: Decoder,
     pub has_undecodable_bytes: bool,
-    rendering: Rendering,
+    renderer: Renderer,
     transcript: Transcript,
     /// The unfinished text at the last call of `take_still`.
     last_seen: String,
@@ -30,10 +30,10 @@ impl Cleaner {
         Self {
             decoder: manner.charset.new_decoder(),
             has_undecodable_bytes: false,
-            rendering: if manner.has_terminal {
-                Rendering::Terminal(Box::default())
+            renderer: if manner.has_terminal {
+                Renderer::Terminal(Box::default())
             } else {
-                Rendering::Pipe(Lines::default())
+                Renderer::Pipe(Lines::default())
             },
             transcript: Transcript::default(),
             last_seen: String::new(),
@@ -47,19 +47,19 @@ impl Cleaner {
 
     /// Gives the text that may still be drawn again, because somebody is looking now.
     pub fn take_unfinished(&mut self) -> String {
-        let added = self.transcript.show(&self.rendering.unfinished());
+        let added = self.transcript.show(&self.renderer.unfinished());
         self.masked(&added)
     }
 
     /// Gives what `take_unfinished` would, and changes nothing.
     pub fn peek_unfinished(&self) -> String {
-        self.mask.clone().push(&self.transcript.addition(&self.rendering.unfinished()))
+        self.mask.clone().push(&self.transcript.addition(&self.renderer.unfinished()))
     }
 
     /// Gives as much of the unfinished text as has not changed since the last call, apart from a progress bar.
     pub fn take_still(&mut self) -> String {
-        let unfinished = self.rendering.unfinished();
-        let is_still = unfinished == self.last_seen && !self.rendering.is_redrawing();
+        let unfinished = self.renderer.unfinished();
+        let is_still = unfinished == self.last_seen && !self.renderer.is_redrawing();
         let still = if is_still { &unfinished } else { common_lines(&unfinished, &self.last_seen) };
         let added = self.transcript.show(still);
         self.last_seen = unfinished;
@@ -69,7 +69,7 @@ impl Cleaner {
     /// Gives all that is left. What is fed after this is read as a new start.
     pub fn finish(&mut self) -> String {
         let decoded = self.decode_and_feed(&[], true);
-        let added = self.transcript.show(&self.rendering.take_rest());
+        let added = self.transcript.show(&self.renderer.take_rest());
         let rest = decoded + &self.masked(&added) + &self.mask.finish();
         self.decoder = self.decoder.encoding().new_decoder_without_bom_handling();
         self.transcript = Transcript::default();
@@ -77,9 +77,9 @@ impl Cleaner {
     }
 
     pub fn terminal(&mut self) -> Option<&mut Terminal> {
-        match &mut self.rendering {
-            Rendering::Pipe(_) => None,
-            Rendering::Terminal(terminal) => Some(terminal),
+        match &mut self.renderer {
+            Renderer::Pipe(_) => None,
+            Renderer::Terminal(terminal) => Some(terminal),
         }
     }
 
@@ -97,7 +97,7 @@ impl Cleaner {
         let mut text = String::with_capacity(self.decoder.max_utf8_buffer_length(bytes.len()).unwrap_or_default());
         let (_, _, has_replaced) = self.decoder.decode_to_string(bytes, &mut text, is_last);
         self.has_undecodable_bytes |= has_replaced;
-        let added = self.transcript.settle(self.rendering.feed(text));
+        let added = self.transcript.settle(self.renderer.feed(text));
         self.masked(&added)
     }
 

@@ -2,12 +2,12 @@
 
 use super::{lines::Lines, terminal::Terminal};
 
-pub enum Rendering {
+pub enum Renderer {
     Pipe(Lines),
     Terminal(Box<Terminal>),
 }
 
-impl Rendering {
+impl Renderer {
     /// Gives the text that can no longer change.
     pub fn feed(&mut self, text: String) -> String {
         match self {

@@ -11,15 +11,15 @@ use crate::launch::{TERMINAL_COLUMNS, TERMINAL_ROWS};
 
 const ESCAPE: char = '\x1b';
 /// Programs wait for the answers to these, and avt gives none.
-const QUESTIONS: [(&str, Question); 4] = [
-    ("\x1b[6n", Question::CursorPosition),
-    ("\x1b[5n", Question::Status),
-    ("\x1b[c", Question::Identity),
-    ("\x1b[0c", Question::Identity),
+const QUESTIONS: [(&str, TerminalQuery); 4] = [
+    ("\x1b[6n", TerminalQuery::CursorPosition),
+    ("\x1b[5n", TerminalQuery::Status),
+    ("\x1b[c", TerminalQuery::Identity),
+    ("\x1b[0c", TerminalQuery::Identity),
 ];
 
 #[derive(Clone, Copy)]
-enum Question {
+enum TerminalQuery {
     CursorPosition,
     Status,
     Identity,
@@ -163,13 +163,13 @@ impl Terminal {
         }
     }
 
-    fn answer(&mut self, question: Question) {
+    fn answer(&mut self, question: TerminalQuery) {
         let cursor = self.emulator.cursor();
         let column = (cursor.col + 1).min(TERMINAL_COLUMNS.into());
         self.answers += &match question {
-            Question::CursorPosition => format!("\x1b[{};{column}R", cursor.row + 1),
-            Question::Status => "\x1b[0n".to_owned(),
-            Question::Identity => "\x1b[?1;2c".to_owned(),
+            TerminalQuery::CursorPosition => format!("\x1b[{};{column}R", cursor.row + 1),
+            TerminalQuery::Status => "\x1b[0n".to_owned(),
+            TerminalQuery::Identity => "\x1b[?1;2c".to_owned(),
         };
     }
 }

@@ -31,10 +31,10 @@ pub struct Confinement {
 /// What a view shows and hides, for comparing with a later view. A hidden file comes into sight when it is replaced, so
 /// the times of the hidden entries are compared too.
 #[derive(PartialEq)]
-pub struct Cover(Vec<CoverLayer>);
+pub struct ViewFingerprint(Vec<LayerFingerprint>);
 
 #[derive(PartialEq)]
-struct CoverLayer {
+struct LayerFingerprint {
     path: PathBuf,
     access: Access,
     /// This is given for a hidden file or folder.
@@ -43,7 +43,7 @@ struct CoverLayer {
     modified: Option<SystemTime>,
 }
 
-impl CoverLayer {
+impl LayerFingerprint {
     fn now(path: &Path, access: Access) -> Self {
         let (created, modified) = match (access, path.symlink_metadata()) {
             (Access::HiddenFile, Ok(metadata)) => (metadata.created().ok(), metadata.modified().ok()),
@@ -82,9 +82,9 @@ impl Confinement {
         self.claim.view.hides_something_new
     }
 
-    pub fn cover(&self) -> Cover {
+    pub fn cover(&self) -> ViewFingerprint {
         let layers = self.claim.view.layers.iter().filter(|(path, _)| Some(path.as_path()) != self.temporary_folder());
-        Cover(layers.map(|(path, access)| CoverLayer::now(path, *access)).collect())
+        ViewFingerprint(layers.map(|(path, access)| LayerFingerprint::now(path, *access)).collect())
     }
 
     /// A folder that its programs can write in, and that ends with them.

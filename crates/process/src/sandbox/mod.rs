@@ -25,10 +25,10 @@ use std::{
 
 pub use claim::clear_leftover;
 use claim::{Claim, InUse};
-pub use confinement::{Confinement, Cover};
+pub use confinement::{Confinement, ViewFingerprint};
 pub use inside::run_if_inside_sandbox;
 use parking_lot::Mutex;
-use plan::{Plan, Subject};
+use plan::{ViewBuilder, ViewRequest};
 use scratch::ScratchFolder;
 use view::Resolved;
 
@@ -160,13 +160,13 @@ impl Engine {
     }
 }
 
-struct Verdict {
+struct TrialResult {
     engine: Engine,
     outcome: Result<(), Unavailable>,
     reached_at: Instant,
 }
 
-impl Verdict {
+impl TrialResult {
     fn still_holds_for(&self, engine: &Engine) -> bool {
         self.engine == *engine && (self.outcome.is_ok() || self.reached_at.elapsed() < RETRIAL_INTERVAL)
     }
@@ -175,7 +175,7 @@ impl Verdict {
 #[derive(Clone)]
 pub struct Sandbox {
     rules: Rules,
-    verdict: Arc<Mutex<Option<Verdict>>>,
+    verdict: Arc<Mutex<Option<TrialResult>>>,
     in_use: InUse,
 }
 
@@ -205,7 +205,7 @@ impl Sandbox {
         verdict.take_if(|verdict| !verdict.still_holds_for(&engine));
         let verdict = verdict.get_or_insert_with(|| {
             let outcome = trial::prove(&engine, &self.rules);
-            Verdict { engine: engine.clone(), outcome, reached_at: Instant::now() }
+            TrialResult { engine: engine.clone(), outcome, reached_at: Instant::now() }
         });
         verdict.outcome.clone().map(|()| engine)
     }
@@ -257,8 +257,9 @@ impl Sandbox {
             Engine::Bubblewrap(_) => None,
             Engine::Seatbelt(_) => Some(ScratchFolder::new().map_err(Unavailable::unprepared)?),
         };
-        let subject = Subject { root, purpose, temporary_folder: temporary_folder.as_ref().map(ScratchFolder::path) };
-        let claim = Claim::new(&self.in_use, root, |others| Plan::new(&self.rules, others).view(&subject))?;
+        let subject =
+            ViewRequest { root, purpose, temporary_folder: temporary_folder.as_ref().map(ScratchFolder::path) };
+        let claim = Claim::new(&self.in_use, root, |others| ViewBuilder::new(&self.rules, others).view(&subject))?;
         let confinement = Confinement::new(engine, claim, &self.rules, temporary_folder);
         confinement.map(Arc::new).map_err(Unavailable::unprepared)
     }

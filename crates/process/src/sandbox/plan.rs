@@ -16,7 +16,7 @@ use onputer_workspace::{is_denied_name, nearly_canonical};
 
 use super::{
     Purpose, Rules, Unavailable,
-    private::{self, Found},
+    private::{self, SensitiveEntry},
     readable_entries, settings, toolchains,
     view::{Access, Resolved, View},
 };
@@ -32,7 +32,7 @@ const ONLY_THE_TOP: usize = 0;
 /// This bounds the nesting of submodules within submodules, together with the folders in their names.
 const MAX_MODULE_DEPTH: usize = 6;
 
-pub struct Plan<'a> {
+pub struct ViewBuilder<'a> {
     rules: &'a Rules,
     /// The views of the confined programs that are running.
     others: &'a [Arc<View>],
@@ -44,14 +44,14 @@ pub struct Plan<'a> {
 }
 
 /// What a view is for.
-pub struct Subject<'a> {
+pub struct ViewRequest<'a> {
     pub root: &'a Path,
     pub purpose: Purpose<'a>,
     /// The folder for temporary files, on a system that cannot give `/tmp` to one program alone.
     pub temporary_folder: Option<&'a Path>,
 }
 
-impl<'a> Plan<'a> {
+impl<'a> ViewBuilder<'a> {
     pub fn new(rules: &'a Rules, others: &'a [Arc<View>]) -> Self {
         let home = rules.home.as_deref().map(nearly_canonical);
         let roots: Vec<_> = rules.roots.iter().map(|root| nearly_canonical(root)).collect();
@@ -60,7 +60,7 @@ impl<'a> Plan<'a> {
         Self { rules, others, home, roots, exposed, view: View::default() }
     }
 
-    pub fn view(mut self, subject: &Subject<'_>) -> Result<View, Unavailable> {
+    pub fn view(mut self, subject: &ViewRequest<'_>) -> Result<View, Unavailable> {
         let access = match subject.purpose {
             Purpose::Command { .. } => Access::Write,
             Purpose::Analysing { .. } | Purpose::Reading => Access::Read,
@@ -258,7 +258,7 @@ impl<'a> Plan<'a> {
 
     /// A workspace that lies inside this one stays in sight if the caller may use it, since it is usually a part of the
     /// same project.
-    fn hide_other_workspaces(&mut self, subject: &Subject<'_>, added: &[PathBuf]) {
+    fn hide_other_workspaces(&mut self, subject: &ViewRequest<'_>, added: &[PathBuf]) {
         for other in &self.roots {
             let is_given = match subject.purpose {
                 Purpose::Command { granted, .. } | Purpose::Analysing { granted } => granted.contains(other),
@@ -291,7 +291,7 @@ impl<'a> Plan<'a> {
         Ok(hidden)
     }
 
-    fn hide_private_files(&mut self, subject: &Subject<'_>, added: &[PathBuf]) -> Result<(), Unavailable> {
+    fn hide_private_files(&mut self, subject: &ViewRequest<'_>, added: &[PathBuf]) -> Result<(), Unavailable> {
         let deadline = Instant::now() + SEARCH_TIME;
         let mut repositories = Vec::new();
         for top in added.iter().map(PathBuf::as_path).chain([subject.root]) {
@@ -302,11 +302,11 @@ impl<'a> Plan<'a> {
                 match found {
                     // The owner has named this very file. A folder that is named, but cannot be listed, is hidden all
                     // the same.
-                    Found::Private(path, _) if added.contains(&path) && path != top => {}
-                    Found::Private(path, access) => {
+                    SensitiveEntry::Private(path, _) if added.contains(&path) && path != top => {}
+                    SensitiveEntry::Private(path, access) => {
                         self.view.layers.insert(path, access);
                     }
-                    Found::Repository(path) => repositories.push(path),
+                    SensitiveEntry::Repository(path) => repositories.push(path),
                 }
             }
         }

@@ -15,14 +15,14 @@ use super::view::{Access, View};
 /// Python's list of public certificates, without which `pip` and `requests` fail as they load.
 const PUBLIC_BUNDLE: &str = "certifi/cacert.pem";
 
-pub enum Found {
+pub enum SensitiveEntry {
     Private(PathBuf, Access),
     /// A `.git` of any kind.
     Repository(PathBuf),
 }
 
 /// Searches below `top`, except in the folders that the view hides already. Gives `None` if the deadline passes.
-pub fn find(top: &Path, view: &View, deadline: Instant) -> Option<Vec<Found>> {
+pub fn find(top: &Path, view: &View, deadline: Instant) -> Option<Vec<SensitiveEntry>> {
     let found = parallel::descend(top.to_owned(), |folder| {
         if Instant::now() >= deadline {
             return (None, Vec::new());
@@ -31,7 +31,7 @@ pub fn find(top: &Path, view: &View, deadline: Instant) -> Option<Vec<Found>> {
             Ok((found, below)) => (Some(found), below),
             Err(error) if error.kind() == io::ErrorKind::NotFound => (Some(Vec::new()), Vec::new()),
             // A command could open it up again with chmod, and find in it what this walk has not.
-            Err(_) => (Some(vec![Found::Private(folder, Access::HiddenFolder)]), Vec::new()),
+            Err(_) => (Some(vec![SensitiveEntry::Private(folder, Access::HiddenFolder)]), Vec::new()),
         }
     });
     let mut all = Vec::new();
@@ -42,7 +42,7 @@ pub fn find(top: &Path, view: &View, deadline: Instant) -> Option<Vec<Found>> {
 }
 
 /// Gives what is found in one folder, and the folders to look in next.
-fn look_in(folder: &Path, view: &View) -> io::Result<(Vec<Found>, Vec<PathBuf>)> {
+fn look_in(folder: &Path, view: &View) -> io::Result<(Vec<SensitiveEntry>, Vec<PathBuf>)> {
     let mut found = Vec::new();
     let mut below = Vec::new();
     for entry in fs::read_dir(folder)? {
@@ -55,17 +55,17 @@ fn look_in(folder: &Path, view: &View) -> io::Result<(Vec<Found>, Vec<PathBuf>)>
         let name = name.to_string_lossy();
         let is_denied = is_denied_entry(&name, || folder.to_owned());
         if is_denied && fold(&name) == ".git" {
-            found.push(Found::Repository(entry.path()));
+            found.push(SensitiveEntry::Repository(entry.path()));
         } else if kind.is_symlink() {
             // A link needs no hiding, since its target decides what can be done through it.
         } else if kind.is_dir() && is_denied {
-            found.push(Found::Private(entry.path(), Access::HiddenFolder));
+            found.push(SensitiveEntry::Private(entry.path(), Access::HiddenFolder));
         } else if kind.is_dir() {
             if view.layers.get(&entry.path()) != Some(&Access::HiddenFolder) {
                 below.push(entry.path());
             }
         } else if (is_denied && !is_harmless(&entry)) || (!kind.is_file() && platform::is_live_socket(&entry.path())) {
-            found.push(Found::Private(entry.path(), Access::HiddenFile));
+            found.push(SensitiveEntry::Private(entry.path(), Access::HiddenFile));
         }
     }
     Ok((found, below))

@@ -37,14 +37,14 @@ impl Trial {
 }
 
 /// A home folder with a workspace in it, which holds the hardest cases: another workspace and the server's files.
-struct Stage {
+struct TrialFolders {
     scratch: ScratchFolder,
     home: PathBuf,
     root: PathBuf,
 }
 
 pub fn prove(engine: &Engine, rules: &Rules) -> Result<(), Unavailable> {
-    let stage = Stage::new().map_err(Unavailable::unprepared)?;
+    let stage = TrialFolders::new().map_err(Unavailable::unprepared)?;
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).map_err(Unavailable::unprepared)?;
     let _socket = platform::listen_on_socket(&stage.root.join("socket")).map_err(Unavailable::unprepared)?;
     let connecting = Attempt::Connect(listener.local_addr().map_err(Unavailable::unprepared)?);
@@ -89,7 +89,7 @@ fn outcomes(launch: &Launch, count: usize) -> Result<Vec<bool>, String> {
     }
 }
 
-impl Stage {
+impl TrialFolders {
     fn new() -> io::Result<Self> {
         let scratch = ScratchFolder::new()?;
         let home = scratch.path().join("home");

@@ -86,7 +86,7 @@ enum Decoding {
 }
 
 /// One file, and which of its matches are wanted.
-struct Job<'a> {
+struct FileSearch<'a> {
     path: &'a WorkspacePath,
     file: File,
     bytes: u64,
@@ -131,7 +131,7 @@ impl<'a> Engine<'a> {
             self.buffer.clear();
             (&file).take(SAMPLE_BYTES as u64).read_to_end(&mut self.buffer).map_err(&failed)?;
         }
-        let job = Job { path, file, bytes: metadata.len(), keep, most };
+        let job = FileSearch { path, file, bytes: metadata.len(), keep, most };
         let Some(container) = Container::of(&self.buffer) else { return self.in_plain_file(&job) };
         match self.request.documents.extract(&job.file, job.bytes, container) {
             Ok(document) => self.in_document(&job, document).map_err(failed),
@@ -143,7 +143,7 @@ impl<'a> Engine<'a> {
         }
     }
 
-    fn in_document(&mut self, job: &Job<'_>, document: Extracted) -> io::Result<FileMatches> {
+    fn in_document(&mut self, job: &FileSearch<'_>, document: Extracted) -> io::Result<FileMatches> {
         let mut sink = Collector::new(self.request, &self.matcher, job);
         self.searcher.search_slice(&self.matcher, document.text.as_bytes(), &mut sink)?;
         let parts = (*document.parts).as_ref();
@@ -155,7 +155,7 @@ impl<'a> Engine<'a> {
         Ok(FileMatches { gap: document.gap, ..sink.finish(sha256) })
     }
 
-    fn in_plain_file(&mut self, job: &Job<'_>) -> Result<FileMatches, FileError> {
+    fn in_plain_file(&mut self, job: &FileSearch<'_>) -> Result<FileMatches, FileError> {
         let named = self.request.charset;
         // A tree in an old encoding has newer files too, so UTF-8 is tried whatever is named.
         let as_utf8 = match self.pass(job, Decoding::Exact(None)) {
@@ -187,7 +187,7 @@ impl<'a> Engine<'a> {
         Ok(FileMatches { is_undecoded, gap, ..self.pass(job, Decoding::Lossy(charset))? })
     }
 
-    fn pass(&mut self, job: &Job<'_>, how: Decoding) -> Result<FileMatches, FileError> {
+    fn pass(&mut self, job: &FileSearch<'_>, how: Decoding) -> Result<FileMatches, FileError> {
         let (request, failed) = (self.request, FileError::io(job.path.as_str()));
         let mut sink = Collector::new(request, &self.matcher, job);
         let sha256 = if job.bytes <= MAX_BUFFERED_BYTES {
@@ -205,7 +205,7 @@ impl<'a> Engine<'a> {
         } else {
             let mut hasher = Hasher::default();
             (&job.file).rewind().map_err(&failed)?;
-            let file = Until(&job.file, request.deadline);
+            let file = DeadlineReader(&job.file, request.deadline);
             let file: Box<dyn Read> =
                 if request.with_hashes { Box::new(Hashing(file, &mut hasher)) } else { Box::new(file) };
             let mut text: Box<dyn Read> = match how {
@@ -224,9 +224,9 @@ impl<'a> Engine<'a> {
 }
 
 /// Fails once the deadline has passed, so that a slow pattern on a huge file cannot outlast its call.
-struct Until<'a>(&'a File, Instant);
+struct DeadlineReader<'a>(&'a File, Instant);
 
-impl Read for Until<'_> {
+impl Read for DeadlineReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         if Instant::now() >= self.1 { Err(io::ErrorKind::TimedOut.into()) } else { self.0.read(buffer) }
     }
@@ -245,7 +245,7 @@ struct Collector<'a> {
 }
 
 impl<'a> Collector<'a> {
-    fn new(request: Request<'a>, matcher: &'a RegexMatcher, job: &Job<'a>) -> Self {
+    fn new(request: Request<'a>, matcher: &'a RegexMatcher, job: &FileSearch<'a>) -> Self {
         let (keep, most) = (job.keep.clone(), job.most);
         Self { request, matcher, path: job.path, keep, most, count: 0, kept: Vec::new(), recent: VecDeque::new() }
     }

@@ -23,7 +23,7 @@ use folder_locks::FolderLocks;
 pub use placement::OWNER_MAY_WRITE;
 use placement::Progress;
 pub use review::{Drawback, ReadOnlyFiles};
-use write_locks::Held;
+use write_locks::HeldLocks;
 pub use write_locks::WriteLocks;
 
 const MAX_NAMED_PATHS: usize = 50;
@@ -42,7 +42,7 @@ pub trait Journal {
 /// file that has just been checked.
 pub struct Writer<'a> {
     workspace: &'a Workspace,
-    held: Held<'a>,
+    held: HeldLocks<'a>,
 }
 
 impl Workspace {
@@ -104,7 +104,7 @@ impl Writer<'_> {
         let mut folder_locks = FolderLocks::new(workspace);
         let mut progress = Progress::default();
         let outcome = panic::catch_unwind(AssertUnwindSafe(|| -> Result<_, FileError> {
-            let losses = workspace.carry_out(&batch, &mut folder_locks, &mut progress)?;
+            let losses = workspace.apply_batch(&batch, &mut folder_locks, &mut progress)?;
             fault::step().and_then(|()| journal.changed()).map_err(FileError::HistoryUnavailable)?;
             Ok(review::describe(losses))
         }));

@@ -38,7 +38,7 @@ pub(super) struct Staged<'a> {
     /// The nearest folder above the path that the batch does not create. A file may be in the way of the others.
     pub staging_folder: &'a str,
     /// For either half of a move, the other half's path.
-    pub partner: Option<&'a WorkspacePath>,
+    pub move_counterpart: Option<&'a WorkspacePath>,
 }
 
 /// How far a commit has come. A path that it has not reached may hold just what it would have written, put there by
@@ -55,12 +55,12 @@ impl<'a> Staged<'a> {
     }
 }
 
-/// The file that a new one takes its traits from.
+/// The file that a new one takes its attributes from.
 #[derive(Clone, Copy)]
-pub(super) struct Model<'a> {
+pub(super) struct AttributeSource<'a> {
     pub path: &'a Path,
     /// A file that is only moved has not been modified, and people sort their photos and papers by that time.
-    pub gives_its_time: bool,
+    pub keeps_modified_time: bool,
 }
 
 /// A batch's steps in the order in which they are taken. Deletions come first, because where case does not count `a`
@@ -89,8 +89,8 @@ impl<'a> Schedule<'a> {
             let staging_folder = relative::parents(step.path.as_str()).find(|folder| !created.contains(folder));
             let list = if step.after.is_some() { &mut schedule.placements } else { &mut schedule.deletions };
             let temporary = format!(".onputer-{}-{index}.tmp", batch.id);
-            let partner = partners.get(step.path).copied();
-            list.push(Staged { step, temporary, staging_folder: staging_folder.unwrap_or_default(), partner });
+            let move_counterpart = partners.get(step.path).copied();
+            list.push(Staged { step, temporary, staging_folder: staging_folder.unwrap_or_default(), move_counterpart });
         }
         schedule
     }
@@ -107,7 +107,7 @@ fn is_only_moved(change: &Change) -> bool {
 impl Workspace {
     /// Makes the batch's changes on the disk, and gives what the new files could not take over from the old ones.
     /// After a failure the folders stay locked, for the rollback.
-    pub(super) fn carry_out<'a>(
+    pub(super) fn apply_batch<'a>(
         &self,
         batch: &'a Batch,
         locks: &mut FolderLocks<'_>,
@@ -116,18 +116,19 @@ impl Workspace {
         let Schedule { deletions, folders, placements } = Schedule::of(batch);
         for step in &folders {
             if let Some(Node::Folder { mode }) = step.before {
-                self.open_up(step.path, *mode);
+                self.make_folder_writable(step.path, *mode);
             }
         }
         let only_moved: HashSet<_> =
             batch.changes.iter().filter(|change| is_only_moved(change)).filter_map(Change::path).collect();
         let losses = Mutex::new(Vec::new());
-        parallel::overlapped(&placements, |Staged { step, temporary, staging_folder, partner }| {
+        parallel::overlapped(&placements, |Staged { step, temporary, staging_folder, move_counterpart }| {
             let Some(after) = step.after else { return Ok(()) };
-            let model = self.absolute(partner.unwrap_or(step.path));
-            let model = Model { path: &model, gives_its_time: only_moved.contains(step.path) };
-            let staged =
-                fault::step().and_then(|()| self.stage(model, after, &batch.contents, staging_folder, temporary));
+            let attribute_source = self.absolute(move_counterpart.unwrap_or(step.path));
+            let attribute_source =
+                AttributeSource { path: &attribute_source, keeps_modified_time: only_moved.contains(step.path) };
+            let staged = fault::step()
+                .and_then(|()| self.stage(attribute_source, after, &batch.contents, staging_folder, temporary));
             let lost = staged.map_err(FileError::io(step.path.as_str()))?;
             losses.lock().extend(lost.into_iter().map(|loss| (loss, step.path.clone())));
             Ok::<_, FileError>(())
@@ -136,7 +137,7 @@ impl Workspace {
         locks.lock_all(parents.into_iter())?;
         deletions.iter().try_for_each(|staged| self.replace(staged, locks, progress))?;
         progress.has_reached_folders = true;
-        self.arrange_folders(&folders)?;
+        self.apply_folder_steps(&folders)?;
         placements.iter().try_for_each(|staged| self.replace(staged, locks, progress))?;
         self.set_folder_modes(&folders)?;
         locks.release_all();
@@ -169,7 +170,7 @@ impl Workspace {
     }
 
     /// Removes the folders that go, if they are empty, and makes those that come. Takes them parents first.
-    pub(super) fn arrange_folders(&self, folders: &[Step<'_, WorkspacePath>]) -> Result<(), FileError> {
+    pub(super) fn apply_folder_steps(&self, folders: &[Step<'_, WorkspacePath>]) -> Result<(), FileError> {
         for step in folders.iter().rev().filter(|step| step.after.is_none()) {
             let (parent, name) = relative::split(step.path.as_str());
             let _ = self.open_folder(parent).and_then(|folder| folder.remove_dir(name));
@@ -185,7 +186,7 @@ impl Workspace {
     }
 
     /// Lets a read-only folder be worked in, until `set_folder_modes`. If this fails, the work will say so.
-    pub(super) fn open_up(&self, folder: &WorkspacePath, mode: Option<u32>) {
+    pub(super) fn make_folder_writable(&self, folder: &WorkspacePath, mode: Option<u32>) {
         if let Some(mode) = mode
             && mode & OWNER_MAY_WRITE != OWNER_MAY_WRITE
         {
@@ -219,10 +220,10 @@ impl Workspace {
         })
     }
 
-    /// Writes a node as `temporary` in `folder`, with the traits of `model`, and syncs it.
+    /// Writes a node as `temporary` in `folder`, with the attributes of `attribute_source`, and syncs it.
     pub(super) fn stage(
         &self,
-        model: Model<'_>,
+        attribute_source: AttributeSource<'_>,
         node: &Node,
         contents: &Contents,
         folder: &str,
@@ -242,17 +243,18 @@ impl Workspace {
             Some(file) => file.into_std(),
             None => create()?.into_std(),
         };
-        // The traits are set before the content goes in, so that a private file is never readable by others.
-        let losses = attributes::take_over_traits(&file, &self.join(folder).join(temporary), model.path, mode)?;
+        // The attributes are set before the content goes in, so that a private file is never readable by others.
+        let losses =
+            attributes::copy_attributes(&file, &self.join(folder).join(temporary), attribute_source.path, mode)?;
         let permissions = file.metadata()?.permissions();
         contents.copy(sha256, &mut file)?;
         // The set-user and set-group bits are set again, since a write by an ordinary user clears them.
         if mode.is_some_and(|mode| mode & SET_USER_OR_GROUP != 0) {
             file.set_permissions(permissions)?;
         }
-        if model.gives_its_time {
+        if attribute_source.keeps_modified_time {
             // Some shares refuse this, which is no reason to give the move up.
-            let _ = model.path.symlink_metadata().and_then(|old| file.set_modified(old.modified()?));
+            let _ = attribute_source.path.symlink_metadata().and_then(|old| file.set_modified(old.modified()?));
         }
         platform::sync(&file)?;
         Ok(losses)

@@ -41,8 +41,8 @@ impl Workspace {
             let Some(Side { path, node: Node::File { .. } }) = &change.before else { continue };
             let absolute = self.absolute(path);
             // A file that has gone meanwhile is for the commit to report.
-            let Ok(standing) = attributes::standing(&absolute) else { continue };
-            match standing.write_bar {
+            let Ok(write_constraints) = attributes::write_constraints(&absolute) else { continue };
+            match write_constraints.write_bar {
                 Some(WriteBar::ReadOnly) if read_only == ReadOnlyFiles::Replaced => {}
                 // A command may have made another user's file, as docker does. Whether it may go is up to its folder.
                 Some(_) if read_only == ReadOnlyFiles::Replaced && change.after.is_none() => {}
@@ -50,7 +50,7 @@ impl Workspace {
                 None => {}
             }
             match change.after {
-                Some(_) if standing.has_other_links => linked.push(path),
+                Some(_) if write_constraints.has_other_links => linked.push(path),
                 None if attributes::has_attachments(&absolute) => stripped.push(path),
                 _ => {}
             }

@@ -5,7 +5,7 @@ use std::{
     io,
 };
 
-use super::placement::{Model, Progress, Schedule, Staged};
+use super::placement::{AttributeSource, Progress, Schedule, Staged};
 use crate::{
     Batch, Workspace, WorkspacePath,
     change::{Node, Rollback, Step},
@@ -30,30 +30,30 @@ impl Workspace {
             folders.iter().map(|step| Step { path: step.path, before: step.after, after: step.before }).collect();
         for step in &folders {
             if let Ok(Some(Node::Folder { mode })) = self.node(step.path) {
-                self.open_up(step.path, mode);
+                self.make_folder_writable(step.path, mode);
             }
         }
         let folder_paths: HashSet<_> = folders.iter().map(|step| step.path).collect();
         let mut report = Rollback::default();
-        // A moved file's traits are now on its new copy alone, so it is staged again before that goes.
+        // A moved file's attributes are now on its new copy alone, so it is staged again before that goes.
         let by_path: HashMap<_, _> = placements.iter().map(|staged| (staged.step.path, staged)).collect();
-        let is_ready = |old: &Staged<'_>| {
-            old.partner.and_then(|new| by_path.get(new)).is_some_and(|new| self.stage_moved(old, new, batch))
+        let is_restaged = |old: &Staged<'_>| {
+            old.move_counterpart.and_then(|new| by_path.get(new)).is_some_and(|new| self.stage_moved(old, new, batch))
         };
-        let ready: Vec<_> = deletions.iter().map(is_ready).collect();
+        let ready: Vec<_> = deletions.iter().map(is_restaged).collect();
         for staged in placements.iter().rev() {
             if is_reached(staged) {
-                self.put_back(staged, false, batch, &folder_paths, &mut report);
+                self.roll_back_step(staged, false, batch, &folder_paths, &mut report);
             } else {
-                self.discard(staged);
+                self.remove_temporary(staged);
             }
         }
         if progress.has_reached_folders {
             // A folder that cannot be made again shows in the files that were in it.
-            let _ = self.arrange_folders(&folders);
+            let _ = self.apply_folder_steps(&folders);
         }
-        for (staged, is_ready) in deletions.iter().zip(ready).rev() {
-            self.put_back(staged, is_ready, batch, &folder_paths, &mut report);
+        for (staged, is_restaged) in deletions.iter().zip(ready).rev() {
+            self.roll_back_step(staged, is_restaged, batch, &folder_paths, &mut report);
         }
         let _ = self.set_folder_modes(&folders);
         let _ = self.sync_folders(batch);
@@ -67,35 +67,42 @@ impl Workspace {
     fn stage_moved(&self, old: &Staged<'_>, new: &Staged<'_>, batch: &Batch) -> bool {
         let (Some(node), Ok(None)) = (old.step.before, self.node(old.step.path)) else { return false };
         let waiting = self.join(new.staging_folder).join(&new.temporary);
-        let model = if waiting.is_file() { waiting } else { self.absolute(new.step.path) };
-        self.discard(old);
+        let attribute_source = if waiting.is_file() { waiting } else { self.absolute(new.step.path) };
+        self.remove_temporary(old);
         let parent = relative::split(old.step.path.as_str()).0;
-        self.stage(Model { path: &model, gives_its_time: false }, node, &batch.contents, parent, &old.temporary).is_ok()
+        self.stage(
+            AttributeSource { path: &attribute_source, keeps_modified_time: false },
+            node,
+            &batch.contents,
+            parent,
+            &old.temporary,
+        )
+        .is_ok()
     }
 
-    /// Takes one step back, and reports how that went. `is_ready` says that `stage_moved` has staged the old file.
-    fn put_back(
+    /// Takes one step back, and reports how that went. `is_restaged` says that `stage_moved` has staged the old file.
+    fn roll_back_step(
         &self,
         staged: &Staged<'_>,
-        is_ready: bool,
+        is_restaged: bool,
         batch: &Batch,
         folders: &HashSet<&WorkspacePath>,
         report: &mut Rollback,
     ) {
         let Staged { step, temporary, .. } = staged;
         let parent = relative::split(step.path.as_str()).0;
-        if is_ready && matches!(self.node(step.path), Ok(None)) && self.place(step.path, parent, temporary).is_ok() {
+        if is_restaged && matches!(self.node(step.path), Ok(None)) && self.place(step.path, parent, temporary).is_ok() {
             report.restored.push(step.path.to_string());
             return;
         }
-        self.discard(staged);
+        self.remove_temporary(staged);
         let list = match self.node(step.path) {
             Ok(current) if Node::matches(current.as_ref(), step.before) => return,
             // The file was to replace this folder, and has not come.
             Ok(Some(Node::Folder { .. })) if step.before.is_none() && folders.contains(step.path) => return,
             Ok(current) if Node::matches(current.as_ref(), step.after) => {
                 let restored = self.restore(staged, batch);
-                self.discard(staged);
+                self.remove_temporary(staged);
                 if restored.is_ok() { &mut report.restored } else { &mut report.failed }
             }
             Ok(Some(Node::Folder { .. })) | Err(_) => &mut report.failed,
@@ -108,13 +115,13 @@ impl Workspace {
     fn restore(&self, Staged { step, temporary, .. }: &Staged<'_>, batch: &Batch) -> io::Result<()> {
         let Some(before) = step.before else { return self.delete(step.path) };
         let parent = relative::split(step.path.as_str()).0;
-        let model = Model { path: &self.absolute(step.path), gives_its_time: false };
-        self.stage(model, before, &batch.contents, parent, temporary)?;
+        let attribute_source = AttributeSource { path: &self.absolute(step.path), keeps_modified_time: false };
+        self.stage(attribute_source, before, &batch.contents, parent, temporary)?;
         self.place(step.path, parent, temporary)
     }
 
     /// Removes a step's temporary file, wherever it may be.
-    fn discard(&self, staged: &Staged<'_>) {
+    fn remove_temporary(&self, staged: &Staged<'_>) {
         for folder in staged.possible_folders() {
             let _ = self.open_folder(folder).and_then(|folder| folder.remove_file(&staged.temporary));
         }

@@ -13,28 +13,28 @@ pub struct WriteLocks {
     released: Condvar,
 }
 
-pub struct Held<'a> {
+pub struct HeldLocks<'a> {
     locks: &'a WriteLocks,
     keys: HashSet<String>,
 }
 
 impl WriteLocks {
     /// Takes all the keys at once, which rules out deadlock.
-    pub(super) fn acquire(&self, keys: HashSet<String>) -> Held<'_> {
+    pub(super) fn acquire(&self, keys: HashSet<String>) -> HeldLocks<'_> {
         let mut held = self.held.lock();
         self.released.wait_while(&mut held, |held| !held.is_disjoint(&keys));
         held.extend(keys.iter().cloned());
-        Held { locks: self, keys }
+        HeldLocks { locks: self, keys }
     }
 }
 
-impl Held<'_> {
+impl HeldLocks<'_> {
     pub(super) fn covers(&self, key: &str) -> bool {
         self.keys.contains(key)
     }
 }
 
-impl Drop for Held<'_> {
+impl Drop for HeldLocks<'_> {
     fn drop(&mut self) {
         self.locks.held.lock().retain(|key| !self.keys.contains(key));
         self.locks.released.notify_all();

@@ -34,7 +34,7 @@ impl std::fmt::Display for Loss {
 }
 
 /// What matters about a file before it is replaced or deleted.
-pub struct Standing {
+pub struct WriteConstraints {
     pub write_bar: Option<WriteBar>,
     pub has_other_links: bool,
 }

@@ -14,7 +14,7 @@ use rustix::{
 };
 use xattr::FileExt;
 
-use super::{Loss, Standing, WriteBar};
+use super::{Loss, WriteBar, WriteConstraints};
 
 /// Linux keeps a file's access list as an extended attribute. Without it, the mode would let in those whom it bars.
 const ACCESS_LISTS: [&str; 2] = ["system.posix_acl_access", "system.nfs4_acl"];
@@ -25,7 +25,7 @@ const CAPABILITIES: &str = "security.capability";
 const SET_USER: u32 = 0o4000;
 const SET_GROUP: u32 = 0o2000;
 
-pub fn standing(path: &Path) -> io::Result<Standing> {
+pub fn write_constraints(path: &Path) -> io::Result<WriteConstraints> {
     let metadata = path.symlink_metadata()?;
     let is_own = metadata.uid() == rustix::process::geteuid().as_raw();
     let write_bar = match rustix::fs::accessat(CWD, path, Access::WRITE_OK, AtFlags::empty()) {
@@ -34,7 +34,7 @@ pub fn standing(path: &Path) -> io::Result<Standing> {
         // Any other cause fails the write itself, which then names it.
         _ => None,
     };
-    Ok(Standing { write_bar, has_other_links: metadata.nlink() > 1 })
+    Ok(WriteConstraints { write_bar, has_other_links: metadata.nlink() > 1 })
 }
 
 /// Whether a file has an access list of its own or an attached attribute.
@@ -43,9 +43,9 @@ pub fn has_attachments(path: &Path) -> bool {
     attribute_names(path).iter().any(|name| name != "security.selinux" && name != "system.nfs4_acl")
 }
 
-/// Gives a staged file its mode, and all the traits of `model`, if that is a file. The result lists what could not be
+/// Gives a staged file its mode, and all the attributes of `model`, if that is a file. The result lists what could not be
 /// kept, but losing an access list is an error.
-pub fn take_over_traits(file: &File, staged: &Path, model: &Path, mode: Option<u32>) -> io::Result<Vec<Loss>> {
+pub fn copy_attributes(file: &File, staged: &Path, model: &Path, mode: Option<u32>) -> io::Result<Vec<Loss>> {
     let mut losses = Vec::new();
     if let Ok(old) = model.symlink_metadata()
         && old.is_file()
@@ -66,7 +66,7 @@ pub fn take_over_traits(file: &File, staged: &Path, model: &Path, mode: Option<u
                 "it runs as its owner or group, which cannot be kept",
             ));
         }
-        copy_attributes(file, model, &mut losses)?;
+        copy_extended_attributes(file, model, &mut losses)?;
         copy_access_list(staged, model)?;
     }
     if let Some(mode) = mode {
@@ -81,7 +81,7 @@ fn attribute_names(path: &Path) -> Vec<OsString> {
     names.filter(|name| !SYSTEMS_OWN.iter().any(|own| name == own)).collect()
 }
 
-fn copy_attributes(file: &File, model: &Path, losses: &mut Vec<Loss>) -> io::Result<()> {
+fn copy_extended_attributes(file: &File, model: &Path, losses: &mut Vec<Loss>) -> io::Result<()> {
     let is_access_list = |name: &OsStr| ACCESS_LISTS.iter().any(|list| name == *list);
     let mut names = attribute_names(model);
     // The list comes last, since it may take away the right to set the others.

@@ -17,7 +17,7 @@ use windows::{
     core::HSTRING,
 };
 
-use super::{Loss, Standing, WriteBar};
+use super::{Loss, WriteBar, WriteConstraints};
 use crate::platform::{
     access_list,
     windows_security::{open_for_access_list, read_access_list, write_access_list},
@@ -27,7 +27,7 @@ const KEPT_ATTRIBUTES: u32 = FILE_ATTRIBUTE_HIDDEN.0 | FILE_ATTRIBUTE_SYSTEM.0 |
 /// The stream that is the file's content.
 const MAIN_STREAM: &str = "::$DATA";
 
-pub fn standing(path: &Path) -> io::Result<Standing> {
+pub fn write_constraints(path: &Path) -> io::Result<WriteConstraints> {
     let write_bar = if path.symlink_metadata()?.permissions().readonly() {
         Some(WriteBar::ReadOnly)
     } else {
@@ -42,7 +42,7 @@ pub fn standing(path: &Path) -> io::Result<Standing> {
         // SAFETY: the handle is open, and the pointer is valid for the call.
         let _ = unsafe { GetFileInformationByHandle(HANDLE(file.as_raw_handle()), &mut information) };
     }
-    Ok(Standing { write_bar, has_other_links: information.nNumberOfLinks > 1 })
+    Ok(WriteConstraints { write_bar, has_other_links: information.nNumberOfLinks > 1 })
 }
 
 /// Whether a file has an access list of its own or an alternate stream.
@@ -51,7 +51,7 @@ pub fn has_attachments(path: &Path) -> bool {
 }
 
 /// Gives a staged file all that `model` has, if that is a file. Failing to set its access list is an error.
-pub fn take_over_traits(file: &File, staged: &Path, model: &Path, _: Option<u32>) -> io::Result<Vec<Loss>> {
+pub fn copy_attributes(file: &File, staged: &Path, model: &Path, _: Option<u32>) -> io::Result<Vec<Loss>> {
     let mut losses = Vec::new();
     let Some(old) = model.symlink_metadata().ok().filter(|old| old.is_file()) else { return Ok(losses) };
     for stream in alternate_streams(model) {

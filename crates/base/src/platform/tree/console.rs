@@ -38,7 +38,7 @@ use windows::{
     core::{PCWSTR, PWSTR},
 };
 
-use super::{Ends, InputMode, Spawn};
+use super::{InputMode, Spawn, StreamEnds};
 
 /// A pseudo-console does not tell how its program has set it.
 pub struct TerminalSettings;
@@ -64,13 +64,13 @@ pub struct ConsoleTree {
 }
 
 impl ConsoleTree {
-    pub fn spawn(spawn: &Spawn<'_>, columns: u16, rows: u16) -> io::Result<(Self, Ends)> {
+    pub fn spawn(spawn: &Spawn<'_>, columns: u16, rows: u16) -> io::Result<(Self, StreamEnds)> {
         let ((its_input, input), (output, its_output)) = (io::pipe()?, io::pipe()?);
         let size = COORD { X: columns.cast_signed(), Y: rows.cast_signed() };
         // Without the flag that inherits a cursor, the console asks nothing before it starts.
         // SAFETY: both handles are open, and the console makes its own copies of them.
         let console = PseudoConsole(unsafe { CreatePseudoConsole(size, raw(&its_input), raw(&its_output), 0) }?);
-        let ends = Ends {
+        let ends = StreamEnds {
             stdin: Some(ChildStdin::from_std(OwnedHandle::from(input).into())?),
             stdout: Some(ChildStdout::from_std(OwnedHandle::from(output).into())?),
             stderr: None,

@@ -28,7 +28,7 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 use super::{
     FILTER_DESCRIPTOR,
-    members::{Family, KEEPER_ADOPTS_ORPHANS, MARK_VARIABLE, POLITE_SIGNALS},
+    members::{KEEPER_ADOPTS_ORPHANS, MARK_VARIABLE, POLITE_SIGNALS, TreeIdentity},
 };
 
 /// This is the keeper's whole command line. It names neither onputer nor the program, so that a `pkill -f` of either
@@ -41,7 +41,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// What the server asks a keeper to start. The program gets the keeper's own environment.
 #[derive(Serialize, Deserialize)]
-pub struct Order {
+pub struct StartRequest {
     pub program: OsString,
     pub arguments: Vec<OsString>,
     pub folder: OsString,
@@ -53,7 +53,7 @@ pub struct Order {
 
 /// What a keeper tells the server. Each report is one line of JSON.
 #[derive(Serialize, Deserialize)]
-pub enum Report {
+pub enum KeeperReport {
     /// The new process sends this itself, before it becomes the program, which may kill the keeper at once.
     Forked {
         pid: u32,
@@ -70,7 +70,7 @@ pub enum Report {
     },
 }
 
-impl Order {
+impl StartRequest {
     /// `streams` become the program's standard input, output and error.
     pub fn send(&self, mut socket: &UnixStream, streams: [OwnedFd; 3]) -> io::Result<()> {
         let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))];
@@ -101,7 +101,7 @@ impl Order {
     }
 }
 
-impl Report {
+impl KeeperReport {
     fn send(&self, mut socket: &UnixStream) {
         if let Ok(line) = serde_json::to_string(self) {
             // If the server is gone, the thread that reads the socket deals with that.
@@ -120,18 +120,18 @@ pub fn run_if_keeper() -> Option<ExitCode> {
 
 fn keep() -> io::Result<()> {
     let socket = Arc::new(UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?));
-    let (order, streams) = Order::receive(&socket)?;
+    let (order, streams) = StartRequest::receive(&socket)?;
     let leader = match take_post().and_then(|()| start(&order, streams, socket.clone())) {
         Ok(leader) => leader,
         Err(error) => {
-            Report::NotStarted { code: error.raw_os_error(), message: error.to_string() }.send(&socket);
+            KeeperReport::NotStarted { code: error.raw_os_error(), message: error.to_string() }.send(&socket);
             return Err(error);
         }
     };
-    Report::Started.send(&socket);
+    KeeperReport::Started.send(&socket);
 
     let session = session_of(order.has_terminal, process::id(), leader);
-    let family = move |mark| Family { keeper: Some(process::id()), session: while_kept(session), mark };
+    let family = move |mark| TreeIdentity { keeper: Some(process::id()), session: while_kept(session), mark };
     let mark: &str = order.mark.leak();
     let from_server = socket.clone();
     thread::Builder::new().spawn(move || {
@@ -170,7 +170,7 @@ fn take_post() -> io::Result<()> {
 }
 
 /// The program gets a group of its own, so `kill 0` does not reach the keeper.
-fn start(order: &Order, [stdin, stdout, stderr]: [OwnedFd; 3], socket: Arc<UnixStream>) -> io::Result<u32> {
+fn start(order: &StartRequest, [stdin, stdout, stderr]: [OwnedFd; 3], socket: Arc<UnixStream>) -> io::Result<u32> {
     if order.has_terminal {
         ioctl_tiocsctty(&stdin)?;
     }
@@ -189,7 +189,7 @@ fn start(order: &Order, [stdin, stdout, stderr]: [OwnedFd; 3], socket: Arc<UnixS
             } else {
                 setsid()?;
             }
-            Report::Forked { pid: process::id() }.send(&socket);
+            KeeperReport::Forked { pid: process::id() }.send(&socket);
             // The number was taken before `spawn` made its own pipe, so nothing that is still needed is closed.
             if let Some(filter) = &filter
                 && libc::dup2(filter.as_raw_fd(), FILTER_DESCRIPTOR) < 0
@@ -232,7 +232,7 @@ pub fn take_foreground() -> io::Result<()> {
 
 /// Reaps whatever ends, until nothing is left.
 #[cfg(target_os = "linux")]
-fn follow(leader: u32, family: &Family<'_>, is_sandbox: bool, socket: &UnixStream) -> io::Result<()> {
+fn follow(leader: u32, family: &TreeIdentity<'_>, is_sandbox: bool, socket: &UnixStream) -> io::Result<()> {
     use rustix::process::{WaitOptions, wait};
 
     /// Bubblewrap usually ends within this time, which spares a look at the whole process table.
@@ -259,7 +259,7 @@ fn follow(leader: u32, family: &Family<'_>, is_sandbox: bool, socket: &UnixStrea
     loop {
         match wait(WaitOptions::empty()) {
             Ok(Some((pid, status))) if pid.as_raw_pid().cast_unsigned() == leader => {
-                Report::Exited { status: status.as_raw(), has_descendants: has_descendants() }.send(socket);
+                KeeperReport::Exited { status: status.as_raw(), has_descendants: has_descendants() }.send(socket);
             }
             Ok(_) | Err(Errno::INTR) => {}
             Err(Errno::CHILD) => return Ok(()),
@@ -270,7 +270,7 @@ fn follow(leader: u32, family: &Family<'_>, is_sandbox: bool, socket: &UnixStrea
 
 /// The leader is left a zombie until the end, so that its session's number cannot pass to a stranger.
 #[cfg(not(target_os = "linux"))]
-fn follow(leader: u32, family: &Family<'_>, _: bool, socket: &UnixStream) -> io::Result<()> {
+fn follow(leader: u32, family: &TreeIdentity<'_>, _: bool, socket: &UnixStream) -> io::Result<()> {
     use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 
     const LINGER_INTERVAL: Duration = Duration::from_millis(500);
@@ -279,7 +279,7 @@ fn follow(leader: u32, family: &Family<'_>, _: bool, socket: &UnixStream) -> io:
     let ended = rustix::io::retry_on_intr(|| waitid(WaitId::Pid(leader), options))?.ok_or(Errno::CHILD)?;
     let status = ended.terminating_signal().unwrap_or_else(|| ended.exit_status().unwrap_or_default() << 8);
     let mut has_descendants = !family.members().is_empty();
-    Report::Exited { status, has_descendants }.send(socket);
+    KeeperReport::Exited { status, has_descendants }.send(socket);
     while has_descendants {
         thread::sleep(LINGER_INTERVAL);
         has_descendants = !family.members().is_empty();
@@ -287,7 +287,7 @@ fn follow(leader: u32, family: &Family<'_>, _: bool, socket: &UnixStream) -> io:
     Ok(())
 }
 
-fn end(family: &Family<'_>) {
+fn end(family: &TreeIdentity<'_>) {
     let began = Instant::now();
     let mut has_members = family.signal(POLITE_SIGNALS);
     while has_members && began.elapsed() < KILLING_TIME {

@@ -12,7 +12,7 @@ pub const KEEPER_ADOPTS_ORPHANS: bool = cfg!(target_os = "linux");
 
 /// What a tree is known by. The number of a process or a session is given only while it cannot have passed to a
 /// stranger.
-pub struct Family<'a> {
+pub struct TreeIdentity<'a> {
     pub keeper: Option<u32>,
     pub session: Option<u32>,
     pub mark: &'a str,
@@ -26,7 +26,7 @@ struct Row {
     is_zombie: bool,
 }
 
-impl Family<'_> {
+impl TreeIdentity<'_> {
     /// Parents come before their children. The keeper is not among them.
     pub fn members(&self) -> Vec<Member> {
         self.members_in(table(self.mark))
@@ -131,7 +131,7 @@ mod tests {
             row(20, 1, 20),
             row(21, 20, 20),
         ];
-        let members = Family { keeper: Some(10), session: Some(11), mark: "" }.members_in(table);
+        let members = TreeIdentity { keeper: Some(10), session: Some(11), mark: "" }.members_in(table);
         assert_eq!(members.iter().map(|member| member.pid).collect::<Vec<_>>(), [12, 13, 14]);
     }
 

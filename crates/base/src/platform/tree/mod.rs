@@ -44,11 +44,11 @@ pub struct Spawn<'a> {
     pub folder: &'a Path,
     /// The program gets these variables and no others.
     pub environment: Vec<(OsString, OsString)>,
-    pub wiring: Wiring,
+    pub wiring: StreamSetup,
 }
 
 #[derive(Clone, Copy)]
-pub enum Wiring {
+pub enum StreamSetup {
     Pipes {
         has_input: bool,
         is_merged: bool,
@@ -61,7 +61,7 @@ pub enum Wiring {
 }
 
 /// Our ends of a child's streams.
-pub struct Ends {
+pub struct StreamEnds {
     pub stdin: Option<ChildStdin>,
     pub stdout: Option<ChildStdout>,
     pub stderr: Option<ChildStderr>,

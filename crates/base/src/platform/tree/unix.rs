@@ -19,9 +19,9 @@ use tokio::{
 };
 
 use super::{
-    Ends, Member, Spawn, Wiring,
-    keeper::{self, Order, Report},
-    members::{Family, POLITE_SIGNALS},
+    Member, Spawn, StreamEnds, StreamSetup,
+    keeper::{self, KeeperReport, StartRequest},
+    members::{POLITE_SIGNALS, TreeIdentity},
     pty::{Pty, TerminalSettings},
 };
 
@@ -71,17 +71,17 @@ impl Standby {
 
 impl ProcessTree {
     /// A standby must have been given the same environment.
-    pub fn spawn(spawn: Spawn<'_>, standby: Option<Standby>) -> io::Result<(Self, Ends)> {
+    pub fn spawn(spawn: Spawn<'_>, standby: Option<Standby>) -> io::Result<(Self, StreamEnds)> {
         let (streams, ends) = match spawn.wiring {
-            Wiring::Pipes { has_input, is_merged } => pipes(has_input, is_merged)?,
-            Wiring::Terminal { columns, rows } => terminal(Pty::open(columns, rows)?)?,
+            StreamSetup::Pipes { has_input, is_merged } => pipes(has_input, is_merged)?,
+            StreamSetup::Terminal { columns, rows } => terminal(Pty::open(columns, rows)?)?,
         };
         let terminal = if ends.terminal.is_some() { Some(streams[0].try_clone()?) } else { None };
         let Standby { keeper, socket } = match standby {
             Some(standby) => standby,
             None => Standby::new(spawn.environment)?,
         };
-        let order = Order {
+        let order = StartRequest {
             program: spawn.program.into(),
             arguments: spawn.arguments.iter().cloned().chain(spawn.unquoted_argument.map(Into::into)).collect(),
             folder: spawn.folder.into(),
@@ -107,7 +107,7 @@ impl ProcessTree {
     pub async fn wait(&mut self) -> io::Result<ExitStatus> {
         let line = self.reports.next_line().await?.unwrap_or_default();
         self.terminal = None;
-        let Report::Exited { status, has_descendants } = serde_json::from_str(&line)? else {
+        let KeeperReport::Exited { status, has_descendants } = serde_json::from_str(&line)? else {
             return Err(io::ErrorKind::InvalidData.into());
         };
         self.stage = if has_descendants { Stage::DescendantsRun } else { Stage::Empty };
@@ -143,19 +143,19 @@ impl ProcessTree {
         self.family().members()
     }
 
-    fn family(&mut self) -> Family<'_> {
+    fn family(&mut self) -> TreeIdentity<'_> {
         let (keeper, session) = match self.keeper.try_wait() {
             Ok(None) => (self.keeper.id(), keeper::while_kept(self.session)),
             // The keeper was killed while the leader ran, so the session is all that is left to go by.
             _ if self.stage == Stage::LeaderRuns => (None, Some(self.session)),
             _ => (None, None),
         };
-        Family { keeper, session, mark: &self.mark }
+        TreeIdentity { keeper, session, mark: &self.mark }
     }
 }
 
 /// Gives the child's standard input, output and error, and our ends of them.
-fn pipes(has_input: bool, is_merged: bool) -> io::Result<([OwnedFd; 3], Ends)> {
+fn pipes(has_input: bool, is_merged: bool) -> io::Result<([OwnedFd; 3], StreamEnds)> {
     let (its_stdin, stdin) = if has_input {
         let (reader, writer) = io::pipe()?;
         (reader.into(), Some(ChildStdin::from_std(OwnedFd::from(writer).into())?))
@@ -170,11 +170,11 @@ fn pipes(has_input: bool, is_merged: bool) -> io::Result<([OwnedFd; 3], Ends)> {
         let (reader, writer) = io::pipe()?;
         (writer, Some(ChildStderr::from_std(OwnedFd::from(reader).into())?))
     };
-    Ok(([its_stdin, its_stdout.into(), its_stderr.into()], Ends { stdin, stdout, stderr, terminal: None }))
+    Ok(([its_stdin, its_stdout.into(), its_stderr.into()], StreamEnds { stdin, stdout, stderr, terminal: None }))
 }
 
-fn terminal(Pty { ours, programs }: Pty) -> io::Result<([OwnedFd; 3], Ends)> {
-    let ends = Ends {
+fn terminal(Pty { ours, programs }: Pty) -> io::Result<([OwnedFd; 3], StreamEnds)> {
+    let ends = StreamEnds {
         stdin: Some(ChildStdin::from_std(ours.try_clone()?.into())?),
         stdout: Some(ChildStdout::from_std(ours.try_clone()?.into())?),
         stderr: None,
@@ -188,11 +188,15 @@ fn await_start(socket: &UnixStream) -> io::Result<u32> {
     let mut leader = None;
     loop {
         match (read_report(socket), leader) {
-            (Ok(Report::Forked { pid }), _) => leader = Some(pid),
-            (Ok(Report::Started), Some(pid)) => return Ok(pid),
-            (Ok(Report::NotStarted { code: Some(code), .. }), _) => return Err(io::Error::from_raw_os_error(code)),
-            (Ok(Report::NotStarted { code: None, message }), _) => return Err(io::Error::other(message)),
-            (Ok(Report::Started | Report::Exited { .. }), _) => return Err(io::ErrorKind::InvalidData.into()),
+            (Ok(KeeperReport::Forked { pid }), _) => leader = Some(pid),
+            (Ok(KeeperReport::Started), Some(pid)) => return Ok(pid),
+            (Ok(KeeperReport::NotStarted { code: Some(code), .. }), _) => {
+                return Err(io::Error::from_raw_os_error(code));
+            }
+            (Ok(KeeperReport::NotStarted { code: None, message }), _) => return Err(io::Error::other(message)),
+            (Ok(KeeperReport::Started | KeeperReport::Exited { .. }), _) => {
+                return Err(io::ErrorKind::InvalidData.into());
+            }
             // The keeper has been killed, but the program runs.
             (Err(error), Some(pid)) if error.kind() == io::ErrorKind::UnexpectedEof => return Ok(pid),
             (Err(error), _) => return Err(io::Error::other(format!("its keeper did not answer: {error}"))),
@@ -201,7 +205,7 @@ fn await_start(socket: &UnixStream) -> io::Result<u32> {
 }
 
 /// Reads a byte at a time, since the next report may be there already.
-fn read_report(mut socket: &UnixStream) -> io::Result<Report> {
+fn read_report(mut socket: &UnixStream) -> io::Result<KeeperReport> {
     let mut line = Vec::new();
     while line.last() != Some(&b'\n') {
         let mut byte = [0];

@@ -11,7 +11,7 @@ use process_wrap::tokio::{ChildWrapper, CommandWrap, CreationFlags, JobObject, K
 use tokio::process::{ChildStdout, Command};
 use windows::Win32::System::Threading::CREATE_NO_WINDOW;
 
-use super::{Ends, Member, Spawn, Wiring, console::ConsoleTree};
+use super::{Member, Spawn, StreamEnds, StreamSetup, console::ConsoleTree};
 
 /// A job does a keeper's work here.
 pub fn run_if_keeper() -> Option<ExitCode> {
@@ -34,17 +34,17 @@ impl Standby {
 }
 
 impl ProcessTree {
-    pub fn spawn(spawn: Spawn<'_>, _: Option<Standby>) -> io::Result<(Self, Ends)> {
+    pub fn spawn(spawn: Spawn<'_>, _: Option<Standby>) -> io::Result<(Self, StreamEnds)> {
         match spawn.wiring {
-            Wiring::Pipes { has_input, is_merged } => Self::piped(spawn, has_input, is_merged),
-            Wiring::Terminal { columns, rows } => {
+            StreamSetup::Pipes { has_input, is_merged } => Self::piped(spawn, has_input, is_merged),
+            StreamSetup::Terminal { columns, rows } => {
                 let (tree, ends) = ConsoleTree::spawn(&spawn, columns, rows)?;
                 Ok((Self::InConsole(tree), ends))
             }
         }
     }
 
-    fn piped(spawn: Spawn<'_>, has_input: bool, is_merged: bool) -> io::Result<(Self, Ends)> {
+    fn piped(spawn: Spawn<'_>, has_input: bool, is_merged: bool) -> io::Result<(Self, StreamEnds)> {
         let mut command = Command::new(spawn.program);
         command.args(spawn.arguments).current_dir(spawn.folder).env_clear().envs(spawn.environment);
         if let Some(argument) = spawn.unquoted_argument {
@@ -64,7 +64,7 @@ impl ProcessTree {
             .wrap(KillOnDrop)
             .wrap(JobObject)
             .spawn()?;
-        let ends = Ends {
+        let ends = StreamEnds {
             stdin: child.stdin().take(),
             stdout: merged.or(child.stdout().take()),
             stderr: child.stderr().take(),

@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 use regex::bytes::Regex;
 
 use super::{
-    Findings, Words, compile,
+    SecretSpans, WordSet, compile,
     names::{self, Name, Strength},
-    secret_likeness::{self, Look},
-    value::{self, Syntax, Value, Verdict},
+    secret_likeness::{self, SecretLikeness},
+    value::{self, Syntax, Value, ValueClass},
 };
 
 /// The most that may stand between a name and its value.
@@ -16,7 +16,7 @@ const MAX_LINK_BYTES: usize = 96;
 
 /// How a name is tied to its value.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Link {
+enum Separator {
     /// An equals sign alone, as shells, flags and URLs have it.
     Equals,
     /// A colon after a name without quotes, as YAML, headers and type annotations have it.
@@ -34,33 +34,33 @@ enum Link {
 }
 
 /// What may follow a name, up to the start of its value. Every one that matches is tried.
-const LINKS: [(Link, &str); 12] = [
-    (Link::Equals, "="),
+const LINKS: [(Separator, &str); 12] = [
+    (Separator::Equals, "="),
     // The stars are Markdown's.
-    (Link::Colon, r"\*{0,2}[ \t]*:\*{0,2}[ \t]*"),
-    (Link::Sign, r#"(?:\\?["']\]?[ \t]*(?:=>|[:=])|\] =>|[ \t]+(?:=>|[:?]?=)|=>?[ \t])[ \t]*"#),
+    (Separator::Colon, r"\*{0,2}[ \t]*:\*{0,2}[ \t]*"),
+    (Separator::Sign, r#"(?:\\?["']\]?[ \t]*(?:=>|[:=])|\] =>|[ \t]+(?:=>|[:?]?=)|=>?[ \t])[ \t]*"#),
     // `<add key="Password" value="…"`, and a name and a value as Kubernetes and AWS list them.
-    (Link::Sign, r#"\\?["']?(?:,\s*|\s+)\\?["']?(?:Parameter)?[Vv]alue\\?["']?[ \t]*[:=][ \t]*"#),
+    (Separator::Sign, r#"\\?["']?(?:,\s*|\s+)\\?["']?(?:Parameter)?[Vv]alue\\?["']?[ \t]*[:=][ \t]*"#),
     // `define('PASSWORD', '…')`, `setPassword("…")`, `token: Some("…")` and `KEY: &str = "…"`.
-    (Link::Literal, r#"["'][, ] *|\(|[:=] *(?:Some|Secret|SecretStr)\(|: *[&\w' ]+= *"#),
-    (Link::Tag, r#""?>"#),
-    (Link::Space, " "),
+    (Separator::Literal, r#"["'][, ] *|\(|[:=] *(?:Some|Secret|SecretStr)\(|: *[&\w' ]+= *"#),
+    (Separator::Tag, r#""?>"#),
+    (Separator::Space, " "),
     // The next column of a table.
-    (Link::Prose, r" +\| +|[ \t]{2,}|\t"),
+    (Separator::Prose, r" +\| +|[ \t]{2,}|\t"),
     // `password for root: …` and `Key 1: …`.
-    (Link::Prose, r" (?:is|for|of|\d+|\(\w+\))(?: [^\s:]+){0,5}:[ \t]+"),
-    (Link::Prose, r"(?: for(?: \S+){1,3})? (?:is now|is|was) +"),
-    (Link::Prose, r" (?:\w+ ){0,2}(?:set|reset|changed) to:? +"),
-    (Link::Prose, r"(?:는|은|를|을) +"),
+    (Separator::Prose, r" (?:is|for|of|\d+|\(\w+\))(?: [^\s:]+){0,5}:[ \t]+"),
+    (Separator::Prose, r"(?: for(?: \S+){1,3})? (?:is now|is|was) +"),
+    (Separator::Prose, r" (?:\w+ ){0,2}(?:set|reset|changed) to:? +"),
+    (Separator::Prose, r"(?:는|은|를|을) +"),
 ];
 
 /// Words that follow a flag in a sentence about it.
-static PROSE_WORDS: Words =
-    Words::new("option options flag flags argument parameter instead cannot requires should without value");
+static PROSE_WORDS: WordSet =
+    WordSet::new("option options flag flags argument parameter instead cannot requires should without value");
 
 struct Patterns {
     stems: Regex,
-    links: [(Link, Regex); LINKS.len()],
+    links: [(Separator, Regex); LINKS.len()],
 }
 
 static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| Patterns {
@@ -68,7 +68,7 @@ static PATTERNS: LazyLock<Patterns> = LazyLock::new(|| Patterns {
     links: LINKS.map(|(link, pattern)| (link, compile(&format!("^(?:{pattern})")))),
 });
 
-pub fn find(text: &str, lowercase: &[u8], findings: &mut Findings) {
+pub fn find(text: &str, lowercase: &[u8], findings: &mut SecretSpans) {
     let bytes = text.as_bytes();
     let mut at = 0;
     while let Some(stem) = PATTERNS.stems.find_at(lowercase, at) {
@@ -88,127 +88,131 @@ pub fn find(text: &str, lowercase: &[u8], findings: &mut Findings) {
     }
 }
 
-fn syntax(name: &Name<'_>, link: Link) -> Syntax {
+fn syntax(name: &Name<'_>, link: Separator) -> Syntax {
     match (link, name.lead) {
-        (Link::Tag, Some(b'<' | b'"')) => Syntax::Element,
-        (Link::Equals, Some(b'?' | b'&')) => Syntax::Separated(b'&'),
-        (Link::Equals, Some(b';')) if !name.text.contains('_') => Syntax::Separated(b';'),
-        (Link::Equals | Link::Space, _) if name.is_constant() || name.is_flag() => Syntax::Word,
+        (Separator::Tag, Some(b'<' | b'"')) => Syntax::Element,
+        (Separator::Equals, Some(b'?' | b'&')) => Syntax::Separated(b'&'),
+        (Separator::Equals, Some(b';')) if !name.text.contains('_') => Syntax::Separated(b';'),
+        (Separator::Equals | Separator::Space, _) if name.is_constant() || name.is_flag() => Syntax::Word,
         _ => Syntax::Pairs,
     }
 }
 
-fn judge(name: &Name<'_>, link: Link, value: &Value<'_>) -> Verdict {
+fn judge(name: &Name<'_>, link: Separator, value: &Value<'_>) -> ValueClass {
     // A vague name needs a random value, and UUIDs number requests, sessions and rows far more often than keys.
     if name.strength == Strength::Vague
         && (value.text.len() < secret_likeness::MIN_RANDOM_BYTES || secret_likeness::is_uuid(value.text))
     {
-        return Verdict::Harmless;
+        return ValueClass::Harmless;
     }
     let is_argument = name.is_constant() || name.is_flag() || matches!(name.lead, Some(b'?' | b'&' | b';'));
     match link {
         // In `a==b` and `a::b` the sign goes on.
-        _ if !value.is_quoted && value.text.starts_with(['=', ':']) => Verdict::Harmless,
+        _ if !value.is_quoted && value.text.starts_with(['=', ':']) => ValueClass::Harmless,
         // Test runners report in this form.
-        Link::Colon if name.text == "PASS" => Verdict::Harmless,
+        Separator::Colon if name.text == "PASS" => ValueClass::Harmless,
         // Maven's coordinates and AWS's resource names are chains of colons.
-        Link::Colon if name.text.contains('.') && !value.is_quoted && value.text.matches(':').count() > 1 => {
-            Verdict::Harmless
+        Separator::Colon if name.text.contains('.') && !value.is_quoted && value.text.matches(':').count() > 1 => {
+            ValueClass::Harmless
         }
-        Link::Equals if is_argument => judge_argument(name, value),
-        Link::Equals | Link::Colon | Link::Sign if value.is_quoted => judge_text(name, value),
-        Link::Equals | Link::Colon | Link::Sign => judge_bare(name, link, value),
-        Link::Tag if value.rest.starts_with("</") || secret_likeness::is_random(value.text) => judge_text(name, value),
+        Separator::Equals if is_argument => judge_argument(name, value),
+        Separator::Equals | Separator::Colon | Separator::Sign if value.is_quoted => judge_text(name, value),
+        Separator::Equals | Separator::Colon | Separator::Sign => judge_bare(name, link, value),
+        Separator::Tag if value.rest.starts_with("</") || secret_likeness::is_random(value.text) => {
+            judge_text(name, value)
+        }
         // The name is that of a file, and the value is the next argument or column.
-        Link::Space if name.lead == Some(b'/') => Verdict::Harmless,
-        Link::Space if name.is_flag() => judge_after_flag(name, value),
-        Link::Literal if value.is_quoted => judge_mention(name, value),
-        Link::Space | Link::Prose => judge_mention(name, value),
-        Link::Literal | Link::Tag => Verdict::Harmless,
+        Separator::Space if name.lead == Some(b'/') => ValueClass::Harmless,
+        Separator::Space if name.is_flag() => judge_after_flag(name, value),
+        Separator::Literal if value.is_quoted => judge_mention(name, value),
+        Separator::Space | Separator::Prose => judge_mention(name, value),
+        Separator::Literal | Separator::Tag => ValueClass::Harmless,
     }
 }
 
 /// An environment variable, a flag or a parameter is given data, so even a plain word is a secret.
-fn judge_argument(name: &Name<'_>, value: &Value<'_>) -> Verdict {
+fn judge_argument(name: &Name<'_>, value: &Value<'_>) -> ValueClass {
     let least = match name.strength {
-        Strength::Sure => Look::Count,
-        Strength::Likely => Look::Plain,
-        Strength::Vague => Look::Random,
+        Strength::Sure => SecretLikeness::Count,
+        Strength::Likely => SecretLikeness::Plain,
+        Strength::Vague => SecretLikeness::Random,
     };
-    if is_metavariable(name, value) { Verdict::Harmless } else { Verdict::if_at_least(least, value) }
+    if is_metavariable(name, value) { ValueClass::Harmless } else { ValueClass::if_at_least(least, value) }
 }
 
 /// What follows a flag may also be the next flag, or the rest of a sentence about it.
-fn judge_after_flag(name: &Name<'_>, value: &Value<'_>) -> Verdict {
+fn judge_after_flag(name: &Name<'_>, value: &Value<'_>) -> ValueClass {
     let word = value.text.trim_end_matches(['.', ':']);
     let is_short_word = word.len() < 5 && word.bytes().all(|byte| byte.is_ascii_alphabetic());
     let is_prose = is_short_word || PROSE_WORDS.contains(word) || !word.is_ascii();
     let is_other_word = is_prose || name.is_repeated_by(word) || value.text.starts_with(['-', '<', '[', '|', '>']);
-    if is_other_word && !value.is_quoted && secret_likeness::of(value.text) < Look::Mixed {
-        return Verdict::Harmless;
+    if is_other_word && !value.is_quoted && secret_likeness::of(value.text) < SecretLikeness::Mixed {
+        return ValueClass::Harmless;
     }
     judge_argument(name, value)
 }
 
 /// Text in quotes or tags is data, but it may be the label of a field or a message about it.
-fn judge_text(name: &Name<'_>, value: &Value<'_>) -> Verdict {
+fn judge_text(name: &Name<'_>, value: &Value<'_>) -> ValueClass {
     let is_message = (value.text.contains(' ') || !value.text.is_ascii()) && mentions_a_secret(value.text);
     match name.strength {
-        _ if is_message || name.is_repeated_by(value.text) => Verdict::Harmless,
-        Strength::Sure => Verdict::if_at_least(Look::Count, value),
-        Strength::Likely => Verdict::if_at_least(Look::Mixed, value),
-        Strength::Vague => Verdict::if_at_least(Look::Random, value),
+        _ if is_message || name.is_repeated_by(value.text) => ValueClass::Harmless,
+        Strength::Sure => ValueClass::if_at_least(SecretLikeness::Count, value),
+        Strength::Likely => ValueClass::if_at_least(SecretLikeness::Mixed, value),
+        Strength::Vague => ValueClass::if_at_least(SecretLikeness::Random, value),
     }
 }
 
 /// Without quotes, a value is data in a settings file, but a variable or a type in source code.
-fn judge_bare(name: &Name<'_>, link: Link, value: &Value<'_>) -> Verdict {
+fn judge_bare(name: &Name<'_>, link: Separator, value: &Value<'_>) -> ValueClass {
     if is_expression(value.text) {
-        return Verdict::Harmless;
+        return ValueClass::Harmless;
     }
     let is_in_code = value.rest.starts_with([',', ';', ')']) || value.rest.starts_with(" =") || name.lead == Some(b'(');
     let is_variable = secret_likeness::is_identifier(value.text) && is_in_code;
     match (name.strength, secret_likeness::of(value.text)) {
-        (_, Look::Random) => Verdict::Secret,
-        (_, Look::Harmless | Look::Count) | (Strength::Vague, _) => Verdict::Harmless,
-        (Strength::Sure, Look::Mixed) if link == Link::Equals => Verdict::Secret,
+        (_, SecretLikeness::Random) => ValueClass::Secret,
+        (_, SecretLikeness::Harmless | SecretLikeness::Count) | (Strength::Vague, _) => ValueClass::Harmless,
+        (Strength::Sure, SecretLikeness::Mixed) if link == Separator::Equals => ValueClass::Secret,
         // A connection string ends each value with a semicolon, and puts no spaces around its signs.
-        (_, _) if link == Link::Equals && value.rest.starts_with(';') && name.text.starts_with('P') => Verdict::Secret,
-        (_, _) if is_variable => Verdict::Harmless,
+        (_, _) if link == Separator::Equals && value.rest.starts_with(';') && name.text.starts_with('P') => {
+            ValueClass::Secret
+        }
+        (_, _) if is_variable => ValueClass::Harmless,
         // A log line may start with the name of its module, as in `auth: user1 logged in`.
-        (Strength::Likely, Look::Mixed) if link == Link::Colon => Verdict::SecretIfLast,
-        (_, Look::Mixed) => Verdict::Secret,
-        (Strength::Likely, Look::Plain) => Verdict::Harmless,
-        (Strength::Sure, Look::Plain) => judge_bare_word(name, link, value),
+        (Strength::Likely, SecretLikeness::Mixed) if link == Separator::Colon => ValueClass::SecretIfLast,
+        (_, SecretLikeness::Mixed) => ValueClass::Secret,
+        (Strength::Likely, SecretLikeness::Plain) => ValueClass::Harmless,
+        (Strength::Sure, SecretLikeness::Plain) => judge_bare_word(name, link, value),
     }
 }
 
-fn judge_bare_word(name: &Name<'_>, link: Link, value: &Value<'_>) -> Verdict {
+fn judge_bare_word(name: &Name<'_>, link: Separator, value: &Value<'_>) -> ValueClass {
     // What code assigns is often in snake case, and what it declares is often in camel case.
     let is_in_word = |(index, byte): (usize, u8)| match byte {
-        b'_' => link == Link::Colon,
-        b'A'..=b'Z' => name.is_constant() || name.text.contains('-') || (index == 0 && link == Link::Colon),
+        b'_' => link == Separator::Colon,
+        b'A'..=b'Z' => name.is_constant() || name.text.contains('-') || (index == 0 && link == Separator::Colon),
         _ => byte.is_ascii_alphanumeric() || byte == b'-',
     };
     let is_word = value.text.bytes().enumerate().all(is_in_word);
     let is_member = name.text.starts_with("self.") || name.text.starts_with("this.");
     let is_variable = is_member || name.is_repeated_by(value.text);
     match link {
-        _ if !is_word || is_variable || value.text.len() < 4 => Verdict::Harmless,
-        Link::Equals => Verdict::Secret,
+        _ if !is_word || is_variable || value.text.len() < 4 => ValueClass::Harmless,
+        Separator::Equals => ValueClass::Secret,
         // A message such as `cannot read the secret: timeout` has the same form as a setting.
-        _ if name.follows_word => Verdict::Harmless,
-        _ => Verdict::SecretIfLast,
+        _ if name.follows_word => ValueClass::Harmless,
+        _ => ValueClass::SecretIfLast,
     }
 }
 
 /// Any word may follow a name in a sentence, so this one has to stand out.
-fn judge_mention(name: &Name<'_>, value: &Value<'_>) -> Verdict {
-    let least = if name.strength == Strength::Sure { Look::Mixed } else { Look::Random };
+fn judge_mention(name: &Name<'_>, value: &Value<'_>) -> ValueClass {
+    let least = if name.strength == Strength::Sure { SecretLikeness::Mixed } else { SecretLikeness::Random };
     let is_other_syntax = is_expression(value.text)
         || value.text.trim_end_matches('=').contains(['=', ':'])
         || (mentions_a_secret(value.text) && value.text.contains('_'));
-    if is_other_syntax && !value.is_quoted { Verdict::Harmless } else { Verdict::if_at_least(least, value) }
+    if is_other_syntax && !value.is_quoted { ValueClass::Harmless } else { ValueClass::if_at_least(least, value) }
 }
 
 /// A usage line shows a flag with its own name in capitals: `--api-key API_KEY`.

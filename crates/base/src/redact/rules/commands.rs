@@ -5,9 +5,9 @@ use std::sync::{LazyLock, OnceLock};
 use regex::bytes::Regex;
 
 use super::{
-    Findings, compile,
-    secret_likeness::{self, Look},
-    value::{self, Syntax, Value, Verdict},
+    SecretSpans, compile,
+    secret_likeness::{self, SecretLikeness},
+    value::{self, Syntax, Value, ValueClass},
 };
 
 /// How far behind a cue its secret is looked for. It stays within `LOOK_BEHIND_BYTES`.
@@ -19,50 +19,54 @@ struct Rule {
     cues: &'static str,
     /// What stands between the cue and the secret. A `…` is any other arguments of the same command.
     bridge: &'static str,
-    least: Look,
+    least: SecretLikeness,
 }
 
-const fn rule(cues: &'static str, bridge: &'static str, least: Look) -> Rule {
+const fn rule(cues: &'static str, bridge: &'static str, least: SecretLikeness) -> Rule {
     Rule { cues, bridge, least }
 }
 
 const RULES: [Rule; 30] = [
-    rule("authorization", r#"\\?["']?\]?[ \t]*[:=,][ \t]*\\?["'\[]?(?i:bearer|basic|token)[ \t]+"#, Look::Count),
-    rule("authorization", r#"\\?["']?\]?[ \t]*[:=,][ \t]*\\?["'\[]?[A-Za-z-]+[ \t]+"#, Look::Mixed),
-    rule("bearer", r"[ \t]+", Look::Mixed),
-    rule("identified", r" (?:WITH \w+ )?BY ", Look::Plain),
-    rule("identified", r" (?:with \w+ )?by '", Look::Mixed),
+    rule(
+        "authorization",
+        r#"\\?["']?\]?[ \t]*[:=,][ \t]*\\?["'\[]?(?i:bearer|basic|token)[ \t]+"#,
+        SecretLikeness::Count,
+    ),
+    rule("authorization", r#"\\?["']?\]?[ \t]*[:=,][ \t]*\\?["'\[]?[A-Za-z-]+[ \t]+"#, SecretLikeness::Mixed),
+    rule("bearer", r"[ \t]+", SecretLikeness::Mixed),
+    rule("identified", r" (?:WITH \w+ )?BY ", SecretLikeness::Plain),
+    rule("identified", r" (?:with \w+ )?by '", SecretLikeness::Mixed),
     // A user and a password as two arguments of a call.
-    rule("auth=|basicauth|.login", r#"\(["'][^"'\n]*["'], ?["']"#, Look::Mixed),
-    rule("securestring", r" (?:-(?:AsPlainText|Force|String) )*", Look::Plain),
-    rule("-pass", "(?:in|out|word)? pass:", Look::Count),
+    rule("auth=|basicauth|.login", r#"\(["'][^"'\n]*["'], ?["']"#, SecretLikeness::Mixed),
+    rule("securestring", r" (?:-(?:AsPlainText|Force|String) )*", SecretLikeness::Plain),
+    rule("-pass", "(?:in|out|word)? pass:", SecretLikeness::Count),
     // A line of `.pgpass`.
-    rule(":5432", r":[\w*-]+:[\w*.-]+:", Look::Plain),
+    rule(":5432", r":[\w*-]+:[\w*.-]+:", SecretLikeness::Plain),
     // A line of `.netrc`.
-    rule("machine ", r"\S+\s+login \S+\s+password ", Look::Count),
+    rule("machine ", r"\S+\s+login \S+\s+password ", SecretLikeness::Count),
     // What `netsh` says of a wireless network.
-    rule("key content", " +: ", Look::Count),
-    rule(".dockerconfigjson", r#""?: ?"#, Look::Random),
-    rule("sqlplus|oracle:thin:", r" ?(?:-\w+ )*\w+/", Look::Plain),
-    rule("net use ", r"(?:\S+ )+?/user:\S+ ", Look::Mixed),
-    rule("net user|add_user|change_password", r" +[\w.-]+ +", Look::Mixed),
-    rule("curl", r#"… (?:-[a-zA-Z]*u ?|--(?:proxy-)?user[ =])["']?[\w.@$\\{}-]*:"#, Look::Count),
+    rule("key content", " +: ", SecretLikeness::Count),
+    rule(".dockerconfigjson", r#""?: ?"#, SecretLikeness::Random),
+    rule("sqlplus|oracle:thin:", r" ?(?:-\w+ )*\w+/", SecretLikeness::Plain),
+    rule("net use ", r"(?:\S+ )+?/user:\S+ ", SecretLikeness::Mixed),
+    rule("net user|add_user|change_password", r" +[\w.-]+ +", SecretLikeness::Mixed),
+    rule("curl", r#"… (?:-[a-zA-Z]*u ?|--(?:proxy-)?user[ =])["']?[\w.@$\\{}-]*:"#, SecretLikeness::Count),
     // With a space after `-p`, these ask for the password, and the next word is something else.
-    rule("mysql|mariadb", "… -[uh]… -p", Look::Count),
+    rule("mysql|mariadb", "… -[uh]… -p", SecretLikeness::Count),
     // Without a user or a host the cue may be a folder, and the flag another program's: `-I/opt/mysql -pthread`.
-    rule("mysql|mariadb|unrar", "… -p", Look::Mixed),
-    rule("sshpass", " -p ?", Look::Count),
-    rule(" login|mongo|mosquitto_", "… -[pP] ", Look::Plain),
-    rule("redis-cli|valkey-cli", "… -a ", Look::Count),
-    rule("sqlcmd|ipmitool", "… -P ?", Look::Plain),
-    rule("zip ", "(?:… )?-P ", Look::Plain),
-    rule("smbclient", r#"… -U ?["']?[\w.\\/]+%"#, Look::Count),
-    rule("gh secret set", "… (?:-b|--body) ", Look::Plain),
-    rule("nuget push", "… -k ", Look::Mixed),
-    rule("signtool", "… /p ", Look::Plain),
-    rule("ldap", "… -w ", Look::Plain),
-    rule("ssh-keygen", "… -N ", Look::Plain),
-    rule("htpasswd", r" -[a-zA-Z]*b[a-zA-Z]* (?:\S*[./]\S* )?[\w-]+ ", Look::Plain),
+    rule("mysql|mariadb|unrar", "… -p", SecretLikeness::Mixed),
+    rule("sshpass", " -p ?", SecretLikeness::Count),
+    rule(" login|mongo|mosquitto_", "… -[pP] ", SecretLikeness::Plain),
+    rule("redis-cli|valkey-cli", "… -a ", SecretLikeness::Count),
+    rule("sqlcmd|ipmitool", "… -P ?", SecretLikeness::Plain),
+    rule("zip ", "(?:… )?-P ", SecretLikeness::Plain),
+    rule("smbclient", r#"… -U ?["']?[\w.\\/]+%"#, SecretLikeness::Count),
+    rule("gh secret set", "… (?:-b|--body) ", SecretLikeness::Plain),
+    rule("nuget push", "… -k ", SecretLikeness::Mixed),
+    rule("signtool", "… /p ", SecretLikeness::Plain),
+    rule("ldap", "… -w ", SecretLikeness::Plain),
+    rule("ssh-keygen", "… -N ", SecretLikeness::Plain),
+    rule("htpasswd", r" -[a-zA-Z]*b[a-zA-Z]* (?:\S*[./]\S* )?[\w-]+ ", SecretLikeness::Plain),
 ];
 
 /// This pattern for other arguments stops at the end of the command, but not at a line that a backslash continues.
@@ -76,7 +80,7 @@ static CUES: LazyLock<Regex> = LazyLock::new(|| {
 /// Each bridge is compiled when its cue is first seen, which for most is never.
 static BRIDGES: [OnceLock<Regex>; RULES.len()] = [const { OnceLock::new() }; RULES.len()];
 
-pub fn find(text: &str, lowercase: &[u8], findings: &mut Findings) {
+pub fn find(text: &str, lowercase: &[u8], findings: &mut SecretSpans) {
     let bytes = text.as_bytes();
     // Many cues can lead into one long secret, which must be read only once.
     let mut furthest_secret = 0..0;
@@ -102,12 +106,12 @@ pub fn find(text: &str, lowercase: &[u8], findings: &mut Findings) {
     }
 }
 
-fn judge(rule: &Rule, value: &Value<'_>) -> Verdict {
+fn judge(rule: &Rule, value: &Value<'_>) -> ValueClass {
     let look = secret_likeness::of(value.text);
-    let is_flag = value.text.starts_with('-') && look < Look::Mixed;
+    let is_flag = value.text.starts_with('-') && look < SecretLikeness::Mixed;
     // The same flags publish a port elsewhere: `docker run --name mysql -p3306:3306`.
     let is_ports = value.text.contains(':') && value.text.bytes().all(|byte| b"0123456789.:".contains(&byte));
     // A server's challenge names a scheme too, but gives it parameters: `Bearer realm="api"`.
     let is_parameter = value.text.contains("=\"");
-    if look >= rule.least && !is_parameter && !is_flag && !is_ports { Verdict::Secret } else { Verdict::Harmless }
+    if look >= rule.least && !is_parameter && !is_flag && !is_ports { ValueClass::Secret } else { ValueClass::Harmless }
 }

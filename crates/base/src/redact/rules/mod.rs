@@ -24,13 +24,13 @@ pub use shapes::{key_bodies, possible_key_lines};
 pub const LOOK_BEHIND_BYTES: usize = 512;
 
 #[derive(Default)]
-struct Findings {
+struct SecretSpans {
     secrets: Vec<Range<usize>>,
     /// The start of the first value, secret or not, that more text could lengthen or show in another light.
     undecided_from: Option<usize>,
 }
 
-impl Findings {
+impl SecretSpans {
     fn note_undecided(&mut self, start: usize) {
         self.undecided_from = Some(self.undecided_from.map_or(start, |earlier| earlier.min(start)));
     }
@@ -61,8 +61,8 @@ pub fn is_secret_key(key: &str) -> bool {
     ["authorization", "password", "secret", "token", "apikey", "accesstoken"].contains(&key.as_str())
 }
 
-fn find_by_context(text: &str) -> Findings {
-    let mut findings = Findings::default();
+fn find_by_context(text: &str) -> SecretSpans {
+    let mut findings = SecretSpans::default();
     // A search for words in one case is several times as fast as one that ignores case. The offsets are the same.
     let lowercase = text.as_bytes().to_ascii_lowercase();
     assignments::find(text, &lowercase, &mut findings);
@@ -76,12 +76,12 @@ fn compile(pattern: &str) -> Regex {
 }
 
 /// A set of lowercase words, written as one string so that a long list stays a few lines.
-struct Words {
+struct WordSet {
     list: &'static str,
     set: OnceLock<FxHashSet<&'static str>>,
 }
 
-impl Words {
+impl WordSet {
     const fn new(list: &'static str) -> Self {
         Self { list, set: OnceLock::new() }
     }

@@ -2,7 +2,7 @@
 
 use std::{ops::Range, str::SplitAsciiWhitespace};
 
-use super::Words;
+use super::WordSet;
 use crate::redact::MASK;
 
 /// One of these is part of every name that [`Name::at`] accepts, in lowercase. Searching for them first keeps ordinary
@@ -16,20 +16,20 @@ pub const STEMS: &str = concat!(
 const MAX_SIDE_BYTES: usize = 64;
 
 /// Before `key` or `token`, these make it a credential.
-static SECRET_KINDS: Words = Words::new(
+static SECRET_KINDS: WordSet = WordSet::new(
     "access account admin api app application auth bearer bot client consumer deploy encryption hmac jwt license
      master oauth personal preshared priv private refresh root secret security service session shared signing
      subscription unseal webhook",
 );
 
 /// Before any stem, these make the name a switch, a count or a reference.
-static SWITCHES: Words = Words::new(
+static SWITCHES: WordSet = WordSet::new(
     "allow ask change enable existing forgot has hide is no pull require show skip use with without min max
      num total",
 );
 
 /// Before `key`, `token` or `pass`, these give the word another meaning.
-static OTHER_KINDS: Words = Words::new(
+static OTHER_KINDS: WordSet = WordSet::new(
     "pub public publishable site host gpg rsa dsa ecdsa eddsa sort foreign partition range cache idempotency row
      object s3 routing map hot unique group index lookup translation
      bos eos pad unk sep cls mask start end stop next page continuation cancellation progress unexpected
@@ -37,13 +37,13 @@ static OTHER_KINDS: Words = Words::new(
 );
 
 /// After a stem, these say which secret it is, or how it is written.
-static VARIANTS: Words = Words::new(
+static VARIANTS: WordSet = WordSet::new(
     "base data value string plain b64 base64 hex old new prod production dev test staging live local
      confirm confirmation",
 );
 
 /// After a stem, these name a fact about the secret.
-static PROPERTIES: Words = Words::new(
+static PROPERTIES: WordSet = WordSet::new(
     "id ids name file path dir url uri endpoint arn ref type prefix header version hash digest sha256 checksum
      fingerprint address",
 );

@@ -1,11 +1,11 @@
 //! How much a value looks like a secret, whatever stands around it.
 
-use super::Words;
+use super::WordSet;
 use crate::redact::MASK;
 
 /// The later a variant comes, the less context it takes to believe that the value is a secret.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Look {
+pub enum SecretLikeness {
     /// A placeholder, a reference, a path, a version, a date or a switch: never a secret.
     Harmless,
     /// Up to three digits.
@@ -22,7 +22,7 @@ const MIN_MIXED_BYTES: usize = 6;
 pub const MIN_RANDOM_BYTES: usize = 16;
 
 /// Values that switch something, name a type or report a state.
-static KEYWORDS: Words = Words::new(
+static KEYWORDS: WordSet = WordSet::new(
     "true false yes no on off none null nil undefined empty unset default auto required optional enabled disabled
      hidden masked redacted filtered sensitive include omit token str string text bytes int integer number bool boolean
      object any unknown uint8array base64 sha256 sha512 ed25519 oauth2 argon2
@@ -30,25 +30,25 @@ static KEYWORDS: Words = Words::new(
 );
 
 /// Words that mark a value as an example or a validation rule, in any part of it.
-static EXAMPLE_WORDS: Words = Words::new("your placeholder replace redacted todo required nullable 여기에 입력");
+static EXAMPLE_WORDS: WordSet = WordSet::new("your placeholder replace redacted todo required nullable 여기에 입력");
 
-pub fn of(value: &str) -> Look {
+pub fn of(value: &str) -> SecretLikeness {
     if is_placeholder(value) || is_reference(value) || is_location(value) || is_version(value) || is_date(value) {
-        return Look::Harmless;
+        return SecretLikeness::Harmless;
     }
     // Korean attaches its particles to the word before them, so only what precedes them tells.
     let word = value.split(|character: char| character >= '\u{1100}').next().unwrap_or_default();
     let is_number = word.bytes().all(|byte| byte.is_ascii_digit());
     if is_number && value.len() <= 3 {
-        Look::Count
+        SecretLikeness::Count
     } else if word.len() < MIN_MIXED_BYTES || word.contains(' ') {
-        Look::Plain
+        SecretLikeness::Plain
     } else if is_random(word) {
-        Look::Random
+        SecretLikeness::Random
     } else if is_number || is_mixed(word) {
-        Look::Mixed
+        SecretLikeness::Mixed
     } else {
-        Look::Plain
+        SecretLikeness::Plain
     }
 }
 

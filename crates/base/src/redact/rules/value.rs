@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::{
-    Findings,
-    secret_likeness::{self, Look},
+    SecretSpans,
+    secret_likeness::{self, SecretLikeness},
 };
 use crate::redact::MASK;
 
@@ -53,15 +53,15 @@ impl Value<'_> {
     }
 }
 
-pub enum Verdict {
+pub enum ValueClass {
     Secret,
     Harmless,
     /// A secret only if it stands alone. With more words after it, it is the start of a sentence.
     SecretIfLast,
 }
 
-impl Verdict {
-    pub fn if_at_least(least: Look, value: &Value<'_>) -> Self {
+impl ValueClass {
+    pub fn if_at_least(least: SecretLikeness, value: &Value<'_>) -> Self {
         if secret_likeness::of(value.text) >= least { Self::Secret } else { Self::Harmless }
     }
 }
@@ -71,16 +71,16 @@ pub fn consider(
     text: &str,
     start: usize,
     syntax: Syntax,
-    findings: &mut Findings,
-    judge: impl FnOnce(&Value<'_>) -> Verdict,
+    findings: &mut SecretSpans,
+    judge: impl FnOnce(&Value<'_>) -> ValueClass,
 ) -> Option<usize> {
     let limit = text.ceil_char_boundary(start + JUDGED_BYTES);
     let mut value = read(text, start, limit, syntax)?;
     let is_secret = match judge(&value) {
         _ if value.runs_into_mask() => false,
-        Verdict::Secret => true,
-        Verdict::Harmless => false,
-        Verdict::SecretIfLast => {
+        ValueClass::Secret => true,
+        ValueClass::Harmless => false,
+        ValueClass::SecretIfLast => {
             if value.rest.len() <= LOOK_AHEAD_BYTES && value.rest.bytes().all(|byte| byte == b' ') {
                 findings.note_undecided(start);
             }
