@@ -1,9 +1,12 @@
-//! PDF, office files, notebooks and images, to text or to a smaller image.
+//! PDF, office files, notebooks and images, to text or to a smaller image. It is given bytes, and knows nothing of paths,
+//! of the history or of tools.
 //!
 //! The server parses none of them. A caught panic would stop no loop and no stack overflow, so each file goes to a
 //! reader: a second run of our own binary, with a deadline and a memory cap. All that runs there is in `reader/`.
 
 mod cache;
+mod format;
+mod limits;
 mod protocol;
 mod reader;
 mod refusal;
@@ -16,8 +19,10 @@ use std::{
 };
 
 use cache::{Cache, Key, Outcome};
-use protocol::{Answer, Job, MAX_TEXT_BYTES, READER_FLAG, TIME_LIMIT};
-pub use protocol::{DocumentFacts, Format, PictureFacts};
+pub use format::Format;
+use limits::{MAX_TEXT_BYTES, TIME_LIMIT};
+use protocol::{Answer, Job, READER_FLAG};
+pub use protocol::{DocumentFacts, PictureFacts};
 pub use reader::run_if_reader;
 pub use refusal::{DocumentError, Refusal};
 use serde::de::DeserializeOwned;

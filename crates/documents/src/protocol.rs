@@ -1,22 +1,13 @@
 //! What the server and a reader say to each other. The job is an argument, and the file's bytes are the input. The
 //! output is one line of JSON, followed by the text or the image.
 
-use std::time::Duration;
-
-use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use onputer_base::text::{Container, Parts};
 
-use crate::Refusal;
+use crate::{Format, Refusal};
 
 pub const READER_FLAG: &str = "--read-document";
-pub const MAX_MEMORY_BYTES: u64 = 1024 * 1024 * 1024;
-/// A reader is ended after this long.
-pub const TIME_LIMIT: Duration = Duration::from_secs(30);
-/// After this long a reader stops at the next page or row, and gives what it has.
-pub const WORK_TIME: Duration = Duration::from_secs(25);
-pub const MAX_TEXT_BYTES: usize = 64 * 1024 * 1024;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Job {
@@ -27,23 +18,6 @@ pub enum Job {
     },
     Notebook,
     Image,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "UPPERCASE")]
-pub enum Format {
-    Pdf,
-    Docx,
-    Xlsx,
-    Xlsb,
-    Xls,
-    Ods,
-    Pptx,
-    Hwpx,
-    Hwp,
-    Zip,
-    Ipynb,
 }
 
 /// What is known of a document, apart from its text.

@@ -11,7 +11,7 @@ use onputer_base::{
 
 use crate::{
     Format,
-    protocol::{MAX_MEMORY_BYTES, TIME_LIMIT},
+    limits::{MAX_MEMORY_BYTES, TIME_LIMIT},
 };
 
 const MAX_CAUSE_CHARS: usize = 200;

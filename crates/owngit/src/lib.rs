@@ -1,5 +1,4 @@
-//! A client of OwnGit's HTTP API, and the runner of its checks. This module knows nothing of tools, the history or the
-//! terminal.
+//! A client of OwnGit's HTTP API, and the runner of its checks. It knows nothing of tools, the history or the terminal.
 //!
 //! Answers stay loose JSON on purpose: they are passed on unchanged, so that keys from newer servers reach the caller.
 //! Everything here blocks, and must run on a blocking thread of the runtime.

@@ -1,14 +1,15 @@
-//! Starting, watching and ending process trees. This module reports through [`Observer`], and knows nothing of the
-//! history.
+//! Every program that onputer starts: finding it, its sandbox, its process tree and its output, and reading Git.
+//!
+//! A command reports through [`Observer`]. This crate knows nothing of the history, of tools or of who is calling.
 
 mod capture;
 mod child;
 mod child_state;
 #[cfg(unix)]
 mod desktop_session;
-mod environment;
 pub mod git;
 mod keyboard;
+mod keys;
 mod launch;
 #[cfg(unix)]
 mod login_shell;
@@ -25,7 +26,6 @@ use std::io;
 
 pub use capture::{capture, capture_with_input};
 pub use child::{Child, InputChannel, Sink, Stream};
-pub use environment::NO_EDITOR;
 pub use keyboard::Typed;
 pub use launch::{Inherited, Input, Launch, Streams};
 #[cfg(unix)]
@@ -36,7 +36,7 @@ pub use program::{Program, Programs};
 pub use sandbox::{
     Confinement, Purpose, Rules, Sandbox, Unavailable, ViewFingerprint, clear_leftover, run_if_inside_sandbox,
 };
-pub use shell::{Manner, Shell, cmd_program, system_charset};
+pub use shell::{Manner, NO_EDITOR, Shell, cmd_program, system_charset};
 pub use supervisor::{JobEnd, Order, Supervisor};
 
 use onputer_base::{

@@ -1,13 +1,5 @@
 //! One command of this run of the server: following it, stopping it, and reporting its end.
 
-use std::{
-    sync::{Arc, OnceLock},
-    time::{Duration, Instant},
-};
-
-use parking_lot::{Condvar, Mutex};
-use tokio_util::sync::CancellationToken;
-
 use onputer_base::{
     id::ProcessId,
     platform,
@@ -17,10 +9,17 @@ use onputer_base::{
 };
 
 use crate::{
-    Child, Glimpse, Manner, Observer, OutputEnd, Sink, Stream,
+    Child, Glimpse, Manner, Observer, OutputEnd, ProcessError, Sink, Stream, Typed,
     keyboard::Keyboard,
     output::{Cleaner, Output},
 };
+use std::{
+    sync::{Arc, OnceLock},
+    time::{Duration, Instant},
+};
+
+use parking_lot::{Condvar, Mutex};
+use tokio_util::sync::CancellationToken;
 
 #[derive(Clone)]
 enum Phase {
@@ -118,6 +117,21 @@ impl Process {
 
     pub(super) fn has_ended(&self) -> bool {
         self.phase.lock().has_ended()
+    }
+
+    /// Whether this text would be typed in plain sight now.
+    pub fn would_show(&self, text: &str) -> bool {
+        self.keyboard.lock().as_ref().is_some_and(|keyboard| keyboard.would_show(text, &mut self.output.lock()))
+    }
+
+    /// Types the text, and then the end of input if `closes`.
+    pub fn type_in(&self, text: &str, closes: bool) -> Result<Typed, ProcessError> {
+        let charset = self.manner.unwrap_or_default().charset;
+        match &mut *self.keyboard.lock() {
+            Some(keyboard) => keyboard.type_in(text, closes, charset, &mut self.output.lock()),
+            None if self.has_terminal() => Err(ProcessError::ProcessEnded),
+            None => Err(ProcessError::NoTerminal),
+        }
     }
 
     pub fn id(&self) -> ProcessId {

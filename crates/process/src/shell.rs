@@ -1,4 +1,4 @@
-//! How a command line reaches each shell unchanged.
+//! How a command line reaches each shell unchanged, and the variables that it runs with.
 
 use std::path::{Path, PathBuf};
 
@@ -10,10 +10,19 @@ use onputer_base::{
     text::{Charset, first_chars},
 };
 
-use crate::{Launch, ProcessError, Program, Programs, Streams, environment, keyboard, user_environment};
+use crate::{Inherited, Launch, ProcessError, Program, Programs, Streams, keys, user_environment};
 
 /// cmd's limit is 8,191, which its own name and flags count towards.
 const MAX_CMD_CHARS: usize = 8100;
+
+/// No program has this name, so whatever wants an editor fails at once, and says the name.
+pub const NO_EDITOR: &str = "onputer-no-editor";
+/// These outrank the editors in the user's settings, and each passes on to the next that Git would try. `GIT_EDITOR`
+/// would be simpler, but it would also outrank a command's own `-c core.editor=true`.
+const GIT_EDITORS: [(&str, &str); 2] = [
+    ("core.editor", "${VISUAL:-$EDITOR}"),
+    ("sequence.editor", r#"edit() { eval "$(git var GIT_EDITOR)" '"$@"'; }; edit"#),
+];
 
 /// The command arrives in the environment, which takes more than a Windows command line and needs no quoting.
 /// `-EncodedCommand` would make PowerShell write its errors as CLIXML. `exit` would drop a table that is still being
@@ -123,8 +132,8 @@ impl Manner {
         if !self.has_terminal {
             return self.charset.encode(text).map_err(ProcessError::UnencodableInput);
         }
-        let keys = keyboard::keys(text, false, self.charset)?;
-        keyboard::check_lines(&keys, TerminalSettings::FIRST_MODE, 0)?;
+        let keys = keys::encode(text, false, self.charset)?;
+        keys::check_lines(&keys, TerminalSettings::FIRST_MODE, 0)?;
         Ok(keys)
     }
 
@@ -136,7 +145,7 @@ impl Manner {
         let program = self.shell.program(programs).ok_or(ProcessError::ShellUnavailable { shell: self.shell })?;
         let streams = if self.has_terminal { Streams::Terminal } else { Streams::Merged };
         let shell = Launch { streams, ..Launch::new(program, folder) };
-        let shell = environment::for_command(shell, self);
+        let shell = with_command_variables(shell, self);
         match self.shell {
             Shell::Cmd => cmd(shell, text.trim()),
             Shell::Powershell | Shell::Pwsh => Ok(self.powershell(shell, text)),
@@ -209,4 +218,64 @@ fn git_bash(programs: &Programs) -> Option<Program> {
     // git.exe is one folder below the installation's top (cmd), or two (mingw64\bin).
     let installations = gits.iter().flat_map(|git| git.ancestors().skip(2).take(2));
     installations.map(|top| top.join(r"bin\bash.exe")).find(|bash| bash.is_file()).and_then(Program::at)
+}
+
+/// Adds the variables that a command gets on top of the user's own.
+fn with_command_variables(mut launch: Launch, manner: Manner) -> Launch {
+    let mut removed = Vec::new();
+    if manner.has_terminal {
+        // These describe the terminal that the server was started in.
+        removed.extend(["COLUMNS", "LINES", "TERM_PROGRAM", "TMUX", "TMUX_PANE", "STY", "GPG_TTY"]);
+        launch = launch.with_variable("TERM", "xterm-256color");
+    } else {
+        removed.extend(["GIT_EDITOR", "GIT_SEQUENCE_EDITOR", "VISUAL"]);
+        launch = without_prompts(launch, manner);
+    }
+    if manner.shell.is_windows_powershell() {
+        // PowerShell 7 puts its own modules first in this variable, where they hide Windows PowerShell's. Without the
+        // variable, Windows PowerShell makes its usual list.
+        removed.push("PSModulePath");
+    }
+    if let Some(encoding) = python_encoding(manner.charset) {
+        launch = launch.with_variable("PYTHONIOENCODING", encoding);
+    }
+    Launch { inherited: Inherited::AllBut(removed), ..launch }
+}
+
+/// An editor or a password prompt may open a window, in which it would wait for a user who is not there.
+fn without_prompts(mut launch: Launch, manner: Manner) -> Launch {
+    // The settings that the command inherits keep their numbers. A sandboxed command inherits none.
+    let mut count = if manner.is_sandboxed { 0 } else { inherited_git_settings() };
+    for (key, value) in GIT_EDITORS {
+        launch = launch
+            .with_variable(&format!("GIT_CONFIG_KEY_{count}"), key)
+            .with_variable(&format!("GIT_CONFIG_VALUE_{count}"), value);
+        count += 1;
+    }
+    launch
+        .with_variable("GIT_CONFIG_COUNT", count.to_string())
+        .with_variable("EDITOR", NO_EDITOR)
+        .with_variable("GIT_TERMINAL_PROMPT", "0")
+        .with_variable("GCM_INTERACTIVE", "never")
+        .with_variable(
+            "SSH_ASKPASS_REQUIRE",
+            user_environment::variable("SSH_ASKPASS_REQUIRE").unwrap_or("never".into()),
+        )
+        .with_variable("PAGER", "cat")
+        .with_variable("PYTHONUNBUFFERED", "1")
+}
+
+/// How many settings the user's environment gives to Git.
+fn inherited_git_settings() -> u32 {
+    let count = user_environment::variable("GIT_CONFIG_COUNT").unwrap_or_default();
+    count.to_string_lossy().parse::<u16>().map_or(0, u32::from)
+}
+
+/// On Windows, Python writes to a pipe in the system's code page, whatever the console's is. It is told to write what
+/// the output is read as, and not to fail on a character that it cannot write.
+fn python_encoding(charset: Charset) -> Option<String> {
+    if charset == Charset::default() {
+        return Some("utf-8:surrogateescape".to_owned());
+    }
+    Some(format!("cp{}:backslashreplace", charset.legacy_code_page()?))
 }

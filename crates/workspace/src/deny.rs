@@ -1,11 +1,9 @@
 //! Which names and files no tool may open.
 
+use crate::{Workspace, credential_stores::is_credential_store, fold, path, relative};
 use std::path::{Path, PathBuf};
 
 use parking_lot::RwLock;
-use unicode_normalization::UnicodeNormalization;
-
-use crate::{Workspace, credential_stores::is_credential_store, path, relative};
 
 const NAMES: &[&str] = &[
     ".git",
@@ -37,21 +35,6 @@ const NAMES: &[&str] = &[
 const ENDINGS: [&str; 4] = [".pem", ".key", ".p12", ".pfx"];
 const ENV_TEMPLATES: [&str; 3] = [".env.example", ".env.sample", ".env.template"];
 const SSH_KEYS: [&str; 5] = ["id_rsa", "id_dsa", "id_ecdsa", "id_ed25519", "id_xmss"];
-
-/// One spelling for all the names that some file system takes for the same.
-pub fn fold(name: &str) -> String {
-    if name.is_ascii() {
-        return name.to_ascii_lowercase();
-    }
-    // Going through uppercase turns the long s and its kin into plain letters.
-    let kept = name.nfc().filter(|character| !is_skipped_by_hfs(*character));
-    kept.flat_map(char::to_uppercase).flat_map(char::to_lowercase).collect()
-}
-
-/// HFS+ passes over these characters when it compares names.
-fn is_skipped_by_hfs(character: char) -> bool {
-    matches!(character, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}')
-}
 
 /// Whether a name is denied in every folder.
 pub fn is_denied_name(name: &str) -> bool {

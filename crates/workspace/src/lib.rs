@@ -1,5 +1,8 @@
-//! A folder that tools may work in: checked paths, reading, walking, searching and the write transaction.
-//! The only user of cap-std. Knows nothing of tools or the history.
+//! A folder that tools may work in: checked paths, reading, walking, searching, patches, the write transaction and the
+//! store of contents. It is the only user of cap-std.
+//!
+//! It starts no program, and knows nothing of tools or the history. Git's ignore rules reach it through [`AskGit`], the
+//! text of documents through [`search::Extract`], and a commit reports to a [`Journal`].
 
 mod arrangement;
 pub mod change;
@@ -9,6 +12,7 @@ mod credential_stores;
 mod deny;
 mod dir;
 mod error;
+mod folded_name;
 mod glob;
 pub mod guidance;
 pub mod ignoring;
@@ -43,9 +47,10 @@ use std::{
 pub use arrangement::{Arrangement, Subtree};
 use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::OpenOptions;
-pub use deny::{Protected, fold, is_denied_entry, is_denied_name, is_temporary_name};
+pub use deny::{Protected, is_denied_entry, is_denied_name, is_temporary_name};
 use dir::Dir;
 pub use error::FileError;
+pub use folded_name::fold;
 pub use glob::Glob;
 pub use kind::EntryKind;
 pub use path::{WorkspacePath, canonical, nearly_canonical};

@@ -1,4 +1,4 @@
-//! What only Git can say about which paths it ignores. `git` answers, and `services` connects the two.
+//! What only Git can say about which paths it ignores. This crate starts no program, so it asks through a trait.
 
 use std::{
     path::{Path, PathBuf},

@@ -25,7 +25,7 @@ pub struct LinkCache {
 }
 
 /// A sketch depends on the same things as the links, and so is dropped with them.
-pub type LastSketch = Arc<Mutex<Option<Arc<Sketch>>>>;
+type LastSketch = Arc<Mutex<Option<Arc<Sketch>>>>;
 
 /// A file's facts, and where its imports lead.
 pub struct Links {
@@ -40,7 +40,7 @@ pub struct Graph {
     /// The files under the path that was asked about.
     pub files: Vec<(FileId, Option<Arc<Links>>)>,
     pub coverage: Coverage,
-    pub last_sketch: LastSketch,
+    last_sketch: LastSketch,
 }
 
 impl Analysis<'_> {
@@ -93,6 +93,16 @@ impl Analysis<'_> {
             coverage.warn(warning);
         }
         Ok(Graph { layout, files, coverage, last_sketch: last_sketch.clone() })
+    }
+}
+
+impl Graph {
+    /// The sketch of the files under `start`, which is the last one if that still holds.
+    pub fn sketch(&self, start: &str) -> Arc<Sketch> {
+        let ids: Vec<_> = self.files.iter().map(|(id, _)| *id).collect();
+        let mut last = self.last_sketch.lock();
+        last.take_if(|last| last.start != start || last.file_count != ids.len());
+        last.get_or_insert_with(|| Arc::new(Sketch::new(&self.layout, &ids, start))).clone()
     }
 }
 

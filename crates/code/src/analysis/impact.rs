@@ -1,11 +1,5 @@
 //! What a change may affect.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
-
-use rustc_hash::FxHashMap;
-use schemars::JsonSchema;
-use serde::Serialize;
-
 use onputer_base::text::{self, words};
 use onputer_workspace::{FileError, WorkspacePath};
 
@@ -16,8 +10,14 @@ use super::{
     inventory,
     languages::Language,
     layout::{FileId, Layout},
+    related_tests::Reach,
     source::Source,
 };
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use rustc_hash::FxHashMap;
+use schemars::JsonSchema;
+use serde::Serialize;
 
 const MAX_DEPTH: usize = 8;
 
@@ -42,14 +42,6 @@ pub struct Dependent {
 pub struct Signal {
     pub kind: &'static str,
     pub reason: String,
-}
-
-/// How a file was reached from a change.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Reach {
-    pub depth: usize,
-    pub confidence: Confidence,
-    via: FileId,
 }
 
 /// For each file, the files that use it.

@@ -13,7 +13,6 @@ use super::{
     inventory::{self, Role},
     languages::Language,
     layout::FileId,
-    sketch::Sketch,
 };
 
 /// How much of the lists that are costly to make is wanted.
@@ -59,7 +58,7 @@ impl Analysis<'_> {
     pub fn overview(&self, start: &WorkspacePath, sample: Sample) -> Result<Overview, FileError> {
         let graph = self.graph(start, &[])?;
         let paths: Vec<_> = graph.files.iter().map(|(id, _)| graph.layout.path(*id)).collect();
-        let sketch = Sketch::of(&graph, start.as_str());
+        let sketch = graph.sketch(start.as_str());
         let files = paths.iter().skip(sample.files.start).take(sample.files.len()).map(|path| File {
             path: (*path).to_owned(),
             language: Language::of(path).map_or("other", |language| language.name),

@@ -11,9 +11,7 @@ use onputer_base::{parallel, text::words};
 use onputer_workspace::{WorkspacePath, stem_and_extension};
 
 use super::{
-    Analysis, Confidence,
-    impact::Reach,
-    inventory,
+    Analysis, Confidence, inventory,
     layout::{FileId, Layout},
 };
 
@@ -42,6 +40,14 @@ struct Candidate {
     is_namesake: bool,
     depth: usize,
     score: f64,
+}
+
+/// How a file was reached from a change.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Reach {
+    pub depth: usize,
+    pub confidence: Confidence,
+    pub via: FileId,
 }
 
 impl Analysis<'_> {

@@ -1,6 +1,7 @@
-//! What an overview says by paths and manifests alone. An edit of the code changes none of it, so it is kept.
+//! The part of a project's overview that follows from its paths and manifests alone. An edit of the code changes none
+//! of it, so it is cached.
 
-use std::{cmp::Reverse, collections::BTreeMap, sync::Arc};
+use std::{cmp::Reverse, collections::BTreeMap};
 
 use fixedbitset::FixedBitSet;
 use schemars::JsonSchema;
@@ -10,9 +11,9 @@ use onputer_workspace::{parents, split};
 
 use super::{
     Entrypoint, Recommendation, commands, entrypoints,
-    graph::Graph,
     inventory::{self, Role},
     languages::Language,
+    layout::{FileId, Layout},
 };
 
 const MAX_OPENED_FOLDERS: usize = 5;
@@ -24,9 +25,9 @@ const MAX_MANIFESTS: usize = 20;
 
 pub struct Sketch {
     /// The folder that was asked about.
-    start: String,
+    pub start: String,
     /// A scan that ran out of time has found fewer files, and its sketch must not serve the next one.
-    file_count: usize,
+    pub file_count: usize,
     pub areas: Vec<Area>,
     pub opened_folders: Vec<OpenedFolder>,
     pub important_files: Vec<String>,
@@ -62,15 +63,8 @@ pub struct Part {
 }
 
 impl Sketch {
-    pub fn of(graph: &Graph, start: &str) -> Arc<Self> {
-        let mut last = graph.last_sketch.lock();
-        last.take_if(|last| last.start != start || last.file_count != graph.files.len());
-        last.get_or_insert_with(|| Arc::new(Self::new(graph, start))).clone()
-    }
-
-    fn new(graph: &Graph, start: &str) -> Self {
-        let layout = &graph.layout;
-        let ids: Vec<_> = graph.files.iter().map(|(id, _)| *id).collect();
+    /// `ids` are the files under `start`.
+    pub fn new(layout: &Layout, ids: &[FileId], start: &str) -> Self {
         let paths: Vec<_> = ids.iter().map(|id| layout.path(*id)).collect();
         // The shallowest say the most about a large project.
         let mut important_files: Vec<_> =
@@ -82,13 +76,13 @@ impl Sketch {
             areas: top_areas(start, &paths),
             opened_folders: opened_folders(start, &paths),
             important_files,
-            entrypoints: entrypoints::find(layout, start, &ids),
-            test_commands: test_commands(graph, start, &paths),
+            entrypoints: entrypoints::find(layout, start, ids),
+            test_commands: test_commands(layout, start, &paths),
             project_types: distinct(paths.iter().filter_map(|path| inventory::project_type(path))),
             languages: distinct(paths.iter().filter_map(|path| Some(Language::of(path)?.name))),
             own_files: (0..layout.paths.len()).filter(is_own).collect(),
             start: start.to_owned(),
-            file_count: graph.files.len(),
+            file_count: ids.len(),
         }
     }
 }
@@ -158,7 +152,7 @@ fn opened_folders(start: &str, paths: &[&str]) -> Vec<OpenedFolder> {
     opened
 }
 
-fn test_commands(graph: &Graph, start: &str, paths: &[&str]) -> Vec<Recommendation> {
+fn test_commands(layout: &Layout, start: &str, paths: &[&str]) -> Vec<Recommendation> {
     let is_manifest =
         |path: &&str| inventory::role(path) == Role::Config && !inventory::is_accessory(&path[start.len()..]);
     let mut manifests: Vec<_> = paths.iter().copied().filter(is_manifest).collect();
@@ -169,7 +163,7 @@ fn test_commands(graph: &Graph, start: &str, paths: &[&str]) -> Vec<Recommendati
     if let Some(path) = paths.iter().find(is_own_code) {
         manifests.push(path);
     }
-    let mut commands = commands::recommend(&graph.layout, &manifests, &[]);
+    let mut commands = commands::recommend(layout, &manifests, &[]);
     commands.sort_by_key(|command| command.source.matches('/').count());
     commands.dedup_by(|next, kept| (&next.command, &next.cwd) == (&kept.command, &kept.cwd));
     commands.truncate(MAX_TEST_COMMANDS);

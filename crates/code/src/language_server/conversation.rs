@@ -1,4 +1,5 @@
-//! One call's use of a server that is up to date. No answer is taken from it while it is still at work.
+//! The requests of one call to a server that is up to date. An answer that the server gives while it is still indexing
+//! is asked for again.
 
 use std::{path::PathBuf, sync::Arc, time::Instant};
 

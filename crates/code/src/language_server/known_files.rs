@@ -1,5 +1,5 @@
-//! What the files of one language were like when a server was last told of them. One walk finds what has changed since,
-//! whoever changed it.
+//! The files of one language as a server was last told of them. Before each call, a walk is compared with this record to
+//! find what has changed since, whoever changed it.
 
 use std::{
     collections::BTreeMap,

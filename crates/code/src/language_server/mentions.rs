@@ -1,4 +1,5 @@
-//! Checking a server's answer against the name's spelling: what is each other place with that name?
+//! Finding what a server has missed. A mention is any place where a name is written; the server is asked what each one
+//! refers to.
 
 use std::{collections::BTreeSet, ops::Range};
 

@@ -1,4 +1,4 @@
-//! One call's turn at a server, which is started, brought up to date or replaced for it.
+//! One call's turn at a server: starting it, telling it of changed files, or replacing it.
 
 use std::{sync::Arc, time::Instant};
 

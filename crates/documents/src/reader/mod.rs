@@ -36,7 +36,8 @@ use onputer_base::{
 
 use crate::{
     DocumentFacts, Format, Refusal,
-    protocol::{self, Answer, Job, MAX_MEMORY_BYTES, READER_FLAG},
+    limits::MAX_MEMORY_BYTES,
+    protocol::{self, Answer, Job, READER_FLAG},
 };
 
 /// The parsers recurse, so they get a thread with this much stack. The main thread has only 1 MiB on Windows.

@@ -9,7 +9,7 @@ use onputer_base::text::{Part, PartKind, Parts, RowRun, first_chars};
 
 use crate::{
     DocumentFacts, Format,
-    protocol::{MAX_TEXT_BYTES, WORK_TIME},
+    limits::{MAX_TEXT_BYTES, WORK_TIME},
 };
 
 /// A wider gap in a row, or a longer one between rows, is marked instead of being filled.

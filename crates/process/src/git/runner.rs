@@ -1,11 +1,11 @@
 //! Running Git in one folder, with nothing in its config allowed to start a program.
 
-use std::{collections::BTreeMap, io, path::Path, sync::Arc, time::Instant};
-
 use onputer_base::text::first_chars;
 
-use super::{GitError, version::find_git};
-use crate::{Confinement, Inherited, Launch, Programs};
+use super::{GitError, GitVersion, LEAST_VERSION};
+use crate::{Confinement, Inherited, Launch, Program, Programs};
+use parking_lot::Mutex;
+use std::{collections::BTreeMap, io, path::Path, sync::Arc, time::Instant};
 
 const MAX_OUTPUT_BYTES: usize = 128 * 1024 * 1024;
 const MAX_MESSAGE_CHARS: usize = 1000;
@@ -129,7 +129,23 @@ impl Runner {
     }
 }
 
-pub fn output_of(git: &Launch, input: Vec<u8>, deadline: Instant) -> Result<Vec<u8>, GitError> {
+/// Git is asked for its version until it has passed once, so an upgrade needs no restart.
+fn find_git(folder: &Path, programs: &Programs, deadline: Instant) -> Result<Program, GitError> {
+    static ACCEPTED: Mutex<Option<Program>> = Mutex::new(None);
+
+    let git = programs.find("git").ok_or(GitError::GitMissing)?;
+    if ACCEPTED.lock().as_ref() == Some(&git) {
+        return Ok(git);
+    }
+    let launch = Launch::new(git.clone(), folder).with_arguments(["--version"]);
+    match GitVersion::parse(&String::from_utf8_lossy(&output_of(&launch, Vec::new(), deadline)?)) {
+        None => Err(GitError::GitFailed("it does not say which version it is".to_owned())),
+        Some(version) if version < LEAST_VERSION => Err(GitError::GitTooOld(version)),
+        Some(_) => Ok(ACCEPTED.lock().insert(git).clone()),
+    }
+}
+
+fn output_of(git: &Launch, input: Vec<u8>, deadline: Instant) -> Result<Vec<u8>, GitError> {
     let output =
         crate::capture_with_input(git, input, deadline, MAX_OUTPUT_BYTES).map_err(|error| match error.kind() {
             io::ErrorKind::TimedOut | io::ErrorKind::FileTooLarge => GitError::GitOverloaded,

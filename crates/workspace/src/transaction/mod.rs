@@ -19,6 +19,7 @@ use onputer_base::{
 };
 
 use crate::{Batch, FileError, MAX_WRITE_BYTES, Plan, Version, Workspace, WorkspacePath, change::Rollback, fold};
+
 use folder_locks::FolderLocks;
 pub use placement::OWNER_MAY_WRITE;
 use placement::Progress;

@@ -1,0 +1,21 @@
+//! The formats that are read as text.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "UPPERCASE")]
+pub enum Format {
+    Pdf,
+    Docx,
+    Xlsx,
+    Xlsb,
+    Xls,
+    Ods,
+    Pptx,
+    Hwpx,
+    Hwp,
+    Zip,
+    Ipynb,
+}

@@ -1,0 +1,18 @@
+//! Comparing names as file systems do that ignore case and Unicode normalization.
+
+use unicode_normalization::UnicodeNormalization;
+
+/// One spelling for all the names that some file system takes for the same.
+pub fn fold(name: &str) -> String {
+    if name.is_ascii() {
+        return name.to_ascii_lowercase();
+    }
+    // Going through uppercase turns the long s and its kin into plain letters.
+    let kept = name.nfc().filter(|character| !is_skipped_by_hfs(*character));
+    kept.flat_map(char::to_uppercase).flat_map(char::to_lowercase).collect()
+}
+
+/// HFS+ passes over these characters when it compares names.
+fn is_skipped_by_hfs(character: char) -> bool {
+    matches!(character, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}')
+}
