@@ -218,24 +218,22 @@ impl Project<'_> {
         let manager = ["pnpm", "yarn", "bun"].into_iter().find(|name| hint.starts_with(name)).unwrap_or("npm");
         // PowerShell's execution policy often blocks the .ps1 that it would pick.
         let program = if cfg!(windows) && manager != "bun" { format!("{manager}.cmd") } else { manager.to_owned() };
-        let script = |name: &str| {
-            let (body, whole) = (package.scripts.get(name)?.as_str()?, format!("{program} run {name}"));
+        let mut commands = Vec::new();
+        for name in ["test", "typecheck", "lint"] {
+            let Some(body) = package.scripts.get(name).and_then(|body| body.as_str()) else { continue };
+            let whole = format!("{program} run {name}");
+            if name != "test" {
+                commands.push((whole, "a script of the package"));
+                continue;
+            }
             let takes_files = ["vitest", "jest", "bun test"].iter().any(|runner| body.starts_with(runner))
                 && !body.contains(['&', ';', '|']);
             let narrow = format!("{whole} {}", if manager == "npm" { "-- " } else { "" });
-            Some(match name {
-                "test" => narrowed(
-                    &whole,
-                    &narrow,
-                    " ",
-                    self.tests.iter().filter(|test| {
-                        takes_files
-                            && (test.contains(".test.") || test.contains(".spec.") || test.contains("__tests__"))
-                    }),
-                ),
-                _ => (whole, "a script of the package"),
-            })
-        };
-        ["test", "typecheck", "lint"].into_iter().filter_map(script).collect()
+            let files = self.tests.iter().filter(|test| {
+                takes_files && (test.contains(".test.") || test.contains(".spec.") || test.contains("__tests__"))
+            });
+            commands.push(narrowed(&whole, &narrow, " ", files));
+        }
+        commands
     }
 }

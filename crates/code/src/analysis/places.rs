@@ -19,18 +19,19 @@ impl Analysis<'_> {
         let (text, facts) = (encoding_rs::UTF_8.decode(&file.bytes).0, self.facts_of(file).unwrap_or_default());
         let sha256 = if lookup.with_source { Some(ContentHash::of(&file.bytes)) } else { None };
         let definitions = if lookup.kind == SymbolKind::Definitions { &facts.definitions[..] } else { &[] };
-        let describe = |name: &Range<usize>| {
+        let mut symbols = Vec::new();
+        for name in names {
             let mut symbol = match definitions.iter().find(|definition| definition.name.range().end == name.end) {
                 Some(definition) => Symbol::defined(&file.path, &text, definition),
                 None => Symbol::used(&file.path, &text, name.clone(), &facts),
             };
             symbol.confidence = confidence;
-            match sha256 {
+            symbols.push(match sha256 {
                 Some(sha256) => symbol.with_source(&text, sha256),
                 None => symbol,
-            }
-        };
-        names.iter().map(describe).collect()
+            });
+        }
+        symbols
     }
 
     /// Drops the names that are definitions, or in comments or strings. Of a file that cannot be parsed, it drops none.

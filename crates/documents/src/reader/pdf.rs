@@ -34,9 +34,9 @@ pub fn write(bytes: &[u8], writer: &mut Writer) -> Result<(), Refusal> {
     let page_ids = backend.pages();
     // Even a poor OCR layer is kept, since it can still be searched.
     let options = PageStreamOptions { parallel: false, suppress_low_confidence_ocr: false, ..Default::default() };
-    let mut tally = PageCounts::default();
+    let mut counts = PageCounts::default();
     let mut fields = Vec::new();
-    let take = |event| {
+    let outcome = parser.for_each_page(options, |event| {
         match event {
             ParseEvent::DocumentStart { form_fields, .. } => fields = form_fields,
             ParseEvent::PageParsed(_) | ParseEvent::PageFailed { .. } if writer.must_stop() => {
@@ -45,23 +45,23 @@ pub fn write(bytes: &[u8], writer: &mut Writer) -> Result<(), Refusal> {
             ParseEvent::PageParsed(page) => {
                 let source = page_ids.get(&page.number).and_then(|id| Source::of(&backend, page.number, *id).ok());
                 let source = source.unwrap_or_default();
-                tally.add(&page, &source);
+                counts.add(&page, &source);
                 write_page(&page, source, writer);
             }
             ParseEvent::PageFailed { page, .. } => {
-                tally.damaged.push(page);
+                counts.damaged.push(page);
                 writer.begin(PartKind::Page, None);
             }
             ParseEvent::Progress { .. } | ParseEvent::DocumentEnd { .. } => {}
         }
         ControlFlow::Continue(())
-    };
-    let quality = parser.for_each_page(options, take).map_err(refusal)?;
+    });
+    let quality = outcome.map_err(refusal)?;
     let has_fields = write_fields(&fields, writer);
-    if parser.page_count() == 0 || (tally.with_text == 0 && !has_fields) {
-        return Err(tally.refusal(parser.page_count()));
+    if parser.page_count() == 0 || (counts.with_text == 0 && !has_fields) {
+        return Err(counts.refusal(parser.page_count()));
     }
-    tally.report(writer);
+    counts.report(writer);
     if quality.pages_incomplete {
         writer.gap("The file is damaged, and some pages are missing.".to_owned());
     }

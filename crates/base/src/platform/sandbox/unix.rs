@@ -16,45 +16,43 @@ use std::{
 /// for an older kernel and work around.
 #[cfg(target_os = "linux")]
 pub fn system_call_filter() -> io::Result<Vec<u8>> {
-    use seccompiler::{
-        BackendError, BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
-        SeccompRule,
-    };
-
-    /// On x86-64, each call has a second number with this bit set.
-    const X32_BIT: i64 = 0x4000_0000;
-    let compile = || -> Result<BpfProgram, BackendError> {
-        let if_first_argument = |operation, value| {
-            SeccompRule::new(vec![SeccompCondition::new(0, SeccompCmpArgLen::Dword, operation, value)?])
-                .map(|rule| vec![rule])
-        };
-        let new_user = libc::CLONE_NEWUSER as u64;
-        let rules = [
-            // In a user namespace of its own, a program could drop the mounts that pin folders.
-            (libc::SYS_unshare, if_first_argument(SeccompCmpOp::MaskedEq(new_user), new_user)?),
-            (libc::SYS_clone, if_first_argument(SeccompCmpOp::MaskedEq(new_user), new_user)?),
-            (libc::SYS_clone3, Vec::new()),
-            // A VSOCK socket reaches a virtual machine's host, such as Windows from WSL. io_uring could open one
-            // unseen.
-            (libc::SYS_socket, if_first_argument(SeccompCmpOp::Eq, libc::AF_VSOCK as u64)?),
-            (libc::SYS_io_uring_setup, Vec::new()),
-            // The kernel's keyrings hold the owner's Kerberos tickets and some tools' tokens.
-            (libc::SYS_keyctl, Vec::new()),
-            (libc::SYS_add_key, Vec::new()),
-            (libc::SYS_request_key, Vec::new()),
-        ];
-        let rules = rules.into_iter().flat_map(|(call, rules)| [(call | X32_BIT, rules.clone()), (call, rules)]);
-        let refusal = SeccompAction::Errno(libc::ENOSYS as u32);
-        SeccompFilter::new(rules.collect(), SeccompAction::Allow, refusal, std::env::consts::ARCH.try_into()?)?
-            .try_into()
-    };
     let mut bytes = Vec::new();
-    for instruction in compile().map_err(io::Error::other)? {
+    for instruction in compile_filter().map_err(io::Error::other)? {
         bytes.extend(instruction.code.to_ne_bytes());
         bytes.extend([instruction.jt, instruction.jf]);
         bytes.extend(instruction.k.to_ne_bytes());
     }
     Ok(bytes)
+}
+
+#[cfg(target_os = "linux")]
+fn compile_filter() -> Result<seccompiler::BpfProgram, seccompiler::BackendError> {
+    use seccompiler::{SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter, SeccompRule};
+
+    /// On x86-64, each call has a second number with this bit set.
+    const X32_BIT: i64 = 0x4000_0000;
+    let if_first_argument = |operation, value| {
+        SeccompRule::new(vec![SeccompCondition::new(0, SeccompCmpArgLen::Dword, operation, value)?])
+            .map(|rule| vec![rule])
+    };
+    let new_user = libc::CLONE_NEWUSER as u64;
+    let rules = [
+        // In a user namespace of its own, a program could drop the mounts that pin folders.
+        (libc::SYS_unshare, if_first_argument(SeccompCmpOp::MaskedEq(new_user), new_user)?),
+        (libc::SYS_clone, if_first_argument(SeccompCmpOp::MaskedEq(new_user), new_user)?),
+        (libc::SYS_clone3, Vec::new()),
+        // A VSOCK socket reaches a virtual machine's host, such as Windows from WSL. io_uring could open one
+        // unseen.
+        (libc::SYS_socket, if_first_argument(SeccompCmpOp::Eq, libc::AF_VSOCK as u64)?),
+        (libc::SYS_io_uring_setup, Vec::new()),
+        // The kernel's keyrings hold the owner's Kerberos tickets and some tools' tokens.
+        (libc::SYS_keyctl, Vec::new()),
+        (libc::SYS_add_key, Vec::new()),
+        (libc::SYS_request_key, Vec::new()),
+    ];
+    let rules = rules.into_iter().flat_map(|(call, rules)| [(call | X32_BIT, rules.clone()), (call, rules)]);
+    let refusal = SeccompAction::Errno(libc::ENOSYS as u32);
+    SeccompFilter::new(rules.collect(), SeccompAction::Allow, refusal, std::env::consts::ARCH.try_into()?)?.try_into()
 }
 
 #[cfg(not(target_os = "linux"))]

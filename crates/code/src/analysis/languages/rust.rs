@@ -110,29 +110,29 @@ fn parent(layout: &Layout, module: FileId) -> Option<FileId> {
         .or_else(|| ["mod.rs", "lib.rs", "main.rs"].iter().find_map(|name| layout.find_in(folder, name)))
 }
 
-/// The file of the innermost module on the path.
 fn resolve(resolvers: &Resolvers, from: &str, import: &Import) -> Vec<Target> {
+    Vec::from_iter(innermost_module(resolvers, from, import).map(Target::resolved))
+}
+
+/// The file of the innermost module on an import's path.
+fn innermost_module(resolvers: &Resolvers, from: &str, import: &Import) -> Option<FileId> {
     let layout = &resolvers.layout;
-    let target = || {
-        let (own, mut names) = (layout.find(from)?, import.specifier.split("::"));
-        let mut module = match names.next()? {
-            "self" => own,
-            "super" => parent(layout, own)?,
-            "crate" if is_crate_root(from) => own,
-            "crate" => layout.above(from, &["lib.rs", "main.rs"]).unwrap_or(own),
-            name => child(layout, own, name).or_else(|| {
-                let crates = resolvers.crates.get_or_init(|| crates(layout)).iter();
-                layout.nearest(from, crates.filter(|known| known.name == name).map(|known| known.root))
-            })?,
-        };
-        for name in names {
-            let Some(next) = (if name == "super" { parent(layout, module) } else { child(layout, module, name) })
-            else {
-                break;
-            };
-            module = next;
-        }
-        Some(module)
+    let (own, mut names) = (layout.find(from)?, import.specifier.split("::"));
+    let mut module = match names.next()? {
+        "self" => own,
+        "super" => parent(layout, own)?,
+        "crate" if is_crate_root(from) => own,
+        "crate" => layout.above(from, &["lib.rs", "main.rs"]).unwrap_or(own),
+        name => child(layout, own, name).or_else(|| {
+            let crates = resolvers.crates.get_or_init(|| crates(layout)).iter();
+            layout.nearest(from, crates.filter(|known| known.name == name).map(|known| known.root))
+        })?,
     };
-    Vec::from_iter(target().map(Target::resolved))
+    for name in names {
+        let Some(next) = (if name == "super" { parent(layout, module) } else { child(layout, module, name) }) else {
+            break;
+        };
+        module = next;
+    }
+    Some(module)
 }
