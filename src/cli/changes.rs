@@ -15,7 +15,7 @@ use onputer_base::{
 };
 use onputer_journal::history::inspect::Overview;
 use onputer_tools::{
-    Action, ListChanges, NOTHING_TO_UNDO, NetChange, PathText, Performed, Since, UndoChanges, Undone,
+    Action, ListChanges, NetChange, PathText, Performed, Since, UndoChanges, Undone,
     config::{Config, ConfigFile},
 };
 use onputer_workspace::canonical;
@@ -231,9 +231,7 @@ fn print_preview(Undone { report, reason, .. }: &Undone, root: &Path) {
 }
 
 fn print_warning(warning: &str) {
-    if warning != NOTHING_TO_UNDO {
-        say!("Note: {}", printable(&in_owners_words(warning)));
-    }
+    say!("Note: {}", printable(&in_owners_words(warning)));
 }
 
 fn counted(count: usize, noun: &str) -> String {

@@ -111,7 +111,7 @@ fn parse<T: DeserializeOwned>(form: &[u8]) -> Result<T, Problem> {
         .map_err(|_| Problem::new(StatusCode::BAD_REQUEST, Phrase::new("form-out-of-date")))
 }
 
-pub fn render_list(frame: &Frame) -> Shown {
+fn render_list(frame: &Frame) -> Shown {
     let server = &frame.server;
     let rows = Row::all(frame)?;
     let page = ListPage {

@@ -17,7 +17,6 @@ mod output;
 mod pager;
 mod places;
 mod problem;
-mod released;
 mod session_check;
 mod setup;
 mod sign_in;
@@ -58,7 +57,7 @@ const CONNECTION_ID: &str = "console";
 
 pub fn routes(server: &Shared) -> Router<Shared> {
     Router::new()
-        .route("/console", get(activity::show).post(released::reveal))
+        .route("/console", get(activity::show))
         .route("/console/", get(activity::show))
         .route("/console/activity/{call}", get(work::show_stretch))
         .route("/console/file", get(file_history::show))
@@ -66,7 +65,6 @@ pub fn routes(server: &Shared) -> Router<Shared> {
         .route("/console/tasks", get(tasks::show))
         .route("/console/tasks/{task}", get(work::show_task))
         .route("/console/tasks/{task}/calls/{call}", get(work::show_call))
-        .route("/console/tasks/{task}/undo", post(released::undo))
         .route("/console/tasks/{task}/artifacts/{artifact}", get(output::show_artifact))
         .route("/console/tasks/{task}/processes/{process}", get(output::show_process).post(output::stop))
         .route("/console/tasks/{task}/processes/{process}/more", get(output::more))
@@ -74,7 +72,7 @@ pub fn routes(server: &Shared) -> Router<Shared> {
         .route("/console/approvals/waiting", get(approvals::waiting))
         .route("/console/approvals/{id}", post(approvals::answer))
         .route("/console/approvals/{id}/withdraw", post(approvals::withdraw))
-        .route("/console/connections", get(connections::list).post(released::pair))
+        .route("/console/connections", get(connections::list))
         .route("/console/connections/pair", post(connections::pair))
         .route("/console/connections/new", get(connections::ask_for_token).post(connections::make_token))
         .route("/console/connections/dead", get(connections::ask_to_prune).post(connections::prune))

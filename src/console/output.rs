@@ -145,8 +145,6 @@ struct More {
     is_finished: bool,
     /// The command has run too far ahead to catch up with part by part.
     is_behind: bool,
-    /// Whether the command is finished or behind. Our script no longer reads this, but it is in the released interface.
-    must_reload: bool,
     lost_end: Option<String>,
 }
 
@@ -159,14 +157,7 @@ pub async fn more(
         let ProcessView { process, part: Part { page, .. }, lost_end, .. } = ProcessView::read(&frame, ids, offset)?;
         let is_finished = process.status.state.is_finished();
         let is_behind = page.bytes - page.next_offset > PART_BYTES;
-        let more = More {
-            text: page.content,
-            next_offset: page.next_offset,
-            is_finished,
-            is_behind,
-            must_reload: is_finished || is_behind,
-            lost_end,
-        };
+        let more = More { text: page.content, next_offset: page.next_offset, is_finished, is_behind, lost_end };
         Ok(Json(more).into_response())
     })
     .await

@@ -49,7 +49,7 @@ pub async fn reveal(Extension(frame): Extension<Frame>) -> Response {
     frame.redirect(PAGE, Notice::ShowSecrets)
 }
 
-pub fn render(frame: &Frame) -> Response {
+fn render(frame: &Frame) -> Response {
     let config = &frame.server.config;
     let services = frame.services();
     let is_revealed = matches!(frame.notice, Some(Notice::ShowSecrets));

@@ -37,7 +37,7 @@ const SHOWN_CONFLICTING_LINES: usize = 20;
 const NAMED_PATHS: usize = 10;
 const SHOWN_LINE_CHARS: usize = 500;
 
-#[derive(Default, Deserialize)]
+#[derive(Deserialize)]
 pub struct Wanted {
     files: Option<usize>,
     whole: Option<String>,
@@ -98,16 +98,16 @@ pub async fn preview(Extension(frame): Extension<Frame>, target: Target, Query(w
 
 pub async fn confirm(Extension(frame): Extension<Frame>, target: Target, Form(form): Form<Confirmation>) -> Shown {
     let Some(plan) = form.plan else { return Ok(Redirect::to(&target.address()).into_response()) };
-    let (address, notice) = carry_out(&frame, &target, Some(plan)).await?;
+    let (address, notice) = carry_out(&frame, &target, plan).await?;
     Ok(frame.redirect(&address, notice))
 }
 
 /// Gives the page to go on to, and what to say there.
-pub async fn carry_out(frame: &Frame, target: &Target, plan: Option<String>) -> Result<(String, Notice), Problem> {
+async fn carry_out(frame: &Frame, target: &Target, plan: String) -> Result<(String, Notice), Problem> {
     let own_frame = frame.clone();
     let own_target = target.clone();
     let Resolved { place, mut arguments, origin, .. } = blocking(move || own_target.resolve(&own_frame)).await?;
-    arguments.expected_plan = plan;
+    arguments.expected_plan = Some(plan);
     let outcome = match place.for_undoing() {
         Ok(id) => frame.server.act(id, arguments).await,
         Err(reason) => return Ok((origin, Notice::Warning(reason))),
@@ -131,7 +131,7 @@ pub async fn carry_out(frame: &Frame, target: &Target, plan: Option<String>) -> 
     })
 }
 
-pub fn render(frame: &Frame, target: &Target, wanted: &Wanted) -> Shown {
+fn render(frame: &Frame, target: &Target, wanted: &Wanted) -> Shown {
     let services = frame.services();
     let resolved = target.resolve(frame)?;
     let mut cautions = Vec::new();

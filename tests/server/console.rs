@@ -40,6 +40,17 @@ impl<'a> Browser<'a> {
         json!({"plan": field("plan"), "showing": field("showing")})
     }
 
+    /// Posts a form, and gives the page that it leads to.
+    fn submit(&self, path: &str, form: Value) -> String {
+        self.page(&self.post(path, form, &[]).header("location")["/console".len()..])
+    }
+
+    /// Previews the undo of a task, confirms it, and gives the page that follows.
+    pub fn undo_task(&self, task_id: &str) -> String {
+        let preview = format!("/undo?task={task_id}");
+        self.submit(&preview, self.confirmation(&preview))
+    }
+
     pub fn post(&self, path: &str, form: Value, headers: &[(&str, &str)]) -> Answer {
         let csrf = self.page("").split_once("name=\"csrf\" value=\"").unwrap().1[..64].to_owned();
         self.server.send(
@@ -71,7 +82,7 @@ fn only_the_signed_in_owner_on_loopback_gets_in() {
         server.send("GET", "/console", &[cookie], "").header("content-security-policy"),
         &["default-src 'none'", "script-src 'self';"],
     );
-    assert!(!browser.page("/setup").contains(TOKEN) && browser.post("", json!({}), &[]).body.contains(TOKEN));
+    assert!(!browser.page("/setup").contains(TOKEN) && browser.submit("/setup", json!({})).contains(TOKEN));
 
     let revoke = format!(
         "/connections/{}/revoke",
@@ -130,12 +141,9 @@ fn markup_from_anywhere_shows_as_text() {
         &task,
         &format!("{task}/processes/{}", text(&ran["process_id"])),
         &format!("{task}/artifacts/{}", text(&diff)),
+        &format!("/undo?task={}", text(&task_id)),
     ];
-    for page in paths
-        .map(|path| browser.page(path))
-        .into_iter()
-        .chain([browser.post(&format!("{task}/undo"), json!({}), &[]).body])
-    {
+    for page in paths.map(|path| browser.page(path)) {
         assert!(page.contains("&#60;img src=x") && !page.contains("<img"), "{page}");
     }
 }
@@ -143,15 +151,12 @@ fn markup_from_anywhere_shows_as_text() {
 #[test]
 fn an_undo_is_previewed_recorded_and_checked_like_any_call() {
     let mut server = Server::start();
-    let undo = format!(
-        "/tasks/{}/undo",
-        text(&server.call("write_file", json!({"path": "새 파일", "content": "x"}))["task_id"])
-    );
-    let post =
-        |server: &Server, confirmed| Browser::sign_in(server).post(&undo, json!({"confirmed": confirmed}), &[]).body;
-    assert_has(&post(&server, "false"), &["새 파일", "Nothing has changed yet"]);
+    let task_id = server.call("write_file", json!({"path": "새 파일", "content": "x"}))["task_id"].take();
+    let preview = Browser::sign_in(&server).page(&format!("/undo?task={}", text(&task_id)));
+    assert_has(&preview, &["새 파일", "Nothing has changed yet"]);
     server.restart();
-    assert!(post(&server, "true").contains("1 file was taken back") && !server.files.exists("새 파일"));
+    assert_has(&Browser::sign_in(&server).undo_task(text(&task_id)), &["1 file was taken back"]);
+    assert!(!server.files.exists("새 파일"));
     let latest = server.call("list_tasks", json!({}))["tasks"][0].take();
     assert_has(
         &server.call("read_task", json!({"task_id": latest["task_id"]}))["connections"].to_string(),
@@ -212,7 +217,7 @@ fn the_undo_of_a_task_takes_in_its_commands() {
     server.call("run_command", with(shell("rm 지울*", "del 지울*"), json!({"task_id": task_id})));
     let task = format!("/tasks/{}", text(&task_id));
     assert_has(&browser.page(&task), &["지울 파일"]);
-    assert_has(&browser.post(&format!("{task}/undo"), json!({"confirmed": "true"}), &[]).body, &["taken back"]);
+    assert_has(&browser.undo_task(text(&task_id)), &["taken back"]);
     assert_eq!(server.files.text("지울 파일"), "x");
 }
 

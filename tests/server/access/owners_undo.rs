@@ -37,7 +37,7 @@ fn the_console_undoes() {
         let (server, task_id) = after_an_accident(&change);
         let console = Browser::sign_in(&server);
         assert_has(&console.page(""), &["Take back"]);
-        console.post(&format!("/tasks/{task_id}/undo"), json!({"confirmed": "true"}), &[]);
+        console.undo_task(&task_id);
         assert!(!server.files.exists("made"));
     }
 }

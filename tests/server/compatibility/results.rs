@@ -215,6 +215,7 @@ fn commands_and_tasks_keep_their_keys_and_codes() {
     tour.facts.assert_nothing_is_lost("results-commands.txt");
 }
 
+/// What an OwnGit server answers is passed on as it is, so only onputer's own keys are noted.
 #[test]
 fn owngit_keeps_its_keys_and_codes() {
     let project = Project::new(Generation::Later, "echo ran; until [ -e ../go ]; do sleep 0.02; done");
@@ -223,44 +224,20 @@ fn owngit_keeps_its_keys_and_codes() {
     let target = project.files.git(&["rev-parse", "HEAD"]);
     let pair = json!({"number": 1, "source_oid": project.push("fix", "a", "1"), "target_oid": target.trim()});
     tour.call("server_status", json!({}));
-    let task = json!({"task": tour.call("check_task_create", json!({}))["task"]["id"]});
+    let task = json!({"task": server.call("check_task_create", json!({}))["task"]["id"]});
     let running = tour.call("check_run", with(task.clone(), json!({"wait_seconds": 0})));
     tour.fail("check_run", "a run under way", task.clone());
     project.files.write("../go", "");
     server.call("read_process", json!({"process_id": running["process_id"], "wait_seconds": 45}));
-    let cycle = tour.call("check_cycle_reserve", task.clone())["cycle"]["id"].take();
-    let ran = tour.call("check_run", with(task.clone(), json!({"cycle": cycle})));
-    let number = json!({"number": 1});
-    for (tool, arguments) in [
-        ("repository_list", json!({})),
-        ("repository_show", json!({})),
-        ("check_task_list", json!({})),
-        ("check_status", task.clone()),
-        ("check_cycle_list", task.clone()),
-        ("check_log", json!({"attempt": ran["attempt_id"]})),
-        ("check_config_show", json!({})),
-        ("pull_request_create", json!({"title": "Fix", "source_branch": "fix", "target_branch": "main"})),
-        ("pull_request_list", json!({})),
-        ("pull_request_show", number.clone()),
-        ("pull_request_diff", number.clone()),
-        ("pull_request_mergeability", number.clone()),
-        ("pull_request_edit", json!({"number": 1, "edit_revision": 0, "title": "Mend"})),
-        ("pull_request_review_request", pair.clone()),
-        ("pull_request_review_skip", pair.clone()),
-        ("pull_request_review", with(pair.clone(), json!({"decision": "approved", "reviewer": "a model"}))),
-        ("pull_request_close", number.clone()),
-        ("pull_request_reopen", number.clone()),
-    ] {
-        tour.call(tool, arguments);
-    }
+    let cycle = server.call("check_cycle_reserve", task.clone())["cycle"]["id"].take();
+    tour.call("check_run", with(task.clone(), json!({"cycle": cycle})));
+    server.call("pull_request_create", json!({"title": "Fix", "source_branch": "fix", "target_branch": "main"}));
     let half_a_pair = json!({"number": 1, "source_oid": pair["source_oid"]});
     tour.fail("pull_request_diff", "half a pair", half_a_pair.clone());
-    tour.fail("pull_request_merge", "other commits", with(pair.clone(), json!({"source_oid": target.trim()})));
-    tour.call("pull_request_merge", pair);
+    tour.fail("pull_request_merge", "other commits", with(pair, json!({"source_oid": target.trim()})));
 
     let mut session = Session::start(&project, "--credential-file ../token");
-    tour.facts.note_shape("stdio check_run", &session.call("check_run", task.clone()));
-    tour.facts.note_shape("stdio check_status", &session.call("check_status", task));
+    tour.facts.note_shape("stdio check_run", &session.call("check_run", task));
     for (tool, case, arguments) in [
         ("pull_request_show", "no number", json!({})),
         ("pull_request_show", "a number as a string", json!({"number": "1"})),

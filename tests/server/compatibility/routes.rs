@@ -1,12 +1,9 @@
-//! Every HTTP route, by the status and the kind of its answer.
+//! The documented HTTP routes, by the status and the kind of their answers. The console's inner addresses may change.
 
 use super::Facts;
 use onputer_testkit::*;
 
-use crate::{
-    console::Browser,
-    oauth::{App, FORM, public_server},
-};
+use crate::oauth::{App, FORM, public_server};
 
 fn note(facts: &mut Facts, route: &str, answer: &Answer) {
     let media_type = answer.header("content-type").split(';').next().unwrap();
@@ -25,7 +22,6 @@ fn every_route_stays() {
     let registration = r#"{"redirect_uris": ["https://chat.example/back"]}"#;
     for (method, route, header, body) in [
         ("GET", "/health", json, ""),
-        ("GET", "/assets/style.css", json, ""),
         ("POST", "/mcp", json, ping.as_str()),
         ("POST", "/mcp/{token}", json, &ping),
         ("GET", "/mcp/{token}", json, ""),
@@ -39,46 +35,10 @@ fn every_route_stays() {
         ("POST", "/oauth/token", FORM, "grant_type=refresh_token"),
         ("POST", "/oauth/revoke", FORM, "token=x"),
         ("GET", "/console/sign-in", json, ""),
-        ("POST", "/console/sign-in", FORM, &format!("token={TOKEN}")),
     ] {
         let answer = server.send(method, &route.replace("{token}", TOKEN), &[header], body);
         note(&mut facts, &format!("{method} {route}"), &answer);
     }
     facts.note_shape("a sign-in's tokens ", &App::register(&server, json!({})).sign_in("read"));
-
-    let task_id = server.start_task();
-    server.call("write_file", json!({"task_id": task_id, "path": "a", "content": "x"}));
-    let ran = server.call("run_command", with(shell("echo x", "echo x"), json!({"task_id": task_id})));
-    let browser = Browser::sign_in(&server);
-    let fill = |route: &str| {
-        route
-            .replace("{task}", text(&task_id))
-            .replace("{process}", text(&ran["process_id"]))
-            .replace("{artifact}", text(&ran["artifact_id"]))
-    };
-    for route in [
-        "",
-        "/",
-        "/tasks",
-        "/tasks/{task}",
-        "/tasks/{task}/artifacts/{artifact}",
-        "/tasks/{task}/processes/{process}",
-        "/tasks/{task}/processes/{process}/more",
-        "/connections",
-        "/console.js",
-    ] {
-        let answer = server.send("GET", &format!("/console{}", fill(route)), &[("cookie", &browser.cookie)], "");
-        note(&mut facts, &format!("GET /console{route}"), &answer);
-    }
-    for route in [
-        "",
-        "/tasks/{task}/undo",
-        "/tasks/{task}/processes/{process}",
-        "/connections",
-        "/connections/0/revoke",
-        "/sign-out",
-    ] {
-        note(&mut facts, &format!("POST /console{route}"), &browser.post(&fill(route), json!({}), &[]));
-    }
     facts.assert_nothing_is_lost("routes.txt");
 }

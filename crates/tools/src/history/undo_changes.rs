@@ -29,9 +29,6 @@ use crate::{
     },
 };
 
-/// The warning that callers knew before there was a `reason`.
-pub const NOTHING_TO_UNDO: &str = "There was nothing to undo.";
-
 /// Take back the file changes of a task, of one call, or of everything `since` a moment, keeping other edits. A call
 /// that changes files returns its operation_id. A repeat changes nothing, and an undo can be undone.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
@@ -130,11 +127,7 @@ impl UndoChanges {
             report.applied = !is_idle;
         }
         report.warnings.extend_from_slice(&losses);
-        let mut reason = None;
-        if is_idle {
-            report.warnings.push(NOTHING_TO_UNDO.to_owned());
-            reason = Some(idleness.to_string());
-        }
+        let reason = if is_idle { Some(idleness.to_string()) } else { None };
         report.warnings.extend(cautions.iter().map(ToString::to_string));
         Ok(Undone { report, reason, plan: if self.dry_run { Some(digest) } else { None }, losses })
     }
