@@ -25,9 +25,6 @@ pub fn json_bytes(text: &str) -> usize {
 
 /// The longest start of the text that takes at most `budget` bytes inside a JSON string.
 pub fn fit_json(text: &str, budget: usize) -> &str {
-    if text.len() <= budget / json_width('\0') {
-        return text;
-    }
     let mut used = 0;
     let end = text.char_indices().find(|&(_, character)| {
         used += json_width(character);
