@@ -1,14 +1,9 @@
 //! The list of tools. All that is known of one comes from its declaration.
 
-use std::{
-    any::Any,
-    sync::{Arc, LazyLock},
-};
+use std::sync::{Arc, LazyLock};
 
 use serde_json::{Map, Value, json};
 
-use onputer_base::id::{ProcessId, TaskId};
-use onputer_code::language_server::Family;
 use onputer_owngit::{
     self as client,
     operations::{self as ops, Operation},
@@ -20,13 +15,12 @@ use crate::{
     files::{apply_patch, edit_file, list_files, manage_files, read_file, search_files, write_file},
     git::{git_changes, git_history},
     history::{finish_task, list_changes, list_tasks, note_task, read_artifact, read_task, start_task, undo_changes},
-    output::page::Show,
     owngit::{check_run, operations},
-    services::Services,
     session::{list_skills, list_workspaces, open_workspace, read_instructions, read_skill, server_status},
     tool::{
+        any_tool::AnyTool,
         arguments,
-        call::{Call, Format, Preview, Tool, Unrecordable},
+        call::{Format, Tool},
         error::ToolError,
         profile::{Profile, Recording, Scope},
         signature::{Parameter, Signature},
@@ -110,7 +104,7 @@ pub struct Entry {
     pub signature: Signature,
     schema: Arc<Map<String, Value>>,
     pub(super) respell: fn(&mut Map<String, Value>),
-    pub(super) parse: fn(&Value) -> Result<Box<dyn Job>, ToolError>,
+    pub(super) parse: fn(&Value) -> Result<Box<dyn AnyTool>, ToolError>,
     #[cfg(test)]
     pub(super) output_schema: Map<String, Value>,
 }
@@ -170,57 +164,5 @@ impl OwnGitEntry {
                 Ok(Work::Send(arguments::parse::<T>(arguments)?.request().map_err(ToolError::from_owngit)?))
             },
         }
-    }
-}
-
-/// Any tool's parsed arguments.
-pub trait Job: Any + Send {
-    fn changed_task(&self) -> Option<TaskId>;
-    fn used_process(&self) -> Option<ProcessId>;
-    fn written_paths(&self) -> Vec<String>;
-    fn served_languages(&self) -> Vec<Family>;
-    fn preview(&self, call: &Call<'_>) -> Result<Preview, ToolError>;
-    fn unrecordable(&self, services: &Services) -> Option<Unrecordable>;
-    fn start(self: Box<Self>, call: &mut Call<'_>) -> Result<Box<dyn Output>, ToolError>;
-}
-
-/// Any tool's result.
-pub trait Output: Any + Show + Send {
-    fn to_json(&self) -> Value;
-}
-
-impl<T: Tool> Job for T {
-    fn changed_task(&self) -> Option<TaskId> {
-        Tool::changed_task(self)
-    }
-
-    fn used_process(&self) -> Option<ProcessId> {
-        Tool::used_process(self)
-    }
-
-    fn written_paths(&self) -> Vec<String> {
-        Tool::written_paths(self)
-    }
-
-    fn served_languages(&self) -> Vec<Family> {
-        Tool::served_languages(self)
-    }
-
-    fn preview(&self, call: &Call<'_>) -> Result<Preview, ToolError> {
-        Tool::preview(self, call)
-    }
-
-    fn unrecordable(&self, services: &Services) -> Option<Unrecordable> {
-        Tool::unrecordable(self, services)
-    }
-
-    fn start(self: Box<Self>, call: &mut Call<'_>) -> Result<Box<dyn Output>, ToolError> {
-        Ok(Box::new(self.run(call)?))
-    }
-}
-
-impl<T: serde::Serialize + Show + Send + 'static> Output for T {
-    fn to_json(&self) -> Value {
-        serde_json::to_value(self).expect("results are plain data with string keys")
     }
 }

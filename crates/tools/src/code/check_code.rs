@@ -23,6 +23,7 @@ use crate::{
     },
     tool::{
         call::{Call, Preview, Tool},
+        effects::Effects,
         error::ToolError,
         profile::Profile,
         schema::PathText,
@@ -71,11 +72,11 @@ impl Tool for CheckCode {
     type Output = Checked;
 
     /// A folder, like Git's changes, may hold any language.
-    fn served_languages(&self) -> Vec<Family> {
-        let Some(paths) = &self.paths else { return Family::ALL.into() };
+    fn effects(&self) -> Effects {
+        let Some(paths) = &self.paths else { return Effects::UsesLanguageServers(Family::ALL.into()) };
         // A path without a language of its own may be a folder.
         let of_each_path: Option<Vec<Family>> = paths.iter().map(|path| Family::of(path)).collect();
-        of_each_path.unwrap_or_else(|| Family::ALL.into())
+        Effects::UsesLanguageServers(of_each_path.unwrap_or_else(|| Family::ALL.into()))
     }
 
     fn preview(&self, call: &Call<'_>) -> Result<Preview, ToolError> {

@@ -15,6 +15,7 @@ use crate::{
     output::page::{Page, Show, count},
     tool::{
         call::{Call, Preview, Tool},
+        effects::Effects,
         error::ToolError,
         profile::Profile,
     },
@@ -65,8 +66,8 @@ impl Tool for RenameSymbol {
     const PROFILE: Profile = Profile::RENAME;
     type Output = Renamed;
 
-    fn served_languages(&self) -> Vec<Family> {
-        At::families(&self.at)
+    fn effects(&self) -> Effects {
+        Effects::UsesLanguageServers(At::families(&self.at))
     }
 
     fn preview(&self, call: &Call<'_>) -> Result<Preview, ToolError> {

@@ -4,10 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use onputer_base::{error_code::ErrorCode, text::abridge};
-use onputer_code::{
-    analysis::{Confidence, Coverage, Detail, Found, Lookup, Symbol, SymbolKind},
-    language_server::Family,
-};
+use onputer_code::analysis::{Confidence, Coverage, Detail, Found, Lookup, Symbol, SymbolKind};
 use onputer_workspace::{EntryKind, WorkspacePath};
 
 use super::{
@@ -21,6 +18,7 @@ use crate::{
     },
     tool::{
         call::{Call, Preview, Tool},
+        effects::Effects,
         error::ToolError,
         profile::Profile,
         schema::{PathText, number, yes},
@@ -76,8 +74,11 @@ impl Tool for SearchCode {
     const PROFILE: Profile = Profile::READ;
     type Output = Symbols;
 
-    fn served_languages(&self) -> Vec<Family> {
-        self.at.as_deref().map(At::families).unwrap_or_default()
+    fn effects(&self) -> Effects {
+        match self.at.as_deref().map(At::families) {
+            Some(languages) if !languages.is_empty() => Effects::UsesLanguageServers(languages),
+            _ => Effects::AsInProfile,
+        }
     }
 
     fn preview(&self, call: &Call<'_>) -> Result<Preview, ToolError> {

@@ -14,6 +14,7 @@ use super::{
 };
 use crate::tool::{
     call::{Call, Tool},
+    effects::Effects,
     error::ToolError,
     profile::Profile,
 };
@@ -38,8 +39,8 @@ impl Tool for ReadProcess {
     const PROFILE: Profile = Profile::WATCH;
     type Output = ProcessReport;
 
-    fn used_process(&self) -> Option<ProcessId> {
-        Some(self.process_id)
+    fn effects(&self) -> Effects {
+        Effects::UsesProcess(self.process_id)
     }
 
     fn run(self, call: &mut Call<'_>) -> Result<ProcessReport, ToolError> {

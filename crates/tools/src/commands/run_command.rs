@@ -16,6 +16,7 @@ use super::{
 };
 use crate::tool::{
     call::{Call, Clearance, Preview, Tool},
+    effects::Effects,
     error::ToolError,
     profile::Profile,
     schema::{PathText, number},
@@ -44,13 +45,13 @@ pub struct RunCommand {
     wait_for: Option<String>,
     /// Run it in a terminal, to answer prompts with write_process.
     #[serde(default)]
-    pub tty: bool,
+    tty: bool,
     stdin: Option<String>,
     /// Of the output and stdin, such as cp949. The default is UTF-8, or for cmd the system's.
     encoding: Option<Charset>,
     /// With guarded access: ask the user to let it run outside the sandbox.
     #[serde(default)]
-    pub unconfined: bool,
+    unconfined: bool,
 }
 
 /// A command whose arguments have been found to work.
@@ -82,6 +83,10 @@ impl Tool for RunCommand {
     const NAME: &'static str = "run_command";
     const PROFILE: Profile = Profile::COMMAND;
     type Output = ProcessReport;
+
+    fn effects(&self) -> Effects {
+        Effects::RunsCommand { is_unconfined: self.unconfined, has_terminal: self.tty }
+    }
 
     fn preview(&self, call: &Call<'_>) -> Result<Preview, ToolError> {
         self.check(call)?;

@@ -10,6 +10,7 @@ use onputer_base::{id::ProcessId, process_status::StopReason};
 use super::{process_report::ProcessReport, process_wait::Waited};
 use crate::tool::{
     call::{Call, Format, Tool},
+    effects::Effects,
     error::ToolError,
     profile::Profile,
 };
@@ -31,8 +32,8 @@ impl Tool for StopProcess {
     const PROFILE: Profile = Profile::STOP;
     type Output = ProcessReport;
 
-    fn used_process(&self) -> Option<ProcessId> {
-        Some(self.process_id)
+    fn effects(&self) -> Effects {
+        Effects::UsesProcess(self.process_id)
     }
 
     fn run(self, call: &mut Call<'_>) -> Result<ProcessReport, ToolError> {

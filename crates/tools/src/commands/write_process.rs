@@ -14,14 +14,12 @@ use super::{
     process_report::ProcessReport,
     process_wait::{DEFAULT_WAIT_SECONDS, Wait},
 };
-use crate::{
-    services::Services,
-    tool::{
-        call::{Call, Tool, Unrecordable},
-        error::ToolError,
-        profile::Profile,
-        schema::number,
-    },
+use crate::tool::{
+    call::{Call, Tool},
+    effects::Effects,
+    error::ToolError,
+    profile::Profile,
+    schema::number,
 };
 
 /// Type into a command that runs with `tty`, and get the output that followed. Returns at its next prompt, unless
@@ -49,14 +47,8 @@ impl Tool for WriteProcess {
     const PROFILE: Profile = Profile::COMMAND;
     type Output = ProcessReport;
 
-    fn used_process(&self) -> Option<ProcessId> {
-        Some(self.process_id)
-    }
-
-    /// Input for a process that cannot take it was perhaps meant for a password prompt that has just timed out.
-    fn unrecordable(&self, services: &Services) -> Option<Unrecordable> {
-        let is_shown = services.supervisor.find(self.process_id).is_some_and(|process| process.would_show(&self.input));
-        Some(Unrecordable { argument: "input", applies: !is_shown && !self.input.chars().all(char::is_control) })
+    fn effects(&self) -> Effects {
+        Effects::TypesIntoProcess { id: self.process_id, input: self.input.clone() }
     }
 
     fn run(self, call: &mut Call<'_>) -> Result<ProcessReport, ToolError> {

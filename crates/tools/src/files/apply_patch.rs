@@ -17,6 +17,7 @@ use super::{
 };
 use crate::tool::{
     call::{Call, Tool},
+    effects::Effects,
     error::ToolError,
     profile::Profile,
 };
@@ -40,10 +41,10 @@ impl Tool for ApplyPatch {
     const PROFILE: Profile = Profile::WRITE;
     type Output = Report;
 
-    fn written_paths(&self) -> Vec<String> {
+    fn effects(&self) -> Effects {
         match Patch::parse(&self.patch) {
-            Ok(patch) if !self.dry_run => patch.into_names(),
-            _ => Vec::new(),
+            Ok(patch) if !self.dry_run => Effects::WritesPaths(patch.into_names()),
+            _ => Effects::AsInProfile,
         }
     }
 

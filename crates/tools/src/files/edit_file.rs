@@ -14,6 +14,7 @@ use onputer_workspace::{FileError, MAX_WRITE_BYTES};
 use super::{commit::commit, written_file::Written};
 use crate::tool::{
     call::{Call, Tool},
+    effects::Effects,
     error::ToolError,
     profile::Profile,
     schema::{PathText, number},
@@ -105,8 +106,8 @@ impl Tool for EditFile {
     const PROFILE: Profile = Profile::WRITE;
     type Output = Written;
 
-    fn written_paths(&self) -> Vec<String> {
-        vec![self.path.0.clone()]
+    fn effects(&self) -> Effects {
+        Effects::WritesPaths(vec![self.path.0.clone()])
     }
 
     fn run(mut self, call: &mut Call<'_>) -> Result<Written, ToolError> {

@@ -16,6 +16,7 @@ use crate::{
     },
     tool::{
         call::{Call, Tool},
+        effects::Effects,
         error::ToolError,
         profile::Profile,
         schema::PathText,
@@ -79,7 +80,7 @@ impl Tool for ManageFiles {
     const PROFILE: Profile = Profile::WRITE;
     type Output = Managed;
 
-    fn written_paths(&self) -> Vec<String> {
+    fn effects(&self) -> Effects {
         let mut paths = Vec::new();
         for Step { action, path, to } in &self.operations {
             if *action != Action::Copy {
@@ -89,7 +90,7 @@ impl Tool for ManageFiles {
                 paths.push(to.0.clone());
             }
         }
-        paths
+        Effects::WritesPaths(paths)
     }
 
     fn run(self, call: &mut Call<'_>) -> Result<Managed, ToolError> {

@@ -12,6 +12,7 @@ use onputer_workspace::FileError;
 use super::{commit::commit, written_file::Written};
 use crate::tool::{
     call::{Call, Tool},
+    effects::Effects,
     error::ToolError,
     profile::Profile,
     schema::PathText,
@@ -32,8 +33,8 @@ impl Tool for WriteFile {
     const PROFILE: Profile = Profile::WRITE;
     type Output = Written;
 
-    fn written_paths(&self) -> Vec<String> {
-        vec![self.path.0.clone()]
+    fn effects(&self) -> Effects {
+        Effects::WritesPaths(vec![self.path.0.clone()])
     }
 
     fn run(self, call: &mut Call<'_>) -> Result<Written, ToolError> {

@@ -12,6 +12,7 @@ use super::{
 };
 use crate::tool::{
     call::{Call, Tool},
+    effects::Effects,
     error::ToolError,
     profile::Profile,
 };
@@ -40,8 +41,8 @@ impl Tool for FinishTask {
     const PROFILE: Profile = Profile::TASK;
     type Output = Summary;
 
-    fn changed_task(&self) -> Option<TaskId> {
-        Some(self.task_id)
+    fn effects(&self) -> Effects {
+        Effects::ChangesTask(self.task_id)
     }
 
     fn run(self, call: &mut Call<'_>) -> Result<Summary, ToolError> {

@@ -9,6 +9,7 @@ use crate::{
     output::page::{Page, Show},
     tool::{
         call::{Call, Tool},
+        effects::Effects,
         error::ToolError,
         profile::Profile,
     },
@@ -39,8 +40,8 @@ impl Tool for NoteTask {
     const PROFILE: Profile = Profile::TASK;
     type Output = Noted;
 
-    fn changed_task(&self) -> Option<TaskId> {
-        Some(self.task_id)
+    fn effects(&self) -> Effects {
+        Effects::ChangesTask(self.task_id)
     }
 
     fn run(self, call: &mut Call<'_>) -> Result<Noted, ToolError> {

@@ -23,6 +23,7 @@ use crate::{
     output::page::{Page, Show},
     tool::{
         call::{Call, Tool},
+        effects::Effects,
         error::ToolError,
         profile::Profile,
         schema::PathText,
@@ -102,10 +103,10 @@ impl Tool for UndoChanges {
     const PROFILE: Profile = Profile::WRITE;
     type Output = Undone;
 
-    fn written_paths(&self) -> Vec<String> {
+    fn effects(&self) -> Effects {
         match &self.paths {
-            Some(paths) if !self.dry_run => paths.iter().map(|path| path.0.clone()).collect(),
-            _ => Vec::new(),
+            Some(paths) if !self.dry_run => Effects::WritesPaths(paths.iter().map(|path| path.0.clone()).collect()),
+            _ => Effects::AsInProfile,
         }
     }
 

@@ -1,6 +1,6 @@
 //! The one place that decides whether a call may run.
 
-use std::{any::Any, sync::Arc};
+use std::sync::Arc;
 
 use onputer_base::{
     access::{Caller, Permission},
@@ -15,11 +15,10 @@ use onputer_process::{Confinement, Purpose};
 use onputer_workspace::Workspace;
 
 use crate::{
-    code::{language_server_use, rename_symbol::RenameSymbol},
-    commands::{run_command::RunCommand, write_process::WriteProcess},
-    registry::{Entry, Job},
+    code::language_server_use,
+    registry::Entry,
     services::Services,
-    tool::profile::Scope,
+    tool::{effects::Effects, profile::Scope},
 };
 
 /// What a caller wants to do, once the arguments have been parsed.
@@ -27,14 +26,7 @@ pub struct Intent<'a> {
     pub workspace_id: usize,
     /// The task that is to record the call.
     pub task_id: Option<TaskId>,
-    /// The tool's own argument type. A rule about one tool gets at it with `of_tool`.
-    pub arguments: &'a dyn Job,
-}
-
-impl Intent<'_> {
-    fn of_tool<T: Job>(&self) -> Option<&T> {
-        (self.arguments as &dyn Any).downcast_ref()
-    }
+    pub effects: &'a Effects,
 }
 
 pub enum Decision {
@@ -67,73 +59,89 @@ pub fn decide(services: &Services, caller: &Caller, tool: &Entry, intent: Option
             intent.workspace_id
         ));
     }
-    if let Some(id) = intent.task_id.or(intent.arguments.changed_task())
-        && !caller.level.grants(Permission::UseOthersTasks)
-    {
-        match services.history.task(workspace.key(), id) {
-            Ok(task) if !caller.is(task.opener().as_ref()) => {
-                let reason = "another connection opened that task; call start_task for one of your own";
-                return Decision::Refuse(reason.to_owned());
-            }
-            // A task that does not exist is for the later steps to report.
-            Ok(_) | Err(HistoryError::TaskNotFound(_)) => {}
-            // A later step might manage to read it, and would not ask whose it is.
-            Err(error) => return Decision::Refuse(error.to_string()),
+    let changed_task = match intent.effects {
+        Effects::ChangesTask(id) => Some(*id),
+        _ => None,
+    };
+    for id in intent.task_id.into_iter().chain(changed_task) {
+        if let Some(reason) = why_task_is_refused(services, caller, workspace, id) {
+            return Decision::Refuse(reason);
         }
     }
-    if let Some(id) = intent.arguments.used_process() {
-        return decide_on_process(services, caller, workspace, id, intent);
-    }
-    let languages = intent.arguments.served_languages();
-    if !languages.is_empty() || intent.of_tool::<RenameSymbol>().is_some() {
-        return decide_on_language_servers(services, caller, intent.workspace_id, &languages);
-    }
-    if let Some(decision) = decide_on_startup_files(caller, workspace, intent) {
-        return decision;
-    }
-    let acts_outside = matches!(tool.profile.needs, Permission::RunCommands | Permission::WriteOwnGit);
-    if !acts_outside || caller.level.grants(Permission::ActUnguarded) {
-        return Decision::Allow;
-    }
-    match intent.of_tool::<RunCommand>() {
-        Some(command) => decide_on_guarded_command(services, caller, workspace, command),
-        None if tool.profile.needs == Permission::RunCommands => Decision::Ask(Phrase::new("reason-owngit-checks")),
-        None => Decision::Ask(Phrase::new("reason-owngit-write")),
+    match intent.effects {
+        Effects::AsInProfile | Effects::ChangesTask(_) => decide_on_permission(caller, tool.profile.needs),
+        Effects::WritesPaths(paths) => decide_on_written_paths(caller, workspace, paths),
+        Effects::RunsCommand { is_unconfined, has_terminal } => {
+            decide_on_command(services, caller, workspace, *is_unconfined, *has_terminal)
+        }
+        Effects::UsesProcess(id) | Effects::TypesIntoProcess { id, .. } => {
+            decide_on_process(services, caller, workspace, *id, intent.effects)
+        }
+        Effects::UsesLanguageServers(languages) => {
+            decide_on_language_servers(services, caller, intent.workspace_id, languages)
+        }
     }
 }
 
-/// `None` if the call names no file that runs by itself, or the caller may run anything anyway. A plan can reach files
-/// that its arguments do not name, so `commit` looks once more.
-fn decide_on_startup_files(caller: &Caller, workspace: &Workspace, intent: &Intent<'_>) -> Option<Decision> {
-    if caller.level.grants(Permission::ActUnguarded) {
+fn why_task_is_refused(services: &Services, caller: &Caller, workspace: &Workspace, id: TaskId) -> Option<String> {
+    if caller.level.grants(Permission::UseOthersTasks) {
         return None;
     }
-    let written = intent.arguments.written_paths();
-    if written.is_empty() {
-        return None;
+    match services.history.task(workspace.key(), id) {
+        Ok(task) if !caller.is(task.opener().as_ref()) => {
+            Some("another connection opened that task; call start_task for one of your own".to_owned())
+        }
+        // A task that does not exist is for the later steps to report.
+        Ok(_) | Err(HistoryError::TaskNotFound(_)) => None,
+        // A later step might manage to read it, and would not ask whose it is.
+        Err(error) => Some(error.to_string()),
+    }
+}
+
+/// OwnGit's checks and writes act outside the workspace, where no sandbox can confine them.
+fn decide_on_permission(caller: &Caller, needs: Permission) -> Decision {
+    match needs {
+        _ if caller.level.grants(Permission::ActUnguarded) => Decision::Allow,
+        Permission::RunCommands => Decision::Ask(Phrase::new("reason-owngit-checks")),
+        Permission::WriteOwnGit => Decision::Ask(Phrase::new("reason-owngit-write")),
+        _ => Decision::Allow,
+    }
+}
+
+/// Changing a file that runs by itself, such as `.bashrc`, is as good as running a command. A plan can reach files that
+/// its arguments do not name, so `commit` looks once more.
+fn decide_on_written_paths(caller: &Caller, workspace: &Workspace, written: &[String]) -> Decision {
+    if caller.level.grants(Permission::ActUnguarded) {
+        return Decision::Allow;
     }
     let startup_files = workspace.startup_files();
     let mut paths = written.iter().filter_map(|given| workspace.spell(given).ok());
-    let path = paths.find(|path| startup_files.contains(path) || startup_files.has_any_below(path))?;
+    let Some(path) = paths.find(|path| startup_files.contains(path) || startup_files.has_any_below(path)) else {
+        return Decision::Allow;
+    };
     let reason = Phrase::new("reason-startup-file").with("path", printable(&path));
-    Some(if caller.level.grants(Permission::RunCommands) {
+    if caller.level.grants(Permission::RunCommands) {
         Decision::Ask(reason)
     } else {
         Decision::Refuse(format!("this needs guarded access and the user's approval, because {reason}"))
-    })
+    }
 }
 
-fn decide_on_guarded_command(
+fn decide_on_command(
     services: &Services,
     caller: &Caller,
     workspace: &Workspace,
-    command: &RunCommand,
+    is_unconfined: bool,
+    has_terminal: bool,
 ) -> Decision {
-    if command.unconfined {
+    if caller.level.grants(Permission::ActUnguarded) {
+        return Decision::Allow;
+    }
+    if is_unconfined {
         return Decision::Ask(Phrase::new("reason-unconfined"));
     }
     let granted = caller.workspaces.as_deref().unwrap_or_default();
-    let purpose = Purpose::Command { granted, needs_own_program: command.tty };
+    let purpose = Purpose::Command { granted, needs_own_program: has_terminal };
     match services.sandbox.confine(workspace.root(), purpose) {
         Ok(confinement) => Decision::Confine(confinement),
         Err(cause) => Decision::Ask(cause.phrase()),
@@ -170,7 +178,7 @@ fn decide_on_process(
     caller: &Caller,
     workspace: &Workspace,
     id: ProcessId,
-    intent: &Intent<'_>,
+    effects: &Effects,
 ) -> Decision {
     if caller.level.grants(Permission::UseOthersProcesses) {
         return Decision::Allow;
@@ -188,7 +196,7 @@ fn decide_on_process(
         );
     }
     let is_unguarded = record.guard == Guard::default();
-    if is_unguarded && intent.of_tool::<WriteProcess>().is_some() {
+    if is_unguarded && matches!(effects, Effects::TypesIntoProcess { .. }) {
         return Decision::Refuse(
             "that process was started with more access than this connection has now; stop it, and start it again"
                 .to_owned(),

@@ -12,8 +12,7 @@ use onputer_journal::history::Image;
 
 use crate::{
     output::{budget::serialized_bytes, page::Page},
-    registry::Output,
-    tool::{call::Format, error::ToolError},
+    tool::{any_tool::AnyOutput, call::Format, error::ToolError},
 };
 
 const MAX_RESULT_BYTES: usize = 40_000;
@@ -39,7 +38,7 @@ pub struct Product {
     pub text: Option<String>,
     pub image: Option<Image>,
     /// The tool's own result type. A replay has none.
-    pub typed: Option<Box<dyn Output>>,
+    pub typed: Option<Box<dyn AnyOutput>>,
 }
 
 /// What the pipeline adds to a result.

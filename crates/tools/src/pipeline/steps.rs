@@ -19,11 +19,13 @@ use crate::{
     code::language_server_use,
     history::visibility::{HistoryView, Visibility},
     output::page::Page,
-    registry::{Entry, Job},
+    registry::Entry,
     services::Services,
     tool::{
+        any_tool::AnyTool,
         arguments::{self, Arguments, Reading},
-        call::{Call, Clearance, Format, Sender, Tool, Unrecordable, WORK_TIME},
+        call::{Call, Clearance, Format, Sender, Tool, WORK_TIME},
+        effects::Effects,
         error::{self, ToolError},
         mentions::{MentionedId, Mentions},
         profile::{Recording, Scope},
@@ -40,7 +42,7 @@ pub struct Parsed {
     /// The arguments as the history stores them.
     input: Value,
     mentions: Mentions,
-    job: Box<dyn Job>,
+    job: Box<dyn AnyTool>,
 }
 
 /// The arguments that say how a call is recorded. The pipeline takes them for itself.
@@ -142,17 +144,18 @@ impl<'a> Pipeline<'a> {
         workspace_id: usize,
         recording: &RecordingArguments,
         input: Value,
-        job: Box<dyn Job>,
+        job: Box<dyn AnyTool>,
     ) -> Result<Product, ToolError> {
         self.check_workspace(workspace_id)?;
         let mut call = Call::new(self.services, self.caller, self.sender.format, workspace_id);
+        let effects = job.effects();
         let began = Instant::now();
-        call.clearance = self.clear(&call, recording, &input, &*job)?;
+        call.clearance = self.clear(&call, recording, &input, &*job, &effects)?;
         call.waited = began.elapsed();
         // The call's time starts only now, however long the decision took.
         call.deadline = Instant::now() + WORK_TIME;
         self.services.settle();
-        match self.record_request(&call, recording, input, &*job)? {
+        match self.record_request(&call, recording, input, &effects)? {
             Some(Begun::Replay(replay)) => {
                 // A caller with full access may have made the first call, in this caller's task.
                 HistoryView::of(&call).check_call(&replay.first.task, replay.first.id, Visibility::Whole)?;
@@ -262,9 +265,10 @@ impl<'a> Pipeline<'a> {
         call: &Call<'_>,
         recording: &RecordingArguments,
         input: &Value,
-        job: &dyn Job,
+        job: &dyn AnyTool,
+        effects: &Effects,
     ) -> Result<Clearance, ToolError> {
-        let intent = Intent { workspace_id: call.workspace_id, task_id: recording.task_id, arguments: job };
+        let intent = Intent { workspace_id: call.workspace_id, task_id: recording.task_id, effects };
         let reason = match policy::decide(self.services, self.caller, self.tool, Some(&intent)) {
             Decision::Allow => return Ok(Clearance::Own),
             Decision::Confine(confinement) => return Ok(Clearance::Sandboxed(confinement)),
@@ -297,15 +301,13 @@ impl<'a> Pipeline<'a> {
         call: &Call<'_>,
         recording: &RecordingArguments,
         input: Value,
-        job: &dyn Job,
+        effects: &Effects,
     ) -> Result<Option<Begun>, ToolError> {
         // The owner can see which call started a program, even if it is one that only reads.
-        let starts_a_server =
-            || job.served_languages().into_iter().any(|family| language_server_use::would_start(call, family));
-        if recording.task_id.is_none() && !self.must_be_recorded() && !starts_a_server() {
+        if recording.task_id.is_none() && !self.must_be_recorded() && !starts_language_server(call, effects) {
             return Ok(None);
         }
-        let Storable { input, other_form } = Storable::of(input, job.unrecordable(self.services));
+        let Storable { input, other_form } = Storable::of(input, effects, self.services);
         let identity = |input| arguments::identity(self.tool.name, &self.tool.signature, input);
         let other_identity = other_form.as_ref().map(identity);
         let request = Request {
@@ -339,8 +341,8 @@ impl<'a> Pipeline<'a> {
     }
 
     /// What this gives is masked and bounded already, so that the record holds just what the caller got.
-    fn run(&self, job: Box<dyn Job>, call: &mut Call<'_>, has_key: bool) -> Result<Product, ToolError> {
-        let typed = error::guarded(|| job.start(call)).map_err(|error| error.masked(&self.services.redactor))?;
+    fn run(&self, job: Box<dyn AnyTool>, call: &mut Call<'_>, has_key: bool) -> Result<Product, ToolError> {
+        let typed = error::guarded(|| job.run(call)).map_err(|error| error.masked(&self.services.redactor))?;
         let mut json = (*typed).to_json();
         reply::bound(&mut json);
         let text = if has_key || call.format == Format::Compact {
@@ -376,6 +378,11 @@ impl<'a> Pipeline<'a> {
     }
 }
 
+fn starts_language_server(call: &Call<'_>, effects: &Effects) -> bool {
+    let Effects::UsesLanguageServers(languages) = effects else { return false };
+    languages.iter().any(|family| language_server_use::would_start(call, *family))
+}
+
 struct Storable {
     /// The arguments to store and to hash. A password is not among them, since even its hash would let it be guessed.
     input: Value,
@@ -384,11 +391,13 @@ struct Storable {
 }
 
 impl Storable {
-    fn of(input: Value, unrecordable: Option<Unrecordable>) -> Self {
-        let Some(Unrecordable { argument, applies }) = unrecordable else { return Self { input, other_form: None } };
+    fn of(input: Value, effects: &Effects, services: &Services) -> Self {
+        let Effects::TypesIntoProcess { id, input: typed } = effects else { return Self { input, other_form: None } };
         let mut without_it = input.clone();
-        without_it[argument] = NOT_STORED.into();
-        if applies {
+        without_it["input"] = NOT_STORED.into();
+        // Input for a process that cannot take it was perhaps meant for a password prompt that has just timed out.
+        let is_echoed = services.supervisor.find(*id).is_some_and(|process| process.would_show(typed));
+        if !is_echoed && !typed.chars().all(char::is_control) {
             Self { input: without_it, other_form: Some(input) }
         } else {
             Self { input, other_form: Some(without_it) }

@@ -13,10 +13,9 @@ use tokio_util::sync::CancellationToken;
 use onputer_base::{
     access::{Caller, Level, Permission},
     error_code::ErrorCode,
-    id::{ProcessId, TaskId},
     process_status::Guard,
 };
-use onputer_code::{analysis::Analysis, language_server::Family};
+use onputer_code::analysis::Analysis;
 use onputer_journal::history::{Context, Image, Operation, Place};
 use onputer_process::{
     Confinement,
@@ -24,7 +23,7 @@ use onputer_process::{
 };
 use onputer_workspace::{Workspace, WorkspacePath};
 
-use super::{error::ToolError, profile::Profile};
+use super::{effects::Effects, error::ToolError, profile::Profile};
 use crate::{
     output::page::Show,
     services::{NeededAccess, Services},
@@ -45,35 +44,15 @@ pub trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
     /// Turns the argument names that models have learnt from other tools into ours. The schema does not list them.
     fn respell(_: &mut Map<String, Value>) {}
 
-    /// The task that these arguments would change, apart from the one that records the call.
-    fn changed_task(&self) -> Option<TaskId> {
-        None
-    }
-
-    /// The process that these arguments would follow, type into or stop.
-    fn used_process(&self) -> Option<ProcessId> {
-        None
-    }
-
-    /// The files and folders that these arguments would make, change or remove, as far as they name them.
-    fn written_paths(&self) -> Vec<String> {
-        Vec::new()
-    }
-
-    /// The languages whose servers these arguments may need.
-    fn served_languages(&self) -> Vec<Family> {
-        Vec::new()
+    /// What a call with these arguments would do. The policy decides from it whether the call may run.
+    fn effects(&self) -> Effects {
+        Effects::AsInProfile
     }
 
     /// What the owner is shown beside the arguments. It has no effect, and fails if the call is sure to, so that the
     /// owner is not asked in vain.
     fn preview(&self, _: &Call<'_>) -> Result<Preview, ToolError> {
         Ok(Preview::default())
-    }
-
-    /// The argument that may hold a secret which no rule could recognise.
-    fn unrecordable(&self, _: &Services) -> Option<Unrecordable> {
-        None
     }
 
     fn run(self, call: &mut Call<'_>) -> Result<Self::Output, ToolError>;
@@ -125,12 +104,6 @@ pub struct Sender {
     pub format: Format,
     /// Cancelled once nobody waits for the answer.
     pub has_left: CancellationToken,
-}
-
-pub struct Unrecordable {
-    pub argument: &'static str,
-    /// Whether the argument has to be kept out of the history this time. A repeat of the call may find otherwise.
-    pub applies: bool,
 }
 
 pub struct Call<'a> {

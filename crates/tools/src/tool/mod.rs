@@ -1,7 +1,9 @@
 //! What a tool is: what it declares, what it is given, and how it fails.
 
+pub mod any_tool;
 pub mod arguments;
 pub mod call;
+pub mod effects;
 pub mod error;
 pub mod mentions;
 pub mod profile;
