@@ -15,7 +15,7 @@ use onputer_base::{
 };
 use onputer_journal::history::inspect::Overview;
 use onputer_tools::{
-    Action, ListChanges, NetChange, PathText, Performed, Since, UndoChanges, Undone,
+    Action, ListChanges, NetChange, PathText, Performed, Since, UndoChanges, UndoConflicts, Undone,
     config::{Config, ConfigFile},
 };
 use onputer_workspace::canonical;
@@ -23,7 +23,7 @@ use onputer_workspace::canonical;
 use super::{
     Failure,
     format::Format,
-    owner::{Owner, in_owners_words},
+    owner::{CallFailed, Owner},
     printable_path,
 };
 
@@ -184,7 +184,11 @@ pub fn undo(args: UndoArgs, config: Config, file: &ConfigFile) -> Result<ExitCod
         expected_plan,
         ..UndoChanges::default()
     };
-    let preview = owner.call(workspace_id, arguments(true, None))?.output;
+    let may_leave_commands = !args.include_commands.unwrap_or(task.as_ref().is_none_or(|task| task.summary.automatic));
+    let preview = owner
+        .call(workspace_id, arguments(true, None))
+        .map_err(|failure| explain_conflicts(failure, may_leave_commands))?
+        .output;
     if args.dry_run || preview.reason.is_some() {
         args.format.print(&preview, || print_preview(&preview, &root))?;
         return Ok(ExitCode::SUCCESS);
@@ -196,7 +200,9 @@ pub fn undo(args: UndoArgs, config: Config, file: &ConfigFile) -> Result<ExitCod
         say!("Nothing was changed.");
         return Ok(ExitCode::FAILURE);
     }
-    let Performed { output, task_id } = owner.call(workspace_id, arguments(false, preview.plan))?;
+    let Performed { output, task_id } = owner
+        .call(workspace_id, arguments(false, preview.plan))
+        .map_err(|failure| explain_conflicts(failure, may_leave_commands))?;
     args.format.print(&output, || {
         // That a file's owner or attributes cannot be kept shows only when it is written, so no preview has said it.
         for warning in &output.report.warnings {
@@ -210,6 +216,22 @@ pub fn undo(args: UndoArgs, config: Config, file: &ConfigFile) -> Result<ExitCod
         }
     })?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// The tool's own message about conflicts names its arguments, where the owner has flags.
+fn explain_conflicts(failure: Failure, may_leave_commands: bool) -> Failure {
+    let Some(CallFailed(error)) = failure.downcast_ref() else { return failure };
+    let Some(UndoConflicts { conflicts, total }) = UndoConflicts::of(error) else { return failure };
+    let causes: Vec<_> = conflicts.iter().map(ToString::to_string).collect();
+    let commands = if may_leave_commands { "; or, if a command made them, pass --include-commands" } else { "" };
+    format!(
+        "later changes conflict with the undo in {}, so nothing was written ({}); undo the later calls first, name the \
+         other files with --path, or edit by hand{commands} [{}]",
+        counted(total, "file"),
+        causes.join("; "),
+        error.code
+    )
+    .into()
 }
 
 fn print_preview(Undone { report, reason, .. }: &Undone, root: &Path) {
@@ -231,7 +253,7 @@ fn print_preview(Undone { report, reason, .. }: &Undone, root: &Path) {
 }
 
 fn print_warning(warning: &str) {
-    say!("Note: {}", printable(&in_owners_words(warning)));
+    say!("Note: {}", printable(warning));
 }
 
 fn counted(count: usize, noun: &str) -> String {

@@ -9,7 +9,7 @@ use tokio::runtime::Handle;
 use onputer_base::access::Caller;
 use onputer_journal::history::OpenError;
 use onputer_tools::{
-    Dispatcher, Performed, Tool,
+    Dispatcher, Performed, Tool, ToolError,
     config::{Config, ConfigFile},
     services::{Roots, Services, StartError},
 };
@@ -33,6 +33,11 @@ pub struct ListedWorkspace {
     pub id: usize,
     pub path: String,
 }
+
+/// A tool's own error, among the other ways in which a call can fail.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct CallFailed(pub ToolError);
 
 impl Owner {
     pub fn connect(config: Config, file: &ConfigFile) -> Result<Self, Failure> {
@@ -66,7 +71,7 @@ impl Owner {
             Self::Here(dispatcher) => {
                 let performed =
                     Handle::current().block_on(dispatcher.perform(Caller::OWNER_IN_PERSON, workspace_id, arguments));
-                Ok(performed.map_err(|error| in_owners_words(&error.to_string()))?)
+                Ok(performed.map_err(CallFailed)?)
             }
             Self::Through { origin, token } => {
                 let mut arguments = json!(arguments);
@@ -98,32 +103,17 @@ impl Owner {
     }
 }
 
-/// Rewords a tool's advice. It is written for a model, which has arguments and tools where the owner has flags and
-/// commands.
-pub fn in_owners_words(message: &str) -> String {
-    let mut message = message.to_owned();
-    for (for_model, for_owner) in [
-        ("`include_commands`: true", "--include-commands"),
-        ("`include_commands`: false", "--include-commands=false"),
-        ("leave those files out with `paths`", "name the other files with --path"),
-        ("list_changes has", "`onputer changes` has"),
-        ("who has access; tell the user", "who has access"),
-    ] {
-        message = message.replace(for_model, for_owner);
-    }
-    message
-}
-
 fn remote<T: DeserializeOwned>(origin: &str, token: &str, tool: &str, arguments: Value) -> Result<T, Failure> {
     let call = json!({"name": tool, "arguments": arguments});
     let probe::Reply { status, body } = probe::call_tool(origin, token, &call, CALL_TIME).map_err(|cause| {
         format!("the server at {origin} did not answer ({cause}); see `onputer changes` for what was done")
     })?;
     let result = &body["result"];
-    match (result["isError"].as_bool(), result["content"][0]["text"].as_str()) {
-        (Some(false), _) => Ok(T::deserialize(&result["structuredContent"])?),
-        (Some(true), Some(message)) => Err(in_owners_words(message).into()),
-        _ => {
+    let content = &result["structuredContent"];
+    match result["isError"].as_bool() {
+        Some(false) => Ok(T::deserialize(content)?),
+        Some(true) => Err(CallFailed(ToolError::deserialize(&content["error"])?).into()),
+        None => {
             Err(format!("the running server refuses the call (status {status}); restart it if its version has changed")
                 .into())
         }

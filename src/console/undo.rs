@@ -13,7 +13,7 @@ use serde::Deserialize;
 
 use onputer_base::{error_code::ErrorCode, locale::Phrase, text::first_chars};
 use onputer_journal::undo::Conflict;
-use onputer_tools::{Idleness, Prepared, ToolError, Undone, rehearse};
+use onputer_tools::{Idleness, Prepared, ToolError, UndoConflicts, Undone, rehearse};
 use onputer_workspace::{
     Workspace,
     change::{ImpliedFolders, Node, Side},
@@ -78,13 +78,6 @@ struct Changes {
     has_tools_changes: bool,
 }
 
-/// The details of an `undo_conflict`.
-#[derive(Deserialize)]
-struct Conflicts {
-    conflicts: Vec<Conflict>,
-    total: usize,
-}
-
 struct ShownConflict {
     conflict: Conflict,
     history_address: String,
@@ -120,7 +113,7 @@ async fn carry_out(frame: &Frame, target: &Target, plan: String) -> Result<(Stri
             if losses.is_empty() {
                 (origin, Notice::Done(done))
             } else {
-                let detail = losses.join(" ").replace("; tell the user", "");
+                let detail = losses.join(" ");
                 (origin, Notice::Warning(Phrase::new("undone-with-losses").around("done", done).with("detail", detail)))
             }
         }
@@ -199,12 +192,12 @@ impl Prospect {
     }
 
     fn of_refusal(frame: &Frame, workspace: &Workspace, error: ToolError) -> Self {
-        match error.details.as_ref().map(Conflicts::deserialize) {
-            Some(Ok(Conflicts { conflicts, total })) => {
+        match UndoConflicts::of(&error) {
+            Some(UndoConflicts { conflicts, total }) => {
                 let shown = conflicts.into_iter().map(|conflict| ShownConflict::new(frame, workspace, conflict));
                 Self::Conflicts { shown: shown.collect(), total }
             }
-            _ => {
+            None => {
                 let services = frame.services();
                 Self::Obstacle(undo_messages::obstacle(services, &error.masked(&services.redactor)))
             }

@@ -67,10 +67,6 @@ impl<S: Sync> FromRequestParts<S> for Target {
 }
 
 impl Target {
-    pub fn of_task(task: TaskId, call: Option<OperationId>) -> Self {
-        Self { task: Some(task), call, ..Self::default() }
-    }
-
     /// An undo back to a moment is itself after that moment, so only its own undo reverses it.
     pub fn can_be_redone(&self) -> bool {
         !self.redo && !self.onwards && self.since.is_none()

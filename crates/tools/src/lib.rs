@@ -23,7 +23,7 @@ mod tool;
 pub use commands::stop_process::StopProcess;
 pub use files::commit::Action;
 pub use history::list_changes::{ListChanges, NetChange};
-pub use history::undo_changes::{OwnersChoice, UndoChanges, Undone};
+pub use history::undo_changes::{OwnersChoice, UndoChanges, UndoConflicts, Undone};
 pub use history::undo_plan::{Prepared, rehearse};
 pub use history::undo_remarks::{Caution, Idleness};
 pub use history::{since::Since, task_calls};

@@ -139,7 +139,7 @@ impl RenameSymbol {
             self.check_syntax(call, &before, &after)?;
             plan.add(Some(before), Some(after))?;
         }
-        let mut report = Report::of(&plan, self.dry_run, |index, _| counts[index]);
+        let mut report = Report::of(call, &plan, self.dry_run, |index, _| counts[index]);
         report.warnings.extend(review(call.workspace, &plan)?);
         report.warnings.append(&mut warnings);
         if !self.dry_run {

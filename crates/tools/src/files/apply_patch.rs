@@ -53,7 +53,7 @@ impl Tool for ApplyPatch {
         let targets = Targets::resolve(call.workspace, &patch)?;
         let writer = call.workspace.lock(&call.services.locks, targets.paths());
         let plan = targets.plan(&writer, &self.expected_hashes)?;
-        let mut report = Report::of(&plan, self.dry_run, |index, change| {
+        let mut report = Report::of(call, &plan, self.dry_run, |index, change| {
             let file = &patch.files[index];
             let (additions, mut deletions) = file.counts();
             // Such a patch does not show the lines that it deletes or replaces, so they are counted in the file.

@@ -84,7 +84,11 @@ fn commit_and_record(
         let readable = Readable::in_a_write(call, charset);
         writer.commit(operation.id, plan, &mut Recorder { operation, reversals, readable })
     });
-    Ok(committed?)
+    let mut losses = committed?;
+    if call.caller.is_in_person {
+        losses = losses.iter().map(|loss| loss.replace("; tell the user", "")).collect();
+    }
+    Ok(losses)
 }
 
 /// Refuses to change a file that runs by itself, unless the owner has approved the call or has given full access.
@@ -171,7 +175,7 @@ pub struct LineCounts {
 impl Report {
     /// The report of a plan that has not been applied yet. `counts` is called only for the changes that are listed,
     /// with the index of each in the plan.
-    pub fn of(plan: &Plan, dry_run: bool, counts: impl Fn(usize, &Change) -> LineCounts) -> Self {
+    pub fn of(call: &Call<'_>, plan: &Plan, dry_run: bool, counts: impl Fn(usize, &Change) -> LineCounts) -> Self {
         let implied = ImpliedFolders::of(&plan.changes);
         let listed =
             plan.changes.iter().enumerate().filter_map(|(index, change)| Some((index, change, implied.name(change)?)));
@@ -180,7 +184,8 @@ impl Report {
         let files_omitted = listed.count() - files.len();
         let mut warnings = Vec::new();
         if files_omitted > 0 {
-            warnings.push("Not every file is listed; list_changes has them all.".to_owned());
+            let full_list = if call.caller.is_in_person { "`onputer changes`" } else { "list_changes" };
+            warnings.push(format!("Not every file is listed; {full_list} has them all."));
         }
         Self { applied: false, dry_run, files, files_omitted, warnings }
     }

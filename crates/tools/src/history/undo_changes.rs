@@ -4,17 +4,18 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use onputer_base::{
+    access::Caller,
     id::{OperationId, TaskId},
     text::{Container, diff::Diff},
 };
-use onputer_journal::undo::Planned;
+use onputer_journal::undo::{Conflict, Planned};
 use onputer_workspace::{
     Change, MAX_WRITE_BYTES, Writer,
     change::{CallId, Node},
     store::Contents,
 };
 
-use super::{since::Since, undo_plan::Prepared};
+use super::{since::Since, undo_plan::Prepared, undo_remarks::Caution};
 use crate::{
     files::{
         commit::{LineCounts, Report, commit_undo},
@@ -86,6 +87,20 @@ pub struct Undone {
     pub losses: Vec<String>,
 }
 
+/// The details of an `undo_conflict` error.
+#[derive(Deserialize)]
+pub struct UndoConflicts {
+    /// The first few of them.
+    pub conflicts: Vec<Conflict>,
+    pub total: usize,
+}
+
+impl UndoConflicts {
+    pub fn of(error: &ToolError) -> Option<Self> {
+        Self::deserialize(error.details.as_ref()?).ok()
+    }
+}
+
 impl Show for Undone {
     fn show(&self, page: &mut Page) {
         self.report.show(page);
@@ -119,7 +134,8 @@ impl UndoChanges {
     fn carry_out(&self, call: &Call<'_>, prepared: Prepared, writer: Writer<'_>) -> Result<Undone, ToolError> {
         let Prepared { planned: Planned { plan, reversals }, digest, cautions, idleness, .. } = prepared;
         let readable = Readable::in_a_write(call, None);
-        let mut report = Report::of(&plan, self.dry_run, |_, change| line_counts(change, &plan.contents, &readable));
+        let mut report =
+            Report::of(call, &plan, self.dry_run, |_, change| line_counts(change, &plan.contents, &readable));
         let is_idle = plan.changes.is_empty();
         let mut losses = Vec::new();
         // Reversals are recorded even if no file has to change, so that their changes count as undone.
@@ -129,8 +145,18 @@ impl UndoChanges {
         }
         report.warnings.extend_from_slice(&losses);
         let reason = if is_idle { Some(idleness.to_string()) } else { None };
-        report.warnings.extend(cautions.iter().map(ToString::to_string));
+        report.warnings.extend(cautions.iter().map(|caution| caution_text(caution, call.caller)));
         Ok(Undone { report, reason, plan: if self.dry_run { Some(digest) } else { None }, losses })
+    }
+}
+
+/// The owner has a flag where a model has an argument.
+fn caution_text(caution: &Caution, caller: &Caller) -> String {
+    match caution {
+        Caution::CommandsLeft { paths, .. } if caller.is_in_person => {
+            format!("What changed while commands ran is left: {paths}. --include-commands undoes that too.")
+        }
+        _ => caution.to_string(),
     }
 }
 
