@@ -68,6 +68,17 @@ fn a_huge_log_or_line_gives_a_small_result_in_flat_memory() {
 }
 
 #[test]
+fn a_file_that_just_fills_a_page_has_no_more() {
+    let server = Server::start();
+    for (content, has_more) in [("x\n".repeat(200), false), ("x\n".repeat(200) + "x", true), ("x\n".repeat(201), true)]
+    {
+        server.files.write("a", content);
+        assert_eq!(server.call("read_file", json!({"path": "a"}))["has_more"], has_more);
+        assert_eq!(server.text("read_file", json!({"path": "a"})).contains("> more"), has_more);
+    }
+}
+
+#[test]
 fn pages_of_a_file_add_up_to_it() {
     let server = Server::start();
     let lines: Vec<_> = (0..3000).map(|line| format!("{line} \"\u{1}{}", "한".repeat(line % 90))).collect();

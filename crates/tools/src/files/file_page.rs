@@ -86,7 +86,7 @@ impl FilePage {
             total_lines: page.total_lines,
             content: page.content,
             next_line: page.next_line,
-            has_more: page.next_line <= page.total_lines,
+            has_more: page.next_line <= page.true_lines,
             text: Some(TextFacts {
                 encoding: page.charset.to_string(),
                 line_ending: page.line_ending,
@@ -201,7 +201,7 @@ impl FilePage {
             let cut: Vec<_> = text.cut_lines.iter().map(ToString::to_string).collect();
             page.warn(format!("Cut lines: {}. {hint}", cut.join(", ")));
         }
-        if self.next_line <= text.true_lines {
+        if self.has_more {
             page.next(format!("more from start_line {}", self.next_line));
         }
     }
