@@ -12,7 +12,10 @@ use tokio::sync::watch;
 
 use onputer_base::{locale::Phrase, platform};
 use onputer_tools::{
-    approvals::Answer,
+    approvals::{
+        Answer,
+        typed_answer::{self, TypedAnswer},
+    },
     services::{Services, Venue},
 };
 
@@ -20,20 +23,12 @@ use super::{approvals::describe, language};
 
 /// An answer that comes sooner than this was typed for something else.
 const READING_TIME: Duration = Duration::from_secs(1);
-const ID_DIGITS: usize = 6;
 const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 
 struct Window {
     services: watch::Receiver<Arc<Services>>,
     /// The request that was shown last, and when.
     shown: Mutex<Option<(String, Instant)>>,
-}
-
-/// What the owner has typed.
-#[derive(Debug, PartialEq)]
-struct Typed {
-    id: Option<String>,
-    answer: Answer,
 }
 
 /// Does nothing unless the output is a terminal. Anything else may be a log, and a request is shown unmasked.
@@ -87,7 +82,7 @@ impl Window {
     }
 
     fn take(&self, line: &str) -> Result<Phrase, Phrase> {
-        let Typed { id, answer } = parse(line).ok_or_else(|| Phrase::new("window-unknown-key"))?;
+        let TypedAnswer { id, answer } = typed_answer::parse(line).ok_or_else(|| Phrase::new("window-unknown-key"))?;
         let id = match id {
             Some(id) => id,
             None => self.request_in_view()?,
@@ -104,50 +99,6 @@ impl Window {
             ([only], Some((shown, since))) if only == shown && since.elapsed() >= READING_TIME => Ok(only.clone()),
             ([only], Some((shown, _))) if only == shown => Err(Phrase::new("window-too-soon")),
             _ => Err(Phrase::new("window-which-one").with("ids", waiting.join(", "))),
-        }
-    }
-}
-
-fn parse(line: &str) -> Option<Typed> {
-    let (word, mut rest) = first_word(line);
-    let mut id = None;
-    let (second, after) = first_word(rest);
-    if second.len() == ID_DIGITS && second.bytes().all(|byte| byte.is_ascii_digit()) {
-        id = Some(second.to_owned());
-        rest = after;
-    }
-    // With the Korean keyboard layout on, the same keys give these letters.
-    let answer = match word.to_lowercase().as_str() {
-        "y" | "yes" | "ㅛ" if rest.is_empty() => Answer::Once,
-        "a" | "always" | "ㅁ" if rest.is_empty() => Answer::Always,
-        "n" | "no" | "ㅜ" => Answer::Deny { reason: rest.to_owned() },
-        _ => return None,
-    };
-    Some(Typed { id, answer })
-}
-
-fn first_word(text: &str) -> (&str, &str) {
-    let text = text.trim();
-    let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
-    (word, rest.trim_start())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_plain_answer_counts() {
-        let typed = |id: Option<&str>, answer| Some(Typed { id: id.map(str::to_owned), answer });
-        assert_eq!(parse("Y\r\n"), typed(None, Answer::Once));
-        assert_eq!(parse(" ㅁ  123456\n"), typed(Some("123456"), Answer::Always));
-        assert_eq!(
-            parse("ㅜ 123456 아직 안 돼\n"),
-            typed(Some("123456"), Answer::Deny { reason: "아직 안 돼".into() })
-        );
-        assert_eq!(parse("n 404 is expected\n"), typed(None, Answer::Deny { reason: "404 is expected".into() }));
-        for stray in ["a pasted sentence", "y 123456 654321", "yarn", "123456"] {
-            assert_eq!(parse(stray), None, "{stray}");
         }
     }
 }

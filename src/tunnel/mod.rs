@@ -24,14 +24,8 @@ use self::attempt::Failure;
 
 use onputer_base::{locale::Phrase, redact::Redactor};
 use onputer_process::Programs;
-use onputer_tools::config::tunnel::Provider;
+use onputer_tools::config::tunnel::{Provider, next_pause};
 
-const FIRST_PAUSE: Duration = Duration::from_secs(1);
-/// The owner may be mending the cause meanwhile, and should not wait long to see that it has worked.
-const LONGEST_PAUSE: Duration = Duration::from_secs(30);
-/// Each further request counts against a provider's limit, so these pauses are far longer.
-const FIRST_RATE_LIMIT_PAUSE: Duration = Duration::from_mins(1);
-const LONGEST_RATE_LIMIT_PAUSE: Duration = Duration::from_mins(15);
 /// A program that ran for this long was not failing at its start, so the pauses begin anew.
 const STEADY_TIME: Duration = Duration::from_secs(60);
 
@@ -111,7 +105,7 @@ fn keep_running(order: &Order, report: &mpsc::Sender<State>, stop: &Cancellation
         if began.elapsed() >= STEADY_TIME {
             pause = Duration::ZERO;
         }
-        pause = next_pause(pause, &failure);
+        pause = next_pause(pause, matches!(failure, Failure::RateLimited));
         let cause = match failure {
             Failure::RateLimited => Phrase::new("tunnel-rate-limited").count(pause.as_secs() as usize / 60),
             Failure::Other(cause) => cause,
@@ -120,35 +114,5 @@ fn keep_running(order: &Order, report: &mpsc::Sender<State>, stop: &Cancellation
             return;
         }
         let _ = Handle::current().block_on(tokio::time::timeout(pause, stop.cancelled()));
-    }
-}
-
-fn next_pause(last: Duration, failure: &Failure) -> Duration {
-    match failure {
-        Failure::RateLimited => (last * 2).clamp(FIRST_RATE_LIMIT_PAUSE, LONGEST_RATE_LIMIT_PAUSE),
-        Failure::Other(_) => (last * 2).clamp(FIRST_PAUSE, LONGEST_PAUSE),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn pauses_in_seconds(failure: &Failure) -> [u64; 7] {
-        let mut pause = Duration::ZERO;
-        std::array::from_fn(|_| {
-            pause = next_pause(pause, failure);
-            pause.as_secs()
-        })
-    }
-
-    #[test]
-    fn a_rate_limit_is_waited_out_for_minutes() {
-        assert_eq!(pauses_in_seconds(&Failure::RateLimited), [60, 120, 240, 480, 900, 900, 900]);
-    }
-
-    #[test]
-    fn any_other_failure_is_retried_within_seconds() {
-        assert_eq!(pauses_in_seconds(&Failure::Other(Phrase::verbatim(""))), [1, 2, 4, 8, 16, 30, 30]);
     }
 }

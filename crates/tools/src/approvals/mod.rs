@@ -4,6 +4,7 @@
 mod pending;
 mod remembered;
 mod request;
+pub mod typed_answer;
 
 use std::{
     sync::{Arc, OnceLock, mpsc},

@@ -1,6 +1,6 @@
-//! The providers by name, and how each is installed.
+//! The providers of tunnels: their names, how each is installed, and how soon one that fails is tried again.
 
-use std::{fmt, str::FromStr};
+use std::{fmt, str::FromStr, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
@@ -105,5 +105,44 @@ impl TryFrom<String> for Choice {
 impl From<Choice> for String {
     fn from(choice: Choice) -> Self {
         choice.to_string()
+    }
+}
+
+const FIRST_PAUSE: Duration = Duration::from_secs(1);
+/// The owner may be mending the cause meanwhile, and should not wait long to see that it has worked.
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+/// Each further request counts against a provider's limit, so these pauses are far longer.
+const FIRST_RATE_LIMIT_PAUSE: Duration = Duration::from_mins(1);
+const LONGEST_RATE_LIMIT_PAUSE: Duration = Duration::from_mins(15);
+
+/// How long to wait before a provider's program is started again, given the last such pause.
+pub fn next_pause(last: Duration, is_rate_limited: bool) -> Duration {
+    if is_rate_limited {
+        (last * 2).clamp(FIRST_RATE_LIMIT_PAUSE, LONGEST_RATE_LIMIT_PAUSE)
+    } else {
+        (last * 2).clamp(FIRST_PAUSE, LONGEST_PAUSE)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn pauses_in_seconds(is_rate_limited: bool) -> [u64; 7] {
+        let mut pause = Duration::ZERO;
+        std::array::from_fn(|_| {
+            pause = next_pause(pause, is_rate_limited);
+            pause.as_secs()
+        })
+    }
+
+    #[test]
+    fn a_rate_limit_is_waited_out_for_minutes() {
+        assert_eq!(pauses_in_seconds(true), [60, 120, 240, 480, 900, 900, 900]);
+    }
+
+    #[test]
+    fn any_other_failure_is_retried_within_seconds() {
+        assert_eq!(pauses_in_seconds(false), [1, 2, 4, 8, 16, 30, 30]);
     }
 }
