@@ -16,7 +16,10 @@ use onputer_tools::{
         Answer,
         typed_answer::{self, TypedAnswer},
     },
-    services::{Services, Venue},
+    services::{
+        Services,
+        approval_answers::{self, Venue},
+    },
 };
 
 use super::{approvals::describe, language};
@@ -87,13 +90,15 @@ impl Window {
             Some(id) => id,
             None => self.request_in_view()?,
         };
-        self.services().answer_approval(&id, answer.clone(), Venue::Window).map_err(|error| error.phrase())?;
+        approval_answers::answer_approval(&self.services(), &id, answer.clone(), Venue::Window)
+            .map_err(|error| error.phrase())?;
         Ok(answer.confirmation(&id))
     }
 
     /// The request that an answer without a number can only have meant.
     fn request_in_view(&self) -> Result<String, Phrase> {
-        let waiting: Vec<_> = self.services().waiting_approvals().into_iter().map(|request| request.id).collect();
+        let waiting: Vec<_> =
+            approval_answers::waiting_approvals(&self.services()).into_iter().map(|request| request.id).collect();
         match (&waiting[..], &*self.shown.lock()) {
             ([], _) => Err(Phrase::new("window-none-waiting")),
             ([only], Some((shown, since))) if only == shown && since.elapsed() >= READING_TIME => Ok(only.clone()),

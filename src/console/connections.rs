@@ -13,6 +13,7 @@ use onputer_tools::{
     approvals::Remembered,
     config::COMPACT_PATH,
     connections::{AddError, Grant, MAX_NAME_CHARS, Offer, PAIRING_TIME, PairingNotice},
+    services::approval_answers,
 };
 
 use super::{
@@ -138,7 +139,7 @@ fn render_form(frame: &Frame, row: Option<Row>, name: String, rejected: Option<(
         form.offer_former_folders(services, grant);
     }
     // An error is ignored here, because the page of approvals reports a file that cannot be read.
-    let mut remembered = services.remembered_approvals().unwrap_or_default();
+    let mut remembered = approval_answers::remembered_approvals(services).unwrap_or_default();
     remembered.retain(|known| grant.is_some_and(|grant| grant.id == known.action.connection.id));
     Ok(frame.render(status, &FormPage { frame, row, name, form, remembered, problem }))
 }

@@ -6,7 +6,10 @@ use axum::response::{IntoResponse, Redirect, Response};
 use jiff::{Timestamp, tz::TimeZone};
 
 use onputer_base::{access::Connection, locale::Phrase, secret};
-use onputer_tools::{approvals::Request, services::Services};
+use onputer_tools::{
+    approvals::Request,
+    services::{Services, approval_answers},
+};
 
 use super::CONNECTION_ID;
 use crate::web::{
@@ -45,7 +48,7 @@ impl Frame {
         Self {
             here: format!("{path}{}", reader.query()),
             showing: secret::generate_short(),
-            waiting: server.services.waiting_approvals(),
+            waiting: approval_answers::waiting_approvals(&server.services),
             zone: TimeZone::system(),
             server,
             session,

@@ -10,7 +10,10 @@ use axum::{
 use http::StatusCode;
 use serde_json::json;
 
-use onputer_tools::{approvals::Answer, services::Venue};
+use onputer_tools::{
+    approvals::Answer,
+    services::approval_answers::{self, Venue},
+};
 
 use super::auth;
 use crate::web::{
@@ -27,11 +30,12 @@ pub fn routes(server: &Shared) -> Router<Shared> {
 }
 
 async fn list(State(server): State<Shared>) -> Response {
-    Json(json!({"approvals": blocking(move || server.services.waiting_approvals()).await})).into_response()
+    Json(json!({"approvals": blocking(move || approval_answers::waiting_approvals(&server.services, )).await}))
+        .into_response()
 }
 
 async fn answer(State(server): State<Shared>, Path(id): Path<String>, Json(answer): Json<Answer>) -> Response {
-    match blocking(move || server.services.answer_approval(&id, answer, Venue::CommandLine)).await {
+    match blocking(move || approval_answers::answer_approval(&server.services, &id, answer, Venue::CommandLine)).await {
         Ok(()) => Json(json!({})).into_response(),
         Err(problem) => error(StatusCode::CONFLICT, &problem.to_string()),
     }

@@ -11,7 +11,7 @@ use onputer_base::{
 use onputer_code::language_server::{Anchor, Approval, Conversation, Family, ServerError, Terms};
 
 use crate::{
-    services::{RunningProgram, Services},
+    services::{RunningProgram, Services, approval_answers},
     tool::{
         call::{Call, Clearance, Preview},
         error::ToolError,
@@ -71,7 +71,9 @@ fn bare_name(given: &str) -> Result<&str, ToolError> {
 /// What the owner would approve, if this caller can be approved at all.
 pub fn approval(services: &Services, caller: &Caller, workspace_id: usize) -> Option<Approval> {
     let connection = caller.connection.as_ref()?;
-    let Ok(Some(revision)) = services.asking_revision(connection, services.workspaces[workspace_id].root()) else {
+    let Ok(Some(revision)) =
+        approval_answers::asking_revision(services, connection, services.workspaces[workspace_id].root())
+    else {
         return None;
     };
     Some(Approval { workspace_id, connection: connection.id.clone(), revision })

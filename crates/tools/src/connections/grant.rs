@@ -12,11 +12,7 @@ use onputer_base::{
     text::printable,
 };
 
-use super::{
-    MAX_NAME_CHARS, Role, Store,
-    store::{MAX_GRANTS, State},
-    tokens::SignIn,
-};
+use super::{MAX_NAME_CHARS, Role, store::MAX_GRANTS, tokens::SignIn};
 use crate::state_file::StateError;
 
 const IDLE_TIME: SignedDuration = SignedDuration::from_hours(90 * 24);
@@ -164,87 +160,4 @@ pub(super) fn fixed_token() -> (String, Credential) {
     let token = FIXED_TOKEN_PREFIX.to_owned() + &secret::generate();
     let credential = Credential::Fixed { token_hash: ContentHash::of(&token) };
     (token, credential)
-}
-
-impl State {
-    pub(super) fn add(&mut self, grant: Grant, now: Timestamp) -> Result<(), AddError> {
-        self.grants.retain(|known| known.is_alive(now));
-        if self.grants.len() >= MAX_GRANTS {
-            return Err(AddError::TooMany);
-        }
-        self.grants.push(grant);
-        Ok(())
-    }
-}
-
-impl Store {
-    /// Makes a connection, and gives its token. Only the token's hash is kept.
-    pub fn add(
-        &self,
-        name: String,
-        level: Level,
-        workspaces: Vec<PathBuf>,
-        now: Timestamp,
-    ) -> Result<String, AddError> {
-        let (token, credential) = fixed_token();
-        self.update(|state| state.add(Grant::new(name, level, workspaces, credential, now), now))??;
-        Ok(token)
-    }
-
-    /// Sets the level and the workspaces, each only if it is `Some`. Gives `None` if there is no such connection.
-    pub fn change(
-        &self,
-        id: &str,
-        level: Option<Level>,
-        workspaces: Option<Vec<PathBuf>>,
-        now: Timestamp,
-    ) -> Result<Option<Grant>, StateError> {
-        self.update(|state| {
-            let grant = state.grants.iter_mut().find(|grant| grant.id == id && grant.is_alive(now))?;
-            let before = grant.clone();
-            if let Some(level) = level {
-                grant.level = level;
-            }
-            if let Some(workspaces) = workspaces {
-                grant.workspaces = workspaces;
-            }
-            if *grant != before {
-                grant.revision += 1;
-            }
-            Some(grant.clone())
-        })
-    }
-
-    pub fn holder_of_fixed_token(&self, token: &[u8], now: Timestamp) -> Result<Option<Caller>, StateError> {
-        let credential = Credential::Fixed { token_hash: ContentHash::of(token) };
-        self.use_one(|grant| grant.credential == credential, now)
-    }
-
-    /// The caller that a vouched-for id stands for. Only a connection that has a role can be used in this way.
-    pub fn caller(&self, id: &str, now: Timestamp) -> Result<Option<Caller>, StateError> {
-        self.use_one(|grant| grant.id == id && grant.role.is_some(), now)
-    }
-
-    fn use_one(&self, is_it: impl Fn(&Grant) -> bool, now: Timestamp) -> Result<Option<Caller>, StateError> {
-        let state = self.read()?;
-        let Some(grant) = state.grants.iter().find(|grant| is_it(grant)) else { return Ok(None) };
-        if now >= grant.last_used_at + USE_INTERVAL {
-            self.note_use(&grant.id, now, |_| {});
-        }
-        Ok(Some(grant.caller()))
-    }
-
-    /// Stores the time of a connection's use, along with `change`. A failure is only logged, because a full disk must
-    /// not lock out the chat that could clean it up.
-    pub(super) fn note_use(&self, id: &str, now: Timestamp, change: impl FnOnce(&mut Credential)) {
-        let noted = self.update(|state| {
-            if let Some(grant) = state.grants.iter_mut().find(|grant| grant.id == id) {
-                grant.last_used_at = now;
-                change(&mut grant.credential);
-            }
-        });
-        if let Err(error) = noted {
-            tracing::warn!("cannot note the use of a connection: {error}");
-        }
-    }
 }

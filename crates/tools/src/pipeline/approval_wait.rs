@@ -17,6 +17,7 @@ use onputer_base::{
 use crate::{
     approvals::{APPROVAL_TIME, ARGUMENT_OUTSIDE_ALWAYS, Action, MAX_WAITING, Question, Request, Standing},
     registry::Entry,
+    services::approval_answers,
     tool::{
         call::{Call, Preview},
         error::ToolError,
@@ -46,7 +47,7 @@ impl Asking<'_> {
     /// Returns once the call may run, which uses its approval up.
     pub fn wait(&self, call: &Call<'_>) -> Result<(), ToolError> {
         let services = call.services;
-        services.drop_overtaken_approvals();
+        approval_answers::drop_overtaken_approvals(services);
         let question = self.question(call)?;
         let connection = &question.action.connection;
         // A call that nobody waits for leaves the answer to its repeat. If it ran, the repeat would run a second time.
@@ -185,7 +186,7 @@ impl Asking<'_> {
 }
 
 fn revision(call: &Call<'_>, connection: &Connection) -> Result<usize, ToolError> {
-    match call.services.asking_revision(connection, call.workspace.root()) {
+    match approval_answers::asking_revision(call.services, connection, call.workspace.root()) {
         Ok(Some(revision)) => Ok(revision),
         Ok(None) => Err(access_changed()),
         Err(_) => Err(ToolError::new(

@@ -1,6 +1,6 @@
 //! The parts that serve calls, put together from the config. Knows no tool.
 
-mod approval_answers;
+pub mod approval_answers;
 mod console;
 pub mod integrations;
 mod own_files;
@@ -21,7 +21,6 @@ use std::{
     time::Duration,
 };
 
-pub use approval_answers::Venue;
 pub use integrations::Integration;
 pub use own_files::OwnFiles;
 use parking_lot::Mutex;
