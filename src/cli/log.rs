@@ -1,33 +1,19 @@
 //! The log, on standard error.
 
-use std::{io, thread, time::Duration};
+use std::io;
 
 use tracing::Level;
 use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
 use tracing_subscriber::{filter::Targets, fmt, prelude::*};
 
 const BUFFERED_LINES: usize = 4096;
-const REST: Duration = Duration::from_millis(10);
-
-/// Rests after each batch. Waking the log's thread for every line would cost a small call a tenth of its time.
-struct Paced(io::BufWriter<io::Stderr>);
-
-impl io::Write for Paced {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.0.write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.0.flush().inspect(|()| thread::sleep(REST))
-    }
-}
 
 /// Lines are dropped rather than waited for: selecting text in a Windows console blocks whoever writes to it.
 pub fn start() -> WorkerGuard {
     let (writer, guard) = NonBlockingBuilder::default()
         .buffered_lines_limit(BUFFERED_LINES)
         .lossy(true)
-        .finish(Paced(io::BufWriter::new(io::stderr())));
+        .finish(io::BufWriter::new(io::stderr()));
     let clock: fn(&mut fmt::format::Writer<'_>) -> std::fmt::Result =
         |line| write!(line, "{:.0}", jiff::Timestamp::now());
     // Only our own lines are logged, because the libraries log URIs and headers, which may hold a token.
