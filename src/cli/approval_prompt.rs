@@ -12,13 +12,10 @@ use tokio::sync::watch;
 
 use onputer_base::{locale::Phrase, platform};
 use onputer_tools::{
-    approvals::{
-        Answer,
-        typed_answer::{self, TypedAnswer},
-    },
+    approvals::typed_answer::{self, TypedAnswer},
     services::{
         Services,
-        approval_answers::{self, Venue},
+        approval_answers::{self, AnswerChannel},
     },
 };
 
@@ -28,7 +25,7 @@ use super::{approvals::describe, language};
 const READING_TIME: Duration = Duration::from_secs(1);
 const RETRY_INTERVAL: Duration = Duration::from_secs(1);
 
-struct Window {
+struct ApprovalPrompt {
     services: watch::Receiver<Arc<Services>>,
     /// The request that was shown last, and when.
     shown: Mutex<Option<(String, Instant)>>,
@@ -40,7 +37,7 @@ pub fn attend(services: watch::Receiver<Arc<Services>>) {
         return;
     }
     let requests = services.borrow().approvals.listen();
-    let window = Arc::new(Window { services, shown: Mutex::new(None) });
+    let window = Arc::new(ApprovalPrompt { services, shown: Mutex::new(None) });
     // The showing has a thread of its own, because a terminal in which text is selected blocks whoever writes to it.
     thread::spawn(move || {
         let language = language::of_owner();
@@ -63,7 +60,7 @@ pub fn attend(services: watch::Receiver<Arc<Services>>) {
     });
 }
 
-impl Window {
+impl ApprovalPrompt {
     fn services(&self) -> Arc<Services> {
         self.services.borrow().clone()
     }
@@ -90,7 +87,7 @@ impl Window {
             Some(id) => id,
             None => self.request_in_view()?,
         };
-        approval_answers::answer_approval(&self.services(), &id, answer.clone(), Venue::Window)
+        approval_answers::answer_approval(&self.services(), &id, answer.clone(), AnswerChannel::Window)
             .map_err(|error| error.phrase())?;
         Ok(answer.confirmation(&id))
     }

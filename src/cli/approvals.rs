@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use onputer_base::{locale::Language, text::printable};
 use onputer_tools::{
-    approvals::{Action, Answer, Memory, Remembered, Request},
+    approvals::{Action, Answer, Remembered, RememberedApprovals, Request},
     config::{Config, ConfigFile},
     connections::Store,
 };
@@ -49,7 +49,7 @@ pub enum ApprovalsCommand {
 
 pub fn run(command: ApprovalsCommand, file: &ConfigFile) -> Result<ExitCode, Failure> {
     let config = Run::last(file).with_address(super::existing(file)?);
-    let memory = Memory::in_folder(file.folder());
+    let memory = RememberedApprovals::in_folder(file.folder());
     match command {
         ApprovalsCommand::List(format) => {
             let grants = Store::in_folder(file.folder()).connections(Timestamp::now())?;

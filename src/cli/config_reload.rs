@@ -16,7 +16,7 @@ use super::{
     banner,
     last_run::Run,
     status_messages::{tell, warn},
-    tunnel_runner::Publishing,
+    tunnel_runner::TunnelRunner,
 };
 use crate::http;
 
@@ -46,27 +46,27 @@ impl Overrides {
     }
 }
 
-enum Health {
+enum ConfigState {
     Sound,
     /// An editor may be in the middle of saving, so the owner is told only if the next look finds the same.
     Doubtful(String),
     Broken(String),
 }
 
-pub struct Live {
+pub struct ConfigReloader {
     /// The file as it last was without a fault, and what it said then.
     file: ConfigFile,
     saved: Config,
     at_start: Config,
     overrides: Overrides,
-    health: Health,
+    health: ConfigState,
     dispatcher: Arc<Dispatcher>,
     services: watch::Sender<Arc<Services>>,
     site: http::Site,
-    publishing: Publishing,
+    tunnel_runner: TunnelRunner,
 }
 
-impl Live {
+impl ConfigReloader {
     /// `saved` must be the checked form of `file`.
     pub fn new(
         file: ConfigFile,
@@ -74,13 +74,22 @@ impl Live {
         overrides: Overrides,
         dispatcher: Arc<Dispatcher>,
         site: http::Site,
-        publishing: Publishing,
+        tunnel_runner: TunnelRunner,
     ) -> Self {
         let services = watch::Sender::new(dispatcher.services().clone());
         let at_start = saved.clone();
-        let mut live =
-            Self { file, saved, at_start, overrides, health: Health::Sound, dispatcher, services, site, publishing };
-        live.publishing.follow(&live.config(), &live.file, live.dispatcher.services());
+        let mut live = Self {
+            file,
+            saved,
+            at_start,
+            overrides,
+            health: ConfigState::Sound,
+            dispatcher,
+            services,
+            site,
+            tunnel_runner,
+        };
+        live.tunnel_runner.follow(&live.config(), &live.file, live.dispatcher.services());
         live.publish();
         live
     }
@@ -94,10 +103,10 @@ impl Live {
     /// share or a terminal may hold it up.
     pub fn keep_up(mut self, closing: &CancellationToken) {
         while !closing.is_cancelled() {
-            if self.publishing.has_news(LOOK_INTERVAL) {
+            if self.tunnel_runner.has_news(LOOK_INTERVAL) {
                 self.publish();
                 self.write_details();
-                self.publishing.announce(self.dispatcher.services());
+                self.tunnel_runner.announce(self.dispatcher.services());
             }
             if let Err(error) = self.look_at_file() {
                 self.note_fault(error.to_string());
@@ -110,7 +119,7 @@ impl Live {
         if !file.exists() {
             return Err(file.error("does not exist any more".to_owned()));
         }
-        if file.is_same_as(&self.file) && matches!(self.health, Health::Sound) {
+        if file.is_same_as(&self.file) && matches!(self.health, ConfigState::Sound) {
             return Ok(());
         }
         file.ensure_token();
@@ -122,13 +131,13 @@ impl Live {
 
     fn note_fault(&mut self, fault: String) {
         match &self.health {
-            Health::Broken(known) if *known == fault => {}
-            Health::Doubtful(known) if *known == fault => {
-                self.health = Health::Broken(fault.clone());
+            ConfigState::Broken(known) if *known == fault => {}
+            ConfigState::Doubtful(known) if *known == fault => {
+                self.health = ConfigState::Broken(fault.clone());
                 self.publish();
                 warn(&broken(&fault));
             }
-            _ => self.health = Health::Doubtful(fault),
+            _ => self.health = ConfigState::Doubtful(fault),
         }
     }
 
@@ -136,17 +145,17 @@ impl Live {
         let mut edited = saved.changed_keys(&self.saved);
         edited.retain(|key| !Config::needs_restart(key));
         let before = self.config();
-        let was_broken = matches!(self.health, Health::Broken(_));
+        let was_broken = matches!(self.health, ConfigState::Broken(_));
         self.file = file;
         self.saved = saved;
-        self.health = Health::Sound;
+        self.health = ConfigState::Sound;
 
         let earlier = self.dispatcher.services().clone();
         let (services, away) = earlier.reconfigured(&self.config(), &self.file);
         let services = Arc::new(services);
         self.dispatcher = Arc::new(self.dispatcher.with_services(services.clone()));
         self.services.send_replace(services.clone());
-        self.publishing.follow(&self.config(), &self.file, &services);
+        self.tunnel_runner.follow(&self.config(), &self.file, &services);
         self.publish();
         self.write_details();
 
@@ -193,7 +202,7 @@ impl Live {
     /// The settings that are in force.
     fn config(&self) -> Config {
         let mut config = self.overrides.apply(self.saved.clone().short_of_a_restart(&self.at_start));
-        if let Some(address) = self.publishing.address() {
+        if let Some(address) = self.tunnel_runner.address() {
             config.public_url = Some(address.to_owned());
         }
         config
@@ -202,7 +211,7 @@ impl Live {
     /// A warning for each way in which the file and the settings in force differ.
     fn warnings(&self) -> Vec<Phrase> {
         let mut warnings = Vec::new();
-        if let Health::Broken(fault) = &self.health {
+        if let ConfigState::Broken(fault) = &self.health {
             warnings.push(broken(fault));
         }
         let mut waiting = self.saved.changed_keys(&self.at_start);
@@ -217,7 +226,7 @@ impl Live {
     fn publish(&mut self) {
         let config = self.config();
         let mut warnings = self.warnings();
-        if let Some(fault) = self.publishing.fault() {
+        if let Some(fault) = self.tunnel_runner.fault() {
             warnings.push(fault);
         }
         let run = Run {
@@ -225,13 +234,13 @@ impl Live {
             host: Some(config.host.clone()),
             history_dir: Some(config.history_dir.clone()),
             workspaces: Vec::new(),
-            tunnel: self.publishing.record(),
+            tunnel: self.tunnel_runner.record(),
             command_line_token: Some(self.dispatcher.services().command_line_token.clone()),
             for_stdio: self.overrides.is_for_stdio,
             read_only: self.overrides.is_read_only,
         };
         run.save(&self.file);
-        let tunnel = self.publishing.status();
+        let tunnel = self.tunnel_runner.status();
         self.site.replace(http::Setup { config, dispatcher: self.dispatcher.clone(), warnings, tunnel });
     }
 

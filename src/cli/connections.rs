@@ -10,9 +10,9 @@ use strum::VariantNames;
 
 use onputer_base::{access::Level, locale::Phrase, text::printable};
 use onputer_tools::{
-    approvals::Memory,
+    approvals::RememberedApprovals,
     config::{Config, ConfigFile},
-    connections::{Grant, MAX_NAME_CHARS, Offer, PAIRING_TIME, Store},
+    connections::{Grant, MAX_NAME_CHARS, PAIRING_TIME, ServerOffer, Store},
 };
 use onputer_workspace::nearly_canonical;
 
@@ -97,7 +97,7 @@ pub fn run(command: ConnectionsCommand, file: &ConfigFile) -> Result<ExitCode, F
     let config = Run::last(file).with_tunnel(super::existing(file)?);
     let store = Store::in_folder(file.folder());
     let now = Timestamp::now();
-    let offer = Offer::of(&config);
+    let offer = ServerOffer::of(&config);
     let unknown = |id: &str| format!("there is no connection {id:?}; see `onputer connections list`");
     match command {
         ConnectionsCommand::List(format) => {
@@ -153,12 +153,12 @@ pub fn run(command: ConnectionsCommand, file: &ConfigFile) -> Result<ExitCode, F
             if store.revoked()?.iter().all(|grant| grant.id != id) {
                 return Err(not_revoked().into());
             }
-            Memory::in_folder(file.folder()).forget_those_of(&id)?;
+            RememberedApprovals::in_folder(file.folder()).forget_those_of(&id)?;
             print_list(&[store.restore(&id)?.ok_or_else(not_revoked)?], &offer);
         }
         ConnectionsCommand::Prune => {
             let mut dead = store.connections(now)?;
-            dead.retain(|grant| offer.ailment(grant).is_some());
+            dead.retain(|grant| offer.why_unusable(grant).is_some());
             if dead.is_empty() {
                 say!("No connection is dead.");
             }
@@ -191,7 +191,7 @@ pub fn real_roots(config: &Config, folders: &[PathBuf]) -> Result<Vec<PathBuf>, 
 }
 
 impl<'a> Listed<'a> {
-    fn of(grant: &'a Grant, offer: &Offer) -> Self {
+    fn of(grant: &'a Grant, offer: &ServerOffer) -> Self {
         let Grant { id, name, redirect_host, level, workspaces, created_at, last_used_at, .. } = grant;
         Self {
             id,
@@ -201,12 +201,12 @@ impl<'a> Listed<'a> {
             workspaces,
             created_at: *created_at,
             last_used_at: *last_used_at,
-            dead: offer.ailment(grant),
+            dead: offer.why_unusable(grant),
         }
     }
 }
 
-fn print_list(connections: &[Grant], offer: &Offer) {
+fn print_list(connections: &[Grant], offer: &ServerOffer) {
     if connections.is_empty() {
         return say!("No connections.");
     }
@@ -216,8 +216,8 @@ fn print_list(connections: &[Grant], offer: &Offer) {
         for path in workspaces {
             say!("{:10}{}", "", printable_path(path));
         }
-        if let Some(ailment) = offer.ailment(grant) {
-            say!("{:10}Dead: {ailment}", "");
+        if let Some(why_unusable) = offer.why_unusable(grant) {
+            say!("{:10}Dead: {why_unusable}", "");
         }
     }
 }

@@ -41,13 +41,13 @@ enum Next {
 }
 
 /// Why a step of the menu did not come to its end.
-enum Halt {
+enum MenuStop {
     /// The owner has quit, or the input has ended.
     Quit,
     Problem(Phrase),
 }
 
-impl From<Phrase> for Halt {
+impl From<Phrase> for MenuStop {
     fn from(problem: Phrase) -> Self {
         Self::Problem(problem)
     }
@@ -67,14 +67,14 @@ pub fn choose(roots: Vec<String>, tunnel: Choice, language: Language) -> Option<
                 return Some(Chosen { roots: menu.roots, tunnel });
             }
             Ok(Next::AskAgain) => {}
-            Err(Halt::Problem(problem)) => say!("{}", problem.in_language(language)),
-            Err(Halt::Quit) => return None,
+            Err(MenuStop::Problem(problem)) => say!("{}", problem.in_language(language)),
+            Err(MenuStop::Quit) => return None,
         }
     }
 }
 
 impl Menu {
-    fn take_first_folder(&mut self) -> Result<Next, Halt> {
+    fn take_first_folder(&mut self) -> Result<Next, MenuStop> {
         let prompt = self.language.say("menu-folder");
         let offer = offered_folder();
         let answer = match &offer {
@@ -84,13 +84,13 @@ impl Menu {
         let given = if answer.is_empty() { offer.as_deref().unwrap_or_default() } else { &answer };
         match self.folder(given, None) {
             Ok(path) => self.roots.push(path),
-            Err(_) if matches!(answer.as_str(), "q" | "Q" | "ㅂ") => return Err(Halt::Quit),
+            Err(_) if matches!(answer.as_str(), "q" | "Q" | "ㅂ") => return Err(MenuStop::Quit),
             Err(problem) => return Err(problem.into()),
         }
         Ok(Next::AskAgain)
     }
 
-    fn take_choice(&mut self) -> Result<Next, Halt> {
+    fn take_choice(&mut self) -> Result<Next, MenuStop> {
         self.show();
         let too_many = || Phrase::new("menu-too-many").count(MAX_ROOTS).into();
         // With the Korean keyboard layout on, the same keys give these letters.
@@ -114,7 +114,7 @@ impl Menu {
                 }
             }
             "t" | "ㅅ" => self.take_tunnel()?,
-            "q" | "ㅂ" => return Err(Halt::Quit),
+            "q" | "ㅂ" => return Err(MenuStop::Quit),
             _ => return Err(Phrase::new("menu-unknown-key").into()),
         }
         Ok(Next::AskAgain)
@@ -135,7 +135,7 @@ impl Menu {
         say!("{}", self.language.say("menu-keys"));
     }
 
-    fn take_tunnel(&mut self) -> Result<(), Halt> {
+    fn take_tunnel(&mut self) -> Result<(), MenuStop> {
         say!("\n{}", self.language.say("menu-tunnels"));
         for (number, choice) in Choice::ALL.iter().enumerate() {
             say!("  [{number}] {:11}  {}", choice.to_string(), self.language.say(about(*choice)));
@@ -156,7 +156,7 @@ impl Menu {
     }
 
     /// Asks for a workspace's number. `None` for an empty answer.
-    fn take_number(&self) -> Result<Option<usize>, Halt> {
+    fn take_number(&self) -> Result<Option<usize>, MenuStop> {
         let answer = ask(self.language.say("menu-number"))?;
         if answer.is_empty() {
             return Ok(None);
@@ -167,7 +167,7 @@ impl Menu {
         }
     }
 
-    fn take_folder(&mut self, replaced: Option<usize>) -> Result<(), Halt> {
+    fn take_folder(&mut self, replaced: Option<usize>) -> Result<(), MenuStop> {
         let answer = ask(self.language.say("menu-folder"))?;
         if answer.is_empty() {
             return Ok(());
@@ -202,11 +202,11 @@ fn about(choice: Choice) -> &'static str {
     }
 }
 
-fn ask(prompt: impl Display) -> Result<String, Halt> {
+fn ask(prompt: impl Display) -> Result<String, MenuStop> {
     let _ = write!(io::stdout(), "{prompt}: ").and_then(|()| io::stdout().flush());
     let mut line = Vec::new();
     match io::stdin().lock().read_until(b'\n', &mut line) {
-        Ok(0) | Err(_) => Err(Halt::Quit),
+        Ok(0) | Err(_) => Err(MenuStop::Quit),
         // PowerShell puts a byte-order mark before piped text.
         Ok(_) => Ok(String::from_utf8_lossy(&line).trim_start_matches('\u{feff}').trim().to_owned()),
     }

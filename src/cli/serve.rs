@@ -22,11 +22,11 @@ use onputer_tools::{
 
 use super::{
     Failure, approval_prompt, banner, complain,
-    config_reload::{Live, Overrides},
+    config_reload::{ConfigReloader, Overrides},
     daemon, housekeeping, language,
     last_run::Run,
     log, menu,
-    tunnel_runner::Publishing,
+    tunnel_runner::TunnelRunner,
     workspace_ids,
 };
 use crate::http;
@@ -185,7 +185,7 @@ async fn serve(
 
     let closing = CancellationToken::new();
     let tunnels = TaskTracker::new();
-    let fixtures = http::Fixtures {
+    let fixed_setup = http::FixedSetup {
         console_code: banner::show_console(&config),
         announce_pairing: if io::stdout().is_terminal() { Some(banner::show_pairing) } else { None },
         make_way: if is_for_stdio { Some(leave.clone()) } else { None },
@@ -193,10 +193,10 @@ async fn serve(
     };
     let setup =
         http::Setup { config: config.clone(), dispatcher: dispatcher.clone(), warnings: Vec::new(), tunnel: None };
-    let site = http::Site::new(setup, fixtures);
+    let site = http::Site::new(setup, fixed_setup);
     let server = site.serve(listener);
-    let publishing = Publishing::new(Run::last(&file), is_for_stdio, closing.clone(), tunnels.clone());
-    let live = Live::new(file, saved, overrides, dispatcher.clone(), site, publishing);
+    let tunnel_runner = TunnelRunner::new(Run::last(&file), is_for_stdio, closing.clone(), tunnels.clone());
+    let live = ConfigReloader::new(file, saved, overrides, dispatcher.clone(), site, tunnel_runner);
     let services = live.services();
     banner::show_ready(&config);
     approval_prompt::attend(services.clone());

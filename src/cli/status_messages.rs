@@ -6,12 +6,12 @@ use onputer_base::locale::Phrase;
 
 use super::language;
 
-/// In a terminal, the news is said in the owner's language. Otherwise it goes to the log.
-pub fn tell(news: &Phrase) {
+/// In a terminal, the message is said in the owner's language. Otherwise it goes to the log.
+pub fn tell(message: &Phrase) {
     if io::stdout().is_terminal() {
-        say!("{}", news.in_language(language::of_owner()));
+        say!("{}", message.in_language(language::of_owner()));
     } else {
-        tracing::info!("{news}");
+        tracing::info!("{message}");
     }
 }
 

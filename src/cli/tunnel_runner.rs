@@ -17,14 +17,14 @@ use super::{
     last_run::{Run, TunnelRecord},
     status_messages::{tell, warn},
 };
-use crate::tunnel::{Entrance, Order, State, Tunnel};
+use crate::tunnel::{State, Tunnel, TunnelAddress, TunnelOptions};
 
 const OPENAI_ROLE: &str = "tunnel openai";
 const OPENAI_NAME: &str = "ChatGPT (OpenAI tunnel)";
 /// The access that OpenAI's tunnel has until the owner changes its connection.
 const OPENAI_ACCESS: Level = Level::Guarded;
 
-pub struct Publishing {
+pub struct TunnelRunner {
     provider: Option<Provider>,
     tunnel: Option<Tunnel>,
     state: State,
@@ -32,12 +32,12 @@ pub struct Publishing {
     address: Option<String>,
     /// The last address that the owner was given, perhaps in an earlier run.
     announced: Option<String>,
-    duty: Duty,
+    mode: TunnelMode,
     closing: CancellationToken,
     running: TaskTracker,
 }
 
-enum Duty {
+enum TunnelMode {
     /// The server runs the tunnel that its config asks for.
     RunTunnel,
     /// A server for stdio clients starts no tunnel, because with no window nobody would see its address, or that there
@@ -45,7 +45,7 @@ enum Duty {
     PassOn(Option<TunnelRecord>),
 }
 
-impl Publishing {
+impl TunnelRunner {
     /// No tunnel is started until `follow` is called.
     pub fn new(last: Run, is_for_stdio: bool, closing: CancellationToken, running: TaskTracker) -> Self {
         Self {
@@ -54,7 +54,7 @@ impl Publishing {
             state: State::Starting,
             address: None,
             announced: last.tunnel.as_ref().and_then(|record| record.address.clone()),
-            duty: if is_for_stdio { Duty::PassOn(last.tunnel) } else { Duty::RunTunnel },
+            mode: if is_for_stdio { TunnelMode::PassOn(last.tunnel) } else { TunnelMode::RunTunnel },
             closing,
             running,
         }
@@ -62,7 +62,7 @@ impl Publishing {
 
     /// Starts, ends or replaces the tunnel, if the config asks for another than there is.
     pub fn follow(&mut self, config: &Config, file: &ConfigFile, services: &Services) {
-        if config.tunnel.0 == self.provider || matches!(self.duty, Duty::PassOn(_)) {
+        if config.tunnel.0 == self.provider || matches!(self.mode, TunnelMode::PassOn(_)) {
             return;
         }
         self.provider = config.tunnel.0;
@@ -76,7 +76,7 @@ impl Publishing {
         };
         match token {
             Ok(token) => {
-                let order = Order {
+                let order = TunnelOptions {
                     provider,
                     origin: config.local_origin(),
                     path: COMPACT_PATH,
@@ -104,7 +104,7 @@ impl Publishing {
         if state == self.state {
             return false;
         }
-        if let State::Up(Entrance::Address(address)) = &state {
+        if let State::Up(TunnelAddress::Address(address)) = &state {
             self.address = Some(address.clone());
         }
         self.state = state;
@@ -120,10 +120,10 @@ impl Publishing {
         let provider = self.provider?;
         Some(match &self.state {
             State::Starting => Phrase::new("tunnel-starting").with("provider", provider),
-            State::Up(Entrance::Address(address)) => {
+            State::Up(TunnelAddress::Address(address)) => {
                 Phrase::new("tunnel-url").with("url", format!("{address}{COMPACT_PATH}"))
             }
-            State::Up(Entrance::Id(id)) => Phrase::new("tunnel-id").with("id", id).with("name", OPENAI_NAME),
+            State::Up(TunnelAddress::Id(id)) => Phrase::new("tunnel-id").with("id", id).with("name", OPENAI_NAME),
             State::Down(cause) => Phrase::new("tunnel-down").with("provider", provider).around("cause", cause.clone()),
         })
     }
@@ -133,7 +133,7 @@ impl Publishing {
     }
 
     pub fn record(&self) -> Option<TunnelRecord> {
-        if let Duty::PassOn(record) = &self.duty {
+        if let TunnelMode::PassOn(record) = &self.mode {
             return record.clone();
         }
         let problem = if matches!(self.state, State::Up(_)) { None } else { self.status() };
@@ -153,7 +153,7 @@ impl Publishing {
             State::Up(entrance) => {
                 // The address is printed even to a pipe: it is no secret, and a script may be waiting for it.
                 say!("\n{}\n", status.in_language(language::of_output()));
-                let Entrance::Address(address) = entrance else { return };
+                let TunnelAddress::Address(address) = entrance else { return };
                 let before = self.announced.replace(address.clone());
                 if before.as_ref() == Some(address) {
                     return;

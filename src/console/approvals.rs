@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use onputer_base::locale::Phrase;
 use onputer_tools::{
     approvals::{Answer, Remembered},
-    services::approval_answers::{self, Venue},
+    services::approval_answers::{self, AnswerChannel},
     state_file::StateError,
 };
 
@@ -27,7 +27,7 @@ pub const PAGE: &str = "/console/approvals";
 
 #[derive(Template)]
 #[template(path = "console/approvals.html")]
-struct Page<'a> {
+struct ApprovalsPage<'a> {
     frame: &'a Frame,
     remembered: Result<Vec<Remembered>, StateError>,
 }
@@ -76,7 +76,7 @@ enum Button {
 pub async fn show(Extension(frame): Extension<Frame>) -> Shown {
     blocking(move || {
         let remembered = approval_answers::remembered_approvals(frame.services());
-        Ok(frame.render(StatusCode::OK, &Page { frame: &frame, remembered }))
+        Ok(frame.render(StatusCode::OK, &ApprovalsPage { frame: &frame, remembered }))
     })
     .await
 }
@@ -97,7 +97,7 @@ pub async fn answer(Extension(frame): Extension<Frame>, Path(id): Path<String>, 
         Button::Always => (Answer::Always, "approval-allowed-always"),
         Button::Deny => (Answer::Deny { reason: form.reason }, "approval-denied"),
     };
-    blocking(move || match approval_answers::answer_approval(frame.services(), &id, answer, Venue::Console) {
+    blocking(move || match approval_answers::answer_approval(frame.services(), &id, answer, AnswerChannel::Console) {
         Ok(()) => Ok(frame.redirect(&frame.here, Notice::Done(Phrase::new(done).with("id", id)))),
         Err(error) => {
             Err(Problem::new(StatusCode::CONFLICT, Phrase::new("approval-not-taken").around("reason", error.phrase())))

@@ -12,7 +12,7 @@ use onputer_base::locale::Phrase;
 use onputer_tools::{
     approvals::Remembered,
     config::COMPACT_PATH,
-    connections::{AddError, Grant, MAX_NAME_CHARS, Offer, PAIRING_TIME, PairingNotice},
+    connections::{AddError, Grant, MAX_NAME_CHARS, PAIRING_TIME, PairingNotice, ServerOffer},
     services::approval_answers,
 };
 
@@ -30,7 +30,7 @@ const PAGE: &str = "/console/connections";
 
 struct Row {
     grant: Grant,
-    ailment: Option<Phrase>,
+    why_unusable: Option<Phrase>,
     folders: Vec<GrantedFolder>,
 }
 
@@ -76,7 +76,7 @@ struct RevokePage<'a> {
 /// The fields beside the choice of access.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Particulars {
+struct ConnectionFields {
     name: String,
     /// The revision that the grant had when the form was shown.
     revision: Option<usize>,
@@ -90,13 +90,17 @@ impl Row {
     }
 
     fn of_each(frame: &Frame, grants: Vec<Grant>) -> Vec<Self> {
-        let offer = Offer::of(&frame.server.config);
+        let offer = ServerOffer::of(&frame.server.config);
         let row = |grant: Grant| {
             let folder = |path: &PathBuf| GrantedFolder {
                 path: path.display().to_string(),
                 is_there: offer.roots.contains(path),
             };
-            Self { ailment: offer.ailment(&grant), folders: grant.workspaces.iter().map(folder).collect(), grant }
+            Self {
+                why_unusable: offer.why_unusable(&grant),
+                folders: grant.workspaces.iter().map(folder).collect(),
+                grant,
+            }
         };
         grants.into_iter().map(row).collect()
     }
@@ -120,7 +124,7 @@ fn render_list(frame: &Frame) -> Shown {
         public_url: server.config.public_url.as_deref(),
         local_origin: server.config.local_origin(),
         sign_ins: server.authority.as_ref().map(|authority| authority.waiting(Timestamp::now())).unwrap_or_default(),
-        dead_count: rows.iter().filter(|row| row.ailment.is_some()).count(),
+        dead_count: rows.iter().filter(|row| row.why_unusable.is_some()).count(),
         rows,
         revoked: Row::of_each(frame, frame.services().connections.revoked()?),
     };
@@ -162,7 +166,7 @@ pub async fn ask_for_token(Extension(frame): Extension<Frame>) -> Shown {
 
 pub async fn make_token(Extension(frame): Extension<Frame>, form: Bytes) -> Shown {
     blocking(move || {
-        let Particulars { name: given, .. } = parse(&form)?;
+        let ConnectionFields { name: given, .. } = parse(&form)?;
         let choice: AccessChoice = parse(&form)?;
         let roots = choice.roots(frame.services());
         let problem = match Grant::checked_name(&given) {
@@ -190,7 +194,7 @@ pub async fn show(Extension(frame): Extension<Frame>, Path(id): Path<String>) ->
 
 pub async fn change(Extension(frame): Extension<Frame>, Path(id): Path<String>, form: Bytes) -> Shown {
     blocking(move || {
-        let Particulars { revision, .. } = parse(&form)?;
+        let ConnectionFields { revision, .. } = parse(&form)?;
         let choice: AccessChoice = parse(&form)?;
         let row = Row::find(&frame, &id)?;
         let roots = choice.roots_for(frame.services(), &row.grant);
@@ -251,7 +255,7 @@ pub async fn restore(Extension(frame): Extension<Frame>, Path(id): Path<String>)
 pub async fn ask_to_prune(Extension(frame): Extension<Frame>) -> Shown {
     blocking(move || {
         let mut rows = Row::all(&frame)?;
-        rows.retain(|row| row.ailment.is_some());
+        rows.retain(|row| row.why_unusable.is_some());
         if rows.is_empty() {
             return Ok(frame.redirect(PAGE, Notice::Done(Phrase::new("prune-none"))));
         }
@@ -264,8 +268,8 @@ pub async fn ask_to_prune(Extension(frame): Extension<Frame>) -> Shown {
 
 /// Revokes the connections that the confirmation named, except any that has come back to life since.
 pub async fn prune(Extension(frame): Extension<Frame>, form: Bytes) -> Shown {
-    let Particulars { id: named, .. } = parse(&form)?;
-    blocking(move || revoke_those(&frame, |row| row.ailment.is_some() && named.contains(&row.grant.id))).await
+    let ConnectionFields { id: named, .. } = parse(&form)?;
+    blocking(move || revoke_those(&frame, |row| row.why_unusable.is_some() && named.contains(&row.grant.id))).await
 }
 
 fn revoke_those(frame: &Frame, is_meant: impl Fn(&Row) -> bool) -> Shown {

@@ -31,7 +31,7 @@ const MAX_PARSED_BYTES: u64 = 4 << 20;
 const STOP_SECONDS: usize = 6;
 
 #[derive(Deserialize)]
-pub struct Wanted {
+pub struct OutputQuery {
     offset: Option<u64>,
 }
 
@@ -75,7 +75,7 @@ struct ArtifactView<'a> {
 pub async fn show_artifact(
     Extension(frame): Extension<Frame>,
     Path((task_id, id)): Path<(TaskId, ArtifactId)>,
-    Query(Wanted { offset }): Query<Wanted>,
+    Query(OutputQuery { offset }): Query<OutputQuery>,
 ) -> Shown {
     blocking(move || {
         let task = frame.server.task(task_id)?;
@@ -133,7 +133,7 @@ impl<'a> ProcessView<'a> {
 pub async fn show_process(
     Extension(frame): Extension<Frame>,
     Path(ids): Path<(TaskId, ProcessId)>,
-    Query(Wanted { offset }): Query<Wanted>,
+    Query(OutputQuery { offset }): Query<OutputQuery>,
 ) -> Shown {
     blocking(move || Ok(frame.render(StatusCode::OK, &ProcessView::read(&frame, ids, offset)?))).await
 }
@@ -151,7 +151,7 @@ struct More {
 pub async fn more(
     Extension(frame): Extension<Frame>,
     Path(ids): Path<(TaskId, ProcessId)>,
-    Query(Wanted { offset }): Query<Wanted>,
+    Query(OutputQuery { offset }): Query<OutputQuery>,
 ) -> Shown {
     blocking(move || {
         let ProcessView { process, part: Part { page, .. }, lost_end, .. } = ProcessView::read(&frame, ids, offset)?;

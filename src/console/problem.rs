@@ -23,7 +23,7 @@ pub struct Problem {
 
 #[derive(Template)]
 #[template(path = "console/problem.html")]
-struct Page<'a> {
+struct ProblemPage<'a> {
     frame: &'a Frame,
     title: Phrase,
     message: Phrase,
@@ -48,7 +48,7 @@ impl Problem {
 
     pub fn page(self, frame: &Frame) -> Response {
         let title = frame.say(if self.status == StatusCode::NOT_FOUND { "not-found" } else { "did-not-work" });
-        frame.render(self.status, &Page { frame, title, message: frame.tell(&self.message) })
+        frame.render(self.status, &ProblemPage { frame, title, message: frame.tell(&self.message) })
     }
 
     /// Makes a page of a handler's problem, and of axum's own refusal of an address or a form.

@@ -22,7 +22,7 @@ use crate::web::{
 /// The hidden fields of every form.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Envelope {
+struct HiddenFields {
     csrf: String,
     showing: Option<String>,
     /// The address of the page that held the form.
@@ -61,9 +61,9 @@ pub async fn require(State(server): State<Shared>, mut request: Request, next: N
     let path = request.uri().path().to_owned();
     let is_form = request.method() == Method::POST;
     let form = body::to_bytes(std::mem::take(request.body_mut()), page::MAX_FORM_BYTES).await.unwrap_or_default();
-    let envelope: Envelope = serde_html_form::from_bytes(&form).unwrap_or_default();
+    let hidden_fields: HiddenFields = serde_html_form::from_bytes(&form).unwrap_or_default();
     let Some(session) = server.sessions.find(request.headers(), &cookie_name(&server)) else {
-        return match envelope.from {
+        return match hidden_fields.from {
             Some(from) if path != sign_in::SIGN_OUT => sign_in::after_lost_form(&from),
             _ if is_form => sign_in::ask(&reader, HOME),
             _ => sign_in::ask(&reader, &format!("{path}{}", reader.query())),
@@ -71,15 +71,15 @@ pub async fn require(State(server): State<Shared>, mut request: Request, next: N
     };
     let mut frame = blocking(move || Frame::new(server, session, reader, &path)).await;
     if is_form {
-        frame.here = local_address(envelope.from.as_deref());
-        if !secret::is_same(envelope.csrf.as_bytes(), frame.session.csrf.as_bytes()) {
+        frame.here = local_address(hidden_fields.from.as_deref());
+        if !secret::is_same(hidden_fields.csrf.as_bytes(), frame.session.csrf.as_bytes()) {
             return Problem::new(StatusCode::FORBIDDEN, Phrase::new("form-out-of-date")).page(&frame);
         }
     }
     let fingerprint = ContentHash::of([request.uri().to_string().as_bytes(), b" ", &form].concat());
     *request.body_mut() = Body::from(form);
     request.extensions_mut().insert(frame.clone());
-    let response = match envelope.showing {
+    let response = match hidden_fields.showing {
         Some(_) => frame.server.sessions.repeats.run_once(fingerprint, next.run(request)).await,
         None => next.run(request).await,
     };

@@ -28,7 +28,7 @@ struct WorkspaceRow {
 
 #[derive(Template)]
 #[template(path = "console/setup.html")]
-struct Page<'a> {
+struct SetupPage<'a> {
     frame: &'a Frame,
     addresses: Vec<Address>,
     is_revealed: bool,
@@ -72,7 +72,7 @@ fn render(frame: &Frame) -> Response {
         path: workspace.root().display().to_string(),
         is_there: workspace.reach().is_ok(),
     });
-    let page = Page {
+    let page = SetupPage {
         frame,
         addresses,
         is_revealed,

@@ -36,7 +36,7 @@ pub struct Attempt {
 
 #[derive(Template)]
 #[template(path = "console/sign_in.html")]
-struct Page<'a> {
+struct SignInPage<'a> {
     frame: &'a Reader,
     next: String,
     has_lost_a_form: bool,
@@ -85,7 +85,7 @@ pub async fn sign_out(Extension(frame): Extension<Frame>) -> Redirect {
 impl Attempt {
     fn page(&self, frame: &Reader, problem: Option<Phrase>) -> Response {
         let next = local_address(self.next.as_deref());
-        frame.render(StatusCode::UNAUTHORIZED, &Page { frame, next, has_lost_a_form: self.lost, problem })
+        frame.render(StatusCode::UNAUTHORIZED, &SignInPage { frame, next, has_lost_a_form: self.lost, problem })
     }
 
     fn refuse(&self, server: &Server, reader: &Reader, problem: Phrase) -> Response {

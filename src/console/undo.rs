@@ -38,7 +38,7 @@ const NAMED_PATHS: usize = 10;
 const SHOWN_LINE_CHARS: usize = 500;
 
 #[derive(Deserialize)]
-pub struct Wanted {
+pub struct PreviewQuery {
     files: Option<usize>,
     whole: Option<String>,
 }
@@ -51,16 +51,16 @@ pub struct Confirmation {
 
 #[derive(Template)]
 #[template(path = "console/undo.html")]
-struct Page<'a> {
+struct UndoPage<'a> {
     frame: &'a Frame,
     target: &'a Target,
     resolved: &'a Resolved,
     cautions: Vec<Phrase>,
-    prospect: Prospect,
+    preview: UndoPreview,
 }
 
 /// What would come of the undo.
-enum Prospect {
+enum UndoPreview {
     Changes(Changes),
     Nothing { reason: Phrase, can_be_redone: bool },
     Conflicts { shown: Vec<ShownConflict>, total: usize },
@@ -85,8 +85,8 @@ struct ShownConflict {
     comparison: Comparison,
 }
 
-pub async fn preview(Extension(frame): Extension<Frame>, target: Target, Query(wanted): Query<Wanted>) -> Shown {
-    blocking(move || render(&frame, &target, &wanted)).await
+pub async fn preview(Extension(frame): Extension<Frame>, target: Target, Query(query): Query<PreviewQuery>) -> Shown {
+    blocking(move || render(&frame, &target, &query)).await
 }
 
 pub async fn confirm(Extension(frame): Extension<Frame>, target: Target, Form(form): Form<Confirmation>) -> Shown {
@@ -124,12 +124,12 @@ async fn carry_out(frame: &Frame, target: &Target, plan: String) -> Result<(Stri
     })
 }
 
-fn render(frame: &Frame, target: &Target, wanted: &Wanted) -> Shown {
+fn render(frame: &Frame, target: &Target, query: &PreviewQuery) -> Shown {
     let services = frame.services();
     let resolved = target.resolve(frame)?;
     let mut cautions = Vec::new();
-    let prospect = match resolved.place.for_undoing() {
-        Err(reason) => Prospect::Obstacle(reason),
+    let preview = match resolved.place.for_undoing() {
+        Err(reason) => UndoPreview::Obstacle(reason),
         Ok(id) => {
             let outcome = rehearse(services, id, &resolved.arguments, |prepared| {
                 cautions.extend(prepared.cautions.iter().map(undo_messages::caution));
@@ -139,16 +139,16 @@ fn render(frame: &Frame, target: &Target, wanted: &Wanted) -> Shown {
                         Phrase::new("undo-left-out").count(prepared.left_out.len()).with("paths", named.join(", ")),
                     );
                 }
-                Prospect::of_plan(frame, &resolved.place, prepared, target, wanted)
+                UndoPreview::of_plan(frame, &resolved.place, prepared, target, query)
             });
-            outcome.unwrap_or_else(|error| Prospect::of_refusal(frame, &services.workspaces[id], error))
+            outcome.unwrap_or_else(|error| UndoPreview::of_refusal(frame, &services.workspaces[id], error))
         }
     };
-    Ok(frame.render(StatusCode::OK, &Page { frame, target, resolved: &resolved, cautions, prospect }))
+    Ok(frame.render(StatusCode::OK, &UndoPage { frame, target, resolved: &resolved, cautions, preview }))
 }
 
-impl Prospect {
-    fn of_plan(frame: &Frame, place: &Place, prepared: &Prepared, target: &Target, wanted: &Wanted) -> Self {
+impl UndoPreview {
+    fn of_plan(frame: &Frame, place: &Place, prepared: &Prepared, target: &Target, query: &PreviewQuery) -> Self {
         let plan = &prepared.planned.plan;
         let implied = ImpliedFolders::of(&plan.changes);
         let mut named: Vec<_> =
@@ -159,18 +159,18 @@ impl Prospect {
         }
         let count = named.len();
         named.sort_by(|left, right| left.0.cmp(&right.0));
-        if let Some(whole) = &wanted.whole {
+        if let Some(whole) = &query.whole {
             named.retain(|(name, _)| name == whole);
         }
         let comparer =
-            Comparer::new(frame.services(), if wanted.whole.is_some() { Extent::WHOLE } else { Extent::BRIEF });
+            Comparer::new(frame.services(), if query.whole.is_some() { Extent::WHOLE } else { Extent::BRIEF });
         let bytes = |side: &Option<Side<String>>| {
             Some(Node::bytes(side.as_ref().map(|side| &side.node), &plan.contents).ok()?.into_owned())
         };
         let reversals = &prepared.planned.reversals;
         let of_commands: HashSet<_> =
             reversals.iter().filter(|reversal| reversal.is_of_command).map(|reversal| reversal.path.as_str()).collect();
-        let mut pager = Pager::new("files", wanted.files, FILES_PER_PAGE);
+        let mut pager = Pager::new("files", query.files, FILES_PER_PAGE);
         let mut files = Vec::new();
         for (name, change) in &named[pager.fit(named.len())] {
             let change = change.plain();
@@ -185,7 +185,7 @@ impl Prospect {
             count,
             files,
             pager,
-            is_whole: wanted.whole.is_some(),
+            is_whole: query.whole.is_some(),
             has_commands_changes: !of_commands.is_empty(),
             has_tools_changes: reversals.iter().any(|reversal| !reversal.is_of_command),
         })
@@ -236,14 +236,14 @@ impl ShownConflict {
     }
 }
 
-impl Page<'_> {
+impl UndoPage<'_> {
     fn title(&self) -> Phrase {
-        self.frame.say(match (&self.prospect, self.target.redo) {
-            (Prospect::Changes(_), false) => "undo-question",
-            (Prospect::Changes(_), true) => "redo-question",
-            (Prospect::Nothing { .. }, _) => "undo-nothing",
-            (Prospect::Conflicts { .. }, _) => "undo-conflicts",
-            (Prospect::Obstacle { .. }, _) => "undo-impossible",
+        self.frame.say(match (&self.preview, self.target.redo) {
+            (UndoPreview::Changes(_), false) => "undo-question",
+            (UndoPreview::Changes(_), true) => "redo-question",
+            (UndoPreview::Nothing { .. }, _) => "undo-nothing",
+            (UndoPreview::Conflicts { .. }, _) => "undo-conflicts",
+            (UndoPreview::Obstacle { .. }, _) => "undo-impossible",
         })
     }
 

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use onputer_tools::{
     approvals::Answer,
-    services::approval_answers::{self, Venue},
+    services::approval_answers::{self, AnswerChannel},
 };
 
 use super::auth;
@@ -35,7 +35,9 @@ async fn list(State(server): State<Shared>) -> Response {
 }
 
 async fn answer(State(server): State<Shared>, Path(id): Path<String>, Json(answer): Json<Answer>) -> Response {
-    match blocking(move || approval_answers::answer_approval(&server.services, &id, answer, Venue::CommandLine)).await {
+    match blocking(move || approval_answers::answer_approval(&server.services, &id, answer, AnswerChannel::CommandLine))
+        .await
+    {
         Ok(()) => Json(json!({})).into_response(),
         Err(problem) => error(StatusCode::CONFLICT, &problem.to_string()),
     }

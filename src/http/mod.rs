@@ -14,7 +14,7 @@ use std::time::Duration;
 use axum::{Json, Router, middleware, routing::any};
 use http::{HeaderValue, StatusCode, header};
 use serde_json::json;
-pub use site::{Fixtures, Setup, Site};
+pub use site::{FixedSetup, Setup, Site};
 use tower_http::{catch_panic::CatchPanicLayer, set_header::SetResponseHeaderLayer, timeout::RequestBodyTimeoutLayer};
 
 use crate::{

@@ -32,7 +32,7 @@ pub struct Setup {
 }
 
 /// What stays the same for as long as the server runs.
-pub struct Fixtures {
+pub struct FixedSetup {
     /// The code in the console's one-time link, if such a link was shown.
     pub console_code: Option<String>,
     /// Shows a pairing code to the owner. `None` if there is no terminal to show it in.
@@ -48,8 +48,8 @@ pub struct Site {
 }
 
 impl Site {
-    pub fn new(setup: Setup, fixtures: Fixtures) -> Self {
-        let Fixtures { console_code, announce_pairing, make_way, closing } = fixtures;
+    pub fn new(setup: Setup, fixed_setup: FixedSetup) -> Self {
+        let FixedSetup { console_code, announce_pairing, make_way, closing } = fixed_setup;
         let server = Arc::new(Server {
             authority: new_authority(&setup),
             mcp: mcp::endpoint(setup.dispatcher.clone()),

@@ -16,7 +16,7 @@ use onputer_base::{
 use onputer_process::{Child, Launch, Sink, Stream, Streams};
 use onputer_tools::config::tunnel::Provider;
 
-use super::{Entrance, Order, State, cloudflared, ngrok, openai, tailscale};
+use super::{State, TunnelAddress, TunnelOptions, cloudflared, ngrok, openai, tailscale};
 
 /// If the tunnel is not up after this long, the owner is told that it is slow.
 const USUAL_START_TIME: Duration = Duration::from_secs(15);
@@ -31,20 +31,20 @@ pub struct Plan {
     pub launch: Launch,
     pub read_line: LineReader,
     /// Only a program that has to be asked for its state has an inquiry. The others print theirs.
-    pub inquiry: Option<Inquiry>,
+    pub inquiry: Option<StatusPoll>,
 }
 
-type LineReader = Box<dyn FnMut(&str) -> Option<Sign>>;
+type LineReader = Box<dyn FnMut(&str) -> Option<OutputEvent>>;
 
-pub struct Inquiry {
+pub struct StatusPoll {
     /// `None` while the tunnel does not work.
-    pub entrance: watch::Receiver<Option<Entrance>>,
+    pub entrance: watch::Receiver<Option<TunnelAddress>>,
     pub _asking: AbortOnDropHandle<()>,
 }
 
 /// What a line of output means.
-pub enum Sign {
-    Up(Entrance),
+pub enum OutputEvent {
+    Up(TunnelAddress),
     /// A known fault, with its fix.
     Trouble(Phrase),
     /// The provider refuses to make a tunnel, because it has been asked too often.
@@ -63,7 +63,7 @@ pub enum Failure {
 
 /// Runs the program until it ends, and gives the reason why it did. This must be called on a blocking thread of the
 /// runtime.
-pub fn run(order: &Order, report: &mpsc::Sender<State>, stop: &CancellationToken) -> Failure {
+pub fn run(order: &TunnelOptions, report: &mpsc::Sender<State>, stop: &CancellationToken) -> Failure {
     let plan = match plan(order) {
         Ok(plan) => plan,
         Err(cause) => return Failure::Other(cause),
@@ -91,7 +91,7 @@ pub fn run(order: &Order, report: &mpsc::Sender<State>, stop: &CancellationToken
     }
 }
 
-fn plan(order: &Order) -> Result<Plan, Phrase> {
+fn plan(order: &TunnelOptions) -> Result<Plan, Phrase> {
     let program = order.provider.find(&order.programs)?;
     let launch = Launch { streams: Streams::Merged, ..Launch::new(program, &order.folder) };
     match order.provider {
@@ -102,11 +102,11 @@ fn plan(order: &Order) -> Result<Plan, Phrase> {
     }
 }
 
-pub fn ended(order: &Order, detail: &str) -> Phrase {
+pub fn ended(order: &TunnelOptions, detail: &str) -> Phrase {
     Phrase::new("tunnel-ended").with("program", order.provider.program_name()).with("detail", shown(order, detail))
 }
 
-fn shown(order: &Order, output: &str) -> String {
+fn shown(order: &TunnelOptions, output: &str) -> String {
     printable(first_chars(&order.redactor.mask(output.trim()), MAX_REMARK_CHARS))
 }
 
@@ -124,7 +124,7 @@ enum Progress {
 }
 
 struct Listener<'a> {
-    order: &'a Order,
+    order: &'a TunnelOptions,
     plan: Plan,
     report: &'a mpsc::Sender<State>,
     line: Vec<u8>,
@@ -145,21 +145,21 @@ impl Listener<'_> {
         }
     }
 
-    fn take(&mut self, sign: Sign) {
+    fn take(&mut self, sign: OutputEvent) {
         match sign {
-            Sign::Up(entrance) => {
+            OutputEvent::Up(entrance) => {
                 self.remark = None;
                 self.change(Progress::Up, State::Up(entrance));
             }
-            Sign::Trouble(cause) => self.change(Progress::Troubled(cause.clone()), State::Down(cause)),
-            Sign::RateLimited => self.progress = Progress::RateLimited,
-            Sign::Disconnected(remark) => {
+            OutputEvent::Trouble(cause) => self.change(Progress::Troubled(cause.clone()), State::Down(cause)),
+            OutputEvent::RateLimited => self.progress = Progress::RateLimited,
+            OutputEvent::Disconnected(remark) => {
                 self.remark = Some(remark);
                 if !matches!(self.progress, Progress::Slow { .. }) {
                     self.not_connected();
                 }
             }
-            Sign::Remark(remark) => self.remark = Some(remark),
+            OutputEvent::Remark(remark) => self.remark = Some(remark),
         }
     }
 
@@ -188,12 +188,12 @@ impl Sink for Listener<'_> {
     }
 
     fn tick(&mut self) {
-        if let Some(Inquiry { entrance, .. }) = &mut self.plan.inquiry
+        if let Some(StatusPoll { entrance, .. }) = &mut self.plan.inquiry
             && entrance.has_changed().unwrap_or(false)
         {
             let entrance = entrance.borrow_and_update().clone();
             match entrance {
-                Some(entrance) => self.take(Sign::Up(entrance)),
+                Some(entrance) => self.take(OutputEvent::Up(entrance)),
                 None => self.not_connected(),
             }
         }

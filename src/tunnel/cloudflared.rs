@@ -14,8 +14,8 @@ use onputer_base::{http_client, locale::Phrase};
 use onputer_process::{Inherited, Launch};
 
 use super::{
-    Entrance, Order,
-    attempt::{self, Inquiry, Plan, Sign},
+    TunnelAddress, TunnelOptions,
+    attempt::{self, OutputEvent, Plan, StatusPoll},
 };
 
 /// The variables that the owner may have set for tunnels of their own, and that must not reach this one.
@@ -49,7 +49,7 @@ struct QuickTunnel {
     hostname: String,
 }
 
-pub fn plan(launch: Launch, order: &Order) -> Result<Plan, Phrase> {
+pub fn plan(launch: Launch, order: &TunnelOptions) -> Result<Plan, Phrase> {
     let free = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|listener| listener.local_addr());
     let metrics = free.map_err(|error| attempt::ended(order, &error.to_string()))?;
     let launch = Launch { inherited: Inherited::AllBut(FOREIGN_VARIABLES.into()), ..launch }
@@ -61,24 +61,24 @@ pub fn plan(launch: Launch, order: &Order) -> Result<Plan, Phrase> {
         .with_arguments(["--protocol", "http2"])
         .with_arguments(["--metrics", &metrics.to_string(), "--url", &order.origin]);
     let (found, entrance) = watch::channel(None);
-    let inquiry = Inquiry { entrance, _asking: AbortOnDropHandle::new(tokio::spawn(keep_asking(metrics, found))) };
+    let inquiry = StatusPoll { entrance, _asking: AbortOnDropHandle::new(tokio::spawn(keep_asking(metrics, found))) };
     Ok(Plan { launch, read_line: Box::new(read_line), inquiry: Some(inquiry) })
 }
 
 /// A line of cloudflared's log is a time, a level and a text. The error that ends the program is printed bare.
-fn read_line(line: &str) -> Option<Sign> {
+fn read_line(line: &str) -> Option<OutputEvent> {
     // Older versions give the status only in a line before their error, which says that the answer is not JSON.
     if line.contains("failed with status 429") || line.contains(r#"status_code="429"#) {
-        return Some(Sign::RateLimited);
+        return Some(OutputEvent::RateLimited);
     }
     match Vec::from_iter(line.splitn(3, ' '))[..] {
         [_, "DBG" | "INF" | "WRN", ..] => None,
-        [_, "ERR" | "FTL", text] => Some(Sign::Remark(text.to_owned())),
-        _ => Some(Sign::Remark(line.to_owned())),
+        [_, "ERR" | "FTL", text] => Some(OutputEvent::Remark(text.to_owned())),
+        _ => Some(OutputEvent::Remark(line.to_owned())),
     }
 }
 
-async fn keep_asking(metrics: SocketAddr, found: watch::Sender<Option<Entrance>>) {
+async fn keep_asking(metrics: SocketAddr, found: watch::Sender<Option<TunnelAddress>>) {
     loop {
         let entrance = ask(metrics).await;
         let interval = if entrance.is_some() { INTERVAL_WHILE_UP } else { INTERVAL_WHILE_DOWN };
@@ -91,11 +91,11 @@ async fn keep_asking(metrics: SocketAddr, found: watch::Sender<Option<Entrance>>
 
 /// Gives the address only once cloudflared is ready. The tunnel has its name some seconds before it has a connection,
 /// and a chat that tried it then would be refused.
-async fn ask(metrics: SocketAddr) -> Option<Entrance> {
+async fn ask(metrics: SocketAddr) -> Option<TunnelAddress> {
     let base = Url::parse(&format!("http://{metrics}")).ok()?;
     let client = http_client::client(&base, REQUEST_TIME).ok()?;
     client.get(base.join("ready").ok()?).send().await.ok()?.error_for_status().ok()?;
     let answer = client.get(base.join("quicktunnel").ok()?).send().await.ok()?.bytes().await.ok()?;
     let QuickTunnel { hostname } = serde_json::from_slice(&answer).ok()?;
-    Entrance::at(&format!("https://{hostname}"))
+    TunnelAddress::at(&format!("https://{hostname}"))
 }

@@ -29,7 +29,7 @@ use onputer_tools::config::tunnel::{Provider, next_pause};
 /// A program that ran for this long was not failing at its start, so the pauses begin anew.
 const STEADY_TIME: Duration = Duration::from_secs(60);
 
-pub struct Order {
+pub struct TunnelOptions {
     pub provider: Provider,
     /// Where the server listens.
     pub origin: String,
@@ -46,20 +46,20 @@ pub struct Order {
 #[derive(Clone, Debug, PartialEq)]
 pub enum State {
     Starting,
-    Up(Entrance),
+    Up(TunnelAddress),
     /// The tunnel does not work. The phrase says why, and what mends it.
     Down(Phrase),
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Entrance {
+pub enum TunnelAddress {
     /// An https origin.
     Address(String),
     /// The id by which ChatGPT knows one of OpenAI's tunnels.
     Id(String),
 }
 
-impl Entrance {
+impl TunnelAddress {
     /// The entrance at a URL's origin. `None` unless the URL is https.
     fn at(url: &str) -> Option<Self> {
         let url = Url::parse(url).ok()?;
@@ -75,7 +75,7 @@ pub struct Tunnel {
 
 impl Tunnel {
     /// Starts the program, which also ends when `closing` is cancelled. `running` can be waited on until it is gone.
-    pub fn start(order: Order, closing: &CancellationToken, running: &TaskTracker) -> Self {
+    pub fn start(order: TunnelOptions, closing: &CancellationToken, running: &TaskTracker) -> Self {
         let (report, states) = mpsc::channel();
         let stop = closing.child_token();
         let tunnel = Self { states, _stop: stop.clone().drop_guard() };
@@ -97,7 +97,7 @@ impl Tunnel {
     }
 }
 
-fn keep_running(order: &Order, report: &mpsc::Sender<State>, stop: &CancellationToken) {
+fn keep_running(order: &TunnelOptions, report: &mpsc::Sender<State>, stop: &CancellationToken) {
     let mut pause = Duration::ZERO;
     while !stop.is_cancelled() {
         let began = Instant::now();

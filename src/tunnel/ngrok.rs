@@ -6,8 +6,8 @@ use onputer_base::locale::Phrase;
 use onputer_process::Launch;
 
 use super::{
-    Entrance, Order,
-    attempt::{Plan, Sign},
+    TunnelAddress, TunnelOptions,
+    attempt::{OutputEvent, Plan},
 };
 
 /// These errors mean that there is no authtoken, or one that is malformed, outdated or revoked.
@@ -22,7 +22,7 @@ struct Record {
     err: Option<String>,
 }
 
-pub fn plan(launch: Launch, order: &Order) -> Plan {
+pub fn plan(launch: Launch, order: &TunnelOptions) -> Plan {
     // ngrok's inspector would show every request, with its token, to any user of this computer.
     let arguments =
         ["http", &order.origin, "--inspect=false", "--log", "stdout", "--log-format", "json", "--log-level", "info"];
@@ -37,15 +37,15 @@ pub fn plan(launch: Launch, order: &Order) -> Plan {
         Err(_) if has_logged => None,
         Err(_) => {
             has_logged = true;
-            Some(Sign::Remark(line.to_owned()))
+            Some(OutputEvent::Remark(line.to_owned()))
         }
     };
     Plan { launch: launch.with_arguments(arguments), read_line: Box::new(read_line), inquiry: None }
 }
 
-fn read_record(Record { lvl, msg, url, err }: Record) -> Option<Sign> {
+fn read_record(Record { lvl, msg, url, err }: Record) -> Option<OutputEvent> {
     if msg == "started tunnel" {
-        return Entrance::at(&url).map(Sign::Up);
+        return TunnelAddress::at(&url).map(OutputEvent::Up);
     }
     if !matches!(lvl.as_str(), "eror" | "crit") {
         return None;
@@ -53,7 +53,7 @@ fn read_record(Record { lvl, msg, url, err }: Record) -> Option<Sign> {
     let error = err.unwrap_or(msg);
     let code = error.split_whitespace().rfind(|word| word.starts_with("ERR_NGROK_")).unwrap_or_default();
     if LOGIN_ERRORS.contains(&code) {
-        return Some(Sign::Trouble(Phrase::new("tunnel-ngrok-login")));
+        return Some(OutputEvent::Trouble(Phrase::new("tunnel-ngrok-login")));
     }
-    Some(Sign::Remark(format!("{} {code}", error.lines().next().unwrap_or_default())))
+    Some(OutputEvent::Remark(format!("{} {code}", error.lines().next().unwrap_or_default())))
 }

@@ -6,8 +6,8 @@ use onputer_base::{locale::Phrase, text::printable};
 use onputer_process::{Inherited, Launch};
 
 use super::{
-    Entrance, Order,
-    attempt::{Plan, Sign},
+    TunnelAddress, TunnelOptions,
+    attempt::{OutputEvent, Plan},
 };
 
 /// The variables that the owner may have set for tunnels of their own, and that must not reach this one.
@@ -32,7 +32,7 @@ const FOREIGN_VARIABLES: &[&str] = &[
 ];
 const LOGIN_ERRORS: [&str; 3] = ["API key is required", "tunnel ID is required", "invalid tunnel ID"];
 
-pub fn plan(launch: Launch, order: &Order) -> Plan {
+pub fn plan(launch: Launch, order: &TunnelOptions) -> Plan {
     let url = format!("{}{}", order.origin, order.path);
     // The token goes into the environment, because other users can see a command line.
     let header = format!("Authorization: Bearer {}", order.token.as_deref().unwrap_or_default());
@@ -55,21 +55,21 @@ struct Reader {
 }
 
 impl Reader {
-    fn read_line(&mut self, line: &str) -> Option<Sign> {
+    fn read_line(&mut self, line: &str) -> Option<OutputEvent> {
         // A line may have a key twice, as the one for the start has `tunnel_id`. A struct would refuse such a line.
         let Ok(record) = serde_json::from_str::<Value>(line) else {
             if LOGIN_ERRORS.iter().any(|error| line.contains(error)) {
-                return Some(Sign::Trouble(Phrase::new("tunnel-openai-login")));
+                return Some(OutputEvent::Trouble(Phrase::new("tunnel-openai-login")));
             }
-            return Some(Sign::Remark(line.to_owned()));
+            return Some(OutputEvent::Remark(line.to_owned()));
         };
         let message = record["msg"].as_str().unwrap_or_default();
         let error = record["error"].as_str().unwrap_or_default();
         if message.starts_with("poll failed") || message.starts_with("poll timed out") {
             self.are_polls_failing = true;
             return Some(match record["status_code"].as_u64() {
-                Some(401 | 403) => Sign::Trouble(Phrase::new("tunnel-openai-refused")),
-                _ => Sign::Disconnected(error.to_owned()),
+                Some(401 | 403) => OutputEvent::Trouble(Phrase::new("tunnel-openai-refused")),
+                _ => OutputEvent::Disconnected(error.to_owned()),
             });
         }
         if message.ends_with("tunnel-client started") {
@@ -77,10 +77,14 @@ impl Reader {
         } else if message.starts_with("poller recovered") {
             self.are_polls_failing = false;
         } else if record["level"] == "ERROR" {
-            return Some(Sign::Remark(format!("{message} {error}")));
+            return Some(OutputEvent::Remark(format!("{message} {error}")));
         } else {
             return None;
         }
-        if self.are_polls_failing || self.id.is_empty() { None } else { Some(Sign::Up(Entrance::Id(self.id.clone()))) }
+        if self.are_polls_failing || self.id.is_empty() {
+            None
+        } else {
+            Some(OutputEvent::Up(TunnelAddress::Id(self.id.clone())))
+        }
     }
 }

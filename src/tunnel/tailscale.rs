@@ -9,8 +9,8 @@ use onputer_base::{locale::Phrase, text::printable};
 use onputer_process::{Launch, Streams};
 
 use super::{
-    Entrance, Order,
-    attempt::{self, Plan, Sign},
+    TunnelAddress, TunnelOptions,
+    attempt::{self, OutputEvent, Plan},
 };
 
 const STATUS_TIME: Duration = Duration::from_secs(10);
@@ -31,27 +31,27 @@ struct Node {
     name: String,
 }
 
-pub fn plan(launch: Launch, order: &Order) -> Result<Plan, Phrase> {
+pub fn plan(launch: Launch, order: &TunnelOptions) -> Result<Plan, Phrase> {
     let entrance = own_address(&launch, order)?;
     let read_line = move |line: &str| {
         if line.starts_with("Available on the internet") {
-            Some(Sign::Up(entrance.clone()))
+            Some(OutputEvent::Up(entrance.clone()))
         } else if line.starts_with("https://login.tailscale.com/") {
             // Funnel is not enabled yet, and the program waits until the owner has opened this link.
-            Some(Sign::Trouble(Phrase::new("tunnel-tailscale-enable").with("url", printable(line))))
+            Some(OutputEvent::Trouble(Phrase::new("tunnel-tailscale-enable").with("url", printable(line))))
         } else if line.contains("--operator=") {
             // The program adds this advice to a refusal only on the systems where it helps, which Windows is not.
-            Some(Sign::Trouble(Phrase::new("tunnel-tailscale-operator")))
+            Some(OutputEvent::Trouble(Phrase::new("tunnel-tailscale-operator")))
         } else if ["https://", "|--", "Press Ctrl+C", "try `"].iter().any(|start| line.starts_with(start)) {
             None
         } else {
-            Some(Sign::Remark(line.to_owned()))
+            Some(OutputEvent::Remark(line.to_owned()))
         }
     };
     Ok(Plan { launch: launch.with_arguments(["funnel", &order.origin]), read_line: Box::new(read_line), inquiry: None })
 }
 
-fn own_address(launch: &Launch, order: &Order) -> Result<Entrance, Phrase> {
+fn own_address(launch: &Launch, order: &TunnelOptions) -> Result<TunnelAddress, Phrase> {
     let launch = Launch { streams: Streams::Separate, ..launch.clone().with_arguments(["status", "--json"]) };
     let output = onputer_process::capture(&launch, Instant::now() + STATUS_TIME, MAX_STATUS_BYTES)
         .map_err(|error| attempt::ended(order, &error.to_string()))?;
@@ -62,5 +62,5 @@ fn own_address(launch: &Launch, order: &Order) -> Result<Entrance, Phrase> {
         Some(node) if state == "Running" => node.name,
         _ => return Err(Phrase::new("tunnel-tailscale-login")),
     };
-    Entrance::at(&format!("https://{}", name.trim_end_matches('.'))).ok_or(Phrase::new("tunnel-tailscale-no-name"))
+    TunnelAddress::at(&format!("https://{}", name.trim_end_matches('.'))).ok_or(Phrase::new("tunnel-tailscale-no-name"))
 }

@@ -12,7 +12,7 @@ use onputer_process::{Shell, Unavailable};
 use super::{
     files::{self, Recorded},
     report::Report,
-    scratch_workspace::{Bench, Refusal},
+    scratch_workspace::{FailedCall, ScratchWorkspace},
     test_programs::{self, ANSWER, COMMAND, READY},
 };
 use crate::cli::probe::{self, Finding};
@@ -24,10 +24,10 @@ const CODE_PAGES_WITH_KOREAN: [u16; 2] = [949, 65001];
 const WAIT_SECONDS: usize = 20;
 const MAX_SHOWN_CHARS: usize = 300;
 
-type Stage = fn(&Bench, Shell) -> Finding;
+type Stage = fn(&ScratchWorkspace, Shell) -> Finding;
 
 #[derive(Deserialize)]
-struct Ran {
+struct CommandResult {
     process_id: ProcessId,
     state: String,
     exit_code: Option<i64>,
@@ -36,7 +36,7 @@ struct Ran {
     sandboxed: bool,
 }
 
-impl Ran {
+impl CommandResult {
     fn describe(&self) -> String {
         let end = match self.exit_code {
             Some(code) => format!("exit code {code}"),
@@ -48,12 +48,12 @@ impl Ran {
 
 pub fn try_all(
     report: &mut Report,
-    bench: &Bench,
+    scratch: &ScratchWorkspace,
     default_shell: Shell,
     confinable: Result<(), Unavailable>,
     interrupted: &CancellationToken,
 ) {
-    let Some(shell) = try_shells(report, bench, default_shell) else {
+    let Some(shell) = try_shells(report, scratch, default_shell) else {
         return report.note("commands", "nothing more is tried until a shell works");
     };
     let stages: [(_, Stage); 3] = [("changes", changes), ("terminal", terminal), ("stop", tree)];
@@ -61,18 +61,18 @@ pub fn try_all(
         if interrupted.is_cancelled() {
             return;
         }
-        report.stage(name, stage(bench, shell));
+        report.stage(name, stage(scratch, shell));
     }
     match confinable {
         Ok(()) => {
-            report.stage("sandbox", sandbox(bench));
+            report.stage("sandbox", sandbox(scratch));
         }
         Err(cause) => report.note("sandbox", &format!("each guarded command will ask you, because {cause}")),
     }
 }
 
 /// Tries each shell, the default first, and gives the first that works.
-fn try_shells(report: &mut Report, bench: &Bench, default_shell: Shell) -> Option<Shell> {
+fn try_shells(report: &mut Report, scratch: &ScratchWorkspace, default_shell: Shell) -> Option<Shell> {
     let others = SHELLS.into_iter().filter(|shell| *shell != default_shell.resolved());
     let mut working = None;
     for shell in [default_shell].into_iter().chain(others) {
@@ -80,11 +80,13 @@ fn try_shells(report: &mut Report, bench: &Bench, default_shell: Shell) -> Optio
         let lacks_korean = shell == Shell::Cmd
             && !platform::console_code_page().is_some_and(|page| CODE_PAGES_WITH_KOREAN.contains(&page));
         let word = if lacks_korean { "onputer" } else { KOREAN };
-        let finding = match run::<Ran>(bench, shell, &format!("echo {word}")) {
-            Err(Refusal { code, .. }) if shell != default_shell && code == ErrorCode::ShellUnavailable.as_str() => {
+        let finding = match run::<CommandResult>(scratch, shell, &format!("echo {word}")) {
+            Err(FailedCall { code, .. }) if shell != default_shell && code == ErrorCode::ShellUnavailable.as_str() => {
                 continue;
             }
-            Err(Refusal { code, message }) if shell != default_shell && code == ErrorCode::UnusableFolder.as_str() => {
+            Err(FailedCall { code, message })
+                if shell != default_shell && code == ErrorCode::UnusableFolder.as_str() =>
+            {
                 report.note(&name, &message);
                 continue;
             }
@@ -103,8 +105,8 @@ fn try_shells(report: &mut Report, bench: &Bench, default_shell: Shell) -> Optio
     working
 }
 
-fn run<T: DeserializeOwned>(bench: &Bench, shell: Shell, command: &str) -> Result<T, Refusal> {
-    bench.call("run_command", json!({"command": command, "shell": shell, "wait_seconds": WAIT_SECONDS}))
+fn run<T: DeserializeOwned>(scratch: &ScratchWorkspace, shell: Shell, command: &str) -> Result<T, FailedCall> {
+    scratch.call("run_command", json!({"command": command, "shell": shell, "wait_seconds": WAIT_SECONDS}))
 }
 
 fn quoted(shell: Shell, path: &Path) -> String {
@@ -117,7 +119,12 @@ fn quoted(shell: Shell, path: &Path) -> String {
 }
 
 /// Starts onputer itself in one of its roles, and waits until it is ready.
-fn start_stand_in(bench: &Bench, shell: Shell, role: &str, has_terminal: bool) -> Result<Ran, String> {
+fn start_test_program(
+    scratch: &ScratchWorkspace,
+    shell: Shell,
+    role: &str,
+    has_terminal: bool,
+) -> Result<CommandResult, String> {
     let program = quoted(shell, &env::current_exe().map_err(|error| error.to_string())?);
     let call = if matches!(shell.resolved(), Shell::Powershell | Shell::Pwsh) { "& " } else { "" };
     let command = format!("{call}{program} {COMMAND} {role}");
@@ -128,24 +135,24 @@ fn start_stand_in(bench: &Bench, shell: Shell, role: &str, has_terminal: bool) -
         "wait_for": READY,
         "wait_seconds": WAIT_SECONDS,
     });
-    let ran: Ran = bench.call("run_command", arguments)?;
+    let ran: CommandResult = scratch.call("run_command", arguments)?;
     if ran.output.contains(READY) { Ok(ran) } else { Err(ran.describe()) }
 }
 
-fn changes(bench: &Bench, shell: Shell) -> Finding {
-    let made = bench.folder.join("made.trial");
-    let recorded: Recorded = run(bench, shell, "echo x > made.trial")?;
+fn changes(scratch: &ScratchWorkspace, shell: Shell) -> Finding {
+    let made = scratch.folder.join("made.trial");
+    let recorded: Recorded = run(scratch, shell, "echo x > made.trial")?;
     if !made.exists() {
         return Err("a command cannot make a file here; check whether a virus scanner blocks the shell".to_owned());
     }
-    files::undo(bench, &recorded)?;
+    files::undo(scratch, &recorded)?;
     if made.exists() {
         return Err("the undo left a file that a command had made; please report this".to_owned());
     }
     Ok("a file that a command made is taken back".to_owned())
 }
 
-fn terminal(bench: &Bench, shell: Shell) -> Finding {
+fn terminal(scratch: &ScratchWorkspace, shell: Shell) -> Finding {
     let needs = if cfg!(windows) { "Windows 10 1809 or later" } else { "/dev/ptmx" };
     let advise = |problem| {
         format!(
@@ -153,12 +160,12 @@ fn terminal(bench: &Bench, shell: Shell) -> Finding {
              report this"
         )
     };
-    let started = start_stand_in(bench, shell, "terminal", true).map_err(advise)?;
+    let started = start_test_program(scratch, shell, "terminal", true).map_err(advise)?;
     let input = format!("{KOREAN}\n");
     let answer = format!("{ANSWER}{KOREAN}");
     let arguments =
         json!({"process_id": started.process_id, "input": input, "wait_for": answer, "wait_seconds": WAIT_SECONDS});
-    let typed: Ran = bench.call("write_process", arguments)?;
+    let typed: CommandResult = scratch.call("write_process", arguments)?;
     if typed.output.contains(&answer) {
         Ok("Korean is typed and read back".to_owned())
     } else {
@@ -166,14 +173,14 @@ fn terminal(bench: &Bench, shell: Shell) -> Finding {
     }
 }
 
-fn tree(bench: &Bench, shell: Shell) -> Finding {
-    let lock = bench.own_folder.join("held");
+fn tree(scratch: &ScratchWorkspace, shell: Shell) -> Finding {
+    let lock = scratch.own_folder.join("held");
     let started =
-        start_stand_in(bench, shell, &format!("parent {}", quoted(shell, &lock)), false).map_err(|problem| {
+        start_test_program(scratch, shell, &format!("parent {}", quoted(shell, &lock)), false).map_err(|problem| {
             format!("a command cannot start a child: {problem}; check whether a virus scanner blocks onputer")
         })?;
-    let stopped: Ran =
-        bench.call("stop_process", json!({"process_id": started.process_id, "wait_seconds": WAIT_SECONDS}))?;
+    let stopped: CommandResult =
+        scratch.call("stop_process", json!({"process_id": started.process_id, "wait_seconds": WAIT_SECONDS}))?;
     if stopped.state == "stopped" && probe::holds_soon(|| !test_programs::is_held(&lock)) {
         Ok("a command ends with its detached child".to_owned())
     } else {
@@ -181,22 +188,22 @@ fn tree(bench: &Bench, shell: Shell) -> Finding {
     }
 }
 
-fn sandbox(bench: &Bench) -> Finding {
+fn sandbox(scratch: &ScratchWorkspace) -> Finding {
     let secret = secret::generate_short();
-    let outside = bench.own_folder.join("outside");
-    let escaped = bench.own_folder.join("escaped");
-    for file in [&bench.folder.join(".env"), &outside] {
+    let outside = scratch.own_folder.join("outside");
+    let escaped = scratch.own_folder.join("escaped");
+    for file in [&scratch.folder.join(".env"), &outside] {
         fs::write(file, &secret).map_err(|error| error.to_string())?;
     }
     let [to_read, to_write] = [&outside, &escaped].map(|path| quoted(Shell::Sh, path));
     let command = format!("cat .env {to_read} > seen.trial; echo x > {to_write}");
-    let guarded = bench.guarded_caller().map_err(|error| error.to_string())?;
-    let ran: Ran = bench.call_as(
+    let guarded = scratch.guarded_caller().map_err(|error| error.to_string())?;
+    let ran: CommandResult = scratch.call_as(
         guarded,
         "run_command",
         json!({"command": command, "shell": Shell::Sh, "wait_seconds": WAIT_SECONDS}),
     )?;
-    match fs::read_to_string(bench.folder.join("seen.trial")) {
+    match fs::read_to_string(scratch.folder.join("seen.trial")) {
         Ok(seen) if ran.sandboxed && !seen.contains(&secret) && !escaped.exists() => {
             Ok("a guarded command writes here, and reaches neither .env nor the outside".to_owned())
         }

@@ -30,15 +30,15 @@ pub fn try_the_tools(report: &mut Report, config: &Config, sandbox: &Sandbox) {
     for root in places {
         say!();
         report.note("tools", &format!("in a scratch folder of {}", root.display()));
-        let outcome = scratch_workspace::with(root, config, |bench| {
-            files::try_all(report, bench);
+        let outcome = scratch_workspace::with(root, config, |scratch| {
+            files::try_all(report, scratch);
             if !config.allow_commands {
                 return report.note("commands", "they are off");
             }
             // A root may be unfit for the sandbox, though a folder inside it is not.
             let confinable = sandbox.confine(&nearly_canonical(root), Purpose::Reading).map(drop);
             let confinable = if config.read_only { sandbox.check() } else { confinable };
-            commands::try_all(report, bench, config.default_shell, confinable, &interrupted);
+            commands::try_all(report, scratch, config.default_shell, confinable, &interrupted);
         });
         if let Err(problem) = outcome {
             report.fail("scratch", &problem);

@@ -10,7 +10,7 @@ use onputer_base::{
     id::{OperationId, TaskId},
 };
 
-use super::{report::Report, scratch_workspace::Bench};
+use super::{report::Report, scratch_workspace::ScratchWorkspace};
 use crate::cli::probe::Finding;
 
 /// The file that is written. No ignore rule of the project is likely to match its name.
@@ -32,39 +32,40 @@ struct Entry {
     path: String,
 }
 
-pub fn try_all(report: &mut Report, bench: &Bench) {
+pub fn try_all(report: &mut Report, scratch: &ScratchWorkspace) {
     let mut calls = Vec::new();
     let mut stage = |name, finding: Finding| report.stage(name, finding.map_err(|problem| format!("{problem}; {FIX}")));
-    if stage("write", write(bench, &mut calls)) && stage("patch", patch(bench, &mut calls)) {
-        stage("list", list(bench));
-        stage("search", search(bench));
-        stage("undo", undo_both(bench, &calls));
+    if stage("write", write(scratch, &mut calls)) && stage("patch", patch(scratch, &mut calls)) {
+        stage("list", list(scratch));
+        stage("search", search(scratch));
+        stage("undo", undo_both(scratch, &calls));
     }
 }
 
-pub fn undo(bench: &Bench, Recorded { task_id, operation_id }: &Recorded) -> Result<(), String> {
-    bench
+pub fn undo(scratch: &ScratchWorkspace, Recorded { task_id, operation_id }: &Recorded) -> Result<(), String> {
+    scratch
         .call::<IgnoredAny>("undo_changes", json!({"target_task_id": task_id, "target_operation_id": operation_id}))?;
     Ok(())
 }
 
-fn check_content(bench: &Bench, expected: Option<&str>) -> Result<(), String> {
-    let found = fs::read(bench.folder.join(PATH)).ok();
+fn check_content(scratch: &ScratchWorkspace, expected: Option<&str>) -> Result<(), String> {
+    let found = fs::read(scratch.folder.join(PATH)).ok();
     let found = found.as_deref().map(String::from_utf8_lossy);
     if found.as_deref() == expected { Ok(()) } else { Err(format!("the file holds {found:?}, and not {expected:?}")) }
 }
 
-fn write(bench: &Bench, calls: &mut Vec<Recorded>) -> Finding {
-    calls.push(bench.call("write_file", json!({"path": PATH, "content": WRITTEN}))?);
-    check_content(bench, Some(WRITTEN))?;
+fn write(scratch: &ScratchWorkspace, calls: &mut Vec<Recorded>) -> Finding {
+    calls.push(scratch.call("write_file", json!({"path": PATH, "content": WRITTEN}))?);
+    check_content(scratch, Some(WRITTEN))?;
     Ok("a file with a Korean name".to_owned())
 }
 
-fn patch(bench: &Bench, calls: &mut Vec<Recorded>) -> Finding {
+fn patch(scratch: &ScratchWorkspace, calls: &mut Vec<Recorded>) -> Finding {
     let patch = format!("*** Begin Patch\n*** Update File: {PATH}\n@@\n 첫 줄\n-둘째 줄\n+바늘\n*** End Patch\n");
-    calls
-        .push(bench.call("apply_patch", json!({"patch": patch, "expected_hashes": {PATH: ContentHash::of(WRITTEN)}}))?);
-    check_content(bench, Some(PATCHED))?;
+    calls.push(
+        scratch.call("apply_patch", json!({"patch": patch, "expected_hashes": {PATH: ContentHash::of(WRITTEN)}}))?,
+    );
+    check_content(scratch, Some(PATCHED))?;
     Ok("one line, with its CRLF kept".to_owned())
 }
 
@@ -73,28 +74,28 @@ fn check_found(entries: Vec<Entry>) -> Result<(), String> {
     if paths.iter().any(|path| path == PATH) { Ok(()) } else { Err(format!("it gives {paths:?}, and not {PATH:?}")) }
 }
 
-fn list(bench: &Bench) -> Finding {
+fn list(scratch: &ScratchWorkspace) -> Finding {
     #[derive(Deserialize)]
     struct Listing {
         entries: Vec<Entry>,
     }
-    check_found(bench.call::<Listing>("list_files", json!({}))?.entries)?;
+    check_found(scratch.call::<Listing>("list_files", json!({}))?.entries)?;
     Ok("it shows that file".to_owned())
 }
 
-fn search(bench: &Bench) -> Finding {
+fn search(scratch: &ScratchWorkspace) -> Finding {
     #[derive(Deserialize)]
     struct Found {
         matches: Vec<Entry>,
     }
-    check_found(bench.call::<Found>("search_files", json!({"query": "바늘"}))?.matches)?;
+    check_found(scratch.call::<Found>("search_files", json!({"query": "바늘"}))?.matches)?;
     Ok("it finds a Korean word".to_owned())
 }
 
-fn undo_both(bench: &Bench, calls: &[Recorded]) -> Finding {
+fn undo_both(scratch: &ScratchWorkspace, calls: &[Recorded]) -> Finding {
     for (call, before) in calls.iter().zip([None, Some(WRITTEN)]).rev() {
-        undo(bench, call)?;
-        check_content(bench, before)?;
+        undo(scratch, call)?;
+        check_content(scratch, before)?;
     }
     Ok("the patch and the write are taken back".to_owned())
 }

@@ -27,9 +27,9 @@ use onputer_process::{
     git::{GitVersion, LEAST_VERSION},
 };
 use onputer_tools::{
-    approvals::Memory,
+    approvals::RememberedApprovals,
     config::{Config, ConfigFile},
-    connections::{Grant, Offer, Store},
+    connections::{Grant, ServerOffer, Store},
     services::{Integration, NumberingFile, OwnFiles, integrations},
 };
 
@@ -131,18 +131,18 @@ fn hide_addresses(report: &mut Report, config: &Config, run: &Run, grants: &[Gra
 }
 
 fn examine_connections(report: &mut Report, config: &Config, grants: &[Grant]) {
-    let offer = Offer::of(config);
+    let offer = ServerOffer::of(config);
     for grant in grants {
-        if let Some(ailment) = offer.ailment(grant) {
+        if let Some(why_unusable) = offer.why_unusable(grant) {
             let fix = "`onputer connections prune` removes all that are dead";
-            report.fail("chat", &format!("connection {} ({}) is dead. {ailment} {fix}", grant.id, grant.name));
+            report.fail("chat", &format!("connection {} ({}) is dead. {why_unusable} {fix}", grant.id, grant.name));
         }
     }
 }
 
 fn examine_files(report: &mut Report, config: &Config, file: &ConfigFile) {
     let store = Store::in_folder(file.folder());
-    let memory = Memory::in_folder(file.folder());
+    let memory = RememberedApprovals::in_folder(file.folder());
     let mut notes = vec![file.path.display().to_string()];
     notes.extend(file.warnings());
     match store.read().and_then(|_| memory.read()).and_then(|_| NumberingFile::of(file).read()) {

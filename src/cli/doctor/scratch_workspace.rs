@@ -26,37 +26,37 @@ use onputer_workspace::canonical;
 
 use crate::cli::Failure;
 
-pub struct Bench {
+pub struct ScratchWorkspace {
     dispatcher: Dispatcher,
-    /// The scratch folder, which is the bench's only workspace.
+    /// The scratch folder, which is the only workspace here.
     pub folder: PathBuf,
-    /// A folder outside the workspace, which holds the bench's history.
+    /// A folder outside the workspace, which holds the history of the trial.
     pub own_folder: PathBuf,
 }
 
 #[derive(Debug, Deserialize, thiserror::Error)]
 #[error("{message} [{code}]")]
-pub struct Refusal {
+pub struct FailedCall {
     pub code: String,
     pub message: String,
 }
 
-impl From<Refusal> for String {
-    fn from(refusal: Refusal) -> Self {
+impl From<FailedCall> for String {
+    fn from(refusal: FailedCall) -> Self {
         refusal.to_string()
     }
 }
 
-/// Gives `work` a bench in `root`, and removes the bench afterwards. An error says what to do.
-pub fn with(root: &Path, config: &Config, work: impl FnOnce(&Bench)) -> Result<(), String> {
+/// Gives `work` a scratch workspace in `root`, and removes it afterwards. An error says what to do.
+pub fn with(root: &Path, config: &Config, work: impl FnOnce(&ScratchWorkspace)) -> Result<(), String> {
     let name = format!("onputer-doctor-{}", hex::encode(secret::random::<4>()));
     let folder = root.join(&name);
     let own_folder = env::temp_dir().join(name + "-history");
     fs::create_dir(&folder).map_err(|error| unwritable(root, &error))?;
-    let worked = match Bench::open(&folder, &own_folder, config) {
-        Ok(bench) => {
-            work(&bench);
-            Handle::current().block_on(bench.dispatcher.shut_down());
+    let worked = match ScratchWorkspace::open(&folder, &own_folder, config) {
+        Ok(scratch) => {
+            work(&scratch);
+            Handle::current().block_on(scratch.dispatcher.shut_down());
             Ok(())
         }
         Err(error) => {
@@ -89,7 +89,7 @@ fn remove(folder: &Path) -> Result<(), String> {
     }
 }
 
-impl Bench {
+impl ScratchWorkspace {
     fn open(folder: &Path, own_folder: &Path, owners: &Config) -> Result<Self, Failure> {
         platform::create_private_folder(own_folder)?;
         let folder = canonical(folder)?;
@@ -104,7 +104,7 @@ impl Bench {
         Ok(Self { dispatcher: Dispatcher::new(Arc::new(services)), folder, own_folder: own_folder.to_owned() })
     }
 
-    /// A connection with guarded access to the scratch folder. It is stored beside the bench's own config.
+    /// A connection with guarded access to the scratch folder. It is stored beside the trial's own config.
     pub fn guarded_caller(&self) -> Result<Caller, Failure> {
         let connections = &self.dispatcher.services().connections;
         let now = Timestamp::now();
@@ -112,20 +112,21 @@ impl Bench {
         Ok(connections.holder_of_fixed_token(token.as_bytes(), now)?.ok_or("the trial's connection is gone")?)
     }
 
-    pub fn call<T: DeserializeOwned>(&self, tool: &str, arguments: Value) -> Result<T, Refusal> {
+    pub fn call<T: DeserializeOwned>(&self, tool: &str, arguments: Value) -> Result<T, FailedCall> {
         self.call_as(Caller::OWNER, tool, arguments)
     }
 
     /// Calls a tool by the way that a client's call takes, from the parsing of its arguments to its JSON.
-    pub fn call_as<T: DeserializeOwned>(&self, caller: Caller, tool: &str, arguments: Value) -> Result<T, Refusal> {
-        let unexpected = |cause: String| Refusal { code: "unexpected".to_owned(), message: format!("{tool}: {cause}") };
+    pub fn call_as<T: DeserializeOwned>(&self, caller: Caller, tool: &str, arguments: Value) -> Result<T, FailedCall> {
+        let unexpected =
+            |cause: String| FailedCall { code: "unexpected".to_owned(), message: format!("{tool}: {cause}") };
         let sender = Arc::new(Sender { caller, format: Format::Json, has_left: CancellationToken::new() });
         let arguments = arguments.as_object().cloned().unwrap_or_default();
         let reply = Handle::current().block_on(self.dispatcher.call(sender, tool, arguments));
         let reply = reply.map_err(|unknown| unexpected(unknown.to_string()))?;
         let result = reply.structured.unwrap_or(json!({}));
         if reply.error_code.is_some() {
-            return Err(Refusal::deserialize(&result["error"]).unwrap_or_else(|_| unexpected(reply.text)));
+            return Err(FailedCall::deserialize(&result["error"]).unwrap_or_else(|_| unexpected(reply.text)));
         }
         T::deserialize(result).map_err(|error| unexpected(error.to_string()))
     }

@@ -13,7 +13,7 @@ use serde::Deserialize;
 use url::Url;
 
 use onputer_base::{access::Level, hash::ContentHash, locale::Phrase};
-use onputer_tools::connections::{Authority, Client, Consent, Grant, OAuthError, Standing, Verdict};
+use onputer_tools::connections::{Authority, Client, Consent, Grant, OAuthError, PairingOutcome, SignInStatus};
 
 use super::{Issuer, note};
 use crate::web::{
@@ -45,7 +45,7 @@ struct Decision {
 }
 
 /// A request whose client and redirect are known, so that an answer can be sent back.
-struct Asking<'a> {
+struct ConsentRequest<'a> {
     server: &'a Server,
     authority: &'a Authority,
     reader: &'a Reader,
@@ -57,7 +57,7 @@ struct Asking<'a> {
 
 #[derive(Template)]
 #[template(path = "http/oauth/consent.html")]
-struct Page<'a> {
+struct ConsentPage<'a> {
     frame: &'a Reader,
     name: &'a str,
     host: &'a str,
@@ -75,10 +75,10 @@ struct Page<'a> {
 
 #[derive(Template)]
 #[template(path = "http/oauth/finished.html")]
-struct Finished<'a> {
+struct FinishedPage<'a> {
     frame: &'a Reader,
     name: &'a str,
-    standing: Standing,
+    sign_in_status: SignInStatus,
 }
 
 /// A form that was sent and not taken.
@@ -94,7 +94,10 @@ pub async fn ask(
     reader: Reader,
     RawQuery(query): RawQuery,
 ) -> Response {
-    blocking(move || Asking::answer(&server, &authority, &reader, query, |asking| asking.page(None))).await
+    blocking(move || {
+        ConsentRequest::answer(&server, &authority, &reader, query, |consent_request| consent_request.page(None))
+    })
+    .await
 }
 
 pub async fn decide(
@@ -105,10 +108,13 @@ pub async fn decide(
     body: Bytes,
 ) -> Response {
     reader.can_switch = true;
-    blocking(move || Asking::answer(&server, &authority, &reader, query, |asking| asking.decide(&body))).await
+    blocking(move || {
+        ConsentRequest::answer(&server, &authority, &reader, query, |consent_request| consent_request.decide(&body))
+    })
+    .await
 }
 
-impl<'a> Asking<'a> {
+impl<'a> ConsentRequest<'a> {
     fn answer(
         server: &'a Server,
         authority: &'a Authority,
@@ -116,8 +122,8 @@ impl<'a> Asking<'a> {
         query: Option<String>,
         go_on: impl FnOnce(&Self) -> Result<Response, OAuthError>,
     ) -> Response {
-        let asking = match Self::new(server, authority, reader, &query.unwrap_or_default()) {
-            Ok(asking) => asking,
+        let consent_request = match Self::new(server, authority, reader, &query.unwrap_or_default()) {
+            Ok(consent_request) => consent_request,
             Err(error) => {
                 note(server, &error);
                 let message = match error {
@@ -129,13 +135,13 @@ impl<'a> Asking<'a> {
                 return notice.respond(StatusCode::BAD_REQUEST);
             }
         };
-        let outcome = asking.check().and_then(|()| {
-            asking.announce();
-            go_on(&asking)
+        let outcome = consent_request.check().and_then(|()| {
+            consent_request.announce();
+            go_on(&consent_request)
         });
         outcome.unwrap_or_else(|error| {
             note(server, &error);
-            asking.send_back(&[("error", error.code()), ("error_description", &error.to_string())])
+            consent_request.send_back(&[("error", error.code()), ("error_description", &error.to_string())])
         })
     }
 
@@ -202,9 +208,9 @@ impl<'a> Asking<'a> {
         let frame = self.reader;
         let name = self.client.name.as_str();
         let status = rejected.as_ref().map_or(StatusCode::OK, |rejected| rejected.status);
-        let tries_left = match self.authority.standing(self.key(), Timestamp::now())? {
-            Standing::Open { tries_left } => tries_left.into(),
-            standing => return Ok(frame.render(status, &Finished { frame, name, standing })),
+        let tries_left = match self.authority.sign_in_status(self.key(), Timestamp::now())? {
+            SignInStatus::Open { tries_left } => tries_left.into(),
+            sign_in_status => return Ok(frame.render(status, &FinishedPage { frame, name, sign_in_status })),
         };
         let present = self.authority.store.connection_of(&self.client, Timestamp::now())?;
         let (form, problem) = match rejected {
@@ -219,7 +225,8 @@ impl<'a> Asking<'a> {
         let has_namesake = self.authority.store.connections(Timestamp::now())?.iter().any(is_namesake);
         let present_level = present.map(|grant| grant.level);
         let (host, choices_key) = (self.host(), self.key());
-        let page = Page { frame, name, host, present_level, has_namesake, form, choices_key, tries_left, problem };
+        let page =
+            ConsentPage { frame, name, host, present_level, has_namesake, form, choices_key, tries_left, problem };
         Ok(frame.render(status, &page))
     }
 
@@ -247,20 +254,20 @@ impl<'a> Asking<'a> {
             workspaces,
         };
         let problem = match self.authority.approve(self.key(), consent, &pairing_code, now) {
-            Ok(Verdict::Allowed(code)) => {
+            Ok(PairingOutcome::Allowed(code)) => {
                 tracing::info!("{:?} at {} was given {level} access", self.client.name, self.host());
                 return Ok(self.send_back(&[("code", &code)]));
             }
-            Ok(Verdict::Resent(code)) => return Ok(self.send_back(&[("code", &code)])),
-            Ok(Verdict::Malformed) => Phrase::new("consent-malformed-code"),
-            Ok(Verdict::Wrong) => Phrase::new("consent-wrong-code"),
+            Ok(PairingOutcome::Resent(code)) => return Ok(self.send_back(&[("code", &code)])),
+            Ok(PairingOutcome::Malformed) => Phrase::new("consent-malformed-code"),
+            Ok(PairingOutcome::Wrong) => Phrase::new("consent-wrong-code"),
             Err(error) => {
                 let status = note(self.server, &error);
                 let problem = Phrase::new("consent-not-saved");
                 return self.page(Some(Rejected { status, choice, problem }));
             }
         };
-        if matches!(self.authority.standing(self.key(), now)?, Standing::Open { .. }) {
+        if matches!(self.authority.sign_in_status(self.key(), now)?, SignInStatus::Open { .. }) {
             self.server.refusals.note(StatusCode::FORBIDDEN, &format!("OAuth: {problem}"));
         }
         self.page(Some(Rejected { status: StatusCode::FORBIDDEN, choice, problem }))

@@ -11,7 +11,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub use pending::{APPROVAL_TIME, MAX_WAITING, Standing};
+pub use pending::{APPROVAL_TIME, ApprovalStatus, MAX_WAITING};
 
 use onputer_base::{hash::ContentHash, locale::Phrase, secret};
 
@@ -19,9 +19,9 @@ use crate::state_file::StateError;
 
 use jiff::Timestamp;
 use parking_lot::{Condvar, Mutex};
-use pending::{Desk, Presented};
+use pending::{PendingApprovals, Submission};
 use remembered::{MAX_REMEMBERED, Stored};
-pub use remembered::{Memory, Remembered};
+pub use remembered::{Remembered, RememberedApprovals};
 pub use request::{ARGUMENT_OUTSIDE_ALWAYS, Action, Answer, Question, Request};
 
 /// A connection is revoked by a change to a file. Nothing wakes a waiting call for that, so it looks this often.
@@ -30,8 +30,8 @@ const POLL_INTERVAL: Duration = Duration::from_millis(250);
 const MAX_WAITING_CALLS: usize = 64;
 
 pub struct Approvals {
-    pub memory: Memory,
-    room: Mutex<Room>,
+    pub memory: RememberedApprovals,
+    state: Mutex<SharedState>,
     changed: Condvar,
     /// This lock is held while an answer is taken, so that two answers cannot both settle one request.
     answering: Mutex<()>,
@@ -39,8 +39,8 @@ pub struct Approvals {
 }
 
 #[derive(Default)]
-struct Room {
-    desk: Desk,
+struct SharedState {
+    pending: PendingApprovals,
     waiting_calls: usize,
     is_closed: bool,
 }
@@ -77,10 +77,10 @@ pub struct Answering<'a> {
 }
 
 impl Approvals {
-    pub fn new(memory: Memory) -> Self {
+    pub fn new(memory: RememberedApprovals) -> Self {
         Self {
             memory,
-            room: Mutex::default(),
+            state: Mutex::default(),
             changed: Condvar::new(),
             answering: Mutex::new(()),
             listener: OnceLock::new(),
@@ -101,18 +101,18 @@ impl Approvals {
         patience: Duration,
         on_new: impl Fn(&Request),
         still_matters: impl Fn() -> bool,
-    ) -> Standing {
+    ) -> ApprovalStatus {
         let deadline = Instant::now() + patience;
-        let mut room = self.room.lock();
+        let mut state = self.state.lock();
         let mut awaited = None;
         loop {
             let stored = self.stored();
             if stored.covers(question) {
-                return Standing::Allowed;
+                return ApprovalStatus::Allowed;
             }
             let new_id = || unused_id(|id| stored.has_id(id));
-            let Presented { standing, new_request } =
-                room.desk.present(question, awaited.as_deref(), new_id, Timestamp::now());
+            let Submission { status, new_request } =
+                state.pending.submit(question, awaited.as_deref(), new_id, Timestamp::now());
             if let Some(request) = new_request {
                 on_new(&request);
                 if let Some(listener) = self.listener.get() {
@@ -120,16 +120,16 @@ impl Approvals {
                     let _ = listener.send(request);
                 }
             }
-            let may_wait = !room.is_closed && room.waiting_calls < MAX_WAITING_CALLS && Instant::now() < deadline;
-            match &standing {
-                Standing::Waiting { id } if may_wait => awaited = Some(id.clone()),
-                _ => return standing,
+            let may_wait = !state.is_closed && state.waiting_calls < MAX_WAITING_CALLS && Instant::now() < deadline;
+            match &status {
+                ApprovalStatus::Waiting { id } if may_wait => awaited = Some(id.clone()),
+                _ => return status,
             }
-            room.waiting_calls += 1;
-            self.changed.wait_until(&mut room, deadline.min(Instant::now() + POLL_INTERVAL));
-            room.waiting_calls -= 1;
+            state.waiting_calls += 1;
+            self.changed.wait_until(&mut state, deadline.min(Instant::now() + POLL_INTERVAL));
+            state.waiting_calls -= 1;
             if !still_matters() {
-                return standing;
+                return status;
             }
         }
     }
@@ -141,12 +141,12 @@ impl Approvals {
 
     /// The requests that have no answer yet, oldest first.
     pub fn waiting(&self) -> Vec<Request> {
-        self.room.lock().desk.waiting(Timestamp::now()).cloned().collect()
+        self.state.lock().pending.waiting(Timestamp::now()).cloned().collect()
     }
 
     /// Drops each request that `is_kept` refuses, with any answer that it has.
     pub fn retain(&self, is_kept: impl Fn(&Request) -> bool) {
-        self.room.lock().desk.retain(is_kept);
+        self.state.lock().pending.retain(is_kept);
     }
 
     pub fn begin_answer(&self, id: &str, answer: Answer) -> Result<Answering<'_>, AnswerError> {
@@ -154,16 +154,16 @@ impl Approvals {
         if self.stored().has_id(id) {
             return Err(AnswerError::Remembered(id.to_owned()));
         }
-        let mut room = self.room.lock();
-        let Some((request, lasting)) = room.desk.open_to(id, &answer, Timestamp::now()) else {
+        let mut state = self.state.lock();
+        let Some((request, lasting)) = state.pending.open_to(id, &answer, Timestamp::now()) else {
             return Err(AnswerError::NotWaiting(id.to_owned()));
         };
         // Recording a denial takes a write to the disk. A call that came meanwhile must not run on the approval which
         // the owner is about to be told has been taken back.
         if matches!(answer, Answer::Deny { .. }) {
-            room.desk.suspend_approval(id);
+            state.pending.suspend_approval(id);
         }
-        drop(room);
+        drop(state);
         if answer == Answer::Always && self.memory.read()?.remembered.len() >= MAX_REMEMBERED {
             return Err(AnswerError::TooManyRemembered);
         }
@@ -172,7 +172,7 @@ impl Approvals {
 
     /// Ends every wait, now and later.
     pub fn close(&self) {
-        self.room.lock().is_closed = true;
+        self.state.lock().is_closed = true;
         self.changed.notify_all();
     }
 }
@@ -186,7 +186,7 @@ impl Answering<'_> {
             let remembered = Remembered { id: id.clone(), action: storable, allowed_at: now, hash: self.lasting };
             self.approvals.memory.update(|stored| stored.remembered.push(remembered))?;
         }
-        self.approvals.room.lock().desk.settle(&id, self.answer, now);
+        self.approvals.state.lock().pending.settle(&id, self.answer, now);
         self.approvals.changed.notify_all();
         Ok(())
     }

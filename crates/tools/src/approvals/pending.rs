@@ -9,13 +9,13 @@ use super::{Answer, Question, Request};
 /// How long a request waits after it was last made, and how long its answer is kept for the call's repeat.
 pub const APPROVAL_TIME: SignedDuration = SignedDuration::from_mins(10);
 /// How long an answer that has been given out is kept for the identical calls that waited with the first.
-const TWIN_TIME: SignedDuration = SignedDuration::from_mins(1);
+const IDENTICAL_CALL_TIME: SignedDuration = SignedDuration::from_mins(1);
 /// An owner cannot weigh more requests than this at once. The limit is for each connection, so that one cannot crowd
 /// out the others.
 pub const MAX_WAITING: usize = 8;
 
 #[derive(Default)]
-pub struct Desk(Vec<Entry>);
+pub struct PendingApprovals(Vec<Entry>);
 
 struct Entry {
     request: Request,
@@ -36,7 +36,7 @@ enum State {
 
 /// Where a call stands. An answer is given out once.
 #[derive(Debug, PartialEq)]
-pub enum Standing {
+pub enum ApprovalStatus {
     Allowed,
     Denied {
         reason: String,
@@ -45,12 +45,12 @@ pub enum Standing {
         id: String,
     },
     /// An identical call, which waited at the same time, has used the approval.
-    UsedByTwin,
+    UsedByIdenticalCall,
     TooMany,
 }
 
-pub struct Presented {
-    pub standing: Standing,
+pub struct Submission {
+    pub status: ApprovalStatus,
     /// The request that was made for the call, if it had none yet.
     pub new_request: Option<Request>,
 }
@@ -77,42 +77,42 @@ impl Entry {
     }
 
     /// Gives out the answer if there is one, and otherwise renews the request.
-    fn tell_a_call(&mut self, now: Timestamp) -> Standing {
-        let standing = match &self.state {
+    fn status_for_call(&mut self, now: Timestamp) -> ApprovalStatus {
+        let status = match &self.state {
             State::Waiting => {
                 self.expires_at = now + APPROVAL_TIME;
-                return Standing::Waiting { id: self.request.id.clone() };
+                return ApprovalStatus::Waiting { id: self.request.id.clone() };
             }
-            State::Allowed if self.is_given_out => Standing::UsedByTwin,
-            State::Allowed => Standing::Allowed,
-            State::Denied(reason) => Standing::Denied { reason: reason.clone() },
+            State::Allowed if self.is_given_out => ApprovalStatus::UsedByIdenticalCall,
+            State::Allowed => ApprovalStatus::Allowed,
+            State::Denied(reason) => ApprovalStatus::Denied { reason: reason.clone() },
         };
         self.is_given_out = true;
-        self.expires_at = now + TWIN_TIME;
-        standing
+        self.expires_at = now + IDENTICAL_CALL_TIME;
+        status
     }
 }
 
-impl Desk {
+impl PendingApprovals {
     /// Says where a call stands, and makes a request for it if there is none. `awaited` is the id of the request that
     /// this very call has been waiting for, if it has.
-    pub fn present(
+    pub fn submit(
         &mut self,
         question: &Question,
         awaited: Option<&str>,
         new_id: impl Fn() -> String,
         now: Timestamp,
-    ) -> Presented {
+    ) -> Submission {
         self.0.retain(|entry| now < entry.expires_at);
         let is_its_own = |entry: &&mut Entry| {
             entry.exact == question.exact && (!entry.is_given_out || Some(entry.request.id.as_str()) == awaited)
         };
         if let Some(entry) = self.0.iter_mut().find(is_its_own) {
-            return Presented { standing: entry.tell_a_call(now), new_request: None };
+            return Submission { status: entry.status_for_call(now), new_request: None };
         }
         let asker = &question.action.connection.id;
         if self.waiting(now).filter(|request| request.action.connection.id == *asker).count() >= MAX_WAITING {
-            return Presented { standing: Standing::TooMany, new_request: None };
+            return Submission { status: ApprovalStatus::TooMany, new_request: None };
         }
         let mut id = new_id();
         while self.0.iter().any(|entry| entry.request.id == id) {
@@ -121,7 +121,7 @@ impl Desk {
         let entry = Entry::new(id.clone(), question, now);
         let new_request = Some(entry.request.clone());
         self.0.push(entry);
-        Presented { standing: Standing::Waiting { id }, new_request }
+        Submission { status: ApprovalStatus::Waiting { id }, new_request }
     }
 
     /// The requests that have no answer yet, oldest first.
@@ -172,7 +172,7 @@ mod tests {
     use std::time::Duration;
 
     use super::*;
-    use crate::approvals::{Action, Approvals, Memory};
+    use crate::approvals::{Action, Approvals, RememberedApprovals};
     use onputer_base::access::Connection;
 
     fn at(minutes: i64) -> Timestamp {
@@ -180,12 +180,12 @@ mod tests {
     }
 
     /// A new request is named for the minute in which it is made.
-    fn ask(desk: &mut Desk, minutes: i64) -> Standing {
-        wake(desk, None, minutes)
+    fn ask(pending: &mut PendingApprovals, minutes: i64) -> ApprovalStatus {
+        wake(pending, None, minutes)
     }
 
-    fn wake(desk: &mut Desk, awaited: Option<&str>, minutes: i64) -> Standing {
-        desk.present(&question(), awaited, || minutes.to_string(), at(minutes)).standing
+    fn wake(pending: &mut PendingApprovals, awaited: Option<&str>, minutes: i64) -> ApprovalStatus {
+        pending.submit(&question(), awaited, || minutes.to_string(), at(minutes)).status
     }
 
     fn question() -> Question {
@@ -211,49 +211,53 @@ mod tests {
     #[test]
     fn an_approval_cannot_be_used_while_its_denial_is_being_recorded() {
         let folder = tempfile::tempdir().unwrap();
-        let approvals = Approvals::new(Memory::in_folder(folder.path()));
+        let approvals = Approvals::new(RememberedApprovals::in_folder(folder.path()));
         let call = || approvals.ask(&question(), Duration::ZERO, |_| {}, || true);
-        let Standing::Waiting { id } = call() else { panic!("a new request has to wait") };
+        let ApprovalStatus::Waiting { id } = call() else { panic!("a new request has to wait") };
         approvals.begin_answer(&id, Answer::Once).unwrap().finish(question().action).unwrap();
 
         let denial = approvals.begin_answer(&id, Answer::Deny { reason: "no".into() }).unwrap();
-        assert_eq!(call(), Standing::Waiting { id });
+        assert_eq!(call(), ApprovalStatus::Waiting { id });
         denial.finish(question().action).unwrap();
-        assert_eq!(call(), Standing::Denied { reason: "no".into() });
+        assert_eq!(call(), ApprovalStatus::Denied { reason: "no".into() });
     }
 
     #[test]
     fn an_approval_lasts_ten_minutes_from_the_answer() {
-        for (minutes, expected) in [(18, Standing::Allowed), (19, Standing::Waiting { id: "19".into() })] {
-            let mut desk = Desk::default();
-            ask(&mut desk, 0);
-            desk.settle("0", Answer::Once, at(9));
-            assert_eq!(ask(&mut desk, minutes), expected);
+        for (minutes, expected) in [(18, ApprovalStatus::Allowed), (19, ApprovalStatus::Waiting { id: "19".into() })] {
+            let mut pending = PendingApprovals::default();
+            ask(&mut pending, 0);
+            pending.settle("0", Answer::Once, at(9));
+            assert_eq!(ask(&mut pending, minutes), expected);
         }
     }
 
     #[test]
     fn identical_calls_that_wait_together_do_not_ask_again() {
-        let denied = || Standing::Denied { reason: "no".into() };
+        let denied = || ApprovalStatus::Denied { reason: "no".into() };
         for (answer, expected) in [
-            (Answer::Once, [Standing::Allowed, Standing::UsedByTwin]),
+            (Answer::Once, [ApprovalStatus::Allowed, ApprovalStatus::UsedByIdenticalCall]),
             (Answer::Deny { reason: "no".into() }, [denied(), denied()]),
         ] {
-            let mut desk = Desk::default();
-            ask(&mut desk, 0);
-            desk.settle("0", answer, at(1));
-            assert_eq!([(); 2].map(|()| wake(&mut desk, Some("0"), 1)), expected);
-            assert_eq!((desk.waiting(at(1)).count(), ask(&mut desk, 1)), (0, Standing::Waiting { id: "1".into() }));
+            let mut pending = PendingApprovals::default();
+            ask(&mut pending, 0);
+            pending.settle("0", answer, at(1));
+            assert_eq!([(); 2].map(|()| wake(&mut pending, Some("0"), 1)), expected);
+            assert_eq!(
+                (pending.waiting(at(1)).count(), ask(&mut pending, 1)),
+                (0, ApprovalStatus::Waiting { id: "1".into() })
+            );
         }
     }
 
     #[test]
     fn a_request_lapses_ten_minutes_after_it_was_last_made() {
-        let mut desk = Desk::default();
-        ask(&mut desk, 0);
-        assert_eq!(ask(&mut desk, 9), Standing::Waiting { id: "0".into() });
-        let is_open =
-            |minutes| (desk.open_to("0", &Answer::Once, at(minutes)).is_some(), desk.waiting(at(minutes)).count());
+        let mut pending = PendingApprovals::default();
+        ask(&mut pending, 0);
+        assert_eq!(ask(&mut pending, 9), ApprovalStatus::Waiting { id: "0".into() });
+        let is_open = |minutes| {
+            (pending.open_to("0", &Answer::Once, at(minutes)).is_some(), pending.waiting(at(minutes)).count())
+        };
         assert_eq!([18, 19].map(is_open), [(true, 1), (false, 0)]);
     }
 }

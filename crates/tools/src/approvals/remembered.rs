@@ -42,9 +42,9 @@ impl Content for Stored {
     const REMEDY: &'static str = "delete it, and you will be asked again";
 }
 
-pub type Memory = StateFile<Stored>;
+pub type RememberedApprovals = StateFile<Stored>;
 
-impl Memory {
+impl RememberedApprovals {
     /// Says whether there was such an approval.
     pub fn withdraw(&self, id: &str) -> Result<bool, StateError> {
         self.update(|stored| stored.remembered.extract_if(.., |known| known.id == id).count() > 0)

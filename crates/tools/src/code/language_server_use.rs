@@ -98,7 +98,7 @@ fn terms<'c>(call: &'c Call<'_>) -> Terms<'c> {
 
 pub fn would_start(call: &Call<'_>, family: Family) -> bool {
     let pool = &call.services.language_servers;
-    call.services.lack(call.caller, Permission::RunCommands).is_none()
+    call.services.permits(call.caller, Permission::RunCommands)
         && !pool.is_running(call.workspace_id, family, terms(call))
         && !pool.finder.commands(family).is_empty()
 }
@@ -119,7 +119,7 @@ pub fn consult<R>(
 ) -> Result<R, ToolError> {
     let Call { services, caller, workspace, workspace_id, .. } = *call;
     let pool = &services.language_servers;
-    if let Some(reason) = services.lack(caller, Permission::RunCommands) {
+    if let Some(reason) = services.why_not_permitted(caller, Permission::RunCommands) {
         return Err(ServerError::NoServer(format!("a language server counts as a command, and {reason}")).into());
     }
     let terms = terms(call);

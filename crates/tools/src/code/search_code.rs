@@ -9,7 +9,7 @@ use onputer_workspace::{EntryKind, WorkspacePath};
 
 use super::{
     language_server_use::{self, At},
-    search_code_at::Inquiry,
+    search_code_at::ServerLookup,
 };
 use crate::{
     output::{
@@ -127,7 +127,7 @@ fn look_up_at(
 ) -> Result<(Found, Confidence), ToolError> {
     let anchor = at.anchor(call, lookup.query.unwrap_or_default())?;
     let by_meaning = match at.family() {
-        Ok(family) => Inquiry { call, family, start, lookup }.answer(&anchor),
+        Ok(family) => ServerLookup { call, family, start, lookup }.answer(&anchor),
         Err(error) => Err(error.into()),
     };
     match by_meaning {

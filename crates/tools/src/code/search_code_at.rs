@@ -18,14 +18,14 @@ use crate::{
 const NAMED_PATHS: usize = 3;
 
 /// `start` narrows the matches, and `lookup.query` is not used.
-pub struct Inquiry<'a> {
+pub struct ServerLookup<'a> {
     pub call: &'a Call<'a>,
     pub family: Family,
     pub start: &'a WorkspacePath,
     pub lookup: &'a Lookup<'a>,
 }
 
-impl Inquiry<'_> {
+impl ServerLookup<'_> {
     /// Fails with `no_language_server` if the server cannot help, so that the caller can go by the name.
     pub fn answer(&self, anchor: &Anchor) -> Result<(Found, Confidence), ToolError> {
         let references_of = if self.lookup.kind == SymbolKind::References { Some(anchor) } else { None };

@@ -60,7 +60,7 @@ const NOT_FOUND_CODES: [i64; 2] = [127, 9009];
 const WAYS_TO_WRITE_A_FILE: [&str; 5] = ["set-content", "add-content", "out-file", " > ", " >> "];
 
 /// What is known of a command when a result is built.
-pub struct Evidence<'a> {
+pub struct CommandFacts<'a> {
     pub command: &'a str,
     pub cwd: &'a str,
     pub manner: Manner,
@@ -71,7 +71,7 @@ pub struct Evidence<'a> {
     pub is_garbled: bool,
 }
 
-impl Evidence<'_> {
+impl CommandFacts<'_> {
     pub fn notice(&self) -> Option<String> {
         let mut sentences = Vec::new();
         if self.is_garbled {
@@ -195,7 +195,7 @@ mod tests {
     /// Windows PowerShell runs nowhere but on Windows, so its notices are checked here.
     fn notice_in_windows_powershell(command: &str, state: ProcessState, end: &str) -> String {
         let (manner, status) = (Manner::new(Shell::Powershell, None, false), &ProcessStatus::of(state));
-        Evidence { command, cwd: "", manner, status, end, is_garbled: false }.notice().unwrap_or_default()
+        CommandFacts { command, cwd: "", manner, status, end, is_garbled: false }.notice().unwrap_or_default()
     }
 
     #[test]

@@ -13,7 +13,7 @@ use onputer_process::{Live, OutputEnd};
 use onputer_workspace::{change::Status, command_changes::CommandChanges};
 
 use super::{
-    command_notice::Evidence,
+    command_notice::CommandFacts,
     process_wait::{Returned, Waited},
 };
 use crate::output::{
@@ -165,7 +165,7 @@ impl Tail {
 /// A job that is not a shell command has no manner, and gets no notice.
 fn notice(record: &ProcessRecord, live: &Live, page: &str, tail: &str) -> Option<String> {
     let shows_damage = page.contains(char::REPLACEMENT_CHARACTER) || tail.contains(char::REPLACEMENT_CHARACTER);
-    let evidence = Evidence {
+    let evidence = CommandFacts {
         command: &record.command,
         cwd: &record.cwd,
         manner: live.manner?,

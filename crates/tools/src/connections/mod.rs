@@ -21,10 +21,10 @@ use jiff::{SignedDuration, Timestamp};
 pub use pairing_codes::PAIRING_TIME;
 use parking_lot::Mutex;
 pub use roles::Role;
-pub use sign_in_attempt::{PairingNotice, Standing, Verdict};
+pub use sign_in_attempt::{PairingNotice, PairingOutcome, SignInStatus};
 pub use store::Store;
 pub use tokens::Tokens;
-pub use unusable::Offer;
+pub use unusable::ServerOffer;
 
 use onputer_base::access::Level;
 
@@ -89,7 +89,7 @@ pub struct Authority {
     pub issuer: String,
     pub store: Store,
     unapproved: Mutex<VecDeque<Client>>,
-    sittings: Mutex<sign_in_attempt::Sittings>,
+    attempts: Mutex<sign_in_attempt::SignInAttempts>,
     codes: codes::Codes,
 }
 
@@ -105,7 +105,7 @@ pub struct Consent {
 
 impl Authority {
     pub fn new(issuer: String, store: Store) -> Self {
-        Self { issuer, store, unapproved: Mutex::default(), sittings: Mutex::default(), codes: codes::Codes::default() }
+        Self { issuer, store, unapproved: Mutex::default(), attempts: Mutex::default(), codes: codes::Codes::default() }
     }
 
     pub fn resource(&self) -> String {

@@ -8,21 +8,21 @@ use onputer_base::{hash::ContentHash, secret};
 
 pub const PAIRING_TIME: SignedDuration = SignedDuration::from_mins(10);
 pub(super) const MAX_GUESSES: u8 = 5;
-const SIGNS: usize = 8;
-/// Thirty-two signs, without those that look alike.
+const CODE_CHARS: usize = 8;
+/// Thirty-two characters, without those that look alike.
 const ALPHABET: &[u8; 32] = b"ABCDEFGHJKLMNPQRSTUVWXYZ23456789";
 
 pub(super) fn new_code() -> String {
-    let sign = |byte: &u8| char::from(ALPHABET[usize::from(*byte) % ALPHABET.len()]);
-    let mut code: String = secret::random::<SIGNS>().iter().map(sign).collect();
-    code.insert(SIGNS / 2, '-');
+    let character = |byte: &u8| char::from(ALPHABET[usize::from(*byte) % ALPHABET.len()]);
+    let mut code: String = secret::random::<CODE_CHARS>().iter().map(character).collect();
+    code.insert(CODE_CHARS / 2, '-');
     code
 }
 
 /// The hash of a code as it was typed. Blanks, dashes, case and full-width forms make no difference. `None` for a text
 /// that cannot be a code at all.
 pub(super) fn hash(code: &str) -> Option<ContentHash> {
-    let signs = code.nfkc().filter(|sign| sign.is_alphanumeric()).collect::<String>().to_uppercase();
-    let is_code = signs.len() == SIGNS && signs.bytes().all(|sign| ALPHABET.contains(&sign));
-    if is_code { Some(ContentHash::of(signs)) } else { None }
+    let characters = code.nfkc().filter(|character| character.is_alphanumeric()).collect::<String>().to_uppercase();
+    let is_code = characters.len() == CODE_CHARS && characters.bytes().all(|character| ALPHABET.contains(&character));
+    if is_code { Some(ContentHash::of(characters)) } else { None }
 }

@@ -36,7 +36,7 @@ fn set_up() -> (TempDir, Authority, Consent) {
 fn approve(authority: &Authority, consent: &Consent, minutes: i64) -> Option<String> {
     let code = authority.store.pair(at(0)).unwrap();
     match authority.approve(ContentHash::of(&code), consent.clone(), &code, at(minutes)).unwrap() {
-        Verdict::Allowed(code) => Some(code),
+        PairingOutcome::Allowed(code) => Some(code),
         _ => None,
     }
 }
@@ -68,7 +68,10 @@ fn asking_again_buys_a_stranger_no_more_guesses() {
     let begin = |number: u8, minutes| authority.begin(ContentHash::of([number]), "name", "host", at(minutes));
     let code = begin(0, 0).unwrap().code;
     for guess in ["AAAA-AAA2", "AAAA-AAA3", "AAAA-AAA4", "AAAA-AAA5", "AAAA-AAA6", &code] {
-        assert_eq!(authority.approve(ContentHash::of([0]), consent.clone(), guess, at(1)).unwrap(), Verdict::Wrong);
+        assert_eq!(
+            authority.approve(ContentHash::of([0]), consent.clone(), guess, at(1)).unwrap(),
+            PairingOutcome::Wrong
+        );
         assert!(begin(0, 9).is_none());
     }
     let announced = (1..100).filter(|number| {

@@ -9,7 +9,7 @@ use super::Grant;
 use crate::config::Config;
 
 /// What the server offers to connections now.
-pub struct Offer {
+pub struct ServerOffer {
     public_url: Option<String>,
     /// Whether a tunnel is to give the public address. Until it has, a chat's address may still turn out to be right.
     awaits_address: bool,
@@ -17,14 +17,14 @@ pub struct Offer {
     pub roots: Vec<PathBuf>,
 }
 
-impl Offer {
+impl ServerOffer {
     pub fn of(config: &Config) -> Self {
         let roots = config.root_paths().map(nearly_canonical).filter(|root| root.is_dir()).collect();
         Self { public_url: config.public_url.clone(), awaits_address: config.tunnel.has_address(), roots }
     }
 
     /// Why a connection is dead, and what to do about it. `None` if it works.
-    pub fn ailment(&self, grant: &Grant) -> Option<Phrase> {
+    pub fn why_unusable(&self, grant: &Grant) -> Option<Phrase> {
         if let Some(address) = grant.issuer() {
             match &self.public_url {
                 None if self.awaits_address => {}

@@ -76,7 +76,7 @@ struct ImageFacts {
 }
 
 impl FilePage {
-    pub fn of_text(path: String, page: line_page::Page) -> Self {
+    pub fn of_text(path: String, page: line_page::LinePage) -> Self {
         let hint = |Cut { line, next_column }: &Cut| {
             format!("For the rest of line {line}, pass start_line {line} and start_column {next_column}.")
         };
@@ -100,7 +100,7 @@ impl FilePage {
     }
 
     /// `page` holds lines of the document's text.
-    pub fn of_document(path: String, page: line_page::Page, Document { sha256, facts, .. }: &Document) -> Self {
+    pub fn of_document(path: String, page: line_page::LinePage, Document { sha256, facts, .. }: &Document) -> Self {
         let parts = &facts.parts;
         let first_line = page.first_line;
         let mut sheets = Vec::new();

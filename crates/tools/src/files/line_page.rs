@@ -31,7 +31,7 @@ pub struct Selection {
     pub room: usize,
 }
 
-pub struct Page {
+pub struct LinePage {
     pub content: String,
     pub first_line: usize,
     pub next_line: usize,
@@ -53,7 +53,7 @@ pub struct Cut {
 }
 
 /// Reads the first `bytes` bytes of a file, and keeps the selected lines.
-pub fn read(file: impl Read, bytes: u64, charset: Option<Charset>, selection: Selection) -> io::Result<Page> {
+pub fn read(file: impl Read, bytes: u64, charset: Option<Charset>, selection: Selection) -> io::Result<LinePage> {
     let mut builder = PageBuilder::new(selection);
     let Scanned { sha256, charset, endings } =
         lines::scan(file, bytes, charset, |piece, line| builder.feed(piece, line))?;
@@ -62,7 +62,7 @@ pub fn read(file: impl Read, bytes: u64, charset: Option<Charset>, selection: Se
         builder.end_line();
     }
     let PageBuilder { content, next_line, cuts, .. } = builder;
-    Ok(Page {
+    Ok(LinePage {
         content,
         first_line: selection.start_line,
         next_line,
@@ -82,7 +82,7 @@ pub fn read_tail(
     charset: Option<Charset>,
     count: usize,
     room: usize,
-) -> io::Result<Page> {
+) -> io::Result<LinePage> {
     let last_line = lines::count(&mut file, bytes, charset)?;
     let max_lines = count.min(last_line);
     file.rewind()?;

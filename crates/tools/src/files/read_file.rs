@@ -69,16 +69,16 @@ pub struct ReadFile {
     as_text: bool,
 }
 
-/// Which lines of a file are wanted.
+/// Which lines of a file to read.
 #[derive(Clone, Copy)]
-struct Wanted {
+struct RequestedLines {
     selection: Selection,
     tail_lines: Option<usize>,
     page: Option<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Company {
+enum FileCount {
     Alone,
     /// A result can hold only one image, so none of these may be one.
     OneOfSeveral,
@@ -88,12 +88,12 @@ enum Company {
 #[serde(untagged)]
 pub enum Pages {
     One(Box<FilePage>),
-    Several { files: Vec<Attempt> },
+    Several { files: Vec<FileOutcome> },
 }
 
 #[derive(Serialize, JsonSchema)]
 #[serde(untagged)]
-pub enum Attempt {
+pub enum FileOutcome {
     Read(FilePage),
     Failed { path: String, error: ToolError },
 }
@@ -117,7 +117,7 @@ impl Tool for ReadFile {
         match (&self.path, self.paths.as_deref().unwrap_or_default()) {
             (None, []) => Err(ToolError::invalid_argument("read_file needs `path` or `paths`")),
             (Some(path), []) => {
-                let (page, image) = self.read(call, path, PAGE_BYTES, Company::Alone)?;
+                let (page, image) = self.read(call, path, PAGE_BYTES, FileCount::Alone)?;
                 call.image = image;
                 Ok(Pages::One(Box::new(page)))
             }
@@ -129,14 +129,14 @@ impl Tool for ReadFile {
 }
 
 impl ReadFile {
-    fn read_several(&self, call: &Call<'_>, paths: &[&PathText]) -> Vec<Attempt> {
+    fn read_several(&self, call: &Call<'_>, paths: &[&PathText]) -> Vec<FileOutcome> {
         let mut attempts = Vec::new();
         let mut room = PAGE_BYTES;
         for (index, path) in paths.iter().enumerate() {
             let share = room.saturating_sub(RESERVED_BYTES * (paths.len() - index - 1)).max(RESERVED_BYTES / 2);
-            let attempt = match self.read(call, path, share, Company::OneOfSeveral) {
-                Ok((page, _)) => Attempt::Read(page),
-                Err(error) => Attempt::Failed { path: path.echo(), error: error.masked(&call.services.redactor) },
+            let attempt = match self.read(call, path, share, FileCount::OneOfSeveral) {
+                Ok((page, _)) => FileOutcome::Read(page),
+                Err(error) => FileOutcome::Failed { path: path.echo(), error: error.masked(&call.services.redactor) },
             };
             room = room.saturating_sub(budget::serialized_bytes(&attempt));
             attempts.push(attempt);
@@ -144,8 +144,8 @@ impl ReadFile {
         attempts
     }
 
-    /// Gives the path to read and the lines that are wanted of it. A path such as `a.py:40-90` names its own lines.
-    fn wanted(&self, workspace: &Workspace, given: &PathText, room: usize) -> (PathText, Wanted) {
+    /// Gives the path to read and the lines that are requested of it. A path such as `a.py:40-90` names its own lines.
+    fn requested(&self, workspace: &Workspace, given: &PathText, room: usize) -> (PathText, RequestedLines) {
         let start_column = self.start_column.unwrap_or(1);
         let mut selection = Selection { start_line: self.start_line, start_column, max_lines: self.max_lines, room };
         let exists =
@@ -158,11 +158,11 @@ impl ReadFile {
             if let Some(last) = last {
                 selection.max_lines = (last - first + 1).min(MAX_LINES);
             }
-            return (PathText(name.to_owned()), Wanted { selection, tail_lines: None, page: None });
+            return (PathText(name.to_owned()), RequestedLines { selection, tail_lines: None, page: None });
         }
         // A model that goes on from a page repeats its call with `start_line` added.
         let page = if self.start_line > 1 { None } else { self.page };
-        (given.clone(), Wanted { selection, tail_lines: self.tail_lines, page })
+        (given.clone(), RequestedLines { selection, tail_lines: self.tail_lines, page })
     }
 
     /// `room` is in characters of JSON.
@@ -171,9 +171,9 @@ impl ReadFile {
         call: &Call<'_>,
         given: &PathText,
         room: usize,
-        company: Company,
+        file_count: FileCount,
     ) -> Result<(FilePage, Option<Image>), ToolError> {
-        let (given, wanted) = self.wanted(call.workspace, given, room);
+        let (given, requested) = self.requested(call.workspace, given, room);
         let path = call.workspace.resolve(&given)?;
         let failed = FileError::io(path.as_str());
         let (file, metadata) = call.workspace.open_file(&path, MAX_READ_BYTES)?;
@@ -190,10 +190,10 @@ impl ReadFile {
             None => None,
         };
         if let Some(document) = document {
-            return Ok((wanted.of_document(&given, &document.map_err(refused)?)?, None));
+            return Ok((requested.of_document(&given, &document.map_err(refused)?)?, None));
         }
-        let problem = match wanted.lines(&file, bytes, self.encoding).map_err(&failed) {
-            Ok(_) if wanted.page.is_some_and(|page| page > 1) => return Err(no_such_page(&given, 0)),
+        let problem = match requested.lines(&file, bytes, self.encoding).map_err(&failed) {
+            Ok(_) if requested.page.is_some_and(|page| page > 1) => return Err(no_such_page(&given, 0)),
             Ok(page) => return Ok((FilePage::of_text(given.echo(), page), None)),
             Err(FileError::Text(error)) => error.problem,
             Err(error) => return Err(error.into()),
@@ -201,7 +201,7 @@ impl ReadFile {
         if !binary_type(&start).is_some_and(|mime_type| IMAGE_TYPES.contains(&mime_type)) {
             return Err(not_text(&path, problem.naming_format(&start)));
         }
-        if company == Company::OneOfSeveral {
+        if file_count == FileCount::OneOfSeveral {
             return Err(ToolError::new(ErrorCode::BinaryFile, "it is an image; pass it alone, as `path`"));
         }
         let picture = documents.picture(&file, bytes).map_err(refused)?;
@@ -210,8 +210,8 @@ impl ReadFile {
     }
 }
 
-impl Wanted {
-    fn lines(self, file: impl Read + Seek, bytes: u64, charset: Option<Charset>) -> io::Result<line_page::Page> {
+impl RequestedLines {
+    fn lines(self, file: impl Read + Seek, bytes: u64, charset: Option<Charset>) -> io::Result<line_page::LinePage> {
         match self.tail_lines {
             Some(count) => line_page::read_tail(file, bytes, charset, count, self.selection.room),
             None => line_page::read(file, bytes, charset, self.selection),
@@ -242,7 +242,7 @@ fn not_text(path: &WorkspacePath, problem: TextError) -> ToolError {
         return ToolError::new(
             ErrorCode::DamagedFile,
             format!(
-                "{path} is named as a {format} file but is not one: it is damaged, or locked by a company's document \
+                "{path} is named as a {format} file but is not one: it is damaged, or locked by a file_count's document \
                  security (DRM); ask the user for a plain copy"
             ),
         );
@@ -276,8 +276,8 @@ impl Show for Pages {
         };
         for attempt in files {
             match attempt {
-                Attempt::Read(file) => file.show(page),
-                Attempt::Failed { path, error } => {
+                FileOutcome::Read(file) => file.show(page),
+                FileOutcome::Failed { path, error } => {
                     page.heading(path);
                     page.warn(error);
                 }

@@ -15,7 +15,7 @@ const MAX_NAMED_PATHS: usize = 5;
 
 /// What matters here of one version of a file.
 #[derive(Default)]
-struct Traits {
+struct VersionFacts {
     masks: usize,
     is_misread_script: bool,
     is_named_as_document: bool,
@@ -64,14 +64,14 @@ pub fn of(plan: &Plan, charset: Option<Charset>) -> Vec<String> {
     warnings
 }
 
-fn traits(plan: &Plan, side: &Side<WorkspacePath>, charset: Option<Charset>) -> Traits {
+fn traits(plan: &Plan, side: &Side<WorkspacePath>, charset: Option<Charset>) -> VersionFacts {
     let bytes = Node::bytes(Some(&side.node), &plan.contents).unwrap_or_default();
-    let Ok(text) = Text::decode(&bytes, charset) else { return Traits::default() };
+    let Ok(text) = Text::decode(&bytes, charset) else { return VersionFacts::default() };
     let name = side.path.as_str().to_ascii_lowercase();
     // Windows PowerShell reads a script without a BOM in the system's code page.
     let is_unmarked_utf8 = text.charset == Charset::default() && !text.has_bom;
     let is_script = POWERSHELL_ENDINGS.iter().any(|ending| name.ends_with(ending));
-    Traits {
+    VersionFacts {
         masks: memchr::memmem::find_iter(text.content.as_bytes(), MASK).count(),
         is_misread_script: is_script && is_unmarked_utf8 && !text.content.is_ascii(),
         is_named_as_document: is_document_extension(stem_and_extension(&name).1) && Container::of(&bytes).is_none(),

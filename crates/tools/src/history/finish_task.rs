@@ -22,7 +22,7 @@ use crate::tool::{
 pub struct FinishTask {
     task_id: TaskId,
     #[serde(default)]
-    outcome: Claim,
+    outcome: ReportedOutcome,
     #[serde(default)]
     #[schemars(length(max = 2000))]
     summary: String,
@@ -30,7 +30,7 @@ pub struct FinishTask {
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
-enum Claim {
+enum ReportedOutcome {
     #[default]
     Completed,
     Failed,
@@ -48,8 +48,8 @@ impl Tool for FinishTask {
     fn run(self, call: &mut Call<'_>) -> Result<Summary, ToolError> {
         let task = call.services.history.task(call.workspace.key(), self.task_id)?;
         let outcome = match self.outcome {
-            Claim::Completed => Outcome::Completed,
-            Claim::Failed => Outcome::Failed,
+            ReportedOutcome::Completed => Outcome::Completed,
+            ReportedOutcome::Failed => Outcome::Failed,
         };
         task.finish(outcome, &self.summary)?;
         Ok(summarize(HistoryView::of(call), &task, SUMMARY_BYTES))

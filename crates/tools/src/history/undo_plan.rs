@@ -158,7 +158,7 @@ impl UndoChanges {
 fn check(call: &Call<'_>, selection: &Selection) -> Result<(), ToolError> {
     let history = &call.services.history;
     if selection.heads.iter().any(|head| head.facts.is_of_command)
-        && let Some(reason) = call.services.lack(call.caller, Permission::RunCommands)
+        && let Some(reason) = call.services.why_not_permitted(call.caller, Permission::RunCommands)
     {
         let message = format!(
             "undoing a command needs the access that running it does, but {reason}; pass `include_commands`: false to \

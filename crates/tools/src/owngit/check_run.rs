@@ -12,7 +12,7 @@ use onputer_owngit::{self, Limits, Run, RunResult, operations as ops};
 use onputer_process::JobEnd;
 use onputer_workspace::command_changes::CommandChanges;
 
-use super::operations::{Linked, destination, failure};
+use super::operations::{ConfiguredLink, destination, failure};
 use crate::{
     commands::{
         process_report::OUTPUT_PAGE_BYTES,
@@ -85,7 +85,7 @@ impl Tool for CheckRun {
     type Output = Progress;
 
     fn preview(&self, call: &Call<'_>) -> Result<Preview, ToolError> {
-        let link = Linked::for_checks(call)?.link;
+        let link = ConfiguredLink::for_checks(call)?.link;
         let checks = Run::checks_at_head(&link.clone).map_err(failure)?;
         let commands: Vec<_> = checks.into_iter().map(|check| check.command).collect();
         let patience = Duration::from_secs(self.wait_seconds as u64);
@@ -98,7 +98,7 @@ impl Tool for CheckRun {
     }
 
     fn run(self, call: &mut Call<'_>) -> Result<Progress, ToolError> {
-        let Linked { link, result_limit, .. } = Linked::for_checks(call)?;
+        let ConfiguredLink { link, result_limit, .. } = ConfiguredLink::for_checks(call)?;
         let run =
             Run::prepare(Some(link.clone()), &link.clone, self.run, Vec::new(), Limits::default()).map_err(failure)?;
         let attempt_id = run.attempt_id.clone();

@@ -25,13 +25,13 @@ use crate::{
 const MAX_CODE_CHARS: usize = 100;
 
 /// The OwnGit entry that a call goes by.
-pub struct Linked<'a> {
+pub struct ConfiguredLink<'a> {
     pub link: &'a Arc<Link>,
     pub result_limit: usize,
     runs_checks: bool,
 }
 
-impl<'a> Linked<'a> {
+impl<'a> ConfiguredLink<'a> {
     /// A workspace without an entry gets the fault of one whose root is no workspace, since that may be meant for it.
     pub fn of(call: &Call<'a>) -> Result<Self, ToolError> {
         let entry_for = |workspace| call.services.owngit_of(call.caller).find(|entry| entry.workspace == workspace);
@@ -98,11 +98,11 @@ impl<T: Operation + Send> Tool for Remote<T> {
     type Output = Value;
 
     fn preview(&self, call: &Call<'_>) -> Result<Preview, ToolError> {
-        Ok(Preview { destination: Some(destination(Linked::of(call)?.link)), ..Preview::default() })
+        Ok(Preview { destination: Some(destination(ConfiguredLink::of(call)?.link)), ..Preview::default() })
     }
 
     fn run(self, call: &mut Call<'_>) -> Result<Value, ToolError> {
-        let Linked { link, result_limit, .. } = Linked::of(call)?;
+        let ConfiguredLink { link, result_limit, .. } = ConfiguredLink::of(call)?;
         let request = self.0.request().map_err(failure)?;
         if T::EFFECT != Effect::Read {
             call.operation().make_durable().map_err(HistoryError::from)?;

@@ -53,7 +53,7 @@ pub fn amend(
     mentions: &Mentions,
 ) -> ToolError {
     for (code, permission, remedy) in REMEDIES {
-        if error.is(code) && services.lack(caller, permission).is_none() {
+        if error.is(code) && services.permits(caller, permission) {
             error.message += &format!("; {remedy}");
         }
     }

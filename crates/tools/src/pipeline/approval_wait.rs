@@ -15,7 +15,7 @@ use onputer_base::{
 };
 
 use crate::{
-    approvals::{APPROVAL_TIME, ARGUMENT_OUTSIDE_ALWAYS, Action, MAX_WAITING, Question, Request, Standing},
+    approvals::{APPROVAL_TIME, ARGUMENT_OUTSIDE_ALWAYS, Action, ApprovalStatus, MAX_WAITING, Question, Request},
     registry::Entry,
     services::approval_answers,
     tool::{
@@ -32,7 +32,7 @@ const MAX_LOGGED_CHARS: usize = 2000;
 const UNLISTED_ARGUMENTS: [&str; 5] = ["workspace", "command", "wait_seconds", "wait_for", "unconfined"];
 
 /// A call that needs the owner's approval.
-pub struct Asking<'a> {
+pub struct ApprovalWait<'a> {
     pub tool: &'a Entry,
     /// The call's checked arguments.
     pub input: &'a Value,
@@ -43,7 +43,7 @@ pub struct Asking<'a> {
     pub has_left: &'a CancellationToken,
 }
 
-impl Asking<'_> {
+impl ApprovalWait<'_> {
     /// Returns once the call may run, which uses its approval up.
     pub fn wait(&self, call: &Call<'_>) -> Result<(), ToolError> {
         let services = call.services;
@@ -67,25 +67,25 @@ impl Asking<'_> {
                 connection.name
             );
         };
-        let standing = services.approvals.ask(&question, self.preview.patience, log, still_matters);
+        let status = services.approvals.ask(&question, self.preview.patience, log, still_matters);
         if revision(call, connection)? != question.revision {
             return Err(access_changed());
         }
-        self.verdict(standing, services.settings.approvals_url.as_deref())
+        self.result_of(status, services.settings.approvals_url.as_deref())
     }
 
-    fn verdict(&self, standing: Standing, approvals_url: Option<&str>) -> Result<(), ToolError> {
-        match standing {
-            Standing::Allowed => Ok(()),
-            Standing::Denied { reason } if reason.is_empty() => Err(ToolError::new(
+    fn result_of(&self, status: ApprovalStatus, approvals_url: Option<&str>) -> Result<(), ToolError> {
+        match status {
+            ApprovalStatus::Allowed => Ok(()),
+            ApprovalStatus::Denied { reason } if reason.is_empty() => Err(ToolError::new(
                 ErrorCode::ApprovalDenied,
                 "the user denied this call, so nothing was done; do not repeat it unless they ask",
             )),
-            Standing::Denied { reason } => Err(ToolError::new(
+            ApprovalStatus::Denied { reason } => Err(ToolError::new(
                 ErrorCode::ApprovalDenied,
                 format!("the user denied this call, so nothing was done, and says: {reason}"),
             )),
-            Standing::Waiting { id } => {
+            ApprovalStatus::Waiting { id } => {
                 // A server that a stdio client has started has no window, and nothing else shows this address.
                 let elsewhere = match approvals_url {
                     Some(url) => format!("at {url}"),
@@ -101,12 +101,12 @@ impl Asking<'_> {
                 let details = Some(json!({"approval_id": id}));
                 Err(ToolError { details, ..ToolError::new(ErrorCode::ApprovalPending, message) })
             }
-            Standing::UsedByTwin => Err(ToolError::new(
+            ApprovalStatus::UsedByIdenticalCall => Err(ToolError::new(
                 ErrorCode::ApprovalPending,
                 "an identical call was waiting too, and has used the user's one approval; look at what it did before \
                  you ask again",
             )),
-            Standing::TooMany => Err(ToolError::new(
+            ApprovalStatus::TooMany => Err(ToolError::new(
                 ErrorCode::TooManyApprovals,
                 format!("{MAX_WAITING} of your calls wait for approval already; ask the user to answer those first"),
             )),

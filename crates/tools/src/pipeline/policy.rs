@@ -42,7 +42,7 @@ pub enum Decision {
 pub fn decide(services: &Services, caller: &Caller, tool: &Entry, intent: Option<&Intent<'_>>) -> Decision {
     let unavailable =
         |reason| Decision::Refuse(format!("{} is not available: {reason}; only the user can change that", tool.name));
-    if let Some(reason) = services.lack(caller, tool.profile.needs) {
+    if let Some(reason) = services.why_not_permitted(caller, tool.profile.needs) {
         return unavailable(reason);
     }
     if let Some(subject) = tool.profile.owngit
@@ -155,7 +155,7 @@ fn decide_on_language_servers(
     languages: &[Family],
 ) -> Decision {
     // A caller who may run no command gets no server, and search_code then goes by the name.
-    if caller.level.grants(Permission::ActUnguarded) || services.lack(caller, Permission::RunCommands).is_some() {
+    if caller.level.grants(Permission::ActUnguarded) || !services.permits(caller, Permission::RunCommands) {
         return Decision::Allow;
     }
     let pool = &services.language_servers;

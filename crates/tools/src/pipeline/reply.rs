@@ -27,12 +27,12 @@ pub struct Reply {
 }
 
 pub struct Outcome {
-    pub result: Result<Product, ToolError>,
+    pub result: Result<ToolOutput, ToolError>,
     pub notes: Notes,
 }
 
 /// What a tool gave.
-pub struct Product {
+pub struct ToolOutput {
     pub json: Value,
     /// The text for the compact route. It is made only if this call, or a repeat of it, may need it.
     pub text: Option<String>,
@@ -86,10 +86,10 @@ fn as_text(Outcome { result, notes }: Outcome) -> Reply {
     let mut error_code = None;
     let mut image = None;
     match result {
-        Ok(product) => {
+        Ok(output) => {
             // A replay of what an earlier version stored has no text, so its JSON is outlined.
-            page = Page::after(product.text.unwrap_or_else(|| Page::of(&product.json, None)));
-            image = product.image;
+            page = Page::after(output.text.unwrap_or_else(|| Page::of(&output.json, None)));
+            image = output.image;
         }
         Err(error) => {
             page.warn(&error);
@@ -116,7 +116,7 @@ fn as_text(Outcome { result, notes }: Outcome) -> Reply {
 
 fn as_json(Outcome { result, notes }: Outcome) -> Reply {
     match result {
-        Ok(Product { mut json, image, typed, .. }) => {
+        Ok(ToolOutput { mut json, image, typed, .. }) => {
             // A new result has been cut already. A replay may come from onputer 0.3, whose results had no such limit.
             if typed.is_none() {
                 bound(&mut json);

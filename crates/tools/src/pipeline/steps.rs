@@ -10,9 +10,9 @@ use onputer_journal::history::{Begun, ForReplays, HistoryError, Replay, Request}
 
 use super::{
     advice,
-    approval_wait::Asking,
+    approval_wait::ApprovalWait,
     policy::{self, Decision, Intent},
-    reply::{self, Notes, Outcome, Product, Recorded},
+    reply::{self, Notes, Outcome, Recorded, ToolOutput},
     short_ids,
 };
 use crate::{
@@ -42,7 +42,7 @@ pub struct Parsed {
     /// The arguments as the history stores them.
     input: Value,
     mentions: Mentions,
-    job: Box<dyn AnyTool>,
+    arguments: Box<dyn AnyTool>,
 }
 
 /// The arguments that say how a call is recorded. The pipeline takes them for itself.
@@ -80,7 +80,7 @@ impl Parsed {
         }
         let input = Value::Object(input);
         let mentions = Mentions::in_arguments(&input);
-        Self { workspace_id, recording: RecordingArguments::default(), input, mentions, job: Box::new(arguments) }
+        Self { workspace_id, recording: RecordingArguments::default(), input, mentions, arguments: Box::new(arguments) }
     }
 }
 
@@ -105,17 +105,17 @@ impl<'a> Pipeline<'a> {
     }
 
     pub fn answer_parsed(mut self, parsed: Parsed) -> Outcome {
-        let Parsed { workspace_id, recording, input, mentions, job } = parsed;
-        let result = self.carry_out(workspace_id, &recording, input, job);
+        let Parsed { workspace_id, recording, input, mentions, arguments } = parsed;
+        let result = self.carry_out(workspace_id, &recording, input, arguments);
         let (services, caller) = (self.services, self.caller);
         self.conclude(result.map_err(|error| advice::amend(error, services, caller, workspace_id, &mentions)))
     }
 
-    fn conclude(mut self, result: Result<Product, ToolError>) -> Outcome {
+    fn conclude(mut self, result: Result<ToolOutput, ToolError>) -> Outcome {
         let result = match result {
-            Ok(product) => {
-                self.notes.masked = self.shows_a_mask(&product);
-                Ok(product)
+            Ok(output) => {
+                self.notes.masked = self.shows_a_mask(&output);
+                Ok(output)
             }
             Err(mut error) => {
                 if error.is(ErrorCode::InvalidArgument) && !self.notes.ignored_arguments.is_empty() {
@@ -128,14 +128,14 @@ impl<'a> Pipeline<'a> {
     }
 
     /// In a result that comes straight from a file, what looks like a mask is the file's own text.
-    fn shows_a_mask(&self, product: &Product) -> bool {
+    fn shows_a_mask(&self, output: &ToolOutput) -> bool {
         let is_replay = self.notes.recorded.as_ref().is_some_and(|recorded| recorded.replayed);
         if !is_replay && !self.tool.profile.shows_masked_text {
             return false;
         }
-        match (self.sender.format, &product.text) {
+        match (self.sender.format, &output.text) {
             (Format::Compact, Some(text)) => text.contains(redact::MASK),
-            _ => redact::holds_mask(&product.json),
+            _ => redact::holds_mask(&output.json),
         }
     }
 
@@ -144,13 +144,13 @@ impl<'a> Pipeline<'a> {
         workspace_id: usize,
         recording: &RecordingArguments,
         input: Value,
-        job: Box<dyn AnyTool>,
-    ) -> Result<Product, ToolError> {
+        arguments: Box<dyn AnyTool>,
+    ) -> Result<ToolOutput, ToolError> {
         self.check_workspace(workspace_id)?;
         let mut call = Call::new(self.services, self.caller, self.sender.format, workspace_id);
-        let effects = job.effects();
+        let effects = arguments.effects();
         let began = Instant::now();
-        call.clearance = self.clear(&call, recording, &input, &*job, &effects)?;
+        call.clearance = self.clear(&call, recording, &input, &*arguments, &effects)?;
         call.waited = began.elapsed();
         // The call's time starts only now, however long the decision took.
         call.deadline = Instant::now() + WORK_TIME;
@@ -164,7 +164,7 @@ impl<'a> Pipeline<'a> {
             Some(Begun::New(operation)) => call.operation = Some(operation),
             None => {}
         }
-        let result = self.run(job, &mut call, recording.idempotency_key.is_some());
+        let result = self.run(arguments, &mut call, recording.idempotency_key.is_some());
         self.record_outcome(call, &result)?;
         result
     }
@@ -192,9 +192,9 @@ impl<'a> Pipeline<'a> {
             mentions.ids.push(MentionedId::Task(id));
         }
         let recording = RecordingArguments::take_from(&mut input, profile.recording)?;
-        let job = (self.tool.parse)(&input)?;
+        let arguments = (self.tool.parse)(&input)?;
         let workspace_id = self.choose_workspace(&mut input, &candidates, &mentions)?;
-        Ok(Parsed { workspace_id, recording, input, mentions, job })
+        Ok(Parsed { workspace_id, recording, input, mentions, arguments })
     }
 
     /// A workspace that the call did not name is added to its input, to be recorded with it.
@@ -265,7 +265,7 @@ impl<'a> Pipeline<'a> {
         call: &Call<'_>,
         recording: &RecordingArguments,
         input: &Value,
-        job: &dyn AnyTool,
+        arguments: &dyn AnyTool,
         effects: &Effects,
     ) -> Result<Clearance, ToolError> {
         let intent = Intent { workspace_id: call.workspace_id, task_id: recording.task_id, effects };
@@ -283,11 +283,12 @@ impl<'a> Pipeline<'a> {
             }
             task.check_open()?;
         }
-        let preview = error::guarded(|| job.preview(call))?;
+        let preview = error::guarded(|| arguments.preview(call))?;
         let has_left = &self.sender.has_left;
-        let asking = Asking { tool: self.tool, input, preview, task_id: recording.task_id, reason: &reason, has_left };
-        asking.wait(call)?;
-        if error::guarded(|| job.preview(call))?.command != asking.preview.command {
+        let approval =
+            ApprovalWait { tool: self.tool, input, preview, task_id: recording.task_id, reason: &reason, has_left };
+        approval.wait(call)?;
+        if error::guarded(|| arguments.preview(call))?.command != approval.preview.command {
             let message =
                 "what this call would run changed while it waited, so nothing was done; repeat it to ask again";
             return Err(ToolError::new(ErrorCode::ApprovalPending, message));
@@ -341,8 +342,8 @@ impl<'a> Pipeline<'a> {
     }
 
     /// What this gives is masked and bounded already, so that the record holds just what the caller got.
-    fn run(&self, job: Box<dyn AnyTool>, call: &mut Call<'_>, has_key: bool) -> Result<Product, ToolError> {
-        let typed = error::guarded(|| job.run(call)).map_err(|error| error.masked(&self.services.redactor))?;
+    fn run(&self, arguments: Box<dyn AnyTool>, call: &mut Call<'_>, has_key: bool) -> Result<ToolOutput, ToolError> {
+        let typed = error::guarded(|| arguments.run(call)).map_err(|error| error.masked(&self.services.redactor))?;
         let mut json = (*typed).to_json();
         reply::bound(&mut json);
         let text = if has_key || call.format == Format::Compact {
@@ -350,15 +351,15 @@ impl<'a> Pipeline<'a> {
         } else {
             None
         };
-        Ok(Product { json, text, image: call.image.take(), typed: Some(typed) })
+        Ok(ToolOutput { json, text, image: call.image.take(), typed: Some(typed) })
     }
 
-    fn record_outcome(&mut self, call: Call<'_>, result: &Result<Product, ToolError>) -> Result<(), ToolError> {
+    fn record_outcome(&mut self, call: Call<'_>, result: &Result<ToolOutput, ToolError>) -> Result<(), ToolError> {
         let Some(operation) = call.operation else { return Ok(()) };
         let recorded = match result {
-            Ok(product) => operation.succeed(
-                &product.json,
-                ForReplays { text: product.text.as_deref(), image: product.image.as_ref() },
+            Ok(output) => operation.succeed(
+                &output.json,
+                ForReplays { text: output.text.as_deref(), image: output.image.as_ref() },
                 call.contexts,
             ),
             Err(error) => operation.fail(&error.to_stored()),
@@ -405,9 +406,9 @@ impl Storable {
     }
 }
 
-fn replayed(Replay { has_succeeded, result, text, image, .. }: Replay) -> Result<Product, ToolError> {
+fn replayed(Replay { has_succeeded, result, text, image, .. }: Replay) -> Result<ToolOutput, ToolError> {
     if has_succeeded {
-        Ok(Product { json: result, text, image, typed: None })
+        Ok(ToolOutput { json: result, text, image, typed: None })
     } else {
         Err(ToolError::from_stored(&result))
     }

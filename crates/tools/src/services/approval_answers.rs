@@ -26,7 +26,7 @@ const MAX_REMEMBERED_CHARS: usize = 2000;
 /// Where the owner gave an answer.
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Venue {
+pub enum AnswerChannel {
     Window,
     Console,
     CommandLine,
@@ -38,7 +38,7 @@ struct AnswerRecord<'a> {
     approval_id: &'a str,
     #[serde(flatten)]
     answer: &'a Answer,
-    answered_in: Venue,
+    answered_in: AnswerChannel,
     #[serde(flatten)]
     action: &'a Action,
 }
@@ -79,7 +79,12 @@ pub fn remembered_approvals(services: &Services) -> Result<Vec<Remembered>, Stat
 }
 
 /// An approval counts only once it is in the history. A denial counts either way.
-pub fn answer_approval(services: &Services, id: &str, mut answer: Answer, venue: Venue) -> Result<(), AnswerError> {
+pub fn answer_approval(
+    services: &Services,
+    id: &str,
+    mut answer: Answer,
+    channel: AnswerChannel,
+) -> Result<(), AnswerError> {
     if let Answer::Deny { reason } = &mut answer {
         *reason = printable(first_chars(reason.trim(), MAX_REASON_CHARS));
     }
@@ -96,7 +101,7 @@ pub fn answer_approval(services: &Services, id: &str, mut answer: Answer, venue:
         Answer::Deny { .. } => "owner_denied",
     };
     let request = &answering.request;
-    let record = AnswerRecord { approval_id: id, answer: &answer, answered_in: venue, action: &request.action };
+    let record = AnswerRecord { approval_id: id, answer: &answer, answered_in: channel, action: &request.action };
     match (record_answer(services, request, name, &record), &answer) {
         (Ok(()), _) => {}
         (Err(error), Answer::Deny { .. }) => tracing::warn!("a denial cannot be recorded: {error}"),

@@ -48,7 +48,7 @@ use onputer_workspace::{
 };
 
 use crate::{
-    approvals::{Approvals, Memory},
+    approvals::{Approvals, RememberedApprovals},
     config::{Config, ConfigFile},
     connections,
     state_file::StateError,
@@ -181,7 +181,7 @@ impl Services {
             running_programs: Arc::new(RunningPrograms::new(connections.clone(), config_rights.clone())),
             config_rights,
             connections,
-            approvals: Arc::new(Approvals::new(Memory::in_folder(&own.config_folder))),
+            approvals: Arc::new(Approvals::new(RememberedApprovals::in_folder(&own.config_folder))),
             sandbox: Sandbox::new(own.sandbox_rules(config, &programs, redactor.clone())),
             programs,
             supervisor: Arc::new(Supervisor::new(config.max_commands, redactor.clone())),

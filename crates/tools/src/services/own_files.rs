@@ -8,7 +8,7 @@ use onputer_workspace::nearly_canonical;
 
 use super::{NumberingFile, integrations};
 use crate::{
-    approvals::Memory,
+    approvals::RememberedApprovals,
     config::{Config, ConfigFile},
     connections,
 };
@@ -32,7 +32,7 @@ impl OwnFiles {
             file.start_lock_path(),
         ];
         files.extend(connections::Store::in_folder(file.folder()).files());
-        files.extend(Memory::in_folder(file.folder()).files());
+        files.extend(RememberedApprovals::in_folder(file.folder()).files());
         let numbering = NumberingFile::of(file);
         files.extend(numbering.files());
         files.extend(integrations::secret_files(config));

@@ -18,8 +18,12 @@ impl Services {
         }
     }
 
-    /// Why the caller does not have a permission, if it does not.
-    pub fn lack(&self, caller: &Caller, permission: Permission) -> Option<&'static str> {
+    /// Whether both the settings and the caller's access allow it.
+    pub fn permits(&self, caller: &Caller, permission: Permission) -> bool {
+        self.why_not_permitted(caller, permission).is_none()
+    }
+
+    pub fn why_not_permitted(&self, caller: &Caller, permission: Permission) -> Option<&'static str> {
         let changes_things =
             matches!(permission, Permission::WriteFiles | Permission::RunCommands | Permission::WriteOwnGit);
         let concerns_commands = matches!(permission, Permission::RunCommands | Permission::FollowCommands);

@@ -130,7 +130,7 @@ impl Tool for OpenWorkspace {
         let instruction_bytes =
             INSTRUCTION_BYTES.min(PAGE_BYTES.saturating_sub(budget::serialized_bytes(&(&open_tasks, &skills))));
         let others = call.services.workspaces_of(call.caller).filter(|(id, _)| *id != call.workspace_id);
-        let may_run_commands = call.services.lack(call.caller, Permission::RunCommands).is_none();
+        let may_run_commands = call.services.permits(call.caller, Permission::RunCommands);
         let mut guarded_commands = None;
         if may_run_commands && !call.caller.level.grants(Permission::ActUnguarded) {
             let has_sandbox = call.services.sandbox.covers(call.workspace.root());

@@ -76,7 +76,7 @@ impl Tool for ServerStatus {
 
     fn run(self, call: &mut Call<'_>) -> Result<Status, ToolError> {
         let settings = &call.services.settings;
-        let commands_enabled = call.services.lack(call.caller, Permission::RunCommands).is_none();
+        let commands_enabled = call.services.permits(call.caller, Permission::RunCommands);
         Ok(Status {
             version: env!("CARGO_PKG_VERSION"),
             platform: platform::NAME,

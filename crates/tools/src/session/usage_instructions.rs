@@ -11,7 +11,7 @@ pub const MARKS: &str = "In results, # starts a heading, ! a warning or a cut, a
 
 /// What a client is told when it connects: the cheapest way to work. It may try the sandbox, and so may block.
 pub fn instructions(services: &Services, caller: &Caller, format: Format) -> String {
-    let may = |permission| services.lack(caller, permission).is_none();
+    let may = |permission| services.permits(caller, permission);
     let mut sentences = vec![
         "Works on the user's computer. Call open_workspace first, and follow the instructions it gives; to resume, go \
          on from an open task's note. inspect_project maps a project that is new to you. Read little: search_code with \

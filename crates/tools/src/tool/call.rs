@@ -160,7 +160,7 @@ impl<'a> Call<'a> {
         let Services { programs, sandbox, .. } = self.services;
         // Only a caller that could read any file with a command may be shown whatever a `.git` leads to.
         let reads_anything =
-            self.caller.level == Level::Full && self.services.lack(self.caller, Permission::RunCommands).is_none();
+            self.caller.level == Level::Full && self.services.permits(self.caller, Permission::RunCommands);
         let distrust = if reads_anything { None } else { Some(Distrust::new(sandbox)) };
         Repository::holding(self.workspace, path, &Means { programs, distrust, deadline })
     }
