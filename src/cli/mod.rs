@@ -165,33 +165,38 @@ impl Cli {
             Some(Command::Stdio(args)) => anchor(&mut args.root)?,
             _ => {}
         }
-        let file = || {
-            let file = ConfigFile::load(&config_path(self.config.clone())?)?;
-            // A launcher's config has paths relative to its installation folder. Flags are relative to where they were
-            // typed, so they have been made absolute above.
-            if let Some(base) = std::env::var_os("ONPUTER_BASE") {
-                std::env::set_current_dir(base)?;
-            }
-            workspace_ids::migrate(&file);
-            Ok::<_, Failure>(file)
-        };
         match self.command {
-            None => serve::run(self.serve, file()?),
+            None => serve::run(self.serve, open_config(self.config)?),
             Some(_) if self.serve != serve::ServeArgs::default() => {
                 Err("the flags for serving cannot go with a command".into())
             }
-            Some(Command::Stdio(args)) => stdio::run(args, file()?),
-            Some(Command::History(command)) => history::run(command, &existing(&file()?)?),
-            Some(Command::Changes(args)) => file().and_then(|file| changes::list(args, existing(&file)?, &file)),
-            Some(Command::Undo(args)) => file().and_then(|file| changes::undo(args, existing(&file)?, &file)),
+            Some(Command::Stdio(args)) => stdio::run(args, open_config(self.config)?),
+            Some(Command::History(command)) => history::run(command, &existing(&open_config(self.config)?)?),
+            Some(Command::Changes(args)) => {
+                open_config(self.config).and_then(|file| changes::list(args, existing(&file)?, &file))
+            }
+            Some(Command::Undo(args)) => {
+                open_config(self.config).and_then(|file| changes::undo(args, existing(&file)?, &file))
+            }
             Some(Command::Owngit(command)) => Ok(owngit::run(command)),
-            Some(Command::Doctor(args)) => Ok(doctor::run(args, file())),
+            Some(Command::Doctor(args)) => Ok(doctor::run(args, open_config(self.config))),
             Some(Command::DoctorStandIn(role)) => doctor::test_programs::run(role),
-            Some(Command::Connections(command)) => connections::run(command, &file()?),
-            Some(Command::Approvals(command)) => approvals::run(command, &file()?),
-            Some(Command::Token(command)) => token::run(command, file()?),
+            Some(Command::Connections(command)) => connections::run(command, &open_config(self.config)?),
+            Some(Command::Approvals(command)) => approvals::run(command, &open_config(self.config)?),
+            Some(Command::Token(command)) => token::run(command, open_config(self.config)?),
         }
     }
+}
+
+/// Also changes the current directory, if a launcher names one: a launcher's config has paths relative to its
+/// installation folder. So the paths in flags must have been made absolute by now.
+fn open_config(flag: Option<PathBuf>) -> Result<ConfigFile, Failure> {
+    let file = ConfigFile::load(&config_path(flag)?)?;
+    if let Some(base) = std::env::var_os("ONPUTER_BASE") {
+        std::env::set_current_dir(base)?;
+    }
+    workspace_ids::migrate(&file);
+    Ok(file)
 }
 
 /// Makes the paths of flags absolute, before the current directory changes.

@@ -1,7 +1,5 @@
 //! The connections: making, changing and ending them.
 
-use std::path::PathBuf;
-
 use askama::Template;
 use axum::{Extension, body::Bytes, extract::Path};
 use http::StatusCode;
@@ -91,18 +89,15 @@ impl Row {
 
     fn of_each(frame: &Frame, grants: Vec<Grant>) -> Vec<Self> {
         let offer = ServerOffer::of(&frame.server.config);
-        let row = |grant: Grant| {
-            let folder = |path: &PathBuf| GrantedFolder {
-                path: path.display().to_string(),
-                is_there: offer.roots.contains(path),
-            };
-            Self {
-                why_unusable: offer.why_unusable(&grant),
-                folders: grant.workspaces.iter().map(folder).collect(),
-                grant,
-            }
-        };
-        grants.into_iter().map(row).collect()
+        grants.into_iter().map(|grant| Self::new(&offer, grant)).collect()
+    }
+
+    fn new(offer: &ServerOffer, grant: Grant) -> Self {
+        let mut folders = Vec::new();
+        for path in &grant.workspaces {
+            folders.push(GrantedFolder { path: path.display().to_string(), is_there: offer.roots.contains(path) });
+        }
+        Self { why_unusable: offer.why_unusable(&grant), folders, grant }
     }
 
     fn find(frame: &Frame, id: &str) -> Result<Self, Problem> {

@@ -31,18 +31,19 @@ const GRANT_TYPES: [&str; 2] = ["authorization_code", "refresh_token"];
 
 type Issuer = Extension<Arc<Authority>>;
 
+fn resource_metadata(issuer: &str, resource: &str) -> Json<serde_json::Value> {
+    Json(json!({
+        "resource": resource,
+        "authorization_servers": [issuer],
+        "bearer_methods_supported": ["header"],
+        "resource_name": "onputer",
+    }))
+}
+
 pub fn routes(server: &Shared, authority: Arc<Authority>) -> Router<Shared> {
     let issuer = &authority.issuer;
-    let describe = |resource: String| {
-        Json(json!({
-            "resource": resource,
-            "authorization_servers": [issuer],
-            "bearer_methods_supported": ["header"],
-            "resource_name": "onputer",
-        }))
-    };
-    let resource = describe(authority.resource());
-    let compact_resource = describe(authority.compact_resource());
+    let resource = resource_metadata(issuer, &authority.resource());
+    let compact_resource = resource_metadata(issuer, &authority.compact_resource());
     let metadata = Json(json!({
         "issuer": issuer,
         "authorization_endpoint": format!("{issuer}/oauth/authorize"),

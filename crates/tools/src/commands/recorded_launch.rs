@@ -19,10 +19,7 @@ use onputer_process::{Observer, Process, ProcessError};
 
 use crate::{
     services::RunningProgram,
-    tool::{
-        call::{Call, Clearance},
-        error::ToolError,
-    },
+    tool::{call::Call, error::ToolError},
 };
 
 /// The longest that a call may take in all, with the wait for the owner and the scan before its command.
@@ -38,12 +35,6 @@ pub struct Launching {
 struct Recorded {
     log: ProcessLog,
     watch: Option<Watch>,
-}
-
-impl Clearance {
-    pub fn guard(&self) -> Guard {
-        Guard { sandboxed: matches!(self, Self::Sandboxed(_)), approved: matches!(self, Self::Approved) }
-    }
 }
 
 /// A process that has started.

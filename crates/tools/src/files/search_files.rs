@@ -125,6 +125,22 @@ struct Match {
     starts_later: bool,
 }
 
+impl Match {
+    fn of_line(LineMatch { path, line, part, row, text, starts_later, before, after }: LineMatch) -> Self {
+        Self {
+            path: path.to_string(),
+            line: Some(line),
+            location: part,
+            row,
+            text: Some(text),
+            before,
+            after,
+            starts_later,
+            ..Self::default()
+        }
+    }
+}
+
 impl Tool for SearchFiles {
     const NAME: &'static str = "search_files";
     const PROFILE: Profile = Profile::READ;
@@ -268,18 +284,7 @@ impl SearchFiles {
             return Ok(Hits { matches: page.into_iter().map(file).collect(), found, totals: Some(totals) });
         }
         let mut found = call.workspace.search(walk, request);
-        let line = |LineMatch { path, line, part, row, text, starts_later, before, after }| Match {
-            location: part,
-            row,
-            starts_later,
-            path: path.to_string(),
-            line: Some(line),
-            text: Some(text),
-            before,
-            after,
-            ..Match::default()
-        };
-        Ok(Hits { matches: found.matches.drain(..).map(line).collect(), found, totals: None })
+        Ok(Hits { matches: found.matches.drain(..).map(Match::of_line).collect(), found, totals: None })
     }
 
     fn in_names(&self, call: &Call<'_>, walk: &mut Walk<'_>) -> Result<Hits, ToolError> {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use onputer_base::{id::ProcessId, process_status::ProcessState};
+use onputer_base::{id::ProcessId, process_status::ProcessState, redact::Redactor};
 use onputer_owngit::{self, Limits, Run, RunResult, operations as ops};
 use onputer_process::JobEnd;
 use onputer_workspace::command_changes::CommandChanges;
@@ -112,16 +112,9 @@ impl Tool for CheckRun {
                 if let Some(watch) = watch {
                     watch.end();
                 }
-                let has_succeeded = result.as_ref().is_ok_and(RunResult::has_passed);
-                let exit_code = result.as_ref().map_or(1, RunResult::exit_code);
-                let result = result.map(|result| json!(result));
-                let shown = redactor.mask_json(&result.clone().unwrap_or_else(|error| error.to_object()));
-                let _ = sender.send(result);
-                JobEnd {
-                    has_succeeded,
-                    exit_code,
-                    output: onputer_owngit::fit(shown, result_limit.min(OUTPUT_PAGE_BYTES as usize)).to_string(),
-                }
+                let end = job_end(&result, &redactor, result_limit);
+                let _ = sender.send(result.map(|result| json!(result)));
+                end
             };
             call.services.supervisor.launch_job(process_id, observer, job)
         };
@@ -142,4 +135,14 @@ impl Tool for CheckRun {
         let result = onputer_owngit::fit(call.services.redactor.mask_json(&result.map_err(failure)?), room);
         Ok(Progress::Over { result, changes })
     }
+}
+
+/// How the run shows as a process, for `read_process`.
+fn job_end(result: &Result<RunResult, onputer_owngit::Error>, redactor: &Redactor, result_limit: usize) -> JobEnd {
+    let (has_succeeded, exit_code, output) = match result {
+        Ok(result) => (result.has_passed(), result.exit_code(), json!(result)),
+        Err(error) => (false, 1, error.to_object()),
+    };
+    let output = onputer_owngit::fit(redactor.mask_json(&output), result_limit.min(OUTPUT_PAGE_BYTES as usize));
+    JobEnd { has_succeeded, exit_code, output: output.to_string() }
 }

@@ -57,17 +57,12 @@ impl ApprovalWait<'_> {
                 && !services.is_superseded()
                 && revision(call, connection).ok() == Some(question.revision)
         };
-        let log = |Request { id, action, .. }: &Request| {
-            let command = services.redactor.mask(&action.command);
-            tracing::info!(
-                "approval {id} waits: {} {} by {} {:?}; see `onputer approvals list`",
-                action.tool,
-                printable(first_chars(&command, MAX_LOGGED_CHARS)),
-                connection.id,
-                connection.name
-            );
-        };
-        let status = services.approvals.ask(&question, self.preview.patience, log, still_matters);
+        let status = services.approvals.ask(
+            &question,
+            self.preview.patience,
+            |request| log_request(call, request),
+            still_matters,
+        );
         if revision(call, connection)? != question.revision {
             return Err(access_changed());
         }
@@ -183,6 +178,17 @@ impl ApprovalWait<'_> {
         }
         warnings
     }
+}
+
+fn log_request(call: &Call<'_>, Request { id, action, .. }: &Request) {
+    let command = call.services.redactor.mask(&action.command);
+    tracing::info!(
+        "approval {id} waits: {} {} by {} {:?}; see `onputer approvals list`",
+        action.tool,
+        printable(first_chars(&command, MAX_LOGGED_CHARS)),
+        action.connection.id,
+        action.connection.name
+    );
 }
 
 fn revision(call: &Call<'_>, connection: &Connection) -> Result<usize, ToolError> {

@@ -89,6 +89,12 @@ pub enum Clearance {
     Approved,
 }
 
+impl Clearance {
+    pub fn guard(&self) -> Guard {
+        Guard { sandboxed: matches!(self, Self::Sandboxed(_)), approved: matches!(self, Self::Approved) }
+    }
+}
+
 /// How results are sent.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Format {
