@@ -90,8 +90,8 @@ pub async fn show_artifact(
         };
         let title = frame.say(match kind {
             ArtifactKind::Input => "arguments",
-            ArtifactKind::Result => "result",
-            ArtifactKind::Output => "output",
+            ArtifactKind::Result | ArtifactKind::Replay => "result",
+            ArtifactKind::Output | ArtifactKind::Tail => "output",
             ArtifactKind::Diff => "stored-diff",
         });
         Ok(frame.render(StatusCode::OK, &ArtifactView { frame: &frame, task_id, title, fields, part }))

@@ -74,8 +74,15 @@ fn a_rollback_touches_no_denied_path_that_its_record_names() {
     server.files.write(".env", "same");
     let history = Sandbox::files_in(&server.files.history());
     let (name, saved) = history.iter().find(|(name, _)| name.ends_with(".undo")).unwrap();
-    std::fs::write(server.files.history().join(name), String::from_utf8_lossy(saved).replace("aenv", ".env")).unwrap();
+    let changed = String::from_utf8_lossy(saved).replace("aenv", ".env");
+    std::fs::write(server.files.history().join(name), &changed).unwrap();
+    crate::record::rewrite_log(&server.files, &json!(name.split('/').next()), |event| {
+        if let Some(hash) = event.pointer_mut("/data/undo_file/sha256") {
+            *hash = json!(sha256(changed.split_inclusive('\n').next().unwrap()));
+        }
+    });
     server.restart();
+    assert_eq!(server.call("list_tasks", json!({}))["tasks"][0]["rollbacks"][0]["failed"], json!([".env"]));
     assert_eq!(server.files.text(".env"), "same");
 }
 

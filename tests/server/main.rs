@@ -42,6 +42,7 @@ mod patch_properties;
 mod paths;
 mod process_trees;
 mod processes;
+mod record;
 mod recovery;
 #[cfg(unix)]
 mod repositories;

@@ -1,34 +1,12 @@
 //! What leaves the history and the store with age, and what must stay.
 
-use std::fs;
-
 use onputer_testkit::*;
 
-const NOISE_BYTES: u64 = 400_000;
+use crate::record::{NOISE_BYTES, noise, rewrite_log};
 
 /// Moves a stopped server's task into the distant past, with a chain that still verifies.
 fn age(files: &Sandbox, result: &Value) {
-    let log = files.history().join(text(&result["task_id"])).join("events.jsonl");
-    let mut aged = String::new();
-    let mut previous = Value::Null;
-    for line in fs::read_to_string(&log).unwrap().lines() {
-        let mut event: Value = serde_json::from_str(line).unwrap();
-        event.as_object_mut().unwrap().remove("hash");
-        event["time"] = json!("2020-01-01T00:00:00.000Z");
-        event["prev_hash"] = previous;
-        event.sort_all_objects();
-        previous = json!(sha256(event.to_string()));
-        event["hash"] = previous.clone();
-        aged += &format!("{event}\n");
-    }
-    fs::write(log, aged).unwrap();
-}
-
-/// Bytes that do not compress.
-fn noise(seed: u64) -> Vec<u8> {
-    let mut bytes = vec![0; NOISE_BYTES as usize];
-    seeded(seed).fill(&mut bytes);
-    bytes
+    rewrite_log(files, &result["task_id"], |event| event["time"] = json!("2020-01-01T00:00:00.000Z"));
 }
 
 fn wait_until_store_holds(files: &Sandbox, noisy_files: u64) {

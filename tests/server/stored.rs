@@ -160,6 +160,32 @@ fn the_first_guarded_connection_opens_with_its_approval_its_note_and_its_replays
     assert_eq!(files.run(&["history", "verify"]).code, Some(0));
 }
 
+#[test]
+fn a_cut_file_beside_an_older_log_is_named_and_does_not_make_a_call_the_owners() {
+    let files = Sandbox::empty();
+    restore("guarded-1/state", files.config().parent().unwrap());
+    let stored = Sandbox::files_in(&files.history());
+    for (name, bytes) in stored.iter().filter(|(name, _)| name.matches('/').count() == 1 && !name.ends_with("jsonl")) {
+        fs::write(files.history().join(name), &bytes[..bytes.len() / 2]).unwrap();
+        let run = files.run(&["history", "verify"]);
+        assert_eq!(run.code, Some(1), "{name}");
+        assert_has(&run.stdout, &[name.split('/').next_back().unwrap()]);
+        fs::write(files.history().join(name), bytes).unwrap();
+    }
+
+    require!(cfg!(target_os = "linux"), "the fixture's root");
+    let _root = FixtureRoot::with("guarded-1/workspace");
+    for name in stored.keys().filter(|name| name.ends_with(".caller")) {
+        fs::write(files.history().join(name), "{").unwrap();
+    }
+    let server = Server::on(&files);
+    let owner = Client::new(
+        &server.origin,
+        text(&serde_json::from_slice::<Value>(&fs::read(files.config()).unwrap()).unwrap()["token"]),
+    );
+    assert_eq!(owner.call("list_changes", json!({}))["changes"][0]["by"][0]["connection"], "?");
+}
+
 /// The config lists `second` alone now. The connection began there, and the owner's token in the folder that has gone.
 #[test]
 fn the_first_stored_workspace_ids_keep_their_meaning() {

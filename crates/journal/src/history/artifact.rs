@@ -1,20 +1,40 @@
 //! Reading artifacts back.
 
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{Read, Seek, SeekFrom};
 
+use base64::{Engine, prelude::BASE64_STANDARD};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::Value;
 
-use onputer_base::{
-    hash::{ContentHash, Hasher},
-    id::ArtifactId,
-};
+use onputer_base::id::ArtifactId;
 
 use super::{
-    HistoryError, Task, canonical,
+    HistoryError, Task,
     event::ArtifactKind,
-    folder::TaskFolder,
     state::{ArtifactRecord, Seal},
 };
+
+/// What an artifact of the kind `replay` holds: the forms of a result other than its JSON.
+#[derive(Default, Serialize, Deserialize)]
+pub struct OtherForms {
+    /// The text for the compact route.
+    pub text: Option<String>,
+    pub image: Option<Image>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Image {
+    pub mime_type: String,
+    #[serde(rename = "base64", serialize_with = "to_base64", deserialize_with = "from_base64")]
+    pub bytes: Vec<u8>,
+}
+
+/// The end of an output, which is what an artifact of the kind `tail` holds.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Tail {
+    pub total_bytes: u64,
+    pub text: String,
+}
 
 pub struct ArtifactPage {
     pub kind: ArtifactKind,
@@ -42,8 +62,7 @@ impl ArtifactPage {
 
 impl Task {
     pub fn artifact_record(&self, id: ArtifactId) -> Result<ArtifactRecord, HistoryError> {
-        let record = self.lock().state.artifacts.iter().rfind(|artifact| artifact.id == id).copied();
-        record.ok_or(HistoryError::ArtifactNotFound(id))
+        self.lock().state.artifact(id)
     }
 
     /// The file whose change an artifact is the diff of.
@@ -95,7 +114,8 @@ impl Task {
         start: impl Fn(u64) -> u64,
         limit: u64,
     ) -> Result<(Vec<u8>, u64), HistoryError> {
-        let mut file = self.folder.open(&self.folder.artifact(id)).map_err(|error| unreadable(id, error))?;
+        let mut file =
+            self.folder.open(&self.folder.artifact(id)).map_err(|error| HistoryError::of_artifact(id, error))?;
         let (bytes, mut piece) = (file.metadata()?.len(), Vec::new());
         let start = file.seek(SeekFrom::Start(start(bytes).min(bytes)))?;
         file.take(limit.min(bytes - start)).read_to_end(&mut piece)?;
@@ -104,32 +124,18 @@ impl Task {
 
     /// An input or a result, checked against its seal.
     pub fn read_json_artifact(&self, id: ArtifactId) -> Result<Value, HistoryError> {
-        let seal = self.artifact_record(id)?.seal;
-        let bytes = self.folder.read(&self.folder.artifact(id)).map_err(|error| unreadable(id, error))?;
-        let damaged = || HistoryError::ArtifactDamaged(id);
-        if seal.is_none_or(|seal| seal.sha256 != ContentHash::of(&bytes)) {
-            return Err(damaged());
-        }
-        let text = str::from_utf8(&bytes).map_err(|_| damaged())?;
-        serde_json::from_str(&canonical::without_lone_surrogates(text)).map_err(|_| damaged())
-    }
-}
-
-impl TaskFolder {
-    pub fn hash_artifact(&self, id: ArtifactId) -> io::Result<ContentHash> {
-        let mut hasher = Hasher::default();
-        io::copy(&mut self.open(&self.artifact(id))?, &mut hasher)?;
-        Ok(hasher.finish())
-    }
-}
-
-fn unreadable(id: ArtifactId, error: io::Error) -> HistoryError {
-    match error.kind() {
-        io::ErrorKind::NotFound | io::ErrorKind::Other => HistoryError::ArtifactDamaged(id),
-        _ => error.into(),
+        self.folder.read_json_artifact(self.artifact_record(id)?)
     }
 }
 
 fn is_continuation(byte: u8) -> bool {
     byte & 0xC0 == 0x80
+}
+
+fn to_base64<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&BASE64_STANDARD.encode(bytes))
+}
+
+fn from_base64<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
+    BASE64_STANDARD.decode(String::deserialize(deserializer)?).map_err(de::Error::custom)
 }

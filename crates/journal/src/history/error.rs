@@ -58,6 +58,16 @@ pub enum HistoryError {
     OutcomeNotRecorded(io::Error),
 }
 
+impl HistoryError {
+    /// An artifact that is missing, or is no regular file, is damaged. Any other error may pass.
+    pub(super) fn of_artifact(id: ArtifactId, error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::NotFound | io::ErrorKind::Other => Self::ArtifactDamaged(id),
+            _ => error.into(),
+        }
+    }
+}
+
 impl Coded for HistoryError {
     fn code(&self) -> ErrorCode {
         match self {

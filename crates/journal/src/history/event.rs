@@ -8,11 +8,12 @@ use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Map, Value, value::RawValue};
 
 use onputer_base::{
+    access::Connection,
     hash::ContentHash,
     id::{ArtifactId, OperationId, ProcessId, TaskId},
     process_status::{ProcessState, StopReason, Survivor},
 };
-use onputer_workspace::command_changes::CommandChanges;
+use onputer_workspace::{change::Rollback, command_changes::CommandChanges};
 
 use super::canonical;
 
@@ -23,7 +24,16 @@ pub const OWNER: &str = "local-owner";
 #[serde(deny_unknown_fields)]
 pub enum Event {
     #[serde(rename = "task/opened")]
-    TaskOpened { title: String, workspace_key: ContentHash, workspace_path: String, automatic: bool, owner: String },
+    TaskOpened {
+        title: String,
+        workspace_key: ContentHash,
+        workspace_path: String,
+        automatic: bool,
+        owner: String,
+        /// An automatic task has none: its one call says who made it.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        caller: Option<RecordedCaller>,
+    },
     #[serde(rename = "tool/requested")]
     ToolRequested {
         name: String,
@@ -31,6 +41,8 @@ pub enum Event {
         input_ref: ArtifactId,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         idempotency_key: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        caller: Option<RecordedCaller>,
     },
     #[serde(rename = "tool/completed")]
     ToolCompleted { ok: bool, result_ref: ArtifactId },
@@ -66,7 +78,12 @@ pub enum Event {
     #[serde(rename = "artifact/sealed")]
     ArtifactSealed { artifact_id: ArtifactId, bytes: u64, total_bytes: u64, truncated: bool, sha256: ContentHash },
     #[serde(rename = "file/planned")]
-    FilePlanned { changes: Vec<FileChange> },
+    FilePlanned {
+        changes: Vec<FileChange>,
+        /// A large plan takes several events, of which the last has this.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        undo_file: Option<UndoFileSeal>,
+    },
     #[serde(rename = "file/changed")]
     FileChanged { plan_seq: u64 },
     /// It counts once the call's plan is confirmed.
@@ -77,7 +94,15 @@ pub enum Event {
     FileWatched { order: i64 },
     /// So many changes were seen while the command ran. The part's `.undo` file has them.
     #[serde(rename = "file/observed")]
-    FileObserved { part: u32, changes: u64 },
+    FileObserved {
+        part: u32,
+        changes: u64,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        undo_file: Option<UndoFileSeal>,
+    },
+    /// What a start did about a write that a crash had cut short. It replaces an earlier one of the same call.
+    #[serde(rename = "file/rolled_back")]
+    FileRolledBack(Box<Rollback>),
     /// The sum of what was seen. It is left out if there is nothing to say of a command whose exit is recorded.
     #[serde(rename = "file/reported")]
     FileReported(Box<CommandChanges>),
@@ -99,6 +124,40 @@ pub enum ArtifactKind {
     Result,
     Output,
     Diff,
+    /// The compact text and the image of a result, kept for a repeat of the call.
+    Replay,
+    /// The end of an output that outgrew its artifact.
+    Tail,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum RecordedCaller {
+    Owner,
+    Connection(Connection),
+}
+
+impl RecordedCaller {
+    pub fn new(connection: Option<&Connection>) -> Self {
+        connection.cloned().map_or(Self::Owner, Self::Connection)
+    }
+
+    pub fn connection(&self) -> Option<Connection> {
+        match self {
+            Self::Owner => None,
+            Self::Connection(connection) => Some(connection.clone()),
+        }
+    }
+}
+
+/// Ties an `.undo` file to the hash chain.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct UndoFileSeal {
+    /// The hash of the file's first line.
+    pub sha256: ContentHash,
+    /// With `"undo": false` the file is deleted once its write is over.
+    pub kept: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -6,9 +6,20 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use onputer_base::id::{ArtifactId, OperationId, TaskId};
+use serde_json::Value;
 
-use super::{Damage, OpenError, event::Chain, state::State};
+use onputer_base::{
+    hash::{ContentHash, Hasher},
+    id::{ArtifactId, OperationId, TaskId},
+};
+
+use super::{
+    Damage, HistoryError, OpenError, canonical,
+    event::Chain,
+    old_formats,
+    originals::Manifest,
+    state::{ArtifactRecord, State},
+};
 
 #[derive(Clone)]
 pub struct TaskFolder {
@@ -66,30 +77,6 @@ impl TaskFolder {
         }
     }
 
-    pub fn rollback_report(&self, operation_id: OperationId) -> PathBuf {
-        self.path.join(format!("{operation_id}.rollback"))
-    }
-
-    pub fn image(&self, operation_id: OperationId) -> PathBuf {
-        self.path.join(format!("{operation_id}.image"))
-    }
-
-    pub fn text(&self, operation_id: OperationId) -> PathBuf {
-        self.path.join(format!("{operation_id}.text"))
-    }
-
-    pub fn opener(&self) -> PathBuf {
-        self.path.join(format!("{}.caller", self.id))
-    }
-
-    pub fn caller(&self, operation_id: OperationId) -> PathBuf {
-        self.path.join(format!("{operation_id}.caller"))
-    }
-
-    pub fn tail(&self, artifact_id: ArtifactId) -> PathBuf {
-        self.path.join(format!("{artifact_id}.tail"))
-    }
-
     /// Opens a file of this task for reading. A link could lead anywhere, and a FIFO would hang the call.
     pub fn open(&self, path: &Path) -> io::Result<File> {
         let is_in_real_folder = || path.parent() == Some(&self.path) || !self.artifacts().is_symlink();
@@ -103,6 +90,33 @@ impl TaskFolder {
         let mut bytes = Vec::new();
         io::Read::read_to_end(&mut self.open(path)?, &mut bytes)?;
         Ok(bytes)
+    }
+
+    /// The first line of an `.undo` file, checked against the log's seal. Earlier releases sealed none.
+    pub fn read_manifest(&self, state: &State, call: OperationId, part: u32) -> io::Result<Manifest> {
+        let mut line = Vec::new();
+        BufReader::new(self.open(&self.originals(call, part))?).read_until(b'\n', &mut line)?;
+        if state.undo_files.get(&(call, part)).is_some_and(|seal| seal.sha256 != ContentHash::of(&line)) {
+            return Err(io::Error::new(io::ErrorKind::InvalidData, "it does not match its hash in the log"));
+        }
+        Manifest::decode(&line)
+    }
+
+    /// An artifact that holds JSON, checked against its seal.
+    pub fn read_json_artifact(&self, ArtifactRecord { id, seal, .. }: ArtifactRecord) -> Result<Value, HistoryError> {
+        let bytes = self.read(&self.artifact(id)).map_err(|error| HistoryError::of_artifact(id, error))?;
+        let damaged = || HistoryError::ArtifactDamaged(id);
+        if seal.is_none_or(|seal| seal.sha256 != ContentHash::of(&bytes)) {
+            return Err(damaged());
+        }
+        let text = str::from_utf8(&bytes).map_err(|_| damaged())?;
+        serde_json::from_str(&canonical::without_lone_surrogates(text)).map_err(|_| damaged())
+    }
+
+    pub fn hash_artifact(&self, id: ArtifactId) -> io::Result<ContentHash> {
+        let mut hasher = Hasher::default();
+        io::copy(&mut self.open(&self.artifact(id))?, &mut hasher)?;
+        Ok(hasher.finish())
     }
 
     /// Verifies the log. `None` if it has no complete line: the task was never acknowledged to anyone.
@@ -124,7 +138,11 @@ impl TaskFolder {
             line.clear();
             let length = log.read_until(b'\n', &mut line).map_err(OpenError::io(&path))? as u64;
             if line.pop() != Some(b'\n') {
-                return Ok((stored.bytes > 0).then_some(Stored { torn_bytes: length, ..stored }));
+                if stored.bytes == 0 {
+                    return Ok(None);
+                }
+                old_formats::complete(&mut stored.state, self);
+                return Ok(Some(Stored { torn_bytes: length, ..stored }));
             }
             let number = Some(stored.chain.seq + 1);
             let (time, entry) = stored.chain.read(&line).map_err(|problem| damage(number, problem))?;

@@ -1,7 +1,7 @@
 //! Looking into a store from outside the server. Only quarantine needs the writer's lock.
 
 use std::{
-    fs,
+    fs, io,
     path::{Path, PathBuf},
 };
 
@@ -9,11 +9,15 @@ use serde::Serialize;
 
 use onputer_base::{id::TaskId, parallel, platform};
 
+use onputer_workspace::change::RecordId;
+
 use super::{
     Damage, OpenError,
     folder::{Stored, TaskFolder},
+    old_formats, originals,
+    records::RecordHead,
     recovery,
-    state::OperationRecord,
+    state::{ArtifactRecord, OperationRecord, State},
     summary::Summary,
 };
 
@@ -67,7 +71,11 @@ fn survey<T: Send>(
 /// Every sound task, the latest first and without its lists; and the damaged ones.
 pub fn list(history: &Path) -> Result<(Vec<Overview>, Vec<Damage>), OpenError> {
     let (mut tasks, damaged) = survey(history, |folder, Stored { state, .. }| {
-        Ok(Overview { summary: state.summary(folder, 0), workspace_path: state.workspace_path, operations: Vec::new() })
+        Ok(Overview {
+            summary: state.summary(folder.id, 0),
+            workspace_path: state.workspace_path,
+            operations: Vec::new(),
+        })
     })?;
     tasks.sort_by_key(|task| std::cmp::Reverse((task.summary.updated_at, task.summary.task_id)));
     Ok((tasks, damaged))
@@ -82,25 +90,23 @@ pub fn find(history: &Path, prefix: &str) -> Result<Vec<TaskId>, OpenError> {
 pub fn show(history: &Path, id: TaskId) -> Result<Option<Overview>, OpenError> {
     let folder = TaskFolder::new(history, id);
     Ok(folder.load()?.map(|Stored { state, .. }| Overview {
-        summary: state.summary(&folder, usize::MAX),
+        summary: state.summary(id, usize::MAX),
         workspace_path: state.workspace_path,
         operations: state.operations,
     }))
 }
 
-/// Checks every chain and every sealed artifact. With `quarantine`, moves each damaged task aside, whole.
+/// Checks every chain, and every file that it seals. With `quarantine`, moves each damaged task aside, whole.
 pub fn verify(history: &Path, quarantine: bool) -> Result<Verdict, OpenError> {
     let _lock = if quarantine { Some(recovery::lock(history)?) } else { None };
     let (sound, damaged) = survey(history, |folder, Stored { state, .. }| {
-        for (id, seal) in state.artifacts.iter().filter_map(|artifact| Some((artifact.id, artifact.seal?))) {
-            let problem = match folder.hash_artifact(id) {
-                Ok(hash) if hash == seal.sha256 => continue,
-                Ok(_) => "it does not match the hash it was sealed with".to_owned(),
-                // The server's retention has just removed the whole task.
-                Err(_) if !folder.path.exists() => break,
-                Err(error) => error.to_string(),
-            };
-            return Err(Damage { task_id: folder.id, file: folder.artifact(id), line: None, problem });
+        // The server's retention may just have removed the whole task.
+        if let Err((file, error)) = check_files(folder, &state)
+            && folder.path.exists()
+        {
+            let problem =
+                if error.kind() == io::ErrorKind::NotFound { "it is missing".to_owned() } else { error.to_string() };
+            return Err(Damage { task_id: folder.id, file, line: None, problem });
         }
         Ok((state.event_count, state.artifacts.len()))
     })?;
@@ -123,6 +129,45 @@ pub fn verify(history: &Path, quarantine: bool) -> Result<Verdict, OpenError> {
         verdict.quarantined.push(destination);
     }
     Ok(verdict)
+}
+
+/// Checks all that lies beside a task's log. An error comes with the file that it is about.
+fn check_files(folder: &TaskFolder, state: &State) -> Result<(), (PathBuf, io::Error)> {
+    for artifact in &state.artifacts {
+        check_artifact(folder, artifact).map_err(|error| (folder.artifact(artifact.id), error))?;
+    }
+    for RecordHead { id, .. } in state.records(folder.id) {
+        check_undo_file(folder, state, id).map_err(|error| (folder.originals(id.operation_id, id.part), error))?;
+    }
+    let in_folder = |error| (folder.path.clone(), error);
+    for entry in fs::read_dir(&folder.path).map_err(in_folder)? {
+        let file = entry.map_err(in_folder)?.path();
+        old_formats::check(folder, &file).map_err(|error| (file, error))?;
+    }
+    Ok(())
+}
+
+fn check_artifact(folder: &TaskFolder, artifact: &ArtifactRecord) -> io::Result<()> {
+    match artifact.seal {
+        Some(seal) if folder.hash_artifact(artifact.id)? != seal.sha256 => {
+            Err(io::Error::other("it does not match the hash it was sealed with"))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn check_undo_file(folder: &TaskFolder, state: &State, id: RecordId) -> io::Result<()> {
+    let file = folder.originals(id.operation_id, id.part);
+    let is_expected = match state.undo_files.get(&(id.operation_id, id.part)) {
+        Some(seal) => seal.kept,
+        // An earlier release did not say whether it kept a write's file. It always kept an undo's and a command's.
+        None => id.part > 0 || state.reversed_by(id.operation_id).next().is_some() || file.exists(),
+    };
+    if is_expected {
+        folder.read_manifest(state, id.operation_id, id.part)?;
+        originals::decode_contents(&folder.read(&file)?, |_, _| {})?;
+    }
+    Ok(())
 }
 
 fn move_to(source: &Path, mut destination: PathBuf) -> std::io::Result<PathBuf> {

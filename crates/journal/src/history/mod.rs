@@ -1,15 +1,14 @@
 //! The hash-chained record of what was done, in format v1. Knows no tool, and touches no workspace file.
 
 mod artifact;
-mod caller;
 mod canonical;
 mod catalog;
 mod error;
 mod event;
 mod feed;
 mod folder;
-mod image;
 pub mod inspect;
+mod old_formats;
 mod operation;
 mod originals;
 mod outline;
@@ -39,19 +38,19 @@ use std::{
     },
 };
 
-pub use artifact::ArtifactPage;
+pub use artifact::{ArtifactPage, Image};
 pub use catalog::records_digest;
 pub use error::{Damage, HistoryError, OpenError};
 pub use event::{ArtifactKind, ContextKind, Outcome, Time};
 pub use feed::Unindexed;
-pub use image::Image;
 use jiff::Timestamp;
+pub use old_formats::OldUndo;
 pub use operation::{Begun, Context, ForReplays, Operation, Replay, Request};
 pub use originals::Manifest;
 pub use outline::OutlinedCall;
 pub use output::ProcessLog;
 use parking_lot::{Mutex, RwLock};
-pub use records::{OldUndo, RecordHead};
+pub use records::RecordHead;
 pub use recovery::is_in_use;
 pub use shelf::Gist;
 use shelf::Shelf;

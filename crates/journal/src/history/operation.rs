@@ -2,14 +2,17 @@
 
 use std::{io, sync::Arc};
 
+use serde::Deserialize;
 use serde_json::Value;
 
 use onputer_base::{access::Connection, hash::ContentHash, id::OperationId};
 
 use super::{
-    HistoryError, Task, canonical,
-    event::{ArtifactKind, ContextKind, Event},
-    image::Image,
+    HistoryError, Task,
+    artifact::{Image, OtherForms},
+    canonical,
+    event::{ArtifactKind, ContextKind, Event, RecordedCaller},
+    old_formats,
     state::{OperationRecord, OperationState},
     task::{Draft, Log},
 };
@@ -92,9 +95,8 @@ impl Task {
         let (input_ref, _) = draft.artifact(self, ArtifactKind::Input, input);
         let name = request.name.to_owned();
         let idempotency_key = request.idempotency_key.map(|key| self.storable_key(key));
-        draft.push(Event::ToolRequested { name, input_hash, input_ref, idempotency_key });
-
-        draft.attribute(self.folder.caller(id), request.connection)?;
+        let caller = Some(RecordedCaller::new(request.connection));
+        draft.push(Event::ToolRequested { name, input_hash, input_ref, idempotency_key, caller });
 
         let mut log = self.lock();
         if let Some(first) = request.idempotency_key.and_then(|key| first_with_key(&log.state.operations, key)).cloned()
@@ -155,14 +157,18 @@ impl Task {
         };
         // The first call may still be on its way to the disk, and this reply acknowledges it just as well.
         self.sync().map_err(HistoryError::OutcomeNotRecorded)?;
-        let read = |path| self.folder.read(path).ok().and_then(|file| Image::decode(&file));
-        let (text, image) = (self.folder.text(id), self.folder.image(id));
+        let stored = self.lock().state.artifact_of(id, ArtifactKind::Replay);
+        let OtherForms { text, image } = match stored {
+            Some(artifact) => OtherForms::deserialize(self.folder.read_json_artifact(artifact)?)
+                .map_err(|_| HistoryError::ArtifactDamaged(artifact.id))?,
+            None => old_formats::other_forms(&self.folder, id),
+        };
         Ok(Replay {
             first: Operation { task: self.clone(), id },
             has_succeeded: first.state == OperationState::Completed,
             result: self.read_json_artifact(result_ref)?,
-            text: read(&text).and_then(|stored| String::from_utf8(stored.bytes).ok()),
-            image: read(&image),
+            text,
+            image,
         })
     }
 }
@@ -176,15 +182,10 @@ impl Operation {
     /// Records the result, durably.
     pub fn succeed(&self, result: &Value, for_replays: ForReplays<'_>, contexts: Vec<Context>) -> io::Result<()> {
         let mut draft = Draft::of(self.id);
-        let ForReplays { text, image } = if self.has_key() { for_replays } else { ForReplays::default() };
-        if let Some(text) = text {
-            let bytes = self.task.shared.redactor.mask(text).into_owned().into_bytes();
-            draft
-                .files
-                .push((self.task.folder.text(self.id), Image { mime_type: "text/plain".to_owned(), bytes }.encode()?));
-        }
-        if let Some(image) = image {
-            draft.files.push((self.task.folder.image(self.id), image.encode()?));
+        if self.has_key() {
+            let text = for_replays.text.map(|text| self.task.shared.redactor.mask(text).into_owned());
+            let forms = OtherForms { text, image: for_replays.image.cloned() };
+            draft.artifact(&self.task, ArtifactKind::Replay, serde_json::to_string(&forms)?);
         }
         self.complete(draft, true, result, contexts)
     }
@@ -213,7 +214,7 @@ impl Operation {
         task.append_outcome(&mut log, draft)?;
         drop(log);
         task.sync()?;
-        if !task.keeps_originals_of(&task.lock().state, self.id) {
+        if task.lock().state.has_temporary_undo_file(self.id) {
             self.discard_originals();
         }
         Ok(())

@@ -1,14 +1,16 @@
 //! The `.undo` file of a record: what changed, unmasked, for undo and for rolling back after a crash.
 //!
 //! It is one line of JSON, then the contents that are not in the store. Each of those leaves out the start and the
-//! end that it shares with the one before it.
+//! end that it shares with the one before it. The log has the hash of the line, and the line has those of the contents.
 
 use std::{collections::BTreeMap, io};
 
 use serde::{Deserialize, Serialize};
 
 use onputer_base::hash::ContentHash;
-use onputer_workspace::change::{Change, Identity, Node, Reversal, Side};
+use onputer_workspace::change::{Change, Identity, Reversal};
+
+use super::old_formats::FirstManifest;
 
 const FORMAT_VERSION: u32 = 2;
 
@@ -36,11 +38,11 @@ struct Head<'a> {
 
 /// Where one content is, in the bytes after the line.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-struct Extent {
-    sha256: ContentHash,
-    shared_start: usize,
-    stored_bytes: usize,
-    shared_end: usize,
+pub struct Extent {
+    pub sha256: ContentHash,
+    pub shared_start: usize,
+    pub stored_bytes: usize,
+    pub shared_end: usize,
 }
 
 impl Manifest {
@@ -50,7 +52,8 @@ impl Manifest {
         changes.flat_map(Change::sides).filter_map(|side| side.node.content())
     }
 
-    pub fn encode(&self, inline: &[(ContentHash, &[u8])]) -> io::Result<Vec<u8>> {
+    /// The file, and the hash of its first line.
+    pub fn encode(&self, inline: &[(ContentHash, &[u8])]) -> io::Result<(Vec<u8>, ContentHash)> {
         let mut contents = Vec::new();
         let mut parts = Vec::new();
         let mut base = &[][..];
@@ -66,10 +69,11 @@ impl Manifest {
         }
         let mut file = serde_json::to_vec(&Head { v: FORMAT_VERSION, manifest: self, contents })?;
         file.push(b'\n');
+        let line_hash = ContentHash::of(&file);
         for part in parts {
             file.extend_from_slice(part);
         }
-        Ok(file)
+        Ok((file, line_hash))
     }
 
     /// Takes the file's first line.
@@ -101,7 +105,7 @@ pub fn decode_contents(file: &[u8], mut take: impl FnMut(ContentHash, Vec<u8>)) 
     let damaged = || io::Error::new(io::ErrorKind::InvalidData, "the saved originals are damaged");
     let (line, mut rest) = file.split_at(memchr::memchr(b'\n', file).ok_or_else(damaged)? + 1);
     let extents = match version(line)? {
-        1 => serde_json::from_slice::<FirstManifest>(line)?.sides().map(|side| side.extent).collect(),
+        1 => serde_json::from_slice::<FirstManifest>(line)?.extents(),
         _ => serde_json::from_slice::<Extents>(line)?.contents,
     };
     let mut base = Vec::new();
@@ -115,48 +119,4 @@ pub fn decode_contents(file: &[u8], mut take: impl FnMut(ContentHash, Vec<u8>)) 
         take(sha256, base.clone());
     }
     Ok(())
-}
-
-/// Format 1, which knew only files and kept every content in the file.
-#[derive(Deserialize)]
-struct FirstManifest {
-    changes: Vec<FirstChange>,
-    new_folders: Vec<String>,
-}
-
-#[derive(Deserialize)]
-struct FirstChange {
-    before: Option<FirstSide>,
-    after: Option<FirstSide>,
-}
-
-#[derive(Deserialize)]
-struct FirstSide {
-    path: String,
-    mode: Option<u32>,
-    #[serde(flatten)]
-    extent: Extent,
-}
-
-impl FirstManifest {
-    fn sides(&self) -> impl Iterator<Item = &FirstSide> {
-        self.changes.iter().flat_map(|change| change.before.iter().chain(&change.after))
-    }
-
-    /// The folders come last, so that the files keep the numbers by which their temporary files are named.
-    fn upgrade(self) -> Manifest {
-        let side = |FirstSide { path, mode, extent }| {
-            let size = [extent.shared_start, extent.stored_bytes, extent.shared_end]
-                .iter()
-                .fold(0_u64, |sum, part| sum.saturating_add(*part as u64));
-            Side { path, node: Node::File { sha256: extent.sha256, size, mode } }
-        };
-        let files = self
-            .changes
-            .into_iter()
-            .map(|change| Change { before: change.before.map(side), after: change.after.map(side) });
-        let folders =
-            self.new_folders.into_iter().map(|path| Change::at(path, None, Some(Node::Folder { mode: None })));
-        Manifest { changes: files.chain(folders).collect(), ..Manifest::default() }
-    }
 }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use onputer_base::{
     hash::Hasher,
@@ -19,22 +19,15 @@ use onputer_base::{
 
 use super::{
     HistoryError, Operation, ProcessEntry, Task,
+    artifact::Tail,
     event::{ArtifactKind, Event},
+    old_formats,
     state::OperationState,
     task::{Draft, Unsynced},
 };
 
 const TAIL_BYTES: usize = 4000;
 const COMMAND_CHARS: usize = 2000;
-const TAIL_FORMAT_VERSION: u32 = 1;
-
-/// The end of an output. One that outgrew its artifact has this in a file of its own.
-#[derive(Default, Serialize, Deserialize)]
-pub struct Tail {
-    v: u32,
-    pub total_bytes: u64,
-    pub text: String,
-}
 
 pub struct ProcessLog {
     operation: Operation,
@@ -53,21 +46,21 @@ struct Sink {
     hasher: Hasher,
     bytes: usize,
     tail: Tail,
+    /// The artifact that holds the tail, once the output has outgrown its own.
+    tail_ref: Option<ArtifactId>,
 }
 
 impl Sink {
-    fn is_truncated(&self) -> bool {
-        (self.bytes as u64) < self.tail.total_bytes
-    }
-
-    fn seal(&mut self, artifact_id: ArtifactId) -> Event {
+    fn seal(&mut self, task: &Task, artifact_id: ArtifactId, draft: &mut Draft) {
         self.file = None;
-        Event::ArtifactSealed {
-            artifact_id,
-            bytes: self.bytes as u64,
-            total_bytes: self.tail.total_bytes,
-            truncated: self.is_truncated(),
-            sha256: self.hasher.clone().finish(),
+        let bytes = self.bytes as u64;
+        let total_bytes = self.tail.total_bytes;
+        let sha256 = self.hasher.clone().finish();
+        draft.push(Event::ArtifactSealed { artifact_id, bytes, total_bytes, truncated: bytes < total_bytes, sha256 });
+        if let Some(tail_ref) = self.tail_ref {
+            let text = json!(self.tail).to_string();
+            let length = text.len() as u64;
+            draft.write_and_seal(&task.folder, tail_ref, text, length);
         }
     }
 }
@@ -85,7 +78,6 @@ impl Operation {
         drop(log);
         task.sync()?;
         let redactor = &task.shared.redactor;
-        let tail = Tail { v: TAIL_FORMAT_VERSION, ..Tail::default() };
         Ok(ProcessLog {
             operation: self.clone(),
             process_id: ProcessId::random(),
@@ -94,7 +86,7 @@ impl Operation {
             cwd: redactor.mask(&cwd.to_string_lossy()).into_owned(),
             guard,
             max_bytes: task.shared.limits().artifact_max_bytes,
-            sink: Mutex::new(Sink { file, hasher: Hasher::default(), bytes: 0, tail }),
+            sink: Mutex::new(Sink { file, hasher: Hasher::default(), bytes: 0, tail: Tail::default(), tail_ref: None }),
         })
     }
 }
@@ -138,8 +130,16 @@ impl ProcessLog {
             }
         }
         // Under the task's lock, so that a reader never meets half of it.
-        let _log = task.lock();
-        let mut file = platform::create_private_file(&task.folder.tail(self.output_ref))?;
+        let mut log = task.lock();
+        let is_first = sink.tail_ref.is_none();
+        let artifact_id = *sink.tail_ref.get_or_insert_with(ArtifactId::random);
+        if is_first {
+            task.append_outcome(
+                &mut log,
+                self.draft(Event::ArtifactCreated { artifact_id, kind: ArtifactKind::Tail }),
+            )?;
+        }
+        let mut file = platform::create_private_file(&task.folder.artifact(artifact_id))?;
         file.write_all(&serde_json::to_vec(&sink.tail)?).map(|()| false)
     }
 
@@ -150,7 +150,7 @@ impl ProcessLog {
         let ProcessStatus { state, exit_code, signal, recording_error, not_ended } = status.clone();
         let mut draft = Draft::of(self.operation.id);
         if !has_descendants {
-            draft.push(sink.seal(output_ref));
+            sink.seal(&self.operation.task, output_ref, &mut draft);
         }
         draft.push(Event::ProcessExited {
             process_id,
@@ -161,24 +161,22 @@ impl ProcessLog {
             recording_error,
             not_ended,
         });
-        self.record_with_output(sink, draft)
+        self.record_with_output(draft)
     }
 
     pub fn record_end_of_output(&self) {
         let sink = &mut *self.sink.lock();
-        let draft = self.draft(sink.seal(self.output_ref));
+        let mut draft = Draft::of(self.operation.id);
+        sink.seal(&self.operation.task, self.output_ref, &mut draft);
         // If this fails it is written later, and nobody waits to be told.
-        let _ = self.record_with_output(sink, draft);
+        let _ = self.record_with_output(draft);
     }
 
     /// Makes the draft durable, together with the output so far.
-    fn record_with_output(&self, sink: &Sink, draft: Draft) -> io::Result<()> {
+    fn record_with_output(&self, draft: Draft) -> io::Result<()> {
         let task = &self.operation.task;
         let mut log = task.lock();
         log.sync_later(Unsynced::File(task.folder.artifact(self.output_ref)));
-        if sink.is_truncated() {
-            log.created(task.folder.tail(self.output_ref));
-        }
         task.append_outcome(&mut log, draft)?;
         // A launching call that has not replied yet is about to sync all of this with its own outcome.
         let is_awaited = log.state.operations_in(OperationState::Pending).any(|id| id == self.operation.id);
@@ -190,15 +188,19 @@ impl ProcessLog {
 impl Task {
     /// The end of an output, and whether some of it was lost to the size limit.
     pub fn output_tail(&self, id: ArtifactId) -> Result<(Tail, bool), HistoryError> {
-        let saved = {
-            let _log = self.lock();
-            self.folder.read(&self.folder.tail(id))
+        let log = self.lock();
+        let saved = match log.state.artifact_of(log.state.artifact(id)?.operation_id, ArtifactKind::Tail) {
+            Some(tail) => {
+                let bytes = self.folder.read(&self.folder.artifact(tail.id)).unwrap_or_default();
+                serde_json::from_slice(&bytes).ok()
+            }
+            None => old_formats::tail(&self.folder, id),
         };
-        let saved = saved.ok().and_then(|bytes| serde_json::from_slice::<Tail>(&bytes).ok());
-        if let Some(tail) = saved.filter(|tail| tail.v == TAIL_FORMAT_VERSION) {
+        drop(log);
+        if let Some(tail) = saved {
             return Ok((tail, true));
         }
         let (text, total_bytes) = self.read_artifact_end(id, TAIL_BYTES as u64)?;
-        Ok((Tail { v: TAIL_FORMAT_VERSION, total_bytes, text }, false))
+        Ok((Tail { total_bytes, text }, false))
     }
 }

@@ -13,7 +13,7 @@ use onputer_workspace::{
 
 use super::{
     Operation,
-    event::{ArtifactKind, Event, FileChange, ReversedCall},
+    event::{ArtifactKind, Event, FileChange, ReversedCall, UndoFileSeal},
     originals::Manifest,
     task::Draft,
 };
@@ -44,9 +44,7 @@ impl Operation {
         let task = &self.task;
         let mut draft = Draft::of(self.id);
         let described = self.describe_all(batch, text_of, &mut draft);
-        push_plan_events(described, &mut draft);
-        push_reversed_events(&reversals, &mut draft);
-
+        let reversed = reversed_calls(&reversals);
         let changes = batch.changes.iter().map(Change::plain).collect();
         let manifest = Manifest {
             order: Some(task.shared.next_order()),
@@ -57,7 +55,14 @@ impl Operation {
         };
         let _held = task.shared.store.hold();
         let inline = self.store_large_contents(&manifest, &batch.contents);
-        draft.files.push((task.folder.originals(self.id, 0), manifest.encode(&inline)?));
+        let (file, sha256) = manifest.encode(&inline)?;
+        draft.files.push((task.folder.originals(self.id, 0), file));
+        // An undo's file stays even with `"undo": false`, since it is what keeps a repeat from running again.
+        let kept = task.shared.settings.keep_originals || !reversed.is_empty();
+        push_plan_events(described, UndoFileSeal { sha256, kept }, &mut draft);
+        for calls in reversed.chunks(CALLS_PER_EVENT) {
+            draft.push(Event::FileReversed { calls: calls.to_vec() });
+        }
         task.append(&mut task.lock(), &draft)?;
         task.sync()
     }
@@ -129,32 +134,29 @@ impl Operation {
 }
 
 /// There is always one, since it is a confirmed plan that says that a write took place.
-fn push_plan_events(described: Vec<FileChange>, draft: &mut Draft) {
+fn push_plan_events(described: Vec<FileChange>, seal: UndoFileSeal, draft: &mut Draft) {
     let mut changes = Vec::new();
     let mut bytes = 0;
     for change in described {
         if bytes >= PLAN_EVENT_BYTES {
-            draft.push(Event::FilePlanned { changes: std::mem::take(&mut changes) });
+            draft.push(Event::FilePlanned { changes: std::mem::take(&mut changes), undo_file: None });
             bytes = 0;
         }
         bytes += change.path.len() + CHANGE_OVERHEAD_BYTES;
         changes.push(change);
     }
-    draft.push(Event::FilePlanned { changes });
+    draft.push(Event::FilePlanned { changes, undo_file: Some(seal) });
 }
 
-fn push_reversed_events(reversals: &[Reversal], draft: &mut Draft) {
+fn reversed_calls(reversals: &[Reversal]) -> Vec<ReversedCall> {
     let mut counts = BTreeMap::new();
     for Reversal { of, .. } in reversals {
         *counts.entry((of.record.task_id, of.record.operation_id)).or_default() += 1;
     }
-    let calls: Vec<_> = counts
+    counts
         .into_iter()
         .map(|((task_id, operation_id), changes)| ReversedCall { task_id, operation_id, changes })
-        .collect();
-    for calls in calls.chunks(CALLS_PER_EVENT) {
-        draft.push(Event::FileReversed { calls: calls.to_vec() });
-    }
+        .collect()
 }
 
 /// A link counts as a file that holds its target, as in Git.

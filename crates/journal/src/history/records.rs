@@ -1,11 +1,6 @@
 //! Reading back the records of file changes.
 
-use std::{
-    collections::HashSet,
-    io::{self, BufRead, BufReader},
-};
-
-use serde::Deserialize;
+use std::{collections::HashSet, io};
 
 use onputer_base::{
     hash::ContentHash,
@@ -19,6 +14,7 @@ use onputer_workspace::{
 use super::{
     History, HistoryError, Task,
     event::{FileChange, ReversedCall, Time},
+    old_formats::{self, OldUndo},
     originals::{self, Manifest},
     state::State,
 };
@@ -32,43 +28,38 @@ pub struct RecordHead {
     pub reversed: Vec<ReversedCall>,
 }
 
-/// The arguments of an undo by onputer 0.4, which are its only record of what it reversed.
-#[derive(Deserialize)]
-pub struct OldUndo {
-    pub target_task_id: TaskId,
-    pub target_operation_id: Option<OperationId>,
-}
-
-impl Task {
+impl State {
     /// The writes that took place and the changes seen during commands, in the order of the log.
-    pub fn records(&self) -> Vec<RecordHead> {
-        let state = &self.lock().state;
-        let mut parts: Vec<_> = state
+    pub fn records(&self, task_id: TaskId) -> Vec<RecordHead> {
+        let mut parts: Vec<_> = self
             .plans
             .iter()
             .filter(|plan| plan.confirmed)
             .map(|plan| (plan.seq, plan.operation_id, 0, plan.time))
             .collect();
-        for watch in &state.watches {
+        for watch in &self.watches {
             parts.extend(watch.parts.iter().map(|&(seq, part, time)| (seq, watch.operation_id, part, time)));
         }
         parts.sort_by_key(|(seq, ..)| *seq);
         let mut seen = HashSet::new();
         parts.retain(|(_, operation_id, part, _)| seen.insert((*operation_id, *part)));
         let head = |(_, operation_id, part, time)| RecordHead {
-            id: RecordId { task_id: self.id(), operation_id, part },
-            tool: state.operation(operation_id).map(|operation| operation.name.clone()).unwrap_or_default(),
+            id: RecordId { task_id, operation_id, part },
+            tool: self.operation(operation_id).map(|operation| operation.name.clone()).unwrap_or_default(),
             time,
-            reversed: state.reversed_by(operation_id).copied().collect(),
+            reversed: self.reversed_by(operation_id).copied().collect(),
         };
         parts.into_iter().map(head).collect()
     }
+}
+
+impl Task {
+    pub fn records(&self) -> Vec<RecordHead> {
+        self.lock().state.records(self.id())
+    }
 
     pub fn manifest(&self, id: RecordId) -> io::Result<Manifest> {
-        let mut line = Vec::new();
-        BufReader::new(self.folder.open(&self.folder.originals(id.operation_id, id.part))?)
-            .read_until(b'\n', &mut line)?;
-        Manifest::decode(&line)
+        self.folder.read_manifest(&self.lock().state, id.operation_id, id.part)
     }
 
     pub fn record_order(&self, id: RecordId) -> Option<i64> {
@@ -108,12 +99,8 @@ impl Task {
 
     /// `None` for any other call, and for an undo that recorded what it reversed.
     pub fn old_undo(&self, id: OperationId) -> Option<OldUndo> {
-        let log = self.lock();
-        let operation = log.state.operation(id)?;
-        let is_old_undo = operation.name == "undo_changes" && log.state.reversed_by(id).next().is_none();
-        let input_ref = operation.input_ref;
-        drop(log);
-        if is_old_undo { OldUndo::deserialize(self.read_json_artifact(input_ref).ok()?).ok() } else { None }
+        let state = &self.lock().state;
+        old_formats::old_undo(state, &self.folder, state.operation(id)?)
     }
 
     pub fn has_operation(&self, id: OperationId) -> bool {
@@ -132,15 +119,12 @@ impl Task {
         tasks
     }
 
-    /// An undo's record stays even with `"undo": false`, since it is what keeps a repeat from running again.
-    pub(super) fn keeps_originals_of(&self, state: &State, id: OperationId) -> bool {
-        self.shared.settings.keep_originals || state.reversed_by(id).next().is_some()
-    }
-
-    pub(super) fn saved_batch(&self, operation_id: OperationId) -> Result<Batch<String>, HistoryError> {
+    pub(super) fn saved_batch(&self, state: &State, operation_id: OperationId) -> Result<Batch<String>, HistoryError> {
         let id = RecordId { task_id: self.id(), operation_id, part: 0 };
-        let Manifest { root, changes, .. } =
-            self.manifest(id).map_err(|_| HistoryError::OriginalsUnavailable(operation_id))?;
+        let Manifest { root, changes, .. } = self
+            .folder
+            .read_manifest(state, operation_id, 0)
+            .map_err(|_| HistoryError::OriginalsUnavailable(operation_id))?;
         let mut contents = Contents::backed_by(self.shared.store.clone());
         self.read_contents(id, |hash, bytes| contents.insert(hash, bytes))?;
         Ok(Batch { id: operation_id, root, changes, contents })

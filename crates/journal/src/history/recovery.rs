@@ -11,7 +11,11 @@ use onputer_base::{id::OperationId, platform};
 use onputer_workspace::change::{Batch, Rollback};
 
 use super::{
-    OpenError, Task, event::Event, folder::Stored, state::OperationState, summary::RollbackReport, task::Draft,
+    OpenError, Task,
+    event::Event,
+    folder::Stored,
+    state::{OperationState, State},
+    task::Draft,
 };
 
 /// onputer 0.3 locks with a directory that it touches every five seconds.
@@ -60,8 +64,8 @@ impl Task {
         for &id in &operation_ids {
             let is_committed = committed.contains(&id);
             if !is_committed && log.state.plans.iter().any(|plan| plan.operation_id == id) {
-                self.roll_back(id, &log.state.workspace_path, roll_back, &mut draft)?;
-            } else if !is_committed || !self.keeps_originals_of(&log.state, id) {
+                self.roll_back(id, &log.state, roll_back, &mut draft);
+            } else if !is_committed || log.state.has_temporary_undo_file(id) {
                 let _ = fs::remove_file(self.folder.originals(id, 0));
             }
         }
@@ -78,19 +82,17 @@ impl Task {
 
     /// The writes whose rollback found the workspace's folder away.
     pub(super) fn waiting_rollbacks(&self) -> Vec<OperationId> {
-        let unknown: Vec<_> = self.lock().state.operations_in(OperationState::Unknown).collect();
-        let is_waiting = |id: &OperationId| {
-            self.folder.originals(*id, 0).exists()
-                && self.folder.read_rollback_report(*id).is_some_and(|report| report.paths.waiting)
-        };
-        unknown.into_iter().filter(is_waiting).collect()
+        let state = &self.lock().state;
+        let waiting = state.rollbacks.iter().filter(|report| report.paths.waiting).map(|report| report.operation_id);
+        waiting.filter(|id| self.folder.originals(*id, 0).exists()).collect()
     }
 
     /// Says whether any of them still waits.
     pub(super) fn retry_rollbacks(&self, roll_back: RollBack<'_>) -> bool {
         for id in self.waiting_rollbacks() {
             let mut draft = Draft::default();
-            if self.roll_back(id, &self.workspace_path(), roll_back, &mut draft).is_ok_and(|is_settled| is_settled) {
+            let was_tried = self.roll_back(id, &self.lock().state, roll_back, &mut draft);
+            if was_tried {
                 // If the new report cannot be written now, it is written when there is room.
                 let _ = self.append_outcome(&mut self.lock(), draft);
                 let _ = self.sync();
@@ -100,28 +102,23 @@ impl Task {
     }
 
     /// Adds the report to the draft, and says whether the rollback could be tried.
-    fn roll_back(
-        &self,
-        operation_id: OperationId,
-        root: &str,
-        roll_back: RollBack<'_>,
-        draft: &mut Draft,
-    ) -> io::Result<bool> {
+    fn roll_back(&self, operation_id: OperationId, state: &State, roll_back: RollBack<'_>, draft: &mut Draft) -> bool {
         let originals = self.folder.originals(operation_id, 0);
         // Originals that cannot be read never reached their barrier, so no file was touched.
-        let Ok(batch) = self.saved_batch(operation_id) else {
+        let Ok(batch) = self.saved_batch(state, operation_id) else {
             let _ = fs::remove_file(originals);
-            return Ok(true);
+            return true;
         };
-        let paths = roll_back(Path::new(root), batch);
+        let mut paths = roll_back(Path::new(&state.workspace_path), batch);
         let is_waiting = paths.waiting;
         // This comes before the record, which a full disk may hold up: a second rollback could undo later work.
         if paths.failed.is_empty() && !is_waiting {
             let _ = fs::remove_file(originals);
         }
-        draft
-            .files
-            .push((self.folder.rollback_report(operation_id), RollbackReport { operation_id, paths }.into_bytes()?));
-        Ok(!is_waiting)
+        for path in paths.restored.iter_mut().chain(&mut paths.left_alone).chain(&mut paths.failed) {
+            *path = self.shared.redactor.mask(path).into_owned();
+        }
+        draft.push_for(operation_id, Event::FileRolledBack(paths.into()));
+        !is_waiting
     }
 }

@@ -1,16 +1,22 @@
 //! What a task's events add up to.
 
+use std::collections::HashMap;
+
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use onputer_base::{
     hash::ContentHash,
     id::{ArtifactId, OperationId, ProcessId, TaskId},
     process_status::{Guard, ProcessState, ProcessStatus, StopReason},
 };
-use onputer_workspace::command_changes::CommandChanges;
+use onputer_workspace::{change::Rollback, command_changes::CommandChanges};
 
-use super::event::{ArtifactKind, ContextKind, Entry, Event, FileChange, Outcome, Reporter, ReversedCall, Time};
+use super::error::HistoryError;
+use super::event::{
+    ArtifactKind, ContextKind, Entry, Event, FileChange, Outcome, RecordedCaller, Reporter, ReversedCall, Time,
+    UndoFileSeal,
+};
 
 #[derive(Default)]
 pub struct State {
@@ -18,6 +24,7 @@ pub struct State {
     pub workspace_key: Option<ContentHash>,
     pub workspace_path: String,
     pub automatic: bool,
+    pub opener: Option<RecordedCaller>,
     pub created_at: Time,
     pub updated_at: Time,
     pub event_count: u64,
@@ -28,6 +35,9 @@ pub struct State {
     pub artifacts: Vec<ArtifactRecord>,
     pub plans: Vec<PlanRecord>,
     pub watches: Vec<WatchRecord>,
+    /// By call and part. Earlier releases sealed none.
+    pub undo_files: HashMap<(OperationId, u32), UndoFileSeal>,
+    pub rollbacks: Vec<RollbackReport>,
     /// Each undo, with a call that it reversed.
     reversed: Vec<(OperationId, ReversedCall)>,
     pub contexts: Vec<(ContextKind, String, ContentHash)>,
@@ -60,6 +70,16 @@ pub struct OperationRecord {
     pub result_ref: Option<ArtifactId>,
     #[serde(skip)]
     pub idempotency: Option<Box<(String, ContentHash)>>,
+    #[serde(skip)]
+    pub caller: Option<RecordedCaller>,
+}
+
+/// What a start did about a batch that a crash had cut short.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub struct RollbackReport {
+    pub operation_id: OperationId,
+    #[serde(flatten)]
+    pub paths: Rollback,
 }
 
 #[derive(Clone, Serialize, JsonSchema)]
@@ -130,19 +150,12 @@ pub enum TaskStatus {
     Unknown,
 }
 
-/// Most tasks hold one call, and a store holds many tasks, so the usual room for four items is not reserved.
-fn push<T>(items: &mut Vec<T>, item: T) {
-    if items.len() < 4 {
-        items.reserve_exact(1);
-    }
-    items.push(item);
-}
-
 impl State {
     pub fn apply(&mut self, task_id: TaskId, time: Time, entry: Entry) {
         self.updated_at = time;
         match (entry.event, entry.operation_id) {
-            (Event::TaskOpened { title, workspace_key, workspace_path, automatic, .. }, _) => {
+            (Event::TaskOpened { title, workspace_key, workspace_path, automatic, caller, .. }, _) => {
+                self.opener = caller;
                 self.title = title;
                 self.workspace_key = Some(workspace_key);
                 self.workspace_path = workspace_path;
@@ -175,7 +188,7 @@ impl State {
             | Event::TaskNoted { .. }
             | Event::TaskRecovered { .. }
             | Event::TaskClosed { .. } => {}
-            Event::ToolRequested { name, input_hash, input_ref, idempotency_key } => {
+            Event::ToolRequested { name, input_hash, input_ref, idempotency_key, caller } => {
                 let record = OperationRecord {
                     operation_id,
                     name,
@@ -185,8 +198,9 @@ impl State {
                     input_ref,
                     result_ref: None,
                     idempotency: idempotency_key.map(|key| Box::new((key, input_hash))),
+                    caller,
                 };
-                push(&mut self.operations, record);
+                self.operations.push(record);
             }
             Event::ToolCompleted { ok, result_ref } => self.update_operation(operation_id, |operation| {
                 operation.state = if ok { OperationState::Completed } else { OperationState::Failed };
@@ -207,7 +221,7 @@ impl State {
                     ended_at: None,
                     stop_reason: None,
                 };
-                push(&mut self.processes, record);
+                self.processes.push(record);
             }
             Event::ProcessStopping { process_id, reason } => self.update_process(process_id, |process| {
                 process.stop_reason = Some(reason);
@@ -222,16 +236,18 @@ impl State {
                 });
             }
             Event::ArtifactCreated { artifact_id: id, kind } => {
-                push(&mut self.artifacts, ArtifactRecord { id, operation_id, kind, seal: None });
+                self.artifacts.push(ArtifactRecord { id, operation_id, kind, seal: None });
             }
             Event::ArtifactSealed { artifact_id, bytes, total_bytes, truncated, sha256 } => {
                 if let Some(artifact) = self.artifacts.iter_mut().rfind(|artifact| artifact.id == artifact_id) {
                     artifact.seal = Some(Seal { bytes, total_bytes, truncated, sha256 });
                 }
             }
-            Event::FilePlanned { mut changes } => {
-                changes.shrink_to_fit();
-                push(&mut self.plans, PlanRecord { seq, time, operation_id, changes, confirmed: false });
+            Event::FilePlanned { changes, undo_file } => {
+                if let Some(seal) = undo_file {
+                    self.undo_files.insert((operation_id, 0), seal);
+                }
+                self.plans.push(PlanRecord { seq, time, operation_id, changes, confirmed: false });
             }
             Event::FileChanged { plan_seq } => {
                 if let Some(plan) = self.plans.iter_mut().rfind(|plan| plan.seq == plan_seq) {
@@ -240,7 +256,16 @@ impl State {
             }
             Event::FileReversed { calls } => self.reversed.extend(calls.into_iter().map(|call| (operation_id, call))),
             Event::FileWatched { order } => self.watch_mut(operation_id).order = Some(order),
-            Event::FileObserved { part, .. } => push(&mut self.watch_mut(operation_id).parts, (seq, part, time)),
+            Event::FileObserved { part, undo_file, .. } => {
+                if let Some(seal) = undo_file {
+                    self.undo_files.insert((operation_id, part), seal);
+                }
+                self.watch_mut(operation_id).parts.push((seq, part, time));
+            }
+            Event::FileRolledBack(paths) => {
+                self.rollbacks.retain(|report| report.operation_id != operation_id);
+                self.rollbacks.push(RollbackReport { operation_id, paths: *paths });
+            }
             Event::FileReported(report) => self.watch_mut(operation_id).report = Some(report),
             Event::ContextProvided { kind, path, sha256, .. } => {
                 self.contexts.retain(|(known_kind, known_path, _)| (*known_kind, known_path) != (kind, &path));
@@ -251,7 +276,7 @@ impl State {
 
     fn watch_mut(&mut self, operation_id: OperationId) -> &mut WatchRecord {
         let index = self.watches.iter().rposition(|watch| watch.operation_id == operation_id).unwrap_or_else(|| {
-            push(&mut self.watches, WatchRecord { operation_id, order: None, parts: Vec::new(), report: None });
+            self.watches.push(WatchRecord { operation_id, order: None, parts: Vec::new(), report: None });
             self.watches.len() - 1
         });
         &mut self.watches[index]
@@ -275,6 +300,20 @@ impl State {
 
     pub fn operation(&self, id: OperationId) -> Option<&OperationRecord> {
         self.operations.iter().rfind(|operation| operation.operation_id == id)
+    }
+
+    pub fn artifact(&self, id: ArtifactId) -> Result<ArtifactRecord, HistoryError> {
+        self.artifacts.iter().rfind(|artifact| artifact.id == id).copied().ok_or(HistoryError::ArtifactNotFound(id))
+    }
+
+    /// The call's last artifact of that kind.
+    pub fn artifact_of(&self, call: OperationId, kind: ArtifactKind) -> Option<ArtifactRecord> {
+        self.artifacts.iter().rfind(|artifact| artifact.operation_id == call && artifact.kind == kind).copied()
+    }
+
+    /// Whether the call's write left an `.undo` file that is not meant to outlive it.
+    pub fn has_temporary_undo_file(&self, call: OperationId) -> bool {
+        self.undo_files.get(&(call, 0)).is_some_and(|seal| !seal.kept)
     }
 
     pub fn reversed_by(&self, undo: OperationId) -> impl Iterator<Item = &ReversedCall> {

@@ -15,16 +15,12 @@ use onputer_base::{
     omit::is_zero,
     process_status::ProcessState,
 };
-use onputer_workspace::change::Rollback;
 
 use super::{
     HistoryError, Task, canonical,
     event::{FileChange, Reporter, Time},
-    folder::TaskFolder,
-    state::{OperationRecord, OperationState, ProcessRecord, State, TaskStatus},
+    state::{OperationRecord, OperationState, ProcessRecord, RollbackReport, State, TaskStatus},
 };
-
-const ROLLBACK_FORMAT_VERSION: u32 = 1;
 
 #[derive(Serialize, JsonSchema)]
 pub struct Summary {
@@ -78,34 +74,6 @@ pub struct CallRecord {
     pub process: Option<ProcessRecord>,
 }
 
-/// What a start did about a batch that a crash had cut short.
-#[derive(Serialize, Deserialize, JsonSchema)]
-pub struct RollbackReport {
-    pub operation_id: OperationId,
-    #[serde(flatten)]
-    pub paths: Rollback,
-}
-
-#[derive(Serialize, Deserialize)]
-struct StoredReport {
-    v: u32,
-    #[serde(flatten)]
-    report: RollbackReport,
-}
-
-impl RollbackReport {
-    pub(super) fn into_bytes(self) -> serde_json::Result<Vec<u8>> {
-        serde_json::to_vec(&StoredReport { v: ROLLBACK_FORMAT_VERSION, report: self })
-    }
-}
-
-impl TaskFolder {
-    pub(super) fn read_rollback_report(&self, id: OperationId) -> Option<RollbackReport> {
-        let stored: StoredReport = serde_json::from_slice(&self.read(&self.rollback_report(id)).ok()?).ok()?;
-        if stored.v == ROLLBACK_FORMAT_VERSION { Some(stored.report) } else { None }
-    }
-}
-
 /// The last `most` items, and how many come before them.
 fn latest<'a, T: Clone + 'a>(items: impl Iterator<Item = &'a T> + Clone, most: usize) -> (Vec<T>, usize) {
     let omitted = items.clone().count().saturating_sub(most);
@@ -123,13 +91,13 @@ impl State {
     }
 
     /// Lists only the last `most` processes and file changes.
-    pub(super) fn summary(&self, folder: &TaskFolder, most: usize) -> Summary {
+    pub(super) fn summary(&self, task_id: TaskId, most: usize) -> Summary {
         let (processes, processes_omitted) = latest(self.processes.iter(), most);
         let confirmed = self.plans.iter().filter(|plan| plan.confirmed);
         let (file_changes, file_changes_omitted) = latest(confirmed.flat_map(|plan| &plan.changes), most);
         let has_failed = |state| matches!(state, ProcessState::Failed | ProcessState::TimedOut | ProcessState::Unknown);
         Summary {
-            task_id: folder.id,
+            task_id,
             title: self.title.clone(),
             workspace_key: self.workspace_key,
             status: self.status(),
@@ -149,17 +117,14 @@ impl State {
             artifact_count: self.artifacts.len(),
             processes_omitted,
             file_changes_omitted,
-            rollbacks: self
-                .operations_in(OperationState::Unknown)
-                .filter_map(|id| folder.read_rollback_report(id))
-                .collect(),
+            rollbacks: self.rollbacks.clone(),
         }
     }
 }
 
 impl Task {
     pub fn summary(&self, most: usize) -> Summary {
-        self.lock().state.summary(&self.folder, most)
+        self.lock().state.summary(self.id(), most)
     }
 
     pub fn workspace_key(&self) -> Option<ContentHash> {

@@ -12,6 +12,7 @@ use jiff::Timestamp;
 use parking_lot::{Mutex, MutexGuard};
 
 use onputer_base::{
+    access::Connection,
     hash::ContentHash,
     id::{ArtifactId, OperationId, TaskId},
     parallel, platform,
@@ -19,7 +20,7 @@ use onputer_base::{
 
 use super::{
     HistoryError, Shared,
-    event::{ArtifactKind, Chain, Entry, Event, OWNER, Outcome, Reporter, Time},
+    event::{ArtifactKind, Chain, Entry, Event, OWNER, Outcome, RecordedCaller, Reporter, Time},
     folder::{Stored, TaskFolder},
     state::State,
 };
@@ -74,15 +75,31 @@ impl Draft {
         self.entries.push(Entry { operation_id: self.operation_id, event });
     }
 
+    /// Adds an event of one call to a draft that is about the whole task.
+    pub fn push_for(&mut self, call: OperationId, event: Event) {
+        self.entries.push(Entry { operation_id: Some(call), event });
+    }
+
     /// Adds a sealed artifact of masked text. Returns its id, and whether all of the text was kept.
     pub fn artifact(&mut self, task: &Task, kind: ArtifactKind, mut text: String) -> (ArtifactId, bool) {
-        let (artifact_id, total_bytes) = (ArtifactId::random(), text.len() as u64);
-        text.truncate(text.floor_char_boundary(task.shared.limits().artifact_max_bytes));
-        let (bytes, sha256) = (text.len() as u64, ContentHash::of(&text));
+        let artifact_id = ArtifactId::random();
+        let total_bytes = text.len();
+        // A replay is of no use in part, and the limit on a result's size bounds it.
+        if kind != ArtifactKind::Replay {
+            text.truncate(text.floor_char_boundary(task.shared.limits().artifact_max_bytes));
+        }
+        let is_whole = text.len() == total_bytes;
         self.push(Event::ArtifactCreated { artifact_id, kind });
+        self.write_and_seal(&task.folder, artifact_id, text, total_bytes as u64);
+        (artifact_id, is_whole)
+    }
+
+    /// `text` is what is kept of `total_bytes`.
+    pub fn write_and_seal(&mut self, folder: &TaskFolder, artifact_id: ArtifactId, text: String, total_bytes: u64) {
+        let bytes = text.len() as u64;
+        let sha256 = ContentHash::of(&text);
         self.push(Event::ArtifactSealed { artifact_id, bytes, total_bytes, truncated: bytes < total_bytes, sha256 });
-        self.files.push((task.folder.artifact(artifact_id), text.into_bytes()));
-        (artifact_id, bytes == total_bytes)
+        self.files.push((folder.artifact(artifact_id), text.into_bytes()));
     }
 }
 
@@ -134,18 +151,16 @@ impl Task {
         automatic: bool,
     ) -> io::Result<Self> {
         let folder = TaskFolder::new(&shared.settings.folder, TaskId::random());
-        let mut opened = Draft::default().with(Event::TaskOpened {
+        let opened = Draft::default().with(Event::TaskOpened {
             title: shared.redactor.mask(title).into_owned(),
             workspace_key: place.key,
             workspace_path: place.root.to_string_lossy().into_owned(),
             automatic,
             owner: OWNER.to_owned(),
+            caller: if automatic { None } else { Some(RecordedCaller::new(place.connection)) },
         });
         let empty = Stored { state: State::default(), chain: Chain::new(folder.id), bytes: 0, torn_bytes: 0 };
         let task = Self { workspace_key: Some(place.key), ..Self::from_stored(shared, folder, empty) };
-        if !automatic {
-            opened.attribute(task.folder.opener(), place.connection)?;
-        }
         let begin = || {
             platform::create_private_folder(&task.folder.path)?;
             platform::create_private_folder(&task.folder.artifacts())?;
@@ -161,6 +176,16 @@ impl Task {
 
     pub fn id(&self) -> TaskId {
         self.folder.id
+    }
+
+    /// The connection that opened it. `None` stands for the owner, who also has every automatic task.
+    pub fn opener(&self) -> Option<Connection> {
+        self.lock().state.opener.as_ref()?.connection()
+    }
+
+    /// The connection that made a call. `None` stands for the owner.
+    pub fn caller(&self, id: OperationId) -> Option<Connection> {
+        self.lock().state.operation(id)?.caller.as_ref()?.connection()
     }
 
     pub(super) fn updated_microseconds(&self) -> i64 {

@@ -7,7 +7,7 @@ use onputer_workspace::{change::Observation, command_changes::CommandChanges};
 
 use super::{
     History, Operation, Task,
-    event::Event,
+    event::{Event, UndoFileSeal},
     originals::Manifest,
     state::{OperationState, State, WatchRecord},
     task::Draft,
@@ -33,11 +33,12 @@ impl Operation {
     pub fn record_observed(&self, Observation { changes, done_by }: Observation) -> io::Result<()> {
         let task = &self.task;
         let count = changes.len() as u64;
-        let manifest =
+        let (manifest, sha256) =
             Manifest { order: Some(task.shared.next_order()), changes, done_by, ..Manifest::default() }.encode(&[])?;
         let mut log = task.lock();
         let part = log.last_part(self.id) + 1;
-        let mut draft = Draft::of(self.id).with(Event::FileObserved { part, changes: count });
+        let undo_file = Some(UndoFileSeal { sha256, kept: true });
+        let mut draft = Draft::of(self.id).with(Event::FileObserved { part, changes: count, undo_file });
         draft.files.push((task.folder.originals(self.id, part), manifest));
         task.append_outcome(&mut log, draft)?;
         drop(log);

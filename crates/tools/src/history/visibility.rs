@@ -88,7 +88,9 @@ impl<'a> HistoryView<'a> {
         let ArtifactRecord { kind, operation_id, .. } = task.artifact_record(id)?;
         match kind {
             ArtifactKind::Input => self.check_call(task, operation_id, Visibility::Input),
-            ArtifactKind::Result | ArtifactKind::Output => self.check_call(task, operation_id, Visibility::Whole),
+            ArtifactKind::Result | ArtifactKind::Replay | ArtifactKind::Output | ArtifactKind::Tail => {
+                self.check_call(task, operation_id, Visibility::Whole)
+            }
             ArtifactKind::Diff => {
                 let is_open = task.path_of_diff(id).is_some_and(|path| !self.workspace.is_denied(&path));
                 if is_open || self.is_own_call_or_has_full_access(task, operation_id) {

@@ -1,0 +1,166 @@
+//! Reading what earlier releases kept beside a task's log, outside its hash chain. Nothing here is written any more.
+//!
+//! | File | Held | Is now |
+//! |---|---|---|
+//! | `<task or call id>.caller` | Who opened the task or made the call; no file meant the owner | `caller` in the event |
+//! | `<call id>.rollback` | What a start did about a write that was cut short | the event `file/rolled_back` |
+//! | `<call id>.text`, `.image` | The other forms of a result | an artifact of the kind `replay` |
+//! | `<artifact id>.tail` | The end of an output that outgrew its artifact | an artifact of the kind `tail` |
+//! | `.undo` at version 1 | A write's changes, to files only | version 2 |
+
+use std::{
+    fmt::Display,
+    io,
+    path::{Path, PathBuf},
+};
+
+use serde::{Deserialize, de::DeserializeOwned};
+
+use onputer_base::{
+    access::Connection,
+    hash::ContentHash,
+    id::{ArtifactId, OperationId, TaskId},
+};
+use onputer_workspace::change::{Change, Node, Side};
+
+use super::{
+    artifact::{Image, OtherForms, Tail},
+    event::RecordedCaller,
+    folder::TaskFolder,
+    originals::{Extent, Manifest},
+    state::{OperationRecord, OperationState, RollbackReport, State},
+};
+
+/// Adds to a state what its log lacks, because an earlier release wrote it.
+pub fn complete(state: &mut State, folder: &TaskFolder) {
+    if !state.automatic && state.opener.is_none() {
+        state.opener = Some(caller(folder, folder.id));
+    }
+    for operation in state.operations.iter_mut().filter(|operation| operation.caller.is_none()) {
+        let id = operation.operation_id;
+        operation.caller = Some(caller(folder, id));
+        let has_report = state.rollbacks.iter().any(|report| report.operation_id == id);
+        if operation.state == OperationState::Unknown
+            && !has_report
+            && let Ok(report) = read_json::<RollbackReport>(folder, &side_file(folder, id, "rollback"))
+        {
+            state.rollbacks.push(report);
+        }
+    }
+}
+
+fn caller(folder: &TaskFolder, id: impl Display) -> RecordedCaller {
+    match read_json(folder, &side_file(folder, id, "caller")) {
+        Ok(connection) => RecordedCaller::Connection(connection),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => RecordedCaller::Owner,
+        // The owner's calls had no file, so this was some connection's.
+        Err(_) => RecordedCaller::Connection(Connection { id: "unknown".to_owned(), name: "?".to_owned() }),
+    }
+}
+
+pub fn other_forms(folder: &TaskFolder, id: OperationId) -> OtherForms {
+    let text = read_hashed(folder, &side_file(folder, id, "text")).ok();
+    OtherForms {
+        text: text.and_then(|file| String::from_utf8(file.bytes).ok()),
+        image: read_hashed(folder, &side_file(folder, id, "image")).ok(),
+    }
+}
+
+pub fn tail(folder: &TaskFolder, output: ArtifactId) -> Option<Tail> {
+    read_json(folder, &side_file(folder, output, "tail")).ok()
+}
+
+/// Fails if this is one of the files in the table above, other than an `.undo` file, and cannot be read.
+pub fn check(folder: &TaskFolder, file: &Path) -> io::Result<()> {
+    match file.extension().and_then(|extension| extension.to_str()) {
+        Some("caller") => read_json::<Connection>(folder, file).map(drop),
+        Some("rollback") => read_json::<RollbackReport>(folder, file).map(drop),
+        Some("tail") => read_json::<Tail>(folder, file).map(drop),
+        Some("text" | "image") => read_hashed(folder, file).map(drop),
+        _ => Ok(()),
+    }
+}
+
+fn side_file(folder: &TaskFolder, id: impl Display, extension: &str) -> PathBuf {
+    folder.path.join(format!("{id}.{extension}"))
+}
+
+fn read_json<T: DeserializeOwned>(folder: &TaskFolder, file: &Path) -> io::Result<T> {
+    Ok(serde_json::from_slice(&folder.read(file)?)?)
+}
+
+/// Reads a line of JSON, and then the bytes whose hash it gives.
+fn read_hashed(folder: &TaskFolder, file: &Path) -> io::Result<Image> {
+    #[derive(Deserialize)]
+    struct Header {
+        mime_type: String,
+        sha256: ContentHash,
+    }
+    let content = folder.read(file)?;
+    let (line, bytes) = content.split_at(memchr::memchr(b'\n', &content).map_or(0, |end| end + 1));
+    let Header { mime_type, sha256 } = serde_json::from_slice(line)?;
+    if sha256 != ContentHash::of(bytes) {
+        return Err(io::Error::other("it does not match its hash"));
+    }
+    Ok(Image { mime_type, bytes: bytes.to_vec() })
+}
+
+/// The arguments of an undo by the first release of 0.4, which are its only record of what it reversed.
+#[derive(Deserialize)]
+pub struct OldUndo {
+    pub target_task_id: TaskId,
+    pub target_operation_id: Option<OperationId>,
+}
+
+/// `None` for any other call, and for an undo that recorded what it reversed.
+pub fn old_undo(state: &State, folder: &TaskFolder, call: &OperationRecord) -> Option<OldUndo> {
+    if call.name != "undo_changes" || state.reversed_by(call.operation_id).next().is_some() {
+        return None;
+    }
+    OldUndo::deserialize(folder.read_json_artifact(state.artifact(call.input_ref).ok()?).ok()?).ok()
+}
+
+/// Version 1 of the `.undo` file, which knew only files and kept every content in the file.
+#[derive(Deserialize)]
+pub struct FirstManifest {
+    changes: Vec<FirstChange>,
+    new_folders: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct FirstChange {
+    before: Option<FirstSide>,
+    after: Option<FirstSide>,
+}
+
+#[derive(Deserialize)]
+struct FirstSide {
+    path: String,
+    mode: Option<u32>,
+    #[serde(flatten)]
+    extent: Extent,
+}
+
+impl FirstManifest {
+    pub fn extents(&self) -> Vec<Extent> {
+        let sides = self.changes.iter().flat_map(|change| change.before.iter().chain(&change.after));
+        sides.map(|side| side.extent).collect()
+    }
+
+    /// The folders come last, so that the files keep the numbers by which their temporary files are named.
+    pub fn upgrade(self) -> Manifest {
+        let side = |FirstSide { path, mode, extent }| {
+            let size = [extent.shared_start, extent.stored_bytes, extent.shared_end]
+                .iter()
+                .fold(0_u64, |sum, part| sum.saturating_add(*part as u64));
+            Side { path, node: Node::File { sha256: extent.sha256, size, mode } }
+        };
+        let files = self
+            .changes
+            .into_iter()
+            .map(|change| Change { before: change.before.map(side), after: change.after.map(side) });
+        let folders =
+            self.new_folders.into_iter().map(|path| Change::at(path, None, Some(Node::Folder { mode: None })));
+        Manifest { changes: files.chain(folders).collect(), ..Manifest::default() }
+    }
+}
