@@ -38,12 +38,12 @@ pub struct Line {
     /// The title of the call's task, unless that task is automatic.
     pub title: Option<Arc<Title>>,
     /// The command and the paths as one text, folded for searching.
-    pub(super) words: Box<str>,
+    pub(crate) words: Box<str>,
 }
 
 pub struct Title {
     pub text: String,
-    pub(super) words: String,
+    pub(crate) words: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
@@ -84,13 +84,13 @@ impl Outcome {
 }
 
 impl Title {
-    pub(super) fn new(text: String) -> Self {
+    pub(crate) fn new(text: String) -> Self {
         Self { words: fold(&text), text }
     }
 }
 
 impl Line {
-    pub(super) fn new(task: &Task, workspace: ContentHash, title: Option<Arc<Title>>, call: &OutlinedCall) -> Self {
+    pub(crate) fn new(task: &Task, workspace: ContentHash, title: Option<Arc<Title>>, call: &OutlinedCall) -> Self {
         let operation = &call.operation;
         let id = CallId { task_id: task.id(), operation_id: operation.operation_id };
         let command = call.process.as_ref().map(|process| first_chars(&process.command, MAX_COMMAND_CHARS));
@@ -121,7 +121,7 @@ impl Line {
         }
     }
 
-    pub(super) fn is_up_to_date_with(&self, call: &OutlinedCall) -> bool {
+    pub(crate) fn is_up_to_date_with(&self, call: &OutlinedCall) -> bool {
         self.outcome == Outcome::of(call)
             && self.command.is_some() == call.process.is_some()
             && *self.parts == call.parts
@@ -136,7 +136,7 @@ impl Line {
         !self.parts.is_empty()
     }
 
-    pub(super) fn connection_id(&self) -> Option<&str> {
+    pub(crate) fn connection_id(&self) -> Option<&str> {
         self.connection.as_ref().map(|connection| connection.id.as_str())
     }
 }

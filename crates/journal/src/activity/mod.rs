@@ -1,12 +1,11 @@
 //! What was done, as the owner thinks of it: stretches of one connection's work in one workspace, whatever tasks hold
 //! the calls. It is derived from the history, kept in memory, and brought up to date when it is asked.
 
-mod ledger;
-mod line;
+pub(crate) mod line;
 mod search;
 mod work;
 
-pub use ledger::Ledger;
+pub use crate::index::calls::Ledger;
 pub use line::{Line, Outcome};
 use parking_lot::{Mutex, MutexGuard};
 pub use search::{Search, Who};

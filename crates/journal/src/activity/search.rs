@@ -27,7 +27,7 @@ pub enum Who {
 }
 
 /// Case, the composition of Hangul and the direction of slashes make no difference to a search.
-pub(super) fn fold(text: &str) -> String {
+pub(crate) fn fold(text: &str) -> String {
     text.nfc().collect::<String>().to_lowercase().replace('\\', "/")
 }
 
@@ -50,11 +50,11 @@ impl Search {
     }
 
     /// Whether `finds` holds for every call.
-    pub(super) fn finds_all(&self) -> bool {
+    pub(crate) fn finds_all(&self) -> bool {
         self.words.is_empty() && self.workspace.is_none() && self.who.is_none() && self.during.is_none()
     }
 
-    pub(super) fn finds(&self, line: &Line) -> bool {
+    pub(crate) fn finds(&self, line: &Line) -> bool {
         let is_theirs = match &self.who {
             None => true,
             Some(Who::OwnersToken) => line.connection.is_none(),

@@ -15,7 +15,7 @@ use crate::timeline::{Link, ReversedChains};
 pub struct Work {
     /// The calls, oldest first.
     pub lines: Vec<Arc<Line>>,
-    pub(super) chains: Arc<ReversedChains>,
+    pub(crate) chains: Arc<ReversedChains>,
 }
 
 /// What has become of some changes.

@@ -53,7 +53,7 @@ pub fn records_digest(records: impl IntoIterator<Item = RecordId>) -> u64 {
 }
 
 impl Task {
-    pub(super) fn traits(&self) -> Traits {
+    pub(crate) fn traits(&self) -> Traits {
         let state = &self.lock().state;
         Traits {
             updated_microseconds: state.updated_at.0.as_microsecond(),
@@ -65,13 +65,13 @@ impl Task {
     }
 
     /// False for a task that a start has to look at, because something in it is under way or was cut short.
-    pub(super) fn is_settled(&self) -> bool {
+    pub(crate) fn is_settled(&self) -> bool {
         let state = &self.lock().state;
         !state.is_busy() && state.unknown_outcomes() == 0 && state.automatic_closing().is_none()
     }
 
     /// `None` unless it is settled.
-    pub(super) fn card(&self, stamp: u64) -> Option<Card> {
+    pub(crate) fn card(&self, stamp: u64) -> Option<Card> {
         if !self.is_settled() {
             return None;
         }

@@ -17,7 +17,7 @@ pub enum Unindexed {
 
 /// The tasks that have changed since the one reader of this feed last looked. `None` stands for all tasks.
 #[derive(Default)]
-pub(super) struct Feed(Mutex<Option<HashSet<TaskId>>>);
+pub(crate) struct Feed(Mutex<Option<HashSet<TaskId>>>);
 
 impl Feed {
     pub fn note(&self, id: TaskId) {

@@ -8,11 +8,10 @@ use std::{
 use serde::Serialize;
 
 use onputer_base::{id::TaskId, parallel, platform};
-
 use onputer_workspace::change::RecordId;
 
-use super::{
-    Damage, OpenError,
+use super::{Damage, OpenError};
+use crate::log::{
     folder::{Stored, TaskFolder},
     old_formats, originals,
     records::RecordHead,

@@ -1,31 +1,14 @@
 //! The hash-chained record of what was done, in format v1. Knows no tool, and touches no workspace file.
 
-mod artifact;
-mod canonical;
 mod catalog;
-mod error;
-mod event;
 mod feed;
-mod folder;
 pub mod inspect;
-mod old_formats;
-mod operation;
-mod originals;
-mod outline;
-mod output;
-mod planning;
 mod prefixes;
-mod records;
-mod recovery;
 mod retention;
 mod shelf;
 mod shelving;
-mod state;
-mod summary;
-mod task;
 #[cfg(test)]
 mod tests;
-mod watching;
 
 use std::{
     cmp::Reverse,
@@ -38,26 +21,27 @@ use std::{
     },
 };
 
-pub use artifact::{ArtifactPage, Image};
+pub use crate::log::artifact::{ArtifactPage, Image};
+pub use crate::log::error::{Damage, HistoryError, OpenError};
+pub use crate::log::event::{ArtifactKind, ContextKind, Outcome, Time};
+pub use crate::log::old_formats::OldUndo;
+pub use crate::log::operation::{Begun, Context, ForReplays, Operation, Replay, Request};
+pub use crate::log::originals::Manifest;
+pub use crate::log::outline::OutlinedCall;
+pub use crate::log::output::ProcessLog;
+pub use crate::log::records::RecordHead;
+use crate::log::recovery;
+pub use crate::log::recovery::is_in_use;
+pub use crate::log::state::{ArtifactRecord, OperationState, ProcessRecord, TaskStatus};
+pub use crate::log::summary::{CallRecord, Summary};
+pub use crate::log::task::Task;
 pub use catalog::records_digest;
-pub use error::{Damage, HistoryError, OpenError};
-pub use event::{ArtifactKind, ContextKind, Outcome, Time};
 pub use feed::Unindexed;
 use jiff::Timestamp;
-pub use old_formats::OldUndo;
-pub use operation::{Begun, Context, ForReplays, Operation, Replay, Request};
-pub use originals::Manifest;
-pub use outline::OutlinedCall;
-pub use output::ProcessLog;
 use parking_lot::{Mutex, RwLock};
-pub use records::RecordHead;
-pub use recovery::is_in_use;
 pub use shelf::Gist;
 use shelf::Shelf;
 use shelving::Found;
-pub use state::{ArtifactRecord, OperationState, ProcessRecord, TaskStatus};
-pub use summary::{CallRecord, Summary};
-pub use task::Task;
 
 use onputer_base::{
     access::Connection,
@@ -91,24 +75,24 @@ pub struct Place<'a> {
     pub connection: Option<&'a Connection>,
 }
 
-struct Shared {
-    settings: Settings,
-    redactor: Arc<Redactor>,
+pub(crate) struct Shared {
+    pub(crate) settings: Settings,
+    pub(crate) redactor: Arc<Redactor>,
     /// These are in the order in which they started.
-    processes: Mutex<Vec<ProcessEntry>>,
-    store: Arc<Store>,
+    pub(crate) processes: Mutex<Vec<ProcessEntry>>,
+    pub(crate) store: Arc<Store>,
     last_order: AtomicI64,
-    with_new_records: feed::Feed,
-    with_new_events: feed::Feed,
+    pub(crate) with_new_records: feed::Feed,
+    pub(crate) with_new_events: feed::Feed,
 }
 
 impl Shared {
-    fn limits(&self) -> Limits {
+    pub(crate) fn limits(&self) -> Limits {
         *self.settings.limits.lock()
     }
 
     /// The time in microseconds, but always later than the last one given, even if the clock is set back.
-    fn next_order(&self) -> i64 {
+    pub(crate) fn next_order(&self) -> i64 {
         let now = Timestamp::now().as_microsecond();
         let next = |last: i64| now.max(last + 1);
         next(self.last_order.update(Ordering::SeqCst, Ordering::SeqCst, next))
@@ -116,14 +100,14 @@ impl Shared {
 }
 
 #[derive(Clone, Copy)]
-struct ProcessEntry {
+pub(crate) struct ProcessEntry {
     process_id: ProcessId,
     task_id: TaskId,
     workspace_key: Option<ContentHash>,
 }
 
 impl ProcessEntry {
-    fn new(process_id: ProcessId, task: &Task) -> Self {
+    pub(crate) fn new(process_id: ProcessId, task: &Task) -> Self {
         Self { process_id, task_id: task.id(), workspace_key: task.workspace_key }
     }
 }
@@ -206,11 +190,11 @@ impl History {
         self.opened_order
     }
 
-    fn tasks_in_memory(&self) -> Vec<Arc<Task>> {
+    pub(crate) fn tasks_in_memory(&self) -> Vec<Arc<Task>> {
         self.shelf.read().in_memory.values().cloned().collect()
     }
 
-    fn gists(&self, is_wanted: impl Fn(&Gist) -> bool) -> Vec<Gist> {
+    pub(crate) fn gists(&self, is_wanted: impl Fn(&Gist) -> bool) -> Vec<Gist> {
         self.shelf.read().gists().filter(is_wanted).collect()
     }
 

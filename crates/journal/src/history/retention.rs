@@ -6,7 +6,8 @@ use jiff::{SignedDuration, Timestamp};
 
 use onputer_base::platform;
 
-use super::{Gist, History, catalog::Catalog, folder::TaskFolder};
+use super::{Gist, History, catalog::Catalog};
+use crate::log::folder::TaskFolder;
 
 impl History {
     /// Deletes the tasks that ended, with a known outcome, longer ago than the retention period. Says how many went.

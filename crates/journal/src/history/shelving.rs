@@ -11,9 +11,9 @@ use onputer_workspace::Stamp;
 use super::{
     Damage, History, OpenError, ProcessEntry, Shared, Task,
     catalog::{Card, Catalog},
-    folder::TaskFolder,
     shelf::Shelf,
 };
+use crate::log::folder::TaskFolder;
 
 /// A smaller history is verified whole in a few milliseconds, and stays in memory.
 const MIN_TASKS_TO_SHELVE: usize = 200;
@@ -151,7 +151,7 @@ impl History {
     }
 
     /// There is never more than one of these for a task, so it can be written to.
-    pub(super) fn fetch(&self, id: TaskId) -> Result<Option<Arc<Task>>, OpenError> {
+    pub(crate) fn fetch(&self, id: TaskId) -> Result<Option<Arc<Task>>, OpenError> {
         loop {
             let before = {
                 let shelf = self.shelf.read();

@@ -7,7 +7,8 @@ use tempfile::TempDir;
 use onputer_base::process_status::{ProcessState, ProcessStatus};
 use onputer_workspace::change::{Batch, Change, Node, Rollback};
 
-use super::{event::Chain, *};
+use super::*;
+use crate::log::event::Chain;
 
 const EXAMPLE_ID: &str = "11111111-1111-4111-8111-111111111111";
 const EXAMPLE: &str = "../../tests/fixtures/history-0.3/11111111-1111-4111-8111-111111111111";

@@ -6,8 +6,6 @@
 //!
 //! All of this is derived from the history. The index can be deleted at any time.
 
-mod index;
-mod intake;
 pub mod net;
 
 use std::{
@@ -16,18 +14,19 @@ use std::{
     sync::Arc,
 };
 
-use index::Index;
-pub use index::{Filter, Link, ReversedChains, View};
-use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
-
 use onputer_base::{access::Connection, hash::ContentHash, id::TaskId};
 use onputer_workspace::{
     change::{Change, ChangeId, Node, RecordId},
     store::{Contents, Store},
 };
 
-use crate::history::{History, HistoryError};
+pub use crate::index::changes::{Filter, Link, ReversedChains, View};
+use crate::{
+    history::{History, HistoryError},
+    index::changes::Index,
+};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
 /// The changes that one call made at one moment.
 #[derive(Serialize, Deserialize)]
@@ -50,7 +49,7 @@ pub struct Entry {
     /// The chain's id. It is the same in all links of a chain, for as long as the index lasts.
     pub chain: i64,
     /// How many links of the chain come before this one.
-    depth: u32,
+    pub depth: u32,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -143,7 +142,7 @@ impl Timeline {
         }
         let attempt = |index: rusqlite::Result<Index>| {
             let answer = index.and_then(|index| {
-                intake::catch_up(&index, history, &mut self.damaged.lock())?;
+                crate::index::intake::catch_up(&index, history, &mut self.damaged.lock())?;
                 Ok((ask(&index.view(workspace))?, index))
             });
             answer.inspect_err(|error| {

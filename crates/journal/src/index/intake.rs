@@ -11,8 +11,11 @@ use rusqlite::Result;
 use onputer_base::{hash::ContentHash, id::TaskId, parallel};
 use onputer_workspace::change::{Change, Node, RecordId, Reversal};
 
-use super::{Facts, Filter, Found, Record, index::Index};
-use crate::history::{History, Manifest, OldUndo, RecordHead, Task, Unindexed, records_digest};
+use super::changes::Index;
+use crate::{
+    history::{History, Manifest, OldUndo, RecordHead, Task, Unindexed, records_digest},
+    timeline::{Facts, Filter, Found, Record},
+};
 
 /// A record that the index lacks.
 struct Missing {

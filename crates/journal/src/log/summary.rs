@@ -17,10 +17,11 @@ use onputer_base::{
 };
 
 use super::{
-    HistoryError, Task, canonical,
+    canonical,
     event::{FileChange, Reporter, Time},
     state::{OperationRecord, OperationState, ProcessRecord, RollbackReport, State, TaskStatus},
 };
+use crate::history::{HistoryError, Task};
 
 #[derive(Serialize, JsonSchema)]
 pub struct Summary {
@@ -91,7 +92,7 @@ impl State {
     }
 
     /// Lists only the last `most` processes and file changes.
-    pub(super) fn summary(&self, task_id: TaskId, most: usize) -> Summary {
+    pub(crate) fn summary(&self, task_id: TaskId, most: usize) -> Summary {
         let (processes, processes_omitted) = latest(self.processes.iter(), most);
         let confirmed = self.plans.iter().filter(|plan| plan.confirmed);
         let (file_changes, file_changes_omitted) = latest(confirmed.flat_map(|plan| &plan.changes), most);

@@ -9,10 +9,10 @@ use serde_json::Value;
 use onputer_base::id::ArtifactId;
 
 use super::{
-    HistoryError, Task,
     event::ArtifactKind,
     state::{ArtifactRecord, Seal},
 };
+use crate::history::{HistoryError, Task};
 
 /// What an artifact of the kind `replay` holds: the forms of a result other than its JSON.
 #[derive(Default, Serialize, Deserialize)]
@@ -103,7 +103,7 @@ impl Task {
     }
 
     /// The whole characters among the last `limit` bytes, and the size of the file.
-    pub(super) fn read_artifact_end(&self, id: ArtifactId, limit: u64) -> Result<(String, u64), HistoryError> {
+    pub(crate) fn read_artifact_end(&self, id: ArtifactId, limit: u64) -> Result<(String, u64), HistoryError> {
         let (piece, bytes) = self.read_piece(id, |bytes| bytes.saturating_sub(limit), limit)?;
         Ok((piece.utf8_chunks().map(|chunk| chunk.valid()).collect(), bytes))
     }

@@ -60,7 +60,7 @@ pub enum HistoryError {
 
 impl HistoryError {
     /// An artifact that is missing, or is no regular file, is damaged. Any other error may pass.
-    pub(super) fn of_artifact(id: ArtifactId, error: io::Error) -> Self {
+    pub(crate) fn of_artifact(id: ArtifactId, error: io::Error) -> Self {
         match error.kind() {
             io::ErrorKind::NotFound | io::ErrorKind::Other => Self::ArtifactDamaged(id),
             _ => error.into(),
@@ -119,7 +119,7 @@ pub struct Damage {
 }
 
 impl OpenError {
-    pub(super) fn io(path: &std::path::Path) -> impl Fn(io::Error) -> Self {
+    pub(crate) fn io(path: &std::path::Path) -> impl Fn(io::Error) -> Self {
         move |source| Self::Io { path: path.to_owned(), source }
     }
 }

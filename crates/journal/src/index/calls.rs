@@ -12,8 +12,8 @@ use onputer_base::{
     parallel,
 };
 
-use super::{Line, Outcome, Search, Work, line::Title};
 use crate::{
+    activity::{Line, Outcome, Search, Work, line::Title},
     history::{History, Task, Unindexed},
     timeline::{ReversedChains, Timeline},
 };
@@ -86,7 +86,7 @@ struct News {
 }
 
 impl Ledger {
-    pub(super) fn catch_up(&mut self, history: &History, timeline: &Timeline) {
+    pub(crate) fn catch_up(&mut self, history: &History, timeline: &Timeline) {
         let tasks = match history.take_eventful() {
             Unindexed::Changed(tasks) => tasks,
             Unindexed::All(tasks) => {

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use onputer_base::id::OperationId;
 use onputer_workspace::command_changes::NotSaved;
 
-use super::{OperationState, ProcessRecord, Task, state::OperationRecord};
+use super::state::OperationRecord;
+use crate::history::{OperationState, ProcessRecord, Task};
 
 pub struct Outline {
     /// An automatic task has no title worth showing.

@@ -6,12 +6,12 @@ use onputer_base::{hash::ContentHash, id::OperationId, process_status::ProcessSt
 use onputer_workspace::{change::Observation, command_changes::CommandChanges};
 
 use super::{
-    History, Operation, Task,
     event::{Event, UndoFileSeal},
     originals::Manifest,
     state::{OperationState, State, WatchRecord},
     task::Draft,
 };
+use crate::history::{History, Operation, Task};
 
 pub struct WatchedCommand {
     pub operation_id: OperationId,

@@ -12,10 +12,12 @@ use onputer_base::{
 };
 use onputer_workspace::{change::Rollback, command_changes::CommandChanges};
 
-use super::error::HistoryError;
-use super::event::{
-    ArtifactKind, ContextKind, Entry, Event, FileChange, Outcome, RecordedCaller, Reporter, ReversedCall, Time,
-    UndoFileSeal,
+use super::{
+    error::HistoryError,
+    event::{
+        ArtifactKind, ContextKind, Entry, Event, FileChange, Outcome, RecordedCaller, Reporter, ReversedCall, Time,
+        UndoFileSeal,
+    },
 };
 
 #[derive(Default)]

@@ -19,22 +19,22 @@ use onputer_base::{
 };
 
 use super::{
-    HistoryError, Shared,
     event::{ArtifactKind, Chain, Entry, Event, OWNER, Outcome, RecordedCaller, Reporter, Time},
     folder::{Stored, TaskFolder},
     state::State,
 };
+use crate::history::{HistoryError, Shared};
 
 pub struct Task {
-    pub(super) folder: TaskFolder,
-    pub(super) workspace_key: Option<ContentHash>,
-    pub(super) shared: Arc<Shared>,
+    pub(crate) folder: TaskFolder,
+    pub(crate) workspace_key: Option<ContentHash>,
+    pub(crate) shared: Arc<Shared>,
     log: Mutex<Log>,
     /// Held through a sync, because a second caller's files may be among those that the first is syncing.
     syncing: Mutex<()>,
 }
 
-pub(super) struct Log {
+pub(crate) struct Log {
     pub state: State,
     chain: Chain,
     pub bytes: u64,
@@ -48,14 +48,14 @@ pub(super) struct Log {
 }
 
 #[derive(PartialEq, Eq)]
-pub(super) enum Unsynced {
+pub(crate) enum Unsynced {
     File(PathBuf),
     Folder(PathBuf),
 }
 
 /// Files and events that are written together.
 #[derive(Default)]
-pub(super) struct Draft {
+pub(crate) struct Draft {
     operation_id: Option<OperationId>,
     pub files: Vec<(PathBuf, Vec<u8>)>,
     entries: Vec<Entry>,
@@ -129,7 +129,7 @@ impl Log {
 }
 
 impl Task {
-    pub(super) fn from_stored(shared: Arc<Shared>, folder: TaskFolder, stored: Stored) -> Self {
+    pub(crate) fn from_stored(shared: Arc<Shared>, folder: TaskFolder, stored: Stored) -> Self {
         let Stored { state, chain, bytes, torn_bytes } = stored;
         let workspace_key = state.workspace_key;
         let log = Log {
@@ -144,9 +144,9 @@ impl Task {
         Self { folder, workspace_key, shared, log: log.into(), syncing: Mutex::new(()) }
     }
 
-    pub(super) fn create(
+    pub(crate) fn create(
         shared: Arc<Shared>,
-        place: super::Place<'_>,
+        place: crate::history::Place<'_>,
         title: &str,
         automatic: bool,
     ) -> io::Result<Self> {
@@ -188,22 +188,22 @@ impl Task {
         self.lock().state.operation(id)?.caller.as_ref()?.connection()
     }
 
-    pub(super) fn updated_microseconds(&self) -> i64 {
+    pub(crate) fn updated_microseconds(&self) -> i64 {
         self.lock().state.updated_at.0.as_microsecond()
     }
 
     /// The hash of its last line.
-    pub(super) fn end_of_chain(&self) -> Option<ContentHash> {
+    pub(crate) fn end_of_chain(&self) -> Option<ContentHash> {
         self.lock().chain.prev_hash
     }
 
     /// Whether its log holds all that the memory does.
-    pub(super) fn is_at_rest(&self) -> bool {
+    pub(crate) fn is_at_rest(&self) -> bool {
         let log = self.lock();
         log.owed.is_empty() && log.other_hashes.is_empty() && !log.has_torn_end
     }
 
-    pub(super) fn lock(&self) -> MutexGuard<'_, Log> {
+    pub(crate) fn lock(&self) -> MutexGuard<'_, Log> {
         let mut log = self.log.lock();
         if !log.owed.is_empty() {
             let _ = self.pay(&mut log);
@@ -212,7 +212,7 @@ impl Task {
     }
 
     /// Writes a draft, or leaves the log and its state as they were.
-    pub(super) fn append(&self, log: &mut Log, draft: &Draft) -> io::Result<()> {
+    pub(crate) fn append(&self, log: &mut Log, draft: &Draft) -> io::Result<()> {
         let time = Time(Timestamp::now());
         let mut chain = log.chain;
         let lines = draft.entries.iter().map(|entry| chain.write(time, entry)).collect::<Result<String, _>>()?;
@@ -251,7 +251,7 @@ impl Task {
     }
 
     /// Appends the record of something that has already happened. If that fails, it is kept for later.
-    pub(super) fn append_outcome(&self, log: &mut Log, draft: Draft) -> io::Result<()> {
+    pub(crate) fn append_outcome(&self, log: &mut Log, draft: Draft) -> io::Result<()> {
         log.owed.push(draft);
         self.pay(log)
     }
@@ -273,7 +273,7 @@ impl Task {
     }
 
     /// A barrier: everything appended so far is on the disk when this returns. The syncs run side by side.
-    pub(super) fn sync(&self) -> io::Result<()> {
+    pub(crate) fn sync(&self) -> io::Result<()> {
         let _alone = self.syncing.lock();
         let unsynced = mem::take(&mut self.lock().unsynced);
         let synced = parallel::overlapped(&unsynced, |item| {

@@ -12,11 +12,11 @@ use onputer_workspace::{
 };
 
 use super::{
-    Operation,
     event::{ArtifactKind, Event, FileChange, ReversedCall, UndoFileSeal},
     originals::Manifest,
     task::Draft,
 };
+use crate::history::Operation;
 
 /// A larger plan is split over several events, so that read_task can show each of them whole.
 const PLAN_EVENT_BYTES: usize = 12_000;

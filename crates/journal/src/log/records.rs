@@ -12,12 +12,12 @@ use onputer_workspace::{
 };
 
 use super::{
-    History, HistoryError, Task,
     event::{FileChange, ReversedCall, Time},
     old_formats::{self, OldUndo},
     originals::{self, Manifest},
     state::State,
 };
+use crate::history::{History, HistoryError, Task};
 
 /// What the log says of a record.
 pub struct RecordHead {
@@ -108,7 +108,7 @@ impl Task {
     }
 
     /// The tasks whose changes this one has reversed.
-    pub(super) fn undone_tasks(&self) -> Vec<TaskId> {
+    pub(crate) fn undone_tasks(&self) -> Vec<TaskId> {
         let mut tasks = Vec::new();
         for record in self.records() {
             tasks.extend(record.reversed.iter().map(|call| call.task_id));
@@ -119,7 +119,7 @@ impl Task {
         tasks
     }
 
-    pub(super) fn saved_batch(&self, state: &State, operation_id: OperationId) -> Result<Batch<String>, HistoryError> {
+    pub(crate) fn saved_batch(&self, state: &State, operation_id: OperationId) -> Result<Batch<String>, HistoryError> {
         let id = RecordId { task_id: self.id(), operation_id, part: 0 };
         let Manifest { root, changes, .. } = self
             .folder

@@ -14,12 +14,13 @@ use onputer_base::{
 };
 
 use super::{
-    Damage, HistoryError, OpenError, canonical,
+    canonical,
     event::Chain,
     old_formats,
     originals::Manifest,
     state::{ArtifactRecord, State},
 };
+use crate::history::{Damage, HistoryError, OpenError};
 
 #[derive(Clone)]
 pub struct TaskFolder {

@@ -18,13 +18,13 @@ use onputer_base::{
 };
 
 use super::{
-    HistoryError, Operation, ProcessEntry, Task,
     artifact::Tail,
     event::{ArtifactKind, Event},
     old_formats,
     state::OperationState,
     task::{Draft, Unsynced},
 };
+use crate::history::{HistoryError, Operation, ProcessEntry, Task};
 
 const TAIL_BYTES: usize = 4000;
 const COMMAND_CHARS: usize = 2000;

@@ -19,7 +19,7 @@ use onputer_base::{
 };
 use onputer_workspace::change::{CallId, ChangeId, RecordId};
 
-use super::{Entry, Facts, Found, Record};
+use crate::timeline::{Entry, Facts, Found, Record};
 
 /// An index of any other version is built anew.
 const FORMAT_VERSION: u32 = 1;

@@ -8,7 +8,6 @@ use serde_json::Value;
 use onputer_base::{access::Connection, hash::ContentHash, id::OperationId};
 
 use super::{
-    HistoryError, Task,
     artifact::{Image, OtherForms},
     canonical,
     event::{ArtifactKind, ContextKind, Event, RecordedCaller},
@@ -16,6 +15,7 @@ use super::{
     state::{OperationRecord, OperationState},
     task::{Draft, Log},
 };
+use crate::history::{HistoryError, Task};
 
 /// Past either of these a task takes no new call. Whatever is under way can always be recorded to its end.
 const MAX_EVENTS: u64 = 50_000;

@@ -11,12 +11,12 @@ use onputer_base::{id::OperationId, platform};
 use onputer_workspace::change::{Batch, Rollback};
 
 use super::{
-    OpenError, Task,
     event::Event,
     folder::Stored,
     state::{OperationState, State},
     task::Draft,
 };
+use crate::history::{OpenError, Task};
 
 /// onputer 0.3 locks with a directory that it touches every five seconds.
 const OLD_LOCK_LIFETIME: Duration = Duration::from_secs(15);
@@ -50,12 +50,12 @@ pub fn is_in_use(folder: &Path) -> bool {
 }
 
 impl Task {
-    pub(super) fn needs_recovery(stored: &Stored) -> bool {
+    pub(crate) fn needs_recovery(stored: &Stored) -> bool {
         stored.torn_bytes > 0 || stored.state.is_busy() || stored.state.automatic_closing().is_some()
     }
 
     /// Nothing is run again and no process is signalled. What cannot be written now is written when there is room.
-    pub(super) fn recover(&self, truncated_bytes: u64, roll_back: RollBack<'_>) -> io::Result<()> {
+    pub(crate) fn recover(&self, truncated_bytes: u64, roll_back: RollBack<'_>) -> io::Result<()> {
         let mut log = self.lock();
         let operation_ids: Vec<_> = log.state.operations_in(OperationState::Pending).collect();
         let process_ids: Vec<_> = log.state.processes_in(|state| !state.is_finished()).collect();
@@ -81,14 +81,14 @@ impl Task {
     }
 
     /// The writes whose rollback found the workspace's folder away.
-    pub(super) fn waiting_rollbacks(&self) -> Vec<OperationId> {
+    pub(crate) fn waiting_rollbacks(&self) -> Vec<OperationId> {
         let state = &self.lock().state;
         let waiting = state.rollbacks.iter().filter(|report| report.paths.waiting).map(|report| report.operation_id);
         waiting.filter(|id| self.folder.originals(*id, 0).exists()).collect()
     }
 
     /// Says whether any of them still waits.
-    pub(super) fn retry_rollbacks(&self, roll_back: RollBack<'_>) -> bool {
+    pub(crate) fn retry_rollbacks(&self, roll_back: RollBack<'_>) -> bool {
         for id in self.waiting_rollbacks() {
             let mut draft = Draft::default();
             let was_tried = self.roll_back(id, &self.lock().state, roll_back, &mut draft);
