@@ -5,7 +5,6 @@ use std::{
     time::{Duration, Instant},
 };
 
-use jiff::Timestamp;
 use tokio::{sync::watch, task};
 
 use onputer_tools::services::Services;
@@ -20,27 +19,19 @@ pub async fn keep(services: watch::Receiver<Arc<Services>>) {
         let services = services.borrow().clone();
         let _ = task::spawn_blocking(move || chore(&services)).await;
     };
-    run(prepare_console).await;
     let mut last_retention = Instant::now();
     loop {
         tokio::time::sleep(tidying_interval()).await;
         if last_retention.elapsed() >= RETENTION_INTERVAL {
             last_retention = Instant::now();
             run(delete_what_is_old).await;
-            run(prepare_console).await;
         }
         run(Services::tidy).await;
     }
 }
 
-fn prepare_console(services: &Services) {
-    if services.is_console_in_use() {
-        services.prepare_console();
-    }
-}
-
 fn delete_what_is_old(services: &Services) {
-    services.history.apply_retention(Timestamp::now());
+    services.delete_expired_tasks();
     services.collect();
 }
 

@@ -243,7 +243,7 @@ fn open_services(config: &Config, file: &ConfigFile, roots: Roots) -> Result<Arc
         complain(&error.to_string());
     }
     // The owner's own edits leave contents that no task names, and a server may never run for a whole day.
-    if services.history.apply_retention(jiff::Timestamp::now()) > 0 || services.store.is_half_full() {
+    if services.delete_expired_tasks() || services.store.is_half_full() {
         let services = services.clone();
         task::spawn_blocking(move || services.collect());
     }

@@ -77,11 +77,9 @@ fn render(frame: &Frame, wanted: Wanted) -> Shown {
     let services = frame.services();
     let search = wanted.search(frame)?;
     let mut pager = Pager::new("page", wanted.page, STRETCHES_PER_PAGE);
-    let ledger = services.ledger();
-    let stretches = ledger.stretches(&search, |total| pager.fit(total));
-    let places = Places::new(services, &ledger);
-    let callers = ledger.connections();
-    drop(ledger);
+    let stretches = services.history.calls(|view| view.stretches(&search, |total| pager.fit(total)))?;
+    let callers = services.history.calls(|view| view.connections())?;
+    let places = Places::new(services)?;
 
     let mut cards: Vec<_> = stretches.iter().filter_map(|work| Card::new(frame, &places, &search, work)).collect();
     name_each_day_once(&mut cards);

@@ -42,7 +42,7 @@ impl CallRow {
             about,
             more_files: line.paths.len() - named,
             process_id: record.and_then(|record| record.process).map(|process| process.process_id),
-            standing: work.part(line).standing(),
+            standing: Work::of_one(line).standing(),
             is_redo: work.is_redo(line),
             can_undo: place.for_undoing().is_ok() && has_originals(services, line),
         }

@@ -32,7 +32,7 @@ pub struct FileDiff {
 
 /// The net changes that a filter lets through, each with the name to show it by, sorted by name.
 pub fn net_changes(services: &Services, place: &Place, filter: &Filter) -> Result<Vec<(String, Run)>, Problem> {
-    let found = services.timeline.query(&services.history, place.key, |view| view.find(filter));
+    let found = services.history.changes(place.key, |view| view.find(filter));
     let mut runs = net::runs(found?);
     // A name can have come to be denied since, as when it is made OwnGit's password file.
     if let Some(id) = place.id {
@@ -61,7 +61,7 @@ impl FileDiff {
 
     pub fn of_run(services: &Services, place: &Place, comparer: &Comparer<'_>, name: &str, run: &Run) -> Self {
         let bytes = |side: &Option<Side<String>>, entry: Option<&Entry>| match side {
-            Some(side) => entry?.bytes(&side.node, &services.history, &services.store),
+            Some(side) => services.history.bytes_of(entry?, &side.node),
             None => Some(Vec::new()),
         };
         let read =

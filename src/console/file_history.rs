@@ -53,10 +53,8 @@ fn render(frame: &Frame, Wanted { workspace, path, page }: Wanted) -> Shown {
     let services = frame.services();
     let path: String = path.nfc().collect();
     let mut pager = Pager::new("page", page, CALLS_PER_PAGE);
-    let ledger = services.ledger();
-    let work = ledger.changes_of(workspace, &path, |total| pager.fit(total));
-    let place = Places::new(services, &ledger).get(workspace);
-    drop(ledger);
+    let work = services.history.calls(|view| view.changes_of(workspace, &path, |total| pager.fit(total)))?;
+    let place = Places::new(services)?.get(workspace);
 
     let comparer = Comparer::new(services, Extent::BRIEF);
     let mut steps = Vec::new();

@@ -166,7 +166,7 @@ pub async fn more(
 pub async fn stop(Extension(frame): Extension<Frame>, Path((task_id, id)): Path<(TaskId, ProcessId)>) -> Shown {
     let services = frame.services();
     let task = frame.server.task(task_id)?;
-    let workspace_id = task.workspace_key().and_then(|key| services.workspaces.id_of(key));
+    let workspace_id = services.workspaces.id_of(task.workspace_key());
     // A command that has ended meanwhile needs no stopping, and its page shows how it ended. One whose workspace has
     // been removed is being ended already.
     if let Some(workspace_id) = workspace_id

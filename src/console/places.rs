@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use onputer_base::{hash::ContentHash, locale::Phrase};
-use onputer_journal::activity::Ledger;
+use onputer_journal::history::HistoryError;
 use onputer_tools::services::Services;
 use onputer_workspace::short_names;
 
@@ -19,7 +19,7 @@ pub struct Place {
 pub struct Places(pub Vec<Place>);
 
 impl Places {
-    pub fn new(services: &Services, ledger: &Ledger) -> Self {
+    pub fn new(services: &Services) -> Result<Self, HistoryError> {
         let unnamed = |key, path: &Path, id| Place { key, path: path.display().to_string(), name: String::new(), id };
         let mut places = Vec::new();
         let mut roots = Vec::new();
@@ -27,7 +27,8 @@ impl Places {
             places.push(unnamed(workspace.key(), workspace.root(), Some(id)));
             roots.push(workspace.root());
         }
-        let mut past: Vec<_> = ledger.workspaces.iter().map(|(key, path)| (*key, Path::new(path))).collect();
+        let recorded = services.history.calls(|view| view.workspaces())?;
+        let mut past: Vec<_> = recorded.iter().map(|(key, path)| (*key, Path::new(path))).collect();
         past.retain(|(key, _)| places.iter().all(|present| present.key != *key));
         past.sort_by_key(|(_, root)| *root);
         for (key, root) in past {
@@ -38,7 +39,7 @@ impl Places {
         for (place, name) in places.iter_mut().zip(short_names(&roots)) {
             place.name = name;
         }
-        Self(places)
+        Ok(Self(places))
     }
 
     /// The place with this key. An unknown key gives a place with no path and no name.

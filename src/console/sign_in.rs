@@ -94,11 +94,6 @@ impl Attempt {
     }
 
     fn admit(&self, server: &Server) -> Response {
-        let services = server.services.clone();
-        tokio::task::spawn_blocking(move || {
-            services.note_console_sign_in();
-            services.prepare_console();
-        });
         let (session, cookie) = server.sessions.begin();
         let cookie = format!("{}={cookie}; Path=/console; HttpOnly; SameSite=Strict", cookie_name(server));
         ([(header::SET_COOKIE, cookie)], self.go_on(&session)).into_response()

@@ -1,13 +1,13 @@
 //! The list of tasks.
 
 use askama::Template;
-use axum::{Extension, extract::Query, response::Response};
+use axum::{Extension, extract::Query};
 use http::StatusCode;
 use serde::Deserialize;
 
-use onputer_journal::{activity::Standing, history::Summary};
+use onputer_journal::{activity::Standing, history::Summary, index::TaskFilter};
 
-use super::{call_row::CallRow, digest::Verdict, frame::Frame, pager::Pager, places::Places};
+use super::{call_row::CallRow, digest::Verdict, frame::Frame, pager::Pager, places::Places, problem::Shown};
 use crate::web::server::blocking;
 
 const TASKS_PER_PAGE: usize = 50;
@@ -35,24 +35,20 @@ struct Page<'a> {
     pager: Pager,
 }
 
-pub async fn show(Extension(frame): Extension<Frame>, Query(PageQuery { page }): Query<PageQuery>) -> Response {
+pub async fn show(Extension(frame): Extension<Frame>, Query(PageQuery { page }): Query<PageQuery>) -> Shown {
     blocking(move || render(&frame, Pager::new("page", page, TASKS_PER_PAGE))).await
 }
 
-fn render(frame: &Frame, mut pager: Pager) -> Response {
+fn render(frame: &Frame, mut pager: Pager) -> Shown {
     let services = frame.services();
-    let ledger = services.ledger();
-    let part = pager.fit(services.history.task_count().saturating_sub(ledger.previews.len()));
-    let (ids, _) = services.history.latest_tasks(part, |task| !ledger.previews.contains(&task.id));
-    let tasks: Vec<_> = ids.into_iter().filter_map(|id| services.history.any_task(id)).collect();
-    let works = ledger.tasks(&Vec::from_iter(tasks.iter().map(|task| task.id())));
-    let places = Places::new(services, &ledger);
-    drop(ledger);
+    let filter = TaskFilter { without_previews: true, ..TaskFilter::default() };
+    let ids = services.history.latest_tasks(filter, pager.fit(services.history.count_tasks(filter)?))?;
+    let places = Places::new(services)?;
     let mut rows = Vec::new();
-    for (task, work) in tasks.iter().zip(works) {
-        let Some(key) = task.workspace_key() else { continue };
+    for task in ids.into_iter().filter_map(|id| services.history.any_task(id)) {
+        let work = services.history.calls(|view| view.task(task.id()))?;
         let summary = task.summary(0);
-        let place = places.get(key);
+        let place = places.get(task.workspace_key());
         let call = match work.lines.first() {
             Some(line) if summary.automatic => Some(CallRow::new(services, &place, &work, line)),
             _ => None,
@@ -66,5 +62,5 @@ fn render(frame: &Frame, mut pager: Pager) -> Response {
             standing: work.standing(),
         });
     }
-    frame.render(StatusCode::OK, &Page { frame, tasks: rows, pager })
+    Ok(frame.render(StatusCode::OK, &Page { frame, tasks: rows, pager }))
 }

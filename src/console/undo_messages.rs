@@ -16,6 +16,8 @@ pub fn caution(caution: &Caution) -> Phrase {
         Caution::NotSaved(paths) => about("caution-not-saved", paths),
         Caution::Displaced(paths) => about("caution-displaced", paths),
         Caution::CommandInterrupted => Phrase::new("caution-command-interrupted"),
+        Caution::ClockWasWrong(paths) => about("caution-clock-was-wrong", paths),
+        Caution::Quarantined { tasks, paths } => about("caution-quarantined", paths).with("tasks", tasks),
         Caution::Drawback(Drawback::SplitsLinks(paths)) => about("caution-splits-links", paths),
         Caution::Drawback(Drawback::LosesAttachments(paths)) => about("caution-loses-attachments", paths),
     }

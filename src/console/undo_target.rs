@@ -126,7 +126,7 @@ impl Target {
             Subject::Task(id) => {
                 arguments.target_task_id = Some(id);
                 match first.and_then(|line| line.title.as_ref()) {
-                    Some(title) => Phrase::new("target-task").with("title", &title.text),
+                    Some(title) => Phrase::new("target-task").with("title", title),
                     None => Phrase::new("target-call").with("time", time),
                 }
             }
@@ -140,7 +140,7 @@ fn since_a_time(frame: &Frame, workspace: ContentHash, time: &str) -> Result<Res
     let moment = time.parse().and_then(|local: DateTime| frame.zone.to_timestamp(local));
     let moment = moment.map_err(|_| Problem::new(StatusCode::BAD_REQUEST, Phrase::new("bad-time")))?;
     Ok(Resolved {
-        place: Places::new(frame.services(), &frame.services().ledger()).get(workspace),
+        place: Places::new(frame.services())?.get(workspace),
         arguments: UndoChanges { since: Some(Since::Time(moment)), ..UndoChanges::default() },
         description: Phrase::new("target-since").with("time", frame.moment(moment)),
         origin: HOME.to_owned(),

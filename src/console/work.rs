@@ -87,21 +87,23 @@ pub async fn show_call(
 pub fn find(frame: &Frame, subject: Subject) -> Result<(Work, Place), Problem> {
     let services = frame.services();
     let gone = || Problem::not_found(Phrase::new("not-in-history"));
-    let ledger = services.ledger();
     let (work, key) = match subject {
         Subject::Stretch(id) => {
-            let work = ledger.stretch(id).ok_or_else(gone)?;
-            let key = work.lines.first().map(|line| line.workspace);
+            let work = services.history.calls(|view| view.stretch(id))?.ok_or_else(gone)?;
+            let key = work.lines.first().ok_or_else(gone)?.workspace;
             (work, key)
         }
-        Subject::Task(id) => (ledger.tasks(&[id]).pop().unwrap_or_default(), frame.server.task(id)?.workspace_key()),
+        Subject::Task(id) => {
+            (services.history.calls(|view| view.task(id))?, services.history.task_anywhere(id)?.workspace_key())
+        }
         Subject::Call(call) => {
-            let task = ledger.tasks(&[call.task_id]).pop().unwrap_or_default();
-            let line = task.lines.iter().find(|line| line.call == call).ok_or_else(gone)?;
-            (task.part(line), Some(line.workspace))
+            let mut work = services.history.calls(|view| view.task(call.task_id))?;
+            work.lines.retain(|line| line.call == call);
+            let key = work.lines.first().ok_or_else(gone)?.workspace;
+            (work, key)
         }
     };
-    Ok((work, Places::new(services, &ledger).get(key.ok_or_else(gone)?)))
+    Ok((work, Places::new(services)?.get(key)))
 }
 
 pub fn render(frame: &Frame, subject: Subject, wanted: Wanted) -> Shown {

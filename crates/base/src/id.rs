@@ -12,8 +12,8 @@ pub const MIN_PREFIX_DIGITS: usize = 4;
 /// The start of an id, as the range of the ids that have it.
 #[derive(Clone, Copy)]
 pub struct IdPrefix {
-    first: Uuid,
-    last: Uuid,
+    pub first: Uuid,
+    pub last: Uuid,
 }
 
 impl IdPrefix {
@@ -66,9 +66,3 @@ id_type!(TaskId);
 id_type!(OperationId);
 id_type!(ProcessId);
 id_type!(ArtifactId);
-
-impl TaskId {
-    pub fn as_bytes(&self) -> &[u8] {
-        self.0.as_bytes()
-    }
-}

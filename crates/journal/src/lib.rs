@@ -2,8 +2,8 @@
 
 pub mod activity;
 pub mod history;
-mod index;
-mod log;
+pub mod index;
+pub mod log;
 pub mod snapshot;
 pub mod timeline;
 pub mod undo;

@@ -79,7 +79,7 @@ pub struct Identity {
 }
 
 /// A call, with the task that holds it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct CallId {
     pub task_id: TaskId,
     pub operation_id: OperationId,

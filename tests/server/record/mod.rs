@@ -1,5 +1,7 @@
 //! The logs, the store and the index: what happens when one of them is damaged, or the clock is wrong.
 
+mod clock;
+mod index;
 mod seals;
 
 use std::{fs, path::PathBuf};

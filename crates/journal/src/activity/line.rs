@@ -1,52 +1,64 @@
 //! One call, with what it takes to group it, find it and list it.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::collections::BTreeSet;
 
 use jiff::Timestamp;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
 use onputer_base::{access::Connection, hash::ContentHash, process_status::ProcessState, text::first_chars};
 use onputer_workspace::{
-    change::{CallId, RecordId},
+    change::{CallId, Change},
     command_changes::Uncovered,
 };
 
-use super::search::fold;
-use crate::history::{OperationState, OutlinedCall, Task};
+use crate::log::{CallRole, OperationRecord, OperationState, ProcessRecord, State, Task};
 
 /// A longer command is a script or a file's content. Only this much of it is searched.
 const MAX_COMMAND_CHARS: usize = 2000;
 
+#[derive(Serialize, Deserialize)]
 pub struct Line {
     pub call: CallId,
     pub time: Timestamp,
     pub workspace: ContentHash,
     /// `None` for the owner's token.
     pub connection: Option<Connection>,
-    pub tool: Box<str>,
+    pub tool: String,
+    pub(crate) role: CallRole,
     pub outcome: Outcome,
     pub exit_code: Option<i64>,
-    pub command: Option<Box<str>>,
+    pub command: Option<String>,
     /// The files that the call changed, sorted and in Unicode's composed form (NFC). A move has both of its names here.
-    pub paths: Box<[String]>,
+    pub paths: Vec<String>,
     /// The files that its command changed and that were not saved. Ignored files are mostly a build's, and are left
     /// out.
-    pub unsaved_paths: Box<[String]>,
+    pub unsaved_paths: Vec<String>,
     /// The numbers of the call's records of changes. A call that only made a folder has a record, but no path.
-    pub parts: Box<[u32]>,
+    pub parts: Vec<u32>,
     /// The title of the call's task, unless that task is automatic.
-    pub title: Option<Arc<Title>>,
+    pub title: Option<String>,
     /// The command and the paths as one text, folded for searching.
-    pub(crate) words: Box<str>,
-}
-
-pub struct Title {
-    pub text: String,
     pub(crate) words: String,
+    /// Whether the search that found its stretch is looking for this call.
+    #[serde(skip)]
+    pub(crate) is_sought: bool,
+    /// Those of its changes that have been reversed, or that reverse another.
+    #[serde(skip)]
+    pub(crate) links: Vec<Link>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, strum::Display)]
+/// A change's place in its chain of reversals.
+pub struct Link {
+    pub chain: i64,
+    /// How many links of the chain come before this one.
+    pub depth: u32,
+    pub later_links: u32,
+    /// The link's paths, in Unicode's composed form. A move has two.
+    pub paths: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[strum(serialize_all = "snake_case")]
 pub enum Outcome {
     Running,
@@ -65,8 +77,8 @@ struct AnsweredRequest {
 }
 
 impl Outcome {
-    fn of(call: &OutlinedCall) -> Self {
-        match (call.process.as_ref().map(|process| process.status.state), call.operation.state) {
+    fn of(call: &OperationRecord, process: Option<&ProcessRecord>) -> Self {
+        match (process.map(|process| process.status.state), call.state) {
             (Some(ProcessState::Running | ProcessState::Stopping), _) | (None, OperationState::Pending) => {
                 Self::Running
             }
@@ -83,82 +95,75 @@ impl Outcome {
     }
 }
 
-impl Title {
-    pub(crate) fn new(text: String) -> Self {
-        Self { words: fold(&text), text }
-    }
-}
-
 impl Line {
-    pub(crate) fn new(task: &Task, workspace: ContentHash, title: Option<Arc<Title>>, call: &OutlinedCall) -> Self {
-        let operation = &call.operation;
-        let id = CallId { task_id: task.id(), operation_id: operation.operation_id };
-        let command = call.process.as_ref().map(|process| first_chars(&process.command, MAX_COMMAND_CHARS));
-        let paths = changed_paths(task, id, call);
+    /// `observed` is what the call's command was seen to change.
+    pub(crate) fn new<'a>(
+        task: &Task,
+        state: &State,
+        call: &OperationRecord,
+        role: CallRole,
+        observed: impl Iterator<Item = &'a Change<String>>,
+    ) -> Self {
+        let operation_id = call.operation_id;
+        let process = state.process_of(operation_id);
+        let command = process.map(|process| first_chars(&process.command, MAX_COMMAND_CHARS));
+        let mut paths: BTreeSet<String> =
+            state.written_by(operation_id).map(|change| change.path.nfc().collect()).collect();
+        for change in observed.filter(|change| !change.is_about_folder()) {
+            paths.extend(change.sides().map(|side| side.path.nfc().collect()));
+        }
+        let not_saved = state.command_changes(operation_id).unwrap_or_default().not_saved;
         // The owner's answer belongs with the work of the connection that asked.
-        let (connection, asked_for) = match answered_request(task, call) {
+        let request = if role == CallRole::OwnersAnswer { answered_request(task, state, call) } else { None };
+        let (connection, asked_for) = match request {
             Some(request) => (Some(request.connection), request.command),
-            None => (task.caller(id.operation_id), String::new()),
+            None => (call.connection(), String::new()),
         };
         let mut words = command.unwrap_or(first_chars(&asked_for, MAX_COMMAND_CHARS)).to_owned();
-        for path in paths.iter().chain(call.not_saved.iter().map(|file| &file.path)) {
+        for path in paths.iter().chain(not_saved.iter().map(|file| &file.path)) {
             words.extend(["\n", path]);
         }
+        let unsaved = not_saved.into_iter().filter(|file| file.reason != Uncovered::Ignored);
         Self {
-            call: id,
-            time: operation.started_at.0,
-            workspace,
+            call: CallId { task_id: task.id(), operation_id },
+            time: call.started_at.0,
+            workspace: task.workspace_key(),
             connection,
-            tool: operation.name.as_str().into(),
-            outcome: Outcome::of(call),
-            exit_code: call.process.as_ref().and_then(|process| process.status.exit_code),
-            command: command.map(Box::from),
-            paths,
-            unsaved_paths: unsaved_paths(call).cloned().collect(),
-            parts: call.parts.as_slice().into(),
-            title,
-            words: fold(&words).into(),
+            tool: call.name.clone(),
+            role,
+            outcome: Outcome::of(call, process),
+            exit_code: process.and_then(|process| process.status.exit_code),
+            command: command.map(str::to_owned),
+            paths: paths.into_iter().collect(),
+            unsaved_paths: unsaved.map(|file| file.path).collect(),
+            parts: state.records_of(operation_id).iter().map(|record| record.part).collect(),
+            title: if state.automatic { None } else { Some(state.title.clone()) },
+            words: fold(&words),
+            is_sought: false,
+            links: Vec::new(),
         }
     }
 
-    pub(crate) fn is_up_to_date_with(&self, call: &OutlinedCall) -> bool {
-        self.outcome == Outcome::of(call)
-            && self.command.is_some() == call.process.is_some()
-            && *self.parts == call.parts
-            && self.unsaved_paths.len() == unsaved_paths(call).count()
+    /// All that a search looks through.
+    pub(crate) fn words_with_title(&self) -> String {
+        format!("{}\n{}", self.words, fold(self.title.as_deref().unwrap_or_default()))
     }
 
     pub fn is_undo(&self) -> bool {
-        &*self.tool == "undo_changes"
+        self.role == CallRole::Undo
     }
 
     pub fn has_changes(&self) -> bool {
         !self.parts.is_empty()
     }
-
-    pub(crate) fn connection_id(&self) -> Option<&str> {
-        self.connection.as_ref().map(|connection| connection.id.as_str())
-    }
 }
 
-fn changed_paths(task: &Task, CallId { task_id, operation_id }: CallId, call: &OutlinedCall) -> Box<[String]> {
-    let mut paths: BTreeSet<String> = call.written.iter().map(|path| path.nfc().collect()).collect();
-    for &part in call.parts.iter().filter(|part| **part > 0) {
-        // A record that cannot be read is skipped here. An undo that needs it reports it.
-        let Ok(manifest) = task.manifest(RecordId { task_id, operation_id, part }) else { continue };
-        let of_files = manifest.changes.iter().filter(|change| !change.is_about_folder());
-        paths.extend(of_files.flat_map(|change| change.sides()).map(|side| side.path.nfc().collect()));
-    }
-    paths.into_iter().collect()
+fn answered_request(task: &Task, state: &State, call: &OperationRecord) -> Option<AnsweredRequest> {
+    let input = task.folder.read_json_artifact(state.artifact(call.input_ref).ok()?).ok()?;
+    AnsweredRequest::deserialize(input).ok()
 }
 
-fn unsaved_paths(call: &OutlinedCall) -> impl Iterator<Item = &String> {
-    call.not_saved.iter().filter(|file| file.reason != Uncovered::Ignored).map(|file| &file.path)
-}
-
-fn answered_request(task: &Task, call: &OutlinedCall) -> Option<AnsweredRequest> {
-    if !call.operation.name.starts_with("owner_") {
-        return None;
-    }
-    AnsweredRequest::deserialize(task.read_json_artifact(call.operation.input_ref).ok()?).ok()
+/// Case, the composition of Hangul and the direction of slashes make no difference to a search.
+pub fn fold(text: &str) -> String {
+    text.nfc().collect::<String>().to_lowercase().replace('\\', "/")
 }

@@ -3,18 +3,17 @@
 use std::{cmp::Reverse, ops::Range, path::Path};
 
 use jiff::Timestamp;
-use unicode_normalization::UnicodeNormalization;
 
 use onputer_base::hash::ContentHash;
 
-use super::Line;
+use super::line::{Line, fold};
 
 const MAX_WORDS: usize = 8;
 
 /// Each field that is set narrows the search.
 #[derive(Default)]
 pub struct Search {
-    words: Vec<String>,
+    pub(crate) words: Vec<String>,
     pub workspace: Option<ContentHash>,
     pub who: Option<Who>,
     pub during: Option<Range<Timestamp>>,
@@ -24,11 +23,6 @@ pub struct Search {
 pub enum Who {
     OwnersToken,
     Connection(String),
-}
-
-/// Case, the composition of Hangul and the direction of slashes make no difference to a search.
-pub(crate) fn fold(text: &str) -> String {
-    text.nfc().collect::<String>().to_lowercase().replace('\\', "/")
 }
 
 impl Search {
@@ -49,27 +43,9 @@ impl Search {
         !self.words.is_empty()
     }
 
-    /// Whether `finds` holds for every call.
-    pub(crate) fn finds_all(&self) -> bool {
-        self.words.is_empty() && self.workspace.is_none() && self.who.is_none() && self.during.is_none()
-    }
-
-    pub(crate) fn finds(&self, line: &Line) -> bool {
-        let is_theirs = match &self.who {
-            None => true,
-            Some(Who::OwnersToken) => line.connection.is_none(),
-            Some(Who::Connection(id)) => line.connection_id() == Some(id),
-        };
-        let title = line.title.as_ref().map_or("", |title| &title.words);
-        is_theirs
-            && self.workspace.is_none_or(|key| key == line.workspace)
-            && self.during.as_ref().is_none_or(|during| during.contains(&line.time))
-            && self.words.iter().all(|word| line.words.contains(word) || title.contains(word))
-    }
-
     /// Whether a call is found by its own command or paths, and not only by its task's title, and so is worth pointing
     /// out.
     pub fn points_at(&self, line: &Line) -> bool {
-        self.finds(line) && self.words.iter().any(|word| line.words.contains(word))
+        line.is_sought && self.words.iter().any(|word| line.words.contains(word))
     }
 }

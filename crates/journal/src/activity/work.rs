@@ -7,15 +7,13 @@ use std::{
 
 use onputer_base::id::TaskId;
 
-use super::{Line, Outcome};
-use crate::timeline::{Link, ReversedChains};
+use super::line::{Line, Outcome};
 
 /// A stretch, a task or a single call.
 #[derive(Default)]
 pub struct Work {
     /// The calls, oldest first.
     pub lines: Vec<Arc<Line>>,
-    pub(crate) chains: Arc<ReversedChains>,
 }
 
 /// What has become of some changes.
@@ -53,8 +51,8 @@ impl Standing {
 }
 
 impl Work {
-    pub fn part(&self, line: &Arc<Line>) -> Self {
-        Self { lines: vec![line.clone()], chains: self.chains.clone() }
+    pub fn of_one(line: &Arc<Line>) -> Self {
+        Self { lines: vec![line.clone()] }
     }
 
     /// Each changed path, with what has become of the work's changes to it.
@@ -63,7 +61,7 @@ impl Work {
         let mut files = BTreeMap::new();
         for line in &self.lines {
             let mut reversed = HashMap::new();
-            for link in self.links(line) {
+            for link in &line.links {
                 reversed.extend(link.paths.iter().map(|path| (path.as_str(), chains[&link.chain])));
             }
             for path in &line.paths {
@@ -80,7 +78,7 @@ impl Work {
         let files = self.files();
         if !files.is_empty() {
             files.into_values().fold(Standing::Void, Standing::and)
-        } else if self.changing_lines().any(|line| self.links(line).is_empty()) {
+        } else if self.changing_lines().any(|line| line.links.is_empty()) {
             self.standings_of_chains().into_values().fold(Standing::InEffect, Standing::and)
         } else {
             self.standings_of_chains().into_values().fold(Standing::Void, Standing::and)
@@ -89,18 +87,14 @@ impl Work {
 
     /// Whether a call is an undo that only reversed other undos.
     pub fn is_redo(&self, line: &Line) -> bool {
-        let links = self.links(line);
+        let links = &line.links;
         !links.is_empty() && links.iter().all(|link| link.depth > 0 && link.depth.is_multiple_of(2))
-    }
-
-    fn links(&self, line: &Line) -> &[Link] {
-        self.chains.get(&line.call.operation_id).map_or(&[], Vec::as_slice)
     }
 
     /// The standing of each chain that the work has a link in. As in an undo, the first of those links decides.
     fn standings_of_chains(&self) -> HashMap<i64, Standing> {
         let mut standings = HashMap::new();
-        for link in self.lines.iter().flat_map(|line| self.links(line)) {
+        for link in self.lines.iter().flat_map(|line| &line.links) {
             let is_in_effect = link.later_links.is_multiple_of(2);
             let standing =
                 standings.entry(link.chain).or_insert(if is_in_effect { Standing::InEffect } else { Standing::Undone });

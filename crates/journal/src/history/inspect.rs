@@ -7,17 +7,12 @@ use std::{
 
 use serde::Serialize;
 
-use onputer_base::{id::TaskId, parallel, platform};
-use onputer_workspace::change::RecordId;
+use onputer_base::{id::TaskId, parallel};
 
-use super::{Damage, OpenError};
+use super::{lock, quarantine};
 use crate::log::{
-    folder::{Stored, TaskFolder},
-    old_formats, originals,
-    records::RecordHead,
-    recovery,
-    state::{ArtifactRecord, OperationRecord, State},
-    summary::Summary,
+    ArtifactRecord, Damage, LoadedLog, LoggedRecord, OpenError, OperationRecord, State, Summary, TaskFolder,
+    old_formats,
 };
 
 #[derive(Serialize)]
@@ -41,7 +36,7 @@ pub struct Verdict {
 /// Applies `view` to each sound task. A store that does not exist is an empty one.
 fn survey<T: Send>(
     history: &Path,
-    view: impl Fn(&TaskFolder, Stored) -> Result<T, Damage> + Sync,
+    view: impl Fn(&TaskFolder, LoadedLog) -> Result<T, Damage> + Sync,
 ) -> Result<(Vec<T>, Vec<Damage>), OpenError> {
     let (mut sound, mut damaged) = (Vec::new(), Vec::new());
     if !history.exists() {
@@ -50,7 +45,7 @@ fn survey<T: Send>(
     let ids = TaskFolder::ids(history).map_err(OpenError::io(history))?;
     let look_at = |id: &TaskId| {
         let folder = TaskFolder::new(history, *id);
-        match folder.load()? {
+        match old_formats::load(&folder)? {
             Some(stored) => Ok(Some(view(&folder, stored)?)),
             None => Ok(None),
         }
@@ -69,9 +64,9 @@ fn survey<T: Send>(
 
 /// Every sound task, the latest first and without its lists; and the damaged ones.
 pub fn list(history: &Path) -> Result<(Vec<Overview>, Vec<Damage>), OpenError> {
-    let (mut tasks, damaged) = survey(history, |folder, Stored { state, .. }| {
+    let (mut tasks, damaged) = survey(history, |folder, LoadedLog { state, .. }| {
         Ok(Overview {
-            summary: state.summary(folder.id, 0),
+            summary: Summary::new(folder.id, &state, 0),
             workspace_path: state.workspace_path,
             operations: Vec::new(),
         })
@@ -88,17 +83,17 @@ pub fn find(history: &Path, prefix: &str) -> Result<Vec<TaskId>, OpenError> {
 
 pub fn show(history: &Path, id: TaskId) -> Result<Option<Overview>, OpenError> {
     let folder = TaskFolder::new(history, id);
-    Ok(folder.load()?.map(|Stored { state, .. }| Overview {
-        summary: state.summary(id, usize::MAX),
+    Ok(old_formats::load(&folder)?.map(|LoadedLog { state, .. }| Overview {
+        summary: Summary::new(id, &state, usize::MAX),
         workspace_path: state.workspace_path,
         operations: state.operations,
     }))
 }
 
-/// Checks every chain, and every file that it seals. With `quarantine`, moves each damaged task aside, whole.
-pub fn verify(history: &Path, quarantine: bool) -> Result<Verdict, OpenError> {
-    let _lock = if quarantine { Some(recovery::lock(history)?) } else { None };
-    let (sound, damaged) = survey(history, |folder, Stored { state, .. }| {
+/// Checks every chain, and every file that it seals. With `moves_aside`, moves each damaged task aside, whole.
+pub fn verify(history: &Path, moves_aside: bool) -> Result<Verdict, OpenError> {
+    let _lock = if moves_aside { Some(lock::lock(history)?) } else { None };
+    let (sound, damaged) = survey(history, |folder, LoadedLog { state, .. }| {
         // The server's retention may just have removed the whole task.
         if let Err((file, error)) = check_files(folder, &state)
             && folder.path.exists()
@@ -114,17 +109,11 @@ pub fn verify(history: &Path, quarantine: bool) -> Result<Verdict, OpenError> {
         verdict.events += events;
         verdict.artifacts += artifacts;
     }
-    if !quarantine {
+    if !moves_aside {
         return Ok(verdict);
     }
     for damage in &verdict.damaged {
-        let source = TaskFolder::new(history, damage.task_id).path;
-        let aside = history.join("quarantine");
-        let moved = platform::create_private_folder(&aside)
-            .and_then(|()| move_to(&source, aside.join(damage.task_id.to_string())));
-        // Another user's folder can be renamed where it is, but not moved.
-        let moved = moved.or_else(|_| move_to(&source, history.join(format!("quarantine-{}", damage.task_id))));
-        let destination = moved.map_err(OpenError::io(&source))?;
+        let destination = quarantine::move_aside(history, damage.task_id).map_err(OpenError::io(history))?;
         verdict.quarantined.push(destination);
     }
     Ok(verdict)
@@ -135,8 +124,8 @@ fn check_files(folder: &TaskFolder, state: &State) -> Result<(), (PathBuf, io::E
     for artifact in &state.artifacts {
         check_artifact(folder, artifact).map_err(|error| (folder.artifact(artifact.id), error))?;
     }
-    for RecordHead { id, .. } in state.records(folder.id) {
-        check_undo_file(folder, state, id).map_err(|error| (folder.originals(id.operation_id, id.part), error))?;
+    for id in state.records() {
+        check_undo_file(folder, state, id).map_err(|error| (folder.undo_file(id.operation_id, id.part), error))?;
     }
     let in_folder = |error| (folder.path.clone(), error);
     for entry in fs::read_dir(&folder.path).map_err(in_folder)? {
@@ -155,23 +144,17 @@ fn check_artifact(folder: &TaskFolder, artifact: &ArtifactRecord) -> io::Result<
     }
 }
 
-fn check_undo_file(folder: &TaskFolder, state: &State, id: RecordId) -> io::Result<()> {
-    let file = folder.originals(id.operation_id, id.part);
-    let is_expected = match state.undo_files.get(&(id.operation_id, id.part)) {
+fn check_undo_file(folder: &TaskFolder, state: &State, id: LoggedRecord) -> io::Result<()> {
+    let file = folder.undo_file(id.operation_id, id.part);
+    let seal = state.undo_file_seal(id.operation_id, id.part);
+    let is_expected = match seal {
         Some(seal) => seal.kept,
         // An earlier release did not say whether it kept a write's file. It always kept an undo's and a command's.
         None => id.part > 0 || state.reversed_by(id.operation_id).next().is_some() || file.exists(),
     };
     if is_expected {
-        folder.read_manifest(state, id.operation_id, id.part)?;
-        originals::decode_contents(&folder.read(&file)?, |_, _| {})?;
+        folder.read_manifest(id.operation_id, id.part, seal)?;
+        folder.read_inline_contents(id.operation_id, id.part, |_, _| {})?;
     }
     Ok(())
-}
-
-fn move_to(source: &Path, mut destination: PathBuf) -> std::io::Result<PathBuf> {
-    while destination.exists() {
-        destination.as_mut_os_string().push("_");
-    }
-    fs::rename(source, &destination).map(|()| destination)
 }

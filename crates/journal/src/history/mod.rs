@@ -1,120 +1,58 @@
-//! The hash-chained record of what was done, in format v1. Knows no tool, and touches no workspace file.
+//! All the tasks in a history's folder: opening it, finding a task or a change, and keeping it in order.
 
-mod catalog;
-mod feed;
+mod catch_up;
 pub mod inspect;
-mod prefixes;
-mod retention;
-mod shelf;
-mod shelving;
+mod lock;
+pub mod quarantine;
+pub mod retention;
 #[cfg(test)]
 mod tests;
 
 use std::{
-    cmp::Reverse,
     fs::{self, File},
+    io,
     ops::Range,
-    path::{Path, PathBuf},
-    sync::{
-        Arc,
-        atomic::{AtomicI64, Ordering},
-    },
+    sync::Arc,
 };
 
-pub use crate::log::artifact::{ArtifactPage, Image};
-pub use crate::log::error::{Damage, HistoryError, OpenError};
-pub use crate::log::event::{ArtifactKind, ContextKind, Outcome, Time};
-pub use crate::log::old_formats::OldUndo;
-pub use crate::log::operation::{Begun, Context, ForReplays, Operation, Replay, Request};
-pub use crate::log::originals::Manifest;
-pub use crate::log::outline::OutlinedCall;
-pub use crate::log::output::ProcessLog;
-pub use crate::log::records::RecordHead;
-use crate::log::recovery;
-pub use crate::log::recovery::is_in_use;
-pub use crate::log::state::{ArtifactRecord, OperationState, ProcessRecord, TaskStatus};
-pub use crate::log::summary::{CallRecord, Summary};
-pub use crate::log::task::Task;
-pub use catalog::records_digest;
-pub use feed::Unindexed;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use parking_lot::{Mutex, RwLock};
-pub use shelf::Gist;
-use shelf::Shelf;
-use shelving::Found;
 
 use onputer_base::{
-    access::Connection,
     hash::ContentHash,
-    id::{OperationId, ProcessId, TaskId},
+    id::{IdPrefix, OperationId, ProcessId, TaskId},
     parallel,
     redact::Redactor,
 };
-use onputer_workspace::store::Store;
+use onputer_workspace::{
+    change::{Node, RecordId},
+    store::{Contents, Store},
+};
 
-pub struct Settings {
-    pub folder: PathBuf,
-    /// Whether originals outlive their write, for undo.
-    pub keep_originals: bool,
-    pub limits: Mutex<Limits>,
-}
+pub use crate::log::*;
+use catch_up::{FolderScan, LoadedTasks, VerifiedLog};
+pub use lock::is_in_use;
 
-#[derive(Clone, Copy)]
-pub struct Limits {
-    pub artifact_max_bytes: usize,
-    /// 0 keeps everything.
-    pub retention_days: u32,
-}
+use crate::{
+    index::{CallView, Index, IndexError, ResolvedSince, TaskFilter, View},
+    log::{
+        clock, old_formats,
+        recovery::{self, RollBack},
+    },
+    timeline::Entry,
+};
 
-/// The workspace that a task belongs to.
-#[derive(Clone, Copy)]
-pub struct Place<'a> {
-    pub key: ContentHash,
-    pub root: &'a Path,
-    /// Who is opening a task in it, if not the owner.
-    pub connection: Option<&'a Connection>,
-}
+/// An open task is likely to be used again, and may be long, so it stays in memory for this long after its last event.
+const OPEN_TASK_LOADED_FOR: SignedDuration = SignedDuration::from_hours(1);
 
-pub(crate) struct Shared {
-    pub(crate) settings: Settings,
-    pub(crate) redactor: Arc<Redactor>,
-    /// These are in the order in which they started.
-    pub(crate) processes: Mutex<Vec<ProcessEntry>>,
-    pub(crate) store: Arc<Store>,
-    last_order: AtomicI64,
-    pub(crate) with_new_records: feed::Feed,
-    pub(crate) with_new_events: feed::Feed,
-}
-
-impl Shared {
-    pub(crate) fn limits(&self) -> Limits {
-        *self.settings.limits.lock()
-    }
-
-    /// The time in microseconds, but always later than the last one given, even if the clock is set back.
-    pub(crate) fn next_order(&self) -> i64 {
-        let now = Timestamp::now().as_microsecond();
-        let next = |last: i64| now.max(last + 1);
-        next(self.last_order.update(Ordering::SeqCst, Ordering::SeqCst, next))
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(crate) struct ProcessEntry {
-    process_id: ProcessId,
-    task_id: TaskId,
-    workspace_key: Option<ContentHash>,
-}
-
-impl ProcessEntry {
-    pub(crate) fn new(process_id: ProcessId, task: &Task) -> Self {
-        Self { process_id, task_id: task.id(), workspace_key: task.workspace_key }
-    }
-}
-
+/// The locks are taken in the order of the fields, and a task's own lock last.
 pub struct History {
-    shared: Arc<Shared>,
-    shelf: RwLock<Shelf>,
+    context: Arc<LogContext>,
+    index: Mutex<IndexSlot>,
+    /// Held for reading while a task is loaded, so that the same task cannot be loaded, written to and unloaded
+    /// meanwhile.
+    unloading: RwLock<()>,
+    loaded: Mutex<LoadedTasks>,
     unreadable: Vec<OpenError>,
     /// The tasks with a rollback that waits for its folder.
     waiting: Mutex<Vec<Arc<Task>>>,
@@ -122,58 +60,84 @@ pub struct History {
     _lock: File,
 }
 
+struct IndexSlot {
+    /// `None` if it has failed, and could not be built anew.
+    index: Option<Index>,
+    /// The tasks that it lacks, because their logs were damaged when it had to be built anew.
+    damaged: Vec<TaskId>,
+}
+
 impl History {
+    /// A damaged log stops this before any task is written to.
     pub fn open(
         settings: Settings,
         redactor: Arc<Redactor>,
         store: Arc<Store>,
-        roll_back: recovery::RollBack<'_>,
+        roll_back: RollBack<'_>,
     ) -> Result<Self, OpenError> {
-        let lock = recovery::lock(&settings.folder)?;
-        let shared = Arc::new(Shared {
+        let folder = settings.folder.clone();
+        let lock = lock::lock(&folder)?;
+        for name in old_formats::DERIVED_FILES {
+            let _ = fs::remove_file(folder.join(name));
+        }
+        let context = Arc::new(LogContext {
             settings,
             redactor,
-            processes: Mutex::default(),
             store,
-            last_order: AtomicI64::new(0),
-            with_new_records: feed::Feed::default(),
-            with_new_events: feed::Feed::default(),
+            orders: Default::default(),
+            changed_tasks: Mutex::default(),
         });
-        let Found { shelf, mut processes, interrupted, unreadable } = shelving::find_tasks(&shared)?;
+        let (index, scan) = open_index(&context, &LoadedTasks::new()).map_err(OpenError::io(&folder))?;
+        let mut unreadable = Vec::new();
+        for (_, problem) in scan.problems {
+            match problem {
+                OpenError::Unreadable(_) => unreadable.push(problem),
+                _ => return Err(problem),
+            }
+        }
         // The log keeps times to the millisecond.
-        let last_update = shelf.gists().map(|gist| gist.traits.updated_microseconds + 1000).max();
-        shared.last_order.store(last_update.unwrap_or_default(), Ordering::SeqCst);
-        parallel::overlapped(&interrupted, |(task, torn_bytes)| {
-            if let Err(error) = task.recover(*torn_bytes, roll_back) {
+        let last_update = index.tasks().latest_update().unwrap_or_default().map(|time| time + 1000);
+        let last_order = index.tasks().latest_order().unwrap_or_default();
+        context.orders.go_on_after(last_order.max(last_update).unwrap_or_default());
+        parallel::overlapped(&scan.unsettled, |task| {
+            if let Err(error) = recovery::recover(task, roll_back) {
                 tracing::warn!("task {} was interrupted, and that cannot be recorded yet: {error}", task.id());
             }
             Ok::<_, OpenError>(())
         })?;
-
-        for task in shelf.in_memory.values() {
-            let entry = |process: &ProcessRecord| {
-                (process.started_at.0.as_microsecond(), ProcessEntry::new(process.process_id, task))
-            };
-            processes.extend(task.lock().state.processes.iter().map(entry));
-        }
-        processes.sort_by_key(|(started_at, _)| *started_at);
-        *shared.processes.lock() = processes.into_iter().map(|(_, entry)| entry).collect();
-        let waiting = shelf.in_memory.values().filter(|task| !task.waiting_rollbacks().is_empty()).cloned().collect();
-        let opened_order = shared.next_order();
-        let history =
-            Self { shared, shelf: shelf.into(), unreadable, waiting: Mutex::new(waiting), opened_order, _lock: lock };
+        let history = Self {
+            index: Mutex::new(IndexSlot { index: Some(index), damaged: Vec::new() }),
+            unloading: RwLock::default(),
+            loaded: Mutex::new(scan.unsettled.iter().map(|task| (task.id(), task.clone())).collect()),
+            unreadable,
+            waiting: Mutex::new(scan.unsettled),
+            opened_order: context.orders.next(),
+            context,
+            _lock: lock,
+        };
         history.retry_rollbacks(roll_back);
         Ok(history)
     }
 
+    /// Makes a last try at the outcomes that a full disk held up.
+    pub fn close(&self) {
+        for task in self.loaded_tasks() {
+            let _ = task.write_deferred();
+            let _ = task.sync();
+        }
+    }
+
     /// The output of a running command keeps the limit that it began with.
     pub fn set_limits(&self, limits: Limits) {
-        *self.shared.settings.limits.lock() = limits;
+        *self.context.settings.limits.lock() = limits;
     }
 
     /// Carries out the rollbacks whose folders have come back. It costs nothing if none is waiting.
-    pub fn retry_rollbacks(&self, roll_back: recovery::RollBack<'_>) {
-        self.waiting.lock().retain(|task| task.retry_rollbacks(roll_back));
+    pub fn retry_rollbacks(&self, roll_back: RollBack<'_>) {
+        self.waiting.lock().retain(|task| {
+            recovery::retry_rollbacks(task, roll_back);
+            !recovery::waiting_rollbacks(task).is_empty()
+        });
     }
 
     pub fn has_waiting_rollbacks(&self) -> bool {
@@ -190,19 +154,20 @@ impl History {
         self.opened_order
     }
 
-    pub(crate) fn tasks_in_memory(&self) -> Vec<Arc<Task>> {
-        self.shelf.read().in_memory.values().cloned().collect()
-    }
-
-    pub(crate) fn gists(&self, is_wanted: impl Fn(&Gist) -> bool) -> Vec<Gist> {
-        self.shelf.read().gists().filter(is_wanted).collect()
-    }
-
-    /// The task that holds a call.
-    pub fn operation_task(&self, workspace_key: ContentHash, id: OperationId) -> Result<Arc<Task>, HistoryError> {
-        let found = self.shelf.read().operations(workspace_key, |other| other == id);
-        let (_, task_id) = found.first().ok_or(HistoryError::OperationNotFoundAnywhere(id))?;
-        self.task(workspace_key, *task_id)
+    /// The commands that were running when the server last stopped, and whose changes have not been looked at since.
+    /// The oldest comes first.
+    pub fn interrupted_watches(&self) -> Vec<Operation> {
+        let mut interrupted = Vec::new();
+        // A task with an unknown outcome is never unloaded.
+        for task in self.loaded_tasks() {
+            let state = task.state();
+            for watch in state.watches.iter().filter(|watch| state.is_watch_interrupted(watch.operation_id)) {
+                let order = watch.began.map(|began| began.order);
+                interrupted.push((order, Operation { task: task.clone(), id: watch.operation_id }));
+            }
+        }
+        interrupted.sort_by_key(|(order, _)| *order);
+        interrupted.into_iter().map(|(_, operation)| operation).collect()
     }
 
     /// Opens a task that the caller will close.
@@ -212,7 +177,7 @@ impl History {
 
     /// Records a call in a task of its own, which closes itself.
     pub fn begin_automatic(&self, place: Place<'_>, request: &Request<'_>) -> Result<Begun, HistoryError> {
-        self.add_task(place, request.name, true, |task| task.begin(request))
+        self.add_task(place, request.name, true, |task| Operation::begin(task, request))
     }
 
     fn add_task<T>(
@@ -222,32 +187,37 @@ impl History {
         automatic: bool,
         first_use: impl FnOnce(&Arc<Task>) -> Result<T, HistoryError>,
     ) -> Result<T, HistoryError> {
-        let task = Arc::new(Task::create(self.shared.clone(), place, title, automatic)?);
+        let task = Arc::new(Task::create(self.context.clone(), place, title, automatic)?);
         let result = first_use(&task).inspect_err(|_| drop(fs::remove_dir_all(&task.folder.path)))?;
         let id = task.id();
-        self.shelf.write().in_memory.insert(id, task);
-        // A reader that came in between could not find the task yet.
-        self.shared.with_new_events.note(id);
+        self.loaded.lock().insert(id, task);
+        // The index may have caught up in between, when it could not find the task yet.
+        self.context.changed_tasks.lock().insert(id);
         Ok(result)
     }
 
     pub fn task(&self, workspace_key: ContentHash, id: TaskId) -> Result<Arc<Task>, HistoryError> {
-        if self.workspace_of(id) != Some(workspace_key) {
-            return Err(HistoryError::TaskNotFound(id));
+        match self.workspace_of(id) {
+            Some(key) if key == workspace_key => self.task_anywhere(id),
+            None if self.index.lock().damaged.contains(&id) => Err(HistoryError::TaskDamaged(id)),
+            _ => Err(HistoryError::TaskNotFound(id)),
         }
-        self.task_anywhere(id)
     }
 
-    /// This finds a task of any workspace, so it is only for the owner.
+    /// This finds a task of any workspace, so it is only for the owner. If the task has outcomes that could not be
+    /// written when they happened, they are tried again.
     pub fn task_anywhere(&self, id: TaskId) -> Result<Arc<Task>, HistoryError> {
-        match self.fetch(id) {
-            Ok(Some(task)) => Ok(task),
-            Ok(None) => Err(HistoryError::TaskNotFound(id)),
-            Err(error) => {
-                tracing::error!("{error}");
-                Err(HistoryError::TaskDamaged(id))
+        let task = match self.loaded_task(id) {
+            Some(task) => task,
+            None => {
+                let known_events = self.known_events(id)?;
+                let _stays_loaded = self.unloading.read();
+                let task = self.read_unless_loaded(id, known_events)?;
+                self.loaded.lock().entry(id).or_insert(task).clone()
             }
-        }
+        };
+        let _ = task.write_deferred();
+        Ok(task)
     }
 
     /// As `task_anywhere`, for a caller that can do without a task that is gone or damaged.
@@ -255,42 +225,83 @@ impl History {
         self.task_anywhere(id).ok()
     }
 
+    /// For reading only: a task that is not in memory is read, and not kept.
+    fn peek(&self, id: TaskId) -> Result<Arc<Task>, HistoryError> {
+        self.read_unless_loaded(id, self.known_events(id)?)
+    }
+
+    fn known_events(&self, id: TaskId) -> Result<u64, HistoryError> {
+        match self.with_index(|index| index.tasks().log(id))? {
+            Some(log) => Ok(log.events),
+            None if self.index.lock().damaged.contains(&id) => Err(HistoryError::TaskDamaged(id)),
+            None => Err(HistoryError::TaskNotFound(id)),
+        }
+    }
+
+    fn read_unless_loaded(&self, id: TaskId, known_events: u64) -> Result<Arc<Task>, HistoryError> {
+        if let Some(task) = self.loaded_task(id) {
+            return Ok(task);
+        }
+        match Task::read(&self.context, id) {
+            Ok(Some(task)) if task.state().event_count >= known_events => return Ok(Arc::new(task)),
+            Ok(None) if !TaskFolder::new(&self.context.settings.folder, id).path.exists() => {
+                return Err(HistoryError::TaskNotFound(id));
+            }
+            Ok(_) => tracing::error!("the log of task {id} has lost some of its lines"),
+            Err(error) => tracing::error!("{error}"),
+        }
+        Err(HistoryError::TaskDamaged(id))
+    }
+
+    fn loaded_task(&self, id: TaskId) -> Option<Arc<Task>> {
+        self.loaded.lock().get(&id).cloned()
+    }
+
+    fn loaded_tasks(&self) -> Vec<Arc<Task>> {
+        self.loaded.lock().values().cloned().collect()
+    }
+
     /// This does not read the task, so it answers for a damaged one too.
     pub fn workspace_of(&self, id: TaskId) -> Option<ContentHash> {
-        self.shelf.read().workspace_key(id)
-    }
-
-    pub fn task_count(&self) -> usize {
-        self.shelf.read().len()
-    }
-
-    /// A part of the wanted tasks, the one that changed last first, and how many are wanted in all.
-    pub fn latest_tasks(&self, part: Range<usize>, is_wanted: impl Fn(&Gist) -> bool) -> (Vec<TaskId>, usize) {
-        let rank = |gist: Gist| Reverse((gist.traits.updated_microseconds, gist.id));
-        let mut ranked: Vec<_> = self.shelf.read().gists().filter(is_wanted).map(rank).collect();
-        let total = ranked.len();
-        if part.end < total {
-            ranked.select_nth_unstable(part.end);
-            ranked.truncate(part.end);
+        match self.loaded_task(id) {
+            Some(task) => Some(task.workspace_key()),
+            None => Some(self.with_index(|index| index.tasks().log(id)).ok()??.workspace),
         }
-        ranked.sort_unstable();
-        (ranked.into_iter().skip(part.start).map(|Reverse((_, id))| id).collect(), total)
+    }
+
+    /// The task that holds a call.
+    pub fn operation_task(&self, workspace_key: ContentHash, id: OperationId) -> Result<Arc<Task>, HistoryError> {
+        match self.with_index(|index| index.tasks().of_call(id))? {
+            Some(task_id) if self.workspace_of(task_id) == Some(workspace_key) => self.task_anywhere(task_id),
+            _ => Err(HistoryError::OperationNotFoundAnywhere(id)),
+        }
     }
 
     /// The task that holds a process.
     pub fn process_task(&self, workspace_key: ContentHash, id: ProcessId) -> Result<Arc<Task>, HistoryError> {
-        match self.process_entry(id).map(|entry| self.task(workspace_key, entry.task_id)) {
-            None | Some(Err(HistoryError::TaskNotFound(_))) => Err(HistoryError::ProcessNotFound(id)),
-            Some(found) => found,
+        match self.with_index(|index| index.tasks().of_process(id))? {
+            Some(task_id) if self.workspace_of(task_id) == Some(workspace_key) => self.task_anywhere(task_id),
+            _ => Err(HistoryError::ProcessNotFound(id)),
         }
     }
 
     pub fn any_process_task(&self, id: ProcessId) -> Option<Arc<Task>> {
-        self.any_task(self.process_entry(id)?.task_id)
+        self.any_task(self.with_index(|index| index.tasks().of_process(id)).ok()??)
     }
 
-    fn process_entry(&self, id: ProcessId) -> Option<ProcessEntry> {
-        self.shared.processes.lock().iter().rfind(|entry| entry.process_id == id).copied()
+    /// A part of the tasks, the one that changed last first.
+    pub fn latest_tasks(&self, filter: TaskFilter, part: Range<usize>) -> Result<Vec<TaskId>, HistoryError> {
+        self.with_index(|index| index.tasks().latest(filter, part.clone()))
+    }
+
+    pub fn count_tasks(&self, filter: TaskFilter) -> Result<usize, HistoryError> {
+        self.with_index(|index| index.tasks().count(filter))
+    }
+
+    /// `since` is in microseconds. A task that is damaged is left out.
+    pub fn tasks_updated_since(&self, workspace_key: ContentHash, since: i64) -> Result<Vec<Arc<Task>>, HistoryError> {
+        let ids = self.with_index(|index| index.tasks().updated_since(workspace_key, since))?;
+        Ok(ids.into_iter().filter_map(|id| self.any_task(id)).collect())
     }
 
     /// A workspace's processes, the latest first.
@@ -300,15 +311,226 @@ impl History {
         skip: usize,
         count: usize,
     ) -> Result<Vec<ProcessRecord>, HistoryError> {
-        let is_here = |entry: &&ProcessEntry| entry.workspace_key == Some(workspace_key);
-        let entries: Vec<_> =
-            self.shared.processes.lock().iter().rev().filter(is_here).skip(skip).take(count).copied().collect();
-        let record = |entry: ProcessEntry| self.task(workspace_key, entry.task_id)?.process(entry.process_id);
-        entries.into_iter().map(record).collect()
+        let part = skip..skip.saturating_add(count);
+        let found = self.with_index(|index| index.tasks().latest_processes(workspace_key, part.clone()))?;
+        found.into_iter().map(|(task_id, id)| self.task_anywhere(task_id)?.process(id)).collect()
     }
 
-    /// Makes a last try at the outcomes that a full disk held up.
-    pub fn close(&self) {
-        self.tasks_in_memory().iter().for_each(|task| drop(task.sync()));
+    pub fn tasks_starting(&self, workspace_key: ContentHash, prefix: IdPrefix) -> Result<Vec<TaskId>, HistoryError> {
+        self.with_index(|index| index.tasks().tasks_starting(workspace_key, prefix))
     }
+
+    pub fn operations_starting(
+        &self,
+        workspace_key: ContentHash,
+        prefix: IdPrefix,
+    ) -> Result<Vec<OperationId>, HistoryError> {
+        self.with_index(|index| index.tasks().calls_starting(workspace_key, prefix))
+    }
+
+    pub fn processes_starting(
+        &self,
+        workspace_key: ContentHash,
+        prefix: IdPrefix,
+    ) -> Result<Vec<ProcessId>, HistoryError> {
+        self.with_index(|index| index.tasks().processes_starting(workspace_key, prefix))
+    }
+
+    /// Asks about calls, for the owner. `ask` may be run again, and must not use the history.
+    pub fn calls<T>(&self, mut ask: impl FnMut(&CallView<'_>) -> rusqlite::Result<T>) -> Result<T, HistoryError> {
+        self.with_index(|index| ask(&index.calls()))
+    }
+
+    /// Asks about a workspace's file changes. `ask` may be run again, and must not use the history.
+    pub fn changes<T>(
+        &self,
+        workspace: ContentHash,
+        mut ask: impl FnMut(&View<'_>) -> rusqlite::Result<T>,
+    ) -> Result<T, HistoryError> {
+        let mut slot = self.index.lock();
+        if !slot.damaged.is_empty() {
+            // The owner may have mended the logs since.
+            slot.index = None;
+        }
+        let answer = self.ask_index(&mut slot, |index| ask(&index.changes(workspace)))?;
+        // An index that lacks a task could take an undone change for one in effect.
+        match slot.damaged.first() {
+            Some(id) => Err(HistoryError::TaskDamaged(*id)),
+            None => Ok(answer),
+        }
+    }
+
+    /// Where the changes begin that were made from that time on.
+    pub fn since_time(&self, workspace: ContentHash, time: Timestamp) -> Result<ResolvedSince, HistoryError> {
+        self.changes(workspace, |view| view.resolve_since(time.as_microsecond(), clock::now().as_microsecond()))
+    }
+
+    /// Where the changes begin that are those of this call, or later ones.
+    pub fn since_call(&self, workspace: ContentHash, operation_id: OperationId) -> Result<ResolvedSince, HistoryError> {
+        let task = self.operation_task(workspace, operation_id)?;
+        let state = task.state();
+        let started = state.operation(operation_id).ok_or(HistoryError::OperationNotFound(operation_id))?.started_at;
+        let watch_began = state.watch(operation_id).and_then(|watch| watch.began);
+        let first_record = state.records_of(operation_id).first().copied();
+        drop(state);
+        let point = match (watch_began, first_record) {
+            (Some(began), _) => began,
+            (None, Some(LoggedRecord { part, time, .. })) => {
+                let manifest = task.manifest(RecordId { task_id: task.id(), operation_id, part }).ok();
+                let order = manifest.and_then(|manifest| manifest.order);
+                TimelinePoint::new(order.unwrap_or(time.0.as_microsecond()), time)
+            }
+            (None, None) => {
+                // The log cuts a time to the millisecond, in which an earlier call may have written.
+                let microseconds = started.0.as_millisecond() * 1000 + 999;
+                return self.since_time(workspace, Timestamp::from_microsecond(microseconds).unwrap_or(started.0));
+            }
+        };
+        Ok(ResolvedSince { point, left_out: Vec::new() })
+    }
+
+    /// The bytes that a diff compares for `node`, which is one of the entry's sides. `None` if they were not saved.
+    pub fn bytes_of(&self, entry: &Entry, node: &Node) -> Option<Vec<u8>> {
+        let mut contents = Contents::backed_by(self.context.store.clone());
+        if let Some(wanted) = node.content()
+            && !contents.has(wanted)
+        {
+            let source = entry.source();
+            let keep_wanted = |hash, bytes| {
+                if hash == wanted {
+                    contents.insert(hash, bytes);
+                }
+            };
+            self.any_task(source.task_id)?.read_contents(source, keep_wanted).ok()?;
+        }
+        Some(Node::bytes(Some(node), &contents).ok()?.into_owned())
+    }
+
+    /// Frees the memory of the tasks that nothing uses, and spares the next start their logs. Each is verified first,
+    /// since the memory does not show whether something else has changed its file.
+    pub fn unload_unused(&self) -> Result<(), HistoryError> {
+        let rested = Time(clock::now() - OPEN_TASK_LOADED_FOR);
+        let unused: Vec<_> = self.loaded.lock().values().filter(|task| Arc::strong_count(task) == 1).cloned().collect();
+        let mut verified = Vec::new();
+        for task in unused {
+            let is_likely_used = {
+                let state = task.state();
+                state.is_open() && state.updated_at >= rested
+            };
+            if task.write_deferred().is_ok()
+                && !is_likely_used
+                && task.is_at_rest()
+                && task.sync().is_ok()
+                && let Ok(Some(VerifiedLog { task: stored, stamp: Some(stamp) })) =
+                    catch_up::verify_log(&self.context, task.id())
+            {
+                verified.push((task.id(), stored.last_hash(), stamp));
+            }
+        }
+        let indexed = self.with_index(|index| {
+            let intake = index.intake()?;
+            let mut indexed = Vec::new();
+            for &(id, last_hash, stamp) in &verified {
+                if intake.set_stamp(id, last_hash, stamp)? {
+                    indexed.push((id, last_hash));
+                }
+            }
+            intake.commit().map(|()| indexed)
+        })?;
+
+        let _none_is_being_loaded = self.unloading.write();
+        let mut loaded = self.loaded.lock();
+        for (id, last_hash) in indexed {
+            if let Some(task) = loaded.get(&id)
+                && Arc::strong_count(task) == 1
+                && task.is_at_rest()
+                && task.last_hash() == last_hash
+            {
+                loaded.remove(&id);
+            }
+        }
+        Ok(())
+    }
+
+    /// Drops tasks whose folders have been deleted.
+    fn forget(&self, ids: &[TaskId]) -> Result<(), HistoryError> {
+        let mut loaded = self.loaded.lock();
+        for id in ids {
+            loaded.remove(id);
+        }
+        drop(loaded);
+        self.with_index(|index| {
+            let intake = index.intake()?;
+            ids.iter().try_for_each(|id| intake.remove(*id))?;
+            intake.commit()
+        })
+    }
+
+    fn with_index<T>(&self, ask: impl FnMut(&Index) -> rusqlite::Result<T>) -> Result<T, HistoryError> {
+        self.ask_index(&mut self.index.lock(), ask)
+    }
+
+    /// Brings the index up to date and asks it. One that fails is built anew, and asked again.
+    fn ask_index<T>(
+        &self,
+        slot: &mut IndexSlot,
+        mut ask: impl FnMut(&Index) -> rusqlite::Result<T>,
+    ) -> Result<T, HistoryError> {
+        let mut catch_up_and_ask = |index: &Index| -> Result<T, IndexError> {
+            catch_up::add_new_events(index, &self.context, |id| self.loaded_task(id))?;
+            Ok(ask(index)?)
+        };
+        if let Some(index) = slot.index.take() {
+            match catch_up_and_ask(&index) {
+                Ok(answer) => {
+                    slot.index = Some(index);
+                    return Ok(answer);
+                }
+                Err(error) => {
+                    drop(index);
+                    discard_index(&self.context, &error);
+                }
+            }
+        }
+        let loaded = self.loaded.lock().clone();
+        let (index, scan) = open_index(&self.context, &loaded)?;
+        slot.damaged.clear();
+        for (id, problem) in scan.problems {
+            if !self
+                .unreadable
+                .iter()
+                .any(|known| matches!(known, OpenError::Unreadable(damage) if damage.task_id == id))
+            {
+                tracing::error!("{problem}");
+                slot.damaged.push(id);
+            }
+        }
+        let answer = catch_up_and_ask(&index).map_err(io::Error::other)?;
+        slot.index = Some(index);
+        Ok(answer)
+    }
+}
+
+/// Opens the index and makes it agree with the task folders. One that fails is built anew on the disk, and if that
+/// fails too, as on a full disk, in memory.
+fn open_index(context: &Arc<LogContext>, loaded: &LoadedTasks) -> io::Result<(Index, FolderScan)> {
+    let folder = &context.settings.folder;
+    let ids = TaskFolder::ids(folder)?;
+    let scan_into = |index: Result<Index, IndexError>| {
+        let index = index?;
+        let scan = catch_up::scan_folders(&index, context, &ids, loaded)?;
+        Ok((index, scan))
+    };
+    for _ in 0..2 {
+        match scan_into(Index::open(folder)) {
+            Ok(opened) => return Ok(opened),
+            Err(error) => discard_index(context, &error),
+        }
+    }
+    scan_into(Index::in_memory()).map_err(io::Error::other)
+}
+
+fn discard_index(context: &LogContext, error: &IndexError) {
+    tracing::warn!("the history's index is built anew: {error}");
+    Index::delete(&context.settings.folder);
 }

@@ -1,4 +1,4 @@
-use std::{fs, sync::Arc};
+use std::{fs, path::Path, sync::Arc};
 
 use jiff::SignedDuration;
 use serde_json::{Value, json};
@@ -8,7 +8,7 @@ use onputer_base::process_status::{ProcessState, ProcessStatus};
 use onputer_workspace::change::{Batch, Change, Node, Rollback};
 
 use super::*;
-use crate::log::event::Chain;
+use crate::log::chain::Chain;
 
 const EXAMPLE_ID: &str = "11111111-1111-4111-8111-111111111111";
 const EXAMPLE: &str = "../../tests/fixtures/history-0.3/11111111-1111-4111-8111-111111111111";
@@ -22,6 +22,7 @@ fn open_keeping(folder: &Path, retention_days: u32) -> Result<History, OpenError
         folder: folder.to_owned(),
         keep_originals: true,
         limits: Limits { artifact_max_bytes: 1000, retention_days }.into(),
+        role_of: |_| CallRole::Ordinary,
     };
     History::open(settings, Arc::new(Redactor::new([])), Arc::new(Store::new(folder, 0)), &|_, _| Rollback::default())
 }
@@ -35,14 +36,17 @@ fn place() -> Place<'static> {
 }
 
 fn begin(task: &Arc<Task>, input: &Value) -> Result<Operation, HistoryError> {
-    match task.begin(&Request {
-        name: "tool",
-        input,
-        identity: input,
-        other_identity: None,
-        idempotency_key: None,
-        connection: None,
-    })? {
+    match Operation::begin(
+        task,
+        &Request {
+            name: "tool",
+            input,
+            identity: input,
+            other_identity: None,
+            idempotency_key: None,
+            connection: None,
+        },
+    )? {
         Begun::New(operation) => Ok(operation),
         Begun::Replay { .. } => panic!("there is no key"),
     }
@@ -71,7 +75,7 @@ fn full_log() -> (TaskId, Vec<u8>) {
         })
         .unwrap();
     operation.confirm().unwrap();
-    let process = operation.prepare_process("echo\t😀", Path::new("/srv/demo"), Default::default()).unwrap();
+    let process = ProcessLog::prepare(&operation, "echo\t😀", Path::new("/srv/demo"), Default::default()).unwrap();
     process.record_start(Some(7)).unwrap();
     process.record_stop(onputer_base::process_status::StopReason::Timeout);
     process
@@ -163,11 +167,11 @@ fn the_odd_cases_of_onputer_0_3_open() {
     fs::create_dir(&empty).unwrap();
     fs::write(store.path().join("notes.txt"), "").unwrap();
     let history = open(store.path()).unwrap();
-    let (ids, total) = history.latest_tasks(0..9, |_| true);
+    let ids = history.latest_tasks(TaskFilter::default(), 0..9).unwrap();
     let task = history.task_anywhere(ids[0]).unwrap();
     let summary = task.summary(0);
     assert_eq!(
-        (total, summary.title.as_str(), summary.status, empty.exists()),
+        (ids.len(), summary.title.as_str(), summary.status, empty.exists()),
         (1, "cut \u{fffd}", TaskStatus::Failed, true)
     );
     assert_eq!(task.events(0, 9).unwrap().len(), 2);
@@ -179,7 +183,7 @@ fn a_full_task_takes_no_new_call_but_finishes_those_under_way() {
     let task = open(store.path()).unwrap().start_task(place(), "t").unwrap();
     let pending: Vec<_> = (0..256).map(|_| begin(&task, &json!({})).unwrap()).collect();
     assert!(matches!(begin(&task, &json!({})), Err(HistoryError::TooManyPendingCalls(256))));
-    task.lock().state.event_count = 50_000;
+    task.state().event_count = 50_000;
     pending.iter().for_each(|operation| operation.succeed(&json!({}), Default::default(), Vec::new()).unwrap());
     assert!(matches!(begin(&task, &json!({})), Err(HistoryError::TaskFull)));
     task.finish(Outcome::Completed, "").unwrap();
@@ -190,7 +194,7 @@ fn an_artifact_is_cut_between_characters_at_its_cap() {
     let store = TempDir::new().unwrap();
     let task = open(store.path()).unwrap().start_task(place(), "t").unwrap();
     begin(&task, &json!(["가".repeat(400)])).unwrap();
-    let id = task.lock().state.artifacts[0].id;
+    let id = task.state().artifacts[0].id;
     let page = task.read_artifact(id, 0, 9999).unwrap();
     assert_eq!((page.bytes, page.seal.map(|seal| (seal.total_bytes, seal.truncated))), (998, Some((1204, true))));
 }
@@ -205,8 +209,10 @@ fn retention_takes_only_old_tasks_with_a_known_outcome() {
         outcome.inspect(|outcome| task.finish(*outcome, "").unwrap());
         task
     });
-    for (days, kept) in [(29, [true; 4]), (31, [false, false, true, true])] {
-        history.apply_retention(Timestamp::now() + SignedDuration::from_hours(24 * days));
+    for days in 0..=31 {
+        let now = Timestamp::now() + SignedDuration::from_hours(24 * days - 1);
+        retention::delete_expired_at(&history, now).unwrap();
+        let kept = if days <= 30 { [true; 4] } else { [false, false, true, true] };
         assert_eq!(tasks.each_ref().map(|task| task.folder.path.exists()), kept);
         assert_eq!(tasks.each_ref().map(|task| history.task(place().key, task.id()).is_ok()), kept);
     }

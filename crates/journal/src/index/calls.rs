@@ -1,243 +1,216 @@
-//! Every call of the history in order of time, and the stretches that they fall into.
+//! Looking up calls as the owner thinks of them: in stretches of one connection's work in one workspace.
 
-use std::{cmp::Reverse, collections::BTreeMap, ops::Range, sync::Arc};
+use std::{
+    cmp::Reverse,
+    collections::{HashMap, HashSet},
+    ops::Range,
+    sync::Arc,
+};
 
-use jiff::{SignedDuration, Timestamp};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rusqlite::{Connection, Params, Result, Row, ToSql, params, params_from_iter};
 
 use onputer_base::{
-    access::Connection,
+    access,
     hash::ContentHash,
     id::{OperationId, TaskId},
-    parallel,
 };
+use onputer_workspace::change::CallId;
 
-use crate::{
-    activity::{Line, Outcome, Search, Work, line::Title},
-    history::{History, Task, Unindexed},
-    timeline::{ReversedChains, Timeline},
-};
+use super::{decode, get_hash};
+use crate::activity::{Line, Link, Search, Who, Work, fold};
 
 /// A call that begins this long after the one before it begins a new stretch.
-const PAUSE: SignedDuration = SignedDuration::from_mins(15);
+const PAUSE_MICROSECONDS: i64 = 15 * 60 * 1_000_000;
 /// A stretch ends after this many calls, which bounds the work of showing it.
 const MAX_STRETCH_CALLS: usize = 500;
 
-/// Calls are ordered by the time at which they began. The other fields tell apart those that began at once.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Key {
-    time: Timestamp,
-    task_id: TaskId,
-    place_in_task: usize,
-}
+pub struct CallView<'a>(pub(super) &'a Connection);
+
+/// The number of a row in `calls`.
+type CallRow = i64;
 
 #[derive(Default)]
-pub struct Ledger {
-    lines: BTreeMap<Key, Entry>,
-    /// A number for each pair of a workspace and a connection's id.
-    parties: FxHashMap<(ContentHash, Option<String>), usize>,
-    /// Automatic tasks in which an undo changed nothing, as a preview does. They have no lines.
-    pub previews: FxHashSet<TaskId>,
-    /// The path of each workspace that has a task.
-    pub workspaces: FxHashMap<ContentHash, String>,
-    /// By its id, each connection that has made a call, with the time of its latest.
-    connections: FxHashMap<String, (Timestamp, Connection)>,
-    reversed: FxHashMap<ContentHash, Arc<ReversedChains>>,
-    /// The workspaces with an undo that `reversed` does not know of yet.
-    with_new_undos: FxHashSet<ContentHash>,
-}
-
-/// A line, with a copy of what grouping needs from it. Fetching each of many lines from memory would take most of a
-/// page's time.
-struct Entry {
-    party: usize,
-    is_failure: bool,
-    line: Arc<Line>,
-}
-
-/// The calls of one party from `first` to `last`.
-struct Stretch<'a> {
-    party: usize,
-    first: &'a Key,
-    last: &'a Key,
-    calls: usize,
+struct Stretch {
+    /// Oldest first.
+    calls: Vec<CallRow>,
+    last_time: i64,
     has_failure: bool,
-    is_sought: bool,
 }
 
-impl<'a> Stretch<'a> {
-    /// A stretch that has yet to take its first call.
-    fn beginning_at(key: &'a Key, party: usize) -> Self {
-        Self { party, first: key, last: key, calls: 0, has_failure: false, is_sought: false }
-    }
-
-    fn goes_on_with(&self, next: &Key) -> bool {
-        self.calls < MAX_STRETCH_CALLS && next.time.duration_since(self.last.time) < PAUSE
-    }
-}
-
-/// What has changed in one task.
-struct News {
-    task_id: TaskId,
-    workspace: ContentHash,
-    workspace_path: String,
-    is_preview: bool,
-    lines: Vec<(Key, Line)>,
-}
-
-impl Ledger {
-    pub(crate) fn catch_up(&mut self, history: &History, timeline: &Timeline) {
-        let tasks = match history.take_eventful() {
-            Unindexed::Changed(tasks) => tasks,
-            Unindexed::All(tasks) => {
-                *self = Self::default();
-                tasks
-            }
-        };
-        let read = |id: &TaskId| match history.peek(*id) {
-            Ok(Some(task)) => self.news_of(&task),
-            Ok(None) => None,
-            Err(error) => {
-                tracing::error!("{error}");
-                None
-            }
-        };
-        let mut all_news: Vec<_> = parallel::map(&tasks, read).into_iter().flatten().collect();
-        // In this order, the lines come to lie in memory about as a search reads them.
-        all_news.sort_by_cached_key(|news| news.lines.first().map(|(key, _)| *key));
-        for news in all_news {
-            self.take_in(news);
+impl CallView<'_> {
+    /// Every connection that has made a call, under its latest name, and the most recently used first.
+    pub fn connections(&self) -> Result<Vec<access::Connection>> {
+        // With `max`, SQLite takes the other columns from the row that has that value.
+        let mut query = self.0.prepare_cached(
+            "SELECT rowid, max(time) AS latest FROM calls WHERE connection IS NOT NULL GROUP BY connection
+            ORDER BY latest DESC",
+        )?;
+        let mut connections = Vec::new();
+        for row in query.query_map([], |row| row.get(0))? {
+            connections.extend(self.line(row?)?.connection);
         }
-        for workspace in std::mem::take(&mut self.with_new_undos) {
-            match timeline.query(history, workspace, |view| view.reversed_chains()) {
-                Ok(chains) => {
-                    self.reversed.insert(workspace, chains.into());
-                }
-                Err(error) => {
-                    tracing::warn!("the console cannot tell what is undone: {error}");
-                    self.with_new_undos.insert(workspace);
-                }
-            }
-        }
+        Ok(connections)
     }
 
-    fn news_of(&self, task: &Task) -> Option<News> {
-        let workspace = task.workspace_key()?;
-        let outline = task.outline();
-        let is_preview = match (&outline.title, &outline.calls[..]) {
-            (None, [call]) => call.operation.name == "undo_changes" && call.has_ended() && call.parts.is_empty(),
-            _ => false,
-        };
-        let title = outline.title.map(|text| Arc::new(Title::new(text)));
-        let mut lines = Vec::new();
-        for (place_in_task, call) in outline.calls.iter().enumerate() {
-            let key = Key { time: call.operation.started_at.0, task_id: task.id(), place_in_task };
-            if self.lines.get(&key).is_none_or(|known| !known.line.is_up_to_date_with(call)) {
-                lines.push((key, Line::new(task, workspace, title.clone(), call)));
-            }
-        }
-        Some(News { task_id: task.id(), workspace, workspace_path: outline.workspace_path, is_preview, lines })
-    }
-
-    fn take_in(&mut self, News { task_id, workspace, workspace_path, is_preview, lines }: News) {
-        self.workspaces.insert(workspace, workspace_path);
-        for (key, line) in lines {
-            // An undo that a crash cut short has changed nothing either, but the owner should see it.
-            if is_preview && line.outcome != Outcome::Unknown {
-                self.previews.insert(task_id);
-                self.lines.remove(&key);
-                continue;
-            }
-            if line.is_undo() && line.has_changes() {
-                self.with_new_undos.insert(workspace);
-            }
-            if let Some(connection) = &line.connection
-                && self.connections.get(&connection.id).is_none_or(|(latest, _)| *latest < line.time)
-            {
-                self.connections.insert(connection.id.clone(), (line.time, connection.clone()));
-            }
-            let next = self.parties.len();
-            let party = *self.parties.entry((workspace, line.connection_id().map(str::to_owned))).or_insert(next);
-            self.lines.insert(key, Entry { party, is_failure: line.outcome.is_failure(), line: line.into() });
-        }
-    }
-
-    /// Every connection that has made a call, the most recently used first.
-    pub fn connections(&self) -> Vec<Connection> {
-        let mut all: Vec<_> = self.connections.values().collect();
-        all.sort_by_key(|(latest, _)| Reverse(*latest));
-        all.into_iter().map(|(_, connection)| connection.clone()).collect()
+    /// The key and the path of each workspace that has a task.
+    pub fn workspaces(&self) -> Result<Vec<(ContentHash, String)>> {
+        let mut query = self.0.prepare_cached(
+            "SELECT workspace, workspace_path FROM tasks WHERE id IN (SELECT min(id) FROM tasks GROUP BY workspace)",
+        )?;
+        query.query_map([], |row| Ok((get_hash(row, 0)?, row.get(1)?)))?.collect()
     }
 
     /// Some of the stretches that hold a call which is sought, the latest first. `part` is told how many there are, and
     /// chooses the range.
-    pub fn stretches(&self, search: &Search, part: impl FnOnce(usize) -> Range<usize>) -> Vec<Work> {
-        let mut found = self.group(|line| search.finds_all() || search.finds(line));
-        found.retain(|stretch| stretch.is_sought && (stretch.has_failure || !search.only_failures));
-        found.sort_by_key(|stretch| Reverse(stretch.last.time));
+    pub fn stretches(&self, search: &Search, part: impl FnOnce(usize) -> Range<usize>) -> Result<Vec<Work>> {
+        let sought = self.sought(search)?;
+        let mut found = self.all_stretches()?;
+        if let Some(sought) = &sought {
+            found.retain(|stretch| stretch.calls.iter().any(|call| sought.contains(call)));
+        }
+        found.retain(|stretch| stretch.has_failure || !search.only_failures);
+        found.sort_by_key(|stretch| Reverse(stretch.last_time));
         let part = part(found.len());
-        found.iter().skip(part.start).take(part.len()).map(|stretch| self.work_of(stretch)).collect()
+        let shown = found.iter().skip(part.start).take(part.len());
+        shown.map(|stretch| self.work(&stretch.calls, sought.as_ref())).collect()
     }
 
     /// The stretch that holds a call.
-    pub fn stretch(&self, id: OperationId) -> Option<Work> {
-        let all = self.group(|line| line.call.operation_id == id);
-        all.iter().find(|stretch| stretch.is_sought).map(|stretch| self.work_of(stretch))
+    pub fn stretch(&self, id: OperationId) -> Result<Option<Work>> {
+        let Some(call) = self.rows("id = ?", [id.to_string()])?.pop() else { return Ok(None) };
+        match self.all_stretches()?.iter().find(|stretch| stretch.calls.contains(&call)) {
+            Some(stretch) => self.work(&stretch.calls, None).map(Some),
+            None => Ok(None),
+        }
     }
 
-    /// The work of each of these tasks, in the order of the ids. An unknown task has no lines.
-    pub fn tasks(&self, ids: &[TaskId]) -> Vec<Work> {
-        let mut lines: FxHashMap<_, _> = ids.iter().map(|id| (*id, Vec::new())).collect();
-        for (Key { task_id, .. }, Entry { line, .. }) in &self.lines {
-            if let Some(own) = lines.get_mut(task_id) {
-                own.push(line);
-            }
-        }
-        ids.iter().map(|id| self.work(lines.remove(id).unwrap_or_default())).collect()
+    /// An unknown task has no calls.
+    pub fn task(&self, id: TaskId) -> Result<Work> {
+        self.work(&self.rows("task = ? AND is_listed ORDER BY place", [id.to_string()])?, None)
     }
 
     /// Some of the calls that changed a file. `part` is told how many there are, and chooses a range, counted from the
     /// latest. `path` must be in Unicode's composed form (NFC).
-    pub fn changes_of(&self, workspace: ContentHash, path: &str, part: impl FnOnce(usize) -> Range<usize>) -> Work {
-        let changed_it = |line: &&Arc<Line>| {
-            line.workspace == workspace && line.paths.binary_search_by(|own| own.as_str().cmp(path)).is_ok()
-        };
-        let all: Vec<_> = self.lines.values().rev().map(|entry| &entry.line).filter(changed_it).collect();
-        let part = part(all.len());
-        self.work(all.into_iter().skip(part.start).take(part.len()).rev().collect())
+    pub fn changes_of(
+        &self,
+        workspace: ContentHash,
+        path: &str,
+        part: impl FnOnce(usize) -> Range<usize>,
+    ) -> Result<Work> {
+        let mentions = "+workspace = ? AND instr(words, ?) ORDER BY +time DESC, task DESC, place DESC";
+        let mut calls = Vec::new();
+        for call in self.rows(mentions, params![workspace.as_bytes(), fold(path)])? {
+            if self.line(call)?.paths.iter().any(|changed| changed == path) {
+                calls.push(call);
+            }
+        }
+        let part = part(calls.len());
+        let shown: Vec<_> = calls.into_iter().skip(part.start).take(part.len()).rev().collect();
+        self.work(&shown, None)
     }
 
-    /// Groups all calls into stretches. Only the times at which calls began count, so a stretch that is over never
-    /// joins another later.
-    fn group(&self, is_sought: impl Fn(&Line) -> bool) -> Vec<Stretch<'_>> {
-        let mut stretches: Vec<Stretch<'_>> = Vec::new();
+    /// `None` if every call is sought.
+    fn sought(&self, search: &Search) -> Result<Option<HashSet<CallRow>>> {
+        let mut conditions = Vec::new();
+        let mut values: Vec<Box<dyn ToSql>> = Vec::new();
+        if let Some(workspace) = search.workspace {
+            conditions.push("+workspace = ?");
+            values.push(Box::new(workspace.as_bytes().to_vec()));
+        }
+        match &search.who {
+            Some(Who::OwnersToken) => conditions.push("connection IS NULL"),
+            Some(Who::Connection(id)) => {
+                conditions.push("connection = ?");
+                values.push(Box::new(id.clone()));
+            }
+            None => {}
+        }
+        if let Some(during) = &search.during {
+            conditions.push("time >= ? AND time < ?");
+            values.push(Box::new(during.start.as_microsecond()));
+            values.push(Box::new(during.end.as_microsecond()));
+        }
+        for word in &search.words {
+            conditions.push("instr(words, ?)");
+            values.push(Box::new(word.clone()));
+        }
+        if conditions.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(self.rows(&conditions.join(" AND "), params_from_iter(values))?.into_iter().collect()))
+    }
+
+    /// Only the times at which calls began count, so a stretch that is over never joins another later.
+    fn all_stretches(&self) -> Result<Vec<Stretch>> {
+        let mut query = self.0.prepare_cached(
+            "SELECT rowid, time, party, is_failure FROM calls WHERE is_listed ORDER BY time, task, place",
+        )?;
+        let mut rows = query.query([])?;
+        let mut stretches: Vec<Stretch> = Vec::new();
         // For each party, this holds the index of its latest stretch.
-        let mut latest: Vec<Option<usize>> = vec![None; self.parties.len()];
-        for (key, Entry { party, is_failure, line }) in &self.lines {
-            let index = match latest[*party] {
-                Some(index) if stretches[index].goes_on_with(key) => index,
+        let mut latest = HashMap::<i64, usize>::new();
+        while let Some(row) = rows.next()? {
+            let (time, party) = (row.get(1)?, row.get(2)?);
+            let index = match latest.get(&party) {
+                Some(&index) if stretches[index].goes_on_at(time) => index,
                 _ => {
-                    stretches.push(Stretch::beginning_at(key, *party));
+                    latest.insert(party, stretches.len());
+                    stretches.push(Stretch::default());
                     stretches.len() - 1
                 }
             };
-            latest[*party] = Some(index);
             let stretch = &mut stretches[index];
-            stretch.last = key;
-            stretch.calls += 1;
-            stretch.has_failure |= is_failure;
-            stretch.is_sought = stretch.is_sought || is_sought(line);
+            stretch.calls.push(row.get(0)?);
+            stretch.last_time = time;
+            stretch.has_failure |= row.get::<_, bool>(3)?;
         }
-        stretches
+        Ok(stretches)
     }
 
-    fn work_of(&self, stretch: &Stretch<'_>) -> Work {
-        let entries = self.lines.range(stretch.first..=stretch.last).map(|(_, entry)| entry);
-        self.work(entries.filter(|entry| entry.party == stretch.party).map(|entry| &entry.line).collect())
+    fn rows(&self, conditions: &str, values: impl Params) -> Result<Vec<CallRow>> {
+        let mut query = self.0.prepare_cached(&format!("SELECT rowid FROM calls WHERE {conditions}"))?;
+        query.query_map(values, |row| row.get(0))?.collect()
     }
 
-    fn work(&self, lines: Vec<&Arc<Line>>) -> Work {
-        let chains = lines.first().and_then(|line| self.reversed.get(&line.workspace)).cloned().unwrap_or_default();
-        Work { lines: lines.into_iter().cloned().collect(), chains }
+    fn work(&self, calls: &[CallRow], sought: Option<&HashSet<CallRow>>) -> Result<Work> {
+        let mut lines = Vec::new();
+        for call in calls {
+            let is_sought = sought.is_some_and(|sought| sought.contains(call));
+            lines.push(Arc::new(Line { is_sought, ..self.line(*call)? }));
+        }
+        Ok(Work { lines })
     }
+
+    fn line(&self, call: CallRow) -> Result<Line> {
+        let mut query = self.0.prepare_cached("SELECT summary, has_links FROM calls WHERE rowid = ?")?;
+        let (mut line, has_links): (Line, bool) = query.query_row([call], |row| Ok((decode(row, 0)?, row.get(1)?)))?;
+        if has_links {
+            line.links = self.links(line.call)?;
+        }
+        Ok(line)
+    }
+
+    /// The call's changes that are in a chain of more than one link.
+    fn links(&self, call: CallId) -> Result<Vec<Link>> {
+        let mut query = self.0.prepare_cached(
+            "SELECT own_chain, depth, last - depth, path, old_path FROM (
+                SELECT ifnull(own.chain, own.id) AS own_chain, own.depth, own.path, own.old_path,
+                    (SELECT max(depth) FROM changes WHERE chain = ifnull(own.chain, own.id)) AS last
+                FROM records JOIN changes AS own ON own.record = records.id WHERE task = ? AND operation = ?)
+            WHERE last IS NOT NULL",
+        )?;
+        query.query_map([call.task_id.to_string(), call.operation_id.to_string()], read_link)?.collect()
+    }
+}
+
+impl Stretch {
+    fn goes_on_at(&self, time: i64) -> bool {
+        self.calls.len() < MAX_STRETCH_CALLS && time - self.last_time < PAUSE_MICROSECONDS
+    }
+}
+
+fn read_link(row: &Row<'_>) -> Result<Link> {
+    let mut paths = vec![row.get(3)?];
+    paths.extend(row.get::<_, Option<String>>(4)?);
+    Ok(Link { chain: row.get(0)?, depth: row.get(1)?, later_links: row.get(2)?, paths })
 }

@@ -1,92 +1,25 @@
-//! The tables of the timeline, in SQLite.
+//! Looking up one workspace's file changes.
 
 use std::{
     cell::RefCell,
     collections::{HashMap, HashSet},
-    fs,
-    path::Path,
     sync::Arc,
 };
 
-use rusqlite::{Connection, Error, OptionalExtension, Result, Row, ToSql, params, params_from_iter};
-use serde::{Serialize, de::DeserializeOwned};
-use unicode_normalization::UnicodeNormalization;
+use rusqlite::{Connection, Result, Row, ToSql, params_from_iter};
+use serde_json::json;
 
-use onputer_base::{
-    hash::ContentHash,
-    id::{OperationId, TaskId},
-    platform,
+use onputer_base::{hash::ContentHash, id::OperationId};
+
+use super::{composed, decode, parse_id};
+use crate::{
+    log::{TimelinePoint, clock::CLOCK_TOLERANCE_MICROSECONDS},
+    timeline::{Entry, Filter, Found, Record},
 };
-use onputer_workspace::change::{CallId, ChangeId, RecordId};
 
-use crate::timeline::{Entry, Facts, Found, Record};
-
-/// An index of any other version is built anew.
-const FORMAT_VERSION: u32 = 1;
-
-/// With a write-ahead log, a power cut may lose the last records but damages nothing, and they are simply read again.
-const SETUP: &str = "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
-    PRAGMA journal_size_limit = 1000000; PRAGMA foreign_keys = ON;";
-const SCHEMA: &str = "
-    CREATE TABLE records (
-        id INTEGER PRIMARY KEY AUTOINCREMENT, workspace BLOB NOT NULL, task TEXT NOT NULL, operation TEXT NOT NULL,
-        part INTEGER NOT NULL, moment INTEGER NOT NULL, connection TEXT, about TEXT NOT NULL,
-        UNIQUE (task, operation, part));
-    CREATE INDEX records_by_time ON records (workspace, moment);
-    CREATE INDEX records_by_connection ON records (connection);
-    CREATE TABLE changes (
-        id INTEGER PRIMARY KEY AUTOINCREMENT, record INTEGER NOT NULL REFERENCES records ON DELETE CASCADE,
-        number INTEGER NOT NULL, chain INTEGER, depth INTEGER NOT NULL, path TEXT NOT NULL, old_path TEXT,
-        is_folder INTEGER NOT NULL, relocates INTEGER NOT NULL, facts TEXT NOT NULL, UNIQUE (record, number));
-    CREATE INDEX changes_by_chain ON changes (chain, depth) WHERE chain IS NOT NULL;
-    CREATE INDEX changes_by_path ON changes (path);
-    CREATE INDEX changes_by_old_path ON changes (old_path) WHERE old_path IS NOT NULL;
-    CREATE TABLE doubts (record INTEGER NOT NULL REFERENCES records ON DELETE CASCADE, operation TEXT NOT NULL);";
 /// `chain` is empty in a chain's first link, whose own id names the chain.
 const ENTRIES: &str =
     "SELECT record, number, ifnull(chain, changes.id), depth, facts FROM records JOIN changes ON record = records.id";
-
-pub struct Index(Connection);
-
-/// Each part that is given narrows the search.
-#[derive(Clone, Default)]
-pub struct Filter {
-    /// Only changes with this order or a later one are found.
-    pub since: Option<i64>,
-    pub task_id: Option<TaskId>,
-    pub operation_id: Option<OperationId>,
-    pub calls: Option<Vec<CallId>>,
-    pub connection_id: Option<String>,
-    /// A file, or a folder with all that is below it.
-    pub path: Option<String>,
-}
-
-impl Filter {
-    /// Whether the filter takes this call. Only the parts of the filter that name tasks and calls are considered.
-    pub fn admits_call(&self, task_id: TaskId, operation_id: OperationId) -> bool {
-        self.task_id.is_none_or(|wanted| wanted == task_id)
-            && self.operation_id.is_none_or(|wanted| wanted == operation_id)
-            && self.calls.as_ref().is_none_or(|calls| calls.contains(&CallId { task_id, operation_id }))
-    }
-}
-
-/// By their calls, the links of every chain that has more than one.
-pub type ReversedChains = HashMap<OperationId, Vec<Link>>;
-
-pub struct Link {
-    pub chain: i64,
-    /// How many links of the chain come before this one.
-    pub depth: u32,
-    pub later_links: u32,
-    /// The link's paths, in Unicode's composed form. A move has two.
-    pub paths: Vec<String>,
-}
-
-/// Where the last link of a chain stands.
-struct Head {
-    chain: i64,
-    depth: u32,
-}
 
 /// One workspace's part of the index.
 pub struct View<'a> {
@@ -95,129 +28,50 @@ pub struct View<'a> {
     records: RefCell<HashMap<i64, Arc<Record>>>,
 }
 
-impl Index {
-    pub fn open(path: &Path) -> Result<Self> {
-        if !path.exists() {
-            remove_files(path);
-            // SQLite gives its log the mode of the database. If this fails, so does the next step.
-            let _ = platform::create_private_file(path);
-        }
-        Self::prepare(Connection::open(path)?)
-    }
-
-    pub fn replace(path: &Path) -> Result<Self> {
-        remove_files(path);
-        Self::open(path)
-    }
-
-    pub fn in_memory() -> Result<Self> {
-        Self::prepare(Connection::open_in_memory()?)
-    }
-
-    fn prepare(database: Connection) -> Result<Self> {
-        database.execute_batch(SETUP)?;
-        match database.pragma_query_value(None, "user_version", |row| row.get(0))? {
-            0 => database.execute_batch(&format!("BEGIN; {SCHEMA} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"))?,
-            FORMAT_VERSION => {}
-            _ => return Err(Error::InvalidQuery),
-        }
-        Ok(Self(database))
-    }
-
-    pub fn view(&self, workspace: ContentHash) -> View<'_> {
-        View { database: &self.0, workspace, records: RefCell::default() }
-    }
-
-    /// Everything that `work` adds or removes lands together.
-    pub fn change(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
-        let transaction = self.0.unchecked_transaction()?;
-        work()?;
-        transaction.commit()
-    }
-
-    /// The records that the index has of one task, or of all tasks.
-    pub fn known_records(&self, task_id: Option<TaskId>) -> Result<HashSet<RecordId>> {
-        let condition = if task_id.is_some() { "WHERE task = ?" } else { "" };
-        let mut query = self.0.prepare_cached(&format!("SELECT about FROM records {condition}"))?;
-        query
-            .query_map(params_from_iter(task_id.map(|id| id.to_string())), |row| Ok(parse::<Record>(row, 0)?.id))?
-            .collect()
-    }
-
-    pub fn latest_order(&self) -> Result<Option<i64>> {
-        self.0.query_row("SELECT max(moment) FROM records", [], |row| row.get(0))
-    }
-
-    pub fn remove(&self, RecordId { task_id, operation_id, part }: RecordId) -> Result<()> {
-        let mut query = self.0.prepare_cached("DELETE FROM records WHERE task = ? AND operation = ? AND part = ?")?;
-        query.execute(params![task_id.to_string(), operation_id.to_string(), part]).map(drop)
-    }
-
-    /// `doubted` are calls of which this record reversed something, though it no longer says what.
-    pub fn add(
-        &self,
-        workspace: ContentHash,
-        record: &Record,
-        changes: &[Facts],
-        doubted: &[OperationId],
-    ) -> Result<()> {
-        let RecordId { task_id, operation_id, part } = record.id;
-        let connection = record.connection.as_ref().map(|connection| &connection.id);
-        let row = self.0.prepare_cached("INSERT INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)")?.insert(params![
-            workspace.as_bytes(),
-            task_id.to_string(),
-            operation_id.to_string(),
-            part,
-            record.order,
-            connection,
-            json(record)?
-        ])?;
-        let mut insert = self.0.prepare_cached("INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
-        for (number, facts) in (0_u32..).zip(changes) {
-            // A reversal of something that has since been deleted from the history begins a chain of its own.
-            let head = match facts.reverses {
-                Some(reversed) => self.head_of_chain(reversed)?,
-                None => None,
-            };
-            let (chain, depth) = match head {
-                Some(head) => (Some(head.chain), head.depth + 1),
-                None => (None, 0),
-            };
-            let change = &facts.change;
-            let is_restoration = change.before.is_none() && facts.reverses.is_some();
-            let relocates = !change.is_about_folder()
-                && (change.after.is_none() || change.moved_from().is_some() || is_restoration);
-            insert.execute(params![
-                row,
-                number,
-                chain,
-                depth,
-                composed(&facts.path),
-                change.moved_from().map(|path| composed(path)),
-                change.is_about_folder(),
-                relocates,
-                json(facts)?
-            ])?;
-        }
-        for id in doubted {
-            self.0.execute("INSERT INTO doubts VALUES (?, ?)", params![row, id.to_string()])?;
-        }
-        Ok(())
-    }
-
-    /// Finds the last link of the chain that a change is in. `None` if the index does not have that change.
-    fn head_of_chain(&self, ChangeId { record, number }: ChangeId) -> Result<Option<Head>> {
-        let mut query = self
-            .0
-            .prepare_cached(&format!("{ENTRIES} WHERE task = ? AND operation = ? AND part = ? AND number = ?"))?;
-        let key = params![record.task_id.to_string(), record.operation_id.to_string(), record.part, number];
-        let Some(chain) = query.query_row(key, |row| row.get(2)).optional()? else { return Ok(None) };
-        let mut query = self.0.prepare_cached("SELECT ifnull(max(depth), 0) FROM changes WHERE chain = ?")?;
-        query.query_row([chain], |row| Ok(Some(Head { chain, depth: row.get(0)? })))
-    }
+pub struct ResolvedSince {
+    pub point: TimelinePoint,
+    /// The changes that may have come after the time, but are before `point` since the clock was wrong around them.
+    pub left_out: Vec<Entry>,
 }
 
-impl View<'_> {
+impl<'a> View<'a> {
+    pub(super) fn new(database: &'a Connection, workspace: ContentHash) -> Self {
+        Self { database, workspace, records: RefCell::default() }
+    }
+
+    /// Finds where the changes begin that were really made from a time on, even if the clock has been wrong.
+    ///
+    /// Records are in their true order, so everything up to the last one with an earlier time came earlier, whatever
+    /// time it has. Of those that follow, the first few may have been made while the clock was ahead: their times are
+    /// past that of a later record, or past the present. Nothing tells whether they came before the time or after it,
+    /// and they are left out, so that an undo never goes further back than it was asked to.
+    pub(crate) fn resolve_since(&self, time: i64, now: i64) -> Result<ResolvedSince> {
+        let mut query = self.database.prepare_cached("SELECT moment, time FROM records ORDER BY moment DESC")?;
+        let mut rows = query.query([])?;
+        let mut latest_possible = now;
+        let mut last_ahead = None;
+        let mut last_earlier = i64::MIN;
+        while let Some(row) = rows.next()? {
+            let (order, recorded): (i64, i64) = (row.get(0)?, row.get(1)?);
+            if recorded < time {
+                last_earlier = order;
+                break;
+            }
+            if recorded > latest_possible + CLOCK_TOLERANCE_MICROSECONDS {
+                last_ahead.get_or_insert(order);
+            } else {
+                last_ahead = None;
+                latest_possible = latest_possible.min(recorded);
+            }
+        }
+        let order = time.max(last_ahead.unwrap_or(last_earlier) + 1);
+        // A record with a time that has come, before one with an earlier time, is in doubt too: the clock may have
+        // been behind for that one.
+        let doubtful = "workspace = ?1 AND moment >= ?2 AND moment < ?3 AND time >= ?2 AND (moment > ?4 OR time <= ?5)";
+        let left_out = self.select(doubtful, &[&time, &order, &last_earlier, &now])?;
+        Ok(ResolvedSince { point: TimelinePoint { order, time }, left_out })
+    }
+
     /// Each chain that has a link within the filter, oldest first.
     pub fn find(&self, filter: &Filter) -> Result<Vec<Found>> {
         let mut conditions = String::new();
@@ -226,8 +80,9 @@ impl View<'_> {
             values.push(value);
             conditions += &condition.replace('?', &format!("?{}", values.len() + 1));
         };
-        if let Some(order) = filter.since {
-            narrow(" AND moment >= ? AND ifnull(facts ->> 'done_by', moment) >= ?", Box::new(order));
+        if let Some(TimelinePoint { order, time }) = filter.since {
+            narrow(" AND moment >= ?", Box::new(order));
+            narrow(" AND (done_by IS NULL OR done_by >= ?)", Box::new(time));
         }
         if let Some(id) = filter.task_id {
             narrow(" AND task = ?", Box::new(id.to_string()));
@@ -237,7 +92,7 @@ impl View<'_> {
         }
         if let Some(calls) = &filter.calls {
             let listed = "SELECT value ->> 'task_id', value ->> 'operation_id' FROM json_each(?)";
-            narrow(&format!(" AND (task, operation) IN ({listed})"), Box::new(json(calls)?));
+            narrow(&format!(" AND (task, operation) IN ({listed})"), Box::new(json!(calls).to_string()));
         }
         if let Some(id) = &filter.connection_id {
             narrow(" AND connection = ?", Box::new(id.clone()));
@@ -292,30 +147,10 @@ impl View<'_> {
         Ok(links)
     }
 
-    pub fn reversed_chains(&self) -> Result<ReversedChains> {
-        let mut query = self.database.prepare_cached(
-            "SELECT json_quote(operation), reversed, depth, last - depth, path, old_path
-            FROM (SELECT chain AS reversed, max(depth) AS last FROM changes WHERE chain IS NOT NULL GROUP BY chain)
-            CROSS JOIN changes ON changes.id = reversed OR chain = reversed CROSS JOIN records ON record = records.id
-            WHERE workspace = ?",
-        )?;
-        let mut rows = query.query([self.workspace.as_bytes()])?;
-        let mut chains = ReversedChains::new();
-        while let Some(row) = rows.next()? {
-            let paths = match row.get(5)? {
-                Some(old_path) => vec![row.get(4)?, old_path],
-                None => vec![row.get(4)?],
-            };
-            let link = Link { chain: row.get(1)?, depth: row.get(2)?, later_links: row.get(3)?, paths };
-            chains.entry(parse(row, 0)?).or_default().push(link);
-        }
-        Ok(chains)
-    }
-
     /// The calls whose state is not known, because the record of an undo of theirs is damaged.
     pub fn doubted_calls(&self) -> Result<HashSet<OperationId>> {
-        let mut query = self.database.prepare_cached("SELECT json_quote(operation) FROM doubts")?;
-        query.query_map([], |row| parse(row, 0))?.collect()
+        let mut query = self.database.prepare_cached("SELECT operation FROM doubts")?;
+        query.query_map([], |row| parse_id(row, 0))?.collect()
     }
 
     /// The last link of a chain, or `None` if the chain has only one.
@@ -335,7 +170,7 @@ impl View<'_> {
                 number: row.get(1)?,
                 chain: row.get(2)?,
                 depth: row.get(3)?,
-                facts: parse(row, 4)?,
+                facts: decode(row, 4)?,
             })
         };
         query.query_map(params_from_iter(values), entry)?.collect()
@@ -346,27 +181,8 @@ impl View<'_> {
             return Ok(known.clone());
         }
         let mut query = self.database.prepare_cached("SELECT about FROM records WHERE id = ?")?;
-        let record = Arc::new(query.query_row([id], |row| parse::<Record>(row, 0))?);
+        let record = Arc::new(query.query_row([id], |row| decode::<Record>(row, 0))?);
         self.records.borrow_mut().insert(id, record.clone());
         Ok(record)
     }
-}
-
-/// Paths are looked up in this form, since files from a Mac have decomposed Hangul.
-fn composed(path: &str) -> String {
-    path.nfc().collect()
-}
-
-fn remove_files(path: &Path) {
-    let _ = fs::remove_file(path);
-    let _ = fs::remove_file(path.with_extension("db-wal"));
-}
-
-fn json(value: &impl Serialize) -> Result<String> {
-    serde_json::to_string(value).map_err(|error| Error::ToSqlConversionFailure(error.into()))
-}
-
-fn parse<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> Result<T> {
-    serde_json::from_str(row.get_ref(column)?.as_str()?)
-        .map_err(|error| Error::FromSqlConversionFailure(column, rusqlite::types::Type::Text, error.into()))
 }

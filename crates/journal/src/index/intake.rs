@@ -1,139 +1,355 @@
-//! Bringing the index up to date with the history.
+//! Putting what the logs say into the index.
 
-use std::{
-    cmp::Reverse,
-    collections::{HashMap, HashSet},
-    sync::Arc,
+use std::{cmp::Reverse, collections::HashSet};
+
+use rusqlite::{OptionalExtension, Result, Transaction, params};
+use xxhash_rust::xxh3::xxh3_64;
+
+use onputer_base::{
+    access::Connection,
+    hash::ContentHash,
+    id::{OperationId, TaskId},
 };
+use onputer_workspace::change::{Change, ChangeId, Node, RecordId, Reversal};
 
-use rusqlite::Result;
-
-use onputer_base::{hash::ContentHash, id::TaskId, parallel};
-use onputer_workspace::change::{Change, Node, RecordId, Reversal};
-
-use super::changes::Index;
+use super::{BelievedTime, View, composed, encode};
 use crate::{
-    history::{History, Manifest, OldUndo, RecordHead, Task, Unindexed, records_digest},
+    activity::{Line, Outcome},
+    log::{
+        CallRole, FileChange, LoggedRecord, Manifest, OperationRecord, State, Task, TaskStatus, TimelinePoint,
+        old_formats::{self, OldUndo},
+    },
     timeline::{Facts, Filter, Found, Record},
 };
 
-/// A record that the index lacks.
-struct Missing {
-    task: Arc<Task>,
-    head: RecordHead,
-    order: i64,
+/// All that is to be written of one task. Making it reads the task's files, so that many can be made side by side.
+pub struct TaskRows {
+    id: TaskId,
+    workspace: ContentHash,
+    workspace_path: String,
+    updated: i64,
+    is_automatic: bool,
+    is_open: bool,
+    has_ended: bool,
+    events: u64,
+    last_hash: ContentHash,
+    calls: Vec<CallRows>,
 }
 
-/// `damaged` is kept up to date with the tasks that had to be left out.
-pub fn catch_up(index: &Index, history: &History, damaged: &mut Vec<TaskId>) -> Result<()> {
-    index.change(|| {
-        let mut missing = match history.take_unindexed() {
-            Unindexed::All(ids) => {
-                damaged.clear();
-                reconcile(index, history, &ids, damaged)?
+struct CallRows {
+    /// Its place among the calls of its task.
+    place: usize,
+    line: Line,
+    process: Option<(String, i64)>,
+    records: Vec<RecordRows>,
+}
+
+struct RecordRows {
+    workspace: ContentHash,
+    record: Record,
+    changes: Vec<Facts>,
+    /// The calls that it reversed, if it is an undo that says so in the log.
+    reversed_calls: Vec<OperationId>,
+    old_undo: Option<OldUndo>,
+}
+
+impl TaskRows {
+    /// Leaves out the calls that have no event after the first `known_events`.
+    pub fn new(task: &Task, known_events: u64, role_of: fn(&str) -> CallRole) -> Self {
+        let (state, last_hash) = task.state_and_last_hash();
+        let mut calls = Vec::new();
+        let mut last_order = i64::MIN;
+        for (place, call) in state.operations.iter().enumerate().filter(|(_, call)| call.last_seq >= known_events) {
+            let mut records = Vec::new();
+            for logged in state.records_of(call.operation_id) {
+                let rows = RecordRows::new(task, &state, call, logged, last_order);
+                last_order = rows.record.order;
+                records.push(rows);
             }
-            Unindexed::Changed(ids) => {
-                let mut known = HashSet::new();
-                for id in &ids {
-                    known.extend(index.known_records(Some(*id))?);
+            let observed = records.iter().filter(|rows| rows.record.id.part > 0).flat_map(|rows| &rows.changes);
+            let line = Line::new(task, &state, call, role_of(&call.name), observed.map(|facts| &facts.change));
+            let process = state.process_of(call.operation_id);
+            let process =
+                process.map(|process| (process.process_id.to_string(), process.started_at.0.as_microsecond()));
+            calls.push(CallRows { place, line, process, records });
+        }
+        Self {
+            id: task.id(),
+            workspace: task.workspace_key(),
+            workspace_path: state.workspace_path.clone(),
+            updated: state.updated_at.0.as_microsecond(),
+            is_automatic: state.automatic,
+            is_open: state.is_open(),
+            has_ended: matches!(state.status(), TaskStatus::Completed | TaskStatus::Failed),
+            events: state.event_count,
+            last_hash,
+            calls,
+        }
+    }
+
+    pub fn earliest_order(&self) -> Option<i64> {
+        self.calls.iter().flat_map(|call| &call.records).map(|rows| rows.record.order).min()
+    }
+
+    /// Whether it is an automatic task in which an undo changed nothing, as a dry run does. An undo that a crash cut
+    /// short has changed nothing either, but the owner should see it. `None` if its call has not changed.
+    fn is_preview(&self) -> Option<bool> {
+        let line = &self.calls.first()?.line;
+        let has_ended = !matches!(line.outcome, Outcome::Running | Outcome::Unknown);
+        Some(self.is_automatic && line.is_undo() && has_ended && !line.has_changes())
+    }
+}
+
+impl RecordRows {
+    fn new(task: &Task, state: &State, call: &OperationRecord, logged: LoggedRecord, last_order: i64) -> Self {
+        let LoggedRecord { operation_id, part, time } = logged;
+        let id = RecordId { task_id: task.id(), operation_id, part };
+        let manifest = task.folder.read_manifest(operation_id, part, state.undo_file_seal(operation_id, part)).ok();
+        // Without an order there is only the log's time, in which two writes of one task may be equal.
+        let stored_order = manifest.as_ref().and_then(|manifest| manifest.order);
+        let order = stored_order.unwrap_or(time.0.as_microsecond().max(last_order.saturating_add(1)));
+        let record = Record {
+            id,
+            order,
+            time: TimelinePoint::new(order, time).time,
+            tool: call.name.clone(),
+            connection: call.connection(),
+            is_saved: manifest.is_some(),
+        };
+        let changes = match manifest {
+            Some(Manifest { changes, reversals, done_by, .. }) if reversals.is_empty() => {
+                let mut links = first_links(changes, id);
+                for link in &mut links {
+                    link.done_by = done_by.get(&link.path).copied();
                 }
-                find_missing(&read(history, &ids, damaged), &known)
+                links
+            }
+            Some(Manifest { reversals, .. }) => reversals.into_iter().map(later_link).collect(),
+            None => first_links(state.written_by(operation_id).map(logged_change).collect(), id),
+        };
+        Self {
+            workspace: task.workspace_key(),
+            record,
+            changes,
+            reversed_calls: state.reversed_by(operation_id).map(|reversed| reversed.operation_id).collect(),
+            old_undo: old_formats::old_undo(state, &task.folder, call),
+        }
+    }
+
+    fn is_undo(&self) -> bool {
+        !self.reversed_calls.is_empty() || self.old_undo.is_some()
+    }
+}
+
+/// One change of the index. Nothing of it lands before `commit`, and then all of it does.
+pub struct Intake<'a> {
+    database: Transaction<'a>,
+    /// These wait until the end, since a reversal can be tied to its chain only once what it reverses is in.
+    undos: Vec<RecordRows>,
+}
+
+impl<'a> Intake<'a> {
+    pub(super) fn new(database: Transaction<'a>) -> Self {
+        Self { database, undos: Vec::new() }
+    }
+
+    pub fn commit(mut self) -> Result<()> {
+        self.undos.sort_by_key(|undo| undo.record.order);
+        for undo in std::mem::take(&mut self.undos) {
+            self.add_record(undo)?;
+        }
+        self.database.commit()
+    }
+
+    pub fn latest_undo(&self) -> Result<Option<i64>> {
+        self.database.query_row("SELECT max(moment) FROM records WHERE is_undo", [], |row| row.get(0))
+    }
+
+    pub fn remove(&self, id: TaskId) -> Result<()> {
+        self.database.prepare_cached("DELETE FROM tasks WHERE id = ?")?.execute([id.to_string()]).map(drop)
+    }
+
+    /// Notes the stamp of a log that has been verified up to that hash. Says whether the index has just so much of it.
+    pub fn set_stamp(&self, id: TaskId, last_hash: ContentHash, stamp: i64) -> Result<bool> {
+        let mut update = self.database.prepare_cached("UPDATE tasks SET stamp = ? WHERE id = ? AND last_hash = ?")?;
+        Ok(update.execute(params![stamp, id.to_string(), last_hash.as_bytes()])? == 1)
+    }
+
+    pub fn set_believed_time(&self, BelievedTime { believed, unconfirmed }: BelievedTime) -> Result<()> {
+        self.database.execute("REPLACE INTO clock VALUES (0, ?, ?)", params![believed, unconfirmed]).map(drop)
+    }
+
+    pub fn add(&mut self, task: TaskRows) -> Result<()> {
+        let is_preview = task.is_preview();
+        let upsert = "INSERT INTO tasks VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ifnull(?8, FALSE), ?9, ?10, NULL)
+            ON CONFLICT DO UPDATE SET updated = ?4, is_open = ?6, has_ended = ?7, is_preview = ifnull(?8, is_preview),
+            events = ?9, last_hash = ?10, stamp = NULL";
+        self.database.prepare_cached(upsert)?.execute(params![
+            task.id.to_string(),
+            task.workspace.as_bytes(),
+            task.workspace_path,
+            task.updated,
+            task.is_automatic,
+            task.is_open,
+            task.has_ended,
+            is_preview,
+            task.events.cast_signed(),
+            task.last_hash.as_bytes(),
+        ])?;
+        for call in task.calls {
+            self.add_call(&call, is_preview != Some(true))?;
+            for record in call.records {
+                if record.is_undo() {
+                    self.undos.push(record);
+                } else {
+                    self.add_record(record)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn add_call(&self, CallRows { place, line, process, .. }: &CallRows, is_listed: bool) -> Result<()> {
+        let upsert = "INSERT INTO calls VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, FALSE, ?10, ?11, ?12, ?13)
+            ON CONFLICT DO UPDATE SET is_listed = ?8, is_failure = ?9, process = ?10, process_time = ?11, words = ?12,
+            summary = ?13";
+        self.database.prepare_cached(upsert)?.execute(params![
+            line.call.operation_id.to_string(),
+            line.call.task_id.to_string(),
+            *place as i64,
+            line.workspace.as_bytes(),
+            line.connection.as_ref().map(|connection| &connection.id),
+            party(line.workspace, line.connection.as_ref()),
+            line.time.as_microsecond(),
+            is_listed,
+            line.outcome.is_failure(),
+            process.as_ref().map(|(id, _)| id),
+            process.as_ref().map(|(_, time)| time),
+            line.words_with_title(),
+            encode(line)?,
+        ])?;
+        Ok(())
+    }
+
+    /// A record never changes, so one that the index has already is left as it is.
+    fn add_record(&self, mut rows: RecordRows) -> Result<()> {
+        let RecordId { task_id, operation_id, part } = rows.record.id;
+        let mut insert =
+            self.database.prepare_cached("INSERT OR IGNORE INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+        let added = insert.execute(params![
+            rows.workspace.as_bytes(),
+            task_id.to_string(),
+            operation_id.to_string(),
+            part,
+            rows.record.order,
+            rows.record.time,
+            rows.is_undo(),
+            rows.record.connection.as_ref().map(|connection| &connection.id),
+            encode(&rows.record)?,
+        ])?;
+        if added == 0 {
+            return Ok(());
+        }
+        let record = self.database.last_insert_rowid();
+        if let Some(undo) = &rows.old_undo {
+            let reversals = self.reversals_of_old_undo(rows.workspace, rows.record.order, undo)?;
+            if !reversals.is_empty() {
+                rows.changes = reversals;
+            }
+        }
+        let mut linked_calls = HashSet::new();
+        for (number, facts) in (0_u32..).zip(&rows.changes) {
+            self.add_change(record, number, facts)?;
+            if let Some(reversed) = facts.reverses {
+                linked_calls.extend([operation_id, reversed.record.operation_id]);
+            }
+        }
+        for id in linked_calls {
+            self.database
+                .prepare_cached("UPDATE calls SET has_links = TRUE WHERE id = ?")?
+                .execute([id.to_string()])?;
+        }
+        // The undo reversed something of these calls, but no longer says what.
+        if !rows.record.is_saved {
+            for id in &rows.reversed_calls {
+                self.database.execute("INSERT INTO doubts VALUES (?, ?)", params![record, id.to_string()])?;
+            }
+        }
+        Ok(())
+    }
+
+    fn add_change(&self, record: i64, number: u32, facts: &Facts) -> Result<()> {
+        // A reversal of something that has since been deleted from the history begins a chain of its own.
+        let head = match facts.reverses {
+            Some(reversed) => self.head_of_chain(reversed)?,
+            None => None,
+        };
+        let change = &facts.change;
+        let is_restoration = change.before.is_none() && facts.reverses.is_some();
+        let relocates =
+            !change.is_about_folder() && (change.after.is_none() || change.moved_from().is_some() || is_restoration);
+        let mut insert =
+            self.database.prepare_cached("INSERT INTO changes VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+        insert.execute(params![
+            record,
+            number,
+            head.map(|head| head.chain),
+            head.map_or(0, |head| head.depth + 1),
+            composed(&facts.path),
+            change.moved_from().map(|path| composed(path)),
+            change.is_about_folder(),
+            relocates,
+            facts.done_by,
+            encode(facts)?,
+        ])?;
+        Ok(())
+    }
+
+    /// Finds the last link of the chain that a change is in. `None` if the index does not have that change.
+    fn head_of_chain(&self, ChangeId { record, number }: ChangeId) -> Result<Option<ChainHead>> {
+        let mut query = self.database.prepare_cached(
+            "SELECT ifnull(chain, changes.id) FROM records JOIN changes ON record = records.id
+            WHERE task = ? AND operation = ? AND part = ? AND number = ?",
+        )?;
+        let key = params![record.task_id.to_string(), record.operation_id.to_string(), record.part, number];
+        let Some(chain) = query.query_row(key, |row| row.get(0)).optional()? else { return Ok(None) };
+        let mut query = self.database.prepare_cached("SELECT ifnull(max(depth), 0) FROM changes WHERE chain = ?")?;
+        query.query_row([chain], |row| Ok(Some(ChainHead { chain, depth: row.get(0)? })))
+    }
+
+    /// Works out what an undo by onputer 0.4 reversed. That version recorded only an undo's target, and reversed whatever
+    /// of it was in effect then.
+    fn reversals_of_old_undo(&self, workspace: ContentHash, order: i64, undo: &OldUndo) -> Result<Vec<Facts>> {
+        let target =
+            Filter { task_id: Some(undo.target_task_id), operation_id: undo.target_operation_id, ..Filter::default() };
+        let mut found = View::new(&self.database, workspace).find(&target)?;
+        found.retain(|found| found.first.record.order <= order && found.is_in_effect());
+        found.sort_by_key(|found| Reverse(found.head.moment()));
+        let reversal = |Found { head, .. }| {
+            let change = Change { before: head.facts.change.after.clone(), after: head.facts.change.before.clone() };
+            Facts {
+                path: change.path().cloned().unwrap_or_default(),
+                change,
+                is_of_command: false,
+                reverses: Some(head.id()),
+                source: Some(head.source()),
+                done_by: None,
             }
         };
-        // A reversal can be tied to its chain only once what it reverses is in.
-        missing.sort_by_key(|record| record.order);
-        missing.into_iter().try_for_each(|record| add(index, record))
-    })
+        Ok(found.into_iter().map(reversal).collect())
+    }
 }
 
-/// Gives the tasks that can be read, and adds the others to `damaged`.
-fn read(history: &History, ids: &[TaskId], damaged: &mut Vec<TaskId>) -> Vec<Arc<Task>> {
-    let mut tasks = Vec::new();
-    for (id, peeked) in ids.iter().zip(parallel::map(ids, |id| history.peek(*id))) {
-        match peeked {
-            Ok(Some(task)) => tasks.push(task),
-            Ok(None) => {}
-            Err(error) => {
-                tracing::error!("{error}");
-                damaged.push(*id);
-            }
-        }
-    }
-    tasks
+#[derive(Clone, Copy)]
+struct ChainHead {
+    chain: i64,
+    depth: u32,
 }
 
-/// Removes what the history no longer has, and gives what the index lacks.
-fn reconcile(index: &Index, history: &History, ids: &[TaskId], damaged: &mut Vec<TaskId>) -> Result<Vec<Missing>> {
-    let known = index.known_records(None)?;
-    let mut by_task = HashMap::<_, Vec<_>>::new();
-    for id in &known {
-        by_task.entry(id.task_id).or_default().push(*id);
-    }
-    // A shelved task whose records are all in need not be read.
-    let mut doubtful = Vec::new();
-    for id in ids {
-        let indexed = records_digest(by_task.get(id).into_iter().flatten().copied());
-        if history.shelved_records(*id) == Some(indexed) {
-            by_task.remove(id);
-        } else {
-            doubtful.push(*id);
-        }
-    }
-    let tasks = read(history, &doubtful, damaged);
-    let missing = find_missing(&tasks, &known);
-    let latest = index.latest_order()?;
-    // An older task has come back, perhaps from an archive, and reversals that are in already may belong to it.
-    let lacks_older_record = latest.is_some_and(|latest| missing.iter().any(|record| record.order < latest));
-    if !known.is_empty() && lacks_older_record && history.unreadable().is_empty() {
-        known.into_iter().try_for_each(|id| index.remove(id))?;
-        return Ok(find_missing(&read(history, ids, damaged), &HashSet::new()));
-    }
-    let present: HashSet<_> = tasks.iter().flat_map(|task| task.records()).map(|head| head.id).collect();
-    by_task.into_values().flatten().filter(|id| !present.contains(id)).try_for_each(|id| index.remove(id))?;
-    Ok(missing)
-}
-
-/// The records of these tasks that are not among `known`. Their manifests are not kept, but read again when they are
-/// added, since all of them together need not fit in memory.
-fn find_missing(tasks: &[Arc<Task>], known: &HashSet<RecordId>) -> Vec<Missing> {
-    let of_task = |task: &Arc<Task>| {
-        let mut missing = Vec::new();
-        let mut last_order = i64::MIN;
-        for head in task.records().into_iter().filter(|head| !known.contains(&head.id)) {
-            // Without an order there is only the log's time, in which two writes of one task may be equal.
-            let order =
-                task.record_order(head.id).unwrap_or(head.time.0.as_microsecond().max(last_order.saturating_add(1)));
-            last_order = order;
-            missing.push(Missing { task: task.clone(), head, order });
-        }
-        missing
-    };
-    parallel::map(tasks, of_task).into_iter().flatten().collect()
-}
-
-fn add(index: &Index, Missing { task, head, order }: Missing) -> Result<()> {
-    let Some(workspace) = task.workspace_key() else { return Ok(()) };
-    let RecordHead { id, tool, reversed, .. } = head;
-    let manifest = task.manifest(id).ok();
-    let record = Record { id, order, tool, connection: task.caller(id.operation_id), is_saved: manifest.is_some() };
-    let old_reversals = match task.old_undo(id.operation_id) {
-        Some(undo) => reversals_of_old_undo(index, workspace, &undo)?,
-        None => Vec::new(),
-    };
-    let mut doubted = Vec::new();
-    let changes = match manifest {
-        _ if !old_reversals.is_empty() => old_reversals,
-        Some(Manifest { changes, reversals, done_by, .. }) if reversals.is_empty() => {
-            let dated = |facts: Facts| Facts { done_by: done_by.get(&facts.path).copied(), ..facts };
-            first_links(changes, id).into_iter().map(dated).collect()
-        }
-        Some(Manifest { reversals, .. }) => reversals.into_iter().map(later_link).collect(),
-        None => {
-            doubted.extend(reversed.iter().map(|call| call.operation_id));
-            first_links(logged_changes(&task, id), id)
-        }
-    };
-    index.add(workspace, &record, &changes, &doubted)
+/// A number for the pair of a workspace and a connection, whose calls are grouped together.
+fn party(workspace: ContentHash, connection: Option<&Connection>) -> i64 {
+    let id = connection.map_or("", |connection| &connection.id);
+    xxh3_64(&[workspace.as_bytes(), id.as_bytes()].concat()).cast_signed()
 }
 
 fn first_links(changes: Vec<Change<String>>, id: RecordId) -> Vec<Facts> {
@@ -152,30 +368,8 @@ fn later_link(Reversal { of, is_of_command, path, change }: Reversal) -> Facts {
     Facts { path, change, is_of_command, reverses: Some(of), source: None, done_by: None }
 }
 
-fn logged_changes(task: &Task, id: RecordId) -> Vec<Change<String>> {
-    let file = |hash: Option<ContentHash>| hash.map(|sha256| Node::File { sha256, size: 0, mode: None });
-    let logged = task.logged_changes(id.operation_id).into_iter();
-    logged.map(|change| Change::at(change.path, file(change.before_hash), file(change.after_hash))).collect()
-}
-
-/// Works out what an undo by onputer 0.4 reversed. That version recorded only an undo's target, and reversed whatever
-/// of it was in effect then.
-fn reversals_of_old_undo(index: &Index, workspace: ContentHash, undo: &OldUndo) -> Result<Vec<Facts>> {
-    let target =
-        Filter { task_id: Some(undo.target_task_id), operation_id: undo.target_operation_id, ..Filter::default() };
-    let mut found = index.view(workspace).find(&target)?;
-    found.retain(Found::is_in_effect);
-    found.sort_by_key(|found| Reverse(found.head.moment()));
-    let reversal = |Found { head, .. }| {
-        let change = Change { before: head.facts.change.after.clone(), after: head.facts.change.before.clone() };
-        Facts {
-            path: change.path().cloned().unwrap_or_default(),
-            change,
-            is_of_command: false,
-            reverses: Some(head.id()),
-            source: Some(head.source()),
-            done_by: None,
-        }
-    };
-    Ok(found.into_iter().map(reversal).collect())
+/// What the log alone knows of a write's change. Its path is masked.
+fn logged_change(logged: &FileChange) -> Change<String> {
+    let file = |sha256| Node::File { sha256, size: 0, mode: None };
+    Change::at(logged.path.clone(), logged.before_hash.map(file), logged.after_hash.map(file))
 }

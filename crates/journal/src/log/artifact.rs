@@ -1,18 +1,21 @@
-//! Reading artifacts back.
+//! What artifacts hold, and reading them back in pages.
 
 use std::io::{Read, Seek, SeekFrom};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
-use serde_json::Value;
 
 use onputer_base::id::ArtifactId;
 
 use super::{
+    error::HistoryError,
     event::ArtifactKind,
+    folder::TaskFolder,
     state::{ArtifactRecord, Seal},
 };
-use crate::history::{HistoryError, Task};
+
+/// How much of its end an output keeps, however long it is.
+pub const TAIL_BYTES: usize = 4000;
 
 /// What an artifact of the kind `replay` holds: the forms of a result other than its JSON.
 #[derive(Default, Serialize, Deserialize)]
@@ -36,6 +39,15 @@ pub struct Tail {
     pub text: String,
 }
 
+impl Tail {
+    /// The whole characters among the last bytes of an output that fitted in its artifact.
+    pub fn of_artifact(folder: &TaskFolder, id: ArtifactId) -> Result<Self, HistoryError> {
+        let limit = TAIL_BYTES as u64;
+        let (piece, total_bytes) = read_piece(folder, id, |bytes| bytes.saturating_sub(limit), limit)?;
+        Ok(Self { total_bytes, text: piece.utf8_chunks().map(|chunk| chunk.valid()).collect() })
+    }
+}
+
 pub struct ArtifactPage {
     pub kind: ArtifactKind,
     pub content: String,
@@ -49,33 +61,10 @@ pub struct ArtifactPage {
 }
 
 impl ArtifactPage {
-    /// Leaves all but the first `length` bytes for the next page.
-    pub fn shorten(&mut self, length: usize) {
-        if length < self.content.len() {
-            self.next_offset -= (self.content.len() - length) as u64;
-            self.content.truncate(length);
-            self.has_more = true;
-            self.incomplete_tail = false;
-        }
-    }
-}
-
-impl Task {
-    pub fn artifact_record(&self, id: ArtifactId) -> Result<ArtifactRecord, HistoryError> {
-        self.lock().state.artifact(id)
-    }
-
-    /// The file whose change an artifact is the diff of.
-    pub fn path_of_diff(&self, id: ArtifactId) -> Option<String> {
-        let state = &self.lock().state;
-        let change = state.plans.iter().flat_map(|plan| &plan.changes).find(|change| change.diff_ref == id)?;
-        Some(change.path.clone())
-    }
-
     /// Whole characters from `offset` on: at most `limit` bytes.
-    pub fn read_artifact(&self, id: ArtifactId, offset: u64, limit: u64) -> Result<ArtifactPage, HistoryError> {
-        let ArtifactRecord { kind, seal, .. } = self.artifact_record(id)?;
-        let (piece, bytes) = self.read_piece(id, |_| offset, limit)?;
+    pub fn read(folder: &TaskFolder, record: ArtifactRecord, offset: u64, limit: u64) -> Result<Self, HistoryError> {
+        let ArtifactRecord { id, kind, seal, .. } = record;
+        let (piece, bytes) = read_piece(folder, id, |_| offset, limit)?;
         if seal.is_some_and(|seal| seal.bytes != bytes) {
             return Err(HistoryError::ArtifactDamaged(id));
         }
@@ -94,38 +83,32 @@ impl Task {
         let content = piece.utf8_chunks().next().map_or("", |chunk| chunk.valid()).to_owned();
         let next_offset = offset + content.len() as u64;
         let has_more = next_offset < bytes && !is_cut_short;
-        Ok(ArtifactPage { kind, content, next_offset, has_more, bytes, seal, incomplete_tail: is_cut_short })
+        Ok(Self { kind, content, next_offset, has_more, bytes, seal, incomplete_tail: is_cut_short })
     }
 
-    /// The present size of an artifact.
-    pub fn artifact_bytes(&self, id: ArtifactId) -> Result<u64, HistoryError> {
-        Ok(self.read_piece(id, |_| 0, 0)?.1)
+    /// Leaves all but the first `length` bytes for the next page.
+    pub fn shorten(&mut self, length: usize) {
+        if length < self.content.len() {
+            self.next_offset -= (self.content.len() - length) as u64;
+            self.content.truncate(length);
+            self.has_more = true;
+            self.incomplete_tail = false;
+        }
     }
+}
 
-    /// The whole characters among the last `limit` bytes, and the size of the file.
-    pub(crate) fn read_artifact_end(&self, id: ArtifactId, limit: u64) -> Result<(String, u64), HistoryError> {
-        let (piece, bytes) = self.read_piece(id, |bytes| bytes.saturating_sub(limit), limit)?;
-        Ok((piece.utf8_chunks().map(|chunk| chunk.valid()).collect(), bytes))
-    }
-
-    fn read_piece(
-        &self,
-        id: ArtifactId,
-        start: impl Fn(u64) -> u64,
-        limit: u64,
-    ) -> Result<(Vec<u8>, u64), HistoryError> {
-        let mut file =
-            self.folder.open(&self.folder.artifact(id)).map_err(|error| HistoryError::of_artifact(id, error))?;
-        let (bytes, mut piece) = (file.metadata()?.len(), Vec::new());
-        let start = file.seek(SeekFrom::Start(start(bytes).min(bytes)))?;
-        file.take(limit.min(bytes - start)).read_to_end(&mut piece)?;
-        Ok((piece, bytes))
-    }
-
-    /// An input or a result, checked against its seal.
-    pub fn read_json_artifact(&self, id: ArtifactId) -> Result<Value, HistoryError> {
-        self.folder.read_json_artifact(self.artifact_record(id)?)
-    }
+/// Gives the piece, and the size of the file. `start` is told that size.
+fn read_piece(
+    folder: &TaskFolder,
+    id: ArtifactId,
+    start: impl Fn(u64) -> u64,
+    limit: u64,
+) -> Result<(Vec<u8>, u64), HistoryError> {
+    let mut file = folder.open(&folder.artifact(id)).map_err(|error| HistoryError::of_artifact(id, error))?;
+    let (bytes, mut piece) = (file.metadata()?.len(), Vec::new());
+    let start = file.seek(SeekFrom::Start(start(bytes).min(bytes)))?;
+    file.take(limit.min(bytes - start)).read_to_end(&mut piece)?;
+    Ok((piece, bytes))
 }
 
 fn is_continuation(byte: u8) -> bool {

@@ -15,12 +15,12 @@ use onputer_base::{
 
 use super::{
     canonical,
-    event::Chain,
-    old_formats,
-    originals::Manifest,
+    chain::Chain,
+    error::{Damage, HistoryError, OpenError},
+    event::UndoFileSeal,
     state::{ArtifactRecord, State},
+    undo_file::{self, Manifest},
 };
-use crate::history::{Damage, HistoryError, OpenError};
 
 #[derive(Clone)]
 pub struct TaskFolder {
@@ -29,12 +29,18 @@ pub struct TaskFolder {
 }
 
 /// A log as far as its last complete line.
-pub struct Stored {
+pub struct LoadedLog {
     pub state: State,
     pub chain: Chain,
     pub bytes: u64,
     /// What follows the last LF.
     pub torn_bytes: u64,
+}
+
+impl LoadedLog {
+    pub fn empty(id: TaskId) -> Self {
+        Self { state: State::default(), chain: Chain::new(id), bytes: 0, torn_bytes: 0 }
+    }
 }
 
 impl TaskFolder {
@@ -71,7 +77,7 @@ impl TaskFolder {
         self.artifacts().join(format!("{id}.txt"))
     }
 
-    pub fn originals(&self, operation_id: OperationId, part: u32) -> PathBuf {
+    pub fn undo_file(&self, operation_id: OperationId, part: u32) -> PathBuf {
         match part {
             0 => self.path.join(format!("{operation_id}.undo")),
             _ => self.path.join(format!("{operation_id}.{part}.undo")),
@@ -94,13 +100,23 @@ impl TaskFolder {
     }
 
     /// The first line of an `.undo` file, checked against the log's seal. Earlier releases sealed none.
-    pub fn read_manifest(&self, state: &State, call: OperationId, part: u32) -> io::Result<Manifest> {
+    pub fn read_manifest(&self, call: OperationId, part: u32, seal: Option<UndoFileSeal>) -> io::Result<Manifest> {
         let mut line = Vec::new();
-        BufReader::new(self.open(&self.originals(call, part))?).read_until(b'\n', &mut line)?;
-        if state.undo_files.get(&(call, part)).is_some_and(|seal| seal.sha256 != ContentHash::of(&line)) {
+        BufReader::new(self.open(&self.undo_file(call, part))?).read_until(b'\n', &mut line)?;
+        if seal.is_some_and(|seal| seal.sha256 != ContentHash::of(&line)) {
             return Err(io::Error::new(io::ErrorKind::InvalidData, "it does not match its hash in the log"));
         }
         Manifest::decode(&line)
+    }
+
+    /// Hands over the contents that follow that line.
+    pub fn read_inline_contents(
+        &self,
+        call: OperationId,
+        part: u32,
+        take: impl FnMut(ContentHash, Vec<u8>),
+    ) -> io::Result<()> {
+        undo_file::decode_contents(&self.read(&self.undo_file(call, part))?, take)
     }
 
     /// An artifact that holds JSON, checked against its seal.
@@ -121,7 +137,7 @@ impl TaskFolder {
     }
 
     /// Verifies the log. `None` if it has no complete line: the task was never acknowledged to anyone.
-    pub fn load(&self) -> Result<Option<Stored>, OpenError> {
+    pub fn load(&self) -> Result<Option<LoadedLog>, OpenError> {
         let path = self.log();
         let damage = |line, problem| Damage { task_id: self.id, file: path.clone(), line, problem };
         let mut log = match self.open(&path) {
@@ -133,22 +149,21 @@ impl TaskFolder {
             Err(error) if error.kind() == io::ErrorKind::Other => return Err(damage(None, error.to_string()).into()),
             Err(error) => return Err(OpenError::io(&path)(error)),
         };
-        let mut stored = Stored { state: State::default(), chain: Chain::new(self.id), bytes: 0, torn_bytes: 0 };
+        let mut loaded = LoadedLog::empty(self.id);
         let mut line = Vec::new();
         loop {
             line.clear();
             let length = log.read_until(b'\n', &mut line).map_err(OpenError::io(&path))? as u64;
             if line.pop() != Some(b'\n') {
-                if stored.bytes == 0 {
+                if loaded.bytes == 0 {
                     return Ok(None);
                 }
-                old_formats::complete(&mut stored.state, self);
-                return Ok(Some(Stored { torn_bytes: length, ..stored }));
+                return Ok(Some(LoadedLog { torn_bytes: length, ..loaded }));
             }
-            let number = Some(stored.chain.seq + 1);
-            let (time, entry) = stored.chain.read(&line).map_err(|problem| damage(number, problem))?;
-            stored.state.apply(self.id, time, entry);
-            stored.bytes += length;
+            let number = Some(loaded.chain.seq + 1);
+            let (time, entry) = loaded.chain.read(&line).map_err(|problem| damage(number, problem))?;
+            loaded.state.apply(self.id, time, entry);
+            loaded.bytes += length;
         }
     }
 }

@@ -1,19 +1,34 @@
-//! One task: its hash-chained log, and the files that the log seals.
+//! One task: its hash-chained log, and the files that the log seals. It knows of no other task, and of no index.
 
-pub mod artifact;
-pub mod canonical;
-pub mod error;
-pub mod event;
-pub mod folder;
-pub mod old_formats;
-pub mod operation;
-pub mod originals;
-pub mod outline;
-pub mod output;
-pub mod planning;
-pub mod records;
-pub mod recovery;
-pub mod state;
-pub mod summary;
-pub mod task;
-pub mod watching;
+mod artifact;
+mod canonical;
+pub(crate) mod chain;
+pub(crate) mod clock;
+mod context;
+mod draft;
+mod error;
+mod event;
+mod folder;
+pub(crate) mod old_formats;
+mod operation;
+mod plan_events;
+mod process_log;
+pub(crate) mod recovery;
+mod state;
+mod summary;
+mod task;
+mod undo_file;
+
+pub use artifact::{ArtifactPage, Image};
+pub use clock::TimelinePoint;
+pub(crate) use context::LogContext;
+pub use context::{CallRole, Limits, Place, Settings};
+pub use error::{Damage, HistoryError, OpenError};
+pub use event::{ArtifactKind, ContextKind, FileChange, Outcome, Time};
+pub(crate) use folder::{LoadedLog, TaskFolder};
+pub use operation::{Begun, Context, ForReplays, Operation, Replay, Request};
+pub use process_log::ProcessLog;
+pub use state::{ArtifactRecord, LoggedRecord, OperationRecord, OperationState, ProcessRecord, State, TaskStatus};
+pub use summary::{CallRecord, Summary};
+pub use task::Task;
+pub(crate) use undo_file::Manifest;

@@ -6,7 +6,8 @@
 //! | `<call id>.rollback` | What a start did about a write that was cut short | the event `file/rolled_back` |
 //! | `<call id>.text`, `.image` | The other forms of a result | an artifact of the kind `replay` |
 //! | `<artifact id>.tail` | The end of an output that outgrew its artifact | an artifact of the kind `tail` |
-//! | `.undo` at version 1 | A write's changes, to files only | version 2 |
+//!
+//! Version 1 of the `.undo` file is read in `undo_file`, since it shares most of its format with version 2.
 
 use std::{
     fmt::Display,
@@ -21,18 +22,26 @@ use onputer_base::{
     hash::ContentHash,
     id::{ArtifactId, OperationId, TaskId},
 };
-use onputer_workspace::change::{Change, Node, Side};
 
 use super::{
     artifact::{Image, OtherForms, Tail},
+    error::OpenError,
     event::RecordedCaller,
-    folder::TaskFolder,
-    originals::{Extent, Manifest},
+    folder::{LoadedLog, TaskFolder},
     state::{OperationRecord, OperationState, RollbackReport, State},
 };
 
-/// Adds to a state what its log lacks, because an earlier release wrote it.
-pub fn complete(state: &mut State, folder: &TaskFolder) {
+/// The indexes that earlier releases kept in the history's folder. They were derived, so they are only deleted.
+pub const DERIVED_FILES: [&str; 2] = ["verified.db", "console.used"];
+
+/// As `TaskFolder::load`, and adds what the log lacks if an earlier release wrote it.
+pub fn load(folder: &TaskFolder) -> Result<Option<LoadedLog>, OpenError> {
+    let Some(mut loaded) = folder.load()? else { return Ok(None) };
+    complete(&mut loaded.state, folder);
+    Ok(Some(loaded))
+}
+
+fn complete(state: &mut State, folder: &TaskFolder) {
     if !state.automatic && state.opener.is_none() {
         state.opener = Some(caller(folder, folder.id));
     }
@@ -70,7 +79,7 @@ pub fn tail(folder: &TaskFolder, output: ArtifactId) -> Option<Tail> {
     read_json(folder, &side_file(folder, output, "tail")).ok()
 }
 
-/// Fails if this is one of the files in the table above, other than an `.undo` file, and cannot be read.
+/// Fails if this is one of the files in the table above, and cannot be read.
 pub fn check(folder: &TaskFolder, file: &Path) -> io::Result<()> {
     match file.extension().and_then(|extension| extension.to_str()) {
         Some("caller") => read_json::<Connection>(folder, file).map(drop),
@@ -118,49 +127,4 @@ pub fn old_undo(state: &State, folder: &TaskFolder, call: &OperationRecord) -> O
         return None;
     }
     OldUndo::deserialize(folder.read_json_artifact(state.artifact(call.input_ref).ok()?).ok()?).ok()
-}
-
-/// Version 1 of the `.undo` file, which knew only files and kept every content in the file.
-#[derive(Deserialize)]
-pub struct FirstManifest {
-    changes: Vec<FirstChange>,
-    new_folders: Vec<String>,
-}
-
-#[derive(Deserialize)]
-struct FirstChange {
-    before: Option<FirstSide>,
-    after: Option<FirstSide>,
-}
-
-#[derive(Deserialize)]
-struct FirstSide {
-    path: String,
-    mode: Option<u32>,
-    #[serde(flatten)]
-    extent: Extent,
-}
-
-impl FirstManifest {
-    pub fn extents(&self) -> Vec<Extent> {
-        let sides = self.changes.iter().flat_map(|change| change.before.iter().chain(&change.after));
-        sides.map(|side| side.extent).collect()
-    }
-
-    /// The folders come last, so that the files keep the numbers by which their temporary files are named.
-    pub fn upgrade(self) -> Manifest {
-        let side = |FirstSide { path, mode, extent }| {
-            let size = [extent.shared_start, extent.stored_bytes, extent.shared_end]
-                .iter()
-                .fold(0_u64, |sum, part| sum.saturating_add(*part as u64));
-            Side { path, node: Node::File { sha256: extent.sha256, size, mode } }
-        };
-        let files = self
-            .changes
-            .into_iter()
-            .map(|change| Change { before: change.before.map(side), after: change.after.map(side) });
-        let folders =
-            self.new_folders.into_iter().map(|path| Change::at(path, None, Some(Node::Folder { mode: None })));
-        Manifest { changes: files.chain(folders).collect(), ..Manifest::default() }
-    }
 }

@@ -1,26 +1,37 @@
-//! Recording one call: its request and its outcome; and answering a repeat of it.
+//! Recording one call: its request, its effects and its outcome; and answering a repeat of it.
 
-use std::{io, sync::Arc};
+use std::{collections::HashSet, fs, io, sync::Arc};
 
 use serde::Deserialize;
 use serde_json::Value;
 
-use onputer_base::{access::Connection, hash::ContentHash, id::OperationId};
+use onputer_base::{
+    access::Connection,
+    hash::ContentHash,
+    id::{ArtifactId, OperationId},
+};
+use onputer_workspace::{
+    change::{Batch, Change, Observation, Reversal},
+    command_changes::CommandChanges,
+    store::Contents,
+};
 
 use super::{
     artifact::{Image, OtherForms},
     canonical,
-    event::{ArtifactKind, ContextKind, Event, RecordedCaller},
+    draft::Draft,
+    error::HistoryError,
+    event::{ArtifactKind, ContextKind, Event, RecordedCaller, UndoFileSeal},
     old_formats,
-    state::{OperationRecord, OperationState},
-    task::{Draft, Log},
+    plan_events::{self, TextOf},
+    state::{OperationRecord, OperationState, key_digest},
+    task::{Log, Task},
+    undo_file::Manifest,
 };
-use crate::history::{HistoryError, Task};
 
-/// Past either of these a task takes no new call. Whatever is under way can always be recorded to its end.
-const MAX_EVENTS: u64 = 50_000;
-const MAX_LOG_BYTES: u64 = 32 * 1024 * 1024;
 const MAX_PENDING_CALLS: usize = 256;
+/// A larger content goes into the store, where its versions share their bytes. That is worth the syncs that it costs.
+const MAX_INLINE_BYTES: usize = 64 * 1024;
 
 pub struct Request<'a> {
     pub name: &'a str,
@@ -70,122 +81,192 @@ pub struct Operation {
     pub id: OperationId,
 }
 
-impl Log {
-    fn check_takes_more(&self) -> Result<(), HistoryError> {
-        if self.state.closing.is_some() {
-            return Err(HistoryError::TaskClosed);
-        }
-        if self.state.event_count >= MAX_EVENTS || self.bytes >= MAX_LOG_BYTES {
-            return Err(HistoryError::TaskFull);
-        }
-        Ok(())
-    }
-}
-
-impl Task {
+impl Operation {
     /// Records a request, unless its key has been seen. Nothing is synced yet: a call with an effect has a barrier
     /// of its own before that effect.
-    pub fn begin(self: &Arc<Self>, request: &Request<'_>) -> Result<Begun, HistoryError> {
-        let hash = |identity: &Value| canonical::hash(&identity.to_string(), None).map_err(io::Error::from);
-        let input_hash = hash(request.identity)?;
-        let other_hash = request.other_identity.map(hash).transpose()?;
-        let id = OperationId::random();
-        let mut draft = Draft::of(id);
-        let input = self.shared.redactor.mask_json(request.input).to_string();
-        let (input_ref, _) = draft.artifact(self, ArtifactKind::Input, input);
-        let name = request.name.to_owned();
-        let idempotency_key = request.idempotency_key.map(|key| self.storable_key(key));
-        let caller = Some(RecordedCaller::new(request.connection));
-        draft.push(Event::ToolRequested { name, input_hash, input_ref, idempotency_key, caller });
+    pub fn begin(task: &Arc<Task>, request: &Request<'_>) -> Result<Begun, HistoryError> {
+        let input_hash = hash_of(request.identity)?;
+        let other_hash = request.other_identity.map(hash_of).transpose()?;
+        let operation = Self { task: task.clone(), id: OperationId::random() };
+        let mut draft = Draft::of(operation.id);
+        let input_ref = operation.push_json_artifact(&mut draft, ArtifactKind::Input, request.input);
+        draft.push(Event::ToolRequested {
+            name: request.name.to_owned(),
+            input_hash,
+            input_ref,
+            idempotency_key: request.idempotency_key.map(|key| operation.storable_key(key)),
+            caller: Some(RecordedCaller::new(request.connection)),
+        });
 
-        let mut log = self.lock();
-        if let Some(first) = request.idempotency_key.and_then(|key| first_with_key(&log.state.operations, key)).cloned()
-        {
-            let first_other = log.other_hashes.iter().find(|(id, _)| *id == first.operation_id).map(|(_, hash)| *hash);
+        let mut log = task.lock();
+        if let Some(first) = request.idempotency_key.and_then(|key| log.state.first_with_key(key)).cloned() {
+            if first.name != request.name || !has_same_input(&log, &first, [Some(input_hash), other_hash]) {
+                return Err(HistoryError::IdempotencyConflict);
+            }
             drop(log);
-            let first_hash = first.idempotency.as_ref().map(|key| key.1);
-            let forms = [Some(input_hash), other_hash];
-            let is_same = first.name == request.name
-                && forms.contains(&first_hash)
-                && (first_other.is_none() || forms.contains(&first_other));
-            return if is_same {
-                self.replay(&first).map(Begun::Replay)
-            } else {
-                Err(HistoryError::IdempotencyConflict)
-            };
+            return Self { task: task.clone(), id: first.operation_id }.replay(&first).map(Begun::Replay);
         }
         log.check_takes_more()?;
         if log.state.operations_in(OperationState::Pending).count() >= MAX_PENDING_CALLS {
             return Err(HistoryError::TooManyPendingCalls(MAX_PENDING_CALLS));
         }
-        self.append(&mut log, &draft)?;
+        task.append(&mut log, &draft)?;
         if let (Some(_), Some(hash)) = (request.idempotency_key, other_hash) {
-            log.other_hashes.push((id, hash));
+            log.other_hashes.push((operation.id, hash));
         }
-        Ok(Begun::New(Operation { task: self.clone(), id }))
-    }
-
-    pub fn has_key(&self, key: &str) -> bool {
-        first_with_key(&self.lock().state.operations, key).is_some()
-    }
-
-    pub fn check_open(&self) -> Result<(), HistoryError> {
-        self.lock().check_takes_more()
-    }
-
-    /// The note is durable when this returns. An empty one clears the last.
-    pub fn note(&self, note: &str) -> Result<(), HistoryError> {
-        let noted = Event::TaskNoted { note: self.shared.redactor.mask(note).into_owned() };
-        let mut log = self.lock();
-        log.check_takes_more()?;
-        self.append(&mut log, &Draft::default().with(noted))?;
-        drop(log);
-        self.sync().map_err(HistoryError::OutcomeNotRecorded)
+        Ok(Begun::New(operation))
     }
 
     /// A key that looks like a secret is stored as its digest, which matches a repeat just as well.
     fn storable_key(&self, key: &str) -> String {
-        if self.shared.redactor.mask(key) == key { key.to_owned() } else { key_digest(key) }
+        if self.task.context.mask(key) == key { key.to_owned() } else { key_digest(key) }
     }
 
-    fn replay(self: &Arc<Self>, first: &OperationRecord) -> Result<Replay, HistoryError> {
-        let id = first.operation_id;
+    fn push_json_artifact(&self, draft: &mut Draft, kind: ArtifactKind, value: &Value) -> ArtifactId {
+        let Task { context, folder, .. } = &*self.task;
+        let text = context.redactor.mask_json(value).to_string();
+        draft.artifact(folder, kind, text, context.limits().artifact_max_bytes).0
+    }
+
+    fn replay(self, first: &OperationRecord) -> Result<Replay, HistoryError> {
+        let Self { task, id } = self;
         let result_ref = match (first.state, first.result_ref) {
             (OperationState::Pending, _) => return Err(HistoryError::OperationPending(id)),
             (OperationState::Unknown, _) | (_, None) => return Err(HistoryError::OutcomeUnknown(id)),
             (OperationState::Completed | OperationState::Failed, Some(result_ref)) => result_ref,
         };
         // The first call may still be on its way to the disk, and this reply acknowledges it just as well.
-        self.sync().map_err(HistoryError::OutcomeNotRecorded)?;
-        let stored = self.lock().state.artifact_of(id, ArtifactKind::Replay);
+        task.sync().map_err(HistoryError::OutcomeNotRecorded)?;
+        let stored = task.lock().state.artifact_of(id, ArtifactKind::Replay);
         let OtherForms { text, image } = match stored {
-            Some(artifact) => OtherForms::deserialize(self.folder.read_json_artifact(artifact)?)
+            Some(artifact) => OtherForms::deserialize(task.folder.read_json_artifact(artifact)?)
                 .map_err(|_| HistoryError::ArtifactDamaged(artifact.id))?,
-            None => old_formats::other_forms(&self.folder, id),
+            None => old_formats::other_forms(&task.folder, id),
         };
         Ok(Replay {
-            first: Operation { task: self.clone(), id },
             has_succeeded: first.state == OperationState::Completed,
-            result: self.read_json_artifact(result_ref)?,
+            result: task.read_json_artifact(result_ref)?,
             text,
             image,
+            first: Self { task, id },
         })
     }
-}
 
-impl Operation {
     /// The barrier before an effect that has no plan and no process.
     pub fn make_durable(&self) -> io::Result<()> {
         self.task.sync()
+    }
+
+    /// Saves the originals and the diffs of a batch, durably.
+    pub fn plan<P: AsRef<str> + PartialEq>(
+        &self,
+        batch: &Batch<P>,
+        reversals: Vec<Reversal>,
+        text_of: TextOf<'_>,
+    ) -> io::Result<()> {
+        let task = &self.task;
+        let mut draft = Draft::of(self.id);
+        let described = plan_events::push_diffs(&task.context, &task.folder, batch, text_of, &mut draft);
+        let manifest = Manifest {
+            order: Some(task.context.orders.next()),
+            root: batch.root,
+            changes: batch.changes.iter().map(Change::plain).collect(),
+            reversals,
+            ..Manifest::default()
+        };
+        let _held = task.context.store.hold();
+        let (file, sha256) = manifest.encode(&self.store_large_contents(&manifest, &batch.contents))?;
+        draft.files.push((task.folder.undo_file(self.id, 0), file));
+        // An undo's file stays even with `"undo": false`, since it is what keeps a repeat from running again.
+        let kept = task.context.settings.keep_originals || !manifest.reversals.is_empty();
+        plan_events::push_plan_events(described, UndoFileSeal { sha256, kept }, &mut draft);
+        plan_events::push_reversed_events(&manifest.reversals, &mut draft);
+        task.append(&mut task.lock(), &draft)?;
+        task.sync()
+    }
+
+    /// Gives the contents that have to go into the `.undo` file.
+    fn store_large_contents<'a>(&self, manifest: &Manifest, contents: &'a Contents) -> Vec<(ContentHash, &'a [u8])> {
+        let mut seen = HashSet::new();
+        let distinct = manifest.contents().filter(|hash| seen.insert(*hash));
+        let mut inline: Vec<_> = distinct.filter_map(|hash| Some((hash, contents.in_memory(hash)?))).collect();
+        if self.task.context.settings.keep_originals {
+            let saver = self.task.context.store.saver();
+            for (hash, bytes) in inline.iter().filter(|(_, bytes)| bytes.len() > MAX_INLINE_BYTES) {
+                saver.add(*hash, bytes);
+            }
+            let refused = saver.finish();
+            inline.retain(|(hash, bytes)| bytes.len() <= MAX_INLINE_BYTES || refused.contains(hash));
+        }
+        inline
+    }
+
+    /// Records that the planned batch is in place. From here on a start no longer rolls it back.
+    pub fn confirm(&self) -> io::Result<()> {
+        let mut log = self.task.lock();
+        let mut draft = Draft::of(self.id);
+        for plan in log.state.plans.iter().filter(|plan| plan.operation_id == self.id) {
+            draft.push(Event::FileChanged { plan_seq: plan.seq });
+        }
+        self.task.append(&mut log, &draft)
+    }
+
+    pub fn discard_originals(&self) {
+        let _ = fs::remove_file(self.task.folder.undo_file(self.id, 0));
+    }
+
+    /// It becomes durable with the rest of the request, before the command starts.
+    pub fn record_watch(&self) -> io::Result<()> {
+        let watched = Event::FileWatched { order: self.task.context.orders.next() };
+        self.task.append(&mut self.task.lock(), &Draft::of(self.id).with(watched))
+    }
+
+    /// The record is durable when this returns. If it cannot be written now, it is written when there is room.
+    pub fn record_observed(&self, Observation { changes, done_by }: Observation) -> io::Result<()> {
+        let task = &self.task;
+        let count = changes.len() as u64;
+        let (manifest, sha256) =
+            Manifest { order: Some(task.context.orders.next()), changes, done_by, ..Manifest::default() }.encode(&[])?;
+        let mut log = task.lock();
+        let part = log.last_part(self.id) + 1;
+        let undo_file = Some(UndoFileSeal { sha256, kept: true });
+        let mut draft = Draft::of(self.id).with(Event::FileObserved { part, changes: count, undo_file });
+        draft.files.push((task.folder.undo_file(self.id, part), manifest));
+        task.append_or_defer(&mut log, draft)?;
+        drop(log);
+        task.sync()
+    }
+
+    /// It becomes durable with the command's exit. If it cannot be written now, it is written when there is room.
+    pub fn record_report(&self, mut report: CommandChanges) {
+        let task = &self.task;
+        let paths = report
+            .changed_files
+            .iter_mut()
+            .map(|file| &mut file.path)
+            .chain(report.not_saved.iter_mut().map(|entry| &mut entry.path));
+        for text in paths.chain(&mut report.warnings) {
+            *text = task.context.mask(text);
+        }
+        let mut log = task.lock();
+        let is_interrupted = log.state.is_watch_interrupted(self.id);
+        if report != CommandChanges::default() || is_interrupted {
+            let _ = task.append_or_defer(&mut log, Draft::of(self.id).with(Event::FileReported(report.into())));
+        }
+        drop(log);
+        if is_interrupted {
+            let _ = task.sync();
+        }
     }
 
     /// Records the result, durably.
     pub fn succeed(&self, result: &Value, for_replays: ForReplays<'_>, contexts: Vec<Context>) -> io::Result<()> {
         let mut draft = Draft::of(self.id);
         if self.has_key() {
-            let text = for_replays.text.map(|text| self.task.shared.redactor.mask(text).into_owned());
+            let text = for_replays.text.map(|text| self.task.context.mask(text));
             let forms = OtherForms { text, image: for_replays.image.cloned() };
-            draft.artifact(&self.task, ArtifactKind::Replay, serde_json::to_string(&forms)?);
+            // It is of no use in part, and the limit on a result's size bounds it.
+            draft.artifact(&self.task.folder, ArtifactKind::Replay, serde_json::to_string(&forms)?, usize::MAX);
         }
         self.complete(draft, true, result, contexts)
     }
@@ -201,17 +282,16 @@ impl Operation {
 
     fn complete(&self, mut draft: Draft, ok: bool, result: &Value, contexts: Vec<Context>) -> io::Result<()> {
         let task = &self.task;
-        let redactor = &task.shared.redactor;
-        let (result_ref, _) = draft.artifact(task, ArtifactKind::Result, redactor.mask_json(result).to_string());
+        let result_ref = self.push_json_artifact(&mut draft, ArtifactKind::Result, result);
         draft.push(Event::ToolCompleted { ok, result_ref });
         let mut log = task.lock();
         for Context { kind, path, sha256, partial } in contexts {
-            let version = (kind, redactor.mask(&path).into_owned(), sha256);
+            let version = (kind, task.context.mask(&path), sha256);
             if !log.state.contexts.contains(&version) {
                 draft.push(Event::ContextProvided { kind, path: version.1, sha256, partial, result_ref });
             }
         }
-        task.append_outcome(&mut log, draft)?;
+        task.append_or_defer(&mut log, draft)?;
         drop(log);
         task.sync()?;
         if task.lock().state.has_temporary_undo_file(self.id) {
@@ -221,14 +301,13 @@ impl Operation {
     }
 }
 
-fn key_digest(key: &str) -> String {
-    format!("sha256:{}", ContentHash::of(key))
+fn hash_of(identity: &Value) -> io::Result<ContentHash> {
+    Ok(canonical::hash(&identity.to_string(), None)?)
 }
 
-/// Earlier versions stored every key as it was given, so both forms are looked for.
-fn first_with_key<'a>(operations: &'a [OperationRecord], key: &str) -> Option<&'a OperationRecord> {
-    let digest = key_digest(key);
-    operations
-        .iter()
-        .find(|known| known.idempotency.as_deref().is_some_and(|(stored, _)| stored == key || *stored == digest))
+/// `forms` are the hashes of a repeat's input, with and without what may be a password.
+fn has_same_input(log: &Log, first: &OperationRecord, forms: [Option<ContentHash>; 2]) -> bool {
+    let stored = first.idempotency.as_ref().map(|(_, hash)| *hash);
+    let other = log.other_hashes.iter().find(|(id, _)| *id == first.operation_id);
+    forms.contains(&stored) && other.is_none_or(|(_, hash)| forms.contains(&Some(*hash)))
 }

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use onputer_base::{
+    access::Connection,
     hash::ContentHash,
     id::{ArtifactId, OperationId, ProcessId, TaskId},
     process_status::{Guard, ProcessState, ProcessStatus, StopReason},
@@ -13,6 +14,7 @@ use onputer_base::{
 use onputer_workspace::{change::Rollback, command_changes::CommandChanges};
 
 use super::{
+    clock::TimelinePoint,
     error::HistoryError,
     event::{
         ArtifactKind, ContextKind, Entry, Event, FileChange, Outcome, RecordedCaller, Reporter, ReversedCall, Time,
@@ -38,7 +40,7 @@ pub struct State {
     pub plans: Vec<PlanRecord>,
     pub watches: Vec<WatchRecord>,
     /// By call and part. Earlier releases sealed none.
-    pub undo_files: HashMap<(OperationId, u32), UndoFileSeal>,
+    undo_files: HashMap<(OperationId, u32), UndoFileSeal>,
     pub rollbacks: Vec<RollbackReport>,
     /// Each undo, with a call that it reversed.
     reversed: Vec<(OperationId, ReversedCall)>,
@@ -71,9 +73,19 @@ pub struct OperationRecord {
     pub input_ref: ArtifactId,
     pub result_ref: Option<ArtifactId>,
     #[serde(skip)]
-    pub idempotency: Option<Box<(String, ContentHash)>>,
+    pub idempotency: Option<(String, ContentHash)>,
     #[serde(skip)]
     pub caller: Option<RecordedCaller>,
+    /// The sequence number of the last event that concerns it, other than one of an artifact.
+    #[serde(skip)]
+    pub last_seq: u64,
+}
+
+impl OperationRecord {
+    /// The connection that made the call. `None` stands for the owner.
+    pub fn connection(&self) -> Option<Connection> {
+        self.caller.as_ref()?.connection()
+    }
 }
 
 /// What a start did about a batch that a crash had cut short.
@@ -106,6 +118,13 @@ pub struct ProcessRecord {
     pub stop_reason: Option<StopReason>,
 }
 
+impl ProcessRecord {
+    /// Whether the server stopped while it ran.
+    fn was_interrupted(&self) -> bool {
+        self.status.state == ProcessState::Unknown && self.ended_at.is_none()
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct ArtifactRecord {
     pub id: ArtifactId,
@@ -126,10 +145,27 @@ pub struct Seal {
 pub struct WatchRecord {
     pub operation_id: OperationId,
     /// When it began. It is `None` until then, though changes may be charged to the command a moment earlier.
-    pub order: Option<i64>,
-    /// The sequence number, the number and the time of each part.
-    pub parts: Vec<(u64, u32, Time)>,
+    pub began: Option<TimelinePoint>,
+    pub parts: Vec<LoggedRecord>,
     pub report: Option<Box<CommandChanges>>,
+}
+
+/// What the log says of a record of changes: a write that took place, or a part of what a command was seen to do.
+#[derive(Clone, Copy)]
+pub struct LoggedRecord {
+    pub operation_id: OperationId,
+    /// As in `RecordId`.
+    pub part: u32,
+    pub time: Time,
+}
+
+pub struct WatchedCommand {
+    pub operation_id: OperationId,
+    /// The order at which it started.
+    pub began: i64,
+    pub was_interrupted: bool,
+    /// `None` until it has ended.
+    pub changes: Option<CommandChanges>,
 }
 
 pub struct PlanRecord {
@@ -168,9 +204,13 @@ impl State {
             (Event::TaskRecovered { operation_ids, process_ids, .. }, _) => {
                 for id in operation_ids {
                     self.update_operation(id, |operation| operation.state = OperationState::Unknown);
+                    self.touch_operation(id);
                 }
                 for id in process_ids {
                     self.update_process(id, |process| process.status.state = ProcessState::Unknown);
+                    if let Some(process) = self.processes.iter().rfind(|process| process.process_id == id) {
+                        self.touch_operation(process.operation_id);
+                    }
                 }
             }
             (Event::TaskClosed { outcome, summary, reported_by }, _) => {
@@ -185,6 +225,10 @@ impl State {
 
     fn apply_to_call(&mut self, task_id: TaskId, operation_id: OperationId, time: Time, event: Event) {
         let seq = self.event_count;
+        if !matches!(event, Event::ToolRequested { .. } | Event::ArtifactCreated { .. } | Event::ArtifactSealed { .. })
+        {
+            self.touch_operation(operation_id);
+        }
         match event {
             Event::TaskOpened { .. }
             | Event::TaskNoted { .. }
@@ -199,8 +243,9 @@ impl State {
                     ended_at: None,
                     input_ref,
                     result_ref: None,
-                    idempotency: idempotency_key.map(|key| Box::new((key, input_hash))),
+                    idempotency: idempotency_key.map(|key| (key, input_hash)),
                     caller,
+                    last_seq: seq,
                 };
                 self.operations.push(record);
             }
@@ -257,12 +302,12 @@ impl State {
                 }
             }
             Event::FileReversed { calls } => self.reversed.extend(calls.into_iter().map(|call| (operation_id, call))),
-            Event::FileWatched { order } => self.watch_mut(operation_id).order = Some(order),
+            Event::FileWatched { order } => self.watch_mut(operation_id).began = Some(TimelinePoint::new(order, time)),
             Event::FileObserved { part, undo_file, .. } => {
                 if let Some(seal) = undo_file {
                     self.undo_files.insert((operation_id, part), seal);
                 }
-                self.watch_mut(operation_id).parts.push((seq, part, time));
+                self.watch_mut(operation_id).parts.push(LoggedRecord { operation_id, part, time });
             }
             Event::FileRolledBack(paths) => {
                 self.rollbacks.retain(|report| report.operation_id != operation_id);
@@ -278,7 +323,7 @@ impl State {
 
     fn watch_mut(&mut self, operation_id: OperationId) -> &mut WatchRecord {
         let index = self.watches.iter().rposition(|watch| watch.operation_id == operation_id).unwrap_or_else(|| {
-            self.watches.push(WatchRecord { operation_id, order: None, parts: Vec::new(), report: None });
+            self.watches.push(WatchRecord { operation_id, began: None, parts: Vec::new(), report: None });
             self.watches.len() - 1
         });
         &mut self.watches[index]
@@ -292,6 +337,11 @@ impl State {
         if let Some(operation) = self.operations.iter_mut().rfind(|operation| operation.operation_id == id) {
             update(operation);
         }
+    }
+
+    fn touch_operation(&mut self, id: OperationId) {
+        let seq = self.event_count;
+        self.update_operation(id, |operation| operation.last_seq = seq);
     }
 
     fn update_process(&mut self, id: ProcessId, update: impl FnOnce(&mut ProcessRecord)) {
@@ -316,6 +366,95 @@ impl State {
     /// Whether the call's write left an `.undo` file that is not meant to outlive it.
     pub fn has_temporary_undo_file(&self, call: OperationId) -> bool {
         self.undo_files.get(&(call, 0)).is_some_and(|seal| !seal.kept)
+    }
+
+    pub fn undo_file_seal(&self, call: OperationId, part: u32) -> Option<UndoFileSeal> {
+        self.undo_files.get(&(call, part)).copied()
+    }
+
+    /// The file whose change an artifact is the diff of.
+    pub fn path_of_diff(&self, id: ArtifactId) -> Option<String> {
+        let change = self.plans.iter().flat_map(|plan| &plan.changes).find(|change| change.diff_ref == id)?;
+        Some(change.path.clone())
+    }
+
+    /// Earlier versions stored every key as it was given, so both forms are looked for.
+    pub fn first_with_key(&self, key: &str) -> Option<&OperationRecord> {
+        let digest = key_digest(key);
+        self.operations
+            .iter()
+            .find(|known| known.idempotency.as_ref().is_some_and(|(stored, _)| stored == key || *stored == digest))
+    }
+
+    pub fn process_of(&self, call: OperationId) -> Option<&ProcessRecord> {
+        self.processes.iter().rfind(|process| process.operation_id == call)
+    }
+
+    pub fn plans_of(&self, call: OperationId) -> impl Iterator<Item = &PlanRecord> {
+        self.plans.iter().filter(move |plan| plan.operation_id == call)
+    }
+
+    /// What the call's own write changed. The paths are masked.
+    pub fn written_by(&self, call: OperationId) -> impl Iterator<Item = &FileChange> {
+        self.plans_of(call).filter(|plan| plan.confirmed).flat_map(|plan| &plan.changes)
+    }
+
+    pub fn records_of(&self, operation_id: OperationId) -> Vec<LoggedRecord> {
+        let mut records = Vec::new();
+        if let Some(plan) = self.plans_of(operation_id).find(|plan| plan.confirmed) {
+            records.push(LoggedRecord { operation_id, part: 0, time: plan.time });
+        }
+        if let Some(watch) = self.watch(operation_id) {
+            records.extend(&watch.parts);
+        }
+        records
+    }
+
+    pub fn records(&self) -> impl Iterator<Item = LoggedRecord> {
+        self.operations.iter().flat_map(|operation| self.records_of(operation.operation_id))
+    }
+
+    /// `None` until the command has ended, and if it was not watched.
+    pub fn command_changes(&self, call: OperationId) -> Option<CommandChanges> {
+        match &self.watch(call)?.report {
+            Some(report) => Some((**report).clone()),
+            None if self.process_of(call)?.ended_at.is_some() => Some(CommandChanges::default()),
+            None => None,
+        }
+    }
+
+    /// Whether the server stopped before the command's changes had been looked at for the last time.
+    pub fn is_watch_interrupted(&self, call: OperationId) -> bool {
+        let was_cut_off = match self.process_of(call) {
+            Some(process) => process.was_interrupted(),
+            None => self.operation(call).is_some_and(|operation| operation.state == OperationState::Unknown),
+        };
+        was_cut_off && self.watch(call).is_some_and(|watch| watch.report.is_none())
+    }
+
+    /// The watched commands that came to start.
+    pub fn watched_commands(&self) -> Vec<WatchedCommand> {
+        let mut commands = Vec::new();
+        for &WatchRecord { operation_id, began, .. } in &self.watches {
+            if let (Some(began), Some(process)) = (began, self.process_of(operation_id)) {
+                commands.push(WatchedCommand {
+                    operation_id,
+                    began: began.order,
+                    was_interrupted: process.was_interrupted(),
+                    changes: self.command_changes(operation_id),
+                });
+            }
+        }
+        commands
+    }
+
+    pub fn ran_unwatched_commands(&self) -> bool {
+        self.processes.iter().any(|process| self.watch(process.operation_id).is_none_or(|watch| watch.began.is_none()))
+    }
+
+    /// Whether a caller opened it, and has not closed it.
+    pub fn is_open(&self) -> bool {
+        self.closing.is_none() && !self.automatic
     }
 
     pub fn reversed_by(&self, undo: OperationId) -> impl Iterator<Item = &ReversedCall> {
@@ -367,11 +506,8 @@ impl State {
         };
         Some(Event::TaskClosed { outcome, summary: String::new(), reported_by: Reporter::Server })
     }
+}
 
-    /// The calls whose file changes were carried out, oldest first.
-    pub fn committed_operations(&self) -> Vec<OperationId> {
-        let mut ids: Vec<_> = self.plans.iter().filter(|plan| plan.confirmed).map(|plan| plan.operation_id).collect();
-        ids.dedup();
-        ids
-    }
+pub fn key_digest(key: &str) -> String {
+    format!("sha256:{}", ContentHash::of(key))
 }

@@ -1,9 +1,4 @@
-//! A task as callers see it.
-
-use std::{
-    io::{self, BufRead, BufReader, Read},
-    ops::Range,
-};
+//! A task, its calls and its events, as callers see them.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -11,17 +6,15 @@ use serde_json::Value;
 
 use onputer_base::{
     hash::ContentHash,
-    id::{OperationId, ProcessId, TaskId},
+    id::{OperationId, TaskId},
     omit::is_zero,
     process_status::ProcessState,
 };
 
 use super::{
-    canonical,
     event::{FileChange, Reporter, Time},
     state::{OperationRecord, OperationState, ProcessRecord, RollbackReport, State, TaskStatus},
 };
-use crate::history::{HistoryError, Task};
 
 #[derive(Serialize, JsonSchema)]
 pub struct Summary {
@@ -52,6 +45,57 @@ pub struct Summary {
     pub rollbacks: Vec<RollbackReport>,
 }
 
+impl Summary {
+    /// Lists only the last `most` processes and file changes.
+    pub fn new(task_id: TaskId, state: &State, most: usize) -> Self {
+        let (processes, processes_omitted) = latest(state.processes.iter(), most);
+        let confirmed = state.plans.iter().filter(|plan| plan.confirmed);
+        let (file_changes, file_changes_omitted) = latest(confirmed.flat_map(|plan| &plan.changes), most);
+        let has_failed =
+            |ending| matches!(ending, ProcessState::Failed | ProcessState::TimedOut | ProcessState::Unknown);
+        Self {
+            task_id,
+            title: state.title.clone(),
+            workspace_key: state.workspace_key,
+            status: state.status(),
+            automatic: state.automatic,
+            created_at: state.created_at,
+            updated_at: state.updated_at,
+            as_of_seq: state.event_count.saturating_sub(1),
+            outcome_source: state.closing.as_ref().map(|closing| closing.reported_by),
+            summary: state.closing.as_ref().map(|closing| closing.summary.clone()),
+            note: state.note.as_deref().map(str::to_owned),
+            operation_count: state.operations.len(),
+            failed_operations: state.operations_in(OperationState::Failed).count(),
+            unknown_outcomes: state.unknown_outcomes(),
+            failed_processes: state.processes_in(has_failed).count(),
+            processes,
+            file_changes,
+            artifact_count: state.artifacts.len(),
+            processes_omitted,
+            file_changes_omitted,
+            rollbacks: state.rollbacks.clone(),
+        }
+    }
+}
+
+/// A call with its effects.
+pub struct CallRecord {
+    pub operation: OperationRecord,
+    pub changes: Vec<FileChange>,
+    pub process: Option<ProcessRecord>,
+}
+
+impl CallRecord {
+    pub fn new(state: &State, operation: &OperationRecord) -> Self {
+        Self {
+            operation: operation.clone(),
+            changes: state.written_by(operation.operation_id).cloned().collect(),
+            process: state.process_of(operation.operation_id).cloned(),
+        }
+    }
+}
+
 /// A line of the log, for showing.
 #[derive(Deserialize)]
 #[serde(try_from = "Value")]
@@ -68,121 +112,8 @@ impl TryFrom<Value> for StoredEvent {
     }
 }
 
-/// A call with its effects.
-pub struct CallRecord {
-    pub operation: OperationRecord,
-    pub changes: Vec<FileChange>,
-    pub process: Option<ProcessRecord>,
-}
-
 /// The last `most` items, and how many come before them.
 fn latest<'a, T: Clone + 'a>(items: impl Iterator<Item = &'a T> + Clone, most: usize) -> (Vec<T>, usize) {
     let omitted = items.clone().count().saturating_sub(most);
     (items.skip(omitted).cloned().collect(), omitted)
-}
-
-impl State {
-    fn call(&self, operation: &OperationRecord) -> CallRecord {
-        let plans = self.plans.iter().filter(|plan| plan.confirmed && plan.operation_id == operation.operation_id);
-        CallRecord {
-            operation: operation.clone(),
-            changes: plans.flat_map(|plan| plan.changes.iter().cloned()).collect(),
-            process: self.processes.iter().find(|process| process.operation_id == operation.operation_id).cloned(),
-        }
-    }
-
-    /// Lists only the last `most` processes and file changes.
-    pub(crate) fn summary(&self, task_id: TaskId, most: usize) -> Summary {
-        let (processes, processes_omitted) = latest(self.processes.iter(), most);
-        let confirmed = self.plans.iter().filter(|plan| plan.confirmed);
-        let (file_changes, file_changes_omitted) = latest(confirmed.flat_map(|plan| &plan.changes), most);
-        let has_failed = |state| matches!(state, ProcessState::Failed | ProcessState::TimedOut | ProcessState::Unknown);
-        Summary {
-            task_id,
-            title: self.title.clone(),
-            workspace_key: self.workspace_key,
-            status: self.status(),
-            automatic: self.automatic,
-            created_at: self.created_at,
-            updated_at: self.updated_at,
-            as_of_seq: self.event_count.saturating_sub(1),
-            outcome_source: self.closing.as_ref().map(|closing| closing.reported_by),
-            summary: self.closing.as_ref().map(|closing| closing.summary.clone()),
-            note: self.note.as_deref().map(str::to_owned),
-            operation_count: self.operations.len(),
-            failed_operations: self.operations_in(OperationState::Failed).count(),
-            unknown_outcomes: self.unknown_outcomes(),
-            failed_processes: self.processes_in(has_failed).count(),
-            processes,
-            file_changes,
-            artifact_count: self.artifacts.len(),
-            processes_omitted,
-            file_changes_omitted,
-            rollbacks: self.rollbacks.clone(),
-        }
-    }
-}
-
-impl Task {
-    pub fn summary(&self, most: usize) -> Summary {
-        self.lock().state.summary(self.id(), most)
-    }
-
-    pub fn workspace_key(&self) -> Option<ContentHash> {
-        self.workspace_key
-    }
-
-    pub fn belongs_to(&self, workspace_key: ContentHash) -> bool {
-        self.workspace_key == Some(workspace_key)
-    }
-
-    pub fn workspace_path(&self) -> String {
-        self.lock().state.workspace_path.clone()
-    }
-
-    /// A part of its calls, oldest first.
-    pub fn calls(&self, part: Range<usize>) -> Vec<CallRecord> {
-        let state = &self.lock().state;
-        state.operations.iter().skip(part.start).take(part.len()).map(|operation| state.call(operation)).collect()
-    }
-
-    pub fn calls_among(&self, ids: &[OperationId]) -> Vec<CallRecord> {
-        let state = &self.lock().state;
-        let wanted = state.operations.iter().filter(|operation| ids.contains(&operation.operation_id));
-        wanted.map(|operation| state.call(operation)).collect()
-    }
-
-    pub fn is_open(&self) -> bool {
-        let state = &self.lock().state;
-        state.closing.is_none() && !state.automatic
-    }
-
-    pub fn is_automatic(&self) -> bool {
-        self.lock().state.automatic
-    }
-
-    pub fn ran_commands(&self) -> bool {
-        !self.lock().state.processes.is_empty()
-    }
-
-    pub fn process(&self, id: ProcessId) -> Result<ProcessRecord, HistoryError> {
-        let record = self.lock().state.processes.iter().rfind(|process| process.process_id == id).cloned();
-        record.ok_or(HistoryError::ProcessNotFound(id))
-    }
-
-    /// Stored envelopes, from sequence number `offset` on.
-    pub fn events(&self, offset: usize, limit: usize) -> Result<Vec<StoredEvent>, HistoryError> {
-        let committed_bytes = self.lock().bytes;
-        let mut log = BufReader::new(self.folder.open(&self.folder.log())?.take(committed_bytes));
-        for _ in 0..offset {
-            if log.skip_until(b'\n')? == 0 {
-                break;
-            }
-        }
-        let mut events = Vec::new();
-        for line in log.lines().take(limit) {
-            events.push(serde_json::from_str(&canonical::without_lone_surrogates(&line?)).map_err(io::Error::from)?);
-        }
-        Ok(events)
-    }
 }

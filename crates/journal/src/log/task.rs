@@ -1,117 +1,94 @@
-//! Appending to one task's log, and making what was appended durable.
+//! One task: appending to its log, making that durable, and what callers ask of it.
 
 use std::{
     fs,
-    io::{self, Seek, SeekFrom, Write},
+    io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write},
     mem,
+    ops::Range,
     path::PathBuf,
     sync::Arc,
 };
 
-use jiff::Timestamp;
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
+use serde_json::Value;
 
 use onputer_base::{
     access::Connection,
     hash::ContentHash,
-    id::{ArtifactId, OperationId, TaskId},
+    id::{ArtifactId, OperationId, ProcessId, TaskId},
     parallel, platform,
 };
+use onputer_workspace::{change::RecordId, command_changes::CommandChanges};
 
 use super::{
-    event::{ArtifactKind, Chain, Entry, Event, OWNER, Outcome, RecordedCaller, Reporter, Time},
-    folder::{Stored, TaskFolder},
-    state::State,
+    artifact::{ArtifactPage, Tail},
+    canonical,
+    chain::Chain,
+    clock,
+    context::{LogContext, Place},
+    draft::Draft,
+    error::{HistoryError, OpenError},
+    event::{ArtifactKind, Event, OWNER, Outcome, RecordedCaller, Reporter, Time},
+    folder::{LoadedLog, TaskFolder},
+    old_formats,
+    state::{ProcessRecord, State},
+    summary::{CallRecord, StoredEvent, Summary},
+    undo_file::Manifest,
 };
-use crate::history::{HistoryError, Shared};
+
+/// Past either of these a task takes no new call. Whatever is under way can always be recorded to its end.
+const MAX_EVENTS: u64 = 50_000;
+const MAX_LOG_BYTES: u64 = 32 * 1024 * 1024;
 
 pub struct Task {
     pub(crate) folder: TaskFolder,
-    pub(crate) workspace_key: Option<ContentHash>,
-    pub(crate) shared: Arc<Shared>,
+    workspace_key: ContentHash,
+    pub(super) context: Arc<LogContext>,
     log: Mutex<Log>,
     /// Held through a sync, because a second caller's files may be among those that the first is syncing.
     syncing: Mutex<()>,
 }
 
-pub(crate) struct Log {
+pub(super) struct Log {
     pub state: State,
     chain: Chain,
-    pub bytes: u64,
-    /// A failed append may have left bytes past `bytes`.
+    bytes: u64,
+    /// How much of a line a crash left past `bytes`.
+    pub torn_bytes: u64,
+    /// A crash or a failed append may have left bytes past `bytes`.
     has_torn_end: bool,
     unsynced: Vec<Unsynced>,
-    /// Outcomes that could not be written when they happened. They are tried again at each touch.
-    owed: Vec<Draft>,
+    /// Outcomes that could not be written when they happened, as on a full disk.
+    deferred: Vec<Draft>,
     /// For a keyed call that was recorded in one of two forms, the hash of the other. It is never stored.
     pub other_hashes: Vec<(OperationId, ContentHash)>,
 }
 
 #[derive(PartialEq, Eq)]
-pub(crate) enum Unsynced {
+pub(super) enum Unsynced {
     File(PathBuf),
     Folder(PathBuf),
 }
 
-/// Files and events that are written together.
-#[derive(Default)]
-pub(crate) struct Draft {
-    operation_id: Option<OperationId>,
-    pub files: Vec<(PathBuf, Vec<u8>)>,
-    entries: Vec<Entry>,
-}
-
-impl Draft {
-    pub fn of(operation_id: OperationId) -> Self {
-        Self { operation_id: Some(operation_id), ..Self::default() }
-    }
-
-    pub fn with(mut self, event: Event) -> Self {
-        self.push(event);
-        self
-    }
-
-    pub fn push(&mut self, event: Event) {
-        self.entries.push(Entry { operation_id: self.operation_id, event });
-    }
-
-    /// Adds an event of one call to a draft that is about the whole task.
-    pub fn push_for(&mut self, call: OperationId, event: Event) {
-        self.entries.push(Entry { operation_id: Some(call), event });
-    }
-
-    /// Adds a sealed artifact of masked text. Returns its id, and whether all of the text was kept.
-    pub fn artifact(&mut self, task: &Task, kind: ArtifactKind, mut text: String) -> (ArtifactId, bool) {
-        let artifact_id = ArtifactId::random();
-        let total_bytes = text.len();
-        // A replay is of no use in part, and the limit on a result's size bounds it.
-        if kind != ArtifactKind::Replay {
-            text.truncate(text.floor_char_boundary(task.shared.limits().artifact_max_bytes));
-        }
-        let is_whole = text.len() == total_bytes;
-        self.push(Event::ArtifactCreated { artifact_id, kind });
-        self.write_and_seal(&task.folder, artifact_id, text, total_bytes as u64);
-        (artifact_id, is_whole)
-    }
-
-    /// `text` is what is kept of `total_bytes`.
-    pub fn write_and_seal(&mut self, folder: &TaskFolder, artifact_id: ArtifactId, text: String, total_bytes: u64) {
-        let bytes = text.len() as u64;
-        let sha256 = ContentHash::of(&text);
-        self.push(Event::ArtifactSealed { artifact_id, bytes, total_bytes, truncated: bytes < total_bytes, sha256 });
-        self.files.push((folder.artifact(artifact_id), text.into_bytes()));
-    }
-}
-
 impl Log {
-    /// The number of a command's last part of observed changes, written or owed; 0 if it has none.
+    pub fn check_takes_more(&self) -> Result<(), HistoryError> {
+        if self.state.closing.is_some() {
+            return Err(HistoryError::TaskClosed);
+        }
+        if self.state.event_count >= MAX_EVENTS || self.bytes >= MAX_LOG_BYTES {
+            return Err(HistoryError::TaskFull);
+        }
+        Ok(())
+    }
+
+    /// The number of a command's last part of observed changes, written or deferred; 0 if it has none.
     pub fn last_part(&self, id: OperationId) -> u32 {
-        let owed = self.owed.iter().flat_map(|draft| &draft.entries).filter_map(|entry| match entry.event {
+        let deferred = self.deferred.iter().flat_map(|draft| &draft.entries).filter_map(|entry| match entry.event {
             Event::FileObserved { part, .. } if entry.operation_id == Some(id) => Some(part),
             _ => None,
         });
-        let written = self.state.watch(id).and_then(|watch| watch.parts.last()).map(|(_, part, _)| *part);
-        owed.chain(written).max().unwrap_or_default()
+        let written = self.state.watch(id).and_then(|watch| watch.parts.last()).map(|record| record.part);
+        deferred.chain(written).max().unwrap_or_default()
     }
 
     pub fn sync_later(&mut self, item: Unsynced) {
@@ -120,7 +97,7 @@ impl Log {
         }
     }
 
-    pub fn created(&mut self, file: PathBuf) {
+    fn created(&mut self, file: PathBuf) {
         if let Some(folder) = file.parent() {
             self.sync_later(Unsynced::Folder(folder.to_owned()));
         }
@@ -129,110 +106,72 @@ impl Log {
 }
 
 impl Task {
-    pub(crate) fn from_stored(shared: Arc<Shared>, folder: TaskFolder, stored: Stored) -> Self {
-        let Stored { state, chain, bytes, torn_bytes } = stored;
-        let workspace_key = state.workspace_key;
+    /// Reads and verifies a task. `None` if it was never acknowledged to anyone. There must be only one of a task that
+    /// is written to.
+    pub(crate) fn read(context: &Arc<LogContext>, id: TaskId) -> Result<Option<Self>, OpenError> {
+        let folder = TaskFolder::new(&context.settings.folder, id);
+        let Some(loaded) = old_formats::load(&folder)? else { return Ok(None) };
+        Ok(Some(Self::from_loaded(context.clone(), folder, loaded)))
+    }
+
+    fn from_loaded(context: Arc<LogContext>, folder: TaskFolder, loaded: LoadedLog) -> Self {
+        let LoadedLog { state, chain, bytes, torn_bytes } = loaded;
+        let workspace_key = state.workspace_key.expect("the chain takes no log that does not begin with task/opened");
         let log = Log {
             state,
             chain,
             bytes,
+            torn_bytes,
             has_torn_end: torn_bytes > 0,
             unsynced: Vec::new(),
-            owed: Vec::new(),
+            deferred: Vec::new(),
             other_hashes: Vec::new(),
         };
-        Self { folder, workspace_key, shared, log: log.into(), syncing: Mutex::new(()) }
+        Self { folder, workspace_key, context, log: log.into(), syncing: Mutex::new(()) }
     }
 
-    pub(crate) fn create(
-        shared: Arc<Shared>,
-        place: crate::history::Place<'_>,
-        title: &str,
-        automatic: bool,
-    ) -> io::Result<Self> {
-        let folder = TaskFolder::new(&shared.settings.folder, TaskId::random());
-        let opened = Draft::default().with(Event::TaskOpened {
-            title: shared.redactor.mask(title).into_owned(),
+    pub(crate) fn create(context: Arc<LogContext>, place: Place<'_>, title: &str, automatic: bool) -> io::Result<Self> {
+        let folder = TaskFolder::new(&context.settings.folder, TaskId::random());
+        let opened = Event::TaskOpened {
+            title: context.mask(title),
             workspace_key: place.key,
             workspace_path: place.root.to_string_lossy().into_owned(),
             automatic,
             owner: OWNER.to_owned(),
             caller: if automatic { None } else { Some(RecordedCaller::new(place.connection)) },
-        });
-        let empty = Stored { state: State::default(), chain: Chain::new(folder.id), bytes: 0, torn_bytes: 0 };
-        let task = Self { workspace_key: Some(place.key), ..Self::from_stored(shared, folder, empty) };
-        let begin = || {
-            platform::create_private_folder(&task.folder.path)?;
-            platform::create_private_folder(&task.folder.artifacts())?;
-            platform::create_private_file(&task.folder.log())?;
-            let mut log = task.lock();
-            log.sync_later(Unsynced::Folder(task.shared.settings.folder.clone()));
-            log.created(task.folder.log());
-            task.append(&mut log, &opened)
         };
-        begin().inspect_err(|_| drop(fs::remove_dir_all(&task.folder.path)))?;
+        let mut empty = LoadedLog::empty(folder.id);
+        empty.state.workspace_key = Some(place.key);
+        let task = Self::from_loaded(context, folder, empty);
+        task.write_first_event(opened).inspect_err(|_| drop(fs::remove_dir_all(&task.folder.path)))?;
         Ok(task)
     }
 
-    pub fn id(&self) -> TaskId {
-        self.folder.id
+    fn write_first_event(&self, opened: Event) -> io::Result<()> {
+        platform::create_private_folder(&self.folder.path)?;
+        platform::create_private_folder(&self.folder.artifacts())?;
+        platform::create_private_file(&self.folder.log())?;
+        let mut log = self.lock();
+        log.sync_later(Unsynced::Folder(self.context.settings.folder.clone()));
+        log.created(self.folder.log());
+        self.append(&mut log, &Draft::default().with(opened))
     }
 
-    /// The connection that opened it. `None` stands for the owner, who also has every automatic task.
-    pub fn opener(&self) -> Option<Connection> {
-        self.lock().state.opener.as_ref()?.connection()
-    }
-
-    /// The connection that made a call. `None` stands for the owner.
-    pub fn caller(&self, id: OperationId) -> Option<Connection> {
-        self.lock().state.operation(id)?.caller.as_ref()?.connection()
-    }
-
-    pub(crate) fn updated_microseconds(&self) -> i64 {
-        self.lock().state.updated_at.0.as_microsecond()
-    }
-
-    /// The hash of its last line.
-    pub(crate) fn end_of_chain(&self) -> Option<ContentHash> {
-        self.lock().chain.prev_hash
-    }
-
-    /// Whether its log holds all that the memory does.
-    pub(crate) fn is_at_rest(&self) -> bool {
-        let log = self.lock();
-        log.owed.is_empty() && log.other_hashes.is_empty() && !log.has_torn_end
-    }
-
-    pub(crate) fn lock(&self) -> MutexGuard<'_, Log> {
-        let mut log = self.log.lock();
-        if !log.owed.is_empty() {
-            let _ = self.pay(&mut log);
-        }
-        log
+    pub(super) fn lock(&self) -> MutexGuard<'_, Log> {
+        self.log.lock()
     }
 
     /// Writes a draft, or leaves the log and its state as they were.
-    pub(crate) fn append(&self, log: &mut Log, draft: &Draft) -> io::Result<()> {
-        let time = Time(Timestamp::now());
+    pub(super) fn append(&self, log: &mut Log, draft: &Draft) -> io::Result<()> {
+        let time = Time(clock::now());
         let mut chain = log.chain;
         let lines = draft.entries.iter().map(|entry| chain.write(time, entry)).collect::<Result<String, _>>()?;
-        let mut write = || {
-            // A copy of a task may have lost its empty folder, as ZIP archives and Git do.
-            if !draft.files.is_empty() && log.state.artifacts.is_empty() {
-                platform::create_private_folder(&self.folder.artifacts())?;
+        if let Err(error) = self.write(log, draft, &lines) {
+            for (path, _) in &draft.files {
+                let _ = fs::remove_file(path);
             }
-            for (path, bytes) in &draft.files {
-                platform::create_private_file(path)?.write_all(bytes)?;
-            }
-            let mut file = fs::OpenOptions::new().write(true).open(self.folder.log())?;
-            if mem::replace(&mut log.has_torn_end, true) {
-                file.set_len(log.bytes)?;
-            }
-            file.seek(SeekFrom::Start(log.bytes))?;
-            file.write_all(lines.as_bytes()).inspect_err(|_| log.has_torn_end = file.set_len(log.bytes).is_err())
-        };
-        write().inspect_err(|_| draft.files.iter().for_each(|(path, _)| drop(fs::remove_file(path))))?;
-
+            return Err(error);
+        }
         log.chain = chain;
         log.bytes += lines.len() as u64;
         log.has_torn_end = false;
@@ -242,33 +181,49 @@ impl Task {
         log.sync_later(Unsynced::File(self.folder.log()));
         for entry in &draft.entries {
             log.state.apply(self.id(), time, entry.clone());
-            if matches!(entry.event, Event::FileChanged { .. } | Event::FileObserved { .. }) {
-                self.shared.with_new_records.note(self.id());
-            }
         }
-        self.shared.with_new_events.note(self.id());
+        self.context.changed_tasks.lock().insert(self.id());
         Ok(())
     }
 
-    /// Appends the record of something that has already happened. If that fails, it is kept for later.
-    pub(crate) fn append_outcome(&self, log: &mut Log, draft: Draft) -> io::Result<()> {
-        log.owed.push(draft);
-        self.pay(log)
+    fn write(&self, log: &mut Log, draft: &Draft, lines: &str) -> io::Result<()> {
+        // A copy of a task may have lost its empty folder, as ZIP archives and Git do.
+        if !draft.files.is_empty() && log.state.artifacts.is_empty() {
+            platform::create_private_folder(&self.folder.artifacts())?;
+        }
+        for (path, bytes) in &draft.files {
+            platform::create_private_file(path)?.write_all(bytes)?;
+        }
+        let mut file = fs::OpenOptions::new().write(true).open(self.folder.log())?;
+        if mem::replace(&mut log.has_torn_end, true) {
+            file.set_len(log.bytes)?;
+        }
+        file.seek(SeekFrom::Start(log.bytes))?;
+        file.write_all(lines.as_bytes()).inspect_err(|_| log.has_torn_end = file.set_len(log.bytes).is_err())
     }
 
-    /// Writes the outcomes that are owed, in order, and then closes an automatic task if nothing in it is under way.
-    fn pay(&self, log: &mut Log) -> io::Result<()> {
-        while !log.owed.is_empty() {
-            let draft = log.owed.remove(0);
-            self.append(log, &draft).inspect_err(|_| log.owed.insert(0, draft))?;
-            if log.owed.is_empty()
+    /// Appends the record of something that has already happened. If that fails, it is kept for `write_deferred`.
+    pub(super) fn append_or_defer(&self, log: &mut Log, draft: Draft) -> io::Result<()> {
+        log.deferred.push(draft);
+        self.append_deferred(log)
+    }
+
+    /// Tries again to write the outcomes that could not be written when they happened.
+    pub(crate) fn write_deferred(&self) -> io::Result<()> {
+        self.append_deferred(&mut self.lock())
+    }
+
+    /// Writes the deferred outcomes in order, and then closes an automatic task if nothing in it is under way.
+    fn append_deferred(&self, log: &mut Log) -> io::Result<()> {
+        while !log.deferred.is_empty() {
+            let draft = log.deferred.remove(0);
+            self.append(log, &draft).inspect_err(|_| log.deferred.insert(0, draft))?;
+            if log.deferred.is_empty()
                 && let Some(closing) = log.state.automatic_closing()
             {
-                log.owed.push(Draft::default().with(closing));
+                log.deferred.push(Draft::default().with(closing));
             }
         }
-        // The emptied list would keep its room, in each of many tasks.
-        log.owed = Vec::new();
         Ok(())
     }
 
@@ -284,12 +239,22 @@ impl Task {
             // Originals are deleted when their batch is rolled back.
             synced.or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
         });
-        synced.inspect_err(|_| self.log.lock().unsynced.extend(unsynced))
+        synced.inspect_err(|_| self.lock().unsynced.extend(unsynced))
+    }
+
+    /// The note is durable when this returns. An empty one clears the last.
+    pub fn note(&self, note: &str) -> Result<(), HistoryError> {
+        let noted = Event::TaskNoted { note: self.context.mask(note) };
+        let mut log = self.lock();
+        log.check_takes_more()?;
+        self.append(&mut log, &Draft::default().with(noted))?;
+        drop(log);
+        self.sync().map_err(HistoryError::OutcomeNotRecorded)
     }
 
     /// Closes the task on the caller's word.
     pub fn finish(&self, outcome: Outcome, summary: &str) -> Result<(), HistoryError> {
-        let summary = self.shared.redactor.mask(summary).into_owned();
+        let summary = self.context.mask(summary);
         let mut log = self.lock();
         if log.state.closing.is_some() {
             return Err(HistoryError::TaskClosed);
@@ -304,5 +269,150 @@ impl Task {
         self.append(&mut log, &Draft::default().with(closed))?;
         drop(log);
         self.sync().map_err(HistoryError::OutcomeNotRecorded)
+    }
+
+    pub fn check_open(&self) -> Result<(), HistoryError> {
+        self.lock().check_takes_more()
+    }
+
+    /// The state, and the hash of the last line that went into it.
+    pub(crate) fn state_and_last_hash(&self) -> (MappedMutexGuard<'_, State>, ContentHash) {
+        let log = self.lock();
+        let last_hash = log.chain.prev_hash.expect("a task is handed out only once its first line is written");
+        (MutexGuard::map(log, |log| &mut log.state), last_hash)
+    }
+
+    pub(crate) fn last_hash(&self) -> ContentHash {
+        self.state_and_last_hash().1
+    }
+
+    /// Whether nothing in it is under way or was cut short, and its log holds all that the memory does. Such a task
+    /// need not stay in memory, and a start need not read it.
+    pub(crate) fn is_at_rest(&self) -> bool {
+        let Log { state, has_torn_end, deferred, other_hashes, .. } = &*self.lock();
+        let is_written = deferred.is_empty() && other_hashes.is_empty() && !has_torn_end;
+        is_written && !state.is_busy() && state.unknown_outcomes() == 0 && state.automatic_closing().is_none()
+    }
+
+    /// What its events add up to. Nothing is appended while the guard lives, and no other method may be called.
+    pub fn state(&self) -> MappedMutexGuard<'_, State> {
+        MutexGuard::map(self.lock(), |log| &mut log.state)
+    }
+
+    pub fn id(&self) -> TaskId {
+        self.folder.id
+    }
+
+    pub fn workspace_key(&self) -> ContentHash {
+        self.workspace_key
+    }
+
+    /// The connection that opened it. `None` stands for the owner, who also has every automatic task.
+    pub fn opener(&self) -> Option<Connection> {
+        self.lock().state.opener.as_ref()?.connection()
+    }
+
+    /// The connection that made a call. `None` stands for the owner.
+    pub fn caller(&self, id: OperationId) -> Option<Connection> {
+        self.lock().state.operation(id)?.connection()
+    }
+
+    /// Lists only the last `most` processes and file changes.
+    pub fn summary(&self, most: usize) -> Summary {
+        Summary::new(self.id(), &self.state(), most)
+    }
+
+    /// A part of its calls, oldest first.
+    pub fn calls(&self, part: Range<usize>) -> Vec<CallRecord> {
+        let state = &self.lock().state;
+        state
+            .operations
+            .iter()
+            .skip(part.start)
+            .take(part.len())
+            .map(|operation| CallRecord::new(state, operation))
+            .collect()
+    }
+
+    pub fn calls_among(&self, ids: &[OperationId]) -> Vec<CallRecord> {
+        let state = &self.lock().state;
+        let wanted = state.operations.iter().filter(|operation| ids.contains(&operation.operation_id));
+        wanted.map(|operation| CallRecord::new(state, operation)).collect()
+    }
+
+    pub fn process(&self, id: ProcessId) -> Result<ProcessRecord, HistoryError> {
+        let record = self.lock().state.processes.iter().rfind(|process| process.process_id == id).cloned();
+        record.ok_or(HistoryError::ProcessNotFound(id))
+    }
+
+    /// Stored envelopes, from sequence number `offset` on.
+    pub fn events(&self, offset: usize, limit: usize) -> Result<Vec<StoredEvent>, HistoryError> {
+        let committed_bytes = self.lock().bytes;
+        let mut log = BufReader::new(self.folder.open(&self.folder.log())?.take(committed_bytes));
+        for _ in 0..offset {
+            if log.skip_until(b'\n')? == 0 {
+                break;
+            }
+        }
+        let mut events = Vec::new();
+        for line in log.lines().take(limit) {
+            events.push(serde_json::from_str(&canonical::without_lone_surrogates(&line?)).map_err(io::Error::from)?);
+        }
+        Ok(events)
+    }
+
+    /// `None` until the command has ended, and if it was not watched.
+    pub fn command_changes(&self, id: OperationId) -> Option<CommandChanges> {
+        self.state().command_changes(id)
+    }
+
+    /// Whole characters from `offset` on: at most `limit` bytes.
+    pub fn read_artifact(&self, id: ArtifactId, offset: u64, limit: u64) -> Result<ArtifactPage, HistoryError> {
+        let record = self.state().artifact(id)?;
+        ArtifactPage::read(&self.folder, record, offset, limit)
+    }
+
+    /// The present size of an artifact.
+    pub fn artifact_bytes(&self, id: ArtifactId) -> Result<u64, HistoryError> {
+        Ok(self.read_artifact(id, 0, 0)?.bytes)
+    }
+
+    /// An input or a result, checked against its seal.
+    pub fn read_json_artifact(&self, id: ArtifactId) -> Result<Value, HistoryError> {
+        let record = self.state().artifact(id)?;
+        self.folder.read_json_artifact(record)
+    }
+
+    /// The end of an output, and whether some of it was lost to the size limit.
+    pub fn output_tail(&self, id: ArtifactId) -> Result<(Tail, bool), HistoryError> {
+        let log = self.lock();
+        let saved = match log.state.artifact_of(log.state.artifact(id)?.operation_id, ArtifactKind::Tail) {
+            Some(tail) => {
+                let bytes = self.folder.read(&self.folder.artifact(tail.id)).unwrap_or_default();
+                serde_json::from_slice(&bytes).ok()
+            }
+            None => old_formats::tail(&self.folder, id),
+        };
+        drop(log);
+        if let Some(tail) = saved {
+            return Ok((tail, true));
+        }
+        Ok((Tail::of_artifact(&self.folder, id)?, false))
+    }
+
+    /// Whether what an undo of one of its records needs was kept. Only the undo can tell whether that is whole.
+    pub fn has_originals(&self, id: OperationId, part: u32) -> bool {
+        self.folder.undo_file(id, part).is_file()
+    }
+
+    pub(crate) fn manifest(&self, RecordId { operation_id, part, .. }: RecordId) -> io::Result<Manifest> {
+        let seal = self.state().undo_file_seal(operation_id, part);
+        self.folder.read_manifest(operation_id, part, seal)
+    }
+
+    /// Hands over the contents that a record holds itself, and not in the store.
+    pub fn read_contents(&self, id: RecordId, take: impl FnMut(ContentHash, Vec<u8>)) -> Result<(), HistoryError> {
+        let read = self.folder.read_inline_contents(id.operation_id, id.part, take);
+        read.map_err(|_| HistoryError::OriginalsUnavailable(id.operation_id))
     }
 }

@@ -35,7 +35,7 @@ use onputer_workspace::{
     store::{Needed, Store},
 };
 
-use crate::history::Operation;
+use crate::log::Operation;
 
 /// The scan before a command may take this long. With the syncs that follow, a command waits at most ten seconds.
 const PREPARATION_TIME: Duration = Duration::from_secs(8);

@@ -26,10 +26,7 @@ use onputer_workspace::{
     store::Contents,
 };
 
-use crate::{
-    history::History,
-    timeline::{Entry, Timeline},
-};
+use crate::{history::History, timeline::Entry};
 
 pub struct Planned {
     pub plan: Plan,
@@ -49,12 +46,11 @@ impl Planned {
 pub fn plan(
     workspace: &Workspace,
     history: &History,
-    timeline: &Timeline,
     contents: Contents,
     Selection { heads, trail, tangles, folders, .. }: Selection,
     paths: &BTreeSet<WorkspacePath>,
 ) -> Result<Planned, UndoError> {
-    let mut undo = Undo::new(workspace, history, timeline, Files::new(workspace, contents, paths), &trail);
+    let mut undo = Undo::new(workspace, history, Files::new(workspace, contents, paths), &trail);
     for head in &heads {
         undo.reverse(head)?;
     }
@@ -63,7 +59,7 @@ pub fn plan(
     let missed: Vec<_> = tangles.iter().filter(|tangle| undo.has_missed_beginning_of(tangle)).collect();
     let retraced: HashSet<_> = missed.iter().flat_map(|tangle| &tangle.links).map(Entry::id).collect();
     if !missed.is_empty() {
-        undo = Undo::new(workspace, history, timeline, undo.files.unplanned(), &trail);
+        undo = Undo::new(workspace, history, undo.files.unplanned(), &trail);
         let links = missed.iter().flat_map(|tangle| &tangle.links);
         let mut steps: Vec<_> = heads.iter().filter(|head| !retraced.contains(&head.id())).chain(links).collect();
         steps.sort_by_key(|step| Reverse(step.moment()));

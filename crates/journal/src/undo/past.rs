@@ -8,7 +8,10 @@ use std::collections::HashMap;
 use onputer_base::hash::ContentHash;
 use onputer_workspace::change::{Node, RecordId, Side};
 
-use crate::timeline::{Entry, Moment, View};
+use crate::{
+    index::View,
+    timeline::{Entry, Moment},
+};
 
 /// The chains that have been switched an odd number of times, as the XOR of a hash of each.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]

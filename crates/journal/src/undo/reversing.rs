@@ -11,7 +11,7 @@ use onputer_workspace::{
 use super::{Conflict, UndoError, error::Cause, merge, past::Past, tangle::Tangle, trail::Trail};
 use crate::{
     history::{History, HistoryError},
-    timeline::{Entry, Moment, Timeline},
+    timeline::{Entry, Moment},
 };
 
 /// An order that is later than that of every record. The undo's own changes have it, since they are not recorded yet.
@@ -20,7 +20,6 @@ const NOW: i64 = i64::MAX;
 pub struct Undo<'a> {
     workspace: &'a Workspace,
     history: &'a History,
-    timeline: &'a Timeline,
     pub files: Files<'a>,
     trail: Trail,
     /// The past of each file that has been traced, by the path that the file has in the plan so far.
@@ -41,17 +40,10 @@ enum Outcome {
 }
 
 impl<'a> Undo<'a> {
-    pub fn new(
-        workspace: &'a Workspace,
-        history: &'a History,
-        timeline: &'a Timeline,
-        files: Files<'a>,
-        trail: &Trail,
-    ) -> Self {
+    pub fn new(workspace: &'a Workspace, history: &'a History, files: Files<'a>, trail: &Trail) -> Self {
         Self {
             workspace,
             history,
-            timeline,
             files,
             trail: trail.clone(),
             pasts: HashMap::new(),
@@ -269,8 +261,7 @@ impl<'a> Undo<'a> {
             None => {
                 let moment = self.restored.remove(path).unwrap_or((NOW, 0));
                 let file = Side { path: path.to_string(), node: current.clone() };
-                self.timeline
-                    .query(self.history, self.workspace.key(), |view| Past::trace(view, file.clone(), moment))?
+                self.history.changes(self.workspace.key(), |view| Past::trace(view, file.clone(), moment))?
             }
         };
         let former = past.reverse(head);

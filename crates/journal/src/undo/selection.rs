@@ -11,7 +11,10 @@ use onputer_base::id::OperationId;
 use onputer_workspace::{change::RecordId, is_within, parents};
 
 use super::{folders::FolderPast, tangle::Tangle, trail::Trail};
-use crate::timeline::{Entry, Filter, Found, View};
+use crate::{
+    index::View,
+    timeline::{Entry, Filter, Found},
+};
 
 pub struct Request {
     pub filter: Filter,

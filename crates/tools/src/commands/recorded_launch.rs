@@ -59,7 +59,7 @@ pub fn launch(
     let record_and_start = || -> Result<Launched, ToolError> {
         // The scan before a command can take seconds.
         let needed = call.check_access(guard)?;
-        let log = call.operation().prepare_process(command, folder, guard).map_err(HistoryError::from)?;
+        let log = ProcessLog::prepare(call.operation(), command, folder, guard).map_err(HistoryError::from)?;
         let process_id = log.process_id;
         let observer = Box::new(Recorded { log, watch: watch.clone() });
         let process = start(Launching { process_id, observer, watch: watch.clone() })?;

@@ -110,14 +110,14 @@ impl Tool for ListChanges {
         let path =
             self.path.as_ref().map(|path| call.workspace.spell(path)).transpose()?.filter(|path| !path.is_empty());
         let filter = Filter {
-            since: self.since.map(|since| since.order(call)).transpose()?,
+            since: self.since.map(|since| since.resolve(call)).transpose()?.map(|since| since.point),
             task_id: self.task_id,
             connection_id: self.connection.map(|given| connection_id(call, given)).transpose()?,
             path: path.clone(),
             ..Filter::default()
         };
         services.snapshots.catch_up(call.workspace_id);
-        let found = services.timeline.query(&services.history, call.workspace.key(), |view| view.find(&filter));
+        let found = services.history.changes(call.workspace.key(), |view| view.find(&filter));
         let mut runs = net::runs(found?);
         // A name can have come to be denied since, as when it is made OwnGit's password file.
         runs.retain(|run| !run.change.sides().any(|side| call.workspace.is_denied(&side.path)));
@@ -209,7 +209,7 @@ impl Author {
             tool: record.tool.clone(),
             task_id: record.id.task_id,
             operation_id: record.id.operation_id,
-            time: Time(Timestamp::from_microsecond(record.order).unwrap_or_default()).to_string(),
+            time: Time(Timestamp::from_microsecond(record.time).unwrap_or_default()).to_string(),
             connection: record.connection.as_ref().map(|connection| connection.name.clone()),
         }
     }
@@ -249,6 +249,6 @@ fn text(call: &Call<'_>, node: Option<&Node>, entry: Option<&Entry>) -> Result<S
         return Err("the file is too large".to_owned());
     }
     let (Some(node), Some(entry)) = (node, entry) else { return Ok(String::new()) };
-    let bytes = entry.bytes(node, &call.services.history, &call.services.store).ok_or("its content was not saved")?;
+    let bytes = call.services.history.bytes_of(entry, node).ok_or("its content was not saved")?;
     Readable::in_a_read(call).text(&bytes)
 }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use onputer_journal::history::{Gist, Summary};
+use onputer_journal::{history::Summary, index::TaskFilter};
 
 use super::{
     task_summary::{headline, summarize},
@@ -63,10 +63,13 @@ impl Tool for ListTasks {
     type Output = Tasks;
 
     fn run(self, call: &mut Call<'_>) -> Result<Tasks, ToolError> {
-        let is_wanted = |task: &Gist| {
-            task.belongs_to(call.workspace.key()) && (self.include_automatic || !task.traits.is_automatic)
+        let filter = TaskFilter {
+            workspace: Some(call.workspace.key()),
+            without_automatic: !self.include_automatic,
+            ..TaskFilter::default()
         };
-        let (latest, total) = call.services.history.latest_tasks(self.offset..self.offset + self.limit, is_wanted);
+        let latest = call.services.history.latest_tasks(filter, self.offset..self.offset + self.limit)?;
+        let total = call.services.history.count_tasks(filter)?;
         let mut summaries = Vec::new();
         for id in latest {
             summaries.push(summarize(

@@ -7,7 +7,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize, Serializer};
 
 use onputer_base::id::OperationId;
-use onputer_journal::history::HistoryError;
+use onputer_journal::{history::HistoryError, index::ResolvedSince};
 
 use crate::tool::call::Call;
 
@@ -20,14 +20,10 @@ pub enum Since {
 }
 
 impl Since {
-    /// The earliest order of a record that came after the moment.
-    pub(super) fn order(self, call: &Call<'_>) -> Result<i64, HistoryError> {
+    pub(super) fn resolve(self, call: &Call<'_>) -> Result<ResolvedSince, HistoryError> {
         match self {
-            Self::Time(time) => Ok(time.as_microsecond()),
-            Self::Call(id) => {
-                let task = call.services.history.operation_task(call.workspace.key(), id)?;
-                task.start_order(id).ok_or(HistoryError::OperationNotFound(id))
-            }
+            Self::Time(time) => call.services.history.since_time(call.workspace.key(), time),
+            Self::Call(id) => call.services.history.since_call(call.workspace.key(), id),
         }
     }
 }

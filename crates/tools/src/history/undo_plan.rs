@@ -11,7 +11,8 @@ use onputer_base::{
 };
 use onputer_journal::{
     history::{HistoryError, Task},
-    timeline::{Filter, View},
+    index::{ResolvedSince, View},
+    timeline::Filter,
     undo::{self, Conflict, MAX_NAMED_CONFLICTS, Planned, Request, Selection, UndoError},
 };
 use onputer_workspace::{FileError, ReadOnlyFiles, Writer, store::Contents};
@@ -67,7 +68,8 @@ impl UndoChanges {
     ) -> Result<T, ToolError> {
         let services = call.services;
         let task = self.target(call)?;
-        let mut request = self.request(call, task.as_deref())?;
+        let since = self.since.map(|since| since.resolve(call)).transpose()?;
+        let mut request = self.request(call, task.as_deref(), since.as_ref())?;
         // Two undos that chose the same change at once would both reverse it.
         let _alone = services.workspaces.undoing(call.workspace_id).lock();
         let _held = services.store.hold();
@@ -75,9 +77,9 @@ impl UndoChanges {
         // If the owner has chosen to skip conflicts, each round leaves out the files in which the last one found some.
         let (planned, writer, remarks, idleness) = loop {
             let find = |view: &View<'_>| Selection::find(view, &request);
-            let selection = services.timeline.query(&services.history, call.workspace.key(), find)?;
+            let selection = services.history.changes(call.workspace.key(), find)?;
             check(call, &selection)?;
-            let remarks = remarks(call, &request, &selection, task.clone());
+            let remarks = remarks(call, &request, &selection, task.clone())?;
             let idleness = Idleness::of(&selection);
             let has_left_commands = !selection.left_of_commands.is_empty();
             let paths = selection.paths().into_iter().map(|path| call.workspace.stored_path(path));
@@ -85,7 +87,7 @@ impl UndoChanges {
             let writer = call.workspace.lock(&services.locks, &paths);
             let contents = Contents::backed_by(services.store.clone());
             let is_new = |conflict: &Conflict| !request.left_out.contains(&conflict.path);
-            match undo::plan(call.workspace, &services.history, &services.timeline, contents, selection, &paths) {
+            match undo::plan(call.workspace, &services.history, contents, selection, &paths) {
                 Ok(planned) => break (planned, writer, remarks, idleness),
                 Err(UndoError::Conflicts(conflicts))
                     if self.owners_choice.skips_conflicts && conflicts.iter().any(is_new) =>
@@ -102,7 +104,10 @@ impl UndoChanges {
             return Err(ToolError::new(ErrorCode::PlanChanged, message));
         }
         let drawbacks = call.workspace.review(&planned.plan, ReadOnlyFiles::Replaced)?;
-        let cautions = drawbacks.into_iter().map(Caution::Drawback).chain(remarks).collect();
+        let mut cautions: Vec<_> = drawbacks.into_iter().map(Caution::Drawback).chain(remarks).collect();
+        if let Some(since) = &since {
+            cautions.extend(undo_remarks::of_since(call, since));
+        }
         go_on(Prepared { planned, digest, cautions, idleness, left_out: request.left_out }, writer)
     }
 
@@ -125,14 +130,19 @@ impl UndoChanges {
             }
         };
         match self.target_operation_id {
-            Some(id) if !task.has_operation(id) => Err(HistoryError::OperationNotFound(id).into()),
+            Some(id) if task.state().operation(id).is_none() => Err(HistoryError::OperationNotFound(id).into()),
             _ => Ok(Some(task)),
         }
     }
 
-    fn request(&self, call: &Call<'_>, task: Option<&Task>) -> Result<Request, ToolError> {
+    fn request(
+        &self,
+        call: &Call<'_>,
+        task: Option<&Task>,
+        since: Option<&ResolvedSince>,
+    ) -> Result<Request, ToolError> {
         let filter = Filter {
-            since: self.since.map(|since| since.order(call)).transpose()?,
+            since: since.map(|since| since.point),
             task_id: task.map(Task::id),
             operation_id: self.target_operation_id,
             calls: self.owners_choice.calls.clone(),
@@ -142,7 +152,7 @@ impl UndoChanges {
             Some(paths) => Some(paths.iter().map(|path| call.workspace.spell(path)).collect::<Result<_, _>>()?),
             None => None,
         };
-        let is_whole_open_task = self.target_operation_id.is_none() && task.is_some_and(|task| !task.is_automatic());
+        let is_whole_open_task = self.target_operation_id.is_none() && task.is_some_and(|task| !task.state().automatic);
         Ok(Request {
             filter,
             paths,
@@ -186,23 +196,34 @@ fn check(call: &Call<'_>, selection: &Selection) -> Result<(), ToolError> {
     Ok(())
 }
 
-fn remarks(call: &Call<'_>, request: &Request, selection: &Selection, task: Option<Arc<Task>>) -> Vec<Caution> {
+fn remarks(
+    call: &Call<'_>,
+    request: &Request,
+    selection: &Selection,
+    task: Option<Arc<Task>>,
+) -> Result<Vec<Caution>, HistoryError> {
     let mut remarks = undo_remarks::of_selection(request, selection, task.as_deref());
     if request.includes_commands && !request.is_redo {
-        remarks.extend(undo_remarks::of_commands(request, selection, &tasks_concerned(call, request, task)));
+        remarks.extend(undo_remarks::of_commands(request, selection, &tasks_concerned(call, request, task)?));
     }
-    remarks
+    Ok(remarks)
 }
 
-fn tasks_concerned(call: &Call<'_>, request: &Request, named: Option<Arc<Task>>) -> Vec<Arc<Task>> {
+fn tasks_concerned(
+    call: &Call<'_>,
+    request: &Request,
+    named: Option<Arc<Task>>,
+) -> Result<Vec<Arc<Task>>, HistoryError> {
     let history = &call.services.history;
     match (named, &request.filter.calls) {
-        (Some(task), _) => vec![task],
+        (Some(task), _) => Ok(vec![task]),
         (None, Some(calls)) => {
             let ids: BTreeSet<_> = calls.iter().map(|call| call.task_id).collect();
-            ids.into_iter().filter_map(|id| history.any_task(id)).collect()
+            Ok(ids.into_iter().filter_map(|id| history.any_task(id)).collect())
         }
-        (None, None) => history.tasks_updated_since(call.workspace.key(), request.filter.since.unwrap_or(i64::MIN)),
+        (None, None) => {
+            history.tasks_updated_since(call.workspace.key(), request.filter.since.map_or(i64::MIN, |since| since.time))
+        }
     }
 }
 

@@ -5,9 +5,12 @@ use std::{
     sync::Arc,
 };
 
+use jiff::Timestamp;
+
 use onputer_base::text::brief_list;
 use onputer_journal::{
-    history::Task,
+    history::{State, Task, quarantine},
+    index::ResolvedSince,
     undo::{Request, Selection},
 };
 use onputer_workspace::{
@@ -15,6 +18,8 @@ use onputer_workspace::{
     change::ImpliedFolders,
     command_changes::{NotSaved, Uncovered},
 };
+
+use crate::tool::call::Call;
 
 const NAMED_PATHS: usize = 5;
 
@@ -63,6 +68,16 @@ pub enum Caution {
         "onputer stopped while a command ran, so all that changed until it started again counts as that command's."
     )]
     CommandInterrupted,
+    #[error(
+        "The computer's clock was wrong around some changes, which may be older than that moment, so they are left: \
+         {0}. To undo them too, pass the first one's operation_id as `since`."
+    )]
+    ClockWasWrong(String),
+    #[error(
+        "What damaged tasks in quarantine changed is left as it is (tasks {tasks}){}{paths}.",
+        if paths.is_empty() { "" } else { ": " }
+    )]
+    Quarantined { tasks: String, paths: String },
     #[error(transparent)]
     Drawback(Drawback),
 }
@@ -90,9 +105,7 @@ pub(super) fn of_selection(request: &Request, selection: &Selection, task: Optio
     if !left.is_empty() {
         let paths = brief_list(&Vec::from_iter(left), NAMED_PATHS);
         cautions.push(Caution::CommandsLeft { paths, is_of_a_task: task.is_some() });
-    } else if task
-        .is_some_and(|task| task.ran_unwatched_commands() || (task.ran_commands() && !request.includes_commands))
-    {
+    } else if task.is_some_and(|task| has_commands_left(&task.state(), request)) {
         cautions.push(Caution::CommandsUnwatched);
     }
     if !selection.idle_paths.is_empty() {
@@ -101,13 +114,37 @@ pub(super) fn of_selection(request: &Request, selection: &Selection, task: Optio
     cautions
 }
 
+fn has_commands_left(task: &State, request: &Request) -> bool {
+    task.ran_unwatched_commands() || (!task.processes.is_empty() && !request.includes_commands)
+}
+
+/// What an undo back to a moment leaves, although it may have come after that moment.
+pub(super) fn of_since(call: &Call<'_>, since: &ResolvedSince) -> Vec<Caution> {
+    let mut cautions = Vec::new();
+    let name_open_paths = |mut paths: BTreeSet<String>| {
+        paths.retain(|path| !call.workspace.is_denied(path));
+        brief_list(&Vec::from_iter(paths), NAMED_PATHS)
+    };
+    if !since.left_out.is_empty() {
+        let paths = since.left_out.iter().map(|entry| entry.facts.path.clone()).collect();
+        cautions.push(Caution::ClockWasWrong(name_open_paths(paths)));
+    }
+    let time = Timestamp::from_microsecond(since.point.time).unwrap_or_default();
+    let tasks = quarantine::tasks_since(&call.services.history, call.workspace.key(), time);
+    if !tasks.is_empty() {
+        let names: Vec<_> = tasks.iter().map(|task| task.folder_name.clone()).collect();
+        let paths = name_open_paths(tasks.into_iter().flat_map(|task| task.paths).collect());
+        cautions.push(Caution::Quarantined { tasks: brief_list(&names, NAMED_PATHS), paths });
+    }
+    cautions
+}
+
 /// What the undo of commands cannot do, or may do too much of. `tasks` hold all the commands that it may concern.
 pub(super) fn of_commands(request: &Request, selection: &Selection, tasks: &[Arc<Task>]) -> Vec<Caution> {
-    let since = request.filter.since.unwrap_or(i64::MIN);
+    let since = request.filter.since.map_or(i64::MIN, |since| since.order);
     let commands = tasks.iter().flat_map(|task| {
-        task.watched_commands()
-            .into_iter()
-            .filter(|command| request.filter.admits_call(task.id(), command.operation_id))
+        let commands = task.state().watched_commands();
+        commands.into_iter().filter(|command| request.filter.admits_call(task.id(), command.operation_id))
     });
     let reversed: HashSet<_> = selection.heads.iter().map(|head| head.record.id.operation_id).collect();
     let mut cautions = BTreeSet::new();

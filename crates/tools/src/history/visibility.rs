@@ -85,14 +85,14 @@ impl<'a> HistoryView<'a> {
     }
 
     pub fn check_artifact(self, task: &Task, id: ArtifactId) -> Result<(), ToolError> {
-        let ArtifactRecord { kind, operation_id, .. } = task.artifact_record(id)?;
+        let ArtifactRecord { kind, operation_id, .. } = task.state().artifact(id)?;
         match kind {
             ArtifactKind::Input => self.check_call(task, operation_id, Visibility::Input),
             ArtifactKind::Result | ArtifactKind::Replay | ArtifactKind::Output | ArtifactKind::Tail => {
                 self.check_call(task, operation_id, Visibility::Whole)
             }
             ArtifactKind::Diff => {
-                let is_open = task.path_of_diff(id).is_some_and(|path| !self.workspace.is_denied(&path));
+                let is_open = task.state().path_of_diff(id).is_some_and(|path| !self.workspace.is_denied(&path));
                 if is_open || self.is_own_call_or_has_full_access(task, operation_id) {
                     Ok(())
                 } else {

@@ -12,7 +12,7 @@ use onputer_base::{
     id::{IdPrefix, TaskId},
     text::brief_list,
 };
-use onputer_journal::history::{History, Task};
+use onputer_journal::history::{History, HistoryError, Task};
 
 use crate::{services::Services, tool::error::ToolError};
 
@@ -44,7 +44,7 @@ pub fn complete(values: &mut Map<String, Value>, services: &Services, caller: &C
         let Some(prefix) = IdPrefix::parse(given) else { continue };
         let mut candidates = Vec::new();
         for (id, workspace) in services.workspaces_of(caller) {
-            let found = kind.find(&services.history, workspace.key(), prefix, values);
+            let found = kind.find(&services.history, workspace.key(), prefix, values)?;
             if !found.is_empty() && values.get("workspace") == Some(&Value::from(id)) {
                 candidates = found;
                 break;
@@ -85,19 +85,28 @@ impl Kind {
         workspace: ContentHash,
         prefix: IdPrefix,
         values: &Map<String, Value>,
-    ) -> Vec<String> {
+    ) -> Result<Vec<String>, HistoryError> {
         let task = |argument: &str| -> Option<Arc<Task>> {
             history.task(workspace, TaskId::deserialize(values.get(argument)?).ok()?).ok()
         };
-        match self {
-            Self::Task => written(history.tasks_starting(workspace, prefix)),
-            Self::Operation => match task("target_task_id") {
-                Some(task) => written(task.operations_starting(prefix)),
-                None => written(history.operations_starting(workspace, prefix)),
-            },
-            Self::Process => written(history.processes_starting(workspace, prefix)),
-            Self::Artifact => written(task("task_id").map(|task| task.artifacts_starting(prefix)).unwrap_or_default()),
+        let mut ids = Vec::new();
+        match (self, task("target_task_id"), task("task_id")) {
+            (Self::Task, ..) => ids = written(history.tasks_starting(workspace, prefix)?),
+            (Self::Operation, None, _) => ids = written(history.operations_starting(workspace, prefix)?),
+            (Self::Process, ..) => ids = written(history.processes_starting(workspace, prefix)?),
+            (Self::Operation, Some(task), _) => {
+                for call in task.state().operations.iter().filter(|call| call.operation_id.starts_with(prefix)) {
+                    ids.push(call.operation_id.to_string());
+                }
+            }
+            (Self::Artifact, _, Some(task)) => {
+                for artifact in task.state().artifacts.iter().filter(|artifact| artifact.id.starts_with(prefix)) {
+                    ids.push(artifact.id.to_string());
+                }
+            }
+            (Self::Artifact, _, None) => {}
         }
+        Ok(ids)
     }
 
     fn not_found(self, argument: &str, given: &str) -> ToolError {

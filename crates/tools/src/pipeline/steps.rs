@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use onputer_base::{access::Caller, error_code::ErrorCode, id::TaskId, redact};
-use onputer_journal::history::{Begun, ForReplays, HistoryError, Replay, Request};
+use onputer_journal::history::{Begun, ForReplays, HistoryError, Operation, Replay, Request};
 
 use super::{
     advice,
@@ -278,7 +278,7 @@ impl<'a> Pipeline<'a> {
         if let Some(id) = recording.task_id {
             let task = self.services.history.task(call.workspace.key(), id)?;
             // A task never forgets a key, so such a call is answered from the history, and runs nothing.
-            if recording.idempotency_key.as_ref().is_some_and(|key| task.has_key(key)) {
+            if recording.idempotency_key.as_ref().is_some_and(|key| task.state().first_with_key(key).is_some()) {
                 return Ok(Clearance::Own);
             }
             task.check_open()?;
@@ -321,7 +321,7 @@ impl<'a> Pipeline<'a> {
         };
         let history = &self.services.history;
         let begun = match recording.task_id {
-            Some(id) => history.task(call.workspace.key(), id)?.begin(&request),
+            Some(id) => Operation::begin(&history.task(call.workspace.key(), id)?, &request),
             None => history.begin_automatic(call.place(), &request),
         };
         let begun = match begun {

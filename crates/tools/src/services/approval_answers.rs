@@ -133,7 +133,8 @@ fn record_answer(
         idempotency_key: None,
         connection: None,
     };
-    let in_its_task = request.task_id.and_then(|id| services.history.task(key, id).ok()?.begin(&call).ok());
+    let in_its_task =
+        request.task_id.and_then(|id| history::Operation::begin(&services.history.task(key, id).ok()?, &call).ok());
     let begun = match in_its_task {
         Some(begun) => begun,
         None => services.history.begin_automatic(Place { key, root, connection: None }, &call)?,

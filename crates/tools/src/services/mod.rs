@@ -1,7 +1,6 @@
 //! The parts that serve calls, put together from the config. Knows no tool.
 
 pub mod approval_answers;
-mod console;
 pub mod integrations;
 mod own_files;
 mod permissions;
@@ -35,10 +34,8 @@ use onputer_base::{platform, redact::Redactor, secret};
 use onputer_code::language_server::{self, Finder, Timing};
 use onputer_documents::Documents;
 use onputer_journal::{
-    activity::Activity,
-    history::{self, History, OpenError, Operation},
+    history::{self, CallRole, History, OpenError, Operation},
     snapshot::Snapshots,
-    timeline::Timeline,
 };
 use onputer_process::{Programs, Sandbox, Shell, Supervisor};
 use onputer_workspace::{
@@ -70,8 +67,6 @@ pub struct Services {
     pub snapshots: Snapshots,
     /// The commands that were running when the server last stopped, and whose changes are still to be found.
     interrupted: Arc<Mutex<Vec<Operation>>>,
-    pub timeline: Arc<Timeline>,
-    activity: Arc<Activity>,
     pub connections: connections::Store,
     pub approvals: Arc<Approvals>,
     pub programs: Programs,
@@ -85,8 +80,6 @@ pub struct Services {
     /// The token by which the command line shows that it is the owner in person. It is new at each start, and is kept
     /// only in a private file, so no chat has it.
     pub command_line_token: String,
-    /// An empty file, whose time is that of the last sign-in to the console.
-    console_mark: PathBuf,
     wards: Wards,
     is_superseded: Arc<AtomicBool>,
 }
@@ -145,6 +138,7 @@ impl Services {
             folder: config.history_dir.clone(),
             keep_originals: config.undo,
             limits: history_limits(config).into(),
+            role_of,
         };
         let store = Arc::new(Store::new(&config.history_dir, config.snapshot_max_bytes));
         let history = History::open(history, redactor.clone(), store.clone(), &|root, batch| {
@@ -168,7 +162,6 @@ impl Services {
             snapshots,
             interrupted: Arc::new(Mutex::new(history.interrupted_watches())),
             code_cache: config.history_dir.join("code"),
-            console_mark: config.history_dir.join("console.used"),
             documents: Arc::default(),
             language_servers: language_server::Pool::new(finder(config, &programs), timing(config)),
             workspaces,
@@ -176,8 +169,6 @@ impl Services {
             owngit: owngit.into(),
             history: Arc::new(history),
             store,
-            timeline: Arc::new(Timeline::new(&config.history_dir)),
-            activity: Arc::default(),
             running_programs: Arc::new(RunningPrograms::new(connections.clone(), config_rights.clone())),
             config_rights,
             connections,
@@ -246,7 +237,9 @@ impl Services {
 
     /// Frees what has not been used for a while.
     pub fn tidy(&self) {
-        self.history.shelve_unused();
+        if let Err(error) = self.history.unload_unused() {
+            tracing::warn!("unused tasks stay in memory: {error}");
+        }
         self.workspaces.free_idle_indexes();
         platform::return_free_memory();
     }
@@ -257,6 +250,15 @@ impl Services {
             // A root that is still away is reported by the call that needs it.
             let _ = workspace.locate();
         }
+    }
+}
+
+/// The names of recorded calls are stored, so none of these can change.
+fn role_of(name: &str) -> CallRole {
+    match name {
+        "undo_changes" => CallRole::Undo,
+        "owner_allowed_once" | "owner_allowed_always" | "owner_denied" => CallRole::OwnersAnswer,
+        _ => CallRole::Ordinary,
     }
 }
 

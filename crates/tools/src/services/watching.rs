@@ -3,7 +3,7 @@
 use std::{io, mem};
 
 use onputer_journal::{
-    history::Operation,
+    history::{Operation, retention},
     snapshot::{Interruption, Watch},
 };
 use onputer_workspace::{command_changes::CommandChanges, store::Needed};
@@ -41,7 +41,7 @@ impl Services {
         }
         let mut watches = Vec::new();
         for operation in mem::take(&mut *interrupted) {
-            let workspace_id = operation.task.workspace_key().and_then(|key| self.workspaces.id_of(key));
+            let workspace_id = self.workspaces.id_of(operation.task.workspace_key());
             let resume = |id| self.snapshots.resume(id, Box::new(operation.clone()), self.interruption(id, &operation));
             match workspace_id.and_then(resume) {
                 Some(watch) => watches.push(watch),
@@ -53,11 +53,11 @@ impl Services {
     }
 
     fn interruption(&self, workspace_id: usize, operation: &Operation) -> Interruption {
-        let began = operation.task.start_order(operation.id);
-        let mut interruption = Interruption { began, ..Interruption::default() };
-        let Some(began) = began else { return interruption };
+        let began = operation.task.state().watch(operation.id).and_then(|watch| watch.began);
+        let mut interruption = Interruption { began: began.map(|began| began.time), ..Interruption::default() };
         let workspace = self.workspaces[workspace_id].key();
-        match self.timeline.query(&self.history, workspace, |view| view.all_since(began)) {
+        let since = self.history.since_call(workspace, operation.id);
+        match since.and_then(|since| self.history.changes(workspace, |view| view.all_since(since.point.order))) {
             Ok(entries) => {
                 for entry in entries {
                     if entry.record.id.operation_id == operation.id {
@@ -75,27 +75,31 @@ impl Services {
     pub fn abandon_watches(&self, workspace_id: usize) {
         let key = self.workspaces[workspace_id].key();
         let mut interrupted = self.interrupted.lock();
-        for operation in interrupted.extract_if(.., |operation| operation.task.belongs_to(key)) {
+        for operation in interrupted.extract_if(.., |operation| operation.task.workspace_key() == key) {
             operation.record_report(only_warning(
                 "onputer stopped while it ran, and what it changed since could not be found out.".to_owned(),
             ));
         }
     }
 
+    /// Deletes the tasks that are past their retention, and says whether there were any.
+    pub fn delete_expired_tasks(&self) -> bool {
+        match retention::delete_expired(&self.history) {
+            Ok(deleted) => deleted > 0,
+            Err(error) => {
+                tracing::warn!("old tasks cannot be deleted: {error}");
+                false
+            }
+        }
+    }
+
     /// Deletes the contents that no task and no workspace needs any more.
     pub fn collect(&self) {
-        let is_unconfigured =
-            |operation: &Operation| self.workspaces.iter().all(|workspace| !operation.task.belongs_to(workspace.key()));
         // The baseline of a workspace that is not configured now may be all that is left of what a command destroyed.
-        let waiting: Vec<_> = self
-            .interrupted
-            .lock()
-            .iter()
-            .filter(|operation| is_unconfigured(operation))
-            .filter_map(|operation| operation.task.workspace_key())
-            .collect();
+        let mut waiting: Vec<_> = self.interrupted.lock().iter().map(|call| call.task.workspace_key()).collect();
+        waiting.retain(|key| self.workspaces.iter().all(|workspace| workspace.key() != *key));
         let collected = self.store.collect(|| {
-            let mut needed = Needed { contents: self.history.named_contents()?, ..Needed::default() };
+            let mut needed = Needed { contents: retention::needed_contents(&self.history)?, ..Needed::default() };
             if self.settings.snapshots {
                 self.snapshots.name_needed(&waiting, &mut needed)?;
             }

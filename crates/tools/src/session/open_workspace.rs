@@ -10,7 +10,10 @@ use onputer_base::{
     id::TaskId,
     platform,
 };
-use onputer_journal::history::{Summary, Task, TaskStatus, Time};
+use onputer_journal::{
+    history::{Summary, Task, TaskStatus, Time},
+    index::TaskFilter,
+};
 use onputer_process::{Shell, git::GitError};
 use onputer_workspace::WorkspacePath;
 
@@ -120,10 +123,9 @@ impl Tool for OpenWorkspace {
                 None
             }
         };
-        let (ids, total) = call
-            .services
-            .history
-            .latest_tasks(0..OPEN_TASKS_SHOWN, |task| task.belongs_to(call.workspace.key()) && task.traits.is_open);
+        let filter = TaskFilter { workspace: Some(call.workspace.key()), only_open: true, ..TaskFilter::default() };
+        let ids = call.services.history.latest_tasks(filter, 0..OPEN_TASKS_SHOWN)?;
+        let total = call.services.history.count_tasks(filter)?;
         let tasks: Vec<_> = ids.into_iter().filter_map(|id| call.services.history.any_task(id)).collect();
         let open_tasks: Vec<_> = tasks.iter().map(|task| OpenTask::of(task, call.caller)).collect();
         let (open_tasks, _) = budget::page(open_tasks, OPEN_TASKS_SHOWN, OPEN_TASKS_BYTES);

@@ -18,15 +18,14 @@ use onputer_base::{
 };
 
 use super::{
-    artifact::Tail,
+    artifact::{TAIL_BYTES, Tail},
+    draft::Draft,
     event::{ArtifactKind, Event},
-    old_formats,
+    operation::Operation,
     state::OperationState,
-    task::{Draft, Unsynced},
+    task::{Task, Unsynced},
 };
-use crate::history::{HistoryError, Operation, ProcessEntry, Task};
 
-const TAIL_BYTES: usize = 4000;
 const COMMAND_CHARS: usize = 2000;
 
 pub struct ProcessLog {
@@ -65,33 +64,31 @@ impl Sink {
     }
 }
 
-impl Operation {
+impl ProcessLog {
     /// Creates the output artifact, and makes the request durable. The process may start after this.
-    pub fn prepare_process(&self, command: &str, cwd: &Path, guard: Guard) -> io::Result<ProcessLog> {
-        let (task, output_ref) = (&self.task, ArtifactId::random());
+    pub fn prepare(operation: &Operation, command: &str, cwd: &Path, guard: Guard) -> io::Result<ProcessLog> {
+        let (task, output_ref) = (&operation.task, ArtifactId::random());
         let path = task.folder.artifact(output_ref);
         let file = Some(platform::create_private_file(&path)?);
         let created = Event::ArtifactCreated { artifact_id: output_ref, kind: ArtifactKind::Output };
         let mut log = task.lock();
         log.sync_later(Unsynced::Folder(task.folder.artifacts()));
-        task.append(&mut log, &Draft::of(self.id).with(created))?;
+        task.append(&mut log, &Draft::of(operation.id).with(created))?;
         drop(log);
         task.sync()?;
-        let redactor = &task.shared.redactor;
+        let redactor = &task.context.redactor;
         Ok(ProcessLog {
-            operation: self.clone(),
+            operation: operation.clone(),
             process_id: ProcessId::random(),
             output_ref,
             command: first_chars(&redactor.mask(command), COMMAND_CHARS).to_owned(),
             cwd: redactor.mask(&cwd.to_string_lossy()).into_owned(),
             guard,
-            max_bytes: task.shared.limits().artifact_max_bytes,
+            max_bytes: task.context.limits().artifact_max_bytes,
             sink: Mutex::new(Sink { file, hasher: Hasher::default(), bytes: 0, tail: Tail::default(), tail_ref: None }),
         })
     }
-}
 
-impl ProcessLog {
     fn draft(&self, event: Event) -> Draft {
         Draft::of(self.operation.id).with(event)
     }
@@ -102,15 +99,13 @@ impl ProcessLog {
         let Guard { sandboxed, approved } = self.guard;
         let started =
             Event::ProcessStarted { process_id, pid, output_ref: *output_ref, command, cwd, sandboxed, approved };
-        task.append(&mut task.lock(), &self.draft(started))?;
-        task.shared.processes.lock().push(ProcessEntry::new(process_id, task));
-        Ok(())
+        task.append(&mut task.lock(), &self.draft(started))
     }
 
     pub fn record_stop(&self, reason: StopReason) {
         let (task, stopping) = (&self.operation.task, Event::ProcessStopping { process_id: self.process_id, reason });
         // If this fails it is written later, and the stop must go ahead either way.
-        let _ = task.append_outcome(&mut task.lock(), self.draft(stopping));
+        let _ = task.append_or_defer(&mut task.lock(), self.draft(stopping));
     }
 
     /// Takes masked output, which follows `skipped_bytes` that were dropped unseen. Says whether more would be kept.
@@ -134,7 +129,7 @@ impl ProcessLog {
         let is_first = sink.tail_ref.is_none();
         let artifact_id = *sink.tail_ref.get_or_insert_with(ArtifactId::random);
         if is_first {
-            task.append_outcome(
+            task.append_or_defer(
                 &mut log,
                 self.draft(Event::ArtifactCreated { artifact_id, kind: ArtifactKind::Tail }),
             )?;
@@ -177,30 +172,10 @@ impl ProcessLog {
         let task = &self.operation.task;
         let mut log = task.lock();
         log.sync_later(Unsynced::File(task.folder.artifact(self.output_ref)));
-        task.append_outcome(&mut log, draft)?;
+        task.append_or_defer(&mut log, draft)?;
         // A launching call that has not replied yet is about to sync all of this with its own outcome.
         let is_awaited = log.state.operations_in(OperationState::Pending).any(|id| id == self.operation.id);
         drop(log);
         if is_awaited { Ok(()) } else { task.sync() }
-    }
-}
-
-impl Task {
-    /// The end of an output, and whether some of it was lost to the size limit.
-    pub fn output_tail(&self, id: ArtifactId) -> Result<(Tail, bool), HistoryError> {
-        let log = self.lock();
-        let saved = match log.state.artifact_of(log.state.artifact(id)?.operation_id, ArtifactKind::Tail) {
-            Some(tail) => {
-                let bytes = self.folder.read(&self.folder.artifact(tail.id)).unwrap_or_default();
-                serde_json::from_slice(&bytes).ok()
-            }
-            None => old_formats::tail(&self.folder, id),
-        };
-        drop(log);
-        if let Some(tail) = saved {
-            return Ok((tail, true));
-        }
-        let (text, total_bytes) = self.read_artifact_end(id, TAIL_BYTES as u64)?;
-        Ok((Tail { total_bytes, text }, false))
     }
 }

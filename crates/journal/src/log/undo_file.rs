@@ -8,9 +8,7 @@ use std::{collections::BTreeMap, io};
 use serde::{Deserialize, Serialize};
 
 use onputer_base::hash::ContentHash;
-use onputer_workspace::change::{Change, Identity, Reversal};
-
-use super::old_formats::FirstManifest;
+use onputer_workspace::change::{Change, Identity, Node, Reversal, Side};
 
 const FORMAT_VERSION: u32 = 2;
 
@@ -38,11 +36,11 @@ struct Head<'a> {
 
 /// Where one content is, in the bytes after the line.
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Extent {
-    pub sha256: ContentHash,
-    pub shared_start: usize,
-    pub stored_bytes: usize,
-    pub shared_end: usize,
+struct Extent {
+    sha256: ContentHash,
+    shared_start: usize,
+    stored_bytes: usize,
+    shared_end: usize,
 }
 
 impl Manifest {
@@ -119,4 +117,49 @@ pub fn decode_contents(file: &[u8], mut take: impl FnMut(ContentHash, Vec<u8>)) 
         take(sha256, base.clone());
     }
     Ok(())
+}
+
+/// Version 1 of the `.undo` file, which knew only files and kept every content in the file.
+#[derive(Deserialize)]
+struct FirstManifest {
+    changes: Vec<FirstChange>,
+    new_folders: Vec<String>,
+}
+
+#[derive(Deserialize)]
+struct FirstChange {
+    before: Option<FirstSide>,
+    after: Option<FirstSide>,
+}
+
+#[derive(Deserialize)]
+struct FirstSide {
+    path: String,
+    mode: Option<u32>,
+    #[serde(flatten)]
+    extent: Extent,
+}
+
+impl FirstManifest {
+    fn extents(&self) -> Vec<Extent> {
+        let sides = self.changes.iter().flat_map(|change| change.before.iter().chain(&change.after));
+        sides.map(|side| side.extent).collect()
+    }
+
+    /// The folders come last, so that the files keep the numbers by which their temporary files are named.
+    fn upgrade(self) -> Manifest {
+        let side = |FirstSide { path, mode, extent }| {
+            let size = [extent.shared_start, extent.stored_bytes, extent.shared_end]
+                .iter()
+                .fold(0_u64, |sum, part| sum.saturating_add(*part as u64));
+            Side { path, node: Node::File { sha256: extent.sha256, size, mode } }
+        };
+        let files = self
+            .changes
+            .into_iter()
+            .map(|change| Change { before: change.before.map(side), after: change.after.map(side) });
+        let folders =
+            self.new_folders.into_iter().map(|path| Change::at(path, None, Some(Node::Folder { mode: None })));
+        Manifest { changes: files.chain(folders).collect(), ..Manifest::default() }
+    }
 }
