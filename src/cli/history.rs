@@ -5,7 +5,10 @@ use std::{path::Path, process::ExitCode};
 use serde_json::json;
 
 use onputer_base::text::{first_chars, printable};
-use onputer_journal::history::inspect::{self, Overview, Verdict};
+use onputer_journal::history::{
+    inspect::{self, Overview},
+    verify::{LostContents, VerifyReport, verify},
+};
 use onputer_tools::config::Config;
 use onputer_workspace::change::Rollback;
 
@@ -28,7 +31,7 @@ pub enum HistoryCommand {
         #[command(flatten)]
         format: Format,
     },
-    /// Check every hash chain and artifact; exits 1 on damage
+    /// Check the logs, the files that they seal, the store and the index; exits 1 on damage
     Verify {
         /// Move damaged tasks into the history's quarantine folder; the server must be stopped
         #[arg(long)]
@@ -53,9 +56,9 @@ pub fn run(command: HistoryCommand, config: &Config) -> Result<ExitCode, Failure
             format.print(&task, || print_task(&task))?;
         }
         HistoryCommand::Verify { quarantine, format } => {
-            let verdict = inspect::verify(history, quarantine)?;
-            format.print(&verdict, || print_verdict(&verdict))?;
-            if verdict.damaged.len() > verdict.quarantined.len() {
+            let report = verify(history, quarantine)?;
+            format.print(&report, || print_report(&report))?;
+            if !report.is_sound() {
                 return Ok(ExitCode::FAILURE);
             }
         }
@@ -139,9 +142,17 @@ fn print_rollback(rollback: &Rollback) {
     }
 }
 
-fn print_verdict(Verdict { tasks, events, artifacts, damaged, quarantined }: &Verdict) {
+fn print_report(report: &VerifyReport) {
+    let VerifyReport { tasks, events, artifacts, damaged, quarantined, store, lost_contents, index_deleted } = report;
     damaged.iter().for_each(|damage| say!("{}", printable(&damage.to_string())));
     quarantined.iter().for_each(|path| say!("Moved aside: {}", printable_path(path)));
+    store.iter().for_each(|problem| say!("{}", printable(problem)));
+    for LostContents { task_id, files } in lost_contents {
+        say!("Task {task_id} cannot be undone in full: contents.db has lost what {files} of its files held.");
+    }
+    if *index_deleted {
+        say!("index.db was damaged. It is deleted, and the next start builds it anew from the logs.");
+    }
     say!("{} of {tasks} tasks are sound, with {events} events and {artifacts} artifacts.", tasks - damaged.len());
     if damaged.len() > quarantined.len() {
         say!("To move the damaged tasks aside, stop the server and run `onputer history verify --quarantine`.");

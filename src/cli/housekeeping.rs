@@ -32,6 +32,9 @@ pub async fn keep(services: watch::Receiver<Arc<Services>>) {
 
 fn delete_what_is_old(services: &Services) {
     services.delete_expired_tasks();
+    if let Err(error) = services.store.check_all() {
+        tracing::warn!("the store cannot be checked: {error}");
+    }
     services.collect();
 }
 

@@ -20,7 +20,7 @@ use report::Report;
 
 use onputer_base::{platform, redact::Redactor};
 use onputer_code::language_server::{Family, Finder};
-use onputer_journal::history::inspect;
+use onputer_journal::history::verify::verify;
 use onputer_owngit::operations::{CheckTaskList, Operation, RepositoryShow};
 use onputer_process::{
     self, Launch, Manner, ProcessError, Programs, Sandbox, Shell, Streams,
@@ -228,9 +228,19 @@ fn free_port(config: &Config) -> Finding {
 
 fn history(config: &Config) -> Finding {
     let folder = &config.history_dir;
-    let verdict = inspect::verify(folder, false).map_err(|error| error.to_string())?;
-    if let Some(damage) = verdict.damaged.first() {
+    let report = verify(folder, false).map_err(|error| error.to_string())?;
+    if let Some(damage) = report.damaged.first() {
         return Err(format!("{damage}; stop onputer and run `onputer history verify --quarantine`"));
+    }
+    if let Some(problem) = report.store.first() {
+        return Err(problem.clone());
+    }
+    if !report.lost_contents.is_empty() {
+        let tasks = report.lost_contents.len();
+        return Err(format!(
+            "contents.db has lost what it takes to undo some earlier tasks ({tasks}), which `onputer history verify` names; \
+             later work is not affected"
+        ));
     }
     // The history may not have been made yet, and then the folder that will hold it is tried.
     let existing = folder.ancestors().find(|folder| folder.exists()).unwrap_or(folder);
@@ -240,7 +250,7 @@ fn history(config: &Config) -> Finding {
     written.map_err(|error| {
         format!("{} cannot be written ({error}); free some space, or set historyDir", folder.display())
     })?;
-    Ok(format!("{} tasks, all sound", verdict.tasks))
+    Ok(format!("{} tasks, all sound", report.tasks))
 }
 
 fn output(launch: Launch) -> Finding {

@@ -138,10 +138,14 @@ fn a_start_reads_no_log_that_is_as_it_was_verified() {
     }
     let past = Past::make(&server);
     let [verifying, remembering] = [(); 2].map(|()| {
+        server.kill();
+        // This moves the write-ahead log, which a start would read too, into the index.
+        verify(&past.files, 0);
         server.restart();
         crate::caches::bytes_read(&server)
     });
-    assert!(verifying - remembering > past.log(&task_id).metadata().unwrap().len() as usize);
+    let log_bytes = past.log(&task_id).metadata().unwrap().len() as usize;
+    assert!(remembering < log_bytes && log_bytes < verifying, "{remembering} {log_bytes} {verifying}");
 }
 
 #[test]
@@ -214,4 +218,23 @@ fn a_task_that_comes_back_from_an_archive_is_known_to_have_been_undone() {
     server.restart();
     server.files.write("a", "x");
     assert_eq!(server.undo(&written)["reason"], "It has been undone already.");
+}
+
+#[test]
+fn verify_deletes_a_damaged_index() {
+    let mut server = Server::start();
+    let written = server.call("write_file", json!({"path": "a", "content": "x"}));
+    server.text("list_changes", json!({}));
+    assert!(!verify(&server.files, 0).contains("index.db"));
+    server.kill();
+    assert!(!verify(&server.files, 0).contains("index.db"));
+    let index = server.files.history().join("index.db");
+    let mut bytes = fs::read(&index).unwrap();
+    let at = memchr::memmem::find(&bytes, br#""path":"a""#).unwrap();
+    bytes[at + 8] = b'b';
+    fs::write(&index, bytes).unwrap();
+    assert_has(&verify(&server.files, 0), &["index.db was damaged"]);
+    assert!(!index.exists());
+    server.restart();
+    assert_eq!(server.undo(&written)["applied"], true);
 }

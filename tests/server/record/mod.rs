@@ -3,6 +3,7 @@
 mod clock;
 mod index;
 mod seals;
+mod store;
 
 use std::{fs, path::PathBuf};
 

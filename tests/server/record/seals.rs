@@ -8,9 +8,9 @@ use super::{log_of, verify};
 
 #[test]
 fn verify_names_any_file_of_a_task_that_is_deleted_cut_or_changed() {
-    let server = Server::with(json!({"historyArtifactMaxBytes": 65_536}));
+    let server = Server::with(json!({"historyArtifactMaxBytes": 1 << 20}));
     let files = &server.files;
-    files.write("long", "a line\n".repeat(20_000));
+    files.write("long", "a line\n".repeat(200_000));
     let task_id = server.start_task();
     let keyed = json!({"task_id": task_id, "idempotency_key": "first", "path": "a", "content": "x"});
     server.text("write_file", keyed);

@@ -7,6 +7,7 @@ pub mod quarantine;
 pub mod retention;
 #[cfg(test)]
 mod tests;
+pub mod verify;
 
 use std::{
     fs::{self, File},

@@ -25,6 +25,10 @@ pub struct Baseline {
     unsaved: HashSet<String>,
     /// Whether the stored listings would make a scan after a crash find changes that have been dealt with.
     is_store_wrong: bool,
+    /// The generation of the store that has the listings which are not in `unsaved`.
+    saved_in_generation: u64,
+    /// The generation of the store that was last found to have every content that is named here.
+    compared_with_generation: Option<u64>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -95,15 +99,17 @@ pub fn was_born_before(stamp: &Stamp, time: i64) -> bool {
 impl Baseline {
     /// If any stored listing cannot be read, the baseline starts empty, which only costs a new scan.
     pub fn load(store: &Store, workspace: ContentHash) -> io::Result<Self> {
+        let saved_in_generation = store.generation();
         let stored = store.listings(workspace)?;
         let decode = |(folder, data): &(String, Vec<u8>)| {
             Some((folder.clone(), serde_json::from_slice::<Listing>(&zstd::decode_all(&data[..]).ok()?).ok()?))
         };
         Ok(match parallel::map(&stored, decode).into_iter().collect() {
-            Some(listings) => Self { listings, ..Self::default() },
+            Some(listings) => Self { listings, saved_in_generation, ..Self::default() },
             None => Self {
                 unsaved: stored.into_iter().map(|(folder, _)| folder).collect(),
                 is_store_wrong: true,
+                saved_in_generation,
                 ..Self::default()
             },
         })
@@ -111,6 +117,12 @@ impl Baseline {
 
     /// Makes sure that a scan after a crash would start from the same contents.
     pub fn save(&mut self, store: &Store, workspace: ContentHash) -> io::Result<()> {
+        let generation = store.generation();
+        if generation != self.saved_in_generation {
+            self.unsaved.extend(self.listings.keys().cloned());
+            self.is_store_wrong = true;
+            self.saved_in_generation = generation;
+        }
         if !self.is_store_wrong && self.unsaved.len() <= MAX_STALE_LISTINGS {
             return Ok(());
         }
@@ -120,9 +132,28 @@ impl Baseline {
             None => Ok(None),
         };
         let encoded = parallel::map(&folders, encode).into_iter().collect::<io::Result<Vec<_>>>()?;
-        store.save_listings(workspace, &folders.into_iter().zip(encoded).collect::<Vec<_>>())?;
+        store.save_listings(generation, workspace, &folders.into_iter().zip(encoded).collect::<Vec<_>>())?;
         self.unsaved.clear();
         self.is_store_wrong = false;
+        Ok(())
+    }
+
+    /// Marks each file whose content the store has lost, so that the next scan before a command saves it again.
+    pub fn forget_lost_contents(&mut self, store: &Store) -> io::Result<()> {
+        let generation = store.generation();
+        if self.compared_with_generation == Some(generation) {
+            return Ok(());
+        }
+        let stored = store.all_hashes()?;
+        for (folder, listing) in &mut self.listings {
+            for entry in listing.entries.values_mut() {
+                if entry.node().and_then(Node::content).is_some_and(|hash| !stored.contains(&hash)) {
+                    entry.state = State::Uncovered(Uncovered::NotScannedYet);
+                    self.unsaved.insert(folder.clone());
+                }
+            }
+        }
+        self.compared_with_generation = Some(generation);
         Ok(())
     }
 

@@ -39,6 +39,8 @@ use crate::log::Operation;
 
 /// The scan before a command may take this long. With the syncs that follow, a command waits at most ten seconds.
 const PREPARATION_TIME: Duration = Duration::from_secs(8);
+/// The first commands after a start each spend this long on checking the store, until all of it has been checked.
+const STORE_CHECK_TIME: Duration = Duration::from_secs(1);
 
 /// Where the changes that are charged to one command go.
 pub trait Witness: Send + Sync {
@@ -136,8 +138,11 @@ impl Snapshots {
     /// Saves what a command could destroy, and begins to watch. Once this returns the command may start, and its watch
     /// must be ended.
     pub fn watch(&self, workspace_id: usize, witness: Box<dyn Witness>) -> io::Result<Watch> {
-        let deadline = Instant::now() + preparation_time();
         let _held = self.store.hold();
+        let started = Instant::now();
+        // Damage is mended where it is met, and any other fault of the store shows in the scan.
+        let _ = self.store.check_for(STORE_CHECK_TIME);
+        let deadline = started + preparation_time();
         let trackers = self.trackers();
         let (mut overlap, own) = trackers.lock(workspace_id);
         overlap.catch_up();

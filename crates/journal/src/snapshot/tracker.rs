@@ -75,6 +75,18 @@ impl Tracker {
     /// Saves all that a command could destroy, durably, and gives the number of its watch. What other commands have
     /// changed must have been charged to them.
     pub fn begin(&mut self, witness: Box<dyn Witness>, deadline: Instant) -> io::Result<u64> {
+        let generation = self.store.generation();
+        let mut prepared = self.prepare(deadline);
+        // The store has met damage on the way and mended itself, so some of what was saved is gone.
+        if self.store.generation() != generation {
+            prepared = self.prepare(deadline);
+        }
+        Ok(self.add(witness, prepared?))
+    }
+
+    fn prepare(&mut self, deadline: Instant) -> io::Result<Account> {
+        let store = self.store.clone();
+        self.baseline()?.forget_lost_contents(&store)?;
         let findings = self.scan(Order { purpose: Purpose::Prepare, deadline, focus: None })?;
         let mut account = Account::after(&findings);
         if let Err(error) = self.save() {
@@ -82,7 +94,7 @@ impl Tracker {
                 "If onputer had been killed while it ran, its changes would have been lost to undo: {error}"
             ));
         }
-        Ok(self.add(witness, account))
+        Ok(account)
     }
 
     /// Takes up the watch of a command that an earlier run of the server began.

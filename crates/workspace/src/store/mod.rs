@@ -3,27 +3,36 @@
 //!
 //! A small file is one piece. A large one is a list of pieces that are cut where the content suggests, so that its
 //! versions share all but the pieces around an edit.
+//!
+//! The store mends itself. A damaged piece is deleted, and a file that SQLite finds damaged is set aside for a new one
+//! with the pieces that are still sound. Either begins a new generation, which tells its users to look what is gone.
 
 mod contents;
+mod damage;
+mod piece;
 mod saver;
 
 use std::{
     collections::HashSet,
+    fs,
     io::{self, Write},
     path::{Path, PathBuf},
     sync::atomic::{AtomicU64, Ordering},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 pub use contents::Contents;
-use parking_lot::{MappedMutexGuard, Mutex, MutexGuard, RwLock, RwLockReadGuard, RwLockWriteGuard};
-use rusqlite::{Connection, OptionalExtension, params};
+use parking_lot::{Mutex, RwLock, RwLockReadGuard, RwLockWriteGuard};
+use piece::Piece;
+use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 pub use saver::Saver;
 
 use onputer_base::{
     hash::{ContentHash, Hasher},
     platform,
 };
+
+use crate::Stamp;
 
 const FORMAT_VERSION: u32 = 1;
 /// No file that is larger than this is saved.
@@ -34,16 +43,15 @@ const COLLECTION_PAUSE: Duration = Duration::from_millis(100);
 /// What SQLite adds to a piece: its hash twice, and the headers of a row and an index entry.
 const ROW_BYTES: u64 = 100;
 
-/// The locking is exclusive, since the history's lock keeps other processes out anyway. There is no write-ahead log,
-/// which would write all of the first scan twice.
+/// The locking is not exclusive, so that `history verify` can read beside a server. There is no write-ahead log, which
+/// would write all of the first scan twice.
 const SETUP: &str = "
-    PRAGMA page_size = 8192;
-    PRAGMA auto_vacuum = INCREMENTAL;
-    PRAGMA locking_mode = EXCLUSIVE;
     PRAGMA journal_mode = TRUNCATE;
     PRAGMA synchronous = FULL;
     PRAGMA fullfsync = ON;
     PRAGMA secure_delete = FAST;";
+/// These are set once, since setting them writes to the file.
+const FILE_LAYOUT: &str = "PRAGMA page_size = 8192; PRAGMA auto_vacuum = INCREMENTAL;";
 const SCHEMA: &str = "
     CREATE TABLE pieces (hash BLOB PRIMARY KEY, is_list INTEGER NOT NULL, size INTEGER NOT NULL, data BLOB NOT NULL);
     CREATE TABLE listings (workspace BLOB, folder TEXT, data BLOB NOT NULL, PRIMARY KEY (workspace, folder));";
@@ -51,18 +59,31 @@ const SCHEMA: &str = "
 pub struct Store {
     path: PathBuf,
     max_bytes: AtomicU64,
-    /// The database is opened at its first use, so that a server that runs no command never pays for it.
-    database: Mutex<Option<Connection>>,
+    /// Only whoever has the history's lock may move the file.
+    may_set_aside: bool,
+    file: Mutex<StoreFile>,
     used_bytes: AtomicU64,
     in_use: RwLock<()>,
 }
 
-/// A row of `pieces`. `data` is `size` bytes, compressed; those of a list are the hashes of its pieces.
-struct Piece {
-    hash: ContentHash,
-    is_list: bool,
-    size: u32,
-    data: Vec<u8>,
+struct StoreFile {
+    /// The database is opened at its first use, so that a server that runs no command never pays for it.
+    database: Option<Connection>,
+    /// The file's stamp when this process last opened or changed it.
+    stamp: Option<Stamp>,
+    generation: u64,
+    /// The pieces from this row on have been checked, or were saved by this process.
+    checked_from_row: i64,
+}
+
+#[derive(Debug, thiserror::Error)]
+enum FileFault {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error(transparent)]
+    Database(#[from] rusqlite::Error),
+    #[error("it has format version {0}, which needs a newer onputer")]
+    NewerVersion(u32),
 }
 
 /// What a collection must leave.
@@ -78,10 +99,93 @@ impl Store {
         Self {
             path: folder.join("contents.db"),
             max_bytes: AtomicU64::new(max_bytes),
-            database: Mutex::new(None),
+            may_set_aside: true,
+            file: Mutex::new(StoreFile { database: None, stamp: None, generation: 0, checked_from_row: i64::MAX }),
             used_bytes: AtomicU64::new(0),
             in_use: RwLock::new(()),
         }
+    }
+
+    /// A store that a server may be using. It takes no new content.
+    pub fn beside_a_server(folder: &Path) -> Self {
+        Self { may_set_aside: false, ..Self::new(folder, 0) }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Where the last damaged file was put.
+    pub fn set_aside_path(&self) -> PathBuf {
+        self.path.with_file_name("quarantine").join("contents.db")
+    }
+
+    pub fn saver(&self) -> Saver<'_> {
+        Saver::new(self)
+    }
+
+    /// A number that changes whenever the store may have lost something that it had. That includes any change to its
+    /// file from outside, which this looks for.
+    pub fn generation(&self) -> u64 {
+        let mut file = self.file.lock();
+        if file.database.is_some() && file.stamp != Stamp::at(&self.path).ok() {
+            file.database = None;
+            file.generation += 1;
+            file.checked_from_row = i64::MAX;
+        }
+        file.generation
+    }
+
+    /// Checks every piece against its hash, and deletes those that are damaged. Says how many it deleted.
+    pub fn check_all(&self) -> io::Result<usize> {
+        self.file.lock().checked_from_row = i64::MAX;
+        self.check_for(Duration::MAX)
+    }
+
+    /// Goes on with the check for at most this long, from the newest piece down. It costs nothing once it is through.
+    pub fn check_for(&self, time: Duration) -> io::Result<usize> {
+        let started = Instant::now();
+        let generation = self.generation();
+        let mut row = self.file.lock().checked_from_row;
+        let mut damaged_rows = Vec::new();
+        while row > 0 && started.elapsed() < time {
+            match self.check_piece_below(row)? {
+                Some((checked_row, is_sound)) => {
+                    if !is_sound {
+                        damaged_rows.push(checked_row);
+                    }
+                    row = checked_row.min(row - 1);
+                }
+                None => row = 0,
+            }
+        }
+        if !damaged_rows.is_empty() {
+            self.change(generation, |database| {
+                for row in &damaged_rows {
+                    database.execute("DELETE FROM pieces WHERE rowid = ?", [row])?;
+                }
+                damage::delete_broken_lists(database)
+            })?;
+            self.file.lock().generation += 1;
+        }
+        self.file.lock().checked_from_row = row;
+        Ok(damaged_rows.len())
+    }
+
+    /// Gives the piece's row, and whether it is sound.
+    fn check_piece_below(&self, row: i64) -> io::Result<Option<(i64, bool)>> {
+        if !self.exists() {
+            return Ok(None);
+        }
+        self.with(|database| match damage::piece_below(database, row)? {
+            Some((row, piece)) => Ok(Some((row, damage::is_sound(database, &piece)?))),
+            None => Ok(None),
+        })
+    }
+
+    /// The hash of every content and piece.
+    pub fn all_hashes(&self) -> io::Result<HashSet<ContentHash>> {
+        if self.exists() { self.hashes("SELECT hash FROM pieces") } else { Ok(HashSet::new()) }
     }
 
     /// What is stored already stays, even above the new limit.
@@ -98,7 +202,7 @@ impl Store {
     }
 
     pub fn exists(&self) -> bool {
-        self.database.lock().is_some() || self.path.exists()
+        self.file.lock().database.is_some() || self.path.exists()
     }
 
     pub fn is_half_full(&self) -> bool {
@@ -112,10 +216,7 @@ impl Store {
     }
 
     pub fn has(&self, hash: ContentHash) -> bool {
-        let query = |database: &mut Connection| {
-            database.prepare_cached("SELECT 1 FROM pieces WHERE hash = ?")?.exists([hash.as_bytes()])
-        };
-        self.exists() && self.with(query).unwrap_or(false)
+        self.exists() && self.with(|database| Piece::exists(database, hash)).unwrap_or(false)
     }
 
     /// Whether a content of that size would fit even if it did not compress.
@@ -151,8 +252,13 @@ impl Store {
 
     /// Saves the listings of these folders durably, either all or none. The listing of a folder without data is
     /// removed.
-    pub fn save_listings(&self, workspace: ContentHash, listings: &[(&str, Option<Vec<u8>>)]) -> io::Result<()> {
-        self.change(|database| {
+    pub fn save_listings(
+        &self,
+        generation: u64,
+        workspace: ContentHash,
+        listings: &[(&str, Option<Vec<u8>>)],
+    ) -> io::Result<()> {
+        self.change(generation, |database| {
             let mut put = database.prepare_cached("INSERT OR REPLACE INTO listings VALUES (?, ?, ?)")?;
             let mut remove = database.prepare_cached("DELETE FROM listings WHERE workspace = ? AND folder = ?")?;
             for (folder, data) in listings {
@@ -172,15 +278,16 @@ impl Store {
             return Ok(());
         }
         let Some(_alone) = self.wait_until_unheld() else { return Ok(()) };
+        let generation = self.generation();
         let Needed { mut contents, workspaces } = needed()?;
         for list in self.hashes("SELECT hash FROM pieces WHERE is_list")? {
             if contents.contains(&list) {
                 contents.extend(self.piece(list)?.parts()?);
             }
         }
-        let pieces = self.hashes("SELECT hash FROM pieces")?;
+        let pieces = self.all_hashes()?;
         let listed = self.hashes("SELECT DISTINCT workspace FROM listings")?;
-        self.change(|database| {
+        self.change(generation, |database| {
             for hash in pieces.iter().filter(|hash| !contents.contains(hash)) {
                 database.prepare_cached("DELETE FROM pieces WHERE hash = ?")?.execute([hash.as_bytes()])?;
             }
@@ -207,7 +314,7 @@ impl Store {
         None
     }
 
-    fn hashes(&self, query: &str) -> io::Result<Vec<ContentHash>> {
+    fn hashes(&self, query: &str) -> io::Result<HashSet<ContentHash>> {
         self.with(|database| {
             database.prepare(query)?.query_map([], |row| row.get::<_, [u8; 32]>(0).map(Into::into))?.collect()
         })
@@ -215,65 +322,102 @@ impl Store {
 
     fn piece(&self, hash: ContentHash) -> io::Result<Piece> {
         let found = self.with(|database| {
-            let mut query = database.prepare_cached("SELECT is_list, size, data FROM pieces WHERE hash = ?")?;
-            let piece = |row: &rusqlite::Row<'_>| {
-                Ok(Piece { hash, is_list: row.get(0)?, size: row.get(1)?, data: row.get(2)? })
-            };
-            query.query_row([hash.as_bytes()], piece).optional()
+            let mut query = database.prepare_cached("SELECT hash, is_list, size, data FROM pieces WHERE hash = ?")?;
+            query.query_row([hash.as_bytes()], Piece::from_row).optional()
         })?;
         found.ok_or_else(|| io::Error::other("its content was not saved"))
     }
 
-    /// Runs `work` in one durable transaction, and then measures the room that is in use.
-    fn change<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> io::Result<T> {
-        self.with(|database| {
-            let transaction = database.transaction()?;
+    /// Runs `work` in one durable transaction, and then measures the room that is in use. It fails if the store is no
+    /// longer in that generation.
+    fn change<T>(&self, generation: u64, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> io::Result<T> {
+        let mut file = self.file.lock();
+        if file.generation != generation {
+            return Err(io::Error::other(format!("{} was mended meanwhile", self.path.display())));
+        }
+        let result = self.use_file(&mut file, |database| {
+            // A transaction that reads first cannot wait for the lock to write.
+            let transaction = database.transaction_with_behavior(TransactionBehavior::Immediate)?;
             let result = work(&transaction)?;
             transaction.commit()?;
             self.measure(database)?;
             Ok(result)
-        })
+        });
+        file.stamp = Stamp::at(&self.path).ok();
+        result
     }
 
     fn with<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> io::Result<T> {
-        let result = self.database().and_then(|mut database| work(&mut database).map_err(io::Error::other));
-        result.map_err(|error| io::Error::other(format!("{}: {error}", self.path.display())))
+        self.use_file(&mut self.file.lock(), work)
     }
 
-    fn database(&self) -> io::Result<MappedMutexGuard<'_, Connection>> {
-        let mut slot = self.database.lock();
-        let database = match slot.take() {
-            Some(database) => database,
-            None => self.open()?,
+    /// Work that meets damage fails, and the next finds a new file.
+    fn use_file<T>(
+        &self,
+        file: &mut StoreFile,
+        work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>,
+    ) -> io::Result<T> {
+        let error = match self.database(file).and_then(|database| Ok(work(database)?)) {
+            Ok(result) => return Ok(result),
+            Err(error) => error,
         };
-        Ok(MutexGuard::map(slot, |slot| slot.insert(database)))
+        let path = self.path.display();
+        if !matches!(&error, FileFault::Database(error) if damage::is_damage(error)) {
+            return Err(io::Error::other(format!("{path}: {error}")));
+        }
+        if self.may_set_aside {
+            match self.set_aside(file) {
+                Ok(()) => tracing::warn!("{path} was damaged ({error}); what was sound in it is in a new file"),
+                Err(error) => tracing::error!("{path} is damaged, and cannot be replaced: {error}"),
+            }
+        }
+        Err(io::Error::new(io::ErrorKind::InvalidData, format!("{path} is damaged: {error}")))
     }
 
-    fn open(&self) -> io::Result<Connection> {
+    fn set_aside(&self, file: &mut StoreFile) -> Result<(), FileFault> {
+        file.database = None;
+        file.generation += 1;
+        let aside = self.set_aside_path();
+        platform::create_private_folder(aside.parent().unwrap_or(&aside))?;
+        fs::rename(&self.path, &aside)?;
+        file.checked_from_row = 0;
+        let database = self.database(file)?;
+        if let Err(error) = damage::salvage(&aside, database) {
+            tracing::warn!("nothing can be taken from {}: {error}", aside.display());
+        }
+        self.measure(database)?;
+        file.stamp = Stamp::at(&self.path).ok();
+        Ok(())
+    }
+
+    fn database<'a>(&self, file: &'a mut StoreFile) -> Result<&'a mut Connection, FileFault> {
+        let database = match file.database.take() {
+            Some(database) => database,
+            None => {
+                let database = self.open()?;
+                file.stamp = Stamp::at(&self.path).ok();
+                database
+            }
+        };
+        Ok(file.database.insert(database))
+    }
+
+    fn open(&self) -> Result<Connection, FileFault> {
         // SQLite gives its journal the mode of the database.
         if !self.path.exists() {
             platform::create_private_file(&self.path)?;
             platform::sync_folder(self.path.parent().unwrap_or(Path::new(".")))?;
         }
-        let connect = || {
-            let database = Connection::open(&self.path)?;
-            let mut version: u32 = database.pragma_query_value(None, "user_version", |row| row.get(0))?;
-            if version <= FORMAT_VERSION {
-                database.execute_batch(SETUP)?;
-            }
-            if version == 0 {
-                version = FORMAT_VERSION;
-                database.execute_batch(&format!("BEGIN; {SCHEMA} PRAGMA user_version = {version}; COMMIT;"))?;
-            }
-            self.measure(&database)?;
-            Ok::<_, rusqlite::Error>((database, version))
-        };
-        match connect().map_err(io::Error::other)? {
-            (database, FORMAT_VERSION) => Ok(database),
-            (_, version) => {
-                Err(io::Error::other(format!("it has format version {version}, which needs a newer onputer")))
-            }
+        let database = Connection::open(&self.path)?;
+        match database.pragma_query_value(None, "user_version", |row| row.get(0))? {
+            0 => database.execute_batch(&format!(
+                "{FILE_LAYOUT} {SETUP} BEGIN; {SCHEMA} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
+            ))?,
+            FORMAT_VERSION => database.execute_batch(SETUP)?,
+            version => return Err(FileFault::NewerVersion(version)),
         }
+        self.measure(&database)?;
+        Ok(database)
     }
 
     fn measure(&self, database: &Connection) -> rusqlite::Result<()> {
@@ -282,16 +426,6 @@ impl Store {
         let bytes: i64 = database.prepare_cached(query)?.query_row([], |row| row.get(0))?;
         self.used_bytes.store(bytes.unsigned_abs(), Ordering::Relaxed);
         Ok(())
-    }
-}
-
-impl Piece {
-    fn bytes(&self) -> io::Result<Vec<u8>> {
-        zstd::bulk::decompress(&self.data, self.size.min(saver::MAX_PIECE_BYTES as u32) as usize)
-    }
-
-    fn parts(&self) -> io::Result<Vec<ContentHash>> {
-        Ok(self.bytes()?.as_chunks::<32>().0.iter().copied().map(ContentHash::from).collect())
     }
 }
 

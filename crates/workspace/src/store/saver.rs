@@ -1,25 +1,27 @@
 //! Putting many contents into the store, from several threads and with few syncs.
 
-use std::{cell::RefCell, collections::HashSet, io, mem};
+use std::{collections::HashSet, io, mem};
 
 use fastcdc::v2020::FastCDC;
 use parking_lot::Mutex;
-use rusqlite::params;
 
 use onputer_base::hash::ContentHash;
 
-use super::{Piece, Store, stored_size};
+use super::{
+    Store,
+    piece::{MAX_PIECE_BYTES, Piece},
+    stored_size,
+};
 
 const MIN_PIECE_BYTES: usize = 16 * 1024;
 const USUAL_PIECE_BYTES: usize = 64 * 1024;
-pub(super) const MAX_PIECE_BYTES: usize = 256 * 1024;
 /// Compressed contents wait in memory up to this size, and then share one transaction.
 const BATCH_BYTES: usize = 8 * 1024 * 1024;
-/// This is zstd's fastest level that still codes entropy. Source code shrinks to about a quarter.
-const COMPRESSION_LEVEL: i32 = 1;
 
 pub struct Saver<'a> {
     store: &'a Store,
+    /// Which pieces a content lacks is known only for the generation in which that was asked.
+    generation: u64,
     waiting: Mutex<Batch>,
     refused: Mutex<HashSet<ContentHash>>,
 }
@@ -31,13 +33,11 @@ struct Batch {
     bytes: usize,
 }
 
-impl Store {
-    pub fn saver(&self) -> Saver<'_> {
-        Saver { store: self, waiting: Mutex::default(), refused: Mutex::default() }
+impl<'a> Saver<'a> {
+    pub(super) fn new(store: &'a Store) -> Self {
+        Self { store, generation: store.generation(), waiting: Mutex::default(), refused: Mutex::default() }
     }
-}
 
-impl Saver<'_> {
     pub fn add(&self, hash: ContentHash, bytes: &[u8]) {
         if self.store.has(hash) {
             return;
@@ -65,7 +65,7 @@ impl Saver<'_> {
 
     fn cut(&self, hash: ContentHash, bytes: &[u8]) -> io::Result<Vec<Piece>> {
         if bytes.len() <= MAX_PIECE_BYTES {
-            return Ok(vec![compress(hash, bytes)?]);
+            return Ok(vec![Piece::compress(hash, bytes)?]);
         }
         let mut pieces = Vec::new();
         let mut list = Vec::new();
@@ -74,10 +74,10 @@ impl Saver<'_> {
             let part_hash = ContentHash::of(part);
             list.extend_from_slice(part_hash.as_bytes());
             if !self.store.has(part_hash) {
-                pieces.push(compress(part_hash, part)?);
+                pieces.push(Piece::compress(part_hash, part)?);
             }
         }
-        pieces.push(Piece { is_list: true, ..compress(hash, &list)? });
+        pieces.push(Piece { is_list: true, ..Piece::compress(hash, &list)? });
         Ok(pieces)
     }
 
@@ -85,8 +85,7 @@ impl Saver<'_> {
         if batch.contents.is_empty() {
             return;
         }
-        let refused = self.store.change(|database| {
-            let mut insert = database.prepare_cached("INSERT OR IGNORE INTO pieces VALUES (?, ?, ?, ?)")?;
+        let refused = self.store.change(self.generation, |database| {
             let mut refused = Vec::new();
             let mut room = self.store.free_bytes();
             for (hash, pieces) in &batch.contents {
@@ -96,8 +95,8 @@ impl Saver<'_> {
                     continue;
                 }
                 room -= needed;
-                for Piece { hash, is_list, size, data } in pieces {
-                    insert.execute(params![hash.as_bytes(), is_list, size, data])?;
+                for piece in pieces {
+                    piece.insert(database)?;
                 }
             }
             Ok(refused)
@@ -108,17 +107,4 @@ impl Saver<'_> {
         });
         self.refused.lock().extend(refused);
     }
-}
-
-fn compress(hash: ContentHash, bytes: &[u8]) -> io::Result<Piece> {
-    thread_local! {
-        /// Each thread keeps its context, since setting one up costs more than compressing a small file.
-        static CONTEXT: RefCell<zstd::zstd_safe::CCtx<'static>> = RefCell::default();
-    }
-    let mut data = Vec::with_capacity(zstd::zstd_safe::compress_bound(bytes.len()));
-    CONTEXT
-        .with_borrow_mut(|context| context.compress(&mut data, bytes, COMPRESSION_LEVEL))
-        .map_err(|code| io::Error::other(zstd::zstd_safe::get_error_name(code)))?;
-    data.shrink_to_fit();
-    Ok(Piece { hash, is_list: false, size: bytes.len() as u32, data })
 }
