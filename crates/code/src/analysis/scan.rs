@@ -30,8 +30,6 @@ pub struct Analysis<'a> {
     /// Where indexes are saved.
     pub cache_folder: &'a Path,
     pub deadline: Instant,
-    /// Unused.
-    pub focus: Option<()>,
 }
 
 pub struct Scan<R> {

@@ -1,7 +1,7 @@
 //! The requests of one call to a server that is up to date. An answer that the server gives while it is still indexing
 //! is asked for again.
 
-use std::{path::PathBuf, sync::Arc, time::Instant};
+use std::{path::PathBuf, time::Instant};
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -52,22 +52,6 @@ impl Conversation<'_> {
     pub fn read(&self, path: &WorkspacePath) -> Result<Source, ServerError> {
         let source = Source::read(self.workspace, path)?;
         self.known_files.refuse_if_changed(&source)?;
-        Ok(source)
-    }
-
-    /// Whether `recall` can give the file without reading it.
-    pub fn remembers(&self, path: &WorkspacePath) -> bool {
-        self.known_files.kept(path).is_some()
-    }
-
-    /// Gives the text that the server's answer is about, for showing. It may be a kept copy, so an edit has to go by
-    /// `read`.
-    pub fn recall(&self, path: &WorkspacePath) -> Result<Arc<Source>, ServerError> {
-        if let Some(source) = self.known_files.kept(path) {
-            return Ok(source.clone());
-        }
-        let source = Arc::new(self.read(path)?);
-        self.known_files.keep(&source);
         Ok(source)
     }
 

@@ -4,10 +4,6 @@
 use std::{
     collections::BTreeMap,
     path::{MAIN_SEPARATOR, Path},
-    sync::{
-        Arc, OnceLock,
-        atomic::{AtomicUsize, Ordering::Relaxed},
-    },
     time::{Duration, Instant},
 };
 
@@ -29,9 +25,6 @@ use super::{
 
 const MAX_FILES: usize = 200_000;
 const WALK_TIME: Duration = Duration::from_secs(20);
-/// This much is kept of the files that answers have shown. They take a little over twice as much in memory, until the
-/// server stops.
-const MAX_KEPT_BYTES: usize = 4 << 20;
 
 /// The files as one walk has found them.
 #[derive(Default)]
@@ -98,8 +91,6 @@ struct KnownFile {
     is_settled: bool,
     /// There is no digest of a file that is ignored, or cannot be read.
     digest: Option<Digest>,
-    /// The text that has this digest, once an answer has shown it.
-    kept: OnceLock<Arc<Source>>,
 }
 
 struct Digest {
@@ -135,8 +126,6 @@ pub struct Changes {
 pub struct KnownFiles {
     files: FxHashMap<WorkspacePath, KnownFile>,
     setup: BTreeMap<WorkspacePath, Stamp>,
-    /// How much has been offered for keeping since all was last dropped.
-    offered_bytes: AtomicUsize,
 }
 
 impl KnownFiles {
@@ -144,7 +133,6 @@ impl KnownFiles {
     pub fn update(&mut self, workspace: &Workspace, listing: Listing) -> Changes {
         let mut changes = Changes { has_setup_changed: self.setup != listing.setup, files: Vec::new() };
         self.setup = listing.setup;
-        self.drop_kept_texts_if_full();
         let may_have_changed = |(path, listed): &&(WorkspacePath, ListedFile)| {
             self.files.get(path).is_none_or(|known| !known.is_settled || known.listed != *listed)
         };
@@ -167,7 +155,7 @@ impl KnownFiles {
             }
             // A file that could not be read is tried again, since its stamp need not change when a cloud downloads it.
             let is_settled = (digest.is_some() || listed.is_ignored) && listed.stamp.is_settled(listing.taken_at);
-            self.files.insert(path.clone(), KnownFile { listed: *listed, is_settled, digest, kept: OnceLock::new() });
+            self.files.insert(path.clone(), KnownFile { listed: *listed, is_settled, digest });
         }
         if self.files.len() > listing.sources.len() {
             let present: FxHashSet<_> = listing.sources.iter().map(|(path, _)| path).collect();
@@ -175,15 +163,6 @@ impl KnownFiles {
             changes.files.extend(gone.map(|(path, _)| (path, FileChange::Deleted)));
         }
         changes
-    }
-
-    fn drop_kept_texts_if_full(&mut self) {
-        if *self.offered_bytes.get_mut() > MAX_KEPT_BYTES {
-            *self.offered_bytes.get_mut() = 0;
-            for known in self.files.values_mut() {
-                known.kept.take();
-            }
-        }
     }
 
     /// Whether a file is the project's own, and so no part of an installed package.
@@ -213,20 +192,6 @@ impl KnownFiles {
 
     fn digest(&self, path: &WorkspacePath) -> Option<&Digest> {
         self.files.get(path)?.digest.as_ref()
-    }
-
-    pub fn kept(&self, path: &WorkspacePath) -> Option<&Arc<Source>> {
-        self.files.get(path)?.kept.get()
-    }
-
-    /// Keeps a text, if there is room, until a walk finds that its file may have changed. The text must have passed
-    /// `refuse_if_changed`.
-    pub fn keep(&self, source: &Arc<Source>) {
-        let Some(KnownFile { digest: Some(_), kept, .. }) = self.files.get(&source.file.path) else { return };
-        let bytes = source.file.bytes.len();
-        if self.offered_bytes.fetch_add(bytes, Relaxed) + bytes <= MAX_KEPT_BYTES {
-            kept.get_or_init(|| source.clone());
-        }
     }
 
     pub fn is_plain(&self, path: &WorkspacePath) -> bool {

@@ -12,7 +12,7 @@ use tokio_util::task::AbortOnDropHandle;
 use onputer_workspace::Workspace;
 
 use super::{
-    Anchor, Conversation, Family, Finder, ServerError,
+    Conversation, Family, Finder, ServerError,
     connection::ServerProcesses,
     server::{Server, ServerCall, Terms},
 };
@@ -143,7 +143,6 @@ impl Pool {
         family: Family,
         isolation: Terms<'_>,
         deadline: Instant,
-        _: Option<&Anchor>,
         work: impl FnOnce(&mut Conversation<'_>) -> Result<R, E>,
     ) -> Result<R, E> {
         let key = Key::new(workspace_id, family, isolation);

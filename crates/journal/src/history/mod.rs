@@ -30,10 +30,6 @@ use onputer_workspace::{
     store::{Contents, Store},
 };
 
-pub use crate::log::*;
-use catch_up::{FolderScan, LoadedTasks, VerifiedLog};
-pub use lock::is_in_use;
-
 use crate::{
     index::{CallView, Index, IndexError, ResolvedSince, TaskFilter, View},
     log::{
@@ -42,6 +38,10 @@ use crate::{
     },
     timeline::Entry,
 };
+
+pub use crate::log::*;
+use catch_up::{FolderScan, LoadedTasks, VerifiedLog};
+pub use lock::is_in_use;
 
 /// An open task is likely to be used again, and may be long, so it stays in memory for this long after its last event.
 const OPEN_TASK_LOADED_FOR: SignedDuration = SignedDuration::from_hours(1);

@@ -104,7 +104,7 @@ impl Tool for CheckCode {
         }
         let is_one_language = by_family.len() == 1;
         for (family, paths) in by_family {
-            let outcome = language_server_use::consult(call, family, deadline, None, |server| {
+            let outcome = language_server_use::consult(call, family, deadline, |server| {
                 Ok((server.check(&paths)?, server.take_warnings()))
             });
             match outcome {

@@ -114,7 +114,6 @@ pub fn consult<R>(
     call: &Call<'_>,
     family: Family,
     deadline: Instant,
-    references_of: Option<&Anchor>,
     talk: impl FnOnce(&mut Conversation<'_>) -> Result<R, ToolError>,
 ) -> Result<R, ToolError> {
     let Call { services, caller, workspace, workspace_id, .. } = *call;
@@ -138,7 +137,7 @@ pub fn consult<R>(
     let sandboxed = matches!(terms, Terms::Sandboxed { .. });
     let approved = !sandboxed && !caller.level.grants(Permission::ActUnguarded);
     let needed = call.check_access(Guard { sandboxed, approved })?;
-    let outcome = pool.consult((workspace_id, workspace), family, terms, deadline, references_of, talk);
+    let outcome = pool.consult((workspace_id, workspace), family, terms, deadline, talk);
     services.running_programs.add(RunningProgram::LanguageServer(pool.handle(workspace_id, family, terms)), needed);
     outcome
 }

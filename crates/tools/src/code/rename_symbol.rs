@@ -77,7 +77,7 @@ impl Tool for RenameSymbol {
 
     fn run(self, call: &mut Call<'_>) -> Result<Renamed, ToolError> {
         let outcome = self.checked(call).and_then(|(anchor, family)| {
-            language_server_use::consult(call, family, language_server_use::deadline(call), None, |server| {
+            language_server_use::consult(call, family, language_server_use::deadline(call), |server| {
                 let target = server.identify(&anchor)?;
                 let renaming = server.rename(&target, &self.new_name)?;
                 self.carry_out(call, server, &anchor.name, renaming)

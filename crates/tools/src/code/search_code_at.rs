@@ -5,7 +5,7 @@ use std::ops::Range;
 use onputer_base::{parallel, text::brief_list};
 use onputer_code::{
     analysis::{Confidence, Coverage, Found, Lookup, Symbol, SymbolKind},
-    language_server::{Anchor, Conversation, Family, Place, Places, ServerError, Source, Target},
+    language_server::{Anchor, Conversation, Family, Places, ServerError, Source, Target},
 };
 use onputer_workspace::{WorkspacePath, is_within};
 
@@ -28,23 +28,16 @@ pub struct ServerLookup<'a> {
 impl ServerLookup<'_> {
     /// Fails with `no_language_server` if the server cannot help, so that the caller can go by the name.
     pub fn answer(&self, anchor: &Anchor) -> Result<(Found, Confidence), ToolError> {
-        let references_of = if self.lookup.kind == SymbolKind::References { Some(anchor) } else { None };
-        language_server_use::consult(
-            self.call,
-            self.family,
-            language_server_use::deadline(self.call),
-            references_of,
-            |server| {
-                let (mut found, confidence) = match self.lookup.kind {
-                    SymbolKind::Definitions => (self.definitions(server, anchor)?, Confidence::Semantic),
-                    SymbolKind::References => self.references(server, anchor)?,
-                };
-                for warning in server.take_warnings() {
-                    found.coverage.warn(self.call.services.redactor.mask(&warning));
-                }
-                Ok((found, confidence))
-            },
-        )
+        language_server_use::consult(self.call, self.family, language_server_use::deadline(self.call), |server| {
+            let (mut found, confidence) = match self.lookup.kind {
+                SymbolKind::Definitions => (self.definitions(server, anchor)?, Confidence::Semantic),
+                SymbolKind::References => self.references(server, anchor)?,
+            };
+            for warning in server.take_warnings() {
+                found.coverage.warn(self.call.services.redactor.mask(&warning));
+            }
+            Ok((found, confidence))
+        })
     }
 
     fn definitions(&self, server: &mut Conversation<'_>, anchor: &Anchor) -> Result<Found, ToolError> {
@@ -112,15 +105,11 @@ impl ServerLookup<'_> {
         let mut symbols = Vec::new();
         let mut coverage = Coverage::default();
         let by_file: Vec<_> = self.on_page(&within).chunk_by(|left, right| left.path == right.path).collect();
-        let describe = |in_file: &&[&Place]| -> Result<_, ServerError> {
-            let source = server.recall(&in_file[0].path)?;
+        let described = parallel::map(&by_file, |in_file| -> Result<_, ServerError> {
+            let source = server.read(&in_file[0].path)?;
             let names: Result<Vec<_>, _> = in_file.iter().map(|place| place.range_in(&source)).collect();
             Ok(self.describe(&source, &names?, Confidence::Semantic))
-        };
-        // With nothing to read or to parse, starting a thread takes longer than the work.
-        let is_quick = by_file.iter().all(|in_file| server.remembers(&in_file[0].path));
-        let described =
-            if is_quick { by_file.iter().map(describe).collect() } else { parallel::map(&by_file, describe) };
+        });
         for in_file in described {
             symbols.extend(in_file?);
         }

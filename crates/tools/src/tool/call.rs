@@ -152,13 +152,7 @@ impl<'a> Call<'a> {
 
     pub fn analysis(&self) -> Analysis<'a> {
         let index = self.services.workspaces.code_index(self.workspace_id);
-        Analysis {
-            workspace: self.workspace,
-            index,
-            cache_folder: &self.services.code_cache,
-            deadline: self.deadline,
-            focus: None,
-        }
+        Analysis { workspace: self.workspace, index, cache_folder: &self.services.code_cache, deadline: self.deadline }
     }
 
     /// The innermost repository that holds a path.
