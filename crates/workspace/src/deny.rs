@@ -1,6 +1,6 @@
 //! Which names and files no tool may open.
 
-use crate::{Workspace, credential_stores::is_credential_store, fold, path, relative};
+use crate::{credential_stores::is_credential_store, fold, path};
 use std::path::{Path, PathBuf};
 
 use parking_lot::RwLock;
@@ -85,34 +85,6 @@ impl Protected {
             None => root.starts_with(&path).then(String::new),
         };
         self.0.read().iter().filter_map(|path| relative(folded(path))).collect()
-    }
-}
-
-impl Workspace {
-    /// Whether a root-relative path is denied, going by its spelling alone.
-    pub fn is_denied(&self, path: &str) -> bool {
-        let mut steps = std::iter::once(path).chain(relative::parents(path)).map(relative::split);
-        steps.any(|(folder, name)| self.denies_entry(folder, name)) || self.is_protected(path)
-    }
-
-    /// Whether one entry of a folder is denied. The folder is relative to the root, and is not judged itself.
-    pub(super) fn denies_entry(&self, folder: &str, name: &str) -> bool {
-        self.denies_private_names && is_denied_entry(name, || self.join(folder))
-    }
-
-    /// Learns of the protected files that have been added since the workspace was opened. Every clone of the workspace
-    /// learns of them too.
-    pub fn note_protected_files(&self) {
-        self.location.note_protected_files();
-    }
-
-    pub(super) fn is_protected(&self, path: &str) -> bool {
-        let protected = self.location.protected.read();
-        if protected.is_empty() {
-            return false;
-        }
-        let path = fold(path);
-        protected.iter().any(|own| relative::is_within(&path, own))
     }
 }
 

@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use onputer_base::platform;
 
-use crate::{Workspace, change::Identity};
+use crate::change::Identity;
 
 /// FAT keeps times to two seconds. A file written twice within that can have one time for both contents.
 pub const TICK_NANOSECONDS: i64 = 2_000_000_000;
@@ -87,12 +87,5 @@ fn nanoseconds(time: io::Result<SystemTime>) -> i64 {
     match time.into_std().duration_since(UNIX_EPOCH) {
         Ok(after) => i64::try_from(after.as_nanos()).unwrap_or(i64::MAX),
         Err(before) => i64::try_from(before.duration().as_nanos()).map_or(i64::MIN, |nanoseconds| -nanoseconds),
-    }
-}
-
-impl Workspace {
-    /// Tells the root from an empty mount point, or from another drive in its place.
-    pub fn root_identity(&self) -> io::Result<Identity> {
-        Ok(Stamp::of(&self.open_folder("")?.dir_metadata()?).identity)
     }
 }

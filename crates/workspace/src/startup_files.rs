@@ -66,6 +66,10 @@ pub struct StartupFiles {
 }
 
 impl StartupFiles {
+    pub fn of(workspace: &Workspace) -> Self {
+        Self::in_root(workspace.root(), std::env::home_dir().as_deref())
+    }
+
     /// `root` is a workspace's real path. A root that lies in one of the places does not make all of it a startup file,
     /// since the owner has chosen that very folder.
     pub fn in_root(root: &Path, home: Option<&Path>) -> Self {
@@ -121,12 +125,6 @@ impl StartupFiles {
         let Some(top) = relative::names(in_home).next() else { return false };
         let is_in_a_cloud = CLOUD_FOLDERS.iter().any(|cloud| relative::is_within(in_home, cloud));
         top.starts_with('.') || (SETTINGS_FOLDERS.contains(&top) && !is_in_a_cloud)
-    }
-}
-
-impl Workspace {
-    pub fn startup_files(&self) -> StartupFiles {
-        StartupFiles::in_root(self.root(), std::env::home_dir().as_deref())
     }
 }
 

@@ -12,7 +12,8 @@ use crate::{
     change::Identity,
     deny,
     ignoring::{self, IgnoreFile},
-    node, relative,
+    relative,
+    workspace::link_target,
 };
 
 pub struct Survey<'a> {
@@ -44,13 +45,11 @@ pub enum Privacy {
     Own,
 }
 
-impl Workspace {
-    pub fn survey(&self) -> io::Result<Survey<'_>> {
-        Ok(Survey { workspace: self, root: self.open_folder("")? })
+impl<'w> Survey<'w> {
+    pub fn new(workspace: &'w Workspace) -> io::Result<Self> {
+        Ok(Survey { workspace, root: workspace.open_folder("")? })
     }
-}
 
-impl Survey<'_> {
     /// `listed` is the folder's identity in its parent's listing.
     pub fn open<'a>(&'a self, path: &'a str, listed: Identity) -> io::Result<Folder<'a>> {
         // Opening the whole path in one call is much quicker than a call for each name. But it would follow a link that
@@ -134,7 +133,7 @@ impl Folder<'_> {
     }
 
     pub fn link_target(&self, name: &str) -> io::Result<String> {
-        node::link_target(&self.handle, name)
+        link_target(&self.handle, name)
     }
 
     /// The text of the `.gitignore` among these entries.

@@ -128,32 +128,28 @@ pub struct Walk<'a> {
     pub passed: SkippedEntries,
 }
 
-impl Workspace {
+impl<'a> Walk<'a> {
     /// Walks a folder, or gives just the file if `start` is one. `start` itself is never ignored.
-    pub fn walk(&self, start: &WorkspacePath, mut options: WalkOptions) -> Result<Walk<'_>, FileError> {
+    pub fn new(workspace: &'a Workspace, start: &WorkspacePath, mut options: WalkOptions) -> Result<Self, FileError> {
         if let Some(mut glob) = options.glob.take() {
             glob.settle(|reading| {
-                let trial = self.walk(start, WalkOptions { glob: Some(reading), ..options.clone() });
+                let trial = Walk::new(workspace, start, WalkOptions { glob: Some(reading), ..options.clone() });
                 // What is wrong with `start` is for the real walk to report.
                 trial.map_or(true, |mut trial| trial.next().is_some())
             })?;
             options.glob = Some(glob);
         }
-        let mut walk = Walk {
-            workspace: self,
-            start: start.0.clone(),
-            options,
-            levels: Vec::new(),
-            passed: SkippedEntries::default(),
-        };
-        match self.kind(start)? {
-            None => return Err(self.not_found(start)),
+        let mut walk =
+            Walk { workspace, start: start.0.clone(), options, levels: Vec::new(), passed: SkippedEntries::default() };
+        match workspace.kind(start)? {
+            None => return Err(workspace.not_found(start)),
             Some(EntryKind::Directory) => {
                 let shown = start.to_string();
                 walk.begin().map_err(FileError::io(&shown))?;
             }
             Some(EntryKind::File) => {
-                let folder = self.open_folder(relative::split(&start.0).0).map_err(FileError::io(&start.0))?.into();
+                let folder =
+                    workspace.open_folder(relative::split(&start.0).0).map_err(FileError::io(&start.0))?.into();
                 walk.levels.push(Level {
                     folder,
                     rules: IgnoreRules::default(),
@@ -166,9 +162,7 @@ impl Workspace {
         }
         Ok(walk)
     }
-}
 
-impl Walk<'_> {
     fn begin(&mut self) -> io::Result<()> {
         let mut folder = self.workspace.open_folder("")?;
         let mut here = String::new();

@@ -1,11 +1,7 @@
 //! Which file each import leads to.
 
-use std::sync::Arc;
-
-use parking_lot::Mutex;
-
 use onputer_base::parallel;
-use onputer_workspace::{EntryKind, FileError, WalkOptions, WorkspacePath};
+use onputer_workspace::{EntryKind, FileError, Walk, WalkOptions, WorkspacePath};
 
 use super::{
     Analysis, Coverage,
@@ -14,6 +10,9 @@ use super::{
     layout::{FileId, Layout, Target},
     sketch::Sketch,
 };
+use std::sync::Arc;
+
+use parking_lot::Mutex;
 
 const MAX_LAYOUT_WARNINGS: usize = 5;
 
@@ -50,8 +49,8 @@ impl Analysis<'_> {
         let mut elsewhere = Vec::new();
         if !start.as_str().is_empty() {
             let options = WalkOptions { deadline: Some(self.deadline), ..WalkOptions::default() };
-            let everything =
-                self.workspace.walk(&WorkspacePath::default(), options)?.filter(|entry| entry.kind == EntryKind::File);
+            let everything = Walk::new(self.workspace, &WorkspacePath::default(), options)?
+                .filter(|entry| entry.kind == EntryKind::File);
             elsewhere.extend(everything.take(super::coverage::MAX_FILES).map(|entry| entry.path));
         }
         let mut paths: Vec<_> = scan.files.iter().map(|(path, _)| path).chain(also).chain(&elsewhere).collect();

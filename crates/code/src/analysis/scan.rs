@@ -1,17 +1,7 @@
 //! Looking at the source files under a path: which of them have to be read, and which to be parsed.
 
-use std::{
-    cmp::Reverse,
-    path::Path,
-    sync::{
-        Arc,
-        atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
-    },
-    time::Instant,
-};
-
 use onputer_base::{error_code::Coded, parallel};
-use onputer_workspace::{Entry, FileError, Stamp, WalkOptions, Workspace, WorkspacePath};
+use onputer_workspace::{Entry, FileError, Stamp, Walk, WalkOptions, Workspace, WorkspacePath};
 
 use super::{
     Coverage, Index,
@@ -20,6 +10,15 @@ use super::{
     index::Parsed,
     languages::Language,
     source::Source,
+};
+use std::{
+    cmp::Reverse,
+    path::Path,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
+    },
+    time::Instant,
 };
 
 /// One call's use of an index.
@@ -142,7 +141,7 @@ impl Analysis<'_> {
         examine: impl Fn(WalkedSource<'_>) -> Outcome<R> + Sync,
     ) -> Result<Scan<R>, FileError> {
         let mut walk =
-            self.workspace.walk(start, WalkOptions { deadline: Some(self.deadline), ..WalkOptions::default() })?;
+            Walk::new(self.workspace, start, WalkOptions { deadline: Some(self.deadline), ..WalkOptions::default() })?;
         self.index.begin_scan(self.workspace, self.cache_folder);
         let budget = &Budget::default();
         let mut files = walk.visit_files(

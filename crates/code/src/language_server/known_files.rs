@@ -47,7 +47,7 @@ impl Listing {
         let mut listing = Self { taken_at: Stamp::now(), ..Self::default() };
         let options =
             WalkOptions { deadline: Some(Instant::now() + WALK_TIME), marks_ignored: true, ..WalkOptions::default() };
-        let mut walk = workspace.walk(&WorkspacePath::default(), options)?;
+        let mut walk = Walk::new(workspace, &WorkspacePath::default(), options)?;
         while let Some(entry) = walk.next() {
             listing.add(workspace, family, entry, &mut walk);
             if listing.sources.len() > MAX_FILES {

@@ -4,7 +4,7 @@ use onputer_base::{
     parallel,
     text::{brief_list, words},
 };
-use onputer_workspace::{EntryKind, WalkOptions, WorkspacePath};
+use onputer_workspace::{EntryKind, Walk, WalkOptions, WorkspacePath};
 
 use super::{Conversation, Family, ServerError, known_files::holds_no_source, source};
 
@@ -26,7 +26,7 @@ impl Conversation<'_> {
 
     fn files_of_other_kinds(&self) -> Result<Vec<WorkspacePath>, ServerError> {
         let mut paths = Vec::new();
-        let mut walk = self.workspace.walk(&WorkspacePath::default(), WalkOptions::default())?;
+        let mut walk = Walk::new(self.workspace, &WorkspacePath::default(), WalkOptions::default())?;
         while paths.len() < MAX_FILES {
             let Some(entry) = walk.next() else { break };
             match entry.kind {

@@ -97,7 +97,7 @@ enum Verdict {
 /// Brings the baseline up to date with the workspace, and saves the new contents. The caller must hold the store.
 pub fn scan(workspace: &Workspace, baseline: &mut Baseline, store: &Store, order: Order<'_>) -> io::Result<Findings> {
     let purpose = order.purpose;
-    let survey = match workspace.survey() {
+    let survey = match Survey::new(workspace) {
         Ok(survey) => survey,
         // The command has removed the root itself.
         Err(error) if error.kind() == io::ErrorKind::NotFound && purpose == Purpose::Compare => {

@@ -1,17 +1,11 @@
 //! One workspace's baseline, and the commands to which its changes are charged.
 
-use std::{
-    collections::HashSet,
-    io, mem,
-    sync::Arc,
-    time::{Duration, Instant},
-};
-
 use onputer_base::hash::ContentHash;
 use onputer_workspace::{
     Stamp, Workspace,
     change::{Change, Observation},
     store::{Contents, Store},
+    survey::Survey,
 };
 
 use super::{
@@ -21,6 +15,12 @@ use super::{
     changes::{self, Observed},
     interruption::{self, Interruption},
     scan::{self, Findings, Order, Purpose},
+};
+use std::{
+    collections::HashSet,
+    io, mem,
+    sync::Arc,
+    time::{Duration, Instant},
 };
 
 /// A comparison reads no new file after this long, since a command may write more than can be saved before its caller
@@ -225,8 +225,7 @@ impl Tracker {
         if root.identity == Some(identity) {
             return true;
         }
-        let listed = workspace
-            .survey()
+        let listed = Survey::new(&workspace)
             .and_then(|survey| survey.open("", identity)?.list(|name| root.entries.contains_key(name)));
         listed.is_ok_and(|listed| {
             listed.iter().any(|seen| root.entries[&seen.name].stamp.modified == seen.stamp.modified)

@@ -13,6 +13,10 @@ mod sections;
 mod status;
 mod version;
 
+use onputer_base::text::brief_list;
+use onputer_workspace::{EntryKind, Walk, WalkOptions, Workspace, WorkspacePath, join};
+
+use crate::Programs;
 use std::time::Instant;
 
 pub use error::GitError;
@@ -24,11 +28,6 @@ use runner::Runner;
 pub use sections::{ChangedFile, Diff};
 use status::WorkTree;
 pub use version::{GitVersion, LEAST_VERSION};
-
-use onputer_base::text::brief_list;
-use onputer_workspace::{EntryKind, WalkOptions, Workspace, WorkspacePath, join};
-
-use crate::Programs;
 
 /// How far down, and among how many entries, repositories are looked for in order to name them in an error.
 const SEARCH_DEPTH: usize = 2;
@@ -113,7 +112,7 @@ fn not_a_repository(workspace: &Workspace, path: &WorkspacePath, deadline: Insta
         include_ignored: true,
         glob: None,
     };
-    let Ok(walk) = workspace.walk(path, options) else { return GitError::NotARepository };
+    let Ok(walk) = Walk::new(workspace, path, options) else { return GitError::NotARepository };
     let folders =
         walk.take(MAX_SEARCHED_ENTRIES).filter(|entry| entry.kind == EntryKind::Directory).map(|entry| entry.path);
     let repositories: Vec<_> = folders.filter(|folder| workspace.has_git(folder)).collect();

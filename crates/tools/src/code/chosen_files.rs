@@ -1,6 +1,6 @@
 //! The files that analyze_changes and check_code work on: Git's uncommitted ones, or those at a path.
 
-use onputer_workspace::{EntryKind, WalkOptions, WorkspacePath};
+use onputer_workspace::{EntryKind, Walk, WalkOptions, WorkspacePath};
 
 use crate::tool::{call::Call, error::ToolError};
 
@@ -28,6 +28,7 @@ pub fn files_at(call: &Call<'_>, path: WorkspacePath) -> Result<Vec<WorkspacePat
     if call.workspace.kind(&path)? != Some(EntryKind::Directory) {
         return Ok(vec![path]);
     }
-    let walk = call.workspace.walk(&path, WalkOptions { deadline: Some(call.deadline), ..WalkOptions::default() })?;
+    let walk =
+        Walk::new(call.workspace, &path, WalkOptions { deadline: Some(call.deadline), ..WalkOptions::default() })?;
     Ok(walk.filter(|entry| entry.kind == EntryKind::File).map(|entry| entry.path).collect())
 }

@@ -1,13 +1,8 @@
 //! rename_symbol.
 
-use std::ops::Range;
-
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 use onputer_base::{error_code::ErrorCode, text::brief_list};
 use onputer_code::language_server::{Account, Anchor, Conversation, Family, Renaming, ServerError};
-use onputer_workspace::{Plan, Version, WorkspacePath};
+use onputer_workspace::{Plan, Version, WorkspacePath, Writer};
 
 use super::language_server_use::{self, At};
 use crate::{
@@ -20,6 +15,10 @@ use crate::{
         profile::Profile,
     },
 };
+use std::ops::Range;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 const LISTED_PLACES: usize = 40;
 const NAMED_PATHS: usize = 8;
@@ -120,7 +119,8 @@ impl RenameSymbol {
         let (left, left_omitted) = list_left(call, server, &renaming.left)?;
         let mut warnings = self.doubts(&renaming);
         warnings.extend(server.take_warnings().iter().map(|said| call.services.redactor.mask(said).into_owned()));
-        let writer = call.workspace.lock(&call.services.locks, renaming.files.iter().map(|file| &file.before.path));
+        let writer =
+            Writer::lock(call.workspace, &call.services.locks, renaming.files.iter().map(|file| &file.before.path));
         server.confirm_unchanged(name, &renaming)?;
         let renamed = renaming.files.iter().map(|file| file.ranges.len()).sum();
         let counts: Vec<_> = renaming

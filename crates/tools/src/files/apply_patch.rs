@@ -1,12 +1,8 @@
 //! The `apply_patch` tool.
 
-use std::collections::BTreeMap;
-
-use schemars::JsonSchema;
-use serde::Deserialize;
-
 use onputer_base::{hash::ExpectedHash, text::Text};
 use onputer_workspace::{
+    Writer,
     change::Node,
     patch::{Patch, Targets},
 };
@@ -21,6 +17,10 @@ use crate::tool::{
     error::ToolError,
     profile::Profile,
 };
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 /// Create, change, delete or move many files at once, all or nothing. Takes a unified diff (counts may be wrong, and
 /// `@@` bare) or the `*** Begin Patch` format. Context must match, trailing blanks aside.
@@ -51,7 +51,7 @@ impl Tool for ApplyPatch {
     fn run(self, call: &mut Call<'_>) -> Result<Report, ToolError> {
         let patch = Patch::parse(&self.patch)?;
         let targets = Targets::resolve(call.workspace, &patch)?;
-        let writer = call.workspace.lock(&call.services.locks, targets.paths());
+        let writer = Writer::lock(call.workspace, &call.services.locks, targets.paths());
         let plan = targets.plan(&writer, &self.expected_hashes)?;
         let mut report = Report::of(call, &plan, self.dry_run, |index, change| {
             let file = &patch.files[index];

@@ -1,15 +1,11 @@
 //! What the tools that change files share: the commit of a plan, and the report of it.
 
-use std::{io, mem};
-
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 use onputer_base::{access::Permission, error_code::ErrorCode, hash::ContentHash, text::Charset};
 use onputer_journal::history::Operation;
 use onputer_workspace::{
-    Batch, Change, FileError, Journal, Plan, ReadOnlyFiles, Workspace, WorkspacePath, Writer,
+    Batch, Change, FileError, Journal, Plan, ReadOnlyFiles, StartupFiles, Workspace, WorkspacePath, Writer,
     change::{ImpliedFolders, Reversal, Status},
+    review_plan,
 };
 
 use super::diff_text::Readable;
@@ -23,6 +19,10 @@ use crate::{
         error::ToolError,
     },
 };
+use std::{io, mem};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 struct Recorder<'a> {
     operation: &'a Operation,
@@ -46,7 +46,7 @@ impl Journal for Recorder<'_> {
 
 /// Refuses a plan that touches a read-only file, and otherwise gives the warnings about it.
 pub fn review(workspace: &Workspace, plan: &Plan) -> Result<Vec<String>, FileError> {
-    Ok(workspace.review(plan, ReadOnlyFiles::Refused)?.iter().map(ToString::to_string).collect())
+    Ok(review_plan(workspace, plan, ReadOnlyFiles::Refused)?.iter().map(ToString::to_string).collect())
 }
 
 /// Carries a plan out, and gives the warnings about that. `charset` is the encoding that the caller named, if any.
@@ -96,7 +96,7 @@ fn check_startup_files(call: &Call<'_>, paths: &[WorkspacePath]) -> Result<(), T
     if call.caller.level.grants(Permission::ActUnguarded) || matches!(call.clearance, Clearance::Approved) {
         return Ok(());
     }
-    let startup_files = call.workspace.startup_files();
+    let startup_files = StartupFiles::of(call.workspace);
     let is_startup_file = |path: &&WorkspacePath| startup_files.contains(path.as_str());
     let Some(path) = paths.iter().find(is_startup_file) else { return Ok(()) };
     let message = format!(

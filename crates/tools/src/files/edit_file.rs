@@ -1,15 +1,10 @@
 //! The `edit_file` tool.
 
-use std::borrow::Cow;
-
-use schemars::JsonSchema;
-use serde::Deserialize;
-
 use onputer_base::{
     hash::ExpectedHash,
     text::{self, Charset, Text, diff::Diff, edit},
 };
-use onputer_workspace::{FileError, MAX_WRITE_BYTES};
+use onputer_workspace::{FileError, MAX_WRITE_BYTES, Writer};
 
 use super::{commit::commit, written_file::Written};
 use crate::tool::{
@@ -19,6 +14,10 @@ use crate::tool::{
     profile::Profile,
     schema::{PathText, number},
 };
+use std::borrow::Cow;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 const SHORT_DIFF_CHARS: usize = 2000;
 /// Replace exact text in a file. `old_text` must occur `expected_count` times (default once); LF matches CRLF. Returns
@@ -113,7 +112,7 @@ impl Tool for EditFile {
     fn run(mut self, call: &mut Call<'_>) -> Result<Written, ToolError> {
         let edits = self.take_edits()?;
         let path = call.workspace.resolve(&self.path)?;
-        let writer = call.workspace.lock(&call.services.locks, [&path]);
+        let writer = Writer::lock(call.workspace, &call.services.locks, [&path]);
         let before = writer.read_expecting(&path, Some(&self.expected_hash))?;
         let old = Text::decode_for_editing(&before.bytes, self.encoding).map_err(FileError::text(path.as_str()))?;
         // In UTF-8 a character takes at most three times the bytes that it takes in any other encoding.

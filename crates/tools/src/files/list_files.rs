@@ -1,9 +1,6 @@
 //! list_files.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use onputer_workspace::{EntryKind, Glob, WalkOptions};
+use onputer_workspace::{EntryKind, Glob, Walk, WalkOptions};
 
 use crate::{
     output::{
@@ -17,6 +14,8 @@ use crate::{
         schema::{PathText, number},
     },
 };
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 /// List files and folders, in path order. Follows .gitignore; links and private files are left out.
 #[derive(Deserialize, JsonSchema)]
@@ -75,7 +74,7 @@ impl Tool for ListFiles {
             include_ignored: self.include_ignored,
             deadline: Some(call.deadline),
         };
-        let mut walk = call.workspace.walk(&call.workspace.resolve_folder(&self.path)?, options)?;
+        let mut walk = Walk::new(call.workspace, &call.workspace.resolve_folder(&self.path)?, options)?;
         let found = walk.by_ref().skip(self.offset).take(self.limit + 1);
         let found: Vec<_> = found
             .map(|entry| ListedEntry { path: entry.path.to_string(), kind: entry.kind, bytes: entry.bytes() })

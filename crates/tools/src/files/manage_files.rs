@@ -1,12 +1,7 @@
 //! manage_files.
 
-use std::collections::BTreeSet;
-
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 use onputer_base::{error_code::ErrorCode, hash::ContentHash};
-use onputer_workspace::{Arrangement, Change, Plan, Subtree, WorkspacePath, store::Contents};
+use onputer_workspace::{Arrangement, Change, Plan, Subtree, WorkspacePath, Writer, store::Contents};
 
 use super::commit::{commit, review};
 use crate::{
@@ -22,6 +17,10 @@ use crate::{
         schema::PathText,
     },
 };
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 /// Move, copy or delete files and whole folders of any kind, or make folders: in order, all or nothing, and undoable.
 /// Needs no hashes, and never overwrites.
@@ -109,7 +108,7 @@ impl Tool for ManageFiles {
         // What a folder holds is known only once it has been read, so the lock comes after that. The commit checks each
         // file again.
         let paths = plan.changes.iter().flat_map(Change::sides).map(|side| &side.path);
-        let writer = call.workspace.lock(&services.locks, paths);
+        let writer = Writer::lock(call.workspace, &services.locks, paths);
         let mut warnings = review(call.workspace, &plan)?;
         let going = vanishing_folders(&plan);
         if applied {

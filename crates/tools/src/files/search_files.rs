@@ -1,17 +1,9 @@
 //! search_files.
 
-use std::{
-    collections::BTreeMap,
-    time::{Duration, Instant},
-};
-
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 use onputer_base::{error_code::ErrorCode, hash::ContentHash, text::Charset};
 use onputer_workspace::{
     EntryKind, Glob, MAX_WRITE_BYTES, Walk, WalkOptions, WorkspacePath,
-    search::{self, LineMatch, Pattern},
+    search::{self, LineMatch, Pattern, count_matches, find_lines},
 };
 
 use super::skipped_files::Skipped;
@@ -27,6 +19,13 @@ use crate::{
         schema::{PathText, number},
     },
 };
+use std::{
+    collections::BTreeMap,
+    time::{Duration, Instant},
+};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 const MATCH_LINE_CHARS: usize = 500;
 /// No document is read in the last part of a search's time, so that the walk can end and name those that remain.
@@ -152,7 +151,7 @@ impl Tool for SearchFiles {
         let glob = self.glob.as_deref().map(Glob::new).transpose()?;
         let options =
             WalkOptions { marks_ignored: false, depth: None, glob, include_ignored, deadline: Some(call.deadline) };
-        let mut walk = call.workspace.walk(&start, options)?;
+        let mut walk = Walk::new(call.workspace, &start, options)?;
         let Hits { matches, found, totals } = match self.mode {
             SearchMode::Content | SearchMode::Files => self.in_contents(call, &start, &mut walk)?,
             SearchMode::Name => self.in_names(call, &mut walk)?,
@@ -272,7 +271,7 @@ impl SearchFiles {
             deadline: call.deadline,
         };
         if matches!(self.mode, SearchMode::Files) {
-            let search::Counted { files, mut found } = call.workspace.count_matches(walk, request);
+            let search::Counted { files, mut found } = count_matches(walk, request);
             let totals = Totals { total_files: files.len(), total_matches: files.iter().map(|(_, count)| count).sum() };
             let page: Vec<_> = files.into_iter().skip(request.offset).take(request.count).collect();
             found.hashes.retain(|path, _| page.iter().any(|(shown, _)| shown == path));
@@ -283,7 +282,7 @@ impl SearchFiles {
             };
             return Ok(Hits { matches: page.into_iter().map(file).collect(), found, totals: Some(totals) });
         }
-        let mut found = call.workspace.search(walk, request);
+        let mut found = find_lines(call.workspace, walk, request);
         Ok(Hits { matches: found.matches.drain(..).map(Match::of_line).collect(), found, totals: None })
     }
 

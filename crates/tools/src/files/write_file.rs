@@ -1,13 +1,10 @@
 //! The `write_file` tool.
 
-use schemars::JsonSchema;
-use serde::Deserialize;
-
 use onputer_base::{
     hash::ExpectedHash,
     text::{Charset, LineEnding, Text},
 };
-use onputer_workspace::FileError;
+use onputer_workspace::{FileError, Writer};
 
 use super::{commit::commit, written_file::Written};
 use crate::tool::{
@@ -17,6 +14,8 @@ use crate::tool::{
     profile::Profile,
     schema::PathText,
 };
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 /// Create a text file, or replace all of one (then `expected_hash` is needed). Parent folders are created. An existing
 /// file keeps its encoding, BOM and mode.
@@ -39,7 +38,7 @@ impl Tool for WriteFile {
 
     fn run(self, call: &mut Call<'_>) -> Result<Written, ToolError> {
         let path = call.workspace.resolve(&self.path)?;
-        let writer = call.workspace.lock(&call.services.locks, [&path]);
+        let writer = Writer::lock(call.workspace, &call.services.locks, [&path]);
         let exists = call.workspace.kind(&path)?.is_some();
         if !exists && self.expected_hash.is_some() {
             return Err(FileError::NotFound {

@@ -1,9 +1,5 @@
 //! Working out what an undo would do, for undo_changes and for the console's preview.
 
-use std::{collections::BTreeSet, io, sync::Arc};
-
-use serde_json::json;
-
 use onputer_base::{
     access::{Caller, Permission},
     error_code::ErrorCode,
@@ -15,7 +11,7 @@ use onputer_journal::{
     timeline::Filter,
     undo::{self, Conflict, MAX_NAMED_CONFLICTS, Planned, Request, Selection, UndoError},
 };
-use onputer_workspace::{FileError, ReadOnlyFiles, Writer, store::Contents};
+use onputer_workspace::{FileError, ReadOnlyFiles, Writer, review_plan, store::Contents};
 
 use super::{
     undo_changes::UndoChanges,
@@ -28,6 +24,9 @@ use crate::{
         error::ToolError,
     },
 };
+use std::{collections::BTreeSet, io, sync::Arc};
+
+use serde_json::json;
 
 /// How much of a plan's digest is given. It guards against a change, not against an attacker, so a part is enough.
 const PLAN_CHARS: usize = 16;
@@ -84,7 +83,7 @@ impl UndoChanges {
             let has_left_commands = !selection.left_of_commands.is_empty();
             let paths = selection.paths().into_iter().map(|path| call.workspace.stored_path(path));
             let paths = paths.collect::<Result<BTreeSet<_>, _>>()?;
-            let writer = call.workspace.lock(&services.locks, &paths);
+            let writer = Writer::lock(call.workspace, &services.locks, &paths);
             let contents = Contents::backed_by(services.store.clone());
             let is_new = |conflict: &Conflict| !request.left_out.contains(&conflict.path);
             match undo::plan(call.workspace, &services.history, contents, selection, &paths) {
@@ -103,7 +102,7 @@ impl UndoChanges {
                 "the undo would no longer do what its dry run showed, so nothing was written; make a new dry run";
             return Err(ToolError::new(ErrorCode::PlanChanged, message));
         }
-        let drawbacks = call.workspace.review(&planned.plan, ReadOnlyFiles::Replaced)?;
+        let drawbacks = review_plan(call.workspace, &planned.plan, ReadOnlyFiles::Replaced)?;
         let mut cautions: Vec<_> = drawbacks.into_iter().map(Caution::Drawback).chain(remarks).collect();
         if let Some(since) = &since {
             cautions.extend(undo_remarks::of_since(call, since));

@@ -1,7 +1,5 @@
 //! The one place that decides whether a call may run.
 
-use std::sync::Arc;
-
 use onputer_base::{
     access::{Caller, Permission},
     id::{ProcessId, TaskId},
@@ -12,7 +10,7 @@ use onputer_base::{
 use onputer_code::language_server::Family;
 use onputer_journal::history::HistoryError;
 use onputer_process::{Confinement, Purpose};
-use onputer_workspace::Workspace;
+use onputer_workspace::{StartupFiles, Workspace};
 
 use crate::{
     code::language_server_use,
@@ -20,6 +18,7 @@ use crate::{
     services::Services,
     tool::{effects::Effects, profile::Scope},
 };
+use std::sync::Arc;
 
 /// What a caller wants to do, once the arguments have been parsed.
 pub struct Intent<'a> {
@@ -114,7 +113,7 @@ fn decide_on_written_paths(caller: &Caller, workspace: &Workspace, written: &[St
     if caller.level.grants(Permission::ActUnguarded) {
         return Decision::Allow;
     }
-    let startup_files = workspace.startup_files();
+    let startup_files = StartupFiles::of(workspace);
     let mut paths = written.iter().filter_map(|given| workspace.spell(given).ok());
     let Some(path) = paths.find(|path| startup_files.contains(path) || startup_files.has_any_below(path)) else {
         return Decision::Allow;

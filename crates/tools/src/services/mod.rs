@@ -10,6 +10,27 @@ mod watching;
 mod workspace_ids;
 mod workspaces;
 
+use onputer_base::{platform, redact::Redactor, secret};
+use onputer_code::language_server::{self, Finder, Timing};
+use onputer_documents::Documents;
+use onputer_journal::{
+    history::{self, CallRole, History, OpenError, Operation},
+    snapshot::Snapshots,
+};
+use onputer_process::{Programs, Sandbox, Shell, Supervisor};
+use onputer_workspace::{
+    Protected, Workspace, WriteLocks,
+    change::{Batch, Rollback},
+    is_root_of_batch, roll_back_batch,
+    store::Store,
+};
+
+use crate::{
+    approvals::{Approvals, RememberedApprovals},
+    config::{Config, ConfigFile},
+    connections,
+    state_file::StateError,
+};
 use std::{
     io,
     path::{Path, PathBuf},
@@ -29,27 +50,6 @@ use running_programs::{ConfigRights, RunningPrograms};
 pub use running_programs::{NeededAccess, RunningProgram};
 pub use workspace_ids::{DefaultWorkspace, NumberingFile, WorkspaceIds};
 pub use workspaces::Workspaces;
-
-use onputer_base::{platform, redact::Redactor, secret};
-use onputer_code::language_server::{self, Finder, Timing};
-use onputer_documents::Documents;
-use onputer_journal::{
-    history::{self, CallRole, History, OpenError, Operation},
-    snapshot::Snapshots,
-};
-use onputer_process::{Programs, Sandbox, Shell, Supervisor};
-use onputer_workspace::{
-    Protected, Workspace, WriteLocks,
-    change::{Batch, Rollback},
-    store::Store,
-};
-
-use crate::{
-    approvals::{Approvals, RememberedApprovals},
-    config::{Config, ConfigFile},
-    connections,
-    state_file::StateError,
-};
 
 /// A call has one of these from its start to its end. A change of the config makes another, which shares with it the
 /// history, the commands and all else that has a state.
@@ -286,7 +286,7 @@ fn roll_back(root: &Path, batch: Batch<String>, protected: &Arc<Protected>) -> R
     let Ok(workspace) = Workspace::open(root, protected) else { return waiting };
     let failed = batch.steps().map(|step| step.path.clone()).collect();
     let report = match batch.checked(|path| workspace.stored_path(path)) {
-        Ok(batch) if workspace.is_home_of(&batch) => workspace.roll_back(&batch),
+        Ok(batch) if is_root_of_batch(&workspace, &batch) => roll_back_batch(&workspace, &batch),
         Ok(_) => return waiting,
         Err(_) => Rollback { failed, ..Rollback::default() },
     };

@@ -1,13 +1,12 @@
 //! Finding the skills of a workspace and of the owner's skill folders, and reading their front matter.
 
-use std::{collections::HashSet, mem, path::PathBuf};
-
-use serde::Deserialize;
-
 use onputer_base::{hash::ContentHash, text::first_chars};
 
 use super::Document;
-use crate::{EntryKind, FileError, WalkOptions, Workspace, WorkspacePath, split};
+use crate::{EntryKind, FileError, Walk, WalkOptions, Workspace, WorkspacePath, split};
+use std::{collections::HashSet, mem, path::PathBuf};
+
+use serde::Deserialize;
 
 const WORKSPACE_LOCATIONS: [&str; 3] = [".agents/skills", ".codex/skills", "skills"];
 const SKILL_FILE: &str = "SKILL.md";
@@ -78,7 +77,7 @@ impl Discovery {
     fn add_all_under(&mut self, base: &Workspace, start: &WorkspacePath) -> Vec<String> {
         // Personal skills are often kept out of Git.
         let options = WalkOptions { depth: Some(WALK_DEPTH), include_ignored: true, ..WalkOptions::default() };
-        let Ok(mut walk) = base.walk(start, options) else { return Vec::new() };
+        let Ok(mut walk) = Walk::new(base, start, options) else { return Vec::new() };
         let mut files = Vec::new();
         for entry in walk.by_ref() {
             let path = entry.path;

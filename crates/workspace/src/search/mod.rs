@@ -36,63 +36,61 @@ pub struct Found {
     pub has_undecoded_match: bool,
 }
 
-impl Workspace {
-    /// Up to `request.count` matching lines, from `request.offset` on, in path order and then line order.
-    pub fn search(&self, walk: &mut Walk<'_>, request: Request<'_>) -> Found {
-        let needed = request.offset.saturating_add(request.count);
-        let keeps_all = needed <= MAX_KEPT_MATCHES;
-        let total = AtomicUsize::new(0);
-        let keep = if keeps_all { 0..needed } else { 0..0 };
-        let results = walk.visit_files(
-            || Engine::new(request),
-            |engine, entry| {
-                let result =
-                    entry.open(MAX_READ_BYTES).and_then(|file| engine.search(&entry.path, file, keep.clone(), needed));
-                match &result {
-                    Ok(found) if found.is_blank() => return None,
-                    Ok(found) => drop(total.fetch_add(found.count, Ordering::Relaxed)),
-                    Err(_) => {}
-                }
-                Some((entry.path, result))
-            },
-            || total.load(Ordering::Relaxed) >= needed || Instant::now() >= request.deadline,
-        );
+/// Up to `request.count` matching lines, from `request.offset` on, in path order and then line order.
+pub fn find_lines(workspace: &Workspace, walk: &mut Walk<'_>, request: Request<'_>) -> Found {
+    let needed = request.offset.saturating_add(request.count);
+    let keeps_all = needed <= MAX_KEPT_MATCHES;
+    let total = AtomicUsize::new(0);
+    let keep = if keeps_all { 0..needed } else { 0..0 };
+    let results = walk.visit_files(
+        || Engine::new(request),
+        |engine, entry| {
+            let result =
+                entry.open(MAX_READ_BYTES).and_then(|file| engine.search(&entry.path, file, keep.clone(), needed));
+            match &result {
+                Ok(found) if found.is_blank() => return None,
+                Ok(found) => drop(total.fetch_add(found.count, Ordering::Relaxed)),
+                Err(_) => {}
+            }
+            Some((entry.path, result))
+        },
+        || total.load(Ordering::Relaxed) >= needed || Instant::now() >= request.deadline,
+    );
 
-        let mut found = Found::default();
-        let mut seen = 0;
-        for (path, mut result) in results {
-            if seen >= needed {
-                break;
-            }
-            let wanted = request.offset.saturating_sub(seen)..needed - seen;
-            if let Ok(file) = &mut result {
-                seen += file.count;
-                if keeps_all {
-                    file.kept.truncate(wanted.end);
-                    file.kept.drain(..wanted.start.min(file.kept.len()));
-                } else if wanted.start < file.count {
-                    let search = |file| Engine::new(request).search(&path, file, wanted.clone(), wanted.end);
-                    result = self.open_file(&path, MAX_READ_BYTES).and_then(search);
-                }
-            }
-            match result {
-                Ok(file) => {
-                    if let Some(reason) = file.gap {
-                        found.skipped.push((path.clone(), reason));
-                    }
-                    found.has_undecoded_match |= file.is_undecoded && !file.kept.is_empty();
-                    if let Some(hash) = file.sha256
-                        && !file.kept.is_empty()
-                    {
-                        found.hashes.insert(path, hash);
-                    }
-                    found.matches.extend(file.kept);
-                }
-                Err(error) => found.skipped.push((path, error.code())),
+    let mut found = Found::default();
+    let mut seen = 0;
+    for (path, mut result) in results {
+        if seen >= needed {
+            break;
+        }
+        let wanted = request.offset.saturating_sub(seen)..needed - seen;
+        if let Ok(file) = &mut result {
+            seen += file.count;
+            if keeps_all {
+                file.kept.truncate(wanted.end);
+                file.kept.drain(..wanted.start.min(file.kept.len()));
+            } else if wanted.start < file.count {
+                let search = |file| Engine::new(request).search(&path, file, wanted.clone(), wanted.end);
+                result = workspace.open_file(&path, MAX_READ_BYTES).and_then(search);
             }
         }
-        found
+        match result {
+            Ok(file) => {
+                if let Some(reason) = file.gap {
+                    found.skipped.push((path.clone(), reason));
+                }
+                found.has_undecoded_match |= file.is_undecoded && !file.kept.is_empty();
+                if let Some(hash) = file.sha256
+                    && !file.kept.is_empty()
+                {
+                    found.hashes.insert(path, hash);
+                }
+                found.matches.extend(file.kept);
+            }
+            Err(error) => found.skipped.push((path, error.code())),
+        }
     }
+    found
 }
 
 #[derive(Default)]
@@ -103,41 +101,39 @@ pub struct Counted {
     pub found: Found,
 }
 
-impl Workspace {
-    /// Searches every file, whatever `request.offset` and `request.count` are.
-    pub fn count_matches(&self, walk: &mut Walk<'_>, request: Request<'_>) -> Counted {
-        // A file is hashed only if a match of it is kept.
-        let keep = 0..usize::from(request.with_hashes);
-        let results = walk.visit_files(
-            || Engine::new(Request { context_lines: 0, ..request }),
-            |engine, entry| {
-                let file = entry.open(MAX_READ_BYTES);
-                match file.and_then(|file| engine.search(&entry.path, file, keep.clone(), usize::MAX)) {
-                    Ok(found) if found.is_blank() => None,
-                    result => Some((entry.path, result)),
-                }
-            },
-            || Instant::now() >= request.deadline,
-        );
-        let mut counted = Counted::default();
-        for (path, result) in results {
-            let file = match result {
-                Ok(file) => file,
-                Err(error) => {
-                    counted.found.skipped.push((path, error.code()));
-                    continue;
-                }
-            };
-            if let Some(reason) = file.gap {
-                counted.found.skipped.push((path.clone(), reason));
+/// Searches every file, whatever `request.offset` and `request.count` are.
+pub fn count_matches(walk: &mut Walk<'_>, request: Request<'_>) -> Counted {
+    // A file is hashed only if a match of it is kept.
+    let keep = 0..usize::from(request.with_hashes);
+    let results = walk.visit_files(
+        || Engine::new(Request { context_lines: 0, ..request }),
+        |engine, entry| {
+            let file = entry.open(MAX_READ_BYTES);
+            match file.and_then(|file| engine.search(&entry.path, file, keep.clone(), usize::MAX)) {
+                Ok(found) if found.is_blank() => None,
+                result => Some((entry.path, result)),
             }
-            if let Some(hash) = file.sha256 {
-                counted.found.hashes.insert(path.clone(), hash);
+        },
+        || Instant::now() >= request.deadline,
+    );
+    let mut counted = Counted::default();
+    for (path, result) in results {
+        let file = match result {
+            Ok(file) => file,
+            Err(error) => {
+                counted.found.skipped.push((path, error.code()));
+                continue;
             }
-            if file.count > 0 {
-                counted.files.push((path, file.count));
-            }
+        };
+        if let Some(reason) = file.gap {
+            counted.found.skipped.push((path.clone(), reason));
         }
-        counted
+        if let Some(hash) = file.sha256 {
+            counted.found.hashes.insert(path.clone(), hash);
+        }
+        if file.count > 0 {
+            counted.files.push((path, file.count));
+        }
     }
+    counted
 }

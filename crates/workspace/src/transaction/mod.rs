@@ -7,6 +7,8 @@ mod review;
 mod rollback;
 mod write_locks;
 
+use placement::apply_batch;
+use rollback::roll_back_reached;
 use std::{
     io,
     panic::{self, AssertUnwindSafe},
@@ -23,7 +25,8 @@ use crate::{Batch, FileError, MAX_WRITE_BYTES, Plan, Version, Workspace, Workspa
 use folder_locks::FolderLocks;
 pub use placement::OWNER_MAY_WRITE;
 use placement::Progress;
-pub use review::{Drawback, ReadOnlyFiles};
+pub use review::{Drawback, ReadOnlyFiles, review_plan};
+pub use rollback::{is_root_of_batch, roll_back_batch};
 use write_locks::HeldLocks;
 pub use write_locks::WriteLocks;
 
@@ -46,22 +49,21 @@ pub struct Writer<'a> {
     held: HeldLocks<'a>,
 }
 
-impl Workspace {
-    pub fn lock<'a, 'p>(
-        &'a self,
-        locks: &'a WriteLocks,
-        paths: impl IntoIterator<Item = &'p WorkspacePath>,
-    ) -> Writer<'a> {
-        let keys = paths.into_iter().map(|path| self.lock_key(path)).collect();
-        Writer { workspace: self, held: locks.acquire(keys) }
-    }
-
-    fn lock_key(&self, path: &WorkspacePath) -> String {
-        fold(&self.absolute(path).to_string_lossy())
-    }
+fn lock_key(workspace: &Workspace, path: &WorkspacePath) -> String {
+    fold(&workspace.absolute(path).to_string_lossy())
 }
 
-impl Writer<'_> {
+impl<'a> Writer<'a> {
+    /// Waits until no other write of this server holds any of the paths.
+    pub fn lock<'p>(
+        workspace: &'a Workspace,
+        locks: &'a WriteLocks,
+        paths: impl IntoIterator<Item = &'p WorkspacePath>,
+    ) -> Self {
+        let keys = paths.into_iter().map(|path| lock_key(workspace, path)).collect();
+        Self { workspace, held: locks.acquire(keys) }
+    }
+
     pub fn read(&self, path: &WorkspacePath) -> Result<Option<Version>, FileError> {
         self.workspace.read_if_present(path, MAX_WRITE_BYTES)
     }
@@ -96,7 +98,7 @@ impl Writer<'_> {
         // Writes share their folders, which are only ever made if missing and removed if empty.
         for step in batch.steps().filter(|step| !step.is_about_folder()) {
             assert!(
-                self.held.covers(&workspace.lock_key(step.path)),
+                self.held.covers(&lock_key(workspace, step.path)),
                 "a plan may change only the paths that were locked"
             );
         }
@@ -105,14 +107,14 @@ impl Writer<'_> {
         let mut folder_locks = FolderLocks::new(workspace);
         let mut progress = Progress::default();
         let outcome = panic::catch_unwind(AssertUnwindSafe(|| -> Result<_, FileError> {
-            let losses = workspace.apply_batch(&batch, &mut folder_locks, &mut progress)?;
+            let losses = apply_batch(workspace, &batch, &mut folder_locks, &mut progress)?;
             fault::step().and_then(|()| journal.changed()).map_err(FileError::HistoryUnavailable)?;
             Ok(review::describe(losses))
         }));
         if let Ok(Ok(warnings)) = outcome {
             return Ok(warnings);
         }
-        let Rollback { failed, .. } = workspace.roll_back_reached(&batch, &progress);
+        let Rollback { failed, .. } = roll_back_reached(workspace, &batch, &progress);
         drop(folder_locks);
         if failed.is_empty() {
             journal.rolled_back();

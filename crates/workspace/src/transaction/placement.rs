@@ -22,9 +22,9 @@ use super::{fault, folder_locks::FolderLocks};
 use crate::{
     Batch, Change, Dir, FileError, Workspace, WorkspacePath,
     change::{Node, Step},
-    path::if_present,
     relative,
     store::Contents,
+    workspace::if_present,
 };
 
 /// What the owner of a folder needs in order to change what is in it.
@@ -104,198 +104,201 @@ fn is_only_moved(change: &Change) -> bool {
     }
 }
 
-impl Workspace {
-    /// Makes the batch's changes on the disk, and gives what the new files could not take over from the old ones.
-    /// After a failure the folders stay locked, for the rollback.
-    pub(super) fn apply_batch<'a>(
-        &self,
-        batch: &'a Batch,
-        locks: &mut FolderLocks<'_>,
-        progress: &mut Progress<'a>,
-    ) -> Result<Vec<(Loss, WorkspacePath)>, FileError> {
-        let Schedule { deletions, folders, placements } = Schedule::of(batch);
-        for step in &folders {
-            if let Some(Node::Folder { mode }) = step.before {
-                self.make_folder_writable(step.path, *mode);
-            }
+/// Makes the batch's changes on the disk, and gives what the new files could not take over from the old ones.
+/// After a failure the folders stay locked, for the rollback.
+pub(super) fn apply_batch<'a>(
+    workspace: &Workspace,
+    batch: &'a Batch,
+    locks: &mut FolderLocks<'_>,
+    progress: &mut Progress<'a>,
+) -> Result<Vec<(Loss, WorkspacePath)>, FileError> {
+    let Schedule { deletions, folders, placements } = Schedule::of(batch);
+    for step in &folders {
+        if let Some(Node::Folder { mode }) = step.before {
+            make_folder_writable(workspace, step.path, *mode);
         }
-        let only_moved: HashSet<_> =
-            batch.changes.iter().filter(|change| is_only_moved(change)).filter_map(Change::path).collect();
-        let losses = Mutex::new(Vec::new());
-        parallel::overlapped(&placements, |Staged { step, temporary, staging_folder, move_counterpart }| {
-            let Some(after) = step.after else { return Ok(()) };
-            let attribute_source = self.absolute(move_counterpart.unwrap_or(step.path));
-            let attribute_source =
-                AttributeSource { path: &attribute_source, keeps_modified_time: only_moved.contains(step.path) };
-            let staged = fault::step()
-                .and_then(|()| self.stage(attribute_source, after, &batch.contents, staging_folder, temporary));
-            let lost = staged.map_err(FileError::io(step.path.as_str()))?;
-            losses.lock().extend(lost.into_iter().map(|loss| (loss, step.path.clone())));
-            Ok::<_, FileError>(())
-        })?;
-        let parents: BTreeSet<_> = deletions.iter().chain(&placements).map(Staged::parent).collect();
-        locks.lock_all(parents.into_iter())?;
-        deletions.iter().try_for_each(|staged| self.replace(staged, locks, progress))?;
-        progress.has_reached_folders = true;
-        self.apply_folder_steps(&folders)?;
-        placements.iter().try_for_each(|staged| self.replace(staged, locks, progress))?;
-        self.set_folder_modes(&folders)?;
-        locks.release_all();
-        fault::step().and_then(|()| self.sync_folders(batch)).map_err(FileError::io("the changed folders"))?;
-        Ok(losses.into_inner())
     }
+    let only_moved: HashSet<_> =
+        batch.changes.iter().filter(|change| is_only_moved(change)).filter_map(Change::path).collect();
+    let losses = Mutex::new(Vec::new());
+    parallel::overlapped(&placements, |Staged { step, temporary, staging_folder, move_counterpart }| {
+        let Some(after) = step.after else { return Ok(()) };
+        let attribute_source = workspace.absolute(move_counterpart.unwrap_or(step.path));
+        let attribute_source =
+            AttributeSource { path: &attribute_source, keeps_modified_time: only_moved.contains(step.path) };
+        let staged = fault::step()
+            .and_then(|()| stage(workspace, attribute_source, after, &batch.contents, staging_folder, temporary));
+        let lost = staged.map_err(FileError::io(step.path.as_str()))?;
+        losses.lock().extend(lost.into_iter().map(|loss| (loss, step.path.clone())));
+        Ok::<_, FileError>(())
+    })?;
+    let parents: BTreeSet<_> = deletions.iter().chain(&placements).map(Staged::parent).collect();
+    locks.lock_all(parents.into_iter())?;
+    deletions.iter().try_for_each(|staged| replace(workspace, staged, locks, progress))?;
+    progress.has_reached_folders = true;
+    apply_folder_steps(workspace, &folders)?;
+    placements.iter().try_for_each(|staged| replace(workspace, staged, locks, progress))?;
+    set_folder_modes(workspace, &folders)?;
+    locks.release_all();
+    fault::step().and_then(|()| sync_folders(workspace, batch)).map_err(FileError::io("the changed folders"))?;
+    Ok(losses.into_inner())
+}
 
-    fn replace<'a>(
-        &self,
-        staged: &Staged<'a>,
-        locks: &mut FolderLocks<'_>,
-        progress: &mut Progress<'a>,
-    ) -> Result<(), FileError> {
-        let Staged { step, temporary, staging_folder, .. } = staged;
-        locks.lock(staged.parent())?;
-        // The old file is checked as late as possible, since the locks keep out servers but not the user's editor.
-        match (self.node(step.path)?, step.before) {
-            (Some(_), None) => return Err(FileError::AlreadyExists(step.path.to_string())),
-            (current, before) if !Node::matches(current.as_ref(), before) => {
-                return Err(FileError::StaleHash(step.path.to_string()));
-            }
-            _ => {}
+fn replace<'a>(
+    workspace: &Workspace,
+    staged: &Staged<'a>,
+    locks: &mut FolderLocks<'_>,
+    progress: &mut Progress<'a>,
+) -> Result<(), FileError> {
+    let Staged { step, temporary, staging_folder, .. } = staged;
+    locks.lock(staged.parent())?;
+    // The old file is checked as late as possible, since the locks keep out servers but not the user's editor.
+    match (workspace.node(step.path)?, step.before) {
+        (Some(_), None) => return Err(FileError::AlreadyExists(step.path.to_string())),
+        (current, before) if !Node::matches(current.as_ref(), before) => {
+            return Err(FileError::StaleHash(step.path.to_string()));
         }
-        progress.reached_paths.insert(step.path);
-        let replaced = fault::step().and_then(|()| match step.after {
-            Some(_) => self.place(step.path, staging_folder, temporary),
-            None => self.delete(step.path),
-        });
-        replaced.map_err(FileError::io(step.path.as_str()))
+        _ => {}
     }
+    progress.reached_paths.insert(step.path);
+    let replaced = fault::step().and_then(|()| match step.after {
+        Some(_) => move_into_place(workspace, step.path, staging_folder, temporary),
+        None => delete_file(workspace, step.path),
+    });
+    replaced.map_err(FileError::io(step.path.as_str()))
+}
 
-    /// Removes the folders that go, if they are empty, and makes those that come. Takes them parents first.
-    pub(super) fn apply_folder_steps(&self, folders: &[Step<'_, WorkspacePath>]) -> Result<(), FileError> {
-        for step in folders.iter().rev().filter(|step| step.after.is_none()) {
-            let (parent, name) = relative::split(step.path.as_str());
-            let _ = self.open_folder(parent).and_then(|folder| folder.remove_dir(name));
-        }
-        for step in folders.iter().filter(|step| step.before.is_none()) {
-            self.create_folder(step.path.as_str()).map_err(FileError::io(step.path.as_str()))?;
-            // The mode is set before any file goes in, so that a private folder never shows one to others.
-            if let Some(mode) = step.after.and_then(Node::mode) {
-                let _ = self.set_mode(step.path, mode | OWNER_MAY_WRITE);
-            }
-        }
-        Ok(())
+/// Removes the folders that go, if they are empty, and makes those that come. Takes them parents first.
+pub(super) fn apply_folder_steps(workspace: &Workspace, folders: &[Step<'_, WorkspacePath>]) -> Result<(), FileError> {
+    for step in folders.iter().rev().filter(|step| step.after.is_none()) {
+        let (parent, name) = relative::split(step.path.as_str());
+        let _ = workspace.open_folder(parent).and_then(|folder| folder.remove_dir(name));
     }
+    for step in folders.iter().filter(|step| step.before.is_none()) {
+        create_folder(workspace, step.path.as_str()).map_err(FileError::io(step.path.as_str()))?;
+        // The mode is set before any file goes in, so that a private folder never shows one to others.
+        if let Some(mode) = step.after.and_then(Node::mode) {
+            let _ = set_mode(workspace, step.path, mode | OWNER_MAY_WRITE);
+        }
+    }
+    Ok(())
+}
 
-    /// Lets a read-only folder be worked in, until `set_folder_modes`. If this fails, the work will say so.
-    pub(super) fn make_folder_writable(&self, folder: &WorkspacePath, mode: Option<u32>) {
-        if let Some(mode) = mode
-            && mode & OWNER_MAY_WRITE != OWNER_MAY_WRITE
+/// Lets a read-only folder be worked in, until `set_folder_modes`. If this fails, the work will say so.
+pub(super) fn make_folder_writable(workspace: &Workspace, folder: &WorkspacePath, mode: Option<u32>) {
+    if let Some(mode) = mode
+        && mode & OWNER_MAY_WRITE != OWNER_MAY_WRITE
+    {
+        let _ = set_mode(workspace, folder, mode | OWNER_MAY_WRITE);
+    }
+}
+
+pub(super) fn set_folder_modes(workspace: &Workspace, folders: &[Step<'_, WorkspacePath>]) -> Result<(), FileError> {
+    let mut wanted: Vec<_> =
+        folders.iter().filter_map(|step| Some((step.path, step.after.or(step.before)?.mode()?))).collect();
+    wanted.sort_by_key(|(path, _)| Reverse(*path));
+    for (path, mode) in wanted {
+        if let Some(Node::Folder { mode: Some(present) }) = workspace.node(path)?
+            && present != mode
         {
-            let _ = self.set_mode(folder, mode | OWNER_MAY_WRITE);
+            set_mode(workspace, path, mode).map_err(FileError::io(path.as_str()))?;
         }
     }
+    Ok(())
+}
 
-    pub(super) fn set_folder_modes(&self, folders: &[Step<'_, WorkspacePath>]) -> Result<(), FileError> {
-        let mut wanted: Vec<_> =
-            folders.iter().filter_map(|step| Some((step.path, step.after.or(step.before)?.mode()?))).collect();
-        wanted.sort_by_key(|(path, _)| Reverse(*path));
-        for (path, mode) in wanted {
-            if let Some(Node::Folder { mode: Some(present) }) = self.node(path)?
-                && present != mode
-            {
-                self.set_mode(path, mode).map_err(FileError::io(path.as_str()))?;
-            }
+fn create_folder(workspace: &Workspace, path: &str) -> io::Result<Dir> {
+    relative::names(path).try_fold(workspace.open_folder("")?, |folder, name| {
+        if let Some(existing) = if_present(folder.open_dir_nofollow(name))? {
+            return Ok(existing);
         }
-        Ok(())
-    }
-
-    fn create_folder(&self, path: &str) -> io::Result<Dir> {
-        relative::names(path).try_fold(self.open_folder("")?, |folder, name| {
-            if let Some(existing) = if_present(folder.open_dir_nofollow(name))? {
-                return Ok(existing);
-            }
-            match folder.create_dir(name) {
-                Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
-                _ => folder.open_dir_nofollow(name),
-            }
-        })
-    }
-
-    /// Writes a node as `temporary` in `folder`, with the attributes of `attribute_source`, and syncs it.
-    pub(super) fn stage(
-        &self,
-        attribute_source: AttributeSource<'_>,
-        node: &Node,
-        contents: &Contents,
-        folder: &str,
-        temporary: &str,
-    ) -> io::Result<Vec<Loss>> {
-        let (sha256, mode) = match node {
-            Node::File { sha256, mode, .. } => (*sha256, *mode),
-            Node::Link { target } => {
-                return create_link(&self.create_folder(folder)?, temporary, target).map(|()| Vec::new());
-            }
-            Node::Folder { .. } => return Err(io::ErrorKind::IsADirectory.into()),
-        };
-        let create =
-            || self.create_folder(folder)?.open_with(temporary, OpenOptions::new().write(true).create_new(true));
-        // Another write may prune the folder in the instant that it is empty.
-        let mut file = match if_present(create())? {
-            Some(file) => file.into_std(),
-            None => create()?.into_std(),
-        };
-        // The attributes are set before the content goes in, so that a private file is never readable by others.
-        let losses =
-            attributes::copy_attributes(&file, &self.join(folder).join(temporary), attribute_source.path, mode)?;
-        let permissions = file.metadata()?.permissions();
-        contents.copy(sha256, &mut file)?;
-        // The set-user and set-group bits are set again, since a write by an ordinary user clears them.
-        if mode.is_some_and(|mode| mode & SET_USER_OR_GROUP != 0) {
-            file.set_permissions(permissions)?;
+        match folder.create_dir(name) {
+            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
+            _ => folder.open_dir_nofollow(name),
         }
-        if attribute_source.keeps_modified_time {
-            // Some shares refuse this, which is no reason to give the move up.
-            let _ = attribute_source.path.symlink_metadata().and_then(|old| file.set_modified(old.modified()?));
+    })
+}
+
+/// Writes a node as `temporary` in `folder`, with the attributes of `attribute_source`, and syncs it.
+pub(super) fn stage(
+    workspace: &Workspace,
+    attribute_source: AttributeSource<'_>,
+    node: &Node,
+    contents: &Contents,
+    folder: &str,
+    temporary: &str,
+) -> io::Result<Vec<Loss>> {
+    let (sha256, mode) = match node {
+        Node::File { sha256, mode, .. } => (*sha256, *mode),
+        Node::Link { target } => {
+            return create_link(&create_folder(workspace, folder)?, temporary, target).map(|()| Vec::new());
         }
-        platform::sync(&file)?;
-        Ok(losses)
+        Node::Folder { .. } => return Err(io::ErrorKind::IsADirectory.into()),
+    };
+    let create =
+        || create_folder(workspace, folder)?.open_with(temporary, OpenOptions::new().write(true).create_new(true));
+    // Another write may prune the folder in the instant that it is empty.
+    let mut file = match if_present(create())? {
+        Some(file) => file.into_std(),
+        None => create()?.into_std(),
+    };
+    // The attributes are set before the content goes in, so that a private file is never readable by others.
+    let losses =
+        attributes::copy_attributes(&file, &workspace.join(folder).join(temporary), attribute_source.path, mode)?;
+    let permissions = file.metadata()?.permissions();
+    contents.copy(sha256, &mut file)?;
+    // The set-user and set-group bits are set again, since a write by an ordinary user clears them.
+    if mode.is_some_and(|mode| mode & SET_USER_OR_GROUP != 0) {
+        file.set_permissions(permissions)?;
     }
+    if attribute_source.keeps_modified_time {
+        // Some shares refuse this, which is no reason to give the move up.
+        let _ = attribute_source.path.symlink_metadata().and_then(|old| file.set_modified(old.modified()?));
+    }
+    platform::sync(&file)?;
+    Ok(losses)
+}
 
-    pub(super) fn place(&self, path: &WorkspacePath, staging_folder: &str, temporary: &str) -> io::Result<()> {
-        let (parent, name) = relative::split(path.as_str());
-        let source = self.open_folder(staging_folder)?;
-        let destination = self.create_folder(parent)?;
-        platform::retry(|| source.rename(temporary, &destination, name), platform::is_in_use)
-    }
+pub(super) fn move_into_place(
+    workspace: &Workspace,
+    path: &WorkspacePath,
+    staging_folder: &str,
+    temporary: &str,
+) -> io::Result<()> {
+    let (parent, name) = relative::split(path.as_str());
+    let source = workspace.open_folder(staging_folder)?;
+    let destination = create_folder(workspace, parent)?;
+    platform::retry(|| source.rename(temporary, &destination, name), platform::is_in_use)
+}
 
-    pub(super) fn delete(&self, path: &WorkspacePath) -> io::Result<()> {
-        let (parent, name) = relative::split(path.as_str());
-        let folder = self.open_folder(parent)?;
-        platform::retry(|| folder.remove_file(name), platform::is_in_use)
-    }
+pub(super) fn delete_file(workspace: &Workspace, path: &WorkspacePath) -> io::Result<()> {
+    let (parent, name) = relative::split(path.as_str());
+    let folder = workspace.open_folder(parent)?;
+    platform::retry(|| folder.remove_file(name), platform::is_in_use)
+}
 
-    pub(super) fn sync_folders(&self, batch: &Batch) -> io::Result<()> {
-        let parents: BTreeSet<_> = batch.steps().map(|step| relative::split(step.path.as_str()).0).collect();
-        let folders: Vec<_> =
-            parents.into_iter().map(|parent| self.join(parent)).filter(|folder| folder.is_dir()).collect();
-        parallel::overlapped(&folders, |folder| if_present(platform::sync_folder(folder)).map(drop))
-    }
+pub(super) fn sync_folders(workspace: &Workspace, batch: &Batch) -> io::Result<()> {
+    let parents: BTreeSet<_> = batch.steps().map(|step| relative::split(step.path.as_str()).0).collect();
+    let folders: Vec<_> =
+        parents.into_iter().map(|parent| workspace.join(parent)).filter(|folder| folder.is_dir()).collect();
+    parallel::overlapped(&folders, |folder| if_present(platform::sync_folder(folder)).map(drop))
+}
 
-    #[cfg(unix)]
-    fn set_mode(&self, path: &WorkspacePath, mode: u32) -> io::Result<()> {
-        use cap_std::fs::{Permissions, PermissionsExt};
-        let (parent, name) = relative::split(path.as_str());
-        let folder = self.open_folder(parent)?;
-        if !folder.symlink_metadata(name)?.is_dir() {
-            return Err(io::ErrorKind::NotADirectory.into());
-        }
-        folder.handle.set_permissions(name, Permissions::from_mode(mode))
+#[cfg(unix)]
+fn set_mode(workspace: &Workspace, path: &WorkspacePath, mode: u32) -> io::Result<()> {
+    use cap_std::fs::{Permissions, PermissionsExt};
+    let (parent, name) = relative::split(path.as_str());
+    let folder = workspace.open_folder(parent)?;
+    if !folder.symlink_metadata(name)?.is_dir() {
+        return Err(io::ErrorKind::NotADirectory.into());
     }
+    folder.handle.set_permissions(name, Permissions::from_mode(mode))
+}
 
-    /// Windows has no modes, but a history that was copied from another system may hold some.
-    #[cfg(windows)]
-    fn set_mode(&self, _: &WorkspacePath, _: u32) -> io::Result<()> {
-        Ok(())
-    }
+/// Windows has no modes, but a history that was copied from another system may hold some.
+#[cfg(windows)]
+fn set_mode(workspace: &Workspace, _: &WorkspacePath, _: u32) -> io::Result<()> {
+    Ok(())
 }
 
 #[cfg(unix)]

@@ -32,38 +32,36 @@ pub enum Drawback {
     LosesAttachments(String),
 }
 
-impl Workspace {
-    /// Refuses a plan that touches a file which the user may not write, and warns of what it is known to lose.
-    pub fn review(&self, plan: &Plan, read_only: ReadOnlyFiles) -> Result<Vec<Drawback>, FileError> {
-        let mut linked = Vec::new();
-        let mut stripped = Vec::new();
-        for change in &plan.changes {
-            let Some(Side { path, node: Node::File { .. } }) = &change.before else { continue };
-            let absolute = self.absolute(path);
-            // A file that has gone meanwhile is for the commit to report.
-            let Ok(write_constraints) = attributes::write_constraints(&absolute) else { continue };
-            match write_constraints.write_bar {
-                Some(WriteBar::ReadOnly) if read_only == ReadOnlyFiles::Replaced => {}
-                // A command may have made another user's file, as docker does. Whether it may go is up to its folder.
-                Some(_) if read_only == ReadOnlyFiles::Replaced && change.after.is_none() => {}
-                Some(bar) => return Err(FileError::NotWritable { path: path.to_string(), bar }),
-                None => {}
-            }
-            match change.after {
-                Some(_) if write_constraints.has_other_links => linked.push(path),
-                None if attributes::has_attachments(&absolute) => stripped.push(path),
-                _ => {}
-            }
+/// Refuses a plan that touches a file which the user may not write, and warns of what it is known to lose.
+pub fn review_plan(workspace: &Workspace, plan: &Plan, read_only: ReadOnlyFiles) -> Result<Vec<Drawback>, FileError> {
+    let mut linked = Vec::new();
+    let mut stripped = Vec::new();
+    for change in &plan.changes {
+        let Some(Side { path, node: Node::File { .. } }) = &change.before else { continue };
+        let absolute = workspace.absolute(path);
+        // A file that has gone meanwhile is for the commit to report.
+        let Ok(write_constraints) = attributes::write_constraints(&absolute) else { continue };
+        match write_constraints.write_bar {
+            Some(WriteBar::ReadOnly) if read_only == ReadOnlyFiles::Replaced => {}
+            // A command may have made another user's file, as docker does. Whether it may go is up to its folder.
+            Some(_) if read_only == ReadOnlyFiles::Replaced && change.after.is_none() => {}
+            Some(bar) => return Err(FileError::NotWritable { path: path.to_string(), bar }),
+            None => {}
         }
-        let mut drawbacks = Vec::new();
-        if !linked.is_empty() {
-            drawbacks.push(Drawback::SplitsLinks(brief_list(&linked, MAX_NAMED_PATHS)));
+        match change.after {
+            Some(_) if write_constraints.has_other_links => linked.push(path),
+            None if attributes::has_attachments(&absolute) => stripped.push(path),
+            _ => {}
         }
-        if !stripped.is_empty() {
-            drawbacks.push(Drawback::LosesAttachments(brief_list(&stripped, MAX_NAMED_PATHS)));
-        }
-        Ok(drawbacks)
     }
+    let mut drawbacks = Vec::new();
+    if !linked.is_empty() {
+        drawbacks.push(Drawback::SplitsLinks(brief_list(&linked, MAX_NAMED_PATHS)));
+    }
+    if !stripped.is_empty() {
+        drawbacks.push(Drawback::LosesAttachments(brief_list(&stripped, MAX_NAMED_PATHS)));
+    }
+    Ok(drawbacks)
 }
 
 /// A warning for each kind of thing that was lost.

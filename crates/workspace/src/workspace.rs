@@ -1,0 +1,484 @@
+//! A workspace: its root, what is denied in it, checking a caller's path, and reading what is at one.
+
+use std::{
+    fs::{File, Metadata},
+    io::{self, Read, Write},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
+use cap_std::fs::OpenOptions;
+use unicode_normalization::UnicodeNormalization;
+
+use onputer_base::{
+    hash::{ContentHash, Hasher},
+    platform,
+    text::nearest,
+};
+
+use crate::{
+    AskGit, Dir, EntryKind, FileError, GitIgnoring, Protected, Stamp, WorkspacePath, canonical,
+    change::{Identity, Node},
+    fold, is_denied_entry, is_within,
+    lexical::{self, PathRefusal, PathSyntax},
+    nearly_canonical,
+    relative::{join, names, parents, split},
+    root_location::RootLocation,
+    store::MAX_CONTENT_BYTES,
+};
+
+/// Bounds the time that advice about a missing file may take in a huge folder.
+const MAX_NAMES_COMPARED: usize = 20_000;
+pub const MAX_READ_BYTES: u64 = 256 * 1024 * 1024;
+pub const MAX_WRITE_BYTES: u64 = 16 * 1024 * 1024;
+
+/// A file at one moment, in memory.
+pub struct Version {
+    pub path: WorkspacePath,
+    pub bytes: Vec<u8>,
+    /// Unix permission bits. `None` on Windows, and for a new file that takes the default.
+    pub mode: Option<u32>,
+}
+
+#[derive(Clone)]
+pub struct Workspace {
+    location: RootLocation,
+    /// Without Git to ask, a walk follows only the `.gitignore` files in the root.
+    git: Option<Arc<dyn AskGit>>,
+    /// Whether credentials and other private names are denied. The server's own files always are.
+    denies_private_names: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Purpose {
+    Content,
+    /// The entry itself is wanted. It may be a link, and a file above it may be about to go.
+    Entry,
+}
+
+impl Workspace {
+    /// Makes a workspace whose root need not be there yet.
+    pub fn new(given_root: &Path, protected: &Arc<Protected>) -> Self {
+        Self { location: RootLocation::new(given_root, protected), git: None, denies_private_names: true }
+    }
+
+    pub fn asking(self, git: Arc<dyn AskGit>) -> Self {
+        Self { git: Some(git), ..self }
+    }
+
+    /// The same folder, with only the server's own files denied. A file may have been changed before its name came to
+    /// be denied, and the owner must still be able to take that change back.
+    pub fn for_the_owner(&self) -> Self {
+        Self { denies_private_names: false, ..self.clone() }
+    }
+
+    pub(super) fn ask_git(&self, folder: &Path) -> Option<Arc<GitIgnoring>> {
+        self.git.as_ref()?.ignoring(folder)
+    }
+
+    pub fn open(given_root: &Path, protected: &Arc<Protected>) -> io::Result<Self> {
+        let workspace = Self::new(given_root, protected);
+        workspace.location.find()?;
+        Ok(workspace)
+    }
+
+    /// Another folder under the same rules, such as a skill's.
+    pub fn beside(&self, root: &Path) -> io::Result<Self> {
+        Self::open(root, &self.location.all_protected)
+    }
+
+    /// Finds the root. Once this has succeeded, `root` and `key` are final, and calling it again costs nothing.
+    pub fn locate(&self) -> Result<(), FileError> {
+        self.location.find().map(drop).map_err(FileError::io(""))
+    }
+
+    /// Whether the root can be opened now.
+    pub fn reach(&self) -> io::Result<()> {
+        self.open_folder("").map(drop)
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.location.resolved().root
+    }
+
+    /// The root as the owner wrote it.
+    pub fn given_root(&self) -> &Path {
+        &self.location.given
+    }
+
+    /// The root's last name, or all of a root that has none.
+    pub fn name(&self) -> String {
+        self.root().file_name().unwrap_or(self.root().as_os_str()).to_string_lossy().into_owned()
+    }
+
+    /// Names the workspace in the history, wherever it stands in `roots`.
+    pub fn key(&self) -> ContentHash {
+        self.location.resolved().key
+    }
+
+    pub fn absolute(&self, path: &WorkspacePath) -> PathBuf {
+        self.join(path.as_str())
+    }
+
+    /// The absolute path of a place, only for naming it. Nothing may be opened by a path that has not been checked.
+    pub fn join(&self, path: &str) -> PathBuf {
+        let mut absolute = self.root().to_owned();
+        absolute.extend(names(path));
+        absolute
+    }
+
+    /// Opens a folder anew from the root. No handle outlives a call, since on Windows an open folder cannot be renamed.
+    pub(super) fn open_folder(&self, path: &str) -> io::Result<Dir> {
+        let root = Dir::open_root(&self.location.find()?.root).map_err(|error| self.location.unreachable(error))?;
+        // cap-std follows a link that stays inside the root, such as one to `.git`, so go one name at a time.
+        names(path).try_fold(root, |folder, name| folder.open_dir_nofollow(name))
+    }
+
+    /// Opens a regular file of at most `max_bytes`.
+    pub fn open_file(&self, path: &WorkspacePath, max_bytes: u64) -> Result<(File, Metadata), FileError> {
+        let (parent, name) = split(path.as_str());
+        if name.is_empty() {
+            return Err(FileError::not_a_file(path.as_str(), EntryKind::Directory));
+        }
+        let found = self.open_folder(parent).and_then(|folder| Ok((folder.symlink_metadata(name)?, folder)));
+        let Some((metadata, folder)) = if_present(found).map_err(FileError::io(path.as_str()))? else {
+            return Err(self.not_found(path));
+        };
+        match metadata.file_type().into() {
+            EntryKind::File => open_in(&folder, name, path.as_str(), max_bytes),
+            kind => Err(FileError::not_a_file(path.as_str(), kind)),
+        }
+    }
+
+    pub fn read(&self, path: &WorkspacePath, max_bytes: u64) -> Result<Version, FileError> {
+        let (file, metadata) = self.open_file(path, max_bytes)?;
+        let mut bytes = Vec::new();
+        read_whole(file, &metadata, &mut bytes).map_err(FileError::io(path.as_str()))?;
+        Ok(Version { path: path.clone(), bytes, mode: platform::file_mode(&metadata) })
+    }
+
+    /// Whether a folder is the top of a repository, going by the name `.git` in it.
+    pub fn has_git(&self, folder: &WorkspacePath) -> bool {
+        self.open_folder(folder.as_str()).and_then(|folder| folder.symlink_metadata(".git")).is_ok()
+    }
+
+    pub fn hash(&self, path: &WorkspacePath, max_bytes: u64) -> Result<ContentHash, FileError> {
+        let (file, metadata) = self.open_file(path, max_bytes)?;
+        let mut hasher = Hasher::default();
+        io::copy(&mut file.take(metadata.len()), &mut hasher).map_err(FileError::io(path.as_str()))?;
+        Ok(hasher.finish())
+    }
+
+    pub fn read_if_present(&self, path: &WorkspacePath, max_bytes: u64) -> Result<Option<Version>, FileError> {
+        self.kind(path)?.map(|_| self.read(path, max_bytes)).transpose()
+    }
+
+    /// Whether OneDrive or iCloud lists the file but has not downloaded it. Reading such a placeholder downloads it, so
+    /// one is read only when a caller names it, and never because a walk has come upon it.
+    pub fn is_placeholder(&self, path: &WorkspacePath) -> bool {
+        platform::is_placeholder_at(&self.absolute(path))
+    }
+
+    /// As `read`, for a file that the caller has not named.
+    pub fn read_if_downloaded(&self, path: &WorkspacePath, max_bytes: u64) -> Result<Version, FileError> {
+        if self.is_placeholder(path) {
+            return Err(FileError::CloudPlaceholder(path.to_string()));
+        }
+        self.read(path, max_bytes)
+    }
+
+    /// Tells the root from an empty mount point, or from another drive in its place.
+    pub fn root_identity(&self) -> io::Result<Identity> {
+        Ok(Stamp::of(&self.open_folder("")?.dir_metadata()?).identity)
+    }
+
+    /// Whether a root-relative path is denied, going by its spelling alone.
+    pub fn is_denied(&self, path: &str) -> bool {
+        let mut steps = std::iter::once(path).chain(parents(path)).map(split);
+        steps.any(|(folder, name)| self.denies_entry(folder, name)) || self.is_protected(path)
+    }
+
+    /// Whether one entry of a folder is denied. The folder is relative to the root, and is not judged itself.
+    pub(super) fn denies_entry(&self, folder: &str, name: &str) -> bool {
+        self.denies_private_names && is_denied_entry(name, || self.join(folder))
+    }
+
+    /// Learns of the protected files that have been added since the workspace was opened. Every clone of the workspace
+    /// learns of them too.
+    pub fn note_protected_files(&self) {
+        self.location.note_protected_files();
+    }
+
+    pub(super) fn is_protected(&self, path: &str) -> bool {
+        let protected = self.location.protected.read();
+        if protected.is_empty() {
+            return false;
+        }
+        let path = fold(path);
+        protected.iter().any(|own| is_within(&path, own))
+    }
+
+    /// The path that a caller means, going by its spelling alone. It may be a link, or lie below a file.
+    pub fn spell(&self, given: &str) -> Result<String, FileError> {
+        let below = |root: &Path| lexical::names_below(&root.to_string_lossy(), given, PathSyntax::NATIVE);
+        let names = match below(self.root()) {
+            Err(PathRefusal::Outside) => below(&self.location.given),
+            names => names,
+        };
+        let names = names.map_err(|refusal| match refusal {
+            PathRefusal::Invalid(reason) => FileError::InvalidPath { path: given.to_owned(), reason },
+            PathRefusal::Outside => {
+                FileError::OutsideWorkspace { path: given.to_owned(), root: self.root().display().to_string() }
+            }
+        })?;
+        let path = names.join("/");
+        if self.is_denied(&path) { Err(FileError::DeniedPath(given.to_owned())) } else { Ok(path) }
+    }
+
+    /// Whether a path leads to somewhere below the root, going by its spelling alone. It need not be usable.
+    pub fn holds(&self, given: &str) -> bool {
+        !matches!(self.spell(given), Err(FileError::OutsideWorkspace { .. }))
+    }
+
+    /// Whether a path is neither outside the workspace nor denied, going by its spelling alone.
+    pub fn may_open(&self, given: &str) -> bool {
+        !matches!(self.spell(given), Err(FileError::OutsideWorkspace { .. } | FileError::DeniedPath(_)))
+    }
+
+    pub fn resolve(&self, given: &str) -> Result<WorkspacePath, FileError> {
+        self.resolve_as(given, Purpose::Content)
+    }
+
+    /// As `resolve`, for a plan that takes the entry itself, and that judges for itself what stands above it.
+    pub fn resolve_entry(&self, given: &str) -> Result<WorkspacePath, FileError> {
+        self.resolve_as(given, Purpose::Entry)
+    }
+
+    fn resolve_as(&self, given: &str, purpose: Purpose) -> Result<WorkspacePath, FileError> {
+        let names: Vec<_> = names(&self.spell(given)?).map(str::to_owned).collect();
+        let mut path = String::new();
+        let mut folder = Some(self.open_folder("").map_err(FileError::io("the workspace root"))?);
+        for (index, name) in names.iter().enumerate() {
+            let found =
+                folder.as_ref().map(|folder| look_up(folder, name)).transpose().map_err(FileError::io(given))?;
+            let (name, kind) = found.flatten().map_or((name.clone(), None), |(name, kind)| (name, Some(kind)));
+            path = join(&path, &name);
+            folder = match (kind, &folder) {
+                _ if index + 1 == names.len() && purpose == Purpose::Entry => None,
+                (Some(EntryKind::Link), _) => return Err(self.link_refused(path, &names.join("/"))),
+                _ if index + 1 == names.len() => None,
+                (Some(EntryKind::Directory), Some(folder)) => {
+                    Some(folder.open_dir_nofollow(&name).map_err(FileError::io(&path))?)
+                }
+                (Some(_), _) if purpose == Purpose::Content => return Err(FileError::NotADirectory(path)),
+                _ => None,
+            };
+            if cfg!(windows) && kind.is_some_and(|kind| kind != EntryKind::Link) && name.contains('~') {
+                path = self.without_short_name(&path).map_err(FileError::io(given))?;
+            }
+        }
+        if self.is_denied(&path) {
+            return Err(FileError::DeniedPath(given.to_owned()));
+        }
+        Ok(WorkspacePath(path))
+    }
+
+    /// As `resolve`, but a link is taken for what it leads to, if that is allowed too.
+    pub fn follow(&self, given: &str) -> Result<WorkspacePath, FileError> {
+        match self.resolve(given) {
+            Err(FileError::LinkRefused { real: Some(real), .. }) => self.resolve(&real),
+            resolved => resolved,
+        }
+    }
+
+    /// The error for a path that crosses a link. It says nothing of a target that is denied or outside, not even
+    /// whether that exists.
+    fn link_refused(&self, link: String, whole: &str) -> FileError {
+        let real = nearly_canonical(&self.join(whole));
+        let crosses_link = real.ancestors().any(Path::is_symlink);
+        let real = if crosses_link { None } else { real.to_str().and_then(|real| self.spell(real).ok()) };
+        FileError::LinkRefused { link, real: real.map(|real| WorkspacePath(real).to_string()) }
+    }
+
+    /// A path that the history kept. It stays spelt as it was, whatever is on the disk now. A link on the way to it
+    /// is refused when the path is used.
+    pub fn stored_path(&self, stored: &str) -> Result<WorkspacePath, FileError> {
+        let is_one_name = |name: &str| Path::new(name).file_name().is_some_and(|last| last == name);
+        if !stored.split('/').all(is_one_name) {
+            return Err(FileError::OutsideWorkspace {
+                path: stored.to_owned(),
+                root: self.root().display().to_string(),
+            });
+        }
+        if self.is_denied(stored) {
+            return Err(FileError::DeniedPath(stored.to_owned()));
+        }
+        Ok(WorkspacePath(stored.to_owned()))
+    }
+
+    pub fn resolve_folder(&self, given: &str) -> Result<WorkspacePath, FileError> {
+        let path = self.resolve(given)?;
+        match self.kind(&path)? {
+            Some(EntryKind::Directory) => Ok(path),
+            Some(_) => Err(FileError::NotADirectory(path.0)),
+            None => Err(self.not_found(&path)),
+        }
+    }
+
+    /// A path with its last name in the long form, which the deny rules need: `GIT~1` is `.git` to Windows.
+    fn without_short_name(&self, path: &str) -> io::Result<String> {
+        let real = canonical(&self.join(path))?;
+        Ok(join(split(path).0, &real.file_name().unwrap_or_default().to_string_lossy()))
+    }
+
+    /// Whether the disk has every name of the path in just this case.
+    pub fn is_spelt_so(&self, path: &WorkspacePath) -> bool {
+        let mut steps =
+            std::iter::once(path.as_str()).chain(parents(&path.0)).filter(|step| !step.is_empty()).map(split);
+        steps.all(|(parent, name)| {
+            self.open_folder(parent)
+                .is_ok_and(|folder| entry_names(&folder).is_ok_and(|mut names| names.any(|stored| stored == name)))
+        })
+    }
+
+    /// What is there now, if anything.
+    pub fn kind(&self, path: &WorkspacePath) -> Result<Option<EntryKind>, FileError> {
+        let (parent, name) = split(&path.0);
+        if name.is_empty() {
+            return Ok(Some(EntryKind::Directory));
+        }
+        let metadata = self.open_folder(parent).and_then(|folder| folder.symlink_metadata(name));
+        Ok(if_present(metadata).map_err(FileError::io(&path.0))?.map(|metadata| metadata.file_type().into()))
+    }
+
+    /// The error for a missing path, with the names nearest to the first part of it that is missing.
+    pub fn not_found(&self, path: &WorkspacePath) -> FileError {
+        let deepest = parents(&path.0).find_map(|parent| Some((parent, self.open_folder(parent).ok()?)));
+        let similar = deepest.and_then(|(parent, folder)| {
+            let missing = names(&path.0[parent.len()..]).next()?;
+            let present: Vec<_> = entry_names(&folder).ok()?.take(MAX_NAMES_COMPARED).collect();
+            let allowed = present.iter().map(String::as_str).filter(|name| !self.is_denied(&join(parent, name)));
+            let similar: Vec<_> = nearest::names(missing, allowed).iter().map(|name| join(parent, name)).collect();
+            (!similar.is_empty()).then(|| format!("nearest names: {}", similar.join(", ")))
+        });
+        let advice = similar.unwrap_or_else(|| "look for it with search_files, mode \"name\"".to_owned());
+        FileError::NotFound { path: path.to_string(), advice }
+    }
+
+    /// What stands at a path. It is `None` if nothing does, and also if a file or a link stands where a folder above
+    /// the path should be.
+    pub fn node(&self, path: &WorkspacePath) -> Result<Option<Node>, FileError> {
+        platform::retry(|| self.read_node(path, &mut io::sink()), |error| matches!(error, FileError::FileInUse(_)))
+    }
+
+    /// As `node`, and writes a file's bytes to `content`.
+    pub fn read_node(&self, path: &WorkspacePath, content: &mut dyn Write) -> Result<Option<Node>, FileError> {
+        let failed = FileError::io(path.as_str());
+        let (parent, name) = split(path.as_str());
+        let Some(folder) = self.folder_if_present(parent).map_err(&failed)? else { return Ok(None) };
+        let Some(metadata) = if_present(folder.symlink_metadata(name)).map_err(&failed)? else { return Ok(None) };
+        Ok(Some(match metadata.file_type().into() {
+            EntryKind::Directory => Node::Folder { mode: Stamp::of(&metadata).mode },
+            EntryKind::Link => Node::Link { target: link_target(&folder, name).map_err(&failed)? },
+            EntryKind::Special => return Err(FileError::not_a_file(path.as_str(), EntryKind::Special)),
+            EntryKind::File => {
+                let (file, metadata) = open_in(&folder, name, path.as_str(), MAX_CONTENT_BYTES)?;
+                let mut output = Hashed { hasher: Hasher::default(), content };
+                let size = io::copy(&mut file.take(metadata.len()), &mut output).map_err(&failed)?;
+                Node::File { sha256: output.hasher.finish(), size, mode: platform::file_mode(&metadata) }
+            }
+        }))
+    }
+
+    /// Whether `is_going` holds for every path in a folder. One that cannot be listed is taken to hold something.
+    pub fn would_be_empty(&self, folder: &WorkspacePath, is_going: impl Fn(&WorkspacePath) -> bool) -> bool {
+        let Ok(mut entries) = self.open_folder(folder.as_str()).and_then(|folder| folder.entries()) else {
+            return false;
+        };
+        entries.all(|entry| match entry.map(|entry| entry.file_name().into_string()) {
+            Ok(Ok(name)) => is_going(&WorkspacePath(join(folder.as_str(), &name))),
+            _ => false,
+        })
+    }
+
+    pub(super) fn folder_if_present(&self, path: &str) -> io::Result<Option<Dir>> {
+        let mut folder = self.open_folder("")?;
+        for name in names(path) {
+            folder = match folder.open_dir_nofollow(name) {
+                Ok(inner) => inner,
+                // Systems differ in what they report for a file or a link, so this asks what is there.
+                Err(error) => match if_present(folder.symlink_metadata(name))? {
+                    Some(metadata) if metadata.is_dir() => return Err(error),
+                    _ => return Ok(None),
+                },
+            };
+        }
+        Ok(Some(folder))
+    }
+}
+
+pub(crate) fn open_in(folder: &Dir, name: &str, path: &str, max_bytes: u64) -> Result<(File, Metadata), FileError> {
+    // Without `nonblock`, a FIFO put here since the last check would hang the open.
+    let mut options = OpenOptions::new();
+    options.read(true).follow(FollowSymlinks::No).nonblock(true);
+    let file = folder.open_with(name, &options).map_err(FileError::io(path))?.into_std();
+    let metadata = file.metadata().map_err(FileError::io(path))?;
+    if !metadata.is_file() {
+        return Err(FileError::not_a_file(path, EntryKind::Special));
+    }
+    FileError::check_size(path, metadata.len(), max_bytes)?;
+    Ok((file, metadata))
+}
+
+/// Reads the file as long as it was when opened, so a growing log cannot pass the limit.
+pub(crate) fn read_whole(file: impl Read, metadata: &Metadata, bytes: &mut Vec<u8>) -> io::Result<()> {
+    bytes.clear();
+    bytes.reserve(usize::try_from(metadata.len()).unwrap_or_default());
+    file.take(metadata.len()).read_to_end(bytes).map(drop)
+}
+
+pub(crate) fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
+    }
+}
+
+fn entry_names(folder: &Dir) -> io::Result<impl Iterator<Item = String>> {
+    Ok(folder.entries()?.filter_map(|entry| entry.ok()?.file_name().into_string().ok()))
+}
+
+/// Finds a name as it is written or else in another Unicode normalization: files from a Mac have decomposed Hangul.
+fn look_up(folder: &Dir, name: &str) -> io::Result<Option<(String, EntryKind)>> {
+    let exact = |name: String| {
+        Ok(if_present(folder.symlink_metadata(&name))?.map(|metadata| (name, metadata.file_type().into())))
+    };
+    match exact(name.to_owned()) {
+        Ok(None) if !name.is_ascii() => {
+            entry_names(folder)?.filter(|stored| stored.nfc().eq(name.nfc())).min().map_or(Ok(None), exact)
+        }
+        found => found,
+    }
+}
+
+pub(super) fn link_target(folder: &Dir, name: &str) -> io::Result<String> {
+    let target = folder.read_link_contents(name)?.into_os_string();
+    target.into_string().map_err(|_| io::Error::other("the link's target is not Unicode"))
+}
+
+struct Hashed<'a> {
+    hasher: Hasher,
+    content: &'a mut dyn Write,
+}
+
+impl Write for Hashed<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.hasher.update(bytes);
+        self.content.write_all(bytes).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.content.flush()
+    }
+}
