@@ -4,6 +4,12 @@
 //! started for them waits for that lock alone, and keeps it while it ends, so that a new client waits to start the
 //! next.
 
+use onputer_base::{platform, text::last_bytes};
+use onputer_journal::history;
+use onputer_process::{Launch, Program, Programs, user_environment, variables_at_login};
+use onputer_tools::config::{Config, ConfigFile};
+
+use super::{Failure, last_run::Run, probe};
 use std::{
     env,
     fs::{self, File},
@@ -16,13 +22,6 @@ use std::{
 
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
-
-use onputer_base::{platform, text::last_bytes};
-use onputer_journal::history;
-use onputer_process::{Launch, Program, Programs, user_environment};
-use onputer_tools::config::{Config, ConfigFile};
-
-use super::{Failure, last_run::Run, probe};
 
 /// How long a server may take to start, which includes verifying the history. Clients give up after a minute.
 const START_TIME: Duration = Duration::from_secs(45);
@@ -96,7 +95,7 @@ pub fn find_or_start(config: &Config, file: &ConfigFile, flags: &[&str]) -> Resu
 /// Gives the programs that this process starts the variables that its client left out. Without them much still works,
 /// so a failure is only reported.
 pub fn complete_environment(programs: &Programs) {
-    if let Err(error) = user_environment::complete(programs) {
+    if let Err(error) = user_environment::complete(|| variables_at_login(programs)) {
         super::complain(&format!("commands get only this client's variables, since yours cannot be read: {error}"));
     }
 }

@@ -29,7 +29,7 @@ pub use child::{Child, InputChannel, Sink, Stream};
 pub use keyboard::Typed;
 pub use launch::{Inherited, Input, Launch, Streams};
 #[cfg(unix)]
-pub use login_shell::run_if_printing_variables;
+pub use login_shell::{run_if_printing_variables, variables_at_login};
 pub use output::{Glimpse, OutputEnd, without_escapes};
 pub use process::{Live, Process, Pulse};
 pub use program::{Program, Programs};
@@ -44,6 +44,11 @@ use onputer_base::{
     process_status::{ProcessStatus, StopReason},
     text::TextError,
 };
+
+#[cfg(windows)]
+pub fn variables_at_login(_: &Programs) -> io::Result<user_environment::Variables> {
+    onputer_base::platform::variables_at_login()
+}
 
 /// Where a process reports to.
 pub trait Observer: Send + Sync {

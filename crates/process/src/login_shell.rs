@@ -27,7 +27,8 @@ const AGENT_SOCKET: &str = "SSH_AUTH_SOCK";
 /// These describe the shell that was asked, and not the user.
 const OF_THE_SHELL: [&str; 5] = ["PWD", "OLDPWD", "SHLVL", "_", "PROCESS_TREE_ID"];
 
-pub fn variables(programs: &Programs) -> io::Result<Variables> {
+/// Runs the login shell, and so must be called on a blocking thread of the runtime.
+pub fn variables_at_login(programs: &Programs) -> io::Result<Variables> {
     let usual_shell = if cfg!(target_os = "macos") { "/bin/zsh" } else { "/bin/sh" };
     let shell = env::var_os("SHELL").filter(|shell| !shell.is_empty()).unwrap_or_else(|| usual_shell.into());
     let shell = Program::at(shell).ok_or_else(|| io::Error::other("SHELL is not a whole path"))?;

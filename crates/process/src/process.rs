@@ -154,7 +154,7 @@ impl Process {
         self.stop.cancel();
     }
 
-    /// The phase is read before the output, so that a pulse which says that the command is gone has its last revision.
+    /// The phase is read before the output, so that an answer which says that the command is gone has its last revision.
     pub fn pulse(&self) -> Pulse {
         let phase = self.phase.lock();
         let has_ended = phase.has_ended();

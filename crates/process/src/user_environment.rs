@@ -12,8 +12,6 @@ use std::{
     sync::OnceLock,
 };
 
-use crate::Programs;
-
 pub type Variables = Vec<(OsString, OsString)>;
 
 /// A user's own folders come before these on `PATH`, so that the Python that the user installed hides the system's.
@@ -49,24 +47,13 @@ pub fn lacks_windows_variables() -> bool {
     cfg!(windows) && ["PATHEXT", "windir", "ComSpec"].into_iter().any(is_missing)
 }
 
-/// Adds the variables that the user has after logging in. On Unix this runs the login shell, and so must be called on a
-/// blocking thread of the runtime.
-pub fn complete(programs: &Programs) -> io::Result<()> {
+/// Adds the variables that the user has after logging in. They are asked for only once.
+pub fn complete(variables_at_login: impl FnOnce() -> io::Result<Variables>) -> io::Result<()> {
     if COMPLETED.get().is_none() {
-        let at_login = variables_at_login(programs)?;
+        let at_login = variables_at_login()?;
         COMPLETED.get_or_init(|| merged(env::vars_os().collect(), at_login));
     }
     Ok(())
-}
-
-#[cfg(windows)]
-fn variables_at_login(_: &Programs) -> io::Result<Variables> {
-    onputer_base::platform::variables_at_login()
-}
-
-#[cfg(unix)]
-fn variables_at_login(programs: &Programs) -> io::Result<Variables> {
-    crate::login_shell::variables(programs)
 }
 
 fn merged(mut passed: Variables, at_login: Variables) -> Variables {

@@ -7,19 +7,8 @@ mod report;
 mod scratch_workspace;
 pub mod test_programs;
 
-use std::{
-    fs,
-    net::TcpListener,
-    path::PathBuf,
-    process::ExitCode,
-    time::{Duration, Instant},
-};
-
-use jiff::Timestamp;
-use report::Report;
-
 use onputer_base::{platform, redact::Redactor};
-use onputer_code::language_server::{Family, Finder};
+use onputer_code::language_server::{Family, Finder, try_server};
 use onputer_journal::history::verify::verify;
 use onputer_owngit::operations::{CheckTaskList, Operation, RepositoryShow};
 use onputer_process::{
@@ -38,6 +27,16 @@ use super::{
     last_run::{Run, TunnelRecord},
     probe::{self, Finding},
 };
+use std::{
+    fs,
+    net::TcpListener,
+    path::PathBuf,
+    process::ExitCode,
+    time::{Duration, Instant},
+};
+
+use jiff::Timestamp;
+use report::Report;
 
 const PROGRAM_TIME: Duration = Duration::from_secs(20);
 const MAX_OUTPUT_BYTES: usize = 64 * 1024;
@@ -177,7 +176,7 @@ fn examine_programs(report: &mut Report, config: &Config, programs: &Programs, s
     if config.allow_commands && !config.read_only {
         let finder = Finder { programs: programs.clone(), choices: config.language_servers.clone() };
         for family in Family::ALL {
-            let finding = finder.try_out(family).unwrap_or_else(|lack| lack);
+            let finding = try_server(&finder, family).unwrap_or_else(|lack| lack);
             report.note("language", &format!("{}: {finding}", family.title()));
         }
     }

@@ -49,90 +49,90 @@ struct Matcher<'a> {
     qualifiers: &'a [&'a str],
 }
 
-impl Analysis<'_> {
-    pub fn look_up(&self, start: &WorkspacePath, lookup: &Lookup<'_>) -> Result<Found, FileError> {
-        let query = lookup.query.unwrap_or_default();
-        let parts: Vec<_> = query.trim_end_matches("()").split(['.', ':']).filter(|part| !part.is_empty()).collect();
-        let mut found = match parts.split_last() {
-            Some((name, qualifiers)) if !qualifiers.is_empty() => {
-                self.look_up_qualified(start, lookup, name, qualifiers)?
-            }
-            _ => self.search(start, lookup, &[])?,
-        };
-        if found.total == 0 && lookup.exact && lookup.query.is_some() {
-            found.coverage.warn("Nothing has just this name; give a bare name, or try exact: false.");
+pub fn look_up(analysis: &Analysis<'_>, start: &WorkspacePath, lookup: &Lookup<'_>) -> Result<Found, FileError> {
+    let query = lookup.query.unwrap_or_default();
+    let parts: Vec<_> = query.trim_end_matches("()").split(['.', ':']).filter(|part| !part.is_empty()).collect();
+    let mut found = match parts.split_last() {
+        Some((name, qualifiers)) if !qualifiers.is_empty() => {
+            look_up_qualified(analysis, start, lookup, name, qualifiers)?
         }
-        Ok(Found { coverage: found.coverage.finish(), ..found })
+        _ => search(analysis, start, lookup, &[])?,
+    };
+    if found.total == 0 && lookup.exact && lookup.query.is_some() {
+        found.coverage.warn("Nothing has just this name; give a bare name, or try exact: false.");
     }
+    Ok(Found { coverage: found.coverage.finish(), ..found })
+}
 
-    /// If no class or module of that name defines it, the query is taken as it stands: a namespace has dots in its
-    /// name, and `os.path` is used without being defined.
-    fn look_up_qualified(
-        &self,
-        start: &WorkspacePath,
-        lookup: &Lookup<'_>,
-        name: &str,
-        qualifiers: &[&str],
-    ) -> Result<Found, FileError> {
-        let bare = Lookup { query: Some(name), ..lookup.clone() };
-        if lookup.kind == SymbolKind::Definitions {
-            let defined = self.search(start, &bare, qualifiers)?;
-            return if defined.total > 0 { Ok(defined) } else { self.search(start, lookup, &[]) };
-        }
-        let defining = Lookup { kind: SymbolKind::Definitions, page: 0..0, ..bare.clone() };
-        if self.search(&WorkspacePath::default(), &defining, qualifiers)?.total == 0 {
-            return self.search(start, lookup, &[]);
-        }
-        let mut used = self.search(start, &bare, &[])?;
-        used.coverage.warn(format!(
-            "These are all the uses of the name {name}; some may not be of {}. search_files finds those that are written so.",
-            qualifiers.join(".")
-        ));
-        Ok(used)
+/// If no class or module of that name defines it, the query is taken as it stands: a namespace has dots in its
+/// name, and `os.path` is used without being defined.
+fn look_up_qualified(
+    analysis: &Analysis<'_>,
+    start: &WorkspacePath,
+    lookup: &Lookup<'_>,
+    name: &str,
+    qualifiers: &[&str],
+) -> Result<Found, FileError> {
+    let bare = Lookup { query: Some(name), ..lookup.clone() };
+    if lookup.kind == SymbolKind::Definitions {
+        let defined = search(analysis, start, &bare, qualifiers)?;
+        return if defined.total > 0 { Ok(defined) } else { search(analysis, start, lookup, &[]) };
     }
+    let defining = Lookup { kind: SymbolKind::Definitions, page: 0..0, ..bare.clone() };
+    if search(analysis, &WorkspacePath::default(), &defining, qualifiers)?.total == 0 {
+        return search(analysis, start, lookup, &[]);
+    }
+    let mut used = search(analysis, start, &bare, &[])?;
+    used.coverage.warn(format!(
+        "These are all the uses of the name {name}; some may not be of {}. search_files finds those that are written so.",
+        qualifiers.join(".")
+    ));
+    Ok(used)
+}
 
-    fn search(&self, start: &WorkspacePath, lookup: &Lookup<'_>, qualifiers: &[&str]) -> Result<Found, FileError> {
-        let query = lookup.query.unwrap_or_default();
-        let query = if lookup.kind == SymbolKind::References { query.trim_start_matches(['#', '@']) } else { query };
-        let pattern = RegexBuilder::new(&regex::escape(query)).case_insensitive(!lookup.exact).build();
-        let matcher = Matcher {
-            lookup,
-            qualifiers,
-            pattern: pattern.map_err(|error| FileError::InvalidPattern(error.to_string()))?,
-        };
-        let mut scan = self.scan(
-            start,
-            |_| true,
-            |source| matcher.may_match(source),
-            |source, facts| matcher.matches(source.path, &source.text(), facts).count(),
-        )?;
-        if matches!(&scan.files[..], [(only, _)] if only == start && Language::of(only.as_str()).is_none()) {
-            scan.coverage.warn("That file is in none of the ten languages; use search_files or read_file.");
-        }
-        // Only the page's files are read again, so a common name costs no memory.
-        let (mut symbols, mut total) = (Vec::new(), 0);
-        for (path, count) in scan.files.iter().filter_map(|(path, count)| Some((path, (*count)?))) {
-            let (skipped, room) = (lookup.page.start.saturating_sub(total), lookup.page.len() - symbols.len());
-            total += count;
-            if skipped < count && room > 0 {
-                self.examine(path, |source, facts| {
-                    let text = source.text();
-                    let sha256 = if lookup.with_source { Some(source.sha256()) } else { None };
-                    for (name, definition) in matcher.matches(path, &text, facts).skip(skipped).take(room) {
-                        let symbol = match definition {
-                            Some(definition) => Symbol::defined(path, &text, definition),
-                            None => Symbol::used(path, &text, name, facts),
-                        };
-                        symbols.push(match sha256 {
-                            Some(sha256) => symbol.with_source(&text, sha256),
-                            None => symbol,
-                        });
-                    }
-                });
-            }
-        }
-        Ok(Found { symbols, total, coverage: scan.coverage })
+fn search(
+    analysis: &Analysis<'_>,
+    start: &WorkspacePath,
+    lookup: &Lookup<'_>,
+    qualifiers: &[&str],
+) -> Result<Found, FileError> {
+    let query = lookup.query.unwrap_or_default();
+    let query = if lookup.kind == SymbolKind::References { query.trim_start_matches(['#', '@']) } else { query };
+    let pattern = RegexBuilder::new(&regex::escape(query)).case_insensitive(!lookup.exact).build();
+    let matcher =
+        Matcher { lookup, qualifiers, pattern: pattern.map_err(|error| FileError::InvalidPattern(error.to_string()))? };
+    let mut scan = analysis.scan(
+        start,
+        |_| true,
+        |source| matcher.may_match(source),
+        |source, facts| matcher.matches(source.path, &source.text(), facts).count(),
+    )?;
+    if matches!(&scan.files[..], [(only, _)] if only == start && Language::of(only.as_str()).is_none()) {
+        scan.coverage.warn("That file is in none of the ten languages; use search_files or read_file.");
     }
+    // Only the page's files are read again, so a common name costs no memory.
+    let (mut symbols, mut total) = (Vec::new(), 0);
+    for (path, count) in scan.files.iter().filter_map(|(path, count)| Some((path, (*count)?))) {
+        let (skipped, room) = (lookup.page.start.saturating_sub(total), lookup.page.len() - symbols.len());
+        total += count;
+        if skipped < count && room > 0 {
+            analysis.examine(path, |source, facts| {
+                let text = source.text();
+                let sha256 = if lookup.with_source { Some(source.sha256()) } else { None };
+                for (name, definition) in matcher.matches(path, &text, facts).skip(skipped).take(room) {
+                    let symbol = match definition {
+                        Some(definition) => Symbol::defined(path, &text, definition),
+                        None => Symbol::used(path, &text, name, facts),
+                    };
+                    symbols.push(match sha256 {
+                        Some(sha256) => symbol.with_source(&text, sha256),
+                        None => symbol,
+                    });
+                }
+            });
+        }
+    }
+    Ok(Found { symbols, total, coverage: scan.coverage })
 }
 
 impl Matcher<'_> {

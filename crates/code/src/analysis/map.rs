@@ -50,67 +50,65 @@ struct Use<'a> {
     members: Vec<&'a str>,
 }
 
-impl Analysis<'_> {
-    pub(super) fn map(&self, graph: &Graph, sketch: &Sketch) -> Map {
-        Map {
-            areas: sketch.opened_folders.clone(),
-            entrypoints: sketch.entrypoints.iter().take(MAX_ENTRYPOINTS).cloned().collect(),
-            entrypoints_omitted: sketch.entrypoints.len().saturating_sub(MAX_ENTRYPOINTS),
-            test_commands: sketch.test_commands.clone(),
-            most_imported: self.hubs(graph, sketch),
-        }
+pub(super) fn project_map(analysis: &Analysis<'_>, graph: &Graph, sketch: &Sketch) -> Map {
+    Map {
+        areas: sketch.opened_folders.clone(),
+        entrypoints: sketch.entrypoints.iter().take(MAX_ENTRYPOINTS).cloned().collect(),
+        entrypoints_omitted: sketch.entrypoints.len().saturating_sub(MAX_ENTRYPOINTS),
+        test_commands: sketch.test_commands.clone(),
+        most_imported: find_hubs(analysis, graph, sketch),
     }
+}
 
-    fn hubs(&self, graph: &Graph, sketch: &Sketch) -> Vec<Hub> {
-        let layout = &graph.layout;
-        let is_own = |id: FileId| sketch.own_files.contains(id);
-        let mut uses = FxHashMap::<FileId, Use<'_>>::default();
-        for (importer, links) in &graph.files {
-            let Some(links) = links.as_ref().filter(|links| !links.targets.is_empty() && is_own(*importer)) else {
-                continue;
-            };
-            for (place, target) in &links.targets {
-                let used = uses.entry(target.file).or_default();
-                if used.importers.last() != Some(importer) {
-                    used.importers.push(*importer);
-                }
-                if let Some(member) = &links.facts.imports[*place].member {
-                    used.members.push(member);
-                }
+fn find_hubs(analysis: &Analysis<'_>, graph: &Graph, sketch: &Sketch) -> Vec<Hub> {
+    let layout = &graph.layout;
+    let is_own = |id: FileId| sketch.own_files.contains(id);
+    let mut uses = FxHashMap::<FileId, Use<'_>>::default();
+    for (importer, links) in &graph.files {
+        let Some(links) = links.as_ref().filter(|links| !links.targets.is_empty() && is_own(*importer)) else {
+            continue;
+        };
+        for (place, target) in &links.targets {
+            let used = uses.entry(target.file).or_default();
+            if used.importers.last() != Some(importer) {
+                used.importers.push(*importer);
+            }
+            if let Some(member) = &links.facts.imports[*place].member {
+                used.members.push(member);
             }
         }
-        let mut ranked: Vec<_> = uses.into_iter().collect();
-        ranked.sort_unstable_by_key(|(id, used)| (Reverse(used.importers.len()), *id));
-        let hub = |(id, used): (FileId, Use<'_>)| Hub {
-            path: layout.path(id).to_owned(),
-            importers: used.importers.len(),
-            names: self.main_names(graph, id, used.members),
-        };
-        ranked.into_iter().filter(|(id, _)| is_own(*id)).take(MAX_HUBS).map(hub).collect()
     }
+    let mut ranked: Vec<_> = uses.into_iter().collect();
+    ranked.sort_unstable_by_key(|(id, used)| (Reverse(used.importers.len()), *id));
+    let hub = |(id, used): (FileId, Use<'_>)| Hub {
+        path: layout.path(id).to_owned(),
+        importers: used.importers.len(),
+        names: main_names(analysis, graph, id, used.members),
+    };
+    ranked.into_iter().filter(|(id, _)| is_own(*id)).take(MAX_HUBS).map(hub).collect()
+}
 
-    /// Gives the file's names that are imported most, where imports name them, and then its largest public definitions.
-    fn main_names(&self, graph: &Graph, id: FileId, mut members: Vec<&str>) -> Vec<String> {
-        let path = &graph.layout.paths[id];
-        let module = match stem_and_extension(path.as_str()).0 {
-            "__init__" => split(split(path.as_str()).0).1,
-            stem => stem,
-        };
-        members.retain(|name| ![module, "*"].contains(name));
-        members.sort_unstable();
-        let mut by_name: Vec<_> = members.chunk_by(PartialEq::eq).collect();
-        by_name.sort_by_key(|imports| Reverse(imports.len()));
-        let mut names: Vec<_> = by_name.into_iter().map(|imports| imports[0].to_owned()).collect();
-        self.examine(path, |source, facts| {
-            let text = source.text();
-            let mut top: Vec<_> =
-                facts.definitions.iter().filter(|known| !known.is_local && known.kind != Kind::Method).collect();
-            top.retain(|known| known.container.range().is_empty() || known.kind.is_type());
-            top.sort_by_key(|known| (!known.exported, Reverse(known.end - known.name.start)));
-            names.extend(top.into_iter().take(2 * MAX_NAMES).map(|known| known.name.of(&text).to_owned()));
-        });
-        let mut seen = BTreeSet::new();
-        let distinct = names.iter().filter(|name| !name.starts_with("__") && seen.insert(*name));
-        distinct.take(MAX_NAMES).map(|name| first_chars(name, NAME_CHARS).to_owned()).collect()
-    }
+/// Gives the file's names that are imported most, where imports name them, and then its largest public definitions.
+fn main_names(analysis: &Analysis<'_>, graph: &Graph, id: FileId, mut members: Vec<&str>) -> Vec<String> {
+    let path = &graph.layout.paths[id];
+    let module = match stem_and_extension(path.as_str()).0 {
+        "__init__" => split(split(path.as_str()).0).1,
+        stem => stem,
+    };
+    members.retain(|name| ![module, "*"].contains(name));
+    members.sort_unstable();
+    let mut by_name: Vec<_> = members.chunk_by(PartialEq::eq).collect();
+    by_name.sort_by_key(|imports| Reverse(imports.len()));
+    let mut names: Vec<_> = by_name.into_iter().map(|imports| imports[0].to_owned()).collect();
+    analysis.examine(path, |source, facts| {
+        let text = source.text();
+        let mut top: Vec<_> =
+            facts.definitions.iter().filter(|known| !known.is_local && known.kind != Kind::Method).collect();
+        top.retain(|known| known.container.range().is_empty() || known.kind.is_type());
+        top.sort_by_key(|known| (!known.exported, Reverse(known.end - known.name.start)));
+        names.extend(top.into_iter().take(2 * MAX_NAMES).map(|known| known.name.of(&text).to_owned()));
+    });
+    let mut seen = BTreeSet::new();
+    let distinct = names.iter().filter(|name| !name.starts_with("__") && seen.insert(*name));
+    distinct.take(MAX_NAMES).map(|name| first_chars(name, NAME_CHARS).to_owned()).collect()
 }

@@ -1,19 +1,19 @@
 //! A first look at a project.
 
-use std::ops::Range;
-
-use schemars::JsonSchema;
-use serde::Serialize;
-
 use onputer_workspace::{FileError, WorkspacePath};
 
 use super::{
     Analysis, Area, Confidence, Coverage, Entrypoint, Map, Symbol,
-    graph::Graph,
+    graph::{Graph, import_graph},
     inventory::{self, Role},
     languages::Language,
     layout::FileId,
+    map::project_map,
 };
+use std::ops::Range;
+
+use schemars::JsonSchema;
+use serde::Serialize;
 
 /// How much of the lists that are costly to make is wanted.
 pub struct Sample {
@@ -54,44 +54,40 @@ pub struct ShownImport {
     confidence: Confidence,
 }
 
-impl Analysis<'_> {
-    pub fn overview(&self, start: &WorkspacePath, sample: Sample) -> Result<Overview, FileError> {
-        let graph = self.graph(start, &[])?;
-        let paths: Vec<_> = graph.files.iter().map(|(id, _)| graph.layout.path(*id)).collect();
-        let sketch = graph.sketch(start.as_str());
-        let files = paths.iter().skip(sample.files.start).take(sample.files.len()).map(|path| File {
-            path: (*path).to_owned(),
-            language: Language::of(path).map_or("other", |language| language.name),
-            role: inventory::role(path),
-            entrypoint: sketch.entrypoints.iter().any(|known| known.path == *path),
-        });
-        let defining = graph
-            .files
-            .iter()
-            .filter(|(_, links)| links.as_ref().is_some_and(|links| !links.facts.definitions.is_empty()));
-        let symbols = defining.flat_map(|(id, _)| self.first_symbols(&graph.layout.paths[*id], sample.symbols));
-        Ok(Overview {
-            map: self.map(&graph, &sketch),
-            project_types: sketch.project_types.clone(),
-            languages: sketch.languages.clone(),
-            important_files: sketch.important_files.clone(),
-            areas: sketch.areas.clone(),
-            files: files.collect(),
-            entrypoints: sketch.entrypoints.clone(),
-            total_files: paths.len(),
-            symbols: symbols.take(sample.symbols).collect(),
-            imports: graph.shown_imports(sample.imports).take(sample.imports).collect(),
-            coverage: graph.coverage,
-        })
-    }
+pub fn project_overview(analysis: &Analysis<'_>, start: &WorkspacePath, sample: Sample) -> Result<Overview, FileError> {
+    let graph = import_graph(analysis, start, &[])?;
+    let paths: Vec<_> = graph.files.iter().map(|(id, _)| graph.layout.path(*id)).collect();
+    let sketch = graph.sketch(start.as_str());
+    let files = paths.iter().skip(sample.files.start).take(sample.files.len()).map(|path| File {
+        path: (*path).to_owned(),
+        language: Language::of(path).map_or("other", |language| language.name),
+        role: inventory::role(path),
+        entrypoint: sketch.entrypoints.iter().any(|known| known.path == *path),
+    });
+    let defining =
+        graph.files.iter().filter(|(_, links)| links.as_ref().is_some_and(|links| !links.facts.definitions.is_empty()));
+    let symbols = defining.flat_map(|(id, _)| first_symbols(analysis, &graph.layout.paths[*id], sample.symbols));
+    Ok(Overview {
+        map: project_map(analysis, &graph, &sketch),
+        project_types: sketch.project_types.clone(),
+        languages: sketch.languages.clone(),
+        important_files: sketch.important_files.clone(),
+        areas: sketch.areas.clone(),
+        files: files.collect(),
+        entrypoints: sketch.entrypoints.clone(),
+        total_files: paths.len(),
+        symbols: symbols.take(sample.symbols).collect(),
+        imports: graph.shown_imports(sample.imports).take(sample.imports).collect(),
+        coverage: graph.coverage,
+    })
+}
 
-    fn first_symbols(&self, path: &WorkspacePath, most: usize) -> Vec<Symbol> {
-        let symbols = self.examine(path, |source, facts| {
-            let (text, first) = (source.text(), facts.definitions.iter().take(most));
-            first.map(|definition| Symbol::defined(path, &text, definition)).collect()
-        });
-        symbols.unwrap_or_default()
-    }
+fn first_symbols(analysis: &Analysis<'_>, path: &WorkspacePath, most: usize) -> Vec<Symbol> {
+    let symbols = analysis.examine(path, |source, facts| {
+        let (text, first) = (source.text(), facts.definitions.iter().take(most));
+        first.map(|definition| Symbol::defined(path, &text, definition)).collect()
+    });
+    symbols.unwrap_or_default()
 }
 
 impl Graph {

@@ -7,50 +7,48 @@ use onputer_workspace::Version;
 
 use super::{Analysis, Confidence, Lookup, Symbol, SymbolKind, coverage::MAX_FILE_BYTES, facts::Facts, source::Source};
 
-impl Analysis<'_> {
-    /// `names` are ranges of the file's text. One that the parser takes for no definition is shown as its line.
-    pub fn describe(
-        &self,
-        file: &Version,
-        names: &[Range<usize>],
-        lookup: &Lookup<'_>,
-        confidence: Confidence,
-    ) -> Vec<Symbol> {
-        let (text, facts) = (encoding_rs::UTF_8.decode(&file.bytes).0, self.facts_of(file).unwrap_or_default());
-        let sha256 = if lookup.with_source { Some(ContentHash::of(&file.bytes)) } else { None };
-        let definitions = if lookup.kind == SymbolKind::Definitions { &facts.definitions[..] } else { &[] };
-        let mut symbols = Vec::new();
-        for name in names {
-            let mut symbol = match definitions.iter().find(|definition| definition.name.range().end == name.end) {
-                Some(definition) => Symbol::defined(&file.path, &text, definition),
-                None => Symbol::used(&file.path, &text, name.clone(), &facts),
-            };
-            symbol.confidence = confidence;
-            symbols.push(match sha256 {
-                Some(sha256) => symbol.with_source(&text, sha256),
-                None => symbol,
-            });
-        }
-        symbols
+/// `names` are ranges of the file's text. One that the parser takes for no definition is shown as its line.
+pub fn describe_names(
+    analysis: &Analysis<'_>,
+    file: &Version,
+    names: &[Range<usize>],
+    lookup: &Lookup<'_>,
+    confidence: Confidence,
+) -> Vec<Symbol> {
+    let (text, facts) = (encoding_rs::UTF_8.decode(&file.bytes).0, facts_of(analysis, file).unwrap_or_default());
+    let sha256 = if lookup.with_source { Some(ContentHash::of(&file.bytes)) } else { None };
+    let definitions = if lookup.kind == SymbolKind::Definitions { &facts.definitions[..] } else { &[] };
+    let mut symbols = Vec::new();
+    for name in names {
+        let mut symbol = match definitions.iter().find(|definition| definition.name.range().end == name.end) {
+            Some(definition) => Symbol::defined(&file.path, &text, definition),
+            None => Symbol::used(&file.path, &text, name.clone(), &facts),
+        };
+        symbol.confidence = confidence;
+        symbols.push(match sha256 {
+            Some(sha256) => symbol.with_source(&text, sha256),
+            None => symbol,
+        });
     }
+    symbols
+}
 
-    /// Drops the names that are definitions, or in comments or strings. Of a file that cannot be parsed, it drops none.
-    pub fn keep_uses(&self, file: &Version, names: &mut Vec<Range<usize>>) {
-        if let Some(facts) = self.facts_of(file) {
-            names.retain(|name| facts.references.contains(name.start));
-        }
+/// Drops the names that are definitions, or in comments or strings. Of a file that cannot be parsed, it drops none.
+pub fn keep_uses(analysis: &Analysis<'_>, file: &Version, names: &mut Vec<Range<usize>>) {
+    if let Some(facts) = facts_of(analysis, file) {
+        names.retain(|name| facts.references.contains(name.start));
     }
+}
 
-    /// `None` if the file cannot be parsed.
-    pub fn has_syntax_errors(&self, file: &Version) -> Option<bool> {
-        Some(self.facts_of(file)?.has_syntax_errors)
-    }
+/// `None` if the file cannot be parsed.
+pub fn has_syntax_errors(analysis: &Analysis<'_>, file: &Version) -> Option<bool> {
+    Some(facts_of(analysis, file)?.has_syntax_errors)
+}
 
-    fn facts_of(&self, file: &Version) -> Option<Arc<Facts>> {
-        if file.bytes.len() as u64 > MAX_FILE_BYTES {
-            return None;
-        }
-        let source = Source::of(&file.path, &file.bytes)?;
-        source.facts(self.index).ok()
+fn facts_of(analysis: &Analysis<'_>, file: &Version) -> Option<Arc<Facts>> {
+    if file.bytes.len() as u64 > MAX_FILE_BYTES {
+        return None;
     }
+    let source = Source::of(&file.path, &file.bytes)?;
+    source.facts(analysis.index).ok()
 }

@@ -50,62 +50,58 @@ pub(super) struct Reach {
     pub via: FileId,
 }
 
-impl Analysis<'_> {
-    /// A package's tests all import its top, and so are equally near to any change. What tells them apart is which of
-    /// the changed files' names they use, and the fewer tests use a name, the more it counts.
-    pub(super) fn related_tests(
-        &self,
-        layout: &Layout,
-        files: impl Iterator<Item = FileId>,
-        changed: &[WorkspacePath],
-        reached: &BTreeMap<FileId, Reach>,
-    ) -> Vec<RelatedTest> {
-        let mut candidates = candidates(layout, files, changed, reached);
-        let kind = |candidate: &Candidate| (candidate.is_helper, candidate.test.confidence, !candidate.is_namesake);
-        candidates.sort_by_key(|candidate| (kind(candidate), candidate.depth));
-        let compared = candidates.len().min(MAX_COMPARED_TESTS);
-        self.score(layout, &mut candidates[..compared], changed);
-        candidates.sort_by(|left, right| kind(left).cmp(&kind(right)).then(right.score.total_cmp(&left.score)));
-        candidates.into_iter().map(|candidate| candidate.test).collect()
-    }
+/// A package's tests all import its top, and so are equally near to any change. What tells them apart is which of
+/// the changed files' names they use, and the fewer tests use a name, the more it counts.
+pub(super) fn find_related_tests(
+    analysis: &Analysis<'_>,
+    layout: &Layout,
+    files: impl Iterator<Item = FileId>,
+    changed: &[WorkspacePath],
+    reached: &BTreeMap<FileId, Reach>,
+) -> Vec<RelatedTest> {
+    let mut candidates = candidates(layout, files, changed, reached);
+    let kind = |candidate: &Candidate| (candidate.is_helper, candidate.test.confidence, !candidate.is_namesake);
+    candidates.sort_by_key(|candidate| (kind(candidate), candidate.depth));
+    let compared = candidates.len().min(MAX_COMPARED_TESTS);
+    score_test(analysis, layout, &mut candidates[..compared], changed);
+    candidates.sort_by(|left, right| kind(left).cmp(&kind(right)).then(right.score.total_cmp(&left.score)));
+    candidates.into_iter().map(|candidate| candidate.test).collect()
+}
 
-    fn score(&self, layout: &Layout, candidates: &mut [Candidate], changed: &[WorkspacePath]) {
-        let mut defined = BTreeSet::new();
-        for path in changed.iter().filter(|path| !inventory::is_test(path.as_str())).take(MAX_COMPARED_CHANGES) {
-            self.examine(path, |source, facts| {
-                let text = source.text();
-                // A method's name, such as `get`, is too often another class's.
-                let top =
-                    facts.definitions.iter().filter(|known| !known.is_local && known.container.range().is_empty());
-                defined.extend(top.map(|known| known.name.of(&text).to_owned()));
-            });
-        }
-        if defined.is_empty() {
-            return;
-        }
-        let counts = parallel::map(candidates, |candidate| {
-            let mut counts = BTreeMap::<&str, usize>::new();
-            self.examine(&layout.paths[candidate.id], |source, facts| {
-                for (_, word) in words(&source.text()).filter(|(at, _)| facts.references.contains(*at)) {
-                    if let Some(name) = defined.get(word) {
-                        *counts.entry(name).or_default() += 1;
-                    }
-                }
-            });
-            counts
+fn score_test(analysis: &Analysis<'_>, layout: &Layout, candidates: &mut [Candidate], changed: &[WorkspacePath]) {
+    let mut defined = BTreeSet::new();
+    for path in changed.iter().filter(|path| !inventory::is_test(path.as_str())).take(MAX_COMPARED_CHANGES) {
+        analysis.examine(path, |source, facts| {
+            let text = source.text();
+            // A method's name, such as `get`, is too often another class's.
+            let top = facts.definitions.iter().filter(|known| !known.is_local && known.container.range().is_empty());
+            defined.extend(top.map(|known| known.name.of(&text).to_owned()));
         });
-        let mut users = FxHashMap::<&str, usize>::default();
-        for name in counts.iter().flat_map(BTreeMap::keys) {
-            *users.entry(name).or_default() += 1;
-        }
-        for (candidate, counts) in candidates.iter_mut().zip(&counts) {
-            let weight =
-                |(name, count): (&&str, &usize)| ((*name).to_owned(), (*count as f64).sqrt() / users[name] as f64);
-            let mut weighted: Vec<_> = counts.iter().map(weight).collect();
-            weighted.sort_by(|left, right| right.1.total_cmp(&left.1));
-            candidate.score = weighted.iter().fold(0.0, |sum, (_, weight)| sum + weight);
-            candidate.test.uses = weighted.into_iter().take(MAX_NAMED_USES).map(|(name, _)| name).collect();
-        }
+    }
+    if defined.is_empty() {
+        return;
+    }
+    let counts = parallel::map(candidates, |candidate| {
+        let mut counts = BTreeMap::<&str, usize>::new();
+        analysis.examine(&layout.paths[candidate.id], |source, facts| {
+            for (_, word) in words(&source.text()).filter(|(at, _)| facts.references.contains(*at)) {
+                if let Some(name) = defined.get(word) {
+                    *counts.entry(name).or_default() += 1;
+                }
+            }
+        });
+        counts
+    });
+    let mut users = FxHashMap::<&str, usize>::default();
+    for name in counts.iter().flat_map(BTreeMap::keys) {
+        *users.entry(name).or_default() += 1;
+    }
+    for (candidate, counts) in candidates.iter_mut().zip(&counts) {
+        let weight = |(name, count): (&&str, &usize)| ((*name).to_owned(), (*count as f64).sqrt() / users[name] as f64);
+        let mut weighted: Vec<_> = counts.iter().map(weight).collect();
+        weighted.sort_by(|left, right| right.1.total_cmp(&left.1));
+        candidate.score = weighted.iter().fold(0.0, |sum, (_, weight)| sum + weight);
+        candidate.test.uses = weighted.into_iter().take(MAX_NAMED_USES).map(|(name, _)| name).collect();
     }
 }
 

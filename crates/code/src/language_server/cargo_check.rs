@@ -1,17 +1,17 @@
 //! `cargo check`, through rust-analyzer, which by itself finds only a few kinds of error.
 
-use std::collections::BTreeMap;
-
-use serde_json::json;
-
 use onputer_base::text::brief_list;
 use onputer_workspace::WorkspacePath;
 
 use super::{
     Conversation, ServerError,
+    navigation::resolve_uri,
     protocol::{Diagnostic, ERROR},
     session,
 };
+use std::collections::BTreeMap;
+
+use serde_json::json;
 
 const NAMED_PATHS: usize = 3;
 /// No crate depends on what is in these folders, so an error there stops the checking of no other folder.
@@ -68,42 +68,43 @@ fn leaf_folder(path: &WorkspacePath) -> Option<WorkspacePath> {
     path.parents().find(|folder| LEAF_FOLDERS.contains(&folder.name()))
 }
 
-impl Conversation<'_> {
-    /// Runs `cargo check`. Loading the project anew cancels a run and drops what it has found, so then it is run again.
-    /// `open_file` is any file that is open.
-    pub(super) fn cargo_check(&mut self, open_file: &WorkspacePath) -> Result<CargoCheck, ServerError> {
-        let any_question = session::document_params(self.workspace, open_file);
-        loop {
-            // A run that an earlier call left going may have read older text.
-            self.wait_until(|inbox| !inbox.is_working() && inbox.cargo_checks_running.is_empty())?;
-            let (works_before, ended_before) = {
-                let mut inbox = self.session.connection.inbox();
-                if inbox.is_broken {
-                    return Ok(CargoCheck::DidNotRun("rust-analyzer could not load the project"));
-                }
-                inbox.shown_message = None;
-                (inbox.works_begun, inbox.cargo_checks_ended)
-            };
-            self.session.connection.notify("rust-analyzer/runFlycheck", &json!({"textDocument": null}));
-            self.wait_until(|inbox| {
-                let has_ended = inbox.cargo_checks_ended > ended_before && inbox.cargo_checks_running.is_empty();
-                has_ended || inbox.shown_message.is_some() || inbox.works_begun != works_before
-            })?;
-            // rust-analyzer publishes what it has found before it answers anything else.
-            self.session.connection.request("textDocument/documentSymbol", &any_question, self.deadline)?;
-            let inbox = self.session.connection.inbox();
-            if inbox.works_begun != works_before {
-                continue;
+/// Runs `cargo check`. Loading the project anew cancels a run and drops what it has found, so then it is run again.
+/// `open_file` is any file that is open.
+pub(super) fn run_cargo_check(
+    conversation: &mut Conversation<'_>,
+    open_file: &WorkspacePath,
+) -> Result<CargoCheck, ServerError> {
+    let any_question = session::document_params(conversation.workspace, open_file);
+    loop {
+        // A run that an earlier call left going may have read older text.
+        conversation.wait_until(|inbox| !inbox.is_working() && inbox.cargo_checks_running.is_empty())?;
+        let (works_before, ended_before) = {
+            let mut inbox = conversation.session.connection.inbox();
+            if inbox.is_broken {
+                return Ok(CargoCheck::DidNotRun("rust-analyzer could not load the project"));
             }
-            if inbox.shown_message.is_some() {
-                return Ok(CargoCheck::DidNotRun("cargo check did not run"));
-            }
-            let mut found: BTreeMap<_, Vec<_>> = BTreeMap::new();
-            for published in inbox.published.values().filter(|published| !published.diagnostics.is_empty()) {
-                let path = self.resolve(&published.uri).ok();
-                found.entry(path).or_default().extend_from_slice(&published.diagnostics);
-            }
-            return Ok(CargoCheck::Ran { found });
+            inbox.shown_message = None;
+            (inbox.works_begun, inbox.cargo_checks_ended)
+        };
+        conversation.session.connection.notify("rust-analyzer/runFlycheck", &json!({"textDocument": null}));
+        conversation.wait_until(|inbox| {
+            let has_ended = inbox.cargo_checks_ended > ended_before && inbox.cargo_checks_running.is_empty();
+            has_ended || inbox.shown_message.is_some() || inbox.works_begun != works_before
+        })?;
+        // rust-analyzer publishes what it has found before it answers anything else.
+        conversation.session.connection.request("textDocument/documentSymbol", &any_question, conversation.deadline)?;
+        let inbox = conversation.session.connection.inbox();
+        if inbox.works_begun != works_before {
+            continue;
         }
+        if inbox.shown_message.is_some() {
+            return Ok(CargoCheck::DidNotRun("cargo check did not run"));
+        }
+        let mut found: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for published in inbox.published.values().filter(|published| !published.diagnostics.is_empty()) {
+            let path = resolve_uri(conversation, &published.uri).ok();
+            found.entry(path).or_default().extend_from_slice(&published.diagnostics);
+        }
+        return Ok(CargoCheck::Ran { found });
     }
 }

@@ -31,14 +31,14 @@ pub struct Conversation<'a> {
 }
 
 impl Conversation<'_> {
-    pub fn server(&self) -> &str {
+    pub fn server_name(&self) -> &str {
         &self.session.connection.name
     }
 
     /// Gives the reasons why the answers so far are less than sure.
     pub fn take_warnings(&mut self) -> Vec<String> {
         if let Some(problem) = self.reported_problem() {
-            self.warnings.push(format!("{} says: {problem}", self.server()));
+            self.warnings.push(format!("{} says: {problem}", self.server_name()));
         }
         std::mem::take(&mut self.warnings)
     }
@@ -106,7 +106,7 @@ impl Conversation<'_> {
         if self.session.connection.wait_until(self.deadline, holds)? {
             Ok(())
         } else {
-            Err(ServerError::Indexing { server: self.server().to_owned() })
+            Err(ServerError::Indexing { server: self.server_name().to_owned() })
         }
     }
 

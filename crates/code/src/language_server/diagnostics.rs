@@ -1,22 +1,23 @@
 //! Errors and warnings. A file counts as checked only if the server has answered for its present text.
 
-use std::time::{Duration, Instant};
-
-use schemars::JsonSchema;
-use serde::Serialize;
-use serde_json::Value;
-
 use onputer_base::text::brief_list;
 use onputer_workspace::{FileError, Version, WorkspacePath};
 
 use super::{
     Conversation, ServerError, Source,
+    cargo_check::run_cargo_check,
     dialect::Dialect,
     family::language_id,
     inbox::{Inbox, shortened},
+    navigation::resolve_uri,
     protocol::{Diagnostic, DiagnosticReport, ERROR, METHOD_NOT_FOUND, Published, WARNING},
     session,
 };
+use std::time::{Duration, Instant};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
 
 /// How rust-analyzer says that a file is in no crate, and that a part of one is configured out.
 const UNLINKED_FILE: &str = "unlinked-file";
@@ -66,155 +67,158 @@ struct Probe<'a> {
     verdict: &'a mut FileDiagnostics,
 }
 
-impl Conversation<'_> {
-    /// If time runs out after the first file, the rest are listed as unchecked.
-    pub fn check(&mut self, paths: &[WorkspacePath]) -> Result<Findings, ServerError> {
-        let mut findings = Findings::default();
-        let mut sources = Vec::new();
-        for path in paths {
-            if paths.len() > 1 && self.workspace.is_placeholder(path) {
-                findings.unchecked.push((path.clone(), FileError::CloudPlaceholder(path.to_string()).to_string()));
-                continue;
-            }
-            match self.open(path) {
-                Ok(source) => sources.push(source),
-                Err(ServerError::File(error)) => findings.unchecked.push((path.clone(), error.to_string())),
-                Err(error) => return Err(error),
-            }
+/// If time runs out after the first file, the rest are listed as unchecked.
+pub fn check_files(conversation: &mut Conversation<'_>, paths: &[WorkspacePath]) -> Result<Findings, ServerError> {
+    let mut findings = Findings::default();
+    let mut sources = Vec::new();
+    for path in paths {
+        if paths.len() > 1 && conversation.workspace.is_placeholder(path) {
+            findings.unchecked.push((path.clone(), FileError::CloudPlaceholder(path.to_string()).to_string()));
+            continue;
         }
-        let cargo_check = match sources.first() {
-            Some(first) if self.session.dialect == Dialect::RustAnalyzer => Some(self.cargo_check(&first.file.path)?),
-            _ => None,
-        };
-        let mut verdicts = Vec::new();
-        for source in &sources {
-            match self.verdict(source) {
-                Err(late) if late.is_out_of_time() && !verdicts.is_empty() => {
-                    let rest = &sources[verdicts.len()..];
-                    findings.unchecked.extend(rest.iter().map(|source| (source.file.path.clone(), late.to_string())));
-                    break;
-                }
-                verdict => verdicts.push((source, verdict?)),
-            }
-        }
-        self.warn_of_inactive_code(&verdicts);
-        self.probe(&mut verdicts)?;
-        let fault_in_settings = self.fault_in_settings()?;
-        for (source, FileDiagnostics { mut diagnostics, mut doubt }) in verdicts {
-            if let Some(cargo_check) = &cargo_check {
-                diagnostics.extend_from_slice(cargo_check.found_in(&source.file.path));
-                doubt = doubt.or_else(|| cargo_check.hindrance(&source.file.path));
-            }
-            let doubt = doubt.or_else(|| fault_in_settings.clone());
-            let mut problems: Vec<_> = diagnostics.into_iter().filter_map(|found| problem(source, found)).collect();
-            problems.sort();
-            problems.dedup();
-            match doubt {
-                Some(reason) => findings.unchecked.push((source.file.path.clone(), reason)),
-                None => findings.checked += 1,
-            }
-            findings.problems.append(&mut problems);
-        }
-        Ok(findings)
-    }
-
-    fn warn_of_inactive_code(&mut self, verdicts: &[(&Source, FileDiagnostics)]) {
-        let checked_in_part = verdicts.iter().filter(|(_, verdict)| has_code(&verdict.diagnostics, INACTIVE_CODE));
-        let paths: Vec<_> = checked_in_part.map(|(source, _)| &source.file.path).collect();
-        if !paths.is_empty() {
-            let paths = brief_list(&paths, NAMED_PATHS);
-            self.warnings.push(format!("What `cfg` leaves out was not checked, in {paths}"));
-        }
-    }
-
-    /// A server finds nothing in a file that its settings exclude, or in JavaScript that it is not told to check. So it
-    /// is shown each faultless file with a fault added, which is never saved.
-    fn probe(&mut self, verdicts: &mut [(&Source, FileDiagnostics)]) -> Result<(), ServerError> {
-        let mut probes = Vec::new();
-        for (source, verdict) in verdicts {
-            if may_be_skipped(source) && verdict.doubt.is_none() && !has_problem(&verdict.diagnostics) {
-                let bytes = format!("{}\n\n{UNDEFINED_NAME}\n", source.text).into_bytes();
-                let with_fault = Source::of(Version { path: source.file.path.clone(), bytes, mode: None });
-                self.session.show(self.workspace, &with_fault);
-                probes.push(Probe { source, with_fault, verdict });
-            }
-        }
-        let mut outcome = Ok(());
-        for Probe { with_fault, verdict, .. } in &mut probes {
-            verdict.doubt = match self.verdict(with_fault) {
-                Ok(probed) if has_problem(&probed.diagnostics) => None,
-                Ok(_) => Some("the project's settings leave it out, but perhaps for its syntax".to_owned()),
-                Err(late) if late.is_out_of_time() => Some(late.to_string()),
-                Err(error) => {
-                    outcome = Err(error);
-                    break;
-                }
-            };
-        }
-        // The real texts are shown again even after a failure, since the server outlives this call.
-        for probe in probes {
-            self.session.show(self.workspace, probe.source);
-        }
-        outcome
-    }
-
-    /// With a faulty tsconfig, `tsc` checks by other rules than the project's.
-    fn fault_in_settings(&self) -> Result<Option<String>, ServerError> {
-        let is_of_settings = |published: &&Published| published.uri.ends_with(".json");
-        // `tsc` publishes what it thinks of a tsconfig a moment after it has answered for the project's first file.
-        if self.known_files.has_tsconfig() {
-            let has_spoken = |inbox: &Inbox| inbox.published.values().any(|published| is_of_settings(&published));
-            self.session.connection.wait_until(Instant::now() + SETTINGS_TIME, has_spoken)?;
-        }
-        let inbox = self.session.connection.inbox();
-        let settings = inbox.published.values().filter(is_of_settings);
-        let faults = settings.filter_map(|published| {
-            let fault = published.diagnostics.iter().find(|found| severity(found) == Some(Severity::Error))?;
-            Some(format!("{} has an error: {}", self.resolve(&published.uri).ok()?, shortened(&fault.message)))
-        });
-        Ok(faults.min())
-    }
-
-    fn verdict(&mut self, source: &Source) -> Result<FileDiagnostics, ServerError> {
-        let path = &source.file.path;
-        let params = session::document_params(self.workspace, path);
-        let diagnostics = match self.ask::<DiagnosticReport>("textDocument/diagnostic", params) {
-            Ok(report) => report.items.unwrap_or_default(),
-            Err(ServerError::Refused { code: METHOD_NOT_FOUND, .. }) => return self.published_verdict(source),
-            Err(refusal @ ServerError::Refused { .. }) => {
-                return Ok(FileDiagnostics { diagnostics: Vec::new(), doubt: Some(refusal.to_string()) });
-            }
+        match conversation.open(path) {
+            Ok(source) => sources.push(source),
+            Err(ServerError::File(error)) => findings.unchecked.push((path.clone(), error.to_string())),
             Err(error) => return Err(error),
-        };
-        let is_unlinked = has_code(&diagnostics, UNLINKED_FILE);
-        let doubt = if is_unlinked { Some("it is in no crate's modules".to_owned()) } else { None };
-        Ok(FileDiagnostics { diagnostics, doubt })
-    }
-
-    /// Gives the verdict of a server that cannot be asked for one. What it published earlier may be out of date through
-    /// a change to another file, so the file is opened anew.
-    fn published_verdict(&mut self, source: &Source) -> Result<FileDiagnostics, ServerError> {
-        let path = &source.file.path;
-        let absolute = self.workspace.absolute(path);
-        // clangd needs no reopening, since it is started anew after any change.
-        if self.session.dialect != Dialect::Clangd {
-            self.session.close(self.workspace, path);
-            self.session.connection.inbox().published.remove(&absolute);
-            self.session.show(self.workspace, source);
         }
-        let version = self.session.version_of(path);
-        self.wait_until(|inbox| {
-            inbox.published.get(&absolute).is_some_and(|last| last.version.is_none() || last.version == version)
-        })?;
-        self.wait_until_ready()?;
-        let last = self.session.connection.inbox().published[&absolute].clone();
-        let doubt = if last.version == version {
-            None
-        } else {
-            Some(format!("{} does not say which text it has checked", self.server()))
-        };
-        Ok(FileDiagnostics { diagnostics: last.diagnostics, doubt })
     }
+    let cargo_check = match sources.first() {
+        Some(first) if conversation.session.dialect == Dialect::RustAnalyzer => {
+            Some(run_cargo_check(conversation, &first.file.path)?)
+        }
+        _ => None,
+    };
+    let mut verdicts = Vec::new();
+    for source in &sources {
+        match file_diagnostics(conversation, source) {
+            Err(late) if late.is_out_of_time() && !verdicts.is_empty() => {
+                let rest = &sources[verdicts.len()..];
+                findings.unchecked.extend(rest.iter().map(|source| (source.file.path.clone(), late.to_string())));
+                break;
+            }
+            verdict => verdicts.push((source, verdict?)),
+        }
+    }
+    warn_of_inactive_code(conversation, &verdicts);
+    run_probe(conversation, &mut verdicts)?;
+    let fault_in_settings = fault_in_settings(conversation)?;
+    for (source, FileDiagnostics { mut diagnostics, mut doubt }) in verdicts {
+        if let Some(cargo_check) = &cargo_check {
+            diagnostics.extend_from_slice(cargo_check.found_in(&source.file.path));
+            doubt = doubt.or_else(|| cargo_check.hindrance(&source.file.path));
+        }
+        let doubt = doubt.or_else(|| fault_in_settings.clone());
+        let mut problems: Vec<_> = diagnostics.into_iter().filter_map(|found| problem(source, found)).collect();
+        problems.sort();
+        problems.dedup();
+        match doubt {
+            Some(reason) => findings.unchecked.push((source.file.path.clone(), reason)),
+            None => findings.checked += 1,
+        }
+        findings.problems.append(&mut problems);
+    }
+    Ok(findings)
+}
+
+fn warn_of_inactive_code(conversation: &mut Conversation<'_>, verdicts: &[(&Source, FileDiagnostics)]) {
+    let checked_in_part = verdicts.iter().filter(|(_, verdict)| has_code(&verdict.diagnostics, INACTIVE_CODE));
+    let paths: Vec<_> = checked_in_part.map(|(source, _)| &source.file.path).collect();
+    if !paths.is_empty() {
+        let paths = brief_list(&paths, NAMED_PATHS);
+        conversation.warnings.push(format!("What `cfg` leaves out was not checked, in {paths}"));
+    }
+}
+
+/// A server finds nothing in a file that its settings exclude, or in JavaScript that it is not told to check. So it
+/// is shown each faultless file with a fault added, which is never saved.
+fn run_probe(
+    conversation: &mut Conversation<'_>,
+    verdicts: &mut [(&Source, FileDiagnostics)],
+) -> Result<(), ServerError> {
+    let mut probes = Vec::new();
+    for (source, verdict) in verdicts {
+        if may_be_skipped(source) && verdict.doubt.is_none() && !has_problem(&verdict.diagnostics) {
+            let bytes = format!("{}\n\n{UNDEFINED_NAME}\n", source.text).into_bytes();
+            let with_fault = Source::of(Version { path: source.file.path.clone(), bytes, mode: None });
+            conversation.session.show(conversation.workspace, &with_fault);
+            probes.push(Probe { source, with_fault, verdict });
+        }
+    }
+    let mut outcome = Ok(());
+    for Probe { with_fault, verdict, .. } in &mut probes {
+        verdict.doubt = match file_diagnostics(conversation, with_fault) {
+            Ok(probed) if has_problem(&probed.diagnostics) => None,
+            Ok(_) => Some("the project's settings leave it out, but perhaps for its syntax".to_owned()),
+            Err(late) if late.is_out_of_time() => Some(late.to_string()),
+            Err(error) => {
+                outcome = Err(error);
+                break;
+            }
+        };
+    }
+    // The real texts are shown again even after a failure, since the server outlives this call.
+    for probe in probes {
+        conversation.session.show(conversation.workspace, probe.source);
+    }
+    outcome
+}
+
+/// With a faulty tsconfig, `tsc` checks by other rules than the project's.
+fn fault_in_settings(conversation: &Conversation<'_>) -> Result<Option<String>, ServerError> {
+    let is_of_settings = |published: &&Published| published.uri.ends_with(".json");
+    // `tsc` publishes what it thinks of a tsconfig a moment after it has answered for the project's first file.
+    if conversation.known_files.has_tsconfig() {
+        let has_spoken = |inbox: &Inbox| inbox.published.values().any(|published| is_of_settings(&published));
+        conversation.session.connection.wait_until(Instant::now() + SETTINGS_TIME, has_spoken)?;
+    }
+    let inbox = conversation.session.connection.inbox();
+    let settings = inbox.published.values().filter(is_of_settings);
+    let faults = settings.filter_map(|published| {
+        let fault = published.diagnostics.iter().find(|found| severity(found) == Some(Severity::Error))?;
+        Some(format!("{} has an error: {}", resolve_uri(conversation, &published.uri).ok()?, shortened(&fault.message)))
+    });
+    Ok(faults.min())
+}
+
+fn file_diagnostics(conversation: &mut Conversation<'_>, source: &Source) -> Result<FileDiagnostics, ServerError> {
+    let path = &source.file.path;
+    let params = session::document_params(conversation.workspace, path);
+    let diagnostics = match conversation.ask::<DiagnosticReport>("textDocument/diagnostic", params) {
+        Ok(report) => report.items.unwrap_or_default(),
+        Err(ServerError::Refused { code: METHOD_NOT_FOUND, .. }) => return published_diagnostics(conversation, source),
+        Err(refusal @ ServerError::Refused { .. }) => {
+            return Ok(FileDiagnostics { diagnostics: Vec::new(), doubt: Some(refusal.to_string()) });
+        }
+        Err(error) => return Err(error),
+    };
+    let is_unlinked = has_code(&diagnostics, UNLINKED_FILE);
+    let doubt = if is_unlinked { Some("it is in no crate's modules".to_owned()) } else { None };
+    Ok(FileDiagnostics { diagnostics, doubt })
+}
+
+/// Gives the verdict of a server that cannot be asked for one. What it published earlier may be out of date through
+/// a change to another file, so the file is opened anew.
+fn published_diagnostics(conversation: &mut Conversation<'_>, source: &Source) -> Result<FileDiagnostics, ServerError> {
+    let path = &source.file.path;
+    let absolute = conversation.workspace.absolute(path);
+    // clangd needs no reopening, since it is started anew after any change.
+    if conversation.session.dialect != Dialect::Clangd {
+        conversation.session.close(conversation.workspace, path);
+        conversation.session.connection.inbox().published.remove(&absolute);
+        conversation.session.show(conversation.workspace, source);
+    }
+    let version = conversation.session.version_of(path);
+    conversation.wait_until(|inbox| {
+        inbox.published.get(&absolute).is_some_and(|last| last.version.is_none() || last.version == version)
+    })?;
+    conversation.wait_until_ready()?;
+    let last = conversation.session.connection.inbox().published[&absolute].clone();
+    let doubt = if last.version == version {
+        None
+    } else {
+        Some(format!("{} does not say which text it has checked", conversation.server_name()))
+    };
+    Ok(FileDiagnostics { diagnostics: last.diagnostics, doubt })
 }
 
 /// Whether a server may pass over the file without saying so.

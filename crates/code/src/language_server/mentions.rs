@@ -1,11 +1,14 @@
 //! Finding what a server has missed. A mention is any place where a name is written; the server is asked what each one
 //! refers to.
 
-use std::{collections::BTreeSet, ops::Range};
-
 use onputer_workspace::WorkspacePath;
 
-use super::{Conversation, ServerError, Source, Target, navigation::Places};
+use super::{
+    Conversation, ServerError, Source, Target,
+    navigation::{Places, definitions_at},
+    unseen_files::warn_of_unseen_uses,
+};
+use std::{collections::BTreeSet, ops::Range};
 
 /// Each place with the name takes one question to the server, so no more than this many are examined.
 const MAX_ASKED: usize = 5000;
@@ -40,71 +43,76 @@ pub struct Account {
     pub unexamined: Vec<WorkspacePath>,
 }
 
-impl Conversation<'_> {
-    /// The places with the target's name that `sift` keeps, and that the server cannot show to be something else.
-    pub fn doubtful_mentions(
-        &mut self,
-        target: &Target,
-        sift: impl Fn(&Source, &mut Vec<Range<usize>>),
-    ) -> Result<Account, ServerError> {
-        let mut report = self.mentions(&target.name, sift)?;
-        self.drop_namesakes(&mut report, &target.identity);
-        self.warn_of_unseen_uses(&target.name, &[])?;
-        Ok(report)
-    }
+/// The places with the target's name that `sift` keeps, and that the server cannot show to be something else.
+pub fn doubtful_mentions(
+    conversation: &mut Conversation<'_>,
+    target: &Target,
+    sift: impl Fn(&Source, &mut Vec<Range<usize>>),
+) -> Result<Account, ServerError> {
+    let mut report = find_mentions(conversation, &target.name, sift)?;
+    drop_namesakes(conversation, &mut report, &target.identity);
+    warn_of_unseen_uses(conversation, &target.name, &[])?;
+    Ok(report)
+}
 
-    pub(super) fn drop_namesakes(&self, report: &mut Account, identity: &Places) {
-        let is_namesake = |mention: &mut Mention| {
-            let Places { shown, withheld } = &mention.definitions;
-            // An ignored file of the project's, such as `dist/index.d.ts`, may be built from this very symbol.
-            let is_proven = !withheld.is_empty() || shown.iter().any(|place| !self.known_files.is_ignored(&place.path));
-            is_proven && !mention.definitions.overlap(identity)
-        };
-        for namesake in report.mentions.extract_if(.., is_namesake) {
-            report.namesakes += 1;
-            if let Some(place) = namesake.definitions.shown.iter().find(|place| self.known_files.follows(&place.path)) {
-                report.namesakes_defined_at.insert((place.path.clone(), place.span.start.line as usize + 1));
-            }
+pub(super) fn drop_namesakes(conversation: &Conversation<'_>, report: &mut Account, identity: &Places) {
+    let is_namesake = |mention: &mut Mention| {
+        let Places { shown, withheld } = &mention.definitions;
+        // An ignored file of the project's, such as `dist/index.d.ts`, may be built from this very symbol.
+        let is_proven =
+            !withheld.is_empty() || shown.iter().any(|place| !conversation.known_files.is_ignored(&place.path));
+        is_proven && !mention.definitions.overlap(identity)
+    };
+    for namesake in report.mentions.extract_if(.., is_namesake) {
+        report.namesakes += 1;
+        if let Some(place) =
+            namesake.definitions.shown.iter().find(|place| conversation.known_files.follows(&place.path))
+        {
+            report.namesakes_defined_at.insert((place.path.clone(), place.span.start.line as usize + 1));
         }
     }
+}
 
-    /// Asks about each place with the name in the files of this language, less those that `sift` drops.
-    pub(super) fn mentions(
-        &mut self,
-        name: &str,
-        sift: impl Fn(&Source, &mut Vec<Range<usize>>),
-    ) -> Result<Account, ServerError> {
-        let mut report = Account::default();
-        let mut room = MAX_ASKED;
-        for path in self.known_files.files_with(name) {
-            let source = self.read(&path)?;
-            let mut ranges: Vec<_> = source.occurrences(name).collect();
-            sift(&source, &mut ranges);
-            if ranges.len() > room {
-                report.unexamined.push(path);
-            } else if !ranges.is_empty() {
-                room -= ranges.len();
-                match self.while_open(&source, |server| server.mentions_in(&source, ranges)) {
-                    Err(error) if error.is_out_of_time() => {
-                        report.unexamined.push(path);
-                        room = 0;
-                    }
-                    mentions => report.mentions.extend(mentions?),
+/// Asks about each place with the name in the files of this language, less those that `sift` drops.
+pub(super) fn find_mentions(
+    conversation: &mut Conversation<'_>,
+    name: &str,
+    sift: impl Fn(&Source, &mut Vec<Range<usize>>),
+) -> Result<Account, ServerError> {
+    let mut report = Account::default();
+    let mut room = MAX_ASKED;
+    for path in conversation.known_files.files_with(name) {
+        let source = conversation.read(&path)?;
+        let mut ranges: Vec<_> = source.occurrences(name).collect();
+        sift(&source, &mut ranges);
+        if ranges.len() > room {
+            report.unexamined.push(path);
+        } else if !ranges.is_empty() {
+            room -= ranges.len();
+            match conversation.while_open(&source, |server| mentions_in(server, &source, ranges)) {
+                Err(error) if error.is_out_of_time() => {
+                    report.unexamined.push(path);
+                    room = 0;
                 }
+                mentions => report.mentions.extend(mentions?),
             }
         }
-        Ok(report)
     }
+    Ok(report)
+}
 
-    fn mentions_in(&mut self, source: &Source, ranges: Vec<Range<usize>>) -> Result<Vec<Mention>, ServerError> {
-        let path = &source.file.path;
-        let mut mentions = Vec::new();
-        for range in ranges {
-            let definitions = self.definitions_at(path, source.position(range.start))?;
-            let (line, _) = source.line_and_column(range.start);
-            let text = source.line_around(&range);
-            mentions.push(Mention { path: path.clone(), range, line, text, definitions });
-        }
-        Ok(mentions)
+fn mentions_in(
+    conversation: &mut Conversation<'_>,
+    source: &Source,
+    ranges: Vec<Range<usize>>,
+) -> Result<Vec<Mention>, ServerError> {
+    let path = &source.file.path;
+    let mut mentions = Vec::new();
+    for range in ranges {
+        let definitions = definitions_at(conversation, path, source.position(range.start))?;
+        let (line, _) = source.line_and_column(range.start);
+        let text = source.line_around(&range);
+        mentions.push(Mention { path: path.clone(), range, line, text, definitions });
     }
+    Ok(mentions)
 }

@@ -27,13 +27,14 @@ mod trial;
 mod unseen_files;
 
 pub use conversation::Conversation;
-pub use diagnostics::{Findings, Problem, Severity};
+pub use diagnostics::{Findings, Problem, Severity, check_files};
 pub use error::ServerError;
 pub use family::Family;
 pub use finder::{Choice, Finder};
-pub use mentions::Account;
-pub use navigation::{Anchor, Place, Places, Target};
+pub use mentions::{Account, doubtful_mentions};
+pub use navigation::{Anchor, Place, Places, Target, find_references, identify, other_files_with};
 pub use pool::{Approval, Pool, ServerHandle, Timing};
-pub use rename::Renaming;
+pub use rename::{Renaming, confirm_unchanged, plan_rename};
 pub use server::Terms;
 pub use source::Source;
+pub use trial::try_server;

@@ -167,138 +167,148 @@ impl Target {
     }
 }
 
-impl Conversation<'_> {
-    pub fn identify(&mut self, anchor: &Anchor) -> Result<Target, ServerError> {
-        let Anchor { path, name, line, .. } = anchor;
-        self.show_anchor(anchor)?;
-        let mut meanings: Vec<(Candidate, Places)> = Vec::new();
-        for candidate in &anchor.candidates {
-            let definitions = self.definitions_at(path, candidate.position)?;
-            // A name in a string or a comment has no definition.
-            if !definitions.is_empty() && meanings.iter().all(|(_, other)| *other != definitions) {
-                meanings.push((*candidate, definitions));
-            }
-        }
-        if meanings.len() > 1 {
-            let columns: Vec<_> = meanings.iter().map(|(candidate, _)| candidate.column).collect();
-            return Err(ServerError::BadPlace(format!(
-                "`{name}` means different things in that line; pass `at`: \"{path}:{line}:{}\", with one of the \
-                 columns {}",
-                columns[0],
-                brief_list(&columns, NAMED_NUMBERS)
-            )));
-        }
-        let (Candidate { position, .. }, definitions) =
-            meanings.pop().unwrap_or((anchor.candidates[0], Places::default()));
-        let mut identity = definitions.clone();
-        // clangd leads from a declaration to the definition, from there back, and from a use to whichever it knows.
-        if self.session.dialect == Dialect::Clangd && !definitions.is_empty() {
-            identity.add(&self.locate("textDocument/declaration", path, position)?);
-            identity.add(&Places::of(path, anchor.span_at(position)));
-        }
-        Ok(anchor.target(position, definitions, identity))
-    }
-
-    /// The symbol's uses, less its declarations.
-    pub fn references(&mut self, anchor: &Anchor) -> Result<(Target, Places), ServerError> {
-        let [Candidate { position, .. }] = anchor.candidates[..] else {
-            let target = self.identify(anchor)?;
-            let references = self.references_at(anchor, target.position)?;
-            return Ok((target, references));
-        };
-        self.show_anchor(anchor)?;
-        let references = self.references_at(anchor, position)?;
-        // An anchor that is none of the uses is the definition, which saves asking for that. That does not hold in C,
-        // which has both a declaration and a definition.
-        let is_a_use =
-            references.shown.iter().any(|place| place.path == anchor.path && place.span.start.line == position.line);
-        if is_a_use || references.is_empty() || self.session.dialect == Dialect::Clangd {
-            return Ok((self.identify(anchor)?, references));
-        }
-        let here = Places::of(&anchor.path, anchor.span_at(position));
-        Ok((anchor.target(position, here.clone(), here), references))
-    }
-
-    fn references_at(&mut self, anchor: &Anchor, position: Position) -> Result<Places, ServerError> {
-        self.open_files_with_name(&anchor.name)?;
-        let mut params = self.position_params(&anchor.path, position);
-        params["context"] = json!({"includeDeclaration": false});
-        let locations: Option<Vec<Location>> = match self.ask("textDocument/references", params) {
-            // gopls refuses a place that is no symbol.
-            Err(ServerError::Refused { .. }) if self.definitions_at(&anchor.path, position)?.is_empty() => None,
-            answer => answer?,
-        };
-        Ok(self.places(locations.unwrap_or_default()))
-    }
-
-    fn show_anchor(&mut self, anchor: &Anchor) -> Result<(), ServerError> {
-        self.known_files.refuse_if_changed(&anchor.source)?;
-        self.session.show(self.workspace, &anchor.source);
-        Ok(())
-    }
-
-    /// The files that hold the name, and have none of the `known` places.
-    pub fn other_files_with(&self, name: &str, known: &[&Places]) -> Vec<WorkspacePath> {
-        let is_among =
-            |path: &WorkspacePath, places: &Places| places.shown.binary_search_by(|place| place.path.cmp(path)).is_ok();
-        let mut paths = self.known_files.files_with(name);
-        paths.retain(|path| !known.iter().any(|places| is_among(path, places)));
-        paths
-    }
-
-    pub(super) fn definitions_at(&mut self, path: &WorkspacePath, position: Position) -> Result<Places, ServerError> {
-        self.locate("textDocument/definition", path, position)
-    }
-
-    fn locate(&mut self, method: &str, path: &WorkspacePath, position: Position) -> Result<Places, ServerError> {
-        let locations = match self.ask(method, self.position_params(path, position)) {
-            Ok(Some(Definitions::Many(locations))) => locations,
-            Ok(Some(Definitions::One(location))) => vec![location],
-            // gopls refuses where the others answer with nothing.
-            Ok(None) | Err(ServerError::Refused { .. }) => Vec::new(),
-            Err(error) => return Err(error),
-        };
-        Ok(self.places(locations))
-    }
-
-    pub(super) fn position_params(&self, path: &WorkspacePath, position: Position) -> Value {
-        let mut params = session::document_params(self.workspace, path);
-        params["position"] = json!(position);
-        params
-    }
-
-    pub(super) fn places(&self, locations: Vec<Location>) -> Places {
-        let mut places = Places::default();
-        let mut paths = HashMap::new();
-        for Location { uri, range: span } in locations {
-            match paths.entry(uri.clone()).or_insert_with(|| self.resolve_through_links(&uri)) {
-                Some(path) => places.shown.push(Place { path: path.clone(), span }),
-                None => places.withheld.push((uri, span)),
-            }
-        }
-        places.put_in_order();
-        places
-    }
-
-    /// A server may name one file by a link to it too.
-    fn resolve_through_links(&self, uri: &str) -> Option<WorkspacePath> {
-        match self.resolve(uri) {
-            Err(error) if error.code() == ErrorCode::LinkRefused => {
-                self.resolve(&protocol::uri_of(&canonical(&protocol::path_of(uri)?).ok()?)).ok()
-            }
-            resolved => resolved.ok(),
+pub fn identify(conversation: &mut Conversation<'_>, anchor: &Anchor) -> Result<Target, ServerError> {
+    let Anchor { path, name, line, .. } = anchor;
+    show_anchor(conversation, anchor)?;
+    let mut meanings: Vec<(Candidate, Places)> = Vec::new();
+    for candidate in &anchor.candidates {
+        let definitions = definitions_at(conversation, path, candidate.position)?;
+        // A name in a string or a comment has no definition.
+        if !definitions.is_empty() && meanings.iter().all(|(_, other)| *other != definitions) {
+            meanings.push((*candidate, definitions));
         }
     }
+    if meanings.len() > 1 {
+        let columns: Vec<_> = meanings.iter().map(|(candidate, _)| candidate.column).collect();
+        return Err(ServerError::BadPlace(format!(
+            "`{name}` means different things in that line; pass `at`: \"{path}:{line}:{}\", with one of the \
+             columns {}",
+            columns[0],
+            brief_list(&columns, NAMED_NUMBERS)
+        )));
+    }
+    let (Candidate { position, .. }, definitions) = meanings.pop().unwrap_or((anchor.candidates[0], Places::default()));
+    let mut identity = definitions.clone();
+    // clangd leads from a declaration to the definition, from there back, and from a use to whichever it knows.
+    if conversation.session.dialect == Dialect::Clangd && !definitions.is_empty() {
+        identity.add(&locate(conversation, "textDocument/declaration", path, position)?);
+        identity.add(&Places::of(path, anchor.span_at(position)));
+    }
+    Ok(anchor.target(position, definitions, identity))
+}
 
-    /// Turns a server's URI into a path, by the same rules as for a path that a caller gives.
-    pub(super) fn resolve(&self, uri: &str) -> Result<WorkspacePath, ServerError> {
-        let absolute = protocol::path_of(uri).ok_or(ServerError::EditOutside)?;
-        if let Some(path) = self.known_files.followed_at(self.workspace.root(), &absolute) {
-            return Ok(path.clone());
+/// The symbol's uses, less its declarations.
+pub fn find_references(conversation: &mut Conversation<'_>, anchor: &Anchor) -> Result<(Target, Places), ServerError> {
+    let [Candidate { position, .. }] = anchor.candidates[..] else {
+        let target = identify(conversation, anchor)?;
+        let references = references_at(conversation, anchor, target.position)?;
+        return Ok((target, references));
+    };
+    show_anchor(conversation, anchor)?;
+    let references = references_at(conversation, anchor, position)?;
+    // An anchor that is none of the uses is the definition, which saves asking for that. That does not hold in C,
+    // which has both a declaration and a definition.
+    let is_a_use =
+        references.shown.iter().any(|place| place.path == anchor.path && place.span.start.line == position.line);
+    if is_a_use || references.is_empty() || conversation.session.dialect == Dialect::Clangd {
+        return Ok((identify(conversation, anchor)?, references));
+    }
+    let here = Places::of(&anchor.path, anchor.span_at(position));
+    Ok((anchor.target(position, here.clone(), here), references))
+}
+
+fn references_at(
+    conversation: &mut Conversation<'_>,
+    anchor: &Anchor,
+    position: Position,
+) -> Result<Places, ServerError> {
+    conversation.open_files_with_name(&anchor.name)?;
+    let mut params = position_params(conversation, &anchor.path, position);
+    params["context"] = json!({"includeDeclaration": false});
+    let locations: Option<Vec<Location>> = match conversation.ask("textDocument/references", params) {
+        // gopls refuses a place that is no symbol.
+        Err(ServerError::Refused { .. }) if definitions_at(conversation, &anchor.path, position)?.is_empty() => None,
+        answer => answer?,
+    };
+    Ok(places_of(conversation, locations.unwrap_or_default()))
+}
+
+fn show_anchor(conversation: &mut Conversation<'_>, anchor: &Anchor) -> Result<(), ServerError> {
+    conversation.known_files.refuse_if_changed(&anchor.source)?;
+    conversation.session.show(conversation.workspace, &anchor.source);
+    Ok(())
+}
+
+/// The files that hold the name, and have none of the `known` places.
+pub fn other_files_with(conversation: &Conversation<'_>, name: &str, known: &[&Places]) -> Vec<WorkspacePath> {
+    let is_among =
+        |path: &WorkspacePath, places: &Places| places.shown.binary_search_by(|place| place.path.cmp(path)).is_ok();
+    let mut paths = conversation.known_files.files_with(name);
+    paths.retain(|path| !known.iter().any(|places| is_among(path, places)));
+    paths
+}
+
+pub(super) fn definitions_at(
+    conversation: &mut Conversation<'_>,
+    path: &WorkspacePath,
+    position: Position,
+) -> Result<Places, ServerError> {
+    locate(conversation, "textDocument/definition", path, position)
+}
+
+fn locate(
+    conversation: &mut Conversation<'_>,
+    method: &str,
+    path: &WorkspacePath,
+    position: Position,
+) -> Result<Places, ServerError> {
+    let locations = match conversation.ask(method, position_params(conversation, path, position)) {
+        Ok(Some(Definitions::Many(locations))) => locations,
+        Ok(Some(Definitions::One(location))) => vec![location],
+        // gopls refuses where the others answer with nothing.
+        Ok(None) | Err(ServerError::Refused { .. }) => Vec::new(),
+        Err(error) => return Err(error),
+    };
+    Ok(places_of(conversation, locations))
+}
+
+pub(super) fn position_params(conversation: &Conversation<'_>, path: &WorkspacePath, position: Position) -> Value {
+    let mut params = session::document_params(conversation.workspace, path);
+    params["position"] = json!(position);
+    params
+}
+
+pub(super) fn places_of(conversation: &Conversation<'_>, locations: Vec<Location>) -> Places {
+    let mut places = Places::default();
+    let mut paths = HashMap::new();
+    for Location { uri, range: span } in locations {
+        match paths.entry(uri.clone()).or_insert_with(|| resolve_through_links(conversation, &uri)) {
+            Some(path) => places.shown.push(Place { path: path.clone(), span }),
+            None => places.withheld.push((uri, span)),
         }
-        match self.workspace.resolve(&absolute.to_string_lossy()) {
-            Err(FileError::OutsideWorkspace { .. }) => Err(ServerError::EditOutside),
-            resolved => Ok(resolved?),
+    }
+    places.put_in_order();
+    places
+}
+
+/// A server may name one file by a link to it too.
+fn resolve_through_links(conversation: &Conversation<'_>, uri: &str) -> Option<WorkspacePath> {
+    match resolve_uri(conversation, uri) {
+        Err(error) if error.code() == ErrorCode::LinkRefused => {
+            resolve_uri(conversation, &protocol::uri_of(&canonical(&protocol::path_of(uri)?).ok()?)).ok()
         }
+        resolved => resolved.ok(),
+    }
+}
+
+/// Turns a server's URI into a path, by the same rules as for a path that a caller gives.
+pub(super) fn resolve_uri(conversation: &Conversation<'_>, uri: &str) -> Result<WorkspacePath, ServerError> {
+    let absolute = protocol::path_of(uri).ok_or(ServerError::EditOutside)?;
+    if let Some(path) = conversation.known_files.followed_at(conversation.workspace.root(), &absolute) {
+        return Ok(path.clone());
+    }
+    match conversation.workspace.resolve(&absolute.to_string_lossy()) {
+        Err(FileError::OutsideWorkspace { .. }) => Err(ServerError::EditOutside),
+        resolved => Ok(resolved?),
     }
 }

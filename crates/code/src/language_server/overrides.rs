@@ -6,78 +6,87 @@ use onputer_base::text::brief_list;
 use super::{
     Account, Conversation, ServerError, Source, Target,
     mentions::Mention,
-    navigation::Places,
+    navigation::{Places, places_of, position_params},
     protocol::{Location, Span},
 };
 
 const NAMED_METHODS: usize = 10;
 
-impl Conversation<'_> {
-    /// Gives the definitions of the target, and of the methods that it overrides or that override it, at any remove.
-    /// Gives `None` if the target is no method.
-    pub(super) fn related_methods(&mut self, target: &Target, others: &Account) -> Result<Option<Places>, ServerError> {
-        let mut related_methods = Places::default();
-        for place in &target.definitions.shown {
-            let source = self.read(&place.path)?;
-            let range = place.range_in(&source)?;
-            if source.text[range.clone()] == target.name && defines_a_method(&source, range.start) {
-                related_methods.add(&target.definitions);
-                related_methods.add(&self.with_overrides(&source, place.span)?.unwrap_or_default());
-            }
+/// Gives the definitions of the target, and of the methods that it overrides or that override it, at any remove.
+/// Gives `None` if the target is no method.
+pub(super) fn find_related_methods(
+    conversation: &mut Conversation<'_>,
+    target: &Target,
+    others: &Account,
+) -> Result<Option<Places>, ServerError> {
+    let mut related_methods = Places::default();
+    for place in &target.definitions.shown {
+        let source = conversation.read(&place.path)?;
+        let range = place.range_in(&source)?;
+        if source.text[range.clone()] == target.name && defines_a_method(&source, range.start) {
+            related_methods.add(&target.definitions);
+            related_methods.add(&with_overrides(conversation, &source, place.span)?.unwrap_or_default());
         }
-        if related_methods.is_empty() {
-            return Ok(None);
-        }
-        let mut override_groups = Vec::new();
-        let mut undecided = Vec::new();
-        for in_file in others.mentions.chunk_by(|left, right| left.path == right.path) {
-            let source = self.read(&in_file[0].path)?;
-            for method in in_file.iter().filter(|mention| defines_a_method(&source, mention.range.start)) {
-                match self.with_overrides(&source, source.span(&method.range))? {
-                    Some(mut group) => {
-                        // A method's other definitions are its overloads, or a property's setter.
-                        group.add(&method.definitions);
-                        override_groups.push(group);
-                    }
-                    None => undecided.push(format!("{}:{}", method.path, method.line)),
+    }
+    if related_methods.is_empty() {
+        return Ok(None);
+    }
+    let mut override_groups = Vec::new();
+    let mut undecided = Vec::new();
+    for in_file in others.mentions.chunk_by(|left, right| left.path == right.path) {
+        let source = conversation.read(&in_file[0].path)?;
+        for method in in_file.iter().filter(|mention| defines_a_method(&source, mention.range.start)) {
+            match with_overrides(conversation, &source, source.span(&method.range))? {
+                Some(mut group) => {
+                    // A method's other definitions are its overloads, or a property's setter.
+                    group.add(&method.definitions);
+                    override_groups.push(group);
                 }
+                None => undecided.push(format!("{}:{}", method.path, method.line)),
             }
         }
-        while let Some(index) = override_groups.iter().position(|group| group.overlap(&related_methods)) {
-            related_methods.add(&override_groups.swap_remove(index));
-        }
-        if !undecided.is_empty() {
-            let server = self.server();
-            let methods = brief_list(&undecided, NAMED_METHODS);
-            self.warnings
-                .push(format!("{server} cannot tell overrides, so rename these too if they are related: {methods}"));
-        }
-        Ok(Some(related_methods))
     }
+    while let Some(index) = override_groups.iter().position(|group| group.overlap(&related_methods)) {
+        related_methods.add(&override_groups.swap_remove(index));
+    }
+    if !undecided.is_empty() {
+        let server = conversation.server_name();
+        let methods = brief_list(&undecided, NAMED_METHODS);
+        conversation
+            .warnings
+            .push(format!("{server} cannot tell overrides, so rename these too if they are related: {methods}"));
+    }
+    Ok(Some(related_methods))
+}
 
-    /// A call on a union is of several methods, of which only one has been renamed.
-    pub(super) fn warn_of_shared_calls(&mut self, edited: &[Mention], related_methods: &Places) {
-        let shared = edited.iter().filter(|mention| !mention.definitions.are_among(related_methods));
-        let places: Vec<_> = shared.map(|mention| format!("{}:{}", mention.path, mention.line)).collect();
-        if !places.is_empty() {
-            let places = brief_list(&places, NAMED_METHODS);
-            self.warnings.push(format!("These also call another class's method, which keeps the old name: {places}"));
-        }
+/// A call on a union is of several methods, of which only one has been renamed.
+pub(super) fn warn_of_shared_calls(conversation: &mut Conversation<'_>, edited: &[Mention], related_methods: &Places) {
+    let shared = edited.iter().filter(|mention| !mention.definitions.are_among(related_methods));
+    let places: Vec<_> = shared.map(|mention| format!("{}:{}", mention.path, mention.line)).collect();
+    if !places.is_empty() {
+        let places = brief_list(&places, NAMED_METHODS);
+        conversation
+            .warnings
+            .push(format!("These also call another class's method, which keeps the old name: {places}"));
     }
+}
 
-    /// Gives a method's place with those of its overrides, or `None` if the server cannot tell them.
-    fn with_overrides(&mut self, source: &Source, span: Span) -> Result<Option<Places>, ServerError> {
-        let path = &source.file.path;
-        let params = self.position_params(path, span.start);
-        let locations: Option<Vec<Location>> =
-            match self.while_open(source, |server| server.ask("textDocument/implementation", params)) {
-                Err(ServerError::Refused { .. }) => return Ok(None),
-                answer => answer?,
-            };
-        let mut places = self.places(locations.unwrap_or_default());
-        places.add(&Places::of(path, span));
-        Ok(Some(places))
-    }
+/// Gives a method's place with those of its overrides, or `None` if the server cannot tell them.
+fn with_overrides(
+    conversation: &mut Conversation<'_>,
+    source: &Source,
+    span: Span,
+) -> Result<Option<Places>, ServerError> {
+    let path = &source.file.path;
+    let params = position_params(conversation, path, span.start);
+    let locations: Option<Vec<Location>> =
+        match conversation.while_open(source, |server| server.ask("textDocument/implementation", params)) {
+            Err(ServerError::Refused { .. }) => return Ok(None),
+            answer => answer?,
+        };
+    let mut places = places_of(conversation, locations.unwrap_or_default());
+    places.add(&Places::of(path, span));
+    Ok(Some(places))
 }
 
 /// A function within a function is taken for one too, and simply has no overrides.

@@ -1,17 +1,19 @@
 //! A server's rename, turned into new bytes for each file. Nothing that it asks for is taken on trust.
 
-use std::{collections::BTreeMap, ops::Range};
-
 use onputer_base::error_code::{Coded, ErrorCode};
 use onputer_workspace::{Version, WorkspacePath, split, stem_and_extension};
 
 use super::{
     Account, Conversation, Family, ServerError, Source, Target,
     known_files::Listing,
-    mentions::Mention,
-    navigation::Places,
+    mentions::{Mention, drop_namesakes, find_mentions},
+    navigation::{Places, position_params, resolve_uri},
+    overrides::{find_related_methods, warn_of_shared_calls},
     protocol::{DocumentChange, Position, TextEdit, WorkspaceEdit},
+    re_exports::pass_re_exports,
+    unseen_files::warn_of_unseen_uses,
 };
+use std::{collections::BTreeMap, ops::Range};
 
 pub(super) type EditsByFile = BTreeMap<WorkspacePath, Vec<TextEdit>>;
 
@@ -32,181 +34,204 @@ pub struct RenamedFile {
     has_member_use: bool,
 }
 
-impl Conversation<'_> {
-    pub fn rename(&mut self, target: &Target, new_name: &str) -> Result<Renaming, ServerError> {
-        self.open_files_with_name(&target.name)?;
-        let (path, position) = self.declaration(target)?;
-        let mut edits = self.edits_for(&path, position, new_name)?;
-        if edits.is_empty() {
-            return Err(ServerError::BadRename(format!("{} finds nothing to rename there", self.server())));
-        }
-        self.refuse_crossed_aliases(&edits, &target.name, new_name)?;
-        let files = self.apply_all(&edits, &target.name, new_name)?;
-        let is_edited = |files: &[RenamedFile], path: &WorkspacePath, name: &Range<usize>| {
-            let index = files.binary_search_by(|file| file.before.path.cmp(path));
-            index.is_ok_and(|index| touches_any(name, &files[index].ranges))
-        };
-        // In Python the edited places are asked about too, since one call may be of several classes' methods.
-        let is_python = self.family == Family::Python;
-        let mut left = self.mentions(&target.name, |source, names| {
-            names.retain(|name| is_python || !is_edited(&files, &source.file.path, name));
-        })?;
-        let edited: Vec<_> = left.mentions.extract_if(.., |each| is_edited(&files, &each.path, &each.range)).collect();
-        let related_methods = if is_python { self.related_methods(target, &left)? } else { None };
-        if let Some(related_methods) = &related_methods {
-            self.warn_of_shared_calls(&edited, related_methods);
-            self.add_missed_overrides(&mut edits, &mut left, related_methods, new_name)?;
-        } else if self.family == Family::TypeScript {
-            self.pass_re_exports(target, new_name, &mut edits, &mut left)?;
-        }
-        let files = self.apply_all(&edits, &target.name, new_name)?;
-        self.drop_namesakes(&mut left, related_methods.as_ref().unwrap_or(&target.identity));
-        if self.family.reserves(new_name, files.iter().any(|file| file.has_member_use)) {
-            return Err(ServerError::BadRename(format!("`{new_name}` is a keyword")));
-        }
-        self.warn_of_unseen_uses(&target.name, &edits.keys().collect::<Vec<_>>())?;
-        Ok(Renaming { files, left })
+pub fn plan_rename(
+    conversation: &mut Conversation<'_>,
+    target: &Target,
+    new_name: &str,
+) -> Result<Renaming, ServerError> {
+    conversation.open_files_with_name(&target.name)?;
+    let (path, position) = find_declaration(conversation, target)?;
+    let mut edits = edits_for(conversation, &path, position, new_name)?;
+    if edits.is_empty() {
+        return Err(ServerError::BadRename(format!("{} finds nothing to rename there", conversation.server_name())));
     }
+    refuse_crossed_aliases(conversation, &edits, &target.name, new_name)?;
+    let files = apply_all(conversation, &edits, &target.name, new_name)?;
+    let is_edited = |files: &[RenamedFile], path: &WorkspacePath, name: &Range<usize>| {
+        let index = files.binary_search_by(|file| file.before.path.cmp(path));
+        index.is_ok_and(|index| touches_any(name, &files[index].ranges))
+    };
+    // In Python the edited places are asked about too, since one call may be of several classes' methods.
+    let is_python = conversation.family == Family::Python;
+    let mut left = find_mentions(conversation, &target.name, |source, names| {
+        names.retain(|name| is_python || !is_edited(&files, &source.file.path, name));
+    })?;
+    let edited: Vec<_> = left.mentions.extract_if(.., |each| is_edited(&files, &each.path, &each.range)).collect();
+    let related_methods = if is_python { find_related_methods(conversation, target, &left)? } else { None };
+    if let Some(related_methods) = &related_methods {
+        warn_of_shared_calls(conversation, &edited, related_methods);
+        add_missed_overrides(conversation, &mut edits, &mut left, related_methods, new_name)?;
+    } else if conversation.family == Family::TypeScript {
+        pass_re_exports(conversation, target, new_name, &mut edits, &mut left)?;
+    }
+    let files = apply_all(conversation, &edits, &target.name, new_name)?;
+    drop_namesakes(conversation, &mut left, related_methods.as_ref().unwrap_or(&target.identity));
+    if conversation.family.reserves(new_name, files.iter().any(|file| file.has_member_use)) {
+        return Err(ServerError::BadRename(format!("`{new_name}` is a keyword")));
+    }
+    warn_of_unseen_uses(conversation, &target.name, &edits.keys().collect::<Vec<_>>())?;
+    Ok(Renaming { files, left })
+}
 
-    pub(super) fn edits_for(
-        &mut self,
-        path: &WorkspacePath,
-        position: Position,
-        new_name: &str,
-    ) -> Result<EditsByFile, ServerError> {
-        let mut params = self.position_params(path, position);
-        params["newName"] = new_name.into();
-        match self.ask("textDocument/rename", params) {
-            // This is how rust-analyzer says that we did not offer to move files.
-            Err(ServerError::Refused { message, .. }) if message.contains("support rename capability") => {
-                Err(files_would_move())
+pub(super) fn edits_for(
+    conversation: &mut Conversation<'_>,
+    path: &WorkspacePath,
+    position: Position,
+    new_name: &str,
+) -> Result<EditsByFile, ServerError> {
+    let mut params = position_params(conversation, path, position);
+    params["newName"] = new_name.into();
+    match conversation.ask("textDocument/rename", params) {
+        // This is how rust-analyzer says that we did not offer to move files.
+        Err(ServerError::Refused { message, .. }) if message.contains("support rename capability") => {
+            Err(files_would_move())
+        }
+        Err(refusal @ ServerError::Refused { .. }) => Err(ServerError::BadRename(refusal.to_string())),
+        answer => group_edits_by_file(conversation, answer?),
+    }
+}
+
+fn add_missed_overrides(
+    conversation: &Conversation<'_>,
+    edits: &mut EditsByFile,
+    left: &mut Account,
+    related_methods: &Places,
+    new_name: &str,
+) -> Result<(), ServerError> {
+    let is_related = |mention: &mut Mention| mention.is_resolved() && mention.definitions.are_among(related_methods);
+    let missed: Vec<_> = left.mentions.extract_if(.., is_related).collect();
+    for in_file in missed.chunk_by(|left, right| left.path == right.path) {
+        let source = conversation.read(&in_file[0].path)?;
+        let edit = |mention: &Mention| TextEdit { range: source.span(&mention.range), new_text: new_name.into() };
+        edits.entry(in_file[0].path.clone()).or_default().extend(in_file.iter().map(edit));
+    }
+    Ok(())
+}
+
+/// With CommonJS, `tsc` may keep an export's old name and import it by the new one.
+fn refuse_crossed_aliases(
+    conversation: &Conversation<'_>,
+    edits: &EditsByFile,
+    name: &str,
+    new_name: &str,
+) -> Result<(), ServerError> {
+    let writes = |text: String| edits.values().flatten().any(|edit| edit.new_text == text);
+    if conversation.family == Family::TypeScript
+        && writes(format!("{name}: {new_name}"))
+        && writes(format!("{new_name}: {name}"))
+    {
+        return Err(ServerError::BadRename(format!(
+            "{} would keep the old name in one object and take the new one from another; use edit_file",
+            conversation.server_name()
+        )));
+    }
+    Ok(())
+}
+
+fn apply_all(
+    conversation: &Conversation<'_>,
+    edits: &EditsByFile,
+    name: &str,
+    new_name: &str,
+) -> Result<Vec<RenamedFile>, ServerError> {
+    edits.iter().map(|(path, edits)| apply(conversation.read(path)?, edits.clone(), name, new_name)).collect()
+}
+
+/// Gives the place at which to ask for the rename. At a use of an imported name, `tsc` would rename only the
+/// import, with `as`.
+fn find_declaration(
+    conversation: &mut Conversation<'_>,
+    target: &Target,
+) -> Result<(WorkspacePath, Position), ServerError> {
+    let Target { name, definitions, .. } = target;
+    if definitions.is_empty() {
+        return Err(ServerError::BadRename(format!(
+            "{} does not know which `{name}` that is; point `at` at its definition",
+            conversation.server_name()
+        )));
+    }
+    let own: Vec<_> = definitions.shown.iter().filter(|place| conversation.known_files.follows(&place.path)).collect();
+    let Some(first) = own.first() else {
+        return Err(ServerError::BadRename(format!("`{name}` is not defined in this project's own files")));
+    };
+    if own.iter().all(|place| conversation.known_files.is_ignored(&place.path)) {
+        return Err(ServerError::BadRename(format!(
+            "`{name}` is defined in {}, which is ignored and so probably generated; point `at` at its source",
+            first.path
+        )));
+    }
+    for place in &own {
+        let source = conversation.open(&place.path)?;
+        if !conversation.known_files.is_ignored(&place.path) && source.text[place.range_in(&source)?] == *name {
+            return Ok((place.path.clone(), place.span.start));
+        }
+    }
+    let (folder, file) = split(first.path.as_str());
+    if matches!(conversation.family, Family::Python | Family::Rust)
+        && [stem_and_extension(file).0, split(folder).1].contains(&name.as_str())
+    {
+        return Err(files_would_move());
+    }
+    Ok((target.path.clone(), target.position))
+}
+
+fn group_edits_by_file(
+    conversation: &Conversation<'_>,
+    edit: Option<WorkspaceEdit>,
+) -> Result<EditsByFile, ServerError> {
+    let mut by_uri = Vec::new();
+    match edit {
+        Some(WorkspaceEdit { document_changes: Some(changes), .. }) => {
+            for change in changes {
+                let DocumentChange::Edits { text_document, edits } = change else {
+                    return Err(files_would_move());
+                };
+                by_uri.push((text_document.uri, edits));
             }
-            Err(refusal @ ServerError::Refused { .. }) => Err(ServerError::BadRename(refusal.to_string())),
-            answer => self.edits_by_file(answer?),
         }
+        Some(WorkspaceEdit { changes, .. }) => by_uri.extend(changes.unwrap_or_default()),
+        None => {}
     }
-
-    fn add_missed_overrides(
-        &self,
-        edits: &mut EditsByFile,
-        left: &mut Account,
-        related_methods: &Places,
-        new_name: &str,
-    ) -> Result<(), ServerError> {
-        let is_related =
-            |mention: &mut Mention| mention.is_resolved() && mention.definitions.are_among(related_methods);
-        let missed: Vec<_> = left.mentions.extract_if(.., is_related).collect();
-        for in_file in missed.chunk_by(|left, right| left.path == right.path) {
-            let source = self.read(&in_file[0].path)?;
-            let edit = |mention: &Mention| TextEdit { range: source.span(&mention.range), new_text: new_name.into() };
-            edits.entry(in_file[0].path.clone()).or_default().extend(in_file.iter().map(edit));
-        }
-        Ok(())
-    }
-
-    /// With CommonJS, `tsc` may keep an export's old name and import it by the new one.
-    fn refuse_crossed_aliases(&self, edits: &EditsByFile, name: &str, new_name: &str) -> Result<(), ServerError> {
-        let writes = |text: String| edits.values().flatten().any(|edit| edit.new_text == text);
-        if self.family == Family::TypeScript
-            && writes(format!("{name}: {new_name}"))
-            && writes(format!("{new_name}: {name}"))
-        {
+    let mut by_path = EditsByFile::new();
+    for (uri, edits) in by_uri.into_iter().filter(|(_, edits)| !edits.is_empty()) {
+        let path = match resolve_uri(conversation, &uri) {
+            Err(error) if error.code() == ErrorCode::DeniedPath => return Err(ServerError::EditPrivate),
+            resolved => resolved?,
+        };
+        if !conversation.known_files.follows(&path) {
             return Err(ServerError::BadRename(format!(
-                "{} would keep the old name in one object and take the new one from another; use edit_file",
-                self.server()
+                "it would edit {path}, which is none of this project's {} files",
+                conversation.family.title()
             )));
         }
-        Ok(())
+        by_path.entry(path).or_default().extend(edits);
     }
+    Ok(by_path)
+}
 
-    fn apply_all(&self, edits: &EditsByFile, name: &str, new_name: &str) -> Result<Vec<RenamedFile>, ServerError> {
-        edits.iter().map(|(path, edits)| apply(self.read(path)?, edits.clone(), name, new_name)).collect()
+/// Refuses a rename whose files have changed, and must be called with the files locked. A file that has got the
+/// name meanwhile would be missed, so it counts too.
+pub fn confirm_unchanged(
+    conversation: &mut Conversation<'_>,
+    name: &str,
+    renaming: &Renaming,
+) -> Result<(), ServerError> {
+    let changes = conversation
+        .known_files
+        .update(conversation.workspace, Listing::take(conversation.workspace, conversation.family)?);
+    let with_name = conversation.known_files.files_with(name);
+    let matters = |path: &WorkspacePath| {
+        with_name.binary_search(path).is_ok() || renaming.files.iter().any(|file| file.before.path == *path)
+    };
+    let stale = changes.files.iter().find(|(path, _)| matters(path)).map(|(path, _)| path.to_string());
+    if conversation.session.can_follow(&changes) {
+        conversation.session.follow(conversation.workspace, conversation.known_files, &changes);
+    } else {
+        conversation.session.connection.close();
     }
-
-    /// Gives the place at which to ask for the rename. At a use of an imported name, `tsc` would rename only the
-    /// import, with `as`.
-    fn declaration(&mut self, target: &Target) -> Result<(WorkspacePath, Position), ServerError> {
-        let Target { name, definitions, .. } = target;
-        if definitions.is_empty() {
-            return Err(ServerError::BadRename(format!(
-                "{} does not know which `{name}` that is; point `at` at its definition",
-                self.server()
-            )));
-        }
-        let own: Vec<_> = definitions.shown.iter().filter(|place| self.known_files.follows(&place.path)).collect();
-        let Some(first) = own.first() else {
-            return Err(ServerError::BadRename(format!("`{name}` is not defined in this project's own files")));
-        };
-        if own.iter().all(|place| self.known_files.is_ignored(&place.path)) {
-            return Err(ServerError::BadRename(format!(
-                "`{name}` is defined in {}, which is ignored and so probably generated; point `at` at its source",
-                first.path
-            )));
-        }
-        for place in &own {
-            let source = self.open(&place.path)?;
-            if !self.known_files.is_ignored(&place.path) && source.text[place.range_in(&source)?] == *name {
-                return Ok((place.path.clone(), place.span.start));
-            }
-        }
-        let (folder, file) = split(first.path.as_str());
-        if matches!(self.family, Family::Python | Family::Rust)
-            && [stem_and_extension(file).0, split(folder).1].contains(&name.as_str())
-        {
-            return Err(files_would_move());
-        }
-        Ok((target.path.clone(), target.position))
-    }
-
-    fn edits_by_file(&self, edit: Option<WorkspaceEdit>) -> Result<EditsByFile, ServerError> {
-        let mut by_uri = Vec::new();
-        match edit {
-            Some(WorkspaceEdit { document_changes: Some(changes), .. }) => {
-                for change in changes {
-                    let DocumentChange::Edits { text_document, edits } = change else {
-                        return Err(files_would_move());
-                    };
-                    by_uri.push((text_document.uri, edits));
-                }
-            }
-            Some(WorkspaceEdit { changes, .. }) => by_uri.extend(changes.unwrap_or_default()),
-            None => {}
-        }
-        let mut by_path = EditsByFile::new();
-        for (uri, edits) in by_uri.into_iter().filter(|(_, edits)| !edits.is_empty()) {
-            let path = match self.resolve(&uri) {
-                Err(error) if error.code() == ErrorCode::DeniedPath => return Err(ServerError::EditPrivate),
-                resolved => resolved?,
-            };
-            if !self.known_files.follows(&path) {
-                return Err(ServerError::BadRename(format!(
-                    "it would edit {path}, which is none of this project's {} files",
-                    self.family.title()
-                )));
-            }
-            by_path.entry(path).or_default().extend(edits);
-        }
-        Ok(by_path)
-    }
-
-    /// Refuses a rename whose files have changed, and must be called with the files locked. A file that has got the
-    /// name meanwhile would be missed, so it counts too.
-    pub fn confirm_unchanged(&mut self, name: &str, renaming: &Renaming) -> Result<(), ServerError> {
-        let changes = self.known_files.update(self.workspace, Listing::take(self.workspace, self.family)?);
-        let with_name = self.known_files.files_with(name);
-        let matters = |path: &WorkspacePath| {
-            with_name.binary_search(path).is_ok() || renaming.files.iter().any(|file| file.before.path == *path)
-        };
-        let stale = changes.files.iter().find(|(path, _)| matters(path)).map(|(path, _)| path.to_string());
-        if self.session.can_follow(&changes) {
-            self.session.follow(self.workspace, self.known_files, &changes);
-        } else {
-            self.session.connection.close();
-        }
-        match stale {
-            Some(path) => Err(ServerError::Stale(path)),
-            None => Ok(()),
-        }
+    match stale {
+        Some(path) => Err(ServerError::Stale(path)),
+        None => Ok(()),
     }
 }
 

@@ -11,27 +11,24 @@ use super::{Family, Finder, ServerError, connection::ServerProcesses, dialect::P
 
 const STARTING_TIME: Duration = Duration::from_secs(20);
 
-impl Finder {
-    /// Gives the command of a server that answers, or else what the owner can do. No workspace is shown to the server.
-    pub fn try_out(&self, family: Family) -> Result<String, String> {
-        let processes = ServerProcesses::default();
-        let mut first_failure = None;
-        let mut working = None;
-        for command in self.commands(family) {
-            let answer =
-                Session::start(&command, command.launch(&env::temp_dir()), &ProjectLayout::default(), &processes)
-                    .and_then(|session| session.connection.answer(Instant::now() + STARTING_TIME));
-            let cause = match answer {
-                Ok(_) => {
-                    working = Some(command.line());
-                    break;
-                }
-                Err(ServerError::Stopped { cause, .. } | ServerError::Refused { message: cause, .. }) => cause,
-                Err(_) => "no answer".to_owned(),
-            };
-            first_failure.get_or_insert(command.does_not_start(&cause));
-        }
-        Handle::current().block_on(processes.end_all());
-        working.ok_or_else(|| self.explain_missing_server(family, first_failure.as_deref()))
+/// Gives the command of a server that answers, or else what the owner can do. No workspace is shown to the server.
+pub fn try_server(finder: &Finder, family: Family) -> Result<String, String> {
+    let processes = ServerProcesses::default();
+    let mut first_failure = None;
+    let mut working = None;
+    for command in finder.commands(family) {
+        let answer = Session::start(&command, command.launch(&env::temp_dir()), &ProjectLayout::default(), &processes)
+            .and_then(|session| session.connection.answer(Instant::now() + STARTING_TIME));
+        let cause = match answer {
+            Ok(_) => {
+                working = Some(command.line());
+                break;
+            }
+            Err(ServerError::Stopped { cause, .. } | ServerError::Refused { message: cause, .. }) => cause,
+            Err(_) => "no answer".to_owned(),
+        };
+        first_failure.get_or_insert(command.does_not_start(&cause));
     }
+    Handle::current().block_on(processes.end_all());
+    working.ok_or_else(|| finder.explain_missing_server(family, first_failure.as_deref()))
 }

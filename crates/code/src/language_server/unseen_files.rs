@@ -13,51 +13,54 @@ const MAX_FILE_BYTES: u64 = 1 << 20;
 const MAX_FILES: usize = 50_000;
 const NAMED_PATHS: usize = 6;
 
-impl Conversation<'_> {
-    /// Adds a warning for each kind of file that holds the name, apart from the files that are `dealt_with`.
-    pub(super) fn warn_of_unseen_uses(&mut self, name: &str, dealt_with: &[&WorkspacePath]) -> Result<(), ServerError> {
-        let others = self.files_of_other_kinds()?;
-        self.warn_of_name_in(name, "files of other kinds", others);
-        let mut ignored = self.known_files.ignored_files();
-        ignored.retain(|path| !dealt_with.contains(&path));
-        self.warn_of_name_in(name, "ignored files", ignored);
-        Ok(())
-    }
+/// Adds a warning for each kind of file that holds the name, apart from the files that are `dealt_with`.
+pub(super) fn warn_of_unseen_uses(
+    conversation: &mut Conversation<'_>,
+    name: &str,
+    dealt_with: &[&WorkspacePath],
+) -> Result<(), ServerError> {
+    let others = files_of_other_kinds(conversation)?;
+    warn_of_name_in(conversation, name, "files of other kinds", others);
+    let mut ignored = conversation.known_files.ignored_files();
+    ignored.retain(|path| !dealt_with.contains(&path));
+    warn_of_name_in(conversation, name, "ignored files", ignored);
+    Ok(())
+}
 
-    fn files_of_other_kinds(&self) -> Result<Vec<WorkspacePath>, ServerError> {
-        let mut paths = Vec::new();
-        let mut walk = Walk::new(self.workspace, &WorkspacePath::default(), WalkOptions::default())?;
-        while paths.len() < MAX_FILES {
-            let Some(entry) = walk.next() else { break };
-            match entry.kind {
-                EntryKind::Directory if holds_no_source(self.workspace, &entry) => walk.skip_folder(&entry.path),
-                EntryKind::File if Family::of(entry.path.name()) != Some(self.family) => paths.push(entry.path),
-                _ => {}
-            }
+fn files_of_other_kinds(conversation: &Conversation<'_>) -> Result<Vec<WorkspacePath>, ServerError> {
+    let mut paths = Vec::new();
+    let mut walk = Walk::new(conversation.workspace, &WorkspacePath::default(), WalkOptions::default())?;
+    while paths.len() < MAX_FILES {
+        let Some(entry) = walk.next() else { break };
+        match entry.kind {
+            EntryKind::Directory if holds_no_source(conversation.workspace, &entry) => walk.skip_folder(&entry.path),
+            EntryKind::File if Family::of(entry.path.name()) != Some(conversation.family) => paths.push(entry.path),
+            _ => {}
         }
-        Ok(paths)
     }
+    Ok(paths)
+}
 
-    /// `kind` is what the warning calls these files.
-    fn warn_of_name_in(&mut self, name: &str, kind: &str, mut paths: Vec<WorkspacePath>) {
-        if paths.len() >= MAX_FILES {
-            paths.truncate(MAX_FILES);
-            self.warnings.push(format!("Only the first {MAX_FILES} {kind} were searched for the name."));
-        }
-        let workspace = self.workspace;
-        let placeholders: Vec<_> = paths.extract_if(.., |path| workspace.is_placeholder(path)).collect();
-        if !placeholders.is_empty() {
-            self.warnings
-                .push(format!("Only in the cloud, so not searched: {}", brief_list(&placeholders, NAMED_PATHS)));
-        }
-        let has_name = parallel::map(&paths, |path| {
-            let Ok(file) = workspace.read(path, MAX_FILE_BYTES) else { return false };
-            let text = source::decode(&file.bytes);
-            text.contains(name) && !text.contains('\0') && words(&text).any(|(_, word)| word == name)
-        });
-        let found: Vec<_> = paths.iter().zip(has_name).filter(|(_, has)| *has).map(|(path, _)| path).collect();
-        if !found.is_empty() {
-            self.warnings.push(format!("`{name}` is also in {kind}: {}", brief_list(&found, NAMED_PATHS)));
-        }
+/// `kind` is what the warning calls these files.
+fn warn_of_name_in(conversation: &mut Conversation<'_>, name: &str, kind: &str, mut paths: Vec<WorkspacePath>) {
+    if paths.len() >= MAX_FILES {
+        paths.truncate(MAX_FILES);
+        conversation.warnings.push(format!("Only the first {MAX_FILES} {kind} were searched for the name."));
+    }
+    let workspace = conversation.workspace;
+    let placeholders: Vec<_> = paths.extract_if(.., |path| workspace.is_placeholder(path)).collect();
+    if !placeholders.is_empty() {
+        conversation
+            .warnings
+            .push(format!("Only in the cloud, so not searched: {}", brief_list(&placeholders, NAMED_PATHS)));
+    }
+    let has_name = parallel::map(&paths, |path| {
+        let Ok(file) = workspace.read(path, MAX_FILE_BYTES) else { return false };
+        let text = source::decode(&file.bytes);
+        text.contains(name) && !text.contains('\0') && words(&text).any(|(_, word)| word == name)
+    });
+    let found: Vec<_> = paths.iter().zip(has_name).filter(|(_, has)| *has).map(|(path, _)| path).collect();
+    if !found.is_empty() {
+        conversation.warnings.push(format!("`{name}` is also in {kind}: {}", brief_list(&found, NAMED_PATHS)));
     }
 }

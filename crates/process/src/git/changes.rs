@@ -9,7 +9,7 @@ use onputer_workspace::{FileError, WorkspacePath};
 use super::{
     Diff, GitError, Repository, WorkTree,
     filters::FilteredFileState,
-    sections::{FileStatus, Section},
+    sections::{FileStatus, Section, diff_sections},
 };
 
 /// A larger new file is data, and would bury the rest of the diff.
@@ -27,7 +27,7 @@ impl WorkTree<'_> {
         let mut sections = self.sections(staged, path)?;
         // That a submodule has moved to another commit is a change of the repository around it.
         if let Some(outer) = self.repository.around(path) {
-            let moved = outer.sections(diff_command(staged), &["--", outer.pathspec(path)])?;
+            let moved = diff_sections(&outer, diff_command(staged), &["--", outer.pathspec(path)])?;
             sections.extend(moved.into_iter().filter(|section| section.file.path == path.as_str()));
         }
         Ok(Diff::new(self.repository.workspace, sections))
@@ -36,10 +36,10 @@ impl WorkTree<'_> {
     fn sections(&self, staged: bool, path: &WorkspacePath) -> Result<Vec<Section>, GitError> {
         let repository = &self.repository;
         let pathspec = repository.pathspec(path);
-        let mut sections = self.for_diff(staged).sections(diff_command(staged), &["--", pathspec])?;
+        let mut sections = diff_sections(self.for_diff(staged), diff_command(staged), &["--", pathspec])?;
         if !staged {
             sections.retain_mut(|section| self.correct(section));
-            for path in repository.untracked(pathspec)? {
+            for path in list_untracked(repository, pathspec)? {
                 sections.push(Section::new(path, FileStatus::Untracked));
             }
         }
@@ -78,7 +78,7 @@ impl WorkTree<'_> {
         let mut paths: Vec<_> = names.map(|name| self.repository.rooted(name)).collect();
         if !staged {
             paths.retain(|path| !self.is_only_suspected(path));
-            paths.extend(self.repository.untracked(".")?);
+            paths.extend(list_untracked(&self.repository, ".")?);
         }
         for submodule in &self.submodules {
             paths.extend(submodule.changed_paths(staged)?);
@@ -87,52 +87,50 @@ impl WorkTree<'_> {
     }
 }
 
-impl Repository<'_> {
-    /// Reads an untracked file, which is worth doing only for a section that will be shown.
-    pub fn complete(&self, section: &mut Section) {
-        if section.file.status == FileStatus::Untracked {
-            self.describe_untracked(section);
+/// Reads an untracked file, which is worth doing only for a section that will be shown.
+pub fn complete_section(repository: &Repository<'_>, section: &mut Section) {
+    if section.file.status == FileStatus::Untracked {
+        describe_untracked(repository, section);
+    }
+}
+
+/// Gives `None` while HEAD is detached.
+pub fn current_branch(repository: &Repository<'_>) -> Result<Option<String>, GitError> {
+    match repository.git.run(&["symbolic-ref", "--quiet", "HEAD"]) {
+        Ok(name) => Ok(Some(name.strip_prefix("refs/heads/").unwrap_or(&name).trim_end().to_owned())),
+        Err(GitError::GitFailed(message)) if message.is_empty() => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
+fn list_untracked(repository: &Repository<'_>, path: &str) -> Result<Vec<String>, GitError> {
+    let names = repository.git.run(&["ls-files", "--others", "--exclude-standard", "-z", "--", path])?;
+    Ok(names.split_terminator('\0').map(|name| repository.rooted(name)).collect())
+}
+
+/// The diff of an untracked file is written here, because Git could show it only through a changed index, or with
+/// one process for each file.
+fn describe_untracked(repository: &Repository<'_>, Section { file, text }: &mut Section) {
+    let [old, new] = ["a", "b"].map(|prefix| diff::quote(&format!("{prefix}/{}", file.path), false));
+    let body = match untracked_as_added(repository, &file.path) {
+        Ok(NewFile { added, mode }) => {
+            file.additions = added.additions;
+            let names = if added.hunks.is_empty() { String::new() } else { diff::name_lines(None, Some(&new)) };
+            format!("new file mode {mode}\n{names}{}", added.hunks)
         }
-    }
+        // Git lists a folder only if it will not look into it.
+        Err(_) if file.path.ends_with('/') => "A repository of its own; pass it as `path`.\n".to_owned(),
+        Err(error) => format!("New, but not shown ({}).\n", error.code().as_str().replace('_', " ")),
+    };
+    *text = format!("diff --git {old} {new}\n{body}");
+}
 
-    /// Gives `None` while HEAD is detached.
-    pub fn branch(&self) -> Result<Option<String>, GitError> {
-        match self.git.run(&["symbolic-ref", "--quiet", "HEAD"]) {
-            Ok(name) => Ok(Some(name.strip_prefix("refs/heads/").unwrap_or(&name).trim_end().to_owned())),
-            Err(GitError::GitFailed(message)) if message.is_empty() => Ok(None),
-            Err(error) => Err(error),
-        }
-    }
-
-    fn untracked(&self, path: &str) -> Result<Vec<String>, GitError> {
-        let names = self.git.run(&["ls-files", "--others", "--exclude-standard", "-z", "--", path])?;
-        Ok(names.split_terminator('\0').map(|name| self.rooted(name)).collect())
-    }
-
-    /// The diff of an untracked file is written here, because Git could show it only through a changed index, or with
-    /// one process for each file.
-    fn describe_untracked(&self, Section { file, text }: &mut Section) {
-        let [old, new] = ["a", "b"].map(|prefix| diff::quote(&format!("{prefix}/{}", file.path), false));
-        let body = match self.untracked_as_added(&file.path) {
-            Ok(NewFile { added, mode }) => {
-                file.additions = added.additions;
-                let names = if added.hunks.is_empty() { String::new() } else { diff::name_lines(None, Some(&new)) };
-                format!("new file mode {mode}\n{names}{}", added.hunks)
-            }
-            // Git lists a folder only if it will not look into it.
-            Err(_) if file.path.ends_with('/') => "A repository of its own; pass it as `path`.\n".to_owned(),
-            Err(error) => format!("New, but not shown ({}).\n", error.code().as_str().replace('_', " ")),
-        };
-        *text = format!("diff --git {old} {new}\n{body}");
-    }
-
-    fn untracked_as_added(&self, path: &str) -> Result<NewFile, FileError> {
-        let version = self.workspace.read_if_downloaded(&self.workspace.resolve(path)?, MAX_UNTRACKED_BYTES)?;
-        let content = Text::decode(&version.bytes, None).map_err(FileError::text(path))?.content;
-        let is_executable = version.mode.is_some_and(|mode| mode & 0o100 != 0);
-        let mode = if is_executable { "100755" } else { "100644" };
-        Ok(NewFile { added: diff::Diff::between("", &content, 0), mode })
-    }
+fn untracked_as_added(repository: &Repository<'_>, path: &str) -> Result<NewFile, FileError> {
+    let version = repository.workspace.read_if_downloaded(&repository.workspace.resolve(path)?, MAX_UNTRACKED_BYTES)?;
+    let content = Text::decode(&version.bytes, None).map_err(FileError::text(path))?.content;
+    let is_executable = version.mode.is_some_and(|mode| mode & 0o100 != 0);
+    let mode = if is_executable { "100755" } else { "100644" };
+    Ok(NewFile { added: diff::Diff::between("", &content, 0), mode })
 }
 
 /// `git diff` on the working tree would also refresh the index, which is a write.

@@ -19,14 +19,16 @@ use onputer_workspace::{EntryKind, Walk, WalkOptions, Workspace, WorkspacePath, 
 use crate::Programs;
 use std::time::Instant;
 
+pub use changes::{complete_section, current_branch};
 pub use error::GitError;
-pub use history::{BlamedLine, Commit};
+pub use history::{BlamedLine, Commit, blame, commit_log, show_commit};
 pub use ignore_cache::Ignoring;
 use location::Location;
 pub use repository_guard::Distrust;
 use runner::Runner;
 pub use sections::{ChangedFile, Diff};
 use status::WorkTree;
+pub use status::read_work_tree;
 pub use version::{GitVersion, LEAST_VERSION};
 
 /// How far down, and among how many entries, repositories are looked for in order to name them in an error.

@@ -55,13 +55,15 @@ impl Section {
     }
 }
 
-impl Repository<'_> {
-    pub(super) fn sections(&self, command: &[&str], operands: &[&str]) -> Result<Vec<Section>, GitError> {
-        let old = format!("--src-prefix=a/{}", self.rooted(""));
-        let new = format!("--dst-prefix=b/{}", self.rooted(""));
-        let diff = self.git.run(&[command, &DIFF_FLAGS, &[&old, &new], operands].concat())?;
-        Ok(split(&diff, self.folder.as_str()))
-    }
+pub(super) fn diff_sections(
+    repository: &Repository<'_>,
+    command: &[&str],
+    operands: &[&str],
+) -> Result<Vec<Section>, GitError> {
+    let old = format!("--src-prefix=a/{}", repository.rooted(""));
+    let new = format!("--dst-prefix=b/{}", repository.rooted(""));
+    let diff = repository.git.run(&[command, &DIFF_FLAGS, &[&old, &new], operands].concat())?;
+    Ok(split(&diff, repository.folder.as_str()))
 }
 
 /// Git has put `folder` before the names in the headers, but not before those in the other lines.

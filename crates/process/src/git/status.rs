@@ -1,14 +1,13 @@
 //! What differs in a working tree and in its submodules.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
-
 use onputer_base::text::diff;
 use onputer_workspace::{WorkspacePath, is_within, parents};
 
 use super::{
     GitError, Repository,
-    filters::{FilteredFileState, PossiblyModifiedFile},
+    filters::{FilteredFileState, PossiblyModifiedFile, judge_filtered},
 };
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 const SUBMODULE_MODE: &str = "160000";
 
@@ -46,117 +45,116 @@ struct Index<'l> {
     submodule_paths: Vec<String>,
 }
 
-impl<'a> Repository<'a> {
-    /// Only the submodules within `part` are looked into, since each takes several runs of Git.
-    pub fn work_tree(self, part: &WorkspacePath) -> Result<WorkTree<'a>, GitError> {
-        let listing = self.git.run(&["ls-files", "--stage", "-z"])?;
-        let Index { blobs, mut submodule_paths } = self.parse_index(&listing);
-        let mut comparing = self.clone();
-        if self.git.is_confined() {
-            let private: BTreeSet<_> = blobs.keys().filter_map(|path| self.private_part(path)).collect();
-            comparing.git.left_out = private.into_iter().map(str::to_owned).collect();
+/// Only the submodules within `part` are looked into, since each takes several runs of Git.
+pub fn read_work_tree<'a>(repository: Repository<'a>, part: &WorkspacePath) -> Result<WorkTree<'a>, GitError> {
+    let listing = repository.git.run(&["ls-files", "--stage", "-z"])?;
+    let Index { blobs, mut submodule_paths } = parse_index(&repository, &listing);
+    let mut comparing = repository.clone();
+    if repository.git.is_confined() {
+        let private: BTreeSet<_> = blobs.keys().filter_map(|path| private_part(&repository, path)).collect();
+        comparing.git.left_out = private.into_iter().map(str::to_owned).collect();
+    }
+
+    let status =
+        comparing.git.run(&["status", "--porcelain", "-z", "--branch", "--ignore-submodules=dirty", "--", "."])?;
+    let mut fields = status.split_terminator('\0');
+    let branch_line = fields.next().unwrap_or_default().to_owned();
+    let entries = changed_entries(&repository, fields);
+
+    submodule_paths.retain(|path| is_within(path, part.as_str()));
+    let modified = entries.iter().filter(|entry| entry.unstaged == 'M');
+    let suspects: Vec<_> = modified
+        .filter_map(|entry| Some(PossiblyModifiedFile { path: &entry.path, blob: blobs.get(&*entry.path)? }))
+        .collect();
+    let verdicts = judge_filtered(&repository, &suspects)?;
+
+    let changed_modes = if verdicts.is_empty() { HashSet::new() } else { changed_modes(&comparing)? };
+
+    let mut submodules = Vec::new();
+    let mut unread_submodules = Vec::new();
+    for path in submodule_paths {
+        match open_submodule(&repository, &path, part) {
+            Ok(Some(tree)) => submodules.push(tree),
+            Ok(None) => {}
+            Err(_) => unread_submodules.push(format!("{path}/")),
         }
+    }
+    Ok(WorkTree { repository, comparing, branch_line, entries, verdicts, submodules, unread_submodules, changed_modes })
+}
 
-        let status =
-            comparing.git.run(&["status", "--porcelain", "-z", "--branch", "--ignore-submodules=dirty", "--", "."])?;
-        let mut fields = status.split_terminator('\0');
-        let branch_line = fields.next().unwrap_or_default().to_owned();
-        let entries = self.entries(fields);
+/// A path of the repository, up to its first denied name, if it has one.
+fn private_part<'p>(repository: &Repository<'_>, path: &'p str) -> Option<&'p str> {
+    if !repository.workspace.is_denied(&repository.rooted(path)) {
+        return None;
+    }
+    let denied_folders = parents(path).filter(|folder| repository.workspace.is_denied(&repository.rooted(folder)));
+    Some(denied_folders.last().unwrap_or(path))
+}
 
-        submodule_paths.retain(|path| is_within(path, part.as_str()));
-        let modified = entries.iter().filter(|entry| entry.unstaged == 'M');
-        let suspects: Vec<_> = modified
-            .filter_map(|entry| Some(PossiblyModifiedFile { path: &entry.path, blob: blobs.get(&*entry.path)? }))
-            .collect();
-        let verdicts = self.judge_filtered(&suspects)?;
-
-        let changed_modes = if verdicts.is_empty() { HashSet::new() } else { comparing.changed_modes()? };
-
-        let mut submodules = Vec::new();
-        let mut unread_submodules = Vec::new();
-        for path in submodule_paths {
-            match self.submodule(&path, part) {
-                Ok(Some(tree)) => submodules.push(tree),
-                Ok(None) => {}
-                Err(_) => unread_submodules.push(format!("{path}/")),
+fn parse_index<'l>(repository: &Repository<'_>, listing: &'l str) -> Index<'l> {
+    let mut index = Index::default();
+    for (description, path) in listing.split_terminator('\0').filter_map(|line| line.split_once('\t')) {
+        match description.split(' ').collect::<Vec<_>>()[..] {
+            [SUBMODULE_MODE, ..] => index.submodule_paths.push(repository.rooted(path)),
+            [_mode, blob, _stage] => {
+                index.blobs.insert(path, blob);
             }
+            _ => {}
         }
-        Ok(WorkTree {
-            repository: self,
-            comparing,
-            branch_line,
-            entries,
-            verdicts,
-            submodules,
-            unread_submodules,
-            changed_modes,
-        })
     }
+    // A conflict lists a path several times.
+    index.submodule_paths.dedup();
+    index
+}
 
-    /// A path of the repository, up to its first denied name, if it has one.
-    fn private_part<'p>(&self, path: &'p str) -> Option<&'p str> {
-        if !self.workspace.is_denied(&self.rooted(path)) {
-            return None;
-        }
-        let denied_folders = parents(path).filter(|folder| self.workspace.is_denied(&self.rooted(folder)));
-        Some(denied_folders.last().unwrap_or(path))
+fn changed_entries<'f>(repository: &Repository<'_>, mut fields: impl Iterator<Item = &'f str>) -> Vec<Entry> {
+    let inner = |path: &str| path.strip_prefix(&repository.prefix).unwrap_or_default().to_owned();
+    let mut entries = Vec::new();
+    while let Some(field) = fields.next() {
+        let mut characters = field.chars();
+        let (Some(staged), Some(unstaged), Some(' ')) = (characters.next(), characters.next(), characters.next())
+        else {
+            continue;
+        };
+        let has_old_path = [staged, unstaged].iter().any(|state| matches!(state, 'R' | 'C'));
+        let old_path = if has_old_path { fields.next().map(inner) } else { None };
+        entries.push(Entry { staged, unstaged, path: inner(characters.as_str()), old_path });
     }
+    entries
+}
 
-    fn parse_index<'l>(&self, listing: &'l str) -> Index<'l> {
-        let mut index = Index::default();
-        for (description, path) in listing.split_terminator('\0').filter_map(|line| line.split_once('\t')) {
-            match description.split(' ').collect::<Vec<_>>()[..] {
-                [SUBMODULE_MODE, ..] => index.submodule_paths.push(self.rooted(path)),
-                [_mode, blob, _stage] => {
-                    index.blobs.insert(path, blob);
-                }
-                _ => {}
-            }
+fn changed_modes(repository: &Repository<'_>) -> Result<HashSet<String>, GitError> {
+    let raw = repository.git.run(&[
+        "diff-files",
+        "--raw",
+        "-z",
+        "--no-renames",
+        "--relative",
+        "--ignore-submodules=dirty",
+    ])?;
+    let fields: Vec<_> = raw.split_terminator('\0').collect();
+    let mut paths = HashSet::new();
+    for [description, path] in fields.as_chunks().0 {
+        // A description starts with a colon, the old mode and the new one.
+        if description.get(1..7) != description.get(8..14) {
+            paths.insert(repository.rooted(path));
         }
-        // A conflict lists a path several times.
-        index.submodule_paths.dedup();
-        index
     }
+    Ok(paths)
+}
 
-    fn entries<'f>(&self, mut fields: impl Iterator<Item = &'f str>) -> Vec<Entry> {
-        let inner = |path: &str| path.strip_prefix(&self.prefix).unwrap_or_default().to_owned();
-        let mut entries = Vec::new();
-        while let Some(field) = fields.next() {
-            let mut characters = field.chars();
-            let (Some(staged), Some(unstaged), Some(' ')) = (characters.next(), characters.next(), characters.next())
-            else {
-                continue;
-            };
-            let has_old_path = [staged, unstaged].iter().any(|state| matches!(state, 'R' | 'C'));
-            let old_path = if has_old_path { fields.next().map(inner) } else { None };
-            entries.push(Entry { staged, unstaged, path: inner(characters.as_str()), old_path });
-        }
-        entries
+fn open_submodule<'a>(
+    repository: &Repository<'a>,
+    path: &str,
+    part: &WorkspacePath,
+) -> Result<Option<WorkTree<'a>>, GitError> {
+    let Ok(folder) = repository.workspace.resolve(path) else { return Ok(None) };
+    if folder == repository.folder || !repository.workspace.has_git(&folder) {
+        return Ok(None);
     }
-
-    fn changed_modes(&self) -> Result<HashSet<String>, GitError> {
-        let raw =
-            self.git.run(&["diff-files", "--raw", "-z", "--no-renames", "--relative", "--ignore-submodules=dirty"])?;
-        let fields: Vec<_> = raw.split_terminator('\0').collect();
-        let mut paths = HashSet::new();
-        for [description, path] in fields.as_chunks().0 {
-            // A description starts with a colon, the old mode and the new one.
-            if description.get(1..7) != description.get(8..14) {
-                paths.insert(self.rooted(path));
-            }
-        }
-        Ok(paths)
-    }
-
-    fn submodule(&self, path: &str, part: &WorkspacePath) -> Result<Option<WorkTree<'a>>, GitError> {
-        let Ok(folder) = self.workspace.resolve(path) else { return Ok(None) };
-        if folder == self.folder || !self.workspace.has_git(&folder) {
-            return Ok(None);
-        }
-        let inner = Self::at(self.workspace, folder, &self.means)?;
-        // Git passes over a broken `.git`, and finds this very repository again.
-        if inner.prefix.is_empty() { inner.work_tree(part).map(Some) } else { Err(GitError::NotARepository) }
-    }
+    let inner = Repository::at(repository.workspace, folder, &repository.means)?;
+    // Git passes over a broken `.git`, and finds this very repository again.
+    if inner.prefix.is_empty() { read_work_tree(inner, part).map(Some) } else { Err(GitError::NotARepository) }
 }
 
 impl WorkTree<'_> {

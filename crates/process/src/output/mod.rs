@@ -124,7 +124,7 @@ impl Output {
         self.cleaner = None;
     }
 
-    /// This number goes up whenever a glimpse may have changed.
+    /// This number goes up whenever a preview may have changed.
     pub fn revision(&self) -> u64 {
         self.revision
     }

@@ -1,10 +1,9 @@
 //! analyze_changes.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 use onputer_base::text::brief_list;
-use onputer_code::analysis::{Confidence, Coverage, Dependent, Impact, Recommendation, RelatedTest, Signal};
+use onputer_code::analysis::{
+    Confidence, Coverage, Dependent, Impact, Recommendation, RelatedTest, Signal, find_impact,
+};
 
 use super::chosen_files::{ChangedFiles, files_at, uncommitted};
 use crate::{
@@ -19,6 +18,8 @@ use crate::{
         schema::PathText,
     },
 };
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 const SHOWN_DEPENDENTS: usize = 200;
 const NAMED_PATHS: usize = 5;
@@ -77,7 +78,7 @@ impl Tool for AnalyzeChanges {
             None => uncommitted(call, self.staged)?,
         };
         let Impact { affected_areas, dependents, related_tests, recommended_commands, review_signals, mut coverage } =
-            call.analysis().impact(&changed)?;
+            find_impact(&call.analysis(), &changed)?;
         let changed_files = changed.iter().map(ToString::to_string).collect();
         let changed_files = shown("changed_files", changed_files, usize::MAX, &mut coverage);
         let affected_areas = shown("affected_areas", affected_areas, usize::MAX, &mut coverage);

@@ -1,15 +1,13 @@
 //! check_code.
 
-use std::collections::{BTreeMap, HashSet};
-
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 use onputer_base::{
     error_code::ErrorCode,
     text::{brief_list, first_chars},
 };
-use onputer_code::language_server::{Family, Findings, Problem, Severity};
+use onputer_code::{
+    analysis::find_impact,
+    language_server::{Family, Findings, Problem, Severity, check_files},
+};
 use onputer_workspace::{EntryKind, WorkspacePath};
 
 use super::{
@@ -29,6 +27,10 @@ use crate::{
         schema::PathText,
     },
 };
+use std::collections::{BTreeMap, HashSet};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 const MAX_FILES: usize = 500;
 const SHOWN_PROBLEMS: usize = 100;
@@ -105,7 +107,7 @@ impl Tool for CheckCode {
         let is_one_language = by_family.len() == 1;
         for (family, paths) in by_family {
             let outcome = language_server_use::consult(call, family, deadline, |server| {
-                Ok((server.check(&paths)?, server.take_warnings()))
+                Ok((check_files(server, &paths)?, server.take_warnings()))
             });
             match outcome {
                 Ok((findings, said)) => {
@@ -155,7 +157,7 @@ fn changed_files_and_importers(call: &Call<'_>, warnings: &mut Vec<String>) -> R
     if !others.is_empty() {
         warnings.push(format!("No language server reads these changed files: {}", brief_list(&others, NAMED_PATHS)));
     }
-    let dependents = call.analysis().impact(&changes.paths)?.dependents;
+    let dependents = find_impact(&call.analysis(), &changes.paths)?.dependents;
     let importers = dependents.iter().filter(|dependent| dependent.depth == 1);
     let mut paths = changes.paths;
     paths.extend(importers.filter_map(|importer| call.workspace.resolve(&importer.path).ok()));

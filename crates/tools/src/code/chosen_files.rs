@@ -1,5 +1,6 @@
 //! The files that analyze_changes and check_code work on: Git's uncommitted ones, or those at a path.
 
+use onputer_process::git::read_work_tree;
 use onputer_workspace::{EntryKind, Walk, WalkOptions, WorkspacePath};
 
 use crate::tool::{call::Call, error::ToolError};
@@ -14,7 +15,7 @@ pub struct ChangedFiles {
 
 pub fn uncommitted(call: &Call<'_>, staged: bool) -> Result<ChangedFiles, ToolError> {
     let root = call.workspace.resolve("")?;
-    let tree = call.repository(&root, call.deadline)?.work_tree(&root)?;
+    let tree = read_work_tree(call.repository(&root, call.deadline)?, &root)?;
     let names = tree.changed_paths(staged)?;
     let mut paths: Vec<_> = names.iter().filter_map(|name| call.workspace.resolve(name).ok()).collect();
     let excluded_paths = names.len() - paths.len();

@@ -1,9 +1,8 @@
 //! inspect_project.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
-use onputer_code::analysis::{Area, Coverage, Entrypoint, File, Map, Overview, Sample, ShownImport, Symbol};
+use onputer_code::analysis::{
+    Area, Coverage, Entrypoint, File, Map, Overview, Sample, ShownImport, Symbol, project_overview,
+};
 
 use crate::{
     output::{
@@ -17,6 +16,8 @@ use crate::{
         schema::{PathText, number},
     },
 };
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 const SHOWN_PATHS: usize = 50;
 const SHOWN_AREAS: usize = 100;
@@ -87,7 +88,7 @@ impl Tool for InspectProject {
             symbols,
             imports,
             mut coverage,
-        } = call.analysis().overview(&call.workspace.resolve(&path)?, sample)?;
+        } = project_overview(&call.analysis(), &call.workspace.resolve(&path)?, sample)?;
         let areas = sampled("areas", areas, SHOWN_AREAS, &mut coverage);
         let entrypoints = sampled("entrypoints", entrypoints, SHOWN_PATHS, &mut coverage);
         let important_files = sampled("important_files", important_files, SHOWN_PATHS, &mut coverage);

@@ -1,7 +1,12 @@
 //! rename_symbol.
 
 use onputer_base::{error_code::ErrorCode, text::brief_list};
-use onputer_code::language_server::{Account, Anchor, Conversation, Family, Renaming, ServerError};
+use onputer_code::{
+    analysis::{has_syntax_errors, keep_uses},
+    language_server::{
+        Account, Anchor, Conversation, Family, Renaming, ServerError, confirm_unchanged, identify, plan_rename,
+    },
+};
 use onputer_workspace::{Plan, Version, WorkspacePath, Writer};
 
 use super::language_server_use::{self, At};
@@ -15,6 +20,7 @@ use crate::{
         profile::Profile,
     },
 };
+
 use std::ops::Range;
 
 use schemars::JsonSchema;
@@ -77,8 +83,8 @@ impl Tool for RenameSymbol {
     fn run(self, call: &mut Call<'_>) -> Result<Renamed, ToolError> {
         let outcome = self.checked(call).and_then(|(anchor, family)| {
             language_server_use::consult(call, family, language_server_use::deadline(call), |server| {
-                let target = server.identify(&anchor)?;
-                let renaming = server.rename(&target, &self.new_name)?;
+                let target = identify(server, &anchor)?;
+                let renaming = plan_rename(server, &target, &self.new_name)?;
                 self.carry_out(call, server, &anchor.name, renaming)
             })
         });
@@ -121,7 +127,7 @@ impl RenameSymbol {
         warnings.extend(server.take_warnings().iter().map(|said| call.services.redactor.mask(said).into_owned()));
         let writer =
             Writer::lock(call.workspace, &call.services.locks, renaming.files.iter().map(|file| &file.before.path));
-        server.confirm_unchanged(name, &renaming)?;
+        confirm_unchanged(server, name, &renaming)?;
         let renamed = renaming.files.iter().map(|file| file.ranges.len()).sum();
         let counts: Vec<_> = renaming
             .files
@@ -146,7 +152,7 @@ impl RenameSymbol {
             report.warnings.extend(commit(call, writer, plan, None)?);
             report.applied = true;
         }
-        let server = server.server().to_owned();
+        let server = server.server_name().to_owned();
         let namesakes = renaming.left.namesakes;
         let places = renaming.left.namesakes_defined_at.iter().take(LISTED_PLACES);
         let namesakes_defined_at = places.map(|(path, line)| format!("{path}:{line}")).collect();
@@ -155,8 +161,8 @@ impl RenameSymbol {
 
     /// Refuses a rename after which a file that parsed would no longer parse.
     fn check_syntax(&self, call: &Call<'_>, before: &Version, after: &Version) -> Result<(), ServerError> {
-        if call.analysis().has_syntax_errors(before) == Some(false)
-            && call.analysis().has_syntax_errors(after) == Some(true)
+        if has_syntax_errors(&call.analysis(), before) == Some(false)
+            && has_syntax_errors(&call.analysis(), after) == Some(true)
         {
             let problem = format!("{} would no longer parse; is `{}` a keyword?", after.path, self.new_name);
             return Err(ServerError::BadRename(problem));
@@ -194,7 +200,7 @@ fn list_left(
     let mut in_prose = Vec::new();
     for in_file in account.mentions.chunk_by(|left, right| left.path == right.path) {
         let mut uses: Vec<Range<usize>> = in_file.iter().map(|mention| mention.range.clone()).collect();
-        call.analysis().keep_uses(&server.read(&in_file[0].path)?.file, &mut uses);
+        keep_uses(&call.analysis(), &server.read(&in_file[0].path)?.file, &mut uses);
         for in_line in in_file.chunk_by(|left, right| left.line == right.line) {
             let is_code = in_line.iter().any(|mention| {
                 mention.is_resolved() || uses.binary_search_by_key(&mention.range.start, |name| name.start).is_ok()

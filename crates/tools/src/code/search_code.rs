@@ -1,10 +1,7 @@
 //! search_code.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 use onputer_base::{error_code::ErrorCode, text::abridge};
-use onputer_code::analysis::{Confidence, Coverage, Detail, Found, Lookup, Symbol, SymbolKind};
+use onputer_code::analysis::{Confidence, Coverage, Detail, Found, Lookup, Symbol, SymbolKind, look_up};
 use onputer_workspace::{EntryKind, WorkspacePath};
 
 use super::{
@@ -24,6 +21,8 @@ use crate::{
         schema::{PathText, number, yes},
     },
 };
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 const MATCHES_BYTES: usize = 32_000;
 /// An outline is for finding one's way, and a lookup has the whole signature.
@@ -101,7 +100,7 @@ impl Tool for SearchCode {
                 let (found, confidence) = look_up_at(call, &At::parse(&at)?, &path, &lookup)?;
                 (found, Some(confidence))
             }
-            None => (call.analysis().look_up(&path, &lookup)?, None),
+            None => (look_up(&call.analysis(), &path, &lookup)?, None),
         };
         let (matches, _) = budget::page(matches, limit, MATCHES_BYTES);
         let next_offset = total.min(offset + matches.len());
@@ -133,7 +132,7 @@ fn look_up_at(
     match by_meaning {
         Err(error) if error.is(ErrorCode::NoLanguageServer) => {
             let mut found =
-                call.analysis().look_up(start, &Lookup { query: Some(&anchor.name), exact: true, ..lookup.clone() })?;
+                look_up(&call.analysis(), start, &Lookup { query: Some(&anchor.name), exact: true, ..lookup.clone() })?;
             found.coverage.warn(format!("These go by the name: {}.", call.services.redactor.mask(&error.message)));
             Ok((found, Confidence::Syntax))
         }

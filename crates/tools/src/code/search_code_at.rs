@@ -1,11 +1,12 @@
 //! search_code with `at`.
 
-use std::ops::Range;
-
 use onputer_base::{parallel, text::brief_list};
 use onputer_code::{
-    analysis::{Confidence, Coverage, Found, Lookup, Symbol, SymbolKind},
-    language_server::{Anchor, Conversation, Family, Places, ServerError, Source, Target},
+    analysis::{Confidence, Coverage, Found, Lookup, Symbol, SymbolKind, describe_names, keep_uses},
+    language_server::{
+        Anchor, Conversation, Family, Places, ServerError, Source, Target, doubtful_mentions, find_references,
+        identify, other_files_with,
+    },
 };
 use onputer_workspace::{WorkspacePath, is_within};
 
@@ -14,6 +15,7 @@ use crate::{
     output::page::count,
     tool::{call::Call, error::ToolError},
 };
+use std::ops::Range;
 
 const NAMED_PATHS: usize = 3;
 
@@ -41,7 +43,7 @@ impl ServerLookup<'_> {
     }
 
     fn definitions(&self, server: &mut Conversation<'_>, anchor: &Anchor) -> Result<Found, ToolError> {
-        let target = server.identify(anchor)?;
+        let target = identify(server, anchor)?;
         if target.definitions.is_empty() {
             return Err(unknown(server, &target));
         }
@@ -49,7 +51,7 @@ impl ServerLookup<'_> {
     }
 
     fn references(&self, server: &mut Conversation<'_>, anchor: &Anchor) -> Result<(Found, Confidence), ToolError> {
-        let (target, references) = server.references(anchor)?;
+        let (target, references) = find_references(server, anchor)?;
         if references.is_empty() {
             if target.definitions.is_empty() {
                 return Err(unknown(server, &target));
@@ -59,7 +61,7 @@ impl ServerLookup<'_> {
             return Ok((found, confidence));
         }
         let mut found = self.page_of(server, &references)?;
-        let others = server.other_files_with(&target.name, &[&references, &target.identity]);
+        let others = other_files_with(server, &target.name, &[&references, &target.identity]);
         if !others.is_empty() {
             let others = brief_list(&others, NAMED_PATHS);
             found
@@ -73,13 +75,13 @@ impl ServerLookup<'_> {
     fn doubtful_uses(&self, server: &mut Conversation<'_>, target: &Target) -> Result<Found, ToolError> {
         let keep_uses = |source: &Source, names: &mut Vec<Range<usize>>| {
             if is_within(source.file.path.as_str(), self.start.as_str()) {
-                self.call.analysis().keep_uses(&source.file, names);
+                keep_uses(&self.call.analysis(), &source.file, names);
                 names.retain(|name| !target.is_defined_at(source, name));
             } else {
                 names.clear();
             }
         };
-        let account = server.doubtful_mentions(target, keep_uses)?;
+        let account = doubtful_mentions(server, target, keep_uses)?;
         let mut symbols = Vec::new();
         let mut coverage = Coverage::default();
         for in_file in self.on_page(&account.mentions).chunk_by(|left, right| left.path == right.path) {
@@ -87,7 +89,7 @@ impl ServerLookup<'_> {
             symbols.extend(self.describe(&server.read(&in_file[0].path)?, &names, Confidence::Syntax));
         }
         if !account.mentions.is_empty() {
-            coverage.warn(format!("{} finds no use of it, and cannot rule these out.", server.server()));
+            coverage.warn(format!("{} finds no use of it, and cannot rule these out.", server.server_name()));
         }
         if !account.unexamined.is_empty() {
             coverage.warn(format!(
@@ -125,12 +127,12 @@ impl ServerLookup<'_> {
     }
 
     fn describe(&self, source: &Source, names: &[Range<usize>], confidence: Confidence) -> Vec<Symbol> {
-        self.call.analysis().describe(&source.file, names, self.lookup, confidence)
+        describe_names(&self.call.analysis(), &source.file, names, self.lookup, confidence)
     }
 }
 
 fn unknown(server: &mut Conversation<'_>, target: &Target) -> ToolError {
-    let mut reason = format!("{} does not know which `{}` that is", server.server(), target.name);
+    let mut reason = format!("{} does not know which `{}` that is", server.server_name(), target.name);
     for warning in server.take_warnings() {
         reason += &format!("; {warning}");
     }

@@ -1,15 +1,14 @@
 //! A page of a Git diff.
 
-use schemars::JsonSchema;
-use serde::Serialize;
-
 use onputer_base::text;
-use onputer_process::git::{ChangedFile, Diff, Repository};
+use onputer_process::git::{ChangedFile, Diff, Repository, complete_section};
 
 use crate::output::{
     budget,
     page::{Page, Show},
 };
+use schemars::JsonSchema;
+use serde::Serialize;
 
 const FILES_BYTES: usize = 6000;
 const WITHHELD_BYTES: usize = 1500;
@@ -68,7 +67,7 @@ impl DiffPage {
     pub fn summary(repository: &Repository<'_>, Diff { sections, withheld_paths }: Diff, offset: usize) -> Self {
         let total = sections.len();
         let counted = sections.into_iter().skip(offset).map(|mut section| {
-            repository.complete(&mut section);
+            complete_section(repository, &mut section);
             section.file
         });
         let files: Vec<_> = budget::take_json(counted, DIFF_BYTES).collect();
@@ -87,7 +86,7 @@ impl DiffPage {
             if page.truncated && files_bytes > FILES_BYTES {
                 break;
             }
-            repository.complete(&mut section);
+            complete_section(repository, &mut section);
             let skipped = text::first_chars(&section.text, to_skip);
             to_skip -= skipped.chars().count();
             if !skipped.is_empty() && skipped.len() < section.text.len() {

@@ -1,8 +1,6 @@
 //! git_changes.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
+use onputer_process::git::read_work_tree;
 use onputer_workspace::is_within;
 
 use super::diff_page::DiffPage;
@@ -18,6 +16,8 @@ use crate::{
         schema::PathText,
     },
 };
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 const STATUS_BYTES: usize = 3500;
 const NOT_COMPARED_BYTES: usize = 1000;
@@ -62,7 +62,7 @@ impl Tool for GitChanges {
     fn run(self, call: &mut Call<'_>) -> Result<Changes, ToolError> {
         let path = call.workspace.resolve(self.path.as_deref().unwrap_or_default())?;
         let repository = call.repository(&path, call.deadline)?;
-        let tree = repository.work_tree(&path)?;
+        let tree = read_work_tree(repository, &path)?;
         let whole = tree.status();
         let status: String = budget::take_json(whole.split_inclusive('\n'), STATUS_BYTES).collect();
         let status_lines_omitted = whole[status.len()..].lines().count();

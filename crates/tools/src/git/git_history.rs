@@ -1,10 +1,7 @@
 //! git_history.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 use onputer_base::{error_code::ErrorCode, text};
-use onputer_process::git::{BlamedLine, Commit, Repository};
+use onputer_process::git::{BlamedLine, Commit, Repository, blame, commit_log, show_commit};
 use onputer_workspace::WorkspacePath;
 
 use super::diff_page::DiffPage;
@@ -20,6 +17,8 @@ use crate::{
         schema::{PathText, number},
     },
 };
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 const FIELD_CHARS: usize = 200;
 const BODY_CHARS: usize = 2000;
@@ -136,12 +135,12 @@ impl GitHistory {
         let revision = self.revision.as_deref();
         Ok(match self.mode {
             Mode::Log => {
-                let commits = repository.log(revision, path, offset, limit + 1)?;
+                let commits = commit_log(repository, revision, path, offset, limit + 1)?;
                 let (commits, has_more) = budget::page(commits.into_iter().map(shortened).collect(), limit, PAGE_BYTES);
                 Answer::Log { next_offset: offset + commits.len(), commits, has_more }
             }
             Mode::Show => {
-                let (commit, diff) = repository.show(revision, path)?;
+                let (commit, diff) = show_commit(repository, revision, path)?;
                 let page = DiffPage::new(repository, diff, offset);
                 Answer::Show { commit: shortened(commit), has_more: page.truncated, page: page.into() }
             }
@@ -149,7 +148,7 @@ impl GitHistory {
                 if self.path.is_none() {
                     return Err(ToolError::invalid_argument("mode \"blame\" needs the `path` of a file"));
                 }
-                let lines = repository.blame(revision, path, self.start_line.unwrap_or(1) + offset, limit + 1)?;
+                let lines = blame(repository, revision, path, self.start_line.unwrap_or(1) + offset, limit + 1)?;
                 let (lines, has_more) =
                     budget::page(lines.into_iter().map(BlameRange::of).collect(), limit, PAGE_BYTES);
                 Answer::Blame { next_offset: offset + lines.len(), ranges: BlameRange::join(lines), has_more }

@@ -1,10 +1,5 @@
 //! open_workspace.
 
-use std::time::{Duration, Instant};
-
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 use onputer_base::{
     access::{Caller, Permission},
     id::TaskId,
@@ -14,7 +9,10 @@ use onputer_journal::{
     history::{Summary, Task, TaskStatus, Time},
     index::TaskFilter,
 };
-use onputer_process::{Shell, git::GitError};
+use onputer_process::{
+    Shell,
+    git::{GitError, commit_log, current_branch, read_work_tree},
+};
 use onputer_workspace::WorkspacePath;
 
 use super::{list_skills::SkillList, read_instructions::Instructions, usage_instructions};
@@ -32,6 +30,10 @@ use crate::{
         workspace_choice::Candidates,
     },
 };
+use std::time::{Duration, Instant};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 const INSTRUCTION_BYTES: usize = 26_000;
 const SKILL_BYTES: usize = 9000;
@@ -206,9 +208,9 @@ impl Show for GitState {
 fn git_state(call: &Call<'_>) -> Result<GitState, GitError> {
     let root = WorkspacePath::default();
     let repository = call.repository(&root, Instant::now() + GIT_TIME)?;
-    let commits = repository.log(None, &root, 0, RECENT_COMMITS)?;
-    let branch = repository.branch()?.unwrap_or_else(|| "HEAD (no branch)".to_owned());
-    let tree = repository.work_tree(&root)?;
+    let commits = commit_log(&repository, None, &root, 0, RECENT_COMMITS)?;
+    let branch = current_branch(&repository)?.unwrap_or_else(|| "HEAD (no branch)".to_owned());
+    let tree = read_work_tree(repository, &root)?;
     Ok(GitState {
         branch,
         not_compared: tree.not_compared().len(),
