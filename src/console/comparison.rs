@@ -12,7 +12,7 @@ use onputer_base::{
     redact::{self, Redactor},
     text::{Container, Text, TextError, first_chars},
 };
-use onputer_documents::Reading;
+use onputer_documents::DocumentReader;
 use onputer_tools::services::Services;
 use onputer_workspace::{
     MAX_WRITE_BYTES,
@@ -79,7 +79,7 @@ pub struct Decoded {
 
 pub struct Comparer<'a> {
     pub extent: Extent,
-    documents: Reading<'a>,
+    documents: DocumentReader<'a>,
     redactor: &'a Redactor,
 }
 

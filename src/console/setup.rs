@@ -70,7 +70,7 @@ fn render(frame: &Frame) -> Response {
     let workspaces = services.workspaces.with_ids().map(|(id, workspace)| WorkspaceRow {
         id,
         path: workspace.root().display().to_string(),
-        is_there: workspace.reach().is_ok(),
+        is_there: workspace.check_reachable().is_ok(),
     });
     let page = SetupPage {
         frame,

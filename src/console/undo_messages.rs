@@ -2,7 +2,7 @@
 
 use onputer_base::{error_code::ErrorCode, locale::Phrase};
 use onputer_tools::{Caution, Idleness, ToolError, services::Services};
-use onputer_workspace::Drawback;
+use onputer_workspace::WriteWarning;
 
 pub fn caution(caution: &Caution) -> Phrase {
     let about = |id, paths: &String| Phrase::new(id).with("paths", paths);
@@ -18,8 +18,8 @@ pub fn caution(caution: &Caution) -> Phrase {
         Caution::CommandInterrupted => Phrase::new("caution-command-interrupted"),
         Caution::ClockWasWrong(paths) => about("caution-clock-was-wrong", paths),
         Caution::Quarantined { tasks, paths } => about("caution-quarantined", paths).with("tasks", tasks),
-        Caution::Drawback(Drawback::SplitsLinks(paths)) => about("caution-splits-links", paths),
-        Caution::Drawback(Drawback::LosesAttachments(paths)) => about("caution-loses-attachments", paths),
+        Caution::Drawback(WriteWarning::SplitsLinks(paths)) => about("caution-splits-links", paths),
+        Caution::Drawback(WriteWarning::LosesAttachments(paths)) => about("caution-loses-attachments", paths),
     }
 }
 

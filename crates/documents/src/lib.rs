@@ -71,7 +71,7 @@ pub struct Picture {
 }
 
 /// One call's use of the readers. Its methods block, on any thread but the runtime's own.
-pub struct Reading<'a> {
+pub struct DocumentReader<'a> {
     documents: &'a Documents,
     runtime: Handle,
     deadline: Instant,
@@ -81,12 +81,12 @@ pub struct Reading<'a> {
 
 impl Documents {
     /// Must be called on a blocking thread of the runtime. After the deadline, only what is cached is given.
-    pub fn until(&self, deadline: Instant, charset: Option<Charset>) -> Reading<'_> {
-        Reading { documents: self, runtime: Handle::current(), deadline, charset }
+    pub fn until(&self, deadline: Instant, charset: Option<Charset>) -> DocumentReader<'_> {
+        DocumentReader { documents: self, runtime: Handle::current(), deadline, charset }
     }
 }
 
-impl Reading<'_> {
+impl DocumentReader<'_> {
     /// Reads the document that is in the first `bytes` bytes of a file.
     pub fn document(
         &self,
@@ -179,7 +179,7 @@ impl Reading<'_> {
     }
 }
 
-impl Extract for Reading<'_> {
+impl Extract for DocumentReader<'_> {
     fn extract(&self, file: &File, bytes: u64, container: Container) -> Result<Extracted, ErrorCode> {
         let Document { sha256, text, facts } = self.document(file, bytes, container).map_err(|error| error.code())?;
         let gap = if facts.needs_encoding {

@@ -50,7 +50,7 @@ pub struct Keyboard {
 }
 
 /// How things stood when something was typed.
-pub struct Typed {
+pub struct TypedInput {
     pub at: Instant,
     /// The size of the output so far.
     pub position: u64,
@@ -111,7 +111,7 @@ impl Keyboard {
         closes: bool,
         charset: Charset,
         output: &mut Output,
-    ) -> Result<Typed, ProcessError> {
+    ) -> Result<TypedInput, ProcessError> {
         output.publish();
         let terminal = output.terminal().ok_or(ProcessError::ProcessEnded)?;
         let has_application_keys = terminal.has_application_keys();
@@ -134,6 +134,6 @@ impl Keyboard {
             output.add_secrets(added);
         }
         let position = output.end().total_bytes;
-        Ok(Typed { at: Instant::now(), position, screen: output.screen(), was_at_prompt, was_password })
+        Ok(TypedInput { at: Instant::now(), position, screen: output.screen(), was_at_prompt, was_password })
     }
 }

@@ -26,18 +26,19 @@ use std::io;
 
 pub use capture::{capture, capture_with_input};
 pub use child::{Child, InputChannel, Sink, Stream};
-pub use keyboard::Typed;
+pub use keyboard::TypedInput;
 pub use launch::{Inherited, Input, Launch, Streams};
 #[cfg(unix)]
 pub use login_shell::{run_if_printing_variables, variables_at_login};
-pub use output::{Glimpse, OutputEnd, without_escapes};
-pub use process::{Live, Process, Pulse};
+pub use output::{OutputEnd, OutputPreview, without_escapes};
+pub use process::{LiveStatus, Process, ProcessProgress};
 pub use program::{Program, Programs};
 pub use sandbox::{
-    Confinement, Purpose, Rules, Sandbox, Unavailable, ViewFingerprint, clear_leftover, run_if_inside_sandbox,
+    Confinement, Sandbox, SandboxPurpose, SandboxRules, Unavailable, ViewFingerprint, clear_leftover,
+    run_if_inside_sandbox,
 };
-pub use shell::{Manner, NO_EDITOR, Shell, cmd_program, system_charset};
-pub use supervisor::{JobEnd, Order, Supervisor};
+pub use shell::{NO_EDITOR, Shell, ShellSettings, cmd_program, system_charset};
+pub use supervisor::{JobEnd, StartRequest, Supervisor};
 
 use onputer_base::{
     error_code::{Coded, ErrorCode},

@@ -9,7 +9,7 @@ use onputer_base::{
 };
 
 use crate::{
-    Child, Glimpse, Manner, Observer, OutputEnd, ProcessError, Sink, Stream, Typed,
+    Child, Observer, OutputEnd, OutputPreview, ProcessError, ShellSettings, Sink, Stream, TypedInput,
     keyboard::Keyboard,
     output::{Cleaner, Output},
 };
@@ -33,14 +33,14 @@ enum Phase {
 }
 
 /// A process as a caller sees it at one moment.
-pub struct Live {
+pub struct LiveStatus {
     pub status: ProcessStatus,
     pub background_children: bool,
     /// The end of the output, which is given only if the history could not take all of it.
     pub unrecorded_end: Option<OutputEnd>,
     pub has_undecodable_bytes: bool,
     /// How the command was run. This is `None` for a job, which has no command line of its own.
-    pub manner: Option<Manner>,
+    pub shell_settings: Option<ShellSettings>,
     /// The time until the timeout, which is given only while the command runs.
     pub time_left: Option<Duration>,
     /// What a full-screen program shows.
@@ -48,13 +48,13 @@ pub struct Live {
 }
 
 /// What is cheap enough to ask of a process many times a second.
-pub struct Pulse {
+pub struct ProcessProgress {
     pub has_ended: bool,
     /// Whether the command has ended without success.
     pub has_failed: bool,
     /// Whether nothing of the command runs any more, so that its output is complete.
     pub is_gone: bool,
-    /// This number goes up whenever a glimpse of the output may have changed.
+    /// This number goes up whenever a preview of the output may have changed.
     pub revision: u64,
     /// When the program last wrote anything.
     pub wrote_at: Option<Instant>,
@@ -82,7 +82,7 @@ pub(super) struct ProcessEnd {
 
 pub struct Process {
     pub(super) id: ProcessId,
-    pub(super) manner: Option<Manner>,
+    pub(super) shell_settings: Option<ShellSettings>,
     deadline: OnceLock<Instant>,
     pub(super) observer: Arc<dyn Observer>,
     pub(super) output: Mutex<Output>,
@@ -97,14 +97,14 @@ impl Process {
     pub(super) fn new(
         id: ProcessId,
         observer: Box<dyn Observer>,
-        manner: Option<Manner>,
+        shell_settings: Option<ShellSettings>,
         redactor: Arc<Redactor>,
     ) -> Self {
-        let cleaner = Cleaner::new(manner.unwrap_or_default(), redactor);
+        let cleaner = Cleaner::new(shell_settings.unwrap_or_default(), redactor);
         let observer: Arc<dyn Observer> = observer.into();
         Self {
             id,
-            manner,
+            shell_settings,
             deadline: OnceLock::new(),
             keyboard: Mutex::new(None),
             output: Mutex::new(Output::new(observer.clone(), cleaner)),
@@ -125,8 +125,8 @@ impl Process {
     }
 
     /// Types the text, and then the end of input if `closes`.
-    pub fn type_in(&self, text: &str, closes: bool) -> Result<Typed, ProcessError> {
-        let charset = self.manner.unwrap_or_default().charset;
+    pub fn type_in(&self, text: &str, closes: bool) -> Result<TypedInput, ProcessError> {
+        let charset = self.shell_settings.unwrap_or_default().charset;
         match &mut *self.keyboard.lock() {
             Some(keyboard) => keyboard.type_in(text, closes, charset, &mut self.output.lock()),
             None if self.has_terminal() => Err(ProcessError::ProcessEnded),
@@ -155,7 +155,7 @@ impl Process {
     }
 
     /// The phase is read before the output, so that an answer which says that the command is gone has its last revision.
-    pub fn pulse(&self) -> Pulse {
+    pub fn progress(&self) -> ProcessProgress {
         let phase = self.phase.lock();
         let has_ended = phase.has_ended();
         let has_failed = phase.has_failed();
@@ -163,7 +163,14 @@ impl Process {
         drop(phase);
         let mut output = self.output.lock();
         let is_at_prompt = output.terminal().is_some_and(|terminal| terminal.is_at_prompt());
-        Pulse { has_ended, has_failed, is_gone, revision: output.revision(), wrote_at: output.fed_at(), is_at_prompt }
+        ProcessProgress {
+            has_ended,
+            has_failed,
+            is_gone,
+            revision: output.revision(),
+            wrote_at: output.fed_at(),
+            is_at_prompt,
+        }
     }
 
     pub fn has_news_after(&self, position: u64) -> bool {
@@ -171,15 +178,15 @@ impl Process {
     }
 
     pub fn has_terminal(&self) -> bool {
-        self.manner.is_some_and(|manner| manner.has_terminal)
+        self.shell_settings.is_some_and(|shell_settings| shell_settings.has_terminal)
     }
 
-    pub fn glimpse(&self) -> Glimpse {
-        self.output.lock().glimpse()
+    pub fn output_preview(&self) -> OutputPreview {
+        self.output.lock().output_preview()
     }
 
     /// Waits up to `patience` for the command to end. After a stop, this waits for its background children too.
-    pub fn wait(&self, patience: Duration) -> Live {
+    pub fn wait(&self, patience: Duration) -> LiveStatus {
         let is_over = |phase: &Phase| if self.stop.is_cancelled() { phase.is_gone() } else { phase.has_ended() };
         let mut phase = self.phase.lock();
         self.changed.wait_while_until(&mut phase, |phase| !is_over(phase), Instant::now() + patience);
@@ -202,12 +209,12 @@ impl Process {
             status.recording_error.get_or_insert(error);
             unrecorded_end = Some(output.end().clone());
         }
-        Live {
+        LiveStatus {
             status,
             background_children,
             unrecorded_end,
             has_undecodable_bytes: output.has_undecodable_bytes(),
-            manner: self.manner,
+            shell_settings: self.shell_settings,
             time_left,
             screen: output.screen(),
         }

@@ -42,7 +42,7 @@ impl Programs {
     pub fn outside<'a>(workspaces: impl IntoIterator<Item = &'a Path>) -> Self {
         let programs = Self::default();
         for workspace in workspaces {
-            programs.distrust(workspace);
+            programs.exclude_workspace(workspace);
         }
         programs
     }
@@ -50,13 +50,13 @@ impl Programs {
     /// Gives a copy that leaves out one more workspace. Later changes to either list do not reach the other.
     pub fn and_outside(&self, workspace: &Path) -> Self {
         let copy = Self { workspaces: Arc::new(self.workspaces.read().clone().into()) };
-        copy.distrust(workspace);
+        copy.exclude_workspace(workspace);
         copy
     }
 
     /// Stops taking programs from a workspace, unless it is a whole drive or holds the home folder. The user's own
     /// programs are installed there, and so are the profiles by which a writer could run anything anyway.
-    pub fn distrust(&self, workspace: &Path) {
+    pub fn exclude_workspace(&self, workspace: &Path) {
         let workspace = real(workspace);
         let holds_home = env::home_dir().is_some_and(|home| real(&home).starts_with(&workspace));
         if workspace.parent().is_some() && !holds_home {

@@ -105,7 +105,7 @@ impl Shell {
 
 /// How a command line is run and read.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Manner {
+pub struct ShellSettings {
     pub shell: Shell,
     /// The character set that the output is read in.
     pub charset: Charset,
@@ -115,7 +115,7 @@ pub struct Manner {
     pub lacks_something_new: bool,
 }
 
-impl Manner {
+impl ShellSettings {
     pub fn new(shell: Shell, encoding: Option<Charset>, has_terminal: bool) -> Self {
         let charset = match encoding {
             // A pseudo-console speaks UTF-8, whatever its programs write in.
@@ -221,31 +221,31 @@ fn git_bash(programs: &Programs) -> Option<Program> {
 }
 
 /// Adds the variables that a command gets on top of the user's own.
-fn with_command_variables(mut launch: Launch, manner: Manner) -> Launch {
+fn with_command_variables(mut launch: Launch, shell_settings: ShellSettings) -> Launch {
     let mut removed = Vec::new();
-    if manner.has_terminal {
+    if shell_settings.has_terminal {
         // These describe the terminal that the server was started in.
         removed.extend(["COLUMNS", "LINES", "TERM_PROGRAM", "TMUX", "TMUX_PANE", "STY", "GPG_TTY"]);
         launch = launch.with_variable("TERM", "xterm-256color");
     } else {
         removed.extend(["GIT_EDITOR", "GIT_SEQUENCE_EDITOR", "VISUAL"]);
-        launch = without_prompts(launch, manner);
+        launch = without_prompts(launch, shell_settings);
     }
-    if manner.shell.is_windows_powershell() {
+    if shell_settings.shell.is_windows_powershell() {
         // PowerShell 7 puts its own modules first in this variable, where they hide Windows PowerShell's. Without the
         // variable, Windows PowerShell makes its usual list.
         removed.push("PSModulePath");
     }
-    if let Some(encoding) = python_encoding(manner.charset) {
+    if let Some(encoding) = python_encoding(shell_settings.charset) {
         launch = launch.with_variable("PYTHONIOENCODING", encoding);
     }
     Launch { inherited: Inherited::AllBut(removed), ..launch }
 }
 
 /// An editor or a password prompt may open a window, in which it would wait for a user who is not there.
-fn without_prompts(mut launch: Launch, manner: Manner) -> Launch {
+fn without_prompts(mut launch: Launch, shell_settings: ShellSettings) -> Launch {
     // The settings that the command inherits keep their numbers. A sandboxed command inherits none.
-    let mut count = if manner.is_sandboxed { 0 } else { inherited_git_settings() };
+    let mut count = if shell_settings.is_sandboxed { 0 } else { inherited_git_settings() };
     for (key, value) in GIT_EDITORS {
         launch = launch
             .with_variable(&format!("GIT_CONFIG_KEY_{count}"), key)

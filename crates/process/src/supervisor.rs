@@ -19,20 +19,20 @@ use onputer_base::{
 };
 
 use crate::{
-    Child, Input, Launch, Manner, Observer, ProcessError,
+    Child, Input, Launch, Observer, ProcessError, ShellSettings,
     keyboard::Keyboard,
-    process::{ExitOutcome, Live, Process, ProcessEnd},
+    process::{ExitOutcome, LiveStatus, Process, ProcessEnd},
 };
 
 /// Older commands than these are known from the history alone.
 const MAX_FINISHED_KEPT: usize = 256;
 
 /// A child to start, and how to look after it.
-pub struct Order {
+pub struct StartRequest {
     pub id: ProcessId,
     pub launch: Launch,
     pub standby: Option<Standby>,
-    pub manner: Manner,
+    pub shell_settings: ShellSettings,
     pub stdin: Option<Vec<u8>>,
     pub timeout: Duration,
     pub observer: Box<dyn Observer>,
@@ -68,8 +68,8 @@ impl Supervisor {
     }
 
     /// Must be called on a blocking thread of the runtime.
-    pub fn launch(&self, order: Order) -> Result<Arc<Process>, ProcessError> {
-        let process = self.admit(order.id, order.observer, Some(order.manner))?;
+    pub fn launch(&self, order: StartRequest) -> Result<Arc<Process>, ProcessError> {
+        let process = self.admit(order.id, order.observer, Some(order.shell_settings))?;
         let child = start(&process, order.launch, order.standby, order.stdin)
             .inspect_err(|_| process.finish(ProcessStatus::of(ProcessState::Failed)))?;
         let deadline = process.start_clock(order.timeout);
@@ -118,7 +118,7 @@ impl Supervisor {
         &self,
         id: ProcessId,
         observer: Box<dyn Observer>,
-        manner: Option<Manner>,
+        shell_settings: Option<ShellSettings>,
     ) -> Result<Arc<Process>, ProcessError> {
         let table = &mut *self.table.lock();
         if table.is_closed {
@@ -132,7 +132,7 @@ impl Supervisor {
         {
             table.processes.remove(oldest);
         }
-        let process = Arc::new(Process::new(id, observer, manner, self.redactor.clone()));
+        let process = Arc::new(Process::new(id, observer, shell_settings, self.redactor.clone()));
         table.processes.push(process.clone());
         Ok(process)
     }
@@ -158,7 +158,7 @@ impl Supervisor {
         }
         let mut have_all_ended = true;
         for process in unfinished {
-            let Live { status, .. } = process.wait(deadline.saturating_duration_since(Instant::now()));
+            let LiveStatus { status, .. } = process.wait(deadline.saturating_duration_since(Instant::now()));
             have_all_ended &= process.is_gone() && status.state != ProcessState::Unknown && status.not_ended.is_empty();
         }
         have_all_ended

@@ -5,7 +5,7 @@ use std::time::Instant;
 use onputer_base::error_code::{Coded, ErrorCode};
 
 use crate::{
-    Change, FileError, Files, Plan, Workspace, WorkspacePath,
+    Change, FileError, Plan, PlannedFiles, Workspace, WorkspacePath,
     change::{Node, Side},
     fold, relative,
     store::Contents,
@@ -56,14 +56,14 @@ pub type Subtree = Vec<(WorkspacePath, Node)>;
 
 pub struct Arrangement<'a> {
     workspace: &'a Workspace,
-    files: Files<'a>,
+    files: PlannedFiles<'a>,
     deadline: Instant,
     entries: usize,
 }
 
 impl<'a> Arrangement<'a> {
     pub fn new(workspace: &'a Workspace, contents: Contents, deadline: Instant) -> Self {
-        Self { workspace, files: Files::new(workspace, contents, &Default::default()), deadline, entries: 0 }
+        Self { workspace, files: PlannedFiles::new(workspace, contents, &Default::default()), deadline, entries: 0 }
     }
 
     pub fn into_plan(self) -> Plan {

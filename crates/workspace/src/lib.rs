@@ -14,7 +14,7 @@ mod error;
 mod folded_name;
 mod glob;
 pub mod guidance;
-pub mod ignoring;
+pub mod ignore_files;
 mod kind;
 mod lexical;
 pub mod lines;
@@ -45,17 +45,17 @@ pub use glob::Glob;
 pub use kind::EntryKind;
 pub use path::{WorkspacePath, canonical, nearly_canonical};
 pub use plan::Plan;
-pub use planned_files::Files;
+pub use planned_files::PlannedFiles;
 pub use relative::{is_within, join, parents, split, stem_and_extension};
 pub use repository::{AskGit, GitIgnoring, repository_top};
 pub use root_names::short_names;
 pub use stamp::{Stamp, TICK_NANOSECONDS};
 pub use startup_files::StartupFiles;
 pub use transaction::{
-    Drawback, Journal, ReadOnlyFiles, WriteLocks, Writer, is_root_of_batch, review_plan, roll_back_batch,
+    Journal, ReadOnlyFiles, WriteLocks, WriteWarning, Writer, is_root_of_batch, review_plan, roll_back_batch,
 };
 pub use walk::{Entry, Walk, WalkOptions};
-pub use workspace::{MAX_READ_BYTES, MAX_WRITE_BYTES, Version, Workspace};
+pub use workspace::{FileVersion, MAX_READ_BYTES, MAX_WRITE_BYTES, Workspace};
 use workspace::{open_in, read_whole};
 
 pub type Change = change::Change<WorkspacePath>;

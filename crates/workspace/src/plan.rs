@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use crate::{
-    Change, FileError, MAX_WRITE_BYTES, Version, Workspace, WorkspacePath,
+    Change, FileError, FileVersion, MAX_WRITE_BYTES, Workspace, WorkspacePath,
     change::{Node, Side},
     store::Contents,
 };
@@ -21,7 +21,7 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn add(&mut self, before: Option<Version>, after: Option<Version>) -> Result<(), FileError> {
+    pub fn add(&mut self, before: Option<FileVersion>, after: Option<FileVersion>) -> Result<(), FileError> {
         if let Some(after) = &after {
             FileError::check_size(after.path.as_str(), after.bytes.len() as u64, MAX_WRITE_BYTES)?;
         }
@@ -34,7 +34,7 @@ impl Plan {
         FileError::check_size("the batch", self.contents.memory_bytes() as u64, MAX_BATCH_BYTES)
     }
 
-    fn side(&mut self, Version { path, bytes, mode }: Version) -> Side<WorkspacePath> {
+    fn side(&mut self, FileVersion { path, bytes, mode }: FileVersion) -> Side<WorkspacePath> {
         let node = Node::file(&bytes, mode);
         if let Some(hash) = node.content() {
             self.contents.insert(hash, bytes);

@@ -10,7 +10,7 @@ use crate::{
     transaction::OWNER_MAY_WRITE,
 };
 
-pub struct Files<'a> {
+pub struct PlannedFiles<'a> {
     workspace: &'a Workspace,
     pub plan: Plan,
     slots: BTreeMap<WorkspacePath, Slot>,
@@ -25,7 +25,7 @@ struct Slot {
     origin: Option<WorkspacePath>,
 }
 
-impl<'a> Files<'a> {
+impl<'a> PlannedFiles<'a> {
     pub fn new(workspace: &'a Workspace, contents: Contents, paths: &BTreeSet<WorkspacePath>) -> Self {
         let plan = Plan { contents, ..Plan::default() };
         let mut files = Self { workspace, plan, slots: BTreeMap::new(), spellings: HashMap::new() };
@@ -71,7 +71,7 @@ impl<'a> Files<'a> {
     fn read(&mut self, path: &WorkspacePath) -> Result<Option<Node>, FileError> {
         // Where case does not count, two names open the same file, and it belongs to the one that the disk spells.
         let has_twin = self.spellings.get(&fold(path.as_str())).is_some_and(|count| *count > 1);
-        if has_twin && !self.workspace.is_spelt_so(path) {
+        if has_twin && !self.workspace.has_exact_case(path) {
             return Ok(None);
         }
         let mut bytes = Vec::new();

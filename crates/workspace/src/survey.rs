@@ -11,7 +11,7 @@ use crate::{
     Dir, EntryKind, FileError, Stamp, Workspace,
     change::Identity,
     deny,
-    ignoring::{self, IgnoreFile},
+    ignore_files::{self, IgnoreFile},
     relative,
     workspace::link_target,
 };
@@ -138,7 +138,7 @@ impl Folder<'_> {
 
     /// The text of the `.gitignore` among these entries.
     pub fn ignore_source(&self, listed: &[Listed]) -> Option<Vec<u8>> {
-        let entry = listed.iter().find(|entry| entry.name == ignoring::FILE_NAME)?;
+        let entry = listed.iter().find(|entry| entry.name == ignore_files::FILE_NAME)?;
         if self.is_placeholder(entry) { None } else { IgnoreFile::read_source(&self.handle) }
     }
 }

@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 use onputer_base::{parallel, platform};
 
 use crate::{
-    Dir, EntryKind, FileError, Glob, Stamp, Workspace, WorkspacePath, ignoring, relative, walk_rules::IgnoreRules,
+    Dir, EntryKind, FileError, Glob, Stamp, Workspace, WorkspacePath, ignore_files, relative, walk_rules::IgnoreRules,
 };
 
 /// Entries that a thread takes at a time. Each may keep its folder open.
@@ -125,7 +125,7 @@ pub struct Walk<'a> {
     start: String,
     options: WalkOptions,
     levels: Vec<Level>,
-    pub passed: SkippedEntries,
+    pub skipped: SkippedEntries,
 }
 
 impl<'a> Walk<'a> {
@@ -140,7 +140,7 @@ impl<'a> Walk<'a> {
             options.glob = Some(glob);
         }
         let mut walk =
-            Walk { workspace, start: start.0.clone(), options, levels: Vec::new(), passed: SkippedEntries::default() };
+            Walk { workspace, start: start.0.clone(), options, levels: Vec::new(), skipped: SkippedEntries::default() };
         match workspace.kind(start)? {
             None => return Err(workspace.not_found(start)),
             Some(EntryKind::Directory) => {
@@ -184,7 +184,7 @@ impl<'a> Walk<'a> {
             match (entry.file_name().into_string(), entry.kind()) {
                 (_, Ok(EntryKind::Special)) => {}
                 (Ok(name), Ok(kind)) => found.push((name, kind, entry.attributes())),
-                _ => self.passed.unreadable.push(relative::join(here, &entry.file_name().to_string_lossy())),
+                _ => self.skipped.unreadable.push(relative::join(here, &entry.file_name().to_string_lossy())),
             }
         }
         if !is_all_ignored {
@@ -202,17 +202,17 @@ impl<'a> Walk<'a> {
             let is_ignored =
                 is_all_ignored || (!self.options.include_ignored && rules.hides(&name, kind == EntryKind::Directory));
             if is_ignored && !self.options.marks_ignored {
-                self.passed.ignored += 1;
+                self.skipped.ignored += 1;
                 continue;
             }
             match kind {
                 EntryKind::Link => {
                     if self.admits(&path) || self.workspace.join(&path).is_dir() {
-                        self.passed.links.push(path);
+                        self.skipped.links.push(path);
                     }
                     continue;
                 }
-                EntryKind::Directory if at_depth_limit => self.passed.too_deep += 1,
+                EntryKind::Directory if at_depth_limit => self.skipped.too_deep += 1,
                 EntryKind::Directory => items.push((format!("{path}/"), Item::Enter, is_ignored)),
                 _ => {}
             }
@@ -237,7 +237,7 @@ impl<'a> Walk<'a> {
         if !here.is_empty() && has(".git") {
             rules.restart_in(self.workspace, here);
         }
-        if has(ignoring::FILE_NAME) {
+        if has(ignore_files::FILE_NAME) {
             rules.add_own_file(folder);
         }
     }
@@ -303,7 +303,7 @@ impl Iterator for Walk<'_> {
                     let name = relative::split(path).1;
                     let (folder, rules) = (level.folder.open_dir_nofollow(name), level.rules.inside(name));
                     if folder.and_then(|folder| self.enter(folder, path, rules, is_ignored)).is_err() {
-                        self.passed.unreadable.push(format!("{path}/"));
+                        self.skipped.unreadable.push(format!("{path}/"));
                     }
                 }
             }

@@ -4,7 +4,7 @@ use std::{fs, path::Path, sync::Arc};
 
 use crate::{
     Dir, Workspace,
-    ignoring::{self, IgnoreFile},
+    ignore_files::{self, IgnoreFile},
     relative,
     repository::GitIgnoring,
 };
@@ -29,7 +29,7 @@ impl IgnoreRules {
         let Some(top) = workspace.root().ancestors().nth(names.len()) else { return rules };
         let mut folder = top.to_owned();
         for name in names {
-            rules.add(read_rules(&folder.join(ignoring::FILE_NAME)));
+            rules.add(read_rules(&folder.join(ignore_files::FILE_NAME)));
             rules = rules.asked_for(name);
             folder.push(name);
         }
@@ -67,7 +67,7 @@ impl IgnoreRules {
     }
 
     pub fn hides(&self, name: &str, is_folder: bool) -> bool {
-        if is_folder && ignoring::is_generated(name) {
+        if is_folder && ignore_files::is_generated(name) {
             return true;
         }
         let path = relative::join(&self.here, name);
@@ -75,7 +75,7 @@ impl IgnoreRules {
     }
 
     fn matches(&self, path: &str, is_folder: bool) -> bool {
-        self.is_ignored || ignoring::is_ignored(self.files.iter().map(AsRef::as_ref), path, is_folder)
+        self.is_ignored || ignore_files::is_ignored(self.files.iter().map(AsRef::as_ref), path, is_folder)
     }
 
     /// The rules that reach into a folder in this one.
@@ -98,5 +98,5 @@ impl IgnoreRules {
 /// Reads a file of rules that may lie outside the workspace. Only its patterns are used, and nothing of it is shown.
 fn read_rules(file: &Path) -> Option<Vec<u8>> {
     let metadata = file.metadata().ok()?;
-    if metadata.is_file() && metadata.len() <= ignoring::MAX_FILE_BYTES { fs::read(file).ok() } else { None }
+    if metadata.is_file() && metadata.len() <= ignore_files::MAX_FILE_BYTES { fs::read(file).ok() } else { None }
 }

@@ -34,7 +34,7 @@ pub const MAX_READ_BYTES: u64 = 256 * 1024 * 1024;
 pub const MAX_WRITE_BYTES: u64 = 16 * 1024 * 1024;
 
 /// A file at one moment, in memory.
-pub struct Version {
+pub struct FileVersion {
     pub path: WorkspacePath,
     pub bytes: Vec<u8>,
     /// Unix permission bits. `None` on Windows, and for a new file that takes the default.
@@ -63,7 +63,7 @@ impl Workspace {
         Self { location: RootLocation::new(given_root, protected), git: None, denies_private_names: true }
     }
 
-    pub fn asking(self, git: Arc<dyn AskGit>) -> Self {
+    pub fn with_git(self, git: Arc<dyn AskGit>) -> Self {
         Self { git: Some(git), ..self }
     }
 
@@ -84,7 +84,7 @@ impl Workspace {
     }
 
     /// Another folder under the same rules, such as a skill's.
-    pub fn beside(&self, root: &Path) -> io::Result<Self> {
+    pub fn open_with_same_rules(&self, root: &Path) -> io::Result<Self> {
         Self::open(root, &self.location.all_protected)
     }
 
@@ -94,7 +94,7 @@ impl Workspace {
     }
 
     /// Whether the root can be opened now.
-    pub fn reach(&self) -> io::Result<()> {
+    pub fn check_reachable(&self) -> io::Result<()> {
         self.open_folder("").map(drop)
     }
 
@@ -151,11 +151,11 @@ impl Workspace {
         }
     }
 
-    pub fn read(&self, path: &WorkspacePath, max_bytes: u64) -> Result<Version, FileError> {
+    pub fn read(&self, path: &WorkspacePath, max_bytes: u64) -> Result<FileVersion, FileError> {
         let (file, metadata) = self.open_file(path, max_bytes)?;
         let mut bytes = Vec::new();
         read_whole(file, &metadata, &mut bytes).map_err(FileError::io(path.as_str()))?;
-        Ok(Version { path: path.clone(), bytes, mode: platform::file_mode(&metadata) })
+        Ok(FileVersion { path: path.clone(), bytes, mode: platform::file_mode(&metadata) })
     }
 
     /// Whether a folder is the top of a repository, going by the name `.git` in it.
@@ -170,7 +170,7 @@ impl Workspace {
         Ok(hasher.finish())
     }
 
-    pub fn read_if_present(&self, path: &WorkspacePath, max_bytes: u64) -> Result<Option<Version>, FileError> {
+    pub fn read_if_present(&self, path: &WorkspacePath, max_bytes: u64) -> Result<Option<FileVersion>, FileError> {
         self.kind(path)?.map(|_| self.read(path, max_bytes)).transpose()
     }
 
@@ -181,7 +181,7 @@ impl Workspace {
     }
 
     /// As `read`, for a file that the caller has not named.
-    pub fn read_if_downloaded(&self, path: &WorkspacePath, max_bytes: u64) -> Result<Version, FileError> {
+    pub fn read_if_downloaded(&self, path: &WorkspacePath, max_bytes: u64) -> Result<FileVersion, FileError> {
         if self.is_placeholder(path) {
             return Err(FileError::CloudPlaceholder(path.to_string()));
         }
@@ -220,7 +220,7 @@ impl Workspace {
     }
 
     /// The path that a caller means, going by its spelling alone. It may be a link, or lie below a file.
-    pub fn spell(&self, given: &str) -> Result<String, FileError> {
+    pub fn relative_path(&self, given: &str) -> Result<String, FileError> {
         let below = |root: &Path| lexical::names_below(&root.to_string_lossy(), given, PathSyntax::NATIVE);
         let names = match below(self.root()) {
             Err(PathRefusal::Outside) => below(&self.location.given),
@@ -238,12 +238,12 @@ impl Workspace {
 
     /// Whether a path leads to somewhere below the root, going by its spelling alone. It need not be usable.
     pub fn holds(&self, given: &str) -> bool {
-        !matches!(self.spell(given), Err(FileError::OutsideWorkspace { .. }))
+        !matches!(self.relative_path(given), Err(FileError::OutsideWorkspace { .. }))
     }
 
     /// Whether a path is neither outside the workspace nor denied, going by its spelling alone.
     pub fn may_open(&self, given: &str) -> bool {
-        !matches!(self.spell(given), Err(FileError::OutsideWorkspace { .. } | FileError::DeniedPath(_)))
+        !matches!(self.relative_path(given), Err(FileError::OutsideWorkspace { .. } | FileError::DeniedPath(_)))
     }
 
     pub fn resolve(&self, given: &str) -> Result<WorkspacePath, FileError> {
@@ -256,7 +256,7 @@ impl Workspace {
     }
 
     fn resolve_as(&self, given: &str, purpose: Purpose) -> Result<WorkspacePath, FileError> {
-        let names: Vec<_> = names(&self.spell(given)?).map(str::to_owned).collect();
+        let names: Vec<_> = names(&self.relative_path(given)?).map(str::to_owned).collect();
         let mut path = String::new();
         let mut folder = Some(self.open_folder("").map_err(FileError::io("the workspace root"))?);
         for (index, name) in names.iter().enumerate() {
@@ -297,7 +297,7 @@ impl Workspace {
     fn link_refused(&self, link: String, whole: &str) -> FileError {
         let real = nearly_canonical(&self.join(whole));
         let crosses_link = real.ancestors().any(Path::is_symlink);
-        let real = if crosses_link { None } else { real.to_str().and_then(|real| self.spell(real).ok()) };
+        let real = if crosses_link { None } else { real.to_str().and_then(|real| self.relative_path(real).ok()) };
         FileError::LinkRefused { link, real: real.map(|real| WorkspacePath(real).to_string()) }
     }
 
@@ -333,7 +333,7 @@ impl Workspace {
     }
 
     /// Whether the disk has every name of the path in just this case.
-    pub fn is_spelt_so(&self, path: &WorkspacePath) -> bool {
+    pub fn has_exact_case(&self, path: &WorkspacePath) -> bool {
         let mut steps =
             std::iter::once(path.as_str()).chain(parents(&path.0)).filter(|step| !step.is_empty()).map(split);
         steps.all(|(parent, name)| {

@@ -3,7 +3,7 @@
 use std::{env, path::Path};
 
 use onputer_base::platform;
-use onputer_process::{Purpose, Sandbox};
+use onputer_process::{Sandbox, SandboxPurpose};
 use onputer_tools::config::Config;
 use onputer_workspace::nearly_canonical;
 
@@ -36,7 +36,7 @@ pub fn try_the_tools(report: &mut Report, config: &Config, sandbox: &Sandbox) {
                 return report.note("commands", "they are off");
             }
             // A root may be unfit for the sandbox, though a folder inside it is not.
-            let confinable = sandbox.confine(&nearly_canonical(root), Purpose::Reading).map(drop);
+            let confinable = sandbox.confine(&nearly_canonical(root), SandboxPurpose::Reading).map(drop);
             let confinable = if config.read_only { sandbox.check() } else { confinable };
             commands::try_all(report, scratch, config.default_shell, confinable, &interrupted);
         });

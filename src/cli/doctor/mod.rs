@@ -12,7 +12,7 @@ use onputer_code::language_server::{Family, Finder, try_server};
 use onputer_journal::history::verify::verify;
 use onputer_owngit::operations::{CheckTaskList, Operation, RepositoryShow};
 use onputer_process::{
-    self, Launch, Manner, ProcessError, Programs, Sandbox, Shell, Streams,
+    self, Launch, ProcessError, Programs, Sandbox, Shell, ShellSettings, Streams,
     git::{GitVersion, LEAST_VERSION},
 };
 use onputer_tools::{
@@ -281,7 +281,8 @@ fn git(programs: &Programs) -> Finding {
 fn shell(shell: Shell, programs: &Programs) -> Finding {
     // cmd has only the system's code page, which need not hold Korean.
     let word = if shell == Shell::Cmd { "onputer" } else { "한글" };
-    let launch = Manner::new(shell, None, false).launch(&format!("echo {word}"), &std::env::temp_dir(), programs);
+    let launch =
+        ShellSettings::new(shell, None, false).launch(&format!("echo {word}"), &std::env::temp_dir(), programs);
     let shell = shell.resolved();
     let echoed = match launch {
         Ok(launch) => output(Launch { streams: Streams::Separate, ..launch }),

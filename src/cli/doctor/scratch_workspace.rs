@@ -100,7 +100,7 @@ impl ScratchWorkspace {
         config.default_shell = owners.default_shell;
         config.sandbox = owners.sandbox.clone();
         let services = Services::open(&config, Roots::open(&config, &file)?)?;
-        owners.root_paths().for_each(|root| services.programs.distrust(root));
+        owners.root_paths().for_each(|root| services.programs.exclude_workspace(root));
         Ok(Self { dispatcher: Dispatcher::new(Arc::new(services)), folder, own_folder: own_folder.to_owned() })
     }
 

@@ -35,7 +35,7 @@ pub struct Lookup<'a> {
 }
 
 /// A page of the matches.
-pub struct Found {
+pub struct SymbolMatches {
     pub symbols: Vec<Symbol>,
     /// How many there are in all.
     pub total: usize,
@@ -49,7 +49,11 @@ struct Matcher<'a> {
     qualifiers: &'a [&'a str],
 }
 
-pub fn look_up(analysis: &Analysis<'_>, start: &WorkspacePath, lookup: &Lookup<'_>) -> Result<Found, FileError> {
+pub fn look_up(
+    analysis: &Analysis<'_>,
+    start: &WorkspacePath,
+    lookup: &Lookup<'_>,
+) -> Result<SymbolMatches, FileError> {
     let query = lookup.query.unwrap_or_default();
     let parts: Vec<_> = query.trim_end_matches("()").split(['.', ':']).filter(|part| !part.is_empty()).collect();
     let mut found = match parts.split_last() {
@@ -61,7 +65,7 @@ pub fn look_up(analysis: &Analysis<'_>, start: &WorkspacePath, lookup: &Lookup<'
     if found.total == 0 && lookup.exact && lookup.query.is_some() {
         found.coverage.warn("Nothing has just this name; give a bare name, or try exact: false.");
     }
-    Ok(Found { coverage: found.coverage.finish(), ..found })
+    Ok(SymbolMatches { coverage: found.coverage.finish(), ..found })
 }
 
 /// If no class or module of that name defines it, the query is taken as it stands: a namespace has dots in its
@@ -72,7 +76,7 @@ fn look_up_qualified(
     lookup: &Lookup<'_>,
     name: &str,
     qualifiers: &[&str],
-) -> Result<Found, FileError> {
+) -> Result<SymbolMatches, FileError> {
     let bare = Lookup { query: Some(name), ..lookup.clone() };
     if lookup.kind == SymbolKind::Definitions {
         let defined = search(analysis, start, &bare, qualifiers)?;
@@ -95,7 +99,7 @@ fn search(
     start: &WorkspacePath,
     lookup: &Lookup<'_>,
     qualifiers: &[&str],
-) -> Result<Found, FileError> {
+) -> Result<SymbolMatches, FileError> {
     let query = lookup.query.unwrap_or_default();
     let query = if lookup.kind == SymbolKind::References { query.trim_start_matches(['#', '@']) } else { query };
     let pattern = RegexBuilder::new(&regex::escape(query)).case_insensitive(!lookup.exact).build();
@@ -132,7 +136,7 @@ fn search(
             });
         }
     }
-    Ok(Found { symbols, total, coverage: scan.coverage })
+    Ok(SymbolMatches { symbols, total, coverage: scan.coverage })
 }
 
 impl Matcher<'_> {

@@ -30,7 +30,7 @@ pub use coverage::Coverage;
 pub use entrypoints::Entrypoint;
 pub use impact::{Dependent, Impact, Signal, find_impact};
 pub use index::Index;
-pub use lookup::{Found, Lookup, SymbolKind, look_up};
+pub use lookup::{Lookup, SymbolKind, SymbolMatches, look_up};
 pub use map::Map;
 pub use overview::{File, Overview, Sample, ShownImport, project_overview};
 pub use places::{describe_names, has_syntax_errors, keep_uses};

@@ -3,14 +3,14 @@
 use std::{ops::Range, sync::Arc};
 
 use onputer_base::hash::ContentHash;
-use onputer_workspace::Version;
+use onputer_workspace::FileVersion;
 
 use super::{Analysis, Confidence, Lookup, Symbol, SymbolKind, coverage::MAX_FILE_BYTES, facts::Facts, source::Source};
 
 /// `names` are ranges of the file's text. One that the parser takes for no definition is shown as its line.
 pub fn describe_names(
     analysis: &Analysis<'_>,
-    file: &Version,
+    file: &FileVersion,
     names: &[Range<usize>],
     lookup: &Lookup<'_>,
     confidence: Confidence,
@@ -34,18 +34,18 @@ pub fn describe_names(
 }
 
 /// Drops the names that are definitions, or in comments or strings. Of a file that cannot be parsed, it drops none.
-pub fn keep_uses(analysis: &Analysis<'_>, file: &Version, names: &mut Vec<Range<usize>>) {
+pub fn keep_uses(analysis: &Analysis<'_>, file: &FileVersion, names: &mut Vec<Range<usize>>) {
     if let Some(facts) = facts_of(analysis, file) {
         names.retain(|name| facts.references.contains(name.start));
     }
 }
 
 /// `None` if the file cannot be parsed.
-pub fn has_syntax_errors(analysis: &Analysis<'_>, file: &Version) -> Option<bool> {
+pub fn has_syntax_errors(analysis: &Analysis<'_>, file: &FileVersion) -> Option<bool> {
     Some(facts_of(analysis, file)?.has_syntax_errors)
 }
 
-fn facts_of(analysis: &Analysis<'_>, file: &Version) -> Option<Arc<Facts>> {
+fn facts_of(analysis: &Analysis<'_>, file: &FileVersion) -> Option<Arc<Facts>> {
     if file.bytes.len() as u64 > MAX_FILE_BYTES {
         return None;
     }

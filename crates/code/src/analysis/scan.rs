@@ -162,11 +162,11 @@ impl Analysis<'_> {
         coverage.inventory_files = files.len();
         coverage.analyzed_files = budget.sources.load(Relaxed);
         coverage.scanned_bytes = budget.source_bytes.load(Relaxed);
-        coverage.ignored_entries = walk.passed.ignored;
+        coverage.ignored_entries = walk.skipped.ignored;
         let is_late = files.iter().any(|(_, outcome)| matches!(outcome, Outcome::Unparsed(_)));
-        coverage.truncated = is_late || !walk.is_finished() || !walk.passed.unreadable.is_empty();
-        if !walk.passed.unreadable.is_empty() {
-            coverage.warn(format!("{} folders or names could not be read.", walk.passed.unreadable.len()));
+        coverage.truncated = is_late || !walk.is_finished() || !walk.skipped.unreadable.is_empty();
+        if !walk.skipped.unreadable.is_empty() {
+            coverage.warn(format!("{} folders or names could not be read.", walk.skipped.unreadable.len()));
         }
         if budget.is_spent() && !walk.is_finished() {
             coverage.warn("The budget of files or bytes is spent; narrow the call with `path`.");

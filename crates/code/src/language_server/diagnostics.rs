@@ -1,7 +1,7 @@
 //! Errors and warnings. A file counts as checked only if the server has answered for its present text.
 
 use onputer_base::text::brief_list;
-use onputer_workspace::{FileError, Version, WorkspacePath};
+use onputer_workspace::{FileError, FileVersion, WorkspacePath};
 
 use super::{
     Conversation, ServerError, Source,
@@ -46,7 +46,7 @@ pub struct Problem {
 }
 
 #[derive(Default)]
-pub struct Findings {
+pub struct CheckReport {
     pub problems: Vec<Problem>,
     pub checked: usize,
     /// The files that were not fully checked, each with the reason. Such a file may have problems listed all the same.
@@ -68,8 +68,8 @@ struct Probe<'a> {
 }
 
 /// If time runs out after the first file, the rest are listed as unchecked.
-pub fn check_files(conversation: &mut Conversation<'_>, paths: &[WorkspacePath]) -> Result<Findings, ServerError> {
-    let mut findings = Findings::default();
+pub fn check_files(conversation: &mut Conversation<'_>, paths: &[WorkspacePath]) -> Result<CheckReport, ServerError> {
+    let mut findings = CheckReport::default();
     let mut sources = Vec::new();
     for path in paths {
         if paths.len() > 1 && conversation.workspace.is_placeholder(path) {
@@ -139,7 +139,7 @@ fn run_probe(
     for (source, verdict) in verdicts {
         if may_be_skipped(source) && verdict.doubt.is_none() && !has_problem(&verdict.diagnostics) {
             let bytes = format!("{}\n\n{UNDEFINED_NAME}\n", source.text).into_bytes();
-            let with_fault = Source::of(Version { path: source.file.path.clone(), bytes, mode: None });
+            let with_fault = Source::of(FileVersion { path: source.file.path.clone(), bytes, mode: None });
             conversation.session.show(conversation.workspace, &with_fault);
             probes.push(Probe { source, with_fault, verdict });
         }

@@ -158,7 +158,7 @@ impl Finder {
         }
     }
 
-    pub fn lack(&self, family: Family, failure: Option<&str>) -> ServerError {
+    pub fn missing_server_error(&self, family: Family, failure: Option<&str>) -> ServerError {
         let reason = self.explain_missing_server(family, failure);
         ServerError::NoServer(format!("no language server for {}: {reason}", family.title()))
     }

@@ -31,7 +31,7 @@ impl Mention {
 }
 
 #[derive(Default)]
-pub struct Account {
+pub struct MentionReport {
     /// The mentions are sorted by path, and within a file by place.
     pub mentions: Vec<Mention>,
     /// How many mentions were dropped for being of other symbols.
@@ -48,14 +48,14 @@ pub fn doubtful_mentions(
     conversation: &mut Conversation<'_>,
     target: &Target,
     sift: impl Fn(&Source, &mut Vec<Range<usize>>),
-) -> Result<Account, ServerError> {
+) -> Result<MentionReport, ServerError> {
     let mut report = find_mentions(conversation, &target.name, sift)?;
     drop_namesakes(conversation, &mut report, &target.identity);
     warn_of_unseen_uses(conversation, &target.name, &[])?;
     Ok(report)
 }
 
-pub(super) fn drop_namesakes(conversation: &Conversation<'_>, report: &mut Account, identity: &Places) {
+pub(super) fn drop_namesakes(conversation: &Conversation<'_>, report: &mut MentionReport, identity: &Places) {
     let is_namesake = |mention: &mut Mention| {
         let Places { shown, withheld } = &mention.definitions;
         // An ignored file of the project's, such as `dist/index.d.ts`, may be built from this very symbol.
@@ -78,8 +78,8 @@ pub(super) fn find_mentions(
     conversation: &mut Conversation<'_>,
     name: &str,
     sift: impl Fn(&Source, &mut Vec<Range<usize>>),
-) -> Result<Account, ServerError> {
-    let mut report = Account::default();
+) -> Result<MentionReport, ServerError> {
+    let mut report = MentionReport::default();
     let mut room = MAX_ASKED;
     for path in conversation.known_files.files_with(name) {
         let source = conversation.read(&path)?;

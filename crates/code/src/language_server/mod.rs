@@ -27,14 +27,14 @@ mod trial;
 mod unseen_files;
 
 pub use conversation::Conversation;
-pub use diagnostics::{Findings, Problem, Severity, check_files};
+pub use diagnostics::{CheckReport, Problem, Severity, check_files};
 pub use error::ServerError;
 pub use family::Family;
 pub use finder::{Choice, Finder};
-pub use mentions::{Account, doubtful_mentions};
+pub use mentions::{MentionReport, doubtful_mentions};
 pub use navigation::{Anchor, Place, Places, Target, find_references, identify, other_files_with};
 pub use pool::{Approval, Pool, ServerHandle, Timing};
-pub use rename::{Renaming, confirm_unchanged, plan_rename};
-pub use server::Terms;
+pub use rename::{RenamePlan, confirm_unchanged, plan_rename};
+pub use server::Isolation;
 pub use source::Source;
 pub use trial::try_server;

@@ -4,7 +4,7 @@
 use onputer_base::text::brief_list;
 
 use super::{
-    Account, Conversation, ServerError, Source, Target,
+    Conversation, MentionReport, ServerError, Source, Target,
     mentions::Mention,
     navigation::{Places, places_of, position_params},
     protocol::{Location, Span},
@@ -17,7 +17,7 @@ const NAMED_METHODS: usize = 10;
 pub(super) fn find_related_methods(
     conversation: &mut Conversation<'_>,
     target: &Target,
-    others: &Account,
+    others: &MentionReport,
 ) -> Result<Option<Places>, ServerError> {
     let mut related_methods = Places::default();
     for place in &target.definitions.shown {

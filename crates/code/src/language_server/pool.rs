@@ -14,7 +14,7 @@ use onputer_workspace::Workspace;
 use super::{
     Conversation, Family, Finder, ServerError,
     connection::ServerProcesses,
-    server::{Server, ServerCall, Terms},
+    server::{Isolation, Server, ServerCall},
 };
 
 /// A server can take gigabytes. The limit allows one for each language, and one more.
@@ -45,10 +45,10 @@ struct Key {
 }
 
 impl Key {
-    fn new(workspace_id: usize, family: Family, isolation: Terms<'_>) -> Self {
+    fn new(workspace_id: usize, family: Family, isolation: Isolation<'_>) -> Self {
         let sandboxed_for = match isolation {
-            Terms::Unconfined => None,
-            Terms::Sandboxed { connection, .. } => Some(connection.to_owned()),
+            Isolation::Unconfined => None,
+            Isolation::Sandboxed { connection, .. } => Some(connection.to_owned()),
         };
         Self { workspace_id, family, sandboxed_for }
     }
@@ -127,11 +127,11 @@ impl Pool {
         self.approvals.lock().get(approval).is_some_and(|last_use| last_use.elapsed() < self.timing.idle)
     }
 
-    pub fn is_running(&self, workspace_id: usize, family: Family, isolation: Terms<'_>) -> bool {
+    pub fn is_running(&self, workspace_id: usize, family: Family, isolation: Isolation<'_>) -> bool {
         self.slots.lock().contains_key(&Key::new(workspace_id, family, isolation))
     }
 
-    pub fn handle(&self, workspace_id: usize, family: Family, isolation: Terms<'_>) -> ServerHandle {
+    pub fn handle(&self, workspace_id: usize, family: Family, isolation: Isolation<'_>) -> ServerHandle {
         ServerHandle { key: Key::new(workspace_id, family, isolation), slots: Arc::downgrade(&self.slots) }
     }
 
@@ -141,7 +141,7 @@ impl Pool {
         &self,
         (workspace_id, workspace): (usize, &Workspace),
         family: Family,
-        isolation: Terms<'_>,
+        isolation: Isolation<'_>,
         deadline: Instant,
         work: impl FnOnce(&mut Conversation<'_>) -> Result<R, E>,
     ) -> Result<R, E> {
@@ -175,7 +175,7 @@ impl Pool {
         }
         // No server is stopped to make room for one that does not exist.
         if self.finder.commands(key.family).is_empty() {
-            return Err(self.finder.lack(key.family, None));
+            return Err(self.finder.missing_server_error(key.family, None));
         }
         let mut slots = self.slots.lock();
         if slots.len() >= MAX_SERVERS && !slots.contains_key(key) {

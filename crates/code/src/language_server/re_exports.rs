@@ -2,7 +2,7 @@
 //! `index.ts` keeps the old name. The rename is carried on through such files.
 
 use super::{
-    Account, Conversation, ServerError, Target,
+    Conversation, MentionReport, ServerError, Target,
     rename::{EditsByFile, edits_for},
 };
 
@@ -12,7 +12,7 @@ pub(super) fn pass_re_exports(
     target: &Target,
     new_name: &str,
     edits: &mut EditsByFile,
-    left: &mut Account,
+    left: &mut MentionReport,
 ) -> Result<(), ServerError> {
     let new_as_old = format!("{new_name} as {}", target.name);
     let old_as_new = format!("{} as {new_name}", target.name);

@@ -1,10 +1,10 @@
 //! A server's rename, turned into new bytes for each file. Nothing that it asks for is taken on trust.
 
 use onputer_base::error_code::{Coded, ErrorCode};
-use onputer_workspace::{Version, WorkspacePath, split, stem_and_extension};
+use onputer_workspace::{FileVersion, WorkspacePath, split, stem_and_extension};
 
 use super::{
-    Account, Conversation, Family, ServerError, Source, Target,
+    Conversation, Family, MentionReport, ServerError, Source, Target,
     known_files::Listing,
     mentions::{Mention, drop_namesakes, find_mentions},
     navigation::{Places, position_params, resolve_uri},
@@ -17,13 +17,13 @@ use std::{collections::BTreeMap, ops::Range};
 
 pub(super) type EditsByFile = BTreeMap<WorkspacePath, Vec<TextEdit>>;
 
-pub struct Renaming {
+pub struct RenamePlan {
     pub files: Vec<RenamedFile>,
-    pub left: Account,
+    pub left: MentionReport,
 }
 
 pub struct RenamedFile {
-    pub before: Version,
+    pub before: FileVersion,
     pub bytes: Vec<u8>,
     /// The parts of its text that are replaced, in order.
     pub ranges: Vec<Range<usize>>,
@@ -38,7 +38,7 @@ pub fn plan_rename(
     conversation: &mut Conversation<'_>,
     target: &Target,
     new_name: &str,
-) -> Result<Renaming, ServerError> {
+) -> Result<RenamePlan, ServerError> {
     conversation.open_files_with_name(&target.name)?;
     let (path, position) = find_declaration(conversation, target)?;
     let mut edits = edits_for(conversation, &path, position, new_name)?;
@@ -70,7 +70,7 @@ pub fn plan_rename(
         return Err(ServerError::BadRename(format!("`{new_name}` is a keyword")));
     }
     warn_of_unseen_uses(conversation, &target.name, &edits.keys().collect::<Vec<_>>())?;
-    Ok(Renaming { files, left })
+    Ok(RenamePlan { files, left })
 }
 
 pub(super) fn edits_for(
@@ -94,7 +94,7 @@ pub(super) fn edits_for(
 fn add_missed_overrides(
     conversation: &Conversation<'_>,
     edits: &mut EditsByFile,
-    left: &mut Account,
+    left: &mut MentionReport,
     related_methods: &Places,
     new_name: &str,
 ) -> Result<(), ServerError> {
@@ -214,7 +214,7 @@ fn group_edits_by_file(
 pub fn confirm_unchanged(
     conversation: &mut Conversation<'_>,
     name: &str,
-    renaming: &Renaming,
+    renaming: &RenamePlan,
 ) -> Result<(), ServerError> {
     let changes = conversation
         .known_files

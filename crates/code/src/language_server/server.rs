@@ -16,7 +16,7 @@ const MAX_SILENT_CALLS: u32 = 3;
 
 /// How a server may run.
 #[derive(Clone, Copy)]
-pub enum Terms<'a> {
+pub enum Isolation<'a> {
     Unconfined,
     /// A sandboxed server is one connection's own, since each sees what it was given.
     Sandboxed {
@@ -48,7 +48,7 @@ pub struct ServerCall<'a> {
     pub processes: &'a ServerProcesses,
     pub workspace: &'a Workspace,
     pub family: Family,
-    pub isolation: Terms<'a>,
+    pub isolation: Isolation<'a>,
     pub deadline: Instant,
 }
 
@@ -93,8 +93,8 @@ impl ServerCall<'_> {
         let changes = server.known_files.update(self.workspace, listing);
         // A sandbox hides only the private files that were there when it began.
         let sandbox_view = match self.isolation {
-            Terms::Unconfined => None,
-            Terms::Sandboxed { confinement, .. } => Some(confinement.cover()),
+            Isolation::Unconfined => None,
+            Isolation::Sandboxed { confinement, .. } => Some(confinement.view_fingerprint()),
         };
         match &mut server.session {
             Some(session) if session.can_follow(&changes) && server.sandbox_view == sandbox_view => {
@@ -119,7 +119,7 @@ impl ServerCall<'_> {
         let mut first_failure = None;
         for command in self.finder.commands(self.family) {
             let mut launch = command.launch(self.workspace.root());
-            if let Terms::Sandboxed { confinement, .. } = self.isolation {
+            if let Isolation::Sandboxed { confinement, .. } = self.isolation {
                 // The workspace is read-only in the sandbox, so Cargo has to build elsewhere.
                 launch = launch
                     .confined(confinement.clone())
@@ -136,9 +136,9 @@ impl ServerCall<'_> {
             };
             first_failure.get_or_insert(command.does_not_start(&cause));
         }
-        if let (Some(failure), Terms::Sandboxed { .. }) = (&mut first_failure, self.isolation) {
+        if let (Some(failure), Isolation::Sandboxed { .. }) = (&mut first_failure, self.isolation) {
             failure.push_str(" in the sandbox, which may need its folder in the config's sandbox.read");
         }
-        Err(self.finder.lack(self.family, first_failure.as_deref()))
+        Err(self.finder.missing_server_error(self.family, first_failure.as_deref()))
     }
 }

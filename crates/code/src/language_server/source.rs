@@ -3,7 +3,7 @@
 use std::{borrow::Cow, ops::Range};
 
 use onputer_base::text::{Text, first_chars, is_word, last_bytes};
-use onputer_workspace::{FileError, Version, Workspace, WorkspacePath};
+use onputer_workspace::{FileError, FileVersion, Workspace, WorkspacePath};
 
 use super::{
     ServerError,
@@ -23,7 +23,7 @@ pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
 }
 
 pub struct Source {
-    pub file: Version,
+    pub file: FileVersion,
     pub text: String,
     /// The protocol ends a line at a lone CR too.
     line_starts: Vec<usize>,
@@ -58,7 +58,7 @@ impl Source {
         Ok(Self::of(workspace.read(path, MAX_SOURCE_BYTES)?))
     }
 
-    pub fn of(file: Version) -> Self {
+    pub fn of(file: FileVersion) -> Self {
         let text = decode(&file.bytes).into_owned();
         let bytes = text.as_bytes();
         let ends = memchr::memchr2_iter(b'\n', b'\r', bytes).filter(|at| !bytes[*at..].starts_with(b"\r\n"));
@@ -207,7 +207,7 @@ mod tests {
     use super::*;
 
     fn source(bytes: Vec<u8>) -> Source {
-        Source::of(Version { path: WorkspacePath::default(), bytes, mode: None })
+        Source::of(FileVersion { path: WorkspacePath::default(), bytes, mode: None })
     }
 
     #[test]

@@ -10,7 +10,7 @@ use onputer_workspace::{
     EntryKind, Stamp, TICK_NANOSECONDS,
     change::{Identity, Node},
     command_changes::Uncovered,
-    ignoring::IgnoreFile,
+    ignore_files::IgnoreFile,
     join, split,
     store::Store,
 };

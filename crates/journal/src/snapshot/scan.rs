@@ -13,7 +13,7 @@ use onputer_workspace::{
     change::{Identity, Node},
     command_changes::Uncovered,
     fold,
-    ignoring::{self, IgnoreFile},
+    ignore_files::{self, IgnoreFile},
     join, split,
     store::{MAX_CONTENT_BYTES, Saver, Store},
     survey::{Folder, Listed, Privacy, Survey},
@@ -137,7 +137,7 @@ impl Scan<'_> {
         let folder = self.survey.open(&visit.path, visit.identity)?;
         let is_in_focus =
             |name: &str| self.order.focus.is_none_or(|focus| focus.contains(&fold(&join(&visit.path, name))));
-        let listed = folder.list(|name| name == ignoring::FILE_NAME || is_in_focus(name))?;
+        let listed = folder.list(|name| name == ignore_files::FILE_NAME || is_in_focus(name))?;
         let (rules, are_new) = self.rules(&folder, &visit.path, &listed, known);
         let have_rules_changed = visit.have_rules_changed || (are_new && self.order.purpose == Purpose::Prepare);
         let mut ignore_files = visit.ignore_files.clone();
@@ -293,7 +293,7 @@ fn judge(folder: &Folder<'_>, folder_path: &str, seen: &Listed, ignore_files: &[
         Privacy::Open => {
             let path = join(folder_path, &seen.name);
             let is_folder = seen.kind == EntryKind::Directory;
-            if ignoring::is_ignored(ignore_files.iter().map(AsRef::as_ref), &path, is_folder) {
+            if ignore_files::is_ignored(ignore_files.iter().map(AsRef::as_ref), &path, is_folder) {
                 Verdict::Excluded(Uncovered::Ignored)
             } else {
                 Verdict::Admitted

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use onputer_workspace::{Change, FileError, Files, WorkspacePath, change::Node};
+use onputer_workspace::{Change, FileError, PlannedFiles, WorkspacePath, change::Node};
 
 use crate::timeline::Entry;
 
@@ -28,7 +28,7 @@ impl FolderPast {
 /// folders whose own changes the undo reverses. Gives the paths at which a file and a folder would be in each other's
 /// way.
 pub fn settle(
-    files: &mut Files<'_>,
+    files: &mut PlannedFiles<'_>,
     past: &HashMap<WorkspacePath, FolderPast>,
 ) -> Result<Vec<WorkspacePath>, FileError> {
     let mut needed = BTreeSet::new();
@@ -65,7 +65,7 @@ pub fn settle(
 
 /// Puts back into the plan each folder that is to go but would still hold something. Gives the paths at which that
 /// cannot be done, because a file is to take the folder's place.
-fn keep_occupied_folders(files: &mut Files<'_>) -> Vec<WorkspacePath> {
+fn keep_occupied_folders(files: &mut PlannedFiles<'_>) -> Vec<WorkspacePath> {
     struct Going {
         path: WorkspacePath,
         folder: Option<Node>,

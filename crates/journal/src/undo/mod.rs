@@ -21,7 +21,7 @@ use self::{error::Cause, reversing::Undo};
 
 use onputer_base::hash::ContentHash;
 use onputer_workspace::{
-    Change, Files, Plan, Workspace, WorkspacePath,
+    Change, Plan, PlannedFiles, Workspace, WorkspacePath,
     change::{ChangeId, Reversal},
     store::Contents,
 };
@@ -50,7 +50,7 @@ pub fn plan(
     Selection { heads, trail, tangles, folders, .. }: Selection,
     paths: &BTreeSet<WorkspacePath>,
 ) -> Result<Planned, UndoError> {
-    let mut undo = Undo::new(workspace, history, Files::new(workspace, contents, paths), &trail);
+    let mut undo = Undo::new(workspace, history, PlannedFiles::new(workspace, contents, paths), &trail);
     for head in &heads {
         undo.reverse(head)?;
     }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use onputer_base::hash::ContentHash;
 use onputer_workspace::{
-    Change, FileError, Files, Workspace, WorkspacePath,
+    Change, FileError, PlannedFiles, Workspace, WorkspacePath,
     change::{Node, RecordId, Reversal, Side},
 };
 
@@ -20,7 +20,7 @@ const NOW: i64 = i64::MAX;
 pub struct Undo<'a> {
     workspace: &'a Workspace,
     history: &'a History,
-    pub files: Files<'a>,
+    pub files: PlannedFiles<'a>,
     trail: Trail,
     /// The past of each file that has been traced, by the path that the file has in the plan so far.
     pasts: HashMap<WorkspacePath, Past>,
@@ -40,7 +40,7 @@ enum Outcome {
 }
 
 impl<'a> Undo<'a> {
-    pub fn new(workspace: &'a Workspace, history: &'a History, files: Files<'a>, trail: &Trail) -> Self {
+    pub fn new(workspace: &'a Workspace, history: &'a History, files: PlannedFiles<'a>, trail: &Trail) -> Self {
         Self {
             workspace,
             history,

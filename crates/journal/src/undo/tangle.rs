@@ -9,7 +9,7 @@ use std::{
     collections::{BTreeMap, HashMap},
 };
 
-use onputer_workspace::{Files, Workspace, WorkspacePath, change::Node};
+use onputer_workspace::{PlannedFiles, Workspace, WorkspacePath, change::Node};
 
 use crate::timeline::Entry;
 
@@ -63,7 +63,7 @@ impl Tangle {
 
     /// What the paths held before the first link. `None` unless the links lead, each from where the last ended, to what
     /// is on the disk.
-    pub fn beginning(&self, workspace: &Workspace, files: &mut Files<'_>) -> Option<Beginning> {
+    pub fn beginning(&self, workspace: &Workspace, files: &mut PlannedFiles<'_>) -> Option<Beginning> {
         let mut nodes = Beginning::new();
         for path in self.paths() {
             let path = workspace.stored_path(path).ok()?;

@@ -21,7 +21,7 @@ const GIT_TIME: Duration = Duration::from_secs(10);
 /// Past this many repositories, all that is kept is forgotten.
 const MAX_KEPT_ANSWERS: usize = 1000;
 
-pub struct Ignoring {
+pub struct IgnoreCache {
     programs: Programs,
     /// A walk may ask from a thread of its own.
     runtime: Handle,
@@ -48,7 +48,7 @@ impl Source {
     }
 }
 
-impl AskGit for Ignoring {
+impl AskGit for IgnoreCache {
     fn ignoring(&self, folder: &Path) -> Option<Arc<GitIgnoring>> {
         let top = onputer_workspace::repository_top(folder)?;
         let kept = self.kept.lock().get(folder).cloned();
@@ -86,7 +86,7 @@ impl AskGit for Ignoring {
     }
 }
 
-impl Ignoring {
+impl IgnoreCache {
     /// Must be called inside the runtime.
     pub fn new(programs: Programs) -> Self {
         Self { programs, runtime: Handle::current(), kept: Mutex::default() }

@@ -22,9 +22,9 @@ use std::time::Instant;
 pub use changes::{complete_section, current_branch};
 pub use error::GitError;
 pub use history::{BlamedLine, Commit, blame, commit_log, show_commit};
-pub use ignore_cache::Ignoring;
+pub use ignore_cache::IgnoreCache;
 use location::Location;
-pub use repository_guard::Distrust;
+pub use repository_guard::RepositoryGuard;
 use runner::Runner;
 pub use sections::{ChangedFile, Diff};
 use status::WorkTree;
@@ -38,9 +38,9 @@ const MAX_NAMED_REPOSITORIES: usize = 20;
 
 /// How Git is found and run.
 #[derive(Clone)]
-pub struct Means<'a> {
+pub struct GitContext<'a> {
     pub programs: &'a Programs,
-    pub distrust: Option<Distrust<'a>>,
+    pub guard: Option<RepositoryGuard<'a>>,
     pub deadline: Instant,
 }
 
@@ -48,7 +48,7 @@ pub struct Means<'a> {
 #[derive(Clone)]
 pub struct Repository<'a> {
     workspace: &'a Workspace,
-    means: Means<'a>,
+    context: GitContext<'a>,
     /// The root, or the top of a repository below it.
     folder: WorkspacePath,
     /// The path of `folder` in the repository, with a `/` at its end. It is empty at the repository's top.
@@ -58,28 +58,28 @@ pub struct Repository<'a> {
 
 impl<'a> Repository<'a> {
     /// The innermost repository that holds a path.
-    pub fn holding(workspace: &'a Workspace, path: &WorkspacePath, means: &Means<'a>) -> Result<Self, GitError> {
+    pub fn holding(workspace: &'a Workspace, path: &WorkspacePath, context: &GitContext<'a>) -> Result<Self, GitError> {
         for folder in std::iter::once(path.clone()).chain(path.parents()) {
             if folder.as_str().is_empty() || workspace.has_git(&folder) {
-                match Self::at(workspace, folder, means) {
+                match Self::at(workspace, folder, context) {
                     // A copied worktree or submodule has a `.git` that leads nowhere.
                     Err(GitError::NotARepository) => {}
                     opened => return opened,
                 }
             }
         }
-        Err(not_a_repository(workspace, path, means.deadline))
+        Err(not_a_repository(workspace, path, context.deadline))
     }
 
-    fn at(workspace: &'a Workspace, folder: WorkspacePath, means: &Means<'a>) -> Result<Self, GitError> {
-        let mut git = Runner::with_filters_armed(&workspace.absolute(&folder), means.programs, means.deadline)?;
+    fn at(workspace: &'a Workspace, folder: WorkspacePath, context: &GitContext<'a>) -> Result<Self, GitError> {
+        let mut git = Runner::with_filters_armed(&workspace.absolute(&folder), context.programs, context.deadline)?;
         let location = Location::find(&mut git)?;
         // This comes before the sandbox, which hides the filters of the user's own config.
         git.disarm_filters()?;
-        if let Some(distrust) = &means.distrust {
-            distrust.restrain(&mut git, &location, workspace.root())?;
+        if let Some(guard) = &context.guard {
+            guard.restrain(&mut git, &location, workspace.root())?;
         }
-        Ok(Self { workspace, means: means.clone(), folder, prefix: location.prefix, git })
+        Ok(Self { workspace, context: context.clone(), folder, prefix: location.prefix, git })
     }
 
     /// The repository around this one, if `path` is this one's top. For that one, the path is a submodule.
@@ -88,7 +88,7 @@ impl<'a> Repository<'a> {
             return None;
         }
         let parent = path.parents().next()?;
-        Self::holding(self.workspace, &parent, &self.means).ok()
+        Self::holding(self.workspace, &parent, &self.context).ok()
     }
 
     /// A path for Git, which runs in `folder`.

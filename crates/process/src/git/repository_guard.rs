@@ -26,13 +26,13 @@ type Confined = Result<Arc<Confinement>, Unavailable>;
 
 /// Clones share their confinements, since making one walks the workspace.
 #[derive(Clone)]
-pub struct Distrust<'a> {
+pub struct RepositoryGuard<'a> {
     sandbox: &'a Sandbox,
     /// Each by the paths that it shows besides the workspace.
     confinements: Arc<Mutex<HashMap<Vec<PathBuf>, Confined>>>,
 }
 
-impl<'a> Distrust<'a> {
+impl<'a> RepositoryGuard<'a> {
     pub fn new(sandbox: &'a Sandbox) -> Self {
         Self { sandbox, confinements: Arc::default() }
     }

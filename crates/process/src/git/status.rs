@@ -152,7 +152,7 @@ fn open_submodule<'a>(
     if folder == repository.folder || !repository.workspace.has_git(&folder) {
         return Ok(None);
     }
-    let inner = Repository::at(repository.workspace, folder, &repository.means)?;
+    let inner = Repository::at(repository.workspace, folder, &repository.context)?;
     // Git passes over a broken `.git`, and finds this very repository again.
     if inner.prefix.is_empty() { read_work_tree(inner, part).map(Some) } else { Err(GitError::NotARepository) }
 }

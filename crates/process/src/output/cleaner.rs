@@ -12,7 +12,7 @@ use super::{
     terminal::Terminal,
     transcript::{Transcript, common_lines},
 };
-use crate::Manner;
+use crate::ShellSettings;
 
 /// A method that gives text gives what comes next in the stored output, so its result must not be dropped.
 pub struct Cleaner {
@@ -26,11 +26,11 @@ pub struct Cleaner {
 }
 
 impl Cleaner {
-    pub fn new(manner: Manner, redactor: Arc<Redactor>) -> Self {
+    pub fn new(shell_settings: ShellSettings, redactor: Arc<Redactor>) -> Self {
         Self {
-            decoder: manner.charset.new_decoder(),
+            decoder: shell_settings.charset.new_decoder(),
             has_undecodable_bytes: false,
-            renderer: if manner.has_terminal {
+            renderer: if shell_settings.has_terminal {
                 Renderer::Terminal(Box::default())
             } else {
                 Renderer::Pipe(Lines::default())
@@ -111,7 +111,7 @@ mod tests {
     use super::*;
 
     fn cleaner() -> Cleaner {
-        Cleaner::new(Manner::default(), Arc::new(Redactor::new([])))
+        Cleaner::new(ShellSettings::default(), Arc::new(Redactor::new([])))
     }
 
     #[track_caller]

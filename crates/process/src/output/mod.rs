@@ -36,7 +36,7 @@ pub struct OutputEnd {
 }
 
 /// The output at one moment. Looking at it stores nothing.
-pub struct Glimpse {
+pub struct OutputPreview {
     pub end: OutputEnd,
     /// The text that follows `end`, and may still be drawn again.
     pub unfinished: String,
@@ -129,9 +129,9 @@ impl Output {
         self.revision
     }
 
-    pub fn glimpse(&mut self) -> Glimpse {
+    pub fn output_preview(&mut self) -> OutputPreview {
         let unfinished = self.cleaner.as_ref().map(Cleaner::peek_unfinished).unwrap_or_default();
-        Glimpse { end: self.end.clone(), unfinished, screen: self.screen() }
+        OutputPreview { end: self.end.clone(), unfinished, screen: self.screen() }
     }
 
     pub fn add_secrets(&mut self, secrets: &[String]) {

@@ -11,7 +11,7 @@ use std::{
 
 use onputer_base::platform;
 
-use super::{Claim, Engine, Rules, ScratchFolder, bubblewrap, environment, inside, seatbelt, view::Access};
+use super::{Claim, Engine, SandboxRules, ScratchFolder, bubblewrap, environment, inside, seatbelt, view::Access};
 use crate::{Launch, Program, Streams};
 
 /// A confinement must be kept until all that its programs started has ended, since dropping it clears the sandbox away.
@@ -58,7 +58,7 @@ impl Confinement {
     pub(super) fn new(
         engine: Engine,
         claim: Claim,
-        rules: &Rules,
+        rules: &SandboxRules,
         temporary_folder: Option<ScratchFolder>,
     ) -> io::Result<Self> {
         let is_bubblewrap = matches!(engine, Engine::Bubblewrap(_));
@@ -82,7 +82,7 @@ impl Confinement {
         self.claim.view.hides_something_new
     }
 
-    pub fn cover(&self) -> ViewFingerprint {
+    pub fn view_fingerprint(&self) -> ViewFingerprint {
         let layers = self.claim.view.layers.iter().filter(|(path, _)| Some(path.as_path()) != self.temporary_folder());
         ViewFingerprint(layers.map(|(path, access)| LayerFingerprint::now(path, *access)).collect())
     }

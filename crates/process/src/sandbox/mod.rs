@@ -41,7 +41,7 @@ use crate::{Program, Programs};
 const RETRIAL_INTERVAL: Duration = Duration::from_secs(30);
 
 #[derive(Clone)]
-pub struct Rules {
+pub struct SandboxRules {
     pub home: Option<PathBuf>,
     pub roots: Vec<PathBuf>,
     /// The folders that the server keeps files in.
@@ -56,7 +56,7 @@ pub struct Rules {
     pub redactor: Arc<Redactor>,
 }
 
-impl Rules {
+impl SandboxRules {
     /// Whether a command that can write all of a workspace is confined at all.
     fn check_writable(&self, root: &Path) -> Result<(), Unavailable> {
         if self.is_too_wide(root) {
@@ -75,7 +75,7 @@ impl Rules {
 }
 
 #[derive(Clone, Copy)]
-pub enum Purpose<'a> {
+pub enum SandboxPurpose<'a> {
     Command {
         /// The real paths of the caller's workspaces.
         granted: &'a [PathBuf],
@@ -174,18 +174,18 @@ impl TrialResult {
 
 #[derive(Clone)]
 pub struct Sandbox {
-    rules: Rules,
+    rules: SandboxRules,
     verdict: Arc<Mutex<Option<TrialResult>>>,
     in_use: InUse,
 }
 
 impl Sandbox {
-    pub fn new(rules: Rules) -> Self {
+    pub fn new(rules: SandboxRules) -> Self {
         Self { rules, verdict: Arc::default(), in_use: InUse::default() }
     }
 
     /// The same sandbox with other rules. It still knows of the programs that run under the earlier ones.
-    pub fn under(&self, rules: Rules) -> Self {
+    pub fn under(&self, rules: SandboxRules) -> Self {
         Self { rules, verdict: self.verdict.clone(), in_use: self.in_use.clone() }
     }
 
@@ -236,19 +236,24 @@ impl Sandbox {
     pub fn confine_for_reading(&self, root: &Path, shown: &[PathBuf]) -> Result<Arc<Confinement>, Unavailable> {
         let mut rules = self.rules.clone();
         rules.read.extend_from_slice(shown);
-        self.under(rules).confine(root, Purpose::Reading)
+        self.under(rules).confine(root, SandboxPurpose::Reading)
     }
 
     /// `root` is a workspace's real path.
-    pub fn confine(&self, root: &Path, purpose: Purpose<'_>) -> Result<Arc<Confinement>, Unavailable> {
+    pub fn confine(&self, root: &Path, purpose: SandboxPurpose<'_>) -> Result<Arc<Confinement>, Unavailable> {
         self.confine_with(self.proven_engine()?, root, purpose)
     }
 
-    fn confine_with(&self, engine: Engine, root: &Path, purpose: Purpose<'_>) -> Result<Arc<Confinement>, Unavailable> {
+    fn confine_with(
+        &self,
+        engine: Engine,
+        root: &Path,
+        purpose: SandboxPurpose<'_>,
+    ) -> Result<Arc<Confinement>, Unavailable> {
         match purpose {
-            Purpose::Command { .. } => self.rules.check_writable(root)?,
+            SandboxPurpose::Command { .. } => self.rules.check_writable(root)?,
             _ if self.rules.is_too_wide(root) => return Err(Unavailable::HoldsHome),
-            Purpose::Analysing { .. } | Purpose::Reading => {}
+            SandboxPurpose::Analysing { .. } | SandboxPurpose::Reading => {}
         }
         if !root.is_dir() || nearly_canonical(root) != root {
             return Err(Unavailable::UnreadableRoot);

@@ -15,7 +15,7 @@ use onputer_base::platform;
 use onputer_workspace::{is_denied_name, nearly_canonical};
 
 use super::{
-    Purpose, Rules, Unavailable,
+    SandboxPurpose, SandboxRules, Unavailable,
     private::{self, SensitiveEntry},
     readable_entries, settings, toolchains,
     view::{Access, Resolved, View},
@@ -33,7 +33,7 @@ const ONLY_THE_TOP: usize = 0;
 const MAX_MODULE_DEPTH: usize = 6;
 
 pub struct ViewBuilder<'a> {
-    rules: &'a Rules,
+    rules: &'a SandboxRules,
     /// The views of the confined programs that are running.
     others: &'a [Arc<View>],
     home: Option<PathBuf>,
@@ -46,13 +46,13 @@ pub struct ViewBuilder<'a> {
 /// What a view is for.
 pub struct ViewRequest<'a> {
     pub root: &'a Path,
-    pub purpose: Purpose<'a>,
+    pub purpose: SandboxPurpose<'a>,
     /// The folder for temporary files, on a system that cannot give `/tmp` to one program alone.
     pub temporary_folder: Option<&'a Path>,
 }
 
 impl<'a> ViewBuilder<'a> {
-    pub fn new(rules: &'a Rules, others: &'a [Arc<View>]) -> Self {
+    pub fn new(rules: &'a SandboxRules, others: &'a [Arc<View>]) -> Self {
         let home = rules.home.as_deref().map(nearly_canonical);
         let roots: Vec<_> = rules.roots.iter().map(|root| nearly_canonical(root)).collect();
         let mut exposed: Vec<_> = rules.write.iter().map(|path| nearly_canonical(path)).collect();
@@ -62,8 +62,8 @@ impl<'a> ViewBuilder<'a> {
 
     pub fn view(mut self, subject: &ViewRequest<'_>) -> Result<View, Unavailable> {
         let access = match subject.purpose {
-            Purpose::Command { .. } => Access::Write,
-            Purpose::Analysing { .. } | Purpose::Reading => Access::Read,
+            SandboxPurpose::Command { .. } => Access::Write,
+            SandboxPurpose::Analysing { .. } | SandboxPurpose::Reading => Access::Read,
         };
         self.add_system(subject.temporary_folder);
         let added = self.add_configured(access);
@@ -71,7 +71,7 @@ impl<'a> ViewBuilder<'a> {
         self.add_toolchains();
         self.hide_other_workspaces(subject, &added);
         let own = self.hide_own_files(subject.root)?;
-        if let Purpose::Command { needs_own_program: true, .. } = subject.purpose
+        if let SandboxPurpose::Command { needs_own_program: true, .. } = subject.purpose
             && let Some(program) = Resolved::of(&self.rules.own_program)
             && !self.view.shows(&program.real)
         {
@@ -261,8 +261,10 @@ impl<'a> ViewBuilder<'a> {
     fn hide_other_workspaces(&mut self, subject: &ViewRequest<'_>, added: &[PathBuf]) {
         for other in &self.roots {
             let is_given = match subject.purpose {
-                Purpose::Command { granted, .. } | Purpose::Analysing { granted } => granted.contains(other),
-                Purpose::Reading => true,
+                SandboxPurpose::Command { granted, .. } | SandboxPurpose::Analysing { granted } => {
+                    granted.contains(other)
+                }
+                SandboxPurpose::Reading => true,
             };
             let is_part = other.starts_with(subject.root) && (is_given || other == subject.root);
             if !is_part && !added.contains(other) {
@@ -310,7 +312,7 @@ impl<'a> ViewBuilder<'a> {
                 }
             }
         }
-        if let Purpose::Command { .. } | Purpose::Analysing { .. } = subject.purpose {
+        if let SandboxPurpose::Command { .. } | SandboxPurpose::Analysing { .. } = subject.purpose {
             for repository in repositories.iter().filter(|path| !added.contains(path)) {
                 self.protect_repository(repository);
             }

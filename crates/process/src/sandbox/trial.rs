@@ -13,7 +13,7 @@ use onputer_base::{
 };
 
 use super::{
-    Engine, Purpose, Rules, Sandbox, ScratchFolder, Unavailable, environment,
+    Engine, Sandbox, SandboxPurpose, SandboxRules, ScratchFolder, Unavailable, environment,
     inside::{ATTEMPT_FLAG, Attempt},
 };
 use crate::{Launch, Program, Programs, capture};
@@ -43,7 +43,7 @@ struct TrialFolders {
     root: PathBuf,
 }
 
-pub fn prove(engine: &Engine, rules: &Rules) -> Result<(), Unavailable> {
+pub fn prove(engine: &Engine, rules: &SandboxRules) -> Result<(), Unavailable> {
     let stage = TrialFolders::new().map_err(Unavailable::unprepared)?;
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).map_err(Unavailable::unprepared)?;
     let _socket = platform::listen_on_socket(&stage.root.join("socket")).map_err(Unavailable::unprepared)?;
@@ -64,7 +64,7 @@ pub fn prove(engine: &Engine, rules: &Rules) -> Result<(), Unavailable> {
             return Err(Unavailable::Untried(format!("even outside it, a program cannot {}", trial.what)));
         }
     }
-    let purpose = Purpose::Command { granted: &[], needs_own_program: true };
+    let purpose = SandboxPurpose::Command { granted: &[], needs_own_program: true };
     let confinement = Sandbox::new(stage.rules(rules)).confine_with(engine.clone(), &stage.root, purpose)?;
     let confined = outcomes(&launch.confined(confinement), trials.len()).map_err(|cause| engine.failure(cause))?;
     for ((trial, succeeds_outside), succeeds_inside) in trials.iter().zip(control).zip(confined) {
@@ -103,8 +103,8 @@ impl TrialFolders {
         Ok(Self { scratch, home, root })
     }
 
-    fn rules(&self, real: &Rules) -> Rules {
-        Rules {
+    fn rules(&self, real: &SandboxRules) -> SandboxRules {
+        SandboxRules {
             home: Some(self.home.clone()),
             roots: vec![self.root.clone(), self.root.join("other")],
             own: vec![self.root.join("own")],

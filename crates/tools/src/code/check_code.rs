@@ -6,7 +6,7 @@ use onputer_base::{
 };
 use onputer_code::{
     analysis::find_impact,
-    language_server::{Family, Findings, Problem, Severity, check_files},
+    language_server::{CheckReport, Family, Problem, Severity, check_files},
 };
 use onputer_workspace::{EntryKind, WorkspacePath};
 
@@ -90,7 +90,7 @@ impl Tool for CheckCode {
 
     fn run(self, call: &mut Call<'_>) -> Result<Checked, ToolError> {
         let deadline = language_server_use::deadline(call);
-        let mut all = Findings::default();
+        let mut all = CheckReport::default();
         let mut warnings = Vec::new();
         let mut paths = match &self.paths {
             Some(paths) => named_files(call, paths, &mut all)?,
@@ -126,7 +126,11 @@ impl Tool for CheckCode {
 }
 
 /// The files at the given paths. Of a folder, it takes only those that a server could check.
-fn named_files(call: &Call<'_>, given: &[PathText], findings: &mut Findings) -> Result<Vec<WorkspacePath>, ToolError> {
+fn named_files(
+    call: &Call<'_>,
+    given: &[PathText],
+    findings: &mut CheckReport,
+) -> Result<Vec<WorkspacePath>, ToolError> {
     let mut paths = Vec::new();
     for path in given {
         let path = call.workspace.resolve(path)?;
@@ -174,7 +178,7 @@ fn is_served(path: &WorkspacePath) -> bool {
 
 impl Checked {
     /// A server's words are a program's output, and so are masked.
-    fn of(call: &Call<'_>, Findings { mut problems, checked, unchecked }: Findings, warnings: &[String]) -> Self {
+    fn of(call: &Call<'_>, CheckReport { mut problems, checked, unchecked }: CheckReport, warnings: &[String]) -> Self {
         let mask = |text: &str| call.services.redactor.mask(text).into_owned();
         let total_problems = problems.len();
         let unchecked_files = unchecked.len();

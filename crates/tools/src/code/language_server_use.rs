@@ -8,7 +8,7 @@ use onputer_base::{
     process_status::Guard,
     text::is_word,
 };
-use onputer_code::language_server::{Anchor, Approval, Conversation, Family, ServerError, Terms};
+use onputer_code::language_server::{Anchor, Approval, Conversation, Family, Isolation, ServerError};
 
 use crate::{
     services::{RunningProgram, Services, approval_answers},
@@ -87,12 +87,13 @@ pub fn preview(call: &Call<'_>) -> Preview {
     Preview { command: lines.join("\n"), starts_language_servers: true, ..Preview::default() }
 }
 
-fn terms<'c>(call: &'c Call<'_>) -> Terms<'c> {
+fn terms<'c>(call: &'c Call<'_>) -> Isolation<'c> {
     match (&call.clearance, &call.caller.connection) {
-        (Clearance::Sandboxed(confinement), connection) => {
-            Terms::Sandboxed { connection: connection.as_ref().map_or("", |connection| &connection.id), confinement }
-        }
-        (Clearance::Own | Clearance::Approved, _) => Terms::Unconfined,
+        (Clearance::Sandboxed(confinement), connection) => Isolation::Sandboxed {
+            connection: connection.as_ref().map_or("", |connection| &connection.id),
+            confinement,
+        },
+        (Clearance::Own | Clearance::Approved, _) => Isolation::Unconfined,
     }
 }
 
@@ -122,19 +123,21 @@ pub fn consult<R>(
         return Err(ServerError::NoServer(format!("a language server counts as a command, and {reason}")).into());
     }
     let terms = terms(call);
-    if matches!(terms, Terms::Unconfined) && !caller.level.grants(Permission::ActUnguarded) {
+    if matches!(terms, Isolation::Unconfined) && !caller.level.grants(Permission::ActUnguarded) {
         let is_valid =
             |approval: &Approval| matches!(call.clearance, Clearance::Approved) || pool.is_approved(approval);
         match approval(services, caller, workspace_id).filter(is_valid) {
             Some(approval) => pool.approve(approval),
-            None if pool.finder.commands(family).is_empty() => return Err(pool.finder.lack(family, None).into()),
+            None if pool.finder.commands(family).is_empty() => {
+                return Err(pool.finder.missing_server_error(family, None).into());
+            }
             None => {
                 let message = "the user's approval of language servers has just ended; repeat the call to ask again";
                 return Err(ToolError::new(ErrorCode::ApprovalPending, message));
             }
         }
     }
-    let sandboxed = matches!(terms, Terms::Sandboxed { .. });
+    let sandboxed = matches!(terms, Isolation::Sandboxed { .. });
     let approved = !sandboxed && !caller.level.grants(Permission::ActUnguarded);
     let needed = call.check_access(Guard { sandboxed, approved })?;
     let outcome = pool.consult((workspace_id, workspace), family, terms, deadline, talk);

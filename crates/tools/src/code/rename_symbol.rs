@@ -4,10 +4,10 @@ use onputer_base::{error_code::ErrorCode, text::brief_list};
 use onputer_code::{
     analysis::{has_syntax_errors, keep_uses},
     language_server::{
-        Account, Anchor, Conversation, Family, Renaming, ServerError, confirm_unchanged, identify, plan_rename,
+        Anchor, Conversation, Family, MentionReport, RenamePlan, ServerError, confirm_unchanged, identify, plan_rename,
     },
 };
-use onputer_workspace::{Plan, Version, WorkspacePath, Writer};
+use onputer_workspace::{FileVersion, Plan, WorkspacePath, Writer};
 
 use super::language_server_use::{self, At};
 use crate::{
@@ -120,7 +120,7 @@ impl RenameSymbol {
         call: &Call<'_>,
         server: &mut Conversation<'_>,
         name: &str,
-        renaming: Renaming,
+        renaming: RenamePlan,
     ) -> Result<Renamed, ToolError> {
         let (left, left_omitted) = list_left(call, server, &renaming.left)?;
         let mut warnings = self.doubts(&renaming);
@@ -141,7 +141,7 @@ impl RenameSymbol {
                 Some(present) if present.bytes == file.before.bytes => present,
                 _ => return Err(ServerError::Stale(path.to_string()).into()),
             };
-            let after = Version { path, bytes: file.bytes, mode: before.mode };
+            let after = FileVersion { path, bytes: file.bytes, mode: before.mode };
             self.check_syntax(call, &before, &after)?;
             plan.add(Some(before), Some(after))?;
         }
@@ -160,7 +160,7 @@ impl RenameSymbol {
     }
 
     /// Refuses a rename after which a file that parsed would no longer parse.
-    fn check_syntax(&self, call: &Call<'_>, before: &Version, after: &Version) -> Result<(), ServerError> {
+    fn check_syntax(&self, call: &Call<'_>, before: &FileVersion, after: &FileVersion) -> Result<(), ServerError> {
         if has_syntax_errors(&call.analysis(), before) == Some(false)
             && has_syntax_errors(&call.analysis(), after) == Some(true)
         {
@@ -170,7 +170,7 @@ impl RenameSymbol {
         Ok(())
     }
 
-    fn doubts(&self, renaming: &Renaming) -> Vec<String> {
+    fn doubts(&self, renaming: &RenamePlan) -> Vec<String> {
         let mut warnings = Vec::new();
         let mut warn = |lead: &str, paths: &[&WorkspacePath]| {
             if !paths.is_empty() {
@@ -180,7 +180,7 @@ impl RenameSymbol {
         let clashing: Vec<_> =
             renaming.files.iter().filter(|file| file.has_new_name).map(|file| &file.before.path).collect();
         warn(&format!("`{}` was in use already, so look for a clash in", self.new_name), &clashing);
-        let Account { mentions, unexamined, .. } = &renaming.left;
+        let MentionReport { mentions, unexamined, .. } = &renaming.left;
         let mut missed: Vec<_> = mentions.iter().filter(|each| each.is_resolved()).map(|each| &each.path).collect();
         missed.dedup();
         warn("What may be this very symbol has kept the old name in", &missed);
@@ -194,7 +194,7 @@ impl RenameSymbol {
 fn list_left(
     call: &Call<'_>,
     server: &Conversation<'_>,
-    account: &Account,
+    account: &MentionReport,
 ) -> Result<(Vec<LeftPlace>, usize), ToolError> {
     let mut in_code = Vec::new();
     let mut in_prose = Vec::new();

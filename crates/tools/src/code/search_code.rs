@@ -1,7 +1,7 @@
 //! search_code.
 
 use onputer_base::{error_code::ErrorCode, text::abridge};
-use onputer_code::analysis::{Confidence, Coverage, Detail, Found, Lookup, Symbol, SymbolKind, look_up};
+use onputer_code::analysis::{Confidence, Coverage, Detail, Lookup, Symbol, SymbolKind, SymbolMatches, look_up};
 use onputer_workspace::{EntryKind, WorkspacePath};
 
 use super::{
@@ -95,7 +95,7 @@ impl Tool for SearchCode {
             return Err(ToolError::invalid_argument("search_code needs a `query`, or for an outline a file as `path`"));
         }
         let lookup = Lookup { kind, query: query.as_deref(), exact, page: offset..offset + limit, with_source };
-        let (Found { symbols: matches, total, coverage }, confidence) = match at {
+        let (SymbolMatches { symbols: matches, total, coverage }, confidence) = match at {
             Some(at) => {
                 let (found, confidence) = look_up_at(call, &At::parse(&at)?, &path, &lookup)?;
                 (found, Some(confidence))
@@ -123,7 +123,7 @@ fn look_up_at(
     at: &At<'_>,
     start: &WorkspacePath,
     lookup: &Lookup<'_>,
-) -> Result<(Found, Confidence), ToolError> {
+) -> Result<(SymbolMatches, Confidence), ToolError> {
     let anchor = at.anchor(call, lookup.query.unwrap_or_default())?;
     let by_meaning = match at.family() {
         Ok(family) => ServerLookup { call, family, start, lookup }.answer(&anchor),

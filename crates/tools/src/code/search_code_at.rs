@@ -2,7 +2,7 @@
 
 use onputer_base::{parallel, text::brief_list};
 use onputer_code::{
-    analysis::{Confidence, Coverage, Found, Lookup, Symbol, SymbolKind, describe_names, keep_uses},
+    analysis::{Confidence, Coverage, Lookup, Symbol, SymbolKind, SymbolMatches, describe_names, keep_uses},
     language_server::{
         Anchor, Conversation, Family, Places, ServerError, Source, Target, doubtful_mentions, find_references,
         identify, other_files_with,
@@ -29,7 +29,7 @@ pub struct ServerLookup<'a> {
 
 impl ServerLookup<'_> {
     /// Fails with `no_language_server` if the server cannot help, so that the caller can go by the name.
-    pub fn answer(&self, anchor: &Anchor) -> Result<(Found, Confidence), ToolError> {
+    pub fn answer(&self, anchor: &Anchor) -> Result<(SymbolMatches, Confidence), ToolError> {
         language_server_use::consult(self.call, self.family, language_server_use::deadline(self.call), |server| {
             let (mut found, confidence) = match self.lookup.kind {
                 SymbolKind::Definitions => (self.definitions(server, anchor)?, Confidence::Semantic),
@@ -42,7 +42,7 @@ impl ServerLookup<'_> {
         })
     }
 
-    fn definitions(&self, server: &mut Conversation<'_>, anchor: &Anchor) -> Result<Found, ToolError> {
+    fn definitions(&self, server: &mut Conversation<'_>, anchor: &Anchor) -> Result<SymbolMatches, ToolError> {
         let target = identify(server, anchor)?;
         if target.definitions.is_empty() {
             return Err(unknown(server, &target));
@@ -50,7 +50,11 @@ impl ServerLookup<'_> {
         self.page_of(server, &target.definitions)
     }
 
-    fn references(&self, server: &mut Conversation<'_>, anchor: &Anchor) -> Result<(Found, Confidence), ToolError> {
+    fn references(
+        &self,
+        server: &mut Conversation<'_>,
+        anchor: &Anchor,
+    ) -> Result<(SymbolMatches, Confidence), ToolError> {
         let (target, references) = find_references(server, anchor)?;
         if references.is_empty() {
             if target.definitions.is_empty() {
@@ -72,7 +76,7 @@ impl ServerLookup<'_> {
     }
 
     /// The server knows of no use. These are the uses of the name that it cannot show to be of something else.
-    fn doubtful_uses(&self, server: &mut Conversation<'_>, target: &Target) -> Result<Found, ToolError> {
+    fn doubtful_uses(&self, server: &mut Conversation<'_>, target: &Target) -> Result<SymbolMatches, ToolError> {
         let keep_uses = |source: &Source, names: &mut Vec<Range<usize>>| {
             if is_within(source.file.path.as_str(), self.start.as_str()) {
                 keep_uses(&self.call.analysis(), &source.file, names);
@@ -97,11 +101,11 @@ impl ServerLookup<'_> {
                 brief_list(&account.unexamined, NAMED_PATHS)
             ));
         }
-        Ok(Found { symbols, total: account.mentions.len(), coverage })
+        Ok(SymbolMatches { symbols, total: account.mentions.len(), coverage })
     }
 
     /// Only the files of the page are read.
-    fn page_of(&self, server: &Conversation<'_>, places: &Places) -> Result<Found, ToolError> {
+    fn page_of(&self, server: &Conversation<'_>, places: &Places) -> Result<SymbolMatches, ToolError> {
         let within: Vec<_> =
             places.shown.iter().filter(|place| is_within(place.path.as_str(), self.start.as_str())).collect();
         let mut symbols = Vec::new();
@@ -119,7 +123,7 @@ impl ServerLookup<'_> {
             let number = count(places.withheld.len(), "place");
             coverage.warn(format!("Not shown: {number} outside the workspace, as in a library, or in private files."));
         }
-        Ok(Found { symbols, total: within.len(), coverage })
+        Ok(SymbolMatches { symbols, total: within.len(), coverage })
     }
 
     fn on_page<'i, T>(&self, items: &'i [T]) -> &'i [T] {

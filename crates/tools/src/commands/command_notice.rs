@@ -1,7 +1,7 @@
 //! Telling the model why a command went wrong, where its output alone would not, and what to try.
 
 use onputer_base::process_status::{ProcessState, ProcessStatus};
-use onputer_process::{Manner, NO_EDITOR, Shell};
+use onputer_process::{NO_EDITOR, Shell, ShellSettings};
 
 const WANTED_A_TERMINAL: [&str; 11] = [
     "could not read Username",
@@ -63,7 +63,7 @@ const WAYS_TO_WRITE_A_FILE: [&str; 5] = ["set-content", "add-content", "out-file
 pub struct CommandFacts<'a> {
     pub command: &'a str,
     pub cwd: &'a str,
-    pub manner: Manner,
+    pub shell_settings: ShellSettings,
     pub status: &'a ProcessStatus,
     /// The last of its output.
     pub end: &'a str,
@@ -75,7 +75,7 @@ impl CommandFacts<'_> {
     pub fn notice(&self) -> Option<String> {
         let mut sentences = Vec::new();
         if self.is_garbled {
-            let charset = self.manner.charset;
+            let charset = self.shell_settings.charset;
             let other = if charset.legacy_code_page().is_some() { "utf-8" } else { "cp949" };
             sentences.push(format!(
                 "Some output is not valid {charset}; if it is text, pass run_command its `encoding`, such as \
@@ -88,14 +88,14 @@ impl CommandFacts<'_> {
             for sentence in findings.into_iter().flatten() {
                 sentences.push(sentence.to_owned());
             }
-        } else if !self.manner.has_terminal && self.says_any(&[WAITS_WITHOUT_A_TERMINAL]) {
+        } else if !self.shell_settings.has_terminal && self.says_any(&[WAITS_WITHOUT_A_TERMINAL]) {
             sentences.push("It waits for a terminal that it does not have; stop it, and use `tty`.".to_owned());
         }
         if sentences.is_empty() { None } else { Some(sentences.join(" ")) }
     }
 
     fn cause_of_failure(&self) -> Option<&'static str> {
-        let shell = self.manner.shell.resolved();
+        let shell = self.shell_settings.shell.resolved();
         // A script goes on after some of these, and may then exit with 0.
         if shell == Shell::Sh && self.says_any(&WANTED_BASH) {
             return Some("sh is plain POSIX; for this syntax pass `shell`: \"bash\".");
@@ -109,7 +109,7 @@ impl CommandFacts<'_> {
                  GIT_EDITOR=true, or use `tty`.",
             );
         }
-        if !self.manner.has_terminal && self.says_any(&WANTED_A_TERMINAL) {
+        if !self.shell_settings.has_terminal && self.says_any(&WANTED_A_TERMINAL) {
             return Some("It seems to want a terminal; pass the answers in flags or `stdin`, or use `tty`.");
         }
         if shell == Shell::Powershell && self.says_any(&["'&&'", "'||'"]) {
@@ -119,7 +119,7 @@ impl CommandFacts<'_> {
         if !has_not_found_code && !self.says_any(&["CommandNotFoundException", "is not recognized as"]) {
             return None;
         }
-        Some(if self.manner.is_sandboxed {
+        Some(if self.shell_settings.is_sandboxed {
             "A program was not found. The sandbox has only the system, PATH and the usual toolchains; `unconfined`: \
              true asks the user."
         } else if cfg!(windows) {
@@ -131,7 +131,7 @@ impl CommandFacts<'_> {
     }
 
     fn hidden_repository(&self) -> Option<&'static str> {
-        if !self.manner.lacks_something_new || !self.command.contains("git") {
+        if !self.shell_settings.lacks_something_new || !self.command.contains("git") {
             return None;
         }
         Some(
@@ -141,7 +141,7 @@ impl CommandFacts<'_> {
     }
 
     fn sandbox_as_cause(&self) -> Option<&'static str> {
-        if !self.manner.is_sandboxed {
+        if !self.shell_settings.is_sandboxed {
             return None;
         }
         if self.says_any(&["unsupported file type", "cannot hash"]) {
@@ -173,8 +173,8 @@ impl CommandFacts<'_> {
         let command = self.command.to_lowercase();
         let command = command.replace("> $null", "");
         let writes_a_file = WAYS_TO_WRITE_A_FILE.iter().any(|way| command.contains(way));
-        let is_told_how = command.contains("-encoding") || self.manner.charset.legacy_code_page().is_some();
-        if self.manner.shell.is_windows_powershell() && writes_a_file && !is_told_how {
+        let is_told_how = command.contains("-encoding") || self.shell_settings.charset.legacy_code_page().is_some();
+        if self.shell_settings.shell.is_windows_powershell() && writes_a_file && !is_told_how {
             return Some(
                 "Windows PowerShell read files as UTF-8, which ruins CP949, and wrote them with a BOM; edit_file keeps \
                  both as they are.",
@@ -194,8 +194,8 @@ mod tests {
 
     /// Windows PowerShell runs nowhere but on Windows, so its notices are checked here.
     fn notice_in_windows_powershell(command: &str, state: ProcessState, end: &str) -> String {
-        let (manner, status) = (Manner::new(Shell::Powershell, None, false), &ProcessStatus::of(state));
-        CommandFacts { command, cwd: "", manner, status, end, is_garbled: false }.notice().unwrap_or_default()
+        let (shell_settings, status) = (ShellSettings::new(Shell::Powershell, None, false), &ProcessStatus::of(state));
+        CommandFacts { command, cwd: "", shell_settings, status, end, is_garbled: false }.notice().unwrap_or_default()
     }
 
     #[test]

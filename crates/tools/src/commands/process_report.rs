@@ -9,7 +9,7 @@ use onputer_base::{
     text::last_bytes,
 };
 use onputer_journal::history::{HistoryError, ProcessRecord, Task};
-use onputer_process::{Live, OutputEnd};
+use onputer_process::{LiveStatus, OutputEnd};
 use onputer_workspace::{change::Status, command_changes::CommandChanges};
 
 use super::{
@@ -136,7 +136,7 @@ impl ProcessReport {
             tail_end: tail.total_bytes,
             changes,
             process: match live {
-                Some(Live { status, .. }) => {
+                Some(LiveStatus { status, .. }) => {
                     Identity::Live { process_id, task_id, operation_id, status, guard: record.guard }
                 }
                 None => Identity::Stored(record.into()),
@@ -153,7 +153,7 @@ struct Tail {
 }
 
 impl Tail {
-    fn read(task: &Task, output: ArtifactId, live: Option<&Live>) -> Result<Self, HistoryError> {
+    fn read(task: &Task, output: ArtifactId, live: Option<&LiveStatus>) -> Result<Self, HistoryError> {
         if let Some(end) = live.and_then(|live| live.unrecorded_end.clone()) {
             return Ok(Self { end, follows_a_loss: true });
         }
@@ -163,12 +163,12 @@ impl Tail {
 }
 
 /// A job that is not a shell command has no manner, and gets no notice.
-fn notice(record: &ProcessRecord, live: &Live, page: &str, tail: &str) -> Option<String> {
+fn notice(record: &ProcessRecord, live: &LiveStatus, page: &str, tail: &str) -> Option<String> {
     let shows_damage = page.contains(char::REPLACEMENT_CHARACTER) || tail.contains(char::REPLACEMENT_CHARACTER);
     let evidence = CommandFacts {
         command: &record.command,
         cwd: &record.cwd,
-        manner: live.manner?,
+        shell_settings: live.shell_settings?,
         status: &live.status,
         end: tail,
         is_garbled: live.has_undecodable_bytes && shows_damage,

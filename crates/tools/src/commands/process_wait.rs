@@ -10,7 +10,7 @@ use serde::Serialize;
 
 use onputer_base::{id::ArtifactId, text::last_bytes};
 use onputer_journal::history::{HistoryError, Task};
-use onputer_process::{Glimpse, Live, Process, Pulse, Typed};
+use onputer_process::{LiveStatus, OutputPreview, Process, ProcessProgress, TypedInput};
 
 use super::output_search::Search;
 
@@ -34,7 +34,7 @@ pub enum Returned {
 
 pub struct Waited {
     /// `None` for a process that is known only from the history.
-    pub live: Option<Live>,
+    pub live: Option<LiveStatus>,
     pub returned: Returned,
     pub matched: Option<String>,
 }
@@ -47,7 +47,7 @@ pub struct Wait<'a> {
     pub position: u64,
     pub patience: Duration,
     /// What was typed, if the wait is for the answer to it.
-    pub typed: Option<&'a Typed>,
+    pub typed: Option<&'a TypedInput>,
 }
 
 impl Waited {
@@ -71,13 +71,13 @@ impl Wait<'_> {
         let began = Instant::now();
         let has_unread = process.has_news_after(self.position);
         loop {
-            let pulse = process.pulse();
-            if pulse.has_ended {
+            let progress = process.progress();
+            if progress.has_ended {
                 return self.conclude(Returned::Exit, None);
             }
             let is_quiet = match self.typed {
-                Some(typed) => has_answered(&pulse, typed),
-                None => (has_unread || pulse.wrote_at > Some(began)) && stands_at_prompt(&pulse),
+                Some(typed) => has_answered(&progress, typed),
+                None => (has_unread || progress.wrote_at > Some(began)) && stands_at_prompt(&progress),
             };
             if is_quiet {
                 return self.conclude(Returned::Quiet, None);
@@ -97,15 +97,15 @@ impl Wait<'_> {
         };
         let mut searched_revision = None;
         loop {
-            let pulse = process.pulse();
-            if searched_revision != Some(pulse.revision) {
-                searched_revision = Some(pulse.revision);
-                if let Some(matched) = self.search_new(&mut search, &process.glimpse(), deadline)? {
+            let progress = process.progress();
+            if searched_revision != Some(progress.revision) {
+                searched_revision = Some(progress.revision);
+                if let Some(matched) = self.search_new(&mut search, &process.output_preview(), deadline)? {
                     return Ok(self.conclude(Returned::Match, Some(matched)));
                 }
             }
             // What a successful command has left running in the background may still print the text.
-            if pulse.is_gone || pulse.has_failed {
+            if progress.is_gone || progress.has_failed {
                 return Ok(self.conclude(Returned::Exit, None));
             }
             if Instant::now() >= deadline {
@@ -122,10 +122,10 @@ impl Wait<'_> {
     fn search_new(
         &mut self,
         search: &mut Search,
-        glimpse: &Glimpse,
+        output_preview: &OutputPreview,
         deadline: Instant,
     ) -> Result<Option<String>, HistoryError> {
-        let Glimpse { end, unfinished, screen } = glimpse;
+        let OutputPreview { end, unfinished, screen } = output_preview;
         let unsearched_bytes = |position: u64| end.total_bytes.saturating_sub(position);
         if unsearched_bytes(self.position) > end.text.len() as u64
             && let Some(matched) = self.search_stored(search, end.total_bytes, deadline)?
@@ -171,15 +171,15 @@ impl Wait<'_> {
     }
 }
 
-fn stands_at_prompt(pulse: &Pulse) -> bool {
-    pulse.is_at_prompt && pulse.wrote_at.is_some_and(|moment| moment.elapsed() >= QUIET_AT_PROMPT)
+fn stands_at_prompt(progress: &ProcessProgress) -> bool {
+    progress.is_at_prompt && progress.wrote_at.is_some_and(|moment| moment.elapsed() >= QUIET_AT_PROMPT)
 }
 
-fn has_answered(pulse: &Pulse, typed: &Typed) -> bool {
-    match pulse.wrote_at {
+fn has_answered(progress: &ProcessProgress, typed: &TypedInput) -> bool {
+    match progress.wrote_at {
         // A program that has prompts is at work until it shows the next one.
         Some(moment) if moment > typed.at => {
-            stands_at_prompt(pulse) || (!typed.was_at_prompt && moment.elapsed() >= QUIET_WITHOUT_PROMPT)
+            stands_at_prompt(progress) || (!typed.was_at_prompt && moment.elapsed() >= QUIET_WITHOUT_PROMPT)
         }
         _ => typed.at.elapsed() >= QUIET_WITHOUT_PROMPT,
     }

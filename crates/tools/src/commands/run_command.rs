@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use onputer_base::text::Charset;
-use onputer_process::{Launch, Manner, Order, Shell};
+use onputer_process::{Launch, Shell, ShellSettings, StartRequest};
 
 use super::{
     output_search::Search,
@@ -58,7 +58,7 @@ pub struct RunCommand {
 struct Checked {
     cwd: PathBuf,
     search: Option<Search>,
-    manner: Manner,
+    shell_settings: ShellSettings,
     stdin: Option<Vec<u8>>,
     launch: Launch,
 }
@@ -68,14 +68,14 @@ impl RunCommand {
         let cwd = call.workspace.absolute(&call.workspace.resolve_folder(&self.cwd)?);
         let search = self.wait_for.as_deref().map(Search::new).transpose()?;
         let shell = if self.shell == Shell::Default { call.services.settings.default_shell } else { self.shell };
-        let mut manner = Manner::new(shell, self.encoding, self.tty);
+        let mut shell_settings = ShellSettings::new(shell, self.encoding, self.tty);
         if let Clearance::Sandboxed(confinement) = &call.clearance {
-            manner.is_sandboxed = true;
-            manner.lacks_something_new = confinement.hides_something_new();
+            shell_settings.is_sandboxed = true;
+            shell_settings.lacks_something_new = confinement.hides_something_new();
         }
-        let stdin = self.stdin.as_deref().map(|text| manner.first_input(text)).transpose()?;
-        let launch = manner.launch(&self.command, &cwd, &call.services.programs)?;
-        Ok(Checked { cwd, search, manner, stdin, launch })
+        let stdin = self.stdin.as_deref().map(|text| shell_settings.first_input(text)).transpose()?;
+        let launch = shell_settings.launch(&self.command, &cwd, &call.services.programs)?;
+        Ok(Checked { cwd, search, shell_settings, stdin, launch })
     }
 }
 
@@ -99,7 +99,7 @@ impl Tool for RunCommand {
     }
 
     fn run(self, call: &mut Call<'_>) -> Result<ProcessReport, ToolError> {
-        let Checked { cwd, search, manner, stdin, mut launch } = self.check(call)?;
+        let Checked { cwd, search, shell_settings, stdin, mut launch } = self.check(call)?;
         let guard = call.clearance.guard();
         // The call gives the confinement up, so that it is cleared away as soon as the command is over.
         if let Clearance::Sandboxed(confinement) = mem::replace(&mut call.clearance, Clearance::Own) {
@@ -109,7 +109,15 @@ impl Tool for RunCommand {
         let standby = launch.stand_by();
         let timeout = Duration::from_secs(self.timeout_seconds as u64);
         let start = |Launching { process_id: id, observer, .. }| {
-            call.services.supervisor.launch(Order { id, launch, standby, manner, stdin, timeout, observer })
+            call.services.supervisor.launch(StartRequest {
+                id,
+                launch,
+                standby,
+                shell_settings,
+                stdin,
+                timeout,
+                observer,
+            })
         };
         let Launched { process_id, process, patience } =
             recorded_launch::launch(call, &self.command, guard, &cwd, self.wait_seconds, start)?;

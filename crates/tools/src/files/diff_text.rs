@@ -6,7 +6,7 @@ use std::{
 };
 
 use onputer_base::text::{Charset, Container, Text};
-use onputer_documents::Reading;
+use onputer_documents::DocumentReader;
 
 use crate::tool::call::Call;
 
@@ -14,7 +14,7 @@ use crate::tool::call::Call;
 const TIME_IN_A_WRITE: Duration = Duration::from_secs(3);
 
 pub struct Readable<'a> {
-    documents: Reading<'a>,
+    documents: DocumentReader<'a>,
     charset: Option<Charset>,
 }
 

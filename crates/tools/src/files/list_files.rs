@@ -85,10 +85,10 @@ impl Tool for ListFiles {
             entries,
             has_more,
             scan_truncated: !has_more && !walk.is_finished(),
-            ignored_entries: walk.passed.ignored,
+            ignored_entries: walk.skipped.ignored,
             // Without a glob the folders themselves are listed, which says as much.
-            folders_below_depth: if self.glob.is_some() { walk.passed.too_deep } else { 0 },
-            unreadable_entries: walk.passed.unreadable.len(),
+            folders_below_depth: if self.glob.is_some() { walk.skipped.too_deep } else { 0 },
+            unreadable_entries: walk.skipped.unreadable.len(),
         })
     }
 }

@@ -116,7 +116,7 @@ impl Tool for ManageFiles {
         }
         // Where case does not count, a folder whose name changed only in case still opens by the old one.
         let is_there =
-            |folder| matches!(call.workspace.kind(folder), Ok(Some(_))) && call.workspace.is_spelt_so(folder);
+            |folder| matches!(call.workspace.kind(folder), Ok(Some(_))) && call.workspace.has_exact_case(folder);
         if let Some(kept) = going.iter().find(|folder| is_there(folder)) {
             warnings.push(format!(
                 "The folder {kept} is still there: something was put into it meanwhile, or it is in use."

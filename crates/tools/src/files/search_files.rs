@@ -161,8 +161,8 @@ impl Tool for SearchFiles {
             budget::page(matches, limit, PAGE_BYTES.saturating_sub(budget::serialized_bytes(&hashes)));
         hashes.retain(|path, _| matches.iter().any(|shown| shown.path == *path));
         let mut skipped: Vec<_> = found.skipped.iter().map(|(path, reason)| (path.to_string(), *reason)).collect();
-        skipped.extend(walk.passed.unreadable.drain(..).map(|path| (path, ErrorCode::IoError)));
-        skipped.extend(walk.passed.links.drain(..).map(|path| (path, ErrorCode::LinkRefused)));
+        skipped.extend(walk.skipped.unreadable.drain(..).map(|path| (path, ErrorCode::IoError)));
+        skipped.extend(walk.skipped.links.drain(..).map(|path| (path, ErrorCode::LinkRefused)));
         let (skipped, mut hints) = Skipped::report(skipped);
         if found.has_undecoded_match && self.encoding.is_none() && hints.is_empty() {
             hints.push("Some matches are not UTF-8; pass `encoding`, such as \"euc-kr\", to read them.");
@@ -178,7 +178,7 @@ impl Tool for SearchFiles {
             scan_truncated: (has_more && totals.is_none()) || !walk.is_finished() || skipped.has_unread_documents(),
             totals,
             skipped,
-            ignored_entries: walk.passed.ignored,
+            ignored_entries: walk.skipped.ignored,
             hashes: if with_hashes { Some(hashes) } else { None },
         })
     }
@@ -252,17 +252,17 @@ fn show_lines(page: &mut Page, matches: &[&Match]) {
 /// A page of matches, and one more if there is one.
 struct Hits {
     matches: Vec<Match>,
-    found: search::Found,
+    found: search::LineMatches,
     totals: Option<Totals>,
 }
 
 impl SearchFiles {
     fn in_contents(&self, call: &Call<'_>, start: &WorkspacePath, walk: &mut Walk<'_>) -> Result<Hits, ToolError> {
-        let request = search::Request {
+        let request = search::SearchRequest {
             pattern: &Pattern::new(&self.query, self.regex, self.case_sensitive)?,
             documents: &call.services.documents.until(call.deadline - TIME_AFTER_DOCUMENTS, self.encoding),
             charset: self.encoding,
-            insists: call.workspace.kind(start)? == Some(EntryKind::File),
+            searches_binary_files: call.workspace.kind(start)? == Some(EntryKind::File),
             context_lines: self.context_lines,
             line_chars: MATCH_LINE_CHARS,
             with_hashes: self.with_hashes,
@@ -271,7 +271,7 @@ impl SearchFiles {
             deadline: call.deadline,
         };
         if matches!(self.mode, SearchMode::Files) {
-            let search::Counted { files, mut found } = count_matches(walk, request);
+            let search::MatchCounts { files, mut found } = count_matches(walk, request);
             let totals = Totals { total_files: files.len(), total_matches: files.iter().map(|(_, count)| count).sum() };
             let page: Vec<_> = files.into_iter().skip(request.offset).take(request.count).collect();
             found.hashes.retain(|path, _| page.iter().any(|(shown, _)| shown == path));
@@ -289,7 +289,7 @@ impl SearchFiles {
     fn in_names(&self, call: &Call<'_>, walk: &mut Walk<'_>) -> Result<Hits, ToolError> {
         let pattern = Pattern::for_paths(&self.query, self.regex, self.case_sensitive)?;
         let mut matches = Vec::new();
-        let mut found = search::Found::default();
+        let mut found = search::LineMatches::default();
         let matching = walk.by_ref().filter(|entry| pattern.matches_path(entry.path.as_str()));
         for entry in matching.skip(self.offset).take(self.limit + 1) {
             if self.with_hashes
@@ -301,7 +301,7 @@ impl SearchFiles {
             }
             matches.push(Match { path: entry.path.to_string(), kind: Some(entry.kind), ..Match::default() });
         }
-        walk.passed.links.retain(|link| pattern.matches_path(link));
+        walk.skipped.links.retain(|link| pattern.matches_path(link));
         Ok(Hits { matches, found, totals: None })
     }
 }

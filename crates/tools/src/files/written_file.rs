@@ -7,7 +7,7 @@ use onputer_base::{
     hash::ContentHash,
     text::{Charset, brief_list},
 };
-use onputer_workspace::{FileError, Plan, Version, Workspace, WorkspacePath};
+use onputer_workspace::{FileError, FileVersion, Plan, Workspace, WorkspacePath};
 
 use super::{commit::review, write_warnings};
 use crate::{
@@ -58,7 +58,7 @@ impl Written {
     pub fn plan(
         workspace: &Workspace,
         given: &PathText,
-        before: Option<Version>,
+        before: Option<FileVersion>,
         path: WorkspacePath,
         bytes: Vec<u8>,
         charset: Option<Charset>,
@@ -66,7 +66,7 @@ impl Written {
         let sha256 = ContentHash::of(&bytes);
         let created = before.is_none();
         let length = bytes.len();
-        let after = Some(Version { path, bytes, mode: before.as_ref().and_then(|before| before.mode) });
+        let after = Some(FileVersion { path, bytes, mode: before.as_ref().and_then(|before| before.mode) });
         let mut plan = Plan::default();
         plan.add(before, after)?;
         let mut warnings = review(workspace, &plan)?;

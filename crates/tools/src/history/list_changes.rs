@@ -107,8 +107,12 @@ impl Tool for ListChanges {
         if let Some(id) = self.task_id {
             services.history.task(call.workspace.key(), id)?;
         }
-        let path =
-            self.path.as_ref().map(|path| call.workspace.spell(path)).transpose()?.filter(|path| !path.is_empty());
+        let path = self
+            .path
+            .as_ref()
+            .map(|path| call.workspace.relative_path(path))
+            .transpose()?
+            .filter(|path| !path.is_empty());
         let filter = Filter {
             since: self.since.map(|since| since.resolve(call)).transpose()?.map(|since| since.point),
             task_id: self.task_id,

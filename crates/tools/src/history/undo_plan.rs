@@ -148,7 +148,7 @@ impl UndoChanges {
             ..Filter::default()
         };
         let paths = match &self.paths {
-            Some(paths) => Some(paths.iter().map(|path| call.workspace.spell(path)).collect::<Result<_, _>>()?),
+            Some(paths) => Some(paths.iter().map(|path| call.workspace.relative_path(path)).collect::<Result<_, _>>()?),
             None => None,
         };
         let is_whole_open_task = self.target_operation_id.is_none() && task.is_some_and(|task| !task.state().automatic);

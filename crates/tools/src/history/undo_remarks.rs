@@ -14,7 +14,7 @@ use onputer_journal::{
     undo::{Request, Selection},
 };
 use onputer_workspace::{
-    Drawback,
+    WriteWarning,
     change::ImpliedFolders,
     command_changes::{NotSaved, Uncovered},
 };
@@ -79,7 +79,7 @@ pub enum Caution {
     )]
     Quarantined { tasks: String, paths: String },
     #[error(transparent)]
-    Drawback(Drawback),
+    Drawback(WriteWarning),
 }
 
 impl Idleness {

@@ -39,7 +39,7 @@ fn right_workspace(
     }
     let others = services.workspaces_of(caller).filter(|(_, other)| {
         missed_ids.iter().any(|id| id.is_in(other, &services.history))
-            || outside_paths.iter().any(|path| other.spell(&path.to_string_lossy()).is_ok())
+            || outside_paths.iter().any(|path| other.relative_path(&path.to_string_lossy()).is_ok())
     });
     others.max_by_key(|(_, other)| other.root().as_os_str().len()).map(|(id, _)| id)
 }

@@ -9,7 +9,7 @@ use onputer_base::{
 };
 use onputer_code::language_server::Family;
 use onputer_journal::history::HistoryError;
-use onputer_process::{Confinement, Purpose};
+use onputer_process::{Confinement, SandboxPurpose};
 use onputer_workspace::{StartupFiles, Workspace};
 
 use crate::{
@@ -114,7 +114,7 @@ fn decide_on_written_paths(caller: &Caller, workspace: &Workspace, written: &[St
         return Decision::Allow;
     }
     let startup_files = StartupFiles::of(workspace);
-    let mut paths = written.iter().filter_map(|given| workspace.spell(given).ok());
+    let mut paths = written.iter().filter_map(|given| workspace.relative_path(given).ok());
     let Some(path) = paths.find(|path| startup_files.contains(path) || startup_files.has_any_below(path)) else {
         return Decision::Allow;
     };
@@ -140,7 +140,7 @@ fn decide_on_command(
         return Decision::Ask(Phrase::new("reason-unconfined"));
     }
     let granted = caller.workspaces.as_deref().unwrap_or_default();
-    let purpose = Purpose::Command { granted, needs_own_program: has_terminal };
+    let purpose = SandboxPurpose::Command { granted, needs_own_program: has_terminal };
     match services.sandbox.confine(workspace.root(), purpose) {
         Ok(confinement) => Decision::Confine(confinement),
         Err(cause) => Decision::Ask(cause.phrase()),
@@ -160,7 +160,7 @@ fn decide_on_language_servers(
     let pool = &services.language_servers;
     let granted = caller.workspaces.as_deref().unwrap_or_default();
     let root = services.workspaces[workspace_id].root();
-    let cause = match services.sandbox.confine(root, Purpose::Analysing { granted }) {
+    let cause = match services.sandbox.confine(root, SandboxPurpose::Analysing { granted }) {
         Ok(confinement) => return Decision::Confine(confinement),
         Err(cause) => cause,
     };

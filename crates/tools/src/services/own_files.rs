@@ -3,7 +3,7 @@
 use std::{env, path::PathBuf, sync::Arc};
 
 use onputer_base::redact::Redactor;
-use onputer_process::{Programs, Rules};
+use onputer_process::{Programs, SandboxRules};
 use onputer_workspace::nearly_canonical;
 
 use super::{NumberingFile, integrations};
@@ -39,13 +39,13 @@ impl OwnFiles {
         Self { config_file: file.path.clone(), config_folder: file.folder().to_owned(), numbering, files }
     }
 
-    pub fn sandbox_rules(&self, config: &Config, programs: &Programs, redactor: Arc<Redactor>) -> Rules {
+    pub fn sandbox_rules(&self, config: &Config, programs: &Programs, redactor: Arc<Redactor>) -> SandboxRules {
         let mut folders = vec![self.config_folder.clone(), config.history_dir.clone()];
         // The config may be a link to a file that is kept, and replaced, in another folder.
         if let Some(real_folder) = nearly_canonical(&self.config_file).parent() {
             folders.push(real_folder.to_owned());
         }
-        Rules {
+        SandboxRules {
             home: env::home_dir(),
             roots: config.roots.clone(),
             own: folders,

@@ -23,7 +23,7 @@ pub struct Roots {
 pub(super) struct Wards {
     pub protected: Arc<Protected>,
     pub programs: Programs,
-    git: Arc<git::Ignoring>,
+    git: Arc<git::IgnoreCache>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -34,7 +34,8 @@ impl Roots {
     /// A root that is away is a workspace all the same. It is an error only if all of them are.
     pub fn open(config: &Config, file: &ConfigFile) -> Result<Self, UnusableRoot> {
         let programs = Programs::default();
-        let wards = Wards { protected: Arc::default(), git: Arc::new(git::Ignoring::new(programs.clone())), programs };
+        let wards =
+            Wards { protected: Arc::default(), git: Arc::new(git::IgnoreCache::new(programs.clone())), programs };
         let mut roots = Self::under(wards, config, file);
         if roots.away.len() == roots.workspaces.len() && !roots.away.is_empty() {
             return Err(UnusableRoot(roots.away.remove(0)));
@@ -48,10 +49,10 @@ impl Roots {
         wards.protected.add(&own.files);
         let mut workspaces = Vec::new();
         for root in config.root_paths() {
-            wards.programs.distrust(root);
-            workspaces.push(Workspace::new(root, &wards.protected).asking(wards.git.clone()));
+            wards.programs.exclude_workspace(root);
+            workspaces.push(Workspace::new(root, &wards.protected).with_git(wards.git.clone()));
         }
-        let away = workspaces.iter().filter_map(|workspace| workspace.reach().err()).collect();
+        let away = workspaces.iter().filter_map(|workspace| workspace.check_reachable().err()).collect();
         Self { workspaces, wards, own, away }
     }
 }

@@ -42,7 +42,7 @@ impl Tool for ListWorkspaces {
         let listed = |(id, workspace): (usize, &Workspace)| ListedWorkspace {
             id,
             path: platform::shown(workspace.root()),
-            unavailable: workspace.reach().err().map(|cause| cause.to_string()),
+            unavailable: workspace.check_reachable().err().map(|cause| cause.to_string()),
         };
         Ok(Workspaces { workspaces: call.services.workspaces_of(call.caller).map(listed).collect() })
     }

@@ -71,7 +71,7 @@ impl Tool for ReadSkill {
         let skill = skill.ok_or_else(|| {
             ToolError::new(ErrorCode::SkillNotFound, "no skill has that id; use an `id` from list_skills")
         })?;
-        let folder = call.workspace.beside(&skill.folder).map_err(FileError::io(&skill.name))?;
+        let folder = call.workspace.open_with_same_rules(&skill.folder).map_err(FileError::io(&skill.name))?;
         let Document { path, content, sha256 } = Document::read(&folder, &self.file)?;
         let skipped = text::first_chars(&content, self.offset);
         let page = budget::fit_json(text::first_chars(&content[skipped.len()..], self.limit), PAGE_BYTES);

@@ -19,7 +19,7 @@ use onputer_code::analysis::Analysis;
 use onputer_journal::history::{Context, Image, Operation, Place};
 use onputer_process::{
     Confinement,
-    git::{Distrust, GitError, Means, Repository},
+    git::{GitContext, GitError, Repository, RepositoryGuard},
 };
 use onputer_workspace::{Workspace, WorkspacePath};
 
@@ -161,8 +161,8 @@ impl<'a> Call<'a> {
         // Only a caller that could read any file with a command may be shown whatever a `.git` leads to.
         let reads_anything =
             self.caller.level == Level::Full && self.services.permits(self.caller, Permission::RunCommands);
-        let distrust = if reads_anything { None } else { Some(Distrust::new(sandbox)) };
-        Repository::holding(self.workspace, path, &Means { programs, distrust, deadline })
+        let guard = if reads_anything { None } else { Some(RepositoryGuard::new(sandbox)) };
+        Repository::holding(self.workspace, path, &GitContext { programs, guard, deadline })
     }
 
     /// The access that a program with this guard needs. It is an error if that has been taken away since the call began.

@@ -36,7 +36,7 @@ pub fn discover_skills(workspace: &Workspace, skill_roots: &[PathBuf]) -> Discov
     for root in skill_roots {
         if root.is_symlink() {
             found.warnings.push(format!("{} is a link; skillRoots must name the real folder", root.display()));
-        } else if let Ok(root) = workspace.beside(root) {
+        } else if let Ok(root) = workspace.open_with_same_rules(root) {
             found.search(&root, &WorkspacePath::default());
         }
     }
@@ -90,7 +90,7 @@ impl Discovery {
         for path in &files {
             self.add(base, path);
         }
-        mem::take(&mut walk.passed.links)
+        mem::take(&mut walk.skipped.links)
     }
 
     fn add(&mut self, base: &Workspace, path: &WorkspacePath) {

@@ -9,7 +9,7 @@ use onputer_base::{
 };
 
 use super::hunks::{self, FilePatch, Patch, PatchError};
-use crate::{FileError, Plan, Version, Workspace, WorkspacePath, Writer, fold};
+use crate::{FileError, FileVersion, Plan, Workspace, WorkspacePath, Writer, fold};
 
 const MAX_NAMED_PATHS: usize = 50;
 
@@ -62,8 +62,8 @@ struct Target<'a> {
 }
 
 struct Sides {
-    before: Option<Version>,
-    after: Option<Version>,
+    before: Option<FileVersion>,
+    after: Option<FileVersion>,
 }
 
 /// The files whose hashes are missing or old. All of them are named in one error, so that one more try is enough.
@@ -179,7 +179,7 @@ impl Target<'_> {
             (None, Some(true)) if cfg!(unix) => Some(0o755),
             (mode, _) => mode,
         };
-        Ok(Sides { after: Some(Version { path: path.clone(), bytes, mode }), before })
+        Ok(Sides { after: Some(FileVersion { path: path.clone(), bytes, mode }), before })
     }
 
     /// The file that is changed, moved, deleted or replaced.
@@ -187,7 +187,7 @@ impl Target<'_> {
         &self,
         writer: &Writer<'_>,
         hashes: &BTreeMap<String, ExpectedHash>,
-    ) -> Result<Option<Version>, PlanError> {
+    ) -> Result<Option<FileVersion>, PlanError> {
         let Self { patch, source, destination } = self;
         let hash_of = |name: &Option<String>, path: &WorkspacePath| {
             name.as_deref().and_then(|name| hashes.get(name)).or_else(|| hashes.get(path.as_str()))

@@ -31,13 +31,13 @@ const MAX_BUFFERED_BYTES: u64 = 2 * 1024 * 1024;
 const MAX_LINE_BYTES: usize = 64 * 1024 * 1024;
 
 #[derive(Clone, Copy)]
-pub struct Request<'a> {
+pub struct SearchRequest<'a> {
     pub pattern: &'a Pattern,
     pub documents: &'a dyn Extract,
     /// The encoding that the caller named for the files that are not UTF-8.
     pub charset: Option<Charset>,
     /// Whether even a file that looks binary is searched.
-    pub insists: bool,
+    pub searches_binary_files: bool,
     pub context_lines: usize,
     /// How much of a line is kept.
     pub line_chars: usize,
@@ -96,7 +96,7 @@ struct FileSearch<'a> {
 
 /// One thread's searcher and buffer.
 pub struct Engine<'a> {
-    request: Request<'a>,
+    request: SearchRequest<'a>,
     /// Each thread has a clone of the matcher. A clone has a cache of its own, which spares the threads a lock.
     matcher: RegexMatcher,
     searcher: Searcher,
@@ -104,7 +104,7 @@ pub struct Engine<'a> {
 }
 
 impl<'a> Engine<'a> {
-    pub fn new(request: Request<'a>) -> Self {
+    pub fn new(request: SearchRequest<'a>) -> Self {
         let terminator = if request.pattern.is_regex { LineTerminator::crlf() } else { LineTerminator::byte(b'\n') };
         let searcher = SearcherBuilder::new()
             .line_terminator(terminator)
@@ -136,7 +136,9 @@ impl<'a> Engine<'a> {
         match self.request.documents.extract(&job.file, job.bytes, container) {
             Ok(document) => self.in_document(&job, document).map_err(failed),
             // An old Word file, for one, holds its text as UTF-16.
-            Err(ErrorCode::UnsupportedFormat) if self.request.insists && self.request.charset.is_some() => {
+            Err(ErrorCode::UnsupportedFormat)
+                if self.request.searches_binary_files && self.request.charset.is_some() =>
+            {
                 self.in_plain_file(&job)
             }
             Err(reason) => Ok(FileMatches { gap: Some(reason), ..FileMatches::default() }),
@@ -179,7 +181,7 @@ impl<'a> Engine<'a> {
         let charset = match Charset::for_searching(&self.buffer[..self.buffer.len().min(SAMPLE_BYTES)]) {
             Some(charset) if charset.is_utf16() || is_ascii => charset,
             Some(charset) => named.filter(|named| !named.is_utf16()).unwrap_or(charset),
-            None if self.request.insists => named.unwrap_or_default(),
+            None if self.request.searches_binary_files => named.unwrap_or_default(),
             None => return Err(FileError::text(job.path.as_str())(TextError::BinaryFile)),
         };
         let is_undecoded = !charset.is_utf16();
@@ -233,7 +235,7 @@ impl Read for DeadlineReader<'_> {
 }
 
 struct Collector<'a> {
-    request: Request<'a>,
+    request: SearchRequest<'a>,
     matcher: &'a RegexMatcher,
     path: &'a WorkspacePath,
     keep: Range<usize>,
@@ -245,7 +247,7 @@ struct Collector<'a> {
 }
 
 impl<'a> Collector<'a> {
-    fn new(request: Request<'a>, matcher: &'a RegexMatcher, job: &FileSearch<'a>) -> Self {
+    fn new(request: SearchRequest<'a>, matcher: &'a RegexMatcher, job: &FileSearch<'a>) -> Self {
         let (keep, most) = (job.keep.clone(), job.most);
         Self { request, matcher, path: job.path, keep, most, count: 0, kept: Vec::new(), recent: VecDeque::new() }
     }

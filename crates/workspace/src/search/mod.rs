@@ -11,7 +11,7 @@ use std::{
 };
 
 use engine::Engine;
-pub use engine::{LineMatch, Request};
+pub use engine::{LineMatch, SearchRequest};
 pub use extract::{Extract, Extracted};
 pub use pattern::Pattern;
 
@@ -26,7 +26,7 @@ use crate::{MAX_READ_BYTES, Workspace, WorkspacePath, walk::Walk};
 const MAX_KEPT_MATCHES: usize = 1000;
 
 #[derive(Default)]
-pub struct Found {
+pub struct LineMatches {
     pub matches: Vec<LineMatch>,
     /// The hashes of the files that matched, made from the very bytes that were searched.
     pub hashes: BTreeMap<WorkspacePath, ContentHash>,
@@ -37,7 +37,7 @@ pub struct Found {
 }
 
 /// Up to `request.count` matching lines, from `request.offset` on, in path order and then line order.
-pub fn find_lines(workspace: &Workspace, walk: &mut Walk<'_>, request: Request<'_>) -> Found {
+pub fn find_lines(workspace: &Workspace, walk: &mut Walk<'_>, request: SearchRequest<'_>) -> LineMatches {
     let needed = request.offset.saturating_add(request.count);
     let keeps_all = needed <= MAX_KEPT_MATCHES;
     let total = AtomicUsize::new(0);
@@ -57,7 +57,7 @@ pub fn find_lines(workspace: &Workspace, walk: &mut Walk<'_>, request: Request<'
         || total.load(Ordering::Relaxed) >= needed || Instant::now() >= request.deadline,
     );
 
-    let mut found = Found::default();
+    let mut found = LineMatches::default();
     let mut seen = 0;
     for (path, mut result) in results {
         if seen >= needed {
@@ -94,19 +94,19 @@ pub fn find_lines(workspace: &Workspace, walk: &mut Walk<'_>, request: Request<'
 }
 
 #[derive(Default)]
-pub struct Counted {
+pub struct MatchCounts {
     /// The files that match, in path order, each with the number of its matching lines.
     pub files: Vec<(WorkspacePath, usize)>,
     /// The hashes and the skipped paths. Its list of matches is empty.
-    pub found: Found,
+    pub found: LineMatches,
 }
 
 /// Searches every file, whatever `request.offset` and `request.count` are.
-pub fn count_matches(walk: &mut Walk<'_>, request: Request<'_>) -> Counted {
+pub fn count_matches(walk: &mut Walk<'_>, request: SearchRequest<'_>) -> MatchCounts {
     // A file is hashed only if a match of it is kept.
     let keep = 0..usize::from(request.with_hashes);
     let results = walk.visit_files(
-        || Engine::new(Request { context_lines: 0, ..request }),
+        || Engine::new(SearchRequest { context_lines: 0, ..request }),
         |engine, entry| {
             let file = entry.open(MAX_READ_BYTES);
             match file.and_then(|file| engine.search(&entry.path, file, keep.clone(), usize::MAX)) {
@@ -116,7 +116,7 @@ pub fn count_matches(walk: &mut Walk<'_>, request: Request<'_>) -> Counted {
         },
         || Instant::now() >= request.deadline,
     );
-    let mut counted = Counted::default();
+    let mut counted = MatchCounts::default();
     for (path, result) in results {
         let file = match result {
             Ok(file) => file,

@@ -20,12 +20,12 @@ use onputer_base::{
     text::brief_list,
 };
 
-use crate::{Batch, FileError, MAX_WRITE_BYTES, Plan, Version, Workspace, WorkspacePath, change::Rollback, fold};
+use crate::{Batch, FileError, FileVersion, MAX_WRITE_BYTES, Plan, Workspace, WorkspacePath, change::Rollback, fold};
 
 use folder_locks::FolderLocks;
 pub use placement::OWNER_MAY_WRITE;
 use placement::Progress;
-pub use review::{Drawback, ReadOnlyFiles, review_plan};
+pub use review::{ReadOnlyFiles, WriteWarning, review_plan};
 pub use rollback::{is_root_of_batch, roll_back_batch};
 use write_locks::HeldLocks;
 pub use write_locks::WriteLocks;
@@ -64,7 +64,7 @@ impl<'a> Writer<'a> {
         Self { workspace, held: locks.acquire(keys) }
     }
 
-    pub fn read(&self, path: &WorkspacePath) -> Result<Option<Version>, FileError> {
+    pub fn read(&self, path: &WorkspacePath) -> Result<Option<FileVersion>, FileError> {
         self.workspace.read_if_present(path, MAX_WRITE_BYTES)
     }
 
@@ -74,13 +74,17 @@ impl<'a> Writer<'a> {
         &self,
         path: &WorkspacePath,
         other: Option<&WorkspacePath>,
-    ) -> Result<Option<Version>, FileError> {
+    ) -> Result<Option<FileVersion>, FileError> {
         let is_twin = other.is_some_and(|other| fold(other.as_str()) == fold(path.as_str()));
-        if is_twin && !self.workspace.is_spelt_so(path) { Ok(None) } else { self.read(path) }
+        if is_twin && !self.workspace.has_exact_case(path) { Ok(None) } else { self.read(path) }
     }
 
     /// Reads a file that must exist and be the one the caller saw.
-    pub fn read_expecting(&self, path: &WorkspacePath, expected: Option<&ExpectedHash>) -> Result<Version, FileError> {
+    pub fn read_expecting(
+        &self,
+        path: &WorkspacePath,
+        expected: Option<&ExpectedHash>,
+    ) -> Result<FileVersion, FileError> {
         let version = self.workspace.read(path, MAX_WRITE_BYTES)?;
         match expected {
             None => Err(FileError::HashRequired(path.to_string())),

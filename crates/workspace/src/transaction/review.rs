@@ -23,7 +23,7 @@ pub enum ReadOnlyFiles {
 
 /// What a plan is known to lose, with a brief list of the paths.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
-pub enum Drawback {
+pub enum WriteWarning {
     #[error("The other hard links of {0} keep the old content, and are no longer the same file.")]
     SplitsLinks(String),
     #[error(
@@ -33,7 +33,11 @@ pub enum Drawback {
 }
 
 /// Refuses a plan that touches a file which the user may not write, and warns of what it is known to lose.
-pub fn review_plan(workspace: &Workspace, plan: &Plan, read_only: ReadOnlyFiles) -> Result<Vec<Drawback>, FileError> {
+pub fn review_plan(
+    workspace: &Workspace,
+    plan: &Plan,
+    read_only: ReadOnlyFiles,
+) -> Result<Vec<WriteWarning>, FileError> {
     let mut linked = Vec::new();
     let mut stripped = Vec::new();
     for change in &plan.changes {
@@ -56,10 +60,10 @@ pub fn review_plan(workspace: &Workspace, plan: &Plan, read_only: ReadOnlyFiles)
     }
     let mut drawbacks = Vec::new();
     if !linked.is_empty() {
-        drawbacks.push(Drawback::SplitsLinks(brief_list(&linked, MAX_NAMED_PATHS)));
+        drawbacks.push(WriteWarning::SplitsLinks(brief_list(&linked, MAX_NAMED_PATHS)));
     }
     if !stripped.is_empty() {
-        drawbacks.push(Drawback::LosesAttachments(brief_list(&stripped, MAX_NAMED_PATHS)));
+        drawbacks.push(WriteWarning::LosesAttachments(brief_list(&stripped, MAX_NAMED_PATHS)));
     }
     Ok(drawbacks)
 }
