@@ -8,10 +8,7 @@ use onputer_journal::{
 use onputer_tools::{ToolError, task_calls::small_json};
 use onputer_workspace::{change::Rollback, command_changes::CommandChanges};
 
-use super::{
-    comparison::{Comparison, Extent},
-    fields::Fields,
-};
+use super::fields::Fields;
 
 const MAX_STORED_DIFFS: usize = 30;
 const STORED_DIFF_BYTES: u64 = 16 * 1024;
@@ -35,7 +32,7 @@ pub struct CallDetail {
 pub struct StoredDiff {
     pub path: String,
     pub address: String,
-    pub comparison: Comparison,
+    pub text: String,
 }
 
 pub fn output_end(task: &Task, id: Option<ProcessId>) -> String {
@@ -58,12 +55,12 @@ impl CallDetail {
         let mut stored_diffs = Vec::new();
         if !task.has_originals(id, 0) {
             for change in record.changes.iter().take(MAX_STORED_DIFFS) {
-                let mut comparison = Comparison::default();
-                if let Ok(page) = task.read_artifact(change.diff_ref, 0, STORED_DIFF_BYTES) {
-                    comparison.add_hunks(&page.content, Extent::BRIEF);
-                }
+                let text = task
+                    .read_artifact(change.diff_ref, 0, STORED_DIFF_BYTES)
+                    .map(|page| page.content)
+                    .unwrap_or_default();
                 let address = format!("{base}/artifacts/{}", change.diff_ref);
-                stored_diffs.push(StoredDiff { path: change.path.clone(), address, comparison });
+                stored_diffs.push(StoredDiff { path: change.path.clone(), address, text });
             }
         }
         let rollback = task.summary(0).rollbacks.into_iter().find(|report| report.operation_id == id);

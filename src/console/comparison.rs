@@ -1,16 +1,13 @@
 //! What differs between the two sides of a change, for a person: the lines, and in words what lines cannot show.
 
-use std::{
-    io::Cursor,
-    time::{Duration, Instant},
-};
-
-use encoding_rs::{EUC_KR, WINDOWS_1252};
-
 use onputer_base::{
     locale::Phrase,
     redact::{self, Redactor},
-    text::{Container, Text, TextError, first_chars},
+    text::{
+        Container, Text, TextError,
+        diff::{Diff, LineChange},
+        first_chars,
+    },
 };
 use onputer_documents::DocumentReader;
 use onputer_tools::services::Services;
@@ -18,6 +15,13 @@ use onputer_workspace::{
     MAX_WRITE_BYTES,
     change::{Change, Node},
 };
+
+use std::{
+    io::Cursor,
+    time::{Duration, Instant},
+};
+
+use encoding_rs::{EUC_KR, WINDOWS_1252};
 
 const CONTEXT_LINES: usize = 3;
 
@@ -164,37 +168,32 @@ impl<'a> Comparer<'a> {
             let id = if new_text.ends_with('\n') { "note-newline-added" } else { "note-newline-removed" };
             notes.push(Phrase::new(id));
         }
-        let hunks = redact::hunks_without_keys(&ended(old_text), &ended(new_text), CONTEXT_LINES);
-        if hunks.is_empty() && notes.is_empty() {
+        let [old_text, new_text] = [old_text, new_text].map(ended);
+        let [old_shown, new_shown] = [&old_text, &new_text].map(|text| redact::hide_key_lines(text));
+        if old_text == new_text && notes.is_empty() {
             notes.push(Phrase::new(if is_update { "note-same-text" } else { "note-empty" }));
         }
-        comparison.add_hunks(&self.redactor.mask(&hunks), self.extent);
+        let diff = Diff::shown_as([&old_text, &new_text], [&old_shown, &new_shown], CONTEXT_LINES);
+        comparison.add_diff(&diff, self.redactor, self.extent);
     }
 }
 
 impl Comparison {
-    /// Takes a unified diff, with or without its heading.
-    pub fn add_hunks(&mut self, hunks: &str, extent: Extent) {
-        let mut old_number = 0;
-        let mut new_number = 0;
-        for line in hunks.split_terminator('\n').skip_while(|line| !line.starts_with("@@")) {
-            if let Some(text) = line.strip_prefix('+') {
-                self.add_line(LineKind::Added, new_number, text, extent);
-                self.additions += 1;
-                new_number += 1;
-            } else if let Some(text) = line.strip_prefix('-') {
-                self.add_line(LineKind::Removed, old_number, text, extent);
-                self.deletions += 1;
-                old_number += 1;
-            } else if let Some(text) = line.strip_prefix(' ') {
-                self.add_line(LineKind::Same, new_number, text, extent);
-                old_number += 1;
-                new_number += 1;
-            } else if line.starts_with('@') {
-                old_number = first_line_number(line, '-').unwrap_or(0);
-                new_number = first_line_number(line, '+').unwrap_or(0);
-                if !self.lines.is_empty() {
-                    self.add_line(LineKind::Gap, 0, "", extent);
+    /// Every line of `diff` must end with a newline.
+    fn add_diff(&mut self, diff: &Diff<'_>, redactor: &Redactor, extent: Extent) {
+        self.additions = diff.count(LineChange::Added);
+        self.deletions = diff.count(LineChange::Removed);
+        let all_lines: String = diff.hunks().flatten().map(|line| line.text).collect();
+        let mut masked_lines = redactor.mask_lines(&all_lines);
+        for hunk in diff.hunks() {
+            if !self.lines.is_empty() {
+                self.add_line(LineKind::Gap, 0, "", extent);
+            }
+            for (line, text) in hunk.zip(&mut masked_lines) {
+                match line.change {
+                    LineChange::Added => self.add_line(LineKind::Added, line.new_number, &text, extent),
+                    LineChange::Removed => self.add_line(LineKind::Removed, line.old_number, &text, extent),
+                    LineChange::Same => self.add_line(LineKind::Same, line.new_number, &text, extent),
                 }
             }
         }
@@ -212,11 +211,6 @@ impl Comparison {
         }
         self.lines.push(DiffLine { kind, number, text });
     }
-}
-
-/// The number that follows `sign` in a hunk's heading, such as `@@ -3,7 +3,8 @@`.
-fn first_line_number(heading: &str, sign: char) -> Option<usize> {
-    heading.split(sign).nth(1)?.split([',', ' ']).next()?.parse().ok()
 }
 
 fn changed(id: &'static str, old: impl std::fmt::Display, new: impl std::fmt::Display) -> Phrase {

@@ -42,6 +42,22 @@ impl Redactor {
         masked.into()
     }
 
+    /// Gives each line of a text masked, and without its LF. Unlike `mask` on each line, this finds a secret that is
+    /// known by the line before it, or that spans lines.
+    pub fn mask_lines(&self, text: &str) -> impl Iterator<Item = String> {
+        let spans = self.spans(text);
+        let mut next_start = 0;
+        text.split_terminator('\n').map(move |line| {
+            let part = next_start..next_start + line.len();
+            next_start = part.end + 1;
+            let first = spans.partition_point(|span| span.end <= part.start);
+            let end = spans.partition_point(|span| span.start < part.end);
+            let mut masked = String::new();
+            write_masked(text, part, &spans[first..end.max(first)], &mut masked);
+            masked
+        })
+    }
+
     /// A pager may show the middle of a private key without the header by which it is known.
     pub fn mask_screen(&self, screen: &str) -> String {
         let mut hidden = String::with_capacity(screen.len());
@@ -92,10 +108,7 @@ pub fn holds_mask(value: &Value) -> bool {
 /// The hunks of a diff, which still have to be masked. They may show the middle of a private key without the header by
 /// which it is known, so its lines are hidden first.
 pub fn hunks_without_keys(old: &str, new: &str, context_lines: usize) -> String {
-    match [old, new].map(hide_key_lines) {
-        [Cow::Borrowed(_), Cow::Borrowed(_)] => Diff::between(old, new, context_lines).hunks,
-        [old_shown, new_shown] => Diff::shown_as([old, new], [&old_shown, &new_shown], context_lines).hunks,
-    }
+    Diff::shown_as([old, new], [&hide_key_lines(old), &hide_key_lines(new)], context_lines).to_string()
 }
 
 /// Replaces each line of a private key's body with a mask, so that the text keeps its number of lines.

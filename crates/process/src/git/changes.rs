@@ -17,7 +17,7 @@ const MAX_UNTRACKED_BYTES: u64 = 1024 * 1024;
 
 /// An untracked file, as Git would show it once it was added.
 struct NewFile {
-    added: diff::Diff,
+    content: String,
     mode: &'static str,
 }
 
@@ -113,10 +113,11 @@ fn list_untracked(repository: &Repository<'_>, path: &str) -> Result<Vec<String>
 fn describe_untracked(repository: &Repository<'_>, Section { file, text }: &mut Section) {
     let [old, new] = ["a", "b"].map(|prefix| diff::quote(&format!("{prefix}/{}", file.path), false));
     let body = match untracked_as_added(repository, &file.path) {
-        Ok(NewFile { added, mode }) => {
-            file.additions = added.additions;
-            let names = if added.hunks.is_empty() { String::new() } else { diff::name_lines(None, Some(&new)) };
-            format!("new file mode {mode}\n{names}{}", added.hunks)
+        Ok(NewFile { content, mode }) => {
+            let added = diff::Diff::between("", &content, 0);
+            file.additions = added.count(diff::LineChange::Added);
+            let names = if content.is_empty() { String::new() } else { diff::name_lines(None, Some(&new)) };
+            format!("new file mode {mode}\n{names}{added}")
         }
         // Git lists a folder only if it will not look into it.
         Err(_) if file.path.ends_with('/') => "A repository of its own; pass it as `path`.\n".to_owned(),
@@ -130,7 +131,7 @@ fn untracked_as_added(repository: &Repository<'_>, path: &str) -> Result<NewFile
     let content = Text::decode(&version.bytes, None).map_err(FileError::text(path))?.content;
     let is_executable = version.mode.is_some_and(|mode| mode & 0o100 != 0);
     let mode = if is_executable { "100755" } else { "100644" };
-    Ok(NewFile { added: diff::Diff::between("", &content, 0), mode })
+    Ok(NewFile { content: content.into_owned(), mode })
 }
 
 /// `git diff` on the working tree would also refresh the index, which is a write.

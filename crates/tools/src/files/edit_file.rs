@@ -2,7 +2,11 @@
 
 use onputer_base::{
     hash::ExpectedHash,
-    text::{self, Charset, Text, diff::Diff, edit},
+    text::{
+        self, Charset, Text,
+        diff::{Diff, LineChange},
+        edit,
+    },
 };
 use onputer_workspace::{FileError, MAX_WRITE_BYTES, Writer};
 
@@ -14,6 +18,7 @@ use crate::tool::{
     profile::Profile,
     schema::{PathText, number},
 };
+
 use std::borrow::Cow;
 
 use schemars::JsonSchema;
@@ -73,21 +78,10 @@ impl EditFile {
     }
 }
 
-/// The number, in the new text, of each hunk's first changed line. A hunk has at most one line of context before that.
-fn first_changed_lines(hunks: &str) -> Vec<usize> {
-    let mut numbers = Vec::new();
-    for (line, next_line) in hunks.lines().zip(hunks.lines().skip(1)) {
-        let Some(start) = start_in_new_text(line) else { continue };
-        let context_lines = if next_line.starts_with(' ') { 1 } else { 0 };
-        numbers.push(start.max(1) + context_lines);
-    }
-    numbers
-}
-
-/// Gives 7 for the header `@@ -5,2 +7,3 @@`, and `None` for a line that is no header.
-fn start_in_new_text(line: &str) -> Option<usize> {
-    let (_, new_range) = line.strip_prefix("@@ ")?.split_once('+')?;
-    new_range.split([',', ' ']).next()?.parse().ok()
+/// The number, in the new text, of each hunk's first changed line.
+fn first_changed_lines(diff: &Diff<'_>) -> Vec<usize> {
+    let first_lines = diff.hunks().filter_map(|mut lines| lines.find(|line| line.change != LineChange::Same));
+    first_lines.map(|line| line.new_number).collect()
 }
 
 /// Each edit sees what those before it have made.
@@ -119,8 +113,9 @@ impl Tool for EditFile {
         let max_bytes = MAX_WRITE_BYTES as usize * if old.charset == Charset::default() { 1 } else { 3 };
         let new = apply(&old.content, &edits, max_bytes)?;
         let bytes = old.encode(&new).map_err(FileError::text(path.as_str()))?;
-        let hunks = Diff::between(&old.content, &new, 1).hunks;
-        let changed_lines = first_changed_lines(&hunks);
+        let diff = Diff::between(&old.content, &new, 1);
+        let changed_lines = first_changed_lines(&diff);
+        let hunks = diff.to_string();
         let shown = text::first_chars(&hunks, SHORT_DIFF_CHARS);
         let diff = if shown.len() < hunks.len() { format!("{shown}\n[cut; read_file shows the rest]") } else { hunks };
         let (mut written, plan) = Written::plan(call.workspace, &self.path, Some(before), path, bytes, self.encoding)?;

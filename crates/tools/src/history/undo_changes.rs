@@ -1,12 +1,12 @@
 //! undo_changes.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 use onputer_base::{
     access::Caller,
     id::{OperationId, TaskId},
-    text::{Container, diff::Diff},
+    text::{
+        Container,
+        diff::{Diff, LineChange},
+    },
 };
 use onputer_journal::undo::{Conflict, Planned};
 use onputer_workspace::{
@@ -30,6 +30,8 @@ use crate::{
         schema::PathText,
     },
 };
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 /// Take back the file changes of a task, of one call, or of everything `since` a moment, keeping other edits. A call
 /// that changes files returns its operation_id. A repeat changes nothing, and an undo can be undone.
@@ -176,5 +178,5 @@ fn line_counts(change: &Change, contents: &Contents, readable: &Readable<'_>) ->
     });
     let (Some(old), Some(new)) = (old, new) else { return LineCounts::default() };
     let diff = Diff::between(&old, &new, 0);
-    LineCounts { additions: diff.additions, deletions: diff.deletions }
+    LineCounts { additions: diff.count(LineChange::Added), deletions: diff.count(LineChange::Removed) }
 }

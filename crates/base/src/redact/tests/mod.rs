@@ -257,3 +257,10 @@ fn a_long_line_of_names_is_read_once() {
         assert!(streamed(&line, line.len() / 2) == line, "{unit} was altered");
     }
 }
+
+#[test]
+fn a_secret_that_spans_lines_is_masked_in_each() {
+    let redactor = Redactor::new(["one\ntwo".to_owned()]);
+    let lines: Vec<_> = redactor.mask_lines("a\nb one\ntwo c\n\nd\n").collect();
+    assert_eq!(lines, ["a", "b [REDACTED]", "[REDACTED] c", "", "d"]);
+}

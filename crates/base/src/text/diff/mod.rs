@@ -2,10 +2,10 @@
 
 mod names;
 
-use std::{fmt::Write, time::Duration};
+use std::{fmt, time::Duration};
 
 pub use names::{git_header_names, name_lines, quote, unquote};
-use similar::{Algorithm, ChangeTag, DiffOp, DiffTag};
+use similar::{Algorithm, DiffOp, DiffTag};
 
 use super::{EndingCounter, Lines};
 
@@ -19,59 +19,101 @@ const PIECE_LINES: usize = 50_000;
 /// little away from the first byte that differs.
 const SLIDING_LINES: usize = 100;
 
-#[derive(Debug, Default, PartialEq, Eq)]
-pub struct Diff {
-    pub hunks: String,
-    pub additions: usize,
-    pub deletions: usize,
+/// What differs between two texts. It is displayed as the hunks of a unified diff.
+pub struct Diff<'a> {
+    /// The lines to show of the old text and of the new, without the `lines_before` that both start with.
+    sides: [Lines<'a>; 2],
+    lines_before: usize,
+    hunks: Vec<Vec<DiffOp>>,
 }
 
-impl Diff {
-    pub fn between(old: &str, new: &str, context_lines: usize) -> Self {
-        let (start, end) = shared_ends(old, new, context_lines + SLIDING_LINES);
-        let sides = [old, new].map(|text| Lines::of(&text[start..text.len() - end]));
-        Self::of_lines(&sides, &sides, context_lines, EndingCounter::of(&old[..start]).count())
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LineChange {
+    Added,
+    Removed,
+    Same,
+}
+
+pub struct DiffLine<'a> {
+    pub change: LineChange,
+    /// The line's number in the old text, from 1. For an added line, that of the old line after it.
+    pub old_number: usize,
+    /// The line's number in the new text. For a removed line, that of the new line after it.
+    pub new_number: usize,
+    /// With its line ending.
+    pub text: &'a str,
+}
+
+impl<'a> Diff<'a> {
+    pub fn between(old: &'a str, new: &'a str, context_lines: usize) -> Self {
+        Self::shown_as([old, new], [old, new], context_lines)
     }
 
     /// Compares two texts, but shows the lines of two others, which must have as many lines. Each pair is the old text
     /// and then the new one.
-    pub fn shown_as(compared: [&str; 2], shown: [&str; 2], context_lines: usize) -> Self {
-        Self::of_lines(&compared.map(Lines::of), &shown.map(Lines::of), context_lines, 0)
+    pub fn shown_as(compared: [&str; 2], shown: [&'a str; 2], context_lines: usize) -> Self {
+        if compared != shown {
+            let [old, new] = compared.map(Lines::of);
+            let hunks = similar::group_diff_ops(steps(&old, &new), context_lines);
+            return Self { sides: shown.map(Lines::of), lines_before: 0, hunks };
+        }
+        let (start, end) = shared_ends(shown[0], shown[1], context_lines + SLIDING_LINES);
+        let sides = shown.map(|text| Lines::of(&text[start..text.len() - end]));
+        let hunks = similar::group_diff_ops(steps(&sides[0], &sides[1]), context_lines);
+        Self { sides, lines_before: EndingCounter::of(&shown[0][..start]).count(), hunks }
     }
 
-    fn of_lines(
-        [old, new]: &[Lines<'_>; 2],
-        [old_shown, new_shown]: &[Lines<'_>; 2],
-        context_lines: usize,
-        lines_before: usize,
-    ) -> Self {
-        let mut diff = Self::default();
-        for group in similar::group_diff_ops(steps(old, new), context_lines) {
-            let Some(first) = group.first() else { continue };
-            let range =
-                |start: usize, count: usize| format!("{},{count}", lines_before + start + usize::from(count > 0));
-            let old_range = range(first.old_range().start, group.iter().map(|step| step.old_range().len()).sum());
-            let new_range = range(first.new_range().start, group.iter().map(|step| step.new_range().len()).sum());
-            let _ = writeln!(diff.hunks, "@@ -{old_range} +{new_range} @@");
-            for step in group {
-                if step.tag() == DiffTag::Equal {
-                    step.old_range().for_each(|at| diff.push(ChangeTag::Equal, &old_shown[at]));
-                } else {
-                    step.old_range().for_each(|at| diff.push(ChangeTag::Delete, &old_shown[at]));
-                    step.new_range().for_each(|at| diff.push(ChangeTag::Insert, &new_shown[at]));
-                }
+    /// The lines of each hunk.
+    pub fn hunks(&self) -> impl Iterator<Item = impl Iterator<Item = DiffLine<'a>>> {
+        self.hunks.iter().map(|steps| self.lines_of(steps))
+    }
+
+    pub fn count(&self, change: LineChange) -> usize {
+        self.hunks().flatten().filter(|line| line.change == change).count()
+    }
+
+    fn lines_of(&self, steps: &[DiffOp]) -> impl Iterator<Item = DiffLine<'a>> {
+        let (mut old_at, mut new_at) =
+            steps.first().map_or((0, 0), |first| (first.old_range().start, first.new_range().start));
+        let runs = steps.iter().flat_map(|step| match step.tag() {
+            DiffTag::Equal => [(LineChange::Same, step.old_range().len()), (LineChange::Added, 0)],
+            _ => [(LineChange::Removed, step.old_range().len()), (LineChange::Added, step.new_range().len())],
+        });
+        runs.flat_map(|(change, count)| std::iter::repeat_n(change, count)).map(move |change| {
+            let [old, new] = &self.sides;
+            let text = match change {
+                LineChange::Added => new.span(new_at..new_at + 1),
+                LineChange::Removed | LineChange::Same => old.span(old_at..old_at + 1),
+            };
+            let (old_number, new_number) = (self.lines_before + old_at + 1, self.lines_before + new_at + 1);
+            old_at += usize::from(change != LineChange::Added);
+            new_at += usize::from(change != LineChange::Removed);
+            DiffLine { change, old_number, new_number, text }
+        })
+    }
+}
+
+impl fmt::Display for Diff<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for steps in &self.hunks {
+            let Some(first) = self.lines_of(steps).next() else { continue };
+            let old_count: usize = steps.iter().map(|step| step.old_range().len()).sum();
+            let new_count: usize = steps.iter().map(|step| step.new_range().len()).sum();
+            // A header names an empty range by the line before it.
+            let old_start = first.old_number - usize::from(old_count == 0);
+            let new_start = first.new_number - usize::from(new_count == 0);
+            writeln!(formatter, "@@ -{old_start},{old_count} +{new_start},{new_count} @@")?;
+            for DiffLine { change, text, .. } in self.lines_of(steps) {
+                let sign = match change {
+                    LineChange::Added => '+',
+                    LineChange::Removed => '-',
+                    LineChange::Same => ' ',
+                };
+                let end = if text.ends_with('\n') { "" } else { "\n\\ No newline at end of file\n" };
+                write!(formatter, "{sign}{text}{end}")?;
             }
         }
-        diff
-    }
-
-    fn push(&mut self, tag: ChangeTag, line: &str) {
-        self.additions += usize::from(tag == ChangeTag::Insert);
-        self.deletions += usize::from(tag == ChangeTag::Delete);
-        let _ = write!(self.hunks, "{tag}{line}");
-        if !line.ends_with('\n') {
-            self.hunks.push_str("\n\\ No newline at end of file\n");
-        }
+        Ok(())
     }
 }
 
@@ -125,16 +167,17 @@ mod tests {
 
     #[test]
     fn hunks_always_give_both_counts() {
-        assert_eq!(Diff::between("", "a\n", 3).hunks, "@@ -0,0 +1,1 @@\n+a\n");
-        assert_eq!(Diff::between("a\n", "a\n", 3), Diff::default());
+        assert_eq!(Diff::between("", "a\n", 3).to_string(), "@@ -0,0 +1,1 @@\n+a\n");
+        assert_eq!(Diff::between("a\n", "a\n", 3).to_string(), "");
         let hunks = "@@ -1,2 +1,2 @@\n a\n-b\n+c\n\\ No newline at end of file\n".to_owned();
-        assert_eq!(Diff::between("a\nb\n", "a\nc", 3), Diff { hunks, additions: 1, deletions: 1 });
+        let diff = Diff::between("a\nb\n", "a\nc", 3);
+        assert_eq!((diff.to_string(), diff.count(LineChange::Added), diff.count(LineChange::Removed)), (hunks, 1, 1));
     }
 
     #[test]
     fn a_huge_file_has_small_hunks_too() {
         let middle = "a\nb\nc\n".repeat(100_000);
-        let diff = Diff::between(&format!("1\n{middle}2\n3\n"), &format!("0\n0\n{middle}3\n"), 1);
-        assert_eq!(diff.hunks, "@@ -1,2 +1,3 @@\n-1\n+0\n+0\n a\n@@ -300001,3 +300002,2 @@\n c\n-2\n 3\n");
+        let diff = Diff::between(&format!("1\n{middle}2\n3\n"), &format!("0\n0\n{middle}3\n"), 1).to_string();
+        assert_eq!(diff, "@@ -1,2 +1,3 @@\n-1\n+0\n+0\n a\n@@ -300001,3 +300002,2 @@\n c\n-2\n 3\n");
     }
 }
