@@ -4,13 +4,14 @@ use onputer_base::{
     locale::Phrase,
     redact::{self, Redactor},
     text::{
-        Container, Text, TextError,
+        Charset, Container, Text, TextError,
         diff::{Diff, LineChange},
         first_chars,
     },
 };
 use onputer_documents::DocumentReader;
-use onputer_tools::services::Services;
+use onputer_journal::{history::History, timeline::Entry};
+use onputer_tools::{named_encoding, services::Services};
 use onputer_workspace::{
     MAX_WRITE_BYTES,
     change::{Change, Node},
@@ -20,8 +21,6 @@ use std::{
     io::Cursor,
     time::{Duration, Instant},
 };
-
-use encoding_rs::{EUC_KR, WINDOWS_1252};
 
 const CONTEXT_LINES: usize = 3;
 
@@ -79,22 +78,30 @@ pub struct Decoded {
     pub text: String,
     /// `None` for a document, and for a side that is not there.
     encoding: Option<String>,
+    has_bom: bool,
 }
 
 pub struct Comparer<'a> {
     pub extent: Extent,
     documents: DocumentReader<'a>,
+    history: &'a History,
     redactor: &'a Redactor,
 }
 
 impl<'a> Comparer<'a> {
     pub fn new(services: &'a Services, extent: Extent) -> Self {
         let documents = services.documents.until(Instant::now() + extent.reading_time, None);
-        Self { extent, documents, redactor: &services.redactor }
+        Self { extent, documents, history: &services.history, redactor: &services.redactor }
     }
 
-    /// `read` gives the bytes of the old side and of the new, or `None` if one was not saved.
-    pub fn compare(&self, change: &Change<String>, read: impl FnOnce() -> Option<[Vec<u8>; 2]>) -> Comparison {
+    /// `read` gives the bytes of the old side and of the new, or `None` if one was not saved. `entries` are recorded
+    /// changes of the file, whose calls may have named its encoding.
+    pub fn compare(
+        &self,
+        change: &Change<String>,
+        entries: &[Entry],
+        read: impl FnOnce() -> Option<[Vec<u8>; 2]>,
+    ) -> Comparison {
         let [before, after] = [&change.before, &change.after].map(|side| side.as_ref().map(|side| &side.node));
         let mut comparison = Comparison::default();
         if let (Some(old), Some(new)) = (before.and_then(Node::mode), after.and_then(Node::mode))
@@ -118,42 +125,40 @@ impl<'a> Comparer<'a> {
             comparison.notes.push(Phrase::new("note-not-saved"));
             return comparison;
         };
-        match (self.decode(&old), self.decode(&new)) {
+        let [old_charset, new_charset] = [before, after].map(|node| named_encoding(self.history, entries, node?));
+        match (self.decode(&old, old_charset), self.decode(&new, new_charset)) {
             (Ok(old), Ok(new)) => self.compare_texts(&old, &new, before.is_some() && after.is_some(), &mut comparison),
             (Err(reason), _) | (_, Err(reason)) => comparison.notes.push(reason),
         }
         comparison
     }
 
-    pub fn decode(&self, bytes: &[u8]) -> Result<Decoded, Phrase> {
+    pub fn decode(&self, bytes: &[u8], charset: Option<Charset>) -> Result<Decoded, Phrase> {
         if let Some(container) = Container::of(bytes) {
             return match self.documents.document(Cursor::new(bytes), bytes.len() as u64, container) {
-                Ok(document) => Ok(Decoded { text: document.text, encoding: None }),
+                Ok(document) => Ok(Decoded { text: document.text, ..Decoded::default() }),
                 Err(error) => Err(Phrase::new("note-unread-document").with("detail", error.without_advice())),
             };
         }
-        let (text, encoding) = match Text::decode(bytes, None) {
-            Ok(_) if bytes.is_empty() => return Ok(Decoded::default()),
+        match Text::decode(bytes, charset) {
+            Ok(_) if bytes.is_empty() => Ok(Decoded::default()),
             Ok(Text { content, charset, has_bom }) => {
-                let name = charset.to_string().to_uppercase();
-                (content.into_owned(), if has_bom { name + " BOM" } else { name })
+                let name = charset.to_string().to_uppercase() + if has_bom { " BOM" } else { "" };
+                Ok(Decoded { text: content.into_owned(), encoding: Some(name), has_bom })
             }
-            // Nothing in such a file names its encoding, so Korean is tried first. Windows-1252 is the fallback because
-            // it makes a character of every byte, so that no difference is hidden.
-            Err(TextError::InvalidEncoding(_)) => {
-                match EUC_KR.decode_without_bom_handling_and_without_replacement(bytes) {
-                    Some(korean) => (korean.into_owned(), "CP949".to_owned()),
-                    None => (WINDOWS_1252.decode_without_bom_handling(bytes).0.into_owned(), "Windows-1252".to_owned()),
-                }
+            Err(TextError::InvalidEncoding(charset)) => {
+                Err(Phrase::new("note-invalid-encoding").with("charset", charset.to_string().to_uppercase()))
             }
-            Err(_) => return Err(Phrase::new("note-binary")),
-        };
-        Ok(Decoded { text, encoding: Some(encoding) })
+            Err(_) => Err(Phrase::new("note-binary")),
+        }
     }
 
     fn compare_texts(&self, old: &Decoded, new: &Decoded, is_update: bool, comparison: &mut Comparison) {
         let notes = &mut comparison.notes;
-        if let (Some(old), Some(new)) = (&old.encoding, &new.encoding)
+        // Without a mark, ASCII is as much in one encoding as in another.
+        let may_be_same_encoding = !old.has_bom && !new.has_bom && (old.text.is_ascii() || new.text.is_ascii());
+        if !may_be_same_encoding
+            && let (Some(old), Some(new)) = (&old.encoding, &new.encoding)
             && old != new
         {
             notes.push(changed("note-encoding", old, new));

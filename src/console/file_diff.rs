@@ -44,6 +44,13 @@ pub fn net_changes(services: &Services, place: &Place, filter: &Filter) -> Resul
     Ok(named)
 }
 
+/// The recorded changes of one file, oldest first. There are none if the timeline cannot be read.
+pub fn changes_of_file(services: &Services, place: &Place, path: &str) -> Vec<Entry> {
+    let filter = Filter { path: Some(path.to_owned()), ..Filter::default() };
+    let found = services.history.changes(place.key, |view| view.find(&filter));
+    found.unwrap_or_default().into_iter().map(|found| found.first).collect()
+}
+
 impl FileDiff {
     pub fn new(place: &Place, name: String, change: &Change<String>, comparison: Comparison) -> Self {
         let moved_from = change.moved_from().map(|old| (old.clone(), file_address(place.key, old)));
@@ -66,7 +73,7 @@ impl FileDiff {
         };
         let read =
             || Some([bytes(&run.change.before, run.entries.first())?, bytes(&run.change.after, run.entries.last())?]);
-        let comparison = comparer.compare(&run.change, read);
+        let comparison = comparer.compare(&run.change, &run.entries, read);
         let is_small = run.change.sides().all(|side| side.node.size() <= comparer.extent.file_bytes);
         let has_changed_since = is_small && place.id.is_some_and(|id| run.has_changed_since(&services.workspaces[id]));
         Self {

@@ -1,16 +1,5 @@
 //! Taking work back, and bringing it back: a preview of the lines, and a confirmation that holds only for that preview.
 
-use std::collections::HashSet;
-
-use askama::Template;
-use axum::{
-    Extension, Form,
-    extract::Query,
-    response::{IntoResponse, Redirect},
-};
-use http::StatusCode;
-use serde::Deserialize;
-
 use onputer_base::{error_code::ErrorCode, locale::Phrase, text::first_chars};
 use onputer_journal::undo::Conflict;
 use onputer_tools::{Idleness, Prepared, ToolError, UndoConflicts, Undone, rehearse};
@@ -21,7 +10,7 @@ use onputer_workspace::{
 
 use super::{
     comparison::{Comparer, Comparison, DiffLine, Extent, LineKind},
-    file_diff::FileDiff,
+    file_diff::{FileDiff, changes_of_file},
     frame::Frame,
     pager::Pager,
     places::Place,
@@ -32,6 +21,16 @@ use super::{
     work::FILES_PER_PAGE,
 };
 use crate::web::{console_sessions::Notice, server::blocking};
+use std::collections::HashSet;
+
+use askama::Template;
+use axum::{
+    Extension, Form,
+    extract::Query,
+    response::{IntoResponse, Redirect},
+};
+use http::StatusCode;
+use serde::Deserialize;
 
 const SHOWN_CONFLICTING_LINES: usize = 20;
 const NAMED_PATHS: usize = 10;
@@ -174,7 +173,9 @@ impl UndoPreview {
         let mut files = Vec::new();
         for (name, change) in &named[pager.fit(named.len())] {
             let change = change.plain();
-            let comparison = comparer.compare(&change, || Some([bytes(&change.before)?, bytes(&change.after)?]));
+            let entries = changes_of_file(frame.services(), place, name);
+            let comparison =
+                comparer.compare(&change, &entries, || Some([bytes(&change.before)?, bytes(&change.after)?]));
             files.push(FileDiff {
                 is_of_command: of_commands.contains(name.as_str()),
                 ..FileDiff::new(place, name.clone(), &change, comparison)
@@ -211,7 +212,7 @@ impl ShownConflict {
         if !conflict.lines.is_empty()
             && let Ok(path) = workspace.stored_path(&conflict.path)
             && let Ok(file) = workspace.read(&path, Extent::BRIEF.file_bytes)
-            && let Ok(decoded) = Comparer::new(frame.services(), Extent::BRIEF).decode(&file.bytes)
+            && let Ok(decoded) = Comparer::new(frame.services(), Extent::BRIEF).decode(&file.bytes, None)
         {
             let is_in_question =
                 |(number, _): &(usize, &str)| conflict.lines.iter().any(|lines| lines.contains(number));

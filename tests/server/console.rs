@@ -238,3 +238,31 @@ fn long_lists_and_outputs_come_a_part_at_a_time() {
     let rows = |query: &str| browser.page(&format!("/tasks{query}")).matches("<li ").count();
     assert_eq!(["", "?page=2", "?page=0", "?page=99"].map(rows), [50, 6, 50, 6]);
 }
+
+#[test]
+fn a_change_is_shown_in_the_encoding_that_its_call_named() {
+    let server = Server::start();
+    // These bytes are valid CP949 too, where they spell "훣ger".
+    let hash = server.files.write("old.txt", b"\xC4rger\n");
+    let edit = json!({"path": "old.txt", "old_text": "Ärger", "new_text": "Ärger über", "expected_hash": hash});
+    server.call("edit_file", with(edit, json!({"encoding": "windows-1252"})));
+    let listed = server.call("list_changes", json!({"with_diff": true}));
+    assert_eq!(listed["changes"][0]["diff"], "@@ -1,1 +1,1 @@\n-Ärger\n+Ärger über\n");
+    let browser = Browser::sign_in(&server);
+    for start in ["/activity/", "/file?", "/undo?"] {
+        let page = browser.page(&browser.link("", start));
+        assert_has(&page, &["data-line=\"1\">Ärger<", "data-line=\"1\">Ärger über<"]);
+        assert!(!page.contains("encoding changed"), "{page}");
+    }
+}
+
+#[test]
+fn a_file_in_an_encoding_that_no_call_named_is_not_guessed_at() {
+    let server = Server::start();
+    server.files.write("old.txt", b"\xC4rger\n");
+    server.call("manage_files", json!({"operations": [{"action": "delete", "path": "old.txt"}]}));
+    let listed = server.call("list_changes", json!({"with_diff": true}));
+    assert_has(text(&listed["changes"][0]["diff"]), &["not valid utf-8", "`encoding`"]);
+    let browser = Browser::sign_in(&server);
+    assert_has(&browser.page(&browser.link("", "/file?")), &["Not valid UTF-8", "encoding"]);
+}

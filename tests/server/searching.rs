@@ -15,7 +15,7 @@ fn ascii_is_found_in_every_file_that_could_hold_it() {
     files.write("cut.txt", [&utf16("one\r\nneedle\r\n")[..], b"x"].concat());
     files.write("latin1.txt", b"caf\xE9\nneedle");
     files.write("stray.js", "const separator = '\0';\nneedle();\n");
-    files.write("wide.txt", &utf16("한글 줄\r\nneedle\r\n")[2..]);
+    files.write("wide.txt", utf16("한글 줄\r\nneedle\r\n"));
     let result = server.call("search_files", json!({"query": "needle", "with_hashes": true}));
     assert_eq!(column(&result["matches"], "line"), json!([200_002, 2, 2, 2, 2, 2]));
     assert_eq!(pick(&result, &["hashes", "skipped_files"]), json!([files.hashes(), 0]));
@@ -42,8 +42,9 @@ fn a_korean_word_is_found_with_the_encoding_and_the_miss_is_named_without() {
         assert_eq!(missed["skipped_paths"], json!(["old.c (invalid_encoding)"]));
         assert_has(text(&missed["hint"]), &["`encoding`"]);
         let found = server.call("search_files", with(query, json!({"encoding": "cp949"})));
-        assert_eq!(column(&found["matches"], "text"), json!(["// 한글", "// 한글", "// 한글"]));
-        assert_eq!(pick(&found, &["skipped_files", "hint"]), json!([0, null]));
+        assert_eq!(column(&found["matches"], "path"), json!(["old.c", "wide.c"]));
+        assert_eq!(column(&found["matches"], "text"), json!(["// 한글", "// 한글"]));
+        assert_eq!(found["skipped_paths"], json!(["new.c (invalid_encoding)"]));
     }
 }
 
@@ -135,20 +136,24 @@ fn brackets_in_a_glob_name_what_is_there_or_else_a_class() {
 }
 
 #[test]
-fn a_wrong_encoding_hides_no_ascii_and_utf_32_is_named() {
+fn utf_16_without_a_bom_is_named_until_its_encoding_is_given() {
     let server = Server::start();
-    server.files.write("latin1", b"\xE9needle\n");
-    server.files.write(
-        "wide",
-        "\u{feff}needle\n".chars().flat_map(|letter| u32::from(letter).to_le_bytes()).collect::<Vec<_>>(),
-    );
+    server.files.write("wide", &utf16("한글 needle\r\n")[2..]);
+    let missed = server.call("search_files", json!({"query": "needle"}));
+    assert_eq!(pick(&missed, &["matches", "skipped_paths"]), json!([[], ["wide (binary_file)"]]));
+    assert_has(text(&missed["hint"]), &["`encoding`", "utf-16le"]);
+    let found = server.call("search_files", json!({"query": "needle", "encoding": "utf-16le"}));
+    assert_eq!(column(&found["matches"], "text"), json!(["한글 needle"]));
+}
+
+#[test]
+fn utf_32_is_named_as_binary() {
+    let server = Server::start();
+    let bytes: Vec<_> = "\u{feff}needle\n".chars().flat_map(|letter| u32::from(letter).to_le_bytes()).collect();
+    server.files.write("wide", bytes);
     for encoding in [json!(null), json!("shift_jis"), json!("utf-16le")] {
         let result = server.call("search_files", json!({"query": "needle", "encoding": encoding}));
-        assert_eq!(
-            (column(&result["matches"], "path"), &result["skipped_paths"]),
-            (json!(["latin1"]), &json!(["wide (binary_file)"])),
-            "{encoding}"
-        );
+        assert_eq!(pick(&result, &["matches", "skipped_paths"]), json!([[], ["wide (binary_file)"]]), "{encoding}");
     }
 }
 

@@ -23,6 +23,7 @@ mod tool;
 pub use commands::stop_process::StopProcess;
 pub use files::commit::Action;
 pub use history::list_changes::{ListChanges, NetChange};
+pub use history::named_encoding::named_encoding;
 pub use history::undo_changes::{OwnersChoice, UndoChanges, UndoConflicts, Undone};
 pub use history::undo_plan::{Prepared, rehearse};
 pub use history::undo_remarks::{Caution, Idleness};

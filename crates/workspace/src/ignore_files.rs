@@ -1,10 +1,11 @@
 //! The rules by which walks and scans pass over a path. The `ignore` crate reads the `.gitignore` syntax.
 
+use onputer_base::text::lossy_text;
+
+use crate::{Dir, relative};
 use std::io::Read;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-
-use crate::{Dir, relative};
 
 pub const FILE_NAME: &str = ".gitignore";
 const GENERATED_FOLDERS: [&str; 4] = ["node_modules", "__pycache__", ".next", ".venv"];
@@ -43,7 +44,7 @@ impl IgnoreFile {
         let mut builder = GitignoreBuilder::new(".");
         let _ = builder.case_insensitive(ignores_case);
         builder.allow_unclosed_class(false);
-        for line in encoding_rs::UTF_8.decode(&source).0.lines() {
+        for line in lossy_text(&source).lines() {
             // Git passes over a line that it cannot read, too.
             let _ = builder.add_line(None, &as_git_reads(line));
         }

@@ -8,7 +8,7 @@ fn a_match_names_its_page_or_sheet_and_has_the_line_that_read_file_gives() {
     let hash = server.files.write("a.pdf", pdf(&["--- page 9 ---", "위약금 조항"]));
     server.files.write("b.xlsx", xlsx(&[("가", ""), ("나", &text_cell("B70", "위약금"))]));
     server.files.write("c.hwp", hwp(0, "위약금"));
-    server.files.write("d.txt", "위약금");
+    server.files.write("d.txt", "\u{feff}위약금");
     server.files.write("e.hwp", hwp(2, "위약금"));
     server.files.write("f.pdf", pdf_of(&[&pdf_text("가"), PDF_PICTURE], &[0, 1], ""));
     server.files.write("g.docx", b"\x9B\0\0\x01\x02\x03\xFF");

@@ -1,4 +1,5 @@
-//! Bytes to text and back: UTF-8, what a byte-order mark says, or what the caller names. Only a search may guess.
+//! Bytes to text and back. A file's encoding is what its byte-order mark says, else what the caller names, else UTF-8, as
+//! in ripgrep. Nothing is guessed from its content.
 
 use std::{
     borrow::Cow,
@@ -138,7 +139,7 @@ impl Charset {
         self.encoding.decode_without_bom_handling(bytes).0
     }
 
-    pub fn is_utf16(self) -> bool {
+    fn is_utf16(self) -> bool {
         self.encoding == UTF_16LE || self.encoding == UTF_16BE
     }
 
@@ -158,29 +159,10 @@ impl Charset {
         Err(TextError::Unencodable { charset: self, character: lost.map_or('\u{fffd}', |(wanted, _)| wanted) })
     }
 
-    /// How to search a file that does not decode, going by its start. `None` if it is no text in any encoding.
-    pub fn for_searching(sample: &[u8]) -> Option<Self> {
-        // UTF-32 cannot be decoded here, and its mark starts like that of UTF-16.
-        if sample.starts_with(b"\xFF\xFE\0\0") {
-            return None;
-        }
-        if let Some((encoding, _)) = Encoding::for_bom(sample) {
-            return Some(Self::of(encoding));
-        }
-        if looks_like_utf16(sample, u16::from_le_bytes) {
-            Some(Self::of(UTF_16LE))
-        } else if looks_like_utf16(sample, u16::from_be_bytes) {
-            Some(Self::of(UTF_16BE))
-        } else if is_mostly_text(sample) {
-            Some(Self::default())
-        } else {
-            None
-        }
-    }
-
-    /// A reader that turns `source` into UTF-8, with U+FFFD for what does not decode.
+    /// A reader that turns a file into UTF-8, with U+FFFD for what does not decode. Its byte-order mark outranks
+    /// this encoding.
     pub fn lossy_reader(self, source: impl Read) -> impl Read {
-        DecodeReaderBytesBuilder::new().encoding(Some(self.encoding)).build(source)
+        DecodeReaderBytesBuilder::new().encoding(Some(self.encoding)).bom_override(true).build(source)
     }
 
     fn binary_or_invalid(self, bytes: &[u8]) -> TextError {
@@ -192,36 +174,25 @@ impl Charset {
     }
 }
 
-/// Most bytes are some character of UTF-16, but only true text has spaces and newlines among them. Every binary file of
-/// a search comes through here, so the units are counted and not decoded.
-fn looks_like_utf16(sample: &[u8], unit_of: impl Fn([u8; 2]) -> u16) -> bool {
-    let (pairs, _) = sample.as_chunks();
-    let (mut ascii, mut controls) = (0_u32, 0_u32);
-    for pair in pairs {
-        let unit = unit_of(*pair);
-        ascii += u32::from(unit < 0x80);
-        controls += u32::from(is_stray_control(unit));
-    }
-    let (ascii, controls) = (ascii as usize, controls as usize);
-    let bytes_as_utf8 = ascii + 3 * (pairs.len() - ascii);
-    ascii > 1 && ascii * 20 >= sample.len() && are_few(controls, bytes_as_utf8)
+/// A file's text where no encoding can be named, with U+FFFD for what does not decode. The ASCII in it stays, which is
+/// enough to find the names in source code.
+pub fn lossy_text(bytes: &[u8]) -> Cow<'_, str> {
+    UTF_8.decode(bytes).0
+}
+
+/// Whether a file that does not decode is binary, going by its start.
+pub fn looks_binary(start: &[u8]) -> bool {
+    // UTF-32 cannot be decoded here, and its mark starts like that of UTF-16.
+    start.starts_with(b"\xFF\xFE\0\0") || (Encoding::for_bom(start).is_none() && !is_mostly_text(start))
 }
 
 /// Whether the start of these bytes has few enough control characters to be text.
 fn is_mostly_text(bytes: &[u8]) -> bool {
     let sample = &bytes[..bytes.len().min(SAMPLE_BYTES)];
-    let controls = sample.iter().filter(|byte| is_stray_control(u16::from(**byte)));
-    // A binary file soon has more than any text may, and the rest need not be counted.
-    are_few(controls.take(sample.len() / BYTES_FOR_EACH_CONTROL + 2).count(), sample.len())
-}
-
-/// Whether this is a control character that text has no use for.
-fn is_stray_control(character: u16) -> bool {
-    matches!(character, 0..=6 | 0x0e..=0x19 | 0x1c..=0x1f)
-}
-
-/// One byte in eleven of compressed data is a stray control character. A source file may have one too, even a NUL.
-fn are_few(controls: usize, bytes: usize) -> bool {
+    let bytes = sample.len();
+    // Text has no use for these control characters, and they are one byte in eleven of compressed data. A source file
+    // may have a stray one too, even a NUL.
+    let controls = sample.iter().filter(|byte| matches!(byte, 0..=6 | 0x0e..=0x19 | 0x1c..=0x1f)).count();
     match controls {
         0 => true,
         1 => bytes > 8,

@@ -14,7 +14,7 @@ mod signature;
 mod terminal;
 mod words;
 
-pub use encoding::{Charset, DecodingReader, SAMPLE_BYTES, Text, TextError};
+pub use encoding::{Charset, DecodingReader, SAMPLE_BYTES, Text, TextError, looks_binary, lossy_text};
 pub use line_endings::{EndingCounter, LineEnding, split_ending};
 pub use lines::Lines;
 pub use parts::{Part, PartKind, Parts, RowRun};

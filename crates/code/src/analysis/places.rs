@@ -1,11 +1,10 @@
 //! What the syntax says of places that something else has found.
 
-use std::{ops::Range, sync::Arc};
-
-use onputer_base::hash::ContentHash;
+use onputer_base::{hash::ContentHash, text::lossy_text};
 use onputer_workspace::FileVersion;
 
 use super::{Analysis, Confidence, Lookup, Symbol, SymbolKind, coverage::MAX_FILE_BYTES, facts::Facts, source::Source};
+use std::{ops::Range, sync::Arc};
 
 /// `names` are ranges of the file's text. One that the parser takes for no definition is shown as its line.
 pub fn describe_names(
@@ -15,7 +14,7 @@ pub fn describe_names(
     lookup: &Lookup<'_>,
     confidence: Confidence,
 ) -> Vec<Symbol> {
-    let (text, facts) = (encoding_rs::UTF_8.decode(&file.bytes).0, facts_of(analysis, file).unwrap_or_default());
+    let (text, facts) = (lossy_text(&file.bytes), facts_of(analysis, file).unwrap_or_default());
     let sha256 = if lookup.with_source { Some(ContentHash::of(&file.bytes)) } else { None };
     let definitions = if lookup.kind == SymbolKind::Definitions { &facts.definitions[..] } else { &[] };
     let mut symbols = Vec::new();

@@ -1,10 +1,6 @@
 //! Getting the facts of one source file: from the index, or else from a parse.
 
-use std::borrow::Cow;
-
-use parking_lot::{Condvar, Mutex};
-
-use onputer_base::hash::ContentHash;
+use onputer_base::{hash::ContentHash, text::lossy_text};
 use onputer_workspace::WorkspacePath;
 
 use super::{
@@ -14,6 +10,9 @@ use super::{
     index::{Index, Parsed},
     languages::Language,
 };
+use std::borrow::Cow;
+
+use parking_lot::{Condvar, Mutex};
 
 /// A syntax tree takes some fifty times its source, so only this much source is being parsed at any moment.
 const MAX_PARSING_BYTES: usize = 2 * MAX_FILE_BYTES as usize;
@@ -36,7 +35,7 @@ impl<'a> Source<'a> {
     }
 
     pub fn text(&self) -> Cow<'_, str> {
-        encoding_rs::UTF_8.decode(self.bytes).0
+        lossy_text(self.bytes)
     }
 
     /// Parses the file, unless the index has the facts of the same bytes.

@@ -1,16 +1,10 @@
 //! The files of one language as a server was last told of them. Before each call, a walk is compared with this record to
 //! find what has changed since, whoever changed it.
 
-use std::{
-    collections::BTreeMap,
-    path::{MAIN_SEPARATOR, Path},
-    time::{Duration, Instant},
+use onputer_base::{
+    parallel,
+    text::{lossy_text, words},
 };
-
-use rustc_hash::{FxHashMap, FxHashSet};
-use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
-
-use onputer_base::{parallel, text::words};
 use onputer_workspace::{
     Entry, EntryKind, Stamp, Walk, WalkOptions, Workspace, WorkspacePath, is_within, join, split, stem_and_extension,
 };
@@ -20,8 +14,16 @@ use super::{
     dialect::ProjectLayout,
     family::COMPILATION_DATABASE,
     protocol::FileChange,
-    source::{self, MAX_SOURCE_BYTES, Source},
+    source::{MAX_SOURCE_BYTES, Source},
 };
+use std::{
+    collections::BTreeMap,
+    path::{MAIN_SEPARATOR, Path},
+    time::{Duration, Instant},
+};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
 const MAX_FILES: usize = 200_000;
 const WALK_TIME: Duration = Duration::from_secs(20);
@@ -107,7 +109,7 @@ fn word_hash(word: &str) -> u32 {
 
 impl Digest {
     fn of(bytes: &[u8]) -> Self {
-        let text = source::decode(bytes);
+        let text = lossy_text(bytes);
         let distinct: FxHashSet<_> = words(&text).map(|(_, word)| word_hash(word)).collect();
         let mut words: Box<[u32]> = distinct.into_iter().collect();
         words.sort_unstable();

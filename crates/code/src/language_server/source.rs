@@ -1,26 +1,19 @@
 //! A source file's text as a server gets it, the protocol's positions in it, and the way back to its bytes.
 
-use std::{borrow::Cow, ops::Range};
-
-use onputer_base::text::{Text, first_chars, is_word, last_bytes};
+use onputer_base::text::{Text, first_chars, is_word, last_bytes, lossy_text};
 use onputer_workspace::{FileError, FileVersion, Workspace, WorkspacePath};
 
 use super::{
     ServerError,
     protocol::{Position, Span},
 };
+use std::ops::Range;
 
 /// TypeScript's own largest source file has 3 MiB.
 pub const MAX_SOURCE_BYTES: u64 = 16 << 20;
 const CHECKPOINT_CHARS: usize = 256;
 /// How much of a line is shown around a name: this many bytes before it, and this many characters after it.
 const SHOWN_AROUND_A_NAME: usize = 60;
-
-/// A byte-order mark decides the encoding, and is left out. Without one the text is taken as UTF-8, and other bytes
-/// become U+FFFD, which keeps the ASCII names of a CP949 file where they are.
-pub fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    encoding_rs::UTF_8.decode(bytes).0
-}
 
 pub struct Source {
     pub file: FileVersion,
@@ -59,7 +52,7 @@ impl Source {
     }
 
     pub fn of(file: FileVersion) -> Self {
-        let text = decode(&file.bytes).into_owned();
+        let text = lossy_text(&file.bytes).into_owned();
         let bytes = text.as_bytes();
         let ends = memchr::memchr2_iter(b'\n', b'\r', bytes).filter(|at| !bytes[*at..].starts_with(b"\r\n"));
         let line_starts = [0].into_iter().chain(ends.map(|end| end + 1)).collect();

@@ -2,11 +2,11 @@
 
 use onputer_base::{
     parallel,
-    text::{brief_list, words},
+    text::{brief_list, lossy_text, words},
 };
 use onputer_workspace::{EntryKind, Walk, WalkOptions, WorkspacePath};
 
-use super::{Conversation, Family, ServerError, known_files::holds_no_source, source};
+use super::{Conversation, Family, ServerError, known_files::holds_no_source};
 
 /// A larger file is not searched, since it is data or a bundle.
 const MAX_FILE_BYTES: u64 = 1 << 20;
@@ -56,7 +56,7 @@ fn warn_of_name_in(conversation: &mut Conversation<'_>, name: &str, kind: &str, 
     }
     let has_name = parallel::map(&paths, |path| {
         let Ok(file) = workspace.read(path, MAX_FILE_BYTES) else { return false };
-        let text = source::decode(&file.bytes);
+        let text = lossy_text(&file.bytes);
         text.contains(name) && !text.contains('\0') && words(&text).any(|(_, word)| word == name)
     });
     let found: Vec<_> = paths.iter().zip(has_name).filter(|(_, has)| *has).map(|(path, _)| path).collect();

@@ -1,14 +1,13 @@
 //! The text of a file's content, for a diff.
 
+use onputer_base::text::{Charset, Container, Text, TextError};
+use onputer_documents::DocumentReader;
+
+use crate::tool::call::Call;
 use std::{
     io::Cursor,
     time::{Duration, Instant},
 };
-
-use onputer_base::text::{Charset, Container, Text};
-use onputer_documents::DocumentReader;
-
-use crate::tool::call::Call;
 
 /// A write holds its locks while its diffs are made, and may take a whole folder of documents.
 const TIME_IN_A_WRITE: Duration = Duration::from_secs(3);
@@ -19,8 +18,9 @@ pub struct Readable<'a> {
 }
 
 impl<'a> Readable<'a> {
-    pub fn in_a_read(call: &Call<'a>) -> Self {
-        Self { documents: call.services.documents.until(call.deadline, None), charset: None }
+    /// `charset` is what the call that wrote the file named, if anything.
+    pub fn in_a_read(call: &Call<'a>, charset: Option<Charset>) -> Self {
+        Self { documents: call.services.documents.until(call.deadline, None), charset }
     }
 
     /// `charset` is what the caller named, if anything.
@@ -33,7 +33,10 @@ impl<'a> Readable<'a> {
         let Some(container) = Container::of(bytes) else {
             return match Text::decode(bytes, self.charset) {
                 Ok(text) => Ok(text.content.into_owned()),
-                Err(_) => Err("the file is not UTF-8 or UTF-16 text".to_owned()),
+                Err(TextError::InvalidEncoding(charset)) => {
+                    Err(format!("the file is not valid {charset}; read_file shows it with its `encoding`"))
+                }
+                Err(_) => Err("the file is binary".to_owned()),
             };
         };
         match self.documents.document(Cursor::new(bytes), bytes.len() as u64, container) {

@@ -62,7 +62,7 @@ pub struct SearchFiles {
     /// Adds `hashes`, ready for a patch.
     #[serde(default)]
     with_hashes: bool,
-    /// Of files that are not UTF-8, such as euc-kr.
+    /// Of all files without a BOM, such as euc-kr.
     encoding: Option<Charset>,
 }
 

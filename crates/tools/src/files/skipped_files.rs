@@ -65,7 +65,7 @@ impl Skipped {
         let mut hints = Vec::new();
         let is_among_reasons = |reason: ErrorCode| files.iter().any(|(_, found)| *found == reason);
         if is_among_reasons(ErrorCode::InvalidEncoding) {
-            hints.push("For invalid_encoding, pass `encoding`, such as \"euc-kr\".");
+            hints.push("For invalid_encoding, pass the file's `encoding`, such as \"euc-kr\", or none for UTF-8.");
         }
         if is_among_reasons(ErrorCode::BinaryFile) {
             hints.push("A binary_file is searched if it is the `path`; it may need `encoding`: \"utf-16le\".");

@@ -1,9 +1,5 @@
 //! list_changes.
 
-use jiff::Timestamp;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 use onputer_base::{
     id::{OperationId, TaskId},
     redact,
@@ -20,7 +16,7 @@ use onputer_workspace::{
     change::{ImpliedFolders, Node, Status},
 };
 
-use super::since::Since;
+use super::{named_encoding::named_encoding, since::Since};
 use crate::{
     files::diff_text::Readable,
     output::{
@@ -34,6 +30,9 @@ use crate::{
         schema::{PathText, number},
     },
 };
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 const SHOWN_CALLS: usize = 3;
 /// The size of one file's diff among others.
@@ -229,7 +228,7 @@ fn diff(call: &Call<'_>, run: &Run, most_bytes: usize) -> String {
     if before.zip(after).is_some_and(|(before, after)| before.has_content_of(after)) {
         return diff;
     }
-    match (text(call, before, run.entries.first()), text(call, after, run.entries.last())) {
+    match (text(call, run, before, run.entries.first()), text(call, run, after, run.entries.last())) {
         (Ok(old), Ok(new)) if old == new && before.is_some() && after.is_some() => {
             diff += "[the text is the same; only the encoding, the BOM or a document's formatting differs]"
         }
@@ -248,11 +247,12 @@ fn diff(call: &Call<'_>, run: &Run, most_bytes: usize) -> String {
 }
 
 /// The text of one side of an entry, or why there is none.
-fn text(call: &Call<'_>, node: Option<&Node>, entry: Option<&Entry>) -> Result<String, String> {
+fn text(call: &Call<'_>, run: &Run, node: Option<&Node>, entry: Option<&Entry>) -> Result<String, String> {
     if node.is_some_and(|node| node.size() > MAX_WRITE_BYTES) {
         return Err("the file is too large".to_owned());
     }
     let (Some(node), Some(entry)) = (node, entry) else { return Ok(String::new()) };
     let bytes = call.services.history.bytes_of(entry, node).ok_or("its content was not saved")?;
-    Readable::in_a_read(call).text(&bytes)
+    let charset = named_encoding(&call.services.history, &run.entries, node);
+    Readable::in_a_read(call, charset).text(&bytes)
 }

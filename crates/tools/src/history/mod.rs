@@ -3,6 +3,7 @@
 pub mod finish_task;
 pub mod list_changes;
 pub mod list_tasks;
+pub mod named_encoding;
 pub mod note_task;
 pub mod read_artifact;
 pub mod read_task;

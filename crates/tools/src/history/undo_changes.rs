@@ -172,8 +172,8 @@ fn line_counts(change: &Change, contents: &Contents, readable: &Readable<'_>) ->
         match readable.text(&bytes) {
             Ok(text) => Some(text),
             Err(_) if Container::of(&bytes).is_some() => None,
-            // Each byte is a letter of its own there, so lines that differ in any encoding still do.
-            Err(_) => Some(encoding_rs::WINDOWS_1252.decode_without_bom_handling(&bytes).0.into_owned()),
+            // This text is only counted. With a character for each byte, lines that differ in any encoding still do.
+            Err(_) => Some(bytes.iter().copied().map(char::from).collect()),
         }
     });
     let (Some(old), Some(new)) = (old, new) else { return LineCounts::default() };

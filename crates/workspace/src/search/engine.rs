@@ -34,7 +34,7 @@ const MAX_LINE_BYTES: usize = 64 * 1024 * 1024;
 pub struct SearchRequest<'a> {
     pub pattern: &'a Pattern,
     pub documents: &'a dyn Extract,
-    /// The encoding that the caller named for the files that are not UTF-8.
+    /// The encoding that the caller named. It holds for every file that has no byte-order mark.
     pub charset: Option<Charset>,
     /// Whether even a file that looks binary is searched.
     pub searches_binary_files: bool,
@@ -158,35 +158,22 @@ impl<'a> Engine<'a> {
     }
 
     fn in_plain_file(&mut self, job: &FileSearch<'_>) -> Result<FileMatches, FileError> {
-        let named = self.request.charset;
-        // A tree in an old encoding has newer files too, so UTF-8 is tried whatever is named.
-        let as_utf8 = match self.pass(job, Decoding::Exact(None)) {
-            Ok(found) if found.count > 0 || named.is_none() => return Ok(found),
-            Ok(found) => Some(found),
-            Err(FileError::Text(_)) => None,
-            Err(error) => return Err(error),
-        };
-        let is_ascii = self.request.pattern.is_ascii;
-        if named.is_some() {
-            match self.pass(job, Decoding::Exact(named)) {
-                // A wrong encoding may decode without an error, and still swallow some of the ASCII.
-                Ok(found) if found.count == 0 && is_ascii && as_utf8.is_none() => {}
-                Err(FileError::Text(_)) => {}
-                result => return result,
+        let SearchRequest { charset, searches_binary_files, pattern, .. } = self.request;
+        match self.pass(job, Decoding::Exact(charset)) {
+            Err(FileError::Text(_)) => {}
+            result => return result,
+        }
+        if !searches_binary_files {
+            if text::looks_binary(&self.buffer) {
+                return Err(FileError::text(job.path.as_str())(TextError::BinaryFile));
+            }
+            // In a wrong encoding, lines would come out as other letters. In UTF-8, what is wrong becomes U+FFFD.
+            if charset.is_some() {
+                return Ok(FileMatches { gap: Some(ErrorCode::InvalidEncoding), ..FileMatches::default() });
             }
         }
-        if let Some(found) = as_utf8 {
-            return Ok(found);
-        }
-        let charset = match Charset::for_searching(&self.buffer[..self.buffer.len().min(SAMPLE_BYTES)]) {
-            Some(charset) if charset.is_utf16() || is_ascii => charset,
-            Some(charset) => named.filter(|named| !named.is_utf16()).unwrap_or(charset),
-            None if self.request.searches_binary_files => named.unwrap_or_default(),
-            None => return Err(FileError::text(job.path.as_str())(TextError::BinaryFile)),
-        };
-        let is_undecoded = !charset.is_utf16();
-        let gap = if is_undecoded && !is_ascii { Some(ErrorCode::InvalidEncoding) } else { None };
-        Ok(FileMatches { is_undecoded, gap, ..self.pass(job, Decoding::Lossy(charset))? })
+        let gap = if pattern.is_ascii { None } else { Some(ErrorCode::InvalidEncoding) };
+        Ok(FileMatches { is_undecoded: true, gap, ..self.pass(job, Decoding::Lossy(charset.unwrap_or_default()))? })
     }
 
     fn pass(&mut self, job: &FileSearch<'_>, how: Decoding) -> Result<FileMatches, FileError> {

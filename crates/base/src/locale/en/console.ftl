@@ -148,6 +148,7 @@ note-newline-added = A newline was added at the end.
 note-newline-removed = The newline at the end was removed.
 note-link = A link. The text is where it points.
 note-large = A large file, so its lines are not compared here.
+note-invalid-encoding = Not valid { $charset }, and no call named another encoding for it, so its lines are not shown.
 note-binary = Not a text file, so there are no lines to show.
 note-unread-document = A document whose text cannot be shown ({ $detail }).
 note-not-saved = Its contents were not kept. The call that wrote it shows the diff that was recorded then.

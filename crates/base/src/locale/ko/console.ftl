@@ -139,6 +139,7 @@ note-newline-added = 파일 끝에 줄바꿈 추가
 note-newline-removed = 파일 끝의 줄바꿈 삭제
 note-link = 링크입니다. 아래 내용은 링크가 가리키는 곳입니다.
 note-large = 큰 파일이라 여기서는 줄을 비교하지 않습니다.
+note-invalid-encoding = 올바른 { $charset } 텍스트가 아니고 다른 인코딩(encoding)을 지정한 호출도 없어서 줄을 보여 주지 않습니다.
 note-binary = 텍스트 파일이 아니어서 보여 줄 줄이 없습니다.
 note-unread-document = 문서의 내용을 보여 줄 수 없습니다({ $detail }).
 note-not-saved = 내용을 보관하지 않았습니다. 그때 기록한 차이는 이 파일을 쓴 호출에서 볼 수 있습니다.

@@ -1,0 +1,32 @@
+//! The `encoding` that a write named, from its recorded input. Nothing in such a file says how to show it.
+
+use serde::Deserialize;
+
+use onputer_base::text::Charset;
+use onputer_journal::{history::History, timeline::Entry};
+use onputer_workspace::{MAX_WRITE_BYTES, change::Node};
+
+/// JSON takes at most six bytes for each byte of a text.
+const MAX_INPUT_BYTES: u64 = 6 * MAX_WRITE_BYTES;
+
+#[derive(Deserialize)]
+struct WriteInput {
+    encoding: Option<Charset>,
+}
+
+/// The encoding that was named last by one of the `entries` that replaced or wrote the content of `node`.
+pub fn named_encoding(history: &History, entries: &[Entry], node: &Node) -> Option<Charset> {
+    // A command's `encoding` is that of its output, and says nothing of the files.
+    let writes = entries.iter().rev().filter(|entry| !entry.facts.is_of_command);
+    let mut with_content = writes.filter(|entry| entry.facts.change.sides().any(|side| side.node.has_content_of(node)));
+    with_content.find_map(|entry| encoding_argument(history, entry))
+}
+
+fn encoding_argument(history: &History, entry: &Entry) -> Option<Charset> {
+    // For an undo, the source is the write that it took back.
+    let source = entry.source();
+    let task = history.any_task(source.task_id)?;
+    let call = task.calls_among(&[source.operation_id]).pop()?;
+    let input = task.read_artifact(call.operation.input_ref, 0, MAX_INPUT_BYTES).ok()?;
+    serde_json::from_str::<WriteInput>(&input.content).ok()?.encoding
+}
