@@ -4,12 +4,6 @@
 //! started for them waits for that lock alone, and keeps it while it ends, so that a new client waits to start the
 //! next.
 
-use onputer_base::{platform, text::last_bytes};
-use onputer_journal::history;
-use onputer_process::{Launch, Program, Programs, user_environment, variables_at_login};
-use onputer_tools::config::{Config, ConfigFile};
-
-use super::{Failure, last_run::Run, probe};
 use std::{
     env,
     fs::{self, File},
@@ -22,6 +16,13 @@ use std::{
 
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
+
+use onputer_base::{platform, text::last_bytes};
+use onputer_journal::history;
+use onputer_process::{Launch, Program, Programs, user_environment, variables_at_login};
+use onputer_tools::config::{Config, ConfigFile};
+
+use super::{Failure, last_run::Run, probe};
 
 /// How long a server may take to start, which includes verifying the history. Clients give up after a minute.
 const START_TIME: Duration = Duration::from_secs(45);

@@ -1,5 +1,10 @@
 //! What differs between the two sides of a change, for a person: the lines, and in words what lines cannot show.
 
+use std::{
+    io::Cursor,
+    time::{Duration, Instant},
+};
+
 use onputer_base::{
     locale::Phrase,
     redact::{self, Redactor},
@@ -15,11 +20,6 @@ use onputer_tools::{named_encoding, services::Services};
 use onputer_workspace::{
     MAX_WRITE_BYTES,
     change::{Change, Node},
-};
-
-use std::{
-    io::Cursor,
-    time::{Duration, Instant},
 };
 
 const CONTEXT_LINES: usize = 3;

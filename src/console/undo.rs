@@ -1,5 +1,16 @@
 //! Taking work back, and bringing it back: a preview of the lines, and a confirmation that holds only for that preview.
 
+use std::collections::HashSet;
+
+use askama::Template;
+use axum::{
+    Extension, Form,
+    extract::Query,
+    response::{IntoResponse, Redirect},
+};
+use http::StatusCode;
+use serde::Deserialize;
+
 use onputer_base::{error_code::ErrorCode, locale::Phrase, text::first_chars};
 use onputer_journal::undo::Conflict;
 use onputer_tools::{Idleness, Prepared, ToolError, UndoConflicts, Undone, rehearse};
@@ -21,16 +32,6 @@ use super::{
     work::FILES_PER_PAGE,
 };
 use crate::web::{console_sessions::Notice, server::blocking};
-use std::collections::HashSet;
-
-use askama::Template;
-use axum::{
-    Extension, Form,
-    extract::Query,
-    response::{IntoResponse, Redirect},
-};
-use http::StatusCode;
-use serde::Deserialize;
 
 const SHOWN_CONFLICTING_LINES: usize = 20;
 const NAMED_PATHS: usize = 10;

@@ -2,11 +2,14 @@
 
 use std::{sync::Arc, time::Duration};
 
+use axum::extract::State;
+use axum::middleware::Next;
 use axum::{
     Json,
     extract::Request,
     response::{IntoResponse, Redirect, Response},
 };
+use http::Method;
 use http::{StatusCode, header};
 use http_body_util::BodyExt;
 use serde_json::json;
@@ -22,10 +25,6 @@ use onputer_tools::{
 
 use super::{console_sessions::Sessions, host, page, reader::Reader, refusals::Refusals};
 use crate::mcp;
-
-use axum::extract::State;
-use axum::middleware::Next;
-use http::Method;
 
 /// How long the body of a refused request is read and thrown away. Closing on a client that is still sending resets the
 /// connection, and the client would never see why it was refused.

@@ -1,5 +1,13 @@
 //! One command of this run of the server: following it, stopping it, and reporting its end.
 
+use std::{
+    sync::{Arc, OnceLock},
+    time::{Duration, Instant},
+};
+
+use parking_lot::{Condvar, Mutex};
+use tokio_util::sync::CancellationToken;
+
 use onputer_base::{
     id::ProcessId,
     platform,
@@ -13,13 +21,6 @@ use crate::{
     keyboard::Keyboard,
     output::{Cleaner, Output},
 };
-use std::{
-    sync::{Arc, OnceLock},
-    time::{Duration, Instant},
-};
-
-use parking_lot::{Condvar, Mutex};
-use tokio_util::sync::CancellationToken;
 
 #[derive(Clone)]
 enum Phase {

@@ -1,9 +1,10 @@
 //! Which names and files no tool may open.
 
-use crate::{credential_stores::is_credential_store, fold, path};
 use std::path::{Path, PathBuf};
 
 use parking_lot::RwLock;
+
+use crate::{credential_stores::is_credential_store, fold, path};
 
 const NAMES: &[&str] = &[
     ".git",

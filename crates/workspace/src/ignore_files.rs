@@ -1,11 +1,12 @@
 //! The rules by which walks and scans pass over a path. The `ignore` crate reads the `.gitignore` syntax.
 
-use onputer_base::text::lossy_text;
-
-use crate::{Dir, relative};
 use std::io::Read;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use onputer_base::text::lossy_text;
+
+use crate::{Dir, relative};
 
 pub const FILE_NAME: &str = ".gitignore";
 const GENERATED_FOLDERS: [&str; 4] = ["node_modules", "__pycache__", ".next", ".venv"];

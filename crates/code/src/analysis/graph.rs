@@ -1,5 +1,9 @@
 //! Which file each import leads to.
 
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
 use onputer_base::parallel;
 use onputer_workspace::{EntryKind, FileError, Walk, WalkOptions, WorkspacePath};
 
@@ -10,9 +14,6 @@ use super::{
     layout::{FileId, Layout, Target},
     sketch::Sketch,
 };
-use std::sync::Arc;
-
-use parking_lot::Mutex;
 
 const MAX_LAYOUT_WARNINGS: usize = 5;
 

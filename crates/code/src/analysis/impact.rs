@@ -1,5 +1,11 @@
 //! What a change may affect.
 
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use rustc_hash::FxHashMap;
+use schemars::JsonSchema;
+use serde::Serialize;
+
 use onputer_base::text::{self, words};
 use onputer_workspace::{FileError, WorkspacePath};
 
@@ -14,12 +20,6 @@ use super::{
     related_tests::{Reach, find_related_tests},
     source::Source,
 };
-
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
-
-use rustc_hash::FxHashMap;
-use schemars::JsonSchema;
-use serde::Serialize;
 
 const MAX_DEPTH: usize = 8;
 

@@ -1,5 +1,10 @@
 //! A first look at a project.
 
+use std::ops::Range;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
 use onputer_workspace::{FileError, WorkspacePath};
 
 use super::{
@@ -10,10 +15,6 @@ use super::{
     layout::FileId,
     map::project_map,
 };
-use std::ops::Range;
-
-use schemars::JsonSchema;
-use serde::Serialize;
 
 /// How much of the lists that are costly to make is wanted.
 pub struct Sample {

@@ -1,10 +1,11 @@
 //! What the syntax says of places that something else has found.
 
+use std::{ops::Range, sync::Arc};
+
 use onputer_base::{hash::ContentHash, text::lossy_text};
 use onputer_workspace::FileVersion;
 
 use super::{Analysis, Confidence, Lookup, Symbol, SymbolKind, coverage::MAX_FILE_BYTES, facts::Facts, source::Source};
-use std::{ops::Range, sync::Arc};
 
 /// `names` are ranges of the file's text. One that the parser takes for no definition is shown as its line.
 pub fn describe_names(

@@ -1,5 +1,15 @@
 //! Looking at the source files under a path: which of them have to be read, and which to be parsed.
 
+use std::{
+    cmp::Reverse,
+    path::Path,
+    sync::{
+        Arc,
+        atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
+    },
+    time::Instant,
+};
+
 use onputer_base::{error_code::Coded, parallel};
 use onputer_workspace::{Entry, FileError, Stamp, Walk, WalkOptions, Workspace, WorkspacePath};
 
@@ -10,15 +20,6 @@ use super::{
     index::Parsed,
     languages::Language,
     source::Source,
-};
-use std::{
-    cmp::Reverse,
-    path::Path,
-    sync::{
-        Arc,
-        atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
-    },
-    time::Instant,
 };
 
 /// One call's use of an index.

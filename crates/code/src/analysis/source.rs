@@ -1,5 +1,9 @@
 //! Getting the facts of one source file: from the index, or else from a parse.
 
+use std::borrow::Cow;
+
+use parking_lot::{Condvar, Mutex};
+
 use onputer_base::{hash::ContentHash, text::lossy_text};
 use onputer_workspace::WorkspacePath;
 
@@ -10,9 +14,6 @@ use super::{
     index::{Index, Parsed},
     languages::Language,
 };
-use std::borrow::Cow;
-
-use parking_lot::{Condvar, Mutex};
 
 /// A syntax tree takes some fifty times its source, so only this much source is being parsed at any moment.
 const MAX_PARSING_BYTES: usize = 2 * MAX_FILE_BYTES as usize;

@@ -1,5 +1,9 @@
 //! `cargo check`, through rust-analyzer, which by itself finds only a few kinds of error.
 
+use std::collections::BTreeMap;
+
+use serde_json::json;
+
 use onputer_base::text::brief_list;
 use onputer_workspace::WorkspacePath;
 
@@ -9,9 +13,6 @@ use super::{
     protocol::{Diagnostic, ERROR},
     session,
 };
-use std::collections::BTreeMap;
-
-use serde_json::json;
 
 const NAMED_PATHS: usize = 3;
 /// No crate depends on what is in these folders, so an error there stops the checking of no other folder.

@@ -1,5 +1,11 @@
 //! Errors and warnings. A file counts as checked only if the server has answered for its present text.
 
+use std::time::{Duration, Instant};
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+
 use onputer_base::text::brief_list;
 use onputer_workspace::{FileError, FileVersion, WorkspacePath};
 
@@ -13,11 +19,6 @@ use super::{
     protocol::{Diagnostic, DiagnosticReport, ERROR, METHOD_NOT_FOUND, Published, WARNING},
     session,
 };
-use std::time::{Duration, Instant};
-
-use schemars::JsonSchema;
-use serde::Serialize;
-use serde_json::Value;
 
 /// How rust-analyzer says that a file is in no crate, and that a part of one is configured out.
 const UNLINKED_FILE: &str = "unlinked-file";

@@ -1,6 +1,15 @@
 //! The files of one language as a server was last told of them. Before each call, a walk is compared with this record to
 //! find what has changed since, whoever changed it.
 
+use std::{
+    collections::BTreeMap,
+    path::{MAIN_SEPARATOR, Path},
+    time::{Duration, Instant},
+};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
+
 use onputer_base::{
     parallel,
     text::{lossy_text, words},
@@ -16,14 +25,6 @@ use super::{
     protocol::FileChange,
     source::{MAX_SOURCE_BYTES, Source},
 };
-use std::{
-    collections::BTreeMap,
-    path::{MAIN_SEPARATOR, Path},
-    time::{Duration, Instant},
-};
-
-use rustc_hash::{FxHashMap, FxHashSet};
-use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
 const MAX_FILES: usize = 200_000;
 const WALK_TIME: Duration = Duration::from_secs(20);

@@ -1,6 +1,8 @@
 //! Finding what a server has missed. A mention is any place where a name is written; the server is asked what each one
 //! refers to.
 
+use std::{collections::BTreeSet, ops::Range};
+
 use onputer_workspace::WorkspacePath;
 
 use super::{
@@ -8,7 +10,6 @@ use super::{
     navigation::{Places, definitions_at},
     unseen_files::warn_of_unseen_uses,
 };
-use std::{collections::BTreeSet, ops::Range};
 
 /// Each place with the name takes one question to the server, so no more than this many are examined.
 const MAX_ASKED: usize = 5000;

@@ -17,7 +17,6 @@ mod navigation;
 mod overrides;
 mod pool;
 mod protocol;
-mod re_exports;
 mod rename;
 mod server;
 mod session;

@@ -1,5 +1,7 @@
 //! A source file's text as a server gets it, the protocol's positions in it, and the way back to its bytes.
 
+use std::ops::Range;
+
 use onputer_base::text::{Text, first_chars, is_word, last_bytes, lossy_text};
 use onputer_workspace::{FileError, FileVersion, Workspace, WorkspacePath};
 
@@ -7,7 +9,6 @@ use super::{
     ServerError,
     protocol::{Position, Span},
 };
-use std::ops::Range;
 
 /// TypeScript's own largest source file has 3 MiB.
 pub const MAX_SOURCE_BYTES: u64 = 16 << 20;

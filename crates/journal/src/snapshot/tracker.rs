@@ -1,5 +1,12 @@
 //! One workspace's baseline, and the commands to which its changes are charged.
 
+use std::{
+    collections::HashSet,
+    io, mem,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
 use onputer_base::hash::ContentHash;
 use onputer_workspace::{
     Stamp, Workspace,
@@ -15,12 +22,6 @@ use super::{
     changes::{self, Observed},
     interruption::{self, Interruption},
     scan::{self, Findings, Order, Purpose},
-};
-use std::{
-    collections::HashSet,
-    io, mem,
-    sync::Arc,
-    time::{Duration, Instant},
 };
 
 /// A comparison reads no new file after this long, since a command may write more than can be saved before its caller

@@ -1,5 +1,11 @@
 //! Commits: the log, one commit's diff, and who last changed each line.
 
+use std::collections::HashMap;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::Serialize;
+
 use onputer_base::text::first_chars;
 use onputer_workspace::WorkspacePath;
 
@@ -7,11 +13,6 @@ use super::{
     Diff, GitError, Repository,
     sections::{diff_sections, unquoted},
 };
-use std::collections::HashMap;
-
-use jiff::Timestamp;
-use schemars::JsonSchema;
-use serde::Serialize;
 
 const ID_CHARS: usize = 12;
 

@@ -1,11 +1,13 @@
 //! Running Git in one folder, with nothing in its config allowed to start a program.
 
+use std::{collections::BTreeMap, io, path::Path, sync::Arc, time::Instant};
+
+use parking_lot::Mutex;
+
 use onputer_base::text::first_chars;
 
 use super::{GitError, GitVersion, LEAST_VERSION};
 use crate::{Confinement, Inherited, Launch, Program, Programs};
-use parking_lot::Mutex;
-use std::{collections::BTreeMap, io, path::Path, sync::Arc, time::Instant};
 
 const MAX_OUTPUT_BYTES: usize = 128 * 1024 * 1024;
 const MAX_MESSAGE_CHARS: usize = 1000;

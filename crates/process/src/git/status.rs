@@ -1,5 +1,7 @@
 //! What differs in a working tree and in its submodules.
 
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
 use onputer_base::text::diff;
 use onputer_workspace::{WorkspacePath, is_within, parents};
 
@@ -7,7 +9,6 @@ use super::{
     GitError, Repository,
     filters::{FilteredFileState, PossiblyModifiedFile, judge_filtered},
 };
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 const SUBMODULE_MODE: &str = "160000";
 

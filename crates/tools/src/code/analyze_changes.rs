@@ -1,5 +1,8 @@
 //! analyze_changes.
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use onputer_base::text::brief_list;
 use onputer_code::analysis::{
     Confidence, Coverage, Dependent, Impact, Recommendation, RelatedTest, Signal, find_impact,
@@ -18,8 +21,6 @@ use crate::{
         schema::PathText,
     },
 };
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 const SHOWN_DEPENDENTS: usize = 200;
 const NAMED_PATHS: usize = 5;

@@ -1,5 +1,10 @@
 //! check_code.
 
+use std::collections::{BTreeMap, HashSet};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use onputer_base::{
     error_code::ErrorCode,
     text::{brief_list, first_chars},
@@ -27,10 +32,6 @@ use crate::{
         schema::PathText,
     },
 };
-use std::collections::{BTreeMap, HashSet};
-
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 const MAX_FILES: usize = 500;
 const SHOWN_PROBLEMS: usize = 100;

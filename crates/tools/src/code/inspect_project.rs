@@ -1,5 +1,8 @@
 //! inspect_project.
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use onputer_code::analysis::{
     Area, Coverage, Entrypoint, File, Map, Overview, Sample, ShownImport, Symbol, project_overview,
 };
@@ -16,8 +19,6 @@ use crate::{
         schema::{PathText, number},
     },
 };
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 const SHOWN_PATHS: usize = 50;
 const SHOWN_AREAS: usize = 100;

@@ -1,5 +1,10 @@
 //! rename_symbol.
 
+use std::ops::Range;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use onputer_base::{error_code::ErrorCode, text::brief_list};
 use onputer_code::{
     analysis::{has_syntax_errors, keep_uses},
@@ -20,11 +25,6 @@ use crate::{
         profile::Profile,
     },
 };
-
-use std::ops::Range;
-
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 const LISTED_PLACES: usize = 40;
 const NAMED_PATHS: usize = 8;

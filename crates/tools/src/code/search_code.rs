@@ -1,5 +1,8 @@
 //! search_code.
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use onputer_base::{error_code::ErrorCode, text::abridge};
 use onputer_code::analysis::{Confidence, Coverage, Detail, Lookup, Symbol, SymbolKind, SymbolMatches, look_up};
 use onputer_workspace::{EntryKind, WorkspacePath};
@@ -21,8 +24,6 @@ use crate::{
         schema::{PathText, number, yes},
     },
 };
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 const MATCHES_BYTES: usize = 32_000;
 /// An outline is for finding one's way, and a lookup has the whole signature.

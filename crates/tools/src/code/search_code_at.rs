@@ -1,5 +1,7 @@
 //! search_code with `at`.
 
+use std::ops::Range;
+
 use onputer_base::{parallel, text::brief_list};
 use onputer_code::{
     analysis::{Confidence, Coverage, Lookup, Symbol, SymbolKind, SymbolMatches, describe_names, keep_uses},
@@ -15,7 +17,6 @@ use crate::{
     output::page::count,
     tool::{call::Call, error::ToolError},
 };
-use std::ops::Range;
 
 const NAMED_PATHS: usize = 3;
 

@@ -1,5 +1,10 @@
 //! The `apply_patch` tool.
 
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
 use onputer_base::{hash::ExpectedHash, text::Text};
 use onputer_workspace::{
     Writer,
@@ -17,10 +22,6 @@ use crate::tool::{
     error::ToolError,
     profile::Profile,
 };
-use std::collections::BTreeMap;
-
-use schemars::JsonSchema;
-use serde::Deserialize;
 
 /// Create, change, delete or move many files at once, all or nothing. Takes a unified diff (counts may be wrong, and
 /// `@@` bare) or the `*** Begin Patch` format. Context must match, trailing blanks aside.

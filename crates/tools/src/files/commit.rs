@@ -1,5 +1,10 @@
 //! What the tools that change files share: the commit of a plan, and the report of it.
 
+use std::{io, mem};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use onputer_base::{access::Permission, error_code::ErrorCode, hash::ContentHash, text::Charset};
 use onputer_journal::history::Operation;
 use onputer_workspace::{
@@ -19,10 +24,6 @@ use crate::{
         error::ToolError,
     },
 };
-use std::{io, mem};
-
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 struct Recorder<'a> {
     operation: &'a Operation,

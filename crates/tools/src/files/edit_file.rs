@@ -1,5 +1,10 @@
 //! The `edit_file` tool.
 
+use std::borrow::Cow;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
 use onputer_base::{
     hash::ExpectedHash,
     text::{
@@ -18,11 +23,6 @@ use crate::tool::{
     profile::Profile,
     schema::{PathText, number},
 };
-
-use std::borrow::Cow;
-
-use schemars::JsonSchema;
-use serde::Deserialize;
 
 const SHORT_DIFF_CHARS: usize = 2000;
 /// Replace exact text in a file. `old_text` must occur `expected_count` times (default once); LF matches CRLF. Returns

@@ -1,5 +1,8 @@
 //! list_files.
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use onputer_workspace::{EntryKind, Glob, Walk, WalkOptions};
 
 use crate::{
@@ -14,8 +17,6 @@ use crate::{
         schema::{PathText, number},
     },
 };
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 /// List files and folders, in path order. Follows .gitignore; links and private files are left out.
 #[derive(Deserialize, JsonSchema)]

@@ -1,5 +1,10 @@
 //! manage_files.
 
+use std::collections::BTreeSet;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use onputer_base::{error_code::ErrorCode, hash::ContentHash};
 use onputer_workspace::{Arrangement, Change, Plan, Subtree, WorkspacePath, Writer, store::Contents};
 
@@ -17,10 +22,6 @@ use crate::{
         schema::PathText,
     },
 };
-use std::collections::BTreeSet;
-
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 /// Move, copy or delete files and whole folders of any kind, or make folders: in order, all or nothing, and undoable.
 /// Needs no hashes, and never overwrites.

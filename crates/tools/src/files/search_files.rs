@@ -1,5 +1,13 @@
 //! search_files.
 
+use std::{
+    collections::BTreeMap,
+    time::{Duration, Instant},
+};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use onputer_base::{error_code::ErrorCode, hash::ContentHash, text::Charset};
 use onputer_workspace::{
     EntryKind, Glob, MAX_WRITE_BYTES, Walk, WalkOptions, WorkspacePath,
@@ -19,13 +27,6 @@ use crate::{
         schema::{PathText, number},
     },
 };
-use std::{
-    collections::BTreeMap,
-    time::{Duration, Instant},
-};
-
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 const MATCH_LINE_CHARS: usize = 500;
 /// No document is read in the last part of a search's time, so that the walk can end and name those that remain.

@@ -1,5 +1,8 @@
 //! The `write_file` tool.
 
+use schemars::JsonSchema;
+use serde::Deserialize;
+
 use onputer_base::{
     hash::ExpectedHash,
     text::{Charset, LineEnding, Text},
@@ -14,8 +17,6 @@ use crate::tool::{
     profile::Profile,
     schema::PathText,
 };
-use schemars::JsonSchema;
-use serde::Deserialize;
 
 /// Create a text file, or replace all of one (then `expected_hash` is needed). Parent folders are created. An existing
 /// file keeps its encoding, BOM and mode.

@@ -1,5 +1,8 @@
 //! A page of a Git diff.
 
+use schemars::JsonSchema;
+use serde::Serialize;
+
 use onputer_base::text;
 use onputer_process::git::{ChangedFile, Diff, Repository, complete_section};
 
@@ -7,8 +10,6 @@ use crate::output::{
     budget,
     page::{Page, Show},
 };
-use schemars::JsonSchema;
-use serde::Serialize;
 
 const FILES_BYTES: usize = 6000;
 const WITHHELD_BYTES: usize = 1500;

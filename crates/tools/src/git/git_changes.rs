@@ -1,5 +1,8 @@
 //! git_changes.
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use onputer_process::git::read_work_tree;
 use onputer_workspace::is_within;
 
@@ -16,8 +19,6 @@ use crate::{
         schema::PathText,
     },
 };
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 const STATUS_BYTES: usize = 3500;
 const NOT_COMPARED_BYTES: usize = 1000;

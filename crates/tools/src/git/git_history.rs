@@ -1,5 +1,8 @@
 //! git_history.
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use onputer_base::{error_code::ErrorCode, text};
 use onputer_process::git::{BlamedLine, Commit, Repository, blame, commit_log, show_commit};
 use onputer_workspace::WorkspacePath;
@@ -17,8 +20,6 @@ use crate::{
         schema::{PathText, number},
     },
 };
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 const FIELD_CHARS: usize = 200;
 const BODY_CHARS: usize = 2000;

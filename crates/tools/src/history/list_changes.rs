@@ -1,5 +1,9 @@
 //! list_changes.
 
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use onputer_base::{
     id::{OperationId, TaskId},
     redact,
@@ -30,9 +34,6 @@ use crate::{
         schema::{PathText, number},
     },
 };
-use jiff::Timestamp;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 const SHOWN_CALLS: usize = 3;
 /// The size of one file's diff among others.

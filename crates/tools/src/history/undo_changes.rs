@@ -1,5 +1,8 @@
 //! undo_changes.
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use onputer_base::{
     access::Caller,
     id::{OperationId, TaskId},
@@ -30,8 +33,6 @@ use crate::{
         schema::PathText,
     },
 };
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 /// Take back the file changes of a task, of one call, or of everything `since` a moment, keeping other edits. A call
 /// that changes files returns its operation_id. A repeat changes nothing, and an undo can be undone.

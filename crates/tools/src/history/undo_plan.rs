@@ -1,5 +1,9 @@
 //! Working out what an undo would do, for undo_changes and for the console's preview.
 
+use std::{collections::BTreeSet, io, sync::Arc};
+
+use serde_json::json;
+
 use onputer_base::{
     access::{Caller, Permission},
     error_code::ErrorCode,
@@ -24,9 +28,6 @@ use crate::{
         error::ToolError,
     },
 };
-use std::{collections::BTreeSet, io, sync::Arc};
-
-use serde_json::json;
 
 /// How much of a plan's digest is given. It guards against a change, not against an attacker, so a part is enough.
 const PLAN_CHARS: usize = 16;

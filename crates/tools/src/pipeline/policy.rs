@@ -1,5 +1,7 @@
 //! The one place that decides whether a call may run.
 
+use std::sync::Arc;
+
 use onputer_base::{
     access::{Caller, Permission},
     id::{ProcessId, TaskId},
@@ -18,7 +20,6 @@ use crate::{
     services::Services,
     tool::{effects::Effects, profile::Scope},
 };
-use std::sync::Arc;
 
 /// What a caller wants to do, once the arguments have been parsed.
 pub struct Intent<'a> {

@@ -1,5 +1,10 @@
 //! open_workspace.
 
+use std::time::{Duration, Instant};
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
 use onputer_base::{
     access::{Caller, Permission},
     id::TaskId,
@@ -30,10 +35,6 @@ use crate::{
         workspace_choice::Candidates,
     },
 };
-use std::time::{Duration, Instant};
-
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
 
 const INSTRUCTION_BYTES: usize = 26_000;
 const SKILL_BYTES: usize = 9000;

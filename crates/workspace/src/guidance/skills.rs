@@ -1,12 +1,13 @@
 //! Finding the skills of a workspace and of the owner's skill folders, and reading their front matter.
 
+use std::{collections::HashSet, mem, path::PathBuf};
+
+use serde::Deserialize;
+
 use onputer_base::{hash::ContentHash, text::first_chars};
 
 use super::Document;
 use crate::{EntryKind, FileError, Walk, WalkOptions, Workspace, WorkspacePath, split};
-use std::{collections::HashSet, mem, path::PathBuf};
-
-use serde::Deserialize;
 
 const WORKSPACE_LOCATIONS: [&str; 3] = [".agents/skills", ".codex/skills", "skills"];
 const SKILL_FILE: &str = "SKILL.md";

@@ -1,5 +1,10 @@
 //! Taking back whatever part of a batch was carried out.
 
+use std::{
+    collections::{HashMap, HashSet},
+    io,
+};
+
 use super::placement::{
     AttributeSource, Progress, Schedule, Staged, apply_folder_steps, delete_file, make_folder_writable,
     move_into_place, set_folder_modes, stage, sync_folders,
@@ -8,10 +13,6 @@ use crate::{
     Batch, Workspace, WorkspacePath,
     change::{Node, Rollback, Step},
     relative,
-};
-use std::{
-    collections::{HashMap, HashSet},
-    io,
 };
 
 /// Takes back a batch that a crash cut short, touching only files that still hold what the batch wrote. It can be
