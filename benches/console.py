@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from client import TOKEN, Client, scratch, serve_in
-from measure import number, row, spread, table, timed, times
+from measure import SETTLING_SECONDS, number, row, spread, table, timed, times
 
 TASKS = 50_000
 FILES = 500
@@ -45,21 +45,24 @@ def copy_task(source: Path, history: Path, moment: datetime, path: str, connecti
     task_id, operation_id, previous, lines = str(uuid.uuid4()), str(uuid.uuid4()), None, []
     folder = history / task_id
     (folder / "artifacts").mkdir(parents=True)
+    (record,) = source.glob("*.undo")
+    text = re.sub(r'"order":\d+', f'"order":{int(moment.timestamp() * 1e6)}', record.read_text())
+    text = text.replace(PLACEHOLDER, path)
+    (folder / (operation_id + "".join(record.suffixes))).write_text(text)
     for event in map(json.loads, (source / "events.jsonl").read_text().replace(PLACEHOLDER, path).splitlines()):
         del event["hash"]
         event.update(task_id=task_id, prev_hash=previous, time=moment.strftime("%Y-%m-%dT%H:%M:%S.000Z"))
         if "operation_id" in event:
             event["operation_id"] = operation_id
+        if "caller" in event["data"]:
+            event["data"]["caller"] = {"connection": {"id": f"{connection:08}", "name": f"Chat {connection}"}}
+        if "undo_file" in event["data"]:
+            event["data"]["undo_file"]["sha256"] = hashlib.sha256(text[: text.index("\n") + 1].encode()).hexdigest()
         previous = hashlib.sha256(json.dumps(event, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
         lines.append(json.dumps({**event, "hash": previous}, separators=(",", ":")) + "\n")
     (folder / "events.jsonl").write_text("".join(lines))
     for artifact in (source / "artifacts").iterdir():
         os.link(artifact, folder / "artifacts" / artifact.name)
-    for record in source.glob("*.undo"):
-        text = re.sub(r'"order":\d+', f'"order":{int(moment.timestamp() * 1e6)}', record.read_text())
-        (folder / (operation_id + "".join(record.suffixes))).write_text(text.replace(PLACEHOLDER, path))
-    caller = {"v": 1, "id": f"{connection:08}", "name": f"Chat {connection}"}
-    (folder / f"{operation_id}.caller").write_text(json.dumps(caller))
 
 
 def fill(home: Path, root: Path, pause: timedelta) -> None:
@@ -72,6 +75,10 @@ def fill(home: Path, root: Path, pause: timedelta) -> None:
         source = home / "history" / (command if index % 4 == 3 else write)
         copy_task(source, home / "history", start + pause * index, f"src/file-{index % FILES}.py", index % 3)
     os.sync()
+    time.sleep(SETTLING_SECONDS)
+    # The first start reads these new logs, which a server that had written them would have indexed already.
+    with serve_in(home, [root], historyRetentionDays=0):
+        pass
 
 
 def measure(home: Path, root: Path) -> dict[str, str]:

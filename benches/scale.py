@@ -73,11 +73,13 @@ def code(corpus: Path) -> None:
 
 
 def copy_task(source: Path, history: Path) -> None:
-    """Only the log, with a new id and a new chain: a start reads no artifact."""
-    task_id, previous, lines = str(uuid.uuid4()), None, []
+    """Only the log, with new ids and a new chain: a start reads no artifact."""
+    task_id, operation_id, previous, lines = str(uuid.uuid4()), str(uuid.uuid4()), None, []
     for event in map(json.loads, (source / "events.jsonl").read_text().splitlines()):
         del event["hash"]
         event.update(task_id=task_id, prev_hash=previous)
+        if "operation_id" in event:
+            event["operation_id"] = operation_id
         previous = hashlib.sha256(json.dumps(event, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
         lines.append(json.dumps({**event, "hash": previous}, separators=(",", ":")) + "\n")
     (history / task_id).mkdir()
@@ -89,7 +91,7 @@ def page_times(client: Client, path: str) -> str:
 
 
 def history(corpus: Path) -> None:
-    table("History", "Tasks", "Start", "ripgrep", "With no catalog", "Memory", "`list_tasks`")
+    table("History", "Tasks", "Start", "ripgrep", "With no index", "Memory", "`list_tasks`")
     with scratch() as home, scratch() as root:
         with serve_in(home, [root]) as client:
             model = home / "history" / client.call("write_file", path="a", content="a\n")["task_id"]
@@ -104,7 +106,8 @@ def history(corpus: Path) -> None:
                 copy_task(model, home / "history")
             os.sync()
             time.sleep(SETTLING_SECONDS)
-            (home / "history/verified.db").unlink(missing_ok=True)
+            for index in (home / "history").glob("index.db*"):
+                index.unlink()
             verifying, starts, scans = start(), [], []
             for _ in range(9):
                 starts.append(start())

@@ -42,11 +42,11 @@ const SCHEMA: &str = "
     CREATE INDEX tasks_by_time ON tasks (updated, id, workspace, is_automatic, is_open, is_preview);
     CREATE INDEX tasks_by_workspace ON tasks (workspace);
     CREATE TABLE calls (
-        id TEXT NOT NULL UNIQUE, task TEXT NOT NULL REFERENCES tasks ON DELETE CASCADE, place INTEGER NOT NULL,
+        id TEXT NOT NULL, task TEXT NOT NULL REFERENCES tasks ON DELETE CASCADE, place INTEGER NOT NULL,
         workspace BLOB NOT NULL, connection TEXT, party INTEGER NOT NULL, time INTEGER NOT NULL,
         is_listed INTEGER NOT NULL, is_failure INTEGER NOT NULL, has_links INTEGER NOT NULL DEFAULT 0,
-        process TEXT, process_time INTEGER, words TEXT NOT NULL, summary BLOB NOT NULL);
-    CREATE INDEX calls_by_task ON calls (task, place);
+        process TEXT, process_time INTEGER, words TEXT NOT NULL, summary BLOB NOT NULL, UNIQUE (task, place));
+    CREATE INDEX calls_by_id ON calls (id);
     CREATE INDEX calls_by_time ON calls (time, task, place, party, is_failure) WHERE is_listed;
     CREATE INDEX calls_by_connection ON calls (connection, time) WHERE connection IS NOT NULL;
     CREATE INDEX calls_by_process ON calls (process) WHERE process IS NOT NULL;
