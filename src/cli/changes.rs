@@ -13,7 +13,7 @@ use onputer_base::{
     id::OperationId,
     text::{first_chars, printable},
 };
-use onputer_journal::history::inspect::Overview;
+use onputer_journal::history::inspect::TaskOverview;
 use onputer_tools::{
     Action, ListChanges, NetChange, PathText, Performed, Since, UndoChanges, UndoConflicts, Undone,
     config::{Config, ConfigFile},
@@ -95,7 +95,7 @@ struct Session {
     owner: Owner,
     workspace_id: usize,
     root: PathBuf,
-    task: Option<Overview>,
+    task: Option<TaskOverview>,
 }
 
 impl Scope {

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use onputer_base::text::{first_chars, printable};
 use onputer_journal::history::{
-    inspect::{self, Overview},
+    inspect::{self, TaskOverview},
     verify::{LostContents, VerifyReport, verify},
 };
 use onputer_tools::config::Config;
@@ -66,7 +66,7 @@ pub fn run(command: HistoryCommand, config: &Config) -> Result<ExitCode, Failure
     Ok(ExitCode::SUCCESS)
 }
 
-pub fn find(history: &Path, prefix: &str) -> Result<Overview, Failure> {
+pub fn find(history: &Path, prefix: &str) -> Result<TaskOverview, Failure> {
     let missing = || format!("no task has an id that starts with {prefix:?}; see `onputer history list`").into();
     match inspect::find(history, &prefix.to_lowercase())?[..] {
         [] => Err(missing()),
@@ -75,12 +75,12 @@ pub fn find(history: &Path, prefix: &str) -> Result<Overview, Failure> {
     }
 }
 
-fn print_list(tasks: &[Overview], total: usize) {
+fn print_list(tasks: &[TaskOverview], total: usize) {
     if total == 0 {
         return say!("No tasks yet.");
     }
     say!("{:8}  {:24}  {:12}  {:>5}  {:>5}  TITLE", "TASK", "UPDATED", "STATUS", "CALLS", "FILES");
-    for Overview { summary: task, workspace_path, .. } in tasks {
+    for TaskOverview { summary: task, workspace_path, .. } in tasks {
         let id = task.task_id.to_string();
         let folder = Path::new(workspace_path).file_name().unwrap_or_default().to_string_lossy();
         let title = printable(&format!("{} ({folder})", task.title));
@@ -94,7 +94,7 @@ fn print_list(tasks: &[Overview], total: usize) {
     }
 }
 
-fn print_task(Overview { summary: task, workspace_path, operations }: &Overview) {
+fn print_task(TaskOverview { summary: task, workspace_path, operations }: &TaskOverview) {
     say!("{}\nTask {}, {}, in {}", printable(&task.title), task.task_id, task.status, printable(workspace_path));
     if let Some(report) = task.summary.as_deref().filter(|report| !report.is_empty()) {
         say!("Report: {}", printable(report));

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use tokio::runtime::Handle;
 
 use onputer_base::access::Caller;
-use onputer_journal::history::OpenError;
+use onputer_journal::log::OpenError;
 use onputer_tools::{
     Dispatcher, Performed, Tool, ToolError,
     config::{Config, ConfigFile},

@@ -8,8 +8,8 @@ use serde::Deserialize;
 
 use onputer_base::{access::Connection, locale::Phrase};
 use onputer_journal::{
-    activity::{Search, Who, Work},
-    history::ProcessRecord,
+    activity::{CallGroup, CallSearch, CallerFilter},
+    log::ProcessRecord,
 };
 
 use super::{
@@ -31,7 +31,7 @@ const OWNER: &str = "owner";
 /// The search form. A browser sends its empty fields too, so each is taken as text and parsed later.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Wanted {
+pub struct ActivityQuery {
     find: String,
     workspace: String,
     connection: String,
@@ -42,9 +42,9 @@ pub struct Wanted {
 
 #[derive(Template)]
 #[template(path = "console/activity.html")]
-struct Page<'a> {
+struct ActivityPage<'a> {
     frame: &'a Frame,
-    wanted: Wanted,
+    wanted: ActivityQuery,
     places: Vec<Place>,
     connections: Vec<ConnectionChoice>,
     running: Vec<ProcessRecord>,
@@ -69,11 +69,11 @@ struct Card {
     calls: Vec<CallRow>,
 }
 
-pub async fn show(Extension(frame): Extension<Frame>, Query(wanted): Query<Wanted>) -> Shown {
+pub async fn show(Extension(frame): Extension<Frame>, Query(wanted): Query<ActivityQuery>) -> Shown {
     blocking(move || render(&frame, wanted)).await
 }
 
-fn render(frame: &Frame, wanted: Wanted) -> Shown {
+fn render(frame: &Frame, wanted: ActivityQuery) -> Shown {
     let services = frame.services();
     let search = wanted.search(frame)?;
     let mut pager = Pager::new("page", wanted.page, STRETCHES_PER_PAGE);
@@ -85,7 +85,7 @@ fn render(frame: &Frame, wanted: Wanted) -> Shown {
     name_each_day_once(&mut cards);
     let process = |id| services.history.any_process_task(id)?.process(id).ok();
     let a_while_ago = frame.zone.to_datetime(Timestamp::now() - jiff::SignedDuration::from_mins(10));
-    let page = Page {
+    let page = ActivityPage {
         frame,
         running: services.supervisor.active().into_iter().filter_map(process).collect(),
         can_undo: services.settings.undo,
@@ -121,22 +121,22 @@ fn connection_choices(frame: &Frame, callers: &[Connection]) -> Vec<ConnectionCh
     choices
 }
 
-impl Wanted {
+impl ActivityQuery {
     fn is_narrowed(&self) -> bool {
         self.failed || [&self.find, &self.workspace, &self.connection, &self.day].iter().any(|text| !text.is_empty())
     }
 
-    fn search(&self, frame: &Frame) -> Result<Search, Problem> {
+    fn search(&self, frame: &Frame) -> Result<CallSearch, Problem> {
         let mut search =
-            Search::for_words(&self.find, frame.services().workspaces.iter().map(|workspace| workspace.root()));
+            CallSearch::for_words(&self.find, frame.services().workspaces.iter().map(|workspace| workspace.root()));
         search.only_failures = self.failed;
         if !self.workspace.is_empty() {
             search.workspace = Some(self.workspace.parse().map_err(|_| Problem::no_page())?);
         }
         search.who = match self.connection.as_str() {
             "" => None,
-            OWNER => Some(Who::OwnersToken),
-            id => Some(Who::Connection(id.to_owned())),
+            OWNER => Some(CallerFilter::OwnersToken),
+            id => Some(CallerFilter::Connection(id.to_owned())),
         };
         if !self.day.is_empty() {
             let start_of = |date: Date| frame.zone.to_timestamp(date.into());
@@ -148,27 +148,27 @@ impl Wanted {
 }
 
 impl Card {
-    fn new(frame: &Frame, places: &Places, search: &Search, work: &Work) -> Option<Self> {
+    fn new(frame: &Frame, places: &Places, search: &CallSearch, work: &CallGroup) -> Option<Self> {
         let services = frame.services();
-        let first = work.lines.first()?;
-        let last = work.lines.last()?;
+        let first = work.calls.first()?;
+        let last = work.calls.last()?;
         let digest =
             Digest::new(services, Subject::Stretch(first.call.operation_id), places.get(first.workspace), work);
         let says_nothing_else = digest.file_count == 0 && digest.failures.is_empty();
-        let mut lines: Vec<_> = work.lines.iter().rev().collect();
+        let mut calls: Vec<_> = work.calls.iter().rev().collect();
         if search.has_words() {
-            lines.retain(|line| search.points_at(line));
+            calls.retain(|listed| search.points_at(listed));
         } else if !says_nothing_else {
-            lines.retain(|line| line.is_undo() || (line.command.is_some() && !line.outcome.is_failure()));
+            calls.retain(|listed| listed.is_undo() || (listed.command.is_some() && !listed.outcome.is_failure()));
         }
         // A command that was run again and again is shown once.
-        lines.dedup_by(|earlier, later| {
+        calls.dedup_by(|earlier, later| {
             (&earlier.command, &earlier.paths, &earlier.tool) == (&later.command, &later.paths, &later.tool)
         });
         // The digest shows the commands that failed already.
-        lines.retain(|line| digest.failures.iter().all(|failure| failure.row.line.command != line.command));
-        lines.truncate(SHOWN_CALLS);
-        let calls = lines.into_iter().rev().map(|line| CallRow::new(services, &digest.place, work, line)).collect();
+        calls.retain(|listed| digest.failures.iter().all(|failure| failure.row.listed.command != listed.command));
+        calls.truncate(SHOWN_CALLS);
+        let calls = calls.into_iter().rev().map(|listed| CallRow::new(services, &digest.place, work, listed)).collect();
         Some(Self { day: Some(frame.day(last.time)), digest, calls })
     }
 }

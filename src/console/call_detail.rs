@@ -2,8 +2,8 @@
 
 use onputer_base::id::ProcessId;
 use onputer_journal::{
-    activity::Line,
-    history::{CallRecord, OperationState, Task},
+    activity::ListedCall,
+    log::{CallRecord, OperationState, Task},
 };
 use onputer_tools::{ToolError, task_calls::small_json};
 use onputer_workspace::{change::Rollback, command_changes::CommandChanges};
@@ -41,8 +41,8 @@ pub fn output_end(task: &Task, id: Option<ProcessId>) -> String {
 }
 
 impl CallDetail {
-    pub fn new(task: &Task, line: &Line) -> Option<Self> {
-        let id = line.call.operation_id;
+    pub fn new(task: &Task, listed: &ListedCall) -> Option<Self> {
+        let id = listed.call.operation_id;
         let record = task.calls_among(&[id]).pop()?;
         let base = format!("/console/tasks/{}", task.id());
         let call = &record.operation;

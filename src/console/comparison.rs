@@ -15,7 +15,7 @@ use onputer_base::{
     },
 };
 use onputer_documents::DocumentReader;
-use onputer_journal::{history::History, timeline::Entry};
+use onputer_journal::{history::History, timeline::RecordedChange};
 use onputer_tools::{named_encoding, services::Services};
 use onputer_workspace::{
     MAX_WRITE_BYTES,
@@ -99,7 +99,7 @@ impl<'a> Comparer<'a> {
     pub fn compare(
         &self,
         change: &Change<String>,
-        entries: &[Entry],
+        entries: &[RecordedChange],
         read: impl FnOnce() -> Option<[Vec<u8>; 2]>,
     ) -> Comparison {
         let [before, after] = [&change.before, &change.after].map(|side| side.as_ref().map(|side| &side.node));

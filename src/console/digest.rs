@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use onputer_base::locale::Phrase;
 use onputer_journal::{
-    activity::{Failure, Line, Outcome, Standing, Work},
-    history::Summary,
+    activity::{CallGroup, CallOutcome, FailedCommand, ListedCall, UndoState},
+    log::TaskSummary,
 };
 use onputer_tools::services::Services;
 
@@ -23,9 +23,9 @@ pub struct Digest {
     pub subject: Subject,
     pub place: Place,
     /// The first call and the last. A task may have none.
-    pub ends: Option<(Arc<Line>, Arc<Line>)>,
+    pub ends: Option<(Arc<ListedCall>, Arc<ListedCall>)>,
     pub call_count: usize,
-    pub verdict: Option<Verdict>,
+    pub highlight: Option<Highlight>,
     pub failures: Vec<FailureRow>,
     pub more_failures: usize,
     /// The number of failed calls that ran no command.
@@ -35,16 +35,16 @@ pub struct Digest {
     /// The files that commands changed and that were not saved, so that no undo can bring them back.
     pub unsaved: Vec<String>,
     pub more_unsaved: usize,
-    pub tasks: Vec<Summary>,
+    pub tasks: Vec<TaskSummary>,
     pub more_tasks: usize,
-    pub standing: Standing,
+    pub undo_state: UndoState,
     pub offer: Offer,
 }
 
 /// The one thing that most needs the owner's eye, whatever the model reports.
 #[derive(Clone, Copy, PartialEq, strum::Display)]
 #[strum(serialize_all = "snake_case")]
-pub enum Verdict {
+pub enum Highlight {
     Unknown,
     LastFailed,
     Running,
@@ -70,18 +70,18 @@ pub enum Offer {
 }
 
 impl Digest {
-    pub fn new(services: &Services, subject: Subject, place: Place, work: &Work) -> Self {
+    pub fn new(services: &Services, subject: Subject, place: Place, work: &CallGroup) -> Self {
         let failures = work.failures();
         let files = work.files();
         let unsaved = work.unsaved_paths();
-        let row = |failure: &Failure| FailureRow {
-            row: CallRow::new(services, &place, work, &failure.line),
+        let row = |failure: &FailedCommand| FailureRow {
+            row: CallRow::new(services, &place, work, &failure.listed),
             has_passed_since: failure.has_passed_since,
         };
-        let name = |(path, standing): (&&str, &Standing)| FileName {
+        let name = |(path, undo_state): (&&str, &UndoState)| FileName {
             path: (*path).to_owned(),
             address: file_address(place.key, path),
-            is_undone: !standing.can_be_undone(),
+            is_undone: !undo_state.can_be_undone(),
         };
         let task_ids = match subject {
             Subject::Stretch(_) => work.named_tasks(),
@@ -89,22 +89,23 @@ impl Digest {
             Subject::Call(_) => Vec::new(),
         };
         let tasks = task_ids.iter().take(SHOWN_TASKS).filter_map(|id| services.history.any_task(*id));
-        let is_failed_call = |line: &&Arc<Line>| line.command.is_none() && line.outcome == Outcome::Failed;
+        let is_failed_call =
+            |listed: &&Arc<ListedCall>| listed.command.is_none() && listed.outcome == CallOutcome::Failed;
         Self {
             subject,
-            ends: work.lines.first().cloned().zip(work.lines.last().cloned()),
-            call_count: work.lines.len(),
-            verdict: Verdict::of(work),
+            ends: work.calls.first().cloned().zip(work.calls.last().cloned()),
+            call_count: work.calls.len(),
+            highlight: Highlight::of(work),
             failures: failures.iter().take(SHOWN_FAILURES).map(row).collect(),
             more_failures: failures.len().saturating_sub(SHOWN_FAILURES),
-            failed_calls: work.lines.iter().filter(is_failed_call).count(),
+            failed_calls: work.calls.iter().filter(is_failed_call).count(),
             files: files.iter().take(SHOWN_FILES).map(name).collect(),
             file_count: files.len(),
             unsaved: unsaved.iter().take(SHOWN_FILES).map(|path| (*path).to_owned()).collect(),
             more_unsaved: unsaved.len().saturating_sub(SHOWN_FILES),
             tasks: tasks.map(|task| task.summary(0)).filter(|task| !task.automatic).collect(),
             more_tasks: task_ids.len().saturating_sub(SHOWN_TASKS),
-            standing: work.standing(),
+            undo_state: work.undo_state(),
             offer: Offer::of(services, &place, work),
             place,
         }
@@ -115,13 +116,13 @@ impl Digest {
     }
 }
 
-impl Verdict {
-    pub fn of(work: &Work) -> Option<Self> {
-        if work.count(Outcome::Unknown) > 0 {
+impl Highlight {
+    pub fn of(work: &CallGroup) -> Option<Self> {
+        if work.count(CallOutcome::Unknown) > 0 {
             Some(Self::Unknown)
-        } else if work.last_command().is_some_and(|line| line.outcome.is_failure()) {
+        } else if work.last_command().is_some_and(|listed| listed.outcome.is_failure()) {
             Some(Self::LastFailed)
-        } else if work.count(Outcome::Running) > 0 {
+        } else if work.count(CallOutcome::Running) > 0 {
             Some(Self::Running)
         } else {
             None
@@ -130,8 +131,8 @@ impl Verdict {
 }
 
 impl Offer {
-    fn of(services: &Services, place: &Place, work: &Work) -> Self {
-        let (Some(first), Some(last)) = (work.changing_lines().next(), work.changing_lines().next_back()) else {
+    fn of(services: &Services, place: &Place, work: &CallGroup) -> Self {
+        let (Some(first), Some(last)) = (work.changing_calls().next(), work.changing_calls().next_back()) else {
             return Self::NoChanges;
         };
         match place.for_undoing() {

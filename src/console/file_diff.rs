@@ -1,8 +1,8 @@
 //! One file's part of a diff, from the timeline or from the plan of an undo.
 
 use onputer_journal::timeline::{
-    Entry, Filter,
-    net::{self, Run},
+    ChangeFilter, RecordedChange,
+    net::{self, ChangeRun},
 };
 use onputer_tools::services::Services;
 use onputer_workspace::change::{Change, ImpliedFolders, Side};
@@ -31,7 +31,11 @@ pub struct FileDiff {
 }
 
 /// The net changes that a filter lets through, each with the name to show it by, sorted by name.
-pub fn net_changes(services: &Services, place: &Place, filter: &Filter) -> Result<Vec<(String, Run)>, Problem> {
+pub fn net_changes(
+    services: &Services,
+    place: &Place,
+    filter: &ChangeFilter,
+) -> Result<Vec<(String, ChangeRun)>, Problem> {
     let found = services.history.changes(place.key, |view| view.find(filter));
     let mut runs = net::runs(found?);
     // A name can have come to be denied since, as when it is made OwnGit's password file.
@@ -45,8 +49,8 @@ pub fn net_changes(services: &Services, place: &Place, filter: &Filter) -> Resul
 }
 
 /// The recorded changes of one file, oldest first. There are none if the timeline cannot be read.
-pub fn changes_of_file(services: &Services, place: &Place, path: &str) -> Vec<Entry> {
-    let filter = Filter { path: Some(path.to_owned()), ..Filter::default() };
+pub fn changes_of_file(services: &Services, place: &Place, path: &str) -> Vec<RecordedChange> {
+    let filter = ChangeFilter { path: Some(path.to_owned()), ..ChangeFilter::default() };
     let found = services.history.changes(place.key, |view| view.find(&filter));
     found.unwrap_or_default().into_iter().map(|found| found.first).collect()
 }
@@ -66,8 +70,8 @@ impl FileDiff {
         }
     }
 
-    pub fn of_run(services: &Services, place: &Place, comparer: &Comparer<'_>, name: &str, run: &Run) -> Self {
-        let bytes = |side: &Option<Side<String>>, entry: Option<&Entry>| match side {
+    pub fn of_run(services: &Services, place: &Place, comparer: &Comparer<'_>, name: &str, run: &ChangeRun) -> Self {
+        let bytes = |side: &Option<Side<String>>, entry: Option<&RecordedChange>| match side {
             Some(side) => services.history.bytes_of(entry?, &side.node),
             None => Some(Vec::new()),
         };
@@ -78,7 +82,7 @@ impl FileDiff {
         let has_changed_since = is_small && place.id.is_some_and(|id| run.has_changed_since(&services.workspaces[id]));
         Self {
             is_undone: run.is_undone,
-            is_of_command: run.entries.iter().any(|entry| entry.facts.is_of_command),
+            is_of_command: run.entries.iter().any(|entry| entry.details.is_of_command),
             has_changed_since,
             ..Self::new(place, name.to_owned(), &run.change, comparison)
         }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use unicode_normalization::UnicodeNormalization;
 
 use onputer_base::hash::ContentHash;
-use onputer_journal::timeline::Filter;
+use onputer_journal::timeline::ChangeFilter;
 
 use super::{
     call_row::CallRow,
@@ -24,7 +24,7 @@ use crate::web::server::blocking;
 const CALLS_PER_PAGE: usize = 20;
 
 #[derive(Deserialize)]
-pub struct Wanted {
+pub struct FileHistoryQuery {
     workspace: ContentHash,
     path: String,
     page: Option<usize>,
@@ -32,7 +32,7 @@ pub struct Wanted {
 
 #[derive(Template)]
 #[template(path = "console/file_history.html")]
-struct Page<'a> {
+struct FileHistoryPage<'a> {
     frame: &'a Frame,
     place: Place,
     path: String,
@@ -45,11 +45,11 @@ struct Step {
     files: Vec<FileDiff>,
 }
 
-pub async fn show(Extension(frame): Extension<Frame>, Query(wanted): Query<Wanted>) -> Shown {
+pub async fn show(Extension(frame): Extension<Frame>, Query(wanted): Query<FileHistoryQuery>) -> Shown {
     blocking(move || render(&frame, wanted)).await
 }
 
-fn render(frame: &Frame, Wanted { workspace, path, page }: Wanted) -> Shown {
+fn render(frame: &Frame, FileHistoryQuery { workspace, path, page }: FileHistoryQuery) -> Shown {
     let services = frame.services();
     let path: String = path.nfc().collect();
     let mut pager = Pager::new("page", page, CALLS_PER_PAGE);
@@ -58,8 +58,9 @@ fn render(frame: &Frame, Wanted { workspace, path, page }: Wanted) -> Shown {
 
     let comparer = Comparer::new(services, Extent::BRIEF);
     let mut steps = Vec::new();
-    for line in work.lines.iter().rev() {
-        let filter = Filter { calls: Some(vec![line.call]), path: Some(path.clone()), ..Filter::default() };
+    for listed in work.calls.iter().rev() {
+        let filter =
+            ChangeFilter { calls: Some(vec![listed.call]), path: Some(path.clone()), ..ChangeFilter::default() };
         let changes = net_changes(services, &place, &filter)?;
         let diff = |(name, run): &(String, _)| FileDiff {
             // The file has changed since every step but the last, so saying it would tell the owner nothing.
@@ -68,12 +69,12 @@ fn render(frame: &Frame, Wanted { workspace, path, page }: Wanted) -> Shown {
         };
         // A folder that once had this name may have held any number of files.
         let files = changes.iter().take(super::work::FILES_PER_PAGE).map(diff).collect();
-        steps.push(Step { call: CallRow::new(services, &place, &work, line), files });
+        steps.push(Step { call: CallRow::new(services, &place, &work, listed), files });
     }
-    Ok(frame.render(StatusCode::OK, &Page { frame, place, path, steps, pager }))
+    Ok(frame.render(StatusCode::OK, &FileHistoryPage { frame, place, path, steps, pager }))
 }
 
-impl Page<'_> {
+impl FileHistoryPage<'_> {
     fn undo_address(&self, subject: &Subject) -> String {
         subject.undo_address_with(&[("path", &self.path)])
     }

@@ -43,7 +43,7 @@ use onputer_base::{
     access::{Caller, Connection},
     id::TaskId,
 };
-use onputer_journal::history::Task;
+use onputer_journal::log::Task;
 use onputer_tools::{Tool, ToolError};
 
 use crate::web::{

@@ -13,7 +13,7 @@ use onputer_base::{
     id::{ArtifactId, ProcessId, TaskId},
     locale::Phrase,
 };
-use onputer_journal::history::{ArtifactKind, ArtifactPage, HistoryError, ProcessRecord, Task};
+use onputer_journal::log::{ArtifactKind, ArtifactPage, HistoryError, ProcessRecord, Task};
 use onputer_tools::StopProcess;
 use onputer_workspace::change::CallId;
 

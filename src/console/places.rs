@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use onputer_base::{hash::ContentHash, locale::Phrase};
-use onputer_journal::history::HistoryError;
+use onputer_journal::log::HistoryError;
 use onputer_tools::services::Services;
 use onputer_workspace::short_names;
 

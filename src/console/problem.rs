@@ -8,7 +8,7 @@ use axum::{
 use http::{StatusCode, header};
 
 use onputer_base::locale::Phrase;
-use onputer_journal::history::HistoryError;
+use onputer_journal::log::HistoryError;
 use onputer_tools::state_file::StateError;
 
 use super::frame::Frame;

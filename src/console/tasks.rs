@@ -5,9 +5,9 @@ use axum::{Extension, extract::Query};
 use http::StatusCode;
 use serde::Deserialize;
 
-use onputer_journal::{activity::Standing, history::Summary, index::TaskFilter};
+use onputer_journal::{activity::UndoState, index::TaskFilter, log::TaskSummary};
 
-use super::{call_row::CallRow, digest::Verdict, frame::Frame, pager::Pager, places::Places, problem::Shown};
+use super::{call_row::CallRow, digest::Highlight, frame::Frame, pager::Pager, places::Places, problem::Shown};
 use crate::web::server::blocking;
 
 const TASKS_PER_PAGE: usize = 50;
@@ -18,18 +18,18 @@ pub struct PageQuery {
 }
 
 struct TaskRow {
-    summary: Summary,
+    summary: TaskSummary,
     folder: String,
     /// An automatic task is shown as its one call.
     call: Option<CallRow>,
-    verdict: Option<Verdict>,
+    highlight: Option<Highlight>,
     file_count: usize,
-    standing: Standing,
+    undo_state: UndoState,
 }
 
 #[derive(Template)]
 #[template(path = "console/tasks.html")]
-struct Page<'a> {
+struct TasksPage<'a> {
     frame: &'a Frame,
     tasks: Vec<TaskRow>,
     pager: Pager,
@@ -49,18 +49,18 @@ fn render(frame: &Frame, mut pager: Pager) -> Shown {
         let work = services.history.calls(|view| view.task(task.id()))?;
         let summary = task.summary(0);
         let place = places.get(task.workspace_key());
-        let call = match work.lines.first() {
-            Some(line) if summary.automatic => Some(CallRow::new(services, &place, &work, line)),
+        let call = match work.calls.first() {
+            Some(listed) if summary.automatic => Some(CallRow::new(services, &place, &work, listed)),
             _ => None,
         };
         rows.push(TaskRow {
             summary,
             folder: place.name,
             call,
-            verdict: Verdict::of(&work),
+            highlight: Highlight::of(&work),
             file_count: work.files().len(),
-            standing: work.standing(),
+            undo_state: work.undo_state(),
         });
     }
-    Ok(frame.render(StatusCode::OK, &Page { frame, tasks: rows, pager }))
+    Ok(frame.render(StatusCode::OK, &TasksPage { frame, tasks: rows, pager }))
 }

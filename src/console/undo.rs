@@ -13,7 +13,7 @@ use serde::Deserialize;
 
 use onputer_base::{error_code::ErrorCode, locale::Phrase, text::first_chars};
 use onputer_journal::undo::Conflict;
-use onputer_tools::{Idleness, Prepared, ToolError, UndoConflicts, Undone, rehearse};
+use onputer_tools::{NoChangeReason, Prepared, ToolError, UndoConflicts, Undone, rehearse};
 use onputer_workspace::{
     Workspace,
     change::{ImpliedFolders, Node, Side},
@@ -154,8 +154,12 @@ impl UndoPreview {
         let mut named: Vec<_> =
             plan.changes.iter().filter_map(|change| Some((implied.name(change)?, change))).collect();
         if named.is_empty() {
-            let can_be_redone = matches!(prepared.idleness, Idleness::AlreadyUndone) && target.can_be_redone();
-            return Self::Nothing { reason: undo_messages::idleness(prepared.idleness, target.redo), can_be_redone };
+            let can_be_redone =
+                matches!(prepared.no_change_reason, NoChangeReason::AlreadyUndone) && target.can_be_redone();
+            return Self::Nothing {
+                reason: undo_messages::no_change_reason(prepared.no_change_reason, target.redo),
+                can_be_redone,
+            };
         }
         let count = named.len();
         named.sort_by(|left, right| left.0.cmp(&right.0));

@@ -1,7 +1,7 @@
 //! What an undo has to say, in words for the owner. The tool's own messages are for a model, and name its arguments.
 
 use onputer_base::{error_code::ErrorCode, locale::Phrase};
-use onputer_tools::{Caution, Idleness, ToolError, services::Services};
+use onputer_tools::{Caution, NoChangeReason, ToolError, services::Services};
 use onputer_workspace::WriteWarning;
 
 pub fn caution(caution: &Caution) -> Phrase {
@@ -23,13 +23,13 @@ pub fn caution(caution: &Caution) -> Phrase {
     }
 }
 
-pub fn idleness(idleness: Idleness, is_redo: bool) -> Phrase {
-    Phrase::new(match idleness {
-        Idleness::AlreadyAsBefore => "idle-as-before",
+pub fn no_change_reason(no_change_reason: NoChangeReason, is_redo: bool) -> Phrase {
+    Phrase::new(match no_change_reason {
+        NoChangeReason::AlreadyAsBefore => "idle-as-before",
         _ if is_redo => "idle-nothing-undone",
-        Idleness::OnlyCommandsLeft => "idle-only-commands",
-        Idleness::AlreadyUndone => "idle-already-undone",
-        Idleness::NothingRecorded => "idle-nothing-recorded",
+        NoChangeReason::OnlyCommandsLeft => "idle-only-commands",
+        NoChangeReason::AlreadyUndone => "idle-already-undone",
+        NoChangeReason::NothingRecorded => "idle-nothing-recorded",
     })
 }
 

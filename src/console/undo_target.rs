@@ -104,14 +104,14 @@ impl Target {
 
     fn of_subject(&self, frame: &Frame, subject: Subject) -> Result<Resolved, Problem> {
         let (work, place) = work::find(frame, subject)?;
-        let first = work.lines.first();
-        let time = first.map(|line| frame.moment(line.time)).unwrap_or_default();
+        let first = work.calls.first();
+        let time = first.map(|listed| frame.moment(listed.time)).unwrap_or_default();
         let mut arguments = UndoChanges::default();
         let description = match subject {
             Subject::Stretch(_) => {
-                let calls = Some(work.lines.iter().map(|line| line.call).collect());
+                let calls = Some(work.calls.iter().map(|listed| listed.call).collect());
                 arguments.owners_choice = OwnersChoice { calls, ..OwnersChoice::default() };
-                let who = frame.who(first.and_then(|line| line.connection.as_ref()));
+                let who = frame.who(first.and_then(|listed| listed.connection.as_ref()));
                 Phrase::new("target-stretch").with("who", who).with("time", time)
             }
             Subject::Call(call) if self.onwards => {
@@ -125,7 +125,7 @@ impl Target {
             }
             Subject::Task(id) => {
                 arguments.target_task_id = Some(id);
-                match first.and_then(|line| line.title.as_ref()) {
+                match first.and_then(|listed| listed.title.as_ref()) {
                     Some(title) => Phrase::new("target-task").with("title", title),
                     None => Phrase::new("target-call").with("time", time),
                 }

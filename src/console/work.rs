@@ -12,7 +12,7 @@ use onputer_base::{
     id::{OperationId, TaskId},
     locale::Phrase,
 };
-use onputer_journal::{activity::Work, history::Summary, timeline::Filter};
+use onputer_journal::{activity::CallGroup, log::TaskSummary, timeline::ChangeFilter};
 use onputer_tools::services::Services;
 use onputer_workspace::change::CallId;
 
@@ -34,7 +34,7 @@ pub const FILES_PER_PAGE: usize = 30;
 const CALLS_PER_PAGE: usize = 50;
 
 #[derive(Default, Deserialize)]
-pub struct Wanted {
+pub struct WorkQuery {
     files: Option<usize>,
     page: Option<usize>,
     /// A file that is shown alone, and in full.
@@ -43,11 +43,11 @@ pub struct Wanted {
 
 #[derive(Template)]
 #[template(path = "console/work.html")]
-struct Page<'a> {
+struct WorkPage<'a> {
     frame: &'a Frame,
     digest: Digest,
     /// The task that the page is about, or that its call belongs to. A stretch has none.
-    task: Option<Summary>,
+    task: Option<TaskSummary>,
     /// The end of the output of the latest command that failed and has not passed since.
     failure_output: String,
     files: Vec<FileDiff>,
@@ -62,7 +62,7 @@ struct Page<'a> {
 pub async fn show_stretch(
     Extension(frame): Extension<Frame>,
     Path(id): Path<OperationId>,
-    Query(wanted): Query<Wanted>,
+    Query(wanted): Query<WorkQuery>,
 ) -> Shown {
     blocking(move || render(&frame, Subject::Stretch(id), wanted)).await
 }
@@ -70,7 +70,7 @@ pub async fn show_stretch(
 pub async fn show_task(
     Extension(frame): Extension<Frame>,
     Path(id): Path<TaskId>,
-    Query(wanted): Query<Wanted>,
+    Query(wanted): Query<WorkQuery>,
 ) -> Shown {
     blocking(move || render(&frame, Subject::Task(id), wanted)).await
 }
@@ -78,19 +78,19 @@ pub async fn show_task(
 pub async fn show_call(
     Extension(frame): Extension<Frame>,
     Path((task_id, operation_id)): Path<(TaskId, OperationId)>,
-    Query(wanted): Query<Wanted>,
+    Query(wanted): Query<WorkQuery>,
 ) -> Shown {
     blocking(move || render(&frame, Subject::Call(CallId { task_id, operation_id }), wanted)).await
 }
 
 /// The calls of a subject, and their workspace.
-pub fn find(frame: &Frame, subject: Subject) -> Result<(Work, Place), Problem> {
+pub fn find(frame: &Frame, subject: Subject) -> Result<(CallGroup, Place), Problem> {
     let services = frame.services();
     let gone = || Problem::not_found(Phrase::new("not-in-history"));
     let (work, key) = match subject {
         Subject::Stretch(id) => {
             let work = services.history.calls(|view| view.stretch(id))?.ok_or_else(gone)?;
-            let key = work.lines.first().ok_or_else(gone)?.workspace;
+            let key = work.calls.first().ok_or_else(gone)?.workspace;
             (work, key)
         }
         Subject::Task(id) => {
@@ -98,25 +98,25 @@ pub fn find(frame: &Frame, subject: Subject) -> Result<(Work, Place), Problem> {
         }
         Subject::Call(call) => {
             let mut work = services.history.calls(|view| view.task(call.task_id))?;
-            work.lines.retain(|line| line.call == call);
-            let key = work.lines.first().ok_or_else(gone)?.workspace;
+            work.calls.retain(|listed| listed.call == call);
+            let key = work.calls.first().ok_or_else(gone)?.workspace;
             (work, key)
         }
     };
     Ok((work, Places::new(services)?.get(key)))
 }
 
-pub fn render(frame: &Frame, subject: Subject, wanted: Wanted) -> Shown {
+pub fn render(frame: &Frame, subject: Subject, wanted: WorkQuery) -> Shown {
     let services = frame.services();
     let (work, place) = find(frame, subject)?;
     let mut file_pager = Pager::new("files", wanted.files, FILES_PER_PAGE);
     let files = file_diffs(services, &place, &work, wanted.whole.as_deref(), &mut file_pager)?;
 
     let mut call_pager = Pager::new("page", wanted.page, CALLS_PER_PAGE);
-    let shown = &work.lines[call_pager.fit(work.lines.len())];
-    let calls = shown.iter().map(|line| CallRow::new(services, &place, &work, line)).collect();
-    let detail = match &work.lines[..] {
-        [line] => CallDetail::new(&*frame.server.task(line.call.task_id)?, line),
+    let shown = &work.calls[call_pager.fit(work.calls.len())];
+    let calls = shown.iter().map(|listed| CallRow::new(services, &place, &work, listed)).collect();
+    let detail = match &work.calls[..] {
+        [listed] => CallDetail::new(&*frame.server.task(listed.call.task_id)?, listed),
         _ => None,
     };
     let task = match subject {
@@ -126,12 +126,12 @@ pub fn render(frame: &Frame, subject: Subject, wanted: Wanted) -> Shown {
     let digest = Digest::new(services, subject, place, &work);
     let failure_output = match digest.failures.first() {
         Some(FailureRow { row, has_passed_since: false }) if detail.is_none() => {
-            output_end(&*frame.server.task(row.line.call.task_id)?, row.process_id)
+            output_end(&*frame.server.task(row.listed.call.task_id)?, row.process_id)
         }
         _ => String::new(),
     };
     let is_whole = wanted.whole.is_some();
-    let page = Page { frame, digest, task, failure_output, files, file_pager, is_whole, calls, call_pager, detail };
+    let page = WorkPage { frame, digest, task, failure_output, files, file_pager, is_whole, calls, call_pager, detail };
     Ok(frame.render(StatusCode::OK, &page))
 }
 
@@ -139,15 +139,15 @@ pub fn render(frame: &Frame, subject: Subject, wanted: Wanted) -> Shown {
 fn file_diffs(
     services: &Services,
     place: &Place,
-    work: &Work,
+    work: &CallGroup,
     whole: Option<&str>,
     pager: &mut Pager,
 ) -> Result<Vec<FileDiff>, Problem> {
-    let calls: Vec<_> = work.changing_lines().map(|line| line.call).collect();
+    let calls: Vec<_> = work.changing_calls().map(|listed| listed.call).collect();
     let mut changes = if calls.is_empty() {
         Vec::new()
     } else {
-        net_changes(services, place, &Filter { calls: Some(calls), ..Filter::default() })?
+        net_changes(services, place, &ChangeFilter { calls: Some(calls), ..ChangeFilter::default() })?
     };
     if let Some(whole) = whole {
         changes.retain(|(name, _)| name == whole);
@@ -165,7 +165,7 @@ fn file_diffs(
     Ok(files)
 }
 
-impl Page<'_> {
+impl WorkPage<'_> {
     fn title(&self) -> String {
         match (self.digest.subject, &self.task, &self.digest.ends) {
             (Subject::Task(_), Some(task), _) if !task.automatic => task.title.clone(),

@@ -26,7 +26,7 @@ pub use history::list_changes::{ListChanges, NetChange};
 pub use history::named_encoding::named_encoding;
 pub use history::undo_changes::{OwnersChoice, UndoChanges, UndoConflicts, Undone};
 pub use history::undo_plan::{Prepared, rehearse};
-pub use history::undo_remarks::{Caution, Idleness};
+pub use history::undo_remarks::{Caution, NoChangeReason};
 pub use history::{since::Since, task_calls};
 pub use pipeline::dispatcher::{Dispatcher, MAX_CALLS, Performed};
 pub use pipeline::owngit_standalone::{Standalone, StandaloneReply};

@@ -6,26 +6,26 @@ use jiff::Timestamp;
 
 use onputer_base::hash::ContentHash;
 
-use super::line::{Line, fold};
+use super::listed_call::{ListedCall, fold};
 
 const MAX_WORDS: usize = 8;
 
 /// Each field that is set narrows the search.
 #[derive(Default)]
-pub struct Search {
+pub struct CallSearch {
     pub(crate) words: Vec<String>,
     pub workspace: Option<ContentHash>,
-    pub who: Option<Who>,
+    pub who: Option<CallerFilter>,
     pub during: Option<Range<Timestamp>>,
     pub only_failures: bool,
 }
 
-pub enum Who {
+pub enum CallerFilter {
     OwnersToken,
     Connection(String),
 }
 
-impl Search {
+impl CallSearch {
     /// Each word has to be in a call's command, in one of its changed paths, or in its task's title.
     pub fn for_words<'a>(text: &str, roots: impl Iterator<Item = &'a Path>) -> Self {
         // A path that is copied from a file manager is whole, and on Windows in quotes.
@@ -45,7 +45,7 @@ impl Search {
 
     /// Whether a call is found by its own command or paths, and not only by its task's title, and so is worth pointing
     /// out.
-    pub fn points_at(&self, line: &Line) -> bool {
-        line.is_sought && self.words.iter().any(|word| line.words.contains(word))
+    pub fn points_at(&self, listed: &ListedCall) -> bool {
+        listed.is_sought && self.words.iter().any(|word| listed.words.contains(word))
     }
 }

@@ -6,12 +6,12 @@ use serde::Serialize;
 
 use onputer_base::{id::TaskId, parallel};
 
-use crate::log::{Damage, LoadedLog, OpenError, OperationRecord, Summary, TaskFolder, old_formats};
+use crate::log::{LoadedLog, OpenError, OperationRecord, TaskDamage, TaskFolder, TaskSummary, old_formats};
 
 #[derive(Serialize)]
-pub struct Overview {
+pub struct TaskOverview {
     #[serde(flatten)]
-    pub summary: Summary,
+    pub summary: TaskSummary,
     pub workspace_path: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub operations: Vec<OperationRecord>,
@@ -20,8 +20,8 @@ pub struct Overview {
 /// Applies `view` to each sound task. A store that does not exist is an empty one.
 pub(super) fn survey<T: Send>(
     history: &Path,
-    view: impl Fn(&TaskFolder, LoadedLog) -> Result<T, Damage> + Sync,
-) -> Result<(Vec<T>, Vec<Damage>), OpenError> {
+    view: impl Fn(&TaskFolder, LoadedLog) -> Result<T, TaskDamage> + Sync,
+) -> Result<(Vec<T>, Vec<TaskDamage>), OpenError> {
     let (mut sound, mut damaged) = (Vec::new(), Vec::new());
     if !history.exists() {
         return Ok((sound, damaged));
@@ -47,10 +47,10 @@ pub(super) fn survey<T: Send>(
 }
 
 /// Every sound task, the latest first and without its lists; and the damaged ones.
-pub fn list(history: &Path) -> Result<(Vec<Overview>, Vec<Damage>), OpenError> {
+pub fn list(history: &Path) -> Result<(Vec<TaskOverview>, Vec<TaskDamage>), OpenError> {
     let (mut tasks, damaged) = survey(history, |folder, LoadedLog { state, .. }| {
-        Ok(Overview {
-            summary: Summary::new(folder.id, &state, 0),
+        Ok(TaskOverview {
+            summary: TaskSummary::new(folder.id, &state, 0),
             workspace_path: state.workspace_path,
             operations: Vec::new(),
         })
@@ -65,10 +65,10 @@ pub fn find(history: &Path, prefix: &str) -> Result<Vec<TaskId>, OpenError> {
     Ok(ids.into_iter().filter(|id| id.to_string().starts_with(prefix)).collect())
 }
 
-pub fn show(history: &Path, id: TaskId) -> Result<Option<Overview>, OpenError> {
+pub fn show(history: &Path, id: TaskId) -> Result<Option<TaskOverview>, OpenError> {
     let folder = TaskFolder::new(history, id);
-    Ok(old_formats::load(&folder)?.map(|LoadedLog { state, .. }| Overview {
-        summary: Summary::new(id, &state, usize::MAX),
+    Ok(old_formats::load(&folder)?.map(|LoadedLog { state, .. }| TaskOverview {
+        summary: TaskSummary::new(id, &state, usize::MAX),
         workspace_path: state.workspace_path,
         operations: state.operations,
     }))

@@ -31,15 +31,15 @@ use onputer_workspace::{
 };
 
 use crate::{
-    index::{CallView, Index, IndexError, ResolvedSince, TaskFilter, View},
+    index::{CallView, ChangeView, Index, IndexError, ResolvedSince, TaskFilter},
     log::{
-        clock, old_formats,
+        Begun, CallRequest, HistoryError, HistoryLimits, HistorySettings, LogContext, LoggedRecord, OpenError,
+        Operation, ProcessRecord, Task, TaskFolder, TaskWorkspace, Time, TimelinePoint, clock, old_formats,
         recovery::{self, RollBack},
     },
-    timeline::Entry,
+    timeline::RecordedChange,
 };
 
-pub use crate::log::*;
 use catch_up::{FolderScan, LoadedTasks, VerifiedLog};
 pub use lock::is_in_use;
 
@@ -71,7 +71,7 @@ struct IndexSlot {
 impl History {
     /// A damaged log stops this before any task is written to.
     pub fn open(
-        settings: Settings,
+        settings: HistorySettings,
         redactor: Arc<Redactor>,
         store: Arc<Store>,
         roll_back: RollBack<'_>,
@@ -129,7 +129,7 @@ impl History {
     }
 
     /// The output of a running command keeps the limit that it began with.
-    pub fn set_limits(&self, limits: Limits) {
+    pub fn set_limits(&self, limits: HistoryLimits) {
         *self.context.settings.limits.lock() = limits;
     }
 
@@ -172,18 +172,18 @@ impl History {
     }
 
     /// Opens a task that the caller will close.
-    pub fn start_task(&self, place: Place<'_>, title: &str) -> Result<Arc<Task>, HistoryError> {
+    pub fn start_task(&self, place: TaskWorkspace<'_>, title: &str) -> Result<Arc<Task>, HistoryError> {
         self.add_task(place, title, false, |task| Ok(task.sync().map(|()| task.clone())?))
     }
 
     /// Records a call in a task of its own, which closes itself.
-    pub fn begin_automatic(&self, place: Place<'_>, request: &Request<'_>) -> Result<Begun, HistoryError> {
+    pub fn begin_automatic(&self, place: TaskWorkspace<'_>, request: &CallRequest<'_>) -> Result<Begun, HistoryError> {
         self.add_task(place, request.name, true, |task| Operation::begin(task, request))
     }
 
     fn add_task<T>(
         &self,
-        place: Place<'_>,
+        place: TaskWorkspace<'_>,
         title: &str,
         automatic: bool,
         first_use: impl FnOnce(&Arc<Task>) -> Result<T, HistoryError>,
@@ -346,7 +346,7 @@ impl History {
     pub fn changes<T>(
         &self,
         workspace: ContentHash,
-        mut ask: impl FnMut(&View<'_>) -> rusqlite::Result<T>,
+        mut ask: impl FnMut(&ChangeView<'_>) -> rusqlite::Result<T>,
     ) -> Result<T, HistoryError> {
         let mut slot = self.index.lock();
         if !slot.damaged.is_empty() {
@@ -377,8 +377,8 @@ impl History {
         let point = match (watch_began, first_record) {
             (Some(began), _) => began,
             (None, Some(LoggedRecord { part, time, .. })) => {
-                let manifest = task.manifest(RecordId { task_id: task.id(), operation_id, part }).ok();
-                let order = manifest.and_then(|manifest| manifest.order);
+                let change_list = task.change_list(RecordId { task_id: task.id(), operation_id, part }).ok();
+                let order = change_list.and_then(|change_list| change_list.order);
                 TimelinePoint::new(order.unwrap_or(time.0.as_microsecond()), time)
             }
             (None, None) => {
@@ -391,7 +391,7 @@ impl History {
     }
 
     /// The bytes that a diff compares for `node`, which is one of the entry's sides. `None` if they were not saved.
-    pub fn bytes_of(&self, entry: &Entry, node: &Node) -> Option<Vec<u8>> {
+    pub fn bytes_of(&self, entry: &RecordedChange, node: &Node) -> Option<Vec<u8>> {
         let mut contents = Contents::backed_by(self.context.store.clone());
         if let Some(wanted) = node.content()
             && !contents.has(wanted)

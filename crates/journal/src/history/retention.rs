@@ -128,8 +128,8 @@ pub fn needed_contents(history: &History) -> io::Result<HashSet<ContentHash>> {
         files.extend(state.records().map(|record| (record.operation_id, record.part)));
         drop(state);
         for (operation_id, part) in files {
-            match task.manifest(RecordId { task_id, operation_id, part }) {
-                Ok(manifest) => needed.extend(manifest.contents()),
+            match task.change_list(RecordId { task_id, operation_id, part }) {
+                Ok(change_list) => needed.extend(change_list.contents()),
                 // What is missing or damaged can never be undone.
                 Err(error)
                     if matches!(

@@ -8,7 +8,7 @@ use onputer_base::process_status::{ProcessState, ProcessStatus};
 use onputer_workspace::change::{Batch, Change, Node, Rollback};
 
 use super::*;
-use crate::log::chain::Chain;
+use crate::log::{CallRole, ContextKind, ProcessLog, ProvidedFile, TaskOutcome, TaskStatus, chain::Chain};
 
 const EXAMPLE_ID: &str = "11111111-1111-4111-8111-111111111111";
 const EXAMPLE: &str = "../../tests/fixtures/history-0.3/11111111-1111-4111-8111-111111111111";
@@ -18,10 +18,10 @@ fn example_id() -> TaskId {
 }
 
 fn open_keeping(folder: &Path, retention_days: u32) -> Result<History, OpenError> {
-    let settings = Settings {
+    let settings = HistorySettings {
         folder: folder.to_owned(),
         keep_originals: true,
-        limits: Limits { artifact_max_bytes: 1000, retention_days }.into(),
+        limits: HistoryLimits { artifact_max_bytes: 1000, retention_days }.into(),
         role_of: |_| CallRole::Ordinary,
     };
     History::open(settings, Arc::new(Redactor::new([])), Arc::new(Store::new(folder, 0)), &|_, _| Rollback::default())
@@ -31,14 +31,14 @@ fn open(folder: &Path) -> Result<History, OpenError> {
     open_keeping(folder, 0)
 }
 
-fn place() -> Place<'static> {
-    Place { key: ContentHash::of("/srv/demo"), root: Path::new("/srv/demo"), connection: None }
+fn place() -> TaskWorkspace<'static> {
+    TaskWorkspace { key: ContentHash::of("/srv/demo"), root: Path::new("/srv/demo"), connection: None }
 }
 
 fn begin(task: &Arc<Task>, input: &Value) -> Result<Operation, HistoryError> {
     match Operation::begin(
         task,
-        &Request {
+        &CallRequest {
             name: "tool",
             input,
             identity: input,
@@ -81,9 +81,10 @@ fn full_log() -> (TaskId, Vec<u8>) {
     process
         .record_exit(&ProcessStatus { exit_code: Some(1), ..ProcessStatus::of(ProcessState::TimedOut) }, false)
         .unwrap();
-    let context = Context { kind: ContextKind::Skill, path: "s".into(), sha256: ContentHash::of(""), partial: false };
+    let context =
+        ProvidedFile { kind: ContextKind::Skill, path: "s".into(), sha256: ContentHash::of(""), partial: false };
     operation.succeed(&json!({}), Default::default(), vec![context]).unwrap();
-    task.finish(Outcome::Completed, "ok").unwrap();
+    task.finish(TaskOutcome::Completed, "ok").unwrap();
     (task.id(), fs::read(task.folder.log()).unwrap())
 }
 
@@ -186,7 +187,7 @@ fn a_full_task_takes_no_new_call_but_finishes_those_under_way() {
     task.state().event_count = 50_000;
     pending.iter().for_each(|operation| operation.succeed(&json!({}), Default::default(), Vec::new()).unwrap());
     assert!(matches!(begin(&task, &json!({})), Err(HistoryError::TaskFull)));
-    task.finish(Outcome::Completed, "").unwrap();
+    task.finish(TaskOutcome::Completed, "").unwrap();
 }
 
 #[test]
@@ -203,7 +204,7 @@ fn an_artifact_is_cut_between_characters_at_its_cap() {
 fn retention_takes_only_old_tasks_with_a_known_outcome() {
     let store = TempDir::new().unwrap();
     let history = open_keeping(store.path(), 30).unwrap();
-    let outcomes = [Some(Outcome::Completed), Some(Outcome::Failed), Some(Outcome::Unknown), None];
+    let outcomes = [Some(TaskOutcome::Completed), Some(TaskOutcome::Failed), Some(TaskOutcome::Unknown), None];
     let tasks = outcomes.map(|outcome| {
         let task = history.start_task(place(), "t").unwrap();
         outcome.inspect(|outcome| task.finish(*outcome, "").unwrap());

@@ -14,7 +14,7 @@ use onputer_workspace::store::Store;
 use super::{inspect::survey, lock, quarantine};
 use crate::{
     index::Index,
-    log::{ArtifactRecord, Damage, LoadedLog, LoggedRecord, OpenError, State, TaskFolder, old_formats},
+    log::{ArtifactRecord, LoadedLog, LoggedRecord, OpenError, TaskDamage, TaskFolder, TaskState, old_formats},
 };
 
 #[derive(Default, Serialize)]
@@ -22,7 +22,7 @@ pub struct VerifyReport {
     pub tasks: usize,
     pub events: u64,
     pub artifacts: usize,
-    pub damaged: Vec<Damage>,
+    pub damaged: Vec<TaskDamage>,
     pub quarantined: Vec<PathBuf>,
     /// What is wrong with the store. It may have been mended, but the damage may have cost something.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -115,7 +115,7 @@ fn check_store(store: &Store, tasks: &[SoundTask], report: &mut VerifyReport) {
     }
 }
 
-fn check_task(folder: &TaskFolder, LoadedLog { state, .. }: LoadedLog) -> Result<SoundTask, Damage> {
+fn check_task(folder: &TaskFolder, LoadedLog { state, .. }: LoadedLog) -> Result<SoundTask, TaskDamage> {
     let mut needed = Vec::new();
     // The server's retention may just have removed the whole task.
     if let Err((file, error)) = check_files(folder, &state, &mut needed)
@@ -123,7 +123,7 @@ fn check_task(folder: &TaskFolder, LoadedLog { state, .. }: LoadedLog) -> Result
     {
         let problem =
             if error.kind() == io::ErrorKind::NotFound { "it is missing".to_owned() } else { error.to_string() };
-        return Err(Damage { task_id: folder.id, file, line: None, problem });
+        return Err(TaskDamage { task_id: folder.id, file, line: None, problem });
     }
     Ok(SoundTask {
         id: folder.id,
@@ -135,7 +135,11 @@ fn check_task(folder: &TaskFolder, LoadedLog { state, .. }: LoadedLog) -> Result
 }
 
 /// Checks all that lies beside a task's log. An error comes with the file that it is about.
-fn check_files(folder: &TaskFolder, state: &State, needed: &mut Vec<ContentHash>) -> Result<(), (PathBuf, io::Error)> {
+fn check_files(
+    folder: &TaskFolder,
+    state: &TaskState,
+    needed: &mut Vec<ContentHash>,
+) -> Result<(), (PathBuf, io::Error)> {
     for artifact in &state.artifacts {
         check_artifact(folder, artifact).map_err(|error| (folder.artifact(artifact.id), error))?;
     }
@@ -163,7 +167,7 @@ fn check_artifact(folder: &TaskFolder, artifact: &ArtifactRecord) -> io::Result<
 /// Adds to `needed` the earlier contents that the file names and does not hold itself.
 fn check_undo_file(
     folder: &TaskFolder,
-    state: &State,
+    state: &TaskState,
     id: LoggedRecord,
     needed: &mut Vec<ContentHash>,
 ) -> io::Result<()> {
@@ -177,12 +181,12 @@ fn check_undo_file(
     if !is_expected {
         return Ok(());
     }
-    let manifest = folder.read_manifest(id.operation_id, id.part, seal)?;
+    let change_list = folder.read_change_list(id.operation_id, id.part, seal)?;
     let mut inline = HashSet::new();
     folder.read_inline_contents(id.operation_id, id.part, |hash, _| {
         inline.insert(hash);
     })?;
-    for change in manifest.changes {
+    for change in change_list.changes {
         let after = change.after.and_then(|side| side.node.content());
         // A file that was only moved, or given another mode, still has its content.
         if let Some(before) = change.before.and_then(|side| side.node.content())

@@ -17,7 +17,7 @@ use onputer_base::{
 use onputer_workspace::change::CallId;
 
 use super::{decode, get_hash};
-use crate::activity::{Line, Link, Search, Who, Work, fold};
+use crate::activity::{CallGroup, CallSearch, CallerFilter, ChainLink, ListedCall, fold};
 
 /// A call that begins this long after the one before it begins a new stretch.
 const PAUSE_MICROSECONDS: i64 = 15 * 60 * 1_000_000;
@@ -47,7 +47,7 @@ impl CallView<'_> {
         )?;
         let mut connections = Vec::new();
         for row in query.query_map([], |row| row.get(0))? {
-            connections.extend(self.line(row?)?.connection);
+            connections.extend(self.listed(row?)?.connection);
         }
         Ok(connections)
     }
@@ -62,7 +62,7 @@ impl CallView<'_> {
 
     /// Some of the stretches that hold a call which is sought, the latest first. `part` is told how many there are, and
     /// chooses the range.
-    pub fn stretches(&self, search: &Search, part: impl FnOnce(usize) -> Range<usize>) -> Result<Vec<Work>> {
+    pub fn stretches(&self, search: &CallSearch, part: impl FnOnce(usize) -> Range<usize>) -> Result<Vec<CallGroup>> {
         let sought = self.sought(search)?;
         let mut found = self.all_stretches()?;
         if let Some(sought) = &sought {
@@ -72,21 +72,21 @@ impl CallView<'_> {
         found.sort_by_key(|stretch| Reverse(stretch.last_time));
         let part = part(found.len());
         let shown = found.iter().skip(part.start).take(part.len());
-        shown.map(|stretch| self.work(&stretch.calls, sought.as_ref())).collect()
+        shown.map(|stretch| self.group(&stretch.calls, sought.as_ref())).collect()
     }
 
     /// The stretch that holds a call.
-    pub fn stretch(&self, id: OperationId) -> Result<Option<Work>> {
+    pub fn stretch(&self, id: OperationId) -> Result<Option<CallGroup>> {
         let Some(call) = self.rows("id = ?", [id.to_string()])?.pop() else { return Ok(None) };
         match self.all_stretches()?.iter().find(|stretch| stretch.calls.contains(&call)) {
-            Some(stretch) => self.work(&stretch.calls, None).map(Some),
+            Some(stretch) => self.group(&stretch.calls, None).map(Some),
             None => Ok(None),
         }
     }
 
     /// An unknown task has no calls.
-    pub fn task(&self, id: TaskId) -> Result<Work> {
-        self.work(&self.rows("task = ? AND is_listed ORDER BY place", [id.to_string()])?, None)
+    pub fn task(&self, id: TaskId) -> Result<CallGroup> {
+        self.group(&self.rows("task = ? AND is_listed ORDER BY place", [id.to_string()])?, None)
     }
 
     /// Some of the calls that changed a file. `part` is told how many there are, and chooses a range, counted from the
@@ -96,21 +96,21 @@ impl CallView<'_> {
         workspace: ContentHash,
         path: &str,
         part: impl FnOnce(usize) -> Range<usize>,
-    ) -> Result<Work> {
+    ) -> Result<CallGroup> {
         let mentions = "+workspace = ? AND instr(words, ?) ORDER BY +time DESC, task DESC, place DESC";
         let mut calls = Vec::new();
         for call in self.rows(mentions, params![workspace.as_bytes(), fold(path)])? {
-            if self.line(call)?.paths.iter().any(|changed| changed == path) {
+            if self.listed(call)?.paths.iter().any(|changed| changed == path) {
                 calls.push(call);
             }
         }
         let part = part(calls.len());
         let shown: Vec<_> = calls.into_iter().skip(part.start).take(part.len()).rev().collect();
-        self.work(&shown, None)
+        self.group(&shown, None)
     }
 
     /// `None` if every call is sought.
-    fn sought(&self, search: &Search) -> Result<Option<HashSet<CallRow>>> {
+    fn sought(&self, search: &CallSearch) -> Result<Option<HashSet<CallRow>>> {
         let mut conditions = Vec::new();
         let mut values: Vec<Box<dyn ToSql>> = Vec::new();
         if let Some(workspace) = search.workspace {
@@ -118,8 +118,8 @@ impl CallView<'_> {
             values.push(Box::new(workspace.as_bytes().to_vec()));
         }
         match &search.who {
-            Some(Who::OwnersToken) => conditions.push("connection IS NULL"),
-            Some(Who::Connection(id)) => {
+            Some(CallerFilter::OwnersToken) => conditions.push("connection IS NULL"),
+            Some(CallerFilter::Connection(id)) => {
                 conditions.push("connection = ?");
                 values.push(Box::new(id.clone()));
             }
@@ -172,26 +172,27 @@ impl CallView<'_> {
         query.query_map(values, |row| row.get(0))?.collect()
     }
 
-    fn work(&self, calls: &[CallRow], sought: Option<&HashSet<CallRow>>) -> Result<Work> {
-        let mut lines = Vec::new();
-        for call in calls {
+    fn group(&self, rows: &[CallRow], sought: Option<&HashSet<CallRow>>) -> Result<CallGroup> {
+        let mut calls = Vec::new();
+        for call in rows {
             let is_sought = sought.is_some_and(|sought| sought.contains(call));
-            lines.push(Arc::new(Line { is_sought, ..self.line(*call)? }));
+            calls.push(Arc::new(ListedCall { is_sought, ..self.listed(*call)? }));
         }
-        Ok(Work { lines })
+        Ok(CallGroup { calls })
     }
 
-    fn line(&self, call: CallRow) -> Result<Line> {
+    fn listed(&self, call: CallRow) -> Result<ListedCall> {
         let mut query = self.0.prepare_cached("SELECT summary, has_links FROM calls WHERE rowid = ?")?;
-        let (mut line, has_links): (Line, bool) = query.query_row([call], |row| Ok((decode(row, 0)?, row.get(1)?)))?;
+        let (mut listed, has_links): (ListedCall, bool) =
+            query.query_row([call], |row| Ok((decode(row, 0)?, row.get(1)?)))?;
         if has_links {
-            line.links = self.links(line.call)?;
+            listed.links = self.links(listed.call)?;
         }
-        Ok(line)
+        Ok(listed)
     }
 
     /// The call's changes that are in a chain of more than one link.
-    fn links(&self, call: CallId) -> Result<Vec<Link>> {
+    fn links(&self, call: CallId) -> Result<Vec<ChainLink>> {
         let mut query = self.0.prepare_cached(
             "SELECT own_chain, depth, last - depth, path, old_path FROM (
                 SELECT ifnull(own.chain, own.id) AS own_chain, own.depth, own.path, own.old_path,
@@ -209,8 +210,8 @@ impl Stretch {
     }
 }
 
-fn read_link(row: &Row<'_>) -> Result<Link> {
+fn read_link(row: &Row<'_>) -> Result<ChainLink> {
     let mut paths = vec![row.get(3)?];
     paths.extend(row.get::<_, Option<String>>(4)?);
-    Ok(Link { chain: row.get(0)?, depth: row.get(1)?, later_links: row.get(2)?, paths })
+    Ok(ChainLink { chain: row.get(0)?, depth: row.get(1)?, later_links: row.get(2)?, paths })
 }

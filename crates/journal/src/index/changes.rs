@@ -14,27 +14,27 @@ use onputer_base::{hash::ContentHash, id::OperationId};
 use super::{composed, decode, parse_id};
 use crate::{
     log::{TimelinePoint, clock::CLOCK_TOLERANCE_MICROSECONDS},
-    timeline::{Entry, Filter, Found, Record},
+    timeline::{ChangeFilter, ChangeRecord, FoundChain, RecordedChange},
 };
 
 /// `chain` is empty in a chain's first link, whose own id names the chain.
 const ENTRIES: &str =
-    "SELECT record, number, ifnull(chain, changes.id), depth, facts FROM records JOIN changes ON record = records.id";
+    "SELECT record, number, ifnull(chain, changes.id), depth, details FROM records JOIN changes ON record = records.id";
 
 /// One workspace's part of the index.
-pub struct View<'a> {
+pub struct ChangeView<'a> {
     database: &'a Connection,
     workspace: ContentHash,
-    records: RefCell<HashMap<i64, Arc<Record>>>,
+    records: RefCell<HashMap<i64, Arc<ChangeRecord>>>,
 }
 
 pub struct ResolvedSince {
     pub point: TimelinePoint,
     /// The changes that may have come after the time, but are before `point` since the clock was wrong around them.
-    pub left_out: Vec<Entry>,
+    pub left_out: Vec<RecordedChange>,
 }
 
-impl<'a> View<'a> {
+impl<'a> ChangeView<'a> {
     pub(super) fn new(database: &'a Connection, workspace: ContentHash) -> Self {
         Self { database, workspace, records: RefCell::default() }
     }
@@ -73,7 +73,7 @@ impl<'a> View<'a> {
     }
 
     /// Each chain that has a link within the filter, oldest first.
-    pub fn find(&self, filter: &Filter) -> Result<Vec<Found>> {
+    pub fn find(&self, filter: &ChangeFilter) -> Result<Vec<FoundChain>> {
         let mut conditions = String::new();
         let mut values: Vec<Box<dyn ToSql>> = Vec::new();
         let mut narrow = |condition: &str, value: Box<dyn ToSql>| {
@@ -111,34 +111,34 @@ impl<'a> View<'a> {
         for first in self.select(&query, &values)? {
             if chains.insert(first.chain) {
                 let head = self.head(first.chain)?.unwrap_or_else(|| first.clone());
-                found.push(Found { first, head });
+                found.push(FoundChain { first, head });
             }
         }
         Ok(found)
     }
 
     /// Every link from that order on, oldest first.
-    pub fn all_since(&self, order: i64) -> Result<Vec<Entry>> {
+    pub fn all_since(&self, order: i64) -> Result<Vec<RecordedChange>> {
         self.select("workspace = ?1 AND moment >= ?2 ORDER BY moment, record, number", &[&order])
     }
 
     /// The moves, deletions and restorations of files and links from that order on, oldest first.
-    pub fn relocations(&self, since: i64) -> Result<Vec<Entry>> {
+    pub fn relocations(&self, since: i64) -> Result<Vec<RecordedChange>> {
         self.select("workspace = ?1 AND moment >= ?2 AND relocates ORDER BY moment, record, number", &[&since])
     }
 
     /// What has been done to a folder itself, oldest first.
-    pub fn folder_changes(&self, path: &str) -> Result<Vec<Entry>> {
+    pub fn folder_changes(&self, path: &str) -> Result<Vec<RecordedChange>> {
         self.select("+workspace = ?1 AND path = ?2 AND is_folder ORDER BY moment, number", &[&composed(path)])
     }
 
     /// What has left a file or a link at a path, or deleted one there, oldest first.
-    pub fn file_changes(&self, path: &str) -> Result<Vec<Entry>> {
+    pub fn file_changes(&self, path: &str) -> Result<Vec<RecordedChange>> {
         self.select("+workspace = ?1 AND path = ?2 AND NOT is_folder ORDER BY moment, number", &[&composed(path)])
     }
 
     /// The links of a chain from the one that was found to its head.
-    pub fn links(&self, Found { first, head }: &Found) -> Result<Vec<Entry>> {
+    pub fn links(&self, FoundChain { first, head }: &FoundChain) -> Result<Vec<RecordedChange>> {
         let mut links = vec![first.clone()];
         if head.depth > first.depth {
             let later = "+workspace = ?1 AND chain = ?2 AND depth > ?3 ORDER BY depth";
@@ -154,34 +154,34 @@ impl<'a> View<'a> {
     }
 
     /// The last link of a chain, or `None` if the chain has only one.
-    fn head(&self, chain: i64) -> Result<Option<Entry>> {
+    fn head(&self, chain: i64) -> Result<Option<RecordedChange>> {
         Ok(self.select("+workspace = ?1 AND chain = ?2 ORDER BY depth DESC LIMIT 1", &[&chain])?.pop())
     }
 
     /// In `conditions`, `?1` is the workspace and `values` are numbered from `?2`. Writing `+workspace` keeps SQLite
     /// from using the index of records by workspace, with which it would go through all of them to find a few.
-    fn select(&self, conditions: &str, values: &[&dyn ToSql]) -> Result<Vec<Entry>> {
+    fn select(&self, conditions: &str, values: &[&dyn ToSql]) -> Result<Vec<RecordedChange>> {
         let mut query = self.database.prepare_cached(&format!("{ENTRIES} WHERE {conditions}"))?;
         let workspace = self.workspace.as_bytes();
         let values = [&workspace as &dyn ToSql].into_iter().chain(values.iter().copied());
         let entry = |row: &Row<'_>| {
-            Ok(Entry {
+            Ok(RecordedChange {
                 record: self.record(row.get(0)?)?,
                 number: row.get(1)?,
                 chain: row.get(2)?,
                 depth: row.get(3)?,
-                facts: decode(row, 4)?,
+                details: decode(row, 4)?,
             })
         };
         query.query_map(params_from_iter(values), entry)?.collect()
     }
 
-    fn record(&self, id: i64) -> Result<Arc<Record>> {
+    fn record(&self, id: i64) -> Result<Arc<ChangeRecord>> {
         if let Some(known) = self.records.borrow().get(&id) {
             return Ok(known.clone());
         }
         let mut query = self.database.prepare_cached("SELECT about FROM records WHERE id = ?")?;
-        let record = Arc::new(query.query_row([id], |row| decode::<Record>(row, 0))?);
+        let record = Arc::new(query.query_row([id], |row| decode::<ChangeRecord>(row, 0))?);
         self.records.borrow_mut().insert(id, record.clone());
         Ok(record)
     }

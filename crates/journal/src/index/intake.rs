@@ -12,14 +12,14 @@ use onputer_base::{
 };
 use onputer_workspace::change::{Change, ChangeId, Node, RecordId, Reversal};
 
-use super::{BelievedTime, View, composed, encode};
+use super::{BelievedTime, ChangeView, composed, encode};
 use crate::{
-    activity::{Line, Outcome},
+    activity::{CallOutcome, ListedCall},
     log::{
-        CallRole, FileChange, LoggedRecord, Manifest, OperationRecord, State, Task, TaskStatus, TimelinePoint,
+        CallRole, ChangeList, FileChange, LoggedRecord, OperationRecord, Task, TaskState, TaskStatus, TimelinePoint,
         old_formats::{self, OldUndo},
     },
-    timeline::{Facts, Filter, Found, Record},
+    timeline::{ChangeDetails, ChangeFilter, ChangeRecord, FoundChain},
 };
 
 /// All that is to be written of one task. Making it reads the task's files, so that many can be made side by side.
@@ -39,15 +39,15 @@ pub struct TaskRows {
 struct CallRows {
     /// Its place among the calls of its task.
     place: usize,
-    line: Line,
+    listed: ListedCall,
     process: Option<(String, i64)>,
     records: Vec<RecordRows>,
 }
 
 struct RecordRows {
     workspace: ContentHash,
-    record: Record,
-    changes: Vec<Facts>,
+    record: ChangeRecord,
+    changes: Vec<ChangeDetails>,
     /// The calls that it reversed, if it is an undo that says so in the log.
     reversed_calls: Vec<OperationId>,
     old_undo: Option<OldUndo>,
@@ -67,11 +67,12 @@ impl TaskRows {
                 records.push(rows);
             }
             let observed = records.iter().filter(|rows| rows.record.id.part > 0).flat_map(|rows| &rows.changes);
-            let line = Line::new(task, &state, call, role_of(&call.name), observed.map(|facts| &facts.change));
+            let listed =
+                ListedCall::new(task, &state, call, role_of(&call.name), observed.map(|details| &details.change));
             let process = state.process_of(call.operation_id);
             let process =
                 process.map(|process| (process.process_id.to_string(), process.started_at.0.as_microsecond()));
-            calls.push(CallRows { place, line, process, records });
+            calls.push(CallRows { place, listed, process, records });
         }
         Self {
             id: task.id(),
@@ -94,37 +95,38 @@ impl TaskRows {
     /// Whether it is an automatic task in which an undo changed nothing, as a dry run does. An undo that a crash cut
     /// short has changed nothing either, but the owner should see it. `None` if its call has not changed.
     fn is_preview(&self) -> Option<bool> {
-        let line = &self.calls.first()?.line;
-        let has_ended = !matches!(line.outcome, Outcome::Running | Outcome::Unknown);
-        Some(self.is_automatic && line.is_undo() && has_ended && !line.has_changes())
+        let listed = &self.calls.first()?.listed;
+        let has_ended = !matches!(listed.outcome, CallOutcome::Running | CallOutcome::Unknown);
+        Some(self.is_automatic && listed.is_undo() && has_ended && !listed.has_changes())
     }
 }
 
 impl RecordRows {
-    fn new(task: &Task, state: &State, call: &OperationRecord, logged: LoggedRecord, last_order: i64) -> Self {
+    fn new(task: &Task, state: &TaskState, call: &OperationRecord, logged: LoggedRecord, last_order: i64) -> Self {
         let LoggedRecord { operation_id, part, time } = logged;
         let id = RecordId { task_id: task.id(), operation_id, part };
-        let manifest = task.folder.read_manifest(operation_id, part, state.undo_file_seal(operation_id, part)).ok();
+        let change_list =
+            task.folder.read_change_list(operation_id, part, state.undo_file_seal(operation_id, part)).ok();
         // Without an order there is only the log's time, in which two writes of one task may be equal.
-        let stored_order = manifest.as_ref().and_then(|manifest| manifest.order);
+        let stored_order = change_list.as_ref().and_then(|change_list| change_list.order);
         let order = stored_order.unwrap_or(time.0.as_microsecond().max(last_order.saturating_add(1)));
-        let record = Record {
+        let record = ChangeRecord {
             id,
             order,
             time: TimelinePoint::new(order, time).time,
             tool: call.name.clone(),
             connection: call.connection(),
-            is_saved: manifest.is_some(),
+            is_saved: change_list.is_some(),
         };
-        let changes = match manifest {
-            Some(Manifest { changes, reversals, done_by, .. }) if reversals.is_empty() => {
+        let changes = match change_list {
+            Some(ChangeList { changes, reversals, done_by, .. }) if reversals.is_empty() => {
                 let mut links = first_links(changes, id);
                 for link in &mut links {
                     link.done_by = done_by.get(&link.path).copied();
                 }
                 links
             }
-            Some(Manifest { reversals, .. }) => reversals.into_iter().map(later_link).collect(),
+            Some(ChangeList { reversals, .. }) => reversals.into_iter().map(later_link).collect(),
             None => first_links(state.written_by(operation_id).map(logged_change).collect(), id),
         };
         Self {
@@ -209,24 +211,24 @@ impl<'a> Intake<'a> {
         Ok(())
     }
 
-    fn add_call(&self, CallRows { place, line, process, .. }: &CallRows, is_listed: bool) -> Result<()> {
+    fn add_call(&self, CallRows { place, listed, process, .. }: &CallRows, is_listed: bool) -> Result<()> {
         let upsert = "INSERT INTO calls VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, FALSE, ?10, ?11, ?12, ?13)
             ON CONFLICT DO UPDATE SET is_listed = ?8, is_failure = ?9, process = ?10, process_time = ?11, words = ?12,
             summary = ?13";
         self.database.prepare_cached(upsert)?.execute(params![
-            line.call.operation_id.to_string(),
-            line.call.task_id.to_string(),
+            listed.call.operation_id.to_string(),
+            listed.call.task_id.to_string(),
             *place as i64,
-            line.workspace.as_bytes(),
-            line.connection.as_ref().map(|connection| &connection.id),
-            party(line.workspace, line.connection.as_ref()),
-            line.time.as_microsecond(),
+            listed.workspace.as_bytes(),
+            listed.connection.as_ref().map(|connection| &connection.id),
+            party(listed.workspace, listed.connection.as_ref()),
+            listed.time.as_microsecond(),
             is_listed,
-            line.outcome.is_failure(),
+            listed.outcome.is_failure(),
             process.as_ref().map(|(id, _)| id),
             process.as_ref().map(|(_, time)| time),
-            line.words_with_title(),
-            encode(line)?,
+            listed.words_with_title(),
+            encode(listed)?,
         ])?;
         Ok(())
     }
@@ -258,9 +260,9 @@ impl<'a> Intake<'a> {
             }
         }
         let mut linked_calls = HashSet::new();
-        for (number, facts) in (0_u32..).zip(&rows.changes) {
-            self.add_change(record, number, facts)?;
-            if let Some(reversed) = facts.reverses {
+        for (number, details) in (0_u32..).zip(&rows.changes) {
+            self.add_change(record, number, details)?;
+            if let Some(reversed) = details.reverses {
                 linked_calls.extend([operation_id, reversed.record.operation_id]);
             }
         }
@@ -278,14 +280,14 @@ impl<'a> Intake<'a> {
         Ok(())
     }
 
-    fn add_change(&self, record: i64, number: u32, facts: &Facts) -> Result<()> {
+    fn add_change(&self, record: i64, number: u32, details: &ChangeDetails) -> Result<()> {
         // A reversal of something that has since been deleted from the history begins a chain of its own.
-        let head = match facts.reverses {
+        let head = match details.reverses {
             Some(reversed) => self.head_of_chain(reversed)?,
             None => None,
         };
-        let change = &facts.change;
-        let is_restoration = change.before.is_none() && facts.reverses.is_some();
+        let change = &details.change;
+        let is_restoration = change.before.is_none() && details.reverses.is_some();
         let relocates =
             !change.is_about_folder() && (change.after.is_none() || change.moved_from().is_some() || is_restoration);
         let mut insert =
@@ -295,12 +297,12 @@ impl<'a> Intake<'a> {
             number,
             head.map(|head| head.chain),
             head.map_or(0, |head| head.depth + 1),
-            composed(&facts.path),
+            composed(&details.path),
             change.moved_from().map(|path| composed(path)),
             change.is_about_folder(),
             relocates,
-            facts.done_by,
-            encode(facts)?,
+            details.done_by,
+            encode(details)?,
         ])?;
         Ok(())
     }
@@ -319,15 +321,19 @@ impl<'a> Intake<'a> {
 
     /// Works out what an undo by onputer 0.4 reversed. That version recorded only an undo's target, and reversed whatever
     /// of it was in effect then.
-    fn reversals_of_old_undo(&self, workspace: ContentHash, order: i64, undo: &OldUndo) -> Result<Vec<Facts>> {
-        let target =
-            Filter { task_id: Some(undo.target_task_id), operation_id: undo.target_operation_id, ..Filter::default() };
-        let mut found = View::new(&self.database, workspace).find(&target)?;
+    fn reversals_of_old_undo(&self, workspace: ContentHash, order: i64, undo: &OldUndo) -> Result<Vec<ChangeDetails>> {
+        let target = ChangeFilter {
+            task_id: Some(undo.target_task_id),
+            operation_id: undo.target_operation_id,
+            ..ChangeFilter::default()
+        };
+        let mut found = ChangeView::new(&self.database, workspace).find(&target)?;
         found.retain(|found| found.first.record.order <= order && found.is_in_effect());
         found.sort_by_key(|found| Reverse(found.head.moment()));
-        let reversal = |Found { head, .. }| {
-            let change = Change { before: head.facts.change.after.clone(), after: head.facts.change.before.clone() };
-            Facts {
+        let reversal = |FoundChain { head, .. }| {
+            let change =
+                Change { before: head.details.change.after.clone(), after: head.details.change.before.clone() };
+            ChangeDetails {
                 path: change.path().cloned().unwrap_or_default(),
                 change,
                 is_of_command: false,
@@ -352,8 +358,8 @@ fn party(workspace: ContentHash, connection: Option<&Connection>) -> i64 {
     xxh3_64(&[workspace.as_bytes(), id.as_bytes()].concat()).cast_signed()
 }
 
-fn first_links(changes: Vec<Change<String>>, id: RecordId) -> Vec<Facts> {
-    let link = |change: Change<String>| Facts {
+fn first_links(changes: Vec<Change<String>>, id: RecordId) -> Vec<ChangeDetails> {
+    let link = |change: Change<String>| ChangeDetails {
         path: change.path().cloned().unwrap_or_default(),
         change,
         is_of_command: id.part > 0,
@@ -364,8 +370,8 @@ fn first_links(changes: Vec<Change<String>>, id: RecordId) -> Vec<Facts> {
     changes.into_iter().map(link).collect()
 }
 
-fn later_link(Reversal { of, is_of_command, path, change }: Reversal) -> Facts {
-    Facts { path, change, is_of_command, reverses: Some(of), source: None, done_by: None }
+fn later_link(Reversal { of, is_of_command, path, change }: Reversal) -> ChangeDetails {
+    ChangeDetails { path, change, is_of_command, reverses: Some(of), source: None, done_by: None }
 }
 
 /// What the log alone knows of a write's change. Its path is masked.

@@ -20,7 +20,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use onputer_base::{hash::ContentHash, platform};
 
 pub use calls::CallView;
-pub use changes::{ResolvedSince, View};
+pub use changes::{ChangeView, ResolvedSince};
 pub(crate) use intake::{Intake, TaskRows};
 pub use tasks::TaskFilter;
 pub(crate) use tasks::{BelievedTime, IndexedLog, TaskView};
@@ -32,7 +32,7 @@ const FORMAT_VERSION: u32 = 2;
 const SETUP: &str = "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
     PRAGMA journal_size_limit = 1000000; PRAGMA foreign_keys = ON;";
 
-/// Times are in microseconds since 1970, and `moment` is an order. `summary`, `about` and `facts` are JSON with a
+/// Times are in microseconds since 1970, and `moment` is an order. `summary`, `about` and `details` are JSON with a
 /// checksum.
 const SCHEMA: &str = "
     CREATE TABLE tasks (
@@ -62,7 +62,7 @@ const SCHEMA: &str = "
     CREATE TABLE changes (
         id INTEGER PRIMARY KEY AUTOINCREMENT, record INTEGER NOT NULL REFERENCES records ON DELETE CASCADE,
         number INTEGER NOT NULL, chain INTEGER, depth INTEGER NOT NULL, path TEXT NOT NULL, old_path TEXT,
-        is_folder INTEGER NOT NULL, relocates INTEGER NOT NULL, done_by INTEGER, facts BLOB NOT NULL,
+        is_folder INTEGER NOT NULL, relocates INTEGER NOT NULL, done_by INTEGER, details BLOB NOT NULL,
         UNIQUE (record, number));
     CREATE INDEX changes_by_chain ON changes (chain, depth) WHERE chain IS NOT NULL;
     CREATE INDEX changes_by_path ON changes (path);
@@ -133,8 +133,8 @@ impl Index {
         CallView(&self.0)
     }
 
-    pub fn changes(&self, workspace: ContentHash) -> View<'_> {
-        View::new(&self.0, workspace)
+    pub fn changes(&self, workspace: ContentHash) -> ChangeView<'_> {
+        ChangeView::new(&self.0, workspace)
     }
 
     pub fn intake(&self) -> Result<Intake<'_>> {
@@ -153,8 +153,9 @@ fn is_intact(path: &Path) -> Result<bool> {
     if database.query_row("PRAGMA integrity_check(1)", [], |row| row.get::<_, String>(0))? != "ok" {
         return Ok(false);
     }
-    let mut query = database
-        .prepare("SELECT summary FROM calls UNION ALL SELECT about FROM records UNION ALL SELECT facts FROM changes")?;
+    let mut query = database.prepare(
+        "SELECT summary FROM calls UNION ALL SELECT about FROM records UNION ALL SELECT details FROM changes",
+    )?;
     let mut rows = query.query([])?;
     while let Some(row) = rows.next()? {
         if checked_json(row, 0).is_err() {

@@ -12,7 +12,7 @@ use onputer_base::{
 
 use super::{
     canonical,
-    event::{Entry, Event, Time},
+    event::{Event, LogEntry, Time},
 };
 
 const FORMAT_VERSION: u32 = 1;
@@ -46,7 +46,7 @@ impl Chain {
     }
 
     /// The line for an entry, with its LF. Moves the chain on.
-    pub fn write(&mut self, time: Time, entry: &Entry) -> serde_json::Result<String> {
+    pub fn write(&mut self, time: Time, entry: &LogEntry) -> serde_json::Result<String> {
         let tagged: Map<String, Value> = serde_json::from_value(serde_json::to_value(&entry.event)?)?;
         let (kind, data) = tagged.into_iter().next().unwrap_or_default();
         let Self { task_id, seq, prev_hash } = *self;
@@ -61,7 +61,7 @@ impl Chain {
     }
 
     /// Checks a stored line and moves the chain on, or says what is wrong with it.
-    pub fn read(&mut self, line: &[u8]) -> Result<(Time, Entry), String> {
+    pub fn read(&mut self, line: &[u8]) -> Result<(Time, LogEntry), String> {
         let line = str::from_utf8(line).map_err(|_| "it is not UTF-8")?;
         let malformed = |error: serde_json::Error| format!("it is not an event ({error})");
         let readable = canonical::without_lone_surrogates(line);
@@ -92,7 +92,7 @@ impl Chain {
             return Err(fault.to_owned());
         }
         self.advance(hash);
-        Ok((Time(time), Entry { operation_id: envelope.operation_id, event }))
+        Ok((Time(time), LogEntry { operation_id: envelope.operation_id, event }))
     }
 
     fn advance(&mut self, hash: ContentHash) {

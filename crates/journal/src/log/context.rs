@@ -14,7 +14,7 @@ use onputer_workspace::store::Store;
 use super::clock::OrderCounter;
 
 pub struct LogContext {
-    pub settings: Settings,
+    pub settings: HistorySettings,
     pub redactor: Arc<Redactor>,
     pub store: Arc<Store>,
     pub orders: OrderCounter,
@@ -23,7 +23,7 @@ pub struct LogContext {
 }
 
 impl LogContext {
-    pub fn limits(&self) -> Limits {
+    pub fn limits(&self) -> HistoryLimits {
         *self.settings.limits.lock()
     }
 
@@ -32,11 +32,11 @@ impl LogContext {
     }
 }
 
-pub struct Settings {
+pub struct HistorySettings {
     pub folder: PathBuf,
     /// Whether originals outlive their write, for undo.
     pub keep_originals: bool,
-    pub limits: Mutex<Limits>,
+    pub limits: Mutex<HistoryLimits>,
     /// Says what a recorded name stands for, since the history knows no tool.
     pub role_of: fn(&str) -> CallRole,
 }
@@ -51,7 +51,7 @@ pub enum CallRole {
 }
 
 #[derive(Clone, Copy)]
-pub struct Limits {
+pub struct HistoryLimits {
     pub artifact_max_bytes: usize,
     /// 0 keeps everything.
     pub retention_days: u32,
@@ -59,7 +59,7 @@ pub struct Limits {
 
 /// The workspace that a task belongs to.
 #[derive(Clone, Copy)]
-pub struct Place<'a> {
+pub struct TaskWorkspace<'a> {
     pub key: ContentHash,
     pub root: &'a Path,
     /// Who is opening a task in it, if not the owner.

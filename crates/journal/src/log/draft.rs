@@ -8,7 +8,7 @@ use onputer_base::{
 };
 
 use super::{
-    event::{ArtifactKind, Entry, Event},
+    event::{ArtifactKind, Event, LogEntry},
     folder::TaskFolder,
 };
 
@@ -17,7 +17,7 @@ use super::{
 pub struct Draft {
     operation_id: Option<OperationId>,
     pub files: Vec<(PathBuf, Vec<u8>)>,
-    pub entries: Vec<Entry>,
+    pub entries: Vec<LogEntry>,
 }
 
 impl Draft {
@@ -31,12 +31,12 @@ impl Draft {
     }
 
     pub fn push(&mut self, event: Event) {
-        self.entries.push(Entry { operation_id: self.operation_id, event });
+        self.entries.push(LogEntry { operation_id: self.operation_id, event });
     }
 
     /// Adds an event of one call to a draft that is about the whole task.
     pub fn push_for(&mut self, call: OperationId, event: Event) {
-        self.entries.push(Entry { operation_id: Some(call), event });
+        self.entries.push(LogEntry { operation_id: Some(call), event });
     }
 
     /// Adds a sealed artifact of masked text. Returns its id, and whether all of the text was kept.

@@ -103,15 +103,15 @@ pub enum OpenError {
     #[error("cannot use the history at {}: {source}; check its permissions, or set historyDir", path.display())]
     Io { path: PathBuf, source: io::Error },
     #[error("{0}. Nothing was changed. Run `onputer history verify --quarantine` to move damaged tasks aside")]
-    Damaged(#[from] Damage),
+    Damaged(#[from] TaskDamage),
     /// This does not stop a start, which leaves the task out.
     #[error("the task in {} is left out, because {}; if onputer was run as another user, give the folder back to yours", .0.file.parent().unwrap_or(&.0.file).display(), .0.problem)]
-    Unreadable(Damage),
+    Unreadable(TaskDamage),
 }
 
 #[derive(Debug, serde::Serialize, thiserror::Error)]
 #[error("{}{} is damaged: {problem}", file.display(), line.map(|line| format!(" line {line}")).unwrap_or_default())]
-pub struct Damage {
+pub struct TaskDamage {
     pub task_id: TaskId,
     pub file: PathBuf,
     pub line: Option<u64>,

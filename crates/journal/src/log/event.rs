@@ -110,7 +110,7 @@ pub enum Event {
     #[serde(rename = "task/recovered")]
     TaskRecovered { operation_ids: Vec<OperationId>, process_ids: Vec<ProcessId>, truncated_bytes: u64 },
     #[serde(rename = "task/closed")]
-    TaskClosed { outcome: Outcome, summary: String, reported_by: Reporter },
+    TaskClosed { outcome: TaskOutcome, summary: String, reported_by: Reporter },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -165,7 +165,7 @@ pub enum ContextKind {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Outcome {
+pub enum TaskOutcome {
     Completed,
     Failed,
     Unknown,
@@ -225,7 +225,7 @@ impl JsonSchema for Time {
 
 /// An event, and the call that it belongs to.
 #[derive(Clone, Debug)]
-pub struct Entry {
+pub struct LogEntry {
     pub operation_id: Option<OperationId>,
     pub event: Event,
 }

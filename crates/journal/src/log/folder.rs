@@ -16,10 +16,10 @@ use onputer_base::{
 use super::{
     canonical,
     chain::Chain,
-    error::{Damage, HistoryError, OpenError},
+    error::{HistoryError, OpenError, TaskDamage},
     event::UndoFileSeal,
-    state::{ArtifactRecord, State},
-    undo_file::{self, Manifest},
+    state::{ArtifactRecord, TaskState},
+    undo_file::{self, ChangeList},
 };
 
 #[derive(Clone)]
@@ -30,7 +30,7 @@ pub struct TaskFolder {
 
 /// A log as far as its last complete line.
 pub struct LoadedLog {
-    pub state: State,
+    pub state: TaskState,
     pub chain: Chain,
     pub bytes: u64,
     /// What follows the last LF.
@@ -39,7 +39,7 @@ pub struct LoadedLog {
 
 impl LoadedLog {
     pub fn empty(id: TaskId) -> Self {
-        Self { state: State::default(), chain: Chain::new(id), bytes: 0, torn_bytes: 0 }
+        Self { state: TaskState::default(), chain: Chain::new(id), bytes: 0, torn_bytes: 0 }
     }
 }
 
@@ -100,13 +100,13 @@ impl TaskFolder {
     }
 
     /// The first line of an `.undo` file, checked against the log's seal. Earlier releases sealed none.
-    pub fn read_manifest(&self, call: OperationId, part: u32, seal: Option<UndoFileSeal>) -> io::Result<Manifest> {
+    pub fn read_change_list(&self, call: OperationId, part: u32, seal: Option<UndoFileSeal>) -> io::Result<ChangeList> {
         let mut line = Vec::new();
         BufReader::new(self.open(&self.undo_file(call, part))?).read_until(b'\n', &mut line)?;
         if seal.is_some_and(|seal| seal.sha256 != ContentHash::of(&line)) {
             return Err(io::Error::new(io::ErrorKind::InvalidData, "it does not match its hash in the log"));
         }
-        Manifest::decode(&line)
+        ChangeList::decode(&line)
     }
 
     /// Hands over the contents that follow that line.
@@ -139,7 +139,7 @@ impl TaskFolder {
     /// Verifies the log. `None` if it has no complete line: the task was never acknowledged to anyone.
     pub fn load(&self) -> Result<Option<LoadedLog>, OpenError> {
         let path = self.log();
-        let damage = |line, problem| Damage { task_id: self.id, file: path.clone(), line, problem };
+        let damage = |line, problem| TaskDamage { task_id: self.id, file: path.clone(), line, problem };
         let mut log = match self.open(&path) {
             Ok(file) => BufReader::new(file),
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),

@@ -28,7 +28,7 @@ use super::{
     error::OpenError,
     event::RecordedCaller,
     folder::{LoadedLog, TaskFolder},
-    state::{OperationRecord, OperationState, RollbackReport, State},
+    state::{OperationRecord, OperationState, RollbackReport, TaskState},
 };
 
 /// The indexes that earlier releases kept in the history's folder. They were derived, so they are only deleted.
@@ -41,7 +41,7 @@ pub fn load(folder: &TaskFolder) -> Result<Option<LoadedLog>, OpenError> {
     Ok(Some(loaded))
 }
 
-fn complete(state: &mut State, folder: &TaskFolder) {
+fn complete(state: &mut TaskState, folder: &TaskFolder) {
     if !state.automatic && state.opener.is_none() {
         state.opener = Some(caller(folder, folder.id));
     }
@@ -122,7 +122,7 @@ pub struct OldUndo {
 }
 
 /// `None` for any other call, and for an undo that recorded what it reversed.
-pub fn old_undo(state: &State, folder: &TaskFolder, call: &OperationRecord) -> Option<OldUndo> {
+pub fn old_undo(state: &TaskState, folder: &TaskFolder, call: &OperationRecord) -> Option<OldUndo> {
     if call.name != "undo_changes" || state.reversed_by(call.operation_id).next().is_some() {
         return None;
     }

@@ -25,15 +25,15 @@ use super::{
     old_formats,
     plan_events::{self, TextOf},
     state::{OperationRecord, OperationState, key_digest},
-    task::{Log, Task},
-    undo_file::Manifest,
+    task::{OpenLog, Task},
+    undo_file::ChangeList,
 };
 
 const MAX_PENDING_CALLS: usize = 256;
 /// A larger content goes into the store, where its versions share their bytes. That is worth the syncs that it costs.
 const MAX_INLINE_BYTES: usize = 64 * 1024;
 
-pub struct Request<'a> {
+pub struct CallRequest<'a> {
     pub name: &'a str,
     /// The arguments to store.
     pub input: &'a Value,
@@ -62,13 +62,13 @@ pub struct Replay {
 
 /// The other forms of a result, which are kept only if a repeat of the call could ask for them.
 #[derive(Default)]
-pub struct ForReplays<'a> {
+pub struct ReplayForms<'a> {
     pub text: Option<&'a str>,
     pub image: Option<&'a Image>,
 }
 
 /// An instruction or skill file that a result handed to the caller.
-pub struct Context {
+pub struct ProvidedFile {
     pub kind: ContextKind,
     pub path: String,
     pub sha256: ContentHash,
@@ -84,7 +84,7 @@ pub struct Operation {
 impl Operation {
     /// Records a request, unless its key has been seen. Nothing is synced yet: a call with an effect has a barrier
     /// of its own before that effect.
-    pub fn begin(task: &Arc<Task>, request: &Request<'_>) -> Result<Begun, HistoryError> {
+    pub fn begin(task: &Arc<Task>, request: &CallRequest<'_>) -> Result<Begun, HistoryError> {
         let input_hash = hash_of(request.identity)?;
         let other_hash = request.other_identity.map(hash_of).transpose()?;
         let operation = Self { task: task.clone(), id: OperationId::random() };
@@ -167,28 +167,32 @@ impl Operation {
         let task = &self.task;
         let mut draft = Draft::of(self.id);
         let described = plan_events::push_diffs(&task.context, &task.folder, batch, text_of, &mut draft);
-        let manifest = Manifest {
+        let change_list = ChangeList {
             order: Some(task.context.orders.next()),
             root: batch.root,
             changes: batch.changes.iter().map(Change::plain).collect(),
             reversals,
-            ..Manifest::default()
+            ..ChangeList::default()
         };
         let _held = task.context.store.hold();
-        let (file, sha256) = manifest.encode(&self.store_large_contents(&manifest, &batch.contents))?;
+        let (file, sha256) = change_list.encode(&self.store_large_contents(&change_list, &batch.contents))?;
         draft.files.push((task.folder.undo_file(self.id, 0), file));
         // An undo's file stays even with `"undo": false`, since it is what keeps a repeat from running again.
-        let kept = task.context.settings.keep_originals || !manifest.reversals.is_empty();
+        let kept = task.context.settings.keep_originals || !change_list.reversals.is_empty();
         plan_events::push_plan_events(described, UndoFileSeal { sha256, kept }, &mut draft);
-        plan_events::push_reversed_events(&manifest.reversals, &mut draft);
+        plan_events::push_reversed_events(&change_list.reversals, &mut draft);
         task.append(&mut task.lock(), &draft)?;
         task.sync()
     }
 
     /// Gives the contents that have to go into the `.undo` file.
-    fn store_large_contents<'a>(&self, manifest: &Manifest, contents: &'a Contents) -> Vec<(ContentHash, &'a [u8])> {
+    fn store_large_contents<'a>(
+        &self,
+        change_list: &ChangeList,
+        contents: &'a Contents,
+    ) -> Vec<(ContentHash, &'a [u8])> {
         let mut seen = HashSet::new();
-        let distinct = manifest.contents().filter(|hash| seen.insert(*hash));
+        let distinct = change_list.contents().filter(|hash| seen.insert(*hash));
         let mut inline: Vec<_> = distinct.filter_map(|hash| Some((hash, contents.in_memory(hash)?))).collect();
         if self.task.context.settings.keep_originals {
             let saver = self.task.context.store.saver();
@@ -225,13 +229,14 @@ impl Operation {
     pub fn record_observed(&self, Observation { changes, done_by }: Observation) -> io::Result<()> {
         let task = &self.task;
         let count = changes.len() as u64;
-        let (manifest, sha256) =
-            Manifest { order: Some(task.context.orders.next()), changes, done_by, ..Manifest::default() }.encode(&[])?;
+        let (change_list, sha256) =
+            ChangeList { order: Some(task.context.orders.next()), changes, done_by, ..ChangeList::default() }
+                .encode(&[])?;
         let mut log = task.lock();
         let part = log.last_part(self.id) + 1;
         let undo_file = Some(UndoFileSeal { sha256, kept: true });
         let mut draft = Draft::of(self.id).with(Event::FileObserved { part, changes: count, undo_file });
-        draft.files.push((task.folder.undo_file(self.id, part), manifest));
+        draft.files.push((task.folder.undo_file(self.id, part), change_list));
         task.append_or_defer(&mut log, draft)?;
         drop(log);
         task.sync()
@@ -260,7 +265,7 @@ impl Operation {
     }
 
     /// Records the result, durably.
-    pub fn succeed(&self, result: &Value, for_replays: ForReplays<'_>, contexts: Vec<Context>) -> io::Result<()> {
+    pub fn succeed(&self, result: &Value, for_replays: ReplayForms<'_>, contexts: Vec<ProvidedFile>) -> io::Result<()> {
         let mut draft = Draft::of(self.id);
         if self.has_key() {
             let text = for_replays.text.map(|text| self.task.context.mask(text));
@@ -280,12 +285,12 @@ impl Operation {
         self.task.lock().state.operation(self.id).is_some_and(|known| known.idempotency.is_some())
     }
 
-    fn complete(&self, mut draft: Draft, ok: bool, result: &Value, contexts: Vec<Context>) -> io::Result<()> {
+    fn complete(&self, mut draft: Draft, ok: bool, result: &Value, contexts: Vec<ProvidedFile>) -> io::Result<()> {
         let task = &self.task;
         let result_ref = self.push_json_artifact(&mut draft, ArtifactKind::Result, result);
         draft.push(Event::ToolCompleted { ok, result_ref });
         let mut log = task.lock();
-        for Context { kind, path, sha256, partial } in contexts {
+        for ProvidedFile { kind, path, sha256, partial } in contexts {
             let version = (kind, task.context.mask(&path), sha256);
             if !log.state.contexts.contains(&version) {
                 draft.push(Event::ContextProvided { kind, path: version.1, sha256, partial, result_ref });
@@ -306,7 +311,7 @@ fn hash_of(identity: &Value) -> io::Result<ContentHash> {
 }
 
 /// `forms` are the hashes of a repeat's input, with and without what may be a password.
-fn has_same_input(log: &Log, first: &OperationRecord, forms: [Option<ContentHash>; 2]) -> bool {
+fn has_same_input(log: &OpenLog, first: &OperationRecord, forms: [Option<ContentHash>; 2]) -> bool {
     let stored = first.idempotency.as_ref().map(|(_, hash)| *hash);
     let other = log.other_hashes.iter().find(|(id, _)| *id == first.operation_id);
     forms.contains(&stored) && other.is_none_or(|(_, hash)| forms.contains(&Some(*hash)))

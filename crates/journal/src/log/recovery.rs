@@ -11,9 +11,9 @@ use onputer_workspace::{
 use super::{
     draft::Draft,
     event::Event,
-    state::{OperationState, State},
+    state::{OperationState, TaskState},
     task::Task,
-    undo_file::Manifest,
+    undo_file::ChangeList,
 };
 
 /// Takes a batch back in the workspace with that root.
@@ -69,7 +69,13 @@ pub fn retry_rollbacks(task: &Task, roll_back: RollBack<'_>) {
 }
 
 /// Adds the report to the draft, and says whether the rollback could be tried.
-fn roll_back_write(task: &Task, state: &State, id: OperationId, roll_back: RollBack<'_>, draft: &mut Draft) -> bool {
+fn roll_back_write(
+    task: &Task,
+    state: &TaskState,
+    id: OperationId,
+    roll_back: RollBack<'_>,
+    draft: &mut Draft,
+) -> bool {
     let undo_file = task.folder.undo_file(id, 0);
     // Originals that cannot be read never reached their barrier, so no file was touched.
     let Ok(batch) = saved_batch(task, state, id) else {
@@ -89,8 +95,8 @@ fn roll_back_write(task: &Task, state: &State, id: OperationId, roll_back: RollB
     !is_waiting
 }
 
-fn saved_batch(task: &Task, state: &State, id: OperationId) -> io::Result<Batch<String>> {
-    let Manifest { root, changes, .. } = task.folder.read_manifest(id, 0, state.undo_file_seal(id, 0))?;
+fn saved_batch(task: &Task, state: &TaskState, id: OperationId) -> io::Result<Batch<String>> {
+    let ChangeList { root, changes, .. } = task.folder.read_change_list(id, 0, state.undo_file_seal(id, 0))?;
     let mut contents = Contents::backed_by(task.context.store.clone());
     task.folder.read_inline_contents(id, 0, |hash, bytes| contents.insert(hash, bytes))?;
     Ok(Batch { id, root, changes, contents })

@@ -17,13 +17,13 @@ use super::{
     clock::TimelinePoint,
     error::HistoryError,
     event::{
-        ArtifactKind, ContextKind, Entry, Event, FileChange, Outcome, RecordedCaller, Reporter, ReversedCall, Time,
-        UndoFileSeal,
+        ArtifactKind, ContextKind, Event, FileChange, LogEntry, RecordedCaller, Reporter, ReversedCall, TaskOutcome,
+        Time, UndoFileSeal,
     },
 };
 
 #[derive(Default)]
-pub struct State {
+pub struct TaskState {
     pub title: String,
     pub workspace_key: Option<ContentHash>,
     pub workspace_path: String,
@@ -48,7 +48,7 @@ pub struct State {
 }
 
 pub struct Closing {
-    pub outcome: Outcome,
+    pub outcome: TaskOutcome,
     pub summary: String,
     pub reported_by: Reporter,
 }
@@ -188,8 +188,8 @@ pub enum TaskStatus {
     Unknown,
 }
 
-impl State {
-    pub fn apply(&mut self, task_id: TaskId, time: Time, entry: Entry) {
+impl TaskState {
+    pub fn apply(&mut self, task_id: TaskId, time: Time, entry: LogEntry) {
         self.updated_at = time;
         match (entry.event, entry.operation_id) {
             (Event::TaskOpened { title, workspace_key, workspace_path, automatic, caller, .. }, _) => {
@@ -481,9 +481,9 @@ impl State {
 
     pub fn status(&self) -> TaskStatus {
         match self.closing.as_ref().map(|closing| closing.outcome) {
-            Some(Outcome::Completed) => TaskStatus::Completed,
-            Some(Outcome::Failed) => TaskStatus::Failed,
-            Some(Outcome::Unknown) => TaskStatus::Unknown,
+            Some(TaskOutcome::Completed) => TaskStatus::Completed,
+            Some(TaskOutcome::Failed) => TaskStatus::Failed,
+            Some(TaskOutcome::Unknown) => TaskStatus::Unknown,
             None if self.is_busy() => TaskStatus::Running,
             None if self.unknown_outcomes() > 0 => TaskStatus::NeedsReview,
             None => TaskStatus::Open,
@@ -498,11 +498,11 @@ impl State {
         let has_failures = self.operations_in(OperationState::Failed).next().is_some()
             || self.processes_in(|state| state != ProcessState::Completed).next().is_some();
         let outcome = if self.unknown_outcomes() > 0 {
-            Outcome::Unknown
+            TaskOutcome::Unknown
         } else if self.operations.is_empty() || has_failures {
-            Outcome::Failed
+            TaskOutcome::Failed
         } else {
-            Outcome::Completed
+            TaskOutcome::Completed
         };
         Some(Event::TaskClosed { outcome, summary: String::new(), reported_by: Reporter::Server })
     }

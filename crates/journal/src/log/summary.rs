@@ -13,11 +13,11 @@ use onputer_base::{
 
 use super::{
     event::{FileChange, Reporter, Time},
-    state::{OperationRecord, OperationState, ProcessRecord, RollbackReport, State, TaskStatus},
+    state::{OperationRecord, OperationState, ProcessRecord, RollbackReport, TaskState, TaskStatus},
 };
 
 #[derive(Serialize, JsonSchema)]
-pub struct Summary {
+pub struct TaskSummary {
     pub task_id: TaskId,
     pub title: String,
     pub workspace_key: Option<ContentHash>,
@@ -45,9 +45,9 @@ pub struct Summary {
     pub rollbacks: Vec<RollbackReport>,
 }
 
-impl Summary {
+impl TaskSummary {
     /// Lists only the last `most` processes and file changes.
-    pub fn new(task_id: TaskId, state: &State, most: usize) -> Self {
+    pub fn new(task_id: TaskId, state: &TaskState, most: usize) -> Self {
         let (processes, processes_omitted) = latest(state.processes.iter(), most);
         let confirmed = state.plans.iter().filter(|plan| plan.confirmed);
         let (file_changes, file_changes_omitted) = latest(confirmed.flat_map(|plan| &plan.changes), most);
@@ -87,7 +87,7 @@ pub struct CallRecord {
 }
 
 impl CallRecord {
-    pub fn new(state: &State, operation: &OperationRecord) -> Self {
+    pub fn new(state: &TaskState, operation: &OperationRecord) -> Self {
         Self {
             operation: operation.clone(),
             changes: state.written_by(operation.operation_id).cloned().collect(),

@@ -25,15 +25,15 @@ use super::{
     canonical,
     chain::Chain,
     clock,
-    context::{LogContext, Place},
+    context::{LogContext, TaskWorkspace},
     draft::Draft,
     error::{HistoryError, OpenError},
-    event::{ArtifactKind, Event, OWNER, Outcome, RecordedCaller, Reporter, Time},
+    event::{ArtifactKind, Event, OWNER, RecordedCaller, Reporter, TaskOutcome, Time},
     folder::{LoadedLog, TaskFolder},
     old_formats,
-    state::{ProcessRecord, State},
-    summary::{CallRecord, StoredEvent, Summary},
-    undo_file::Manifest,
+    state::{ProcessRecord, TaskState},
+    summary::{CallRecord, StoredEvent, TaskSummary},
+    undo_file::ChangeList,
 };
 
 /// Past either of these a task takes no new call. Whatever is under way can always be recorded to its end.
@@ -44,13 +44,13 @@ pub struct Task {
     pub(crate) folder: TaskFolder,
     workspace_key: ContentHash,
     pub(super) context: Arc<LogContext>,
-    log: Mutex<Log>,
+    log: Mutex<OpenLog>,
     /// Held through a sync, because a second caller's files may be among those that the first is syncing.
     syncing: Mutex<()>,
 }
 
-pub(super) struct Log {
-    pub state: State,
+pub(super) struct OpenLog {
+    pub state: TaskState,
     chain: Chain,
     bytes: u64,
     /// How much of a line a crash left past `bytes`.
@@ -70,7 +70,7 @@ pub(super) enum Unsynced {
     Folder(PathBuf),
 }
 
-impl Log {
+impl OpenLog {
     pub fn check_takes_more(&self) -> Result<(), HistoryError> {
         if self.state.closing.is_some() {
             return Err(HistoryError::TaskClosed);
@@ -117,7 +117,7 @@ impl Task {
     fn from_loaded(context: Arc<LogContext>, folder: TaskFolder, loaded: LoadedLog) -> Self {
         let LoadedLog { state, chain, bytes, torn_bytes } = loaded;
         let workspace_key = state.workspace_key.expect("the chain takes no log that does not begin with task/opened");
-        let log = Log {
+        let log = OpenLog {
             state,
             chain,
             bytes,
@@ -130,7 +130,12 @@ impl Task {
         Self { folder, workspace_key, context, log: log.into(), syncing: Mutex::new(()) }
     }
 
-    pub(crate) fn create(context: Arc<LogContext>, place: Place<'_>, title: &str, automatic: bool) -> io::Result<Self> {
+    pub(crate) fn create(
+        context: Arc<LogContext>,
+        place: TaskWorkspace<'_>,
+        title: &str,
+        automatic: bool,
+    ) -> io::Result<Self> {
         let folder = TaskFolder::new(&context.settings.folder, TaskId::random());
         let opened = Event::TaskOpened {
             title: context.mask(title),
@@ -157,12 +162,12 @@ impl Task {
         self.append(&mut log, &Draft::default().with(opened))
     }
 
-    pub(super) fn lock(&self) -> MutexGuard<'_, Log> {
+    pub(super) fn lock(&self) -> MutexGuard<'_, OpenLog> {
         self.log.lock()
     }
 
     /// Writes a draft, or leaves the log and its state as they were.
-    pub(super) fn append(&self, log: &mut Log, draft: &Draft) -> io::Result<()> {
+    pub(super) fn append(&self, log: &mut OpenLog, draft: &Draft) -> io::Result<()> {
         let time = Time(clock::now());
         let mut chain = log.chain;
         let lines = draft.entries.iter().map(|entry| chain.write(time, entry)).collect::<Result<String, _>>()?;
@@ -186,7 +191,7 @@ impl Task {
         Ok(())
     }
 
-    fn write(&self, log: &mut Log, draft: &Draft, lines: &str) -> io::Result<()> {
+    fn write(&self, log: &mut OpenLog, draft: &Draft, lines: &str) -> io::Result<()> {
         // A copy of a task may have lost its empty folder, as ZIP archives and Git do.
         if !draft.files.is_empty() && log.state.artifacts.is_empty() {
             platform::create_private_folder(&self.folder.artifacts())?;
@@ -203,7 +208,7 @@ impl Task {
     }
 
     /// Appends the record of something that has already happened. If that fails, it is kept for `write_deferred`.
-    pub(super) fn append_or_defer(&self, log: &mut Log, draft: Draft) -> io::Result<()> {
+    pub(super) fn append_or_defer(&self, log: &mut OpenLog, draft: Draft) -> io::Result<()> {
         log.deferred.push(draft);
         self.append_deferred(log)
     }
@@ -214,7 +219,7 @@ impl Task {
     }
 
     /// Writes the deferred outcomes in order, and then closes an automatic task if nothing in it is under way.
-    fn append_deferred(&self, log: &mut Log) -> io::Result<()> {
+    fn append_deferred(&self, log: &mut OpenLog) -> io::Result<()> {
         while !log.deferred.is_empty() {
             let draft = log.deferred.remove(0);
             self.append(log, &draft).inspect_err(|_| log.deferred.insert(0, draft))?;
@@ -253,7 +258,7 @@ impl Task {
     }
 
     /// Closes the task on the caller's word.
-    pub fn finish(&self, outcome: Outcome, summary: &str) -> Result<(), HistoryError> {
+    pub fn finish(&self, outcome: TaskOutcome, summary: &str) -> Result<(), HistoryError> {
         let summary = self.context.mask(summary);
         let mut log = self.lock();
         if log.state.closing.is_some() {
@@ -262,7 +267,7 @@ impl Task {
         if log.state.is_busy() {
             return Err(HistoryError::TaskBusy);
         }
-        if outcome == Outcome::Completed && log.state.unknown_outcomes() > 0 {
+        if outcome == TaskOutcome::Completed && log.state.unknown_outcomes() > 0 {
             return Err(HistoryError::UnknownOutcomes);
         }
         let closed = Event::TaskClosed { outcome, summary, reported_by: Reporter::Client };
@@ -276,7 +281,7 @@ impl Task {
     }
 
     /// The state, and the hash of the last line that went into it.
-    pub(crate) fn state_and_last_hash(&self) -> (MappedMutexGuard<'_, State>, ContentHash) {
+    pub(crate) fn state_and_last_hash(&self) -> (MappedMutexGuard<'_, TaskState>, ContentHash) {
         let log = self.lock();
         let last_hash = log.chain.prev_hash.expect("a task is handed out only once its first line is written");
         (MutexGuard::map(log, |log| &mut log.state), last_hash)
@@ -289,13 +294,13 @@ impl Task {
     /// Whether nothing in it is under way or was cut short, and its log holds all that the memory does. Such a task
     /// need not stay in memory, and a start need not read it.
     pub(crate) fn is_at_rest(&self) -> bool {
-        let Log { state, has_torn_end, deferred, other_hashes, .. } = &*self.lock();
+        let OpenLog { state, has_torn_end, deferred, other_hashes, .. } = &*self.lock();
         let is_written = deferred.is_empty() && other_hashes.is_empty() && !has_torn_end;
         is_written && !state.is_busy() && state.unknown_outcomes() == 0 && state.automatic_closing().is_none()
     }
 
     /// What its events add up to. Nothing is appended while the guard lives, and no other method may be called.
-    pub fn state(&self) -> MappedMutexGuard<'_, State> {
+    pub fn state(&self) -> MappedMutexGuard<'_, TaskState> {
         MutexGuard::map(self.lock(), |log| &mut log.state)
     }
 
@@ -318,8 +323,8 @@ impl Task {
     }
 
     /// Lists only the last `most` processes and file changes.
-    pub fn summary(&self, most: usize) -> Summary {
-        Summary::new(self.id(), &self.state(), most)
+    pub fn summary(&self, most: usize) -> TaskSummary {
+        TaskSummary::new(self.id(), &self.state(), most)
     }
 
     /// A part of its calls, oldest first.
@@ -405,9 +410,9 @@ impl Task {
         self.folder.undo_file(id, part).is_file()
     }
 
-    pub(crate) fn manifest(&self, RecordId { operation_id, part, .. }: RecordId) -> io::Result<Manifest> {
+    pub(crate) fn change_list(&self, RecordId { operation_id, part, .. }: RecordId) -> io::Result<ChangeList> {
         let seal = self.state().undo_file_seal(operation_id, part);
-        self.folder.read_manifest(operation_id, part, seal)
+        self.folder.read_change_list(operation_id, part, seal)
     }
 
     /// Hands over the contents that a record holds itself, and not in the store.

@@ -13,7 +13,7 @@ use onputer_workspace::change::{Change, Identity, Node, Reversal, Side};
 const FORMAT_VERSION: u32 = 2;
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Manifest {
+pub struct ChangeList {
     /// Its place among all records, in microseconds since 1970. onputer 0.4 kept none.
     pub order: Option<i64>,
     pub root: Option<Identity>,
@@ -30,7 +30,7 @@ pub struct Manifest {
 struct Head<'a> {
     v: u32,
     #[serde(flatten)]
-    manifest: &'a Manifest,
+    change_list: &'a ChangeList,
     contents: Vec<Extent>,
 }
 
@@ -43,7 +43,7 @@ struct Extent {
     shared_end: usize,
 }
 
-impl Manifest {
+impl ChangeList {
     /// Every content that it names, each old version before its new one. Some may come twice.
     pub fn contents(&self) -> impl Iterator<Item = ContentHash> {
         let changes = self.changes.iter().chain(self.reversals.iter().map(|reversal| &reversal.change));
@@ -65,7 +65,7 @@ impl Manifest {
             parts.push(stored);
             base = bytes;
         }
-        let mut file = serde_json::to_vec(&Head { v: FORMAT_VERSION, manifest: self, contents })?;
+        let mut file = serde_json::to_vec(&Head { v: FORMAT_VERSION, change_list: self, contents })?;
         file.push(b'\n');
         let line_hash = ContentHash::of(&file);
         for part in parts {
@@ -77,7 +77,7 @@ impl Manifest {
     /// Takes the file's first line.
     pub fn decode(line: &[u8]) -> io::Result<Self> {
         match version(line)? {
-            1 => Ok(serde_json::from_slice::<FirstManifest>(line)?.upgrade()),
+            1 => Ok(serde_json::from_slice::<FirstChangeList>(line)?.upgrade()),
             _ => Ok(serde_json::from_slice(line)?),
         }
     }
@@ -103,7 +103,7 @@ pub fn decode_contents(file: &[u8], mut take: impl FnMut(ContentHash, Vec<u8>)) 
     let damaged = || io::Error::new(io::ErrorKind::InvalidData, "the saved originals are damaged");
     let (line, mut rest) = file.split_at(memchr::memchr(b'\n', file).ok_or_else(damaged)? + 1);
     let extents = match version(line)? {
-        1 => serde_json::from_slice::<FirstManifest>(line)?.extents(),
+        1 => serde_json::from_slice::<FirstChangeList>(line)?.extents(),
         _ => serde_json::from_slice::<Extents>(line)?.contents,
     };
     let mut base = Vec::new();
@@ -121,7 +121,7 @@ pub fn decode_contents(file: &[u8], mut take: impl FnMut(ContentHash, Vec<u8>)) 
 
 /// Version 1 of the `.undo` file, which knew only files and kept every content in the file.
 #[derive(Deserialize)]
-struct FirstManifest {
+struct FirstChangeList {
     changes: Vec<FirstChange>,
     new_folders: Vec<String>,
 }
@@ -140,14 +140,14 @@ struct FirstSide {
     extent: Extent,
 }
 
-impl FirstManifest {
+impl FirstChangeList {
     fn extents(&self) -> Vec<Extent> {
         let sides = self.changes.iter().flat_map(|change| change.before.iter().chain(&change.after));
         sides.map(|side| side.extent).collect()
     }
 
     /// The folders come last, so that the files keep the numbers by which their temporary files are named.
-    fn upgrade(self) -> Manifest {
+    fn upgrade(self) -> ChangeList {
         let side = |FirstSide { path, mode, extent }| {
             let size = [extent.shared_start, extent.stored_bytes, extent.shared_end]
                 .iter()
@@ -160,6 +160,6 @@ impl FirstManifest {
             .map(|change| Change { before: change.before.map(side), after: change.after.map(side) });
         let folders =
             self.new_folders.into_iter().map(|path| Change::at(path, None, Some(Node::Folder { mode: None })));
-        Manifest { changes: files.chain(folders).collect(), ..Manifest::default() }
+        ChangeList { changes: files.chain(folders).collect(), ..ChangeList::default() }
     }
 }

@@ -18,7 +18,7 @@ use onputer_workspace::{
 /// Listings that only spare a later scan some work are not worth a sync until there are this many.
 const MAX_STALE_LISTINGS: usize = 64;
 
-/// The listings of a workspace's folders. A folder has a listing exactly when its entry is `State::Saved`.
+/// The listings of a workspace's folders. A folder has a listing exactly when its entry is `Coverage::Saved`.
 #[derive(Default)]
 pub struct Baseline {
     pub listings: FxHashMap<String, Listing>,
@@ -33,7 +33,7 @@ pub struct Baseline {
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Listing {
-    pub entries: FxHashMap<String, Entry>,
+    pub entries: FxHashMap<String, ScannedEntry>,
     /// The folder's identity is kept for the root alone, which has no entry in a parent to hold it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub identity: Option<Identity>,
@@ -50,15 +50,15 @@ pub enum Rules {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Entry {
+pub struct ScannedEntry {
     pub kind: EntryKind,
     pub stamp: Stamp,
-    pub state: State,
+    pub state: Coverage,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum State {
+pub enum Coverage {
     /// `is_settled` says that any later change is sure to show in the stamp.
     Saved {
         node: Node,
@@ -67,11 +67,11 @@ pub enum State {
     Uncovered(Uncovered),
 }
 
-impl Entry {
+impl ScannedEntry {
     pub fn node(&self) -> Option<&Node> {
         match &self.state {
-            State::Saved { node, .. } => Some(node),
-            State::Uncovered(_) => None,
+            Coverage::Saved { node, .. } => Some(node),
+            Coverage::Uncovered(_) => None,
         }
     }
 
@@ -148,7 +148,7 @@ impl Baseline {
         for (folder, listing) in &mut self.listings {
             for entry in listing.entries.values_mut() {
                 if entry.node().and_then(Node::content).is_some_and(|hash| !stored.contains(&hash)) {
-                    entry.state = State::Uncovered(Uncovered::NotScannedYet);
+                    entry.state = Coverage::Uncovered(Uncovered::NotScannedYet);
                     self.unsaved.insert(folder.clone());
                 }
             }
@@ -161,7 +161,7 @@ impl Baseline {
         self.listings.values().flat_map(|listing| listing.entries.values()).filter_map(|entry| entry.node()?.content())
     }
 
-    pub fn get(&self, path: &str) -> Option<&Entry> {
+    pub fn get(&self, path: &str) -> Option<&ScannedEntry> {
         let (folder, name) = split(path);
         self.listings.get(folder)?.entries.get(name)
     }
@@ -180,9 +180,15 @@ impl Baseline {
     }
 
     /// Puts an entry in or takes it out. `removed` is told of the old one, and of all that goes with a folder.
-    pub fn set(&mut self, folder: &str, name: &str, entry: Option<Entry>, removed: &mut impl FnMut(String, Entry)) {
+    pub fn set(
+        &mut self,
+        folder: &str,
+        name: &str,
+        entry: Option<ScannedEntry>,
+        removed: &mut impl FnMut(String, ScannedEntry),
+    ) {
         let new_node = entry.as_ref().map(|entry| entry.node().cloned());
-        let keeps_listing = entry.as_ref().is_some_and(Entry::is_listed_folder);
+        let keeps_listing = entry.as_ref().is_some_and(ScannedEntry::is_listed_folder);
         let entries = &mut self.listing_mut(folder).entries;
         let old = match entry {
             Some(entry) => entries.insert(name.to_owned(), entry),
@@ -198,7 +204,7 @@ impl Baseline {
         }
     }
 
-    fn remove_listings(&mut self, top: String, removed: &mut impl FnMut(String, Entry)) {
+    fn remove_listings(&mut self, top: String, removed: &mut impl FnMut(String, ScannedEntry)) {
         let mut folders = vec![top];
         while let Some(folder) = folders.pop() {
             let Some(listing) = self.listings.remove(&folder) else { continue };

@@ -10,7 +10,7 @@ use onputer_workspace::{
 };
 
 use super::{
-    baseline::{self, Entry, State},
+    baseline::{self, Coverage, ScannedEntry},
     scan::Difference,
 };
 
@@ -28,7 +28,7 @@ struct Identified {
 
 impl Identified {
     /// `None` for an entry that is not covered.
-    fn of(path: &str, entry: &Entry) -> Option<Self> {
+    fn of(path: &str, entry: &ScannedEntry) -> Option<Self> {
         Some(Self { side: Side { path: path.to_owned(), node: entry.node()?.clone() }, identity: entry.stamp.identity })
     }
 
@@ -165,20 +165,20 @@ impl Observer {
 
 /// Whether something that cannot be saved has taken the place of `old`. That counts as a deletion, so an undo brings
 /// `old` back once the place is free.
-fn is_destroyed(old: &Entry, new: &Entry) -> bool {
+fn is_destroyed(old: &ScannedEntry, new: &ScannedEntry) -> bool {
     let is_same_folder = old.kind == EntryKind::Directory && new.kind == EntryKind::Directory;
     // A file that was only locked still has its content.
     !is_same_folder && !has_same_size_and_time(old, new)
 }
 
-fn has_same_size_and_time(old: &Entry, new: &Entry) -> bool {
+fn has_same_size_and_time(old: &ScannedEntry, new: &ScannedEntry) -> bool {
     (old.kind, old.stamp.size, old.stamp.modified) == (new.kind, new.stamp.size, new.stamp.modified)
 }
 
-fn uncovered(entry: &Entry) -> Option<(Uncovered, EntryKind)> {
+fn uncovered(entry: &ScannedEntry) -> Option<(Uncovered, EntryKind)> {
     match entry.state {
-        State::Uncovered(reason) => Some((reason, entry.kind)),
-        State::Saved { .. } => None,
+        Coverage::Uncovered(reason) => Some((reason, entry.kind)),
+        Coverage::Saved { .. } => None,
     }
 }
 
@@ -213,7 +213,7 @@ impl Origins {
         origins
     }
 
-    fn is_moved_in(&self, new: &Entry) -> bool {
+    fn is_moved_in(&self, new: &ScannedEntry) -> bool {
         let content = new.node().and_then(Node::content);
         let identity = new.stamp.identity;
         if content.is_some_and(|content| self.saved_contents.contains(&content)) || self.saved_files.contains(&identity)

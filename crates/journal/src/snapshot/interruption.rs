@@ -13,7 +13,7 @@ use onputer_workspace::{
 };
 
 use super::{
-    baseline::{Baseline, Entry, State},
+    baseline::{Baseline, Coverage, ScannedEntry},
     scan::Difference,
 };
 
@@ -65,18 +65,18 @@ pub fn discount(
     differences.retain(|_, difference| difference.before != difference.after);
 }
 
-fn holds(entry: Option<&Entry>, node: Option<&Node>) -> bool {
+fn holds(entry: Option<&ScannedEntry>, node: Option<&Node>) -> bool {
     match entry {
         Some(entry) => entry.node().is_some() && Node::matches(entry.node(), node),
         None => node.is_none(),
     }
 }
 
-fn entry_of(node: &Node) -> Entry {
+fn entry_of(node: &Node) -> ScannedEntry {
     let kind = match node {
         Node::File { .. } => EntryKind::File,
         Node::Folder { .. } => EntryKind::Directory,
         Node::Link { .. } => EntryKind::Link,
     };
-    Entry { kind, stamp: Default::default(), state: State::Saved { node: node.clone(), is_settled: false } }
+    ScannedEntry { kind, stamp: Default::default(), state: Coverage::Saved { node: node.clone(), is_settled: false } }
 }

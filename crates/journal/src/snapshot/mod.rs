@@ -6,9 +6,9 @@
 //!
 //! The store is always taken hold of before a tracker's lock, because a collection locks them in that order too.
 
-mod account;
 mod baseline;
 mod changes;
+mod command_totals;
 mod interruption;
 mod overlap;
 mod scan;

@@ -19,7 +19,7 @@ use onputer_workspace::{
     survey::{Folder, Listed, Privacy, Survey},
 };
 
-use super::baseline::{Baseline, Entry, Listing, Rules, State};
+use super::baseline::{Baseline, Coverage, Listing, Rules, ScannedEntry};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
@@ -30,7 +30,7 @@ pub enum Purpose {
     Compare,
 }
 
-pub struct Order<'a> {
+pub struct ScanRequest<'a> {
     pub purpose: Purpose,
     /// After this no file is read, and no folder entered, that a comparison could do without.
     pub deadline: Instant,
@@ -40,12 +40,12 @@ pub struct Order<'a> {
 
 #[derive(Default)]
 pub struct Difference {
-    pub before: Option<Entry>,
-    pub after: Option<Entry>,
+    pub before: Option<ScannedEntry>,
+    pub after: Option<ScannedEntry>,
 }
 
 #[derive(Default)]
-pub struct Findings {
+pub struct ScanResult {
     /// What differs from the baseline, by path. Only a comparison fills this in.
     pub differences: BTreeMap<String, Difference>,
     /// The files and folders for which there was no time.
@@ -54,7 +54,7 @@ pub struct Findings {
 }
 
 struct Scan<'a> {
-    order: Order<'a>,
+    request: ScanRequest<'a>,
     survey: Survey<'a>,
     baseline: &'a Baseline,
     store: &'a Store,
@@ -76,7 +76,7 @@ enum Update {
         folder: String,
         rules: Rules,
         /// The names whose entries differ from the baseline's. A name that is gone has `None`.
-        entries: Vec<(String, Option<Entry>)>,
+        entries: Vec<(String, Option<ScannedEntry>)>,
         /// The names that were left out for lack of time or of room, of which the user is warned.
         uncovered: Vec<(String, Uncovered)>,
     },
@@ -87,7 +87,7 @@ enum Update {
 }
 
 /// What the deny rules and the ignore rules say of an entry.
-enum Verdict {
+enum Admission {
     Admitted,
     Excluded(Uncovered),
     /// The entry is one of the server's own files, of which the baseline keeps no trace.
@@ -95,8 +95,13 @@ enum Verdict {
 }
 
 /// Brings the baseline up to date with the workspace, and saves the new contents. The caller must hold the store.
-pub fn scan(workspace: &Workspace, baseline: &mut Baseline, store: &Store, order: Order<'_>) -> io::Result<Findings> {
-    let purpose = order.purpose;
+pub fn scan(
+    workspace: &Workspace,
+    baseline: &mut Baseline,
+    store: &Store,
+    request: ScanRequest<'_>,
+) -> io::Result<ScanResult> {
+    let purpose = request.purpose;
     let survey = match Survey::new(workspace) {
         Ok(survey) => survey,
         // The command has removed the root itself.
@@ -108,7 +113,7 @@ pub fn scan(workspace: &Workspace, baseline: &mut Baseline, store: &Store, order
         Err(error) => return Err(error),
     };
     let identity = workspace.root_identity()?;
-    let scan = Scan { order, survey, baseline, store, saver: store.saver(), started: Stamp::now() };
+    let scan = Scan { request, survey, baseline, store, saver: store.saver(), started: Stamp::now() };
     let root = Visit { path: String::new(), identity, ignore_files: Vec::new(), have_rules_changed: false };
     let updates = parallel::descend(root, |visit| scan.visit(visit));
     let refused = scan.saver.finish();
@@ -121,7 +126,7 @@ pub fn scan(workspace: &Workspace, baseline: &mut Baseline, store: &Store, order
 impl Scan<'_> {
     fn visit(&self, visit: Visit) -> (Update, Vec<Visit>) {
         let known = self.baseline.listings.get(&visit.path);
-        let is_needed = visit.path.is_empty() || (self.order.purpose == Purpose::Compare && known.is_some());
+        let is_needed = visit.path.is_empty() || (self.request.purpose == Purpose::Compare && known.is_some());
         let reason = if self.is_late() && !is_needed {
             Uncovered::NotScannedYet
         } else {
@@ -136,10 +141,10 @@ impl Scan<'_> {
     fn list(&self, visit: &Visit, known: Option<&Listing>) -> io::Result<(Update, Vec<Visit>)> {
         let folder = self.survey.open(&visit.path, visit.identity)?;
         let is_in_focus =
-            |name: &str| self.order.focus.is_none_or(|focus| focus.contains(&fold(&join(&visit.path, name))));
+            |name: &str| self.request.focus.is_none_or(|focus| focus.contains(&fold(&join(&visit.path, name))));
         let listed = folder.list(|name| name == ignore_files::FILE_NAME || is_in_focus(name))?;
         let (rules, are_new) = self.rules(&folder, &visit.path, &listed, known);
-        let have_rules_changed = visit.have_rules_changed || (are_new && self.order.purpose == Purpose::Prepare);
+        let have_rules_changed = visit.have_rules_changed || (are_new && self.request.purpose == Purpose::Prepare);
         let mut ignore_files = visit.ignore_files.clone();
         if let Rules::Present(file) = &rules {
             ignore_files.push(file.clone());
@@ -155,28 +160,28 @@ impl Scan<'_> {
             let comparable = old.filter(|old| old.kind == seen.kind);
             // A folder that a cloud has taken back since the last scan is not listed, and keeps its old listing. All
             // that is in it would otherwise look deleted.
-            if self.order.purpose == Purpose::Compare
-                && comparable.is_some_and(Entry::is_listed_folder)
+            if self.request.purpose == Purpose::Compare
+                && comparable.is_some_and(ScannedEntry::is_listed_folder)
                 && folder.is_placeholder(seen)
             {
                 continue;
             }
-            let verdict = match comparable {
-                Some(old) if !have_rules_changed => earlier_verdict(old),
+            let admission = match comparable {
+                Some(old) if !have_rules_changed => earlier_admission(old),
                 _ => judge(&folder, &visit.path, seen, &ignore_files),
             };
-            let state = match verdict {
-                Verdict::Admitted => self.examine(&folder, seen, comparable),
-                Verdict::Excluded(reason) => State::Uncovered(reason),
-                Verdict::Own => {
+            let state = match admission {
+                Admission::Admitted => self.examine(&folder, seen, comparable),
+                Admission::Excluded(reason) => Coverage::Uncovered(reason),
+                Admission::Own => {
                     if old.is_some() {
                         entries.push((seen.name.clone(), None));
                     }
                     continue;
                 }
             };
-            let entry = Entry { kind: seen.kind, stamp: seen.stamp, state };
-            if let State::Uncovered(reason @ (Uncovered::NotScannedYet | Uncovered::StoreFull)) = entry.state {
+            let entry = ScannedEntry { kind: seen.kind, stamp: seen.stamp, state };
+            if let Coverage::Uncovered(reason @ (Uncovered::NotScannedYet | Uncovered::StoreFull)) = entry.state {
                 uncovered.push((seen.name.clone(), reason));
             }
             if entry.is_listed_folder() {
@@ -189,7 +194,8 @@ impl Scan<'_> {
                 });
             }
             // A folder's times change with every file in it, and its listing says more.
-            let is_same_folder = |old: &Entry| old.is_listed_folder() && old.stamp.identity == entry.stamp.identity;
+            let is_same_folder =
+                |old: &ScannedEntry| old.is_listed_folder() && old.stamp.identity == entry.stamp.identity;
             if !old.is_some_and(|old| old.state == entry.state && (old.stamp == entry.stamp || is_same_folder(old))) {
                 entries.push((seen.name.clone(), Some(entry)));
             }
@@ -207,7 +213,7 @@ impl Scan<'_> {
     /// A folder's own rules, and whether they differ from those that its entries were judged by.
     fn rules(&self, folder: &Folder<'_>, path: &str, listed: &[Listed], known: Option<&Listing>) -> (Rules, bool) {
         let old = known.map(|listing| listing.rules.clone()).unwrap_or_default();
-        if self.order.purpose == Purpose::Compare && !matches!(old, Rules::NotRead) {
+        if self.request.purpose == Purpose::Compare && !matches!(old, Rules::NotRead) {
             return (old, false);
         }
         match (folder.ignore_source(listed), old) {
@@ -219,27 +225,27 @@ impl Scan<'_> {
     }
 
     /// Works out the state of an entry that no rule keeps out. A file is read only if its old state cannot be trusted.
-    fn examine(&self, folder: &Folder<'_>, seen: &Listed, old: Option<&Entry>) -> State {
-        let is_comparison = self.order.purpose == Purpose::Compare;
+    fn examine(&self, folder: &Folder<'_>, seen: &Listed, old: Option<&ScannedEntry>) -> Coverage {
+        let is_comparison = self.request.purpose == Purpose::Compare;
         let is_folder = seen.kind == EntryKind::Directory;
         if let Some(old) = old {
             let is_unchanged = old.stamp == seen.stamp;
             let keeps_state = match old.state {
-                State::Saved { is_settled, .. } => is_settled && is_unchanged && !is_folder,
+                Coverage::Saved { is_settled, .. } => is_settled && is_unchanged && !is_folder,
                 // A folder that was never listed stays out of a comparison, since all that is in it would look new.
-                State::Uncovered(_) => is_comparison && (is_unchanged || is_folder),
+                Coverage::Uncovered(_) => is_comparison && (is_unchanged || is_folder),
             };
             if keeps_state {
                 return old.state.clone();
             }
         }
         match self.node(folder, seen, old) {
-            Ok(node) => State::Saved { node, is_settled: is_folder || seen.stamp.is_settled(self.started) },
-            Err(reason) => State::Uncovered(reason),
+            Ok(node) => Coverage::Saved { node, is_settled: is_folder || seen.stamp.is_settled(self.started) },
+            Err(reason) => Coverage::Uncovered(reason),
         }
     }
 
-    fn node(&self, folder: &Folder<'_>, seen: &Listed, old: Option<&Entry>) -> Result<Node, Uncovered> {
+    fn node(&self, folder: &Folder<'_>, seen: &Listed, old: Option<&ScannedEntry>) -> Result<Node, Uncovered> {
         match seen.kind {
             _ if !seen.is_reachable => Err(Uncovered::Unreadable),
             _ if folder.is_placeholder(seen) => Err(Uncovered::CloudPlaceholder),
@@ -253,19 +259,19 @@ impl Scan<'_> {
         }
     }
 
-    fn save(&self, folder: &Folder<'_>, seen: &Listed, old: Option<&Entry>) -> Result<Node, Uncovered> {
+    fn save(&self, folder: &Folder<'_>, seen: &Listed, old: Option<&ScannedEntry>) -> Result<Node, Uncovered> {
         if seen.stamp.size > MAX_CONTENT_BYTES {
             return Err(Uncovered::TooLarge);
         }
         // A file that has changed is read even if the store is full, since it may hold what the store has already. Any
         // other would be read in vain at each scan.
-        let is_worth_a_try = self.order.purpose == Purpose::Compare
+        let is_worth_a_try = self.request.purpose == Purpose::Compare
             || old.is_some_and(|old| old.node().is_some() || old.stamp != seen.stamp);
         if !is_worth_a_try && !self.store.has_room(seen.stamp.size) {
             return Err(Uncovered::StoreFull);
         }
         // However late it is, a file that was covered stays so, or its saved content could never come back.
-        let is_covered = self.order.purpose == Purpose::Compare && old.is_some_and(|old| old.node().is_some());
+        let is_covered = self.request.purpose == Purpose::Compare && old.is_some_and(|old| old.node().is_some());
         if self.is_late() && !is_covered {
             return Err(Uncovered::NotScannedYet);
         }
@@ -274,39 +280,39 @@ impl Scan<'_> {
             _ => Uncovered::Unreadable,
         })?;
         let sha256 = ContentHash::of(&bytes);
-        if old.and_then(Entry::node).and_then(Node::content) != Some(sha256) {
+        if old.and_then(ScannedEntry::node).and_then(Node::content) != Some(sha256) {
             self.saver.add(sha256, &bytes);
         }
         Ok(Node::File { sha256, size: bytes.len() as u64, mode: seen.stamp.mode })
     }
 
     fn is_late(&self) -> bool {
-        Instant::now() >= self.order.deadline
+        Instant::now() >= self.request.deadline
     }
 }
 
 /// `ignore_files` are those of the folder at `folder_path` and of the folders above it, outermost first.
-fn judge(folder: &Folder<'_>, folder_path: &str, seen: &Listed, ignore_files: &[Arc<IgnoreFile>]) -> Verdict {
+fn judge(folder: &Folder<'_>, folder_path: &str, seen: &Listed, ignore_files: &[Arc<IgnoreFile>]) -> Admission {
     match folder.privacy(&seen.name) {
-        Privacy::Own => Verdict::Own,
-        Privacy::Denied => Verdict::Excluded(Uncovered::Denied),
+        Privacy::Own => Admission::Own,
+        Privacy::Denied => Admission::Excluded(Uncovered::Denied),
         Privacy::Open => {
             let path = join(folder_path, &seen.name);
             let is_folder = seen.kind == EntryKind::Directory;
             if ignore_files::is_ignored(ignore_files.iter().map(AsRef::as_ref), &path, is_folder) {
-                Verdict::Excluded(Uncovered::Ignored)
+                Admission::Excluded(Uncovered::Ignored)
             } else {
-                Verdict::Admitted
+                Admission::Admitted
             }
         }
     }
 }
 
-/// The verdict that an entry of the baseline was given when it was last judged.
-fn earlier_verdict(old: &Entry) -> Verdict {
+/// The admission that an entry of the baseline was given when it was last judged.
+fn earlier_admission(old: &ScannedEntry) -> Admission {
     match old.state {
-        State::Uncovered(reason @ (Uncovered::Denied | Uncovered::Ignored)) => Verdict::Excluded(reason),
-        _ => Verdict::Admitted,
+        Coverage::Uncovered(reason @ (Uncovered::Denied | Uncovered::Ignored)) => Admission::Excluded(reason),
+        _ => Admission::Admitted,
     }
 }
 
@@ -316,21 +322,21 @@ fn apply(
     updates: Vec<Update>,
     refused: &HashSet<ContentHash>,
     purpose: Purpose,
-) -> io::Result<Findings> {
-    let mut findings = Findings { is_store_full: !refused.is_empty(), ..Findings::default() };
-    let mut set = |baseline: &mut Baseline, folder: &str, name: &str, entry: Option<Entry>| {
+) -> io::Result<ScanResult> {
+    let mut scanned = ScanResult { is_store_full: !refused.is_empty(), ..ScanResult::default() };
+    let mut set = |baseline: &mut Baseline, folder: &str, name: &str, entry: Option<ScannedEntry>| {
         let mut kept = entry.clone();
         // The store had no room for the new content. This change can still be undone, since that needs only the content
         // from before it, but the next one cannot.
         if let Some(kept) = &mut kept
             && kept.node().and_then(Node::content).is_some_and(|hash| refused.contains(&hash))
         {
-            kept.state = State::Uncovered(Uncovered::StoreFull);
+            kept.state = Coverage::Uncovered(Uncovered::StoreFull);
         }
         if purpose == Purpose::Prepare {
             return baseline.set(folder, name, kept, &mut |_, _| {});
         }
-        let differences = &mut findings.differences;
+        let differences = &mut scanned.differences;
         baseline.set(folder, name, kept, &mut |path, old| {
             differences.entry(path).or_insert(Difference { before: Some(old), after: None });
         });
@@ -345,8 +351,8 @@ fn apply(
                 }
                 for (name, reason) in uncovered {
                     match reason {
-                        Uncovered::StoreFull => findings.is_store_full = true,
-                        _ => findings.postponed.push(join(&folder, &name)),
+                        Uncovered::StoreFull => scanned.is_store_full = true,
+                        _ => scanned.postponed.push(join(&folder, &name)),
                     }
                 }
             }
@@ -359,12 +365,17 @@ fn apply(
             Update::NotListed { folder, reason } => {
                 let (parent, name) = split(&folder);
                 let entry = baseline.listing_mut(parent).entries.get(name).cloned();
-                set(baseline, parent, name, entry.map(|entry| Entry { state: State::Uncovered(reason), ..entry }));
+                set(
+                    baseline,
+                    parent,
+                    name,
+                    entry.map(|entry| ScannedEntry { state: Coverage::Uncovered(reason), ..entry }),
+                );
                 if reason == Uncovered::NotScannedYet {
-                    findings.postponed.push(format!("{folder}/"));
+                    scanned.postponed.push(format!("{folder}/"));
                 }
             }
         }
     }
-    Ok(findings)
+    Ok(scanned)
 }

@@ -17,11 +17,11 @@ use onputer_workspace::{
 
 use super::{
     Witness,
-    account::Account,
     baseline::Baseline,
     changes::{self, Observed},
+    command_totals::CommandTotals,
     interruption::{self, Interruption},
-    scan::{self, Findings, Order, Purpose},
+    scan::{self, Purpose, ScanRequest, ScanResult},
 };
 
 /// A comparison reads no new file after this long, since a command may write more than can be saved before its caller
@@ -45,7 +45,7 @@ pub struct Tracker {
 struct Watched {
     number: u64,
     witness: Box<dyn Witness>,
-    account: Account,
+    totals: CommandTotals,
 }
 
 impl Tracker {
@@ -85,17 +85,17 @@ impl Tracker {
         Ok(self.add(witness, prepared?))
     }
 
-    fn prepare(&mut self, deadline: Instant) -> io::Result<Account> {
+    fn prepare(&mut self, deadline: Instant) -> io::Result<CommandTotals> {
         let store = self.store.clone();
         self.baseline()?.forget_lost_contents(&store)?;
-        let findings = self.scan(Order { purpose: Purpose::Prepare, deadline, focus: None })?;
-        let mut account = Account::after(&findings);
+        let scanned = self.scan(ScanRequest { purpose: Purpose::Prepare, deadline, focus: None })?;
+        let mut totals = CommandTotals::after(&scanned);
         if let Err(error) = self.save() {
-            account.warn(format!(
+            totals.warn(format!(
                 "If onputer had been killed while it ran, its changes would have been lost to undo: {error}"
             ));
         }
-        Ok(account)
+        Ok(totals)
     }
 
     /// Takes up the watch of a command that an earlier run of the server began.
@@ -104,23 +104,23 @@ impl Tracker {
         // The stored baseline was whole when the last of the interrupted commands began.
         self.scanned_at = self.scanned_at.max(began.map(|microseconds| microseconds.saturating_mul(1000)));
         self.perhaps_missed = recorded;
-        let mut account = Account::default();
+        let mut totals = CommandTotals::default();
         let saved = Observation { changes: charged, ..Observation::default() };
-        account.add(&Observed { saved, ..Observed::default() }, &Contents::backed_by(self.store.clone()));
-        account
+        totals.add(&Observed { saved, ..Observed::default() }, &Contents::backed_by(self.store.clone()));
+        totals
             .warn("onputer stopped while it ran, so this includes whatever else changed until onputer started again.");
-        self.add(witness, account)
+        self.add(witness, totals)
     }
 
-    fn add(&mut self, witness: Box<dyn Witness>, account: Account) -> u64 {
+    fn add(&mut self, witness: Box<dyn Witness>, totals: CommandTotals) -> u64 {
         self.last_number += 1;
-        self.watched.push(Watched { number: self.last_number, witness, account });
+        self.watched.push(Watched { number: self.last_number, witness, totals });
         self.last_number
     }
 
     pub fn flag_as_overlapped(&mut self) {
         for watched in &mut self.watched {
-            watched.account.has_overlapped = true;
+            watched.totals.has_overlapped = true;
         }
     }
 
@@ -128,8 +128,8 @@ impl Tracker {
     pub fn end(&mut self, number: u64) -> Vec<String> {
         let Some(index) = self.watched.iter().position(|watched| watched.number == number) else { return Vec::new() };
         let charged = self.charge(index, None);
-        let Watched { witness, account, .. } = self.watched.remove(index);
-        witness.ended(account.into_report());
+        let Watched { witness, totals, .. } = self.watched.remove(index);
+        witness.ended(totals.into_report());
         charged
     }
 
@@ -160,46 +160,46 @@ impl Tracker {
     /// Charges what has changed to the command at `index`, and gives the paths of those changes.
     fn charge(&mut self, index: usize, focus: Option<&HashSet<String>>) -> Vec<String> {
         let since = self.scanned_at;
-        let findings = self.compare(focus);
-        let Watched { witness, account, .. } = &mut self.watched[index];
-        let observed = match findings {
-            Ok(findings) => changes::observe(findings.differences, since),
+        let scanned = self.compare(focus);
+        let Watched { witness, totals, .. } = &mut self.watched[index];
+        let observed = match scanned {
+            Ok(scanned) => changes::observe(scanned.differences, since),
             Err(error) => {
-                account.warn(format!("What changed while it ran could not be found out: {error}"));
+                totals.warn(format!("What changed while it ran could not be found out: {error}"));
                 return Vec::new();
             }
         };
-        account.add(&observed, &Contents::backed_by(self.store.clone()));
+        totals.add(&observed, &Contents::backed_by(self.store.clone()));
         let charged = observed.saved.changes.iter().flat_map(Change::steps).map(|step| step.path.clone()).collect();
         if !observed.saved.changes.is_empty()
             && let Err(error) = witness.changed(observed.saved)
         {
-            account.warn(format!("Its changes cannot be undone until the history can be written again: {error}"));
+            totals.warn(format!("Its changes cannot be undone until the history can be written again: {error}"));
         }
         charged
     }
 
-    fn compare(&mut self, focus: Option<&HashSet<String>>) -> io::Result<Findings> {
+    fn compare(&mut self, focus: Option<&HashSet<String>>) -> io::Result<ScanResult> {
         let deadline = Instant::now() + COMPARISON_TIME;
-        let mut findings = self.scan(Order { purpose: Purpose::Compare, deadline, focus })?;
+        let mut scanned = self.scan(ScanRequest { purpose: Purpose::Compare, deadline, focus })?;
         if focus.is_none() && !self.perhaps_missed.is_empty() {
             let recorded = mem::take(&mut self.perhaps_missed);
             let store = self.store.clone();
-            interruption::discount(&mut findings.differences, &recorded, self.baseline()?, &store);
+            interruption::discount(&mut scanned.differences, &recorded, self.baseline()?, &store);
         }
-        Ok(findings)
+        Ok(scanned)
     }
 
-    fn scan(&mut self, order: Order<'_>) -> io::Result<Findings> {
+    fn scan(&mut self, request: ScanRequest<'_>) -> io::Result<ScanResult> {
         let started = Stamp::now();
-        let is_whole = order.focus.is_none();
+        let is_whole = request.focus.is_none();
         let workspace = self.workspace.clone();
         let store = self.store.clone();
-        let findings = scan::scan(&workspace, self.baseline()?, &store, order)?;
+        let scanned = scan::scan(&workspace, self.baseline()?, &store, request)?;
         if is_whole {
             self.scanned_at = Some(started);
         }
-        Ok(findings)
+        Ok(scanned)
     }
 
     fn save(&mut self) -> io::Result<()> {

@@ -20,23 +20,23 @@ use crate::log::TimelinePoint;
 
 /// The changes that one call made at one moment.
 #[derive(Serialize, Deserialize)]
-pub struct Record {
+pub struct ChangeRecord {
     pub id: RecordId,
     /// The record's place in the timeline, and its time, as in `TimelinePoint`.
     pub order: i64,
     pub time: i64,
     pub tool: String,
     pub connection: Option<Connection>,
-    /// Whether the record's manifest was saved. If not, only the log tells of the changes, and they cannot be undone.
+    /// Whether its `.undo` file can be read. If not, only the log tells of the changes, and they cannot be undone.
     pub is_saved: bool,
 }
 
 /// One link of a chain.
 #[derive(Clone)]
-pub struct Entry {
-    pub record: Arc<Record>,
+pub struct RecordedChange {
+    pub record: Arc<ChangeRecord>,
     pub number: u32,
-    pub facts: Facts,
+    pub details: ChangeDetails,
     /// The chain's id. It is the same in all links of a chain, for as long as the index lasts.
     pub chain: i64,
     /// How many links of the chain come before this one.
@@ -44,7 +44,7 @@ pub struct Entry {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Facts {
+pub struct ChangeDetails {
     pub path: String,
     pub change: Change<String>,
     /// Whether the chain began with a command's change.
@@ -58,29 +58,29 @@ pub struct Facts {
 }
 
 /// The first link of a chain that a filter found, and the chain's last link.
-pub struct Found {
-    pub first: Entry,
-    pub head: Entry,
+pub struct FoundChain {
+    pub first: RecordedChange,
+    pub head: RecordedChange,
 }
 
 /// Orders all entries: by record, and then within it.
-pub type Moment = (i64, u32);
+pub type ChangePosition = (i64, u32);
 
-impl Entry {
+impl RecordedChange {
     pub fn id(&self) -> ChangeId {
         ChangeId { record: self.record.id, number: self.number }
     }
 
-    pub fn moment(&self) -> Moment {
+    pub fn moment(&self) -> ChangePosition {
         (self.record.order, self.number)
     }
 
     pub fn source(&self) -> RecordId {
-        self.facts.source.unwrap_or(self.record.id)
+        self.details.source.unwrap_or(self.record.id)
     }
 }
 
-impl Found {
+impl FoundChain {
     pub fn is_in_effect(&self) -> bool {
         (self.head.depth - self.first.depth).is_multiple_of(2)
     }
@@ -88,7 +88,7 @@ impl Found {
 
 /// Each part that is given narrows the search.
 #[derive(Clone, Default)]
-pub struct Filter {
+pub struct ChangeFilter {
     /// Only changes from this point on are found.
     pub since: Option<TimelinePoint>,
     pub task_id: Option<TaskId>,
@@ -99,7 +99,7 @@ pub struct Filter {
     pub path: Option<String>,
 }
 
-impl Filter {
+impl ChangeFilter {
     /// Whether the filter takes this call. Only the parts of the filter that name tasks and calls are considered.
     pub fn admits_call(&self, task_id: TaskId, operation_id: OperationId) -> bool {
         self.task_id.is_none_or(|wanted| wanted == task_id)

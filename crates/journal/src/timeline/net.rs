@@ -7,19 +7,19 @@ use onputer_workspace::{
     change::{Change, Node, Side},
 };
 
-use super::{Entry, Found};
+use super::{FoundChain, RecordedChange};
 
 /// Changes to one file, each of which began where the last ended, and which are all in effect or all undone.
-pub struct Run {
+pub struct ChangeRun {
     pub change: Change<String>,
     /// The changes of the run, oldest first.
-    pub entries: Vec<Entry>,
+    pub entries: Vec<RecordedChange>,
     pub is_undone: bool,
     /// What the file would hold now, and where, if nothing else had touched it.
     pub expected: Option<Side<String>>,
 }
 
-impl Run {
+impl ChangeRun {
     /// Whether the file is no longer as the run, or its undo, left it.
     pub fn has_changed_since(&self, workspace: &Workspace) -> bool {
         let (path, expected) = match (&self.expected, self.change.path()) {
@@ -35,24 +35,24 @@ impl Run {
 }
 
 /// Joins chains, which must come oldest first, into runs. A run that ends as it began is left out.
-pub fn runs(found: Vec<Found>) -> Vec<Run> {
-    let mut runs = Vec::<Run>::new();
+pub fn runs(found: Vec<FoundChain>) -> Vec<ChangeRun> {
+    let mut runs = Vec::<ChangeRun>::new();
     // The last run that left something, or nothing, at each path. A folder never continues a file's run.
     let mut open = HashMap::<(String, bool), usize>::new();
     for found in found {
         let is_undone = !found.is_in_effect();
-        let Found { first, head } = found;
-        let change = first.facts.change.clone();
+        let FoundChain { first, head } = found;
+        let change = first.details.change.clone();
         let Some(start) = change.sides().next() else { continue };
         let is_folder = change.is_about_folder();
         let continued = open.remove(&(start.path.clone(), is_folder)).filter(|index| {
             let run = &runs[*index];
             run.is_undone == is_undone && Node::matches(node_of(&run.change.after), node_of(&change.before))
         });
-        open.insert((first.facts.path.clone(), is_folder), continued.unwrap_or(runs.len()));
-        let expected = head.facts.change.after;
+        open.insert((first.details.path.clone(), is_folder), continued.unwrap_or(runs.len()));
+        let expected = head.details.change.after;
         let Some(run) = continued.map(|index| &mut runs[index]) else {
-            runs.push(Run { change, entries: vec![first], is_undone, expected });
+            runs.push(ChangeRun { change, entries: vec![first], is_undone, expected });
             continue;
         };
         run.change.after = change.after;

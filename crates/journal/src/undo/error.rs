@@ -10,7 +10,7 @@ use onputer_base::{
 };
 use onputer_workspace::FileError;
 
-use crate::history::HistoryError;
+use crate::log::HistoryError;
 
 pub const MAX_NAMED_CONFLICTS: usize = 30;
 const MAX_NAMED_RANGES: usize = 8;

@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use onputer_workspace::{Change, FileError, PlannedFiles, WorkspacePath, change::Node};
 
-use crate::timeline::Entry;
+use crate::timeline::RecordedChange;
 
 /// What the timeline says of a folder.
 #[derive(Clone, Copy)]
@@ -18,8 +18,8 @@ pub struct FolderPast {
 }
 
 impl FolderPast {
-    pub fn after(last: &Entry) -> Self {
-        let change = &last.facts.change;
+    pub fn after(last: &RecordedChange) -> Self {
+        let change = &last.details.change;
         Self { is_unwanted: change.after.is_none(), mode: change.sides().last().and_then(|side| side.node.mode()) }
     }
 }

@@ -1,13 +1,13 @@
 //! Planning an undo: reversing chosen changes, the latest first, on top of whatever the files hold now.
 
+mod earlier_versions;
 mod error;
+mod file_moves;
 mod folders;
+mod interleaved_chains;
 mod merge;
-mod past;
-mod reversing;
+mod planner;
 mod selection;
-mod tangle;
-mod trail;
 
 use std::{
     cmp::Reverse,
@@ -15,9 +15,9 @@ use std::{
 };
 
 pub use error::{Conflict, MAX_NAMED_CONFLICTS, UndoError};
-pub use selection::{Request, Selection};
+pub use selection::{Selection, UndoRequest};
 
-use self::{error::Cause, reversing::Undo};
+use self::{error::Cause, planner::UndoPlanner};
 
 use onputer_base::hash::ContentHash;
 use onputer_workspace::{
@@ -26,7 +26,7 @@ use onputer_workspace::{
     store::Contents,
 };
 
-use crate::{history::History, timeline::Entry};
+use crate::{history::History, timeline::RecordedChange};
 
 pub struct Planned {
     pub plan: Plan,
@@ -47,27 +47,27 @@ pub fn plan(
     workspace: &Workspace,
     history: &History,
     contents: Contents,
-    Selection { heads, trail, tangles, folders, .. }: Selection,
+    Selection { heads, moves, interleaved, folders, .. }: Selection,
     paths: &BTreeSet<WorkspacePath>,
 ) -> Result<Planned, UndoError> {
-    let mut undo = Undo::new(workspace, history, PlannedFiles::new(workspace, contents, paths), &trail);
+    let mut undo = UndoPlanner::new(workspace, history, PlannedFiles::new(workspace, contents, paths), &moves);
     for head in &heads {
         undo.reverse(head)?;
     }
-    // Where reversing the heads has not led a tangle back to its beginning, the plan starts again, and that tangle's
+    // Where reversing the heads has not led a group back to its beginning, the plan starts again, and that group's
     // links are retraced one by one.
-    let missed: Vec<_> = tangles.iter().filter(|tangle| undo.has_missed_beginning_of(tangle)).collect();
-    let retraced: HashSet<_> = missed.iter().flat_map(|tangle| &tangle.links).map(Entry::id).collect();
+    let missed: Vec<_> = interleaved.iter().filter(|group| undo.has_missed_beginning_of(group)).collect();
+    let retraced: HashSet<_> = missed.iter().flat_map(|group| &group.links).map(RecordedChange::id).collect();
     if !missed.is_empty() {
-        undo = Undo::new(workspace, history, undo.files.unplanned(), &trail);
-        let links = missed.iter().flat_map(|tangle| &tangle.links);
+        undo = UndoPlanner::new(workspace, history, undo.files.unplanned(), &moves);
+        let links = missed.iter().flat_map(|group| &group.links);
         let mut steps: Vec<_> = heads.iter().filter(|head| !retraced.contains(&head.id())).chain(links).collect();
         steps.sort_by_key(|step| Reverse(step.moment()));
         for step in steps {
             if retraced.contains(&step.id()) { undo.retrace(step)? } else { undo.reverse(step)? }
         }
     }
-    let Undo { mut files, mut reversals, mut conflicts, .. } = undo;
+    let UndoPlanner { mut files, mut reversals, mut conflicts, .. } = undo;
     if conflicts.is_empty() {
         let past: HashMap<_, _> =
             folders.into_iter().filter_map(|(path, past)| Some((workspace.stored_path(&path).ok()?, past))).collect();

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use onputer_journal::history::ProcessRecord;
+use onputer_journal::log::ProcessRecord;
 
 use super::process_report::outcome;
 use crate::{

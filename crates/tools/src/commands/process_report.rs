@@ -8,7 +8,7 @@ use onputer_base::{
     process_status::{Guard, ProcessState, ProcessStatus, StopReason},
     text::last_bytes,
 };
-use onputer_journal::history::{HistoryError, ProcessRecord, Task};
+use onputer_journal::log::{HistoryError, ProcessRecord, Task};
 use onputer_process::{LiveStatus, OutputEnd};
 use onputer_workspace::{change::Status, command_changes::CommandChanges};
 

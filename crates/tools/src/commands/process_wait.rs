@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use onputer_base::{id::ArtifactId, text::last_bytes};
-use onputer_journal::history::{HistoryError, Task};
+use onputer_journal::log::{HistoryError, Task};
 use onputer_process::{LiveStatus, OutputPreview, Process, ProcessProgress, TypedInput};
 
 use super::output_search::Search;

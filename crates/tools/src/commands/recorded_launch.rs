@@ -12,7 +12,7 @@ use onputer_base::{
     process_status::{Guard, ProcessStatus, StopReason},
 };
 use onputer_journal::{
-    history::{HistoryError, ProcessLog},
+    log::{HistoryError, ProcessLog},
     snapshot::Watch,
 };
 use onputer_process::{Observer, Process, ProcessError};

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use onputer_base::id::ProcessId;
-use onputer_journal::history::HistoryError;
+use onputer_journal::log::HistoryError;
 use onputer_process::ProcessError;
 
 use super::{

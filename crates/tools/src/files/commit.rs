@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use onputer_base::{access::Permission, error_code::ErrorCode, hash::ContentHash, text::Charset};
-use onputer_journal::history::Operation;
+use onputer_journal::log::Operation;
 use onputer_workspace::{
     Batch, Change, FileError, Journal, Plan, ReadOnlyFiles, StartupFiles, Workspace, WorkspacePath, Writer,
     change::{ImpliedFolders, Reversal, Status},

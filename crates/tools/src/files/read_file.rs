@@ -11,7 +11,7 @@ use onputer_base::{
     text::{Charset, Container, SAMPLE_BYTES, TextError, binary_type, is_document_extension},
 };
 use onputer_documents::{Document, DocumentError};
-use onputer_journal::history::Image;
+use onputer_journal::log::Image;
 use onputer_workspace::{FileError, MAX_READ_BYTES, Workspace, WorkspacePath, stem_and_extension};
 
 use super::{

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use onputer_base::id::TaskId;
-use onputer_journal::history::{Outcome, Summary};
+use onputer_journal::log::{TaskOutcome, TaskSummary};
 
 use super::{
     task_summary::{SUMMARY_BYTES, summarize},
@@ -39,17 +39,17 @@ enum ReportedOutcome {
 impl Tool for FinishTask {
     const NAME: &'static str = "finish_task";
     const PROFILE: Profile = Profile::TASK;
-    type Output = Summary;
+    type Output = TaskSummary;
 
     fn effects(&self) -> Effects {
         Effects::ChangesTask(self.task_id)
     }
 
-    fn run(self, call: &mut Call<'_>) -> Result<Summary, ToolError> {
+    fn run(self, call: &mut Call<'_>) -> Result<TaskSummary, ToolError> {
         let task = call.services.history.task(call.workspace.key(), self.task_id)?;
         let outcome = match self.outcome {
-            ReportedOutcome::Completed => Outcome::Completed,
-            ReportedOutcome::Failed => Outcome::Failed,
+            ReportedOutcome::Completed => TaskOutcome::Completed,
+            ReportedOutcome::Failed => TaskOutcome::Failed,
         };
         task.finish(outcome, &self.summary)?;
         Ok(summarize(HistoryView::of(call), &task, SUMMARY_BYTES))

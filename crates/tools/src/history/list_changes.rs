@@ -9,10 +9,10 @@ use onputer_base::{
     redact,
 };
 use onputer_journal::{
-    history::Time,
+    log::Time,
     timeline::{
-        Entry, Filter,
-        net::{self, Run},
+        ChangeFilter, RecordedChange,
+        net::{self, ChangeRun},
     },
 };
 use onputer_workspace::{
@@ -113,12 +113,12 @@ impl Tool for ListChanges {
             .map(|path| call.workspace.relative_path(path))
             .transpose()?
             .filter(|path| !path.is_empty());
-        let filter = Filter {
+        let filter = ChangeFilter {
             since: self.since.map(|since| since.resolve(call)).transpose()?.map(|since| since.point),
             task_id: self.task_id,
             connection_id: self.connection.map(|given| connection_id(call, given)).transpose()?,
             path: path.clone(),
-            ..Filter::default()
+            ..ChangeFilter::default()
         };
         services.snapshots.catch_up(call.workspace_id);
         let found = services.history.changes(call.workspace.key(), |view| view.find(&filter));
@@ -130,7 +130,7 @@ impl Tool for ListChanges {
         named.sort_by(|left, right| left.0.cmp(&right.0));
 
         let total = named.len();
-        let describe = |(name, run): (String, &Run)| {
+        let describe = |(name, run): (String, &ChangeRun)| {
             let diff_bytes = if path.as_ref() == Some(&name) { WHOLE_DIFF_BYTES } else { DIFF_BYTES };
             let diff = if self.with_diff { Some(diff(call, run, diff_bytes)) } else { None };
             NetChange { diff, ..NetChange::new(call, name, run) }
@@ -189,7 +189,7 @@ impl Show for Changes {
 }
 
 impl NetChange {
-    fn new(call: &Call<'_>, path: String, run: &Run) -> Self {
+    fn new(call: &Call<'_>, path: String, run: &ChangeRun) -> Self {
         let mut by: Vec<_> = run.entries.iter().map(Author::of).collect();
         by.dedup_by_key(|author| author.operation_id);
         let by_omitted = by.len().saturating_sub(SHOWN_CALLS);
@@ -208,7 +208,7 @@ impl NetChange {
 }
 
 impl Author {
-    fn of(Entry { record, .. }: &Entry) -> Self {
+    fn of(RecordedChange { record, .. }: &RecordedChange) -> Self {
         Self {
             tool: record.tool.clone(),
             task_id: record.id.task_id,
@@ -220,7 +220,7 @@ impl Author {
 }
 
 /// The diff of a net change. It is masked, as every diff of the history is.
-fn diff(call: &Call<'_>, run: &Run, most_bytes: usize) -> String {
+fn diff(call: &Call<'_>, run: &ChangeRun, most_bytes: usize) -> String {
     let [before, after] = [&run.change.before, &run.change.after].map(|side| side.as_ref().map(|side| &side.node));
     let mut diff = match (before.and_then(Node::mode), after.and_then(Node::mode)) {
         (Some(old), Some(new)) if old != new => format!("mode {old:o} -> {new:o}\n"),
@@ -248,7 +248,12 @@ fn diff(call: &Call<'_>, run: &Run, most_bytes: usize) -> String {
 }
 
 /// The text of one side of an entry, or why there is none.
-fn text(call: &Call<'_>, run: &Run, node: Option<&Node>, entry: Option<&Entry>) -> Result<String, String> {
+fn text(
+    call: &Call<'_>,
+    run: &ChangeRun,
+    node: Option<&Node>,
+    entry: Option<&RecordedChange>,
+) -> Result<String, String> {
     if node.is_some_and(|node| node.size() > MAX_WRITE_BYTES) {
         return Err("the file is too large".to_owned());
     }

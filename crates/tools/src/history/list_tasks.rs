@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use onputer_journal::{history::Summary, index::TaskFilter};
+use onputer_journal::{index::TaskFilter, log::TaskSummary};
 
 use super::{
     task_summary::{headline, summarize},
@@ -39,7 +39,7 @@ pub struct ListTasks {
 
 #[derive(Serialize, JsonSchema)]
 pub struct Tasks {
-    tasks: Vec<Summary>,
+    tasks: Vec<TaskSummary>,
     total: usize,
     has_more: bool,
     next_offset: usize,

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use onputer_base::text::Charset;
-use onputer_journal::{history::History, timeline::Entry};
+use onputer_journal::{history::History, timeline::RecordedChange};
 use onputer_workspace::{MAX_WRITE_BYTES, change::Node};
 
 /// JSON takes at most six bytes for each byte of a text.
@@ -15,14 +15,15 @@ struct WriteInput {
 }
 
 /// The encoding that was named last by one of the `entries` that replaced or wrote the content of `node`.
-pub fn named_encoding(history: &History, entries: &[Entry], node: &Node) -> Option<Charset> {
+pub fn named_encoding(history: &History, entries: &[RecordedChange], node: &Node) -> Option<Charset> {
     // A command's `encoding` is that of its output, and says nothing of the files.
-    let writes = entries.iter().rev().filter(|entry| !entry.facts.is_of_command);
-    let mut with_content = writes.filter(|entry| entry.facts.change.sides().any(|side| side.node.has_content_of(node)));
+    let writes = entries.iter().rev().filter(|entry| !entry.details.is_of_command);
+    let mut with_content =
+        writes.filter(|entry| entry.details.change.sides().any(|side| side.node.has_content_of(node)));
     with_content.find_map(|entry| encoding_argument(history, entry))
 }
 
-fn encoding_argument(history: &History, entry: &Entry) -> Option<Charset> {
+fn encoding_argument(history: &History, entry: &RecordedChange) -> Option<Charset> {
     // For an undo, the source is the write that it took back.
     let source = entry.source();
     let task = history.any_task(source.task_id)?;

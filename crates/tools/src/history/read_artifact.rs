@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use onputer_base::id::{ArtifactId, TaskId};
-use onputer_journal::history::ArtifactKind;
+use onputer_journal::log::ArtifactKind;
 
 use super::visibility::HistoryView;
 use crate::{

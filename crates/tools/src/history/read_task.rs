@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use onputer_base::{access::Connection, id::TaskId};
-use onputer_journal::history::{Summary, Task};
+use onputer_journal::log::{Task, TaskSummary};
 
 use super::{
     task_calls::ListedCall,
@@ -45,7 +45,7 @@ pub struct ReadTask {
 #[derive(Serialize, JsonSchema)]
 pub struct TaskPage {
     #[serde(flatten)]
-    summary: Summary,
+    summary: TaskSummary,
     /// The calls that the events belong to.
     calls: Vec<ListedCall>,
     events: Vec<Value>,
@@ -73,7 +73,7 @@ impl Tool for ReadTask {
 }
 
 impl ReadTask {
-    fn page_of_events(&self, view: HistoryView<'_>, task: &Task, summary: Summary) -> Result<TaskPage, ToolError> {
+    fn page_of_events(&self, view: HistoryView<'_>, task: &Task, summary: TaskSummary) -> Result<TaskPage, ToolError> {
         let total = summary.as_of_seq as usize + 1;
         let mut stored = task.events(self.offset, self.limit.min(total.saturating_sub(self.offset)))?;
         for event in &mut stored {
@@ -110,7 +110,7 @@ impl ReadTask {
     }
 
     /// The text has no events, so there `offset` and `limit` count calls.
-    fn page_of_calls(&self, view: HistoryView<'_>, task: &Task, summary: Summary) -> TaskPage {
+    fn page_of_calls(&self, view: HistoryView<'_>, task: &Task, summary: TaskSummary) -> TaskPage {
         let records = task.calls(self.offset..self.offset + self.limit);
         let calls: Vec<_> = records.iter().map(|call| ListedCall::of(view, task, call)).collect();
         let (calls, _) = budget::page(calls, self.limit, PAGE_BYTES.saturating_sub(budget::serialized_bytes(&summary)));

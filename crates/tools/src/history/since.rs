@@ -7,7 +7,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize, Serializer};
 
 use onputer_base::id::OperationId;
-use onputer_journal::{history::HistoryError, index::ResolvedSince};
+use onputer_journal::{index::ResolvedSince, log::HistoryError};
 
 use crate::tool::call::Call;
 

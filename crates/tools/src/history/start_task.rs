@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use onputer_base::{hash::ContentHash, id::TaskId};
-use onputer_journal::history::{Summary, TaskStatus};
+use onputer_journal::log::{TaskStatus, TaskSummary};
 
 use crate::{
     output::page::{Page, Show, short_id},
@@ -43,7 +43,7 @@ impl Tool for StartTask {
     type Output = Started;
 
     fn run(self, call: &mut Call<'_>) -> Result<Started, ToolError> {
-        let Summary { task_id, title, status, .. } =
+        let TaskSummary { task_id, title, status, .. } =
             call.services.history.start_task(call.place(), &self.title)?.summary(0);
         Ok(Started { task_id, workspace_key: call.workspace.key(), title, status })
     }

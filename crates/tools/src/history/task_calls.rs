@@ -8,7 +8,7 @@ use onputer_base::{
     id::{ArtifactId, OperationId, ProcessId},
     text::{brief_list, first_chars},
 };
-use onputer_journal::history::{CallRecord, OperationState, Task};
+use onputer_journal::log::{CallRecord, OperationState, Task};
 
 use super::visibility::{HistoryView, Visibility, WITHHELD};
 use crate::{

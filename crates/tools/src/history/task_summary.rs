@@ -1,6 +1,6 @@
 //! A task's summary, cut to size and as a line of text.
 
-use onputer_journal::history::{Summary, Task};
+use onputer_journal::log::{Task, TaskSummary};
 
 use super::{task_calls::one_line, visibility::HistoryView};
 use crate::{
@@ -14,7 +14,7 @@ use crate::{
 /// The size of each of a summary's two lists, where one task is shown.
 pub const SUMMARY_BYTES: usize = 6000;
 /// A summary with the latest processes and file changes, each list within `list_bytes`.
-pub fn summarize(view: HistoryView<'_>, task: &Task, list_bytes: usize) -> Summary {
+pub fn summarize(view: HistoryView<'_>, task: &Task, list_bytes: usize) -> TaskSummary {
     // No entry of either list is shorter than this.
     const ENTRY_BYTES: usize = 100;
     let mut summary = task.summary(list_bytes / ENTRY_BYTES);
@@ -25,14 +25,14 @@ pub fn summarize(view: HistoryView<'_>, task: &Task, list_bytes: usize) -> Summa
 }
 
 /// A task in one line, without its note or report.
-pub fn headline(task: &Summary) -> String {
+pub fn headline(task: &TaskSummary) -> String {
     let mut text = if task.automatic { automatic_headline(task) } else { started_headline(task) };
     add_count(&mut text, task.unknown_outcomes, "unknown outcome");
     text
 }
 
 /// An automatic task holds one call, so it is described by what that call ran or changed.
-fn automatic_headline(task: &Summary) -> String {
+fn automatic_headline(task: &TaskSummary) -> String {
     let (subject, state) = match (task.processes.last(), task.file_changes.last()) {
         (Some(process), _) => (one_line(&process.command), outcome(&process.status, process.guard)),
         (None, Some(change)) => (one_line(&change.path), task.status.to_string()),
@@ -41,7 +41,7 @@ fn automatic_headline(task: &Summary) -> String {
     format!("{} automatic {} `{subject}`, {state}, {}", short_id(task.task_id), task.title, short_time(task.updated_at))
 }
 
-fn started_headline(task: &Summary) -> String {
+fn started_headline(task: &TaskSummary) -> String {
     let mut text =
         format!("{} {:?}, {}, {}", short_id(task.task_id), task.title, task.status, short_time(task.updated_at));
     add_count(&mut text, task.operation_count, "call");
@@ -57,7 +57,7 @@ fn add_count(text: &mut String, number: usize, noun: &str) {
 }
 
 /// This is all that finish_task shows. The report is left out, since the caller has just written it.
-impl Show for Summary {
+impl Show for TaskSummary {
     fn show(&self, page: &mut Page) {
         page.line(format!("task {}", headline(self)));
     }

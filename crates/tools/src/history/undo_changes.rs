@@ -135,7 +135,7 @@ impl Tool for UndoChanges {
 
 impl UndoChanges {
     fn carry_out(&self, call: &Call<'_>, prepared: Prepared, writer: Writer<'_>) -> Result<Undone, ToolError> {
-        let Prepared { planned: Planned { plan, reversals }, digest, cautions, idleness, .. } = prepared;
+        let Prepared { planned: Planned { plan, reversals }, digest, cautions, no_change_reason, .. } = prepared;
         let readable = Readable::in_a_write(call, None);
         let mut report =
             Report::of(call, &plan, self.dry_run, |_, change| line_counts(change, &plan.contents, &readable));
@@ -147,7 +147,7 @@ impl UndoChanges {
             report.applied = !is_idle;
         }
         report.warnings.extend_from_slice(&losses);
-        let reason = if is_idle { Some(idleness.to_string()) } else { None };
+        let reason = if is_idle { Some(no_change_reason.to_string()) } else { None };
         report.warnings.extend(cautions.iter().map(|caution| caution_text(caution, call.caller)));
         Ok(Undone { report, reason, plan: if self.dry_run { Some(digest) } else { None }, losses })
     }

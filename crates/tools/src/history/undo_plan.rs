@@ -10,16 +10,16 @@ use onputer_base::{
     text::first_chars,
 };
 use onputer_journal::{
-    history::{HistoryError, Task},
-    index::{ResolvedSince, View},
-    timeline::Filter,
-    undo::{self, Conflict, MAX_NAMED_CONFLICTS, Planned, Request, Selection, UndoError},
+    index::{ChangeView, ResolvedSince},
+    log::{HistoryError, Task},
+    timeline::ChangeFilter,
+    undo::{self, Conflict, MAX_NAMED_CONFLICTS, Planned, Selection, UndoError, UndoRequest},
 };
 use onputer_workspace::{FileError, ReadOnlyFiles, Writer, review_plan, store::Contents};
 
 use super::{
     undo_changes::UndoChanges,
-    undo_remarks::{self, Caution, Idleness},
+    undo_remarks::{self, Caution, NoChangeReason},
 };
 use crate::{
     services::Services,
@@ -38,7 +38,7 @@ pub struct Prepared {
     pub digest: String,
     pub cautions: Vec<Caution>,
     /// Why no file changes. It means something only if the plan is empty.
-    pub idleness: Idleness,
+    pub no_change_reason: NoChangeReason,
     /// The files whose conflicts were skipped.
     pub left_out: BTreeSet<String>,
 }
@@ -75,12 +75,12 @@ impl UndoChanges {
         let _held = services.store.hold();
         services.snapshots.catch_up(call.workspace_id);
         // If the owner has chosen to skip conflicts, each round leaves out the files in which the last one found some.
-        let (planned, writer, remarks, idleness) = loop {
-            let find = |view: &View<'_>| Selection::find(view, &request);
+        let (planned, writer, remarks, no_change_reason) = loop {
+            let find = |view: &ChangeView<'_>| Selection::find(view, &request);
             let selection = services.history.changes(call.workspace.key(), find)?;
             check(call, &selection)?;
             let remarks = remarks(call, &request, &selection, task.clone())?;
-            let idleness = Idleness::of(&selection);
+            let no_change_reason = NoChangeReason::of(&selection);
             let has_left_commands = !selection.left_of_commands.is_empty();
             let paths = selection.paths().into_iter().map(|path| call.workspace.stored_path(path));
             let paths = paths.collect::<Result<BTreeSet<_>, _>>()?;
@@ -88,7 +88,7 @@ impl UndoChanges {
             let contents = Contents::backed_by(services.store.clone());
             let is_new = |conflict: &Conflict| !request.left_out.contains(&conflict.path);
             match undo::plan(call.workspace, &services.history, contents, selection, &paths) {
-                Ok(planned) => break (planned, writer, remarks, idleness),
+                Ok(planned) => break (planned, writer, remarks, no_change_reason),
                 Err(UndoError::Conflicts(conflicts))
                     if self.owners_choice.skips_conflicts && conflicts.iter().any(is_new) =>
                 {
@@ -108,7 +108,7 @@ impl UndoChanges {
         if let Some(since) = &since {
             cautions.extend(undo_remarks::of_since(call, since));
         }
-        go_on(Prepared { planned, digest, cautions, idleness, left_out: request.left_out }, writer)
+        go_on(Prepared { planned, digest, cautions, no_change_reason, left_out: request.left_out }, writer)
     }
 
     /// The task that the undo is about. An undo back to a moment, or of chosen calls, has none.
@@ -140,20 +140,20 @@ impl UndoChanges {
         call: &Call<'_>,
         task: Option<&Task>,
         since: Option<&ResolvedSince>,
-    ) -> Result<Request, ToolError> {
-        let filter = Filter {
+    ) -> Result<UndoRequest, ToolError> {
+        let filter = ChangeFilter {
             since: since.map(|since| since.point),
             task_id: task.map(Task::id),
             operation_id: self.target_operation_id,
             calls: self.owners_choice.calls.clone(),
-            ..Filter::default()
+            ..ChangeFilter::default()
         };
         let paths = match &self.paths {
             Some(paths) => Some(paths.iter().map(|path| call.workspace.relative_path(path)).collect::<Result<_, _>>()?),
             None => None,
         };
         let is_whole_open_task = self.target_operation_id.is_none() && task.is_some_and(|task| !task.state().automatic);
-        Ok(Request {
+        Ok(UndoRequest {
             filter,
             paths,
             follows_moves: self.owners_choice.follows_moves,
@@ -167,7 +167,7 @@ impl UndoChanges {
 /// Refuses a selection that may not be reversed, or cannot be with certainty.
 fn check(call: &Call<'_>, selection: &Selection) -> Result<(), ToolError> {
     let history = &call.services.history;
-    if selection.heads.iter().any(|head| head.facts.is_of_command)
+    if selection.heads.iter().any(|head| head.details.is_of_command)
         && let Some(reason) = call.services.why_not_permitted(call.caller, Permission::RunCommands)
     {
         let message = format!(
@@ -198,7 +198,7 @@ fn check(call: &Call<'_>, selection: &Selection) -> Result<(), ToolError> {
 
 fn remarks(
     call: &Call<'_>,
-    request: &Request,
+    request: &UndoRequest,
     selection: &Selection,
     task: Option<Arc<Task>>,
 ) -> Result<Vec<Caution>, HistoryError> {
@@ -211,7 +211,7 @@ fn remarks(
 
 fn tasks_concerned(
     call: &Call<'_>,
-    request: &Request,
+    request: &UndoRequest,
     named: Option<Arc<Task>>,
 ) -> Result<Vec<Arc<Task>>, HistoryError> {
     let history = &call.services.history;

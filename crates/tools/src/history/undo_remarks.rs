@@ -9,9 +9,10 @@ use jiff::Timestamp;
 
 use onputer_base::text::brief_list;
 use onputer_journal::{
-    history::{State, Task, quarantine},
+    history::quarantine,
     index::ResolvedSince,
-    undo::{Request, Selection},
+    log::{Task, TaskState},
+    undo::{Selection, UndoRequest},
 };
 use onputer_workspace::{
     WriteWarning,
@@ -25,7 +26,7 @@ const NAMED_PATHS: usize = 5;
 
 /// Why no file changes.
 #[derive(Clone, Copy, strum::Display)]
-pub enum Idleness {
+pub enum NoChangeReason {
     #[strum(to_string = "The files are already as they were.")]
     AlreadyAsBefore,
     #[strum(to_string = "Only changes of commands are left.")]
@@ -82,7 +83,7 @@ pub enum Caution {
     Drawback(WriteWarning),
 }
 
-impl Idleness {
+impl NoChangeReason {
     pub(super) fn of(selection: &Selection) -> Self {
         if !selection.heads.is_empty() {
             Self::AlreadyAsBefore
@@ -97,9 +98,9 @@ impl Idleness {
 }
 
 /// `task` is the one that was named, if any.
-pub(super) fn of_selection(request: &Request, selection: &Selection, task: Option<&Task>) -> Vec<Caution> {
+pub(super) fn of_selection(request: &UndoRequest, selection: &Selection, task: Option<&Task>) -> Vec<Caution> {
     let mut cautions = Vec::new();
-    let left = selection.left_of_commands.iter().map(|entry| &entry.facts.change);
+    let left = selection.left_of_commands.iter().map(|entry| &entry.details.change);
     let implied = ImpliedFolders::of(left.clone());
     let left: BTreeSet<_> = left.filter_map(|change| implied.name(change)).collect();
     if !left.is_empty() {
@@ -114,7 +115,7 @@ pub(super) fn of_selection(request: &Request, selection: &Selection, task: Optio
     cautions
 }
 
-fn has_commands_left(task: &State, request: &Request) -> bool {
+fn has_commands_left(task: &TaskState, request: &UndoRequest) -> bool {
     task.ran_unwatched_commands() || (!task.processes.is_empty() && !request.includes_commands)
 }
 
@@ -126,7 +127,7 @@ pub(super) fn of_since(call: &Call<'_>, since: &ResolvedSince) -> Vec<Caution> {
         brief_list(&Vec::from_iter(paths), NAMED_PATHS)
     };
     if !since.left_out.is_empty() {
-        let paths = since.left_out.iter().map(|entry| entry.facts.path.clone()).collect();
+        let paths = since.left_out.iter().map(|entry| entry.details.path.clone()).collect();
         cautions.push(Caution::ClockWasWrong(name_open_paths(paths)));
     }
     let time = Timestamp::from_microsecond(since.point.time).unwrap_or_default();
@@ -140,7 +141,7 @@ pub(super) fn of_since(call: &Call<'_>, since: &ResolvedSince) -> Vec<Caution> {
 }
 
 /// What the undo of commands cannot do, or may do too much of. `tasks` hold all the commands that it may concern.
-pub(super) fn of_commands(request: &Request, selection: &Selection, tasks: &[Arc<Task>]) -> Vec<Caution> {
+pub(super) fn of_commands(request: &UndoRequest, selection: &Selection, tasks: &[Arc<Task>]) -> Vec<Caution> {
     let since = request.filter.since.map_or(i64::MIN, |since| since.order);
     let commands = tasks.iter().flat_map(|task| {
         let commands = task.state().watched_commands();

@@ -11,7 +11,7 @@ use onputer_base::{
     error_code::ErrorCode,
     id::{ArtifactId, OperationId},
 };
-use onputer_journal::history::{ArtifactKind, ArtifactRecord, CallRecord, ProcessRecord, Summary, Task};
+use onputer_journal::log::{ArtifactKind, ArtifactRecord, CallRecord, ProcessRecord, Task, TaskSummary};
 use onputer_workspace::Workspace;
 
 use crate::{
@@ -108,7 +108,7 @@ impl<'a> HistoryView<'a> {
         }
     }
 
-    pub fn withhold_from_summary(self, task: &Task, summary: &mut Summary) {
+    pub fn withhold_from_summary(self, task: &Task, summary: &mut TaskSummary) {
         for process in &mut summary.processes {
             self.withhold_from_process(task, process);
         }

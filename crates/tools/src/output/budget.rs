@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use onputer_journal::history::ArtifactPage;
+use onputer_journal::log::ArtifactPage;
 
 /// Bytes of JSON that a result's main list or text may take. The rest of a result's 40,000 is for its other keys.
 ///

@@ -13,7 +13,7 @@ use onputer_base::{
     id::OperationId,
     text::{first_chars, printable},
 };
-use onputer_journal::history::Time;
+use onputer_journal::log::Time;
 use onputer_workspace::split;
 
 const ID_DIGITS: usize = 8;

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use onputer_base::{error_code::ErrorCode, text::first_chars};
-use onputer_journal::history::HistoryError;
+use onputer_journal::log::HistoryError;
 use onputer_owngit::{
     self, Error, Link,
     operations::{Effect, Operation},

@@ -10,7 +10,7 @@ use onputer_base::{
     text::printable,
 };
 use onputer_code::language_server::Family;
-use onputer_journal::history::HistoryError;
+use onputer_journal::log::HistoryError;
 use onputer_process::{Confinement, SandboxPurpose};
 use onputer_workspace::{StartupFiles, Workspace};
 

@@ -8,7 +8,7 @@ use onputer_base::{
     redact::MASK,
     text::first_chars,
 };
-use onputer_journal::history::Image;
+use onputer_journal::log::Image;
 
 use crate::{
     output::{budget::serialized_bytes, page::Page},

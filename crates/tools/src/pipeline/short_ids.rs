@@ -12,7 +12,10 @@ use onputer_base::{
     id::{IdPrefix, TaskId},
     text::brief_list,
 };
-use onputer_journal::history::{History, HistoryError, Task};
+use onputer_journal::{
+    history::History,
+    log::{HistoryError, Task},
+};
 
 use crate::{services::Services, tool::error::ToolError};
 

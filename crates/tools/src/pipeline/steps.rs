@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use onputer_base::{access::Caller, error_code::ErrorCode, id::TaskId, redact};
-use onputer_journal::history::{Begun, ForReplays, HistoryError, Operation, Replay, Request};
+use onputer_journal::log::{Begun, CallRequest, HistoryError, Operation, Replay, ReplayForms};
 
 use super::{
     advice,
@@ -311,7 +311,7 @@ impl<'a> Pipeline<'a> {
         let Storable { input, other_form } = Storable::of(input, effects, self.services);
         let identity = |input| arguments::identity(self.tool.name, &self.tool.signature, input);
         let other_identity = other_form.as_ref().map(identity);
-        let request = Request {
+        let request = CallRequest {
             name: self.tool.name,
             input: &input,
             identity: &identity(&input),
@@ -359,7 +359,7 @@ impl<'a> Pipeline<'a> {
         let recorded = match result {
             Ok(output) => operation.succeed(
                 &output.json,
-                ForReplays { text: output.text.as_deref(), image: output.image.as_ref() },
+                ReplayForms { text: output.text.as_deref(), image: output.image.as_ref() },
                 call.contexts,
             ),
             Err(error) => operation.fail(&error.to_stored()),

@@ -10,7 +10,7 @@ use onputer_base::{
     access::{Connection, Permission},
     text::{abridge, first_chars, printable},
 };
-use onputer_journal::history::{self, Begun, ForReplays, HistoryError, Place};
+use onputer_journal::log::{Begun, CallRequest, HistoryError, Operation, ReplayForms, TaskWorkspace};
 
 use super::Services;
 use crate::{
@@ -125,7 +125,7 @@ fn record_answer(
     let workspace = services.workspaces.iter().find(|workspace| workspace.root() == root);
     let key = workspace.ok_or_else(|| std::io::Error::other("its workspace is gone"))?.key();
     let input = json!(record);
-    let call = history::Request {
+    let call = CallRequest {
         name,
         input: &input,
         identity: &json!(request.id),
@@ -134,13 +134,13 @@ fn record_answer(
         connection: None,
     };
     let in_its_task =
-        request.task_id.and_then(|id| history::Operation::begin(&services.history.task(key, id).ok()?, &call).ok());
+        request.task_id.and_then(|id| Operation::begin(&services.history.task(key, id).ok()?, &call).ok());
     let begun = match in_its_task {
         Some(begun) => begun,
-        None => services.history.begin_automatic(Place { key, root, connection: None }, &call)?,
+        None => services.history.begin_automatic(TaskWorkspace { key, root, connection: None }, &call)?,
     };
     if let Begun::New(operation) = begun {
-        operation.succeed(&json!(record.answer), ForReplays::default(), Vec::new())?;
+        operation.succeed(&json!(record.answer), ReplayForms::default(), Vec::new())?;
     }
     Ok(())
 }

@@ -1,12 +1,12 @@
 //! The parts that serve calls, put together from the config. Knows no tool.
 
 pub mod approval_answers;
+mod command_watch;
 pub mod integrations;
 mod own_files;
 mod permissions;
 mod roots;
 mod running_programs;
-mod watching;
 mod workspace_ids;
 mod workspaces;
 
@@ -14,7 +14,8 @@ use onputer_base::{platform, redact::Redactor, secret};
 use onputer_code::language_server::{self, Finder, Timing};
 use onputer_documents::Documents;
 use onputer_journal::{
-    history::{self, CallRole, History, OpenError, Operation},
+    history::History,
+    log::{CallRole, HistoryLimits, HistorySettings, OpenError, Operation},
     snapshot::Snapshots,
 };
 use onputer_process::{Programs, Sandbox, Shell, Supervisor};
@@ -31,6 +32,7 @@ use crate::{
     connections,
     state_file::StateError,
 };
+
 use std::{
     io,
     path::{Path, PathBuf},
@@ -44,8 +46,8 @@ use std::{
 pub use integrations::Integration;
 pub use own_files::OwnFiles;
 use parking_lot::Mutex;
+use roots::Protections;
 pub use roots::Roots;
-use roots::Wards;
 use running_programs::{ConfigRights, RunningPrograms};
 pub use running_programs::{NeededAccess, RunningProgram};
 pub use workspace_ids::{DefaultWorkspace, NumberingFile, WorkspaceIds};
@@ -80,7 +82,7 @@ pub struct Services {
     /// The token by which the command line shows that it is the owner in person. It is new at each start, and is kept
     /// only in a private file, so no chat has it.
     pub command_line_token: String,
-    wards: Wards,
+    protections: Protections,
     is_superseded: Arc<AtomicBool>,
 }
 
@@ -127,14 +129,14 @@ pub enum StartError {
 impl Services {
     /// Settles what a crash left in the history. May run Git, so it must be called where blocking is allowed.
     pub fn open(config: &Config, roots: Roots) -> Result<Self, StartError> {
-        let Roots { workspaces, wards, own, .. } = roots;
-        let programs = wards.programs.clone();
+        let Roots { workspaces, protections, own, .. } = roots;
+        let programs = protections.programs.clone();
         // The history needs the entries' secrets, and the ids need the history's lock. So positions stand in for ids.
         let mut owngit = integrations::open(config, &Vec::from_iter(0..workspaces.len()), &programs);
         let redactor = Arc::new(Redactor::new(integrations::secrets(config, &owngit)));
         let command_line_token = secret::generate();
         redactor.learn(vec![command_line_token.clone()]);
-        let history = history::Settings {
+        let history = HistorySettings {
             folder: config.history_dir.clone(),
             keep_originals: config.undo,
             limits: history_limits(config).into(),
@@ -142,7 +144,7 @@ impl Services {
         };
         let store = Arc::new(Store::new(&config.history_dir, config.snapshot_max_bytes));
         let history = History::open(history, redactor.clone(), store.clone(), &|root, batch| {
-            roll_back(root, batch, &wards.protected)
+            roll_back(root, batch, &protections.protected)
         })?;
         if history.has_waiting_rollbacks() {
             tracing::warn!(
@@ -180,7 +182,7 @@ impl Services {
             redactor,
             settings: Settings::of(config),
             command_line_token,
-            wards,
+            protections,
             is_superseded: Arc::default(),
         };
         if !config.read_only {
@@ -193,7 +195,7 @@ impl Services {
     /// The services that take the place of these, and why each root that is away could not be opened. The programs
     /// that the new config does not allow are ended. Like `open`, it must be called where blocking is allowed.
     pub fn reconfigured(&self, config: &Config, file: &ConfigFile) -> (Self, Vec<io::Error>) {
-        let Roots { workspaces, own, away, .. } = Roots::under(self.wards.clone(), config, file);
+        let Roots { workspaces, own, away, .. } = Roots::under(self.protections.clone(), config, file);
         for (_, workspace) in self.workspaces.served_in_this_run() {
             workspace.note_protected_files();
         }
@@ -230,7 +232,7 @@ impl Services {
     /// Finishes what a crash left in a folder that was away at the start, and saves the ids if a full disk held that
     /// up. It costs nothing if there is nothing to do.
     pub fn settle(&self) {
-        self.history.retry_rollbacks(&|root, batch| roll_back(root, batch, &self.wards.protected));
+        self.history.retry_rollbacks(&|root, batch| roll_back(root, batch, &self.protections.protected));
         self.recover_watches();
         self.workspace_ids.save_if_behind();
     }
@@ -262,8 +264,8 @@ fn role_of(name: &str) -> CallRole {
     }
 }
 
-fn history_limits(config: &Config) -> history::Limits {
-    history::Limits {
+fn history_limits(config: &Config) -> HistoryLimits {
+    HistoryLimits {
         artifact_max_bytes: config.history_artifact_max_bytes,
         retention_days: config.history_retention_days,
     }

@@ -11,7 +11,7 @@ use crate::config::{Config, ConfigFile};
 pub struct Roots {
     /// One for each of the config's roots, in that order. They have no ids yet.
     pub(super) workspaces: Vec<Workspace>,
-    pub(super) wards: Wards,
+    pub(super) protections: Protections,
     pub(super) own: OwnFiles,
     /// Why each root that is away could not be opened.
     pub away: Vec<io::Error>,
@@ -20,7 +20,7 @@ pub struct Roots {
 /// What keeps workspaces and the server apart. It only grows while the server runs, because a command that began under
 /// earlier settings may still be at work.
 #[derive(Clone)]
-pub(super) struct Wards {
+pub(super) struct Protections {
     pub protected: Arc<Protected>,
     pub programs: Programs,
     git: Arc<git::IgnoreCache>,
@@ -34,25 +34,25 @@ impl Roots {
     /// A root that is away is a workspace all the same. It is an error only if all of them are.
     pub fn open(config: &Config, file: &ConfigFile) -> Result<Self, UnusableRoot> {
         let programs = Programs::default();
-        let wards =
-            Wards { protected: Arc::default(), git: Arc::new(git::IgnoreCache::new(programs.clone())), programs };
-        let mut roots = Self::under(wards, config, file);
+        let protections =
+            Protections { protected: Arc::default(), git: Arc::new(git::IgnoreCache::new(programs.clone())), programs };
+        let mut roots = Self::under(protections, config, file);
         if roots.away.len() == roots.workspaces.len() && !roots.away.is_empty() {
             return Err(UnusableRoot(roots.away.remove(0)));
         }
         Ok(roots)
     }
 
-    /// Opens the roots, and adds to the wards what this config needs.
-    pub(super) fn under(wards: Wards, config: &Config, file: &ConfigFile) -> Self {
+    /// Opens the roots, and adds to the protections what this config needs.
+    pub(super) fn under(protections: Protections, config: &Config, file: &ConfigFile) -> Self {
         let own = OwnFiles::of(config, file);
-        wards.protected.add(&own.files);
+        protections.protected.add(&own.files);
         let mut workspaces = Vec::new();
         for root in config.root_paths() {
-            wards.programs.exclude_workspace(root);
-            workspaces.push(Workspace::new(root, &wards.protected).with_git(wards.git.clone()));
+            protections.programs.exclude_workspace(root);
+            workspaces.push(Workspace::new(root, &protections.protected).with_git(protections.git.clone()));
         }
         let away = workspaces.iter().filter_map(|workspace| workspace.check_reachable().err()).collect();
-        Self { workspaces, wards, own, away }
+        Self { workspaces, protections, own, away }
     }
 }

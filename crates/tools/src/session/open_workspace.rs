@@ -11,8 +11,8 @@ use onputer_base::{
     platform,
 };
 use onputer_journal::{
-    history::{Summary, Task, TaskStatus, Time},
     index::TaskFilter,
+    log::{Task, TaskStatus, TaskSummary, Time},
 };
 use onputer_process::{
     Shell,
@@ -103,7 +103,7 @@ struct OpenTask {
 
 impl OpenTask {
     fn of(task: &Task, caller: &Caller) -> Self {
-        let Summary { task_id, title, status, updated_at, note, .. } = task.summary(0);
+        let TaskSummary { task_id, title, status, updated_at, note, .. } = task.summary(0);
         let read_only = !caller.level.grants(Permission::UseOthersTasks) && !caller.is(task.opener().as_ref());
         Self { task_id, title, status, updated_at, note, read_only }
     }

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use onputer_base::text;
-use onputer_journal::history::{Context, ContextKind};
+use onputer_journal::log::{ContextKind, ProvidedFile};
 use onputer_workspace::{
     FileError,
     guidance::{Document, InstructionChain, instruction_chain},
@@ -63,7 +63,7 @@ impl Instructions {
                 warnings.push(format!("{path} is cut; get the rest with read_file from start_line {line}"));
             }
             let stored_path = path.as_str().replace('/', MAIN_SEPARATOR_STR);
-            call.contexts.push(Context { kind: ContextKind::Instructions, path: stored_path, sha256, partial });
+            call.contexts.push(ProvidedFile { kind: ContextKind::Instructions, path: stored_path, sha256, partial });
             files.push(InstructionFile { path: path.to_string(), content: shown.to_owned() });
         }
         Ok(Self { target: target.echo(), files, guidance: GUIDANCE, warnings })

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use onputer_base::{error_code::ErrorCode, hash::ContentHash, platform, text};
-use onputer_journal::history::{Context, ContextKind};
+use onputer_journal::log::{ContextKind, ProvidedFile};
 use onputer_workspace::{
     FileError,
     guidance::{Document, discover_skills},
@@ -77,7 +77,7 @@ impl Tool for ReadSkill {
         let page = budget::fit_json(text::first_chars(&content[skipped.len()..], self.limit), PAGE_BYTES);
         let path = folder.absolute(&path).to_string_lossy().into_owned();
         let partial = page.len() < content.len();
-        call.contexts.push(Context { kind: ContextKind::Skill, path, sha256, partial });
+        call.contexts.push(ProvidedFile { kind: ContextKind::Skill, path, sha256, partial });
         Ok(SkillPage {
             name: skill.name,
             directory: platform::shown(&skill.folder),

@@ -16,7 +16,7 @@ use onputer_base::{
     process_status::Guard,
 };
 use onputer_code::analysis::Analysis;
-use onputer_journal::history::{Context, Image, Operation, Place};
+use onputer_journal::log::{Image, Operation, ProvidedFile, TaskWorkspace};
 use onputer_process::{
     Confinement,
     git::{GitContext, GitError, Repository, RepositoryGuard},
@@ -124,7 +124,7 @@ pub struct Call<'a> {
     /// How long it took to get the clearance.
     pub waited: Duration,
     pub operation: Option<Operation>,
-    pub contexts: Vec<Context>,
+    pub contexts: Vec<ProvidedFile>,
     pub image: Option<Image>,
 }
 
@@ -146,8 +146,12 @@ impl<'a> Call<'a> {
         }
     }
 
-    pub fn place(&self) -> Place<'a> {
-        Place { key: self.workspace.key(), root: self.workspace.root(), connection: self.caller.connection.as_ref() }
+    pub fn place(&self) -> TaskWorkspace<'a> {
+        TaskWorkspace {
+            key: self.workspace.key(),
+            root: self.workspace.root(),
+            connection: self.caller.connection.as_ref(),
+        }
     }
 
     pub fn analysis(&self) -> Analysis<'a> {

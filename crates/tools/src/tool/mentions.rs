@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use onputer_base::id::{OperationId, ProcessId, TaskId};
-use onputer_journal::history::{History, HistoryError};
+use onputer_journal::{history::History, log::HistoryError};
 use onputer_workspace::{Workspace, patch::Patch};
 
 use super::error::ToolError;

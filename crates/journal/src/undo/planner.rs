@@ -8,45 +8,49 @@ use onputer_workspace::{
     change::{Node, RecordId, Reversal, Side},
 };
 
-use super::{Conflict, UndoError, error::Cause, merge, past::Past, tangle::Tangle, trail::Trail};
+use super::{
+    Conflict, UndoError, earlier_versions::EarlierVersions, error::Cause, file_moves::FileMoves,
+    interleaved_chains::InterleavedChains, merge,
+};
 use crate::{
-    history::{History, HistoryError},
-    timeline::{Entry, Moment},
+    history::History,
+    log::HistoryError,
+    timeline::{ChangePosition, RecordedChange},
 };
 
 /// An order that is later than that of every record. The undo's own changes have it, since they are not recorded yet.
 const NOW: i64 = i64::MAX;
 
-pub struct Undo<'a> {
+pub struct UndoPlanner<'a> {
     workspace: &'a Workspace,
     history: &'a History,
     pub files: PlannedFiles<'a>,
-    trail: Trail,
+    moves: FileMoves,
     /// The past of each file that has been traced, by the path that the file has in the plan so far.
-    pasts: HashMap<WorkspacePath, Past>,
+    versions: HashMap<WorkspacePath, EarlierVersions>,
     /// When each file that the plan brings back was deleted.
-    restored: HashMap<WorkspacePath, Moment>,
+    restored: HashMap<WorkspacePath, ChangePosition>,
     /// The records whose own contents have been read.
     loaded: HashSet<RecordId>,
     pub reversals: Vec<Reversal>,
     pub conflicts: BTreeMap<String, Conflict>,
 }
 
-enum Outcome {
+enum ReversalOutcome {
     Reversed(Change),
     /// The path already holds what the reversal would give.
     AsBefore(WorkspacePath, Option<Node>),
     Conflict(Conflict),
 }
 
-impl<'a> Undo<'a> {
-    pub fn new(workspace: &'a Workspace, history: &'a History, files: PlannedFiles<'a>, trail: &Trail) -> Self {
+impl<'a> UndoPlanner<'a> {
+    pub fn new(workspace: &'a Workspace, history: &'a History, files: PlannedFiles<'a>, moves: &FileMoves) -> Self {
         Self {
             workspace,
             history,
             files,
-            trail: trail.clone(),
-            pasts: HashMap::new(),
+            moves: moves.clone(),
+            versions: HashMap::new(),
             restored: HashMap::new(),
             loaded: HashSet::new(),
             reversals: Vec::new(),
@@ -54,12 +58,12 @@ impl<'a> Undo<'a> {
         }
     }
 
-    /// Whether it is known what a tangle's paths held at first, and reversing the heads has not come to that.
-    pub fn has_missed_beginning_of(&mut self, tangle: &Tangle) -> bool {
-        let Some(beginning) = tangle.beginning(self.workspace, &mut self.files) else { return false };
+    /// Whether it is known what a group's paths held at first, and reversing the heads has not come to that.
+    pub fn has_missed_beginning_of(&mut self, group: &InterleavedChains) -> bool {
+        let Some(beginning) = group.beginning(self.workspace, &mut self.files) else { return false };
         beginning.iter().any(|(path, node)| match self.files.get(path) {
             _ if self.conflicts.contains_key(path.as_str()) => true,
-            // A folder's changes are no part of a tangle, so one may have come where no file is.
+            // A folder's changes are no part of a group, so one may have come where no file is.
             Ok(Some(Node::Folder { .. })) => node.is_some(),
             Ok(planned) => !Node::matches(planned.as_ref(), node.as_ref()),
             Err(_) => false,
@@ -67,8 +71,8 @@ impl<'a> Undo<'a> {
     }
 
     /// Reverses a link word for word, if its files are as it left them.
-    pub fn retrace(&mut self, link: &Entry) -> Result<(), UndoError> {
-        let recorded = link.facts.change.convert(|path| self.workspace.stored_path(path))?;
+    pub fn retrace(&mut self, link: &RecordedChange) -> Result<(), UndoError> {
+        let recorded = link.details.change.convert(|path| self.workspace.stored_path(path))?;
         for step in recorded.steps() {
             if !Node::matches(self.files.get(step.path)?.as_ref(), step.after) {
                 return self.reverse(link);
@@ -86,16 +90,16 @@ impl<'a> Undo<'a> {
             }
         }
         self.files.apply(&change);
-        let path = change.path().map_or_else(|| link.facts.path.clone(), ToString::to_string);
+        let path = change.path().map_or_else(|| link.details.path.clone(), ToString::to_string);
         self.record(link, path, &change);
         Ok(())
     }
 
-    pub fn reverse(&mut self, head: &Entry) -> Result<(), UndoError> {
-        let recorded = &head.facts.change;
-        let mut location = head.facts.path.as_str();
+    pub fn reverse(&mut self, head: &RecordedChange) -> Result<(), UndoError> {
+        let recorded = &head.details.change;
+        let mut location = head.details.path.as_str();
         if recorded.after.is_some() && !recorded.is_about_folder() {
-            location = self.trail.locate(location, head.moment());
+            location = self.moves.locate(location, head.moment());
         }
         let location = self.workspace.stored_path(location)?;
         // Once a file is in conflict, its earlier changes are passed over: they would not find it as they left it
@@ -114,19 +118,19 @@ impl<'a> Undo<'a> {
             Err(error) => return Err(error.into()),
         };
         let outcome = match (&recorded.before, &recorded.after) {
-            (before, after) if before == after => Outcome::AsBefore(location, current),
+            (before, after) if before == after => ReversalOutcome::AsBefore(location, current),
             (None, Some(after)) => self.reverse_creation(head, location, current, &after.node)?,
             (Some(before), None) => self.reverse_deletion(head, location, current, &before.node)?,
             (Some(before), Some(after)) => self.reverse_update(head, location, current, before, after)?,
-            (None, None) => Outcome::AsBefore(location, current),
+            (None, None) => ReversalOutcome::AsBefore(location, current),
         };
         let (path, change) = match outcome {
-            Outcome::Conflict(conflict) => {
+            ReversalOutcome::Conflict(conflict) => {
                 self.conflicts.insert(conflict.path.clone(), conflict);
                 return Ok(());
             }
-            Outcome::AsBefore(path, node) => (path.to_string(), Change::at(path, node.clone(), node)),
-            Outcome::Reversed(change) => {
+            ReversalOutcome::AsBefore(path, node) => (path.to_string(), Change::at(path, node.clone(), node)),
+            ReversalOutcome::Reversed(change) => {
                 self.files.apply(&change);
                 (change.path().map(ToString::to_string).unwrap_or_default(), change)
             }
@@ -135,66 +139,71 @@ impl<'a> Undo<'a> {
         Ok(())
     }
 
-    fn record(&mut self, reversed: &Entry, path: String, change: &Change) {
+    fn record(&mut self, reversed: &RecordedChange, path: String, change: &Change) {
         let change = change.plain();
         if !change.is_about_folder() {
-            self.trail.add(None, (NOW, self.reversals.len() as u32), &change, Some(reversed.id()));
+            self.moves.add(None, (NOW, self.reversals.len() as u32), &change, Some(reversed.id()));
         }
-        self.reversals.push(Reversal { of: reversed.id(), is_of_command: reversed.facts.is_of_command, path, change });
+        self.reversals.push(Reversal {
+            of: reversed.id(),
+            is_of_command: reversed.details.is_of_command,
+            path,
+            change,
+        });
     }
 
     fn reverse_creation(
         &mut self,
-        head: &Entry,
+        head: &RecordedChange,
         path: WorkspacePath,
         current: Option<Node>,
         created: &Node,
-    ) -> Result<Outcome, UndoError> {
+    ) -> Result<ReversalOutcome, UndoError> {
         Ok(match current {
-            None => Outcome::AsBefore(path, None),
+            None => ReversalOutcome::AsBefore(path, None),
             Some(current) if current.has_content_of(created) => {
-                Outcome::Reversed(Change::at(path, Some(current), None))
+                ReversalOutcome::Reversed(Change::at(path, Some(current), None))
             }
-            Some(current) if created.is_folder() => Outcome::AsBefore(path, Some(current)),
+            Some(current) if created.is_folder() => ReversalOutcome::AsBefore(path, Some(current)),
             Some(current) => {
                 let lines = match (self.bytes(head, created), self.bytes(head, &current)) {
                     (Ok(old), Ok(new)) => merge::changed_lines(&old, &new),
                     _ => Vec::new(),
                 };
-                Outcome::Conflict(Conflict::in_lines(path.as_str(), lines))
+                ReversalOutcome::Conflict(Conflict::in_lines(path.as_str(), lines))
             }
         })
     }
 
     fn reverse_deletion(
         &mut self,
-        head: &Entry,
+        head: &RecordedChange,
         path: WorkspacePath,
         current: Option<Node>,
         deleted: &Node,
-    ) -> Result<Outcome, UndoError> {
+    ) -> Result<ReversalOutcome, UndoError> {
         Ok(match current {
             None => {
                 self.load(head.source(), deleted)?;
-                self.pasts.remove(&path);
+                self.versions.remove(&path);
                 self.restored.insert(path.clone(), head.moment());
-                Outcome::Reversed(Change::at(path, None, Some(deleted.clone())))
+                ReversalOutcome::Reversed(Change::at(path, None, Some(deleted.clone())))
             }
-            Some(current) if current.has_content_of(deleted) => Outcome::AsBefore(path, Some(current)),
-            Some(_) => Outcome::Conflict(Conflict::new(path.as_str(), Cause::Occupied)),
+            Some(current) if current.has_content_of(deleted) => ReversalOutcome::AsBefore(path, Some(current)),
+            Some(_) => ReversalOutcome::Conflict(Conflict::new(path.as_str(), Cause::Occupied)),
         })
     }
 
     /// Reverses a change that has both a before and an after, which may be a move.
     fn reverse_update(
         &mut self,
-        head: &Entry,
+        head: &RecordedChange,
         path: WorkspacePath,
         current: Option<Node>,
         before: &Side<String>,
         after: &Side<String>,
-    ) -> Result<Outcome, UndoError> {
-        let conflict = |path: &str, cause| Ok(Outcome::Conflict(Conflict::new(path, cause)));
+    ) -> Result<ReversalOutcome, UndoError> {
+        let conflict = |path: &str, cause| Ok(ReversalOutcome::Conflict(Conflict::new(path, cause)));
         let mut home = path.clone();
         if before.path != after.path {
             if path.as_str() != after.path {
@@ -204,7 +213,7 @@ impl<'a> Undo<'a> {
             match (self.files.get(&home)?, &current) {
                 (None, _) => {}
                 (Some(at_home), None) if at_home.has_content_of(&before.node) => {
-                    return Ok(Outcome::AsBefore(home, Some(at_home)));
+                    return Ok(ReversalOutcome::AsBefore(home, Some(at_home)));
                 }
                 (Some(_), _) => return conflict(home.as_str(), Cause::Occupied),
             }
@@ -212,12 +221,12 @@ impl<'a> Undo<'a> {
         let current = match current {
             Some(current) if current.is_folder() == after.node.is_folder() => current,
             // The mode of a folder that is gone matters to nobody.
-            current if after.node.is_folder() => return Ok(Outcome::AsBefore(path, current)),
+            current if after.node.is_folder() => return Ok(ReversalOutcome::AsBefore(path, current)),
             Some(_) => return conflict(path.as_str(), Cause::Occupied),
             None => return conflict(path.as_str(), Cause::Deleted),
         };
-        let mut node = if let Some(former) = self.former(head, &path, &home, &current)? {
-            former
+        let mut node = if let Some(version) = self.version(head, &path, &home, &current)? {
+            version
         } else if current.has_content_of(&before.node) || before.node.has_content_of(&after.node) {
             current.clone()
         } else if current.has_content_of(&after.node) {
@@ -229,7 +238,7 @@ impl<'a> Undo<'a> {
             let theirs = self.bytes(head, &before.node)?;
             match merge::merge(&base, &ours, &theirs) {
                 Ok(bytes) => self.keep(bytes)?,
-                Err(lines) => return Ok(Outcome::Conflict(Conflict::in_lines(path.as_str(), lines))),
+                Err(lines) => return Ok(ReversalOutcome::Conflict(Conflict::in_lines(path.as_str(), lines))),
             }
         } else {
             return conflict(path.as_str(), Cause::Changed);
@@ -238,7 +247,7 @@ impl<'a> Undo<'a> {
             let is_mode_as_left = after.node.mode().is_none_or(|left| current.mode() == Some(left));
             *mode = if is_mode_as_left { before.node.mode().or(current.mode()) } else { current.mode() };
         }
-        Ok(Outcome::Reversed(Change {
+        Ok(ReversalOutcome::Reversed(Change {
             before: Some(Side { path, node: current }),
             after: Some(Side { path: home, node }),
         }))
@@ -246,9 +255,9 @@ impl<'a> Undo<'a> {
 
     /// What a file held when the same changes were in effect as will be once `head` is reversed, if that is known. The
     /// file's past is filed under `home` from here on, since the reversal takes the file there.
-    fn former(
+    fn version(
         &mut self,
-        head: &Entry,
+        head: &RecordedChange,
         path: &WorkspacePath,
         home: &WorkspacePath,
         current: &Node,
@@ -256,18 +265,18 @@ impl<'a> Undo<'a> {
         if current.is_folder() {
             return Ok(None);
         }
-        let mut past = match self.pasts.remove(path) {
+        let mut past = match self.versions.remove(path) {
             Some(past) => past,
             None => {
                 let moment = self.restored.remove(path).unwrap_or((NOW, 0));
                 let file = Side { path: path.to_string(), node: current.clone() };
-                self.history.changes(self.workspace.key(), |view| Past::trace(view, file.clone(), moment))?
+                self.history.changes(self.workspace.key(), |view| EarlierVersions::trace(view, file.clone(), moment))?
             }
         };
-        let former = past.reverse(head);
-        self.pasts.insert(home.clone(), past);
-        match former {
-            Some(former) if self.load(former.source, &former.node).is_ok() => Ok(Some(former.node)),
+        let version = past.reverse(head);
+        self.versions.insert(home.clone(), past);
+        match version {
+            Some(version) if self.load(version.source, &version.node).is_ok() => Ok(Some(version.node)),
             _ => Ok(None),
         }
     }
@@ -298,7 +307,7 @@ impl<'a> Undo<'a> {
         }
     }
 
-    fn bytes(&mut self, head: &Entry, node: &Node) -> Result<Vec<u8>, UndoError> {
+    fn bytes(&mut self, head: &RecordedChange, node: &Node) -> Result<Vec<u8>, UndoError> {
         self.load(head.source(), node)?;
         let bytes = Node::bytes(Some(node), &self.files.plan.contents);
         Ok(bytes.map_err(|_| HistoryError::OriginalsUnavailable(head.source().operation_id))?.into_owned())

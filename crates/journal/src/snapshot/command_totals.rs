@@ -13,7 +13,7 @@ use onputer_workspace::{
     store::Contents,
 };
 
-use super::{changes::Observed, scan::Findings};
+use super::{changes::Observed, scan::ScanResult};
 
 /// The report is one event of the log, so each list is bounded by its entries and by the bytes of their paths.
 const MAX_CHANGED_FILES: usize = 30;
@@ -26,7 +26,7 @@ const NAMED_PATHS: usize = 3;
 const MAX_EXAMINED_BYTES: u64 = 64 * 1024 * 1024;
 
 #[derive(Default)]
-pub struct Account {
+pub struct CommandTotals {
     net: BTreeMap<String, NetChange>,
     not_saved: BTreeMap<String, Uncovered>,
     damaged: BTreeMap<Damage, Vec<String>>,
@@ -40,27 +40,27 @@ struct NetChange {
     after: Option<Node>,
 }
 
-impl Account {
-    /// Opens the account of a command that starts after a scan with these findings.
-    pub fn after(findings: &Findings) -> Self {
-        let mut account = Self::default();
-        if !findings.postponed.is_empty() {
+impl CommandTotals {
+    /// Begins the totals of a command that starts after this scan.
+    pub fn after(scanned: &ScanResult) -> Self {
+        let mut totals = Self::default();
+        if !scanned.postponed.is_empty() {
             let mut tops: Vec<_> =
-                findings.postponed.iter().filter_map(|path| path.split_inclusive('/').next()).collect();
+                scanned.postponed.iter().filter_map(|path| path.split_inclusive('/').next()).collect();
             tops.sort_unstable();
             tops.dedup();
             let places = brief_list(&tops, 2 * NAMED_PATHS);
-            account.warn(format!(
+            totals.warn(format!(
                 "The workspace is large, so undo does not cover all of these yet: {places}. Each command covers more."
             ));
         }
-        if findings.is_store_full {
-            account.warn(
+        if scanned.is_store_full {
+            totals.warn(
                 "The store for undo, or its disk, is full, so some files are not covered; \
                  the user can raise snapshotMaxBytes.",
             );
         }
-        account
+        totals
     }
 
     pub fn warn(&mut self, warning: impl Into<String>) {

@@ -12,13 +12,13 @@ use onputer_workspace::{
     command_changes::Uncovered,
 };
 
-use crate::log::{CallRole, OperationRecord, OperationState, ProcessRecord, State, Task};
+use crate::log::{CallRole, OperationRecord, OperationState, ProcessRecord, Task, TaskState};
 
 /// A longer command is a script or a file's content. Only this much of it is searched.
 const MAX_COMMAND_CHARS: usize = 2000;
 
 #[derive(Serialize, Deserialize)]
-pub struct Line {
+pub struct ListedCall {
     pub call: CallId,
     pub time: Timestamp,
     pub workspace: ContentHash,
@@ -26,7 +26,7 @@ pub struct Line {
     pub connection: Option<Connection>,
     pub tool: String,
     pub(crate) role: CallRole,
-    pub outcome: Outcome,
+    pub outcome: CallOutcome,
     pub exit_code: Option<i64>,
     pub command: Option<String>,
     /// The files that the call changed, sorted and in Unicode's composed form (NFC). A move has both of its names here.
@@ -45,11 +45,11 @@ pub struct Line {
     pub(crate) is_sought: bool,
     /// Those of its changes that have been reversed, or that reverse another.
     #[serde(skip)]
-    pub(crate) links: Vec<Link>,
+    pub(crate) links: Vec<ChainLink>,
 }
 
 /// A change's place in its chain of reversals.
-pub struct Link {
+pub struct ChainLink {
     pub chain: i64,
     /// How many links of the chain come before this one.
     pub depth: u32,
@@ -60,7 +60,7 @@ pub struct Link {
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[strum(serialize_all = "snake_case")]
-pub enum Outcome {
+pub enum CallOutcome {
     Running,
     Completed,
     Failed,
@@ -76,7 +76,7 @@ struct AnsweredRequest {
     command: String,
 }
 
-impl Outcome {
+impl CallOutcome {
     fn of(call: &OperationRecord, process: Option<&ProcessRecord>) -> Self {
         match (process.map(|process| process.status.state), call.state) {
             (Some(ProcessState::Running | ProcessState::Stopping), _) | (None, OperationState::Pending) => {
@@ -95,11 +95,11 @@ impl Outcome {
     }
 }
 
-impl Line {
+impl ListedCall {
     /// `observed` is what the call's command was seen to change.
     pub(crate) fn new<'a>(
         task: &Task,
-        state: &State,
+        state: &TaskState,
         call: &OperationRecord,
         role: CallRole,
         observed: impl Iterator<Item = &'a Change<String>>,
@@ -131,7 +131,7 @@ impl Line {
             connection,
             tool: call.name.clone(),
             role,
-            outcome: Outcome::of(call, process),
+            outcome: CallOutcome::of(call, process),
             exit_code: process.and_then(|process| process.status.exit_code),
             command: command.map(str::to_owned),
             paths: paths.into_iter().collect(),
@@ -158,7 +158,7 @@ impl Line {
     }
 }
 
-fn answered_request(task: &Task, state: &State, call: &OperationRecord) -> Option<AnsweredRequest> {
+fn answered_request(task: &Task, state: &TaskState, call: &OperationRecord) -> Option<AnsweredRequest> {
     let input = task.folder.read_json_artifact(state.artifact(call.input_ref).ok()?).ok()?;
     AnsweredRequest::deserialize(input).ok()
 }

@@ -11,21 +11,21 @@ use std::{
 
 use onputer_workspace::{PlannedFiles, Workspace, WorkspacePath, change::Node};
 
-use crate::timeline::Entry;
+use crate::timeline::RecordedChange;
 
 /// All the chosen links at some paths that moves or chains tie together.
-pub struct Tangle {
+pub struct InterleavedChains {
     /// The links are sorted with the latest first.
-    pub links: Vec<Entry>,
+    pub links: Vec<RecordedChange>,
 }
 
-/// What each path of a tangle held before its first link.
-pub type Beginning = BTreeMap<WorkspacePath, Option<Node>>;
+/// What each path of a group held before its first link.
+pub type InitialNodes = BTreeMap<WorkspacePath, Option<Node>>;
 
-impl Tangle {
-    /// Groups chains into tangles. Each chain is given as its chosen links, and none may be about a folder. A tangle
+impl InterleavedChains {
+    /// Sorts chains into groups. Each chain is given as its chosen links, and none may be about a folder. A group
     /// with nothing in effect is left out.
-    pub fn find(chains: Vec<Vec<Entry>>) -> Vec<Self> {
+    pub fn find(chains: Vec<Vec<RecordedChange>>) -> Vec<Self> {
         let mut at_path = HashMap::<&str, Vec<usize>>::new();
         for (index, chain) in chains.iter().enumerate() {
             for path in chain.iter().flat_map(paths) {
@@ -33,7 +33,7 @@ impl Tangle {
             }
         }
         let mut is_taken = vec![false; chains.len()];
-        let mut tangles = Vec::new();
+        let mut interleaved = Vec::new();
         for start in (0..chains.len()).filter(|index| chains[*index].len() > 1) {
             let mut members = Vec::new();
             let mut waiting = vec![start];
@@ -51,10 +51,10 @@ impl Tangle {
             let has_change_in_effect = members.iter().any(|chain| chain.len() % 2 == 1);
             if has_change_in_effect && links.iter().all(|link| link.record.is_saved) {
                 links.sort_by_key(|link| Reverse(link.moment()));
-                tangles.push(Self { links });
+                interleaved.push(Self { links });
             }
         }
-        tangles
+        interleaved
     }
 
     pub fn paths(&self) -> impl Iterator<Item = &str> {
@@ -63,14 +63,14 @@ impl Tangle {
 
     /// What the paths held before the first link. `None` unless the links lead, each from where the last ended, to what
     /// is on the disk.
-    pub fn beginning(&self, workspace: &Workspace, files: &mut PlannedFiles<'_>) -> Option<Beginning> {
-        let mut nodes = Beginning::new();
+    pub fn beginning(&self, workspace: &Workspace, files: &mut PlannedFiles<'_>) -> Option<InitialNodes> {
+        let mut nodes = InitialNodes::new();
         for path in self.paths() {
             let path = workspace.stored_path(path).ok()?;
             files.get(&path).ok()?;
             nodes.insert(path.clone(), files.on_disk(&path).cloned());
         }
-        for step in self.links.iter().flat_map(|link| link.facts.change.steps()) {
+        for step in self.links.iter().flat_map(|link| link.details.change.steps()) {
             let node = nodes.get_mut(&workspace.stored_path(step.path).ok()?)?;
             if !Node::matches(node.as_ref(), step.after) {
                 return None;
@@ -81,7 +81,7 @@ impl Tangle {
     }
 }
 
-fn paths(link: &Entry) -> impl Iterator<Item = &str> {
-    let old_path = link.facts.change.moved_from().map(String::as_str);
-    [link.facts.path.as_str()].into_iter().chain(old_path)
+fn paths(link: &RecordedChange) -> impl Iterator<Item = &str> {
+    let old_path = link.details.change.moved_from().map(String::as_str);
+    [link.details.path.as_str()].into_iter().chain(old_path)
 }

@@ -4,14 +4,14 @@ use std::collections::HashMap;
 
 use onputer_workspace::change::{Change, ChangeId};
 
-use crate::timeline::Moment;
+use crate::timeline::ChangePosition;
 
 #[derive(Clone, Default)]
-pub struct Trail {
+pub struct FileMoves {
     /// For each path, the times that a file left it, oldest first.
-    departures: HashMap<String, Vec<(Moment, Departure)>>,
+    departures: HashMap<String, Vec<(ChangePosition, Departure)>>,
     /// Where and when each deleted file came back.
-    returns: HashMap<ChangeId, (String, Moment)>,
+    returns: HashMap<ChangeId, (String, ChangePosition)>,
 }
 
 #[derive(Clone)]
@@ -21,9 +21,15 @@ enum Departure {
     Deleted(Option<ChangeId>),
 }
 
-impl Trail {
+impl FileMoves {
     /// Notes a change if it moves, deletes or restores a file. Changes must be added oldest first.
-    pub fn add(&mut self, id: Option<ChangeId>, moment: Moment, change: &Change<String>, reverses: Option<ChangeId>) {
+    pub fn add(
+        &mut self,
+        id: Option<ChangeId>,
+        moment: ChangePosition,
+        change: &Change<String>,
+        reverses: Option<ChangeId>,
+    ) {
         let (path, departure) = match (&change.before, &change.after, reverses) {
             (Some(before), None, _) => (&before.path, Departure::Deleted(id)),
             (Some(before), Some(after), _) if before.path != after.path => {
@@ -39,7 +45,7 @@ impl Trail {
     }
 
     /// Where the file is now that was at `path` at that moment; or where it was last, if it has been deleted.
-    pub fn locate<'a>(&'a self, mut path: &'a str, mut moment: Moment) -> &'a str {
+    pub fn locate<'a>(&'a self, mut path: &'a str, mut moment: ChangePosition) -> &'a str {
         while let Some(departures) = self.departures.get(path)
             && let Some((when, departure)) = departures.get(departures.partition_point(|(when, _)| *when <= moment))
         {

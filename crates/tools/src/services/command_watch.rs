@@ -3,7 +3,8 @@
 use std::{io, mem};
 
 use onputer_journal::{
-    history::{Operation, retention},
+    history::retention,
+    log::Operation,
     snapshot::{Interruption, Watch},
 };
 use onputer_workspace::{command_changes::CommandChanges, store::Needed};
@@ -61,9 +62,9 @@ impl Services {
             Ok(entries) => {
                 for entry in entries {
                     if entry.record.id.operation_id == operation.id {
-                        interruption.charged.push(entry.facts.change.clone());
+                        interruption.charged.push(entry.details.change.clone());
                     }
-                    interruption.recorded.push(entry.facts.change);
+                    interruption.recorded.push(entry.details.change);
                 }
             }
             Err(error) => tracing::warn!("an interrupted command's changes may be recorded twice: {error}"),
