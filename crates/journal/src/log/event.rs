@@ -120,9 +120,9 @@ pub enum ArtifactKind {
     Result,
     Output,
     Diff,
-    /// The compact text and the image of a result, kept for a repeat of the call.
+    // The compact text and the image of a result, kept for a repeat of the call.
     Replay,
-    /// The end of an output that outgrew its artifact.
+    // The end of an output that outgrew its artifact.
     Tail,
 }
 
