@@ -297,7 +297,7 @@ fn set_mode(workspace: &Workspace, path: &WorkspacePath, mode: u32) -> io::Resul
 
 /// Windows has no modes, but a history that was copied from another system may hold some.
 #[cfg(windows)]
-fn set_mode(workspace: &Workspace, _: &WorkspacePath, _: u32) -> io::Result<()> {
+fn set_mode(_: &Workspace, _: &WorkspacePath, _: u32) -> io::Result<()> {
     Ok(())
 }
 

@@ -39,7 +39,6 @@ pub struct Spawn<'a> {
     pub unquoted_argument: Option<&'a str>,
     /// This is given if the program is a sandbox, which reads it from [`FILTER_DESCRIPTOR`] and inherits no other open
     /// file.
-    #[cfg_attr(windows, expect(dead_code, reason = "Windows has no sandbox"))]
     pub sandbox_filter: Option<&'a [u8]>,
     pub folder: &'a Path,
     /// The program gets these variables and no others.
