@@ -212,9 +212,7 @@ fn a_page_that_is_odd_or_past_the_end_does_not_mislead() {
 
 #[test]
 fn a_diff_shows_changed_line_endings_and_all_that_is_staged() {
-    if !has_program("git") {
-        return;
-    }
+    require!(has_program("git"), "Git");
     let server = Server::start();
     let files = &server.files;
     files.write_all(&[("flipped", "a\r\nb\r\n"), ("kept", "a\r\nb\r\n")]);

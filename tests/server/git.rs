@@ -135,14 +135,17 @@ fn nothing_in_the_repositorys_config_starts_a_program() {
 }
 
 #[test]
-fn a_missing_git_or_repository_is_named() {
+fn a_missing_git_is_named() {
     let files = Sandbox::new();
     let server = Server::launch(&files, files.onputer().env("PATH", &files.root));
     server.refuses("git_changes", json!({}), "git_missing");
     assert_eq!(server.call("open_workspace", json!({})).get("git"), None);
-    if has_program("git") {
-        Server::start().refuses("git_history", json!({}), "not_a_repository");
-    }
+}
+
+#[test]
+fn a_missing_repository_is_named() {
+    require!(has_program("git"), "Git");
+    Server::start().refuses("git_history", json!({}), "not_a_repository");
 }
 
 #[test]

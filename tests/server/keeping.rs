@@ -128,7 +128,7 @@ mod linux {
 
     #[test]
     fn an_undo_from_the_command_line_says_what_it_could_not_keep() {
-        require!(rustix::process::geteuid().is_root(), "root, to make another user's files");
+        require!(rustix::process::geteuid().is_root(), "root");
         let files = Sandbox::new();
         let mut command = files.onputer_as_ordinary_user();
         let server = Server::launch(&files, &mut command);
@@ -142,7 +142,7 @@ mod linux {
 
     #[test]
     fn anothers_file_is_refused_or_its_owner_is_reported_lost() {
-        require!(rustix::process::geteuid().is_root(), "root, to make another user's files");
+        require!(rustix::process::geteuid().is_root(), "root");
         let files = Sandbox::new();
         let mut command = files.onputer_as_ordinary_user();
         let server = Server::launch(&files, &mut command);

@@ -69,7 +69,8 @@ fn a_command_that_kills_its_group_or_its_keeper_is_still_accounted_for() {
 /// Root without the right to signal other users stands in for a user whose command ran `sudo`.
 #[test]
 fn what_cannot_be_ended_is_named() {
-    require!(rustix::process::geteuid().is_root() && has_program("setpriv"), "root, and setpriv");
+    require!(rustix::process::geteuid().is_root(), "root");
+    require!(has_program("setpriv"), "setpriv");
     let files = Sandbox::new();
     let mut limited = files.isolated("setpriv");
     let mut server = Server::launch(&files, limited.args(["--bounding-set=-kill", "--inh-caps=-kill"]).arg(program()));

@@ -201,13 +201,15 @@ mod unix {
         assert_has(text(&notice("only-after-login")), &["login profile"]);
         assert_has(text(&notice("printf 'host=a.invalid\\nprotocol=https\\n' | git credential fill")), &["`tty`"]);
         assert_eq!([notice("exit 1"), notice("echo /dev/tty")], [Value::Null, Value::Null]);
-        if has_program("vim") {
-            let waiting =
-                server.call("run_command", with(shell("vim -u NONE", ""), json!({"wait_for": "Input is not.*\n"})));
-            assert_has(text(&waiting["notice"]), &["`tty`"]);
-        }
         require!(run(&server, "type source")["state"] == "failed", "an sh that is not bash");
         assert_has(text(&notice("source x; true")), &["POSIX", "bash"]);
+    }
+
+    #[test]
+    fn an_editor_that_waits_for_a_terminal_is_pointed_to_tty() {
+        require!(has_program("vim"), "Vim");
+        let vim = with(shell("vim -u NONE", ""), json!({"wait_for": "Input is not.*\n"}));
+        assert_has(text(&Server::start().call("run_command", vim)["notice"]), &["`tty`"]);
     }
 
     #[test]

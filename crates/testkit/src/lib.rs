@@ -6,24 +6,36 @@ pub mod owngit;
 mod sandbox;
 mod server;
 
-use std::time::{Duration, Instant};
+use std::{
+    io::Write,
+    time::{Duration, Instant},
+};
 
 pub use client::{Answer, Client};
 pub use sandbox::{Run, Sandbox, TOKEN, Tree, program, sha256};
 pub use serde_json::{Value, json};
 pub use server::Server;
 
-/// Leaves a test whose precondition this system does not meet, and says so past the capture of output.
+/// Leaves a test whose precondition this system does not meet. See [`note_skip`].
 #[macro_export]
 macro_rules! require {
-    ($holds:expr, $what:literal) => {
+    ($holds:expr, $need:literal) => {
         if !$holds {
-            let test = std::thread::current().name().unwrap_or_default().to_owned();
-            std::io::Write::write_all(&mut std::io::stderr(), format!("SKIPPED {test}: needs {}\n", $what).as_bytes())
-                .unwrap();
+            $crate::note_skip($need);
             return;
         }
     };
+}
+
+/// Says that the running test is skipped, past the capture of output. If `EXPECTED_SKIPS` is set, as `.ci/run` sets it,
+/// the test fails unless its need is one of those in the variable, which has `|` between them.
+#[track_caller]
+pub fn note_skip(need: &str) {
+    if let Ok(expected) = std::env::var("EXPECTED_SKIPS") {
+        assert!(expected.split('|').any(|listed| listed == need), "this needs {need}, which is not in EXPECTED_SKIPS");
+    }
+    let test = std::thread::current().name().unwrap_or_default().to_owned();
+    std::io::stderr().write_all(format!("SKIPPED {test}: needs {need}\n").as_bytes()).unwrap();
 }
 
 pub fn has_program(name: &str) -> bool {

@@ -48,7 +48,7 @@ fn the_command_line_uses_the_same_ids_with_no_server() {
 #[test]
 fn a_link_keeps_its_id_while_it_is_away_but_not_once_it_leads_elsewhere() {
     let files = home_with(&["A", "B", "C"]);
-    require!(files.link(&files.home.join("B"), "../link"), "links");
+    require!(files.link(&files.home.join("B"), "../link"), "symbolic links");
     files.configure(roots(&files, &["A", "link"]));
     assert_eq!(listed(&Server::on(&files)), json!([[0, "A"], [1, "B"]]));
 
