@@ -203,7 +203,11 @@ impl<'a> Locator<'a> {
 }
 
 fn holds(lines: &Lines<'_>, at: usize, wanted: &[&str]) -> bool {
-    wanted.iter().enumerate().all(|(offset, line)| lines.get(at + offset) == Some(line))
+    wanted.iter().enumerate().all(|(offset, line)| {
+        #[cfg(test)]
+        super::tests::count_comparison();
+        lines.get(at + offset) == Some(line)
+    })
 }
 
 /// The lines that are the anchor. If there are none, those that start with it, since an anchor is often only the start

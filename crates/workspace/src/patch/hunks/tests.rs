@@ -1,3 +1,5 @@
+use std::cell::Cell;
+
 use super::*;
 
 const HEADER: &str = "--- a/f\n+++ b/f\n";
@@ -181,11 +183,45 @@ fn what_cannot_be_done_is_refused() {
     }
 }
 
+thread_local! {
+    /// How many more lines the running test may compare.
+    static COMPARISONS_LEFT: Cell<usize> = const { Cell::new(usize::MAX) };
+}
+
+pub(super) fn count_comparison() {
+    COMPARISONS_LEFT.set(COMPARISONS_LEFT.get().checked_sub(1).expect("too many lines were compared"));
+}
+
 #[test]
-fn a_miss_in_a_file_of_identical_lines_is_refused_without_a_quadratic_search() {
-    let (file, context) = ("same\n".repeat(100_000) + "other\nsame\n", " same\n".repeat(25_000));
-    refuse(&file, &format!("@@ -1 +1 @@\n{context}-absent\n{context}"), "does not match");
-    refuse(&file, &format!("@@ -1 +1 @@\n{context}-other\n{context}"), "does not match");
+fn a_miss_in_a_repetitive_file_takes_a_linear_number_of_comparisons() {
+    let file = ("same\n".repeat(999) + "other\n").repeat(20);
+    let context = " same\n".repeat(1000);
+    // The hunk's rarest line is nowhere, here and there, or nearly everywhere.
+    for removed in ["absent", "other", "same"] {
+        COMPARISONS_LEFT.set(2 * file.lines().count());
+        refuse(&file, &format!("@@ -1 +1 @@\n{context}-{removed}\n{context}"), "does not match");
+    }
+}
+
+/// A hunk that has no rare line is looked for by this scan.
+#[test]
+fn a_scan_of_identical_lines_takes_a_linear_number_of_comparisons() {
+    #[derive(Clone)]
+    struct CountedLine(&'static str);
+
+    impl PartialEq for CountedLine {
+        fn eq(&self, other: &Self) -> bool {
+            count_comparison();
+            self.0 == other.0
+        }
+    }
+
+    let file = vec![CountedLine("same"); 20_000];
+    for (last, places) in [("same", 19_000), ("other", 0)] {
+        let wanted = [&file[..1000], &[CountedLine(last)]].concat();
+        COMPARISONS_LEFT.set(3 * (file.len() + wanted.len()));
+        assert_eq!(onputer_base::text::occurrences(file.iter().cloned(), &wanted).count(), places);
+    }
 }
 
 #[test]
