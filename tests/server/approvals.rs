@@ -112,7 +112,7 @@ fn a_late_approval_starts_nothing_and_covers_one_repeat() {
     let (refused, started): (Vec<_>, Vec<_>) =
         results.iter().partition(|result| result["error"]["code"] == "approval_pending");
     assert_eq!((refused.len(), started.len()), (5, 1));
-    client.call("read_process", json!({"process_id": started[0]["process_id"], "wait_seconds": 45}));
+    client.text("read_process", json!({"process_id": started[0]["process_id"], "wait_seconds": 45}));
     assert_ne!(pending(&client, &counting()), id);
     assert_eq!(runs(&server), 1);
 }
@@ -139,7 +139,7 @@ fn an_approval_covers_no_other_arguments_workspace_or_connection() {
     }
     pending(&namesake, &counting());
     assert_eq!(runs(&server), 0);
-    client.call("run_command", with(waiting_for_it(&counting()), json!({"task_id": client.start_task()})));
+    client.text("run_command", with(waiting_for_it(&counting()), json!({"task_id": client.start_task()})));
     assert_eq!(runs(&server), 1);
 }
 
@@ -223,7 +223,7 @@ fn always_outlives_a_restart_until_it_is_withdrawn() {
     server.restart();
     let client = Client::new(&server.origin, &first.token);
     for timeout in [60, 70] {
-        client.call("run_command", with(waiting_for_it(&call), json!({"timeout_seconds": timeout})));
+        client.text("run_command", with(waiting_for_it(&call), json!({"timeout_seconds": timeout})));
     }
     pending(&client, &with(call.clone(), json!({"stdin": "x"})));
     assert_eq!(
@@ -272,7 +272,7 @@ fn a_stored_approval_of_format_1_opens_and_a_damaged_file_allows_nothing() {
         "hash": sha256(json!([connection, key, "run_command", "echo x>>ran", arguments]).to_string()),
     }]});
     server.files.write("../.onputer/approvals.json", stored.to_string());
-    client.call("run_command", waiting_for_it(&call));
+    client.text("run_command", waiting_for_it(&call));
     server.files.write("../.onputer/approvals.json", "{");
     let id = pending(&client, &call);
     assert_eq!(listed(&server.files)["approvals"][0]["id"], id);
@@ -303,7 +303,7 @@ fn requests_are_bounded_and_a_call_that_cannot_work_is_not_put_to_the_owner() {
     let server = Server::start();
     let ((client, _), (other, _)) = (server.connect("guarded"), server.connect("guarded"));
     let closed = client.start_task();
-    client.call("finish_task", json!({"task_id": closed}));
+    client.text("finish_task", json!({"task_id": closed}));
     for (flaw, code) in [
         (json!({"cwd": "gone"}), "not_found"),
         (json!({"wait_for": "("}), "invalid_pattern"),
@@ -347,12 +347,12 @@ fn a_guarded_connection_uses_only_its_own_processes() {
         client.refuses(tool, owners.clone(), "not_permitted");
         other.refuses(tool, own.clone(), "not_permitted");
         if !cfg!(windows) || tool != "write_process" {
-            client.call(tool, own.clone());
+            client.text(tool, own.clone());
         }
     }
     assert_has(&client.refuses("write_process", from_when_it_was_full.clone(), "not_permitted"), &["more access"]);
-    client.call("stop_process", from_when_it_was_full);
-    server.call("stop_process", owners);
+    client.text("stop_process", from_when_it_was_full);
+    server.text("stop_process", owners);
 }
 
 #[test]
@@ -368,7 +368,7 @@ fn the_console_shows_a_request_as_text_and_answers_it() {
     assert_eq!(post(hostile_id, json!({"answer": "deny", "reason": "안 돼"})), 303);
     assert_has(&client.refuses("run_command", hostile, "approval_denied"), &["안 돼"]);
     assert_eq!([(); 2].map(|()| post(id.clone(), json!({"answer": "always"}))), [303, 409]);
-    client.call("run_command", waiting_for_it(&counting()));
+    client.text("run_command", waiting_for_it(&counting()));
     assert_has(&browser.page("/approvals"), &["No request is waiting", "Withdraw"]);
     assert_eq!(post(format!("{id}/withdraw"), json!({})), 303);
     pending(&client, &counting());
@@ -416,8 +416,8 @@ fn the_window_shows_a_request_and_takes_only_an_answer_that_is_meant_for_it() {
         |id: &str| window.call("read_process", with(process.clone(), json!({"wait_for": format!("y {id}")})));
 
     // If what was typed beforehand still counted, the line would be a denial.
-    window.call("write_process", with(process.clone(), json!({"input": "n ", "wait_seconds": 0})));
-    window.call("read_process", with(process.clone(), json!({"wait_for": "\nn $"})));
+    window.text("write_process", with(process.clone(), json!({"input": "n ", "wait_seconds": 0})));
+    window.text("read_process", with(process.clone(), json!({"wait_for": "\nn $"})));
     let first = pending(&client, &counting());
     shown_with(&first);
     type_in(&format!("{first}\n"), "Type y, a or n");
@@ -429,11 +429,11 @@ fn the_window_shows_a_request_and_takes_only_an_answer_that_is_meant_for_it() {
     assert_has(&client.refuses("run_command", hostile, "approval_denied"), &["안 돼"]);
     type_in("y\n", "Nothing was answered");
     type_in(&format!("y {first}\n"), "allowed once");
-    client.call("run_command", waiting_for_it(&counting()));
+    client.text("run_command", waiting_for_it(&counting()));
 
     shown_with(&pending(&client, &counting()));
     wait_until("there has been time to read it", || type_in("y\n", "allowed once|just come").contains("allowed once"));
-    client.call("run_command", waiting_for_it(&counting()));
+    client.text("run_command", waiting_for_it(&counting()));
     assert_eq!(files.text("ran"), "x\nx\n");
 }
 
@@ -465,6 +465,6 @@ fn a_call_whose_client_has_gone_leaves_the_answer_to_its_repeat() {
     server.log_once_it_has("-> approval_pending");
     assert!(began.elapsed().as_secs() < 40, "it waited its time out");
     answer(&server.files, &["allow", text(&listed(&server.files)["approvals"][0]["id"])]);
-    client.call("run_command", waiting_for_it(&counting()));
+    client.text("run_command", waiting_for_it(&counting()));
     assert_eq!(runs(&server), 1);
 }

@@ -187,7 +187,7 @@ fn settings_hide_and_refuse_tools() {
 #[test]
 fn each_call_is_one_log_line_that_stays_text() {
     let server = Server::start();
-    server.call("search_files", json!({"query": format!("\u{1b}[2J\r{TOKEN}")}));
+    server.text("search_files", json!({"query": format!("\u{1b}[2J\r{TOKEN}")}));
     let log = server.log_once_it_has("search_files");
     assert_eq!(log.lines().count(), 1);
     assert_has(&log, &[r"search_files \u{1b}[2J\r[REDACTED] -> ok"]);
@@ -210,8 +210,8 @@ fn the_start_of_an_id_or_a_hash_is_enough_if_it_is_unambiguous() {
     let patch =
         json!({"patch": "--- a\n+++ a\n@@\n-two\n+three\n", "expected_hashes": {"a": text(&edited["sha256"])[..12]}});
     let patched = server.call("apply_patch", patch);
-    server.call("undo_changes", json!({"target_operation_id": short(&patched["operation_id"])}));
-    server.call("undo_changes", json!({"since": text(&edited["operation_id"])[..13]}));
+    server.text("undo_changes", json!({"target_operation_id": short(&patched["operation_id"])}));
+    server.text("undo_changes", json!({"since": text(&edited["operation_id"])[..13]}));
     assert_eq!(files.text("a"), "one\n");
     let ran = server.call("run_command", shell("echo hi", "echo hi"));
     assert_eq!(server.call("read_process", json!({"process_id": short(&ran["process_id"])}))["output"], ran["output"]);

@@ -137,7 +137,7 @@ fn an_inspection_after_a_restart_reads_no_unchanged_source_again() {
     files.write("pkg/z_large.py", &padding);
     let_files_settle();
     let mut server = Server::on(&files);
-    server.call("inspect_project", json!({}));
+    server.text("inspect_project", json!({}));
     server.restart();
     let before = bytes_read(&server);
     assert_eq!(server.call("inspect_project", json!({}))["coverage"]["parsed_files"], 114);
@@ -149,10 +149,10 @@ fn an_inspection_after_a_restart_reads_no_unchanged_source_again() {
 fn a_saved_index_that_is_deleted_meanwhile_is_written_again() {
     let files = project();
     let server = Server::on(&files);
-    server.call("inspect_project", json!({}));
+    server.text("inspect_project", json!({}));
     fs::remove_dir_all(files.history().join("code")).unwrap();
     files.write("pkg/m1.py", "changed = 1");
-    server.call("inspect_project", json!({}));
+    server.text("inspect_project", json!({}));
     let saved = fs::read(saved_index(&files)).unwrap();
     for path in files.tree().keys() {
         assert!(memchr::memmem::find(&saved, path.as_bytes()).is_some(), "{path} is not saved");

@@ -22,11 +22,11 @@ fn changes_are_net_and_say_who_made_them_and_what_became_of_them() {
     files.write_all(&[("d/a", "1\n2\n"), ("back", "x\n")]);
     let task_id = chat.start_task();
     let first = chat.edit(files, &task_id, "d/a", ["1", "one"]);
-    chat.edit(files, &task_id, "d/a", ["2", &format!("key={TOKEN}")]);
-    chat.edit(files, &task_id, "back", ["x", "y"]);
-    chat.edit(files, &task_id, "back", ["y", "x"]);
+    chat.chat_edit(files, &task_id, "d/a", ["2", &format!("key={TOKEN}")]);
+    chat.chat_edit(files, &task_id, "back", ["x", "y"]);
+    chat.chat_edit(files, &task_id, "back", ["y", "x"]);
     let ran = server.call("run_command", shell("echo > made", "echo.> made"));
-    server.undo(&server.call("write_file", json!({"path": "new/undone", "content": ""})));
+    server.chat_undo(&server.call("write_file", json!({"path": "new/undone", "content": ""})));
     files.write("made", "mine");
 
     let all = json!([
@@ -88,8 +88,8 @@ fn the_owner_lists_and_undoes_whether_or_not_the_server_runs() {
         let files = server.files.clone();
         files.write("한글", "하나\n");
         let before = files.tree();
-        server.edit(&files, &Value::Null, "한글", ["하나", "\u{1b}[2J둘"]);
-        server.call("run_command", shell("echo > made", "echo.> made"));
+        server.chat_edit(&files, &Value::Null, "한글", ["하나", "\u{1b}[2J둘"]);
+        server.text("run_command", shell("echo > made", "echo.> made"));
         if !is_running {
             server.kill();
         }
@@ -120,7 +120,7 @@ fn the_owner_lists_and_undoes_whether_or_not_the_server_runs() {
 fn the_owner_is_told_flags_and_can_undo_a_command_after_turning_commands_off() {
     let mut server = Server::start();
     let files = server.files.clone();
-    server.call("run_command", shell("echo > made", "echo.> made"));
+    server.text("run_command", shell("echo > made", "echo.> made"));
     files.configure(json!({"allowCommands": false}));
     server.restart();
     let undo = ["undo", "--since", "1d", "--yes"];
@@ -134,7 +134,7 @@ fn the_owner_is_told_flags_and_can_undo_a_command_after_turning_commands_off() {
     std::fs::remove_file(files.root.join("made")).unwrap();
     files.configure(json!({}));
     server.restart();
-    server.call("run_command", shell("echo > other", "echo.> other"));
+    server.text("run_command", shell("echo > other", "echo.> other"));
     files.configure(json!({"allowCommands": false}));
     server.kill();
     let undone = files.run(&undo).stdout;

@@ -29,7 +29,7 @@ fn a_command_reports_its_changes_and_is_undone_and_redone_after_a_restart() {
     );
     let undone = server.call("undo_changes", json!({"target_task_id": ran["task_id"]}));
     assert_eq!((server.files.tree(), server.files.exists("empty")), (before, false));
-    server.undo(&undone);
+    server.chat_undo(&undone);
     assert_eq!((server.files.tree(), server.files.exists("empty"), server.files.exists("d")), (after, true, false));
 }
 
@@ -37,10 +37,10 @@ fn a_command_reports_its_changes_and_is_undone_and_redone_after_a_restart() {
 fn edits_between_commands_are_the_owners() {
     let server = Server::start();
     server.files.write("a", "1\n2\n3\n");
-    let ran = server.call("run_command", shell("echo 4 >> a", "echo 4 >> a"));
+    let ran = server.text("run_command", shell("echo 4 >> a", "echo 4 >> a"));
     server.files.write_all(&[("a", &server.files.text("a").replace('1', "mine")), ("own", "")]);
-    assert_eq!(changed(&server.call("run_command", shell("true", "exit 0"))), [""; 0]);
-    server.undo(&ran);
+    assert_eq!(server.text("run_command", shell("true", "exit 0")), "exit 0");
+    server.chat_undo(&ran);
     assert_eq!(server.files.hashes(), json!({"a": sha256("mine\n2\n3\n"), "own": sha256("")}));
 }
 
@@ -48,12 +48,12 @@ fn edits_between_commands_are_the_owners() {
 fn a_task_leaves_its_commands_unless_asked_and_says_so() {
     let server = Server::start();
     let task_id = server.start_task();
-    server.call("write_file", json!({"path": "written", "content": "", "task_id": task_id}));
-    server.call("run_command", with(shell("echo > made", "echo.> made"), json!({"task_id": task_id})));
-    let undone = server.call("undo_changes", json!({"target_task_id": task_id}));
-    assert_has(&undone["warnings"].to_string(), &["left: made", "include_commands"]);
+    server.text("write_file", json!({"path": "written", "content": "", "task_id": task_id}));
+    server.text("run_command", with(shell("echo > made", "echo.> made"), json!({"task_id": task_id})));
+    let undone = server.text("undo_changes", json!({"target_task_id": task_id}));
+    assert_has(&warnings(&undone), &["left: made", "include_commands"]);
     assert_eq!(Vec::from_iter(server.files.tree().into_keys()), ["made"]);
-    server.call("undo_changes", json!({"target_task_id": task_id, "include_commands": true}));
+    server.text("undo_changes", json!({"target_task_id": task_id, "include_commands": true}));
     assert_eq!(server.files.tree(), Tree::new());
 }
 
@@ -61,15 +61,15 @@ fn a_task_leaves_its_commands_unless_asked_and_says_so() {
 fn undoing_or_redoing_a_command_takes_the_access_to_run_one() {
     let server = oauth::public_server();
     let writer = oauth::client_of(&server, &oauth::App::register(&server, json!({})).sign_in("write"));
-    let written = server.call("write_file", json!({"path": "written", "content": ""}));
-    let ran = server.call("run_command", shell("echo > made", "echo.> made"));
-    let since = json!({"since": written["operation_id"]});
+    let written = server.text("write_file", json!({"path": "written", "content": ""}));
+    let ran = server.text("run_command", shell("echo > made", "echo.> made"));
+    let since = json!({"since": word_after(&written, "operation_id")});
     for arguments in [target(&ran), since.clone()] {
         assert_has(&writer.refuses("undo_changes", arguments, "not_permitted"), &["include_commands"]);
     }
-    writer.call("undo_changes", with(since, json!({"include_commands": false})));
+    writer.text("undo_changes", with(since, json!({"include_commands": false})));
     assert_eq!(Vec::from_iter(server.files.tree().into_keys()), ["made"]);
-    writer.refuses("undo_changes", target(&server.undo(&ran)), "not_permitted");
+    writer.refuses("undo_changes", target(&server.chat_undo(&ran)), "not_permitted");
 }
 
 #[test]
@@ -78,7 +78,7 @@ fn snapshots_can_be_turned_off() {
         let server = Server::with(config);
         let ran = server.call("run_command", shell("echo > made", "echo.> made"));
         assert_eq!((ran.get("changed_files"), server.files.history().join("contents.db").exists()), (None, false));
-        assert_has(&server.undo(&ran)["warnings"].to_string(), &["not undone"]);
+        assert_has(&warnings(&server.chat_undo(&ran)), &["not undone"]);
     }
 }
 
@@ -86,9 +86,9 @@ fn snapshots_can_be_turned_off() {
 fn a_store_that_cannot_be_opened_stops_no_command() {
     let server = Server::start();
     std::fs::write(server.files.history().join("contents.db"), "not a database, though long enough to be one").unwrap();
-    let ran = server.call("run_command", shell("echo > made", "echo.> made"));
-    assert_eq!(ran["exit_code"], 0);
-    assert_has(&ran["warnings"].to_string(), &["cannot be undone", "contents.db"]);
+    let ran = server.text("run_command", shell("echo > made", "echo.> made"));
+    assert_eq!(ran.lines().next(), Some("exit 0"));
+    assert_has(&warnings(&ran), &["cannot be undone", "contents.db"]);
 }
 
 #[test]
@@ -100,7 +100,7 @@ fn a_scan_that_runs_out_of_time_says_what_is_not_covered() {
     let ran = server.call("run_command", shell("rm b; echo > made", "del b& echo.> made"));
     assert_has(&ran["warnings"].to_string(), &["not cover", "b, d/"]);
     assert_eq!(ran["not_saved"], json!([{"path": "b", "reason": "not_scanned_yet"}]));
-    server.undo(&ran);
+    server.chat_undo(&ran);
     assert_eq!(files.hashes(), json!({"d/a": sha256("a")}));
 }
 
@@ -149,11 +149,11 @@ mod unix {
         ] {
             let ran = run(&server, command);
             let after = files.exact_tree();
-            let undone = server.undo(&ran);
+            let undone = server.chat_undo(&ran);
             assert_eq!(files.exact_tree(), before, "{command}");
-            server.undo(&undone);
+            server.chat_undo(&undone);
             assert_eq!(files.exact_tree(), after, "{command}, redone");
-            server.undo(&ran);
+            server.chat_undo(&ran);
             assert_eq!(files.exact_tree(), before, "{command}, undone again");
         }
     }
@@ -166,7 +166,7 @@ mod unix {
         let ran = run(&server, r#"rm -rf "$PWD""#);
         assert_has(&server.refuses("undo_changes", target(&ran), "not_found"), &["make that folder again"]);
         std::fs::create_dir(&server.files.root).unwrap();
-        server.undo(&ran);
+        server.chat_undo(&ran);
         assert_eq!(server.files.exact_tree(), before);
     }
 
@@ -210,7 +210,7 @@ mod unix {
         let ran = run(&server, "echo src > .gitignore; echo changed > src");
         assert_eq!(changed(&ran), ["modified .gitignore", "modified src"]);
         assert_eq!(changed(&run(&server, "echo 1 >> old.log; printf l > old.log; touch src")), [""; 0]);
-        server.undo(&ran);
+        server.chat_undo(&ran);
         assert_eq!(server.files.tree(), before);
         assert_eq!(changed(&run(&server, "echo 1 > old.log; echo 2 > src")), ["modified src"]);
     }
@@ -229,7 +229,7 @@ mod unix {
             .collect();
         let expected = json!({"big": "too_large", "notes": "moved_in", "pipe": "special", ".env": "denied", ".git/": "denied", "kept.log": "ignored"});
         assert_eq!((changed(&ran), reasons), (vec!["added made".to_owned()], expected));
-        assert_has(&server.undo(&ran)["warnings"].to_string(), &["not saved", ".env"]);
+        assert_has(&warnings(&server.chat_undo(&ran)), &["not saved", ".env"]);
         assert_eq!(["notes", "made"].map(|path| server.files.exists(path)), [true, false]);
         let stored = Sandbox::files_in(&server.files.history());
         assert!(stored.values().all(|bytes| memchr::memmem::find(bytes, b"SECRET-VALUE").is_none()));
@@ -245,7 +245,7 @@ mod unix {
             assert_eq!(changed(&ran), ["modified a", "deleted b"]);
             assert_has(&server.refuses("undo_changes", target(&ran), "undo_conflict"), &["a: ", "delete it first"]);
             server.files.sh("rm a");
-            assert_eq!(server.undo(&ran).get("warnings"), None);
+            assert_eq!(warnings(&server.chat_undo(&ran)), "");
             assert_eq!(server.files.tree(), before);
         }
     }
@@ -259,21 +259,21 @@ mod unix {
         let made = std::time::Instant::now();
         wait_until("they are older than the tick of any file system", || made.elapsed().as_millis() > 2100);
         let ran = run(&server, "mv ../p .; mv ../over data");
-        let undone = server.undo(&ran);
-        assert_has(&undone["warnings"].to_string(), &["brings it back: data.", "stay as they are: p/"]);
+        let undone = server.chat_undo(&ran);
+        assert_has(&warnings(&undone), &["brings it back: data.", "stay as they are: p/"]);
         assert_eq!((files.text("data").as_str(), files.text("p/link").as_str()), ("old\n", "1\n"));
         assert!(files.exists("p/empty"));
-        server.undo(&undone);
+        server.chat_undo(&undone);
         assert_eq!(files.text("data"), "2\n");
 
         let before = files.exact_tree();
-        server.undo(&run(&server, "mv p q"));
+        server.chat_undo(&run(&server, "mv p q"));
         assert_eq!(files.exact_tree(), before);
 
         let started = begin(&server, "cut", "mv ../late .", "true");
         server.restart();
         files.write("../cut.go", "");
-        server.undo(&started);
+        server.chat_undo(&started);
         assert_eq!(files.text("late"), "3\n");
     }
 
@@ -285,9 +285,9 @@ mod unix {
         assert_eq!(ran["not_saved"], json!([{"path": "noise", "reason": "store_full"}]));
         assert_has(&ran["warnings"].to_string(), &["snapshotMaxBytes"]);
         let after = server.files.tree();
-        let undone = server.undo(&ran);
+        let undone = server.chat_undo(&ran);
         assert_eq!(server.files.hashes(), json!({"a": sha256("small\n")}));
-        server.undo(&undone);
+        server.chat_undo(&undone);
         assert!(server.files.tree() == after);
         assert!(server.files.history().join("contents.db").metadata().unwrap().len() <= 300_000);
     }
@@ -306,8 +306,12 @@ mod unix {
     fn damaged_text_gets_a_warning() {
         let server = Server::start();
         server.files.write_all(&[("bom", "한글\n"), ("endings", "a\nb\n"), ("fine", "a\n")]);
-        let ran = run(&server, r"printf '\357\273\277한글\n' > bom; printf 'a\r\nb\r\n' > endings; echo b > fine");
-        let warnings = ran["warnings"].to_string();
+        let ran = server.text(
+            "run_command",
+            shell(r"printf '\357\273\277한글\n' > bom; printf 'a\r\nb\r\n' > endings; echo b > fine", ""),
+        );
+        assert_has(&ran, &["exit 0\nmodified: bom, endings, fine\n"]);
+        let warnings = warnings(&ran);
         assert_has(&warnings, &["a BOM was added in bom.", "from LF to CRLF in endings."]);
         assert!(!warnings.contains("fine"));
     }
@@ -320,12 +324,12 @@ mod unix {
         let server = Server::on(&files);
         let started = begin(&server, "one", "printf 'one\n2\n3\n4\n5\n' > both", "echo 6 >> both");
         assert_eq!(started.get("changed_files"), None);
-        server.in_workspace(0).edit(&files, &Value::Null, "both", ["3", "three"]);
-        server.call("write_file", json!({"workspace": 0, "path": "new/b", "content": "b\n"}));
-        server.call("write_file", json!({"workspace": 1, "path": "c", "content": "c\n"}));
+        server.in_workspace(0).chat_edit(&files, &Value::Null, "both", ["3", "three"]);
+        server.text("write_file", json!({"workspace": 0, "path": "new/b", "content": "b\n"}));
+        server.text("write_file", json!({"workspace": 1, "path": "c", "content": "c\n"}));
         let ran = finish(&server, "one", &started);
         assert_eq!((changed(&ran), ran.get("overlapped")), (vec!["modified both".to_owned()], None));
-        server.undo(&started);
+        server.chat_undo(&started);
         assert_eq!(files.text("both"), "1\n2\nthree\n4\n5\n");
         assert_eq!(Vec::from_iter(files.tree().into_keys()), ["both", "inner/a", "inner/c", "new/b"]);
     }
@@ -339,10 +343,10 @@ mod unix {
         let edited = std::time::Instant::now();
         wait_until("the edits are older than the tick of any file system", || edited.elapsed().as_millis() > 2100);
         let before = server.files.tree();
-        let written = server.call("write_file", json!({"path": "f", "content": ""}));
+        let written = server.text("write_file", json!({"path": "f", "content": ""}));
         server.files.write("built", "2\n");
-        let undone = server.call("undo_changes", json!({"since": written["operation_id"]}));
-        assert_has(&undone["warnings"].to_string(), &["already running", "by hand"]);
+        let undone = server.text("undo_changes", json!({"since": word_after(&written, "operation_id")}));
+        assert_has(&warnings(&undone), &["already running", "by hand"]);
         assert_eq!(server.files.tree(), before);
         finish(&server, "serve", &started);
     }
@@ -382,7 +386,7 @@ mod unix {
             assert_eq!((changed(&outer), &outer["overlapped"]), (vec![], &json!(true)));
             files.write("inner/f", "host\nPORT\nname\n");
             for workspace in [0, 1] {
-                server.call("undo_changes", json!({"workspace": workspace, "since": "2000-01-01T00:00:00Z"}));
+                server.text("undo_changes", json!({"workspace": workspace, "since": "2000-01-01T00:00:00Z"}));
             }
             assert_eq!(files.text("inner/f"), "host\nPORT\ndebug\nverbose\nname\n");
         }
@@ -394,13 +398,13 @@ mod unix {
         server.files.sh(SETUP);
         let before = server.files.exact_tree();
         let started = begin(&server, "cut", "rm -rf d private; echo new > a", "true");
-        server.call("write_file", json!({"path": "written", "content": ""}));
+        server.text("write_file", json!({"path": "written", "content": ""}));
         server.kill();
         server.files.write("../cut.go", "");
         server.restart();
         let ran = server.call("read_process", json!({"process_id": started["process_id"]}));
         assert_eq!(changed(&ran), ["modified a", "deleted d/e/b", "deleted private/k"]);
-        assert_has(&server.undo(&started)["warnings"].to_string(), &["onputer stopped"]);
+        assert_has(&warnings(&server.chat_undo(&started)), &["onputer stopped"]);
         server.files.sh("rm written");
         assert_eq!(server.files.exact_tree(), before);
         // It is looked into once, so later edits are the owner's again.
@@ -417,9 +421,9 @@ mod unix {
         server.files.commit("first");
         server.files.sh("echo 2 >> a; echo new > untracked; cd nested; git init -q");
         let (before, index) = (server.files.exact_tree(), server.files.bytes(".git/index"));
-        server.undo(&run(&server, "rm nested/b"));
+        server.chat_undo(&run(&server, "rm nested/b"));
         assert_eq!(server.files.bytes(".git/index"), index);
-        server.undo(&run(&server, "git reset -q --hard && git clean -qfd"));
+        server.chat_undo(&run(&server, "git reset -q --hard && git clean -qfd"));
         assert_eq!(server.files.exact_tree(), before);
     }
 }

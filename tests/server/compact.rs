@@ -4,13 +4,6 @@ use onputer_testkit::*;
 
 const JSON: (&str, &str) = ("content-type", "application/json");
 
-/// The word that follows a label such as `sha256`.
-#[track_caller]
-fn after<'a>(page: &'a str, label: &str) -> &'a str {
-    let rest = page.split_once(&format!("{label} ")).unwrap_or_else(|| panic!("no {label} in {page}")).1;
-    rest.split([' ', ',', '\n']).next().unwrap()
-}
-
 #[test]
 fn it_has_the_same_tools_and_guards_in_a_smaller_listing() {
     let server = Server::start();
@@ -23,10 +16,10 @@ fn it_has_the_same_tools_and_guards_in_a_smaller_listing() {
     }
 
     server.files.write(".env", "KEY=1");
-    assert_has(&server.text("read_file", json!({"path": ".env"})), &["! ", "[denied_path]"]);
+    server.refuses("read_file", json!({"path": ".env"}), "denied_path");
     let token = server.files.run(&["connections", "add", "--name", "Reader", "--access", "read"]).stdout;
     let reader = Client::new(&server.origin, token.trim());
-    assert_has(&reader.text("write_file", json!({"path": "a", "content": ""})), &["[not_permitted]"]);
+    reader.refuses("write_file", json!({"path": "a", "content": ""}), "not_permitted");
     assert!(!server.files.exists("a"));
 }
 
@@ -35,11 +28,11 @@ fn a_job_is_done_with_only_the_short_ids_and_hashes_that_the_text_gives() {
     let mut server = Server::start();
     server.files.write("값.py", "def total():\n    return \"a\\tb\"\n");
     let started = server.text("start_task", json!({"title": "작업"}));
-    let task_id = after(&started, "task_id");
+    let task_id = word_after(&started, "task_id");
     assert_eq!(task_id.len(), 8);
 
     let found = server.text("search_code", json!({"query": "total", "with_source": true}));
-    let hash = after(&found, "sha256");
+    let hash = word_after(&found, "sha256");
     assert_eq!(found, format!("# 값.py, sha256 {hash}\n 1-2\n1: def total():\n2:     return \"a\\tb\""));
     let edit =
         json!({"path": "값.py", "old_text": "return", "new_text": "yield", "expected_hash": hash, "task_id": task_id});
@@ -58,9 +51,9 @@ fn a_job_is_done_with_only_the_short_ids_and_hashes_that_the_text_gives() {
     );
     let calls = server.text("read_task", json!({"task_id": task_id}));
     assert_has(&calls, &["3 calls, 1 failed command", "edit_file `값.py`: ok", "`: exit 0 (", "`: exit 3 ("]);
-    let output = after(calls.lines().last().unwrap(), "output");
+    let output = word_after(calls.lines().last().unwrap(), "output");
     assert_eq!(server.text("read_artifact", json!({"task_id": task_id, "artifact_id": output})), "| no");
-    let undo = json!({"target_task_id": task_id, "target_operation_id": after(&edited, "operation_id")});
+    let undo = json!({"target_task_id": task_id, "target_operation_id": word_after(&edited, "operation_id")});
     assert_has(&server.text("undo_changes", undo), &["update 값.py +1 -1"]);
     assert_has(&server.files.text("값.py"), &["return"]);
 }
@@ -148,7 +141,7 @@ fn nobody_s_text_can_pass_for_a_heading_or_a_warning() {
         calls.push(("git_history", json!({"mode": "blame", "path": "a.py"})));
     }
     for (tool, arguments) in calls {
-        let page = server.text(tool, arguments);
+        let (page, _) = server.text_or_error(tool, arguments);
         assert!(!page.contains(['\r', '\u{2028}', '\u{85}', '\x0c', '\x1b']), "{tool}: {page:?}");
         for line in page.lines() {
             assert!(
@@ -224,7 +217,7 @@ fn a_diff_shows_changed_line_endings_and_all_that_is_staged() {
     files.write("wide", format!("{}diff --git a/fake b/fake\n++ kept\n", "x".repeat(24_999)));
     let mut page = server.text("git_changes", json!({"path": "wide"}));
     while page.contains("> more") {
-        page = server.text("git_changes", json!({"path": "wide", "offset": after(&page, "offset")}));
+        page = server.text("git_changes", json!({"path": "wide", "offset": word_after(&page, "offset")}));
     }
     assert!(page.ends_with("\n| diff --git a/fake b/fake\n+++ kept"), "{page}");
 
@@ -241,7 +234,7 @@ fn one_call_stops_a_command_which_is_then_listed_as_stopped() {
     let server = Server::start();
     let command = shell("echo up; sleep 600", "echo up& for /l %i in (1,1,2000000000) do @rem");
     let running = server.text("run_command", with(command, json!({"wait_for": "up"})));
-    let stopped = server.text("stop_process", json!({"process_id": after(&running, "process_id")}));
+    let stopped = server.text("stop_process", json!({"process_id": word_after(&running, "process_id")}));
     assert_eq!(stopped, "stopped\n> read_process has its output");
     assert_has(&server.text("list_tasks", json!({})), &["`, stopped, "]);
 }

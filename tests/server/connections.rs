@@ -85,5 +85,5 @@ fn signing_in_again_changes_the_connection_and_ends_its_old_tokens() {
     assert_eq!((column(&connections, "id"), column(&connections, "access")), (ids, json!(["read", "full"])));
     assert_eq!(app.refresh(&first).status, 400);
     assert_eq!([&first, &second, &others].map(|tokens| works(&server, tokens)), [false, true, true]);
-    client_of(&server, &second).call("finish_task", json!({"task_id": task_id}));
+    client_of(&server, &second).text("finish_task", json!({"task_id": task_id}));
 }

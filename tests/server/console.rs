@@ -108,7 +108,7 @@ fn markup_from_anywhere_shows_as_text() {
     let (browser, task_id) =
         (Browser::sign_in(&server), server.call("start_task", json!({"title": MARKUP}))["task_id"].take());
     let (task, path) = (format!("/tasks/{}", text(&task_id)), if cfg!(windows) { "&lt;img" } else { MARKUP });
-    server.call("write_file", json!({"task_id": task_id, "path": path, "content": MARKUP}));
+    server.text("write_file", json!({"task_id": task_id, "path": path, "content": MARKUP}));
     server.attempt("read_file", json!({"task_id": task_id, "path": format!("no {MARKUP}")}));
     let echo = format!("echo \"{MARKUP}\"");
     let ran = server.call("run_command", with(shell(&echo, &echo), json!({"task_id": task_id})));
@@ -169,7 +169,7 @@ fn a_stretch_is_taken_back_once_and_stays_so_marked_after_a_restart() {
     let mut server = Server::start();
     let (chat, _) = server.connect("write");
     for (client, path) in [(&chat, "폴더/가"), (&*server, "owners"), (&chat, "폴더/나")] {
-        client.call("write_file", json!({"path": path, "content": "x\n"}));
+        client.text("write_file", json!({"path": path, "content": "x\n"}));
     }
     let browser = Browser::sign_in(&server);
     let preview = browser.link("", "/undo?stretch=");
@@ -214,7 +214,7 @@ fn the_undo_of_a_task_takes_in_its_commands() {
     let server = Server::start();
     let (browser, task_id) = (Browser::sign_in(&server), server.start_task());
     server.files.write("지울 파일", "x");
-    server.call("run_command", with(shell("rm 지울*", "del 지울*"), json!({"task_id": task_id})));
+    server.text("run_command", with(shell("rm 지울*", "del 지울*"), json!({"task_id": task_id})));
     let task = format!("/tasks/{}", text(&task_id));
     assert_has(&browser.page(&task), &["지울 파일"]);
     assert_has(&browser.undo_task(text(&task_id)), &["taken back"]);
@@ -245,7 +245,7 @@ fn a_change_is_shown_in_the_encoding_that_its_call_named() {
     // These bytes are valid CP949 too, where they spell "훣ger".
     let hash = server.files.write("old.txt", b"\xC4rger\n");
     let edit = json!({"path": "old.txt", "old_text": "Ärger", "new_text": "Ärger über", "expected_hash": hash});
-    server.call("edit_file", with(edit, json!({"encoding": "windows-1252"})));
+    server.text("edit_file", with(edit, json!({"encoding": "windows-1252"})));
     let listed = server.call("list_changes", json!({"with_diff": true}));
     assert_eq!(listed["changes"][0]["diff"], "@@ -1,1 +1,1 @@\n-Ärger\n+Ärger über\n");
     let browser = Browser::sign_in(&server);
@@ -260,7 +260,7 @@ fn a_change_is_shown_in_the_encoding_that_its_call_named() {
 fn a_file_in_an_encoding_that_no_call_named_is_not_guessed_at() {
     let server = Server::start();
     server.files.write("old.txt", b"\xC4rger\n");
-    server.call("manage_files", json!({"operations": [{"action": "delete", "path": "old.txt"}]}));
+    server.text("manage_files", json!({"operations": [{"action": "delete", "path": "old.txt"}]}));
     let listed = server.call("list_changes", json!({"with_diff": true}));
     assert_has(text(&listed["changes"][0]["diff"]), &["not valid utf-8", "`encoding`"]);
     let browser = Browser::sign_in(&server);

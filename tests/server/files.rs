@@ -2,9 +2,7 @@
 
 use onputer_testkit::*;
 
-fn found(server: &Server, arguments: Value) -> Value {
-    column(&server.call("search_files", arguments)["matches"], "path")
-}
+use crate::searching::found;
 
 #[test]
 fn a_file_reads_the_same_however_it_was_saved() {
@@ -37,7 +35,7 @@ fn what_cannot_be_read_says_why() {
     std::fs::File::create(server.files.root.join("huge")).unwrap().set_len((256 << 20) + 1).unwrap();
     let read = |path: &str, code| server.refuses("read_file", json!({"path": path}), code);
     assert_has(&read("legacy.txt", "invalid_encoding"), &["`encoding`"]);
-    assert_eq!(server.call("read_file", json!({"path": "legacy.txt", "encoding": "euc-kr"}))["content"], "1: 한글");
+    assert_eq!(server.read_lines(json!({"path": "legacy.txt", "encoding": "euc-kr"})), "1: 한글");
     read("src/data.bin", "binary_file");
     assert_has(&read("huge", "file_too_large"), &["256 MiB"]);
     assert_has(&read("src", "not_a_file"), &["list_files"]);
@@ -51,18 +49,15 @@ fn what_cannot_be_read_says_why() {
 fn a_huge_log_or_line_gives_a_small_result_in_flat_memory() {
     let server = Server::start();
     server.files.write("big.log", format!("{}\n", "x".repeat(99)).repeat(500_000) + "a\nb\nc\nd\n끝\n");
-    let tail = server.call("read_file", json!({"path": "big.log", "tail_lines": 5}));
-    assert_eq!(tail["content"], "500001: a\n500002: b\n500003: c\n500004: d\n500005: 끝");
-    assert_eq!(server.call("search_files", json!({"query": "끝"}))["matches"][0]["line"], 500_005);
+    let tail = server.read_lines(json!({"path": "big.log", "tail_lines": 5}));
+    assert_eq!(tail, "500001: a\n500002: b\n500003: c\n500004: d\n500005: 끝");
+    assert_eq!(server.text("search_files", json!({"query": "끝"})), "# big.log\n500005: 끝");
     server.files.write("line.js", format!("{}needle{}", "가".repeat(150_000), "y".repeat(450_000)));
     let page = server.call("read_file", json!({"path": "line.js"}));
     assert_eq!(pick(&page, &["content", "cut_lines"]), json!([format!("1: {}", "가".repeat(2000)), [1]]));
     assert_has(text(&page["hint"]), &["start_column 2001"]);
-    assert!(
-        text(&server.call("read_file", json!({"path": "line.js", "start_column": 150_001}))["content"])
-            .starts_with("1: needley")
-    );
-    assert_has(text(&server.call("search_files", json!({"query": "needle"}))["matches"][0]["text"]), &["가needley"]);
+    assert!(server.read_lines(json!({"path": "line.js", "start_column": 150_001})).starts_with("1: needley"));
+    assert_has(&server.text("search_files", json!({"query": "needle"})), &["가needley"]);
     #[cfg(target_os = "linux")]
     assert!(server.peak_memory_mib() < 12, "{} MiB", server.peak_memory_mib());
 }
@@ -104,8 +99,9 @@ fn lines_may_be_asked_for_as_other_readers_take_them() {
         (json!({"head": 1, "tail": null}), "1: a"),
         (json!({"tail": 1}), "5: e"),
     ] {
-        let page = server.call("read_file", with(json!({"path": "a"}), range.clone()));
-        assert_eq!(pick(&page, &["content", "ignored_arguments"]), json!([content, null]), "{range}");
+        let arguments = with(json!({"path": "a"}), range);
+        assert_eq!(server.read_lines(arguments.clone()), content, "{arguments}");
+        assert_eq!(warnings(&server.text("read_file", arguments)), "");
     }
     let ends = server.call("read_file", json!({"path": "a", "head": 1.0, "tail": 1}));
     assert_eq!(pick(&ends, &["content", "ignored_arguments"]), json!(["1: a", ["tail"]]));
@@ -117,16 +113,16 @@ fn lines_may_be_asked_for_as_other_readers_take_them() {
 fn utf_8_sig_is_utf_8_with_a_bom() {
     let server = Server::start();
     let marked = json!({"path": "a.csv", "encoding": "utf-8-sig"});
-    let created = server.call("write_file", with(marked.clone(), json!({"content": "이름"})));
+    let created = server.text("write_file", with(marked.clone(), json!({"content": "이름"})));
     assert_eq!(server.files.text("a.csv"), "\u{feff}이름");
-    assert_eq!(server.call("read_file", marked.clone())["content"], "1: 이름");
-    server.call(
+    assert_eq!(server.read_lines(marked.clone()), "1: 이름");
+    server.text(
         "write_file",
-        with(marked.clone(), json!({"content": "\u{feff}나이", "expected_hash": created["sha256"]})),
+        with(marked.clone(), json!({"content": "\u{feff}나이", "expected_hash": word_after(&created, "sha256")})),
     );
     assert_eq!(server.files.text("a.csv"), "\u{feff}나이");
     let hash = server.files.write("a.csv", "plain");
-    server.call("edit_file", with(marked, json!({"old_text": "p", "new_text": "P", "expected_hash": hash})));
+    server.text("edit_file", with(marked, json!({"old_text": "p", "new_text": "P", "expected_hash": hash})));
     assert_eq!(server.files.text("a.csv"), "Plain", "an edit changes no byte outside itself");
 }
 
@@ -150,6 +146,15 @@ fn a_listing_is_in_path_order_and_counts_what_it_ignores() {
         json!([entries, 3, true])
     );
     assert_eq!(column(&list(json!({"glob": "**/*.{rs,js}"}))["entries"], "path"), json!(["a/b/c.rs", "dist/d.js"]));
+}
+
+#[test]
+fn a_search_passes_over_ignored_files_unless_asked() {
+    let server = Server::start();
+    server.files.write(".gitignore", "\u{feff}*.log\r\n!keep.log\r\nout/\r\n");
+    for path in ["a/b/c.rs", "a.txt", "B", "x.log", "keep.log", "out/x", "node_modules/m/i.js", "dist/d.js"] {
+        server.files.write(path, "needle");
+    }
     assert_eq!(found(&server, json!({"query": "NEEDLE"})), json!(["B", "a.txt", "a/b/c.rs", "dist/d.js", "keep.log"]));
     assert_eq!(
         found(&server, json!({"query": "needle", "glob": "*.js", "include_ignored": true})),
@@ -167,7 +172,14 @@ fn a_search_gives_context_and_hashes() {
         .call("search_files", json!({"query": "f(", "case_sensitive": true, "context_lines": 1, "with_hashes": true}));
     let only = json!({"path": "a", "line": 2, "text": "f(x)", "before": ["one"], "after": ["F(y)"]});
     assert_eq!(pick(&result, &["matches", "hashes"]), json!([[only], {"a": hash}]));
-    assert_has(text(&server.call("search_files", json!({"query": "one|four"}))["hint"]), &["`regex`"]);
+    assert_eq!(
+        server.text(
+            "search_files",
+            json!({"query": "f(", "case_sensitive": true, "context_lines": 1, "with_hashes": true})
+        ),
+        format!("# a, sha256 {}\n1- one\n2: f(x)\n3- F(y)", &hash[..12])
+    );
+    assert_has(&warnings(&server.text("search_files", json!({"query": "one|four"}))), &["`regex`"]);
     for bad in [
         json!({"query": "f(", "regex": true}),
         json!({"query": "(a{999}){999}", "regex": true}),
@@ -216,11 +228,11 @@ fn several_files_are_read_at_once_and_a_bad_one_fails_only_itself() {
         ["가.txt", null, "3: three\n4: "],
     ]);
     assert_eq!((json!(outcomes), &read["files"][1]["sha256"]), (expected, &json!(hash)));
-    assert_eq!(server.call("read_file", json!({"path": "b", "paths": []}))["content"], "1: bee");
+    assert_eq!(server.read_lines(json!({"path": "b", "paths": []})), "1: bee");
     #[cfg(unix)]
     {
         server.files.write("b:7", "a name with a colon");
-        assert_eq!(server.call("read_file", json!({"path": "b:7"}))["content"], "1: a name with a colon");
+        assert_eq!(server.read_lines(json!({"path": "b:7"})), "1: a name with a colon");
     }
 
     server.files.write("big", format!("{}\n", "\"".repeat(300)).repeat(300));

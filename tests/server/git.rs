@@ -125,9 +125,9 @@ fn nothing_in_the_repositorys_config_starts_a_program() {
     let changes = server.call("git_changes", json!({}));
     assert_has(text(&changes["diff"]), &["-1\n+2\n"]);
     assert_eq!(changes["not_compared"], json!(["b"]));
-    server.call("open_workspace", json!({}));
+    server.text("open_workspace", json!({}));
     for mode in ["log", "show", "blame"] {
-        server.call("git_history", json!({"mode": mode, "path": "a"}));
+        server.text("git_history", json!({"mode": mode, "path": "a"}));
     }
     assert!(!files.exists("../ran"));
     files.git(&["ls-files", "--others"]);

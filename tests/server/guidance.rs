@@ -75,7 +75,7 @@ fn a_task_logs_each_version_of_its_instructions_once() {
     let task_id = server.start_task();
     for content in ["one", "one", "two"] {
         server.files.write("AGENTS.md", content);
-        server.call("open_workspace", json!({"task_id": task_id}));
+        server.text("open_workspace", json!({"task_id": task_id}));
     }
     let provided = server.events(&task_id).into_iter().filter(|event| event["type"] == "context/provided");
     assert_eq!(

@@ -17,9 +17,9 @@ fn a_task_records_its_calls_in_order_and_reads_back_after_a_restart() {
     let mut server = Server::start();
     let task_id = server.start_task();
     let task = |more| with(json!({"task_id": task_id}), more);
-    server.call("write_file", task(json!({"path": "a", "content": "가나"})));
+    server.text("write_file", task(json!({"path": "a", "content": "가나"})));
     server.refuses("read_file", task(json!({"path": "b"})), "not_found");
-    server.call("read_file", json!({"path": "a"}));
+    server.text("read_file", json!({"path": "a"}));
     let finished = server.call("finish_task", task(json!({"summary": "끝"})));
     let keys = ["status", "summary", "outcome_source", "operation_count", "failed_operations", "artifact_count"];
     assert_eq!(pick(&finished, &keys), json!(["completed", "끝", "client", 2, 1, 5]));
@@ -56,7 +56,7 @@ fn a_key_replays_across_restarts_and_closed_tasks() {
     let (first, failure) =
         (server.call("write_file", write.clone()), server.attempt("read_file", miss.clone()).unwrap());
     server.refuses("write_file", with(write.clone(), json!({"content": "y"})), "idempotency_conflict");
-    server.call("finish_task", json!({"task_id": task_id}));
+    server.text("finish_task", json!({"task_id": task_id}));
     fs::rename(server.files.root.join("a"), server.files.root.join("b")).unwrap();
     server.restart();
     assert_eq!(server.call("write_file", write), with(first, json!({"replayed": true})));
@@ -150,8 +150,8 @@ fn damage_stops_the_start_until_it_is_quarantined() {
 fn the_history_commands_read_while_the_server_runs_and_print_only_text() {
     let server = Server::start();
     let task_id = server.call("start_task", json!({"title": "제목\u{1b}[2J"}))["task_id"].take();
-    server.call("write_file", json!({"path": "파일", "content": "x", "task_id": task_id}));
-    server.call("run_command", with(shell("exit 4", "exit 4"), json!({"task_id": task_id})));
+    server.text("write_file", json!({"path": "파일", "content": "x", "task_id": task_id}));
+    server.text("run_command", with(shell("exit 4", "exit 4"), json!({"task_id": task_id})));
     let (files, short) = (&server.files, &text(&task_id)[..8]);
     assert_has(&files.run(&["history", "list"]).stdout, &[short, r"제목\u{1b}[2J"]);
     assert_has(
@@ -206,7 +206,7 @@ fn an_unwritable_history_stops_effects_but_not_reads() {
     );
     fs::remove_dir(&log).unwrap();
     fs::rename(&aside, &log).unwrap();
-    server.call("write_file", write);
+    server.text("write_file", write);
     assert_eq!(files.run(&["history", "verify"]).code, Some(0));
 }
 
@@ -229,7 +229,7 @@ fn a_disk_that_fills_at_any_point_never_leaves_an_unrecorded_effect() {
         let (task_id, path) = (server.start_task(), room.to_string());
         limit(Some(room));
         let result = server.attempt("write_file", json!({"path": path, "content": "x", "task_id": task_id})).unwrap();
-        server.call("list_files", json!({}));
+        server.text("list_files", json!({}));
         limit(None);
         let code = result["error"]["code"].as_str().unwrap_or("ok").to_owned();
         let recorded = server.call("finish_task", json!({"task_id": task_id}))["file_changes"] != json!([]);
@@ -303,13 +303,13 @@ fn planted_secrets_reach_no_event_and_no_artifact() {
     for (index, secret) in SHAPES.iter().map(|shape| shape.replace('#', &body)).enumerate() {
         let (task_id, path) =
             (server.call("start_task", json!({"title": secret}))["task_id"].take(), index.to_string());
-        server.call("write_file", json!({"task_id": task_id, "path": path, "content": secret}));
+        server.text("write_file", json!({"task_id": task_id, "path": path, "content": secret}));
         assert_has(text(&server.call("read_file", json!({"task_id": task_id, "path": path}))["content"]), &[&body]);
-        server.call(
+        server.text(
             "run_command",
             with(shell(&format!("cat {path}; : '{secret}'"), &format!("type {path}")), json!({"task_id": task_id})),
         );
-        server.call("finish_task", json!({"task_id": task_id, "summary": secret}));
+        server.text("finish_task", json!({"task_id": task_id, "summary": secret}));
     }
     for (path, bytes) in
         Sandbox::files_in(&server.files.history()).into_iter().chain([("log".into(), server.log().into())])
@@ -351,7 +351,7 @@ fn a_changed_artifact_is_reported_and_not_replayed() {
     let server = Server::start();
     let task_id = server.start_task();
     let call = keyed(&task_id, "k", json!({}));
-    server.call("list_files", call.clone());
+    server.text("list_files", call.clone());
     let result_ref = server.events(&task_id).pop().unwrap()["data"]["result_ref"].take();
     let artifact =
         log_of(&server.files, &task_id).with_file_name("artifacts").join(format!("{}.txt", text(&result_ref)));
@@ -366,11 +366,11 @@ fn a_new_chat_finds_the_latest_note_of_each_open_task() {
     let mut server = Server::start();
     let (task_id, closed) = (server.start_task(), server.start_task());
     for note in ["first", "남은 일:\n- 테스트\nDB_PASSWORD=hunter2hunter2"] {
-        server.call("note_task", json!({"task_id": task_id, "note": note}));
+        server.text("note_task", json!({"task_id": task_id, "note": note}));
     }
-    server.call("finish_task", json!({"task_id": closed}));
+    server.text("finish_task", json!({"task_id": closed}));
     server.refuses("note_task", json!({"task_id": closed, "note": "late"}), "task_closed");
-    server.call("write_file", json!({"path": "a", "content": ""}));
+    server.text("write_file", json!({"path": "a", "content": ""}));
     server.restart();
     let seen = |client: &Client| {
         pick(&client.call("open_workspace", json!({}))["open_tasks"][0], &["task_id", "note", "read_only"])
@@ -378,7 +378,7 @@ fn a_new_chat_finds_the_latest_note_of_each_open_task() {
     let (note, other) = ("남은 일:\n- 테스트\nDB_PASSWORD=[REDACTED]", server.connect("write").0);
     assert_eq!([seen(&server), seen(&other)], [json!([task_id, note, null]), json!([task_id, note, true])]);
     other.refuses("note_task", json!({"task_id": task_id, "note": "not mine"}), "not_permitted");
-    server.call("note_task", json!({"task_id": task_id, "note": ""}));
+    server.text("note_task", json!({"task_id": task_id, "note": ""}));
     assert_eq!(seen(&server), json!([task_id, null, null]));
     assert_eq!(server.files.run(&["history", "verify"]).code, Some(0));
 

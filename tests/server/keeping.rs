@@ -2,8 +2,8 @@
 
 use onputer_testkit::*;
 
-fn patch(server: &Server, patch: &str) -> Value {
-    server.call("apply_patch", crate::patch::arguments(server, patch))
+fn patch(server: &Server, patch: &str) -> String {
+    server.text("apply_patch", crate::patch::arguments(server, patch))
 }
 
 #[test]
@@ -13,11 +13,8 @@ fn splitting_hard_links_is_warned_of() {
     std::fs::hard_link(server.files.root.join("a"), server.files.home.join("twin")).unwrap();
     let trial = with(crate::patch::arguments(&server, "*** Update File: a\n-old\n+new\n"), json!({"dry_run": true}));
     assert_has(text(&server.call("apply_patch", trial)["warnings"][0]), &["hard links of a"]);
-    assert_has(
-        text(&server.edit(&server.files, &Value::Null, "a", ["old", "new"])["warnings"][0]),
-        &["hard links of a"],
-    );
-    assert_eq!(patch(&server, "*** Update File: a\n-new\n+newer\n")["warnings"], Value::Null);
+    assert_has(&warnings(&server.chat_edit(&server.files, &Value::Null, "a", ["old", "new"])), &["hard links of a"]);
+    assert_eq!(warnings(&patch(&server, "*** Update File: a\n-new\n+newer\n")), "");
 }
 
 #[test]
@@ -56,7 +53,7 @@ fn a_hidden_file_stays_hidden() {
     std::process::Command::new("attrib").arg("+h").arg(&path).output().unwrap();
     let is_hidden = || path.metadata().unwrap().file_attributes() & HIDDEN != 0;
     require!(is_hidden(), "file attributes");
-    server.edit(&server.files, &Value::Null, "a", ["old", "new"]);
+    server.chat_edit(&server.files, &Value::Null, "a", ["old", "new"]);
     assert!(is_hidden());
 }
 
@@ -102,9 +99,9 @@ mod linux {
         let server = Server::launch(&files, command.env("ONPUTER_TEST_FAULT", files.home.join("fault")));
         for path in ["d/a", "tool"] {
             let before = traits(&files, path);
-            let edited = server.edit(&files, &Value::Null, path, ["old", "new"]);
-            assert_eq!((traits(&files, path), &edited["warnings"]), (before.clone(), &Value::Null));
-            server.undo(&edited);
+            let edited = server.chat_edit(&files, &Value::Null, path, ["old", "new"]);
+            assert_eq!((traits(&files, path), warnings(&edited)), (before.clone(), String::new()));
+            server.chat_undo(&edited);
             assert_eq!(traits(&files, path), before);
         }
 
@@ -117,13 +114,13 @@ mod linux {
             let outcome = server.attempt("apply_patch", moving.clone()).unwrap();
             if !files.fault_struck() {
                 assert_eq!(traits(&files, "e/b"), before);
-                server.undo(&outcome);
+                server.chat_undo(&outcome);
                 break;
             }
             assert_eq!((traits(&files, "d/a"), files.tree().len()), (before.clone(), 2), "a failure at step {step}");
         }
         assert_eq!(traits(&files, "d/a"), before);
-        assert_has(text(&patch(&server, "*** Delete File: d/a\n")["warnings"][0]), &["d/a without its access list"]);
+        assert_has(&warnings(&patch(&server, "*** Delete File: d/a\n")), &["d/a without its access list"]);
     }
 
     #[test]

@@ -54,7 +54,7 @@ fn a_launcher_starts_the_binary_beside_it_and_passes_everything_on() {
             Server::launch(&files, launcher(&files, FOLDER, name).args(["--port", "0", "--root", "작업 폴더"]));
         let config: Value = serde_json::from_slice(&fs::read(files.config()).unwrap()).unwrap();
         let client = Client::new(&server.origin, text(&config["token"]));
-        client.call("write_file", json!({"path": "a", "content": "through the launcher"}));
+        client.text("write_file", json!({"path": "a", "content": "through the launcher"}));
         assert_eq!(files.text("a"), "through the launcher");
         // Ending the launcher would leave the server running.
         let pid = server.banner.split_once("(process ").unwrap().1.split(')').next().unwrap().to_owned();

@@ -52,7 +52,7 @@ fn an_id_never_comes_to_mean_another_folder() {
     server.reconfigure(json!({"roots": [three, "~/둘/../둘"]}));
     check_listed(&server, &[(1, "둘"), (2, "셋")]);
     assert_eq!(server.call("server_status", json!({}))["workspace_count"], 2);
-    assert_eq!(server.call("read_file", json!({"workspace": 2, "path": "name"}))["content"], "1: 셋");
+    assert_eq!(server.read_lines(json!({"workspace": 2, "path": "name"})), "1: 셋");
     for arguments in [json!({}), json!({"workspace": 0})] {
         let arguments = with(arguments, json!({"path": "stray", "content": "x"}));
         assert_has(&server.refuses("write_file", arguments, "unknown_workspace"), &["removed workspace 0"]);
@@ -93,7 +93,7 @@ fn a_running_command_outlasts_a_change_that_takes_nothing_from_it() {
     let ended = server.call("read_process", json!({"process_id": started["process_id"], "wait_for": "its end"}));
     assert_eq!(ended["exit_code"], 0, "{ended}");
     assert_has(text(&ended["output"]), &["[REDACTED]"]);
-    server.undo(&started);
+    server.chat_undo(&started);
     assert!(!files.exists("out"));
 }
 
@@ -117,7 +117,7 @@ fn hosts_the_address_and_read_only_hold_at_once() {
     server.reconfigure(json!({}));
     assert_eq!([health("tunnel.example"), health("lan.example")], [403, 403]);
     assert!(!works(&server, &tokens));
-    server.call("write_file", json!({"path": "a", "content": ""}));
+    server.text("write_file", json!({"path": "a", "content": ""}));
 }
 
 #[test]
@@ -168,7 +168,7 @@ fn a_broken_file_keeps_the_settings_and_says_so_once() {
     assert_has(&server.log_once_it_has("Now in force: readOnly\n"), &["need a restart of onputer: port, undo"]);
     let page = console.page("");
     assert!(page.contains("port, undo") && !page.contains("the earlier settings stay"));
-    server.undo(&server.call("write_file", json!({"path": "a", "content": "x"})));
+    server.chat_undo(&server.call("write_file", json!({"path": "a", "content": "x"})));
     assert!(!server.files.exists("a"));
 }
 
@@ -215,9 +215,9 @@ fn no_program_is_taken_from_a_root_that_was_added() {
     let server = Server::launch(&files, files.onputer().env("PATH", path));
     server.reconfigure(json!({"roots": [files.root, "~/new"]}));
     files.sh("mv ../new/git ../new/bin/git");
-    server.call("open_workspace", json!({}));
-    server.call("list_files", json!({}));
-    server.in_workspace(0).call("run_command", shell("true", ""));
+    server.text("open_workspace", json!({}));
+    server.text("list_files", json!({}));
+    server.in_workspace(0).text("run_command", shell("true", ""));
     assert!(!files.exists("../ran"));
 }
 
@@ -226,7 +226,7 @@ fn a_language_server_ends_when_its_root_is_removed() {
     let files = Sandbox::empty();
     let stage = Stage::set(&files, json!({}));
     let server = Server::on(&files);
-    server.call("search_code", json!({"query": "close", "at": "door.py:1"}));
+    server.text("search_code", json!({"query": "close", "at": "door.py:1"}));
     assert!(stage.is_running(0));
     let config: Value = serde_json::from_slice(&fs::read(files.config()).unwrap()).unwrap();
     server.reconfigure(with(config, json!({"roots": [folder(&files, "other")]})));

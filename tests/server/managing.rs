@@ -45,12 +45,12 @@ fn folders_and_binary_files_are_arranged_in_order_with_commands_off_and_come_bac
     assert_eq!(done["operations"][2]["sha256"], hash);
 
     server.restart();
-    let undone = server.undo(&done);
+    let undone = server.chat_undo(&done);
     assert_eq!(
         (files.tree(), ["사진/empty", "new", "앨범"].map(|folder| files.exists(folder))),
         (before, [true, false, false])
     );
-    server.undo(&undone);
+    server.chat_undo(&undone);
     assert_eq!(files.text("x"), "y");
     assert_eq!(server.call("manage_files", steps(&["mkdir new/deep"]))["applied"], false);
 }
@@ -94,7 +94,7 @@ fn without_undo_nothing_is_deleted() {
     let server = Server::with(json!({"undo": false}));
     server.files.write("a", "a");
     assert_has(&server.refuses("manage_files", steps(&["delete a"]), "not_permitted"), &["undo"]);
-    server.call("manage_files", steps(&["move a b"]));
+    server.text("manage_files", steps(&["move a b"]));
     assert_eq!(names(&server.files), ["b"]);
 }
 
@@ -102,16 +102,16 @@ fn without_undo_nothing_is_deleted() {
 fn only_the_case_of_a_name_can_change_and_a_file_can_be_replaced_on_purpose() {
     let server = Server::start();
     server.files.write_all(&[("readme", "new"), ("src/a", "a"), ("old", "old")]);
-    server.call("manage_files", steps(&["move src Src", "move readme README"]));
+    server.text("manage_files", steps(&["move src Src", "move readme README"]));
     assert_eq!(names(&server.files), ["README", "Src/a", "old"]);
-    let replaced = server.call("manage_files", steps(&["delete old", "move Src old"]));
+    let replaced = server.text("manage_files", steps(&["delete old", "move Src old"]));
     assert_eq!(names(&server.files), ["README", "old/a"]);
-    server.undo(&replaced);
+    server.chat_undo(&replaced);
     assert_eq!(server.files.text("old"), "old");
     let before = names(&server.files);
-    let swapped = server.call("manage_files", steps(&["move old x", "move Src old", "move x Src"]));
+    let swapped = server.text("manage_files", steps(&["move old x", "move Src old", "move x Src"]));
     assert_eq!(names(&server.files), ["README", "Src", "old/a"]);
-    server.undo(&swapped);
+    server.chat_undo(&swapped);
     assert_eq!(names(&server.files), before);
 }
 
@@ -137,9 +137,9 @@ fn links_and_modes_go_along_and_a_failure_at_any_step_is_rolled_back() {
     for (path, state) in &before {
         assert_eq!([&after[&path.replacen('a', "c", 1)], &after[&path.replacen('a', "d/e", 1)]], [state; 2], "{path}");
     }
-    server.call("manage_files", steps(&["delete c"]));
+    server.text("manage_files", steps(&["delete c"]));
     assert_eq!((step > 10, files.text("../outside")), (true, "keep\n".to_owned()));
-    server.call("undo_changes", json!({"since": done["operation_id"]}));
+    server.text("undo_changes", json!({"since": done["operation_id"]}));
     assert_eq!(files.exact_tree(), before);
 }
 
@@ -149,9 +149,9 @@ fn a_file_does_not_take_a_folder_s_name_and_can_give_way_to_nested_ones() {
     server.files.write("a", "a");
     assert_has(&server.refuses("manage_files", steps(&["move a new/"]), "invalid_argument"), &["such as new/a"]);
     server.refuses("manage_files", steps(&["mkdir a/b"]), "not_a_directory");
-    let replaced = server.call("manage_files", steps(&["delete a", "mkdir a/b"]));
-    assert!(server.files.root.join("a/b").is_dir() && replaced.get("warnings").is_none());
-    server.undo(&replaced);
+    let replaced = server.text("manage_files", steps(&["delete a", "mkdir a/b"]));
+    assert!(server.files.root.join("a/b").is_dir() && warnings(&replaced).is_empty());
+    server.chat_undo(&replaced);
     assert_eq!(server.files.text("a"), "a");
 }
 
@@ -164,9 +164,9 @@ fn a_link_that_is_named_is_taken_itself_and_never_followed() {
     server.refuses("manage_files", steps(&["delete link/a"]), "link_refused");
     server.refuses("manage_files", steps(&["move b link"]), "already_exists");
     server.refuses("manage_files", steps(&["move link other", "move b other/b"]), "not_a_directory");
-    let deleted = server.call("manage_files", steps(&["delete link"]));
+    let deleted = server.text("manage_files", steps(&["delete link"]));
     assert!(server.files.exists("d/a") && !server.files.exists("link"));
-    server.undo(&deleted);
+    server.chat_undo(&deleted);
     assert_eq!(server.files.exact_tree(), before);
 }
 
@@ -177,12 +177,12 @@ fn a_folder_that_gains_a_file_meanwhile_stays_with_a_warning() {
     server.files.inject("pause", 0);
     let deleted = std::thread::scope(|scope| {
         let client: &Client = &server;
-        let call = scope.spawn(|| client.call("manage_files", steps(&["delete d"])));
+        let call = scope.spawn(|| client.text("manage_files", steps(&["delete d"])));
         server.files.wait_for_fault();
         server.files.write("d/late", "late");
         server.files.inject("resume", 0);
         call.join().unwrap()
     });
-    assert_has(text(&deleted["warnings"][0]), &["d is still there"]);
+    assert_has(&warnings(&deleted), &["d is still there"]);
     assert_eq!(names(&server.files), ["d/late"]);
 }

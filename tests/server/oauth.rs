@@ -185,7 +185,7 @@ fn a_lesser_connection_adds_only_to_its_own_tasks() {
     let (owners, own) = (json!({"task_id": server.start_task()}), json!({"task_id": client.start_task()}));
     for tool in ["list_files", "finish_task"] {
         client.refuses(tool, owners.clone(), "not_permitted");
-        client.call(tool, own.clone());
+        client.text(tool, own.clone());
     }
     std::fs::write(server.files.config().with_file_name("oauth.json"), "{").unwrap();
     assert_eq!(client.post(&[], "{}").status, 503);

@@ -9,7 +9,7 @@ pub fn arguments(server: &Server, patch: &str) -> Value {
 #[track_caller]
 fn check(server: &Server, before: &[u8], hunks: &str, after: &[u8]) {
     server.files.write("f", before);
-    server.call("apply_patch", arguments(server, &format!("--- a/f\n+++ b/f\n{hunks}")));
+    server.text("apply_patch", arguments(server, &format!("--- a/f\n+++ b/f\n{hunks}")));
     assert_eq!(server.files.bytes("f"), after);
 }
 
@@ -96,14 +96,10 @@ fn a_file_is_replaced_by_adding_it_again_with_its_hash() {
         "--- a/f\n+++ /dev/null\n@@\n-old\n--- /dev/null\n+++ b/f\n@@\n+새\n+b\n".to_owned(),
     ] {
         server.files.write("f", utf16("old\r\n"));
-        let replaced = server.call("apply_patch", arguments(&server, &patch));
-        assert_eq!(
-            pick(&replaced["files"][0], &["action", "additions", "deletions"]),
-            json!(["update", 2, 1]),
-            "{patch}"
-        );
+        let replaced = server.text("apply_patch", arguments(&server, &patch));
+        assert!(replaced.starts_with(" update f +2 -1, sha256 "), "{patch}: {replaced}");
         assert_eq!(server.files.bytes("f"), utf16("새\r\nb\r\n"));
-        server.undo(&replaced);
+        server.chat_undo(&replaced);
         assert_eq!(server.files.bytes("f"), utf16("old\r\n"));
     }
     assert_has(&server.refuses("apply_patch", json!({"patch": add}), "already_exists"), &["`expected_hashes`"]);
@@ -112,7 +108,7 @@ fn a_file_is_replaced_by_adding_it_again_with_its_hash() {
     check_refused(&server, &format!("{add}*** Delete File: f\n"), "duplicate_path", &[]);
     server.files.write("f", b"\xC7\xD1");
     check_refused(&server, add, "invalid_encoding", &["write_file"]);
-    server.call("apply_patch", arguments(&server, &format!("*** Delete File: f\n{add}")));
+    server.text("apply_patch", arguments(&server, &format!("*** Delete File: f\n{add}")));
     assert_eq!(server.files.text("f"), "새\nb\n");
 }
 
@@ -136,9 +132,9 @@ fn a_rename_may_change_only_the_case() {
     let server = Server::start();
     server.files.write("readme.md", "x");
     let patch = "diff --git a/readme.md b/README.md\nrename from readme.md\nrename to README.md\n";
-    let renamed = server.call("apply_patch", arguments(&server, patch));
+    let renamed = server.text("apply_patch", arguments(&server, patch));
     assert_eq!(server.files.hashes(), json!({"README.md": sha256("x")}));
-    server.call("undo_changes", json!({"target_task_id": renamed["task_id"]}));
+    server.chat_undo(&renamed);
     assert_eq!(server.files.hashes(), json!({"readme.md": sha256("x")}));
 }
 

@@ -99,7 +99,7 @@ fn gits_diff_gives_the_new_tree_even_miscounted_and_undo_gives_the_old() {
             let applied = server.attempt("apply_patch", arguments(server, patch)).unwrap();
             assert_eq!(applied.get("error"), None, "{patch:?}");
             assert_tree(server, new, patch);
-            server.call("undo_changes", json!({"target_task_id": applied["task_id"]}));
+            server.text("undo_changes", json!({"target_task_id": applied["task_id"]}));
             assert_tree(server, old, patch);
         }
     });
@@ -130,7 +130,7 @@ fn a_damaged_patch_is_applied_whole_or_not_at_all() {
                 assert!(count("additions") >= added, "a line was dropped from {damaged:?}");
                 let hashes = server.files.hashes();
                 files.iter().for_each(|file| assert_eq!(hashes[text(&file["path"])], file["sha256"]));
-                server.call("undo_changes", json!({"target_task_id": result["task_id"]}));
+                server.text("undo_changes", json!({"target_task_id": result["task_id"]}));
             }
             assert_tree(server, old, &damaged);
         }

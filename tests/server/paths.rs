@@ -40,7 +40,7 @@ fn paths_outside_the_root_are_refused() {
     assert_eq!((fs::read(outside).unwrap(), server.files.tree()), (b"SECRET".to_vec(), Tree::new()));
     server.files.write("a", "in");
     for path in ["x/../a", "../작업 폴더/a", server.files.root.join("a").to_str().unwrap()] {
-        assert_eq!(server.call("read_file", json!({"path": path}))["content"], "1: in");
+        assert_eq!(server.read_lines(json!({"path": path})), "1: in");
     }
 }
 
@@ -108,7 +108,7 @@ fn a_root_may_be_a_link() {
     files.configure(json!({"roots": [files.root.join("alias")]}));
     let server = Server::on(&files);
     for path in ["alias/a", "real/a"] {
-        assert_eq!(server.call("read_file", json!({"path": files.root.join(path)}))["content"], "1: in");
+        assert_eq!(server.read_lines(json!({"path": files.root.join(path)})), "1: in");
     }
 }
 
@@ -131,12 +131,12 @@ fn a_decomposed_name_is_found_by_its_composed_form_and_not_renamed() {
     let server = Server::start();
     let decomposed = "\u{1112}\u{1161}\u{11ab}\u{1100}\u{1173}\u{11af}.md";
     let hash = server.files.write(decomposed, "a");
-    assert_eq!(server.call("read_file", json!({"path": "한글.md"}))["content"], "1: a");
+    assert_eq!(server.read_lines(json!({"path": "한글.md"})), "1: a");
     assert_eq!(
         column(&server.call("search_files", json!({"query": "한글", "mode": "name"}))["matches"], "path"),
         json!([decomposed])
     );
-    server.call("edit_file", json!({"path": "한글.md", "old_text": "a", "new_text": "b", "expected_hash": hash}));
+    server.text("edit_file", json!({"path": "한글.md", "old_text": "a", "new_text": "b", "expected_hash": hash}));
     assert_eq!(server.files.tree(), Tree::from([(decomposed.to_owned(), b"b".to_vec())]));
 }
 
@@ -161,7 +161,7 @@ fn windows_spellings_are_understood_or_refused() {
     server.files.write("d/a", "in");
     let absolute = server.files.root.join("d").join("a").to_str().unwrap().to_owned();
     for path in [r"d\a", &absolute.to_lowercase(), &format!(r"\\?\{absolute}")] {
-        assert_eq!(server.call("read_file", json!({"path": path}))["content"], "1: in");
+        assert_eq!(server.read_lines(json!({"path": path})), "1: in");
     }
     for path in ["d/a:stream", "NUL", "d/con.txt", ".git./config"] {
         check_closed(&server, path, "invalid_path");

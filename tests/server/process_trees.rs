@@ -62,7 +62,7 @@ fn a_command_that_kills_its_group_or_its_keeper_is_still_accounted_for() {
     assert_eq!(server.call("run_command", shell("kill $PPID; echo on", ""))["state"], "completed");
     let (process, job) = start(&server, "kill -9 $PPID; sh job", json!({}));
     assert_eq!(server.call("read_process", process.clone())["state"], "unknown");
-    server.call("stop_process", process);
+    server.text("stop_process", process);
     assert!(!is_running(&job));
 }
 
@@ -78,8 +78,8 @@ fn what_cannot_be_ended_is_named() {
     let (lingering, first) = start(&server, command, json!({}));
     let (running, second) = start(&server, &format!("{command}; wait"), json!({}));
     let named = |job: &str| json!([{"pid": job.trim().parse::<u32>().unwrap(), "name": "sleep"}]);
-    server.call("read_process", lingering.clone());
-    server.call("stop_process", with(lingering.clone(), json!({"wait_seconds": 0})));
+    server.text("read_process", lingering.clone());
+    server.text("stop_process", with(lingering.clone(), json!({"wait_seconds": 0})));
     let stopped = server.call("stop_process", running.clone());
     assert_eq!(pick(&stopped, &["state", "not_ended"]), json!(["unknown", named(&second)]));
     assert_eq!(server.call("stop_process", lingering)["not_ended"], named(&first));

@@ -30,14 +30,17 @@ fn one_call_gives_the_exit_code_and_a_restart_keeps_it() {
 fn the_number_of_commands_is_limited_and_a_timeout_frees_a_place() {
     let server = Server::with(json!({"maxCommands": 1}));
     let endless = with(shell("sleep 100", "for /l %i in (1,1,2000000000) do @rem"), json!({"wait_seconds": 0}));
-    let first = server.call("run_command", endless.clone());
+    let first = server.text("run_command", endless.clone());
     assert_has(&server.refuses("run_command", endless.clone(), "too_many_commands"), &["stop_process"]);
-    assert_eq!(server.call("stop_process", follow(&first, json!({"wait_seconds": 45})))["state"], "stopped");
     assert_eq!(
-        server.call("run_command", with(endless, json!({"timeout_seconds": 1, "wait_seconds": 45})))["state"],
-        "timed_out"
+        server.text("stop_process", json!({"process_id": word_after(&first, "process_id"), "wait_seconds": 45})),
+        "stopped"
     );
-    assert_eq!(server.call("run_command", shell("true", "exit 0"))["state"], "completed");
+    assert_eq!(
+        server.text("run_command", with(endless, json!({"timeout_seconds": 1, "wait_seconds": 45}))),
+        "timed out"
+    );
+    assert_eq!(server.text("run_command", shell("true", "exit 0")), "exit 0");
 }
 
 #[test]
@@ -48,16 +51,16 @@ fn output_is_read_in_the_encoding_that_is_named() {
     server.files.write("wide", utf16("한글"));
     let show = |file: &str, encoding: &str| {
         let command = shell(&format!("cat {file}"), &format!("type {file}"));
-        server.call("run_command", with(command, json!({"encoding": encoding})))
+        server.text("run_command", with(command, json!({"encoding": encoding})))
     };
     for (file, encoding) in [("old", "cp949"), ("old", "EUC-KR"), ("marked", "utf-8"), ("wide", "utf-16le")] {
         // cmd's `type` converts a UTF-16 file itself.
         if cfg!(unix) || file != "wide" {
-            assert_eq!(pick(&show(file, encoding), &["output", "notice"]), json!(["한글", null]), "{file}");
+            assert_eq!(show(file, encoding), "exit 0\n| 한글", "{file}");
         }
     }
-    assert_has(text(&show("old", "utf-8")["notice"]), &["not valid utf-8", "`encoding`"]);
-    assert_eq!(show("replaced", "utf-8")["notice"], Value::Null);
+    assert_has(&warnings(&show("old", "utf-8")), &["not valid utf-8", "`encoding`"]);
+    assert_eq!(warnings(&show("replaced", "utf-8")), "");
     server.refuses("run_command", with(shell("true", "exit 0"), json!({"encoding": "korean?"})), "invalid_argument");
     server.refuses(
         "run_command",
@@ -134,12 +137,12 @@ mod unix {
     #[test]
     fn input_arrives_and_output_is_cleaned() {
         let server = Server::start();
-        let echoed = server.call("run_command", with(shell("cat", ""), json!({"stdin": "\u{1b}[31m빨강\u{1b}[0m"})));
-        assert_eq!(pick(&echoed, &OUTCOME), json!(["completed", 0, "빨강"]));
+        let echoed = server.text("run_command", with(shell("cat", ""), json!({"stdin": "\u{1b}[31m빨강\u{1b}[0m"})));
+        assert_eq!(echoed, "exit 0\n| 빨강");
         assert_eq!(run(&server, "cat; env | grep -c ONPUTER_ >&2")["output"], "0\n");
         assert_eq!(
-            server.call("run_command", with(shell("true", ""), json!({"stdin": "x".repeat(1 << 20)})))["state"],
-            "completed"
+            server.text("run_command", with(shell("true", ""), json!({"stdin": "x".repeat(1 << 20)}))),
+            "exit 0"
         );
         assert_eq!(
             pick(&run(&server, "kill -9 $$"), &["state", "exit_code", "signal"]),
@@ -197,19 +200,19 @@ mod unix {
     #[test]
     fn a_failure_that_comes_of_how_commands_run_says_so() {
         let server = Server::start();
-        let notice = |command| run(&server, command)["notice"].clone();
-        assert_has(text(&notice("only-after-login")), &["login profile"]);
-        assert_has(text(&notice("printf 'host=a.invalid\\nprotocol=https\\n' | git credential fill")), &["`tty`"]);
-        assert_eq!([notice("exit 1"), notice("echo /dev/tty")], [Value::Null, Value::Null]);
+        let notice = |command| warnings(&server.text("run_command", shell(command, "")));
+        assert_has(&notice("only-after-login"), &["login profile"]);
+        assert_has(&notice("printf 'host=a.invalid\\nprotocol=https\\n' | git credential fill"), &["`tty`"]);
+        assert_eq!([notice("exit 1"), notice("echo /dev/tty")], ["", ""]);
         require!(run(&server, "type source")["state"] == "failed", "an sh that is not bash");
-        assert_has(text(&notice("source x; true")), &["POSIX", "bash"]);
+        assert_has(&notice("source x; true"), &["POSIX", "bash"]);
     }
 
     #[test]
     fn an_editor_that_waits_for_a_terminal_is_pointed_to_tty() {
         require!(has_program("vim"), "Vim");
         let vim = with(shell("vim -u NONE", ""), json!({"wait_for": "Input is not.*\n"}));
-        assert_has(text(&Server::start().call("run_command", vim)["notice"]), &["`tty`"]);
+        assert_has(&warnings(&Server::start().text("run_command", vim)), &["`tty`"]);
     }
 
     #[test]
@@ -360,5 +363,8 @@ fn no_program_is_found_in_a_workspace() {
 #[test]
 fn a_workspace_that_is_the_whole_computer_still_has_its_programs() {
     let server = Server::with(json!({"roots": ["/"]}));
-    assert_eq!(server.call("run_command", with(shell("true", ""), json!({"shell": "bash"})))["exit_code"], 0);
+    assert_eq!(
+        server.text("run_command", with(shell("true", ""), json!({"shell": "bash"}))).lines().next(),
+        Some("exit 0")
+    );
 }

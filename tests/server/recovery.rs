@@ -81,16 +81,16 @@ fn what_was_recorded_just_before_a_kill_is_not_recorded_again() {
 
     files.sh("mv a a2; mv c c2; rm d; cat spare > e");
     // The start of another command records what this one has changed so far.
-    server.call("run_command", shell("true", ""));
+    server.text("run_command", shell("true", ""));
     let patch = "*** Begin Patch\n*** Update File: b\n*** Move to: b2\n*** End Patch";
-    server.call("apply_patch", arguments(&server, patch));
-    server.call("write_file", json!({"path": "ignored/new", "content": "new"}));
+    server.text("apply_patch", arguments(&server, patch));
+    server.text("write_file", json!({"path": "ignored/new", "content": "new"}));
     server.kill();
     files.sh("mv c2 c3; echo newer > e; rm ../.onputer/history/contents.db*; cp ../earlier/* ../.onputer/history");
 
     server.restart();
     let listed = server.call("list_changes", json!({"task_id": started["task_id"]}));
-    server.call("undo_changes", json!({"since": started["operation_id"]}));
+    server.text("undo_changes", json!({"since": started["operation_id"]}));
     assert_eq!(files.exact_tree(), original);
     let mut paths: Vec<_> = listed["changes"].as_array().unwrap().iter().map(|change| text(&change["path"])).collect();
     paths.sort_unstable();
@@ -105,14 +105,14 @@ fn what_was_recorded_just_before_a_kill_is_not_recorded_again() {
 fn a_start_on_a_full_disk_reads_and_names_the_cause() {
     let mut server = Server::start();
     let files = server.files.clone();
-    server.call("write_file", json!({"path": "a", "content": "x"}));
+    server.text("write_file", json!({"path": "a", "content": "x"}));
     server.kill();
     let mut limited = files.isolated("sh");
     // The log is a file too, so it goes through a pipe to a process without the limit.
     let script = "mkfifo pipe; cat pipe >&2 & trap '' XFSZ; ulimit -f 0; exec \"$0\" 2> pipe";
     let server = Server::launch(&files, limited.args(["-c", script, env!("CARGO_BIN_EXE_onputer")]));
     server.log_once_it_has("File too large");
-    assert_eq!(server.call("read_file", json!({"path": "a"}))["content"], "1: x");
+    assert_eq!(server.read_lines(json!({"path": "a"})), "1: x");
     assert_eq!(server.call("list_changes", json!({}))["total"], 1);
     assert_has(
         &server.refuses("write_file", json!({"path": "b", "content": ""}), "history_unavailable"),
@@ -132,7 +132,7 @@ fn a_task_that_cannot_be_read_is_left_out_and_can_be_quarantined() {
     assert_eq!(column(&server.call("list_tasks", json!({}))["tasks"], "task_id"), json!([sound["task_id"]]));
     // It could be an undo of the earlier call, but not of a later one.
     assert_has(&server.refuses("undo_changes", target(&sound), "history_unavailable"), &[text(&closed["task_id"])]);
-    server.undo(&server.call("write_file", json!({"path": "c", "content": "x"})));
+    server.chat_undo(&server.call("write_file", json!({"path": "c", "content": "x"})));
     server.kill();
     let run = Run::of(files.onputer_as_ordinary_user().args(["history", "verify", "--quarantine"]), "");
     assert_eq!(run.code, Some(0), "{}", run.stderr);
@@ -155,7 +155,7 @@ fn kills_during_scans_and_large_undos_never_leave_the_tree_mixed() {
     for command in commands {
         let ran = server.call("run_command", shell(command, ""));
         outcomes.push(files.exact_tree());
-        server.undo(&ran);
+        server.chat_undo(&ran);
     }
     let (random, mut calls, mut rollbacks, mut recovered) = (&mut seeded(14), 0, 0, 0);
     let mut since = start["operation_id"].clone();

@@ -126,12 +126,18 @@ fn values_that_are_sent_as_strings_of_json_count_too() {
     let server = Server::start();
     let step = format!(r#"{{"action":"mkdir","path":"a","unknown":{}}}"#, objects(100));
     for operations in [json!(objects(10_000)), json!(vec![step; 100])] {
-        assert_has(&server.refuses("manage_files", json!({"operations": operations}), "invalid_argument"), &[TOO_MANY]);
+        assert_has(
+            &server.call_fails("manage_files", json!({"operations": operations}), "invalid_argument"),
+            &[TOO_MANY],
+        );
     }
 }
 
 #[test]
 fn a_patch_of_too_many_lines_is_refused() {
     let patch = format!("*** Begin Patch\n*** Add File: a\n{}*** End Patch\n", "+\n".repeat(500_000));
-    assert_has(&Server::start().refuses("apply_patch", json!({"patch": patch}), "patch_too_large"), &["500000 lines"]);
+    assert_has(
+        &Server::start().call_fails("apply_patch", json!({"patch": patch}), "patch_too_large"),
+        &["500000 lines"],
+    );
 }

@@ -30,8 +30,8 @@ fn an_expired_task_takes_only_its_own_contents_with_it() {
     server.restart();
     wait_until_store_holds(&files, 2);
     server.refuses("undo_changes", json!({"target_task_id": old["task_id"]}), "task_not_found");
-    server.undo(&server.call("run_command", shell("rm untouched", "del untouched")));
-    server.undo(&recent);
+    server.chat_undo(&server.call("run_command", shell("rm untouched", "del untouched")));
+    server.chat_undo(&recent);
     assert!(files.tree() == before);
 }
 
@@ -41,12 +41,12 @@ fn a_start_makes_room_in_a_store_that_the_owners_edits_have_filled() {
     let files = server.files.clone();
     for seed in 0..3 {
         files.write("drawing", noise(seed));
-        server.call("run_command", shell("true", "exit 0"));
+        server.text("run_command", shell("true", "exit 0"));
     }
     wait_until_store_holds(&files, 3);
     server.restart();
     wait_until_store_holds(&files, 1);
-    server.undo(&server.call("run_command", shell("rm drawing", "del drawing")));
+    server.chat_undo(&server.call("run_command", shell("rm drawing", "del drawing")));
     assert!(files.bytes("drawing") == noise(2));
 }
 

@@ -21,7 +21,7 @@ fn a_root_on_a_share_is_listed_searched_written_and_undone() {
     let patch = "*** Update File: 폴더/a\n*** Move to: new/b\n-needle\n+thread\n";
     let moved = server.call("apply_patch", crate::patch::arguments(&server, patch));
     assert_eq!((files.text("new/b"), files.exists("폴더")), ("thread\n".to_owned(), false));
-    server.undo(&moved);
+    server.chat_undo(&moved);
     assert_eq!(files.tree(), before);
 }
 
@@ -53,7 +53,7 @@ fn a_root_that_is_away_keeps_its_id_says_why_and_works_when_it_is_back() {
                 &["project", "drive"],
             );
         }
-        assert_eq!(server.call("read_file", json!({"workspace": 1, "path": "a"}))["content"], "1: near");
+        assert_eq!(server.read_lines(json!({"workspace": 1, "path": "a"})), "1: near");
         assert!(!drive.exists());
     };
     check_away(&server);

@@ -5,6 +5,11 @@ use onputer_testkit::*;
 /// "// 한글" in CP949.
 const KOREAN_COMMENT: &[u8] = b"// \xC7\xD1\xB1\xDB\r\n";
 
+/// The files that a chat is shown matches in.
+pub fn found(server: &Server, arguments: Value) -> Value {
+    server.text("search_files", arguments).lines().filter_map(|line| line.strip_prefix("# ")).collect()
+}
+
 #[test]
 fn ascii_is_found_in_every_file_that_could_hold_it() {
     let server = Server::start();
@@ -56,9 +61,9 @@ fn a_source_file_with_a_stray_nul_is_read_and_edited() {
         server.call("read_file", json!({"path": "a.js", "max_lines": 1}))["content"],
         "1: const separator = '\0';"
     );
-    let edited = server.edit(&server.files, &Value::Null, "a.js", ["old", "new"]);
+    let edited = server.chat_edit(&server.files, &Value::Null, "a.js", ["old", "new"]);
     assert_eq!(server.files.text("a.js"), "const separator = '\0';\nnew();\n");
-    server.undo(&edited);
+    server.chat_undo(&edited);
     assert_eq!(server.files.text("a.js"), "const separator = '\0';\nold();\n");
 }
 
@@ -77,7 +82,7 @@ fn what_is_skipped_is_named_up_to_a_bound_and_a_named_binary_is_searched() {
     );
     assert_eq!(pick(&result, &["skipped_files", "skipped_paths_omitted"]), json!([27, 6]));
     assert_has(text(&result["hint"]), &["`encoding`", "`path`"]);
-    assert_eq!(server.call("search_files", json!({"query": "needle", "path": "data10.db"}))["matches"][0]["line"], 1);
+    assert_has(&server.text("search_files", json!({"query": "needle", "path": "data10.db"})), &["# data10.db\n1: "]);
 }
 
 #[cfg(target_os = "linux")]
@@ -87,9 +92,9 @@ fn closed_folders_links_and_names_that_are_not_unicode_are_named() {
     files.sh(r#"mkdir closed; echo x > shut; ln -s /nowhere link; touch "$(printf 'a\307')""#);
     let mut command = files.onputer_as_ordinary_user();
     files.sh("chmod 0 closed shut");
-    let result = Server::launch(&files, &mut command).call("search_files", json!({"query": "x"}));
+    let result = Server::launch(&files, &mut command).text("search_files", json!({"query": "x"}));
     let expected = ["a\u{fffd} (io_error)", "closed/ (io_error)", "shut (io_error)", "link (link_refused)"];
-    assert_eq!(result["skipped_paths"], json!(expected));
+    assert_eq!(warnings(&result).lines().next().unwrap(), format!("skipped {}", expected.join(", ")));
     files.sh("chmod 700 closed");
 }
 
@@ -107,8 +112,7 @@ fn brackets_in_a_glob_name_what_is_there_or_else_a_class() {
         "r[1].txt",
     ];
     paths.iter().for_each(|path| drop(server.files.write(path, "x")));
-    let found =
-        |glob: &str| column(&server.call("search_files", json!({"query": "x", "glob": glob}))["matches"], "path");
+    let found = |glob: &str| found(&server, json!({"query": "x", "glob": glob}));
     for (glob, expected) in [
         ("app/[id]/**", &paths[3..5]),
         ("app/[id]/*.[jt]s", &paths[3..5]),
@@ -123,12 +127,9 @@ fn brackets_in_a_glob_name_what_is_there_or_else_a_class() {
         assert_eq!(found(glob), json!(expected), "{glob}");
     }
     server.files.write("app/i/q.c", "y");
-    assert_eq!(server.call("list_files", json!({"glob": "app/[id]/**/*.c"}))["entries"], json!([]));
+    assert_eq!(server.text("list_files", json!({"glob": "app/[id]/**/*.c"})), "no entries");
     assert_eq!(found("!app/[id]/**"), json!([&paths[..3], &paths[5..]].concat()));
-    assert_eq!(
-        column(&server.call("list_files", json!({"glob": "app/[id]/**"}))["entries"], "path"),
-        json!(paths[3..5])
-    );
+    assert_eq!(server.text("list_files", json!({"glob": "app/[id]/**"})), " app/[id]/: p.js, p.ts");
     server.refuses("list_files", json!({"glob": "[z-a]"}), "invalid_pattern");
     if cfg!(windows) {
         assert_eq!(found(r"app\i\*.ts"), json!(["app/i/p.ts"]));

@@ -153,7 +153,7 @@ fn a_slow_start_holds_nothing_up_and_shows_no_address_too_soon() {
         (stand_in.serve(&["--tunnel", provider]), stand_in)
     });
     for ((server, stand_in), (provider, _, complaint, entrance)) in started.iter().zip(cases) {
-        server.call("list_files", json!({}));
+        server.text("list_files", json!({}));
         server.log_once_it_has(complaint);
         assert!(!server.output().contains(entrance), "{provider}");
         assert_has(&Browser::sign_in(server).page(""), &[complaint]);

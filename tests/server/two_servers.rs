@@ -101,7 +101,7 @@ fn a_refused_write_leaves_the_same_change_that_another_has_made() {
         thread::scope(|scope| {
             let refused = scope.spawn(|| slow.attempt(tool, arguments.clone()).unwrap());
             slow.files.wait_for_fault();
-            quick.call(tool, arguments.clone());
+            quick.text(tool, arguments.clone());
             let made = slow.files.tree();
             slow.files.inject("resume", 1);
             assert!(refused.join().unwrap()["error"].is_object(), "{arguments}");

@@ -4,13 +4,18 @@ use onputer_testkit::*;
 
 use crate::patch::arguments;
 
-fn replace(server: &Server, task_id: &Value, path: &str, [old, new]: [&str; 2]) -> Value {
-    server.edit(&server.files, task_id, path, [old, new])
+fn replace(server: &Server, task_id: &Value, path: &str, [old, new]: [&str; 2]) -> String {
+    server.chat_edit(&server.files, task_id, path, [old, new])
 }
 
-fn patch(server: &Server, task_id: &Value, body: &str) -> Value {
+fn patch(server: &Server, task_id: &Value, body: &str) -> String {
     let patch = format!("*** Begin Patch\n{body}\n*** End Patch");
-    server.call("apply_patch", with(arguments(server, &patch), json!({"task_id": task_id})))
+    server.text("apply_patch", with(arguments(server, &patch), json!({"task_id": task_id})))
+}
+
+/// Only an undo that has changed something can be undone in its turn.
+fn is_applied(undone: &str) -> bool {
+    undone.lines().any(|line| line.starts_with("operation_id "))
 }
 
 #[test]
@@ -22,8 +27,8 @@ fn a_task_is_undone_after_a_restart_and_so_is_the_undo() {
     replace(&server, &task_id, "a", ["하나", "1"]);
     replace(&server, &task_id, "a", ["둘", "2"]);
     let patch = "*** Begin Patch\n*** Add File: new/deep/n\n+n\n*** Delete File: data.bin\n*** Update File: a\n*** Move to: b\n*** End Patch";
-    server.call("apply_patch", with(arguments(&server, patch), json!({"task_id": task_id})));
-    server.call("run_command", with(shell("true", "exit 0"), json!({"task_id": task_id})));
+    server.text("apply_patch", with(arguments(&server, patch), json!({"task_id": task_id})));
+    server.text("run_command", with(shell("true", "exit 0"), json!({"task_id": task_id})));
     let after = server.files.tree();
     server.restart();
     let preview = server.call("undo_changes", json!({"target_task_id": task_id, "dry_run": true}));
@@ -34,7 +39,7 @@ fn a_task_is_undone_after_a_restart_and_so_is_the_undo() {
     let undone = server.call("undo_changes", json!({"target_task_id": task_id}));
     assert_eq!((server.files.tree(), server.files.exists("new")), (before, false));
     assert_has(&undone["warnings"].to_string(), &["ran commands"]);
-    server.call("undo_changes", json!({"target_task_id": undone["task_id"]}));
+    server.text("undo_changes", json!({"target_task_id": undone["task_id"]}));
     assert_eq!(server.files.tree(), after);
 }
 
@@ -46,10 +51,10 @@ fn one_call_is_undone_and_later_edits_stay() {
     let first = replace(&server, &task_id, "a", ["1", "one"]);
     replace(&server, &task_id, "a", ["3", "three"]);
     server.files.write("a", server.files.text("a") + "mine\n");
-    let undo = json!({"target_task_id": task_id, "target_operation_id": first["operation_id"]});
-    server.call("undo_changes", undo.clone());
+    let undo = json!({"target_task_id": task_id, "target_operation_id": word_after(&first, "operation_id")});
+    server.text("undo_changes", undo.clone());
     assert_eq!(server.files.text("a"), "1\n2\nthree\n4\n5\nmine\n");
-    assert_eq!(server.call("undo_changes", undo)["files"], json!([]));
+    assert_eq!(server.text("undo_changes", undo), "It has been undone already.");
     server.refuses(
         "undo_changes",
         json!({"target_task_id": task_id, "target_operation_id": task_id}),
@@ -63,7 +68,7 @@ fn a_conflict_names_its_files_and_writes_nothing() {
     server.files.write_all(&[("clean", "x\n"), ("edited", "x\n")]);
     let task_id = server.start_task();
     ["clean", "edited"].iter().for_each(|path| drop(replace(&server, &task_id, path, ["x", "y"])));
-    server.call("write_file", json!({"path": "made", "content": "new\n", "task_id": task_id}));
+    server.text("write_file", json!({"path": "made", "content": "new\n", "task_id": task_id}));
     server.files.write_all(&[("edited", "mine\n"), ("made", "new\nmine\n")]);
     let before = server.files.tree();
     assert_has(
@@ -79,7 +84,7 @@ fn originals_are_unmasked_but_out_of_reach_and_can_be_turned_off() {
     for keeps in [true, false] {
         let server = Server::with(json!({"undo": keeps}));
         server.files.write("a", &secret);
-        let edited = replace(&server, &Value::Null, "a", ["key", "name"]);
+        let edited = server.edit(&server.files, &Value::Null, "a", ["key", "name"]);
         let stored = Sandbox::files_in(&server.files.history());
         let holders = stored.iter().filter(|(_, bytes)| String::from_utf8_lossy(bytes).contains(TOKEN));
         assert_eq!(
@@ -108,9 +113,9 @@ fn a_mode_change_is_undone() {
     let path = server.files.root.join("run");
     std::fs::set_permissions(&path, PermissionsExt::from_mode(0o640)).unwrap();
     let applied =
-        server.call("apply_patch", arguments(&server, "diff --git a/run b/run\nold mode 100644\nnew mode 100755\n"));
+        server.text("apply_patch", arguments(&server, "diff --git a/run b/run\nold mode 100644\nnew mode 100755\n"));
     assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o750);
-    server.call("undo_changes", json!({"target_task_id": applied["task_id"]}));
+    server.chat_undo(&applied);
     assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o640);
 }
 
@@ -122,7 +127,7 @@ fn a_repeat_changes_nothing_beside_a_hand_edit_after_a_restart_and_without_the_i
     {
         let mut server = Server::start();
         server.files.write("a", start);
-        let edited = replace(&server, &Value::Null, "a", edit);
+        let edited = server.edit(&server.files, &Value::Null, "a", edit);
         server.files.write("a", server.files.text("a").replace(by_hand[0], by_hand[1]));
         assert_eq!(server.undo(&edited)["applied"], true);
         let index = server.files.history().join("index.db");
@@ -160,10 +165,10 @@ fn a_task_is_undone_after_some_of_its_calls_were() {
     let moving = patch(&server, &task_id, "*** Update File: moved\n*** Move to: there\n*** Delete File: gone");
     server.files.write("code", server.files.text("code").replace('2', "two"));
     for call in [insertion, third, second, moving] {
-        assert_eq!(server.undo(&call)["applied"], true);
+        assert!(is_applied(&server.chat_undo(&call)));
     }
     server.files.write_all(&[("moved", "mine\n"), ("gone", "mine\n")]);
-    server.call("undo_changes", json!({"target_task_id": task_id}));
+    server.text("undo_changes", json!({"target_task_id": task_id}));
     assert_eq!(
         ["code", "line", "moved", "gone"].map(|path| server.files.text(path)),
         ["1\ntwo\n3\nfn b() {\n}\n", "v0\n", "mine\n", "mine\n"]
@@ -173,17 +178,14 @@ fn a_task_is_undone_after_some_of_its_calls_were() {
 #[test]
 fn an_undo_with_nothing_to_do_says_why() {
     let server = Server::start();
-    let reason = |arguments| pick(&server.call("undo_changes", arguments), &["applied", "reason"]);
-    assert_eq!(
-        reason(json!({"target_task_id": server.start_task()})),
-        json!([false, "No file change is on record for it."])
-    );
+    let reason = |arguments| server.text("undo_changes", arguments);
+    assert_eq!(reason(json!({"target_task_id": server.start_task()})), "No file change is on record for it.");
     let created = server.call("write_file", json!({"path": "a", "content": "x"}));
     let deleted = patch(&server, &Value::Null, "*** Delete File: a");
-    assert_eq!(reason(target(&created)), json!([false, "The files are already as they were."]));
+    assert_eq!(reason(target(&created)), "The files are already as they were.");
     // The creation was hidden, not undone.
-    server.undo(&deleted);
-    assert_eq!((&server.undo(&created)["applied"], server.files.exists("a")), (&json!(true), false));
+    server.chat_undo(&deleted);
+    assert_eq!((is_applied(&server.chat_undo(&created)), server.files.exists("a")), (true, false));
     for arguments in
         [json!({}), json!({"since": "yesterday"}), with(target(&created), json!({"since": created["operation_id"]}))]
     {
@@ -199,7 +201,7 @@ fn an_edit_is_undone_where_its_file_has_moved_to() {
     let edited = replace(&server, &Value::Null, "a", ["1", "one"]);
     let first = patch(&server, &Value::Null, "*** Update File: a\n*** Move to: b");
     patch(&server, &Value::Null, "*** Update File: b\n*** Move to: d/c");
-    server.call("undo_changes", json!({"target_operation_id": edited["operation_id"], "paths": ["d"]}));
+    server.text("undo_changes", json!({"target_operation_id": word_after(&edited, "operation_id"), "paths": ["d"]}));
     assert_eq!(server.files.hashes(), json!({"d/c": sha256("1\n2\n3\n")}));
     assert_has(&server.refuses("undo_changes", target(&first), "undo_conflict"), &["d/c: moved again"]);
 }
@@ -211,15 +213,15 @@ fn since_goes_back_to_a_moment_and_keeps_what_was_done_by_hand() {
     let earlier = replace(&server, &Value::Null, "a", ["1", "one"]);
     let moment = jiff::Timestamp::now().display_with_offset(jiff::tz::offset(9)).to_string();
     let first = replace(&server, &Value::Null, "a", ["3", "three"]);
-    server.undo(&earlier);
-    server.call("run_command", shell("echo > made", "echo.> made"));
+    server.chat_undo(&earlier);
+    server.text("run_command", shell("echo > made", "echo.> made"));
     server.files.write_all(&[("a", &server.files.text("a").replace('5', "mine")), ("own", "")]);
     let now = server.files.tree();
-    for since in [json!(moment), first["operation_id"].clone()] {
-        let undone = server.call("undo_changes", json!({"since": since}));
+    for since in [&moment, word_after(&first, "operation_id")] {
+        let undone = server.text("undo_changes", json!({"since": since}));
         assert_eq!(server.files.hashes(), json!({"a": sha256("one\n2\n3\n4\nmine\n"), "own": sha256("")}));
-        assert_eq!(server.call("undo_changes", json!({"since": since}))["applied"], false);
-        server.undo(&undone);
+        assert!(!is_applied(&server.text("undo_changes", json!({"since": since}))));
+        server.chat_undo(&undone);
         assert_eq!(server.files.tree(), now);
     }
 }
@@ -228,11 +230,11 @@ fn since_goes_back_to_a_moment_and_keeps_what_was_done_by_hand() {
 fn paths_take_back_some_files_and_the_rest_can_follow() {
     let server = Server::start();
     let added = patch(&server, &Value::Null, "*** Add File: 새/a\n+a\n*** Add File: 새/b\n+b\n*** Add File: 새것\n+c");
-    let undone = server.call("undo_changes", with(target(&added), json!({"paths": ["./새/a", "typo"]})));
+    let undone = server.text("undo_changes", with(target(&added), json!({"paths": ["./새/a", "typo"]})));
     assert_eq!(Vec::from_iter(server.files.tree().into_keys()), ["새/b", "새것"]);
-    assert_has(&undone["warnings"].to_string(), &["typo"]);
+    assert_has(&warnings(&undone), &["typo"]);
     server.refuses("undo_changes", with(target(&added), json!({"paths": ["../x"]})), "outside_workspace");
-    server.undo(&added);
+    server.chat_undo(&added);
     assert_eq!((server.files.tree(), server.files.exists("새")), (Tree::new(), false));
 }
 
@@ -240,10 +242,10 @@ fn paths_take_back_some_files_and_the_rest_can_follow() {
 fn a_shared_folder_goes_with_the_last_file_in_it() {
     let server = Server::start();
     let [first, second] =
-        ["d/e/a", "d/e/b"].map(|path| server.call("write_file", json!({"path": path, "content": ""})));
-    server.undo(&first);
+        ["d/e/a", "d/e/b"].map(|path| server.text("write_file", json!({"path": path, "content": ""})));
+    server.chat_undo(&first);
     assert!(server.files.exists("d/e/b"));
-    server.undo(&second);
+    server.chat_undo(&second);
     assert!(!server.files.exists("d"));
 }
 
@@ -256,12 +258,14 @@ fn an_undo_is_bound_to_its_dry_run() {
     let preview = || server.call("undo_changes", json!({"target_task_id": task_id, "dry_run": true}))["plan"].take();
     let confirmed = |plan| json!({"target_task_id": task_id, "expected_plan": plan});
     let plan = preview();
-    server.call("write_file", json!({"path": "b", "content": "", "task_id": task_id}));
+    server.text("write_file", json!({"path": "b", "content": "", "task_id": task_id}));
     server.refuses("undo_changes", confirmed(plan), "plan_changed");
     let plan = preview();
     server.files.write("a", "one\n2\nmine\n");
     server.refuses("undo_changes", confirmed(plan), "plan_changed");
-    assert_eq!(server.call("undo_changes", confirmed(preview()))["applied"], true);
+    let shown = server.text("undo_changes", json!({"target_task_id": task_id, "dry_run": true}));
+    assert_eq!(word_after(&shown, "plan"), preview());
+    assert!(is_applied(&server.text("undo_changes", confirmed(preview()))));
     assert_eq!(server.files.hashes(), json!({"a": sha256("1\n2\nmine\n")}));
 }
 
@@ -286,7 +290,7 @@ fn undos_that_arrive_together_run_once() {
     let edited = replace(&server, &Value::Null, "a", ["}\n", "}\n}\n"]);
     server.files.write("a", "A\n}\n}\nb\n");
     let applied = std::thread::scope(|scope| {
-        let undos = [(); 6].map(|()| scope.spawn(|| server.undo(&edited)["applied"] == true));
+        let undos = [(); 6].map(|()| scope.spawn(|| is_applied(&server.chat_undo(&edited))));
         undos.into_iter().map(|undo| undo.join().unwrap()).filter(|is_applied| *is_applied).count()
     });
     assert_eq!((applied, server.files.text("a").as_str()), (1, "A\n}\nb\n"));
@@ -297,7 +301,7 @@ fn an_undo_whose_record_is_lost_is_not_run_again() {
     let mut server = Server::start();
     server.files.write("a", "a\n}\n");
     let edited = replace(&server, &Value::Null, "a", ["}\n", "}\n}\n"]);
-    let undone = server.undo(&edited);
+    let undone = server.call("undo_changes", target(&edited));
     server.kill();
     let history = server.files.history();
     std::fs::remove_file(
@@ -324,7 +328,7 @@ fn the_versions_of_a_large_file_share_their_bytes() {
         replace(&server, &task_id, "big", [&format!("\n{line}: "), "\nchanged: "]);
     }
     assert!(stored() - after_first < start.len() / 10, "{} bytes for three edits", stored() - after_first);
-    server.call("undo_changes", json!({"target_task_id": task_id}));
+    server.text("undo_changes", json!({"target_task_id": task_id}));
     assert!(server.files.text("big") == start);
 }
 
@@ -336,19 +340,19 @@ fn a_private_folder_comes_back_private() {
     let before = server.files.exact_tree();
     let deleted = patch(&server, &Value::Null, "*** Delete File: d/e/a");
     assert!(!server.files.exists("d"));
-    let undone = server.call("undo_changes", with(target(&deleted), json!({"paths": ["d/e/a"]})));
+    let undone = server.text("undo_changes", with(target(&deleted), json!({"paths": ["d/e/a"]})));
     assert_eq!(server.files.exact_tree(), before);
-    server.undo(&undone);
-    server.undo(&deleted);
+    server.chat_undo(&undone);
+    server.chat_undo(&deleted);
     assert_eq!(server.files.exact_tree(), before);
 }
 
 /// Writes each version of `f` in turn, with a line for each letter.
-fn write_versions(server: &Server, task_id: &Value, versions: &[&str]) -> Vec<Value> {
+fn write_versions(server: &Server, task_id: &Value, versions: &[&str]) -> Vec<String> {
     let write = |version: &&str| {
         let hash = sha256(server.files.bytes("f"));
         let arguments = json!({"path": "f", "content": as_lines(version), "expected_hash": hash, "task_id": task_id});
-        server.call("write_file", arguments)
+        server.text("write_file", arguments)
     };
     versions.iter().map(write).collect()
 }
@@ -365,11 +369,11 @@ fn lines_changed_side_by_side_come_back_in_their_order_whatever_was_undone_first
         for is_call_by_call in [true, false] {
             let task_id = server.start_task();
             let calls = write_versions(&server, &task_id, versions);
-            calls[..undone_first].iter().for_each(|call| drop(server.undo(call)));
+            calls[..undone_first].iter().for_each(|call| drop(server.chat_undo(call)));
             if is_call_by_call {
-                calls[undone_first..].iter().rev().for_each(|call| drop(server.undo(call)));
+                calls[undone_first..].iter().rev().for_each(|call| drop(server.chat_undo(call)));
             } else {
-                server.call("undo_changes", json!({"target_task_id": task_id}));
+                server.text("undo_changes", json!({"target_task_id": task_id}));
             }
             assert_eq!(server.files.text("f"), as_lines("abcd"), "{versions:?}");
         }
@@ -409,8 +413,11 @@ fn change_at_random(server: &Server, random: &mut fastrand::Rng, step: usize) ->
     let mut lines: Vec<_> = String::from_utf8(bytes).unwrap().split_inclusive('\n').map(str::to_owned).collect();
     let at = random.usize(..lines.len().max(1));
     match random.u8(..16) {
-        0 => return patch(server, &Value::Null, &format!("*** Delete File: {path}")),
-        1 => return patch(server, &Value::Null, &format!("*** Update File: {path}\n*** Move to: f{step}")),
+        0 => return server.call("apply_patch", arguments(server, &format!("*** Delete File: {path}"))),
+        1 => {
+            return server
+                .call("apply_patch", arguments(server, &format!("*** Update File: {path}\n*** Move to: f{step}")));
+        }
         2..7 if lines.len() > 1 => drop(lines.remove(at)),
         2..11 => lines.insert(at, format!("{}\n", random.char('a'..='h'))),
         _ => drop(lines.splice(at..lines.len().min(at + 1), [format!("{step}\n")])),

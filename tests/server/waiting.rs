@@ -56,8 +56,12 @@ fn only_output_from_the_offset_counts_also_after_a_restart() {
 
 #[test]
 fn an_address_with_no_newline_after_it_is_not_held_back() {
-    let ran = run(&Server::start(), "printf 'on http://localhost:3000'; sleep 100", ":3000");
-    assert_eq!(pick(&ran, &["returned", "output"]), json!(["match", "on http://localhost:3000"]));
+    let command =
+        json!({"command": "printf 'on http://localhost:3000'; sleep 100", "wait_for": ":3000", "wait_seconds": 45});
+    assert_has(
+        &Server::start().text("run_command", command),
+        &["; wait_for has matched", "\n| on http://localhost:3000\n> "],
+    );
 }
 
 #[test]
@@ -102,7 +106,7 @@ fn a_pattern_sees_no_secret_and_a_bad_one_starts_nothing() {
 fn a_flood_of_words_like_secrets_does_not_hold_up_a_timeout() {
     let server = Server::start();
     let command = json!({"command": "yes 'max_tokens=256|' | tr -d '\\n'", "timeout_seconds": 1, "wait_seconds": 45});
-    assert_eq!(server.call("run_command", command)["state"], "timed_out");
+    assert_eq!(server.text("run_command", command).lines().next(), Some("timed out"));
 }
 
 #[cfg(target_os = "linux")]
@@ -125,6 +129,6 @@ fn six_hundred_waiting_calls_hold_up_no_read() {
     let _clients: Vec<_> = (0..600).map(connect).collect();
     wait_until("they all wait", || std::fs::read_dir(format!("/proc/{}/task", server.pid())).unwrap().count() > 600);
     assert_eq!(server.send("GET", "/health", &[], "").status, 200);
-    assert_eq!(server.call("read_file", json!({"path": "a"}))["content"], "1: x");
+    assert_eq!(server.read_lines(json!({"path": "a"})), "1: x");
     assert!(!server.log_once_it_has("read_file a -> ok").contains("read_process"));
 }

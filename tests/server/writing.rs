@@ -5,8 +5,11 @@ use onputer_testkit::*;
 #[track_caller]
 fn check_edit(server: &Server, before: &[u8], arguments: Value, after: &[u8]) {
     let hash = server.files.write("a", before);
-    let result = server.call("edit_file", with(json!({"path": "a", "expected_hash": hash}), arguments));
-    assert_eq!((server.files.bytes("a"), text(&result["sha256"])), (after.to_vec(), sha256(after).as_str()));
+    let result = server.text("edit_file", with(json!({"path": "a", "expected_hash": hash}), arguments));
+    assert_eq!(
+        (server.files.bytes("a"), word_after(&result, "sha256")),
+        (after.to_vec(), short_sha256(after).as_str())
+    );
 }
 
 #[track_caller]
@@ -77,7 +80,7 @@ fn a_write_creates_folders_and_needs_the_hash_to_replace() {
     assert_eq!(pick(&replaced, &["created", "line_ending_changed"]), json!([false, true]));
     assert_eq!(server.files.tree(), Tree::from([("새/d/a.txt".to_owned(), b"b\n".to_vec())]));
     let hash = server.files.write("새/d/a.txt", utf16("old"));
-    server.call("write_file", write("new", json!({"expected_hash": hash})));
+    server.text("write_file", write("new", json!({"expected_hash": hash})));
     assert_eq!(server.files.bytes("새/d/a.txt"), utf16("new"));
 }
 
@@ -129,7 +132,7 @@ fn a_file_that_another_program_holds_stays_intact() {
     assert_has(&server.refuses("edit_file", edit.clone(), "file_in_use"), &["another program"]);
     assert_eq!(server.files.tree(), Tree::from([("a".to_owned(), b"old".to_vec())]));
     drop(held);
-    server.call("edit_file", edit);
+    server.text("edit_file", edit);
 }
 
 #[test]
@@ -143,12 +146,12 @@ fn a_masked_result_says_so_and_writing_the_mask_back_warns() {
     assert_eq!([(); 2].map(|()| server.call("read_file", keyed.clone())["masked"].take()), [Value::Null, json!(true)]);
 
     let written =
-        server.call("write_file", json!({"path": "settings", "content": shown["output"], "expected_hash": hash}));
-    assert_has(text(&written["warnings"][0]), &["[REDACTED] into settings", "read_file"]);
+        server.text("write_file", json!({"path": "settings", "content": shown["output"], "expected_hash": hash}));
+    assert_has(&warnings(&written), &["[REDACTED] into settings", "read_file"]);
     assert_eq!(server.call("read_file", json!({"path": "settings"}))["masked"], Value::Null);
-    assert_eq!(server.edit(&server.files, &Value::Null, "settings", ["512", "256"])["warnings"], Value::Null);
+    assert_eq!(warnings(&server.chat_edit(&server.files, &Value::Null, "settings", ["512", "256"])), "");
     server.files.write("wide", utf16("a"));
-    assert_has(text(&server.edit(&server.files, &Value::Null, "wide", ["a", "[REDACTED]"])["warnings"][0]), &["wide"]);
+    assert_has(&warnings(&server.chat_edit(&server.files, &Value::Null, "wide", ["a", "[REDACTED]"])), &["wide"]);
     let patch = "--- /dev/null\n+++ b/new\n@@ -0,0 +1 @@\n+[REDACTED]\n";
     assert_has(text(&server.call("apply_patch", json!({"patch": patch, "dry_run": true}))["warnings"][0]), &["new"]);
 }
@@ -156,11 +159,10 @@ fn a_masked_result_says_so_and_writing_the_mask_back_warns() {
 #[test]
 fn a_korean_powershell_script_without_a_bom_is_warned_of() {
     let server = Server::start();
-    let warnings =
-        |path, content| server.call("write_file", json!({"path": path, "content": content}))["warnings"].take();
-    assert_has(text(&warnings("a.PS1", "'한글'")[0]), &["a.PS1", "BOM"]);
+    let write = |path, content| server.text("write_file", json!({"path": path, "content": content}));
+    assert_has(&warnings(&write("a.PS1", "'한글'")), &["a.PS1", "BOM"]);
     for (path, content) in [("b.ps1", "\u{feff}'한글'"), ("c.ps1", "'plain'"), ("d.sh", "echo 한글")] {
-        assert_eq!(warnings(path, content), Value::Null, "{path}");
+        assert_eq!(warnings(&write(path, content)), "", "{path}");
     }
 }
 
@@ -176,7 +178,7 @@ fn a_huge_file_of_short_lines_is_edited_in_a_few_times_its_size() {
         "@@ -4000001,2 +4000001,2 @@\n x\n-last\n+end\n"
     );
     let patch = "--- a/a\n+++ b/a\n@@ -1 +1 @@\n-first\n+start\n";
-    server.undo(&server.call("apply_patch", crate::patch::arguments(&server, patch)));
+    server.chat_undo(&server.text("apply_patch", crate::patch::arguments(&server, patch)));
     let growth = server.peak_memory_mib().saturating_sub(before);
     assert!(growth < (8 * content.len() as u64) >> 20, "{growth} MiB");
 }
@@ -206,11 +208,11 @@ fn several_edits_are_made_in_order_or_not_at_all() {
     assert_eq!(sha256(server.files.bytes("a")), hash);
 
     let edits = json!([first, {"old_text": "b x\nc", "new_text": "나\n다"}]);
-    let edited = server.call("edit_file", with(call(edits), json!({"old_text": "", "new_text": ""})));
+    let edited = server.text("edit_file", with(call(edits), json!({"old_text": "", "new_text": ""})));
     assert_eq!(
-        (server.files.text("a"), &edited["sha256"]),
-        ("\u{feff}가 x\r\n나\r\n다".to_owned(), &json!(sha256(server.files.bytes("a"))))
+        (server.files.text("a"), word_after(&edited, "sha256")),
+        ("\u{feff}가 x\r\n나\r\n다".to_owned(), short_sha256(server.files.bytes("a")).as_str())
     );
-    server.undo(&edited);
+    server.chat_undo(&edited);
     assert_eq!(sha256(server.files.bytes("a")), hash);
 }

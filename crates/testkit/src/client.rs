@@ -4,6 +4,10 @@ use http::{HeaderMap, Request};
 use serde_json::{Value, json};
 use ureq::Agent;
 
+use crate::{CallResult, Sandbox};
+
+/// Calls tools on either route. Chats use `/compact/mcp` and read text, and so should a test: [`Self::text`] and
+/// [`Self::refuses`]. Programs use `/mcp` and get JSON, so [`Self::call`] is for a test of a result's keys.
 #[derive(Clone)]
 pub struct Client {
     pub origin: String,
@@ -91,7 +95,58 @@ impl Client {
         serde_json::from_value(super::column(&self.rpc("tools/list", json!({}))["result"]["tools"], "name")).unwrap()
     }
 
-    /// The structured result or error; `None` if the server has gone. Checks what holds for every answer.
+    /// The result or error on the chats' route, and whether it is an error. Checks what holds for every answer there.
+    #[track_caller]
+    pub fn text_or_error(&self, tool: &str, arguments: Value) -> (String, bool) {
+        let message = self.call_message(tool, arguments);
+        let headers = [("authorization", &*format!("Bearer {}", self.token)), ("content-type", "application/json")];
+        let result = self.send("POST", "/compact/mcp", &headers, &message).json()["result"].take();
+        let text = super::text(&result["content"][0]["text"]);
+        assert!(result.get("structuredContent").is_none() && (1..=40_000).contains(&text.len()), "{result}");
+        (text.to_owned(), result["isError"] == true)
+    }
+
+    /// What a chat reads after a call that must succeed.
+    #[track_caller]
+    pub fn text(&self, tool: &str, arguments: Value) -> String {
+        let (page, is_error) = self.text_or_error(tool, arguments);
+        assert!(!is_error, "{tool} failed: {page}");
+        page
+    }
+
+    /// The message that a chat reads after a call that must fail with this code.
+    #[track_caller]
+    pub fn refuses(&self, tool: &str, arguments: Value, code: &str) -> String {
+        let (page, is_error) = self.text_or_error(tool, arguments);
+        match page.strip_prefix("! ").and_then(|warning| warning.rsplit_once(&format!(" [{code}]"))) {
+            Some((message, _)) if is_error => message.to_owned(),
+            _ => panic!("{tool} did not fail with {code}: {page}"),
+        }
+    }
+
+    /// The numbered lines that a chat gets from `read_file`, without the heading and the remarks.
+    #[track_caller]
+    pub fn read_lines(&self, arguments: Value) -> String {
+        let page = self.text("read_file", arguments);
+        let lines: Vec<_> =
+            page.lines().filter(|line| line.starts_with(|first: char| first.is_ascii_digit())).collect();
+        lines.join("\n")
+    }
+
+    /// Undoes the call that gave this result, as a chat does.
+    #[track_caller]
+    pub fn chat_undo(&self, result: &impl CallResult) -> String {
+        self.text("undo_changes", super::target(result))
+    }
+
+    /// Replaces text in a file of that sandbox, as a chat does.
+    #[track_caller]
+    pub fn chat_edit(&self, files: &Sandbox, task_id: &Value, path: &str, change: [&str; 2]) -> String {
+        self.text("edit_file", edit_arguments(files, task_id, path, change))
+    }
+
+    /// The structured result or error on the programs' route; `None` if the server has gone. Checks what holds for
+    /// every answer there.
     #[track_caller]
     pub fn attempt(&self, tool: &str, arguments: Value) -> Option<Value> {
         let message = self.call_message(tool, arguments);
@@ -107,6 +162,7 @@ impl Client {
         Some(structured.clone())
     }
 
+    /// What a program gets from a call that must succeed.
     #[track_caller]
     pub fn call(&self, tool: &str, arguments: Value) -> Value {
         let result = self.attempt(tool, arguments).expect("the server answers");
@@ -114,39 +170,24 @@ impl Client {
         result
     }
 
-    /// The result or error on the compact route. Checks what holds for every answer there.
+    /// The message that a program gets from a call that must fail with this code.
     #[track_caller]
-    pub fn text(&self, tool: &str, arguments: Value) -> String {
-        let message = self.call_message(tool, arguments);
-        let headers = [("authorization", &*format!("Bearer {}", self.token)), ("content-type", "application/json")];
-        let result = self.send("POST", "/compact/mcp", &headers, &message).json()["result"].take();
-        let text = super::text(&result["content"][0]["text"]);
-        assert!(result.get("structuredContent").is_none() && (1..=40_000).contains(&text.len()), "{result}");
-        text.to_owned()
-    }
-
-    /// The message of an error that must have this code.
-    #[track_caller]
-    pub fn refuses(&self, tool: &str, arguments: Value, code: &str) -> String {
+    pub fn call_fails(&self, tool: &str, arguments: Value, code: &str) -> String {
         let result = self.attempt(tool, arguments).expect("the server answers");
         assert_eq!(result["error"]["code"], code, "{tool} gave {result}");
         super::text(&result["error"]["message"]).to_owned()
     }
 
-    /// Undoes the call that gave this result.
+    /// Undoes the call that gave this result, as a program does.
     #[track_caller]
     pub fn undo(&self, result: &Value) -> Value {
         self.call("undo_changes", super::target(result))
     }
 
-    /// Replaces text in a file of that sandbox.
+    /// Replaces text in a file of that sandbox, as a program does.
     #[track_caller]
-    pub fn edit(&self, files: &super::Sandbox, task_id: &Value, path: &str, [old, new]: [&str; 2]) -> Value {
-        let hash = super::sha256(files.bytes(path));
-        self.call(
-            "edit_file",
-            json!({"path": path, "old_text": old, "new_text": new, "expected_hash": hash, "task_id": task_id}),
-        )
+    pub fn edit(&self, files: &Sandbox, task_id: &Value, path: &str, change: [&str; 2]) -> Value {
+        self.call("edit_file", edit_arguments(files, task_id, path, change))
     }
 
     pub fn start_task(&self) -> Value {
@@ -163,4 +204,9 @@ impl Client {
             }
         }
     }
+}
+
+fn edit_arguments(files: &Sandbox, task_id: &Value, path: &str, [old, new]: [&str; 2]) -> Value {
+    let hash = super::sha256(files.bytes(path));
+    json!({"path": path, "old_text": old, "new_text": new, "expected_hash": hash, "task_id": task_id})
 }

@@ -109,9 +109,44 @@ pub fn shell(unix: &str, cmd: &str) -> Value {
     }
 }
 
+/// What a call gave: JSON on the programs' route, or text on the chats'.
+pub trait CallResult {
+    fn undo_arguments(&self) -> Value;
+}
+
+impl CallResult for Value {
+    fn undo_arguments(&self) -> Value {
+        json!({"target_task_id": self["task_id"], "target_operation_id": self["operation_id"]})
+    }
+}
+
+impl CallResult for String {
+    fn undo_arguments(&self) -> Value {
+        json!({"target_operation_id": word_after(self, "operation_id")})
+    }
+}
+
 /// The arguments of an undo of the call that gave this result.
-pub fn target(result: &Value) -> Value {
-    json!({"target_task_id": result["task_id"], "target_operation_id": result["operation_id"]})
+pub fn target(result: &impl CallResult) -> Value {
+    result.undo_arguments()
+}
+
+/// The word that follows a label such as `sha256` or `process_id` in what a chat reads.
+#[track_caller]
+pub fn word_after<'a>(page: &'a str, label: &str) -> &'a str {
+    let Some((_, rest)) = page.split_once(&format!("{label} ")) else { panic!("no {label} in {page}") };
+    rest.split([' ', ',', '\n']).next().unwrap()
+}
+
+/// The warnings in what a chat reads, one on each line.
+pub fn warnings(page: &str) -> String {
+    let warnings: Vec<_> = page.lines().filter_map(|line| line.strip_prefix("! ")).collect();
+    warnings.join("\n")
+}
+
+/// The start of the hash of these bytes, as a chat reads it.
+pub fn short_sha256(bytes: impl AsRef<[u8]>) -> String {
+    sha256(bytes)[..12].to_owned()
 }
 
 /// `base` with the members of `more`.

@@ -23,7 +23,7 @@ fn all_that_is_shown(client: &Client) -> String {
         }
     }
     let on_both_routes = |(tool, arguments): (&str, Value)| {
-        format!("{}\n{}\n", client.attempt(tool, arguments.clone()).unwrap(), client.text(tool, arguments))
+        format!("{}\n{}\n", client.attempt(tool, arguments.clone()).unwrap(), client.text_or_error(tool, arguments).0)
     };
     calls.into_iter().map(on_both_routes).collect()
 }
@@ -47,10 +47,10 @@ fn assert_shows(client: &Client, parts: &[&str], expected: bool) {
 fn an_unconfined_command_is_for_its_own_connection_full_ones_and_the_owner() {
     let (server, command) = beside_a_diary();
     let (runner, id) = server.connect("full");
-    runner.call("run_command", command.clone());
-    runner.call("run_command", with(command.clone(), json!({"task_id": runner.start_task()})));
+    runner.text("run_command", command.clone());
+    runner.text("run_command", with(command.clone(), json!({"task_id": runner.start_task()})));
     runner.refuses("run_command", with(command.clone(), json!({"cwd": "missing"})), "not_found");
-    server.call("run_command", command);
+    server.text("run_command", command);
     server.files.run(&["connections", "set", &id, "--access", "read"]);
 
     let private = ["diary", "dear journal"];
@@ -93,14 +93,14 @@ fn a_repeat_with_the_key_of_a_fuller_callers_command_gives_nothing() {
     let (server, command) = beside_a_diary();
     let (client, _) = server.connect("guarded");
     let keyed = with(command, json!({"task_id": client.start_task(), "idempotency_key": "1"}));
-    server.call("run_command", keyed.clone());
+    server.text("run_command", keyed.clone());
     client.refuses("run_command", keyed, "not_permitted");
 }
 
 #[test]
 fn anothers_edit_is_shown_but_not_what_it_tried_to_write_to_a_private_place() {
     let server = Server::start();
-    server.call("write_file", json!({"path": "plain", "content": "for everyone"}));
+    server.text("write_file", json!({"path": "plain", "content": "for everyone"}));
     server.refuses("write_file", json!({"path": ".env", "content": "for nobody"}), "denied_path");
     server.refuses("write_file", json!({"path": "../outside", "content": "for nobody"}), "outside_workspace");
     let (reader, _) = server.connect("read");
@@ -112,8 +112,8 @@ fn anothers_edit_is_shown_but_not_what_it_tried_to_write_to_a_private_place() {
 fn a_file_that_has_been_denied_since_is_withheld_from_earlier_reads_and_diffs() {
     let server = Server::start();
     let task_id = server.start_task();
-    server.call("write_file", json!({"path": "later", "content": "dear journal", "task_id": task_id}));
-    server.call("read_file", json!({"path": "later", "task_id": task_id}));
+    server.text("write_file", json!({"path": "later", "content": "dear journal", "task_id": task_id}));
+    server.text("read_file", json!({"path": "later", "task_id": task_id}));
     let (reader, _) = server.connect("read");
     assert_shows(&reader, &["dear journal"], true);
     let root = &server.files.root;
@@ -125,7 +125,7 @@ fn a_file_that_has_been_denied_since_is_withheld_from_earlier_reads_and_diffs() 
 fn what_anothers_read_found_is_withheld_though_what_it_asked_is_shown() {
     let server = Server::start();
     server.files.write("gone", "dear journal");
-    server.call("search_files", json!({"query": "dear", "task_id": server.start_task()}));
+    server.text("search_files", json!({"query": "dear", "task_id": server.start_task()}));
     let (reader, _) = server.connect("read");
     assert_shows(&reader, &["search_files `dear`"], true);
     assert_shows(&reader, &["dear journal"], false);

@@ -112,15 +112,15 @@ fn write_access_changes_nothing_that_runs_at_login() {
     }
     assert_eq!(before(), ("old\n".to_owned(), false, false));
 
-    client.call("read_file", json!({"path": ".bashrc"}));
-    client.call("manage_files", manage("copy", ".bashrc", "copy"));
+    client.text("read_file", json!({"path": ".bashrc"}));
+    client.text("manage_files", manage("copy", ".bashrc", "copy"));
     for path in [
         "문서/메모.txt",
         "project/.bashrc",
         "project/WindowsPowerShell/profile.ps1",
         "Library/CloudStorage/Drive/메모.txt",
     ] {
-        client.call("write_file", write(path));
+        client.text("write_file", write(path));
     }
 }
 
@@ -148,7 +148,7 @@ fn a_part_of_the_home_guards_only_its_startup_files() {
     let server = serve(".config");
     let (client, _) = server.connect("write");
     client.refuses("write_file", write("git/config"), "not_permitted");
-    client.call("write_file", write("app/settings.json"));
+    client.text("write_file", write("app/settings.json"));
 }
 
 #[cfg(unix)]
@@ -173,5 +173,5 @@ fn powershells_profile_is_guarded_in_a_workspace_that_is_the_documents_folder() 
     let server = serve("Documents");
     let (client, _) = server.connect("write");
     client.refuses("write_file", write("WindowsPowerShell/profile.ps1"), "not_permitted");
-    client.call("write_file", write("보고서.txt"));
+    client.text("write_file", write("보고서.txt"));
 }

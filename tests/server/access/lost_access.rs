@@ -103,7 +103,7 @@ fn a_language_server_ends_when_its_user_is_revoked() {
     let stage = Stage::set(&files, json!({}));
     let server = Server::on(&files);
     let (client, id) = server.connect("full");
-    client.call("search_code", json!({"query": "close", "at": "door.py:1"}));
+    client.text("search_code", json!({"query": "close", "at": "door.py:1"}));
     assert!(stage.is_running(0));
     files.run(&["connections", "revoke", &id]);
     wait_until("it has ended", || !stage.is_running(0));

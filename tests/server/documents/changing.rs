@@ -40,7 +40,7 @@ fn plain_text_under_a_documents_name_is_warned_of_once() {
     let by_hand = |word| String::from_utf8(pdf(&[word])).unwrap();
     let written = server.call("write_file", json!({"path": "a.pdf", "content": by_hand("가")}));
     assert_eq!(written["warnings"], Value::Null);
-    server.call("write_file", json!({"path": "a.pdf", "content": by_hand("나"), "expected_hash": written["sha256"]}));
+    server.text("write_file", json!({"path": "a.pdf", "content": by_hand("나"), "expected_hash": written["sha256"]}));
 }
 
 #[test]

@@ -274,5 +274,5 @@ fn a_notebook_is_json_unless_its_text_is_asked_for() {
     assert_eq!(pick(&read, &["content", "format"]), json!([format!("1: {file}"), null]));
     server.files.write_all(&[("b.ipynb", "{"), ("b.txt", "{")]);
     server.refuses("read_file", json!({"path": "b.ipynb", "as_text": true}), "damaged_file");
-    assert_eq!(server.call("read_file", json!({"path": "b.txt", "as_text": true, "page": 1}))["content"], "1: {");
+    assert_eq!(server.read_lines(json!({"path": "b.txt", "as_text": true, "page": 1})), "1: {");
 }

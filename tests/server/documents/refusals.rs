@@ -37,7 +37,7 @@ fn a_password_a_scan_and_an_unread_format_are_named() {
     assert_has(&server.refuses("read_file", json!({"path": "c.docx"}), "invalid_encoding"), &["DRM"]);
     // Web sites hand out such files, and Excel opens them.
     server.files.write("table.xls", "<table>");
-    assert_eq!(server.call("read_file", json!({"path": "table.xls"}))["content"], "1: <table>");
+    assert_eq!(server.read_lines(json!({"path": "table.xls"})), "1: <table>");
 }
 
 #[test]

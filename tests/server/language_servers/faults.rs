@@ -50,7 +50,7 @@ fn a_silent_server_holds_up_no_other_call_and_is_replaced() {
     stage.direct(json!({"ignores": "textDocument/references"}));
     for _ in 0..2 {
         assert_has(&server.refuses("search_code", uses_of_close(), "language_server_not_ready"), &["has not answered"]);
-        server.call("search_code", json!({"query": "leave"}));
+        server.text("search_code", json!({"query": "leave"}));
     }
     assert_has(&server.refuses("search_code", uses_of_close(), "language_server_failed"), &["was stopped"]);
     wait_until("it has ended", || !stage.is_running(0));

@@ -30,7 +30,7 @@ fn clangd_renames_in_more_than_fifty_files() {
     for number in 0..60 {
         server.files.write(&format!("{number}.py"), "door.close()\n");
     }
-    server.call("rename_symbol", close_to_shut());
+    server.text("rename_symbol", close_to_shut());
     assert_eq!(server.files.text("59.py"), "door.shut()\n");
 }
 

@@ -66,7 +66,7 @@ fn the_server_sees_each_change_whoever_made_it() {
     let time = path.metadata().unwrap().modified().unwrap();
     files.write("file.py", "file.close = 2\ndoor.close()\n");
     fs::File::options().write(true).open(path).unwrap().set_modified(time).unwrap();
-    server.call("write_file", json!({"path": "새 폴더/new.py", "content": "door.close()\n"}));
+    server.text("write_file", json!({"path": "새 폴더/new.py", "content": "door.close()\n"}));
     files.write("generated/made.py", "door.close()\n");
     fs::remove_file(files.root.join("main.py")).unwrap();
     assert_eq!(uses(), ["file.py:2:6", "generated/made.py:1:6", "새 폴더/new.py:1:6"]);

@@ -34,7 +34,7 @@ fn a_rename_leaves_namesakes_lists_what_it_cannot_tell_and_undoes() {
     assert_eq!(server.call("search_code", with(uses_of_close(), json!({"query": "shut"})))["total"], 2);
     server.refuses("rename_symbol", close_to_shut(), "invalid_argument");
 
-    server.undo(&renamed);
+    server.chat_undo(&renamed);
     assert_eq!(files.tree(), before);
     assert_finds_the_uses(&server);
 }
@@ -59,7 +59,7 @@ fn every_other_byte_of_a_file_stays_however_it_was_saved() {
     for (path, bytes) in saved("shut") {
         assert_eq!(server.files.bytes(path), bytes, "{path}");
     }
-    server.undo(&renamed);
+    server.chat_undo(&renamed);
     assert_eq!(server.files.tree(), before);
 
     let korean_name = with(close_to_shut(), json!({"new_name": "닫기"}));

@@ -18,7 +18,7 @@ fn a_fix_goes_from_a_failed_check_to_a_merge() {
             (&json!(true), json!(["failed", "clean", 1]))
         );
         let cycle = server.call("check_cycle_reserve", task.clone())["cycle"]["id"].take();
-        server.call("write_file", json!({"path": "answer", "content": "fixed\n", "expected_hash": sha256("broken\n")}));
+        server.text("write_file", json!({"path": "answer", "content": "fixed\n", "expected_hash": sha256("broken\n")}));
         assert_eq!(server.call("check_run", task.clone())["attempt"]["summary"], "1 checks: 1 passed; worktree dirty");
         let commit = project.push("fix", "answer", "fixed\n");
         let passed = server.call("check_run", with(task.clone(), json!({"cycle": cycle})));
@@ -64,7 +64,7 @@ fn what_a_check_does_to_files_is_reported_and_undone() {
     let server = project.serve(json!({}));
     let ran = server.call("check_run", json!({"task": project.new_task()}));
     assert_eq!(ran["changed_files"], json!([{"path": "report", "status": "added"}]));
-    server.undo(&ran);
+    server.chat_undo(&ran);
     assert!(!project.files.exists("report"));
 }
 
@@ -91,7 +91,7 @@ fn a_moved_branch_is_stale_and_later_features_are_never_dropped_silently() {
         let project = Project::new(generation, CHECK);
         let (server, target) = (project.serve(json!({})), project.files.git(&["rev-parse", "HEAD"]));
         let pair = json!({"number": 1, "source_oid": project.push("fix", "a", "1"), "target_oid": target.trim()});
-        server.call("pull_request_create", json!({"title": "Fix", "source_branch": "fix", "target_branch": "main"}));
+        server.text("pull_request_create", json!({"title": "Fix", "source_branch": "fix", "target_branch": "main"}));
         for (tool, arguments, pointer, expected, code) in [
             (
                 "pull_request_edit",
@@ -239,7 +239,7 @@ fn a_faulty_entry_is_reported_three_ways_and_the_rest_runs() {
         assert_has(&server.log(), &[code]);
         assert_eq!(server.call("server_status", json!({}))["owngit"][0]["code"], code);
         assert_has(&server.refuses("repository_show", json!({}), code), &["entry 0"]);
-        server.call("list_files", json!({}));
+        server.text("list_files", json!({}));
     }
 }
 
@@ -272,7 +272,7 @@ fn a_page_that_is_too_large_is_cut_without_skipping_an_entry() {
         let project = Project::new(generation, CHECK);
         let server = project.serve(json!({"resultLimit": 4096}));
         let mut titles: Vec<_> = (0..25).map(|number| format!("{number:0>190}")).collect();
-        titles.iter().for_each(|title| drop(server.call("check_task_create", json!({"title": title}))));
+        titles.iter().for_each(|title| drop(server.text("check_task_create", json!({"title": title}))));
         let mut page = server.call("check_task_list", json!({}));
         assert!(page.to_string().len() <= 4096);
         if generation == Generation::Core {
@@ -295,7 +295,7 @@ fn a_guarded_connection_reads_freely_and_asks_before_a_write_or_a_check() {
     let project = Project::new(Generation::Core, "echo first>../checked");
     let (server, files) = (project.serve(json!({})), &project.files);
     let (client, _) = server.connect("guarded");
-    client.call("repository_show", json!({}));
+    client.text("repository_show", json!({}));
     let requests_before = project.request_count();
     let created = while_it_waits(files, &client, "check_task_create", json!({"title": "고치기"}), |request| {
         assert_eq!((&request["arguments"], project.request_count()), (&json!({"title": "고치기"}), requests_before));

@@ -238,7 +238,7 @@ fn a_running_command_cannot_steer_what_the_next_one_is_shown() {
         assert!(!text(&seen["output"]).contains(SECRET), "{seen}");
     }
     assert_has(text(&guarded.run("git -C x log")["notice"]), &["another sandboxed command"]);
-    guarded.chat.call("stop_process", json!({"process_id": running["process_id"], "wait_seconds": 45}));
+    guarded.chat.text("stop_process", json!({"process_id": running["process_id"], "wait_seconds": 45}));
     assert_eq!(files.text("sub/.env"), SECRET);
     assert_has(text(&guarded.server.call("run_command", shell("cat linked/a", ""))["output"]), &[SECRET]);
 }

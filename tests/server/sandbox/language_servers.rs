@@ -24,7 +24,7 @@ fn a_language_server_writes_nothing_and_reads_no_private_file_however_new() {
     assert_eq!(spied(&server), format!("read {SECRET:?}, wrote: true"));
     assert_eq!(spied(&chat), "read \"\", wrote: false");
 
-    chat.call("rename_symbol", json!({"name": "close", "at": "door.py:1", "new_name": "shut"}));
+    chat.text("rename_symbol", json!({"name": "close", "at": "door.py:1", "new_name": "shut"}));
     assert_eq!(files.text("door.py"), "door.shut = 1\n");
     assert_eq!(server.log_once_it_has("rename_symbol").matches("started in").count(), 4);
 }

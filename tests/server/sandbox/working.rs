@@ -23,7 +23,7 @@ fn toolchains_in_the_home_folder_run_and_their_changes_are_undone() {
     assert_eq!((&ran["output"], files.text("made")), (&json!("shared\n"), "library\ncache\n".to_owned()));
     assert_eq!(pick(&ran, &["background_children", "notice", "approved"]), json!([null, null, null]));
     assert_eq!(guarded.chat.call("list_processes", json!({}))["processes"][0]["sandboxed"], true);
-    guarded.chat.undo(&ran);
+    guarded.chat.chat_undo(&ran);
     assert_eq!(files.tree(), before);
     guarded.cannot("cat ~/.m2/settings.xml");
     guarded.cannot("cat ~/apps/tool-1/login");
@@ -114,7 +114,7 @@ fn background_children_go_on_until_a_stop_or_the_servers_death() {
         assert_eq!((pick(&ran, &["exit_code", "background_children"]), is_held()), (json!([0, true]), true));
         json!({"process_id": ran["process_id"], "wait_seconds": 45})
     };
-    guarded.chat.call("stop_process", start(&guarded));
+    guarded.chat.text("stop_process", start(&guarded));
     assert!(!is_held() && !files.exists(".git"));
     let timed_out = guarded.chat.call("run_command", with(shell("sleep 100", ""), json!({"timeout_seconds": 1})));
     assert_eq!(pick(&timed_out, &["state", "not_ended"]), json!(["timed_out", null]));
@@ -167,7 +167,7 @@ fn a_denied_file_that_is_deleted_while_a_command_starts_is_not_made_anew() {
             files.write(&format!("{}.key", number + 1), "key");
             drop(std::fs::remove_file(files.root.join(format!("{number}.key"))));
             number += 1;
-            guarded.server.call("list_workspaces", json!({}));
+            guarded.server.text("list_workspaces", json!({}));
         }
     });
     assert_eq!(Vec::from_iter(files.tree().into_values()), [b"key"]);

@@ -15,7 +15,7 @@ fn removing_a_root_in_the_menu_shifts_no_id() {
 
     let server = Server::on(&files);
     assert!(!server.banner.contains("Workspace 0: "), "{}", server.banner);
-    server.call("write_file", json!({"workspace": 1, "path": "new", "content": "x"}));
+    server.text("write_file", json!({"workspace": 1, "path": "new", "content": "x"}));
     assert_eq!(["A", "B", "C"].map(|name| files.exists(&format!("../{name}/new"))), [false, true, false]);
     let stray = json!({"workspace": 0, "path": "stray", "content": "x"});
     assert_has(&server.refuses("write_file", stray, "unknown_workspace"), &["removed workspace 0"]);
@@ -37,7 +37,7 @@ fn a_root_that_comes_back_after_restarts_has_its_old_id() {
 #[test]
 fn the_command_line_uses_the_same_ids_with_no_server() {
     let mut server = serve(&["A", "B"]);
-    server.call("write_file", json!({"workspace": 1, "path": "in B", "content": "x"}));
+    server.text("write_file", json!({"workspace": 1, "path": "in B", "content": "x"}));
     server.kill();
     let files = &server.files;
     files.configure(roots(files, &["B", "A"]));

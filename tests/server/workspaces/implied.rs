@@ -32,7 +32,7 @@ fn ticking_a_second_folder_makes_a_chat_name_the_one_that_it_means() {
     assert_has(text(&refusal["message"]), &["nothing was done", "0 for ", "/A; 1 for "]);
     assert_eq!(holders(files, "drafts"), ["A", "B"]);
 
-    chat.call("manage_files", with(delete("drafts"), json!({"workspace": 1})));
+    chat.text("manage_files", with(delete("drafts"), json!({"workspace": 1})));
     assert_eq!(holders(files, "drafts"), ["A"]);
 }
 
@@ -70,7 +70,7 @@ fn a_read_keeps_its_default_and_names_it() {
     let chat = Client::new(&server.origin, &token);
     assert_eq!(pick(&chat.call("read_file", read.clone()), &["content", "workspace"]), json!(["1: B", 1]));
     assert_has(&chat.text("read_file", read.clone()), &["1: B\nin workspace 1, B, the default"]);
-    assert_has(&chat.text("read_file", json!({"path": "missing"})), &["[not_found]", "in workspace 1, B"]);
+    assert_has(&chat.text_or_error("read_file", json!({"path": "missing"})).0, &["[not_found]", "in workspace 1, B"]);
     assert!(!chat.text("read_file", with(read, json!({"workspace": 0}))).contains("workspace"));
 }
 
@@ -79,7 +79,7 @@ fn swapping_a_chats_only_folder_moves_none_of_its_calls() {
     let server = serve(&["A", "B"]);
     let (token, id) = connect(&server.files, &["B"]);
     let chat = Client::new(&server.origin, &token);
-    chat.call("list_files", json!({}));
+    chat.text("list_files", json!({}));
     grant(&server.files, &id, &["A"]);
     assert_has(&chat.refuses("list_files", json!({}), "unknown_workspace"), &["no longer has workspace 1", "0 for "]);
     assert_has(&chat.text("open_workspace", json!({})), &["workspace 0: ", "> pass `workspace`: 0"]);
@@ -92,11 +92,11 @@ fn a_chat_that_has_worked_in_another_folder_goes_on_naming_the_one_that_is_left(
     let mut server = serve(&["A", "B"]);
     let (token, _) = connect(&server.files, &["A", "B"]);
     Client::new(&server.origin, &token).call("open_workspace", json!({"workspace": 1}));
-    server.call("open_workspace", json!({}));
+    server.text("open_workspace", json!({}));
     server.files.configure(roots(&server.files, &["A"]));
     server.restart();
     Client::new(&server.origin, &token).refuses("write_file", new_file(), "workspace_required");
-    server.call("write_file", new_file());
+    server.text("write_file", new_file());
 }
 
 #[test]
@@ -108,9 +108,9 @@ fn a_task_a_call_or_a_process_identifies_its_workspace() {
     let ran = server.call("run_command", with(shell("cat name", "type name"), json!({"task_id": task_id})));
     assert_eq!(server.call("read_process", json!({"process_id": text(&ran["process_id"])[..8]}))["output"], "C");
     assert_eq!(server.call("list_processes", json!({"task_id": task_id}))["workspace"], 2);
-    server.call("undo_changes", json!({"target_operation_id": written["operation_id"]}));
+    server.text("undo_changes", json!({"target_operation_id": written["operation_id"]}));
     assert_eq!(holders(&server.files, "new"), [""; 0]);
-    server.call("finish_task", json!({"task_id": task_id}));
+    server.text("finish_task", json!({"task_id": task_id}));
 }
 
 #[test]
@@ -130,7 +130,7 @@ fn a_task_of_a_workspace_that_was_taken_away_is_not_found() {
 fn absolute_paths_identify_their_workspace() {
     let server = serve(&["A", "B", "C"]);
     let at = |path: &str| server.files.home.join(path).to_str().unwrap().to_owned();
-    server.call("write_file", json!({"path": at("B/new"), "content": "x"}));
+    server.text("write_file", json!({"path": at("B/new"), "content": "x"}));
     assert_eq!(holders(&server.files, "new"), ["B"]);
     let ran = server.call("run_command", with(shell("cat name", "type name"), json!({"cwd": at("C")})));
     assert_eq!(ran["output"], "C");
@@ -139,7 +139,7 @@ fn absolute_paths_identify_their_workspace() {
     let copy = |to: &str| json!({"operations": [{"action": "copy", "path": at("B/name"), "to": to}]});
     server.refuses("manage_files", copy("copied"), "workspace_required");
     server.refuses("manage_files", copy(&at("C/copied")), "outside_workspace");
-    server.call("manage_files", copy(&at("B/copied")));
+    server.text("manage_files", copy(&at("B/copied")));
     assert_eq!(holders(&server.files, "copied"), ["B"]);
 }
 
