@@ -15,7 +15,7 @@ fn rows(server: &Client, arguments: Value) -> Value {
 }
 
 #[test]
-fn changes_are_net_and_say_who_made_them_and_what_became_of_them() {
+fn each_file_is_listed_once_with_the_story_of_its_net_change() {
     let server = oauth::public_server();
     let chat = oauth::client_of(&server, &oauth::App::register(&server, json!({})).sign_in("full"));
     let files = &server.files;

@@ -11,7 +11,7 @@ fn changed(result: &Value) -> Vec<String> {
 }
 
 #[test]
-fn a_command_reports_its_changes_and_is_undone_and_redone_after_a_restart() {
+fn the_changes_of_a_command_can_be_undone_after_a_restart() {
     let mut server = Server::start();
     server.files.write_all(&[("바뀜", "old\n"), ("d/e/gone", "\0binary"), ("name", "n\n"), ("same", "s\n")]);
     let before = server.files.tree();

@@ -180,6 +180,11 @@ fn a_search_gives_context_and_hashes() {
         format!("# a, sha256 {}\n1- one\n2: f(x)\n3- F(y)", &hash[..12])
     );
     assert_has(&warnings(&server.text("search_files", json!({"query": "one|four"}))), &["`regex`"]);
+}
+
+#[test]
+fn a_bad_pattern_or_glob_is_refused() {
+    let server = Server::start();
     for bad in [
         json!({"query": "f(", "regex": true}),
         json!({"query": "(a{999}){999}", "regex": true}),
@@ -207,7 +212,7 @@ fn pages_of_a_search_add_up_to_every_match() {
 }
 
 #[test]
-fn several_files_are_read_at_once_and_a_bad_one_fails_only_itself() {
+fn a_bad_one_of_several_files_fails_only_itself() {
     let server = Server::start();
     let hash = server.files.write("가.txt", "one\ntwo\nthree\n");
     server.files.write_all(&[(".env", "A=1"), ("b", "bee")]);
@@ -234,7 +239,11 @@ fn several_files_are_read_at_once_and_a_bad_one_fails_only_itself() {
         server.files.write("b:7", "a name with a colon");
         assert_eq!(server.read_lines(json!({"path": "b:7"})), "1: a name with a colon");
     }
+}
 
+#[test]
+fn several_large_files_share_one_result() {
+    let server = Server::start();
     server.files.write("big", format!("{}\n", "\"".repeat(300)).repeat(300));
     let crowded = server.call("read_file", json!({"paths": vec!["big"; 20]}));
     assert_eq!(crowded["result_cut"], Value::Null);

@@ -87,7 +87,7 @@ mod linux {
     }
 
     #[test]
-    fn access_lists_attributes_and_special_modes_outlast_edits_moves_undos_and_failures() {
+    fn metadata_outlasts_every_kind_of_write() {
         let files = Sandbox::new();
         files.write_all(&[("d/a", "old\n"), ("tool", "old\n")]);
         let mut command = files.onputer_as_ordinary_user();

@@ -16,7 +16,7 @@ fn names(files: &Sandbox) -> Vec<String> {
 }
 
 #[test]
-fn folders_and_binary_files_are_arranged_in_order_with_commands_off_and_come_back() {
+fn a_plan_of_several_steps_is_one_undoable_change_with_commands_off() {
     let mut server = Server::with(json!({"allowCommands": false}));
     let files = server.files.clone();
     let hash = files.write("사진/a.png", b"\x89PNG\0\xff");
@@ -99,11 +99,17 @@ fn without_undo_nothing_is_deleted() {
 }
 
 #[test]
-fn only_the_case_of_a_name_can_change_and_a_file_can_be_replaced_on_purpose() {
+fn a_move_may_change_only_the_case() {
     let server = Server::start();
     server.files.write_all(&[("readme", "new"), ("src/a", "a"), ("old", "old")]);
     server.text("manage_files", steps(&["move src Src", "move readme README"]));
     assert_eq!(names(&server.files), ["README", "Src/a", "old"]);
+}
+
+#[test]
+fn a_name_may_pass_between_a_file_and_a_folder() {
+    let server = Server::start();
+    server.files.write_all(&[("README", "new"), ("Src/a", "a"), ("old", "old")]);
     let replaced = server.text("manage_files", steps(&["delete old", "move Src old"]));
     assert_eq!(names(&server.files), ["README", "old/a"]);
     server.chat_undo(&replaced);
@@ -117,7 +123,7 @@ fn only_the_case_of_a_name_can_change_and_a_file_can_be_replaced_on_purpose() {
 
 #[cfg(unix)]
 #[test]
-fn links_and_modes_go_along_and_a_failure_at_any_step_is_rolled_back() {
+fn a_folder_is_moved_or_copied_exactly_or_not_at_all() {
     let server = Server::start();
     let files = &server.files;
     files.sh("mkdir -m 700 a; mkdir a/b; echo run > a/b/run; chmod 755 a/b/run; ln -s b/run a/link; echo keep > ../outside; ln -s ../../outside a/out");
@@ -144,10 +150,16 @@ fn links_and_modes_go_along_and_a_failure_at_any_step_is_rolled_back() {
 }
 
 #[test]
-fn a_file_does_not_take_a_folder_s_name_and_can_give_way_to_nested_ones() {
+fn a_file_does_not_take_a_folder_s_name() {
     let server = Server::start();
     server.files.write("a", "a");
     assert_has(&server.refuses("manage_files", steps(&["move a new/"]), "invalid_argument"), &["such as new/a"]);
+}
+
+#[test]
+fn a_file_gives_way_to_nested_folders_once_deleted() {
+    let server = Server::start();
+    server.files.write("a", "a");
     server.refuses("manage_files", steps(&["mkdir a/b"]), "not_a_directory");
     let replaced = server.text("manage_files", steps(&["delete a", "mkdir a/b"]));
     assert!(server.files.root.join("a/b").is_dir() && warnings(&replaced).is_empty());

@@ -144,10 +144,20 @@ mod unix {
             server.text("run_command", with(shell("true", ""), json!({"stdin": "x".repeat(1 << 20)}))),
             "exit 0"
         );
+    }
+
+    #[test]
+    fn a_killed_command_names_its_signal() {
+        let server = Server::start();
         assert_eq!(
             pick(&run(&server, "kill -9 $$"), &["state", "exit_code", "signal"]),
             json!(["failed", null, "SIGKILL"])
         );
+    }
+
+    #[test]
+    fn a_shell_of_another_system_is_refused() {
+        let server = Server::start();
         server.refuses("run_command", json!({"command": "dir", "shell": "cmd"}), "shell_unavailable");
     }
 
@@ -234,10 +244,15 @@ mod unix {
     }
 
     #[test]
-    fn both_streams_keep_their_order_and_redraws_collapse() {
+    fn both_streams_keep_their_order() {
         let server = Server::start();
         let expected: String = (1..=500).map(|number| format!("{number}\n-\n")).collect();
         assert_eq!(run(&server, "for n in $(seq 500); do echo $n; echo - >&2; done")["output"], expected);
+    }
+
+    #[test]
+    fn redraws_collapse() {
+        let server = Server::start();
         assert_eq!(run(&server, r"printf '1%%\r2%%\r3%%\n'")["output"], "3%\n");
     }
 

@@ -14,7 +14,7 @@ fn changed(server: &Server, arguments: Value) -> Value {
 }
 
 #[test]
-fn an_edit_in_a_submodule_is_listed_and_its_path_gives_its_diff_and_log() {
+fn every_git_tool_sees_into_a_submodule() {
     let files = sandbox();
     files.sh("for name in deep lib; do git init -q ../$name; echo 1 > ../$name/a.py; git -C ../$name add .; git -C ../$name commit -qm $name; done
         git -C ../lib submodule -q add ../deep; git -C ../lib commit -qm 'with deep'

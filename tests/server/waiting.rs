@@ -91,10 +91,15 @@ fn a_match_beyond_the_page_or_the_artifact_is_quoted() {
 }
 
 #[test]
-fn a_pattern_sees_no_secret_and_a_bad_one_starts_nothing() {
+fn a_pattern_sees_no_secret() {
     let server = Server::start();
     server.files.write("key", TOKEN);
     assert_eq!(run(&server, "cat key", &TOKEN[..12])["returned"], "exit");
+}
+
+#[test]
+fn a_bad_pattern_starts_nothing() {
+    let server = Server::start();
     assert_has(
         &server.refuses("run_command", json!({"command": "touch a", "wait_for": "("}), "invalid_pattern"),
         &["wait_for"],
