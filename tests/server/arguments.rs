@@ -117,7 +117,7 @@ fn sound_arguments(server: &Server, tool: &str, process: &Value) -> Value {
 #[test]
 fn no_value_of_any_argument_breaks_a_tool() {
     let files = Sandbox::empty();
-    crate::language_servers::Stage::set(&files, json!({}));
+    crate::code::language_servers::Stage::set(&files, json!({}));
     let server = Server::on(&files);
     server.files.write_all(&[("a.py", ""), (".agents/skills/a/SKILL.md", "---\nname: a\ndescription: b\n---\n")]);
     let has_git = has_program("git");

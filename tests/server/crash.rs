@@ -4,7 +4,7 @@ use std::{thread, time::Duration};
 
 use onputer_testkit::*;
 
-use crate::patch::arguments;
+use crate::files::apply_patch::arguments;
 
 const PATCH: &str = "*** Begin Patch\n*** Update File: a\n@@\n-old\n+new\n*** Add File: new/b\n+b\n\
     *** Update File: d/c\n*** Move to: c\n*** End Patch";

@@ -5,8 +5,8 @@ use std::{fs, path::PathBuf, thread};
 use onputer_testkit::*;
 
 use crate::{
+    code::language_servers::Stage,
     console::Browser,
-    language_servers::Stage,
     oauth::{App, ISSUER, client_of, works},
 };
 

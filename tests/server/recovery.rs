@@ -5,7 +5,7 @@ use std::fs;
 
 use onputer_testkit::*;
 
-use crate::patch::arguments;
+use crate::files::apply_patch::arguments;
 
 #[test]
 fn a_rollback_waits_until_the_same_folder_is_back() {

@@ -19,7 +19,7 @@ fn a_root_on_a_share_is_listed_searched_written_and_undone() {
     assert_eq!(server.call("read_file", json!({"path": format!(r"{share}\폴더\a")}))["total_lines"], 2);
     let before = files.tree();
     let patch = "*** Update File: 폴더/a\n*** Move to: new/b\n-needle\n+thread\n";
-    let moved = server.call("apply_patch", crate::patch::arguments(&server, patch));
+    let moved = server.call("apply_patch", crate::files::apply_patch::arguments(&server, patch));
     assert_eq!((files.text("new/b"), files.exists("폴더")), ("thread\n".to_owned(), false));
     server.chat_undo(&moved);
     assert_eq!(files.tree(), before);

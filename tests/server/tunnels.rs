@@ -1,4 +1,4 @@
-//! Managed tunnels, against `examples/tunnel-stand-in.rs`. No real tunnel is ever on the `PATH` of these tests.
+//! Managed tunnels, against the testkit's `tunnel-stand-in`. No real tunnel is ever on the `PATH` of these tests.
 
 use std::{env, fs, path::PathBuf, process::Command};
 

@@ -4,7 +4,7 @@ use std::fs;
 
 use onputer_testkit::*;
 
-use crate::{console::Browser, language_servers::Stage, live_settings::start_waiting};
+use crate::{code::language_servers::Stage, console::Browser, live_settings::start_waiting};
 
 /// A server with the usual root and `other`, and a connection to both.
 fn serve(access: &str) -> (Server, Client, String) {

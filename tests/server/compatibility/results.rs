@@ -4,9 +4,9 @@ use super::Facts;
 use onputer_testkit::*;
 
 use crate::{
+    files::apply_patch,
     oauth::{App, client_of, public_server},
     owngit::{Project, stand_in::Generation, stdio::Session},
-    patch,
 };
 
 const NO_ID: &str = "00000000-0000-4000-8000-000000000000";
@@ -135,7 +135,7 @@ fn writing_keeps_its_keys_and_codes() {
         ("a partial deletion", "--- a/a\n+++ /dev/null\n@@\n-one\n"),
         ("a creation over a file", "*** Add File: a\n+x\n"),
     ] {
-        let mut arguments = patch::arguments(&server, text);
+        let mut arguments = apply_patch::arguments(&server, text);
         if case == "a creation over a file" {
             arguments["expected_hashes"] = json!({});
         }
@@ -146,7 +146,7 @@ fn writing_keeps_its_keys_and_codes() {
     let edited = tour.call("edit_file", in_task(edit("one", "1")));
     tour.call("write_file", in_task(json!({"path": "a", "content": "1\r\n", "expected_hash": edited["sha256"]})));
     let text = "*** Add File: b\n+x\n*** Delete File: lossy\n*** Update File: a\n*** Move to: c\n";
-    tour.call("apply_patch", in_task(patch::arguments(&server, text)));
+    tour.call("apply_patch", in_task(apply_patch::arguments(&server, text)));
     server.call("run_command", in_task(shell("true", "")));
     tour.call("undo_changes", json!({"target_task_id": task_id, "dry_run": true}));
     tour.fail("undo_changes", "an unknown task", json!({"target_task_id": NO_ID}));

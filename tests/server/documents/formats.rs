@@ -1,6 +1,6 @@
 //! The text of each format.
 
-use super::{making::*, *};
+use super::{samples::*, *};
 
 #[test]
 fn a_pdf_is_paged_like_any_file_and_knows_its_pages() {

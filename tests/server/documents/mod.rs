@@ -1,13 +1,13 @@
 //! Documents and images, each made here from its format's parts.
 
-mod changing;
+mod changes;
 mod formats;
-mod making;
 mod pictures;
 mod refusals;
-mod searching;
+mod samples;
+mod search_files;
 
-pub use making::png;
+pub use samples::png;
 
 use onputer_testkit::*;
 

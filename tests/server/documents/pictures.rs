@@ -5,7 +5,7 @@ use std::io::Cursor;
 use base64::{Engine, engine::general_purpose::STANDARD};
 use image::{ImageFormat, RgbaImage};
 
-use super::{making::*, *};
+use super::{samples::*, *};
 
 /// The sizes that the result gives, and the image.
 fn read(server: &Server, bytes: &[u8]) -> (Value, Vec<u8>) {

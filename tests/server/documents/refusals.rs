@@ -1,6 +1,6 @@
 //! What cannot be read says what it is, and harms nothing.
 
-use super::{making::*, *};
+use super::{samples::*, *};
 
 #[track_caller]
 fn check(server: &Server, name: &str, bytes: &[u8], code: &str, words: &str) {

@@ -1,7 +1,7 @@
 //! A guarded connection's language server.
 
 use super::*;
-use crate::language_servers::{Stage, assert_finds_the_uses};
+use crate::code::language_servers::{Stage, assert_finds_the_uses};
 
 #[test]
 fn a_language_server_writes_nothing_and_reads_no_private_file_however_new() {

@@ -1,12 +1,12 @@
 //! The sandbox, for an ordinary user, on each test's own files and listeners. Every attempt that must fail is also made
 //! by the owner, unconfined, where it must succeed.
 
+mod allowed_work;
 mod guarantees;
-mod lacking;
 mod language_servers;
 mod repositories;
 mod trial;
-mod working;
+mod unavailable;
 
 use std::process::Command;
 

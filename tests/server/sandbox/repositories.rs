@@ -14,7 +14,7 @@ fn guarded_and_reader(files: &Sandbox) -> (Guarded, Client) {
 #[test]
 fn a_reader_is_refused_a_repository_that_a_command_has_pointed_outside() {
     require!(can_run(), "bubblewrap and Python");
-    let files = crate::repositories::sandbox();
+    let files = crate::git::repositories::sandbox();
     files.sh(&format!("git init -q ../vault; cd ../vault; echo {SECRET} > a; git add a; git commit -qm first"));
     let (guarded, reader) = guarded_and_reader(&files);
     guarded.can("mkdir sub; echo gitdir: ~/vault/.git > sub/.git");
@@ -41,7 +41,7 @@ fn a_reader_is_shown_no_file_that_a_made_config_names() {
 #[test]
 fn a_tracked_private_file_in_a_nested_repository_is_named_as_not_compared() {
     require!(can_run(), "bubblewrap and Python");
-    let files = crate::repositories::sandbox();
+    let files = crate::git::repositories::sandbox();
     files.write_all(&[("sub/web/.npmrc", SECRET), ("sub/.aws/a", SECRET), ("sub/*", "1\n"), ("sub/b", "1\n")]);
     files.write("sub/.docker/config.json", SECRET);
     files.sh("cd sub; git init -q; git add .; git commit -qm first; echo 2 > '*'; echo 2 > b");

@@ -4,7 +4,7 @@ use std::process::Command;
 
 use onputer_testkit::*;
 
-use crate::repositories::sandbox;
+use crate::git::repositories::sandbox;
 
 /// The binary, with a Git that gives this version and, like each before 2.38, knows no `safe.bareRepository`.
 fn with_git(files: &Sandbox, version: &str) -> Command {

@@ -1,11 +1,11 @@
-//! Language servers, against `examples/scripted-language-server.rs`. `scripts/language-servers` drives real ones.
+//! Language servers, against the testkit's `scripted-language-server`. `scripts/language-servers` drives real ones.
 
 mod access;
-mod checking;
+mod check_code;
 mod faults;
 mod limits;
-mod looking_up;
-mod renaming;
+mod rename_symbol;
+mod search_code_at;
 
 use std::{
     env, fs,

@@ -1,8 +1,6 @@
-//! Reading, listing and searching.
+//! read_file.
 
 use onputer_testkit::*;
-
-use crate::searching::found;
 
 #[test]
 fn a_file_reads_the_same_however_it_was_saved() {
@@ -124,91 +122,6 @@ fn utf_8_sig_is_utf_8_with_a_bom() {
     let hash = server.files.write("a.csv", "plain");
     server.text("edit_file", with(marked, json!({"old_text": "p", "new_text": "P", "expected_hash": hash})));
     assert_eq!(server.files.text("a.csv"), "Plain", "an edit changes no byte outside itself");
-}
-
-#[test]
-fn a_listing_is_in_path_order_and_counts_what_it_ignores() {
-    let server = Server::start();
-    server.files.write(".gitignore", "\u{feff}*.log\r\n!keep.log\r\nout/\r\n");
-    for path in ["a/b/c.rs", "a.txt", "B", "x.log", "keep.log", "out/x", "node_modules/m/i.js", "dist/d.js"] {
-        server.files.write(path, "needle");
-    }
-    let list = |arguments| server.call("list_files", arguments);
-    let all = list(json!({}));
-    assert_eq!(
-        column(&all["entries"], "path"),
-        json!([".gitignore", "B", "a", "a.txt", "a/b", "dist", "dist/d.js", "keep.log"])
-    );
-    assert_eq!(all["ignored_entries"], 3);
-    let entries = json!([{"path": "B", "type": "file", "bytes": 6}, {"path": "a", "type": "directory"}]);
-    assert_eq!(
-        pick(&list(json!({"offset": 1, "limit": 2})), &["entries", "next_offset", "has_more"]),
-        json!([entries, 3, true])
-    );
-    assert_eq!(column(&list(json!({"glob": "**/*.{rs,js}"}))["entries"], "path"), json!(["a/b/c.rs", "dist/d.js"]));
-}
-
-#[test]
-fn a_search_passes_over_ignored_files_unless_asked() {
-    let server = Server::start();
-    server.files.write(".gitignore", "\u{feff}*.log\r\n!keep.log\r\nout/\r\n");
-    for path in ["a/b/c.rs", "a.txt", "B", "x.log", "keep.log", "out/x", "node_modules/m/i.js", "dist/d.js"] {
-        server.files.write(path, "needle");
-    }
-    assert_eq!(found(&server, json!({"query": "NEEDLE"})), json!(["B", "a.txt", "a/b/c.rs", "dist/d.js", "keep.log"]));
-    assert_eq!(
-        found(&server, json!({"query": "needle", "glob": "*.js", "include_ignored": true})),
-        json!(["dist/d.js", "node_modules/m/i.js"])
-    );
-    assert_eq!(found(&server, json!({"query": "needle", "path": "node_modules"})), json!(["node_modules/m/i.js"]));
-    assert_eq!(found(&server, json!({"query": "needle", "path": "x.log"})), json!(["x.log"]));
-}
-
-#[test]
-fn a_search_gives_context_and_hashes() {
-    let server = Server::start();
-    let hash = server.files.write("a", "one\nf(x)\nF(y)\nfour\n");
-    let result = server
-        .call("search_files", json!({"query": "f(", "case_sensitive": true, "context_lines": 1, "with_hashes": true}));
-    let only = json!({"path": "a", "line": 2, "text": "f(x)", "before": ["one"], "after": ["F(y)"]});
-    assert_eq!(pick(&result, &["matches", "hashes"]), json!([[only], {"a": hash}]));
-    assert_eq!(
-        server.text(
-            "search_files",
-            json!({"query": "f(", "case_sensitive": true, "context_lines": 1, "with_hashes": true})
-        ),
-        format!("# a, sha256 {}\n1- one\n2: f(x)\n3- F(y)", &hash[..12])
-    );
-    assert_has(&warnings(&server.text("search_files", json!({"query": "one|four"}))), &["`regex`"]);
-}
-
-#[test]
-fn a_bad_pattern_or_glob_is_refused() {
-    let server = Server::start();
-    for bad in [
-        json!({"query": "f(", "regex": true}),
-        json!({"query": "(a{999}){999}", "regex": true}),
-        json!({"query": "a", "glob": "{"}),
-    ] {
-        server.refuses("search_files", bad, "invalid_pattern");
-    }
-}
-
-#[test]
-fn pages_of_a_search_add_up_to_every_match() {
-    let server = Server::start();
-    let mut expected = Vec::new();
-    for file in 0..300 {
-        let path = format!("d{}/f{file:03}", file / 40);
-        server.files.write(&path, "hit\n".repeat(file % 11));
-        expected.extend((1..=file % 11).map(|line| json!({"path": path, "line": line, "text": "hit"})));
-    }
-    let (mut seen, mut page) = (Vec::new(), json!({"next_offset": 0, "has_more": true}));
-    while page["has_more"] == true {
-        page = server.call("search_files", json!({"query": "hit", "offset": page["next_offset"], "limit": 170}));
-        seen.extend(page["matches"].as_array().unwrap().clone());
-    }
-    assert_eq!((seen, &page["scan_truncated"]), (expected, &json!(false)));
 }
 
 #[test]

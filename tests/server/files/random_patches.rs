@@ -6,7 +6,7 @@ use fastrand::Rng;
 
 use onputer_testkit::*;
 
-use crate::patch::arguments;
+use crate::files::apply_patch::arguments;
 
 const NAMES: [&str; 6] = ["a.txt", "한글 파일.md", "src/b c.rs", "src/깊은/d", "e", "docs/f'.txt"];
 const LINES: [&str; 12] =

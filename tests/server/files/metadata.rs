@@ -3,7 +3,7 @@
 use onputer_testkit::*;
 
 fn patch(server: &Server, patch: &str) -> String {
-    server.text("apply_patch", crate::patch::arguments(server, patch))
+    server.text("apply_patch", crate::files::apply_patch::arguments(server, patch))
 }
 
 #[test]
@@ -11,7 +11,10 @@ fn splitting_hard_links_is_warned_of() {
     let server = Server::start();
     server.files.write("a", "old\n");
     std::fs::hard_link(server.files.root.join("a"), server.files.home.join("twin")).unwrap();
-    let trial = with(crate::patch::arguments(&server, "*** Update File: a\n-old\n+new\n"), json!({"dry_run": true}));
+    let trial = with(
+        crate::files::apply_patch::arguments(&server, "*** Update File: a\n-old\n+new\n"),
+        json!({"dry_run": true}),
+    );
     assert_has(text(&server.call("apply_patch", trial)["warnings"][0]), &["hard links of a"]);
     assert_has(&warnings(&server.chat_edit(&server.files, &Value::Null, "a", ["old", "new"])), &["hard links of a"]);
     assert_eq!(warnings(&patch(&server, "*** Update File: a\n-new\n+newer\n")), "");
@@ -29,7 +32,9 @@ fn a_read_only_file_is_refused_by_every_writer() {
     #[cfg(windows)]
     let server = Server::on(&files);
     let (before, hash) = (files.tree(), sha256("old\n"));
-    let patched = |text: &str| crate::patch::arguments(&server, &format!("*** Update File: free\n-old\n+new\n{text}"));
+    let patched = |text: &str| {
+        crate::files::apply_patch::arguments(&server, &format!("*** Update File: free\n-old\n+new\n{text}"))
+    };
     for (tool, arguments) in [
         ("edit_file", json!({"path": "a", "old_text": "old", "new_text": "new", "expected_hash": hash})),
         ("write_file", json!({"path": "a", "content": "new", "expected_hash": hash})),
@@ -107,7 +112,7 @@ mod linux {
 
         xattr::remove(&files.root, "system.posix_acl_default").unwrap();
         let before = traits(&files, "d/a");
-        let moving = crate::patch::arguments(&server, "*** Update File: d/a\n*** Move to: e/b\n");
+        let moving = crate::files::apply_patch::arguments(&server, "*** Update File: d/a\n*** Move to: e/b\n");
         for step in 1.. {
             files.inject("fail", step);
             files.sh("chmod 666 ../fault");

@@ -2,7 +2,7 @@
 
 use onputer_testkit::*;
 
-use crate::patch::arguments;
+use crate::files::apply_patch::arguments;
 
 fn replace(server: &Server, task_id: &Value, path: &str, [old, new]: [&str; 2]) -> String {
     server.chat_edit(&server.files, task_id, path, [old, new])

@@ -1,4 +1,4 @@
-//! Commands.
+//! run_command, and reading and stopping what it has started.
 
 use onputer_testkit::*;
 

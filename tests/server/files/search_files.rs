@@ -1,4 +1,4 @@
-//! A search passes over nothing in silence.
+//! search_files, which passes over nothing in silence.
 
 use onputer_testkit::*;
 
@@ -6,7 +6,7 @@ use onputer_testkit::*;
 const KOREAN_COMMENT: &[u8] = b"// \xC7\xD1\xB1\xDB\r\n";
 
 /// The files that a chat is shown matches in.
-pub fn found(server: &Server, arguments: Value) -> Value {
+fn found(server: &Server, arguments: Value) -> Value {
     server.text("search_files", arguments).lines().filter_map(|line| line.strip_prefix("# ")).collect()
 }
 
@@ -177,4 +177,67 @@ fn mode_files_counts_every_matching_line_and_pages_by_file() {
         json!([[{"path": "d", "count": 1}, {"path": "e", "count": 1}], 4, 1503, false, 4, false])
     );
     assert_eq!(count(json!({"query": "가"}))["skipped_paths"], json!(["e (invalid_encoding)"]));
+}
+
+#[test]
+fn a_search_passes_over_ignored_files_unless_asked() {
+    let server = Server::start();
+    server.files.write(".gitignore", "\u{feff}*.log\r\n!keep.log\r\nout/\r\n");
+    for path in ["a/b/c.rs", "a.txt", "B", "x.log", "keep.log", "out/x", "node_modules/m/i.js", "dist/d.js"] {
+        server.files.write(path, "needle");
+    }
+    assert_eq!(found(&server, json!({"query": "NEEDLE"})), json!(["B", "a.txt", "a/b/c.rs", "dist/d.js", "keep.log"]));
+    assert_eq!(
+        found(&server, json!({"query": "needle", "glob": "*.js", "include_ignored": true})),
+        json!(["dist/d.js", "node_modules/m/i.js"])
+    );
+    assert_eq!(found(&server, json!({"query": "needle", "path": "node_modules"})), json!(["node_modules/m/i.js"]));
+    assert_eq!(found(&server, json!({"query": "needle", "path": "x.log"})), json!(["x.log"]));
+}
+
+#[test]
+fn a_search_gives_context_and_hashes() {
+    let server = Server::start();
+    let hash = server.files.write("a", "one\nf(x)\nF(y)\nfour\n");
+    let result = server
+        .call("search_files", json!({"query": "f(", "case_sensitive": true, "context_lines": 1, "with_hashes": true}));
+    let only = json!({"path": "a", "line": 2, "text": "f(x)", "before": ["one"], "after": ["F(y)"]});
+    assert_eq!(pick(&result, &["matches", "hashes"]), json!([[only], {"a": hash}]));
+    assert_eq!(
+        server.text(
+            "search_files",
+            json!({"query": "f(", "case_sensitive": true, "context_lines": 1, "with_hashes": true})
+        ),
+        format!("# a, sha256 {}\n1- one\n2: f(x)\n3- F(y)", &hash[..12])
+    );
+    assert_has(&warnings(&server.text("search_files", json!({"query": "one|four"}))), &["`regex`"]);
+}
+
+#[test]
+fn a_bad_pattern_or_glob_is_refused() {
+    let server = Server::start();
+    for bad in [
+        json!({"query": "f(", "regex": true}),
+        json!({"query": "(a{999}){999}", "regex": true}),
+        json!({"query": "a", "glob": "{"}),
+    ] {
+        server.refuses("search_files", bad, "invalid_pattern");
+    }
+}
+
+#[test]
+fn pages_of_a_search_add_up_to_every_match() {
+    let server = Server::start();
+    let mut expected = Vec::new();
+    for file in 0..300 {
+        let path = format!("d{}/f{file:03}", file / 40);
+        server.files.write(&path, "hit\n".repeat(file % 11));
+        expected.extend((1..=file % 11).map(|line| json!({"path": path, "line": line, "text": "hit"})));
+    }
+    let (mut seen, mut page) = (Vec::new(), json!({"next_offset": 0, "has_more": true}));
+    while page["has_more"] == true {
+        page = server.call("search_files", json!({"query": "hit", "offset": page["next_offset"], "limit": 170}));
+        seen.extend(page["matches"].as_array().unwrap().clone());
+    }
+    assert_eq!((seen, &page["scan_truncated"]), (expected, &json!(false)));
 }

@@ -2,7 +2,7 @@
 
 use onputer_testkit::*;
 
-use crate::repositories::sandbox;
+use crate::git::repositories::sandbox;
 
 /// A workspace beside the repository `vault`, after a script has run in it.
 fn beside_a_vault(script: &str) -> Sandbox {

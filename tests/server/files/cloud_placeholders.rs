@@ -6,7 +6,7 @@ use rustix::fs::inotify;
 
 use onputer_testkit::*;
 
-use crate::language_servers::Stage;
+use crate::code::language_servers::Stage;
 
 struct Cloud {
     server: Server,

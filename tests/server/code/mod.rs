@@ -1,0 +1,5 @@
+//! The tools that understand code.
+
+mod analysis;
+pub mod language_servers;
+mod languages;
