@@ -1,6 +1,7 @@
 //! The tools for tasks, changes and undo. `record` has what happens when their data is damaged.
 
 mod list_changes;
+mod random_undos;
 mod retention;
 mod tasks;
 mod undo_changes;
