@@ -83,12 +83,13 @@ fn snapshots_can_be_turned_off() {
 }
 
 #[test]
-fn a_store_that_cannot_be_opened_stops_no_command() {
+fn a_store_that_is_no_database_costs_a_command_nothing() {
     let server = Server::start();
     std::fs::write(server.files.history().join("contents.db"), "not a database, though long enough to be one").unwrap();
     let ran = server.text("run_command", shell("echo > made", "echo.> made"));
-    assert_eq!(ran.lines().next(), Some("exit 0"));
-    assert_has(&warnings(&ran), &["cannot be undone", "contents.db"]);
+    assert_has(&ran, &["exit 0\nadded: made\n"]);
+    server.chat_undo(&ran);
+    assert!(!server.files.exists("made"));
 }
 
 #[test]
