@@ -185,6 +185,7 @@ fn what_cannot_be_done_is_refused() {
 
 thread_local! {
     /// How many more lines the running test may compare.
+    #[allow(clippy::missing_const_for_thread_local, reason = "it is const, which clippy misses on MinGW")]
     static COMPARISONS_LEFT: Cell<usize> = const { Cell::new(usize::MAX) };
 }
 
