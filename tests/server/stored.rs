@@ -162,6 +162,43 @@ fn the_first_guarded_connection_opens_with_its_approval_its_note_and_its_replays
     assert_eq!(files.run(&["history", "verify"]).code, Some(0));
 }
 
+/// In a task, a connection edited a file, read an image with a key, and ran a command that deleted `big` and outgrew its
+/// artifact. Then it made and undid a write, and the server was killed in another.
+#[track_caller]
+fn check_record(fixture: &str) {
+    require!(cfg!(target_os = "linux"), "the fixture's root");
+    let files = Sandbox::empty();
+    restore(&format!("{fixture}/state"), files.config().parent().unwrap());
+    let _root = FixtureRoot::with(&format!("{fixture}/workspace"));
+    let verified = files.run(&["history", "verify", "--json"]);
+    assert_eq!((verified.code, verified.json()["tasks"].take()), (Some(0), json!(4)));
+    let (server, known) = (Server::on(&files), known(fixture));
+    let chat = Client::new(&server.origin, text(&known["token"]));
+
+    assert_has(&chat.text("list_changes", json!({})), &["메모.txt", "deleted big", "대화"]);
+    assert_eq!(chat.call("list_tasks", json!({}))["tasks"][0]["rollbacks"][0]["restored"], json!(["cut short"]));
+    assert!(text(&chat.call("read_process", json!({"process_id": known["process_id"]}))["tail"]).ends_with("끝\n"));
+    let replay = chat.rpc("tools/call", json!({"name": "read_file", "arguments": known["image_call"]}));
+    assert_has(&replay.to_string(), &[r#""replayed":true"#, r#""type":"image""#]);
+    assert_has(&chat.text("undo_changes", json!({"target_operation_id": known["added"]})), &["undone already"]);
+
+    chat.text("undo_changes", json!({"since": known["edit"]}));
+    let mut tree = Sandbox::files_in(Path::new(ROOT));
+    tree.remove("dot.png").unwrap();
+    assert!(tree == Tree::from([("메모.txt".to_owned(), "하나\n".into()), ("big".to_owned(), "a line\n".repeat(50_000).into())]));
+    assert_eq!(files.run(&["history", "verify"]).code, Some(0));
+}
+
+#[test]
+fn the_record_of_the_last_0_4_opens_verifies_and_undoes() {
+    check_record("record-0.4");
+}
+
+#[test]
+fn the_record_of_0_5_opens_verifies_and_undoes() {
+    check_record("record-0.5");
+}
+
 #[test]
 fn a_cut_file_beside_an_older_log_is_named_and_does_not_make_a_call_the_owners() {
     let files = Sandbox::empty();
