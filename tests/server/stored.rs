@@ -185,7 +185,12 @@ fn check_record(fixture: &str) {
     chat.text("undo_changes", json!({"since": known["edit"]}));
     let mut tree = Sandbox::files_in(Path::new(ROOT));
     tree.remove("dot.png").unwrap();
-    assert!(tree == Tree::from([("메모.txt".to_owned(), "하나\n".into()), ("big".to_owned(), "a line\n".repeat(50_000).into())]));
+    assert!(
+        tree == Tree::from([
+            ("메모.txt".to_owned(), "하나\n".into()),
+            ("big".to_owned(), "a line\n".repeat(50_000).into())
+        ])
+    );
     assert_eq!(files.run(&["history", "verify"]).code, Some(0));
 }
 

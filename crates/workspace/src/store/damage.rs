@@ -42,8 +42,22 @@ pub fn is_sound(database: &Connection, piece: &Piece) -> Result<bool> {
     Ok(true)
 }
 
+/// Looks at each row once more, since a server may have deleted it and used its number again. Says how many went.
+pub fn delete_if_damaged(database: &Connection, rows: &[i64]) -> Result<usize> {
+    let mut deleted = 0;
+    for row in rows {
+        if let Some((found, piece)) = piece_below(database, row.saturating_add(1))?
+            && !is_sound(database, &piece)?
+        {
+            deleted += database.execute("DELETE FROM pieces WHERE rowid = ?", [found])?;
+        }
+    }
+    delete_broken_lists(database)?;
+    Ok(deleted)
+}
+
 /// Deletes the lists that have lost a part, so that their contents count as not saved.
-pub fn delete_broken_lists(database: &Connection) -> Result<()> {
+fn delete_broken_lists(database: &Connection) -> Result<()> {
     let mut query = database.prepare("SELECT hash, is_list, size, data FROM pieces WHERE is_list")?;
     for list in query.query_map([], Piece::from_row)?.collect::<Result<Vec<_>>>()? {
         if !is_sound(database, &list)? {

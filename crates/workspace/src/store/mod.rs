@@ -159,17 +159,13 @@ impl Store {
                 None => row = 0,
             }
         }
+        let mut deleted = 0;
         if !damaged_rows.is_empty() {
-            self.change(generation, |database| {
-                for row in &damaged_rows {
-                    database.execute("DELETE FROM pieces WHERE rowid = ?", [row])?;
-                }
-                damage::delete_broken_lists(database)
-            })?;
+            deleted = self.change(generation, |database| damage::delete_if_damaged(database, &damaged_rows))?;
             self.file.lock().generation += 1;
         }
         self.file.lock().checked_from_row = row;
-        Ok(damaged_rows.len())
+        Ok(deleted)
     }
 
     /// Gives the piece's row, and whether it is sound.
