@@ -134,3 +134,12 @@ fn a_flipped_bit_is_mended_before_the_first_command_without_verify() {
     server.restart();
     assert_later_work_can_be_undone(&server);
 }
+
+#[test]
+fn a_store_that_cannot_be_opened_stops_no_command() {
+    let server = Server::start();
+    fs::create_dir(store_of(&server)).unwrap();
+    let reply = server.text("run_command", shell("echo > made", "echo.> made"));
+    assert_has(&reply, &["cannot be undone", "contents.db"]);
+    assert!(server.files.exists("made"));
+}
