@@ -30,7 +30,8 @@ pub(super) fn warn_of_unseen_uses(
 fn files_of_other_kinds(conversation: &Conversation<'_>) -> Result<Vec<WorkspacePath>, ServerError> {
     let mut paths = Vec::new();
     let mut walk = Walk::new(conversation.workspace, &WorkspacePath::default(), WalkOptions::default())?;
-    while paths.len() < MAX_FILES {
+    // One file beyond the limit shows that some were left out.
+    while paths.len() <= MAX_FILES {
         let Some(entry) = walk.next() else { break };
         match entry.kind {
             EntryKind::Directory if holds_no_source(conversation.workspace, &entry) => walk.skip_folder(&entry.path),
@@ -43,7 +44,7 @@ fn files_of_other_kinds(conversation: &Conversation<'_>) -> Result<Vec<Workspace
 
 /// `kind` is what the warning calls these files.
 fn warn_of_name_in(conversation: &mut Conversation<'_>, name: &str, kind: &str, mut paths: Vec<WorkspacePath>) {
-    if paths.len() >= MAX_FILES {
+    if paths.len() > MAX_FILES {
         paths.truncate(MAX_FILES);
         conversation.warnings.push(format!("Only the first {MAX_FILES} {kind} were searched for the name."));
     }

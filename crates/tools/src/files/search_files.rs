@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use onputer_base::{error_code::ErrorCode, hash::ContentHash, text::Charset};
 use onputer_workspace::{
     EntryKind, Glob, MAX_WRITE_BYTES, Walk, WalkOptions, WorkspacePath,
-    search::{self, LineMatch, Pattern, count_matches, find_lines},
+    search::{self, Excerpt, LineMatch, Pattern, count_matches, find_lines},
 };
 
 use super::skipped_files::Skipped;
@@ -116,17 +116,18 @@ struct Match {
     #[serde(skip_serializing_if = "Option::is_none")]
     count: Option<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    text: Option<String>,
+    #[schemars(with = "Option<String>")]
+    text: Option<Excerpt>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    before: Vec<String>,
+    #[schemars(with = "Vec<String>")]
+    before: Vec<Excerpt>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
-    after: Vec<String>,
-    #[serde(skip)]
-    starts_later: bool,
+    #[schemars(with = "Vec<String>")]
+    after: Vec<Excerpt>,
 }
 
 impl Match {
-    fn of_line(LineMatch { path, line, part, row, text, starts_later, before, after }: LineMatch) -> Self {
+    fn of_line(LineMatch { path, line, part, row, text, before, after }: LineMatch) -> Self {
         Self {
             path: path.to_string(),
             line: Some(line),
@@ -135,7 +136,6 @@ impl Match {
             text: Some(text),
             before,
             after,
-            starts_later,
             ..Self::default()
         }
     }
@@ -233,17 +233,19 @@ fn show_lines(page: &mut Page, matches: &[&Match]) {
         let number = found.line.unwrap_or_default();
         let before = (number.saturating_sub(found.before.len() as u64)..).zip(&found.before);
         for (number, text) in before.chain((number + 1..).zip(&found.after)) {
-            lines.entry(number).or_insert(("- ".to_owned(), text.as_str()));
+            lines.entry(number).or_insert(("- ".to_owned(), text));
         }
         let row = found.row.map(|row| format!(" (row {row})")).unwrap_or_default();
-        let mark = row + if found.starts_later { ": …" } else { ": " };
-        lines.insert(number, (mark, found.text.as_deref().unwrap_or_default()));
+        if let Some(text) = &found.text {
+            lines.insert(number, (row + ": ", text));
+        }
     }
-    let mut is_any_cut = matches.iter().any(|found| found.starts_later);
-    for (number, (mark, text)) in lines {
-        let is_cut = text.chars().count() >= MATCH_LINE_CHARS;
-        page.numbered(&format!("{number}{mark}{text}{}", if is_cut { "…" } else { "" }));
-        is_any_cut |= is_cut;
+    let mut is_any_cut = false;
+    for (number, (mark, Excerpt { text, is_start_cut, is_end_cut })) in lines {
+        let start = if *is_start_cut { "…" } else { "" };
+        let end = if *is_end_cut { "…" } else { "" };
+        page.numbered(&format!("{number}{mark}{start}{text}{end}"));
+        is_any_cut |= *is_start_cut || *is_end_cut;
     }
     if is_any_cut {
         page.warn("Lines are cut at a … that starts or ends them.");

@@ -11,6 +11,7 @@ use std::{
 use grep_matcher::{LineTerminator, Matcher};
 use grep_regex::RegexMatcher;
 use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
+use serde::Serialize;
 
 use onputer_base::{
     error_code::ErrorCode,
@@ -53,11 +54,20 @@ pub struct LineMatch {
     /// In a document: its page, slide or sheet, and its row.
     pub part: Option<String>,
     pub row: Option<usize>,
+    pub text: Excerpt,
+    pub before: Vec<Excerpt>,
+    pub after: Vec<Excerpt>,
+}
+
+/// A line without its ending, or a part of a long line. It is serialized as its text.
+#[derive(Clone, Serialize)]
+#[serde(transparent)]
+pub struct Excerpt {
     pub text: String,
-    /// The line is long, and its start is left out.
-    pub starts_later: bool,
-    pub before: Vec<String>,
-    pub after: Vec<String>,
+    #[serde(skip)]
+    pub is_start_cut: bool,
+    #[serde(skip)]
+    pub is_end_cut: bool,
 }
 
 #[derive(Default)]
@@ -230,7 +240,7 @@ struct Collector<'a> {
     count: usize,
     kept: Vec<LineMatch>,
     /// The lines just passed, for the context of the next match.
-    recent: VecDeque<String>,
+    recent: VecDeque<Excerpt>,
 }
 
 impl<'a> Collector<'a> {
@@ -251,7 +261,7 @@ impl<'a> Collector<'a> {
     fn pass(&mut self, bytes: &[u8]) -> bool {
         let context_lines = self.request.context_lines;
         if context_lines > 0 && !self.keep.is_empty() {
-            let (line, _) = excerpt(bytes, 0, self.request.line_chars);
+            let line = excerpt(bytes, 0, self.request.line_chars);
             for open in self.kept.iter_mut().rev().take_while(|kept| kept.after.len() < context_lines) {
                 open.after.push(line.clone());
             }
@@ -272,14 +282,12 @@ impl Sink for Collector<'_> {
     fn matched(&mut self, _: &Searcher, found: &SinkMatch<'_>) -> io::Result<bool> {
         let kept = self.keep.contains(&self.count).then(|| {
             let focus = self.matcher.find(found.bytes()).ok().flatten().map_or(0, |at| at.start());
-            let (text, starts_later) = excerpt(found.bytes(), focus, self.request.line_chars);
             LineMatch {
                 path: self.path.clone(),
                 line: found.line_number().unwrap_or_default(),
                 part: None,
                 row: None,
-                text,
-                starts_later,
+                text: excerpt(found.bytes(), focus, self.request.line_chars),
                 before: self.recent.iter().cloned().collect(),
                 after: Vec::new(),
             }
@@ -295,17 +303,18 @@ impl Sink for Collector<'_> {
     }
 }
 
-/// A line without its ending, or of a long one the part round byte `focus`; and whether its start is left out.
-fn excerpt(line: &[u8], focus: usize, chars: usize) -> (String, bool) {
+/// Keeps at most `chars` characters of a line, from around the byte at `focus`.
+fn excerpt(line: &[u8], focus: usize, chars: usize) -> Excerpt {
     // This much of a long line is shown before its match.
     let lead_chars = chars.div_ceil(5);
     let line = String::from_utf8_lossy(line);
     let line = text::split_ending(&line).0;
     let start = text::first_chars(line, chars);
     if start.len() == line.len() || focus < text::first_chars(line, chars - lead_chars).len() {
-        return (start.to_owned(), false);
+        return Excerpt { text: start.to_owned(), is_start_cut: false, is_end_cut: start.len() < line.len() };
     }
     let lead = line[..line.floor_char_boundary(focus)].char_indices().rev().nth(lead_chars - 1);
     let from = lead.map_or(0, |(at, _)| at);
-    (text::first_chars(&line[from..], chars).to_owned(), from > 0)
+    let kept = text::first_chars(&line[from..], chars);
+    Excerpt { text: kept.to_owned(), is_start_cut: from > 0, is_end_cut: from + kept.len() < line.len() }
 }

@@ -11,7 +11,7 @@ use std::{
 };
 
 use engine::Engine;
-pub use engine::{LineMatch, SearchRequest};
+pub use engine::{Excerpt, LineMatch, SearchRequest};
 pub use extract::{Extract, Extracted};
 pub use pattern::Pattern;
 
