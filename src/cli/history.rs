@@ -10,7 +10,10 @@ use onputer_journal::history::{
     verify::{LostContents, VerifyReport, verify},
 };
 use onputer_tools::config::Config;
-use onputer_workspace::change::Rollback;
+use onputer_workspace::{
+    change::{Rollback, Status},
+    command_changes::CommandChanges,
+};
 
 use super::{Failure, complain, format::Format, printable_path};
 
@@ -80,13 +83,16 @@ fn print_list(tasks: &[TaskOverview], total: usize) {
         return say!("No tasks yet.");
     }
     say!("{:8}  {:24}  {:12}  {:>5}  {:>5}  TITLE", "TASK", "UPDATED", "STATUS", "CALLS", "FILES");
-    for TaskOverview { summary: task, workspace_path, .. } in tasks {
+    for TaskOverview { summary: task, workspace_path, command_changes, .. } in tasks {
         let id = task.task_id.to_string();
         let folder = Path::new(workspace_path).file_name().unwrap_or_default().to_string_lossy();
         let title = printable(&format!("{} ({folder})", task.title));
         let calls = task.operation_count;
         // A summary in this list names no changes, so the number that it leaves out is the number of all.
-        let files = task.file_changes_omitted;
+        let mut files = task.file_changes_omitted;
+        for changes in command_changes {
+            files += changes.changed_files.len() + changes.changed_files_omitted;
+        }
         say!("{}  {}  {:12}  {calls:>5}  {files:>5}  {title}", first_chars(&id, 8), task.updated_at, task.status);
     }
     if tasks.len() < total {
@@ -94,7 +100,7 @@ fn print_list(tasks: &[TaskOverview], total: usize) {
     }
 }
 
-fn print_task(TaskOverview { summary: task, workspace_path, operations }: &TaskOverview) {
+fn print_task(TaskOverview { summary: task, workspace_path, operations, command_changes }: &TaskOverview) {
     say!("{}\nTask {}, {}, in {}", printable(&task.title), task.task_id, task.status, printable(workspace_path));
     if let Some(report) = task.summary.as_deref().filter(|report| !report.is_empty()) {
         say!("Report: {}", printable(report));
@@ -113,7 +119,7 @@ fn print_task(TaskOverview { summary: task, workspace_path, operations }: &TaskO
             print_rollback(&report.paths);
         }
     }
-    if !task.file_changes.is_empty() {
+    if !task.file_changes.is_empty() || command_changes.iter().any(|changes| !changes.changed_files.is_empty()) {
         say!("\nFiles:");
     }
     for change in &task.file_changes {
@@ -123,6 +129,21 @@ fn print_task(TaskOverview { summary: task, workspace_path, operations }: &TaskO
             _ => "changed",
         };
         say!("  {action}  {}", printable(&change.path));
+    }
+    command_changes.iter().for_each(print_command_changes);
+}
+
+fn print_command_changes(changes: &CommandChanges) {
+    for file in &changes.changed_files {
+        let action = match file.status {
+            Status::Added => "created",
+            Status::Deleted => "deleted",
+            Status::Modified => "changed",
+        };
+        say!("  {action}  {}  (by a command)", printable(&file.path));
+    }
+    if changes.changed_files_omitted > 0 {
+        say!("  and {} more by that command; see `onputer changes`", changes.changed_files_omitted);
     }
 }
 

@@ -5,8 +5,9 @@ use std::path::Path;
 use serde::Serialize;
 
 use onputer_base::{id::TaskId, parallel};
+use onputer_workspace::command_changes::CommandChanges;
 
-use crate::log::{LoadedLog, OpenError, OperationRecord, TaskDamage, TaskFolder, TaskSummary, old_formats};
+use crate::log::{LoadedLog, OpenError, OperationRecord, TaskDamage, TaskFolder, TaskState, TaskSummary, old_formats};
 
 #[derive(Serialize)]
 pub struct TaskOverview {
@@ -15,6 +16,13 @@ pub struct TaskOverview {
     pub workspace_path: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub operations: Vec<OperationRecord>,
+    /// What each command changed. The summary has only the changes of the file tools.
+    #[serde(skip)]
+    pub command_changes: Vec<CommandChanges>,
+}
+
+fn command_changes(state: &TaskState) -> Vec<CommandChanges> {
+    state.watches.iter().filter_map(|watch| watch.report.as_deref().cloned()).collect()
 }
 
 /// Applies `view` to each sound task. A store that does not exist is an empty one.
@@ -51,6 +59,7 @@ pub fn list(history: &Path) -> Result<(Vec<TaskOverview>, Vec<TaskDamage>), Open
     let (mut tasks, damaged) = survey(history, |folder, LoadedLog { state, .. }| {
         Ok(TaskOverview {
             summary: TaskSummary::new(folder.id, &state, 0),
+            command_changes: command_changes(&state),
             workspace_path: state.workspace_path,
             operations: Vec::new(),
         })
@@ -69,6 +78,7 @@ pub fn show(history: &Path, id: TaskId) -> Result<Option<TaskOverview>, OpenErro
     let folder = TaskFolder::new(history, id);
     Ok(old_formats::load(&folder)?.map(|LoadedLog { state, .. }| TaskOverview {
         summary: TaskSummary::new(id, &state, usize::MAX),
+        command_changes: command_changes(&state),
         workspace_path: state.workspace_path,
         operations: state.operations,
     }))
