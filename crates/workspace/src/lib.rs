@@ -52,7 +52,7 @@ pub use root_names::short_names;
 pub use stamp::{Stamp, TICK_NANOSECONDS};
 pub use startup_files::StartupFiles;
 pub use transaction::{
-    Journal, ReadOnlyFiles, WriteLocks, WriteWarning, Writer, is_root_of_batch, review_plan, roll_back_batch,
+    Journal, ReadOnlyFiles, WriteLocks, WriteLoss, WriteWarning, Writer, is_root_of_batch, review_plan, roll_back_batch,
 };
 pub use walk::{Entry, Walk, WalkOptions};
 pub use workspace::{FileVersion, MAX_READ_BYTES, MAX_WRITE_BYTES, Workspace};

@@ -60,17 +60,8 @@ pub fn commit(
     commit_and_record(call, writer, plan, Vec::new(), charset)
 }
 
-/// As `commit`, for a plan that takes earlier changes back.
-pub fn commit_undo(
-    call: &Call<'_>,
-    writer: Writer<'_>,
-    plan: Plan,
-    reversals: Vec<Reversal>,
-) -> Result<Vec<String>, ToolError> {
-    commit_and_record(call, writer, plan, reversals, None)
-}
-
-fn commit_and_record(
+/// As `commit`. `reversals` are the earlier changes that the plan takes back.
+pub fn commit_and_record(
     call: &Call<'_>,
     writer: Writer<'_>,
     plan: Plan,
@@ -85,11 +76,8 @@ fn commit_and_record(
         let readable = Readable::in_a_write(call, charset);
         writer.commit(operation.id, plan, &mut Recorder { operation, reversals, readable })
     });
-    let mut losses = committed?;
-    if call.caller.is_in_person {
-        losses = losses.iter().map(|loss| loss.replace("; tell the user", "")).collect();
-    }
-    Ok(losses)
+    let advice = if call.caller.is_in_person { "" } else { "; tell the user" };
+    Ok(committed?.iter().map(|loss| format!("{loss}{advice}.")).collect())
 }
 
 /// Refuses to change a file that runs by itself, unless the owner has approved the call or has given full access.

@@ -21,7 +21,7 @@ use onputer_workspace::{
 use super::{since::Since, undo_plan::Prepared, undo_remarks::Caution};
 use crate::{
     files::{
-        commit::{LineCounts, Report, commit_undo},
+        commit::{LineCounts, Report, commit_and_record},
         diff_text::Readable,
     },
     output::page::{Page, Show},
@@ -143,7 +143,7 @@ impl UndoChanges {
         let mut losses = Vec::new();
         // Reversals are recorded even if no file has to change, so that their changes count as undone.
         if !self.dry_run && !reversals.is_empty() {
-            losses = commit_undo(call, writer, plan, reversals)?;
+            losses = commit_and_record(call, writer, plan, reversals, None)?;
             report.applied = !is_idle;
         }
         report.warnings.extend_from_slice(&losses);

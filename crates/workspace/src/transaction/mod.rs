@@ -25,7 +25,7 @@ use crate::{Batch, FileError, FileVersion, MAX_WRITE_BYTES, Plan, Workspace, Wor
 use folder_locks::FolderLocks;
 pub use placement::OWNER_MAY_WRITE;
 use placement::Progress;
-pub use review::{ReadOnlyFiles, WriteWarning, review_plan};
+pub use review::{ReadOnlyFiles, WriteLoss, WriteWarning, review_plan};
 pub use rollback::{is_root_of_batch, roll_back_batch};
 use write_locks::HeldLocks;
 pub use write_locks::WriteLocks;
@@ -94,7 +94,12 @@ impl<'a> Writer<'a> {
     }
 
     /// Carries a plan out, wholly or not at all, and gives warnings of what the files could not keep.
-    pub fn commit(self, id: OperationId, mut plan: Plan, journal: &mut dyn Journal) -> Result<Vec<String>, FileError> {
+    pub fn commit(
+        self,
+        id: OperationId,
+        mut plan: Plan,
+        journal: &mut dyn Journal,
+    ) -> Result<Vec<WriteLoss>, FileError> {
         let workspace = self.workspace;
         plan.add_folders(workspace)?;
         let root = workspace.root_identity().map_err(FileError::io("the workspace root"))?;
@@ -113,7 +118,7 @@ impl<'a> Writer<'a> {
         let outcome = panic::catch_unwind(AssertUnwindSafe(|| -> Result<_, FileError> {
             let losses = apply_batch(workspace, &batch, &mut folder_locks, &mut progress)?;
             fault::step().and_then(|()| journal.changed()).map_err(FileError::HistoryUnavailable)?;
-            Ok(review::describe(losses))
+            Ok(review::group_by_kind(losses))
         }));
         if let Ok(Ok(warnings)) = outcome {
             return Ok(warnings);

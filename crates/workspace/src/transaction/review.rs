@@ -68,16 +68,20 @@ pub fn review_plan(
     Ok(drawbacks)
 }
 
-/// A warning for each kind of thing that was lost.
-pub(super) fn describe(mut losses: Vec<(Loss, WorkspacePath)>) -> Vec<String> {
+/// One kind of thing that a write could not keep, with a brief list of the paths.
+#[derive(Debug, thiserror::Error)]
+#[error("The {loss} of {paths} could not be kept, which may change who has access")]
+pub struct WriteLoss {
+    loss: Loss,
+    paths: String,
+}
+
+pub(super) fn group_by_kind(mut losses: Vec<(Loss, WorkspacePath)>) -> Vec<WriteLoss> {
     losses.sort();
-    let warning = |same: &[(Loss, WorkspacePath)]| {
+    let mut grouped = Vec::new();
+    for same in losses.chunk_by(|left, right| left.0 == right.0).take(MAX_NAMED_LOSSES) {
         let paths: Vec<_> = same.iter().map(|(_, path)| path).collect();
-        format!(
-            "The {} of {} could not be kept, which may change who has access; tell the user.",
-            same[0].0,
-            brief_list(&paths, MAX_NAMED_PATHS)
-        )
-    };
-    losses.chunk_by(|left, right| left.0 == right.0).take(MAX_NAMED_LOSSES).map(warning).collect()
+        grouped.push(WriteLoss { loss: same[0].0.clone(), paths: brief_list(&paths, MAX_NAMED_PATHS) });
+    }
+    grouped
 }
