@@ -12,7 +12,7 @@ use tokio::{
 use tokio_util::task::AbortOnDropHandle;
 
 use onputer_base::{
-    platform::{ProcessTree, Standby, StreamEnds, TerminalSettings},
+    platform::{ProcessTree, StreamEnds, TerminalSettings},
     process_status::Survivor,
 };
 
@@ -74,12 +74,7 @@ impl ChildExit {
 impl Child {
     /// Must be called inside the runtime.
     pub fn spawn(launch: &Launch) -> io::Result<Self> {
-        Self::spawn_with(launch, None)
-    }
-
-    /// `standby` must come from this very launch's `stand_by`, since it already has the environment.
-    pub fn spawn_with(launch: &Launch, standby: Option<Standby>) -> io::Result<Self> {
-        let (tree, StreamEnds { stdin, stdout, stderr, terminal }) = launch.start(standby)?;
+        let (tree, StreamEnds { stdin, stdout, stderr, terminal }) = launch.start()?;
         let (input, feeder) = stdin.map(feed).unzip();
         let draining = match launch.streams {
             Streams::Separate | Streams::Merged => DRAINING,

@@ -8,7 +8,7 @@ use std::{
     sync::Arc,
 };
 
-use onputer_base::platform::{self, ProcessTree, Spawn, Standby, StreamEnds, StreamSetup};
+use onputer_base::platform::{self, ProcessTree, Spawn, StreamEnds, StreamSetup};
 
 use crate::{
     Confinement, Program,
@@ -88,12 +88,7 @@ impl Launch {
         self
     }
 
-    /// Does ahead of time the part of a start that runs nothing yet. If that fails, the start itself will say why.
-    pub fn stand_by(&self) -> Option<Standby> {
-        Standby::new(self.environment()).ok()
-    }
-
-    pub(super) fn start(&self, standby: Option<Standby>) -> io::Result<(ProcessTree, StreamEnds)> {
+    pub(super) fn start(&self) -> io::Result<(ProcessTree, StreamEnds)> {
         let has_input = self.input == Input::Channel;
         let (program, arguments) = match &self.confinement {
             Some(confinement) => confinement.command_line(self),
@@ -112,7 +107,7 @@ impl Launch {
                 Streams::Terminal => StreamSetup::Terminal { columns: TERMINAL_COLUMNS, rows: TERMINAL_ROWS },
             },
         };
-        ProcessTree::spawn(spawn, standby)
+        ProcessTree::spawn(spawn)
     }
 
     /// Starts the program outside any tree, so that it outlives this process, even if this process's whole group is

@@ -13,7 +13,6 @@ use tokio_util::sync::CancellationToken;
 
 use onputer_base::{
     id::ProcessId,
-    platform::Standby,
     process_status::{ProcessState, ProcessStatus, StopReason},
     redact::Redactor,
 };
@@ -31,7 +30,6 @@ const MAX_FINISHED_KEPT: usize = 256;
 pub struct StartRequest {
     pub id: ProcessId,
     pub launch: Launch,
-    pub standby: Option<Standby>,
     pub shell_settings: ShellSettings,
     pub stdin: Option<Vec<u8>>,
     pub timeout: Duration,
@@ -70,7 +68,7 @@ impl Supervisor {
     /// Must be called on a blocking thread of the runtime.
     pub fn launch(&self, order: StartRequest) -> Result<Arc<Process>, ProcessError> {
         let process = self.admit(order.id, order.observer, Some(order.shell_settings))?;
-        let child = start(&process, order.launch, order.standby, order.stdin)
+        let child = start(&process, order.launch, order.stdin)
             .inspect_err(|_| process.finish(ProcessStatus::of(ProcessState::Failed)))?;
         let deadline = process.start_clock(order.timeout);
         let runtime = Handle::current();
@@ -166,16 +164,11 @@ impl Supervisor {
 }
 
 /// A child whose start cannot be recorded is ended at once.
-fn start(
-    process: &Process,
-    mut launch: Launch,
-    standby: Option<Standby>,
-    stdin: Option<Vec<u8>>,
-) -> Result<Child, ProcessError> {
+fn start(process: &Process, mut launch: Launch, stdin: Option<Vec<u8>>) -> Result<Child, ProcessError> {
     if stdin.is_some() {
         launch.input = Input::Channel;
     }
-    let mut child = Child::spawn_with(&launch, standby).map_err(ProcessError::SpawnFailed)?;
+    let mut child = Child::spawn(&launch).map_err(ProcessError::SpawnFailed)?;
     if let Err(error) = process.observer.started(child.pid()) {
         Handle::current().block_on(child.end(&mut ()));
         return Err(ProcessError::HistoryUnavailable(error));

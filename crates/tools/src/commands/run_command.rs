@@ -105,19 +105,9 @@ impl Tool for RunCommand {
         if let Clearance::Sandboxed(confinement) = mem::replace(&mut call.clearance, Clearance::Own) {
             launch = launch.confined(confinement);
         }
-        // The launch gets ready while the request is being made durable.
-        let standby = launch.stand_by();
         let timeout = Duration::from_secs(self.timeout_seconds as u64);
         let start = |Launching { process_id: id, observer, .. }| {
-            call.services.supervisor.launch(StartRequest {
-                id,
-                launch,
-                standby,
-                shell_settings,
-                stdin,
-                timeout,
-                observer,
-            })
+            call.services.supervisor.launch(StartRequest { id, launch, shell_settings, stdin, timeout, observer })
         };
         let Launched { process_id, process, patience } =
             recorded_launch::launch(call, &self.command, guard, &cwd, self.wait_seconds, start)?;

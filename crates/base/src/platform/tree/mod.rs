@@ -20,13 +20,13 @@ use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 #[cfg(windows)]
 pub use self::{
     console::TerminalSettings,
-    windows::{ProcessTree, Standby, run_if_keeper},
+    windows::{ProcessTree, run_if_keeper},
 };
 #[cfg(unix)]
 pub use self::{
     keeper::{run_if_keeper, take_foreground},
     pty::TerminalSettings,
-    unix::{ProcessTree, Standby},
+    unix::ProcessTree,
 };
 
 pub const FILTER_DESCRIPTOR: i32 = 3;

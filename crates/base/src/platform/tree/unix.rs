@@ -47,40 +47,28 @@ enum Stage {
     Empty,
 }
 
-/// A keeper that has no program yet. Dropping this ends it.
-pub struct Standby {
-    keeper: Child,
-    socket: UnixStream,
-}
-
-impl Standby {
-    /// The keeper takes as long to start as a shell does, and the caller can do other work meanwhile.
-    pub fn new(environment: Vec<(OsString, OsString)>) -> io::Result<Self> {
-        let (socket, keepers_end) = UnixStream::pair()?;
-        let keeper = Command::new(crate::platform::own_binary()?)
-            .arg0(keeper::NAME)
-            .env_clear()
-            .envs(environment)
-            .stdin(OwnedFd::from(keepers_end))
-            .stdout(Stdio::null())
-            .stderr(Stdio::null())
-            .spawn()?;
-        Ok(Self { keeper, socket })
-    }
+/// Starts a keeper, which then waits on the socket to be told its program. Closing the socket before that ends it.
+fn start_keeper(environment: Vec<(OsString, OsString)>) -> io::Result<(Child, UnixStream)> {
+    let (socket, keepers_end) = UnixStream::pair()?;
+    let keeper = Command::new(crate::platform::own_binary()?)
+        .arg0(keeper::NAME)
+        .env_clear()
+        .envs(environment)
+        .stdin(OwnedFd::from(keepers_end))
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()?;
+    Ok((keeper, socket))
 }
 
 impl ProcessTree {
-    /// A standby must have been given the same environment.
-    pub fn spawn(spawn: Spawn<'_>, standby: Option<Standby>) -> io::Result<(Self, StreamEnds)> {
+    pub fn spawn(spawn: Spawn<'_>) -> io::Result<(Self, StreamEnds)> {
         let (streams, ends) = match spawn.wiring {
             StreamSetup::Pipes { has_input, is_merged } => pipes(has_input, is_merged)?,
             StreamSetup::Terminal { columns, rows } => terminal(Pty::open(columns, rows)?)?,
         };
         let terminal = if ends.terminal.is_some() { Some(streams[0].try_clone()?) } else { None };
-        let Standby { keeper, socket } = match standby {
-            Some(standby) => standby,
-            None => Standby::new(spawn.environment)?,
-        };
+        let (keeper, socket) = start_keeper(spawn.environment)?;
         let order = StartRequest {
             program: spawn.program.into(),
             arguments: spawn.arguments.iter().cloned().chain(spawn.unquoted_argument.map(Into::into)).collect(),

@@ -1,7 +1,6 @@
 //! Process trees on Windows: job objects, which Windows ends if the server dies.
 
 use std::{
-    ffi::OsString,
     io,
     os::windows::io::OwnedHandle,
     process::{ExitCode, ExitStatus, Stdio},
@@ -24,17 +23,8 @@ pub enum ProcessTree {
     InConsole(ConsoleTree),
 }
 
-/// There is no keeper to start ahead of time here.
-pub struct Standby;
-
-impl Standby {
-    pub fn new(_: Vec<(OsString, OsString)>) -> io::Result<Self> {
-        Ok(Self)
-    }
-}
-
 impl ProcessTree {
-    pub fn spawn(spawn: Spawn<'_>, _: Option<Standby>) -> io::Result<(Self, StreamEnds)> {
+    pub fn spawn(spawn: Spawn<'_>) -> io::Result<(Self, StreamEnds)> {
         match spawn.wiring {
             StreamSetup::Pipes { has_input, is_merged } => Self::piped(spawn, has_input, is_merged),
             StreamSetup::Terminal { columns, rows } => {
