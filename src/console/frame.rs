@@ -4,9 +4,15 @@ use std::{borrow::Borrow, ops::Deref};
 
 use axum::response::{IntoResponse, Redirect, Response};
 use jiff::{Timestamp, tz::TimeZone};
+use serde::Serialize;
 
-use onputer_base::{access::Connection, locale::Phrase, secret};
+use onputer_base::{
+    access::{Caller, Connection},
+    locale::Phrase,
+    secret,
+};
 use onputer_tools::{
+    Tool, ToolError,
     approvals::Request,
     services::{Services, approval_answers},
 };
@@ -59,6 +65,17 @@ impl Frame {
 
     pub fn services(&self) -> &Services {
         &self.server.services
+    }
+
+    /// Calls a tool as the owner.
+    pub async fn call_tool<T: Tool + Serialize>(
+        &self,
+        workspace_id: usize,
+        arguments: T,
+    ) -> Result<T::Output, ToolError> {
+        let connection = Connection { id: CONNECTION_ID.to_owned(), name: "Console".to_owned() };
+        let caller = Caller { connection: Some(connection), ..Caller::OWNER_IN_PERSON };
+        Ok(self.server.dispatcher.perform(caller, workspace_id, arguments).await?.output)
     }
 
     pub fn warnings(&self) -> &[Phrase] {

@@ -27,28 +27,18 @@ mod undo_messages;
 mod undo_target;
 mod work;
 
-use std::sync::Arc;
-
 use axum::{
     Router,
     extract::DefaultBodyLimit,
     middleware,
     routing::{any, get, post},
 };
-use serde::Serialize;
 
 use problem::Problem;
 
-use onputer_base::{
-    access::{Caller, Connection},
-    id::TaskId,
-};
-use onputer_journal::log::Task;
-use onputer_tools::{Tool, ToolError};
-
 use crate::web::{
     page,
-    server::{Server, Shared, refuse_other_sites},
+    server::{Shared, refuse_other_sites},
 };
 
 const HOME: &str = "/console";
@@ -88,17 +78,4 @@ pub fn routes(server: &Shared) -> Router<Shared> {
         .layer(middleware::from_fn_with_state(server.clone(), refuse_other_sites))
         .layer(middleware::from_fn_with_state(server.clone(), session_check::require_loopback))
         .layer(DefaultBodyLimit::max(page::MAX_FORM_BYTES))
-}
-
-impl Server {
-    fn task(&self, id: TaskId) -> Result<Arc<Task>, Problem> {
-        Ok(self.services.history.task_anywhere(id)?)
-    }
-
-    /// Calls a tool as the owner.
-    async fn act<T: Tool + Serialize>(&self, workspace_id: usize, arguments: T) -> Result<T::Output, ToolError> {
-        let connection = Connection { id: CONNECTION_ID.to_owned(), name: "Console".to_owned() };
-        let caller = Caller { connection: Some(connection), ..Caller::OWNER_IN_PERSON };
-        Ok(self.dispatcher.perform(caller, workspace_id, arguments).await?.output)
-    }
 }

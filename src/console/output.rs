@@ -78,7 +78,7 @@ pub async fn show_artifact(
     Query(OutputQuery { offset }): Query<OutputQuery>,
 ) -> Shown {
     blocking(move || {
-        let task = frame.server.task(task_id)?;
+        let task = frame.services().history.task_anywhere(task_id)?;
         let part = Part::read(&task, id, offset.or(Some(0)))?;
         let ArtifactPage { kind, bytes, seal, .. } = part.page;
         let is_json =
@@ -114,7 +114,7 @@ struct ProcessView<'a> {
 
 impl<'a> ProcessView<'a> {
     fn read(frame: &'a Frame, (task_id, id): (TaskId, ProcessId), offset: Option<u64>) -> Result<Self, Problem> {
-        let task = frame.server.task(task_id)?;
+        let task = frame.services().history.task_anywhere(task_id)?;
         // The state is read before the output, so that a finished command is shown with all of its output.
         let can_be_stopped = frame.services().supervisor.active().contains(&id);
         let process = task.process(id)?;
@@ -165,14 +165,14 @@ pub async fn more(
 
 pub async fn stop(Extension(frame): Extension<Frame>, Path((task_id, id)): Path<(TaskId, ProcessId)>) -> Shown {
     let services = frame.services();
-    let task = frame.server.task(task_id)?;
+    let task = frame.services().history.task_anywhere(task_id)?;
     let workspace_id = services.workspaces.id_of(task.workspace_key());
     // A command that has ended meanwhile needs no stopping, and its page shows how it ended. One whose workspace has
     // been removed is being ended already.
     if let Some(workspace_id) = workspace_id
         && services.supervisor.active().contains(&id)
     {
-        let stopped = frame.server.act(workspace_id, StopProcess { process_id: id, wait_seconds: STOP_SECONDS });
+        let stopped = frame.call_tool(workspace_id, StopProcess { process_id: id, wait_seconds: STOP_SECONDS });
         if let Err(error) = stopped.await {
             return Err(Problem::new(StatusCode::CONFLICT, Phrase::new("stop-failed").with("detail", error.message)));
         }

@@ -102,7 +102,7 @@ async fn carry_out(frame: &Frame, target: &Target, plan: String) -> Result<(Stri
     let Resolved { place, mut arguments, origin, .. } = blocking(move || own_target.resolve(&own_frame)).await?;
     arguments.expected_plan = Some(plan);
     let outcome = match place.for_undoing() {
-        Ok(id) => frame.server.act(id, arguments).await,
+        Ok(id) => frame.call_tool(id, arguments).await,
         Err(reason) => return Ok((origin, Notice::Warning(reason))),
     };
     Ok(match outcome {

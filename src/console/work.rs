@@ -116,17 +116,19 @@ pub fn render(frame: &Frame, subject: Subject, wanted: WorkQuery) -> Shown {
     let shown = &work.calls[call_pager.fit(work.calls.len())];
     let calls = shown.iter().map(|listed| CallRow::new(services, &place, &work, listed)).collect();
     let detail = match &work.calls[..] {
-        [listed] => CallDetail::new(&*frame.server.task(listed.call.task_id)?, listed),
+        [listed] => CallDetail::new(&*frame.services().history.task_anywhere(listed.call.task_id)?, listed),
         _ => None,
     };
     let task = match subject {
         Subject::Stretch(_) => None,
-        Subject::Task(task_id) | Subject::Call(CallId { task_id, .. }) => Some(frame.server.task(task_id)?.summary(0)),
+        Subject::Task(task_id) | Subject::Call(CallId { task_id, .. }) => {
+            Some(frame.services().history.task_anywhere(task_id)?.summary(0))
+        }
     };
     let digest = Digest::new(services, subject, place, &work);
     let failure_output = match digest.failures.first() {
         Some(FailureRow { row, has_passed_since: false }) if detail.is_none() => {
-            output_end(&*frame.server.task(row.listed.call.task_id)?, row.process_id)
+            output_end(&*frame.services().history.task_anywhere(row.listed.call.task_id)?, row.process_id)
         }
         _ => String::new(),
     };

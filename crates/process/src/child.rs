@@ -17,8 +17,8 @@ use onputer_base::{
 };
 
 use crate::{
-    Confinement,
     child_state::{ChildState, DRAINING, DRAINING_A_TERMINAL, Exit, GracePeriod, TICK},
+    launch::Confine,
     launch::{Launch, Streams},
 };
 
@@ -49,7 +49,7 @@ pub type InputChannel = mpsc::Sender<Vec<u8>>;
 
 pub struct Child {
     tree: ProcessTree,
-    confinement: Option<Arc<Confinement>>,
+    confinement: Option<Arc<dyn Confine>>,
     state: ChildState,
     terminal: Option<TerminalSettings>,
     input: Option<InputChannel>,

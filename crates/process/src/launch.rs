@@ -2,7 +2,7 @@
 
 use std::{
     ffi::{OsStr, OsString},
-    io,
+    fmt, io,
     path::{Path, PathBuf},
     process::{self, Stdio},
     sync::Arc,
@@ -11,7 +11,7 @@ use std::{
 use onputer_base::platform::{self, ProcessTree, Spawn, StreamEnds, StreamSetup};
 
 use crate::{
-    Confinement, Program,
+    Program,
     user_environment::{self, is_same_name},
 };
 
@@ -32,7 +32,17 @@ pub struct Launch {
     pub input: Input,
     pub streams: Streams,
     /// The sandbox that the child runs in, which [`Launch::confined`] sets.
-    pub confinement: Option<Arc<Confinement>>,
+    pub confinement: Option<Arc<dyn Confine>>,
+}
+
+/// What a launch needs of a sandbox. The sandbox itself is tried out with launches, so it is not named here.
+pub trait Confine: fmt::Debug + Send + Sync {
+    /// Gives the launch the variables that a program inside gets.
+    fn set_environment(&self, launch: Launch) -> Launch;
+    /// The program and the arguments that start a launch inside.
+    fn command_line(&self, launch: &Launch) -> (&Program, Vec<OsString>);
+    /// The filter of system calls.
+    fn filter(&self) -> &[u8];
 }
 
 /// Which of the server's environment variables a child gets.
@@ -88,6 +98,11 @@ impl Launch {
         self
     }
 
+    pub fn confined(self, confinement: Arc<dyn Confine>) -> Self {
+        let launch = confinement.set_environment(self);
+        Self { confinement: Some(confinement), ..launch }
+    }
+
     pub(super) fn start(&self) -> io::Result<(ProcessTree, StreamEnds)> {
         let has_input = self.input == Input::Channel;
         let (program, arguments) = match &self.confinement {
@@ -97,7 +112,7 @@ impl Launch {
         let spawn = Spawn {
             program: program.path(),
             arguments: &arguments,
-            sandbox_filter: self.confinement.as_deref().map(Confinement::filter),
+            sandbox_filter: self.confinement.as_deref().map(Confine::filter),
             unquoted_argument: self.unquoted_argument.as_deref(),
             folder: &self.folder,
             environment: self.environment(),

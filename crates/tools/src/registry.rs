@@ -98,6 +98,11 @@ pub static OWNGIT_TOOLS: LazyLock<Vec<OwnGitEntry>> = LazyLock::new(|| {
     ]
 });
 
+pub fn profile_of(name: &str) -> Option<Profile> {
+    let mut tools = TOOLS.iter().chain(OWNGIT_TOOLS.iter().map(|tool| &tool.entry));
+    tools.find(|tool| tool.name == name).map(|tool| tool.profile)
+}
+
 pub struct Entry {
     pub name: &'static str,
     pub profile: Profile,

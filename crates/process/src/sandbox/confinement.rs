@@ -5,14 +5,13 @@ use std::{
     ffi::OsString,
     fs, io,
     path::{Path, PathBuf},
-    sync::Arc,
     time::SystemTime,
 };
 
 use onputer_base::platform;
 
 use super::{Claim, Engine, SandboxRules, ScratchFolder, bubblewrap, environment, inside, seatbelt, view::Access};
-use crate::{Launch, Program, Streams};
+use crate::{Launch, Program, Streams, launch::Confine};
 
 /// A confinement must be kept until all that its programs started has ended, since dropping it clears the sandbox away.
 #[derive(Debug)]
@@ -95,9 +94,20 @@ impl Confinement {
     fn temporary_folder(&self) -> Option<&Path> {
         self.temporary_folder.as_ref().map(ScratchFolder::path)
     }
+}
 
-    /// The program and the arguments that start a launch inside.
-    pub(crate) fn command_line(&self, launch: &Launch) -> (&Program, Vec<OsString>) {
+impl Confine for Confinement {
+    fn set_environment(&self, launch: Launch) -> Launch {
+        let launch = environment::for_confined(launch, self.temporary_folder());
+        match (&self.engine, &self.home) {
+            (Engine::Seatbelt(_), Some(home)) => {
+                environment::without_hidden_git_settings(launch, &self.claim.view, home, self.scratch())
+            }
+            _ => launch,
+        }
+    }
+
+    fn command_line(&self, launch: &Launch) -> (&Program, Vec<OsString>) {
         let view = &self.claim.view;
         let has_terminal = launch.streams == Streams::Terminal;
         let (program, mut arguments) = match &self.engine {
@@ -114,18 +124,7 @@ impl Confinement {
         (program, arguments)
     }
 
-    pub(crate) fn filter(&self) -> &[u8] {
+    fn filter(&self) -> &[u8] {
         &self.filter
-    }
-}
-
-impl Launch {
-    pub fn confined(self, confinement: Arc<Confinement>) -> Self {
-        let mut launch = environment::for_confined(self, confinement.temporary_folder());
-        if let (Engine::Seatbelt(_), Some(home)) = (&confinement.engine, &confinement.home) {
-            launch =
-                environment::without_hidden_git_settings(launch, &confinement.claim.view, home, confinement.scratch());
-        }
-        Self { confinement: Some(confinement), ..launch }
     }
 }

@@ -14,10 +14,7 @@ use onputer_base::{
 use onputer_journal::log::{ArtifactKind, ArtifactRecord, CallRecord, ProcessRecord, Task, TaskSummary};
 use onputer_workspace::Workspace;
 
-use crate::{
-    registry::{OWNGIT_TOOLS, TOOLS},
-    tool::{call::Call, error::ToolError, mentions::Mentions},
-};
+use crate::tool::{call::Call, error::ToolError, mentions::Mentions, profile::Profile};
 
 /// What stands in the place of a command or another subject that the caller is not shown.
 pub const WITHHELD: &str = "[withheld: it needs more access]";
@@ -36,11 +33,12 @@ pub enum Visibility {
 pub struct HistoryView<'a> {
     caller: &'a Caller,
     workspace: &'a Workspace,
+    profile_of: fn(&str) -> Option<Profile>,
 }
 
 impl<'a> HistoryView<'a> {
     pub fn of(call: &Call<'a>) -> Self {
-        Self { caller: call.caller, workspace: call.workspace }
+        Self { caller: call.caller, workspace: call.workspace, profile_of: call.profile_of }
     }
 
     fn is_own_call_or_has_full_access(self, task: &Task, id: OperationId) -> bool {
@@ -60,17 +58,16 @@ impl<'a> HistoryView<'a> {
         if self.is_own_call_or_has_full_access(task, call.operation.operation_id) {
             return Visibility::Whole;
         }
-        let mut tools = TOOLS.iter().chain(OWNGIT_TOOLS.iter().map(|tool| &tool.entry));
-        // What is no tool is the owner's answer to a request, which quotes the command.
-        let Some(tool) = tools.find(|tool| tool.name == call.operation.name) else { return Visibility::Outcome };
+        // A recorded call that is not of a tool is the owner's answer to a request, which quotes the command.
+        let Some(profile) = (self.profile_of)(&call.operation.name) else { return Visibility::Outcome };
         // A write that was refused still has its content in its input.
         let names_only_open_paths = match task.read_json_artifact(call.operation.input_ref) {
             Ok(input) => Mentions::in_arguments(&input).paths.iter().all(|path| self.workspace.may_open(path)),
             Err(_) => false,
         };
-        if tool.profile.needs == Permission::RunCommands || !names_only_open_paths {
+        if profile.needs == Permission::RunCommands || !names_only_open_paths {
             Visibility::Outcome
-        } else if tool.profile.hints.is_read_only {
+        } else if profile.hints.is_read_only {
             // What a read finds depends on who reads, and on what was denied then. The caller can make it again.
             Visibility::Input
         } else {

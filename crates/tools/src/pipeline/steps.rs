@@ -19,7 +19,7 @@ use crate::{
     code::language_server_use,
     history::visibility::{HistoryView, Visibility},
     output::page::Page,
-    registry::Entry,
+    registry::{self, Entry},
     services::Services,
     tool::{
         any_tool::AnyTool,
@@ -148,6 +148,7 @@ impl<'a> Pipeline<'a> {
     ) -> Result<ToolOutput, ToolError> {
         self.check_workspace(workspace_id)?;
         let mut call = Call::new(self.services, self.caller, self.sender.format, workspace_id);
+        call.profile_of = registry::profile_of;
         let effects = arguments.effects();
         let began = Instant::now();
         call.clearance = self.clear(&call, recording, &input, &*arguments, &effects)?;

@@ -126,6 +126,8 @@ pub struct Call<'a> {
     pub operation: Option<Operation>,
     pub contexts: Vec<ProvidedFile>,
     pub image: Option<Image>,
+    /// Finds the profile of a tool by its name. The pipeline sets this, and without it no tool is known.
+    pub profile_of: fn(&str) -> Option<Profile>,
 }
 
 impl<'a> Call<'a> {
@@ -143,6 +145,7 @@ impl<'a> Call<'a> {
             operation: None,
             contexts: Vec::new(),
             image: None,
+            profile_of: |_| None,
         }
     }
 
