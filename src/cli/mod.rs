@@ -94,7 +94,6 @@ enum Command {
 }
 
 pub fn run() -> ExitCode {
-    onputer_base::platform::limit_spare_memory();
     if onputer_process::user_environment::lacks_windows_variables() {
         daemon::complete_environment(&onputer_process::Programs::default());
     }

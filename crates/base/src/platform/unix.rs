@@ -115,26 +115,6 @@ pub fn allow_open_files(wanted: u64) {
     }
 }
 
-/// glibc has a heap for each of several threads. After one large allocation it lets each of them keep megabytes at its
-/// end, where `return_free_memory` does not reach. Fixed limits turn that off.
-pub fn limit_spare_memory() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: the calls take no pointer, and are made before any other thread is started.
-    unsafe {
-        libc::mallopt(libc::M_TRIM_THRESHOLD, 256 << 10);
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 4 << 20);
-    }
-}
-
-/// glibc keeps memory that has been freed, unless it is asked to return it.
-pub fn return_free_memory() {
-    #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: the call takes no pointer, and locks each arena while it works on it.
-    unsafe {
-        libc::malloc_trim(0);
-    }
-}
-
 pub fn file_mode(metadata: &Metadata) -> Option<u32> {
     Some(metadata.mode() & 0o7777)
 }

@@ -129,12 +129,6 @@ pub fn change_time(file: &File) -> Option<i64> {
 /// Windows has no limit on open files that would need raising.
 pub fn allow_open_files(_: u64) {}
 
-/// Windows' heap has no such setting.
-pub fn limit_spare_memory() {}
-
-/// The heap on Windows returns free memory by itself.
-pub fn return_free_memory() {}
-
 pub fn file_mode(_: &Metadata) -> Option<u32> {
     None
 }

@@ -1,8 +1,7 @@
 //! What a change may affect.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
-use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -101,7 +100,7 @@ fn add_users_by_name(
     changed: &[FileId],
     users: &mut Users,
 ) -> Result<(), FileError> {
-    let mut owners = FxHashMap::<String, Vec<FileId>>::default();
+    let mut owners = HashMap::<String, Vec<FileId>>::default();
     for &id in
         changed.iter().filter(|id| Language::of(layout.path(**id)).is_some_and(|language| language.sees.is_some()))
     {

@@ -1,6 +1,7 @@
 //! One workspace's memory of its source files: what they held when they were last read, and what was parsed of that.
 
 use std::{
+    collections::{HashMap, HashSet},
     mem,
     path::Path,
     sync::{Arc, OnceLock},
@@ -8,7 +9,6 @@ use std::{
 };
 
 use parking_lot::{Mutex, RwLock};
-use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::xxh3_128;
 
 use onputer_workspace::{Stamp, Workspace, WorkspacePath};
@@ -29,12 +29,12 @@ pub type Parsed = Result<Arc<Facts>, &'static str>;
 
 #[derive(Default)]
 pub struct Index {
-    files: RwLock<FxHashMap<WorkspacePath, Arc<IndexedFile>>>,
+    files: RwLock<HashMap<WorkspacePath, Arc<IndexedFile>>>,
     pub(super) links: Mutex<Option<LinkCache>>,
     /// `None` until the first scan, which loads what was saved. It is held while that file is used.
     last_scan: Mutex<Option<Instant>>,
     /// The paths at which the saved index differs from this one.
-    unsaved: Mutex<FxHashSet<WorkspacePath>>,
+    unsaved: Mutex<HashSet<WorkspacePath>>,
 }
 
 /// What one file held.
@@ -150,9 +150,9 @@ impl Index {
         // A lock that is held means that it is in use.
         let Some(mut last_scan) = self.last_scan.try_lock() else { return };
         if last_scan.take_if(|time| time.elapsed() >= IDLE_TIME).is_some() {
-            *self.files.write() = FxHashMap::default();
+            *self.files.write() = HashMap::default();
             *self.links.lock() = None;
-            *self.unsaved.lock() = FxHashSet::default();
+            *self.unsaved.lock() = HashSet::default();
         }
     }
 }

@@ -1,10 +1,9 @@
 //! The files that an import can lead to. Resolvers see only this, so they cannot read outside the root or a denied
 //! file.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
 
 use onputer_base::{parallel, text::Text};
 use onputer_workspace::{Workspace, WorkspacePath, parents, split};
@@ -34,19 +33,19 @@ pub struct Layout {
     workspace: Workspace,
     /// These are sorted.
     pub paths: Vec<WorkspacePath>,
-    by_name: FxHashMap<String, Vec<FileId>>,
-    ids: FxHashMap<String, FileId>,
+    by_name: HashMap<String, Vec<FileId>>,
+    ids: HashMap<String, FileId>,
     /// The paths of the folders, by their last names.
-    folders: FxHashMap<String, BTreeSet<String>>,
+    folders: HashMap<String, BTreeSet<String>>,
     /// The manifests that resolution has depended on.
-    read: Mutex<FxHashMap<FileId, Option<String>>>,
+    read: Mutex<HashMap<FileId, Option<String>>>,
     pub warnings: Mutex<BTreeSet<String>>,
 }
 
 impl Layout {
     pub fn new(workspace: &Workspace, paths: Vec<WorkspacePath>) -> Self {
-        let mut by_name = FxHashMap::<_, Vec<_>>::default();
-        let mut folders = FxHashMap::<_, BTreeSet<_>>::default();
+        let mut by_name = HashMap::<_, Vec<_>>::default();
+        let mut folders = HashMap::<_, BTreeSet<_>>::default();
         for (id, path) in paths.iter().enumerate() {
             by_name.entry(path.name().to_owned()).or_default().push(id);
             for folder in parents(path.as_str()) {

@@ -1,9 +1,8 @@
 //! A map of a project, small enough to read first: its areas, where it starts, how to test it, and what most of it
 //! uses.
 
-use std::{cmp::Reverse, collections::BTreeSet};
+use std::{cmp::Reverse, collections::BTreeSet, collections::HashMap};
 
-use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -63,7 +62,7 @@ pub(super) fn project_map(analysis: &Analysis<'_>, graph: &Graph, sketch: &Sketc
 fn find_hubs(analysis: &Analysis<'_>, graph: &Graph, sketch: &Sketch) -> Vec<Hub> {
     let layout = &graph.layout;
     let is_own = |id: FileId| sketch.own_files.contains(id);
-    let mut uses = FxHashMap::<FileId, Use<'_>>::default();
+    let mut uses = HashMap::<FileId, Use<'_>>::default();
     for (importer, links) in &graph.files {
         let Some(links) = links.as_ref().filter(|links| !links.targets.is_empty() && is_own(*importer)) else {
             continue;

@@ -1,9 +1,8 @@
 //! The tests that concern a change, with the one most worth running first.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use aho_corasick::AhoCorasick;
-use rustc_hash::FxHashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -92,7 +91,7 @@ fn score_test(analysis: &Analysis<'_>, layout: &Layout, candidates: &mut [Candid
         });
         counts
     });
-    let mut users = FxHashMap::<&str, usize>::default();
+    let mut users = HashMap::<&str, usize>::default();
     for name in counts.iter().flat_map(BTreeMap::keys) {
         *users.entry(name).or_default() += 1;
     }

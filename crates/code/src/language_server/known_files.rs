@@ -2,12 +2,11 @@
 //! find what has changed since, whoever changed it.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, HashMap, HashSet},
     path::{MAIN_SEPARATOR, Path},
     time::{Duration, Instant},
 };
 
-use rustc_hash::{FxHashMap, FxHashSet};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
 use onputer_base::{
@@ -111,7 +110,7 @@ fn word_hash(word: &str) -> u32 {
 impl Digest {
     fn of(bytes: &[u8]) -> Self {
         let text = lossy_text(bytes);
-        let distinct: FxHashSet<_> = words(&text).map(|(_, word)| word_hash(word)).collect();
+        let distinct: HashSet<_> = words(&text).map(|(_, word)| word_hash(word)).collect();
         let mut words: Box<[u32]> = distinct.into_iter().collect();
         words.sort_unstable();
         Self { hash: xxh3_128(bytes), words, is_plain: text.as_bytes() == bytes }
@@ -127,7 +126,7 @@ pub struct Changes {
 
 #[derive(Default)]
 pub struct KnownFiles {
-    files: FxHashMap<WorkspacePath, KnownFile>,
+    files: HashMap<WorkspacePath, KnownFile>,
     setup: BTreeMap<WorkspacePath, Stamp>,
 }
 
@@ -161,7 +160,7 @@ impl KnownFiles {
             self.files.insert(path.clone(), KnownFile { listed: *listed, is_settled, digest });
         }
         if self.files.len() > listing.sources.len() {
-            let present: FxHashSet<_> = listing.sources.iter().map(|(path, _)| path).collect();
+            let present: HashSet<_> = listing.sources.iter().map(|(path, _)| path).collect();
             let gone = self.files.extract_if(|path, _| !present.contains(path));
             changes.files.extend(gone.map(|(path, _)| (path, FileChange::Deleted)));
         }

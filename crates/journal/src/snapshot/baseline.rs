@@ -1,8 +1,11 @@
 //! What each path of a workspace held when it was last scanned.
 
-use std::{collections::HashSet, io, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    io,
+    sync::Arc,
+};
 
-use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use onputer_base::{hash::ContentHash, parallel};
@@ -21,7 +24,7 @@ const MAX_STALE_LISTINGS: usize = 64;
 /// The listings of a workspace's folders. A folder has a listing exactly when its entry is `Coverage::Saved`.
 #[derive(Default)]
 pub struct Baseline {
-    pub listings: FxHashMap<String, Listing>,
+    pub listings: HashMap<String, Listing>,
     unsaved: HashSet<String>,
     /// Whether the stored listings would make a scan after a crash find changes that have been dealt with.
     is_store_wrong: bool,
@@ -33,7 +36,7 @@ pub struct Baseline {
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Listing {
-    pub entries: FxHashMap<String, ScannedEntry>,
+    pub entries: HashMap<String, ScannedEntry>,
     /// The folder's identity is kept for the root alone, which has no entry in a parent to hold it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub identity: Option<Identity>,

@@ -10,7 +10,7 @@ mod running_programs;
 mod workspace_ids;
 mod workspaces;
 
-use onputer_base::{platform, redact::Redactor, secret};
+use onputer_base::{redact::Redactor, secret};
 use onputer_code::language_server::{self, Finder, Timing};
 use onputer_documents::Documents;
 use onputer_journal::{
@@ -243,7 +243,6 @@ impl Services {
             tracing::warn!("unused tasks stay in memory: {error}");
         }
         self.workspaces.free_idle_indexes();
-        platform::return_free_memory();
     }
 
     /// Looks for the roots that have been away since the start. A share that does not answer makes this slow.

@@ -14,10 +14,9 @@ mod secret_likeness;
 mod shapes;
 mod value;
 
-use std::{ops::Range, sync::OnceLock};
+use std::{collections::HashSet, ops::Range, sync::OnceLock};
 
 use regex::bytes::{Regex, RegexBuilder};
-use rustc_hash::FxHashSet;
 pub use shapes::{key_bodies, possible_key_lines};
 
 /// No rule looks further back from the start of a value than this.
@@ -78,7 +77,7 @@ fn compile(pattern: &str) -> Regex {
 /// A set of lowercase words, written as one string so that a long list stays a few lines.
 struct WordSet {
     list: &'static str,
-    set: OnceLock<FxHashSet<&'static str>>,
+    set: OnceLock<HashSet<&'static str>>,
 }
 
 impl WordSet {

@@ -1,7 +1,7 @@
 //! Resolving JavaScript and TypeScript imports as the compiler does in bundler mode, with oxc_resolver.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, HashMap},
     io,
     path::{Path, PathBuf},
     sync::Arc,
@@ -9,7 +9,6 @@ use std::{
 
 use oxc_resolver::{FileMetadata, FileSystem, ResolveError, ResolveOptions, ResolverGeneric, TsconfigDiscovery};
 use parking_lot::RwLock;
-use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -43,14 +42,14 @@ pub struct Resolver {
     files: Files,
     oxc: ResolverGeneric<Files>,
     /// A relative import means the same from every file in a folder.
-    relative: RwLock<FxHashMap<String, Vec<Target>>>,
+    relative: RwLock<HashMap<String, Vec<Target>>>,
 }
 
 /// The layout as a file system, with the workspace's own packages linked into `node_modules`.
 #[derive(Clone, Default)]
 struct Files {
     layout: Option<Arc<Layout>>,
-    packages: Arc<FxHashMap<String, Package>>,
+    packages: Arc<HashMap<String, Package>>,
 }
 
 struct Package {
@@ -76,7 +75,7 @@ pub fn resolve(resolvers: &Resolvers, from: &str, import: &Import) -> Vec<Target
 
 impl Resolver {
     fn new(layout: &Arc<Layout>) -> Self {
-        let mut packages = FxHashMap::default();
+        let mut packages = HashMap::default();
         for id in layout.named("package.json") {
             let declares_members = |folder: &str| {
                 layout.find_in(folder, "pnpm-workspace.yaml").is_some()

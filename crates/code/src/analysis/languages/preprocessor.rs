@@ -1,9 +1,8 @@
 //! Hides the uses of the preprocessor that no grammar can follow.
 
-use std::{ops::Range, sync::LazyLock};
+use std::{collections::HashSet, ops::Range, sync::LazyLock};
 
 use regex::bytes::Regex;
-use rustc_hash::FxHashSet;
 
 use super::blank;
 
@@ -58,7 +57,7 @@ pub fn without_macros(text: &str) -> Option<Vec<u8>> {
     let found: Vec<_> = TOKEN.find_iter(&code).collect();
     let tokens: Vec<_> = found.iter().map(|token| str::from_utf8(token.as_bytes()).unwrap_or_default()).collect();
     let mut kept = Vec::new();
-    let mut classes = FxHashSet::default();
+    let mut classes = HashSet::new();
     let mut at = 0;
     while at < tokens.len() {
         let end = at + 1 + arguments(&tokens[at..]).unwrap_or_default();
