@@ -1,5 +1,5 @@
-//! Finding out what commands do to files, and saving what it takes to undo that. Reports through [`Witness`], and
-//! knows nothing of the history. It never uses Git: filters change bytes, and the user's index is theirs.
+//! Finding out what commands do to files, and saving what it takes to undo that. The changes are recorded in
+//! the command's [`Operation`]. It never uses Git: filters change bytes, and the user's index is theirs.
 //!
 //! A workspace is scanned before a command and after it. Whatever differs from the baseline while a command runs is
 //! charged to a command, except what onputer's own tools write.
@@ -30,8 +30,6 @@ use tracker::Tracker;
 use onputer_base::hash::ContentHash;
 use onputer_workspace::{
     Workspace, WorkspacePath,
-    change::Observation,
-    command_changes::CommandChanges,
     store::{Needed, Store},
 };
 
@@ -41,23 +39,6 @@ use crate::log::Operation;
 const PREPARATION_TIME: Duration = Duration::from_secs(8);
 /// The first commands after a start each spend this long on checking the store, until all of it has been checked.
 const STORE_CHECK_TIME: Duration = Duration::from_secs(1);
-
-/// Where the changes that are charged to one command go.
-pub trait Witness: Send + Sync {
-    /// Makes the changes durable. Their earlier contents are in the store.
-    fn changed(&self, observation: Observation) -> io::Result<()>;
-    fn ended(&self, report: CommandChanges);
-}
-
-impl Witness for Operation {
-    fn changed(&self, observation: Observation) -> io::Result<()> {
-        self.record_observed(observation)
-    }
-
-    fn ended(&self, report: CommandChanges) {
-        self.record_report(report);
-    }
-}
 
 #[derive(Clone)]
 pub struct Snapshots {
@@ -137,7 +118,7 @@ impl Snapshots {
 
     /// Saves what a command could destroy, and begins to watch. Once this returns the command may start, and its watch
     /// must be ended.
-    pub fn watch(&self, workspace_id: usize, witness: Box<dyn Witness>) -> io::Result<Watch> {
+    pub fn watch(&self, workspace_id: usize, operation: Operation) -> io::Result<Watch> {
         let _held = self.store.hold();
         let started = Instant::now();
         // Damage is mended where it is met, and any other fault of the store shows in the scan.
@@ -146,7 +127,7 @@ impl Snapshots {
         let trackers = self.trackers();
         let (mut overlap, own) = trackers.lock(workspace_id);
         overlap.catch_up();
-        let number = overlap.trackers[own].begin(witness, deadline)?;
+        let number = overlap.trackers[own].begin(operation, deadline)?;
         overlap.flag_concurrent_commands();
         Ok(Watch { snapshots: self.clone(), workspace_id, number })
     }
@@ -159,14 +140,14 @@ impl Snapshots {
 
     /// Takes up the watch of a command that was running when the server last stopped. `None` if the workspace's folder
     /// is away.
-    pub fn resume(&self, workspace_id: usize, witness: Box<dyn Witness>, interruption: Interruption) -> Option<Watch> {
+    pub fn resume(&self, workspace_id: usize, operation: Operation, interruption: Interruption) -> Option<Watch> {
         let _held = self.store.hold();
         let trackers = self.trackers();
         let (mut overlap, own) = trackers.lock(workspace_id);
         if !overlap.trackers[own].is_root_as_scanned() {
             return None;
         }
-        let number = overlap.trackers[own].resume(witness, interruption);
+        let number = overlap.trackers[own].resume(operation, interruption);
         overlap.flag_concurrent_commands();
         Some(Watch { snapshots: self.clone(), workspace_id, number })
     }

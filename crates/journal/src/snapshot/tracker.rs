@@ -16,13 +16,13 @@ use onputer_workspace::{
 };
 
 use super::{
-    Witness,
     baseline::Baseline,
     changes::{self, Observed},
     command_totals::CommandTotals,
     interruption::{self, Interruption},
     scan::{self, Purpose, ScanRequest, ScanResult},
 };
+use crate::log::Operation;
 
 /// A comparison reads no new file after this long, since a command may write more than can be saved before its caller
 /// gives up waiting.
@@ -44,7 +44,7 @@ pub struct Tracker {
 
 struct Watched {
     number: u64,
-    witness: Box<dyn Witness>,
+    operation: Operation,
     totals: CommandTotals,
 }
 
@@ -75,14 +75,14 @@ impl Tracker {
 
     /// Saves all that a command could destroy, durably, and gives the number of its watch. What other commands have
     /// changed must have been charged to them.
-    pub fn begin(&mut self, witness: Box<dyn Witness>, deadline: Instant) -> io::Result<u64> {
+    pub fn begin(&mut self, operation: Operation, deadline: Instant) -> io::Result<u64> {
         let generation = self.store.generation();
         let mut prepared = self.prepare(deadline);
         // The store has met damage on the way and mended itself, so some of what was saved is gone.
         if self.store.generation() != generation {
             prepared = self.prepare(deadline);
         }
-        Ok(self.add(witness, prepared?))
+        Ok(self.add(operation, prepared?))
     }
 
     fn prepare(&mut self, deadline: Instant) -> io::Result<CommandTotals> {
@@ -99,7 +99,7 @@ impl Tracker {
     }
 
     /// Takes up the watch of a command that an earlier run of the server began.
-    pub fn resume(&mut self, witness: Box<dyn Witness>, interruption: Interruption) -> u64 {
+    pub fn resume(&mut self, operation: Operation, interruption: Interruption) -> u64 {
         let Interruption { began, recorded, charged } = interruption;
         // The stored baseline was whole when the last of the interrupted commands began.
         self.scanned_at = self.scanned_at.max(began.map(|microseconds| microseconds.saturating_mul(1000)));
@@ -109,12 +109,12 @@ impl Tracker {
         totals.add(&Observed { saved, ..Observed::default() }, &Contents::backed_by(self.store.clone()));
         totals
             .warn("onputer stopped while it ran, so this includes whatever else changed until onputer started again.");
-        self.add(witness, totals)
+        self.add(operation, totals)
     }
 
-    fn add(&mut self, witness: Box<dyn Witness>, totals: CommandTotals) -> u64 {
+    fn add(&mut self, operation: Operation, totals: CommandTotals) -> u64 {
         self.last_number += 1;
-        self.watched.push(Watched { number: self.last_number, witness, totals });
+        self.watched.push(Watched { number: self.last_number, operation, totals });
         self.last_number
     }
 
@@ -128,8 +128,8 @@ impl Tracker {
     pub fn end(&mut self, number: u64) -> Vec<String> {
         let Some(index) = self.watched.iter().position(|watched| watched.number == number) else { return Vec::new() };
         let charged = self.charge(index, None);
-        let Watched { witness, totals, .. } = self.watched.remove(index);
-        witness.ended(totals.into_report());
+        let Watched { operation, totals, .. } = self.watched.remove(index);
+        operation.record_report(totals.into_report());
         charged
     }
 
@@ -161,7 +161,7 @@ impl Tracker {
     fn charge(&mut self, index: usize, focus: Option<&HashSet<String>>) -> Vec<String> {
         let since = self.scanned_at;
         let scanned = self.compare(focus);
-        let Watched { witness, totals, .. } = &mut self.watched[index];
+        let Watched { operation, totals, .. } = &mut self.watched[index];
         let observed = match scanned {
             Ok(scanned) => changes::observe(scanned.differences, since),
             Err(error) => {
@@ -172,7 +172,7 @@ impl Tracker {
         totals.add(&observed, &Contents::backed_by(self.store.clone()));
         let charged = observed.saved.changes.iter().flat_map(Change::steps).map(|step| step.path.clone()).collect();
         if !observed.saved.changes.is_empty()
-            && let Err(error) = witness.changed(observed.saved)
+            && let Err(error) = operation.record_observed(observed.saved)
         {
             totals.warn(format!("Its changes cannot be undone until the history can be written again: {error}"));
         }

@@ -18,7 +18,7 @@ impl Services {
         if !self.settings.snapshots {
             return Ok(None);
         }
-        match self.snapshots.watch(workspace_id, Box::new(operation.clone())) {
+        match self.snapshots.watch(workspace_id, operation.clone()) {
             Ok(watch) => {
                 if let Err(error) = operation.record_watch() {
                     watch.end();
@@ -43,7 +43,7 @@ impl Services {
         let mut watches = Vec::new();
         for operation in mem::take(&mut *interrupted) {
             let workspace_id = self.workspaces.id_of(operation.task.workspace_key());
-            let resume = |id| self.snapshots.resume(id, Box::new(operation.clone()), self.interruption(id, &operation));
+            let resume = |id| self.snapshots.resume(id, operation.clone(), self.interruption(id, &operation));
             match workspace_id.and_then(resume) {
                 Some(watch) => watches.push(watch),
                 None => interrupted.push(operation),
