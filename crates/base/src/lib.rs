@@ -2,7 +2,6 @@
 //! operating systems. It knows nothing of workspaces, processes or tools.
 
 pub mod access;
-pub mod cache_file;
 pub mod error_code;
 pub mod hash;
 pub mod http_client;
