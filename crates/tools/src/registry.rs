@@ -107,7 +107,6 @@ pub struct Entry {
     pub name: &'static str,
     pub profile: Profile,
     pub signature: Signature,
-    schema: Arc<Map<String, Value>>,
     pub(super) respell: fn(&mut Map<String, Value>),
     pub(super) parse: fn(&Value) -> Result<Box<dyn AnyTool>, ToolError>,
     #[cfg(test)]
@@ -117,8 +116,8 @@ pub struct Entry {
 impl Entry {
     pub fn schema_in(&self, format: Format) -> Arc<Map<String, Value>> {
         match format {
-            Format::Json => self.schema.clone(),
-            Format::Compact => crate::tool::schema::for_models(&self.schema).into(),
+            Format::Json => self.signature.schema().into(),
+            Format::Compact => crate::tool::schema::for_models(&self.signature.schema()).into(),
         }
     }
 
@@ -137,7 +136,6 @@ impl Entry {
         Self {
             name: T::NAME,
             profile: T::PROFILE,
-            schema: signature.schema().into(),
             signature,
             respell: T::respell,
             parse: |arguments| Ok(Box::new(arguments::parse::<T>(arguments)?)),

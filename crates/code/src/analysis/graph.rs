@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use parking_lot::Mutex;
-
 use onputer_base::parallel;
 use onputer_workspace::{EntryKind, FileError, Walk, WalkOptions, WorkspacePath};
 
@@ -12,7 +10,6 @@ use super::{
     facts::Facts,
     languages::{Language, Resolvers},
     layout::{FileId, Layout, Target},
-    sketch::Sketch,
 };
 
 const MAX_LAYOUT_WARNINGS: usize = 5;
@@ -21,11 +18,7 @@ const MAX_LAYOUT_WARNINGS: usize = 5;
 pub struct LinkCache {
     resolvers: Arc<Resolvers>,
     links: Vec<Option<Arc<Links>>>,
-    last_sketch: LastSketch,
 }
-
-/// A sketch depends on the same things as the links, and so is dropped with them.
-type LastSketch = Arc<Mutex<Option<Arc<Sketch>>>>;
 
 /// A file's facts, and where its imports lead.
 pub struct Links {
@@ -40,7 +33,6 @@ pub struct Graph {
     /// The files under the path that was asked about.
     pub files: Vec<(FileId, Option<Arc<Links>>)>,
     pub coverage: Coverage,
-    last_sketch: LastSketch,
 }
 
 /// `also` are files that imports may lead to although no walk finds them, such as deleted ones.
@@ -66,9 +58,8 @@ pub(super) fn import_graph(
         let layout = &cache.resolvers.layout;
         layout.paths.iter().ne(paths.iter().copied()) || !layout.manifests_are_unchanged()
     });
-    let LinkCache { resolvers, links, last_sketch } = cache.get_or_insert_with(|| LinkCache {
+    let LinkCache { resolvers, links } = cache.get_or_insert_with(|| LinkCache {
         links: vec![None; paths.len()],
-        last_sketch: LastSketch::default(),
         resolvers: Resolvers::new(Layout::new(analysis.workspace, paths.into_iter().cloned().collect())).into(),
     });
     let layout = resolvers.layout.clone();
@@ -95,17 +86,7 @@ pub(super) fn import_graph(
     for warning in layout.warnings.lock().iter().take(MAX_LAYOUT_WARNINGS) {
         coverage.warn(warning);
     }
-    Ok(Graph { layout, files, coverage, last_sketch: last_sketch.clone() })
-}
-
-impl Graph {
-    /// The sketch of the files under `start`, which is the last one if that still holds.
-    pub fn sketch(&self, start: &str) -> Arc<Sketch> {
-        let ids: Vec<_> = self.files.iter().map(|(id, _)| *id).collect();
-        let mut last = self.last_sketch.lock();
-        last.take_if(|last| last.start != start || last.file_count != ids.len());
-        last.get_or_insert_with(|| Arc::new(Sketch::new(&self.layout, &ids, start))).clone()
-    }
+    Ok(Graph { layout, files, coverage })
 }
 
 impl Links {

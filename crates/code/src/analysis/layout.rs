@@ -34,7 +34,6 @@ pub struct Layout {
     /// These are sorted.
     pub paths: Vec<WorkspacePath>,
     by_name: HashMap<String, Vec<FileId>>,
-    ids: HashMap<String, FileId>,
     /// The paths of the folders, by their last names.
     folders: HashMap<String, BTreeSet<String>>,
     /// The manifests that resolution has depended on.
@@ -54,12 +53,10 @@ impl Layout {
                 }
             }
         }
-        let ids = paths.iter().enumerate().map(|(id, path)| (path.to_string(), id)).collect();
         Self {
             workspace: workspace.clone(),
             paths,
             by_name,
-            ids,
             folders,
             read: Mutex::default(),
             warnings: Mutex::default(),
@@ -75,7 +72,7 @@ impl Layout {
     }
 
     pub fn find(&self, path: &str) -> Option<FileId> {
-        self.ids.get(path).copied()
+        self.paths.binary_search_by(|known| known.as_str().cmp(path)).ok()
     }
 
     /// `relative` may hold `.` and `..`.

@@ -14,6 +14,7 @@ use super::{
     languages::Language,
     layout::FileId,
     map::project_map,
+    sketch::Sketch,
 };
 
 /// How much of the lists that are costly to make is wanted.
@@ -58,7 +59,8 @@ pub struct ShownImport {
 pub fn project_overview(analysis: &Analysis<'_>, start: &WorkspacePath, sample: Sample) -> Result<Overview, FileError> {
     let graph = import_graph(analysis, start, &[])?;
     let paths: Vec<_> = graph.files.iter().map(|(id, _)| graph.layout.path(*id)).collect();
-    let sketch = graph.sketch(start.as_str());
+    let ids: Vec<_> = graph.files.iter().map(|(id, _)| *id).collect();
+    let sketch = Sketch::new(&graph.layout, &ids, start.as_str());
     let files = paths.iter().skip(sample.files.start).take(sample.files.len()).map(|path| File {
         path: (*path).to_owned(),
         language: Language::of(path).map_or("other", |language| language.name),
@@ -70,12 +72,12 @@ pub fn project_overview(analysis: &Analysis<'_>, start: &WorkspacePath, sample: 
     let symbols = defining.flat_map(|(id, _)| first_symbols(analysis, &graph.layout.paths[*id], sample.symbols));
     Ok(Overview {
         map: project_map(analysis, &graph, &sketch),
-        project_types: sketch.project_types.clone(),
-        languages: sketch.languages.clone(),
-        important_files: sketch.important_files.clone(),
-        areas: sketch.areas.clone(),
+        project_types: sketch.project_types,
+        languages: sketch.languages,
+        important_files: sketch.important_files,
+        areas: sketch.areas,
         files: files.collect(),
-        entrypoints: sketch.entrypoints.clone(),
+        entrypoints: sketch.entrypoints,
         total_files: paths.len(),
         symbols: symbols.take(sample.symbols).collect(),
         imports: graph.shown_imports(sample.imports).take(sample.imports).collect(),

@@ -1,5 +1,4 @@
-//! The part of a project's overview that follows from its paths and manifests alone. An edit of the code changes none
-//! of it, so it is cached.
+//! The part of a project's overview that follows from its paths and manifests alone.
 
 use std::{cmp::Reverse, collections::BTreeMap};
 
@@ -24,10 +23,6 @@ const MAX_TEST_COMMANDS: usize = 5;
 const MAX_MANIFESTS: usize = 20;
 
 pub struct Sketch {
-    /// The folder that was asked about.
-    pub start: String,
-    /// A scan that ran out of time has found fewer files, and its sketch must not serve the next one.
-    pub file_count: usize,
     pub areas: Vec<Area>,
     pub opened_folders: Vec<OpenedFolder>,
     pub important_files: Vec<String>,
@@ -39,7 +34,7 @@ pub struct Sketch {
     pub own_files: FixedBitSet,
 }
 
-#[derive(Clone, Serialize, JsonSchema)]
+#[derive(Serialize, JsonSchema)]
 pub struct Area {
     path: String,
     files: usize,
@@ -81,8 +76,6 @@ impl Sketch {
             project_types: distinct(paths.iter().filter_map(|path| inventory::project_type(path))),
             languages: distinct(paths.iter().filter_map(|path| Some(Language::of(path)?.name))),
             own_files: (0..layout.paths.len()).filter(is_own).collect(),
-            start: start.to_owned(),
-            file_count: ids.len(),
         }
     }
 }

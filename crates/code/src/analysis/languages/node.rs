@@ -8,7 +8,6 @@ use std::{
 };
 
 use oxc_resolver::{FileMetadata, FileSystem, ResolveError, ResolveOptions, ResolverGeneric, TsconfigDiscovery};
-use parking_lot::RwLock;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -41,8 +40,6 @@ impl PackageJson {
 pub struct Resolver {
     files: Files,
     oxc: ResolverGeneric<Files>,
-    /// A relative import means the same from every file in a folder.
-    relative: RwLock<HashMap<String, Vec<Target>>>,
 }
 
 /// The layout as a file system, with the workspace's own packages linked into `node_modules`.
@@ -59,18 +56,8 @@ struct Package {
 }
 
 pub fn resolve(resolvers: &Resolvers, from: &str, import: &Import) -> Vec<Target> {
-    let (layout, specifier) = (&resolvers.layout, &*import.specifier);
-    let resolver = resolvers.node.get_or_init(|| Resolver::new(layout));
-    if !specifier.starts_with('.') {
-        return resolver.targets(layout, from, specifier);
-    }
-    let key = [split(from).0, "/", specifier].concat();
-    if let Some(known) = resolver.relative.read().get(&key) {
-        return known.clone();
-    }
-    let targets = resolver.targets(layout, from, specifier);
-    resolver.relative.write().insert(key, targets.clone());
-    targets
+    let layout = &resolvers.layout;
+    resolvers.node.get_or_init(|| Resolver::new(layout)).targets(layout, from, &import.specifier)
 }
 
 impl Resolver {
@@ -105,7 +92,7 @@ impl Resolver {
                 layout.warnings.lock().insert(format!("{} is invalid, or extends a file that is circular, missing or not in the workspace; some aliases may not resolve.", layout.path(id)));
             }
         }
-        Self { files, oxc, relative: RwLock::default() }
+        Self { files, oxc }
     }
 
     fn targets(&self, layout: &Layout, from: &str, specifier: &str) -> Vec<Target> {
