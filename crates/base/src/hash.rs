@@ -1,12 +1,13 @@
 //! SHA-256 digests, written as lowercase hex wherever they are shown or stored.
 
-use std::{borrow::Cow, fmt, str::FromStr};
+use std::{fmt, str::FromStr};
 
 use ring::digest::{Context, SHA256};
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, JsonSchema)]
+#[schemars(with = "String", description = "", extend("minLength" = 64))]
 pub struct ContentHash([u8; 32]);
 
 #[derive(Debug, thiserror::Error)]
@@ -17,8 +18,9 @@ pub struct InvalidHash;
 const MIN_EXPECTED_DIGITS: usize = 8;
 
 /// What a caller says that a file's hash is: all of it, or its start.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String", description = "", extend("minLength" = MIN_EXPECTED_DIGITS))]
 pub struct ExpectedHash(String);
 
 impl ExpectedHash {
@@ -36,16 +38,6 @@ impl TryFrom<String> for ExpectedHash {
         }
         // PowerShell's Get-FileHash prints uppercase, and callers paste it as is.
         Ok(Self(text.to_ascii_lowercase()))
-    }
-}
-
-impl JsonSchema for ExpectedHash {
-    fn schema_name() -> Cow<'static, str> {
-        "ExpectedHash".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"type": "string", "minLength": MIN_EXPECTED_DIGITS})
     }
 }
 
@@ -113,16 +105,6 @@ impl Serialize for ContentHash {
 impl<'de> Deserialize<'de> for ContentHash {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
-    }
-}
-
-impl JsonSchema for ContentHash {
-    fn schema_name() -> Cow<'static, str> {
-        "ContentHash".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"type": "string", "minLength": 64})
     }
 }
 

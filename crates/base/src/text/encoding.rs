@@ -8,7 +8,7 @@ use std::{
 
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Container, binary_type};
@@ -62,8 +62,9 @@ impl TextError {
 }
 
 /// A WHATWG encoding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String", description = "", extend("minLength" = 1))]
 pub struct Charset {
     encoding: &'static Encoding,
     /// Whether the caller's label asks for a byte-order mark, as `utf-8-sig` does.
@@ -91,16 +92,6 @@ impl TryFrom<String> for Charset {
         let code_page = ["cp", "ms"].iter().find_map(|prefix| bare.strip_prefix(prefix)?.parse().ok());
         let charset = encoding.map(Self::of).or_else(|| Self::of_code_page(code_page?));
         charset.ok_or("expected a label such as utf-8, utf-8-sig, utf-16le, euc-kr, shift_jis or windows-1252")
-    }
-}
-
-impl JsonSchema for Charset {
-    fn schema_name() -> Cow<'static, str> {
-        "Charset".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"type": "string", "minLength": 1})
     }
 }
 

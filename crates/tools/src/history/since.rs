@@ -1,18 +1,19 @@
 //! The `since` argument: a moment, given as a time or as a call.
 
-use std::{borrow::Cow, fmt, str::FromStr};
+use std::str::FromStr;
 
 use jiff::Timestamp;
-use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
-use serde::{Deserialize, Serialize, Serializer};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use onputer_base::id::OperationId;
 use onputer_journal::{index::ResolvedSince, log::HistoryError};
 
 use crate::tool::call::Call;
 
-#[derive(Clone, Copy, Deserialize)]
-#[serde(try_from = "String")]
+#[derive(Clone, Copy, Deserialize, Serialize, JsonSchema)]
+#[serde(untagged, try_from = "String")]
+#[schemars(with = "String", description = "", extend("minLength" = 1))]
 pub enum Since {
     Time(Timestamp),
     /// Just before this call.
@@ -47,30 +48,5 @@ impl TryFrom<String> for Since {
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
         text.parse()
-    }
-}
-
-impl fmt::Display for Since {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Time(time) => time.fmt(formatter),
-            Self::Call(id) => id.fmt(formatter),
-        }
-    }
-}
-
-impl Serialize for Since {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
-
-impl JsonSchema for Since {
-    fn schema_name() -> Cow<'static, str> {
-        "Since".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"type": "string", "minLength": 1})
     }
 }

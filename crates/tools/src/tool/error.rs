@@ -2,7 +2,6 @@
 
 use std::{
     borrow::Cow,
-    fmt,
     panic::{self, AssertUnwindSafe},
 };
 
@@ -19,7 +18,8 @@ use onputer_base::{
 const MAX_MESSAGE_CHARS: usize = 6000;
 
 /// A failure as the caller gets it: a stable code, and a message that names the cause and the next step.
-#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema, thiserror::Error)]
+#[error("{message} [{code}]")]
 pub struct ToolError {
     pub code: Cow<'static, str>,
     pub message: String,
@@ -42,6 +42,11 @@ impl ToolError {
             ErrorCode::InternalError,
             "a fault in onputer ended this call; check whether it took effect, and try another way",
         )
+    }
+
+    /// OwnGit's codes are an open set, so its errors cannot be `Coded`.
+    pub fn from_owngit(error: onputer_owngit::Error) -> Self {
+        Self { code: error.code.into(), message: error.message, details: error.details.map(|details| *details) }
     }
 
     pub fn is(&self, code: ErrorCode) -> bool {
@@ -86,22 +91,9 @@ impl ToolError {
     }
 }
 
-impl fmt::Display for ToolError {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{} [{}]", self.message, self.code)
-    }
-}
-
 impl<E: Coded> From<E> for ToolError {
     fn from(error: E) -> Self {
         Self::new(error.code(), error.to_string())
-    }
-}
-
-impl ToolError {
-    /// OwnGit's codes are an open set, so its errors cannot be `Coded`.
-    pub fn from_owngit(error: onputer_owngit::Error) -> Self {
-        Self { code: error.code.into(), message: error.message, details: error.details.map(|details| *details) }
     }
 }
 

@@ -1,10 +1,8 @@
 //! Flat JSON schemas from argument types, and the small types that several tools share.
 
-use std::{borrow::Cow, ops::Deref};
+use std::ops::Deref;
 
-use schemars::{
-    JsonSchema, Schema, SchemaGenerator, generate::SchemaSettings, json_schema, transform::RecursiveTransform,
-};
+use schemars::{JsonSchema, Schema, generate::SchemaSettings, transform::RecursiveTransform};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -62,7 +60,8 @@ pub fn for_models(schema: &Map<String, Value>) -> Map<String, Value> {
 }
 
 /// A path as the caller wrote it.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[schemars(with = "String", description = "", extend("minLength" = 1, "maxLength" = 4096))]
 pub struct PathText(pub String);
 
 impl Default for PathText {
@@ -83,16 +82,6 @@ impl PathText {
     /// The path as a result repeats it, with `/` on every system.
     pub fn echo(&self) -> String {
         if cfg!(windows) { self.replace('\\', "/") } else { self.0.clone() }
-    }
-}
-
-impl JsonSchema for PathText {
-    fn schema_name() -> Cow<'static, str> {
-        "PathText".into()
-    }
-
-    fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        json_schema!({"type": "string", "minLength": 1, "maxLength": 4096})
     }
 }
 

@@ -5,7 +5,6 @@
 
 use std::path::Path;
 
-use serde::Serialize;
 use serde_json::json;
 
 use onputer_base::{access::Caller, error_code::ErrorCode, platform};
@@ -113,18 +112,13 @@ impl<'a> Candidates<'a> {
     }
 
     fn refusal(&self, code: ErrorCode, cause: &str) -> ToolError {
-        #[derive(Serialize)]
-        struct Listed {
-            id: usize,
-            path: String,
-        }
         let mut listed = Vec::new();
         let mut message = format!("{cause}, so nothing was done; pass `workspace`:");
         for (id, workspace) in &self.workspaces {
             let path = platform::shown(workspace.root());
             let separator = if listed.is_empty() { "" } else { ";" };
             message += &format!("{separator} {id} for {path}");
-            listed.push(Listed { id: *id, path });
+            listed.push(json!({"id": id, "path": path}));
         }
         ToolError { details: Some(json!({"workspaces": listed})), ..ToolError::new(code, message) }
     }

@@ -12,25 +12,15 @@ pub use self::unix::*;
 pub use self::windows::*;
 
 /// Something that a new file could not be given.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub enum Loss {
     #[cfg(unix)]
     Owner,
     #[cfg(unix)]
     Group,
+    #[strum(to_string = "attribute {0:?}")]
     Attribute(String),
-}
-
-impl std::fmt::Display for Loss {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            #[cfg(unix)]
-            Self::Owner => formatter.write_str("owner"),
-            #[cfg(unix)]
-            Self::Group => formatter.write_str("group"),
-            Self::Attribute(name) => write!(formatter, "attribute {name:?}"),
-        }
-    }
 }
 
 /// What matters about a file before it is replaced or deleted.
