@@ -12,7 +12,6 @@ mod frames;
 mod inbox;
 mod known_files;
 mod mentions;
-mod names;
 mod navigation;
 mod overrides;
 mod pool;

@@ -5,6 +5,7 @@ use std::{
     fs::{File, Metadata},
     io::{self, Read, Seek},
     ops::Range,
+    sync::Arc,
     time::Instant,
 };
 
@@ -16,10 +17,10 @@ use serde::Serialize;
 use onputer_base::{
     error_code::ErrorCode,
     hash::{ContentHash, Hasher},
-    text::{self, Charset, Container, SAMPLE_BYTES, Text, TextError},
+    text::{self, Charset, Container, Parts, SAMPLE_BYTES, Text, TextError},
 };
 
-use super::{Extract, Extracted, pattern::Pattern};
+use super::pattern::Pattern;
 use crate::{
     FileError, WorkspacePath,
     lines::{Hashing, decoding},
@@ -30,6 +31,21 @@ use crate::{
 const MAX_BUFFERED_BYTES: u64 = 2 * 1024 * 1024;
 /// A line has to fit in memory to be searched.
 const MAX_LINE_BYTES: usize = 64 * 1024 * 1024;
+
+/// How a search gets the text of a document, which this crate cannot read.
+pub trait Extract: Sync {
+    /// Gives the text of the document that is in the first `bytes` bytes of a file.
+    fn extract(&self, file: &File, bytes: u64, container: Container) -> Result<Extracted, ErrorCode>;
+}
+
+pub struct Extracted {
+    /// The hash of the file's bytes.
+    pub sha256: ContentHash,
+    pub text: String,
+    pub parts: Arc<dyn AsRef<Parts>>,
+    /// Why some of the document is not in the text.
+    pub gap: Option<ErrorCode>,
+}
 
 #[derive(Clone, Copy)]
 pub struct SearchRequest<'a> {

@@ -1,7 +1,6 @@
 //! Searching file contents with ripgrep's engine, and file names.
 
 mod engine;
-mod extract;
 mod pattern;
 
 use std::{
@@ -11,8 +10,7 @@ use std::{
 };
 
 use engine::Engine;
-pub use engine::{Excerpt, LineMatch, SearchRequest};
-pub use extract::{Extract, Extracted};
+pub use engine::{Excerpt, Extract, Extracted, LineMatch, SearchRequest};
 pub use pattern::Pattern;
 
 use onputer_base::{
