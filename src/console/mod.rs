@@ -1,6 +1,6 @@
 //! The owner's console. It reads the history directly, and changes files only through the dispatcher.
 //!
-//! A page is a GET. A form is a POST that answers with a redirect, and `repeats` runs it only once.
+//! A page is a GET. A form is a POST that answers with a redirect, and is run only once if it is sent twice.
 
 mod activity;
 mod approvals;

@@ -163,7 +163,7 @@ impl Child {
         }
     }
 
-    /// Passes each event on to the child's life, until that is over. The future can be dropped and begun again, since
+    /// Updates the child's state at each event, until the child has ended. The future can be dropped and begun again, since
     /// all of its state is in the child.
     async fn follow(&mut self, sink: &mut impl Sink) -> ChildExit {
         let mut ticks = time::interval_at(Instant::now() + TICK, TICK);
@@ -194,7 +194,7 @@ impl Child {
         }
     }
 
-    /// Brings the life up to date with the tree and the pipes, and gives the ending once there is one.
+    /// Updates the state from the tree and the pipes, and gives the exit once the child has ended.
     fn settle(&mut self) -> Option<ChildExit> {
         if matches!(self.state, ChildState::Killing(..)) {
             self.tree.kill();

@@ -83,7 +83,7 @@ fn parse(output: &[u8]) -> Option<Variables> {
     Some(variables)
 }
 
-/// Gives `None` unless this process was started by the shell that `variables` asks.
+/// Gives `None` unless this process was started by the shell that `variables_at_login` runs.
 pub fn run_if_printing_variables() -> Option<ExitCode> {
     if env::args_os().nth(1)? != PRINT_FLAG {
         return None;

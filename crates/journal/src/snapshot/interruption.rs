@@ -45,7 +45,7 @@ pub fn discount(
             let entry = present.get(step.path);
             Difference { before: entry.cloned(), after: entry.cloned() }
         });
-        // If the baseline does not hold what this step began with, it has taken the step in.
+        // If the baseline does not hold what this step began with, it already includes the step.
         if !holds(difference.before.as_ref(), step.before) {
             continue;
         }

@@ -162,7 +162,7 @@ impl Tail {
     }
 }
 
-/// A job that is not a shell command has no manner, and gets no notice.
+/// A job that is not a shell command has no shell settings, and gets no notice.
 fn notice(record: &ProcessRecord, live: &LiveStatus, page: &str, tail: &str) -> Option<String> {
     let shows_damage = page.contains(char::REPLACEMENT_CHARACTER) || tail.contains(char::REPLACEMENT_CHARACTER);
     let evidence = CommandFacts {

@@ -1,4 +1,5 @@
-//! The `encoding` that a write named, from its recorded input. Nothing in such a file says how to show it.
+//! The `encoding` that a write named, from its recorded input. A file without a byte-order mark cannot be
+//! decoded for a diff without it.
 
 use serde::Deserialize;
 

@@ -14,7 +14,7 @@ use crate::{
     },
 };
 
-/// The ways out of an error that take a permission.
+/// Advice for an error, which is given only to a caller who has the permission to follow it.
 const REMEDIES: [(ErrorCode, Permission, &str); 4] = [
     (ErrorCode::FileTooLarge, Permission::RunCommands, "run_command can work on it"),
     (ErrorCode::NulInText, Permission::RunCommands, "write binary files with run_command"),

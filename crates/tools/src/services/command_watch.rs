@@ -1,4 +1,4 @@
-//! Connecting the snapshot to the history: watching a command, and what a crash or old age leaves to do.
+//! Connecting the snapshot to the history: watching commands, resuming after a crash, and deleting old data.
 
 use std::{io, mem};
 

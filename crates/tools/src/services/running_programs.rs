@@ -24,7 +24,7 @@ use crate::{
     connections::{self, Grant},
 };
 
-/// A look costs one small read of the connections.
+/// How often access is checked again. Each check is one small read of the connections.
 const LOOK_INTERVAL: Duration = Duration::from_millis(50);
 
 /// What one state of the config allows programs.

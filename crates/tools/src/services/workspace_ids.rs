@@ -116,7 +116,7 @@ impl NumberingFile {
             }
         }
         self.update(|stored| {
-            // Another process may have been quicker.
+            // Another process may have stored a numbering meanwhile, which is then kept.
             if stored.workspaces.is_empty() {
                 *stored = numbering;
             }
