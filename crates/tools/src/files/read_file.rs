@@ -242,7 +242,7 @@ fn not_text(path: &WorkspacePath, problem: TextError) -> ToolError {
         return ToolError::new(
             ErrorCode::DamagedFile,
             format!(
-                "{path} is named as a {format} file but is not one: it is damaged, or locked by a file_count's document \
+                "{path} is named as a {format} file but is not one: it is damaged, or locked by a company's document \
                  security (DRM); ask the user for a plain copy"
             ),
         );
