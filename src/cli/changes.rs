@@ -20,12 +20,7 @@ use onputer_tools::{
 };
 use onputer_workspace::canonical;
 
-use super::{
-    Failure,
-    format::Format,
-    owner::{CallFailed, Owner},
-    printable_path,
-};
+use super::{Failure, format::Format, owner::Owner, printable_path};
 
 const PAGE_ENTRIES: usize = 500;
 
@@ -220,7 +215,7 @@ pub fn undo(args: UndoArgs, config: Config, file: &ConfigFile) -> Result<ExitCod
 
 /// The tool's own message about conflicts names its arguments, where the owner has flags.
 fn explain_conflicts(failure: Failure, may_leave_commands: bool) -> Failure {
-    let Some(CallFailed(error)) = failure.downcast_ref() else { return failure };
+    let Some(error) = failure.downcast_ref() else { return failure };
     let Some(UndoConflicts { conflicts, total }) = UndoConflicts::of(error) else { return failure };
     let causes: Vec<_> = conflicts.iter().map(ToString::to_string).collect();
     let commands = if may_leave_commands { "; or, if a command made them, pass --include-commands" } else { "" };

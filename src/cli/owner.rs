@@ -34,11 +34,6 @@ pub struct ListedWorkspace {
     pub path: String,
 }
 
-/// A tool's own error, among the other ways in which a call can fail.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct CallFailed(pub ToolError);
-
 impl Owner {
     pub fn connect(config: Config, file: &ConfigFile) -> Result<Self, Failure> {
         let roots = Roots::open(&config, file).map_err(|error| file.error(error.to_string()))?;
@@ -71,7 +66,7 @@ impl Owner {
             Self::Here(dispatcher) => {
                 let performed =
                     Handle::current().block_on(dispatcher.perform(Caller::OWNER_IN_PERSON, workspace_id, arguments));
-                Ok(performed.map_err(CallFailed)?)
+                Ok(performed?)
             }
             Self::Through { origin, token } => {
                 let mut arguments = json!(arguments);
@@ -112,7 +107,7 @@ fn remote<T: DeserializeOwned>(origin: &str, token: &str, tool: &str, arguments:
     let content = &result["structuredContent"];
     match result["isError"].as_bool() {
         Some(false) => Ok(T::deserialize(content)?),
-        Some(true) => Err(CallFailed(ToolError::deserialize(&content["error"])?).into()),
+        Some(true) => Err(ToolError::deserialize(&content["error"])?.into()),
         None => {
             Err(format!("the running server refuses the call (status {status}); restart it if its version has changed")
                 .into())

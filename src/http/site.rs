@@ -84,11 +84,7 @@ impl Site {
             warnings: setup.warnings,
             tunnel: setup.tunnel,
             sessions: if has_same_token { earlier.sessions.clone() } else { Arc::new(Sessions::new(None)) },
-            refusals: earlier.refusals.clone(),
-            request_budget: earlier.request_budget.clone(),
-            announce_pairing: earlier.announce_pairing,
-            make_way: earlier.make_way.clone(),
-            closing: earlier.closing.clone(),
+            ..Server::clone(earlier)
         });
         self.routers.send_modify(|latest| *latest = router(&self.server));
     }

@@ -54,10 +54,6 @@ pub fn fill_null_arguments(message: &mut [u8]) {
         #[serde(borrow)]
         arguments: &'a RawValue,
     }
-    // Most messages hold no null at all, and are spared the parsing.
-    if memchr::memmem::find(message, b"null").is_none() {
-        return;
-    }
     let Ok(parsed) = serde_json::from_slice::<Message<'_>>(message) else { return };
     let arguments = parsed.params.arguments.get();
     if arguments == "null" {

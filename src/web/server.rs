@@ -31,6 +31,7 @@ use crate::mcp;
 const DISCARD_TIME: Duration = Duration::from_secs(2);
 
 /// All that is needed to answer a request, under one state of the settings. A change of the settings makes another.
+#[derive(Clone)]
 pub struct Server {
     pub config: Config,
     pub services: Arc<Services>,
