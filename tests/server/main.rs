@@ -19,6 +19,7 @@ mod git;
 mod history;
 mod http;
 mod launchers;
+mod limits;
 mod live_settings;
 mod oauth;
 mod owngit;
