@@ -76,3 +76,20 @@ fn an_undo_does_not_follow_a_list_of_changes_that_was_altered() {
     server.refuses("undo_changes", target(&written), "originals_unavailable");
     assert!(server.files.exists("mine"));
 }
+
+#[test]
+fn a_log_that_is_emptied_or_deleted_is_named_and_an_undo_says_what_it_leaves() {
+    for is_deleted in [false, true] {
+        let mut server = Server::start();
+        let since = jiff::Timestamp::now().to_string();
+        let written = server.call("write_file", json!({"path": "a", "content": "x"}));
+        server.kill();
+        let log = log_of(&server.files, &written["task_id"]);
+        if is_deleted { fs::remove_file(&log) } else { fs::write(&log, "") }.unwrap();
+        assert_has(&verify(&server.files, 1), &["events.jsonl", "empty or missing"]);
+        server.restart();
+        server.log_once_it_has("has lost its log");
+        assert_has(&server.text("undo_changes", json!({"since": since})), &["quarantine", text(&written["task_id"])]);
+        verify(&server.files, 0);
+    }
+}

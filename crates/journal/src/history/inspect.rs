@@ -37,7 +37,12 @@ pub(super) fn survey<T: Send>(
     let ids = TaskFolder::ids(history).map_err(OpenError::io(history))?;
     let look_at = |id: &TaskId| {
         let folder = TaskFolder::new(history, *id);
-        match old_formats::load(&folder)? {
+        let loaded = match old_formats::load(&folder) {
+            // A server may have been making the task just then.
+            Err(OpenError::LogLost(_)) => old_formats::load(&folder),
+            loaded => loaded,
+        };
+        match loaded? {
             Some(stored) => Ok(Some(view(&folder, stored)?)),
             None => Ok(None),
         }
@@ -46,7 +51,9 @@ pub(super) fn survey<T: Send>(
         match result {
             Ok(Some(item)) => sound.push(item),
             Ok(None) => {}
-            Err(OpenError::Damaged(damage) | OpenError::Unreadable(damage)) => damaged.push(damage),
+            Err(OpenError::Damaged(damage) | OpenError::LogLost(damage) | OpenError::Unreadable(damage)) => {
+                damaged.push(damage)
+            }
             Err(error) => return Err(error),
         }
     }

@@ -90,11 +90,17 @@ impl History {
         });
         let (index, scan) = open_index(&context, &LoadedTasks::new()).map_err(OpenError::io(&folder))?;
         let mut unreadable = Vec::new();
-        for (_, problem) in scan.problems {
+        let mut without_log = Vec::new();
+        for (id, problem) in scan.problems {
             match problem {
                 OpenError::Unreadable(_) => unreadable.push(problem),
+                OpenError::LogLost(_) => without_log.push(id),
                 _ => return Err(problem),
             }
+        }
+        for id in without_log {
+            let aside = quarantine::move_aside(&folder, id).map_err(OpenError::io(&folder))?;
+            tracing::warn!("task {id} has lost its log, so the rest of it is now in {}", aside.display());
         }
         // The log keeps times to the millisecond.
         let last_update = index.tasks().latest_update().unwrap_or_default().map(|time| time + 1000);

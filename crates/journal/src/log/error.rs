@@ -104,6 +104,9 @@ pub enum OpenError {
     Io { path: PathBuf, source: io::Error },
     #[error("{0}. Nothing was changed. Run `onputer history verify --quarantine` to move damaged tasks aside")]
     Damaged(#[from] TaskDamage),
+    /// A task has files, but no line in its log. A power cut can cause that too, so a start moves the task aside.
+    #[error(transparent)]
+    LogLost(TaskDamage),
     /// This does not stop a start, which leaves the task out.
     #[error("the task in {} is left out, because {}; if onputer was run as another user, give the folder back to yours", .0.file.parent().unwrap_or(&.0.file).display(), .0.problem)]
     Unreadable(TaskDamage),

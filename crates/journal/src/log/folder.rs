@@ -136,13 +136,22 @@ impl TaskFolder {
         Ok(hasher.finish())
     }
 
-    /// Verifies the log. `None` if it has no complete line: the task was never acknowledged to anyone.
+    /// A task's first line is written before its first artifact.
+    fn check_never_used(&self) -> Result<(), OpenError> {
+        if fs::read_dir(self.artifacts()).is_ok_and(|mut artifacts| artifacts.next().is_some()) {
+            let problem = "it is empty or missing".to_owned();
+            return Err(OpenError::LogLost(TaskDamage { task_id: self.id, file: self.log(), line: None, problem }));
+        }
+        Ok(())
+    }
+
+    /// Verifies the log. `None` if it has no complete line and seals no file: the task was never acknowledged to anyone.
     pub fn load(&self) -> Result<Option<LoadedLog>, OpenError> {
         let path = self.log();
         let damage = |line, problem| TaskDamage { task_id: self.id, file: path.clone(), line, problem };
         let mut log = match self.open(&path) {
             Ok(file) => BufReader::new(file),
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return self.check_never_used().map(|()| None),
             Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
                 return Err(OpenError::Unreadable(damage(None, format!("it cannot be read ({error})"))));
             }
@@ -156,7 +165,7 @@ impl TaskFolder {
             let length = log.read_until(b'\n', &mut line).map_err(OpenError::io(&path))? as u64;
             if line.pop() != Some(b'\n') {
                 if loaded.bytes == 0 {
-                    return Ok(None);
+                    return self.check_never_used().map(|()| None);
                 }
                 return Ok(Some(LoadedLog { torn_bytes: length, ..loaded }));
             }
