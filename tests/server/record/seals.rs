@@ -93,3 +93,27 @@ fn a_log_that_is_emptied_or_deleted_is_named_and_an_undo_says_what_it_leaves() {
         verify(&server.files, 0);
     }
 }
+
+#[test]
+fn a_list_of_changes_that_is_put_back_can_be_undone_again() {
+    let mut server = Server::start();
+    server.files.write("b", "x");
+    let calls = [
+        (server.call("write_file", json!({"path": "a", "content": "x"})), "undo"),
+        (server.call("run_command", shell("rm b", "del b")), "1.undo"),
+    ];
+    for (call, extension) in calls {
+        server.kill();
+        let name = format!("{}.{extension}", text(&call["operation_id"]));
+        let list = log_of(&server.files, &call["task_id"]).with_file_name(name);
+        let backup = server.files.home.join("backup");
+        fs::rename(&list, &backup).unwrap();
+        fs::remove_file(server.files.history().join("index.db")).unwrap();
+        server.restart();
+        assert_has(&server.text("list_changes", json!({})), &["deleted b"]);
+        server.refuses("undo_changes", target(&call), "originals_unavailable");
+        fs::rename(&backup, &list).unwrap();
+        server.restart();
+        assert_eq!(server.undo(&call)["applied"], true);
+    }
+}

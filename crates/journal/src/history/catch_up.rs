@@ -76,6 +76,13 @@ pub fn scan_folders(
     ids: &[TaskId],
     loaded: &LoadedTasks,
 ) -> Result<FolderScan, IndexError> {
+    for id in index.tasks().damaged_records()? {
+        if let Ok(Some(task)) = Task::read(context, id.task_id)
+            && task.change_list(id).is_ok()
+        {
+            return Err(IndexError::OutOfStep);
+        }
+    }
     let stamps = index.tasks().stamps()?;
     let mut intake = index.intake()?;
     for id in stamps.keys().filter(|id| ids.binary_search(id).is_err() && !loaded.contains_key(id)) {

@@ -173,12 +173,8 @@ fn check_undo_file(
 ) -> io::Result<()> {
     let file = folder.undo_file(id.operation_id, id.part);
     let seal = state.undo_file_seal(id.operation_id, id.part);
-    let is_expected = match seal {
-        Some(seal) => seal.kept,
-        // An earlier release did not say whether it kept a write's file. It always kept an undo's and a command's.
-        None => id.part > 0 || state.reversed_by(id.operation_id).next().is_some() || file.exists(),
-    };
-    if !is_expected {
+    let is_there_unsealed = seal.is_none() && file.exists();
+    if !state.expects_undo_file(id.operation_id, id.part) && !is_there_unsealed {
         return Ok(());
     }
     let change_list = folder.read_change_list(id.operation_id, id.part, seal)?;

@@ -10,7 +10,8 @@ use onputer_base::{
     hash::ContentHash,
     id::{OperationId, TaskId},
 };
-use onputer_workspace::change::{Change, ChangeId, Node, RecordId, Reversal};
+use onputer_workspace::change::{Change, ChangeId, Node, RecordId, Reversal, Status};
+use onputer_workspace::command_changes::ChangedFile;
 
 use super::{BelievedTime, ChangeView, composed, encode};
 use crate::{
@@ -51,6 +52,8 @@ struct RecordRows {
     /// The calls that it reversed, if it is an undo that says so in the log.
     reversed_calls: Vec<OperationId>,
     old_undo: Option<OldUndo>,
+    /// Its `.undo` file should be there, but cannot be read.
+    is_damaged: bool,
 }
 
 impl TaskRows {
@@ -127,10 +130,15 @@ impl RecordRows {
                 links
             }
             Some(ChangeList { reversals, .. }) => reversals.into_iter().map(later_link).collect(),
+            None if part > 0 => {
+                let reported = state.command_changes(operation_id).unwrap_or_default().changed_files;
+                first_links(reported.into_iter().map(reported_change).collect(), id)
+            }
             None => first_links(state.written_by(operation_id).map(logged_change).collect(), id),
         };
         Self {
             workspace: task.workspace_key(),
+            is_damaged: !record.is_saved && state.expects_undo_file(operation_id, part),
             record,
             changes,
             reversed_calls: state.reversed_by(operation_id).map(|reversed| reversed.operation_id).collect(),
@@ -236,8 +244,9 @@ impl<'a> Intake<'a> {
     /// A record never changes, so one that the index has already is left as it is.
     fn add_record(&self, mut rows: RecordRows) -> Result<()> {
         let RecordId { task_id, operation_id, part } = rows.record.id;
-        let mut insert =
-            self.database.prepare_cached("INSERT OR IGNORE INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+        let mut insert = self
+            .database
+            .prepare_cached("INSERT OR IGNORE INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
         let added = insert.execute(params![
             rows.workspace.as_bytes(),
             task_id.to_string(),
@@ -246,6 +255,7 @@ impl<'a> Intake<'a> {
             rows.record.order,
             rows.record.time,
             rows.is_undo(),
+            rows.is_damaged,
             rows.record.connection.as_ref().map(|connection| &connection.id),
             encode(&rows.record)?,
         ])?;
@@ -378,4 +388,12 @@ fn later_link(Reversal { of, is_of_command, path, change }: Reversal) -> ChangeD
 fn logged_change(logged: &FileChange) -> Change<String> {
     let file = |sha256| Node::File { sha256, size: 0, mode: None };
     Change::at(logged.path.clone(), logged.before_hash.map(file), logged.after_hash.map(file))
+}
+
+/// What the log alone knows of a command's change. It has no hashes, so each side gets one that no file has.
+fn reported_change(ChangedFile { path, status }: ChangedFile) -> Change<String> {
+    let file = |byte| Node::File { sha256: [byte; 32].into(), size: 0, mode: None };
+    let before = if status == Status::Added { None } else { Some(file(0)) };
+    let after = if status == Status::Deleted { None } else { Some(file(1)) };
+    Change::at(path.trim_end_matches('/').to_owned(), before, after)
 }

@@ -54,10 +54,11 @@ const SCHEMA: &str = "
     CREATE TABLE records (
         id INTEGER PRIMARY KEY AUTOINCREMENT, workspace BLOB NOT NULL,
         task TEXT NOT NULL REFERENCES tasks ON DELETE CASCADE, operation TEXT NOT NULL, part INTEGER NOT NULL,
-        moment INTEGER NOT NULL, time INTEGER NOT NULL, is_undo INTEGER NOT NULL, connection TEXT,
-        about BLOB NOT NULL, UNIQUE (task, operation, part));
+        moment INTEGER NOT NULL, time INTEGER NOT NULL, is_undo INTEGER NOT NULL, is_damaged INTEGER NOT NULL,
+        connection TEXT, about BLOB NOT NULL, UNIQUE (task, operation, part));
     CREATE INDEX records_by_moment ON records (moment, time);
     CREATE INDEX records_by_workspace ON records (workspace, moment);
+    CREATE INDEX damaged_records ON records (id) WHERE is_damaged;
     CREATE INDEX records_by_connection ON records (connection);
     CREATE TABLE changes (
         id INTEGER PRIMARY KEY AUTOINCREMENT, record INTEGER NOT NULL REFERENCES records ON DELETE CASCADE,
@@ -78,7 +79,8 @@ pub(crate) enum IndexError {
     Database(#[from] Error),
     #[error("it has another version")]
     OtherVersion,
-    /// A log has been cut or rewritten, or an older task has come back, to which an undo in the index may belong.
+    /// A log has been cut or rewritten, a list of changes has been mended, or an older task has come back, to which an
+    /// undo in the index may belong.
     #[error("the logs have changed in a way that it cannot follow")]
     OutOfStep,
 }

@@ -8,6 +8,7 @@ use onputer_base::{
     hash::ContentHash,
     id::{IdPrefix, OperationId, ProcessId, TaskId},
 };
+use onputer_workspace::change::RecordId;
 
 use super::{get_hash, parse_id};
 
@@ -88,6 +89,15 @@ impl TaskView<'_> {
 
     pub fn latest_order(&self) -> Result<Option<i64>> {
         self.0.query_row("SELECT max(moment) FROM records", [], |row| row.get(0))
+    }
+
+    /// The records whose `.undo` files could not be read when they were indexed.
+    pub fn damaged_records(&self) -> Result<Vec<RecordId>> {
+        let mut query = self.0.prepare("SELECT task, operation, part FROM records WHERE is_damaged")?;
+        let id = |row: &Row<'_>| {
+            Ok(RecordId { task_id: parse_id(row, 0)?, operation_id: parse_id(row, 1)?, part: row.get(2)? })
+        };
+        query.query_map([], id)?.collect()
     }
 
     pub fn of_call(&self, id: OperationId) -> Result<Option<TaskId>> {

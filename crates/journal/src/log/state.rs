@@ -372,6 +372,15 @@ impl TaskState {
         self.undo_files.get(&(call, part)).copied()
     }
 
+    /// Whether the log says that a record has an `.undo` file. An earlier release did not say whether it kept a write's,
+    /// but it always kept an undo's and a command's.
+    pub fn expects_undo_file(&self, call: OperationId, part: u32) -> bool {
+        match self.undo_file_seal(call, part) {
+            Some(seal) => seal.kept,
+            None => part > 0 || self.reversed_by(call).next().is_some(),
+        }
+    }
+
     /// The file whose change an artifact is the diff of.
     pub fn path_of_diff(&self, id: ArtifactId) -> Option<String> {
         let change = self.plans.iter().flat_map(|plan| &plan.changes).find(|change| change.diff_ref == id)?;
