@@ -259,3 +259,20 @@ fn the_owner_alone_can_see_and_undo_a_change_to_a_file_that_is_denied_now() {
     assert_eq!(server.files.run(&["undo", "--since", since, "--yes"]).code, Some(0));
     assert_eq!(texts(), json!({".kube/config": "mine\n"}));
 }
+
+/// It believed the first day of 2020, and had seen the first of 2021, which a later start confirms.
+#[test]
+fn the_first_stored_clock_keeps_its_meaning() {
+    let mut server = Server::with(json!({"historyRetentionDays": 30}));
+    let tasks =
+        ["2020-11-01", "2021-01-01"].map(|day| (day, server.call("write_file", json!({"path": day, "content": ""}))));
+    server.kill();
+    for (day, call) in &tasks {
+        crate::record::rewrite_log(&server.files, &call["task_id"], |event| {
+            event["time"] = json!(format!("{day}T00:00:00.000Z"))
+        });
+    }
+    restore("clock-1", &server.files.history());
+    server.restart();
+    assert_eq!(tasks.map(|(_, call)| server.files.history().join(text(&call["task_id"])).exists()), [false, true]);
+}

@@ -93,6 +93,8 @@ fn retention_believes_a_jump_of_the_clock_only_after_a_day() {
     restart_with_clock_ahead(&mut server, YEAR_HOURS);
     write(&server, "b");
     for hours in [YEAR_HOURS + 1, 0, 2 * YEAR_HOURS, 2 * YEAR_HOURS + 23] {
+        server.kill();
+        fs::remove_file(server.files.history().join("index.db")).unwrap();
         restart_with_clock_ahead(&mut server, hours);
         assert!(log.exists(), "{hours} hours ahead");
     }

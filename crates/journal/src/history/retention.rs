@@ -6,21 +6,51 @@ use std::{
 };
 
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
 
 use onputer_base::{hash::ContentHash, id::TaskId, platform};
 use onputer_workspace::change::RecordId;
 
 use super::History;
-use crate::{
-    index::{BelievedTime, Index},
-    log::{HistoryError, Task, TaskFolder, clock, old_formats},
-};
+use crate::log::{HistoryError, Task, TaskFolder, clock, old_formats};
 
 const DAY_MICROSECONDS: i64 = 24 * 60 * 60 * 1_000_000;
 /// A longer step of the clock may be a wrong date as well as a time away.
 const MAX_BELIEVED_STEP: i64 = 2 * DAY_MICROSECONDS;
 /// A wrong date is put right sooner than this, since little on the web works with one.
 const CONFIRMATION_TIME: i64 = DAY_MICROSECONDS;
+const CLOCK_FORMAT_VERSION: u32 = 1;
+
+/// `clock.json`: what retention knows of the clock, in microseconds since 1970. It cannot be derived from the logs, whose
+/// times may be wrong too.
+#[derive(Serialize, Deserialize)]
+struct BelievedTime {
+    v: u32,
+    believed: i64,
+    /// A reading that is too far past that to be believed yet.
+    unconfirmed: Option<i64>,
+}
+
+impl BelievedTime {
+    /// A jump of the clock is believed only once the clock has gone on from there for a day.
+    fn add_reading(&mut self, now: i64) {
+        if let Some(reading) = self.unconfirmed {
+            if now >= reading.saturating_add(CONFIRMATION_TIME) {
+                self.believed = reading;
+                self.unconfirmed = None;
+            } else if now < reading {
+                self.unconfirmed = None;
+            }
+        }
+        if now <= self.believed.saturating_add(MAX_BELIEVED_STEP) {
+            self.believed = now;
+            self.unconfirmed = None;
+        } else {
+            self.unconfirmed.get_or_insert(now);
+        }
+    }
+}
 
 /// Deletes the tasks that ended, with a known outcome, longer ago than the retention period. Says how many went.
 pub fn delete_expired(history: &History) -> Result<usize, HistoryError> {
@@ -29,10 +59,10 @@ pub fn delete_expired(history: &History) -> Result<usize, HistoryError> {
 
 pub(super) fn delete_expired_at(history: &History, now: Timestamp) -> Result<usize, HistoryError> {
     let retention_days = history.context.limits().retention_days;
-    let believed = history.with_index(|index| note_time(index, now.as_microsecond()))?;
     if retention_days == 0 {
         return Ok(0);
     }
+    let believed = note_time(history, now.as_microsecond())?;
     let oldest = believed.saturating_sub(DAY_MICROSECONDS.saturating_mul(retention_days.into()));
     let ended = history.with_index(|index| index.tasks().ended_before(oldest))?;
     let folder = &history.context.settings.folder;
@@ -72,33 +102,22 @@ pub(super) fn delete_expired_at(history: &History, now: Timestamp) -> Result<usi
 }
 
 /// Notes a reading of the clock, and gives the time that ages are counted up to.
-fn note_time(index: &Index, now: i64) -> rusqlite::Result<i64> {
-    let before = match index.tasks().believed_time()? {
-        Some(noted) => noted,
-        None => BelievedTime { believed: index.tasks().latest_update()?.unwrap_or(now), unconfirmed: None },
-    };
-    let after = with_reading(before, now);
-    let intake = index.intake()?;
-    intake.set_believed_time(after)?;
-    intake.commit()?;
-    Ok(after.believed)
-}
-
-/// A jump of the clock is believed only once the clock has gone on from there for a day.
-fn with_reading(BelievedTime { mut believed, mut unconfirmed }: BelievedTime, now: i64) -> BelievedTime {
-    if let Some(reading) = unconfirmed {
-        if now >= reading + CONFIRMATION_TIME {
-            believed = reading;
-            unconfirmed = None;
-        } else if now < reading {
-            unconfirmed = None;
+fn note_time(history: &History, now: i64) -> Result<i64, HistoryError> {
+    let path = history.context.settings.folder.join("clock.json");
+    let mut time = match serde_json::from_slice::<BelievedTime>(&fs::read(&path).unwrap_or_default()) {
+        Ok(stored) if stored.v == CLOCK_FORMAT_VERSION => stored,
+        _ => {
+            let believed = history.with_index(|index| index.tasks().latest_update())?.unwrap_or(now);
+            BelievedTime { v: CLOCK_FORMAT_VERSION, believed, unconfirmed: None }
         }
+    };
+    time.add_reading(now);
+    // A full disk must not hold up retention, which may be what frees it.
+    if let Err(error) = platform::replace_file(&path, json!(time).to_string().as_bytes(), platform::create_private_file)
+    {
+        tracing::warn!("{} cannot be written: {error}", path.display());
     }
-    if now <= believed + MAX_BELIEVED_STEP {
-        BelievedTime { believed: now, unconfirmed: None }
-    } else {
-        BelievedTime { believed, unconfirmed: unconfirmed.or(Some(now)) }
-    }
+    Ok(time.believed)
 }
 
 /// The tasks whose changes this one has reversed.

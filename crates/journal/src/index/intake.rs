@@ -13,7 +13,7 @@ use onputer_base::{
 use onputer_workspace::change::{Change, ChangeId, Node, RecordId, Reversal, Status};
 use onputer_workspace::command_changes::ChangedFile;
 
-use super::{BelievedTime, ChangeView, composed, encode};
+use super::{ChangeView, composed, encode};
 use crate::{
     activity::{CallOutcome, ListedCall},
     log::{
@@ -183,10 +183,6 @@ impl<'a> Intake<'a> {
     pub fn set_stamp(&self, id: TaskId, last_hash: ContentHash, stamp: i64) -> Result<bool> {
         let mut update = self.database.prepare_cached("UPDATE tasks SET stamp = ? WHERE id = ? AND last_hash = ?")?;
         Ok(update.execute(params![stamp, id.to_string(), last_hash.as_bytes()])? == 1)
-    }
-
-    pub fn set_believed_time(&self, BelievedTime { believed, unconfirmed }: BelievedTime) -> Result<()> {
-        self.database.execute("REPLACE INTO clock VALUES (0, ?, ?)", params![believed, unconfirmed]).map(drop)
     }
 
     pub fn add(&mut self, task: TaskRows) -> Result<()> {

@@ -23,7 +23,7 @@ pub use calls::CallView;
 pub use changes::{ChangeView, ResolvedSince};
 pub(crate) use intake::{Intake, TaskRows};
 pub use tasks::TaskFilter;
-pub(crate) use tasks::{BelievedTime, IndexedLog, TaskView};
+pub(crate) use tasks::{IndexedLog, TaskView};
 
 /// An index of any other version is built anew.
 const FORMAT_VERSION: u32 = 2;
@@ -68,8 +68,7 @@ const SCHEMA: &str = "
     CREATE INDEX changes_by_chain ON changes (chain, depth) WHERE chain IS NOT NULL;
     CREATE INDEX changes_by_path ON changes (path);
     CREATE INDEX changes_by_old_path ON changes (old_path) WHERE old_path IS NOT NULL;
-    CREATE TABLE doubts (record INTEGER NOT NULL REFERENCES records ON DELETE CASCADE, operation TEXT NOT NULL);
-    CREATE TABLE clock (id INTEGER PRIMARY KEY, believed INTEGER NOT NULL, unconfirmed INTEGER);";
+    CREATE TABLE doubts (record INTEGER NOT NULL REFERENCES records ON DELETE CASCADE, operation TEXT NOT NULL);";
 
 pub(crate) struct Index(Connection);
 

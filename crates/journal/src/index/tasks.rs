@@ -33,14 +33,6 @@ pub struct IndexedLog {
     pub last_hash: ContentHash,
 }
 
-/// What retention knows of the clock, in microseconds since 1970.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct BelievedTime {
-    pub believed: i64,
-    /// A reading that is too far past that to be believed yet.
-    pub unconfirmed: Option<i64>,
-}
-
 impl TaskView<'_> {
     pub fn log(&self, id: TaskId) -> Result<Option<IndexedLog>> {
         let mut query = self.0.prepare_cached("SELECT workspace, events, last_hash FROM tasks WHERE id = ?")?;
@@ -128,11 +120,6 @@ impl TaskView<'_> {
 
     pub fn processes_starting(&self, workspace: ContentHash, prefix: IdPrefix) -> Result<Vec<ProcessId>> {
         self.ids_starting("calls", "process", workspace, prefix)
-    }
-
-    pub fn believed_time(&self) -> Result<Option<BelievedTime>> {
-        let read = |row: &Row<'_>| Ok(BelievedTime { believed: row.get(0)?, unconfirmed: row.get(1)? });
-        self.0.query_row("SELECT believed, unconfirmed FROM clock", [], read).optional()
     }
 
     fn ids_starting<Id: FromStr<Err = uuid::Error>>(
