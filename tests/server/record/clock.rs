@@ -74,15 +74,17 @@ fn a_change_whose_real_time_is_unknown_is_left_and_named() {
 }
 
 #[test]
-fn a_change_before_a_call_with_the_clock_behind_is_not_left_in_silence() {
+fn changes_around_a_call_with_the_clock_behind_are_not_left_in_silence() {
     require!(cfg!(debug_assertions), "a debug build");
     let mut server = Server::start();
     let since = moment();
     write(&server, "before");
+    let later = moment();
     restart_with_clock_ahead(&mut server, -2);
     write(&server, "behind");
     server.restart();
-    assert_has(&server.text("undo_changes", json!({"since": since})), &["clock was wrong", "left: before"]);
+    assert_has(&server.text("undo_changes", json!({"since": since})), &["clock was wrong", "left: before, behind."]);
+    assert_has(&server.text("undo_changes", json!({"since": later})), &["clock was wrong", "left: behind."]);
 }
 
 #[test]

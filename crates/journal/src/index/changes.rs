@@ -51,10 +51,19 @@ impl<'a> ChangeView<'a> {
         let mut latest_possible = now;
         let mut last_ahead = None;
         let mut last_earlier = i64::MIN;
+        let mut first_behind = i64::MAX;
         while let Some(row) = rows.next()? {
             let (order, recorded): (i64, i64) = (row.get(0)?, row.get(1)?);
             if recorded < time {
-                last_earlier = order;
+                last_earlier = last_earlier.max(order);
+                // Its time is before that of an earlier record, whose time has come: the clock was behind for it.
+                if order > recorded + CLOCK_TOLERANCE_MICROSECONDS && order <= now {
+                    first_behind = order;
+                    continue;
+                }
+                break;
+            }
+            if last_earlier > i64::MIN {
                 break;
             }
             if recorded > latest_possible + CLOCK_TOLERANCE_MICROSECONDS {
@@ -67,8 +76,9 @@ impl<'a> ChangeView<'a> {
         let order = time.max(last_ahead.unwrap_or(last_earlier) + 1);
         // A record with a time that has come, before one with an earlier time, is in doubt too: the clock may have
         // been behind for that one.
-        let doubtful = "workspace = ?1 AND moment >= ?2 AND moment < ?3 AND time >= ?2 AND (moment > ?4 OR time <= ?5)";
-        let left_out = self.select(doubtful, &[&time, &order, &last_earlier, &now])?;
+        let doubtful = "workspace = ?1 AND moment >= min(?2, ?6) AND moment < ?3
+            AND (moment >= ?6 OR time >= ?2 AND (moment > ?4 OR time <= ?5))";
+        let left_out = self.select(doubtful, &[&time, &order, &last_earlier, &now, &first_behind])?;
         Ok(ResolvedSince { point: TimelinePoint { order, time }, left_out })
     }
 
