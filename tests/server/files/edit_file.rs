@@ -167,3 +167,16 @@ fn several_edits_are_made_in_order_or_not_at_all() {
     server.chat_undo(&edited);
     assert_eq!(sha256(server.files.bytes("a")), hash);
 }
+
+#[test]
+fn an_edit_in_another_encoding_does_not_damage_a_utf8_file() {
+    let server = Server::start();
+    for (content, encoding, new_text) in [("café\nx\n", "cp949", "하세요"), ("하나\nx\n", "windows-1252", "Ärger")]
+    {
+        let hash = server.files.write("a", content);
+        let edit =
+            json!({"path": "a", "old_text": "x", "new_text": new_text, "expected_hash": hash, "encoding": encoding});
+        assert_has(&server.refuses("edit_file", edit, "lossy_encoding"), &["valid UTF-8", "leave `encoding` out"]);
+        assert_eq!(server.files.text("a"), content);
+    }
+}

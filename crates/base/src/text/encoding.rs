@@ -36,6 +36,8 @@ pub enum TextError {
     Unencodable { charset: Charset, character: char },
     #[error("has bytes that {0} would not write back unchanged, so it cannot be edited safely; check `encoding`")]
     LossyEncoding(Charset),
+    #[error("is valid UTF-8, and an edit as {0} would mix two encodings; leave `encoding` out")]
+    MixedEncoding(Charset),
 }
 
 impl Coded for TextError {
@@ -45,7 +47,7 @@ impl Coded for TextError {
             Self::BinaryFile | Self::KnownBinary(_) | Self::Document(_) => ErrorCode::BinaryFile,
             Self::NulInText => ErrorCode::NulInText,
             Self::Unencodable { .. } => ErrorCode::Unencodable,
-            Self::LossyEncoding(_) => ErrorCode::LossyEncoding,
+            Self::LossyEncoding(_) | Self::MixedEncoding(_) => ErrorCode::LossyEncoding,
         }
     }
 }
@@ -236,7 +238,11 @@ impl<'a> Text<'a> {
             return Err(TextError::Document(container));
         }
         let text = Self::decode(bytes, charset)?;
-        if text.charset.encoding != UTF_8 && text.encode(&text.content).ok().as_deref() != Some(bytes) {
+        let encoding = text.charset.encoding;
+        if encoding != UTF_8 && encoding.is_ascii_compatible() && !bytes.is_ascii() && str::from_utf8(bytes).is_ok() {
+            return Err(TextError::MixedEncoding(text.charset));
+        }
+        if encoding != UTF_8 && text.encode(&text.content).ok().as_deref() != Some(bytes) {
             return Err(TextError::LossyEncoding(text.charset));
         }
         Ok(text)
