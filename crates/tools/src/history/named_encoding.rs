@@ -25,8 +25,8 @@ pub fn named_encoding(history: &History, entries: &[RecordedChange], node: &Node
 }
 
 fn encoding_argument(history: &History, entry: &RecordedChange) -> Option<Charset> {
-    // For an undo, the source is the write that it took back.
-    let source = entry.source();
+    // An undo names no encoding, but the write that it took back may have.
+    let source = entry.details.reverses.map_or(entry.record.id, |reversed| reversed.record);
     let task = history.any_task(source.task_id)?;
     let call = task.calls_among(&[source.operation_id]).pop()?;
     let input = task.read_artifact(call.operation.input_ref, 0, MAX_INPUT_BYTES).ok()?;
