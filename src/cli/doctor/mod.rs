@@ -234,13 +234,6 @@ fn history(config: &Config) -> Finding {
     if let Some(problem) = report.store.first() {
         return Err(problem.clone());
     }
-    if !report.lost_contents.is_empty() {
-        let tasks = report.lost_contents.len();
-        return Err(format!(
-            "contents.db has lost what it takes to undo some earlier tasks ({tasks}), which `onputer history verify` names; \
-             later work is not affected"
-        ));
-    }
     // The history may not have been made yet, and then the folder that will hold it is tried.
     let existing = folder.ancestors().find(|folder| folder.exists()).unwrap_or(folder);
     let trial = existing.join(format!(".onputer-{}.tmp", uuid::Uuid::new_v4()));
@@ -249,7 +242,14 @@ fn history(config: &Config) -> Finding {
     written.map_err(|error| {
         format!("{} cannot be written ({error}); free some space, or set historyDir", folder.display())
     })?;
-    Ok(format!("{} tasks, all sound", report.tasks))
+    let tasks = report.tasks;
+    match report.lost_contents.len() {
+        0 => Ok(format!("{tasks} tasks, all sound")),
+        // Nothing can be done about these, and later work is not affected.
+        lost => Ok(format!(
+            "{tasks} tasks; contents.db has lost what it takes to undo {lost}, which `onputer history verify` names"
+        )),
+    }
 }
 
 fn output(launch: Launch) -> Finding {

@@ -106,6 +106,8 @@ fn a_deleted_store_is_named_with_the_tasks_that_needed_it() {
     assert_later_work_can_be_undone(&server);
     server.refuses("undo_changes", target(&removed), "originals_unavailable");
     assert_has(&verify(&server.files, 1), &[text(&removed["task_id"]), "what 1 of its files held"]);
+    let report = server.files.run(&["doctor"]).stdout;
+    assert!(report.contains("lost what it takes to undo 1") && !report.contains("FAIL  history"), "{report}");
 }
 
 #[test]
