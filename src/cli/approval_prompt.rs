@@ -1,25 +1,20 @@
 //! Showing requests for approval in the server's own terminal, and taking the answers that are typed there.
 
-use std::{
-    io::{self, BufRead, IsTerminal},
-    sync::Arc,
-    thread,
-    time::{Duration, Instant},
-};
+use std::io::{self, BufRead, IsTerminal};
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
 
+use onputer_base::locale::Phrase;
+use onputer_base::platform;
+use onputer_tools::approvals::typed_answer::{self, TypedAnswer};
+use onputer_tools::services::Services;
+use onputer_tools::services::approval_answers::{self, AnswerChannel};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-use onputer_base::{locale::Phrase, platform};
-use onputer_tools::{
-    approvals::typed_answer::{self, TypedAnswer},
-    services::{
-        Services,
-        approval_answers::{self, AnswerChannel},
-    },
-};
-
-use super::{approvals::describe, language};
+use super::approvals::describe;
+use super::language;
 
 /// An answer that comes sooner than this was typed for something else.
 const READING_TIME: Duration = Duration::from_secs(1);

@@ -1,19 +1,20 @@
 //! `onputer approvals`. Requests are in the running server, and what is remembered is in a file.
 
-use std::{process::ExitCode, time::Duration};
+use std::process::ExitCode;
+use std::time::Duration;
 
 use jiff::Timestamp;
+use onputer_base::locale::Language;
+use onputer_base::text::printable;
+use onputer_tools::approvals::{Action, Answer, Remembered, RememberedApprovals, Request};
+use onputer_tools::config::{Config, ConfigFile};
+use onputer_tools::connections::Store;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use onputer_base::{locale::Language, text::printable};
-use onputer_tools::{
-    approvals::{Action, Answer, Remembered, RememberedApprovals, Request},
-    config::{Config, ConfigFile},
-    connections::Store,
-};
-
-use super::{Failure, complain, format::Format, last_run::Run, probe};
+use super::format::Format;
+use super::last_run::Run;
+use super::{Failure, complain, probe};
 
 const REQUEST_TIME: Duration = Duration::from_secs(30);
 /// A longer request may have scrolled out of view, so its size is said after it.

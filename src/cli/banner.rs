@@ -2,20 +2,14 @@
 
 mod synced_folder;
 
-use std::{
-    io::{self, IsTerminal},
-    path::Path,
-};
+use std::io::{self, IsTerminal};
+use std::path::Path;
 
-use onputer_base::{
-    locale::{Language, Phrase},
-    platform, secret,
-};
-use onputer_tools::{
-    config::{COMPACT_PATH, Config, ConfigFile},
-    connections::PairingNotice,
-    services::NumberingFile,
-};
+use onputer_base::locale::{Language, Phrase};
+use onputer_base::{platform, secret};
+use onputer_tools::config::{COMPACT_PATH, Config, ConfigFile};
+use onputer_tools::connections::PairingNotice;
+use onputer_tools::services::NumberingFile;
 
 use super::{Failure, complain, language, printable_path};
 

@@ -1,26 +1,21 @@
 //! `onputer changes` and `onputer undo`.
 
-use std::{
-    io::{self, Write},
-    path::{Path, PathBuf},
-    process::ExitCode,
-};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 
 use jiff::{Span, SpanRelativeTo, Timestamp};
+use onputer_base::id::OperationId;
+use onputer_base::text::{first_chars, printable};
+use onputer_journal::history::inspect::TaskOverview;
+use onputer_tools::config::{Config, ConfigFile};
+use onputer_tools::{Action, ListChanges, NetChange, PathText, Performed, Since, UndoChanges, UndoConflicts, Undone};
+use onputer_workspace::canonical;
 use serde_json::json;
 
-use onputer_base::{
-    id::OperationId,
-    text::{first_chars, printable},
-};
-use onputer_journal::history::inspect::TaskOverview;
-use onputer_tools::{
-    Action, ListChanges, NetChange, PathText, Performed, Since, UndoChanges, UndoConflicts, Undone,
-    config::{Config, ConfigFile},
-};
-use onputer_workspace::canonical;
-
-use super::{Failure, format::Format, owner::Owner, printable_path};
+use super::format::Format;
+use super::owner::Owner;
+use super::{Failure, printable_path};
 
 const PAGE_ENTRIES: usize = 500;
 

@@ -1,23 +1,21 @@
 //! Keeping the running server in step with its config file and its tunnel.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
+use onputer_base::locale::Phrase;
+use onputer_base::text::printable;
+use onputer_tools::Dispatcher;
+use onputer_tools::config::tunnel::Choice;
+use onputer_tools::config::{Config, ConfigError, ConfigFile};
+use onputer_tools::services::Services;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use onputer_base::{locale::Phrase, text::printable};
-use onputer_tools::{
-    Dispatcher,
-    config::{Config, ConfigError, ConfigFile, tunnel::Choice},
-    services::Services,
-};
-
-use super::{
-    banner,
-    last_run::Run,
-    status_messages::{tell, warn},
-    tunnel_runner::TunnelRunner,
-};
+use super::banner;
+use super::last_run::Run;
+use super::status_messages::{tell, warn};
+use super::tunnel_runner::TunnelRunner;
 use crate::http;
 
 /// How often the config is read. Looking costs one small read and, unlike the systems' notifications, it works on

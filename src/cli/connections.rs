@@ -1,22 +1,25 @@
 //! `onputer connections`. It works on the stored file, so a running server obeys from its next request.
 
-use std::{io, path::PathBuf, process::ExitCode};
+use std::io;
+use std::path::PathBuf;
+use std::process::ExitCode;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use jiff::Timestamp;
+use onputer_base::access::Level;
+use onputer_base::locale::Phrase;
+use onputer_base::text::printable;
+use onputer_tools::approvals::RememberedApprovals;
+use onputer_tools::config::{Config, ConfigFile};
+use onputer_tools::connections::{Grant, MAX_NAME_CHARS, PAIRING_TIME, ServerOffer, Store};
+use onputer_workspace::nearly_canonical;
 use serde::Serialize;
 use serde_json::json;
 use strum::VariantNames;
 
-use onputer_base::{access::Level, locale::Phrase, text::printable};
-use onputer_tools::{
-    approvals::RememberedApprovals,
-    config::{Config, ConfigFile},
-    connections::{Grant, MAX_NAME_CHARS, PAIRING_TIME, ServerOffer, Store},
-};
-use onputer_workspace::nearly_canonical;
-
-use super::{Failure, format::Format, last_run::Run, printable_path};
+use super::format::Format;
+use super::last_run::Run;
+use super::{Failure, printable_path};
 
 #[derive(clap::Subcommand)]
 pub enum ConnectionsCommand {

@@ -4,25 +4,22 @@
 //! started for them waits for that lock alone, and keeps it while it ends, so that a new client waits to start the
 //! next.
 
-use std::{
-    env,
-    fs::{self, File},
-    io,
-    path::Path,
-    process::Child,
-    thread,
-    time::{Duration, Instant},
-};
+use std::fs::{self, File};
+use std::path::Path;
+use std::process::Child;
+use std::time::{Duration, Instant};
+use std::{env, io, thread};
 
-use serde_json::json;
-use tokio_util::sync::CancellationToken;
-
-use onputer_base::{platform, text::last_bytes};
+use onputer_base::platform;
+use onputer_base::text::last_bytes;
 use onputer_journal::history;
 use onputer_process::{Launch, Program, Programs, user_environment, variables_at_login};
 use onputer_tools::config::{Config, ConfigFile};
+use serde_json::json;
+use tokio_util::sync::CancellationToken;
 
-use super::{Failure, last_run::Run, probe};
+use super::last_run::Run;
+use super::{Failure, probe};
 
 /// How long a server may take to start, which includes verifying the history. Clients give up after a minute.
 const START_TIME: Duration = Duration::from_secs(45);

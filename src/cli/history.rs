@@ -1,21 +1,18 @@
 //! `onputer history`.
 
-use std::{path::Path, process::ExitCode};
-
-use serde_json::json;
+use std::path::Path;
+use std::process::ExitCode;
 
 use onputer_base::text::{first_chars, printable};
-use onputer_journal::history::{
-    inspect::{self, TaskOverview},
-    verify::{LostContents, VerifyReport, verify},
-};
+use onputer_journal::history::inspect::{self, TaskOverview};
+use onputer_journal::history::verify::{LostContents, VerifyReport, verify};
 use onputer_tools::config::Config;
-use onputer_workspace::{
-    change::{Rollback, Status},
-    command_changes::CommandChanges,
-};
+use onputer_workspace::change::{Rollback, Status};
+use onputer_workspace::command_changes::CommandChanges;
+use serde_json::json;
 
-use super::{Failure, complain, format::Format, printable_path};
+use super::format::Format;
+use super::{Failure, complain, printable_path};
 
 #[derive(clap::Subcommand)]
 pub enum HistoryCommand {

@@ -1,13 +1,11 @@
 //! What a running server does by the clock.
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
-
-use tokio::{sync::watch, task};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use onputer_tools::services::Services;
+use tokio::sync::watch;
+use tokio::task;
 
 const TIDYING_INTERVAL: Duration = Duration::from_secs(20);
 const RETENTION_INTERVAL: Duration = Duration::from_hours(24);

@@ -2,14 +2,12 @@
 
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
-
-use onputer_base::{omit::is_false, platform};
+use onputer_base::omit::is_false;
+use onputer_base::platform;
 use onputer_journal::history;
-use onputer_tools::config::{
-    Config, ConfigFile,
-    tunnel::{Choice, Provider},
-};
+use onputer_tools::config::tunnel::{Choice, Provider};
+use onputer_tools::config::{Config, ConfigFile};
+use serde::{Deserialize, Serialize};
 
 const FORMAT_VERSION: u32 = 1;
 

@@ -2,22 +2,16 @@
 
 mod pasted_path;
 
-use std::{
-    fmt::Display,
-    io::{self, BufRead, Write},
-    path::{Path, PathBuf},
-};
+use std::fmt::Display;
+use std::io::{self, BufRead, Write};
+use std::path::{Path, PathBuf};
 
-use onputer_base::{
-    locale::{Language, Phrase},
-    platform::expand_home,
-    text::printable,
-};
+use onputer_base::locale::{Language, Phrase};
+use onputer_base::platform::expand_home;
+use onputer_base::text::printable;
 use onputer_process::Programs;
-use onputer_tools::config::{
-    MAX_ROOTS,
-    tunnel::{Choice, Provider},
-};
+use onputer_tools::config::MAX_ROOTS;
+use onputer_tools::config::tunnel::{Choice, Provider};
 use onputer_workspace::canonical;
 
 struct Menu {

@@ -33,17 +33,15 @@ mod token;
 mod tunnel_runner;
 mod workspace_ids;
 
-use std::{
-    io::Write,
-    path::{Path, PathBuf},
-    process::ExitCode,
-};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use tokio_util::sync::CancellationToken;
-
-use onputer_base::{platform, text::printable};
+use onputer_base::platform;
+use onputer_base::text::printable;
 use onputer_tools::config::{Config, ConfigFile};
+use tokio_util::sync::CancellationToken;
 
 const MAX_ASYNC_THREADS: usize = 4;
 /// Each call takes a blocking thread, also while it waits. The rest are for signing in, the console and chores.

@@ -1,20 +1,20 @@
 //! Calling tools as the owner: through the running server, or in this process if there is none.
 
-use std::{sync::Arc, time::Duration};
-
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
-use serde_json::{Value, json};
-use tokio::runtime::Handle;
+use std::sync::Arc;
+use std::time::Duration;
 
 use onputer_base::access::Caller;
 use onputer_journal::log::OpenError;
-use onputer_tools::{
-    Dispatcher, Performed, Tool, ToolError,
-    config::{Config, ConfigFile},
-    services::{Roots, Services, StartError},
-};
+use onputer_tools::config::{Config, ConfigFile};
+use onputer_tools::services::{Roots, Services, StartError};
+use onputer_tools::{Dispatcher, Performed, Tool, ToolError};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tokio::runtime::Handle;
 
-use super::{Failure, complain, last_run::Run, probe};
+use super::last_run::Run;
+use super::{Failure, complain, probe};
 
 /// The server answers every call within 48 seconds.
 const CALL_TIME: Duration = Duration::from_secs(60);

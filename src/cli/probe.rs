@@ -1,16 +1,13 @@
 //! Calling the running server as a client would, and telling the ways apart in which that can fail.
 
-use std::{
-    thread,
-    time::{Duration, Instant},
-};
-
-use serde_json::{Value, json};
-use tokio::runtime::Handle;
-use url::Url;
+use std::thread;
+use std::time::{Duration, Instant};
 
 use onputer_base::http_client;
 use onputer_tools::config::Config;
+use serde_json::{Value, json};
+use tokio::runtime::Handle;
+use url::Url;
 
 use crate::http;
 

@@ -1,34 +1,27 @@
 //! Start-up and shutdown, in order.
 
-use std::{
-    io::{self, IsTerminal},
-    path::{Path, PathBuf},
-    pin::pin,
-    process::ExitCode,
-    sync::Arc,
-    time::Duration,
-};
-
-use tokio::{net::TcpListener, runtime::Handle, task};
-use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+use std::pin::pin;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
 
 use onputer_base::platform;
-use onputer_tools::{
-    Dispatcher,
-    config::{Config, ConfigFile, tunnel::Choice},
-    connections,
-    services::{Roots, Services},
-};
+use onputer_tools::config::tunnel::Choice;
+use onputer_tools::config::{Config, ConfigFile};
+use onputer_tools::services::{Roots, Services};
+use onputer_tools::{Dispatcher, connections};
+use tokio::net::TcpListener;
+use tokio::runtime::Handle;
+use tokio::task;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
-use super::{
-    Failure, approval_prompt, banner, complain,
-    config_reload::{ConfigReloader, Overrides},
-    daemon, housekeeping, language,
-    last_run::Run,
-    log, menu,
-    tunnel_runner::TunnelRunner,
-    workspace_ids,
-};
+use super::config_reload::{ConfigReloader, Overrides};
+use super::last_run::Run;
+use super::tunnel_runner::TunnelRunner;
+use super::{Failure, approval_prompt, banner, complain, daemon, housekeeping, language, log, menu, workspace_ids};
 use crate::http;
 
 /// The limit on open files must allow a socket and a few files for each call that may be under way.

@@ -1,30 +1,29 @@
 //! `onputer stdio`: the server's tools for a client that starts a program and talks to it. Nothing but the protocol is
 //! printed on standard output.
 
-use std::{
-    env,
-    io::{self, BufReader},
-    path::PathBuf,
-    process::ExitCode,
-    time::Duration,
-};
+use std::env;
+use std::io::{self, BufReader};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
 
 use http::{StatusCode, header};
 use jiff::Timestamp;
+use onputer_base::access::Level;
+use onputer_base::hash::ContentHash;
+use onputer_base::{http_client, platform};
+use onputer_tools::config::{COMPACT_PATH, Config, ConfigFile};
+use onputer_tools::connections::{Role, Store, vouch};
+use onputer_workspace::nearly_canonical;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 use url::Url;
 
-use onputer_base::{access::Level, hash::ContentHash, http_client, platform};
-use onputer_tools::{
-    config::{COMPACT_PATH, Config, ConfigFile},
-    connections::{Role, Store, vouch},
-};
-use onputer_workspace::nearly_canonical;
-
-use super::{Failure, connections, daemon, last_run::Run, owner::Owner, probe, workspace_ids};
+use super::last_run::Run;
+use super::owner::Owner;
+use super::{Failure, connections, daemon, probe, workspace_ids};
 use crate::mcp::relay::{self, Request, Upstream};
 
 /// The server answers every call within 48 seconds of its upload.

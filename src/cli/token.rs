@@ -5,7 +5,8 @@ use std::process::ExitCode;
 use onputer_base::secret;
 use onputer_tools::config::ConfigFile;
 
-use super::{Failure, banner, last_run::Run, probe};
+use super::last_run::Run;
+use super::{Failure, banner, probe};
 
 #[derive(clap::Subcommand)]
 pub enum TokenCommand {

@@ -1,22 +1,23 @@
 //! The tunnel of a running server: starting it, and telling the owner what to give a chat.
 
-use std::{collections::BTreeSet, thread, time::Duration};
+use std::collections::BTreeSet;
+use std::thread;
+use std::time::Duration;
 
 use jiff::Timestamp;
-use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use onputer_base::access::Level;
+use onputer_base::locale::Phrase;
+use onputer_base::text::printable;
+use onputer_tools::config::tunnel::Provider;
+use onputer_tools::config::{COMPACT_PATH, Config, ConfigFile};
+use onputer_tools::connections::{AddError, Grant, Role};
+use onputer_tools::services::Services;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
-use onputer_base::{access::Level, locale::Phrase, text::printable};
-use onputer_tools::{
-    config::{COMPACT_PATH, Config, ConfigFile, tunnel::Provider},
-    connections::{AddError, Grant, Role},
-    services::Services,
-};
-
-use super::{
-    language,
-    last_run::{Run, TunnelRecord},
-    status_messages::{tell, warn},
-};
+use super::language;
+use super::last_run::{Run, TunnelRecord};
+use super::status_messages::{tell, warn};
 use crate::tunnel::{State, Tunnel, TunnelAddress, TunnelOptions};
 
 const OPENAI_ROLE: &str = "tunnel openai";

@@ -1,11 +1,13 @@
 //! What becomes of the workspace ids of an earlier release, and of an earlier config.
 
 use jiff::Timestamp;
-
-use onputer_tools::{config::ConfigFile, connections::Store, services::NumberingFile};
+use onputer_tools::config::ConfigFile;
+use onputer_tools::connections::Store;
+use onputer_tools::services::NumberingFile;
 use onputer_workspace::nearly_canonical;
 
-use super::{Failure, complain, last_run::Run};
+use super::last_run::Run;
+use super::{Failure, complain};
 
 /// Releases before 0.5.0 numbered the roots anew at each start. Their chats know the ids of the last run, so those are
 /// stored for good. This has to happen before a flag, the menu or a command changes the roots or a connection.

@@ -1,26 +1,24 @@
 //! The first page: the stretches of work, the latest first, and the search among them.
 
 use askama::Template;
-use axum::{Extension, extract::Query};
+use axum::Extension;
+use axum::extract::Query;
 use http::StatusCode;
-use jiff::{Timestamp, civil::Date};
+use jiff::Timestamp;
+use jiff::civil::Date;
+use onputer_base::access::Connection;
+use onputer_base::locale::Phrase;
+use onputer_journal::activity::{CallGroup, CallSearch, CallerFilter};
+use onputer_journal::log::ProcessRecord;
 use serde::Deserialize;
 
-use onputer_base::{access::Connection, locale::Phrase};
-use onputer_journal::{
-    activity::{CallGroup, CallSearch, CallerFilter},
-    log::ProcessRecord,
-};
-
-use super::{
-    call_row::CallRow,
-    digest::Digest,
-    frame::Frame,
-    pager::Pager,
-    places::{Place, Places},
-    problem::{Problem, Shown},
-    subject::Subject,
-};
+use super::call_row::CallRow;
+use super::digest::Digest;
+use super::frame::Frame;
+use super::pager::Pager;
+use super::places::{Place, Places};
+use super::problem::{Problem, Shown};
+use super::subject::Subject;
 use crate::web::server::blocking;
 
 const STRETCHES_PER_PAGE: usize = 20;

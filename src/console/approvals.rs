@@ -1,27 +1,21 @@
 //! The requests that wait for the owner, and what is always allowed.
 
 use askama::Template;
-use axum::{
-    Extension, Form, Json,
-    extract::{Path, Query},
-    response::IntoResponse,
-};
+use axum::extract::{Path, Query};
+use axum::response::IntoResponse;
+use axum::{Extension, Form, Json};
 use http::StatusCode;
+use onputer_base::locale::Phrase;
+use onputer_tools::approvals::{Answer, Remembered};
+use onputer_tools::services::approval_answers::{self, AnswerChannel};
+use onputer_tools::state_file::StateError;
 use serde::{Deserialize, Serialize};
 
-use onputer_base::locale::Phrase;
-use onputer_tools::{
-    approvals::{Answer, Remembered},
-    services::approval_answers::{self, AnswerChannel},
-    state_file::StateError,
-};
-
-use super::{
-    frame::Frame,
-    problem::{Problem, Shown},
-    session_check::local_address,
-};
-use crate::web::{console_sessions::Notice, server::blocking};
+use super::frame::Frame;
+use super::problem::{Problem, Shown};
+use super::session_check::local_address;
+use crate::web::console_sessions::Notice;
+use crate::web::server::blocking;
 
 pub const PAGE: &str = "/console/approvals";
 

@@ -1,12 +1,12 @@
 //! All that is known of one call, beyond its row.
 
 use onputer_base::id::ProcessId;
-use onputer_journal::{
-    activity::ListedCall,
-    log::{CallRecord, OperationState, Task},
-};
-use onputer_tools::{ToolError, task_calls::small_json};
-use onputer_workspace::{change::Rollback, command_changes::CommandChanges};
+use onputer_journal::activity::ListedCall;
+use onputer_journal::log::{CallRecord, OperationState, Task};
+use onputer_tools::ToolError;
+use onputer_tools::task_calls::small_json;
+use onputer_workspace::change::Rollback;
+use onputer_workspace::command_changes::CommandChanges;
 
 use super::fields::Fields;
 

@@ -4,12 +4,11 @@ use std::sync::Arc;
 
 use onputer_base::id::ProcessId;
 use onputer_journal::activity::{CallGroup, ListedCall, UndoState};
-use onputer_tools::{
-    services::Services,
-    task_calls::{one_line, subject},
-};
+use onputer_tools::services::Services;
+use onputer_tools::task_calls::{one_line, subject};
 
-use super::{places::Place, subject::Subject};
+use super::places::Place;
+use super::subject::Subject;
 
 const NAMED_PATHS: usize = 3;
 

@@ -1,26 +1,19 @@
 //! What differs between the two sides of a change, for a person: the lines, and in words what lines cannot show.
 
-use std::{
-    io::Cursor,
-    time::{Duration, Instant},
-};
+use std::io::Cursor;
+use std::time::{Duration, Instant};
 
-use onputer_base::{
-    locale::Phrase,
-    redact::{self, Redactor},
-    text::{
-        Charset, Container, Text, TextError,
-        diff::{Diff, LineChange},
-        first_chars,
-    },
-};
+use onputer_base::locale::Phrase;
+use onputer_base::redact::{self, Redactor};
+use onputer_base::text::diff::{Diff, LineChange};
+use onputer_base::text::{Charset, Container, Text, TextError, first_chars};
 use onputer_documents::DocumentReader;
-use onputer_journal::{history::History, timeline::RecordedChange};
-use onputer_tools::{named_encoding, services::Services};
-use onputer_workspace::{
-    MAX_WRITE_BYTES,
-    change::{Change, Node},
-};
+use onputer_journal::history::History;
+use onputer_journal::timeline::RecordedChange;
+use onputer_tools::named_encoding;
+use onputer_tools::services::Services;
+use onputer_workspace::MAX_WRITE_BYTES;
+use onputer_workspace::change::{Change, Node};
 
 const CONTEXT_LINES: usize = 3;
 

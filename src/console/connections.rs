@@ -1,28 +1,24 @@
 //! The connections: making, changing and ending them.
 
 use askama::Template;
-use axum::{Extension, body::Bytes, extract::Path};
+use axum::Extension;
+use axum::body::Bytes;
+use axum::extract::Path;
 use http::StatusCode;
 use jiff::Timestamp;
-use serde::{Deserialize, de::DeserializeOwned};
-
 use onputer_base::locale::Phrase;
-use onputer_tools::{
-    approvals::Remembered,
-    config::COMPACT_PATH,
-    connections::{AddError, Grant, MAX_NAME_CHARS, PAIRING_TIME, PairingNotice, ServerOffer},
-    services::approval_answers,
-};
+use onputer_tools::approvals::Remembered;
+use onputer_tools::config::COMPACT_PATH;
+use onputer_tools::connections::{AddError, Grant, MAX_NAME_CHARS, PAIRING_TIME, PairingNotice, ServerOffer};
+use onputer_tools::services::approval_answers;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
-use super::{
-    frame::Frame,
-    problem::{Problem, Shown},
-};
-use crate::web::{
-    access_form::{AccessChoice, AccessForm},
-    console_sessions::Notice,
-    server::blocking,
-};
+use super::frame::Frame;
+use super::problem::{Problem, Shown};
+use crate::web::access_form::{AccessChoice, AccessForm};
+use crate::web::console_sessions::Notice;
+use crate::web::server::blocking;
 
 const PAGE: &str = "/console/connections";
 

@@ -3,17 +3,13 @@
 use std::sync::Arc;
 
 use onputer_base::locale::Phrase;
-use onputer_journal::{
-    activity::{CallGroup, CallOutcome, FailedCommand, ListedCall, UndoState},
-    log::TaskSummary,
-};
+use onputer_journal::activity::{CallGroup, CallOutcome, FailedCommand, ListedCall, UndoState};
+use onputer_journal::log::TaskSummary;
 use onputer_tools::services::Services;
 
-use super::{
-    call_row::{CallRow, has_originals},
-    places::Place,
-    subject::{Subject, file_address},
-};
+use super::call_row::{CallRow, has_originals};
+use super::places::Place;
+use super::subject::{Subject, file_address};
 
 const SHOWN_FAILURES: usize = 3;
 const SHOWN_FILES: usize = 8;

@@ -1,8 +1,7 @@
 //! A call's arguments or result as a list of names and plain texts.
 
-use serde_json::Value;
-
 use onputer_base::text::first_chars;
+use serde_json::Value;
 
 const MAX_FIELDS: usize = 2000;
 const MAX_VALUE_CHARS: usize = 60_000;

@@ -1,18 +1,14 @@
 //! One file's part of a diff, from the timeline or from the plan of an undo.
 
-use onputer_journal::timeline::{
-    ChangeFilter, RecordedChange,
-    net::{self, ChangeRun},
-};
+use onputer_journal::timeline::net::{self, ChangeRun};
+use onputer_journal::timeline::{ChangeFilter, RecordedChange};
 use onputer_tools::services::Services;
 use onputer_workspace::change::{Change, ImpliedFolders, Side};
 
-use super::{
-    comparison::{Comparer, Comparison},
-    places::Place,
-    problem::Problem,
-    subject::file_address,
-};
+use super::comparison::{Comparer, Comparison};
+use super::places::Place;
+use super::problem::Problem;
+use super::subject::file_address;
 
 pub struct FileDiff {
     /// The path in the workspace. That of a folder ends with a slash.

@@ -1,24 +1,22 @@
 //! What was done to one file, the latest first.
 
 use askama::Template;
-use axum::{Extension, extract::Query};
+use axum::Extension;
+use axum::extract::Query;
 use http::StatusCode;
+use onputer_base::hash::ContentHash;
+use onputer_journal::timeline::ChangeFilter;
 use serde::Deserialize;
 use unicode_normalization::UnicodeNormalization;
 
-use onputer_base::hash::ContentHash;
-use onputer_journal::timeline::ChangeFilter;
-
-use super::{
-    call_row::CallRow,
-    comparison::{Comparer, Extent},
-    file_diff::{FileDiff, net_changes},
-    frame::Frame,
-    pager::Pager,
-    places::{Place, Places},
-    problem::Shown,
-    subject::Subject,
-};
+use super::call_row::CallRow;
+use super::comparison::{Comparer, Extent};
+use super::file_diff::{FileDiff, net_changes};
+use super::frame::Frame;
+use super::pager::Pager;
+use super::places::{Place, Places};
+use super::problem::Shown;
+use super::subject::Subject;
 use crate::web::server::blocking;
 
 const CALLS_PER_PAGE: usize = 20;

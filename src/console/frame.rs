@@ -1,28 +1,23 @@
 //! What every page of the console has: its reader, the requests that wait, and the outcome of the last form.
 
-use std::{borrow::Borrow, ops::Deref};
+use std::borrow::Borrow;
+use std::ops::Deref;
 
 use axum::response::{IntoResponse, Redirect, Response};
-use jiff::{Timestamp, tz::TimeZone};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use onputer_base::access::{Caller, Connection};
+use onputer_base::locale::Phrase;
+use onputer_base::secret;
+use onputer_tools::approvals::Request;
+use onputer_tools::services::{Services, approval_answers};
+use onputer_tools::{Tool, ToolError};
 use serde::Serialize;
 
-use onputer_base::{
-    access::{Caller, Connection},
-    locale::Phrase,
-    secret,
-};
-use onputer_tools::{
-    Tool, ToolError,
-    approvals::Request,
-    services::{Services, approval_answers},
-};
-
 use super::CONNECTION_ID;
-use crate::web::{
-    console_sessions::{NOTICE_PARAMETER, Notice, Session},
-    reader::Reader,
-    server::Shared,
-};
+use crate::web::console_sessions::{NOTICE_PARAMETER, Notice, Session};
+use crate::web::reader::Reader;
+use crate::web::server::Shared;
 
 #[derive(Clone)]
 pub struct Frame {

@@ -27,19 +27,13 @@ mod undo_messages;
 mod undo_target;
 mod work;
 
-use axum::{
-    Router,
-    extract::DefaultBodyLimit,
-    middleware,
-    routing::{any, get, post},
-};
+use axum::extract::DefaultBodyLimit;
+use axum::routing::{any, get, post};
+use axum::{Router, middleware};
 
+use crate::web::page;
+use crate::web::server::{Shared, refuse_other_sites};
 use problem::Problem;
-
-use crate::web::{
-    page,
-    server::{Shared, refuse_other_sites},
-};
 
 const HOME: &str = "/console";
 /// What the history records as the connection of the console's own calls.

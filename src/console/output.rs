@@ -1,28 +1,21 @@
 //! Long texts, a part at a time: diffs, inputs, results, and a command's output as it grows.
 
 use askama::Template;
-use axum::{
-    Extension, Json,
-    extract::{Path, Query},
-    response::{IntoResponse, Redirect},
-};
+use axum::extract::{Path, Query};
+use axum::response::{IntoResponse, Redirect};
+use axum::{Extension, Json};
 use http::StatusCode;
-use serde::{Deserialize, Serialize};
-
-use onputer_base::{
-    id::{ArtifactId, ProcessId, TaskId},
-    locale::Phrase,
-};
+use onputer_base::id::{ArtifactId, ProcessId, TaskId};
+use onputer_base::locale::Phrase;
 use onputer_journal::log::{ArtifactKind, ArtifactPage, HistoryError, ProcessRecord, Task};
 use onputer_tools::StopProcess;
 use onputer_workspace::change::CallId;
+use serde::{Deserialize, Serialize};
 
-use super::{
-    fields::Fields,
-    frame::Frame,
-    problem::{Problem, Shown},
-    subject::Subject,
-};
+use super::fields::Fields;
+use super::frame::Frame;
+use super::problem::{Problem, Shown};
+use super::subject::Subject;
 use crate::web::server::blocking;
 
 const PART_BYTES: u64 = 64 * 1024;

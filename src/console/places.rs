@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use onputer_base::{hash::ContentHash, locale::Phrase};
+use onputer_base::hash::ContentHash;
+use onputer_base::locale::Phrase;
 use onputer_journal::log::HistoryError;
 use onputer_tools::services::Services;
 use onputer_workspace::short_names;

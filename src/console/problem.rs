@@ -1,12 +1,9 @@
 //! The page that stands in for one that cannot be shown, or for a form that was not carried out.
 
 use askama::Template;
-use axum::{
-    Extension,
-    response::{IntoResponse, Response},
-};
+use axum::Extension;
+use axum::response::{IntoResponse, Response};
 use http::{StatusCode, header};
-
 use onputer_base::locale::Phrase;
 use onputer_journal::log::HistoryError;
 use onputer_tools::state_file::StateError;

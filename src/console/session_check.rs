@@ -1,23 +1,23 @@
 //! The checks that every page and form of the console passes. A loopback Host is not enough, because a proxy can
 //! rewrite it.
 
-use axum::{
-    body::{self, Body},
-    extract::{Request, State},
-    middleware::Next,
-    response::Response,
-};
-use http::{Method, StatusCode, uri::PathAndQuery};
+use axum::body::{self, Body};
+use axum::extract::{Request, State};
+use axum::middleware::Next;
+use axum::response::Response;
+use http::uri::PathAndQuery;
+use http::{Method, StatusCode};
+use onputer_base::hash::ContentHash;
+use onputer_base::locale::Phrase;
+use onputer_base::secret;
 use serde::Deserialize;
 
-use onputer_base::{hash::ContentHash, locale::Phrase, secret};
-
-use super::{HOME, frame::Frame, problem::Problem, sign_in};
-use crate::web::{
-    host, page,
-    reader::Reader,
-    server::{Server, Shared, blocking},
-};
+use super::frame::Frame;
+use super::problem::Problem;
+use super::{HOME, sign_in};
+use crate::web::reader::Reader;
+use crate::web::server::{Server, Shared, blocking};
+use crate::web::{host, page};
 
 /// The hidden fields of every form.
 #[derive(Default, Deserialize)]

@@ -1,15 +1,17 @@
 //! How to connect, the workspaces, and the requests that were refused.
 
 use askama::Template;
-use axum::{Extension, response::Response};
+use axum::Extension;
+use axum::response::Response;
 use http::StatusCode;
-
 use onputer_base::locale::Phrase;
 use onputer_process::Unavailable;
 use onputer_tools::config::COMPACT_PATH;
 
 use super::frame::Frame;
-use crate::web::{console_sessions::Notice, refusals::Refusal, server::blocking};
+use crate::web::console_sessions::Notice;
+use crate::web::refusals::Refusal;
+use crate::web::server::blocking;
 
 const PAGE: &str = "/console/setup";
 const HIDDEN: &str = "••••••••••••";

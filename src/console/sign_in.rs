@@ -1,26 +1,20 @@
 //! Signing in and out. A sign-in leads on to the page that the owner was at.
 
 use askama::Template;
-use axum::{
-    Extension, Form,
-    extract::{Query, State},
-    response::{IntoResponse, Redirect, Response},
-};
+use axum::extract::{Query, State};
+use axum::response::{IntoResponse, Redirect, Response};
+use axum::{Extension, Form};
 use http::{HeaderMap, StatusCode, header};
+use onputer_base::locale::Phrase;
+use onputer_base::secret;
 use serde::Deserialize;
 
-use onputer_base::{locale::Phrase, secret};
-
-use super::{
-    HOME,
-    frame::Frame,
-    session_check::{cookie_name, local_address},
-};
-use crate::web::{
-    console_sessions::{Notice, Session},
-    reader::{Reader, query},
-    server::{Server, Shared},
-};
+use super::HOME;
+use super::frame::Frame;
+use super::session_check::{cookie_name, local_address};
+use crate::web::console_sessions::{Notice, Session};
+use crate::web::reader::{Reader, query};
+use crate::web::server::{Server, Shared};
 
 pub const SIGN_OUT: &str = "/console/sign-out";
 

@@ -1,9 +1,7 @@
 //! What a page is about, and the addresses that go with that.
 
-use onputer_base::{
-    hash::ContentHash,
-    id::{OperationId, TaskId},
-};
+use onputer_base::hash::ContentHash;
+use onputer_base::id::{OperationId, TaskId};
 use onputer_workspace::change::CallId;
 
 use crate::web::reader::query;

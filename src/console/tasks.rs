@@ -1,13 +1,20 @@
 //! The list of tasks.
 
 use askama::Template;
-use axum::{Extension, extract::Query};
+use axum::Extension;
+use axum::extract::Query;
 use http::StatusCode;
+use onputer_journal::activity::UndoState;
+use onputer_journal::index::TaskFilter;
+use onputer_journal::log::TaskSummary;
 use serde::Deserialize;
 
-use onputer_journal::{activity::UndoState, index::TaskFilter, log::TaskSummary};
-
-use super::{call_row::CallRow, digest::Highlight, frame::Frame, pager::Pager, places::Places, problem::Shown};
+use super::call_row::CallRow;
+use super::digest::Highlight;
+use super::frame::Frame;
+use super::pager::Pager;
+use super::places::Places;
+use super::problem::Shown;
 use crate::web::server::blocking;
 
 const TASKS_PER_PAGE: usize = 50;

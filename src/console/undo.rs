@@ -3,35 +3,31 @@
 use std::collections::HashSet;
 
 use askama::Template;
-use axum::{
-    Extension, Form,
-    extract::Query,
-    response::{IntoResponse, Redirect},
-};
+use axum::extract::Query;
+use axum::response::{IntoResponse, Redirect};
+use axum::{Extension, Form};
 use http::StatusCode;
-use serde::Deserialize;
-
-use onputer_base::{error_code::ErrorCode, locale::Phrase, text::first_chars};
+use onputer_base::error_code::ErrorCode;
+use onputer_base::locale::Phrase;
+use onputer_base::text::first_chars;
 use onputer_journal::undo::Conflict;
 use onputer_tools::{NoChangeReason, Prepared, ToolError, UndoConflicts, Undone, rehearse};
-use onputer_workspace::{
-    Workspace,
-    change::{ImpliedFolders, Node, Side},
-};
+use onputer_workspace::Workspace;
+use onputer_workspace::change::{ImpliedFolders, Node, Side};
+use serde::Deserialize;
 
-use super::{
-    comparison::{Comparer, Comparison, DiffLine, Extent, LineKind},
-    file_diff::{FileDiff, changes_of_file},
-    frame::Frame,
-    pager::Pager,
-    places::Place,
-    problem::{Problem, Shown},
-    subject::file_address,
-    undo_messages,
-    undo_target::{Resolved, Target},
-    work::FILES_PER_PAGE,
-};
-use crate::web::{console_sessions::Notice, server::blocking};
+use super::comparison::{Comparer, Comparison, DiffLine, Extent, LineKind};
+use super::file_diff::{FileDiff, changes_of_file};
+use super::frame::Frame;
+use super::pager::Pager;
+use super::places::Place;
+use super::problem::{Problem, Shown};
+use super::subject::file_address;
+use super::undo_messages;
+use super::undo_target::{Resolved, Target};
+use super::work::FILES_PER_PAGE;
+use crate::web::console_sessions::Notice;
+use crate::web::server::blocking;
 
 const SHOWN_CONFLICTING_LINES: usize = 20;
 const NAMED_PATHS: usize = 10;

@@ -1,7 +1,9 @@
 //! What an undo has to say, in words for the owner. The tool's own messages are for a model, and name its arguments.
 
-use onputer_base::{error_code::ErrorCode, locale::Phrase};
-use onputer_tools::{Caution, NoChangeReason, ToolError, services::Services};
+use onputer_base::error_code::ErrorCode;
+use onputer_base::locale::Phrase;
+use onputer_tools::services::Services;
+use onputer_tools::{Caution, NoChangeReason, ToolError};
 use onputer_workspace::WriteWarning;
 
 pub fn caution(caution: &Caution) -> Phrase {

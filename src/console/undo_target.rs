@@ -1,27 +1,22 @@
 //! What the owner has chosen to take back. The address of the undo's page says it.
 
 use axum::extract::FromRequestParts;
-use http::{StatusCode, request::Parts};
+use http::StatusCode;
+use http::request::Parts;
 use jiff::civil::DateTime;
-use serde::{Deserialize, Serialize};
-
-use onputer_base::{
-    hash::ContentHash,
-    id::{OperationId, TaskId},
-    locale::Phrase,
-    omit::is_false,
-};
+use onputer_base::hash::ContentHash;
+use onputer_base::id::{OperationId, TaskId};
+use onputer_base::locale::Phrase;
+use onputer_base::omit::is_false;
 use onputer_tools::{OwnersChoice, PathText, Since, UndoChanges};
 use onputer_workspace::change::CallId;
+use serde::{Deserialize, Serialize};
 
-use super::{
-    HOME,
-    frame::Frame,
-    places::{Place, Places},
-    problem::Problem,
-    subject::{Subject, UNDO_PAGE},
-    work,
-};
+use super::frame::Frame;
+use super::places::{Place, Places};
+use super::problem::Problem;
+use super::subject::{Subject, UNDO_PAGE};
+use super::{HOME, work};
 
 #[derive(Clone, Default, Deserialize, Serialize)]
 #[serde(default)]

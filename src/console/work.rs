@@ -1,33 +1,28 @@
 //! The page of a stretch, a task or a call: its digest, one combined diff, and its calls.
 
 use askama::Template;
-use axum::{
-    Extension,
-    extract::{Path, Query},
-};
+use axum::Extension;
+use axum::extract::{Path, Query};
 use http::StatusCode;
-use serde::Deserialize;
-
-use onputer_base::{
-    id::{OperationId, TaskId},
-    locale::Phrase,
-};
-use onputer_journal::{activity::CallGroup, log::TaskSummary, timeline::ChangeFilter};
+use onputer_base::id::{OperationId, TaskId};
+use onputer_base::locale::Phrase;
+use onputer_journal::activity::CallGroup;
+use onputer_journal::log::TaskSummary;
+use onputer_journal::timeline::ChangeFilter;
 use onputer_tools::services::Services;
 use onputer_workspace::change::CallId;
+use serde::Deserialize;
 
-use super::{
-    call_detail::{CallDetail, output_end},
-    call_row::CallRow,
-    comparison::{Comparer, Extent},
-    digest::{Digest, FailureRow, Offer},
-    file_diff::{FileDiff, net_changes},
-    frame::Frame,
-    pager::Pager,
-    places::{Place, Places},
-    problem::{Problem, Shown},
-    subject::{Subject, since_address},
-};
+use super::call_detail::{CallDetail, output_end};
+use super::call_row::CallRow;
+use super::comparison::{Comparer, Extent};
+use super::digest::{Digest, FailureRow, Offer};
+use super::file_diff::{FileDiff, net_changes};
+use super::frame::Frame;
+use super::pager::Pager;
+use super::places::{Place, Places};
+use super::problem::{Problem, Shown};
+use super::subject::{Subject, since_address};
 use crate::web::server::blocking;
 
 pub const FILES_PER_PAGE: usize = 30;

@@ -1,25 +1,17 @@
 //! The routes behind `onputer approvals`. They take the owner's token and no other, whatever its access.
 
-use axum::{
-    Json, Router,
-    extract::{DefaultBodyLimit, Path, State},
-    middleware,
-    response::{IntoResponse, Response},
-    routing::{get, post},
-};
+use axum::extract::{DefaultBodyLimit, Path, State};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Json, Router, middleware};
 use http::StatusCode;
+use onputer_tools::approvals::Answer;
+use onputer_tools::services::approval_answers::{self, AnswerChannel};
 use serde_json::json;
 
-use onputer_tools::{
-    approvals::Answer,
-    services::approval_answers::{self, AnswerChannel},
-};
-
 use super::auth;
-use crate::web::{
-    page,
-    server::{Shared, blocking, error},
-};
+use crate::web::page;
+use crate::web::server::{Shared, blocking, error};
 
 pub fn routes(server: &Shared) -> Router<Shared> {
     Router::new()

@@ -2,21 +2,17 @@
 
 use std::sync::Arc;
 
-use axum::{
-    extract::{Request, State},
-    middleware::Next,
-    response::Response,
-};
+use axum::extract::{Request, State};
+use axum::middleware::Next;
+use axum::response::Response;
 use http::{HeaderMap, StatusCode, header};
 use jiff::Timestamp;
-
-use onputer_base::{access::Caller, secret};
-use onputer_tools::{
-    Format,
-    config::COMPACT_PATH,
-    connections::{self, Store},
-    state_file::StateError,
-};
+use onputer_base::access::Caller;
+use onputer_base::secret;
+use onputer_tools::Format;
+use onputer_tools::config::COMPACT_PATH;
+use onputer_tools::connections::{self, Store};
+use onputer_tools::state_file::StateError;
 
 use crate::web::server::{Server, Shared, blocking, endpoint};
 

@@ -1,30 +1,22 @@
 //! The MCP endpoints, which also answer for every path that has no route. A request is authenticated and read whole
 //! here, before the `mcp` adapter sees it.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
-use axum::{
-    body::{Body, HttpBody},
-    extract::{Request, State},
-    response::{IntoResponse, Response},
-};
+use axum::body::{Body, HttpBody};
+use axum::extract::{Request, State};
+use axum::response::{IntoResponse, Response};
 use http::{HeaderMap, HeaderValue, Method, StatusCode, Uri, header};
 use http_body_util::BodyExt;
+use onputer_tools::Sender;
 use tokio_util::sync::CancellationToken;
 
-use onputer_tools::Sender;
-
 use super::auth;
-use crate::{
-    mcp::{
-        self,
-        limits::{Budget, Excess, MAX_LIGHT_BYTES, MAX_REQUEST_BYTES, Share, Weight},
-    },
-    web::{
-        page,
-        server::{Shared, endpoint, error},
-    },
-};
+use crate::mcp;
+use crate::mcp::limits::{Budget, Excess, MAX_LIGHT_BYTES, MAX_REQUEST_BYTES, Share, Weight};
+use crate::web::page;
+use crate::web::server::{Shared, endpoint, error};
 
 /// An upload holds its share of the budget, so it may not trickle in for ever.
 const UPLOAD_TIME: Duration = Duration::from_mins(5);

@@ -1,24 +1,19 @@
 //! The checks that every request passes first. They keep out web pages that the owner happens to visit.
 
-use axum::{
-    Json,
-    extract::{Request, State},
-    middleware::Next,
-    response::{IntoResponse, Response},
-};
+use axum::Json;
+use axum::extract::{Request, State};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
 use http::{HeaderName, Method, StatusCode, header};
+use onputer_base::text::first_chars;
 use serde_json::json;
 use tower_http::cors::{AllowOrigin, CorsLayer};
 use url::Url;
 
-use onputer_base::text::first_chars;
-
 use super::oauth;
-use crate::web::{
-    host::{host, host_name, is_loopback},
-    page,
-    server::{Server, Shared, endpoint, error, is_own_origin},
-};
+use crate::web::host::{host, host_name, is_loopback};
+use crate::web::page;
+use crate::web::server::{Server, Shared, endpoint, error, is_own_origin};
 
 const HTTPS_PORT: u16 = 443;
 const MAX_SHOWN_CHARS: usize = 255;

@@ -1,12 +1,9 @@
 //! The route by which a server that was started for stdio clients makes way for one with a window.
 
-use axum::{
-    Json, Router,
-    extract::State,
-    middleware,
-    response::{IntoResponse, Response},
-    routing::post,
-};
+use axum::extract::State;
+use axum::response::{IntoResponse, Response};
+use axum::routing::post;
+use axum::{Json, Router, middleware};
 use http::StatusCode;
 use serde_json::json;
 

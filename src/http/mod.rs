@@ -11,19 +11,19 @@ mod site;
 
 use std::time::Duration;
 
-use axum::{Json, Router, middleware, routing::any};
+use axum::routing::any;
+use axum::{Json, Router, middleware};
 use http::{HeaderValue, StatusCode, header};
 use serde_json::json;
-pub use site::{FixedSetup, Setup, Site};
-use tower_http::{catch_panic::CatchPanicLayer, set_header::SetResponseHeaderLayer, timeout::RequestBodyTimeoutLayer};
+use tower_http::catch_panic::CatchPanicLayer;
+use tower_http::set_header::SetResponseHeaderLayer;
+use tower_http::timeout::RequestBodyTimeoutLayer;
 
-use crate::{
-    console,
-    web::{
-        page,
-        server::{Shared, error},
-    },
-};
+use crate::console;
+use crate::web::page;
+use crate::web::server::{Shared, error};
+
+pub use site::{FixedSetup, Setup, Site};
 
 /// The `code` beside the `error` of a request whose Host is not allowed, by which `onputer doctor` knows it.
 pub const FOREIGN_HOST: &str = "foreign_host";

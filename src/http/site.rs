@@ -2,24 +2,18 @@
 
 use std::sync::Arc;
 
-use tokio::{net::TcpListener, sync::watch};
+use onputer_base::locale::Phrase;
+use onputer_tools::Dispatcher;
+use onputer_tools::config::Config;
+use onputer_tools::connections::{Authority, PairingNotice};
+use tokio::net::TcpListener;
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
-use onputer_base::locale::Phrase;
-use onputer_tools::{
-    Dispatcher,
-    config::Config,
-    connections::{Authority, PairingNotice},
-};
-
 use super::{accept, router};
-use crate::{
-    mcp,
-    web::{
-        console_sessions::Sessions,
-        server::{Server, Shared},
-    },
-};
+use crate::mcp;
+use crate::web::console_sessions::Sessions;
+use crate::web::server::{Server, Shared};
 
 /// What may change while the server runs.
 pub struct Setup {

@@ -1,11 +1,11 @@
 //! The limits on requests, which together bound the memory that they take: on one request's bytes and values, and on
 //! the weight of all that are under way.
 
-use std::{sync::Arc, time::Duration};
-
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use std::sync::Arc;
+use std::time::Duration;
 
 use onputer_tools::json_values::{MAX_VALUES, TooManyValues, ValueCount};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 pub const MAX_REQUEST_BYTES: usize = 32 * 1024 * 1024;
 /// A request's weight is its bytes, and this much for each of its values.

@@ -1,25 +1,24 @@
 //! Passing a stdio client's requests on to the server's HTTP endpoint. The endpoint has no sessions and sends nothing
 //! of its own, so each request is one exchange, and its answer is passed back as it came.
 
-use std::{
-    collections::HashMap,
-    io::{BufRead, Write},
-    sync::Arc,
-};
+use std::collections::HashMap;
+use std::io::{BufRead, Write};
+use std::sync::Arc;
 
-use base64::{Engine, prelude::BASE64_STANDARD};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use http::{HeaderMap, HeaderValue};
 use parking_lot::Mutex;
-use serde::{Deserialize, de::IgnoredAny};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::Value;
 use tokio::runtime::Handle;
-use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
-use super::{
-    json_rpc::{self, INVALID_REQUEST, PARSE_ERROR, SERVER_ERROR},
-    limits::{Budget, Excess, MAX_REQUEST_BYTES, Share, Weight},
-    lines::{self, Line},
-};
+use super::json_rpc::{self, INVALID_REQUEST, PARSE_ERROR, SERVER_ERROR};
+use super::limits::{Budget, Excess, MAX_REQUEST_BYTES, Share, Weight};
+use super::lines::{self, Line};
 
 /// Each request that is under way takes a thread.
 const MAX_REQUESTS: usize = 256;

@@ -1,22 +1,19 @@
 //! OwnGit's tools over standard input and output. rmcp's transport would ignore a line that is not JSON, run a
 //! repeated id, and keep a check running for seconds after the input has ended.
 
-use std::{
-    collections::HashMap,
-    io::{BufRead, Write},
-    sync::Arc,
-};
+use std::collections::HashMap;
+use std::io::{BufRead, Write};
+use std::sync::Arc;
 
+use onputer_tools::json_values::ValueCount;
+use onputer_tools::{Standalone, StandaloneReply};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
-use onputer_tools::{Standalone, StandaloneReply, json_values::ValueCount};
-
-use super::{
-    json_rpc::{self, INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR, SERVER_ERROR},
-    lines::{self, Line},
-};
+use super::json_rpc::{self, INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR, SERVER_ERROR};
+use super::lines::{self, Line};
 
 /// A client that asks for any other revision of the protocol is offered the first of these.
 const REVISIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];

@@ -1,20 +1,17 @@
 //! One run of a provider's program, from its start to its end.
 
-use std::{
-    mem,
-    sync::mpsc,
-    time::{Duration, Instant},
-};
+use std::mem;
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
 
-use tokio::{runtime::Handle, sync::watch};
-use tokio_util::{sync::CancellationToken, task::AbortOnDropHandle};
-
-use onputer_base::{
-    locale::Phrase,
-    text::{first_chars, printable},
-};
+use onputer_base::locale::Phrase;
+use onputer_base::text::{first_chars, printable};
 use onputer_process::{Child, Launch, Sink, Stream, Streams};
 use onputer_tools::config::tunnel::Provider;
+use tokio::runtime::Handle;
+use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::{State, TunnelAddress, TunnelOptions, cloudflared, ngrok, openai, tailscale};
 

@@ -1,22 +1,18 @@
 //! Cloudflare's quick tunnel. It needs no account, and has a new address at each start.
 
-use std::{
-    net::{Ipv4Addr, SocketAddr, TcpListener},
-    time::Duration,
-};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::time::Duration;
 
+use onputer_base::http_client;
+use onputer_base::locale::Phrase;
+use onputer_process::{Inherited, Launch};
 use serde::Deserialize;
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 use url::Url;
 
-use onputer_base::{http_client, locale::Phrase};
-use onputer_process::{Inherited, Launch};
-
-use super::{
-    TunnelAddress, TunnelOptions,
-    attempt::{self, OutputEvent, Plan, StatusPoll},
-};
+use super::attempt::{self, OutputEvent, Plan, StatusPoll};
+use super::{TunnelAddress, TunnelOptions};
 
 /// The variables that the owner may have set for tunnels of their own, and that must not reach this one.
 const FOREIGN_VARIABLES: &[&str] = &[

@@ -7,24 +7,20 @@ mod ngrok;
 mod openai;
 mod tailscale;
 
-use std::{
-    path::PathBuf,
-    sync::{Arc, mpsc},
-    time::{Duration, Instant},
-};
+use std::path::PathBuf;
+use std::sync::{Arc, mpsc};
+use std::time::{Duration, Instant};
 
+use onputer_base::locale::Phrase;
+use onputer_base::redact::Redactor;
+use onputer_process::Programs;
+use onputer_tools::config::tunnel::{Provider, next_pause};
 use tokio::runtime::Handle;
-use tokio_util::{
-    sync::{CancellationToken, DropGuard},
-    task::TaskTracker,
-};
+use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_util::task::TaskTracker;
 use url::Url;
 
 use self::attempt::Failure;
-
-use onputer_base::{locale::Phrase, redact::Redactor};
-use onputer_process::Programs;
-use onputer_tools::config::tunnel::{Provider, next_pause};
 
 /// A program that ran for this long was not failing at its start, so the pauses begin anew.
 const STEADY_TIME: Duration = Duration::from_secs(60);

@@ -1,14 +1,11 @@
 //! ngrok. It needs an account, whose domain is the address.
 
-use serde::Deserialize;
-
 use onputer_base::locale::Phrase;
 use onputer_process::Launch;
+use serde::Deserialize;
 
-use super::{
-    TunnelAddress, TunnelOptions,
-    attempt::{OutputEvent, Plan},
-};
+use super::attempt::{OutputEvent, Plan};
+use super::{TunnelAddress, TunnelOptions};
 
 /// These errors mean that there is no authtoken, or one that is malformed, outdated or revoked.
 const LOGIN_ERRORS: [&str; 4] = ["ERR_NGROK_4018", "ERR_NGROK_105", "ERR_NGROK_106", "ERR_NGROK_107"];

@@ -1,14 +1,12 @@
 //! OpenAI's Secure MCP Tunnel, for ChatGPT. There is no public address: its client fetches the calls, and adds a token.
 
+use onputer_base::locale::Phrase;
+use onputer_base::text::printable;
+use onputer_process::{Inherited, Launch};
 use serde_json::Value;
 
-use onputer_base::{locale::Phrase, text::printable};
-use onputer_process::{Inherited, Launch};
-
-use super::{
-    TunnelAddress, TunnelOptions,
-    attempt::{OutputEvent, Plan},
-};
+use super::attempt::{OutputEvent, Plan};
+use super::{TunnelAddress, TunnelOptions};
 
 /// The variables that the owner may have set for tunnels of their own, and that must not reach this one.
 const FOREIGN_VARIABLES: &[&str] = &[

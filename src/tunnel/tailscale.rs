@@ -3,15 +3,13 @@
 
 use std::time::{Duration, Instant};
 
+use onputer_base::locale::Phrase;
+use onputer_base::text::printable;
+use onputer_process::{Launch, Streams};
 use serde::Deserialize;
 
-use onputer_base::{locale::Phrase, text::printable};
-use onputer_process::{Launch, Streams};
-
-use super::{
-    TunnelAddress, TunnelOptions,
-    attempt::{self, OutputEvent, Plan},
-};
+use super::attempt::{self, OutputEvent, Plan};
+use super::{TunnelAddress, TunnelOptions};
 
 const STATUS_TIME: Duration = Duration::from_secs(10);
 const MAX_STATUS_BYTES: usize = 16 * 1024 * 1024;

@@ -2,15 +2,13 @@
 
 use std::path::PathBuf;
 
-use serde::Deserialize;
-
-use onputer_base::{
-    access::{Level, Permission},
-    hash::ContentHash,
-    locale::Phrase,
-};
-use onputer_tools::{connections::Grant, services::Services};
+use onputer_base::access::{Level, Permission};
+use onputer_base::hash::ContentHash;
+use onputer_base::locale::Phrase;
+use onputer_tools::connections::Grant;
+use onputer_tools::services::Services;
 use onputer_workspace::short_names;
+use serde::Deserialize;
 
 /// What the form sends.
 #[derive(Deserialize)]

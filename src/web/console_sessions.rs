@@ -1,17 +1,17 @@
 //! The owner's sessions in the console.
 
-use std::{
-    collections::VecDeque,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use http::HeaderMap;
+use onputer_base::hash::ContentHash;
+use onputer_base::locale::Phrase;
+use onputer_base::secret;
 use parking_lot::Mutex;
 
-use onputer_base::{hash::ContentHash, locale::Phrase, secret};
-
-use super::{reader::cookies, repeated_forms::Repeats};
+use super::reader::cookies;
+use super::repeated_forms::Repeats;
 
 pub const NOTICE_PARAMETER: &str = "notice";
 const SESSION_TIME: Duration = Duration::from_secs(12 * 60 * 60);

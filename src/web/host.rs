@@ -1,7 +1,8 @@
 //! The Host header of a request.
 
 use axum::extract::Request;
-use http::{header, uri::Authority};
+use http::header;
+use http::uri::Authority;
 
 pub fn host(request: &Request) -> Option<Authority> {
     let authority = Authority::try_from(request.headers().get(header::HOST)?.as_bytes()).ok()?;

@@ -1,9 +1,11 @@
 //! What the consent page and the console share: their style, their scripts, and a page that says one thing.
 
 use askama::Template;
-use axum::{Router, extract::Request, response::Response, routing::get};
+use axum::Router;
+use axum::extract::Request;
+use axum::response::Response;
+use axum::routing::get;
 use http::{StatusCode, header};
-
 use onputer_base::locale::Phrase;
 
 use super::reader::Reader;

@@ -1,14 +1,12 @@
 //! Who a page is for: their language, and the address that they asked for.
 
 use askama::Template;
-use axum::{
-    extract::{FromRequestParts, Request},
-    response::{Html, IntoResponse, Response},
-};
-use http::{HeaderMap, Method, StatusCode, Uri, header, request::Parts};
-use url::form_urlencoded;
-
+use axum::extract::{FromRequestParts, Request};
+use axum::response::{Html, IntoResponse, Response};
+use http::request::Parts;
+use http::{HeaderMap, Method, StatusCode, Uri, header};
 use onputer_base::locale::{Language, Phrase};
+use url::form_urlencoded;
 
 /// The content security policy. It has no `form-action`, because browsers apply that to the redirect that ends a
 /// sign-in.

@@ -1,12 +1,12 @@
 //! A form that is sent twice, by a double click or after Back, is carried out once and gets the same answer.
 
-use std::{collections::VecDeque, sync::Arc};
+use std::collections::VecDeque;
+use std::sync::Arc;
 
 use axum::response::{IntoResponse, Response};
 use http::{HeaderValue, StatusCode, header};
-use parking_lot::Mutex;
-
 use onputer_base::hash::ContentHash;
+use parking_lot::Mutex;
 
 const MAX_REMEMBERED: usize = 256;
 

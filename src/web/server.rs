@@ -1,29 +1,27 @@
 //! The state that every request is answered from, and the refusal of a request.
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
+use std::time::Duration;
 
-use axum::extract::State;
+use axum::Json;
+use axum::extract::{Request, State};
 use axum::middleware::Next;
-use axum::{
-    Json,
-    extract::Request,
-    response::{IntoResponse, Redirect, Response},
-};
-use http::Method;
-use http::{StatusCode, header};
+use axum::response::{IntoResponse, Redirect, Response};
+use http::{Method, StatusCode, header};
 use http_body_util::BodyExt;
+use onputer_base::locale::Phrase;
+use onputer_base::text;
+use onputer_tools::config::{COMPACT_PATH, Config};
+use onputer_tools::connections::{Authority, PairingNotice};
+use onputer_tools::services::Services;
+use onputer_tools::{Dispatcher, Format};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use onputer_base::{locale::Phrase, text};
-use onputer_tools::{
-    Dispatcher, Format,
-    config::{COMPACT_PATH, Config},
-    connections::{Authority, PairingNotice},
-    services::Services,
-};
-
-use super::{console_sessions::Sessions, host, page, reader::Reader, refusals::Refusals};
+use super::console_sessions::Sessions;
+use super::reader::Reader;
+use super::refusals::Refusals;
+use super::{host, page};
 use crate::mcp;
 
 /// How long the body of a refused request is read and thrown away. Closing on a client that is still sending resets the

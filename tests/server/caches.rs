@@ -1,6 +1,7 @@
 //! What is kept so that no work is done twice. None of it may change an answer.
 
-use std::{fs, path::PathBuf};
+use std::fs;
+use std::path::PathBuf;
 
 use onputer_testkit::*;
 

@@ -1,6 +1,7 @@
 //! Failures and kills in the middle of a write.
 
-use std::{thread, time::Duration};
+use std::thread;
+use std::time::Duration;
 
 use onputer_testkit::*;
 

@@ -1,9 +1,7 @@
 //! The guards and the protocol.
 
-use std::{
-    io::{BufRead, BufReader, Write},
-    net::TcpStream,
-};
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
 
 use onputer_testkit::*;
 

@@ -1,6 +1,8 @@
 //! The launchers, from a folder with spaces, parentheses and Korean in its name.
 
-use std::{fs, path::Path, process::Command};
+use std::fs;
+use std::path::Path;
+use std::process::Command;
 
 use onputer_testkit::*;
 

@@ -1,14 +1,13 @@
 //! Changing the config while the server runs.
 
-use std::{fs, path::PathBuf, thread};
+use std::path::PathBuf;
+use std::{fs, thread};
 
 use onputer_testkit::*;
 
-use crate::{
-    code::language_servers::Stage,
-    console::Browser,
-    oauth::{App, ISSUER, client_of, works},
-};
+use crate::code::language_servers::Stage;
+use crate::console::Browser;
+use crate::oauth::{App, ISSUER, client_of, works};
 
 fn folder(files: &Sandbox, name: &str) -> PathBuf {
     files.write(&format!("../{name}/name"), name);

@@ -2,9 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use url::Url;
-
 use onputer_testkit::*;
+use url::Url;
 
 pub const ISSUER: &str = "https://tunnel.example";
 const BACK: &str = "https://chat.example/back?kept=1";

@@ -1,9 +1,7 @@
 //! No request within the size limit takes much memory, alone or with others.
 
-use std::{
-    io::{BufRead, BufReader, Write},
-    net::TcpStream,
-};
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpStream;
 
 use onputer_testkit::*;
 

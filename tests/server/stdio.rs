@@ -1,12 +1,9 @@
 //! `onputer stdio`. `scripts/interop` drives it with the official SDKs.
 
-use std::{
-    fs,
-    io::{BufRead, BufReader, Read, Write},
-    net::{TcpListener, TcpStream},
-    process::{Child, ChildStdout, Stdio},
-    thread,
-};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::process::{Child, ChildStdout, Stdio};
+use std::{fs, thread};
 
 use onputer_testkit::*;
 

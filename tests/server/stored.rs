@@ -1,6 +1,7 @@
 //! What earlier versions stored must open, whole. The fixtures are never rewritten; a new format adds one.
 
-use std::{fs, path::Path};
+use std::fs;
+use std::path::Path;
 
 use onputer_testkit::*;
 

@@ -1,13 +1,13 @@
 //! Managed tunnels, against the testkit's `tunnel-stand-in`. No real tunnel is ever on the `PATH` of these tests.
 
-use std::{env, fs, path::PathBuf, process::Command};
+use std::path::PathBuf;
+use std::process::Command;
+use std::{env, fs};
 
 use onputer_testkit::*;
 
-use crate::{
-    console::Browser,
-    oauth::{App, ISSUER, works},
-};
+use crate::console::Browser;
+use crate::oauth::{App, ISSUER, works};
 
 const WITH_ADDRESS: [&str; 3] = ["cloudflared", "ngrok", "tailscale"];
 const URL: &str = "https://tunnel.example/compact/mcp";

@@ -1,6 +1,7 @@
 //! SHA-256 digests, written as lowercase hex wherever they are shown or stored.
 
-use std::{fmt, str::FromStr};
+use std::fmt;
+use std::str::FromStr;
 
 use ring::digest::{Context, SHA256};
 use schemars::JsonSchema;

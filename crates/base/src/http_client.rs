@@ -1,7 +1,8 @@
 //! Outgoing HTTP: the system's roots, no redirects and no hidden retries. As in OwnGit's own client, a proxy is taken
 //! from `HTTPS_PROXY`, `HTTP_PROXY` and `NO_PROXY`, and not from the settings of Windows or macOS.
 
-use std::{error::Error as _, time::Duration};
+use std::error::Error as _;
+use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 use tower::util::MapResponseLayer;

@@ -1,6 +1,7 @@
 //! The ids of what the history records. Each is a UUID, and a type of its own so that one cannot pass for another.
 
-use std::{fmt, str::FromStr};
+use std::fmt;
+use std::str::FromStr;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};

@@ -1,14 +1,10 @@
 //! Spreading one call's work over the processors. Each call has threads of its own, so none queues behind another.
 
-use std::{
-    collections::VecDeque,
-    panic::{self, AssertUnwindSafe},
-    sync::{
-        LazyLock,
-        atomic::{AtomicUsize, Ordering},
-    },
-    thread,
-};
+use std::collections::VecDeque;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread;
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 

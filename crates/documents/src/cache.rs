@@ -1,18 +1,13 @@
 //! The texts and the refusals of the documents that have been read, by content. It is in memory only.
 
-use std::{
-    io,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::io;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
+use onputer_base::hash::ContentHash;
+use onputer_base::text::{Part, RowRun};
 use parking_lot::Mutex;
 use quick_cache::{Weighter, unsync};
-
-use onputer_base::{
-    hash::ContentHash,
-    text::{Part, RowRun},
-};
 
 use crate::{DocumentFacts, Refusal};
 

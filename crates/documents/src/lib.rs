@@ -11,34 +11,29 @@ mod protocol;
 mod reader;
 mod refusal;
 
-use std::{
-    fs::File,
-    io::{self, Read, Seek},
-    sync::Arc,
-    time::Instant,
-};
+use std::fs::File;
+use std::io::{self, Read, Seek};
+use std::sync::Arc;
+use std::time::Instant;
+
+use onputer_base::error_code::{Coded, ErrorCode};
+use onputer_base::hash::{ContentHash, Hasher};
+use onputer_base::platform;
+use onputer_base::text::{Charset, Container, Parts};
+use onputer_process::{Inherited, Launch, Program};
+use onputer_workspace::search::{Extract, Extracted};
+use serde::de::DeserializeOwned;
+use tokio::runtime::Handle;
+use tokio::sync::{Semaphore, SemaphorePermit};
 
 use cache::{Cache, Key, Outcome};
-pub use format::Format;
 use limits::{MAX_TEXT_BYTES, TIME_LIMIT};
 use protocol::{Answer, Job, READER_FLAG};
+
+pub use format::Format;
 pub use protocol::{DocumentFacts, PictureFacts};
 pub use reader::run_if_reader;
 pub use refusal::{DocumentError, Refusal};
-use serde::de::DeserializeOwned;
-use tokio::{
-    runtime::Handle,
-    sync::{Semaphore, SemaphorePermit},
-};
-
-use onputer_base::{
-    error_code::{Coded, ErrorCode},
-    hash::{ContentHash, Hasher},
-    platform,
-    text::{Charset, Container, Parts},
-};
-use onputer_process::{Inherited, Launch, Program};
-use onputer_workspace::search::{Extract, Extracted};
 
 /// This many readers run at once. The number is small, since each may take its whole memory cap.
 const MAX_READERS: usize = 4;

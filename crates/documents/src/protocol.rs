@@ -1,9 +1,9 @@
 //! What the server and a reader say to each other. The job is an argument, and the file's bytes are the input. The
 //! output is one line of JSON, followed by the text or the image.
 
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
-
 use onputer_base::text::{Container, Parts};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 use crate::{Format, Refusal};
 

@@ -1,18 +1,14 @@
 //! Why a document or an image cannot be given.
 
-use std::{fmt::Display, io};
+use std::fmt::Display;
+use std::io;
 
+use onputer_base::error_code::{Coded, ErrorCode};
+use onputer_base::text::{first_chars, printable};
 use serde::{Deserialize, Serialize};
 
-use onputer_base::{
-    error_code::{Coded, ErrorCode},
-    text::{first_chars, printable},
-};
-
-use crate::{
-    Format,
-    limits::{MAX_MEMORY_BYTES, TIME_LIMIT},
-};
+use crate::Format;
+use crate::limits::{MAX_MEMORY_BYTES, TIME_LIMIT};
 
 const MAX_CAUSE_CHARS: usize = 200;
 

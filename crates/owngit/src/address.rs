@@ -1,10 +1,10 @@
 //! Where a server and a repository are, as given or as a clone's origin has them.
 
-use std::{fmt, str::FromStr};
-
-use url::Url;
+use std::fmt;
+use std::str::FromStr;
 
 use onputer_base::error_code::ErrorCode;
+use url::Url;
 
 use crate::{Error, GitClone};
 

@@ -1,22 +1,19 @@
 //! Running one check.
 
-use std::{
-    io,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::io;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
+use onputer_base::platform;
+use onputer_base::redact::{Redactor, StreamMask};
+use onputer_process::{Child, Launch, Sink, Stream, Streams};
 use serde::{Deserialize, Serialize};
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
-use onputer_base::{
-    platform,
-    redact::{Redactor, StreamMask},
-};
-use onputer_process::{Child, Launch, Sink, Stream, Streams};
-
-use crate::{GitClone, client::REDACTED, clip::clip};
+use crate::GitClone;
+use crate::client::REDACTED;
+use crate::clip::clip;
 
 const EXCERPT_BYTES: usize = 8192;
 /// This much is kept past the output limit, in order to see all of a secret that straddles it.

@@ -1,16 +1,19 @@
 //! The HTTP transport.
 
-use std::{sync::OnceLock, thread, time::Duration};
+use std::sync::OnceLock;
+use std::thread;
+use std::time::Duration;
 
 use http::{StatusCode, header};
+use onputer_base::error_code::ErrorCode;
+use onputer_base::http_client;
 use reqwest::{RequestBuilder, Response};
 use serde_json::Value;
 use tokio::runtime::Handle;
 use url::Url;
 
-use onputer_base::{error_code::ErrorCode, http_client};
-
-use crate::{Error, RepositoryId, Request, ServerAddress, request::Access};
+use crate::request::Access;
+use crate::{Error, RepositoryId, Request, ServerAddress};
 
 /// Tailscale answers a first handshake only once it has fetched a certificate, so OwnGit allows one this long.
 const HANDSHAKE_TIME: Duration = Duration::from_secs(75);

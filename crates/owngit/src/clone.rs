@@ -1,9 +1,7 @@
 //! Asking Git about the clone that a link works in.
 
-use std::{
-    path::{Path, PathBuf},
-    time::{Duration, Instant},
-};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use onputer_base::text::first_chars;
 use onputer_process::{Inherited, Launch, Programs};

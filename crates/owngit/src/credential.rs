@@ -1,18 +1,18 @@
 //! Issuing and revoking check tokens, with the administrator's password. No model is offered this.
 
-use std::{
-    fs::File,
-    io::{self, Write},
-    path::Path,
-};
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::Path;
 
 use http::Method;
+use onputer_base::error_code::ErrorCode;
+use onputer_base::platform;
 use same_file::Handle;
 use serde_json::{Value, json};
 
-use onputer_base::{error_code::ErrorCode, platform};
-
-use crate::{Error, Link, Request, request::Access, secret_file::SERVER_PREFIX};
+use crate::request::Access;
+use crate::secret_file::SERVER_PREFIX;
+use crate::{Error, Link, Request};
 
 pub fn list() -> Result<Request, Error> {
     Request::to(Access::Admin, &["helper-credentials"])

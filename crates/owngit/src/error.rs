@@ -1,7 +1,6 @@
+use onputer_base::error_code::ErrorCode;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-
-use onputer_base::error_code::ErrorCode;
 
 /// The server's error object, or one of the same shape from this client. The codes are an open set.
 #[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]

@@ -1,6 +1,7 @@
 //! Cutting a result to a limit, so that it stays valid JSON and says what is missing.
 
-use std::{collections::BTreeSet, ops::RangeInclusive};
+use std::collections::BTreeSet;
+use std::ops::RangeInclusive;
 
 use serde_json::{Value, json};
 

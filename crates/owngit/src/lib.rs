@@ -20,7 +20,9 @@ mod secret_file;
 pub mod skill;
 
 pub use address::RepositoryId;
+
 use address::ServerAddress;
+
 pub use check::{Check, Limits};
 pub use clone::GitClone;
 pub use error::Error;

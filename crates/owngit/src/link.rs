@@ -1,22 +1,18 @@
 //! A server, a repository and their secrets, checked before any request is made.
 
-use std::{
-    path::PathBuf,
-    sync::{Arc, atomic::AtomicBool},
-};
-
-use serde_json::Value;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 use onputer_base::error_code::ErrorCode;
 use onputer_process::Programs;
+use serde_json::Value;
 
-use crate::{
-    Error, GitClone, RepositoryId, Request, ServerAddress, address,
-    client::Client,
-    fit::{self, fit_answer},
-    request::Shape,
-    secret_file::{self, SecretKind},
-};
+use crate::client::Client;
+use crate::fit::{self, fit_answer};
+use crate::request::Shape;
+use crate::secret_file::{self, SecretKind};
+use crate::{Error, GitClone, RepositoryId, Request, ServerAddress, address};
 
 const MAX_PAGE_ENTRIES: usize = 100;
 

@@ -4,13 +4,12 @@
 use std::num::NonZeroU64;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::{
-    Error, Request,
-    request::{Access, Shape},
-};
+use crate::request::{Access, Shape};
+use crate::{Error, Request};
 
 /// Room for a Markdown text of 65,536 bytes, however it is escaped.
 const MAX_MARKDOWN_REQUEST_BYTES: usize = 412_600;

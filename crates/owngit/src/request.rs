@@ -1,9 +1,8 @@
 //! One call of the API, apart from the server that it goes to.
 
 use http::Method;
-use serde::Serialize;
-
 use onputer_base::error_code::ErrorCode;
+use serde::Serialize;
 
 use crate::Error;
 

@@ -1,23 +1,21 @@
 //! An attempt: observe the clone, register, run the checks, observe again, and upload.
 
-use std::sync::{Arc, atomic::Ordering};
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use jiff::Timestamp;
+use onputer_base::error_code::ErrorCode;
+use onputer_base::redact::Redactor;
 use serde::Serialize;
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use onputer_base::{error_code::ErrorCode, redact::Redactor};
-
-use crate::{
-    Check, Error, GitClone, Limits, Link, Request,
-    check::{CheckResult, Secrets, Status},
-    checks_file,
-    clip::clip,
-    clone::GitFailure,
-    operations::CheckRun,
-    request::Access,
-};
+use crate::check::{CheckResult, Secrets, Status};
+use crate::clip::clip;
+use crate::clone::GitFailure;
+use crate::operations::CheckRun;
+use crate::request::Access;
+use crate::{Check, Error, GitClone, Limits, Link, Request, checks_file};
 
 const MAX_UPLOAD_BYTES: usize = 2 * 1024 * 1024;
 const LOG_BYTES: usize = 262_144;

@@ -1,11 +1,11 @@
 //! Password and token files. No error quotes what is in one.
 
-use std::{fs::File, io::Read, path::Path};
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
 
-use onputer_base::{
-    error_code::ErrorCode,
-    platform::{self, Privacy},
-};
+use onputer_base::error_code::ErrorCode;
+use onputer_base::platform::{self, Privacy};
 
 use crate::{Error, ServerAddress};
 

@@ -1,14 +1,12 @@
 //! The built-in skill, and installing it on request.
 
-use std::{
-    fs,
-    io::{self, Write},
-    path::{Path, PathBuf},
-};
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 
+use onputer_base::error_code::ErrorCode;
+use onputer_base::platform;
 use serde_json::{Value, json};
-
-use onputer_base::{error_code::ErrorCode, platform};
 
 use crate::Error;
 

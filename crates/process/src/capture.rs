@@ -1,8 +1,11 @@
 //! Running a helper program for its whole output.
 
-use std::{io, process::ExitStatus, time::Instant};
+use std::io;
+use std::process::ExitStatus;
+use std::time::Instant;
 
-use tokio::{runtime::Handle, time};
+use tokio::runtime::Handle;
+use tokio::time;
 use tokio_util::sync::CancellationToken;
 
 use crate::{Child, Input, Launch, Sink, Stream};

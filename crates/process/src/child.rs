@@ -1,26 +1,22 @@
 //! Running one process tree to its end: feeding it, reading it, and stopping it on request.
 
-use std::{future, io, pin::pin, process::ExitStatus, sync::Arc, time::Duration};
+use std::pin::pin;
+use std::process::ExitStatus;
+use std::sync::Arc;
+use std::time::Duration;
+use std::{future, io};
 
-use tokio::{
-    io::{AsyncRead, AsyncReadExt, AsyncWriteExt},
-    process::{ChildStderr, ChildStdin, ChildStdout},
-    sync::mpsc,
-    task,
-    time::{self, Instant, MissedTickBehavior},
-};
+use onputer_base::platform::{ProcessTree, StreamEnds, TerminalSettings};
+use onputer_base::process_status::Survivor;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
+use tokio::sync::mpsc;
+use tokio::task;
+use tokio::time::{self, Instant, MissedTickBehavior};
 use tokio_util::task::AbortOnDropHandle;
 
-use onputer_base::{
-    platform::{ProcessTree, StreamEnds, TerminalSettings},
-    process_status::Survivor,
-};
-
-use crate::{
-    child_state::{ChildState, DRAINING, DRAINING_A_TERMINAL, Exit, GracePeriod, TICK},
-    launch::Confine,
-    launch::{Launch, Streams},
-};
+use crate::child_state::{ChildState, DRAINING, DRAINING_A_TERMINAL, Exit, GracePeriod, TICK};
+use crate::launch::{Confine, Launch, Streams};
 
 const READ_BYTES: usize = 64 * 1024;
 /// This bounds the memory that a child which does not read can cost.

@@ -1,6 +1,7 @@
 //! The states that a child goes through, and what moves it from one to the next. Nothing here touches a process.
 
-use std::{process::ExitStatus, time::Duration};
+use std::process::ExitStatus;
+use std::time::Duration;
 
 /// Waits are counted in ticks, so a server that was paused does not take the pause for the child's silence.
 pub const TICK: Duration = Duration::from_millis(25);

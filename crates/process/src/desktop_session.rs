@@ -1,11 +1,9 @@
 //! The variables that a terminal has from the desktop session and not from a profile, such as the way to the SSH agent.
 
-use std::{
-    collections::BTreeMap,
-    env,
-    path::{Path, PathBuf},
-    time::{Duration, Instant},
-};
+use std::collections::BTreeMap;
+use std::env;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use crate::{Launch, Programs, capture};
 

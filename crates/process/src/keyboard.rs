@@ -2,20 +2,14 @@
 
 use std::time::Instant;
 
+use onputer_base::platform::{InputMode, TerminalSettings};
+use onputer_base::text::Charset;
 use tokio::sync::mpsc::error::TrySendError;
 
-use onputer_base::{
-    platform::{InputMode, TerminalSettings},
-    text::Charset,
-};
-
-use crate::{
-    ProcessError,
-    child::InputChannel,
-    keys,
-    output::Output,
-    passwords::{self, Passwords, TypedLine},
-};
+use crate::child::InputChannel;
+use crate::output::Output;
+use crate::passwords::{self, Passwords, TypedLine};
+use crate::{ProcessError, keys};
 
 /// What a program seems to be reading.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -1,6 +1,7 @@
 //! Text as the bytes that a keyboard sends to a terminal.
 
-use onputer_base::{platform::InputMode, text::Charset};
+use onputer_base::platform::InputMode;
+use onputer_base::text::Charset;
 
 use crate::ProcessError;
 

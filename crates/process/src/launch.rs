@@ -1,19 +1,15 @@
 //! The description of a child. Everything that onputer starts is described here first, and started from here alone.
 
-use std::{
-    ffi::{OsStr, OsString},
-    fmt, io,
-    path::{Path, PathBuf},
-    process::{self, Stdio},
-    sync::Arc,
-};
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::{self, Stdio};
+use std::sync::Arc;
+use std::{fmt, io};
 
 use onputer_base::platform::{self, ProcessTree, Spawn, StreamEnds, StreamSetup};
 
-use crate::{
-    Program,
-    user_environment::{self, is_same_name},
-};
+use crate::Program;
+use crate::user_environment::{self, is_same_name};
 
 /// No child inherits a variable with this prefix, since those configure the server itself.
 const OWN_PREFIX: &[u8] = b"ONPUTER_";

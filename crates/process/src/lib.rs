@@ -24,6 +24,10 @@ pub mod user_environment;
 
 use std::io;
 
+use onputer_base::error_code::{Coded, ErrorCode};
+use onputer_base::process_status::{ProcessStatus, StopReason};
+use onputer_base::text::TextError;
+
 pub use capture::{capture, capture_with_input};
 pub use child::{Child, InputChannel, Sink, Stream};
 pub use keyboard::TypedInput;
@@ -39,12 +43,6 @@ pub use sandbox::{
 };
 pub use shell::{NO_EDITOR, Shell, ShellSettings, cmd_program, system_charset};
 pub use supervisor::{JobEnd, StartRequest, Supervisor};
-
-use onputer_base::{
-    error_code::{Coded, ErrorCode},
-    process_status::{ProcessStatus, StopReason},
-    text::TextError,
-};
 
 #[cfg(windows)]
 pub fn variables_at_login(_: &Programs) -> io::Result<user_environment::Variables> {

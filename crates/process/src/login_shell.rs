@@ -1,20 +1,18 @@
 //! Asking the user's shell for the variables that its profiles set, which is where Unix keeps them.
 
-use std::{
-    env,
-    ffi::{OsStr, OsString},
-    io::{self, Write},
-    os::unix::ffi::OsStrExt,
-    path::Path,
-    process::ExitCode,
-    time::{Duration, Instant},
-};
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
 
 use memchr::memmem;
-
 use onputer_base::platform;
 
-use crate::{Launch, Program, Programs, capture, desktop_session, user_environment::Variables};
+use crate::user_environment::Variables;
+use crate::{Launch, Program, Programs, capture, desktop_session};
 
 /// With this flag the binary prints its variables. Not every system's `env` can print a value that has a newline.
 const PRINT_FLAG: &str = "--print-variables";

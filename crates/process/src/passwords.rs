@@ -1,6 +1,7 @@
 //! Knowing the passwords that are typed into a terminal, so that they can be masked if its program prints them.
 
-use std::{mem, sync::LazyLock};
+use std::mem;
+use std::sync::LazyLock;
 
 use regex::Regex;
 

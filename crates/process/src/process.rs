@@ -1,26 +1,19 @@
 //! One command of this run of the server: following it, stopping it, and reporting its end.
 
-use std::{
-    sync::{Arc, OnceLock},
-    time::{Duration, Instant},
-};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
+use onputer_base::id::ProcessId;
+use onputer_base::platform;
+use onputer_base::process_status::{ProcessState, ProcessStatus, StopReason, Survivor};
+use onputer_base::redact::Redactor;
+use onputer_base::text::printable;
 use parking_lot::{Condvar, Mutex};
 use tokio_util::sync::CancellationToken;
 
-use onputer_base::{
-    id::ProcessId,
-    platform,
-    process_status::{ProcessState, ProcessStatus, StopReason, Survivor},
-    redact::Redactor,
-    text::printable,
-};
-
-use crate::{
-    Child, Observer, OutputEnd, OutputPreview, ProcessError, ShellSettings, Sink, Stream, TypedInput,
-    keyboard::Keyboard,
-    output::{Cleaner, Output},
-};
+use crate::keyboard::Keyboard;
+use crate::output::{Cleaner, Output};
+use crate::{Child, Observer, OutputEnd, OutputPreview, ProcessError, ShellSettings, Sink, Stream, TypedInput};
 
 #[derive(Clone)]
 enum Phase {

@@ -1,12 +1,10 @@
 //! Finding programs. Whoever may write in a workspace must not be able to choose what onputer runs.
 
-use std::{
-    collections::BTreeSet,
-    env,
-    ffi::OsString,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::collections::BTreeSet;
+use std::env;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use parking_lot::RwLock;
 

@@ -2,13 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use onputer_base::platform::{self, TerminalSettings};
+use onputer_base::text::{Charset, first_chars};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use onputer_base::{
-    platform::{self, TerminalSettings},
-    text::{Charset, first_chars},
-};
 
 use crate::{Inherited, Launch, ProcessError, Program, Programs, Streams, keys, user_environment};
 

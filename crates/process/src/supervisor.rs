@@ -1,27 +1,20 @@
 //! The commands that this run of the server has started.
 
-use std::{
-    panic::{self, AssertUnwindSafe},
-    sync::Arc,
-    thread,
-    time::{Duration, Instant},
-};
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
 
+use onputer_base::id::ProcessId;
+use onputer_base::process_status::{ProcessState, ProcessStatus, StopReason};
+use onputer_base::redact::Redactor;
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
-use onputer_base::{
-    id::ProcessId,
-    process_status::{ProcessState, ProcessStatus, StopReason},
-    redact::Redactor,
-};
-
-use crate::{
-    Child, Input, Launch, Observer, ProcessError, ShellSettings,
-    keyboard::Keyboard,
-    process::{ExitOutcome, LiveStatus, Process, ProcessEnd},
-};
+use crate::keyboard::Keyboard;
+use crate::process::{ExitOutcome, LiveStatus, Process, ProcessEnd};
+use crate::{Child, Input, Launch, Observer, ProcessError, ShellSettings};
 
 /// Older commands than these are known from the history alone.
 const MAX_FINISHED_KEPT: usize = 256;

@@ -4,13 +4,10 @@
 //! and an app on macOS has a bare `PATH`. `complete` then adds the rest of the user's. What was passed always wins, and
 //! this process's own variables, which hold its settings, are never changed.
 
-use std::{
-    env,
-    ffi::{OsStr, OsString},
-    io,
-    path::{Path, PathBuf},
-    sync::OnceLock,
-};
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::{env, io};
 
 pub type Variables = Vec<(OsString, OsString)>;
 

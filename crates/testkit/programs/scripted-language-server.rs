@@ -6,14 +6,11 @@
 //! Its first argument is a folder. It locks a new file there while it runs, and adds that file's name to `starts`.
 //! Before each step it reads `script`, a JSON object with the keys of [`Script`].
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    env, fs,
-    io::{self, BufRead, Read, Write},
-    path::{Path, PathBuf},
-    process, thread,
-    time::Duration,
-};
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::{self, BufRead, Read, Write};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+use std::{env, fs, process, thread};
 
 use serde::Deserialize;
 use serde_json::{Value, json};

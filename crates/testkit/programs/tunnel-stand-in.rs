@@ -6,17 +6,13 @@
 //! `no-login` makes it fail as its program would, and `crash` ends it once. Each program's function names any others.
 //! It adds a line to `starts` for each start.
 
-use std::{
-    env,
-    fs::{self, File},
-    io::{BufRead, BufReader, Write},
-    net::TcpListener,
-    path::PathBuf,
-    process,
-    sync::atomic::{AtomicBool, Ordering},
-    thread,
-    time::Duration,
-};
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Write};
+use std::net::TcpListener;
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+use std::{env, process, thread};
 
 use serde_json::json;
 

@@ -6,10 +6,8 @@ pub mod owngit;
 mod sandbox;
 mod server;
 
-use std::{
-    io::Write,
-    time::{Duration, Instant},
-};
+use std::io::Write;
+use std::time::{Duration, Instant};
 
 pub use client::{Answer, Client};
 pub use sandbox::{Run, Sandbox, TOKEN, Tree, program, sha256};

@@ -1,12 +1,9 @@
-use std::{
-    env,
-    fs::{self, File},
-    io::{BufRead, BufReader},
-    ops::Deref,
-    process::{Child, Command, Stdio},
-    sync::Arc,
-    thread,
-};
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
+use std::ops::Deref;
+use std::process::{Child, Command, Stdio};
+use std::sync::Arc;
+use std::{env, thread};
 
 use parking_lot::Mutex;
 use serde_json::Value;

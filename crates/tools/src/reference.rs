@@ -1,16 +1,16 @@
 //! Writes the reference part of `docs/reference/tools.md` from the declarations, and fails when the file has drifted.
 
-use std::{collections::BTreeSet, fmt::Write, fs};
-
-use serde_json::Value;
+use std::collections::BTreeSet;
+use std::fmt::Write;
+use std::fs;
 
 use onputer_base::error_code::ErrorCode;
+use serde_json::Value;
 
-use crate::{
-    Entry,
-    registry::{OWNGIT_TOOLS, TOOLS},
-    tool::{profile::Recording, signature::Parameter},
-};
+use crate::Entry;
+use crate::registry::{OWNGIT_TOOLS, TOOLS};
+use crate::tool::profile::Recording;
+use crate::tool::signature::Parameter;
 
 const RELEASED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/fixtures/interface-0.4");
 const MARKER: &str = "<!-- Generated from the code below this line: UPDATE_DOCS=1 cargo test reference -->\n";

@@ -2,30 +2,24 @@
 
 use std::sync::{Arc, LazyLock};
 
+use onputer_owngit as client;
+use onputer_owngit::operations::{self as ops, Operation};
 use serde_json::{Map, Value, json};
 
-use onputer_owngit::{
-    self as client,
-    operations::{self as ops, Operation},
+use crate::code::{analyze_changes, check_code, inspect_project, rename_symbol, search_code};
+use crate::commands::{list_processes, read_process, run_command, stop_process, write_process};
+use crate::files::{apply_patch, edit_file, list_files, manage_files, read_file, search_files, write_file};
+use crate::git::{git_changes, git_history};
+use crate::history::{
+    finish_task, list_changes, list_tasks, note_task, read_artifact, read_task, start_task, undo_changes,
 };
-
-use crate::{
-    code::{analyze_changes, check_code, inspect_project, rename_symbol, search_code},
-    commands::{list_processes, read_process, run_command, stop_process, write_process},
-    files::{apply_patch, edit_file, list_files, manage_files, read_file, search_files, write_file},
-    git::{git_changes, git_history},
-    history::{finish_task, list_changes, list_tasks, note_task, read_artifact, read_task, start_task, undo_changes},
-    owngit::{check_run, operations},
-    session::{list_skills, list_workspaces, open_workspace, read_instructions, read_skill, server_status},
-    tool::{
-        any_tool::AnyTool,
-        arguments,
-        call::{Format, Tool},
-        error::ToolError,
-        profile::{Profile, Recording, Scope},
-        signature::{Parameter, Signature},
-    },
-};
+use crate::owngit::{check_run, operations};
+use crate::session::{list_skills, list_workspaces, open_workspace, read_instructions, read_skill, server_status};
+use crate::tool::any_tool::AnyTool;
+use crate::tool::call::Format;
+use crate::tool::profile::{Recording, Scope};
+use crate::tool::signature::{Parameter, Signature};
+use crate::tool::{Profile, Tool, ToolError, arguments};
 
 pub static TOOLS: LazyLock<Vec<Entry>> = LazyLock::new(|| {
     vec![

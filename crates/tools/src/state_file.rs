@@ -1,15 +1,13 @@
 //! A private JSON file that the server and the command line share. It is read at every use, and changed under a lock.
 
-use std::{
-    fs, io,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
-
-use parking_lot::Mutex;
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{fs, io};
 
 use onputer_base::platform;
+use parking_lot::Mutex;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 
 /// What such a file holds.
 pub trait Content: Clone + Default + PartialEq + Serialize + DeserializeOwned {

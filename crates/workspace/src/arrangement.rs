@@ -4,12 +4,9 @@ use std::time::Instant;
 
 use onputer_base::error_code::{Coded, ErrorCode};
 
-use crate::{
-    Change, FileError, Plan, PlannedFiles, Workspace, WorkspacePath,
-    change::{Node, Side},
-    fold, relative,
-    store::Contents,
-};
+use crate::change::{Node, Side};
+use crate::store::Contents;
+use crate::{Change, FileError, Plan, PlannedFiles, Workspace, WorkspacePath, fold, relative};
 
 /// One call takes at most this many files and folders. Each is saved, written and synced by itself, and this many take
 /// about ten seconds.

@@ -2,20 +2,15 @@
 //!
 //! `P` is the type of a path. The transaction takes only checked ones; what the history reads back has plain strings.
 
-use std::{
-    borrow::Cow,
-    collections::{BTreeMap, HashSet},
-    convert::Infallible,
-    io,
-};
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashSet};
+use std::convert::Infallible;
+use std::io;
 
+use onputer_base::hash::ContentHash;
+use onputer_base::id::{OperationId, TaskId};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use onputer_base::{
-    hash::ContentHash,
-    id::{OperationId, TaskId},
-};
 
 use crate::store::Contents;
 

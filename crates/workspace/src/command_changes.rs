@@ -1,9 +1,8 @@
 //! What a finished command reports about the files: the snapshot finds it, the history keeps it, and results show it.
 
+use onputer_base::omit::{is_false, is_zero};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-use onputer_base::omit::{is_false, is_zero};
 
 use crate::change::Status;
 

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 use parking_lot::RwLock;
 
-use crate::{credential_stores::is_credential_store, fold, path};
+use crate::credential_stores::is_credential_store;
+use crate::{fold, path};
 
 const NAMES: &[&str] = &[
     ".git",

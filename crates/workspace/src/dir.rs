@@ -3,11 +3,9 @@
 //! On Windows cap-std lists, makes, renames and removes by path, and finds that path from the handle. For a folder
 //! on a share it gets `UNC\server\share`, a relative path. So the path is kept here, and those calls are made with it.
 
-use std::{
-    ffi::OsString,
-    io,
-    path::{Path, PathBuf},
-};
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
 
 use cap_fs_ext::DirExt;
 use cap_std::fs::{File, Metadata, OpenOptions};

@@ -1,12 +1,12 @@
 //! Why a file of a workspace cannot be found, read or written.
 
-use std::{io, path::PathBuf};
+use std::io;
+use std::path::PathBuf;
 
-use onputer_base::{
-    error_code::{Coded, ErrorCode},
-    platform::{self, attributes::WriteBar},
-    text::TextError,
-};
+use onputer_base::error_code::{Coded, ErrorCode};
+use onputer_base::platform;
+use onputer_base::platform::attributes::WriteBar;
+use onputer_base::text::TextError;
 
 use crate::EntryKind;
 

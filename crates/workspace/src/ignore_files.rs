@@ -3,7 +3,6 @@
 use std::io::Read;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
-
 use onputer_base::text::lossy_text;
 
 use crate::{Dir, relative};

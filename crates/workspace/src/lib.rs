@@ -38,7 +38,10 @@ mod workspace;
 
 pub use arrangement::{Arrangement, Subtree};
 pub use deny::{Protected, is_denied_entry, is_denied_name, is_temporary_name};
+
 use dir::Dir;
+use workspace::{open_in, read_whole};
+
 pub use error::FileError;
 pub use folded_name::fold;
 pub use glob::Glob;
@@ -56,7 +59,6 @@ pub use transaction::{
 };
 pub use walk::{Entry, Walk, WalkOptions};
 pub use workspace::{FileVersion, MAX_READ_BYTES, MAX_WRITE_BYTES, Workspace};
-use workspace::{open_in, read_whole};
 
 pub type Change = change::Change<WorkspacePath>;
 pub type Batch = change::Batch<WorkspacePath>;

@@ -2,10 +2,8 @@
 
 use std::io::{self, BufRead, BufReader, Read};
 
-use onputer_base::{
-    hash::{ContentHash, Hasher},
-    text::{Charset, DecodingReader, EndingCounter},
-};
+use onputer_base::hash::{ContentHash, Hasher};
+use onputer_base::text::{Charset, DecodingReader, EndingCounter};
 
 const BUFFER_BYTES: u64 = 64 * 1024;
 

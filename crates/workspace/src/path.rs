@@ -1,10 +1,8 @@
 //! A path that is known to be allowed in its workspace, and the real form of a path outside any.
 
-use std::{
-    borrow::Borrow,
-    fmt, io,
-    path::{Path, PathBuf},
-};
+use std::borrow::Borrow;
+use std::path::{Path, PathBuf};
+use std::{fmt, io};
 
 use crate::relative::{parents, split};
 

@@ -2,11 +2,9 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use crate::{
-    Change, FileError, FileVersion, MAX_WRITE_BYTES, Workspace, WorkspacePath,
-    change::{Node, Side},
-    store::Contents,
-};
+use crate::change::{Node, Side};
+use crate::store::Contents;
+use crate::{Change, FileError, FileVersion, MAX_WRITE_BYTES, Workspace, WorkspacePath};
 
 /// This much of a plan's contents may be in memory at once.
 const MAX_BATCH_BYTES: u64 = 256 * 1024 * 1024;

@@ -2,13 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use crate::{
-    Change, FileError, Plan, Workspace, WorkspacePath,
-    change::{Node, Side},
-    fold,
-    store::Contents,
-    transaction::OWNER_MAY_WRITE,
-};
+use crate::change::{Node, Side};
+use crate::store::Contents;
+use crate::transaction::OWNER_MAY_WRITE;
+use crate::{Change, FileError, Plan, Workspace, WorkspacePath, fold};
 
 pub struct PlannedFiles<'a> {
     workspace: &'a Workspace,

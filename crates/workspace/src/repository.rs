@@ -1,9 +1,7 @@
 //! What only Git can say about which paths it ignores. This crate starts no program, so it asks through a trait.
 
-use std::{
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 pub trait AskGit: Send + Sync {
     /// What Git ignores in a folder, or `None` outside a repository.

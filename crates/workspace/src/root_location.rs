@@ -1,17 +1,15 @@
 //! Where a root is. Its drive may be away at the start, and come and go later.
 
-use std::{
-    collections::BTreeSet,
-    io,
-    path::{Path, PathBuf},
-    sync::{Arc, OnceLock},
-};
-
-use parking_lot::RwLock;
+use std::collections::BTreeSet;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use onputer_base::hash::ContentHash;
+use parking_lot::RwLock;
 
-use crate::{Protected, error::RootAway, path};
+use crate::error::RootAway;
+use crate::{Protected, path};
 
 #[derive(Clone)]
 pub struct ResolvedRoot {

@@ -1,17 +1,15 @@
 //! What the system says of a file without opening it.
 
-use std::{
-    fs::{self, File},
-    io,
-    path::Path,
-    time::UNIX_EPOCH,
-};
+use std::fs::{self, File};
+use std::io;
+use std::path::Path;
+use std::time::UNIX_EPOCH;
 
-use cap_std::{fs::Metadata, time::SystemTime};
+use cap_std::fs::Metadata;
+use cap_std::time::SystemTime;
+use onputer_base::platform;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
-
-use onputer_base::platform;
 
 use crate::change::Identity;
 

@@ -2,10 +2,8 @@
 //!
 //! Whoever writes one runs a program as the owner, outside any sandbox and unasked. Unlike credentials they may be read.
 
-use std::{
-    collections::VecDeque,
-    path::{Path, PathBuf},
-};
+use std::collections::VecDeque;
+use std::path::{Path, PathBuf};
 
 use crate::{Workspace, fold, nearly_canonical, relative};
 

@@ -4,17 +4,12 @@
 use std::io;
 
 use cap_std::fs::Metadata;
-
 use onputer_base::platform;
 
-use crate::{
-    Dir, EntryKind, FileError, Stamp, Workspace,
-    change::Identity,
-    deny,
-    ignore_files::{self, IgnoreFile},
-    relative,
-    workspace::link_target,
-};
+use crate::change::Identity;
+use crate::ignore_files::{self, IgnoreFile};
+use crate::workspace::link_target;
+use crate::{Dir, EntryKind, FileError, Stamp, Workspace, deny, relative};
 
 pub struct Survey<'a> {
     workspace: &'a Workspace,

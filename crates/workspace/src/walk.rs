@@ -3,21 +3,17 @@
 //! The `ignore` crate's own walker is not confined to the root, is unsorted
 //! when parallel, and does not say what it passed over.
 
-use std::{
-    fs::{File, Metadata},
-    io,
-    path::Path,
-    sync::Arc,
-    time::Instant,
-};
-
-use parking_lot::Mutex;
+use std::fs::{File, Metadata};
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Instant;
 
 use onputer_base::{parallel, platform};
+use parking_lot::Mutex;
 
-use crate::{
-    Dir, EntryKind, FileError, Glob, Stamp, Workspace, WorkspacePath, ignore_files, relative, walk_rules::IgnoreRules,
-};
+use crate::walk_rules::IgnoreRules;
+use crate::{Dir, EntryKind, FileError, Glob, Stamp, Workspace, WorkspacePath, ignore_files, relative};
 
 /// Entries that a thread takes at a time. Each may keep its folder open.
 const BATCH_ENTRIES: usize = 8;

@@ -1,13 +1,12 @@
 //! The ignore rules that hold in one folder of a walk: all that Git would apply there.
 
-use std::{fs, path::Path, sync::Arc};
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
 
-use crate::{
-    Dir, Workspace,
-    ignore_files::{self, IgnoreFile},
-    relative,
-    repository::GitIgnoring,
-};
+use crate::ignore_files::{self, IgnoreFile};
+use crate::repository::GitIgnoring;
+use crate::{Dir, Workspace, relative};
 
 #[derive(Clone, Default)]
 pub struct IgnoreRules {

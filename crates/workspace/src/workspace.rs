@@ -1,31 +1,25 @@
 //! A workspace: its root, what is denied in it, checking a caller's path, and reading what is at one.
 
-use std::{
-    fs::{File, Metadata},
-    io::{self, Read, Write},
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::fs::{File, Metadata};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::OpenOptions;
+use onputer_base::hash::{ContentHash, Hasher};
+use onputer_base::platform;
+use onputer_base::text::nearest;
 use unicode_normalization::UnicodeNormalization;
 
-use onputer_base::{
-    hash::{ContentHash, Hasher},
-    platform,
-    text::nearest,
-};
-
+use crate::change::{Identity, Node};
+use crate::lexical::{self, PathRefusal, PathSyntax};
+use crate::relative::{join, names, parents, split};
+use crate::root_location::RootLocation;
+use crate::store::MAX_CONTENT_BYTES;
 use crate::{
-    AskGit, Dir, EntryKind, FileError, GitIgnoring, Protected, Stamp, WorkspacePath, canonical,
-    change::{Identity, Node},
-    fold, is_denied_entry, is_within,
-    lexical::{self, PathRefusal, PathSyntax},
-    nearly_canonical,
-    relative::{join, names, parents, split},
-    root_location::RootLocation,
-    store::MAX_CONTENT_BYTES,
+    AskGit, Dir, EntryKind, FileError, GitIgnoring, Protected, Stamp, WorkspacePath, canonical, fold, is_denied_entry,
+    is_within, nearly_canonical,
 };
 
 /// Bounds the time that advice about a missing file may take in a huge folder.

@@ -1,7 +1,8 @@
 //! Noticing that a cloud service syncs onputer's own files, which hold the token and copies of the owner's files. The
 //! services have no common way to ask, so this goes by the names that they give their folders.
 
-use std::{env, path::Path};
+use std::env;
+use std::path::Path;
 
 use onputer_base::locale::Phrase;
 use onputer_tools::config::{Config, ConfigFile};

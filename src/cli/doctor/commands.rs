@@ -1,20 +1,22 @@
 //! The trial of commands: each shell, a terminal, stopping a tree, and the sandbox.
 
-use std::{env, fs, path::Path};
+use std::path::Path;
+use std::{env, fs};
 
-use serde::{Deserialize, de::DeserializeOwned};
+use onputer_base::error_code::ErrorCode;
+use onputer_base::id::ProcessId;
+use onputer_base::text::first_chars;
+use onputer_base::{platform, secret};
+use onputer_process::{Shell, Unavailable};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
-use onputer_base::{error_code::ErrorCode, id::ProcessId, platform, secret, text::first_chars};
-use onputer_process::{Shell, Unavailable};
-
-use super::{
-    files::{self, Recorded},
-    report::Report,
-    scratch_workspace::{FailedCall, ScratchWorkspace},
-    test_programs::{self, ANSWER, COMMAND, READY},
-};
+use super::files::{self, Recorded};
+use super::report::Report;
+use super::scratch_workspace::{FailedCall, ScratchWorkspace};
+use super::test_programs::{self, ANSWER, COMMAND, READY};
 use crate::cli::probe::{self, Finding};
 
 const SHELLS: [Shell; 6] = [Shell::Powershell, Shell::Pwsh, Shell::Cmd, Shell::Bash, Shell::Sh, Shell::Zsh];

@@ -1,13 +1,15 @@
 //! `onputer doctor --deep`: the real tools, tried in each root.
 
-use std::{env, path::Path};
+use std::env;
+use std::path::Path;
 
 use onputer_base::platform;
 use onputer_process::{Sandbox, SandboxPurpose};
 use onputer_tools::config::Config;
 use onputer_workspace::nearly_canonical;
 
-use super::{commands, files, report::Report, scratch_workspace};
+use super::report::Report;
+use super::{commands, files, scratch_workspace};
 use crate::cli::cancel_on_signal;
 
 pub fn system() -> String {

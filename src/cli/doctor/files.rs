@@ -2,15 +2,14 @@
 
 use std::fs;
 
-use serde::{Deserialize, de::IgnoredAny};
+use onputer_base::hash::ContentHash;
+use onputer_base::id::{OperationId, TaskId};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::json;
 
-use onputer_base::{
-    hash::ContentHash,
-    id::{OperationId, TaskId},
-};
-
-use super::{report::Report, scratch_workspace::ScratchWorkspace};
+use super::report::Report;
+use super::scratch_workspace::ScratchWorkspace;
 use crate::cli::probe::Finding;
 
 /// The file that is written. No ignore rule of the project is likely to match its name.

@@ -7,35 +7,29 @@ mod report;
 mod scratch_workspace;
 pub mod test_programs;
 
-use onputer_base::{platform, redact::Redactor};
+use std::fs;
+use std::net::TcpListener;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use onputer_base::platform;
+use onputer_base::redact::Redactor;
 use onputer_code::language_server::{Family, Finder, try_server};
 use onputer_journal::history::verify::verify;
 use onputer_owngit::operations::{CheckTaskList, Operation, RepositoryShow};
-use onputer_process::{
-    self, Launch, ProcessError, Programs, Sandbox, Shell, ShellSettings, Streams,
-    git::{GitVersion, LEAST_VERSION},
-};
-use onputer_tools::{
-    approvals::RememberedApprovals,
-    config::{Config, ConfigFile},
-    connections::{Grant, ServerOffer, Store},
-    services::{Integration, NumberingFile, OwnFiles, integrations},
-};
+use onputer_process;
+use onputer_process::git::{GitVersion, LEAST_VERSION};
+use onputer_process::{Launch, ProcessError, Programs, Sandbox, Shell, ShellSettings, Streams};
+use onputer_tools::approvals::RememberedApprovals;
+use onputer_tools::config::{Config, ConfigFile};
+use onputer_tools::connections::{Grant, ServerOffer, Store};
+use onputer_tools::services::{Integration, NumberingFile, OwnFiles, integrations};
 
-use super::{
-    Failure,
-    last_run::{Run, TunnelRecord},
-    probe::{self, Finding},
-};
-use std::{
-    fs,
-    net::TcpListener,
-    path::PathBuf,
-    process::ExitCode,
-    time::{Duration, Instant},
-};
-
-use jiff::Timestamp;
+use super::Failure;
+use super::last_run::{Run, TunnelRecord};
+use super::probe::{self, Finding};
 use report::Report;
 
 const PROGRAM_TIME: Duration = Duration::from_secs(20);

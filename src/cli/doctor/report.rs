@@ -1,8 +1,10 @@
 //! The lines that `doctor` prints.
 
-use std::{env, process::ExitCode};
+use std::env;
+use std::process::ExitCode;
 
-use onputer_base::{redact::MASK, text::printable};
+use onputer_base::redact::MASK;
+use onputer_base::text::printable;
 
 use crate::cli::probe::Finding;
 

@@ -1,28 +1,22 @@
 //! A scratch folder inside a root, with the real tools working on it. They have a history of their own, so a running
 //! server is not disturbed and the owner's history stays as it is.
 
-use std::{
-    env, fs, io,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::{env, fs, io};
 
 use jiff::Timestamp;
-use serde::{Deserialize, de::DeserializeOwned};
+use onputer_base::access::{Caller, Level};
+use onputer_base::{platform, secret};
+use onputer_tools::config::{Config, ConfigFile};
+use onputer_tools::services::{Roots, Services};
+use onputer_tools::{Dispatcher, Format, Sender};
+use onputer_workspace::canonical;
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
-
-use onputer_base::{
-    access::{Caller, Level},
-    platform, secret,
-};
-use onputer_tools::{
-    Dispatcher, Format, Sender,
-    config::{Config, ConfigFile},
-    services::{Roots, Services},
-};
-use onputer_workspace::canonical;
 
 use crate::cli::Failure;
 

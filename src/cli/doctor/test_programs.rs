@@ -1,14 +1,11 @@
 //! The programs that the trial of commands runs. They are onputer itself, the one program that every computer has here.
 
-use std::{
-    env,
-    fs::{File, TryLockError},
-    io::{self, IsTerminal},
-    path::{Path, PathBuf},
-    process::{ExitCode, Stdio},
-    thread,
-    time::Duration,
-};
+use std::fs::{File, TryLockError};
+use std::io::{self, IsTerminal};
+use std::path::{Path, PathBuf};
+use std::process::{ExitCode, Stdio};
+use std::time::Duration;
+use std::{env, thread};
 
 use onputer_process::{Launch, Program};
 

@@ -1,9 +1,10 @@
 //! The flags of `onputer owngit`.
 
-use std::{num::NonZeroU64, path::PathBuf, time::Duration};
+use std::num::NonZeroU64;
+use std::path::PathBuf;
+use std::time::Duration;
 
 use clap::{Args, Subcommand};
-
 use onputer_owngit::{Check, DEFAULT_RESULT_LIMIT, RESULT_LIMITS};
 
 #[derive(Subcommand)]

@@ -2,35 +2,28 @@
 
 mod flags;
 
-use std::{
-    io::{self, IsTerminal, Read, Write},
-    path::{Path, PathBuf},
-    process::ExitCode,
-    sync::Arc,
-};
+use std::io::{self, IsTerminal, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
 
-pub use flags::OwnGitCommand;
-use flags::*;
+use onputer_base::error_code::ErrorCode;
+use onputer_base::platform;
+use onputer_base::redact::Redactor;
+use onputer_base::text::{Text, printable};
+use onputer_owngit::operations::{self as ops, Operation};
+use onputer_owngit::{Error, GitClone, Limits, Link, LinkSettings, Request, Run, credential, skill};
+use onputer_process::Programs;
+use onputer_tools::Standalone;
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
-use onputer_base::{
-    error_code::ErrorCode,
-    platform,
-    redact::Redactor,
-    text::{Text, printable},
-};
-use onputer_owngit::{
-    Error, GitClone, Limits, Link, LinkSettings, Request, Run, credential,
-    operations::{self as ops, Operation},
-    skill,
-};
-use onputer_process::Programs;
-use onputer_tools::Standalone;
-
 use super::{cancel_on_signal, complain};
 use crate::mcp;
+use flags::*;
+
+pub use flags::OwnGitCommand;
 
 /// This limit is several times the largest text that a server takes.
 const MAX_MARKDOWN_FILE_BYTES: u64 = 1024 * 1024;

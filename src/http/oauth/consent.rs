@@ -1,27 +1,24 @@
 //! The page on which the owner lets a client in. Its form posts back to the request's own URL.
 
 use askama::Template;
-use axum::{
-    Extension,
-    body::Bytes,
-    extract::{RawQuery, State},
-    response::{IntoResponse, Redirect, Response},
-};
+use axum::Extension;
+use axum::body::Bytes;
+use axum::extract::{RawQuery, State};
+use axum::response::{IntoResponse, Redirect, Response};
 use http::StatusCode;
 use jiff::Timestamp;
+use onputer_base::access::Level;
+use onputer_base::hash::ContentHash;
+use onputer_base::locale::Phrase;
+use onputer_tools::connections::{Authority, Client, Consent, Grant, OAuthError, PairingOutcome, SignInStatus};
 use serde::Deserialize;
 use url::Url;
 
-use onputer_base::{access::Level, hash::ContentHash, locale::Phrase};
-use onputer_tools::connections::{Authority, Client, Consent, Grant, OAuthError, PairingOutcome, SignInStatus};
-
 use super::{Issuer, note};
-use crate::web::{
-    access_form::{AccessChoice, AccessForm},
-    page::Notice,
-    reader::Reader,
-    server::{Server, Shared, blocking},
-};
+use crate::web::access_form::{AccessChoice, AccessForm};
+use crate::web::page::Notice;
+use crate::web::reader::Reader;
+use crate::web::server::{Server, Shared, blocking};
 
 /// The length of a SHA-256 hash in base64 without padding.
 const CHALLENGE_CHARS: usize = 43;

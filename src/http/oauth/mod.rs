@@ -4,27 +4,22 @@ mod consent;
 
 use std::sync::Arc;
 
-use axum::{
-    Extension, Json, Router,
-    body::Bytes,
-    extract::{DefaultBodyLimit, State},
-    middleware,
-    response::{IntoResponse, Response},
-    routing::{get, post},
-};
-use base64::{Engine, prelude::BASE64_STANDARD};
+use axum::body::Bytes;
+use axum::extract::{DefaultBodyLimit, State};
+use axum::response::{IntoResponse, Response};
+use axum::routing::{get, post};
+use axum::{Extension, Json, Router, middleware};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use http::{HeaderMap, StatusCode, header};
 use jiff::Timestamp;
+use onputer_tools::connections::{Authority, Client, OAuthError, Registration};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use onputer_tools::connections::{Authority, Client, OAuthError, Registration};
-
 use super::auth;
-use crate::web::{
-    page,
-    server::{Server, Shared, blocking, refuse_other_sites},
-};
+use crate::web::page;
+use crate::web::server::{Server, Shared, blocking, refuse_other_sites};
 
 const AUTH_METHODS: [&str; 3] = ["none", "client_secret_post", "client_secret_basic"];
 const GRANT_TYPES: [&str; 2] = ["authorization_code", "refresh_token"];

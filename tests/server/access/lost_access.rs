@@ -4,7 +4,9 @@ use std::fs;
 
 use onputer_testkit::*;
 
-use crate::{code::language_servers::Stage, console::Browser, live_settings::start_waiting};
+use crate::code::language_servers::Stage;
+use crate::console::Browser;
+use crate::live_settings::start_waiting;
 
 /// A server with the usual root and `other`, and a connection to both.
 fn serve(access: &str) -> (Server, Client, String) {

@@ -1,9 +1,7 @@
 //! What commands get when a client has passed on only a few variables.
 
-use std::{
-    io::{BufRead, BufReader, Write},
-    process::{Command, Stdio},
-};
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Command, Stdio};
 
 use onputer_testkit::*;
 

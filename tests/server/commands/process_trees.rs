@@ -1,9 +1,8 @@
 //! Ending everything that a command has started.
 #![cfg(target_os = "linux")]
 
-use rustix::process::Signal;
-
 use onputer_testkit::*;
+use rustix::process::Signal;
 
 /// Ways to leave a process group. Each runs `job`, which writes its number to `pid`.
 const ESCAPES: [&str; 5] = [

@@ -1,9 +1,11 @@
 //! Every call that a release's schemas allowed is still allowed, and means the same.
 
-use super::recorded;
 use onputer_testkit::*;
 
-use crate::owngit::{Project, stand_in::Generation, stdio::Session};
+use super::recorded;
+use crate::owngit::Project;
+use crate::owngit::stand_in::Generation;
+use crate::owngit::stdio::Session;
 
 /// What a schema no longer accepts of the calls that the released one did.
 fn narrowings(place: &str, released: &Value, present: &Value) -> Vec<String> {

@@ -1,8 +1,8 @@
 //! Commands, flags, config keys and the JSON that commands print.
 
-use super::Facts;
 use onputer_testkit::*;
 
+use super::Facts;
 use crate::oauth::{App, public_server};
 
 /// Notes the flags in a command's help, and goes on into its subcommands.

@@ -10,7 +10,9 @@ mod command_line;
 mod results;
 mod routes;
 
-use std::{collections::BTreeSet, fs, path::PathBuf};
+use std::collections::BTreeSet;
+use std::fs;
+use std::path::PathBuf;
 
 use onputer_testkit::*;
 

@@ -1,13 +1,13 @@
 //! A tour of every tool, which notes the keys and types of its results and the codes of its errors.
 
-use super::Facts;
 use onputer_testkit::*;
 
-use crate::{
-    files::apply_patch,
-    oauth::{App, client_of, public_server},
-    owngit::{Project, stand_in::Generation, stdio::Session},
-};
+use super::Facts;
+use crate::files::apply_patch;
+use crate::oauth::{App, client_of, public_server};
+use crate::owngit::Project;
+use crate::owngit::stand_in::Generation;
+use crate::owngit::stdio::Session;
 
 const NO_ID: &str = "00000000-0000-4000-8000-000000000000";
 

@@ -1,8 +1,8 @@
 //! The documented HTTP routes, by the status and the kind of their answers. The console's inner addresses may change.
 
-use super::Facts;
 use onputer_testkit::*;
 
+use super::Facts;
 use crate::oauth::{App, FORM, public_server};
 
 fn note(facts: &mut Facts, route: &str, answer: &Answer) {

@@ -1,6 +1,7 @@
 //! Text tools leave documents alone, and a change to one shows as text.
 
-use super::{samples::*, *};
+use super::samples::*;
+use super::*;
 
 #[test]
 fn no_text_tool_changes_a_document_in_any_encoding() {

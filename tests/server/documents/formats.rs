@@ -1,6 +1,7 @@
 //! The text of each format.
 
-use super::{samples::*, *};
+use super::samples::*;
+use super::*;
 
 #[test]
 fn a_pdf_is_paged_like_any_file_and_knows_its_pages() {

@@ -2,10 +2,12 @@
 
 use std::io::Cursor;
 
-use base64::{Engine, engine::general_purpose::STANDARD};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use image::{ImageFormat, RgbaImage};
 
-use super::{samples::*, *};
+use super::samples::*;
+use super::*;
 
 /// The sizes that the result gives, and the image.
 fn read(server: &Server, bytes: &[u8]) -> (Value, Vec<u8>) {

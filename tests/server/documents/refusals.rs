@@ -1,6 +1,7 @@
 //! What cannot be read says what it is, and harms nothing.
 
-use super::{samples::*, *};
+use super::samples::*;
+use super::*;
 
 #[track_caller]
 fn check(server: &Server, name: &str, bytes: &[u8], code: &str, words: &str) {

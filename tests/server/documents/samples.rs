@@ -3,7 +3,8 @@
 use std::io::{Cursor, Write};
 
 use image::{ImageFormat, Rgb, RgbImage};
-use zip::{DateTime, ZipWriter, write::SimpleFileOptions};
+use zip::write::SimpleFileOptions;
+use zip::{DateTime, ZipWriter};
 
 const OFFICE: &str = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
 

@@ -1,6 +1,7 @@
 //! A search looks inside documents.
 
-use super::{samples::*, *};
+use super::samples::*;
+use super::*;
 
 #[test]
 fn a_match_names_its_page_or_sheet_and_has_the_line_that_read_file_gives() {

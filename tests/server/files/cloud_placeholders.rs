@@ -1,10 +1,10 @@
 //! Files that OneDrive or iCloud has not downloaded. The sticky bit stands for their mark, and a read for a download.
 
-use std::{fs::File, io::Read};
-
-use rustix::fs::inotify;
+use std::fs::File;
+use std::io::Read;
 
 use onputer_testkit::*;
+use rustix::fs::inotify;
 
 use crate::code::language_servers::Stage;
 

@@ -1,6 +1,7 @@
 //! No tool leaves the root, follows a link or opens a private file.
 
-use std::{fs, path::Path};
+use std::fs;
+use std::path::Path;
 
 use onputer_testkit::*;
 

@@ -3,7 +3,6 @@
 use std::fs;
 
 use fastrand::Rng;
-
 use onputer_testkit::*;
 
 use crate::files::apply_patch::arguments;

@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
-
 use onputer_testkit::*;
 
 const FOLDERS: [&str; 8] = ["src", "gen", "Gen", "한 글", "[id]", "{x}", "-d", "a.log"];

@@ -1,6 +1,7 @@
 //! Tasks, replays, recovery and the history commands.
 
-use std::{fs, path::PathBuf};
+use std::fs;
+use std::path::PathBuf;
 
 use onputer_testkit::*;
 

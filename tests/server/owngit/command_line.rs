@@ -1,6 +1,7 @@
 //! `onputer owngit`, apart from the stdio server.
 
-use super::{stand_in::ADMIN_PASSWORD, *};
+use super::stand_in::ADMIN_PASSWORD;
+use super::*;
 
 #[track_caller]
 fn assert_fails(run: &Run, code: &str) {

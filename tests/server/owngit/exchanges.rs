@@ -3,9 +3,11 @@
 
 use std::sync::{Arc, Mutex};
 
-use base64::{Engine, prelude::BASE64_STANDARD};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 
-use super::{stand_in::wire, *};
+use super::stand_in::wire;
+use super::*;
 
 /// Requests that break the contract, which the client cannot be made to send. Their responses are still read.
 const NEVER_SENT: [&str; 12] = [

@@ -8,10 +8,10 @@ mod transport;
 
 use std::path::Path;
 
-pub use onputer_testkit::owngit as stand_in;
 use onputer_testkit::owngit::{Fault, Generation, PASSWORD, StandIn};
-
 use onputer_testkit::*;
+
+pub use onputer_testkit::owngit as stand_in;
 
 /// Wine has no Git, and cannot keep the access list that OwnGit demands.
 fn can_run() -> bool {

@@ -1,8 +1,11 @@
 //! TLS, redirects and broken answers.
 
-use std::{net::TcpListener, sync::Arc, time::Duration};
+use std::net::TcpListener;
+use std::sync::Arc;
+use std::time::Duration;
 
-use super::{stand_in::wire, *};
+use super::stand_in::wire;
+use super::*;
 
 #[test]
 fn a_broken_answer_is_named_and_no_secret_follows_a_redirect() {

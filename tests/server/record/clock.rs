@@ -3,7 +3,6 @@
 use std::fs;
 
 use jiff::Timestamp;
-
 use onputer_testkit::*;
 
 use super::log_of;

@@ -1,11 +1,13 @@
 //! The index is derived from the logs, and may never change an answer.
 
-use std::{fs, path::PathBuf};
+use std::fs;
+use std::path::PathBuf;
 
 use onputer_testkit::*;
 
 use super::verify;
-use crate::{caches::replace_unseen, console::Browser};
+use crate::caches::replace_unseen;
+use crate::console::Browser;
 
 /// A history that is so large that a start trusts the stamps of its logs, with a write, its undo, and a command that made a file.
 struct Past {

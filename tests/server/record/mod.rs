@@ -5,7 +5,8 @@ mod index;
 mod seals;
 mod store;
 
-use std::{fs, path::PathBuf};
+use std::fs;
+use std::path::PathBuf;
 
 use onputer_testkit::*;
 

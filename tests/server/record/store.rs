@@ -1,6 +1,7 @@
 //! A damaged store is named, mends itself or is set aside, and never ends undo for later work.
 
-use std::{fs, path::PathBuf};
+use std::fs;
+use std::path::PathBuf;
 
 use onputer_testkit::*;
 

@@ -1,16 +1,10 @@
 //! What a sandboxed command cannot do.
 
-use std::{
-    net::TcpListener,
-    os::{
-        linux::net::SocketAddrExt,
-        unix::{
-            fs::PermissionsExt,
-            net::{SocketAddr, UnixListener},
-        },
-    },
-    path::Path,
-};
+use std::net::TcpListener;
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::fs::PermissionsExt;
+use std::os::unix::net::{SocketAddr, UnixListener};
+use std::path::Path;
 
 use super::*;
 

@@ -2,8 +2,9 @@
 
 use std::fs;
 
-use super::{connect, grant, home_with, listed, roots, serve};
 use onputer_testkit::*;
+
+use super::{connect, grant, home_with, listed, roots, serve};
 
 #[test]
 fn removing_a_root_in_the_menu_shifts_no_id() {

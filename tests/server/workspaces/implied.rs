@@ -1,7 +1,8 @@
 //! The workspace of a call that has no `workspace`.
 
-use super::{connect, grant, roots, serve};
 use onputer_testkit::*;
+
+use super::{connect, grant, roots, serve};
 
 fn delete(path: impl serde::Serialize) -> Value {
     json!({"operations": [{"action": "delete", "path": path}]})

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::{connect, grant, home_with, listed, roots};
 use onputer_testkit::*;
+
+use super::{connect, grant, home_with, listed, roots};
 
 const FOLDERS: [&str; 4] = ["A", "B", "C", "D"];
 const STEPS: usize = 150;

@@ -1,6 +1,7 @@
 //! Something to say, which can be made before it is known who will read it.
 
-use std::{borrow::Borrow, fmt};
+use std::borrow::Borrow;
+use std::fmt;
 
 use fluent_bundle::FluentArgs;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};

@@ -1,10 +1,8 @@
 //! Getting bytes onto the disk.
 
-use std::{
-    fs,
-    io::{self, Write},
-    path::Path,
-};
+use std::fs;
+use std::io::{self, Write};
+use std::path::Path;
 
 use uuid::Uuid;
 

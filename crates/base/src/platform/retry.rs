@@ -1,6 +1,7 @@
 //! Waiting for a file that another program holds.
 
-use std::{thread, time::Duration};
+use std::thread;
+use std::time::Duration;
 
 /// Editors, indexers and virus scanners hold a file for a moment. The delays add up to about a second.
 const RETRY_DELAYS_MS: [u64; 7] = [10, 20, 40, 80, 160, 320, 400];

@@ -1,15 +1,11 @@
 //! Linux and macOS.
 
-use std::{
-    fs::{self, File, Metadata},
-    io,
-    os::unix::{
-        fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt},
-        process::{CommandExt, ExitStatusExt},
-    },
-    path::Path,
-    process::{Child, Command, ExitStatus},
-};
+use std::fs::{self, File, Metadata};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
+use std::process::{Child, Command, ExitStatus};
 
 use tokio::signal::unix::{SignalKind, signal};
 

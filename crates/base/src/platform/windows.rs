@@ -1,33 +1,25 @@
 //! Windows.
 
-use std::{
-    fs::{self, File, Metadata},
-    io,
-    os::windows::{
-        fs::{MetadataExt, OpenOptionsExt},
-        io::AsRawHandle,
-        process::CommandExt,
-    },
-    path::Path,
-    process::{Child, Command, ExitStatus},
-};
+use std::fs::{self, File, Metadata};
+use std::io;
+use std::os::windows::fs::{MetadataExt, OpenOptionsExt};
+use std::os::windows::io::AsRawHandle;
+use std::os::windows::process::CommandExt;
+use std::path::Path;
+use std::process::{Child, Command, ExitStatus};
 
 use tokio::signal::windows as signal;
-use windows::Win32::{
-    Foundation::{HANDLE, HANDLE_FLAG_INHERIT, HANDLE_FLAGS, SetHandleInformation},
-    Storage::FileSystem::{
-        FILE_ATTRIBUTE_OFFLINE, FILE_ATTRIBUTE_RECALL_ON_DATA_ACCESS, FILE_ATTRIBUTE_RECALL_ON_OPEN, FILE_BASIC_INFO,
-        FILE_GENERIC_READ, FILE_GENERIC_WRITE, FileBasicInfo, GetFileInformationByHandleEx, WRITE_DAC,
-    },
-    System::Threading::{CREATE_BREAKAWAY_FROM_JOB, CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW},
+use windows::Win32::Foundation::{HANDLE, HANDLE_FLAG_INHERIT, HANDLE_FLAGS, SetHandleInformation};
+use windows::Win32::Storage::FileSystem::{
+    FILE_ATTRIBUTE_OFFLINE, FILE_ATTRIBUTE_RECALL_ON_DATA_ACCESS, FILE_ATTRIBUTE_RECALL_ON_OPEN, FILE_BASIC_INFO,
+    FILE_GENERIC_READ, FILE_GENERIC_WRITE, FileBasicInfo, GetFileInformationByHandleEx, WRITE_DAC,
 };
+use windows::Win32::System::Threading::{CREATE_BREAKAWAY_FROM_JOB, CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW};
+
+use super::windows_security::{USER, open_for_access_list, read_access_list, write_access_list};
+use super::{Privacy, access_list};
 
 pub use super::windows_security::{limit_own_memory, tie_children_to_this_process};
-
-use super::{
-    Privacy, access_list,
-    windows_security::{USER, open_for_access_list, read_access_list, write_access_list},
-};
 
 const ERROR_ACCESS_DENIED: i32 = 5;
 const ERROR_SHARING_VIOLATION: i32 = 32;

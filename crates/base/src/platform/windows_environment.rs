@@ -1,26 +1,15 @@
 //! The variables that Windows gives to a program which the user starts from the desktop.
 
-use std::{
-    ffi::OsString,
-    io,
-    os::windows::{
-        ffi::OsStringExt,
-        io::{FromRawHandle, OwnedHandle},
-    },
-    ptr,
-};
+use std::ffi::OsString;
+use std::os::windows::ffi::OsStringExt;
+use std::os::windows::io::{FromRawHandle, OwnedHandle};
+use std::{io, ptr};
 
-use windows::{
-    Win32::{
-        Foundation::HANDLE,
-        Security::{TOKEN_DUPLICATE, TOKEN_QUERY},
-        System::{
-            Environment::{CreateEnvironmentBlock, DestroyEnvironmentBlock},
-            Threading::{GetCurrentProcess, OpenProcessToken},
-        },
-    },
-    core::PCWSTR,
-};
+use windows::Win32::Foundation::HANDLE;
+use windows::Win32::Security::{TOKEN_DUPLICATE, TOKEN_QUERY};
+use windows::Win32::System::Environment::{CreateEnvironmentBlock, DestroyEnvironmentBlock};
+use windows::Win32::System::Threading::{GetCurrentProcess, OpenProcessToken};
+use windows::core::PCWSTR;
 
 /// The system's variables and the user's, as the registry has them now. Nothing of this process's is among them.
 pub fn variables_at_login() -> io::Result<Vec<(OsString, OsString)>> {

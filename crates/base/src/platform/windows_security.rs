@@ -1,28 +1,19 @@
 //! The Windows calls that the standard library lacks: access lists, and a job for this process.
 
-use std::{
-    fs::{File, OpenOptions},
-    io,
-    os::windows::{
-        fs::OpenOptionsExt,
-        io::{AsRawHandle, FromRawHandle, OwnedHandle},
-    },
-    path::Path,
-    sync::LazyLock,
-};
+use std::fs::{File, OpenOptions};
+use std::io;
+use std::os::windows::fs::OpenOptionsExt;
+use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
+use std::path::Path;
+use std::sync::LazyLock;
 
-use windows::{
-    Win32::{
-        Foundation::{HANDLE, HLOCAL, LocalFree},
-        Security::{Authorization::*, *},
-        Storage::FileSystem::{FILE_FLAG_BACKUP_SEMANTICS, READ_CONTROL, WRITE_DAC},
-        System::{
-            JobObjects::*,
-            Threading::{GetCurrentProcess, OpenProcessToken},
-        },
-    },
-    core::{HSTRING, PWSTR},
-};
+use windows::Win32::Foundation::{HANDLE, HLOCAL, LocalFree};
+use windows::Win32::Security::Authorization::*;
+use windows::Win32::Security::*;
+use windows::Win32::Storage::FileSystem::{FILE_FLAG_BACKUP_SEMANTICS, READ_CONTROL, WRITE_DAC};
+use windows::Win32::System::JobObjects::*;
+use windows::Win32::System::Threading::{GetCurrentProcess, OpenProcessToken};
+use windows::core::{HSTRING, PWSTR};
 
 /// A security descriptor that the system has allocated.
 #[derive(Default)]

@@ -3,13 +3,17 @@
 mod rules;
 mod stream;
 
-use std::{borrow::Cow, collections::BTreeSet, ops::Range, sync::Arc};
+use std::borrow::Cow;
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::sync::Arc;
 
 use parking_lot::RwLock;
 use serde_json::Value;
-pub use stream::StreamMask;
 
 use crate::text::diff::Diff;
+
+pub use stream::StreamMask;
 
 pub const MASK: &str = "[REDACTED]";
 

@@ -1,10 +1,8 @@
 //! Bytes to text and back. A file's encoding is what its byte-order mark says, else what the caller names, else UTF-8, as
 //! in ripgrep. Nothing is guessed from its content.
 
-use std::{
-    borrow::Cow,
-    io::{self, BufRead, Read},
-};
+use std::borrow::Cow;
+use std::io::{self, BufRead, Read};
 
 use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;

@@ -1,6 +1,7 @@
 //! Explains a miss by showing what came closest. What it finds is only ever shown, never applied.
 
-use std::{collections::HashMap, fmt::Write};
+use std::collections::HashMap;
+use std::fmt::Write;
 
 use unicode_normalization::UnicodeNormalization;
 

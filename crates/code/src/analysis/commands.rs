@@ -2,15 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use onputer_workspace::{parents, split, stem_and_extension};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use onputer_workspace::{parents, split, stem_and_extension};
-
-use super::{
-    languages::{Language, PackageJson},
-    layout::{FileId, Layout, joined},
-};
+use super::languages::{Language, PackageJson};
+use super::layout::{FileId, Layout, joined};
 
 /// With more tests than this, the whole suite is the simpler command.
 const MAX_NAMED_TESTS: usize = 20;

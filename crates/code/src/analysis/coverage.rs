@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use onputer_base::text::{brief_list, first_chars};
 use schemars::JsonSchema;
 use serde::Serialize;
-
-use onputer_base::text::{brief_list, first_chars};
 
 use super::facts::Facts;
 

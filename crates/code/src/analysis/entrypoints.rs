@@ -2,17 +2,14 @@
 
 use std::sync::LazyLock;
 
+use onputer_workspace::{split, stem_and_extension};
 use regex::Regex;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use onputer_workspace::{split, stem_and_extension};
-
-use super::{
-    Confidence, inventory,
-    layout::{FileId, Layout, joined},
-};
+use super::layout::{FileId, Layout, joined};
+use super::{Confidence, inventory};
 
 /// The shallowest say the most about a large project.
 const MAX_MANIFESTS: usize = 30;

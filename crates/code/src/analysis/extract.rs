@@ -5,21 +5,16 @@
 //! `@reference` is an identifier, `@words` is unparsed code, `@items` is a bracketed run of declarations to parse by
 //! itself, and `@import` goes to the language's own function. Where two patterns give one name, the earlier wins.
 
-use std::{
-    cmp::Reverse,
-    ops::{ControlFlow, Range},
-    time::{Duration, Instant},
-};
+use std::cmp::Reverse;
+use std::ops::{ControlFlow, Range};
+use std::time::{Duration, Instant};
 
 use fixedbitset::FixedBitSet;
+use onputer_base::text::{is_word, words};
 use tree_sitter::{Node, ParseOptions, Parser, QueryCursor, QueryCursorOptions, QueryMatch, StreamingIterator, Tree};
 
-use onputer_base::text::{is_word, words};
-
-use super::{
-    facts::{Definition, Facts, Import, Kind, Span},
-    languages::{Capture, Syntax},
-};
+use super::facts::{Definition, Facts, Import, Kind, Span};
+use super::languages::{Capture, Syntax};
 
 /// Twenty times what the largest sound file needs. Only text that defeats the parser gets near it.
 const TIME_LIMIT: Duration = Duration::from_secs(8);

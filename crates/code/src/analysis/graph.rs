@@ -5,12 +5,10 @@ use std::sync::Arc;
 use onputer_base::parallel;
 use onputer_workspace::{EntryKind, FileError, Walk, WalkOptions, WorkspacePath};
 
-use super::{
-    Analysis, Coverage,
-    facts::Facts,
-    languages::{Language, Resolvers},
-    layout::{FileId, Layout, Target},
-};
+use super::facts::Facts;
+use super::languages::{Language, Resolvers};
+use super::layout::{FileId, Layout, Target};
+use super::{Analysis, Coverage};
 
 const MAX_LAYOUT_WARNINGS: usize = 5;
 

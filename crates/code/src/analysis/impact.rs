@@ -2,23 +2,19 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 
+use onputer_base::text::{self, words};
+use onputer_workspace::{FileError, WorkspacePath};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use onputer_base::text::{self, words};
-use onputer_workspace::{FileError, WorkspacePath};
-
-use super::{
-    Analysis, Confidence, Coverage, RelatedTest,
-    commands::{self, Recommendation},
-    facts::Kind,
-    graph::import_graph,
-    inventory,
-    languages::Language,
-    layout::{FileId, Layout},
-    related_tests::{Reach, find_related_tests},
-    source::Source,
-};
+use super::commands::{self, Recommendation};
+use super::facts::Kind;
+use super::graph::import_graph;
+use super::languages::Language;
+use super::layout::{FileId, Layout};
+use super::related_tests::{Reach, find_related_tests};
+use super::source::Source;
+use super::{Analysis, Confidence, Coverage, RelatedTest, inventory};
 
 const MAX_DEPTH: usize = 8;
 

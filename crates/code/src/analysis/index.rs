@@ -1,23 +1,18 @@
 //! One workspace's memory of its source files: what they held when they were last read, and what was parsed of that.
 
-use std::{
-    collections::{HashMap, HashSet},
-    mem,
-    path::Path,
-    sync::{Arc, OnceLock},
-    time::{Duration, Instant},
-};
+use std::collections::{HashMap, HashSet};
+use std::mem;
+use std::path::Path;
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
 
+use onputer_workspace::{Stamp, Workspace, WorkspacePath};
 use parking_lot::{Mutex, RwLock};
 use xxhash_rust::xxh3::xxh3_128;
 
-use onputer_workspace::{Stamp, Workspace, WorkspacePath};
-
-use super::{
-    facts::Facts,
-    graph::LinkCache,
-    saved::{Row, SavedIndex},
-};
+use super::facts::Facts;
+use super::graph::LinkCache;
+use super::saved::{Row, SavedIndex};
 
 /// A smaller project is parsed again in less time than it is worth a file.
 const MIN_FILES_TO_SAVE: usize = 100;

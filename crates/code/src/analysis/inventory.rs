@@ -1,9 +1,8 @@
 //! What a file is, going by its path.
 
+use onputer_workspace::{split, stem_and_extension};
 use schemars::JsonSchema;
 use serde::Serialize;
-
-use onputer_workspace::{split, stem_and_extension};
 
 use super::languages::Language;
 

@@ -3,12 +3,13 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use onputer_base::parallel;
+use onputer_base::text::Text;
+use onputer_workspace::{Workspace, WorkspacePath, parents, split};
 use parking_lot::Mutex;
 
-use onputer_base::{parallel, text::Text};
-use onputer_workspace::{Workspace, WorkspacePath, parents, split};
-
-use super::{Confidence, coverage::MAX_FILE_BYTES};
+use super::Confidence;
+use super::coverage::MAX_FILE_BYTES;
 
 /// A place in [`Layout::paths`].
 pub type FileId = usize;

@@ -2,19 +2,16 @@
 
 use std::ops::Range;
 
+use onputer_base::text::is_word;
+use onputer_workspace::{FileError, WorkspacePath, stem_and_extension};
 use regex::{Regex, RegexBuilder};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use onputer_base::text::is_word;
-use onputer_workspace::{FileError, WorkspacePath, stem_and_extension};
-
-use super::{
-    Analysis, Coverage, Symbol,
-    facts::{Definition, Facts, Kind},
-    languages::Language,
-    source::Source,
-};
+use super::facts::{Definition, Facts, Kind};
+use super::languages::Language;
+use super::source::Source;
+use super::{Analysis, Coverage, Symbol};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]

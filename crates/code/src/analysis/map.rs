@@ -1,21 +1,19 @@
 //! A map of a project, small enough to read first: its areas, where it starts, how to test it, and what most of it
 //! uses.
 
-use std::{cmp::Reverse, collections::BTreeSet, collections::HashMap};
-
-use schemars::JsonSchema;
-use serde::Serialize;
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap};
 
 use onputer_base::text::first_chars;
 use onputer_workspace::{split, stem_and_extension};
+use schemars::JsonSchema;
+use serde::Serialize;
 
-use super::{
-    Analysis, Entrypoint, Recommendation,
-    facts::Kind,
-    graph::Graph,
-    layout::FileId,
-    sketch::{OpenedFolder, Sketch},
-};
+use super::facts::Kind;
+use super::graph::Graph;
+use super::layout::FileId;
+use super::sketch::{OpenedFolder, Sketch};
+use super::{Analysis, Entrypoint, Recommendation};
 
 const MAX_ENTRYPOINTS: usize = 8;
 const MAX_HUBS: usize = 12;

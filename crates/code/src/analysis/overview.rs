@@ -2,20 +2,17 @@
 
 use std::ops::Range;
 
+use onputer_workspace::{FileError, WorkspacePath};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use onputer_workspace::{FileError, WorkspacePath};
-
-use super::{
-    Analysis, Area, Confidence, Coverage, Entrypoint, Map, Symbol,
-    graph::{Graph, import_graph},
-    inventory::{self, Role},
-    languages::Language,
-    layout::FileId,
-    map::project_map,
-    sketch::Sketch,
-};
+use super::graph::{Graph, import_graph};
+use super::inventory::{self, Role};
+use super::languages::Language;
+use super::layout::FileId;
+use super::map::project_map;
+use super::sketch::Sketch;
+use super::{Analysis, Area, Confidence, Coverage, Entrypoint, Map, Symbol};
 
 /// How much of the lists that are costly to make is wanted.
 pub struct Sample {

@@ -1,11 +1,16 @@
 //! What the syntax says of places that something else has found.
 
-use std::{ops::Range, sync::Arc};
+use std::ops::Range;
+use std::sync::Arc;
 
-use onputer_base::{hash::ContentHash, text::lossy_text};
+use onputer_base::hash::ContentHash;
+use onputer_base::text::lossy_text;
 use onputer_workspace::FileVersion;
 
-use super::{Analysis, Confidence, Lookup, Symbol, SymbolKind, coverage::MAX_FILE_BYTES, facts::Facts, source::Source};
+use super::coverage::MAX_FILE_BYTES;
+use super::facts::Facts;
+use super::source::Source;
+use super::{Analysis, Confidence, Lookup, Symbol, SymbolKind};
 
 /// `names` are ranges of the file's text. One that the parser takes for no definition is shown as its line.
 pub fn describe_names(

@@ -3,16 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use aho_corasick::AhoCorasick;
+use onputer_base::parallel;
+use onputer_base::text::words;
+use onputer_workspace::{WorkspacePath, stem_and_extension};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use onputer_base::{parallel, text::words};
-use onputer_workspace::{WorkspacePath, stem_and_extension};
-
-use super::{
-    Analysis, Confidence, inventory,
-    layout::{FileId, Layout},
-};
+use super::layout::{FileId, Layout};
+use super::{Analysis, Confidence, inventory};
 
 const MIN_STEM_CHARS: usize = 3;
 /// Each is read once more, so only so many of the changed files and of the tests are compared by their names.

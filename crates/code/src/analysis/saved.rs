@@ -1,20 +1,17 @@
 //! A workspace's parsed facts on the disk, so that a restart need not parse again. The file holds offsets and the names
 //! of imports, but no source. All of it can be worked out again, so the file is deleted at any fault.
 
-use std::{
-    cmp::Reverse,
-    error::Error,
-    fs,
-    path::{Path, PathBuf},
-    sync::{Arc, LazyLock},
-};
-
-use rusqlite::{Connection, OpenFlags};
-use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+use std::cmp::Reverse;
+use std::error::Error;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, LazyLock};
 
 use onputer_base::platform;
 use onputer_workspace::{Stamp, Workspace};
+use rusqlite::{Connection, OpenFlags};
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 use super::facts::Facts;
 

@@ -1,26 +1,22 @@
 //! Looking at the source files under a path: which of them have to be read, and which to be parsed.
 
-use std::{
-    cmp::Reverse,
-    path::Path,
-    sync::{
-        Arc,
-        atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
-    },
-    time::Instant,
-};
+use std::cmp::Reverse;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::time::Instant;
 
-use onputer_base::{error_code::Coded, parallel};
+use onputer_base::error_code::Coded;
+use onputer_base::parallel;
 use onputer_workspace::{Entry, FileError, Stamp, Walk, WalkOptions, Workspace, WorkspacePath};
 
-use super::{
-    Coverage, Index,
-    coverage::{MAX_FILE_BYTES, MAX_FILES, MAX_TOTAL_BYTES},
-    facts::Facts,
-    index::Parsed,
-    languages::Language,
-    source::Source,
-};
+use super::coverage::{MAX_FILE_BYTES, MAX_FILES, MAX_TOTAL_BYTES};
+use super::facts::Facts;
+use super::index::Parsed;
+use super::languages::Language;
+use super::source::Source;
+use super::{Coverage, Index};
 
 /// One call's use of an index.
 #[derive(Clone, Copy)]

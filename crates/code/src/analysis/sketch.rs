@@ -1,19 +1,17 @@
 //! The part of a project's overview that follows from its paths and manifests alone.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use fixedbitset::FixedBitSet;
+use onputer_workspace::{parents, split};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use onputer_workspace::{parents, split};
-
-use super::{
-    Entrypoint, Recommendation, commands, entrypoints,
-    inventory::{self, Role},
-    languages::Language,
-    layout::{FileId, Layout},
-};
+use super::inventory::{self, Role};
+use super::languages::Language;
+use super::layout::{FileId, Layout};
+use super::{Entrypoint, Recommendation, commands, entrypoints};
 
 const MAX_OPENED_FOLDERS: usize = 5;
 const MAX_PARTS: usize = 16;

@@ -2,18 +2,16 @@
 
 use std::borrow::Cow;
 
+use onputer_base::hash::ContentHash;
+use onputer_base::text::lossy_text;
+use onputer_workspace::WorkspacePath;
 use parking_lot::{Condvar, Mutex};
 
-use onputer_base::{hash::ContentHash, text::lossy_text};
-use onputer_workspace::WorkspacePath;
-
-use super::{
-    coverage::MAX_FILE_BYTES,
-    extract::{TOO_SLOW, extract},
-    facts::Facts,
-    index::{Index, Parsed},
-    languages::Language,
-};
+use super::coverage::MAX_FILE_BYTES;
+use super::extract::{TOO_SLOW, extract};
+use super::facts::Facts;
+use super::index::{Index, Parsed};
+use super::languages::Language;
 
 /// A syntax tree takes some fifty times its source, so only this much source is being parsed at any moment.
 const MAX_PARSING_BYTES: usize = 2 * MAX_FILE_BYTES as usize;

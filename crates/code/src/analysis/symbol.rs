@@ -2,19 +2,14 @@
 
 use std::ops::Range;
 
+use onputer_base::hash::ContentHash;
+use onputer_base::text::{first_chars, last_bytes};
+use onputer_workspace::WorkspacePath;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use onputer_base::{
-    hash::ContentHash,
-    text::{first_chars, last_bytes},
-};
-use onputer_workspace::WorkspacePath;
-
-use super::{
-    Confidence,
-    facts::{Definition, Facts, Kind},
-};
+use super::Confidence;
+use super::facts::{Definition, Facts, Kind};
 
 const SHOWN_CHARS: usize = 200;
 /// Of a long line, this much is shown before the name.

@@ -2,17 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::json;
-
 use onputer_base::text::brief_list;
 use onputer_workspace::WorkspacePath;
+use serde_json::json;
 
-use super::{
-    Conversation, ServerError,
-    navigation::resolve_uri,
-    protocol::{Diagnostic, ERROR},
-    session,
-};
+use super::navigation::resolve_uri;
+use super::protocol::{Diagnostic, ERROR};
+use super::{Conversation, ServerError, session};
 
 const NAMED_PATHS: usize = 3;
 /// No crate depends on what is in these folders, so an error there stops the checking of no other folder.

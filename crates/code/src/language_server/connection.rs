@@ -1,33 +1,25 @@
 //! One server's process, and the messages to and from it. Sending never blocks, and each wait has a deadline.
 
-use std::{
-    io,
-    sync::{
-        Arc,
-        atomic::{AtomicUsize, Ordering::Relaxed},
-    },
-    thread,
-    time::{Duration, Instant},
-};
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+use std::{io, thread};
 
+use onputer_process::{Child, InputChannel, Launch, Sink, Stream};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
-use tokio::{runtime::Handle, sync::mpsc};
-use tokio_util::{
-    sync::{CancellationToken, DropGuard},
-    task::{AbortOnDropHandle, TaskTracker},
-};
+use tokio::runtime::Handle;
+use tokio::sync::mpsc;
+use tokio_util::sync::{CancellationToken, DropGuard};
+use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
-use onputer_process::{Child, InputChannel, Launch, Sink, Stream};
-
-use super::{
-    ServerError,
-    frames::{self, Frames},
-    inbox::{self, Inbox, RequestState, ResponseError},
-    protocol::ASK_AGAIN,
-    stderr_tail::StderrTail,
-};
+use super::ServerError;
+use super::frames::{self, Frames};
+use super::inbox::{self, Inbox, RequestState, ResponseError};
+use super::protocol::ASK_AGAIN;
+use super::stderr_tail::StderrTail;
 
 /// A server that leaves this much unread is stopped.
 const MAX_UNREAD_BYTES: usize = 256 << 20;

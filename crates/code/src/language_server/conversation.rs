@@ -1,22 +1,20 @@
 //! The requests of one call to a server that is up to date. An answer that the server gives while it is still indexing
 //! is asked for again.
 
-use std::{path::PathBuf, time::Instant};
-
-use serde::de::DeserializeOwned;
-use serde_json::Value;
+use std::path::PathBuf;
+use std::time::Instant;
 
 use onputer_base::text::brief_list;
 use onputer_workspace::{Workspace, WorkspacePath};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 
-use super::{
-    Family, ServerError, Source,
-    dialect::Dialect,
-    inbox::Inbox,
-    known_files::KnownFiles,
-    protocol::OWN_TOKEN,
-    session::{MAX_OPEN_FILES, Session},
-};
+use super::dialect::Dialect;
+use super::inbox::Inbox;
+use super::known_files::KnownFiles;
+use super::protocol::OWN_TOKEN;
+use super::session::{MAX_OPEN_FILES, Session};
+use super::{Family, ServerError, Source};
 
 const PATHS_IN_WARNING: usize = 3;
 const FEW_C_FILES: usize = 20;

@@ -2,23 +2,19 @@
 
 use std::time::{Duration, Instant};
 
+use onputer_base::text::brief_list;
+use onputer_workspace::{FileError, FileVersion, WorkspacePath};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use onputer_base::text::brief_list;
-use onputer_workspace::{FileError, FileVersion, WorkspacePath};
-
-use super::{
-    Conversation, ServerError, Source,
-    cargo_check::run_cargo_check,
-    dialect::Dialect,
-    family::language_id,
-    inbox::{Inbox, shortened},
-    navigation::resolve_uri,
-    protocol::{Diagnostic, DiagnosticReport, ERROR, METHOD_NOT_FOUND, Published, WARNING},
-    session,
-};
+use super::cargo_check::run_cargo_check;
+use super::dialect::Dialect;
+use super::family::language_id;
+use super::inbox::{Inbox, shortened};
+use super::navigation::resolve_uri;
+use super::protocol::{Diagnostic, DiagnosticReport, ERROR, METHOD_NOT_FOUND, Published, WARNING};
+use super::{Conversation, ServerError, Source, session};
 
 /// How rust-analyzer says that a file is in no crate, and that a part of one is configured out.
 const UNLINKED_FILE: &str = "unlinked-file";

@@ -1,9 +1,8 @@
 //! The languages that one server handles together, and which files concern it.
 
-use serde::{Deserialize, Serialize};
-
 use onputer_base::text::is_word;
 use onputer_workspace::stem_and_extension;
+use serde::{Deserialize, Serialize};
 
 const PYTHON_KEYWORDS: &str = "False None True and as assert async await break class continue def del elif else except \
     finally for from global if import in is lambda nonlocal not or pass raise return try while with yield";

@@ -1,12 +1,14 @@
 //! Which programs could serve a language. None is ever downloaded.
 
-use std::{collections::BTreeMap, env, path::Path};
-
-use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::env;
+use std::path::Path;
 
 use onputer_process::{Launch, Program, Programs};
+use serde::{Deserialize, Serialize};
 
-use super::{Family, ServerError, dialect::Dialect};
+use super::dialect::Dialect;
+use super::{Family, ServerError};
 
 /// What the config says of one language: a program and its arguments, or nothing, which turns it off.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

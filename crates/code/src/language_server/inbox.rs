@@ -1,20 +1,16 @@
 //! What a server has said so far, and the answers to its own requests.
 
-use std::{
-    collections::{HashMap, HashSet},
-    path::PathBuf,
-    time::{Duration, Instant},
-};
-
-use serde::Deserialize;
-use serde_json::{Value, json, value::RawValue};
+use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use onputer_base::text::first_chars;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
 
-use super::{
-    dialect::{self, CARGO_CHECK_TOKEN, Dialect},
-    protocol::{self, METHOD_NOT_FOUND, OWN_TOKEN, Published},
-};
+use super::dialect::{self, CARGO_CHECK_TOKEN, Dialect};
+use super::protocol::{self, METHOD_NOT_FOUND, OWN_TOKEN, Published};
 
 /// A server asks for a token before it reports work under it, but it need not go on to do so.
 const ANNOUNCEMENT_TIME: Duration = Duration::from_secs(1);

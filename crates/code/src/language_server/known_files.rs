@@ -1,29 +1,22 @@
 //! The files of one language as a server was last told of them. Before each call, a walk is compared with this record to
 //! find what has changed since, whoever changed it.
 
-use std::{
-    collections::{BTreeMap, HashMap, HashSet},
-    path::{MAIN_SEPARATOR, Path},
-    time::{Duration, Instant},
-};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::path::{MAIN_SEPARATOR, Path};
+use std::time::{Duration, Instant};
 
-use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
-
-use onputer_base::{
-    parallel,
-    text::{lossy_text, words},
-};
+use onputer_base::parallel;
+use onputer_base::text::{lossy_text, words};
 use onputer_workspace::{
     Entry, EntryKind, Stamp, Walk, WalkOptions, Workspace, WorkspacePath, is_within, join, split, stem_and_extension,
 };
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128};
 
-use super::{
-    Family, ServerError,
-    dialect::ProjectLayout,
-    family::COMPILATION_DATABASE,
-    protocol::FileChange,
-    source::{MAX_SOURCE_BYTES, Source},
-};
+use super::dialect::ProjectLayout;
+use super::family::COMPILATION_DATABASE;
+use super::protocol::FileChange;
+use super::source::{MAX_SOURCE_BYTES, Source};
+use super::{Family, ServerError};
 
 const MAX_FILES: usize = 200_000;
 const WALK_TIME: Duration = Duration::from_secs(20);

@@ -1,15 +1,14 @@
 //! Finding what a server has missed. A mention is any place where a name is written; the server is asked what each one
 //! refers to.
 
-use std::{collections::BTreeSet, ops::Range};
+use std::collections::BTreeSet;
+use std::ops::Range;
 
 use onputer_workspace::WorkspacePath;
 
-use super::{
-    Conversation, ServerError, Source, Target,
-    navigation::{Places, definitions_at},
-    unseen_files::warn_of_unseen_uses,
-};
+use super::navigation::{Places, definitions_at};
+use super::unseen_files::warn_of_unseen_uses;
+use super::{Conversation, ServerError, Source, Target};
 
 /// Each place with the name takes one question to the server, so no more than this many are examined.
 const MAX_ASKED: usize = 5000;

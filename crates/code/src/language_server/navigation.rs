@@ -1,21 +1,16 @@
 //! Which symbol a name is, where that is defined, and where it is used.
 
-use std::{collections::HashMap, ops::Range};
+use std::collections::HashMap;
+use std::ops::Range;
 
+use onputer_base::error_code::{Coded, ErrorCode};
+use onputer_base::text::brief_list;
+use onputer_workspace::{FileError, Workspace, WorkspacePath, canonical};
 use serde_json::{Value, json};
 
-use onputer_base::{
-    error_code::{Coded, ErrorCode},
-    text::brief_list,
-};
-use onputer_workspace::{FileError, Workspace, WorkspacePath, canonical};
-
-use super::{
-    Conversation, ServerError, Source,
-    dialect::Dialect,
-    protocol::{self, Definitions, Location, Position, Span},
-    session,
-};
+use super::dialect::Dialect;
+use super::protocol::{self, Definitions, Location, Position, Span};
+use super::{Conversation, ServerError, Source, session};
 
 /// No more places of one name in one line are compared than this. With more, as in minified code, the caller has to
 /// give a column.

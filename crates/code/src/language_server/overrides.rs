@@ -3,12 +3,10 @@
 
 use onputer_base::text::brief_list;
 
-use super::{
-    Conversation, MentionReport, ServerError, Source, Target,
-    mentions::Mention,
-    navigation::{Places, places_of, position_params},
-    protocol::{Location, Span},
-};
+use super::mentions::Mention;
+use super::navigation::{Places, places_of, position_params};
+use super::protocol::{Location, Span};
+use super::{Conversation, MentionReport, ServerError, Source, Target};
 
 const NAMED_METHODS: usize = 10;
 

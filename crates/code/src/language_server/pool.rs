@@ -1,21 +1,16 @@
 //! The servers that are running: bounded in number, used by one call at a time, and stopped when idle.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Weak},
-    time::{Duration, Instant},
-};
+use std::collections::HashMap;
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
 
+use onputer_workspace::Workspace;
 use parking_lot::Mutex;
 use tokio_util::task::AbortOnDropHandle;
 
-use onputer_workspace::Workspace;
-
-use super::{
-    Conversation, Family, Finder, ServerError,
-    connection::ServerProcesses,
-    server::{Isolation, Server, ServerCall},
-};
+use super::connection::ServerProcesses;
+use super::server::{Isolation, Server, ServerCall};
+use super::{Conversation, Family, Finder, ServerError};
 
 /// A server can take gigabytes. The limit allows one for each language, and one more.
 const MAX_SERVERS: usize = 6;

@@ -1,12 +1,11 @@
 //! The little of the Language Server Protocol that is used. These types ask for no more than is read, since real
 //! servers stray from the rest: gopls leaves the `kind` of its reports empty.
 
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize, de::IgnoredAny};
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use url::Url;
 

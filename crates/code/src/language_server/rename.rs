@@ -1,19 +1,18 @@
 //! A server's rename, turned into new bytes for each file. Nothing that it asks for is taken on trust.
 
-use std::{collections::BTreeMap, ops::Range};
+use std::collections::BTreeMap;
+use std::ops::Range;
 
 use onputer_base::error_code::{Coded, ErrorCode};
 use onputer_workspace::{FileVersion, WorkspacePath, split, stem_and_extension};
 
-use super::{
-    Conversation, Family, MentionReport, ServerError, Source, Target,
-    known_files::Listing,
-    mentions::{Mention, drop_namesakes, find_mentions},
-    navigation::{Places, position_params, resolve_uri},
-    overrides::{find_related_methods, warn_of_shared_calls},
-    protocol::{DocumentChange, Position, TextEdit, WorkspaceEdit},
-    unseen_files::warn_of_unseen_uses,
-};
+use super::known_files::Listing;
+use super::mentions::{Mention, drop_namesakes, find_mentions};
+use super::navigation::{Places, position_params, resolve_uri};
+use super::overrides::{find_related_methods, warn_of_shared_calls};
+use super::protocol::{DocumentChange, Position, TextEdit, WorkspaceEdit};
+use super::unseen_files::warn_of_unseen_uses;
+use super::{Conversation, Family, MentionReport, ServerError, Source, Target};
 
 type EditsByFile = BTreeMap<WorkspacePath, Vec<TextEdit>>;
 

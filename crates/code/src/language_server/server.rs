@@ -1,16 +1,15 @@
 //! One call's turn at a server: starting it, telling it of changed files, or replacing it.
 
-use std::{sync::Arc, time::Instant};
+use std::sync::Arc;
+use std::time::Instant;
 
 use onputer_process::{Confinement, ViewFingerprint};
 use onputer_workspace::Workspace;
 
-use super::{
-    Conversation, Family, Finder, ServerError,
-    connection::ServerProcesses,
-    known_files::{KnownFiles, Listing},
-    session::Session,
-};
+use super::connection::ServerProcesses;
+use super::known_files::{KnownFiles, Listing};
+use super::session::Session;
+use super::{Conversation, Family, Finder, ServerError};
 
 const MAX_SILENT_CALLS: u32 = 3;
 

@@ -1,24 +1,23 @@
 //! A running server, and the files that are open in it. An open file's text is ours, so the server cannot be behind
 //! with it, or decode it differently.
 
-use std::{collections::HashMap, path::PathBuf, time::Instant};
-
-use serde_json::{Value, json};
-use xxhash_rust::xxh3::xxh3_128;
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::time::Instant;
 
 use onputer_process::{Input, Launch};
 use onputer_workspace::{Workspace, WorkspacePath};
+use serde_json::{Value, json};
+use xxhash_rust::xxh3::xxh3_128;
 
-use super::{
-    ServerError, Source,
-    connection::{Connection, ServerProcesses},
-    dialect::{Dialect, ProjectLayout},
-    family::language_id,
-    finder::ServerCommand,
-    inbox::Inbox,
-    known_files::{Changes, KnownFiles},
-    protocol::{self, FileChange},
-};
+use super::connection::{Connection, ServerProcesses};
+use super::dialect::{Dialect, ProjectLayout};
+use super::family::language_id;
+use super::finder::ServerCommand;
+use super::inbox::Inbox;
+use super::known_files::{Changes, KnownFiles};
+use super::protocol::{self, FileChange};
+use super::{ServerError, Source};
 
 /// No more files than this stay open between calls. One call may open as many again.
 pub const MAX_OPEN_FILES: usize = 500;

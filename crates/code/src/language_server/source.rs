@@ -5,10 +5,8 @@ use std::ops::Range;
 use onputer_base::text::{Text, first_chars, is_word, last_bytes, lossy_text};
 use onputer_workspace::{FileError, FileVersion, Workspace, WorkspacePath};
 
-use super::{
-    ServerError,
-    protocol::{Position, Span},
-};
+use super::ServerError;
+use super::protocol::{Position, Span};
 
 /// TypeScript's own largest source file has 3 MiB.
 pub const MAX_SOURCE_BYTES: u64 = 16 << 20;

@@ -1,6 +1,8 @@
 //! The end of a server's error output, which explains why it stopped.
 
-use std::{collections::VecDeque, mem, sync::LazyLock};
+use std::collections::VecDeque;
+use std::mem;
+use std::sync::LazyLock;
 
 use regex::Regex;
 

@@ -1,13 +1,14 @@
 //! Finding out, for `doctor`, whether a language's server starts.
 
-use std::{
-    env,
-    time::{Duration, Instant},
-};
+use std::env;
+use std::time::{Duration, Instant};
 
 use tokio::runtime::Handle;
 
-use super::{Family, Finder, ServerError, connection::ServerProcesses, dialect::ProjectLayout, session::Session};
+use super::connection::ServerProcesses;
+use super::dialect::ProjectLayout;
+use super::session::Session;
+use super::{Family, Finder, ServerError};
 
 const STARTING_TIME: Duration = Duration::from_secs(20);
 

@@ -1,12 +1,11 @@
 //! Where a name may be used out of a server's sight: in templates, settings and docs, and in ignored source files.
 
-use onputer_base::{
-    parallel,
-    text::{brief_list, lossy_text, words},
-};
+use onputer_base::parallel;
+use onputer_base::text::{brief_list, lossy_text, words};
 use onputer_workspace::{EntryKind, Walk, WalkOptions, WorkspacePath};
 
-use super::{Conversation, Family, ServerError, known_files::holds_no_source};
+use super::known_files::holds_no_source;
+use super::{Conversation, Family, ServerError};
 
 /// A larger file is not searched, since it is data or a bundle.
 const MAX_FILE_BYTES: u64 = 1 << 20;

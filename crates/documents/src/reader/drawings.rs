@@ -5,10 +5,8 @@ use std::mem;
 
 use undoc::OoxmlContainer;
 
-use super::{
-    Writer,
-    markup::{self, Element, Piece},
-};
+use super::Writer;
+use super::markup::{self, Element, Piece};
 
 const PRESENTATION: &str = "ppt/presentation.xml";
 /// A chart has a point for each row of a sheet at most.

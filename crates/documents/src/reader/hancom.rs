@@ -1,9 +1,7 @@
 //! HWP 5 and HWPX.
 
-use unhwp::{
-    Error, ParseOptions,
-    model::{Block, InlineContent, Paragraph, Table},
-};
+use unhwp::model::{Block, InlineContent, Paragraph, Table};
+use unhwp::{Error, ParseOptions};
 
 use super::{Writer, hwpx};
 use crate::{Format, Refusal};

@@ -2,13 +2,12 @@
 
 use std::io::{self, Cursor, Read, Write};
 
-use quick_xml::{
-    Reader,
-    events::{BytesStart, Event},
-};
-use zip::{CompressionMethod, ZipWriter, result::ZipError, write::SimpleFileOptions};
-
 use onputer_base::text::Text;
+use quick_xml::Reader;
+use quick_xml::events::{BytesStart, Event};
+use zip::result::ZipError;
+use zip::write::SimpleFileOptions;
+use zip::{CompressionMethod, ZipWriter};
 
 use super::archive::Archive;
 

@@ -18,27 +18,19 @@ mod sheets;
 mod word;
 mod writer;
 
-use std::{
-    env,
-    fmt::Display,
-    io::{self, Read, Write},
-    panic::{self, AssertUnwindSafe},
-    process::ExitCode,
-    thread,
-};
+use std::fmt::Display;
+use std::io::{self, Read, Write};
+use std::panic::{self, AssertUnwindSafe};
+use std::process::ExitCode;
+use std::{env, thread};
 
+use onputer_base::platform;
+use onputer_base::text::{Charset, Container};
+
+use crate::limits::MAX_MEMORY_BYTES;
+use crate::protocol::{self, Answer, Job, READER_FLAG};
+use crate::{DocumentFacts, Format, Refusal};
 use writer::Writer;
-
-use onputer_base::{
-    platform,
-    text::{Charset, Container},
-};
-
-use crate::{
-    DocumentFacts, Format, Refusal,
-    limits::MAX_MEMORY_BYTES,
-    protocol::{self, Answer, Job, READER_FLAG},
-};
 
 /// The parsers recurse, so they get a thread with this much stack. The main thread has only 1 MiB on Windows.
 const STACK_BYTES: usize = 16 * 1024 * 1024;

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, de::IgnoredAny};
-
 use onputer_base::text::{PartKind, Text};
 use onputer_process::without_escapes;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use super::Writer;
 use crate::Refusal;

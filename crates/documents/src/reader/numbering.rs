@@ -1,9 +1,7 @@
 //! Word's automatic numbers, such as 제1조, ① and 2.1. They are stored as rules, and people cite clauses by them.
 
-use std::{
-    collections::{HashMap, HashSet},
-    io,
-};
+use std::collections::{HashMap, HashSet};
+use std::io;
 
 use super::markup::{self, Element, Piece};
 

@@ -2,17 +2,14 @@
 
 use std::collections::HashMap;
 
-use undoc::{
-    Block, ListType, OoxmlContainer, Paragraph, Section, Table, docx::DocxParser, model::RevisionType, pptx::PptxParser,
-};
-
 use onputer_base::text::PartKind;
+use undoc::docx::DocxParser;
+use undoc::model::RevisionType;
+use undoc::pptx::PptxParser;
+use undoc::{Block, ListType, OoxmlContainer, Paragraph, Section, Table};
 
-use super::{
-    Writer, archive, drawings,
-    markup::{self, PartAction},
-    word,
-};
+use super::markup::{self, PartAction};
+use super::{Writer, archive, drawings, word};
 use crate::{Format, Refusal};
 
 const SLIDES: &str = "ppt/slides/slide";

@@ -2,7 +2,8 @@
 
 use std::io::{self, Cursor};
 
-use super::{Writer, archive::Archive, markup};
+use super::archive::Archive;
+use super::{Writer, markup};
 
 /// The start of a part's name, what in it shows that there is text, and what that text is.
 const UNREAD: [(&str, &str, &str); 9] = [

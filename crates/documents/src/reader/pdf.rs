@@ -2,14 +2,12 @@
 
 use std::ops::ControlFlow;
 
-use unpdf::{
-    Block, Error, FormField, Page, PageStreamOptions, Paragraph, ParseEvent, PdfParser,
-    parser::backend::{PdfBackend, RawBackend},
-};
-
 use onputer_base::text::{PartKind, brief_list};
+use unpdf::parser::backend::{PdfBackend, RawBackend};
+use unpdf::{Block, Error, FormField, Page, PageStreamOptions, Paragraph, ParseEvent, PdfParser};
 
-use super::{Writer, pdf_source::Source};
+use super::Writer;
+use super::pdf_source::Source;
 use crate::{Format, Refusal};
 
 const NAMED_PAGES: usize = 10;

@@ -4,10 +4,8 @@
 
 use std::collections::HashSet;
 
-use unpdf::parser::{
-    LayoutAnalyzer,
-    backend::{PageId, PdfBackend, PdfValue, get_number_from_value},
-};
+use unpdf::parser::LayoutAnalyzer;
+use unpdf::parser::backend::{PageId, PdfBackend, PdfValue, get_number_from_value};
 
 /// A gap is a space if it exceeds the run's own letter spacing by this many thousandths of the font's size. TeX draws
 /// no spaces, and leaves about 230 between words, where the library asks for 500.

@@ -2,12 +2,12 @@
 
 use std::io::Cursor;
 
-use image::{
-    DynamicImage, ImageDecoder, ImageFormat, ImageReader, ImageResult, Rgb, RgbImage, codecs::jpeg::JpegEncoder,
-    imageops, metadata::Orientation,
-};
+use image::codecs::jpeg::JpegEncoder;
+use image::metadata::Orientation;
+use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, ImageResult, Rgb, RgbImage, imageops};
 
-use crate::{PictureFacts, Refusal, protocol::Answer};
+use crate::protocol::Answer;
+use crate::{PictureFacts, Refusal};
 
 const MAX_SIDE_PIXELS: u32 = 2000;
 /// An image is sent only below this size. Claude Desktop refuses a result of over 1 MB, Base64 adds a third, and the

@@ -1,11 +1,12 @@
 //! Spreadsheets, a row to a line. A cell shows its stored value, not its display format, except that dates are dates.
 
-use std::{collections::BTreeMap, io::Cursor, mem};
+use std::collections::BTreeMap;
+use std::io::Cursor;
+use std::mem;
 
 use calamine::{
     Data, Error, ExcelDateTime, Ods, OdsError, Reader, SheetType, SheetVisible, Sheets, Xls, XlsError, Xlsb, Xlsx,
 };
-
 use onputer_base::text::PartKind;
 
 use super::{Writer, markup};

@@ -2,11 +2,9 @@
 
 use std::io;
 
-use super::{
-    Writer, archive,
-    markup::{self, PartAction, Piece},
-    numbering::{Numbering, Reference},
-};
+use super::markup::{self, PartAction, Piece};
+use super::numbering::{Numbering, Reference};
+use super::{Writer, archive};
 
 const BODY: &str = "word/document.xml";
 const BODY_RELATIONSHIPS: &str = "word/_rels/document.xml.rels";

@@ -3,14 +3,11 @@
 
 use std::time::Instant;
 
+use onputer_base::text::{Part, PartKind, Parts, RowRun, first_chars};
 use unicode_normalization::UnicodeNormalization;
 
-use onputer_base::text::{Part, PartKind, Parts, RowRun, first_chars};
-
-use crate::{
-    DocumentFacts, Format,
-    limits::{MAX_TEXT_BYTES, WORK_TIME},
-};
+use crate::limits::{MAX_TEXT_BYTES, WORK_TIME};
+use crate::{DocumentFacts, Format};
 
 /// A wider gap in a row, or a longer one between rows, is marked instead of being filled.
 const MAX_EMPTY_CELLS: usize = 8;

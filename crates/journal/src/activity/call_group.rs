@@ -1,9 +1,7 @@
 //! Some calls in one workspace, and what they add up to.
 
-use std::{
-    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
-    sync::Arc,
-};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 
 use onputer_base::id::TaskId;
 

@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use jiff::Timestamp;
+use onputer_base::access::Connection;
+use onputer_base::hash::ContentHash;
+use onputer_base::process_status::ProcessState;
+use onputer_base::text::first_chars;
+use onputer_workspace::change::{CallId, Change};
+use onputer_workspace::command_changes::Uncovered;
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
-
-use onputer_base::{access::Connection, hash::ContentHash, process_status::ProcessState, text::first_chars};
-use onputer_workspace::{
-    change::{CallId, Change},
-    command_changes::Uncovered,
-};
 
 use crate::log::{CallRole, OperationRecord, OperationState, ProcessRecord, Task, TaskState};
 

@@ -1,9 +1,10 @@
 //! Which calls the owner is looking for.
 
-use std::{cmp::Reverse, ops::Range, path::Path};
+use std::cmp::Reverse;
+use std::ops::Range;
+use std::path::Path;
 
 use jiff::Timestamp;
-
 use onputer_base::hash::ContentHash;
 
 use super::listed_call::{ListedCall, fold};

@@ -1,14 +1,16 @@
 //! Bringing the index up to date with the logs. A log is verified whenever it is read.
 
-use std::{collections::HashMap, mem, sync::Arc};
+use std::collections::HashMap;
+use std::mem;
+use std::sync::Arc;
 
-use onputer_base::{hash::ContentHash, id::TaskId, parallel};
+use onputer_base::hash::ContentHash;
+use onputer_base::id::TaskId;
+use onputer_base::parallel;
 use onputer_workspace::Stamp;
 
-use crate::{
-    index::{Index, IndexError, IndexedLog, TaskRows},
-    log::{LogContext, OpenError, Task, TaskFolder},
-};
+use crate::index::{Index, IndexError, IndexedLog, TaskRows};
+use crate::log::{LogContext, OpenError, Task, TaskFolder};
 
 /// A smaller history is verified whole in a few milliseconds, which finds even damage that leaves a stamp as it was.
 const MIN_TASKS_TO_TRUST_STAMPS: usize = 200;

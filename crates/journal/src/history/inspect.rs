@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use serde::Serialize;
-
-use onputer_base::{id::TaskId, parallel};
+use onputer_base::id::TaskId;
+use onputer_base::parallel;
 use onputer_workspace::command_changes::CommandChanges;
+use serde::Serialize;
 
 use crate::log::{LoadedLog, OpenError, OperationRecord, TaskDamage, TaskFolder, TaskState, TaskSummary, old_formats};
 

@@ -1,10 +1,8 @@
 //! The lock that lets one server write to a history.
 
-use std::{
-    fs::{self, File, TryLockError},
-    path::Path,
-    time::Duration,
-};
+use std::fs::{self, File, TryLockError};
+use std::path::Path;
+use std::time::Duration;
 
 use onputer_base::platform;
 

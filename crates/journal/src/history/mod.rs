@@ -9,38 +9,29 @@ pub mod retention;
 mod tests;
 pub mod verify;
 
-use std::{
-    fs::{self, File},
-    io,
-    ops::Range,
-    sync::Arc,
-};
+use std::fs::{self, File};
+use std::io;
+use std::ops::Range;
+use std::sync::Arc;
 
 use jiff::{SignedDuration, Timestamp};
+use onputer_base::hash::ContentHash;
+use onputer_base::id::{IdPrefix, OperationId, ProcessId, TaskId};
+use onputer_base::parallel;
+use onputer_base::redact::Redactor;
+use onputer_workspace::change::{Node, RecordId};
+use onputer_workspace::store::{Contents, Store};
 use parking_lot::{Mutex, RwLock};
 
-use onputer_base::{
-    hash::ContentHash,
-    id::{IdPrefix, OperationId, ProcessId, TaskId},
-    parallel,
-    redact::Redactor,
+use crate::index::{CallView, ChangeView, Index, IndexError, ResolvedSince, TaskFilter};
+use crate::log::recovery::{self, RollBack};
+use crate::log::{
+    Begun, CallRequest, HistoryError, HistoryLimits, HistorySettings, LogContext, LoggedRecord, OpenError, Operation,
+    ProcessRecord, Task, TaskFolder, TaskWorkspace, Time, TimelinePoint, clock, old_formats,
 };
-use onputer_workspace::{
-    change::{Node, RecordId},
-    store::{Contents, Store},
-};
-
-use crate::{
-    index::{CallView, ChangeView, Index, IndexError, ResolvedSince, TaskFilter},
-    log::{
-        Begun, CallRequest, HistoryError, HistoryLimits, HistorySettings, LogContext, LoggedRecord, OpenError,
-        Operation, ProcessRecord, Task, TaskFolder, TaskWorkspace, Time, TimelinePoint, clock, old_formats,
-        recovery::{self, RollBack},
-    },
-    timeline::RecordedChange,
-};
-
+use crate::timeline::RecordedChange;
 use catch_up::{FolderScan, LoadedTasks, VerifiedLog};
+
 pub use lock::is_in_use;
 
 /// An open task is likely to be used again, and may be long, so it stays in memory for this long after its last event.

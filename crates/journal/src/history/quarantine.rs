@@ -1,17 +1,16 @@
 //! Tasks that have been moved aside because they are damaged.
 
-use std::{
-    collections::BTreeSet,
-    fs::{self, File},
-    io::{self, BufRead, BufReader},
-    path::{Path, PathBuf},
-};
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader};
+use std::path::{Path, PathBuf};
 
 use jiff::{SignedDuration, Timestamp};
-use serde_json::Value;
-
-use onputer_base::{hash::ContentHash, id::TaskId, platform};
+use onputer_base::hash::ContentHash;
+use onputer_base::id::TaskId;
+use onputer_base::platform;
 use onputer_workspace::TICK_NANOSECONDS;
+use serde_json::Value;
 
 use super::History;
 use crate::log::TaskFolder;

@@ -1,16 +1,15 @@
 //! Deleting old tasks, and finding what the others still need of the store.
 
-use std::{
-    collections::{HashMap, HashSet},
-    fs, io,
-};
+use std::collections::{HashMap, HashSet};
+use std::{fs, io};
 
 use jiff::Timestamp;
+use onputer_base::hash::ContentHash;
+use onputer_base::id::TaskId;
+use onputer_base::platform;
+use onputer_workspace::change::RecordId;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-
-use onputer_base::{hash::ContentHash, id::TaskId, platform};
-use onputer_workspace::change::RecordId;
 
 use super::History;
 use crate::log::{HistoryError, Task, TaskFolder, clock, old_formats};

@@ -1,14 +1,16 @@
-use std::{fs, path::Path, sync::Arc};
+use std::fs;
+use std::path::Path;
+use std::sync::Arc;
 
 use jiff::SignedDuration;
+use onputer_base::process_status::{ProcessState, ProcessStatus};
+use onputer_workspace::change::{Batch, Change, Node, Rollback};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use onputer_base::process_status::{ProcessState, ProcessStatus};
-use onputer_workspace::change::{Batch, Change, Node, Rollback};
-
 use super::*;
-use crate::log::{CallRole, ContextKind, ProcessLog, ProvidedFile, TaskOutcome, TaskStatus, chain::Chain};
+use crate::log::chain::Chain;
+use crate::log::{CallRole, ContextKind, ProcessLog, ProvidedFile, TaskOutcome, TaskStatus};
 
 const EXAMPLE_ID: &str = "11111111-1111-4111-8111-111111111111";
 const EXAMPLE: &str = "../../tests/fixtures/history-0.3/11111111-1111-4111-8111-111111111111";

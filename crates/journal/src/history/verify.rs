@@ -1,21 +1,18 @@
 //! `history verify`: checking the logs, all that they seal, the store and the index, from outside the server.
 
-use std::{
-    collections::HashSet,
-    fs, io,
-    path::{Path, PathBuf},
-};
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::{fs, io};
 
+use onputer_base::hash::ContentHash;
+use onputer_base::id::TaskId;
+use onputer_workspace::store::Store;
 use serde::Serialize;
 
-use onputer_base::{hash::ContentHash, id::TaskId};
-use onputer_workspace::store::Store;
-
-use super::{inspect::survey, lock, quarantine};
-use crate::{
-    index::Index,
-    log::{ArtifactRecord, LoadedLog, LoggedRecord, OpenError, TaskDamage, TaskFolder, TaskState, old_formats},
-};
+use super::inspect::survey;
+use super::{lock, quarantine};
+use crate::index::Index;
+use crate::log::{ArtifactRecord, LoadedLog, LoggedRecord, OpenError, TaskDamage, TaskFolder, TaskState, old_formats};
 
 #[derive(Default, Serialize)]
 pub struct VerifyReport {

@@ -1,20 +1,15 @@
 //! Looking up calls as the owner thinks of them: in stretches of one connection's work in one workspace.
 
-use std::{
-    cmp::Reverse,
-    collections::{HashMap, HashSet},
-    ops::Range,
-    sync::Arc,
-};
+use std::cmp::Reverse;
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+use std::sync::Arc;
 
-use rusqlite::{Connection, Params, Result, Row, ToSql, params, params_from_iter};
-
-use onputer_base::{
-    access,
-    hash::ContentHash,
-    id::{OperationId, TaskId},
-};
+use onputer_base::access;
+use onputer_base::hash::ContentHash;
+use onputer_base::id::{OperationId, TaskId};
 use onputer_workspace::change::CallId;
+use rusqlite::{Connection, Params, Result, Row, ToSql, params, params_from_iter};
 
 use super::{decode, get_hash};
 use crate::activity::{CallGroup, CallSearch, CallerFilter, ChainLink, ListedCall, fold};

@@ -1,21 +1,18 @@
 //! Looking up one workspace's file changes.
 
-use std::{
-    cell::RefCell,
-    collections::{HashMap, HashSet},
-    sync::Arc,
-};
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
+use onputer_base::hash::ContentHash;
+use onputer_base::id::OperationId;
 use rusqlite::{Connection, Result, Row, ToSql, params_from_iter};
 use serde_json::json;
 
-use onputer_base::{hash::ContentHash, id::OperationId};
-
 use super::{composed, decode, parse_id};
-use crate::{
-    log::{TimelinePoint, clock::CLOCK_TOLERANCE_MICROSECONDS},
-    timeline::{ChangeFilter, ChangeRecord, FoundChain, RecordedChange},
-};
+use crate::log::TimelinePoint;
+use crate::log::clock::CLOCK_TOLERANCE_MICROSECONDS;
+use crate::timeline::{ChangeFilter, ChangeRecord, FoundChain, RecordedChange};
 
 /// `chain` is empty in a chain's first link, whose own id names the chain.
 const ENTRIES: &str =

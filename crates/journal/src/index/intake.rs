@@ -1,27 +1,23 @@
 //! Putting what the logs say into the index.
 
-use std::{cmp::Reverse, collections::HashSet};
+use std::cmp::Reverse;
+use std::collections::HashSet;
 
+use onputer_base::access::Connection;
+use onputer_base::hash::ContentHash;
+use onputer_base::id::{OperationId, TaskId};
+use onputer_workspace::change::{Change, ChangeId, Node, RecordId, Reversal, Status};
+use onputer_workspace::command_changes::ChangedFile;
 use rusqlite::{OptionalExtension, Result, Transaction, params};
 use xxhash_rust::xxh3::xxh3_64;
 
-use onputer_base::{
-    access::Connection,
-    hash::ContentHash,
-    id::{OperationId, TaskId},
-};
-use onputer_workspace::change::{Change, ChangeId, Node, RecordId, Reversal, Status};
-use onputer_workspace::command_changes::ChangedFile;
-
 use super::{ChangeView, composed, encode};
-use crate::{
-    activity::{CallOutcome, ListedCall},
-    log::{
-        CallRole, ChangeList, FileChange, LoggedRecord, OperationRecord, Task, TaskState, TaskStatus, TimelinePoint,
-        old_formats::{self, OldUndo},
-    },
-    timeline::{ChangeDetails, ChangeFilter, ChangeRecord, FoundChain},
+use crate::activity::{CallOutcome, ListedCall};
+use crate::log::old_formats::{self, OldUndo};
+use crate::log::{
+    CallRole, ChangeList, FileChange, LoggedRecord, OperationRecord, Task, TaskState, TaskStatus, TimelinePoint,
 };
+use crate::timeline::{ChangeDetails, ChangeFilter, ChangeRecord, FoundChain};
 
 /// All that is to be written of one task. Making it reads the task's files, so that many can be made side by side.
 pub struct TaskRows {

@@ -6,18 +6,18 @@ mod changes;
 mod intake;
 mod tasks;
 
-use std::{
-    fs,
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use rusqlite::{Connection, Error, ErrorCode, OpenFlags, Result, Row, types::Type};
-use serde::{Serialize, de::DeserializeOwned};
+use onputer_base::hash::ContentHash;
+use onputer_base::platform;
+use rusqlite::types::Type;
+use rusqlite::{Connection, Error, ErrorCode, OpenFlags, Result, Row};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use unicode_normalization::UnicodeNormalization;
 use xxhash_rust::xxh3::xxh3_64;
-
-use onputer_base::{hash::ContentHash, platform};
 
 pub use calls::CallView;
 pub use changes::{ChangeView, ResolvedSince};

@@ -1,14 +1,13 @@
 //! Looking up tasks, and the tasks that hold a call or a process.
 
-use std::{collections::HashMap, ops::Range, str::FromStr};
+use std::collections::HashMap;
+use std::ops::Range;
+use std::str::FromStr;
 
-use rusqlite::{Connection, OptionalExtension, Params, Result, Row, params};
-
-use onputer_base::{
-    hash::ContentHash,
-    id::{IdPrefix, OperationId, ProcessId, TaskId},
-};
+use onputer_base::hash::ContentHash;
+use onputer_base::id::{IdPrefix, OperationId, ProcessId, TaskId};
 use onputer_workspace::change::RecordId;
+use rusqlite::{Connection, OptionalExtension, Params, Result, Row, params};
 
 use super::{get_hash, parse_id};
 

@@ -2,17 +2,15 @@
 
 use std::io::{Read, Seek, SeekFrom};
 
-use base64::{Engine, prelude::BASE64_STANDARD};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use onputer_base::id::ArtifactId;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use onputer_base::id::ArtifactId;
-
-use super::{
-    error::HistoryError,
-    event::ArtifactKind,
-    folder::TaskFolder,
-    state::{ArtifactRecord, Seal},
-};
+use super::error::HistoryError;
+use super::event::ArtifactKind;
+use super::folder::TaskFolder;
+use super::state::{ArtifactRecord, Seal};
 
 /// How much of its end an output keeps, however long it is.
 pub const TAIL_BYTES: usize = 4000;

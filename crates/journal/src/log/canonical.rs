@@ -2,13 +2,15 @@
 //!
 //! onputer 0.3 could store half of a surrogate pair, which no Rust string can hold, so this works on JSON text.
 
-use std::{borrow::Cow, fmt, io::Write, sync::LazyLock};
+use std::borrow::Cow;
+use std::fmt;
+use std::io::Write;
+use std::sync::LazyLock;
 
+use onputer_base::hash::ContentHash;
 use regex::{Captures, Regex};
 use serde::{Deserialize, Deserializer, de};
 use serde_json::value::RawValue;
-
-use onputer_base::hash::ContentHash;
 
 /// The hash of the canonical form of `json`, less the top-level key `omitted`.
 pub fn hash(json: &str, omitted: Option<&str>) -> serde_json::Result<ContentHash> {

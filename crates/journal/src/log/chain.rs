@@ -2,18 +2,14 @@
 
 use std::borrow::Cow;
 
+use onputer_base::hash::ContentHash;
+use onputer_base::id::{OperationId, TaskId};
 use serde::Deserialize;
-use serde_json::{Map, Value, value::RawValue};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
 
-use onputer_base::{
-    hash::ContentHash,
-    id::{OperationId, TaskId},
-};
-
-use super::{
-    canonical,
-    event::{Event, LogEntry, Time},
-};
+use super::canonical;
+use super::event::{Event, LogEntry, Time};
 
 const FORMAT_VERSION: u32 = 1;
 

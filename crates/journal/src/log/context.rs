@@ -1,15 +1,15 @@
 //! What the logs of all tasks share.
 
-use std::{
-    collections::HashSet,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use parking_lot::Mutex;
-
-use onputer_base::{access::Connection, hash::ContentHash, id::TaskId, redact::Redactor};
+use onputer_base::access::Connection;
+use onputer_base::hash::ContentHash;
+use onputer_base::id::TaskId;
+use onputer_base::redact::Redactor;
 use onputer_workspace::store::Store;
+use parking_lot::Mutex;
 
 use super::clock::OrderCounter;
 

@@ -2,15 +2,11 @@
 
 use std::path::PathBuf;
 
-use onputer_base::{
-    hash::ContentHash,
-    id::{ArtifactId, OperationId},
-};
+use onputer_base::hash::ContentHash;
+use onputer_base::id::{ArtifactId, OperationId};
 
-use super::{
-    event::{ArtifactKind, Event, LogEntry},
-    folder::TaskFolder,
-};
+use super::event::{ArtifactKind, Event, LogEntry};
+use super::folder::TaskFolder;
 
 /// Files and events that are written together.
 #[derive(Default)]

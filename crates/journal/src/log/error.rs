@@ -1,9 +1,8 @@
-use std::{io, path::PathBuf};
+use std::io;
+use std::path::PathBuf;
 
-use onputer_base::{
-    error_code::{Coded, ErrorCode},
-    id::{ArtifactId, OperationId, ProcessId, TaskId},
-};
+use onputer_base::error_code::{Coded, ErrorCode};
+use onputer_base::id::{ArtifactId, OperationId, ProcessId, TaskId};
 
 /// What a caller can run into.
 #[derive(Debug, thiserror::Error)]

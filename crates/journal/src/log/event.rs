@@ -1,18 +1,17 @@
 //! The events of a log. Fields stand in the order in which they are written.
 
-use std::{borrow::Cow, fmt};
+use std::borrow::Cow;
+use std::fmt;
 
 use jiff::Timestamp;
+use onputer_base::access::Connection;
+use onputer_base::hash::ContentHash;
+use onputer_base::id::{ArtifactId, OperationId, ProcessId, TaskId};
+use onputer_base::process_status::{ProcessState, StopReason, Survivor};
+use onputer_workspace::change::Rollback;
+use onputer_workspace::command_changes::CommandChanges;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::{Deserialize, Serialize, Serializer};
-
-use onputer_base::{
-    access::Connection,
-    hash::ContentHash,
-    id::{ArtifactId, OperationId, ProcessId, TaskId},
-    process_status::{ProcessState, StopReason, Survivor},
-};
-use onputer_workspace::{change::Rollback, command_changes::CommandChanges};
 
 pub const OWNER: &str = "local-owner";
 

@@ -1,26 +1,19 @@
 //! The files of one task, and reading its log.
 
-use std::{
-    fs::{self, File},
-    io::{self, BufRead, BufReader},
-    path::{Path, PathBuf},
-};
+use std::fs::{self, File};
+use std::io::{self, BufRead, BufReader};
+use std::path::{Path, PathBuf};
 
+use onputer_base::hash::{ContentHash, Hasher};
+use onputer_base::id::{ArtifactId, OperationId, TaskId};
 use serde_json::Value;
 
-use onputer_base::{
-    hash::{ContentHash, Hasher},
-    id::{ArtifactId, OperationId, TaskId},
-};
-
-use super::{
-    canonical,
-    chain::Chain,
-    error::{HistoryError, OpenError, TaskDamage},
-    event::UndoFileSeal,
-    state::{ArtifactRecord, TaskState},
-    undo_file::{self, ChangeList},
-};
+use super::canonical;
+use super::chain::Chain;
+use super::error::{HistoryError, OpenError, TaskDamage};
+use super::event::UndoFileSeal;
+use super::state::{ArtifactRecord, TaskState};
+use super::undo_file::{self, ChangeList};
 
 #[derive(Clone)]
 pub struct TaskFolder {

@@ -9,27 +9,21 @@
 //!
 //! Version 1 of the `.undo` file is read in `undo_file`, since it shares most of its format with version 2.
 
-use std::{
-    fmt::Display,
-    io,
-    path::{Path, PathBuf},
-};
+use std::fmt::Display;
+use std::io;
+use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, de::DeserializeOwned};
+use onputer_base::access::Connection;
+use onputer_base::hash::ContentHash;
+use onputer_base::id::{ArtifactId, OperationId, TaskId};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
-use onputer_base::{
-    access::Connection,
-    hash::ContentHash,
-    id::{ArtifactId, OperationId, TaskId},
-};
-
-use super::{
-    artifact::{Image, OtherForms, Tail},
-    error::OpenError,
-    event::RecordedCaller,
-    folder::{LoadedLog, TaskFolder},
-    state::{OperationRecord, OperationState, RollbackReport, TaskState},
-};
+use super::artifact::{Image, OtherForms, Tail};
+use super::error::OpenError;
+use super::event::RecordedCaller;
+use super::folder::{LoadedLog, TaskFolder};
+use super::state::{OperationRecord, OperationState, RollbackReport, TaskState};
 
 /// The indexes that earlier releases kept in the history's folder. They were derived, so they are only deleted.
 pub const DERIVED_FILES: [&str; 2] = ["verified.db", "console.used"];

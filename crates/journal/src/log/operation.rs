@@ -1,33 +1,27 @@
 //! Recording one call: its request, its effects and its outcome; and answering a repeat of it.
 
-use std::{collections::HashSet, fs, io, sync::Arc};
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::{fs, io};
 
+use onputer_base::access::Connection;
+use onputer_base::hash::ContentHash;
+use onputer_base::id::{ArtifactId, OperationId};
+use onputer_workspace::change::{Batch, Change, Observation, Reversal};
+use onputer_workspace::command_changes::CommandChanges;
+use onputer_workspace::store::Contents;
 use serde::Deserialize;
 use serde_json::Value;
 
-use onputer_base::{
-    access::Connection,
-    hash::ContentHash,
-    id::{ArtifactId, OperationId},
-};
-use onputer_workspace::{
-    change::{Batch, Change, Observation, Reversal},
-    command_changes::CommandChanges,
-    store::Contents,
-};
-
-use super::{
-    artifact::{Image, OtherForms},
-    canonical,
-    draft::Draft,
-    error::HistoryError,
-    event::{ArtifactKind, ContextKind, Event, RecordedCaller, UndoFileSeal},
-    old_formats,
-    plan_events::{self, TextOf},
-    state::{OperationRecord, OperationState, key_digest},
-    task::{OpenLog, Task},
-    undo_file::ChangeList,
-};
+use super::artifact::{Image, OtherForms};
+use super::draft::Draft;
+use super::error::HistoryError;
+use super::event::{ArtifactKind, ContextKind, Event, RecordedCaller, UndoFileSeal};
+use super::plan_events::{self, TextOf};
+use super::state::{OperationRecord, OperationState, key_digest};
+use super::task::{OpenLog, Task};
+use super::undo_file::ChangeList;
+use super::{canonical, old_formats};
 
 const MAX_PENDING_CALLS: usize = 256;
 /// A larger content goes into the store, where its versions share their bytes. That is worth the syncs that it costs.

@@ -1,19 +1,19 @@
 //! The events and the diffs that describe a write before it takes place.
 
-use std::{collections::BTreeMap, mem};
+use std::collections::BTreeMap;
+use std::mem;
 
-use onputer_base::{hash::ContentHash, id::ArtifactId, redact, text::diff};
-use onputer_workspace::{
-    change::{Batch, Node, Reversal, Step},
-    store::Contents,
-};
+use onputer_base::hash::ContentHash;
+use onputer_base::id::ArtifactId;
+use onputer_base::redact;
+use onputer_base::text::diff;
+use onputer_workspace::change::{Batch, Node, Reversal, Step};
+use onputer_workspace::store::Contents;
 
-use super::{
-    context::LogContext,
-    draft::Draft,
-    event::{ArtifactKind, Event, FileChange, ReversedCall, UndoFileSeal},
-    folder::TaskFolder,
-};
+use super::context::LogContext;
+use super::draft::Draft;
+use super::event::{ArtifactKind, Event, FileChange, ReversedCall, UndoFileSeal};
+use super::folder::TaskFolder;
 
 /// A larger plan is split over several events, so that read_task can show each of them whole.
 const PLAN_EVENT_BYTES: usize = 12_000;

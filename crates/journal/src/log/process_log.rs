@@ -1,30 +1,23 @@
 //! Recording a process: its start, its output and its end.
 
-use std::{
-    fs::File,
-    io::{self, Write},
-    path::Path,
-};
+use std::fs::File;
+use std::io::{self, Write};
+use std::path::Path;
 
+use onputer_base::hash::Hasher;
+use onputer_base::id::{ArtifactId, ProcessId};
+use onputer_base::platform;
+use onputer_base::process_status::{Guard, ProcessStatus, StopReason};
+use onputer_base::text::{first_chars, last_bytes};
 use parking_lot::Mutex;
 use serde_json::json;
 
-use onputer_base::{
-    hash::Hasher,
-    id::{ArtifactId, ProcessId},
-    platform,
-    process_status::{Guard, ProcessStatus, StopReason},
-    text::{first_chars, last_bytes},
-};
-
-use super::{
-    artifact::{TAIL_BYTES, Tail},
-    draft::Draft,
-    event::{ArtifactKind, Event},
-    operation::Operation,
-    state::OperationState,
-    task::{Task, Unsynced},
-};
+use super::artifact::{TAIL_BYTES, Tail};
+use super::draft::Draft;
+use super::event::{ArtifactKind, Event};
+use super::operation::Operation;
+use super::state::OperationState;
+use super::task::{Task, Unsynced};
 
 const COMMAND_CHARS: usize = 2000;
 

@@ -1,20 +1,17 @@
 //! Settling what a crash left in a task. Nothing is run again, and no process is signalled.
 
-use std::{fs, io, path::Path};
+use std::path::Path;
+use std::{fs, io};
 
 use onputer_base::id::OperationId;
-use onputer_workspace::{
-    change::{Batch, Rollback},
-    store::Contents,
-};
+use onputer_workspace::change::{Batch, Rollback};
+use onputer_workspace::store::Contents;
 
-use super::{
-    draft::Draft,
-    event::Event,
-    state::{OperationState, TaskState},
-    task::Task,
-    undo_file::ChangeList,
-};
+use super::draft::Draft;
+use super::event::Event;
+use super::state::{OperationState, TaskState};
+use super::task::Task;
+use super::undo_file::ChangeList;
 
 /// Takes a batch back in the workspace with that root.
 pub type RollBack<'a> = &'a (dyn Fn(&Path, Batch<String>) -> Rollback + Sync);

@@ -2,24 +2,20 @@
 
 use std::collections::HashMap;
 
+use onputer_base::access::Connection;
+use onputer_base::hash::ContentHash;
+use onputer_base::id::{ArtifactId, OperationId, ProcessId, TaskId};
+use onputer_base::process_status::{Guard, ProcessState, ProcessStatus, StopReason};
+use onputer_workspace::change::Rollback;
+use onputer_workspace::command_changes::CommandChanges;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use onputer_base::{
-    access::Connection,
-    hash::ContentHash,
-    id::{ArtifactId, OperationId, ProcessId, TaskId},
-    process_status::{Guard, ProcessState, ProcessStatus, StopReason},
-};
-use onputer_workspace::{change::Rollback, command_changes::CommandChanges};
-
-use super::{
-    clock::TimelinePoint,
-    error::HistoryError,
-    event::{
-        ArtifactKind, ContextKind, Event, FileChange, LogEntry, RecordedCaller, Reporter, ReversedCall, TaskOutcome,
-        Time, UndoFileSeal,
-    },
+use super::clock::TimelinePoint;
+use super::error::HistoryError;
+use super::event::{
+    ArtifactKind, ContextKind, Event, FileChange, LogEntry, RecordedCaller, Reporter, ReversedCall, TaskOutcome, Time,
+    UndoFileSeal,
 };
 
 #[derive(Default)]

@@ -1,20 +1,15 @@
 //! A task, its calls and its events, as callers see them.
 
+use onputer_base::hash::ContentHash;
+use onputer_base::id::{OperationId, TaskId};
+use onputer_base::omit::is_zero;
+use onputer_base::process_status::ProcessState;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use onputer_base::{
-    hash::ContentHash,
-    id::{OperationId, TaskId},
-    omit::is_zero,
-    process_status::ProcessState,
-};
-
-use super::{
-    event::{FileChange, Reporter, Time},
-    state::{OperationRecord, OperationState, ProcessRecord, RollbackReport, TaskState, TaskStatus},
-};
+use super::event::{FileChange, Reporter, Time};
+use super::state::{OperationRecord, OperationState, ProcessRecord, RollbackReport, TaskState, TaskStatus};
 
 #[derive(Serialize, JsonSchema)]
 pub struct TaskSummary {

@@ -1,40 +1,31 @@
 //! One task: appending to its log, making that durable, and what callers ask of it.
 
-use std::{
-    fs,
-    io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write},
-    mem,
-    ops::Range,
-    path::PathBuf,
-    sync::Arc,
-};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::{fs, mem};
 
+use onputer_base::access::Connection;
+use onputer_base::hash::ContentHash;
+use onputer_base::id::{ArtifactId, OperationId, ProcessId, TaskId};
+use onputer_base::{parallel, platform};
+use onputer_workspace::change::RecordId;
+use onputer_workspace::command_changes::CommandChanges;
 use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use serde_json::Value;
 
-use onputer_base::{
-    access::Connection,
-    hash::ContentHash,
-    id::{ArtifactId, OperationId, ProcessId, TaskId},
-    parallel, platform,
-};
-use onputer_workspace::{change::RecordId, command_changes::CommandChanges};
-
-use super::{
-    artifact::{ArtifactPage, Tail},
-    canonical,
-    chain::Chain,
-    clock,
-    context::{LogContext, TaskWorkspace},
-    draft::Draft,
-    error::{HistoryError, OpenError},
-    event::{ArtifactKind, Event, OWNER, RecordedCaller, Reporter, TaskOutcome, Time},
-    folder::{LoadedLog, TaskFolder},
-    old_formats,
-    state::{ProcessRecord, TaskState},
-    summary::{CallRecord, StoredEvent, TaskSummary},
-    undo_file::ChangeList,
-};
+use super::artifact::{ArtifactPage, Tail};
+use super::chain::Chain;
+use super::context::{LogContext, TaskWorkspace};
+use super::draft::Draft;
+use super::error::{HistoryError, OpenError};
+use super::event::{ArtifactKind, Event, OWNER, RecordedCaller, Reporter, TaskOutcome, Time};
+use super::folder::{LoadedLog, TaskFolder};
+use super::state::{ProcessRecord, TaskState};
+use super::summary::{CallRecord, StoredEvent, TaskSummary};
+use super::undo_file::ChangeList;
+use super::{canonical, clock, old_formats};
 
 /// Past either of these a task takes no new call. Whatever is under way can always be recorded to its end.
 const MAX_EVENTS: u64 = 50_000;

@@ -3,12 +3,12 @@
 //! It is one line of JSON, then the contents that are not in the store. Each of those leaves out the start and the
 //! end that it shares with the one before it. The log has the hash of the line, and the line has those of the contents.
 
-use std::{collections::BTreeMap, io};
-
-use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::io;
 
 use onputer_base::hash::ContentHash;
 use onputer_workspace::change::{Change, Identity, Node, Reversal, Side};
+use serde::{Deserialize, Serialize};
 
 const FORMAT_VERSION: u32 = 2;
 

@@ -1,22 +1,17 @@
 //! What each path of a workspace held when it was last scanned.
 
-use std::{
-    collections::{HashMap, HashSet},
-    io,
-    sync::Arc,
-};
+use std::collections::{HashMap, HashSet};
+use std::io;
+use std::sync::Arc;
 
+use onputer_base::hash::ContentHash;
+use onputer_base::parallel;
+use onputer_workspace::change::{Identity, Node};
+use onputer_workspace::command_changes::Uncovered;
+use onputer_workspace::ignore_files::IgnoreFile;
+use onputer_workspace::store::Store;
+use onputer_workspace::{EntryKind, Stamp, TICK_NANOSECONDS, join, split};
 use serde::{Deserialize, Serialize};
-
-use onputer_base::{hash::ContentHash, parallel};
-use onputer_workspace::{
-    EntryKind, Stamp, TICK_NANOSECONDS,
-    change::{Identity, Node},
-    command_changes::Uncovered,
-    ignore_files::IgnoreFile,
-    join, split,
-    store::Store,
-};
 
 /// Listings that only spare a later scan some work are not worth a sync until there are this many.
 const MAX_STALE_LISTINGS: usize = 64;

@@ -3,16 +3,12 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use onputer_base::hash::ContentHash;
-use onputer_workspace::{
-    EntryKind, Stamp,
-    change::{Change, Identity, Node, Observation, Side},
-    command_changes::Uncovered,
-};
+use onputer_workspace::change::{Change, Identity, Node, Observation, Side};
+use onputer_workspace::command_changes::Uncovered;
+use onputer_workspace::{EntryKind, Stamp};
 
-use super::{
-    baseline::{self, Coverage, ScannedEntry},
-    scan::Difference,
-};
+use super::baseline::{self, Coverage, ScannedEntry};
+use super::scan::Difference;
 
 #[derive(Default)]
 pub struct Observed {

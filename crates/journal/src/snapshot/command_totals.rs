@@ -2,18 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use onputer_base::text::{
-    brief_list,
-    damage::{self, Damage},
-    first_chars,
-};
-use onputer_workspace::{
-    change::{Change, ImpliedFolders, Node, Status},
-    command_changes::{ChangedFile, CommandChanges, NotSaved, Uncovered},
-    store::Contents,
-};
+use onputer_base::text::damage::{self, Damage};
+use onputer_base::text::{brief_list, first_chars};
+use onputer_workspace::change::{Change, ImpliedFolders, Node, Status};
+use onputer_workspace::command_changes::{ChangedFile, CommandChanges, NotSaved, Uncovered};
+use onputer_workspace::store::Contents;
 
-use super::{changes::Observed, scan::ScanResult};
+use super::changes::Observed;
+use super::scan::ScanResult;
 
 /// The report is one event of the log, so each list is bounded by its entries and by the bytes of their paths.
 const MAX_CHANGED_FILES: usize = 30;

@@ -5,17 +5,12 @@
 
 use std::collections::BTreeMap;
 
-use onputer_workspace::{
-    EntryKind,
-    change::{Change, Node},
-    parents,
-    store::Store,
-};
+use onputer_workspace::change::{Change, Node};
+use onputer_workspace::store::Store;
+use onputer_workspace::{EntryKind, parents};
 
-use super::{
-    baseline::{Baseline, Coverage, ScannedEntry},
-    scan::Difference,
-};
+use super::baseline::{Baseline, Coverage, ScannedEntry};
+use super::scan::Difference;
 
 /// What the history knows of a command that was running when the server last stopped.
 #[derive(Default)]

@@ -14,26 +14,22 @@ mod overlap;
 mod scan;
 mod tracker;
 
-use std::{
-    collections::BTreeMap,
-    io,
-    sync::Arc,
-    time::{Duration, Instant},
-};
-
-use baseline::Baseline;
-pub use interruption::Interruption;
-use overlap::{Overlap, focus, overlaps};
-use parking_lot::{Mutex, RwLock};
-use tracker::Tracker;
+use std::collections::BTreeMap;
+use std::io;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use onputer_base::hash::ContentHash;
-use onputer_workspace::{
-    Workspace, WorkspacePath,
-    store::{Needed, Store},
-};
+use onputer_workspace::store::{Needed, Store};
+use onputer_workspace::{Workspace, WorkspacePath};
+use parking_lot::{Mutex, RwLock};
 
 use crate::log::Operation;
+use baseline::Baseline;
+use overlap::{Overlap, focus, overlaps};
+use tracker::Tracker;
+
+pub use interruption::Interruption;
 
 /// The scan before a command may take this long. With the syncs that follow, a command waits at most ten seconds.
 const PREPARATION_TIME: Duration = Duration::from_secs(8);

@@ -3,9 +3,8 @@
 
 use std::collections::HashSet;
 
-use parking_lot::RwLockWriteGuard;
-
 use onputer_workspace::{Workspace, fold, parents};
+use parking_lot::RwLockWriteGuard;
 
 use super::tracker::Tracker;
 

@@ -1,23 +1,18 @@
 //! Comparing a workspace with its baseline, saving what is new, and bringing the baseline up to date.
 
-use std::{
-    collections::{BTreeMap, HashSet},
-    io,
-    sync::Arc,
-    time::Instant,
-};
+use std::collections::{BTreeMap, HashSet};
+use std::io;
+use std::sync::Arc;
+use std::time::Instant;
 
-use onputer_base::{hash::ContentHash, parallel};
-use onputer_workspace::{
-    EntryKind, FileError, Stamp, Workspace,
-    change::{Identity, Node},
-    command_changes::Uncovered,
-    fold,
-    ignore_files::{self, IgnoreFile},
-    join, split,
-    store::{MAX_CONTENT_BYTES, Saver, Store},
-    survey::{Folder, Listed, Privacy, Survey},
-};
+use onputer_base::hash::ContentHash;
+use onputer_base::parallel;
+use onputer_workspace::change::{Identity, Node};
+use onputer_workspace::command_changes::Uncovered;
+use onputer_workspace::ignore_files::{self, IgnoreFile};
+use onputer_workspace::store::{MAX_CONTENT_BYTES, Saver, Store};
+use onputer_workspace::survey::{Folder, Listed, Privacy, Survey};
+use onputer_workspace::{EntryKind, FileError, Stamp, Workspace, fold, join, split};
 
 use super::baseline::{Baseline, Coverage, Listing, Rules, ScannedEntry};
 

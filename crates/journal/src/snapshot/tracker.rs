@@ -1,27 +1,21 @@
 //! One workspace's baseline, and the commands to which its changes are charged.
 
-use std::{
-    collections::HashSet,
-    io, mem,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use std::{io, mem};
 
 use onputer_base::hash::ContentHash;
-use onputer_workspace::{
-    Stamp, Workspace,
-    change::{Change, Observation},
-    store::{Contents, Store},
-    survey::Survey,
-};
+use onputer_workspace::change::{Change, Observation};
+use onputer_workspace::store::{Contents, Store};
+use onputer_workspace::survey::Survey;
+use onputer_workspace::{Stamp, Workspace};
 
-use super::{
-    baseline::Baseline,
-    changes::{self, Observed},
-    command_totals::CommandTotals,
-    interruption::{self, Interruption},
-    scan::{self, Purpose, ScanRequest, ScanResult},
-};
+use super::baseline::Baseline;
+use super::changes::{self, Observed};
+use super::command_totals::CommandTotals;
+use super::interruption::{self, Interruption};
+use super::scan::{self, Purpose, ScanRequest, ScanResult};
 use crate::log::Operation;
 
 /// A comparison reads no new file after this long, since a command may write more than can be saved before its caller

@@ -8,13 +8,10 @@ pub mod net;
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
-use onputer_base::{
-    access::Connection,
-    id::{OperationId, TaskId},
-};
+use onputer_base::access::Connection;
+use onputer_base::id::{OperationId, TaskId};
 use onputer_workspace::change::{CallId, Change, ChangeId, RecordId};
+use serde::{Deserialize, Serialize};
 
 use crate::log::TimelinePoint;
 

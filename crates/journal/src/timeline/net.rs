@@ -2,10 +2,8 @@
 
 use std::collections::HashMap;
 
-use onputer_workspace::{
-    Workspace,
-    change::{Change, Node, Side},
-};
+use onputer_workspace::Workspace;
+use onputer_workspace::change::{Change, Node, Side};
 
 use super::{FoundChain, RecordedChange};
 

@@ -8,10 +8,8 @@ use std::collections::HashMap;
 use onputer_base::hash::ContentHash;
 use onputer_workspace::change::{Node, RecordId, Side};
 
-use crate::{
-    index::ChangeView,
-    timeline::{ChangePosition, RecordedChange},
-};
+use crate::index::ChangeView;
+use crate::timeline::{ChangePosition, RecordedChange};
 
 /// The chains that have been switched an odd number of times, as the XOR of a hash of each.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]

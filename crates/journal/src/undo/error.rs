@@ -1,14 +1,12 @@
 //! Why an undo writes nothing.
 
-use std::{fmt, ops::RangeInclusive};
+use std::fmt;
+use std::ops::RangeInclusive;
 
-use serde::{Deserialize, Serialize};
-
-use onputer_base::{
-    error_code::{Coded, ErrorCode},
-    text::brief_list,
-};
+use onputer_base::error_code::{Coded, ErrorCode};
+use onputer_base::text::brief_list;
 use onputer_workspace::FileError;
+use serde::{Deserialize, Serialize};
 
 use crate::log::HistoryError;
 

@@ -5,7 +5,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use onputer_workspace::{Change, FileError, PlannedFiles, WorkspacePath, change::Node};
+use onputer_workspace::change::Node;
+use onputer_workspace::{Change, FileError, PlannedFiles, WorkspacePath};
 
 use crate::timeline::RecordedChange;
 

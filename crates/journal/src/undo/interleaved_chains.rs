@@ -4,12 +4,11 @@
 //! merge wrongly. If nobody else has touched the file, every link can be retraced instead. That is not done unless it
 //! is needed, since each step is recorded, and the next undo would have twice as many.
 
-use std::{
-    cmp::Reverse,
-    collections::{BTreeMap, HashMap},
-};
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
 
-use onputer_workspace::{PlannedFiles, Workspace, WorkspacePath, change::Node};
+use onputer_workspace::change::Node;
+use onputer_workspace::{PlannedFiles, Workspace, WorkspacePath};
 
 use crate::timeline::RecordedChange;
 

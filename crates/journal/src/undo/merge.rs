@@ -1,13 +1,10 @@
 //! A three-way merge by lines. `similar` has one, but with no time limit.
 
-use std::{
-    ops::{Range, RangeInclusive},
-    time::{Duration, Instant},
-};
-
-use similar::{Algorithm, DiffTag};
+use std::ops::{Range, RangeInclusive};
+use std::time::{Duration, Instant};
 
 use onputer_base::text::{Charset, Text};
+use similar::{Algorithm, DiffTag};
 
 /// Once a comparison has taken this long, its differences get coarser, which can only turn a merge into a conflict.
 const TIME_LIMIT: Duration = Duration::from_millis(500);

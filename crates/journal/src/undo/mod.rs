@@ -9,24 +9,21 @@ mod merge;
 mod planner;
 mod selection;
 
-use std::{
-    cmp::Reverse,
-    collections::{BTreeSet, HashMap, HashSet},
-};
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use onputer_base::hash::ContentHash;
+use onputer_workspace::change::{ChangeId, Reversal};
+use onputer_workspace::store::Contents;
+use onputer_workspace::{Change, Plan, PlannedFiles, Workspace, WorkspacePath};
+
+use self::error::Cause;
+use self::planner::UndoPlanner;
+use crate::history::History;
+use crate::timeline::RecordedChange;
 
 pub use error::{Conflict, MAX_NAMED_CONFLICTS, UndoError};
 pub use selection::{Selection, UndoRequest};
-
-use self::{error::Cause, planner::UndoPlanner};
-
-use onputer_base::hash::ContentHash;
-use onputer_workspace::{
-    Change, Plan, PlannedFiles, Workspace, WorkspacePath,
-    change::{ChangeId, Reversal},
-    store::Contents,
-};
-
-use crate::{history::History, timeline::RecordedChange};
 
 pub struct Planned {
     pub plan: Plan,

@@ -3,20 +3,17 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use onputer_base::hash::ContentHash;
-use onputer_workspace::{
-    Change, FileError, PlannedFiles, Workspace, WorkspacePath,
-    change::{Node, RecordId, Reversal, Side},
-};
+use onputer_workspace::change::{Node, RecordId, Reversal, Side};
+use onputer_workspace::{Change, FileError, PlannedFiles, Workspace, WorkspacePath};
 
-use super::{
-    Conflict, UndoError, earlier_versions::EarlierVersions, error::Cause, file_moves::FileMoves,
-    interleaved_chains::InterleavedChains, merge,
-};
-use crate::{
-    history::History,
-    log::HistoryError,
-    timeline::{ChangePosition, RecordedChange},
-};
+use super::earlier_versions::EarlierVersions;
+use super::error::Cause;
+use super::file_moves::FileMoves;
+use super::interleaved_chains::InterleavedChains;
+use super::{Conflict, UndoError, merge};
+use crate::history::History;
+use crate::log::HistoryError;
+use crate::timeline::{ChangePosition, RecordedChange};
 
 /// An order that is later than that of every record. The undo's own changes have it, since they are not recorded yet.
 const NOW: i64 = i64::MAX;

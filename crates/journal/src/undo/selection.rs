@@ -1,20 +1,18 @@
 //! Which changes an undo is to reverse.
 
-use std::{
-    cmp::Reverse,
-    collections::{BTreeSet, HashMap, HashSet},
-};
-
-use unicode_normalization::UnicodeNormalization;
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use onputer_base::id::OperationId;
-use onputer_workspace::{change::RecordId, is_within, parents};
+use onputer_workspace::change::RecordId;
+use onputer_workspace::{is_within, parents};
+use unicode_normalization::UnicodeNormalization;
 
-use super::{file_moves::FileMoves, folders::FolderPast, interleaved_chains::InterleavedChains};
-use crate::{
-    index::ChangeView,
-    timeline::{ChangeFilter, FoundChain, RecordedChange},
-};
+use super::file_moves::FileMoves;
+use super::folders::FolderPast;
+use super::interleaved_chains::InterleavedChains;
+use crate::index::ChangeView;
+use crate::timeline::{ChangeFilter, FoundChain, RecordedChange};
 
 pub struct UndoRequest {
     pub filter: ChangeFilter,

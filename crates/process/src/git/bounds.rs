@@ -1,19 +1,15 @@
 //! Checking that a repository's data lies where the caller may look. Git follows a `.git` file, a `commondir`, a list
 //! of alternates and any link, wherever they lead.
 
-use std::{
-    collections::HashSet,
-    fs, io,
-    path::{Component, Path, PathBuf},
-    time::Instant,
-};
+use std::collections::HashSet;
+use std::path::{Component, Path, PathBuf};
+use std::time::Instant;
+use std::{fs, io};
 
 use onputer_workspace::{fold, is_denied_name};
 
-use super::{
-    GitError,
-    location::{Location, read_pointer},
-};
+use super::GitError;
+use super::location::{Location, read_pointer};
 
 /// The folders in a repository's data that the Git tools' commands read from.
 const READ_FOLDERS: [&str; 5] = ["objects", "refs", "reftable", "logs", "info"];

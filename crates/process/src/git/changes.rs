@@ -1,16 +1,12 @@
 //! The working tree against the index, and the index against the last commit.
 
-use onputer_base::{
-    error_code::Coded,
-    text::{Text, diff},
-};
+use onputer_base::error_code::Coded;
+use onputer_base::text::{Text, diff};
 use onputer_workspace::{FileError, WorkspacePath};
 
-use super::{
-    Diff, GitError, Repository, WorkTree,
-    filters::FilteredFileState,
-    sections::{FileStatus, Section, diff_sections},
-};
+use super::filters::FilteredFileState;
+use super::sections::{FileStatus, Section, diff_sections};
+use super::{Diff, GitError, Repository, WorkTree};
 
 /// A larger new file is data, and would bury the rest of the diff.
 const MAX_UNTRACKED_BYTES: u64 = 1024 * 1024;

@@ -1,10 +1,8 @@
 //! Files that Git would put through a filter before comparing them. No filter is run here, so Git's own comparison of
 //! them is worthless: it sets the file against its LFS pointer or its ciphertext.
 
-use std::{
-    collections::BTreeMap,
-    time::{Duration, Instant},
-};
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 
 use super::{GitError, Repository};
 

@@ -3,16 +3,13 @@
 use std::collections::HashMap;
 
 use jiff::Timestamp;
+use onputer_base::text::first_chars;
+use onputer_workspace::WorkspacePath;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use onputer_base::text::first_chars;
-use onputer_workspace::WorkspacePath;
-
-use super::{
-    Diff, GitError, Repository,
-    sections::{diff_sections, unquoted},
-};
+use super::sections::{diff_sections, unquoted};
+use super::{Diff, GitError, Repository};
 
 const ID_CHARS: usize = 12;
 

@@ -1,18 +1,15 @@
 //! Asking Git where a repository's ignore rules are and what it tracks. A walk asks each time, so answers are kept.
 
-use std::{
-    collections::HashMap,
-    env,
-    path::{Path, PathBuf},
-    sync::Arc,
-    time::{Duration, Instant, SystemTime},
-};
-
-use parking_lot::Mutex;
-use tokio::runtime::Handle;
+use std::collections::HashMap;
+use std::env;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant, SystemTime};
 
 use onputer_base::platform;
 use onputer_workspace::{AskGit, GitIgnoring, is_denied_entry, nearly_canonical};
+use parking_lot::Mutex;
+use tokio::runtime::Handle;
 
 use super::{GitError, Location, Runner};
 use crate::{Programs, user_environment};

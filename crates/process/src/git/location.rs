@@ -1,9 +1,7 @@
 //! Where Git finds the repository of a folder.
 
-use std::{
-    io::Read,
-    path::{Path, PathBuf},
-};
+use std::io::Read;
+use std::path::{Path, PathBuf};
 
 use onputer_base::platform;
 

@@ -13,21 +13,22 @@ mod sections;
 mod status;
 mod version;
 
+use std::time::Instant;
+
 use onputer_base::text::brief_list;
 use onputer_workspace::{EntryKind, Walk, WalkOptions, Workspace, WorkspacePath, join};
 
 use crate::Programs;
-use std::time::Instant;
+use location::Location;
+use runner::Runner;
+use status::WorkTree;
 
 pub use changes::{complete_section, current_branch};
 pub use error::GitError;
 pub use history::{BlamedLine, Commit, blame, commit_log, show_commit};
 pub use ignore_cache::IgnoreCache;
-use location::Location;
 pub use repository_guard::RepositoryGuard;
-use runner::Runner;
 pub use sections::{ChangedFile, Diff};
-use status::WorkTree;
 pub use status::read_work_tree;
 pub use version::{GitVersion, LEAST_VERSION};
 

@@ -4,17 +4,17 @@
 //! Such a repository is refused if its data lies elsewhere. That check cannot know every setting that names a file, and
 //! a running command could change the repository after it. So Git also runs in the sandbox, wherever there is one.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    path::{Path, PathBuf},
-    sync::Arc,
-};
-
-use parking_lot::Mutex;
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use onputer_base::platform::expand_home;
+use parking_lot::Mutex;
 
-use super::{GitError, Runner, bounds::BoundsCheck, ignore_cache::in_config_home, location::Location};
+use super::bounds::BoundsCheck;
+use super::ignore_cache::in_config_home;
+use super::location::Location;
+use super::{GitError, Runner};
 use crate::{Confinement, Sandbox, Unavailable};
 
 /// The settings that decide which files count as changed. The sandbox may hide the file that they are in.

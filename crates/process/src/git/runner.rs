@@ -1,10 +1,13 @@
 //! Running Git in one folder, with nothing in its config allowed to start a program.
 
-use std::{collections::BTreeMap, io, path::Path, sync::Arc, time::Instant};
-
-use parking_lot::Mutex;
+use std::collections::BTreeMap;
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Instant;
 
 use onputer_base::text::first_chars;
+use parking_lot::Mutex;
 
 use super::{GitError, GitVersion, LEAST_VERSION};
 use crate::{Confinement, Inherited, Launch, Program, Programs};

@@ -1,10 +1,9 @@
 //! Git's diffs, file by file: counted, and cleared of denied files.
 
-use schemars::JsonSchema;
-use serde::Serialize;
-
 use onputer_base::text::diff;
 use onputer_workspace::{Workspace, join};
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use super::{GitError, Repository};
 

@@ -5,10 +5,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use onputer_base::text::diff;
 use onputer_workspace::{WorkspacePath, is_within, parents};
 
-use super::{
-    GitError, Repository,
-    filters::{FilteredFileState, PossiblyModifiedFile, judge_filtered},
-};
+use super::filters::{FilteredFileState, PossiblyModifiedFile, judge_filtered};
+use super::{GitError, Repository};
 
 const SUBMODULE_MODE: &str = "160000";
 

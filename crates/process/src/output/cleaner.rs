@@ -3,15 +3,12 @@
 use std::sync::Arc;
 
 use encoding_rs::Decoder;
-
 use onputer_base::redact::{Redactor, StreamMask};
 
-use super::{
-    lines::Lines,
-    renderer::Renderer,
-    terminal::Terminal,
-    transcript::{Transcript, common_lines},
-};
+use super::lines::Lines;
+use super::renderer::Renderer;
+use super::terminal::Terminal;
+use super::transcript::{Transcript, common_lines};
 use crate::ShellSettings;
 
 /// A method that gives text gives what comes next in the stored output, so its result must not be dropped.

@@ -7,19 +7,17 @@ mod renderer;
 mod terminal;
 mod transcript;
 
-use std::{
-    collections::VecDeque,
-    io, mem,
-    sync::Arc,
-    time::{Duration, Instant},
-};
-
-use self::terminal::Terminal;
-pub use self::{cleaner::Cleaner, escapes::without_escapes};
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use std::{io, mem};
 
 use onputer_base::text::last_bytes;
 
+use self::terminal::Terminal;
 use crate::Observer;
+
+pub use self::{cleaner::Cleaner, escapes::without_escapes};
 
 /// Once the observer is full, only this much of the end is looked at, so a noisy command runs at its own speed.
 const OVERFLOW_BYTES: usize = 64 * 1024;

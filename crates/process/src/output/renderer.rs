@@ -1,6 +1,7 @@
 //! The two ways in which a program's text becomes what a person would read.
 
-use super::{lines::Lines, terminal::Terminal};
+use super::lines::Lines;
+use super::terminal::Terminal;
 
 pub enum Renderer {
     Pipe(Lines),

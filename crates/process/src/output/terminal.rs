@@ -2,10 +2,8 @@
 
 use std::mem;
 
-use avt::{
-    Observation, Parser, Row, Screen, ScreenKind,
-    ansi::{EdScope, Function},
-};
+use avt::ansi::{EdScope, Function};
+use avt::{Observation, Parser, Row, Screen, ScreenKind};
 
 use crate::launch::{TERMINAL_COLUMNS, TERMINAL_ROWS};
 

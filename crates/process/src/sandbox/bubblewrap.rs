@@ -1,11 +1,9 @@
 //! A view as bubblewrap's arguments.
 
-use std::{
-    collections::BTreeMap,
-    ffi::OsString,
-    io,
-    path::{Path, PathBuf},
-};
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
 
 use onputer_base::platform::FILTER_DESCRIPTOR;
 

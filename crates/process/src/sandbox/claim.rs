@@ -1,20 +1,15 @@
 //! The views that are in use, and the little that one leaves in its workspace while it is.
 
-use std::{
-    fs, io,
-    path::{Path, PathBuf},
-    sync::Arc,
-    time::{Duration, SystemTime},
-};
-
-use parking_lot::Mutex;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+use std::{fs, io};
 
 use onputer_base::platform;
+use parking_lot::Mutex;
 
-use super::{
-    Unavailable,
-    view::{Access, View},
-};
+use super::Unavailable;
+use super::view::{Access, View};
 
 /// Bubblewrap gives this mode to a file that it makes in order to mount on it.
 const MOUNT_POINT_MODE: u32 = 0o444;

@@ -1,17 +1,17 @@
 //! One view, ready to launch programs in.
 
-use std::{
-    collections::BTreeMap,
-    ffi::OsString,
-    fs, io,
-    path::{Path, PathBuf},
-    time::SystemTime,
-};
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+use std::{fs, io};
 
 use onputer_base::platform;
 
-use super::{Claim, Engine, SandboxRules, ScratchFolder, bubblewrap, environment, inside, seatbelt, view::Access};
-use crate::{Launch, Program, Streams, launch::Confine};
+use super::view::Access;
+use super::{Claim, Engine, SandboxRules, ScratchFolder, bubblewrap, environment, inside, seatbelt};
+use crate::launch::Confine;
+use crate::{Launch, Program, Streams};
 
 /// A confinement must be kept until all that its programs started has ended, since dropping it clears the sandbox away.
 #[derive(Debug)]

@@ -1,10 +1,12 @@
 //! The few variables that a confined program gets.
 
-use std::{path::Path, sync::LazyLock};
+use std::path::Path;
+use std::sync::LazyLock;
 
 use onputer_workspace::nearly_canonical;
 
-use super::{toolchains::FOLDER_VARIABLES, view::View};
+use super::toolchains::FOLDER_VARIABLES;
+use super::view::View;
 use crate::{Inherited, Launch};
 
 const PLAIN_VARIABLES: [&str; 16] = [

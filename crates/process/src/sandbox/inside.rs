@@ -1,18 +1,15 @@
 //! What our own binary does inside a sandbox. No guarantee rests on it.
 
-use std::{
-    env,
-    fs::{self, File},
-    io::{self, Write},
-    net::{SocketAddr, TcpStream},
-    path::{Path, PathBuf},
-    process::{Command, ExitCode},
-    time::Duration,
-};
-
-use serde::{Deserialize, Serialize};
+use std::env;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::net::{SocketAddr, TcpStream};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode};
+use std::time::Duration;
 
 use onputer_base::platform;
+use serde::{Deserialize, Serialize};
 
 /// This flag is followed by a list of attempts. The binary makes them, and prints which of them succeeded.
 pub const ATTEMPT_FLAG: &str = "--sandbox-attempt";

@@ -15,27 +15,26 @@ mod toolchains;
 mod trial;
 mod view;
 
-use std::{
-    fs::{self, DirEntry},
-    io,
-    path::{Path, PathBuf},
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::fs::{self, DirEntry};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-pub use claim::clear_leftover;
-use claim::{Claim, InUse};
-pub use confinement::{Confinement, ViewFingerprint};
-pub use inside::run_if_inside_sandbox;
+use onputer_base::locale::Phrase;
+use onputer_base::redact::Redactor;
+use onputer_workspace::{StartupFiles, nearly_canonical};
 use parking_lot::Mutex;
+
+use crate::{Program, Programs};
+use claim::{Claim, InUse};
 use plan::{ViewBuilder, ViewRequest};
 use scratch::ScratchFolder;
 use view::Resolved;
 
-use onputer_base::{locale::Phrase, redact::Redactor};
-use onputer_workspace::{StartupFiles, nearly_canonical};
-
-use crate::{Program, Programs};
+pub use claim::clear_leftover;
+pub use confinement::{Confinement, ViewFingerprint};
+pub use inside::run_if_inside_sandbox;
 
 /// A failed trial is made again after this long, in case the owner has mended the cause.
 const RETRIAL_INTERVAL: Duration = Duration::from_secs(30);

@@ -3,23 +3,18 @@
 //! Other confined programs may be running, and may change whatever they can write while this looks. So nothing is
 //! shown by a path that one of them could turn into a link, and whatever is hidden is also pinned.
 
-use std::{
-    collections::VecDeque,
-    env,
-    path::{Path, PathBuf},
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::collections::VecDeque;
+use std::env;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use onputer_base::platform;
 use onputer_workspace::{is_denied_name, nearly_canonical};
 
-use super::{
-    SandboxPurpose, SandboxRules, Unavailable,
-    private::{self, SensitiveEntry},
-    readable_entries, settings, toolchains,
-    view::{Access, Resolved, View},
-};
+use super::private::{self, SensitiveEntry};
+use super::view::{Access, Resolved, View};
+use super::{SandboxPurpose, SandboxRules, Unavailable, readable_entries, settings, toolchains};
 
 const SEARCH_TIME: Duration = Duration::from_secs(10);
 /// Each layer and each pin is a mount, and bubblewrap's time grows with the square of their number.

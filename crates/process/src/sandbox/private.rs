@@ -1,11 +1,9 @@
 //! Finding what must be kept from a command in a folder that it is given. Ignore rules do not count here.
 
-use std::{
-    fs::{self, DirEntry},
-    io,
-    path::{Path, PathBuf},
-    time::Instant,
-};
+use std::fs::{self, DirEntry};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use onputer_base::{parallel, platform};
 use onputer_workspace::{fold, is_denied_entry, is_temporary_name};

@@ -1,9 +1,7 @@
 //! A private folder that is removed when it is dropped.
 
-use std::{
-    fs, io,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use onputer_base::{platform, secret};
 

@@ -1,9 +1,7 @@
 //! A view as the arguments of macOS's `sandbox-exec`.
 
-use std::{
-    ffi::OsString,
-    path::{Path, PathBuf},
-};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 use super::view::{Access, View};
 

@@ -1,10 +1,11 @@
 //! Settings that a tool cannot do without, and that may hold a secret.
 
-use std::{fs, path::Path, sync::LazyLock};
-
-use regex::bytes::Regex;
+use std::fs;
+use std::path::Path;
+use std::sync::LazyLock;
 
 use onputer_base::redact::Redactor;
+use regex::bytes::Regex;
 
 const MAX_SETTINGS_BYTES: u64 = 1024 * 1024;
 

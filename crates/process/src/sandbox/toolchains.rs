@@ -1,10 +1,8 @@
 //! Where the programs are that a command may need: the system's, those on `PATH`, and the usual toolchains.
 
-use std::{
-    env,
-    ffi::OsStr,
-    path::{Path, PathBuf},
-};
+use std::env;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
 
 use super::readable_entries;
 

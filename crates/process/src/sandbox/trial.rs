@@ -1,21 +1,15 @@
 //! Trying the sandbox's guarantees on this computer, against scratch files and listeners of our own.
 
-use std::{
-    env, fs, io,
-    net::{Ipv4Addr, TcpListener},
-    path::PathBuf,
-    time::{Duration, Instant},
-};
+use std::net::{Ipv4Addr, TcpListener};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+use std::{env, fs, io};
 
-use onputer_base::{
-    platform,
-    text::{first_chars, printable},
-};
+use onputer_base::platform;
+use onputer_base::text::{first_chars, printable};
 
-use super::{
-    Engine, Sandbox, SandboxPurpose, SandboxRules, ScratchFolder, Unavailable, environment,
-    inside::{ATTEMPT_FLAG, Attempt},
-};
+use super::inside::{ATTEMPT_FLAG, Attempt};
+use super::{Engine, Sandbox, SandboxPurpose, SandboxRules, ScratchFolder, Unavailable, environment};
 use crate::{Launch, Program, Programs, capture};
 
 const TRIAL_TIME: Duration = Duration::from_secs(15);

@@ -1,10 +1,8 @@
 //! What a confined program sees of the file system, as plain data that either system's sandbox can be given.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    ffi::OsString,
-    path::{Path, PathBuf},
-};
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 
 /// Linux itself follows no more links than this in one path.
 const MAX_LINKS: usize = 40;

@@ -6,15 +6,15 @@ mod pull_requests;
 mod repositories;
 pub mod wire;
 
-use std::{
-    collections::{BTreeMap, VecDeque},
-    path::PathBuf,
-    sync::{Arc, Mutex, MutexGuard},
-};
+use std::collections::{BTreeMap, VecDeque};
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard};
 
-use base64::{Engine, prelude::BASE64_STANDARD};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 use tempfile::TempDir;
+
 use wire::{Request, Response};
 
 pub const PASSWORD: &str = "stand-in shared 암호";

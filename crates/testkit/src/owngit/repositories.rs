@@ -1,9 +1,7 @@
 //! Repositories, their credentials, and Git's own protocol.
 
-use std::{
-    io::Write,
-    process::{Command, Stdio},
-};
+use std::io::Write;
+use std::process::{Command, Stdio};
 
 use super::*;
 

@@ -1,11 +1,9 @@
 //! HTTP/1.1 at the level of bytes, so that a test can break a connection wherever it likes.
 
-use std::{
-    collections::BTreeMap,
-    io::{BufRead, BufReader, Read, Write},
-    net::TcpListener,
-    sync::Arc,
-};
+use std::collections::BTreeMap;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 

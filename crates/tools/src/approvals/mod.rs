@@ -6,21 +6,21 @@ mod remembered;
 mod request;
 pub mod typed_answer;
 
-use std::{
-    sync::{Arc, OnceLock, mpsc},
-    time::{Duration, Instant},
-};
+use std::sync::{Arc, OnceLock, mpsc};
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use onputer_base::hash::ContentHash;
+use onputer_base::locale::Phrase;
+use onputer_base::secret;
+use parking_lot::{Condvar, Mutex};
+
+use crate::state_file::StateError;
+use pending::{PendingApprovals, Submission};
+use remembered::{MAX_REMEMBERED, Stored};
 
 pub use pending::{APPROVAL_TIME, ApprovalStatus, MAX_WAITING};
 
-use onputer_base::{hash::ContentHash, locale::Phrase, secret};
-
-use crate::state_file::StateError;
-
-use jiff::Timestamp;
-use parking_lot::{Condvar, Mutex};
-use pending::{PendingApprovals, Submission};
-use remembered::{MAX_REMEMBERED, Stored};
 pub use remembered::{Remembered, RememberedApprovals};
 pub use request::{ARGUMENT_OUTSIDE_ALWAYS, Action, Answer, Question, Request};
 

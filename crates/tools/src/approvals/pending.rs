@@ -1,7 +1,6 @@
 //! The requests of this run of the server, and their states. It is told the time, and never waits.
 
 use jiff::{SignedDuration, Timestamp};
-
 use onputer_base::hash::ContentHash;
 
 use super::{Answer, Question, Request};

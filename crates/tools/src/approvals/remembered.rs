@@ -1,9 +1,8 @@
 //! `approvals.json`: what the owner has allowed for always. A withdrawal holds from the next call.
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
-
 use onputer_base::hash::ContentHash;
+use serde::{Deserialize, Serialize};
 
 use super::{Action, Question};
 use crate::state_file::{Content, StateError, StateFile};

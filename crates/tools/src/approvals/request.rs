@@ -1,11 +1,14 @@
 //! What the owner is asked, and what the owner can answer.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use jiff::Timestamp;
+use onputer_base::access::Connection;
+use onputer_base::hash::ContentHash;
+use onputer_base::id::TaskId;
+use onputer_base::locale::Phrase;
 use serde::{Deserialize, Serialize};
-
-use onputer_base::{access::Connection, hash::ContentHash, id::TaskId, locale::Phrase};
 
 /// Models vary this argument from one run of a command to the next, so "always" does not go by it.
 pub const ARGUMENT_OUTSIDE_ALWAYS: &str = "timeout_seconds";

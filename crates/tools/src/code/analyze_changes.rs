@@ -1,26 +1,17 @@
 //! analyze_changes.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 use onputer_base::text::brief_list;
 use onputer_code::analysis::{
     Confidence, Coverage, Dependent, Impact, Recommendation, RelatedTest, Signal, find_impact,
 };
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::chosen_files::{ChangedFiles, files_at, uncommitted};
-use crate::{
-    output::{
-        budget,
-        page::{Page, Show, comma_list, count},
-    },
-    tool::{
-        call::{Call, Tool},
-        error::ToolError,
-        profile::Profile,
-        schema::PathText,
-    },
-};
+use crate::output::budget;
+use crate::output::page::{Page, Show, comma_list, count};
+use crate::tool::schema::PathText;
+use crate::tool::{Call, Profile, Tool, ToolError};
 
 const SHOWN_DEPENDENTS: usize = 200;
 const NAMED_PATHS: usize = 5;

@@ -2,36 +2,21 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use onputer_base::error_code::ErrorCode;
+use onputer_base::text::{brief_list, first_chars};
+use onputer_code::analysis::find_impact;
+use onputer_code::language_server::{CheckReport, Family, Problem, Severity, check_files};
+use onputer_workspace::{EntryKind, WorkspacePath};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use onputer_base::{
-    error_code::ErrorCode,
-    text::{brief_list, first_chars},
-};
-use onputer_code::{
-    analysis::find_impact,
-    language_server::{CheckReport, Family, Problem, Severity, check_files},
-};
-use onputer_workspace::{EntryKind, WorkspacePath};
-
-use super::{
-    chosen_files::{files_at, uncommitted},
-    language_server_use,
-};
-use crate::{
-    output::{
-        budget,
-        page::{Page, Show, count, single_spaced},
-    },
-    tool::{
-        call::{Call, Preview, Tool},
-        effects::Effects,
-        error::ToolError,
-        profile::Profile,
-        schema::PathText,
-    },
-};
+use super::chosen_files::{files_at, uncommitted};
+use super::language_server_use;
+use crate::output::budget;
+use crate::output::page::{Page, Show, count, single_spaced};
+use crate::tool::call::Preview;
+use crate::tool::schema::PathText;
+use crate::tool::{Call, Effects, Profile, Tool, ToolError};
 
 const MAX_FILES: usize = 500;
 const SHOWN_PROBLEMS: usize = 100;

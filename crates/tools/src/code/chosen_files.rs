@@ -3,7 +3,7 @@
 use onputer_process::git::read_work_tree;
 use onputer_workspace::{EntryKind, Walk, WalkOptions, WorkspacePath};
 
-use crate::tool::{call::Call, error::ToolError};
+use crate::tool::{Call, ToolError};
 
 pub struct ChangedFiles {
     /// The paths are sorted.

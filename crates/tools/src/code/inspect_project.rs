@@ -1,24 +1,15 @@
 //! inspect_project.
 
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
-
 use onputer_code::analysis::{
     Area, Coverage, Entrypoint, File, Map, Overview, Sample, ShownImport, Symbol, project_overview,
 };
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use crate::{
-    output::{
-        budget,
-        page::{Page, Show, count, listable},
-    },
-    tool::{
-        call::{Call, Tool},
-        error::ToolError,
-        profile::Profile,
-        schema::{PathText, number},
-    },
-};
+use crate::output::budget;
+use crate::output::page::{Page, Show, count, listable};
+use crate::tool::schema::{PathText, number};
+use crate::tool::{Call, Profile, Tool, ToolError};
 
 const SHOWN_PATHS: usize = 50;
 const SHOWN_AREAS: usize = 100;

@@ -2,21 +2,15 @@
 
 use std::time::Instant;
 
-use onputer_base::{
-    access::{Caller, Permission},
-    error_code::ErrorCode,
-    process_status::Guard,
-    text::is_word,
-};
+use onputer_base::access::{Caller, Permission};
+use onputer_base::error_code::ErrorCode;
+use onputer_base::process_status::Guard;
+use onputer_base::text::is_word;
 use onputer_code::language_server::{Anchor, Approval, Conversation, Family, Isolation, ServerError};
 
-use crate::{
-    services::{RunningProgram, Services, approval_answers},
-    tool::{
-        call::{Call, Clearance, Preview},
-        error::ToolError,
-    },
-};
+use crate::services::{RunningProgram, Services, approval_answers};
+use crate::tool::call::{Clearance, Preview};
+use crate::tool::{Call, ToolError};
 
 /// `path:line`, with `:column` if given.
 pub struct At<'a> {

@@ -2,29 +2,21 @@
 
 use std::ops::Range;
 
+use onputer_base::error_code::ErrorCode;
+use onputer_base::text::brief_list;
+use onputer_code::analysis::{has_syntax_errors, keep_uses};
+use onputer_code::language_server::{
+    Anchor, Conversation, Family, MentionReport, RenamePlan, ServerError, confirm_unchanged, identify, plan_rename,
+};
+use onputer_workspace::{FileVersion, Plan, WorkspacePath, Writer};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use onputer_base::{error_code::ErrorCode, text::brief_list};
-use onputer_code::{
-    analysis::{has_syntax_errors, keep_uses},
-    language_server::{
-        Anchor, Conversation, Family, MentionReport, RenamePlan, ServerError, confirm_unchanged, identify, plan_rename,
-    },
-};
-use onputer_workspace::{FileVersion, Plan, WorkspacePath, Writer};
-
 use super::language_server_use::{self, At};
-use crate::{
-    files::commit::{LineCounts, Report, commit, review},
-    output::page::{Page, Show, count},
-    tool::{
-        call::{Call, Preview, Tool},
-        effects::Effects,
-        error::ToolError,
-        profile::Profile,
-    },
-};
+use crate::files::commit::{LineCounts, Report, commit, review};
+use crate::output::page::{Page, Show, count};
+use crate::tool::call::Preview;
+use crate::tool::{Call, Effects, Profile, Tool, ToolError};
 
 const LISTED_PLACES: usize = 40;
 const NAMED_PATHS: usize = 8;

@@ -1,29 +1,19 @@
 //! search_code.
 
+use onputer_base::error_code::ErrorCode;
+use onputer_base::text::abridge;
+use onputer_code::analysis::{Confidence, Coverage, Detail, Lookup, Symbol, SymbolKind, SymbolMatches, look_up};
+use onputer_workspace::{EntryKind, WorkspacePath};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use onputer_base::{error_code::ErrorCode, text::abridge};
-use onputer_code::analysis::{Confidence, Coverage, Detail, Lookup, Symbol, SymbolKind, SymbolMatches, look_up};
-use onputer_workspace::{EntryKind, WorkspacePath};
-
-use super::{
-    language_server_use::{self, At},
-    search_code_at::ServerLookup,
-};
-use crate::{
-    output::{
-        budget,
-        page::{Page, Show, short_hash},
-    },
-    tool::{
-        call::{Call, Preview, Tool},
-        effects::Effects,
-        error::ToolError,
-        profile::Profile,
-        schema::{PathText, number, yes},
-    },
-};
+use super::language_server_use::{self, At};
+use super::search_code_at::ServerLookup;
+use crate::output::budget;
+use crate::output::page::{Page, Show, short_hash};
+use crate::tool::call::Preview;
+use crate::tool::schema::{PathText, number, yes};
+use crate::tool::{Call, Effects, Profile, Tool, ToolError};
 
 const MATCHES_BYTES: usize = 32_000;
 /// An outline is for finding one's way, and a lookup has the whole signature.

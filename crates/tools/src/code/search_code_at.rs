@@ -2,21 +2,20 @@
 
 use std::ops::Range;
 
-use onputer_base::{parallel, text::brief_list};
-use onputer_code::{
-    analysis::{Confidence, Coverage, Lookup, Symbol, SymbolKind, SymbolMatches, describe_names, keep_uses},
-    language_server::{
-        Anchor, Conversation, Family, Places, ServerError, Source, Target, doubtful_mentions, find_references,
-        identify, other_files_with,
-    },
+use onputer_base::parallel;
+use onputer_base::text::brief_list;
+use onputer_code::analysis::{
+    Confidence, Coverage, Lookup, Symbol, SymbolKind, SymbolMatches, describe_names, keep_uses,
+};
+use onputer_code::language_server::{
+    Anchor, Conversation, Family, Places, ServerError, Source, Target, doubtful_mentions, find_references, identify,
+    other_files_with,
 };
 use onputer_workspace::{WorkspacePath, is_within};
 
 use super::language_server_use;
-use crate::{
-    output::page::count,
-    tool::{call::Call, error::ToolError},
-};
+use crate::output::page::count;
+use crate::tool::{Call, ToolError};
 
 const NAMED_PATHS: usize = 3;
 

@@ -1,23 +1,15 @@
 //! The `list_processes` tool.
 
+use onputer_journal::log::ProcessRecord;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use onputer_journal::log::ProcessRecord;
-
 use super::process_report::outcome;
-use crate::{
-    history::{task_calls::one_line, visibility::HistoryView},
-    output::{
-        budget::{self, PAGE_BYTES},
-        page::{Page, Show, short_id, short_time},
-    },
-    tool::{
-        call::{Call, Tool},
-        error::ToolError,
-        profile::Profile,
-    },
-};
+use crate::history::task_calls::one_line;
+use crate::history::visibility::HistoryView;
+use crate::output::budget::{self, PAGE_BYTES};
+use crate::output::page::{Page, Show, short_id, short_time};
+use crate::tool::{Call, Profile, Tool, ToolError};
 
 const MAX_LISTED: usize = 200;
 

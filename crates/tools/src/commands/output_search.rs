@@ -2,14 +2,11 @@
 
 use std::collections::VecDeque;
 
+use onputer_base::error_code::ErrorCode;
+use onputer_base::text::{first_chars, last_bytes};
 use regex::{Regex, RegexBuilder};
 
-use onputer_base::{
-    error_code::ErrorCode,
-    text::{first_chars, last_bytes},
-};
-
-use crate::tool::error::ToolError;
+use crate::tool::ToolError;
 
 /// So much of the text that has been searched is searched again with the next piece, since a match may span them.
 const OVERLAP_BYTES: usize = 8 * 1024;

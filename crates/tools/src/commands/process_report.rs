@@ -1,25 +1,19 @@
 //! What the tools say of a process: its state, and a page of its output.
 
+use onputer_base::id::{ArtifactId, OperationId, ProcessId, TaskId};
+use onputer_base::process_status::{Guard, ProcessState, ProcessStatus, StopReason};
+use onputer_base::text::last_bytes;
+use onputer_journal::log::{HistoryError, ProcessRecord, Task};
+use onputer_process::{LiveStatus, OutputEnd};
+use onputer_workspace::change::Status;
+use onputer_workspace::command_changes::CommandChanges;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use onputer_base::{
-    id::{ArtifactId, OperationId, ProcessId, TaskId},
-    process_status::{Guard, ProcessState, ProcessStatus, StopReason},
-    text::last_bytes,
-};
-use onputer_journal::log::{HistoryError, ProcessRecord, Task};
-use onputer_process::{LiveStatus, OutputEnd};
-use onputer_workspace::{change::Status, command_changes::CommandChanges};
-
-use super::{
-    command_notice::CommandFacts,
-    process_wait::{Returned, Waited},
-};
-use crate::output::{
-    budget::{self, PAGE_BYTES},
-    page::{Page, Show, comma_list, short_id},
-};
+use super::command_notice::CommandFacts;
+use super::process_wait::{Returned, Waited};
+use crate::output::budget::{self, PAGE_BYTES};
+use crate::output::page::{Page, Show, comma_list, short_id};
 
 pub const OUTPUT_PAGE_BYTES: u64 = 16_000;
 /// A page has this much room however large the rest of the report is, so that paging moves on.

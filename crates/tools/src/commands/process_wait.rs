@@ -1,16 +1,14 @@
 //! Waiting on a process until there is something to tell.
 
-use std::{
-    thread,
-    time::{Duration, Instant},
-};
+use std::thread;
+use std::time::{Duration, Instant};
 
-use schemars::JsonSchema;
-use serde::Serialize;
-
-use onputer_base::{id::ArtifactId, text::last_bytes};
+use onputer_base::id::ArtifactId;
+use onputer_base::text::last_bytes;
 use onputer_journal::log::{HistoryError, Task};
 use onputer_process::{LiveStatus, OutputPreview, Process, ProcessProgress, TypedInput};
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use super::output_search::Search;
 

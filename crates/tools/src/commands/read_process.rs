@@ -2,22 +2,14 @@
 
 use std::time::Duration;
 
+use onputer_base::id::ProcessId;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use onputer_base::id::ProcessId;
-
-use super::{
-    output_search::Search,
-    process_report::ProcessReport,
-    process_wait::{DEFAULT_WAIT_SECONDS, Wait},
-};
-use crate::tool::{
-    call::{Call, Tool},
-    effects::Effects,
-    error::ToolError,
-    profile::Profile,
-};
+use super::output_search::Search;
+use super::process_report::ProcessReport;
+use super::process_wait::{DEFAULT_WAIT_SECONDS, Wait};
+use crate::tool::{Call, Effects, Profile, Tool, ToolError};
 
 /// A command's state, and its output from `offset` (pass the one that the last result gave).
 #[derive(Deserialize, JsonSchema)]

@@ -1,26 +1,18 @@
 //! What run_command and check_run share: recording a process, and watching the files while it runs.
 
-use std::{
-    io,
-    path::Path,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::io;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use onputer_base::{
-    id::ProcessId,
-    process_status::{Guard, ProcessStatus, StopReason},
-};
-use onputer_journal::{
-    log::{HistoryError, ProcessLog},
-    snapshot::Watch,
-};
+use onputer_base::id::ProcessId;
+use onputer_base::process_status::{Guard, ProcessStatus, StopReason};
+use onputer_journal::log::{HistoryError, ProcessLog};
+use onputer_journal::snapshot::Watch;
 use onputer_process::{Observer, Process, ProcessError};
 
-use crate::{
-    services::RunningProgram,
-    tool::{call::Call, error::ToolError},
-};
+use crate::services::RunningProgram;
+use crate::tool::{Call, ToolError};
 
 /// The longest that a call may take in all, with the wait for the owner and the scan before its command.
 const MAX_WAIT: Duration = Duration::from_secs(45);

@@ -1,26 +1,21 @@
 //! The `run_command` tool.
 
-use std::{mem, path::PathBuf, time::Duration};
-
-use schemars::JsonSchema;
-use serde::Deserialize;
+use std::mem;
+use std::path::PathBuf;
+use std::time::Duration;
 
 use onputer_base::text::Charset;
 use onputer_process::{Launch, Shell, ShellSettings, StartRequest};
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-use super::{
-    output_search::Search,
-    process_report::ProcessReport,
-    process_wait::{DEFAULT_WAIT_SECONDS, Wait},
-    recorded_launch::{self, Launched, Launching},
-};
-use crate::tool::{
-    call::{Call, Clearance, Preview, Tool},
-    effects::Effects,
-    error::ToolError,
-    profile::Profile,
-    schema::{PathText, number},
-};
+use super::output_search::Search;
+use super::process_report::ProcessReport;
+use super::process_wait::{DEFAULT_WAIT_SECONDS, Wait};
+use super::recorded_launch::{self, Launched, Launching};
+use crate::tool::call::{Clearance, Preview};
+use crate::tool::schema::{PathText, number};
+use crate::tool::{Call, Effects, Profile, Tool, ToolError};
 
 /// Run a shell command as the user. Returns when it ends, or after `wait_seconds` (5 by default; pass 45 for tests and
 /// builds) as "running": then follow it with read_process. Gives the exit code, the start and end of the output, and the

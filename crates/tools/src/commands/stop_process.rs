@@ -2,18 +2,15 @@
 
 use std::time::Duration;
 
+use onputer_base::id::ProcessId;
+use onputer_base::process_status::StopReason;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use onputer_base::{id::ProcessId, process_status::StopReason};
-
-use super::{process_report::ProcessReport, process_wait::Waited};
-use crate::tool::{
-    call::{Call, Format, Tool},
-    effects::Effects,
-    error::ToolError,
-    profile::Profile,
-};
+use super::process_report::ProcessReport;
+use super::process_wait::Waited;
+use crate::tool::call::Format;
+use crate::tool::{Call, Effects, Profile, Tool, ToolError};
 
 /// This is long enough to end a command that ignores the first signal.
 const STOP_SECONDS: usize = 10;

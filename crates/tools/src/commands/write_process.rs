@@ -2,25 +2,17 @@
 
 use std::time::Duration;
 
-use schemars::JsonSchema;
-use serde::Deserialize;
-
 use onputer_base::id::ProcessId;
 use onputer_journal::log::HistoryError;
 use onputer_process::ProcessError;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-use super::{
-    output_search::Search,
-    process_report::ProcessReport,
-    process_wait::{DEFAULT_WAIT_SECONDS, Wait},
-};
-use crate::tool::{
-    call::{Call, Tool},
-    effects::Effects,
-    error::ToolError,
-    profile::Profile,
-    schema::number,
-};
+use super::output_search::Search;
+use super::process_report::ProcessReport;
+use super::process_wait::{DEFAULT_WAIT_SECONDS, Wait};
+use crate::tool::schema::number;
+use crate::tool::{Call, Effects, Profile, Tool, ToolError};
 
 /// Type into a command that runs with `tty`, and get the output that followed. Returns at its next prompt, unless
 /// `wait_for` is given. What is typed while echo is off is not stored.

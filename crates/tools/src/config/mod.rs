@@ -3,19 +3,15 @@
 mod settings;
 pub mod tunnel;
 
-use std::{
-    fs, io,
-    path::{Path, PathBuf},
-    time::SystemTime,
-};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+use std::{fs, io};
 
+use onputer_base::text::{Text, nearest};
+use onputer_base::{platform, secret};
 use serde_json::{Map, Value};
-pub use settings::{Config, MAX_ROOTS};
 
-use onputer_base::{
-    platform, secret,
-    text::{Text, nearest},
-};
+pub use settings::{Config, MAX_ROOTS};
 
 /// The endpoint for chats and coding agents. Programs use `/mcp`.
 pub const COMPACT_PATH: &str = "/compact/mcp";

@@ -1,19 +1,16 @@
 //! The keys, their defaults and their ranges.
 
-use std::{
-    collections::BTreeMap,
-    fmt::Display,
-    ops::RangeInclusive,
-    path::{Path, PathBuf},
-};
-
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
-use url::Url;
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
 
 use onputer_base::platform::expand_home;
 use onputer_code::language_server::{Choice, Family};
 use onputer_process::Shell;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use url::Url;
 
 use super::tunnel;
 

@@ -1,11 +1,12 @@
 //! The providers of tunnels: their names, how each is installed, and how soon one that fails is tried again.
 
-use std::{fmt, str::FromStr, time::Duration};
-
-use serde::{Deserialize, Serialize};
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
 
 use onputer_base::locale::Phrase;
 use onputer_process::{Program, Programs};
+use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "lowercase")]

@@ -1,15 +1,13 @@
 //! Registered clients. Nothing that a client says of itself is verified.
 
-use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
+use base64::Engine;
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use jiff::Timestamp;
+use onputer_base::hash::ContentHash;
+use onputer_base::text::{first_chars, printable};
+use onputer_base::{http_client, secret};
 use serde::{Deserialize, Serialize};
 use url::Url;
-
-use onputer_base::{
-    hash::ContentHash,
-    http_client, secret,
-    text::{first_chars, printable},
-};
 
 use super::OAuthError;
 

@@ -3,9 +3,9 @@
 use std::ops::RangeInclusive;
 
 use jiff::{SignedDuration, Timestamp};
+use onputer_base::hash::ContentHash;
+use onputer_base::secret;
 use parking_lot::Mutex;
-
-use onputer_base::{hash::ContentHash, secret};
 
 use super::{Authority, Client, Consent, Grant, OAuthError, Tokens, client};
 

@@ -3,16 +3,15 @@
 use std::path::PathBuf;
 
 use jiff::{SignedDuration, Timestamp};
+use onputer_base::access::{Caller, Connection, Level};
+use onputer_base::hash::ContentHash;
+use onputer_base::secret;
+use onputer_base::text::printable;
 use serde::{Deserialize, Serialize};
 
-use onputer_base::{
-    access::{Caller, Connection, Level},
-    hash::ContentHash,
-    secret,
-    text::printable,
-};
-
-use super::{MAX_NAME_CHARS, Role, store::MAX_GRANTS, tokens::SignIn};
+use super::store::MAX_GRANTS;
+use super::tokens::SignIn;
+use super::{MAX_NAME_CHARS, Role};
 use crate::state_file::StateError;
 
 const IDLE_TIME: SignedDuration = SignedDuration::from_hours(90 * 24);

@@ -13,22 +13,24 @@ mod tests;
 mod tokens;
 mod unusable;
 
-use std::{collections::VecDeque, path::PathBuf};
+use std::collections::VecDeque;
+use std::path::PathBuf;
+
+use jiff::{SignedDuration, Timestamp};
+use onputer_base::access::Level;
+use parking_lot::Mutex;
+
+use crate::config::COMPACT_PATH;
+use crate::state_file::StateError;
 
 pub use client::{Client, MAX_NAME_CHARS, Registration};
 pub use grant::{AddError, Grant, is_fixed_token, vouch, vouched_for};
-use jiff::{SignedDuration, Timestamp};
 pub use pairing_codes::PAIRING_TIME;
-use parking_lot::Mutex;
 pub use roles::Role;
 pub use sign_in_attempt::{PairingNotice, PairingOutcome, SignInStatus};
 pub use store::Store;
 pub use tokens::Tokens;
 pub use unusable::ServerOffer;
-
-use onputer_base::access::Level;
-
-use crate::{config::COMPACT_PATH, state_file::StateError};
 
 /// Anyone can register a client, so those that the owner has not approved are kept only in memory, and only this many.
 const MAX_UNAPPROVED_CLIENTS: usize = 1000;

@@ -2,9 +2,9 @@
 //! `sign_in_attempt`. The one that the owner asks for is in the `Store`, and fits any sign-in.
 
 use jiff::SignedDuration;
+use onputer_base::hash::ContentHash;
+use onputer_base::secret;
 use unicode_normalization::UnicodeNormalization;
-
-use onputer_base::{hash::ContentHash, secret};
 
 pub const PAIRING_TIME: SignedDuration = SignedDuration::from_mins(10);
 pub(super) const MAX_GUESSES: u8 = 5;

@@ -5,9 +5,8 @@
 
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
-
 use onputer_base::access::Level;
+use serde::{Deserialize, Serialize};
 
 /// What a connection was made for, and what was last asked for it. The owner may have given it something else since.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

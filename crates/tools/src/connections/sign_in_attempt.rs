@@ -4,13 +4,10 @@
 use std::collections::VecDeque;
 
 use jiff::{SignedDuration, Timestamp};
-
 use onputer_base::hash::ContentHash;
 
-use super::{
-    Authority, Consent, OAuthError,
-    pairing_codes::{self, MAX_GUESSES, PAIRING_TIME},
-};
+use super::pairing_codes::{self, MAX_GUESSES, PAIRING_TIME};
+use super::{Authority, Consent, OAuthError};
 
 /// Anyone can begin an attempt, and each is announced to the owner. With this limit, strangers get at most this many
 /// times `MAX_GUESSES` tries in `PAIRING_TIME`, each against one code of 40 bits.

@@ -3,18 +3,13 @@
 use std::path::PathBuf;
 
 use jiff::Timestamp;
+use onputer_base::access::{Caller, Level};
+use onputer_base::hash::ContentHash;
 use serde::{Deserialize, Serialize};
 
-use onputer_base::{
-    access::{Caller, Level},
-    hash::ContentHash,
-};
-
-use super::{
-    AddError, Client, Grant, Role,
-    grant::{Credential, USE_INTERVAL, fixed_token},
-    pairing_codes::{self, MAX_GUESSES, PAIRING_TIME},
-};
+use super::grant::{Credential, USE_INTERVAL, fixed_token};
+use super::pairing_codes::{self, MAX_GUESSES, PAIRING_TIME};
+use super::{AddError, Client, Grant, Role};
 use crate::state_file::{Content, StateError, StateFile};
 
 /// Only the owner can add a connection. Past this many, a sign-in takes the place of the least recently used sign-in.

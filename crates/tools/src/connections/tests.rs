@@ -1,8 +1,7 @@
 //! What depends on the clock. The rest is tested over HTTP.
 
-use tempfile::TempDir;
-
 use onputer_base::hash::ContentHash;
+use tempfile::TempDir;
 
 use super::*;
 

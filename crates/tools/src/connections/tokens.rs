@@ -1,14 +1,13 @@
 //! The tokens of a connection that has signed in. Only their hashes are kept.
 
 use jiff::{SignedDuration, Timestamp};
+use onputer_base::access::Caller;
+use onputer_base::hash::ContentHash;
+use onputer_base::secret;
 use serde::{Deserialize, Serialize};
 
-use onputer_base::{access::Caller, hash::ContentHash, secret};
-
-use super::{
-    Authority, Client, Consent, Grant, OAuthError,
-    grant::{Credential, USE_INTERVAL},
-};
+use super::grant::{Credential, USE_INTERVAL};
+use super::{Authority, Client, Consent, Grant, OAuthError};
 
 const ACCESS_TIME: SignedDuration = SignedDuration::from_hours(1);
 /// For this long after its first use, a refresh token can be used again. When an access token expires, each of a chat's

@@ -2,26 +2,17 @@
 
 use std::collections::BTreeMap;
 
+use onputer_base::hash::ExpectedHash;
+use onputer_base::text::Text;
+use onputer_workspace::Writer;
+use onputer_workspace::change::Node;
+use onputer_workspace::patch::{Patch, Targets};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use onputer_base::{hash::ExpectedHash, text::Text};
-use onputer_workspace::{
-    Writer,
-    change::Node,
-    patch::{Patch, Targets},
-};
-
-use super::{
-    commit::{LineCounts, Report, commit, review},
-    write_warnings,
-};
-use crate::tool::{
-    call::{Call, Tool},
-    effects::Effects,
-    error::ToolError,
-    profile::Profile,
-};
+use super::commit::{LineCounts, Report, commit, review};
+use super::write_warnings;
+use crate::tool::{Call, Effects, Profile, Tool, ToolError};
 
 /// Create, change, delete or move many files at once, all or nothing. Takes a unified diff (counts may be wrong, and
 /// `@@` bare) or the `*** Begin Patch` format. Context must match, trailing blanks aside.

@@ -2,28 +2,23 @@
 
 use std::{io, mem};
 
+use onputer_base::access::Permission;
+use onputer_base::error_code::ErrorCode;
+use onputer_base::hash::ContentHash;
+use onputer_base::text::Charset;
+use onputer_journal::log::Operation;
+use onputer_workspace::change::{ImpliedFolders, Reversal, Status};
+use onputer_workspace::{
+    Batch, Change, FileError, Journal, Plan, ReadOnlyFiles, StartupFiles, Workspace, WorkspacePath, Writer, review_plan,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use onputer_base::{access::Permission, error_code::ErrorCode, hash::ContentHash, text::Charset};
-use onputer_journal::log::Operation;
-use onputer_workspace::{
-    Batch, Change, FileError, Journal, Plan, ReadOnlyFiles, StartupFiles, Workspace, WorkspacePath, Writer,
-    change::{ImpliedFolders, Reversal, Status},
-    review_plan,
-};
-
 use super::diff_text::Readable;
-use crate::{
-    output::{
-        budget::{self, PAGE_BYTES},
-        page::{Page, Show, short_hash},
-    },
-    tool::{
-        call::{Call, Clearance},
-        error::ToolError,
-    },
-};
+use crate::output::budget::{self, PAGE_BYTES};
+use crate::output::page::{Page, Show, short_hash};
+use crate::tool::call::Clearance;
+use crate::tool::{Call, ToolError};
 
 struct Recorder<'a> {
     operation: &'a Operation,

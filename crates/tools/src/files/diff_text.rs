@@ -1,14 +1,12 @@
 //! The text of a file's content, for a diff.
 
-use std::{
-    io::Cursor,
-    time::{Duration, Instant},
-};
+use std::io::Cursor;
+use std::time::{Duration, Instant};
 
 use onputer_base::text::{Charset, Container, Text, TextError};
 use onputer_documents::DocumentReader;
 
-use crate::tool::call::Call;
+use crate::tool::Call;
 
 /// A write holds its locks while its diffs are made, and may take a whole folder of documents.
 const TIME_IN_A_WRITE: Duration = Duration::from_secs(3);

@@ -2,27 +2,17 @@
 
 use std::borrow::Cow;
 
+use onputer_base::hash::ExpectedHash;
+use onputer_base::text::diff::{Diff, LineChange};
+use onputer_base::text::{self, Charset, Text, edit};
+use onputer_workspace::{FileError, MAX_WRITE_BYTES, Writer};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use onputer_base::{
-    hash::ExpectedHash,
-    text::{
-        self, Charset, Text,
-        diff::{Diff, LineChange},
-        edit,
-    },
-};
-use onputer_workspace::{FileError, MAX_WRITE_BYTES, Writer};
-
-use super::{commit::commit, written_file::Written};
-use crate::tool::{
-    call::{Call, Tool},
-    effects::Effects,
-    error::ToolError,
-    profile::Profile,
-    schema::{PathText, number},
-};
+use super::commit::commit;
+use super::written_file::Written;
+use crate::tool::schema::{PathText, number};
+use crate::tool::{Call, Effects, Profile, Tool, ToolError};
 
 const SHORT_DIFF_CHARS: usize = 2000;
 /// Replace exact text in a file. `old_text` must occur `expected_count` times (default once); LF matches CRLF. Returns

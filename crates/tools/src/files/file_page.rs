@@ -1,19 +1,14 @@
 //! What read_file gives of one file: a page of its lines, or the facts of an image.
 
+use onputer_base::hash::ContentHash;
+use onputer_base::text::{Charset, LineEnding, PartKind};
+use onputer_documents::{Document, Format, Picture};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use onputer_base::{
-    hash::ContentHash,
-    text::{Charset, LineEnding, PartKind},
-};
-use onputer_documents::{Document, Format, Picture};
-
 use super::line_page::{self, Cut};
-use crate::output::{
-    budget,
-    page::{Page, Show, comma_list, count, short_hash},
-};
+use crate::output::budget;
+use crate::output::page::{Page, Show, comma_list, count, short_hash};
 
 const SHEET_NAMES_BYTES: usize = 1500;
 

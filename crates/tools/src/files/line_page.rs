@@ -1,14 +1,10 @@
 //! A page of numbered lines, as read_file gives it.
 
-use std::{
-    fmt::Write,
-    io::{self, Read, Seek},
-};
+use std::fmt::Write;
+use std::io::{self, Read, Seek};
 
-use onputer_base::{
-    hash::ContentHash,
-    text::{self, Charset, LineEnding},
-};
+use onputer_base::hash::ContentHash;
+use onputer_base::text::{self, Charset, LineEnding};
 use onputer_workspace::lines::{self, Scanned};
 
 use crate::output::budget;

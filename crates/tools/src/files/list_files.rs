@@ -1,22 +1,13 @@
 //! list_files.
 
+use onputer_workspace::{EntryKind, Glob, Walk, WalkOptions};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use onputer_workspace::{EntryKind, Glob, Walk, WalkOptions};
-
-use crate::{
-    output::{
-        budget::{self, PAGE_BYTES},
-        page::{Page, Show, count},
-    },
-    tool::{
-        call::{Call, Tool},
-        error::ToolError,
-        profile::Profile,
-        schema::{PathText, number},
-    },
-};
+use crate::output::budget::{self, PAGE_BYTES};
+use crate::output::page::{Page, Show, count};
+use crate::tool::schema::{PathText, number};
+use crate::tool::{Call, Profile, Tool, ToolError};
 
 /// List files and folders, in path order. Follows .gitignore; links and private files are left out.
 #[derive(Deserialize, JsonSchema)]

@@ -2,26 +2,18 @@
 
 use std::collections::BTreeSet;
 
+use onputer_base::error_code::ErrorCode;
+use onputer_base::hash::ContentHash;
+use onputer_workspace::store::Contents;
+use onputer_workspace::{Arrangement, Change, Plan, Subtree, WorkspacePath, Writer};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use onputer_base::{error_code::ErrorCode, hash::ContentHash};
-use onputer_workspace::{Arrangement, Change, Plan, Subtree, WorkspacePath, Writer, store::Contents};
-
 use super::commit::{commit, review};
-use crate::{
-    output::{
-        budget::{self, PAGE_BYTES},
-        page::{Page, Show, count, short_hash},
-    },
-    tool::{
-        call::{Call, Tool},
-        effects::Effects,
-        error::ToolError,
-        profile::Profile,
-        schema::PathText,
-    },
-};
+use crate::output::budget::{self, PAGE_BYTES};
+use crate::output::page::{Page, Show, count, short_hash};
+use crate::tool::schema::PathText;
+use crate::tool::{Call, Effects, Profile, Tool, ToolError};
 
 /// Move, copy or delete files and whole folders of any kind, or make folders: in order, all or nothing, and undoable.
 /// Needs no hashes, and never overwrites.

@@ -2,35 +2,22 @@
 
 use std::io::{self, Cursor, Read, Seek};
 
+use onputer_base::error_code::{Coded, ErrorCode};
+use onputer_base::text::{Charset, Container, SAMPLE_BYTES, TextError, binary_type, is_document_extension};
+use onputer_documents::{Document, DocumentError};
+use onputer_journal::log::Image;
+use onputer_workspace::{FileError, MAX_READ_BYTES, Workspace, WorkspacePath, stem_and_extension};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use onputer_base::{
-    error_code::{Coded, ErrorCode},
-    text::{Charset, Container, SAMPLE_BYTES, TextError, binary_type, is_document_extension},
-};
-use onputer_documents::{Document, DocumentError};
-use onputer_journal::log::Image;
-use onputer_workspace::{FileError, MAX_READ_BYTES, Workspace, WorkspacePath, stem_and_extension};
-
-use super::{
-    file_page::FilePage,
-    line_arguments::{self, PathWithLines},
-    line_page::{self, Selection},
-};
-use crate::{
-    output::{
-        budget::{self, PAGE_BYTES},
-        page::{Page, Show, count},
-    },
-    tool::{
-        call::{Call, Tool},
-        error::ToolError,
-        profile::Profile,
-        schema::{PathText, number},
-    },
-};
+use super::file_page::FilePage;
+use super::line_arguments::{self, PathWithLines};
+use super::line_page::{self, Selection};
+use crate::output::budget::{self, PAGE_BYTES};
+use crate::output::page::{Page, Show, count};
+use crate::tool::schema::{PathText, number};
+use crate::tool::{Call, Profile, Tool, ToolError};
 
 const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 const MAX_LINES: usize = 1000;

@@ -1,32 +1,21 @@
 //! search_files.
 
-use std::{
-    collections::BTreeMap,
-    time::{Duration, Instant},
-};
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
 
+use onputer_base::error_code::ErrorCode;
+use onputer_base::hash::ContentHash;
+use onputer_base::text::Charset;
+use onputer_workspace::search::{self, Excerpt, LineMatch, Pattern, count_matches, find_lines};
+use onputer_workspace::{EntryKind, Glob, MAX_WRITE_BYTES, Walk, WalkOptions, WorkspacePath};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use onputer_base::{error_code::ErrorCode, hash::ContentHash, text::Charset};
-use onputer_workspace::{
-    EntryKind, Glob, MAX_WRITE_BYTES, Walk, WalkOptions, WorkspacePath,
-    search::{self, Excerpt, LineMatch, Pattern, count_matches, find_lines},
-};
-
 use super::skipped_files::Skipped;
-use crate::{
-    output::{
-        budget::{self, PAGE_BYTES},
-        page::{Page, Show, count, short_hash},
-    },
-    tool::{
-        call::{Call, Tool},
-        error::ToolError,
-        profile::Profile,
-        schema::{PathText, number},
-    },
-};
+use crate::output::budget::{self, PAGE_BYTES};
+use crate::output::page::{Page, Show, count, short_hash};
+use crate::tool::schema::{PathText, number};
+use crate::tool::{Call, Profile, Tool, ToolError};
 
 const MATCH_LINE_CHARS: usize = 500;
 /// No document is read in the last part of a search's time, so that the walk can end and name those that remain.

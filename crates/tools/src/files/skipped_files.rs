@@ -1,15 +1,13 @@
 //! What a search says of the files that it could not search.
 
+use onputer_base::error_code::ErrorCode;
+use onputer_base::text::is_document_extension;
+use onputer_workspace::{split, stem_and_extension};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use onputer_base::{error_code::ErrorCode, text::is_document_extension};
-use onputer_workspace::{split, stem_and_extension};
-
-use crate::output::{
-    budget,
-    page::{Page, Show, count},
-};
+use crate::output::budget;
+use crate::output::page::{Page, Show, count};
 
 const MAX_NAMED_PATHS: usize = 20;
 const NAMED_PATHS_BYTES: usize = 3000;

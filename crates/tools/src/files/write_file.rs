@@ -1,22 +1,15 @@
 //! The `write_file` tool.
 
+use onputer_base::hash::ExpectedHash;
+use onputer_base::text::{Charset, LineEnding, Text};
+use onputer_workspace::{FileError, Writer};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use onputer_base::{
-    hash::ExpectedHash,
-    text::{Charset, LineEnding, Text},
-};
-use onputer_workspace::{FileError, Writer};
-
-use super::{commit::commit, written_file::Written};
-use crate::tool::{
-    call::{Call, Tool},
-    effects::Effects,
-    error::ToolError,
-    profile::Profile,
-    schema::PathText,
-};
+use super::commit::commit;
+use super::written_file::Written;
+use crate::tool::schema::PathText;
+use crate::tool::{Call, Effects, Profile, Tool, ToolError};
 
 /// Create a text file, or replace all of one (then `expected_hash` is needed). Parent folders are created. An existing
 /// file keeps its encoding, BOM and mode.

@@ -1,14 +1,9 @@
 //! What a write is about to do that its caller probably does not mean.
 
-use onputer_base::{
-    redact::MASK,
-    text::{Charset, Container, Text, brief_list, is_document_extension},
-};
-use onputer_workspace::{
-    Plan, WorkspacePath,
-    change::{Node, Side},
-    stem_and_extension,
-};
+use onputer_base::redact::MASK;
+use onputer_base::text::{Charset, Container, Text, brief_list, is_document_extension};
+use onputer_workspace::change::{Node, Side};
+use onputer_workspace::{Plan, WorkspacePath, stem_and_extension};
 
 const POWERSHELL_ENDINGS: [&str; 3] = [".ps1", ".psm1", ".psd1"];
 const MAX_NAMED_PATHS: usize = 5;

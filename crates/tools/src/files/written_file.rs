@@ -1,19 +1,15 @@
 //! The result of `write_file` and `edit_file`, and the plan that goes with it.
 
+use onputer_base::hash::ContentHash;
+use onputer_base::text::{Charset, brief_list};
+use onputer_workspace::{FileError, FileVersion, Plan, Workspace, WorkspacePath};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use onputer_base::{
-    hash::ContentHash,
-    text::{Charset, brief_list},
-};
-use onputer_workspace::{FileError, FileVersion, Plan, Workspace, WorkspacePath};
-
-use super::{commit::review, write_warnings};
-use crate::{
-    output::page::{Page, Show, short_hash},
-    tool::schema::PathText,
-};
+use super::commit::review;
+use super::write_warnings;
+use crate::output::page::{Page, Show, short_hash};
+use crate::tool::schema::PathText;
 
 const NAMED_LINES: usize = 10;
 

@@ -1,15 +1,12 @@
 //! A page of a Git diff.
 
+use onputer_base::text;
+use onputer_process::git::{ChangedFile, Diff, Repository, complete_section};
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use onputer_base::text;
-use onputer_process::git::{ChangedFile, Diff, Repository, complete_section};
-
-use crate::output::{
-    budget,
-    page::{Page, Show},
-};
+use crate::output::budget;
+use crate::output::page::{Page, Show};
 
 const FILES_BYTES: usize = 6000;
 const WITHHELD_BYTES: usize = 1500;

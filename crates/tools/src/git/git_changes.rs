@@ -1,24 +1,15 @@
 //! git_changes.
 
+use onputer_process::git::read_work_tree;
+use onputer_workspace::is_within;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use onputer_process::git::read_work_tree;
-use onputer_workspace::is_within;
-
 use super::diff_page::DiffPage;
-use crate::{
-    output::{
-        budget,
-        page::{Page, Show},
-    },
-    tool::{
-        call::{Call, Tool},
-        error::ToolError,
-        profile::Profile,
-        schema::PathText,
-    },
-};
+use crate::output::budget;
+use crate::output::page::{Page, Show};
+use crate::tool::schema::PathText;
+use crate::tool::{Call, Profile, Tool, ToolError};
 
 const STATUS_BYTES: usize = 3500;
 const NOT_COMPARED_BYTES: usize = 1000;

@@ -1,25 +1,17 @@
 //! git_history.
 
+use onputer_base::error_code::ErrorCode;
+use onputer_base::text;
+use onputer_process::git::{BlamedLine, Commit, Repository, blame, commit_log, show_commit};
+use onputer_workspace::WorkspacePath;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use onputer_base::{error_code::ErrorCode, text};
-use onputer_process::git::{BlamedLine, Commit, Repository, blame, commit_log, show_commit};
-use onputer_workspace::WorkspacePath;
-
 use super::diff_page::DiffPage;
-use crate::{
-    output::{
-        budget::{self, PAGE_BYTES},
-        page::{Page, Show},
-    },
-    tool::{
-        call::{Call, Tool},
-        error::ToolError,
-        profile::Profile,
-        schema::{PathText, number},
-    },
-};
+use crate::output::budget::{self, PAGE_BYTES};
+use crate::output::page::{Page, Show};
+use crate::tool::schema::{PathText, number};
+use crate::tool::{Call, Profile, Tool, ToolError};
 
 const FIELD_CHARS: usize = 200;
 const BODY_CHARS: usize = 2000;

@@ -1,21 +1,13 @@
 //! The `finish_task` tool.
 
+use onputer_base::id::TaskId;
+use onputer_journal::log::{TaskOutcome, TaskSummary};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use onputer_base::id::TaskId;
-use onputer_journal::log::{TaskOutcome, TaskSummary};
-
-use super::{
-    task_summary::{SUMMARY_BYTES, summarize},
-    visibility::HistoryView,
-};
-use crate::tool::{
-    call::{Call, Tool},
-    effects::Effects,
-    error::ToolError,
-    profile::Profile,
-};
+use super::task_summary::{SUMMARY_BYTES, summarize};
+use super::visibility::HistoryView;
+use crate::tool::{Call, Effects, Profile, Tool, ToolError};
 
 /// Close a task with your report, once nothing in it is running.
 #[derive(Deserialize, JsonSchema)]

@@ -1,39 +1,23 @@
 //! list_changes.
 
 use jiff::Timestamp;
+use onputer_base::id::{OperationId, TaskId};
+use onputer_base::redact;
+use onputer_journal::log::Time;
+use onputer_journal::timeline::net::{self, ChangeRun};
+use onputer_journal::timeline::{ChangeFilter, RecordedChange};
+use onputer_workspace::MAX_WRITE_BYTES;
+use onputer_workspace::change::{ImpliedFolders, Node, Status};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use onputer_base::{
-    id::{OperationId, TaskId},
-    redact,
-};
-use onputer_journal::{
-    log::Time,
-    timeline::{
-        ChangeFilter, RecordedChange,
-        net::{self, ChangeRun},
-    },
-};
-use onputer_workspace::{
-    MAX_WRITE_BYTES,
-    change::{ImpliedFolders, Node, Status},
-};
-
-use super::{named_encoding::named_encoding, since::Since};
-use crate::{
-    files::diff_text::Readable,
-    output::{
-        budget::{self, PAGE_BYTES},
-        page::{Page, Show, short_id},
-    },
-    tool::{
-        call::{Call, Tool},
-        error::ToolError,
-        profile::Profile,
-        schema::{PathText, number},
-    },
-};
+use super::named_encoding::named_encoding;
+use super::since::Since;
+use crate::files::diff_text::Readable;
+use crate::output::budget::{self, PAGE_BYTES};
+use crate::output::page::{Page, Show, short_id};
+use crate::tool::schema::{PathText, number};
+use crate::tool::{Call, Profile, Tool, ToolError};
 
 const SHOWN_CALLS: usize = 3;
 /// The size of one file's diff among others.

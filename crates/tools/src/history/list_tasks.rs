@@ -1,26 +1,16 @@
 //! The `list_tasks` tool.
 
+use onputer_journal::index::TaskFilter;
+use onputer_journal::log::TaskSummary;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use onputer_journal::{index::TaskFilter, log::TaskSummary};
-
-use super::{
-    task_summary::{headline, summarize},
-    visibility::HistoryView,
-};
-use crate::{
-    output::{
-        budget::{self, PAGE_BYTES},
-        page::{Page, Show},
-    },
-    tool::{
-        call::{Call, Tool},
-        error::ToolError,
-        profile::Profile,
-        schema::{number, yes},
-    },
-};
+use super::task_summary::{headline, summarize};
+use super::visibility::HistoryView;
+use crate::output::budget::{self, PAGE_BYTES};
+use crate::output::page::{Page, Show};
+use crate::tool::schema::{number, yes};
+use crate::tool::{Call, Profile, Tool, ToolError};
 
 /// The size of each of a summary's two lists, where many tasks are listed.
 const LISTED_SUMMARY_BYTES: usize = 1000;

@@ -1,11 +1,12 @@
 //! The `encoding` that a write named, from its recorded input. A file without a byte-order mark cannot be
 //! decoded for a diff without it.
 
-use serde::Deserialize;
-
 use onputer_base::text::Charset;
-use onputer_journal::{history::History, timeline::RecordedChange};
-use onputer_workspace::{MAX_WRITE_BYTES, change::Node};
+use onputer_journal::history::History;
+use onputer_journal::timeline::RecordedChange;
+use onputer_workspace::MAX_WRITE_BYTES;
+use onputer_workspace::change::Node;
+use serde::Deserialize;
 
 /// JSON takes at most six bytes for each byte of a text.
 const MAX_INPUT_BYTES: u64 = 6 * MAX_WRITE_BYTES;

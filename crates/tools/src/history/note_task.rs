@@ -1,19 +1,11 @@
 //! The `note_task` tool.
 
+use onputer_base::id::TaskId;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use onputer_base::id::TaskId;
-
-use crate::{
-    output::page::{Page, Show},
-    tool::{
-        call::{Call, Tool},
-        effects::Effects,
-        error::ToolError,
-        profile::Profile,
-    },
-};
+use crate::output::page::{Page, Show};
+use crate::tool::{Call, Effects, Profile, Tool, ToolError};
 
 /// Keep a task's plan, or what remains, for a later chat: open_workspace shows the latest note of each open task.
 #[derive(Deserialize, JsonSchema)]

@@ -1,25 +1,16 @@
 //! The `read_artifact` tool.
 
+use onputer_base::id::{ArtifactId, TaskId};
+use onputer_journal::log::ArtifactKind;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use onputer_base::id::{ArtifactId, TaskId};
-use onputer_journal::log::ArtifactKind;
-
 use super::visibility::HistoryView;
-use crate::{
-    output::{
-        budget::{self, PAGE_BYTES},
-        page::{Page, Show},
-    },
-    tool::{
-        call::{Call, Tool},
-        error::ToolError,
-        profile::Profile,
-        schema::number,
-    },
-};
+use crate::output::budget::{self, PAGE_BYTES};
+use crate::output::page::{Page, Show};
+use crate::tool::schema::number;
+use crate::tool::{Call, Profile, Tool, ToolError};
 
 /// Read a recorded input, result, diff or command output, with secrets masked. Offsets count bytes.
 #[derive(Deserialize, JsonSchema)]

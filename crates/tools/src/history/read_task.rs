@@ -2,30 +2,21 @@
 
 use std::collections::BTreeMap;
 
+use onputer_base::access::Connection;
+use onputer_base::id::TaskId;
+use onputer_journal::log::{Task, TaskSummary};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use onputer_base::{access::Connection, id::TaskId};
-use onputer_journal::log::{Task, TaskSummary};
-
-use super::{
-    task_calls::ListedCall,
-    task_summary::{SUMMARY_BYTES, summarize},
-    visibility::HistoryView,
-};
-use crate::{
-    output::{
-        budget::{self, PAGE_BYTES},
-        page::{Page, Show, short_id},
-    },
-    tool::{
-        call::{Call, Format, Tool},
-        error::ToolError,
-        profile::Profile,
-        schema::number,
-    },
-};
+use super::task_calls::ListedCall;
+use super::task_summary::{SUMMARY_BYTES, summarize};
+use super::visibility::HistoryView;
+use crate::output::budget::{self, PAGE_BYTES};
+use crate::output::page::{Page, Show, short_id};
+use crate::tool::call::Format;
+use crate::tool::schema::number;
+use crate::tool::{Call, Profile, Tool, ToolError};
 
 const CALLS_BYTES: usize = 8000;
 const CONNECTIONS_BYTES: usize = 3000;

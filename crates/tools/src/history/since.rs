@@ -3,13 +3,13 @@
 use std::str::FromStr;
 
 use jiff::Timestamp;
+use onputer_base::id::OperationId;
+use onputer_journal::index::ResolvedSince;
+use onputer_journal::log::HistoryError;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use onputer_base::id::OperationId;
-use onputer_journal::{index::ResolvedSince, log::HistoryError};
-
-use crate::tool::call::Call;
+use crate::tool::Call;
 
 #[derive(Clone, Copy, Deserialize, Serialize, JsonSchema)]
 #[serde(untagged, try_from = "String")]

@@ -1,19 +1,13 @@
 //! The `start_task` tool.
 
+use onputer_base::hash::ContentHash;
+use onputer_base::id::TaskId;
+use onputer_journal::log::{TaskStatus, TaskSummary};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use onputer_base::{hash::ContentHash, id::TaskId};
-use onputer_journal::log::{TaskStatus, TaskSummary};
-
-use crate::{
-    output::page::{Page, Show, short_id},
-    tool::{
-        call::{Call, Tool},
-        error::ToolError,
-        profile::Profile,
-    },
-};
+use crate::output::page::{Page, Show, short_id};
+use crate::tool::{Call, Profile, Tool, ToolError};
 
 /// Open a task for a job of several steps. Pass its `task_id` to later writes and commands to record them together and undo them as
 /// one. A call repeated with the same `idempotency_key` returns the first result and does not run again.

@@ -1,21 +1,17 @@
 //! A task's calls, each with what it was about and what came of it.
 
+use onputer_base::id::{ArtifactId, OperationId, ProcessId};
+use onputer_base::text::{brief_list, first_chars};
+use onputer_journal::log::{CallRecord, OperationState, Task};
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use onputer_base::{
-    id::{ArtifactId, OperationId, ProcessId},
-    text::{brief_list, first_chars},
-};
-use onputer_journal::log::{CallRecord, OperationState, Task};
-
 use super::visibility::{HistoryView, Visibility, WITHHELD};
-use crate::{
-    commands::process_report::outcome,
-    output::page::{Page, Show, short_id, single_spaced},
-    tool::{error::ToolError, mentions::SUBJECTS},
-};
+use crate::commands::process_report::outcome;
+use crate::output::page::{Page, Show, short_id, single_spaced};
+use crate::tool::ToolError;
+use crate::tool::mentions::SUBJECTS;
 
 /// A larger input is file content, and the changed paths say more about it.
 const MAX_SUBJECT_SOURCE_BYTES: u64 = 64 * 1024;

@@ -2,14 +2,11 @@
 
 use onputer_journal::log::{Task, TaskSummary};
 
-use super::{task_calls::one_line, visibility::HistoryView};
-use crate::{
-    commands::process_report::outcome,
-    output::{
-        budget,
-        page::{Page, Show, count, short_id, short_time},
-    },
-};
+use super::task_calls::one_line;
+use super::visibility::HistoryView;
+use crate::commands::process_report::outcome;
+use crate::output::budget;
+use crate::output::page::{Page, Show, count, short_id, short_time};
 
 /// The size of each of a summary's two lists, where one task is shown.
 pub const SUMMARY_BYTES: usize = 6000;

@@ -1,38 +1,24 @@
 //! undo_changes.
 
+use onputer_base::access::Caller;
+use onputer_base::id::{OperationId, TaskId};
+use onputer_base::text::Container;
+use onputer_base::text::diff::{Diff, LineChange};
+use onputer_journal::undo::{Conflict, Planned};
+use onputer_workspace::change::{CallId, Node};
+use onputer_workspace::store::Contents;
+use onputer_workspace::{Change, MAX_WRITE_BYTES, Writer};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use onputer_base::{
-    access::Caller,
-    id::{OperationId, TaskId},
-    text::{
-        Container,
-        diff::{Diff, LineChange},
-    },
-};
-use onputer_journal::undo::{Conflict, Planned};
-use onputer_workspace::{
-    Change, MAX_WRITE_BYTES, Writer,
-    change::{CallId, Node},
-    store::Contents,
-};
-
-use super::{since::Since, undo_plan::Prepared, undo_remarks::Caution};
-use crate::{
-    files::{
-        commit::{LineCounts, Report, commit_and_record},
-        diff_text::Readable,
-    },
-    output::page::{Page, Show},
-    tool::{
-        call::{Call, Tool},
-        effects::Effects,
-        error::ToolError,
-        profile::Profile,
-        schema::PathText,
-    },
-};
+use super::since::Since;
+use super::undo_plan::Prepared;
+use super::undo_remarks::Caution;
+use crate::files::commit::{LineCounts, Report, commit_and_record};
+use crate::files::diff_text::Readable;
+use crate::output::page::{Page, Show};
+use crate::tool::schema::PathText;
+use crate::tool::{Call, Effects, Profile, Tool, ToolError};
 
 /// Take back the file changes of a task, of one call, or of everything `since` a moment, keeping other edits. A call
 /// that changes files returns its operation_id. A repeat changes nothing, and an undo can be undone.

@@ -1,33 +1,25 @@
 //! Working out what an undo would do, for undo_changes and for the console's preview.
 
-use std::{collections::BTreeSet, io, sync::Arc};
+use std::collections::BTreeSet;
+use std::io;
+use std::sync::Arc;
 
+use onputer_base::access::{Caller, Permission};
+use onputer_base::error_code::ErrorCode;
+use onputer_base::text::first_chars;
+use onputer_journal::index::{ChangeView, ResolvedSince};
+use onputer_journal::log::{HistoryError, Task};
+use onputer_journal::timeline::ChangeFilter;
+use onputer_journal::undo::{self, Conflict, MAX_NAMED_CONFLICTS, Planned, Selection, UndoError, UndoRequest};
+use onputer_workspace::store::Contents;
+use onputer_workspace::{FileError, ReadOnlyFiles, Writer, review_plan};
 use serde_json::json;
 
-use onputer_base::{
-    access::{Caller, Permission},
-    error_code::ErrorCode,
-    text::first_chars,
-};
-use onputer_journal::{
-    index::{ChangeView, ResolvedSince},
-    log::{HistoryError, Task},
-    timeline::ChangeFilter,
-    undo::{self, Conflict, MAX_NAMED_CONFLICTS, Planned, Selection, UndoError, UndoRequest},
-};
-use onputer_workspace::{FileError, ReadOnlyFiles, Writer, review_plan, store::Contents};
-
-use super::{
-    undo_changes::UndoChanges,
-    undo_remarks::{self, Caution, NoChangeReason},
-};
-use crate::{
-    services::Services,
-    tool::{
-        call::{Call, Format},
-        error::ToolError,
-    },
-};
+use super::undo_changes::UndoChanges;
+use super::undo_remarks::{self, Caution, NoChangeReason};
+use crate::services::Services;
+use crate::tool::call::Format;
+use crate::tool::{Call, ToolError};
 
 /// How much of a plan's digest is given. It guards against a change, not against an attacker, so a part is enough.
 const PLAN_CHARS: usize = 16;

@@ -1,26 +1,19 @@
 //! What an undo has to say beside its files. Each displays as the model is told it; the console has its own words.
 
-use std::{
-    collections::{BTreeSet, HashSet},
-    sync::Arc,
-};
+use std::collections::{BTreeSet, HashSet};
+use std::sync::Arc;
 
 use jiff::Timestamp;
-
 use onputer_base::text::brief_list;
-use onputer_journal::{
-    history::quarantine,
-    index::ResolvedSince,
-    log::{Task, TaskState},
-    undo::{Selection, UndoRequest},
-};
-use onputer_workspace::{
-    WriteWarning,
-    change::ImpliedFolders,
-    command_changes::{NotSaved, Uncovered},
-};
+use onputer_journal::history::quarantine;
+use onputer_journal::index::ResolvedSince;
+use onputer_journal::log::{Task, TaskState};
+use onputer_journal::undo::{Selection, UndoRequest};
+use onputer_workspace::WriteWarning;
+use onputer_workspace::change::ImpliedFolders;
+use onputer_workspace::command_changes::{NotSaved, Uncovered};
 
-use crate::tool::call::Call;
+use crate::tool::Call;
 
 const NAMED_PATHS: usize = 5;
 

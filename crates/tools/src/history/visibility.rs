@@ -4,17 +4,15 @@
 //! that they were made, how they ended and what they changed in the workspace. What went into a call, and what came out
 //! of it, is only for a caller who could have made that call without asking the owner.
 
-use serde_json::Value;
-
-use onputer_base::{
-    access::{Caller, Permission},
-    error_code::ErrorCode,
-    id::{ArtifactId, OperationId},
-};
+use onputer_base::access::{Caller, Permission};
+use onputer_base::error_code::ErrorCode;
+use onputer_base::id::{ArtifactId, OperationId};
 use onputer_journal::log::{ArtifactKind, ArtifactRecord, CallRecord, ProcessRecord, Task, TaskSummary};
 use onputer_workspace::Workspace;
+use serde_json::Value;
 
-use crate::tool::{call::Call, error::ToolError, mentions::Mentions, profile::Profile};
+use crate::tool::mentions::Mentions;
+use crate::tool::{Call, Profile, ToolError};
 
 /// What stands in the place of a command or another subject that the caller is not shown.
 pub const WITHHELD: &str = "[withheld: it needs more access]";

@@ -1,8 +1,7 @@
 //! How much room a part of a reply takes as JSON, and how much of it fits. No layer below the tools knows of this.
 
-use serde::Serialize;
-
 use onputer_journal::log::ArtifactPage;
+use serde::Serialize;
 
 /// Bytes of JSON that a result's main list or text may take. The rest of a result's 40,000 is for its other keys.
 ///

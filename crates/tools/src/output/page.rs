@@ -4,17 +4,15 @@
 //! heading, `!` for a warning or a cut, `>` for the way to go on, and a plain word. Theirs follows a line number, a
 //! bar, a space or a diff's sign, and can break no line, since its control characters are shown as escapes.
 
-use std::{collections::BTreeMap, fmt::Display};
+use std::collections::BTreeMap;
+use std::fmt::Display;
 
-use serde_json::Value;
-
-use onputer_base::{
-    hash::ContentHash,
-    id::OperationId,
-    text::{first_chars, printable},
-};
+use onputer_base::hash::ContentHash;
+use onputer_base::id::OperationId;
+use onputer_base::text::{first_chars, printable};
 use onputer_journal::log::Time;
 use onputer_workspace::split;
+use serde_json::Value;
 
 const ID_DIGITS: usize = 8;
 const HASH_DIGITS: usize = 12;

@@ -1,34 +1,28 @@
 //! The `check_run` tool.
 
-use std::{sync::mpsc, time::Duration};
+use std::sync::mpsc;
+use std::time::Duration;
 
+use onputer_base::id::ProcessId;
+use onputer_base::process_status::ProcessState;
+use onputer_base::redact::Redactor;
+use onputer_owngit;
+use onputer_owngit::{Limits, Run, RunResult, operations as ops};
+use onputer_process::JobEnd;
+use onputer_workspace::command_changes::CommandChanges;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use onputer_base::{id::ProcessId, process_status::ProcessState, redact::Redactor};
-use onputer_owngit::{self, Limits, Run, RunResult, operations as ops};
-use onputer_process::JobEnd;
-use onputer_workspace::command_changes::CommandChanges;
-
 use super::operations::{ConfiguredLink, destination, failure};
-use crate::{
-    commands::{
-        process_report::OUTPUT_PAGE_BYTES,
-        recorded_launch::{self, Launched, Launching},
-    },
-    output::{
-        budget::{self, PAGE_BYTES},
-        page::{Page, Show, short_id},
-    },
-    tool::{
-        call::{Call, Preview, Tool},
-        error::ToolError,
-        profile::Profile,
-        schema::number,
-    },
-};
+use crate::commands::process_report::OUTPUT_PAGE_BYTES;
+use crate::commands::recorded_launch::{self, Launched, Launching};
+use crate::output::budget::{self, PAGE_BYTES};
+use crate::output::page::{Page, Show, short_id};
+use crate::tool::call::Preview;
+use crate::tool::schema::number;
+use crate::tool::{Call, Profile, Tool, ToolError};
 
 /// Run the committed .owngit/checks.json as the user, unconfined, and record the result on the OwnGit server. `ok` means
 /// recorded, not passed: report attempt.status with worktree_state. `upload_error` means unconfirmed, not failed: see

@@ -1,26 +1,21 @@
 //! The OwnGit tools that send one request each. Their names and arguments are declared in `onputer_owngit::operations`.
 
-use std::{borrow::Cow, sync::Arc};
+use std::borrow::Cow;
+use std::sync::Arc;
 
+use onputer_base::error_code::ErrorCode;
+use onputer_base::text::first_chars;
+use onputer_journal::log::HistoryError;
+use onputer_owngit;
+use onputer_owngit::operations::{Effect, Operation};
+use onputer_owngit::{Error, Link};
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use onputer_base::{error_code::ErrorCode, text::first_chars};
-use onputer_journal::log::HistoryError;
-use onputer_owngit::{
-    self, Error, Link,
-    operations::{Effect, Operation},
-};
-
-use crate::{
-    output::budget::PAGE_BYTES,
-    tool::{
-        call::{Call, Preview, Tool},
-        error::ToolError,
-        profile::Profile,
-    },
-};
+use crate::output::budget::PAGE_BYTES;
+use crate::tool::call::Preview;
+use crate::tool::{Call, Profile, Tool, ToolError};
 
 const MAX_CODE_CHARS: usize = 100;
 

@@ -1,18 +1,12 @@
 //! Advice that depends on who is asking. An error's own message names no tool or workspace that a caller may lack.
 
-use onputer_base::{
-    access::{Caller, Permission},
-    error_code::ErrorCode,
-};
+use onputer_base::access::{Caller, Permission};
+use onputer_base::error_code::ErrorCode;
 use onputer_workspace::Workspace;
 
-use crate::{
-    services::Services,
-    tool::{
-        error::ToolError,
-        mentions::{MentionedId, Mentions},
-    },
-};
+use crate::services::Services;
+use crate::tool::ToolError;
+use crate::tool::mentions::{MentionedId, Mentions};
 
 /// Advice for an error, which is given only to a caller who has the permission to follow it.
 const REMEDIES: [(ErrorCode, Permission, &str); 4] = [

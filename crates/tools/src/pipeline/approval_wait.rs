@@ -2,27 +2,22 @@
 
 use std::collections::BTreeMap;
 
+use onputer_base::access::Connection;
+use onputer_base::error_code::ErrorCode;
+use onputer_base::hash::ContentHash;
+use onputer_base::id::TaskId;
+use onputer_base::locale::Phrase;
+use onputer_base::text::{first_chars, printable, visible};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use onputer_base::{
-    access::Connection,
-    error_code::ErrorCode,
-    hash::ContentHash,
-    id::TaskId,
-    locale::Phrase,
-    text::{first_chars, printable, visible},
+use crate::approvals::{
+    APPROVAL_TIME, ARGUMENT_OUTSIDE_ALWAYS, Action, ApprovalStatus, MAX_WAITING, Question, Request,
 };
-
-use crate::{
-    approvals::{APPROVAL_TIME, ARGUMENT_OUTSIDE_ALWAYS, Action, ApprovalStatus, MAX_WAITING, Question, Request},
-    registry::Entry,
-    services::approval_answers,
-    tool::{
-        call::{Call, Preview},
-        error::ToolError,
-    },
-};
+use crate::registry::Entry;
+use crate::services::approval_answers;
+use crate::tool::call::Preview;
+use crate::tool::{Call, ToolError};
 
 /// The owner is shown all of a call, and nobody reads more than this.
 const MAX_SHOWN_CHARS: usize = 200_000;

@@ -1,38 +1,28 @@
 //! The way in for every call: finds the tool, runs its pipeline on a blocking thread, and renders the outcome.
 
-use std::{
-    any::Any,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::any::Any;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
+use onputer_base::access::{Caller, Connection};
+use onputer_base::error_code::ErrorCode;
+use onputer_base::id::TaskId;
+use onputer_base::text::{first_chars, nearest, printable};
+use onputer_process::ProcessError;
 use serde::Serialize;
 use serde_json::{Map, Value};
-use tokio_util::{sync::CancellationToken, task::TaskTracker};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
-use onputer_base::{
-    access::{Caller, Connection},
-    error_code::ErrorCode,
-    id::TaskId,
-    text::{first_chars, nearest, printable},
-};
-use onputer_process::ProcessError;
-
-use super::{
-    policy::{self, Decision},
-    reply::{self, Outcome, Reply},
-    steps::{Parsed, Pipeline},
-};
-use crate::{
-    registry::{Entry, OWNGIT_TOOLS, TOOLS},
-    services::Services,
-    session::usage_instructions,
-    tool::{
-        call::{Format, Sender, Tool},
-        error::ToolError,
-        mentions::SUBJECTS,
-    },
-};
+use super::policy::{self, Decision};
+use super::reply::{self, Outcome, Reply};
+use super::steps::{Parsed, Pipeline};
+use crate::registry::{Entry, OWNGIT_TOOLS, TOOLS};
+use crate::services::Services;
+use crate::session::usage_instructions;
+use crate::tool::call::{Format, Sender};
+use crate::tool::mentions::SUBJECTS;
+use crate::tool::{Tool, ToolError};
 
 /// Web chats give up near 60 s, so nothing is waited for longer than this.
 const REPLY_TIME: Duration = Duration::from_secs(48);

@@ -3,21 +3,18 @@
 
 use std::sync::Arc;
 
+use onputer_base::error_code::ErrorCode;
+use onputer_base::redact::Redactor;
+use onputer_owngit::operations::Subject;
+use onputer_owngit::{Limits, Link, RepositoryId, Run};
 use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
 
-use onputer_base::{error_code::ErrorCode, redact::Redactor};
-use onputer_owngit::{Limits, Link, RepositoryId, Run, operations::Subject};
-
-use crate::{
-    registry::{OWNGIT_TOOLS, OwnGitEntry, Work},
-    tool::{
-        arguments::{Arguments, Reading},
-        error::{self, ToolError},
-        profile::Hints,
-        signature::{Parameter, Signature},
-    },
-};
+use crate::registry::{OWNGIT_TOOLS, OwnGitEntry, Work};
+use crate::tool::arguments::{Arguments, Reading};
+use crate::tool::profile::Hints;
+use crate::tool::signature::{Parameter, Signature};
+use crate::tool::{ToolError, error};
 
 pub struct Standalone {
     link: Arc<Link>,

@@ -2,24 +2,21 @@
 
 use std::sync::Arc;
 
-use onputer_base::{
-    access::{Caller, Permission},
-    id::{ProcessId, TaskId},
-    locale::Phrase,
-    process_status::Guard,
-    text::printable,
-};
+use onputer_base::access::{Caller, Permission};
+use onputer_base::id::{ProcessId, TaskId};
+use onputer_base::locale::Phrase;
+use onputer_base::process_status::Guard;
+use onputer_base::text::printable;
 use onputer_code::language_server::Family;
 use onputer_journal::log::HistoryError;
 use onputer_process::{Confinement, SandboxPurpose};
 use onputer_workspace::{StartupFiles, Workspace};
 
-use crate::{
-    code::language_server_use,
-    registry::Entry,
-    services::Services,
-    tool::{effects::Effects, profile::Scope},
-};
+use crate::code::language_server_use;
+use crate::registry::Entry;
+use crate::services::Services;
+use crate::tool::Effects;
+use crate::tool::profile::Scope;
 
 /// What a caller wants to do, once the arguments have been parsed.
 pub struct Intent<'a> {

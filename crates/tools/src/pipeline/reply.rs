@@ -1,19 +1,17 @@
 //! The last step of a call: rendering its outcome, new or replayed, within the size that clients accept.
 
+use onputer_base::id::{OperationId, TaskId};
+use onputer_base::redact::MASK;
+use onputer_base::text::first_chars;
+use onputer_journal::log::Image;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use onputer_base::{
-    id::{OperationId, TaskId},
-    redact::MASK,
-    text::first_chars,
-};
-use onputer_journal::log::Image;
-
-use crate::{
-    output::{budget::serialized_bytes, page::Page},
-    tool::{any_tool::AnyOutput, call::Format, error::ToolError},
-};
+use crate::output::budget::serialized_bytes;
+use crate::output::page::Page;
+use crate::tool::ToolError;
+use crate::tool::any_tool::AnyOutput;
+use crate::tool::call::Format;
 
 const MAX_RESULT_BYTES: usize = 40_000;
 /// Room for the keys of [`Notes`].

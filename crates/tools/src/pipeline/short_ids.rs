@@ -2,22 +2,18 @@
 
 use std::sync::Arc;
 
+use onputer_base::access::Caller;
+use onputer_base::error_code::ErrorCode;
+use onputer_base::hash::ContentHash;
+use onputer_base::id::{IdPrefix, TaskId};
+use onputer_base::text::brief_list;
+use onputer_journal::history::History;
+use onputer_journal::log::{HistoryError, Task};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use onputer_base::{
-    access::Caller,
-    error_code::ErrorCode,
-    hash::ContentHash,
-    id::{IdPrefix, TaskId},
-    text::brief_list,
-};
-use onputer_journal::{
-    history::History,
-    log::{HistoryError, Task},
-};
-
-use crate::{services::Services, tool::error::ToolError};
+use crate::services::Services;
+use crate::tool::ToolError;
 
 const MAX_NAMED_CANDIDATES: usize = 5;
 

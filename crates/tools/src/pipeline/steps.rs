@@ -2,36 +2,30 @@
 
 use std::time::Instant;
 
+use onputer_base::access::Caller;
+use onputer_base::error_code::ErrorCode;
+use onputer_base::id::TaskId;
+use onputer_base::redact;
+use onputer_journal::log::{Begun, CallRequest, HistoryError, Operation, Replay, ReplayForms};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use onputer_base::{access::Caller, error_code::ErrorCode, id::TaskId, redact};
-use onputer_journal::log::{Begun, CallRequest, HistoryError, Operation, Replay, ReplayForms};
-
-use super::{
-    advice,
-    approval_wait::ApprovalWait,
-    policy::{self, Decision, Intent},
-    reply::{self, Notes, Outcome, Recorded, ToolOutput},
-    short_ids,
-};
-use crate::{
-    code::language_server_use,
-    history::visibility::{HistoryView, Visibility},
-    output::page::Page,
-    registry::{self, Entry},
-    services::Services,
-    tool::{
-        any_tool::AnyTool,
-        arguments::{self, Arguments, Reading},
-        call::{Call, Clearance, Format, Sender, Tool, WORK_TIME},
-        effects::Effects,
-        error::{self, ToolError},
-        mentions::{MentionedId, Mentions},
-        profile::{Recording, Scope},
-        workspace_choice::{Candidates, Choice},
-    },
-};
+use super::approval_wait::ApprovalWait;
+use super::policy::{self, Decision, Intent};
+use super::reply::{self, Notes, Outcome, Recorded, ToolOutput};
+use super::{advice, short_ids};
+use crate::code::language_server_use;
+use crate::history::visibility::{HistoryView, Visibility};
+use crate::output::page::Page;
+use crate::registry::{self, Entry};
+use crate::services::Services;
+use crate::tool::any_tool::AnyTool;
+use crate::tool::arguments::{self, Arguments, Reading};
+use crate::tool::call::{Clearance, Format, Sender, WORK_TIME};
+use crate::tool::mentions::{MentionedId, Mentions};
+use crate::tool::profile::{Recording, Scope};
+use crate::tool::workspace_choice::{Candidates, Choice};
+use crate::tool::{Call, Effects, Tool, ToolError, error};
 
 const NOT_STORED: &str = "[not stored: it may be a password]";
 

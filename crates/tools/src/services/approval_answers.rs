@@ -1,23 +1,19 @@
 //! The owner's side of approvals: listing the requests that still hold, and taking and recording an answer.
 
-use std::{collections::BTreeMap, path::Path};
+use std::collections::BTreeMap;
+use std::path::Path;
 
 use jiff::Timestamp;
+use onputer_base::access::{Connection, Permission};
+use onputer_base::text::{abridge, first_chars, printable};
+use onputer_journal::log::{Begun, CallRequest, HistoryError, Operation, ReplayForms, TaskWorkspace};
 use serde::Serialize;
 use serde_json::json;
 
-use onputer_base::{
-    access::{Connection, Permission},
-    text::{abridge, first_chars, printable},
-};
-use onputer_journal::log::{Begun, CallRequest, HistoryError, Operation, ReplayForms, TaskWorkspace};
-
 use super::Services;
-use crate::{
-    approvals::{ARGUMENT_OUTSIDE_ALWAYS, Action, Answer, AnswerError, Remembered, Request},
-    connections::Grant,
-    state_file::StateError,
-};
+use crate::approvals::{ARGUMENT_OUTSIDE_ALWAYS, Action, Answer, AnswerError, Remembered, Request};
+use crate::connections::Grant;
+use crate::state_file::StateError;
 
 const MAX_REASON_CHARS: usize = 1000;
 /// Each text in `approvals.json` is cut to this, because the file is read at every call that would ask.

@@ -2,12 +2,11 @@
 
 use std::{io, mem};
 
-use onputer_journal::{
-    history::retention,
-    log::Operation,
-    snapshot::{Interruption, Watch},
-};
-use onputer_workspace::{command_changes::CommandChanges, store::Needed};
+use onputer_journal::history::retention;
+use onputer_journal::log::Operation;
+use onputer_journal::snapshot::{Interruption, Watch};
+use onputer_workspace::command_changes::CommandChanges;
+use onputer_workspace::store::Needed;
 
 use super::Services;
 

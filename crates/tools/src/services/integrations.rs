@@ -1,14 +1,16 @@
 //! From the config's `owngit` entries to links. A fault stays with its entry.
 
-use std::{path::PathBuf, sync::Arc};
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use serde::Deserialize;
-use serde_json::Value;
-
-use onputer_base::{error_code::ErrorCode, platform::expand_home};
-use onputer_owngit::{DEFAULT_RESULT_LIMIT, Error, Link, LinkSettings, RESULT_LIMITS, operations::Subject};
+use onputer_base::error_code::ErrorCode;
+use onputer_base::platform::expand_home;
+use onputer_owngit::operations::Subject;
+use onputer_owngit::{DEFAULT_RESULT_LIMIT, Error, Link, LinkSettings, RESULT_LIMITS};
 use onputer_process::Programs;
 use onputer_workspace::nearly_canonical;
+use serde::Deserialize;
+use serde_json::Value;
 
 use crate::config::Config;
 

@@ -10,45 +10,35 @@ mod running_programs;
 mod workspace_ids;
 mod workspaces;
 
-use onputer_base::{redact::Redactor, secret};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use onputer_base::redact::Redactor;
+use onputer_base::secret;
 use onputer_code::language_server::{self, Finder, Timing};
 use onputer_documents::Documents;
-use onputer_journal::{
-    history::History,
-    log::{CallRole, HistoryLimits, HistorySettings, OpenError, Operation},
-    snapshot::Snapshots,
-};
+use onputer_journal::history::History;
+use onputer_journal::log::{CallRole, HistoryLimits, HistorySettings, OpenError, Operation};
+use onputer_journal::snapshot::Snapshots;
 use onputer_process::{Programs, Sandbox, Shell, Supervisor};
-use onputer_workspace::{
-    Protected, Workspace, WriteLocks,
-    change::{Batch, Rollback},
-    is_root_of_batch, roll_back_batch,
-    store::Store,
-};
+use onputer_workspace::change::{Batch, Rollback};
+use onputer_workspace::store::Store;
+use onputer_workspace::{Protected, Workspace, WriteLocks, is_root_of_batch, roll_back_batch};
+use parking_lot::Mutex;
 
-use crate::{
-    approvals::{Approvals, RememberedApprovals},
-    config::{Config, ConfigFile},
-    connections,
-    state_file::StateError,
-};
-
-use std::{
-    io,
-    path::{Path, PathBuf},
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-    time::Duration,
-};
+use crate::approvals::{Approvals, RememberedApprovals};
+use crate::config::{Config, ConfigFile};
+use crate::connections;
+use crate::state_file::StateError;
+use roots::Protections;
+use running_programs::{ConfigRights, RunningPrograms};
 
 pub use integrations::Integration;
 pub use own_files::OwnFiles;
-use parking_lot::Mutex;
-use roots::Protections;
 pub use roots::Roots;
-use running_programs::{ConfigRights, RunningPrograms};
 pub use running_programs::{NeededAccess, RunningProgram};
 pub use workspace_ids::{DefaultWorkspace, NumberingFile, WorkspaceIds};
 pub use workspaces::Workspaces;

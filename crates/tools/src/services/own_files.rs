@@ -1,17 +1,17 @@
 //! The server's own files, which no tool and no sandboxed command may reach.
 
-use std::{env, path::PathBuf, sync::Arc};
+use std::env;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use onputer_base::redact::Redactor;
 use onputer_process::{Programs, SandboxRules};
 use onputer_workspace::nearly_canonical;
 
 use super::{NumberingFile, integrations};
-use crate::{
-    approvals::RememberedApprovals,
-    config::{Config, ConfigFile},
-    connections,
-};
+use crate::approvals::RememberedApprovals;
+use crate::config::{Config, ConfigFile};
+use crate::connections;
 
 pub struct OwnFiles {
     config_file: PathBuf,

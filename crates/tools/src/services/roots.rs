@@ -1,6 +1,7 @@
 //! The configured roots, opened so that no tool can reach the server's own files in them.
 
-use std::{io, sync::Arc};
+use std::io;
+use std::sync::Arc;
 
 use onputer_process::{Programs, git};
 use onputer_workspace::{Protected, Workspace};

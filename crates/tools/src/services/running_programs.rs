@@ -3,26 +3,24 @@
 //! Connections are changed by other processes too, such as `onputer connections revoke`. So while anything runs, a
 //! thread keeps comparing what each program needed with what its caller has now.
 
-use std::{path::PathBuf, sync::Arc, thread, time::Duration};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::thread;
+use std::time::Duration;
 
 use jiff::Timestamp;
-use parking_lot::Mutex;
-use tokio::runtime::Handle;
-
-use onputer_base::{
-    access::{Caller, Level},
-    hash::ContentHash,
-    process_status::{Guard, StopReason},
-};
+use onputer_base::access::{Caller, Level};
+use onputer_base::hash::ContentHash;
+use onputer_base::process_status::{Guard, StopReason};
 use onputer_code::language_server::ServerHandle;
 use onputer_process::Process;
 use onputer_workspace::Workspace;
+use parking_lot::Mutex;
+use tokio::runtime::Handle;
 
 use super::Workspaces;
-use crate::{
-    config::Config,
-    connections::{self, Grant},
-};
+use crate::config::Config;
+use crate::connections::{self, Grant};
 
 /// How often access is checked again. Each check is one small read of the connections.
 const LOOK_INTERVAL: Duration = Duration::from_millis(50);

@@ -3,19 +3,19 @@
 //! A chat keeps an id for as long as its conversation lasts, and never learns of a restart or an edit of `roots`. So
 //! an id is given once and is never used again, and a default is chosen once and never moves.
 
-use std::{collections::BTreeMap, fs, io, path::Path, sync::Arc};
-
-use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+use std::{fs, io};
 
 use onputer_base::access::Caller;
 use onputer_workspace::Workspace;
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
 
-use crate::{
-    config::ConfigFile,
-    connections::Grant,
-    state_file::{Content, StateError, StateFile},
-};
+use crate::config::ConfigFile;
+use crate::connections::Grant;
+use crate::state_file::{Content, StateError, StateFile};
 
 /// The key of the owner's token among the defaults. A connection's key is its id.
 const OWNER_KEY: &str = "owner";

@@ -1,12 +1,14 @@
 //! The workspaces by their ids.
 
-use std::{collections::BTreeMap, ops, sync::Arc};
+use std::collections::BTreeMap;
+use std::ops;
+use std::sync::Arc;
 
-use parking_lot::Mutex;
-
-use onputer_base::{access::Caller, hash::ContentHash};
+use onputer_base::access::Caller;
+use onputer_base::hash::ContentHash;
 use onputer_code::analysis::Index;
 use onputer_workspace::Workspace;
+use parking_lot::Mutex;
 
 use super::WorkspaceIds;
 

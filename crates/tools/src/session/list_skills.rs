@@ -1,24 +1,13 @@
 //! The `list_skills` tool.
 
+use onputer_workspace::fold;
+use onputer_workspace::guidance::{Discovery, Skill, discover_skills};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use onputer_workspace::{
-    fold,
-    guidance::{Discovery, Skill, discover_skills},
-};
-
-use crate::{
-    output::{
-        budget::{self, PAGE_BYTES},
-        page::{Page, Show, single_spaced},
-    },
-    tool::{
-        call::{Call, Tool},
-        error::ToolError,
-        profile::Profile,
-    },
-};
+use crate::output::budget::{self, PAGE_BYTES};
+use crate::output::page::{Page, Show, single_spaced};
+use crate::tool::{Call, Profile, Tool, ToolError};
 
 const MAX_SKILLS: usize = 1000;
 const WARNING_BYTES: usize = 2000;

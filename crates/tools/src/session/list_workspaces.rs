@@ -1,19 +1,12 @@
 //! The `list_workspaces` tool.
 
+use onputer_base::platform;
+use onputer_workspace::Workspace;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use onputer_base::platform;
-use onputer_workspace::Workspace;
-
-use crate::{
-    output::page::{Page, Show},
-    tool::{
-        call::{Call, Tool},
-        error::ToolError,
-        profile::Profile,
-    },
-};
+use crate::output::page::{Page, Show};
+use crate::tool::{Call, Profile, Tool, ToolError};
 
 /// The folders you may work in. With several, pass an id as `workspace` in each call; paths are relative to its root.
 #[derive(Deserialize, JsonSchema)]

@@ -2,39 +2,26 @@
 
 use std::time::{Duration, Instant};
 
+use onputer_base::access::{Caller, Permission};
+use onputer_base::id::TaskId;
+use onputer_base::platform;
+use onputer_journal::index::TaskFilter;
+use onputer_journal::log::{Task, TaskStatus, TaskSummary, Time};
+use onputer_process::Shell;
+use onputer_process::git::{GitError, commit_log, current_branch, read_work_tree};
+use onputer_workspace::WorkspacePath;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use onputer_base::{
-    access::{Caller, Permission},
-    id::TaskId,
-    platform,
-};
-use onputer_journal::{
-    index::TaskFilter,
-    log::{Task, TaskStatus, TaskSummary, Time},
-};
-use onputer_process::{
-    Shell,
-    git::{GitError, commit_log, current_branch, read_work_tree},
-};
-use onputer_workspace::WorkspacePath;
-
-use super::{list_skills::SkillList, read_instructions::Instructions, usage_instructions};
-use crate::{
-    git::git_history::shortened,
-    output::{
-        budget::{self, PAGE_BYTES},
-        page::{Page, Show, count, listable, short_id, short_time},
-    },
-    tool::{
-        call::{Call, Tool},
-        error::ToolError,
-        profile::Profile,
-        schema::PathText,
-        workspace_choice::Candidates,
-    },
-};
+use super::list_skills::SkillList;
+use super::read_instructions::Instructions;
+use super::usage_instructions;
+use crate::git::git_history::shortened;
+use crate::output::budget::{self, PAGE_BYTES};
+use crate::output::page::{Page, Show, count, listable, short_id, short_time};
+use crate::tool::schema::PathText;
+use crate::tool::workspace_choice::Candidates;
+use crate::tool::{Call, Profile, Tool, ToolError};
 
 const INSTRUCTION_BYTES: usize = 26_000;
 const SKILL_BYTES: usize = 9000;

@@ -2,28 +2,17 @@
 
 use std::path::MAIN_SEPARATOR_STR;
 
+use onputer_base::text;
+use onputer_journal::log::{ContextKind, ProvidedFile};
+use onputer_workspace::FileError;
+use onputer_workspace::guidance::{Document, InstructionChain, instruction_chain};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use onputer_base::text;
-use onputer_journal::log::{ContextKind, ProvidedFile};
-use onputer_workspace::{
-    FileError,
-    guidance::{Document, InstructionChain, instruction_chain},
-};
-
-use crate::{
-    output::{
-        budget::{self, PAGE_BYTES},
-        page::{Page, Show},
-    },
-    tool::{
-        call::{Call, Tool},
-        error::ToolError,
-        profile::Profile,
-        schema::PathText,
-    },
-};
+use crate::output::budget::{self, PAGE_BYTES};
+use crate::output::page::{Page, Show};
+use crate::tool::schema::PathText;
+use crate::tool::{Call, Profile, Tool, ToolError};
 
 const GUIDANCE: &str = "Read these before editing. A deeper file governs its own subtree; the user outranks them all.";
 

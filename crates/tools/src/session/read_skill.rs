@@ -1,27 +1,18 @@
 //! The `read_skill` tool.
 
+use onputer_base::error_code::ErrorCode;
+use onputer_base::hash::ContentHash;
+use onputer_base::{platform, text};
+use onputer_journal::log::{ContextKind, ProvidedFile};
+use onputer_workspace::FileError;
+use onputer_workspace::guidance::{Document, discover_skills};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use onputer_base::{error_code::ErrorCode, hash::ContentHash, platform, text};
-use onputer_journal::log::{ContextKind, ProvidedFile};
-use onputer_workspace::{
-    FileError,
-    guidance::{Document, discover_skills},
-};
-
-use crate::{
-    output::{
-        budget::{self, PAGE_BYTES},
-        page::{Page, Show},
-    },
-    tool::{
-        call::{Call, Tool},
-        error::ToolError,
-        profile::Profile,
-        schema::{PathText, number},
-    },
-};
+use crate::output::budget::{self, PAGE_BYTES};
+use crate::output::page::{Page, Show};
+use crate::tool::schema::{PathText, number};
+use crate::tool::{Call, Profile, Tool, ToolError};
 
 /// Read a skill, or another file in its folder. Nothing is run. Offsets count characters.
 #[derive(Deserialize, JsonSchema)]

@@ -1,23 +1,14 @@
 //! The `server_status` tool.
 
+use onputer_base::access::{Level, Permission};
+use onputer_base::platform;
+use onputer_process::{Sandbox, Shell};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use onputer_base::{
-    access::{Level, Permission},
-    platform,
-};
-use onputer_process::{Sandbox, Shell};
-
-use crate::{
-    output::page::{Page, Show, count},
-    services::Integration,
-    tool::{
-        call::{Call, Tool},
-        error::ToolError,
-        profile::Profile,
-    },
-};
+use crate::output::page::{Page, Show, count};
+use crate::services::Integration;
+use crate::tool::{Call, Profile, Tool, ToolError};
 
 /// Version, platform, default shell and settings.
 #[derive(Deserialize, JsonSchema)]

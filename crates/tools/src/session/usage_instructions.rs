@@ -2,7 +2,8 @@
 
 use onputer_base::access::{Caller, Permission};
 
-use crate::{services::Services, tool::call::Format};
+use crate::services::Services;
+use crate::tool::call::Format;
 
 /// How to read the compact route's text.
 pub const MARKS: &str = "In results, # starts a heading, ! a warning or a cut, and > the way to go on. What follows \

@@ -5,11 +5,9 @@ use std::any::Any;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{
-    call::{Call, Preview, Tool},
-    effects::Effects,
-    error::ToolError,
-};
+use super::call::{Call, Preview, Tool};
+use super::effects::Effects;
+use super::error::ToolError;
 use crate::output::page::Show;
 
 pub trait AnyTool: Send {

@@ -1,17 +1,12 @@
 //! Arguments as clients really send them, turned into what the schema declares.
 
+use onputer_base::id::{IdPrefix, MIN_PREFIX_DIGITS};
+use onputer_base::text::{brief_list, nearest};
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use onputer_base::{
-    id::{IdPrefix, MIN_PREFIX_DIGITS},
-    text::{brief_list, nearest},
-};
-
-use super::{
-    error::ToolError,
-    signature::{Format, Parameter, Rules, Signature, ValueKind},
-};
+use super::error::ToolError;
+use super::signature::{Format, Parameter, Rules, Signature, ValueKind};
 use crate::json_values::ValueCount;
 
 const MAX_NAMED_UNKNOWN_KEYS: usize = 20;

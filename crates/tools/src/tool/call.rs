@@ -1,33 +1,27 @@
 //! What a tool is, and what it is given.
 
-use std::{
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
+use onputer_base::access::{Caller, Level, Permission};
+use onputer_base::error_code::ErrorCode;
+use onputer_base::process_status::Guard;
+use onputer_code::analysis::Analysis;
+use onputer_journal::log::{Image, Operation, ProvidedFile, TaskWorkspace};
+use onputer_process::Confinement;
+use onputer_process::git::{GitContext, GitError, Repository, RepositoryGuard};
+use onputer_workspace::{Workspace, WorkspacePath};
 use schemars::JsonSchema;
-use serde::{Serialize, de::DeserializeOwned};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use tokio_util::sync::CancellationToken;
 
-use onputer_base::{
-    access::{Caller, Level, Permission},
-    error_code::ErrorCode,
-    process_status::Guard,
-};
-use onputer_code::analysis::Analysis;
-use onputer_journal::log::{Image, Operation, ProvidedFile, TaskWorkspace};
-use onputer_process::{
-    Confinement,
-    git::{GitContext, GitError, Repository, RepositoryGuard},
-};
-use onputer_workspace::{Workspace, WorkspacePath};
-
-use super::{effects::Effects, error::ToolError, profile::Profile};
-use crate::{
-    output::page::Show,
-    services::{NeededAccess, Services},
-};
+use super::effects::Effects;
+use super::error::ToolError;
+use super::profile::Profile;
+use crate::output::page::Show;
+use crate::services::{NeededAccess, Services};
 
 /// Web chats give up near 60 s, so work that can stop early does so after this long.
 pub const WORK_TIME: Duration = Duration::from_secs(40);

@@ -1,19 +1,14 @@
 //! A failed call: as the caller gets it, and as the history keeps it.
 
-use std::{
-    borrow::Cow,
-    panic::{self, AssertUnwindSafe},
-};
+use std::borrow::Cow;
+use std::panic::{self, AssertUnwindSafe};
 
+use onputer_base::error_code::{Coded, ErrorCode};
+use onputer_base::redact::Redactor;
+use onputer_base::text::first_chars;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-
-use onputer_base::{
-    error_code::{Coded, ErrorCode},
-    redact::Redactor,
-    text::first_chars,
-};
 
 const MAX_MESSAGE_CHARS: usize = 6000;
 

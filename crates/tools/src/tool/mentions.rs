@@ -1,11 +1,12 @@
 //! What a call's arguments name that belongs to one workspace: paths, tasks, calls and processes.
 
+use onputer_base::id::{OperationId, ProcessId, TaskId};
+use onputer_journal::history::History;
+use onputer_journal::log::HistoryError;
+use onputer_workspace::Workspace;
+use onputer_workspace::patch::Patch;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-
-use onputer_base::id::{OperationId, ProcessId, TaskId};
-use onputer_journal::{history::History, log::HistoryError};
-use onputer_workspace::{Workspace, patch::Patch};
 
 use super::error::ToolError;
 

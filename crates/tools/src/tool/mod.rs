@@ -10,3 +10,8 @@ pub mod profile;
 pub mod schema;
 pub mod signature;
 pub mod workspace_choice;
+
+pub use call::{Call, Tool};
+pub use effects::Effects;
+pub use error::ToolError;
+pub use profile::Profile;

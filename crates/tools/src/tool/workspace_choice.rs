@@ -5,12 +5,15 @@
 
 use std::path::Path;
 
+use onputer_base::access::Caller;
+use onputer_base::error_code::ErrorCode;
+use onputer_base::platform;
+use onputer_workspace::Workspace;
 use serde_json::json;
 
-use onputer_base::{access::Caller, error_code::ErrorCode, platform};
-use onputer_workspace::Workspace;
-
-use super::{error::ToolError, mentions::Mentions, profile::Profile};
+use super::error::ToolError;
+use super::mentions::Mentions;
+use super::profile::Profile;
 use crate::services::Services;
 
 /// The workspace of a call, and what decided it.

@@ -6,7 +6,8 @@ mod skills;
 pub use instructions::{InstructionChain, instruction_chain};
 pub use skills::{Discovery, Skill, discover_skills};
 
-use onputer_base::{hash::ContentHash, text::Text};
+use onputer_base::hash::ContentHash;
+use onputer_base::text::Text;
 
 use crate::{FileError, MAX_WRITE_BYTES, Workspace, WorkspacePath};
 

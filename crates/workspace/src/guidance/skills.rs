@@ -1,10 +1,12 @@
 //! Finding the skills of a workspace and of the owner's skill folders, and reading their front matter.
 
-use std::{collections::HashSet, mem, path::PathBuf};
+use std::collections::HashSet;
+use std::mem;
+use std::path::PathBuf;
 
+use onputer_base::hash::ContentHash;
+use onputer_base::text::first_chars;
 use serde::Deserialize;
-
-use onputer_base::{hash::ContentHash, text::first_chars};
 
 use super::Document;
 use crate::{EntryKind, FileError, Walk, WalkOptions, Workspace, WorkspacePath, split};

@@ -2,11 +2,9 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use onputer_base::{
-    error_code::{Coded, ErrorCode},
-    hash::ExpectedHash,
-    text::{Charset, LineEnding, Text, brief_list},
-};
+use onputer_base::error_code::{Coded, ErrorCode};
+use onputer_base::hash::ExpectedHash;
+use onputer_base::text::{Charset, LineEnding, Text, brief_list};
 
 use super::hunks::{self, FilePatch, Patch, PatchError};
 use crate::{FileError, FileVersion, Plan, Workspace, WorkspacePath, Writer, fold};

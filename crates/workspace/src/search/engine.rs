@@ -1,31 +1,23 @@
 //! Searching the lines of one file.
 
-use std::{
-    collections::VecDeque,
-    fs::{File, Metadata},
-    io::{self, Read, Seek},
-    ops::Range,
-    sync::Arc,
-    time::Instant,
-};
+use std::collections::VecDeque;
+use std::fs::{File, Metadata};
+use std::io::{self, Read, Seek};
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Instant;
 
 use grep_matcher::{LineTerminator, Matcher};
 use grep_regex::RegexMatcher;
 use grep_searcher::{Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
+use onputer_base::error_code::ErrorCode;
+use onputer_base::hash::{ContentHash, Hasher};
+use onputer_base::text::{self, Charset, Container, Parts, SAMPLE_BYTES, Text, TextError};
 use serde::Serialize;
 
-use onputer_base::{
-    error_code::ErrorCode,
-    hash::{ContentHash, Hasher},
-    text::{self, Charset, Container, Parts, SAMPLE_BYTES, Text, TextError},
-};
-
 use super::pattern::Pattern;
-use crate::{
-    FileError, WorkspacePath,
-    lines::{Hashing, decoding},
-    read_whole,
-};
+use crate::lines::{Hashing, decoding};
+use crate::{FileError, WorkspacePath, read_whole};
 
 /// A larger file is searched as a stream.
 const MAX_BUFFERED_BYTES: u64 = 2 * 1024 * 1024;

@@ -3,22 +3,19 @@
 mod engine;
 mod pattern;
 
-use std::{
-    collections::BTreeMap,
-    sync::atomic::{AtomicUsize, Ordering},
-    time::Instant,
-};
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Instant;
 
+use onputer_base::error_code::{Coded, ErrorCode};
+use onputer_base::hash::ContentHash;
+
+use crate::walk::Walk;
+use crate::{MAX_READ_BYTES, Workspace, WorkspacePath};
 use engine::Engine;
+
 pub use engine::{Excerpt, Extract, Extracted, LineMatch, SearchRequest};
 pub use pattern::Pattern;
-
-use onputer_base::{
-    error_code::{Coded, ErrorCode},
-    hash::ContentHash,
-};
-
-use crate::{MAX_READ_BYTES, Workspace, WorkspacePath, walk::Walk};
 
 /// For a page further in than this, matches are counted first and only the page's files are read again.
 const MAX_KEPT_MATCHES: usize = 1000;

@@ -1,11 +1,9 @@
 //! The contents that one write works with: some in memory, and the others in the store.
 
-use std::{
-    borrow::Cow,
-    collections::HashMap,
-    io::{self, Write},
-    sync::Arc,
-};
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::io::{self, Write};
+use std::sync::Arc;
 
 use onputer_base::hash::ContentHash;
 

@@ -12,27 +12,23 @@ mod damage;
 mod piece;
 mod saver;
 
-use std::{
-    collections::HashSet,
-    fs,
-    io::{self, Write},
-    path::{Path, PathBuf},
-    sync::atomic::{AtomicU64, Ordering},
-    time::{Duration, Instant},
-};
+use std::collections::HashSet;
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::{Duration, Instant};
 
-pub use contents::Contents;
+use onputer_base::hash::{ContentHash, Hasher};
+use onputer_base::platform;
 use parking_lot::{Mutex, RwLock, RwLockReadGuard, RwLockWriteGuard};
-use piece::Piece;
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
-pub use saver::Saver;
-
-use onputer_base::{
-    hash::{ContentHash, Hasher},
-    platform,
-};
 
 use crate::Stamp;
+use piece::Piece;
+
+pub use contents::Contents;
+pub use saver::Saver;
 
 const FORMAT_VERSION: u32 = 1;
 /// No file that is larger than this is saved.

@@ -1,10 +1,10 @@
 //! A row of the table `pieces`.
 
-use std::{cell::RefCell, io};
-
-use rusqlite::{Connection, Result, Row, params};
+use std::cell::RefCell;
+use std::io;
 
 use onputer_base::hash::ContentHash;
+use rusqlite::{Connection, Result, Row, params};
 
 pub const MAX_PIECE_BYTES: usize = 256 * 1024;
 /// This is zstd's fastest level that still codes entropy. Source code shrinks to about a quarter.

@@ -1,17 +1,14 @@
 //! Putting many contents into the store, from several threads and with few syncs.
 
-use std::{collections::HashSet, io, mem};
+use std::collections::HashSet;
+use std::{io, mem};
 
 use fastcdc::v2020::FastCDC;
+use onputer_base::hash::ContentHash;
 use parking_lot::Mutex;
 
-use onputer_base::hash::ContentHash;
-
-use super::{
-    Store,
-    piece::{MAX_PIECE_BYTES, Piece},
-    stored_size,
-};
+use super::piece::{MAX_PIECE_BYTES, Piece};
+use super::{Store, stored_size};
 
 const MIN_PIECE_BYTES: usize = 16 * 1024;
 const USUAL_PIECE_BYTES: usize = 64 * 1024;

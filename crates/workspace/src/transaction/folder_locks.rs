@@ -4,10 +4,10 @@
 //! from the one to the other, so of two servers that read the same file, the second finds it stale. The locks are taken
 //! only once the new files are synced, so that no write waits for another's disk.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::BTreeMap;
+use std::time::Duration;
 
 use cap_fs_ext::MetadataExt;
-
 use onputer_base::platform::FolderLock;
 
 use crate::{FileError, Workspace};

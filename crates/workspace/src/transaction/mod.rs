@@ -7,27 +7,23 @@ mod review;
 mod rollback;
 mod write_locks;
 
-use placement::apply_batch;
-use rollback::roll_back_reached;
-use std::{
-    io,
-    panic::{self, AssertUnwindSafe},
-};
+use std::io;
+use std::panic::{self, AssertUnwindSafe};
 
-use onputer_base::{
-    hash::{ContentHash, ExpectedHash},
-    id::OperationId,
-    text::brief_list,
-};
+use onputer_base::hash::{ContentHash, ExpectedHash};
+use onputer_base::id::OperationId;
+use onputer_base::text::brief_list;
 
-use crate::{Batch, FileError, FileVersion, MAX_WRITE_BYTES, Plan, Workspace, WorkspacePath, change::Rollback, fold};
-
+use crate::change::Rollback;
+use crate::{Batch, FileError, FileVersion, MAX_WRITE_BYTES, Plan, Workspace, WorkspacePath, fold};
 use folder_locks::FolderLocks;
+use placement::{Progress, apply_batch};
+use rollback::roll_back_reached;
+use write_locks::HeldLocks;
+
 pub use placement::OWNER_MAY_WRITE;
-use placement::Progress;
 pub use review::{ReadOnlyFiles, WriteLoss, WriteWarning, review_plan};
 pub use rollback::{is_root_of_batch, roll_back_batch};
-use write_locks::HeldLocks;
 pub use write_locks::WriteLocks;
 
 const MAX_NAMED_PATHS: usize = 50;

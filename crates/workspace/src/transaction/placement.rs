@@ -1,31 +1,22 @@
 //! Carrying a batch out: every new file is written beside its place first, and only then is anything replaced.
 
-use std::{
-    cmp::Reverse,
-    collections::{BTreeSet, HashMap, HashSet},
-    io,
-    path::Path,
-};
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::io;
+use std::path::Path;
 
 use cap_std::fs::OpenOptions;
+use onputer_base::parallel;
+use onputer_base::platform;
+use onputer_base::platform::attributes::{self, Loss};
 use parking_lot::Mutex;
 
-use onputer_base::{
-    parallel,
-    platform::{
-        self,
-        attributes::{self, Loss},
-    },
-};
-
-use super::{fault, folder_locks::FolderLocks};
-use crate::{
-    Batch, Change, Dir, FileError, Workspace, WorkspacePath,
-    change::{Node, Step},
-    relative,
-    store::Contents,
-    workspace::if_present,
-};
+use super::fault;
+use super::folder_locks::FolderLocks;
+use crate::change::{Node, Step};
+use crate::store::Contents;
+use crate::workspace::if_present;
+use crate::{Batch, Change, Dir, FileError, Workspace, WorkspacePath, relative};
 
 /// What the owner of a folder needs in order to change what is in it.
 pub const OWNER_MAY_WRITE: u32 = 0o700;

@@ -1,14 +1,10 @@
 //! A write changes a file's content and nothing else about it, or says what it could not keep.
 
-use onputer_base::{
-    platform::attributes::{self, Loss, WriteBar},
-    text::brief_list,
-};
+use onputer_base::platform::attributes::{self, Loss, WriteBar};
+use onputer_base::text::brief_list;
 
-use crate::{
-    FileError, Plan, Workspace, WorkspacePath,
-    change::{Node, Side},
-};
+use crate::change::{Node, Side};
+use crate::{FileError, Plan, Workspace, WorkspacePath};
 
 const MAX_NAMED_PATHS: usize = 5;
 const MAX_NAMED_LOSSES: usize = 5;

@@ -1,19 +1,14 @@
 //! Taking back whatever part of a batch was carried out.
 
-use std::{
-    collections::{HashMap, HashSet},
-    io,
-};
+use std::collections::{HashMap, HashSet};
+use std::io;
 
 use super::placement::{
     AttributeSource, Progress, Schedule, Staged, apply_folder_steps, delete_file, make_folder_writable,
     move_into_place, set_folder_modes, stage, sync_folders,
 };
-use crate::{
-    Batch, Workspace, WorkspacePath,
-    change::{Node, Rollback, Step},
-    relative,
-};
+use crate::change::{Node, Rollback, Step};
+use crate::{Batch, Workspace, WorkspacePath, relative};
 
 /// Takes back a batch that a crash cut short, touching only files that still hold what the batch wrote. It can be
 /// cut short itself, and run again.

@@ -7,10 +7,8 @@ mod limits;
 mod rename_symbol;
 mod search_code_at;
 
-use std::{
-    env, fs,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
+use std::{env, fs};
 
 use onputer_testkit::*;
 

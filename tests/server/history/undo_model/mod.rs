@@ -5,16 +5,14 @@
 
 mod model;
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    fs,
-    os::unix::fs::PermissionsExt,
-    path::Path,
-};
-
-use model::{File, Model, Touch};
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
 
 use onputer_testkit::*;
+
+use model::{File, Model, Touch};
 
 const STEPS_PER_SEED: usize = 250;
 const PATHS: [&str; 8] = ["a.rs", "b.rs", "한글.rs", "d/a.rs", "d/b.rs", "d/e/c.rs", "f/a.rs", "f/g h.rs"];

@@ -1,17 +1,13 @@
 //! Owners, modes, access lists and extended attributes.
 
-use std::{
-    ffi::{OsStr, OsString},
-    fs::{File, Permissions},
-    io,
-    os::unix::fs::{MetadataExt, PermissionsExt, fchown},
-    path::Path,
-};
+use std::ffi::{OsStr, OsString};
+use std::fs::{File, Permissions};
+use std::io;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};
+use std::path::Path;
 
-use rustix::{
-    fs::{Access, AtFlags, CWD},
-    io::Errno,
-};
+use rustix::fs::{Access, AtFlags, CWD};
+use rustix::io::Errno;
 use xattr::FileExt;
 
 use super::{Loss, WriteBar, WriteConstraints};

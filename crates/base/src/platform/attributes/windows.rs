@@ -1,27 +1,20 @@
 //! Access lists, attributes, the time of creation, and alternate streams such as the mark of a downloaded file.
 
-use std::{
-    ffi::OsString,
-    fs::{File, FileTimes, OpenOptions},
-    io,
-    os::windows::{
-        ffi::OsStringExt,
-        fs::{FileTimesExt, MetadataExt},
-        io::AsRawHandle,
-    },
-    path::Path,
-};
+use std::ffi::OsString;
+use std::fs::{File, FileTimes, OpenOptions};
+use std::io;
+use std::os::windows::ffi::OsStringExt;
+use std::os::windows::fs::{FileTimesExt, MetadataExt};
+use std::os::windows::io::AsRawHandle;
+use std::path::Path;
 
-use windows::{
-    Win32::{Foundation::HANDLE, Storage::FileSystem::*},
-    core::HSTRING,
-};
+use windows::Win32::Foundation::HANDLE;
+use windows::Win32::Storage::FileSystem::*;
+use windows::core::HSTRING;
 
 use super::{Loss, WriteBar, WriteConstraints};
-use crate::platform::{
-    access_list,
-    windows_security::{open_for_access_list, read_access_list, write_access_list},
-};
+use crate::platform::access_list;
+use crate::platform::windows_security::{open_for_access_list, read_access_list, write_access_list};
 
 const KEPT_ATTRIBUTES: u32 = FILE_ATTRIBUTE_HIDDEN.0 | FILE_ATTRIBUTE_SYSTEM.0 | FILE_ATTRIBUTE_NOT_CONTENT_INDEXED.0;
 /// The stream that is the file's content.

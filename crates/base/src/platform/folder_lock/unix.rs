@@ -1,12 +1,9 @@
 //! A lock on a folder that every process on this computer sees. It is the folder's own `flock`, so it needs no file.
 
-use std::{
-    fs::{File, TryLockError},
-    io,
-    path::Path,
-    thread,
-    time::{Duration, Instant},
-};
+use std::fs::{File, TryLockError};
+use std::path::Path;
+use std::time::{Duration, Instant};
+use std::{io, thread};
 
 /// `flock` cannot wait for a limited time. The lock is held for a moment only.
 const RETRY_INTERVAL: Duration = Duration::from_millis(1);

@@ -3,15 +3,13 @@
 //! A lock file would have to lie in a folder that all servers agree on, and Windows gives a packaged app, such as
 //! Claude Desktop, and its children their own view of `AppData`.
 
-use std::{io, path::Path, time::Duration};
+use std::io;
+use std::path::Path;
+use std::time::Duration;
 
-use windows::{
-    Win32::{
-        Foundation::{HANDLE, WAIT_ABANDONED, WAIT_OBJECT_0, WAIT_TIMEOUT},
-        System::Threading::{CreateMutexW, ReleaseMutex, WaitForSingleObject},
-    },
-    core::{HSTRING, Owned},
-};
+use windows::Win32::Foundation::{HANDLE, WAIT_ABANDONED, WAIT_OBJECT_0, WAIT_TIMEOUT};
+use windows::Win32::System::Threading::{CreateMutexW, ReleaseMutex, WaitForSingleObject};
+use windows::core::{HSTRING, Owned};
 
 /// A mutex belongs to a thread. The handle is not `Send`, so the lock is dropped on the thread that took it.
 pub struct FolderLock(Owned<HANDLE>);

@@ -1,16 +1,12 @@
 //! What the sandbox and its trial need of Linux and macOS.
 
-use std::{
-    ffi::{OsStr, OsString},
-    io,
-    os::unix::{
-        fs::FileTypeExt,
-        net::{UnixDatagram, UnixListener, UnixStream},
-        process::CommandExt,
-    },
-    path::Path,
-    process::Command,
-};
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::os::unix::fs::FileTypeExt;
+use std::os::unix::net::{UnixDatagram, UnixListener, UnixStream};
+use std::os::unix::process::CommandExt;
+use std::path::Path;
+use std::process::Command;
 
 /// A seccomp program that refuses what namespaces do not confine. The refusal is "no such call", which programs take
 /// for an older kernel and work around.

@@ -1,11 +1,9 @@
 //! Windows has no sandbox, so nothing calls these there. Without an administrator, a restricted token confines only
 //! writes, and a program that can read the owner's token is not confined at all.
 
-use std::{
-    ffi::{OsStr, OsString},
-    io,
-    path::Path,
-};
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::path::Path;
 
 pub fn system_call_filter() -> io::Result<Vec<u8>> {
     Err(io::ErrorKind::Unsupported.into())

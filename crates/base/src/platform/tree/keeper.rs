@@ -4,32 +4,25 @@
 //! for as long as anything in the tree does. Its standard input is a socket to the server, and when that closes, as it
 //! does even if the server is killed, the keeper ends the tree.
 
-use std::{
-    ffi::OsString,
-    io::{self, BufRead, BufReader, IoSlice, IoSliceMut, Write},
-    mem::MaybeUninit,
-    os::{
-        fd::{AsFd, AsRawFd, OwnedFd},
-        unix::{net::UnixStream, process::CommandExt},
-    },
-    process::{self, Command, ExitCode},
-    sync::Arc,
-    thread,
-    time::{Duration, Instant},
-};
+use std::ffi::OsString;
+use std::io::{self, BufRead, BufReader, IoSlice, IoSliceMut, Write};
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::CommandExt;
+use std::process::{self, Command, ExitCode};
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
 
-use rustix::{
-    io::{Errno, FdFlags, fcntl_setfd},
-    net::{self, RecvAncillaryBuffer, RecvAncillaryMessage, SendAncillaryBuffer, SendAncillaryMessage},
-    process::{Signal, getpid, ioctl_tiocsctty, setpgid, setsid},
-};
+use rustix::io::{Errno, FdFlags, fcntl_setfd};
+use rustix::net::{self, RecvAncillaryBuffer, RecvAncillaryMessage, SendAncillaryBuffer, SendAncillaryMessage};
+use rustix::process::{Signal, getpid, ioctl_tiocsctty, setpgid, setsid};
 use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
-use super::{
-    FILTER_DESCRIPTOR,
-    members::{KEEPER_ADOPTS_ORPHANS, MARK_VARIABLE, POLITE_SIGNALS, TreeIdentity},
-};
+use super::FILTER_DESCRIPTOR;
+use super::members::{KEEPER_ADOPTS_ORPHANS, MARK_VARIABLE, POLITE_SIGNALS, TreeIdentity};
 
 /// This is the keeper's whole command line. It names neither onputer nor the program, so that a `pkill -f` of either
 /// spares the keeper.

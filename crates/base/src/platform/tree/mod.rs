@@ -13,7 +13,8 @@ mod unix;
 #[cfg(windows)]
 mod windows;
 
-use std::{ffi::OsString, path::Path};
+use std::ffi::OsString;
+use std::path::Path;
 
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout};
 

@@ -1,13 +1,12 @@
 //! Pseudo-terminals on Linux and macOS.
 
-use std::{io, os::fd::OwnedFd};
+use std::io;
+use std::os::fd::OwnedFd;
 
-use rustix::{
-    fs::{Mode, OFlags},
-    io::{FdFlags, fcntl_setfd},
-    pty::{self, OpenptFlags},
-    termios::{self, InputModes, LocalModes, OptionalActions, Winsize},
-};
+use rustix::fs::{Mode, OFlags};
+use rustix::io::{FdFlags, fcntl_setfd};
+use rustix::pty::{self, OpenptFlags};
+use rustix::termios::{self, InputModes, LocalModes, OptionalActions, Winsize};
 
 use super::InputMode;
 

@@ -1,29 +1,22 @@
 //! Process trees on Linux and macOS, as the server sees them. Each has a keeper.
 
-use std::{
-    ffi::OsString,
-    fs::File,
-    io::{self, Read},
-    os::{
-        fd::OwnedFd,
-        unix::{net::UnixStream, process::ExitStatusExt},
-    },
-    process::{ExitStatus, Stdio},
-    time::Duration,
-};
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::{self, Read};
+use std::os::fd::OwnedFd;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::ExitStatusExt;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
 
 use rustix::process::Signal;
-use tokio::{
-    io::{AsyncBufReadExt, BufReader, Lines},
-    process::{Child, ChildStderr, ChildStdin, ChildStdout, Command},
-};
+use tokio::io::{AsyncBufReadExt, BufReader, Lines};
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 
-use super::{
-    Member, Spawn, StreamEnds, StreamSetup,
-    keeper::{self, KeeperReport, StartRequest},
-    members::{POLITE_SIGNALS, TreeIdentity},
-    pty::{Pty, TerminalSettings},
-};
+use super::keeper::{self, KeeperReport, StartRequest};
+use super::members::{POLITE_SIGNALS, TreeIdentity};
+use super::pty::{Pty, TerminalSettings};
+use super::{Member, Spawn, StreamEnds, StreamSetup};
 
 /// A folder on a network drive that has gone away can keep a start waiting for ever.
 const START_TIME: Duration = Duration::from_secs(40);

@@ -1,16 +1,15 @@
 //! Process trees on Windows: job objects, which Windows ends if the server dies.
 
-use std::{
-    io,
-    os::windows::io::OwnedHandle,
-    process::{ExitCode, ExitStatus, Stdio},
-};
+use std::io;
+use std::os::windows::io::OwnedHandle;
+use std::process::{ExitCode, ExitStatus, Stdio};
 
 use process_wrap::tokio::{ChildWrapper, CommandWrap, CreationFlags, JobObject, KillOnDrop};
 use tokio::process::{ChildStdout, Command};
 use windows::Win32::System::Threading::CREATE_NO_WINDOW;
 
-use super::{Member, Spawn, StreamEnds, StreamSetup, console::ConsoleTree};
+use super::console::ConsoleTree;
+use super::{Member, Spawn, StreamEnds, StreamSetup};
 
 /// A job does a keeper's work here.
 pub fn run_if_keeper() -> Option<ExitCode> {

@@ -4,12 +4,10 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use super::{
-    SecretSpans, WordSet, compile,
-    names::{self, Name, Strength},
-    secret_likeness::{self, SecretLikeness},
-    value::{self, Syntax, Value, ValueClass},
-};
+use super::names::{self, Name, Strength};
+use super::secret_likeness::{self, SecretLikeness};
+use super::value::{self, Syntax, Value, ValueClass};
+use super::{SecretSpans, WordSet, compile};
 
 /// The most that may stand between a name and its value.
 const MAX_LINK_BYTES: usize = 96;

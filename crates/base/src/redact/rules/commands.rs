@@ -4,11 +4,9 @@ use std::sync::{LazyLock, OnceLock};
 
 use regex::bytes::Regex;
 
-use super::{
-    SecretSpans, compile,
-    secret_likeness::{self, SecretLikeness},
-    value::{self, Syntax, Value, ValueClass},
-};
+use super::secret_likeness::{self, SecretLikeness};
+use super::value::{self, Syntax, Value, ValueClass};
+use super::{SecretSpans, compile};
 
 /// How far behind a cue its secret is looked for. It stays within `LOOK_BEHIND_BYTES`.
 const MAX_COMMAND_BYTES: usize = 400;

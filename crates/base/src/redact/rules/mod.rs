@@ -14,9 +14,12 @@ mod secret_likeness;
 mod shapes;
 mod value;
 
-use std::{collections::HashSet, ops::Range, sync::OnceLock};
+use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::OnceLock;
 
 use regex::bytes::{Regex, RegexBuilder};
+
 pub use shapes::{key_bodies, possible_key_lines};
 
 /// No rule looks further back from the start of a value than this.

@@ -1,6 +1,7 @@
 //! What a name such as `DB_PASSWORD`, `--api-key` or `maxTokenLength` says about its value.
 
-use std::{ops::Range, str::SplitAsciiWhitespace};
+use std::ops::Range;
+use std::str::SplitAsciiWhitespace;
 
 use super::WordSet;
 use crate::redact::MASK;

@@ -1,6 +1,7 @@
 //! Secrets that are known by their own form, wherever they stand.
 
-use std::{ops::Range, sync::LazyLock};
+use std::ops::Range;
+use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 

@@ -2,10 +2,8 @@
 
 use std::ops::Range;
 
-use super::{
-    SecretSpans,
-    secret_likeness::{self, SecretLikeness},
-};
+use super::SecretSpans;
+use super::secret_likeness::{self, SecretLikeness};
 use crate::redact::MASK;
 
 /// A value is judged by this much of it. Harmless values are searched again for names, so this bounds the rereading.

@@ -2,12 +2,14 @@
 
 mod names;
 
-use std::{fmt, time::Duration};
+use std::fmt;
+use std::time::Duration;
 
-pub use names::{git_header_names, name_lines, quote, unquote};
 use similar::{Algorithm, DiffOp, DiffTag};
 
 use super::{EndingCounter, Lines};
+
+pub use names::{git_header_names, name_lines, quote, unquote};
 
 /// Once a comparison has taken this long, its diff is still right, but no longer the shortest.
 const TIME_LIMIT: Duration = Duration::from_millis(100);

@@ -2,13 +2,13 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
-
 use onputer_base::text::words;
 use onputer_workspace::split;
+use regex::Regex;
 
 use super::{Language, Resolvers, Syntax, preprocessor};
-use crate::analysis::{facts::Import, layout::Target};
+use crate::analysis::facts::Import;
+use crate::analysis::layout::Target;
 
 const COMMON: &str = include_str!("c.scm");
 

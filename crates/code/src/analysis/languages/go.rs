@@ -1,10 +1,8 @@
 use onputer_workspace::split;
 
 use super::{Language, Resolvers, Syntax};
-use crate::analysis::{
-    facts::Import,
-    layout::{Layout, Target, joined},
-};
+use crate::analysis::facts::Import;
+use crate::analysis::layout::{Layout, Target, joined};
 
 pub static LANGUAGE: Language = Language {
     name: "go",

@@ -1,7 +1,8 @@
 use onputer_workspace::split;
 
 use super::{Language, Resolvers, Syntax};
-use crate::analysis::{facts::Import, layout::Target};
+use crate::analysis::facts::Import;
+use crate::analysis::layout::Target;
 
 pub static LANGUAGE: Language = Language {
     name: "java",

@@ -2,9 +2,8 @@
 
 use std::sync::LazyLock;
 
-use regex::bytes::Regex;
-
 use onputer_base::text::last_bytes;
+use regex::bytes::Regex;
 
 use super::{Language, Syntax, blank, node};
 

@@ -13,16 +13,14 @@ mod swift;
 
 use std::sync::{Arc, OnceLock};
 
-pub use node::PackageJson;
+use onputer_workspace::stem_and_extension;
 use tree_sitter::{Node, Query};
 use tree_sitter_language::LanguageFn;
 
-use onputer_workspace::stem_and_extension;
+use super::facts::{Import, Kind};
+use super::layout::{Layout, Target};
 
-use super::{
-    facts::{Import, Kind},
-    layout::{Layout, Target},
-};
+pub use node::PackageJson;
 
 static LANGUAGES: [&Language; 10] = [
     &javascript::TYPESCRIPT,

@@ -1,23 +1,18 @@
 //! Resolving JavaScript and TypeScript imports as the compiler does in bundler mode, with oxc_resolver.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    io,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::collections::{BTreeMap, HashMap};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use onputer_workspace::{parents, split};
 use oxc_resolver::{FileMetadata, FileSystem, ResolveError, ResolveOptions, ResolverGeneric, TsconfigDiscovery};
 use serde::Deserialize;
 use serde_json::Value;
 
-use onputer_workspace::{parents, split};
-
 use super::Resolvers;
-use crate::analysis::{
-    facts::Import,
-    layout::{FileId, Layout, Target, joined},
-};
+use crate::analysis::facts::Import;
+use crate::analysis::layout::{FileId, Layout, Target, joined};
 
 /// Where the resolver believes the workspace to be. It is shown nothing else.
 const ROOT: &str = if cfg!(windows) { r"C:\workspace" } else { "/workspace" };

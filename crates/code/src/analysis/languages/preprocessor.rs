@@ -1,6 +1,8 @@
 //! Hides the uses of the preprocessor that no grammar can follow.
 
-use std::{collections::HashSet, ops::Range, sync::LazyLock};
+use std::collections::HashSet;
+use std::ops::Range;
+use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 

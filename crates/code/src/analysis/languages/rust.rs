@@ -1,12 +1,9 @@
+use onputer_workspace::{parents, split};
 use serde::Deserialize;
 
-use onputer_workspace::{parents, split};
-
 use super::{Language, Resolvers, Syntax};
-use crate::analysis::{
-    facts::Import,
-    layout::{FileId, Layout, Target},
-};
+use crate::analysis::facts::Import;
+use crate::analysis::layout::{FileId, Layout, Target};
 
 const MAX_USE_DEPTH: usize = 32;
 

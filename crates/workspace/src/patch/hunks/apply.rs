@@ -2,7 +2,8 @@
 
 use onputer_base::text::{EndingCounter, Lines};
 
-use super::{FilePatch, Hunk, Kind, PatchError, locate::Locator};
+use super::locate::Locator;
+use super::{FilePatch, Hunk, Kind, PatchError};
 
 /// Lines `start..start + removed` of the file, and what takes their place.
 struct Edit<'a> {
