@@ -2,7 +2,6 @@
 //! printed on standard output.
 
 use std::env;
-use std::io::{self, BufReader};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -91,7 +90,7 @@ pub fn run(args: StdioArgs, file: ConfigFile) -> Result<ExitCode, Failure> {
 
     let endpoint = if args.json { "/mcp" } else { COMPACT_PATH };
     let bridge = Bridge { file, endpoint, connection, link: Mutex::new(link) };
-    Handle::current().block_on(relay::serve(bridge, BufReader::new(io::stdin()), io::stdout()));
+    Handle::current().block_on(relay::serve(bridge));
     Ok(ExitCode::SUCCESS)
 }
 

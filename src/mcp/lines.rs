@@ -9,7 +9,8 @@ pub enum Line {
 }
 
 /// The next line that is not blank. `None` once the input has ended or broken.
-pub fn read(input: &mut impl BufRead, max_bytes: usize) -> Option<Line> {
+pub fn read(max_bytes: usize) -> Option<Line> {
+    let mut input = io::stdin().lock();
     loop {
         let mut line = Vec::new();
         if input.by_ref().take(max_bytes as u64 + 1).read_until(b'\n', &mut line).ok()? == 0 {
@@ -28,7 +29,8 @@ pub fn read(input: &mut impl BufRead, max_bytes: usize) -> Option<Line> {
 }
 
 /// Sends one message, which must hold no line break.
-pub fn write(output: &mut impl Write, message: &[u8]) -> io::Result<()> {
+pub fn write(message: &[u8]) -> io::Result<()> {
+    let mut output = io::stdout().lock();
     output.write_all(&[message, b"\n"].concat())?;
     output.flush()
 }

@@ -2,7 +2,6 @@
 //! of its own, so each request is one exchange, and its answer is passed back as it came.
 
 use std::collections::HashMap;
-use std::io::{BufRead, Write};
 use std::sync::Arc;
 
 use base64::Engine;
@@ -57,7 +56,6 @@ struct Params {
 
 struct Session<U> {
     upstream: U,
-    output: Mutex<Box<dyn Write + Send>>,
     /// The requests that are under way, by the text of their ids.
     requests: Mutex<HashMap<String, CancellationToken>>,
     budget: Budget,
@@ -66,14 +64,9 @@ struct Session<U> {
 }
 
 /// Serves until the input has ended and all of it is answered, or until the output breaks.
-pub async fn serve(
-    upstream: impl Upstream,
-    mut input: impl BufRead + Send + 'static,
-    output: impl Write + Send + 'static,
-) {
+pub async fn serve(upstream: impl Upstream) {
     let session = Arc::new(Session {
         upstream,
-        output: Mutex::new(Box::new(output)),
         requests: Mutex::default(),
         budget: Budget::default(),
         under_way: TaskTracker::new(),
@@ -81,7 +74,7 @@ pub async fn serve(
     });
     let reader = session.clone();
     tokio::task::spawn_blocking(move || {
-        while let Some(line) = lines::read(&mut input, MAX_REQUEST_BYTES) {
+        while let Some(line) = lines::read(MAX_REQUEST_BYTES) {
             reader.take(line);
         }
         reader.under_way.close();
@@ -187,7 +180,7 @@ impl<U: Upstream> Session<U> {
     }
 
     fn write(&self, message: &[u8]) {
-        if lines::write(&mut *self.output.lock(), message).is_err() {
+        if lines::write(message).is_err() {
             self.has_left.cancel();
         }
     }

@@ -2,7 +2,6 @@
 //! repeated id, and keep a check running for seconds after the input has ended.
 
 use std::collections::HashMap;
-use std::io::{BufRead, Write};
 use std::sync::Arc;
 
 use onputer_tools::json_values::ValueCount;
@@ -37,7 +36,6 @@ const TOO_MANY_CALLS: Refusal = Refusal { code: SERVER_ERROR, message: "16 calls
 
 struct Session {
     tools: Standalone,
-    output: Mutex<Box<dyn Write + Send>>,
     /// The calls that are under way, by the text of their ids.
     calls: Mutex<HashMap<String, CancellationToken>>,
     check_runs: TaskTracker,
@@ -45,30 +43,19 @@ struct Session {
 }
 
 /// Serves until the input ends, the output breaks or `closing` is cancelled. Then waits for a check run to be recorded.
-pub async fn serve(
-    tools: Standalone,
-    input: impl BufRead + Send + 'static,
-    output: impl Write + Send + 'static,
-    closing: CancellationToken,
-) {
-    let session = Arc::new(Session {
-        tools,
-        output: Mutex::new(Box::new(output)),
-        calls: Mutex::default(),
-        check_runs: TaskTracker::new(),
-        closing,
-    });
+pub async fn serve(tools: Standalone, closing: CancellationToken) {
+    let session = Arc::new(Session { tools, calls: Mutex::default(), check_runs: TaskTracker::new(), closing });
     let reader = session.clone();
-    tokio::task::spawn_blocking(move || reader.read(input));
+    tokio::task::spawn_blocking(move || reader.read());
     session.closing.cancelled().await;
     session.check_runs.close();
     session.check_runs.wait().await;
 }
 
 impl Session {
-    fn read(self: Arc<Self>, mut input: impl BufRead) {
+    fn read(self: Arc<Self>) {
         let _ending = self.closing.clone().drop_guard();
-        while let Some(line) = lines::read(&mut input, MAX_MESSAGE_BYTES) {
+        while let Some(line) = lines::read(MAX_MESSAGE_BYTES) {
             match line {
                 Line::TooLong => self.answer(&Value::Null, Err(MALFORMED)),
                 Line::Message(bytes) if ValueCount::of(&bytes).is_err() => {
@@ -165,7 +152,7 @@ impl Session {
             Ok(result) => json!({"jsonrpc": "2.0", "id": id, "result": result}),
             Err(Refusal { code, message }) => json_rpc::error(id, code, message),
         };
-        if lines::write(&mut *self.output.lock(), message.to_string().as_bytes()).is_err() {
+        if lines::write(message.to_string().as_bytes()).is_err() {
             self.closing.cancel();
         }
     }
