@@ -243,6 +243,11 @@ impl Config {
         Self { host, port, history_dir, undo, snapshots, ..self }
     }
 
+    /// Snapshots serve only the undo, so they are off when it is.
+    pub fn takes_snapshots(&self) -> bool {
+        self.snapshots && self.undo
+    }
+
     pub fn root_paths(&self) -> impl Iterator<Item = &Path> {
         self.roots.iter().map(PathBuf::as_path)
     }

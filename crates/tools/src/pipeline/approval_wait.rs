@@ -14,6 +14,7 @@ use tokio_util::sync::CancellationToken;
 use crate::approvals::{
     APPROVAL_TIME, ARGUMENT_OUTSIDE_ALWAYS, Action, ApprovalStatus, MAX_WAITING, Question, Request,
 };
+use crate::config::Config;
 use crate::registry::Entry;
 use crate::services::approval_answers;
 use crate::tool::call::Preview;
@@ -61,10 +62,10 @@ impl ApprovalWait<'_> {
         if revision(call, connection)? != question.revision {
             return Err(access_changed());
         }
-        self.result_of(status, services.settings.approvals_url.as_deref())
+        self.result_of(status, &services.settings)
     }
 
-    fn result_of(&self, status: ApprovalStatus, approvals_url: Option<&str>) -> Result<(), ToolError> {
+    fn result_of(&self, status: ApprovalStatus, settings: &Config) -> Result<(), ToolError> {
         match status {
             ApprovalStatus::Allowed => Ok(()),
             ApprovalStatus::Denied { reason } if reason.is_empty() => Err(ToolError::new(
@@ -77,9 +78,10 @@ impl ApprovalWait<'_> {
             )),
             ApprovalStatus::Waiting { id } => {
                 // A server that a stdio client has started has no window, and nothing else shows this address.
-                let elsewhere = match approvals_url {
-                    Some(url) => format!("at {url}"),
-                    None => "with `onputer approvals`".to_owned(),
+                let elsewhere = if settings.console {
+                    format!("at {}/console/approvals", settings.local_origin())
+                } else {
+                    "with `onputer approvals`".to_owned()
                 };
                 let message = format!(
                     "this needs the user's approval, because {}. Nothing was done, and nothing will run by itself. Ask \

@@ -14,7 +14,7 @@ impl Services {
     /// Saves the workspace before a command. `None` if snapshots are off, or fail, which never stops a command.
     pub fn watch(&self, workspace_id: usize, operation: &Operation) -> io::Result<Option<Watch>> {
         self.abandon_watches(workspace_id);
-        if !self.settings.snapshots {
+        if !self.settings.takes_snapshots() {
             return Ok(None);
         }
         match self.snapshots.watch(workspace_id, operation.clone()) {
@@ -36,7 +36,7 @@ impl Services {
     /// Charges what has changed since a crash to the commands that were running then, if their folders are there.
     pub(super) fn recover_watches(&self) {
         let mut interrupted = self.interrupted.lock();
-        if interrupted.is_empty() || !self.settings.snapshots {
+        if interrupted.is_empty() || !self.settings.takes_snapshots() {
             return;
         }
         let mut watches = Vec::new();
@@ -100,7 +100,7 @@ impl Services {
         waiting.retain(|key| self.workspaces.iter().all(|workspace| workspace.key() != *key));
         let collected = self.store.collect(|| {
             let mut needed = Needed { contents: retention::needed_contents(&self.history)?, ..Needed::default() };
-            if self.settings.snapshots {
+            if self.settings.takes_snapshots() {
                 self.snapshots.name_needed(&waiting, &mut needed)?;
             }
             Ok(needed)

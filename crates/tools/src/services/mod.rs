@@ -23,7 +23,7 @@ use onputer_documents::Documents;
 use onputer_journal::history::History;
 use onputer_journal::log::{CallRole, HistoryLimits, HistorySettings, OpenError, Operation};
 use onputer_journal::snapshot::Snapshots;
-use onputer_process::{Programs, Sandbox, Shell, Supervisor};
+use onputer_process::{Programs, Sandbox, Supervisor};
 use onputer_workspace::change::{Batch, Rollback};
 use onputer_workspace::store::Store;
 use onputer_workspace::{Protected, Workspace, WriteLocks, is_root_of_batch, roll_back_batch};
@@ -68,44 +68,12 @@ pub struct Services {
     pub config_rights: Arc<ConfigRights>,
     pub locks: Arc<WriteLocks>,
     pub redactor: Arc<Redactor>,
-    pub settings: Settings,
+    pub settings: Config,
     /// The token by which the command line shows that it is the owner in person. It is new at each start, and is kept
     /// only in a private file, so no chat has it.
     pub command_line_token: String,
     protections: Protections,
     is_superseded: Arc<AtomicBool>,
-}
-
-#[derive(Clone)]
-pub struct Settings {
-    pub default_shell: Shell,
-    pub skill_roots: Vec<PathBuf>,
-    pub allow_commands: bool,
-    pub read_only: bool,
-    pub retention_days: u32,
-    pub undo: bool,
-    pub snapshots: bool,
-    /// Where the owner answers approvals in a browser. `None` if the console is off.
-    pub approvals_url: Option<String>,
-}
-
-impl Settings {
-    fn of(config: &Config) -> Self {
-        Self {
-            default_shell: config.default_shell,
-            skill_roots: config.skill_roots.clone(),
-            allow_commands: config.allow_commands,
-            read_only: config.read_only,
-            retention_days: config.history_retention_days,
-            undo: config.undo,
-            snapshots: config.snapshots && config.undo,
-            approvals_url: if config.console {
-                Some(format!("{}/console/approvals", config.local_origin()))
-            } else {
-                None
-            },
-        }
-    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -170,7 +138,7 @@ impl Services {
             supervisor: Arc::new(Supervisor::new(config.max_commands, redactor.clone())),
             locks: Arc::default(),
             redactor,
-            settings: Settings::of(config),
+            settings: config.clone(),
             command_line_token,
             protections,
             is_superseded: Arc::default(),
@@ -207,7 +175,7 @@ impl Services {
             config_rights,
             owngit: owngit.into(),
             sandbox: self.sandbox.under(own.sandbox_rules(config, &self.programs, self.redactor.clone())),
-            settings: Settings::of(config),
+            settings: config.clone(),
             is_superseded: Arc::default(),
             ..self.clone()
         };

@@ -75,7 +75,7 @@ impl Tool for ServerStatus {
             commands_enabled,
             workspace_count: call.services.workspaces_of(call.caller).count(),
             history_enabled: true,
-            history_retention_days: settings.retention_days,
+            history_retention_days: settings.history_retention_days,
             read_only: settings.read_only,
             access: if settings.read_only { Level::Read } else { call.caller.level },
             sandbox: if commands_enabled { Some(SandboxStatus::of(&call.services.sandbox)) } else { None },
