@@ -88,7 +88,7 @@ impl Tool for RunCommand {
         Ok(Preview {
             command: self.command.clone(),
             has_terminal: self.tty,
-            patience: Duration::from_secs(self.wait_seconds as u64),
+            patience: Some(Duration::from_secs(self.wait_seconds as u64)),
             ..Preview::default()
         })
     }

@@ -36,8 +36,9 @@ pub use unusable::ServerOffer;
 const MAX_UNAPPROVED_CLIENTS: usize = 1000;
 const UNAPPROVED_TIME: SignedDuration = SignedDuration::from_hours(24);
 
-/// The message of each variant is what a client gets as `error_description`.
-#[derive(Debug, thiserror::Error)]
+/// A client gets each variant's name as `error`, and its message as `error_description`.
+#[derive(Debug, thiserror::Error, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum OAuthError {
     #[error("{0}")]
     InvalidRequest(&'static str),
@@ -65,18 +66,7 @@ pub enum OAuthError {
 impl OAuthError {
     /// The error's code, as the OAuth specifications spell it.
     pub fn code(&self) -> &'static str {
-        match self {
-            Self::InvalidRequest(_) => "invalid_request",
-            Self::InvalidClient => "invalid_client",
-            Self::InvalidGrant(_) => "invalid_grant",
-            Self::InvalidTarget => "invalid_target",
-            Self::UnsupportedGrantType => "unsupported_grant_type",
-            Self::UnsupportedResponseType => "unsupported_response_type",
-            Self::InvalidRedirectUri => "invalid_redirect_uri",
-            Self::InvalidClientMetadata(_) => "invalid_client_metadata",
-            Self::AccessDenied(_) => "access_denied",
-            Self::ServerError(_) => "server_error",
-        }
+        self.into()
     }
 
     /// Logs what a client is not told.

@@ -82,7 +82,7 @@ impl Tool for CheckRun {
         let link = ConfiguredLink::for_checks(call)?.link;
         let checks = Run::checks_at_head(&link.clone).map_err(failure)?;
         let commands: Vec<_> = checks.into_iter().map(|check| check.command).collect();
-        let patience = Duration::from_secs(self.wait_seconds as u64);
+        let patience = Some(Duration::from_secs(self.wait_seconds as u64));
         Ok(Preview {
             command: commands.join("\n"),
             destination: Some(destination(link)),

@@ -1,6 +1,5 @@
 //! The OwnGit tools that send one request each. Their names and arguments are declared in `onputer_owngit::operations`.
 
-use std::borrow::Cow;
 use std::sync::Arc;
 
 use onputer_base::error_code::ErrorCode;
@@ -9,7 +8,7 @@ use onputer_journal::log::HistoryError;
 use onputer_owngit;
 use onputer_owngit::operations::{Effect, Operation};
 use onputer_owngit::{Error, Link};
-use schemars::{JsonSchema, Schema, SchemaGenerator};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -73,19 +72,9 @@ pub fn failure(Error { code, message, details, .. }: Error) -> ToolError {
     ToolError { code, message: format!("{message} {details}"), details: Some(details) }
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(transparent)]
 pub struct Remote<T>(T);
-
-impl<T: JsonSchema> JsonSchema for Remote<T> {
-    fn schema_name() -> Cow<'static, str> {
-        T::schema_name()
-    }
-
-    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
-        T::json_schema(generator)
-    }
-}
 
 impl<T: Operation + Send> Tool for Remote<T> {
     const NAME: &'static str = T::NAME;

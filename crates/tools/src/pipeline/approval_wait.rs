@@ -1,6 +1,7 @@
 //! Putting a call to the owner, and waiting for the answer.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use onputer_base::access::Connection;
 use onputer_base::error_code::ErrorCode;
@@ -23,6 +24,8 @@ use crate::tool::{Call, ToolError};
 /// The owner is shown all of a call, and nobody reads more than this.
 const MAX_SHOWN_CHARS: usize = 200_000;
 const MAX_LOGGED_CHARS: usize = 2000;
+/// How long a tool that takes no `wait_seconds` waits for the owner.
+const USUAL_PATIENCE: Duration = Duration::from_secs(20);
 /// The owner is not shown these among the arguments: each only says how the call is answered, or is shown in a place
 /// of its own.
 const UNLISTED_ARGUMENTS: [&str; 5] = ["workspace", "command", "wait_seconds", "wait_for", "unconfined"];
@@ -55,7 +58,7 @@ impl ApprovalWait<'_> {
         };
         let status = services.approvals.ask(
             &question,
-            self.preview.patience,
+            self.preview.patience.unwrap_or(USUAL_PATIENCE),
             |request| log_request(call, request),
             still_matters,
         );

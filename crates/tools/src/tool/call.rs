@@ -26,9 +26,6 @@ use crate::services::{NeededAccess, Services};
 /// Web chats give up near 60 s, so work that can stop early does so after this long.
 pub const WORK_TIME: Duration = Duration::from_secs(40);
 
-/// How long a tool that takes no `wait_seconds` waits for the owner.
-const USUAL_PATIENCE: Duration = Duration::from_secs(20);
-
 /// Implemented by a tool's argument type, whose doc comments are what the model reads.
 pub trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
     const NAME: &'static str;
@@ -52,6 +49,7 @@ pub trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
     fn run(self, call: &mut Call<'_>) -> Result<Self::Output, ToolError>;
 }
 
+#[derive(Default)]
 pub struct Preview {
     /// What would run in a shell, if anything.
     pub command: String,
@@ -59,20 +57,8 @@ pub struct Preview {
     pub starts_language_servers: bool,
     /// The server that the call writes to.
     pub destination: Option<String>,
-    /// How long the call waits for an answer.
-    pub patience: Duration,
-}
-
-impl Default for Preview {
-    fn default() -> Self {
-        Self {
-            command: String::new(),
-            has_terminal: false,
-            starts_language_servers: false,
-            destination: None,
-            patience: USUAL_PATIENCE,
-        }
-    }
+    /// How long the call waits for an answer, if its arguments say.
+    pub patience: Option<Duration>,
 }
 
 /// On what terms a call runs.
