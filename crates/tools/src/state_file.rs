@@ -1,5 +1,6 @@
 //! A private JSON file that the server and the command line share. It is read at every use, and changed under a lock.
 
+use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
@@ -34,14 +35,9 @@ struct Versioned<T> {
 #[derive(Clone)]
 pub struct StateFile<T> {
     path: PathBuf,
-    parsed: Arc<Mutex<Parsed<T>>>,
-}
-
-/// The bytes that the file held when it was last parsed, and what they say.
-#[derive(Default)]
-struct Parsed<T> {
-    bytes: Vec<u8>,
-    content: Arc<T>,
+    /// Held while the file is read or replaced, since Windows may refuse to replace a file that is being read.
+    in_use: Arc<Mutex<()>>,
+    content: PhantomData<T>,
 }
 
 impl<T: Content> StateFile<T> {
@@ -50,7 +46,7 @@ impl<T: Content> StateFile<T> {
     }
 
     pub fn at(path: PathBuf) -> Self {
-        Self { path, parsed: Arc::default() }
+        Self { path, in_use: Arc::default(), content: PhantomData }
     }
 
     pub fn path(&self) -> &Path {
@@ -70,24 +66,19 @@ impl<T: Content> StateFile<T> {
         StateError { path: self.path.clone(), problem: problem.to_string() }
     }
 
-    pub fn read(&self) -> Result<Arc<T>, StateError> {
-        let mut parsed = self.parsed.lock();
+    pub fn read(&self) -> Result<T, StateError> {
+        let _in_use = self.in_use.lock();
         let bytes = match fs::read(&self.path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(Arc::default()),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(T::default()),
             bytes => bytes.map_err(|error| self.error(error))?,
         };
-        // An empty file is damaged, although it equals the bytes that `parsed` starts with.
-        if bytes != parsed.bytes || bytes.is_empty() {
-            let damaged =
-                |error: serde_json::Error| self.error(format!("is damaged at line {}; {}", error.line(), T::REMEDY));
-            let version = serde_json::from_slice::<Versioned<()>>(&bytes).map_err(damaged)?.version;
-            if version != T::FORMAT_VERSION {
-                return Err(self.error(format!("has format version {version}, which needs a newer onputer")));
-            }
-            let content = serde_json::from_slice::<T>(&bytes).map_err(damaged)?;
-            *parsed = Parsed { bytes, content: Arc::new(content) };
+        let damaged =
+            |error: serde_json::Error| self.error(format!("is damaged at line {}; {}", error.line(), T::REMEDY));
+        let version = serde_json::from_slice::<Versioned<()>>(&bytes).map_err(damaged)?.version;
+        if version != T::FORMAT_VERSION {
+            return Err(self.error(format!("has format version {version}, which needs a newer onputer")));
         }
-        Ok(parsed.content.clone())
+        serde_json::from_slice(&bytes).map_err(damaged)
     }
 
     /// The change is on the disk when this returns.
@@ -96,13 +87,12 @@ impl<T: Content> StateFile<T> {
         let lock_file = platform::create_private_file(&self.lock_path()).map_err(|error| self.error(error))?;
         lock_file.lock().map_err(|error| self.error(error))?;
         let old = self.read()?;
-        let mut content = T::clone(&old);
+        let mut content = old.clone();
         let result = change(&mut content);
-        if content != *old {
+        if content != old {
             let bytes = serde_json::to_vec_pretty(&Versioned { version: T::FORMAT_VERSION, content })
                 .map_err(|error| self.error(error))?;
-            // Windows may refuse to replace a file that is being read.
-            let _no_reader = self.parsed.lock();
+            let _in_use = self.in_use.lock();
             platform::replace_file(&self.path, &bytes, platform::create_secret_file)
                 .map_err(|error| self.error(error))?;
         }

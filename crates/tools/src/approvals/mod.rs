@@ -6,7 +6,7 @@ mod remembered;
 mod request;
 pub mod typed_answer;
 
-use std::sync::{Arc, OnceLock, mpsc};
+use std::sync::{OnceLock, mpsc};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
@@ -135,7 +135,7 @@ impl Approvals {
     }
 
     /// A file that cannot be read allows nothing. `doctor` and the next "always" name its fault.
-    fn stored(&self) -> Arc<Stored> {
+    fn stored(&self) -> Stored {
         self.memory.read().unwrap_or_default()
     }
 

@@ -62,6 +62,6 @@ impl RememberedApprovals {
 
     /// The approvals of the connections that still exist, oldest first.
     pub fn of(&self, exists: impl Fn(&str) -> bool) -> Result<Vec<Remembered>, StateError> {
-        Ok(self.read()?.remembered.iter().filter(|known| exists(&known.action.connection.id)).cloned().collect())
+        Ok(self.read()?.remembered.into_iter().filter(|known| exists(&known.action.connection.id)).collect())
     }
 }

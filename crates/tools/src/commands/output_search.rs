@@ -87,9 +87,6 @@ fn without_blanks(line: &str) -> String {
 
 /// An echo is a finished line that ends with what was typed, after a prompt or not.
 fn remove_echoes(text: &mut String, echoes: &mut VecDeque<String>) {
-    if echoes.is_empty() {
-        return;
-    }
     let mut kept = String::with_capacity(text.len());
     for line in text.split_inclusive('\n') {
         let is_echo = |echo: &mut String| line.ends_with('\n') && without_blanks(line).ends_with(echo.as_str());

@@ -49,7 +49,7 @@ pub type Store = StateFile<State>;
 impl Store {
     /// The connections that have not expired, oldest first.
     pub fn connections(&self, now: Timestamp) -> Result<Vec<Grant>, StateError> {
-        Ok(self.read()?.grants.iter().filter(|grant| grant.is_alive(now)).cloned().collect())
+        Ok(self.read()?.grants.into_iter().filter(|grant| grant.is_alive(now)).collect())
     }
 
     /// The connection that a new sign-in of this client would change.
@@ -202,7 +202,7 @@ impl Store {
 
     /// The revoked connections that the owner can restore, oldest first.
     pub fn revoked(&self) -> Result<Vec<Grant>, StateError> {
-        Ok(self.read()?.revoked.clone())
+        Ok(self.read()?.revoked)
     }
 
     /// Lets a revoked connection in again, with the access that it last had. `None` if there is no such connection.

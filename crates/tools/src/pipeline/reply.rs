@@ -114,11 +114,9 @@ fn as_text(Outcome { result, notes }: Outcome) -> Reply {
 
 fn as_json(Outcome { result, notes }: Outcome) -> Reply {
     match result {
-        Ok(ToolOutput { mut json, image, typed, .. }) => {
+        Ok(ToolOutput { mut json, image, .. }) => {
             // A new result has been cut already. A replay may come from onputer 0.3, whose results had no such limit.
-            if typed.is_none() {
-                bound(&mut json);
-            }
+            bound(&mut json);
             let structured = with_notes(json, &notes);
             Reply { text: structured.to_string(), structured: Some(structured), error_code: None, image }
         }

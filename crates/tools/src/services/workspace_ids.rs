@@ -125,7 +125,7 @@ impl NumberingFile {
 
     /// The ids that these roots have, or would get at a start. Nothing is stored.
     pub fn ids_of<'a>(&self, roots: impl Iterator<Item = &'a Path>) -> Result<Vec<usize>, StateError> {
-        let mut numbering = Numbering::clone(&*self.read()?);
+        let mut numbering = self.read()?;
         let mut ids = Vec::new();
         for root in roots {
             ids.push(numbering.id_for(ResolvedRoot::of(&Workspace::new(root, &Arc::default())), &ids));
@@ -155,7 +155,7 @@ struct State {
 
 impl WorkspaceIds {
     pub fn open(file: NumberingFile) -> Result<Self, StateError> {
-        let numbering = Numbering::clone(&*file.read()?);
+        let numbering = file.read()?;
         Ok(Self { file, state: Mutex::new(State { numbering, is_saved: true }) })
     }
 
@@ -180,12 +180,9 @@ impl WorkspaceIds {
     }
 
     pub fn note_use(&self, caller: &Caller, id: usize) {
-        if self.default_of(caller).is_none_or(|default| default.id == id || default.has_used_another) {
-            return;
-        }
         self.change(|numbering| {
             if let Some(default) = numbering.defaults.get_mut(key_of(caller)) {
-                default.has_used_another = true;
+                default.has_used_another |= default.id != id;
             }
         });
     }
