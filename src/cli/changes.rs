@@ -9,7 +9,9 @@ use onputer_base::id::OperationId;
 use onputer_base::text::{first_chars, printable};
 use onputer_journal::history::inspect::TaskOverview;
 use onputer_tools::config::{Config, ConfigFile};
-use onputer_tools::{Action, ListChanges, NetChange, PathText, Performed, Since, UndoChanges, UndoConflicts, Undone};
+use onputer_tools::{
+    Action, ListChanges, NetChange, PathText, Performed, Since, UndoChanges, UndoConflicts, Undone, count,
+};
 use onputer_workspace::canonical;
 use serde_json::json;
 
@@ -134,7 +136,7 @@ pub fn list(args: ChangesArgs, config: Config, file: &ConfigFile) -> Result<Exit
         }
     }
     args.format.print(&json!({"changes": changes}), || {
-        say!("{} in {}", counted(changes.len(), "change"), printable_path(&root));
+        say!("{} in {}", count(changes.len(), "change"), printable_path(&root));
         changes.iter().for_each(print_change);
     })?;
     Ok(ExitCode::SUCCESS)
@@ -217,7 +219,7 @@ fn explain_conflicts(failure: Failure, may_leave_commands: bool) -> Failure {
     format!(
         "later changes conflict with the undo in {}, so nothing was written ({}); undo the later calls first, name the \
          other files with --path, or edit by hand{commands} [{}]",
-        counted(total, "file"),
+        count(total, "file"),
         causes.join("; "),
         error.code
     )
@@ -225,7 +227,7 @@ fn explain_conflicts(failure: Failure, may_leave_commands: bool) -> Failure {
 }
 
 fn print_preview(Undone { report, reason, .. }: &Undone, root: &Path) {
-    let files = counted(report.files.len() + report.files_omitted, "file");
+    let files = count(report.files.len() + report.files_omitted, "file");
     match reason {
         Some(reason) => say!("{reason}"),
         None => say!("This will change {files} in {}:", printable_path(root)),
@@ -244,10 +246,6 @@ fn print_preview(Undone { report, reason, .. }: &Undone, root: &Path) {
 
 fn print_warning(warning: &str) {
     say!("Note: {}", printable(warning));
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 fn confirm() -> io::Result<bool> {

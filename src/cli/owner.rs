@@ -7,7 +7,7 @@ use onputer_base::access::Caller;
 use onputer_journal::log::OpenError;
 use onputer_tools::config::{Config, ConfigFile};
 use onputer_tools::services::{Roots, Services, StartError};
-use onputer_tools::{Dispatcher, Performed, Tool, ToolError};
+use onputer_tools::{Dispatcher, ListedWorkspace, Performed, Tool, ToolError, Workspaces};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -26,12 +26,6 @@ pub enum Owner {
         origin: String,
         token: String,
     },
-}
-
-#[derive(Deserialize)]
-pub struct ListedWorkspace {
-    pub id: usize,
-    pub path: String,
 }
 
 impl Owner {
@@ -79,20 +73,12 @@ impl Owner {
     }
 
     pub fn workspaces(&self) -> Result<Vec<ListedWorkspace>, Failure> {
-        #[derive(Deserialize)]
-        struct Listed {
-            workspaces: Vec<ListedWorkspace>,
-        }
         match self {
             Self::Here(dispatcher) => {
-                let mut listed = Vec::new();
-                for (id, workspace) in dispatcher.services().workspaces.with_ids() {
-                    listed.push(ListedWorkspace { id, path: workspace.root().to_string_lossy().into_owned() });
-                }
-                Ok(listed)
+                Ok(dispatcher.services().workspaces.with_ids().map(ListedWorkspace::of).collect())
             }
             Self::Through { origin, token } => {
-                Ok(remote::<Listed>(origin, token, "list_workspaces", json!({}))?.workspaces)
+                Ok(remote::<Workspaces>(origin, token, "list_workspaces", json!({}))?.workspaces)
             }
         }
     }

@@ -28,10 +28,12 @@ pub use history::undo_changes::{OwnersChoice, UndoChanges, UndoConflicts, Undone
 pub use history::undo_plan::{Prepared, rehearse};
 pub use history::undo_remarks::{Caution, NoChangeReason};
 pub use history::{since::Since, task_calls};
+pub use output::page::count;
 pub use pipeline::dispatcher::{Dispatcher, MAX_CALLS, Performed};
 pub use pipeline::owngit_standalone::{Standalone, StandaloneReply};
 pub use pipeline::reply::Reply;
 pub use registry::Entry;
+pub use session::list_workspaces::{ListedWorkspace, Workspaces};
 pub use tool::call::{Format, Sender, Tool};
 pub use tool::error::ToolError;
 pub use tool::profile::Hints;

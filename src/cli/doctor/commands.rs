@@ -3,19 +3,19 @@
 use std::path::Path;
 use std::{env, fs};
 
+use onputer_base::access::Caller;
 use onputer_base::error_code::ErrorCode;
 use onputer_base::id::ProcessId;
 use onputer_base::text::first_chars;
 use onputer_base::{platform, secret};
 use onputer_process::{Shell, Unavailable};
 use serde::Deserialize;
-use serde::de::DeserializeOwned;
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::files::{self, Recorded};
 use super::report::Report;
-use super::scratch_workspace::{FailedCall, ScratchWorkspace};
+use super::scratch_workspace::ScratchWorkspace;
 use super::test_programs::{self, ANSWER, COMMAND, READY};
 use crate::cli::probe::{self, Finding};
 
@@ -82,14 +82,11 @@ fn try_shells(report: &mut Report, scratch: &ScratchWorkspace, default_shell: Sh
         let lacks_korean = shell == Shell::Cmd
             && !platform::console_code_page().is_some_and(|page| CODE_PAGES_WITH_KOREAN.contains(&page));
         let word = if lacks_korean { "onputer" } else { KOREAN };
-        let finding = match run::<CommandResult>(scratch, shell, &format!("echo {word}")) {
-            Err(FailedCall { code, .. }) if shell != default_shell && code == ErrorCode::ShellUnavailable.as_str() => {
-                continue;
-            }
-            Err(FailedCall { code, message })
-                if shell != default_shell && code == ErrorCode::UnusableFolder.as_str() =>
-            {
-                report.note(&name, &message);
+        let arguments = run_arguments(shell, &format!("echo {word}"));
+        let finding = match scratch.call_as::<CommandResult>(Caller::OWNER, "run_command", arguments) {
+            Err(error) if shell != default_shell && error.is(ErrorCode::ShellUnavailable) => continue,
+            Err(error) if shell != default_shell && error.is(ErrorCode::UnusableFolder) => {
+                report.note(&name, &error.message);
                 continue;
             }
             Err(refusal) => Err(refusal.to_string()),
@@ -107,8 +104,8 @@ fn try_shells(report: &mut Report, scratch: &ScratchWorkspace, default_shell: Sh
     working
 }
 
-fn run<T: DeserializeOwned>(scratch: &ScratchWorkspace, shell: Shell, command: &str) -> Result<T, FailedCall> {
-    scratch.call("run_command", json!({"command": command, "shell": shell, "wait_seconds": WAIT_SECONDS}))
+fn run_arguments(shell: Shell, command: &str) -> Value {
+    json!({"command": command, "shell": shell, "wait_seconds": WAIT_SECONDS})
 }
 
 fn quoted(shell: Shell, path: &Path) -> String {
@@ -143,7 +140,7 @@ fn start_test_program(
 
 fn changes(scratch: &ScratchWorkspace, shell: Shell) -> Finding {
     let made = scratch.folder.join("made.trial");
-    let recorded: Recorded = run(scratch, shell, "echo x > made.trial")?;
+    let recorded: Recorded = scratch.call("run_command", run_arguments(shell, "echo x > made.trial"))?;
     if !made.exists() {
         return Err("a command cannot make a file here; check whether a virus scanner blocks the shell".to_owned());
     }
@@ -200,11 +197,8 @@ fn sandbox(scratch: &ScratchWorkspace) -> Finding {
     let [to_read, to_write] = [&outside, &escaped].map(|path| quoted(Shell::Sh, path));
     let command = format!("cat .env {to_read} > seen.trial; echo x > {to_write}");
     let guarded = scratch.guarded_caller().map_err(|error| error.to_string())?;
-    let ran: CommandResult = scratch.call_as(
-        guarded,
-        "run_command",
-        json!({"command": command, "shell": Shell::Sh, "wait_seconds": WAIT_SECONDS}),
-    )?;
+    let ran = scratch.call_as(guarded, "run_command", run_arguments(Shell::Sh, &command));
+    let ran: CommandResult = ran.map_err(|error| error.to_string())?;
     match fs::read_to_string(scratch.folder.join("seen.trial")) {
         Ok(seen) if ran.sandboxed && !seen.contains(&secret) && !escaped.exists() => {
             Ok("a guarded command writes here, and reaches neither .env nor the outside".to_owned())

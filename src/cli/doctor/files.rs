@@ -6,7 +6,7 @@ use onputer_base::hash::ContentHash;
 use onputer_base::id::{OperationId, TaskId};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::report::Report;
 use super::scratch_workspace::ScratchWorkspace;
@@ -24,11 +24,6 @@ const FIX: &str =
 pub struct Recorded {
     task_id: TaskId,
     operation_id: OperationId,
-}
-
-#[derive(Deserialize)]
-struct Entry {
-    path: String,
 }
 
 pub fn try_all(report: &mut Report, scratch: &ScratchWorkspace) {
@@ -68,26 +63,18 @@ fn patch(scratch: &ScratchWorkspace, calls: &mut Vec<Recorded>) -> Finding {
     Ok("one line, with its CRLF kept".to_owned())
 }
 
-fn check_found(entries: Vec<Entry>) -> Result<(), String> {
-    let paths: Vec<_> = entries.into_iter().map(|entry| entry.path).collect();
-    if paths.iter().any(|path| path == PATH) { Ok(()) } else { Err(format!("it gives {paths:?}, and not {PATH:?}")) }
+fn check_found(entries: &Value) -> Result<(), String> {
+    let paths: Vec<_> = entries.as_array().into_iter().flatten().filter_map(|entry| entry["path"].as_str()).collect();
+    if paths.contains(&PATH) { Ok(()) } else { Err(format!("it gives {paths:?}, and not {PATH:?}")) }
 }
 
 fn list(scratch: &ScratchWorkspace) -> Finding {
-    #[derive(Deserialize)]
-    struct Listing {
-        entries: Vec<Entry>,
-    }
-    check_found(scratch.call::<Listing>("list_files", json!({}))?.entries)?;
+    check_found(&scratch.call::<Value>("list_files", json!({}))?["entries"])?;
     Ok("it shows that file".to_owned())
 }
 
 fn search(scratch: &ScratchWorkspace) -> Finding {
-    #[derive(Deserialize)]
-    struct Found {
-        matches: Vec<Entry>,
-    }
-    check_found(scratch.call::<Found>("search_files", json!({"query": "바늘"}))?.matches)?;
+    check_found(&scratch.call::<Value>("search_files", json!({"query": "바늘"}))?["matches"])?;
     Ok("it finds a Korean word".to_owned())
 }
 

@@ -19,7 +19,6 @@ use onputer_base::redact::Redactor;
 use onputer_code::language_server::{Family, Finder, try_server};
 use onputer_journal::history::verify::verify;
 use onputer_owngit::operations::{CheckTaskList, Operation, RepositoryShow};
-use onputer_process;
 use onputer_process::git::{GitVersion, LEAST_VERSION};
 use onputer_process::{Launch, ProcessError, Programs, Sandbox, Shell, ShellSettings, Streams};
 use onputer_tools::approvals::RememberedApprovals;

@@ -10,7 +10,7 @@ use onputer_base::access::{Caller, Level};
 use onputer_base::{platform, secret};
 use onputer_tools::config::{Config, ConfigFile};
 use onputer_tools::services::{Roots, Services};
-use onputer_tools::{Dispatcher, Format, Sender};
+use onputer_tools::{Dispatcher, Format, Sender, ToolError};
 use onputer_workspace::canonical;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -26,19 +26,6 @@ pub struct ScratchWorkspace {
     pub folder: PathBuf,
     /// A folder outside the workspace, which holds the history of the trial.
     pub own_folder: PathBuf,
-}
-
-#[derive(Debug, Deserialize, thiserror::Error)]
-#[error("{message} [{code}]")]
-pub struct FailedCall {
-    pub code: String,
-    pub message: String,
-}
-
-impl From<FailedCall> for String {
-    fn from(refusal: FailedCall) -> Self {
-        refusal.to_string()
-    }
 }
 
 /// Gives `work` a scratch workspace in `root`, and removes it afterwards. An error says what to do.
@@ -106,21 +93,21 @@ impl ScratchWorkspace {
         Ok(connections.holder_of_fixed_token(token.as_bytes(), now)?.ok_or("the trial's connection is gone")?)
     }
 
-    pub fn call<T: DeserializeOwned>(&self, tool: &str, arguments: Value) -> Result<T, FailedCall> {
-        self.call_as(Caller::OWNER, tool, arguments)
+    pub fn call<T: DeserializeOwned>(&self, tool: &str, arguments: Value) -> Result<T, String> {
+        self.call_as(Caller::OWNER, tool, arguments).map_err(|error| error.to_string())
     }
 
     /// Calls a tool by the way that a client's call takes, from the parsing of its arguments to its JSON.
-    pub fn call_as<T: DeserializeOwned>(&self, caller: Caller, tool: &str, arguments: Value) -> Result<T, FailedCall> {
+    pub fn call_as<T: DeserializeOwned>(&self, caller: Caller, tool: &str, arguments: Value) -> Result<T, ToolError> {
         let unexpected =
-            |cause: String| FailedCall { code: "unexpected".to_owned(), message: format!("{tool}: {cause}") };
+            |cause: String| ToolError { code: "unexpected".into(), message: format!("{tool}: {cause}"), details: None };
         let sender = Arc::new(Sender { caller, format: Format::Json, has_left: CancellationToken::new() });
         let arguments = arguments.as_object().cloned().unwrap_or_default();
         let reply = Handle::current().block_on(self.dispatcher.call(sender, tool, arguments));
         let reply = reply.map_err(|unknown| unexpected(unknown.to_string()))?;
         let result = reply.structured.unwrap_or(json!({}));
         if reply.error_code.is_some() {
-            return Err(FailedCall::deserialize(&result["error"]).unwrap_or_else(|_| unexpected(reply.text)));
+            return Err(ToolError::deserialize(&result["error"]).unwrap_or_else(|_| unexpected(reply.text)));
         }
         T::deserialize(result).map_err(|error| unexpected(error.to_string()))
     }

@@ -12,15 +12,15 @@ use crate::tool::{Call, Profile, Tool, ToolError};
 #[derive(Deserialize, JsonSchema)]
 pub struct ListWorkspaces {}
 
-#[derive(Serialize, JsonSchema)]
+#[derive(Serialize, Deserialize, JsonSchema)]
 pub struct Workspaces {
-    workspaces: Vec<ListedWorkspace>,
+    pub workspaces: Vec<ListedWorkspace>,
 }
 
-#[derive(Serialize, JsonSchema)]
-struct ListedWorkspace {
-    id: usize,
-    path: String,
+#[derive(Serialize, Deserialize, JsonSchema)]
+pub struct ListedWorkspace {
+    pub id: usize,
+    pub path: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     unavailable: Option<String>,
 }
@@ -32,12 +32,14 @@ impl Tool for ListWorkspaces {
 
     fn run(self, call: &mut Call<'_>) -> Result<Workspaces, ToolError> {
         call.services.locate_roots();
-        let listed = |(id, workspace): (usize, &Workspace)| ListedWorkspace {
-            id,
-            path: platform::shown(workspace.root()),
-            unavailable: workspace.check_reachable().err().map(|cause| cause.to_string()),
-        };
-        Ok(Workspaces { workspaces: call.services.workspaces_of(call.caller).map(listed).collect() })
+        Ok(Workspaces { workspaces: call.services.workspaces_of(call.caller).map(ListedWorkspace::of).collect() })
+    }
+}
+
+impl ListedWorkspace {
+    pub fn of((id, workspace): (usize, &Workspace)) -> Self {
+        let unavailable = workspace.check_reachable().err().map(|cause| cause.to_string());
+        Self { id, path: platform::shown(workspace.root()), unavailable }
     }
 }
 
