@@ -9,7 +9,8 @@ use onputer_base::locale::Phrase;
 use onputer_tools::approvals::{Answer, Remembered};
 use onputer_tools::services::approval_answers::{self, AnswerChannel};
 use onputer_tools::state_file::StateError;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde_json::json;
 
 use super::frame::Frame;
 use super::problem::{Problem, Shown};
@@ -39,34 +40,6 @@ pub struct Watcher {
     from: Option<String>,
 }
 
-#[derive(Serialize)]
-struct Waiting {
-    requests: Vec<Announcement>,
-    html: String,
-}
-
-/// The text of a desktop notification. The system may keep it, so it holds nothing of the command.
-#[derive(Serialize)]
-struct Announcement {
-    id: String,
-    text: Phrase,
-}
-
-#[derive(Deserialize)]
-pub struct AnswerForm {
-    answer: Button,
-    #[serde(default)]
-    reason: String,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Button {
-    Once,
-    Always,
-    Deny,
-}
-
 pub async fn show(Extension(frame): Extension<Frame>) -> Shown {
     blocking(move || {
         let remembered = approval_answers::remembered_approvals(frame.services());
@@ -77,19 +50,20 @@ pub async fn show(Extension(frame): Extension<Frame>) -> Shown {
 
 pub async fn waiting(Extension(mut frame): Extension<Frame>, Query(Watcher { from }): Query<Watcher>) -> Shown {
     frame.here = local_address(from.as_deref());
-    let requests = frame.waiting.iter().map(|request| Announcement {
-        id: request.id.clone(),
-        text: frame.say("approval-notification").with("name", &request.action.connection.name),
+    // The system may keep the text of a desktop notification, so it holds nothing of the command.
+    let requests = frame.waiting.iter().map(|request| {
+        let text = frame.say("approval-notification").with("name", &request.action.connection.name);
+        json!({"id": request.id, "text": text})
     });
     let html = Cards { frame: &frame }.render().unwrap_or_default();
-    Ok(Json(Waiting { requests: requests.collect(), html }).into_response())
+    Ok(Json(json!({"requests": Vec::from_iter(requests), "html": html})).into_response())
 }
 
-pub async fn answer(Extension(frame): Extension<Frame>, Path(id): Path<String>, Form(form): Form<AnswerForm>) -> Shown {
-    let (answer, done) = match form.answer {
-        Button::Once => (Answer::Once, "approval-allowed-once"),
-        Button::Always => (Answer::Always, "approval-allowed-always"),
-        Button::Deny => (Answer::Deny { reason: form.reason }, "approval-denied"),
+pub async fn answer(Extension(frame): Extension<Frame>, Path(id): Path<String>, Form(answer): Form<Answer>) -> Shown {
+    let done = match answer {
+        Answer::Once => "approval-allowed-once",
+        Answer::Always => "approval-allowed-always",
+        Answer::Deny { .. } => "approval-denied",
     };
     blocking(move || match approval_answers::answer_approval(frame.services(), &id, answer, AnswerChannel::Console) {
         Ok(()) => Ok(frame.redirect(&frame.here, Notice::Done(Phrase::new(done).with("id", id)))),

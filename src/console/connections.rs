@@ -1,5 +1,7 @@
 //! The connections: making, changing and ending them.
 
+use std::path::PathBuf;
+
 use askama::Template;
 use axum::Extension;
 use axum::body::Bytes;
@@ -25,21 +27,14 @@ const PAGE: &str = "/console/connections";
 struct Row {
     grant: Grant,
     why_unusable: Option<Phrase>,
-    folders: Vec<GrantedFolder>,
-}
-
-struct GrantedFolder {
-    path: String,
-    /// Whether it is still a workspace, and can be reached.
-    is_there: bool,
+    /// Those of its folders that are no workspaces any more, or cannot be reached.
+    missing_folders: Vec<PathBuf>,
 }
 
 #[derive(Template)]
 #[template(path = "console/connections.html")]
 struct ListPage<'a> {
     frame: &'a Frame,
-    public_url: Option<&'a str>,
-    local_origin: String,
     sign_ins: Vec<PairingNotice>,
     rows: Vec<Row>,
     dead_count: usize,
@@ -89,11 +84,8 @@ impl Row {
     }
 
     fn new(offer: &ServerOffer, grant: Grant) -> Self {
-        let mut folders = Vec::new();
-        for path in &grant.workspaces {
-            folders.push(GrantedFolder { path: path.display().to_string(), is_there: offer.roots.contains(path) });
-        }
-        Self { why_unusable: offer.why_unusable(&grant), folders, grant }
+        let missing_folders = grant.workspaces.iter().filter(|path| !offer.roots.contains(path)).cloned().collect();
+        Self { why_unusable: offer.why_unusable(&grant), missing_folders, grant }
     }
 
     fn find(frame: &Frame, id: &str) -> Result<Self, Problem> {
@@ -112,8 +104,6 @@ fn render_list(frame: &Frame) -> Shown {
     let rows = Row::all(frame)?;
     let page = ListPage {
         frame,
-        public_url: server.config.public_url.as_deref(),
-        local_origin: server.config.local_origin(),
         sign_ins: server.authority.as_ref().map(|authority| authority.waiting(Timestamp::now())).unwrap_or_default(),
         dead_count: rows.iter().filter(|row| row.why_unusable.is_some()).count(),
         rows,

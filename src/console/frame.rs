@@ -73,10 +73,6 @@ impl Frame {
         Ok(self.server.dispatcher.perform(caller, workspace_id, arguments).await?.output)
     }
 
-    pub fn warnings(&self) -> &[Phrase] {
-        &self.server.warnings
-    }
-
     /// Answers a form with a redirect to `address`, where the notice will be shown.
     pub fn redirect(&self, address: &str, notice: Notice) -> Response {
         Redirect::to(&self.session.address_with(address, notice)).into_response()

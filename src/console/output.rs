@@ -10,7 +10,8 @@ use onputer_base::locale::Phrase;
 use onputer_journal::log::{ArtifactKind, ArtifactPage, HistoryError, ProcessRecord, Task};
 use onputer_tools::StopProcess;
 use onputer_workspace::change::CallId;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde_json::json;
 
 use super::fields::Fields;
 use super::frame::Frame;
@@ -131,16 +132,6 @@ pub async fn show_process(
     blocking(move || Ok(frame.render(StatusCode::OK, &ProcessView::read(&frame, ids, offset)?))).await
 }
 
-#[derive(Serialize)]
-struct More {
-    text: String,
-    next_offset: u64,
-    is_finished: bool,
-    /// The command has run too far ahead to catch up with part by part.
-    is_behind: bool,
-    lost_end: Option<String>,
-}
-
 pub async fn more(
     Extension(frame): Extension<Frame>,
     Path(ids): Path<(TaskId, ProcessId)>,
@@ -148,9 +139,14 @@ pub async fn more(
 ) -> Shown {
     blocking(move || {
         let ProcessView { process, part: Part { page, .. }, lost_end, .. } = ProcessView::read(&frame, ids, offset)?;
-        let is_finished = process.status.state.is_finished();
-        let is_behind = page.bytes - page.next_offset > PART_BYTES;
-        let more = More { text: page.content, next_offset: page.next_offset, is_finished, is_behind, lost_end };
+        let more = json!({
+            "text": page.content,
+            "next_offset": page.next_offset,
+            "is_finished": process.status.state.is_finished(),
+            // The command has run too far ahead to catch up with part by part.
+            "is_behind": page.bytes - page.next_offset > PART_BYTES,
+            "lost_end": lost_end,
+        });
         Ok(Json(more).into_response())
     })
     .await

@@ -39,10 +39,6 @@ impl Problem {
         Self::not_found(Phrase::new("address-unknown"))
     }
 
-    pub fn unreadable(cause: std::io::Error) -> Self {
-        Self::new(StatusCode::INTERNAL_SERVER_ERROR, Phrase::new("history-unreadable").with("detail", cause))
-    }
-
     pub fn page(self, frame: &Frame) -> Response {
         let title = frame.say(if self.status == StatusCode::NOT_FOUND { "not-found" } else { "did-not-work" });
         frame.render(self.status, &ProblemPage { frame, title, message: frame.tell(&self.message) })
@@ -75,7 +71,9 @@ impl From<HistoryError> for Problem {
             HistoryError::TaskDamaged(id) => {
                 Self::new(StatusCode::CONFLICT, Phrase::new("task-damaged").with("task", id))
             }
-            HistoryError::HistoryUnavailable(cause) => Self::unreadable(cause),
+            HistoryError::HistoryUnavailable(cause) => {
+                Self::new(StatusCode::INTERNAL_SERVER_ERROR, Phrase::new("history-unreadable").with("detail", cause))
+            }
             _ => Self::not_found(Phrase::new("not-in-history")),
         }
     }

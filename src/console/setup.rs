@@ -22,21 +22,12 @@ struct Address {
     is_hidden: bool,
 }
 
-struct WorkspaceRow {
-    id: usize,
-    path: String,
-    is_there: bool,
-}
-
 #[derive(Template)]
 #[template(path = "console/setup.html")]
 struct SetupPage<'a> {
     frame: &'a Frame,
     addresses: Vec<Address>,
     is_revealed: bool,
-    has_public_url: bool,
-    tunnel: Option<&'a Phrase>,
-    workspaces: Vec<WorkspaceRow>,
     sandbox: Result<(), Unavailable>,
     refusals: Vec<Refusal>,
 }
@@ -69,18 +60,10 @@ fn render(frame: &Frame) -> Response {
         address("url-json", format!("{local}/mcp")),
         address("bearer-token", token.to_owned()),
     ]);
-    let workspaces = services.workspaces.with_ids().map(|(id, workspace)| WorkspaceRow {
-        id,
-        path: workspace.root().display().to_string(),
-        is_there: workspace.check_reachable().is_ok(),
-    });
     let page = SetupPage {
         frame,
         addresses,
         is_revealed,
-        has_public_url: config.public_url.is_some(),
-        tunnel: frame.server.tunnel.as_ref(),
-        workspaces: workspaces.collect(),
         sandbox: services.sandbox.check(),
         refusals: frame.server.refusals.latest(),
     };

@@ -248,22 +248,4 @@ impl UndoPage<'_> {
             (UndoPreview::Obstacle { .. }, _) => "undo-impossible",
         })
     }
-
-    fn address_without_conflicts(&self) -> String {
-        let mut target = self.target.clone();
-        target.skip_conflicts = true;
-        target.address()
-    }
-
-    fn redo_address(&self) -> String {
-        let mut target = self.target.clone();
-        target.redo = true;
-        target.address()
-    }
-
-    fn address_for_edits_only(&self) -> String {
-        let mut target = self.target.clone();
-        target.edits_only = true;
-        target.address()
-    }
 }

@@ -71,6 +71,18 @@ impl Target {
         format!("{UNDO_PAGE}?{}", serde_html_form::to_string(self).unwrap_or_default())
     }
 
+    pub fn address_without_conflicts(&self) -> String {
+        Self { skip_conflicts: true, ..self.clone() }.address()
+    }
+
+    pub fn redo_address(&self) -> String {
+        Self { redo: true, ..self.clone() }.address()
+    }
+
+    pub fn address_for_edits_only(&self) -> String {
+        Self { edits_only: true, ..self.clone() }.address()
+    }
+
     pub fn resolve(&self, frame: &Frame) -> Result<Resolved, Problem> {
         if self.ticked && self.path.is_empty() {
             return Err(Problem::new(StatusCode::BAD_REQUEST, Phrase::new("undo-none-ticked")));
