@@ -80,7 +80,6 @@ impl TunnelRunner {
                 let order = TunnelOptions {
                     provider,
                     origin: config.local_origin(),
-                    path: COMPACT_PATH,
                     token,
                     folder: file.folder().to_owned(),
                     programs: services.programs.clone(),

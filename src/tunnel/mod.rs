@@ -29,8 +29,6 @@ pub struct TunnelOptions {
     pub provider: Provider,
     /// Where the server listens.
     pub origin: String,
-    /// The path of the endpoint for chats.
-    pub path: &'static str,
     /// The token that a provider with no public address sends on the chat's behalf.
     pub token: Option<String>,
     /// Where the program runs.

@@ -3,6 +3,7 @@
 use onputer_base::locale::Phrase;
 use onputer_base::text::printable;
 use onputer_process::{Inherited, Launch};
+use onputer_tools::config::COMPACT_PATH;
 use serde_json::Value;
 
 use super::attempt::{OutputEvent, Plan};
@@ -31,7 +32,7 @@ const FOREIGN_VARIABLES: &[&str] = &[
 const LOGIN_ERRORS: [&str; 3] = ["API key is required", "tunnel ID is required", "invalid tunnel ID"];
 
 pub fn plan(launch: Launch, order: &TunnelOptions) -> Plan {
-    let url = format!("{}{}", order.origin, order.path);
+    let url = format!("{}{COMPACT_PATH}", order.origin);
     // The token goes into the environment, because other users can see a command line.
     let header = format!("Authorization: Bearer {}", order.token.as_deref().unwrap_or_default());
     let launch = Launch { inherited: Inherited::AllBut(FOREIGN_VARIABLES.into()), ..launch }

@@ -3,9 +3,8 @@
 use askama::Template;
 use axum::Router;
 use axum::extract::Request;
-use axum::response::Response;
 use axum::routing::get;
-use http::{StatusCode, header};
+use http::header;
 use onputer_base::locale::Phrase;
 
 use super::reader::Reader;
@@ -20,19 +19,7 @@ pub struct Notice<'a> {
     pub frame: &'a Reader,
     pub title: Phrase,
     pub message: Phrase,
-    pub way_on: Option<Button>,
-}
-
-/// A link that leads on from a notice.
-pub struct Button {
-    pub address: &'static str,
-    pub label: Phrase,
-}
-
-impl Notice<'_> {
-    pub fn respond(&self, status: StatusCode) -> Response {
-        self.frame.render(status, self)
-    }
+    pub links_to_console: bool,
 }
 
 pub fn assets<S: Clone + Send + Sync + 'static>() -> Router<S> {

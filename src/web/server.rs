@@ -88,7 +88,10 @@ impl Server {
         }
         let frame = &Reader::of(&request);
         let message = Phrase::verbatim(self.note_refusal(request, status, message));
-        page::Notice { frame, title: Phrase::new("refused-title"), message, way_on: None }.respond(status)
+        frame.render(
+            status,
+            &page::Notice { frame, title: Phrase::new("refused-title"), message, links_to_console: false },
+        )
     }
 
     /// Answers a person who has opened, in a browser, an address that is not a page.
@@ -104,13 +107,9 @@ impl Server {
             None if self.config.console => Phrase::new("address-not-local").with("port", self.config.port),
             None => Phrase::new("address-console-off"),
         };
-        let way_on = if has_console {
-            Some(page::Button { address: "/console", label: Phrase::new("open-console") })
-        } else {
-            None
-        };
-        let notice = page::Notice { frame: &Reader::of(request), title: Phrase::new("no-page"), message, way_on };
-        notice.respond(StatusCode::NOT_FOUND)
+        let frame = &Reader::of(request);
+        let notice = page::Notice { frame, title: Phrase::new("no-page"), message, links_to_console: has_console };
+        frame.render(StatusCode::NOT_FOUND, &notice)
     }
 
     /// Logs a refusal and discards the request's body. Gives the message with its secrets masked, so that it can be

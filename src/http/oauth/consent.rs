@@ -127,9 +127,9 @@ impl<'a> ConsentRequest<'a> {
                     OAuthError::InvalidClient => Phrase::new("consent-unknown-client"),
                     other => Phrase::new("consent-bad-request").with("detail", other),
                 };
-                let notice =
-                    Notice { frame: reader, title: Phrase::new("consent-cannot-go-on"), message, way_on: None };
-                return notice.respond(StatusCode::BAD_REQUEST);
+                let title = Phrase::new("consent-cannot-go-on");
+                let notice = Notice { frame: reader, title, message, links_to_console: false };
+                return reader.render(StatusCode::BAD_REQUEST, &notice);
             }
         };
         let outcome = consent_request.check().and_then(|()| {

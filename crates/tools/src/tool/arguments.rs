@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use super::error::ToolError;
-use super::signature::{Format, Parameter, Rules, Signature, ValueKind};
+use super::signature::{Parameter, Rules, Signature, ValueKind};
 use crate::json_values::ValueCount;
 
 const MAX_NAMED_UNKNOWN_KEYS: usize = 20;
@@ -178,7 +178,10 @@ fn conform_text(rules: &Rules, text: String) -> Result<Value, String> {
     {
         return Err(format!("must be one of {}", brief_list(choices, 20)));
     }
-    if rules.format == Some(Format::Uuid) && uuid::Uuid::try_parse(&text).is_err() && IdPrefix::parse(&text).is_none() {
+    if rules.format.as_deref() == Some("uuid")
+        && uuid::Uuid::try_parse(&text).is_err()
+        && IdPrefix::parse(&text).is_none()
+    {
         return Err(format!(
             "must be an id as an earlier result gave it, or at least its first {MIN_PREFIX_DIGITS} digits"
         ));

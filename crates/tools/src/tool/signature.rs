@@ -36,7 +36,7 @@ pub struct Rules {
     pub max_items: Option<f64>,
     #[serde(rename = "enum")]
     pub choices: Option<Vec<Value>>,
-    pub format: Option<Format>,
+    pub format: Option<String>,
     pub items: Option<Box<Rules>>,
     #[serde(default)]
     pub properties: BTreeMap<String, Rules>,
@@ -50,12 +50,6 @@ pub enum ValueKind {
     Boolean,
     Array,
     Object,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Format {
-    Uuid,
 }
 
 impl Parameter {
