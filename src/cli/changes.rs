@@ -78,7 +78,8 @@ pub struct UndoArgs {
 fn parse_moment(text: &str) -> Result<Since, String> {
     match text.parse::<Span>().and_then(|span| span.to_duration(SpanRelativeTo::days_are_24_hours())) {
         Ok(ago) => Timestamp::now().checked_sub(ago.abs()).map(Since::Time).map_err(|error| error.to_string()),
-        Err(_) => text.parse().map_err(|expected| format!("{expected}, or a while ago such as 10m, 2h or 1d")),
+        Err(_) => Since::try_from(text.to_owned())
+            .map_err(|expected| format!("{expected}, or a while ago such as 10m, 2h or 1d")),
     }
 }
 

@@ -200,7 +200,7 @@ impl ConfigReloader {
     /// The settings that are in force.
     fn config(&self) -> Config {
         let mut config = self.overrides.apply(self.saved.clone().short_of_a_restart(&self.at_start));
-        if let Some(address) = self.tunnel_runner.address() {
+        if let Some(address) = &self.tunnel_runner.address {
             config.public_url = Some(address.to_owned());
         }
         config
@@ -224,9 +224,7 @@ impl ConfigReloader {
     fn publish(&mut self) {
         let config = self.config();
         let mut warnings = self.warnings();
-        if let Some(fault) = self.tunnel_runner.fault() {
-            warnings.push(fault);
-        }
+        warnings.extend(self.tunnel_runner.fault());
         let run = Run {
             port: Some(config.port),
             host: Some(config.host.clone()),

@@ -1,6 +1,5 @@
 //! `onputer connections`. It works on the stored file, so a running server obeys from its next request.
 
-use std::io;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -13,8 +12,7 @@ use onputer_tools::approvals::RememberedApprovals;
 use onputer_tools::config::{Config, ConfigFile};
 use onputer_tools::connections::{Grant, MAX_NAME_CHARS, PAIRING_TIME, ServerOffer, Store};
 use onputer_workspace::nearly_canonical;
-use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use strum::VariantNames;
 
 use super::format::Format;
@@ -65,35 +63,12 @@ pub enum ConnectionsCommand {
     Prune,
 }
 
-#[derive(Serialize)]
-struct Listed<'a> {
-    id: &'a str,
-    name: &'a str,
-    redirect_host: &'a str,
-    access: Level,
-    workspaces: &'a [PathBuf],
-    created_at: Timestamp,
-    last_used_at: Timestamp,
-    /// Why it can do nothing now.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    dead: Option<Phrase>,
-}
-
 pub fn level() -> impl TypedValueParser<Value = Level> {
     PossibleValuesParser::new(Level::VARIANTS).try_map(|name| name.to_lowercase().parse::<Level>())
 }
 
 pub fn name(given: &str) -> Result<String, String> {
     Grant::checked_name(given).ok_or_else(|| format!("a name has 1 to {MAX_NAME_CHARS} characters"))
-}
-
-impl ConnectionsCommand {
-    pub fn anchor_workspaces(&mut self) -> io::Result<()> {
-        match self {
-            Self::Add { workspace, .. } | Self::Set { workspace, .. } => super::anchor(workspace),
-            Self::List(_) | Self::Pair(_) | Self::Revoke { .. } | Self::Restore { .. } | Self::Prune => Ok(()),
-        }
-    }
 }
 
 pub fn run(command: ConnectionsCommand, file: &ConfigFile) -> Result<ExitCode, Failure> {
@@ -107,8 +82,8 @@ pub fn run(command: ConnectionsCommand, file: &ConfigFile) -> Result<ExitCode, F
             let connections = store.connections(now)?;
             let revoked = store.revoked()?;
             let listed = json!({
-                "connections": Vec::from_iter(connections.iter().map(|grant| Listed::of(grant, &offer))),
-                "revoked": Vec::from_iter(revoked.iter().map(|grant| Listed::of(grant, &offer))),
+                "connections": Vec::from_iter(connections.iter().map(|grant| as_json(grant, &offer))),
+                "revoked": Vec::from_iter(revoked.iter().map(|grant| as_json(grant, &offer))),
             });
             format.print(&listed, || {
                 print_list(&connections, &offer);
@@ -193,20 +168,20 @@ pub fn real_roots(config: &Config, folders: &[PathBuf]) -> Result<Vec<PathBuf>, 
     Ok(chosen)
 }
 
-impl<'a> Listed<'a> {
-    fn of(grant: &'a Grant, offer: &ServerOffer) -> Self {
-        let Grant { id, name, redirect_host, level, workspaces, created_at, last_used_at, .. } = grant;
-        Self {
-            id,
-            name,
-            redirect_host,
-            access: *level,
-            workspaces,
-            created_at: *created_at,
-            last_used_at: *last_used_at,
-            dead: offer.why_unusable(grant),
-        }
+fn as_json(grant: &Grant, offer: &ServerOffer) -> Value {
+    let mut listed = json!({
+        "id": grant.id,
+        "name": grant.name,
+        "redirect_host": grant.redirect_host,
+        "access": grant.level,
+        "workspaces": grant.workspaces,
+        "created_at": grant.created_at,
+        "last_used_at": grant.last_used_at,
+    });
+    if let Some(why_unusable) = offer.why_unusable(grant) {
+        listed["dead"] = json!(why_unusable);
     }
+    listed
 }
 
 fn print_list(connections: &[Grant], offer: &ServerOffer) {

@@ -156,9 +156,10 @@ fn cancel_on_signal() -> std::io::Result<CancellationToken> {
 
 impl Cli {
     fn run(mut self) -> Result<ExitCode, Failure> {
-        self.serve.anchor_roots()?;
+        use connections::ConnectionsCommand::{Add, Set};
+        anchor(&mut self.serve.root)?;
         match &mut self.command {
-            Some(Command::Connections(command)) => command.anchor_workspaces()?,
+            Some(Command::Connections(Add { workspace, .. } | Set { workspace, .. })) => anchor(workspace)?,
             Some(Command::Stdio(args)) => anchor(&mut args.root)?,
             _ => {}
         }

@@ -35,7 +35,7 @@ const TUNNEL_END_TIME: Duration = Duration::from_secs(8);
 pub struct ServeArgs {
     /// A folder to work in; may repeat. Replaces the saved folders
     #[arg(long, value_name = "FOLDER")]
-    root: Vec<PathBuf>,
+    pub root: Vec<PathBuf>,
     /// The port, saved; 0 lets the system choose
     #[arg(long)]
     port: Option<u16>,
@@ -63,10 +63,6 @@ pub struct ServeArgs {
 }
 
 impl ServeArgs {
-    pub fn anchor_roots(&mut self) -> io::Result<()> {
-        super::anchor(&mut self.root)
-    }
-
     fn opens_menu(&self) -> bool {
         !self.no_prompt && (self.workspaces || (self.root.is_empty() && io::stdin().is_terminal()))
     }

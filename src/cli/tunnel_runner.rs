@@ -30,7 +30,7 @@ pub struct TunnelRunner {
     tunnel: Option<Tunnel>,
     state: State,
     /// The last address that this tunnel has had. It stays in force while the tunnel is down.
-    address: Option<String>,
+    pub address: Option<String>,
     /// The last address that the owner was given, perhaps in an earlier run.
     announced: Option<String>,
     mode: TunnelMode,
@@ -109,10 +109,6 @@ impl TunnelRunner {
         }
         self.state = state;
         true
-    }
-
-    pub fn address(&self) -> Option<&str> {
-        self.address.as_deref()
     }
 
     /// `None` if there is no tunnel.

@@ -13,7 +13,7 @@ use super::{Failure, complain};
 /// stored for good. This has to happen before a flag, the menu or a command changes the roots or a connection.
 pub fn migrate(file: &ConfigFile) {
     let numbering = NumberingFile::of(file);
-    if !file.exists() || numbering.path().exists() {
+    if !file.exists() || numbering.path.exists() {
         return;
     }
     let mut real_paths = Run::last(file).workspaces;
@@ -38,7 +38,7 @@ pub fn migrate(file: &ConfigFile) {
 /// still call with the ids that they know, and so those stay.
 pub fn reset_for_new_config(file: &ConfigFile) -> Result<(), Failure> {
     let numbering = NumberingFile::of(file);
-    if file.exists() || !numbering.path().exists() {
+    if file.exists() || !numbering.path.exists() {
         return Ok(());
     }
     if Store::in_folder(file.folder()).connections(Timestamp::now())?.is_empty() {

@@ -48,7 +48,6 @@ struct ActivityPage<'a> {
     running: Vec<ProcessRecord>,
     cards: Vec<Card>,
     pager: Pager,
-    can_undo: bool,
     /// The time that the form for an undo since a moment starts with, in the form of a `datetime-local` field.
     a_while_ago: String,
 }
@@ -86,7 +85,6 @@ fn render(frame: &Frame, wanted: ActivityQuery) -> Shown {
     let page = ActivityPage {
         frame,
         running: services.supervisor.active().into_iter().filter_map(process).collect(),
-        can_undo: services.settings.undo,
         a_while_ago: a_while_ago.strftime("%Y-%m-%dT%H:%M").to_string(),
         places: places.0,
         wanted,

@@ -52,7 +52,7 @@ impl Weight {
     pub fn of(message: &[u8]) -> Result<Self, Excess> {
         // In JSON, every way to write a line break has a backslash.
         let lines = memchr::memchr_iter(b'\\', message).take(MAX_WEIGHED_LINES).count();
-        Ok(Self::new(message.len(), ValueCount::of(message)?.get(), lines))
+        Ok(Self::new(message.len(), ValueCount::of(message)?.0, lines))
     }
 
     /// The most that a request of this size can weigh. One that has yet to be read takes a share for this much, because

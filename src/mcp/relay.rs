@@ -93,7 +93,8 @@ impl<U: Upstream> Session<U> {
         if !body.starts_with(b"{") {
             return self.refuse(&Value::Null, INVALID_REQUEST, MALFORMED);
         }
-        let share = match self.admit(&body) {
+        // No more input is read while this waits, which holds back a client that sends faster than the server answers.
+        let share = match Weight::of(&body).and_then(|weight| Handle::current().block_on(self.budget.take(weight))) {
             Ok(share) => share,
             Err(excess) => {
                 let code = if matches!(excess, Excess::Busy) { SERVER_ERROR } else { INVALID_REQUEST };
@@ -114,11 +115,6 @@ impl<U: Upstream> Session<U> {
             Some(_) if id.is_null() => {}
             Some(method) => self.take_request(id, method, &params, body, share),
         }
-    }
-
-    /// No more input is read while this waits, which holds back a client that sends faster than the server answers.
-    fn admit(&self, body: &[u8]) -> Result<Share, Excess> {
-        Handle::current().block_on(self.budget.take(Weight::of(body)?))
     }
 
     fn take_request(self: &Arc<Self>, id: Value, method: &str, params: &Params, body: Vec<u8>, share: Share) {

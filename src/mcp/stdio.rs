@@ -99,7 +99,7 @@ impl Session {
             "initialize" => Ok(self.introduction(&params["protocolVersion"])),
             "ping" => Ok(json!({})),
             "tools/list" => Ok(self.listing()),
-            "tools/call" => match self.tools.tools.iter().position(|tool| params["name"] == tool.name()) {
+            "tools/call" => match self.tools.tools.iter().position(|tool| params["name"] == tool.declared.entry.name) {
                 None => Err(NO_SUCH_TOOL),
                 Some(_) if self.calls.lock().len() >= MAX_CALLS => Err(TOO_MANY_CALLS),
                 Some(tool) => return self.start(id.clone(), tool, params["arguments"].clone()),
@@ -122,10 +122,10 @@ impl Session {
     fn listing(&self) -> Value {
         let tools = self.tools.tools.iter().map(|tool| {
             json!({
-                "name": tool.name(),
-                "description": tool.description(),
+                "name": tool.declared.entry.name,
+                "description": tool.signature.description,
                 "inputSchema": tool.schema(),
-                "annotations": super::annotations(tool.hints()),
+                "annotations": super::annotations(tool.declared.entry.profile.hints),
             })
         });
         json!({"tools": Value::from_iter(tools)})

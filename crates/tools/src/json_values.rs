@@ -16,7 +16,7 @@ pub struct TooManyValues;
 
 /// A number of values. Each object, array, string, number, boolean and null is one, and a key is none.
 #[derive(Clone, Copy, Default)]
-pub struct ValueCount(usize);
+pub struct ValueCount(pub usize);
 
 impl ValueCount {
     pub fn of(json: &[u8]) -> Result<Self, TooManyValues> {
@@ -30,10 +30,6 @@ impl ValueCount {
     pub fn add(&mut self, json: &[u8]) -> Result<(), TooManyValues> {
         let _ = Counter(&mut self.0).deserialize(&mut serde_json::Deserializer::from_slice(json));
         if self.0 > MAX_VALUES { Err(TooManyValues) } else { Ok(()) }
-    }
-
-    pub fn get(self) -> usize {
-        self.0
     }
 }
 
@@ -105,7 +101,7 @@ mod tests {
 
     #[test]
     fn every_kind_of_value_counts_once() {
-        assert_eq!(ValueCount::of(br#"[{"a": "[1, 2]", "b": -1}, 1, 1.5, true, null, []]"#).unwrap().get(), 9);
+        assert_eq!(ValueCount::of(br#"[{"a": "[1, 2]", "b": -1}, 1, 1.5, true, null, []]"#).unwrap().0, 9);
     }
 
     #[test]

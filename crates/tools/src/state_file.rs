@@ -34,7 +34,7 @@ struct Versioned<T> {
 
 #[derive(Clone)]
 pub struct StateFile<T> {
-    path: PathBuf,
+    pub path: PathBuf,
     /// Held while the file is read or replaced, since Windows may refuse to replace a file that is being read.
     in_use: Arc<Mutex<()>>,
     content: PhantomData<T>,
@@ -47,10 +47,6 @@ impl<T: Content> StateFile<T> {
 
     pub fn at(path: PathBuf) -> Self {
         Self { path, in_use: Arc::default(), content: PhantomData }
-    }
-
-    pub fn path(&self) -> &Path {
-        &self.path
     }
 
     /// The file itself, and the file that is locked while it is changed.

@@ -37,10 +37,7 @@ impl<'a> At<'a> {
     /// The language that `text` needs a server for, as a list of one or none.
     pub fn families(text: &'a str) -> Vec<Family> {
         let Ok(at) = Self::parse(text) else { return Vec::new() };
-        match Family::of(at.path) {
-            Some(family) => vec![family],
-            None => Vec::new(),
-        }
+        Vec::from_iter(Family::of(at.path))
     }
 
     pub fn anchor(&self, call: &Call<'_>, name: &str) -> Result<Anchor, ToolError> {

@@ -141,7 +141,7 @@ impl RenameSymbol {
         report.warnings.extend(review(call.workspace, &plan)?);
         report.warnings.append(&mut warnings);
         if !self.dry_run {
-            report.warnings.extend(commit(call, writer, plan, None)?);
+            report.warnings.extend(commit(call, writer, plan, Vec::new(), None)?);
             report.applied = true;
         }
         let server = server.server_name().to_owned();

@@ -82,7 +82,14 @@ impl ProcessReport {
         let Waited { live, returned, matched } = waited;
         let record = task.process(process_id)?;
         let ProcessRecord { task_id, operation_id, output_ref: artifact_id, .. } = record;
-        let Tail { end: tail, follows_a_loss } = Tail::read(task, artifact_id, live.as_ref())?;
+        // The tail follows a loss if the artifact could not take all of the output, and it was kept apart.
+        let (tail, follows_a_loss) = match live.as_ref().and_then(|live| live.unrecorded_end.clone()) {
+            Some(end) => (end, true),
+            None => {
+                let (stored, follows_a_loss) = task.output_tail(artifact_id)?;
+                (OutputEnd { text: stored.text, total_bytes: stored.total_bytes }, follows_a_loss)
+            }
+        };
         let is_over = live.as_ref().is_none_or(|live| live.status.state.is_finished());
         let changes = if is_over { task.command_changes(operation_id) } else { None };
         let screen = live.as_ref().and_then(|live| live.screen.clone());
@@ -136,23 +143,6 @@ impl ProcessReport {
                 None => Identity::Stored(record.into()),
             },
         })
-    }
-}
-
-/// The last of a process's output.
-struct Tail {
-    end: OutputEnd,
-    /// The artifact could not take all of the output, so this was kept apart from it.
-    follows_a_loss: bool,
-}
-
-impl Tail {
-    fn read(task: &Task, output: ArtifactId, live: Option<&LiveStatus>) -> Result<Self, HistoryError> {
-        if let Some(end) = live.and_then(|live| live.unrecorded_end.clone()) {
-            return Ok(Self { end, follows_a_loss: true });
-        }
-        let (stored, follows_a_loss) = task.output_tail(output)?;
-        Ok(Self { end: OutputEnd { text: stored.text, total_bytes: stored.total_bytes }, follows_a_loss })
     }
 }
 

@@ -60,7 +60,7 @@ impl Tool for ApplyPatch {
         report.warnings.extend(review(call.workspace, &plan)?);
         report.warnings.extend(write_warnings::of(&plan, None));
         if !self.dry_run {
-            report.warnings.extend(commit(call, writer, plan, None)?);
+            report.warnings.extend(commit(call, writer, plan, Vec::new(), None)?);
             report.applied = true;
         }
         Ok(report)

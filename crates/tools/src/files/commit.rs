@@ -46,17 +46,8 @@ pub fn review(workspace: &Workspace, plan: &Plan) -> Result<Vec<String>, FileErr
 }
 
 /// Carries a plan out, and gives the warnings about that. `charset` is the encoding that the caller named, if any.
+/// `reversals` are the earlier changes that the plan takes back.
 pub fn commit(
-    call: &Call<'_>,
-    writer: Writer<'_>,
-    plan: Plan,
-    charset: Option<Charset>,
-) -> Result<Vec<String>, ToolError> {
-    commit_and_record(call, writer, plan, Vec::new(), charset)
-}
-
-/// As `commit`. `reversals` are the earlier changes that the plan takes back.
-pub fn commit_and_record(
     call: &Call<'_>,
     writer: Writer<'_>,
     plan: Plan,

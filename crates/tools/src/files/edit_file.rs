@@ -109,7 +109,7 @@ impl Tool for EditFile {
         let shown = text::first_chars(&hunks, SHORT_DIFF_CHARS);
         let diff = if shown.len() < hunks.len() { format!("{shown}\n[cut; read_file shows the rest]") } else { hunks };
         let (mut written, plan) = Written::plan(call.workspace, &self.path, Some(before), path, bytes, self.encoding)?;
-        written.warnings.extend(commit(call, writer, plan, self.encoding)?);
+        written.warnings.extend(commit(call, writer, plan, Vec::new(), self.encoding)?);
         Ok(Written { diff: Some(diff), changed_lines, ..written })
     }
 }

@@ -105,7 +105,7 @@ impl Tool for ManageFiles {
         let mut warnings = review(call.workspace, &plan)?;
         let going = vanishing_folders(&plan);
         if applied {
-            warnings.extend(commit(call, writer, plan, None)?);
+            warnings.extend(commit(call, writer, plan, Vec::new(), None)?);
         }
         // Where case does not count, a folder whose name changed only in case still opens by the old one.
         let is_there =

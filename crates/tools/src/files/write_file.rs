@@ -54,7 +54,7 @@ impl Tool for WriteFile {
             (old_style, new_style) => old_style != new_style,
         };
         let (mut written, plan) = Written::plan(call.workspace, &self.path, before, path, bytes, self.encoding)?;
-        written.warnings.extend(commit(call, writer, plan, self.encoding)?);
+        written.warnings.extend(commit(call, writer, plan, Vec::new(), self.encoding)?);
         Ok(Written { line_ending_changed, ..written })
     }
 }

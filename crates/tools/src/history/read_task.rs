@@ -85,7 +85,7 @@ impl ReadTask {
         let room = PAGE_BYTES.saturating_sub(budget::serialized_bytes(&(&summary, &calls)) + CONNECTIONS_BYTES);
         let (events, _) = budget::page(events, self.limit, room);
         let shown_ids = calls_of_first(events.len());
-        calls.retain(|call| shown_ids.contains(&call.id()));
+        calls.retain(|call| shown_ids.contains(&call.operation_id));
 
         let mut connections = BTreeMap::new();
         if let Some(opener) = task.opener() {

@@ -1,7 +1,5 @@
 //! The `since` argument: a moment, given as a time or as a call.
 
-use std::str::FromStr;
-
 use jiff::Timestamp;
 use onputer_base::id::OperationId;
 use onputer_journal::index::ResolvedSince;
@@ -29,10 +27,10 @@ impl Since {
     }
 }
 
-impl FromStr for Since {
-    type Err = &'static str;
+impl TryFrom<String> for Since {
+    type Error = &'static str;
 
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
+    fn try_from(text: String) -> Result<Self, Self::Error> {
         if let Ok(id) = text.parse::<OperationId>() {
             return Ok(Self::Call(id));
         }
@@ -40,13 +38,5 @@ impl FromStr for Since {
             Ok(time) => Ok(Self::Time(time)),
             Err(_) => Err("expected an operation_id, or a time with its offset, such as 2026-01-31T14:05:00+09:00"),
         }
-    }
-}
-
-impl TryFrom<String> for Since {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        text.parse()
     }
 }

@@ -20,7 +20,7 @@ const NAMED_PATHS: usize = 3;
 
 #[derive(Serialize, JsonSchema)]
 pub struct ListedCall {
-    operation_id: OperationId,
+    pub operation_id: OperationId,
     tool: String,
     subject: String,
     outcome: String,
@@ -88,10 +88,6 @@ impl ListedCall {
             artifacts,
             connection: task.caller(operation.operation_id).map(|connection| connection.name),
         }
-    }
-
-    pub fn id(&self) -> OperationId {
-        self.operation_id
     }
 }
 

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use super::since::Since;
 use super::undo_plan::Prepared;
 use super::undo_remarks::Caution;
-use crate::files::commit::{LineCounts, Report, commit_and_record};
+use crate::files::commit::{LineCounts, Report, commit};
 use crate::files::diff_text::Readable;
 use crate::output::page::{Page, Show};
 use crate::tool::schema::PathText;
@@ -129,7 +129,7 @@ impl UndoChanges {
         let mut losses = Vec::new();
         // Reversals are recorded even if no file has to change, so that their changes count as undone.
         if !self.dry_run && !reversals.is_empty() {
-            losses = commit_and_record(call, writer, plan, reversals, None)?;
+            losses = commit(call, writer, plan, reversals, None)?;
             report.applied = !is_idle;
         }
         report.warnings.extend_from_slice(&losses);

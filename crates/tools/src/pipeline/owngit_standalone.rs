@@ -12,7 +12,6 @@ use tokio_util::sync::CancellationToken;
 
 use crate::registry::{OWNGIT_TOOLS, OwnGitEntry, Work};
 use crate::tool::arguments::{Arguments, Reading};
-use crate::tool::profile::Hints;
 use crate::tool::signature::{Parameter, Signature};
 use crate::tool::{ToolError, error};
 
@@ -24,8 +23,8 @@ pub struct Standalone {
 }
 
 pub struct StandaloneTool {
-    declared: &'static OwnGitEntry,
-    signature: Signature,
+    pub declared: &'static OwnGitEntry,
+    pub signature: Signature,
 }
 
 pub struct StandaloneReply {
@@ -39,18 +38,6 @@ struct Answer {
 }
 
 impl StandaloneTool {
-    pub fn name(&self) -> &'static str {
-        self.declared.entry.name
-    }
-
-    pub fn description(&self) -> &str {
-        &self.signature.description
-    }
-
-    pub fn hints(&self) -> Hints {
-        self.declared.entry.profile.hints
-    }
-
     pub fn schema(&self) -> Map<String, Value> {
         let mut schema = self.signature.schema();
         schema.insert("additionalProperties".to_owned(), false.into());
@@ -112,7 +99,7 @@ impl Standalone {
         if tool.is_about(Subject::Repository) {
             self.drop_own_repository(&mut given)?;
         }
-        let mut values = Arguments::read(tool.name(), &tool.signature, given, Reading::Verbatim)?.values;
+        let mut values = Arguments::read(tool.declared.entry.name, &tool.signature, given, Reading::Verbatim)?.values;
         let repository = match values.shift_remove("repository") {
             Some(name) => {
                 Some(name.as_str().unwrap_or_default().parse::<RepositoryId>().map_err(ToolError::from_owngit)?)

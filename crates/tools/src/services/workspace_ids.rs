@@ -134,7 +134,7 @@ impl NumberingFile {
     }
 
     pub fn delete(&self) -> io::Result<()> {
-        match fs::remove_file(self.path()) {
+        match fs::remove_file(&self.path) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
             deleted => deleted,
         }
