@@ -1,32 +1,21 @@
 //! The routes behind `onputer approvals`. They take the owner's token and no other, whatever its access.
 
-use axum::extract::{DefaultBodyLimit, Path, State};
+use axum::Json;
+use axum::extract::{Path, State};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
-use axum::{Json, Router, middleware};
 use http::StatusCode;
 use onputer_tools::approvals::Answer;
 use onputer_tools::services::approval_answers::{self, AnswerChannel};
 use serde_json::json;
 
-use super::auth;
-use crate::web::page;
 use crate::web::server::{Shared, blocking, error};
 
-pub fn routes(server: &Shared) -> Router<Shared> {
-    Router::new()
-        .route("/approvals", get(list))
-        .route("/approvals/{id}", post(answer))
-        .route_layer(middleware::from_fn_with_state(server.clone(), auth::require_owner))
-        .layer(DefaultBodyLimit::max(page::MAX_FORM_BYTES))
-}
-
-async fn list(State(server): State<Shared>) -> Response {
+pub async fn list(State(server): State<Shared>) -> Response {
     Json(json!({"approvals": blocking(move || approval_answers::waiting_approvals(&server.services, )).await}))
         .into_response()
 }
 
-async fn answer(State(server): State<Shared>, Path(id): Path<String>, Json(answer): Json<Answer>) -> Response {
+pub async fn answer(State(server): State<Shared>, Path(id): Path<String>, Json(answer): Json<Answer>) -> Response {
     match blocking(move || approval_answers::answer_approval(&server.services, &id, answer, AnswerChannel::CommandLine))
         .await
     {

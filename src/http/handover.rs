@@ -1,21 +1,14 @@
 //! The route by which a server that was started for stdio clients makes way for one with a window.
 
+use axum::Json;
 use axum::extract::State;
 use axum::response::{IntoResponse, Response};
-use axum::routing::post;
-use axum::{Json, Router, middleware};
 use http::StatusCode;
 use serde_json::json;
 
-use super::auth;
 use crate::web::server::{Shared, error};
 
-pub fn routes(server: &Shared) -> Router<Shared> {
-    let owners_only = middleware::from_fn_with_state(server.clone(), auth::require_owner);
-    Router::new().route("/handover", post(make_way)).route_layer(owners_only)
-}
-
-async fn make_way(State(server): State<Shared>) -> Response {
+pub async fn make_way(State(server): State<Shared>) -> Response {
     let Some(leave) = &server.make_way else {
         return error(StatusCode::CONFLICT, "another onputer is running with this config; use that one");
     };

@@ -11,7 +11,8 @@ mod site;
 
 use std::time::Duration;
 
-use axum::routing::any;
+use axum::extract::DefaultBodyLimit;
+use axum::routing::{any, get, post};
 use axum::{Json, Router, middleware};
 use http::{HeaderValue, StatusCode, header};
 use serde_json::json;
@@ -34,10 +35,15 @@ fn router(server: &Shared) -> Router {
         Some(authority) => oauth::routes(server, authority.clone()),
         None => Router::new(),
     };
+    let owners_only = Router::new()
+        .route("/approvals", get(approvals::list))
+        .route("/approvals/{id}", post(approvals::answer))
+        .route("/handover", post(handover::make_way))
+        .route_layer(middleware::from_fn_with_state(server.clone(), auth::require_owner))
+        .layer(DefaultBodyLimit::max(page::MAX_FORM_BYTES));
     sign_in
         .merge(console::routes(server))
-        .merge(approvals::routes(server))
-        .merge(handover::routes(server))
+        .merge(owners_only)
         .merge(page::assets())
         .route("/mcp", any(calls::handle))
         .route("/health", any(async || Json(json!({"name": "onputer", "status": "ok"}))))
