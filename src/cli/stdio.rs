@@ -60,9 +60,6 @@ struct Bridge {
 struct Link {
     origin: String,
     owners_token: String,
-    /// How often the server has been found again. Of several requests that fail at once, only the first then looks for
-    /// it.
-    number: usize,
 }
 
 pub fn run(args: StdioArgs, file: ConfigFile) -> Result<ExitCode, Failure> {
@@ -81,8 +78,7 @@ pub fn run(args: StdioArgs, file: ConfigFile) -> Result<ExitCode, Failure> {
     let connection = connection(&args, &config, &file)?;
     file.save()?;
     leave_clients_folder(&config, &file)?;
-    let link =
-        Link { origin: daemon::find_or_start(&config, &file, &[])?, owners_token: config.token.clone(), number: 0 };
+    let link = Link { origin: daemon::find_or_start(&config, &file, &[])?, owners_token: config.token.clone() };
     drop(turn);
     if !args.root.is_empty() && !probe::holds_soon(|| serves_all(&args.root, &link)) {
         return Err("the running server has not taken the new folders; restart it".into());
@@ -173,7 +169,7 @@ impl Upstream for Bridge {
             Err(error) => error.is_connect(),
         };
         if has_not_run {
-            answer = send(&self.find_again(&link).map_err(|error| error.to_string())?)?;
+            answer = send(&self.find_again().map_err(|error| error.to_string())?)?;
         }
         answer.map(|(_, body)| body).map_err(|error| {
             let cause = http_client::cause(error);
@@ -193,18 +189,15 @@ impl Bridge {
         Ok((response.status(), response.bytes().await?.into()))
     }
 
-    fn find_again(&self, failed: &Link) -> Result<Link, Failure> {
+    fn find_again(&self) -> Result<Link, Failure> {
         let mut link = self.link.lock();
-        // If the numbers differ, another request has found the server again meanwhile.
-        if link.number == failed.number {
-            let file = ConfigFile::load(&self.file.path)?;
-            let config = super::existing(&file)?;
-            let _turn = daemon::take_turn(&file)?;
-            // The client does not notice the change of server, so it must not gain by it.
-            let flags: &[&str] = if Run::last(&file).read_only { &["--read-only"] } else { &[] };
-            let origin = daemon::find_or_start(&config, &file, flags)?;
-            *link = Link { origin, owners_token: config.token, number: failed.number + 1 };
-        }
+        let file = ConfigFile::load(&self.file.path)?;
+        let config = super::existing(&file)?;
+        let _turn = daemon::take_turn(&file)?;
+        // The client does not notice the change of server, so it must not gain by it.
+        let flags: &[&str] = if Run::last(&file).read_only { &["--read-only"] } else { &[] };
+        let origin = daemon::find_or_start(&config, &file, flags)?;
+        *link = Link { origin, owners_token: config.token };
         Ok(link.clone())
     }
 }
