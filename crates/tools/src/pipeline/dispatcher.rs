@@ -91,9 +91,8 @@ impl Dispatcher {
         let services = self.services.clone();
         let format = sender.format;
         let reply = self.start(move || {
-            let entry = LogEntry::begin(&services, tool, &arguments);
-            let outcome = Pipeline::new(&services, &sender, tool).answer(arguments);
-            entry.write(&sender.caller, &outcome);
+            let call = describe(&services, tool, &arguments);
+            let outcome = logged(&call, &sender.caller, || Pipeline::new(&services, &sender, tool).answer(arguments));
             reply::render(outcome, format)
         });
         Ok(in_time(reply).await.unwrap_or_else(|error| reply::render(error.into(), format)))
@@ -110,10 +109,8 @@ impl Dispatcher {
         let services = self.services.clone();
         let sender = Sender { caller, format: Format::Json, has_left: CancellationToken::new() };
         let outcome = self.start(move || {
-            let entry = LogEntry::begin(&services, tool, &Map::new());
-            let outcome = Pipeline::new(&services, &sender, tool).answer_parsed(Parsed::of(workspace_id, arguments));
-            entry.write(&sender.caller, &outcome);
-            outcome
+            let parsed = Parsed::of(workspace_id, arguments);
+            logged(tool.name, &sender.caller, || Pipeline::new(&services, &sender, tool).answer_parsed(parsed))
         });
         let Outcome { result, notes } = outcome.await?;
         let typed: Box<dyn Any> = result?.typed.ok_or_else(ToolError::internal)?;
@@ -168,32 +165,27 @@ async fn in_time(reply: impl Future<Output = Result<Reply, ToolError>>) -> Resul
         .unwrap_or_else(|_| Err(ToolError::new(ErrorCode::StillRunning, message)))
 }
 
-/// The line that a call leaves in the server's log.
-struct LogEntry {
-    /// The tool, and what the call was about.
-    call: String,
-    started: Instant,
+/// The tool, and what the call is about.
+fn describe(services: &Services, tool: &Entry, arguments: &Map<String, Value>) -> String {
+    let Some(subject) = SUBJECTS.iter().find_map(|key| arguments.get(*key)?.as_str()) else {
+        return tool.name.to_owned();
+    };
+    let masked = services.redactor.mask(first_chars(subject, 32_000));
+    format!("{} {}", tool.name, printable(first_chars(&masked, 120)))
 }
 
-impl LogEntry {
-    fn begin(services: &Services, tool: &Entry, arguments: &Map<String, Value>) -> Self {
-        let mut call = tool.name.to_owned();
-        if let Some(subject) = SUBJECTS.iter().find_map(|key| arguments.get(*key)?.as_str()) {
-            let masked = services.redactor.mask(first_chars(subject, 32_000));
-            call = format!("{call} {}", printable(first_chars(&masked, 120)));
-        }
-        Self { call, started: Instant::now() }
-    }
-
-    fn write(self, caller: &Caller, outcome: &Outcome) {
-        let verdict = match &outcome.result {
-            Ok(_) => "ok",
-            Err(error) => &error.code,
-        };
-        let by = match &caller.connection {
-            Some(Connection { id, name }) => format!(" by {id} {name:?}"),
-            None => String::new(),
-        };
-        tracing::info!("{} -> {verdict} ({} ms){by}", self.call, self.started.elapsed().as_millis());
-    }
+/// Answers a call, and leaves a line about it in the server's log.
+fn logged(call: &str, caller: &Caller, answer: impl FnOnce() -> Outcome) -> Outcome {
+    let started = Instant::now();
+    let outcome = answer();
+    let verdict = match &outcome.result {
+        Ok(_) => "ok",
+        Err(error) => &error.code,
+    };
+    let by = match &caller.connection {
+        Some(Connection { id, name }) => format!(" by {id} {name:?}"),
+        None => String::new(),
+    };
+    tracing::info!("{call} -> {verdict} ({} ms){by}", started.elapsed().as_millis());
+    outcome
 }
