@@ -248,7 +248,7 @@ impl<'a> Walk<'a> {
     ) -> Vec<R> {
         let files = Mutex::new(self.filter(|entry| entry.kind == EntryKind::File).enumerate());
         let results = Mutex::new(Vec::new());
-        parallel::on_each_processor(usize::MAX, || {
+        parallel::on_each_processor(|| {
             let mut state = new_state();
             while !is_enough() {
                 let batch: Vec<_> = files.lock().by_ref().take(BATCH_ENTRIES).collect();

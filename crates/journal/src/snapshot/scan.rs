@@ -119,18 +119,18 @@ pub fn scan(
 }
 
 impl Scan<'_> {
-    fn visit(&self, visit: Visit) -> (Update, Vec<Visit>) {
+    fn visit(&self, visit: &Visit) -> (Update, Vec<Visit>) {
         let known = self.baseline.listings.get(&visit.path);
         let is_needed = visit.path.is_empty() || (self.request.purpose == Purpose::Compare && known.is_some());
         let reason = if self.is_late() && !is_needed {
             Uncovered::NotScannedYet
         } else {
-            match self.list(&visit, known) {
+            match self.list(visit, known) {
                 Ok(listed) => return listed,
                 Err(_) => Uncovered::Unreadable,
             }
         };
-        (Update::NotListed { folder: visit.path, reason }, Vec::new())
+        (Update::NotListed { folder: visit.path.clone(), reason }, Vec::new())
     }
 
     fn list(&self, visit: &Visit, known: Option<&Listing>) -> io::Result<(Update, Vec<Visit>)> {

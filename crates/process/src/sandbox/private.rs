@@ -25,11 +25,11 @@ pub fn find(top: &Path, view: &View, deadline: Instant) -> Option<Vec<SensitiveE
         if Instant::now() >= deadline {
             return (None, Vec::new());
         }
-        match look_in(&folder, view) {
+        match look_in(folder, view) {
             Ok((found, below)) => (Some(found), below),
             Err(error) if error.kind() == io::ErrorKind::NotFound => (Some(Vec::new()), Vec::new()),
             // A command could open it up again with chmod, and find in it what this walk has not.
-            Err(_) => (Some(vec![SensitiveEntry::Private(folder, Access::HiddenFolder)]), Vec::new()),
+            Err(_) => (Some(vec![SensitiveEntry::Private(folder.clone(), Access::HiddenFolder)]), Vec::new()),
         }
     });
     let mut all = Vec::new();
