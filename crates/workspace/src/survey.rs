@@ -6,15 +6,9 @@ use std::io;
 use cap_std::fs::Metadata;
 use onputer_base::platform;
 
-use crate::change::Identity;
 use crate::ignore_files::{self, IgnoreFile};
 use crate::workspace::link_target;
 use crate::{Dir, EntryKind, FileError, Stamp, Workspace, deny, relative};
-
-pub struct Survey<'a> {
-    workspace: &'a Workspace,
-    root: Dir,
-}
 
 pub struct Folder<'a> {
     workspace: &'a Workspace,
@@ -40,26 +34,11 @@ pub enum Privacy {
     Own,
 }
 
-impl<'w> Survey<'w> {
-    pub fn new(workspace: &'w Workspace) -> io::Result<Self> {
-        Ok(Survey { workspace, root: workspace.open_folder("")? })
+impl<'a> Folder<'a> {
+    pub fn open(workspace: &'a Workspace, path: &'a str) -> io::Result<Self> {
+        Ok(Self { workspace, path, handle: workspace.open_folder(path)? })
     }
 
-    /// `listed` is the folder's identity in its parent's listing.
-    pub fn open<'a>(&'a self, path: &'a str, listed: Identity) -> io::Result<Folder<'a>> {
-        // Opening the whole path in one call is much quicker than a call for each name. But it would follow a link that
-        // had just been put in the way, so the folder must be the one that was listed.
-        let is_as_listed =
-            |folder: &Dir| folder.dir_metadata().is_ok_and(|metadata| Stamp::of(&metadata).identity == listed);
-        let handle = match self.root.open_dir(path) {
-            Ok(folder) if is_as_listed(&folder) => folder,
-            _ => self.workspace.open_folder(path)?,
-        };
-        Ok(Folder { workspace: self.workspace, path, handle })
-    }
-}
-
-impl Folder<'_> {
     /// Lists the names that `is_wanted`.
     pub fn list(&self, is_wanted: impl Fn(&str) -> bool) -> io::Result<Vec<Listed>> {
         let mut listed = Vec::new();

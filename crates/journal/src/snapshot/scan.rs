@@ -7,11 +7,11 @@ use std::time::Instant;
 
 use onputer_base::hash::ContentHash;
 use onputer_base::parallel;
-use onputer_workspace::change::{Identity, Node};
+use onputer_workspace::change::Node;
 use onputer_workspace::command_changes::Uncovered;
 use onputer_workspace::ignore_files::{self, IgnoreFile};
 use onputer_workspace::store::{MAX_CONTENT_BYTES, Saver, Store};
-use onputer_workspace::survey::{Folder, Listed, Privacy, Survey};
+use onputer_workspace::survey::{Folder, Listed, Privacy};
 use onputer_workspace::{EntryKind, FileError, Stamp, Workspace, fold, join, split};
 
 use super::baseline::{Baseline, Coverage, Listing, Rules, ScannedEntry};
@@ -50,7 +50,7 @@ pub struct ScanResult {
 
 struct Scan<'a> {
     request: ScanRequest<'a>,
-    survey: Survey<'a>,
+    workspace: &'a Workspace,
     baseline: &'a Baseline,
     store: &'a Store,
     saver: Saver<'a>,
@@ -59,7 +59,6 @@ struct Scan<'a> {
 
 struct Visit {
     path: String,
-    identity: Identity,
     /// The ignore files of the folders above, outermost first.
     ignore_files: Vec<Arc<IgnoreFile>>,
     have_rules_changed: bool,
@@ -97,8 +96,8 @@ pub fn scan(
     request: ScanRequest<'_>,
 ) -> io::Result<ScanResult> {
     let purpose = request.purpose;
-    let survey = match Survey::new(workspace) {
-        Ok(survey) => survey,
+    let identity = match workspace.root_identity() {
+        Ok(identity) => identity,
         // The command has removed the root itself.
         Err(error) if error.kind() == io::ErrorKind::NotFound && purpose == Purpose::Compare => {
             let entries = baseline.listing_mut("").entries.keys().map(|name| (name.clone(), None)).collect();
@@ -107,9 +106,8 @@ pub fn scan(
         }
         Err(error) => return Err(error),
     };
-    let identity = workspace.root_identity()?;
-    let scan = Scan { request, survey, baseline, store, saver: store.saver(), started: Stamp::now() };
-    let root = Visit { path: String::new(), identity, ignore_files: Vec::new(), have_rules_changed: false };
+    let scan = Scan { request, workspace, baseline, store, saver: store.saver(), started: Stamp::now() };
+    let root = Visit { path: String::new(), ignore_files: Vec::new(), have_rules_changed: false };
     let updates = parallel::descend(root, |visit| scan.visit(visit));
     let refused = scan.saver.finish();
     if purpose == Purpose::Prepare {
@@ -134,7 +132,7 @@ impl Scan<'_> {
     }
 
     fn list(&self, visit: &Visit, known: Option<&Listing>) -> io::Result<(Update, Vec<Visit>)> {
-        let folder = self.survey.open(&visit.path, visit.identity)?;
+        let folder = Folder::open(self.workspace, &visit.path)?;
         let is_in_focus =
             |name: &str| self.request.focus.is_none_or(|focus| focus.contains(&fold(&join(&visit.path, name))));
         let listed = folder.list(|name| name == ignore_files::FILE_NAME || is_in_focus(name))?;
@@ -181,12 +179,7 @@ impl Scan<'_> {
             }
             if entry.is_listed_folder() {
                 let path = join(&visit.path, &seen.name);
-                below.push(Visit {
-                    path,
-                    identity: seen.stamp.identity,
-                    ignore_files: ignore_files.clone(),
-                    have_rules_changed,
-                });
+                below.push(Visit { path, ignore_files: ignore_files.clone(), have_rules_changed });
             }
             // A folder's times change with every file in it, and its listing says more.
             let is_same_folder =

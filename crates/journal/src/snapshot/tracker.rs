@@ -8,7 +8,7 @@ use std::{io, mem};
 use onputer_base::hash::ContentHash;
 use onputer_workspace::change::{Change, Observation};
 use onputer_workspace::store::{Contents, Store};
-use onputer_workspace::survey::Survey;
+use onputer_workspace::survey::Folder;
 use onputer_workspace::{Stamp, Workspace};
 
 use super::baseline::Baseline;
@@ -220,8 +220,8 @@ impl Tracker {
         if root.identity == Some(identity) {
             return true;
         }
-        let listed = Survey::new(&workspace)
-            .and_then(|survey| survey.open("", identity)?.list(|name| root.entries.contains_key(name)));
+        let listed =
+            Folder::open(&workspace, "").and_then(|folder| folder.list(|name| root.entries.contains_key(name)));
         listed.is_ok_and(|listed| {
             listed.iter().any(|seen| root.entries[&seen.name].stamp.modified == seen.stamp.modified)
         })
