@@ -14,6 +14,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::change::{Identity, Node};
 use crate::lexical::{self, PathRefusal, PathSyntax};
+use crate::lines::Hashing;
 use crate::relative::{join, names, parents, split};
 use crate::root_location::RootLocation;
 use crate::store::MAX_CONTENT_BYTES;
@@ -378,9 +379,9 @@ impl Workspace {
             EntryKind::Special => return Err(FileError::not_a_file(path.as_str(), EntryKind::Special)),
             EntryKind::File => {
                 let (file, metadata) = open_in(&folder, name, path.as_str(), MAX_CONTENT_BYTES)?;
-                let mut output = Hashed { hasher: Hasher::default(), content };
-                let size = io::copy(&mut file.take(metadata.len()), &mut output).map_err(&failed)?;
-                Node::File { sha256: output.hasher.finish(), size, mode: platform::file_mode(&metadata) }
+                let mut hasher = Hasher::default();
+                let size = io::copy(&mut Hashing(file.take(metadata.len()), &mut hasher), content).map_err(&failed)?;
+                Node::File { sha256: hasher.finish(), size, mode: platform::file_mode(&metadata) }
             }
         }))
     }
@@ -459,20 +460,4 @@ fn look_up(folder: &Dir, name: &str) -> io::Result<Option<(String, EntryKind)>> 
 pub(super) fn link_target(folder: &Dir, name: &str) -> io::Result<String> {
     let target = folder.read_link_contents(name)?.into_os_string();
     target.into_string().map_err(|_| io::Error::other("the link's target is not Unicode"))
-}
-
-struct Hashed<'a> {
-    hasher: Hasher,
-    content: &'a mut dyn Write,
-}
-
-impl Write for Hashed<'_> {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        self.hasher.update(bytes);
-        self.content.write_all(bytes).map(|()| bytes.len())
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        self.content.flush()
-    }
 }
