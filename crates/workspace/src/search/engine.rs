@@ -242,9 +242,7 @@ impl Read for DeadlineReader<'_> {
 struct Collector<'a> {
     request: SearchRequest<'a>,
     matcher: &'a RegexMatcher,
-    path: &'a WorkspacePath,
-    keep: Range<usize>,
-    most: usize,
+    job: &'a FileSearch<'a>,
     count: usize,
     kept: Vec<LineMatch>,
     /// The lines just passed, for the context of the next match.
@@ -252,9 +250,8 @@ struct Collector<'a> {
 }
 
 impl<'a> Collector<'a> {
-    fn new(request: SearchRequest<'a>, matcher: &'a RegexMatcher, job: &FileSearch<'a>) -> Self {
-        let (keep, most) = (job.keep.clone(), job.most);
-        Self { request, matcher, path: job.path, keep, most, count: 0, kept: Vec::new(), recent: VecDeque::new() }
+    fn new(request: SearchRequest<'a>, matcher: &'a RegexMatcher, job: &'a FileSearch<'a>) -> Self {
+        Self { request, matcher, job, count: 0, kept: Vec::new(), recent: VecDeque::new() }
     }
 
     fn wants_hash(&self) -> bool {
@@ -262,13 +259,13 @@ impl<'a> Collector<'a> {
     }
 
     fn finish(self, sha256: Option<ContentHash>) -> FileMatches {
-        FileMatches { count: self.count.min(self.most), kept: self.kept, sha256, ..FileMatches::default() }
+        FileMatches { count: self.count.min(self.job.most), kept: self.kept, sha256, ..FileMatches::default() }
     }
 
     /// Notes a line as context, and says whether the search has to go on.
     fn pass(&mut self, bytes: &[u8]) -> bool {
         let context_lines = self.request.context_lines;
-        if context_lines > 0 && !self.keep.is_empty() {
+        if context_lines > 0 && !self.job.keep.is_empty() {
             let line = excerpt(bytes, 0, self.request.line_chars);
             for open in self.kept.iter_mut().rev().take_while(|kept| kept.after.len() < context_lines) {
                 open.after.push(line.clone());
@@ -280,7 +277,7 @@ impl<'a> Collector<'a> {
     }
 
     fn must_go_on(&self) -> bool {
-        self.count < self.most || self.kept.last().is_some_and(|last| last.after.len() < self.request.context_lines)
+        self.count < self.job.most || self.kept.last().is_some_and(|last| last.after.len() < self.request.context_lines)
     }
 }
 
@@ -288,10 +285,10 @@ impl Sink for Collector<'_> {
     type Error = io::Error;
 
     fn matched(&mut self, _: &Searcher, found: &SinkMatch<'_>) -> io::Result<bool> {
-        let kept = self.keep.contains(&self.count).then(|| {
+        let kept = self.job.keep.contains(&self.count).then(|| {
             let focus = self.matcher.find(found.bytes()).ok().flatten().map_or(0, |at| at.start());
             LineMatch {
-                path: self.path.clone(),
+                path: self.job.path.clone(),
                 line: found.line_number().unwrap_or_default(),
                 part: None,
                 row: None,

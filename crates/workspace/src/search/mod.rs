@@ -4,6 +4,7 @@ mod engine;
 mod pattern;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Instant;
 
@@ -11,8 +12,8 @@ use onputer_base::error_code::{Coded, ErrorCode};
 use onputer_base::hash::ContentHash;
 
 use crate::walk::Walk;
-use crate::{MAX_READ_BYTES, Workspace, WorkspacePath};
-use engine::Engine;
+use crate::{FileError, MAX_READ_BYTES, Workspace, WorkspacePath};
+use engine::{Engine, FileMatches};
 
 pub use engine::{Excerpt, Extract, Extracted, LineMatch, SearchRequest};
 pub use pattern::Pattern;
@@ -31,30 +32,30 @@ pub struct LineMatches {
     pub has_undecoded_match: bool,
 }
 
+impl LineMatches {
+    /// Notes a file's hash, and why it was not searched or not wholly. Gives back its matches, if it was searched.
+    fn note_file(&mut self, path: &WorkspacePath, result: Result<FileMatches, FileError>) -> Option<FileMatches> {
+        let file = result.inspect_err(|error| self.skipped.push((path.clone(), error.code()))).ok()?;
+        if let Some(reason) = file.gap {
+            self.skipped.push((path.clone(), reason));
+        }
+        if let Some(hash) = file.sha256
+            && !file.kept.is_empty()
+        {
+            self.hashes.insert(path.clone(), hash);
+        }
+        Some(file)
+    }
+}
+
 /// Up to `request.count` matching lines, from `request.offset` on, in path order and then line order.
 pub fn find_lines(workspace: &Workspace, walk: &mut Walk<'_>, request: SearchRequest<'_>) -> LineMatches {
     let needed = request.offset.saturating_add(request.count);
     let keeps_all = needed <= MAX_KEPT_MATCHES;
-    let total = AtomicUsize::new(0);
     let keep = if keeps_all { 0..needed } else { 0..0 };
-    let results = walk.visit_files(
-        || Engine::new(request),
-        |engine, entry| {
-            let result =
-                entry.open(MAX_READ_BYTES).and_then(|file| engine.search(&entry.path, file, keep.clone(), needed));
-            match &result {
-                Ok(found) if found.is_blank() => return None,
-                Ok(found) => drop(total.fetch_add(found.count, Ordering::Relaxed)),
-                Err(_) => {}
-            }
-            Some((entry.path, result))
-        },
-        || total.load(Ordering::Relaxed) >= needed || Instant::now() >= request.deadline,
-    );
-
     let mut found = LineMatches::default();
     let mut seen = 0;
-    for (path, mut result) in results {
+    for (path, mut result) in search_files(walk, request, keep, needed) {
         if seen >= needed {
             break;
         }
@@ -69,20 +70,9 @@ pub fn find_lines(workspace: &Workspace, walk: &mut Walk<'_>, request: SearchReq
                 result = workspace.open_file(&path, MAX_READ_BYTES).and_then(search);
             }
         }
-        match result {
-            Ok(file) => {
-                if let Some(reason) = file.gap {
-                    found.skipped.push((path.clone(), reason));
-                }
-                found.has_undecoded_match |= file.is_undecoded && !file.kept.is_empty();
-                if let Some(hash) = file.sha256
-                    && !file.kept.is_empty()
-                {
-                    found.hashes.insert(path, hash);
-                }
-                found.matches.extend(file.kept);
-            }
-            Err(error) => found.skipped.push((path, error.code())),
+        if let Some(file) = found.note_file(&path, result) {
+            found.has_undecoded_match |= file.is_undecoded && !file.kept.is_empty();
+            found.matches.extend(file.kept);
         }
     }
     found
@@ -100,35 +90,38 @@ pub struct MatchCounts {
 pub fn count_matches(walk: &mut Walk<'_>, request: SearchRequest<'_>) -> MatchCounts {
     // A file is hashed only if a match of it is kept.
     let keep = 0..usize::from(request.with_hashes);
-    let results = walk.visit_files(
-        || Engine::new(SearchRequest { context_lines: 0, ..request }),
-        |engine, entry| {
-            let file = entry.open(MAX_READ_BYTES);
-            match file.and_then(|file| engine.search(&entry.path, file, keep.clone(), usize::MAX)) {
-                Ok(found) if found.is_blank() => None,
-                result => Some((entry.path, result)),
-            }
-        },
-        || Instant::now() >= request.deadline,
-    );
     let mut counted = MatchCounts::default();
-    for (path, result) in results {
-        let file = match result {
-            Ok(file) => file,
-            Err(error) => {
-                counted.found.skipped.push((path, error.code()));
-                continue;
-            }
-        };
-        if let Some(reason) = file.gap {
-            counted.found.skipped.push((path.clone(), reason));
-        }
-        if let Some(hash) = file.sha256 {
-            counted.found.hashes.insert(path.clone(), hash);
-        }
-        if file.count > 0 {
+    for (path, result) in search_files(walk, SearchRequest { context_lines: 0, ..request }, keep, usize::MAX) {
+        if let Some(file) = counted.found.note_file(&path, result)
+            && file.count > 0
+        {
             counted.files.push((path, file.count));
         }
     }
     counted
+}
+
+/// Searches files until `needed` matches have been counted, and gives those of which there is something to say, in path
+/// order. Of each file, the matches whose place among its own is in `keep` are kept.
+fn search_files(
+    walk: &mut Walk<'_>,
+    request: SearchRequest<'_>,
+    keep: Range<usize>,
+    needed: usize,
+) -> Vec<(WorkspacePath, Result<FileMatches, FileError>)> {
+    let total = AtomicUsize::new(0);
+    walk.visit_files(
+        || Engine::new(request),
+        |engine, entry| {
+            let result =
+                entry.open(MAX_READ_BYTES).and_then(|file| engine.search(&entry.path, file, keep.clone(), needed));
+            match &result {
+                Ok(found) if found.is_blank() => return None,
+                Ok(found) => drop(total.fetch_add(found.count, Ordering::Relaxed)),
+                Err(_) => {}
+            }
+            Some((entry.path, result))
+        },
+        || total.load(Ordering::Relaxed) >= needed || Instant::now() >= request.deadline,
+    )
 }
