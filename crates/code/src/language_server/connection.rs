@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 use tokio_util::sync::{CancellationToken, DropGuard};
-use tokio_util::task::{AbortOnDropHandle, TaskTracker};
+use tokio_util::task::TaskTracker;
 
 use super::ServerError;
 use super::frames::{self, Frames};
@@ -192,10 +192,9 @@ async fn run(launch: Launch, shared: Arc<Shared>, outgoing: mpsc::UnboundedRecei
         Ok(child) => child,
         Err(error) => return shared.end(error.to_string()),
     };
-    // A task of the runtime writes the input, so forwarding there too spares each request the waking of this thread.
-    let forwarding = AbortOnDropHandle::new(tokio::spawn(forward(shared.clone(), outgoing, child.take_input())));
+    let input = child.take_input();
     let stop = async {
-        shared.stop.run_until_cancelled(forwarding).await;
+        shared.stop.run_until_cancelled(forward(&shared, outgoing, input)).await;
     };
     let mut listener = Listener { shared: &shared, frames: Frames::default(), stderr_tail: StderrTail::default() };
     let status = child.drive(&mut listener, stop).await.status;
@@ -206,7 +205,7 @@ async fn run(launch: Launch, shared: Arc<Shared>, outgoing: mpsc::UnboundedRecei
     }
 }
 
-async fn forward(shared: Arc<Shared>, mut outgoing: mpsc::UnboundedReceiver<Vec<u8>>, input: Option<InputChannel>) {
+async fn forward(shared: &Shared, mut outgoing: mpsc::UnboundedReceiver<Vec<u8>>, input: Option<InputChannel>) {
     while let (Some(input), Some(frame)) = (&input, outgoing.recv().await) {
         shared.unread_bytes.fetch_sub(frame.len(), Relaxed);
         // A process that has closed its input is about to exit, and its error output is still wanted.

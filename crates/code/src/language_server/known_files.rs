@@ -2,7 +2,6 @@
 //! find what has changed since, whoever changed it.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
-use std::path::{MAIN_SEPARATOR, Path};
 use std::time::{Duration, Instant};
 
 use onputer_base::parallel;
@@ -163,13 +162,6 @@ impl KnownFiles {
     /// Whether a file is the project's own, and so no part of an installed package.
     pub fn follows(&self, path: &WorkspacePath) -> bool {
         self.files.contains_key(path)
-    }
-
-    /// Finds a followed file by its absolute path. The walk has checked such a path already, which saves a look at each
-    /// of its folders.
-    pub fn followed_at(&self, root: &Path, absolute: &Path) -> Option<&WorkspacePath> {
-        let relative = absolute.strip_prefix(root).ok()?.to_str()?.replace(MAIN_SEPARATOR, "/");
-        self.files.get_key_value(relative.as_str()).map(|(path, _)| path)
     }
 
     pub fn is_ignored(&self, path: &WorkspacePath) -> bool {

@@ -299,9 +299,6 @@ fn resolve_through_links(conversation: &Conversation<'_>, uri: &str) -> Option<W
 /// Turns a server's URI into a path, by the same rules as for a path that a caller gives.
 pub(super) fn resolve_uri(conversation: &Conversation<'_>, uri: &str) -> Result<WorkspacePath, ServerError> {
     let absolute = protocol::path_of(uri).ok_or(ServerError::EditOutside)?;
-    if let Some(path) = conversation.known_files.followed_at(conversation.workspace.root(), &absolute) {
-        return Ok(path.clone());
-    }
     match conversation.workspace.resolve(&absolute.to_string_lossy()) {
         Err(FileError::OutsideWorkspace { .. }) => Err(ServerError::EditOutside),
         resolved => Ok(resolved?),

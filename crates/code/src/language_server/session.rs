@@ -160,9 +160,6 @@ impl Session {
 
     fn close_the_oldest(&mut self, workspace: &Workspace) {
         let excess = self.open.len().saturating_sub(MAX_OPEN_FILES);
-        if excess == 0 {
-            return;
-        }
         let mut by_age: Vec<_> = self.open.iter().map(|(path, file)| (file.last_use, path.clone())).collect();
         by_age.sort_unstable();
         for (_, path) in &by_age[..excess] {
