@@ -3,9 +3,10 @@
 
 use serde_json::{Value, json};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Dialect {
     /// The server holds a question until it can answer it, or reports its work as progress, as `tsc` and `ty` do.
+    #[default]
     Plain,
     /// gopls is plain once it has been told that diagnostics will be asked for.
     Gopls,

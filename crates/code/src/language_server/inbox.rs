@@ -38,17 +38,6 @@ pub struct ResponseError {
 }
 
 #[derive(Deserialize)]
-struct Progress {
-    token: Value,
-    value: ProgressValue,
-}
-
-#[derive(Deserialize)]
-struct ProgressValue {
-    kind: String,
-}
-
-#[derive(Deserialize)]
 struct Shown {
     #[serde(rename = "type")]
     level: u8,
@@ -62,24 +51,17 @@ struct Status {
     message: Option<String>,
 }
 
-#[derive(Deserialize)]
-struct WantedSettings {
-    items: Vec<WantedSection>,
-}
-
-#[derive(Deserialize)]
-struct WantedSection {
-    section: Option<String>,
-}
-
 /// One request is open at a time.
+#[derive(Default)]
 pub enum RequestState {
+    #[default]
     None,
     Open(i64),
     /// Holds the result's JSON, or the server's refusal.
     Answered(Result<String, ResponseError>),
 }
 
+#[derive(Default)]
 pub struct Inbox {
     dialect: Dialect,
     options: Value,
@@ -106,23 +88,8 @@ pub struct Inbox {
 
 impl Inbox {
     pub fn new(dialect: Dialect, options: Value) -> Self {
-        Self {
-            dialect,
-            options,
-            request: RequestState::None,
-            message_count: 0,
-            works_begun: 0,
-            works: HashSet::new(),
-            announced_at: None,
-            is_loading: matches!(dialect, Dialect::Pyright | Dialect::RustAnalyzer),
-            cargo_checks_running: HashSet::new(),
-            cargo_checks_ended: 0,
-            published: HashMap::new(),
-            health_problem: None,
-            is_broken: false,
-            shown_message: None,
-            ending: None,
-        }
+        let is_loading = matches!(dialect, Dialect::Pyright | Dialect::RustAnalyzer);
+        Self { dialect, options, is_loading, ..Self::default() }
     }
 
     pub fn is_working(&self) -> bool {
@@ -159,10 +126,10 @@ impl Inbox {
     fn reply(&mut self, id: &Value, method: &str, params: &str) -> Value {
         let result = match method {
             "workspace/configuration" => {
-                let items = serde_json::from_str(params).map(|wanted: WantedSettings| wanted.items).unwrap_or_default();
+                let wanted: Value = serde_json::from_str(params).unwrap_or_default();
+                let items = wanted["items"].as_array().into_iter().flatten();
                 items
-                    .iter()
-                    .map(|item| dialect::settings(item.section.as_deref().unwrap_or_default(), &self.options))
+                    .map(|item| dialect::settings(item["section"].as_str().unwrap_or_default(), &self.options))
                     .collect()
             }
             "window/workDoneProgress/create" if self.dialect == Dialect::Pyright => Value::Null,
@@ -182,10 +149,7 @@ impl Inbox {
     fn note(&mut self, method: &str, params: &str) -> Result<(), serde_json::Error> {
         match method {
             "$/progress" if self.dialect != Dialect::Pyright => {
-                // Progress of other kinds has other shapes.
-                if let Ok(progress) = serde_json::from_str(params) {
-                    self.note_progress(progress);
-                }
+                self.note_progress(&serde_json::from_str(params).unwrap_or_default());
             }
             "experimental/serverStatus" => {
                 let Status { health, quiescent, message } = serde_json::from_str(params)?;
@@ -221,14 +185,15 @@ impl Inbox {
         Ok(())
     }
 
-    fn note_progress(&mut self, Progress { token, value }: Progress) {
-        let token = token.as_str().map_or_else(|| token.to_string(), str::to_owned);
+    /// Progress of other kinds than work has no `kind`, and is passed over.
+    fn note_progress(&mut self, progress: &Value) {
+        let token = progress["token"].as_str().map_or_else(|| progress["token"].to_string(), str::to_owned);
         if token == OWN_TOKEN {
             return;
         }
         let is_cargo_check = token.starts_with(CARGO_CHECK_TOKEN);
         let running = if is_cargo_check { &mut self.cargo_checks_running } else { &mut self.works };
-        match value.kind.as_str() {
+        match progress["value"]["kind"].as_str().unwrap_or_default() {
             "begin" if running.len() < MAX_TOKENS => {
                 running.insert(token);
                 self.announced_at = None;
