@@ -70,7 +70,7 @@ impl Coverage {
     pub(super) fn count(&mut self, path: &str, facts: &Facts) {
         self.parsed_files += 1;
         self.symbols += facts.definitions.len();
-        self.references += facts.reference_count;
+        self.references += facts.references.len();
         self.imports += facts.imports.len();
         if facts.has_syntax_errors {
             self.flag("Read around a syntax error, or syntax that the parser lacks", path);

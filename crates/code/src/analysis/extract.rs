@@ -221,8 +221,7 @@ impl Extraction<'_> {
         Facts {
             definitions: definitions.into(),
             imports: self.imports().into(),
-            reference_count: self.references.count_ones(..),
-            references: self.references,
+            references: self.references.ones().map(|at| at as u32).collect(),
             ..Facts::default()
         }
     }

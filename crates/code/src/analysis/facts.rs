@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use fixedbitset::FixedBitSet;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -10,38 +9,18 @@ use serde::{Deserialize, Serialize};
 pub struct Facts {
     /// In the order of their names.
     pub definitions: Box<[Definition]>,
-    /// One bit for each byte, set where a reference starts.
-    #[serde(with = "sparse")]
-    pub references: FixedBitSet,
-    pub reference_count: usize,
+    /// The offsets at which references start, in order.
+    pub references: Box<[u32]>,
     pub imports: Box<[Import]>,
     pub has_syntax_errors: bool,
     pub has_foreign_bytes: bool,
 }
 
-/// Few bits are set, so the distances between them take less room than the bits.
-mod sparse {
-    use fixedbitset::FixedBitSet;
-    use serde::{Deserialize, Deserializer, Serialize, Serializer};
-
-    pub fn serialize<S: Serializer>(bits: &FixedBitSet, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut last = 0;
-        let gaps: Vec<_> = bits.ones().map(|at| at - std::mem::replace(&mut last, at)).collect();
-        (bits.len(), gaps).serialize(serializer)
-    }
-
-    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<FixedBitSet, D::Error> {
-        let (length, gaps) = <(usize, Vec<usize>)>::deserialize(deserializer)?;
-        let (mut bits, mut at) = (FixedBitSet::with_capacity(length), 0);
-        for gap in gaps {
-            at += gap;
-            bits.grow_and_insert(at);
-        }
-        Ok(bits)
-    }
-}
-
 impl Facts {
+    pub fn has_reference_at(&self, offset: usize) -> bool {
+        self.references.binary_search(&(offset as u32)).is_ok()
+    }
+
     /// The definitions whose bodies hold an offset, innermost first.
     pub fn around(&self, offset: u32) -> impl Iterator<Item = &Definition> {
         let earlier =

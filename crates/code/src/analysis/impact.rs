@@ -119,7 +119,7 @@ fn add_users_by_name(
         |source: &Source<'_>, facts| {
             let (text, user) = (source.text(), source.path.as_str());
             let used =
-                words(&text).filter(|(at, _)| facts.references.contains(*at)).filter_map(|(_, word)| owners.get(word));
+                words(&text).filter(|(at, _)| facts.has_reference_at(*at)).filter_map(|(_, word)| owners.get(word));
             let can_see = |owner: &str| {
                 Language::of(owner).is_some_and(|language| {
                     language.name == source.language.name && language.sees.is_some_and(|sees| sees(user, owner))

@@ -176,7 +176,7 @@ impl Matcher<'_> {
     ) -> Box<dyn Iterator<Item = (Range<usize>, Option<&'t Definition>)> + 't> {
         if self.lookup.kind == SymbolKind::References {
             return Box::new(
-                self.words(text).filter(|word| facts.references.contains(word.start)).map(|word| (word, None)),
+                self.words(text).filter(|word| facts.has_reference_at(word.start)).map(|word| (word, None)),
             );
         }
         let is_match = move |definition: &&Definition| match self.lookup.query {

@@ -41,7 +41,7 @@ pub fn describe_names(
 /// Drops the names that are definitions, or in comments or strings. Of a file that cannot be parsed, it drops none.
 pub fn keep_uses(analysis: &Analysis<'_>, file: &FileVersion, names: &mut Vec<Range<usize>>) {
     if let Some(facts) = facts_of(analysis, file) {
-        names.retain(|name| facts.references.contains(name.start));
+        names.retain(|name| facts.has_reference_at(name.start));
     }
 }
 

@@ -81,7 +81,7 @@ fn score_test(analysis: &Analysis<'_>, layout: &Layout, candidates: &mut [Candid
     let counts = parallel::map(candidates, |candidate| {
         let mut counts = BTreeMap::<&str, usize>::new();
         analysis.examine(&layout.paths[candidate.id], |source, facts| {
-            for (_, word) in words(&source.text()).filter(|(at, _)| facts.references.contains(*at)) {
+            for (_, word) in words(&source.text()).filter(|(at, _)| facts.has_reference_at(*at)) {
                 if let Some(name) = defined.get(word) {
                     *counts.entry(name).or_default() += 1;
                 }
