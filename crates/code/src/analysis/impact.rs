@@ -114,8 +114,7 @@ fn add_users_by_name(
     }
     let scan = analysis.scan(
         &WorkspacePath::default(),
-        |language| language.sees.is_some(),
-        |_| true,
+        |source| source.language.sees.is_some(),
         |source: &Source<'_>, facts| {
             let (text, user) = (source.text(), source.path.as_str());
             let used =

@@ -104,7 +104,6 @@ fn search(
         Matcher { lookup, qualifiers, pattern: pattern.map_err(|error| FileError::InvalidPattern(error.to_string()))? };
     let mut scan = analysis.scan(
         start,
-        |_| true,
         |source| matcher.may_match(source),
         |source, facts| matcher.matches(source.path, &source.text(), facts).count(),
     )?;

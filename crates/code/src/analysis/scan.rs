@@ -87,22 +87,15 @@ impl Analysis<'_> {
         })
     }
 
-    /// Reads the source files under `start` that are in a wanted language, and visits those whose text is wanted.
+    /// Reads the source files under `start`, and visits those whose text is wanted.
     /// Only these are parsed, so a search for a name costs about what a grep does.
     pub(super) fn scan<R: Send + Sync>(
         &self,
         start: &WorkspacePath,
-        is_wanted_language: impl Fn(&Language) -> bool + Sync,
         is_wanted: impl Fn(&Source<'_>) -> bool + Sync,
         visit: impl Fn(&Source<'_>, &Arc<Facts>) -> R + Sync,
     ) -> Result<Scan<R>, FileError> {
-        self.walk_sources(start, &visit, |file| {
-            if is_wanted_language(file.language) {
-                self.read_and_visit(file, &is_wanted, &visit)
-            } else {
-                Outcome::Unwanted
-            }
-        })
+        self.walk_sources(start, &visit, |file| self.read_and_visit(file, &is_wanted, &visit))
     }
 
     /// Visits a wanted file if the index has its facts, and otherwise leaves it for `parse_the_rest`.
