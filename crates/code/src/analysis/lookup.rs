@@ -124,10 +124,7 @@ fn search(
                         Some(definition) => Symbol::defined(path, &text, definition),
                         None => Symbol::used(path, &text, name, facts),
                     };
-                    symbols.push(match sha256 {
-                        Some(sha256) => symbol.with_source(&text, sha256),
-                        None => symbol,
-                    });
+                    symbols.push(symbol.with_source(&text, sha256));
                 }
             });
         }

@@ -30,10 +30,7 @@ pub fn describe_names(
             None => Symbol::used(&file.path, &text, name.clone(), &facts),
         };
         symbol.confidence = confidence;
-        symbols.push(match sha256 {
-            Some(sha256) => symbol.with_source(&text, sha256),
-            None => symbol,
-        });
+        symbols.push(symbol.with_source(&text, sha256));
     }
     symbols
 }

@@ -139,7 +139,9 @@ impl Symbol {
         place.symbol(path, name, Detail::Reference { text: place.shown(place.line_end), enclosing })
     }
 
-    pub(super) fn with_source(self, text: &str, sha256: ContentHash) -> Self {
+    /// `sha256` is the file's hash, which is given only if the caller wants the source.
+    pub(super) fn with_source(self, text: &str, sha256: Option<ContentHash>) -> Self {
+        let Some(sha256) = sha256 else { return self };
         let (first, last) = match self.detail {
             Detail::Definition { end_line, .. } => (self.line - preamble_lines(text, self.line), end_line),
             Detail::Reference { .. } => {
