@@ -1,6 +1,5 @@
 //! The HTTP transport.
 
-use std::sync::OnceLock;
 use std::thread;
 use std::time::Duration;
 
@@ -24,27 +23,13 @@ pub const REDACTED: &str = "[redacted]";
 
 pub struct Client {
     pub server: ServerAddress,
-    password: Option<String>,
+    pub password: Option<String>,
     pub token: Option<String>,
-    /// The client is made at the first request, since loading the system's root certificates takes time.
-    http: OnceLock<reqwest::Client>,
 }
 
 impl Client {
-    pub fn new(server: ServerAddress, password: Option<String>, token: Option<String>) -> Self {
-        Self { server, password, token, http: OnceLock::new() }
-    }
-
     pub fn secrets(&self) -> impl Iterator<Item = &String> {
         self.token.iter().chain(&self.password)
-    }
-
-    fn redact(&self, text: &str) -> String {
-        let mut text = text.to_owned();
-        for secret in self.secrets() {
-            text = text.replace(secret, REDACTED);
-        }
-        text
     }
 
     pub fn send(&self, repository: Option<&RepositoryId>, request: &Request) -> Result<Value, Error> {
@@ -63,17 +48,10 @@ impl Client {
         attempt()
     }
 
-    fn http(&self) -> Result<&reqwest::Client, Error> {
-        if let Some(http) = self.http.get() {
-            return Ok(http);
-        }
-        let http = http_client::client(&self.server.url(), HANDSHAKE_TIME + REQUEST_TIME).map_err(connection_failed)?;
-        Ok(self.http.get_or_init(|| http))
-    }
-
     async fn exchange(&self, repository: Option<&RepositoryId>, request: &Request) -> Result<Value, Error> {
         let url = self.url(repository, request)?;
-        let builder = self.http()?.request(request.method.clone(), url).header(header::ACCEPT, "application/json");
+        let http = http_client::client(&self.server.url(), HANDSHAKE_TIME + REQUEST_TIME).map_err(connection_failed)?;
+        let builder = http.request(request.method.clone(), url).header(header::ACCEPT, "application/json");
         let mut builder = self.authorize(builder, request.access)?;
         if let Some(body) = &request.body {
             builder = builder.header(header::CONTENT_TYPE, "application/json").body(body.clone());
@@ -114,7 +92,7 @@ impl Client {
 
     fn redact_strings(&self, value: &mut Value) {
         match value {
-            Value::String(text) => *text = self.redact(text),
+            Value::String(text) => self.secrets().for_each(|secret| *text = text.replace(secret, REDACTED)),
             Value::Array(items) => items.iter_mut().for_each(|item| self.redact_strings(item)),
             Value::Object(members) => members.values_mut().for_each(|member| self.redact_strings(member)),
             _ => {}

@@ -94,7 +94,7 @@ impl Link {
         };
         let password = read(&settings.password_file, SecretKind::Password)?;
         let token = read(&settings.credential_file, SecretKind::Token)?;
-        let client = Client::new(server, password, token);
+        let client = Client { server, password, token };
         Ok(Self { repository, clone, inferred, client, is_running: Arc::default() })
     }
 
