@@ -42,10 +42,12 @@ impl Default for Limits {
 }
 
 /// The variants are in order of precedence: the first that any check has is the status of the whole attempt.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
 pub enum Status {
+    /// A check has this status until it has run.
+    #[default]
     Cancelled,
     Error,
     Failed,
@@ -54,7 +56,7 @@ pub enum Status {
     Passed,
 }
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, Default, Serialize)]
 pub struct CheckResult {
     pub name: String,
     command: String,
@@ -120,8 +122,7 @@ impl OutputHead {
 
 /// How a check's shell came to its end.
 struct ShellExit {
-    /// The status of a check that had to be stopped.
-    stopped: Option<Status>,
+    status: Status,
     exit_code: Option<i64>,
     is_cleaned_up: bool,
 }
@@ -134,18 +135,8 @@ impl Check {
         secrets: &Secrets<'_>,
         cancel: &CancellationToken,
     ) -> CheckResult {
-        let mut result = CheckResult {
-            name: self.name.clone(),
-            command: self.command.clone(),
-            status: Status::Cancelled,
-            exit_code: None,
-            duration_ms: 0,
-            output_excerpt: String::new(),
-            truncated: false,
-            cleanup_error: None,
-            output: String::new(),
-            has_overflowed: false,
-        };
+        let mut result =
+            CheckResult { name: self.name.clone(), command: self.command.clone(), ..CheckResult::default() };
         if cancel.is_cancelled() {
             return result;
         }
@@ -158,7 +149,7 @@ impl Check {
         match ran {
             Ok(ran) => {
                 result.output = start.masked(secrets);
-                result.status = ran.status(result.has_overflowed);
+                result.status = ran.status;
                 result.exit_code = ran.exit_code;
                 if !ran.is_cleaned_up {
                     result.cleanup_error = Some("a process of the check could not be ended");
@@ -212,25 +203,14 @@ impl Check {
         if ending.is_confirmed() && child.is_alive() {
             ending = child.end(start).await;
         }
-        Ok(ShellExit { stopped, exit_code, is_cleaned_up: ending.is_confirmed() })
-    }
-}
-
-impl ShellExit {
-    fn status(&self, has_overflowed: bool) -> Status {
-        if !self.is_cleaned_up {
-            return Status::Error;
-        }
-        if let Some(status) = self.stopped {
-            return status;
-        }
-        if has_overflowed {
-            return Status::Incomplete;
-        }
-        match self.exit_code {
-            Some(0) => Status::Passed,
-            Some(code) if NOT_FOUND_CODES.contains(&code) => Status::Unavailable,
-            _ => Status::Failed,
-        }
+        let status = match (stopped, exit_code) {
+            _ if !ending.is_confirmed() => Status::Error,
+            (Some(status), _) => status,
+            _ if overflow.is_cancelled() => Status::Incomplete,
+            (None, Some(0)) => Status::Passed,
+            (None, Some(code)) if NOT_FOUND_CODES.contains(&code) => Status::Unavailable,
+            (None, _) => Status::Failed,
+        };
+        Ok(ShellExit { status, exit_code, is_cleaned_up: ending.is_confirmed() })
     }
 }

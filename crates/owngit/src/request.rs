@@ -8,16 +8,18 @@ use crate::Error;
 
 const MAX_BODY_BYTES: usize = 65_536;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Access {
+    #[default]
     General,
     Token,
     Admin,
 }
 
 /// How an answer is cut when it is too large.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Shape {
+    #[default]
     Plain,
     Diff {
         keeps_patch: bool,
@@ -26,7 +28,7 @@ pub enum Shape {
     Page(&'static str),
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Request {
     pub(super) method: Method,
     pub(super) access: Access,
@@ -41,15 +43,7 @@ pub struct Request {
 
 impl Request {
     pub(super) fn repositories() -> Self {
-        Self {
-            method: Method::GET,
-            access: Access::General,
-            path: None,
-            query: Vec::new(),
-            body: None,
-            is_retried: false,
-            shape: Shape::Plain,
-        }
+        Self { method: Method::GET, path: None, ..Self::default() }
     }
 
     pub(super) fn to(access: Access, path: &[&str]) -> Result<Self, Error> {
@@ -57,11 +51,8 @@ impl Request {
         if path.iter().any(|segment| matches!(segment.trim(), "" | "." | "..")) {
             return Err(Error::invalid_arguments("an id cannot be empty, `.` or `..`"));
         }
-        Ok(Self {
-            access,
-            path: Some(path.iter().map(|segment| (*segment).to_owned()).collect()),
-            ..Self::repositories()
-        })
+        let path = path.iter().map(|segment| (*segment).to_owned()).collect();
+        Ok(Self { access, path: Some(path), ..Self::repositories() })
     }
 
     pub(super) fn post(self, body: &impl Serialize) -> Result<Self, Error> {

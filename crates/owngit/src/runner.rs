@@ -60,7 +60,7 @@ impl Drop for RunGuard {
     }
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct RunResult {
     /// Whether recording worked, not whether the checks passed.
     pub ok: bool,
@@ -293,16 +293,11 @@ impl Run {
     fn unrecorded_result(&self, outcome: Outcome) -> RunResult {
         RunResult {
             ok: true,
-            registered: false,
-            uploaded: false,
             attempt_id: self.attempt_id.clone(),
             cycle_id: self.cycle_id.clone(),
-            task: None,
-            attempt: None,
-            correction_cycles_remaining: 0,
             status: outcome.status(),
             results: outcome.results,
-            upload_error: None,
+            ..RunResult::default()
         }
     }
 
