@@ -56,24 +56,6 @@ pub struct ProcessProgress {
     pub is_at_prompt: bool,
 }
 
-#[derive(Default)]
-pub(super) enum ExitOutcome {
-    Succeeded,
-    Failed,
-    /// The end could not be seen.
-    #[default]
-    Unknown,
-}
-
-#[derive(Default)]
-pub(super) struct ProcessEnd {
-    pub outcome: ExitOutcome,
-    pub exit_code: Option<i64>,
-    pub signal: Option<String>,
-    pub not_ended: Vec<Survivor>,
-    pub has_descendants: bool,
-}
-
 pub struct Process {
     pub(super) id: ProcessId,
     pub(super) shell_settings: Option<ShellSettings>,
@@ -237,18 +219,17 @@ impl Process {
         let ending = child.drive(&mut &*self, stop).await;
         *self.keyboard.lock() = None;
         let exit_code = ending.status.and_then(platform::exit_code);
-        let outcome = if !ending.is_confirmed() {
-            ExitOutcome::Unknown
-        } else if exit_code == Some(0) {
-            ExitOutcome::Succeeded
-        } else {
-            ExitOutcome::Failed
+        let state = match exit_code {
+            _ if !ending.is_confirmed() => ProcessState::Unknown,
+            Some(0) => ProcessState::Completed,
+            _ => ProcessState::Failed,
         };
         let signal = ending.status.and_then(platform::signal_name);
         let not_ended = if ending.is_abandoned { self.name_survivors(&mut child) } else { Vec::new() };
         let has_descendants = !ending.is_abandoned && child.is_alive();
         child.release_confinement();
-        let mut status = self.conclude(ProcessEnd { outcome, exit_code, signal, not_ended, has_descendants });
+        let seen = ProcessStatus { state, exit_code, signal, recording_error: None, not_ended };
+        let mut status = self.conclude(seen, has_descendants);
         if has_descendants {
             self.enter(Phase::Lingering(status.clone()));
             child.linger(&mut &*self, self.stop.cancelled()).await;
@@ -282,11 +263,8 @@ impl Process {
         survivors
     }
 
-    /// Decides the final state and records it.
-    pub(super) fn conclude(
-        &self,
-        ProcessEnd { outcome, exit_code, signal, not_ended, has_descendants }: ProcessEnd,
-    ) -> ProcessStatus {
+    /// Completes the status that was seen with the effect of any stop, and records it.
+    pub(super) fn conclude(&self, mut status: ProcessStatus, has_descendants: bool) -> ProcessStatus {
         let mut phase = self.phase.lock();
         let stop_reason = if let Phase::Stopping(reason) = *phase { Some(reason) } else { None };
         *phase = Phase::Concluding(stop_reason);
@@ -298,17 +276,13 @@ impl Process {
         } else {
             output.finish();
         }
-        let recording_error = output.recording_error();
+        status.recording_error = output.recording_error();
         drop(output);
-
-        let state = match (outcome, stop_reason) {
-            (ExitOutcome::Unknown, _) => ProcessState::Unknown,
+        status.state = match (status.state, stop_reason) {
+            (ProcessState::Unknown, _) | (_, None) => status.state,
             (_, Some(StopReason::Timeout)) => ProcessState::TimedOut,
             (_, Some(StopReason::Cancelled | StopReason::Shutdown | StopReason::Revoked)) => ProcessState::Stopped,
-            (ExitOutcome::Succeeded, None) => ProcessState::Completed,
-            (ExitOutcome::Failed, None) => ProcessState::Failed,
         };
-        let mut status = ProcessStatus { state, exit_code, signal, recording_error, not_ended };
         if let Err(error) = self.observer.exited(&status, has_descendants) {
             status.recording_error = Some(format!("the exit could not be recorded yet: {error}"));
         }

@@ -13,7 +13,7 @@ use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 use crate::keyboard::Keyboard;
-use crate::process::{ExitOutcome, LiveStatus, Process, ProcessEnd};
+use crate::process::{LiveStatus, Process};
 use crate::{Child, Input, Launch, Observer, ProcessError, ShellSettings};
 
 /// Older commands than these are known from the history alone.
@@ -71,7 +71,7 @@ impl Supervisor {
             let watching = panic::catch_unwind(AssertUnwindSafe(|| runtime.block_on(watched.watch(child, deadline))));
             // The panic has dropped the child, which ends its tree. The command must not keep its place for ever.
             if watching.is_err() && !watched.has_ended() {
-                watched.finish(watched.conclude(ProcessEnd::default()));
+                watched.finish(watched.conclude(ProcessStatus::of(ProcessState::Unknown), false));
             }
         });
         Ok(process)
@@ -95,12 +95,12 @@ impl Supervisor {
             let end = match panic::catch_unwind(AssertUnwindSafe(|| job(&watched.stop))) {
                 Ok(JobEnd { has_succeeded, exit_code, output }) => {
                     watched.output.lock().report(&output);
-                    let outcome = if has_succeeded { ExitOutcome::Succeeded } else { ExitOutcome::Failed };
-                    ProcessEnd { outcome, exit_code: Some(exit_code.into()), ..ProcessEnd::default() }
+                    let state = if has_succeeded { ProcessState::Completed } else { ProcessState::Failed };
+                    ProcessStatus { exit_code: Some(exit_code.into()), ..ProcessStatus::of(state) }
                 }
-                Err(_) => ProcessEnd::default(),
+                Err(_) => ProcessStatus::of(ProcessState::Unknown),
             };
-            watched.finish(watched.conclude(end));
+            watched.finish(watched.conclude(end, false));
         });
         Ok(process)
     }
