@@ -124,10 +124,10 @@ impl Keyboard {
         let lines = self.follow_line(&whole, input_kind);
         let was_password = input_kind == InputKind::Password;
         if was_password {
-            let added = self.passwords.add(lines, &output.end().text);
+            let added = self.passwords.add(lines, &output.end.text);
             output.add_secrets(added);
         }
-        let position = output.end().total_bytes;
+        let position = output.end.total_bytes;
         Ok(TypedInput { at: Instant::now(), position, screen: output.screen(), was_at_prompt, was_password })
     }
 }

@@ -143,8 +143,8 @@ impl Process {
             has_ended,
             has_failed,
             is_gone,
-            revision: output.revision(),
-            wrote_at: output.fed_at(),
+            revision: output.revision,
+            wrote_at: output.fed_at,
             is_at_prompt,
         }
     }
@@ -183,13 +183,13 @@ impl Process {
         let mut unrecorded_end = None;
         if let Some(error) = output.recording_error() {
             status.recording_error.get_or_insert(error);
-            unrecorded_end = Some(output.end().clone());
+            unrecorded_end = Some(output.end.clone());
         }
         LiveStatus {
             status,
             background_children,
             unrecorded_end,
-            has_undecodable_bytes: output.has_undecodable_bytes(),
+            has_undecodable_bytes: output.has_undecodable_bytes,
             shell_settings: self.shell_settings,
             time_left,
             screen: output.screen(),

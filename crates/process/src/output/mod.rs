@@ -49,14 +49,16 @@ pub struct Output {
     queue: VecDeque<Vec<u8>>,
     queued_bytes: usize,
     skipped_bytes: u64,
-    fed_at: Option<Instant>,
+    /// When the program last wrote anything.
+    pub fed_at: Option<Instant>,
     flushed_at: Instant,
     looked_at: Instant,
-    end: OutputEnd,
-    revision: u64,
+    pub end: OutputEnd,
+    /// This number goes up whenever a preview may have changed.
+    pub revision: u64,
     /// Whether the program has written since the last `publish`.
     has_news: bool,
-    has_undecodable_bytes: bool,
+    pub has_undecodable_bytes: bool,
     /// The first failure to record.
     error: Option<io::Error>,
 }
@@ -122,11 +124,6 @@ impl Output {
         self.cleaner = None;
     }
 
-    /// This number goes up whenever a preview may have changed.
-    pub fn revision(&self) -> u64 {
-        self.revision
-    }
-
     pub fn output_preview(&mut self) -> OutputPreview {
         let unfinished = self.cleaner.as_ref().map(Cleaner::peek_unfinished).unwrap_or_default();
         OutputPreview { end: self.end.clone(), unfinished, screen: self.screen() }
@@ -145,19 +142,6 @@ impl Output {
     /// Gives `None` for a pipe, and once the output has ended.
     pub fn terminal(&mut self) -> Option<&mut Terminal> {
         self.cleaner.as_mut()?.terminal()
-    }
-
-    /// When the program last wrote anything.
-    pub fn fed_at(&self) -> Option<Instant> {
-        self.fed_at
-    }
-
-    pub fn end(&self) -> &OutputEnd {
-        &self.end
-    }
-
-    pub fn has_undecodable_bytes(&self) -> bool {
-        self.has_undecodable_bytes
     }
 
     pub fn recording_error(&self) -> Option<String> {

@@ -8,20 +8,16 @@ use avt::{Observation, Parser, Row, Screen, ScreenKind};
 use crate::launch::{TERMINAL_COLUMNS, TERMINAL_ROWS};
 
 const ESCAPE: char = '\x1b';
-/// Programs wait for the answers to these, and avt gives none.
-const QUESTIONS: [(&str, TerminalQuery); 4] = [
-    ("\x1b[6n", TerminalQuery::CursorPosition),
-    ("\x1b[5n", TerminalQuery::Status),
-    ("\x1b[c", TerminalQuery::Identity),
-    ("\x1b[0c", TerminalQuery::Identity),
+/// Questions and their answers. Programs wait for these, and avt gives none.
+const QUESTIONS: [(&str, &str); 4] = [
+    // Where is the cursor?
+    ("\x1b[6n", "\x1b[<row>;<column>R"),
+    // Is the terminal in order?
+    ("\x1b[5n", "\x1b[0n"),
+    // What kind of terminal is this?
+    ("\x1b[c", "\x1b[?1;2c"),
+    ("\x1b[0c", "\x1b[?1;2c"),
 ];
-
-#[derive(Clone, Copy)]
-enum TerminalQuery {
-    CursorPosition,
-    Status,
-    Identity,
-}
 
 pub struct Terminal {
     parser: Parser,
@@ -66,10 +62,10 @@ impl Terminal {
         let mut drawn = 0;
         for (at, _) in text.match_indices(ESCAPE) {
             let rest = &text[at..];
-            if let Some((_, question)) = QUESTIONS.iter().find(|(code, _)| rest.starts_with(code)) {
+            if let Some((_, answer)) = QUESTIONS.iter().find(|(code, _)| rest.starts_with(code)) {
                 self.draw(&text[drawn..at], &mut finished);
                 drawn = at;
-                self.answer(*question);
+                self.answer(answer);
             } else if QUESTIONS.iter().any(|(code, _)| code.starts_with(rest)) {
                 rest.clone_into(&mut self.held);
             }
@@ -161,14 +157,11 @@ impl Terminal {
         }
     }
 
-    fn answer(&mut self, question: TerminalQuery) {
+    fn answer(&mut self, answer: &str) {
         let cursor = self.emulator.cursor();
         let column = (cursor.col + 1).min(TERMINAL_COLUMNS.into());
-        self.answers += &match question {
-            TerminalQuery::CursorPosition => format!("\x1b[{};{column}R", cursor.row + 1),
-            TerminalQuery::Status => "\x1b[0n".to_owned(),
-            TerminalQuery::Identity => "\x1b[?1;2c".to_owned(),
-        };
+        self.answers +=
+            &answer.replace("<row>", &(cursor.row + 1).to_string()).replace("<column>", &column.to_string());
     }
 }
 
