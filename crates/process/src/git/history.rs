@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 
 use jiff::Timestamp;
-use onputer_base::text::first_chars;
+use onputer_base::text::{diff, first_chars};
 use onputer_workspace::WorkspacePath;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::sections::{diff_sections, unquoted};
+use super::sections::diff_sections;
 use super::{Diff, GitError, Repository};
 
 const ID_CHARS: usize = 12;
@@ -176,7 +176,7 @@ fn parse_blame(repository: &Repository<'_>, output: &str, start_line: usize) -> 
             "summary" => commit.subject = value.to_owned(),
             // If the file was outside the workspace's part of the repository then, that commit's message is about
             // another part.
-            "filename" if !unquoted(value).starts_with(&repository.prefix) => commit.subject.clear(),
+            "filename" if !diff::unquoted(value).starts_with(&repository.prefix) => commit.subject.clear(),
             _ => {}
         }
     }

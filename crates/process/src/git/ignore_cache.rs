@@ -116,7 +116,7 @@ impl IgnoreCache {
             prefix: prefix.to_owned(),
             is_foreign: !is_own(&index) || !is_own(&exclude),
             outside_rule_file: if has_outside_rules { global.clone() } else { None },
-            rule_files: rule_files(global, exclude),
+            rule_files: global.into_iter().chain([exclude]).collect(),
             ignores_case: ignore_case.trim_end() == "true",
             tracked,
         })
@@ -129,7 +129,7 @@ fn without_git(folder: &Path, top: &Path) -> GitIgnoring {
     GitIgnoring {
         is_foreign: !lies_in(&exclude, top),
         prefix: folder.strip_prefix(top).map(platform::shown).unwrap_or_default(),
-        rule_files: rule_files(in_config_home("ignore"), exclude),
+        rule_files: in_config_home("ignore").into_iter().chain([exclude]).collect(),
         ..GitIgnoring::default()
     }
 }
@@ -148,13 +148,6 @@ fn is_open_file_in(file: &Path, folder: &Path) -> bool {
         is_denied_entry(&name, || step.with_file_name(""))
     };
     file.starts_with(&folder) && !file.ancestors().take_while(|step| *step != folder).any(is_denied)
-}
-
-fn rule_files(global: Option<PathBuf>, of_repository: PathBuf) -> Vec<PathBuf> {
-    match global {
-        Some(global) => vec![global, of_repository],
-        None => vec![of_repository],
-    }
 }
 
 pub fn in_config_home(name: &str) -> Option<PathBuf> {

@@ -67,7 +67,7 @@ pub(super) fn diff_sections(
 
 /// Git has put `folder` before the names in the headers, but not before those in the other lines.
 fn split(diff: &str, folder: &str) -> Vec<Section> {
-    let name = |quoted: &str| join(folder, &unquoted(quoted));
+    let name = |quoted: &str| join(folder, &diff::unquoted(quoted));
     let mut sections: Vec<Section> = Vec::new();
     let mut in_hunks = false;
     for whole in diff.split_inclusive('\n') {
@@ -110,14 +110,6 @@ fn split(diff: &str, folder: &str) -> Vec<Section> {
         }
     }
     sections
-}
-
-/// Reads a file's name as Git writes it, which is in quotes only if the name needs them.
-pub(super) fn unquoted(name: &str) -> String {
-    match diff::unquote(name) {
-        Some((unquoted, _)) => unquoted,
-        None => name.to_owned(),
-    }
 }
 
 /// A diff in path order, with the denied files taken out.

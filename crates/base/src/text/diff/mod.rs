@@ -9,7 +9,7 @@ use similar::{Algorithm, DiffOp, DiffTag};
 
 use super::{EndingCounter, Lines};
 
-pub use names::{git_header_names, name_lines, quote, unquote};
+pub use names::{git_header_names, name_lines, quote, unquote, unquoted};
 
 /// Once a comparison has taken this long, its diff is still right, but no longer the shortest.
 const TIME_LIMIT: Duration = Duration::from_millis(100);

@@ -30,6 +30,11 @@ pub fn quote(name: &str, escape_non_ascii: bool) -> String {
     quoted + "\""
 }
 
+/// Reads a file's name as Git writes it, which is in quotes only if the name needs them.
+pub fn unquoted(name: &str) -> String {
+    unquote(name).map_or_else(|| name.to_owned(), |(name, _)| name)
+}
+
 /// Reads a Git-quoted name off the start of `text`, and returns it with what follows the closing quote.
 pub fn unquote(text: &str) -> Option<(String, &str)> {
     let mut name = Vec::new();
@@ -66,19 +71,18 @@ fn read_escape(bytes: &mut impl Iterator<Item = u8>) -> Option<u8> {
 /// The two names of a `diff --git` line, prefixes included. Unquoted names may hold spaces, so unless they are
 /// equal the split is a guess, and the `rename` or `---` lines that follow have the last word.
 pub fn git_header_names(names: &str) -> Option<(String, String)> {
-    let whole = |name: &str| unquote(name).map_or_else(|| name.to_owned(), |(name, _)| name);
     if let Some((old, rest)) = unquote(names) {
-        return Some((old, whole(rest.trim_start())));
+        return Some((old, unquoted(rest.trim_start())));
     }
     // Unless the file was renamed, the two halves of the line differ only in the letter of their prefixes.
     if let Some((old, rest)) = names.split_at_checked(names.len() / 2)
         && let Some(new) = rest.strip_prefix(' ')
         && old.get(1..) == new.get(1..)
     {
-        return Some((old.to_owned(), whole(new)));
+        return Some((old.to_owned(), unquoted(new)));
     }
     let space = names.find(" \"").or_else(|| names.find(" b/")).or_else(|| names.find(' '))?;
-    Some((names[..space].to_owned(), whole(&names[space + 1..])))
+    Some((names[..space].to_owned(), unquoted(&names[space + 1..])))
 }
 
 #[cfg(test)]
