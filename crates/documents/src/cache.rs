@@ -9,6 +9,7 @@ use onputer_base::text::{Part, RowRun};
 use parking_lot::Mutex;
 use quick_cache::{Weighter, unsync};
 
+use crate::protocol::Job;
 use crate::{DocumentFacts, Refusal};
 
 /// The cache takes this much memory. Texts are kept compressed, so it holds several times as much text.
@@ -21,8 +22,8 @@ const DOUBTFUL_LIFETIME: Duration = Duration::from_secs(10 * 60);
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Key {
     pub content: ContentHash,
-    /// The encoding in which a ZIP's names were read, since the same archive gives another text in another one.
-    pub names: Option<String>,
+    /// The same bytes give another text in another job, as an archive does when its names are read in another encoding.
+    pub job: Job,
 }
 
 pub type Outcome = Result<(Arc<DocumentFacts>, String), Refusal>;
@@ -100,7 +101,9 @@ mod tests {
         let mut hits = 0;
         for _ in 0..3 {
             hits = 0;
-            for key in (0..300).map(|number: u32| Key { content: ContentHash::of(number.to_le_bytes()), names: None }) {
+            for key in
+                (0..300).map(|number: u32| Key { content: ContentHash::of(number.to_le_bytes()), job: Job::Notebook })
+            {
                 match cache.get(&key) {
                     Some(_) => hits += 1,
                     None => cache.insert(key, &Err(Refusal::Scan)).unwrap(),

@@ -112,31 +112,27 @@ impl DocumentReader<'_> {
     }
 
     fn text(&self, mut file: impl Read + Seek, bytes: u64, job: Job) -> Result<Document, DocumentError> {
-        let names = match &job {
-            Job::Document { names, .. } => names.clone(),
-            Job::Notebook | Job::Image => None,
-        };
         let mut hasher = Hasher::default();
         file.rewind()?;
         io::copy(&mut file.by_ref().take(bytes), &mut hasher)?;
-        let mut key = Key { content: hasher.finish(), names };
+        let mut key = Key { content: hasher.finish(), job };
         let outcome = match self.documents.cache.get(&key) {
             Some(outcome) => outcome,
-            None => self.extract(file, bytes, &job, &mut key)?,
+            None => self.extract(file, bytes, &mut key)?,
         };
         let (facts, text) = outcome?;
         Ok(Document { sha256: key.content, text, facts })
     }
 
     /// The file may have changed since it was hashed, so the key is made anew from the bytes that the reader gets.
-    fn extract(&self, file: impl Read + Seek, bytes: u64, job: &Job, key: &mut Key) -> Result<Outcome, DocumentError> {
+    fn extract(&self, file: impl Read + Seek, bytes: u64, key: &mut Key) -> Result<Outcome, DocumentError> {
         let _turn = self.wait_for_turn()?;
         if let Some(outcome) = self.documents.cache.get(key) {
             return Ok(outcome);
         }
         let input = read_whole(file, bytes)?;
         key.content = ContentHash::of(&input);
-        let outcome = match self.ask(job, input)? {
+        let outcome = match self.ask(&key.job, input)? {
             Ok((facts, text)) => Ok((Arc::new(facts), String::from_utf8(text).map_err(io::Error::other)?)),
             Err(refusal) => Err(refusal),
         };

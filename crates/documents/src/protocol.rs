@@ -1,6 +1,8 @@
 //! What the server and a reader say to each other. The job is an argument, and the file's bytes are the input. The
 //! output is one line of JSON, followed by the text or the image.
 
+use std::io::{self, Write};
+
 use onputer_base::text::{Container, Parts};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -9,7 +11,7 @@ use crate::{Format, Refusal};
 
 pub const READER_FLAG: &str = "--read-document";
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Job {
     /// `names` is the encoding of those names in a ZIP that are not UTF-8.
     Document {
@@ -43,14 +45,14 @@ pub struct PictureFacts {
 
 pub type Answer<F> = Result<(F, Vec<u8>), Refusal>;
 
-pub fn encode<F: Serialize>(answer: Answer<F>) -> serde_json::Result<[Vec<u8>; 2]> {
+pub fn write<F: Serialize>(answer: Answer<F>, mut output: impl Write) -> io::Result<()> {
     let (head, body) = match answer {
         Ok((facts, body)) => (Ok(facts), body),
         Err(refusal) => (Err(refusal), Vec::new()),
     };
-    let mut line = serde_json::to_vec(&head)?;
-    line.push(b'\n');
-    Ok([line, body])
+    writeln!(output, "{}", serde_json::to_string(&head)?)?;
+    output.write_all(&body)?;
+    output.flush()
 }
 
 pub fn decode<F: DeserializeOwned>(mut output: Vec<u8>) -> serde_json::Result<Answer<F>> {

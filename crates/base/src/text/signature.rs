@@ -7,7 +7,7 @@ const DOCUMENT_EXTENSIONS: [&str; 12] =
     ["pdf", "doc", "docx", "xls", "xlsx", "xlsm", "ods", "ppt", "pptx", "hwp", "hwpx", "zip"];
 
 /// The outer form of a document. Which format is inside takes parsing, and so is left to the reader of documents.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
 pub enum Container {
     #[strum(to_string = "a PDF")]
     Pdf,

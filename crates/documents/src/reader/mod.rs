@@ -19,7 +19,7 @@ mod word;
 mod writer;
 
 use std::fmt::Display;
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::panic::{self, AssertUnwindSafe};
 use std::process::ExitCode;
 use std::{env, thread};
@@ -52,18 +52,14 @@ fn serve(job: Job) -> io::Result<()> {
     let mut bytes = Vec::new();
     io::stdin().read_to_end(&mut bytes)?;
     bytes.shrink_to_fit();
-    let output = match job {
+    let stdout = io::stdout().lock();
+    match job {
         Job::Document { container, names } => {
-            protocol::encode(document(&bytes, container, names.and_then(|label| label.try_into().ok())))
+            protocol::write(document(&bytes, container, names.and_then(|label| label.try_into().ok())), stdout)
         }
-        Job::Notebook => protocol::encode(text(&bytes, Format::Ipynb, None)),
-        Job::Image => protocol::encode(unless_it_panics("image", || picture::fit(bytes))),
-    };
-    let mut stdout = io::stdout().lock();
-    for piece in output? {
-        stdout.write_all(&piece)?;
+        Job::Notebook => protocol::write(text(&bytes, Format::Ipynb, None), stdout),
+        Job::Image => protocol::write(unless_it_panics("image", || picture::fit(bytes)), stdout),
     }
-    stdout.flush()
 }
 
 fn document(bytes: &[u8], container: Container, names: Option<Charset>) -> Answer<DocumentFacts> {
