@@ -36,7 +36,7 @@ pub use overview::{File, Overview, Sample, ShownImport, project_overview};
 pub use places::{describe_names, has_syntax_errors, keep_uses};
 pub use related_tests::RelatedTest;
 pub use scan::Analysis;
-pub use sketch::Area;
+pub use sketch::{Area, Sketch};
 pub use symbol::{Detail, Symbol};
 
 use schemars::JsonSchema;

@@ -12,7 +12,7 @@ use super::languages::Language;
 use super::layout::FileId;
 use super::map::project_map;
 use super::sketch::Sketch;
-use super::{Analysis, Area, Confidence, Coverage, Entrypoint, Map, Symbol};
+use super::{Analysis, Confidence, Coverage, Map, Symbol};
 
 /// How much of the lists that are costly to make is wanted.
 pub struct Sample {
@@ -23,11 +23,7 @@ pub struct Sample {
 
 pub struct Overview {
     pub map: Map,
-    pub project_types: Vec<&'static str>,
-    pub languages: Vec<&'static str>,
-    pub entrypoints: Vec<Entrypoint>,
-    pub important_files: Vec<String>,
-    pub areas: Vec<Area>,
+    pub sketch: Sketch,
     pub files: Vec<File>,
     pub total_files: usize,
     pub symbols: Vec<Symbol>,
@@ -69,12 +65,8 @@ pub fn project_overview(analysis: &Analysis<'_>, start: &WorkspacePath, sample: 
     let symbols = defining.flat_map(|(id, _)| first_symbols(analysis, &graph.layout.paths[*id], sample.symbols));
     Ok(Overview {
         map: project_map(analysis, &graph, &sketch),
-        project_types: sketch.project_types,
-        languages: sketch.languages,
-        important_files: sketch.important_files,
-        areas: sketch.areas,
         files: files.collect(),
-        entrypoints: sketch.entrypoints,
+        sketch,
         total_files: paths.len(),
         symbols: symbols.take(sample.symbols).collect(),
         imports: graph.shown_imports(sample.imports).take(sample.imports).collect(),

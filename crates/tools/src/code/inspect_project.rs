@@ -68,29 +68,18 @@ impl Tool for InspectProject {
         // One more than is shown tells whether a list goes on.
         let sample =
             Sample { files: offset..offset + limit + 1, symbols: SHOWN_SYMBOLS + 1, imports: SHOWN_IMPORTS + 1 };
-        let Overview {
-            map,
-            project_types,
-            languages,
-            entrypoints,
-            important_files,
-            areas,
-            files,
-            total_files,
-            symbols,
-            imports,
-            mut coverage,
-        } = project_overview(&call.analysis(), &call.workspace.resolve(&path)?, sample)?;
-        let areas = sampled("areas", areas, SHOWN_AREAS, &mut coverage);
-        let entrypoints = sampled("entrypoints", entrypoints, SHOWN_PATHS, &mut coverage);
-        let important_files = sampled("important_files", important_files, SHOWN_PATHS, &mut coverage);
+        let Overview { map, sketch, files, total_files, symbols, imports, mut coverage } =
+            project_overview(&call.analysis(), &call.workspace.resolve(&path)?, sample)?;
+        let areas = sampled("areas", sketch.areas, SHOWN_AREAS, &mut coverage);
+        let entrypoints = sampled("entrypoints", sketch.entrypoints, SHOWN_PATHS, &mut coverage);
+        let important_files = sampled("important_files", sketch.important_files, SHOWN_PATHS, &mut coverage);
         let (files, has_more) = budget::page(files, limit, FILES_BYTES);
         let (symbols, symbol_preview_truncated) = budget::page(symbols, SHOWN_SYMBOLS, SYMBOLS_BYTES);
         let (imports, import_preview_truncated) = budget::page(imports, SHOWN_IMPORTS, IMPORTS_BYTES);
         Ok(Project {
             map,
-            project_types,
-            languages,
+            project_types: sketch.project_types,
+            languages: sketch.languages,
             entrypoints,
             important_files,
             areas,
