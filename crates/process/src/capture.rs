@@ -56,7 +56,7 @@ pub fn capture_with_input(
         let mut timed_out = false;
         let stop = async { timed_out = time::timeout_at(deadline.into(), overflow.cancelled()).await.is_err() };
         let mut child = Child::spawn(&launch)?;
-        if let Some(channel) = child.take_input() {
+        if let Some(channel) = child.input.take() {
             // A program that ends without reading its input says so by its exit.
             let _ = channel.send(input).await;
         }

@@ -47,8 +47,9 @@ pub struct Child {
     tree: ProcessTree,
     confinement: Option<Arc<dyn Confine>>,
     state: ChildState,
-    terminal: Option<TerminalSettings>,
-    input: Option<InputChannel>,
+    pub(super) terminal: Option<TerminalSettings>,
+    /// There is one only if the launch asked for it. Whoever writes to the child takes it from here.
+    pub input: Option<InputChannel>,
     _feeder: Option<AbortOnDropHandle<()>>,
     stdout: Pipe<ChildStdout>,
     stderr: Pipe<ChildStderr>,
@@ -91,15 +92,6 @@ impl Child {
 
     pub fn pid(&self) -> Option<u32> {
         self.tree.id()
-    }
-
-    /// Gives `None` unless the launch asked for an input channel.
-    pub fn take_input(&mut self) -> Option<InputChannel> {
-        self.input.take()
-    }
-
-    pub fn take_terminal(&mut self) -> Option<TerminalSettings> {
-        self.terminal.take()
     }
 
     /// Whether anything in the tree still runs.

@@ -52,7 +52,7 @@ pub enum Inherited {
 pub enum Input {
     /// The child reads the end of its input at once.
     Nothing,
-    /// The child reads what is sent to [`crate::Child::take_input`]'s channel.
+    /// The child reads what is sent to [`crate::Child::input`].
     Channel,
 }
 

@@ -166,13 +166,13 @@ fn start(process: &Process, mut launch: Launch, stdin: Option<Vec<u8>>) -> Resul
         Handle::current().block_on(child.end(&mut ()));
         return Err(ProcessError::HistoryUnavailable(error));
     }
-    let channel = child.take_input();
+    let channel = child.input.take();
     if let (Some(bytes), Some(channel)) = (stdin, &channel) {
         // The channel is closed only if the child has stopped reading, which it may.
         let _ = channel.try_send(bytes);
     }
     // A pipe's channel is dropped here, which ends that input.
-    if let (Some(channel), Some(settings)) = (channel, child.take_terminal()) {
+    if let (Some(channel), Some(settings)) = (channel, child.terminal.take()) {
         *process.keyboard.lock() = Some(Keyboard::new(channel, settings));
     }
     Ok(child)

@@ -192,7 +192,7 @@ async fn run(launch: Launch, shared: Arc<Shared>, outgoing: mpsc::UnboundedRecei
         Ok(child) => child,
         Err(error) => return shared.end(error.to_string()),
     };
-    let input = child.take_input();
+    let input = child.input.take();
     let stop = async {
         shared.stop.run_until_cancelled(forward(&shared, outgoing, input)).await;
     };
