@@ -172,14 +172,10 @@ impl Numbering {
 
     fn with_inherited(&self, mut reference: Reference) -> Reference {
         for _ in 0..MAX_STYLE_DEPTH {
-            let Some(style) = reference.style.and_then(|id| self.styles.get(&id)) else {
-                return Reference { style: None, list: reference.list, level: reference.level };
-            };
-            reference = Reference {
-                style: style.style.clone(),
-                list: reference.list.or(style.list),
-                level: reference.level.or(style.level),
-            };
+            let Some(style) = reference.style.take().and_then(|id| self.styles.get(&id)) else { break };
+            reference.style.clone_from(&style.style);
+            reference.list = reference.list.or(style.list);
+            reference.level = reference.level.or(style.level);
         }
         reference
     }
