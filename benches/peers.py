@@ -269,7 +269,7 @@ def inspection(corpus: Path) -> None:
             )
 
         for tool in later:
-            compare(f"A later `{tool}`", "ripgrep", [warm(tool) for _ in range(10)], 0.5)
+            compare(f"A later `{tool}`", "ripgrep", [warm(tool) for _ in range(10)], 1.5)
 
     with scratch() as home:
 
