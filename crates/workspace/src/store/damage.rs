@@ -69,8 +69,8 @@ fn delete_broken_lists(database: &Connection) -> Result<()> {
 
 /// Copies each piece that can still be read. The listings are left, since a part of them would mislead a scan.
 pub fn salvage(damaged_file: &Path, into: &mut Connection) -> Result<()> {
-    /// A row that cannot be read is stepped over. After so many in a run, the rest of the file is taken to be gone.
-    const MAX_UNREADABLE_ROWS: u32 = 100_000;
+    /// Rows that cannot be read are stepped over. After so many in a run, the rest of the file is taken to be gone.
+    const MAX_UNREADABLE_ROWS: i64 = 100_000;
 
     let damaged = Connection::open_with_flags(damaged_file, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
     // Without this, SQLite refuses a file that has been cut short.
@@ -91,8 +91,10 @@ pub fn salvage(damaged_file: &Path, into: &mut Connection) -> Result<()> {
             }
             Ok(None) => break,
             Err(_) => {
-                last_row = last_row.saturating_add(1);
-                unreadable_rows += 1;
+                // The steps grow, since each try locks the file, which is slow on Windows.
+                let step = 1 + unreadable_rows / 32;
+                last_row = last_row.saturating_add(step);
+                unreadable_rows += step;
             }
         }
     }
