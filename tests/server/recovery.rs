@@ -17,7 +17,7 @@ fn a_rollback_waits_until_the_same_folder_is_back() {
             (0..30).map(|file| format!("*** Update File: d/{file}\n*** Move to: new/{file}\n")).collect();
         (0..30).for_each(|file| drop(files.write(&format!("d/{file}"), file.to_string())));
         let before = files.exact_tree();
-        files.inject("abort", 70);
+        files.inject("abort", 40);
         assert_eq!(
             server.attempt("apply_patch", arguments(&server, &format!("*** Begin Patch\n{moves}*** End Patch"))),
             None

@@ -79,7 +79,7 @@ impl<'a> Arrangement<'a> {
             match self.files.get(path)? {
                 Some(Node::Folder { .. }) => {}
                 Some(_) => return Err(FileError::NotADirectory(path.to_string()).into()),
-                None => self.files.apply(&Change::at(path.clone(), None, Some(Node::Folder { mode: None }))),
+                None => self.files.apply(&Change::at(path.clone(), None, Some(Node::folder(None)))),
             }
         }
         Ok(())
@@ -98,6 +98,7 @@ impl<'a> Arrangement<'a> {
         self.prepare_place(from, to)?;
         for (path, node) in &subtree {
             let mut copy = node.clone();
+            copy.set_attributes(None);
             if let Node::File { mode: Some(mode), .. } = &mut copy {
                 *mode &= COPIED_MODE_BITS;
             }
@@ -130,7 +131,7 @@ impl<'a> Arrangement<'a> {
     }
 
     fn prepare_place(&mut self, from: &WorkspacePath, to: &WorkspacePath) -> Result<(), ArrangeError> {
-        let occupant = if to.as_str().is_empty() { Some(Node::Folder { mode: None }) } else { self.files.get(to)? };
+        let occupant = if to.as_str().is_empty() { Some(Node::folder(None)) } else { self.files.get(to)? };
         if let Some(occupant) = occupant {
             let advice = if occupant.is_folder() && from != to {
                 format!("`to` is the whole new path, such as {}", relative::join(to.as_str(), from.name()))

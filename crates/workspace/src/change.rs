@@ -6,22 +6,36 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 use std::convert::Infallible;
 use std::io;
+use std::sync::Arc;
 
 use onputer_base::hash::ContentHash;
 use onputer_base::id::{OperationId, TaskId};
+use onputer_base::platform::attributes::Attributes;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::store::Contents;
 
 /// What stands at a path. A mode is Unix permission bits; it is `None` on Windows, and for something new that takes
-/// the default.
+/// the default. Attributes are `None` where they were not read, and a file that is written then keeps those that it has.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Node {
-    File { sha256: ContentHash, size: u64, mode: Option<u32> },
-    Link { target: String },
-    Folder { mode: Option<u32> },
+    File {
+        sha256: ContentHash,
+        size: u64,
+        mode: Option<u32>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        attributes: Option<Arc<Attributes>>,
+    },
+    Link {
+        target: String,
+    },
+    Folder {
+        mode: Option<u32>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        attributes: Option<Arc<Attributes>>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -128,7 +142,29 @@ pub enum Status {
 
 impl Node {
     pub fn file(bytes: &[u8], mode: Option<u32>) -> Self {
-        Self::File { sha256: ContentHash::of(bytes), size: bytes.len() as u64, mode }
+        Self::File { sha256: ContentHash::of(bytes), size: bytes.len() as u64, mode, attributes: None }
+    }
+
+    pub fn folder(mode: Option<u32>) -> Self {
+        Self::Folder { mode, attributes: None }
+    }
+
+    pub fn attributes(&self) -> Option<&Arc<Attributes>> {
+        match self {
+            Self::File { attributes, .. } | Self::Folder { attributes, .. } => attributes.as_ref(),
+            Self::Link { .. } => None,
+        }
+    }
+
+    pub fn set_attributes(&mut self, new: Option<Arc<Attributes>>) {
+        if let Self::File { attributes, .. } | Self::Folder { attributes, .. } = self {
+            *attributes = new;
+        }
+    }
+
+    /// Whether the two have the same owner, access list and attachments, as far as both are known.
+    pub fn has_access_of(&self, other: &Self) -> bool {
+        self.attributes().zip(other.attributes()).is_none_or(|(own, others)| own.has_access_of(others))
     }
 
     pub fn is_folder(&self) -> bool {
@@ -151,7 +187,7 @@ impl Node {
 
     pub fn mode(&self) -> Option<u32> {
         match self {
-            Self::File { mode, .. } | Self::Folder { mode } => *mode,
+            Self::File { mode, .. } | Self::Folder { mode, .. } => *mode,
             Self::Link { .. } => None,
         }
     }
@@ -174,11 +210,12 @@ impl Node {
         }
     }
 
-    /// Whether the two are equal, where a mode that is not known matches any.
+    /// Whether the two are equal but for their times. A mode or attributes that are not known match any.
     pub fn matches(left: Option<&Self>, right: Option<&Self>) -> bool {
         match (left, right) {
             (Some(left), Some(right)) => {
-                left.has_content_of(right) && left.mode().zip(right.mode()).is_none_or(|(left, right)| left == right)
+                let has_same_mode = left.mode().zip(right.mode()).is_none_or(|(left, right)| left == right);
+                left.has_content_of(right) && has_same_mode && left.has_access_of(right)
             }
             (left, right) => left.is_none() && right.is_none(),
         }
@@ -243,6 +280,18 @@ impl<P: PartialEq> Change<P> {
         }
     }
 
+    /// Whether the change leaves everything as it was, but for times.
+    pub fn is_idle(&self) -> bool {
+        let [before, after] = [&self.before, &self.after].map(|side| side.as_ref().map(|side| &side.node));
+        self.moved_from().is_none() && Node::matches(before, after)
+    }
+
+    /// Whether the change gives a file or a link another path, and does nothing else to it.
+    pub fn is_only_a_move(&self) -> bool {
+        let [before, after] = [&self.before, &self.after].map(|side| side.as_ref().map(|side| &side.node));
+        self.moved_from().is_some() && Node::matches(before, after)
+    }
+
     /// A move takes two steps, a deletion and then a creation. Any other change takes one.
     pub fn steps(&self) -> impl Iterator<Item = Step<'_, P>> {
         let before = self.before.as_ref().map(|side| &side.node);
@@ -300,7 +349,7 @@ impl ImpliedFolders {
             return Some(path.to_owned());
         }
         let is_listed = match (&change.before, &change.after) {
-            (Some(before), Some(after)) => before.node != after.node,
+            (Some(before), Some(after)) => !Node::matches(Some(&before.node), Some(&after.node)),
             _ => !self.0.contains(path),
         };
         if is_listed { Some(format!("{path}/")) } else { None }

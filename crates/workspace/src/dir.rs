@@ -54,6 +54,17 @@ impl Dir {
         self.handle.open_with(name, options)
     }
 
+    /// Opens the folder as a file, for its attributes.
+    pub fn open_itself(&self, may_change: bool) -> io::Result<std::fs::File> {
+        #[cfg(windows)]
+        return onputer_base::platform::attributes::open_folder(&self.path, may_change);
+        #[cfg(unix)]
+        {
+            let _ = may_change;
+            Ok(self.handle.open(".")?.into_std())
+        }
+    }
+
     pub fn dir_metadata(&self) -> io::Result<Metadata> {
         self.handle.dir_metadata()
     }

@@ -40,6 +40,19 @@ impl Plan {
         Side { path, node }
     }
 
+    /// Notes the attributes of each file and folder that leaves its path, so that it can come back as it was.
+    pub(super) fn add_attributes(&mut self, workspace: &Workspace) {
+        for change in &mut self.changes {
+            let leaves_its_path = change.after.is_none() || change.moved_from().is_some();
+            if let Some(Side { path, node }) = &mut change.before
+                && leaves_its_path
+                && node.attributes().is_none()
+            {
+                node.set_attributes(workspace.attributes(path, node));
+            }
+        }
+    }
+
     /// Adds the folders that the new files need, and those of `prune` that will be empty, so that an undo knows them.
     pub(super) fn add_folders(&mut self, workspace: &Workspace) -> Result<(), FileError> {
         let mut named = HashSet::new();
@@ -58,7 +71,7 @@ impl Plan {
         let is_unplanned = |folder: &&WorkspacePath| !folder.as_str().is_empty() && !named.contains(*folder);
         for folder in needed.iter().filter(is_unplanned) {
             if workspace.folder_if_present(folder.as_str()).map_err(FileError::io(folder.as_str()))?.is_none() {
-                self.changes.push(Change::at(folder.clone(), None, Some(Node::Folder { mode: None })));
+                self.changes.push(Change::at(folder.clone(), None, Some(Node::folder(None))));
             }
         }
         for folder in self.prune.iter().rev().filter(is_unplanned) {

@@ -72,7 +72,10 @@ impl<'a> PlannedFiles<'a> {
             return Ok(None);
         }
         let mut bytes = Vec::new();
-        let node = self.workspace.read_node(path, &mut bytes)?;
+        let mut node = self.workspace.read_node(path, &mut bytes)?;
+        if let Some(node) = &mut node {
+            node.set_attributes(self.workspace.attributes(path, node));
+        }
         if let Some(hash) = node.as_ref().and_then(Node::content) {
             self.plan.contents.keep(hash, bytes);
             self.plan.check_size()?;
@@ -116,7 +119,7 @@ impl<'a> PlannedFiles<'a> {
         let mut changes = Vec::new();
         for folder in worked_in {
             if let Some(Slot { on_disk, planned, .. }) = self.slots.get(&folder)
-                && let Some(Node::Folder { mode: Some(mode) }) = on_disk
+                && let Some(Node::Folder { mode: Some(mode), .. }) = on_disk
                 && mode & OWNER_MAY_WRITE != OWNER_MAY_WRITE
                 && Node::matches(on_disk.as_ref(), planned.as_ref())
             {

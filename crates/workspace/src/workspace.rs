@@ -9,6 +9,7 @@ use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::OpenOptions;
 use onputer_base::hash::{ContentHash, Hasher};
 use onputer_base::platform;
+use onputer_base::platform::attributes::Attributes;
 use onputer_base::text::nearest;
 use unicode_normalization::UnicodeNormalization;
 
@@ -17,7 +18,6 @@ use crate::lexical::{self, PathRefusal, PathSyntax};
 use crate::lines::Hashing;
 use crate::relative::{join, names, parents, split};
 use crate::root_location::RootLocation;
-use crate::store::MAX_CONTENT_BYTES;
 use crate::{
     AskGit, Dir, EntryKind, FileError, GitIgnoring, Protected, Stamp, WorkspacePath, canonical, fold, is_denied_entry,
     is_within, nearly_canonical,
@@ -144,6 +144,12 @@ impl Workspace {
             EntryKind::File => open_in(&folder, name, path.as_str(), max_bytes),
             kind => Err(FileError::not_a_file(path.as_str(), kind)),
         }
+    }
+
+    /// A function that opens the file at a path later.
+    pub(super) fn opener(self: Arc<Self>, path: &WorkspacePath) -> impl Fn() -> io::Result<File> + use<> {
+        let path = path.clone();
+        move || Ok(self.open_file(&path, u64::MAX).map_err(io::Error::other)?.0)
     }
 
     pub fn read(&self, path: &WorkspacePath, max_bytes: u64) -> Result<FileVersion, FileError> {
@@ -367,6 +373,17 @@ impl Workspace {
         platform::retry(|| self.read_node(path, &mut io::sink()), |error| matches!(error, FileError::FileInUse(_)))
     }
 
+    /// What an undo needs in order to bring back the file or folder at a path, beside its content and its mode. `None`
+    /// if that cannot be read.
+    pub fn attributes(&self, path: &WorkspacePath, node: &Node) -> Option<Arc<Attributes>> {
+        let file = match node {
+            Node::File { .. } => self.open_file(path, u64::MAX).ok()?.0,
+            Node::Folder { .. } => self.open_folder(path.as_str()).and_then(|folder| folder.open_itself(false)).ok()?,
+            Node::Link { .. } => return None,
+        };
+        Some(Arc::new(Attributes::to_save(&file, &file.metadata().ok()?, &self.absolute(path))))
+    }
+
     /// As `node`, and writes a file's bytes to `content`.
     pub fn read_node(&self, path: &WorkspacePath, content: &mut dyn Write) -> Result<Option<Node>, FileError> {
         let failed = FileError::io(path.as_str());
@@ -374,14 +391,14 @@ impl Workspace {
         let Some(folder) = self.folder_if_present(parent).map_err(&failed)? else { return Ok(None) };
         let Some(metadata) = if_present(folder.symlink_metadata(name)).map_err(&failed)? else { return Ok(None) };
         Ok(Some(match metadata.file_type().into() {
-            EntryKind::Directory => Node::Folder { mode: Stamp::of(&metadata).mode },
+            EntryKind::Directory => Node::folder(Stamp::of(&metadata).mode),
             EntryKind::Link => Node::Link { target: link_target(&folder, name).map_err(&failed)? },
             EntryKind::Special => return Err(FileError::not_a_file(path.as_str(), EntryKind::Special)),
             EntryKind::File => {
-                let (file, metadata) = open_in(&folder, name, path.as_str(), MAX_CONTENT_BYTES)?;
+                let (file, metadata) = open_in(&folder, name, path.as_str(), crate::store::MAX_CONTENT_BYTES)?;
                 let mut hasher = Hasher::default();
                 let size = io::copy(&mut Hashing(file.take(metadata.len()), &mut hasher), content).map_err(&failed)?;
-                Node::File { sha256: hasher.finish(), size, mode: platform::file_mode(&metadata) }
+                Node::File { sha256: hasher.finish(), size, mode: platform::file_mode(&metadata), attributes: None }
             }
         }))
     }

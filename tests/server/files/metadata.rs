@@ -125,7 +125,10 @@ mod linux {
             assert_eq!((traits(&files, "d/a"), files.tree().len()), (before.clone(), 2), "a failure at step {step}");
         }
         assert_eq!(traits(&files, "d/a"), before);
-        assert_has(&warnings(&patch(&server, "*** Delete File: d/a\n")), &["d/a without its access list"]);
+        let deleted = patch(&server, "*** Delete File: d/a\n");
+        assert_eq!(warnings(&deleted), "");
+        server.chat_undo(&deleted);
+        assert_eq!(traits(&files, "d/a"), before);
     }
 
     #[test]

@@ -378,13 +378,13 @@ fn later_link(Reversal { of, is_of_command, path, change }: Reversal) -> ChangeD
 
 /// What the log alone knows of a write's change. Its path is masked.
 fn logged_change(logged: &FileChange) -> Change<String> {
-    let file = |sha256| Node::File { sha256, size: 0, mode: None };
+    let file = |sha256| Node::File { sha256, size: 0, mode: None, attributes: None };
     Change::at(logged.path.clone(), logged.before_hash.map(file), logged.after_hash.map(file))
 }
 
 /// What the log alone knows of a command's change. It has no hashes, so each side gets one that no file has.
 fn reported_change(ChangedFile { path, status }: ChangedFile) -> Change<String> {
-    let file = |byte| Node::File { sha256: [byte; 32].into(), size: 0, mode: None };
+    let file = |byte| Node::File { sha256: [byte; 32].into(), size: 0, mode: None, attributes: None };
     let before = if status == Status::Added { None } else { Some(file(0)) };
     let after = if status == Status::Deleted { None } else { Some(file(1)) };
     Change::at(path.trim_end_matches('/').to_owned(), before, after)

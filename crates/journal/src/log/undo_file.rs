@@ -10,7 +10,7 @@ use onputer_base::hash::ContentHash;
 use onputer_workspace::change::{Change, Identity, Node, Reversal, Side};
 use serde::{Deserialize, Serialize};
 
-const FORMAT_VERSION: u32 = 2;
+const FORMAT_VERSION: u32 = 3;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct ChangeList {
@@ -152,14 +152,13 @@ impl FirstChangeList {
             let size = [extent.shared_start, extent.stored_bytes, extent.shared_end]
                 .iter()
                 .fold(0_u64, |sum, part| sum.saturating_add(*part as u64));
-            Side { path, node: Node::File { sha256: extent.sha256, size, mode } }
+            Side { path, node: Node::File { sha256: extent.sha256, size, mode, attributes: None } }
         };
         let files = self
             .changes
             .into_iter()
             .map(|change| Change { before: change.before.map(side), after: change.after.map(side) });
-        let folders =
-            self.new_folders.into_iter().map(|path| Change::at(path, None, Some(Node::Folder { mode: None })));
+        let folders = self.new_folders.into_iter().map(|path| Change::at(path, None, Some(Node::folder(None))));
         ChangeList { changes: files.chain(folders).collect(), ..ChangeList::default() }
     }
 }

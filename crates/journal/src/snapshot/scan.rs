@@ -237,7 +237,7 @@ impl Scan<'_> {
         match seen.kind {
             _ if !seen.is_reachable => Err(Uncovered::Unreadable),
             _ if folder.is_placeholder(seen) => Err(Uncovered::CloudPlaceholder),
-            EntryKind::Directory => Ok(Node::Folder { mode: seen.stamp.mode }),
+            EntryKind::Directory => Ok(Node::folder(seen.stamp.mode)),
             // Making a link takes a privilege on Windows, so it could not be brought back.
             EntryKind::Link if cfg!(unix) => {
                 folder.link_target(&seen.name).map(|target| Node::Link { target }).map_err(|_| Uncovered::Unreadable)
@@ -271,7 +271,7 @@ impl Scan<'_> {
         if old.and_then(ScannedEntry::node).and_then(Node::content) != Some(sha256) {
             self.saver.add(sha256, &bytes);
         }
-        Ok(Node::File { sha256, size: bytes.len() as u64, mode: seen.stamp.mode })
+        Ok(Node::File { sha256, size: bytes.len() as u64, mode: seen.stamp.mode, attributes: None })
     }
 
     fn is_late(&self) -> bool {

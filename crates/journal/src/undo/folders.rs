@@ -44,7 +44,7 @@ pub fn settle(
             Some(Node::Folder { .. }) => {}
             Some(_) => obstacles.push(path.clone()),
             None => {
-                let new = Node::Folder { mode: past.get(path).and_then(|past| past.mode) };
+                let new = Node::folder(past.get(path).and_then(|past| past.mode));
                 let folder = files.on_disk(path).filter(|node| node.is_folder()).cloned().unwrap_or(new);
                 files.apply(&Change::at(path.clone(), None, Some(folder)));
             }

@@ -82,7 +82,7 @@ pub fn plan(
 /// A change whose file merely looks undone stays in effect: a later change may be what hides it, and that can be
 /// undone in turn. But if this undo changes the same file, a repeat would no longer find it looking so.
 fn drop_idle_reversals(reversals: &mut Vec<Reversal>, retraced: &HashSet<ChangeId>) {
-    let active = reversals.iter().filter(|reversal| reversal.change.before != reversal.change.after);
+    let active = reversals.iter().filter(|reversal| !reversal.change.is_idle());
     let touched: HashSet<_> =
         active.flat_map(|reversal| reversal.change.sides()).map(|side| side.path.clone()).collect();
     reversals.retain(|reversal| touched.contains(&reversal.path) || retraced.contains(&reversal.of));

@@ -115,7 +115,7 @@ impl<'a> UndoPlanner<'a> {
             Err(error) => return Err(error.into()),
         };
         let outcome = match (&recorded.before, &recorded.after) {
-            (before, after) if before == after => ReversalOutcome::AsBefore(location, current),
+            _ if recorded.is_idle() => ReversalOutcome::AsBefore(location, current),
             (None, Some(after)) => self.reverse_creation(head, location, current, &after.node)?,
             (Some(before), None) => self.reverse_deletion(head, location, current, &before.node)?,
             (Some(before), Some(after)) => self.reverse_update(head, location, current, before, after)?,
@@ -240,10 +240,13 @@ impl<'a> UndoPlanner<'a> {
         } else {
             return conflict(path.as_str(), Cause::Changed);
         };
-        if let Node::File { mode, .. } | Node::Folder { mode } = &mut node {
+        if let Node::File { mode, .. } | Node::Folder { mode, .. } = &mut node {
             let is_mode_as_left = after.node.mode().is_none_or(|left| current.mode() == Some(left));
             *mode = if is_mode_as_left { before.node.mode().or(current.mode()) } else { current.mode() };
         }
+        // Without attributes of its own, the file keeps those that it has now.
+        let is_access_as_left = after.node.attributes().is_some() && current.has_access_of(&after.node);
+        node.set_attributes(if is_access_as_left { before.node.attributes().cloned() } else { None });
         Ok(ReversalOutcome::Reversed(Change {
             before: Some(Side { path, node: current }),
             after: Some(Side { path: home, node }),
@@ -283,7 +286,7 @@ impl<'a> UndoPlanner<'a> {
         let size = bytes.len() as u64;
         self.files.plan.contents.keep(sha256, bytes);
         self.files.plan.check_size()?;
-        Ok(Node::File { sha256, size, mode: None })
+        Ok(Node::File { sha256, size, mode: None, attributes: None })
     }
 
     /// Makes sure that the plan has a content that this record names.

@@ -1,22 +1,27 @@
-//! The contents that one write works with: some in memory, and the others in the store.
+//! The contents that one write works with: in memory, in the store, or still in the workspace.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::{self, Read, Write};
 use std::sync::Arc;
 
-use onputer_base::hash::ContentHash;
+use onputer_base::hash::{ContentHash, Hasher};
 
 use super::Store;
+use crate::lines::Hashing;
 
 /// Once the contents in memory exceed this size, `keep` moves them into the store.
 const COMFORTABLE_BYTES: usize = 32 * 1024 * 1024;
+
+type OpenFile = Box<dyn Fn() -> io::Result<File> + Send + Sync>;
 
 #[derive(Default)]
 pub struct Contents {
     memory: HashMap<ContentHash, Vec<u8>>,
     memory_bytes: usize,
     store: Option<Arc<Store>>,
+    on_disk: HashMap<ContentHash, OpenFile>,
 }
 
 impl Contents {
@@ -53,6 +58,11 @@ impl Contents {
         }
     }
 
+    /// Notes where a content can be read from for as long as its file is left alone.
+    pub fn note_on_disk(&mut self, hash: ContentHash, open: impl Fn() -> io::Result<File> + Send + Sync + 'static) {
+        self.on_disk.insert(hash, Box::new(open));
+    }
+
     pub fn memory_bytes(&self) -> usize {
         self.memory_bytes
     }
@@ -75,10 +85,20 @@ impl Contents {
     }
 
     pub fn copy(&self, hash: ContentHash, output: &mut dyn Write) -> io::Result<()> {
-        match (self.in_memory(hash), &self.store) {
-            (Some(bytes), _) => output.write_all(bytes),
-            (None, Some(store)) => store.copy(hash, output),
-            (None, None) => Err(io::Error::other("its content was not saved")),
+        match (self.in_memory(hash), &self.store, self.on_disk.get(&hash)) {
+            (Some(bytes), ..) => output.write_all(bytes),
+            (None, Some(store), None) => store.copy(hash, output),
+            (None, Some(store), Some(_)) if store.has(hash) => store.copy(hash, output),
+            (None, _, Some(open)) if copy_and_hash(open()?, output)? == hash => Ok(()),
+            (None, _, Some(_)) => Err(io::Error::other("the file has changed meanwhile")),
+            (None, None, None) => Err(io::Error::other("its content was not saved")),
         }
     }
+}
+
+pub fn copy_and_hash(input: impl Read, output: &mut dyn Write) -> io::Result<ContentHash> {
+    const BUFFER_BYTES: usize = 256 * 1024;
+    let mut hasher = Hasher::default();
+    io::copy(&mut io::BufReader::with_capacity(BUFFER_BYTES, Hashing(input, &mut hasher)), output)?;
+    Ok(hasher.finish())
 }

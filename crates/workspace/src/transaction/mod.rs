@@ -98,6 +98,7 @@ impl<'a> Writer<'a> {
     ) -> Result<Vec<WriteLoss>, FileError> {
         let workspace = self.workspace;
         plan.add_folders(workspace)?;
+        plan.add_attributes(workspace);
         let root = workspace.root_identity().map_err(FileError::io("the workspace root"))?;
         let batch = Batch { id, root: Some(root), changes: plan.changes, contents: plan.contents };
         // Writes share their folders, which are only ever made if missing and removed if empty.

@@ -1,26 +1,31 @@
 //! Carrying a batch out: every new file is written beside its place first, and only then is anything replaced.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::io;
-use std::path::Path;
+use std::sync::Arc;
 
 use cap_std::fs::OpenOptions;
 use onputer_base::parallel;
 use onputer_base::platform;
-use onputer_base::platform::attributes::{self, Loss};
+use onputer_base::platform::attributes::{self, Attributes, Loss};
+use onputer_base::text::is_document_extension;
 use parking_lot::Mutex;
 
 use super::fault;
 use super::folder_locks::FolderLocks;
 use crate::change::{Node, Step};
+use crate::media::is_media_name;
 use crate::store::Contents;
 use crate::workspace::if_present;
-use crate::{Batch, Change, Dir, FileError, Workspace, WorkspacePath, relative};
+use crate::{Batch, Dir, FileError, Workspace, WorkspacePath, relative};
 
 /// What the owner of a folder needs in order to change what is in it.
 pub const OWNER_MAY_WRITE: u32 = 0o700;
 const SET_USER_OR_GROUP: u32 = 0o6000;
+
+/// What new files and folders could not be given.
+pub(super) type Losses = Vec<(Loss, WorkspacePath)>;
 
 /// A step on a file or a link, and where its new content waits.
 pub(super) struct Staged<'a> {
@@ -30,6 +35,9 @@ pub(super) struct Staged<'a> {
     pub staging_folder: &'a str,
     /// For either half of a move, the other half's path.
     pub move_counterpart: Option<&'a WorkspacePath>,
+    /// The step is half of a move that changes nothing else. The file itself is renamed to the temporary name, which
+    /// both halves share, and from there to its place. So no content is copied, and the file is always at one of the three.
+    pub is_rename: bool,
 }
 
 /// How far a commit has come. A path that it has not reached may hold just what it would have written, put there by
@@ -44,14 +52,6 @@ impl<'a> Staged<'a> {
     pub fn parent(&self) -> &'a str {
         relative::split(self.step.path.as_str()).0
     }
-}
-
-/// The file that a new one takes its attributes from.
-#[derive(Clone, Copy)]
-pub(super) struct AttributeSource<'a> {
-    pub path: &'a Path,
-    /// A file that is only moved has not been modified, and people sort their photos and papers by that time.
-    pub keeps_modified_time: bool,
 }
 
 /// A batch's steps in the order in which they are taken. Deletions come first, because where case does not count `a`
@@ -69,29 +69,26 @@ impl<'a> Schedule<'a> {
         folders.sort_by_key(|step| step.path);
         let created: HashSet<_> =
             folders.iter().filter(|step| step.before.is_none()).map(|step| step.path.as_str()).collect();
-        let mut partners = HashMap::new();
-        for change in &batch.changes {
-            if let (Some(old), Some(new)) = (change.moved_from(), change.path()) {
-                partners.extend([(old, new), (new, old)]);
-            }
+        let staging_folder_of =
+            |path: &'a WorkspacePath| relative::parents(path.as_str()).find(|folder| !created.contains(folder));
+        let mut deletions = Vec::new();
+        let mut placements = Vec::new();
+        let steps = batch.changes.iter().flat_map(|change| change.steps().map(move |step| (change, step)));
+        for (index, (change, step)) in steps.enumerate().filter(|(_, (_, step))| !step.is_about_folder()) {
+            let is_rename = change.is_only_a_move();
+            let is_deletion = step.after.is_none();
+            let move_counterpart =
+                if is_deletion { change.moved_from().and(change.path()) } else { change.moved_from() };
+            let (number, staged_for) = match move_counterpart {
+                Some(new_path) if is_rename && is_deletion => (index + 1, new_path),
+                _ => (index, step.path),
+            };
+            let temporary = format!(".onputer-{}-{number}.tmp", batch.id);
+            let staging_folder = staging_folder_of(staged_for).unwrap_or_default();
+            let list = if is_deletion { &mut deletions } else { &mut placements };
+            list.push(Staged { step, temporary, staging_folder, move_counterpart, is_rename });
         }
-        let mut schedule = Self { deletions: Vec::new(), folders, placements: Vec::new() };
-        for (index, step) in batch.steps().enumerate().filter(|(_, step)| !step.is_about_folder()) {
-            let staging_folder = relative::parents(step.path.as_str()).find(|folder| !created.contains(folder));
-            let list = if step.after.is_some() { &mut schedule.placements } else { &mut schedule.deletions };
-            let temporary = format!(".onputer-{}-{index}.tmp", batch.id);
-            let move_counterpart = partners.get(step.path).copied();
-            list.push(Staged { step, temporary, staging_folder: staging_folder.unwrap_or_default(), move_counterpart });
-        }
-        schedule
-    }
-}
-
-/// Whether a change moves a file and leaves its content as it is.
-fn is_only_moved(change: &Change) -> bool {
-    match (&change.before, &change.after) {
-        (Some(old), Some(new)) => old.path != new.path && old.node.content() == new.node.content(),
-        _ => false,
+        Self { deletions, folders, placements }
     }
 }
 
@@ -102,37 +99,49 @@ pub(super) fn apply_batch<'a>(
     batch: &'a Batch,
     locks: &mut FolderLocks<'_>,
     progress: &mut Progress<'a>,
-) -> Result<Vec<(Loss, WorkspacePath)>, FileError> {
+) -> Result<Losses, FileError> {
     let Schedule { deletions, folders, placements } = Schedule::of(batch);
     for step in &folders {
-        if let Some(Node::Folder { mode }) = step.before {
+        if let Some(Node::Folder { mode, .. }) = step.before {
             make_folder_writable(workspace, step.path, *mode);
         }
     }
-    let only_moved: HashSet<_> =
-        batch.changes.iter().filter(|change| is_only_moved(change)).filter_map(Change::path).collect();
-    let losses = Mutex::new(Vec::new());
-    parallel::overlapped(&placements, |Staged { step, temporary, staging_folder, move_counterpart }| {
-        let Some(after) = step.after else { return Ok(()) };
-        let attribute_source = workspace.absolute(move_counterpart.unwrap_or(step.path));
-        let attribute_source =
-            AttributeSource { path: &attribute_source, keeps_modified_time: only_moved.contains(step.path) };
-        let staged = fault::step()
-            .and_then(|()| stage(workspace, attribute_source, after, &batch.contents, staging_folder, temporary));
-        let lost = staged.map_err(FileError::io(step.path.as_str()))?;
-        losses.lock().extend(lost.into_iter().map(|loss| (loss, step.path.clone())));
-        Ok::<_, FileError>(())
-    })?;
+    let mut losses = stage_all(workspace, &placements, &batch.contents)?;
     let parents: BTreeSet<_> = deletions.iter().chain(&placements).map(Staged::parent).collect();
     locks.lock_all(parents.into_iter())?;
     deletions.iter().try_for_each(|staged| replace(workspace, staged, locks, progress))?;
     progress.has_reached_folders = true;
-    apply_folder_steps(workspace, &folders)?;
+    losses.extend(apply_folder_steps(workspace, &folders)?);
     placements.iter().try_for_each(|staged| replace(workspace, staged, locks, progress))?;
-    set_folder_modes(workspace, &folders)?;
+    finish_folders(workspace, &folders)?;
     locks.release_all();
     fault::step().and_then(|()| sync_folders(workspace, batch)).map_err(FileError::io("the changed folders"))?;
+    Ok(losses)
+}
+
+fn stage_all(workspace: &Workspace, placements: &[Staged<'_>], contents: &Contents) -> Result<Losses, FileError> {
+    let losses = Mutex::new(Vec::new());
+    let written: Vec<_> = placements.iter().filter(|staged| !staged.is_rename).collect();
+    parallel::overlapped(&written, |Staged { step, temporary, staging_folder, move_counterpart, .. }| {
+        let Some(node) = step.after else { return Ok(()) };
+        let new_file = NewFile {
+            node,
+            contents,
+            replaced: move_counterpart.unwrap_or(step.path),
+            gets_old_time: step.before.is_none() || is_sorted_by_date(step.path.name()),
+        };
+        let staged = fault::step().and_then(|()| stage(workspace, &new_file, staging_folder, temporary));
+        let lost = staged.map_err(FileError::io(step.path.as_str()))?;
+        losses.lock().extend(lost.into_iter().map(|loss| (loss, step.path.clone())));
+        Ok::<_, FileError>(())
+    })?;
     Ok(losses.into_inner())
+}
+
+/// People sort their photos and papers by date. Any other file that gets an earlier content in place gets the present
+/// time, since a build tool would otherwise keep what it has made from the later one.
+fn is_sorted_by_date(name: &str) -> bool {
+    is_media_name(name) || is_document_extension(relative::stem_and_extension(name).1)
 }
 
 fn replace<'a>(
@@ -154,28 +163,43 @@ fn replace<'a>(
     progress.reached_paths.insert(step.path);
     let replaced = fault::step().and_then(|()| match step.after {
         Some(_) => move_into_place(workspace, step.path, staging_folder, temporary),
+        None if staged.is_rename => set_aside(workspace, staged),
         None => delete_file(workspace, step.path),
     });
     replaced.map_err(FileError::io(step.path.as_str()))
 }
 
 /// Removes the folders that go, if they are empty, and makes those that come. Takes them parents first.
-pub(super) fn apply_folder_steps(workspace: &Workspace, folders: &[Step<'_, WorkspacePath>]) -> Result<(), FileError> {
+pub(super) fn apply_folder_steps(
+    workspace: &Workspace,
+    folders: &[Step<'_, WorkspacePath>],
+) -> Result<Losses, FileError> {
     for step in folders.iter().rev().filter(|step| step.after.is_none()) {
         let (parent, name) = relative::split(step.path.as_str());
         let _ = workspace.open_folder(parent).and_then(|folder| folder.remove_dir(name));
     }
-    for step in folders.iter().filter(|step| step.before.is_none()) {
-        create_folder(workspace, step.path.as_str()).map_err(FileError::io(step.path.as_str()))?;
-        // The mode is set before any file goes in, so that a private folder never shows one to others.
-        if let Some(mode) = step.after.and_then(Node::mode) {
-            let _ = set_mode(workspace, step.path, mode | OWNER_MAY_WRITE);
+    let mut losses = Vec::new();
+    for Step { path, before, after } in folders {
+        let Some(after) = after else { continue };
+        if before.is_some_and(|before| before.has_access_of(after)) {
+            continue;
+        }
+        let failed = FileError::io(path.as_str());
+        let folder = create_folder(workspace, path.as_str()).map_err(&failed)?;
+        // Access is set before any file goes in, so that a private folder never shows one to others.
+        if let Some(saved) = after.attributes() {
+            let file = folder.open_itself(true).map_err(&failed)?;
+            let lost = attributes::apply(&file, &workspace.absolute(path), Some(saved), None).map_err(&failed)?;
+            losses.extend(lost.into_iter().map(|loss| (loss, (*path).clone())));
+        }
+        if let Some(mode) = after.mode() {
+            let _ = set_mode(workspace, path, mode | OWNER_MAY_WRITE);
         }
     }
-    Ok(())
+    Ok(losses)
 }
 
-/// Lets a read-only folder be worked in, until `set_folder_modes`. If this fails, the work will say so.
+/// Lets a read-only folder be worked in, until `finish_folders`. If this fails, the work will say so.
 pub(super) fn make_folder_writable(workspace: &Workspace, folder: &WorkspacePath, mode: Option<u32>) {
     if let Some(mode) = mode
         && mode & OWNER_MAY_WRITE != OWNER_MAY_WRITE
@@ -184,12 +208,18 @@ pub(super) fn make_folder_writable(workspace: &Workspace, folder: &WorkspacePath
     }
 }
 
-pub(super) fn set_folder_modes(workspace: &Workspace, folders: &[Step<'_, WorkspacePath>]) -> Result<(), FileError> {
-    let mut wanted: Vec<_> =
-        folders.iter().filter_map(|step| Some((step.path, step.after.or(step.before)?.mode()?))).collect();
-    wanted.sort_by_key(|(path, _)| Reverse(*path));
-    for (path, mode) in wanted {
-        if let Some(Node::Folder { mode: Some(present) }) = workspace.node(path)?
+/// Gives the folders their modes, and those that have come back their times, now that nothing more changes in them.
+pub(super) fn finish_folders(workspace: &Workspace, folders: &[Step<'_, WorkspacePath>]) -> Result<(), FileError> {
+    let mut innermost_first = Vec::from_iter(folders);
+    innermost_first.sort_by_key(|step| Reverse(step.path));
+    for Step { path, before, after } in innermost_first {
+        if let (None, Some(saved)) = (before, after.and_then(Node::attributes))
+            && let Ok(file) = workspace.open_folder(path.as_str()).and_then(|folder| folder.open_itself(true))
+        {
+            saved.restore_modified_time(&file);
+        }
+        if let Some(mode) = after.or(*before).and_then(Node::mode)
+            && let Some(Node::Folder { mode: Some(present), .. }) = workspace.node(path)?
             && present != mode
         {
             set_mode(workspace, path, mode).map_err(FileError::io(path.as_str()))?;
@@ -210,15 +240,24 @@ fn create_folder(workspace: &Workspace, path: &str) -> io::Result<Dir> {
     })
 }
 
-/// Writes a node as `temporary` in `folder`, with the attributes of `attribute_source`, and syncs it.
+/// A file or a link that is to be written.
+pub(super) struct NewFile<'a> {
+    pub node: &'a Node,
+    pub contents: &'a Contents,
+    /// The file whose attributes it takes over, if its node has none.
+    pub replaced: &'a WorkspacePath,
+    /// Whether it gets the time of modification that its node has.
+    pub gets_old_time: bool,
+}
+
+/// Writes a file as `temporary` in `folder`, and syncs it.
 pub(super) fn stage(
     workspace: &Workspace,
-    attribute_source: AttributeSource<'_>,
-    node: &Node,
-    contents: &Contents,
+    new_file: &NewFile<'_>,
     folder: &str,
     temporary: &str,
 ) -> io::Result<Vec<Loss>> {
+    let NewFile { node, contents, replaced, gets_old_time } = *new_file;
     let (sha256, mode) = match node {
         Node::File { sha256, mode, .. } => (*sha256, *mode),
         Node::Link { target } => {
@@ -234,20 +273,60 @@ pub(super) fn stage(
         None => create()?.into_std(),
     };
     // The attributes are set before the content goes in, so that a private file is never readable by others.
-    let losses =
-        attributes::copy_attributes(&file, &workspace.join(folder).join(temporary), attribute_source.path, mode)?;
+    let attributes = match node.attributes() {
+        Some(saved) => Some(Attributes::clone(saved)),
+        None => Attributes::of_replaced(&workspace.absolute(replaced))?,
+    };
+    let losses = attributes::apply(&file, &workspace.join(folder).join(temporary), attributes.as_ref(), mode)?;
     let permissions = file.metadata()?.permissions();
     contents.copy(sha256, &mut file)?;
     // The set-user and set-group bits are set again, since a write by an ordinary user clears them.
     if mode.is_some_and(|mode| mode & SET_USER_OR_GROUP != 0) {
         file.set_permissions(permissions)?;
     }
-    if attribute_source.keeps_modified_time {
-        // Some shares refuse this, which is no reason to give the move up.
-        let _ = attribute_source.path.symlink_metadata().and_then(|old| file.set_modified(old.modified()?));
+    if gets_old_time && let Some(saved) = node.attributes() {
+        saved.restore_modified_time(&file);
     }
     platform::sync(&file)?;
     Ok(losses)
+}
+
+/// Renames the file of one half of a move to its temporary name. If that lies on another volume, the file is copied.
+pub(super) fn set_aside(workspace: &Workspace, staged: &Staged<'_>) -> io::Result<()> {
+    let Staged { step, temporary, staging_folder, .. } = staged;
+    let source = workspace.open_folder(staged.parent())?;
+    let destination = create_folder(workspace, staging_folder)?;
+    match platform::retry(|| source.rename(step.path.name(), &destination, temporary), platform::is_in_use) {
+        Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
+            copy_across_volumes(workspace, step.path, staging_folder, temporary)?;
+            delete_file(workspace, step.path)
+        }
+        renamed => renamed,
+    }
+}
+
+/// Copies a file or a link as exactly as it can be, to `temporary` in `folder`.
+pub(super) fn copy_across_volumes(
+    workspace: &Workspace,
+    source: &WorkspacePath,
+    folder: &str,
+    temporary: &str,
+) -> io::Result<()> {
+    let mut node = workspace.node(source).map_err(io::Error::other)?.ok_or(io::ErrorKind::NotFound)?;
+    node.set_attributes(workspace.attributes(source, &node));
+    let contents = contents_on_disk(workspace, source, &node);
+    let new_file = NewFile { node: &node, contents: &contents, replaced: source, gets_old_time: true };
+    stage(workspace, &new_file, folder, temporary)?;
+    platform::sync_folder(&workspace.join(folder))
+}
+
+/// The content of the file at a path, which is read from there when it is needed.
+pub(super) fn contents_on_disk(workspace: &Workspace, path: &WorkspacePath, node: &Node) -> Contents {
+    let mut contents = Contents::default();
+    if let Some(hash) = node.content() {
+        contents.note_on_disk(hash, Arc::new(workspace.clone()).opener(path));
+    }
+    contents
 }
 
 pub(super) fn move_into_place(

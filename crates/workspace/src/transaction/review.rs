@@ -22,9 +22,7 @@ pub enum ReadOnlyFiles {
 pub enum WriteWarning {
     #[error("The other hard links of {0} keep the old content, and are no longer the same file.")]
     SplitsLinks(String),
-    #[error(
-        "An undo would bring back {0} without its access list or extended attributes, so more users might have access."
-    )]
+    #[error("An undo would bring back {0} without its largest extended attributes or streams.")]
     LosesAttachments(String),
 }
 
@@ -37,7 +35,7 @@ pub fn review_plan(
     let mut linked = Vec::new();
     let mut stripped = Vec::new();
     for change in &plan.changes {
-        let Some(Side { path, node: Node::File { .. } }) = &change.before else { continue };
+        let Some(Side { path, node: node @ Node::File { .. } }) = &change.before else { continue };
         let absolute = workspace.absolute(path);
         // A file that has gone meanwhile is for the commit to report.
         let Ok(write_constraints) = attributes::write_constraints(&absolute) else { continue };
@@ -49,8 +47,8 @@ pub fn review_plan(
             None => {}
         }
         match change.after {
-            Some(_) if write_constraints.has_other_links => linked.push(path),
-            None if attributes::has_attachments(&absolute) => stripped.push(path),
+            Some(_) if write_constraints.link_count > 1 && !change.is_only_a_move() => linked.push(path),
+            None if workspace.attributes(path, node).is_some_and(|saved| !saved.is_whole()) => stripped.push(path),
             _ => {}
         }
     }

@@ -1,11 +1,11 @@
 //! Taking back whatever part of a batch was carried out.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::io;
 
 use super::placement::{
-    AttributeSource, Progress, Schedule, Staged, apply_folder_steps, delete_file, make_folder_writable,
-    move_into_place, set_folder_modes, stage, sync_folders,
+    NewFile, Progress, Schedule, Staged, apply_folder_steps, contents_on_disk, copy_across_volumes, delete_file,
+    finish_folders, make_folder_writable, move_into_place, set_aside, stage, sync_folders,
 };
 use crate::change::{Node, Rollback, Step};
 use crate::{Batch, Workspace, WorkspacePath, relative};
@@ -26,21 +26,19 @@ pub(super) fn roll_back_reached(workspace: &Workspace, batch: &Batch, progress: 
     let folders: Vec<_> =
         folders.iter().map(|step| Step { path: step.path, before: step.after, after: step.before }).collect();
     for step in &folders {
-        if let Ok(Some(Node::Folder { mode })) = workspace.node(step.path) {
+        if let Ok(Some(Node::Folder { mode, .. })) = workspace.node(step.path) {
             make_folder_writable(workspace, step.path, mode);
         }
     }
     let folder_paths: HashSet<_> = folders.iter().map(|step| step.path).collect();
     let mut report = Rollback::default();
-    // A moved file's attributes are now on its new copy alone, so it is staged again before that goes.
-    let by_path: HashMap<_, _> = placements.iter().map(|staged| (staged.step.path, staged)).collect();
-    let is_restaged = |old: &Staged<'_>| {
-        old.move_counterpart.and_then(|new| by_path.get(new)).is_some_and(|new| stage_moved(workspace, old, new, batch))
-    };
-    let ready: Vec<_> = deletions.iter().map(is_restaged).collect();
     for staged in placements.iter().rev() {
-        if is_reached(staged) {
-            roll_back_step(workspace, staged, false, batch, &folder_paths, &mut report);
+        if staged.is_rename {
+            if is_reached(staged) {
+                take_back_arrival(workspace, staged, &mut report);
+            }
+        } else if is_reached(staged) {
+            roll_back_step(workspace, staged, batch, &folder_paths, &mut report);
         } else {
             remove_temporary(workspace, staged);
         }
@@ -49,10 +47,12 @@ pub(super) fn roll_back_reached(workspace: &Workspace, batch: &Batch, progress: 
         // A folder that cannot be made again shows in the files that were in it.
         let _ = apply_folder_steps(workspace, &folders);
     }
-    for (staged, is_restaged) in deletions.iter().zip(ready).rev() {
-        roll_back_step(workspace, staged, is_restaged, batch, &folder_paths, &mut report);
+    for staged in deletions.iter().rev() {
+        if !staged.is_rename || !take_back_departure(workspace, staged, &mut report) {
+            roll_back_step(workspace, staged, batch, &folder_paths, &mut report);
+        }
     }
-    let _ = set_folder_modes(workspace, &folders);
+    let _ = finish_folders(workspace, &folders);
     let _ = sync_folders(workspace, batch);
     for list in [&mut report.restored, &mut report.left_alone, &mut report.failed] {
         list.reverse();
@@ -60,42 +60,68 @@ pub(super) fn roll_back_reached(workspace: &Workspace, batch: &Batch, progress: 
     report
 }
 
-/// Stages the old half of a move again, and says whether it now waits beside its place.
-fn stage_moved(workspace: &Workspace, old: &Staged<'_>, new: &Staged<'_>, batch: &Batch) -> bool {
-    let (Some(node), Ok(None)) = (old.step.before, workspace.node(old.step.path)) else { return false };
-    let waiting = workspace.join(new.staging_folder).join(&new.temporary);
-    let attribute_source = if waiting.is_file() { waiting } else { workspace.absolute(new.step.path) };
-    remove_temporary(workspace, old);
-    let parent = relative::split(old.step.path.as_str()).0;
-    stage(
-        workspace,
-        AttributeSource { path: &attribute_source, keeps_modified_time: false },
-        node,
-        &batch.contents,
-        parent,
-        &old.temporary,
-    )
-    .is_ok()
+/// Gives a renamed file that has reached its new path its temporary name again.
+fn take_back_arrival(workspace: &Workspace, staged: &Staged<'_>, report: &mut Rollback) {
+    let list = match workspace.node(staged.step.path) {
+        _ if is_set_aside(workspace, staged) => return,
+        Ok(None | Some(Node::Folder { .. })) => return,
+        Ok(current) if !Node::matches(current.as_ref(), staged.step.after) => &mut report.left_alone,
+        Ok(_) if set_aside(workspace, staged).is_ok() => &mut report.restored,
+        _ => &mut report.failed,
+    };
+    list.push(staged.step.path.to_string());
 }
 
-/// Takes one step back, and reports how that went. `is_restaged` says that `stage_moved` has staged the old file.
+/// Takes a renamed file from its temporary name back to its old path. Gives false if no such file is needed, and the
+/// temporary one may be deleted.
+fn take_back_departure(workspace: &Workspace, staged: &Staged<'_>, report: &mut Rollback) -> bool {
+    let Staged { step, temporary, staging_folder, move_counterpart, .. } = staged;
+    if !is_set_aside(workspace, staged) {
+        return false;
+    }
+    let list = match (workspace.node(step.path), move_counterpart) {
+        (Ok(None), _) if return_from_aside(workspace, staged).is_ok() => &mut report.restored,
+        (Ok(current), _) if Node::matches(current.as_ref(), step.before) => return false,
+        // The old path has been taken meanwhile, and the file must not stay under a name that nobody looks for.
+        (_, Some(new_path))
+            if matches!(workspace.node(new_path), Ok(None))
+                && move_into_place(workspace, new_path, staging_folder, temporary).is_ok() =>
+        {
+            &mut report.left_alone
+        }
+        _ => &mut report.failed,
+    };
+    list.push(step.path.to_string());
+    true
+}
+
+fn is_set_aside(workspace: &Workspace, staged: &Staged<'_>) -> bool {
+    workspace.open_folder(staged.staging_folder).and_then(|folder| folder.symlink_metadata(&staged.temporary)).is_ok()
+}
+
+fn return_from_aside(workspace: &Workspace, staged: &Staged<'_>) -> io::Result<()> {
+    let Staged { step, temporary, staging_folder, .. } = staged;
+    match move_into_place(workspace, step.path, staging_folder, temporary) {
+        Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
+            let aside = WorkspacePath(relative::join(staging_folder, temporary));
+            let _ = workspace.open_folder(staged.parent()).and_then(|folder| folder.remove_file(temporary));
+            copy_across_volumes(workspace, &aside, staged.parent(), temporary)?;
+            move_into_place(workspace, step.path, staged.parent(), temporary)?;
+            delete_file(workspace, &aside)
+        }
+        moved => moved,
+    }
+}
+
+/// Takes one step back, and reports how that went.
 fn roll_back_step(
     workspace: &Workspace,
     staged: &Staged<'_>,
-    is_restaged: bool,
     batch: &Batch,
     folders: &HashSet<&WorkspacePath>,
     report: &mut Rollback,
 ) {
-    let Staged { step, temporary, .. } = staged;
-    let parent = relative::split(step.path.as_str()).0;
-    if is_restaged
-        && matches!(workspace.node(step.path), Ok(None))
-        && move_into_place(workspace, step.path, parent, temporary).is_ok()
-    {
-        report.restored.push(step.path.to_string());
-        return;
-    }
+    let step = &staged.step;
     remove_temporary(workspace, staged);
     let list = match workspace.node(step.path) {
         Ok(current) if Node::matches(current.as_ref(), step.before) => return,
@@ -116,8 +142,12 @@ fn roll_back_step(
 fn restore(workspace: &Workspace, Staged { step, temporary, .. }: &Staged<'_>, batch: &Batch) -> io::Result<()> {
     let Some(before) = step.before else { return delete_file(workspace, step.path) };
     let parent = relative::split(step.path.as_str()).0;
-    let attribute_source = AttributeSource { path: &workspace.absolute(step.path), keeps_modified_time: false };
-    stage(workspace, attribute_source, before, &batch.contents, parent, temporary)?;
+    // If only the mode or the attributes were changed, a large content was not saved.
+    let in_place = contents_on_disk(workspace, step.path, before);
+    let has_same_content = step.after.is_some_and(|after| after.has_content_of(before));
+    let contents = if has_same_content { &in_place } else { &batch.contents };
+    let new_file = NewFile { node: before, contents, replaced: step.path, gets_old_time: true };
+    stage(workspace, &new_file, parent, temporary)?;
     move_into_place(workspace, step.path, parent, temporary)
 }
 

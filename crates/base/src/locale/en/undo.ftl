@@ -54,7 +54,7 @@ caution-clock-was-wrong = The computer’s clock was wrong around some changes. 
 caution-quarantined = Damaged tasks that were moved to quarantine ({ $tasks }) may have changed files after that moment. Their changes stay. { $paths }
 caution-command-interrupted = onputer stopped while a command ran, so all that changed until it started again counts as that command’s, your own edits too.
 caution-splits-links = Other hard links to these keep their present content: { $paths }
-caution-loses-attachments = A redo would bring these back without their access lists or extended attributes: { $paths }
+caution-loses-attachments = A redo would bring these back without their largest extended attributes or streams: { $paths }
 
 ## When there is nothing to do, or it cannot be done.
 

@@ -45,7 +45,7 @@ caution-clock-was-wrong = 몇몇 변경이 있을 무렵 컴퓨터 시계가 틀
 caution-quarantined = 손상되어 격리된 작업({ $tasks })이 그 시점 뒤에 파일을 바꿨을 수 있습니다. 그 변경은 그대로 남습니다. { $paths }
 caution-command-interrupted = 명령 도중에 onputer가 꺼졌습니다. 다시 켤 때까지 바뀐 내용은 내가 고친 것까지 모두 그 명령의 변경으로 칩니다.
 caution-splits-links = 다음 파일의 다른 하드 링크에는 지금 내용이 그대로 남습니다: { $paths }
-caution-loses-attachments = 다음 파일은 다시 적용해도 접근 제어 목록과 확장 속성이 돌아오지 않습니다: { $paths }
+caution-loses-attachments = 다음 파일은 다시 적용해도 크기가 큰 확장 속성이나 스트림이 돌아오지 않습니다: { $paths }
 
 ## When there is nothing to do, or it cannot be done.
 
