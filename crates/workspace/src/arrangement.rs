@@ -210,11 +210,7 @@ impl<'a> Arrangement<'a> {
         let mut listing = Vec::new();
         for entry in handle.entries().map_err(&failed)? {
             let entry = entry.map_err(&failed)?;
-            let name = entry.file_name().into_string().map_err(|name| FileError::InvalidPath {
-                path: relative::join(folder.as_str(), &name.to_string_lossy()),
-                reason: "its name is not Unicode",
-            })?;
-            let path = relative::join(folder.as_str(), &name);
+            let path = relative::join(folder.as_str(), &entry.name());
             if self.workspace.is_denied(&path) {
                 return Err(ArrangeError::HoldsPrivate { folder: top.to_string(), private: path });
             }

@@ -11,6 +11,7 @@ use cap_fs_ext::DirExt;
 use cap_std::fs::{File, Metadata, OpenOptions};
 
 use crate::EntryKind;
+use crate::os_name::{from_text, to_text};
 
 pub struct Dir {
     /// On Windows this also keeps the folder from being renamed, so that `path` stays true.
@@ -36,22 +37,22 @@ impl Dir {
     /// Follows links that stay inside this folder.
     pub fn open_dir(&self, path: &str) -> io::Result<Self> {
         Ok(Self {
-            handle: self.handle.open_dir(path)?,
+            handle: self.handle.open_dir(from_text(path))?,
             #[cfg(windows)]
-            path: self.path.join(path),
+            path: self.path.join(from_text(path)),
         })
     }
 
     pub fn open_dir_nofollow(&self, name: &str) -> io::Result<Self> {
         Ok(Self {
-            handle: self.handle.open_dir_nofollow(name)?,
+            handle: self.handle.open_dir_nofollow(from_text(name))?,
             #[cfg(windows)]
-            path: self.path.join(name),
+            path: self.path.join(from_text(name)),
         })
     }
 
     pub fn open_with(&self, name: &str, options: &OpenOptions) -> io::Result<File> {
-        self.handle.open_with(name, options)
+        self.handle.open_with(from_text(name), options)
     }
 
     /// Opens the folder as a file, for its attributes.
@@ -70,7 +71,7 @@ impl Dir {
     }
 
     pub fn symlink_metadata(&self, name: &str) -> io::Result<Metadata> {
-        self.handle.symlink_metadata(name)
+        self.handle.symlink_metadata(from_text(name))
     }
 }
 
@@ -81,23 +82,27 @@ impl Dir {
     }
 
     pub fn read_link_contents(&self, name: &str) -> io::Result<PathBuf> {
-        self.handle.read_link_contents(name)
+        self.handle.read_link_contents(from_text(name))
     }
 
     pub fn create_dir(&self, name: &str) -> io::Result<()> {
-        self.handle.create_dir(name)
+        self.handle.create_dir(from_text(name))
     }
 
     pub fn remove_dir(&self, name: &str) -> io::Result<()> {
-        self.handle.remove_dir(name)
+        self.handle.remove_dir(from_text(name))
     }
 
     pub fn remove_file(&self, name: &str) -> io::Result<()> {
-        self.handle.remove_file(name)
+        self.handle.remove_file(from_text(name))
+    }
+
+    pub fn hard_link(&self, name: &str, destination: &Self, new_name: &str) -> io::Result<()> {
+        self.handle.hard_link(from_text(name), &destination.handle, from_text(new_name))
     }
 
     pub fn rename(&self, name: &str, destination: &Self, new_name: &str) -> io::Result<()> {
-        self.handle.rename(name, &destination.handle, new_name)
+        self.handle.rename(from_text(name), &destination.handle, from_text(new_name))
     }
 }
 
@@ -109,29 +114,38 @@ impl Dir {
     }
 
     pub fn read_link_contents(&self, name: &str) -> io::Result<PathBuf> {
-        self.path.join(name).read_link()
+        self.path.join(from_text(name)).read_link()
     }
 
     pub fn create_dir(&self, name: &str) -> io::Result<()> {
-        std::fs::create_dir(self.path.join(name))
+        std::fs::create_dir(self.path.join(from_text(name)))
     }
 
     pub fn remove_dir(&self, name: &str) -> io::Result<()> {
-        std::fs::remove_dir(self.path.join(name))
+        std::fs::remove_dir(self.path.join(from_text(name)))
     }
 
     pub fn remove_file(&self, name: &str) -> io::Result<()> {
-        std::fs::remove_file(self.path.join(name))
+        std::fs::remove_file(self.path.join(from_text(name)))
+    }
+
+    pub fn hard_link(&self, name: &str, destination: &Self, new_name: &str) -> io::Result<()> {
+        std::fs::hard_link(self.path.join(from_text(name)), destination.path.join(from_text(new_name)))
     }
 
     pub fn rename(&self, name: &str, destination: &Self, new_name: &str) -> io::Result<()> {
-        std::fs::rename(self.path.join(name), destination.path.join(new_name))
+        std::fs::rename(self.path.join(from_text(name)), destination.path.join(from_text(new_name)))
     }
 }
 
 impl DirEntry {
     pub fn file_name(&self) -> OsString {
         self.0.file_name()
+    }
+
+    /// The name as a path spells it, whether or not it is Unicode.
+    pub fn name(&self) -> String {
+        to_text(&self.0.file_name())
     }
 
     /// The entry's metadata. For a link, that is the link's own and not its target's.

@@ -19,6 +19,7 @@ mod kind;
 mod lexical;
 pub mod lines;
 mod media;
+mod os_name;
 pub mod patch;
 mod path;
 mod plan;

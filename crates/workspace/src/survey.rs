@@ -21,7 +21,7 @@ pub struct Listed {
     pub name: String,
     pub kind: EntryKind,
     pub stamp: Stamp,
-    /// False if its name is not Unicode, or the system would not describe it.
+    /// False if the system would not describe it.
     pub is_reachable: bool,
     /// Windows' file attributes.
     attributes: u32,
@@ -44,17 +44,20 @@ impl<'a> Folder<'a> {
         let mut listed = Vec::new();
         for entry in self.handle.entries()? {
             let entry = entry?;
-            let (name, is_reachable) = match entry.file_name().into_string() {
-                Ok(name) => (name, true),
-                Err(name) => (name.to_string_lossy().into_owned(), false),
-            };
+            let name = entry.name();
             if !is_wanted(&name) || self.is_empty_git(&name) {
                 continue;
             }
             listed.push(match entry.metadata() {
                 Ok(metadata) => {
                     let kind = metadata.file_type().into();
-                    Listed { name, kind, stamp: Stamp::of(&metadata), is_reachable, attributes: attributes(&metadata) }
+                    Listed {
+                        name,
+                        kind,
+                        stamp: Stamp::of(&metadata),
+                        is_reachable: true,
+                        attributes: attributes(&metadata),
+                    }
                 }
                 Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
                 Err(_) => Listed {

@@ -20,7 +20,7 @@ use crate::relative::{join, names, parents, split};
 use crate::root_location::RootLocation;
 use crate::{
     AskGit, Dir, EntryKind, FileError, GitIgnoring, Protected, Stamp, WorkspacePath, canonical, fold, is_denied_entry,
-    is_within, nearly_canonical,
+    is_within, nearly_canonical, os_name,
 };
 
 /// Bounds the time that advice about a missing file may take in a huge folder.
@@ -119,7 +119,7 @@ impl Workspace {
     /// The absolute path of a place, only for naming it. Nothing may be opened by a path that has not been checked.
     pub fn join(&self, path: &str) -> PathBuf {
         let mut absolute = self.root().to_owned();
-        absolute.extend(names(path));
+        absolute.extend(names(path).map(os_name::from_text));
         absolute
     }
 
@@ -408,10 +408,7 @@ impl Workspace {
         let Ok(mut entries) = self.open_folder(folder.as_str()).and_then(|folder| folder.entries()) else {
             return false;
         };
-        entries.all(|entry| match entry.map(|entry| entry.file_name().into_string()) {
-            Ok(Ok(name)) => is_going(&WorkspacePath(join(folder.as_str(), &name))),
-            _ => false,
-        })
+        entries.all(|entry| entry.is_ok_and(|entry| is_going(&WorkspacePath(join(folder.as_str(), &entry.name())))))
     }
 
     pub(super) fn folder_if_present(&self, path: &str) -> io::Result<Option<Dir>> {
@@ -458,7 +455,7 @@ pub(crate) fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
 }
 
 fn entry_names(folder: &Dir) -> io::Result<impl Iterator<Item = String>> {
-    Ok(folder.entries()?.filter_map(|entry| entry.ok()?.file_name().into_string().ok()))
+    Ok(folder.entries()?.filter_map(|entry| Some(entry.ok()?.name())))
 }
 
 /// Finds a name as it is written or else in another Unicode normalization: files from a Mac have decomposed Hangul.
@@ -475,6 +472,5 @@ fn look_up(folder: &Dir, name: &str) -> io::Result<Option<(String, EntryKind)>> 
 }
 
 pub(super) fn link_target(folder: &Dir, name: &str) -> io::Result<String> {
-    let target = folder.read_link_contents(name)?.into_os_string();
-    target.into_string().map_err(|_| io::Error::other("the link's target is not Unicode"))
+    Ok(os_name::to_text(folder.read_link_contents(name)?.as_os_str()))
 }

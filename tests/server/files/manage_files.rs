@@ -198,3 +198,18 @@ fn a_folder_that_gains_a_file_meanwhile_stays_with_a_warning() {
     assert_has(&warnings(&deleted), &["d is still there"]);
     assert_eq!(names(&server.files), ["d/late"]);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_folder_with_names_that_are_not_unicode_is_moved_and_deleted_like_any_other() {
+    let server = Server::start();
+    server.files.sh(r#"n=$(printf '\307\321\261\333'); mkdir -p "d/$n"; echo old > "d/$n/$n.txt"; ln -s "$n" d/link"#);
+    let before = server.files.exact_tree();
+    for step in ["move d e", "delete d"] {
+        let done = server.text("manage_files", steps(&[step]));
+        assert!(!server.files.exists("d"));
+        server.chat_undo(&done);
+        assert_eq!(server.files.exact_tree(), before);
+        server.files.sh(r#"grep -q old "d/link/$(printf '\307\321\261\333').txt""#);
+    }
+}

@@ -362,7 +362,7 @@ fn set_mode(workspace: &Workspace, path: &WorkspacePath, mode: u32) -> io::Resul
     if !folder.symlink_metadata(name)?.is_dir() {
         return Err(io::ErrorKind::NotADirectory.into());
     }
-    folder.handle.set_permissions(name, Permissions::from_mode(mode))
+    folder.handle.set_permissions(crate::os_name::from_text(name), Permissions::from_mode(mode))
 }
 
 /// Windows has no modes, but a history that was copied from another system may hold some.
@@ -373,7 +373,7 @@ fn set_mode(_: &Workspace, _: &WorkspacePath, _: u32) -> io::Result<()> {
 
 #[cfg(unix)]
 fn create_link(folder: &Dir, name: &str, target: &str) -> io::Result<()> {
-    folder.handle.symlink_contents(target, name)
+    folder.handle.symlink_contents(crate::os_name::from_text(target), name)
 }
 
 /// Making a link takes a privilege on Windows, so the snapshot saves none there.
