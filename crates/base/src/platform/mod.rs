@@ -11,6 +11,7 @@ mod retry;
 #[cfg_attr(unix, path = "sandbox/unix.rs")]
 #[cfg_attr(windows, path = "sandbox/windows.rs")]
 mod sandbox;
+mod synced_folders;
 mod tree;
 #[cfg(unix)]
 mod unix;
@@ -25,6 +26,7 @@ pub use durable::{replace_file, sync_file};
 pub use folder_lock::FolderLock;
 pub use retry::retry;
 pub use sandbox::*;
+pub use synced_folders::syncing_service;
 pub use tree::*;
 #[cfg(unix)]
 pub use unix::*;
