@@ -379,3 +379,82 @@ fn lines_changed_side_by_side_come_back_in_their_order_whatever_was_undone_first
         }
     }
 }
+
+/// Takes each step in one task, and then undoes them all, both as that task and since its start. A step is `write PATH`,
+/// `delete PATH`, `mkdir PATH`, or `undo N` for the step with that index. `first` is a file, or a folder if it ends in `/`.
+#[track_caller]
+fn check_first_tree_comes_back(first: &str, steps: &[&str]) {
+    for is_by_task in [true, false] {
+        let server = Server::start();
+        match first.strip_suffix('/') {
+            Some(folder) => std::fs::create_dir(server.files.root.join(folder)).unwrap(),
+            None => drop(server.files.write(first, "first")),
+        }
+        let state = || (server.files.tree(), server.files.root.join("e").is_dir());
+        let first_state = state();
+        let task_id = server.start_task();
+        let mut calls = Vec::<String>::new();
+        for step in steps {
+            calls.push(match step.split_once(' ').unwrap() {
+                ("undo", index) => server.chat_undo(&calls[index.parse::<usize>().unwrap()]),
+                ("write", path) => {
+                    server.text("write_file", json!({"path": path, "content": step, "task_id": task_id}))
+                }
+                (action, path) => server.text(
+                    "manage_files",
+                    json!({"operations": [{"action": action, "path": path}], "task_id": task_id}),
+                ),
+            });
+        }
+        let last_state = state();
+        let since = word_after(&calls[0], "operation_id");
+        let all = if is_by_task { json!({"target_task_id": task_id}) } else { json!({"since": since}) };
+        let undone = server.text("undo_changes", all.clone());
+        assert_eq!(state(), first_state, "{steps:?}");
+        assert!(!is_applied(&server.text("undo_changes", all)), "{steps:?}");
+        if is_applied(&undone) {
+            server.chat_undo(&undone);
+            assert_eq!(state(), last_state, "the redo of {steps:?}");
+        }
+    }
+}
+
+#[test]
+fn a_path_that_was_a_file_and_a_folder_by_turns_comes_back_as_it_was_at_first() {
+    check_first_tree_comes_back(
+        "e/",
+        &["delete e", "write e", "delete e", "write e/b", "delete e", "mkdir e", "undo 3"],
+    );
+    check_first_tree_comes_back("e", &["delete e", "write e/b", "delete e", "mkdir e", "undo 1"]);
+    check_first_tree_comes_back("e/", &["delete e", "write e", "delete e", "undo 0"]);
+    check_first_tree_comes_back("e", &["delete e", "write e/b", "delete e", "undo 0"]);
+    check_first_tree_comes_back("e", &["delete e", "write e/a", "write e/b", "undo 1"]);
+}
+
+#[test]
+fn a_folder_whose_changes_were_undone_out_of_order_ends_as_it_was_at_first() {
+    check_first_tree_comes_back("other", &["write e/b", "delete e", "mkdir e", "undo 0"]);
+    check_first_tree_comes_back("e/", &["delete e", "mkdir e", "delete e", "undo 0"]);
+}
+
+#[test]
+fn a_file_does_not_come_back_in_place_of_the_owners_empty_folder() {
+    let server = Server::start();
+    server.files.write("e", "first");
+    let deleted = patch(&server, &Value::Null, "*** Delete File: e");
+    std::fs::create_dir(server.files.root.join("e")).unwrap();
+    assert_has(&server.refuses("undo_changes", target(&deleted), "undo_conflict"), &["e: something else"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_of_millions_of_lines_is_merged_in_bounded_memory() {
+    let server = Server::start();
+    let middle: String = (0..7_000_000).map(|line| format!("{line}\n")).collect();
+    server.files.write("big", format!("{middle}last\n"));
+    let appended = server.text("run_command", shell("echo more >> big", ""));
+    server.files.write("big", format!("mine\n{middle}last\nmore\n"));
+    server.chat_undo(&appended);
+    assert!(server.files.text("big") == format!("mine\n{middle}last\n"));
+    assert!(server.peak_memory_mib() < 600, "{} MiB", server.peak_memory_mib());
+}

@@ -14,7 +14,7 @@ use crate::timeline::RecordedChange;
 #[derive(Clone, Copy)]
 pub struct FolderPast {
     /// Whether the last thing done to the folder was to remove it, whether or not it could go then.
-    is_unwanted: bool,
+    pub is_unwanted: bool,
     mode: Option<u32>,
 }
 

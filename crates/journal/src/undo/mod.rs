@@ -3,11 +3,13 @@
 mod earlier_versions;
 mod error;
 mod file_moves;
+mod folder_chains;
 mod folders;
 mod interleaved_chains;
 mod merge;
 mod planner;
 mod selection;
+mod set_aside;
 
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap, HashSet};
@@ -19,6 +21,7 @@ use onputer_workspace::{Change, Plan, PlannedFiles, Workspace, WorkspacePath};
 
 use self::error::Cause;
 use self::planner::UndoPlanner;
+use self::set_aside::SetAside;
 use crate::history::History;
 use crate::timeline::RecordedChange;
 
@@ -48,8 +51,11 @@ pub fn plan(
     paths: &BTreeSet<WorkspacePath>,
 ) -> Result<Planned, UndoError> {
     let mut undo = UndoPlanner::new(workspace, history, PlannedFiles::new(workspace, contents, paths), &moves);
+    let mut aside = SetAside::default();
     for head in &heads {
+        aside.make_way(workspace, &mut undo.files, head);
         undo.reverse(head)?;
+        aside.put_back(&mut undo.files)?;
     }
     // Where reversing the heads has not led a group back to its beginning, the plan starts again, and that group's
     // links are retraced one by one.
@@ -57,20 +63,31 @@ pub fn plan(
     let retraced: HashSet<_> = missed.iter().flat_map(|group| &group.links).map(RecordedChange::id).collect();
     if !missed.is_empty() {
         undo = UndoPlanner::new(workspace, history, undo.files.unplanned(), &moves);
+        aside = SetAside::default();
         let links = missed.iter().flat_map(|group| &group.links);
         let mut steps: Vec<_> = heads.iter().filter(|head| !retraced.contains(&head.id())).chain(links).collect();
         steps.sort_by_key(|step| Reverse(step.moment()));
         for step in steps {
-            if retraced.contains(&step.id()) { undo.retrace(step)? } else { undo.reverse(step)? }
+            aside.make_way(workspace, &mut undo.files, step);
+            if retraced.contains(&step.id()) {
+                undo.retrace(step)?
+            } else {
+                undo.reverse(step)?
+            }
+            aside.put_back(&mut undo.files)?;
         }
     }
     let UndoPlanner { mut files, mut reversals, mut conflicts, .. } = undo;
-    if conflicts.is_empty() {
-        let past: HashMap<_, _> =
-            folders.into_iter().filter_map(|(path, past)| Some((workspace.stored_path(&path).ok()?, past))).collect();
-        for path in folders::settle(&mut files, &past)? {
-            conflicts.insert(path.to_string(), Conflict::new(path.as_str(), Cause::Occupied));
-        }
+    let past: HashMap<_, _> =
+        folders.into_iter().filter_map(|(path, past)| Some((workspace.stored_path(&path).ok()?, past))).collect();
+    let first_states = folder_chains::first_states(workspace, history, &heads)?;
+    let mut obstacles = aside.settle(&mut files, &first_states, &past)?;
+    if conflicts.is_empty() && obstacles.is_empty() {
+        folder_chains::restore(&mut files, &first_states)?;
+        obstacles = folders::settle(&mut files, &past)?;
+    }
+    for path in obstacles {
+        conflicts.entry(path.to_string()).or_insert_with(|| Conflict::new(path.as_str(), Cause::Occupied));
     }
     if !conflicts.is_empty() {
         return Err(UndoError::Conflicts(conflicts.into_values().collect()));
