@@ -103,7 +103,7 @@ impl Scope {
         let here = real(".");
         let chosen = match (self.workspace, &task, &all[..]) {
             (Some(wanted), _, _) => all.iter().find(|(id, _)| *id == wanted),
-            (None, Some(task), _) => all.iter().find(|(_, root)| *root == real(&task.workspace_path)),
+            (None, Some(task), _) => workspace_of_task(&owner, &all, task, &real(&task.workspace_path)),
             (None, None, [only]) => Some(only),
             (None, None, _) => {
                 all.iter().filter(|(_, root)| here.starts_with(root)).max_by_key(|(_, root)| root.iter().count())
@@ -115,6 +115,27 @@ impl Scope {
         };
         Ok(Session { owner, workspace_id, root, task })
     }
+}
+
+/// The workspace that a task was made in. If that has been moved or removed since, it is the one that has all that is
+/// left of the task's changes.
+fn workspace_of_task<'a>(
+    owner: &Owner,
+    all: &'a [(usize, PathBuf)],
+    task: &TaskOverview,
+    task_root: &Path,
+) -> Option<&'a (usize, PathBuf)> {
+    let has_changes = |workspace_id: usize| {
+        let arguments = ListChanges { task_id: Some(task.summary.task_id), limit: 1, ..ListChanges::default() };
+        owner.call(workspace_id, arguments).is_ok_and(|listed| listed.output.total > 0)
+    };
+    let own = all.iter().find(|(_, root)| root == task_root);
+    if own.is_some_and(|(id, _)| all.len() == 1 || has_changes(*id)) {
+        return own;
+    }
+    let holders: Vec<_> = all.iter().filter(|(id, _)| has_changes(*id)).collect();
+    let outermost = holders.iter().find(|(_, outer)| holders.iter().all(|(_, root)| root.starts_with(outer)));
+    outermost.copied().or(own)
 }
 
 pub fn list(args: ChangesArgs, config: Config, file: &ConfigFile) -> Result<ExitCode, Failure> {

@@ -16,7 +16,6 @@ use super::frame::Frame;
 use super::pager::Pager;
 use super::places::{Place, Places};
 use super::problem::Shown;
-use super::subject::Subject;
 use crate::web::server::blocking;
 
 const CALLS_PER_PAGE: usize = 20;
@@ -51,7 +50,11 @@ fn render(frame: &Frame, FileHistoryQuery { workspace, path, page }: FileHistory
     let services = frame.services();
     let path: String = path.nfc().collect();
     let mut pager = Pager::new("page", page, CALLS_PER_PAGE);
-    let work = services.history.calls(|view| view.changes_of(workspace, &path, |total| pager.fit(total)))?;
+    let mut names = Vec::new();
+    for (key, relation) in services.history.relations(workspace)? {
+        names.extend(relation.path_in_other(&path).map(|name| (key, name)));
+    }
+    let work = services.history.calls(|view| view.changes_of(&names, |total| pager.fit(total)))?;
     let place = Places::new(services)?.get(workspace);
 
     let comparer = Comparer::new(services, Extent::BRIEF);
@@ -73,16 +76,26 @@ fn render(frame: &Frame, FileHistoryQuery { workspace, path, page }: FileHistory
 }
 
 impl FileHistoryPage<'_> {
-    fn undo_address(&self, subject: &Subject) -> String {
-        subject.undo_address_with(&[("path", &self.path)])
+    fn undo_address(&self, call: &CallRow) -> String {
+        self.address(call, None)
     }
 
-    fn redo_address(&self, subject: &Subject) -> String {
-        subject.undo_address_with(&[("path", &self.path), ("redo", "true")])
+    fn redo_address(&self, call: &CallRow) -> String {
+        self.address(call, Some("redo"))
     }
 
     /// The undo of what this call, and every later one, did to the file.
-    fn onwards_address(&self, subject: &Subject) -> String {
-        subject.undo_address_with(&[("path", &self.path), ("onwards", "true")])
+    fn onwards_address(&self, call: &CallRow) -> String {
+        self.address(call, Some("onwards"))
+    }
+
+    fn address(&self, call: &CallRow, switch: Option<&'static str>) -> String {
+        let workspace = self.place.key.to_string();
+        let mut query = vec![("path", self.path.as_str())];
+        query.extend(switch.map(|switch| (switch, "true")));
+        if call.listed.workspace != self.place.key {
+            query.push(("workspace", &workspace));
+        }
+        call.subject.undo_address_with(&query)
     }
 }

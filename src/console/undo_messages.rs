@@ -20,6 +20,7 @@ pub fn caution(caution: &Caution) -> Phrase {
         Caution::CommandInterrupted => Phrase::new("caution-command-interrupted"),
         Caution::ClockWasWrong(paths) => about("caution-clock-was-wrong", paths),
         Caution::Quarantined { tasks, paths } => about("caution-quarantined", paths).with("tasks", tasks),
+        Caution::MovedAcrossBorder(paths) => about("caution-moved-across-border", paths),
         Caution::Drawback(WriteWarning::SplitsLinks(paths)) => about("caution-splits-links", paths),
         Caution::Drawback(WriteWarning::LosesAttachments(paths)) => about("caution-loses-attachments", paths),
     }

@@ -8,6 +8,7 @@ use onputer_base::hash::ContentHash;
 use onputer_base::id::{OperationId, TaskId};
 use onputer_base::locale::Phrase;
 use onputer_base::omit::is_false;
+use onputer_journal::index::Relation;
 use onputer_tools::{OwnersChoice, PathText, Since, UndoChanges};
 use onputer_workspace::change::CallId;
 use serde::{Deserialize, Serialize};
@@ -29,6 +30,7 @@ pub struct Target {
     onwards: bool,
     /// Together with `workspace`, this takes back everything from this local time on.
     since: Option<String>,
+    /// Together with `call`, this is the workspace that `path` is relative to, if that is not the call's own.
     workspace: Option<ContentHash>,
     /// If any paths are given, only these files are taken back.
     path: Vec<String>,
@@ -93,6 +95,10 @@ impl Target {
             (None, Some(task_id), Some(operation_id), None, None) => {
                 self.of_subject(frame, Subject::Call(CallId { task_id, operation_id }))?
             }
+            (None, Some(task_id), Some(operation_id), None, Some(workspace)) => Resolved {
+                place: Places::new(frame.services())?.get(workspace),
+                ..self.of_subject(frame, Subject::Call(CallId { task_id, operation_id }))?
+            },
             (None, None, None, Some(time), Some(workspace)) => since_a_time(frame, workspace, time)?,
             _ => return Err(Problem::no_page()),
         };
@@ -106,6 +112,10 @@ impl Target {
         arguments.owners_choice.follows_moves = true;
         arguments.owners_choice.skips_conflicts = self.skip_conflicts;
         arguments.owners_choice.is_redo = self.redo;
+        if let Some(successor) = resolved.place.successor.take() {
+            arguments.paths = paths_in_successor(arguments.paths.take(), &successor.relation);
+            resolved.place = Places::new(frame.services())?.get(successor.key);
+        }
         Ok(resolved)
     }
 
@@ -140,6 +150,17 @@ impl Target {
         };
         let origin = if self.onwards { HOME.to_owned() } else { subject.address() };
         Ok(Resolved { place, arguments, description, origin })
+    }
+}
+
+/// An undo that is handed to a workspace around its place must not reach beyond that place.
+fn paths_in_successor(paths: Option<Vec<PathText>>, relation: &Relation) -> Option<Vec<PathText>> {
+    match (paths, relation) {
+        (Some(paths), _) => {
+            Some(paths.iter().filter_map(|path| relation.path_in_workspace(&path.0)).map(PathText).collect())
+        }
+        (None, Relation::Inner(folder)) => Some(vec![PathText(folder.clone())]),
+        (None, Relation::Same | Relation::Outer(_)) => None,
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod list_changes;
 mod random_undos;
+mod related_roots;
 mod retention;
 mod tasks;
 mod undo_changes;

@@ -4,11 +4,13 @@ mod catch_up;
 pub mod inspect;
 mod lock;
 pub mod quarantine;
+mod related_roots;
 pub mod retention;
 #[cfg(test)]
 mod tests;
 pub mod verify;
 
+use std::collections::HashMap;
 use std::fs::{self, File};
 use std::io;
 use std::ops::Range;
@@ -19,17 +21,18 @@ use onputer_base::hash::ContentHash;
 use onputer_base::id::{IdPrefix, OperationId, ProcessId, TaskId};
 use onputer_base::parallel;
 use onputer_base::redact::Redactor;
-use onputer_workspace::change::{Node, RecordId};
+use onputer_workspace::Workspace;
+use onputer_workspace::change::{CallId, Node, RecordId};
 use onputer_workspace::store::{Contents, Store};
 use parking_lot::{Mutex, RwLock};
 
-use crate::index::{CallView, ChangeView, Index, IndexError, ResolvedSince, TaskFilter};
+use crate::index::{CallView, ChangeView, Index, IndexError, RelatedRoot, Relation, ResolvedSince, TaskFilter};
 use crate::log::recovery::{self, RollBack};
 use crate::log::{
     Begun, CallRequest, HistoryError, HistoryLimits, HistorySettings, LogContext, LoggedRecord, OpenError, Operation,
     ProcessRecord, Task, TaskFolder, TaskWorkspace, Time, TimelinePoint, clock, old_formats,
 };
-use crate::timeline::RecordedChange;
+use crate::timeline::{ChangeFilter, RecordedChange};
 use catch_up::{FolderScan, LoadedTasks, VerifiedLog};
 
 pub use lock::is_in_use;
@@ -48,6 +51,8 @@ pub struct History {
     unreadable: Vec<OpenError>,
     /// The tasks with a rollback that waits for its folder.
     waiting: Mutex<Vec<Arc<Task>>>,
+    /// The configured workspaces. No other lock is taken while this one is held.
+    workspaces: Mutex<Arc<[Workspace]>>,
     opened_order: i64,
     _lock: File,
 }
@@ -109,6 +114,7 @@ impl History {
             loaded: Mutex::new(scan.unsettled.iter().map(|task| (task.id(), task.clone())).collect()),
             unreadable,
             waiting: Mutex::new(scan.unsettled),
+            workspaces: Mutex::default(),
             opened_order: context.orders.next(),
             context,
             _lock: lock,
@@ -128,6 +134,12 @@ impl History {
     /// The output of a running command keeps the limit that it began with.
     pub fn set_limits(&self, limits: HistoryLimits) {
         *self.context.settings.limits.lock() = limits;
+    }
+
+    /// Says where the workspaces are. Without that, one that has no record of its own could not find those of the roots
+    /// in and around it.
+    pub fn set_workspaces<'a>(&self, workspaces: impl Iterator<Item = &'a Workspace>) {
+        *self.workspaces.lock() = workspaces.cloned().collect();
     }
 
     /// Carries out the rollbacks whose folders have come back. It costs nothing if none is waiting.
@@ -275,6 +287,61 @@ impl History {
         }
     }
 
+    /// A task whose changes can be listed or undone in this workspace. It may be another root's, so it must not be added
+    /// to, and nothing of it may be shown that the workspace's own view of the changes does not give.
+    pub fn task_in_timeline(&self, workspace_key: ContentHash, id: TaskId) -> Result<Arc<Task>, HistoryError> {
+        if self.is_in_timeline(workspace_key, id, None)? {
+            self.task_anywhere(id)
+        } else {
+            self.task(workspace_key, id)
+        }
+    }
+
+    /// As `task_in_timeline`, for the task that holds a call.
+    pub fn operation_task_in_timeline(
+        &self,
+        workspace_key: ContentHash,
+        id: OperationId,
+    ) -> Result<Arc<Task>, HistoryError> {
+        match self.with_index(|index| index.tasks().of_call(id))? {
+            Some(task_id) if self.is_in_timeline(workspace_key, task_id, Some(id))? => self.task_anywhere(task_id),
+            _ => Err(HistoryError::OperationNotFoundAnywhere(id)),
+        }
+    }
+
+    /// Whether a task, or one call of it, was made within the workspace's folder or has changed something in it.
+    fn is_in_timeline(
+        &self,
+        workspace_key: ContentHash,
+        task_id: TaskId,
+        operation_id: Option<OperationId>,
+    ) -> Result<bool, HistoryError> {
+        let Some(task_key) = self.workspace_of(task_id) else { return Ok(false) };
+        if task_key == workspace_key {
+            return Ok(true);
+        }
+        if let Some(Relation::Same | Relation::Inner(_)) = self.relations(workspace_key)?.get(&task_key) {
+            return Ok(true);
+        }
+        let filter = ChangeFilter { task_id: Some(task_id), operation_id, ..ChangeFilter::default() };
+        let roots = self.related_roots(workspace_key)?;
+        Ok(!self.with_index(|index| index.changes(&roots).find(&filter))?.is_empty())
+    }
+
+    /// How each workspace that shares files with this one lies to it, by their keys. It includes the workspace itself.
+    pub fn relations(&self, workspace_key: ContentHash) -> Result<HashMap<ContentHash, Relation>, HistoryError> {
+        let recorded = self.with_index(Index::roots)?;
+        let configured = self.workspaces.lock().clone();
+        Ok(related_roots::relations(workspace_key, &configured, &recorded))
+    }
+
+    /// This looks at the disk, and so does not hold the index meanwhile.
+    fn related_roots(&self, workspace_key: ContentHash) -> Result<Vec<RelatedRoot>, HistoryError> {
+        let recorded = self.with_index(Index::roots)?;
+        let configured = self.workspaces.lock().clone();
+        Ok(related_roots::find(workspace_key, &configured, &recorded))
+    }
+
     /// The task that holds a process.
     pub fn process_task(&self, workspace_key: ContentHash, id: ProcessId) -> Result<Arc<Task>, HistoryError> {
         match self.with_index(|index| index.tasks().of_process(id))? {
@@ -296,9 +363,12 @@ impl History {
         self.with_index(|index| index.tasks().count(filter))
     }
 
-    /// `since` is in microseconds. A task that is damaged is left out.
+    /// The tasks of a workspace and of those that share files with it. `since` is in microseconds. A task that is damaged is left out.
     pub fn tasks_updated_since(&self, workspace_key: ContentHash, since: i64) -> Result<Vec<Arc<Task>>, HistoryError> {
-        let ids = self.with_index(|index| index.tasks().updated_since(workspace_key, since))?;
+        let mut ids = Vec::new();
+        for key in self.relations(workspace_key)?.into_keys() {
+            ids.append(&mut self.with_index(|index| index.tasks().updated_since(key, since))?);
+        }
         Ok(ids.into_iter().filter_map(|id| self.any_task(id)).collect())
     }
 
@@ -314,16 +384,30 @@ impl History {
         found.into_iter().map(|(task_id, id)| self.task_anywhere(task_id)?.process(id)).collect()
     }
 
+    /// The tasks in a workspace's timeline whose ids start so.
     pub fn tasks_starting(&self, workspace_key: ContentHash, prefix: IdPrefix) -> Result<Vec<TaskId>, HistoryError> {
-        self.with_index(|index| index.tasks().tasks_starting(workspace_key, prefix))
+        let mut ids = Vec::new();
+        for id in self.with_index(|index| index.tasks().tasks_starting(prefix))? {
+            if self.is_in_timeline(workspace_key, id, None)? {
+                ids.push(id);
+            }
+        }
+        Ok(ids)
     }
 
+    /// The calls in a workspace's timeline whose ids start so.
     pub fn operations_starting(
         &self,
         workspace_key: ContentHash,
         prefix: IdPrefix,
     ) -> Result<Vec<OperationId>, HistoryError> {
-        self.with_index(|index| index.tasks().calls_starting(workspace_key, prefix))
+        let mut ids = Vec::new();
+        for CallId { task_id, operation_id } in self.with_index(|index| index.tasks().calls_starting(prefix))? {
+            if self.is_in_timeline(workspace_key, task_id, Some(operation_id))? {
+                ids.push(operation_id);
+            }
+        }
+        Ok(ids)
     }
 
     pub fn processes_starting(
@@ -339,7 +423,8 @@ impl History {
         self.with_index(|index| ask(&index.calls()))
     }
 
-    /// Asks about a workspace's file changes. `ask` may be run again, and must not use the history.
+    /// Asks about the changes of a workspace's files, through whichever root they were made. `ask` may be run again, and
+    /// must not use the history.
     pub fn changes<T>(
         &self,
         workspace: ContentHash,
@@ -350,7 +435,10 @@ impl History {
             // The owner may have mended the logs since.
             slot.index = None;
         }
-        let answer = self.ask_index(&mut slot, |index| ask(&index.changes(workspace)))?;
+        drop(slot);
+        let roots = self.related_roots(workspace)?;
+        let mut slot = self.index.lock();
+        let answer = self.ask_index(&mut slot, |index| ask(&index.changes(&roots)))?;
         // An index that lacks a task could take an undone change for one in effect.
         match slot.damaged.first() {
             Some(id) => Err(HistoryError::TaskDamaged(*id)),
@@ -365,7 +453,7 @@ impl History {
 
     /// Where the changes begin that are those of this call, or later ones.
     pub fn since_call(&self, workspace: ContentHash, operation_id: OperationId) -> Result<ResolvedSince, HistoryError> {
-        let task = self.operation_task(workspace, operation_id)?;
+        let task = self.operation_task_in_timeline(workspace, operation_id)?;
         let state = task.state();
         let started = state.operation(operation_id).ok_or(HistoryError::OperationNotFound(operation_id))?.started_at;
         let watch_began = state.watch(operation_id).and_then(|watch| watch.began);
@@ -460,6 +548,7 @@ impl History {
         self.with_index(|index| {
             let intake = index.intake()?;
             ids.iter().try_for_each(|id| intake.remove(*id))?;
+            intake.remove_unused_roots()?;
             intake.commit()
         })
     }

@@ -11,7 +11,7 @@ use onputer_base::id::{OperationId, TaskId};
 use onputer_workspace::change::CallId;
 use rusqlite::{Connection, Params, Result, Row, ToSql, params, params_from_iter};
 
-use super::{decode, get_hash};
+use super::{composed, decode, get_hash};
 use crate::activity::{CallGroup, CallSearch, CallerFilter, ChainLink, ListedCall, fold};
 
 /// A call that begins this long after the one before it begins a new stretch.
@@ -84,23 +84,27 @@ impl CallView<'_> {
         self.group(&self.rows("task = ? AND is_listed ORDER BY place", [id.to_string()])?, None)
     }
 
-    /// Some of the calls that changed a file. `part` is told how many there are, and chooses a range, counted from the
-    /// latest. `path` must be in Unicode's composed form (NFC).
+    /// Some of the calls that changed a file. `names` has its path in each workspace that holds it. `part` is told how
+    /// many calls there are, and chooses a range, counted from the latest.
     pub fn changes_of(
         &self,
-        workspace: ContentHash,
-        path: &str,
+        names: &[(ContentHash, String)],
         part: impl FnOnce(usize) -> Range<usize>,
     ) -> Result<CallGroup> {
         let mentions = "+workspace = ? AND instr(words, ?) ORDER BY +time DESC, task DESC, place DESC";
         let mut calls = Vec::new();
-        for call in self.rows(mentions, params![workspace.as_bytes(), fold(path)])? {
-            if self.listed(call)?.paths.iter().any(|changed| changed == path) {
-                calls.push(call);
+        for (workspace, path) in names {
+            let path = composed(path);
+            for call in self.rows(mentions, params![workspace.as_bytes(), fold(&path)])? {
+                let listed = self.listed(call)?;
+                if listed.paths.contains(&path) {
+                    calls.push((listed.time, call));
+                }
             }
         }
+        calls.sort_by_key(|(time, _)| Reverse(*time));
         let part = part(calls.len());
-        let shown: Vec<_> = calls.into_iter().skip(part.start).take(part.len()).rev().collect();
+        let shown: Vec<_> = calls.into_iter().skip(part.start).take(part.len()).rev().map(|(_, call)| call).collect();
         self.group(&shown, None)
     }
 

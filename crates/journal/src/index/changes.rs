@@ -1,28 +1,56 @@
-//! Looking up one workspace's file changes.
+//! Looking up the changes of one workspace's files, through whichever root they were made.
+//!
+//! Every path that a view gives is relative to its workspace. Of a root around the workspace it gives nothing that lies
+//! outside, so a move across the border shows as a creation or a deletion.
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use onputer_base::hash::ContentHash;
 use onputer_base::id::OperationId;
-use rusqlite::{Connection, Result, Row, ToSql, params_from_iter};
+use onputer_workspace::change::Side;
+use onputer_workspace::is_within;
+use rusqlite::{Connection, Result, Row, ToSql, params, params_from_iter};
 use serde_json::json;
 
+use super::roots::{RelatedRoot, Relation, RootId};
 use super::{composed, decode, parse_id};
 use crate::log::TimelinePoint;
 use crate::log::clock::CLOCK_TOLERANCE_MICROSECONDS;
-use crate::timeline::{ChangeFilter, ChangeRecord, FoundChain, RecordedChange};
+use crate::timeline::{ChangeDetails, ChangeFilter, ChangeRecord, FoundChain, RecordedChange};
 
 /// `chain` is empty in a chain's first link, whose own id names the chain.
-const ENTRIES: &str =
-    "SELECT record, number, ifnull(chain, changes.id), depth, details FROM records JOIN changes ON record = records.id";
+const ENTRIES: &str = "SELECT record, number, ifnull(chain, changes.id), depth, details, root
+    FROM records JOIN changes ON record = records.id";
 
 /// One workspace's part of the index.
 pub struct ChangeView<'a> {
     database: &'a Connection,
-    workspace: ContentHash,
+    roots: &'a [RelatedRoot],
+    finds_border_crossings: bool,
     records: RefCell<HashMap<i64, Arc<ChangeRecord>>>,
+}
+
+/// A link, as far as it lies in the workspace.
+#[derive(Clone)]
+struct Link {
+    change: RecordedChange,
+    extent: Extent,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Extent {
+    Inside,
+    /// It is a move, of which only one side is given.
+    AcrossBorder,
+    /// It is given with no sides and no path, since it still counts in its chain.
+    Outside,
+}
+
+/// A chain that a filter found, and whether reversing it would take a path outside the workspace.
+struct Chain {
+    found: FoundChain,
+    crosses_border: bool,
 }
 
 pub struct ResolvedSince {
@@ -32,8 +60,14 @@ pub struct ResolvedSince {
 }
 
 impl<'a> ChangeView<'a> {
-    pub(super) fn new(database: &'a Connection, workspace: ContentHash) -> Self {
-        Self { database, workspace, records: RefCell::default() }
+    pub(super) fn new(database: &'a Connection, roots: &'a [RelatedRoot]) -> Self {
+        Self { database, roots, finds_border_crossings: true, records: RefCell::default() }
+    }
+
+    /// A view whose `find` leaves out the chains that reach outside the workspace. An undo could reverse only half of a
+    /// move across the border, and would delete the only copy of a file that was moved in.
+    pub fn without_border_crossings(&self) -> Self {
+        Self { finds_border_crossings: false, ..Self::new(self.database, self.roots) }
     }
 
     /// Finds where the changes begin that were really made from a time on, even if the clock has been wrong.
@@ -73,7 +107,7 @@ impl<'a> ChangeView<'a> {
         let order = time.max(last_ahead.unwrap_or(last_earlier) + 1);
         // A record with a time that has come, before one with an earlier time, is in doubt too: the clock may have
         // been behind for that one.
-        let doubtful = "workspace = ?1 AND moment >= min(?2, ?6) AND moment < ?3
+        let doubtful = "root = ?1 AND moment >= min(?2, ?6) AND moment < ?3
             AND (moment >= ?6 OR time >= ?2 AND (moment > ?4 OR time <= ?5))";
         let left_out = self.select(doubtful, &[&time, &order, &last_earlier, &now, &first_behind])?;
         Ok(ResolvedSince { point: TimelinePoint { order, time }, left_out })
@@ -81,6 +115,48 @@ impl<'a> ChangeView<'a> {
 
     /// Each chain that has a link within the filter, oldest first.
     pub fn find(&self, filter: &ChangeFilter) -> Result<Vec<FoundChain>> {
+        let mut chains = self.chains(filter)?;
+        chains.retain(|chain| self.finds_border_crossings || !chain.crosses_border);
+        Ok(chains.into_iter().map(|chain| chain.found).collect())
+    }
+
+    /// The chains that `without_border_crossings` leaves out.
+    pub fn border_crossings(&self, filter: &ChangeFilter) -> Result<Vec<FoundChain>> {
+        if self.roots.iter().all(|root| root.relation == Relation::Same) {
+            return Ok(Vec::new());
+        }
+        Ok(self.chains(filter)?.into_iter().filter(|chain| chain.crosses_border).map(|chain| chain.found).collect())
+    }
+
+    fn chains(&self, filter: &ChangeFilter) -> Result<Vec<Chain>> {
+        let mut links = Vec::new();
+        for root in self.roots {
+            links.append(&mut self.find_in_root(root, filter)?);
+        }
+        links.sort_by_key(|link| link.change.record.order);
+        let mut seen = HashSet::new();
+        let mut chains = Vec::new();
+        for first in links {
+            if first.extent == Extent::Outside || !seen.insert(first.change.chain) {
+                continue;
+            }
+            let head = self.head(&first.change)?.unwrap_or_else(|| first.clone());
+            let crosses_border = first.extent != Extent::Inside || head.extent != Extent::Inside;
+            chains.push(Chain { found: FoundChain { first: first.change, head: head.change }, crosses_border });
+        }
+        Ok(chains)
+    }
+
+    fn find_in_root(&self, root: &RelatedRoot, filter: &ChangeFilter) -> Result<Vec<Link>> {
+        let wanted_path = match (&root.relation, &filter.path) {
+            (Relation::Outer(folder), None) => Some(folder.clone()),
+            (_, None) => None,
+            (Relation::Inner(folder), Some(path)) if is_within(&composed(folder), &composed(path)) => None,
+            (relation, Some(path)) => match relation.path_in_other(path) {
+                Some(path) => Some(path),
+                None => return Ok(Vec::new()),
+            },
+        };
         let mut conditions = String::new();
         let mut values: Vec<Box<dyn ToSql>> = Vec::new();
         let mut narrow = |condition: &str, value: Box<dyn ToSql>| {
@@ -104,52 +180,42 @@ impl<'a> ChangeView<'a> {
         if let Some(id) = &filter.connection_id {
             narrow(" AND connection = ?", Box::new(id.clone()));
         }
-        if let Some(path) = &filter.path {
+        if let Some(path) = &wanted_path {
             // The paths below a folder sort between `folder/` and `folder0`, since `0` is the character after `/`.
             let within = |column| format!("{column} = ? OR ({column} > ? || '/' AND {column} < ? || '0')");
             narrow(&format!(" AND ({} OR {})", within("path"), within("old_path")), Box::new(composed(path)));
         }
         let values: Vec<_> = values.iter().map(AsRef::as_ref).collect();
-        let mut chains = HashSet::new();
-        let mut found = Vec::new();
-        // The plus keeps SQLite from going through all of the workspace's records to find a few tasks.
+        // The plus keeps SQLite from going through all of the root's records to find a few tasks.
         let plus = if filter.task_id.is_some() || filter.calls.is_some() { "+" } else { "" };
-        let query = format!("{plus}workspace = ?1{conditions} ORDER BY moment, record, number");
-        for first in self.select(&query, &values)? {
-            if chains.insert(first.chain) {
-                let head = self.head(first.chain)?.unwrap_or_else(|| first.clone());
-                found.push(FoundChain { first, head });
-            }
-        }
-        Ok(found)
+        self.select_in_root(root, &format!("{plus}root = ?1{conditions} ORDER BY moment, record, number"), &values)
     }
 
     /// Every link from that order on, oldest first.
     pub fn all_since(&self, order: i64) -> Result<Vec<RecordedChange>> {
-        self.select("workspace = ?1 AND moment >= ?2 ORDER BY moment, record, number", &[&order])
+        self.select("root = ?1 AND moment >= ?2 ORDER BY moment, record, number", &[&order])
     }
 
     /// The moves, deletions and restorations of files and links from that order on, oldest first.
     pub fn relocations(&self, since: i64) -> Result<Vec<RecordedChange>> {
-        self.select("workspace = ?1 AND moment >= ?2 AND relocates ORDER BY moment, record, number", &[&since])
+        self.select("root = ?1 AND moment >= ?2 AND relocates ORDER BY moment, record, number", &[&since])
     }
 
     /// What has been done to a folder itself, oldest first.
     pub fn folder_changes(&self, path: &str) -> Result<Vec<RecordedChange>> {
-        self.select("+workspace = ?1 AND path = ?2 AND is_folder ORDER BY moment, number", &[&composed(path)])
+        self.select_at(path, "+root = ?1 AND path = ?2 AND is_folder ORDER BY moment, number")
     }
 
     /// What has left a file or a link at a path, or deleted one there, oldest first.
     pub fn file_changes(&self, path: &str) -> Result<Vec<RecordedChange>> {
-        self.select("+workspace = ?1 AND path = ?2 AND NOT is_folder ORDER BY moment, number", &[&composed(path)])
+        self.select_at(path, "+root = ?1 AND path = ?2 AND NOT is_folder ORDER BY moment, number")
     }
 
     /// The links of a chain from the one that was found to its head.
     pub fn links(&self, FoundChain { first, head }: &FoundChain) -> Result<Vec<RecordedChange>> {
         let mut links = vec![first.clone()];
         if head.depth > first.depth {
-            let later = "+workspace = ?1 AND chain = ?2 AND depth > ?3 ORDER BY depth";
-            links.append(&mut self.select(later, &[&first.chain, &first.depth])?);
+            links.extend(self.later_links(first, "ORDER BY depth")?.into_iter().map(|link| link.change));
         }
         Ok(links)
     }
@@ -160,27 +226,59 @@ impl<'a> ChangeView<'a> {
         query.query_map([], |row| parse_id(row, 0))?.collect()
     }
 
-    /// The last link of a chain, or `None` if the chain has only one.
-    fn head(&self, chain: i64) -> Result<Option<RecordedChange>> {
-        Ok(self.select("+workspace = ?1 AND chain = ?2 ORDER BY depth DESC LIMIT 1", &[&chain])?.pop())
+    /// The last link of a chain, or `None` if that is `first`.
+    fn head(&self, first: &RecordedChange) -> Result<Option<Link>> {
+        Ok(self.later_links(first, "ORDER BY depth DESC LIMIT 1")?.pop())
     }
 
-    /// In `conditions`, `?1` is the workspace and `values` are numbered from `?2`. Writing `+workspace` keeps SQLite
-    /// from using the index of records by workspace, with which it would go through all of them to find a few.
+    /// These are looked for in all roots, so that no undo is missed. One outside the workspace takes the path of `first`.
+    fn later_links(&self, first: &RecordedChange, order: &str) -> Result<Vec<Link>> {
+        let mut links = self.query(&format!("chain = ? AND depth > ? {order}"), params![first.chain, first.depth])?;
+        for link in links.iter_mut().filter(|link| link.extent == Extent::Outside) {
+            link.change.details.path.clone_from(&first.details.path);
+        }
+        Ok(links)
+    }
+
+    /// Asks each root, and gives what lies in the workspace, oldest first.
     fn select(&self, conditions: &str, values: &[&dyn ToSql]) -> Result<Vec<RecordedChange>> {
+        let mut links = Vec::new();
+        for root in self.roots {
+            links.append(&mut self.select_in_root(root, conditions, values)?);
+        }
+        Ok(in_workspace(links))
+    }
+
+    /// As `select`, where `?2` is a path as each root names it.
+    fn select_at(&self, path: &str, conditions: &str) -> Result<Vec<RecordedChange>> {
+        let mut links = Vec::new();
+        for root in self.roots {
+            if let Some(path) = root.relation.path_in_other(path) {
+                links.append(&mut self.select_in_root(root, conditions, &[&composed(&path)])?);
+            }
+        }
+        Ok(in_workspace(links))
+    }
+
+    /// In `conditions`, `?1` is the root and `values` are numbered from `?2`. Writing `+root` keeps SQLite from using
+    /// the index of records by root, with which it would go through all of them to find a few.
+    fn select_in_root(&self, root: &RelatedRoot, conditions: &str, values: &[&dyn ToSql]) -> Result<Vec<Link>> {
+        self.query(conditions, &[&[&root.id as &dyn ToSql], values].concat())
+    }
+
+    fn query(&self, conditions: &str, values: &[&dyn ToSql]) -> Result<Vec<Link>> {
         let mut query = self.database.prepare_cached(&format!("{ENTRIES} WHERE {conditions}"))?;
-        let workspace = self.workspace.as_bytes();
-        let values = [&workspace as &dyn ToSql].into_iter().chain(values.iter().copied());
-        let entry = |row: &Row<'_>| {
-            Ok(RecordedChange {
-                record: self.record(row.get(0)?)?,
-                number: row.get(1)?,
-                chain: row.get(2)?,
-                depth: row.get(3)?,
-                details: decode(row, 4)?,
-            })
-        };
-        query.query_map(params_from_iter(values), entry)?.collect()
+        query.query_map(params_from_iter(values), |row| self.read_link(row))?.collect()
+    }
+
+    fn read_link(&self, row: &Row<'_>) -> Result<Link> {
+        let root_id: RootId = row.get(5)?;
+        let relation = self.roots.iter().find(|root| root.id == root_id).map(|root| &root.relation);
+        let mut details = decode(row, 4)?;
+        let extent = translate(&mut details, relation);
+        let record = self.record(row.get(0)?)?;
+        let change = RecordedChange { record, number: row.get(1)?, chain: row.get(2)?, depth: row.get(3)?, details };
+        Ok(Link { change, extent })
     }
 
     fn record(&self, id: i64) -> Result<Arc<ChangeRecord>> {
@@ -192,4 +290,35 @@ impl<'a> ChangeView<'a> {
         self.records.borrow_mut().insert(id, record.clone());
         Ok(record)
     }
+}
+
+/// The links of each root must be in order already.
+fn in_workspace(mut links: Vec<Link>) -> Vec<RecordedChange> {
+    links.retain(|link| link.extent != Extent::Outside);
+    links.sort_by_key(|link| link.change.record.order);
+    links.into_iter().map(|link| link.change).collect()
+}
+
+/// Gives a change the paths that the workspace has for it, and takes away each side that lies outside. A root without a
+/// relation lies outside altogether.
+fn translate(details: &mut ChangeDetails, relation: Option<&Relation>) -> Extent {
+    if relation == Some(&Relation::Same) {
+        return Extent::Inside;
+    }
+    let change = &mut details.change;
+    let recorded_sides = change.sides().count();
+    change.before = translate_side(change.before.take(), relation);
+    change.after = translate_side(change.after.take(), relation);
+    let path = relation.and_then(|relation| relation.path_in_workspace(&details.path));
+    let Some(path) = path.or(change.path().cloned()) else {
+        details.path.clear();
+        return Extent::Outside;
+    };
+    details.path = path;
+    if change.sides().count() == recorded_sides { Extent::Inside } else { Extent::AcrossBorder }
+}
+
+fn translate_side(side: Option<Side<String>>, relation: Option<&Relation>) -> Option<Side<String>> {
+    let Side { path, node } = side?;
+    Some(Side { path: relation?.path_in_workspace(&path)?, node })
 }

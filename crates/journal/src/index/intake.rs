@@ -6,11 +6,12 @@ use std::collections::HashSet;
 use onputer_base::access::Connection;
 use onputer_base::hash::ContentHash;
 use onputer_base::id::{OperationId, TaskId};
-use onputer_workspace::change::{Change, ChangeId, Node, RecordId, Reversal, Status};
+use onputer_workspace::change::{Change, ChangeId, Identity, Node, RecordId, Reversal, Status};
 use onputer_workspace::command_changes::ChangedFile;
 use rusqlite::{OptionalExtension, Result, Transaction, params};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::roots::{RelatedRoot, Relation, RootId, recorded_roots, root_id};
 use super::{ChangeView, composed, encode};
 use crate::activity::{CallOutcome, ListedCall};
 use crate::log::old_formats::{self, OldUndo};
@@ -43,6 +44,9 @@ struct CallRows {
 
 struct RecordRows {
     workspace: ContentHash,
+    workspace_path: String,
+    /// The identity of the workspace's folder. It is all zeros if that is not known, or has no time of birth.
+    identity: Identity,
     record: ChangeRecord,
     changes: Vec<ChangeDetails>,
     /// The calls that it reversed, if it is an undo that says so in the log.
@@ -117,6 +121,7 @@ impl RecordRows {
             connection: call.connection(),
             is_saved: change_list.is_some(),
         };
+        let stored_identity = change_list.as_ref().and_then(|change_list| change_list.root);
         let changes = match change_list {
             Some(ChangeList { changes, reversals, done_by, .. }) if reversals.is_empty() => {
                 let mut links = first_links(changes, id);
@@ -134,6 +139,8 @@ impl RecordRows {
         };
         Self {
             workspace: task.workspace_key(),
+            workspace_path: state.workspace_path.clone(),
+            identity: stored_identity.filter(|identity| identity.born != 0).unwrap_or_default(),
             is_damaged: !record.is_saved && state.expects_undo_file(operation_id, part),
             record,
             changes,
@@ -233,14 +240,35 @@ impl<'a> Intake<'a> {
         Ok(())
     }
 
+    fn add_root(&self, rows: &RecordRows) -> Result<RootId> {
+        let id = root_id(rows.workspace, rows.identity);
+        let upsert = "INSERT INTO roots VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE SET used = max(used, ?6)";
+        self.database.prepare_cached(upsert)?.execute(params![
+            id,
+            rows.workspace.as_bytes(),
+            rows.workspace_path,
+            rows.identity.inode.cast_signed(),
+            rows.identity.born,
+            rows.record.order,
+        ])?;
+        Ok(id)
+    }
+
+    /// Forgets the roots whose tasks have all been removed.
+    pub fn remove_unused_roots(&self) -> Result<()> {
+        let unused = "DELETE FROM roots WHERE NOT EXISTS (SELECT 1 FROM records WHERE root = roots.id)";
+        self.database.execute(unused, []).map(drop)
+    }
+
     /// A record never changes, so one that the index has already is left as it is.
     fn add_record(&self, mut rows: RecordRows) -> Result<()> {
         let RecordId { task_id, operation_id, part } = rows.record.id;
+        let root = self.add_root(&rows)?;
         let mut insert = self
             .database
             .prepare_cached("INSERT OR IGNORE INTO records VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
         let added = insert.execute(params![
-            rows.workspace.as_bytes(),
+            root,
             task_id.to_string(),
             operation_id.to_string(),
             part,
@@ -329,7 +357,11 @@ impl<'a> Intake<'a> {
             operation_id: undo.target_operation_id,
             ..ChangeFilter::default()
         };
-        let mut found = ChangeView::new(&self.database, workspace).find(&target)?;
+        let mut own_roots = Vec::new();
+        for root in recorded_roots(&self.database)?.into_iter().filter(|root| root.workspace == workspace) {
+            own_roots.push(RelatedRoot { id: root.id, workspace, relation: Relation::Same });
+        }
+        let mut found = ChangeView::new(&self.database, &own_roots).find(&target)?;
         found.retain(|found| found.first.record.order <= order && found.is_in_effect());
         found.sort_by_key(|found| Reverse(found.head.moment()));
         let reversal = |FoundChain { head, .. }| {

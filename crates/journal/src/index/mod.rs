@@ -4,6 +4,7 @@
 mod calls;
 mod changes;
 mod intake;
+mod roots;
 mod tasks;
 
 use std::fs;
@@ -22,18 +23,20 @@ use xxhash_rust::xxh3::xxh3_64;
 pub use calls::CallView;
 pub use changes::{ChangeView, ResolvedSince};
 pub(crate) use intake::{Intake, TaskRows};
+pub use roots::Relation;
+pub(crate) use roots::{RecordedRoot, RelatedRoot};
 pub use tasks::TaskFilter;
 pub(crate) use tasks::{IndexedLog, TaskView};
 
 /// An index of any other version is built anew.
-const FORMAT_VERSION: u32 = 2;
+const FORMAT_VERSION: u32 = 3;
 
 /// With a write-ahead log, a power cut may lose the last rows but damages nothing, and they are simply read again.
 const SETUP: &str = "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
     PRAGMA journal_size_limit = 1000000; PRAGMA foreign_keys = ON;";
 
 /// Times are in microseconds since 1970, and `moment` is an order. `summary`, `about` and `details` are JSON with a
-/// checksum.
+/// checksum. A root's `used` is the order of its last record.
 const SCHEMA: &str = "
     CREATE TABLE tasks (
         id TEXT PRIMARY KEY, workspace BLOB NOT NULL, workspace_path TEXT NOT NULL, updated INTEGER NOT NULL,
@@ -51,13 +54,16 @@ const SCHEMA: &str = "
     CREATE INDEX calls_by_connection ON calls (connection, time) WHERE connection IS NOT NULL;
     CREATE INDEX calls_by_process ON calls (process) WHERE process IS NOT NULL;
     CREATE INDEX processes_by_time ON calls (workspace, process_time) WHERE process IS NOT NULL;
+    CREATE TABLE roots (
+        id INTEGER PRIMARY KEY, workspace BLOB NOT NULL, path TEXT NOT NULL, inode INTEGER NOT NULL,
+        born INTEGER NOT NULL, used INTEGER NOT NULL);
     CREATE TABLE records (
-        id INTEGER PRIMARY KEY AUTOINCREMENT, workspace BLOB NOT NULL,
+        id INTEGER PRIMARY KEY AUTOINCREMENT, root INTEGER NOT NULL,
         task TEXT NOT NULL REFERENCES tasks ON DELETE CASCADE, operation TEXT NOT NULL, part INTEGER NOT NULL,
         moment INTEGER NOT NULL, time INTEGER NOT NULL, is_undo INTEGER NOT NULL, is_damaged INTEGER NOT NULL,
         connection TEXT, about BLOB NOT NULL, UNIQUE (task, operation, part));
     CREATE INDEX records_by_moment ON records (moment, time);
-    CREATE INDEX records_by_workspace ON records (workspace, moment);
+    CREATE INDEX records_by_root ON records (root, moment);
     CREATE INDEX damaged_records ON records (id) WHERE is_damaged;
     CREATE INDEX records_by_connection ON records (connection);
     CREATE TABLE changes (
@@ -134,8 +140,12 @@ impl Index {
         CallView(&self.0)
     }
 
-    pub fn changes(&self, workspace: ContentHash) -> ChangeView<'_> {
-        ChangeView::new(&self.0, workspace)
+    pub fn roots(&self) -> Result<Vec<RecordedRoot>> {
+        roots::recorded_roots(&self.0)
+    }
+
+    pub fn changes<'a>(&'a self, roots: &'a [RelatedRoot]) -> ChangeView<'a> {
+        ChangeView::new(&self.0, roots)
     }
 
     pub fn intake(&self) -> Result<Intake<'_>> {

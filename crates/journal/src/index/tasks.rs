@@ -6,7 +6,7 @@ use std::str::FromStr;
 
 use onputer_base::hash::ContentHash;
 use onputer_base::id::{IdPrefix, OperationId, ProcessId, TaskId};
-use onputer_workspace::change::RecordId;
+use onputer_workspace::change::{CallId, RecordId};
 use rusqlite::{Connection, OptionalExtension, Params, Result, Row, params};
 
 use super::{get_hash, parse_id};
@@ -109,27 +109,21 @@ impl TaskView<'_> {
         query.query_map(values, |row| Ok((parse_id(row, 0)?, parse_id(row, 1)?)))?.collect()
     }
 
-    pub fn tasks_starting(&self, workspace: ContentHash, prefix: IdPrefix) -> Result<Vec<TaskId>> {
-        self.ids_starting("tasks", "id", workspace, prefix)
+    /// The tasks whose ids start so, in all workspaces.
+    pub fn tasks_starting(&self, prefix: IdPrefix) -> Result<Vec<TaskId>> {
+        self.ids("SELECT id FROM tasks WHERE id BETWEEN ? AND ?", [prefix.first.to_string(), prefix.last.to_string()])
     }
 
-    pub fn calls_starting(&self, workspace: ContentHash, prefix: IdPrefix) -> Result<Vec<OperationId>> {
-        self.ids_starting("calls", "id", workspace, prefix)
+    /// The calls whose ids start so, in all workspaces.
+    pub fn calls_starting(&self, prefix: IdPrefix) -> Result<Vec<CallId>> {
+        let mut query = self.0.prepare_cached("SELECT task, id FROM calls WHERE id BETWEEN ? AND ?")?;
+        let call = |row: &Row<'_>| Ok(CallId { task_id: parse_id(row, 0)?, operation_id: parse_id(row, 1)? });
+        query.query_map([prefix.first.to_string(), prefix.last.to_string()], call)?.collect()
     }
 
     pub fn processes_starting(&self, workspace: ContentHash, prefix: IdPrefix) -> Result<Vec<ProcessId>> {
-        self.ids_starting("calls", "process", workspace, prefix)
-    }
-
-    fn ids_starting<Id: FromStr<Err = uuid::Error>>(
-        &self,
-        table: &str,
-        column: &str,
-        workspace: ContentHash,
-        prefix: IdPrefix,
-    ) -> Result<Vec<Id>> {
-        let query = format!("SELECT {column} FROM {table} WHERE {column} BETWEEN ? AND ? AND +workspace = ?");
-        self.ids(&query, params![prefix.first.to_string(), prefix.last.to_string(), workspace.as_bytes()])
+        let query = "SELECT process FROM calls WHERE process BETWEEN ? AND ? AND +workspace = ?";
+        self.ids(query, params![prefix.first.to_string(), prefix.last.to_string(), workspace.as_bytes()])
     }
 
     fn ids<Id: FromStr<Err = uuid::Error>>(&self, query: &str, values: impl Params) -> Result<Vec<Id>> {

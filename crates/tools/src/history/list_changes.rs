@@ -89,7 +89,7 @@ impl Tool for ListChanges {
     fn run(self, call: &mut Call<'_>) -> Result<Changes, ToolError> {
         let services = call.services;
         if let Some(id) = self.task_id {
-            services.history.task(call.workspace.key(), id)?;
+            services.history.task_in_timeline(call.workspace.key(), id)?;
         }
         let path = self
             .path

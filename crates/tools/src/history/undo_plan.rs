@@ -7,12 +7,13 @@ use std::sync::Arc;
 use onputer_base::access::{Caller, Permission};
 use onputer_base::error_code::ErrorCode;
 use onputer_base::text::first_chars;
-use onputer_journal::index::{ChangeView, ResolvedSince};
+use onputer_journal::index::{ChangeView, Relation, ResolvedSince};
 use onputer_journal::log::{HistoryError, Task};
 use onputer_journal::timeline::ChangeFilter;
 use onputer_journal::undo::{self, Conflict, MAX_NAMED_CONFLICTS, Planned, Selection, UndoError, UndoRequest};
 use onputer_workspace::store::Contents;
 use onputer_workspace::{FileError, ReadOnlyFiles, Writer, review_plan};
+use parking_lot::MutexGuard;
 use serde_json::json;
 
 use super::undo_changes::UndoChanges;
@@ -62,13 +63,12 @@ impl UndoChanges {
         let task = self.target(call)?;
         let since = self.since.map(|since| since.resolve(call)).transpose()?;
         let mut request = self.request(call, task.as_deref(), since.as_ref())?;
-        // Two undos that chose the same change at once would both reverse it.
-        let _alone = services.workspaces.undoing(call.workspace_id).lock();
+        let _alone = lock_overlapping_workspaces(call);
         let _held = services.store.hold();
         services.snapshots.catch_up(call.workspace_id);
         // If the owner has chosen to skip conflicts, each round leaves out the files in which the last one found some.
         let (planned, writer, remarks, no_change_reason) = loop {
-            let find = |view: &ChangeView<'_>| Selection::find(view, &request);
+            let find = |view: &ChangeView<'_>| Selection::find(&view.without_border_crossings(), &request);
             let selection = services.history.changes(call.workspace.key(), find)?;
             check(call, &selection)?;
             let remarks = remarks(call, &request, &selection, task.clone())?;
@@ -113,8 +113,8 @@ impl UndoChanges {
         let task = match (self.since, self.target_task_id, self.target_operation_id) {
             (Some(_), None, None) => return Ok(None),
             (Some(_), _, _) => return Err(ToolError::invalid_argument("give `since` or a target, not both")),
-            (None, Some(id), _) => history.task(key, id)?,
-            (None, None, Some(id)) => history.operation_task(key, id)?,
+            (None, Some(id), _) => history.task_in_timeline(key, id)?,
+            (None, None, Some(id)) => history.operation_task_in_timeline(key, id)?,
             (None, None, None) => {
                 return Err(ToolError::invalid_argument(
                     "undo_changes needs `target_task_id`, `target_operation_id` or `since`",
@@ -156,6 +156,19 @@ impl UndoChanges {
     }
 }
 
+/// Two undos that chose the same change at once would both reverse it, even through different roots. The locks are taken
+/// in the order of the workspaces' ids.
+fn lock_overlapping_workspaces<'a>(call: &Call<'a>) -> Vec<MutexGuard<'a, ()>> {
+    let workspaces = &call.services.workspaces;
+    let mut locks = Vec::new();
+    for (id, other) in workspaces.served_in_this_run() {
+        if Relation::between(call.workspace.root(), other.root()).is_some() {
+            locks.push(workspaces.undoing(id).lock());
+        }
+    }
+    locks
+}
+
 /// Refuses a selection that may not be reversed, or cannot be with certainty.
 fn check(call: &Call<'_>, selection: &Selection) -> Result<(), ToolError> {
     let history = &call.services.history;
@@ -195,8 +208,13 @@ fn remarks(
     task: Option<Arc<Task>>,
 ) -> Result<Vec<Caution>, HistoryError> {
     let mut remarks = undo_remarks::of_selection(request, selection, task.as_deref());
+    let history = &call.services.history;
+    let crossings = history.changes(call.workspace.key(), |view| view.border_crossings(&request.filter))?;
+    remarks.extend(undo_remarks::of_border_crossings(call, request, &crossings));
     if request.includes_commands && !request.is_redo {
-        remarks.extend(undo_remarks::of_commands(request, selection, &tasks_concerned(call, request, task)?));
+        let tasks = tasks_concerned(call, request, task)?;
+        let relations = history.relations(call.workspace.key())?;
+        remarks.extend(undo_remarks::of_commands(request, selection, &tasks, &relations));
     }
     Ok(remarks)
 }

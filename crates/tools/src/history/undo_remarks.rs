@@ -1,17 +1,19 @@
 //! What an undo has to say beside its files. Each displays as the model is told it; the console has its own words.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use jiff::Timestamp;
+use onputer_base::hash::ContentHash;
 use onputer_base::text::brief_list;
 use onputer_journal::history::quarantine;
-use onputer_journal::index::ResolvedSince;
+use onputer_journal::index::{Relation, ResolvedSince};
 use onputer_journal::log::{Task, TaskState};
+use onputer_journal::timeline::FoundChain;
 use onputer_journal::undo::{Selection, UndoRequest};
-use onputer_workspace::WriteWarning;
 use onputer_workspace::change::ImpliedFolders;
 use onputer_workspace::command_changes::{NotSaved, Uncovered};
+use onputer_workspace::{WriteWarning, is_within};
 
 use crate::tool::Call;
 
@@ -72,6 +74,11 @@ pub enum Caution {
         if paths.is_empty() { "" } else { ": " }
     )]
     Quarantined { tasks: String, paths: String },
+    #[error(
+        "These were moved into or out of this workspace, and stay as they are: {0}. Undo that in a workspace that \
+         holds both places."
+    )]
+    MovedAcrossBorder(String),
     #[error(transparent)]
     Drawback(WriteWarning),
 }
@@ -112,6 +119,23 @@ fn has_commands_left(task: &TaskState, request: &UndoRequest) -> bool {
     task.ran_unwatched_commands() || (!task.processes.is_empty() && !request.includes_commands)
 }
 
+/// What an undo leaves because reversing it would take a path outside the workspace.
+pub(super) fn of_border_crossings(call: &Call<'_>, request: &UndoRequest, crossings: &[FoundChain]) -> Option<Caution> {
+    let mut paths = BTreeSet::new();
+    for crossing in crossings.iter().filter(|crossing| crossing.is_in_effect() != request.is_redo) {
+        let path = &crossing.first.details.path;
+        let is_wanted = request.paths.as_ref().is_none_or(|wanted| wanted.iter().any(|wanted| is_within(path, wanted)));
+        if is_wanted && !call.workspace.is_denied(path) {
+            paths.insert(path);
+        }
+    }
+    if paths.is_empty() {
+        None
+    } else {
+        Some(Caution::MovedAcrossBorder(brief_list(&Vec::from_iter(paths), NAMED_PATHS)))
+    }
+}
+
 /// What an undo back to a moment leaves, although it may have come after that moment.
 pub(super) fn of_since(call: &Call<'_>, since: &ResolvedSince) -> Vec<Caution> {
     let mut cautions = Vec::new();
@@ -134,18 +158,28 @@ pub(super) fn of_since(call: &Call<'_>, since: &ResolvedSince) -> Vec<Caution> {
 }
 
 /// What the undo of commands cannot do, or may do too much of. `tasks` hold all the commands that it may concern.
-pub(super) fn of_commands(request: &UndoRequest, selection: &Selection, tasks: &[Arc<Task>]) -> Vec<Caution> {
+/// `relations` say how their workspaces lie to the undo's.
+pub(super) fn of_commands(
+    request: &UndoRequest,
+    selection: &Selection,
+    tasks: &[Arc<Task>],
+    relations: &HashMap<ContentHash, Relation>,
+) -> Vec<Caution> {
     let since = request.filter.since.map_or(i64::MIN, |since| since.order);
-    let commands = tasks.iter().flat_map(|task| {
-        let commands = task.state().watched_commands();
-        commands.into_iter().filter(|command| request.filter.admits_call(task.id(), command.operation_id))
-    });
+    let mut commands = Vec::new();
+    for task in tasks {
+        let watched = task.state().watched_commands();
+        for command in watched.into_iter().filter(|command| request.filter.admits_call(task.id(), command.operation_id))
+        {
+            commands.push((command, relations.get(&task.workspace_key())));
+        }
+    }
     let reversed: HashSet<_> = selection.heads.iter().map(|head| head.record.id.operation_id).collect();
     let mut cautions = BTreeSet::new();
     let mut not_saved = BTreeSet::new();
     let mut displaced = BTreeSet::new();
     let undone_paths = selection.paths();
-    for command in commands {
+    for (command, relation) in commands {
         let is_reversed = reversed.contains(&command.operation_id);
         if is_reversed && command.began < since {
             cautions.insert(Caution::CommandBeganEarlier);
@@ -158,6 +192,7 @@ pub(super) fn of_commands(request: &UndoRequest, selection: &Selection, tasks: &
         };
         if command.began >= since || is_reversed {
             for NotSaved { path, reason } in changes.not_saved {
+                let Some(path) = relation.and_then(|relation| relation.path_in_workspace(&path)) else { continue };
                 if !undone_paths.contains(path.as_str()) {
                     not_saved.insert(path);
                 } else if is_reversed && reason == Uncovered::MovedIn {

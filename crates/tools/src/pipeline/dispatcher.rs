@@ -51,13 +51,18 @@ pub struct Performed<T> {
 
 impl Dispatcher {
     pub fn new(services: Arc<Services>) -> Self {
-        Self { services, calls: TaskTracker::new() }
+        Self::with_calls(services, TaskTracker::new())
     }
 
     /// The dispatcher for the calls that come after a change of the config. Shutting down either of the two waits for
     /// the calls of both.
     pub fn with_services(&self, services: Arc<Services>) -> Self {
-        Self { services, calls: self.calls.clone() }
+        Self::with_calls(services, self.calls.clone())
+    }
+
+    fn with_calls(services: Arc<Services>, calls: TaskTracker) -> Self {
+        services.history.set_workspaces(services.workspaces.iter());
+        Self { services, calls }
     }
 
     pub fn services(&self) -> &Arc<Services> {

@@ -77,6 +77,15 @@ impl MentionedId {
         }
     }
 
+    /// Whether the workspace can list and undo its changes, although it may belong to another.
+    pub fn is_in_timeline_of(self, workspace: &Workspace, history: &History) -> bool {
+        match self {
+            Self::Task(id) => history.task_in_timeline(workspace.key(), id).is_ok(),
+            Self::Operation(id) => history.operation_task_in_timeline(workspace.key(), id).is_ok(),
+            Self::Process(_) => false,
+        }
+    }
+
     pub fn not_found(self) -> ToolError {
         match self {
             Self::Task(id) => HistoryError::TaskNotFound(id).into(),

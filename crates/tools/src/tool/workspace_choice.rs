@@ -12,7 +12,7 @@ use onputer_workspace::Workspace;
 use serde_json::json;
 
 use super::error::ToolError;
-use super::mentions::Mentions;
+use super::mentions::{MentionedId, Mentions};
 use super::profile::Profile;
 use crate::services::Services;
 
@@ -75,7 +75,7 @@ impl<'a> Candidates<'a> {
             let holder = self.workspaces.iter().find(|(_, other)| mentioned.is_in(other, &self.services.history));
             return match holder {
                 Some((id, _)) => Ok(Choice::Identified(*id)),
-                None => Err(mentioned.not_found()),
+                None => self.choose_by_timeline(*mentioned),
             };
         }
         // One relative path among absolute ones could still be meant for any workspace.
@@ -103,6 +103,21 @@ impl<'a> Candidates<'a> {
                 };
                 Err(self.refusal(ErrorCode::UnknownWorkspace, &cause))
             }
+        }
+    }
+
+    /// Chooses for a task or a call that belongs to none of these workspaces, but may have changed their files. Of
+    /// workspaces that lie inside each other, the outermost has all of those changes.
+    fn choose_by_timeline(&self, mentioned: MentionedId) -> Result<Choice, ToolError> {
+        let mut holders = self.workspaces.clone();
+        holders.retain(|(_, workspace)| mentioned.is_in_timeline_of(workspace, &self.services.history));
+        let Some((id, outermost)) = holders.iter().min_by_key(|(_, workspace)| workspace.root().iter().count()) else {
+            return Err(mentioned.not_found());
+        };
+        if holders.iter().all(|(_, workspace)| workspace.root().starts_with(outermost.root())) {
+            Ok(Choice::Identified(*id))
+        } else {
+            Err(self.refusal(ErrorCode::WorkspaceRequired, "that changed files in several workspaces"))
         }
     }
 

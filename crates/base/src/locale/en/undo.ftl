@@ -51,6 +51,7 @@ caution-command-began-earlier = A command was already running at that moment. Yo
 caution-not-saved = These changed too, but were not saved, so they stay as they are: { $paths }
 caution-displaced = What is now in the place of these was moved there from somewhere that is not saved. It will be gone, and only a redo brings it back: { $paths }
 caution-clock-was-wrong = The computer’s clock was wrong around some changes. They may be older than that moment, so they stay; you can take them back from their own pages: { $paths }
+caution-moved-across-border = These were moved into or out of this workspace, so they stay. You can take that back in a workspace that holds both places: { $paths }
 caution-quarantined = Damaged tasks that were moved to quarantine ({ $tasks }) may have changed files after that moment. Their changes stay. { $paths }
 caution-command-interrupted = onputer stopped while a command ran, so all that changed until it started again counts as that command’s, your own edits too.
 caution-splits-links = Other hard links to these keep their present content: { $paths }

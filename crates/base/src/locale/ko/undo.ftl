@@ -42,6 +42,7 @@ caution-command-began-earlier = 그 시각에 이미 실행 중이던 명령이 
 caution-not-saved = 함께 바뀌었지만 보관하지 않아 그대로 남는 것: { $paths }
 caution-displaced = 지금 이 자리에 있는 파일은 보관하지 않는 곳에서 옮겨 온 것입니다. 되돌리면 사라지고, 다시 적용해야만 되찾을 수 있습니다: { $paths }
 caution-clock-was-wrong = 몇몇 변경이 있을 무렵 컴퓨터 시계가 틀려 있었습니다. 그 시점보다 앞선 변경일 수 있어 그대로 둡니다. 각 변경의 페이지에서 따로 되돌릴 수 있습니다: { $paths }
+caution-moved-across-border = 다음 파일은 이 작업 폴더 안팎으로 옮겨졌으므로 그대로 둡니다. 두 위치를 모두 포함하는 작업 폴더에서 되돌릴 수 있습니다: { $paths }
 caution-quarantined = 손상되어 격리된 작업({ $tasks })이 그 시점 뒤에 파일을 바꿨을 수 있습니다. 그 변경은 그대로 남습니다. { $paths }
 caution-command-interrupted = 명령 도중에 onputer가 꺼졌습니다. 다시 켤 때까지 바뀐 내용은 내가 고친 것까지 모두 그 명령의 변경으로 칩니다.
 caution-splits-links = 다음 파일의 다른 하드 링크에는 지금 내용이 그대로 남습니다: { $paths }
