@@ -429,12 +429,14 @@ fn a_path_that_was_a_file_and_a_folder_by_turns_comes_back_as_it_was_at_first() 
     check_first_tree_comes_back("e/", &["delete e", "write e", "delete e", "undo 0"]);
     check_first_tree_comes_back("e", &["delete e", "write e/b", "delete e", "undo 0"]);
     check_first_tree_comes_back("e", &["delete e", "write e/a", "write e/b", "undo 1"]);
+    check_first_tree_comes_back("e", &["delete e", "write e", "delete e", "undo 0", "delete e", "mkdir e"]);
 }
 
 #[test]
 fn a_folder_whose_changes_were_undone_out_of_order_ends_as_it_was_at_first() {
     check_first_tree_comes_back("other", &["write e/b", "delete e", "mkdir e", "undo 0"]);
     check_first_tree_comes_back("e/", &["delete e", "mkdir e", "delete e", "undo 0"]);
+    check_first_tree_comes_back("e/", &["delete e", "mkdir e", "delete e", "undo 0", "undo 3", "mkdir e"]);
 }
 
 #[test]

@@ -41,8 +41,8 @@ pub fn first_states(
     })
 }
 
-/// The change from which on none of a folder's changes will be in effect, if it was undone out of order: after a later
-/// change was made that is only reversed now. `links` come oldest first.
+/// The change from which on none of a folder's changes will be in effect, if it was undone or redone out of order:
+/// after a later change was made that is only reversed now. `links` come oldest first.
 fn first_of_undone_run<'a>(links: &'a [RecordedChange], reversed_chains: &HashSet<i64>) -> Option<&'a RecordedChange> {
     let last_links: HashMap<_, _> = links.iter().map(|link| (link.chain, link)).collect();
     let mut earliest_reversed = None;
@@ -54,11 +54,13 @@ fn first_of_undone_run<'a>(links: &'a [RecordedChange], reversed_chains: &HashSe
         if will_be_in_effect {
             break;
         }
+        if earliest_reversed.is_some_and(|reversed| last_link.moment() > reversed) {
+            first = Some(change);
+        } else if is_reversed_now {
+            first = None;
+        }
         if is_reversed_now {
             earliest_reversed = Some(change.moment());
-            first = None;
-        } else if earliest_reversed.is_some_and(|reversed| last_link.moment() > reversed) {
-            first = Some(change);
         }
     }
     first

@@ -67,7 +67,8 @@ impl InterleavedChains {
         for path in self.paths() {
             let path = workspace.stored_path(path).ok()?;
             files.get(&path).ok()?;
-            nodes.insert(path.clone(), files.on_disk(&path).cloned());
+            // A folder's changes are no part of a group, so to its links a folder is a path without a file.
+            nodes.insert(path.clone(), files.on_disk(&path).filter(|node| !node.is_folder()).cloned());
         }
         for step in self.links.iter().flat_map(|link| link.details.change.steps()) {
             let node = nodes.get_mut(&workspace.stored_path(step.path).ok()?)?;
