@@ -89,7 +89,7 @@ fn below<'a>(path: &'a str, folder: &str) -> Option<&'a str> {
 }
 
 pub(super) fn root_id(workspace: ContentHash, identity: Identity) -> RootId {
-    let bytes = [&workspace.as_bytes()[..], &identity.inode.to_le_bytes(), &identity.born.to_le_bytes()].concat();
+    let bytes = [workspace.as_bytes(), &identity.inode.to_le_bytes(), &identity.born.to_le_bytes()].concat();
     xxh3_64(&bytes).cast_signed()
 }
 
