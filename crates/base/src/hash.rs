@@ -75,6 +75,21 @@ impl Hasher {
     }
 }
 
+/// Copies all of `input` to `output`, and gives its hash.
+pub fn copy_and_hash(mut input: impl std::io::Read, output: &mut dyn std::io::Write) -> std::io::Result<ContentHash> {
+    let mut hasher = Hasher::default();
+    let mut buffer = [0; 64 * 1024];
+    loop {
+        let count = match input.read(&mut buffer) {
+            Ok(0) => return Ok(hasher.finish()),
+            Err(error) if error.kind() == std::io::ErrorKind::Interrupted => continue,
+            count => count?,
+        };
+        hasher.update(&buffer[..count]);
+        output.write_all(&buffer[..count])?;
+    }
+}
+
 impl From<[u8; 32]> for ContentHash {
     fn from(bytes: [u8; 32]) -> Self {
         Self(bytes)

@@ -160,3 +160,10 @@ pub fn is_running(pid: &str) -> bool {
     let is_zombie = std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") Z "));
     !is_zombie && rustix::process::test_kill_process(rustix::process::Pid::from_raw(pid).unwrap()).is_ok()
 }
+
+/// Bytes that do not compress. They are the same for the same length.
+pub fn noise(length: usize) -> Vec<u8> {
+    let mut bytes = vec![0; length];
+    seeded(length as u64).fill(&mut bytes);
+    bytes
+}

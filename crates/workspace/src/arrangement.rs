@@ -1,16 +1,13 @@
 //! Planning moves, copies, deletions and new folders. Each step sees what those before it have done.
 
-use std::time::Instant;
-
 use onputer_base::error_code::{Coded, ErrorCode};
 
 use crate::change::{Node, Side};
 use crate::store::Contents;
 use crate::{Change, FileError, Plan, PlannedFiles, Workspace, WorkspacePath, fold, relative};
 
-/// One call takes at most this many files and folders. Each is saved, written and synced by itself, and this many take
-/// about ten seconds.
-const MAX_ENTRIES: usize = 20_000;
+/// One call takes at most this many files and folders, since its plan and its record are in memory whole.
+const MAX_ENTRIES: usize = 200_000;
 /// A copy is the user's own file, so it must not run as whoever owned the original.
 const COPIED_MODE_BITS: u32 = 0o777;
 
@@ -31,7 +28,7 @@ pub enum ArrangeError {
     Root,
     #[error("{0} is a link, which could not be made again on Windows")]
     Link(String),
-    #[error("one call takes {MAX_ENTRIES} files and folders, or as many as can be read in its time; do it in parts")]
+    #[error("one call takes {MAX_ENTRIES} files and folders; do it in parts")]
     TooMuch,
 }
 
@@ -54,13 +51,12 @@ pub type Subtree = Vec<(WorkspacePath, Node)>;
 pub struct Arrangement<'a> {
     workspace: &'a Workspace,
     files: PlannedFiles<'a>,
-    deadline: Instant,
     entries: usize,
 }
 
 impl<'a> Arrangement<'a> {
-    pub fn new(workspace: &'a Workspace, contents: Contents, deadline: Instant) -> Self {
-        Self { workspace, files: PlannedFiles::new(workspace, contents, &Default::default()), deadline, entries: 0 }
+    pub fn new(workspace: &'a Workspace, contents: Contents) -> Self {
+        Self { workspace, files: PlannedFiles::new(workspace, contents, &Default::default()), entries: 0 }
     }
 
     pub fn into_plan(self) -> Plan {
@@ -191,7 +187,6 @@ impl<'a> Arrangement<'a> {
         let mut subtree = vec![(top.clone(), node)];
         for path in paths {
             match self.files.get(&path)? {
-                _ if Instant::now() >= self.deadline => return Err(ArrangeError::TooMuch),
                 Some(Node::Link { .. }) if cfg!(windows) => return Err(ArrangeError::Link(path.to_string())),
                 Some(node) => subtree.push((path, node)),
                 None => {}

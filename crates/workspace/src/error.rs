@@ -30,6 +30,10 @@ pub enum FileError {
     NotADirectory(String),
     #[error("{path} is {bytes} bytes, above the limit of {} MiB", limit >> 20)]
     FileTooLarge { path: String, bytes: u64, limit: u64 },
+    #[error(
+        "there is no room to save {0} for an undo, so nothing was done; the user can raise snapshotMaxBytes, or free some disk space"
+    )]
+    NoRoomToSave(String),
     #[error("{0} is only in the cloud; name it alone to download it")]
     CloudPlaceholder(String),
     #[error(transparent)]
@@ -75,7 +79,7 @@ impl Coded for FileError {
             Self::NotFound { .. } => ErrorCode::NotFound,
             Self::NotAFile { .. } => ErrorCode::NotAFile,
             Self::NotADirectory(_) => ErrorCode::NotADirectory,
-            Self::FileTooLarge { .. } => ErrorCode::FileTooLarge,
+            Self::FileTooLarge { .. } | Self::NoRoomToSave(_) => ErrorCode::FileTooLarge,
             Self::CloudPlaceholder(_) => ErrorCode::CloudPlaceholder,
             Self::Text(error) => error.problem.code(),
             Self::StaleHash(_) => ErrorCode::StaleHash,

@@ -58,10 +58,11 @@ pub use root_names::short_names;
 pub use stamp::{Stamp, TICK_NANOSECONDS};
 pub use startup_files::StartupFiles;
 pub use transaction::{
-    Journal, ReadOnlyFiles, WriteLocks, WriteLoss, WriteWarning, Writer, is_root_of_batch, review_plan, roll_back_batch,
+    Journal, ReadOnlyFiles, WriteLocks, WriteLoss, WriteWarning, Writer, is_root_of_batch, review_plan,
+    roll_back_batch, without_room,
 };
 pub use walk::{Entry, Walk, WalkOptions};
-pub use workspace::{FileVersion, MAX_READ_BYTES, MAX_WRITE_BYTES, Workspace};
+pub use workspace::{FileVersion, MAX_READ_BYTES, MAX_SAVED_BYTES, MAX_WRITE_BYTES, Workspace};
 
 pub type Change = change::Change<WorkspacePath>;
 pub type Batch = change::Batch<WorkspacePath>;

@@ -16,6 +16,11 @@ pub struct Plan {
     pub contents: Contents,
     /// Folders to remove if the changes leave them empty.
     pub prune: BTreeSet<WorkspacePath>,
+    /// The files that may go although there is no room to save them. The caller has been told of each.
+    pub discarded: BTreeSet<WorkspacePath>,
+    /// If the disk has no room for the new files, the old ones are deleted first. A failure then takes longer to roll
+    /// back, so only an undo asks for this: a command may have filled the disk.
+    pub may_free_room_first: bool,
 }
 
 impl Plan {
@@ -38,6 +43,18 @@ impl Plan {
             self.contents.insert(hash, bytes);
         }
         Side { path, node }
+    }
+
+    /// Turns each change that makes a file smaller into a deletion and a creation, so that its room is free first.
+    pub(super) fn split_shrinking_updates(&mut self) {
+        let mut creations = Vec::new();
+        for change in &mut self.changes {
+            let size_before = change.before.as_ref().map_or(0, |before| before.node.size());
+            if let Some(after) = change.after.take_if(|after| after.node.size() < size_before) {
+                creations.push(Change { before: None, after: Some(after) });
+            }
+        }
+        self.changes.append(&mut creations);
     }
 
     /// Notes the attributes of each file and folder that leaves its path, so that it can come back as it was.

@@ -1,14 +1,17 @@
 //! The workspace as it would be after the changes that have been planned so far.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
 
 use crate::change::{Node, Side};
-use crate::store::Contents;
+use crate::store::{Contents, LARGE_FILE_BYTES};
 use crate::transaction::OWNER_MAY_WRITE;
 use crate::{Change, FileError, Plan, Workspace, WorkspacePath, fold};
 
 pub struct PlannedFiles<'a> {
     workspace: &'a Workspace,
+    /// The same workspace, for the contents that are read from it later.
+    shared_workspace: Arc<Workspace>,
     pub plan: Plan,
     slots: BTreeMap<WorkspacePath, Slot>,
     /// How many of the plan's paths have each folded name.
@@ -25,7 +28,13 @@ struct Slot {
 impl<'a> PlannedFiles<'a> {
     pub fn new(workspace: &'a Workspace, contents: Contents, paths: &BTreeSet<WorkspacePath>) -> Self {
         let plan = Plan { contents, ..Plan::default() };
-        let mut files = Self { workspace, plan, slots: BTreeMap::new(), spellings: HashMap::new() };
+        let mut files = Self {
+            workspace,
+            shared_workspace: Arc::new(workspace.clone()),
+            plan,
+            slots: BTreeMap::new(),
+            spellings: HashMap::new(),
+        };
         files.tell_apart(paths);
         files
     }
@@ -63,24 +72,29 @@ impl<'a> PlannedFiles<'a> {
         Ok(self.slots[path].planned.clone())
     }
 
-    /// Reads what is on the disk at a path. A file's content is kept in the plan, since an undo must be able to bring
-    /// it back.
+    /// Reads what is on the disk at a path. A small file's content is kept in the plan. A large one's stays where it is,
+    /// and the commit saves it if it has to.
     fn read(&mut self, path: &WorkspacePath) -> Result<Option<Node>, FileError> {
         // Where case does not count, two names open the same file, and it belongs to the one that the disk spells.
         let has_twin = self.spellings.get(&fold(path.as_str())).is_some_and(|count| *count > 1);
         if has_twin && !self.workspace.has_exact_case(path) {
             return Ok(None);
         }
+        let contents = &mut self.plan.contents;
+        let max_bytes = if contents.has_room_to_keep() { LARGE_FILE_BYTES } else { 0 };
         let mut bytes = Vec::new();
-        let mut node = self.workspace.read_node(path, &mut bytes)?;
-        if let Some(node) = &mut node {
-            node.set_attributes(self.workspace.attributes(path, node));
+        let (node, is_in_memory) = match self.workspace.read_node(path, max_bytes, &mut bytes) {
+            Err(FileError::FileTooLarge { .. }) => (self.workspace.node(path)?, false),
+            node => (node?, true),
+        };
+        let Some(mut node) = node else { return Ok(None) };
+        node.set_attributes(self.workspace.attributes(path, &node));
+        match node.content() {
+            Some(hash) if is_in_memory => contents.keep(hash, bytes),
+            Some(hash) => contents.note_on_disk(hash, self.shared_workspace.clone().opener(path)),
+            None => {}
         }
-        if let Some(hash) = node.as_ref().and_then(Node::content) {
-            self.plan.contents.keep(hash, bytes);
-            self.plan.check_size()?;
-        }
-        Ok(node)
+        Ok(Some(node))
     }
 
     /// Adds a change to the plan. The change's paths must have been looked at with `get`.

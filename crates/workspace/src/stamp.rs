@@ -49,6 +49,17 @@ impl Stamp {
         self.modified.max(self.changed) < read_at.saturating_sub(TICK_NANOSECONDS)
     }
 
+    /// Whether the two have the same size and time of modification. A new link, name or mode changes neither.
+    pub fn has_size_and_time_of(&self, other: &Self) -> bool {
+        (self.size, self.modified) == (other.size, other.modified)
+    }
+
+    /// Whether an open file still has this size and time of modification.
+    pub fn describes_content_of(&self, file: &File) -> bool {
+        file.metadata()
+            .is_ok_and(|metadata| self.has_size_and_time_of(&Self::of(&Metadata::from_just_metadata(metadata))))
+    }
+
     pub fn digest(&self) -> u64 {
         let parts = [self.size, self.modified.cast_unsigned(), self.changed.cast_unsigned(), self.identity.inode];
         xxh3_64(parts.map(u64::to_le_bytes).as_flattened())

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use cap_fs_ext::{FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
 use cap_std::fs::OpenOptions;
-use onputer_base::hash::{ContentHash, Hasher};
+use onputer_base::hash::{ContentHash, copy_and_hash};
 use onputer_base::platform;
 use onputer_base::platform::attributes::Attributes;
 use onputer_base::text::nearest;
@@ -15,7 +15,6 @@ use unicode_normalization::UnicodeNormalization;
 
 use crate::change::{Identity, Node};
 use crate::lexical::{self, PathRefusal, PathSyntax};
-use crate::lines::Hashing;
 use crate::relative::{join, names, parents, split};
 use crate::root_location::RootLocation;
 use crate::{
@@ -25,6 +24,8 @@ use crate::{
 
 /// Bounds the time that advice about a missing file may take in a huge folder.
 const MAX_NAMES_COMPARED: usize = 20_000;
+/// No larger file is hashed or saved. A sparse file of any size takes a moment to make, and could take hours to read.
+pub const MAX_SAVED_BYTES: u64 = 128 << 30;
 pub const MAX_READ_BYTES: u64 = 256 * 1024 * 1024;
 pub const MAX_WRITE_BYTES: u64 = 16 * 1024 * 1024;
 
@@ -166,9 +167,7 @@ impl Workspace {
 
     pub fn hash(&self, path: &WorkspacePath, max_bytes: u64) -> Result<ContentHash, FileError> {
         let (file, metadata) = self.open_file(path, max_bytes)?;
-        let mut hasher = Hasher::default();
-        io::copy(&mut file.take(metadata.len()), &mut hasher).map_err(FileError::io(path.as_str()))?;
-        Ok(hasher.finish())
+        copy_and_hash(file.take(metadata.len()), &mut io::sink()).map_err(FileError::io(path.as_str()))
     }
 
     pub fn read_if_present(&self, path: &WorkspacePath, max_bytes: u64) -> Result<Option<FileVersion>, FileError> {
@@ -370,7 +369,10 @@ impl Workspace {
     /// What stands at a path. It is `None` if nothing does, and also if a file or a link stands where a folder above
     /// the path should be.
     pub fn node(&self, path: &WorkspacePath) -> Result<Option<Node>, FileError> {
-        platform::retry(|| self.read_node(path, &mut io::sink()), |error| matches!(error, FileError::FileInUse(_)))
+        platform::retry(
+            || self.read_node(path, MAX_SAVED_BYTES, &mut io::sink()),
+            |error| matches!(error, FileError::FileInUse(_)),
+        )
     }
 
     /// What an undo needs in order to bring back the file or folder at a path, beside its content and its mode. `None`
@@ -384,8 +386,13 @@ impl Workspace {
         Some(Arc::new(Attributes::to_save(&file, &file.metadata().ok()?, &self.absolute(path))))
     }
 
-    /// As `node`, and writes a file's bytes to `content`.
-    pub fn read_node(&self, path: &WorkspacePath, content: &mut dyn Write) -> Result<Option<Node>, FileError> {
+    /// As `node`, and writes a file's bytes to `content`. A file above `max_bytes` is an error.
+    pub fn read_node(
+        &self,
+        path: &WorkspacePath,
+        max_bytes: u64,
+        content: &mut dyn Write,
+    ) -> Result<Option<Node>, FileError> {
         let failed = FileError::io(path.as_str());
         let (parent, name) = split(path.as_str());
         let Some(folder) = self.folder_if_present(parent).map_err(&failed)? else { return Ok(None) };
@@ -395,10 +402,9 @@ impl Workspace {
             EntryKind::Link => Node::Link { target: link_target(&folder, name).map_err(&failed)? },
             EntryKind::Special => return Err(FileError::not_a_file(path.as_str(), EntryKind::Special)),
             EntryKind::File => {
-                let (file, metadata) = open_in(&folder, name, path.as_str(), crate::store::MAX_CONTENT_BYTES)?;
-                let mut hasher = Hasher::default();
-                let size = io::copy(&mut Hashing(file.take(metadata.len()), &mut hasher), content).map_err(&failed)?;
-                Node::File { sha256: hasher.finish(), size, mode: platform::file_mode(&metadata), attributes: None }
+                let (file, metadata) = open_in(&folder, name, path.as_str(), max_bytes)?;
+                let sha256 = copy_and_hash(file.take(metadata.len()), content).map_err(&failed)?;
+                Node::File { sha256, size: metadata.len(), mode: platform::file_mode(&metadata), attributes: None }
             }
         }))
     }

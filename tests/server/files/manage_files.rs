@@ -59,7 +59,6 @@ fn a_plan_of_several_steps_is_one_undoable_change_with_commands_off() {
 fn a_refusal_names_its_step_and_changes_nothing() {
     let server = Server::start();
     server.files.write_all(&[("a", "a"), ("b", "b"), ("dir/c", "c"), ("app/deep/.env", "A=1"), ("repo/.git/HEAD", "")]);
-    std::fs::File::create(server.files.root.join("huge")).unwrap().set_len((64 << 20) + 1).unwrap();
     let before = names(&server.files);
     for (step, code, part) in [
         ("move a b", "already_exists", "delete it first"),
@@ -77,7 +76,6 @@ fn a_refusal_names_its_step_and_changes_nothing() {
         ("copy app/deep/.env x", "denied_path", "private"),
         ("move a a.pem", "denied_path", "private"),
         ("move a ../a", "outside_workspace", "outside"),
-        ("delete huge", "file_too_large", "64 MiB"),
         ("move a", "invalid_argument", "needs `to`"),
         ("delete a b", "invalid_argument", "no `to`"),
     ] {
@@ -212,4 +210,28 @@ fn a_folder_with_names_that_are_not_unicode_is_moved_and_deleted_like_any_other(
         assert_eq!(server.files.exact_tree(), before);
         server.files.sh(r#"grep -q old "d/link/$(printf '\307\321\261\333').txt""#);
     }
+}
+
+#[test]
+fn a_file_larger_than_the_store_is_moved_copied_and_deleted() {
+    let server = Server::with(json!({"snapshotMaxBytes": 1_000_000}));
+    let hash = server.files.write("video.mp4", noise(65 << 20));
+    for step in ["move video.mp4 d/moved.mp4", "copy video.mp4 copy.mp4", "delete video.mp4"] {
+        let done = server.text("manage_files", steps(&[step]));
+        assert_eq!(warnings(&done), "");
+        assert_ne!(server.files.hashes(), json!({"video.mp4": hash}));
+        server.chat_undo(&done);
+        assert_eq!(server.files.hashes(), json!({"video.mp4": hash}), "{step}");
+    }
+}
+
+#[test]
+fn a_file_that_cannot_be_saved_is_not_deleted() {
+    let server = Server::with(json!({"snapshotMaxBytes": 1_000_000}));
+    server.files.write("video.mp4", noise(2 << 20));
+    // A file with another name could still change, so it is not kept by a link.
+    std::fs::hard_link(server.files.root.join("video.mp4"), server.files.home.join("other name")).unwrap();
+    let refusal = server.refuses("manage_files", steps(&["delete video.mp4"]), "file_too_large");
+    assert_has(&refusal, &["no room to save video.mp4", "snapshotMaxBytes"]);
+    assert!(server.files.exists("video.mp4"));
 }

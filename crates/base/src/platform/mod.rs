@@ -15,6 +15,9 @@ mod synced_folders;
 mod tree;
 #[cfg(unix)]
 mod unix;
+#[cfg_attr(unix, path = "volume/unix.rs")]
+#[cfg_attr(windows, path = "volume/windows.rs")]
+mod volume;
 #[cfg(windows)]
 mod windows;
 #[cfg(windows)]
@@ -30,6 +33,7 @@ pub use synced_folders::syncing_service;
 pub use tree::*;
 #[cfg(unix)]
 pub use unix::*;
+pub use volume::{clone_file, free_disk_bytes};
 #[cfg(windows)]
 pub use windows::*;
 #[cfg(windows)]

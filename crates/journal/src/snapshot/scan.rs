@@ -10,11 +10,13 @@ use onputer_base::parallel;
 use onputer_workspace::change::Node;
 use onputer_workspace::command_changes::Uncovered;
 use onputer_workspace::ignore_files::{self, IgnoreFile};
-use onputer_workspace::store::{MAX_CONTENT_BYTES, Saver, Store};
+use onputer_workspace::store::{Saver, Store};
 use onputer_workspace::survey::{Folder, Listed, Privacy};
 use onputer_workspace::{EntryKind, FileError, Stamp, Workspace, fold, join, split};
 
 use super::baseline::{Baseline, Coverage, Listing, Rules, ScannedEntry};
+
+const MAX_CONTENT_BYTES: u64 = 64 * 1024 * 1024;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
@@ -52,7 +54,6 @@ struct Scan<'a> {
     request: ScanRequest<'a>,
     workspace: &'a Workspace,
     baseline: &'a Baseline,
-    store: &'a Store,
     saver: Saver<'a>,
     started: i64,
 }
@@ -106,7 +107,7 @@ pub fn scan(
         }
         Err(error) => return Err(error),
     };
-    let scan = Scan { request, workspace, baseline, store, saver: store.saver(), started: Stamp::now() };
+    let scan = Scan { request, workspace, baseline, saver: store.saver(), started: Stamp::now() };
     let root = Visit { path: String::new(), ignore_files: Vec::new(), have_rules_changed: false };
     let updates = parallel::descend(root, |visit| scan.visit(visit));
     let refused = scan.saver.finish();
@@ -255,7 +256,7 @@ impl Scan<'_> {
         // other would be read in vain at each scan.
         let is_worth_a_try = self.request.purpose == Purpose::Compare
             || old.is_some_and(|old| old.node().is_some() || old.stamp != seen.stamp);
-        if !is_worth_a_try && !self.store.has_room(seen.stamp.size) {
+        if !is_worth_a_try && !self.saver.has_room(seen.stamp.size) {
             return Err(Uncovered::StoreFull);
         }
         // However late it is, a file that was covered stays so, or its saved content could never come back.

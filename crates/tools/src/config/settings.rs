@@ -113,7 +113,7 @@ impl Default for Config {
             default_shell: Shell::Default,
             undo: true,
             snapshots: true,
-            snapshot_max_bytes: 2 << 30,
+            snapshot_max_bytes: 10 << 30,
             sandbox: SandboxPaths::default(),
             language_servers: BTreeMap::new(),
             language_server_wait_seconds: 35,

@@ -90,7 +90,7 @@ impl Tool for ManageFiles {
         let _held = services.store.hold();
         let contents =
             if services.settings.undo { Contents::backed_by(services.store.clone()) } else { Contents::default() };
-        let mut arrangement = Arrangement::new(call.workspace, contents, call.deadline);
+        let mut arrangement = Arrangement::new(call.workspace, contents);
         let count = self.operations.len();
         let mut done = Vec::new();
         for (index, step) in self.operations.iter().enumerate() {

@@ -3,13 +3,12 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, Read, Write};
+use std::io::{self, Write};
 use std::sync::Arc;
 
-use onputer_base::hash::{ContentHash, Hasher};
+use onputer_base::hash::{ContentHash, copy_and_hash};
 
 use super::Store;
-use crate::lines::Hashing;
 
 /// Once the contents in memory exceed this size, `keep` moves them into the store.
 const COMFORTABLE_BYTES: usize = 32 * 1024 * 1024;
@@ -38,10 +37,10 @@ impl Contents {
 
     /// As `insert`, for work that may meet more than fits in memory. The caller must hold the store.
     pub fn keep(&mut self, hash: ContentHash, bytes: Vec<u8>) {
-        if self.has(hash) {
+        if self.is_saved(hash) {
             return;
         }
-        let was_comfortable = self.memory_bytes <= COMFORTABLE_BYTES;
+        let was_comfortable = self.has_room_to_keep();
         self.insert(hash, bytes);
         // If the memory was above the mark already, the store has refused its contents once, and is not asked again.
         if let Some(store) = &self.store
@@ -63,6 +62,20 @@ impl Contents {
         self.on_disk.insert(hash, Box::new(open));
     }
 
+    /// Whether `keep` has room. It has none once the store has refused what was in memory.
+    pub fn has_room_to_keep(&self) -> bool {
+        self.memory_bytes <= COMFORTABLE_BYTES
+    }
+
+    pub fn store(&self) -> Option<&Store> {
+        self.store.as_deref()
+    }
+
+    /// Whether the content would outlast the file that it may be in now.
+    pub fn is_saved(&self, hash: ContentHash) -> bool {
+        self.memory.contains_key(&hash) || self.store.as_ref().is_some_and(|store| store.has_own_copy(hash))
+    }
+
     pub fn memory_bytes(&self) -> usize {
         self.memory_bytes
     }
@@ -72,7 +85,9 @@ impl Contents {
     }
 
     pub fn has(&self, hash: ContentHash) -> bool {
-        self.memory.contains_key(&hash) || self.store.as_ref().is_some_and(|store| store.has(hash))
+        self.memory.contains_key(&hash)
+            || self.on_disk.contains_key(&hash)
+            || self.store.as_ref().is_some_and(|store| store.has(hash))
     }
 
     pub fn read(&self, hash: ContentHash) -> io::Result<Cow<'_, [u8]>> {
@@ -88,17 +103,10 @@ impl Contents {
         match (self.in_memory(hash), &self.store, self.on_disk.get(&hash)) {
             (Some(bytes), ..) => output.write_all(bytes),
             (None, Some(store), None) => store.copy(hash, output),
-            (None, Some(store), Some(_)) if store.has(hash) => store.copy(hash, output),
+            (None, Some(store), Some(_)) if store.has_own_copy(hash) => store.copy(hash, output),
             (None, _, Some(open)) if copy_and_hash(open()?, output)? == hash => Ok(()),
             (None, _, Some(_)) => Err(io::Error::other("the file has changed meanwhile")),
             (None, None, None) => Err(io::Error::other("its content was not saved")),
         }
     }
-}
-
-pub fn copy_and_hash(input: impl Read, output: &mut dyn Write) -> io::Result<ContentHash> {
-    const BUFFER_BYTES: usize = 256 * 1024;
-    let mut hasher = Hasher::default();
-    io::copy(&mut io::BufReader::with_capacity(BUFFER_BYTES, Hashing(input, &mut hasher)), output)?;
-    Ok(hasher.finish())
 }

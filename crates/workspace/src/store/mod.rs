@@ -1,16 +1,18 @@
-//! File contents by hash, compressed and shared, in one SQLite file of bounded size. The store knows nothing of what
-//! they are for.
+//! File contents by hash, compressed and shared, within a bounded size. The store knows nothing of what they are for.
 //!
-//! A small file is one piece. A large one is a list of pieces that are cut where the content suggests, so that its
-//! versions share all but the pieces around an edit.
+//! Most are in one SQLite file. A small content is one piece there. A large one is a list of pieces that are cut where
+//! the content suggests, so that its versions share all but the pieces around an edit. Large photos and videos would
+//! gain nothing by that, and are whole files in a folder beside it, as are the large files that were kept by a link.
 //!
 //! The store mends itself. A damaged piece is deleted, and a file that SQLite finds damaged is set aside for a new one
 //! with the pieces that are still sound. Either begins a new generation, which tells its users to look what is gone.
 
 mod contents;
 mod damage;
+mod holds;
 mod piece;
 mod saver;
+mod whole_files;
 
 use std::collections::HashSet;
 use std::fs;
@@ -19,20 +21,25 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use onputer_base::hash::{ContentHash, Hasher};
+use onputer_base::hash::{ContentHash, Hasher, copy_and_hash};
 use onputer_base::platform;
 use parking_lot::{Mutex, RwLock, RwLockReadGuard, RwLockWriteGuard};
 use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 
 use crate::Stamp;
 use piece::Piece;
+use whole_files::WholeFiles;
 
 pub use contents::Contents;
+pub use holds::{Hold, Holds};
 pub use saver::Saver;
 
-const FORMAT_VERSION: u32 = 1;
-/// No file that is larger than this is saved.
-pub const MAX_CONTENT_BYTES: u64 = 64 * 1024 * 1024;
+/// Version 2 may have longer lists of pieces, more kinds of entry in its listings, and whole files beside it.
+const FORMAT_VERSION: u32 = 2;
+/// A file above this size is large: it is never read into memory whole just to save it.
+pub const LARGE_FILE_BYTES: u64 = 1024 * 1024;
+/// Copies of large files leave this much of the disk free, for the history and for the owner.
+const DISK_RESERVE_BYTES: u64 = 512 * 1024 * 1024;
 /// How often, and how far apart, a collection looks for a moment in which nobody holds the store.
 const COLLECTION_TRIES: usize = 20;
 const COLLECTION_PAUSE: Duration = Duration::from_millis(100);
@@ -58,6 +65,8 @@ pub struct Store {
     /// Only whoever has the history's lock may move the file.
     may_set_aside: bool,
     file: Mutex<StoreFile>,
+    whole_files: WholeFiles,
+    /// The room that is in use in the SQLite file.
     used_bytes: AtomicU64,
     in_use: RwLock<()>,
 }
@@ -97,6 +106,7 @@ impl Store {
             max_bytes: AtomicU64::new(max_bytes),
             may_set_aside: true,
             file: Mutex::new(StoreFile { database: None, stamp: None, generation: 0, checked_from_row: i64::MAX }),
+            whole_files: WholeFiles::new(folder.join("contents")),
             used_bytes: AtomicU64::new(0),
             in_use: RwLock::new(()),
         }
@@ -117,7 +127,37 @@ impl Store {
     }
 
     pub fn saver(&self) -> Saver<'_> {
-        Saver::new(self)
+        Saver::new(self, 0)
+    }
+
+    /// A saver that refuses whatever would leave less than this much of the store free.
+    pub fn saver_leaving(&self, reserved_bytes: u64) -> Saver<'_> {
+        Saver::new(self, reserved_bytes)
+    }
+
+    /// The holds of a workspace's snapshot.
+    pub fn holds(&self, workspace: ContentHash) -> Holds<'_> {
+        Holds::new(&self.whole_files, &workspace.to_string())
+    }
+
+    /// Holds that last only until their files are kept, within one write.
+    pub(crate) fn holds_of_writes(&self) -> Holds<'_> {
+        Holds::new(&self.whole_files, "writes")
+    }
+
+    /// How many of a file's hard links are the store's.
+    pub(crate) fn count_held_links(&self, absolute: &Path) -> u64 {
+        holds::count_links(&self.whole_files, absolute)
+    }
+
+    /// The history's folder.
+    pub fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(Path::new("."))
+    }
+
+    /// The size of the deleted files that are kept by links. They do not count towards the store's limit.
+    pub fn deleted_bytes(&self) -> u64 {
+        self.whole_files.linked_bytes()
     }
 
     /// A number that changes whenever the store may have lost something that it had. That includes any change to its
@@ -129,13 +169,16 @@ impl Store {
             file.generation += 1;
             file.checked_from_row = i64::MAX;
         }
+        if self.whole_files.has_changed_from_outside() {
+            file.generation += 1;
+        }
         file.generation
     }
 
-    /// Checks every piece against its hash, and deletes those that are damaged. Says how many it deleted.
+    /// Checks every piece and whole file against its hash, and deletes those that are damaged. Says how many it deleted.
     pub fn check_all(&self) -> io::Result<usize> {
         self.file.lock().checked_from_row = i64::MAX;
-        self.check_for(Duration::MAX)
+        Ok(self.check_for(Duration::MAX)? + self.whole_files.delete_damaged())
     }
 
     /// Goes on with the check for at most this long, from the newest piece down. It costs nothing once it is through.
@@ -177,7 +220,9 @@ impl Store {
 
     /// The hash of every content and piece.
     pub fn all_hashes(&self) -> io::Result<HashSet<ContentHash>> {
-        if self.exists() { self.hashes("SELECT hash FROM pieces") } else { Ok(HashSet::new()) }
+        let mut hashes = if self.exists() { self.hashes("SELECT hash FROM pieces")? } else { HashSet::new() };
+        hashes.extend(self.whole_files.hashes());
+        Ok(hashes)
     }
 
     /// What is stored already stays, even above the new limit.
@@ -185,12 +230,18 @@ impl Store {
         self.max_bytes.store(max_bytes, Ordering::Relaxed);
     }
 
-    fn max_bytes(&self) -> u64 {
+    pub fn max_bytes(&self) -> u64 {
         self.max_bytes.load(Ordering::Relaxed)
     }
 
-    fn free_bytes(&self) -> u64 {
-        self.max_bytes().saturating_sub(self.used_bytes.load(Ordering::Relaxed))
+    pub fn free_bytes(&self) -> u64 {
+        self.max_bytes().saturating_sub(self.used_bytes.load(Ordering::Relaxed) + self.whole_files.copied_bytes())
+    }
+
+    /// The room that there is for large files, in the store and on its disk.
+    pub fn room_for_large_files(&self) -> u64 {
+        let on_disk = platform::free_disk_bytes(self.folder()).unwrap_or(u64::MAX);
+        self.free_bytes().min(on_disk.saturating_sub(DISK_RESERVE_BYTES))
     }
 
     pub fn exists(&self) -> bool {
@@ -198,7 +249,8 @@ impl Store {
     }
 
     pub fn is_half_full(&self) -> bool {
-        self.path.metadata().is_ok_and(|metadata| metadata.len() >= self.max_bytes() / 2)
+        let database_bytes = self.path.metadata().map_or(0, |metadata| metadata.len());
+        database_bytes + self.whole_files.copied_bytes() >= self.max_bytes() / 2
     }
 
     /// Nothing is collected while this guard lives. Keep it from finding or saving a content until a record names that
@@ -208,16 +260,29 @@ impl Store {
     }
 
     pub fn has(&self, hash: ContentHash) -> bool {
-        self.exists() && self.with(|database| Piece::exists(database, hash)).unwrap_or(false)
+        self.has_piece(hash) || self.whole_files.has(hash)
     }
 
-    /// Whether a content of that size would fit even if it did not compress.
-    pub fn has_room(&self, bytes: u64) -> bool {
-        stored_size(bytes) <= self.free_bytes()
+    /// Whether it has the content in a form that no write in a workspace can reach.
+    pub fn has_own_copy(&self, hash: ContentHash) -> bool {
+        self.has_piece(hash) || self.whole_files.has_own_copy(hash)
+    }
+
+    fn has_piece(&self, hash: ContentHash) -> bool {
+        self.exists() && self.with(|database| Piece::exists(database, hash)).unwrap_or(false)
     }
 
     /// Writes a content out a piece at a time. It is checked against its hash, but only once all is written.
     pub fn copy(&self, hash: ContentHash, output: &mut dyn Write) -> io::Result<()> {
+        let copied = match self.whole_files.open(hash) {
+            Some(file) if !self.has_piece(hash) => copy_and_hash(file, output)?,
+            _ => self.copy_pieces(hash, output)?,
+        };
+        if copied == hash { Ok(()) } else { Err(io::Error::other("its saved content is damaged")) }
+    }
+
+    /// Gives the hash of what it has written.
+    fn copy_pieces(&self, hash: ContentHash, output: &mut dyn Write) -> io::Result<ContentHash> {
         let mut hasher = Hasher::default();
         let mut pass = |bytes: &[u8]| {
             hasher.update(bytes);
@@ -231,7 +296,7 @@ impl Store {
         } else {
             pass(&first.bytes()?)?;
         }
-        if hasher.finish() == hash { Ok(()) } else { Err(io::Error::other("its saved content is damaged")) }
+        Ok(hasher.finish())
     }
 
     /// The snapshot's record of each folder of a workspace.
@@ -266,7 +331,7 @@ impl Store {
     /// Deletes all that `needed` does not name, and gives the room back to the disk. `needed` is called once nobody
     /// holds the store. If somebody goes on holding it, nothing is done.
     pub fn collect(&self, needed: impl FnOnce() -> io::Result<Needed>) -> io::Result<()> {
-        if !self.exists() {
+        if !self.exists() && !self.whole_files.folder.exists() {
             return Ok(());
         }
         let Some(_alone) = self.wait_until_unheld() else { return Ok(()) };
@@ -277,7 +342,9 @@ impl Store {
                 contents.extend(self.piece(list)?.parts()?);
             }
         }
-        let pieces = self.all_hashes()?;
+        self.whole_files.retain(|hash| contents.contains(&hash));
+        holds::release_others(&self.whole_files, &Vec::from_iter(workspaces.iter().map(ToString::to_string)));
+        let pieces = self.hashes("SELECT hash FROM pieces")?;
         let listed = self.hashes("SELECT DISTINCT workspace FROM listings")?;
         self.change(generation, |database| {
             for hash in pieces.iter().filter(|hash| !contents.contains(hash)) {
@@ -398,14 +465,17 @@ impl Store {
         // SQLite gives its journal the mode of the database.
         if !self.path.exists() {
             platform::create_private_file(&self.path)?;
-            platform::sync_folder(self.path.parent().unwrap_or(Path::new(".")))?;
+            platform::sync_folder(self.folder())?;
         }
         let database = Connection::open(&self.path)?;
         match database.pragma_query_value(None, "user_version", |row| row.get(0))? {
             0 => database.execute_batch(&format!(
                 "{FILE_LAYOUT} {SETUP} BEGIN; {SCHEMA} PRAGMA user_version = {FORMAT_VERSION}; COMMIT;"
             ))?,
-            FORMAT_VERSION => database.execute_batch(SETUP)?,
+            1 if self.may_set_aside => {
+                database.execute_batch(&format!("{SETUP} PRAGMA user_version = {FORMAT_VERSION};"))?
+            }
+            1..=FORMAT_VERSION => database.execute_batch(SETUP)?,
             version => return Err(FileFault::NewerVersion(version)),
         }
         self.measure(&database)?;

@@ -7,6 +7,8 @@ use onputer_base::hash::ContentHash;
 use rusqlite::{Connection, Result, Row, params};
 
 pub const MAX_PIECE_BYTES: usize = 256 * 1024;
+/// A list of this size names the pieces of some 130 GB.
+pub const MAX_LIST_BYTES: usize = 64 * 1024 * 1024;
 /// This is zstd's fastest level that still codes entropy. Source code shrinks to about a quarter.
 const COMPRESSION_LEVEL: i32 = 1;
 
@@ -47,7 +49,8 @@ impl Piece {
     }
 
     pub fn bytes(&self) -> io::Result<Vec<u8>> {
-        zstd::bulk::decompress(&self.data, self.size.min(MAX_PIECE_BYTES as u32) as usize)
+        let max_bytes = if self.is_list { MAX_LIST_BYTES } else { MAX_PIECE_BYTES };
+        zstd::bulk::decompress(&self.data, max_bytes.min(self.size as usize))
     }
 
     pub fn parts(&self) -> io::Result<Vec<ContentHash>> {

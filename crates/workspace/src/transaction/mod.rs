@@ -2,6 +2,8 @@
 
 mod fault;
 mod folder_locks;
+mod hard_links;
+mod originals;
 mod placement;
 mod review;
 mod rollback;
@@ -12,6 +14,7 @@ use std::panic::{self, AssertUnwindSafe};
 
 use onputer_base::hash::{ContentHash, ExpectedHash};
 use onputer_base::id::OperationId;
+use onputer_base::platform;
 use onputer_base::text::brief_list;
 
 use crate::change::Rollback;
@@ -21,6 +24,7 @@ use placement::{Progress, apply_batch};
 use rollback::roll_back_reached;
 use write_locks::HeldLocks;
 
+pub use originals::without_room;
 pub use placement::OWNER_MAY_WRITE;
 pub use review::{ReadOnlyFiles, WriteLoss, WriteWarning, review_plan};
 pub use rollback::{is_root_of_batch, roll_back_batch};
@@ -47,6 +51,15 @@ pub struct Writer<'a> {
 
 fn lock_key(workspace: &Workspace, path: &WorkspacePath) -> String {
     fold(&workspace.absolute(path).to_string_lossy())
+}
+
+/// Whether the disk is too full to have all of a plan's new files beside the old ones.
+fn lacks_room(workspace: &Workspace, plan: &Plan) -> bool {
+    const BLOCK_BYTES: u64 = 4096;
+    let written =
+        plan.changes.iter().filter(|change| !change.is_only_a_move()).filter_map(|change| change.after.as_ref());
+    let needed: u64 = written.map(|after| after.node.size() + BLOCK_BYTES).sum();
+    platform::free_disk_bytes(workspace.root()).is_ok_and(|free| free < needed)
 }
 
 impl<'a> Writer<'a> {
@@ -99,6 +112,11 @@ impl<'a> Writer<'a> {
         let workspace = self.workspace;
         plan.add_folders(workspace)?;
         plan.add_attributes(workspace);
+        originals::save(workspace, &plan)?;
+        let frees_room_first = plan.may_free_room_first && lacks_room(workspace, &plan);
+        if frees_room_first {
+            plan.split_shrinking_updates();
+        }
         let root = workspace.root_identity().map_err(FileError::io("the workspace root"))?;
         let batch = Batch { id, root: Some(root), changes: plan.changes, contents: plan.contents };
         // Writes share their folders, which are only ever made if missing and removed if empty.
@@ -113,7 +131,7 @@ impl<'a> Writer<'a> {
         let mut folder_locks = FolderLocks::new(workspace);
         let mut progress = Progress::default();
         let outcome = panic::catch_unwind(AssertUnwindSafe(|| -> Result<_, FileError> {
-            let losses = apply_batch(workspace, &batch, &mut folder_locks, &mut progress)?;
+            let losses = apply_batch(workspace, &batch, frees_room_first, &mut folder_locks, &mut progress)?;
             fault::step().and_then(|()| journal.changed()).map_err(FileError::HistoryUnavailable)?;
             Ok(review::group_by_kind(losses))
         }));

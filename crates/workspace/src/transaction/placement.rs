@@ -12,8 +12,8 @@ use onputer_base::platform::attributes::{self, Attributes, Loss};
 use onputer_base::text::is_document_extension;
 use parking_lot::Mutex;
 
-use super::fault;
 use super::folder_locks::FolderLocks;
+use super::{fault, hard_links};
 use crate::change::{Node, Step};
 use crate::media::is_media_name;
 use crate::store::Contents;
@@ -97,6 +97,7 @@ impl<'a> Schedule<'a> {
 pub(super) fn apply_batch<'a>(
     workspace: &Workspace,
     batch: &'a Batch,
+    frees_room_first: bool,
     locks: &mut FolderLocks<'_>,
     progress: &mut Progress<'a>,
 ) -> Result<Losses, FileError> {
@@ -106,13 +107,19 @@ pub(super) fn apply_batch<'a>(
             make_folder_writable(workspace, step.path, *mode);
         }
     }
-    let mut losses = stage_all(workspace, &placements, &batch.contents)?;
+    let mut losses = Vec::new();
+    if !frees_room_first {
+        losses = stage_all(workspace, &placements, &batch.contents)?;
+    }
     let parents: BTreeSet<_> = deletions.iter().chain(&placements).map(Staged::parent).collect();
     locks.lock_all(parents.into_iter())?;
-    deletions.iter().try_for_each(|staged| replace(workspace, staged, locks, progress))?;
+    deletions.iter().try_for_each(|staged| replace(workspace, staged, &batch.contents, locks, progress))?;
+    if frees_room_first {
+        losses = stage_all(workspace, &placements, &batch.contents)?;
+    }
     progress.has_reached_folders = true;
     losses.extend(apply_folder_steps(workspace, &folders)?);
-    placements.iter().try_for_each(|staged| replace(workspace, staged, locks, progress))?;
+    placements.iter().try_for_each(|staged| replace(workspace, staged, &batch.contents, locks, progress))?;
     finish_folders(workspace, &folders)?;
     locks.release_all();
     fault::step().and_then(|()| sync_folders(workspace, batch)).map_err(FileError::io("the changed folders"))?;
@@ -147,6 +154,7 @@ fn is_sorted_by_date(name: &str) -> bool {
 fn replace<'a>(
     workspace: &Workspace,
     staged: &Staged<'a>,
+    contents: &Contents,
     locks: &mut FolderLocks<'_>,
     progress: &mut Progress<'a>,
 ) -> Result<(), FileError> {
@@ -162,11 +170,27 @@ fn replace<'a>(
     }
     progress.reached_paths.insert(step.path);
     let replaced = fault::step().and_then(|()| match step.after {
+        Some(_) if hard_links::restores_shared_file(workspace, step, contents) => {
+            replace_shared_file(workspace, staged)
+        }
         Some(_) => move_into_place(workspace, step.path, staging_folder, temporary),
         None if staged.is_rename => set_aside(workspace, staged),
         None => delete_file(workspace, step.path),
     });
     replaced.map_err(FileError::io(step.path.as_str()))
+}
+
+fn replace_shared_file(workspace: &Workspace, staged: &Staged<'_>) -> io::Result<()> {
+    let Staged { step, temporary, staging_folder, .. } = staged;
+    let folder = workspace.open_folder(staged.parent())?;
+    let waiting = hard_links::waiting_name(temporary);
+    folder.hard_link(step.path.name(), &folder, &waiting)?;
+    move_into_place(workspace, step.path, staging_folder, temporary)?;
+    match hard_links::write_through(&folder, step.path.name(), &waiting) {
+        // What may not be written in place, the command did not write in place either.
+        Err(error) if error.kind() == io::ErrorKind::PermissionDenied => folder.remove_file(&waiting),
+        written => written,
+    }
 }
 
 /// Removes the folders that go, if they are empty, and makes those that come. Takes them parents first.

@@ -3,8 +3,9 @@
 use onputer_base::platform::attributes::{self, Loss, WriteBar};
 use onputer_base::text::brief_list;
 
+use super::hard_links;
 use crate::change::{Node, Side};
-use crate::{FileError, Plan, Workspace, WorkspacePath};
+use crate::{Change, FileError, Plan, Workspace, WorkspacePath};
 
 const MAX_NAMED_PATHS: usize = 5;
 const MAX_NAMED_LOSSES: usize = 5;
@@ -47,7 +48,7 @@ pub fn review_plan(
             None => {}
         }
         match change.after {
-            Some(_) if write_constraints.link_count > 1 && !change.is_only_a_move() => linked.push(path),
+            Some(_) if write_constraints.link_count > 1 && splits_links(workspace, plan, change) => linked.push(path),
             None if workspace.attributes(path, node).is_some_and(|saved| !saved.is_whole()) => stripped.push(path),
             _ => {}
         }
@@ -60,6 +61,13 @@ pub fn review_plan(
         drawbacks.push(WriteWarning::LosesAttachments(brief_list(&stripped, MAX_NAMED_PATHS)));
     }
     Ok(drawbacks)
+}
+
+fn splits_links(workspace: &Workspace, plan: &Plan, change: &Change) -> bool {
+    let Some(step) = change.steps().next() else { return false };
+    !change.is_only_a_move()
+        && !hard_links::restores_shared_file(workspace, &step, &plan.contents)
+        && hard_links::has_others(&workspace.absolute(step.path), plan.contents.store())
 }
 
 /// One kind of thing that a write could not keep, with a brief list of the paths.

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::io;
 
+use super::hard_links;
 use super::placement::{
     NewFile, Progress, Schedule, Staged, apply_folder_steps, contents_on_disk, copy_across_volumes, delete_file,
     finish_folders, make_folder_writable, move_into_place, set_aside, stage, sync_folders,
@@ -154,7 +155,9 @@ fn restore(workspace: &Workspace, Staged { step, temporary, .. }: &Staged<'_>, b
 /// Removes a step's temporary file, wherever it may be.
 fn remove_temporary(workspace: &Workspace, staged: &Staged<'_>) {
     for folder in staged.possible_folders() {
-        let _ = workspace.open_folder(folder).and_then(|folder| folder.remove_file(&staged.temporary));
+        let Ok(folder) = workspace.open_folder(folder) else { continue };
+        let _ = folder.remove_file(&staged.temporary);
+        let _ = folder.remove_file(&hard_links::waiting_name(&staged.temporary));
     }
 }
 
