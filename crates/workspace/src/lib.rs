@@ -8,6 +8,7 @@ mod arrangement;
 pub mod change;
 pub mod command_changes;
 mod credential_stores;
+pub mod databases;
 mod deny;
 mod dir;
 mod error;

@@ -7,6 +7,10 @@ mod durable;
 #[cfg_attr(unix, path = "folder_lock/unix.rs")]
 #[cfg_attr(windows, path = "folder_lock/windows.rs")]
 mod folder_lock;
+#[cfg_attr(target_os = "macos", path = "open_files/macos.rs")]
+#[cfg_attr(all(unix, not(target_os = "macos")), path = "open_files/linux.rs")]
+#[cfg_attr(windows, path = "open_files/windows.rs")]
+mod open_files;
 mod retry;
 #[cfg_attr(unix, path = "sandbox/unix.rs")]
 #[cfg_attr(windows, path = "sandbox/windows.rs")]
@@ -27,6 +31,7 @@ mod windows_security;
 
 pub use durable::{replace_file, sync_file};
 pub use folder_lock::FolderLock;
+pub use open_files::open_in_other_programs;
 pub use retry::retry;
 pub use sandbox::*;
 pub use synced_folders::syncing_service;
