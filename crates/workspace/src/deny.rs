@@ -49,6 +49,18 @@ pub fn is_denied_entry(name: &str, folder: impl Fn() -> PathBuf) -> bool {
     is_denied_folded_name(&name) || is_credential_store(&name, folder)
 }
 
+/// The outermost denied file or folder on a path below `root`, as the start of that path.
+pub fn private_top<'a>(root: &Path, path: &'a str) -> Option<&'a str> {
+    let mut start = 0;
+    for name in path.split('/') {
+        if is_denied_entry(name, || root.join(&path[..start])) {
+            return Some(&path[..start + name.len()]);
+        }
+        start += name.len() + 1;
+    }
+    None
+}
+
 fn is_denied_folded_name(name: &str) -> bool {
     NAMES.contains(&name)
         || ENDINGS.iter().any(|ending| name.ends_with(ending))

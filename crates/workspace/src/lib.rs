@@ -19,6 +19,7 @@ pub mod ignore_files;
 mod kind;
 mod lexical;
 pub mod lines;
+mod listed_changes;
 mod media;
 mod os_name;
 pub mod patch;
@@ -40,7 +41,7 @@ mod walk_rules;
 mod workspace;
 
 pub use arrangement::{Arrangement, Subtree};
-pub use deny::{Protected, is_denied_entry, is_denied_name, is_temporary_name};
+pub use deny::{Protected, is_denied_entry, is_denied_name, is_temporary_name, private_top};
 
 use dir::Dir;
 use workspace::{open_in, read_whole};
@@ -49,6 +50,7 @@ pub use error::FileError;
 pub use folded_name::fold;
 pub use glob::Glob;
 pub use kind::EntryKind;
+pub use listed_changes::{ListedChange, list_changes, listed_name};
 pub use media::is_media_name;
 pub use path::{WorkspacePath, canonical, nearly_canonical};
 pub use plan::Plan;
