@@ -4,6 +4,7 @@ pub mod activity;
 pub mod history;
 pub mod index;
 pub mod log;
+pub mod repository;
 pub mod snapshot;
 pub mod timeline;
 pub mod undo;
