@@ -10,7 +10,7 @@ use onputer_base::text::{first_chars, printable};
 use onputer_journal::history::inspect::TaskOverview;
 use onputer_tools::config::{Config, ConfigFile};
 use onputer_tools::{
-    Action, ListChanges, NetChange, PathText, Performed, Since, UndoChanges, UndoConflicts, Undone, count,
+    Action, ListChanges, NetChange, OnConflict, PathText, Performed, Since, UndoChanges, UndoConflicts, Undone, count,
 };
 use onputer_workspace::canonical;
 use serde_json::json;
@@ -62,9 +62,15 @@ pub struct UndoArgs {
     /// Only this file or folder, relative to the workspace; may repeat
     #[arg(long)]
     path: Vec<String>,
-    /// Whether to undo what changed while commands ran [default: true, except for a task that a chat opened]
+    /// Whether to undo what changed while commands ran [default: true]
     #[arg(long, value_name = "BOOL", num_args = 0..=1, default_missing_value = "true")]
     include_commands: Option<bool>,
+    /// Also undo the changes marked uncertain, which may be your own
+    #[arg(long)]
+    include_uncertain: bool,
+    /// Keep a file that cannot be merged, and restore its earlier version beside it
+    #[arg(long, value_name = "WHAT", value_parser = ["refuse", "copy"], default_value = "refuse")]
+    on_conflict: String,
     /// Only show what would change
     #[arg(long)]
     dry_run: bool,
@@ -171,7 +177,8 @@ fn print_change(change: &NetChange) {
     };
     let undone = if change.undone { "  (undone)" } else { "" };
     let changed_since = if change.changed_since { "  (changed since)" } else { "" };
-    say!("{:8}  {}{undone}{changed_since}", change.status, printable(&name));
+    let uncertain = if change.uncertain { "  (uncertain)" } else { "" };
+    say!("{:8}  {}{uncertain}{undone}{changed_since}", change.status, printable(&name));
     for author in &change.by {
         let by = author.connection.as_ref().map(|name| format!(" by {name}")).unwrap_or_default();
         let task = author.task_id.to_string();
@@ -195,10 +202,12 @@ pub fn undo(args: UndoArgs, config: Config, file: &ConfigFile) -> Result<ExitCod
         since: args.scope.since,
         paths: if args.path.is_empty() { None } else { Some(args.path.iter().cloned().map(PathText).collect()) },
         include_commands: args.include_commands,
+        include_uncertain: args.include_uncertain,
+        on_conflict: if args.on_conflict == "copy" { OnConflict::Copy } else { OnConflict::Refuse },
         expected_plan,
         ..UndoChanges::default()
     };
-    let may_leave_commands = !args.include_commands.unwrap_or(task.as_ref().is_none_or(|task| task.summary.automatic));
+    let may_leave_commands = args.include_commands == Some(false);
     let preview = owner
         .call(workspace_id, arguments(true, None))
         .map_err(|failure| explain_conflicts(failure, may_leave_commands))?
@@ -237,10 +246,12 @@ fn explain_conflicts(failure: Failure, may_leave_commands: bool) -> Failure {
     let Some(error) = failure.downcast_ref() else { return failure };
     let Some(UndoConflicts { conflicts, total }) = UndoConflicts::of(error) else { return failure };
     let causes: Vec<_> = conflicts.iter().map(ToString::to_string).collect();
+    let is_about_git = conflicts.iter().any(|conflict| conflict.cause.is_about_git());
+    let last_resort = if is_about_git { "use Git itself" } else { "pass --on-conflict copy" };
     let commands = if may_leave_commands { "; or, if a command made them, pass --include-commands" } else { "" };
     format!(
         "later changes conflict with the undo in {}, so nothing was written ({}); undo the later calls first, name the \
-         other files with --path, or edit by hand{commands} [{}]",
+         other files with --path, or {last_resort}{commands} [{}]",
         count(total, "file"),
         causes.join("; "),
         error.code

@@ -19,6 +19,7 @@ use super::pager::Pager;
 use super::places::{Place, Places};
 use super::problem::{Problem, Shown};
 use super::subject::Subject;
+use super::undo_gaps::{self, WorkspaceGaps};
 use crate::web::server::blocking;
 
 const STRETCHES_PER_PAGE: usize = 20;
@@ -45,6 +46,8 @@ struct ActivityPage<'a> {
     wanted: ActivityQuery,
     places: Vec<Place>,
     connections: Vec<ConnectionChoice>,
+    gaps: Vec<WorkspaceGaps>,
+    deleted_files_note: Option<Phrase>,
     running: Vec<ProcessRecord>,
     cards: Vec<Card>,
     pager: Pager,
@@ -84,6 +87,8 @@ fn render(frame: &Frame, wanted: ActivityQuery) -> Shown {
     let a_while_ago = frame.zone.to_datetime(Timestamp::now() - jiff::SignedDuration::from_mins(10));
     let page = ActivityPage {
         frame,
+        gaps: undo_gaps::of_all_workspaces(services),
+        deleted_files_note: undo_gaps::deleted_files_note(services),
         running: services.supervisor.active().into_iter().filter_map(process).collect(),
         a_while_ago: a_while_ago.strftime("%Y-%m-%dT%H:%M").to_string(),
         places: places.0,

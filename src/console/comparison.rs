@@ -177,6 +177,10 @@ impl<'a> Comparer<'a> {
 }
 
 impl Comparison {
+    pub fn of_note(id: &'static str) -> Self {
+        Self { notes: vec![Phrase::new(id)], ..Self::default() }
+    }
+
     /// Every line of `diff` must end with a newline.
     fn add_diff(&mut self, diff: &Diff<'_>, redactor: &Redactor, extent: Extent) {
         self.additions = diff.count(LineChange::Added);

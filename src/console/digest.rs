@@ -22,15 +22,19 @@ pub struct Digest {
     pub ends: Option<(Arc<ListedCall>, Arc<ListedCall>)>,
     pub call_count: usize,
     pub highlight: Option<Highlight>,
+    pub has_unknown_outcome: bool,
     pub failures: Vec<FailureRow>,
     pub more_failures: usize,
     /// The number of failed calls that ran no command.
     pub failed_calls: usize,
     pub files: Vec<FileName>,
     pub file_count: usize,
-    /// The files that commands changed and that were not saved, so that no undo can bring them back.
-    pub unsaved: Vec<String>,
-    pub more_unsaved: usize,
+    /// The files that changed while commands ran, but perhaps not through them, and that have not been taken back.
+    pub uncertain: Names,
+    /// What commands destroyed beyond undo.
+    pub lost: Names,
+    /// The other files that commands changed and that were not saved.
+    pub unsaved: Names,
     pub tasks: Vec<TaskSummary>,
     pub more_tasks: usize,
     pub undo_state: UndoState,
@@ -41,6 +45,7 @@ pub struct Digest {
 #[derive(Clone, Copy, PartialEq, strum::Display)]
 #[strum(serialize_all = "snake_case")]
 pub enum Highlight {
+    Lost,
     Unknown,
     LastFailed,
     Running,
@@ -58,6 +63,12 @@ pub struct FileName {
     pub is_undone: bool,
 }
 
+/// The first few of some paths.
+pub struct Names {
+    pub shown: Vec<String>,
+    pub more: usize,
+}
+
 /// Whether the work's changes can be taken back.
 pub enum Offer {
     NoChanges,
@@ -69,7 +80,8 @@ impl Digest {
     pub fn new(services: &Services, subject: Subject, place: Place, work: &CallGroup) -> Self {
         let failures = work.failures();
         let files = work.files();
-        let unsaved = work.unsaved_paths();
+        let mut uncertain = work.uncertain_files();
+        uncertain.retain(|_, undo_state| undo_state.can_be_undone());
         let row = |failure: &FailedCommand| FailureRow {
             row: CallRow::new(services, &place, work, &failure.listed),
             has_passed_since: failure.has_passed_since,
@@ -92,13 +104,15 @@ impl Digest {
             ends: work.calls.first().cloned().zip(work.calls.last().cloned()),
             call_count: work.calls.len(),
             highlight: Highlight::of(work),
+            has_unknown_outcome: work.count(CallOutcome::Unknown) > 0,
             failures: failures.iter().take(SHOWN_FAILURES).map(row).collect(),
             more_failures: failures.len().saturating_sub(SHOWN_FAILURES),
             failed_calls: work.calls.iter().filter(is_failed_call).count(),
             files: files.iter().take(SHOWN_FILES).map(name).collect(),
             file_count: files.len(),
-            unsaved: unsaved.iter().take(SHOWN_FILES).map(|path| (*path).to_owned()).collect(),
-            more_unsaved: unsaved.len().saturating_sub(SHOWN_FILES),
+            uncertain: Names::of(uncertain.into_keys()),
+            lost: Names::of(work.lost_paths().into_iter()),
+            unsaved: Names::of(work.unsaved_paths().into_iter()),
             tasks: tasks.map(|task| task.summary(0)).filter(|task| !task.automatic).collect(),
             more_tasks: task_ids.len().saturating_sub(SHOWN_TASKS),
             undo_state: work.undo_state(),
@@ -107,14 +121,31 @@ impl Digest {
         }
     }
 
+    /// Whether the digest has any row.
+    pub fn has_rows(&self) -> bool {
+        let has_names = [&self.uncertain, &self.unsaved].iter().any(|names| !names.shown.is_empty());
+        has_names || !self.failures.is_empty() || !self.files.is_empty()
+    }
+
     pub fn can_undo(&self) -> bool {
         matches!(self.offer, Offer::Undo)
     }
 }
 
+impl Names {
+    fn of<'a>(paths: impl ExactSizeIterator<Item = &'a str>) -> Self {
+        Self {
+            more: paths.len().saturating_sub(SHOWN_FILES),
+            shown: paths.take(SHOWN_FILES).map(str::to_owned).collect(),
+        }
+    }
+}
+
 impl Highlight {
     pub fn of(work: &CallGroup) -> Option<Self> {
-        if work.count(CallOutcome::Unknown) > 0 {
+        if !work.lost_paths().is_empty() {
+            Some(Self::Lost)
+        } else if work.count(CallOutcome::Unknown) > 0 {
             Some(Self::Unknown)
         } else if work.last_command().is_some_and(|listed| listed.outcome.is_failure()) {
             Some(Self::LastFailed)

@@ -3,7 +3,8 @@
 use onputer_journal::timeline::net::{self, ChangeRun};
 use onputer_journal::timeline::{ChangeFilter, RecordedChange};
 use onputer_tools::services::Services;
-use onputer_workspace::change::{Change, ImpliedFolders, Side};
+use onputer_workspace::ListedChange;
+use onputer_workspace::change::Side;
 
 use super::comparison::{Comparer, Comparison};
 use super::places::Place;
@@ -19,29 +20,24 @@ pub struct FileDiff {
     pub status: String,
     pub history_address: String,
     pub is_undone: bool,
-    /// Whether the file changed while a command ran, which is all that is known of who changed it.
     pub is_of_command: bool,
+    /// It changed while a command ran, but perhaps not through it.
+    pub is_uncertain: bool,
     /// Whether the file is no longer as these changes, or their undo, left it.
     pub has_changed_since: bool,
     pub comparison: Comparison,
 }
 
-/// The net changes that a filter lets through, each with the name to show it by, sorted by name.
-pub fn net_changes(
-    services: &Services,
-    place: &Place,
-    filter: &ChangeFilter,
-) -> Result<Vec<(String, ChangeRun)>, Problem> {
+/// The net changes that a filter lets through.
+pub fn net_changes(services: &Services, place: &Place, filter: &ChangeFilter) -> Result<Vec<ChangeRun>, Problem> {
     let found = services.history.changes(place.key, |view| view.find(filter));
     let mut runs = net::runs(found?);
-    // A name can have come to be denied since, as when it is made OwnGit's password file.
+    // A name can have come to be one of the server's own since, as when it is made OwnGit's password file.
     if let Some(id) = place.id {
-        runs.retain(|run| !run.change.sides().any(|side| services.workspaces[id].is_denied(&side.path)));
+        let workspace = services.workspaces.with_private_files(id);
+        runs.retain(|run| !run.change.sides().any(|side| workspace.is_denied(&side.path)));
     }
-    let implied = ImpliedFolders::of(runs.iter().map(|run| &run.change));
-    let mut named: Vec<_> = runs.into_iter().filter_map(|run| Some((implied.name(&run.change)?, run))).collect();
-    named.sort_by(|left, right| left.0.cmp(&right.0));
-    Ok(named)
+    Ok(runs)
 }
 
 /// The recorded changes of one file, oldest first. There are none if the timeline cannot be read.
@@ -52,35 +48,43 @@ pub fn changes_of_file(services: &Services, place: &Place, path: &str) -> Vec<Re
 }
 
 impl FileDiff {
-    pub fn new(place: &Place, name: String, change: &Change<String>, comparison: Comparison) -> Self {
-        let moved_from = change.moved_from().map(|old| (old.clone(), file_address(place.key, old)));
+    /// `compare` is not called for a private file.
+    pub fn new<T>(place: &Place, listed: &ListedChange<'_, T>, compare: impl FnOnce(&T) -> Comparison) -> Self {
+        let comparison = match listed.items[..] {
+            [only] if !listed.is_private => compare(only),
+            _ if listed.name.ends_with(".git/") => Comparison::of_note("note-git"),
+            _ => Comparison::of_note("note-private"),
+        };
+        let moved_from = listed.old_name.as_ref().map(|old| (old.clone(), file_address(place.key, old)));
         Self {
-            status: if moved_from.is_some() { "moved".to_owned() } else { change.status().to_string() },
-            history_address: file_address(place.key, &name),
-            name,
+            status: if moved_from.is_some() { "moved".to_owned() } else { listed.status.to_string() },
+            history_address: file_address(place.key, &listed.name),
+            name: listed.name.clone(),
             moved_from,
             is_undone: false,
             is_of_command: false,
+            is_uncertain: false,
             has_changed_since: false,
             comparison,
         }
     }
 
-    pub fn of_run(services: &Services, place: &Place, comparer: &Comparer<'_>, name: &str, run: &ChangeRun) -> Self {
-        let bytes = |side: &Option<Side<String>>, entry: Option<&RecordedChange>| match side {
-            Some(side) => services.history.bytes_of(entry?, &side.node),
-            None => Some(Vec::new()),
+    pub fn of_runs(
+        services: &Services,
+        place: &Place,
+        comparer: &Comparer<'_>,
+        listed: &ListedChange<'_, ChangeRun>,
+    ) -> Self {
+        let has_changed_since = |run: &&ChangeRun| {
+            let is_small = run.change.sides().all(|side| side.node.size() <= comparer.extent.file_bytes);
+            is_small && place.id.is_some_and(|id| run.has_changed_since(&services.workspaces[id]))
         };
-        let read =
-            || Some([bytes(&run.change.before, run.entries.first())?, bytes(&run.change.after, run.entries.last())?]);
-        let comparison = comparer.compare(&run.change, &run.entries, read);
-        let is_small = run.change.sides().all(|side| side.node.size() <= comparer.extent.file_bytes);
-        let has_changed_since = is_small && place.id.is_some_and(|id| run.has_changed_since(&services.workspaces[id]));
         Self {
-            is_undone: run.is_undone,
-            is_of_command: run.entries.iter().any(|entry| entry.details.is_of_command),
-            has_changed_since,
-            ..Self::new(place, name.to_owned(), &run.change, comparison)
+            is_undone: listed.items.iter().all(|run| run.is_undone),
+            is_of_command: listed.items.iter().flat_map(|run| &run.entries).any(|entry| entry.details.is_of_command),
+            is_uncertain: listed.items.iter().any(|run| run.is_uncertain),
+            has_changed_since: !listed.is_private && listed.items.iter().any(has_changed_since),
+            ..Self::new(place, listed, |run| compare_run(services, comparer, run))
         }
     }
 
@@ -92,4 +96,14 @@ impl FileDiff {
     pub fn is_folder(&self) -> bool {
         self.name.ends_with('/')
     }
+}
+
+fn compare_run(services: &Services, comparer: &Comparer<'_>, run: &ChangeRun) -> Comparison {
+    let bytes = |side: &Option<Side<String>>, entry: Option<&RecordedChange>| match side {
+        Some(side) => services.history.bytes_of(entry?, &side.node),
+        None => Some(Vec::new()),
+    };
+    let read =
+        || Some([bytes(&run.change.before, run.entries.first())?, bytes(&run.change.after, run.entries.last())?]);
+    comparer.compare(&run.change, &run.entries, read)
 }

@@ -5,7 +5,7 @@ use axum::Extension;
 use axum::extract::Query;
 use http::StatusCode;
 use onputer_base::hash::ContentHash;
-use onputer_journal::timeline::ChangeFilter;
+use onputer_journal::timeline::{ChangeFilter, net};
 use serde::Deserialize;
 use unicode_normalization::UnicodeNormalization;
 
@@ -60,13 +60,17 @@ fn render(frame: &Frame, FileHistoryQuery { workspace, path, page }: FileHistory
     let comparer = Comparer::new(services, Extent::BRIEF);
     let mut steps = Vec::new();
     for listed in work.calls.iter().rev() {
-        let filter =
-            ChangeFilter { calls: Some(vec![listed.call]), path: Some(path.clone()), ..ChangeFilter::default() };
-        let changes = net_changes(services, &place, &filter)?;
-        let diff = |(name, run): &(String, _)| FileDiff {
+        let filter = ChangeFilter {
+            calls: Some(vec![listed.call]),
+            path: Some(path.trim_end_matches('/').to_owned()),
+            ..ChangeFilter::default()
+        };
+        let runs = net_changes(services, &place, &filter)?;
+        let changes = net::listed(place.path.as_ref(), &runs);
+        let diff = |listed| FileDiff {
             // The file has changed since every step but the last, so saying it would tell the owner nothing.
             has_changed_since: false,
-            ..FileDiff::of_run(services, &place, &comparer, name, run)
+            ..FileDiff::of_runs(services, &place, &comparer, listed)
         };
         // A folder that once had this name may have held any number of files.
         let files = changes.iter().take(super::work::FILES_PER_PAGE).map(diff).collect();

@@ -23,6 +23,7 @@ mod sign_in;
 mod subject;
 mod tasks;
 mod undo;
+mod undo_gaps;
 mod undo_messages;
 mod undo_target;
 mod work;
@@ -46,6 +47,7 @@ pub fn routes(server: &Shared) -> Router<Shared> {
         .route("/console/activity/{call}", get(work::show_stretch))
         .route("/console/file", get(file_history::show))
         .route("/console/undo", get(undo::preview).post(undo::confirm))
+        .route("/console/undo/gaps", post(undo_gaps::accept))
         .route("/console/tasks", get(tasks::show))
         .route("/console/tasks/{task}", get(work::show_task))
         .route("/console/tasks/{task}/calls/{call}", get(work::show_call))

@@ -12,8 +12,8 @@ use onputer_base::locale::Phrase;
 use onputer_base::text::first_chars;
 use onputer_journal::undo::Conflict;
 use onputer_tools::{NoChangeReason, Prepared, ToolError, UndoConflicts, Undone, rehearse};
-use onputer_workspace::Workspace;
-use onputer_workspace::change::{ImpliedFolders, Node, Side};
+use onputer_workspace::change::{Node, Side};
+use onputer_workspace::{Change, Workspace, list_changes};
 use serde::Deserialize;
 
 use super::comparison::{Comparer, Comparison, DiffLine, Extent, LineKind};
@@ -30,7 +30,7 @@ use crate::web::console_sessions::Notice;
 use crate::web::server::blocking;
 
 const SHOWN_CONFLICTING_LINES: usize = 20;
-const NAMED_PATHS: usize = 10;
+const SHOWN_UNCERTAIN_FILES: usize = 100;
 const SHOWN_LINE_CHARS: usize = 500;
 
 #[derive(Deserialize)]
@@ -52,6 +52,8 @@ struct UndoPage<'a> {
     target: &'a Target,
     resolved: &'a Resolved,
     cautions: Vec<Phrase>,
+    /// The first of the uncertain files that stay, each of which the owner can tick.
+    uncertain: Vec<String>,
     preview: UndoPreview,
 }
 
@@ -124,31 +126,25 @@ fn render(frame: &Frame, target: &Target, query: &PreviewQuery) -> Shown {
     let services = frame.services();
     let resolved = target.resolve(frame)?;
     let mut cautions = Vec::new();
+    let mut uncertain = Vec::new();
     let preview = match resolved.place.for_undoing() {
         Err(reason) => UndoPreview::Obstacle(reason),
         Ok(id) => {
             let outcome = rehearse(services, id, &resolved.arguments, |prepared| {
                 cautions.extend(prepared.cautions.iter().map(undo_messages::caution));
-                if !prepared.left_out.is_empty() {
-                    let named = Vec::from_iter(prepared.left_out.iter().take(NAMED_PATHS).map(String::as_str));
-                    cautions.push(
-                        Phrase::new("undo-left-out").count(prepared.left_out.len()).with("paths", named.join(", ")),
-                    );
-                }
+                uncertain.extend(prepared.uncertain.iter().take(SHOWN_UNCERTAIN_FILES).cloned());
                 UndoPreview::of_plan(frame, &resolved.place, prepared, target, query)
             });
             outcome.unwrap_or_else(|error| UndoPreview::of_refusal(frame, &services.workspaces[id], error))
         }
     };
-    Ok(frame.render(StatusCode::OK, &UndoPage { frame, target, resolved: &resolved, cautions, preview }))
+    Ok(frame.render(StatusCode::OK, &UndoPage { frame, target, resolved: &resolved, cautions, uncertain, preview }))
 }
 
 impl UndoPreview {
     fn of_plan(frame: &Frame, place: &Place, prepared: &Prepared, target: &Target, query: &PreviewQuery) -> Self {
         let plan = &prepared.planned.plan;
-        let implied = ImpliedFolders::of(&plan.changes);
-        let mut named: Vec<_> =
-            plan.changes.iter().filter_map(|change| Some((implied.name(change)?, change))).collect();
+        let mut named = list_changes(place.path.as_ref(), &plan.changes, |change| change);
         if named.is_empty() {
             let can_be_redone =
                 matches!(prepared.no_change_reason, NoChangeReason::AlreadyUndone) && target.can_be_redone();
@@ -158,9 +154,9 @@ impl UndoPreview {
             };
         }
         let count = named.len();
-        named.sort_by(|left, right| left.0.cmp(&right.0));
+        named.sort_by(|left, right| left.name.cmp(&right.name));
         if let Some(whole) = &query.whole {
-            named.retain(|(name, _)| name == whole);
+            named.retain(|listed| listed.name == *whole);
         }
         let comparer =
             Comparer::new(frame.services(), if query.whole.is_some() { Extent::WHOLE } else { Extent::BRIEF });
@@ -172,15 +168,14 @@ impl UndoPreview {
             reversals.iter().filter(|reversal| reversal.is_of_command).map(|reversal| reversal.path.as_str()).collect();
         let mut pager = Pager::new("files", query.files, FILES_PER_PAGE);
         let mut files = Vec::new();
-        for (name, change) in &named[pager.fit(named.len())] {
-            let change = change.plain();
-            let entries = changes_of_file(frame.services(), place, name);
-            let comparison =
-                comparer.compare(&change, &entries, || Some([bytes(&change.before)?, bytes(&change.after)?]));
-            files.push(FileDiff {
-                is_of_command: of_commands.contains(name.as_str()),
-                ..FileDiff::new(place, name.clone(), &change, comparison)
-            });
+        for listed in &named[pager.fit(named.len())] {
+            let compare = |change: &Change| {
+                let change = change.plain();
+                let entries = changes_of_file(frame.services(), place, &listed.name);
+                comparer.compare(&change, &entries, || Some([bytes(&change.before)?, bytes(&change.after)?]))
+            };
+            let is_of_command = of_commands.contains(listed.name.as_str());
+            files.push(FileDiff { is_of_command, ..FileDiff::new(place, listed, compare) });
         }
         Self::Changes(Changes {
             plan: prepared.digest.clone(),
@@ -239,6 +234,10 @@ impl ShownConflict {
 }
 
 impl UndoPage<'_> {
+    fn can_copy(&self, conflicts: &[ShownConflict]) -> bool {
+        !self.target.copy_conflicts && conflicts.iter().any(|shown| !shown.conflict.cause.is_about_git())
+    }
+
     fn title(&self) -> Phrase {
         self.frame.say(match (&self.preview, self.target.redo) {
             (UndoPreview::Changes(_), false) => "undo-question",

@@ -9,15 +9,22 @@ use onputer_workspace::WriteWarning;
 pub fn caution(caution: &Caution) -> Phrase {
     let about = |id, paths: &String| Phrase::new(id).with("paths", paths);
     match caution {
+        Caution::DeletesLastCopy { lost, deleted } => about("caution-last-copy", deleted).with("lost", lost),
+        Caution::GitIsOutside => Phrase::new("caution-git-is-outside"),
+        Caution::Discards(paths) => about("caution-discards", paths),
+        Caution::Lost(paths) => about("caution-lost", paths),
+        Caution::Uncertain(paths) => about("caution-uncertain", paths),
+        Caution::MayBeOlder(paths) => about("caution-may-be-older", paths),
+        Caution::OpenDatabases(paths) => about("caution-open-databases", paths),
+        Caution::ConflictsLeft(paths) => about("caution-conflicts-left", paths),
+        Caution::Copies(paths) => about("caution-copies", paths),
+        Caution::RebuiltFoldersGone(paths) => about("caution-rebuilt-folders", paths),
         Caution::CommandsLeft { paths, .. } => about("caution-commands-left", paths),
         Caution::CommandsUnwatched => Phrase::new("caution-commands-unwatched"),
         Caution::NothingRecordedFor(paths) => about("caution-nothing-recorded", paths),
         Caution::CommandRunning => Phrase::new("caution-command-running"),
-        Caution::CommandsOverlapped => Phrase::new("caution-commands-overlapped"),
-        Caution::CommandBeganEarlier => Phrase::new("caution-command-began-earlier"),
         Caution::NotSaved(paths) => about("caution-not-saved", paths),
         Caution::Displaced(paths) => about("caution-displaced", paths),
-        Caution::CommandInterrupted => Phrase::new("caution-command-interrupted"),
         Caution::ClockWasWrong(paths) => about("caution-clock-was-wrong", paths),
         Caution::Quarantined { tasks, paths } => about("caution-quarantined", paths).with("tasks", tasks),
         Caution::MovedAcrossBorder(paths) => about("caution-moved-across-border", paths),
@@ -31,6 +38,7 @@ pub fn no_change_reason(no_change_reason: NoChangeReason, is_redo: bool) -> Phra
         NoChangeReason::AlreadyAsBefore => "idle-as-before",
         _ if is_redo => "idle-nothing-undone",
         NoChangeReason::OnlyCommandsLeft => "idle-only-commands",
+        NoChangeReason::OnlyStayingLeft => "idle-only-staying",
         NoChangeReason::AlreadyUndone => "idle-already-undone",
         NoChangeReason::NothingRecorded => "idle-nothing-recorded",
     })

@@ -9,7 +9,7 @@ use onputer_base::id::{OperationId, TaskId};
 use onputer_base::locale::Phrase;
 use onputer_base::omit::is_false;
 use onputer_journal::index::Relation;
-use onputer_tools::{OwnersChoice, PathText, Since, UndoChanges};
+use onputer_tools::{OnConflict, OwnersChoice, PathText, Since, UndoChanges};
 use onputer_workspace::change::CallId;
 use serde::{Deserialize, Serialize};
 
@@ -37,6 +37,12 @@ pub struct Target {
     /// Whether the paths came from ticking files. An empty `path` then means no file, and not every file.
     #[serde(skip_serializing_if = "is_false")]
     ticked: bool,
+    /// Uncertain files that are taken back with the rest.
+    also: Vec<String>,
+    #[serde(skip_serializing_if = "is_false")]
+    all_uncertain: bool,
+    #[serde(skip_serializing_if = "is_false")]
+    pub copy_conflicts: bool,
     #[serde(skip_serializing_if = "is_false")]
     pub skip_conflicts: bool,
     #[serde(skip_serializing_if = "is_false")]
@@ -77,6 +83,20 @@ impl Target {
         Self { skip_conflicts: true, ..self.clone() }.address()
     }
 
+    pub fn address_with_copies(&self) -> String {
+        Self { copy_conflicts: true, ..self.clone() }.address()
+    }
+
+    pub fn address_with_uncertain(&self) -> String {
+        Self { all_uncertain: true, ..self.clone() }.address()
+    }
+
+    /// The fields of a form that leads to this address.
+    pub fn parameters(&self) -> Vec<(String, String)> {
+        let query = serde_html_form::to_string(self).unwrap_or_default();
+        url::form_urlencoded::parse(query.as_bytes()).into_owned().collect()
+    }
+
     pub fn redo_address(&self) -> String {
         Self { redo: true, ..self.clone() }.address()
     }
@@ -109,6 +129,9 @@ impl Target {
                 Phrase::new("target-files").count(self.path.len()).around("target", resolved.description);
         }
         arguments.include_commands = Some(!self.edits_only);
+        arguments.include_uncertain = self.all_uncertain;
+        arguments.on_conflict = if self.copy_conflicts { OnConflict::Copy } else { OnConflict::Refuse };
+        arguments.owners_choice.ticked.clone_from(&self.also);
         arguments.owners_choice.follows_moves = true;
         arguments.owners_choice.skips_conflicts = self.skip_conflicts;
         arguments.owners_choice.is_redo = self.redo;

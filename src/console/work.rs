@@ -8,7 +8,7 @@ use onputer_base::id::{OperationId, TaskId};
 use onputer_base::locale::Phrase;
 use onputer_journal::activity::CallGroup;
 use onputer_journal::log::TaskSummary;
-use onputer_journal::timeline::ChangeFilter;
+use onputer_journal::timeline::{ChangeFilter, net};
 use onputer_tools::services::Services;
 use onputer_workspace::change::CallId;
 use serde::Deserialize;
@@ -141,18 +141,18 @@ fn file_diffs(
     pager: &mut Pager,
 ) -> Result<Vec<FileDiff>, Problem> {
     let calls: Vec<_> = work.changing_calls().map(|listed| listed.call).collect();
-    let mut changes = if calls.is_empty() {
+    let runs = if calls.is_empty() {
         Vec::new()
     } else {
         net_changes(services, place, &ChangeFilter { calls: Some(calls), ..ChangeFilter::default() })?
     };
+    let mut changes = net::listed(place.path.as_ref(), &runs);
     if let Some(whole) = whole {
-        changes.retain(|(name, _)| name == whole);
+        changes.retain(|listed| listed.name == whole);
     }
     let comparer = Comparer::new(services, if whole.is_some() { Extent::WHOLE } else { Extent::BRIEF });
     let shown = &changes[pager.fit(changes.len())];
-    let mut files: Vec<_> =
-        shown.iter().map(|(name, run)| FileDiff::of_run(services, place, &comparer, name, run)).collect();
+    let mut files: Vec<_> = shown.iter().map(|listed| FileDiff::of_runs(services, place, &comparer, listed)).collect();
     // A file is listed in parts if something else changed it in between, and all but one of those are then out of date.
     for parts in files.chunk_by_mut(|left, right| left.name == right.name) {
         if parts.iter().any(|part| !part.has_changed_since) {

@@ -34,21 +34,25 @@ impl<'a> Browser<'a> {
     }
 
     /// Confirms what a preview shows now, as its button would.
-    fn confirmation(&self, preview: &str) -> Value {
+    pub fn confirmation(&self, preview: &str) -> Value {
         let page = self.page(preview);
         let field = |name: &str| page.rsplit_once(&format!("name=\"{name}\" value=\"")).unwrap().1.split('"').next();
         json!({"plan": field("plan"), "showing": field("showing")})
     }
 
     /// Posts a form, and gives the page that it leads to.
-    fn submit(&self, path: &str, form: Value) -> String {
+    pub fn submit(&self, path: &str, form: Value) -> String {
         self.page(&self.post(path, form, &[]).header("location")["/console".len()..])
+    }
+
+    /// Confirms the undo that a preview shows, and gives the page that follows.
+    pub fn confirm(&self, preview: &str) -> String {
+        self.submit(preview, self.confirmation(preview))
     }
 
     /// Previews the undo of a task, confirms it, and gives the page that follows.
     pub fn undo_task(&self, task_id: &str) -> String {
-        let preview = format!("/undo?task={task_id}");
-        self.submit(&preview, self.confirmation(&preview))
+        self.confirm(&format!("/undo?task={task_id}"))
     }
 
     pub fn post(&self, path: &str, form: Value, headers: &[(&str, &str)]) -> Answer {

@@ -24,7 +24,7 @@ fn at_each_step(fault: &str, check: impl Fn(&mut Server, Option<Value>)) {
         server.files.inject(fault, step);
         let result = server.attempt("apply_patch", arguments(&server, PATCH));
         if !server.files.fault_struck() {
-            assert_eq!(step, 11, "the plan, three stagings, four placings, a sync and the record");
+            assert_eq!(step, 10, "the plan, two stagings, four placings, a sync and the record");
             return assert_eq!(
                 server.files.hashes(),
                 json!({"a": sha256("new\n"), "c": sha256("c\n"), "new/b": sha256("b\n")})
@@ -57,7 +57,7 @@ fn a_rollback_leaves_alone_what_the_user_changed_since_and_says_so() {
     require!(cfg!(debug_assertions), "a debug build");
     let mut server = Server::start();
     server.files.write_all(&[("a", "old\n"), ("d/c", "c\n")]);
-    server.files.inject("abort", 10);
+    server.files.inject("abort", 9);
     assert_eq!(server.attempt("apply_patch", arguments(&server, PATCH)), None);
     server.files.write("a", "mine\n");
     server.restart();
@@ -92,7 +92,7 @@ fn a_rollback_that_cannot_finish_names_the_files_that_are_left() {
     require!(cfg!(debug_assertions), "a debug build");
     let server = Server::start();
     server.files.write_all(&[("a", "old\n"), ("d/c", "c\n")]);
-    server.files.inject("pause", 10);
+    server.files.inject("pause", 9);
     let message = thread::scope(|scope| {
         let call = scope.spawn(|| server.refuses("apply_patch", arguments(&server, PATCH), "rollback_incomplete"));
         server.files.wait_for_fault();

@@ -90,14 +90,15 @@ fn what_was_recorded_just_before_a_kill_is_not_recorded_again() {
 
     server.restart();
     let listed = server.call("list_changes", json!({"task_id": started["task_id"]}));
-    server.text("undo_changes", json!({"since": started["operation_id"]}));
+    server.text("undo_changes", json!({"since": started["operation_id"], "include_uncertain": true}));
     assert_eq!(files.exact_tree(), original);
     let mut paths: Vec<_> = listed["changes"].as_array().unwrap().iter().map(|change| text(&change["path"])).collect();
     paths.sort_unstable();
-    // The second move of `c` is a deletion and a creation, since the record does not say which file it was.
-    assert_eq!(paths, ["a2", "c", "c3", "d", "e"]);
+    // The second move of `c` is a deletion and a creation, since the record does not say which file it was. The
+    // second change of `e` came after the kill, so it is uncertain, and listed apart.
+    assert_eq!(paths, ["a2", "c", "c3", "d", "e", "e"]);
     let report = server.call("read_process", json!({"process_id": started["process_id"]}));
-    assert_eq!(column(&report["changed_files"], "path"), json!(["a", "a2", "c", "c3", "d", "e"]));
+    assert_eq!(column(&report["changed_files"], "path"), json!(["a", "a2", "c", "d", "c3", "e"]));
 }
 
 /// A limit of no bytes on file size refuses every write, as a full disk does.

@@ -85,6 +85,7 @@ error_codes! {
     RollbackIncomplete = "rollback_incomplete": "A write failed, and some files could not be put back",
     UndoConflict = "undo_conflict": "Later changes touch what the undo would take back",
     PlanChanged = "plan_changed": "The undo would no longer do what `expected_plan` stands for",
+    DryRunNeeded = "dry_run_needed": "The undo could leave less than it found, so it takes a dry run's `plan` as `expected_plan`",
     OriginalsUnavailable = "originals_unavailable": "What the undo needs was not kept, or is damaged",
     NoLanguageServer = "no_language_server": "No language server for that language is installed, or none starts",
     LanguageServerNotReady = "language_server_not_ready":

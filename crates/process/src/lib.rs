@@ -58,7 +58,8 @@ pub trait Observer: Send + Sync {
     fn stopping(&self, reason: StopReason);
     /// If descendants still run, their output follows this call, and `output_ended` comes after that.
     fn exited(&self, status: &ProcessStatus, has_descendants: bool) -> io::Result<()>;
-    fn output_ended(&self);
+    /// `was_stopped` says that the descendants did not end by themselves.
+    fn output_ended(&self, was_stopped: bool);
 }
 
 #[derive(Debug, thiserror::Error)]

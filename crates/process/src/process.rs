@@ -235,7 +235,7 @@ impl Process {
             child.linger(&mut &*self, self.stop.cancelled()).await;
             child.release_confinement();
             self.output.lock().finish();
-            self.observer.output_ended();
+            self.observer.output_ended(self.stop.is_cancelled());
             if child.is_alive() {
                 status.not_ended = self.name_survivors(&mut child);
             }

@@ -62,6 +62,12 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     }
 }
 
+/// Waits until a command that has just started, or made its last change, no longer counts as working.
+pub fn let_the_command_rest() {
+    let started = Instant::now();
+    wait_until("the command has rested", || started.elapsed() > Duration::from_millis(3300));
+}
+
 /// Waits until what has been written so far is too old to share its time with a later write, on any file system.
 pub fn let_files_settle() {
     let written = Instant::now();

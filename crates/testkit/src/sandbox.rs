@@ -231,6 +231,29 @@ impl Sandbox {
         run.stdout
     }
 
+    /// Lets the commands of the server and of `sh` make commits.
+    pub fn configure_git(&self) {
+        let settings = "[user]\nname = Test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n\
+                        [safe]\ndirectory = *\n[maintenance]\nauto = false\n";
+        fs::write(self.home.join(".gitconfig"), settings).unwrap();
+    }
+
+    /// HEAD, the branches and tags, the stash and what is staged, as Git itself reports them. It is empty if the
+    /// folder has no `.git`.
+    pub fn git_state(&self, folder: &str) -> String {
+        if !self.root.join(folder).join(".git").exists() {
+            return String::new();
+        }
+        let questions: [&[&str]; 4] = [
+            &["for-each-ref", "refs/heads", "refs/tags", "refs/stash"],
+            &["stash", "list", "--format=%H %gs"],
+            &["ls-files", "--stage"],
+            &["config", "--local", "--list"],
+        ];
+        let answers: String = questions.map(|question| self.git(&[&["-C", folder], question].concat())).concat();
+        fs::read_to_string(self.root.join(folder).join(".git/HEAD")).unwrap() + &answers
+    }
+
     /// Commits everything, in a new repository if need be. Returns the commit's id.
     pub fn commit(&self, message: &str) -> String {
         if !self.exists(".git") {

@@ -24,7 +24,7 @@ pub use commands::stop_process::StopProcess;
 pub use files::commit::Action;
 pub use history::list_changes::{ListChanges, NetChange};
 pub use history::named_encoding::named_encoding;
-pub use history::undo_changes::{OwnersChoice, UndoChanges, UndoConflicts, Undone};
+pub use history::undo_changes::{OnConflict, OwnersChoice, UndoChanges, UndoConflicts, Undone};
 pub use history::undo_plan::{Prepared, rehearse};
 pub use history::undo_remarks::{Caution, NoChangeReason};
 pub use history::{since::Since, task_calls};

@@ -6,6 +6,7 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashSet};
 use std::convert::Infallible;
 use std::io;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use onputer_base::hash::ContentHash;
@@ -58,8 +59,37 @@ pub struct Change<P> {
 pub struct Observation {
     /// Deletions, then updates and moves, then creations, so that a path is emptied before it is filled.
     pub changes: Vec<Change<String>>,
-    /// For the paths that changed well before the scan, a time by which they had, in microseconds since 1970.
+    /// The identity of the workspace's folder.
+    pub root: Option<Identity>,
+    pub facts: ObservedFacts,
+}
+
+/// What is known of a command's changes beside the changes themselves. Times are in microseconds since 1970.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ObservedFacts {
+    /// The order of a moment at which none of the changes had been made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub not_before: Option<i64>,
+    /// For the paths that changed well before the scan, a time by which they had.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub done_by: BTreeMap<String, i64>,
+    /// The paths whose changes cannot be charged to the command with good reason.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub doubts: BTreeMap<String, Doubt>,
+    /// For each `.git` folder that changed, a digest of the repository's state before and after.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub repository_states: BTreeMap<String, [ContentHash; 2]>,
+}
+
+/// Why a change is uncertain.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Doubt {
+    /// Nothing ties it to the command. Its time is given if the way in which the command ends may still do so.
+    Unexplained { time: Option<i64> },
+    /// It is either this command's, or that of one of these others.
+    Shared(Vec<CallId>),
 }
 
 /// A change as one path sees it.
@@ -111,7 +141,8 @@ pub struct ChangeId {
 /// What an undo did to take one change back. It is a change in its own right, which a later undo can reverse.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Reversal {
-    pub of: ChangeId,
+    /// `None` for a change that the undo made on its own account, such as a copy beside a conflict.
+    pub of: Option<ChangeId>,
     /// Whether the change that began this chain of reversals was a command's.
     pub is_of_command: bool,
     /// The path that was put back. `change` cannot say, since it has no side at all if the path was already empty.
@@ -138,6 +169,13 @@ pub enum Status {
     Added,
     Modified,
     Deleted,
+}
+
+impl Doubt {
+    /// Whether it is lifted once the command is known to have been working throughout that span.
+    pub fn is_explained_by(&self, span: &RangeInclusive<i64>) -> bool {
+        matches!(self, Self::Unexplained { time: Some(time) } if span.contains(time))
+    }
 }
 
 impl Node {

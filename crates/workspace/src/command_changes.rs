@@ -16,17 +16,29 @@ pub struct CommandChanges {
     pub not_saved: Vec<NotSaved>,
     #[serde(skip_serializing_if = "is_zero")]
     pub not_saved_omitted: usize,
-    /// Another command ran in the workspace at the same time, so a change may be charged to the wrong one.
+    /// Folders such as `node_modules` that it deleted. An undo leaves them to the tool that makes them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub deleted_rebuilt_folders: Vec<String>,
+    /// Another command ran in the workspace at the same time.
     #[serde(skip_serializing_if = "is_false")]
     pub overlapped: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
 }
 
+impl CommandChanges {
+    pub fn lost(&self) -> impl Iterator<Item = &NotSaved> {
+        self.not_saved.iter().filter(|entry| entry.lost)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct ChangedFile {
     pub path: String,
     pub status: Status,
+    /// The user or another program may have made this change, so an undo leaves it unless asked.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub uncertain: bool,
 }
 
 /// A path that was seen to change, and that an undo will leave as it is.
@@ -34,6 +46,9 @@ pub struct ChangedFile {
 pub struct NotSaved {
     pub path: String,
     pub reason: Uncovered,
+    /// The command deleted or overwrote it, and what it held cannot come back.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub lost: bool,
 }
 
 /// Why the snapshot does not hold a path.
@@ -45,9 +60,14 @@ pub enum Uncovered {
     NotScannedYet,
     TooLarge,
     Unreadable,
+    InUse,
+    // Git's data for a workspace that is only a part of a repository.
+    OutsideWorkspace,
     MovedIn,
     CloudPlaceholder,
     Special,
+    Rebuilt,
+    // Earlier releases left these out.
     Denied,
     Ignored,
 }

@@ -1,4 +1,4 @@
-//! The rules by which walks and scans pass over a path. The `ignore` crate reads the `.gitignore` syntax.
+//! The rules by which walks pass over a path. The `ignore` crate reads the `.gitignore` syntax.
 
 use std::io::Read;
 
@@ -24,7 +24,6 @@ const NAMED_CLASSES: [(&str, &str); 7] = [
 /// One folder's `.gitignore`.
 pub struct IgnoreFile {
     folder: String,
-    pub source: Vec<u8>,
     rules: Gitignore,
 }
 
@@ -36,10 +35,6 @@ impl IgnoreFile {
         Some(source)
     }
 
-    pub fn parse(folder: &str, source: Vec<u8>) -> Self {
-        Self::parse_for_case(folder, source, false)
-    }
-
     pub(super) fn parse_for_case(folder: &str, source: Vec<u8>, ignores_case: bool) -> Self {
         let mut builder = GitignoreBuilder::new(".");
         let _ = builder.case_insensitive(ignores_case);
@@ -48,7 +43,7 @@ impl IgnoreFile {
             // Git passes over a line that it cannot read, too.
             let _ = builder.add_line(None, &as_git_reads(line));
         }
-        Self { folder: folder.to_owned(), source, rules: builder.build().unwrap_or_else(|_| Gitignore::empty()) }
+        Self { folder: folder.to_owned(), rules: builder.build().unwrap_or_else(|_| Gitignore::empty()) }
     }
 }
 

@@ -39,7 +39,7 @@ impl Stamp {
     }
 
     /// The stamp of an open file. Windows gives `changed` only for a file that is open.
-    pub(super) fn of_open(file: &File, metadata: &fs::Metadata) -> Self {
+    pub fn of_open(file: &File, metadata: &fs::Metadata) -> Self {
         let stamp = Self::of(&Metadata::from_just_metadata(metadata.clone()));
         Self { changed: platform::change_time(file).unwrap_or(stamp.changed), ..stamp }
     }

@@ -1,14 +1,18 @@
-//! Looking at everything in a folder, links and denied names too, as the snapshot must. It opens nothing that is
-//! denied.
+//! Looking at everything in a folder, as the snapshot must. It opens denied files too, so nothing that is read through
+//! it may be shown before its path has been checked.
 
+use std::fs::File;
 use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 use cap_std::fs::Metadata;
 use onputer_base::platform;
+use onputer_base::platform::attributes::Attributes;
 
-use crate::ignore_files::{self, IgnoreFile};
+use crate::store::{Hold, Holds};
 use crate::workspace::link_target;
-use crate::{Dir, EntryKind, FileError, Stamp, Workspace, deny, relative};
+use crate::{Dir, EntryKind, FileError, MAX_SAVED_BYTES, Stamp, Workspace, deny, relative};
 
 pub struct Folder<'a> {
     workspace: &'a Workspace,
@@ -23,15 +27,17 @@ pub struct Listed {
     pub stamp: Stamp,
     /// False if the system would not describe it.
     pub is_reachable: bool,
+    /// False for a folder that a cloud would have to be asked for, too.
+    pub is_folder_on_this_computer: bool,
     /// Windows' file attributes.
     attributes: u32,
 }
 
-pub enum Privacy {
-    Open,
-    Denied,
-    /// One of the server's own files, which change all the time.
-    Own,
+/// A regular file, as it was when it was opened.
+pub struct OpenFile {
+    pub file: File,
+    pub size: u64,
+    pub attributes: Arc<Attributes>,
 }
 
 impl<'a> Folder<'a> {
@@ -39,25 +45,23 @@ impl<'a> Folder<'a> {
         Ok(Self { workspace, path, handle: workspace.open_folder(path)? })
     }
 
-    /// Lists the names that `is_wanted`.
+    /// Lists the names that `is_wanted`, apart from the server's own files, which change all the time.
     pub fn list(&self, is_wanted: impl Fn(&str) -> bool) -> io::Result<Vec<Listed>> {
         let mut listed = Vec::new();
         for entry in self.handle.entries()? {
             let entry = entry?;
             let name = entry.name();
-            if !is_wanted(&name) || self.is_empty_git(&name) {
+            if !is_wanted(&name) || self.is_empty_git(&name) || self.is_servers_own(&name) || self.is_systems_own(&name)
+            {
                 continue;
             }
             listed.push(match entry.metadata() {
                 Ok(metadata) => {
-                    let kind = metadata.file_type().into();
-                    Listed {
-                        name,
-                        kind,
-                        stamp: Stamp::of(&metadata),
-                        is_reachable: true,
-                        attributes: attributes(&metadata),
-                    }
+                    let (kind, attributes) = (metadata.file_type().into(), attributes(&metadata));
+                    let is_folder_on_this_computer =
+                        kind == EntryKind::Directory && !platform::is_placeholder(attributes, || self.absolute(&name));
+                    let stamp = Stamp::of(&metadata);
+                    Listed { name, kind, stamp, is_reachable: true, is_folder_on_this_computer, attributes }
                 }
                 Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
                 Err(_) => Listed {
@@ -65,6 +69,7 @@ impl<'a> Folder<'a> {
                     kind: EntryKind::Special,
                     stamp: Stamp::default(),
                     is_reachable: false,
+                    is_folder_on_this_computer: false,
                     attributes: 0,
                 },
             });
@@ -84,39 +89,55 @@ impl<'a> Folder<'a> {
                 .is_ok_and(|mut entries| entries.next().is_none())
     }
 
-    pub fn privacy(&self, name: &str) -> Privacy {
-        if deny::is_temporary_name(name) || self.workspace.is_protected(&relative::join(self.path, name)) {
-            Privacy::Own
-        } else if self.workspace.denies_entry(self.path, name) {
-            Privacy::Denied
-        } else {
-            Privacy::Open
-        }
+    /// What these folders hold is the system's view of itself, and no file.
+    fn is_systems_own(&self, name: &str) -> bool {
+        cfg!(unix)
+            && self.path.is_empty()
+            && ["proc", "sys", "dev"].contains(&name)
+            && self.workspace.root().parent().is_none()
+    }
+
+    fn is_servers_own(&self, name: &str) -> bool {
+        deny::is_temporary_name(name) || self.workspace.is_protected(&relative::join(self.path, name))
+    }
+
+    /// The folder's own stamp. On Windows, the one in its parent's listing may be out of date.
+    pub fn stamp(&self) -> io::Result<Stamp> {
+        Ok(Stamp::of(&self.handle.dir_metadata()?))
+    }
+
+    /// An entry's stamp as it is now.
+    pub fn stamp_of(&self, name: &str) -> io::Result<Stamp> {
+        Ok(Stamp::of(&self.handle.symlink_metadata(name)?))
     }
 
     /// Whether opening the entry would fetch it from a cloud.
     pub fn is_placeholder(&self, entry: &Listed) -> bool {
-        platform::is_placeholder(entry.attributes, || self.workspace.join(self.path).join(&entry.name))
+        platform::is_placeholder(entry.attributes, || self.absolute(&entry.name))
     }
 
-    pub fn read(&self, name: &str, max_bytes: u64) -> Result<Vec<u8>, FileError> {
-        if !matches!(self.privacy(name), Privacy::Open) {
-            return Err(FileError::DeniedPath(name.to_owned()));
-        }
-        let (file, metadata) = crate::open_in(&self.handle, name, name, max_bytes)?;
-        let mut bytes = Vec::new();
-        crate::read_whole(file, &metadata, &mut bytes).map_err(FileError::io(name))?;
-        Ok(bytes)
+    pub fn open_file(&self, name: &str) -> Result<OpenFile, FileError> {
+        let (file, metadata) = crate::open_in(&self.handle, name, name, MAX_SAVED_BYTES)?;
+        let attributes = Arc::new(Attributes::to_save(&file, &metadata, &self.absolute(name)));
+        Ok(OpenFile { file, size: metadata.len(), attributes })
+    }
+
+    /// The attributes of a folder in this one.
+    pub fn attributes_of_folder(&self, name: &str) -> Option<Arc<Attributes>> {
+        let file = self.handle.open_dir_nofollow(name).and_then(|folder| folder.open_itself(false)).ok()?;
+        Some(Arc::new(Attributes::to_save(&file, &file.metadata().ok()?, &self.absolute(name))))
+    }
+
+    pub fn take_hold(&self, name: &str, file: &OpenFile, holds: &Holds<'_>) -> Option<Hold> {
+        holds.take(&self.handle, name, &file.file, &self.absolute(name))
     }
 
     pub fn link_target(&self, name: &str) -> io::Result<String> {
         link_target(&self.handle, name)
     }
 
-    /// The text of the `.gitignore` among these entries.
-    pub fn ignore_source(&self, listed: &[Listed]) -> Option<Vec<u8>> {
-        let entry = listed.iter().find(|entry| entry.name == ignore_files::FILE_NAME)?;
-        if self.is_placeholder(entry) { None } else { IgnoreFile::read_source(&self.handle) }
+    fn absolute(&self, name: &str) -> PathBuf {
+        self.workspace.join(&relative::join(self.path, name))
     }
 }
 

@@ -5,7 +5,7 @@ use onputer_testkit::*;
 use crate::oauth;
 
 /// Each changed file as `status path`.
-fn changed(result: &Value) -> Vec<String> {
+pub fn changed(result: &Value) -> Vec<String> {
     let files = result["changed_files"].as_array().unwrap_or_else(|| panic!("{result}"));
     files.iter().map(|file| format!("{} {}", text(&file["status"]), text(&file["path"]))).collect()
 }
@@ -45,16 +45,31 @@ fn edits_between_commands_are_the_owners() {
 }
 
 #[test]
-fn a_task_leaves_its_commands_unless_asked_and_says_so() {
+fn a_task_is_undone_with_its_commands() {
     let server = Server::start();
-    let task_id = server.start_task();
-    server.text("write_file", json!({"path": "written", "content": "", "task_id": task_id}));
-    server.text("run_command", with(shell("echo > made", "echo.> made"), json!({"task_id": task_id})));
-    let undone = server.text("undo_changes", json!({"target_task_id": task_id}));
-    assert_has(&warnings(&undone), &["left: made", "include_commands"]);
-    assert_eq!(Vec::from_iter(server.files.tree().into_keys()), ["made"]);
-    server.text("undo_changes", json!({"target_task_id": task_id, "include_commands": true}));
-    assert_eq!(server.files.tree(), Tree::new());
+    server.files.write_all(&[("main.py", "import old\n"), ("old.py", "")]);
+    let (before, task_id) = (server.files.tree(), server.start_task());
+    server.chat_edit(&server.files, &task_id, "main.py", ["old", "new"]);
+    server.text("run_command", with(shell("mv old.py new.py", "move old.py new.py"), json!({"task_id": task_id})));
+    assert_eq!(warnings(&server.text("undo_changes", json!({"target_task_id": task_id}))), "");
+    assert_eq!(server.files.tree(), before);
+}
+
+#[test]
+fn a_task_leaves_its_commands_if_asked_or_if_the_caller_may_not_run_any() {
+    let server = Server::start();
+    for (caller, arguments) in
+        [(Client::clone(&server), json!({"include_commands": false})), (server.connect("write").0, json!({}))]
+    {
+        let task_id = server.start_task();
+        server.text("write_file", json!({"path": "written", "content": "", "task_id": task_id}));
+        server.text("run_command", with(shell("echo > made", "echo.> made"), json!({"task_id": task_id})));
+        let undone = caller.text("undo_changes", with(arguments, json!({"target_task_id": task_id})));
+        assert_has(&warnings(&undone), &["left: made", "include_commands"]);
+        assert_eq!(Vec::from_iter(server.files.tree().into_keys()), ["made"]);
+        server.text("undo_changes", json!({"target_task_id": task_id, "include_commands": true}));
+        assert_eq!(server.files.tree(), Tree::new());
+    }
 }
 
 #[test]
@@ -97,33 +112,35 @@ fn a_scan_that_runs_out_of_time_says_what_is_not_covered() {
     require!(cfg!(debug_assertions), "a debug build");
     let files = Sandbox::new();
     files.write_all(&[("d/a", "a"), ("b", "b")]);
+    // With no room, the background cannot copy `b` in time either.
+    files.configure(json!({"snapshotMaxBytes": 0}));
     let server = Server::launch(&files, files.onputer().env("ONPUTER_TEST_FAULT_SCAN_MS", "0"));
     let ran = server.call("run_command", shell("rm b; echo > made", "del b& echo.> made"));
-    assert_has(&ran["warnings"].to_string(), &["not cover", "b, d/"]);
-    assert_eq!(ran["not_saved"], json!([{"path": "b", "reason": "not_scanned_yet"}]));
-    server.chat_undo(&ran);
+    assert_has(&ran["warnings"].to_string(), &["has not saved", "d/"]);
+    assert_eq!(ran["not_saved"], json!([{"path": "b", "reason": "store_full", "lost": true}]));
+    server.text("undo_changes", with(target(&ran), json!({"paths": ["made"]})));
     assert_eq!(files.hashes(), json!({"d/a": sha256("a")}));
 }
 
 #[cfg(unix)]
-mod unix {
+pub mod unix {
     use super::*;
 
-    fn run(server: &Server, command: &str) -> Value {
+    pub fn run(server: &Server, command: &str) -> Value {
         let ran = server.call("run_command", shell(command, ""));
         assert_eq!(ran["exit_code"], 0, "{ran}");
         ran
     }
 
     /// Starts a command that runs `first`, waits for `finish`, and runs `last`.
-    fn begin(server: &Server, name: &str, first: &str, last: &str) -> Value {
+    pub fn begin(server: &Server, name: &str, first: &str, last: &str) -> Value {
         let command = format!("{first}; touch ~/{name}.began; until [ -e ~/{name}.go ]; do sleep 0.01; done; {last}");
         let started = server.call("run_command", json!({"workspace": 0, "command": command, "wait_seconds": 0}));
         wait_until("it has begun", || server.files.home.join(format!("{name}.began")).exists());
         started
     }
 
-    fn finish(server: &Server, name: &str, started: &Value) -> Value {
+    pub fn finish(server: &Server, name: &str, started: &Value) -> Value {
         server.files.write(&format!("../{name}.go"), "");
         server.call("read_process", json!({"process_id": started["process_id"], "wait_seconds": 45}))
     }
@@ -199,41 +216,15 @@ mod unix {
     }
 
     #[test]
-    fn the_ignore_rules_are_those_from_before_the_command() {
+    fn a_fifo_is_named_and_left_alone() {
         let server = Server::start();
-        server.files.write_all(&[
-            (".gitignore", "*.log\nbuild/\n"),
-            ("old.log", "l"),
-            ("build/out", "o"),
-            ("src", "s"),
-        ]);
-        let before = server.files.tree();
-        let ran = run(&server, "echo src > .gitignore; echo changed > src");
-        assert_eq!(changed(&ran), ["modified .gitignore", "modified src"]);
-        assert_eq!(changed(&run(&server, "echo 1 >> old.log; printf l > old.log; touch src")), [""; 0]);
-        server.chat_undo(&ran);
-        assert_eq!(server.files.tree(), before);
-        assert_eq!(changed(&run(&server, "echo 1 > old.log; echo 2 > src")), ["modified src"]);
-    }
-
-    #[test]
-    fn what_is_not_saved_is_listed_with_its_reason_and_left_alone() {
-        let server = Server::start();
-        server.files.sh("echo '*.log' > .gitignore; echo SECRET-VALUE > .env; echo only > kept.log; mkdir .git; truncate -s 65M big");
-        let ran =
-            run(&server, "echo 1 >> .env; echo 1 >> big; mv kept.log notes; touch .git/x; mkfifo pipe; echo > made");
-        let reasons: Value = ran["not_saved"]
-            .as_array()
-            .unwrap()
-            .iter()
-            .map(|entry| (text(&entry["path"]), entry["reason"].clone()))
-            .collect();
-        let expected = json!({"big": "too_large", "notes": "moved_in", "pipe": "special", ".env": "denied", ".git/": "denied", "kept.log": "ignored"});
-        assert_eq!((changed(&ran), reasons), (vec!["added made".to_owned()], expected));
-        assert_has(&warnings(&server.chat_undo(&ran)), &["not saved", ".env"]);
-        assert_eq!(["notes", "made"].map(|path| server.files.exists(path)), [true, false]);
-        let stored = Sandbox::files_in(&server.files.history());
-        assert!(stored.values().all(|bytes| memchr::memmem::find(bytes, b"SECRET-VALUE").is_none()));
+        let ran = run(&server, "mkfifo pipe; echo > made");
+        assert_eq!(
+            (changed(&ran), &ran["not_saved"]),
+            (vec!["added made".to_owned()], &json!([{"path": "pipe", "reason": "special"}]))
+        );
+        assert_has(&warnings(&server.chat_undo(&ran)), &["not saved", "pipe"]);
+        assert_eq!(["pipe", "made"].map(|path| server.files.exists(path)), [true, false]);
     }
 
     #[test]
@@ -241,7 +232,7 @@ mod unix {
         let server = Server::start();
         server.files.write_all(&[("a", "source\n"), ("b", "b\n")]);
         let before = server.files.tree();
-        for command in ["truncate -s 70M a; rm b", "rm a b; mkfifo a"] {
+        for command in ["truncate -s 200G a; rm b", "rm a b; mkfifo a"] {
             let ran = run(&server, command);
             assert_eq!(changed(&ran), ["modified a", "deleted b"]);
             assert_has(&server.refuses("undo_changes", target(&ran), "undo_conflict"), &["a: ", "delete it first"]);
@@ -282,12 +273,13 @@ mod unix {
     fn a_full_store_stops_no_command_and_stays_within_its_cap() {
         let server = Server::with(json!({"snapshotMaxBytes": 300_000}));
         server.files.sh("echo small > a; head -c 500000 /dev/urandom > noise");
+        let before = server.files.hashes();
         let ran = run(&server, "rm noise; head -c 500000 /dev/urandom > a");
-        assert_eq!(ran["not_saved"], json!([{"path": "noise", "reason": "store_full"}]));
+        assert_eq!(ran.get("not_saved"), None);
         assert_has(&ran["warnings"].to_string(), &["snapshotMaxBytes"]);
         let after = server.files.tree();
         let undone = server.chat_undo(&ran);
-        assert_eq!(server.files.hashes(), json!({"a": sha256("small\n")}));
+        assert_eq!(server.files.hashes(), before);
         server.chat_undo(&undone);
         assert!(server.files.tree() == after);
         assert!(server.files.history().join("contents.db").metadata().unwrap().len() <= 300_000);
@@ -333,23 +325,6 @@ mod unix {
         server.chat_undo(&started);
         assert_eq!(files.text("both"), "1\n2\nthree\n4\n5\n");
         assert_eq!(Vec::from_iter(files.tree().into_keys()), ["both", "inner/a", "inner/c", "new/b"]);
-    }
-
-    #[test]
-    fn going_back_to_a_moment_leaves_what_changed_before_it_under_a_long_command() {
-        let server = Server::start();
-        server.files.write_all(&[("mine", "1\n"), ("built", "1\n")]);
-        let started = begin(&server, "serve", "true", "true");
-        server.files.write_all(&[("mine", "2\n"), ("notes/new", "")]);
-        let edited = std::time::Instant::now();
-        wait_until("the edits are older than the tick of any file system", || edited.elapsed().as_millis() > 2100);
-        let before = server.files.tree();
-        let written = server.text("write_file", json!({"path": "f", "content": ""}));
-        server.files.write("built", "2\n");
-        let undone = server.text("undo_changes", json!({"since": word_after(&written, "operation_id")}));
-        assert_has(&warnings(&undone), &["already running", "by hand"]);
-        assert_eq!(server.files.tree(), before);
-        finish(&server, "serve", &started);
     }
 
     #[test]
@@ -400,12 +375,13 @@ mod unix {
         let before = server.files.exact_tree();
         let started = begin(&server, "cut", "rm -rf d private; echo new > a", "true");
         server.text("write_file", json!({"path": "written", "content": ""}));
+        server.wait_for_a_pulse();
         server.kill();
         server.files.write("../cut.go", "");
         server.restart();
         let ran = server.call("read_process", json!({"process_id": started["process_id"]}));
         assert_eq!(changed(&ran), ["modified a", "deleted d/e/b", "deleted private/k"]);
-        assert_has(&warnings(&server.chat_undo(&started)), &["onputer stopped"]);
+        assert_eq!(warnings(&server.chat_undo(&started)), "");
         server.files.sh("rm written");
         assert_eq!(server.files.exact_tree(), before);
         // It is looked into once, so later edits are the owner's again.
@@ -415,7 +391,7 @@ mod unix {
     }
 
     #[test]
-    fn git_keeps_its_index_and_a_reset_is_undone() {
+    fn an_undo_of_files_leaves_gits_index_alone() {
         require!(has_program("git"), "Git");
         let server = Server::start();
         server.files.write_all(&[("a", "1\n"), ("nested/b", "1\n")]);
@@ -424,7 +400,6 @@ mod unix {
         let (before, index) = (server.files.exact_tree(), server.files.bytes(".git/index"));
         server.chat_undo(&run(&server, "rm nested/b"));
         assert_eq!(server.files.bytes(".git/index"), index);
-        server.chat_undo(&run(&server, "git reset -q --hard && git clean -qfd"));
         assert_eq!(server.files.exact_tree(), before);
     }
 }

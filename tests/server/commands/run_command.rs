@@ -377,7 +377,7 @@ fn no_program_is_found_in_a_workspace() {
 #[cfg(unix)]
 #[test]
 fn a_workspace_that_is_the_whole_computer_still_has_its_programs() {
-    let server = Server::with(json!({"roots": ["/"]}));
+    let server = Server::with(json!({"roots": ["/"], "snapshots": false}));
     assert_eq!(
         server.text("run_command", with(shell("true", ""), json!({"shell": "bash"}))).lines().next(),
         Some("exit 0")

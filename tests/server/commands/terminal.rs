@@ -162,8 +162,8 @@ mod unix {
         require!(has_program("python3"), "Python");
         let server = Server::start();
         let script = "import getpass\nname = input('Name? ')\nword = getpass.getpass()\ngetpass.getpass('Again? ')\n\
-                      open('got', 'w').write(word)\ninput(f'{name} gave {word}. More? ')\ninput('More? ')";
-        server.files.write_all(&[("ask.py", script), (".gitignore", "got")]);
+                      open('../got', 'w').write(word)\ninput(f'{name} gave {word}. More? ')\ninput('More? ')";
+        server.files.write("ask.py", script);
         let login = start(&server, "python3 ask.py", "", r"Name\? $");
         let name = ask(&server, &login, &format!("김 {TOKEN}\n"), "Password: $");
         assert_eq!(recorded_request(&server, &name).0, "김 [REDACTED]\n");
@@ -178,7 +178,7 @@ mod unix {
         let other = with(keyed, json!({"process_id": login["process_id"], "input": "another one\n"}));
         server.refuses("write_process", other, "idempotency_conflict");
         ask(&server, &login, "plum 자두 pie\n", r"\? $");
-        assert_eq!(server.files.text("got"), "plum 자두 pie");
+        assert_eq!(server.files.text("../got"), "plum 자두 pie");
         assert!(["plum", "another one", TOKEN].iter().all(|secret| !history_holds(&server, secret)));
     }
 

@@ -148,7 +148,7 @@ fn writing_keeps_its_keys_and_codes() {
     let text = "*** Add File: b\n+x\n*** Delete File: lossy\n*** Update File: a\n*** Move to: c\n";
     tour.call("apply_patch", in_task(apply_patch::arguments(&server, text)));
     server.call("run_command", in_task(shell("true", "")));
-    tour.call("undo_changes", json!({"target_task_id": task_id, "dry_run": true}));
+    tour.call("undo_changes", json!({"target_task_id": task_id, "dry_run": true, "include_commands": false}));
     tour.fail("undo_changes", "an unknown task", json!({"target_task_id": NO_ID}));
     tour.fail("undo_changes", "an unknown call", json!({"target_task_id": task_id, "target_operation_id": NO_ID}));
     files.write("b", "mine\n");
@@ -207,7 +207,9 @@ fn commands_and_tasks_keep_their_keys_and_codes() {
     for tool in ["read_process", "stop_process"] {
         tour.call(tool, json!({"process_id": long["process_id"]}));
     }
-    tour.call("read_task", in_task(json!({"limit": 50})));
+    for offset in [0, 50] {
+        tour.call("read_task", in_task(json!({"offset": offset, "limit": 50})));
+    }
     tour.call("list_tasks", json!({}));
     tour.call("list_processes", json!({}));
     server.call("run_command", json!({"command": "sleep 100", "wait_seconds": 0}));

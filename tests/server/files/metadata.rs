@@ -132,6 +132,25 @@ mod linux {
     }
 
     #[test]
+    fn what_a_command_deletes_or_strips_comes_back_with_its_metadata() {
+        let files = Sandbox::new();
+        files.write("d/a", "old\n");
+        for path in ["d", "d/a"].map(|path| files.root.join(path)) {
+            let set = |name: &str, value: &[u8]| xattr::set(&path, name, value).is_ok();
+            require!(set(ACCESS_LIST, &barring_list()) && set("user.출처", b"web"), "access lists and attributes");
+            require!(chown(&path, Some(1234), Some(4321)).is_ok(), "root");
+        }
+        let before = ["d", "d/a"].map(|path| traits(&files, path));
+        let mut server = Server::on(&files);
+        for command in ["rm -r d", "chown 0:0 d d/a", "echo new > b; mv b d/a"] {
+            let ran = server.text("run_command", shell(command, ""));
+            server.restart();
+            server.chat_undo(&ran);
+            assert_eq!(["d", "d/a"].map(|path| traits(&files, path)), before, "{command}");
+        }
+    }
+
+    #[test]
     fn an_undo_from_the_command_line_says_what_it_could_not_keep() {
         require!(rustix::process::geteuid().is_root(), "root");
         let files = Sandbox::new();

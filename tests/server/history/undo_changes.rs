@@ -38,7 +38,7 @@ fn a_task_is_undone_after_a_restart_and_so_is_the_undo() {
     );
     let undone = server.call("undo_changes", json!({"target_task_id": task_id}));
     assert_eq!((server.files.tree(), server.files.exists("new")), (before, false));
-    assert_has(&undone["warnings"].to_string(), &["ran commands"]);
+    assert_eq!(undone.get("warnings"), None);
     server.text("undo_changes", json!({"target_task_id": undone["task_id"]}));
     assert_eq!(server.files.tree(), after);
 }

@@ -53,3 +53,14 @@ fn a_tracked_private_file_in_a_nested_repository_is_named_as_not_compared() {
     );
     assert_eq!(column(&reader.call("git_changes", json!({"path": "sub/*"}))["files"], "path"), json!(["sub/*"]));
 }
+
+#[test]
+fn the_private_files_and_the_repository_that_a_command_makes_are_listed_and_removed() {
+    require!(has_bubblewrap() && has_program("git"), "bubblewrap and Git");
+    let files = Sandbox::new();
+    let guarded = Guarded::on(&files);
+    let ran = guarded.run("echo > .envrc; echo > .npmrc; git init -q sub; git -C sub config core.fsmonitor ./run");
+    assert_eq!(column(&ran["changed_files"], "path"), json!([".envrc", ".npmrc", "sub/.git/"]));
+    guarded.chat.chat_undo(&ran);
+    assert_eq!(files.root.read_dir().unwrap().count(), 0);
+}

@@ -53,27 +53,42 @@ impl CallGroup {
         Self { calls: vec![listed.clone()] }
     }
 
-    /// Each changed path, with what has become of the work's changes to it.
+    /// Each path that the work has changed, with what has become of those changes.
     pub fn files(&self) -> BTreeMap<&str, UndoState> {
+        self.files_where(|listed, path| listed.uncertain_paths.binary_search(path).is_err())
+    }
+
+    /// As `files`, for the paths that changed while its commands ran, but perhaps not through them.
+    pub fn uncertain_files(&self) -> BTreeMap<&str, UndoState> {
+        self.files_where(|listed, path| listed.uncertain_paths.binary_search(path).is_ok())
+    }
+
+    fn files_where(&self, is_wanted: impl Fn(&ListedCall, &String) -> bool) -> BTreeMap<&str, UndoState> {
         let chains = self.undo_states_of_chains();
         let mut files = BTreeMap::new();
         for listed in &self.calls {
-            let mut reversed = HashMap::new();
+            let mut reversed = BTreeMap::new();
             for link in &listed.links {
                 reversed.extend(link.paths.iter().map(|path| (path.as_str(), chains[&link.chain])));
             }
-            for path in &listed.paths {
+            for path in listed.paths.iter().filter(|path| is_wanted(listed, path)) {
+                // A private folder is as the first file in it.
+                let is_match = |other: &str| other == path || (path.ends_with('/') && other.starts_with(path));
+                let found = reversed.range(path.as_str()..).next().filter(|(other, _)| is_match(other));
                 let undo_state = files.entry(path.as_str()).or_insert(UndoState::Void);
-                *undo_state = undo_state.and(reversed.get(path.as_str()).copied().unwrap_or(UndoState::InEffect));
+                *undo_state = undo_state.and(found.map_or(UndoState::InEffect, |(_, undo_state)| *undo_state));
             }
         }
         files
     }
 
-    /// What has become of the work as a whole. Folders count only if no file has changed, since an undo leaves a folder
-    /// that something else has been put in.
+    /// What has become of the work as a whole. Uncertain files and folders count only if nothing else has changed,
+    /// since an undo leaves the former, and a folder that something else has been put in.
     pub fn undo_state(&self) -> UndoState {
-        let files = self.files();
+        let mut files = self.files();
+        if files.is_empty() {
+            files = self.uncertain_files();
+        }
         if !files.is_empty() {
             files.into_values().fold(UndoState::Void, UndoState::and)
         } else if self.changing_calls().any(|listed| listed.links.is_empty()) {
@@ -106,7 +121,12 @@ impl CallGroup {
         undo_states
     }
 
-    /// What commands changed that no undo can bring back, in order.
+    /// What commands destroyed that no undo can bring back, in order.
+    pub fn lost_paths(&self) -> BTreeSet<&str> {
+        self.calls.iter().flat_map(|listed| &listed.lost_paths).map(String::as_str).collect()
+    }
+
+    /// What else commands changed that was not saved, in order.
     pub fn unsaved_paths(&self) -> BTreeSet<&str> {
         self.calls.iter().flat_map(|listed| &listed.unsaved_paths).map(String::as_str).collect()
     }

@@ -1,18 +1,21 @@
 //! One call, with what it takes to group it, find it and list it.
 
 use std::collections::BTreeSet;
+use std::path::Path;
 
 use jiff::Timestamp;
 use onputer_base::access::Connection;
 use onputer_base::hash::ContentHash;
 use onputer_base::process_status::ProcessState;
 use onputer_base::text::first_chars;
-use onputer_workspace::change::{CallId, Change};
+use onputer_workspace::change::CallId;
 use onputer_workspace::command_changes::Uncovered;
+use onputer_workspace::listed_name;
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::log::{CallRole, OperationRecord, OperationState, ProcessRecord, Task, TaskState};
+use crate::timeline::ChangeDetails;
 
 /// A longer command is a script or a file's content. Only this much of it is searched.
 const MAX_COMMAND_CHARS: usize = 2000;
@@ -30,9 +33,14 @@ pub struct ListedCall {
     pub exit_code: Option<i64>,
     pub command: Option<String>,
     /// The files that the call changed, sorted and in Unicode's composed form (NFC). A move has both of its names here.
+    /// A private folder stands for all that is in it, and ends with a `/`.
     pub paths: Vec<String>,
-    /// The files that its command changed and that were not saved. Ignored files are mostly a build's, and are left
-    /// out.
+    /// Those of `paths` of which every change is uncertain.
+    pub uncertain_paths: Vec<String>,
+    /// What its command destroyed beyond undo.
+    pub lost_paths: Vec<String>,
+    /// The other files that its command changed and that were not saved. An earlier release left out ignored files,
+    /// which are mostly a build's and are not named.
     pub unsaved_paths: Vec<String>,
     /// The numbers of the call's records of changes. A call that only made a folder has a record, but no path.
     pub parts: Vec<u32>,
@@ -102,16 +110,20 @@ impl ListedCall {
         state: &TaskState,
         call: &OperationRecord,
         role: CallRole,
-        observed: impl Iterator<Item = &'a Change<String>>,
+        observed: impl Iterator<Item = &'a ChangeDetails>,
     ) -> Self {
         let operation_id = call.operation_id;
         let process = state.process_of(operation_id);
         let command = process.map(|process| first_chars(&process.command, MAX_COMMAND_CHARS));
         let mut paths: BTreeSet<String> =
             state.written_by(operation_id).map(|change| change.path.nfc().collect()).collect();
-        for change in observed.filter(|change| !change.is_about_folder()) {
-            paths.extend(change.sides().map(|side| side.path.nfc().collect()));
+        let mut uncertain_paths = BTreeSet::new();
+        for details in observed.filter(|details| !details.change.is_about_folder()) {
+            let names = details.change.sides().map(|side| listed_name(Path::new(&state.workspace_path), &side.path));
+            let known = if details.doubt.is_some() { &mut uncertain_paths } else { &mut paths };
+            known.extend(names.map(|name| name.nfc().collect::<String>()));
         }
+        uncertain_paths.retain(|path| paths.insert(path.clone()));
         let not_saved = state.command_changes(operation_id).unwrap_or_default().not_saved;
         // The owner's answer belongs with the work of the connection that asked.
         let request = if role == CallRole::OwnersAnswer { answered_request(task, state, call) } else { None };
@@ -123,7 +135,8 @@ impl ListedCall {
         for path in paths.iter().chain(not_saved.iter().map(|file| &file.path)) {
             words.extend(["\n", path]);
         }
-        let unsaved = not_saved.into_iter().filter(|file| file.reason != Uncovered::Ignored);
+        let (lost, mut unsaved): (Vec<_>, Vec<_>) = not_saved.into_iter().partition(|file| file.lost);
+        unsaved.retain(|file| file.reason != Uncovered::Ignored);
         Self {
             call: CallId { task_id: task.id(), operation_id },
             time: call.started_at.0,
@@ -135,7 +148,9 @@ impl ListedCall {
             exit_code: process.and_then(|process| process.status.exit_code),
             command: command.map(str::to_owned),
             paths: paths.into_iter().collect(),
-            unsaved_paths: unsaved.map(|file| file.path).collect(),
+            uncertain_paths: uncertain_paths.into_iter().collect(),
+            lost_paths: lost.into_iter().map(|file| file.path).collect(),
+            unsaved_paths: unsaved.into_iter().map(|file| file.path).collect(),
             parts: state.records_of(operation_id).iter().map(|record| record.part).collect(),
             title: if state.automatic { None } else { Some(state.title.clone()) },
             words: fold(&words),

@@ -72,9 +72,12 @@ fn full_log() -> (TaskId, Vec<u8>) {
     let operation = begin(&task, &json!({"a": 1})).unwrap();
     let changes = vec![Change::at("한.txt", None, Some(Node::file(b"x\n", None)))];
     operation
-        .plan(&Batch { id: operation.id, root: None, changes, contents: Default::default() }, Vec::new(), &|_| {
-            Ok("x\n".into())
-        })
+        .plan(
+            &Batch { id: operation.id, root: None, changes, contents: Default::default() },
+            Vec::new(),
+            Path::new(""),
+            &|_| Ok("x\n".into()),
+        )
         .unwrap();
     operation.confirm().unwrap();
     let process = ProcessLog::prepare(&operation, "echo\t😀", Path::new("/srv/demo"), Default::default()).unwrap();

@@ -2,11 +2,12 @@
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
+use std::ops::RangeInclusive;
 
 use onputer_base::access::Connection;
 use onputer_base::hash::ContentHash;
 use onputer_base::id::{OperationId, TaskId};
-use onputer_workspace::change::{Change, ChangeId, Identity, Node, RecordId, Reversal, Status};
+use onputer_workspace::change::{Change, ChangeId, Identity, Node, ObservedFacts, RecordId, Reversal, Status};
 use onputer_workspace::command_changes::ChangedFile;
 use rusqlite::{OptionalExtension, Result, Transaction, params};
 use xxhash_rust::xxh3::xxh3_64;
@@ -18,6 +19,7 @@ use crate::log::old_formats::{self, OldUndo};
 use crate::log::{
     CallRole, ChangeList, FileChange, LoggedRecord, OperationRecord, Task, TaskState, TaskStatus, TimelinePoint,
 };
+use crate::repository::GitPath;
 use crate::timeline::{ChangeDetails, ChangeFilter, ChangeRecord, FoundChain};
 
 /// All that is to be written of one task. Making it reads the task's files, so that many can be made side by side.
@@ -54,6 +56,8 @@ struct RecordRows {
     old_undo: Option<OldUndo>,
     /// Its `.undo` file should be there, but cannot be read.
     is_damaged: bool,
+    /// The end of its command has explained some changes, which the index may still have as uncertain.
+    may_have_fewer_doubts: bool,
 }
 
 impl TaskRows {
@@ -70,8 +74,7 @@ impl TaskRows {
                 records.push(rows);
             }
             let observed = records.iter().filter(|rows| rows.record.id.part > 0).flat_map(|rows| &rows.changes);
-            let listed =
-                ListedCall::new(task, &state, call, role_of(&call.name), observed.map(|details| &details.change));
+            let listed = ListedCall::new(task, &state, call, role_of(&call.name), observed);
             let process = state.process_of(call.operation_id);
             let process =
                 process.map(|process| (process.process_id.to_string(), process.started_at.0.as_microsecond()));
@@ -122,11 +125,12 @@ impl RecordRows {
             is_saved: change_list.is_some(),
         };
         let stored_identity = change_list.as_ref().and_then(|change_list| change_list.root);
+        let explained = state.watch(operation_id).map_or(&[][..], |watch| &watch.explained);
         let changes = match change_list {
-            Some(ChangeList { changes, reversals, done_by, .. }) if reversals.is_empty() => {
+            Some(ChangeList { changes, reversals, observed, .. }) if reversals.is_empty() => {
                 let mut links = first_links(changes, id);
                 for link in &mut links {
-                    link.done_by = done_by.get(&link.path).copied();
+                    add_facts(link, &observed, explained);
                 }
                 links
             }
@@ -141,6 +145,7 @@ impl RecordRows {
             workspace: task.workspace_key(),
             workspace_path: state.workspace_path.clone(),
             identity: stored_identity.filter(|identity| identity.born != 0).unwrap_or_default(),
+            may_have_fewer_doubts: !explained.is_empty(),
             is_damaged: !record.is_saved && state.expects_undo_file(operation_id, part),
             record,
             changes,
@@ -260,7 +265,7 @@ impl<'a> Intake<'a> {
         self.database.execute(unused, []).map(drop)
     }
 
-    /// A record never changes, so one that the index has already is left as it is.
+    /// A record never changes, but for its doubts, so one that the index has already is left as it is.
     fn add_record(&self, mut rows: RecordRows) -> Result<()> {
         let RecordId { task_id, operation_id, part } = rows.record.id;
         let root = self.add_root(&rows)?;
@@ -280,7 +285,7 @@ impl<'a> Intake<'a> {
             encode(&rows.record)?,
         ])?;
         if added == 0 {
-            return Ok(());
+            return if rows.may_have_fewer_doubts { self.update_details(&rows) } else { Ok(()) };
         }
         let record = self.database.last_insert_rowid();
         if let Some(undo) = &rows.old_undo {
@@ -306,6 +311,18 @@ impl<'a> Intake<'a> {
             for id in &rows.reversed_calls {
                 self.database.execute("INSERT INTO doubts VALUES (?, ?)", params![record, id.to_string()])?;
             }
+        }
+        Ok(())
+    }
+
+    fn update_details(&self, rows: &RecordRows) -> Result<()> {
+        let RecordId { task_id, operation_id, part } = rows.record.id;
+        let mut update = self.database.prepare_cached(
+            "UPDATE changes SET details = ?
+            WHERE number = ? AND record = (SELECT id FROM records WHERE task = ? AND operation = ? AND part = ?)",
+        )?;
+        for (number, details) in (0_u32..).zip(&rows.changes) {
+            update.execute(params![encode(details)?, number, task_id.to_string(), operation_id.to_string(), part])?;
         }
         Ok(())
     }
@@ -367,14 +384,8 @@ impl<'a> Intake<'a> {
         let reversal = |FoundChain { head, .. }| {
             let change =
                 Change { before: head.details.change.after.clone(), after: head.details.change.before.clone() };
-            ChangeDetails {
-                path: change.path().cloned().unwrap_or_default(),
-                change,
-                is_of_command: false,
-                reverses: Some(head.id()),
-                source: Some(head.source()),
-                done_by: None,
-            }
+            let details = ChangeDetails::new(change.path().cloned().unwrap_or_default(), change);
+            ChangeDetails { reverses: Some(head.id()), source: Some(head.source()), ..details }
         };
         Ok(found.into_iter().map(reversal).collect())
     }
@@ -394,18 +405,27 @@ fn party(workspace: ContentHash, connection: Option<&Connection>) -> i64 {
 
 fn first_links(changes: Vec<Change<String>>, id: RecordId) -> Vec<ChangeDetails> {
     let link = |change: Change<String>| ChangeDetails {
-        path: change.path().cloned().unwrap_or_default(),
-        change,
         is_of_command: id.part > 0,
-        reverses: None,
-        source: None,
-        done_by: None,
+        ..ChangeDetails::new(change.path().cloned().unwrap_or_default(), change)
     };
     changes.into_iter().map(link).collect()
 }
 
 fn later_link(Reversal { of, is_of_command, path, change }: Reversal) -> ChangeDetails {
-    ChangeDetails { path, change, is_of_command, reverses: Some(of), source: None, done_by: None }
+    ChangeDetails { is_of_command, reverses: of, ..ChangeDetails::new(path, change) }
+}
+
+/// `explained` are the spans in which the command has since turned out to be working.
+fn add_facts(link: &mut ChangeDetails, facts: &ObservedFacts, explained: &[RangeInclusive<i64>]) {
+    link.done_by = facts.done_by.get(&link.path).copied();
+    link.not_before = facts.not_before;
+    let doubt = facts.doubts.get(&link.path);
+    link.doubt = doubt.filter(|doubt| !explained.iter().any(|span| doubt.is_explained_by(span))).cloned();
+    for git in link.change.sides().filter_map(|side| GitPath::of(&side.path)) {
+        if git.kind().is_part_of_state() {
+            link.repository_states.extend(facts.repository_states.get(git.git_folder).into_iter().flatten());
+        }
+    }
 }
 
 /// What the log alone knows of a write's change. Its path is masked.
@@ -415,7 +435,7 @@ fn logged_change(logged: &FileChange) -> Change<String> {
 }
 
 /// What the log alone knows of a command's change. It has no hashes, so each side gets one that no file has.
-fn reported_change(ChangedFile { path, status }: ChangedFile) -> Change<String> {
+fn reported_change(ChangedFile { path, status, .. }: ChangedFile) -> Change<String> {
     let file = |byte| Node::File { sha256: [byte; 32].into(), size: 0, mode: None, attributes: None };
     let before = if status == Status::Added { None } else { Some(file(0)) };
     let after = if status == Status::Deleted { None } else { Some(file(1)) };

@@ -29,7 +29,7 @@ pub use tasks::TaskFilter;
 pub(crate) use tasks::{IndexedLog, TaskView};
 
 /// An index of any other version is built anew.
-const FORMAT_VERSION: u32 = 3;
+const FORMAT_VERSION: u32 = 4;
 
 /// With a write-ahead log, a power cut may lose the last rows but damages nothing, and they are simply read again.
 const SETUP: &str = "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;

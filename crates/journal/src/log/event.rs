@@ -101,6 +101,13 @@ pub enum Event {
     /// The sum of what was seen. It is left out if there is nothing to say of a command whose exit is recorded.
     #[serde(rename = "file/reported")]
     FileReported(Box<CommandChanges>),
+    /// The command's background children go on, and are watched until the next report.
+    #[serde(rename = "file/still_watched")]
+    FileStillWatched {},
+    /// The way in which the command ended shows that it was working between these times, in microseconds since 1970.
+    /// Its unexplained changes of those times are no longer uncertain.
+    #[serde(rename = "file/explained")]
+    FileExplained { from: i64, until: i64 },
     #[serde(rename = "context/provided")]
     ContextProvided { kind: ContextKind, path: String, sha256: ContentHash, partial: bool, result_ref: ArtifactId },
     /// It replaces the note before it.

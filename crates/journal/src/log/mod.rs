@@ -28,6 +28,7 @@ pub use event::{ArtifactKind, ContextKind, FileChange, TaskOutcome, Time};
 pub(crate) use folder::{LoadedLog, TaskFolder};
 pub use operation::{Begun, CallRequest, Operation, ProvidedFile, Replay, ReplayForms};
 pub use process_log::ProcessLog;
+pub use recovery::CutShort;
 pub use state::{ArtifactRecord, LoggedRecord, OperationRecord, OperationState, ProcessRecord, TaskState, TaskStatus};
 pub use summary::{CallRecord, TaskSummary};
 pub use task::Task;

@@ -1,6 +1,8 @@
 //! Recording one call: its request, its effects and its outcome; and answering a repeat of it.
 
 use std::collections::HashSet;
+use std::ops::RangeInclusive;
+use std::path::Path;
 use std::sync::Arc;
 use std::{fs, io};
 
@@ -156,11 +158,12 @@ impl Operation {
         &self,
         batch: &Batch<P>,
         reversals: Vec<Reversal>,
+        root: &Path,
         text_of: TextOf<'_>,
     ) -> io::Result<()> {
         let task = &self.task;
         let mut draft = Draft::of(self.id);
-        let described = plan_events::push_diffs(&task.context, &task.folder, batch, text_of, &mut draft);
+        let described = plan_events::push_diffs(&task.context, &task.folder, batch, root, text_of, &mut draft);
         let change_list = ChangeList {
             order: Some(task.context.orders.next()),
             root: batch.root,
@@ -213,18 +216,30 @@ impl Operation {
         let _ = fs::remove_file(self.task.folder.undo_file(self.id, 0));
     }
 
-    /// It becomes durable with the rest of the request, before the command starts.
-    pub fn record_watch(&self) -> io::Result<()> {
-        let watched = Event::FileWatched { order: self.task.context.orders.next() };
-        self.task.append(&mut self.task.lock(), &Draft::of(self.id).with(watched))
+    /// It becomes durable with the rest of the request, before the command starts. Gives its order.
+    pub fn record_watch(&self) -> io::Result<i64> {
+        let order = self.next_order();
+        self.task.append(&mut self.task.lock(), &Draft::of(self.id).with(Event::FileWatched { order }))?;
+        Ok(order)
+    }
+
+    /// An order that is later than that of every record so far.
+    pub fn next_order(&self) -> i64 {
+        self.task.context.orders.next()
+    }
+
+    /// It becomes durable with the command's exit. If it cannot be written now, it is written when there is room.
+    pub fn record_explained(&self, span: RangeInclusive<i64>) {
+        let explained = Event::FileExplained { from: *span.start(), until: *span.end() };
+        let _ = self.task.append_or_defer(&mut self.task.lock(), Draft::of(self.id).with(explained));
     }
 
     /// The record is durable when this returns. If it cannot be written now, it is written when there is room.
-    pub fn record_observed(&self, Observation { changes, done_by }: Observation) -> io::Result<()> {
+    pub fn record_observed(&self, Observation { changes, root, facts }: Observation) -> io::Result<()> {
         let task = &self.task;
         let count = changes.len() as u64;
         let (change_list, sha256) =
-            ChangeList { order: Some(task.context.orders.next()), changes, done_by, ..ChangeList::default() }
+            ChangeList { order: Some(self.next_order()), root, changes, reversals: Vec::new(), observed: facts }
                 .encode(&[])?;
         let mut log = task.lock();
         let part = log.last_part(self.id) + 1;
@@ -237,20 +252,25 @@ impl Operation {
     }
 
     /// It becomes durable with the command's exit. If it cannot be written now, it is written when there is room.
-    pub fn record_report(&self, mut report: CommandChanges) {
+    /// `goes_on` says that the command's children are still watched, so that another report will follow.
+    pub fn record_report(&self, mut report: CommandChanges, goes_on: bool) {
         let task = &self.task;
         let paths = report
             .changed_files
             .iter_mut()
             .map(|file| &mut file.path)
             .chain(report.not_saved.iter_mut().map(|entry| &mut entry.path));
-        for text in paths.chain(&mut report.warnings) {
+        for text in paths.chain(&mut report.deleted_rebuilt_folders).chain(&mut report.warnings) {
             *text = task.context.mask(text);
         }
         let mut log = task.lock();
         let is_interrupted = log.state.is_watch_interrupted(self.id);
-        if report != CommandChanges::default() || is_interrupted {
-            let _ = task.append_or_defer(&mut log, Draft::of(self.id).with(Event::FileReported(report.into())));
+        if report != CommandChanges::default() || is_interrupted || goes_on {
+            let mut draft = Draft::of(self.id).with(Event::FileReported(report.into()));
+            if goes_on {
+                draft.push(Event::FileStillWatched {});
+            }
+            let _ = task.append_or_defer(&mut log, draft);
         }
         drop(log);
         if is_interrupted {

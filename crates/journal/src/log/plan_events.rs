@@ -1,14 +1,16 @@
 //! The events and the diffs that describe a write before it takes place.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::mem;
+use std::path::Path;
 
 use onputer_base::hash::ContentHash;
 use onputer_base::id::ArtifactId;
 use onputer_base::redact;
 use onputer_base::text::diff;
-use onputer_workspace::change::{Batch, Node, Reversal, Step};
+use onputer_workspace::change::{Batch, Change, Node, Reversal, Step};
 use onputer_workspace::store::Contents;
+use onputer_workspace::{listed_name, private_top};
 
 use super::context::LogContext;
 use super::draft::Draft;
@@ -28,11 +30,12 @@ const MAX_DIFF_BYTES: u64 = 64 * 1024 * 1024;
 /// Gives the text of a content, or why it has none.
 pub type TextOf<'a> = &'a dyn Fn(&[u8]) -> Result<String, String>;
 
-/// Adds a diff artifact for each file and link.
+/// Adds a diff artifact for each file and link. A private one is only named, since any reader of the task can see this.
 pub fn push_diffs<P: AsRef<str> + PartialEq>(
     context: &LogContext,
     folder: &TaskFolder,
     batch: &Batch<P>,
+    root: &Path,
     text_of: TextOf<'_>,
     draft: &mut Draft,
 ) -> Vec<FileChange> {
@@ -40,7 +43,12 @@ pub fn push_diffs<P: AsRef<str> + PartialEq>(
     let mut described = Vec::new();
     let mut content_bytes = 0;
     let mut no_diff: Option<ArtifactId> = None;
-    for step in batch.steps().filter(|step| !step.is_about_folder()) {
+    let (private, open): (Vec<_>, Vec<_>) = batch
+        .changes
+        .iter()
+        .filter(|change| !change.is_about_folder())
+        .partition(|change| change.sides().any(|side| private_top(root, side.path.as_ref()).is_some()));
+    for step in open.into_iter().flat_map(Change::steps) {
         content_bytes += step.before.map_or(0, Node::size) + step.after.map_or(0, Node::size);
         let (diff_ref, diff_complete) = if described.len() >= MAX_DIFFS || content_bytes > MAX_DIFF_BYTES {
             let text = "No diff: the write was too large to keep one for every file.\n";
@@ -59,6 +67,16 @@ pub fn push_diffs<P: AsRef<str> + PartialEq>(
             diff_ref,
             diff_complete,
         });
+    }
+    let private_names: BTreeSet<_> =
+        private.into_iter().flat_map(Change::sides).map(|side| listed_name(root, side.path.as_ref())).collect();
+    if !private_names.is_empty() {
+        let (diff_ref, _) =
+            draft.artifact(folder, ArtifactKind::Diff, "No diff: it is private.\n".to_owned(), max_bytes);
+        for name in private_names {
+            let path = context.mask(&name);
+            described.push(FileChange { path, before_hash: None, after_hash: None, diff_ref, diff_complete: false });
+        }
     }
     described
 }
@@ -80,7 +98,7 @@ pub fn push_plan_events(described: Vec<FileChange>, seal: UndoFileSeal, draft: &
 
 pub fn push_reversed_events(reversals: &[Reversal], draft: &mut Draft) {
     let mut counts = BTreeMap::new();
-    for Reversal { of, .. } in reversals {
+    for of in reversals.iter().filter_map(|reversal| reversal.of) {
         *counts.entry((of.record.task_id, of.record.operation_id)).or_default() += 1;
     }
     let calls: Vec<_> = counts

@@ -14,7 +14,14 @@ use super::task::Task;
 use super::undo_file::ChangeList;
 
 /// Takes a batch back in the workspace with that root.
-pub type RollBack<'a> = &'a (dyn Fn(&Path, Batch<String>) -> Rollback + Sync);
+pub type RollBack<'a> = &'a (dyn Fn(&Path, CutShort) -> Rollback + Sync);
+
+/// A write that a crash has cut short.
+pub struct CutShort {
+    pub batch: Batch<String>,
+    /// Only an undo can have written a private file.
+    pub is_undo: bool,
+}
 
 /// Does nothing to a task that was not cut short. What cannot be written now is written when there is room.
 pub fn recover(task: &Task, roll_back: RollBack<'_>) -> io::Result<()> {
@@ -75,11 +82,11 @@ fn roll_back_write(
 ) -> bool {
     let undo_file = task.folder.undo_file(id, 0);
     // Originals that cannot be read never reached their barrier, so no file was touched.
-    let Ok(batch) = saved_batch(task, state, id) else {
+    let Ok(write) = saved_batch(task, state, id) else {
         let _ = fs::remove_file(undo_file);
         return true;
     };
-    let mut paths = roll_back(Path::new(&state.workspace_path), batch);
+    let mut paths = roll_back(Path::new(&state.workspace_path), write);
     let is_waiting = paths.waiting;
     // This comes before the record, which a full disk may hold up: a second rollback could undo later work.
     if paths.failed.is_empty() && !is_waiting {
@@ -92,9 +99,10 @@ fn roll_back_write(
     !is_waiting
 }
 
-fn saved_batch(task: &Task, state: &TaskState, id: OperationId) -> io::Result<Batch<String>> {
-    let ChangeList { root, changes, .. } = task.folder.read_change_list(id, 0, state.undo_file_seal(id, 0))?;
+fn saved_batch(task: &Task, state: &TaskState, id: OperationId) -> io::Result<CutShort> {
+    let ChangeList { root, changes, reversals, .. } =
+        task.folder.read_change_list(id, 0, state.undo_file_seal(id, 0))?;
     let mut contents = Contents::backed_by(task.context.store.clone());
     task.folder.read_inline_contents(id, 0, |hash, bytes| contents.insert(hash, bytes))?;
-    Ok(Batch { id, root, changes, contents })
+    Ok(CutShort { batch: Batch { id, root, changes, contents }, is_undo: !reversals.is_empty() })
 }

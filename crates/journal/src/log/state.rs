@@ -1,6 +1,7 @@
 //! What a task's events add up to.
 
 use std::collections::HashMap;
+use std::ops::RangeInclusive;
 
 use onputer_base::access::Connection;
 use onputer_base::hash::ContentHash;
@@ -144,6 +145,10 @@ pub struct WatchRecord {
     pub began: Option<TimelinePoint>,
     pub parts: Vec<LoggedRecord>,
     pub report: Option<Box<CommandChanges>>,
+    /// The report is not the last, since the command's children were still running.
+    pub goes_on: bool,
+    /// The spans of `Event::FileExplained`.
+    pub explained: Vec<RangeInclusive<i64>>,
 }
 
 /// What the log says of a record of changes: a write that took place, or a part of what a command was seen to do.
@@ -159,7 +164,6 @@ pub struct WatchedCommand {
     pub operation_id: OperationId,
     /// The order at which it started.
     pub began: i64,
-    pub was_interrupted: bool,
     /// `None` until it has ended.
     pub changes: Option<CommandChanges>,
 }
@@ -309,7 +313,13 @@ impl TaskState {
                 self.rollbacks.retain(|report| report.operation_id != operation_id);
                 self.rollbacks.push(RollbackReport { operation_id, paths: *paths });
             }
-            Event::FileReported(report) => self.watch_mut(operation_id).report = Some(report),
+            Event::FileReported(report) => {
+                let watch = self.watch_mut(operation_id);
+                watch.report = Some(report);
+                watch.goes_on = false;
+            }
+            Event::FileStillWatched {} => self.watch_mut(operation_id).goes_on = true,
+            Event::FileExplained { from, until } => self.watch_mut(operation_id).explained.push(from..=until),
             Event::ContextProvided { kind, path, sha256, .. } => {
                 self.contexts.retain(|(known_kind, known_path, _)| (*known_kind, known_path) != (kind, &path));
                 self.contexts.push((kind, path, sha256));
@@ -319,7 +329,14 @@ impl TaskState {
 
     fn watch_mut(&mut self, operation_id: OperationId) -> &mut WatchRecord {
         let index = self.watches.iter().rposition(|watch| watch.operation_id == operation_id).unwrap_or_else(|| {
-            self.watches.push(WatchRecord { operation_id, began: None, parts: Vec::new(), report: None });
+            self.watches.push(WatchRecord {
+                operation_id,
+                began: None,
+                parts: Vec::new(),
+                report: None,
+                goes_on: false,
+                explained: Vec::new(),
+            });
             self.watches.len() - 1
         });
         &mut self.watches[index]
@@ -428,24 +445,24 @@ impl TaskState {
         }
     }
 
-    /// Whether the server stopped before the command's changes had been looked at for the last time.
+    /// Whether the server stopped before the command's changes had been looked at for the last time. In the run of
+    /// the server that started the command, that also holds while its children are watched.
     pub fn is_watch_interrupted(&self, call: OperationId) -> bool {
         let was_cut_off = match self.process_of(call) {
             Some(process) => process.was_interrupted(),
             None => self.operation(call).is_some_and(|operation| operation.state == OperationState::Unknown),
         };
-        was_cut_off && self.watch(call).is_some_and(|watch| watch.report.is_none())
+        self.watch(call).is_some_and(|watch| watch.goes_on || (was_cut_off && watch.report.is_none()))
     }
 
     /// The watched commands that came to start.
     pub fn watched_commands(&self) -> Vec<WatchedCommand> {
         let mut commands = Vec::new();
         for &WatchRecord { operation_id, began, .. } in &self.watches {
-            if let (Some(began), Some(process)) = (began, self.process_of(operation_id)) {
+            if let (Some(began), Some(_)) = (began, self.process_of(operation_id)) {
                 commands.push(WatchedCommand {
                     operation_id,
                     began: began.order,
-                    was_interrupted: process.was_interrupted(),
                     changes: self.command_changes(operation_id),
                 });
             }

@@ -287,7 +287,12 @@ impl Task {
     pub(crate) fn is_at_rest(&self) -> bool {
         let OpenLog { state, has_torn_end, deferred, other_hashes, .. } = &*self.lock();
         let is_written = deferred.is_empty() && other_hashes.is_empty() && !has_torn_end;
-        is_written && !state.is_busy() && state.unknown_outcomes() == 0 && state.automatic_closing().is_none()
+        let is_watched = state.watches.iter().any(|watch| watch.goes_on);
+        is_written
+            && !is_watched
+            && !state.is_busy()
+            && state.unknown_outcomes() == 0
+            && state.automatic_closing().is_none()
     }
 
     /// What its events add up to. Nothing is appended while the guard lives, and no other method may be called.

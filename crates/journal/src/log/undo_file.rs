@@ -3,11 +3,10 @@
 //! It is one line of JSON, then the contents that are not in the store. Each of those leaves out the start and the
 //! end that it shares with the one before it. The log has the hash of the line, and the line has those of the contents.
 
-use std::collections::BTreeMap;
 use std::io;
 
 use onputer_base::hash::ContentHash;
-use onputer_workspace::change::{Change, Identity, Node, Reversal, Side};
+use onputer_workspace::change::{Change, Identity, Node, ObservedFacts, Reversal, Side};
 use serde::{Deserialize, Serialize};
 
 const FORMAT_VERSION: u32 = 3;
@@ -21,9 +20,8 @@ pub struct ChangeList {
     /// For an undo, the steps whose sum is `changes`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub reversals: Vec<Reversal>,
-    /// For a command, when the paths had changed that did so well before `order`.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub done_by: BTreeMap<String, i64>,
+    #[serde(flatten)]
+    pub observed: ObservedFacts,
 }
 
 #[derive(Serialize)]

@@ -1,16 +1,16 @@
 //! What each path of a workspace held when it was last scanned.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::io;
 use std::sync::Arc;
 
 use onputer_base::hash::ContentHash;
 use onputer_base::parallel;
+use onputer_base::platform::attributes::Attributes;
 use onputer_workspace::change::{Identity, Node};
 use onputer_workspace::command_changes::Uncovered;
-use onputer_workspace::ignore_files::IgnoreFile;
-use onputer_workspace::store::Store;
-use onputer_workspace::{EntryKind, Stamp, TICK_NANOSECONDS, join, split};
+use onputer_workspace::store::{Hold, Store};
+use onputer_workspace::{EntryKind, Stamp, join, split};
 use serde::{Deserialize, Serialize};
 
 /// Listings that only spare a later scan some work are not worth a sync until there are this many.
@@ -20,6 +20,9 @@ const MAX_STALE_LISTINGS: usize = 64;
 #[derive(Default)]
 pub struct Baseline {
     pub listings: HashMap<String, Listing>,
+    /// The paths of the entries that are not `Coverage::Saved`.
+    exposed: BTreeSet<String>,
+    /// The folders whose stored listings are out of date.
     unsaved: HashSet<String>,
     /// Whether the stored listings would make a scan after a crash find changes that have been dealt with.
     is_store_wrong: bool,
@@ -35,16 +38,9 @@ pub struct Listing {
     /// The folder's identity is kept for the root alone, which has no entry in a parent to hold it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub identity: Option<Identity>,
+    /// For a folder of Git's objects, its stamp when it was listed, if any later change is sure to show in that.
     #[serde(skip)]
-    pub rules: Rules,
-}
-
-#[derive(Clone, Default)]
-pub enum Rules {
-    #[default]
-    NotRead,
-    Absent,
-    Present(Arc<IgnoreFile>),
+    pub settled_stamp: Option<Stamp>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -62,36 +58,48 @@ pub enum Coverage {
         node: Node,
         is_settled: bool,
     },
+    Uncopied(Uncopied),
     Uncovered(Uncovered),
+}
+
+/// A file that has not been read yet, for lack of time or of room.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Uncopied {
+    /// They are read when the file is taken hold of.
+    pub attributes: Option<Arc<Attributes>>,
+    /// The hold that this run of the server has on the file.
+    #[serde(skip)]
+    pub hold: Option<Hold>,
+    #[serde(skip)]
+    pub has_hold_failed: bool,
+    /// A copy is not tried again until the file has changed.
+    #[serde(skip)]
+    pub has_copy_failed: bool,
 }
 
 impl ScannedEntry {
     pub fn node(&self) -> Option<&Node> {
         match &self.state {
             Coverage::Saved { node, .. } => Some(node),
-            Coverage::Uncovered(_) => None,
+            Coverage::Uncopied(_) | Coverage::Uncovered(_) => None,
         }
+    }
+
+    pub fn uncopied(&self) -> Option<&Uncopied> {
+        match &self.state {
+            Coverage::Uncopied(uncopied) => Some(uncopied),
+            Coverage::Saved { .. } | Coverage::Uncovered(_) => None,
+        }
+    }
+
+    /// Whether a stamp is that of this entry's file, but for the time of its last change, which every new link alters.
+    pub fn is_same_file(&self, stamp: &Stamp) -> bool {
+        Stamp { changed: stamp.changed, ..self.stamp } == *stamp
     }
 
     pub fn is_listed_folder(&self) -> bool {
         self.node().is_some_and(Node::is_folder)
     }
-}
-
-/// A time by which a file had come to be as it is, if its own times say one between `since` and now. Windows lists no
-/// time of last change and lets a copy keep an older one, so an earlier time says nothing.
-pub fn done_by(stamp: &Stamp, since: i64, now: i64) -> Option<i64> {
-    let latest = stamp.modified.max(stamp.changed).max(stamp.identity.born);
-    let done_by = latest.saturating_add(TICK_NANOSECONDS);
-    if done_by > since && done_by < now { Some(done_by) } else { None }
-}
-
-/// Whether a file was made well before that time, as far as the system says.
-pub fn was_born_before(stamp: &Stamp, time: i64) -> bool {
-    // macOS moves a file's birth back when its modification time is set, as `tar` and `cp -p` do.
-    !cfg!(target_os = "macos")
-        && stamp.identity.born != 0
-        && stamp.identity.born < time.saturating_sub(TICK_NANOSECONDS)
 }
 
 impl Baseline {
@@ -102,8 +110,15 @@ impl Baseline {
         let decode = |(folder, data): &(String, Vec<u8>)| {
             Some((folder.clone(), serde_json::from_slice::<Listing>(&zstd::decode_all(&data[..]).ok()?).ok()?))
         };
-        Ok(match parallel::map(&stored, decode).into_iter().collect() {
-            Some(listings) => Self { listings, saved_in_generation, ..Self::default() },
+        Ok(match parallel::map(&stored, decode).into_iter().collect::<Option<HashMap<_, _>>>() {
+            Some(listings) => {
+                let mut exposed = BTreeSet::new();
+                for (folder, listing) in &listings {
+                    let not_saved = listing.entries.iter().filter(|(_, entry)| entry.node().is_none());
+                    exposed.extend(not_saved.map(|(name, _)| join(folder, name)));
+                }
+                Self { listings, exposed, saved_in_generation, ..Self::default() }
+            }
             None => Self {
                 unsaved: stored.into_iter().map(|(folder, _)| folder).collect(),
                 is_store_wrong: true,
@@ -144,9 +159,10 @@ impl Baseline {
         }
         let stored = store.all_hashes()?;
         for (folder, listing) in &mut self.listings {
-            for entry in listing.entries.values_mut() {
+            for (name, entry) in &mut listing.entries {
                 if entry.node().and_then(Node::content).is_some_and(|hash| !stored.contains(&hash)) {
-                    entry.state = Coverage::Uncovered(Uncovered::NotScannedYet);
+                    entry.state = Coverage::Uncopied(Uncopied::default());
+                    self.exposed.insert(join(folder, name));
                     self.unsaved.insert(folder.clone());
                 }
             }
@@ -157,6 +173,31 @@ impl Baseline {
 
     pub fn contents(&self) -> impl Iterator<Item = ContentHash> {
         self.listings.values().flat_map(|listing| listing.entries.values()).filter_map(|entry| entry.node()?.content())
+    }
+
+    /// The entries that are not saved, by path.
+    pub fn exposed(&self) -> impl Iterator<Item = (&str, &ScannedEntry)> {
+        self.exposed.iter().filter_map(|path| Some((path.as_str(), self.get(path)?)))
+    }
+
+    /// Replaces the entry of a file, and has the next `save` store it.
+    pub fn update_file(&mut self, path: &str, entry: ScannedEntry) {
+        let (folder, name) = split(path);
+        self.set(folder, name, Some(entry), &mut |_, _| {});
+        self.is_store_wrong = true;
+    }
+
+    /// The state of a file that has not been copied. A change to it is not stored.
+    pub fn uncopied_mut(&mut self, path: &str) -> Option<&mut Uncopied> {
+        let (folder, name) = split(path);
+        match &mut self.listings.get_mut(folder)?.entries.get_mut(name)?.state {
+            Coverage::Uncopied(uncopied) => Some(uncopied),
+            Coverage::Saved { .. } | Coverage::Uncovered(_) => None,
+        }
+    }
+
+    pub fn root_identity(&self) -> Option<Identity> {
+        self.listings.get("")?.identity
     }
 
     pub fn get(&self, path: &str) -> Option<&ScannedEntry> {
@@ -185,15 +226,23 @@ impl Baseline {
         entry: Option<ScannedEntry>,
         removed: &mut impl FnMut(String, ScannedEntry),
     ) {
-        let new_node = entry.as_ref().map(|entry| entry.node().cloned());
+        let path = join(folder, name);
         let keeps_listing = entry.as_ref().is_some_and(ScannedEntry::is_listed_folder);
+        if entry.as_ref().is_some_and(|entry| entry.node().is_none()) {
+            self.exposed.insert(path.clone());
+        } else {
+            self.exposed.remove(&path);
+        }
         let entries = &mut self.listing_mut(folder).entries;
+        let is_of_content = match (entries.get(name).and_then(ScannedEntry::node), &entry) {
+            (Some(old), Some(new)) => !Node::matches(Some(old), new.node()),
+            _ => true,
+        };
         let old = match entry {
             Some(entry) => entries.insert(name.to_owned(), entry),
             None => entries.remove(name),
         };
-        self.note_change(folder, old.as_ref().map(|entry| entry.node().cloned()) != new_node);
-        let path = join(folder, name);
+        self.note_change(folder, is_of_content);
         if !keeps_listing {
             self.remove_listings(path.clone(), removed);
         }
@@ -212,6 +261,7 @@ impl Baseline {
                 if entry.is_listed_folder() {
                     folders.push(path.clone());
                 }
+                self.exposed.remove(&path);
                 removed(path, entry);
             }
         }

@@ -3,17 +3,28 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use onputer_base::hash::ContentHash;
-use onputer_workspace::change::{Change, Identity, Node, Observation, Side};
+use onputer_workspace::change::{Change, Identity, Node, Side};
 use onputer_workspace::command_changes::Uncovered;
-use onputer_workspace::{EntryKind, Stamp};
+use onputer_workspace::{EntryKind, Stamp, TICK_NANOSECONDS, databases, split};
 
-use super::baseline::{self, Coverage, ScannedEntry};
-use super::scan::Difference;
+use super::baseline::{Coverage, ScannedEntry};
+use super::scan::{Difference, Differences};
 
 #[derive(Default)]
 pub struct Observed {
-    pub saved: Observation,
-    pub not_saved: BTreeMap<String, Uncovered>,
+    /// Deletions, then updates and moves, then creations, so that a path is emptied before it is filled.
+    pub changes: Vec<Change<String>>,
+    /// By path, without a folder's slash.
+    pub not_saved: BTreeMap<String, UnsavedChange>,
+    pub deleted_rebuilt_folders: Vec<String>,
+}
+
+#[derive(Clone, Copy)]
+pub struct UnsavedChange {
+    pub reason: Uncovered,
+    pub is_folder: bool,
+    /// Something was there that is now gone, and was not saved.
+    pub is_loss: bool,
 }
 
 /// One side of a change, with the identity by which a move can be told from a deletion and a creation.
@@ -37,20 +48,16 @@ impl Identified {
 /// Sorts the differences of one scan into changes.
 struct Observer {
     origins: Origins,
-    since: Option<i64>,
-    now: i64,
     deleted: Vec<Identified>,
     updated: Vec<Change<String>>,
     created: Vec<Identified>,
     observed: Observed,
 }
 
-/// `since` is when the baseline last had all of the workspace, if that is known.
-pub fn observe(differences: BTreeMap<String, Difference>, since: Option<i64>) -> Observed {
+/// No side may be `Coverage::Uncopied`. `began` is when the first of the running commands began, if that is known.
+pub fn observe(differences: &Differences, began: Option<i64>) -> Observed {
     let mut observer = Observer {
-        origins: Origins::of(&differences, since),
-        since,
-        now: Stamp::now(),
+        origins: Origins::of(differences, began),
         deleted: Vec::new(),
         updated: Vec::new(),
         created: Vec::new(),
@@ -58,8 +65,8 @@ pub fn observe(differences: BTreeMap<String, Difference>, since: Option<i64>) ->
     };
     for (path, difference) in differences {
         match difference.after.iter().chain(&difference.before).find_map(uncovered) {
-            Some((reason, kind)) => observer.add_uncovered(&path, &difference, reason, kind),
-            None => observer.add_covered(&path, &difference),
+            Some((reason, kind)) => observer.add_uncovered(path, difference, reason, kind),
+            None => observer.add_covered(path, difference),
         }
     }
     observer.finish()
@@ -86,23 +93,36 @@ impl Observer {
         {
             self.deleted.push(old);
         }
-        if before.as_ref().map(|entry| entry.stamp) != after.as_ref().map(|entry| entry.stamp) {
-            self.note_not_saved(path, kind == EntryKind::Directory, reason);
+        if reason == Uncovered::Rebuilt {
+            if after.is_none() && split(path).1 != "__pycache__" {
+                self.observed.deleted_rebuilt_folders.push(format!("{path}/"));
+            }
+            return;
         }
+        let is_unchanged = before.as_ref().zip(after.as_ref()).is_some_and(|(old, new)| old.is_same_file(&new.stamp));
+        if is_unchanged || databases::main_file(path) != path {
+            return;
+        }
+        let is_loss = match (before, after) {
+            // A FIFO or a socket holds nothing, but on Windows a link is of this kind too.
+            (Some(old), _) if old.node().is_some() || old.kind == EntryKind::Special => false,
+            (Some(_), None) => true,
+            (Some(old), Some(new)) => reason != Uncovered::InUse && is_destroyed(old, new),
+            (None, _) => false,
+        };
+        // What is lost is told by why it was not saved, whatever has taken its place.
+        let reason = before.as_ref().and_then(uncovered).map_or(reason, |(reason, _)| reason);
+        let is_folder = kind == EntryKind::Directory;
+        self.observed.not_saved.insert(path.to_owned(), UnsavedChange { reason, is_folder, is_loss });
     }
 
     fn add_covered(&mut self, path: &str, Difference { before, after }: &Difference) {
-        // A file that became a folder, or the reverse, is not dated, since the old one may have gone at any time.
-        if let (Some(after), Some(since)) = (after, self.since)
-            && before.as_ref().is_none_or(|before| before.kind == after.kind)
-            && let Some(nanoseconds) = baseline::done_by(&after.stamp, since, self.now)
-        {
-            self.observed.saved.done_by.insert(path.to_owned(), nanoseconds / 1000);
-        }
         if let Some(after) = after
             && self.origins.is_moved_in(after)
         {
-            self.note_not_saved(path, after.is_listed_folder(), Uncovered::MovedIn);
+            let unsaved =
+                UnsavedChange { reason: Uncovered::MovedIn, is_folder: after.is_listed_folder(), is_loss: false };
+            self.observed.not_saved.insert(path.to_owned(), unsaved);
             if before.is_none() {
                 return;
             }
@@ -110,7 +130,7 @@ impl Observer {
         let old = before.as_ref().and_then(|entry| Identified::of(path, entry));
         let new = after.as_ref().and_then(|entry| Identified::of(path, entry));
         match (old, new) {
-            (Some(old), Some(new)) if old.side == new.side => {}
+            (Some(old), Some(new)) if Node::matches(Some(&old.side.node), Some(&new.side.node)) => {}
             (Some(old), Some(new)) if old.side.node.is_folder() == new.side.node.is_folder() => {
                 self.updated.push(Change { before: Some(old.side), after: Some(new.side) });
             }
@@ -123,11 +143,6 @@ impl Observer {
                 }
             }
         }
-    }
-
-    fn note_not_saved(&mut self, path: &str, is_folder: bool, reason: Uncovered) {
-        let name = if is_folder { format!("{path}/") } else { path.to_owned() };
-        self.observed.not_saved.insert(name, reason);
     }
 
     /// Pairs deletions with creations. A file that is the same one under a new name has moved, and an undo takes its
@@ -144,17 +159,13 @@ impl Observer {
         let mut creations = Vec::new();
         for new in created {
             match new.move_key().and_then(|key| sources.get_mut(&key)?.pop()) {
-                Some(source) => {
-                    // On Windows a move changes none of a file's times, so they do not say when it happened.
-                    observed.saved.done_by.remove(&new.side.path);
-                    updated.push(Change { before: deleted[source].take(), after: Some(new.side) });
-                }
+                Some(source) => updated.push(Change { before: deleted[source].take(), after: Some(new.side) }),
                 None => creations.push(Change { before: None, after: Some(new.side) }),
             }
         }
         // The paths are sorted, so in reverse what a folder held is deleted before the folder.
         let deletions = deleted.into_iter().rev().flatten().map(|side| Change { before: Some(side), after: None });
-        observed.saved.changes = deletions.chain(updated).chain(creations).collect();
+        observed.changes = deletions.chain(updated).chain(creations).collect();
         observed
     }
 }
@@ -168,12 +179,13 @@ fn is_destroyed(old: &ScannedEntry, new: &ScannedEntry) -> bool {
 }
 
 fn has_same_size_and_time(old: &ScannedEntry, new: &ScannedEntry) -> bool {
-    (old.kind, old.stamp.size, old.stamp.modified) == (new.kind, new.stamp.size, new.stamp.modified)
+    old.kind == new.kind && old.stamp.has_size_and_time_of(&new.stamp)
 }
 
 fn uncovered(entry: &ScannedEntry) -> Option<(Uncovered, EntryKind)> {
     match entry.state {
         Coverage::Uncovered(reason) => Some((reason, entry.kind)),
+        Coverage::Uncopied(_) => Some((Uncovered::NotScannedYet, entry.kind)),
         Coverage::Saved { .. } => None,
     }
 }
@@ -181,16 +193,16 @@ fn uncovered(entry: &ScannedEntry) -> Option<(Uncovered, EntryKind)> {
 /// Tells something new from what was moved here from a place that is not covered. An undo could not move that back, and
 /// deleting it would take the only copy.
 struct Origins {
-    since: Option<i64>,
+    began: Option<i64>,
     saved_contents: HashSet<ContentHash>,
     saved_files: HashSet<Identity>,
     uncovered_files: HashSet<Identity>,
 }
 
 impl Origins {
-    fn of(differences: &BTreeMap<String, Difference>, since: Option<i64>) -> Self {
+    fn of(differences: &Differences, began: Option<i64>) -> Self {
         let mut origins = Self {
-            since,
+            began,
             saved_contents: HashSet::new(),
             saved_files: HashSet::new(),
             uncovered_files: HashSet::new(),
@@ -216,7 +228,14 @@ impl Origins {
         {
             return false;
         }
-        self.uncovered_files.contains(&identity)
-            || self.since.is_some_and(|since| baseline::was_born_before(&new.stamp, since))
+        self.uncovered_files.contains(&identity) || self.began.is_some_and(|began| was_born_before(&new.stamp, began))
     }
+}
+
+/// Whether a file was made well before that time, as far as the system says.
+fn was_born_before(stamp: &Stamp, time: i64) -> bool {
+    // macOS moves a file's birth back when its modification time is set, as `tar` and `cp -p` do.
+    !cfg!(target_os = "macos")
+        && stamp.identity.born != 0
+        && stamp.identity.born < time.saturating_sub(TICK_NANOSECONDS)
 }

@@ -1,15 +1,17 @@
 //! Adding up what changed while one command ran.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
+use std::path::Path;
 
 use onputer_base::text::damage::{self, Damage};
 use onputer_base::text::{brief_list, first_chars};
-use onputer_workspace::change::{Change, ImpliedFolders, Node, Status};
-use onputer_workspace::command_changes::{ChangedFile, CommandChanges, NotSaved, Uncovered};
+use onputer_workspace::change::{Change, Doubt, Node, Status};
+use onputer_workspace::command_changes::{ChangedFile, CommandChanges, NotSaved};
 use onputer_workspace::store::Contents;
+use onputer_workspace::{list_changes, listed_name, private_top};
 
-use super::changes::Observed;
-use super::scan::ScanResult;
+use super::changes::UnsavedChange;
 
 /// The report is one event of the log, so each list is bounded by its entries and by the bytes of their paths.
 const MAX_CHANGED_FILES: usize = 30;
@@ -24,7 +26,9 @@ const MAX_EXAMINED_BYTES: u64 = 64 * 1024 * 1024;
 #[derive(Default)]
 pub struct CommandTotals {
     net: BTreeMap<String, NetChange>,
-    not_saved: BTreeMap<String, Uncovered>,
+    /// By the name under which each is listed.
+    not_saved: BTreeMap<String, UnsavedChange>,
+    pub deleted_rebuilt_folders: BTreeSet<String>,
     damaged: BTreeMap<Damage, Vec<String>>,
     warnings: Vec<String>,
     pub has_overlapped: bool,
@@ -34,29 +38,12 @@ pub struct CommandTotals {
 struct NetChange {
     before: Option<Node>,
     after: Option<Node>,
+    doubts: Vec<Doubt>,
 }
 
 impl CommandTotals {
-    /// Begins the totals of a command that starts after this scan.
-    pub fn after(scanned: &ScanResult) -> Self {
-        let mut totals = Self::default();
-        if !scanned.postponed.is_empty() {
-            let mut tops: Vec<_> =
-                scanned.postponed.iter().filter_map(|path| path.split_inclusive('/').next()).collect();
-            tops.sort_unstable();
-            tops.dedup();
-            let places = brief_list(&tops, 2 * NAMED_PATHS);
-            totals.warn(format!(
-                "The workspace is large, so undo does not cover all of these yet: {places}. Each command covers more."
-            ));
-        }
-        if scanned.is_store_full {
-            totals.warn(
-                "The store for undo, or its disk, is full, so some files are not covered; \
-                 the user can raise snapshotMaxBytes.",
-            );
-        }
-        totals
+    pub fn has_changed(&self, path: &str) -> bool {
+        self.net.contains_key(path)
     }
 
     pub fn warn(&mut self, warning: impl Into<String>) {
@@ -66,15 +53,40 @@ impl CommandTotals {
         }
     }
 
-    pub fn add(&mut self, Observed { saved, not_saved }: &Observed, contents: &Contents) {
-        self.not_saved.extend(not_saved.clone());
+    pub fn add_unsaved(&mut self, root: &Path, path: &str, unsaved: UnsavedChange) {
+        let name = listed_name(root, path);
+        let name = if unsaved.is_folder && !name.ends_with('/') { format!("{name}/") } else { name };
+        let known = self.not_saved.entry(name).or_insert(unsaved);
+        if unsaved.is_loss {
+            *known = unsaved;
+        }
+    }
+
+    pub fn add(&mut self, changes: &[Change<String>], doubts: &BTreeMap<String, Doubt>) {
+        for change in changes {
+            let doubt = change.path().and_then(|path| doubts.get(path));
+            for step in change.steps() {
+                let first_seen = || NetChange { before: step.before.cloned(), after: None, doubts: Vec::new() };
+                let net = self.net.entry(step.path.clone()).or_insert_with(first_seen);
+                net.after = step.after.cloned();
+                net.doubts.extend(doubt.cloned());
+            }
+        }
+    }
+
+    /// Notes the signs of damaged text in changes that are the command's.
+    pub fn look_for_damage<'a>(
+        &mut self,
+        root: &Path,
+        changes: impl Iterator<Item = &'a Change<String>>,
+        contents: &Contents,
+    ) {
         let mut examined_bytes = 0;
-        for step in saved.changes.iter().flat_map(Change::steps) {
-            let first_seen = || NetChange { before: step.before.cloned(), after: None };
-            self.net.entry(step.path.clone()).or_insert_with(first_seen).after = step.after.cloned();
+        for step in changes.flat_map(Change::steps) {
             let (Some(old), Some(new)) = (step.before, step.after) else { continue };
             examined_bytes += old.size() + new.size();
             if examined_bytes <= MAX_EXAMINED_BYTES
+                && private_top(root, step.path).is_none()
                 && let (Some(old), Some(new)) = (old.content(), new.content())
                 && old != new
                 && let (Ok(old), Ok(new)) = (contents.read(old), contents.read(new))
@@ -86,22 +98,36 @@ impl CommandTotals {
         }
     }
 
-    pub fn into_report(self) -> CommandChanges {
+    /// Lifts the doubts about the changes within a span of microseconds, and says whether there were any.
+    pub fn explain(&mut self, span: &RangeInclusive<i64>) -> bool {
+        let mut has_explained = false;
+        for net in self.net.values_mut() {
+            let count = net.doubts.len();
+            net.doubts.retain(|doubt| !doubt.is_explained_by(span));
+            has_explained |= net.doubts.len() < count;
+        }
+        has_explained
+    }
+
+    pub fn report(&self, root: &Path) -> CommandChanges {
         let mut changes = Vec::new();
-        for (path, NetChange { before, after }) in self.net {
-            match (&before, &after) {
-                _ if before == after => {}
+        for (path, NetChange { before, after, doubts }) in &self.net {
+            let is_uncertain = !doubts.is_empty();
+            match (before, after) {
+                _ if Node::matches(before.as_ref(), after.as_ref()) => {}
                 (Some(old), Some(new)) if old.is_folder() != new.is_folder() => {
-                    changes.extend([Change::at(path.clone(), before, None), Change::at(path, None, after)]);
+                    changes.push((Change::at(path, before.clone(), None), is_uncertain));
+                    changes.push((Change::at(path, None, after.clone()), is_uncertain));
                 }
-                _ => changes.push(Change::at(path, before, after)),
+                _ => changes.push((Change::at(path, before.clone(), after.clone()), is_uncertain)),
             }
         }
-        let implied = ImpliedFolders::of(&changes);
-        let mut changed_files: Vec<_> = changes
-            .iter()
-            .filter_map(|change| Some(ChangedFile { path: implied.name(change)?, status: change.status() }))
-            .collect();
+        let mut changed_files = Vec::new();
+        for listed in list_changes(root, &changes, |(change, _)| change) {
+            let uncertain = listed.items.iter().any(|(_, is_uncertain)| *is_uncertain);
+            changed_files.push(ChangedFile { path: listed.name, status: listed.status, uncertain });
+        }
+        changed_files.sort_by_key(|file| file.uncertain);
         // A file that was replaced by something that is not saved is on record as deleted. But its path is not empty,
         // so it is shown as modified.
         for file in changed_files.iter_mut().filter(|file| self.not_saved.contains_key(&file.path)) {
@@ -111,24 +137,30 @@ impl CommandTotals {
         }
         let changed_files_omitted = cut(&mut changed_files, MAX_CHANGED_FILES, |file| &file.path);
 
-        let mut not_saved: Vec<_> =
-            self.not_saved.into_iter().map(|(path, reason)| NotSaved { path, reason }).collect();
-        // The reasons that the user would least expect come first.
-        not_saved.sort_by_key(|entry| entry.reason);
+        let mut not_saved = Vec::new();
+        for (path, unsaved) in &self.not_saved {
+            not_saved.push(NotSaved { path: path.clone(), reason: unsaved.reason, lost: unsaved.is_loss });
+        }
+        // Losses come first, and then the reasons that the user would least expect.
+        not_saved.sort_by_key(|entry| (!entry.lost, entry.reason));
         let not_saved_omitted = cut(&mut not_saved, MAX_NOT_SAVED, |entry| &entry.path);
 
-        let damaged = self.damaged.into_iter().map(|(damage, paths)| {
+        let mut deleted_rebuilt_folders = Vec::from_iter(self.deleted_rebuilt_folders.iter().cloned());
+        cut(&mut deleted_rebuilt_folders, NAMED_PATHS, |path| path);
+
+        let damaged = self.damaged.iter().map(|(damage, paths)| {
             format!(
                 "While it ran, {damage} in {}. If that was not meant, undo_changes takes it back.",
-                brief_list(&paths, NAMED_PATHS)
+                brief_list(paths, NAMED_PATHS)
             )
         });
-        let warnings = self.warnings.into_iter().chain(damaged).take(MAX_WARNINGS);
+        let warnings = self.warnings.iter().cloned().chain(damaged).take(MAX_WARNINGS);
         CommandChanges {
             changed_files,
             changed_files_omitted,
             not_saved,
             not_saved_omitted,
+            deleted_rebuilt_folders,
             overlapped: self.has_overlapped,
             warnings: warnings.map(|warning| first_chars(&warning, WARNING_CHARS).to_owned()).collect(),
         }

@@ -3,33 +3,27 @@
 //! A change is recorded first, and the baseline is saved afterwards, so that a crash between the two loses nothing. But
 //! the next scan then finds that change again, and a move that is on record twice cannot be undone.
 
-use std::collections::BTreeMap;
-
 use onputer_workspace::change::{Change, Node};
 use onputer_workspace::store::Store;
 use onputer_workspace::{EntryKind, parents};
 
 use super::baseline::{Baseline, Coverage, ScannedEntry};
-use super::scan::Difference;
+use super::scan::{Difference, Differences};
+use crate::log::TimelinePoint;
+use crate::timeline::RecordedChange;
 
 /// What the history knows of a command that was running when the server last stopped.
 #[derive(Default)]
 pub struct Interruption {
-    /// When the command began, in microseconds since 1970.
-    pub began: Option<i64>,
+    pub began: Option<TimelinePoint>,
     /// All that has been recorded in the workspace since then, oldest first.
     pub recorded: Vec<Change<String>>,
     /// The part of `recorded` that was charged to this command.
-    pub charged: Vec<Change<String>>,
+    pub charged: Vec<RecordedChange>,
 }
 
 /// Makes the differences start from what is on record. `present` is the baseline after the scan that found them.
-pub fn discount(
-    differences: &mut BTreeMap<String, Difference>,
-    recorded: &[Change<String>],
-    present: &Baseline,
-    store: &Store,
-) {
+pub fn discount(differences: &mut Differences, recorded: &[Change<String>], present: &Baseline, store: &Store) {
     for step in recorded.iter().flat_map(Change::steps) {
         // Tools also write where no scan looks, and what is there has not gone missing.
         if parents(step.path).any(|folder| present.get(folder).is_some_and(|entry| entry.node().is_none())) {

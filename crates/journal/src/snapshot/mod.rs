@@ -1,166 +1,205 @@
 //! Finding out what commands do to files, and saving what it takes to undo that. The changes are recorded in
-//! the command's [`Operation`]. It never uses Git: filters change bytes, and the user's index is theirs.
+//! the command's [`Operation`]. It never starts Git: filters change bytes, and the user's index is theirs.
 //!
-//! A workspace is scanned before a command and after it. Whatever differs from the baseline while a command runs is
-//! charged to a command, except what onputer's own tools write.
+//! A workspace is scanned before a command, after it, and every few seconds while it runs. Whatever differs from the
+//! baseline is recorded under a command, except what onputer's own tools write. It is marked as uncertain unless
+//! `attribution` finds good reason to charge the command with it.
 //!
 //! The store is always taken hold of before a tracker's lock, because a collection locks them in that order too.
 
+mod active_times;
+mod attribution;
 mod baseline;
+mod change_times;
 mod changes;
 mod command_totals;
+mod copier;
+mod cover;
+mod examiner;
+mod gaps;
+mod git_changes;
 mod interruption;
 mod overlap;
+mod pulse;
+mod room;
 mod scan;
+mod tracked;
 mod tracker;
+mod uncopied_sides;
+mod watch;
 
-use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use onputer_base::hash::ContentHash;
+use onputer_base::id::OperationId;
 use onputer_workspace::store::{Needed, Store};
-use onputer_workspace::{Workspace, WorkspacePath};
-use parking_lot::{Mutex, RwLock};
+use onputer_workspace::{Stamp, Workspace, WorkspacePath};
 
+use crate::history::History;
 use crate::log::Operation;
 use baseline::Baseline;
+use cover::{Patience, Shared};
 use overlap::{Overlap, focus, overlaps};
+use scan::Purpose;
+use tracked::{Tracked, Trackers};
 use tracker::Tracker;
 
+pub use gaps::{Gap, GapReason};
 pub use interruption::Interruption;
+pub use tracker::Ending;
+pub use watch::Watch;
 
-/// The scan before a command may take this long. With the syncs that follow, a command waits at most ten seconds.
-const PREPARATION_TIME: Duration = Duration::from_secs(8);
+/// With the holds and the syncs that follow, a command waits some ten seconds at most.
+const BEFORE_A_COMMAND: Patience = Patience { for_copies: Duration::from_secs(4), for_listing: Duration::from_secs(8) };
+/// With no command waiting, the copies are left to the background.
+const FOR_A_SURVEY: Patience = Patience { for_copies: Duration::from_millis(200), for_listing: Duration::from_secs(3) };
 /// The first commands after a start each spend this long on checking the store, until all of it has been checked.
 const STORE_CHECK_TIME: Duration = Duration::from_secs(1);
 
 #[derive(Clone)]
 pub struct Snapshots {
-    store: Arc<Store>,
-    trackers: Arc<Mutex<Trackers>>,
+    shared: Arc<Shared>,
+    trackers: Trackers,
 }
 
-/// The tracker of each workspace, by the workspace's id.
-#[derive(Clone, Default)]
-struct Trackers(BTreeMap<usize, Arc<Tracked>>);
-
-struct Tracked {
-    /// The tracker has this too. With a copy outside the lock, overlaps can be found without waiting for a scan.
-    workspace: Workspace,
-    tracker: RwLock<Tracker>,
-}
-
-impl Trackers {
-    fn iter(&self) -> impl Iterator<Item = &Tracked> {
-        self.0.values().map(Arc::as_ref)
-    }
-
-    /// Locks the trackers that overlap a workspace, and gives the index of the workspace's own tracker among them.
-    fn lock(&self, workspace_id: usize) -> (Overlap<'_>, usize) {
-        let workspace = &self.0[&workspace_id].workspace;
-        let mut overlap = Overlap::default();
-        let mut own = 0;
-        for (id, other) in &self.0 {
-            if *id == workspace_id {
-                own = overlap.trackers.len();
-            }
-            if overlaps(workspace, &other.workspace) {
-                overlap.trackers.push(other.tracker.write());
-            }
-        }
-        (overlap, own)
-    }
-}
-
-/// A command's claim on the changes in its workspace.
-#[derive(Clone)]
-pub struct Watch {
-    snapshots: Snapshots,
-    workspace_id: usize,
-    number: u64,
-}
-
-impl Watch {
-    /// Looks at the workspace once more, and reports. A second call does nothing.
-    pub fn end(&self) {
-        let _held = self.snapshots.store.hold();
-        let trackers = self.snapshots.trackers();
-        let (mut overlap, own) = trackers.lock(self.workspace_id);
-        overlap.charge(own, |tracker| tracker.end(self.number));
-    }
+/// What came of asking to watch a command.
+pub enum Watching {
+    Begun(Watch),
+    /// The workspace has gaps that were not accepted, so the command must not start.
+    Refused,
+    /// The workspace cannot be scanned. The command may run unwatched.
+    Failed(io::Error),
 }
 
 impl Snapshots {
-    pub fn new(store: Arc<Store>) -> Self {
-        Self { store, trackers: Arc::default() }
+    pub fn new(store: Arc<Store>, history: Arc<History>) -> Self {
+        let shared = Arc::new(Shared { store: store.clone(), history, workspace_count: 0.into() });
+        Self { shared, trackers: Trackers::new(store) }
     }
 
-    /// Takes every workspace with its id, and adds those that are new.
-    pub fn track<'a>(&self, workspaces: impl Iterator<Item = (usize, &'a Workspace)>) {
-        let Trackers(trackers) = &mut *self.trackers.lock();
+    /// Takes every workspace with its id, and adds those that are new. `configured` is how many share the store now.
+    pub fn track<'a>(&self, workspaces: impl Iterator<Item = (usize, &'a Workspace)>, configured: usize) {
+        self.shared.workspace_count.store(configured, Ordering::Relaxed);
         for (id, workspace) in workspaces {
-            trackers.entry(id).or_insert_with(|| {
-                let tracker = Tracker::new(workspace.clone(), self.store.clone());
-                Arc::new(Tracked { workspace: workspace.clone(), tracker: RwLock::new(tracker) })
-            });
+            self.trackers.add_if_new(id, || Tracked::new(workspace, &self.shared));
         }
     }
 
-    fn trackers(&self) -> Trackers {
-        self.trackers.lock().clone()
+    /// The gaps as the last scan or copy left them. `None` if the workspace has not been scanned since the start.
+    pub fn known_gaps(&self, workspace_id: usize) -> Option<Vec<Gap>> {
+        self.trackers.get(workspace_id).gaps()
     }
 
-    /// Saves what a command could destroy, and begins to watch. Once this returns the command may start, and its watch
-    /// must be ended.
-    pub fn watch(&self, workspace_id: usize, operation: Operation) -> io::Result<Watch> {
-        let _held = self.store.hold();
-        let started = Instant::now();
-        // Damage is mended where it is met, and any other fault of the store shows in the scan.
-        let _ = self.store.check_for(STORE_CHECK_TIME);
-        let deadline = started + preparation_time();
-        let trackers = self.trackers();
-        let (mut overlap, own) = trackers.lock(workspace_id);
-        overlap.catch_up();
-        let number = overlap.trackers[own].begin(operation, deadline)?;
-        overlap.flag_concurrent_commands();
-        Ok(Watch { snapshots: self.clone(), workspace_id, number })
+    /// Looks for the gaps with little reading, and has the background begin to copy.
+    pub fn survey(&self, workspace_id: usize) -> io::Result<Vec<Gap>> {
+        self.trackers.with_overlap(workspace_id, |overlap, own| {
+            if overlap.trackers[own].is_watching() {
+                return Ok(());
+            }
+            overlap.trackers[own].cover.survey(patience(FOR_A_SURVEY))
+        })?;
+        let mut gaps = self.trackers.get(workspace_id).note_gaps_and_copy()?;
+        // So little is copied before a command starts, if the background has not done it by then.
+        gaps.retain(|gap| gap.reason != GapReason::NotCopiedYet || gap.bytes > copier::AWAITED_MEDIA_BYTES);
+        Ok(gaps)
+    }
+
+    /// Covers all that can be covered before a command, and gives the gaps that are left.
+    pub fn prepare(&self, workspace_id: usize) -> io::Result<Vec<Gap>> {
+        self.trackers.with_overlap(workspace_id, |overlap, own| {
+            overlap.catch_up(Purpose::Compare);
+            prepare(&mut overlap.trackers[own])
+        })?;
+        self.trackers.get(workspace_id).note_gaps_and_copy()
+    }
+
+    /// Saves what a command could destroy, and begins to watch. Once this gives a watch the command may start, and its
+    /// watch must be ended. `judge_gaps` gives the warnings for the command's result, or `None` to refuse it. An error
+    /// is one of the history.
+    pub fn watch(
+        &self,
+        workspace_id: usize,
+        operation: &Operation,
+        judge_gaps: impl FnOnce(&[Gap]) -> Option<Vec<String>>,
+    ) -> io::Result<Watching> {
+        let tracked = self.trackers.get(workspace_id);
+        let watching = self.trackers.with_overlap(workspace_id, |overlap, own| {
+            // Damage is mended where it is met, and any other fault of the store shows in the scan.
+            let _ = self.shared.store.check_for(STORE_CHECK_TIME);
+            overlap.catch_up(Purpose::Compare);
+            let tracker = &mut overlap.trackers[own];
+            let scanned_at = Stamp::now();
+            let gaps = match prepare(tracker).and_then(|()| tracked.note_gaps(tracker)) {
+                Ok(gaps) => gaps,
+                Err(error) => return Ok(Watching::Failed(error)),
+            };
+            let Some(mut warnings) = judge_gaps(&gaps) else { return Ok(Watching::Refused) };
+            if let Err(error) = tracker.cover.save() {
+                warnings.push(format!(
+                    "If onputer had been killed while it ran, its changes would have been lost to undo: {error}"
+                ));
+            }
+            tracker.begin(operation.clone(), scanned_at, warnings)?;
+            overlap.flag_concurrent_commands();
+            let watch = Watch::new(self.trackers.clone(), workspace_id, operation.id);
+            watch.follow();
+            Ok(Watching::Begun(watch))
+        });
+        tracked.copy_in_background();
+        watching
     }
 
     /// Records what running commands have changed so far.
     pub fn catch_up(&self, workspace_id: usize) {
-        let _held = self.store.hold();
-        self.trackers().lock(workspace_id).0.catch_up();
+        self.trackers.with_overlap(workspace_id, |overlap, _| overlap.catch_up(Purpose::Glance));
+    }
+
+    /// As `catch_up`, but it leaves nothing for later, since an undo is about to be planned.
+    pub fn catch_up_wholly(&self, workspace_id: usize) {
+        self.trackers.with_overlap(workspace_id, |overlap, _| overlap.catch_up(Purpose::Compare));
+    }
+
+    /// A command is about to be given input, so what changes next may be its doing.
+    pub fn note_input(&self, workspace_id: usize, operation_id: OperationId) {
+        self.trackers.with_overlap(workspace_id, |overlap, own| {
+            if overlap.trackers[own].is_watching_call(operation_id) {
+                overlap.catch_up(Purpose::Glance);
+                overlap.trackers[own].note_input(operation_id);
+            }
+        });
     }
 
     /// Takes up the watch of a command that was running when the server last stopped. `None` if the workspace's folder
     /// is away.
     pub fn resume(&self, workspace_id: usize, operation: Operation, interruption: Interruption) -> Option<Watch> {
-        let _held = self.store.hold();
-        let trackers = self.trackers();
-        let (mut overlap, own) = trackers.lock(workspace_id);
-        if !overlap.trackers[own].is_root_as_scanned() {
-            return None;
-        }
-        let number = overlap.trackers[own].resume(operation, interruption);
-        overlap.flag_concurrent_commands();
-        Some(Watch { snapshots: self.clone(), workspace_id, number })
+        self.trackers.with_overlap(workspace_id, |overlap, own| {
+            if !overlap.trackers[own].cover.is_root_as_scanned() {
+                return None;
+            }
+            let watch = Watch::new(self.trackers.clone(), workspace_id, operation.id);
+            overlap.trackers[own].resume(operation, interruption);
+            overlap.flag_concurrent_commands();
+            Some(watch)
+        })
     }
 
     /// Runs a write of onputer's own so that no command is charged with it, in this workspace or one that overlaps it.
     /// What a running command has done to the same paths is recorded first.
     pub fn around_write<T>(&self, workspace: &Workspace, paths: &[WorkspacePath], write: impl FnOnce() -> T) -> T {
-        let _held = self.store.hold();
-        let trackers = self.trackers();
+        let _held = self.shared.store.hold();
+        let mut overlapping = self.trackers.all();
+        overlapping.retain(|_, other| overlaps(workspace, &other.workspace));
         let mut idle = Vec::new();
         let mut watching = Overlap::default();
-        for Tracked { tracker, .. } in trackers.iter().filter(|other| overlaps(workspace, &other.workspace)) {
+        for tracked in overlapping.values() {
             // Writes run side by side, but a command cannot start in the middle of one.
-            let shared = tracker.read();
+            let shared = tracked.tracker.read();
             if shared.is_watching() {
                 drop(shared);
-                watching.trackers.push(tracker.write());
+                watching.trackers.push(tracked.tracker.write());
             } else {
                 idle.push(shared);
             }
@@ -168,35 +207,62 @@ impl Snapshots {
         let focuses: Vec<_> =
             watching.trackers.iter().map(|other| focus(workspace, paths, other.workspace())).collect();
         for (index, focus) in focuses.iter().enumerate() {
-            watching.charge(index, |tracker| tracker.charge_latest(Some(focus)));
+            watching.charge(index, Purpose::Compare, Some(focus), None);
         }
         let result = write();
+        for tracked in overlapping.values() {
+            tracked.filled_folders.forget(&focus(workspace, paths, &tracked.workspace));
+        }
         for (tracker, focus) in watching.trackers.iter_mut().zip(&focuses) {
             tracker.absorb(focus);
         }
         result
     }
 
+    /// Lets go of the files that are held in each workspace where no command has run for that long, but for those in
+    /// `spared`, whose commands are still to be looked into.
+    pub fn release_holds(&self, idle_time: Duration, spared: &[ContentHash]) {
+        for tracked in self.trackers.all().values().filter(|tracked| !spared.contains(&tracked.workspace.key())) {
+            if let Some(mut tracker) = tracked.tracker.try_write()
+                && !tracker.is_watching()
+                && tracker.last_used.take_if(|last_used| last_used.elapsed() >= idle_time).is_some()
+            {
+                tracker.cover.release_holds();
+            }
+        }
+    }
+
     /// Adds what the baselines need, and those of the workspaces with the keys `also`. Only a collection may call this.
     pub fn name_needed(&self, also: &[ContentHash], needed: &mut Needed) -> io::Result<()> {
         for key in also {
             needed.workspaces.insert(*key);
-            needed.contents.extend(Baseline::load(&self.store, *key)?.contents());
+            needed.contents.extend(Baseline::load(&self.shared.store, *key)?.contents());
         }
-        for Tracked { workspace, tracker } in self.trackers().iter() {
-            needed.workspaces.insert(workspace.key());
-            needed.contents.extend(tracker.write().needed_contents()?);
+        for tracked in self.trackers.all().values() {
+            needed.workspaces.insert(tracked.workspace.key());
+            needed.contents.extend(tracked.tracker.write().cover.needed_contents()?);
         }
         Ok(())
     }
 }
 
-/// How long the scan before a command may take. A test cannot afford a folder that takes `PREPARATION_TIME` to scan, so
-/// a debug build lets it give a time in milliseconds.
-fn preparation_time() -> Duration {
+fn prepare(tracker: &mut Tracker) -> io::Result<()> {
+    tracker.last_used = Some(Instant::now());
+    let generation = tracker.cover.store().generation();
+    let prepared = tracker.cover.prepare(patience(BEFORE_A_COMMAND));
+    // The store has met damage on the way and mended itself, so some of what was saved is gone.
+    if tracker.cover.store().generation() != generation {
+        return tracker.cover.prepare(patience(BEFORE_A_COMMAND));
+    }
+    prepared
+}
+
+/// A test cannot afford a folder that takes the usual time to scan, so a debug build lets it give a time in milliseconds.
+fn patience(usual: Patience) -> Patience {
     #[cfg(debug_assertions)]
     if let Some(milliseconds) = std::env::var("ONPUTER_TEST_FAULT_SCAN_MS").ok().and_then(|text| text.parse().ok()) {
-        return Duration::from_millis(milliseconds);
+        let time = Duration::from_millis(milliseconds);
+        return Patience { for_copies: time, for_listing: time };
     }
-    PREPARATION_TIME
+    usual
 }

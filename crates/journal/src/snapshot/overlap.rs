@@ -1,12 +1,14 @@
 //! Workspaces that lie inside one another. Each has its own timeline, and a change that was on two would be undone
 //! twice.
 
+use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use onputer_workspace::{Workspace, fold, parents};
 use parking_lot::RwLockWriteGuard;
 
-use super::tracker::Tracker;
+use super::scan::Purpose;
+use super::tracker::{Exit, Tracker};
 
 /// The trackers of overlapping workspaces, locked in the order of their ids.
 #[derive(Default)]
@@ -15,11 +17,16 @@ pub struct Overlap<'a> {
 }
 
 impl Overlap<'_> {
-    /// Runs `charge` on one tracker. The other trackers take the paths that it gives into their baselines, so that none
+    /// Has one tracker record what has changed. The other trackers take those paths into their baselines, so that none
     /// of them charges those again.
-    pub fn charge(&mut self, index: usize, charge: impl FnOnce(&mut Tracker) -> Vec<String>) {
-        let charged = charge(&mut self.trackers[index]);
-        self.trackers[index].save_if_watching();
+    pub fn charge(&mut self, index: usize, purpose: Purpose, paths: Option<&HashSet<String>>, exit: Option<Exit>) {
+        if !self.trackers[index].is_watching() {
+            return;
+        }
+        let others = self.trackers.iter().enumerate().filter(|(other, _)| *other != index);
+        let elsewhere: Vec<_> = others.flat_map(|(_, tracker)| tracker.commands()).cloned().collect();
+        let charged = self.trackers[index].charge(purpose, paths, exit, &elsewhere);
+        self.trackers[index].save();
         let workspace = self.trackers[index].workspace().clone();
         for (other_index, other) in self.trackers.iter_mut().enumerate() {
             if other_index != index && other.is_watching() && !charged.is_empty() {
@@ -29,10 +36,13 @@ impl Overlap<'_> {
         }
     }
 
-    /// Records what the running commands have changed so far.
-    pub fn catch_up(&mut self) {
-        for index in 0..self.trackers.len() {
-            self.charge(index, |tracker| tracker.charge_latest(None));
+    /// Records what the running commands have changed so far. The command that began last is the likeliest to be at
+    /// work, so its workspace goes first.
+    pub fn catch_up(&mut self, purpose: Purpose) {
+        let mut indexes = Vec::from_iter(0..self.trackers.len());
+        indexes.sort_by_key(|index| Reverse(self.trackers[*index].latest_start()));
+        for index in indexes {
+            self.charge(index, purpose, None, None);
         }
     }
 

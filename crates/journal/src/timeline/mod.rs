@@ -9,8 +9,9 @@ pub mod net;
 use std::sync::Arc;
 
 use onputer_base::access::Connection;
+use onputer_base::hash::ContentHash;
 use onputer_base::id::{OperationId, TaskId};
-use onputer_workspace::change::{CallId, Change, ChangeId, RecordId};
+use onputer_workspace::change::{CallId, Change, ChangeId, Doubt, RecordId};
 use serde::{Deserialize, Serialize};
 
 use crate::log::TimelinePoint;
@@ -52,6 +53,32 @@ pub struct ChangeDetails {
     /// A time by which the change had happened, if that is earlier than its record's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub done_by: Option<i64>,
+    /// For a command's change, the order of a moment at which it had not been made yet.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub not_before: Option<i64>,
+    /// Why the change is uncertain, if it is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub doubt: Option<Doubt>,
+    /// For a change to a repository's state, the digests of the states that its record led from and to.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub repository_states: Vec<ContentHash>,
+}
+
+impl ChangeDetails {
+    /// A change of a tool that reverses none.
+    pub fn new(path: String, change: Change<String>) -> Self {
+        Self {
+            path,
+            change,
+            is_of_command: false,
+            reverses: None,
+            source: None,
+            done_by: None,
+            not_before: None,
+            doubt: None,
+            repository_states: Vec::new(),
+        }
+    }
 }
 
 /// The first link of a chain that a filter found, and the chain's last link.

@@ -1,18 +1,21 @@
 //! The net changes in a part of the timeline: each run of changes to one file, as one.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
+use std::path::Path;
 
-use onputer_workspace::Workspace;
 use onputer_workspace::change::{Change, Node, Side};
+use onputer_workspace::{ListedChange, MAX_WRITE_BYTES, Workspace, list_changes};
 
 use super::{FoundChain, RecordedChange};
 
-/// Changes to one file, each of which began where the last ended, and which are all in effect or all undone.
+/// Changes to one file, each of which began where the last ended, and which are all in effect or all undone, and
+/// all certain or all uncertain.
 pub struct ChangeRun {
     pub change: Change<String>,
     /// The changes of the run, oldest first.
     pub entries: Vec<RecordedChange>,
     pub is_undone: bool,
+    pub is_uncertain: bool,
     /// What the file would hold now, and where, if nothing else had touched it.
     pub expected: Option<Side<String>>,
 }
@@ -25,7 +28,16 @@ impl ChangeRun {
             (None, Some(path)) => (path, None),
             (None, None) => return true,
         };
-        match workspace.stored_path(path).and_then(|path| workspace.node(&path)) {
+        let Ok(path) = workspace.stored_path(path) else { return true };
+        // Reading a folder of videos would take minutes, so a large file goes by its size and its time.
+        if let Some(Node::File { size, attributes: Some(saved), .. }) = expected
+            && *size > MAX_WRITE_BYTES
+        {
+            return !workspace
+                .open_file(&path, u64::MAX)
+                .is_ok_and(|(_, now)| now.len() == *size && saved.has_time_of(&now));
+        }
+        match workspace.node(&path) {
             Ok(present) => !Node::matches(present.as_ref(), expected),
             Err(_) => true,
         }
@@ -40,17 +52,19 @@ pub fn runs(found: Vec<FoundChain>) -> Vec<ChangeRun> {
     for found in found {
         let is_undone = !found.is_in_effect();
         let FoundChain { first, head } = found;
+        let is_uncertain = first.details.doubt.is_some();
         let change = first.details.change.clone();
         let Some(start) = change.sides().next() else { continue };
         let is_folder = change.is_about_folder();
         let continued = open.remove(&(start.path.clone(), is_folder)).filter(|index| {
             let run = &runs[*index];
-            run.is_undone == is_undone && Node::matches(node_of(&run.change.after), node_of(&change.before))
+            (run.is_undone, run.is_uncertain) == (is_undone, is_uncertain)
+                && Node::matches(node_of(&run.change.after), node_of(&change.before))
         });
         open.insert((first.details.path.clone(), is_folder), continued.unwrap_or(runs.len()));
         let expected = head.details.change.after;
         let Some(run) = continued.map(|index| &mut runs[index]) else {
-            runs.push(ChangeRun { change, entries: vec![first], is_undone, expected });
+            runs.push(ChangeRun { change, entries: vec![first], is_undone, is_uncertain, expected });
             continue;
         };
         run.change.after = change.after;
@@ -60,13 +74,24 @@ pub fn runs(found: Vec<FoundChain>) -> Vec<ChangeRun> {
             run.expected = expected;
         }
     }
-    runs.retain(|run| match (&run.change.before, &run.change.after) {
-        (Some(before), Some(after)) => {
-            before.path != after.path || !Node::matches(Some(&before.node), Some(&after.node))
-        }
-        (before, after) => before != after,
-    });
+    runs.retain(|run| !run.change.is_idle());
     runs
+}
+
+/// The runs as a list shows them, by name. What is in a private folder is one line for each state that its runs have.
+pub fn listed<'a>(root: &Path, runs: &'a [ChangeRun]) -> Vec<ListedChange<'a, ChangeRun>> {
+    let mut listed = Vec::new();
+    for line in list_changes(root, runs, |run| &run.change) {
+        let mut by_state = BTreeMap::<_, Vec<_>>::new();
+        for run in &line.items {
+            by_state.entry((run.is_undone, run.is_uncertain)).or_default().push(*run);
+        }
+        for items in by_state.into_values() {
+            listed.push(ListedChange { name: line.name.clone(), old_name: line.old_name.clone(), items, ..line });
+        }
+    }
+    listed.sort_by(|left, right| left.name.cmp(&right.name));
+    listed
 }
 
 fn node_of(side: &Option<Side<String>>) -> Option<&Node> {

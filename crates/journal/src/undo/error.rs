@@ -17,9 +17,10 @@ const MAX_NAMED_RANGES: usize = 8;
 pub enum UndoError {
     #[error(
         "later changes conflict with the undo in {}, so nothing was written ({}); undo the later calls first, \
-         leave those files out with `paths`, or edit by hand",
+         leave those files out with `paths`, or {}",
         list_paths(.0),
-        list_causes(.0)
+        list_causes(.0),
+        last_resort(.0)
     )]
     Conflicts(Vec<Conflict>),
     #[error(transparent)]
@@ -36,6 +37,14 @@ fn list_paths(conflicts: &[Conflict]) -> String {
 fn list_causes(conflicts: &[Conflict]) -> String {
     let causes: Vec<_> = conflicts.iter().take(MAX_NAMED_CONFLICTS).map(Conflict::to_string).collect();
     causes.join("; ")
+}
+
+fn last_resort(conflicts: &[Conflict]) -> &'static str {
+    if conflicts.iter().any(|conflict| conflict.cause.is_about_git()) {
+        "use Git itself, such as `git revert`"
+    } else {
+        "pass `on_conflict`: \"copy\" to get their earlier versions beside them"
+    }
 }
 
 impl Coded for UndoError {
@@ -66,6 +75,17 @@ pub enum Cause {
     Moved,
     Occupied,
     NotSaved,
+    GitHasMovedOn,
+    GitIsBusy,
+    Pushed,
+    Pruned,
+}
+
+impl Cause {
+    /// No copy can stand in for a repository.
+    pub fn is_about_git(self) -> bool {
+        matches!(self, Self::GitHasMovedOn | Self::GitIsBusy | Self::Pushed | Self::Pruned)
+    }
 }
 
 impl Conflict {
@@ -92,8 +112,12 @@ impl fmt::Display for Conflict {
             Cause::Moved => "moved again since",
             Cause::Occupied => "something else is in its place",
             Cause::NotSaved => {
-                "is now above 64 MiB or no regular file, which an undo cannot save; move or delete it first"
+                "is now no regular file, or above 128 GiB, which an undo cannot save; move or delete it first"
             }
+            Cause::GitHasMovedOn => "Git has moved on, and the undo would leave it in a state that it never had",
+            Cause::GitIsBusy => "it holds a .lock file, so Git is at work or was cut off",
+            Cause::Pushed => "a commit that the undo would drop has been pushed",
+            Cause::Pruned => "Git has pruned the commits that the undo would bring back",
         };
         write!(formatter, "{}: {what}", self.path)
     }

@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use onputer_base::hash::ContentHash;
 use onputer_workspace::change::{Node, RecordId, Reversal, Side};
-use onputer_workspace::{Change, FileError, PlannedFiles, Workspace, WorkspacePath};
+use onputer_workspace::{Change, FileError, PlannedFiles, Workspace, WorkspacePath, is_media_name};
 
+use super::earlier_copies::EarlierCopy;
 use super::earlier_versions::EarlierVersions;
 use super::error::Cause;
 use super::file_moves::FileMoves;
@@ -13,10 +14,14 @@ use super::interleaved_chains::InterleavedChains;
 use super::{Conflict, UndoError, merge};
 use crate::history::History;
 use crate::log::HistoryError;
+use crate::repository::{GitFile, staged_digest};
 use crate::timeline::{ChangePosition, RecordedChange};
 
 /// An order that is later than that of every record. The undo's own changes have it, since they are not recorded yet.
 const NOW: i64 = i64::MAX;
+
+/// A larger file is not merged, since all three of its versions would be in memory.
+const MAX_MERGED_BYTES: u64 = 64 * 1024 * 1024;
 
 pub struct UndoPlanner<'a> {
     workspace: &'a Workspace,
@@ -29,6 +34,8 @@ pub struct UndoPlanner<'a> {
     restored: HashMap<WorkspacePath, ChangePosition>,
     /// The records whose own contents have been read.
     loaded: HashSet<RecordId>,
+    /// The files whose content is the result of a merge.
+    pub merged: HashSet<WorkspacePath>,
     pub reversals: Vec<Reversal>,
     pub conflicts: BTreeMap<String, Conflict>,
 }
@@ -50,6 +57,7 @@ impl<'a> UndoPlanner<'a> {
             versions: HashMap::new(),
             restored: HashMap::new(),
             loaded: HashSet::new(),
+            merged: HashSet::new(),
             reversals: Vec::new(),
             conflicts: BTreeMap::new(),
         }
@@ -114,6 +122,10 @@ impl<'a> UndoPlanner<'a> {
             }
             Err(error) => return Err(error.into()),
         };
+        // Git's bookkeeping may have grown since, and then stays as it is.
+        let is_bookkeeping =
+            matches!(GitFile::of(location.as_str()), Some(GitFile::Incidental | GitFile::Remote | GitFile::Object));
+        let left_as_it_is = ReversalOutcome::AsBefore(location.clone(), current.clone());
         let outcome = match (&recorded.before, &recorded.after) {
             _ if recorded.is_idle() => ReversalOutcome::AsBefore(location, current),
             (None, Some(after)) => self.reverse_creation(head, location, current, &after.node)?,
@@ -121,7 +133,8 @@ impl<'a> UndoPlanner<'a> {
             (Some(before), Some(after)) => self.reverse_update(head, location, current, before, after)?,
             (None, None) => ReversalOutcome::AsBefore(location, current),
         };
-        let (path, change) = match outcome {
+        let is_excused = is_bookkeeping && matches!(outcome, ReversalOutcome::Conflict(_));
+        let (path, change) = match if is_excused { left_as_it_is } else { outcome } {
             ReversalOutcome::Conflict(conflict) => {
                 self.conflicts.insert(conflict.path.clone(), conflict);
                 return Ok(());
@@ -136,13 +149,41 @@ impl<'a> UndoPlanner<'a> {
         Ok(())
     }
 
+    /// Plans an earlier version as a new file. That reverses nothing, so the change that it is from stays in effect.
+    pub fn restore_as_copy(&mut self, EarlierCopy { source, path }: &EarlierCopy) -> Result<(), UndoError> {
+        let Some(Side { node, .. }) = &source.details.change.before else { return Ok(()) };
+        if self.files.get(path)?.is_some() {
+            return Ok(());
+        }
+        // A large file that was only moved has its content where it is now. If it cannot be read, `load` says so.
+        let _ = self.files.get(&self.workspace.stored_path(self.moves.locate(&source.details.path, source.moment()))?);
+        self.load(source.source(), node)?;
+        let change = Change::at(path.clone(), None, Some(node.clone()));
+        self.files.apply(&change);
+        let is_of_command = source.details.is_of_command;
+        self.reversals.push(Reversal { of: None, is_of_command, path: path.to_string(), change: change.plain() });
+        Ok(())
+    }
+
+    /// Whether a file holds what a change left there. Git writes its index anew without changing what it says.
+    fn is_as_left(&mut self, head: &RecordedChange, current: &Node, left: &Node) -> bool {
+        if current.has_content_of(left) {
+            return true;
+        }
+        if GitFile::of(&head.details.path) != Some(GitFile::Index) || self.load(head.source(), left).is_err() {
+            return false;
+        }
+        let staged = |node: &Node| Some(staged_digest(node.content()?, &self.files.plan.contents));
+        staged(current) == staged(left)
+    }
+
     fn record(&mut self, reversed: &RecordedChange, path: String, change: &Change) {
         let change = change.plain();
         if !change.is_about_folder() {
             self.moves.add(None, (NOW, self.reversals.len() as u32), &change, Some(reversed.id()));
         }
         self.reversals.push(Reversal {
-            of: reversed.id(),
+            of: Some(reversed.id()),
             is_of_command: reversed.details.is_of_command,
             path,
             change,
@@ -158,10 +199,13 @@ impl<'a> UndoPlanner<'a> {
     ) -> Result<ReversalOutcome, UndoError> {
         Ok(match current {
             None => ReversalOutcome::AsBefore(path, None),
-            Some(current) if current.has_content_of(created) => {
+            Some(current) if self.is_as_left(head, &current, created) => {
                 ReversalOutcome::Reversed(Change::at(path, Some(current), None))
             }
             Some(current) if created.is_folder() => ReversalOutcome::AsBefore(path, Some(current)),
+            Some(current) if !can_be_merged(&path, [created, &current]) => {
+                ReversalOutcome::Conflict(Conflict::new(path.as_str(), Cause::Changed))
+            }
             Some(current) => {
                 let lines = match (self.bytes(head, created), self.bytes(head, &current)) {
                     (Ok(old), Ok(new)) => merge::changed_lines(&old, &new),
@@ -226,15 +270,19 @@ impl<'a> UndoPlanner<'a> {
             version
         } else if current.has_content_of(&before.node) || before.node.has_content_of(&after.node) {
             current.clone()
-        } else if current.has_content_of(&after.node) {
+        } else if self.is_as_left(head, &current, &after.node) {
             self.load(head.source(), &before.node)?;
             before.node.clone()
-        } else if [&before.node, &after.node, &current].iter().all(|node| node.content().is_some()) {
-            let base = self.bytes(head, &after.node)?;
+        } else if can_be_merged(&path, [&before.node, &after.node, &current]) {
+            // What a command wrote may not have been saved, for lack of room.
+            let Ok(base) = self.bytes(head, &after.node) else { return conflict(path.as_str(), Cause::Changed) };
             let ours = self.bytes(head, &current)?;
             let theirs = self.bytes(head, &before.node)?;
             match merge::merge(&base, &ours, &theirs) {
-                Ok(bytes) => self.keep(bytes)?,
+                Ok(bytes) => {
+                    self.merged.insert(home.clone());
+                    self.keep(bytes)?
+                }
                 Err(lines) => return Ok(ReversalOutcome::Conflict(Conflict::in_lines(path.as_str(), lines))),
             }
         } else {
@@ -312,4 +360,11 @@ impl<'a> UndoPlanner<'a> {
         let bytes = Node::bytes(Some(node), &self.files.plan.contents);
         Ok(bytes.map_err(|_| HistoryError::OriginalsUnavailable(head.source().operation_id))?.into_owned())
     }
+}
+
+/// Of a repository's files only the config and the hooks are text that people edit.
+fn can_be_merged<const N: usize>(path: &WorkspacePath, versions: [&Node; N]) -> bool {
+    versions.iter().all(|node| node.content().is_some() && node.size() <= MAX_MERGED_BYTES)
+        && GitFile::of(path.as_str()).is_none_or(|kind| kind == GitFile::Setting)
+        && !is_media_name(path.name())
 }

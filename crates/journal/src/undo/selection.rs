@@ -1,17 +1,18 @@
 //! Which changes an undo is to reverse.
 
 use std::cmp::Reverse;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use onputer_base::id::OperationId;
-use onputer_workspace::change::RecordId;
-use onputer_workspace::{is_within, parents};
+use onputer_workspace::change::{Doubt, RecordId};
+use onputer_workspace::{databases, is_denied_name, is_within, parents, split};
 use unicode_normalization::UnicodeNormalization;
 
 use super::file_moves::FileMoves;
 use super::folders::FolderPast;
 use super::interleaved_chains::InterleavedChains;
 use crate::index::ChangeView;
+use crate::repository::GitPath;
 use crate::timeline::{ChangeFilter, FoundChain, RecordedChange};
 
 pub struct UndoRequest {
@@ -23,6 +24,9 @@ pub struct UndoRequest {
     /// Files or folders whose changes stay.
     pub left_out: BTreeSet<String>,
     pub includes_commands: bool,
+    pub includes_uncertain: bool,
+    /// Files whose changes are reversed even if they are uncertain, beside the rest.
+    pub ticked: Vec<String>,
     /// Whether it is the undoing of these changes that is to be reversed.
     pub is_redo: bool,
 }
@@ -57,8 +61,70 @@ impl UndoRequest {
     }
 
     fn leaves_out(&self, path: &str) -> bool {
-        self.left_out.contains(path) || parents(path).any(|folder| self.left_out.contains(folder))
+        self.left_out.contains(path)
+            || self.left_out.contains(databases::main_file(path))
+            || parents(path).any(|folder| self.left_out.contains(folder))
     }
+
+    /// Why a chain stays unless it is asked for by name.
+    fn hesitation(&self, first: &RecordedChange) -> Option<Hesitation> {
+        let is_uncertain = match &first.details.doubt {
+            None => false,
+            // Whichever of these commands made the change, it is to be undone.
+            Some(Doubt::Shared(calls)) => {
+                !calls.iter().all(|call| self.filter.admits_call(call.task_id, call.operation_id))
+            }
+            Some(Doubt::Unexplained { .. }) => true,
+        };
+        let since = self.filter.since.map_or(i64::MIN, |since| since.order);
+        if is_uncertain {
+            Some(Hesitation::Uncertain)
+        } else if first.details.not_before.is_some_and(|order| order < since) {
+            Some(Hesitation::MayBeOlder)
+        } else {
+            None
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Hesitation {
+    Uncertain,
+    /// A command was running at the moment that the undo goes back to, and nobody knows what the file held then.
+    MayBeOlder,
+}
+
+/// Whether a path names a file itself, and not a folder above it. A database is named with its journals, and a
+/// private folder, such as `.git`, with all that is in it.
+fn names_exactly(path: &str, file: &str) -> bool {
+    path == file || path == databases::main_file(file) || (is_denied_name(split(path).1) && is_within(file, path))
+}
+
+/// Keeps only what the latest of the undos took, and adds what that undo swept out of a repository on its own account.
+fn keep_latest_undo(view: &ChangeView<'_>, found: &mut Vec<FoundChain>) -> rusqlite::Result<()> {
+    let Some(latest) = found.iter().map(|found| &found.head.record).max_by_key(|record| record.order) else {
+        return Ok(());
+    };
+    let latest = latest.id;
+    found.retain(|found| found.head.record.id == latest);
+    let git_folder = |found: &FoundChain| Some(GitPath::of(&found.first.details.path)?.git_folder.to_owned());
+    let moved_from =
+        |found: &FoundChain| Some(GitPath::of(found.first.details.change.moved_from()?)?.git_folder.to_owned());
+    let git_folders: HashSet<_> =
+        found.iter().flat_map(|found| [git_folder(found), moved_from(found)]).flatten().collect();
+    if !git_folders.is_empty() {
+        let of_undo = ChangeFilter {
+            task_id: Some(latest.task_id),
+            operation_id: Some(latest.operation_id),
+            ..ChangeFilter::default()
+        };
+        let mut swept = view.find(&of_undo)?;
+        swept.retain(|found| {
+            found.first.depth == 0 && git_folder(found).is_some_and(|folder| git_folders.contains(&folder))
+        });
+        found.append(&mut swept);
+    }
+    Ok(())
 }
 
 /// Adds the names that these files were moved from or to, however many moves away. All names are in Unicode's composed
@@ -90,6 +156,8 @@ pub struct Selection {
     pub heads: Vec<RecordedChange>,
     /// Changes of commands that are in effect, and were not asked for.
     pub left_of_commands: Vec<RecordedChange>,
+    /// Changes that are in effect, and stay since they were not asked for by name.
+    pub left_in_doubt: Vec<(Hesitation, RecordedChange)>,
     pub already_undone: usize,
     /// Those of the request's paths at which nothing changed.
     pub idle_paths: Vec<String>,
@@ -104,7 +172,7 @@ pub struct Selection {
 impl Selection {
     pub fn find(view: &ChangeView<'_>, request: &UndoRequest) -> rusqlite::Result<Self> {
         let mut selection = Self::default();
-        let found = request.chains(view)?;
+        let mut found = request.chains(view)?;
         let earliest = found.iter().map(|found| found.head.record.order).min().unwrap_or(i64::MAX);
         for entry in view.relocations(earliest)? {
             selection.moves.add(Some(entry.id()), entry.moment(), &entry.details.change, entry.details.reverses);
@@ -112,26 +180,40 @@ impl Selection {
         let doubted = view.doubted_calls()?;
         let wanted = request.wanted_names(&found);
         let mut matched = HashSet::new();
-        let mut chains = Vec::new();
+        let mut named = HashSet::new();
         let has_reversed_links = found.iter().any(|found| found.first.id() != found.head.id());
+        if let Some(wanted) = &wanted {
+            found.retain(|found| {
+                let names: Vec<String> = selection.names(&found.head).map(|name| name.nfc().collect()).collect();
+                let mut is_wanted = false;
+                for (path, name) in wanted.iter().flat_map(|path| names.iter().map(move |name| (path, name))) {
+                    if names_exactly(path, name) {
+                        named.insert(found.first.chain);
+                    } else if !is_within(name, path) {
+                        continue;
+                    }
+                    matched.insert(path);
+                    is_wanted = true;
+                }
+                is_wanted
+            });
+        }
+        if request.is_redo {
+            keep_latest_undo(view, &mut found)?;
+        }
+        let mut chains = Vec::new();
         for found in found {
             if selection.names(&found.head).any(|name| request.leaves_out(name)) {
                 continue;
-            }
-            if let Some(wanted) = &wanted {
-                let names: Vec<String> = selection.names(&found.head).map(|name| name.nfc().collect()).collect();
-                let matching: Vec<_> =
-                    wanted.iter().filter(|path| names.iter().any(|name| is_within(name, path))).collect();
-                if matching.is_empty() {
-                    continue;
-                }
-                matched.extend(matching);
             }
             if doubted.contains(&found.head.record.id.operation_id) {
                 selection.doubted_call = Some(found.head.record.id.operation_id);
             }
             let is_left = found.head.details.is_of_command && !request.includes_commands;
-            if has_reversed_links && !is_left {
+            let is_ticked = request.ticked.iter().any(|path| names_exactly(path, &found.first.details.path));
+            let is_asked_for = request.includes_uncertain || is_ticked || named.contains(&found.first.chain);
+            let hesitation = if is_asked_for { None } else { request.hesitation(&found.first) };
+            if has_reversed_links && !is_left && hesitation.is_none() {
                 let links = view.links(&found)?;
                 if !links.iter().any(|link| link.details.change.is_about_folder()) {
                     chains.push(links);
@@ -141,6 +223,8 @@ impl Selection {
                 selection.already_undone += 1;
             } else if is_left {
                 selection.left_of_commands.push(found.head);
+            } else if let Some(hesitation) = hesitation {
+                selection.left_in_doubt.push((hesitation, found.head));
             } else {
                 selection.heads.push(found.head);
             }
@@ -156,6 +240,28 @@ impl Selection {
     pub fn paths(&self) -> BTreeSet<&str> {
         let of_heads = self.heads.iter().flat_map(|head| self.names(head));
         of_heads.chain(self.interleaved.iter().flat_map(InterleavedChains::paths)).collect()
+    }
+
+    /// Whether one command has both a change to this file that is to be reversed, and one that stays. Its log is such a
+    /// file, which it began and then went on writing. If the former cannot be reversed alone, it stays too.
+    pub fn is_partly_in_doubt(&self, path: &str) -> bool {
+        let is_at_path = |entry: &&RecordedChange| self.names(entry).any(|name| name == path);
+        let in_doubt = self.left_in_doubt.iter().map(|(_, entry)| entry).filter(is_at_path);
+        let commands: HashSet<_> = in_doubt.map(|entry| entry.record.id.operation_id).collect();
+        !commands.is_empty()
+            && self.heads.iter().filter(is_at_path).all(|head| commands.contains(&head.record.id.operation_id))
+    }
+
+    /// For the file at a path, or each file in the folder there, the earliest change that is to be reversed. Each is
+    /// given with the rest of its path, which is empty for the file itself.
+    pub(super) fn earliest_changes(&self, path: &str) -> BTreeMap<&str, &RecordedChange> {
+        let mut earliest = BTreeMap::new();
+        for head in self.heads.iter().filter(|head| !head.details.change.is_about_folder()) {
+            if let Some(name) = self.names(head).find(|name| is_within(name, path)) {
+                earliest.insert(&name[path.len()..], head);
+            }
+        }
+        earliest
     }
 
     /// The names that an entry's file had then, and the one that it has now.

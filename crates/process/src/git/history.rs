@@ -182,3 +182,9 @@ fn parse_blame(repository: &Repository<'_>, output: &str, start_line: usize) -> 
     }
     blamed
 }
+
+/// Whether the repository has every one of these objects.
+pub fn has_objects(repository: &Repository<'_>, ids: &[&str]) -> Result<bool, GitError> {
+    let answers = repository.git.run_for_bytes(&["cat-file", "--batch-check"], (ids.join("\n") + "\n").into_bytes())?;
+    Ok(!String::from_utf8_lossy(&answers).lines().any(|line| line.ends_with(" missing")))
+}

@@ -25,7 +25,7 @@ use status::WorkTree;
 
 pub use changes::{complete_section, current_branch};
 pub use error::GitError;
-pub use history::{BlamedLine, Commit, blame, commit_log, show_commit};
+pub use history::{BlamedLine, Commit, blame, commit_log, has_objects, show_commit};
 pub use ignore_cache::IgnoreCache;
 pub use repository_guard::RepositoryGuard;
 pub use sections::{ChangedFile, Diff};

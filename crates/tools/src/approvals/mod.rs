@@ -22,7 +22,7 @@ use remembered::{MAX_REMEMBERED, Stored};
 pub use pending::{APPROVAL_TIME, ApprovalStatus, MAX_WAITING};
 
 pub use remembered::{Remembered, RememberedApprovals};
-pub use request::{ARGUMENT_OUTSIDE_ALWAYS, Action, Answer, Question, Request};
+pub use request::{ARGUMENT_OUTSIDE_ALWAYS, Action, Answer, Question, Request, Topic};
 
 /// A connection is revoked by a change to a file. Nothing wakes a waiting call for that, so it looks this often.
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
@@ -182,7 +182,7 @@ impl Answering<'_> {
     pub fn finish(self, storable: Action) -> Result<(), AnswerError> {
         let id = self.request.id;
         let now = Timestamp::now();
-        if self.answer == Answer::Always {
+        if self.answer == Answer::Always && self.request.topic == Topic::Call {
             let remembered = Remembered { id: id.clone(), action: storable, allowed_at: now, hash: self.lasting };
             self.approvals.memory.update(|stored| stored.remembered.push(remembered))?;
         }

@@ -57,6 +57,7 @@ pub struct Submission {
 impl Entry {
     fn new(id: String, question: &Question, now: Timestamp) -> Self {
         let request = Request {
+            topic: question.topic,
             id,
             action: question.action.clone(),
             reason: question.reason.clone(),
@@ -197,6 +198,7 @@ mod tests {
         };
         let hash = ContentHash::of("true");
         Question {
+            topic: Default::default(),
             action,
             reason: onputer_base::locale::Phrase::verbatim(""),
             warnings: Vec::new(),

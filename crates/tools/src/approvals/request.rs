@@ -26,8 +26,20 @@ pub struct Action {
     pub arguments: BTreeMap<String, String>,
 }
 
+/// What an approval is of.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Topic {
+    /// The call, which then runs outside the sandbox.
+    #[default]
+    Call,
+    /// That undo does not cover all of the workspace. It holds for every later command there, and for no other purpose.
+    UndoGaps,
+}
+
 pub struct Question {
     pub action: Action,
+    pub topic: Topic,
     /// Why the call cannot go ahead unasked.
     pub reason: Phrase,
     /// What else the owner should know before answering.
@@ -47,6 +59,8 @@ pub struct Request {
     pub id: String,
     #[serde(flatten)]
     pub action: Action,
+    #[serde(default)]
+    pub topic: Topic,
     pub reason: Phrase,
     pub warnings: Vec<Phrase>,
     pub task_id: Option<TaskId>,

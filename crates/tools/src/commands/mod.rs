@@ -1,5 +1,6 @@
 //! The tools that run commands.
 
+pub mod changed_files;
 pub mod command_notice;
 pub mod list_processes;
 pub mod output_search;

@@ -5,15 +5,15 @@ use onputer_base::process_status::{Guard, ProcessState, ProcessStatus, StopReaso
 use onputer_base::text::last_bytes;
 use onputer_journal::log::{HistoryError, ProcessRecord, Task};
 use onputer_process::{LiveStatus, OutputEnd};
-use onputer_workspace::change::Status;
 use onputer_workspace::command_changes::CommandChanges;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::changed_files::loss;
 use super::command_notice::CommandFacts;
 use super::process_wait::{Returned, Waited};
 use crate::output::budget::{self, PAGE_BYTES};
-use crate::output::page::{Page, Show, comma_list, short_id};
+use crate::output::page::{Page, Show, short_id};
 
 pub const OUTPUT_PAGE_BYTES: u64 = 16_000;
 /// A page has this much room however large the rest of the report is, so that paging moves on.
@@ -21,6 +21,9 @@ const MIN_OUTPUT_BYTES: usize = 1000;
 
 #[derive(Serialize, JsonSchema)]
 pub struct ProcessReport {
+    /// What the command destroyed beyond undo. It is the first key, so that it cannot be missed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    loss: Option<String>,
     #[serde(flatten)]
     process: Identity,
     returned: Returned,
@@ -116,6 +119,7 @@ impl ProcessReport {
             live.as_ref().and_then(|live| notice(&record, live, &page.content, &tail.text))
         };
         Ok(Self {
+            loss: changes.as_ref().and_then(loss),
             notice,
             offset: None,
             screen,
@@ -195,6 +199,9 @@ impl Show for ProcessReport {
         if let Some(seconds) = self.seconds_left {
             first_line += &format!("; times out in {seconds} s");
         }
+        if let Some(loss) = &self.loss {
+            page.warn(loss);
+        }
         page.line(first_line);
         let next_offset = if self.hides_output { 0 } else { self.show_output(page, &short_id(process_id)) };
         if let Some(screen) = &self.screen {
@@ -254,30 +261,6 @@ impl ProcessReport {
     }
 }
 
-/// Writes nothing if nothing has changed.
-impl Show for CommandChanges {
-    fn show(&self, page: &mut Page) {
-        for status in [Status::Modified, Status::Added, Status::Deleted] {
-            let paths: Vec<_> =
-                self.changed_files.iter().filter(|file| file.status == status).map(|file| &file.path).collect();
-            if !paths.is_empty() {
-                page.line(format!("{status}: {}", comma_list(paths)));
-            }
-        }
-        page.omitted(self.changed_files_omitted, "changed file");
-        if !self.not_saved.is_empty() {
-            let paths: Vec<_> =
-                self.not_saved.iter().map(|entry| format!("{} ({})", entry.path, entry.reason)).collect();
-            page.warn(format!("changed, but not saved for undo: {}", paths.join(", ")));
-        }
-        page.omitted(self.not_saved_omitted, "such path");
-        if self.overlapped && !self.changed_files.is_empty() {
-            page.warn("Another command ran meanwhile, and may have made some of these changes.");
-        }
-        page.warn_each(&self.warnings);
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -285,6 +268,7 @@ mod tests {
     /// A report on a command that prints the alphabet. Its page holds "abcd", and its tail "cdef".
     fn report(total_bytes: u64) -> ProcessReport {
         ProcessReport {
+            loss: None,
             process: Identity::Live {
                 process_id: ProcessId::random(),
                 task_id: TaskId::random(),

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use onputer_base::id::ProcessId;
-use onputer_base::process_status::{Guard, ProcessStatus, StopReason};
+use onputer_base::process_status::{Guard, ProcessState, ProcessStatus, StopReason};
 use onputer_journal::log::{HistoryError, ProcessLog};
-use onputer_journal::snapshot::Watch;
+use onputer_journal::snapshot::{Ending, Watch};
 use onputer_process::{Observer, Process, ProcessError};
 
 use crate::services::RunningProgram;
@@ -47,7 +47,7 @@ pub fn launch(
     start: impl FnOnce(Launching) -> Result<Arc<Process>, ProcessError>,
 ) -> Result<Launched, ToolError> {
     let began = Instant::now();
-    let watch = call.services.watch(call.workspace_id, call.operation()).map_err(HistoryError::from)?;
+    let watch = call.services.watch(call.workspace_id, call.caller, call.operation())?;
     let record_and_start = || -> Result<Launched, ToolError> {
         // The scan before a command can take seconds.
         let needed = call.check_access(guard)?;
@@ -63,7 +63,7 @@ pub fn launch(
     if launched.is_err()
         && let Some(watch) = watch
     {
-        watch.end();
+        watch.end(Ending::Stopped);
     }
     launched
 }
@@ -83,13 +83,24 @@ impl Observer for Recorded {
 
     /// The files come first, so that a command whose exit is on record has its changes on record too.
     fn exited(&self, status: &ProcessStatus, has_descendants: bool) -> io::Result<()> {
-        if let Some(watch) = &self.watch {
-            watch.end();
+        let ending = match status.state {
+            ProcessState::Completed => Ending::Succeeded,
+            ProcessState::Failed => Ending::Failed,
+            _ => Ending::Stopped,
+        };
+        match &self.watch {
+            Some(watch) if has_descendants => watch.report_and_go_on(ending),
+            Some(watch) => watch.end(ending),
+            None => {}
         }
         self.log.record_exit(status, has_descendants)
     }
 
-    fn output_ended(&self) {
+    fn output_ended(&self, was_stopped: bool) {
+        if let Some(watch) = &self.watch {
+            // How they ended is not known, so they are trusted no more than a command that failed.
+            watch.end(if was_stopped { Ending::Stopped } else { Ending::Failed });
+        }
         self.log.record_end_of_output();
     }
 }

@@ -19,7 +19,7 @@ use crate::tool::{Call, Effects, Profile, Tool, ToolError};
 
 /// Run a shell command as the user. Returns when it ends, or after `wait_seconds` (5 by default; pass 45 for tests and
 /// builds) as "running": then follow it with read_process. Gives the exit code, the start and end of the output, and the
-/// files that changed while it ran, which undo_changes takes back.
+/// files that changed while it ran, which undo_changes takes back, Git included.
 #[derive(Deserialize, JsonSchema)]
 pub struct RunCommand {
     #[schemars(length(min = 1, max = 32000))]

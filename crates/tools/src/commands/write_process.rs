@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use onputer_base::id::ProcessId;
-use onputer_journal::log::HistoryError;
+use onputer_journal::log::{HistoryError, ProcessRecord};
 use onputer_process::ProcessError;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -47,8 +47,9 @@ impl Tool for WriteProcess {
         let task = call.services.history.process_task(call.workspace.key(), self.process_id)?;
         let mut search = self.wait_for.as_deref().map(Search::new).transpose()?;
         let process = call.services.supervisor.find(self.process_id).ok_or(ProcessError::ProcessEnded)?;
-        let output = task.process(self.process_id)?.output_ref;
+        let ProcessRecord { output_ref: output, operation_id, .. } = task.process(self.process_id)?;
         call.operation().make_durable().map_err(HistoryError::from)?;
+        call.services.snapshots.note_input(call.workspace_id, operation_id);
         let typed = process.type_in(&self.input, self.close)?;
         if let Some(search) = &mut search
             && !typed.was_password

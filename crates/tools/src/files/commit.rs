@@ -1,5 +1,6 @@
 //! What the tools that change files share: the commit of a plan, and the report of it.
 
+use std::path::Path;
 use std::{io, mem};
 
 use onputer_base::access::Permission;
@@ -7,9 +8,10 @@ use onputer_base::error_code::ErrorCode;
 use onputer_base::hash::ContentHash;
 use onputer_base::text::Charset;
 use onputer_journal::log::Operation;
-use onputer_workspace::change::{ImpliedFolders, Reversal, Status};
+use onputer_workspace::change::{Reversal, Status};
 use onputer_workspace::{
-    Batch, Change, FileError, Journal, Plan, ReadOnlyFiles, StartupFiles, Workspace, WorkspacePath, Writer, review_plan,
+    Batch, Change, FileError, Journal, ListedChange, Plan, ReadOnlyFiles, StartupFiles, Workspace, WorkspacePath,
+    Writer, list_changes, review_plan,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -23,12 +25,13 @@ use crate::tool::{Call, ToolError};
 struct Recorder<'a> {
     operation: &'a Operation,
     reversals: Vec<Reversal>,
+    root: &'a Path,
     readable: Readable<'a>,
 }
 
 impl Journal for Recorder<'_> {
     fn planned(&mut self, batch: &Batch) -> io::Result<()> {
-        self.operation.plan(batch, mem::take(&mut self.reversals), &|bytes| self.readable.text(bytes))
+        self.operation.plan(batch, mem::take(&mut self.reversals), self.root, &|bytes| self.readable.text(bytes))
     }
 
     fn changed(&mut self) -> io::Result<()> {
@@ -60,7 +63,7 @@ pub fn commit(
     call.services.abandon_watches(call.workspace_id);
     let committed = call.services.snapshots.around_write(call.workspace, &paths, || {
         let readable = Readable::in_a_write(call, charset);
-        writer.commit(operation.id, plan, &mut Recorder { operation, reversals, readable })
+        writer.commit(operation.id, plan, &mut Recorder { operation, reversals, root: call.workspace.root(), readable })
     });
     let advice = if call.caller.is_in_person { "" } else { "; tell the user" };
     Ok(committed?.iter().map(|loss| format!("{loss}{advice}.")).collect())
@@ -151,12 +154,12 @@ impl Report {
     /// The report of a plan that has not been applied yet. `counts` is called only for the changes that are listed,
     /// with the index of each in the plan.
     pub fn of(call: &Call<'_>, plan: &Plan, dry_run: bool, counts: impl Fn(usize, &Change) -> LineCounts) -> Self {
-        let implied = ImpliedFolders::of(&plan.changes);
-        let listed =
-            plan.changes.iter().enumerate().filter_map(|(index, change)| Some((index, change, implied.name(change)?)));
-        let files = listed.clone().map(|(index, change, path)| ReportedFile::of(change, path, counts(index, change)));
+        let numbered: Vec<_> = plan.changes.iter().enumerate().collect();
+        let listed = list_changes(call.workspace.root(), &numbered, |(_, change)| *change);
+        let count = listed.len();
+        let files = listed.into_iter().map(|listed| ReportedFile::of(listed, &counts));
         let files: Vec<_> = budget::take_json(files, PAGE_BYTES).collect();
-        let files_omitted = listed.count() - files.len();
+        let files_omitted = count - files.len();
         let mut warnings = Vec::new();
         if files_omitted > 0 {
             let full_list = if call.caller.is_in_person { "`onputer changes`" } else { "list_changes" };
@@ -167,14 +170,21 @@ impl Report {
 }
 
 impl ReportedFile {
-    fn of(change: &Change, path: String, LineCounts { additions, deletions }: LineCounts) -> Self {
-        let (action, old_path) = match (change.status(), change.moved_from()) {
+    fn of(listed: ListedChange<'_, (usize, &Change)>, counts: impl Fn(usize, &Change) -> LineCounts) -> Self {
+        let ListedChange { name: path, status, old_name, is_private, items } = listed;
+        let (action, old_path) = match (status, old_name) {
             (Status::Added, _) => (Action::Create, None),
             (Status::Deleted, _) => (Action::Delete, Some(path.clone())),
-            (Status::Modified, Some(old_path)) => (Action::Move, Some(old_path.to_string())),
+            (Status::Modified, Some(old_path)) => (Action::Move, Some(old_path)),
             (Status::Modified, None) => (Action::Update, Some(path.clone())),
         };
-        let sha256 = change.after.as_ref().and_then(|after| after.node.content());
-        Self { path, old_path, action, sha256, additions, deletions }
+        let mut file = Self { path, old_path, action, sha256: None, additions: 0, deletions: 0 };
+        if let [(index, change)] = items[..]
+            && !is_private
+        {
+            LineCounts { additions: file.additions, deletions: file.deletions } = counts(*index, change);
+            file.sha256 = change.after.as_ref().and_then(|after| after.node.content());
+        }
+        file
     }
 }

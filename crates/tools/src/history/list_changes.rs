@@ -6,8 +6,8 @@ use onputer_base::redact;
 use onputer_journal::log::Time;
 use onputer_journal::timeline::net::{self, ChangeRun};
 use onputer_journal::timeline::{ChangeFilter, RecordedChange};
-use onputer_workspace::MAX_WRITE_BYTES;
-use onputer_workspace::change::{ImpliedFolders, Node, Status};
+use onputer_workspace::change::{Node, Status};
+use onputer_workspace::{ListedChange, MAX_WRITE_BYTES};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -25,8 +25,8 @@ const DIFF_BYTES: usize = 6000;
 /// The size of the diff of a file that was asked for by its path.
 const WHOLE_DIFF_BYTES: usize = 29_000;
 
-/// The net file changes by tools and during commands, by path: who made them, and whether each is `undone` or has
-/// `changed_since`. With neither `since` nor `task_id`, all that are on record.
+/// The net file changes by tools and during commands, by path: who made them, and whether each is `undone`, `uncertain`
+/// or has `changed_since`. With neither `since` nor `task_id`, all that are on record.
 #[derive(Default, Serialize, Deserialize, JsonSchema)]
 pub struct ListChanges {
     /// An RFC 3339 time, or the operation_id of the first call.
@@ -62,6 +62,9 @@ pub struct NetChange {
     pub status: Status,
     pub undone: bool,
     pub changed_since: bool,
+    /// It changed while a command ran, but the user or another program may have done it.
+    #[serde(default, skip_serializing_if = "onputer_base::omit::is_false")]
+    pub uncertain: bool,
     /// The last calls, oldest first.
     pub by: Vec<Author>,
     #[serde(default, skip_serializing_if = "onputer_base::omit::is_zero")]
@@ -107,17 +110,23 @@ impl Tool for ListChanges {
         services.snapshots.catch_up(call.workspace_id);
         let found = services.history.changes(call.workspace.key(), |view| view.find(&filter));
         let mut runs = net::runs(found?);
-        // A name can have come to be denied since, as when it is made OwnGit's password file.
-        runs.retain(|run| !run.change.sides().any(|side| call.workspace.is_denied(&side.path)));
-        let implied = ImpliedFolders::of(runs.iter().map(|run| &run.change));
-        let mut named: Vec<_> = runs.iter().filter_map(|run| Some((implied.name(&run.change)?, run))).collect();
-        named.sort_by(|left, right| left.0.cmp(&right.0));
+        // A name can have come to be one of the server's own since, as when it is made OwnGit's password file.
+        let workspace = services.workspaces.with_private_files(call.workspace_id);
+        runs.retain(|run| !run.change.sides().any(|side| workspace.is_denied(&side.path)));
+        // A tool can have changed a private file only before its name came to be denied.
+        let is_of_command = |run: &ChangeRun| run.entries.iter().any(|entry| entry.details.is_of_command);
+        runs.retain(|run| is_of_command(run) || !run.change.sides().any(|side| call.workspace.is_denied(&side.path)));
+        let named = net::listed(workspace.root(), &runs);
 
         let total = named.len();
-        let describe = |(name, run): (String, &ChangeRun)| {
-            let diff_bytes = if path.as_ref() == Some(&name) { WHOLE_DIFF_BYTES } else { DIFF_BYTES };
-            let diff = if self.with_diff { Some(diff(call, run, diff_bytes)) } else { None };
-            NetChange { diff, ..NetChange::new(call, name, run) }
+        let describe = |listed: ListedChange<'_, ChangeRun>| {
+            let diff_bytes = if path.as_ref() == Some(&listed.name) { WHOLE_DIFF_BYTES } else { DIFF_BYTES };
+            let diff = match listed.items[..] {
+                _ if !self.with_diff => None,
+                [run] if !listed.is_private => Some(diff(call, run, diff_bytes)),
+                _ => Some("[no diff: it is private]".to_owned()),
+            };
+            NetChange { diff, ..NetChange::new(call, listed) }
         };
         let mut described = named.into_iter().skip(self.offset).take(self.limit).map(describe);
         // The first change is given however large it is, so that paging moves on.
@@ -146,7 +155,9 @@ impl Show for Changes {
         if self.changes.is_empty() {
             page.none("changes on record", self.next_offset);
         }
-        for NetChange { path, old_path, status, undone, changed_since, by, by_omitted, diff } in &self.changes {
+        for NetChange { path, old_path, status, undone, changed_since, uncertain, by, by_omitted, diff } in
+            &self.changes
+        {
             let mut item = match old_path {
                 Some(old_path) => format!("moved {old_path} to {path}"),
                 None => format!("{status} {path}"),
@@ -158,6 +169,9 @@ impl Show for Changes {
             item += &format!(", by {}", Vec::from_iter(by.iter().map(author)).join(", "));
             if *by_omitted > 0 {
                 item += &format!(" and {by_omitted} earlier");
+            }
+            if *uncertain {
+                item += "; uncertain";
             }
             if *undone {
                 item += "; undone";
@@ -173,17 +187,24 @@ impl Show for Changes {
 }
 
 impl NetChange {
-    fn new(call: &Call<'_>, path: String, run: &ChangeRun) -> Self {
-        let mut by: Vec<_> = run.entries.iter().map(Author::of).collect();
+    fn new(
+        call: &Call<'_>,
+        ListedChange { name, status, old_name, is_private, items }: ListedChange<'_, ChangeRun>,
+    ) -> Self {
+        let mut entries: Vec<_> = items.iter().flat_map(|run| &run.entries).collect();
+        entries.sort_by_key(|entry| entry.moment());
+        entries.dedup_by_key(|entry| entry.record.id);
+        let mut by: Vec<_> = entries.into_iter().map(Author::of).collect();
         by.dedup_by_key(|author| author.operation_id);
         let by_omitted = by.len().saturating_sub(SHOWN_CALLS);
         by.drain(..by_omitted);
         Self {
-            path,
-            old_path: run.change.moved_from().cloned(),
-            status: run.change.status(),
-            undone: run.is_undone,
-            changed_since: run.has_changed_since(call.workspace),
+            path: name,
+            old_path: old_name,
+            status,
+            undone: items.iter().all(|run| run.is_undone),
+            changed_since: !is_private && items.iter().any(|run| run.has_changed_since(call.workspace)),
+            uncertain: items.iter().any(|run| run.is_uncertain),
             by,
             by_omitted,
             diff: None,

@@ -33,14 +33,34 @@ pub struct UndoChanges {
     /// Only these files or folders.
     #[schemars(length(min = 1, max = 1000))]
     pub paths: Option<Vec<PathText>>,
-    /// Also what changed while commands ran. On by default, except for a task from start_task.
+    /// false leaves what commands changed.
     pub include_commands: Option<bool>,
+    /// Also changes marked uncertain, which may be the user's own. `paths` can name single ones.
+    #[serde(default, skip_serializing_if = "onputer_base::omit::is_false")]
+    pub include_uncertain: bool,
+    /// copy: keep a file that cannot be merged, and restore its earlier version beside it.
+    #[serde(default, skip_serializing_if = "OnConflict::is_refuse")]
+    pub on_conflict: OnConflict,
     /// A dry run's `plan`; refuses if anything differs.
     #[schemars(length(min = 1, max = 100))]
     pub expected_plan: Option<String>,
     #[serde(skip_deserializing, skip_serializing_if = "OwnersChoice::is_empty")]
     #[schemars(skip)]
     pub owners_choice: OwnersChoice,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum OnConflict {
+    #[default]
+    Refuse,
+    Copy,
+}
+
+impl OnConflict {
+    fn is_refuse(&self) -> bool {
+        *self == Self::Refuse
+    }
 }
 
 /// What only the console can ask for. It is recorded with the other arguments.
@@ -50,6 +70,9 @@ pub struct OwnersChoice {
     pub calls: Option<Vec<CallId>>,
     /// `paths` stand for their files, under whatever names.
     pub follows_moves: bool,
+    /// Uncertain files to take back with the rest.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ticked: Vec<String>,
     /// A file with a conflict is left as it is.
     pub skips_conflicts: bool,
     /// Brings back what has been undone of the target.
@@ -121,7 +144,7 @@ impl Tool for UndoChanges {
 
 impl UndoChanges {
     fn carry_out(&self, call: &Call<'_>, prepared: Prepared, writer: Writer<'_>) -> Result<Undone, ToolError> {
-        let Prepared { planned: Planned { plan, reversals }, digest, cautions, no_change_reason, .. } = prepared;
+        let Prepared { planned: Planned { plan, reversals, .. }, digest, cautions, no_change_reason, .. } = prepared;
         let readable = Readable::in_a_write(call, None);
         let mut report =
             Report::of(call, &plan, self.dry_run, |_, change| line_counts(change, &plan.contents, &readable));
@@ -145,6 +168,10 @@ fn caution_text(caution: &Caution, caller: &Caller) -> String {
         Caution::CommandsLeft { paths, .. } if caller.is_in_person => {
             format!("What changed while commands ran is left: {paths}. --include-commands undoes that too.")
         }
+        Caution::Uncertain(paths) if caller.is_in_person => format!(
+            "These are uncertain, since they may be your own changes, and stay: {paths}. --path or --include-uncertain \
+             undoes them too."
+        ),
         _ => caution.to_string(),
     }
 }

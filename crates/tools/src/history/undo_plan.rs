@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::io;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use onputer_base::access::{Caller, Permission};
 use onputer_base::error_code::ErrorCode;
@@ -10,20 +11,28 @@ use onputer_base::text::first_chars;
 use onputer_journal::index::{ChangeView, Relation, ResolvedSince};
 use onputer_journal::log::{HistoryError, Task};
 use onputer_journal::timeline::ChangeFilter;
-use onputer_journal::undo::{self, Conflict, MAX_NAMED_CONFLICTS, Planned, Selection, UndoError, UndoRequest};
+use onputer_journal::undo::{
+    self, Cause, Conflict, MAX_NAMED_CONFLICTS, NamedObjects, Planned, Selection, UndoError, UndoRequest,
+};
+use onputer_process::git::has_objects;
+use onputer_workspace::change::Reversal;
 use onputer_workspace::store::Contents;
-use onputer_workspace::{FileError, ReadOnlyFiles, Writer, review_plan};
+use onputer_workspace::{
+    FileError, ReadOnlyFiles, Workspace, Writer, databases, private_top, review_plan, without_room,
+};
 use parking_lot::MutexGuard;
 use serde_json::json;
 
-use super::undo_changes::UndoChanges;
-use super::undo_remarks::{self, Caution, NoChangeReason};
+use super::undo_changes::{OnConflict, UndoChanges};
+use super::undo_remarks::{self, Caution, LeftFiles, NoChangeReason};
 use crate::services::Services;
 use crate::tool::call::Format;
 use crate::tool::{Call, ToolError};
 
 /// How much of a plan's digest is given. It guards against a change, not against an attacker, so a part is enough.
 const PLAN_CHARS: usize = 16;
+
+const GIT_TIME: Duration = Duration::from_secs(10);
 
 pub struct Prepared {
     pub planned: Planned,
@@ -32,8 +41,16 @@ pub struct Prepared {
     pub cautions: Vec<Caution>,
     /// Why no file changes. It means something only if the plan is empty.
     pub no_change_reason: NoChangeReason,
-    /// The files whose conflicts were skipped.
-    pub left_out: BTreeSet<String>,
+    /// The names of the changes that stay unless they are asked for.
+    pub uncertain: BTreeSet<String>,
+}
+
+/// A plan with no conflict left, whose files are locked.
+struct Settled<'a> {
+    planned: Planned,
+    selection: Selection,
+    writer: Writer<'a>,
+    left: LeftFiles,
 }
 
 /// A dry run for the owner, which leaves no task in the history. It blocks.
@@ -65,42 +82,109 @@ impl UndoChanges {
         let mut request = self.request(call, task.as_deref(), since.as_ref())?;
         let _alone = lock_overlapping_workspaces(call);
         let _held = services.store.hold();
-        services.snapshots.catch_up(call.workspace_id);
-        // If the owner has chosen to skip conflicts, each round leaves out the files in which the last one found some.
-        let (planned, writer, remarks, no_change_reason) = loop {
-            let find = |view: &ChangeView<'_>| Selection::find(&view.without_border_crossings(), &request);
-            let selection = services.history.changes(call.workspace.key(), find)?;
-            check(call, &selection)?;
-            let remarks = remarks(call, &request, &selection, task.clone())?;
-            let no_change_reason = NoChangeReason::of(&selection);
-            let has_left_commands = !selection.left_of_commands.is_empty();
-            let paths = selection.paths().into_iter().map(|path| call.workspace.stored_path(path));
-            let paths = paths.collect::<Result<BTreeSet<_>, _>>()?;
-            let writer = Writer::lock(call.workspace, &services.locks, &paths);
-            let contents = Contents::backed_by(services.store.clone());
-            let is_new = |conflict: &Conflict| !request.left_out.contains(&conflict.path);
-            match undo::plan(call.workspace, &services.history, contents, selection, &paths) {
-                Ok(planned) => break (planned, writer, remarks, no_change_reason),
-                Err(UndoError::Conflicts(conflicts))
-                    if self.owners_choice.skips_conflicts && conflicts.iter().any(is_new) =>
-                {
-                    request.left_out.extend(conflicts.into_iter().map(|conflict| conflict.path));
-                }
-                Err(error) => return Err(refusal(error, has_left_commands)),
-            }
-        };
-        let digest = first_chars(&planned.digest().to_string(), PLAN_CHARS).to_owned();
+        services.snapshots.catch_up_wholly(call.workspace_id);
+        let Settled { mut planned, selection, writer, left } = self.settle(call, &mut request)?;
+        let workspace = services.workspaces.with_private_files(call.workspace_id);
+        check_private_files(call, &planned)?;
+        check_objects(call, &planned)?;
+        planned.plan.discarded = without_room(workspace, &planned.plan);
+        let digest = first_chars(&planned.digest(workspace).to_string(), PLAN_CHARS).to_owned();
         if self.expected_plan.as_ref().is_some_and(|expected| *expected != digest) {
             let message =
                 "the undo would no longer do what its dry run showed, so nothing was written; make a new dry run";
             return Err(ToolError::new(ErrorCode::PlanChanged, message));
         }
-        let drawbacks = review_plan(call.workspace, &planned.plan, ReadOnlyFiles::Replaced)?;
-        let mut cautions: Vec<_> = drawbacks.into_iter().map(Caution::Drawback).chain(remarks).collect();
+        let mut cautions = remarks(call, &request, &selection, &planned, task)?;
+        cautions.extend(undo_remarks::of_left_files(call, &left));
+        let drawbacks = review_plan(workspace, &planned.plan, ReadOnlyFiles::Replaced)?;
+        cautions.extend(drawbacks.into_iter().map(Caution::Drawback));
         if let Some(since) = &since {
             cautions.extend(undo_remarks::of_since(call, since));
         }
-        go_on(Prepared { planned, digest, cautions, no_change_reason, left_out: request.left_out }, writer)
+        cautions.sort();
+        self.check_forewarned(&cautions)?;
+        let no_change_reason = NoChangeReason::of(&selection, &left);
+        let uncertain = undo_remarks::names_of(call, selection.left_in_doubt.iter().map(|(_, entry)| entry));
+        go_on(Prepared { planned, digest, cautions, no_change_reason, uncertain }, writer)
+    }
+
+    /// Plans the undo. Each round leaves out the files that the last one found could not be changed, if they may stay.
+    fn settle<'a>(&self, call: &Call<'a>, request: &mut UndoRequest) -> Result<Settled<'a>, ToolError> {
+        let services = call.services;
+        let workspace = services.workspaces.with_private_files(call.workspace_id);
+        let mut left = LeftFiles::default();
+        let mut left_in_doubt = None;
+        loop {
+            let find = |view: &ChangeView<'_>| Selection::find(&view.without_border_crossings(), request);
+            let mut selection = services.history.changes(workspace.key(), find)?;
+            // What is left out is no longer found, but must still be named.
+            selection.left_in_doubt.clone_from(left_in_doubt.get_or_insert_with(|| selection.left_in_doubt.clone()));
+            check(call, &selection)?;
+            let files = selection.heads.iter().filter(|head| !head.details.change.is_about_folder());
+            let open = databases::open_databases(workspace, files.map(|head| head.details.path.as_str()));
+            if !open.is_empty() {
+                left.open_databases.extend(open.iter().map(|path| (*path).to_owned()));
+                request.left_out.extend(left.open_databases.clone());
+                continue;
+            }
+            let paths = selection.paths().into_iter().map(|path| workspace.stored_path(path));
+            let mut paths = paths.collect::<Result<BTreeSet<_>, _>>()?;
+            paths.extend(left.copies.iter().map(|copy| copy.path.clone()));
+            let writer = Writer::lock(workspace, &services.locks, &paths);
+            let contents = Contents::backed_by(services.store.clone());
+            match undo::plan(workspace, &services.history, contents, &selection, &left.copies, &paths) {
+                Ok(planned) => {
+                    let writer = writer.covering(&planned.plan);
+                    return Ok(Settled { planned, selection, writer, left });
+                }
+                Err(UndoError::Conflicts(conflicts)) => {
+                    self.leave(workspace, conflicts, &selection, request, &mut left)?
+                }
+                Err(error) => return Err(error.into()),
+            }
+        }
+    }
+
+    /// Has the next round leave the files of these conflicts, or refuses the undo.
+    fn leave(
+        &self,
+        workspace: &Workspace,
+        conflicts: Vec<Conflict>,
+        selection: &Selection,
+        request: &mut UndoRequest,
+        left: &mut LeftFiles,
+    ) -> Result<(), ToolError> {
+        let mut unsolved = Vec::new();
+        for conflict in conflicts {
+            let path = conflict.path.clone();
+            let is_about_git = conflict.cause.is_about_git();
+            if !request.left_out.insert(path.clone()) {
+                unsolved.push(conflict);
+            } else if !is_about_git && self.on_conflict == OnConflict::Copy {
+                let mut copies = undo::earlier_copies(workspace, selection, &path)?;
+                request.left_out.extend(copies.iter().map(|copy| copy.path.to_string()));
+                left.copies.append(&mut copies);
+                left.conflicts.insert(path);
+            } else if self.owners_choice.skips_conflicts {
+                left.conflicts.insert(path);
+            } else if is_about_git || !selection.is_partly_in_doubt(&path) {
+                unsolved.push(conflict);
+            }
+        }
+        if unsolved.is_empty() { Ok(()) } else { Err(refusal(unsolved, selection)) }
+    }
+
+    /// An undo that could leave less than it found goes ahead only if a dry run has said so.
+    fn check_forewarned(&self, cautions: &[Caution]) -> Result<(), ToolError> {
+        match cautions.iter().find(|caution| caution.needs_forewarning()) {
+            Some(caution) if !self.dry_run && self.expected_plan.is_none() => Err(ToolError::new(
+                ErrorCode::DryRunNeeded,
+                format!(
+                    "nothing was written. {caution} If the user agrees, pass a dry_run's `plan` as `expected_plan`"
+                ),
+            )),
+            _ => Ok(()),
+        }
     }
 
     /// The task that the undo is about. An undo back to a moment, or of chosen calls, has none.
@@ -140,17 +224,22 @@ impl UndoChanges {
             calls: self.owners_choice.calls.clone(),
             ..ChangeFilter::default()
         };
+        let workspace = call.services.workspaces.with_private_files(call.workspace_id);
         let paths = match &self.paths {
-            Some(paths) => Some(paths.iter().map(|path| call.workspace.relative_path(path)).collect::<Result<_, _>>()?),
+            Some(paths) => Some(paths.iter().map(|path| workspace.relative_path(path)).collect::<Result<_, _>>()?),
             None => None,
         };
         let is_whole_open_task = self.target_operation_id.is_none() && task.is_some_and(|task| !task.state().automatic);
+        // A caller who may not undo commands can still take back a task's edits.
+        let leaves_commands = is_whole_open_task && !call.services.permits(call.caller, Permission::RunCommands);
         Ok(UndoRequest {
             filter,
             paths,
             follows_moves: self.owners_choice.follows_moves,
             left_out: BTreeSet::new(),
-            includes_commands: self.include_commands.unwrap_or(!is_whole_open_task),
+            includes_commands: self.include_commands.unwrap_or(!leaves_commands),
+            includes_uncertain: self.include_uncertain,
+            ticked: self.owners_choice.ticked.clone(),
             is_redo: self.owners_choice.is_redo,
         })
     }
@@ -181,6 +270,10 @@ fn check(call: &Call<'_>, selection: &Selection) -> Result<(), ToolError> {
         );
         return Err(ToolError::new(ErrorCode::NotPermitted, message));
     }
+    // Only a command can have changed a private file. A tool's change is from before its name came to be denied.
+    for head in selection.heads.iter().filter(|head| !head.details.is_of_command) {
+        head.details.change.convert(|path| call.workspace.stored_path(path))?;
+    }
     // A missing root is not made again here, since its drive may only be away.
     if !selection.heads.is_empty() && !call.workspace.root().exists() {
         let advice = "if its drive is away, ask the user to connect it; if it was deleted, make that \
@@ -201,20 +294,53 @@ fn check(call: &Call<'_>, selection: &Selection) -> Result<(), ToolError> {
     Ok(())
 }
 
+/// Moving a private file back to an open name would show a chat whatever it has come to hold since.
+fn check_private_files(call: &Call<'_>, planned: &Planned) -> Result<(), ToolError> {
+    if call.caller.level.grants(Permission::ActUnguarded) {
+        return Ok(());
+    }
+    let private_top = |path: &'_ str| private_top(call.workspace.root(), path).map(str::to_owned);
+    for Reversal { change, path, .. } in &planned.reversals {
+        if let Some(private) = change.moved_from().and_then(|old| private_top(old))
+            && private_top(path).is_none()
+        {
+            let message = format!("this would move {private}, which is private, to {path}; ask the user to undo it");
+            return Err(ToolError::new(ErrorCode::NotPermitted, message));
+        }
+    }
+    Ok(())
+}
+
+/// Only Git can have pruned an object, so where it cannot be asked, nothing is refused.
+fn check_objects(call: &Call<'_>, planned: &Planned) -> Result<(), ToolError> {
+    for NamedObjects { top, git_folder, ids } in
+        planned.named_objects.iter().filter(|named| call.workspace.has_git(&named.top))
+    {
+        let ids = Vec::from_iter(ids.iter().map(String::as_str));
+        let repository = call.repository(top, Instant::now() + GIT_TIME);
+        if let Ok(false) = repository.and_then(|repository| has_objects(&repository, &ids)) {
+            return Err(refusal(vec![Conflict::new(git_folder, Cause::Pruned)], &Selection::default()));
+        }
+    }
+    Ok(())
+}
+
 fn remarks(
     call: &Call<'_>,
     request: &UndoRequest,
     selection: &Selection,
+    planned: &Planned,
     task: Option<Arc<Task>>,
 ) -> Result<Vec<Caution>, HistoryError> {
-    let mut remarks = undo_remarks::of_selection(request, selection, task.as_deref());
+    let mut remarks = undo_remarks::of_selection(call, request, selection, task.as_deref());
+    remarks.extend(undo_remarks::of_discarded(call, &planned.plan));
     let history = &call.services.history;
     let crossings = history.changes(call.workspace.key(), |view| view.border_crossings(&request.filter))?;
     remarks.extend(undo_remarks::of_border_crossings(call, request, &crossings));
     if request.includes_commands && !request.is_redo {
         let tasks = tasks_concerned(call, request, task)?;
         let relations = history.relations(call.workspace.key())?;
-        remarks.extend(undo_remarks::of_commands(request, selection, &tasks, &relations));
+        remarks.extend(undo_remarks::of_commands(call, request, selection, &planned.plan, &tasks, &relations));
     }
     Ok(remarks)
 }
@@ -237,12 +363,11 @@ fn tasks_concerned(
     }
 }
 
-fn refusal(error: UndoError, has_left_commands: bool) -> ToolError {
-    let UndoError::Conflicts(conflicts) = &error else { return error.into() };
+fn refusal(conflicts: Vec<Conflict>, selection: &Selection) -> ToolError {
     let details =
         json!({"conflicts": &conflicts[..conflicts.len().min(MAX_NAMED_CONFLICTS)], "total": conflicts.len()});
-    let mut refusal = ToolError { details: Some(details), ..error.into() };
-    if has_left_commands {
+    let mut refusal = ToolError { details: Some(details), ..UndoError::Conflicts(conflicts).into() };
+    if !selection.left_of_commands.is_empty() {
         refusal.message += "; or, if a command made them, pass `include_commands`: true";
     }
     refusal

@@ -9,11 +9,10 @@ use onputer_base::text::brief_list;
 use onputer_journal::history::quarantine;
 use onputer_journal::index::{Relation, ResolvedSince};
 use onputer_journal::log::{Task, TaskState};
-use onputer_journal::timeline::FoundChain;
-use onputer_journal::undo::{Selection, UndoRequest};
-use onputer_workspace::change::ImpliedFolders;
+use onputer_journal::timeline::{FoundChain, RecordedChange};
+use onputer_journal::undo::{EarlierCopy, Hesitation, Selection, UndoRequest};
 use onputer_workspace::command_changes::{NotSaved, Uncovered};
-use onputer_workspace::{WriteWarning, is_within};
+use onputer_workspace::{Change, Plan, WorkspacePath, WriteWarning, is_within, list_changes, listed_name};
 
 use crate::tool::Call;
 
@@ -26,6 +25,8 @@ pub enum NoChangeReason {
     AlreadyAsBefore,
     #[strum(to_string = "Only changes of commands are left.")]
     OnlyCommandsLeft,
+    #[strum(to_string = "Only changes are left that stay, as the warning says.")]
+    OnlyStayingLeft,
     #[strum(to_string = "It has been undone already.")]
     AlreadyUndone,
     #[strum(to_string = "No file change is on record for it.")]
@@ -33,8 +34,40 @@ pub enum NoChangeReason {
 }
 
 /// Something that the caller should know about an undo. Where a variant holds a text, that is a brief list of paths.
+/// The gravest come first.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, thiserror::Error)]
 pub enum Caution {
+    #[error(
+        "A command destroyed {lost}, which was not saved, and this undo deletes {deleted}, which may be its only copy."
+    )]
+    DeletesLastCopy { lost: String, deleted: String },
+    #[error(
+        "A command changed Git's data, which lies outside the workspace, so only the files go back. What it took from a \
+         stash or put into a commit is then in neither place, or in both."
+    )]
+    GitIsOutside,
+    #[error("There is no room to keep these, so this undo cannot itself be undone: {0}.")]
+    Discards(String),
+    #[error("These were not saved, and cannot come back: {0}.")]
+    Lost(String),
+    #[error(
+        "These are uncertain (perhaps the user's own), and stay: {0}. To undo one, name it in `paths`; for all, pass \
+         `include_uncertain`: true."
+    )]
+    Uncertain(String),
+    #[error(
+        "A command that was already running then changed these, and an undo could take them further back, so they \
+         stay: {0}. Undo that command to take them back."
+    )]
+    MayBeOlder(String),
+    #[error("A program has these databases open, so they stay as they are: {0}. Once it is closed, repeat the undo.")]
+    OpenDatabases(String),
+    #[error("These were changed again, and stay as they are: {0}.")]
+    ConflictsLeft(String),
+    #[error("Their earlier versions are beside them: {0}.")]
+    Copies(String),
+    #[error("These are not saved, since a tool makes them; install or build again: {0}.")]
+    RebuiltFoldersGone(String),
     #[error(
         "{}, and what changed while they ran is left: {paths}. `include_commands`: true undoes that too.",
         if *is_of_a_task { "The task ran commands" } else { "Commands ran" }
@@ -46,13 +79,6 @@ pub enum Caution {
     NothingRecordedFor(String),
     #[error("A command is still running, or was cut off; what it changes from now on is not undone.")]
     CommandRunning,
-    #[error("A command overlapped another, so some of its changes may be the other's, or the reverse.")]
-    CommandsOverlapped,
-    #[error(
-        "A command was already running at that moment. Edits by hand while it ran count as its changes, and a file \
-         that it also changed earlier goes back further."
-    )]
-    CommandBeganEarlier,
     #[error("These changed too, but were not saved and stay as they are: {0}.")]
     NotSaved(String),
     #[error(
@@ -60,10 +86,6 @@ pub enum Caution {
          undo brings it back: {0}."
     )]
     Displaced(String),
-    #[error(
-        "onputer stopped while a command ran, so all that changed until it started again counts as that command's."
-    )]
-    CommandInterrupted,
     #[error(
         "The computer's clock was wrong around some changes, which may be older than that moment, so they are left: \
          {0}. To undo them too, pass the first one's operation_id as `since`."
@@ -83,10 +105,28 @@ pub enum Caution {
     Drawback(WriteWarning),
 }
 
+/// The files that an undo leaves although their changes were chosen.
+#[derive(Default)]
+pub(super) struct LeftFiles {
+    pub open_databases: BTreeSet<String>,
+    pub conflicts: BTreeSet<String>,
+    /// The earlier versions that are restored beside the conflicts.
+    pub copies: Vec<EarlierCopy>,
+}
+
+impl Caution {
+    /// Whether the undo could leave less than it found.
+    pub fn needs_forewarning(&self) -> bool {
+        matches!(self, Self::DeletesLastCopy { .. } | Self::GitIsOutside | Self::Discards(_))
+    }
+}
+
 impl NoChangeReason {
-    pub(super) fn of(selection: &Selection) -> Self {
+    pub(super) fn of(selection: &Selection, left: &LeftFiles) -> Self {
         if !selection.heads.is_empty() {
             Self::AlreadyAsBefore
+        } else if !selection.left_in_doubt.is_empty() || !left.open_databases.is_empty() || !left.conflicts.is_empty() {
+            Self::OnlyStayingLeft
         } else if !selection.left_of_commands.is_empty() {
             Self::OnlyCommandsLeft
         } else if selection.already_undone > 0 {
@@ -97,14 +137,52 @@ impl NoChangeReason {
     }
 }
 
-/// `task` is the one that was named, if any.
-pub(super) fn of_selection(request: &UndoRequest, selection: &Selection, task: Option<&Task>) -> Vec<Caution> {
+/// The names under which a list shows these changes.
+pub(super) fn names_of<'a>(
+    call: &Call<'_>,
+    entries: impl Iterator<Item = &'a RecordedChange> + Clone,
+) -> BTreeSet<String> {
+    let listed = list_changes(call.workspace.root(), entries, |entry| &entry.details.change);
+    listed.into_iter().map(|listed| listed.name).collect()
+}
+
+/// A brief list of paths, or `None` if there are none.
+fn brief<'a>(call: &Call<'_>, paths: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    let names: BTreeSet<_> = paths.into_iter().map(|path| listed_name(call.workspace.root(), path)).collect();
+    if names.is_empty() { None } else { Some(brief_list(&Vec::from_iter(names), NAMED_PATHS)) }
+}
+
+pub(super) fn of_left_files(call: &Call<'_>, left: &LeftFiles) -> Vec<Caution> {
     let mut cautions = Vec::new();
-    let left = selection.left_of_commands.iter().map(|entry| &entry.details.change);
-    let implied = ImpliedFolders::of(left.clone());
-    let left: BTreeSet<_> = left.filter_map(|change| implied.name(change)).collect();
-    if !left.is_empty() {
-        let paths = brief_list(&Vec::from_iter(left), NAMED_PATHS);
+    cautions.extend(brief(call, left.open_databases.iter().map(String::as_str)).map(Caution::OpenDatabases));
+    cautions.extend(brief(call, left.conflicts.iter().map(String::as_str)).map(Caution::ConflictsLeft));
+    cautions.extend(brief(call, left.copies.iter().map(|copy| copy.path.as_str())).map(Caution::Copies));
+    cautions
+}
+
+pub(super) fn of_discarded(call: &Call<'_>, plan: &Plan) -> Option<Caution> {
+    brief(call, plan.discarded.iter().map(WorkspacePath::as_str)).map(Caution::Discards)
+}
+
+/// `task` is the one that was named, if any.
+pub(super) fn of_selection(
+    call: &Call<'_>,
+    request: &UndoRequest,
+    selection: &Selection,
+    task: Option<&Task>,
+) -> Vec<Caution> {
+    let mut cautions = Vec::new();
+    for hesitation in [Hesitation::Uncertain, Hesitation::MayBeOlder] {
+        let entries =
+            selection.left_in_doubt.iter().filter(|(reason, _)| *reason == hesitation).map(|(_, entry)| entry);
+        let Some(paths) = brief(call, names_of(call, entries).iter().map(String::as_str)) else { continue };
+        cautions.push(match hesitation {
+            Hesitation::Uncertain => Caution::Uncertain(paths),
+            Hesitation::MayBeOlder => Caution::MayBeOlder(paths),
+        });
+    }
+    let left = names_of(call, selection.left_of_commands.iter());
+    if let Some(paths) = brief(call, left.iter().map(String::as_str)) {
         cautions.push(Caution::CommandsLeft { paths, is_of_a_task: task.is_some() });
     } else if task.is_some_and(|task| has_commands_left(&task.state(), request)) {
         cautions.push(Caution::CommandsUnwatched);
@@ -157,11 +235,13 @@ pub(super) fn of_since(call: &Call<'_>, since: &ResolvedSince) -> Vec<Caution> {
     cautions
 }
 
-/// What the undo of commands cannot do, or may do too much of. `tasks` hold all the commands that it may concern.
+/// What the undo of commands cannot do. `tasks` hold all the commands that it may concern.
 /// `relations` say how their workspaces lie to the undo's.
 pub(super) fn of_commands(
+    call: &Call<'_>,
     request: &UndoRequest,
     selection: &Selection,
+    plan: &Plan,
     tasks: &[Arc<Task>],
     relations: &HashMap<ContentHash, Relation>,
 ) -> Vec<Caution> {
@@ -177,41 +257,51 @@ pub(super) fn of_commands(
     let reversed: HashSet<_> = selection.heads.iter().map(|head| head.record.id.operation_id).collect();
     let mut cautions = BTreeSet::new();
     let mut not_saved = BTreeSet::new();
+    let mut lost = BTreeSet::new();
     let mut displaced = BTreeSet::new();
+    let mut rebuilt = BTreeSet::new();
     let undone_paths = selection.paths();
     for (command, relation) in commands {
         let is_reversed = reversed.contains(&command.operation_id);
-        if is_reversed && command.began < since {
-            cautions.insert(Caution::CommandBeganEarlier);
-        }
         let Some(changes) = command.changes else {
             if command.began >= since {
                 cautions.insert(Caution::CommandRunning);
             }
             continue;
         };
-        if command.began >= since || is_reversed {
-            for NotSaved { path, reason } in changes.not_saved {
-                let Some(path) = relation.and_then(|relation| relation.path_in_workspace(&path)) else { continue };
-                if !undone_paths.contains(path.as_str()) {
-                    not_saved.insert(path);
-                } else if is_reversed && reason == Uncovered::MovedIn {
-                    displaced.insert(path);
-                }
+        if command.began < since && !is_reversed {
+            continue;
+        }
+        let in_workspace = |path: &str| relation?.path_in_workspace(path);
+        rebuilt.extend(changes.deleted_rebuilt_folders.iter().filter_map(|path| in_workspace(path)));
+        for NotSaved { path, reason, lost: is_lost } in changes.not_saved {
+            if reason == Uncovered::OutsideWorkspace && is_lost && is_reversed && request.paths.is_none() {
+                cautions.insert(Caution::GitIsOutside);
+            }
+            let Some(path) = in_workspace(&path).filter(|_| reason != Uncovered::OutsideWorkspace) else { continue };
+            if is_lost {
+                lost.insert(path);
+            } else if !undone_paths.contains(path.as_str()) {
+                not_saved.insert(path);
+            } else if is_reversed && reason == Uncovered::MovedIn {
+                displaced.insert(path);
             }
         }
-        if is_reversed && changes.overlapped && request.filter.since.is_none() {
-            cautions.insert(Caution::CommandsOverlapped);
-        }
-        if is_reversed && command.was_interrupted {
-            cautions.insert(Caution::CommandInterrupted);
-        }
     }
-    if !not_saved.is_empty() && request.paths.is_none() {
-        cautions.insert(Caution::NotSaved(brief_list(&Vec::from_iter(not_saved), NAMED_PATHS)));
-    }
-    if !displaced.is_empty() {
-        cautions.insert(Caution::Displaced(brief_list(&Vec::from_iter(displaced), NAMED_PATHS)));
+    cautions.extend(brief(call, displaced.iter().map(String::as_str)).map(Caution::Displaced));
+    if request.paths.is_none() {
+        rebuilt.retain(|folder| !call.workspace.join(folder).exists());
+        cautions.extend(brief(call, rebuilt.iter().map(String::as_str)).map(Caution::RebuiltFoldersGone));
+        cautions.extend(brief(call, not_saved.iter().map(String::as_str)).map(Caution::NotSaved));
+        cautions.extend(brief(call, lost.iter().map(String::as_str)).map(|lost| of_losses(call, lost, plan)));
     }
     cautions.into_iter().collect()
+}
+
+fn of_losses(call: &Call<'_>, lost: String, plan: &Plan) -> Caution {
+    let deletions = plan.changes.iter().filter(|change| change.after.is_none() && !change.is_about_folder());
+    match brief(call, deletions.filter_map(Change::path).map(WorkspacePath::as_str)) {
+        Some(deleted) => Caution::DeletesLastCopy { lost, deleted },
+        None => Caution::Lost(lost),
+    }
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use onputer_base::id::ProcessId;
 use onputer_base::process_status::ProcessState;
 use onputer_base::redact::Redactor;
+use onputer_journal::snapshot::Ending;
 use onputer_owngit;
 use onputer_owngit::{Limits, Run, RunResult, operations as ops};
 use onputer_process::JobEnd;
@@ -16,6 +17,7 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::operations::{ConfiguredLink, destination, failure};
+use crate::commands::changed_files::loss;
 use crate::commands::process_report::OUTPUT_PAGE_BYTES;
 use crate::commands::recorded_launch::{self, Launched, Launching};
 use crate::output::budget::{self, PAGE_BYTES};
@@ -57,6 +59,9 @@ impl Show for Progress {
     fn show(&self, page: &mut Page) {
         match self {
             Self::Over { result, changes } => {
+                if let Some(loss) = changes.as_ref().and_then(loss) {
+                    page.warn(loss);
+                }
                 result.show(page);
                 if let Some(changes) = changes {
                     changes.show(page);
@@ -104,7 +109,7 @@ impl Tool for CheckRun {
                 let result = run.execute(&redactor, cancel);
                 // The call may answer as soon as the result is sent, and its answer includes the changed files.
                 if let Some(watch) = watch {
-                    watch.end();
+                    watch.end(if cancel.is_cancelled() { Ending::Stopped } else { Ending::Succeeded });
                 }
                 let end = job_end(&result, &redactor, result_limit);
                 let _ = sender.send(result.map(|result| json!(result)));

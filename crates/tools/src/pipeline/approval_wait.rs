@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use crate::approvals::{
-    APPROVAL_TIME, ARGUMENT_OUTSIDE_ALWAYS, Action, ApprovalStatus, MAX_WAITING, Question, Request,
+    APPROVAL_TIME, ARGUMENT_OUTSIDE_ALWAYS, Action, ApprovalStatus, MAX_WAITING, Question, Request, Topic,
 };
 use crate::config::Config;
 use crate::registry::Entry;
@@ -38,6 +38,7 @@ pub struct ApprovalWait<'a> {
     pub preview: Preview,
     pub task_id: Option<TaskId>,
     pub reason: &'a Phrase,
+    pub topic: Topic,
     /// Cancelled once nobody waits for the call's answer.
     pub has_left: &'a CancellationToken,
 }
@@ -127,15 +128,18 @@ impl ApprovalWait<'_> {
             arguments: arguments.iter().map(|(name, value)| (name.clone(), visible(value))).collect(),
         };
         let fingerprint = |arguments: &BTreeMap<String, String>| {
-            ContentHash::of(
-                json!([connection.id, call.workspace.key(), self.tool.name, command, arguments]).to_string(),
-            )
+            let identity = match self.topic {
+                Topic::Call => json!([connection.id, call.workspace.key(), self.tool.name, command, arguments]),
+                Topic::UndoGaps => json!([connection.id, call.workspace.key(), self.topic]),
+            };
+            ContentHash::of(identity.to_string())
         };
         let revision = revision(call, &connection)?;
         let exact = ContentHash::of(format!("{revision} {}", fingerprint(&arguments)));
         arguments.remove(ARGUMENT_OUTSIDE_ALWAYS);
         Ok(Question {
             action,
+            topic: self.topic,
             reason: self.reason.clone(),
             warnings: self.warnings(),
             task_id: self.task_id,
@@ -163,6 +167,9 @@ impl ApprovalWait<'_> {
     }
 
     fn warnings(&self) -> Vec<Phrase> {
+        if self.topic == Topic::UndoGaps {
+            return vec![Phrase::new("warning-undo-gaps")];
+        }
         let mut warnings = Vec::new();
         if !self.preview.command.is_empty() {
             warnings.push(Phrase::new("warning-no-sandbox"));

@@ -51,18 +51,13 @@ pub struct Performed<T> {
 
 impl Dispatcher {
     pub fn new(services: Arc<Services>) -> Self {
-        Self::with_calls(services, TaskTracker::new())
+        Self { services, calls: TaskTracker::new() }
     }
 
     /// The dispatcher for the calls that come after a change of the config. Shutting down either of the two waits for
     /// the calls of both.
     pub fn with_services(&self, services: Arc<Services>) -> Self {
-        Self::with_calls(services, self.calls.clone())
-    }
-
-    fn with_calls(services: Arc<Services>, calls: TaskTracker) -> Self {
-        services.history.set_workspaces(services.workspaces.iter());
-        Self { services, calls }
+        Self { services, calls: self.calls.clone() }
     }
 
     pub fn services(&self) -> &Arc<Services> {
@@ -159,6 +154,7 @@ impl Dispatcher {
         );
         let finished = tokio::time::timeout(SHUTDOWN_PATIENCE, self.calls.wait()).await;
         self.services.history.close();
+        self.services.release_holds(Duration::ZERO);
         stopped.unwrap_or(false) && servers_ended.is_ok() && finished.is_ok()
     }
 }

@@ -9,12 +9,13 @@ use onputer_base::process_status::Guard;
 use onputer_base::text::printable;
 use onputer_code::language_server::Family;
 use onputer_journal::log::HistoryError;
+use onputer_journal::snapshot::Gap;
 use onputer_process::{Confinement, SandboxPurpose};
 use onputer_workspace::{StartupFiles, Workspace};
 
 use crate::code::language_server_use;
 use crate::registry::Entry;
-use crate::services::Services;
+use crate::services::{Services, undo_gaps};
 use crate::tool::Effects;
 use crate::tool::profile::Scope;
 
@@ -32,6 +33,8 @@ pub enum Decision {
     Confine(Arc<Confinement>),
     /// The call may run if the owner approves. The reason follows "because", and is for both the owner and the model.
     Ask(Phrase),
+    /// The owner has to accept, for the workspace, what undo does not cover. Then the call is decided anew.
+    AskToAcceptGaps(Phrase),
     Refuse(String),
 }
 
@@ -66,10 +69,19 @@ pub fn decide(services: &Services, caller: &Caller, tool: &Entry, intent: Option
         }
     }
     match intent.effects {
+        Effects::AsInProfile
+            if tool.profile.needs == Permission::RunCommands
+                && let Some(gap) = services.gap_to_accept(intent.workspace_id, caller) =>
+        {
+            ask_to_accept(&gap)
+        }
         Effects::AsInProfile | Effects::ChangesTask(_) => decide_on_permission(caller, tool.profile.needs),
         Effects::WritesPaths(paths) => decide_on_written_paths(caller, workspace, paths),
         Effects::RunsCommand { is_unconfined, has_terminal } => {
-            decide_on_command(services, caller, workspace, *is_unconfined, *has_terminal)
+            match services.gap_to_accept(intent.workspace_id, caller) {
+                Some(gap) => ask_to_accept(&gap),
+                None => decide_on_command(services, caller, workspace, *is_unconfined, *has_terminal),
+            }
         }
         Effects::UsesProcess(id) | Effects::TypesIntoProcess { id, .. } => {
             decide_on_process(services, caller, workspace, *id, intent.effects)
@@ -78,6 +90,10 @@ pub fn decide(services: &Services, caller: &Caller, tool: &Entry, intent: Option
             decide_on_language_servers(services, caller, intent.workspace_id, languages)
         }
     }
+}
+
+fn ask_to_accept(gap: &Gap) -> Decision {
+    Decision::AskToAcceptGaps(undo_gaps::describe(gap))
 }
 
 fn why_task_is_refused(services: &Services, caller: &Caller, workspace: &Workspace, id: TaskId) -> Option<String> {

@@ -14,6 +14,7 @@ use super::approval_wait::ApprovalWait;
 use super::policy::{self, Decision, Intent};
 use super::reply::{self, Notes, Outcome, Recorded, ToolOutput};
 use super::{advice, short_ids};
+use crate::approvals::Topic;
 use crate::code::language_server_use;
 use crate::history::visibility::{HistoryView, Visibility};
 use crate::output::page::Page;
@@ -264,11 +265,12 @@ impl<'a> Pipeline<'a> {
         effects: &Effects,
     ) -> Result<Clearance, ToolError> {
         let intent = Intent { workspace_id: call.workspace_id, task_id: recording.task_id, effects };
-        let reason = match policy::decide(self.services, self.caller, self.tool, Some(&intent)) {
+        let (reason, topic) = match policy::decide(self.services, self.caller, self.tool, Some(&intent)) {
             Decision::Allow => return Ok(Clearance::Own),
             Decision::Confine(confinement) => return Ok(Clearance::Sandboxed(confinement)),
             Decision::Refuse(reason) => return Err(ToolError::new(ErrorCode::NotPermitted, reason)),
-            Decision::Ask(reason) => reason,
+            Decision::Ask(reason) => (reason, Topic::Call),
+            Decision::AskToAcceptGaps(reason) => (reason, Topic::UndoGaps),
         };
         if let Some(id) = recording.task_id {
             let task = self.services.history.task(call.workspace.key(), id)?;
@@ -280,9 +282,19 @@ impl<'a> Pipeline<'a> {
         }
         let preview = error::guarded(|| arguments.preview(call))?;
         let has_left = &self.sender.has_left;
-        let approval =
-            ApprovalWait { tool: self.tool, input, preview, task_id: recording.task_id, reason: &reason, has_left };
+        let approval = ApprovalWait {
+            tool: self.tool,
+            input,
+            preview,
+            task_id: recording.task_id,
+            reason: &reason,
+            topic,
+            has_left,
+        };
         approval.wait(call)?;
+        if topic == Topic::UndoGaps {
+            return self.clear(call, recording, input, arguments, effects);
+        }
         if error::guarded(|| arguments.preview(call))?.command != approval.preview.command {
             let message =
                 "what this call would run changed while it waited, so nothing was done; repeat it to ask again";

@@ -11,7 +11,7 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::Services;
-use crate::approvals::{ARGUMENT_OUTSIDE_ALWAYS, Action, Answer, AnswerError, Remembered, Request};
+use crate::approvals::{ARGUMENT_OUTSIDE_ALWAYS, Action, Answer, AnswerError, Remembered, Request, Topic};
 use crate::connections::Grant;
 use crate::state_file::StateError;
 
@@ -90,6 +90,11 @@ pub fn answer_approval(
         let grants = services.connections.connections(Timestamp::now())?;
         services.approvals.memory.keep_those_of(|id| grants.iter().any(|grant| grant.id == id))?;
     }
+    // Such an answer lasts anyway, and is kept with the workspace.
+    let is_about_gaps = |request: &Request| request.id == id && request.topic == Topic::UndoGaps;
+    if answer == Answer::Always && services.approvals.waiting().iter().any(is_about_gaps) {
+        answer = Answer::Once;
+    }
     let answering = services.approvals.begin_answer(id, answer.clone())?;
     let name = match answer {
         Answer::Once => "owner_allowed_once",
@@ -102,6 +107,12 @@ pub fn answer_approval(
         (Ok(()), _) => {}
         (Err(error), Answer::Deny { .. }) => tracing::warn!("a denial cannot be recorded: {error}"),
         (Err(error), Answer::Once | Answer::Always) => return Err(AnswerError::NotRecorded(error.to_string())),
+    }
+    if request.topic == Topic::UndoGaps {
+        let is_accepted = !matches!(answer, Answer::Deny { .. });
+        for (id, _) in services.workspaces.with_ids().filter(|(_, each)| each.root() == request.action.workspace) {
+            services.workspace_ids.set_accepts_gaps(id, is_accepted);
+        }
     }
     let storable = storable(services, &request.action);
     answering.finish(storable)?;

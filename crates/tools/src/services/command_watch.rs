@@ -1,36 +1,92 @@
 //! Connecting the snapshot to the history: watching commands, resuming after a crash, and deleting old data.
 
-use std::{io, mem};
+use std::mem;
+use std::time::Duration;
 
+use onputer_base::access::{Caller, Permission};
+use onputer_base::error_code::ErrorCode;
+use onputer_base::hash::ContentHash;
 use onputer_journal::history::retention;
-use onputer_journal::log::Operation;
-use onputer_journal::snapshot::{Interruption, Watch};
+use onputer_journal::log::{HistoryError, Operation};
+use onputer_journal::snapshot::{Ending, Gap, Interruption, Watch, Watching};
 use onputer_workspace::command_changes::CommandChanges;
 use onputer_workspace::store::Needed;
 
-use super::Services;
+use super::{Services, undo_gaps};
+use crate::tool::ToolError;
 
 impl Services {
-    /// Saves the workspace before a command. `None` if snapshots are off, or fail, which never stops a command.
-    pub fn watch(&self, workspace_id: usize, operation: &Operation) -> io::Result<Option<Watch>> {
+    /// Saves the workspace before a command. `None` if snapshots are off, or fail, which stops no command.
+    pub fn watch(
+        &self,
+        workspace_id: usize,
+        caller: &Caller,
+        operation: &Operation,
+    ) -> Result<Option<Watch>, ToolError> {
         self.abandon_watches(workspace_id);
         if !self.settings.takes_snapshots() {
             return Ok(None);
         }
-        match self.snapshots.watch(workspace_id, operation.clone()) {
-            Ok(watch) => {
-                if let Err(error) = operation.record_watch() {
-                    watch.end();
-                    return Err(error);
-                }
-                Ok(Some(watch))
-            }
-            Err(error) => {
+        let judge_gaps = |gaps: &[Gap]| match self.unaccepted_gap(workspace_id, caller, gaps) {
+            Some(_) => None,
+            None => Some(undo_gaps::warnings_for_a_result(gaps)),
+        };
+        match self.snapshots.watch(workspace_id, operation, judge_gaps).map_err(HistoryError::from)? {
+            Watching::Begun(watch) => Ok(Some(watch)),
+            Watching::Refused => Err(ToolError::new(
+                ErrorCode::ApprovalPending,
+                "the workspace now has files that undo cannot save, so nothing was run; repeat this call to ask the user",
+            )),
+            Watching::Failed(error) => {
                 tracing::warn!("a command runs without a snapshot: {error}");
-                operation.record_report(only_warning(format!("What it changes cannot be undone: {error}")));
+                operation.record_report(only_warning(format!("What it changes cannot be undone: {error}")), false);
                 Ok(None)
             }
         }
+    }
+
+    /// What undo would not cover if a command ran now. This scans the workspace, and has the background begin to copy.
+    pub fn survey_gaps(&self, workspace_id: usize) -> Vec<Gap> {
+        if !self.may_scan(workspace_id) {
+            return Vec::new();
+        }
+        // A fault here shows in the result of the next command.
+        self.snapshots.survey(workspace_id).unwrap_or_default()
+    }
+
+    /// The gap that the owner has to accept before this caller's command may run, if there is one. It scans the workspace
+    /// unless the last scan found none.
+    pub fn gap_to_accept(&self, workspace_id: usize, caller: &Caller) -> Option<Gap> {
+        if !self.needs_acceptance(workspace_id, caller) || !self.may_scan(workspace_id) {
+            return None;
+        }
+        if let Some(known) = self.snapshots.known_gaps(workspace_id) {
+            self.unaccepted_gap(workspace_id, caller, &known)?;
+        }
+        self.unaccepted_gap(workspace_id, caller, &self.snapshots.prepare(workspace_id).ok()?)
+    }
+
+    fn unaccepted_gap(&self, workspace_id: usize, caller: &Caller, gaps: &[Gap]) -> Option<Gap> {
+        let gap = gaps.iter().find(|gap| gap.reason.needs_acceptance())?;
+        if self.needs_acceptance(workspace_id, caller) { Some(gap.clone()) } else { None }
+    }
+
+    fn needs_acceptance(&self, workspace_id: usize, caller: &Caller) -> bool {
+        !caller.level.grants(Permission::ActUnguarded) && !self.workspace_ids.accepts_gaps(workspace_id)
+    }
+
+    /// A scan would take in what an interrupted command has changed, and charge it to nobody.
+    fn may_scan(&self, workspace_id: usize) -> bool {
+        self.settings.takes_snapshots() && !self.interrupted_workspaces().contains(&self.workspaces[workspace_id].key())
+    }
+
+    fn interrupted_workspaces(&self) -> Vec<ContentHash> {
+        self.interrupted.lock().iter().map(|call| call.task.workspace_key()).collect()
+    }
+
+    /// Lets go of the files that the snapshot holds where no command has run for that long.
+    pub fn release_holds(&self, idle_time: Duration) {
+        self.snapshots.release_holds(idle_time, &self.interrupted_workspaces());
     }
 
     /// Charges what has changed since a crash to the commands that were running then, if their folders are there.
@@ -49,19 +105,19 @@ impl Services {
             }
         }
         // The command that began last is the likeliest to have been at work.
-        watches.iter().rev().for_each(Watch::end);
+        watches.iter().rev().for_each(|watch| watch.end(Ending::Stopped));
     }
 
     fn interruption(&self, workspace_id: usize, operation: &Operation) -> Interruption {
         let began = operation.task.state().watch(operation.id).and_then(|watch| watch.began);
-        let mut interruption = Interruption { began: began.map(|began| began.time), ..Interruption::default() };
+        let mut interruption = Interruption { began, ..Interruption::default() };
         let workspace = self.workspaces[workspace_id].key();
         let since = self.history.since_call(workspace, operation.id);
         match since.and_then(|since| self.history.changes(workspace, |view| view.all_since(since.point.order))) {
             Ok(entries) => {
                 for entry in entries {
                     if entry.record.id.operation_id == operation.id {
-                        interruption.charged.push(entry.details.change.clone());
+                        interruption.charged.push(entry.clone());
                     }
                     interruption.recorded.push(entry.details.change);
                 }
@@ -76,9 +132,8 @@ impl Services {
         let key = self.workspaces[workspace_id].key();
         let mut interrupted = self.interrupted.lock();
         for operation in interrupted.extract_if(.., |operation| operation.task.workspace_key() == key) {
-            operation.record_report(only_warning(
-                "onputer stopped while it ran, and what it changed since could not be found out.".to_owned(),
-            ));
+            let warning = "onputer stopped while it ran, and what it changed since could not be found out.";
+            operation.record_report(only_warning(warning.to_owned()), false);
         }
     }
 
@@ -96,7 +151,7 @@ impl Services {
     /// Deletes the contents that no task and no workspace needs any more.
     pub fn collect(&self) {
         // The baseline of a workspace that is not configured now may be all that is left of what a command destroyed.
-        let mut waiting: Vec<_> = self.interrupted.lock().iter().map(|call| call.task.workspace_key()).collect();
+        let mut waiting = self.interrupted_workspaces();
         waiting.retain(|key| self.workspaces.iter().all(|workspace| workspace.key() != *key));
         let collected = self.store.collect(|| {
             let mut needed = Needed { contents: retention::needed_contents(&self.history)?, ..Needed::default() };

@@ -7,6 +7,7 @@ mod own_files;
 mod permissions;
 mod roots;
 mod running_programs;
+pub mod undo_gaps;
 mod workspace_ids;
 mod workspaces;
 
@@ -21,10 +22,10 @@ use onputer_base::secret;
 use onputer_code::language_server::{self, Finder, Timing};
 use onputer_documents::Documents;
 use onputer_journal::history::History;
-use onputer_journal::log::{CallRole, HistoryLimits, HistorySettings, OpenError, Operation};
+use onputer_journal::log::{CallRole, CutShort, HistoryLimits, HistorySettings, OpenError, Operation};
 use onputer_journal::snapshot::Snapshots;
 use onputer_process::{Programs, Sandbox, Supervisor};
-use onputer_workspace::change::{Batch, Rollback};
+use onputer_workspace::change::Rollback;
 use onputer_workspace::store::Store;
 use onputer_workspace::{Protected, Workspace, WriteLocks, is_root_of_batch, roll_back_batch};
 use parking_lot::Mutex;
@@ -42,6 +43,9 @@ pub use roots::Roots;
 pub use running_programs::{NeededAccess, RunningProgram};
 pub use workspace_ids::{DefaultWorkspace, NumberingFile, WorkspaceIds};
 pub use workspaces::Workspaces;
+
+/// Taking hold of many files takes time, so they stay held for the next command.
+const HOLDS_OUTLAST_A_COMMAND: Duration = Duration::from_mins(10);
 
 /// A call has one of these from its start to its end. A change of the config makes another, which shares with it the
 /// history, the commands and all else that has a state.
@@ -114,8 +118,10 @@ impl Services {
         for entry in &mut owngit {
             entry.workspace = entry.workspace.map(|position| ids[position]);
         }
-        let snapshots = Snapshots::new(store.clone());
-        snapshots.track(workspaces.served_in_this_run());
+        let history = Arc::new(history);
+        history.set_workspaces(workspaces.iter());
+        let snapshots = Snapshots::new(store.clone(), history.clone());
+        snapshots.track(workspaces.served_in_this_run(), workspaces.iter().count());
         let connections = connections::Store::in_folder(&own.config_folder);
         let config_rights = Arc::new(ConfigRights::of(config, &workspaces));
         let services = Self {
@@ -127,7 +133,7 @@ impl Services {
             workspaces,
             workspace_ids,
             owngit: owngit.into(),
-            history: Arc::new(history),
+            history,
             store,
             running_programs: Arc::new(RunningPrograms::new(connections.clone(), config_rights.clone())),
             config_rights,
@@ -164,7 +170,8 @@ impl Services {
         self.history.set_limits(history_limits(config));
         self.store.set_max_bytes(config.snapshot_max_bytes);
         self.supervisor.set_max_running(config.max_commands);
-        self.snapshots.track(workspaces.served_in_this_run());
+        self.history.set_workspaces(workspaces.iter());
+        self.snapshots.track(workspaces.served_in_this_run(), workspaces.iter().count());
         let language_servers = self.language_servers.reconfigured(finder(config, &self.programs), timing(config));
         let config_rights = Arc::new(ConfigRights::of(config, &workspaces));
         self.running_programs.set_config(config_rights.clone());
@@ -201,6 +208,7 @@ impl Services {
             tracing::warn!("unused tasks stay in memory: {error}");
         }
         self.workspaces.free_idle_indexes();
+        self.release_holds(HOLDS_OUTLAST_A_COMMAND);
     }
 
     /// Looks for the roots that have been away since the start. A share that does not answer makes this slow.
@@ -240,9 +248,10 @@ fn timing(config: &Config) -> Timing {
 }
 
 /// The root need not be configured any more: the batch is half done in it either way.
-fn roll_back(root: &Path, batch: Batch<String>, protected: &Arc<Protected>) -> Rollback {
+fn roll_back(root: &Path, CutShort { batch, is_undo }: CutShort, protected: &Arc<Protected>) -> Rollback {
     let waiting = Rollback { waiting: true, ..Rollback::default() };
     let Ok(workspace) = Workspace::open(root, protected) else { return waiting };
+    let workspace = if is_undo { workspace.for_the_owner() } else { workspace };
     let failed = batch.steps().map(|step| step.path.clone()).collect();
     let report = match batch.checked(|path| workspace.stored_path(path)) {
         Ok(batch) if is_root_of_batch(&workspace, &batch) => roll_back_batch(&workspace, &batch),

@@ -1,9 +1,10 @@
-//! `workspaces.json`: the id of every folder that has been a workspace, and each caller's default workspace.
+//! `workspaces.json`: the id of every folder that has been a workspace, each caller's default workspace, and where
+//! the owner has accepted gaps in undo.
 //!
 //! A chat keeps an id for as long as its conversation lasts, and never learns of a restart or an edit of `roots`. So
 //! an id is given once and is never used again, and a default is chosen once and never moves.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 use std::{fs, io};
@@ -25,6 +26,9 @@ pub struct Numbering {
     /// The index is the id.
     workspaces: Vec<NumberedFolder>,
     defaults: BTreeMap<String, DefaultWorkspace>,
+    /// The workspaces in which the owner lets guarded commands run although undo does not cover everything.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    gaps_accepted: BTreeSet<usize>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -167,6 +171,16 @@ impl WorkspaceIds {
 
     pub fn has_been_given(&self, id: usize) -> bool {
         id < self.state.lock().numbering.workspaces.len()
+    }
+
+    pub fn accepts_gaps(&self, id: usize) -> bool {
+        self.state.lock().numbering.gaps_accepted.contains(&id)
+    }
+
+    pub fn set_accepts_gaps(&self, id: usize, accepts: bool) {
+        self.change(
+            |numbering| if accepts { numbering.gaps_accepted.insert(id) } else { numbering.gaps_accepted.remove(&id) },
+        );
     }
 
     pub fn default_of(&self, caller: &Caller) -> Option<DefaultWorkspace> {

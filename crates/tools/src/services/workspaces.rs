@@ -67,6 +67,11 @@ impl Workspaces {
         if caller.is_in_person { &slot.for_the_owner } else { &slot.workspace }
     }
 
+    /// A workspace in which only the server's own files are denied, for an undo. There has to be one with that id.
+    pub fn with_private_files(&self, id: usize) -> &Workspace {
+        &self.slots[&id].for_the_owner
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &Workspace> {
         self.with_ids().map(|(_, workspace)| workspace)
     }

@@ -19,6 +19,7 @@ use super::usage_instructions;
 use crate::git::git_history::shortened;
 use crate::output::budget::{self, PAGE_BYTES};
 use crate::output::page::{Page, Show, count, listable, short_id, short_time};
+use crate::services::undo_gaps;
 use crate::tool::schema::PathText;
 use crate::tool::workspace_choice::Candidates;
 use crate::tool::{Call, Profile, Tool, ToolError};
@@ -49,6 +50,9 @@ pub struct Opened {
     #[serde(skip)]
     has_git_failed: bool,
     shell: Shell,
+    /// What a command could destroy beyond undo.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    not_saved: Vec<String>,
     open_tasks: Vec<OpenTask>,
     #[serde(skip_serializing_if = "onputer_base::omit::is_zero")]
     open_tasks_omitted: usize,
@@ -128,7 +132,12 @@ impl Tool for OpenWorkspace {
             let has_sandbox = call.services.sandbox.covers(call.workspace.root());
             guarded_commands = Some(usage_instructions::how_guarded_commands_run(has_sandbox));
         }
+        let gaps = if may_run_commands { call.services.survey_gaps(call.workspace_id) } else { Vec::new() };
         Ok(Opened {
+            not_saved: gaps
+                .iter()
+                .map(|gap| call.services.redactor.mask(&undo_gaps::describe(gap).to_string()).into_owned())
+                .collect(),
             other_workspaces: others.map(|(id, other)| format!("{id} {}", listable(&other.name()))).collect(),
             must_be_named: Candidates::of(call.services, call.caller).only_one().is_none(),
             may_run_commands,
@@ -161,6 +170,7 @@ impl Show for Opened {
         if let Some(sentences) = self.guarded_commands {
             page.line(sentences);
         }
+        page.warn_each(&self.not_saved);
         match &self.git {
             Some(git) => git.show(page),
             None if self.has_git_failed => {}

@@ -155,9 +155,9 @@ impl Store {
         self.path.parent().unwrap_or(Path::new("."))
     }
 
-    /// The size of the deleted files that are kept by links. They do not count towards the store's limit.
-    pub fn deleted_bytes(&self) -> u64 {
-        self.whole_files.linked_bytes()
+    /// The folder and the size of the deleted files that are kept by links. They do not count towards the store's limit.
+    pub fn deleted_files(&self) -> (PathBuf, u64) {
+        self.whole_files.linked_files()
     }
 
     /// A number that changes whenever the store may have lost something that it had. That includes any change to its

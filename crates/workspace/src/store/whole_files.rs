@@ -68,9 +68,9 @@ impl WholeFiles {
         self.known.lock().get_or_insert_with(|| self.look()).copied_bytes
     }
 
-    /// The size of the deleted files that are kept.
-    pub fn linked_bytes(&self) -> u64 {
-        self.list(Origin::Linked).map(|(_, bytes)| bytes).sum()
+    /// The folder and the size of the deleted files that are kept.
+    pub fn linked_files(&self) -> (PathBuf, u64) {
+        (self.folder_of(Origin::Linked), self.list(Origin::Linked).map(|(_, bytes)| bytes).sum())
     }
 
     /// Says once whether something else has added or deleted a file.

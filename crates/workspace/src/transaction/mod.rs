@@ -18,7 +18,7 @@ use onputer_base::platform;
 use onputer_base::text::brief_list;
 
 use crate::change::Rollback;
-use crate::{Batch, FileError, FileVersion, MAX_WRITE_BYTES, Plan, Workspace, WorkspacePath, fold};
+use crate::{Batch, Change, FileError, FileVersion, MAX_WRITE_BYTES, Plan, Workspace, WorkspacePath, fold};
 use folder_locks::FolderLocks;
 use placement::{Progress, apply_batch};
 use rollback::roll_back_reached;
@@ -46,6 +46,7 @@ pub trait Journal {
 /// file that has just been checked.
 pub struct Writer<'a> {
     workspace: &'a Workspace,
+    locks: &'a WriteLocks,
     held: HeldLocks<'a>,
 }
 
@@ -70,7 +71,19 @@ impl<'a> Writer<'a> {
         paths: impl IntoIterator<Item = &'p WorkspacePath>,
     ) -> Self {
         let keys = paths.into_iter().map(|path| lock_key(workspace, path)).collect();
-        Self { workspace, held: locks.acquire(keys) }
+        Self { workspace, locks, held: locks.acquire(keys) }
+    }
+
+    /// A writer for all of a plan, which may have come to reach further than this one. The commit checks each file again.
+    pub fn covering(self, plan: &Plan) -> Self {
+        let files = || plan.changes.iter().filter(|change| !change.is_about_folder());
+        let paths = || files().flat_map(Change::sides).map(|side| &side.path);
+        if paths().all(|path| self.held.covers(&lock_key(self.workspace, path))) {
+            return self;
+        }
+        let Self { workspace, locks, held } = self;
+        drop(held);
+        Self::lock(workspace, locks, paths())
     }
 
     pub fn read(&self, path: &WorkspacePath) -> Result<Option<FileVersion>, FileError> {

@@ -22,6 +22,7 @@ sandbox-too-many-private-files = the workspace has more than { $count } private 
 
 ## What the owner should know before answering.
 
+warning-undo-gaps = Allowing this accepts, for all later commands in this workspace, that what they do to such files may not be undone. It allows nothing else.
 warning-no-sandbox = It runs as you, with no sandbox, and so does any script of the workspace that it starts.
 warning-language-servers = These are language servers, which may run code that the chat writes. Allowing it lets the chat use them in this workspace until it leaves them idle.
 warning-terminal = It is a terminal: allowing it allows any input that the chat then types.

@@ -93,6 +93,7 @@ state = { $state ->
    *[unknown] Outcome unknown
 }
 verdict = { $verdict ->
+    [lost] Files lost
     [last_failed] Last command failed
     [running] Running
    *[unknown] Outcome unknown
@@ -168,6 +169,10 @@ seconds = { $seconds } s
 in-sandbox = In the sandbox
 was-approved = You approved it
 chat-was-told = The chat was told:
+lost-for-good = Lost for good, since they were not saved:
+changed-uncertain = Uncertain, since you or another program may have changed them:
+note-private = Its content is private, and is not shown.
+note-git = Git’s own data: its branches, commits, stash and staged changes.
 changed-not-saved = Changed too, but not saved, so these cannot be taken back:
 rollback-waiting = This write was cut short. It will be rolled back once its folder is back.
 rollback-done = This write was cut short and rolled back. Files put back: { $count }.

@@ -6,6 +6,7 @@ take-back-to-before = Go back to before this…
 take-back-ticked = Take back the ticked files…
 choose-file = Choose { $path }
 redo = Redo…
+marked-uncertain = Uncertain
 marked-undone = Undone
 marked-partly-undone = Partly undone
 since-summary = Take back everything since a moment
@@ -40,20 +41,28 @@ file-prospect = { $status ->
     [moved] Will move
    *[modified] Will change
 }
-undo-left-out = Left out, and staying as they are ({ $count }): { $paths }
-undo-includes-commands = This includes all that changed while a command ran. If you edited a file during that time, say beside a dev server, your edit is among it.
+undo-includes-commands = This includes what commands changed.
+undo-also-ticked = Preview with the ticked files too
+undo-also-all = Preview with all of them
+caution-last-copy = A command destroyed { $lost }, which was not saved. This deletes { $paths }, which may be its only copy.
+caution-git-is-outside = A command changed Git’s data, which lies outside this workspace, so only the files go back. What it took from a stash or put into a commit is then in neither place, or in both.
+caution-discards = There is no room to keep these, so you will not be able to redo this: { $paths }
+caution-lost = These were not saved, and cannot come back: { $paths }
+caution-uncertain = These changed while a command ran, but you or another program may have changed them. They stay unless you tick them: { $paths }
+caution-may-be-older = A command that was already running at that moment changed these, and taking them back could go further than that moment. They stay unless you tick them: { $paths }
+caution-open-databases = A program has these databases open, so they stay as they are. Close it, and take this back again: { $paths }
+caution-conflicts-left = These were changed again, and stay as they are: { $paths }
+caution-copies = Their earlier versions will be put beside them: { $paths }
+caution-rebuilt-folders = These are not saved, since a tool makes them. Install or build again to get them back: { $paths }
 caution-commands-left = What commands changed is left as it is: { $paths }
 caution-commands-unwatched = Commands ran too, and what they did is not taken back.
 caution-nothing-recorded = No change is on record for { $paths }.
 caution-command-running = A command is still running, or was cut off. What it changes from now on is not taken back.
-caution-commands-overlapped = Two commands ran at once, so some of these changes may be the other one’s.
-caution-command-began-earlier = A command was already running at that moment. Your own edits while it ran count as its changes, and a file that it had changed earlier goes back further.
 caution-not-saved = These changed too, but were not saved, so they stay as they are: { $paths }
 caution-displaced = What is now in the place of these was moved there from somewhere that is not saved. It will be gone, and only a redo brings it back: { $paths }
 caution-clock-was-wrong = The computer’s clock was wrong around some changes. They may be older than that moment, so they stay; you can take them back from their own pages: { $paths }
 caution-moved-across-border = These were moved into or out of this workspace, so they stay. You can take that back in a workspace that holds both places: { $paths }
 caution-quarantined = Damaged tasks that were moved to quarantine ({ $tasks }) may have changed files after that moment. Their changes stay. { $paths }
-caution-command-interrupted = onputer stopped while a command ran, so all that changed until it started again counts as that command’s, your own edits too.
 caution-splits-links = Other hard links to these keep their present content: { $paths }
 caution-loses-attachments = A redo would bring these back without their largest extended attributes or streams: { $paths }
 
@@ -63,6 +72,7 @@ undo-nothing = Nothing would change
 idle-as-before = The files are as they were already.
 idle-nothing-undone = Nothing of this is undone, so there is nothing to redo.
 idle-only-commands = Only changes of commands are left.
+idle-only-staying = All that is left is what stays, as said above.
 idle-already-undone = This has been undone already.
 idle-nothing-recorded = No change to a file is on record for this, or all were left out.
 undo-none-ticked = No file was ticked. Go back, and tick at least one.
@@ -76,10 +86,15 @@ conflict-cause = { $cause ->
     [deleted] Deleted since
     [moved] Moved again since
     [occupied] Something else is in its place now
-    [not_saved] Now above 64 MiB, or no ordinary file
+    [not_saved] Now no ordinary file, or above 128 GiB
+    [git_has_moved_on] Git has moved on, and would be left in a state that it never had
+    [git_is_busy] Git is at work, or was cut off and has left a .lock file
+    [pushed] A commit that would be dropped has been pushed
+    [pruned] Git has since pruned the commits that would come back
    *[changed] Changed in a way that cannot be merged
 }
-conflict-advice = Open a file’s name to see its history, and take the later change back first. If that edit was your own, mend these lines in your editor. Or go on without these files.
+conflict-advice = You can keep these files as they are and get their earlier versions beside them, or go on without them. Or open a file’s name to see its history, and take the later change back first.
+conflict-copy = Preview with the earlier versions as copies
 conflict-leave-out = Preview without these files
 undo-impossible = This cannot be taken back
 undo-no-workspace = { $path } is no longer a workspace. Add it again to take this back.
@@ -104,3 +119,25 @@ redone = { $count ->
 undone-with-losses = { $done } Some owners or permissions could not be kept: { $detail }
 undo-was-idle = There was nothing left to do, so no file was changed.
 undo-plan-changed = Something changed after your preview, so nothing was done. This is a new preview.
+
+## What undo does not cover. A chat is told the English of `gap`.
+
+gap = { $reason ->
+    [no_room] undo has no room to copy { $files }; more disk space or a higher snapshotMaxBytes would give it some
+    [not_copied_yet] undo has not saved { $files } yet, and is copying them
+    [cloud_placeholder] undo cannot save { $files }, which a cloud keeps only online
+    [unreadable] undo cannot save { $files }, which may not be read
+    [in_use] undo cannot save { $files }, which another program is using
+   *[being_copied] undo is still copying { $files }; until it is done, it can take back their deletion, but not an overwrite
+}
+gap-files = { $count ->
+    [one] 1 file
+   *[other] { $count } files
+} ({ $size }: { $places })
+gap-line = At present, { $gap }.
+gaps-title = Not everything in { $name } can be taken back
+gaps-asking-again = Guarded commands here wait until you accept this.
+gaps-accept = Accept, and let commands run
+gaps-accepted = You have accepted this, so guarded commands run here.
+gaps-ask-again = Make commands wait again
+deleted-files-kept = Deleted files take { $size } for as long as they can be brought back. To free that room for good, delete the folder { $folder }.

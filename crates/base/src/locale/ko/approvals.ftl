@@ -22,6 +22,7 @@ sandbox-too-many-private-files = 샌드박스가 가려야 할 비밀 파일과 
 
 ## What the owner should know before answering.
 
+warning-undo-gaps = 허용하면 앞으로 이 작업 폴더의 모든 명령에 대해, 이런 파일에 한 일은 되돌리지 못할 수 있음을 받아들이는 것입니다. 그 밖의 것은 허용하지 않습니다.
 warning-no-sandbox = 샌드박스 없이 내 권한으로 실행됩니다. 이 명령이 부르는 작업 폴더의 스크립트도 마찬가지입니다.
 warning-language-servers = 언어 서버는 채팅이 쓴 코드를 실행할 수 있습니다. 허용하면 채팅이 한동안 쓰지 않을 때까지 이 작업 폴더에서 계속 쓸 수 있습니다.
 warning-terminal = 터미널입니다. 허용하면 채팅이 그 뒤에 입력하는 내용도 모두 허용하는 셈입니다.

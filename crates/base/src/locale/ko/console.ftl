@@ -84,6 +84,7 @@ state = { $state ->
    *[unknown] 결과 모름
 }
 verdict = { $verdict ->
+    [lost] 파일 손실
     [last_failed] 마지막 명령 실패
     [running] 실행 중
    *[unknown] 결과 모름
@@ -156,6 +157,10 @@ seconds = { $seconds }초
 in-sandbox = 샌드박스에서 실행
 was-approved = 내가 승인함
 chat-was-told = 채팅에 알린 내용:
+lost-for-good = 보관하지 못해 영영 잃은 것:
+changed-uncertain = 불확실(내가 직접 고쳤거나 다른 프로그램이 바꿨을 수 있음):
+note-private = 비공개 파일이라 내용을 보여 주지 않습니다.
+note-git = 브랜치, 커밋, 스태시, 스테이징 내용 같은 Git 자체의 데이터입니다.
 changed-not-saved = 함께 바뀌었지만 보관하지 않아 되돌릴 수 없는 것:
 rollback-waiting = 쓰는 도중에 끊겼습니다. 폴더가 다시 연결되면 원래대로 돌려놓습니다.
 rollback-done = 쓰는 도중에 끊겨서 파일 { $count }개를 원래대로 돌려놓았습니다.

@@ -6,6 +6,7 @@ take-back-to-before = 이 변경 전으로…
 take-back-ticked = 고른 파일만 되돌리기…
 choose-file = { $path } 고르기
 redo = 다시 적용…
+marked-uncertain = 불확실
 marked-undone = 되돌림
 marked-partly-undone = 일부 되돌림
 since-summary = 특정 시각 이후의 변경 모두 되돌리기
@@ -31,20 +32,28 @@ file-prospect = { $status ->
     [moved] 옮겨질 파일
    *[modified] 바뀔 파일
 }
-undo-left-out = 파일 { $count }개는 빼고 그대로 둡니다: { $paths }
-undo-includes-commands = 명령이 실행되는 동안 바뀐 내용이 모두 들어 있습니다. 개발 서버가 떠 있는 사이처럼 그동안 내가 직접 고친 내용도 함께 되돌아갑니다.
+undo-includes-commands = 명령이 바꾼 내용도 들어 있습니다.
+undo-also-ticked = 고른 파일도 넣어서 미리 보기
+undo-also-all = 모두 넣어서 미리 보기
+caution-last-copy = 명령이 없앤 { $lost }은(는) 보관하지 못했습니다. 되돌리면 그 유일한 사본일 수 있는 다음 파일이 지워집니다: { $paths }
+caution-git-is-outside = 명령이 이 작업 폴더 밖에 있는 Git 데이터를 바꿨으므로 파일만 되돌아갑니다. 스태시에서 꺼냈거나 커밋한 내용이 양쪽 모두에서 사라지거나 양쪽에 남을 수 있습니다.
+caution-discards = 다음 파일은 보관할 공간이 없어, 되돌린 뒤에 다시 적용할 수 없습니다: { $paths }
+caution-lost = 보관하지 못해 되살릴 수 없는 것: { $paths }
+caution-uncertain = 다음 파일은 명령 실행 중에 바뀌었지만, 내가 직접 고쳤거나 다른 프로그램이 바꿨을 수 있습니다. 고르지 않으면 그대로 둡니다: { $paths }
+caution-may-be-older = 다음 파일은 그 시각에 이미 실행 중이던 명령이 바꿨고, 되돌리면 그 시각보다 더 예전으로 돌아갈 수 있습니다. 고르지 않으면 그대로 둡니다: { $paths }
+caution-open-databases = 다른 프로그램이 열어 둔 데이터베이스는 그대로 둡니다. 그 프로그램을 닫고 다시 되돌리세요: { $paths }
+caution-conflicts-left = 그 뒤에 다시 바뀌어서 그대로 두는 파일: { $paths }
+caution-copies = 예전 버전을 그 옆에 사본으로 만듭니다: { $paths }
+caution-rebuilt-folders = 다음 폴더는 도구가 다시 만들 수 있어 보관하지 않습니다. 다시 설치하거나 빌드하세요: { $paths }
 caution-commands-left = 명령이 바꾼 파일은 그대로 둡니다: { $paths }
 caution-commands-unwatched = 명령도 실행했지만 명령이 한 일은 되돌리지 않습니다.
 caution-nothing-recorded = 바꾼 기록이 없는 파일: { $paths }
 caution-command-running = 아직 실행 중이거나 도중에 끊긴 명령이 있습니다. 그 명령이 앞으로 바꾸는 내용은 되돌리지 않습니다.
-caution-commands-overlapped = 명령 둘이 동시에 실행되어서, 일부는 다른 명령이 바꾼 것일 수 있습니다.
-caution-command-began-earlier = 그 시각에 이미 실행 중이던 명령이 있습니다. 그동안 내가 직접 고친 내용도 그 명령의 변경으로 치고, 그 명령이 앞서 바꾼 파일은 더 예전으로 돌아갑니다.
 caution-not-saved = 함께 바뀌었지만 보관하지 않아 그대로 남는 것: { $paths }
 caution-displaced = 지금 이 자리에 있는 파일은 보관하지 않는 곳에서 옮겨 온 것입니다. 되돌리면 사라지고, 다시 적용해야만 되찾을 수 있습니다: { $paths }
 caution-clock-was-wrong = 몇몇 변경이 있을 무렵 컴퓨터 시계가 틀려 있었습니다. 그 시점보다 앞선 변경일 수 있어 그대로 둡니다. 각 변경의 페이지에서 따로 되돌릴 수 있습니다: { $paths }
 caution-moved-across-border = 다음 파일은 이 작업 폴더 안팎으로 옮겨졌으므로 그대로 둡니다. 두 위치를 모두 포함하는 작업 폴더에서 되돌릴 수 있습니다: { $paths }
 caution-quarantined = 손상되어 격리된 작업({ $tasks })이 그 시점 뒤에 파일을 바꿨을 수 있습니다. 그 변경은 그대로 남습니다. { $paths }
-caution-command-interrupted = 명령 도중에 onputer가 꺼졌습니다. 다시 켤 때까지 바뀐 내용은 내가 고친 것까지 모두 그 명령의 변경으로 칩니다.
 caution-splits-links = 다음 파일의 다른 하드 링크에는 지금 내용이 그대로 남습니다: { $paths }
 caution-loses-attachments = 다음 파일은 다시 적용해도 크기가 큰 확장 속성이나 스트림이 돌아오지 않습니다: { $paths }
 
@@ -54,6 +63,7 @@ undo-nothing = 바뀔 것이 없습니다
 idle-as-before = 파일이 이미 예전과 같습니다.
 idle-nothing-undone = 되돌린 것이 없어서 다시 적용할 것도 없습니다.
 idle-only-commands = 명령이 바꾼 것만 남아 있습니다.
+idle-only-staying = 위에 적힌, 그대로 두는 것만 남아 있습니다.
 idle-already-undone = 이미 되돌렸습니다.
 idle-nothing-recorded = 파일을 바꾼 기록이 없거나 모든 파일을 뺐습니다.
 undo-none-ticked = 고른 파일이 없습니다. 돌아가서 하나 이상 골라 주세요.
@@ -64,10 +74,15 @@ conflict-cause = { $cause ->
     [deleted] 그 뒤에 지워짐
     [moved] 그 뒤에 또 옮겨짐
     [occupied] 그 자리에 다른 것이 있음
-    [not_saved] 지금은 64 MiB가 넘거나 일반 파일이 아님
+    [not_saved] 지금은 일반 파일이 아니거나 128 GiB가 넘음
+    [git_has_moved_on] Git이 그 뒤에 달라져서, 되돌리면 한 번도 없던 상태가 됨
+    [git_is_busy] Git이 작업 중이거나, 도중에 끊겨 .lock 파일이 남아 있음
+    [pushed] 없어질 커밋이 이미 푸시됨
+    [pruned] 되살릴 커밋을 Git이 이미 정리함
    *[changed] 합칠 수 없게 바뀜
 }
-conflict-advice = 파일 이름을 눌러 기록을 보고 나중 변경부터 되돌리세요. 내가 직접 고친 곳이라면 편집기에서 그 줄을 손보면 됩니다. 겹치는 파일만 빼고 진행할 수도 있습니다.
+conflict-advice = 이 파일들은 그대로 두고 예전 버전을 옆에 사본으로 받거나, 이 파일들만 빼고 진행할 수 있습니다. 파일 이름을 눌러 기록을 보고 나중 변경부터 되돌릴 수도 있습니다.
+conflict-copy = 예전 버전은 사본으로 두고 미리 보기
 conflict-leave-out = 겹치는 파일은 빼고 미리 보기
 undo-impossible = 되돌릴 수 없습니다
 undo-no-workspace = { $path } 폴더는 이제 작업 폴더가 아닙니다. 되돌리려면 다시 추가하세요.
@@ -86,3 +101,22 @@ redone = 파일 { $count }개를 다시 적용했습니다.
 undone-with-losses = { $done } 일부 파일의 소유자나 권한은 유지하지 못했습니다: { $detail }
 undo-was-idle = 되돌릴 내용이 남아 있지 않아 파일을 바꾸지 않았습니다.
 undo-plan-changed = 미리 본 뒤에 달라진 것이 있어 아무것도 바꾸지 않았습니다. 아래는 새 미리 보기입니다.
+
+## What undo does not cover.
+
+gap = { $reason ->
+    [no_room] { $files }의 사본을 둘 공간이 없습니다. 디스크 공간을 늘리거나 snapshotMaxBytes를 높이면 보관합니다
+    [not_copied_yet] { $files }를 아직 보관하지 못했고, 지금 복사하는 중입니다
+    [cloud_placeholder] { $files }는 클라우드에만 있어 보관할 수 없습니다
+    [unreadable] { $files }는 읽을 권한이 없어 보관할 수 없습니다
+    [in_use] { $files }는 다른 프로그램이 쓰고 있어 보관할 수 없습니다
+   *[being_copied] { $files }를 복사하는 중입니다. 끝날 때까지는 삭제만 되돌릴 수 있고 덮어쓰기는 되돌릴 수 없습니다
+}
+gap-files = { $places }의 파일({ $size }) { $count }개
+gap-line = { $gap }.
+gaps-title = { $name }에는 되돌릴 수 없는 파일이 있습니다
+gaps-asking-again = 이를 받아들이기 전에는 이 폴더에서 ‘보호 실행’ 명령을 실행하지 않습니다.
+gaps-accept = 받아들이고 명령 실행 허용
+gaps-accepted = 이를 받아들였으므로 이 폴더에서 ‘보호 실행’ 명령을 실행합니다.
+gaps-ask-again = 다시 물어보게 하기
+deleted-files-kept = 지운 파일을 되살릴 수 있도록 보관하느라 { $size }를 쓰고 있습니다. 이 공간을 완전히 비우려면 { $folder } 폴더를 지우세요.

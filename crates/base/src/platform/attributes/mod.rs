@@ -77,6 +77,10 @@ impl Attributes {
         self.access == other.access
     }
 
+    pub fn has_time_of(&self, metadata: &Metadata) -> bool {
+        self.modified == nanoseconds(metadata.modified())
+    }
+
     /// Whether all that the file had attached is here.
     pub fn is_whole(&self) -> bool {
         self.access.attachments.values().all(Option::is_some)

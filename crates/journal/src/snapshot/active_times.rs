@@ -1,0 +1,133 @@
+//! The times at which a change can be charged to a command with good reason.
+//!
+//! No system tells an ordinary program who wrote a file. But a command works when it has just started, when it has just
+//! been given input, and just before it ends by itself; and work that begins then goes on for as long as one new file
+//! follows another. A server that waits does none of that, so what changes beside it is uncertain.
+
+use std::ops::RangeInclusive;
+
+use onputer_workspace::TICK_NANOSECONDS;
+
+use super::change_times::When;
+
+const SECOND: i64 = 1_000_000_000;
+/// How long a command counts as working after its start or after input.
+pub const AFTER_START: i64 = 3 * SECOND;
+const BEFORE_EXIT: i64 = 2 * SECOND;
+/// The longest pause in a run of newly changed files.
+const RUN_PAUSE: i64 = SECOND;
+
+/// All times are in nanoseconds since 1970.
+#[derive(Clone)]
+pub struct ActiveTimes {
+    spans: Vec<RangeInclusive<i64>>,
+    /// For a command that died with the server, when it was last known to be alive.
+    died: Option<i64>,
+    /// When files changed for the first time, in no span. A run of them may turn out to have led up to the exit.
+    unexplained: Vec<i64>,
+}
+
+impl ActiveTimes {
+    pub fn starting_at(start: i64) -> Self {
+        let mut times = Self { spans: Vec::new(), died: None, unexplained: Vec::new() };
+        // A file's time may have been rounded down.
+        times.spans.push(start.saturating_sub(TICK_NANOSECONDS)..=start.saturating_add(AFTER_START));
+        times
+    }
+
+    /// The command is being given input, or has left children that go on. A scan that began at `scanned_at` has just
+    /// recorded what came before.
+    pub fn note_start_of_work(&mut self, scanned_at: i64, now: i64) {
+        self.spans.push(scanned_at..=now + AFTER_START);
+    }
+
+    /// A change at this time was the command's, so a run may go on from there.
+    pub fn note_change(&mut self, time: i64) {
+        self.spans.push(time..=time + RUN_PAUSE);
+    }
+
+    pub fn note_death(&mut self, last_alive: i64) {
+        self.died = Some(last_alive);
+    }
+
+    /// Takes the times at which one scan's files changed for the first time, and follows the runs among them.
+    pub fn note_new_changes(&mut self, times: &[When]) {
+        let mut times = times.to_vec();
+        times.sort_unstable_by_key(|when| (when.earliest, when.latest));
+        for When { earliest, latest } in times {
+            match self.spans.iter_mut().find(|span| span.contains(&earliest)) {
+                Some(span) if earliest == latest || span.contains(&latest) || latest - span.end() < RUN_PAUSE => {
+                    *span = *span.start()..=(latest + RUN_PAUSE).max(*span.end());
+                }
+                Some(_) => {}
+                None => self.unexplained.push(latest),
+            }
+        }
+    }
+
+    /// Notes that the command has ended by itself, and gives the span of its last work.
+    pub fn note_exit(&mut self, exit: i64, now: i64) -> RangeInclusive<i64> {
+        let mut start = exit - BEFORE_EXIT;
+        self.unexplained.sort_unstable();
+        while let Some(time) = self.unexplained.pop_if(|time| *time >= start) {
+            start = start.min(time - RUN_PAUSE);
+        }
+        self.spans.push(start..=now);
+        start..=now
+    }
+
+    /// A change that has no time of its own counts if the command was working at either end of its interval. After a
+    /// crash the interval may be long, so that holds only for a deletion, whose undo takes nothing away.
+    pub fn explains(&self, when: When, is_deletion: bool) -> bool {
+        self.contains(when.latest) || (self.contains(when.earliest) && (is_deletion || self.died.is_none()))
+    }
+
+    /// Whether the command was alive at that time.
+    pub fn was_alive_at(&self, time: i64) -> bool {
+        self.died.is_none_or(|died| time < died)
+    }
+
+    fn contains(&self, time: i64) -> bool {
+        self.was_alive_at(time) && self.spans.iter().any(|span| span.contains(&time))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const TENTH: i64 = SECOND / 10;
+
+    fn at(tenths: i64) -> When {
+        When { earliest: tenths * TENTH, latest: tenths * TENTH }
+    }
+
+    /// Gives those of the changes that are charged to a command which starts at 0. All times are in tenths of a second.
+    fn charged(changes: &[i64], exit: Option<i64>) -> Vec<i64> {
+        let mut times = ActiveTimes::starting_at(0);
+        times.note_new_changes(&Vec::from_iter(changes.iter().copied().map(at)));
+        if let Some(exit) = exit {
+            times.note_exit(exit * TENTH, exit * TENTH);
+        }
+        changes.iter().copied().filter(|time| times.explains(at(*time), false)).collect()
+    }
+
+    #[test]
+    fn a_run_of_changes_goes_on_from_the_start_until_its_first_pause() {
+        assert_eq!(charged(&[1, 28, 36, 45, 60, 65], None), [1, 28, 36, 45]);
+    }
+
+    #[test]
+    fn a_run_of_changes_leads_up_to_the_exit() {
+        assert_eq!(charged(&[200, 350, 365, 374, 383], Some(400)), [365, 374, 383]);
+    }
+
+    #[test]
+    fn of_what_came_after_a_death_only_an_undated_deletion_is_charged() {
+        let mut times = ActiveTimes::starting_at(0);
+        times.note_death(10 * TENTH);
+        let undated = When { earliest: 0, latest: 20 * TENTH };
+        let verdicts = [(at(9), false), (at(11), false), (undated, false), (undated, true)];
+        assert_eq!(verdicts.map(|(when, is_deletion)| times.explains(when, is_deletion)), [true, false, false, true]);
+    }
+}

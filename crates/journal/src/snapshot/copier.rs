@@ -1,0 +1,234 @@
+//! Copying the files that a scan has left uncopied, and holding on to them until then.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+use std::io::{self, Read};
+use std::time::Instant;
+
+use onputer_base::hash::{ContentHash, copy_and_hash};
+use onputer_base::parallel;
+use onputer_workspace::change::Node;
+use onputer_workspace::command_changes::Uncovered;
+use onputer_workspace::store::{Hold, Holds, Saver, Store};
+use onputer_workspace::survey::{Folder, OpenFile};
+use onputer_workspace::{FileError, Stamp, Workspace, is_media_name, split};
+
+use super::baseline::{Baseline, Coverage, ScannedEntry, Uncopied};
+use super::examiner::{can_wait, is_large_file_settled, why_not_read};
+use super::room::Room;
+use crate::repository::GitFile;
+
+/// A command waits for the copies of large documents and data up to this size in all, which takes about a second.
+const AWAITED_DOCUMENT_BYTES: u64 = 256 * 1024 * 1024;
+/// A command waits for the copies of photos and videos only if there is no more of them than this.
+pub const AWAITED_MEDIA_BYTES: u64 = 128 * 1024 * 1024;
+
+/// A file that is to be copied, with its entry in the baseline.
+#[derive(Clone)]
+pub struct CopyJob {
+    pub path: String,
+    pub entry: ScannedEntry,
+}
+
+/// What has come of a job. The entry is `None` if the file could not be copied.
+pub struct CopyOutcome {
+    job: CopyJob,
+    saved: Option<ScannedEntry>,
+}
+
+impl CopyJob {
+    pub fn size(&self) -> u64 {
+        self.entry.stamp.size
+    }
+
+    pub fn hold(&self) -> Option<Hold> {
+        self.entry.uncopied()?.hold
+    }
+
+    pub fn is_object(&self) -> bool {
+        GitFile::of(&self.path) == Some(GitFile::Object)
+    }
+
+    pub fn can_wait(&self) -> bool {
+        can_wait(&self.path, self.size())
+    }
+
+    pub fn is_media(&self) -> bool {
+        self.can_wait() && is_media_name(&self.path)
+    }
+}
+
+/// The uncopied files that there is room for, in the order in which they are copied, and those that there is none for.
+/// Small files come first, photos and videos last, and among each kind the latest first.
+pub fn pending_jobs(baseline: &Baseline, room: &Room) -> (Vec<CopyJob>, Vec<CopyJob>) {
+    let uncopied = baseline.exposed().filter(|(_, entry)| entry.uncopied().is_some());
+    let mut jobs: Vec<_> =
+        uncopied.map(|(path, entry)| CopyJob { path: path.to_owned(), entry: entry.clone() }).collect();
+    jobs.sort_by_cached_key(|job| (job.is_media(), job.can_wait(), job.is_object(), Reverse(job.entry.stamp.modified)));
+    let mut planned_bytes = 0;
+    jobs.into_iter().partition(|job| {
+        let has_failed = job.entry.uncopied().is_some_and(|uncopied| uncopied.has_copy_failed);
+        let needed = if job.hold() == Some(Hold::Clone) { 0 } else { job.size() };
+        let fits = !has_failed && planned_bytes + needed <= room.for_file(job.is_media(), job.size());
+        if fits {
+            planned_bytes += needed;
+        }
+        fits
+    })
+}
+
+/// Those of the jobs that are worth a command's wait.
+pub fn awaited(mut jobs: Vec<CopyJob>) -> Vec<CopyJob> {
+    let media_bytes: u64 = jobs.iter().filter(|job| job.is_media()).map(CopyJob::size).sum();
+    let mut document_bytes = 0;
+    jobs.retain(|job| {
+        if job.is_media() {
+            return media_bytes <= AWAITED_MEDIA_BYTES;
+        }
+        if job.can_wait() && document_bytes + job.size() > AWAITED_DOCUMENT_BYTES {
+            return false;
+        }
+        if job.can_wait() {
+            document_bytes += job.size();
+        }
+        true
+    });
+    jobs
+}
+
+/// Copies on every processor, and begins no copy after the deadline. The caller must hold the store.
+pub fn copy_until(workspace: &Workspace, store: &Store, jobs: &[CopyJob], deadline: Instant) -> Vec<CopyOutcome> {
+    let (saver, holds) = (store.saver(), store.holds(workspace.key()));
+    let copy_in_time = |job: &CopyJob| {
+        if Instant::now() < deadline { Some(copy(workspace, &saver, &holds, job)) } else { None }
+    };
+    let outcomes = parallel::map(jobs, copy_in_time);
+    without_refused(outcomes.into_iter().flatten().collect(), &saver.finish())
+}
+
+/// Copies on this thread alone, so that commands keep the other processors. The caller must hold the store.
+pub fn copy_in_turn(workspace: &Workspace, store: &Store, jobs: &[CopyJob]) -> Vec<CopyOutcome> {
+    let (saver, holds) = (store.saver(), store.holds(workspace.key()));
+    let outcomes = jobs.iter().map(|job| copy(workspace, &saver, &holds, job)).collect();
+    without_refused(outcomes, &saver.finish())
+}
+
+fn without_refused(mut outcomes: Vec<CopyOutcome>, refused: &HashSet<ContentHash>) -> Vec<CopyOutcome> {
+    for outcome in &mut outcomes {
+        outcome.saved.take_if(|saved| saved.node().and_then(Node::content).is_some_and(|hash| refused.contains(&hash)));
+    }
+    outcomes
+}
+
+fn copy(workspace: &Workspace, saver: &Saver<'_>, holds: &Holds<'_>, job: &CopyJob) -> CopyOutcome {
+    let saved = saved_state(workspace, saver, holds, job).map(|state| ScannedEntry { state, ..job.entry.clone() });
+    CopyOutcome { job: job.clone(), saved }
+}
+
+/// `None` if the file cannot be read, or is no longer as the job has it.
+fn saved_state(workspace: &Workspace, saver: &Saver<'_>, holds: &Holds<'_>, job: &CopyJob) -> Option<Coverage> {
+    let stamp = job.entry.stamp;
+    let is_settled = is_large_file_settled(&stamp, Stamp::now());
+    let absolute = workspace.join(&job.path);
+    let held = job.hold().and_then(|_| holds.open(&absolute, &stamp));
+    let is_clone = held.is_some() && job.hold() == Some(Hold::Clone);
+    let OpenFile { file, attributes, .. } = match (held, job.entry.uncopied()?.attributes.clone()) {
+        (Some(file), Some(attributes)) => OpenFile { file, size: stamp.size, attributes },
+        _ => open(workspace, &job.path).ok()?,
+    };
+    let sha256 = if is_clone {
+        copy_and_hash((&file).take(stamp.size), &mut io::sink()).ok()?
+    } else {
+        saver.add_stream(&file, stamp.size, job.is_media()).ok()?
+    };
+    if is_clone {
+        holds.keep(&absolute, Hold::Clone, sha256).ok()?;
+    }
+    let node = Node::File { sha256, size: stamp.size, mode: stamp.mode, attributes: Some(attributes) };
+    if stamp.describes_content_of(&file) { Some(Coverage::Saved { node, is_settled }) } else { None }
+}
+
+pub fn open(workspace: &Workspace, path: &str) -> Result<OpenFile, Uncovered> {
+    let (parent, name) = split(path);
+    let folder = Folder::open(workspace, parent).map_err(FileError::io(path));
+    folder.and_then(|folder| folder.open_file(name)).map_err(why_not_read)
+}
+
+/// Puts the copies into the baseline, unless it has moved on meanwhile. Gives the paths whose holds are needed no more.
+pub fn adopt(baseline: &mut Baseline, outcomes: Vec<CopyOutcome>) -> Vec<String> {
+    let mut spent_holds = Vec::new();
+    for CopyOutcome { job, saved } in outcomes {
+        let Some(entry) = baseline.get(&job.path).filter(|entry| entry.is_same_file(&job.entry.stamp)) else {
+            continue;
+        };
+        let Some(Uncopied { hold, .. }) = entry.uncopied() else { continue };
+        match saved {
+            Some(saved) => {
+                if hold.is_some() {
+                    spent_holds.push(job.path.clone());
+                }
+                baseline.update_file(&job.path, saved);
+            }
+            None => {
+                if let Some(uncopied) = baseline.uncopied_mut(&job.path) {
+                    uncopied.has_copy_failed = true;
+                }
+            }
+        }
+    }
+    spent_holds
+}
+
+/// Releases the holds at these paths, but for those that are in use again. The stored baseline must not need them.
+pub fn release(workspace: &Workspace, baseline: &mut Baseline, holds: &Holds<'_>, paths: Vec<String>) {
+    for path in paths {
+        let entry = baseline.get(&path).cloned();
+        if entry.as_ref().and_then(ScannedEntry::uncopied).is_some_and(|uncopied| uncopied.hold.is_some()) {
+            continue;
+        }
+        holds.release(&workspace.join(&path));
+        // The loss of a link shows in the file's stamp, and the next scan would take that for a change.
+        let (parent, name) = split(&path);
+        if let Some(entry) = entry
+            && let Ok(stamp) = Folder::open(workspace, parent).and_then(|folder| folder.stamp_of(name))
+            && entry.is_same_file(&stamp)
+        {
+            baseline.update_file(&path, ScannedEntry { stamp, ..entry });
+        }
+    }
+}
+
+/// Takes hold of the uncopied files, as far as that can be done by the deadline. Says whether it tried any.
+pub fn take_holds(workspace: &Workspace, baseline: &mut Baseline, holds: &Holds<'_>, deadline: Instant) -> bool {
+    let is_wanted = |entry: &ScannedEntry| {
+        entry.uncopied().is_some_and(|uncopied| uncopied.hold.is_none() && !uncopied.has_hold_failed)
+    };
+    let wanted: Vec<_> = baseline.exposed().filter(|(_, entry)| is_wanted(entry)).collect();
+    let by_folder: Vec<_> = wanted.chunk_by(|left, right| split(left.0).0 == split(right.0).0).collect();
+    let taken = parallel::map(&by_folder, |files| {
+        let mut taken = Vec::new();
+        let Ok(folder) = Folder::open(workspace, split(files[0].0).0) else { return taken };
+        for (path, entry) in files.iter().take_while(|_| Instant::now() < deadline) {
+            let state = match folder.open_file(split(path).1) {
+                Ok(open) => {
+                    let hold = folder.take_hold(split(path).1, &open, holds);
+                    let attributes = Some(open.attributes);
+                    Coverage::Uncopied(Uncopied {
+                        attributes,
+                        hold,
+                        has_hold_failed: hold.is_none(),
+                        has_copy_failed: false,
+                    })
+                }
+                Err(error) => Coverage::Uncovered(why_not_read(error)),
+            };
+            taken.push(((*path).to_owned(), ScannedEntry { state, ..(*entry).clone() }));
+        }
+        taken
+    });
+    let has_tried = !taken.is_empty();
+    for (path, entry) in taken.into_iter().flatten() {
+        baseline.update_file(&path, entry);
+    }
+    has_tried
+}

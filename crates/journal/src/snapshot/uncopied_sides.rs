@@ -1,0 +1,129 @@
+//! Giving a hash to each uncopied file that a command has changed, so that the change can be recorded.
+
+use std::collections::HashMap;
+use std::fs::File;
+use std::io::{self, Read};
+use std::sync::Arc;
+
+use onputer_base::hash::{ContentHash, copy_and_hash};
+use onputer_base::parallel;
+use onputer_base::platform::attributes::Attributes;
+use onputer_workspace::Workspace;
+use onputer_workspace::change::{Identity, Node};
+use onputer_workspace::command_changes::Uncovered;
+use onputer_workspace::store::{Hold, Holds};
+
+use super::baseline::{Coverage, ScannedEntry};
+use super::copier;
+use super::scan::Differences;
+
+/// What a file keeps when it is moved or given another mode.
+type FileKey = (Identity, u64, i64);
+
+/// Reads the files from before the command through their holds, and has the store keep those that are now gone.
+pub fn read_held_files(differences: &mut Differences, workspace: &Workspace, holds: &Holds<'_>) {
+    let still_there = unique_files(differences.values().filter_map(|difference| difference.after.as_ref()));
+    let uncopied: Vec<_> = differences
+        .iter()
+        .filter_map(|(path, difference)| Some((path, difference.before.as_ref()?)))
+        .filter(|(_, before)| before.uncopied().is_some())
+        .collect();
+    let read = parallel::map(&uncopied, |(path, before)| {
+        let uncopied = before.uncopied()?;
+        let absolute = workspace.join(path);
+        let hash = hash_of(&holds.open(&absolute, &before.stamp)?, before)?;
+        if !key(before).is_some_and(|key| still_there.contains_key(&key)) {
+            // A hold from before a restart is of no known kind, and a link is trusted less.
+            holds.keep(&absolute, uncopied.hold.unwrap_or(Hold::Link), hash).ok()?;
+        }
+        Some(((*path).clone(), saved(before, hash, uncopied.attributes.clone())))
+    });
+    for (path, entry) in read.into_iter().flatten() {
+        differences.entry(path).or_default().before = Some(entry);
+    }
+}
+
+/// Gives each file that has only been moved, or given another mode, the hash that it had.
+pub fn recognize_moved_files(differences: &mut Differences) {
+    let earlier = unique_files(differences.values().filter_map(|difference| difference.before.as_ref()));
+    for difference in differences.values_mut() {
+        let Some(after) = difference.after.as_mut().filter(|after| after.uncopied().is_some()) else { continue };
+        // A file that stayed where it was may have been written, and its time set back.
+        let has_stayed = difference.before.as_ref().is_some_and(|before| before.is_same_file(&after.stamp));
+        if !has_stayed
+            && let Some(Some(node)) = key(after).and_then(|key| earlier.get(&key))
+            && let Some(hash) = node.content()
+        {
+            *after = saved(after, hash, node.attributes().cloned());
+        }
+    }
+}
+
+/// Hashes the files that are still uncopied after the command. An earlier one that could not be read is known only if it
+/// is still there; otherwise it is lost, for the reason that `why_lost` gives.
+pub fn read_remaining_files(
+    differences: &mut Differences,
+    workspace: &Workspace,
+    why_lost: impl Fn(&str, &ScannedEntry) -> Uncovered,
+) {
+    let uncopied: Vec<_> = differences
+        .iter()
+        .filter_map(|(path, difference)| Some((path, difference.after.as_ref()?)))
+        .filter(|(_, after)| after.uncopied().is_some())
+        .collect();
+    let read = parallel::map(&uncopied, |(path, after)| {
+        let entry = copier::open(workspace, path).and_then(|open| {
+            let hash = hash_of(&open.file, after).ok_or(Uncovered::InUse)?;
+            Ok(saved(after, hash, Some(open.attributes)))
+        });
+        let entry =
+            entry.unwrap_or_else(|reason| ScannedEntry { state: Coverage::Uncovered(reason), ..(*after).clone() });
+        ((*path).clone(), entry)
+    });
+    for (path, entry) in read {
+        differences.entry(path).or_default().after = Some(entry);
+    }
+    let present = unique_files(differences.values().filter_map(|difference| difference.after.as_ref()));
+    for (path, difference) in differences {
+        let Some(before) = difference.before.as_mut().filter(|before| before.uncopied().is_some()) else { continue };
+        let node = key(before).and_then(|key| present.get(&key)?.as_ref());
+        match node.and_then(Node::content) {
+            Some(hash) => *before = saved(before, hash, node.and_then(Node::attributes).cloned()),
+            None => before.state = Coverage::Uncovered(why_lost(path, before)),
+        }
+    }
+}
+
+/// The node of each file, if it has been read. Files that cannot be told apart are left out.
+fn unique_files<'a>(entries: impl Iterator<Item = &'a ScannedEntry>) -> HashMap<FileKey, Option<Node>> {
+    let mut files = HashMap::new();
+    let mut doubled = Vec::new();
+    for entry in entries {
+        if let Some(key) = key(entry)
+            && files.insert(key, entry.node().cloned()).is_some()
+        {
+            doubled.push(key);
+        }
+    }
+    for key in doubled {
+        files.remove(&key);
+    }
+    files
+}
+
+/// `None` if the system gives the file no identity.
+fn key(ScannedEntry { stamp, .. }: &ScannedEntry) -> Option<FileKey> {
+    if stamp.identity == Identity::default() { None } else { Some((stamp.identity, stamp.size, stamp.modified)) }
+}
+
+/// `None` if the file is no longer as the entry has it.
+fn hash_of(file: &File, entry: &ScannedEntry) -> Option<ContentHash> {
+    let hash = copy_and_hash(file.take(entry.stamp.size), &mut io::sink()).ok()?;
+    if entry.stamp.describes_content_of(file) { Some(hash) } else { None }
+}
+
+/// The entry with a node. It is only for the record, since the store may not have the content.
+fn saved(entry: &ScannedEntry, sha256: ContentHash, attributes: Option<Arc<Attributes>>) -> ScannedEntry {
+    let node = Node::File { sha256, size: entry.stamp.size, mode: entry.stamp.mode, attributes };
+    ScannedEntry { state: Coverage::Saved { node, is_settled: false }, ..entry.clone() }
+}

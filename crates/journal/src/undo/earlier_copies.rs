@@ -1,0 +1,61 @@
+//! Restoring the earlier version of a file beside it, where it cannot be merged into the file itself.
+
+use onputer_workspace::change::Node;
+use onputer_workspace::{FileError, Workspace, WorkspacePath, join, private_top, split};
+
+use super::selection::Selection;
+use crate::timeline::RecordedChange;
+
+/// A name with this ending is denied wherever it is.
+const PRIVATE_ENDING: &str = ".key";
+
+/// An earlier version, and where it is to go.
+pub struct EarlierCopy {
+    /// The change whose `before` side is the version.
+    pub source: RecordedChange,
+    pub path: WorkspacePath,
+}
+
+/// The copies for a conflict at `path`. There is none of a file that the undo would only have deleted. A name that
+/// holds the version already is used again, so a repeat makes no second copy.
+pub fn beside(workspace: &Workspace, selection: &Selection, path: &str) -> Result<Vec<EarlierCopy>, FileError> {
+    let mut versions = Vec::new();
+    for (rest, source) in selection.earliest_changes(path) {
+        if let Some(before) = &source.details.change.before {
+            versions.push((rest, source, &before.node));
+        }
+    }
+    let mut number = 1;
+    'names: loop {
+        let top = name_of_copy(workspace, path, number);
+        number += 1;
+        let mut copies = Vec::new();
+        for (rest, source, node) in &versions {
+            let path = workspace.stored_path(&format!("{top}{rest}"))?;
+            if !is_free_for(workspace, &path, node) {
+                continue 'names;
+            }
+            copies.push(EarlierCopy { source: (*source).clone(), path });
+        }
+        return Ok(copies);
+    }
+}
+
+fn is_free_for(workspace: &Workspace, path: &WorkspacePath, version: &Node) -> bool {
+    match workspace.node(path) {
+        Ok(present) => present.is_none_or(|present| present.has_content_of(version)),
+        Err(FileError::NotAFile { .. } | FileError::FileTooLarge { .. }) => false,
+        // The plan reports any other fault, which another name would have too.
+        Err(_) => true,
+    }
+}
+
+/// `report.xlsx` gives `report (earlier).xlsx`, and then `report (earlier 2).xlsx`. A private file's copy is private.
+fn name_of_copy(workspace: &Workspace, path: &str, number: usize) -> String {
+    let (folder, name) = split(path);
+    let mark = if number == 1 { " (earlier)".to_owned() } else { format!(" (earlier {number})") };
+    let (stem, extension) = name.split_at(name.rfind('.').filter(|dot| *dot > 0).unwrap_or(name.len()));
+    let copy = join(folder, &format!("{stem}{mark}{extension}"));
+    let is_private = |path: &str| private_top(workspace.root(), path).is_some();
+    if is_private(path) && !is_private(&copy) { copy + PRIVATE_ENDING } else { copy }
+}
