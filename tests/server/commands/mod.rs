@@ -1,9 +1,10 @@
 //! The tools that run commands.
 
-mod changed_files;
+pub mod changed_files;
 mod environment;
 mod process_trees;
 mod run_command;
+mod saved_files;
 mod terminal;
 mod wait_for;
 #[cfg(unix)]
