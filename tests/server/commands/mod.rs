@@ -2,6 +2,7 @@
 
 pub mod changed_files;
 mod environment;
+mod large_files;
 mod process_trees;
 mod run_command;
 mod saved_files;

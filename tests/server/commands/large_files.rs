@@ -1,0 +1,185 @@
+//! Files that take time and room to copy, and what is said of those that undo does not cover.
+
+use onputer_testkit::*;
+
+use crate::approvals::{answer, pending};
+use crate::console::Browser;
+
+const MIB: usize = 1 << 20;
+
+/// A workspace whose photos are too many for its store.
+fn photos_without_room() -> Server {
+    let server = Server::with(json!({"snapshotMaxBytes": 4 * MIB}));
+    for number in 0..3 {
+        server.files.write(&format!("photos/{number}.jpg"), noise(4 * MIB + number));
+    }
+    server
+}
+
+fn overwrite_a_photo() -> Value {
+    shell("echo > photos/0.jpg", r"echo.> photos\0.jpg")
+}
+
+#[test]
+fn photos_that_were_never_copied_come_back_after_a_deletion() {
+    let mut server = photos_without_room();
+    let before = server.files.hashes();
+    for command in [shell("mv photos moved", "move photos moved"), shell("rm -r photos", "rmdir /s /q photos")] {
+        let ran = server.call("run_command", command);
+        assert_eq!((ran.get("loss"), server.files.exists("photos")), (None, false));
+        server.restart();
+        server.chat_undo(&ran);
+        assert_eq!(server.files.hashes(), before);
+    }
+    assert_eq!(server.files.run(&["history", "verify"]).code, Some(0));
+}
+
+#[cfg(unix)]
+#[test]
+fn photos_that_were_never_copied_come_back_after_a_kill_during_their_deletion() {
+    let mut server = photos_without_room();
+    let before = server.files.hashes();
+    let started = super::changed_files::unix::begin(&server, "cut", "rm -r photos", "true");
+    server.restart();
+    server.chat_undo(&started);
+    assert_eq!(server.files.hashes(), before);
+}
+
+#[test]
+fn a_video_that_is_overwritten_comes_back_once_the_background_has_copied_it() {
+    let server = Server::start();
+    let hash = server.files.write("video.mp4", noise(129 * MIB));
+    assert_has(&server.text("run_command", shell("true", "exit 0")), &["still copying 1 file (135 MB: video.mp4)"]);
+    wait_until("it is copied", || server.text("run_command", shell("true", "exit 0")) == "exit 0");
+    server.chat_undo(&server.text("run_command", shell("echo > video.mp4", "echo.> video.mp4")));
+    assert_eq!(server.files.hashes(), json!({"video.mp4": hash}));
+}
+
+#[test]
+fn the_versions_of_a_large_file_share_their_room() {
+    let server = Server::with(json!({"snapshotMaxBytes": 24 * MIB}));
+    let hash = server.files.write("data.bin", noise(8 * MIB));
+    let first = server.call("run_command", shell("echo >> data.bin", "echo.>> data.bin"));
+    for _ in 0..4 {
+        assert_eq!(warnings(&server.text("run_command", shell("echo >> data.bin", "echo.>> data.bin"))), "");
+    }
+    server.text("undo_changes", json!({"since": first["operation_id"]}));
+    assert_eq!(server.files.hashes(), json!({"data.bin": hash}));
+}
+
+#[test]
+fn photos_leave_room_for_a_new_draft_and_for_another_workspace() {
+    let files = Sandbox::empty();
+    for number in 0..20 {
+        files.write(&format!("photos/{number}.jpg"), noise(2 * MIB + number));
+    }
+    files.write("../other/report.bin", noise(2 * MIB + 100));
+    files.configure(json!({"roots": [files.root, files.home.join("other")], "snapshotMaxBytes": 24 * MIB}));
+    let server = Server::on(&files);
+    server.in_workspace(0).text("run_command", shell("true", "exit 0"));
+    files.write("draft.hwp", noise(2 * MIB + 200));
+    for (workspace, name, path) in [(0, "draft.hwp", "draft.hwp"), (1, "report.bin", "../other/report.bin")] {
+        let before = files.bytes(path);
+        let client = server.in_workspace(workspace);
+        client.chat_undo(&client.text("run_command", shell(&format!("echo > {name}"), &format!("echo.> {name}"))));
+        assert!(files.bytes(path) == before, "{name}");
+    }
+}
+
+#[test]
+fn a_loss_is_the_first_thing_that_a_result_and_the_console_say() {
+    let server = photos_without_room();
+    let ran = server.text("run_command", overwrite_a_photo());
+    assert!(
+        ran.starts_with("! LOST: these were not saved, and no undo can bring them back: photos/0.jpg (store_full)"),
+        "{ran}"
+    );
+    assert_has(&Browser::sign_in(&server).page(""), &["Files lost", "Lost for good", "photos/0.jpg"]);
+}
+
+#[test]
+fn an_undo_that_would_delete_the_last_copy_says_so_first() {
+    let server = photos_without_room();
+    let command =
+        shell("cp photos/0.jpg backup; echo > photos/0.jpg", r"copy photos\0.jpg backup& echo.> photos\0.jpg");
+    let ran = server.text("run_command", command);
+    assert_has(
+        &server.refuses("undo_changes", target(&ran), "dry_run_needed"),
+        &["photos/0.jpg", "backup", "only copy"],
+    );
+    let preview = server.text("undo_changes", with(target(&ran), json!({"dry_run": true})));
+    assert!(server.files.exists("backup"));
+    server.text("undo_changes", with(target(&ran), json!({"expected_plan": word_after(&preview, "plan")})));
+    assert!(!server.files.exists("backup"));
+}
+
+#[test]
+fn what_has_no_room_is_named_before_any_command() {
+    let server = photos_without_room();
+    let named = "no room to copy 3 files (12 MB: photos/)";
+    assert_has(&warnings(&server.text("open_workspace", json!({}))), &[named, "snapshotMaxBytes"]);
+    assert_has(&Browser::sign_in(&server).page(""), &[named, "Accept, and let commands run"]);
+}
+
+#[test]
+fn a_guarded_command_waits_until_the_owner_accepts_what_is_not_covered() {
+    let mut server = photos_without_room();
+    let (chat, _) = server.connect("guarded");
+    let call = crate::approvals::unconfined("echo x>ran");
+    let about_gaps = pending(&chat, &call);
+    assert_has(
+        &server.files.run(&["approvals", "list"]).stdout,
+        &["no room to copy 3 files", "It allows nothing else"],
+    );
+    answer(&server.files, &["allow", &about_gaps, "--always"]);
+    // That answer did not let the command out of the sandbox, and it outlasts a restart.
+    server.restart();
+    let chat = server.connect("guarded").0;
+    pending(&chat, &call);
+    let listed = crate::approvals::listed(&server.files);
+    assert_eq!((column(&listed["approvals"], "topic"), server.files.exists("ran")), (json!(["call"]), false));
+
+    Browser::sign_in(&server).submit("/undo/gaps", json!({"workspace": "0", "accept": "false"}));
+    assert_has(&chat.refuses("run_command", call, "approval_pending"), &["no room to copy"]);
+}
+
+#[test]
+fn more_room_ends_the_wait_of_a_guarded_command() {
+    let server = photos_without_room();
+    let (chat, _) = server.connect("guarded");
+    let call = crate::approvals::unconfined("echo x>ran");
+    assert_has(&chat.refuses("run_command", call.clone(), "approval_pending"), &["no room to copy"]);
+    server.reconfigure(json!({"snapshotMaxBytes": 100 * MIB}));
+    assert_has(&chat.refuses("run_command", call, "approval_pending"), &["outside the sandbox"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn no_link_to_a_photo_outlasts_the_server() {
+    use std::os::unix::fs::MetadataExt;
+    let mut server = photos_without_room();
+    server.text("run_command", shell("true", ""));
+    server.end_with(rustix::process::Signal::TERM);
+    assert_eq!(server.files.root.join("photos/0.jpg").metadata().unwrap().nlink(), 1);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_undo_on_a_full_disk_deletes_first() {
+    require!(crate::sandbox::has_bubblewrap(), "bubblewrap");
+    let files = Sandbox::new();
+    // The server gets a workspace of its own of two megabytes, which this test sees only through its commands.
+    let mut small_disk = files.isolated("bwrap");
+    small_disk
+        .args(["--die-with-parent", "--dev-bind", "/", "/", "--size", "2000000", "--tmpfs"])
+        .arg(&files.root)
+        .arg(program());
+    let server = Server::launch(&files, &mut small_disk);
+    server.text("run_command", shell("yes | head -c 500000 > a; echo b > b", ""));
+    let state = || server.text("run_command", shell("cksum ./*", ""));
+    let before = state();
+    for command in ["rm a; cat /dev/zero > filler", "rm a; cat /dev/zero >> b"] {
+        server.chat_undo(&server.text("run_command", shell(command, "")));
+        assert_eq!(state(), before, "{command}");
+    }
+}
