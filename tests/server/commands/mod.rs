@@ -7,6 +7,8 @@ mod process_trees;
 mod run_command;
 mod saved_files;
 mod terminal;
+#[cfg(unix)]
+mod uncertain_changes;
 mod wait_for;
 #[cfg(unix)]
 mod windows_powershell;
