@@ -2,6 +2,8 @@
 
 pub mod changed_files;
 mod environment;
+#[cfg(unix)]
+mod git_data;
 mod large_files;
 mod process_trees;
 mod run_command;
