@@ -1,6 +1,8 @@
 //! The tools that run commands.
 
 pub mod changed_files;
+#[cfg(unix)]
+mod databases;
 mod environment;
 #[cfg(unix)]
 mod git_data;
