@@ -6,4 +6,5 @@ mod related_roots;
 mod retention;
 mod tasks;
 mod undo_changes;
+mod undo_conflicts;
 mod undo_model;
