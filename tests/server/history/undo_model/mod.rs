@@ -3,6 +3,7 @@
 
 mod exact_trial;
 mod model;
+mod owner_trial;
 
 use std::ops::Range;
 
