@@ -62,12 +62,15 @@ fn check(files: &Sandbox) -> String {
 #[test]
 fn rows_that_an_app_commits_during_an_unrelated_command_stay() {
     require!(has_program("python3"), "Python");
-    for journal_mode in ["wal", "delete"] {
+    for (journal_mode, is_scanned_meanwhile) in [("wal", false), ("delete", false), ("wal", true), ("delete", true)] {
         let server = Server::start();
         let mut app = App::start(&server.files, journal_mode);
         app.tell("100");
         let started = begin(&server, "other", "echo > made", "true");
         app.tell("75");
+        if is_scanned_meanwhile {
+            server.call("list_changes", json!({}));
+        }
         finish(&server, "other", &started);
         assert_has(&warnings(&server.chat_undo(&started)), &["app.db"]);
         let named = server.text("undo_changes", with(target(&started), json!({"include_uncertain": true})));

@@ -13,14 +13,16 @@ use super::change_times::When;
 const SECOND: i64 = 1_000_000_000;
 /// How long a command counts as working after its start or after input.
 pub const AFTER_START: i64 = 3 * SECOND;
-const BEFORE_EXIT: i64 = 2 * SECOND;
+pub const BEFORE_EXIT: i64 = 2 * SECOND;
 /// The longest pause in a run of newly changed files.
-const RUN_PAUSE: i64 = SECOND;
+pub const RUN_PAUSE: i64 = SECOND;
 
 /// All times are in nanoseconds since 1970.
 #[derive(Clone)]
 pub struct ActiveTimes {
     spans: Vec<RangeInclusive<i64>>,
+    /// When the command started, and each time that it was given input or left children.
+    starts_of_work: Vec<i64>,
     /// For a command that died with the server, when it was last known to be alive.
     died: Option<i64>,
     /// When files changed for the first time, in no span. A run of them may turn out to have led up to the exit.
@@ -29,7 +31,7 @@ pub struct ActiveTimes {
 
 impl ActiveTimes {
     pub fn starting_at(start: i64) -> Self {
-        let mut times = Self { spans: Vec::new(), died: None, unexplained: Vec::new() };
+        let mut times = Self { spans: Vec::new(), starts_of_work: vec![start], died: None, unexplained: Vec::new() };
         // A file's time may have been rounded down.
         times.spans.push(start.saturating_sub(TICK_NANOSECONDS)..=start.saturating_add(AFTER_START));
         times
@@ -39,6 +41,11 @@ impl ActiveTimes {
     /// recorded what came before.
     pub fn note_start_of_work(&mut self, scanned_at: i64, now: i64) {
         self.spans.push(scanned_at..=now + AFTER_START);
+        self.starts_of_work.push(now);
+    }
+
+    pub fn has_just_started_work(&self, time: i64) -> bool {
+        self.starts_of_work.iter().any(|start| (start - TICK_NANOSECONDS..=start + AFTER_START).contains(&time))
     }
 
     /// A change at this time was the command's, so a run may go on from there.
@@ -72,6 +79,8 @@ impl ActiveTimes {
         while let Some(time) = self.unexplained.pop_if(|time| *time >= start) {
             start = start.min(time - RUN_PAUSE);
         }
+        // It may be the input that ended it, as Ctrl-C ends a server, and then it was not at work before.
+        let start = self.starts_of_work.last().map_or(start, |input| start.max(*input));
         self.spans.push(start..=now);
         start..=now
     }

@@ -71,18 +71,19 @@ pub fn doubt(command: &Rival, rivals: &[Rival], when: When, is_deletion: bool) -
     }
 }
 
-/// The doubts about one scan's changes, by path. `open_databases` are those that some other program has open.
+/// The doubts about one scan's changes, by path. `of_others` are the files and databases that give
+/// some sign of being another's work, whatever their time.
 pub fn doubts(
     changes: &[DatedChange<'_>],
     command: &Rival,
     rivals: &[Rival],
-    open_databases: &BTreeSet<&str>,
+    of_others: &BTreeSet<&str>,
 ) -> BTreeMap<String, Doubt> {
     let mut of_units = HashMap::new();
     let mut partly_certain = HashSet::new();
     for DatedChange { change, when } in changes {
         let Some(unit) = change.path().map(|path| unit_of(path)) else { continue };
-        let doubt = if open_databases.contains(unit) {
+        let doubt = if of_others.contains(unit) || change.path().is_some_and(|path| of_others.contains(path.as_str())) {
             Some(Doubt::Unexplained { time: None })
         } else {
             doubt(command, rivals, *when, change.after.is_none())

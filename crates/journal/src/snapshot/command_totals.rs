@@ -28,6 +28,8 @@ pub struct CommandTotals {
     net: BTreeMap<String, NetChange>,
     /// By the name under which each is listed.
     not_saved: BTreeMap<String, UnsavedChange>,
+    /// The names of what was destroyed at a time when it may have been the owner's doing.
+    doubted_losses: BTreeSet<String>,
     pub deleted_rebuilt_folders: BTreeSet<String>,
     damaged: BTreeMap<Damage, Vec<String>>,
     warnings: Vec<String>,
@@ -46,6 +48,10 @@ impl CommandTotals {
         self.net.contains_key(path)
     }
 
+    pub fn is_charged_with(&self, path: &str) -> bool {
+        self.net.get(path).is_some_and(|net| net.doubts.is_empty())
+    }
+
     pub fn warn(&mut self, warning: impl Into<String>) {
         let warning = warning.into();
         if !self.warnings.contains(&warning) {
@@ -53,12 +59,25 @@ impl CommandTotals {
         }
     }
 
-    pub fn add_unsaved(&mut self, root: &Path, path: &str, unsaved: UnsavedChange) {
+    pub fn add_unsaved(&mut self, root: &Path, path: &str, mut unsaved: UnsavedChange, is_explained: bool) {
         let name = listed_name(root, path);
         let name = if unsaved.is_folder && !name.ends_with('/') { format!("{name}/") } else { name };
+        if unsaved.is_loss && !is_explained {
+            unsaved.is_loss = false;
+            self.doubted_losses.insert(name.clone());
+        }
         let known = self.not_saved.entry(name).or_insert(unsaved);
         if unsaved.is_loss {
             *known = unsaved;
+        }
+    }
+
+    /// A command that ends by itself is no server that waited beside the owner, so any loss may well be its doing.
+    pub fn admit_doubted_losses(&mut self) {
+        for name in &self.doubted_losses {
+            if let Some(unsaved) = self.not_saved.get_mut(name) {
+                unsaved.is_loss = true;
+            }
         }
     }
 

@@ -23,6 +23,7 @@ mod overlap;
 mod pulse;
 mod room;
 mod scan;
+mod strays;
 mod tracked;
 mod tracker;
 mod uncopied_sides;

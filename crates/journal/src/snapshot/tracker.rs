@@ -12,7 +12,7 @@ use onputer_workspace::store::Contents;
 use onputer_workspace::survey::Folder;
 use onputer_workspace::{Stamp, TICK_NANOSECONDS, Workspace, databases};
 
-use super::active_times::ActiveTimes;
+use super::active_times::{ActiveTimes, BEFORE_EXIT};
 use super::attribution::{self, DatedChange, Party, Rival};
 use super::change_times::{ChangeTimes, When};
 use super::changes::{self, Observed, UnsavedChange};
@@ -22,6 +22,7 @@ use super::git_changes::{self, OutsideLogs};
 use super::interruption::{self, Interruption};
 use super::pulse::Pulse;
 use super::scan::{Differences, Purpose};
+use super::strays::{Arrival, Strays};
 use crate::log::Operation;
 
 /// A command that fails after this long may be a server that an edit of the owner's has brought down, so what changed
@@ -69,6 +70,7 @@ struct Watched {
     began: i64,
     command: Rival,
     totals: CommandTotals,
+    strays: Strays,
 }
 
 /// One scan's changes, before they are charged.
@@ -129,7 +131,7 @@ impl Tracker {
         let mut totals = CommandTotals::default();
         warnings.into_iter().for_each(|warning| totals.warn(warning));
         let command = Rival { party: Party::of(&operation), active_times: ActiveTimes::starting_at(began) };
-        self.watched.push(Watched { operation, began, command, totals });
+        self.watched.push(Watched { operation, began, command, totals, strays: Strays::default() });
         Ok(())
     }
 
@@ -155,7 +157,7 @@ impl Tracker {
             totals.add(&[details.change], &doubts);
         }
         let command = Rival { party: Party::of(&operation), active_times };
-        self.watched.push(Watched { operation, began, command, totals });
+        self.watched.push(Watched { operation, began, command, totals, strays: Strays::default() });
     }
 
     pub fn note_input(&mut self, operation_id: OperationId) {
@@ -213,6 +215,9 @@ impl Tracker {
         };
         if let Some((index, exit)) = exiting.zip(exit) {
             let Watched { operation, totals, command, .. } = &mut self.watched[index];
+            if exit.ending != Ending::Stopped {
+                totals.admit_doubted_losses();
+            }
             operation.record_report(totals.report(self.cover.workspace.root()), exit.has_children);
             if exit.has_children {
                 command.active_times.note_start_of_work(self.scanned_at, Stamp::now());
@@ -275,20 +280,21 @@ impl Tracker {
         let index = self.likeliest_author(&dated, exiting.map(|(index, _)| index));
         let others = self.commands().enumerate().filter(|(other, _)| *other != index).map(|(_, command)| command);
         let rivals: Vec<_> = others.chain(elsewhere).cloned().collect();
-        // While the command runs, it may be the one that has a database open.
-        let has_ended = exiting.is_some_and(|(exiting, exit)| exiting == index && !exit.has_children);
-        let updated = dated.iter().filter(|dated| has_ended && dated.change.after.is_some());
-        let open_databases = open_databases(self.workspace(), updated.map(|dated| dated.change));
+        // It may be the command itself that has a database open, but no system says so cheaply.
+        let updated = dated.iter().filter(|dated| dated.change.after.is_some());
+        let mut of_others = open_databases(self.workspace(), updated.map(|dated| dated.change));
+        let own_exit = exiting.filter(|(exiting, _)| *exiting == index).map(|(_, exit)| exit);
+        of_others.append(&mut self.watched[index].find_strays(&dated, own_exit));
 
         let root = self.cover.workspace.root().to_owned();
         let contents = Contents::backed_by(self.cover.store().clone());
         let Watched { operation, command, totals, .. } = &mut self.watched[index];
-        facts.doubts = attribution::doubts(&dated, command, &rivals, &open_databases);
+        facts.doubts = attribution::doubts(&dated, command, &rivals, &of_others);
         facts.done_by = done_by(&dated, now);
         for ((path, unsaved), when) in observed.not_saved.iter().zip(unsaved_times) {
             let is_explained =
                 !matches!(attribution::doubt(command, &rivals, when, true), Some(Doubt::Unexplained { .. }));
-            totals.add_unsaved(&root, path, UnsavedChange { is_loss: unsaved.is_loss && is_explained, ..*unsaved });
+            totals.add_unsaved(&root, path, *unsaved, is_explained);
         }
         totals.deleted_rebuilt_folders.extend(observed.deleted_rebuilt_folders);
         totals.add(&observed.changes, &facts.doubts);
@@ -323,6 +329,21 @@ impl Watched {
         let is_new = |dated: &&DatedChange<'_>| dated.change.path().is_some_and(|path| !self.totals.has_changed(path));
         let times: Vec<_> = changes.iter().filter(is_new).map(|dated| dated.when).collect();
         self.command.active_times.note_new_changes(&times);
+    }
+
+    fn find_strays<'a>(&mut self, changes: &[DatedChange<'a>], exit: Option<Exit>) -> BTreeSet<&'a str> {
+        let mut arrivals = Vec::new();
+        for DatedChange { change, when } in changes {
+            // A folder's time, and that of a change with none of its own, say nothing of where the work is.
+            let is_dated_file = when.earliest == when.latest && !change.is_about_folder();
+            if let Some(path) = change.path().filter(|path| is_dated_file && !self.totals.is_charged_with(path)) {
+                let time = when.latest;
+                let is_beyond_doubt = self.command.active_times.has_just_started_work(time)
+                    || exit.is_some_and(|exit| exit.ending != Ending::Stopped && time >= exit.time - BEFORE_EXIT);
+                arrivals.push(Arrival { path, time, is_beyond_doubt });
+            }
+        }
+        self.strays.find(arrivals)
     }
 
     /// The way in which a command ends may explain changes that have been recorded as uncertain.

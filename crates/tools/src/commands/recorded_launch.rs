@@ -85,7 +85,7 @@ impl Observer for Recorded {
     fn exited(&self, status: &ProcessStatus, has_descendants: bool) -> io::Result<()> {
         let ending = match status.state {
             ProcessState::Completed => Ending::Succeeded,
-            ProcessState::Failed => Ending::Failed,
+            ProcessState::Failed if status.signal.is_none() => Ending::Failed,
             _ => Ending::Stopped,
         };
         match &self.watch {
