@@ -10,10 +10,12 @@ pub fn caution(caution: &Caution) -> Phrase {
     let about = |id, paths: &String| Phrase::new(id).with("paths", paths);
     match caution {
         Caution::DeletesLastCopy { lost, deleted } => about("caution-last-copy", deleted).with("lost", lost),
+        Caution::LeavesDeleted { gone, deleted } => about("caution-leaves-deleted", deleted).with("gone", gone),
         Caution::GitIsOutside => Phrase::new("caution-git-is-outside"),
         Caution::Discards(paths) => about("caution-discards", paths),
         Caution::Lost(paths) => about("caution-lost", paths),
         Caution::Uncertain(paths) => about("caution-uncertain", paths),
+        Caution::ChangedBack(paths) => about("caution-changed-back", paths),
         Caution::MayBeOlder(paths) => about("caution-may-be-older", paths),
         Caution::OpenDatabases(paths) => about("caution-open-databases", paths),
         Caution::ConflictsLeft(paths) => about("caution-conflicts-left", paths),

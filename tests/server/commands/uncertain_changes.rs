@@ -225,3 +225,98 @@ fn a_dry_run_holds_though_a_merged_file_has_grown_since() {
     server.text("undo_changes", with(target(&ran), json!({"expected_plan": word_after(&preview, "plan")})));
     assert_eq!(server.files.text("log"), "1\n3\n4\n");
 }
+
+/// Runs a command of which the middle step is uncertain, since it is far from both the start and the end.
+fn with_a_slow_middle(server: &Server, [first, middle, last]: [&str; 3]) -> Value {
+    let rest = format!("{middle}; touch ~/middle; until [ -e ~/last.go ]; do sleep 0.01; done; {last}");
+    let started = begin(server, "steps", first, &rest);
+    let_the_command_rest();
+    server.files.write("../steps.go", "");
+    wait_until("the middle step is done", || server.files.exists("../middle"));
+    server.call("list_changes", json!({}));
+    let_the_command_rest();
+    finish(server, "last", &started);
+    started
+}
+
+#[test]
+fn an_undo_does_not_go_back_to_the_middle_of_a_command() {
+    require!(has_program("git"), "Git");
+    let files = Sandbox::new();
+    files.configure_git();
+    files.sh("git init -q; echo 1 | tee a b > c; git add -A; git commit -qm 1; echo mine | tee a b conf > moved");
+    let server = Server::on(&files);
+    let middle = "git stash -q; mv conf ~; echo debug > c; echo > temporary; mv moved ~";
+    let last =
+        "cp ~/conf .; echo 1 > c; git stash pop -q; rm temporary; echo more >> b; (cat ~/moved; echo more) > moved";
+    let ran = with_a_slow_middle(&server, ["true", middle, last]);
+    let after = (files.git_state("."), files.tree());
+    let warned = warnings(&server.chat_undo(&ran));
+    assert_has(&warned, &["and stay: b, moved.", "as the command found them, and stay: .git/, a, c, conf, temporary."]);
+    assert_eq!((files.git_state("."), files.tree()), after);
+
+    server.text("undo_changes", with(target(&ran), json!({"paths": ["b", "c", "moved"]})));
+    assert_eq!(["b", "c", "moved"].map(|path| files.text(path)), ["mine\n", "debug\n", "mine\n"]);
+}
+
+#[test]
+fn an_archive_of_what_was_deleted_in_doubt_does_not_go_unasked() {
+    let server = Server::start();
+    server.files.write("data/x", "x");
+    let before = server.files.tree();
+    let ran = with_a_slow_middle(&server, ["cat data/x > archive", "rm -r data", "true"]);
+    assert_has(&server.refuses("undo_changes", target(&ran), "dry_run_needed"), &["data/x was deleted", "archive"]);
+    server.text("undo_changes", with(target(&ran), json!({"include_uncertain": true})));
+    assert_eq!(server.files.tree(), before);
+}
+
+#[test]
+fn a_database_that_is_partly_in_doubt_stays_whole() {
+    let server = Server::start();
+    let ran = with_a_slow_middle(&server, ["echo 1 | tee made > app.db", "echo rows > app.db-wal", "true"]);
+    server.text("undo_changes", with(target(&ran), json!({"on_conflict": "copy"})));
+    assert_eq!(Vec::from_iter(server.files.tree().into_keys()), ["app.db", "app.db-wal"]);
+}
+
+#[test]
+fn a_save_just_before_a_server_is_interrupted_stays() {
+    let server = Server::start();
+    let call = json!({"command": "trap 'exit 0' INT; echo ready; read line", "tty": true, "wait_for": "ready"});
+    let started = server.call("run_command", call);
+    let_the_command_rest();
+    server.files.write("notes", "mine");
+    let interrupt = json!({"process_id": started["process_id"], "input": "\u{3}", "wait_seconds": 45});
+    assert_eq!(server.call("write_process", interrupt)["exit_code"], 0);
+    server.chat_undo(&started);
+    assert_eq!(server.files.text("notes"), "mine");
+}
+
+#[test]
+fn what_the_owner_writes_beside_a_long_batch_stays() {
+    let server = Server::start();
+    let batch = "mkdir out; n=0; while true; do n=$((n + 1)); echo > out/$n; sleep 0.05; done";
+    let started = server.call("run_command", json!({"command": batch, "wait_seconds": 0}));
+    // A scan has just seen the run, so the next one sees what comes both before and after the owner's files.
+    wait_until("it has been scanned", || {
+        server.events(&started["task_id"]).iter().any(|event| event["type"] == "file/observed")
+    });
+    let wait_for_more = || {
+        let count = server.files.tree().len();
+        wait_until("the batch has gone on", || server.files.tree().len() > count + 2);
+    };
+    wait_for_more();
+    OWNERS_FILES.into_iter().for_each(|path| drop(server.files.write(path, "mine\n")));
+    wait_for_more();
+    server.call("stop_process", json!({"process_id": started["process_id"], "wait_seconds": 45}));
+    server.chat_undo(&started);
+    assert_eq!(server.files.tree(), owners_files());
+}
+
+#[test]
+fn a_loss_in_the_middle_of_a_command_that_ends_by_itself_is_a_loss() {
+    let server = Server::with(json!({"snapshotMaxBytes": 4 << 20}));
+    server.files.write("clip.mp4", noise(5 << 20));
+    let ran = with_a_slow_middle(&server, ["true", "echo > clip.mp4", "true"]);
+    let read = server.call("read_process", json!({"process_id": ran["process_id"]}));
+    assert_eq!(read["not_saved"], json!([{"path": "clip.mp4", "reason": "store_full", "lost": true}]));
+}

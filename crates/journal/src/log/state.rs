@@ -166,6 +166,7 @@ pub struct WatchedCommand {
     pub began: i64,
     /// `None` until it has ended.
     pub changes: Option<CommandChanges>,
+    pub has_ended_by_itself: bool,
 }
 
 pub struct PlanRecord {
@@ -459,11 +460,12 @@ impl TaskState {
     pub fn watched_commands(&self) -> Vec<WatchedCommand> {
         let mut commands = Vec::new();
         for &WatchRecord { operation_id, began, .. } in &self.watches {
-            if let (Some(began), Some(_)) = (began, self.process_of(operation_id)) {
+            if let (Some(began), Some(process)) = (began, self.process_of(operation_id)) {
                 commands.push(WatchedCommand {
                     operation_id,
                     began: began.order,
                     changes: self.command_changes(operation_id),
+                    has_ended_by_itself: matches!(process.status.state, ProcessState::Completed | ProcessState::Failed),
                 });
             }
         }

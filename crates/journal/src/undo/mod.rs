@@ -8,6 +8,7 @@ mod folder_chains;
 mod folders;
 mod interleaved_chains;
 mod merge;
+mod mixed_changes;
 mod planner;
 mod repositories;
 mod selection;
@@ -137,15 +138,14 @@ pub fn plan(
     Ok(Planned { plan: Plan { may_free_room_first: true, ..files.into_plan() }, reversals, named_objects, merged })
 }
 
-/// An earlier version of a database would be ruined by a journal that belongs to the present one.
+/// An earlier version of a database would be ruined by a journal that belongs to the present one, and the rows in a
+/// journal are lost without their database.
 fn add_torn_databases(
     workspace: &Workspace,
     files: &mut PlannedFiles<'_>,
     conflicts: &mut BTreeMap<String, Conflict>,
 ) -> Result<(), FileError> {
-    let restored = files
-        .differences()
-        .filter(|(path, _, planned)| planned.is_some() && databases::has_database_name(path.as_str()));
+    let restored = files.differences().filter(|(path, ..)| databases::has_database_name(path.as_str()));
     let restored: Vec<_> = restored.map(|(path, ..)| path.to_string()).collect();
     for database in restored {
         for ending in databases::JOURNAL_ENDINGS {

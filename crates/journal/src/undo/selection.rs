@@ -11,6 +11,7 @@ use unicode_normalization::UnicodeNormalization;
 use super::file_moves::FileMoves;
 use super::folders::FolderPast;
 use super::interleaved_chains::InterleavedChains;
+use super::mixed_changes::{Entanglement, MixedChanges};
 use crate::index::ChangeView;
 use crate::repository::GitPath;
 use crate::timeline::{ChangeFilter, FoundChain, RecordedChange};
@@ -66,23 +67,43 @@ impl UndoRequest {
             || parents(path).any(|folder| self.left_out.contains(folder))
     }
 
-    /// Why a chain stays unless it is asked for by name.
-    fn hesitation(&self, first: &RecordedChange) -> Option<Hesitation> {
-        let is_uncertain = match &first.details.doubt {
+    fn is_uncertain(&self, first: &RecordedChange) -> bool {
+        match &first.details.doubt {
             None => false,
             // Whichever of these commands made the change, it is to be undone.
             Some(Doubt::Shared(calls)) => {
                 !calls.iter().all(|call| self.filter.admits_call(call.task_id, call.operation_id))
             }
             Some(Doubt::Unexplained { .. }) => true,
-        };
+        }
+    }
+
+    fn mixed_changes<'a>(&self, found: &'a [FoundChain]) -> MixedChanges<'a> {
+        let mut mixed = MixedChanges::default();
+        if found.iter().any(|found| self.is_uncertain(&found.first)) {
+            for first in found.iter().map(|found| &found.first).filter(|first| first.depth == 0) {
+                mixed.add(first, self.is_uncertain(first));
+            }
+        }
+        mixed
+    }
+
+    /// Why a chain stays, if it does. `is_named` says that its file was asked for by name.
+    fn hesitation(&self, first: &RecordedChange, mixed: &MixedChanges<'_>, is_named: bool) -> Option<Hesitation> {
         let since = self.filter.since.map_or(i64::MIN, |since| since.order);
-        if is_uncertain {
-            Some(Hesitation::Uncertain)
-        } else if first.details.not_before.is_some_and(|order| order < since) {
-            Some(Hesitation::MayBeOlder)
-        } else {
-            None
+        let is_uncertain = self.is_uncertain(first);
+        match mixed.entanglement(first) {
+            _ if self.includes_uncertain => None,
+            // To reverse all of its changes would do nothing, so whoever names it wants what it held in between.
+            Some(Entanglement::ChangedBack) if is_named && !is_uncertain => None,
+            Some(Entanglement::ChangedBack) if is_named => Some(Hesitation::Uncertain),
+            Some(Entanglement::ChangedBack) => Some(Hesitation::ChangedBack),
+            _ if is_named => None,
+            _ if is_uncertain && mixed.is_deleted_in_doubt(first) => Some(Hesitation::UncertainDeletion),
+            Some(Entanglement::Inseparable) => Some(Hesitation::Uncertain),
+            None if is_uncertain => Some(Hesitation::Uncertain),
+            None if first.details.not_before.is_some_and(|order| order < since) => Some(Hesitation::MayBeOlder),
+            None => None,
         }
     }
 }
@@ -90,6 +111,10 @@ impl UndoRequest {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Hesitation {
     Uncertain,
+    /// The file was there before the command, and it may have been the owner who deleted it.
+    UncertainDeletion,
+    /// The file is as the command found it, though it held something else in between.
+    ChangedBack,
     /// A command was running at the moment that the undo goes back to, and nobody knows what the file held then.
     MayBeOlder,
 }
@@ -201,8 +226,14 @@ impl Selection {
         if request.is_redo {
             keep_latest_undo(view, &mut found)?;
         }
+        let mixed = request.mixed_changes(&found);
+        let mut hesitations = Vec::new();
+        for FoundChain { first, .. } in &found {
+            let is_ticked = request.ticked.iter().any(|path| names_exactly(path, &first.details.path));
+            hesitations.push(request.hesitation(first, &mixed, is_ticked || named.contains(&first.chain)));
+        }
         let mut chains = Vec::new();
-        for found in found {
+        for (found, hesitation) in found.into_iter().zip(hesitations) {
             if selection.names(&found.head).any(|name| request.leaves_out(name)) {
                 continue;
             }
@@ -210,9 +241,6 @@ impl Selection {
                 selection.doubted_call = Some(found.head.record.id.operation_id);
             }
             let is_left = found.head.details.is_of_command && !request.includes_commands;
-            let is_ticked = request.ticked.iter().any(|path| names_exactly(path, &found.first.details.path));
-            let is_asked_for = request.includes_uncertain || is_ticked || named.contains(&found.first.chain);
-            let hesitation = if is_asked_for { None } else { request.hesitation(&found.first) };
             if has_reversed_links && !is_left && hesitation.is_none() {
                 let links = view.links(&found)?;
                 if !links.iter().any(|link| link.details.change.is_about_folder()) {
@@ -245,7 +273,7 @@ impl Selection {
     /// Whether one command has both a change to this file that is to be reversed, and one that stays. Its log is such a
     /// file, which it began and then went on writing. If the former cannot be reversed alone, it stays too.
     pub fn is_partly_in_doubt(&self, path: &str) -> bool {
-        let is_at_path = |entry: &&RecordedChange| self.names(entry).any(|name| name == path);
+        let is_at_path = |entry: &&RecordedChange| self.names(entry).any(|name| databases::main_file(name) == path);
         let in_doubt = self.left_in_doubt.iter().map(|(_, entry)| entry).filter(is_at_path);
         let commands: HashSet<_> = in_doubt.map(|entry| entry.record.id.operation_id).collect();
         !commands.is_empty()

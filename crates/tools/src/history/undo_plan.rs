@@ -155,9 +155,13 @@ impl UndoChanges {
         left: &mut LeftFiles,
     ) -> Result<(), ToolError> {
         let mut unsolved = Vec::new();
+        let mut handled = BTreeSet::new();
         for conflict in conflicts {
-            let path = conflict.path.clone();
+            let path = databases::main_file(&conflict.path).to_owned();
             let is_about_git = conflict.cause.is_about_git();
+            if !handled.insert(path.clone()) {
+                continue;
+            }
             if !request.left_out.insert(path.clone()) {
                 unsolved.push(conflict);
             } else if !is_about_git && self.on_conflict == OnConflict::Copy {

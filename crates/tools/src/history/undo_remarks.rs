@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use onputer_base::hash::ContentHash;
+use onputer_base::id::OperationId;
 use onputer_base::text::brief_list;
 use onputer_journal::history::quarantine;
 use onputer_journal::index::{Relation, ResolvedSince};
@@ -46,6 +47,11 @@ pub enum Caution {
          stash or put into a commit is then in neither place, or in both."
     )]
     GitIsOutside,
+    #[error(
+        "{gone} was deleted while a command ran, perhaps by the user, and stays deleted; and this undo deletes {deleted}, \
+         which may be its only copy. `include_uncertain`: true brings it back."
+    )]
+    LeavesDeleted { gone: String, deleted: String },
     #[error("There is no room to keep these, so this undo cannot itself be undone: {0}.")]
     Discards(String),
     #[error("These were not saved, and cannot come back: {0}.")]
@@ -55,6 +61,11 @@ pub enum Caution {
          `include_uncertain`: true."
     )]
     Uncertain(String),
+    #[error(
+        "These are as the command found them, and stay: {0}. If it wiped out an edit that the user made while it ran, \
+         name that file in `paths`."
+    )]
+    ChangedBack(String),
     #[error(
         "A command that was already running then changed these, and an undo could take them further back, so they \
          stay: {0}. Undo that command to take them back."
@@ -117,7 +128,10 @@ pub(super) struct LeftFiles {
 impl Caution {
     /// Whether the undo could leave less than it found.
     pub fn needs_forewarning(&self) -> bool {
-        matches!(self, Self::DeletesLastCopy { .. } | Self::GitIsOutside | Self::Discards(_))
+        matches!(
+            self,
+            Self::DeletesLastCopy { .. } | Self::LeavesDeleted { .. } | Self::GitIsOutside | Self::Discards(_)
+        )
     }
 }
 
@@ -172,15 +186,13 @@ pub(super) fn of_selection(
     task: Option<&Task>,
 ) -> Vec<Caution> {
     let mut cautions = Vec::new();
-    for hesitation in [Hesitation::Uncertain, Hesitation::MayBeOlder] {
-        let entries =
-            selection.left_in_doubt.iter().filter(|(reason, _)| *reason == hesitation).map(|(_, entry)| entry);
-        let Some(paths) = brief(call, names_of(call, entries).iter().map(String::as_str)) else { continue };
-        cautions.push(match hesitation {
-            Hesitation::Uncertain => Caution::Uncertain(paths),
-            Hesitation::MayBeOlder => Caution::MayBeOlder(paths),
-        });
-    }
+    let left_for = |reasons: &[Hesitation]| {
+        let entries = selection.left_in_doubt.iter().filter(|(reason, _)| reasons.contains(reason));
+        brief(call, names_of(call, entries.map(|(_, entry)| entry)).iter().map(String::as_str))
+    };
+    cautions.extend(left_for(&[Hesitation::Uncertain, Hesitation::UncertainDeletion]).map(Caution::Uncertain));
+    cautions.extend(left_for(&[Hesitation::ChangedBack]).map(Caution::ChangedBack));
+    cautions.extend(left_for(&[Hesitation::MayBeOlder]).map(Caution::MayBeOlder));
     let left = names_of(call, selection.left_of_commands.iter());
     if let Some(paths) = brief(call, left.iter().map(String::as_str)) {
         cautions.push(Caution::CommandsLeft { paths, is_of_a_task: task.is_some() });
@@ -272,6 +284,9 @@ pub(super) fn of_commands(
         if command.began < since && !is_reversed {
             continue;
         }
+        if command.has_ended_by_itself {
+            cautions.extend(of_uncertain_deletions(call, selection, command.operation_id));
+        }
         let in_workspace = |path: &str| relation?.path_in_workspace(path);
         rebuilt.extend(changes.deleted_rebuilt_folders.iter().filter_map(|path| in_workspace(path)));
         for NotSaved { path, reason, lost: is_lost } in changes.not_saved {
@@ -304,4 +319,18 @@ fn of_losses(call: &Call<'_>, lost: String, plan: &Plan) -> Caution {
         Some(deleted) => Caution::DeletesLastCopy { lost, deleted },
         None => Caution::Lost(lost),
     }
+}
+
+/// A command may have packed up what it then deleted. Beside a server that waits, a deletion is the owner's.
+fn of_uncertain_deletions(call: &Call<'_>, selection: &Selection, command: OperationId) -> Option<Caution> {
+    let is_of_command = |entry: &&RecordedChange| entry.record.id.operation_id == command;
+    let deletions = selection.left_in_doubt.iter().filter(|(reason, _)| *reason == Hesitation::UncertainDeletion);
+    let gone = deletions.map(|(_, entry)| entry).filter(is_of_command);
+    let is_new_file =
+        |entry: &&RecordedChange| entry.details.change.before.is_none() && !entry.details.change.is_about_folder();
+    let made = selection.heads.iter().filter(is_of_command).filter(is_new_file);
+    Some(Caution::LeavesDeleted {
+        gone: brief(call, gone.map(|entry| entry.details.path.as_str()))?,
+        deleted: brief(call, made.map(|entry| entry.details.path.as_str()))?,
+    })
 }
