@@ -93,3 +93,9 @@ def serve_in(home: Path, roots: Sequence[Path], program: str = "", **settings: o
 def serve(roots: Sequence[Path], **settings: object) -> Iterator[Client]:
     with scratch() as home, serve_in(home, roots, "", **settings) as client:
         yield client
+
+
+def onputer(home: Path, *arguments: str, stdin: bytes = b"") -> bytes:
+    """Runs a subcommand on the config that `serve_in` wrote."""
+    command = [os.environ["ONPUTER"], "--config", str(home / "config.json"), *arguments]
+    return subprocess.run(command, input=stdin, capture_output=True, check=True).stdout

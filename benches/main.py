@@ -8,6 +8,7 @@ import documents
 import jobs
 import meaning
 import peers
+import photos
 import sandbox
 import scale
 import soak
@@ -21,6 +22,7 @@ PARTS = {
     "history": scale.history,
     "console": console.run,
     "undo": undo.run,
+    "photos": photos.run,
     "sandbox": sandbox.run,
     "jobs": jobs.run,
     "documents": documents.run,

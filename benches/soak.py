@@ -9,10 +9,10 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from client import TOKEN, Client, ToolError, message, scratch, serve_in, status
+from client import TOKEN, Client, ToolError, message, onputer, scratch, serve_in, status
 from console import Browser
 from measure import row, spread, table, times
-from tenfold import onputer, read_over_stdio, write_docx
+from tenfold import read_over_stdio, write_docx
 
 CLIENTS = 32
 SECONDS = int(os.environ.get("SOAK_SECONDS", "300"))

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from client import Client, message, scratch, serve_in, status
+from client import Client, message, onputer, scratch, serve_in, status
 from console import Browser
 from measure import SETTLING_SECONDS, number, row, table, timed, times
 
@@ -24,11 +24,6 @@ def write_docx(path: Path, text: str) -> None:
         archive.writestr("[Content_Types].xml", "<Types/>")
         body = f'<w:document xmlns:w="{WORD_NAMESPACE}"><w:body>{paragraphs}</w:body></w:document>'
         archive.writestr("word/document.xml", body)
-
-
-def onputer(home: Path, *arguments: str, stdin: bytes = b"") -> bytes:
-    command = [os.environ["ONPUTER"], "--config", str(home / "config.json"), *arguments]
-    return subprocess.run(command, input=stdin, capture_output=True, check=True).stdout
 
 
 def read_over_stdio(home: Path, path: str) -> bytes:
