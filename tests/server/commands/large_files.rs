@@ -183,3 +183,16 @@ fn an_undo_on_a_full_disk_deletes_first() {
         assert_eq!(state(), before, "{command}");
     }
 }
+
+#[cfg(unix)]
+#[test]
+fn uncopied_photos_that_are_links_of_each_other_are_moved_back() {
+    let server = photos_without_room();
+    server.files.sh("ln photos/0.jpg photos/twin.jpg");
+    let before = server.files.hashes();
+    let ran = server.call("run_command", shell("mv photos moved", ""));
+    assert_eq!(ran.get("not_saved"), None);
+    server.chat_undo(&ran);
+    assert_eq!(server.files.hashes(), before);
+    server.files.sh("test photos/0.jpg -ef photos/twin.jpg");
+}

@@ -16,6 +16,7 @@ mod command_totals;
 mod copier;
 mod cover;
 mod examiner;
+mod file_key;
 mod gaps;
 mod git_changes;
 mod interruption;

@@ -9,16 +9,14 @@ use onputer_base::hash::{ContentHash, copy_and_hash};
 use onputer_base::parallel;
 use onputer_base::platform::attributes::Attributes;
 use onputer_workspace::Workspace;
-use onputer_workspace::change::{Identity, Node};
+use onputer_workspace::change::Node;
 use onputer_workspace::command_changes::Uncovered;
 use onputer_workspace::store::{Hold, Holds};
 
 use super::baseline::{Coverage, ScannedEntry};
 use super::copier;
+use super::file_key::{FileKey, by_file, key};
 use super::scan::Differences;
-
-/// What a file keeps when it is moved or given another mode.
-type FileKey = (Identity, u64, i64);
 
 /// Reads the files from before the command through their holds, and has the store keep those that are now gone.
 pub fn read_held_files(differences: &mut Differences, workspace: &Workspace, holds: &Holds<'_>) {
@@ -96,24 +94,7 @@ pub fn read_remaining_files(
 
 /// The node of each file, if it has been read. Files that cannot be told apart are left out.
 fn unique_files<'a>(entries: impl Iterator<Item = &'a ScannedEntry>) -> HashMap<FileKey, Option<Node>> {
-    let mut files = HashMap::new();
-    let mut doubled = Vec::new();
-    for entry in entries {
-        if let Some(key) = key(entry)
-            && files.insert(key, entry.node().cloned()).is_some()
-        {
-            doubled.push(key);
-        }
-    }
-    for key in doubled {
-        files.remove(&key);
-    }
-    files
-}
-
-/// `None` if the system gives the file no identity.
-fn key(ScannedEntry { stamp, .. }: &ScannedEntry) -> Option<FileKey> {
-    if stamp.identity == Identity::default() { None } else { Some((stamp.identity, stamp.size, stamp.modified)) }
+    by_file(entries, |entry| entry.node().cloned())
 }
 
 /// `None` if the file is no longer as the entry has it.
