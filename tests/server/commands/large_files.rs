@@ -196,3 +196,15 @@ fn uncopied_photos_that_are_links_of_each_other_are_moved_back() {
     assert_eq!(server.files.hashes(), before);
     server.files.sh("test photos/0.jpg -ef photos/twin.jpg");
 }
+
+#[test]
+fn a_swap_of_two_uncopied_photos_is_undone() {
+    let server = photos_without_room();
+    let before = server.files.hashes();
+    let swap = shell(
+        "cd photos; mv 0.jpg t; mv 1.jpg 0.jpg; mv t 1.jpg",
+        "cd photos& move 0.jpg t& move 1.jpg 0.jpg& move t 1.jpg",
+    );
+    server.chat_undo(&server.text("run_command", swap));
+    assert_eq!(server.files.hashes(), before);
+}

@@ -81,6 +81,7 @@ pub fn plan(
     paths: &BTreeSet<WorkspacePath>,
 ) -> Result<Planned, UndoError> {
     let mut undo = UndoPlanner::new(workspace, history, PlannedFiles::new(workspace, contents, paths), moves);
+    undo.read_displaced_files(heads);
     let mut aside = SetAside::default();
     for head in heads {
         aside.make_way(workspace, &mut undo.files, head);

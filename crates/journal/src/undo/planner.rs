@@ -63,6 +63,22 @@ impl<'a> UndoPlanner<'a> {
         }
     }
 
+    /// Reads the files that have taken one another's places, as in a swap. The store may have no copy of a large one,
+    /// and its content is then known only where it is now.
+    pub fn read_displaced_files(&mut self, heads: &[RecordedChange]) {
+        let replaced: HashSet<_> = heads.iter().filter_map(replaced_contents).map(|[old, _]| old).collect();
+        for head in heads {
+            if let Some([_, new]) = replaced_contents(head)
+                && replaced.contains(&new)
+                && !self.files.plan.contents.has(new)
+                && let Ok(path) = self.workspace.stored_path(self.moves.locate(&head.details.path, head.moment()))
+            {
+                // If it cannot be read, its own reversal says so.
+                let _ = self.files.get(&path);
+            }
+        }
+    }
+
     /// Whether it is known what a group's paths held at first, and reversing the heads has not come to that.
     pub fn has_missed_beginning_of(&mut self, group: &InterleavedChains) -> bool {
         let Some(beginning) = group.beginning(self.workspace, &mut self.files) else { return false };
@@ -360,6 +376,13 @@ impl<'a> UndoPlanner<'a> {
         let bytes = Node::bytes(Some(node), &self.files.plan.contents);
         Ok(bytes.map_err(|_| HistoryError::OriginalsUnavailable(head.source().operation_id))?.into_owned())
     }
+}
+
+/// The contents before and after a change that put one in the place of another.
+fn replaced_contents(recorded: &RecordedChange) -> Option<[ContentHash; 2]> {
+    let change = &recorded.details.change;
+    let (old, new) = (change.before.as_ref()?.node.content()?, change.after.as_ref()?.node.content()?);
+    if old == new { None } else { Some([old, new]) }
 }
 
 /// Of a repository's files only the config and the hooks are text that people edit.
