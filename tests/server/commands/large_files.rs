@@ -208,3 +208,11 @@ fn a_swap_of_two_uncopied_photos_is_undone() {
     server.chat_undo(&server.text("run_command", swap));
     assert_eq!(server.files.hashes(), before);
 }
+
+#[test]
+fn the_loss_of_a_file_that_is_only_named_like_a_journal_is_reported() {
+    let server = photos_without_room();
+    server.files.write("my-journal", noise(5 * MIB));
+    let ran = server.call("run_command", shell("echo > my-journal", "echo.> my-journal"));
+    assert_eq!(ran["not_saved"], json!([{"path": "my-journal", "reason": "store_full", "lost": true}]));
+}

@@ -46,7 +46,8 @@ impl Identified {
 }
 
 /// Sorts the differences of one scan into changes.
-struct Observer {
+struct Observer<'a> {
+    differences: &'a Differences,
     origins: Origins,
     deleted: Vec<Identified>,
     updated: Vec<Change<String>>,
@@ -57,6 +58,7 @@ struct Observer {
 /// No side may be `Coverage::Uncopied`. `began` is when the first of the running commands began, if that is known.
 pub fn observe(differences: &Differences, began: Option<i64>) -> Observed {
     let mut observer = Observer {
+        differences,
         origins: Origins::of(differences, began),
         deleted: Vec::new(),
         updated: Vec::new(),
@@ -72,7 +74,7 @@ pub fn observe(differences: &Differences, began: Option<i64>) -> Observed {
     observer.finish()
 }
 
-impl Observer {
+impl Observer<'_> {
     /// Takes a difference of which at least one side is not saved. `reason` and `kind` are those of that side.
     fn add_uncovered(
         &mut self,
@@ -100,7 +102,7 @@ impl Observer {
             return;
         }
         let is_unchanged = before.as_ref().zip(after.as_ref()).is_some_and(|(old, new)| old.is_same_file(&new.stamp));
-        if is_unchanged || databases::main_file(path) != path {
+        if is_unchanged || self.is_journal_of_a_database(path, reason) {
             return;
         }
         let is_loss = match (before, after) {
@@ -114,6 +116,15 @@ impl Observer {
         let reason = before.as_ref().and_then(uncovered).map_or(reason, |(reason, _)| reason);
         let is_folder = kind == EntryKind::Directory;
         self.observed.not_saved.insert(path.to_owned(), UnsavedChange { reason, is_folder, is_loss });
+    }
+
+    /// A journal comes and goes with the work on its database, and is not worth a word. Its name alone is no proof.
+    fn is_journal_of_a_database(&self, path: &str, reason: Uncovered) -> bool {
+        let main_file = databases::main_file(path);
+        main_file != path
+            && (reason == Uncovered::InUse
+                || databases::has_database_name(main_file)
+                || self.differences.contains_key(main_file))
     }
 
     fn add_covered(&mut self, path: &str, Difference { before, after }: &Difference) {
