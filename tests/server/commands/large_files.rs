@@ -216,3 +216,11 @@ fn the_loss_of_a_file_that_is_only_named_like_a_journal_is_reported() {
     let ran = server.call("run_command", shell("echo > my-journal", "echo.> my-journal"));
     assert_eq!(ran["not_saved"], json!([{"path": "my-journal", "reason": "store_full", "lost": true}]));
 }
+
+#[test]
+fn the_size_of_a_private_file_is_not_told() {
+    let server = Server::with(json!({"snapshotMaxBytes": 4 * MIB}));
+    server.files.write("talk.key", noise(5 * MIB));
+    let (chat, _) = server.connect("guarded");
+    assert_has(&warnings(&chat.text("open_workspace", json!({}))), &["no room to copy 1 file (talk.key)"]);
+}

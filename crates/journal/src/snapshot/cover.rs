@@ -266,7 +266,8 @@ impl Cover {
 
     pub fn gaps(&mut self) -> io::Result<Vec<Gap>> {
         let (with_room, without_room) = self.pending_jobs()?;
-        Ok(gaps::find(self.baseline()?, &with_room, &without_room))
+        let root = self.workspace.root().to_owned();
+        Ok(gaps::find(&root, self.baseline()?, &with_room, &without_room))
     }
 
     /// Whether the root is the folder that the baseline describes, and not an empty mount point or another drive.

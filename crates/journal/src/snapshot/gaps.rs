@@ -1,10 +1,11 @@
 //! What a command could destroy beyond undo, said before it runs.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use onputer_workspace::command_changes::Uncovered;
 use onputer_workspace::store::Hold;
-use onputer_workspace::{EntryKind, databases};
+use onputer_workspace::{EntryKind, databases, private_top};
 
 use super::baseline::{Baseline, Coverage};
 use super::copier::CopyJob;
@@ -32,6 +33,7 @@ pub struct Gap {
     pub reason: GapReason,
     /// A folder that has not been listed counts as one file of no size.
     pub files: usize,
+    /// Private files are left out of this, since a chat is told it.
     pub bytes: u64,
     /// The first few names in the root under which they lie. A folder's ends with a `/`.
     pub places: Vec<String>,
@@ -47,7 +49,7 @@ impl GapReason {
 }
 
 /// The gravest gap comes first. `with_room` and `without_room` are the baseline's uncopied files.
-pub fn find(baseline: &Baseline, with_room: &[CopyJob], without_room: &[CopyJob]) -> Vec<Gap> {
+pub fn find(root: &Path, baseline: &Baseline, with_room: &[CopyJob], without_room: &[CopyJob]) -> Vec<Gap> {
     let mut gaps = BTreeMap::new();
     for (jobs, has_room) in [(with_room, true), (without_room, false)] {
         for job in jobs {
@@ -58,7 +60,7 @@ pub fn find(baseline: &Baseline, with_room: &[CopyJob], without_room: &[CopyJob]
                 Some(Hold::Link) => GapReason::BeingCopied,
                 None => GapReason::NotCopiedYet,
             };
-            add(&mut gaps, reason, &job.path, job.size());
+            add(&mut gaps, root, reason, &job.path, job.size());
         }
     }
     for (path, entry) in baseline.exposed() {
@@ -73,19 +75,21 @@ pub fn find(baseline: &Baseline, with_room: &[CopyJob], without_room: &[CopyJob]
             _ => continue,
         };
         if is_folder {
-            add(&mut gaps, reason, &format!("{path}/"), 0);
+            add(&mut gaps, root, reason, &format!("{path}/"), 0);
         } else {
-            add(&mut gaps, reason, path, entry.stamp.size);
+            add(&mut gaps, root, reason, path, entry.stamp.size);
         }
     }
     gaps.into_values().collect()
 }
 
-fn add(gaps: &mut BTreeMap<GapReason, Gap>, reason: GapReason, path: &str, bytes: u64) {
+fn add(gaps: &mut BTreeMap<GapReason, Gap>, root: &Path, reason: GapReason, path: &str, bytes: u64) {
     let empty = Gap { reason, files: 0, bytes: 0, places: Vec::new(), has_more_places: false };
     let gap = gaps.entry(reason).or_insert(empty);
     gap.files += 1;
-    gap.bytes += bytes;
+    if private_top(root, path).is_none() {
+        gap.bytes += bytes;
+    }
     let place = path.split_inclusive('/').next().unwrap_or(path);
     if gap.places.iter().any(|known| known == place) {
         return;

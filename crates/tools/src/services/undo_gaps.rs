@@ -8,7 +8,11 @@ use onputer_journal::snapshot::{Gap, GapReason};
 pub fn describe(gap: &Gap) -> Phrase {
     let more = if gap.has_more_places { ", …" } else { "" };
     let places = printable(&gap.places.join(", ")) + more;
-    let files = Phrase::new("gap-files").count(gap.files).with("size", size(gap.bytes)).with("places", places);
+    let files = match gap.bytes {
+        0 => Phrase::new("gap-files-without-size"),
+        bytes => Phrase::new("gap-files").with("size", size(bytes)),
+    };
+    let files = files.count(gap.files).with("places", places);
     Phrase::new("gap").with("reason", gap.reason).around("files", files)
 }
 

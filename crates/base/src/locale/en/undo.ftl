@@ -136,6 +136,10 @@ gap-files = { $count ->
     [one] 1 file
    *[other] { $count } files
 } ({ $size }: { $places })
+gap-files-without-size = { $count ->
+    [one] 1 file
+   *[other] { $count } files
+} ({ $places })
 gap-line = At present, { $gap }.
 gaps-title = Not everything in { $name } can be taken back
 gaps-asking-again = Guarded commands here wait until you accept this.

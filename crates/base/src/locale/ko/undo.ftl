@@ -115,6 +115,7 @@ gap = { $reason ->
    *[being_copied] { $files }를 복사하는 중입니다. 끝날 때까지는 삭제만 되돌릴 수 있고 덮어쓰기는 되돌릴 수 없습니다
 }
 gap-files = { $places }의 파일({ $size }) { $count }개
+gap-files-without-size = { $places }의 파일 { $count }개
 gap-line = { $gap }.
 gaps-title = { $name }에는 되돌릴 수 없는 파일이 있습니다
 gaps-asking-again = 이를 받아들이기 전에는 이 폴더에서 ‘보호 실행’ 명령을 실행하지 않습니다.
