@@ -9,6 +9,7 @@ use onputer_base::platform::attributes::WriteBar;
 use onputer_base::text::TextError;
 
 use crate::EntryKind;
+use crate::store::DamagedContent;
 
 #[derive(Debug, thiserror::Error)]
 pub enum FileError {
@@ -51,6 +52,11 @@ pub enum FileError {
     #[error("{path}: {source}; check the file's permissions and the free disk space")]
     IoError { path: String, source: io::Error },
     #[error(
+        "the saved content of {0} is damaged, or a program has written to it since, so nothing was written; \
+         name the other files in `paths` to restore those"
+    )]
+    DamagedContent(String),
+    #[error(
         "the history could not record the write, so no file was changed: {0}; ask the user to check the free disk space"
     )]
     HistoryUnavailable(io::Error),
@@ -87,7 +93,7 @@ impl Coded for FileError {
             Self::AlreadyExists(_) => ErrorCode::AlreadyExists,
             Self::FileInUse(_) => ErrorCode::FileInUse,
             Self::NotWritable { .. } => ErrorCode::NotWritable,
-            Self::IoError { .. } => ErrorCode::IoError,
+            Self::IoError { .. } | Self::DamagedContent(_) => ErrorCode::IoError,
             Self::HistoryUnavailable(_) => ErrorCode::HistoryUnavailable,
             Self::RollbackIncomplete { .. } => ErrorCode::RollbackIncomplete,
             Self::InvalidPattern(_) => ErrorCode::InvalidPattern,
@@ -117,6 +123,9 @@ impl FileError {
             Ok(problem) => Self::text(path)(problem),
             Err(error) if error.get_ref().is_some_and(|inner| inner.is::<RootAway>()) => {
                 Self::WorkspaceUnavailable(error.to_string())
+            }
+            Err(error) if error.get_ref().is_some_and(|inner| inner.is::<DamagedContent>()) => {
+                Self::DamagedContent(path.to_owned())
             }
             Err(error) if platform::is_in_use(&error) => Self::FileInUse(path.to_owned()),
             Err(source) => Self::IoError { path: path.to_owned(), source },

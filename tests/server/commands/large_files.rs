@@ -224,3 +224,27 @@ fn the_size_of_a_private_file_is_not_told() {
     let (chat, _) = server.connect("guarded");
     assert_has(&warnings(&chat.text("open_workspace", json!({}))), &["no room to copy 1 file (talk.key)"]);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_deleted_file_that_a_program_goes_on_appending_to_comes_back() {
+    let server = photos_without_room();
+    let before = server.files.hashes();
+    let ran = server.text("run_command", shell("mv photos/0.jpg ..", ""));
+    server.files.sh("echo more >> ../0.jpg");
+    assert_eq!(server.files.run(&["history", "verify"]).code, Some(0));
+    server.chat_undo(&ran);
+    assert_eq!(server.files.hashes(), before);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_deleted_file_that_a_program_has_overwritten_leaves_a_way_to_the_others() {
+    let server = photos_without_room();
+    server.files.write("notes", "mine");
+    let ran = server.text("run_command", shell("mv photos/0.jpg ..; rm notes", ""));
+    server.files.sh("echo other > ../0.jpg");
+    assert_has(&server.refuses("undo_changes", target(&ran), "io_error"), &["content of photos/0.jpg", "`paths`"]);
+    server.text("undo_changes", with(target(&ran), json!({"paths": ["notes"]})));
+    assert_eq!(server.files.text("notes"), "mine");
+}

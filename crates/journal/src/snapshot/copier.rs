@@ -142,7 +142,7 @@ fn saved_state(workspace: &Workspace, saver: &Saver<'_>, holds: &Holds<'_>, job:
         saver.add_stream(&file, stamp.size, job.is_media()).ok()?
     };
     if is_clone {
-        holds.keep(&absolute, Hold::Clone, sha256).ok()?;
+        holds.keep(&absolute, Hold::Clone, sha256, stamp.size).ok()?;
     }
     let node = Node::File { sha256, size: stamp.size, mode: stamp.mode, attributes: Some(attributes) };
     if stamp.describes_content_of(&file) { Some(Coverage::Saved { node, is_settled }) } else { None }

@@ -32,7 +32,7 @@ pub fn read_held_files(differences: &mut Differences, workspace: &Workspace, hol
         let hash = hash_of(&holds.open(&absolute, &before.stamp)?, before)?;
         if !key(before).is_some_and(|key| still_there.contains_key(&key)) {
             // A hold from before a restart is of no known kind, and a link is trusted less.
-            holds.keep(&absolute, uncopied.hold.unwrap_or(Hold::Link), hash).ok()?;
+            holds.keep(&absolute, uncopied.hold.unwrap_or(Hold::Link), hash, before.stamp.size).ok()?;
         }
         Some(((*path).clone(), saved(before, hash, uncopied.attributes.clone())))
     });

@@ -74,9 +74,9 @@ impl<'a> Holds<'a> {
     }
 
     /// Makes a held file one of the store's contents, which is durable once `sync` has been called. The hold stays.
-    pub fn keep(&self, absolute: &Path, hold: Hold, hash: ContentHash) -> io::Result<()> {
+    pub fn keep(&self, absolute: &Path, hold: Hold, hash: ContentHash, bytes: u64) -> io::Result<()> {
         let origin = if hold == Hold::Clone { Origin::Cloned } else { Origin::Linked };
-        self.whole_files.link_in(&self.path(absolute), origin, hash)
+        self.whole_files.link_in(&self.path(absolute), origin, hash, bytes)
     }
 
     pub fn sync(&self) -> io::Result<()> {

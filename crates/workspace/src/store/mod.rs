@@ -91,6 +91,11 @@ enum FileFault {
     NewerVersion(u32),
 }
 
+/// A content that no longer matches its hash.
+#[derive(Debug, thiserror::Error)]
+#[error("its saved content is damaged")]
+pub(crate) struct DamagedContent;
+
 /// What a collection must leave.
 #[derive(Default)]
 pub struct Needed {
@@ -278,7 +283,7 @@ impl Store {
             Some(file) if !self.has_piece(hash) => copy_and_hash(file, output)?,
             _ => self.copy_pieces(hash, output)?,
         };
-        if copied == hash { Ok(()) } else { Err(io::Error::other("its saved content is damaged")) }
+        if copied == hash { Ok(()) } else { Err(io::Error::other(DamagedContent)) }
     }
 
     /// Gives the hash of what it has written.

@@ -1,7 +1,7 @@
 //! The contents that the store keeps as files of their own, each named by its hash, in the folder `contents`.
 
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{self, Read, Take};
 use std::path::{Path, PathBuf};
 
 use onputer_base::hash::{ContentHash, copy_and_hash};
@@ -13,6 +13,8 @@ use crate::Stamp;
 
 /// The folder of the copies that are being written.
 const UNFINISHED: &str = "unfinished";
+/// The extension of the note beside a linked file, which says how long the file was when it was kept.
+const SIZE_NOTE: &str = "size";
 
 /// How a file came into the store, which is also the name of its folder.
 #[derive(Clone, Copy, PartialEq, Eq, strum::IntoStaticStr)]
@@ -22,7 +24,8 @@ pub enum Origin {
     /// It shares its blocks with the workspace's file, and so took no room.
     #[strum(serialize = "clones")]
     Cloned,
-    /// It is the very file that was deleted, kept by a hard link. If that has another link, it can still change.
+    /// It is the very file that was deleted, kept by a hard link. It can still change, through another link or in
+    /// a program that has it open.
     #[strum(serialize = "deleted")]
     Linked,
 }
@@ -55,8 +58,16 @@ impl WholeFiles {
         self.path(Origin::Copied, hash).exists() || self.path(Origin::Cloned, hash).exists()
     }
 
-    pub fn open(&self, hash: ContentHash) -> Option<File> {
-        ORIGINS.iter().find_map(|origin| File::open(self.path(*origin, hash)).ok())
+    pub fn open(&self, hash: ContentHash) -> Option<Take<File>> {
+        ORIGINS.iter().find_map(|origin| self.open_from(*origin, hash).ok())
+    }
+
+    /// What has been appended to a linked file is no part of its content.
+    fn open_from(&self, origin: Origin, hash: ContentHash) -> io::Result<Take<File>> {
+        let path = self.path(origin, hash);
+        let file = File::open(&path)?;
+        let noted_size = fs::read_to_string(path.with_extension(SIZE_NOTE)).ok().and_then(|text| text.parse().ok());
+        Ok(file.take(noted_size.unwrap_or(u64::MAX)))
     }
 
     pub fn hashes(&self) -> impl Iterator<Item = ContentHash> {
@@ -93,9 +104,16 @@ impl WholeFiles {
         copy_and_add().inspect_err(|_| drop(fs::remove_file(&unfinished)))
     }
 
-    /// Adds a file on the same volume, which has that hash, by a hard link.
-    pub fn link_in(&self, file: &Path, origin: Origin, hash: ContentHash) -> io::Result<()> {
-        self.add(origin, hash, |path| fs::hard_link(file, path))
+    /// Adds a file on the same volume, which has that hash and size, by a hard link.
+    pub fn link_in(&self, file: &Path, origin: Origin, hash: ContentHash, bytes: u64) -> io::Result<()> {
+        self.add(origin, hash, |path| {
+            fs::hard_link(file, path)?;
+            if origin == Origin::Linked {
+                // Without the note the file is read to its end, which is right unless it has grown.
+                let _ = fs::write(path.with_extension(SIZE_NOTE), bytes.to_string());
+            }
+            Ok(())
+        })
     }
 
     /// A file that is there already is replaced, since it may be damaged.
@@ -130,9 +148,8 @@ impl WholeFiles {
         let mut deleted = 0;
         for origin in ORIGINS {
             for (hash, _) in self.list(origin) {
-                let path = self.path(origin, hash);
-                let found = File::open(&path).and_then(|file| copy_and_hash(file, &mut io::sink()));
-                if found.is_ok_and(|found| found != hash) && fs::remove_file(path).is_ok() {
+                let found = self.open_from(origin, hash).and_then(|file| copy_and_hash(file, &mut io::sink()));
+                if found.is_ok_and(|found| found != hash) && self.remove(origin, hash).is_ok() {
                     deleted += 1;
                 }
             }
@@ -148,11 +165,19 @@ impl WholeFiles {
             for (hash, _) in self.list(origin) {
                 if !is_needed(hash) || (origin == Origin::Linked && self.has_own_copy(hash)) {
                     // One that cannot be deleted now is tried again at the next collection.
-                    let _ = fs::remove_file(self.path(origin, hash));
+                    let _ = self.remove(origin, hash);
                 }
             }
         }
         *known = Some(self.look());
+    }
+
+    fn remove(&self, origin: Origin, hash: ContentHash) -> io::Result<()> {
+        let path = self.path(origin, hash);
+        fs::remove_file(&path)?;
+        // Only a linked file has one.
+        let _ = fs::remove_file(path.with_extension(SIZE_NOTE));
+        Ok(())
     }
 
     fn look(&self) -> KnownState {

@@ -52,7 +52,7 @@ pub(super) fn save(workspace: &Workspace, plan: &Plan) -> Result<(), FileError> 
         if can_be_linked(workspace, store, path)
             && let Some(hold) = holds.take(&folder, path.name(), &file, &absolute)
         {
-            let kept = holds.keep(&absolute, hold, *hash);
+            let kept = holds.keep(&absolute, hold, *hash, *bytes);
             holds.release(&absolute);
             kept.map_err(&failed)?;
         } else if !saver.has_room(*bytes) {
