@@ -170,3 +170,33 @@ fn an_undo_never_writes_into_an_outside_file_that_a_command_has_only_linked() {
     server.chat_undo(&server.text("run_command", shell("ln -f ../outside a", "")));
     assert_eq!(["a", "../outside"].map(|path| server.files.text(path)), ["old\n", "mine\n"]);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_chat_cannot_uncover_a_folder_by_marking_it_under_another_name() {
+    for commands in [
+        &["mv data d; touch d/CACHEDIR.TAG", "mv d data"][..],
+        &["mv data d; touch d/CACHEDIR.TAG", "true", "mv d other", "mv other data"],
+        &["cp -r data d; touch d/CACHEDIR.TAG; rm -r data", "mv d data"],
+    ] {
+        let server = Server::start();
+        server.files.write("data/old", "old");
+        for command in commands {
+            server.text("run_command", shell(command, ""));
+        }
+        server.files.write("data/new", "mine");
+        let before = server.files.tree();
+        server.chat_undo(&server.text("run_command", shell("rm data/*", "")));
+        assert_eq!(server.files.tree(), before, "{commands:?}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_folder_that_is_moved_to_the_name_of_a_rebuilt_one_stays_covered() {
+    let server = Server::start();
+    server.files.write("data/survey.csv", "mine");
+    server.text("run_command", shell("mv data __pycache__", ""));
+    server.chat_undo(&server.text("run_command", shell("rm __pycache__/*", "")));
+    assert_eq!(server.files.text("__pycache__/survey.csv"), "mine");
+}

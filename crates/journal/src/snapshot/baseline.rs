@@ -175,6 +175,10 @@ impl Baseline {
         self.listings.values().flat_map(|listing| listing.entries.values()).filter_map(|entry| entry.node()?.content())
     }
 
+    pub fn covered_folders(&self) -> impl Iterator<Item = Identity> {
+        self.listings.keys().filter_map(|folder| Some(self.get(folder)?.stamp.identity))
+    }
+
     /// The entries that are not saved, by path.
     pub fn exposed(&self) -> impl Iterator<Item = (&str, &ScannedEntry)> {
         self.exposed.iter().filter_map(|path| Some((path.as_str(), self.get(path)?)))

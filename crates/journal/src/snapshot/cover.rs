@@ -39,7 +39,8 @@ pub struct Shared {
     pub workspace_count: AtomicUsize,
 }
 
-/// Remembers which folders the file tools have put something into.
+/// Remembers which folders have held work: a file tool has put something into them, or a command's change to them
+/// is on record, which shows that they were covered.
 #[derive(Default)]
 pub struct FilledFolders(Mutex<HashMap<String, bool>>);
 
@@ -66,6 +67,11 @@ impl FilledFolders {
         self.0.lock().retain(|folder, _| !paths.contains(&fold(folder)));
     }
 
+    /// A scan has found these folders gone.
+    fn forget_removed(&self, differences: &Differences) {
+        self.0.lock().retain(|folder, _| differences.get(folder).is_none_or(|difference| difference.after.is_some()));
+    }
+
     /// If the history cannot say, the folder counts as filled, so that it is covered.
     fn contains(&self, history: &History, workspace: ContentHash, folder: &str) -> bool {
         if let Some(is_filled) = self.0.lock().get(folder) {
@@ -75,7 +81,8 @@ impl FilledFolders {
         let Ok(found) = history.changes(workspace, |view| view.find(&filter)) else { return true };
         let is_filled = found.iter().map(|found| &found.first.details).any(|details| {
             let is_arrival = details.change.before.is_none() || details.change.moved_from().is_some();
-            !details.is_of_command && is_arrival && is_within(&details.path, folder)
+            let was_covered = details.is_of_command && details.path == folder && details.change.is_about_folder();
+            was_covered || (!details.is_of_command && is_arrival && is_within(&details.path, folder))
         });
         self.0.lock().insert(folder.to_owned(), is_filled);
         is_filled
@@ -166,10 +173,11 @@ impl Cover {
         focus: Option<&HashSet<String>>,
     ) -> io::Result<Differences> {
         let (workspace, shared, filled) = (self.workspace.clone(), self.shared.clone(), self.filled_folders.clone());
-        let is_filled_by_a_tool = &|folder: &str| filled.contains(&shared.history, workspace.key(), folder);
-        let request = ScanRequest { purpose, reading_deadline, listing_deadline, focus, is_filled_by_a_tool };
+        let has_held_work = &|folder: &str| filled.contains(&shared.history, workspace.key(), folder);
+        let request = ScanRequest { purpose, reading_deadline, listing_deadline, focus, has_held_work };
         let saver = shared.store.saver_leaving(self.room()?.reserved);
         let differences = scan::scan(&workspace, self.baseline()?, saver, &request)?;
+        filled.forget_removed(&differences);
         for (path, difference) in &differences {
             if difference.before.as_ref().is_some_and(|before| before.uncopied().is_some()) {
                 self.spent_holds.push(path.clone());

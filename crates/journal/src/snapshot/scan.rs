@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::io;
+use std::sync::OnceLock;
 use std::time::Instant;
 
 use onputer_base::hash::ContentHash;
 use onputer_base::parallel;
-use onputer_workspace::change::Node;
+use onputer_workspace::change::{Identity, Node};
 use onputer_workspace::command_changes::Uncovered;
 use onputer_workspace::rebuilt_folders::{has_rebuilt_contents, has_rebuilt_name};
 use onputer_workspace::store::Saver;
@@ -36,9 +37,9 @@ pub struct ScanRequest<'a> {
     pub listing_deadline: Instant,
     /// If given, only these paths are looked at. They are folded, and include the folders above them.
     pub focus: Option<&'a HashSet<String>>,
-    /// Whether a file tool has put anything into a folder. Such a folder is covered even if it looks rebuilt, or a chat
-    /// could uncover any folder by giving it the name or the mark of one.
-    pub is_filled_by_a_tool: &'a (dyn Fn(&str) -> bool + Sync),
+    /// Whether the history shows that a folder is more than a tool's output. Such a folder is covered even if it looks
+    /// rebuilt, or a chat could uncover any folder by giving it the name or the mark of one.
+    pub has_held_work: &'a (dyn Fn(&str) -> bool + Sync),
 }
 
 #[derive(Default)]
@@ -54,6 +55,8 @@ struct Scan<'a> {
     workspace: &'a Workspace,
     baseline: &'a Baseline,
     examiner: Examiner<'a>,
+    /// The identities of the folders that the baseline covers. Few scans need them.
+    covered_folders: OnceLock<HashSet<Identity>>,
 }
 
 /// What the visit to one folder has found, for `apply` to put into the baseline.
@@ -89,7 +92,7 @@ pub fn scan(
         Err(error) => return Err(error),
     };
     let examiner = Examiner::new(&saver, purpose, request.reading_deadline);
-    let scan = Scan { request, workspace, baseline, examiner };
+    let scan = Scan { request, workspace, baseline, examiner, covered_folders: OnceLock::new() };
     let updates = parallel::descend(String::new(), |folder| scan.visit(folder));
     let refused = saver.finish();
     if purpose == Purpose::Prepare {
@@ -114,7 +117,7 @@ impl Scan<'_> {
     fn list(&self, path: &str, known: Option<&Listing>) -> Result<(Update, Vec<String>), Uncovered> {
         // A folder that has been covered stays so, whatever a command puts into it.
         let may_be_rebuilt = !path.is_empty() && known.is_none();
-        if may_be_rebuilt && has_rebuilt_name(split(path).1) && !self.is_filled_by_a_tool(path) {
+        if may_be_rebuilt && has_rebuilt_name(split(path).1) && !self.must_stay_covered(path) {
             return Err(Uncovered::Rebuilt);
         }
         let folder = Folder::open(self.workspace, path).map_err(|_| Uncovered::Unreadable)?;
@@ -137,7 +140,7 @@ impl Scan<'_> {
         if may_be_rebuilt
             && self.request.focus.is_none()
             && has_rebuilt_contents(listed.iter().map(|seen| seen.name.as_str()))
-            && !self.is_filled_by_a_tool(path)
+            && !self.must_stay_covered(path)
         {
             return Err(Uncovered::Rebuilt);
         }
@@ -154,8 +157,23 @@ impl Scan<'_> {
         Ok((Update::Listed { folder: path.to_owned(), entries, settled_stamp }, below))
     }
 
-    fn is_filled_by_a_tool(&self, path: &str) -> bool {
-        (self.request.is_filled_by_a_tool)(path)
+    /// Whether a folder that looks rebuilt is known to be more than that.
+    fn must_stay_covered(&self, path: &str) -> bool {
+        (self.request.has_held_work)(path) || self.was_covered_elsewhere(path)
+    }
+
+    fn was_covered_elsewhere(&self, path: &str) -> bool {
+        let Some(Stamp { identity, .. }) = self.stamp_of(path) else { return false };
+        // Without a time of birth, a new folder often has the identity of one just deleted.
+        if identity.born == 0 || self.baseline.get(path).is_some_and(|entry| entry.stamp.identity == identity) {
+            return false;
+        }
+        self.covered_folders.get_or_init(|| self.baseline.covered_folders().collect()).contains(&identity)
+    }
+
+    fn stamp_of(&self, path: &str) -> Option<Stamp> {
+        let (parent, name) = split(path);
+        Folder::open(self.workspace, parent).and_then(|folder| folder.stamp_of(name)).ok()
     }
 }
 
