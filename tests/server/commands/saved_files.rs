@@ -200,3 +200,31 @@ fn a_folder_that_is_moved_to_the_name_of_a_rebuilt_one_stays_covered() {
     server.chat_undo(&server.text("run_command", shell("rm __pycache__/*", "")));
     assert_eq!(server.files.text("__pycache__/survey.csv"), "mine");
 }
+
+#[cfg(unix)]
+#[test]
+fn a_chat_cannot_uncover_a_folder_by_shutting_it() {
+    for mode in ["000", "600"] {
+        let files = Sandbox::new();
+        files.write("data/a", "mine");
+        let server = Server::launch(&files, &mut files.onputer_as_ordinary_user());
+        server.text("run_command", shell(&format!("chmod {mode} data"), ""));
+        let ran = server.text("run_command", shell("chmod 755 data; rm data/a", ""));
+        assert_has(&ran, &["deleted: data/a"]);
+        server.chat_undo(&ran);
+        files.sh("chmod 755 data");
+        assert_eq!(files.text("data/a"), "mine", "{mode}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_folder_that_was_shut_from_the_start_is_named_as_not_saved() {
+    let files = Sandbox::new();
+    files.write("data/a", "mine");
+    files.sh("chmod 000 data");
+    let server = Server::launch(&files, &mut files.onputer_as_ordinary_user());
+    let opened = server.text("open_workspace", json!({}));
+    files.sh("chmod 755 data");
+    assert_has(&warnings(&opened), &["(data/), which may not be read"]);
+}

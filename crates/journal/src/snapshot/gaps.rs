@@ -9,6 +9,7 @@ use onputer_workspace::{EntryKind, databases, private_top};
 
 use super::baseline::{Baseline, Coverage};
 use super::copier::CopyJob;
+use super::scan::is_shut_to_its_owner;
 
 const NAMED_PLACES: usize = 5;
 
@@ -69,8 +70,10 @@ pub fn find(root: &Path, baseline: &Baseline, with_room: &[CopyJob], without_roo
             Coverage::Uncovered(Uncovered::TooLarge) => GapReason::NoRoom,
             Coverage::Uncovered(Uncovered::NotScannedYet) => GapReason::NotCopiedYet,
             Coverage::Uncovered(Uncovered::CloudPlaceholder) => GapReason::CloudPlaceholder,
-            // No command can delete anything in a folder that it cannot enter.
-            Coverage::Uncovered(Uncovered::Unreadable) if !is_folder => GapReason::Unreadable,
+            // No command can delete anything in a folder that is closed to it for good.
+            Coverage::Uncovered(Uncovered::Unreadable) if !is_folder || is_shut_to_its_owner(entry.stamp) => {
+                GapReason::Unreadable
+            }
             Coverage::Uncovered(Uncovered::InUse) if databases::main_file(path) == path => GapReason::InUse,
             _ => continue,
         };

@@ -111,7 +111,15 @@ impl Scan<'_> {
         } else {
             self.list(path, known)
         };
-        listed.unwrap_or_else(|reason| (Update::NotListed { folder: path.to_owned(), reason }, Vec::new()))
+        let folder = path.to_owned();
+        match listed {
+            Ok(listed) => listed,
+            // A command can open such a folder again, and then its listing is all that says what was in it.
+            Err(Uncovered::Unreadable) if known.is_some() && self.stamp_of(path).is_some_and(is_shut_to_its_owner) => {
+                (Update::Listed { folder, entries: Vec::new(), settled_stamp: None }, Vec::new())
+            }
+            Err(reason) => (Update::NotListed { folder, reason }, Vec::new()),
+        }
     }
 
     fn list(&self, path: &str, known: Option<&Listing>) -> Result<(Update, Vec<String>), Uncovered> {
@@ -175,6 +183,12 @@ impl Scan<'_> {
         let (parent, name) = split(path);
         Folder::open(self.workspace, parent).and_then(|folder| folder.stamp_of(name)).ok()
     }
+}
+
+/// Whether a folder's mode keeps its own owner from listing it. Unlike other bars, a command can lift that one.
+pub fn is_shut_to_its_owner(stamp: Stamp) -> bool {
+    const OWNER_READS_AND_ENTERS: u32 = 0o500;
+    stamp.mode.is_some_and(|mode| mode & OWNER_READS_AND_ENTERS != OWNER_READS_AND_ENTERS)
 }
 
 /// The folders to list, of a folder in which `changed` are the entries that differ from `known`.

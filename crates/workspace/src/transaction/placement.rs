@@ -375,7 +375,11 @@ pub(super) fn sync_folders(workspace: &Workspace, batch: &Batch) -> io::Result<(
     let parents: BTreeSet<_> = batch.steps().map(|step| relative::split(step.path.as_str()).0).collect();
     let folders: Vec<_> =
         parents.into_iter().map(|parent| workspace.join(parent)).filter(|folder| folder.is_dir()).collect();
-    parallel::overlapped(&folders, |folder| if_present(platform::sync_folder(folder)).map(drop))
+    parallel::overlapped(&folders, |folder| match if_present(platform::sync_folder(folder)) {
+        // The batch may have given the folder a mode under which it cannot be opened.
+        Err(error) if cfg!(unix) && error.kind() == io::ErrorKind::PermissionDenied => Ok(()),
+        synced => synced.map(drop),
+    })
 }
 
 #[cfg(unix)]
