@@ -248,3 +248,23 @@ fn a_deleted_file_that_a_program_has_overwritten_leaves_a_way_to_the_others() {
     server.text("undo_changes", with(target(&ran), json!({"paths": ["notes"]})));
     assert_eq!(server.files.text("notes"), "mine");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn small_files_that_the_historys_disk_cannot_take_are_said_to_have_no_room() {
+    require!(crate::sandbox::has_bubblewrap(), "bubblewrap");
+    let files = Sandbox::new();
+    for number in 0..36 {
+        files.write(&format!("data/{number}"), noise(MIB / 2 + number));
+    }
+    onputer_base::platform::create_private_folder(&files.history()).unwrap();
+    let mut small_disk = files.isolated("bwrap");
+    small_disk
+        .args(["--die-with-parent", "--dev-bind", "/", "/", "--perms", "0700", "--size", "12000000", "--tmpfs"])
+        .arg(files.history())
+        .arg(program());
+    let server = Server::launch(&files, &mut small_disk);
+    let ran = server.text("run_command", shell("rm -r data", ""));
+    assert_has(&ran, &["(store_full)", "no room to copy"]);
+    assert!(!ran.contains("not_scanned_yet") && !ran.contains("is copying"), "{ran}");
+}

@@ -30,10 +30,12 @@ impl Room {
             let own_unused = kept_for_each.saturating_sub(saved_document_bytes(baseline));
             for_documents = for_documents.max(own_unused.min(free));
         }
+        let on_disk = store.room_for_small_files();
+        for_documents = for_documents.min(on_disk);
         Self {
             reserved: free - for_documents,
             for_documents,
-            for_media: free.saturating_sub(kept_for_all),
+            for_media: free.saturating_sub(kept_for_all).min(on_disk),
             for_large_files: store.room_for_large_files(),
         }
     }

@@ -40,6 +40,8 @@ const FORMAT_VERSION: u32 = 2;
 pub const LARGE_FILE_BYTES: u64 = 1024 * 1024;
 /// Copies of large files leave this much of the disk free, for the history and for the owner.
 const DISK_RESERVE_BYTES: u64 = 512 * 1024 * 1024;
+/// Copies of small files leave this much, so that a command and its undo can still be recorded.
+const LAST_DISK_RESERVE_BYTES: u64 = 4 * 1024 * 1024;
 /// How often, and how far apart, a collection looks for a moment in which nobody holds the store.
 const COLLECTION_TRIES: usize = 20;
 const COLLECTION_PAUSE: Duration = Duration::from_millis(100);
@@ -245,8 +247,17 @@ impl Store {
 
     /// The room that there is for large files, in the store and on its disk.
     pub fn room_for_large_files(&self) -> u64 {
+        self.room_leaving_on_disk(DISK_RESERVE_BYTES)
+    }
+
+    /// As `room_for_large_files`. Small files may take nearly all of the disk.
+    pub fn room_for_small_files(&self) -> u64 {
+        self.room_leaving_on_disk(LAST_DISK_RESERVE_BYTES)
+    }
+
+    fn room_leaving_on_disk(&self, reserved_bytes: u64) -> u64 {
         let on_disk = platform::free_disk_bytes(self.folder()).unwrap_or(u64::MAX);
-        self.free_bytes().min(on_disk.saturating_sub(DISK_RESERVE_BYTES))
+        self.free_bytes().min(on_disk.saturating_sub(reserved_bytes))
     }
 
     pub fn exists(&self) -> bool {

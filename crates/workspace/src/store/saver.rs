@@ -49,8 +49,11 @@ impl<'a> Saver<'a> {
 
     /// Whether a content of that size would fit even if it did not compress.
     pub fn has_room(&self, bytes: u64) -> bool {
-        let room = if bytes > LARGE_FILE_BYTES { self.store.room_for_large_files() } else { self.store.free_bytes() };
-        stored_size(bytes) <= room.saturating_sub(self.reserved_bytes)
+        let mut room = self.store.free_bytes().saturating_sub(self.reserved_bytes);
+        if bytes > LARGE_FILE_BYTES {
+            room = room.min(self.store.room_for_large_files());
+        }
+        stored_size(bytes) <= room
     }
 
     pub fn add(&self, hash: ContentHash, bytes: &[u8]) {
