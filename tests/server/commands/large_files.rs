@@ -6,6 +6,10 @@ use crate::approvals::{answer, pending};
 use crate::console::Browser;
 
 const MIB: usize = 1 << 20;
+/// Changes a photo in place, and leaves its size and its time of modification as they were.
+#[cfg(unix)]
+const REWRITE_UNDER_THE_OLD_TIME: &str =
+    "touch -r photos/0.jpg ../time; echo other 1<> photos/0.jpg; touch -r ../time photos/0.jpg";
 
 /// A workspace whose photos are too many for its store.
 fn photos_without_room() -> Server {
@@ -267,4 +271,57 @@ fn small_files_that_the_historys_disk_cannot_take_are_said_to_have_no_room() {
     let ran = server.text("run_command", shell("rm -r data", ""));
     assert_has(&ran, &["(store_full)", "no room to copy"]);
     assert!(!ran.contains("not_scanned_yet") && !ran.contains("is copying"), "{ran}");
+}
+
+/// A workspace whose photos are all copied, and whose store has no room to copy them again.
+#[cfg(unix)]
+fn photos_that_fill_their_room() -> Server {
+    let server = Server::with(json!({"snapshotMaxBytes": 16 * MIB}));
+    for number in 0..5 {
+        server.files.write(&format!("photos/{number}.jpg"), noise(2 * MIB + number));
+    }
+    assert_eq!(server.text("run_command", shell("true", "")), "exit 0");
+    server
+}
+
+#[cfg(unix)]
+#[test]
+fn photos_stay_saved_when_the_owner_renames_them_or_sets_their_mode() {
+    for by_the_owner in ["chmod u+r photos/*", "mv photos moved"] {
+        let server = photos_that_fill_their_room();
+        server.files.sh(by_the_owner);
+        let before = server.files.hashes();
+        assert_eq!(warnings(&server.text("open_workspace", json!({}))), "", "{by_the_owner}");
+        let ran = server.text("run_command", shell("for f in */*.jpg; do echo > $f; done", ""));
+        assert_eq!(warnings(&ran), "", "{by_the_owner}");
+        server.chat_undo(&ran);
+        assert_eq!(server.files.hashes(), before, "{by_the_owner}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_photo_that_the_owner_has_rewritten_under_its_old_time_is_not_taken_for_its_copy() {
+    let server = photos_that_fill_their_room();
+    server.files.sh(REWRITE_UNDER_THE_OLD_TIME);
+    let before = server.files.hashes();
+    server.chat_undo(&server.text("run_command", shell("rm -r photos", "")));
+    assert_eq!(server.files.hashes(), before);
+}
+
+#[cfg(unix)]
+#[test]
+fn videos_stay_saved_in_two_workspaces_that_share_them() {
+    let files = Sandbox::empty();
+    let hash = files.write("inner/video.mp4", noise(129 * MIB));
+    files.configure(json!({"roots": [files.root, files.root.join("inner")]}));
+    let server = Server::on(&files);
+    let is_saved_in = |id| server.in_workspace(id).text("run_command", shell("true", "")) == "exit 0";
+    wait_until("the outer one has copied it", || is_saved_in(0));
+    wait_until("the inner one has copied it", || is_saved_in(1));
+    let outer = server.in_workspace(0);
+    let ran = outer.text("run_command", shell("for f in inner/*; do echo > $f; done", ""));
+    assert_eq!(warnings(&ran), "");
+    outer.chat_undo(&ran);
+    assert_eq!(files.hashes(), json!({"inner/video.mp4": hash}));
 }

@@ -62,11 +62,13 @@ pub enum Coverage {
     Uncovered(Uncovered),
 }
 
-/// A file that has not been read yet, for lack of time or of room.
+/// A file that has not been copied since it last changed, for lack of time or of room.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Uncopied {
     /// They are read when the file is taken hold of.
     pub attributes: Option<Arc<Attributes>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub last_read: Option<LastRead>,
     /// The hold that this run of the server has on the file.
     #[serde(skip)]
     pub hold: Option<Hold>,
@@ -77,7 +79,36 @@ pub struct Uncopied {
     pub has_copy_failed: bool,
 }
 
+/// What a file held when it was last read. Its identity, size and time of modification are still the same, so it
+/// holds that yet, unless a program has written it and set its time back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LastRead {
+    pub sha256: ContentHash,
+    /// Whether the store has a copy of that content.
+    pub is_stored: bool,
+}
+
+impl Uncopied {
+    /// Whether the file had another hard link when it was taken hold of.
+    pub fn has_other_links(&self) -> bool {
+        self.attributes.as_ref().is_some_and(|attributes| attributes.shared_inode().is_some())
+    }
+}
+
 impl ScannedEntry {
+    /// The content that the store keeps for this entry. For an uncopied file, that is the one that was last read.
+    pub fn stored_content(&self) -> Option<ContentHash> {
+        self.last_read().filter(|last_read| last_read.is_stored).map(|last_read| last_read.sha256)
+    }
+
+    pub fn last_read(&self) -> Option<LastRead> {
+        match &self.state {
+            Coverage::Saved { node, .. } => Some(LastRead { sha256: node.content()?, is_stored: true }),
+            Coverage::Uncopied(uncopied) => uncopied.last_read,
+            Coverage::Uncovered(_) => None,
+        }
+    }
+
     pub fn node(&self) -> Option<&Node> {
         match &self.state {
             Coverage::Saved { node, .. } => Some(node),
@@ -160,7 +191,7 @@ impl Baseline {
         let stored = store.all_hashes()?;
         for (folder, listing) in &mut self.listings {
             for (name, entry) in &mut listing.entries {
-                if entry.node().and_then(Node::content).is_some_and(|hash| !stored.contains(&hash)) {
+                if entry.stored_content().is_some_and(|hash| !stored.contains(&hash)) {
                     entry.state = Coverage::Uncopied(Uncopied::default());
                     self.exposed.insert(join(folder, name));
                     self.unsaved.insert(folder.clone());
@@ -172,7 +203,7 @@ impl Baseline {
     }
 
     pub fn contents(&self) -> impl Iterator<Item = ContentHash> {
-        self.listings.values().flat_map(|listing| listing.entries.values()).filter_map(|entry| entry.node()?.content())
+        self.listings.values().flat_map(|listing| listing.entries.values()).filter_map(ScannedEntry::stored_content)
     }
 
     pub fn covered_folders(&self) -> impl Iterator<Item = Identity> {

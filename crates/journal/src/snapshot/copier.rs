@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
-use std::io::{self, Read};
+use std::io::{self, Read, Seek};
 use std::time::Instant;
 
 use onputer_base::hash::{ContentHash, copy_and_hash};
@@ -30,10 +30,20 @@ pub struct CopyJob {
     pub entry: ScannedEntry,
 }
 
-/// What has come of a job. The entry is `None` if the file could not be copied.
+/// What has come of a job.
 pub struct CopyOutcome {
     job: CopyJob,
-    saved: Option<ScannedEntry>,
+    result: CopyResult,
+}
+
+enum CopyResult {
+    Saved {
+        node: Node,
+        is_settled: bool,
+    },
+    /// The file does not hold what the store has for it, and there is no room for what it does hold.
+    Outdated,
+    Failed,
 }
 
 impl CopyJob {
@@ -43,6 +53,11 @@ impl CopyJob {
 
     pub fn hold(&self) -> Option<Hold> {
         self.entry.uncopied()?.hold
+    }
+
+    /// Whether the store has what the file last held, so that it probably needs only to be read once more.
+    pub fn is_stored(&self) -> bool {
+        self.entry.stored_content().is_some()
     }
 
     pub fn is_object(&self) -> bool {
@@ -59,17 +74,20 @@ impl CopyJob {
 }
 
 /// The uncopied files that there is room for, in the order in which they are copied, and those that there is none for.
-/// Small files come first, photos and videos last, and among each kind the latest first.
+/// Small files come first, photos and videos last, and among each kind the latest first. Those that are stored
+/// already come after all the others.
 pub fn pending_jobs(baseline: &Baseline, room: &Room) -> (Vec<CopyJob>, Vec<CopyJob>) {
     let uncopied = baseline.exposed().filter(|(_, entry)| entry.uncopied().is_some());
     let mut jobs: Vec<_> =
         uncopied.map(|(path, entry)| CopyJob { path: path.to_owned(), entry: entry.clone() }).collect();
-    jobs.sort_by_cached_key(|job| (job.is_media(), job.can_wait(), job.is_object(), Reverse(job.entry.stamp.modified)));
+    jobs.sort_by_cached_key(|job| {
+        (job.is_stored(), job.is_media(), job.can_wait(), job.is_object(), Reverse(job.entry.stamp.modified))
+    });
     let mut planned_bytes = 0;
     jobs.into_iter().partition(|job| {
         let has_failed = job.entry.uncopied().is_some_and(|uncopied| uncopied.has_copy_failed);
-        let needed = if job.hold() == Some(Hold::Clone) { 0 } else { job.size() };
-        let fits = !has_failed && planned_bytes + needed <= room.for_file(job.is_media(), job.size());
+        let needed = if job.is_stored() || job.hold() == Some(Hold::Clone) { 0 } else { job.size() };
+        let fits = !has_failed && (needed == 0 || planned_bytes + needed <= room.for_file(job.is_media(), job.size()));
         if fits {
             planned_bytes += needed;
         }
@@ -78,7 +96,12 @@ pub fn pending_jobs(baseline: &Baseline, room: &Room) -> (Vec<CopyJob>, Vec<Copy
 }
 
 /// Those of the jobs that are worth a command's wait.
-pub fn awaited(mut jobs: Vec<CopyJob>) -> Vec<CopyJob> {
+pub fn awaited(jobs: Vec<CopyJob>) -> Vec<CopyJob> {
+    let (stored, new) = jobs.into_iter().partition(CopyJob::is_stored);
+    [within_awaited_sizes(new), within_awaited_sizes(stored)].concat()
+}
+
+fn within_awaited_sizes(mut jobs: Vec<CopyJob>) -> Vec<CopyJob> {
     let media_bytes: u64 = jobs.iter().filter(|job| job.is_media()).map(CopyJob::size).sum();
     let mut document_bytes = 0;
     jobs.retain(|job| {
@@ -115,18 +138,21 @@ pub fn copy_in_turn(workspace: &Workspace, store: &Store, jobs: &[CopyJob]) -> V
 
 fn without_refused(mut outcomes: Vec<CopyOutcome>, refused: &HashSet<ContentHash>) -> Vec<CopyOutcome> {
     for outcome in &mut outcomes {
-        outcome.saved.take_if(|saved| saved.node().and_then(Node::content).is_some_and(|hash| refused.contains(&hash)));
+        if let CopyResult::Saved { node, .. } = &outcome.result
+            && node.content().is_some_and(|hash| refused.contains(&hash))
+        {
+            outcome.result = if outcome.job.is_stored() { CopyResult::Outdated } else { CopyResult::Failed };
+        }
     }
     outcomes
 }
 
 fn copy(workspace: &Workspace, saver: &Saver<'_>, holds: &Holds<'_>, job: &CopyJob) -> CopyOutcome {
-    let saved = saved_state(workspace, saver, holds, job).map(|state| ScannedEntry { state, ..job.entry.clone() });
-    CopyOutcome { job: job.clone(), saved }
+    CopyOutcome { job: job.clone(), result: try_to_copy(workspace, saver, holds, job).unwrap_or(CopyResult::Failed) }
 }
 
 /// `None` if the file cannot be read, or is no longer as the job has it.
-fn saved_state(workspace: &Workspace, saver: &Saver<'_>, holds: &Holds<'_>, job: &CopyJob) -> Option<Coverage> {
+fn try_to_copy(workspace: &Workspace, saver: &Saver<'_>, holds: &Holds<'_>, job: &CopyJob) -> Option<CopyResult> {
     let stamp = job.entry.stamp;
     let is_settled = is_large_file_settled(&stamp, Stamp::now());
     let absolute = workspace.join(&job.path);
@@ -136,16 +162,23 @@ fn saved_state(workspace: &Workspace, saver: &Saver<'_>, holds: &Holds<'_>, job:
         (Some(file), Some(attributes)) => OpenFile { file, size: stamp.size, attributes },
         _ => open(workspace, &job.path).ok()?,
     };
-    let sha256 = if is_clone {
-        copy_and_hash((&file).take(stamp.size), &mut io::sink()).ok()?
-    } else {
-        saver.add_stream(&file, stamp.size, job.is_media()).ok()?
-    };
-    if is_clone {
-        holds.keep(&absolute, Hold::Clone, sha256, stamp.size).ok()?;
+    let mut hashed = None;
+    if is_clone || job.is_stored() {
+        hashed = Some(copy_and_hash((&file).take(stamp.size), &mut io::sink()).ok()?);
+        (&file).rewind().ok()?;
     }
+    let sha256 = match hashed {
+        Some(hash) if job.entry.stored_content() == Some(hash) => hash,
+        Some(hash) if is_clone => {
+            holds.keep(&absolute, Hold::Clone, hash, stamp.size).ok()?;
+            hash
+        }
+        Some(_) if !stamp.describes_content_of(&file) => return None,
+        Some(_) if !saver.has_room(stamp.size) => return Some(CopyResult::Outdated),
+        _ => saver.add_stream(&file, stamp.size, job.is_media()).ok()?,
+    };
     let node = Node::File { sha256, size: stamp.size, mode: stamp.mode, attributes: Some(attributes) };
-    if stamp.describes_content_of(&file) { Some(Coverage::Saved { node, is_settled }) } else { None }
+    if stamp.describes_content_of(&file) { Some(CopyResult::Saved { node, is_settled }) } else { None }
 }
 
 pub fn open(workspace: &Workspace, path: &str) -> Result<OpenFile, Uncovered> {
@@ -157,19 +190,25 @@ pub fn open(workspace: &Workspace, path: &str) -> Result<OpenFile, Uncovered> {
 /// Puts the copies into the baseline, unless it has moved on meanwhile. Gives the paths whose holds are needed no more.
 pub fn adopt(baseline: &mut Baseline, outcomes: Vec<CopyOutcome>) -> Vec<String> {
     let mut spent_holds = Vec::new();
-    for CopyOutcome { job, saved } in outcomes {
+    for CopyOutcome { job, result } in outcomes {
         let Some(entry) = baseline.get(&job.path).filter(|entry| entry.is_same_file(&job.entry.stamp)) else {
             continue;
         };
-        let Some(Uncopied { hold, .. }) = entry.uncopied() else { continue };
-        match saved {
-            Some(saved) => {
-                if hold.is_some() {
+        let Some(uncopied) = entry.uncopied() else { continue };
+        match result {
+            CopyResult::Saved { node, is_settled } => {
+                if uncopied.hold.is_some() {
                     spent_holds.push(job.path.clone());
                 }
-                baseline.update_file(&job.path, saved);
+                let state = Coverage::Saved { node, is_settled };
+                baseline.update_file(&job.path, ScannedEntry { state, ..job.entry });
             }
-            None => {
+            CopyResult::Outdated => {
+                let state =
+                    Coverage::Uncopied(Uncopied { last_read: None, has_hold_failed: false, ..uncopied.clone() });
+                baseline.update_file(&job.path, ScannedEntry { state, ..entry.clone() });
+            }
+            CopyResult::Failed => {
                 if let Some(uncopied) = baseline.uncopied_mut(&job.path) {
                     uncopied.has_copy_failed = true;
                 }
@@ -199,7 +238,13 @@ pub fn release(workspace: &Workspace, baseline: &mut Baseline, holds: &Holds<'_>
 }
 
 /// Takes hold of the uncopied files, as far as that can be done by the deadline. Says whether it tried any.
-pub fn take_holds(workspace: &Workspace, baseline: &mut Baseline, holds: &Holds<'_>, deadline: Instant) -> bool {
+pub fn take_holds(
+    workspace: &Workspace,
+    baseline: &mut Baseline,
+    holds: &Holds<'_>,
+    is_overlapped: bool,
+    deadline: Instant,
+) -> bool {
     let is_wanted = |entry: &ScannedEntry| {
         entry.uncopied().is_some_and(|uncopied| uncopied.hold.is_none() && !uncopied.has_hold_failed)
     };
@@ -209,20 +254,7 @@ pub fn take_holds(workspace: &Workspace, baseline: &mut Baseline, holds: &Holds<
         let mut taken = Vec::new();
         let Ok(folder) = Folder::open(workspace, split(files[0].0).0) else { return taken };
         for (path, entry) in files.iter().take_while(|_| Instant::now() < deadline) {
-            let state = match folder.open_file(split(path).1) {
-                Ok(open) => {
-                    let hold = folder.take_hold(split(path).1, &open, holds);
-                    let attributes = Some(open.attributes);
-                    Coverage::Uncopied(Uncopied {
-                        attributes,
-                        hold,
-                        has_hold_failed: hold.is_none(),
-                        has_copy_failed: false,
-                    })
-                }
-                Err(error) => Coverage::Uncovered(why_not_read(error)),
-            };
-            taken.push(((*path).to_owned(), ScannedEntry { state, ..(*entry).clone() }));
+            taken.push(((*path).to_owned(), take_hold(&folder, split(path).1, entry, holds, is_overlapped)));
         }
         taken
     });
@@ -231,4 +263,31 @@ pub fn take_holds(workspace: &Workspace, baseline: &mut Baseline, holds: &Holds<
         baseline.update_file(&path, entry);
     }
     has_tried
+}
+
+/// Gives the file's new entry.
+fn take_hold(
+    folder: &Folder<'_>,
+    name: &str,
+    entry: &ScannedEntry,
+    holds: &Holds<'_>,
+    is_overlapped: bool,
+) -> ScannedEntry {
+    let open = match folder.open_file(name) {
+        Ok(open) => open,
+        Err(error) => return ScannedEntry { state: Coverage::Uncovered(why_not_read(error)), ..entry.clone() },
+    };
+    // A link makes every other entry of the same file doubt it. If those answered with links of their own, they
+    // would take turns for ever.
+    let has_other_entries = is_overlapped || open.attributes.shared_inode().is_some();
+    let hold =
+        if has_other_entries && entry.stored_content().is_some() { None } else { folder.take_hold(name, &open, holds) };
+    let uncopied = Uncopied {
+        attributes: Some(open.attributes),
+        last_read: entry.last_read(),
+        hold,
+        has_hold_failed: hold.is_none(),
+        has_copy_failed: false,
+    };
+    ScannedEntry { state: Coverage::Uncopied(uncopied), ..entry.clone() }
 }

@@ -10,16 +10,15 @@ use onputer_base::hash::ContentHash;
 use onputer_workspace::command_changes::Uncovered;
 use onputer_workspace::store::Store;
 use onputer_workspace::survey::Folder;
-use onputer_workspace::{Stamp, Workspace, fold, is_within};
+use onputer_workspace::{Workspace, fold, is_within};
 use parking_lot::Mutex;
 
-use super::baseline::{Baseline, Coverage, ScannedEntry};
+use super::baseline::Baseline;
 use super::copier::{self, CopyJob, CopyOutcome};
-use super::examiner::is_large_file_settled;
 use super::gaps::{self, Gap};
 use super::room::Room;
 use super::scan::{self, Differences, Purpose, ScanRequest};
-use super::uncopied_sides;
+use super::{last_reads, uncopied_sides};
 use crate::history::History;
 use crate::timeline::ChangeFilter;
 
@@ -46,6 +45,8 @@ pub struct FilledFolders(Mutex<HashMap<String, bool>>);
 
 pub struct Cover {
     pub workspace: Workspace,
+    /// Whether another workspace lies in this one, or around it.
+    pub is_overlapped: bool,
     shared: Arc<Shared>,
     filled_folders: Arc<FilledFolders>,
     /// The baseline is loaded at its first use.
@@ -91,7 +92,7 @@ impl FilledFolders {
 
 impl Cover {
     pub fn new(workspace: Workspace, shared: Arc<Shared>, filled_folders: Arc<FilledFolders>) -> Self {
-        Self { workspace, shared, filled_folders, baseline: None, spent_holds: Vec::new() }
+        Self { workspace, is_overlapped: false, shared, filled_folders, baseline: None, spent_holds: Vec::new() }
     }
 
     pub fn store(&self) -> &Arc<Store> {
@@ -141,6 +142,7 @@ impl Cover {
         }
         let (workspace, store) = (self.workspace.clone(), self.store().clone());
         let holds = store.holds(workspace.key());
+        let unconfirmed = last_reads::unconfirmed_files(&differences);
         uncopied_sides::read_held_files(&mut differences, &workspace, &holds);
         holds.sync()?;
         uncopied_sides::recognize_moved_files(&mut differences);
@@ -161,7 +163,7 @@ impl Cover {
             let had_room = job.size() <= room.for_file(job.is_media(), job.size());
             if had_room { Uncovered::NotScannedYet } else { Uncovered::StoreFull }
         });
-        adopt_known_contents(baseline, &differences, &store);
+        last_reads::adopt_hashes(baseline, &differences, &unconfirmed, &store);
         Ok(differences)
     }
 
@@ -178,6 +180,7 @@ impl Cover {
         let saver = shared.store.saver_leaving(self.room()?.reserved);
         let differences = scan::scan(&workspace, self.baseline()?, saver, &request)?;
         filled.forget_removed(&differences);
+        last_reads::carry_over(self.baseline()?, &differences);
         for (path, difference) in &differences {
             if difference.before.as_ref().is_some_and(|before| before.uncopied().is_some()) {
                 self.spent_holds.push(path.clone());
@@ -230,7 +233,8 @@ impl Cover {
         }
         let (workspace, store) = (self.workspace.clone(), self.store().clone());
         let holds = store.holds(workspace.key());
-        if copier::take_holds(&workspace, self.baseline()?, &holds, Instant::now() + time) {
+        let is_overlapped = self.is_overlapped;
+        if copier::take_holds(&workspace, self.baseline()?, &holds, is_overlapped, Instant::now() + time) {
             holds.sync()?;
         }
         Ok(())
@@ -300,21 +304,6 @@ impl Cover {
         match &self.baseline {
             Some(baseline) => Ok(baseline.contents().collect()),
             None => Ok(Baseline::load(self.store(), self.workspace.key())?.contents().collect()),
-        }
-    }
-}
-
-/// A file that has been hashed needs no copy if the store has its content already.
-fn adopt_known_contents(baseline: &mut Baseline, differences: &Differences, store: &Store) {
-    for (path, difference) in differences {
-        let Some(after) = &difference.after else { continue };
-        if baseline.get(path).is_some_and(|entry| entry.uncopied().is_some())
-            && let Some(node) = after.node()
-            && node.content().is_some_and(|hash| store.has_own_copy(hash))
-        {
-            let is_settled = is_large_file_settled(&after.stamp, Stamp::now());
-            let state = Coverage::Saved { node: node.clone(), is_settled };
-            baseline.update_file(path, ScannedEntry { state, ..after.clone() });
         }
     }
 }

@@ -55,6 +55,7 @@ pub fn find(root: &Path, baseline: &Baseline, with_room: &[CopyJob], without_roo
     for (jobs, has_room) in [(with_room, true), (without_room, false)] {
         for job in jobs {
             let reason = match job.hold() {
+                _ if job.is_stored() => continue,
                 Some(Hold::Clone) => continue,
                 Some(Hold::Link) if job.is_object() => continue,
                 _ if !has_room => GapReason::NoRoom,

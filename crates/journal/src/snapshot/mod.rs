@@ -20,6 +20,7 @@ mod file_key;
 mod gaps;
 mod git_changes;
 mod interruption;
+mod last_reads;
 mod overlap;
 mod pulse;
 mod room;
@@ -47,7 +48,6 @@ use cover::{Patience, Shared};
 use overlap::{Overlap, focus, overlaps};
 use scan::Purpose;
 use tracked::{Tracked, Trackers};
-use tracker::Tracker;
 
 pub use gaps::{Gap, GapReason};
 pub use interruption::Interruption;
@@ -113,7 +113,7 @@ impl Snapshots {
     pub fn prepare(&self, workspace_id: usize) -> io::Result<Vec<Gap>> {
         self.trackers.with_overlap(workspace_id, |overlap, own| {
             overlap.catch_up(Purpose::Compare);
-            prepare(&mut overlap.trackers[own])
+            prepare(overlap, own)
         })?;
         self.trackers.get(workspace_id).note_gaps_and_copy()
     }
@@ -132,9 +132,10 @@ impl Snapshots {
             // Damage is mended where it is met, and any other fault of the store shows in the scan.
             let _ = self.shared.store.check_for(STORE_CHECK_TIME);
             overlap.catch_up(Purpose::Compare);
-            let tracker = &mut overlap.trackers[own];
             let scanned_at = Stamp::now();
-            let gaps = match prepare(tracker).and_then(|()| tracked.note_gaps(tracker)) {
+            let prepared = prepare(overlap, own);
+            let tracker = &mut overlap.trackers[own];
+            let gaps = match prepared.and_then(|()| tracked.note_gaps(tracker)) {
                 Ok(gaps) => gaps,
                 Err(error) => return Ok(Watching::Failed(error)),
             };
@@ -248,7 +249,10 @@ impl Snapshots {
     }
 }
 
-fn prepare(tracker: &mut Tracker) -> io::Result<()> {
+fn prepare(overlap: &mut Overlap<'_>, own: usize) -> io::Result<()> {
+    let is_overlapped = overlap.trackers.len() > 1;
+    let tracker = &mut overlap.trackers[own];
+    tracker.cover.is_overlapped = is_overlapped;
     tracker.last_used = Some(Instant::now());
     let generation = tracker.cover.store().generation();
     let prepared = tracker.cover.prepare(patience(BEFORE_A_COMMAND));

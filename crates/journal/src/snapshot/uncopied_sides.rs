@@ -29,8 +29,12 @@ pub fn read_held_files(differences: &mut Differences, workspace: &Workspace, hol
     let read = parallel::map(&uncopied, |(path, before)| {
         let uncopied = before.uncopied()?;
         let absolute = workspace.join(path);
-        let hash = hash_of(&holds.open(&absolute, &before.stamp)?, before)?;
-        if !key(before).is_some_and(|key| still_there.contains_key(&key)) {
+        let is_still_there = key(before).is_some_and(|key| still_there.contains_key(&key));
+        let hash = match uncopied.last_read {
+            Some(last_read) if is_still_there => last_read.sha256,
+            _ => hash_of(&holds.open(&absolute, &before.stamp)?, before)?,
+        };
+        if !is_still_there && before.stored_content() != Some(hash) {
             // A hold from before a restart is of no known kind, and a link is trusted less.
             holds.keep(&absolute, uncopied.hold.unwrap_or(Hold::Link), hash, before.stamp.size).ok()?;
         }
@@ -58,7 +62,7 @@ pub fn recognize_moved_files(differences: &mut Differences) {
 }
 
 /// Hashes the files that are still uncopied after the command. An earlier one that could not be read is known only if it
-/// is still there; otherwise it is lost, for the reason that `why_lost` gives.
+/// is still there or the store has its last read; otherwise it is lost, for the reason that `why_lost` gives.
 pub fn read_remaining_files(
     differences: &mut Differences,
     workspace: &Workspace,
@@ -85,8 +89,10 @@ pub fn read_remaining_files(
     for (path, difference) in differences {
         let Some(before) = difference.before.as_mut().filter(|before| before.uncopied().is_some()) else { continue };
         let node = key(before).and_then(|key| present.get(&key)?.as_ref());
-        match node.and_then(Node::content) {
-            Some(hash) => *before = saved(before, hash, node.and_then(Node::attributes).cloned()),
+        let attributes = before.uncopied().and_then(|uncopied| uncopied.attributes.as_ref());
+        let attributes = attributes.or(node.and_then(Node::attributes)).cloned();
+        match node.and_then(Node::content).or(before.stored_content()) {
+            Some(hash) => *before = saved(before, hash, attributes),
             None => before.state = Coverage::Uncovered(why_lost(path, before)),
         }
     }
