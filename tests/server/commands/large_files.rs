@@ -325,3 +325,22 @@ fn videos_stay_saved_in_two_workspaces_that_share_them() {
     outer.chat_undo(&ran);
     assert_eq!(files.hashes(), json!({"inner/video.mp4": hash}));
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_write_that_keeps_the_time_of_an_uncopied_photo_is_reported() {
+    let server = photos_without_room();
+    let ran = server.call("run_command", shell(REWRITE_UNDER_THE_OLD_TIME, ""));
+    assert_eq!(ran["not_saved"], json!([{"path": "photos/0.jpg", "reason": "store_full"}]));
+    assert_eq!(server.call("run_command", shell("true", "")).get("not_saved"), None);
+}
+
+#[cfg(unix)]
+#[test]
+fn an_uncopied_photo_gets_its_owner_back() {
+    use std::os::unix::fs::MetadataExt;
+    require!(rustix::process::geteuid().is_root(), "root");
+    let server = photos_without_room();
+    server.chat_undo(&server.text("run_command", shell("chown 1234 photos/0.jpg", "")));
+    assert_eq!(server.files.root.join("photos/0.jpg").metadata().unwrap().uid(), 0);
+}

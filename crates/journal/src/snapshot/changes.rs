@@ -101,7 +101,7 @@ impl Observer<'_> {
             }
             return;
         }
-        let is_unchanged = before.as_ref().zip(after.as_ref()).is_some_and(|(old, new)| old.is_same_file(&new.stamp));
+        let is_unchanged = before.as_ref().zip(after.as_ref()).is_some_and(|(old, new)| old.stamp == new.stamp);
         if is_unchanged || self.is_journal_of_a_database(path, reason) {
             return;
         }

@@ -289,5 +289,7 @@ fn take_hold(
         has_hold_failed: hold.is_none(),
         has_copy_failed: false,
     };
-    ScannedEntry { state: Coverage::Uncopied(uncopied), ..entry.clone() }
+    // A link shows in the file's stamp, and the next scan would take that for a change.
+    let stamp = folder.stamp_of(name).ok().filter(|stamp| entry.is_same_file(stamp)).unwrap_or(entry.stamp);
+    ScannedEntry { state: Coverage::Uncopied(uncopied), stamp, ..entry.clone() }
 }

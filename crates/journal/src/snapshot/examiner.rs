@@ -68,7 +68,7 @@ impl<'a> Examiner<'a> {
         for seen in listed {
             let old = old_entry(&seen.name);
             let comparable = old.filter(|old| old.kind == seen.kind);
-            if comparable.is_some_and(|old| self.keeps_its_entry(folder, seen, old)) {
+            if comparable.is_some_and(|old| self.keeps_its_entry(folder, folder_path, seen, old)) {
                 continue;
             }
             let state = match self.state(folder, folder_path, seen, comparable, &mut read_databases) {
@@ -99,14 +99,20 @@ impl<'a> Examiner<'a> {
     }
 
     /// Whether the old entry, which is of the same kind, can stay as it is.
-    fn keeps_its_entry(&self, folder: &Folder<'_>, seen: &Listed, old: &ScannedEntry) -> bool {
+    fn keeps_its_entry(&self, folder: &Folder<'_>, folder_path: &str, seen: &Listed, old: &ScannedEntry) -> bool {
         let is_comparison = self.purpose != Purpose::Prepare;
         let is_folder = seen.kind == EntryKind::Directory;
-        let is_unchanged = match old.state {
+        let is_unchanged = match &old.state {
             // All that is in a folder would look deleted if a cloud has taken it back.
             Coverage::Saved { .. } if is_folder && !seen.is_folder_on_this_computer => is_comparison,
-            Coverage::Saved { is_settled, .. } => is_settled && old.stamp == seen.stamp,
-            Coverage::Uncopied(_) => old.is_same_file(&seen.stamp) && !folder.is_placeholder(seen),
+            Coverage::Saved { is_settled, .. } => *is_settled && old.stamp == seen.stamp,
+            Coverage::Uncopied(_) if !old.is_same_file(&seen.stamp) || folder.is_placeholder(seen) => false,
+            // Every link that comes or goes alters the time of the last change. Git links objects, and never writes them.
+            Coverage::Uncopied(uncopied) => {
+                old.stamp == seen.stamp
+                    || uncopied.has_other_links()
+                    || GitFile::of(&join(folder_path, &seen.name)) == Some(GitFile::Object)
+            }
             Coverage::Uncovered(_) => is_comparison && (is_folder || old.stamp == seen.stamp),
         };
         is_unchanged || (seen.kind == EntryKind::File && self.is_left_for_later(seen))

@@ -16,20 +16,24 @@ use onputer_workspace::store::{Hold, Holds};
 use super::baseline::{Coverage, ScannedEntry};
 use super::copier;
 use super::file_key::{FileKey, by_file, key};
-use super::scan::Differences;
+use super::scan::{Difference, Differences};
 
 /// Reads the files from before the command through their holds, and has the store keep those that are now gone.
 pub fn read_held_files(differences: &mut Differences, workspace: &Workspace, holds: &Holds<'_>) {
     let still_there = unique_files(differences.values().filter_map(|difference| difference.after.as_ref()));
     let uncopied: Vec<_> = differences
         .iter()
-        .filter_map(|(path, difference)| Some((path, difference.before.as_ref()?)))
-        .filter(|(_, before)| before.uncopied().is_some())
+        .filter_map(|(path, difference)| Some((path, difference.before.as_ref()?, has_stayed(difference))))
+        .filter(|(_, before, _)| before.uncopied().is_some())
         .collect();
-    let read = parallel::map(&uncopied, |(path, before)| {
+    let read = parallel::map(&uncopied, |(path, before, has_stayed)| {
         let uncopied = before.uncopied()?;
         let absolute = workspace.join(path);
-        let is_still_there = key(before).is_some_and(|key| still_there.contains_key(&key));
+        // A link shows only what such a file holds now.
+        if *has_stayed && uncopied.hold != Some(Hold::Clone) {
+            return None;
+        }
+        let is_still_there = !has_stayed && key(before).is_some_and(|key| still_there.contains_key(&key));
         let hash = match uncopied.last_read {
             Some(last_read) if is_still_there => last_read.sha256,
             _ => hash_of(&holds.open(&absolute, &before.stamp)?, before)?,
@@ -49,10 +53,8 @@ pub fn read_held_files(differences: &mut Differences, workspace: &Workspace, hol
 pub fn recognize_moved_files(differences: &mut Differences) {
     let earlier = unique_files(differences.values().filter_map(|difference| difference.before.as_ref()));
     for difference in differences.values_mut() {
-        let Some(after) = difference.after.as_mut().filter(|after| after.uncopied().is_some()) else { continue };
-        // A file that stayed where it was may have been written, and its time set back.
-        let has_stayed = difference.before.as_ref().is_some_and(|before| before.is_same_file(&after.stamp));
-        if !has_stayed
+        if !has_stayed(difference)
+            && let Some(after) = difference.after.as_mut().filter(|after| after.uncopied().is_some())
             && let Some(Some(node)) = key(after).and_then(|key| earlier.get(&key))
             && let Some(hash) = node.content()
         {
@@ -87,15 +89,32 @@ pub fn read_remaining_files(
     }
     let present = unique_files(differences.values().filter_map(|difference| difference.after.as_ref()));
     for (path, difference) in differences {
+        let has_stayed = has_stayed(difference);
         let Some(before) = difference.before.as_mut().filter(|before| before.uncopied().is_some()) else { continue };
-        let node = key(before).and_then(|key| present.get(&key)?.as_ref());
+        let now = key(before).and_then(|key| present.get(&key)?.as_ref());
         let attributes = before.uncopied().and_then(|uncopied| uncopied.attributes.as_ref());
-        let attributes = attributes.or(node.and_then(Node::attributes)).cloned();
-        match node.and_then(Node::content).or(before.stored_content()) {
+        let attributes = attributes.or(now.and_then(Node::attributes)).cloned();
+        let unchanged = now.filter(|now| !has_stayed || is_content_unchanged(before, now));
+        match unchanged.and_then(Node::content).or(before.stored_content()) {
             Some(hash) => *before = saved(before, hash, attributes),
             None => before.state = Coverage::Uncovered(why_lost(path, before)),
         }
     }
+}
+
+/// Whether only the time of the file's last change differs. It may have been written, and its other time set back.
+fn has_stayed(Difference { before, after }: &Difference) -> bool {
+    before.as_ref().zip(after.as_ref()).is_some_and(|(before, after)| before.is_same_file(&after.stamp))
+}
+
+/// Whether there is reason to believe that an uncopied file that has stayed held what it holds now.
+fn is_content_unchanged(before: &ScannedEntry, now: &Node) -> bool {
+    if let Some(last_read) = before.last_read() {
+        return now.content() == Some(last_read.sha256);
+    }
+    // A new owner or attribute accounts for the change.
+    let earlier = before.uncopied().and_then(|uncopied| uncopied.attributes.as_ref());
+    earlier.zip(now.attributes()).is_some_and(|(earlier, now)| !earlier.has_access_of(now))
 }
 
 /// The node of each file, if it has been read. Files that cannot be told apart are left out.
