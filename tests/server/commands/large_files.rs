@@ -344,3 +344,20 @@ fn an_uncopied_photo_gets_its_owner_back() {
     server.chat_undo(&server.text("run_command", shell("chown 1234 photos/0.jpg", "")));
     assert_eq!(server.files.root.join("photos/0.jpg").metadata().unwrap().uid(), 0);
 }
+
+#[test]
+fn a_video_that_a_command_names_is_copied_first() {
+    let server = Server::start();
+    let hash = server.files.write("video.mp4", noise(129 * MIB));
+    let ran = server.text("run_command", shell("find video.mp4 -links +1; echo > video.mp4", "echo.> video.mp4"));
+    assert!(ran.starts_with("exit 0\nmodified: video.mp4"), "{ran}");
+    server.chat_undo(&ran);
+    assert_eq!(server.files.hashes(), json!({"video.mp4": hash}));
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_program_that_refuses_a_held_file_is_explained() {
+    let server = photos_without_room();
+    assert_has(&warnings(&server.text("run_command", shell("gzip photos/0.jpg", ""))), &["may be onputer's", "-f"]);
+}

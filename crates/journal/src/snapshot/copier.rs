@@ -23,6 +23,10 @@ const AWAITED_DOCUMENT_BYTES: u64 = 256 * 1024 * 1024;
 /// A command waits for the copies of photos and videos only if there is no more of them than this.
 pub const AWAITED_MEDIA_BYTES: u64 = 128 * 1024 * 1024;
 
+/// A command waits for the copies of the files that it names up to this size in all. It is likely to write them, and
+/// programs such as gzip refuse a file that is held by a link.
+const AWAITED_NAMED_BYTES: u64 = 1024 * 1024 * 1024;
+
 /// A file that is to be copied, with its entry in the baseline.
 #[derive(Clone)]
 pub struct CopyJob {
@@ -95,10 +99,19 @@ pub fn pending_jobs(baseline: &Baseline, room: &Room) -> (Vec<CopyJob>, Vec<Copy
     })
 }
 
-/// Those of the jobs that are worth a command's wait.
-pub fn awaited(jobs: Vec<CopyJob>) -> Vec<CopyJob> {
-    let (stored, new) = jobs.into_iter().partition(CopyJob::is_stored);
-    [within_awaited_sizes(new), within_awaited_sizes(stored)].concat()
+/// Those of the jobs that are worth the wait of a command with this text.
+pub fn awaited(jobs: Vec<CopyJob>, command: &str) -> Vec<CopyJob> {
+    let mut named_bytes = 0;
+    let (named, others): (Vec<_>, Vec<_>) = jobs.into_iter().partition(|job| {
+        let is_named =
+            job.can_wait() && command.contains(split(&job.path).1) && named_bytes + job.size() <= AWAITED_NAMED_BYTES;
+        if is_named {
+            named_bytes += job.size();
+        }
+        is_named
+    });
+    let (stored, new) = others.into_iter().partition(CopyJob::is_stored);
+    [named, within_awaited_sizes(new), within_awaited_sizes(stored)].concat()
 }
 
 fn within_awaited_sizes(mut jobs: Vec<CopyJob>) -> Vec<CopyJob> {

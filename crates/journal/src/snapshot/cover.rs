@@ -116,16 +116,16 @@ impl Cover {
     }
 
     /// Covers all that a command could destroy, as far as that can be done in time. `save` makes it durable.
-    pub fn prepare(&mut self, patience: Patience) -> io::Result<()> {
+    pub fn prepare(&mut self, patience: Patience, command: &str) -> io::Result<()> {
         let deadline = Instant::now() + patience.for_copies;
         self.survey(patience)?;
         let (mut jobs, _) = self.pending_jobs()?;
         jobs.retain(|job| !job.is_object());
-        self.copy_now(&copier::awaited(jobs), deadline)?;
+        self.copy_now(&copier::awaited(jobs, command), deadline)?;
         self.take_holds(patience.for_listing.min(HOLDING_TIME))?;
         let (mut objects, _) = self.pending_jobs()?;
         objects.retain(|job| job.is_object() && job.hold().is_none());
-        self.copy_now(&copier::awaited(objects), deadline)
+        self.copy_now(&copier::awaited(objects, command), deadline)
     }
 
     /// Finds what differs from the baseline, with a hash for each side that can still be read. The differences must be
@@ -150,7 +150,7 @@ impl Cover {
         let (mut jobs, _) = self.pending_jobs()?;
         let after_of = |path: &str| differences.get(path)?.after.as_ref();
         jobs.retain(|job| after_of(&job.path).is_some_and(|after| after.uncopied().is_some()));
-        self.copy_now(&copier::awaited(jobs), deadline)?;
+        self.copy_now(&copier::awaited(jobs, ""), deadline)?;
         let room = self.room()?;
         let baseline = self.baseline()?;
         for (path, difference) in &mut differences {

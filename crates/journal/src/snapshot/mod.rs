@@ -113,7 +113,7 @@ impl Snapshots {
     pub fn prepare(&self, workspace_id: usize) -> io::Result<Vec<Gap>> {
         self.trackers.with_overlap(workspace_id, |overlap, own| {
             overlap.catch_up(Purpose::Compare);
-            prepare(overlap, own)
+            prepare(overlap, own, "")
         })?;
         self.trackers.get(workspace_id).note_gaps_and_copy()
     }
@@ -125,6 +125,7 @@ impl Snapshots {
         &self,
         workspace_id: usize,
         operation: &Operation,
+        command: &str,
         judge_gaps: impl FnOnce(&[Gap]) -> Option<Vec<String>>,
     ) -> io::Result<Watching> {
         let tracked = self.trackers.get(workspace_id);
@@ -133,7 +134,7 @@ impl Snapshots {
             let _ = self.shared.store.check_for(STORE_CHECK_TIME);
             overlap.catch_up(Purpose::Compare);
             let scanned_at = Stamp::now();
-            let prepared = prepare(overlap, own);
+            let prepared = prepare(overlap, own, command);
             let tracker = &mut overlap.trackers[own];
             let gaps = match prepared.and_then(|()| tracked.note_gaps(tracker)) {
                 Ok(gaps) => gaps,
@@ -249,16 +250,16 @@ impl Snapshots {
     }
 }
 
-fn prepare(overlap: &mut Overlap<'_>, own: usize) -> io::Result<()> {
+fn prepare(overlap: &mut Overlap<'_>, own: usize, command: &str) -> io::Result<()> {
     let is_overlapped = overlap.trackers.len() > 1;
     let tracker = &mut overlap.trackers[own];
     tracker.cover.is_overlapped = is_overlapped;
     tracker.last_used = Some(Instant::now());
     let generation = tracker.cover.store().generation();
-    let prepared = tracker.cover.prepare(patience(BEFORE_A_COMMAND));
+    let prepared = tracker.cover.prepare(patience(BEFORE_A_COMMAND), command);
     // The store has met damage on the way and mended itself, so some of what was saved is gone.
     if tracker.cover.store().generation() != generation {
-        return tracker.cover.prepare(patience(BEFORE_A_COMMAND));
+        return tracker.cover.prepare(patience(BEFORE_A_COMMAND), command);
     }
     prepared
 }

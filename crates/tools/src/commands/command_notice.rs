@@ -54,6 +54,8 @@ const MAY_HAVE_MET_THE_SANDBOX: [&str; 16] = [
     "Function not implemented",
     "No such process",
 ];
+/// What gzip, bzip2 and xz say of a file that has more than one name.
+const REFUSED_A_LINKED_FILE: [&str; 2] = [" other link", "more than one hard link"];
 const FOUND_NOTHING: [&str; 5] = ["No such file", "ENOENT", "nonexistent", "can't cd", "not found"];
 const STARTS_OF_OUTSIDE_PATHS: [&str; 7] = [" /", "'/", "\"/", "‘/", "~/", "../", ": .."];
 const NOT_FOUND_CODES: [i64; 2] = [127, 9009];
@@ -102,6 +104,11 @@ impl CommandFacts<'_> {
         }
         if self.status.state != ProcessState::Failed {
             return None;
+        }
+        if self.says_any(&REFUSED_A_LINKED_FILE) {
+            return Some(
+                "The other link may be onputer's, which holds a large file for undo until it is copied; if so, -f is safe.",
+            );
         }
         if self.says_any(&[NO_EDITOR, "${VISUAL:-$EDITOR}"]) {
             return Some(

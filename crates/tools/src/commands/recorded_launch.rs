@@ -47,7 +47,7 @@ pub fn launch(
     start: impl FnOnce(Launching) -> Result<Arc<Process>, ProcessError>,
 ) -> Result<Launched, ToolError> {
     let began = Instant::now();
-    let watch = call.services.watch(call.workspace_id, call.caller, call.operation())?;
+    let watch = call.services.watch(call.workspace_id, call.caller, call.operation(), command)?;
     let record_and_start = || -> Result<Launched, ToolError> {
         // The scan before a command can take seconds.
         let needed = call.check_access(guard)?;

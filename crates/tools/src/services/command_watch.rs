@@ -22,6 +22,7 @@ impl Services {
         workspace_id: usize,
         caller: &Caller,
         operation: &Operation,
+        command: &str,
     ) -> Result<Option<Watch>, ToolError> {
         self.abandon_watches(workspace_id);
         if !self.settings.takes_snapshots() {
@@ -31,7 +32,7 @@ impl Services {
             Some(_) => None,
             None => Some(undo_gaps::warnings_for_a_result(gaps)),
         };
-        match self.snapshots.watch(workspace_id, operation, judge_gaps).map_err(HistoryError::from)? {
+        match self.snapshots.watch(workspace_id, operation, command, judge_gaps).map_err(HistoryError::from)? {
             Watching::Begun(watch) => Ok(Some(watch)),
             Watching::Refused => Err(ToolError::new(
                 ErrorCode::ApprovalPending,
