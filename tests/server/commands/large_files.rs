@@ -361,3 +361,14 @@ fn a_program_that_refuses_a_held_file_is_explained() {
     let server = photos_without_room();
     assert_has(&warnings(&server.text("run_command", shell("gzip photos/0.jpg", ""))), &["may be onputer's", "-f"]);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_new_file_that_takes_too_long_to_hash_is_named_and_left() {
+    require!(cfg!(debug_assertions), "a debug build");
+    let files = Sandbox::empty();
+    files.configure(json!({"snapshotMaxBytes": 4 * MIB}));
+    let server = Server::launch(&files, files.onputer().env("ONPUTER_TEST_FAULT_SCAN_MS", "0"));
+    let ran = server.call("run_command", shell("head -c 5000000 /dev/zero > disk.img", ""));
+    assert_eq!(ran["not_saved"], json!([{"path": "disk.img", "reason": "too_large"}]));
+}

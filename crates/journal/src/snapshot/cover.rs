@@ -26,6 +26,8 @@ use crate::timeline::ChangeFilter;
 const COMPARISON_TIME: Duration = Duration::from_secs(10);
 /// A comparison enters no new folder after this long.
 const COMPARISON_LISTING_TIME: Duration = Duration::from_secs(120);
+/// A comparison spends this long on hashing large files that are new, while every other call in the workspace waits.
+const NEW_FILE_HASHING_TIME: Duration = Duration::from_secs(20);
 const HOLDING_TIME: Duration = Duration::from_secs(4);
 /// What the background copies between two looks at the baseline.
 const BATCH_BYTES: u64 = 128 * 1024 * 1024;
@@ -158,7 +160,8 @@ impl Cover {
                 difference.after = Some(copied.clone());
             }
         }
-        uncopied_sides::read_remaining_files(&mut differences, &workspace, |path, lost| {
+        let hashing_deadline = Instant::now() + time_in_tests().unwrap_or(NEW_FILE_HASHING_TIME);
+        uncopied_sides::read_remaining_files(&mut differences, &workspace, hashing_deadline, |path, lost| {
             let job = CopyJob { path: path.to_owned(), entry: lost.clone() };
             let had_room = job.size() <= room.for_file(job.is_media(), job.size());
             if had_room { Uncovered::NotScannedYet } else { Uncovered::StoreFull }
@@ -306,4 +309,13 @@ impl Cover {
             None => Ok(Baseline::load(self.store(), self.workspace.key())?.contents().collect()),
         }
     }
+}
+
+/// A test cannot afford a folder that takes the usual time to scan, so a debug build lets it give a time in milliseconds.
+pub fn time_in_tests() -> Option<Duration> {
+    #[cfg(debug_assertions)]
+    if let Some(milliseconds) = std::env::var("ONPUTER_TEST_FAULT_SCAN_MS").ok().and_then(|text| text.parse().ok()) {
+        return Some(Duration::from_millis(milliseconds));
+    }
+    None
 }

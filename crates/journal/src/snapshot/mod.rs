@@ -44,7 +44,7 @@ use onputer_workspace::{Stamp, Workspace, WorkspacePath};
 use crate::history::History;
 use crate::log::Operation;
 use baseline::Baseline;
-use cover::{Patience, Shared};
+use cover::{Patience, Shared, time_in_tests};
 use overlap::{Overlap, focus, overlaps};
 use scan::Purpose;
 use tracked::{Tracked, Trackers};
@@ -264,12 +264,6 @@ fn prepare(overlap: &mut Overlap<'_>, own: usize, command: &str) -> io::Result<(
     prepared
 }
 
-/// A test cannot afford a folder that takes the usual time to scan, so a debug build lets it give a time in milliseconds.
 fn patience(usual: Patience) -> Patience {
-    #[cfg(debug_assertions)]
-    if let Some(milliseconds) = std::env::var("ONPUTER_TEST_FAULT_SCAN_MS").ok().and_then(|text| text.parse().ok()) {
-        let time = Duration::from_millis(milliseconds);
-        return Patience { for_copies: time, for_listing: time };
-    }
-    usual
+    time_in_tests().map_or(usual, |time| Patience { for_copies: time, for_listing: time })
 }

@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::sync::Arc;
+use std::time::Instant;
 
 use onputer_base::hash::{ContentHash, copy_and_hash};
 use onputer_base::parallel;
@@ -11,7 +12,7 @@ use onputer_base::platform::attributes::Attributes;
 use onputer_workspace::Workspace;
 use onputer_workspace::change::Node;
 use onputer_workspace::command_changes::Uncovered;
-use onputer_workspace::store::{Hold, Holds};
+use onputer_workspace::store::{Hold, Holds, LARGE_FILE_BYTES};
 
 use super::baseline::{Coverage, ScannedEntry};
 use super::copier;
@@ -36,7 +37,7 @@ pub fn read_held_files(differences: &mut Differences, workspace: &Workspace, hol
         let is_still_there = !has_stayed && key(before).is_some_and(|key| still_there.contains_key(&key));
         let hash = match uncopied.last_read {
             Some(last_read) if is_still_there => last_read.sha256,
-            _ => hash_of(&holds.open(&absolute, &before.stamp)?, before)?,
+            _ => hash_of(&holds.open(&absolute, &before.stamp)?, before, None).ok()?,
         };
         if !is_still_there && before.stored_content() != Some(hash) {
             // A hold from before a restart is of no known kind, and a link is trusted less.
@@ -65,9 +66,12 @@ pub fn recognize_moved_files(differences: &mut Differences) {
 
 /// Hashes the files that are still uncopied after the command. An earlier one that could not be read is known only if it
 /// is still there or the store has its last read; otherwise it is lost, for the reason that `why_lost` gives.
+///
+/// A large file that is new is given up at the deadline, since that costs only its removal by an undo.
 pub fn read_remaining_files(
     differences: &mut Differences,
     workspace: &Workspace,
+    deadline: Instant,
     why_lost: impl Fn(&str, &ScannedEntry) -> Uncovered,
 ) {
     let uncopied: Vec<_> = differences
@@ -75,9 +79,12 @@ pub fn read_remaining_files(
         .filter_map(|(path, difference)| Some((path, difference.after.as_ref()?)))
         .filter(|(_, after)| after.uncopied().is_some())
         .collect();
+    let earlier = unique_files(differences.values().filter_map(|difference| difference.before.as_ref()));
     let read = parallel::map(&uncopied, |(path, after)| {
+        let is_new = differences[*path].before.is_none() && key(after).is_none_or(|key| !earlier.contains_key(&key));
+        let deadline = if is_new && after.stamp.size > LARGE_FILE_BYTES { Some(deadline) } else { None };
         let entry = copier::open(workspace, path).and_then(|open| {
-            let hash = hash_of(&open.file, after).ok_or(Uncovered::InUse)?;
+            let hash = hash_of(&open.file, after, deadline)?;
             Ok(saved(after, hash, Some(open.attributes)))
         });
         let entry =
@@ -122,10 +129,31 @@ fn unique_files<'a>(entries: impl Iterator<Item = &'a ScannedEntry>) -> HashMap<
     by_file(entries, |entry| entry.node().cloned())
 }
 
-/// `None` if the file is no longer as the entry has it.
-fn hash_of(file: &File, entry: &ScannedEntry) -> Option<ContentHash> {
-    let hash = copy_and_hash(file.take(entry.stamp.size), &mut io::sink()).ok()?;
-    if entry.stamp.describes_content_of(file) { Some(hash) } else { None }
+/// Fails if the file is no longer as the entry has it, or cannot be read by the deadline.
+fn hash_of(file: &File, entry: &ScannedEntry, deadline: Option<Instant>) -> Result<ContentHash, Uncovered> {
+    match copy_and_hash(file.take(entry.stamp.size), &mut TimedSink { deadline }) {
+        Ok(hash) if entry.stamp.describes_content_of(file) => Ok(hash),
+        Err(error) if error.kind() == io::ErrorKind::TimedOut => Err(Uncovered::TooLarge),
+        _ => Err(Uncovered::InUse),
+    }
+}
+
+/// Throws away what it is given, and fails from the deadline on.
+struct TimedSink {
+    deadline: Option<Instant>,
+}
+
+impl Write for TimedSink {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        match self.deadline {
+            Some(deadline) if Instant::now() >= deadline => Err(io::ErrorKind::TimedOut.into()),
+            _ => Ok(bytes.len()),
+        }
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 /// The entry with a node. It is only for the record, since the store may not have the content.
