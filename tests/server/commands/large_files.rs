@@ -372,3 +372,14 @@ fn a_new_file_that_takes_too_long_to_hash_is_named_and_left() {
     let ran = server.call("run_command", shell("head -c 5000000 /dev/zero > disk.img", ""));
     assert_eq!(ran["not_saved"], json!([{"path": "disk.img", "reason": "too_large"}]));
 }
+
+#[test]
+fn a_guarded_command_waits_for_the_owner_if_nothing_can_be_saved() {
+    let server = Server::start();
+    std::fs::create_dir_all(server.files.history().join("contents.db")).unwrap();
+    let (chat, _) = server.connect("guarded");
+    let call = crate::approvals::unconfined("echo x>ran");
+    assert_has(&chat.refuses("run_command", call.clone(), "approval_pending"), &["cannot save anything"]);
+    std::fs::remove_dir(server.files.history().join("contents.db")).unwrap();
+    assert_has(&chat.refuses("run_command", call, "approval_pending"), &["outside the sandbox"]);
+}

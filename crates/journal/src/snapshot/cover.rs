@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 
 use super::baseline::Baseline;
 use super::copier::{self, CopyJob, CopyOutcome};
-use super::gaps::{self, Gap};
+use super::gaps::{self, Gap, GapReason};
 use super::room::Room;
 use super::scan::{self, Differences, Purpose, ScanRequest};
 use super::{last_reads, uncopied_sides};
@@ -49,6 +49,8 @@ pub struct Cover {
     pub workspace: Workspace,
     /// Whether another workspace lies in this one, or around it.
     pub is_overlapped: bool,
+    /// Whether the last scan before a command has failed.
+    pub has_scan_failed: bool,
     shared: Arc<Shared>,
     filled_folders: Arc<FilledFolders>,
     /// The baseline is loaded at its first use.
@@ -94,7 +96,15 @@ impl FilledFolders {
 
 impl Cover {
     pub fn new(workspace: Workspace, shared: Arc<Shared>, filled_folders: Arc<FilledFolders>) -> Self {
-        Self { workspace, is_overlapped: false, shared, filled_folders, baseline: None, spent_holds: Vec::new() }
+        Self {
+            workspace,
+            is_overlapped: false,
+            has_scan_failed: false,
+            shared,
+            filled_folders,
+            baseline: None,
+            spent_holds: Vec::new(),
+        }
     }
 
     pub fn store(&self) -> &Arc<Store> {
@@ -114,7 +124,9 @@ impl Cover {
         let store = self.store().clone();
         self.baseline()?.forget_lost_contents(&store)?;
         let started = Instant::now();
-        self.scan(Purpose::Prepare, started + patience.for_copies, started + patience.for_listing, None).map(drop)
+        self.scan(Purpose::Prepare, started + patience.for_copies, started + patience.for_listing, None)?;
+        self.has_scan_failed = false;
+        Ok(())
     }
 
     /// Covers all that a command could destroy, as far as that can be done in time. `save` makes it durable.
@@ -213,6 +225,9 @@ impl Cover {
 
     /// The files for the background to copy next. There are none if all that has room is copied.
     pub fn next_batch(&mut self) -> io::Result<Vec<CopyJob>> {
+        if self.has_scan_failed {
+            return Ok(Vec::new());
+        }
         let (jobs, _) = self.pending_jobs()?;
         let mut bytes = 0;
         let fits = |job: &CopyJob| {
@@ -280,6 +295,9 @@ impl Cover {
     }
 
     pub fn gaps(&mut self) -> io::Result<Vec<Gap>> {
+        if self.has_scan_failed {
+            return Ok(vec![Gap::empty(GapReason::ScanFailed)]);
+        }
         let (with_room, without_room) = self.pending_jobs()?;
         let root = self.workspace.root().to_owned();
         Ok(gaps::find(&root, self.baseline()?, &with_room, &without_room))

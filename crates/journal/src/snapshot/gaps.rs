@@ -16,6 +16,8 @@ const NAMED_PLACES: usize = 5;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "snake_case")]
 pub enum GapReason {
+    /// The workspace could not be scanned, so nothing in it is covered.
+    ScanFailed,
     /// The store or its disk has no room for a copy.
     NoRoom,
     /// The files are waiting for their copies, and nothing holds them meanwhile.
@@ -39,6 +41,12 @@ pub struct Gap {
     /// The first few names in the root under which they lie. A folder's ends with a `/`.
     pub places: Vec<String>,
     pub has_more_places: bool,
+}
+
+impl Gap {
+    pub(super) fn empty(reason: GapReason) -> Self {
+        Self { reason, files: 0, bytes: 0, places: Vec::new(), has_more_places: false }
+    }
 }
 
 impl GapReason {
@@ -88,8 +96,7 @@ pub fn find(root: &Path, baseline: &Baseline, with_room: &[CopyJob], without_roo
 }
 
 fn add(gaps: &mut BTreeMap<GapReason, Gap>, root: &Path, reason: GapReason, path: &str, bytes: u64) {
-    let empty = Gap { reason, files: 0, bytes: 0, places: Vec::new(), has_more_places: false };
-    let gap = gaps.entry(reason).or_insert(empty);
+    let gap = gaps.entry(reason).or_insert(Gap::empty(reason));
     gap.files += 1;
     if private_top(root, path).is_none() {
         gap.bytes += bytes;

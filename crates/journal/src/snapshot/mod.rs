@@ -72,7 +72,7 @@ pub enum Watching {
     Begun(Watch),
     /// The workspace has gaps that were not accepted, so the command must not start.
     Refused,
-    /// The workspace cannot be scanned. The command may run unwatched.
+    /// The workspace cannot be scanned, and that gap has been judged. The command may run unwatched.
     Failed(io::Error),
 }
 
@@ -113,8 +113,9 @@ impl Snapshots {
     pub fn prepare(&self, workspace_id: usize) -> io::Result<Vec<Gap>> {
         self.trackers.with_overlap(workspace_id, |overlap, own| {
             overlap.catch_up(Purpose::Compare);
-            prepare(overlap, own, "")
-        })?;
+            // A failure shows as a gap.
+            let _ = prepare(overlap, own, "");
+        });
         self.trackers.get(workspace_id).note_gaps_and_copy()
     }
 
@@ -136,11 +137,14 @@ impl Snapshots {
             let scanned_at = Stamp::now();
             let prepared = prepare(overlap, own, command);
             let tracker = &mut overlap.trackers[own];
-            let gaps = match prepared.and_then(|()| tracked.note_gaps(tracker)) {
+            let gaps = match tracked.note_gaps(tracker) {
                 Ok(gaps) => gaps,
                 Err(error) => return Ok(Watching::Failed(error)),
             };
             let Some(mut warnings) = judge_gaps(&gaps) else { return Ok(Watching::Refused) };
+            if let Err(error) = prepared {
+                return Ok(Watching::Failed(error));
+            }
             if let Err(error) = tracker.cover.save() {
                 warnings.push(format!(
                     "If onputer had been killed while it ran, its changes would have been lost to undo: {error}"
@@ -256,11 +260,12 @@ fn prepare(overlap: &mut Overlap<'_>, own: usize, command: &str) -> io::Result<(
     tracker.cover.is_overlapped = is_overlapped;
     tracker.last_used = Some(Instant::now());
     let generation = tracker.cover.store().generation();
-    let prepared = tracker.cover.prepare(patience(BEFORE_A_COMMAND), command);
+    let mut prepared = tracker.cover.prepare(patience(BEFORE_A_COMMAND), command);
     // The store has met damage on the way and mended itself, so some of what was saved is gone.
     if tracker.cover.store().generation() != generation {
-        return tracker.cover.prepare(patience(BEFORE_A_COMMAND), command);
+        prepared = tracker.cover.prepare(patience(BEFORE_A_COMMAND), command);
     }
+    tracker.cover.has_scan_failed = prepared.is_err();
     prepared
 }
 

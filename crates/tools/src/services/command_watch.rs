@@ -16,7 +16,7 @@ use super::{Services, undo_gaps};
 use crate::tool::ToolError;
 
 impl Services {
-    /// Saves the workspace before a command. `None` if snapshots are off, or fail, which stops no command.
+    /// Saves the workspace before a command. `None` if snapshots are off, or fail and the caller may do without.
     pub fn watch(
         &self,
         workspace_id: usize,

@@ -125,6 +125,7 @@ undo-plan-changed = Something changed after your preview, so nothing was done. T
 ## What undo does not cover. A chat is told the English of `gap`.
 
 gap = { $reason ->
+    [scan_failed] undo cannot save anything in this workspace, since scanning it has failed
     [no_room] undo has no room to copy { $files }; more disk space or a higher snapshotMaxBytes would give it some
     [not_copied_yet] undo has not saved { $files } yet, and is copying them
     [cloud_placeholder] undo cannot save { $files }, which a cloud keeps only online

@@ -107,6 +107,7 @@ undo-plan-changed = 미리 본 뒤에 달라진 것이 있어 아무것도 바�
 ## What undo does not cover.
 
 gap = { $reason ->
+    [scan_failed] 이 작업 폴더를 살펴보지 못해 아무 파일도 보관할 수 없습니다
     [no_room] { $files }의 사본을 둘 공간이 없습니다. 디스크 공간을 늘리거나 snapshotMaxBytes를 높이면 보관합니다
     [not_copied_yet] { $files }를 아직 보관하지 못했고, 지금 복사하는 중입니다
     [cloud_placeholder] { $files }는 클라우드에만 있어 보관할 수 없습니다
