@@ -183,7 +183,7 @@ fn try_to_copy(workspace: &Workspace, saver: &Saver<'_>, holds: &Holds<'_>, job:
     let sha256 = match hashed {
         Some(hash) if job.entry.stored_content() == Some(hash) => hash,
         Some(hash) if is_clone => {
-            holds.keep(&absolute, Hold::Clone, hash, stamp.size).ok()?;
+            holds.keep_clone(&absolute, hash, stamp.size).ok()?;
             hash
         }
         Some(_) if !stamp.describes_content_of(&file) => return None,

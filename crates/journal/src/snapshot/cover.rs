@@ -8,12 +8,12 @@ use std::{io, mem};
 
 use onputer_base::hash::ContentHash;
 use onputer_workspace::command_changes::Uncovered;
-use onputer_workspace::store::Store;
+use onputer_workspace::store::{LARGE_FILE_BYTES, Store};
 use onputer_workspace::survey::Folder;
 use onputer_workspace::{Workspace, fold, is_within};
 use parking_lot::Mutex;
 
-use super::baseline::Baseline;
+use super::baseline::{Baseline, ScannedEntry};
 use super::copier::{self, CopyJob, CopyOutcome};
 use super::gaps::{self, Gap, GapReason};
 use super::room::Room;
@@ -196,6 +196,7 @@ impl Cover {
         let differences = scan::scan(&workspace, self.baseline()?, saver, &request)?;
         filled.forget_removed(&differences);
         last_reads::carry_over(self.baseline()?, &differences);
+        retire_clones(self.baseline()?, &differences, &shared.store);
         for (path, difference) in &differences {
             if difference.before.as_ref().is_some_and(|before| before.uncopied().is_some()) {
                 self.spent_holds.push(path.clone());
@@ -326,6 +327,24 @@ impl Cover {
             Some(baseline) => Ok(baseline.contents().collect()),
             None => Ok(Baseline::load(self.store(), self.workspace.key())?.contents().collect()),
         }
+    }
+}
+
+/// Tells the store of the large contents that a scan has found gone.
+fn retire_clones(baseline: &Baseline, differences: &Differences, store: &Store) {
+    let earlier = differences.values().filter_map(|difference| difference.before.as_ref());
+    let mut gone: HashSet<_> = earlier
+        .filter(|before| before.stamp.size > LARGE_FILE_BYTES)
+        .filter_map(ScannedEntry::stored_content)
+        .collect();
+    if gone.is_empty() {
+        return;
+    }
+    for present in differences.keys().filter_map(|path| baseline.get(path)?.stored_content()) {
+        gone.remove(&present);
+    }
+    for hash in gone {
+        store.retire_clone(hash);
     }
 }
 

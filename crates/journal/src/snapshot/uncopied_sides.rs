@@ -40,8 +40,7 @@ pub fn read_held_files(differences: &mut Differences, workspace: &Workspace, hol
             _ => hash_of(&holds.open(&absolute, &before.stamp)?, before, None).ok()?,
         };
         if !is_still_there && before.stored_content() != Some(hash) {
-            // A hold from before a restart is of no known kind, and a link is trusted less.
-            holds.keep(&absolute, uncopied.hold.unwrap_or(Hold::Link), hash, before.stamp.size).ok()?;
+            holds.keep_deleted(&absolute, hash, before.stamp.size).ok()?;
         }
         Some(((*path).clone(), saved(before, hash, uncopied.attributes.clone())))
     });

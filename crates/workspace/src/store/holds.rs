@@ -73,10 +73,23 @@ impl<'a> Holds<'a> {
         File::open(held).ok().filter(|file| stamp.describes_content_of(file))
     }
 
-    /// Makes a held file one of the store's contents, which is durable once `sync` has been called. The hold stays.
-    pub fn keep(&self, absolute: &Path, hold: Hold, hash: ContentHash, bytes: u64) -> io::Result<()> {
-        let origin = if hold == Hold::Clone { Origin::Cloned } else { Origin::Linked };
-        self.whole_files.link_in(&self.path(absolute), origin, hash, bytes)
+    /// Makes a held file that is gone from its workspace one of the store's contents, which is durable once `sync` has
+    /// been called. The hold stays.
+    pub fn keep_deleted(&self, absolute: &Path, hash: ContentHash, bytes: u64) -> io::Result<()> {
+        self.whole_files.link_in(&self.path(absolute), Origin::Linked, hash, bytes)
+    }
+
+    /// As `keep_deleted`, for the clone of a file that is still there.
+    pub fn keep_clone(&self, absolute: &Path, hash: ContentHash, bytes: u64) -> io::Result<()> {
+        self.whole_files.link_in(&self.path(absolute), Origin::Cloned, hash, bytes)
+    }
+
+    /// Whether a hold on this file would be a clone.
+    pub fn can_clone(&self, file: &File) -> bool {
+        let trial = self.folder.join("trial");
+        let cloned = platform::create_private_folder(&self.folder).and_then(|()| platform::clone_file(file, &trial));
+        let _ = fs::remove_file(trial);
+        cloned.is_ok()
     }
 
     pub fn sync(&self) -> io::Result<()> {

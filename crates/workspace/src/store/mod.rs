@@ -167,6 +167,12 @@ impl Store {
         self.whole_files.linked_files()
     }
 
+    /// A content is gone from its workspace, so a clone of it now takes room of its own, and counts as a deleted file.
+    pub fn retire_clone(&self, hash: ContentHash) {
+        // A clone that stays where it is serves an undo just as well.
+        let _ = self.whole_files.retire_clone(hash);
+    }
+
     /// A number that changes whenever the store may have lost something that it had. That includes any change to its
     /// file from outside, which this looks for.
     pub fn generation(&self) -> u64 {
@@ -266,7 +272,7 @@ impl Store {
 
     pub fn is_half_full(&self) -> bool {
         let database_bytes = self.path.metadata().map_or(0, |metadata| metadata.len());
-        database_bytes + self.whole_files.copied_bytes() >= self.max_bytes() / 2
+        database_bytes + self.whole_files.copied_bytes() + self.deleted_files().1 >= self.max_bytes() / 2
     }
 
     /// Nothing is collected while this guard lives. Keep it from finding or saving a content until a record names that

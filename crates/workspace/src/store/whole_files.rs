@@ -24,8 +24,8 @@ pub enum Origin {
     /// It shares its blocks with the workspace's file, and so took no room.
     #[strum(serialize = "clones")]
     Cloned,
-    /// It is the very file that was deleted, kept by a hard link. It can still change, through another link or in
-    /// a program that has it open.
+    /// It is the very file that was deleted, kept by a hard link, or a clone that has outlived its original. The former
+    /// can still change, through another link or in a program that has it open.
     #[strum(serialize = "deleted")]
     Linked,
 }
@@ -114,6 +114,12 @@ impl WholeFiles {
             }
             Ok(())
         })
+    }
+
+    /// Moves a clone among the deleted files, if there is one with that hash.
+    pub fn retire_clone(&self, hash: ContentHash) -> io::Result<()> {
+        let clone = self.path(Origin::Cloned, hash);
+        if clone.exists() { self.add(Origin::Linked, hash, |path| fs::rename(&clone, path)) } else { Ok(()) }
     }
 
     /// A file that is there already is replaced, since it may be damaged.

@@ -49,10 +49,8 @@ pub(super) fn save(workspace: &Workspace, plan: &Plan) -> Result<(), FileError> 
         let absolute = workspace.absolute(path);
         let (file, _) = workspace.open_file(path, u64::MAX)?;
         let folder = workspace.open_folder(split(path.as_str()).0).map_err(&failed)?;
-        if can_be_linked(workspace, store, path)
-            && let Some(hold) = holds.take(&folder, path.name(), &file, &absolute)
-        {
-            let kept = holds.keep(&absolute, hold, *hash, *bytes);
+        if can_be_linked(workspace, store, path) && holds.take(&folder, path.name(), &file, &absolute).is_some() {
+            let kept = holds.keep_deleted(&absolute, *hash, *bytes);
             holds.release(&absolute);
             kept.map_err(&failed)?;
         } else if !saver.has_room(*bytes) {
