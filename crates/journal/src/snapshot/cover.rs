@@ -129,6 +129,17 @@ impl Cover {
         Ok(())
     }
 
+    /// A clone needs no room, so where clones can be made the lack of room is no gap.
+    pub fn clone_if_room_is_short(&mut self) -> io::Result<()> {
+        let (_, without_room) = self.pending_jobs()?;
+        let Some(job) = without_room.iter().find(|job| job.hold().is_none()) else { return Ok(()) };
+        let Ok(open) = copier::open(&self.workspace, &job.path) else { return Ok(()) };
+        if self.store().holds(self.workspace.key()).can_clone(&open.file) {
+            self.take_holds(HOLDING_TIME)?;
+        }
+        Ok(())
+    }
+
     /// Covers all that a command could destroy, as far as that can be done in time. `save` makes it durable.
     pub fn prepare(&mut self, patience: Patience, command: &str) -> io::Result<()> {
         let deadline = Instant::now() + patience.for_copies;

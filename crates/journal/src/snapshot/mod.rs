@@ -101,7 +101,9 @@ impl Snapshots {
             if overlap.trackers[own].is_watching() {
                 return Ok(());
             }
-            overlap.trackers[own].cover.survey(patience(FOR_A_SURVEY))
+            let cover = &mut overlap.trackers[own].cover;
+            cover.survey(patience(FOR_A_SURVEY))?;
+            cover.clone_if_room_is_short()
         })?;
         let mut gaps = self.trackers.get(workspace_id).note_gaps_and_copy()?;
         // So little is copied before a command starts, if the background has not done it by then.
