@@ -8,6 +8,7 @@ use jiff::{Span, SpanRelativeTo, Timestamp};
 use onputer_base::id::OperationId;
 use onputer_base::text::{first_chars, printable};
 use onputer_journal::history::inspect::TaskOverview;
+use onputer_journal::undo::ConflictKind;
 use onputer_tools::config::{Config, ConfigFile};
 use onputer_tools::{
     Action, ListChanges, NetChange, OnConflict, PathText, Performed, Since, UndoChanges, UndoConflicts, Undone, count,
@@ -246,12 +247,24 @@ fn explain_conflicts(failure: Failure, may_leave_commands: bool) -> Failure {
     let Some(error) = failure.downcast_ref() else { return failure };
     let Some(UndoConflicts { conflicts, total }) = UndoConflicts::of(error) else { return failure };
     let causes: Vec<_> = conflicts.iter().map(ToString::to_string).collect();
-    let is_about_git = conflicts.iter().any(|conflict| conflict.cause.is_about_git());
-    let last_resort = if is_about_git { "use Git itself" } else { "pass --on-conflict copy" };
+    let advice = match ConflictKind::of(&conflicts) {
+        ConflictKind::Files => {
+            "undo the later calls first, name the other files with --path, or pass --on-conflict copy"
+        }
+        ConflictKind::BusyGit => "wait and try again, or, if no Git is running, delete that file first",
+        ConflictKind::Git | ConflictKind::FilesAndGit => {
+            "undo the later calls first, name files with --path to restore them alone, or use Git itself"
+        }
+    };
+    let has_uncertain_changes = conflicts.iter().any(|conflict| conflict.has_uncertain_changes);
+    let uncertain = if has_uncertain_changes {
+        "; or, if the uncertain changes there are not yours, pass --include-uncertain"
+    } else {
+        ""
+    };
     let commands = if may_leave_commands { "; or, if a command made them, pass --include-commands" } else { "" };
     format!(
-        "later changes conflict with the undo in {}, so nothing was written ({}); undo the later calls first, name the \
-         other files with --path, or {last_resort}{commands} [{}]",
+        "later changes conflict with the undo in {}, so nothing was written ({}); {advice}{uncertain}{commands} [{}]",
         count(total, "file"),
         causes.join("; "),
         error.code

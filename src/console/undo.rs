@@ -10,7 +10,7 @@ use http::StatusCode;
 use onputer_base::error_code::ErrorCode;
 use onputer_base::locale::Phrase;
 use onputer_base::text::first_chars;
-use onputer_journal::undo::Conflict;
+use onputer_journal::undo::{Conflict, ConflictKind};
 use onputer_tools::{NoChangeReason, Prepared, ToolError, UndoConflicts, Undone, rehearse};
 use onputer_workspace::change::{Node, Side};
 use onputer_workspace::{Change, Workspace, list_changes};
@@ -61,7 +61,7 @@ struct UndoPage<'a> {
 enum UndoPreview {
     Changes(Changes),
     Nothing { reason: Phrase, can_be_redone: bool },
-    Conflicts { shown: Vec<ShownConflict>, total: usize },
+    Conflicts { shown: Vec<ShownConflict>, total: usize, kind: ConflictKind },
     Obstacle(Phrase),
 }
 
@@ -138,6 +138,13 @@ fn render(frame: &Frame, target: &Target, query: &PreviewQuery) -> Shown {
             outcome.unwrap_or_else(|error| UndoPreview::of_refusal(frame, &services.workspaces[id], error))
         }
     };
+    if let UndoPreview::Conflicts { shown, .. } = &preview {
+        let in_the_way = shown.iter().filter(|shown| shown.conflict.has_uncertain_changes);
+        uncertain.extend(in_the_way.map(|shown| shown.conflict.path.clone()));
+        if !uncertain.is_empty() {
+            cautions.push(Phrase::new("conflict-uncertain"));
+        }
+    }
     Ok(frame.render(StatusCode::OK, &UndoPage { frame, target, resolved: &resolved, cautions, uncertain, preview }))
 }
 
@@ -191,8 +198,9 @@ impl UndoPreview {
     fn of_refusal(frame: &Frame, workspace: &Workspace, error: ToolError) -> Self {
         match UndoConflicts::of(&error) {
             Some(UndoConflicts { conflicts, total }) => {
+                let kind = ConflictKind::of(&conflicts);
                 let shown = conflicts.into_iter().map(|conflict| ShownConflict::new(frame, workspace, conflict));
-                Self::Conflicts { shown: shown.collect(), total }
+                Self::Conflicts { shown: shown.collect(), total, kind }
             }
             None => {
                 let services = frame.services();
@@ -222,6 +230,9 @@ impl ShownConflict {
     }
 
     fn cause(&self) -> Phrase {
+        if let Some(lock_file) = &self.conflict.lock_file {
+            return Phrase::new("conflict-lock-file").with("path", lock_file);
+        }
         if self.conflict.lines.is_empty() {
             return Phrase::new("conflict-cause").with("cause", self.conflict.cause);
         }
@@ -243,6 +254,7 @@ impl UndoPage<'_> {
             (UndoPreview::Changes(_), false) => "undo-question",
             (UndoPreview::Changes(_), true) => "redo-question",
             (UndoPreview::Nothing { .. }, _) => "undo-nothing",
+            (UndoPreview::Conflicts { kind: ConflictKind::Git | ConflictKind::BusyGit, .. }, _) => "undo-git-conflicts",
             (UndoPreview::Conflicts { .. }, _) => "undo-conflicts",
             (UndoPreview::Obstacle { .. }, _) => "undo-impossible",
         })

@@ -22,6 +22,9 @@ pub struct CommandChanges {
     /// Another command ran in the workspace at the same time.
     #[serde(skip_serializing_if = "is_false")]
     pub overlapped: bool,
+    /// The data of a repository around the workspace changed, which no undo reaches.
+    #[serde(skip_serializing_if = "is_false")]
+    pub outside_git_changed: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
 }

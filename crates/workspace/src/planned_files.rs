@@ -112,6 +112,18 @@ impl<'a> PlannedFiles<'a> {
         }
     }
 
+    /// Plans a file with these bytes, whatever is at its path, and gives that change.
+    pub fn write(&mut self, path: WorkspacePath, bytes: Vec<u8>, mode: Option<u32>) -> Result<Change, FileError> {
+        let node = Node::file(&bytes, mode);
+        if let Some(hash) = node.content() {
+            self.plan.contents.keep(hash, bytes);
+        }
+        let present = self.get(&path)?;
+        let change = Change::at(path, present, Some(node));
+        self.apply(&change);
+        Ok(change)
+    }
+
     /// The paths that the plan changes, parents first, each with what is there now and what is to be.
     pub fn differences(&self) -> impl Iterator<Item = (&WorkspacePath, Option<&Node>, Option<&Node>)> {
         let all = self.slots.iter().map(|(path, slot)| (path, slot.on_disk.as_ref(), slot.planned.as_ref()));

@@ -3,7 +3,8 @@
 use onputer_testkit::*;
 
 use super::changed_files::changed;
-use super::changed_files::unix::run;
+use super::changed_files::unix::{begin, finish, run};
+use crate::console::Browser;
 
 /// Four commits, another branch, a tag, a stash, something staged and something ignored.
 const HISTORY: &str = "git init -q; printf '.env\n*.db\n' > .gitignore; echo A=1 > .env; echo rows > app.db; \
@@ -96,7 +97,10 @@ fn nothing_is_written_once_git_has_moved_on() {
         ("git reset -q --hard HEAD~3", "echo mine > c; git add c", "moved on"),
         ("git commit -qm five", "git push -q origin main", "pushed"),
         ("git commit -qm five; git push -q origin main", "true", "pushed"),
-        ("git stash pop -q", "touch .git/index.lock", ".lock"),
+        ("git commit -qm five", "git push -q origin main; rm -r .git/logs/refs/remotes; git pack-refs --all", "pushed"),
+        ("git branch -qD other", "git branch other; git pack-refs --all", "moved on"),
+        ("git branch new", "git branch -f new HEAD~1; git pack-refs --all", "moved on"),
+        ("git stash pop -q", "touch .git/index.lock", ".git/index.lock is there"),
         ("git stash drop -q", "git prune", "pruned"),
     ] {
         let server = repository();
@@ -164,23 +168,201 @@ fn a_repository_that_a_task_made_goes_whole_and_comes_back_whole() {
         server.text("run_command", with(shell(command, ""), json!({"task_id": task_id})));
     }
     let made = state(&server.files);
-    let browser = crate::console::Browser::sign_in(&server);
+    let browser = Browser::sign_in(&server);
     browser.undo_task(text(&task_id));
     assert_eq!(server.files.root.read_dir().unwrap().count(), 0);
     browser.confirm(&format!("/undo?task={}&redo=true", text(&task_id)));
     assert_eq!(state(&server.files), made);
 }
 
-#[test]
-fn a_change_to_a_repository_around_the_workspace_is_not_half_undone_unasked() {
-    require!(has_program("git"), "Git");
+/// The root is the folder `app` of a repository, which has a stash and another branch.
+fn part_of_a_repository() -> Server {
     let files = Sandbox::empty();
     files.configure_git();
     files.sh("git init -q; mkdir app; echo 1 > app/a; git add app; git commit -qm 1; echo work > app/a; git stash -q");
+    files.sh("git branch old/one; git pack-refs --all");
     files.configure(json!({"roots": [files.root.join("app")]}));
-    let server = Server::on(&files);
+    Server::on(&files)
+}
+
+#[test]
+fn a_change_to_a_repository_around_the_workspace_is_not_half_undone_unasked() {
+    require!(has_program("git"), "Git");
+    let server = part_of_a_repository();
     let ran = server.text("run_command", shell("git stash pop -q", ""));
     assert_has(&warnings(&ran), &[".git/ (outside_workspace)"]);
     assert_has(&server.refuses("undo_changes", target(&ran), "dry_run_needed"), &["outside the workspace"]);
-    assert_eq!(files.text("app/a"), "work\n");
+    server.refuses("undo_changes", with(target(&ran), json!({"paths": ["a"]})), "dry_run_needed");
+    assert_eq!(server.files.text("app/a"), "work\n");
+}
+
+#[test]
+fn a_repository_around_the_workspace_is_warned_of_only_if_it_loses_a_ref() {
+    require!(has_program("git"), "Git");
+    let server = part_of_a_repository();
+    let committed = server.text("run_command", shell("git checkout -qb new; echo 2 > a; git commit -qam 2", ""));
+    assert_eq!((warnings(&committed).as_str(), committed.contains("LOST")), ("", false));
+    server.refuses("undo_changes", target(&committed), "dry_run_needed");
+    let deleted = server.text("run_command", shell("git branch -qD old/one", ""));
+    assert_has(&warnings(&deleted), &["not saved for undo: .git/ (outside_workspace)"]);
+}
+
+#[test]
+fn packing_the_refs_does_not_stand_in_the_way() {
+    require!(has_program("git"), "Git");
+    for (first, command) in [
+        ("true", "git reset -q --hard HEAD~3"),
+        ("true", "git checkout -qb topic/new; git commit -qm five; git tag -am two v2"),
+        ("true", "git stash pop -q"),
+        ("git gc -q", "git commit -qm five"),
+        ("git gc -q", "git stash -q"),
+        ("git gc -q", "git branch -qD other; git commit -qm five"),
+    ] {
+        let server = repository();
+        server.files.sh(first);
+        let before = state(&server.files);
+        let ran = run(&server, command);
+        let after = state(&server.files);
+        server.files.sh("git gc -q");
+        let undone = server.chat_undo(&ran);
+        assert_eq!(state(&server.files), before, "{command}");
+        server.files.sh("git pack-refs --all");
+        server.chat_undo(&undone);
+        assert_eq!(state(&server.files), after, "{command}, redone");
+    }
+}
+
+#[test]
+fn commits_are_undone_together_whenever_their_branch_was_packed() {
+    require!(has_program("git"), "Git");
+    let server = repository();
+    let before = state(&server.files);
+    let mut commits = Vec::new();
+    for meanwhile in ["git pack-refs --all", "true", "git pack-refs --all"] {
+        server.files.sh(meanwhile);
+        commits.push(run(&server, "git commit -q --allow-empty -m more"));
+    }
+    server.files.sh("git pack-refs --all");
+    server.text("undo_changes", json!({"since": commits[0]["operation_id"]}));
+    assert_eq!(state(&server.files), before);
+}
+
+#[test]
+fn a_refusal_names_the_commit_that_the_branch_had() {
+    require!(has_program("git"), "Git");
+    for first in ["true", "git pack-refs --all"] {
+        let server = repository();
+        server.files.sh(first);
+        let earlier = format!("main = {}", server.files.git(&["rev-parse", "HEAD"]).trim());
+        let ran = run(&server, "git reset -q --hard HEAD~3");
+        server.files.sh("git tag mine");
+        assert_has(&server.refuses("undo_changes", target(&ran), "undo_conflict"), &[&earlier, "files in `paths`"]);
+        let page = Browser::sign_in(&server).page(&format!("/undo?task={}", text(&ran["task_id"])));
+        assert_has(&page, &[&earlier, "Git cannot be put back", "take back the files alone"]);
+        assert!(!page.contains("earlier versions") && !page.contains("same places"), "{page}");
+    }
+}
+
+#[test]
+fn a_stale_lock_is_named_with_what_to_do_about_it() {
+    require!(has_program("git"), "Git");
+    let server = repository();
+    let ran = run(&server, "git commit -qm five");
+    server.files.write(".git/index.lock", "");
+    assert_has(&server.refuses("undo_changes", target(&ran), "undo_conflict"), &["wait and repeat"]);
+    let page = Browser::sign_in(&server).page(&format!("/undo?task={}", text(&ran["task_id"])));
+    assert_has(&page, &[".git/index.lock", "delete that file"]);
+}
+
+#[test]
+fn popped_work_is_not_taken_without_its_stash_unasked() {
+    require!(has_program("git"), "Git");
+    let server = repository();
+    let ran = run(&server, "git stash pop -q");
+    server.files.sh("git tag mine");
+    let files_alone = with(target(&ran), json!({"paths": ["file1"]}));
+    assert_has(&server.refuses("undo_changes", files_alone, "dry_run_needed"), &["neither place", "file1"]);
+    let preview = format!("/undo?task={}&skip_conflicts=true", text(&ran["task_id"]));
+    assert_has(&Browser::sign_in(&server).page(&preview), &["neither place"]);
+    assert_eq!(server.files.text("file1"), "stashed\n");
+}
+
+/// Runs a command beside which the owner then uses Git, which makes that change uncertain.
+fn beside_uncertain_git(server: &Server, command: &str, by_hand: &str) -> Value {
+    let started = begin(server, "long", command, "true");
+    let_the_command_rest();
+    server.files.sh(by_hand);
+    let_the_command_rest();
+    finish(server, "long", &started);
+    started
+}
+
+#[test]
+fn applied_work_is_not_taken_unasked_if_the_drop_of_its_stash_is_uncertain() {
+    require!(has_program("git"), "Git");
+    let server = repository();
+    let ran = beside_uncertain_git(&server, "git show stash:file1 > file1", "git stash drop -q");
+    assert_has(&server.refuses("undo_changes", target(&ran), "dry_run_needed"), &["neither place"]);
+}
+
+#[test]
+fn a_refusal_names_the_uncertain_changes_that_are_in_the_way() {
+    require!(has_program("git"), "Git");
+    let server = repository();
+    let before = state(&server.files);
+    let added = run(&server, "echo > n; git add n");
+    beside_uncertain_git(&server, "true", "git commit -qm x");
+    let since = json!({"since": added["operation_id"]});
+    let refusal = server.refuses("undo_changes", since.clone(), "undo_conflict");
+    assert_has(&refusal, &["uncertain changes to .git", "`include_uncertain`"]);
+    let page = Browser::sign_in(&server).page(&format!("/undo?stretch={}", text(&added["operation_id"])));
+    assert_has(&page, &["name=\"also\" value=\".git\""]);
+    server.text("undo_changes", with(since, json!({"include_uncertain": true})));
+    assert_eq!(state(&server.files), before);
+}
+
+#[test]
+fn a_new_repository_stays_if_its_reflog_has_a_commit_of_the_owners() {
+    require!(has_program("git"), "Git");
+    let server = Server::start();
+    server.files.configure_git();
+    let ran = run(&server, "git init -q; echo > a; git add a; git commit -qm 1");
+    server.files.sh("echo > b; git add b; git commit -qm mine; git reset -q --hard HEAD~1");
+    assert_has(&server.refuses("undo_changes", target(&ran), "undo_conflict"), &["moved on"]);
+    server.files.git(&["show", "HEAD@{1}:b"]);
+}
+
+#[test]
+fn a_new_repository_goes_if_it_was_only_tidied_since() {
+    require!(has_program("git"), "Git");
+    let server = Server::start();
+    server.files.configure_git();
+    let ran = run(&server, "git init -q; echo > a; git add a; git commit -qm 1");
+    server.files.sh("git reset -q --hard; git pack-refs --all");
+    server.chat_undo(&ran);
+    assert_eq!(server.files.root.read_dir().unwrap().count(), 0);
+}
+
+#[test]
+fn a_commit_that_was_pushed_from_a_linked_worktree_stays() {
+    require!(has_program("git"), "Git");
+    let server = repository();
+    server
+        .files
+        .sh("git init -q --bare ../remote; git remote add origin \"$PWD/../remote\"; git worktree add -q wt -b w");
+    let ran = run(&server, "cd wt; echo w > a; git commit -qam w; git push -q origin w");
+    assert_has(&server.refuses("undo_changes", target(&ran), "undo_conflict"), &["pushed"]);
+}
+
+#[test]
+fn a_submodule_goes_whole_and_comes_back_whole() {
+    require!(has_program("git"), "Git");
+    let server = repository();
+    server.files.sh("git clone -q . ../library");
+    let before = state(&server.files);
+    let ran = run(&server, "git -c protocol.file.allow=always submodule -q add \"$PWD/../library\" sub");
+    let undone = server.chat_undo(&ran);
+    assert_eq!((state(&server.files), server.files.exists(".git/modules")), (before, false));
+    server.chat_undo(&undone);
+    server.files.git(&["-C", "sub", "fsck", "--no-dangling"]);
 }

@@ -32,6 +32,15 @@ fn type_in(server: &Server, process: &Value, input: &str, more: Value) -> Value 
     )
 }
 
+#[cfg(unix)]
+#[test]
+fn the_undo_of_typed_input_points_to_its_command() {
+    let server = Server::start();
+    let started = start(&server, "echo ready; read line; touch $line; echo done", "", "ready");
+    let typed = ask(&server, &started, "a\n", "done");
+    assert_has(&warnings(&server.chat_undo(&typed)), &[text(&started["operation_id"])]);
+}
+
 /// Types, and waits for a text.
 #[track_caller]
 fn ask(server: &Server, process: &Value, input: &str, wait_for: &str) -> Value {

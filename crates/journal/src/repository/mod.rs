@@ -4,6 +4,8 @@
 //! digest of each repository's state: an undo may lead only to a state that is on record.
 
 mod index_entries;
+pub mod packed_refs;
+pub mod reflog;
 
 use std::collections::BTreeMap;
 
@@ -11,8 +13,11 @@ use onputer_base::hash::{ContentHash, Hasher};
 use onputer_workspace::split;
 use onputer_workspace::store::Contents;
 
+use self::packed_refs::{PackedRefs, loose_ref};
+
 const GIT_FOLDER: &str = ".git";
-const STATE_FILES: [&str; 6] = ["HEAD", "packed-refs", "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "BISECT_LOG"];
+pub const PACKED_REFS: &str = "packed-refs";
+const STATE_FILES: [&str; 6] = ["HEAD", PACKED_REFS, "MERGE_HEAD", "CHERRY_PICK_HEAD", "REVERT_HEAD", "BISECT_LOG"];
 const STATE_FOLDERS: [&str; 4] = ["reftable", "rebase-merge", "rebase-apply", "sequencer"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,16 +59,41 @@ impl<'a> GitPath<'a> {
         None
     }
 
-    /// Submodules and linked worktrees have folders of the same layout inside this one, so the names are looked for at
-    /// any depth. The first that is known decides, since a branch can have any name.
     pub fn kind(self) -> GitFile {
+        self.locate().0
+    }
+
+    /// The end of the path, from the folder of the submodule or linked worktree that it belongs to, if there is one.
+    pub fn own_part(self) -> &'a str {
+        &self.inner[self.locate().1..]
+    }
+
+    /// The whole path of another file of the same repository, submodule or linked worktree.
+    pub fn beside(self, own_part: &str) -> String {
+        format!("{}/{}{own_part}", self.git_folder, &self.inner[..self.locate().1])
+    }
+
+    /// The name of the branch, tag or stash whose loose file this is.
+    pub fn ref_name(self) -> Option<&'a str> {
+        Some(self.own_part()).filter(|name| self.kind() == GitFile::State && name.starts_with("refs/"))
+    }
+
+    /// Whether it is the log of HEAD or of a ref that is no remote's.
+    pub fn is_own_reflog(self) -> bool {
+        matches!(self.kind(), GitFile::State | GitFile::Incidental) && self.own_part().starts_with("logs/")
+    }
+
+    /// The file's kind, and where its own part begins. Submodules and linked worktrees have folders of the same layout
+    /// inside this one, so the names are looked for at any depth. The first that is known decides, since a branch can
+    /// have any name.
+    fn locate(self) -> (GitFile, usize) {
         // A worktree or a submodule has a file of this name, which says where its folder is.
         if self.inner.is_empty() {
-            return GitFile::Setting;
+            return (GitFile::Setting, 0);
         }
         let name = split(self.inner).1;
         if name.ends_with(".lock") {
-            return GitFile::Transient;
+            return (GitFile::Transient, 0);
         }
         let names: Vec<_> = self.inner.split('/').collect();
         for start in 0..names.len() {
@@ -71,7 +101,7 @@ impl<'a> GitPath<'a> {
             if start > 0 && matches!(names[start - 1], "modules" | "worktrees") {
                 continue;
             }
-            return match names[start..] {
+            let kind = match names[start..] {
                 ["objects", .., last] if last.starts_with("tmp_") || last.starts_with(".tmp-") => GitFile::Transient,
                 ["objects" | "lfs", ..] => GitFile::Object,
                 [only] if only.starts_with("sharedindex.") => GitFile::Object,
@@ -85,9 +115,14 @@ impl<'a> GitPath<'a> {
                 ["config" | "config.worktree"] | ["hooks" | "info", ..] => GitFile::Setting,
                 _ => continue,
             };
+            return (kind, names[..start].iter().map(|name| name.len() + 1).sum());
         }
-        GitFile::Incidental
+        (GitFile::Incidental, 0)
     }
+}
+
+pub fn is_remote_ref(name: &str) -> bool {
+    GitPath { git_folder: GIT_FOLDER, inner: name }.kind() == GitFile::Remote
 }
 
 impl GitFile {
@@ -102,7 +137,7 @@ impl GitFile {
 
 /// The files that make up a repository's state, each by its path in the `.git` folder.
 #[derive(Clone, Default)]
-pub struct StateFiles(pub BTreeMap<String, ContentHash>);
+pub struct StateFiles(BTreeMap<String, ContentHash>);
 
 impl StateFiles {
     /// Takes any path, and notes it if it is a part of the state. `None` says that no file is there.
@@ -113,16 +148,40 @@ impl StateFiles {
         };
     }
 
-    /// It is the same for the same state in any folder.
+    /// It is the same for the same state in any folder, and however the refs are packed.
     pub fn digest(&self, contents: &Contents) -> ContentHash {
         let mut hasher = Hasher::default();
-        for (inner, content) in &self.0 {
-            let is_index = GitPath { git_folder: GIT_FOLDER, inner }.kind() == GitFile::Index;
+        for (inner, content) in self.resolved(contents) {
             hasher.update(inner.as_bytes());
             hasher.update(&[0]);
-            hasher.update(if is_index { staged_digest(*content, contents) } else { *content }.as_bytes());
+            hasher.update(content.as_bytes());
         }
         hasher.finish()
+    }
+
+    pub fn is_empty(&self, contents: &Contents) -> bool {
+        self.resolved(contents).is_empty()
+    }
+
+    /// The files as they would be if every ref were loose, with each index standing for what it has staged.
+    fn resolved(&self, contents: &Contents) -> BTreeMap<String, ContentHash> {
+        let mut resolved = BTreeMap::new();
+        for (inner, &content) in &self.0 {
+            let git = GitPath { git_folder: GIT_FOLDER, inner };
+            if git.own_part() == PACKED_REFS
+                && let Some(packed) = contents.read(content).ok().and_then(|bytes| PackedRefs::parse(&bytes))
+            {
+                let folder = &inner[..inner.len() - PACKED_REFS.len()];
+                for (name, id) in packed.ids().filter(|(name, _)| !is_remote_ref(name)) {
+                    resolved.entry(format!("{folder}{name}")).or_insert_with(|| ContentHash::of(loose_ref(id)));
+                }
+            } else if git.kind() == GitFile::Index {
+                resolved.insert(inner.clone(), staged_digest(content, contents));
+            } else {
+                resolved.insert(inner.clone(), content);
+            }
+        }
+        resolved
     }
 }
 

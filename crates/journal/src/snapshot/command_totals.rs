@@ -34,6 +34,7 @@ pub struct CommandTotals {
     damaged: BTreeMap<Damage, Vec<String>>,
     warnings: Vec<String>,
     pub has_overlapped: bool,
+    pub has_outside_git_changed: bool,
 }
 
 /// What a path held when the command began, and what it holds now.
@@ -181,6 +182,7 @@ impl CommandTotals {
             not_saved_omitted,
             deleted_rebuilt_folders,
             overlapped: self.has_overlapped,
+            outside_git_changed: self.has_outside_git_changed,
             warnings: warnings.map(|warning| first_chars(&warning, WARNING_CHARS).to_owned()).collect(),
         }
     }

@@ -1,8 +1,8 @@
 //! Which of the changes in `.git` folders are recorded, and the states that they lead from and to.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::path::{Path, PathBuf};
+use std::{fs, mem};
 
 use onputer_base::hash::ContentHash;
 use onputer_workspace::change::{Change, Node};
@@ -81,36 +81,60 @@ fn state_files(baseline: &Baseline, git_folder: &str) -> StateFiles {
     files
 }
 
-/// The logs of HEAD and of the stash, if the root is a part of a repository whose data lies outside it. No undo reaches
-/// that data, but the logs show that a command has changed it.
+/// The reflogs, if the root is a part of a repository whose data lies outside it. No undo reaches that data, but the logs
+/// show that it has changed.
 pub struct OutsideLogs {
-    logs: Vec<(PathBuf, Option<Stamp>)>,
+    head: PathBuf,
+    /// The folder of the logs of the branches and the stash.
+    refs: PathBuf,
+    head_stamp: Option<Stamp>,
+    stash_bytes: u64,
+    branches: BTreeSet<PathBuf>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OutsideChange {
+    /// HEAD has moved or the stash has grown, which puts nothing at stake.
+    Harmless,
+    /// A branch or an entry of the stash is gone.
+    DroppedRef,
 }
 
 impl OutsideLogs {
-    pub fn of(root: &Path) -> Self {
-        let mut logs = Vec::new();
-        if let Some(git_folder) = outside_git_folder(root) {
-            // A linked worktree's folder lies in `worktrees`, and shares the stash.
-            let shared =
-                if git_folder.join("commondir").exists() { git_folder.join("../..") } else { git_folder.clone() };
-            for log in [git_folder.join("logs/HEAD"), shared.join("logs/refs/stash")] {
-                let stamp = Stamp::at(&log).ok();
-                logs.push((log, stamp));
-            }
-        }
-        Self { logs }
+    pub fn of(root: &Path) -> Option<Self> {
+        let git_folder = outside_git_folder(root)?;
+        // A linked worktree's folder lies in `worktrees`, and shares the refs.
+        let shared = if git_folder.join("commondir").exists() { git_folder.join("../..") } else { git_folder.clone() };
+        Some(Self::read(git_folder.join("logs/HEAD"), shared.join("logs/refs")))
     }
 
-    /// Says once for each change that there has been one.
-    pub fn have_changed(&mut self) -> bool {
-        let mut have_changed = false;
-        for (log, stamp) in &mut self.logs {
-            let now = Stamp::at(log).ok();
-            have_changed |= now != *stamp;
-            *stamp = now;
+    fn read(head: PathBuf, refs: PathBuf) -> Self {
+        let mut branches = BTreeSet::new();
+        let mut folders = vec![refs.join("heads")];
+        while let Some(folder) = folders.pop() {
+            for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+                if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+                    folders.push(entry.path());
+                } else if entry.path().extension().is_none_or(|extension| extension != "lock") {
+                    branches.insert(entry.path());
+                }
+            }
         }
-        have_changed
+        let stash_bytes = refs.join("stash").metadata().map_or(0, |log| log.len());
+        Self { head_stamp: Stamp::at(&head).ok(), stash_bytes, branches, head, refs }
+    }
+
+    /// Tells of each change once.
+    pub fn take_change(&mut self) -> Option<OutsideChange> {
+        let now = Self::read(self.head.clone(), self.refs.clone());
+        let earlier = mem::replace(self, now);
+        if self.stash_bytes < earlier.stash_bytes || !earlier.branches.is_subset(&self.branches) {
+            Some(OutsideChange::DroppedRef)
+        } else if self.stash_bytes > earlier.stash_bytes || self.head_stamp != earlier.head_stamp {
+            Some(OutsideChange::Harmless)
+        } else {
+            None
+        }
     }
 }
 

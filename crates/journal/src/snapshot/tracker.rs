@@ -18,7 +18,7 @@ use super::change_times::{ChangeTimes, When};
 use super::changes::{self, Observed, UnsavedChange};
 use super::command_totals::CommandTotals;
 use super::cover::Cover;
-use super::git_changes::{self, OutsideLogs};
+use super::git_changes::{self, OutsideChange, OutsideLogs};
 use super::interruption::{self, Interruption};
 use super::pulse::Pulse;
 use super::scan::{Differences, Purpose};
@@ -126,7 +126,7 @@ impl Tracker {
         self.scanned_order = Some(operation.record_watch()?);
         self.scanned_at = scanned_at;
         self.pulse.note_scan(scanned_at);
-        self.outside_logs = Some(OutsideLogs::of(self.workspace().root()));
+        self.outside_logs = OutsideLogs::of(self.workspace().root());
         let began = Stamp::now();
         let mut totals = CommandTotals::default();
         warnings.into_iter().for_each(|warning| totals.warn(warning));
@@ -243,8 +243,12 @@ impl Tracker {
         let workspace = self.workspace().clone();
         let baseline = self.cover.baseline()?;
         let repository_states = git_changes::sift(&mut observed, baseline, &contents);
-        if self.outside_logs.as_mut().is_some_and(OutsideLogs::have_changed) {
-            let unsaved = UnsavedChange { reason: Uncovered::OutsideWorkspace, is_folder: true, is_loss: true };
+        let outside_change = self.outside_logs.as_mut().and_then(OutsideLogs::take_change);
+        for watched in &mut self.watched {
+            watched.totals.has_outside_git_changed |= outside_change.is_some();
+        }
+        if outside_change == Some(OutsideChange::DroppedRef) {
+            let unsaved = UnsavedChange { reason: Uncovered::OutsideWorkspace, is_folder: true, is_loss: false };
             observed.not_saved.insert(".git".to_owned(), unsaved);
         }
         let root = Folder::open(&workspace, "").and_then(|root| root.stamp()).ok();

@@ -6,6 +6,7 @@ mod error;
 mod file_moves;
 mod folder_chains;
 mod folders;
+mod git_refs;
 mod interleaved_chains;
 mod merge;
 mod mixed_changes;
@@ -20,8 +21,11 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use onputer_base::hash::ContentHash;
 use onputer_workspace::change::{ChangeId, Node, Reversal};
 use onputer_workspace::store::Contents;
-use onputer_workspace::{Change, FileError, Plan, PlannedFiles, Workspace, WorkspacePath, databases, private_top};
+use onputer_workspace::{
+    Change, FileError, Plan, PlannedFiles, Workspace, WorkspacePath, databases, is_within, private_top,
+};
 
+use self::git_refs::RefChanges;
 use self::planner::UndoPlanner;
 use self::repositories::{RepositoryCheck, changed_repositories};
 use self::set_aside::SetAside;
@@ -30,8 +34,8 @@ use crate::repository::GitPath;
 use crate::timeline::RecordedChange;
 
 pub use earlier_copies::{EarlierCopy, beside as earlier_copies};
-pub use error::{Cause, Conflict, MAX_NAMED_CONFLICTS, UndoError};
-pub use repositories::NamedObjects;
+pub use error::{Cause, Conflict, ConflictKind, MAX_NAMED_CONFLICTS, UndoError};
+pub use repositories::{NamedObjects, trees_with_dropped_refs};
 pub use selection::{Hesitation, Selection, UndoRequest};
 
 pub struct Planned {
@@ -76,14 +80,16 @@ pub fn plan(
     workspace: &Workspace,
     history: &History,
     contents: Contents,
-    Selection { heads, moves, interleaved, folders, .. }: &Selection,
+    Selection { heads, moves, interleaved, folders, left_in_doubt, .. }: &Selection,
     copies: &[EarlierCopy],
     paths: &BTreeSet<WorkspacePath>,
 ) -> Result<Planned, UndoError> {
     let mut undo = UndoPlanner::new(workspace, history, PlannedFiles::new(workspace, contents, paths), moves);
     undo.read_displaced_files(heads);
     let mut aside = SetAside::default();
+    let refs = RefChanges::new(history, heads.iter().chain(interleaved.iter().flat_map(|group| &group.links)));
     for head in heads {
+        refs.lay_out_as_left(workspace, &mut undo.files, head)?;
         aside.make_way(workspace, &mut undo.files, head);
         undo.reverse(head)?;
         aside.put_back(&mut undo.files)?;
@@ -99,6 +105,7 @@ pub fn plan(
         let mut steps: Vec<_> = heads.iter().filter(|head| !retraced.contains(&head.id())).chain(links).collect();
         steps.sort_by_key(|step| Reverse(step.moment()));
         for step in steps {
+            refs.lay_out_as_left(workspace, &mut undo.files, step)?;
             aside.make_way(workspace, &mut undo.files, step);
             if retraced.contains(&step.id()) {
                 undo.retrace(step)?
@@ -121,7 +128,7 @@ pub fn plan(
     for git_folder in changed_repositories(&files) {
         let mut check = RepositoryCheck { workspace, history, files: &mut files, git_folder: &git_folder };
         match check.run(heads, &mut reversals)? {
-            Some(cause) => drop(conflicts.insert(git_folder.clone(), Conflict::new(&git_folder, cause))),
+            Some(conflict) => drop(conflicts.insert(git_folder.clone(), conflict)),
             None => named_objects.extend(check.named_objects()),
         }
     }
@@ -133,7 +140,16 @@ pub fn plan(
         conflicts.entry(path.to_string()).or_insert_with(|| Conflict::new(path.as_str(), Cause::Occupied));
     }
     if !conflicts.is_empty() {
-        return Err(UndoError::Conflicts(by_repository(conflicts)));
+        let mut conflicts = by_repository(conflicts);
+        for conflict in conflicts.iter_mut().take(MAX_NAMED_CONFLICTS) {
+            conflict.has_uncertain_changes = left_in_doubt.iter().any(|(hesitation, entry)| {
+                *hesitation == Hesitation::Uncertain && is_within(&entry.details.path, &conflict.path)
+            });
+            if conflict.cause == Cause::GitHasMovedOn {
+                conflict.earlier_commits = refs.earlier_commits(heads, &conflict.path);
+            }
+        }
+        return Err(UndoError::Conflicts(conflicts));
     }
     drop_idle_reversals(&mut reversals, &retraced);
     Ok(Planned { plan: Plan { may_free_room_first: true, ..files.into_plan() }, reversals, named_objects, merged })

@@ -337,6 +337,7 @@ fn remarks(
     task: Option<Arc<Task>>,
 ) -> Result<Vec<Caution>, HistoryError> {
     let mut remarks = undo_remarks::of_selection(call, request, selection, task.as_deref());
+    remarks.extend(undo_remarks::of_dropped_refs(call, request, selection, &planned.plan)?);
     remarks.extend(undo_remarks::of_discarded(call, &planned.plan));
     let history = &call.services.history;
     let crossings = history.changes(call.workspace.key(), |view| view.border_crossings(&request.filter))?;

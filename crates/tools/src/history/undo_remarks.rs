@@ -5,17 +5,19 @@ use std::sync::Arc;
 
 use jiff::Timestamp;
 use onputer_base::hash::ContentHash;
-use onputer_base::id::OperationId;
+use onputer_base::id::{OperationId, ProcessId};
 use onputer_base::text::brief_list;
 use onputer_journal::history::quarantine;
 use onputer_journal::index::{Relation, ResolvedSince};
-use onputer_journal::log::{Task, TaskState};
+use onputer_journal::log::{HistoryError, Task, TaskState};
 use onputer_journal::timeline::{FoundChain, RecordedChange};
-use onputer_journal::undo::{EarlierCopy, Hesitation, Selection, UndoRequest};
+use onputer_journal::undo::{EarlierCopy, Hesitation, Selection, UndoRequest, trees_with_dropped_refs};
 use onputer_workspace::command_changes::{NotSaved, Uncovered};
 use onputer_workspace::{Change, Plan, WorkspacePath, WriteWarning, is_within, list_changes, listed_name};
+use serde::Deserialize;
 
-use crate::tool::Call;
+use crate::commands::write_process::WriteProcess;
+use crate::tool::{Call, Tool};
 
 const NAMED_PATHS: usize = 5;
 
@@ -43,8 +45,8 @@ pub enum Caution {
     )]
     DeletesLastCopy { lost: String, deleted: String },
     #[error(
-        "A command changed Git's data, which lies outside the workspace, so only the files go back. What it took from a \
-         stash or put into a commit is then in neither place, or in both."
+        "Git's data changed while a command ran, and lies outside the workspace, so only the files go back. What was \
+         taken from a stash or put into a commit is then in neither place, or in both."
     )]
     GitIsOutside,
     #[error(
@@ -52,6 +54,11 @@ pub enum Caution {
          which may be its only copy. `include_uncertain`: true brings it back."
     )]
     LeavesDeleted { gone: String, deleted: String },
+    #[error(
+        "A stash entry, branch or tag was dropped, and this undo does not bring it back. What was taken from it into \
+         these files is then in neither place, and only undoing this undo brings it back: {0}."
+    )]
+    DroppedRefStays(String),
     #[error("There is no room to keep these, so this undo cannot itself be undone: {0}.")]
     Discards(String),
     #[error("These were not saved, and cannot come back: {0}.")]
@@ -88,6 +95,8 @@ pub enum Caution {
     CommandsUnwatched,
     #[error("No change is on record for {0}.")]
     NothingRecordedFor(String),
+    #[error("What typing changes is on record for the command that it went to. Undo that: its operation_id is {0}.")]
+    TypedIntoCommand(OperationId),
     #[error("A command is still running, or was cut off; what it changes from now on is not undone.")]
     CommandRunning,
     #[error("These changed too, but were not saved and stay as they are: {0}.")]
@@ -130,7 +139,11 @@ impl Caution {
     pub fn needs_forewarning(&self) -> bool {
         matches!(
             self,
-            Self::DeletesLastCopy { .. } | Self::LeavesDeleted { .. } | Self::GitIsOutside | Self::Discards(_)
+            Self::DeletesLastCopy { .. }
+                | Self::LeavesDeleted { .. }
+                | Self::GitIsOutside
+                | Self::DroppedRefStays(_)
+                | Self::Discards(_)
         )
     }
 }
@@ -202,7 +215,43 @@ pub(super) fn of_selection(
     if !selection.idle_paths.is_empty() {
         cautions.push(Caution::NothingRecordedFor(brief_list(&selection.idle_paths, NAMED_PATHS)));
     }
+    if let Some((task, target)) = task.zip(request.filter.operation_id) {
+        cautions.extend(command_typed_into(call, task, target).map(Caution::TypedIntoCommand));
+    }
     cautions
+}
+
+/// `None` unless the target is a call of `write_process`.
+fn command_typed_into(call: &Call<'_>, task: &Task, target: OperationId) -> Option<OperationId> {
+    let input = task.state().operation(target).filter(|target| target.name == WriteProcess::NAME)?.input_ref;
+    let process_id = ProcessId::deserialize(&task.read_json_artifact(input).ok()?["process_id"]).ok()?;
+    let process_task = call.services.history.process_task(call.workspace.key(), process_id).ok()?;
+    Some(process_task.process(process_id).ok()?.operation_id)
+}
+
+/// The files that an undo overwrites or deletes while it leaves out the change to Git that goes with them, if that
+/// change dropped a ref. After `git stash pop`, they hold the only copy of the work.
+pub(super) fn of_dropped_refs(
+    call: &Call<'_>,
+    request: &UndoRequest,
+    selection: &Selection,
+    plan: &Plan,
+) -> Result<Option<Caution>, HistoryError> {
+    if request.paths.is_none() && request.left_out.is_empty() && selection.left_in_doubt.is_empty() && !request.is_redo
+    {
+        return Ok(None);
+    }
+    let chains = call.services.history.changes(call.workspace.key(), |view| view.find(&request.filter))?;
+    let reversed: HashSet<_> = selection.heads.iter().map(RecordedChange::id).collect();
+    let in_reach = chains.iter().filter(|chain| chain.is_in_effect() != request.is_redo).map(|chain| &chain.head);
+    let trees = trees_with_dropped_refs(in_reach.filter(|head| !reversed.contains(&head.id())));
+    let of_commands = selection.heads.iter().filter(|head| head.details.is_of_command);
+    let of_commands: HashSet<_> = of_commands.map(|head| head.details.path.as_str()).collect();
+    let replaced = plan.changes.iter().filter(|change| !change.is_about_folder() && !change.is_only_a_move());
+    let at_stake = replaced
+        .filter_map(|change| Some(change.before.as_ref()?.path.as_str()))
+        .filter(|path| of_commands.contains(path) && trees.iter().any(|top| is_within(path, top)));
+    Ok(brief(call, at_stake).map(Caution::DroppedRefStays))
 }
 
 fn has_commands_left(task: &TaskState, request: &UndoRequest) -> bool {
@@ -287,12 +336,12 @@ pub(super) fn of_commands(
         if command.has_ended_by_itself {
             cautions.extend(of_uncertain_deletions(call, selection, command.operation_id));
         }
+        if changes.outside_git_changed && is_reversed {
+            cautions.insert(Caution::GitIsOutside);
+        }
         let in_workspace = |path: &str| relation?.path_in_workspace(path);
         rebuilt.extend(changes.deleted_rebuilt_folders.iter().filter_map(|path| in_workspace(path)));
         for NotSaved { path, reason, lost: is_lost } in changes.not_saved {
-            if reason == Uncovered::OutsideWorkspace && is_lost && is_reversed && request.paths.is_none() {
-                cautions.insert(Caution::GitIsOutside);
-            }
             let Some(path) = in_workspace(&path).filter(|_| reason != Uncovered::OutsideWorkspace) else { continue };
             if is_lost {
                 lost.insert(path);

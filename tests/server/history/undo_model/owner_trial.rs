@@ -360,7 +360,11 @@ impl Trial {
             }
         };
         let before = self.state.clone();
-        let result = self.send("undo_changes", arguments);
+        let mut result = self.send("undo_changes", arguments.clone());
+        if result["error"]["code"] == "dry_run_needed" {
+            let dry_run = self.send("undo_changes", with(arguments.clone(), json!({"dry_run": true})));
+            result = self.send("undo_changes", with(arguments, json!({"expected_plan": dry_run["plan"]})));
+        }
         if result["error"]["code"] == "undo_conflict" {
             assert!(!(is_to_moment && is_all_the_chats), "only the chat has worked since: {result}");
             self.look();

@@ -45,7 +45,9 @@ undo-includes-commands = This includes what commands changed.
 undo-also-ticked = Preview with the ticked files too
 undo-also-all = Preview with all of them
 caution-last-copy = A command destroyed { $lost }, which was not saved. This deletes { $paths }, which may be its only copy.
-caution-git-is-outside = A command changed Git’s data, which lies outside this workspace, so only the files go back. What it took from a stash or put into a commit is then in neither place, or in both.
+caution-git-is-outside = Git’s data changed while a command ran, and lies outside this workspace, so only the files go back. What was taken from a stash or put into a commit is then in neither place, or in both.
+caution-dropped-ref-stays = A stash entry, branch or tag was dropped, and will not come back. What was taken from it into these files will then be in neither place, unless you redo this: { $paths }
+caution-typed-into-command = What typing changes is on record for the command that it went to. Take that command back instead.
 caution-discards = There is no room to keep these, so you will not be able to redo this: { $paths }
 caution-lost = These were not saved, and cannot come back: { $paths }
 caution-uncertain = These changed while a command ran, but you or another program may have changed them. They stay unless you tick them: { $paths }
@@ -79,10 +81,19 @@ idle-already-undone = This has been undone already.
 idle-nothing-recorded = No change to a file is on record for this, or all were left out.
 undo-none-ticked = No file was ticked. Go back, and tick at least one.
 undo-conflicts = Later edits are in the way
-conflict-explanation = { $count ->
-    [one] One file was
-   *[other] { $count } files were
-} changed again in the same places, by you or by later work. Nothing has been changed.
+undo-git-conflicts = Git cannot be put back
+conflict-explanation = { $kind ->
+    [git] Git goes back whole or not at all, and here it cannot go back whole.
+    [busy_git] Git is not touched while it may be at work.
+    [files_and_git] Files were changed again, by you or by later work, and Git cannot go back whole.
+   *[files] { $count ->
+        [one] One file was
+       *[other] { $count } files were
+    } changed again in the same places, by you or by later work.
+} Nothing has been changed.
+conflict-uncertain = Uncertain changes were left out, and may be what is in the way. If they are not yours, tick them.
+conflict-lock-file = { $path } is there, so Git is at work or was cut off
+conflict-earlier-commits = Before these changes: { $commits }
 conflict-lines = Changed since at line { $lines }
 conflict-cause = { $cause ->
     [deleted] Deleted since
@@ -90,12 +101,16 @@ conflict-cause = { $cause ->
     [occupied] Something else is in its place now
     [not_saved] Now no ordinary file, or above 128 GiB
     [git_has_moved_on] Git has moved on, and would be left in a state that it never had
-    [git_is_busy] Git is at work, or was cut off and has left a .lock file
     [pushed] A commit that would be dropped has been pushed
     [pruned] Git has since pruned the commits that would come back
    *[changed] Changed in a way that cannot be merged
 }
-conflict-advice = You can keep these files as they are and get their earlier versions beside them, or go on without them. Or open a file’s name to see its history, and take the later change back first.
+conflict-advice = { $kind ->
+    [git] You can take back the files alone and leave Git as it is, take the later changes back first, or use Git itself.
+    [busy_git] Wait, and load this page again. If no Git is running, delete that file first.
+    [files_and_git] You can go on without these: the other files go back, and Git stays as it is. Or take the later changes back first.
+   *[files] You can keep these files as they are and get their earlier versions beside them, or go on without them. Or open a file’s name to see its history, and take the later change back first.
+}
 conflict-copy = Preview with the earlier versions as copies
 conflict-leave-out = Preview without these files
 undo-impossible = This cannot be taken back

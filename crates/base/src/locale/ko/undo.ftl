@@ -36,7 +36,9 @@ undo-includes-commands = 명령이 바꾼 내용도 들어 있습니다.
 undo-also-ticked = 고른 파일도 넣어서 미리 보기
 undo-also-all = 모두 넣어서 미리 보기
 caution-last-copy = 명령이 없앤 { $lost }은(는) 보관하지 못했습니다. 되돌리면 그 유일한 사본일 수 있는 다음 파일이 지워집니다: { $paths }
-caution-git-is-outside = 명령이 이 작업 폴더 밖에 있는 Git 데이터를 바꿨으므로 파일만 되돌아갑니다. 스태시에서 꺼냈거나 커밋한 내용이 양쪽 모두에서 사라지거나 양쪽에 남을 수 있습니다.
+caution-git-is-outside = 명령이 실행되는 동안 이 작업 폴더 밖에 있는 Git 데이터가 바뀌었으므로 파일만 되돌아갑니다. 스태시에서 꺼냈거나 커밋한 내용이 양쪽 모두에서 사라지거나 양쪽에 남을 수 있습니다.
+caution-dropped-ref-stays = 지워진 스태시 항목이나 브랜치, 태그는 돌아오지 않습니다. 거기서 다음 파일로 꺼낸 내용은 다시 적용하기 전에는 어느 쪽에도 남지 않습니다: { $paths }
+caution-typed-into-command = 입력으로 바뀐 내용은 그 입력을 받은 명령에 기록됩니다. 그 명령을 되돌리세요.
 caution-discards = 다음 파일은 보관할 공간이 없어, 되돌린 뒤에 다시 적용할 수 없습니다: { $paths }
 caution-lost = 보관하지 못해 되살릴 수 없는 것: { $paths }
 caution-uncertain = 다음 파일은 명령 실행 중에 바뀌었지만, 내가 직접 고쳤거나 다른 프로그램이 바꿨을 수 있습니다. 고르지 않으면 그대로 둡니다: { $paths }
@@ -70,7 +72,16 @@ idle-already-undone = 이미 되돌렸습니다.
 idle-nothing-recorded = 파일을 바꾼 기록이 없거나 모든 파일을 뺐습니다.
 undo-none-ticked = 고른 파일이 없습니다. 돌아가서 하나 이상 골라 주세요.
 undo-conflicts = 나중에 고친 내용과 겹칩니다
-conflict-explanation = 파일 { $count }개에서 같은 부분이 그 뒤에 다시 바뀌었습니다(직접 수정 또는 이후 작업). 아직 아무것도 바꾸지 않았습니다.
+undo-git-conflicts = Git을 되돌릴 수 없습니다
+conflict-explanation = { $kind ->
+    [git] Git은 통째로만 되돌리는데, 지금은 통째로 되돌릴 수 없습니다.
+    [busy_git] Git이 작업 중일 수 있을 때는 건드리지 않습니다.
+    [files_and_git] 파일이 그 뒤에 다시 바뀌었고(직접 수정 또는 이후 작업), Git도 통째로 되돌릴 수 없습니다.
+   *[files] 파일 { $count }개에서 같은 부분이 그 뒤에 다시 바뀌었습니다(직접 수정 또는 이후 작업).
+} 아직 아무것도 바꾸지 않았습니다.
+conflict-uncertain = 누가 바꿨는지 불확실해서 뺀 변경 때문일 수 있습니다. 직접 바꾼 것이 아니라면 골라서 함께 되돌리세요.
+conflict-lock-file = { $path } 파일이 있음(Git이 작업 중이거나 도중에 끊김)
+conflict-earlier-commits = 바뀌기 전: { $commits }
 conflict-lines = { $lines }번째 줄이 그 뒤에 바뀜
 conflict-cause = { $cause ->
     [deleted] 그 뒤에 지워짐
@@ -78,12 +89,16 @@ conflict-cause = { $cause ->
     [occupied] 그 자리에 다른 것이 있음
     [not_saved] 지금은 일반 파일이 아니거나 128 GiB가 넘음
     [git_has_moved_on] Git이 그 뒤에 달라져서, 되돌리면 한 번도 없던 상태가 됨
-    [git_is_busy] Git이 작업 중이거나, 도중에 끊겨 .lock 파일이 남아 있음
     [pushed] 없어질 커밋이 이미 푸시됨
     [pruned] 되살릴 커밋을 Git이 이미 정리함
    *[changed] 합칠 수 없게 바뀜
 }
-conflict-advice = 이 파일들은 그대로 두고 예전 버전을 옆에 사본으로 받거나, 이 파일들만 빼고 진행할 수 있습니다. 파일 이름을 눌러 기록을 보고 나중 변경부터 되돌릴 수도 있습니다.
+conflict-advice = { $kind ->
+    [git] Git은 그대로 두고 파일만 되돌리거나, 나중 변경부터 되돌리거나, Git을 직접 쓸 수 있습니다.
+    [busy_git] 잠시 뒤에 이 페이지를 새로 고치세요. 실행 중인 Git이 없다면 그 파일을 먼저 지우세요.
+    [files_and_git] 이것들만 빼고 진행하면 나머지 파일은 되돌아가고 Git은 그대로 남습니다. 나중 변경부터 되돌릴 수도 있습니다.
+   *[files] 이 파일들은 그대로 두고 예전 버전을 옆에 사본으로 받거나, 이 파일들만 빼고 진행할 수 있습니다. 파일 이름을 눌러 기록을 보고 나중 변경부터 되돌릴 수도 있습니다.
+}
 conflict-copy = 예전 버전은 사본으로 두고 미리 보기
 conflict-leave-out = 겹치는 파일은 빼고 미리 보기
 undo-impossible = 되돌릴 수 없습니다
