@@ -66,6 +66,7 @@ pub use transaction::{
     roll_back_batch, without_room,
 };
 pub use walk::{Entry, Walk, WalkOptions};
+pub use walk_rules::is_ignored_by_git;
 pub use workspace::{FileVersion, MAX_READ_BYTES, MAX_SAVED_BYTES, MAX_WRITE_BYTES, Workspace};
 
 pub type Change = change::Change<WorkspacePath>;

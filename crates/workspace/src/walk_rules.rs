@@ -94,6 +94,27 @@ impl IgnoreRules {
     }
 }
 
+/// Whether the rules match a file at this path, which need not exist.
+pub fn is_ignored_by_git(workspace: &Workspace, path: &str) -> bool {
+    let mut rules = IgnoreRules::above(workspace);
+    let mut folder = String::new();
+    let mut names = relative::names(path).peekable();
+    while let Some(name) = names.next() {
+        if let Ok(open) = workspace.open_folder(&folder) {
+            if !folder.is_empty() && open.symlink_metadata(".git").is_ok() {
+                rules.restart_in(workspace, &folder);
+            }
+            rules.add_own_file(&open);
+        }
+        if names.peek().is_none() {
+            return rules.hides(name, false);
+        }
+        rules = rules.inside(name);
+        folder = relative::join(&folder, name);
+    }
+    false
+}
+
 /// Reads a file of rules that may lie outside the workspace. Only its patterns are used, and nothing of it is shown.
 fn read_rules(file: &Path) -> Option<Vec<u8>> {
     let metadata = file.metadata().ok()?;

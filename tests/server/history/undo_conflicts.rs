@@ -91,10 +91,30 @@ fn the_copy_of_a_private_file_is_private() {
     let ran = server.text("run_command", shell("rm .npmrc .env", "del .npmrc .env"));
     server.files.write_all(&[(".npmrc", "mine"), (".env", "mine")]);
     server.text("undo_changes", copying(&ran));
-    for copy in [".npmrc (earlier).key", ".env (earlier)"] {
+    for copy in [".npmrc (earlier).key/.npmrc", ".env (earlier)/.env"] {
         assert_eq!(server.files.text(copy), "old");
         server.refuses("read_file", json!({"path": copy}), "denied_path");
     }
+}
+
+#[test]
+fn the_copy_of_a_private_or_ignored_file_is_not_committed() {
+    require!(has_program("git"), "Git");
+    let server = Server::start();
+    server.files.configure_git();
+    server.files.write_all(&[(".gitignore", ".env\n/keys.yaml\n"), (".env", "old"), ("keys.yaml", "old")]);
+    server.files.commit("first");
+    let ran = server.text("run_command", shell("rm .env keys.yaml", "del .env keys.yaml"));
+    server.files.write_all(&[(".env", "mine"), ("keys.yaml", "mine")]);
+    let before = server.files.tree();
+    let undone = server.text("undo_changes", copying(&ran));
+    let with_copies = server.files.tree();
+    assert_eq!(server.files.text("keys (earlier).yaml/keys.yaml"), "old");
+    assert_eq!(server.files.git(&["add", "-A", "--dry-run"]), "");
+    server.text("undo_changes", copying(&ran));
+    assert_eq!(server.files.tree(), with_copies);
+    server.chat_undo(&undone);
+    assert_eq!(server.files.tree(), before);
 }
 
 #[test]

@@ -6,7 +6,7 @@ use onputer_base::hash::ContentHash;
 use onputer_workspace::change::{Node, RecordId, Reversal, Side};
 use onputer_workspace::{Change, FileError, PlannedFiles, Workspace, WorkspacePath, is_media_name};
 
-use super::earlier_copies::EarlierCopy;
+use super::earlier_copies::{EarlierCopy, IGNORE_ALL};
 use super::earlier_versions::EarlierVersions;
 use super::error::Cause;
 use super::file_moves::FileMoves;
@@ -14,7 +14,8 @@ use super::interleaved_chains::InterleavedChains;
 use super::{Conflict, UndoError, merge};
 use crate::history::History;
 use crate::log::HistoryError;
-use crate::repository::{GitFile, staged_digest};
+use crate::repository::packed_refs::PackedRefs;
+use crate::repository::{GitFile, GitPath, PACKED_REFS, staged_digest};
 use crate::timeline::{ChangePosition, RecordedChange};
 
 /// An order that is later than that of every record. The undo's own changes have it, since they are not recorded yet.
@@ -166,7 +167,10 @@ impl<'a> UndoPlanner<'a> {
     }
 
     /// Plans an earlier version as a new file. That reverses nothing, so the change that it is from stays in effect.
-    pub fn restore_as_copy(&mut self, EarlierCopy { source, path }: &EarlierCopy) -> Result<(), UndoError> {
+    pub fn restore_as_copy(
+        &mut self,
+        EarlierCopy { source, path, ignore_file }: &EarlierCopy,
+    ) -> Result<(), UndoError> {
         let Some(Side { node, .. }) = &source.details.change.before else { return Ok(()) };
         if self.files.get(path)?.is_some() {
             return Ok(());
@@ -178,6 +182,12 @@ impl<'a> UndoPlanner<'a> {
         self.files.apply(&change);
         let is_of_command = source.details.is_of_command;
         self.reversals.push(Reversal { of: None, is_of_command, path: path.to_string(), change: change.plain() });
+        if let Some(path) = ignore_file
+            && self.files.get(path)?.is_none()
+        {
+            let change = self.files.write(path.clone(), IGNORE_ALL.to_vec(), None)?.plain();
+            self.reversals.push(Reversal { of: None, is_of_command, path: path.to_string(), change });
+        }
         Ok(())
     }
 
@@ -289,6 +299,14 @@ impl<'a> UndoPlanner<'a> {
         } else if self.is_as_left(head, &current, &after.node) {
             self.load(head.source(), &before.node)?;
             before.node.clone()
+        } else if GitPath::of(path.as_str()).is_some_and(|git| git.own_part() == PACKED_REFS) {
+            let mut parse = |node| PackedRefs::parse(&self.bytes(head, node).ok()?);
+            let reversed = match (parse(&current), parse(&before.node), parse(&after.node)) {
+                (Some(present), Some(old), Some(new)) => present.reversed(&old, &new),
+                _ => None,
+            };
+            let Some(reversed) = reversed else { return conflict(path.as_str(), Cause::Changed) };
+            self.keep(reversed.to_bytes())?
         } else if can_be_merged(&path, [&before.node, &after.node, &current]) {
             // What a command wrote may not have been saved, for lack of room.
             let Ok(base) = self.bytes(head, &after.node) else { return conflict(path.as_str(), Cause::Changed) };
