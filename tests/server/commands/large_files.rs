@@ -383,3 +383,16 @@ fn a_guarded_command_waits_for_the_owner_if_nothing_can_be_saved() {
     std::fs::remove_dir(server.files.history().join("contents.db")).unwrap();
     assert_has(&chat.refuses("run_command", call, "approval_pending"), &["outside the sandbox"]);
 }
+
+#[cfg(unix)]
+#[test]
+fn the_holds_of_an_inner_workspace_are_no_change_to_the_outer_one() {
+    use super::changed_files::unix::{begin, finish};
+    let files = Sandbox::empty();
+    files.write("inner/video.mp4", noise(5 * MIB));
+    files.configure(json!({"roots": [files.root, files.root.join("inner")], "snapshotMaxBytes": 4 * MIB}));
+    let server = Server::on(&files);
+    let started = begin(&server, "outer", "true", "true");
+    server.in_workspace(1).text("run_command", shell("true", ""));
+    assert_eq!(finish(&server, "outer", &started).get("not_saved"), None);
+}

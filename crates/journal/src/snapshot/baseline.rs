@@ -69,6 +69,9 @@ pub struct Uncopied {
     pub attributes: Option<Arc<Attributes>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub last_read: Option<LastRead>,
+    /// Whether a hold that is taken for another name, or for another workspace, may be a link to this file.
+    #[serde(default)]
+    pub may_be_linked_by_others: bool,
     /// The hold that this run of the server has on the file.
     #[serde(skip)]
     pub hold: Option<Hold>,
@@ -86,13 +89,6 @@ pub struct LastRead {
     pub sha256: ContentHash,
     /// Whether the store has a copy of that content.
     pub is_stored: bool,
-}
-
-impl Uncopied {
-    /// Whether the file had another hard link when it was taken hold of.
-    pub fn has_other_links(&self) -> bool {
-        self.attributes.as_ref().is_some_and(|attributes| attributes.shared_inode().is_some())
-    }
 }
 
 impl ScannedEntry {

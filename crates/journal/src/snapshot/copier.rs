@@ -298,6 +298,7 @@ fn take_hold(
     let uncopied = Uncopied {
         attributes: Some(open.attributes),
         last_read: entry.last_read(),
+        may_be_linked_by_others: has_other_entries && hold != Some(Hold::Clone),
         hold,
         has_hold_failed: hold.is_none(),
         has_copy_failed: false,

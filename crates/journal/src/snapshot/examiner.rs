@@ -110,7 +110,7 @@ impl<'a> Examiner<'a> {
             // Every link that comes or goes alters the time of the last change. Git links objects, and never writes them.
             Coverage::Uncopied(uncopied) => {
                 old.stamp == seen.stamp
-                    || uncopied.has_other_links()
+                    || uncopied.may_be_linked_by_others
                     || GitFile::of(&join(folder_path, &seen.name)) == Some(GitFile::Object)
             }
             Coverage::Uncovered(_) => is_comparison && (is_folder || old.stamp == seen.stamp),
