@@ -396,3 +396,14 @@ fn the_holds_of_an_inner_workspace_are_no_change_to_the_outer_one() {
     server.in_workspace(1).text("run_command", shell("true", ""));
     assert_eq!(finish(&server, "outer", &started).get("not_saved"), None);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_replaced_photo_is_kept_among_the_deleted_files() {
+    let server = photos_without_room();
+    let hash = sha256(server.files.bytes("photos/0.jpg"));
+    let ran = server.text("run_command", shell("echo > new; mv new photos/0.jpg", ""));
+    assert!(server.files.history().join("contents/deleted").join(&hash).exists());
+    server.chat_undo(&ran);
+    assert_eq!(sha256(server.files.bytes("photos/0.jpg")), hash);
+}
