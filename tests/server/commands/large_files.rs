@@ -20,6 +20,14 @@ fn photos_without_room() -> Server {
     server
 }
 
+/// Where files can be cloned, as on APFS, a large file needs neither time nor room.
+fn can_clone() -> bool {
+    let files = Sandbox::empty();
+    files.write("original", "text");
+    let original = std::fs::File::open(files.root.join("original")).unwrap();
+    onputer_base::platform::clone_file(&original, &files.root.join("clone")).is_ok()
+}
+
 fn overwrite_a_photo() -> Value {
     shell("echo > photos/0.jpg", r"echo.> photos\0.jpg")
 }
@@ -51,6 +59,7 @@ fn photos_that_were_never_copied_come_back_after_a_kill_during_their_deletion() 
 
 #[test]
 fn a_video_that_is_overwritten_comes_back_once_the_background_has_copied_it() {
+    require!(!can_clone(), "a volume without clones");
     let server = Server::start();
     let hash = server.files.write("video.mp4", noise(129 * MIB));
     assert_has(&server.text("run_command", shell("true", "exit 0")), &["still copying 1 file (135 MB: video.mp4)"]);
@@ -92,6 +101,7 @@ fn photos_leave_room_for_a_new_draft_and_for_another_workspace() {
 
 #[test]
 fn a_loss_is_the_first_thing_that_a_result_and_the_console_say() {
+    require!(!can_clone(), "a volume without clones");
     let server = photos_without_room();
     let ran = server.text("run_command", overwrite_a_photo());
     assert!(
@@ -103,6 +113,7 @@ fn a_loss_is_the_first_thing_that_a_result_and_the_console_say() {
 
 #[test]
 fn an_undo_that_would_delete_the_last_copy_says_so_first() {
+    require!(!can_clone(), "a volume without clones");
     let server = photos_without_room();
     let command =
         shell("cp photos/0.jpg backup; echo > photos/0.jpg", r"copy photos\0.jpg backup& echo.> photos\0.jpg");
@@ -119,6 +130,7 @@ fn an_undo_that_would_delete_the_last_copy_says_so_first() {
 
 #[test]
 fn what_has_no_room_is_named_before_any_command() {
+    require!(!can_clone(), "a volume without clones");
     let server = photos_without_room();
     let named = "no room to copy 3 files (12 MB: photos/)";
     assert_has(&warnings(&server.text("open_workspace", json!({}))), &[named, "snapshotMaxBytes"]);
@@ -127,6 +139,7 @@ fn what_has_no_room_is_named_before_any_command() {
 
 #[test]
 fn a_guarded_command_waits_until_the_owner_accepts_what_is_not_covered() {
+    require!(!can_clone(), "a volume without clones");
     let mut server = photos_without_room();
     let (chat, _) = server.connect("guarded");
     let call = crate::approvals::unconfined("echo x>ran");
@@ -149,6 +162,7 @@ fn a_guarded_command_waits_until_the_owner_accepts_what_is_not_covered() {
 
 #[test]
 fn more_room_ends_the_wait_of_a_guarded_command() {
+    require!(!can_clone(), "a volume without clones");
     let server = photos_without_room();
     let (chat, _) = server.connect("guarded");
     let call = crate::approvals::unconfined("echo x>ran");
@@ -215,6 +229,7 @@ fn a_swap_of_two_uncopied_photos_is_undone() {
 
 #[test]
 fn the_loss_of_a_file_that_is_only_named_like_a_journal_is_reported() {
+    require!(!can_clone(), "a volume without clones");
     let server = photos_without_room();
     server.files.write("my-journal", noise(5 * MIB));
     let ran = server.call("run_command", shell("echo > my-journal", "echo.> my-journal"));
@@ -223,6 +238,7 @@ fn the_loss_of_a_file_that_is_only_named_like_a_journal_is_reported() {
 
 #[test]
 fn the_size_of_a_private_file_is_not_told() {
+    require!(!can_clone(), "a volume without clones");
     let server = Server::with(json!({"snapshotMaxBytes": 4 * MIB}));
     server.files.write("talk.key", noise(5 * MIB));
     let (chat, _) = server.connect("guarded");
@@ -244,6 +260,7 @@ fn a_deleted_file_that_a_program_goes_on_appending_to_comes_back() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_deleted_file_that_a_program_has_overwritten_leaves_a_way_to_the_others() {
+    require!(!can_clone(), "a volume without clones");
     let server = photos_without_room();
     server.files.write("notes", "mine");
     let ran = server.text("run_command", shell("mv photos/0.jpg ..; rm notes", ""));
@@ -329,6 +346,7 @@ fn videos_stay_saved_in_two_workspaces_that_share_them() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_write_that_keeps_the_time_of_an_uncopied_photo_is_reported() {
+    require!(!can_clone(), "a volume without clones");
     let server = photos_without_room();
     let ran = server.call("run_command", shell(REWRITE_UNDER_THE_OLD_TIME, ""));
     assert_eq!(ran["not_saved"], json!([{"path": "photos/0.jpg", "reason": "store_full"}]));
@@ -358,6 +376,7 @@ fn a_video_that_a_command_names_is_copied_first() {
 #[cfg(target_os = "linux")]
 #[test]
 fn a_program_that_refuses_a_held_file_is_explained() {
+    require!(!can_clone(), "a volume without clones");
     let server = photos_without_room();
     assert_has(&warnings(&server.text("run_command", shell("gzip photos/0.jpg", ""))), &["may be onputer's", "-f"]);
 }
@@ -406,4 +425,10 @@ fn a_replaced_photo_is_kept_among_the_deleted_files() {
     assert!(server.files.history().join("contents/deleted").join(&hash).exists());
     server.chat_undo(&ran);
     assert_eq!(sha256(server.files.bytes("photos/0.jpg")), hash);
+}
+
+#[test]
+fn a_lack_of_room_is_named_only_if_files_cannot_be_cloned() {
+    let opened = photos_without_room().text("open_workspace", json!({}));
+    assert_eq!(opened.contains("no room to copy"), !can_clone(), "{opened}");
 }
