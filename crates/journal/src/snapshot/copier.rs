@@ -213,8 +213,11 @@ pub fn adopt(baseline: &mut Baseline, outcomes: Vec<CopyOutcome>) -> Vec<String>
                 if uncopied.hold.is_some() {
                     spent_holds.push(job.path.clone());
                 }
+                // A link that was made during the copy has altered the stamp.
+                let is_newly_held = uncopied.hold.is_some() && job.hold().is_none();
+                let stamp = if is_newly_held { entry.stamp } else { job.entry.stamp };
                 let state = Coverage::Saved { node, is_settled };
-                baseline.update_file(&job.path, ScannedEntry { state, ..job.entry });
+                baseline.update_file(&job.path, ScannedEntry { state, stamp, ..job.entry });
             }
             CopyResult::Outdated => {
                 let state =
@@ -238,12 +241,15 @@ pub fn release(workspace: &Workspace, baseline: &mut Baseline, holds: &Holds<'_>
         if entry.as_ref().and_then(ScannedEntry::uncopied).is_some_and(|uncopied| uncopied.hold.is_some()) {
             continue;
         }
-        holds.release(&workspace.join(&path));
-        // The loss of a link shows in the file's stamp, and the next scan would take that for a change.
         let (parent, name) = split(&path);
-        if let Some(entry) = entry
-            && let Ok(stamp) = Folder::open(workspace, parent).and_then(|folder| folder.stamp_of(name))
-            && entry.is_same_file(&stamp)
+        let folder = Folder::open(workspace, parent).ok();
+        let stamp_now = || folder.as_ref()?.stamp_of(name).ok();
+        let unchanged = entry.filter(|entry| stamp_now() == Some(entry.stamp));
+        holds.release(&workspace.join(&path));
+        // The loss of a link shows in the file's stamp, and the next scan would take that for a change. It must still
+        // see any change from before.
+        if let Some(entry) = unchanged
+            && let Some(stamp) = stamp_now().filter(|stamp| entry.is_same_file(stamp))
         {
             baseline.update_file(&path, ScannedEntry { stamp, ..entry });
         }
