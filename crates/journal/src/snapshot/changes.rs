@@ -128,7 +128,11 @@ impl Observer<'_> {
     }
 
     fn add_covered(&mut self, path: &str, Difference { before, after }: &Difference) {
+        // After a crash, the stored baseline may have an earlier identity for a folder that an undo has made again.
+        let is_still_a_folder =
+            [before, after].iter().all(|side| side.as_ref().is_some_and(ScannedEntry::is_listed_folder));
         if let Some(after) = after
+            && !is_still_a_folder
             && self.origins.is_moved_in(after)
         {
             let unsaved =
