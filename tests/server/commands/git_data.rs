@@ -216,6 +216,7 @@ fn packing_the_refs_does_not_stand_in_the_way() {
         ("true", "git stash pop -q"),
         ("git gc -q", "git commit -qm five"),
         ("git gc -q", "git stash -q"),
+        ("true", "git commit -qm five; git pack-refs --all"),
         ("git gc -q", "git branch -qD other; git commit -qm five"),
     ] {
         let server = repository();
@@ -337,10 +338,13 @@ fn a_new_repository_goes_if_it_was_only_tidied_since() {
     require!(has_program("git"), "Git");
     let server = Server::start();
     server.files.configure_git();
-    let ran = run(&server, "git init -q; echo > a; git add a; git commit -qm 1");
-    server.files.sh("git reset -q --hard; git pack-refs --all");
-    server.chat_undo(&ran);
-    assert_eq!(server.files.root.read_dir().unwrap().count(), 0);
+    server.files.sh("git init -q ../origin; git -C ../origin commit -q --allow-empty -m 1");
+    for command in ["git init -q; echo > a; git add a; git commit -qm 1", "git clone -q ../origin ."] {
+        let ran = run(&server, command);
+        server.files.sh("git reset -q --hard; git pack-refs --all");
+        server.chat_undo(&ran);
+        assert_eq!(server.files.root.read_dir().unwrap().count(), 0, "{command}");
+    }
 }
 
 #[test]

@@ -3,22 +3,21 @@
 //! Packing changes no ref, but it deletes the file that the change is recorded for. So before the reversal, the plan
 //! lays that ref out as the change left it. That changes no ref either, and needs no reversal of its own on record.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
-use onputer_workspace::change::{Node, RecordId, Side};
+use onputer_workspace::change::{Node, Side};
 use onputer_workspace::{FileError, PlannedFiles, Workspace};
 
 use crate::history::History;
 use crate::repository::packed_refs::{PackedRefs, loose_ref};
 use crate::repository::{GitPath, PACKED_REFS, reflog};
-use crate::timeline::RecordedChange;
+use crate::timeline::{ChangeFilter, RecordedChange};
 
 const MAX_NAMED_REFS: usize = 5;
 
-/// The changes in `.git` folders that an undo reverses.
 pub struct RefChanges<'a> {
-    history: &'a History,
-    by_record_and_path: HashMap<(RecordId, &'a str), &'a RecordedChange>,
+    pub workspace: &'a Workspace,
+    pub history: &'a History,
 }
 
 /// What a record tells of a ref on the side of its change on which it had no file.
@@ -27,22 +26,11 @@ enum PackedId {
     Unknown,
 }
 
-impl<'a> RefChanges<'a> {
-    pub fn new(history: &'a History, changes: impl Iterator<Item = &'a RecordedChange>) -> Self {
-        let in_git = changes.filter(|entry| GitPath::of(&entry.details.path).is_some());
-        let by_record_and_path = in_git.map(|entry| ((entry.record.id, entry.details.path.as_str()), entry)).collect();
-        Self { history, by_record_and_path }
-    }
-
+impl RefChanges<'_> {
     /// Does nothing unless the change is to a loose ref, and a ref of that name is packed.
-    pub fn lay_out_as_left(
-        &self,
-        workspace: &Workspace,
-        files: &mut PlannedFiles<'_>,
-        entry: &RecordedChange,
-    ) -> Result<(), FileError> {
+    pub fn lay_out_as_left(&self, files: &mut PlannedFiles<'_>, entry: &RecordedChange) -> Result<(), FileError> {
         let Some((git, name)) = changed_ref(entry) else { return Ok(()) };
-        let packed_path = workspace.stored_path(&git.beside(PACKED_REFS))?;
+        let packed_path = self.workspace.stored_path(&git.beside(PACKED_REFS))?;
         let packed_node = files.get(&packed_path)?;
         let Some(mut packed) = parse(files, packed_node.as_ref()) else { return Ok(()) };
         let Some(packed_id) = packed.id(name).map(str::to_owned) else { return Ok(()) };
@@ -55,16 +43,14 @@ impl<'a> RefChanges<'a> {
             || (packed_id != id_before
                 && parse(files, files.on_disk(&packed_path)).is_some_and(|now| now.id(name) == Some(&packed_id))
                 && !matches!(self.packed_id(entry, git, name), PackedId::Known(Some(left)) if left == packed_id));
-        let path = workspace.stored_path(&entry.details.path)?;
+        let path = self.workspace.stored_path(&entry.details.path)?;
         if needs_file && files.get(&path)?.is_none() {
             let mode = change.sides().last().and_then(|side| side.node.mode());
             files.write(path, loose_ref(&packed_id), mode)?;
         }
 
-        // Deleting a file that was made uncovers the packed ref, which must be the one from before. If
-        // `packed-refs` was made along with it, that goes whole.
-        let of_packed = self.sibling(entry, packed_path.as_str());
-        if change.before.is_none() && of_packed.is_none_or(|packed| packed.details.change.before.is_some()) {
+        // Deleting a file that was made uncovers the packed ref, which must be the one from before.
+        if change.before.is_none() {
             let earlier = match self.packed_id(entry, git, name) {
                 PackedId::Known(earlier) => earlier,
                 PackedId::Unknown if packed_id == id_after => None,
@@ -109,25 +95,33 @@ impl<'a> RefChanges<'a> {
         named.take(MAX_NAMED_REFS).collect()
     }
 
-    /// For a change that made or deleted a ref's file. The same record may have changed `packed-refs` or the ref's log.
+    /// For a change that made or deleted a ref's file. The command that began its chain may have changed `packed-refs`
+    /// or the ref's log along with it, and every reversal since has led between the same two values.
     fn packed_id(&self, entry: &RecordedChange, git: GitPath<'_>, name: &str) -> PackedId {
-        let is_made = entry.details.change.before.is_none();
-        if let Some(packed) = self.sibling(entry, &git.beside(PACKED_REFS)) {
-            let [before, after] = packed_sides(self.history, packed);
+        let Some(first) = self.first_change(&entry.details.path, |first| first.chain == entry.chain) else {
+            return PackedId::Unknown;
+        };
+        let is_made = first.details.change.before.is_none();
+        if !is_made && first.details.change.after.is_some() {
+            return PackedId::Unknown;
+        }
+        let beside =
+            |own_part: &str| self.first_change(&git.beside(own_part), |other| other.record.id == first.record.id);
+        if let Some(packed) = beside(PACKED_REFS) {
+            let [before, after] = packed_sides(self.history, &packed);
             return PackedId::Known(if is_made { before } else { after }.id(name).map(str::to_owned));
         }
-        let Some(log) = self.sibling(entry, &git.beside(&format!("logs/{name}"))) else { return PackedId::Unknown };
-        let [before, after] = texts(self.history, log);
-        let (without_file, with_file) = if is_made { (before, after) } else { (after, before) };
-        let id = match reflog::added_entries(&without_file, &with_file).next() {
-            Some(next_move) => next_move.old_id,
-            None => reflog::entries(&without_file).last().and_then(|last_move| last_move.new_id),
-        };
-        PackedId::Known(id.map(str::to_owned))
+        let Some(log) = beside(&format!("logs/{name}")) else { return PackedId::Unknown };
+        let [before, after] = texts(self.history, &log);
+        let first_move = reflog::added_entries(&before, &after).next().filter(|_| is_made);
+        PackedId::Known(first_move.and_then(|first_move| first_move.old_id).map(str::to_owned))
     }
 
-    fn sibling(&self, entry: &RecordedChange, path: &str) -> Option<&'a RecordedChange> {
-        self.by_record_and_path.get(&(entry.record.id, path)).copied()
+    /// The beginning of a chain at this path. Where the history cannot say, the state's digest refuses a wrong result.
+    fn first_change(&self, path: &str, is_wanted: impl Fn(&RecordedChange) -> bool) -> Option<RecordedChange> {
+        let filter = ChangeFilter { path: Some(path.to_owned()), ..ChangeFilter::default() };
+        let chains = self.history.changes(self.workspace.key(), |view| view.find(&filter)).ok()?;
+        chains.into_iter().map(|chain| chain.first).find(is_wanted)
     }
 }
 

@@ -87,9 +87,9 @@ pub fn plan(
     let mut undo = UndoPlanner::new(workspace, history, PlannedFiles::new(workspace, contents, paths), moves);
     undo.read_displaced_files(heads);
     let mut aside = SetAside::default();
-    let refs = RefChanges::new(history, heads.iter().chain(interleaved.iter().flat_map(|group| &group.links)));
+    let refs = RefChanges { workspace, history };
     for head in heads {
-        refs.lay_out_as_left(workspace, &mut undo.files, head)?;
+        refs.lay_out_as_left(&mut undo.files, head)?;
         aside.make_way(workspace, &mut undo.files, head);
         undo.reverse(head)?;
         aside.put_back(&mut undo.files)?;
@@ -105,7 +105,7 @@ pub fn plan(
         let mut steps: Vec<_> = heads.iter().filter(|head| !retraced.contains(&head.id())).chain(links).collect();
         steps.sort_by_key(|step| Reverse(step.moment()));
         for step in steps {
-            refs.lay_out_as_left(workspace, &mut undo.files, step)?;
+            refs.lay_out_as_left(&mut undo.files, step)?;
             aside.make_way(workspace, &mut undo.files, step);
             if retraced.contains(&step.id()) {
                 undo.retrace(step)?

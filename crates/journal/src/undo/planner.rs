@@ -143,13 +143,18 @@ impl<'a> UndoPlanner<'a> {
         let is_bookkeeping =
             matches!(GitFile::of(location.as_str()), Some(GitFile::Incidental | GitFile::Remote | GitFile::Object));
         let left_as_it_is = ReversalOutcome::AsBefore(location.clone(), current.clone());
-        let outcome = match (&recorded.before, &recorded.after) {
+        let mut outcome = match (&recorded.before, &recorded.after) {
             _ if recorded.is_idle() => ReversalOutcome::AsBefore(location, current),
             (None, Some(after)) => self.reverse_creation(head, location, current, &after.node)?,
             (Some(before), None) => self.reverse_deletion(head, location, current, &before.node)?,
             (Some(before), Some(after)) => self.reverse_update(head, location, current, before, after)?,
             (None, None) => ReversalOutcome::AsBefore(location, current),
         };
+        if matches!(outcome, ReversalOutcome::Conflict(_))
+            && let Some(change) = self.reverse_in_packed_refs(head)?
+        {
+            outcome = ReversalOutcome::Reversed(change);
+        }
         let is_excused = is_bookkeeping && matches!(outcome, ReversalOutcome::Conflict(_));
         let (path, change) = match if is_excused { left_as_it_is } else { outcome } {
             ReversalOutcome::Conflict(conflict) => {
@@ -164,6 +169,30 @@ impl<'a> UndoPlanner<'a> {
         };
         self.record(head, path, &change);
         Ok(())
+    }
+
+    /// Reverses a change to `packed-refs` ref by ref, since Git may have packed others there. `None` for any other
+    /// file, and if that cannot be done.
+    fn reverse_in_packed_refs(&mut self, head: &RecordedChange) -> Result<Option<Change>, UndoError> {
+        let recorded = &head.details.change;
+        let is_packed_refs = GitPath::of(&head.details.path).is_some_and(|git| git.own_part() == PACKED_REFS);
+        if !is_packed_refs || recorded.moved_from().is_some() {
+            return Ok(None);
+        }
+        let path = self.workspace.stored_path(&head.details.path)?;
+        let Some(current) = self.files.get(&path)? else { return Ok(None) };
+        let [before, after] = [&recorded.before, &recorded.after].map(|side| side.as_ref().map(|side| &side.node));
+        let sides = [Some(&current), before, after].map(|node| match node {
+            Some(node) => PackedRefs::parse(&self.bytes(head, node).ok()?),
+            None => Some(PackedRefs::default()),
+        });
+        let [Some(present), Some(old), Some(new)] = sides else { return Ok(None) };
+        let Some(reversed) = present.reversed(&old, &new) else { return Ok(None) };
+        let mut node = self.keep(reversed.to_bytes())?;
+        if let Node::File { mode, .. } = &mut node {
+            *mode = current.mode();
+        }
+        Ok(Some(Change::at(path, Some(current), Some(node))))
     }
 
     /// Plans an earlier version as a new file. That reverses nothing, so the change that it is from stays in effect.
@@ -299,14 +328,6 @@ impl<'a> UndoPlanner<'a> {
         } else if self.is_as_left(head, &current, &after.node) {
             self.load(head.source(), &before.node)?;
             before.node.clone()
-        } else if GitPath::of(path.as_str()).is_some_and(|git| git.own_part() == PACKED_REFS) {
-            let mut parse = |node| PackedRefs::parse(&self.bytes(head, node).ok()?);
-            let reversed = match (parse(&current), parse(&before.node), parse(&after.node)) {
-                (Some(present), Some(old), Some(new)) => present.reversed(&old, &new),
-                _ => None,
-            };
-            let Some(reversed) = reversed else { return conflict(path.as_str(), Cause::Changed) };
-            self.keep(reversed.to_bytes())?
         } else if can_be_merged(&path, [&before.node, &after.node, &current]) {
             // What a command wrote may not have been saved, for lack of room.
             let Ok(base) = self.bytes(head, &after.node) else { return conflict(path.as_str(), Cause::Changed) };
