@@ -107,6 +107,10 @@ impl Trial {
         files.configure_git();
         // Without the template's sample hooks, a repository is quick to read.
         files.sh(&format!("git config --global init.templateDir ''; mkfifo ../go; {SETUP}"));
+        // Half of the trials begin with packed refs, as a clone or a tidied repository has.
+        if seed.is_multiple_of(2) {
+            files.git(&["pack-refs", "--all"]);
+        }
         let mut trial = Self {
             server: Server::on(&files),
             random: seeded(seed),
