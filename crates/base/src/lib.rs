@@ -2,6 +2,7 @@
 //! operating systems. It knows nothing of workspaces, processes or tools.
 
 pub mod access;
+pub mod addresses;
 pub mod error_code;
 pub mod hash;
 pub mod http_client;

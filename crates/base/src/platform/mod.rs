@@ -3,10 +3,15 @@
 #[cfg(any(windows, test))]
 mod access_list;
 pub mod attributes;
+#[cfg(unix)]
+mod descriptors;
 mod durable;
 #[cfg_attr(unix, path = "folder_lock/unix.rs")]
 #[cfg_attr(windows, path = "folder_lock/windows.rs")]
 mod folder_lock;
+#[cfg_attr(target_os = "linux", path = "network_namespace/linux.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "network_namespace/other.rs")]
+mod network_namespace;
 #[cfg_attr(target_os = "macos", path = "open_files/macos.rs")]
 #[cfg_attr(all(unix, not(target_os = "macos")), path = "open_files/linux.rs")]
 #[cfg_attr(windows, path = "open_files/windows.rs")]
@@ -31,6 +36,7 @@ mod windows_security;
 
 pub use durable::{replace_file, sync_file};
 pub use folder_lock::FolderLock;
+pub use network_namespace::NetworkNamespace;
 pub use open_files::open_in_other_programs;
 pub use retry::retry;
 pub use sandbox::*;

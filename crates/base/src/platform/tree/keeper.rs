@@ -5,8 +5,7 @@
 //! does even if the server is killed, the keeper ends the tree.
 
 use std::ffi::OsString;
-use std::io::{self, BufRead, BufReader, IoSlice, IoSliceMut, Write};
-use std::mem::MaybeUninit;
+use std::io::{self, BufRead, BufReader, Write};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
@@ -15,14 +14,14 @@ use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use rustix::io::{Errno, FdFlags, fcntl_setfd};
-use rustix::net::{self, RecvAncillaryBuffer, RecvAncillaryMessage, SendAncillaryBuffer, SendAncillaryMessage};
+use rustix::io::Errno;
 use rustix::process::{Signal, getpid, ioctl_tiocsctty, setpgid, setsid};
 use serde::{Deserialize, Serialize};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 use super::FILTER_DESCRIPTOR;
 use super::members::{KEEPER_ADOPTS_ORPHANS, MARK_VARIABLE, POLITE_SIGNALS, TreeIdentity};
+use crate::platform::{NetworkNamespace, descriptors};
 
 /// This is the keeper's whole command line. It names neither onputer nor the program, so that a `pkill -f` of either
 /// spares the keeper.
@@ -42,6 +41,12 @@ pub struct StartRequest {
     /// Whether the program's standard input is a terminal, which then becomes the controlling one.
     pub has_terminal: bool,
     pub sandbox_filter: Option<Vec<u8>>,
+}
+
+/// The open files that come with a request.
+struct ProgramFiles {
+    streams: [OwnedFd; 3],
+    network_entrances: Vec<OwnedFd>,
 }
 
 /// What a keeper tells the server. Each report is one line of JSON.
@@ -65,32 +70,25 @@ pub enum KeeperReport {
 
 impl StartRequest {
     /// `streams` become the program's standard input, output and error.
-    pub fn send(&self, mut socket: &UnixStream, streams: [OwnedFd; 3]) -> io::Result<()> {
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))];
-        let mut control = SendAncillaryBuffer::new(&mut space);
-        let streams = streams.each_ref().map(AsFd::as_fd);
-        control.push(SendAncillaryMessage::ScmRights(&streams));
-        // Descriptors travel only with data, so one byte carries them.
-        net::sendmsg(socket, &[IoSlice::new(&[0])], &mut control, net::SendFlags::empty())?;
+    pub fn send(
+        &self,
+        mut socket: &UnixStream,
+        streams: [OwnedFd; 3],
+        network: Option<&NetworkNamespace>,
+    ) -> io::Result<()> {
+        let mut files = Vec::from(streams.each_ref().map(AsFd::as_fd));
+        files.extend(network.into_iter().flat_map(NetworkNamespace::entrances));
+        descriptors::send(socket, &files)?;
         socket.write_all((serde_json::to_string(self)? + "\n").as_bytes())
     }
 
-    fn receive(socket: &UnixStream) -> io::Result<(Self, [OwnedFd; 3])> {
-        let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(3))];
-        let mut control = RecvAncillaryBuffer::new(&mut space);
-        net::recvmsg(socket, &mut [IoSliceMut::new(&mut [0])], &mut control, net::RecvFlags::empty())?;
-        let mut streams = Vec::new();
-        for message in control.drain() {
-            if let RecvAncillaryMessage::ScmRights(descriptors) = message {
-                streams.extend(descriptors);
-            }
-        }
-        for stream in &streams {
-            fcntl_setfd(stream, FdFlags::CLOEXEC)?;
-        }
+    fn receive(socket: &UnixStream) -> io::Result<(Self, ProgramFiles)> {
+        let mut files = descriptors::receive(socket)?;
+        let network_entrances = files.split_off(files.len().min(3));
+        let streams = files.try_into().map_err(|_| io::ErrorKind::InvalidData)?;
         let mut line = String::new();
         BufReader::new(socket).read_line(&mut line)?;
-        Ok((serde_json::from_str(&line)?, streams.try_into().map_err(|_| io::ErrorKind::InvalidData)?))
+        Ok((serde_json::from_str(&line)?, ProgramFiles { streams, network_entrances }))
     }
 }
 
@@ -113,8 +111,8 @@ pub fn run_if_keeper() -> Option<ExitCode> {
 
 fn keep() -> io::Result<()> {
     let socket = Arc::new(UnixStream::from(io::stdin().as_fd().try_clone_to_owned()?));
-    let (order, streams) = StartRequest::receive(&socket)?;
-    let leader = match take_post().and_then(|()| start(&order, streams, socket.clone())) {
+    let (order, files) = StartRequest::receive(&socket)?;
+    let leader = match take_post().and_then(|()| start(&order, files, socket.clone())) {
         Ok(leader) => leader,
         Err(error) => {
             KeeperReport::NotStarted { code: error.raw_os_error(), message: error.to_string() }.send(&socket);
@@ -163,7 +161,8 @@ fn take_post() -> io::Result<()> {
 }
 
 /// The program gets a group of its own, so `kill 0` does not reach the keeper.
-fn start(order: &StartRequest, [stdin, stdout, stderr]: [OwnedFd; 3], socket: Arc<UnixStream>) -> io::Result<u32> {
+fn start(order: &StartRequest, files: ProgramFiles, socket: Arc<UnixStream>) -> io::Result<u32> {
+    let ProgramFiles { streams: [stdin, stdout, stderr], network_entrances } = files;
     if order.has_terminal {
         ioctl_tiocsctty(&stdin)?;
     }
@@ -182,6 +181,7 @@ fn start(order: &StartRequest, [stdin, stdout, stderr]: [OwnedFd; 3], socket: Ar
             } else {
                 setsid()?;
             }
+            NetworkNamespace::enter(&network_entrances)?;
             KeeperReport::Forked { pid: process::id() }.send(&socket);
             // The number was taken before `spawn` made its own pipe, so nothing that is still needed is closed.
             if let Some(filter) = &filter

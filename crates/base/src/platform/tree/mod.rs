@@ -41,6 +41,8 @@ pub struct Spawn<'a> {
     /// This is given if the program is a sandbox, which reads it from [`FILTER_DESCRIPTOR`] and inherits no other open
     /// file.
     pub sandbox_filter: Option<&'a [u8]>,
+    /// The network that the program joins.
+    pub network: Option<&'a super::NetworkNamespace>,
     pub folder: &'a Path,
     /// The program gets these variables and no others.
     pub environment: Vec<(OsString, OsString)>,

@@ -72,7 +72,7 @@ impl ProcessTree {
         };
         socket.set_read_timeout(Some(START_TIME))?;
         socket.set_write_timeout(Some(START_TIME))?;
-        order.send(&socket, streams)?;
+        order.send(&socket, streams, spawn.network)?;
         let leader = await_start(&socket)?;
         let session = keeper::session_of(order.has_terminal, keeper.id().unwrap_or(leader), leader);
         socket.set_nonblocking(true)?;
