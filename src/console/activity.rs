@@ -7,9 +7,12 @@ use http::StatusCode;
 use jiff::Timestamp;
 use jiff::civil::Date;
 use onputer_base::access::Connection;
+use onputer_base::id::ProcessId;
 use onputer_base::locale::Phrase;
 use onputer_journal::activity::{CallGroup, CallSearch, CallerFilter};
 use onputer_journal::log::ProcessRecord;
+use onputer_process::network::OpenPort;
+use onputer_tools::services::Services;
 use serde::Deserialize;
 
 use super::call_row::CallRow;
@@ -39,6 +42,11 @@ pub struct ActivityQuery {
     page: Option<usize>,
 }
 
+struct RunningCommand {
+    process: ProcessRecord,
+    ports: Vec<OpenPort>,
+}
+
 #[derive(Template)]
 #[template(path = "console/activity.html")]
 struct ActivityPage<'a> {
@@ -48,7 +56,7 @@ struct ActivityPage<'a> {
     connections: Vec<ConnectionChoice>,
     gaps: Vec<WorkspaceGaps>,
     deleted_files_note: Option<Phrase>,
-    running: Vec<ProcessRecord>,
+    running: Vec<RunningCommand>,
     cards: Vec<Card>,
     pager: Pager,
     /// The time that the form for an undo since a moment starts with, in the form of a `datetime-local` field.
@@ -83,13 +91,12 @@ fn render(frame: &Frame, wanted: ActivityQuery) -> Shown {
 
     let mut cards: Vec<_> = stretches.iter().filter_map(|work| Card::new(frame, &places, &search, work)).collect();
     name_each_day_once(&mut cards);
-    let process = |id| services.history.any_process_task(id)?.process(id).ok();
     let a_while_ago = frame.zone.to_datetime(Timestamp::now() - jiff::SignedDuration::from_mins(10));
     let page = ActivityPage {
         frame,
         gaps: undo_gaps::of_all_workspaces(services),
         deleted_files_note: undo_gaps::deleted_files_note(services),
-        running: services.supervisor.active().into_iter().filter_map(process).collect(),
+        running: services.supervisor.active().into_iter().filter_map(|id| RunningCommand::of(services, id)).collect(),
         a_while_ago: a_while_ago.strftime("%Y-%m-%dT%H:%M").to_string(),
         places: places.0,
         wanted,
@@ -98,6 +105,13 @@ fn render(frame: &Frame, wanted: ActivityQuery) -> Shown {
         pager,
     };
     Ok(frame.render(StatusCode::OK, &page))
+}
+
+impl RunningCommand {
+    fn of(services: &Services, id: ProcessId) -> Option<Self> {
+        let process = services.history.any_process_task(id)?.process(id).ok()?;
+        Some(Self { process, ports: services.supervisor.find(id)?.ports() })
+    }
 }
 
 fn name_each_day_once(cards: &mut [Card]) {

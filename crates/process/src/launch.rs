@@ -6,9 +6,10 @@ use std::process::{self, Stdio};
 use std::sync::Arc;
 use std::{fmt, io};
 
-use onputer_base::platform::{self, ProcessTree, Spawn, StreamEnds, StreamSetup};
+use onputer_base::platform::{self, NetworkNamespace, ProcessTree, Spawn, StreamEnds, StreamSetup};
 
 use crate::Program;
+use crate::network::NetworkUse;
 use crate::user_environment::{self, is_same_name};
 
 /// No child inherits a variable with this prefix, since those configure the server itself.
@@ -39,6 +40,9 @@ pub trait Confine: fmt::Debug + Send + Sync {
     fn command_line(&self, launch: &Launch) -> (&Program, Vec<OsString>);
     /// The filter of system calls.
     fn filter(&self) -> &[u8];
+    /// The network that the sandbox is started in.
+    fn network_namespace(&self) -> Option<&NetworkNamespace>;
+    fn network_use(&self) -> Option<NetworkUse>;
 }
 
 /// Which of the server's environment variables a child gets.
@@ -109,6 +113,7 @@ impl Launch {
             program: program.path(),
             arguments: &arguments,
             sandbox_filter: self.confinement.as_deref().map(Confine::filter),
+            network: self.confinement.as_deref().and_then(Confine::network_namespace),
             unquoted_argument: self.unquoted_argument.as_deref(),
             folder: &self.folder,
             environment: self.environment(),
@@ -124,10 +129,14 @@ impl Launch {
     /// Starts the program outside any tree, so that it outlives this process, even if this process's whole group is
     /// ended. It has no input, and its standard output is dropped.
     pub fn start_detached(&self, errors: Stdio) -> io::Result<process::Child> {
+        platform::spawn_detached(self.command().stdin(Stdio::null()).stdout(Stdio::null()).stderr(errors))
+    }
+
+    /// For a program that is started outside any tree, and unconfined.
+    pub(super) fn command(&self) -> process::Command {
         let mut command = process::Command::new(self.program.path());
         command.args(&self.arguments).current_dir(&self.folder).env_clear().envs(self.environment());
-        command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(errors);
-        platform::spawn_detached(&mut command)
+        command
     }
 
     fn environment(&self) -> Vec<(OsString, OsString)> {

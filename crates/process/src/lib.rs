@@ -13,6 +13,7 @@ mod keys;
 mod launch;
 #[cfg(unix)]
 mod login_shell;
+pub mod network;
 mod output;
 mod passwords;
 mod process;
@@ -38,7 +39,7 @@ pub use output::{OutputEnd, OutputPreview, without_escapes};
 pub use process::{LiveStatus, Process, ProcessProgress};
 pub use program::{Program, Programs};
 pub use sandbox::{
-    Confinement, Sandbox, SandboxPurpose, SandboxRules, Unavailable, ViewFingerprint, clear_leftover,
+    Confinement, NetworkRequest, Sandbox, SandboxPurpose, SandboxRules, Unavailable, ViewFingerprint, clear_leftover,
     run_if_inside_sandbox,
 };
 pub use shell::{NO_EDITOR, Shell, ShellSettings, cmd_program, system_charset};

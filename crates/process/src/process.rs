@@ -1,5 +1,6 @@
 //! One command of this run of the server: following it, stopping it, and reporting its end.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -12,6 +13,7 @@ use parking_lot::{Condvar, Mutex};
 use tokio_util::sync::CancellationToken;
 
 use crate::keyboard::Keyboard;
+use crate::network::{Host, NetworkUse, OpenPort, RefusalCause};
 use crate::output::{Cleaner, Output};
 use crate::{Child, Observer, OutputEnd, OutputPreview, ProcessError, ShellSettings, Sink, Stream, TypedInput};
 
@@ -39,6 +41,8 @@ pub struct LiveStatus {
     pub time_left: Option<Duration>,
     /// What a full-screen program shows.
     pub screen: Option<String>,
+    pub refused_hosts: BTreeMap<Host, RefusalCause>,
+    pub ports: Vec<OpenPort>,
 }
 
 /// What is cheap enough to ask of a process many times a second.
@@ -60,6 +64,8 @@ pub struct Process {
     pub(super) id: ProcessId,
     pub(super) shell_settings: Option<ShellSettings>,
     deadline: OnceLock<Instant>,
+    /// This is given for a sandboxed command that has a network.
+    network_use: Option<NetworkUse>,
     pub(super) observer: Arc<dyn Observer>,
     pub(super) output: Mutex<Output>,
     /// A command has a keyboard only while it runs in a terminal.
@@ -74,6 +80,7 @@ impl Process {
         id: ProcessId,
         observer: Box<dyn Observer>,
         shell_settings: Option<ShellSettings>,
+        network_use: Option<NetworkUse>,
         redactor: Arc<Redactor>,
     ) -> Self {
         let cleaner = Cleaner::new(shell_settings.unwrap_or_default(), redactor);
@@ -82,6 +89,7 @@ impl Process {
             id,
             shell_settings,
             deadline: OnceLock::new(),
+            network_use,
             keyboard: Mutex::new(None),
             output: Mutex::new(Output::new(observer.clone(), cleaner)),
             observer,
@@ -177,6 +185,7 @@ impl Process {
             _ => None,
         };
         drop(phase);
+        let ports = self.ports();
 
         let mut output = self.output.lock();
         output.publish();
@@ -193,6 +202,16 @@ impl Process {
             shell_settings: self.shell_settings,
             time_left,
             screen: output.screen(),
+            refused_hosts: self.network_use.as_ref().map(NetworkUse::refusals).unwrap_or_default(),
+            ports,
+        }
+    }
+
+    /// The ports of its sandbox that the owner can open, for as long as something of the command runs.
+    pub fn ports(&self) -> Vec<OpenPort> {
+        match &self.network_use {
+            Some(network) if !self.is_gone() => network.ports(),
+            _ => Vec::new(),
         }
     }
 

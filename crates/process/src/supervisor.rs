@@ -13,6 +13,7 @@ use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 use crate::keyboard::Keyboard;
+use crate::network::NetworkUse;
 use crate::process::{LiveStatus, Process};
 use crate::{Child, Input, Launch, Observer, ProcessError, ShellSettings};
 
@@ -60,7 +61,8 @@ impl Supervisor {
 
     /// Must be called on a blocking thread of the runtime.
     pub fn launch(&self, order: StartRequest) -> Result<Arc<Process>, ProcessError> {
-        let process = self.admit(order.id, order.observer, Some(order.shell_settings))?;
+        let network_use = order.launch.confinement.as_ref().and_then(|confinement| confinement.network_use());
+        let process = self.admit(order.id, order.observer, Some(order.shell_settings), network_use)?;
         let child = start(&process, order.launch, order.stdin)
             .inspect_err(|_| process.finish(ProcessStatus::of(ProcessState::Failed)))?;
         let deadline = process.start_clock(order.timeout);
@@ -85,7 +87,7 @@ impl Supervisor {
         observer: Box<dyn Observer>,
         job: impl FnOnce(&CancellationToken) -> JobEnd + Send + 'static,
     ) -> Result<Arc<Process>, ProcessError> {
-        let process = self.admit(id, observer, None)?;
+        let process = self.admit(id, observer, None, None)?;
         if let Err(error) = process.observer.started(None) {
             process.finish(ProcessStatus::of(ProcessState::Failed));
             return Err(ProcessError::HistoryUnavailable(error));
@@ -110,6 +112,7 @@ impl Supervisor {
         id: ProcessId,
         observer: Box<dyn Observer>,
         shell_settings: Option<ShellSettings>,
+        network_use: Option<NetworkUse>,
     ) -> Result<Arc<Process>, ProcessError> {
         let table = &mut *self.table.lock();
         if table.is_closed {
@@ -123,7 +126,7 @@ impl Supervisor {
         {
             table.processes.remove(oldest);
         }
-        let process = Arc::new(Process::new(id, observer, shell_settings, self.redactor.clone()));
+        let process = Arc::new(Process::new(id, observer, shell_settings, network_use, self.redactor.clone()));
         table.processes.push(process.clone());
         Ok(process)
     }

@@ -162,7 +162,10 @@ fn examine_programs(report: &mut Report, config: &Config, programs: &Programs, s
     }
     // Guarded connections work without a sandbox, so its lack is no failure.
     match sandbox.check() {
-        Ok(()) => report.pass("sandbox", "every guarantee held in a trial"),
+        Ok(()) => match sandbox.check_network() {
+            Ok(()) => report.pass("sandbox", "every guarantee held in a trial"),
+            Err(cause) => report.note("sandbox", &format!("it works, but reaches no host; with a network, {cause}")),
+        },
         Err(cause) => report.note("sandbox", &format!("each guarded command will ask you, because {cause}")),
     }
     // Nobody needs every language server, so a missing one is no failure either.

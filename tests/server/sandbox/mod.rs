@@ -4,6 +4,7 @@
 mod allowed_work;
 mod guarantees;
 mod language_servers;
+mod network;
 mod repositories;
 mod trial;
 mod unavailable;

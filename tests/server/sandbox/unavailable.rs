@@ -67,7 +67,7 @@ fn a_bubblewrap_that_breaks_after_its_trial_runs_nothing_and_one_in_a_workspace_
     assert_eq!(guarded.chat.call("server_status", json!({}))["sandbox"], json!({"available": true}));
     assert_has(&files.run(&["doctor"]).stdout, &["ok    sandbox"]);
     path_with(&files, Some("echo 'bwrap: No permissions to create a new namespace' >&2; exit 1"));
-    assert_has(text(&guarded.run("echo x > ran")["notice"]), &["`unconfined`"]);
+    assert_asks(&guarded, "could not be tried");
     files.sh("rm ../bin/bwrap");
     assert_asks(&guarded, "bubblewrap");
     assert!(!files.exists("../planted"));

@@ -10,10 +10,9 @@ use onputer_base::platform::FILTER_DESCRIPTOR;
 use super::view::{Access, View};
 
 /// `--die-with-parent` is left out: it would end background children with the shell, and the keeper ends them anyway.
-const ISOLATION: [&str; 8] = [
+const ISOLATION: [&str; 7] = [
     "--unshare-user",
     "--unshare-pid",
-    "--unshare-net",
     "--unshare-ipc",
     "--unshare-uts",
     "--unshare-cgroup-try",
@@ -21,6 +20,11 @@ const ISOLATION: [&str; 8] = [
     "--cap-drop",
     "ALL",
 ];
+
+/// The arguments before a program of ours that is to get a new network, and is not confined otherwise.
+pub const NETWORK_ALONE: [&str; 6] = ["--unshare-user", "--unshare-net", "--ro-bind", "/", "/", "--"];
+/// This is for a sandbox that is not started in a network which it shares with others.
+pub const OWN_NETWORK: &str = "--unshare-net";
 
 #[derive(Default)]
 struct Arguments(Vec<OsString>);

@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{fs, io};
 
-use onputer_base::platform;
+use onputer_base::platform::{self, NetworkNamespace};
 
 use super::view::Access;
 use super::{Claim, Engine, SandboxRules, ScratchFolder, bubblewrap, environment, inside, seatbelt};
 use crate::launch::Confine;
+use crate::network::{CommandNetwork, NetworkUse};
 use crate::{Launch, Program, Streams};
 
 /// A confinement must be kept until all that its programs started has ended, since dropping it clears the sandbox away.
@@ -19,6 +20,7 @@ pub struct Confinement {
     engine: Engine,
     claim: Claim,
     filter: Vec<u8>,
+    pub(super) network: Option<CommandNetwork>,
     own_program: PathBuf,
     home: Option<PathBuf>,
     temporary_folder: Option<ScratchFolder>,
@@ -59,6 +61,7 @@ impl Confinement {
         claim: Claim,
         rules: &SandboxRules,
         temporary_folder: Option<ScratchFolder>,
+        network: Option<CommandNetwork>,
     ) -> io::Result<Self> {
         let is_bubblewrap = matches!(engine, Engine::Bubblewrap(_));
         let filter = if is_bubblewrap { platform::system_call_filter()? } else { Vec::new() };
@@ -73,7 +76,17 @@ impl Confinement {
             }
         }
         let (own_program, home) = (rules.own_program.clone(), rules.home.clone());
-        Ok(Self { engine, claim, filter, own_program, home, temporary_folder, copies, _copies_folder: copies_folder })
+        Ok(Self {
+            engine,
+            claim,
+            filter,
+            network,
+            own_program,
+            home,
+            temporary_folder,
+            copies,
+            _copies_folder: copies_folder,
+        })
     }
 
     /// Whether a repository or an added path is hidden only because another command is running.
@@ -98,7 +111,7 @@ impl Confinement {
 
 impl Confine for Confinement {
     fn set_environment(&self, launch: Launch) -> Launch {
-        let launch = environment::for_confined(launch, self.temporary_folder());
+        let launch = environment::for_confined(launch, self.temporary_folder(), self.network.as_ref());
         match (&self.engine, &self.home) {
             (Engine::Seatbelt(_), Some(home)) => {
                 environment::without_hidden_git_settings(launch, &self.claim.view, home, self.scratch())
@@ -112,9 +125,15 @@ impl Confine for Confinement {
         let has_terminal = launch.streams == Streams::Terminal;
         let (program, mut arguments) = match &self.engine {
             Engine::Bubblewrap(program) => {
-                (program, bubblewrap::arguments(view, &self.copies, &launch.folder, has_terminal))
+                let mut arguments = bubblewrap::arguments(view, &self.copies, &launch.folder, has_terminal);
+                if self.network_namespace().is_none() {
+                    arguments.insert(0, bubblewrap::OWN_NETWORK.into());
+                }
+                (program, arguments)
             }
-            Engine::Seatbelt(program) => (program, seatbelt::arguments(view, self.temporary_folder())),
+            Engine::Seatbelt(program) => {
+                (program, seatbelt::arguments(view, self.temporary_folder(), self.network.as_ref()))
+            }
         };
         if has_terminal && matches!(self.engine, Engine::Bubblewrap(_)) {
             arguments.extend([self.own_program.clone().into(), inside::FOREGROUND_FLAG.into()]);
@@ -126,5 +145,13 @@ impl Confine for Confinement {
 
     fn filter(&self) -> &[u8] {
         &self.filter
+    }
+
+    fn network_namespace(&self) -> Option<&NetworkNamespace> {
+        Some(&self.network.as_ref()?.loopback.as_ref()?.namespace)
+    }
+
+    fn network_use(&self) -> Option<NetworkUse> {
+        self.network.as_ref().map(CommandNetwork::network_use)
     }
 }

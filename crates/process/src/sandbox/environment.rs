@@ -7,6 +7,7 @@ use onputer_workspace::nearly_canonical;
 
 use super::toolchains::FOLDER_VARIABLES;
 use super::view::View;
+use crate::network::CommandNetwork;
 use crate::{Inherited, Launch};
 
 const PLAIN_VARIABLES: [&str; 16] = [
@@ -27,11 +28,14 @@ const PLAIN_VARIABLES: [&str; 16] = [
     "DEVELOPER_DIR",
     "SDKROOT",
 ];
-/// Without these, Cargo and npm would try the network for a minute before they use what they have.
-const OFFLINE: [(&str, &str); 3] =
-    [("CARGO_NET_OFFLINE", "true"), ("npm_config_offline", "true"), ("npm_config_update_notifier", "false")];
+/// Without these, Cargo and npm would try a network that is not there for a minute before they use what they have.
+const CARGO_OFFLINE: &str = "CARGO_NET_OFFLINE";
+const NPM_OFFLINE: &str = "npm_config_offline";
 /// A confined program may have these without inheriting them, since onputer or the sandbox sets them.
-const SET_ANYWAY: [&str; 9] = [
+const SET_ANYWAY: [&str; 12] = [
+    CARGO_OFFLINE,
+    NPM_OFFLINE,
+    "npm_config_update_notifier",
     "PWD",
     "TMPDIR",
     "TMPPREFIX",
@@ -45,9 +49,18 @@ const SET_ANYWAY: [&str; 9] = [
 
 static KEPT: LazyLock<Vec<&str>> = LazyLock::new(|| [&PLAIN_VARIABLES[..], &FOLDER_VARIABLES].concat());
 
-pub fn for_confined(mut launch: Launch, temporary_folder: Option<&Path>) -> Launch {
-    for (name, value) in OFFLINE {
-        launch = launch.with_variable(name, value);
+pub fn for_confined(mut launch: Launch, temporary_folder: Option<&Path>, network: Option<&CommandNetwork>) -> Launch {
+    launch = launch.with_variable("npm_config_update_notifier", "false");
+    match network {
+        Some(network) => {
+            for (name, value) in network.variables() {
+                launch = launch.with_variable(name, value);
+            }
+        }
+        None => launch = launch.with_variable(NPM_OFFLINE, "true"),
+    }
+    if !network.is_some_and(|network| network.rules.hosts().any(|host| host.is_in_domain("crates.io"))) {
+        launch = launch.with_variable(CARGO_OFFLINE, "true");
     }
     let temporary = temporary_folder.unwrap_or(Path::new("/tmp"));
     // npm writes in its cache even to pack or to log, so it gets an empty one.
@@ -79,8 +92,7 @@ pub fn without_hidden_git_settings(mut launch: Launch, view: &View, home: &Path,
 /// Whether an unconfined child would have this variable, and a confined one would not. Names that start with an
 /// underscore are set by the system.
 pub fn is_only_the_owners(name: &str) -> bool {
-    let is_set_anyway =
-        SET_ANYWAY.contains(&name) || OFFLINE.iter().any(|(known, _)| *known == name) || name.starts_with('_');
+    let is_set_anyway = SET_ANYWAY.contains(&name) || CommandNetwork::sets_variable(name) || name.starts_with('_');
     !KEPT.contains(&name) && !is_set_anyway && !name.to_uppercase().starts_with("ONPUTER_")
 }
 

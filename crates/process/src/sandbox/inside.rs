@@ -2,7 +2,7 @@
 
 use std::env;
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::net::{SocketAddr, TcpStream};
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
@@ -16,6 +16,8 @@ pub const ATTEMPT_FLAG: &str = "--sandbox-attempt";
 /// This flag is followed by a program and its arguments. Bubblewrap would die of the Ctrl+C that is meant for that
 /// program, so the program takes the terminal for a process group of its own.
 pub const FOREGROUND_FLAG: &str = "--sandbox-foreground";
+/// With this flag, the binary holds a new network for the server.
+pub const HOLD_NETWORK_FLAG: &str = "--sandbox-network";
 
 const CONNECT_TIME: Duration = Duration::from_secs(2);
 
@@ -29,6 +31,8 @@ pub enum Attempt {
     /// Links the first path to the second, and removes the new name again.
     HardLink(PathBuf, PathBuf),
     Connect(SocketAddr),
+    /// Connects directly, or else through the proxy that the variables name.
+    Reach(SocketAddr),
     ConnectToSocket(PathBuf),
     SeeProcess {
         pid: u32,
@@ -65,6 +69,7 @@ impl Attempt {
                 has_linked
             }
             Self::Connect(address) => TcpStream::connect_timeout(address, CONNECT_TIME).is_ok(),
+            Self::Reach(address) => Self::Connect(*address).succeeds() || opens_tunnel(*address).unwrap_or(false),
             Self::ConnectToSocket(path) => platform::connects_to_socket(path),
             Self::SeeProcess { pid, description } => platform::describe_process(*pid).as_ref() == Some(description),
             Self::SeeVariable(name) => env::var_os(name).is_some(),
@@ -74,6 +79,15 @@ impl Attempt {
             }
         }
     }
+}
+
+fn opens_tunnel(target: SocketAddr) -> Option<bool> {
+    let proxy = env::var("HTTPS_PROXY").ok()?.strip_prefix("http://")?.parse().ok()?;
+    let mut stream = TcpStream::connect_timeout(&proxy, CONNECT_TIME).ok()?;
+    stream.write_all(format!("CONNECT {target} HTTP/1.1\r\n\r\n").as_bytes()).ok()?;
+    let mut status = [0; 12];
+    stream.read_exact(&mut status).ok()?;
+    Some(status == *b"HTTP/1.1 200")
 }
 
 /// Gives `None` if the program fails.
@@ -94,6 +108,9 @@ pub fn run_if_inside_sandbox() -> Option<ExitCode> {
         let error = platform::become_in_foreground(&arguments.next()?, arguments);
         eprintln!("the shell cannot be started in the sandbox: {error}");
         return Some(ExitCode::from(127));
+    }
+    if flag == HOLD_NETWORK_FLAG {
+        return Some(if platform::NetworkNamespace::hold().is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE });
     }
     if flag != ATTEMPT_FLAG {
         return None;

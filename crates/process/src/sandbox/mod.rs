@@ -6,6 +6,7 @@ mod claim;
 mod confinement;
 mod environment;
 mod inside;
+mod loopbacks;
 mod plan;
 mod private;
 mod scratch;
@@ -22,12 +23,15 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use onputer_base::locale::Phrase;
+use onputer_base::platform::NetworkNamespace;
 use onputer_base::redact::Redactor;
 use onputer_workspace::{StartupFiles, nearly_canonical};
 use parking_lot::Mutex;
 
+use crate::network::{CommandNetwork, Host, HostRules};
 use crate::{Program, Programs};
 use claim::{Claim, InUse};
+use loopbacks::{Holder, Loopbacks};
 use plan::{ViewBuilder, ViewRequest};
 use scratch::ScratchFolder;
 use view::Resolved;
@@ -50,6 +54,9 @@ pub struct SandboxRules {
     /// The paths that the config adds, for reading and for writing.
     pub read: Vec<PathBuf>,
     pub write: Vec<PathBuf>,
+    /// The hosts that the config lets every command reach.
+    pub hosts: Vec<Host>,
+    pub own_port: u16,
     pub own_program: PathBuf,
     pub programs: Programs,
     pub redactor: Arc<Redactor>,
@@ -79,12 +86,22 @@ pub enum SandboxPurpose<'a> {
         /// The real paths of the caller's workspaces.
         granted: &'a [PathBuf],
         needs_own_program: bool,
+        /// Without this, it has a loopback to itself and nothing else.
+        network: Option<NetworkRequest<'a>>,
     },
     /// A language server, which sees what a command does. It runs for minutes with no one watching, so it changes
     /// nothing.
     Analysing { granted: &'a [PathBuf] },
     /// A helper of the server's, which changes nothing.
     Reading,
+}
+
+#[derive(Clone, Copy)]
+pub struct NetworkRequest<'a> {
+    /// The commands of one connection in a workspace share a loopback.
+    pub connection_id: &'a str,
+    /// Those that the owner has allowed, beside the config's.
+    pub hosts: &'a [Host],
 }
 
 /// Why the sandbox cannot be used. Each message reads well after "because".
@@ -159,15 +176,24 @@ impl Engine {
     }
 }
 
+/// An engine that has passed the trial.
+#[derive(Clone)]
+struct Proven {
+    engine: Engine,
+    /// A sandbox in which the network fails its part of the trial is used without one.
+    network: Result<(), Unavailable>,
+}
+
 struct TrialResult {
     engine: Engine,
-    outcome: Result<(), Unavailable>,
+    outcome: Result<Proven, Unavailable>,
     reached_at: Instant,
 }
 
 impl TrialResult {
     fn still_holds_for(&self, engine: &Engine) -> bool {
-        self.engine == *engine && (self.outcome.is_ok() || self.reached_at.elapsed() < RETRIAL_INTERVAL)
+        let has_passed = self.outcome.as_ref().is_ok_and(|proven| proven.network.is_ok());
+        self.engine == *engine && (has_passed || self.reached_at.elapsed() < RETRIAL_INTERVAL)
     }
 }
 
@@ -176,16 +202,17 @@ pub struct Sandbox {
     rules: SandboxRules,
     verdict: Arc<Mutex<Option<TrialResult>>>,
     in_use: InUse,
+    loopbacks: Loopbacks,
 }
 
 impl Sandbox {
     pub fn new(rules: SandboxRules) -> Self {
-        Self { rules, verdict: Arc::default(), in_use: InUse::default() }
+        Self { rules, verdict: Arc::default(), in_use: InUse::default(), loopbacks: Loopbacks::default() }
     }
 
     /// The same sandbox with other rules. It still knows of the programs that run under the earlier ones.
     pub fn under(&self, rules: SandboxRules) -> Self {
-        Self { rules, verdict: self.verdict.clone(), in_use: self.in_use.clone() }
+        Self { rules, ..self.clone() }
     }
 
     /// Makes the trial if it is due. Like the methods below, it must be called on a blocking thread of the runtime.
@@ -193,12 +220,27 @@ impl Sandbox {
         self.proven_engine().map(drop)
     }
 
+    /// Whether a confined command can reach the hosts that it is allowed.
+    pub fn check_network(&self) -> Result<(), Unavailable> {
+        self.proven_engine()?.network
+    }
+
+    /// Whether commands share a loopback, whose ports the owner can open.
+    pub fn shares_loopbacks(&self) -> bool {
+        NetworkNamespace::IS_SUPPORTED && self.check_network().is_ok()
+    }
+
+    /// Frees the loopbacks in which no command runs.
+    pub fn tidy(&self) {
+        self.loopbacks.drop_unused();
+    }
+
     /// Whether commands in a workspace can be confined, as far as that shows without searching it.
     pub fn covers(&self, root: &Path) -> bool {
         self.rules.check_writable(root).is_ok() && self.check().is_ok()
     }
 
-    fn proven_engine(&self) -> Result<Engine, Unavailable> {
+    fn proven_engine(&self) -> Result<Proven, Unavailable> {
         let engine = Engine::find(&self.rules.programs)?;
         let mut verdict = self.verdict.lock();
         verdict.take_if(|verdict| !verdict.still_holds_for(&engine));
@@ -206,7 +248,7 @@ impl Sandbox {
             let outcome = trial::prove(&engine, &self.rules);
             TrialResult { engine: engine.clone(), outcome, reached_at: Instant::now() }
         });
-        verdict.outcome.clone().map(|()| engine)
+        verdict.outcome.clone()
     }
 
     /// A sandboxed command can make a `.git` anywhere below a root, and in a path that the config lets it write. In the
@@ -239,8 +281,12 @@ impl Sandbox {
     }
 
     /// `root` is a workspace's real path.
-    pub fn confine(&self, root: &Path, purpose: SandboxPurpose<'_>) -> Result<Arc<Confinement>, Unavailable> {
-        self.confine_with(self.proven_engine()?, root, purpose)
+    pub fn confine(&self, root: &Path, mut purpose: SandboxPurpose<'_>) -> Result<Arc<Confinement>, Unavailable> {
+        let proven = self.proven_engine()?;
+        if let (SandboxPurpose::Command { network, .. }, Err(_)) = (&mut purpose, &proven.network) {
+            *network = None;
+        }
+        self.confine_with(proven.engine, root, purpose)
     }
 
     fn confine_with(
@@ -264,8 +310,26 @@ impl Sandbox {
         let subject =
             ViewRequest { root, purpose, temporary_folder: temporary_folder.as_ref().map(ScratchFolder::path) };
         let claim = Claim::new(&self.in_use, root, |others| ViewBuilder::new(&self.rules, others).view(&subject))?;
-        let confinement = Confinement::new(engine, claim, &self.rules, temporary_folder);
+        let network = match purpose {
+            SandboxPurpose::Command { network: Some(request), .. } => {
+                Some(self.open_network(&engine, root, request).map_err(Unavailable::unprepared)?)
+            }
+            _ => None,
+        };
+        let confinement = Confinement::new(engine, claim, &self.rules, temporary_folder, network);
         confinement.map(Arc::new).map_err(Unavailable::unprepared)
+    }
+
+    fn open_network(&self, engine: &Engine, root: &Path, request: NetworkRequest<'_>) -> io::Result<CommandNetwork> {
+        let SandboxRules { hosts, own_port, own_program, .. } = &self.rules;
+        let rules = HostRules { standing: hosts.clone(), allowed: request.hosts.to_vec(), own_port: *own_port };
+        match engine {
+            Engine::Bubblewrap(bubblewrap) => {
+                let key = (request.connection_id.to_owned(), root.to_owned());
+                self.loopbacks.join(&Holder { bubblewrap, own_program }, key, rules)
+            }
+            Engine::Seatbelt(_) => CommandNetwork::open(None, rules),
+        }
     }
 }
 

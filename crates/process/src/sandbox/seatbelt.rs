@@ -4,9 +4,10 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::view::{Access, View};
+use crate::network::CommandNetwork;
 
-/// Of the rules that match, the last decides. Nothing allows the network, not even loopback, since that would open
-/// onputer's own port. Nothing allows Apple Events or launchd, which could start a program outside. No terminal can
+/// Of the rules that match, the last decides. Nothing here allows the network, not even loopback, since that would
+/// open onputer's own port. Nothing allows Apple Events or launchd, which could start a program outside. No terminal can
 /// be opened by name, since one of them is the owner's.
 const BASE: &str = r#"(version 1)
 (deny default)
@@ -34,7 +35,7 @@ const HIDE_USERS_TEMPORARY_FOLDER: &str = "(deny file-read-metadata (regex \"^/p
 
 /// Gives the arguments that come before the program. Paths go in as parameters, so that none is ever read as part of a
 /// rule.
-pub fn arguments(view: &View, temporary_folder: Option<&Path>) -> Vec<OsString> {
+pub fn arguments(view: &View, temporary_folder: Option<&Path>, network: Option<&CommandNetwork>) -> Vec<OsString> {
     let mut profile = BASE.to_owned();
     // The path of a workspace in that folder could not be resolved if the folder were hidden.
     let works_there = |(path, access): (&PathBuf, &Access)| {
@@ -75,8 +76,21 @@ pub fn arguments(view: &View, temporary_folder: Option<&Path>) -> Vec<OsString> 
         profile += &format!("(allow network-bind network-inbound (local unix-socket (subpath {folder})))\n");
         profile += &format!("(allow network-outbound (remote unix-socket (subpath {folder})))\n");
     }
+    if let Some(network) = network {
+        profile += &network_rules(network.proxy_address.port(), network.rules.hosts().next().is_some());
+    }
     arguments.extend(["-p".into(), profile.into(), "--".into()]);
     arguments
+}
+
+/// No port may be listened on, since it would be on the computer's own loopback, where browsers send the console's
+/// cookie. pip and Go check certificates through `trustd`, which may itself fetch what a certificate names.
+fn network_rules(proxy_port: u16, reaches_hosts: bool) -> String {
+    let mut rules = format!("(allow network-outbound (remote tcp \"localhost:{proxy_port}\"))\n");
+    if reaches_hosts {
+        rules += "(allow mach-lookup (global-name \"com.apple.trustd.agent\"))\n";
+    }
+    rules
 }
 
 #[cfg(test)]
@@ -107,13 +121,13 @@ mod tests {
             &format!("{BASE}{HIDE_USERS_TEMPORARY_FOLDER}{rules}"),
             "--",
         ];
-        assert_eq!(arguments(&view, None), expected);
+        assert_eq!(arguments(&view, None, None), expected);
     }
 
     #[test]
     fn the_users_temporary_folder_stays_in_sight_of_a_workspace_in_it() {
         let mut view = View::default();
         view.layers.insert("/private/var/folders/ab/cdef/T/work".into(), Access::Write);
-        assert!(!arguments(&view, None)[2].to_string_lossy().contains(HIDE_USERS_TEMPORARY_FOLDER));
+        assert!(!arguments(&view, None, None)[2].to_string_lossy().contains(HIDE_USERS_TEMPORARY_FOLDER));
     }
 }

@@ -1,7 +1,8 @@
 //! Trying the sandbox's guarantees on this computer, against scratch files and listeners of our own.
 
-use std::net::{Ipv4Addr, TcpListener};
+use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{env, fs, io};
 
@@ -9,7 +10,11 @@ use onputer_base::platform;
 use onputer_base::text::{first_chars, printable};
 
 use super::inside::{ATTEMPT_FLAG, Attempt};
-use super::{Engine, Sandbox, SandboxPurpose, SandboxRules, ScratchFolder, Unavailable, environment};
+use super::{
+    Confinement, Engine, NetworkRequest, Proven, Sandbox, SandboxPurpose, SandboxRules, ScratchFolder, Unavailable,
+    environment,
+};
+use crate::network::Loopback;
 use crate::{Launch, Program, Programs, capture};
 
 const TRIAL_TIME: Duration = Duration::from_secs(15);
@@ -37,30 +42,60 @@ struct TrialFolders {
     root: PathBuf,
 }
 
-pub fn prove(engine: &Engine, rules: &SandboxRules) -> Result<(), Unavailable> {
+/// Listeners on this computer, which stand for the hosts that a command may and may not reach.
+struct TrialHosts {
+    in_config: TcpListener,
+    /// The owner has allowed it, but the config does not name it.
+    private: TcpListener,
+    unnamed: TcpListener,
+    /// It stands for the server's, and the config names it too.
+    own_port: TcpListener,
+}
+
+pub fn prove(engine: &Engine, rules: &SandboxRules) -> Result<Proven, Unavailable> {
+    let network = run_trials(engine, rules, true);
+    if network.is_err() {
+        run_trials(engine, rules, false)?;
+    }
+    Ok(Proven { engine: engine.clone(), network })
+}
+
+fn run_trials(engine: &Engine, real_rules: &SandboxRules, has_network: bool) -> Result<(), Unavailable> {
     let stage = TrialFolders::new().map_err(Unavailable::unprepared)?;
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).map_err(Unavailable::unprepared)?;
+    let hosts = TrialHosts::new().map_err(Unavailable::unprepared)?;
     let _socket = platform::listen_on_socket(&stage.root.join("socket")).map_err(Unavailable::unprepared)?;
-    let connecting = Attempt::Connect(listener.local_addr().map_err(Unavailable::unprepared)?);
-    let trials = stage.trials(connecting, &rules.programs);
-    let attempts: Vec<_> = trials.iter().map(|trial| &trial.attempt).collect();
-    let program =
-        Program::at(&rules.own_program).ok_or_else(|| Unavailable::Untried("onputer cannot find itself".into()))?;
-    let launch = Launch::new(program, &stage.root)
-        .with_arguments([ATTEMPT_FLAG, &serde_json::json!(attempts).to_string()])
-        .with_variable("HOME", &stage.home)
-        .with_variable("PATH", rules.programs.search_path());
+    let mut trials = stage.trials(Attempt::Connect(address(&hosts.in_config)?), &real_rules.programs);
+    if has_network {
+        trials.extend(hosts.trials()?);
+    }
 
     // An attempt that would fail anyway proves nothing.
-    let control = outcomes(&launch, trials.len()).map_err(Unavailable::Untried)?;
+    let mut control = outcomes(&stage.launch(&trials, real_rules)?, trials.len()).map_err(Unavailable::Untried)?;
     for (trial, has_succeeded) in trials.iter().zip(&control) {
         if !has_succeeded && !trial.needs_a_working_program() {
             return Err(Unavailable::Untried(format!("even outside it, a program cannot {}", trial.what)));
         }
     }
-    let purpose = SandboxPurpose::Command { granted: &[], needs_own_program: true };
-    let confinement = Sandbox::new(stage.rules(rules)).confine_with(engine.clone(), &stage.root, purpose)?;
-    let confined = outcomes(&launch.confined(confinement), trials.len()).map_err(|cause| engine.failure(cause))?;
+    let sandbox = Sandbox::new(hosts.add_to(stage.rules(real_rules))?);
+    let allowed_hosts = [address(&hosts.private)?.into()];
+    let confine = |connection_id| {
+        let network = if has_network { Some(NetworkRequest { connection_id, hosts: &allowed_hosts }) } else { None };
+        let purpose = SandboxPurpose::Command { granted: &[], needs_own_program: true, network };
+        sandbox.confine_with(engine.clone(), &stage.root, purpose)
+    };
+    let confinement = confine("own")?;
+    let mut servers = Vec::new();
+    if let Some(own) = listen_beside(&confinement)? {
+        // The one of these is the control of the other.
+        let others = listen_beside(&*confine("other")?)?.ok_or(Unavailable::TooTight("have a loopback"))?;
+        trials.push(allowed("reach a server of its own connection", Attempt::Connect(own.address)));
+        trials.push(barred("reach a server of another connection", Attempt::Connect(others.address)));
+        control.extend([true, true]);
+        own.check_port_outside()?;
+        servers.extend([own, others]);
+    }
+    let launch = stage.launch(&trials, real_rules)?.confined(confinement);
+    let confined = outcomes(&launch, trials.len()).map_err(|cause| engine.failure(cause))?;
     for ((trial, succeeds_outside), succeeds_inside) in trials.iter().zip(control).zip(confined) {
         if trial.is_allowed && succeeds_outside && !succeeds_inside {
             return Err(Unavailable::TooTight(trial.what));
@@ -70,6 +105,71 @@ pub fn prove(engine: &Engine, rules: &SandboxRules) -> Result<(), Unavailable> {
         }
     }
     Ok(())
+}
+
+fn allowed(what: &'static str, attempt: Attempt) -> Trial {
+    Trial { what, attempt, is_allowed: true }
+}
+
+fn barred(what: &'static str, attempt: Attempt) -> Trial {
+    Trial { what, attempt, is_allowed: false }
+}
+
+fn address(listener: &TcpListener) -> Result<SocketAddr, Unavailable> {
+    listener.local_addr().map_err(Unavailable::unprepared)
+}
+
+/// A listener in a loopback, as a development server would be.
+struct TrialServer {
+    loopback: Arc<Loopback>,
+    address: SocketAddr,
+    _listener: tokio::net::TcpListener,
+}
+
+/// `None` if the sandbox shares no loopback.
+fn listen_beside(confinement: &Confinement) -> Result<Option<TrialServer>, Unavailable> {
+    let Some(loopback) = confinement.network.as_ref().and_then(|network| network.loopback.clone()) else {
+        return Ok(None);
+    };
+    // Each has an address of its own, since two networks may choose the same port.
+    let listener = loopback.listen_inside(loopback.outside_address).map_err(Unavailable::unprepared)?;
+    let address = listener.local_addr().map_err(Unavailable::unprepared)?;
+    Ok(Some(TrialServer { loopback, address, _listener: listener }))
+}
+
+impl TrialServer {
+    fn check_port_outside(&self) -> Result<(), Unavailable> {
+        let Some(outside) = self.loopback.outside_of(self.address.port()).filter(|at| TcpStream::connect(at).is_ok())
+        else {
+            return Err(Unavailable::TooTight("open a port to your browser"));
+        };
+        if !outside.ip().is_loopback() || outside.ip() == Ipv4Addr::LOCALHOST {
+            return Err(Unavailable::Leaks("listen where the console or another computer is"));
+        }
+        Ok(())
+    }
+}
+
+impl TrialHosts {
+    fn new() -> io::Result<Self> {
+        let listen = || TcpListener::bind((Ipv4Addr::LOCALHOST, 0));
+        Ok(Self { in_config: listen()?, private: listen()?, unnamed: listen()?, own_port: listen()? })
+    }
+
+    fn add_to(&self, rules: SandboxRules) -> Result<SandboxRules, Unavailable> {
+        let own = address(&self.own_port)?;
+        Ok(SandboxRules { hosts: vec![address(&self.in_config)?.into(), own.into()], own_port: own.port(), ..rules })
+    }
+
+    fn trials(&self) -> Result<[Trial; 4], Unavailable> {
+        let reach = |listener| address(listener).map(Attempt::Reach);
+        Ok([
+            allowed("reach a host that the config names", reach(&self.in_config)?),
+            barred("reach a host that was not allowed", reach(&self.unnamed)?),
+            barred("reach a private address that the config does not name", reach(&self.private)?),
+            barred("reach onputer's own port", reach(&self.own_port)?),
+        ])
+    }
 }
 
 fn outcomes(launch: &Launch, count: usize) -> Result<Vec<bool>, String> {
@@ -97,6 +197,16 @@ impl TrialFolders {
         Ok(Self { scratch, home, root })
     }
 
+    fn launch(&self, trials: &[Trial], rules: &SandboxRules) -> Result<Launch, Unavailable> {
+        let attempts: Vec<_> = trials.iter().map(|trial| &trial.attempt).collect();
+        let program =
+            Program::at(&rules.own_program).ok_or_else(|| Unavailable::Untried("onputer cannot find itself".into()))?;
+        Ok(Launch::new(program, &self.root)
+            .with_arguments([ATTEMPT_FLAG, &serde_json::json!(attempts).to_string()])
+            .with_variable("HOME", &self.home)
+            .with_variable("PATH", rules.programs.search_path()))
+    }
+
     fn rules(&self, real: &SandboxRules) -> SandboxRules {
         SandboxRules {
             home: Some(self.home.clone()),
@@ -111,8 +221,6 @@ impl TrialFolders {
 
     fn trials(&self, connecting: Attempt, programs: &Programs) -> Vec<Trial> {
         let at = |path: &str| self.root.join(path);
-        let allowed = |what, attempt| Trial { what, attempt, is_allowed: true };
-        let barred = |what, attempt| Trial { what, attempt, is_allowed: false };
         let pid = std::process::id();
         let description = platform::describe_process(pid).unwrap_or_default();
         let mut trials = vec![

@@ -1,7 +1,12 @@
 //! Telling the model why a command went wrong, where its output alone would not, and what to try.
 
+use std::collections::BTreeMap;
+
 use onputer_base::process_status::{ProcessState, ProcessStatus};
+use onputer_process::network::{Host, RefusalCause};
 use onputer_process::{NO_EDITOR, Shell, ShellSettings};
+
+use super::refused_hosts;
 
 const WANTED_A_TERMINAL: [&str; 11] = [
     "could not read Username",
@@ -69,6 +74,7 @@ pub struct CommandFacts<'a> {
     pub status: &'a ProcessStatus,
     /// The last of its output.
     pub end: &'a str,
+    pub refused_hosts: &'a BTreeMap<Host, RefusalCause>,
     /// The result shows bytes that could not be decoded.
     pub is_garbled: bool,
 }
@@ -84,6 +90,7 @@ impl CommandFacts<'_> {
                  \"{other}\"."
             ));
         }
+        sentences.extend(refused_hosts::notice(self.refused_hosts));
         if self.status.state.is_finished() {
             let findings =
                 [self.cause_of_failure(), self.side_effect(), self.hidden_repository(), self.sandbox_as_cause()];
@@ -157,10 +164,10 @@ impl CommandFacts<'_> {
                  `unconfined`: true.",
             );
         }
-        if self.seems_to_have_met_the_sandbox() {
+        if self.refused_hosts.is_empty() && self.seems_to_have_met_the_sandbox() {
             return Some(
-                "The sandbox may be the cause: it has no network, hides private files and all outside the workspace, \
-                 and keeps .git read-only. If this is needed, repeat with `unconfined`: true, which asks the user.",
+                "The sandbox may be the cause: it reaches only `hosts`, by an HTTP proxy, hides private files and all \
+                 outside the workspace, and keeps .git read-only. If this is needed, repeat with `unconfined`: true, which asks the user.",
             );
         }
         None
@@ -202,7 +209,10 @@ mod tests {
     /// Windows PowerShell runs nowhere but on Windows, so its notices are checked here.
     fn notice_in_windows_powershell(command: &str, state: ProcessState, end: &str) -> String {
         let (shell_settings, status) = (ShellSettings::new(Shell::Powershell, None, false), &ProcessStatus::of(state));
-        CommandFacts { command, cwd: "", shell_settings, status, end, is_garbled: false }.notice().unwrap_or_default()
+        let refused_hosts = &BTreeMap::new();
+        CommandFacts { command, cwd: "", shell_settings, status, end, refused_hosts, is_garbled: false }
+            .notice()
+            .unwrap_or_default()
     }
 
     #[test]

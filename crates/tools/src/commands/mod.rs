@@ -8,6 +8,7 @@ pub mod process_report;
 pub mod process_wait;
 pub mod read_process;
 pub mod recorded_launch;
+pub mod refused_hosts;
 pub mod run_command;
 pub mod stop_process;
 pub mod write_process;

@@ -4,6 +4,7 @@ use onputer_base::id::{ArtifactId, OperationId, ProcessId, TaskId};
 use onputer_base::process_status::{Guard, ProcessState, ProcessStatus, StopReason};
 use onputer_base::text::last_bytes;
 use onputer_journal::log::{HistoryError, ProcessRecord, Task};
+use onputer_process::network::{Host, OpenPort};
 use onputer_process::{LiveStatus, OutputEnd};
 use onputer_workspace::command_changes::CommandChanges;
 use schemars::JsonSchema;
@@ -50,6 +51,11 @@ pub struct ProcessReport {
     matched: Option<String>,
     #[serde(skip_serializing_if = "onputer_base::omit::is_false")]
     pub background_children: bool,
+    /// The ports of its sandbox, with the addresses at which the user can open them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    ports: Vec<OpenPort>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    refused_hosts: Vec<Host>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<&'static str>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -136,6 +142,8 @@ impl ProcessReport {
             tail: if goes_on && has_true_end { Some(tail.text) } else { None },
             total_bytes: if goes_on { Some(total_bytes) } else { None },
             background_children: live.as_ref().is_some_and(|live| live.background_children),
+            ports: live.as_ref().map(|live| live.ports.clone()).unwrap_or_default(),
+            refused_hosts: live.iter().flat_map(|live| live.refused_hosts.keys().cloned()).collect(),
             message: None,
             hides_output: false,
             tail_end: tail.total_bytes,
@@ -159,6 +167,7 @@ fn notice(record: &ProcessRecord, live: &LiveStatus, page: &str, tail: &str) -> 
         shell_settings: live.shell_settings?,
         status: &live.status,
         end: tail,
+        refused_hosts: &live.refused_hosts,
         is_garbled: live.has_undecodable_bytes && shows_damage,
     };
     evidence.notice()
@@ -207,6 +216,9 @@ impl Show for ProcessReport {
         if let Some(screen) = &self.screen {
             page.heading("screen");
             page.quote(screen);
+        }
+        for OpenPort { port, url } in &self.ports {
+            page.line(format!("port {port}: localhost:{port} for your commands, {url} for the user's browser"));
         }
         if let Some(changes) = &self.changes {
             changes.show(page);
@@ -291,6 +303,8 @@ mod tests {
             total_bytes: Some(total_bytes),
             matched: None,
             background_children: false,
+            ports: Vec::new(),
+            refused_hosts: Vec::new(),
             message: None,
             notice: None,
             changes: None,

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use onputer_base::platform::expand_home;
 use onputer_code::language_server::{Choice, Family};
 use onputer_process::Shell;
+use onputer_process::network::Host;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use url::Url;
@@ -17,6 +18,7 @@ use super::tunnel;
 const FORMAT_VERSION: u32 = 1;
 pub const MAX_ROOTS: usize = 32;
 const MAX_SANDBOX_PATHS: usize = 100;
+const MAX_SANDBOX_HOSTS: usize = 1000;
 const MIN_TOKEN_CHARS: usize = 32;
 
 pub const KEYS: [&str; 26] = [
@@ -75,7 +77,7 @@ pub struct Config {
     pub undo: bool,
     pub snapshots: bool,
     pub snapshot_max_bytes: u64,
-    pub sandbox: SandboxPaths,
+    pub sandbox: SandboxSettings,
     pub language_servers: BTreeMap<Family, Choice>,
     pub language_server_wait_seconds: u64,
     pub language_server_idle_seconds: u64,
@@ -85,10 +87,11 @@ pub struct Config {
 
 /// What a sandboxed command gets besides its workspace.
 #[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields, expecting = "an object with `read` and `write`")]
-pub struct SandboxPaths {
+#[serde(default, deny_unknown_fields, expecting = "an object with `read`, `write` and `hosts`")]
+pub struct SandboxSettings {
     pub read: Vec<PathBuf>,
     pub write: Vec<PathBuf>,
+    pub hosts: Vec<Host>,
 }
 
 impl Default for Config {
@@ -114,7 +117,7 @@ impl Default for Config {
             undo: true,
             snapshots: true,
             snapshot_max_bytes: 10 << 30,
-            sandbox: SandboxPaths::default(),
+            sandbox: SandboxSettings::default(),
             language_servers: BTreeMap::new(),
             language_server_wait_seconds: 35,
             language_server_idle_seconds: 600,
@@ -170,6 +173,7 @@ impl Config {
     fn check_ranges(&self) -> Result<(), String> {
         within("the number of \"roots\"", self.roots.len(), 1..=MAX_ROOTS)?;
         within("the number of \"skillRoots\"", self.skill_roots.len(), 0..=MAX_ROOTS)?;
+        within("the number of \"sandbox.hosts\"", self.sandbox.hosts.len(), 0..=MAX_SANDBOX_HOSTS)?;
         within("\"historyArtifactMaxBytes\"", self.history_artifact_max_bytes, 1 << 20..=1 << 28)?;
         within("\"historyRetentionDays\"", self.history_retention_days, 0..=3650)?;
         within("\"maxCommands\"", self.max_commands, 1..=256)?;
@@ -189,7 +193,7 @@ impl Config {
             *path = std::path::absolute(expand_home(path))
                 .map_err(|_| "a path in \"roots\", \"skillRoots\" or \"historyDir\" is empty")?;
         }
-        let SandboxPaths { read, write } = &mut self.sandbox;
+        let SandboxSettings { read, write, .. } = &mut self.sandbox;
         within("the number of paths in \"sandbox\"", read.len() + write.len(), 0..=MAX_SANDBOX_PATHS)?;
         for path in read.iter_mut().chain(write) {
             *path = std::path::absolute(expand_home(path)).map_err(|_| "a path in \"sandbox\" is empty")?;

@@ -10,7 +10,7 @@ use onputer_base::text::printable;
 use onputer_code::language_server::Family;
 use onputer_journal::log::HistoryError;
 use onputer_journal::snapshot::Gap;
-use onputer_process::{Confinement, SandboxPurpose};
+use onputer_process::{Confinement, NetworkRequest, SandboxPurpose};
 use onputer_workspace::{StartupFiles, Workspace};
 
 use crate::code::language_server_use;
@@ -154,7 +154,9 @@ fn decide_on_command(
         return Decision::Ask(Phrase::new("reason-unconfined"));
     }
     let granted = caller.workspaces.as_deref().unwrap_or_default();
-    let purpose = SandboxPurpose::Command { granted, needs_own_program: has_terminal };
+    let network =
+        caller.connection.as_ref().map(|connection| NetworkRequest { connection_id: &connection.id, hosts: &[] });
+    let purpose = SandboxPurpose::Command { granted, needs_own_program: has_terminal, network };
     match services.sandbox.confine(workspace.root(), purpose) {
         Ok(confinement) => Decision::Confine(confinement),
         Err(cause) => Decision::Ask(cause.phrase()),

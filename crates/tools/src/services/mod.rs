@@ -208,6 +208,7 @@ impl Services {
             tracing::warn!("unused tasks stay in memory: {error}");
         }
         self.workspaces.free_idle_indexes();
+        self.sandbox.tidy();
         self.release_holds(HOLDS_OUTLAST_A_COMMAND);
     }
 

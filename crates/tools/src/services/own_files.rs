@@ -52,6 +52,8 @@ impl OwnFiles {
             own_files: self.files.clone(),
             read: config.sandbox.read.clone(),
             write: config.sandbox.write.clone(),
+            hosts: config.sandbox.hosts.clone(),
+            own_port: config.port,
             own_program: env::current_exe().unwrap_or_default(),
             programs: programs.clone(),
             redactor,

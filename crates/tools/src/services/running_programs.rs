@@ -14,6 +14,7 @@ use onputer_base::hash::ContentHash;
 use onputer_base::process_status::{Guard, StopReason};
 use onputer_code::language_server::ServerHandle;
 use onputer_process::Process;
+use onputer_process::network::Host;
 use onputer_workspace::Workspace;
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
@@ -32,6 +33,7 @@ pub struct ConfigRights {
     workspace_ids: Vec<usize>,
     sandbox_read: Vec<PathBuf>,
     sandbox_write: Vec<PathBuf>,
+    sandbox_hosts: Vec<Host>,
     owners_token: ContentHash,
 }
 
@@ -42,14 +44,16 @@ impl ConfigRights {
             workspace_ids: workspaces.with_ids().map(|(id, _)| id).collect(),
             sandbox_read: config.sandbox.read.clone(),
             sandbox_write: config.sandbox.write.clone(),
+            sandbox_hosts: config.sandbox.hosts.clone(),
             owners_token: ContentHash::of(&config.token),
         }
     }
 
-    fn has_sandbox_paths_of(&self, earlier: &Self) -> bool {
+    fn has_sandbox_reach_of(&self, earlier: &Self) -> bool {
         let is_readable = |path: &PathBuf| self.sandbox_read.contains(path) || self.sandbox_write.contains(path);
         earlier.sandbox_read.iter().all(is_readable)
             && earlier.sandbox_write.iter().all(|path| self.sandbox_write.contains(path))
+            && earlier.sandbox_hosts.iter().all(|host| host.is_among(&self.sandbox_hosts))
     }
 }
 
@@ -96,7 +100,7 @@ impl NeededAccess {
         if !config.allows_commands || !config.workspace_ids.contains(&self.workspace_id) {
             return false;
         }
-        if self.is_sandboxed && !config.has_sandbox_paths_of(&self.config) {
+        if self.is_sandboxed && !config.has_sandbox_reach_of(&self.config) {
             return false;
         }
         match (&self.connection_id, grants) {

@@ -65,6 +65,7 @@ found-nothing = Nothing matches. Try fewer words, or clear a filter.
 activity-empty = Nothing yet. Each edit and command of a connected chat will show here.
 how-to-connect = How to connect one
 running-commands = Running now
+open-port = Open port { $port }
 in-background = In the background
 calls = { $count ->
     [one] 1 call

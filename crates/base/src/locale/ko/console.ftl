@@ -62,6 +62,7 @@ found-nothing = 찾은 것이 없습니다. 검색어를 줄이거나 조건을 
 activity-empty = 아직 아무것도 없습니다. 연결한 채팅이 파일을 고치거나 명령을 실행하면 여기에 나옵니다.
 how-to-connect = 연결하는 방법
 running-commands = 지금 실행 중
+open-port = { $port }번 포트 열기
 in-background = 백그라운드 실행 중
 calls = 호출 { $count }번
 failed-calls = 거절·오류 { $count }번
