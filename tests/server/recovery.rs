@@ -201,7 +201,8 @@ fn kills_during_scans_and_large_undos_never_leave_the_tree_mixed() {
             }
             calls += 1 + usize::from(undone.is_some());
         }
-        let undone = server.call("undo_changes", json!({"since": since}));
+        // The few files that a command may change between the kill and its own end cannot be told from the owner's.
+        let undone = server.call("undo_changes", json!({"since": since, "include_uncertain": true}));
         assert!(files.exact_tree() == original, "round {round} is not undone: {undone}");
         rollbacks += server.log().matches("cut short").count();
         recovered += undone["warnings"].to_string().matches("onputer stopped").count();

@@ -16,6 +16,10 @@ pub const AFTER_START: i64 = 3 * SECOND;
 pub const BEFORE_EXIT: i64 = 2 * SECOND;
 /// The longest pause in a run of newly changed files.
 pub const RUN_PAUSE: i64 = SECOND;
+/// A command outlives a server that is killed by a moment. A burst of at least so many changes, with no longer pauses,
+/// that goes on from its last sign of life is still its own.
+const LAST_BURST_CHANGES: usize = 10;
+const LAST_BURST_PAUSE: i64 = SECOND / 20;
 
 /// All times are in nanoseconds since 1970.
 #[derive(Clone)]
@@ -61,6 +65,7 @@ impl ActiveTimes {
     pub fn note_new_changes(&mut self, times: &[When]) {
         let mut times = times.to_vec();
         times.sort_unstable_by_key(|when| (when.earliest, when.latest));
+        self.follow_last_burst(&times);
         for When { earliest, latest } in times {
             match self.spans.iter_mut().find(|span| span.contains(&earliest)) {
                 Some(span) if earliest == latest || span.contains(&latest) || latest - span.end() < RUN_PAUSE => {
@@ -68,6 +73,20 @@ impl ActiveTimes {
                 }
                 Some(_) => {}
                 None => self.unexplained.push(latest),
+            }
+        }
+    }
+
+    /// `times` are in order.
+    fn follow_last_burst(&mut self, times: &[When]) {
+        let Some(died) = self.died else { return };
+        let dated: Vec<_> = times.iter().filter(|when| when.earliest == when.latest).map(|when| when.latest).collect();
+        for burst in dated.chunk_by(|earlier, later| later - earlier <= LAST_BURST_PAUSE) {
+            if let [first, .., last] = *burst
+                && burst.len() >= LAST_BURST_CHANGES
+                && (first - LAST_BURST_PAUSE..=last).contains(&died)
+            {
+                self.died = Some((last + 1).min(died + SECOND));
             }
         }
     }
@@ -129,6 +148,18 @@ mod tests {
     #[test]
     fn a_run_of_changes_leads_up_to_the_exit() {
         assert_eq!(charged(&[200, 350, 365, 374, 383], Some(400)), [365, 374, 383]);
+    }
+
+    #[test]
+    fn only_a_burst_that_was_under_way_goes_on_after_a_death() {
+        for (first, count, expected) in [(990, 20, 20), (990, 9, 2), (1100, 20, 0)] {
+            let mut times = ActiveTimes::starting_at(0);
+            times.note_death(SECOND);
+            let milliseconds = (0..count).map(|index| (first + 5 * index) * 1_000_000);
+            let burst: Vec<_> = milliseconds.map(|time| When { earliest: time, latest: time }).collect();
+            times.note_new_changes(&burst);
+            assert_eq!(burst.iter().filter(|when| times.explains(**when, false)).count(), expected);
+        }
     }
 
     #[test]

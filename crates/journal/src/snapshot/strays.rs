@@ -39,16 +39,23 @@ impl Strays {
         };
         let mut busy_until = self.last_times.iter().filter_map(|(place, time)| sequel(place, *time)).max();
         let mut strays = BTreeSet::new();
-        for Arrival { path, time, is_beyond_doubt } in arrivals {
-            let goes_on = self.last_times.get(place(path)).is_some_and(|last| time - last <= RUN_PAUSE);
-            if is_beyond_doubt || goes_on || busy_until.is_none_or(|until| until <= time) {
-                self.last_times.insert(place(path).to_owned(), time);
-                busy_until = busy_until.max(sequel(place(path), time));
-            } else {
-                strays.insert(path);
+        for together in arrivals.chunk_by_mut(|left, right| left.time == right.time) {
+            // Of those with one time, the run's own come first, since they show whether it goes on.
+            together.sort_by_key(|arrival| !self.goes_on(arrival));
+            for arrival @ &Arrival { path, time, is_beyond_doubt } in &*together {
+                if is_beyond_doubt || self.goes_on(arrival) || busy_until.is_none_or(|until| until <= time) {
+                    self.last_times.insert(place(path).to_owned(), time);
+                    busy_until = busy_until.max(sequel(place(path), time));
+                } else {
+                    strays.insert(path);
+                }
             }
         }
         strays
+    }
+
+    fn goes_on(&self, arrival: &Arrival<'_>) -> bool {
+        self.last_times.get(place(arrival.path)).is_some_and(|last| arrival.time - last <= RUN_PAUSE)
     }
 }
 
@@ -75,6 +82,10 @@ mod tests {
     fn what_comes_between_two_files_of_a_run_is_a_stray() {
         let second = [(37, "notes.md"), (38, "src/a"), (39, "src/b"), (42, "out/3")];
         assert_eq!(strays(&[&[(28, "out/1"), (35, "out/2")], &second]), ["notes.md", "src/a", "src/b"]);
+        assert_eq!(
+            strays(&[&[(28, "out/1"), (35, "a.md"), (35, "out/2"), (35, "z.txt"), (40, "out/3")]]),
+            ["a.md", "z.txt"]
+        );
     }
 
     #[test]
