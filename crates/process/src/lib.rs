@@ -16,6 +16,7 @@ mod login_shell;
 pub mod network;
 mod output;
 mod passwords;
+mod plain_command;
 mod process;
 mod program;
 mod sandbox;
@@ -36,6 +37,7 @@ pub use launch::{Inherited, Input, Launch, Streams};
 #[cfg(unix)]
 pub use login_shell::{run_if_printing_variables, variables_at_login};
 pub use output::{OutputEnd, OutputPreview, without_escapes};
+pub use plain_command::{CommandPart, NotPlain, PlainCommand};
 pub use process::{LiveStatus, Process, ProcessProgress};
 pub use program::{Program, Programs};
 pub use sandbox::{
