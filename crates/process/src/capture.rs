@@ -49,12 +49,26 @@ pub fn capture_with_input(
     deadline: Instant,
     max_bytes: usize,
 ) -> io::Result<Captured> {
+    capture_until(launch, input, deadline, max_bytes, &CancellationToken::new())
+}
+
+/// A program that is `cancelled` counts as one that has passed its deadline.
+pub(crate) fn capture_until(
+    launch: &Launch,
+    input: Vec<u8>,
+    deadline: Instant,
+    max_bytes: usize,
+    cancelled: &CancellationToken,
+) -> io::Result<Captured> {
     let launch = Launch { input: if input.is_empty() { Input::Nothing } else { Input::Channel }, ..launch.clone() };
     Handle::current().block_on(async {
         let overflow = CancellationToken::new();
         let mut buffers = Buffers { stdout: Vec::new(), stderr: Vec::new(), max_bytes, overflow: &overflow };
         let mut timed_out = false;
-        let stop = async { timed_out = time::timeout_at(deadline.into(), overflow.cancelled()).await.is_err() };
+        let stop = async {
+            let ending = cancelled.run_until_cancelled(overflow.cancelled());
+            timed_out = !matches!(time::timeout_at(deadline.into(), ending).await, Ok(Some(())));
+        };
         let mut child = Child::spawn(&launch)?;
         if let Some(channel) = child.input.take() {
             // A program that ends without reading its input says so by its exit.

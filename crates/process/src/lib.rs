@@ -14,6 +14,7 @@ mod launch;
 #[cfg(unix)]
 mod login_shell;
 pub mod network;
+mod notification;
 mod output;
 mod passwords;
 mod plain_command;
@@ -36,6 +37,7 @@ pub use keyboard::TypedInput;
 pub use launch::{Inherited, Input, Launch, Streams};
 #[cfg(unix)]
 pub use login_shell::{run_if_printing_variables, variables_at_login};
+pub use notification::Notification;
 pub use output::{OutputEnd, OutputPreview, without_escapes};
 pub use plain_command::{CommandPart, NotPlain, PlainCommand};
 pub use process::{LiveStatus, Process, ProcessProgress};
