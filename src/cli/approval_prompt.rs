@@ -7,7 +7,9 @@ use std::time::{Duration, Instant};
 
 use onputer_base::locale::Phrase;
 use onputer_base::platform;
-use onputer_tools::approvals::typed_answer::{self, TypedAnswer};
+use onputer_base::text::printable;
+use onputer_tools::approvals::typed_answer::{self, Typed};
+use onputer_tools::approvals::{Answer, News, Remembered, Request, Topic};
 use onputer_tools::services::Services;
 use onputer_tools::services::approval_answers::{self, AnswerChannel};
 use parking_lot::Mutex;
@@ -31,22 +33,18 @@ pub fn attend(services: watch::Receiver<Arc<Services>>) {
     if !io::stdout().is_terminal() {
         return;
     }
-    let requests = services.borrow().approvals.listen();
+    let news = services.borrow().approvals.listen();
     let window = Arc::new(ApprovalPrompt { services, shown: Mutex::new(None) });
     // The showing has a thread of its own, because a terminal in which text is selected blocks whoever writes to it.
     thread::spawn(move || {
-        let language = language::of_owner();
         let takes_answers = io::stdin().is_terminal();
-        for (count, request) in requests.into_iter().enumerate() {
-            let id = &request.id;
-            say!("\n{}\n{}", language.say("window-approval-needed"), describe(&request, language));
-            // A key that was typed before the request came is no answer to it.
-            if takes_answers && platform::discard_typed_input() {
-                say!("{}\n", language.say("window-keys").with("id", id));
-            } else {
-                say!("{}\n", language.say("window-answer-elsewhere").with("id", id));
+        let from_before =
+            approval_answers::running_trust(&window.services()).into_iter().map(|trust| News::Trusted(trust.into()));
+        for (count, news) in from_before.chain(news).enumerate() {
+            match news {
+                News::Asked(request) => window.show_request(*request, takes_answers),
+                News::Trusted(trust) => show_trust(&trust, takes_answers),
             }
-            *window.shown.lock() = Some((request.id, Instant::now()));
             if takes_answers && count == 0 {
                 let window = window.clone();
                 thread::spawn(move || window.take_answers());
@@ -55,9 +53,33 @@ pub fn attend(services: watch::Receiver<Arc<Services>>) {
     });
 }
 
+fn show_trust(trust: &Remembered, takes_answers: bool) {
+    let Some(summary) = trust.summary() else { return };
+    let way_back = language::of_owner().say(if takes_answers { "way-back-by-key" } else { "way-back-by-withdrawal" });
+    say!("\n{}\n", printable(&way_back.with("id", &trust.id).around("outcome", summary).to_string()));
+}
+
 impl ApprovalPrompt {
     fn services(&self) -> Arc<Services> {
         self.services.borrow().clone()
+    }
+
+    fn show_request(&self, request: Request, takes_answers: bool) {
+        let language = language::of_owner();
+        say!("\n{}\n{}", language.say("window-approval-needed"), describe(&request, language));
+        // A key that was typed before the request came is no answer to it.
+        if takes_answers && platform::discard_typed_input() {
+            let keys = match (request.question.topic, &request.question.proposal) {
+                (Topic::Call, Some(_)) => "window-keys-with-rule",
+                (Topic::Call, None) => "window-keys-for-call",
+                (Topic::Hosts, _) => "window-keys-for-hosts",
+                (Topic::UndoGaps, _) => "window-keys-for-gaps",
+            };
+            say!("{}\n{}\n", language.say(keys), language.say("window-how-to-type").with("id", &request.id));
+        } else {
+            say!("{}\n", language.say("window-answer-elsewhere").with("id", &request.id));
+        }
+        *self.shown.lock() = Some((request.id, Instant::now()));
     }
 
     fn take_answers(&self) {
@@ -69,22 +91,31 @@ impl ApprovalPrompt {
                 Ok(0) | Err(_) => thread::sleep(RETRY_INTERVAL),
                 Ok(_) if line.trim_ascii().is_empty() => {}
                 Ok(_) => {
-                    let (Ok(reply) | Err(reply)) = self.take(&String::from_utf8_lossy(&line));
-                    say!("{}", reply.in_language(language::of_owner()));
+                    if let Ok(Some(reply)) | Err(reply) = self.take(&String::from_utf8_lossy(&line)) {
+                        say!("{}", printable(&reply.in_language(language::of_owner()).to_string()));
+                    }
                 }
             }
         }
     }
 
-    fn take(&self, line: &str) -> Result<Phrase, Phrase> {
-        let TypedAnswer { id, answer } = typed_answer::parse(line).ok_or_else(|| Phrase::new("window-unknown-key"))?;
-        let id = match id {
-            Some(id) => id,
-            None => self.request_in_view()?,
+    /// New trust gets no reply here, since it is shown as news wherever it was given.
+    fn take(&self, line: &str) -> Result<Option<Phrase>, Phrase> {
+        let services = self.services();
+        let (id, answer) = match typed_answer::parse(line).ok_or_else(|| Phrase::new("window-unknown-key"))? {
+            Typed::Answer { id: Some(id), answer } => (id, answer),
+            Typed::Answer { id: None, answer } => (self.request_in_view()?, answer),
+            Typed::EndTrust => {
+                for trust in approval_answers::running_trust(&services) {
+                    services.approvals.memory.withdraw(&trust.id).map_err(Phrase::verbatim)?;
+                }
+                return Ok(Some(Phrase::new("window-trust-ended")));
+            }
         };
-        approval_answers::answer_approval(&self.services(), &id, answer.clone(), AnswerChannel::Window)
+        let is_trust = matches!(answer, Answer::Trust { .. });
+        let answered = approval_answers::answer_approval(&services, &id, answer, AnswerChannel::Window)
             .map_err(|error| error.phrase())?;
-        Ok(answer.confirmation(&id))
+        Ok(if is_trust { None } else { Some(answered.confirmation(AnswerChannel::Window)) })
     }
 
     /// The request that an answer without a number can only have meant.

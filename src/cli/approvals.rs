@@ -3,10 +3,10 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
-use jiff::Timestamp;
-use onputer_base::locale::Language;
+use jiff::{SignedDuration, Timestamp};
+use onputer_base::locale::{Language, Phrase};
 use onputer_base::text::printable;
-use onputer_tools::approvals::{Action, Answer, Remembered, RememberedApprovals, Request};
+use onputer_tools::approvals::{Action, Answer, Question, Remembered, RememberedApprovals, Request, typed_answer};
 use onputer_tools::config::{Config, ConfigFile};
 use onputer_tools::connections::Store;
 use serde::Deserialize;
@@ -23,15 +23,21 @@ const SHORT_REQUEST_LINES: usize = 8;
 
 #[derive(clap::Subcommand)]
 pub enum ApprovalsCommand {
-    /// List the requests that wait, and what is always allowed
+    /// List the requests that wait, the trust that is running, and what is always allowed
     List(Format),
     /// Allow one run of a request, within ten minutes
     Allow {
         /// From the list
         id: String,
-        /// Remember this exact command for its workspace and connection
-        #[arg(long)]
+        /// Remember this exact command, or these hosts, for its workspace and connection
+        #[arg(long, group = "lasting")]
         always: bool,
+        /// Trust the connection in that workspace for this long, such as 30m or 2h
+        #[arg(long = "for", value_name = "TIME", group = "lasting", value_parser = trust_time)]
+        time: Option<SignedDuration>,
+        /// Allow the commands that begin with these words, such as "git add"; may repeat
+        #[arg(long, value_name = "WORDS", group = "lasting")]
+        prefix: Vec<String>,
     },
     /// Deny a request, or take back an approval that has not been used
     Deny {
@@ -41,7 +47,7 @@ pub enum ApprovalsCommand {
         #[arg(long, value_name = "TEXT")]
         reason: Option<String>,
     },
-    /// Stop allowing something always
+    /// End trust, or stop allowing something always
     Withdraw {
         /// From the list
         id: String,
@@ -54,7 +60,7 @@ pub fn run(command: ApprovalsCommand, file: &ConfigFile) -> Result<ExitCode, Fai
     match command {
         ApprovalsCommand::List(format) => {
             let grants = Store::in_folder(file.folder()).connections(Timestamp::now())?;
-            let remembered = memory.of(|id| grants.iter().any(|grant| grant.id == id)).unwrap_or_else(|error| {
+            let remembered = memory.in_force(&grants).unwrap_or_else(|error| {
                 complain(&error.to_string());
                 Vec::new()
             });
@@ -66,8 +72,14 @@ pub fn run(command: ApprovalsCommand, file: &ConfigFile) -> Result<ExitCode, Fai
                 print_list(&waiting, &remembered)
             })?;
         }
-        ApprovalsCommand::Allow { id, always } => {
-            answer(&config, &id, if always { Answer::Always } else { Answer::Once })?
+        ApprovalsCommand::Allow { id, always, time, prefix } => {
+            let given = match time {
+                Some(time) => Answer::Trust { time },
+                None if !prefix.is_empty() => Answer::Prefix { prefixes: prefix },
+                None if always => Answer::Always,
+                None => Answer::Once,
+            };
+            answer(&config, &id, given)?
         }
         ApprovalsCommand::Deny { id, reason } => {
             answer(&config, &id, Answer::Deny { reason: reason.unwrap_or_default() })?
@@ -82,13 +94,17 @@ pub fn run(command: ApprovalsCommand, file: &ConfigFile) -> Result<ExitCode, Fai
     Ok(ExitCode::SUCCESS)
 }
 
+fn trust_time(text: &str) -> Result<SignedDuration, &'static str> {
+    typed_answer::trust_time(text).ok_or("expected a time such as 30m or 2h")
+}
+
 fn answer(config: &Config, id: &str, answer: Answer) -> Result<(), Failure> {
     if id.is_empty() || !id.bytes().all(|byte| byte.is_ascii_digit()) {
         return Err(format!("{id:?} is not the id of a request; see `onputer approvals list`").into());
     }
-    ask_server(config, &format!("/approvals/{id}"), Some(&json!(answer)))?
+    let reply = ask_server(config, &format!("/approvals/{id}"), Some(&json!(answer)))?
         .ok_or("onputer is not running, and its requests have ended with it")?;
-    say!("{}", answer.confirmation(id));
+    say!("{}", printable(reply["message"].as_str().unwrap_or_default()));
     Ok(())
 }
 
@@ -116,15 +132,35 @@ fn print_list(waiting: &[Request], remembered: &[Remembered]) {
     for request in waiting {
         say!("{}", describe(request, Language::English));
     }
-    if !remembered.is_empty() {
-        say!("\nAlways allowed:");
-    }
-    for Remembered { id, action, .. } in remembered {
-        say!("{id}  {}", describe_action(action, Language::English));
+    let (trust, always): (Vec<_>, Vec<_>) = remembered.iter().partition(|known| known.is_trust());
+    for (heading, listed) in [("Trust that is running", trust), ("Always allowed", always)] {
+        if !listed.is_empty() {
+            say!("\n{heading} (`onputer approvals withdraw <id>` ends one):");
+        }
+        for known in listed {
+            match known.summary() {
+                Some(summary) => say!("{}  {}", known.id, printable(&summary.to_string())),
+                None => say!("{}  {}", known.id, describe_action(&known.action, Language::English)),
+            }
+        }
     }
 }
 
-pub fn describe(Request { id, action, reason, warnings, .. }: &Request, language: Language) -> String {
+/// A line for each trust that is running, with its end and the way to end it.
+pub fn describe_trust(file: &ConfigFile) -> Vec<String> {
+    let grants = Store::in_folder(file.folder()).connections(Timestamp::now()).unwrap_or_default();
+    let mut lines = Vec::new();
+    for known in RememberedApprovals::in_folder(file.folder()).in_force(&grants).unwrap_or_default() {
+        if let Some(summary) = known.summary().filter(|_| known.is_trust()) {
+            let line = Phrase::new("way-back-by-withdrawal").with("id", known.id).around("outcome", summary);
+            lines.push(printable(&line.to_string()));
+        }
+    }
+    lines
+}
+
+pub fn describe(Request { id, question, .. }: &Request, language: Language) -> String {
+    let Question { action, reason, warnings, proposal, .. } = question;
     let mut text = format!("{id}  {}", describe_action(action, language));
     let lines = text.lines().count();
     if text.len() > SHORT_REQUEST_BYTES || lines > SHORT_REQUEST_LINES {
@@ -134,6 +170,10 @@ pub fn describe(Request { id, action, reason, warnings, .. }: &Request, language
     text += &format!("  {}\n", printable(&language.say("asked-because").around("reason", reason.clone()).to_string()));
     for warning in warnings {
         text += &format!("  {}\n", warning.in_language(language));
+    }
+    if let Some(proposal) = proposal {
+        let proposed = language.say("window-proposal").with("prefixes", proposal.prefixes.join(", "));
+        text += &format!("  {}\n", printable(&proposed.around("warning", proposal.warning.clone()).to_string()));
     }
     text
 }

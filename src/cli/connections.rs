@@ -86,10 +86,10 @@ pub fn run(command: ConnectionsCommand, file: &ConfigFile) -> Result<ExitCode, F
                 "revoked": Vec::from_iter(revoked.iter().map(|grant| as_json(grant, &offer))),
             });
             format.print(&listed, || {
-                print_list(&connections, &offer);
+                print_list(&connections, &offer, file);
                 if !revoked.is_empty() {
                     say!("\nRevoked; `onputer connections restore <id>` lets one in again:");
-                    print_list(&revoked, &offer);
+                    print_list(&revoked, &offer, file);
                 }
             })?;
         }
@@ -102,7 +102,7 @@ pub fn run(command: ConnectionsCommand, file: &ConfigFile) -> Result<ExitCode, F
             let before = store.connections(now)?.into_iter().find(|grant| grant.id == id);
             let changed = store.change(&id, access, workspaces, now)?.ok_or_else(|| unknown(&id))?;
             let is_raised = before.is_some_and(|before| changed.level > before.level);
-            print_list(&[changed], &offer);
+            print_list(&[changed], &offer, file);
             if is_raised {
                 say!("{}", Phrase::new("refresh-tools"));
             }
@@ -132,7 +132,7 @@ pub fn run(command: ConnectionsCommand, file: &ConfigFile) -> Result<ExitCode, F
                 return Err(not_revoked().into());
             }
             RememberedApprovals::in_folder(file.folder()).forget_those_of(&id)?;
-            print_list(&[store.restore(&id)?.ok_or_else(not_revoked)?], &offer);
+            print_list(&[store.restore(&id)?.ok_or_else(not_revoked)?], &offer, file);
         }
         ConnectionsCommand::Prune => {
             let mut dead = store.connections(now)?;
@@ -184,7 +184,7 @@ fn as_json(grant: &Grant, offer: &ServerOffer) -> Value {
     listed
 }
 
-fn print_list(connections: &[Grant], offer: &ServerOffer) {
+fn print_list(connections: &[Grant], offer: &ServerOffer, file: &ConfigFile) {
     if connections.is_empty() {
         return say!("No connections.");
     }
@@ -197,5 +197,8 @@ fn print_list(connections: &[Grant], offer: &ServerOffer) {
         if let Some(why_unusable) = offer.why_unusable(grant) {
             say!("{:10}Dead: {why_unusable}", "");
         }
+    }
+    for trust in super::approvals::describe_trust(file) {
+        say!("\n{trust}");
     }
 }

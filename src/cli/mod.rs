@@ -8,6 +8,7 @@ macro_rules! say {
     }};
 }
 
+mod approval_notifier;
 mod approval_prompt;
 mod approvals;
 mod banner;

@@ -21,8 +21,12 @@ use tokio_util::task::TaskTracker;
 use super::config_reload::{ConfigReloader, Overrides};
 use super::last_run::Run;
 use super::tunnel_runner::TunnelRunner;
-use super::{Failure, approval_prompt, banner, complain, daemon, housekeeping, language, log, menu, workspace_ids};
+use super::{
+    Failure, approval_notifier, approval_prompt, banner, complain, daemon, housekeeping, language, log, menu,
+    workspace_ids,
+};
 use crate::http;
+use crate::web::sign_in_links::SignInLinks;
 
 /// The limit on open files must allow a socket and a few files for each call that may be under way.
 const OPEN_FILES: u64 = 4096;
@@ -174,8 +178,9 @@ async fn serve(
 
     let closing = CancellationToken::new();
     let tunnels = TaskTracker::new();
+    let sign_in_links = Arc::new(SignInLinks::with_lasting(banner::show_console(&config)));
     let fixed_setup = http::FixedSetup {
-        console_code: banner::show_console(&config),
+        sign_in_links: sign_in_links.clone(),
         announce_pairing: if io::stdout().is_terminal() { Some(banner::show_pairing) } else { None },
         make_way: if is_for_stdio { Some(leave.clone()) } else { None },
         closing: closing.clone(),
@@ -189,6 +194,7 @@ async fn serve(
     let services = live.services();
     banner::show_ready(&config);
     approval_prompt::attend(services.clone());
+    approval_notifier::attend(services.clone(), sign_in_links);
     let server = tokio::spawn(server);
     drop(turn);
     let until = closing.clone();

@@ -95,18 +95,53 @@ function replaceCards(cards, html) {
 
 /**
  * @param {Element} cards
+ * @returns {boolean}
+ */
+function hasRequest(cards) {
+  return cards.querySelector("section") !== null;
+}
+
+/**
+ * @param {Element} cards
+ * @returns {void}
+ */
+function pointToRequests(cards) {
+  const { top, bottom } = cards.getBoundingClientRect();
+  show("#out-of-sight", hasRequest(cards) && (bottom < 0 || top > innerHeight));
+}
+
+/**
+ * An answer to one request loads the page anew, so the reasons that are typed on the others are kept for this tab.
+ * @param {Element} cards
+ * @returns {void}
+ */
+function keepReasons(cards) {
+  for (const card of cards.children) {
+    const field = card.querySelector("input[name=reason]");
+    if (!(field instanceof HTMLInputElement)) continue;
+    field.value ||= sessionStorage.getItem(card.id) ?? "";
+    field.oninput = () => sessionStorage.setItem(card.id, field.value);
+  }
+}
+
+/**
+ * @param {Element} cards
  * @returns {Promise<void>}
  */
 async function watchApprovals(cards) {
-  const title = document.title.slice(cards.children.length > 0 ? document.title.indexOf(" ") + 1 : 0);
+  const title = document.title.slice(hasRequest(cards) ? document.title.indexOf(" ") + 1 : 0);
   const parameters = new URLSearchParams({ from: cards.getAttribute("data-from") ?? "", language: document.documentElement.lang });
   const announced = new Set([...cards.children].map((card) => card.id.replace("request-", "")));
   holdButtons(cards);
+  keepReasons(cards);
+  addEventListener("scroll", () => pointToRequests(cards));
   for (;;) {
     await pause(APPROVALS_POLL_MS);
     /** @type {{requests: {id: string, text: string}[], html: string}} */
     const { requests, html } = (await ask(`/console/approvals/waiting?${parameters}`)) ?? { requests: [], html: "" };
     replaceCards(cards, html);
+    keepReasons(cards);
+    pointToRequests(cards);
     show("#none-waiting", requests.length === 0);
     document.title = requests.length > 0 ? `(${requests.length}) ${title}` : title;
     for (const { id, text } of requests.filter((request) => !announced.has(request.id))) {

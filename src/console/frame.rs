@@ -9,7 +9,7 @@ use jiff::tz::TimeZone;
 use onputer_base::access::{Caller, Connection};
 use onputer_base::locale::Phrase;
 use onputer_base::secret;
-use onputer_tools::approvals::Request;
+use onputer_tools::approvals::{Remembered, Request};
 use onputer_tools::services::{Services, approval_answers};
 use onputer_tools::{Tool, ToolError};
 use serde::Serialize;
@@ -30,6 +30,7 @@ pub struct Frame {
     pub showing: String,
     pub notice: Option<Notice>,
     pub waiting: Vec<Request>,
+    pub trust: Vec<Remembered>,
     /// The console opens only on this computer, so its zone is the owner's.
     pub zone: TimeZone,
 }
@@ -50,6 +51,7 @@ impl Frame {
             here: format!("{path}{}", reader.query()),
             showing: secret::generate_short(),
             waiting: approval_answers::waiting_approvals(&server.services),
+            trust: approval_answers::running_trust(&server.services),
             zone: TimeZone::system(),
             server,
             session,

@@ -52,7 +52,7 @@ pub async fn by_link(
     attempt: Result<Query<Attempt>, axum::extract::rejection::QueryRejection>,
 ) -> Response {
     let Query(attempt) = attempt.unwrap_or_default();
-    if attempt.token.as_ref().is_some_and(|code| server.sessions.spend_link(code)) {
+    if attempt.token.as_ref().is_some_and(|code| server.sign_in_links.spend(code)) {
         return attempt.admit(&server);
     }
     match (server.sessions.find(&headers, &cookie_name(&server)), &attempt.token) {

@@ -11,7 +11,7 @@ use serde_json::json;
 use crate::web::server::{Shared, blocking, error};
 
 pub async fn list(State(server): State<Shared>) -> Response {
-    Json(json!({"approvals": blocking(move || approval_answers::waiting_approvals(&server.services, )).await}))
+    Json(json!({"approvals": blocking(move || approval_answers::waiting_approvals(&server.services)).await}))
         .into_response()
 }
 
@@ -19,7 +19,9 @@ pub async fn answer(State(server): State<Shared>, Path(id): Path<String>, Json(a
     match blocking(move || approval_answers::answer_approval(&server.services, &id, answer, AnswerChannel::CommandLine))
         .await
     {
-        Ok(()) => Json(json!({})).into_response(),
+        Ok(answered) => {
+            Json(json!({"message": answered.confirmation(AnswerChannel::CommandLine).to_string()})).into_response()
+        }
         Err(problem) => error(StatusCode::CONFLICT, &problem.to_string()),
     }
 }

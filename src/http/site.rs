@@ -12,8 +12,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::{accept, router};
 use crate::mcp;
-use crate::web::console_sessions::Sessions;
 use crate::web::server::{Server, Shared};
+use crate::web::sign_in_links::SignInLinks;
 
 /// What may change while the server runs.
 pub struct Setup {
@@ -27,8 +27,7 @@ pub struct Setup {
 
 /// What stays the same for as long as the server runs.
 pub struct FixedSetup {
-    /// The code in the console's one-time link, if such a link was shown.
-    pub console_code: Option<String>,
+    pub sign_in_links: Arc<SignInLinks>,
     /// Shows a pairing code to the owner. `None` if there is no terminal to show it in.
     pub announce_pairing: Option<fn(&PairingNotice)>,
     /// Cancelling this ends the server. Only a server that was started for stdio clients has it.
@@ -43,7 +42,7 @@ pub struct Site {
 
 impl Site {
     pub fn new(setup: Setup, fixed_setup: FixedSetup) -> Self {
-        let FixedSetup { console_code, announce_pairing, make_way, closing } = fixed_setup;
+        let FixedSetup { sign_in_links, announce_pairing, make_way, closing } = fixed_setup;
         let server = Arc::new(Server {
             authority: new_authority(&setup),
             mcp: mcp::endpoint(setup.dispatcher.clone()),
@@ -52,7 +51,8 @@ impl Site {
             dispatcher: setup.dispatcher,
             warnings: setup.warnings,
             tunnel: setup.tunnel,
-            sessions: Arc::new(Sessions::new(console_code)),
+            sessions: Arc::default(),
+            sign_in_links,
             refusals: Arc::default(),
             request_budget: mcp::limits::Budget::default(),
             announce_pairing,
@@ -69,6 +69,9 @@ impl Site {
         let has_same_address = setup.config.public_url == earlier.config.public_url;
         // Whoever had the old token may have signed in to the console with it.
         let has_same_token = setup.config.token == earlier.config.token;
+        if !has_same_token {
+            earlier.sign_in_links.void_all();
+        }
         self.server = Arc::new(Server {
             authority: if has_same_address { earlier.authority.clone() } else { new_authority(&setup) },
             mcp: mcp::endpoint(setup.dispatcher.clone()),
@@ -77,7 +80,7 @@ impl Site {
             dispatcher: setup.dispatcher,
             warnings: setup.warnings,
             tunnel: setup.tunnel,
-            sessions: if has_same_token { earlier.sessions.clone() } else { Arc::new(Sessions::new(None)) },
+            sessions: if has_same_token { earlier.sessions.clone() } else { Arc::default() },
             ..Server::clone(earlier)
         });
         self.routers.send_modify(|latest| *latest = router(&self.server));

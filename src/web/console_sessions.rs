@@ -21,9 +21,8 @@ const NOTICE_TIME: Duration = Duration::from_secs(10 * 60);
 const MAX_NOTICES: usize = 32;
 
 /// The sessions are kept in memory, so they end with the server.
+#[derive(Default)]
 pub struct Sessions {
-    /// The code in the banner's link, until it is used.
-    link_code: Mutex<Option<String>>,
     open: Mutex<Vec<Session>>,
     pub repeats: Repeats,
 }
@@ -54,14 +53,6 @@ struct KeptNotice {
 }
 
 impl Sessions {
-    pub fn new(link_code: Option<String>) -> Self {
-        Self { link_code: link_code.into(), open: Mutex::default(), repeats: Repeats::default() }
-    }
-
-    pub fn spend_link(&self, given: &str) -> bool {
-        self.link_code.lock().take_if(|code| secret::is_same(given.as_bytes(), code.as_bytes())).is_some()
-    }
-
     /// Opens a session, and gives it with the value for its cookie. Only the hash of that value is kept.
     pub fn begin(&self) -> (Session, String) {
         let cookie = secret::generate();

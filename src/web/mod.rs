@@ -8,3 +8,4 @@ pub mod reader;
 pub mod refusals;
 pub mod repeated_forms;
 pub mod server;
+pub mod sign_in_links;

@@ -21,6 +21,7 @@ use tokio_util::sync::CancellationToken;
 use super::console_sessions::Sessions;
 use super::reader::Reader;
 use super::refusals::Refusals;
+use super::sign_in_links::SignInLinks;
 use super::{host, page};
 use crate::mcp;
 
@@ -42,6 +43,7 @@ pub struct Server {
     pub authority: Option<Arc<Authority>>,
     pub announce_pairing: Option<fn(&PairingNotice)>,
     pub sessions: Arc<Sessions>,
+    pub sign_in_links: Arc<SignInLinks>,
     pub refusals: Arc<Refusals>,
     pub make_way: Option<CancellationToken>,
     pub closing: CancellationToken,

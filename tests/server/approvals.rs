@@ -420,7 +420,7 @@ fn the_window_shows_a_request_and_takes_only_an_answer_that_is_meant_for_it() {
     window.text("read_process", with(process.clone(), json!({"wait_for": "\nn $"})));
     let first = pending(&client, &counting());
     shown_with(&first);
-    type_in(&format!("{first}\n"), "Type y, a or n");
+    type_in(&format!("{first}\n"), "Type y, t, p, a or n");
     let hostile = unconfined("echo \u{1b}[8mhidden");
     let second = pending(&client, &hostile);
     assert_has(text(&shown_with(&second)["output"]), &["| echo x>>ran", "| echo «U+001B»[8mhidden"]);
@@ -435,6 +435,17 @@ fn the_window_shows_a_request_and_takes_only_an_answer_that_is_meant_for_it() {
     wait_until("there has been time to read it", || type_in("y\n", "allowed once|just come").contains("allowed once"));
     client.text("run_command", waiting_for_it(&counting()));
     assert_eq!(files.text("ran"), "x\nx\n");
+
+    let listing = pending(&client, &unconfined("ls ran"));
+    assert_has(text(&shown_with(&listing)["output"]), &["Proposed rule: ls."]);
+    type_in(&format!("p {listing}\n"), "that begin with: ls");
+    client.text("run_command", unconfined("ls ."));
+    let last = pending(&client, &counting());
+    shown_with(&last);
+    type_in(&format!("t {last} 5\n"), "is trusted in .* until .* type e");
+    client.text("run_command", counting());
+    type_in("e\n", "No chat is trusted");
+    pending(&client, &counting());
 }
 
 #[test]

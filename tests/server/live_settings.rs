@@ -162,7 +162,8 @@ fn a_broken_file_keeps_the_settings_and_says_so_once() {
     }
     assert!(!config.exists());
 
-    let mended = json!({"roots": [server.files.root], "token": TOKEN, "port": 1, "undo": false});
+    let mended =
+        json!({"roots": [server.files.root], "token": TOKEN, "port": 1, "undo": false, "notifications": false});
     fs::write(&config, utf16(&format!("{mended:#}").replace('\n', "\r\n"))).unwrap();
     assert_has(&server.log_once_it_has("Now in force: readOnly\n"), &["need a restart of onputer: port, undo"]);
     let page = console.page("");

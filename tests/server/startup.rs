@@ -220,7 +220,7 @@ fn the_menu_keeps_what_was_saved_while_it_was_open() {
     files.configure(meanwhile.clone());
     menu.stdin.take().unwrap().write_all(b"a\nmine\n\n").unwrap();
     assert!(menu.wait().unwrap().success());
-    assert_eq!(saved(&files), with(meanwhile, json!({"roots": [files.root, mine, theirs]})));
+    assert_eq!(saved(&files), with(meanwhile, json!({"roots": [files.root, mine, theirs], "notifications": false})));
 }
 
 #[test]

@@ -50,6 +50,17 @@ pub struct Guard {
     /// The owner allowed the command to run outside the sandbox.
     #[serde(skip_serializing_if = "crate::omit::is_false")]
     pub approved: bool,
+    /// This is given if the owner did so without seeing this very command.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub allowed_by: Option<AllowedBy>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum AllowedBy {
+    Trust,
+    Rule,
 }
 
 /// A process that a stop could not end, usually because it runs as another user.

@@ -108,6 +108,8 @@ pub struct ShellSettings {
     pub charset: Charset,
     pub has_terminal: bool,
     pub is_sandboxed: bool,
+    /// Whether a rule lets it run, so that nobody has seen it.
+    pub is_under_rule: bool,
     /// Whether the command's sandbox hides something only because another command is running.
     pub lacks_something_new: bool,
 }
@@ -243,7 +245,14 @@ fn with_command_variables(mut launch: Launch, shell_settings: ShellSettings) -> 
 fn without_prompts(mut launch: Launch, shell_settings: ShellSettings) -> Launch {
     // The settings that the command inherits keep their numbers. A sandboxed command inherits none.
     let mut count = if shell_settings.is_sandboxed { 0 } else { inherited_git_settings() };
-    for (key, value) in GIT_EDITORS {
+    let mut git_settings = GIT_EDITORS.to_vec();
+    if shell_settings.is_under_rule {
+        // A chat can write the files of a bare repository, with a config that makes even `git status` run a program.
+        git_settings.push(("safe.bareRepository", "explicit"));
+        // Otherwise a batch file, such as npm's, would take a program that it starts from the working folder.
+        launch = launch.with_variable("NoDefaultCurrentDirectoryInExePath", "1");
+    }
+    for (key, value) in git_settings {
         launch = launch
             .with_variable(&format!("GIT_CONFIG_KEY_{count}"), key)
             .with_variable(&format!("GIT_CONFIG_VALUE_{count}"), value);

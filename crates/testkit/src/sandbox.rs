@@ -63,7 +63,8 @@ impl Sandbox {
 
     pub fn configure(&self, keys: Value) {
         fs::create_dir_all(self.config().parent().unwrap()).unwrap();
-        let config = super::with(json!({"roots": [self.root], "port": 0, "token": TOKEN}), keys);
+        let config =
+            super::with(json!({"roots": [self.root], "port": 0, "token": TOKEN, "notifications": false}), keys);
         fs::write(self.config(), config.to_string()).unwrap();
     }
 

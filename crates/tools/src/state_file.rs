@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 /// What such a file holds.
 pub trait Content: Clone + Default + PartialEq + Serialize + DeserializeOwned {
     const FILE_NAME: &'static str;
+    /// A file of an earlier version must parse as this one.
     const FORMAT_VERSION: u32;
     /// What the owner can do about a damaged file.
     const REMEDY: &'static str;
@@ -71,7 +72,7 @@ impl<T: Content> StateFile<T> {
         let damaged =
             |error: serde_json::Error| self.error(format!("is damaged at line {}; {}", error.line(), T::REMEDY));
         let version = serde_json::from_slice::<Versioned<()>>(&bytes).map_err(damaged)?.version;
-        if version != T::FORMAT_VERSION {
+        if !(1..=T::FORMAT_VERSION).contains(&version) {
             return Err(self.error(format!("has format version {version}, which needs a newer onputer")));
         }
         serde_json::from_slice(&bytes).map_err(damaged)

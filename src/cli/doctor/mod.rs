@@ -20,7 +20,7 @@ use onputer_code::language_server::{Family, Finder, try_server};
 use onputer_journal::history::verify::verify;
 use onputer_owngit::operations::{CheckTaskList, Operation, RepositoryShow};
 use onputer_process::git::{GitVersion, LEAST_VERSION};
-use onputer_process::{Launch, ProcessError, Programs, Sandbox, Shell, ShellSettings, Streams};
+use onputer_process::{Launch, Notification, ProcessError, Programs, Sandbox, Shell, ShellSettings, Streams};
 use onputer_tools::approvals::RememberedApprovals;
 use onputer_tools::config::{Config, ConfigFile};
 use onputer_tools::connections::{Grant, ServerOffer, Store};
@@ -141,6 +141,9 @@ fn examine_files(report: &mut Report, config: &Config, file: &ConfigFile) {
         Ok(_) => report.pass("config", &notes.join("; ")),
         Err(error) => report.fail("config", &error.to_string()),
     }
+    for trust in super::approvals::describe_trust(file) {
+        report.note("trust", &trust);
+    }
     for root in &config.roots {
         let failed =
             |error| format!("{} cannot be read ({error}); change it with `onputer --workspaces`", root.display());
@@ -167,6 +170,9 @@ fn examine_programs(report: &mut Report, config: &Config, programs: &Programs, s
             Err(cause) => report.note("sandbox", &format!("it works, but reaches no host; with a network, {cause}")),
         },
         Err(cause) => report.note("sandbox", &format!("each guarded command will ask you, because {cause}")),
+    }
+    if config.notifications && Notification::program(programs).is_none() {
+        report.note("notify", "a request raises no notification without notify-send (in libnotify-bin or libnotify)");
     }
     // Nobody needs every language server, so a missing one is no failure either.
     if config.allow_commands && !config.read_only {

@@ -6,6 +6,7 @@ use std::net::{TcpListener, TcpStream};
 use onputer_testkit::*;
 
 use super::{Guarded, has_bubblewrap, python};
+use crate::approvals::{answer, pending, unconfined};
 use crate::console::Browser;
 
 /// Answers each request with its first line, and gives its port.
@@ -139,4 +140,75 @@ fn another_connection_has_another_loopback() {
         |chat: &Client| chat.call("run_command", shell(&fetch("http://localhost:8000/"), ""))["exit_code"].clone();
     assert_eq!([exit_code(&first), exit_code(&second)], [0, 1]);
     assert_ne!(serve(&second, "127.0.0.1")["ports"][0]["url"], started["ports"][0]["url"]);
+}
+
+/// Starts the server with a hosts file of its own, in which these names lead to the loopback. So the config names the
+/// address, as it must for any private one, and the owner is still asked about the names.
+fn with_stand_in_names(names: &str, standing: Value) -> Guarded {
+    let files = Sandbox::new();
+    files.configure(json!({"sandbox": {"hosts": standing}}));
+    files.write("../hosts", format!("127.0.0.1 localhost {names}\n"));
+    let mut command = files.isolated("bwrap");
+    command.args(["--die-with-parent", "--dev-bind", "/", "/", "--ro-bind", "hosts", "/etc/hosts"]).arg(program());
+    let server = Server::launch(&files, &mut command);
+    Guarded { chat: server.connect("guarded").0, server }
+}
+
+fn with_hosts(command: &str, hosts: &[&str]) -> Value {
+    json!({"command": command, "hosts": hosts, "wait_seconds": 45})
+}
+
+fn request_for(guarded: &Guarded, call: &Value) -> String {
+    pending(&guarded.chat, &with(call.clone(), json!({"wait_seconds": 0})))
+}
+
+#[test]
+fn hosts_are_allowed_once_or_for_the_workspace_and_the_command_stays_confined() {
+    require!(has_bubblewrap(), "bubblewrap");
+    let port = web_server();
+    let guarded = with_stand_in_names("one.test two.test", json!([format!("127.0.0.1:{port}")]));
+    let (files, chat) = (&guarded.server.files, &guarded.chat);
+    let [one, two] = ["one", "two"].map(|name| fetch(&format!("http://{name}.test:{port}/")));
+    let call = with_hosts(&format!("{one}; {two}"), &["One.test"]);
+    answer(files, &["allow", &request_for(&guarded, &call)]);
+    let ran = chat.call("run_command", call.clone());
+    assert!(text(&ran["output"]).starts_with("GET / HTTP/1.1\n"), "{ran}");
+    assert_eq!(
+        pick(&ran, &["sandboxed", "approved", "refused_hosts"]),
+        json!([true, null, [format!("two.test:{port}")]])
+    );
+    assert_eq!(guarded.run(&one)["exit_code"], 1);
+
+    let id = request_for(&guarded, &call);
+    answer(files, &["allow", &id, "--always"]);
+    guarded.can(&one);
+    assert_eq!(guarded.server.connect("guarded").0.call("run_command", shell(&one, ""))["exit_code"], 1);
+    answer(files, &["withdraw", &id]);
+    assert_eq!(guarded.run(&one)["exit_code"], 1);
+}
+
+#[test]
+fn an_allowed_name_does_not_lead_to_a_private_address() {
+    require!(has_bubblewrap(), "bubblewrap");
+    let guarded = with_stand_in_names("one.test", json!([]));
+    let port = web_server();
+    let call = with_hosts(&fetch(&format!("http://one.test:{port}/")), &["one.test"]);
+    answer(&guarded.server.files, &["allow", &request_for(&guarded, &call)]);
+    let ran = guarded.chat.call("run_command", call);
+    assert_eq!(ran["exit_code"], 1);
+    assert_has(text(&ran["notice"]), &["refused one.test", "sandbox.hosts"]);
+    let refusal =
+        guarded.chat.refuses("run_command", with_hosts("true", &[&format!("127.0.0.1:{port}")]), "not_permitted");
+    assert_has(&refusal, &["sandbox.hosts"]);
+    guarded.chat.refuses("run_command", with_hosts("true", &["*.test"]), "invalid_argument");
+}
+
+#[test]
+fn trust_that_was_given_for_hosts_lets_nothing_out_of_the_sandbox() {
+    require!(has_bubblewrap(), "bubblewrap");
+    let guarded = Guarded::on(&Sandbox::new());
+    let id = request_for(&guarded, &with_hosts("true", &["one.test"]));
+    answer(&guarded.server.files, &["allow", &id, "--for", "10m"]);
+    assert_eq!(guarded.chat.call("run_command", with_hosts("true", &["two.test"]))["sandboxed"], true);
+    pending(&guarded.chat, &unconfined("true"));
 }

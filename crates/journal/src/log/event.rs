@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use onputer_base::access::Connection;
 use onputer_base::hash::ContentHash;
 use onputer_base::id::{ArtifactId, OperationId, ProcessId, TaskId};
-use onputer_base::process_status::{ProcessState, StopReason, Survivor};
+use onputer_base::process_status::{AllowedBy, ProcessState, StopReason, Survivor};
 use onputer_workspace::change::Rollback;
 use onputer_workspace::command_changes::CommandChanges;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
@@ -53,6 +53,8 @@ pub enum Event {
         sandboxed: bool,
         #[serde(default, skip_serializing_if = "onputer_base::omit::is_false")]
         approved: bool,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        allowed_by: Option<AllowedBy>,
     },
     #[serde(rename = "process/stopping")]
     ProcessStopping { process_id: ProcessId, reason: StopReason },

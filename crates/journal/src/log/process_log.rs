@@ -89,9 +89,17 @@ impl ProcessLog {
     pub fn record_start(&self, pid: Option<u32>) -> io::Result<()> {
         let Self { operation: Operation { task, .. }, process_id, output_ref, .. } = self;
         let (process_id, command, cwd) = (*process_id, self.command.clone(), self.cwd.clone());
-        let Guard { sandboxed, approved } = self.guard;
-        let started =
-            Event::ProcessStarted { process_id, pid, output_ref: *output_ref, command, cwd, sandboxed, approved };
+        let Guard { sandboxed, approved, allowed_by } = self.guard;
+        let started = Event::ProcessStarted {
+            process_id,
+            pid,
+            output_ref: *output_ref,
+            command,
+            cwd,
+            sandboxed,
+            approved,
+            allowed_by,
+        };
         task.append(&mut task.lock(), &self.draft(started))
     }
 

@@ -254,7 +254,7 @@ impl TaskState {
                 operation.state = if ok { OperationState::Completed } else { OperationState::Failed };
                 (operation.result_ref, operation.ended_at) = (Some(result_ref), Some(time));
             }),
-            Event::ProcessStarted { process_id, pid, output_ref, command, cwd, sandboxed, approved } => {
+            Event::ProcessStarted { process_id, pid, output_ref, command, cwd, sandboxed, approved, allowed_by } => {
                 let record = ProcessRecord {
                     process_id,
                     pid,
@@ -264,7 +264,7 @@ impl TaskState {
                     task_id,
                     operation_id,
                     status: ProcessStatus::of(ProcessState::Running),
-                    guard: Guard { sandboxed, approved },
+                    guard: Guard { sandboxed, approved, allowed_by },
                     started_at: time,
                     ended_at: None,
                     stop_reason: None,

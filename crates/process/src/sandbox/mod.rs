@@ -236,8 +236,9 @@ impl Sandbox {
     }
 
     /// Whether commands in a workspace can be confined, as far as that shows without searching it.
-    pub fn covers(&self, root: &Path) -> bool {
-        self.rules.check_writable(root).is_ok() && self.check().is_ok()
+    pub fn check_workspace(&self, root: &Path) -> Result<(), Unavailable> {
+        self.check()?;
+        self.rules.check_writable(root)
     }
 
     fn proven_engine(&self) -> Result<Proven, Unavailable> {

@@ -1,9 +1,8 @@
 //! The requests of this run of the server, and their states. It is told the time, and never waits.
 
 use jiff::{SignedDuration, Timestamp};
-use onputer_base::hash::ContentHash;
 
-use super::{Answer, Question, Request};
+use super::{Answer, Coverage, Question, Request};
 
 /// How long a request waits after it was last made, and how long its answer is kept for the call's repeat.
 pub const APPROVAL_TIME: SignedDuration = SignedDuration::from_mins(10);
@@ -18,8 +17,6 @@ pub struct PendingApprovals(Vec<Entry>);
 
 struct Entry {
     request: Request,
-    exact: ContentHash,
-    lasting: ContentHash,
     state: State,
     /// A call has been told the answer.
     is_given_out: bool,
@@ -37,6 +34,8 @@ enum State {
 #[derive(Debug, PartialEq)]
 pub enum ApprovalStatus {
     Allowed,
+    /// An earlier answer that lasts covers it.
+    Covered(Coverage),
     Denied {
         reason: String,
     },
@@ -56,24 +55,8 @@ pub struct Submission {
 
 impl Entry {
     fn new(id: String, question: &Question, now: Timestamp) -> Self {
-        let request = Request {
-            topic: question.topic,
-            id,
-            action: question.action.clone(),
-            reason: question.reason.clone(),
-            warnings: question.warnings.clone(),
-            task_id: question.task_id,
-            asked_at: now,
-            revision: question.revision,
-        };
-        Self {
-            request,
-            exact: question.exact,
-            lasting: question.lasting,
-            state: State::Waiting,
-            is_given_out: false,
-            expires_at: now + APPROVAL_TIME,
-        }
+        let request = Request { id, question: question.clone(), asked_at: now };
+        Self { request, state: State::Waiting, is_given_out: false, expires_at: now + APPROVAL_TIME }
     }
 
     /// Gives out the answer if there is one, and otherwise renews the request.
@@ -105,13 +88,14 @@ impl PendingApprovals {
     ) -> Submission {
         self.0.retain(|entry| now < entry.expires_at);
         let is_its_own = |entry: &&mut Entry| {
-            entry.exact == question.exact && (!entry.is_given_out || Some(entry.request.id.as_str()) == awaited)
+            entry.request.question.identity.exact == question.identity.exact
+                && (!entry.is_given_out || Some(entry.request.id.as_str()) == awaited)
         };
         if let Some(entry) = self.0.iter_mut().find(is_its_own) {
             return Submission { status: entry.status_for_call(now), new_request: None };
         }
         let asker = &question.action.connection.id;
-        if self.waiting(now).filter(|request| request.action.connection.id == *asker).count() >= MAX_WAITING {
+        if self.waiting(now).filter(|request| request.question.action.connection.id == *asker).count() >= MAX_WAITING {
             return Submission { status: ApprovalStatus::TooMany, new_request: None };
         }
         let mut id = new_id();
@@ -130,13 +114,19 @@ impl PendingApprovals {
         waiting.map(|entry| &entry.request)
     }
 
-    /// The request, if it can take this answer, and what "always" would cover. An answer can be reversed until
-    /// it has reached a call.
-    pub fn open_to(&self, id: &str, answer: &Answer, now: Timestamp) -> Option<(Request, ContentHash)> {
+    /// The requests that have been allowed once, and whose calls have not come for that yet.
+    pub fn unused(&self, now: Timestamp) -> impl Iterator<Item = &Request> {
+        let is_unused =
+            move |entry: &&Entry| entry.state == State::Allowed && !entry.is_given_out && now < entry.expires_at;
+        self.0.iter().filter(is_unused).map(|entry| &entry.request)
+    }
+
+    /// The request, if it can take this answer. An answer can be reversed until it has reached a call.
+    pub fn open_to(&self, id: &str, answer: &Answer, now: Timestamp) -> Option<Request> {
         let entry = self.0.iter().find(|entry| entry.request.id == id && now < entry.expires_at)?;
         let is_repeated =
             matches!((&entry.state, answer), (State::Allowed, Answer::Once) | (State::Denied(_), Answer::Deny { .. }));
-        if entry.is_given_out || is_repeated { None } else { Some((entry.request.clone(), entry.lasting)) }
+        if entry.is_given_out || is_repeated { None } else { Some(entry.request.clone()) }
     }
 
     /// Makes a request that has been allowed once wait again, so that no call can use the approval.
@@ -154,11 +144,7 @@ impl PendingApprovals {
         match answer {
             Answer::Once => entry.state = State::Allowed,
             Answer::Deny { reason } => entry.state = State::Denied(reason),
-            // What is remembered covers these calls now, and nothing here may outlast its withdrawal.
-            Answer::Always => {
-                let lasting = entry.lasting;
-                self.0.retain(|entry| entry.lasting != lasting);
-            }
+            Answer::Always | Answer::Trust { .. } | Answer::Prefix { .. } => {}
         }
     }
 
@@ -196,16 +182,15 @@ mod tests {
             command: "true".into(),
             arguments: Default::default(),
         };
-        let hash = ContentHash::of("true");
         Question {
             topic: Default::default(),
             action,
             reason: onputer_base::locale::Phrase::verbatim(""),
             warnings: Vec::new(),
             task_id: None,
-            revision: 0,
-            exact: hash,
-            lasting: hash,
+            hosts: Vec::new(),
+            proposal: None,
+            identity: Default::default(),
         }
     }
 

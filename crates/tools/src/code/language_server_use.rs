@@ -84,7 +84,7 @@ fn terms<'c>(call: &'c Call<'_>) -> Isolation<'c> {
             connection: connection.as_ref().map_or("", |connection| &connection.id),
             confinement,
         },
-        (Clearance::Own | Clearance::Approved, _) => Isolation::Unconfined,
+        (Clearance::Own | Clearance::Approved { .. } | Clearance::UnderRules(_), _) => Isolation::Unconfined,
     }
 }
 
@@ -114,9 +114,11 @@ pub fn consult<R>(
         return Err(ServerError::NoServer(format!("a language server counts as a command, and {reason}")).into());
     }
     let terms = terms(call);
-    if matches!(terms, Isolation::Unconfined) && !caller.level.grants(Permission::ActUnguarded) {
+    // An approval of language servers lasts while they are in use, so trust gives none, or it would outlast its time.
+    let is_trusted = matches!(call.clearance, Clearance::Approved { is_by_trust: true });
+    if matches!(terms, Isolation::Unconfined) && !caller.level.grants(Permission::ActUnguarded) && !is_trusted {
         let is_valid =
-            |approval: &Approval| matches!(call.clearance, Clearance::Approved) || pool.is_approved(approval);
+            |approval: &Approval| matches!(call.clearance, Clearance::Approved { .. }) || pool.is_approved(approval);
         match approval(services, caller, workspace_id).filter(is_valid) {
             Some(approval) => pool.approve(approval),
             None if pool.finder.commands(family).is_empty() => {
@@ -130,7 +132,7 @@ pub fn consult<R>(
     }
     let sandboxed = matches!(terms, Isolation::Sandboxed { .. });
     let approved = !sandboxed && !caller.level.grants(Permission::ActUnguarded);
-    let needed = call.check_access(Guard { sandboxed, approved })?;
+    let needed = call.check_access(Guard { sandboxed, approved, allowed_by: None })?;
     let outcome = pool.consult((workspace_id, workspace), family, terms, deadline, talk);
     services.running_programs.add(RunningProgram::LanguageServer(pool.handle(workspace_id, family, terms)), needed);
     outcome

@@ -4,6 +4,7 @@ pub mod changed_files;
 pub mod command_notice;
 pub mod list_processes;
 pub mod output_search;
+mod own_tools;
 pub mod process_report;
 pub mod process_wait;
 pub mod read_process;

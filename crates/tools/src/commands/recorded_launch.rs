@@ -12,10 +12,8 @@ use onputer_journal::snapshot::{Ending, Watch};
 use onputer_process::{Observer, Process, ProcessError};
 
 use crate::services::RunningProgram;
+use crate::tool::call::MAX_WAIT;
 use crate::tool::{Call, ToolError};
-
-/// The longest that a call may take in all, with the wait for the owner and the scan before its command.
-const MAX_WAIT: Duration = Duration::from_secs(45);
 
 /// A process that is about to start.
 pub struct Launching {

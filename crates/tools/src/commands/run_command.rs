@@ -5,11 +5,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use onputer_base::text::Charset;
-use onputer_process::{Launch, Shell, ShellSettings, StartRequest};
+use onputer_process::network::Host;
+use onputer_process::{Launch, PlainCommand, Shell, ShellSettings, StartRequest};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::output_search::Search;
+use super::own_tools;
 use super::process_report::ProcessReport;
 use super::process_wait::{DEFAULT_WAIT_SECONDS, Wait};
 use super::recorded_launch::{self, Launched, Launching};
@@ -44,6 +46,10 @@ pub struct RunCommand {
     stdin: Option<String>,
     /// Of the output and stdin, such as cp949. The default is UTF-8, or for cmd the system's.
     encoding: Option<Charset>,
+    /// With guarded access: hosts that it needs from the sandbox, such as registry.npmjs.org. It asks the user.
+    #[serde(default)]
+    #[schemars(length(max = 20))]
+    hosts: Vec<Host>,
     /// With guarded access: ask the user to let it run outside the sandbox.
     #[serde(default)]
     unconfined: bool,
@@ -69,7 +75,12 @@ impl RunCommand {
             shell_settings.lacks_something_new = confinement.hides_something_new();
         }
         let stdin = self.stdin.as_deref().map(|text| shell_settings.first_input(text)).transpose()?;
-        let launch = shell_settings.launch(&self.command, &cwd, &call.services.programs)?;
+        let mut command = self.command.clone();
+        if let Clearance::UnderRules(plain) = &call.clearance {
+            shell_settings.is_under_rule = true;
+            command = plain.with_whole_paths();
+        }
+        let launch = shell_settings.launch(&command, &cwd, &call.services.programs)?;
         Ok(Checked { cwd, search, shell_settings, stdin, launch })
     }
 }
@@ -80,15 +91,21 @@ impl Tool for RunCommand {
     type Output = ProcessReport;
 
     fn effects(&self) -> Effects {
-        Effects::RunsCommand { is_unconfined: self.unconfined, has_terminal: self.tty }
+        Effects::RunsCommand { is_unconfined: self.unconfined, has_terminal: self.tty, hosts: self.hosts.clone() }
     }
 
     fn preview(&self, call: &Call<'_>) -> Result<Preview, ToolError> {
-        self.check(call)?;
+        let Checked { cwd, shell_settings, .. } = self.check(call)?;
+        // In a terminal, a pager or an editor would run whatever the chat types.
+        let plain_command =
+            if self.tty { None } else { Some(PlainCommand::parse(&self.command, shell_settings.shell, &cwd)) };
         Ok(Preview {
             command: self.command.clone(),
             has_terminal: self.tty,
-            patience: Some(Duration::from_secs(self.wait_seconds as u64)),
+            wait_seconds: Some(self.wait_seconds),
+            plain_command,
+            cwd: Some(call.workspace.resolve_folder(&self.cwd)?.as_str().to_owned()),
+            own_tool: own_tools::instead_of(&self.command),
             ..Preview::default()
         })
     }

@@ -21,7 +21,7 @@ const MAX_SANDBOX_PATHS: usize = 100;
 const MAX_SANDBOX_HOSTS: usize = 1000;
 const MIN_TOKEN_CHARS: usize = 32;
 
-pub const KEYS: [&str; 26] = [
+pub const KEYS: [&str; 27] = [
     "version",
     "roots",
     "skillRoots",
@@ -47,6 +47,7 @@ pub const KEYS: [&str; 26] = [
     "languageServerWaitSeconds",
     "languageServerIdleSeconds",
     "console",
+    "notifications",
     "owngit",
 ];
 /// A new file is written with this many of the first `KEYS`.
@@ -82,6 +83,7 @@ pub struct Config {
     pub language_server_wait_seconds: u64,
     pub language_server_idle_seconds: u64,
     pub console: bool,
+    pub notifications: bool,
     pub owngit: Vec<Value>,
 }
 
@@ -122,6 +124,7 @@ impl Default for Config {
             language_server_wait_seconds: 35,
             language_server_idle_seconds: 600,
             console: true,
+            notifications: true,
             owngit: Vec::new(),
         }
     }

@@ -71,7 +71,7 @@ pub fn commit(
 
 /// Refuses to change a file that runs by itself, unless the owner has approved the call or has given full access.
 fn check_startup_files(call: &Call<'_>, paths: &[WorkspacePath]) -> Result<(), ToolError> {
-    if call.caller.level.grants(Permission::ActUnguarded) || matches!(call.clearance, Clearance::Approved) {
+    if call.caller.level.grants(Permission::ActUnguarded) || matches!(call.clearance, Clearance::Approved { .. }) {
         return Ok(());
     }
     let startup_files = StartupFiles::of(call.workspace);

@@ -1,7 +1,6 @@
 //! The `check_run` tool.
 
 use std::sync::mpsc;
-use std::time::Duration;
 
 use onputer_base::id::ProcessId;
 use onputer_base::process_status::ProcessState;
@@ -87,11 +86,10 @@ impl Tool for CheckRun {
         let link = ConfiguredLink::for_checks(call)?.link;
         let checks = Run::checks_at_head(&link.clone).map_err(failure)?;
         let commands: Vec<_> = checks.into_iter().map(|check| check.command).collect();
-        let patience = Some(Duration::from_secs(self.wait_seconds as u64));
         Ok(Preview {
             command: commands.join("\n"),
             destination: Some(destination(link)),
-            patience,
+            wait_seconds: Some(self.wait_seconds),
             ..Preview::default()
         })
     }

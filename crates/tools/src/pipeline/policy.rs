@@ -5,17 +5,20 @@ use std::sync::Arc;
 use onputer_base::access::{Caller, Permission};
 use onputer_base::id::{ProcessId, TaskId};
 use onputer_base::locale::Phrase;
-use onputer_base::process_status::Guard;
+use onputer_base::process_status::{AllowedBy, Guard};
 use onputer_base::text::printable;
 use onputer_code::language_server::Family;
 use onputer_journal::log::HistoryError;
 use onputer_journal::snapshot::Gap;
+use onputer_process::network::Host;
 use onputer_process::{Confinement, NetworkRequest, SandboxPurpose};
 use onputer_workspace::{StartupFiles, Workspace};
 
+use crate::approvals::Scope as AnswerScope;
 use crate::code::language_server_use;
+use crate::commands::refused_hosts::PRIVATE_ADVICE;
 use crate::registry::Entry;
-use crate::services::{Services, undo_gaps};
+use crate::services::{Services, approval_answers, undo_gaps};
 use crate::tool::Effects;
 use crate::tool::profile::Scope;
 
@@ -25,6 +28,8 @@ pub struct Intent<'a> {
     /// The task that is to record the call.
     pub task_id: Option<TaskId>,
     pub effects: &'a Effects,
+    /// The owner has allowed the hosts that the call names.
+    pub are_hosts_allowed: bool,
 }
 
 pub enum Decision {
@@ -33,6 +38,8 @@ pub enum Decision {
     Confine(Arc<Confinement>),
     /// The call may run if the owner approves. The reason follows "because", and is for both the owner and the model.
     Ask(Phrase),
+    /// The owner has to allow these hosts. Then the call is decided anew.
+    AskForHosts(Vec<Host>),
     /// The owner has to accept, for the workspace, what undo does not cover. Then the call is decided anew.
     AskToAcceptGaps(Phrase),
     Refuse(String),
@@ -77,10 +84,12 @@ pub fn decide(services: &Services, caller: &Caller, tool: &Entry, intent: Option
         }
         Effects::AsInProfile | Effects::ChangesTask(_) => decide_on_permission(caller, tool.profile.needs),
         Effects::WritesPaths(paths) => decide_on_written_paths(caller, workspace, paths),
-        Effects::RunsCommand { is_unconfined, has_terminal } => {
+        Effects::RunsCommand { is_unconfined, has_terminal, hosts } => {
             match services.gap_to_accept(intent.workspace_id, caller) {
                 Some(gap) => ask_to_accept(&gap),
-                None => decide_on_command(services, caller, workspace, *is_unconfined, *has_terminal),
+                None if caller.level.grants(Permission::ActUnguarded) => Decision::Allow,
+                None if *is_unconfined => Decision::Ask(Phrase::new("reason-unconfined")),
+                None => decide_on_sandboxed_command(services, caller, intent, *has_terminal, hosts),
             }
         }
         Effects::UsesProcess(id) | Effects::TypesIntoProcess { id, .. } => {
@@ -140,22 +149,38 @@ fn decide_on_written_paths(caller: &Caller, workspace: &Workspace, written: &[St
     }
 }
 
-fn decide_on_command(
+fn decide_on_sandboxed_command(
     services: &Services,
     caller: &Caller,
-    workspace: &Workspace,
-    is_unconfined: bool,
+    intent: &Intent<'_>,
     has_terminal: bool,
+    wanted_hosts: &[Host],
 ) -> Decision {
-    if caller.level.grants(Permission::ActUnguarded) {
-        return Decision::Allow;
+    let workspace = &services.workspaces[intent.workspace_id];
+    let connection_id = caller.connection.as_ref().map_or("", |connection| &connection.id);
+    let mut hosts = services.approvals.stored().hosts(connection_id, workspace.root());
+    if !wanted_hosts.is_empty() && !intent.are_hosts_allowed {
+        if let Err(cause) = services.sandbox.check_workspace(workspace.root()) {
+            return Decision::Ask(cause.phrase());
+        }
+        let standing = &services.settings.sandbox.hosts;
+        let mut new_hosts = wanted_hosts.to_vec();
+        new_hosts.retain(|host| !host.is_among(standing) && !host.is_among(&hosts));
+        // The config decides on a private host alone, and may name only some of its ports.
+        new_hosts.retain(|host| !host.is_plainly_private() || !standing.iter().any(|named| host.covers(named)));
+        if let Err(cause) = services.sandbox.check_network() {
+            return Decision::Ask(Phrase::new("reason-no-network").around("cause", cause.phrase()));
+        } else if let Some(private) = new_hosts.iter().find(|host| host.is_plainly_private()) {
+            return Decision::Refuse(format!(
+                "{private} cannot be in `hosts`: {PRIVATE_ADVICE}. A server that your own commands start needs no entry"
+            ));
+        } else if !new_hosts.is_empty() {
+            return Decision::AskForHosts(new_hosts);
+        }
     }
-    if is_unconfined {
-        return Decision::Ask(Phrase::new("reason-unconfined"));
-    }
+    hosts.extend_from_slice(wanted_hosts);
     let granted = caller.workspaces.as_deref().unwrap_or_default();
-    let network =
-        caller.connection.as_ref().map(|connection| NetworkRequest { connection_id: &connection.id, hosts: &[] });
+    let network = Some(NetworkRequest { connection_id, hosts: &hosts });
     let purpose = SandboxPurpose::Command { granted, needs_own_program: has_terminal, network };
     match services.sandbox.confine(workspace.root(), purpose) {
         Ok(confinement) => Decision::Confine(confinement),
@@ -216,6 +241,15 @@ fn decide_on_process(
             "that process was started with more access than this connection has now; stop it, and start it again"
                 .to_owned(),
         );
+    }
+    if record.guard.allowed_by == Some(AllowedBy::Trust) && matches!(effects, Effects::TypesIntoProcess { .. }) {
+        let answers = approval_answers::lasting_answers(services, caller, workspace.root());
+        if !answers.iter().any(|scope| matches!(scope, AnswerScope::Trust { only_hosts: false, .. })) {
+            return Decision::Refuse(
+                "the user's trust, under which that process was started, has ended; stop it, and start it again"
+                    .to_owned(),
+            );
+        }
     }
     Decision::Allow
 }

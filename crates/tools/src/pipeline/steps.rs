@@ -1,10 +1,11 @@
 //! The steps of one call, after its tool has been found: parse, decide, record, run, record. Rendering is in `reply`.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use onputer_base::access::Caller;
 use onputer_base::error_code::ErrorCode;
 use onputer_base::id::TaskId;
+use onputer_base::locale::Phrase;
 use onputer_base::redact;
 use onputer_journal::log::{Begun, CallRequest, HistoryError, Operation, Replay, ReplayForms};
 use serde::{Deserialize, Serialize};
@@ -14,7 +15,7 @@ use super::approval_wait::ApprovalWait;
 use super::policy::{self, Decision, Intent};
 use super::reply::{self, Notes, Outcome, Recorded, ToolOutput};
 use super::{advice, short_ids};
-use crate::approvals::Topic;
+use crate::approvals::{self, Topic};
 use crate::code::language_server_use;
 use crate::history::visibility::{HistoryView, Visibility};
 use crate::output::page::Page;
@@ -29,6 +30,8 @@ use crate::tool::workspace_choice::{Candidates, Choice};
 use crate::tool::{Call, Effects, Tool, ToolError, error};
 
 const NOT_STORED: &str = "[not stored: it may be a password]";
+/// Web chats give up near 60 s.
+const REPLY_TIME: Duration = Duration::from_secs(55);
 
 /// A call whose arguments have been checked.
 pub struct Parsed {
@@ -148,8 +151,8 @@ impl<'a> Pipeline<'a> {
         let began = Instant::now();
         call.clearance = self.clear(&call, recording, &input, &*arguments, &effects)?;
         call.waited = began.elapsed();
-        // The call's time starts only now, however long the decision took.
-        call.deadline = Instant::now() + WORK_TIME;
+        // The call's time starts only now, as far as its client will still be waiting.
+        call.deadline = (Instant::now() + WORK_TIME).min(began + REPLY_TIME);
         self.services.settle();
         match self.record_request(&call, recording, input, &effects)? {
             Some(Begun::Replay(replay)) => {
@@ -264,43 +267,43 @@ impl<'a> Pipeline<'a> {
         arguments: &dyn AnyTool,
         effects: &Effects,
     ) -> Result<Clearance, ToolError> {
-        let intent = Intent { workspace_id: call.workspace_id, task_id: recording.task_id, effects };
-        let (reason, topic) = match policy::decide(self.services, self.caller, self.tool, Some(&intent)) {
-            Decision::Allow => return Ok(Clearance::Own),
-            Decision::Confine(confinement) => return Ok(Clearance::Sandboxed(confinement)),
-            Decision::Refuse(reason) => return Err(ToolError::new(ErrorCode::NotPermitted, reason)),
-            Decision::Ask(reason) => (reason, Topic::Call),
-            Decision::AskToAcceptGaps(reason) => (reason, Topic::UndoGaps),
-        };
-        if let Some(id) = recording.task_id {
-            let task = self.services.history.task(call.workspace.key(), id)?;
-            // A task never forgets a key, so such a call is answered from the history, and runs nothing.
-            if recording.idempotency_key.as_ref().is_some_and(|key| task.state().first_with_key(key).is_some()) {
-                return Ok(Clearance::Own);
+        let began = Instant::now();
+        let task_id = recording.task_id;
+        let mut intent = Intent { workspace_id: call.workspace_id, task_id, effects, are_hosts_allowed: false };
+        loop {
+            let (reason, topic, hosts) = match policy::decide(self.services, self.caller, self.tool, Some(&intent)) {
+                Decision::Allow => return Ok(Clearance::Own),
+                Decision::Confine(confinement) => return Ok(Clearance::Sandboxed(confinement)),
+                Decision::Refuse(reason) => return Err(ToolError::new(ErrorCode::NotPermitted, reason)),
+                Decision::Ask(reason) => (reason, Topic::Call, Vec::new()),
+                Decision::AskForHosts(hosts) => {
+                    (Phrase::new("reason-hosts").with("hosts", approvals::listed(&hosts)), Topic::Hosts, hosts)
+                }
+                Decision::AskToAcceptGaps(reason) => (reason, Topic::UndoGaps, Vec::new()),
+            };
+            if let Some(id) = task_id {
+                let task = self.services.history.task(call.workspace.key(), id)?;
+                // A task never forgets a key, so such a call is answered from the history, and runs nothing.
+                if recording.idempotency_key.as_ref().is_some_and(|key| task.state().first_with_key(key).is_some()) {
+                    return Ok(Clearance::Own);
+                }
+                task.check_open()?;
             }
-            task.check_open()?;
+            let preview = error::guarded(|| arguments.preview(call))?;
+            let (tool, has_left) = (self.tool, &self.sender.has_left);
+            let approval = ApprovalWait { tool, input, preview, task_id, reason, topic, hosts, began, has_left };
+            let clearance = approval.wait(call)?;
+            match topic {
+                Topic::UndoGaps => {}
+                Topic::Hosts => intent.are_hosts_allowed = true,
+                Topic::Call if error::guarded(|| arguments.preview(call))?.command != approval.preview.command => {
+                    let message =
+                        "what this call would run changed while it waited, so nothing was done; repeat it to ask again";
+                    return Err(ToolError::new(ErrorCode::ApprovalPending, message));
+                }
+                Topic::Call => return Ok(clearance),
+            }
         }
-        let preview = error::guarded(|| arguments.preview(call))?;
-        let has_left = &self.sender.has_left;
-        let approval = ApprovalWait {
-            tool: self.tool,
-            input,
-            preview,
-            task_id: recording.task_id,
-            reason: &reason,
-            topic,
-            has_left,
-        };
-        approval.wait(call)?;
-        if topic == Topic::UndoGaps {
-            return self.clear(call, recording, input, arguments, effects);
-        }
-        if error::guarded(|| arguments.preview(call))?.command != approval.preview.command {
-            let message =
-                "what this call would run changed while it waited, so nothing was done; repeat it to ask again";
-            return Err(ToolError::new(ErrorCode::ApprovalPending, message));
-        }
-        Ok(Clearance::Approved)
     }
 
     /// Gives `None` if the call goes unrecorded.

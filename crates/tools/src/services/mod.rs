@@ -225,7 +225,9 @@ impl Services {
 fn role_of(name: &str) -> CallRole {
     match name {
         "undo_changes" => CallRole::Undo,
-        "owner_allowed_once" | "owner_allowed_always" | "owner_denied" => CallRole::OwnersAnswer,
+        "owner_allowed_once" | "owner_allowed_always" | "owner_trusted" | "owner_allowed_prefix" | "owner_denied" => {
+            CallRole::OwnersAnswer
+        }
         _ => CallRole::Ordinary,
     }
 }

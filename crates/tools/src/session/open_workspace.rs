@@ -50,6 +50,9 @@ pub struct Opened {
     #[serde(skip)]
     has_git_failed: bool,
     shell: Shell,
+    /// What the user has allowed a guarded caller here.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    allowed: Vec<String>,
     /// What a command could destroy beyond undo.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     not_saved: Vec<String>,
@@ -128,12 +131,15 @@ impl Tool for OpenWorkspace {
         let others = call.services.workspaces_of(call.caller).filter(|(id, _)| *id != call.workspace_id);
         let may_run_commands = call.services.permits(call.caller, Permission::RunCommands);
         let mut guarded_commands = None;
+        let mut allowed = Vec::new();
         if may_run_commands && !call.caller.level.grants(Permission::ActUnguarded) {
-            let has_sandbox = call.services.sandbox.covers(call.workspace.root());
-            guarded_commands = Some(usage_instructions::how_guarded_commands_run(has_sandbox));
+            let has_sandbox = call.services.sandbox.check_workspace(call.workspace.root()).is_ok();
+            guarded_commands = Some(usage_instructions::how_guarded_commands_run(&call.services.sandbox, has_sandbox));
+            allowed = usage_instructions::what_needs_no_approval(call.services, call.caller, call.workspace.root());
         }
         let gaps = if may_run_commands { call.services.survey_gaps(call.workspace_id) } else { Vec::new() };
         Ok(Opened {
+            allowed,
             not_saved: gaps
                 .iter()
                 .map(|gap| call.services.redactor.mask(&undo_gaps::describe(gap).to_string()).into_owned())
@@ -169,6 +175,9 @@ impl Show for Opened {
         page.line(usage_instructions::MARKS);
         if let Some(sentences) = self.guarded_commands {
             page.line(sentences);
+        }
+        for sentence in &self.allowed {
+            page.line(sentence);
         }
         page.warn_each(&self.not_saved);
         match &self.git {

@@ -6,6 +6,7 @@ use onputer_process::{Sandbox, Shell};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::usage_instructions::what_needs_no_approval;
 use crate::output::page::{Page, Show, count};
 use crate::services::Integration;
 use crate::tool::{Call, Profile, Tool, ToolError};
@@ -28,6 +29,9 @@ pub struct Status {
     /// This is given if the caller may run commands, although the sandbox is used only for guarded access.
     #[serde(skip_serializing_if = "Option::is_none")]
     sandbox: Option<SandboxStatus>,
+    /// What the user has allowed a guarded caller, in each workspace.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    allowed: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     owngit: Vec<OwnGitStatus>,
 }
@@ -68,7 +72,15 @@ impl Tool for ServerStatus {
     fn run(self, call: &mut Call<'_>) -> Result<Status, ToolError> {
         let settings = &call.services.settings;
         let commands_enabled = call.services.permits(call.caller, Permission::RunCommands);
+        let mut allowed = Vec::new();
+        if commands_enabled && !call.caller.level.grants(Permission::ActUnguarded) {
+            for (id, workspace) in call.services.workspaces_of(call.caller) {
+                let sentences = what_needs_no_approval(call.services, call.caller, workspace.root());
+                allowed.extend(sentences.iter().map(|sentence| format!("workspace {id}: {sentence}")));
+            }
+        }
         Ok(Status {
+            allowed,
             version: env!("CARGO_PKG_VERSION"),
             platform: platform::NAME,
             default_shell: settings.default_shell.resolved(),
@@ -102,6 +114,9 @@ impl Show for Status {
                 None => page.line("guarded commands run in the sandbox"),
                 Some(reason) => page.line(format!("guarded commands ask the user, because {reason}")),
             }
+        }
+        for sentence in &self.allowed {
+            page.line(sentence);
         }
         for OwnGitStatus { workspace, state } in &self.owngit {
             let place = workspace.map_or("no workspace".to_owned(), |id| format!("workspace {id}"));

@@ -1,9 +1,19 @@
 //! What a model is told about how to work here, when it connects and by `open_workspace`.
 
-use onputer_base::access::{Caller, Permission};
+use std::path::Path;
 
-use crate::services::Services;
+use jiff::Timestamp;
+use onputer_base::access::{Caller, Permission};
+use onputer_base::text::brief_list;
+use onputer_process::Sandbox;
+
+use crate::approvals::Scope;
+use crate::approvals::rules::Rule;
+use crate::output::page::count;
+use crate::services::{Services, approval_answers};
 use crate::tool::call::Format;
+
+const MAX_LISTED: usize = 20;
 
 /// How to read the compact route's text.
 pub const MARKS: &str = "In results, # starts a heading, ! a warning or a cut, and > the way to go on. What follows \
@@ -28,12 +38,14 @@ pub fn instructions(services: &Services, caller: &Caller, format: Format) -> Str
              unknown before you repeat it.",
         );
         if may(Permission::RunCommands) {
-            let has_sandbox =
-                || services.workspaces_of(caller).any(|(_, workspace)| services.sandbox.covers(workspace.root()));
+            let mut roots = services.workspaces_of(caller).map(|(_, workspace)| workspace.root());
             sentences.push(if may(Permission::ActUnguarded) {
                 "Commands run as the local user, unconfined."
             } else {
-                how_guarded_commands_run(has_sandbox())
+                how_guarded_commands_run(
+                    &services.sandbox,
+                    roots.any(|root| services.sandbox.check_workspace(root).is_ok()),
+                )
             });
             sentences.push("Run tests quietly with wait_seconds 45, and check exit codes before you report success.");
         } else {
@@ -48,17 +60,46 @@ pub fn instructions(services: &Services, caller: &Caller, format: Format) -> Str
     sentences.join(" ")
 }
 
-pub fn how_guarded_commands_run(has_sandbox: bool) -> &'static str {
-    if !has_sandbox {
-        "The user must approve each command, so prefer the other tools; on approval_pending, tell them, and repeat the \
-         call."
-    } else if cfg!(target_os = "macos") {
-        "Commands run in a sandbox: only the workspace and $TMPDIR can be written, not .git, and there is no network, \
-         not even localhost. For more, such as an install or a commit, pass unconfined: true, which asks the user; on \
-         approval_pending, tell them, and repeat the call."
+pub fn how_guarded_commands_run(sandbox: &Sandbox, is_sandboxed: bool) -> &'static str {
+    if !is_sandboxed {
+        "The user must approve each command, so prefer the other tools. They can allow a family of commands by a rule, \
+         which covers only plain words and quotes: no cd, redirection or variable. On approval_pending, tell them, and \
+         repeat the call."
+    } else if sandbox.shares_loopbacks() {
+        "Commands run in a sandbox: only the workspace can be written, not .git. Each has its own /tmp. They share a \
+         localhost, whose ports the user can open at the url in the result. For an install, pass the `hosts` that it \
+         needs; for more, such as a commit, unconfined: true. Both ask the user; on approval_pending, tell them, and \
+         repeat the call."
     } else {
-        "Commands run in a sandbox: only the workspace can be written, not .git, and there is no network. Each has its \
-         own /tmp and localhost, so start a server and its client in one command. For more, such as an install or a \
-         commit, pass unconfined: true, which asks the user; on approval_pending, tell them, and repeat the call."
+        "Commands run in a sandbox: only the workspace and $TMPDIR can be written, not .git. For an install, pass the \
+         `hosts` that it needs; for more, such as a commit or a server, unconfined: true. Both ask the user; on \
+         approval_pending, tell them, and repeat the call."
     }
+}
+
+/// What the user has allowed a caller in a workspace, so that the model can keep to it.
+pub fn what_needs_no_approval(services: &Services, caller: &Caller, root: &Path) -> Vec<String> {
+    let mut sentences = Vec::new();
+    let mut prefixes = Vec::new();
+    let mut all_hosts = services.settings.sandbox.hosts.clone();
+    for scope in approval_answers::lasting_answers(services, caller, root) {
+        match scope {
+            Scope::Call { .. } => {}
+            Scope::Rules { rules } => prefixes.extend(rules.iter().map(Rule::text)),
+            Scope::Hosts { hosts } => all_hosts.extend(hosts),
+            Scope::Trust { until, only_hosts, .. } => {
+                let minutes = (until.duration_since(Timestamp::now()).as_secs_f64() / 60.0).ceil() as usize;
+                let what = if only_hosts { "any `hosts`" } else { "any command" };
+                sentences.push(format!("The user trusts you with {what} for {}.", count(minutes, "more minute")));
+            }
+        }
+    }
+    if !prefixes.is_empty() {
+        sentences.push(format!("Rules allow commands that begin with: {}.", brief_list(&prefixes, MAX_LISTED)));
+    }
+    if !all_hosts.is_empty() {
+        let hosts = Vec::from_iter(all_hosts.iter().map(ToString::to_string));
+        sentences.push(format!("Sandboxed commands can reach {}.", brief_list(&hosts, MAX_LISTED)));
+    }
+    sentences
 }

@@ -5,11 +5,11 @@ use std::time::{Duration, Instant};
 
 use onputer_base::access::{Caller, Level, Permission};
 use onputer_base::error_code::ErrorCode;
-use onputer_base::process_status::Guard;
+use onputer_base::process_status::{AllowedBy, Guard};
 use onputer_code::analysis::Analysis;
 use onputer_journal::log::{Image, Operation, ProvidedFile, TaskWorkspace};
-use onputer_process::Confinement;
 use onputer_process::git::{GitContext, GitError, Repository, RepositoryGuard};
+use onputer_process::{Confinement, NotPlain, PlainCommand};
 use onputer_workspace::{Workspace, WorkspacePath};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -25,6 +25,8 @@ use crate::services::{NeededAccess, Services};
 
 /// Web chats give up near 60 s, so work that can stop early does so after this long.
 pub const WORK_TIME: Duration = Duration::from_secs(40);
+/// The longest that a call waits in all: for the owner, for the scan before its command, and for the command.
+pub const MAX_WAIT: Duration = Duration::from_secs(45);
 
 /// Implemented by a tool's argument type, whose doc comments are what the model reads.
 pub trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
@@ -57,8 +59,14 @@ pub struct Preview {
     pub starts_language_servers: bool,
     /// The server that the call writes to.
     pub destination: Option<String>,
-    /// How long the call waits for an answer, if its arguments say.
-    pub patience: Option<Duration>,
+    /// The call's `wait_seconds`, if it has that argument.
+    pub wait_seconds: Option<usize>,
+    /// This is given for a command that a rule could cover, if it is plain.
+    pub plain_command: Option<Result<PlainCommand, NotPlain>>,
+    /// The argument `cwd` in its one right spelling, which is empty for the root.
+    pub cwd: Option<String>,
+    /// A tool that does the same with no approval.
+    pub own_tool: Option<&'static str>,
 }
 
 /// On what terms a call runs.
@@ -66,12 +74,24 @@ pub enum Clearance {
     /// The caller's access is enough.
     Own,
     Sandboxed(Arc<Confinement>),
-    Approved,
+    /// The owner has allowed this very call, or else trusts its caller.
+    Approved {
+        is_by_trust: bool,
+    },
+    /// Rules cover each part of this command.
+    UnderRules(PlainCommand),
 }
 
 impl Clearance {
     pub fn guard(&self) -> Guard {
-        Guard { sandboxed: matches!(self, Self::Sandboxed(_)), approved: matches!(self, Self::Approved) }
+        let approved = |allowed_by| Guard { sandboxed: false, approved: true, allowed_by };
+        match self {
+            Self::Own => Guard::default(),
+            Self::Sandboxed(_) => Guard { sandboxed: true, ..Guard::default() },
+            Self::Approved { is_by_trust: false } => approved(None),
+            Self::Approved { is_by_trust: true } => approved(Some(AllowedBy::Trust)),
+            Self::UnderRules(_) => approved(Some(AllowedBy::Rule)),
+        }
     }
 }
 

@@ -2,6 +2,7 @@
 
 use onputer_base::id::{ProcessId, TaskId};
 use onputer_code::language_server::Family;
+use onputer_process::network::Host;
 
 pub enum Effects {
     /// The tool's profile says all that there is to say.
@@ -14,6 +15,8 @@ pub enum Effects {
         /// The caller asks for it to run outside the sandbox.
         is_unconfined: bool,
         has_terminal: bool,
+        /// What it is to reach from the sandbox.
+        hosts: Vec<Host>,
     },
     /// Follows or stops a process.
     UsesProcess(ProcessId),

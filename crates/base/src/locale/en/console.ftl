@@ -115,6 +115,8 @@ tool = { $tool ->
     [search_code] Look up
     [check_code] Check
     [owner_allowed_once] You allowed once
+    [owner_trusted] You trusted it for a while
+    [owner_allowed_prefix] You added a rule
     [owner_allowed_always] You allowed always
     [owner_denied] You denied
    *[other] { $tool }
@@ -168,6 +170,10 @@ stored-diff = Recorded diff
 as-stored = As stored
 seconds = { $seconds } s
 in-sandbox = In the sandbox
+was-allowed-by = { $by ->
+    [trust] You were trusting this chat
+   *[rule] A rule of yours allowed it
+}
 was-approved = You approved it
 chat-was-told = The chat was told:
 lost-for-good = Lost for good, since they were not saved:
@@ -203,8 +209,28 @@ part-end = End
 ## Approvals.
 
 approval-request = Request { $id } needs your answer
-approval-once = Allow once
-approval-always = Always allow
+approval-once = { $topic ->
+    [undo_gaps] Accept
+   *[call] Allow once
+}
+approval-always = { $topic ->
+    [hosts] Allow these hosts in this workspace
+   *[call] Always allow
+}
+approval-trust = { $topic ->
+    [hosts] Allow any host for
+   *[call] Trust this chat for
+}
+approval-trust-time = How long
+approval-minutes = { $minutes } minutes
+approval-trust-meaning = { $topic ->
+    [hosts] Its commands stay in the sandbox.
+   *[call] Until then it can run anything as you, unasked.
+}
+approval-end-trust = End now
+approval-prefix = Allow commands that begin with
+approval-unused = Allowed once, and not used yet
+approval-out-of-sight = A request needs your answer
 approval-reason = Reason for the chat (optional)
 approval-more = { $count ->
     [one] One more request is waiting
@@ -214,9 +240,6 @@ approval-none = No request is waiting. A guarded connection asks here before it 
 approval-late = If the chat has stopped waiting, tell it to try again within ten minutes. Nothing runs by itself.
 approval-notify = Notify me of approvals
 approval-notification = “{ $name }” asks for your approval.
-approval-allowed-once = Request { $id } is allowed once. If the chat has stopped waiting, tell it to try again.
-approval-allowed-always = Request { $id } is allowed from now on. You can withdraw that under Approvals.
-approval-denied = Request { $id } is denied.
 approval-not-taken = Your answer changed nothing: { $reason }.
 approval-remembered = Always allowed
 approval-none-remembered = Nothing is always allowed.

@@ -104,17 +104,22 @@ tunnel-openai-refused = OpenAI refuses the key for this tunnel. Check CONTROL_PL
 
 ## Approvals in the window.
 
+notification-console = Click to answer request { $id }, or open { $url }
+notification-command-line = See request { $id } with: onputer approvals list
+notification-open = Open
+notification-dismiss = Later
 window-approval-needed = Approval needed:
-window-keys =
-    y allow once   a always   n [reason] deny
-    Type one and press Enter. If several requests wait, add the number: y { $id }
+window-keys-for-call = y allow once   t [minutes] trust this chat with anything for 30 minutes   a always this command   n [reason] deny
+window-keys-with-rule = y allow once   t [minutes] trust this chat with anything for 30 minutes   p [words] add the rule   a always this command   n [reason] deny
+window-keys-for-hosts = y allow once   a always these hosts, in this workspace   t [minutes] any host for 30 minutes   n [reason] deny
+window-keys-for-gaps = y accept   n [reason] deny
+window-how-to-type = Type one and press Enter. If several requests wait, add the number: y { $id }
+window-proposal = Proposed rule: { $prefixes }. { $warning }
+window-trust-ended = No chat is trusted now.
+window-unknown-key = Type y, t, p, a or n, and the request's number if several wait. Or type e to end all trust.
 window-answer-elsewhere = Answer in the console, or with `onputer approvals allow { $id }` or `deny { $id }`.
-window-unknown-key = Type y, a or n, and the request's number if several wait.
 window-none-waiting = No request is waiting.
 window-too-soon = That request has only just come, so nothing was answered. Read it, and answer again.
 window-which-one = Nothing was answered. Add the number of the request that you mean: { $ids }
 window-request = { $tool } by "{ $name }" ({ $connection }) in { $workspace }
 window-long-request = This request has { $lines } lines and { $characters } characters. Read all of it.
-window-allowed-once = { $id } is allowed once. If the chat has stopped waiting, tell it to try again. `onputer approvals deny { $id }` takes this back.
-window-allowed-always = { $id } is allowed from now on. `onputer approvals withdraw { $id }` ends that.
-window-denied = { $id } is denied.

@@ -106,6 +106,8 @@ tool = { $tool ->
     [search_code] 코드 찾기
     [check_code] 코드 검사
     [owner_allowed_once] 한 번 허용함
+    [owner_trusted] 잠시 신뢰함
+    [owner_allowed_prefix] 규칙을 추가함
     [owner_allowed_always] 항상 허용함
     [owner_denied] 거부함
    *[other] { $tool }
@@ -156,6 +158,10 @@ stored-diff = 기록된 차이
 as-stored = 저장된 그대로 보기
 seconds = { $seconds }초
 in-sandbox = 샌드박스에서 실행
+was-allowed-by = { $by ->
+    [trust] 신뢰 중에 실행됨
+   *[rule] 내 규칙으로 허용됨
+}
 was-approved = 내가 승인함
 chat-was-told = 채팅에 알린 내용:
 lost-for-good = 보관하지 못해 영영 잃은 것:
@@ -191,17 +197,34 @@ part-end = 끝
 ## Approvals.
 
 approval-request = 승인 대기 중 (요청 { $id })
-approval-once = 한 번 허용
-approval-always = 항상 허용
+approval-once = { $topic ->
+    [undo_gaps] 받아들이기
+   *[call] 한 번 허용
+}
+approval-always = { $topic ->
+    [hosts] 이 작업 폴더에서 이 호스트 허용
+   *[call] 항상 허용
+}
+approval-trust = { $topic ->
+    [hosts] 잠시 모든 호스트 허용
+   *[call] 잠시 이 채팅 신뢰
+}
+approval-trust-time = 시간
+approval-minutes = { $minutes }분 동안
+approval-trust-meaning = { $topic ->
+    [hosts] 명령은 계속 샌드박스 안에서 실행됩니다.
+   *[call] 그동안에는 묻지 않고 내 권한으로 무엇이든 실행할 수 있습니다.
+}
+approval-end-trust = 지금 끝내기
+approval-prefix = 이렇게 시작하는 명령 허용
+approval-unused = 한 번 허용했고 아직 쓰이지 않은 요청
+approval-out-of-sight = 답을 기다리는 요청이 있습니다
 approval-reason = 채팅에 전할 이유 (선택)
 approval-more = 기다리는 요청이 { $count }개 더 있습니다
 approval-none = 기다리는 요청이 없습니다. 권한이 ‘보호 실행’인 연결은 샌드박스 밖의 일을 하기 전에 여기서 물어봅니다.
 approval-late = 채팅이 더 이상 기다리지 않는다면 10분 안에 다시 시도하라고 말해 주세요. 저절로 실행되는 일은 없습니다.
 approval-notify = 승인 요청 알림 받기
 approval-notification = “{ $name }”에서 승인을 요청했습니다.
-approval-allowed-once = { $id }번 요청을 한 번 허용했습니다. 채팅이 더 이상 기다리지 않는다면 다시 시도하라고 말해 주세요.
-approval-allowed-always = { $id }번 요청을 앞으로도 허용합니다. 승인 탭에서 철회할 수 있습니다.
-approval-denied = { $id }번 요청을 거부했습니다.
 approval-not-taken = 답이 반영되지 않았습니다. { $reason }.
 approval-remembered = 항상 허용한 명령
 approval-none-remembered = 항상 허용한 명령이 없습니다.

@@ -101,17 +101,22 @@ tunnel-openai-refused = OpenAI가 이 터널의 키를 거부했습니다. CONTR
 
 ## Approvals in the window.
 
+notification-console = { $id }번 요청에 답하려면 누르거나 다음 주소를 여세요: { $url }
+notification-command-line = { $id }번 요청을 보려면: onputer approvals list
+notification-open = 열기
+notification-dismiss = 나중에
 window-approval-needed = 승인 요청:
-window-keys =
-    y 한 번 허용   a 항상 허용   n [이유] 거부
-    하나를 입력하고 Enter를 누르세요. 요청이 여러 개면 번호를 붙입니다: y { $id }
+window-keys-for-call = y 한 번 허용   t [분] 30분 동안 이 채팅이 하는 일 모두 신뢰   a 이 명령 항상 허용   n [이유] 거부
+window-keys-with-rule = y 한 번 허용   t [분] 30분 동안 이 채팅이 하는 일 모두 신뢰   p [낱말] 규칙 추가   a 이 명령 항상 허용   n [이유] 거부
+window-keys-for-hosts = y 한 번 허용   a 이 폴더에서 이 호스트 항상 허용   t [분] 30분 동안 모든 호스트 허용   n [이유] 거부
+window-keys-for-gaps = y 받아들이기   n [이유] 거부
+window-how-to-type = 하나를 입력하고 Enter를 누르세요. 요청이 여러 개면 번호를 붙입니다: y { $id }
+window-proposal = 제안하는 규칙: { $prefixes }. { $warning }
+window-trust-ended = 이제 신뢰 중인 채팅이 없습니다.
+window-unknown-key = y, t, p, a, n 중 하나를 입력하세요. 요청이 여러 개면 번호도 붙입니다. 신뢰를 모두 끝내려면 e를 입력하세요.
 window-answer-elsewhere = 콘솔에서 답하거나 `onputer approvals allow { $id }` 또는 `deny { $id }` 명령을 쓰세요.
-window-unknown-key = y, a, n 중 하나를 입력하세요. 요청이 여러 개면 번호도 붙입니다.
 window-none-waiting = 기다리는 요청이 없습니다.
 window-too-soon = 방금 들어온 요청이라 답으로 치지 않았습니다. 읽어 본 뒤 다시 답해 주세요.
 window-which-one = 아직 답하지 않았습니다. 어느 요청인지 번호를 붙여 주세요: { $ids }
 window-request = { $tool }, 연결 "{ $name }" ({ $connection }), 폴더 { $workspace }
 window-long-request = 이 요청은 { $lines }줄, { $characters }자입니다. 끝까지 읽어 보세요.
-window-allowed-once = { $id }번 요청을 한 번 허용했습니다. 채팅이 더 이상 기다리지 않는다면 다시 시도하라고 말해 주세요. 취소하려면: `onputer approvals deny { $id }`
-window-allowed-always = { $id }번 요청을 앞으로도 허용합니다. 철회하려면: `onputer approvals withdraw { $id }`
-window-denied = { $id }번 요청을 거부했습니다.
