@@ -205,6 +205,32 @@ fn the_record_of_0_5_opens_verifies_and_undoes() {
     check_record("record-0.5");
 }
 
+/// The owner gave each kind of lasting answer. In a task, a command then destroyed a private file, a copied one and one
+/// that only a link held, and left a child that made `late`. The owner edited `notes` beside another, which made `lock`.
+#[test]
+fn the_commands_and_answers_of_0_5_open_and_are_undone() {
+    require!(cfg!(target_os = "linux"), "the fixture's root");
+    let files = Sandbox::empty();
+    restore("commands-0.5/state", files.config().parent().unwrap());
+    let _root = FixtureRoot::with("commands-0.5/workspace");
+    assert_eq!(files.run(&["history", "verify"]).code, Some(0));
+    let (server, known) = (Server::on(&files), known("commands-0.5"));
+    let chat = Client::new(&server.origin, text(&known["token"]));
+    assert_has(&chat.text("open_workspace", json!({})), &["begin with: ls.", "can reach registry.invalid."]);
+    assert_has(&files.run(&["approvals", "list"]).stdout, &["| echo always"]);
+    assert_eq!(column(&chat.call("list_processes", json!({}))["processes"], "allowed_by"), json!(["trust", "trust"]));
+
+    assert_has(&warnings(&server.text("undo_changes", json!({"target_task_id": known["task_id"]}))), &["uncertain", "notes"]);
+    let expected = [
+        (".env", "KEY=1\n".to_owned()),
+        ("copied.jpg", "c".repeat(2 << 20)),
+        ("held.mp4", "h".repeat(9 << 20)),
+        ("notes", "mine\n".to_owned()),
+    ];
+    assert!(Sandbox::files_in(Path::new(ROOT)) == Tree::from(expected.map(|(path, text)| (path.to_owned(), text.into()))));
+    assert_eq!(files.run(&["history", "verify"]).code, Some(0));
+}
+
 #[test]
 fn a_cut_file_beside_an_older_log_is_named_and_does_not_make_a_call_the_owners() {
     let files = Sandbox::empty();
