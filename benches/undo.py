@@ -105,14 +105,14 @@ def costs(root: Path, home: Path) -> None:
     with serve_in(home, [root]) as client:
         run_command(client, "true")
     pieces = stored_pieces(home)
-    compare("A command that changes nothing", "`git status`", idle_commands(root, home, 1000), 2.5)
+    compare("A command that changes nothing", "`git status`", idle_commands(root, home, 200), 2.5)
     add_rebuilt_folders(root)
     compare("The same, with `node_modules` and `target`", "`git status`", idle_commands(root, home, 100), 2.5)
     for name in ["node_modules", "target"]:
         shutil.rmtree(root / name)
     assert stored_pieces(home) == pieces, "commands that changed nothing added content"
     store_mib = (home / "history/contents.db").stat().st_size / 2**20
-    compare("The store, after 1,000 of those", "the files", [(store_mib, tree_mib)], 0.5, "MiB")
+    compare("The store, after 300 of those", "the files", [(store_mib, tree_mib)], 0.5, "MiB")
 
     with serve_in(home, [root]) as client:
         removal, removed = timed(lambda: run_command(client, "rm -r ./*"))

@@ -220,14 +220,19 @@ fn the_commands_and_answers_of_0_5_open_and_are_undone() {
     assert_has(&files.run(&["approvals", "list"]).stdout, &["| echo always"]);
     assert_eq!(column(&chat.call("list_processes", json!({}))["processes"], "allowed_by"), json!(["trust", "trust"]));
 
-    assert_has(&warnings(&server.text("undo_changes", json!({"target_task_id": known["task_id"]}))), &["uncertain", "notes"]);
+    assert_has(
+        &warnings(&server.text("undo_changes", json!({"target_task_id": known["task_id"]}))),
+        &["uncertain", "notes"],
+    );
     let expected = [
         (".env", "KEY=1\n".to_owned()),
         ("copied.jpg", "c".repeat(2 << 20)),
         ("held.mp4", "h".repeat(9 << 20)),
         ("notes", "mine\n".to_owned()),
     ];
-    assert!(Sandbox::files_in(Path::new(ROOT)) == Tree::from(expected.map(|(path, text)| (path.to_owned(), text.into()))));
+    assert!(
+        Sandbox::files_in(Path::new(ROOT)) == Tree::from(expected.map(|(path, text)| (path.to_owned(), text.into())))
+    );
     assert_eq!(files.run(&["history", "verify"]).code, Some(0));
 }
 

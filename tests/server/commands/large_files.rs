@@ -318,6 +318,19 @@ fn photos_stay_saved_when_the_owner_renames_them_or_sets_their_mode() {
 
 #[cfg(unix)]
 #[test]
+fn photos_that_an_undo_has_restored_are_still_saved() {
+    let server = photos_that_fill_their_room();
+    let before = server.files.hashes();
+    for command in ["rm -r photos", "for f in */*.jpg; do echo > $f; done", "for f in */*.jpg; do echo 2 > $f; done"] {
+        let ran = server.text("run_command", shell(command, ""));
+        assert_eq!(warnings(&ran), "", "{command}");
+        server.chat_undo(&ran);
+        assert_eq!(server.files.hashes(), before, "{command}");
+    }
+}
+
+#[cfg(unix)]
+#[test]
 fn a_photo_that_the_owner_has_rewritten_under_its_old_time_is_not_taken_for_its_copy() {
     let server = photos_that_fill_their_room();
     server.files.sh(REWRITE_UNDER_THE_OLD_TIME);

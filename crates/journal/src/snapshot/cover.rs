@@ -16,6 +16,7 @@ use parking_lot::Mutex;
 use super::baseline::{Baseline, ScannedEntry};
 use super::copier::{self, CopyJob, CopyOutcome};
 use super::gaps::{self, Gap, GapReason};
+use super::last_reads::WrittenFiles;
 use super::room::Room;
 use super::scan::{self, Differences, Purpose, ScanRequest};
 use super::{last_reads, uncopied_sides};
@@ -38,6 +39,7 @@ pub struct Shared {
     pub store: Arc<Store>,
     pub history: Arc<History>,
     pub workspace_count: AtomicUsize,
+    pub written_files: WrittenFiles,
 }
 
 /// Remembers which folders have held work: a file tool has put something into them, or a command's change to them
@@ -207,6 +209,7 @@ impl Cover {
         let differences = scan::scan(&workspace, self.baseline()?, saver, &request)?;
         filled.forget_removed(&differences);
         last_reads::carry_over(self.baseline()?, &differences);
+        shared.written_files.tell(self.baseline()?, &differences, &workspace, &shared.store);
         retire_clones(self.baseline()?, &differences, &shared.store);
         for (path, difference) in &differences {
             if difference.before.as_ref().is_some_and(|before| before.uncopied().is_some()) {

@@ -38,6 +38,7 @@ use std::time::{Duration, Instant};
 
 use onputer_base::hash::ContentHash;
 use onputer_base::id::OperationId;
+use onputer_workspace::change::Side;
 use onputer_workspace::store::{Needed, Store};
 use onputer_workspace::{Stamp, Workspace, WorkspacePath};
 
@@ -78,7 +79,12 @@ pub enum Watching {
 
 impl Snapshots {
     pub fn new(store: Arc<Store>, history: Arc<History>) -> Self {
-        let shared = Arc::new(Shared { store: store.clone(), history, workspace_count: 0.into() });
+        let shared = Arc::new(Shared {
+            store: store.clone(),
+            history,
+            workspace_count: 0.into(),
+            written_files: Default::default(),
+        });
         Self { shared, trackers: Trackers::new(store) }
     }
 
@@ -198,7 +204,13 @@ impl Snapshots {
 
     /// Runs a write of onputer's own so that no command is charged with it, in this workspace or one that overlaps it.
     /// What a running command has done to the same paths is recorded first.
-    pub fn around_write<T>(&self, workspace: &Workspace, paths: &[WorkspacePath], write: impl FnOnce() -> T) -> T {
+    pub fn around_write<T, E>(
+        &self,
+        workspace: &Workspace,
+        paths: &[WorkspacePath],
+        written: &[Side<WorkspacePath>],
+        write: impl FnOnce() -> Result<T, E>,
+    ) -> Result<T, E> {
         let _held = self.shared.store.hold();
         let mut overlapping = self.trackers.all();
         overlapping.retain(|_, other| overlaps(workspace, &other.workspace));
@@ -220,6 +232,9 @@ impl Snapshots {
             watching.charge(index, Purpose::Compare, Some(focus), None);
         }
         let result = write();
+        if result.is_ok() {
+            self.shared.written_files.note(workspace, written);
+        }
         for tracked in overlapping.values() {
             tracked.filled_folders.forget(&focus(workspace, paths, &tracked.workspace));
         }

@@ -61,7 +61,8 @@ pub fn commit(
     let paths: Vec<_> = plan.changes.iter().flat_map(Change::sides).map(|side| side.path.clone()).collect();
     check_startup_files(call, &paths)?;
     call.services.abandon_watches(call.workspace_id);
-    let committed = call.services.snapshots.around_write(call.workspace, &paths, || {
+    let written: Vec<_> = plan.changes.iter().filter_map(|change| change.after.clone()).collect();
+    let committed = call.services.snapshots.around_write(call.workspace, &paths, &written, || {
         let readable = Readable::in_a_write(call, charset);
         writer.commit(operation.id, plan, &mut Recorder { operation, reversals, root: call.workspace.root(), readable })
     });
