@@ -102,10 +102,8 @@ def costs(root: Path, home: Path) -> None:
     git(root, "commit", "-qm", "All")
     (root / ".git/info/exclude").write_text("/node_modules\n/target\n")
 
-    with serve_in(home, [root]) as client:
-        run_command(client, "true")
-    pieces = stored_pieces(home)
     compare("A command that changes nothing", "`git status`", idle_commands(root, home, 200), 2.5)
+    pieces = stored_pieces(home)
     add_rebuilt_folders(root)
     compare("The same, with `node_modules` and `target`", "`git status`", idle_commands(root, home, 100), 2.5)
     for name in ["node_modules", "target"]:
