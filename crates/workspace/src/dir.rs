@@ -12,6 +12,7 @@ use cap_std::fs::{File, Metadata, OpenOptions};
 
 use crate::EntryKind;
 use crate::os_name::{from_text, to_text};
+use crate::relative::names;
 
 pub struct Dir {
     /// On Windows this also keeps the folder from being renamed, so that `path` stays true.
@@ -41,6 +42,23 @@ impl Dir {
             #[cfg(windows)]
             path: self.path.join(from_text(path)),
         })
+    }
+
+    /// Opens a folder at any depth, and follows no link on the way.
+    pub fn open_below(self, path: &str) -> io::Result<Self> {
+        // A scan opens every folder, and going name by name would be half of its system calls. If this call fails, as
+        // it does on an older kernel, the other way says why.
+        #[cfg(target_os = "linux")]
+        if path.contains('/') {
+            use rustix::fs::{Mode, OFlags, ResolveFlags, openat2};
+            let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
+            let resolve = ResolveFlags::BENEATH | ResolveFlags::NO_SYMLINKS;
+            if let Ok(folder) = openat2(&self.handle, Path::new(&from_text(path)), flags, Mode::empty(), resolve) {
+                return Ok(Self { handle: folder.into() });
+            }
+        }
+        // cap-std follows a link that stays inside the root, such as one to `.git`, so go one name at a time.
+        names(path).try_fold(self, |folder, name| folder.open_dir_nofollow(name))
     }
 
     pub fn open_dir_nofollow(&self, name: &str) -> io::Result<Self> {

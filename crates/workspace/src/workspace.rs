@@ -127,8 +127,7 @@ impl Workspace {
     /// Opens a folder anew from the root. No handle outlives a call, since on Windows an open folder cannot be renamed.
     pub(super) fn open_folder(&self, path: &str) -> io::Result<Dir> {
         let root = Dir::open_root(&self.location.find()?.root).map_err(|error| self.location.unreachable(error))?;
-        // cap-std follows a link that stays inside the root, such as one to `.git`, so go one name at a time.
-        names(path).try_fold(root, |folder, name| folder.open_dir_nofollow(name))
+        root.open_below(path)
     }
 
     /// Opens a regular file of at most `max_bytes`.
