@@ -308,6 +308,17 @@ mod unix {
     }
 
     #[test]
+    fn the_terminal_tells_its_size_and_answers_about_a_mode() {
+        require!(has_program("bash"), "bash");
+        let server = Server::start();
+        for (question, end, answer) in [("18t", 't', "8;40;120\n"), ("?2026$p", 'y', "?2026;0$\n")] {
+            let ask =
+                format!(r#"stty -echo; printf '\033[{question}'; bash -c 'read -rd {end} it; echo "${{it#??}}"'"#);
+            assert_eq!(to_the_end(&server, &in_terminal(&server, &ask, ""))["output"], answer);
+        }
+    }
+
+    #[test]
     fn a_prompt_returns_the_call_and_stdin_is_typed() {
         let server = Server::start();
         let command = "read first; printf \"$first? \"; read second";

@@ -9,7 +9,7 @@ use crate::launch::{TERMINAL_COLUMNS, TERMINAL_ROWS};
 
 const ESCAPE: char = '\x1b';
 /// Questions and their answers. Programs wait for these, and avt gives none.
-const QUESTIONS: [(&str, &str); 4] = [
+const QUESTIONS: [(&str, &str); 8] = [
     // Where is the cursor?
     ("\x1b[6n", "\x1b[<row>;<column>R"),
     // Is the terminal in order?
@@ -17,7 +17,47 @@ const QUESTIONS: [(&str, &str); 4] = [
     // What kind of terminal is this?
     ("\x1b[c", "\x1b[?1;2c"),
     ("\x1b[0c", "\x1b[?1;2c"),
+    // Which version is it?
+    ("\x1b[>c", "\x1b[>0;0;0c"),
+    ("\x1b[>0c", "\x1b[>0;0;0c"),
+    // How large is the window, and the screen?
+    ("\x1b[18t", "\x1b[8;<rows>;<columns>t"),
+    ("\x1b[19t", "\x1b[9;<rows>;<columns>t"),
 ];
+const MAX_MODE_DIGITS: usize = 5;
+
+/// What the text from an escape on begins with.
+enum Question {
+    Whole { answer: String },
+    Unfinished,
+    None,
+}
+
+impl Question {
+    fn at_start_of(text: &str) -> Self {
+        if let Some((_, answer)) = QUESTIONS.iter().find(|(code, _)| text.starts_with(code)) {
+            Self::Whole { answer: (*answer).to_owned() }
+        } else if QUESTIONS.iter().any(|(code, _)| code.starts_with(text)) {
+            Self::Unfinished
+        } else {
+            Self::about_a_mode(text)
+        }
+    }
+
+    /// `ESC[?2026$p` asks whether mode 2026 is set. The answer is that the mode is unknown, so a program does without.
+    fn about_a_mode(text: &str) -> Self {
+        let Some(body) = text.strip_prefix("\x1b[") else { return Self::None };
+        let digits = body.strip_prefix('?').unwrap_or(body);
+        let end = &digits[digits.bytes().take(MAX_MODE_DIGITS).take_while(u8::is_ascii_digit).count()..];
+        if end.starts_with("$p") {
+            Self::Whole { answer: format!("{};0$y", &text[..text.len() - end.len()]) }
+        } else if "$p".starts_with(end) {
+            Self::Unfinished
+        } else {
+            Self::None
+        }
+    }
+}
 
 pub struct Terminal {
     parser: Parser,
@@ -62,12 +102,14 @@ impl Terminal {
         let mut drawn = 0;
         for (at, _) in text.match_indices(ESCAPE) {
             let rest = &text[at..];
-            if let Some((_, answer)) = QUESTIONS.iter().find(|(code, _)| rest.starts_with(code)) {
-                self.draw(&text[drawn..at], &mut finished);
-                drawn = at;
-                self.answer(answer);
-            } else if QUESTIONS.iter().any(|(code, _)| code.starts_with(rest)) {
-                rest.clone_into(&mut self.held);
+            match Question::at_start_of(rest) {
+                Question::Whole { answer } => {
+                    self.draw(&text[drawn..at], &mut finished);
+                    drawn = at;
+                    self.answer(&answer);
+                }
+                Question::Unfinished => rest.clone_into(&mut self.held),
+                Question::None => {}
             }
         }
         self.draw(&text[drawn..text.len() - self.held.len()], &mut finished);
@@ -160,8 +202,11 @@ impl Terminal {
     fn answer(&mut self, answer: &str) {
         let cursor = self.emulator.cursor();
         let column = (cursor.col + 1).min(TERMINAL_COLUMNS.into());
-        self.answers +=
-            &answer.replace("<row>", &(cursor.row + 1).to_string()).replace("<column>", &column.to_string());
+        self.answers += &answer
+            .replace("<row>", &(cursor.row + 1).to_string())
+            .replace("<column>", &column.to_string())
+            .replace("<rows>", &TERMINAL_ROWS.to_string())
+            .replace("<columns>", &TERMINAL_COLUMNS.to_string());
     }
 }
 
@@ -227,6 +272,15 @@ mod tests {
     fn lines_stay_whole_however_long_and_however_many() {
         let lines: String = (0..100).map(|number| format!("{number}{}\n", "한글 a".repeat(number))).collect();
         check(&lines.replace('\n', "\r\n"), &lines);
+    }
+
+    #[test]
+    fn a_question_about_a_mode_may_come_in_pieces() {
+        let mut terminal = Terminal::default();
+        for character in "\x1b[?2026$p\x1b[?25l\x1b[4$p".chars() {
+            terminal.feed(&character.to_string());
+        }
+        assert_eq!(terminal.take_answers(), "\x1b[?2026;0$y\x1b[4;0$y");
     }
 
     #[test]
