@@ -42,9 +42,9 @@ pub struct ActivityQuery {
     page: Option<usize>,
 }
 
-struct RunningCommand {
-    process: ProcessRecord,
-    ports: Vec<OpenPort>,
+pub struct RunningCommand {
+    pub process: ProcessRecord,
+    pub ports: Vec<OpenPort>,
 }
 
 #[derive(Template)]
@@ -108,7 +108,7 @@ fn render(frame: &Frame, wanted: ActivityQuery) -> Shown {
 }
 
 impl RunningCommand {
-    fn of(services: &Services, id: ProcessId) -> Option<Self> {
+    pub fn of(services: &Services, id: ProcessId) -> Option<Self> {
         let process = services.history.any_process_task(id)?.process(id).ok()?;
         Some(Self { process, ports: services.supervisor.find(id)?.ports() })
     }

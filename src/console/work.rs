@@ -13,6 +13,7 @@ use onputer_tools::services::Services;
 use onputer_workspace::change::CallId;
 use serde::Deserialize;
 
+use super::activity::RunningCommand;
 use super::call_detail::{CallDetail, output_end};
 use super::call_row::CallRow;
 use super::comparison::{Comparer, Extent};
@@ -43,6 +44,7 @@ struct WorkPage<'a> {
     digest: Digest,
     /// The task that the page is about, or that its call belongs to. A stretch has none.
     task: Option<TaskSummary>,
+    running: Vec<RunningCommand>,
     /// The end of the output of the latest command that failed and has not passed since.
     failure_output: String,
     files: Vec<FileDiff>,
@@ -128,7 +130,21 @@ pub fn render(frame: &Frame, subject: Subject, wanted: WorkQuery) -> Shown {
         _ => String::new(),
     };
     let is_whole = wanted.whole.is_some();
-    let page = WorkPage { frame, digest, task, failure_output, files, file_pager, is_whole, calls, call_pager, detail };
+    let running_ids = task.iter().flat_map(|task| &task.running_processes);
+    let running = running_ids.filter_map(|id| RunningCommand::of(frame.services(), *id)).collect();
+    let page = WorkPage {
+        frame,
+        digest,
+        task,
+        running,
+        failure_output,
+        files,
+        file_pager,
+        is_whole,
+        calls,
+        call_pager,
+        detail,
+    };
     Ok(frame.render(StatusCode::OK, &page))
 }
 

@@ -115,7 +115,7 @@ error_codes! {
     InvalidOffset = "invalid_offset": "The offset is past the end, or inside a character",
     TaskClosed = "task_closed": "The task is finished",
     TaskFull = "task_full": "The task takes no more calls",
-    TaskBusy = "task_busy": "The task has a call or a command under way",
+    TaskBusy = "task_busy": "The task has a call under way",
     TooManyPendingCalls = "too_many_pending_calls": "The task, or the server, has too many calls under way",
     UnknownOutcomes = "unknown_outcomes": "A task with unknown outcomes cannot finish as completed",
     IdempotencyConflict = "idempotency_conflict": "The key was used for another call",

@@ -16,6 +16,9 @@ use std::path::PathBuf;
 
 use onputer_testkit::*;
 
+/// What held in a release, and is listed under "Breaks" in the changelog.
+const ANNOUNCED_BREAKS: [&str; 1] = ["finish_task with a running command -> task_busy"];
+
 const RELEASES: [&str; 1] = ["interface-0.4"];
 
 /// The keys of these objects are paths or ids, not names that a program could rely on.
@@ -68,7 +71,8 @@ impl Facts {
     fn assert_nothing_is_lost(&self, name: &str) {
         let present: String = self.0.iter().map(|fact| format!("{fact}\n")).collect();
         for release in recorded(name, &present) {
-            let lost: Vec<_> = release.lines().filter(|fact| !self.0.contains(*fact)).collect();
+            let lost: Vec<_> =
+                release.lines().filter(|fact| !self.0.contains(*fact) && !ANNOUNCED_BREAKS.contains(fact)).collect();
             assert!(lost.is_empty(), "these held in a release, and no longer do: {lost:#?}");
         }
     }

@@ -176,7 +176,6 @@ fn commands_and_tasks_keep_their_keys_and_codes() {
     tour.call("stop_process", json!({"process_id": parent["process_id"], "wait_seconds": 45}));
     let running = tour.call("run_command", in_task(json!({"command": "sleep 100", "wait_seconds": 0})));
     tour.call("read_process", json!({"process_id": running["process_id"]}));
-    tour.fail("finish_task", "a running command", in_task(json!({})));
     tour.call("stop_process", json!({"process_id": running["process_id"], "wait_seconds": 45}));
     tour.fail("run_command", "cmd on Unix", json!({"command": "dir", "shell": "cmd"}));
     tour.fail("run_command", "a NUL", json!({"command": "\0"}));

@@ -387,3 +387,50 @@ fn a_new_chat_finds_the_latest_note_of_each_open_task() {
     assert_eq!((column(&listed["tasks"], "task_id"), &listed["total"]), (json!([task_id, closed]), &json!(2)));
     assert_eq!(server.call("list_tasks", json!({}))["total"], 3);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_command_outlives_its_task_and_is_still_followed_stopped_and_undone() {
+    let mut server = Server::start();
+    let task_id = server.start_task();
+    let command = "echo up; until [ -e ../go ]; do sleep 0.02; done; echo made > a; echo served; sleep 100";
+    let started = server.call("run_command", json!({"command": command, "task_id": task_id, "wait_for": "up"}));
+    let process = json!({"process_id": started["process_id"], "wait_seconds": 45});
+    assert_has(&server.text("finish_task", json!({"task_id": task_id})), &["completed", "still running", "echo up"]);
+    let console = crate::console::Browser::sign_in(&server);
+    for page in ["/console".to_owned(), format!("/console/tasks/{}", text(&json!(task_id)))] {
+        let page = server.send("GET", &page, &[("cookie", &console.cookie)], "").body;
+        assert_has(&page, &["Running", &format!("/processes/{}", text(&started["process_id"]))]);
+    }
+    server.files.write("../go", "");
+    assert_eq!(
+        server.call("read_process", with(process.clone(), json!({"wait_for": "served"})))["output"],
+        "up\nserved\n"
+    );
+    assert_eq!(server.call("stop_process", process.clone())["state"], "stopped");
+    server.restart();
+    assert_eq!(pick(&server.call("read_process", process), &["state", "output"]), json!(["stopped", "up\nserved\n"]));
+    let task = server.call("read_task", json!({"task_id": task_id}));
+    assert_eq!(pick(&task, &["status", "running_processes"]), json!(["completed", null]));
+    server.call("undo_changes", json!({"target_task_id": task_id, "paths": ["a"]}));
+    assert!(!server.files.exists("a"));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_crash_settles_the_command_of_a_finished_task() {
+    let mut server = Server::start();
+    let task_id = server.start_task();
+    let command = "echo made > a; echo up; sleep 100";
+    let started = server.call("run_command", json!({"command": command, "task_id": task_id, "wait_for": "up"}));
+    assert_eq!(
+        server.call("finish_task", json!({"task_id": task_id}))["running_processes"],
+        json!([started["process_id"]])
+    );
+    server.kill();
+    server.restart();
+    assert_eq!(server.call("read_process", json!({"process_id": started["process_id"]}))["state"], "unknown");
+    assert_eq!(server.call("read_task", json!({"task_id": task_id}))["running_processes"], Value::Null);
+    server.call("undo_changes", json!({"target_task_id": task_id, "paths": ["a"]}));
+    assert!(!server.files.exists("a"));
+}

@@ -223,3 +223,19 @@ fn retention_takes_only_old_tasks_with_a_known_outcome() {
         assert_eq!(tasks.each_ref().map(|task| history.task(place().key, task.id()).is_ok()), kept);
     }
 }
+
+#[test]
+fn retention_keeps_a_finished_task_while_its_command_runs() {
+    let store = TempDir::new().unwrap();
+    let history = open_keeping(store.path(), 1).unwrap();
+    let task = history.start_task(place(), "t").unwrap();
+    let operation = begin(&task, &json!({})).unwrap();
+    let process = ProcessLog::prepare(&operation, "serve", Path::new("/srv/demo"), Default::default()).unwrap();
+    process.record_start(Some(7)).unwrap();
+    operation.succeed(&json!({}), Default::default(), Vec::new()).unwrap();
+    task.finish(TaskOutcome::Completed, "").unwrap();
+    let later = Timestamp::now() + SignedDuration::from_hours(36);
+    assert_eq!(retention::delete_expired_at(&history, later).unwrap(), 0);
+    process.record_exit(&ProcessStatus::of(ProcessState::Completed), false).unwrap();
+    assert_eq!(retention::delete_expired_at(&history, later).unwrap(), 1);
+}

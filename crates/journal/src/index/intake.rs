@@ -87,7 +87,8 @@ impl TaskRows {
             updated: state.updated_at.0.as_microsecond(),
             is_automatic: state.automatic,
             is_open: state.is_open(),
-            has_ended: matches!(state.status(), TaskStatus::Completed | TaskStatus::Failed),
+            has_ended: matches!(state.status(), TaskStatus::Completed | TaskStatus::Failed)
+                && state.running_processes().next().is_none(),
             events: state.event_count,
             last_hash,
             calls,

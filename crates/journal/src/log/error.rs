@@ -17,7 +17,7 @@ pub enum HistoryError {
     TaskFull,
     #[error("the task has {0} calls under way; wait for some to return")]
     TooManyPendingCalls(usize),
-    #[error("the task has a call or process under way, so try again when that has ended")]
+    #[error("the task has a call under way, so try again when that has returned")]
     TaskBusy,
     #[error("some outcomes in the task are unknown; look at them with read_task, then finish with outcome \"failed\"")]
     UnknownOutcomes,

@@ -493,9 +493,20 @@ impl TaskState {
         self.processes.iter().filter(move |process| is_wanted(process.status.state)).map(|process| process.process_id)
     }
 
-    pub fn is_busy(&self) -> bool {
+    /// The commands of which something still runs, if only a background child.
+    pub fn running_processes(&self) -> impl Iterator<Item = ProcessId> {
+        let is_running = |process: &&ProcessRecord| {
+            !process.status.state.is_finished() || self.watch(process.operation_id).is_some_and(|watch| watch.goes_on)
+        };
+        self.processes.iter().filter(is_running).map(|process| process.process_id)
+    }
+
+    pub fn has_pending_call(&self) -> bool {
         self.operations_in(OperationState::Pending).next().is_some()
-            || self.processes_in(|state| !state.is_finished()).next().is_some()
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.has_pending_call() || self.processes_in(|state| !state.is_finished()).next().is_some()
     }
 
     pub fn unknown_outcomes(&self) -> usize {

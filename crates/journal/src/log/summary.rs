@@ -1,7 +1,7 @@
 //! A task, its calls and its events, as callers see them.
 
 use onputer_base::hash::ContentHash;
-use onputer_base::id::{OperationId, TaskId};
+use onputer_base::id::{OperationId, ProcessId, TaskId};
 use onputer_base::omit::is_zero;
 use onputer_base::process_status::ProcessState;
 use schemars::JsonSchema;
@@ -30,6 +30,9 @@ pub struct TaskSummary {
     pub unknown_outcomes: usize,
     pub failed_processes: usize,
     pub processes: Vec<ProcessRecord>,
+    /// The commands that still run, which they can after the task has closed.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub running_processes: Vec<ProcessId>,
     pub file_changes: Vec<FileChange>,
     pub artifact_count: usize,
     #[serde(skip_serializing_if = "is_zero")]
@@ -65,6 +68,7 @@ impl TaskSummary {
             unknown_outcomes: state.unknown_outcomes(),
             failed_processes: state.processes_in(has_failed).count(),
             processes,
+            running_processes: state.running_processes().collect(),
             file_changes,
             artifact_count: state.artifacts.len(),
             processes_omitted,

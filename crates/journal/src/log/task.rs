@@ -248,14 +248,14 @@ impl Task {
         self.sync().map_err(HistoryError::OutcomeNotRecorded)
     }
 
-    /// Closes the task on the caller's word.
+    /// Closes the task on the caller's word. A command that still runs goes on, and is recorded here to its end.
     pub fn finish(&self, outcome: TaskOutcome, summary: &str) -> Result<(), HistoryError> {
         let summary = self.context.mask(summary);
         let mut log = self.lock();
         if log.state.closing.is_some() {
             return Err(HistoryError::TaskClosed);
         }
-        if log.state.is_busy() {
+        if log.state.has_pending_call() {
             return Err(HistoryError::TaskBusy);
         }
         if outcome == TaskOutcome::Completed && log.state.unknown_outcomes() > 0 {

@@ -9,7 +9,7 @@ use super::task_summary::{SUMMARY_BYTES, summarize};
 use super::visibility::HistoryView;
 use crate::tool::{Call, Effects, Profile, Tool, ToolError};
 
-/// Close a task with your report, once nothing in it is running.
+/// Close a task with your report. Its running commands go on.
 #[derive(Deserialize, JsonSchema)]
 pub struct FinishTask {
     task_id: TaskId,

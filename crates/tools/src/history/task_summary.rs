@@ -57,5 +57,10 @@ fn add_count(text: &mut String, number: usize, noun: &str) {
 impl Show for TaskSummary {
     fn show(&self, page: &mut Page) {
         page.line(format!("task {}", headline(self)));
+        for id in &self.running_processes {
+            let listed = self.processes.iter().find(|process| process.process_id == *id);
+            let command = listed.map(|process| format!(" `{}`", one_line(&process.command))).unwrap_or_default();
+            page.line(format!("still running: process_id {}{command}; stop_process ends it", short_id(id)));
+        }
     }
 }

@@ -9,10 +9,9 @@ use crate::tool::ToolError;
 use crate::tool::mentions::{MentionedId, Mentions};
 
 /// Advice for an error, which is given only to a caller who has the permission to follow it.
-const REMEDIES: [(ErrorCode, Permission, &str); 4] = [
+const REMEDIES: [(ErrorCode, Permission, &str); 3] = [
     (ErrorCode::FileTooLarge, Permission::RunCommands, "run_command can work on it"),
     (ErrorCode::NulInText, Permission::RunCommands, "write binary files with run_command"),
-    (ErrorCode::TaskBusy, Permission::RunCommands, "read_process waits for a process, and stop_process ends it"),
     (ErrorCode::InvalidEncoding, Permission::WriteFiles, "edit_file and write_file take it too, but not apply_patch"),
 ];
 
