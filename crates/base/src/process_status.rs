@@ -30,6 +30,8 @@ pub enum StopReason {
     Shutdown,
     /// Its caller has lost the access that it needed.
     Revoked,
+    /// A file that its sandbox hid was replaced, and so came into its sight.
+    Uncovered,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]

@@ -1,5 +1,6 @@
 //! Running one process tree to its end: feeding it, reading it, and stopping it on request.
 
+use std::path::PathBuf;
 use std::pin::pin;
 use std::process::ExitStatus;
 use std::sync::Arc;
@@ -46,6 +47,8 @@ pub type InputChannel = mpsc::Sender<Vec<u8>>;
 pub struct Child {
     tree: ProcessTree,
     confinement: Option<Arc<dyn Confine>>,
+    /// The hidden file for which the tree was killed, because it had come into sight.
+    pub(super) uncovered_file: Option<PathBuf>,
     state: ChildState,
     pub(super) terminal: Option<TerminalSettings>,
     /// There is one only if the launch asked for it. Whoever writes to the child takes it from here.
@@ -81,6 +84,7 @@ impl Child {
         Ok(Self {
             tree,
             confinement: launch.confinement.clone(),
+            uncovered_file: None,
             state: ChildState::Running { draining },
             terminal,
             input,
@@ -114,11 +118,34 @@ impl Child {
 
     /// Runs until the first process has exited and its output is read. If `stop` comes first, ends the whole tree.
     pub async fn drive(&mut self, sink: &mut impl Sink, stop: impl Future<Output = ()>) -> ChildExit {
+        let uncovered = self.until_uncovered();
         tokio::select! {
             biased;
+            file = uncovered => self.kill_for(file, sink).await,
             () = stop => self.end(sink).await,
             ending = self.follow(sink) => ending,
         }
+    }
+
+    /// Never ends for a child whose sandbox hides all that it did at first, or that has none.
+    fn until_uncovered(&self) -> impl Future<Output = PathBuf> + use<> {
+        let uncovered = self.confinement.as_ref().and_then(|confinement| confinement.uncovered());
+        async move {
+            if let Some(mut uncovered) = uncovered
+                && let Ok(file) = uncovered.wait_for(Option::is_some).await
+                && let Some(file) = file.clone()
+            {
+                return file;
+            }
+            future::pending().await
+        }
+    }
+
+    /// The tree gets no time to end by itself, since it could read the file meanwhile.
+    async fn kill_for(&mut self, uncovered_file: PathBuf, sink: &mut impl Sink) -> ChildExit {
+        self.tree.kill();
+        self.uncovered_file = Some(uncovered_file);
+        self.end(sink).await
     }
 
     /// Ends the tree, or what is left of it.
@@ -131,11 +158,16 @@ impl Child {
     /// Stays with the descendants that outlive the first process, until they end or `stop` ends them.
     pub async fn linger(&mut self, sink: &mut impl Sink, stop: impl Future<Output = ()>) {
         let mut stop = pin!(stop);
+        let mut uncovered = pin!(self.until_uncovered());
         let mut ticks = time::interval(LINGER_INTERVAL);
         ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
         while self.tree.is_alive() {
             tokio::select! {
                 biased;
+                file = &mut uncovered => {
+                    self.kill_for(file, sink).await;
+                    return;
+                }
                 () = &mut stop => {
                     self.end(sink).await;
                     return;

@@ -43,7 +43,11 @@ pub trait Confine: fmt::Debug + Send + Sync {
     /// The network that the sandbox is started in.
     fn network_namespace(&self) -> Option<&NetworkNamespace>;
     fn network_use(&self) -> Option<NetworkUse>;
+    fn uncovered(&self) -> Option<Uncovered>;
 }
+
+/// Gets the path of a hidden file as soon as that has come into a sandbox's sight.
+pub type Uncovered = tokio::sync::watch::Receiver<Option<PathBuf>>;
 
 /// Which of the server's environment variables a child gets.
 #[derive(Clone, Debug)]

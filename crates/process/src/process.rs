@@ -1,6 +1,7 @@
 //! One command of this run of the server: following it, stopping it, and reporting its end.
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
@@ -35,6 +36,9 @@ pub struct LiveStatus {
     /// The end of the output, which is given only if the history could not take all of it.
     pub unrecorded_end: Option<OutputEnd>,
     pub has_undecodable_bytes: bool,
+    pub looks_like_utf16: bool,
+    /// The hidden file for which it was ended, because that had come into its sight.
+    pub uncovered_file: Option<PathBuf>,
     /// How the command was run. This is `None` for a job, which has no command line of its own.
     pub shell_settings: Option<ShellSettings>,
     /// The time until the timeout, which is given only while the command runs.
@@ -64,6 +68,7 @@ pub struct Process {
     pub(super) id: ProcessId,
     pub(super) shell_settings: Option<ShellSettings>,
     deadline: OnceLock<Instant>,
+    uncovered_file: OnceLock<PathBuf>,
     /// This is given for a sandboxed command that has a network.
     network_use: Option<NetworkUse>,
     pub(super) observer: Arc<dyn Observer>,
@@ -89,6 +94,7 @@ impl Process {
             id,
             shell_settings,
             deadline: OnceLock::new(),
+            uncovered_file: OnceLock::new(),
             network_use,
             keyboard: Mutex::new(None),
             output: Mutex::new(Output::new(observer.clone(), cleaner)),
@@ -199,6 +205,8 @@ impl Process {
             background_children,
             unrecorded_end,
             has_undecodable_bytes: output.has_undecodable_bytes,
+            looks_like_utf16: output.looks_like_utf16,
+            uncovered_file: self.uncovered_file.get().cloned(),
             shell_settings: self.shell_settings,
             time_left,
             screen: output.screen(),
@@ -236,6 +244,7 @@ impl Process {
             }
         };
         let ending = child.drive(&mut &*self, stop).await;
+        self.note_uncovered_file(&mut child);
         *self.keyboard.lock() = None;
         let exit_code = ending.status.and_then(platform::exit_code);
         let state = match exit_code {
@@ -252,6 +261,7 @@ impl Process {
         if has_descendants {
             self.enter(Phase::Lingering(status.clone()));
             child.linger(&mut &*self, self.stop.cancelled()).await;
+            self.note_uncovered_file(&mut child);
             child.release_confinement();
             self.output.lock().finish();
             self.observer.output_ended(self.stop.is_cancelled());
@@ -260,6 +270,13 @@ impl Process {
             }
         }
         self.finish(status);
+    }
+
+    fn note_uncovered_file(&self, child: &mut Child) {
+        if let Some(file) = child.uncovered_file.take() {
+            self.uncovered_file.get_or_init(|| file);
+            self.stop(StopReason::Uncovered);
+        }
     }
 
     /// A program may ask its terminal something, such as where the cursor is.
@@ -300,7 +317,9 @@ impl Process {
         status.state = match (status.state, stop_reason) {
             (ProcessState::Unknown, _) | (_, None) => status.state,
             (_, Some(StopReason::Timeout)) => ProcessState::TimedOut,
-            (_, Some(StopReason::Cancelled | StopReason::Shutdown | StopReason::Revoked)) => ProcessState::Stopped,
+            (_, Some(StopReason::Cancelled | StopReason::Shutdown | StopReason::Revoked | StopReason::Uncovered)) => {
+                ProcessState::Stopped
+            }
         };
         if let Err(error) = self.observer.exited(&status, has_descendants) {
             status.recording_error = Some(format!("the exit could not be recorded yet: {error}"));

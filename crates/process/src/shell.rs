@@ -112,6 +112,8 @@ pub struct ShellSettings {
     pub is_under_rule: bool,
     /// Whether the command's sandbox hides something only because another command is running.
     pub lacks_something_new: bool,
+    /// Whether the command's sandbox hides a repository's objects.
+    pub lacks_history: bool,
 }
 
 impl ShellSettings {

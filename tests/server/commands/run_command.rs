@@ -69,6 +69,21 @@ fn output_is_read_in_the_encoding_that_is_named() {
     );
 }
 
+#[cfg(unix)]
+#[test]
+fn utf16_output_gets_a_notice_that_names_its_encoding() {
+    let server = Server::start();
+    for written in ["버전: 2\r\n", "버전\n", "WSL version: 2"] {
+        server.files.write("wide", written.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
+        let misread = server.call("run_command", shell("cat wide", ""));
+        assert_has(text(&misread["notice"]), &["`encoding`: \"utf-16le\""]);
+        assert_eq!(text(&misread["output"]).contains(": 2"), written.contains(": 2"), "{misread}");
+        let read = server.call("run_command", with(shell("cat wide", ""), json!({"encoding": "utf-16le"})));
+        assert_eq!(pick(&read, &["output", "notice"]), json!([written, null]));
+    }
+    assert_eq!(server.call("run_command", shell(r"printf 'a\0b\0line\n\0'", ""))["notice"], Value::Null);
+}
+
 #[cfg(windows)]
 #[test]
 fn cmd_gets_its_quotes_unchanged() {

@@ -172,3 +172,57 @@ fn a_denied_file_that_is_deleted_while_a_command_starts_is_not_made_anew() {
     });
     assert_eq!(Vec::from_iter(files.tree().into_values()), [b"key"]);
 }
+
+#[test]
+fn a_program_that_links_into_its_package_runs() {
+    require!(can_run(), "bubblewrap and Python");
+    let files = Sandbox::new();
+    let script = |needed: &str| format!("#!/bin/sh\ncd \"$(dirname \"$(readlink -f \"$0\")\")\" && cat {needed}\n");
+    files.write("../pnpm/bin/pnpm.cjs", script("../package.json ../dist/a"));
+    files.write("../global/node_modules/yarn/cli.js", script("package.json ../needed/a"));
+    files.write_all(&[
+        ("../pnpm/package.json", "1"),
+        ("../pnpm/dist/a", "2"),
+        ("../global/node_modules/yarn/package.json", "3"),
+        ("../global/node_modules/needed/a", "4"),
+    ]);
+    let credentials = ["pnpm/login", "pnpm/dist/.npmrc", "global/login", "global/node_modules/yarn/.npmrc"];
+    for path in credentials {
+        files.write(&format!("../{path}"), SECRET);
+    }
+    files.sh("cd ..; chmod +x pnpm/bin/* global/*/yarn/cli.js; mkdir -p x/bin; ln -s ~/pnpm/bin/pnpm.cjs x/bin/pnpm
+        ln -s ../../global/node_modules/yarn/cli.js x/bin/yarn");
+    let guarded = Guarded::with(&files, &[("PATH", &format!("{}/x/bin:/usr/bin:/bin", files.home.display()))]);
+    assert_eq!(guarded.can("pnpm && yarn"), "1234");
+    for path in credentials {
+        guarded.cannot(&format!("cat ~/{path}"));
+    }
+}
+
+#[test]
+fn git_stash_gets_a_notice_however_the_command_ends() {
+    require!(can_run(), "bubblewrap and Python");
+    let files = Sandbox::new();
+    files.write("a", "1");
+    files.commit("first");
+    files.write("a", "2");
+    let guarded = Guarded::on(&files);
+    for command in ["git stash", "git -C . stash -q 2>/dev/null; true"] {
+        assert_has(text(&guarded.run(command)["notice"]), &["read-only", "`unconfined`"]);
+    }
+    assert_eq!(guarded.run("git stash list")["notice"], Value::Null);
+    guarded.cannot("git -c user.name=T -c user.email=t@example.invalid stash");
+}
+
+#[test]
+fn chromium_is_told_what_it_needs() {
+    require!(can_run() && has_program("/usr/bin/chromium"), "bubblewrap, Python and Chromium");
+    let guarded = Guarded::on(&Sandbox::new());
+    for flags in ["", "--no-sandbox"] {
+        let ran = guarded.run(&format!("chromium --headless {flags} --dump-dom about:blank"));
+        assert_has(ran["notice"].as_str().unwrap_or(&ran.to_string()), &["--user-data-dir", "`unconfined`"]);
+    }
+    guarded.can(
+        "XDG_CONFIG_HOME=/tmp chromium --headless --no-sandbox --user-data-dir=/tmp/profile --dump-dom about:blank",
+    );
+}

@@ -5,6 +5,7 @@ mod allowed_work;
 mod guarantees;
 mod language_servers;
 mod network;
+mod private_files;
 mod repositories;
 mod trial;
 mod unavailable;

@@ -64,3 +64,23 @@ fn the_private_files_and_the_repository_that_a_command_makes_are_listed_and_remo
     guarded.chat.chat_undo(&ran);
     assert_eq!(files.root.read_dir().unwrap().count(), 0);
 }
+
+#[test]
+fn git_points_to_the_tools_where_the_repository_is_outside_the_root() {
+    require!(can_run(), "bubblewrap and Python");
+    let commit = "git add outside; git -c user.name=T -c user.email=t@example.invalid commit -qm first";
+    let linked = format!(
+        "root=$PWD; git init -q ../main; cd ../main; echo {SECRET} > outside; {commit}
+        git worktree add -qb linked \"$root\"; rm \"$root/outside\""
+    );
+    let inside = format!("git init -q ..; touch tracked; git add tracked; cd ..; echo {SECRET} > outside; {commit}");
+    for layout in [linked, inside] {
+        let files = Sandbox::new();
+        files.sh(&layout);
+        files.write("new", "");
+        let guarded = Guarded::on(&files);
+        assert_has(text(&guarded.run("git status | cat")["notice"]), &["git_changes"]);
+        assert_has(text(&guarded.chat.call("git_changes", json!({}))["status"]), &["new"]);
+        guarded.cannot("git show HEAD:outside");
+    }
+}

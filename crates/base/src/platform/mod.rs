@@ -9,6 +9,9 @@ mod durable;
 #[cfg_attr(unix, path = "folder_lock/unix.rs")]
 #[cfg_attr(windows, path = "folder_lock/windows.rs")]
 mod folder_lock;
+#[cfg_attr(target_os = "linux", path = "folder_watch/linux.rs")]
+#[cfg_attr(not(target_os = "linux"), path = "folder_watch/other.rs")]
+mod folder_watch;
 #[cfg_attr(target_os = "linux", path = "network_namespace/linux.rs")]
 #[cfg_attr(not(target_os = "linux"), path = "network_namespace/other.rs")]
 mod network_namespace;
@@ -36,6 +39,7 @@ mod windows_security;
 
 pub use durable::{replace_file, sync_file};
 pub use folder_lock::FolderLock;
+pub use folder_watch::FolderWatch;
 pub use network_namespace::NetworkNamespace;
 pub use open_files::open_in_other_programs;
 pub use retry::retry;

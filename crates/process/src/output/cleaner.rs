@@ -15,6 +15,7 @@ use crate::ShellSettings;
 pub struct Cleaner {
     decoder: Decoder,
     pub has_undecodable_bytes: bool,
+    pub looks_like_utf16: bool,
     renderer: Renderer,
     transcript: Transcript,
     /// The unfinished text at the last call of `take_still`.
@@ -27,6 +28,7 @@ impl Cleaner {
         Self {
             decoder: shell_settings.charset.new_decoder(),
             has_undecodable_bytes: false,
+            looks_like_utf16: false,
             renderer: if shell_settings.has_terminal {
                 Renderer::Terminal(Box::default())
             } else {
@@ -94,6 +96,11 @@ impl Cleaner {
         let mut text = String::with_capacity(self.decoder.max_utf8_buffer_length(bytes.len()).unwrap_or_default());
         let (_, _, has_replaced) = self.decoder.decode_to_string(bytes, &mut text, is_last);
         self.has_undecodable_bytes |= has_replaced;
+        if is_misread_utf16(&text, has_replaced) {
+            self.looks_like_utf16 = true;
+            // A NUL after a carriage return would seem to draw over the line.
+            text.retain(|character| character != '\0');
+        }
         let added = self.transcript.settle(self.renderer.feed(text));
         self.masked(&added)
     }
@@ -101,6 +108,18 @@ impl Cleaner {
     fn masked(&mut self, text: &str) -> String {
         if text.is_empty() { String::new() } else { self.mask.push(text) }
     }
+}
+
+/// In UTF-16, each ASCII character comes with a NUL. A list that NULs divide, as from `find -print0`, has far fewer.
+fn is_misread_utf16(text: &str, has_undecodable_bytes: bool) -> bool {
+    const RUN_BYTES: usize = 16;
+    if !text.contains('\0') {
+        return false;
+    }
+    let is_wide_ascii = |run: &[u8]| run.chunks(2).all(|unit| matches!(unit, [b' '..=b'~', 0]));
+    text.contains("\r\0\n")
+        || (has_undecodable_bytes && text.ends_with("\n\0"))
+        || text.as_bytes().windows(RUN_BYTES).any(is_wide_ascii)
 }
 
 #[cfg(test)]

@@ -59,6 +59,7 @@ pub struct Output {
     /// Whether the program has written since the last `publish`.
     has_news: bool,
     pub has_undecodable_bytes: bool,
+    pub looks_like_utf16: bool,
     /// The first failure to record.
     error: Option<io::Error>,
 }
@@ -79,6 +80,7 @@ impl Output {
             revision: 0,
             has_news: false,
             has_undecodable_bytes: false,
+            looks_like_utf16: false,
             error: None,
         }
     }
@@ -170,6 +172,7 @@ impl Output {
     fn pass(&mut self, take: impl FnOnce(&mut Cleaner) -> String) {
         if let Some(cleaner) = &mut self.cleaner {
             let text = take(cleaner);
+            self.looks_like_utf16 = cleaner.looks_like_utf16;
             let has_undecodable_bytes = mem::take(&mut cleaner.has_undecodable_bytes);
             // Skipping cuts characters in half, which is no fault of the encoding.
             if has_undecodable_bytes && self.skipped_bytes == 0 {

@@ -24,7 +24,6 @@ pub type InUse = Arc<Mutex<Vec<Arc<View>>>>;
 pub struct Claim {
     pub view: Arc<View>,
     in_use: InUse,
-    placeholder: Option<PathBuf>,
     made_at: SystemTime,
 }
 
@@ -36,11 +35,12 @@ impl Claim {
     ) -> Result<Self, Unavailable> {
         let mut others = in_use.lock();
         let mut view = plan(&others)?;
-        let placeholder =
-            if view.access(root) == Some(Access::Write) { bar_new_repository(root, &mut view) } else { None };
+        if view.access(root) == Some(Access::Write) {
+            view.placeholder = bar_new_repository(root, &mut view);
+        }
         let view = Arc::new(view);
         others.push(view.clone());
-        Ok(Self { view, in_use: in_use.clone(), placeholder, made_at: SystemTime::now() - CLOCK_TICK })
+        Ok(Self { view, in_use: in_use.clone(), made_at: SystemTime::now() - CLOCK_TICK })
     }
 
     /// Whether bubblewrap made this file in order to mount on it. That happens if a hidden file is deleted in the
@@ -59,7 +59,7 @@ impl Drop for Claim {
     fn drop(&mut self) {
         let mut others = self.in_use.lock();
         others.retain(|view| !Arc::ptr_eq(view, &self.view));
-        if let Some(placeholder) = &self.placeholder
+        if let Some(placeholder) = &self.view.placeholder
             && !others.iter().any(|view| view.layers.contains_key(placeholder))
         {
             // The folder stays if the owner has made a repository of it meanwhile, since it is then not empty.

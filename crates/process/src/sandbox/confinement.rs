@@ -9,8 +9,8 @@ use std::{fs, io};
 use onputer_base::platform::{self, NetworkNamespace};
 
 use super::view::Access;
-use super::{Claim, Engine, SandboxRules, ScratchFolder, bubblewrap, environment, inside, seatbelt};
-use crate::launch::Confine;
+use super::{Claim, Engine, SandboxRules, ScratchFolder, bubblewrap, cover_watch, environment, inside, seatbelt};
+use crate::launch::{Confine, Uncovered};
 use crate::network::{CommandNetwork, NetworkUse};
 use crate::{Launch, Program, Streams};
 
@@ -20,6 +20,7 @@ pub struct Confinement {
     engine: Engine,
     claim: Claim,
     filter: Vec<u8>,
+    uncovered: Option<Uncovered>,
     pub(super) network: Option<CommandNetwork>,
     own_program: PathBuf,
     home: Option<PathBuf>,
@@ -65,6 +66,8 @@ impl Confinement {
     ) -> io::Result<Self> {
         let is_bubblewrap = matches!(engine, Engine::Bubblewrap(_));
         let filter = if is_bubblewrap { platform::system_call_filter()? } else { Vec::new() };
+        // Seatbelt hides by path, so a file that is replaced stays hidden there.
+        let uncovered = if is_bubblewrap { cover_watch::start(&claim.view)? } else { None };
         let mut copies = BTreeMap::new();
         let mut copies_folder = None;
         if is_bubblewrap && !claim.view.substitutes.is_empty() {
@@ -80,6 +83,7 @@ impl Confinement {
             engine,
             claim,
             filter,
+            uncovered,
             network,
             own_program,
             home,
@@ -92,6 +96,11 @@ impl Confinement {
     /// Whether a repository or an added path is hidden only because another command is running.
     pub fn hides_something_new(&self) -> bool {
         self.claim.view.hides_something_new
+    }
+
+    /// Whether a repository's objects are hidden, because they may hold a private file.
+    pub fn hides_history(&self) -> bool {
+        self.claim.view.hides_history
     }
 
     pub fn view_fingerprint(&self) -> ViewFingerprint {
@@ -111,7 +120,11 @@ impl Confinement {
 
 impl Confine for Confinement {
     fn set_environment(&self, launch: Launch) -> Launch {
-        let launch = environment::for_confined(launch, self.temporary_folder(), self.network.as_ref());
+        let mut launch = environment::for_confined(launch, self.temporary_folder(), self.network.as_ref());
+        if self.hides_history() {
+            // Go stamps each build with what `git status` says, and fails if that does.
+            launch = launch.with_variable("GOFLAGS", "-buildvcs=false");
+        }
         match (&self.engine, &self.home) {
             (Engine::Seatbelt(_), Some(home)) => {
                 environment::without_hidden_git_settings(launch, &self.claim.view, home, self.scratch())
@@ -149,6 +162,10 @@ impl Confine for Confinement {
 
     fn network_namespace(&self) -> Option<&NetworkNamespace> {
         Some(&self.network.as_ref()?.loopback.as_ref()?.namespace)
+    }
+
+    fn uncovered(&self) -> Option<Uncovered> {
+        self.uncovered.clone()
     }
 
     fn network_use(&self) -> Option<NetworkUse> {

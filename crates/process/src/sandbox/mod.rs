@@ -4,6 +4,7 @@
 mod bubblewrap;
 mod claim;
 mod confinement;
+mod cover_watch;
 mod environment;
 mod inside;
 mod loopbacks;
@@ -28,6 +29,7 @@ use onputer_base::redact::Redactor;
 use onputer_workspace::{StartupFiles, nearly_canonical};
 use parking_lot::Mutex;
 
+use crate::git::PrivateHistory;
 use crate::network::{CommandNetwork, Host, HostRules};
 use crate::{Program, Programs};
 use claim::{Claim, InUse};
@@ -203,11 +205,18 @@ pub struct Sandbox {
     verdict: Arc<Mutex<Option<TrialResult>>>,
     in_use: InUse,
     loopbacks: Loopbacks,
+    private_history: PrivateHistory,
 }
 
 impl Sandbox {
     pub fn new(rules: SandboxRules) -> Self {
-        Self { rules, verdict: Arc::default(), in_use: InUse::default(), loopbacks: Loopbacks::default() }
+        Self {
+            rules,
+            verdict: Arc::default(),
+            in_use: InUse::default(),
+            loopbacks: Loopbacks::default(),
+            private_history: PrivateHistory::default(),
+        }
     }
 
     /// The same sandbox with other rules. It still knows of the programs that run under the earlier ones.
@@ -310,7 +319,9 @@ impl Sandbox {
         };
         let subject =
             ViewRequest { root, purpose, temporary_folder: temporary_folder.as_ref().map(ScratchFolder::path) };
-        let claim = Claim::new(&self.in_use, root, |others| ViewBuilder::new(&self.rules, others).view(&subject))?;
+        let claim = Claim::new(&self.in_use, root, |others| {
+            ViewBuilder::new(&self.rules, others, &self.private_history).view(&subject)
+        })?;
         let network = match purpose {
             SandboxPurpose::Command { network: Some(request), .. } => {
                 Some(self.open_network(&engine, root, request).map_err(Unavailable::unprepared)?)

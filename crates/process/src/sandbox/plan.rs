@@ -3,11 +3,11 @@
 //! Other confined programs may be running, and may change whatever they can write while this looks. So nothing is
 //! shown by a path that one of them could turn into a link, and whatever is hidden is also pinned.
 
-use std::collections::VecDeque;
-use std::env;
+use std::collections::{BTreeSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
+use std::{env, mem};
 
 use onputer_base::platform;
 use onputer_workspace::{is_denied_name, nearly_canonical};
@@ -15,6 +15,7 @@ use onputer_workspace::{is_denied_name, nearly_canonical};
 use super::private::{self, SensitiveEntry};
 use super::view::{Access, Resolved, View};
 use super::{SandboxPurpose, SandboxRules, Unavailable, readable_entries, settings, toolchains};
+use crate::git::PrivateHistory;
 
 const SEARCH_TIME: Duration = Duration::from_secs(10);
 /// Each layer and each pin is a mount, and bubblewrap's time grows with the square of their number.
@@ -31,6 +32,9 @@ pub struct ViewBuilder<'a> {
     rules: &'a SandboxRules,
     /// The views of the confined programs that are running.
     others: &'a [Arc<View>],
+    private_history: &'a PrivateHistory,
+    /// The folders of Git's data that the view shows.
+    git_folders: BTreeSet<PathBuf>,
     home: Option<PathBuf>,
     roots: Vec<PathBuf>,
     /// The folders in which some chat may be able to write.
@@ -47,12 +51,21 @@ pub struct ViewRequest<'a> {
 }
 
 impl<'a> ViewBuilder<'a> {
-    pub fn new(rules: &'a SandboxRules, others: &'a [Arc<View>]) -> Self {
+    pub fn new(rules: &'a SandboxRules, others: &'a [Arc<View>], private_history: &'a PrivateHistory) -> Self {
         let home = rules.home.as_deref().map(nearly_canonical);
         let roots: Vec<_> = rules.roots.iter().map(|root| nearly_canonical(root)).collect();
         let mut exposed: Vec<_> = rules.write.iter().map(|path| nearly_canonical(path)).collect();
         exposed.extend(roots.iter().filter(|root| !rules.is_too_wide(root)).cloned());
-        Self { rules, others, home, roots, exposed, view: View::default() }
+        Self {
+            rules,
+            others,
+            private_history,
+            git_folders: BTreeSet::new(),
+            home,
+            roots,
+            exposed,
+            view: View::default(),
+        }
     }
 
     pub fn view(mut self, subject: &ViewRequest<'_>) -> Result<View, Unavailable> {
@@ -170,12 +183,16 @@ impl<'a> ViewBuilder<'a> {
             for part in toolchains::around(&folder.real, self.home.as_deref()) {
                 self.add_toolchain(&part, MAX_NAMES_ON_PATH);
             }
+            self.add_package_of(&folder.real);
         }
         self.add_resolved_toolchain(folder, MAX_NAMES_ON_PATH)
     }
 
     fn add_linked_program(&mut self, link: &Path) {
         let Some(program) = Resolved::of(link).filter(|program| program.real.is_file()) else { return };
+        if !self.view.shows(&program.real) && !program.has_link_in(&self.exposed) {
+            self.add_package_of(&program.real);
+        }
         if let Some(folder) = program.real.parent()
             && toolchains::is_bin(folder)
             && !self.view.shows(folder)
@@ -184,6 +201,12 @@ impl<'a> ViewBuilder<'a> {
             self.add_programs(folder);
         }
         self.add_resolved_toolchain(program, ONLY_THE_TOP);
+    }
+
+    fn add_package_of(&mut self, programs: &Path) {
+        for part in toolchains::package_parts(programs, self.home.as_deref()) {
+            self.add_toolchain(&part, MAX_NAMES_ON_PATH);
+        }
     }
 
     fn add_toolchain(&mut self, path: &Path, names: usize) -> Option<PathBuf> {
@@ -311,8 +334,37 @@ impl<'a> ViewBuilder<'a> {
             for repository in repositories.iter().filter(|path| !added.contains(path)) {
                 self.protect_repository(repository);
             }
+            self.hide_private_history(added, deadline);
         }
         Ok(())
+    }
+
+    /// A repository's objects hold each file that was ever committed. The owner agrees to their being read by naming
+    /// the `.git` in the config, or each of those files.
+    fn hide_private_history(&mut self, added: &[PathBuf], deadline: Instant) {
+        for folder in mem::take(&mut self.git_folders) {
+            let is_named =
+                added.iter().any(|path| *path == folder || (path.ends_with(".git") && folder.starts_with(path)));
+            if is_named || !self.view.shows(&folder) || !folder.join("objects").is_dir() {
+                continue;
+            }
+            let may_be_read = |file: &String| {
+                let file = folder.with_file_name(file);
+                private::is_public_bundle(&file) || added.contains(&file)
+            };
+            let files = if Instant::now() < deadline {
+                self.private_history.files_in(&folder, &self.rules.programs)
+            } else {
+                None
+            };
+            if files.is_some_and(|files| files.iter().all(may_be_read)) {
+                continue;
+            }
+            for contents in ["objects", "lfs"].iter().filter_map(|name| Resolved::of(&folder.join(name))) {
+                self.view.hide(&contents.real);
+            }
+            self.view.hides_history = true;
+        }
     }
 
     /// A program can connect to a socket even in a folder that it may only read.
@@ -350,6 +402,9 @@ impl<'a> ViewBuilder<'a> {
     /// Git keeps a submodule's config below `modules`, even after it has been taken out of the working tree.
     fn hide_secrets_of_repository(&mut self, folder: &Path, depth: usize) {
         let is_repository = folder.join("HEAD").is_file();
+        if is_repository {
+            self.git_folders.insert(folder.to_owned());
+        }
         self.hide_secrets_in(&folder.join("config"));
         let below = if is_repository { folder.join("modules") } else { folder.to_owned() };
         if depth == 0 || below.is_symlink() {

@@ -72,7 +72,11 @@ fn look_in(folder: &Path, view: &View) -> io::Result<(Vec<SensitiveEntry>, Vec<P
 /// Whether a file with a denied name holds nothing private. Besides the public certificates, that is a staged write,
 /// which is of an ordinary file and is gone in a moment.
 pub fn is_harmless(entry: &DirEntry) -> bool {
-    is_temporary_name(&entry.file_name().to_string_lossy()) || entry.path().ends_with(PUBLIC_BUNDLE)
+    is_temporary_name(&entry.file_name().to_string_lossy()) || is_public_bundle(&entry.path())
+}
+
+pub fn is_public_bundle(path: &Path) -> bool {
+    path.ends_with(PUBLIC_BUNDLE)
 }
 
 /// The sockets that this computer's programs have bound to a path, where the system lists them.

@@ -74,6 +74,10 @@ const SETTINGS: [&str; 5] = ["config", "config.toml", ".condarc", "pip.conf", "n
 const INSTALLATION_MARKS: [&str; 4] = ["go.env", "conda-meta", "release", "Cellar"];
 /// Without such a mark, only these parts are shown with `bin`, since many tools keep their login beside it.
 const PROGRAM_PARTS: [&str; 6] = ["lib", "lib64", "libexec", "include", "share", "pyvenv.cfg"];
+/// What is shown of a Node.js package that no package manager has installed. It may be the owner's own project.
+const PACKAGE_PARTS: [&str; 5] = ["package.json", "bin", "dist", "lib", "node_modules"];
+/// How far above a program its `package.json` is looked for.
+const MAX_PACKAGE_DEPTH: usize = 2;
 
 pub fn usual(home: Option<&Path>) -> Vec<PathBuf> {
     let mut folders: Vec<PathBuf> = FOLDER_VARIABLES.iter().filter_map(env::var_os).map(Into::into).collect();
@@ -101,8 +105,7 @@ pub fn is_bin(folder: &Path) -> bool {
 /// What the programs in a `bin` folder need beside them.
 pub fn around(bin: &Path, home: Option<&Path>) -> Vec<PathBuf> {
     let Some(prefix) = bin.parent() else { return Vec::new() };
-    // The home folder and `~/.local` hold the user's own things, even under names such as `lib` and `share`.
-    if home.is_some_and(|home| prefix == home || prefix == home.join(".local")) {
+    if holds_own_things(prefix, home) {
         return Vec::new();
     }
     let is_marked =
@@ -111,6 +114,24 @@ pub fn around(bin: &Path, home: Option<&Path>) -> Vec<PathBuf> {
         return vec![prefix.to_owned()];
     }
     PROGRAM_PARTS.iter().map(|part| prefix.join(part)).collect()
+}
+
+/// The home folder and `~/.local` hold the user's own things, even under names such as `lib` and `share`.
+fn holds_own_things(folder: &Path, home: Option<&Path>) -> bool {
+    home.is_some_and(|home| folder == home || folder == home.join(".local"))
+}
+
+/// What a program, or a folder of them, needs of the Node.js package that it is in. Outer folders come first.
+pub fn package_parts(programs: &Path, home: Option<&Path>) -> Vec<PathBuf> {
+    let mut above = programs.ancestors().skip(1).take(MAX_PACKAGE_DEPTH);
+    let package = above.find(|folder| folder.join("package.json").is_file() && !holds_own_things(folder, home));
+    // An installed package finds those that it depends on beside itself.
+    let installed = programs.ancestors().filter(|folder| folder.ends_with("node_modules")).last();
+    match (installed, package) {
+        (Some(installed), _) => [installed].into_iter().chain(package).map(Path::to_owned).collect(),
+        (None, Some(package)) => PACKAGE_PARTS.iter().map(|part| package.join(part)).collect(),
+        (None, None) => Vec::new(),
+    }
 }
 
 /// Where `npm config set --global` writes, for each version of Node.js that nvm has.

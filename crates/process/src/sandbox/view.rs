@@ -22,6 +22,10 @@ impl Access {
         matches!(self, Self::Read | Self::Write)
     }
 
+    pub fn hides(self) -> bool {
+        matches!(self, Self::HiddenFolder | Self::HiddenFile)
+    }
+
     pub fn hiding(path: &Path) -> Self {
         if path.is_dir() { Self::HiddenFolder } else { Self::HiddenFile }
     }
@@ -41,6 +45,10 @@ pub struct View {
     pub substitutes: BTreeMap<PathBuf, String>,
     /// Whether something is hidden only because another command could replace it.
     pub hides_something_new: bool,
+    /// Whether a repository's objects are hidden, because they may hold a private file.
+    pub hides_history: bool,
+    /// The empty `.git` that keeps a command from making a repository in its root.
+    pub placeholder: Option<PathBuf>,
 }
 
 /// Where a path leads, and through which links.

@@ -1,6 +1,7 @@
 //! Telling the model why a command went wrong, where its output alone would not, and what to try.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use onputer_base::process_status::{ProcessState, ProcessStatus};
 use onputer_process::network::{Host, RefusalCause};
@@ -41,7 +42,7 @@ const MET_THE_SANDBOX: [&str; 11] = [
     "Device or resource busy",
 ];
 /// These signs have other causes too, so they count only if the command did not succeed.
-const MAY_HAVE_MET_THE_SANDBOX: [&str; 16] = [
+const MAY_HAVE_MET_THE_SANDBOX: [&str; 15] = [
     "--offline",
     ".env: not found",
     "identity unknown",
@@ -55,9 +56,17 @@ const MAY_HAVE_MET_THE_SANDBOX: [&str; 16] = [
     "connect to",
     "ENOTFOUND",
     "lookup address",
-    "not a git repository",
     "Function not implemented",
     "No such process",
+];
+/// What Chromium says when it can make neither a profile in the home folder nor a sandbox of its own.
+const STOPPED_CHROMIUM: [&str; 6] = [
+    "user data directory",
+    "--database is required",
+    "ProcessSingleton",
+    "No usable sandbox",
+    "Failed to move to new namespace",
+    "SUID sandbox helper",
 ];
 /// What gzip, bzip2 and xz say of a file that has more than one name.
 const REFUSED_A_LINKED_FILE: [&str; 2] = [" other link", "more than one hard link"];
@@ -77,12 +86,24 @@ pub struct CommandFacts<'a> {
     pub refused_hosts: &'a BTreeMap<Host, RefusalCause>,
     /// The result shows bytes that could not be decoded.
     pub is_garbled: bool,
+    pub looks_like_utf16: bool,
+    /// The hidden file for which it was ended.
+    pub uncovered_file: Option<&'a Path>,
 }
 
 impl CommandFacts<'_> {
     pub fn notice(&self) -> Option<String> {
+        if let Some(file) = self.uncovered_file {
+            return Some(format!(
+                "It was ended because {} was replaced from outside, as when the user saves it, and the sandbox could no \
+                 longer hide it. Run it again.",
+                file.strip_prefix(self.cwd).unwrap_or(file).display()
+            ));
+        }
         let mut sentences = Vec::new();
-        if self.is_garbled {
+        if self.looks_like_utf16 {
+            sentences.push("Some output seems to be UTF-16; pass run_command `encoding`: \"utf-16le\".".to_owned());
+        } else if self.is_garbled {
             let charset = self.shell_settings.charset;
             let other = if charset.legacy_code_page().is_some() { "utf-8" } else { "cp949" };
             sentences.push(format!(
@@ -158,6 +179,33 @@ impl CommandFacts<'_> {
         if !self.shell_settings.is_sandboxed {
             return None;
         }
+        let has_git_failed =
+            self.command.contains("git") && (self.status.state == ProcessState::Failed || self.says_any(&["fatal: "]));
+        if self.says_any(&["not a git repository"]) {
+            return Some(
+                "The sandbox hides a repository whose data is outside the workspace, as for a linked worktree or a \
+                 folder inside a repository; use git_changes or git_history, or `unconfined`: true.",
+            );
+        }
+        if self.shell_settings.lacks_history && (has_git_failed || self.says_any(&["bad object"])) {
+            return Some(
+                "The sandbox hides Git's objects, because the repository's history holds a private file or could not be \
+                 searched for one; nothing is damaged. Use git_changes or git_history, or `unconfined`: true. The user \
+                 can add the .git to `sandbox.read`.",
+            );
+        }
+        if self.changes_the_stash() {
+            return Some(
+                "The sandbox keeps the workspace's .git read-only, and there git stash may fail without a word; repeat \
+                 with `unconfined`: true, which asks the user.",
+            );
+        }
+        if self.status.state != ProcessState::Completed && self.says_any(&STOPPED_CHROMIUM) {
+            return Some(
+                "In the sandbox, Chromium needs --no-sandbox, --user-data-dir=/tmp/profile and XDG_CONFIG_HOME=/tmp; or \
+                 repeat with `unconfined`: true, which asks the user.",
+            );
+        }
         if self.says_any(&["unsupported file type", "cannot hash"]) {
             return Some(
                 "The sandbox hides a tracked private file, which Git takes for changed; use git_changes, or \
@@ -171,6 +219,14 @@ impl CommandFacts<'_> {
             );
         }
         None
+    }
+
+    fn changes_the_stash(&self) -> bool {
+        self.command.split([';', '&', '|', '\n', '(', ')']).any(|part| {
+            let from_git = part.split_whitespace().skip_while(|word| *word != "git");
+            let mut from_stash = from_git.skip_while(|word| *word != "stash");
+            from_stash.next().is_some() && !matches!(from_stash.next(), Some("list" | "show"))
+        })
     }
 
     fn seems_to_have_met_the_sandbox(&self) -> bool {
@@ -210,9 +266,19 @@ mod tests {
     fn notice_in_windows_powershell(command: &str, state: ProcessState, end: &str) -> String {
         let (shell_settings, status) = (ShellSettings::new(Shell::Powershell, None, false), &ProcessStatus::of(state));
         let refused_hosts = &BTreeMap::new();
-        CommandFacts { command, cwd: "", shell_settings, status, end, refused_hosts, is_garbled: false }
-            .notice()
-            .unwrap_or_default()
+        CommandFacts {
+            command,
+            cwd: "",
+            shell_settings,
+            status,
+            end,
+            refused_hosts,
+            is_garbled: false,
+            looks_like_utf16: false,
+            uncovered_file: None,
+        }
+        .notice()
+        .unwrap_or_default()
     }
 
     #[test]

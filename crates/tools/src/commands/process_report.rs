@@ -169,6 +169,8 @@ fn notice(record: &ProcessRecord, live: &LiveStatus, page: &str, tail: &str) -> 
         end: tail,
         refused_hosts: &live.refused_hosts,
         is_garbled: live.has_undecodable_bytes && shows_damage,
+        looks_like_utf16: live.looks_like_utf16,
+        uncovered_file: live.uncovered_file.as_deref(),
     };
     evidence.notice()
 }

@@ -73,6 +73,7 @@ impl RunCommand {
         if let Clearance::Sandboxed(confinement) = &call.clearance {
             shell_settings.is_sandboxed = true;
             shell_settings.lacks_something_new = confinement.hides_something_new();
+            shell_settings.lacks_history = confinement.hides_history();
         }
         let stdin = self.stdin.as_deref().map(|text| shell_settings.first_input(text)).transpose()?;
         let mut command = self.command.clone();

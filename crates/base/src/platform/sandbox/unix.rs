@@ -97,3 +97,7 @@ pub fn become_in_foreground(program: &OsStr, arguments: impl Iterator<Item = OsS
         Err(error) => error,
     }
 }
+
+pub fn inode_number(metadata: &std::fs::Metadata) -> u64 {
+    std::os::unix::fs::MetadataExt::ino(metadata)
+}

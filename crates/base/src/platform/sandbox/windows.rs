@@ -32,3 +32,7 @@ pub fn describe_process(_: u32) -> Option<Vec<u8>> {
 pub fn become_in_foreground(_: &OsStr, _: impl Iterator<Item = OsString>) -> io::Error {
     io::ErrorKind::Unsupported.into()
 }
+
+pub fn inode_number(_: &std::fs::Metadata) -> u64 {
+    0
+}
