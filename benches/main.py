@@ -5,6 +5,7 @@ from pathlib import Path
 
 import console
 import documents
+import installs
 import jobs
 import meaning
 import peers
@@ -24,6 +25,7 @@ PARTS = {
     "undo": undo.run,
     "photos": photos.run,
     "sandbox": sandbox.run,
+    "installs": installs.run,
     "jobs": jobs.run,
     "documents": documents.run,
     "tenfold": tenfold.run,
