@@ -1,9 +1,7 @@
 """Each feature at a usual size and at ten times that, to show how its time grows."""
 
 import json
-import os
 import statistics
-import subprocess
 import time
 import zipfile
 from collections.abc import Callable

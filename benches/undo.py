@@ -177,7 +177,8 @@ def real_commands(root: Path, home: Path) -> None:
                 duration = (time.perf_counter() - start) * 1000
             assert (tree(root), git_state(root)) == before, (command, ran, undone)
             shutil.rmtree(root / "node_modules", ignore_errors=True)
-            row(f"`{command}`", "sandboxed" if ran.get("sandboxed") else access, str(changed_count(ran)), f"{number(duration)} ms")
+            terms = "sandboxed" if ran.get("sandboxed") else access
+            row(f"`{command}`", terms, str(changed_count(ran)), f"{number(duration)} ms")
 
 
 def run(corpus: Path) -> None:
