@@ -58,6 +58,7 @@ fn ordinary_work_takes_four_answers_with_the_proposed_rules() {
     for command in [
         "git status",
         "pytest tests/a.py -q",
+        "pytest tests/a.py 2>&1",
         "pytest tests/b.py::test_one -k 'a or b'",
         "git status --short ",
         "git add tests",
@@ -115,7 +116,7 @@ fn a_rule_covers_whole_words_of_the_very_program_that_was_shown() {
         assert_asks(files, &chat, &unconfined(command));
     }
     assert_asks(files, &chat, &with(unconfined("good add b"), json!({"tty": true})));
-    assert_has(&chat.refuses("run_command", unconfined("good add 2>&1"), "approval_pending"), &["rules", "'>'"]);
+    assert_has(&chat.refuses("run_command", unconfined("good add 2> log"), "approval_pending"), &["rules", "'>'"]);
     assert_asks(files, &server.connect("guarded").0, &unconfined("good add b"));
     files.write("bin/good", PROGRAM);
     files.sh("chmod +x bin/good");
@@ -151,7 +152,23 @@ fn git_under_a_rule_heeds_no_repository_that_the_chat_has_written() {
     assert_has(&take_started(&server.files).concat(), &["[bad]"]);
 }
 
-const PLAIN_PIECES: [&str; 16] = [
+#[test]
+fn a_chain_under_a_rule_goes_by_each_exit_code() {
+    require!(has_program("pwsh"), "PowerShell 7 (pwsh)");
+    let (server, chat) = server_with_programs();
+    for program in ["good", "false", "ls"] {
+        allow_prefix(&server.files, &chat, program, program);
+    }
+    let command = "false && good a | good b || good c && good d; ls missing 2>&1 | good e; false && good f";
+    for shell in ["sh", "pwsh"] {
+        let ran = chat.call("run_command", with(unconfined(command), json!({"shell": shell, "wait_seconds": 45})));
+        assert_eq!(pick(&ran, &["exit_code", "output"]), json!([1, ""]), "{shell}");
+        assert_eq!(take_started(&server.files), ["[good][c]", "[good][d]", "[good][e]"], "{shell}");
+    }
+}
+
+const PLAIN_PIECES: [&str; 17] = [
+    " 2>&1",
     " a",
     " 한글",
     " -x",

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use onputer_base::text::{first_chars, printable};
 
 use crate::{Shell, user_environment};
-use words::{SMART_QUOTES, Syntax, Words};
+use words::{MERGE_ERRORS, SMART_QUOTES, Syntax, Words};
 
 /// These act on the shell itself. Some systems have programs of their names, which would do nothing in their place.
 const SHELL_BUILTINS: [&str; 16] = [
@@ -34,6 +34,7 @@ pub struct CommandPart {
     pub program: PathBuf,
     /// The program's name as it was written, and then its arguments.
     pub words: Vec<String>,
+    merges_errors: bool,
     operator: &'static str,
 }
 
@@ -58,7 +59,7 @@ impl PlainCommand {
             return Err(NotPlain::TooManyParts);
         }
         let mut parts = Vec::new();
-        for Words { words, operator } in split {
+        for Words { words, merges_errors, operator } in split {
             let program = find_program(&words[0], folder, syntax)
                 .ok_or_else(|| NotPlain::NoProgram(printable(first_chars(&words[0], SHOWN_NAME_CHARS))))?;
             let mut characters = words[1..].iter().flat_map(|word| word.chars());
@@ -67,7 +68,7 @@ impl PlainCommand {
             {
                 return Err(NotPlain::Character(special));
             }
-            parts.push(CommandPart { program, words, operator });
+            parts.push(CommandPart { program, words, merges_errors, operator });
         }
         Ok(Self { parts, syntax })
     }
@@ -75,13 +76,29 @@ impl PlainCommand {
     /// The command line to run.
     pub fn with_whole_paths(&self) -> String {
         let mut pieces = Vec::new();
-        for CommandPart { program, words, operator } in &self.parts {
-            if self.syntax == Syntax::PowerShell {
+        let is_powershell = self.syntax == Syntax::PowerShell;
+        let mut is_in_block = false;
+        for CommandPart { program, words, merges_errors, operator } in &self.parts {
+            if is_powershell {
                 pieces.push("&".to_owned());
             }
             pieces.push(self.quote(&program.to_string_lossy()));
             pieces.extend(words[1..].iter().map(|word| self.quote(word)));
-            pieces.push((*operator).to_owned());
+            if *merges_errors {
+                pieces.push(MERGE_ERRORS.to_owned());
+            }
+            if is_in_block && *operator != "|" {
+                pieces.push("}".to_owned());
+                is_in_block = false;
+            }
+            // Windows PowerShell 5.1 has neither operator, and no rule covers the `if` that a chat would write instead.
+            if is_powershell && matches!(*operator, "&&" | "||") {
+                let comparison = if *operator == "&&" { "-eq" } else { "-ne" };
+                pieces.push(format!("; if ($LASTEXITCODE {comparison} 0) {{"));
+                is_in_block = true;
+            } else {
+                pieces.push((*operator).to_owned());
+            }
         }
         pieces.join(" ")
     }

@@ -2,6 +2,7 @@
 //! evaluate is refused, and so is whatever this is not sure of.
 
 use std::iter::Peekable;
+use std::mem::take;
 use std::str::Chars;
 
 use super::NotPlain;
@@ -11,6 +12,9 @@ use crate::Shell;
 pub const SMART_QUOTES: &str = "‘’‚‛“”„";
 /// PowerShell takes these for a hyphen.
 const LONG_DASHES: &str = "–—―";
+/// The one redirection that names no file. Models add it out of habit, and every shell reads it alike.
+pub const MERGE_ERRORS: &str = "2>&1";
+const WORD_ENDS: &str = " \t\r\n&|;";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Syntax {
@@ -23,6 +27,7 @@ pub enum Syntax {
 #[derive(Debug, PartialEq)]
 pub struct Words {
     pub words: Vec<String>,
+    pub merges_errors: bool,
     pub operator: &'static str,
 }
 
@@ -67,6 +72,7 @@ pub fn split(text: &str, syntax: Syntax) -> Result<Vec<Words>, NotPlain> {
     let mut rest = text.trim_ascii().chars().peekable();
     let mut parts = Vec::new();
     let mut words = Vec::new();
+    let mut merges_errors = false;
     while let Some(&next) = rest.peek() {
         let is_space = next == ' ' || next == '\t' || (next == '\r' && syntax == Syntax::PowerShell);
         if is_space || (next == '\n' && words.is_empty()) {
@@ -75,7 +81,9 @@ pub fn split(text: &str, syntax: Syntax) -> Result<Vec<Words>, NotPlain> {
             if words.is_empty() {
                 return Err(NotPlain::Character(next));
             }
-            parts.push(Words { words: std::mem::take(&mut words), operator });
+            parts.push(Words { words: take(&mut words), merges_errors: take(&mut merges_errors), operator });
+        } else if !words.is_empty() && !merges_errors && take_merge(&mut rest) {
+            merges_errors = true;
         } else if words.is_empty() && syntax == Syntax::PowerShell && syntax.is_quote(next) {
             // That is an expression, and no program's name.
             return Err(NotPlain::Character(next));
@@ -84,11 +92,22 @@ pub fn split(text: &str, syntax: Syntax) -> Result<Vec<Words>, NotPlain> {
         }
     }
     match parts.last_mut() {
-        _ if !words.is_empty() => parts.push(Words { words, operator: "" }),
+        _ if !words.is_empty() => parts.push(Words { words, merges_errors, operator: "" }),
         Some(last) if last.operator == ";" => last.operator = "",
         _ => return Err(NotPlain::Unfinished),
     }
     Ok(parts)
+}
+
+/// Takes [`MERGE_ERRORS`], if it comes next as a word of its own.
+fn take_merge(rest: &mut Peekable<Chars<'_>>) -> bool {
+    let mut after = rest.clone();
+    let is_next = MERGE_ERRORS.chars().all(|expected| after.next() == Some(expected))
+        && after.peek().is_none_or(|next| WORD_ENDS.contains(*next));
+    if is_next {
+        *rest = after;
+    }
+    is_next
 }
 
 /// Takes the operator that comes next, if one does.
@@ -108,7 +127,7 @@ fn operator(rest: &mut Peekable<Chars<'_>>, syntax: Syntax) -> Result<Option<&'s
 fn word(rest: &mut Peekable<Chars<'_>>, syntax: Syntax) -> Result<String, NotPlain> {
     let mut word = String::new();
     let mut has_had_quotes = false;
-    while let Some(next) = rest.next_if(|next| !" \t\r\n&|;".contains(*next)) {
+    while let Some(next) = rest.next_if(|next| !WORD_ENDS.contains(*next)) {
         // On Windows, what follows a closing quote may be a new word, or make it a quote within the word.
         if has_had_quotes && syntax != Syntax::Posix {
             return Err(NotPlain::Character(next));
@@ -154,7 +173,7 @@ mod tests {
 
     /// Each word is in brackets.
     fn shown(text: &str, syntax: Syntax) -> Option<String> {
-        let part = |Words { words, operator }| format!("[{}]{operator}", words.join("]["));
+        let part = |Words { words, operator, .. }| format!("[{}]{operator}", words.join("]["));
         Some(split(text, syntax).ok()?.into_iter().map(part).collect())
     }
 
@@ -171,8 +190,10 @@ mod tests {
 
     #[test]
     fn all_else_is_refused() {
-        let everywhere =
-            ["", "a > b", "a 2>&1", "a (b)", "a $b", "a *", "a {b}", "a #b", "a \"b", "a &&", "| a", "a\0"];
+        let everywhere = [
+            "", "a > b", "a 2>&1b", "a b2>&1", "2>&1 a", "a (b)", "a $b", "a *", "a {b}", "a #b", "a \"b", "a &&",
+            "| a", "a\0",
+        ];
         let only_there: [(Syntax, &[&str]); 3] = [
             (Syntax::Posix, &["a &", "a \"$b\"", "a \"`b`\"", "a\\ b", "a ~", "a =b", "a |& b", "a ;; b", "a\rb"]),
             (Syntax::PowerShell, &["& a", "'a' b", "a 'b’; c'", "a –b", "a @b", "a 'b''c'", "a --% b", "a b,c"]),
