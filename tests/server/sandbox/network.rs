@@ -107,6 +107,7 @@ fn a_dev_server_is_reached_by_the_next_command_and_by_the_owner() {
         assert_eq!(column(&started["ports"], "port"), json!([8000]));
         let url = &started["ports"][0]["url"];
         assert_eq!(guarded.can(&fetch("http://localhost:8000/page")), "hello\n");
+        assert_eq!(guarded.can(&fetch(&format!("{}/page", text(url)))), "hello\n");
         assert_eq!(get_from_outside(url, "/page"), "hello");
         assert_has(&Browser::sign_in(&guarded.server).page(""), &[&format!("href=\"{}\"", text(url))]);
 
@@ -127,7 +128,10 @@ fn a_background_server_is_opened_and_is_reached_through_the_proxy_too() {
     let started = guarded
         .run("python3 -m http.server 8000 > /tmp/log 2>&1 & until grep -q Serving /tmp/log; do sleep 0.01; done");
     assert_eq!(get_from_outside(&started["ports"][0]["url"], "/page"), "hello");
-    assert_eq!(guarded.can(&fetch("http://localhost:8000/page")), "hello\n");
+    for host in ["localhost", "0.0.0.0"] {
+        assert_eq!(guarded.can(&fetch(&format!("http://{host}:8000/page"))), "hello\n");
+    }
+    assert_has(text(&guarded.run(&fetch("http://localhost:8001/"))["notice"]), &["not listening"]);
 }
 
 #[test]
@@ -139,6 +143,8 @@ fn another_connection_has_another_loopback() {
     let exit_code =
         |chat: &Client| chat.call("run_command", shell(&fetch("http://localhost:8000/"), ""))["exit_code"].clone();
     assert_eq!([exit_code(&first), exit_code(&second)], [0, 1]);
+    let by_url = second.call("run_command", shell(&fetch(text(&started["ports"][0]["url"])), ""));
+    assert_eq!(by_url["exit_code"], 1);
     assert_ne!(serve(&second, "127.0.0.1")["ports"][0]["url"], started["ports"][0]["url"]);
 }
 

@@ -113,7 +113,7 @@ impl Host {
         self.is_localhost() || self.address().is_some_and(|address| !addresses::is_public(address))
     }
 
-    pub(super) fn is_localhost(&self) -> bool {
+    pub fn is_localhost(&self) -> bool {
         matches!(self.name.to_string().as_str(), "localhost" | "127.0.0.1" | "[::1]")
     }
 
@@ -134,7 +134,7 @@ impl Host {
         Self { port: self.port.filter(|port| !WEB_PORTS.contains(port)), ..self }
     }
 
-    fn address(&self) -> Option<IpAddr> {
+    pub(super) fn address(&self) -> Option<IpAddr> {
         match self.name {
             url::Host::Domain(_) => None,
             url::Host::Ipv4(address) => Some(address.into()),

@@ -16,8 +16,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::runtime::Handle;
+use tokio::task::spawn_blocking;
 use tokio_util::sync::DropGuard;
 
+use super::host::Host;
 use super::relay;
 
 /// The proxies listen here, which tells them from the commands' own servers.
@@ -69,16 +71,36 @@ impl Loopback {
 
     /// Connects to what a command has listening on that port.
     pub(super) async fn connect(self: Arc<Self>, port: u16) -> io::Result<TcpStream> {
-        let (socket, address) = tokio::task::spawn_blocking(move || -> io::Result<_> {
-            let known = self.forwards.lock().get(&port).map(|forward| forward.inside);
-            let address = match known {
-                Some(address) => address,
-                None => self.listeners().remove(&port).ok_or(io::ErrorKind::ConnectionRefused)?,
-            };
-            Ok((self.namespace.socket_for(address)?, address))
-        })
-        .await??;
-        socket.connect(address).await
+        let loopback = self.clone();
+        let known = spawn_blocking(move || loopback.forwards.lock().get(&port).map(|forward| forward.inside)).await?;
+        // Trying is far cheaper than reading the system's table of sockets.
+        let usual = [(Ipv4Addr::LOCALHOST, port).into(), (Ipv6Addr::LOCALHOST, port).into()];
+        for address in known.into_iter().chain(usual) {
+            let loopback = self.clone();
+            let socket = spawn_blocking(move || loopback.namespace.socket_for(address)).await??;
+            // A socket that happens to be given that very port connects to itself.
+            if let Ok(stream) = socket.connect(address).await
+                && stream.local_addr()? != address
+            {
+                return Ok(stream);
+            }
+        }
+        Err(io::ErrorKind::ConnectionRefused.into())
+    }
+
+    /// The port inside that a command means by this host: a name of its loopback, or the address that the owner opens.
+    pub(super) fn port_meant_by(&self, target: &Host) -> Option<u16> {
+        if target.is_localhost() || target.address().is_some_and(|address| address.is_unspecified()) {
+            return target.port();
+        }
+        if target.address() != Some(self.outside_address.into()) {
+            return None;
+        }
+        let forwards = self.forwards.lock();
+        forwards
+            .values()
+            .find(|forward| Some(forward.outside.port()) == target.port())
+            .map(|forward| forward.inside.port())
     }
 
     pub(super) fn has_open_ports(&self) -> bool {

@@ -79,7 +79,8 @@ impl Proxy {
 
     /// The name is looked up once, and only an address that has been checked is dialled.
     async fn dial(&self, target: &Host) -> Result<TcpStream, DialError> {
-        if let (true, Some(loopback), Some(port)) = (target.is_localhost(), self.loopback.upgrade(), target.port())
+        if let Some(loopback) = self.loopback.upgrade()
+            && let Some(port) = loopback.port_meant_by(target)
             && let Ok(own_server) = loopback.connect(port).await
         {
             return Ok(own_server);

@@ -35,6 +35,9 @@ pub fn notice(refused: &BTreeMap<Host, RefusalCause>) -> Option<String> {
     if !private.is_empty() {
         sentences.push(format!("The sandbox refused {}: {PRIVATE_ADVICE}.", listed(&private)));
     }
+    if refused.iter().any(|(host, cause)| host.is_localhost() && *cause == RefusalCause::Private) {
+        sentences.push("If you meant a server of your own, it is not listening on that port.".to_owned());
+    }
     let own = refused_as(RefusalCause::OwnPort);
     if !own.is_empty() {
         sentences.push(format!("{} is onputer's own port, which no sandboxed command can reach.", listed(&own)));

@@ -64,8 +64,9 @@ impl NetworkNamespace {
         let mut is_ipv6 = [0];
         while server.read(&mut is_ipv6)? == 1 {
             let family = if is_ipv6 == [0] { AddressFamily::INET } else { AddressFamily::INET6 };
-            let socket = rustix::net::socket_with(family, SocketType::STREAM, SocketFlags::NONBLOCK, None)?;
-            descriptors::send(&server, &[socket.as_fd()])?;
+            // A computer may have no IPv6, and the answer is then empty.
+            let socket = rustix::net::socket_with(family, SocketType::STREAM, SocketFlags::NONBLOCK, None).ok();
+            descriptors::send(&server, &Vec::from_iter(socket.as_ref().map(AsFd::as_fd)))?;
         }
         Ok(())
     }
