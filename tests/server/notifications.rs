@@ -5,8 +5,9 @@ use onputer_testkit::*;
 
 use crate::approvals::{answer, pending, unconfined};
 
-/// It waits for the file `click`, as the real one waits for the owner.
-const NOTIFY_SEND: &str = "#!/bin/sh\nprintf '%s\\n' \"$@\" > ~/shown; echo $$ > ~/pid.new; mv ~/pid.new ~/pid\n\
+/// It waits for the file `click`, as the real one waits for the owner. Only an interrupt takes the notification down.
+const NOTIFY_SEND: &str = "#!/bin/sh\ntrap 'rm ~/shown; exit' INT\n\
+    printf '%s\\n' \"$@\" > ~/shown; echo $$ > ~/pid.new; mv ~/pid.new ~/pid\n\
     until [ -e ~/click ]; do sleep 0.01; done; echo default\n";
 const XDG_OPEN: &str = "#!/bin/sh\nprintf %s \"$1\" > ~/opened.new; mv ~/opened.new ~/opened\n";
 
@@ -44,5 +45,5 @@ fn the_notification_ends_with_its_request() {
     let (server, id) = notified();
     answer(&server.files, &["deny", &id]);
     wait_until("it is taken down", || !is_running(server.files.text("../pid").trim()));
-    assert!(!server.files.exists("../opened"));
+    assert!(!server.files.exists("../shown") && !server.files.exists("../opened"));
 }

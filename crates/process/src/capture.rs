@@ -2,13 +2,16 @@
 
 use std::io;
 use std::process::ExitStatus;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use onputer_base::platform;
 use tokio::runtime::Handle;
 use tokio::time;
 use tokio_util::sync::CancellationToken;
 
 use crate::{Child, Input, Launch, Sink, Stream};
+
+const TIME_AFTER_INTERRUPT: Duration = Duration::from_secs(1);
 
 pub struct Captured {
     pub status: ExitStatus,
@@ -52,7 +55,8 @@ pub fn capture_with_input(
     capture_until(launch, input, deadline, max_bytes, &CancellationToken::new())
 }
 
-/// A program that is `cancelled` counts as one that has passed its deadline.
+/// A program that is `cancelled` counts as one that has passed its deadline. It is first interrupted as by Ctrl+C, since
+/// `notify-send` takes its notification down at no other signal.
 pub(crate) fn capture_until(
     launch: &Launch,
     input: Vec<u8>,
@@ -65,11 +69,15 @@ pub(crate) fn capture_until(
         let overflow = CancellationToken::new();
         let mut buffers = Buffers { stdout: Vec::new(), stderr: Vec::new(), max_bytes, overflow: &overflow };
         let mut timed_out = false;
+        let mut child = Child::spawn(&launch)?;
+        let pid = child.pid();
         let stop = async {
             let ending = cancelled.run_until_cancelled(overflow.cancelled());
             timed_out = !matches!(time::timeout_at(deadline.into(), ending).await, Ok(Some(())));
+            if cancelled.is_cancelled() && pid.is_some_and(platform::interrupt) {
+                time::sleep(TIME_AFTER_INTERRUPT).await;
+            }
         };
-        let mut child = Child::spawn(&launch)?;
         if let Some(channel) = child.input.take() {
             // A program that ends without reading its input says so by its exit.
             let _ = channel.send(input).await;

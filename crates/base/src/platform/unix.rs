@@ -239,6 +239,14 @@ fn peak_resident_bytes() -> u64 {
     u64::try_from(usage.ru_maxrss).unwrap_or_default()
 }
 
+/// Signals a process as Ctrl+C would, and says whether that was done.
+pub fn interrupt(pid: u32) -> bool {
+    use rustix::process::{Pid, Signal, kill_process};
+
+    let pid = i32::try_from(pid).ok().and_then(Pid::from_raw);
+    pid.is_some_and(|pid| kill_process(pid, Signal::INT).is_ok())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

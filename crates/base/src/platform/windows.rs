@@ -181,3 +181,8 @@ pub fn console_code_page() -> Option<u16> {
     // SAFETY: the call takes nothing and only reads a setting.
     unsafe { windows::Win32::Globalization::GetOEMCP() }.try_into().ok()
 }
+
+/// Ctrl+C can be sent only to a whole console, so this does nothing.
+pub fn interrupt(_pid: u32) -> bool {
+    false
+}
