@@ -221,6 +221,9 @@ impl ApprovalWait<'_> {
             }
             let text = match value {
                 Value::String(text) => text.clone(),
+                Value::Array(hosts) if parameter.name == "hosts" => {
+                    Vec::from_iter(hosts.iter().filter_map(Value::as_str)).join(", ")
+                }
                 other => other.to_string(),
             };
             arguments.insert(parameter.name.clone(), text);
