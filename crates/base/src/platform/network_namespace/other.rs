@@ -1,13 +1,15 @@
 //! Only Linux can give programs a network of their own.
 
+use std::convert::Infallible;
 use std::io;
 use std::net::SocketAddr;
 use std::process::Command;
 
 use tokio::net::TcpSocket;
 
+/// None can exist. The private field hides that from other crates, where it would make their code unreachable.
 #[derive(Debug)]
-pub enum NetworkNamespace {}
+pub struct NetworkNamespace(Infallible);
 
 impl NetworkNamespace {
     pub const IS_SUPPORTED: bool = false;
@@ -21,16 +23,16 @@ impl NetworkNamespace {
     }
 
     pub fn socket_for(&self, _: SocketAddr) -> io::Result<TcpSocket> {
-        match *self {}
+        match self.0 {}
     }
 
     pub fn listening_addresses(&self) -> io::Result<Vec<SocketAddr>> {
-        match *self {}
+        match self.0 {}
     }
 
     #[cfg(unix)]
     pub(super) fn entrances(&self) -> Vec<std::os::fd::BorrowedFd<'_>> {
-        match *self {}
+        match self.0 {}
     }
 
     #[cfg(unix)]
