@@ -89,6 +89,18 @@ fn an_undo_deletes_no_object() {
 }
 
 #[test]
+fn a_redo_deletes_no_object_that_a_later_commit_has_come_to_need() {
+    require!(has_program("git"), "Git");
+    let server = repository();
+    let first = run(&server, "rm -rf .git; git init -q");
+    run(&server, "git add -A; git commit -qm again");
+    let again = state(&server.files);
+    let undone = server.text("undo_changes", json!({"since": first["operation_id"]}));
+    server.chat_undo(&undone);
+    assert_eq!(state(&server.files), again);
+}
+
+#[test]
 fn nothing_is_written_once_git_has_moved_on() {
     require!(has_program("git"), "Git");
     for (command, meanwhile, reason) in [

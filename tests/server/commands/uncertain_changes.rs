@@ -320,3 +320,16 @@ fn a_loss_in_the_middle_of_a_command_that_ends_by_itself_is_a_loss() {
     let read = server.call("read_process", json!({"process_id": ran["process_id"]}));
     assert_eq!(read["not_saved"], json!([{"path": "clip.mp4", "reason": "store_full", "lost": true}]));
 }
+
+#[test]
+fn a_move_over_another_file_is_not_half_undone() {
+    let server = Server::start();
+    server.files.write_all(&[("draft", "new\n"), ("final", "old\n")]);
+    let started = begin(&server, "serve", "mv draft final", "true");
+    let_the_command_rest();
+    server.call("list_changes", json!({}));
+    server.files.write("draft", "mine\n");
+    assert_has(&server.refuses("undo_changes", target(&started), "undo_conflict"), &["draft"]);
+    server.text("undo_changes", with(target(&started), json!({"on_conflict": "copy"})));
+    assert_eq!(["draft", "draft (earlier)", "final"].map(|path| server.files.text(path)), ["mine\n", "new\n", "old\n"]);
+}

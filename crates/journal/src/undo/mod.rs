@@ -27,7 +27,7 @@ use onputer_workspace::{
 
 use self::git_refs::RefChanges;
 use self::planner::UndoPlanner;
-use self::repositories::{RepositoryCheck, changed_repositories};
+use self::repositories::{RepositoryCheck, changed_repositories, keep_objects};
 use self::set_aside::SetAside;
 use crate::history::History;
 use crate::repository::GitPath;
@@ -122,6 +122,7 @@ pub fn plan(
     let past: HashMap<_, _> =
         folders.iter().filter_map(|(path, past)| Some((workspace.stored_path(path).ok()?, *past))).collect();
     let first_states = folder_chains::first_states(workspace, history, heads)?;
+    keep_objects(workspace, &mut files, &mut reversals)?;
     let mut obstacles = aside.settle(&mut files, &first_states, &past)?;
     add_torn_databases(workspace, &mut files, &mut conflicts)?;
     let mut named_objects = Vec::new();

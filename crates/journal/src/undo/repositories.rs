@@ -37,6 +37,28 @@ pub fn changed_repositories(files: &PlannedFiles<'_>) -> BTreeSet<String> {
     in_git.filter(|git| git.kind().is_part_of_state()).map(|git| git.git_folder.to_owned()).collect()
 }
 
+/// Takes out of the plan the deletion of any object of a repository that stays. Git writes no object that it has
+/// already, so one that an undo has brought back may since have come to be needed, with nothing on record.
+pub fn keep_objects(
+    workspace: &Workspace,
+    files: &mut PlannedFiles<'_>,
+    reversals: &mut [Reversal],
+) -> Result<(), FileError> {
+    for reversal in reversals.iter_mut().filter(|reversal| !reversal.change.is_about_folder()) {
+        let Some(git) = GitPath::of(&reversal.path).filter(|git| git.kind() == GitFile::Object) else { continue };
+        let path = workspace.stored_path(&reversal.path)?;
+        if let (Some(object), None) = (files.on_disk(&path).cloned(), &reversal.change.after)
+            && files.get(&workspace.stored_path(&git.beside("HEAD"))?)?.is_some()
+        {
+            if files.get(&path)?.is_none() {
+                files.apply(&Change::at(path, None, Some(object)));
+            }
+            reversal.change.after = reversal.change.before.clone();
+        }
+    }
+    Ok(())
+}
+
 /// The tops of the working trees from whose repositories these changes took a stash entry, a branch or a tag. What that
 /// held may now be only in the files. The oldest change comes first. What one call both made and dropped does not count.
 pub fn trees_with_dropped_refs<'a>(changes: impl Iterator<Item = &'a RecordedChange>) -> HashSet<&'a str> {

@@ -276,8 +276,18 @@ impl Selection {
         let is_at_path = |entry: &&RecordedChange| self.names(entry).any(|name| databases::main_file(name) == path);
         let in_doubt = self.left_in_doubt.iter().map(|(_, entry)| entry).filter(is_at_path);
         let commands: HashSet<_> = in_doubt.map(|entry| entry.record.id.operation_id).collect();
-        !commands.is_empty()
-            && self.heads.iter().filter(is_at_path).all(|head| commands.contains(&head.record.id.operation_id))
+        let may_stay =
+            |head: &RecordedChange| commands.contains(&head.record.id.operation_id) && !self.is_moved_on(head);
+        !commands.is_empty() && self.heads.iter().filter(is_at_path).all(may_stay)
+    }
+
+    /// Whether what a file held went to another path, as by a move over another file. The undo takes it away there, so
+    /// it has to come back here.
+    fn is_moved_on(&self, head: &RecordedChange) -> bool {
+        let Some(before) = &head.details.change.before else { return false };
+        let mut later_sides = self.heads.iter().filter_map(|other| other.details.change.after.as_ref());
+        before.node.size() > 0
+            && later_sides.any(|after| after.path != before.path && after.node.has_content_of(&before.node))
     }
 
     /// For the file at a path, or each file in the folder there, the earliest change that is to be reversed. Each is
