@@ -51,6 +51,6 @@ impl Holder<'_> {
             .with_arguments(bubblewrap::NETWORK_ALONE)
             .with_arguments([self.own_program.as_os_str(), inside::HOLD_NETWORK_FLAG.as_ref()]);
         let command = Launch { inherited: Inherited::Only(&[]), ..launch }.command();
-        Ok(Arc::new(Loopback::new(NetworkNamespace::held_by(command)?, name)))
+        NetworkNamespace::held_by(command).map(|namespace| Arc::new(Loopback::new(namespace, name)))
     }
 }
