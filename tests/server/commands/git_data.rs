@@ -89,15 +89,15 @@ fn an_undo_deletes_no_object() {
 }
 
 #[test]
-fn a_redo_deletes_no_object_that_a_later_commit_has_come_to_need() {
+fn a_redo_deletes_no_object_that_a_reflog_still_names() {
     require!(has_program("git"), "Git");
     let server = repository();
-    let first = run(&server, "rm -rf .git; git init -q");
-    run(&server, "git add -A; git commit -qm again");
-    let again = state(&server.files);
-    let undone = server.text("undo_changes", json!({"since": first["operation_id"]}));
+    let ran = run(&server, "rm -rf .git; git init -q");
+    let emptied = state(&server.files);
+    let undone = server.chat_undo(&ran);
+    server.files.sh("git reset -q --soft HEAD");
     server.chat_undo(&undone);
-    assert_eq!(state(&server.files), again);
+    assert_eq!(state(&server.files), emptied);
 }
 
 #[test]

@@ -37,8 +37,8 @@ pub fn changed_repositories(files: &PlannedFiles<'_>) -> BTreeSet<String> {
     in_git.filter(|git| git.kind().is_part_of_state()).map(|git| git.git_folder.to_owned()).collect()
 }
 
-/// Takes out of the plan the deletion of any object of a repository that stays. Git writes no object that it has
-/// already, so one that an undo has brought back may since have come to be needed, with nothing on record.
+/// Takes out of the plan the deletion of any object of a repository that stays. One that an undo has brought back
+/// may since have come to be needed, by a later commit or by a reflog that has grown and so stays.
 pub fn keep_objects(
     workspace: &Workspace,
     files: &mut PlannedFiles<'_>,

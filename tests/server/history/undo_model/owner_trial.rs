@@ -35,7 +35,8 @@ const GIT_COMMANDS: [&str; 16] = [
     "git clean -qfdx",
     "git branch -D other || git branch other",
     "git tag -d v1 || git tag v1",
-    "rm -rf .git; git init -q",
+    // Without the empty tree, which this writes, `git fsck` finds fault with an empty index.
+    "rm -rf .git; git init -q; git write-tree",
 ];
 const MARK: &str = "owner ";
 /// Most of a trial's time is spent waiting beside a long command.
