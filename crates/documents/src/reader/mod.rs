@@ -15,6 +15,7 @@ mod pdf;
 mod pdf_source;
 mod picture;
 mod sheets;
+mod text;
 mod word;
 mod writer;
 
@@ -25,11 +26,10 @@ use std::process::ExitCode;
 use std::{env, thread};
 
 use onputer_base::platform;
-use onputer_base::text::{Charset, Container};
 
 use crate::limits::MAX_MEMORY_BYTES;
-use crate::protocol::{self, Answer, Job, READER_FLAG};
-use crate::{DocumentFacts, Format, Refusal};
+use crate::protocol::{self, Job, READER_FLAG};
+use crate::{Format, Refusal};
 use writer::Writer;
 
 /// The parsers recurse, so they get a thread with this much stack. The main thread has only 1 MiB on Windows.
@@ -55,32 +55,11 @@ fn serve(job: Job) -> io::Result<()> {
     let stdout = io::stdout().lock();
     match job {
         Job::Document { container, names } => {
-            protocol::write(document(&bytes, container, names.and_then(|label| label.try_into().ok())), stdout)
+            protocol::write(text::of_document(&bytes, container, names.and_then(|label| label.try_into().ok())), stdout)
         }
-        Job::Notebook => protocol::write(text(&bytes, Format::Ipynb, None), stdout),
+        Job::Notebook => protocol::write(text::of_format(&bytes, Format::Ipynb, None), stdout),
         Job::Image => protocol::write(unless_it_panics("image", || picture::fit(bytes)), stdout),
     }
-}
-
-fn document(bytes: &[u8], container: Container, names: Option<Charset>) -> Answer<DocumentFacts> {
-    let format = unless_it_panics("Office, Hancom or ZIP", || identify::format(bytes, container))?;
-    text(bytes, format, names)
-}
-
-fn text(bytes: &[u8], format: Format, names: Option<Charset>) -> Answer<DocumentFacts> {
-    let mut writer = Writer::new(format);
-    unless_it_panics(format, || match format {
-        Format::Pdf => pdf::write(bytes, &mut writer),
-        Format::Docx | Format::Pptx => office::write(bytes, format, &mut writer),
-        Format::Xlsx | Format::Xlsb | Format::Xls | Format::Ods => sheets::write(bytes, format, &mut writer),
-        Format::Hwpx | Format::Hwp => hancom::write(bytes, format, &mut writer),
-        Format::Zip => archive::write_listing(bytes, names, &mut writer),
-        Format::Ipynb => notebook::write(bytes, &mut writer),
-    })?;
-    if matches!(format, Format::Docx | Format::Pptx | Format::Xlsx) {
-        omissions::report(bytes, &mut writer).map_err(|cause| Refusal::damaged(format, cause))?;
-    }
-    Ok(writer.finish())
 }
 
 fn unless_it_panics<T>(format: impl Display, work: impl FnOnce() -> Result<T, Refusal>) -> Result<T, Refusal> {
