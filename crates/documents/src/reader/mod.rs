@@ -11,6 +11,7 @@ mod notebook;
 mod numbering;
 mod office;
 mod omissions;
+mod package;
 mod pdf;
 mod pdf_source;
 mod picture;
