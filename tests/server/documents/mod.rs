@@ -2,6 +2,7 @@
 
 mod changes;
 mod formats;
+mod pdf_refusals;
 mod pictures;
 mod refusals;
 mod samples;

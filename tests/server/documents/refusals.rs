@@ -4,23 +4,19 @@ use super::samples::*;
 use super::*;
 
 #[track_caller]
-fn check(server: &Server, name: &str, bytes: &[u8], code: &str, words: &str) {
+pub fn check(server: &Server, name: &str, bytes: &[u8], code: &str, words: &str) {
     server.files.write(name, bytes);
     let message = server.refuses("read_file", json!({"path": name}), code);
     assert!(message.starts_with(name) && message.contains(words) && !message.contains("utf-16"), "{words}: {message}");
 }
 
 #[test]
-fn a_password_a_scan_and_an_unread_format_are_named() {
+fn a_password_and_an_unread_format_are_named() {
     let server = Server::start();
-    let key = "00".repeat(32);
-    let lock = format!("/Encrypt<</Filter/Standard/V 1/R 2/P -4/O<{key}>/U<{key}>>>/ID[<00><00>]");
-    check(&server, "a.pdf", &pdf_of(&[&pdf_text("가")], &[0], &lock), "password_protected", "PDF");
     check(&server, "a.xlsx", &compound(&[("EncryptedPackage", b"x")]), "password_protected", "XLSX");
     check(&server, "a.ods", &ods("<manifest:encryption-data/>", ""), "password_protected", "ODS");
     check(&server, "a.hwp", &hwp(2, "x"), "password_protected", "HWP");
     check(&server, "b.hwp", &hwp(4, "x"), "password_protected", "배포용");
-    check(&server, "b.pdf", &pdf_of(&[PDF_PICTURE], &[0, 0], ""), "no_text", "scan");
     check(&server, "a.docx", &compound(&[("WordDocument", b"x")]), "unsupported_format", "Word 97");
     check(
         &server,
@@ -44,13 +40,8 @@ fn a_password_a_scan_and_an_unread_format_are_named() {
 #[test]
 fn what_the_text_lacks_is_said() {
     let server = Server::start();
-    let stamped = format!("{PDF_PICTURE} {}", pdf_text("스캔 앱"));
     let comment = [("word/comments.xml", "<w:t>가</w:t>")];
     for (file, warning) in [
-        (
-            pdf_of(&[&pdf_text("가"), PDF_PICTURE, &stamped], &[0, 1, 2], ""),
-            "Pages that are only pictures, such as scans: 2, 3.",
-        ),
         (
             docx_with("<w:p><m:oMath><m:r><m:t>x</m:t></m:r></m:oMath></w:p>", &comment),
             "It has comments and equations, which are not read.",
@@ -83,7 +74,6 @@ fn a_file_that_is_cut_off_is_called_damaged_by_its_real_format() {
     ] {
         check(&server, "cut", &whole[..whole.len() * 2 / 3], "damaged_file", format);
     }
-    check(&server, "cut", &pdf(&["가"])[..60], "damaged_file", "PDF");
     check(&server, "open", &with_replaced(&docx(""), "</w:body></w:document>", ""), "damaged_file", "cut off");
     check(&server, "torn", &docx("<w:p><w:r></w:p>"), "damaged_file", "DOCX");
 }
@@ -111,11 +101,6 @@ fn a_file_that_is_nested_too_deeply_is_refused() {
     let tables = nested(&["hp:tbl", "hp:tr", "hp:tc", "hp:subList", "hp:p", "hp:run"]);
     check(&server, "a.hwpx", &hwpx(&hangul_paragraph(&tables)), "damaged_file", "too deeply");
     check(&server, "a.docx", &docx(&nested(&["w:tbl", "w:tr", "w:tc"])), "damaged_file", "too deeply");
-    if cfg!(unix) {
-        // This one overflows the reader's stack.
-        let arrays = format!("/Deep {}{}", "[".repeat(200_000), "]".repeat(200_000));
-        check(&server, "a.pdf", &pdf_of(&[&pdf_text("가")], &[0], &arrays), "too_costly", "too deeply");
-    }
 }
 
 #[test]
