@@ -11,6 +11,7 @@ mod credential_stores;
 pub mod databases;
 mod deny;
 mod dir;
+mod duplicates;
 mod error;
 mod folded_name;
 mod glob;
@@ -47,6 +48,7 @@ pub use deny::{Protected, is_denied_entry, is_denied_name, is_temporary_name, pr
 use dir::Dir;
 use workspace::{open_in, read_whole};
 
+pub use duplicates::find_duplicates;
 pub use error::FileError;
 pub use folded_name::fold;
 pub use glob::Glob;

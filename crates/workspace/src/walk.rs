@@ -89,13 +89,6 @@ impl Entry {
         self.open(u64::MAX).ok().map(|(file, metadata)| Stamp::of_open(&file, &metadata))
     }
 
-    pub fn bytes(&self) -> Option<u64> {
-        if self.kind != EntryKind::File {
-            return None;
-        }
-        Some(self.parent.symlink_metadata(self.path.name()).ok()?.len())
-    }
-
     pub fn stamp(&self) -> Option<Stamp> {
         Some(Stamp::of(&self.parent.symlink_metadata(self.path.name()).ok()?))
     }
