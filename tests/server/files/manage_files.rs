@@ -235,3 +235,28 @@ fn a_file_that_cannot_be_saved_is_not_deleted() {
     assert_has(&refusal, &["no room to save video.mp4", "snapshotMaxBytes"]);
     assert!(server.files.exists("video.mp4"));
 }
+
+#[test]
+fn a_large_batch_and_its_undo_are_summed_up() {
+    let server = Server::start();
+    let mut batch = Vec::new();
+    for number in 100..400 {
+        server.files.write(&format!("받은/{number}.pdf"), number.to_string());
+        batch.push(if number < 398 {
+            format!("move 받은/{number}.pdf 정리/{number}.pdf")
+        } else {
+            format!("delete 받은/{number}.pdf")
+        });
+    }
+    let before = server.files.hashes();
+    let done = server.text("manage_files", steps(&Vec::from_iter(batch.iter().map(String::as_str))));
+    let summary = "summary of 300 changes\n move 298 in 받은/ to 정리/: 100.pdf, 101.pdf, 102.pdf, …\n delete 2 in 받은/: 398.pdf, 399.pdf";
+    assert_eq!(done.split_once("\noperation_id").unwrap().0, summary);
+    let undone = server.chat_undo(&done);
+    assert_has(
+        &undone,
+        &[" move 298 in 정리/ to 받은/: 100.pdf, 101.pdf, 102.pdf, …\n", " create 2 in 받은/: 398.pdf, 399.pdf\n"],
+    );
+    assert!(undone.len() < 400, "{undone}");
+    assert_eq!(server.files.hashes(), before);
+}

@@ -16,6 +16,7 @@ use onputer_workspace::{
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::batch_summary::{BatchItem, BatchSummary};
 use super::diff_text::Readable;
 use crate::output::budget::{self, PAGE_BYTES};
 use crate::output::page::{Page, Show, short_hash};
@@ -118,9 +119,35 @@ pub enum Action {
 
 impl Show for Report {
     fn show(&self, page: &mut Page) {
+        self.show_with(&BatchSummary::default(), page);
+    }
+}
+
+impl Report {
+    /// A summary that is not empty takes the place of the list of files.
+    pub fn show_with(&self, summary: &BatchSummary, page: &mut Page) {
         if self.dry_run {
             page.line("dry run: nothing was written");
         }
+        if summary.is_empty() {
+            self.show_files(page);
+        } else {
+            summary.show(page);
+        }
+        if self.applied {
+            page.own_call();
+        }
+        page.warn_each(&self.warnings);
+    }
+
+    pub fn make_room_for(&mut self, summary: &BatchSummary) {
+        let room = PAGE_BYTES.saturating_sub(budget::serialized_bytes(summary));
+        let fitting = budget::take_json(&self.files, room).count();
+        self.files_omitted += self.files.len() - fitting;
+        self.files.truncate(fitting);
+    }
+
+    fn show_files(&self, page: &mut Page) {
         for ReportedFile { path, old_path, action, sha256, additions, deletions } in &self.files {
             let mut item = match (action, old_path) {
                 (Action::Move, Some(old_path)) => format!("{action} {old_path} to {path}"),
@@ -137,10 +164,6 @@ impl Show for Report {
             page.item(item);
         }
         page.omitted(self.files_omitted, "file");
-        if self.applied {
-            page.own_call();
-        }
-        page.warn_each(&self.warnings);
     }
 }
 
@@ -170,7 +193,22 @@ impl Report {
     }
 }
 
+pub fn summary_of(call: &Call<'_>, plan: &Plan) -> BatchSummary {
+    let numbered: Vec<_> = plan.changes.iter().enumerate().collect();
+    let listed = list_changes(call.workspace.root(), &numbered, |(_, change)| *change);
+    let files = Vec::from_iter(listed.into_iter().map(|listed| ReportedFile::of(listed, |_, _| LineCounts::default())));
+    BatchSummary::of(&Vec::from_iter(files.iter().map(ReportedFile::as_item)))
+}
+
 impl ReportedFile {
+    fn as_item(&self) -> BatchItem<'_> {
+        let action = self.action.to_string();
+        match (self.action, &self.old_path) {
+            (Action::Move, Some(old_path)) => BatchItem { action, path: old_path, to: Some(&self.path) },
+            _ => BatchItem { action, path: &self.path, to: None },
+        }
+    }
+
     fn of(listed: ListedChange<'_, (usize, &Change)>, counts: impl Fn(usize, &Change) -> LineCounts) -> Self {
         let ListedChange { name: path, status, old_name, is_private, items } = listed;
         let (action, old_path) = match (status, old_name) {

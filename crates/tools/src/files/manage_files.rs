@@ -9,6 +9,7 @@ use onputer_workspace::{Arrangement, Change, Plan, Subtree, WorkspacePath, Write
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::batch_summary::{BatchItem, BatchSummary};
 use super::commit::{commit, review};
 use crate::output::budget::{self, PAGE_BYTES};
 use crate::output::page::{Page, Show, count, short_hash};
@@ -49,6 +50,8 @@ pub struct Managed {
     operations: Vec<Done>,
     #[serde(skip_serializing_if = "onputer_base::omit::is_zero")]
     operations_omitted: usize,
+    #[serde(skip_serializing_if = "BatchSummary::is_empty")]
+    summary: BatchSummary,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     warnings: Vec<String>,
 }
@@ -115,8 +118,9 @@ impl Tool for ManageFiles {
                 "The folder {kept} is still there: something was put into it meanwhile, or it is in use."
             ));
         }
-        let (operations, _) = budget::page(done, count, PAGE_BYTES);
-        Ok(Managed { applied, operations_omitted: count - operations.len(), operations, warnings })
+        let summary = BatchSummary::of(&Vec::from_iter(done.iter().map(Done::as_item)));
+        let (operations, _) = budget::page(done, count, PAGE_BYTES.saturating_sub(budget::serialized_bytes(&summary)));
+        Ok(Managed { applied, operations_omitted: count - operations.len(), operations, summary, warnings })
     }
 }
 
@@ -134,22 +138,36 @@ impl Show for Managed {
         if !self.applied {
             return page.line("nothing changed: all was so already");
         }
-        for Done { action, path, to, files, sha256 } in &self.operations {
-            let mut item = format!("{action} {path}");
-            if let Some(to) = to {
-                item += &format!(" to {to}");
+        if self.summary.is_empty() {
+            for done in &self.operations {
+                page.item(done.line());
             }
-            if let Some(files) = files {
-                item += &format!(", {}", count(*files, "file"));
-            }
-            if let Some(sha256) = sha256 {
-                item += &format!(", sha256 {}", short_hash(*sha256));
-            }
-            page.item(item);
+            page.omitted(self.operations_omitted, "operation");
+        } else {
+            self.summary.show(page);
         }
-        page.omitted(self.operations_omitted, "operation");
         page.own_call();
         page.warn_each(&self.warnings);
+    }
+}
+
+impl Done {
+    fn as_item(&self) -> BatchItem<'_> {
+        BatchItem { action: self.action.to_string(), path: &self.path, to: self.to.as_deref() }
+    }
+
+    fn line(&self) -> String {
+        let mut line = format!("{} {}", self.action, self.path);
+        if let Some(to) = &self.to {
+            line += &format!(" to {to}");
+        }
+        if let Some(files) = self.files {
+            line += &format!(", {}", count(files, "file"));
+        }
+        if let Some(sha256) = self.sha256 {
+            line += &format!(", sha256 {}", short_hash(sha256));
+        }
+        line
     }
 }
 

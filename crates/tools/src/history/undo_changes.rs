@@ -14,7 +14,8 @@ use serde::{Deserialize, Serialize};
 use super::since::Since;
 use super::undo_plan::Prepared;
 use super::undo_remarks::Caution;
-use crate::files::commit::{LineCounts, Report, commit};
+use crate::files::batch_summary::BatchSummary;
+use crate::files::commit::{LineCounts, Report, commit, summary_of};
 use crate::files::diff_text::Readable;
 use crate::output::page::{Page, Show};
 use crate::tool::schema::PathText;
@@ -89,6 +90,8 @@ impl OwnersChoice {
 pub struct Undone {
     #[serde(flatten)]
     pub report: Report,
+    #[serde(default, skip_serializing_if = "BatchSummary::is_empty")]
+    pub summary: BatchSummary,
     /// Why no file changes.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
@@ -115,7 +118,7 @@ impl UndoConflicts {
 
 impl Show for Undone {
     fn show(&self, page: &mut Page) {
-        self.report.show(page);
+        self.report.show_with(&self.summary, page);
         if let Some(reason) = &self.reason {
             page.line(reason);
         }
@@ -148,6 +151,8 @@ impl UndoChanges {
         let readable = Readable::in_a_write(call, None);
         let mut report =
             Report::of(call, &plan, self.dry_run, |_, change| line_counts(change, &plan.contents, &readable));
+        let summary = summary_of(call, &plan);
+        report.make_room_for(&summary);
         let is_idle = plan.changes.is_empty();
         let mut losses = Vec::new();
         // Reversals are recorded even if no file has to change, so that their changes count as undone.
@@ -158,7 +163,7 @@ impl UndoChanges {
         report.warnings.extend_from_slice(&losses);
         let reason = if is_idle { Some(no_change_reason.to_string()) } else { None };
         report.warnings.extend(cautions.iter().map(|caution| caution_text(caution, call.caller)));
-        Ok(Undone { report, reason, plan: if self.dry_run { Some(digest) } else { None }, losses })
+        Ok(Undone { report, summary, reason, plan: if self.dry_run { Some(digest) } else { None }, losses })
     }
 }
 
