@@ -50,3 +50,22 @@ fn a_korean_powershell_script_without_a_bom_is_warned_of() {
         assert_eq!(warnings(&write(path, content)), "", "{path}");
     }
 }
+
+#[test]
+fn base64_is_not_saved_as_a_picture() {
+    use base64::Engine;
+    let server = Server::start();
+    let encoded = base64::engine::general_purpose::STANDARD.encode(crate::documents::png(9));
+    for content in [
+        encoded.clone(),
+        format!("data:image/png;base64,{encoded}"),
+        format!("{}\r\n{}\r\n", &encoded[..7], &encoded[7..]),
+    ] {
+        let refusal = server.refuses("write_file", json!({"path": "a.PNG", "content": content}), "binary_file");
+        assert_has(&refusal, &["Base64", "a.PNG"]);
+    }
+    let patch = format!("*** Begin Patch\n*** Add File: a.png\n+{encoded}\n*** End Patch");
+    server.refuses("apply_patch", json!({"patch": patch}), "binary_file");
+    server.text("write_file", json!({"path": "a.png.b64", "content": encoded}));
+    assert_eq!(server.files.hashes(), json!({"a.png.b64": sha256(&encoded)}));
+}

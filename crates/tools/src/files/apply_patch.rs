@@ -10,6 +10,7 @@ use onputer_workspace::patch::{Patch, Targets};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::base64_content;
 use super::commit::{LineCounts, Report, commit, review};
 use super::write_warnings;
 use crate::tool::{Call, Effects, Profile, Tool, ToolError};
@@ -45,6 +46,7 @@ impl Tool for ApplyPatch {
         let targets = Targets::resolve(call.workspace, &patch)?;
         let writer = Writer::lock(call.workspace, &call.services.locks, targets.paths());
         let plan = targets.plan(&writer, &self.expected_hashes)?;
+        base64_content::refuse(&plan)?;
         let mut report = Report::of(call, &plan, self.dry_run, |index, change| {
             let file = &patch.files[index];
             let (additions, mut deletions) = file.counts();

@@ -1,6 +1,7 @@
 //! The tools that list, read, search and change files.
 
 pub mod apply_patch;
+pub mod base64_content;
 pub mod batch_summary;
 pub mod commit;
 pub mod diff_text;

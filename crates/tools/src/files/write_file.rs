@@ -6,6 +6,7 @@ use onputer_workspace::{FileError, Writer};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::base64_content;
 use super::commit::commit;
 use super::written_file::Written;
 use crate::tool::schema::PathText;
@@ -54,6 +55,7 @@ impl Tool for WriteFile {
             (old_style, new_style) => old_style != new_style,
         };
         let (mut written, plan) = Written::plan(call.workspace, &self.path, before, path, bytes, self.encoding)?;
+        base64_content::refuse(&plan)?;
         written.warnings.extend(commit(call, writer, plan, Vec::new(), self.encoding)?);
         Ok(Written { line_ending_changed, ..written })
     }
