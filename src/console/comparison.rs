@@ -135,7 +135,7 @@ impl<'a> Comparer<'a> {
         }
         match Text::decode(bytes, charset) {
             Ok(_) if bytes.is_empty() => Ok(Decoded::default()),
-            Ok(Text { content, charset, has_bom }) => {
+            Ok(Text { content, charset, has_bom, .. }) => {
                 let name = charset.to_string().to_uppercase() + if has_bom { " BOM" } else { "" };
                 Ok(Decoded { text: content.into_owned(), encoding: Some(name), has_bom })
             }

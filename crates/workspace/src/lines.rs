@@ -3,7 +3,7 @@
 use std::io::{self, BufRead, BufReader, Read};
 
 use onputer_base::hash::{ContentHash, Hasher};
-use onputer_base::text::{Charset, DecodingReader, EndingCounter};
+use onputer_base::text::{Charset, DecodingReader, EndingCounter, LineEnding};
 
 const BUFFER_BYTES: u64 = 64 * 1024;
 
@@ -12,6 +12,7 @@ pub struct Scanned {
     pub sha256: ContentHash,
     pub charset: Charset,
     pub endings: EndingCounter,
+    pub line_ending: LineEnding,
 }
 
 /// Hashes what is read through it.
@@ -40,8 +41,9 @@ pub fn scan(
     let mut text = decoding(Hashing(file, &mut hasher), bytes, charset);
     let endings = visit_pieces(&mut text, visit)?;
     let charset = text.charset();
+    let line_ending = if text.has_cr_endings() { LineEnding::Cr } else { endings.style() };
     drop(text);
-    Ok(Scanned { sha256: hasher.finish(), charset, endings })
+    Ok(Scanned { sha256: hasher.finish(), charset, endings, line_ending })
 }
 
 /// The number of a file's last line. The empty line after a final newline does not count, but an empty file has one

@@ -168,3 +168,22 @@ fn several_large_files_share_one_result() {
         assert_has(text(&file["content"]), &["1: \""]);
     }
 }
+
+#[test]
+fn lines_that_end_in_cr_alone_are_read_searched_and_edited_as_lines() {
+    let server = Server::start();
+    let hash = server.files.write("옛.csv", "이름,금액\r김,1\r이,2\r");
+    let heading = format!("# 옛.csv, 3 lines, sha256 {}, CR", &hash[..12]);
+    assert_eq!(
+        server.text("read_file", json!({"path": "옛.csv"})),
+        format!("{heading}\n1: 이름,금액\n2: 김,1\n3: 이,2")
+    );
+    assert_eq!(server.text("search_files", json!({"query": "이,2"})), "# 옛.csv\n3: 이,2");
+    let edit = server.chat_edit(&server.files, &Value::Null, "옛.csv", ["김,1\n이,2", "김,1\n박,3\n이,2"]);
+    assert_eq!(server.files.text("옛.csv"), "이름,금액\r김,1\r박,3\r이,2\r");
+    server.chat_undo(&edit);
+    assert_eq!(server.files.hashes(), json!({"옛.csv": hash}));
+
+    server.files.write("progress.log", "1%\r100%\ndone\n");
+    assert_eq!(server.read_lines(json!({"path": "progress.log", "start_line": 2})), "2: done");
+}

@@ -88,6 +88,7 @@ fn ending_name(style: LineEnding) -> Option<&'static str> {
         LineEnding::None => None,
         LineEnding::Lf => Some("LF"),
         LineEnding::Crlf => Some("CRLF"),
+        LineEnding::Cr => Some("CR"),
         LineEnding::Mixed => Some("a mix"),
     }
 }

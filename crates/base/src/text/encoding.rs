@@ -9,6 +9,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::line_endings::ends_lines_with_cr;
 use super::{Container, binary_type};
 use crate::error_code::{Coded, ErrorCode};
 
@@ -201,13 +202,20 @@ pub struct Text<'a> {
     pub content: Cow<'a, str>,
     pub charset: Charset,
     pub has_bom: bool,
+    /// Whether each LF of `content` is a CR in the file.
+    pub has_cr_endings: bool,
 }
 
 impl<'a> Text<'a> {
     /// The text of a file that does not exist yet. UTF-16 gets a mark, or nothing could read it.
     pub fn empty(charset: Option<Charset>) -> Self {
         let charset = charset.unwrap_or_default();
-        Self { content: "".into(), charset: Charset::of(charset.encoding), has_bom: charset.is_utf16() }
+        Self {
+            content: "".into(),
+            charset: Charset::of(charset.encoding),
+            has_bom: charset.is_utf16(),
+            has_cr_endings: false,
+        }
     }
 
     /// Decodes a whole file, as UTF-8 unless `charset` is given. A byte-order mark outranks `charset`.
@@ -219,7 +227,15 @@ impl<'a> Text<'a> {
         if holds_nul(content.as_bytes()) && !is_mostly_text(content.as_bytes()) {
             return Err(TextError::BinaryFile.naming_format(bytes));
         }
-        Ok(Self { content, charset: Charset::of(encoding), has_bom: bom_bytes > 0 })
+        Ok(Self { content, charset: Charset::of(encoding), has_bom: bom_bytes > 0, has_cr_endings: false })
+    }
+
+    /// The text with an LF for each CR, if that is how its lines end.
+    pub fn in_lines(self) -> Self {
+        if !ends_lines_with_cr(self.content.as_bytes()) {
+            return self;
+        }
+        Self { content: self.content.replace('\r', "\n").into(), has_cr_endings: true, ..self }
     }
 
     /// As `decode`, but refuses a document, unless it is a PDF in plain text that is to be replaced by another.
@@ -243,7 +259,8 @@ impl<'a> Text<'a> {
         if encoding != UTF_8 && text.encode(&text.content).ok().as_deref() != Some(bytes) {
             return Err(TextError::LossyEncoding(text.charset));
         }
-        Ok(text)
+        // An LF further on could not be told from the CRs when the text is written back.
+        Ok(if text.content.contains('\n') { text } else { text.in_lines() })
     }
 
     /// The bytes of `content` in this file's encoding, behind its mark.
@@ -251,7 +268,9 @@ impl<'a> Text<'a> {
         if content.matches('\0').count() > self.content.matches('\0').count() {
             return Err(TextError::NulInText);
         }
-        if self.has_bom { self.charset.encode(&format!("{BOM}{content}")) } else { self.charset.encode(content) }
+        let content: Cow<'_, str> =
+            if self.has_cr_endings { content.replace("\r\n", "\r").replace('\n', "\r").into() } else { content.into() };
+        if self.has_bom { self.charset.encode(&format!("{BOM}{content}")) } else { self.charset.encode(&content) }
     }
 
     /// As `encode`, for a whole file from a caller, who may have put the mark in already.
@@ -263,7 +282,7 @@ impl<'a> Text<'a> {
     }
 }
 
-/// Decodes a stream by the rules of [`Text::decode`], in flat memory. Its errors wrap a [`TextError`].
+/// Decodes a stream by the rules of [`Text::decode`] and [`Text::in_lines`], in flat memory. Its errors wrap a [`TextError`].
 pub struct DecodingReader<R> {
     source: R,
     decoder: Decoder,
@@ -272,16 +291,29 @@ pub struct DecodingReader<R> {
     ended: bool,
     /// The start of the text, by which a NUL is judged.
     sample: Vec<u8>,
+    has_cr_endings: bool,
 }
 
 impl<R: BufRead> DecodingReader<R> {
     pub fn new(source: R, charset: Option<Charset>) -> Self {
         let decoder = charset.unwrap_or_default().encoding.new_decoder();
-        Self { source, decoder, decoded: Vec::new(), unread: 0..0, ended: false, sample: Vec::new() }
+        Self {
+            source,
+            decoder,
+            decoded: Vec::new(),
+            unread: 0..0,
+            ended: false,
+            sample: Vec::new(),
+            has_cr_endings: false,
+        }
     }
 
     pub fn charset(&self) -> Charset {
         Charset::of(self.decoder.encoding())
+    }
+
+    pub fn has_cr_endings(&self) -> bool {
+        self.has_cr_endings
     }
 }
 
@@ -297,6 +329,14 @@ impl<R: BufRead> BufRead for DecodingReader<R> {
                 self.decoder.decode_to_utf8_without_replacement(input, &mut self.decoded, self.ended);
             if let DecoderResult::Malformed(..) = result {
                 return Err(io::Error::other(Charset::of(self.decoder.encoding()).binary_or_invalid(input)));
+            }
+            if self.sample.is_empty() {
+                self.has_cr_endings = ends_lines_with_cr(&self.decoded[..written]);
+            }
+            if self.has_cr_endings {
+                for byte in self.decoded[..written].iter_mut().filter(|byte| **byte == b'\r') {
+                    *byte = b'\n';
+                }
             }
             self.sample.extend_from_slice(&self.decoded[..written.min(SAMPLE_BYTES - self.sample.len())]);
             if holds_nul(&self.decoded[..written]) && !is_mostly_text(&self.sample) {

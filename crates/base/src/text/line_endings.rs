@@ -1,20 +1,35 @@
-//! Line endings. Only LF ends a line; a CR directly before it belongs to the ending.
+//! Line endings. Only LF ends a line; a CR directly before it belongs to the ending. A text whose lines end in CR alone
+//! has those turned into LF as it is decoded.
 
 use schemars::JsonSchema;
 use serde::Serialize;
+
+use super::SAMPLE_BYTES;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum LineEnding {
     Lf,
     Crlf,
+    Cr,
     Mixed,
     None,
 }
 
 impl LineEnding {
     pub fn of(text: &str) -> Self {
-        EndingCounter::of(text).style()
+        if ends_lines_with_cr(text.as_bytes()) { Self::Cr } else { EndingCounter::of(text).style() }
+    }
+}
+
+/// Whether a text's lines end in CR alone, as old programs on a Mac save them, going by its start. A CR among lines that
+/// end in LF is a progress bar's, and ends no line.
+pub(super) fn ends_lines_with_cr(text: &[u8]) -> bool {
+    match &text[..text.len().min(SAMPLE_BYTES)] {
+        [before_last @ .., last] => {
+            *last != b'\n' && memchr::memchr(b'\n', before_last).is_none() && before_last.contains(&b'\r')
+        }
+        [] => false,
     }
 }
 

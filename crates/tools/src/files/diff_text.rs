@@ -31,7 +31,7 @@ impl<'a> Readable<'a> {
     pub fn text(&self, bytes: &[u8]) -> Result<String, String> {
         let Some(container) = Container::of(bytes) else {
             return match Text::decode(bytes, self.charset) {
-                Ok(text) => Ok(text.content.into_owned()),
+                Ok(text) => Ok(text.in_lines().content.into_owned()),
                 Err(TextError::InvalidEncoding(charset)) => {
                     Err(format!("the file is not valid {charset}; read_file shows it with its `encoding`"))
                 }

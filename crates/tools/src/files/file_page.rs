@@ -169,6 +169,7 @@ impl FilePage {
         let mut heading = format!("{}, {lines}, sha256 {sha256}", self.path);
         match text.line_ending {
             LineEnding::Crlf => heading += ", CRLF",
+            LineEnding::Cr => heading += ", CR",
             LineEnding::Mixed => heading += ", LF and CRLF",
             LineEnding::Lf | LineEnding::None => {}
         }

@@ -51,7 +51,7 @@ pub struct Cut {
 /// Reads the first `bytes` bytes of a file, and keeps the selected lines.
 pub fn read(file: impl Read, bytes: u64, charset: Option<Charset>, selection: Selection) -> io::Result<LinePage> {
     let mut builder = PageBuilder::new(selection);
-    let Scanned { sha256, charset, endings } =
+    let Scanned { sha256, charset, endings, line_ending } =
         lines::scan(file, bytes, charset, |piece, line| builder.feed(piece, line))?;
     let total_lines = endings.count() + 1;
     if builder.next_line == total_lines && !builder.full {
@@ -67,7 +67,7 @@ pub fn read(file: impl Read, bytes: u64, charset: Option<Charset>, selection: Se
         cuts,
         sha256,
         charset,
-        line_ending: endings.style(),
+        line_ending,
     })
 }
 

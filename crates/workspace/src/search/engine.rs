@@ -201,7 +201,7 @@ impl<'a> Engine<'a> {
             let searched = match how {
                 Decoding::Exact(charset) => {
                     let text = Text::decode(&self.buffer, charset).map_err(FileError::text(job.path.as_str()))?;
-                    self.searcher.search_slice(&self.matcher, text.content.as_bytes(), &mut sink)
+                    self.searcher.search_slice(&self.matcher, text.in_lines().content.as_bytes(), &mut sink)
                 }
                 Decoding::Lossy(charset) => {
                     self.searcher.search_reader(&self.matcher, charset.lossy_reader(&self.buffer[..]), &mut sink)
