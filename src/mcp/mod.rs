@@ -99,10 +99,10 @@ impl ServerHandler for Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let reply = self.0.call(sender(&context)?, &request.name, request.arguments.unwrap_or_default()).await;
-        let Reply { structured, text, error_code, image } =
+        let Reply { structured, text, error_code, images } =
             reply.map_err(|unknown| ErrorData::invalid_params(unknown.to_string(), None))?;
         let mut content = vec![ContentBlock::text(text)];
-        if let Some(image) = image {
+        for image in images {
             content.push(ContentBlock::image(BASE64_STANDARD.encode(image.bytes), image.mime_type));
         }
         let mut result = CallToolResult::success(content);

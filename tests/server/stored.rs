@@ -163,6 +163,20 @@ fn the_first_guarded_connection_opens_with_its_approval_its_note_and_its_replays
     assert_eq!(files.run(&["history", "verify"]).code, Some(0));
 }
 
+/// In a task, the owner read two images in one call with a key.
+#[test]
+fn the_first_result_with_several_images_is_replayed() {
+    require!(cfg!(target_os = "linux"), "the fixture's root");
+    let files = Sandbox::empty();
+    restore("replay-2/state", files.config().parent().unwrap());
+    let _root = FixtureRoot::with("replay-2/workspace");
+    let (server, known) = (Server::on(&files), known("replay-2"));
+    let replay = server.rpc("tools/call", json!({"name": "read_file", "arguments": known["call"]}))["result"].take();
+    assert_eq!(replay["structuredContent"]["replayed"], true);
+    assert_eq!(column(&replay["content"], "data"), json!([null, known["images"][0], known["images"][1]]));
+    assert_eq!(files.run(&["history", "verify"]).code, Some(0));
+}
+
 /// In a task, a connection edited a file, read an image with a key, and ran a command that deleted `big` and outgrew its
 /// artifact. Then it made and undid a write, and the server was killed in another.
 #[track_caller]

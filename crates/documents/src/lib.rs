@@ -103,11 +103,12 @@ impl DocumentReader<'_> {
         self.text(file, bytes, Job::Notebook)
     }
 
-    pub fn picture(&self, file: impl Read + Seek, bytes: u64) -> Result<Picture, DocumentError> {
+    /// Gives an image in fewer than `max_bytes`, which must be enough for a thumbnail.
+    pub fn picture(&self, file: impl Read + Seek, bytes: u64, max_bytes: usize) -> Result<Picture, DocumentError> {
         let _turn = self.wait_for_turn()?;
         let input = read_whole(file, bytes)?;
         let sha256 = ContentHash::of(&input);
-        let (facts, bytes) = self.ask(&Job::Image, input)??;
+        let (facts, bytes) = self.ask(&Job::Image { max_bytes }, input)??;
         Ok(Picture { sha256, bytes, facts })
     }
 

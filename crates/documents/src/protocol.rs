@@ -19,7 +19,10 @@ pub enum Job {
         names: Option<String>,
     },
     Notebook,
-    Image,
+    /// The image that is sent has fewer than `max_bytes`.
+    Image {
+        max_bytes: usize,
+    },
 }
 
 /// What is known of a document, apart from its text.

@@ -9,6 +9,16 @@ use image::{ImageFormat, RgbaImage};
 use super::samples::*;
 use super::*;
 
+/// The result of read_file, and its images.
+pub fn read_with_images(server: &Server, arguments: Value) -> (Value, Vec<Vec<u8>>) {
+    let mut result = server.rpc("tools/call", json!({"name": "read_file", "arguments": arguments}))["result"].take();
+    let result_bytes = result.to_string().len();
+    assert!(result_bytes < 1_000_000, "the result has {result_bytes} bytes");
+    let images = &result["content"].as_array().unwrap()[1..];
+    let images = images.iter().map(|image| STANDARD.decode(text(&image["data"])).unwrap()).collect();
+    (result["structuredContent"].take(), images)
+}
+
 /// The sizes that the result gives, and the image.
 fn read(server: &Server, bytes: &[u8]) -> (Value, Vec<u8>) {
     let hash = server.files.write("사진", bytes);
@@ -90,4 +100,40 @@ fn an_image_that_is_too_heavy_at_any_quality_is_scaled_until_it_fits() {
     let side = image::load_from_memory(&sent).unwrap().width();
     assert!((500..1000).contains(&side), "{side}");
     assert_eq!(sizes, json!(["image/jpeg", side, side, 1000, 1000]));
+}
+
+#[test]
+fn several_images_come_in_the_order_of_their_paths() {
+    let server = Server::start();
+    let (wide, narrow) = (png(9), png(3));
+    server.files.write("a.png", &narrow);
+    server.files.write("b.png", &wide);
+    server.files.write("cut.png", &wide[..40]);
+    server.files.write("note", "메모");
+    let (facts, images) = read_with_images(&server, json!({"paths": ["b.png", "note", "cut.png", "a.png"]}));
+    assert_eq!((column(&facts["files"], "width"), images), (json!([9, null, null, 3]), vec![wide, narrow]));
+}
+
+#[test]
+fn several_heavy_images_share_one_result() {
+    let server = Server::start();
+    let file = noise(500);
+    assert!(file.len() * 5 > 1_000_000, "{} bytes", file.len());
+    server.files.write("a.png", file);
+    let (facts, images) = read_with_images(&server, json!({"paths": vec!["a.png"; 5]}));
+    let widths = Vec::from_iter(images.iter().map(|image| image::load_from_memory(image).unwrap().width()));
+    assert_eq!((widths.len(), json!(widths)), (5, column(&facts["files"], "width")));
+}
+
+#[test]
+fn a_replay_has_all_the_images_of_the_first_call() {
+    let mut server = Server::start();
+    server.files.write("a.png", png(1));
+    server.files.write("b.png", png(2));
+    let call = json!({"task_id": server.start_task(), "idempotency_key": "k", "paths": ["a.png", "b.png"]});
+    read_with_images(&server, call.clone());
+    server.files.write("b.png", png(3));
+    server.restart();
+    let (facts, images) = read_with_images(&server, call);
+    assert_eq!((&facts["replayed"], images), (&json!(true), vec![png(1), png(2)]));
 }

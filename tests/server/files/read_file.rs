@@ -141,7 +141,7 @@ fn a_bad_one_of_several_files_fails_only_itself() {
         ["gone", "not_found", null],
         ["가.txt", null, "2: two\n3: three"],
         [".env", "denied_path", null],
-        ["c.png", "binary_file", null],
+        ["c.png", null, ""],
         ["b", null, "1: bee"],
         ["가.txt", null, "3: three\n4: "],
     ]);

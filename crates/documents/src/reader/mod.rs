@@ -59,7 +59,9 @@ fn serve(job: Job) -> io::Result<()> {
             protocol::write(text::of_document(&bytes, container, names.and_then(|label| label.try_into().ok())), stdout)
         }
         Job::Notebook => protocol::write(text::of_format(&bytes, Format::Ipynb, None), stdout),
-        Job::Image => protocol::write(unless_it_panics("image", || picture::fit(bytes)), stdout),
+        Job::Image { max_bytes } => {
+            protocol::write(unless_it_panics("image", || picture::fit(bytes, max_bytes)), stdout)
+        }
     }
 }
 

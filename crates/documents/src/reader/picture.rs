@@ -10,15 +10,12 @@ use crate::protocol::Answer;
 use crate::{PictureFacts, Refusal};
 
 const MAX_SIDE_PIXELS: u32 = 2000;
-/// An image is sent only below this size. Claude Desktop refuses a result of over 1 MB, Base64 adds a third, and the
-/// result's text needs some room too.
-const MAX_BYTES: usize = 700_000;
 /// This many million pixels, at four bytes each, fit the memory cap with room to spare.
 const MAX_MILLION_PIXELS: u64 = 210;
 /// These qualities are tried in turn. Below the last, a smaller image is easier to read than a coarser one.
 const JPEG_QUALITIES: [u8; 3] = [88, 70, 50];
 
-pub fn fit(bytes: Vec<u8>) -> Answer<PictureFacts> {
+pub fn fit(bytes: Vec<u8>, max_bytes: usize) -> Answer<PictureFacts> {
     let format = image::guess_format(&bytes).map_err(|cause| Refusal::damaged("image", cause))?;
     let name = format!("{format:?}").to_uppercase();
     let damaged = |cause| Refusal::damaged(&name, cause);
@@ -37,7 +34,7 @@ pub fn fit(bytes: Vec<u8>) -> Answer<PictureFacts> {
     let mut image = DynamicImage::from_decoder(decoder).map_err(damaged)?;
 
     let is_too_large = width.max(height) > MAX_SIDE_PIXELS;
-    if !is_too_large && orientation == Orientation::NoTransforms && bytes.len() < MAX_BYTES {
+    if !is_too_large && orientation == Orientation::NoTransforms && bytes.len() < max_bytes {
         let mime_type = format.to_mime_type().to_owned();
         return Ok((PictureFacts { mime_type, original_size: (width, height), size: (width, height) }, bytes));
     }
@@ -46,7 +43,7 @@ pub fn fit(bytes: Vec<u8>) -> Answer<PictureFacts> {
     }
     image.apply_orientation(orientation);
     let original_size = if swaps_sides(orientation) { (height, width) } else { (width, height) };
-    let Encoded { format, size, bytes } = encode(&image, format).map_err(damaged)?;
+    let Encoded { format, size, bytes } = encode(&image, format, max_bytes).map_err(damaged)?;
     Ok((PictureFacts { mime_type: format.to_mime_type().to_owned(), original_size, size }, bytes))
 }
 
@@ -75,13 +72,13 @@ struct Encoded {
     bytes: Vec<u8>,
 }
 
-/// Encodes an image in less than `MAX_BYTES`. PNG keeps the letters of a screenshot sharp, so it comes first for all
+/// Encodes an image in less than `max_bytes`. PNG keeps the letters of a screenshot sharp, so it comes first for all
 /// but photographs.
-fn encode(image: &DynamicImage, original: ImageFormat) -> ImageResult<Encoded> {
+fn encode(image: &DynamicImage, original: ImageFormat, max_bytes: usize) -> ImageResult<Encoded> {
     let mut bytes = Vec::new();
     if original != ImageFormat::Jpeg {
         image.write_to(&mut Cursor::new(&mut bytes), ImageFormat::Png)?;
-        if bytes.len() < MAX_BYTES {
+        if bytes.len() < max_bytes {
             return Ok(Encoded { format: ImageFormat::Png, size: (image.width(), image.height()), bytes });
         }
     }
@@ -90,7 +87,7 @@ fn encode(image: &DynamicImage, original: ImageFormat) -> ImageResult<Encoded> {
         for quality in JPEG_QUALITIES {
             bytes.clear();
             JpegEncoder::new_with_quality(&mut bytes, quality).encode_image(&opaque)?;
-            if bytes.len() < MAX_BYTES {
+            if bytes.len() < max_bytes {
                 return Ok(Encoded { format: ImageFormat::Jpeg, size: opaque.dimensions(), bytes });
             }
         }

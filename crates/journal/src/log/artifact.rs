@@ -14,13 +14,44 @@ use super::state::{ArtifactRecord, Seal};
 
 /// How much of its end an output keeps, however long it is.
 pub const TAIL_BYTES: usize = 4000;
+const REPLAY_VERSION: u32 = 2;
 
 /// What an artifact of the kind `replay` holds: the forms of a result other than its JSON.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(try_from = "StoredForms", into = "StoredForms")]
 pub struct OtherForms {
     /// The text for the compact route.
     pub text: Option<String>,
-    pub image: Option<Image>,
+    pub images: Vec<Image>,
+}
+
+/// Version 1 has no `v`, and at most one `image`. Version 2 has `images`.
+#[derive(Serialize, Deserialize)]
+struct StoredForms {
+    v: Option<u32>,
+    text: Option<String>,
+    #[serde(skip_serializing)]
+    image: Option<Image>,
+    #[serde(default)]
+    images: Vec<Image>,
+}
+
+impl TryFrom<StoredForms> for OtherForms {
+    type Error = &'static str;
+
+    fn try_from(StoredForms { v, text, image, images }: StoredForms) -> Result<Self, Self::Error> {
+        match v {
+            None => Ok(Self { text, images: Vec::from_iter(image) }),
+            Some(REPLAY_VERSION) => Ok(Self { text, images }),
+            Some(_) => Err("it has an unknown version"),
+        }
+    }
+}
+
+impl From<OtherForms> for StoredForms {
+    fn from(OtherForms { text, images }: OtherForms) -> Self {
+        Self { v: Some(REPLAY_VERSION), text, image: None, images }
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]

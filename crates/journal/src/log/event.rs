@@ -128,7 +128,7 @@ pub enum ArtifactKind {
     Result,
     Output,
     Diff,
-    // The compact text and the image of a result, kept for a repeat of the call.
+    // The compact text and the images of a result, kept for a repeat of the call.
     Replay,
     // The end of an output that outgrew its artifact.
     Tail,

@@ -65,7 +65,7 @@ pub fn other_forms(folder: &TaskFolder, id: OperationId) -> OtherForms {
     let text = read_hashed(folder, &side_file(folder, id, "text")).ok();
     OtherForms {
         text: text.and_then(|file| String::from_utf8(file.bytes).ok()),
-        image: read_hashed(folder, &side_file(folder, id, "image")).ok(),
+        images: Vec::from_iter(read_hashed(folder, &side_file(folder, id, "image")).ok()),
     }
 }
 

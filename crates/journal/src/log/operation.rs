@@ -53,14 +53,14 @@ pub struct Replay {
     pub result: Value,
     /// The text for the compact route. Earlier versions kept none.
     pub text: Option<String>,
-    pub image: Option<Image>,
+    pub images: Vec<Image>,
 }
 
 /// The other forms of a result, which are kept only if a repeat of the call could ask for them.
 #[derive(Default)]
 pub struct ReplayForms<'a> {
     pub text: Option<&'a str>,
-    pub image: Option<&'a Image>,
+    pub images: &'a [Image],
 }
 
 /// An instruction or skill file that a result handed to the caller.
@@ -134,7 +134,7 @@ impl Operation {
         // The first call may still be on its way to the disk, and this reply acknowledges it just as well.
         task.sync().map_err(HistoryError::OutcomeNotRecorded)?;
         let stored = task.lock().state.artifact_of(id, ArtifactKind::Replay);
-        let OtherForms { text, image } = match stored {
+        let OtherForms { text, images } = match stored {
             Some(artifact) => OtherForms::deserialize(task.folder.read_json_artifact(artifact)?)
                 .map_err(|_| HistoryError::ArtifactDamaged(artifact.id))?,
             None => old_formats::other_forms(&task.folder, id),
@@ -143,7 +143,7 @@ impl Operation {
             has_succeeded: first.state == OperationState::Completed,
             result: task.read_json_artifact(result_ref)?,
             text,
-            image,
+            images,
             first: Self { task, id },
         })
     }
@@ -283,7 +283,7 @@ impl Operation {
         let mut draft = Draft::of(self.id);
         if self.has_key() {
             let text = for_replays.text.map(|text| self.task.context.mask(text));
-            let forms = OtherForms { text, image: for_replays.image.cloned() };
+            let forms = OtherForms { text, images: for_replays.images.to_vec() };
             // It is of no use in part, and the limit on a result's size bounds it.
             draft.artifact(&self.task.folder, ArtifactKind::Replay, serde_json::to_string(&forms)?, usize::MAX);
         }

@@ -1,5 +1,6 @@
 //! read_file.
 
+use std::fs::File;
 use std::io::{self, Cursor, Read, Seek};
 
 use onputer_base::error_code::{Coded, ErrorCode};
@@ -20,6 +21,9 @@ use crate::tool::schema::{PathText, number};
 use crate::tool::{Call, Profile, Tool, ToolError};
 
 const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+/// The images of a result have fewer bytes than this in all. Claude Desktop refuses a result of over 1 MB, Base64 adds
+/// a third, and the result's text needs some room too.
+const IMAGE_BYTES: usize = 700_000;
 const MAX_LINES: usize = 1000;
 /// When several files are read, each leaves this much room for every file after it, which is enough for that file's
 /// first lines or its error.
@@ -64,11 +68,18 @@ struct RequestedLines {
     page: Option<usize>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum FileCount {
-    Alone,
-    /// A result can hold only one image, so none of these may be one.
-    OneOfSeveral,
+/// What a file turns out to give.
+enum Content {
+    Lines(FilePage),
+    Image(PendingImage),
+}
+
+/// An image that is made only once it is known how many share the result.
+struct PendingImage {
+    given: PathText,
+    path: WorkspacePath,
+    file: File,
+    bytes: u64,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -103,11 +114,10 @@ impl Tool for ReadFile {
         }
         match (&self.path, self.paths.as_deref().unwrap_or_default()) {
             (None, []) => Err(ToolError::invalid_argument("read_file needs `path` or `paths`")),
-            (Some(path), []) => {
-                let (page, image) = self.read(call, path, PAGE_BYTES, FileCount::Alone)?;
-                call.image = image;
-                Ok(Pages::One(Box::new(page)))
-            }
+            (Some(path), []) => Ok(Pages::One(Box::new(match self.read(call, path, PAGE_BYTES)? {
+                Content::Lines(page) => page,
+                Content::Image(image) => image.attach(call, IMAGE_BYTES)?,
+            }))),
             (first, rest) => {
                 Ok(Pages::Several { files: self.read_several(call, &Vec::from_iter(first.iter().chain(rest))) })
             }
@@ -116,19 +126,40 @@ impl Tool for ReadFile {
 }
 
 impl ReadFile {
-    fn read_several(&self, call: &Call<'_>, paths: &[&PathText]) -> Vec<FileOutcome> {
-        let mut attempts = Vec::new();
+    fn read_several(&self, call: &mut Call<'_>, paths: &[&PathText]) -> Vec<FileOutcome> {
+        let mut contents = Vec::new();
         let mut room = PAGE_BYTES;
+        let mut pending_images = 0;
         for (index, path) in paths.iter().enumerate() {
             let share = room.saturating_sub(RESERVED_BYTES * (paths.len() - index - 1)).max(RESERVED_BYTES / 2);
-            let attempt = match self.read(call, path, share, FileCount::OneOfSeveral) {
-                Ok((page, _)) => FileOutcome::Read(page),
-                Err(error) => FileOutcome::Failed { path: path.echo(), error: error.masked(&call.services.redactor) },
-            };
-            room = room.saturating_sub(budget::serialized_bytes(&attempt));
-            attempts.push(attempt);
+            let content = self.read(call, path, share);
+            room = room.saturating_sub(match &content {
+                Ok(Content::Lines(page)) => budget::serialized_bytes(page),
+                Ok(Content::Image(_)) => RESERVED_BYTES,
+                Err(error) => budget::serialized_bytes(&(path.echo(), error)),
+            });
+            pending_images += usize::from(matches!(content, Ok(Content::Image(_))));
+            contents.push(content);
         }
-        attempts
+        let mut outcomes = Vec::new();
+        for (path, content) in paths.iter().zip(contents) {
+            let page = match content {
+                Ok(Content::Lines(page)) => Ok(page),
+                Ok(Content::Image(image)) => {
+                    // What a small image leaves of its share goes to those after it.
+                    let used: usize = call.images.iter().map(|image| image.bytes.len()).sum();
+                    let share = (IMAGE_BYTES - used) / pending_images;
+                    pending_images -= 1;
+                    image.attach(call, share)
+                }
+                Err(error) => Err(error),
+            };
+            outcomes.push(match page {
+                Ok(page) => FileOutcome::Read(page),
+                Err(error) => FileOutcome::Failed { path: path.echo(), error: error.masked(&call.services.redactor) },
+            });
+        }
+        outcomes
     }
 
     /// Gives the path to read and the lines that are requested of it. A path such as `a.py:40-90` names its own lines.
@@ -153,13 +184,7 @@ impl ReadFile {
     }
 
     /// `room` is in characters of JSON.
-    fn read(
-        &self,
-        call: &Call<'_>,
-        given: &PathText,
-        room: usize,
-        file_count: FileCount,
-    ) -> Result<(FilePage, Option<Image>), ToolError> {
+    fn read(&self, call: &Call<'_>, given: &PathText, room: usize) -> Result<Content, ToolError> {
         let (given, requested) = self.requested(call.workspace, given, room);
         let path = call.workspace.resolve(&given)?;
         let failed = FileError::io(path.as_str());
@@ -167,7 +192,6 @@ impl ReadFile {
         let start = read_start(&file).map_err(&failed)?;
         let bytes = metadata.len();
         let documents = call.services.documents.until(call.deadline, self.encoding);
-        let refused = |error: DocumentError| ToolError::new(error.code(), format!("{path} {error}"));
 
         let document = match Container::of(&start) {
             Some(container) => Some(documents.document(&file, bytes, container)),
@@ -177,23 +201,31 @@ impl ReadFile {
             None => None,
         };
         if let Some(document) = document {
-            return Ok((requested.of_document(&given, &document.map_err(refused)?)?, None));
+            let document = document.map_err(|error| refused(&path, &error))?;
+            return Ok(Content::Lines(requested.of_document(&given, &document)?));
         }
         let problem = match requested.lines(&file, bytes, self.encoding).map_err(&failed) {
             Ok(_) if requested.page.is_some_and(|page| page > 1) => return Err(no_such_page(&given, 0)),
-            Ok(page) => return Ok((FilePage::of_text(given.echo(), page), None)),
+            Ok(page) => return Ok(Content::Lines(FilePage::of_text(given.echo(), page))),
             Err(FileError::Text(error)) => error.problem,
             Err(error) => return Err(error.into()),
         };
         if !binary_type(&start).is_some_and(|mime_type| IMAGE_TYPES.contains(&mime_type)) {
             return Err(not_text(&path, problem.naming_format(&start)));
         }
-        if file_count == FileCount::OneOfSeveral {
-            return Err(ToolError::new(ErrorCode::BinaryFile, "it is an image; pass it alone, as `path`"));
-        }
-        let picture = documents.picture(&file, bytes).map_err(refused)?;
-        let page = FilePage::of_picture(given.echo(), &picture);
-        Ok((page, Some(Image { mime_type: picture.facts.mime_type, bytes: picture.bytes })))
+        Ok(Content::Image(PendingImage { given, path: path.clone(), file, bytes }))
+    }
+}
+
+impl PendingImage {
+    /// Adds the image to the call's result, and gives what the text says of it.
+    fn attach(self, call: &mut Call<'_>, max_bytes: usize) -> Result<FilePage, ToolError> {
+        let documents = call.services.documents.until(call.deadline, None);
+        let picture =
+            documents.picture(&self.file, self.bytes, max_bytes).map_err(|error| refused(&self.path, &error))?;
+        let page = FilePage::of_picture(self.given.echo(), &picture);
+        call.images.push(Image { mime_type: picture.facts.mime_type, bytes: picture.bytes });
+        Ok(page)
     }
 }
 
@@ -213,6 +245,10 @@ impl RequestedLines {
         let lines = self.lines(Cursor::new(&document.text), document.text.len() as u64, None);
         Ok(FilePage::of_document(given.echo(), lines.map_err(FileError::io(given))?, document))
     }
+}
+
+fn refused(path: &WorkspacePath, error: &DocumentError) -> ToolError {
+    ToolError::new(error.code(), format!("{path} {error}"))
 }
 
 fn no_such_page(given: &PathText, pages: usize) -> ToolError {

@@ -21,7 +21,7 @@ pub struct Reply {
     pub structured: Option<Value>,
     pub text: String,
     pub error_code: Option<String>,
-    pub image: Option<Image>,
+    pub images: Vec<Image>,
 }
 
 pub struct Outcome {
@@ -34,7 +34,7 @@ pub struct ToolOutput {
     pub json: Value,
     /// The text for the compact route. It is made only if this call, or a repeat of it, may need it.
     pub text: Option<String>,
-    pub image: Option<Image>,
+    pub images: Vec<Image>,
     /// The tool's own result type. A replay has none.
     pub typed: Option<Box<dyn AnyOutput>>,
 }
@@ -82,12 +82,12 @@ pub fn render(outcome: Outcome, format: Format) -> Reply {
 fn as_text(Outcome { result, notes }: Outcome) -> Reply {
     let mut page = Page::default();
     let mut error_code = None;
-    let mut image = None;
+    let mut images = Vec::new();
     match result {
         Ok(output) => {
             // A replay of what an earlier version stored has no text, so its JSON is outlined.
             page = Page::after(output.text.unwrap_or_else(|| Page::of(&output.json, None)));
-            image = output.image;
+            images = output.images;
         }
         Err(error) => {
             page.warn(&error);
@@ -109,22 +109,22 @@ fn as_text(Outcome { result, notes }: Outcome) -> Reply {
     if notes.masked {
         page.warn(format!("{MASK} is a masked secret, not the true text"));
     }
-    Reply { structured: None, text: page.finish(MAX_RESULT_BYTES), error_code, image }
+    Reply { structured: None, text: page.finish(MAX_RESULT_BYTES), error_code, images }
 }
 
 fn as_json(Outcome { result, notes }: Outcome) -> Reply {
     match result {
-        Ok(ToolOutput { mut json, image, .. }) => {
+        Ok(ToolOutput { mut json, images, .. }) => {
             // A new result has been cut already. A replay may come from onputer 0.3, whose results had no such limit.
             bound(&mut json);
             let structured = with_notes(json, &notes);
-            Reply { text: structured.to_string(), structured: Some(structured), error_code: None, image }
+            Reply { text: structured.to_string(), structured: Some(structured), error_code: None, images }
         }
         Err(error) => Reply {
             structured: Some(with_notes(json!({"error": error}), &notes)),
             text: error.to_string(),
             error_code: Some(error.code.into_owned()),
-            image: None,
+            images: Vec::new(),
         },
     }
 }

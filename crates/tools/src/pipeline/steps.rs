@@ -361,7 +361,7 @@ impl<'a> Pipeline<'a> {
         } else {
             None
         };
-        Ok(ToolOutput { json, text, image: call.image.take(), typed: Some(typed) })
+        Ok(ToolOutput { json, text, images: std::mem::take(&mut call.images), typed: Some(typed) })
     }
 
     fn record_outcome(&mut self, call: Call<'_>, result: &Result<ToolOutput, ToolError>) -> Result<(), ToolError> {
@@ -369,7 +369,7 @@ impl<'a> Pipeline<'a> {
         let recorded = match result {
             Ok(output) => operation.succeed(
                 &output.json,
-                ReplayForms { text: output.text.as_deref(), image: output.image.as_ref() },
+                ReplayForms { text: output.text.as_deref(), images: &output.images },
                 call.contexts,
             ),
             Err(error) => operation.fail(&error.to_stored()),
@@ -416,9 +416,9 @@ impl Storable {
     }
 }
 
-fn replayed(Replay { has_succeeded, result, text, image, .. }: Replay) -> Result<ToolOutput, ToolError> {
+fn replayed(Replay { has_succeeded, result, text, images, .. }: Replay) -> Result<ToolOutput, ToolError> {
     if has_succeeded {
-        Ok(ToolOutput { json: result, text, image, typed: None })
+        Ok(ToolOutput { json: result, text, images, typed: None })
     } else {
         Err(ToolError::from_stored(&result))
     }

@@ -125,7 +125,7 @@ pub struct Call<'a> {
     pub waited: Duration,
     pub operation: Option<Operation>,
     pub contexts: Vec<ProvidedFile>,
-    pub image: Option<Image>,
+    pub images: Vec<Image>,
     /// Finds the profile of a tool by its name. The pipeline sets this, and without it no tool is known.
     pub profile_of: fn(&str) -> Option<Profile>,
 }
@@ -144,7 +144,7 @@ impl<'a> Call<'a> {
             waited: Duration::ZERO,
             operation: None,
             contexts: Vec::new(),
-            image: None,
+            images: Vec::new(),
             profile_of: |_| None,
         }
     }
