@@ -1,6 +1,9 @@
-//! The texts and the refusals of the documents that have been read, by content. It is in memory only.
+//! The texts and the refusals of the documents that have been read, by content.
+//!
+//! They are kept in memory, and also on the disk if there is a folder for them. Memory alone holds what is doubtful, and
+//! lets a long document be paged and a long search go on when the disk is full or may not be used.
 
-use std::io;
+use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -8,8 +11,10 @@ use onputer_base::hash::ContentHash;
 use onputer_base::text::{Part, RowRun};
 use parking_lot::Mutex;
 use quick_cache::{Weighter, unsync};
+use serde::Serialize;
 
-use crate::protocol::Job;
+use crate::disk_cache::DiskCache;
+use crate::protocol::{self, Answer, Job};
 use crate::{DocumentFacts, Refusal};
 
 /// The cache takes this much memory. Texts are kept compressed, so it holds several times as much text.
@@ -19,7 +24,7 @@ const FASTEST_COMPRESSION: i32 = 1;
 /// An outcome that may be due to a busy computer is kept only long enough to let repeated searches get past its file.
 const DOUBTFUL_LIFETIME: Duration = Duration::from_secs(10 * 60);
 
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize)]
 pub struct Key {
     pub content: ContentHash,
     /// The same bytes give another text in another job, as an archive does when its names are read in another encoding.
@@ -48,23 +53,49 @@ impl Weighter<Key, Arc<Entry>> for ByBytes {
     }
 }
 
-/// A search passes over every document in turn, which would empty a cache that drops the least recently used. This
-/// kind keeps most of what it has.
-pub struct Cache(Mutex<unsync::Cache<Key, Arc<Entry>, ByBytes>>);
-
-impl Default for Cache {
-    fn default() -> Self {
-        Self::holding(MAX_BYTES)
-    }
+pub struct Cache {
+    /// A search passes over every document in turn, which would empty a cache that drops the least recently used. This
+    /// kind keeps most of what it has.
+    memory: Mutex<unsync::Cache<Key, Arc<Entry>, ByBytes>>,
+    disk: Option<DiskCache>,
 }
 
 impl Cache {
-    fn holding(max_bytes: u64) -> Self {
-        Self(Mutex::new(unsync::Cache::with_weighter(max_bytes, ByBytes)))
+    pub fn new(disk: Option<DiskCache>) -> Self {
+        Self::holding(MAX_BYTES, disk)
+    }
+
+    fn holding(max_bytes: u64, disk: Option<DiskCache>) -> Self {
+        Self { memory: Mutex::new(unsync::Cache::with_weighter(max_bytes, ByBytes)), disk }
     }
 
     pub fn get(&self, key: &Key) -> Option<Outcome> {
-        let entry = self.0.lock().get(key)?.clone();
+        if let Some(outcome) = self.in_memory(key) {
+            return Some(outcome);
+        }
+        let outcome = from_file(&self.disk.as_ref()?.read(key).ok()?).ok()?;
+        self.keep_in_memory(key.clone(), &outcome).ok()?;
+        Some(outcome)
+    }
+
+    pub fn insert(&self, key: Key, outcome: &Outcome) -> io::Result<()> {
+        if let Some(disk) = &self.disk
+            && !is_doubtful(outcome)
+            && let Err(error) = disk.write(&key, &to_file(outcome)?)
+        {
+            tracing::debug!("a document's text is not saved: {error}");
+        }
+        self.keep_in_memory(key, outcome)
+    }
+
+    pub fn tidy(&self, max_age: Duration) {
+        if let Some(disk) = &self.disk {
+            disk.sweep_if_due(max_age);
+        }
+    }
+
+    fn in_memory(&self, key: &Key) -> Option<Outcome> {
+        let entry = self.memory.lock().get(key)?.clone();
         if entry.expires_at.is_some_and(|time| time <= Instant::now()) {
             return None;
         }
@@ -77,17 +108,46 @@ impl Cache {
         }
     }
 
-    pub fn insert(&self, key: Key, outcome: &Outcome) -> io::Result<()> {
-        let (outcome, is_doubtful) = match outcome {
+    fn keep_in_memory(&self, key: Key, outcome: &Outcome) -> io::Result<()> {
+        let expires_at = if is_doubtful(outcome) { Some(Instant::now() + DOUBTFUL_LIFETIME) } else { None };
+        let outcome = match outcome {
             Ok((facts, text)) => {
-                let packed = zstd::bulk::compress(text.as_bytes(), FASTEST_COMPRESSION)?;
-                (Ok((facts.clone(), packed.into_boxed_slice())), facts.ran_out_of_time)
+                Ok((facts.clone(), zstd::bulk::compress(text.as_bytes(), FASTEST_COMPRESSION)?.into_boxed_slice()))
             }
-            Err(refusal) => (Err(refusal.clone()), matches!(refusal, Refusal::TooSlow | Refusal::TooCostly)),
+            Err(refusal) => Err(refusal.clone()),
         };
-        let expires_at = if is_doubtful { Some(Instant::now() + DOUBTFUL_LIFETIME) } else { None };
-        self.0.lock().insert(key, Arc::new(Entry { outcome, expires_at }));
+        self.memory.lock().insert(key, Arc::new(Entry { outcome, expires_at }));
         Ok(())
+    }
+}
+
+fn is_doubtful(outcome: &Outcome) -> bool {
+    match outcome {
+        Ok((facts, _)) => facts.ran_out_of_time,
+        Err(refusal) => matches!(refusal, Refusal::TooSlow | Refusal::TooCostly),
+    }
+}
+
+/// A file is what the reader wrote, compressed. Its checksum shows up damage, and a write that was cut short or is
+/// still going on.
+fn to_file(outcome: &Outcome) -> io::Result<Vec<u8>> {
+    let mut encoder = zstd::Encoder::new(Vec::new(), FASTEST_COMPRESSION)?;
+    encoder.include_checksum(true)?;
+    writeln!(encoder, "{}", serde_json::to_string(&outcome.as_ref().map(|(facts, _)| facts))?)?;
+    if let Ok((_, text)) = outcome {
+        encoder.write_all(text.as_bytes())?;
+    }
+    encoder.finish()
+}
+
+fn from_file(bytes: &[u8]) -> io::Result<Outcome> {
+    outcome_of(protocol::decode(zstd::decode_all(bytes)?)?)
+}
+
+pub fn outcome_of(answer: Answer<DocumentFacts>) -> io::Result<Outcome> {
+    match answer {
+        Ok((facts, text)) => Ok(Ok((Arc::new(facts), String::from_utf8(text).map_err(io::Error::other)?))),
+        Err(refusal) => Ok(Err(refusal)),
     }
 }
 
@@ -97,7 +157,7 @@ mod tests {
 
     #[test]
     fn repeated_passes_over_more_than_it_holds_stay_within_the_bound_and_still_hit() {
-        let cache = Cache::holding(100 * ENTRY_OVERHEAD_BYTES as u64);
+        let cache = Cache::holding(100 * ENTRY_OVERHEAD_BYTES as u64, None);
         let mut hits = 0;
         for _ in 0..3 {
             hits = 0;

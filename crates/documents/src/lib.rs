@@ -5,6 +5,7 @@
 //! reader: a second run of our own binary, with a deadline and a memory cap. All that runs there is in `reader/`.
 
 mod cache;
+mod disk_cache;
 mod format;
 mod limits;
 mod protocol;
@@ -13,8 +14,9 @@ mod refusal;
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use onputer_base::error_code::{Coded, ErrorCode};
 use onputer_base::hash::{ContentHash, Hasher};
@@ -27,6 +29,7 @@ use tokio::runtime::Handle;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use cache::{Cache, Key, Outcome};
+use disk_cache::DiskCache;
 use limits::{MAX_TEXT_BYTES, TIME_LIMIT};
 use protocol::{Answer, Job, READER_FLAG};
 
@@ -43,12 +46,6 @@ const MAX_OUTPUT_BYTES: usize = 3 * MAX_TEXT_BYTES;
 pub struct Documents {
     cache: Cache,
     readers: Semaphore,
-}
-
-impl Default for Documents {
-    fn default() -> Self {
-        Self { cache: Cache::default(), readers: Semaphore::new(MAX_READERS) }
-    }
 }
 
 pub struct Document {
@@ -75,6 +72,17 @@ pub struct DocumentReader<'a> {
 }
 
 impl Documents {
+    /// Texts are saved in the folder, if there is one. Nobody but the owner may be able to read it.
+    pub fn new(cache_folder: Option<PathBuf>) -> Self {
+        let disk = cache_folder.and_then(|folder| DiskCache::in_folder(folder).ok());
+        Self { cache: Cache::new(disk), readers: Semaphore::new(MAX_READERS) }
+    }
+
+    /// Keeps the saved texts within their room, and deletes those that have not been used for `max_age`.
+    pub fn tidy(&self, max_age: Duration) {
+        self.cache.tidy(max_age);
+    }
+
     /// Must be called on a blocking thread of the runtime. After the deadline, only what is cached is given.
     pub fn until(&self, deadline: Instant, charset: Option<Charset>) -> DocumentReader<'_> {
         DocumentReader { documents: self, runtime: Handle::current(), deadline, charset }
@@ -133,10 +141,7 @@ impl DocumentReader<'_> {
         }
         let input = read_whole(file, bytes)?;
         key.content = ContentHash::of(&input);
-        let outcome = match self.ask(&key.job, input)? {
-            Ok((facts, text)) => Ok((Arc::new(facts), String::from_utf8(text).map_err(io::Error::other)?)),
-            Err(refusal) => Err(refusal),
-        };
+        let outcome = cache::outcome_of(self.ask(&key.job, input)?)?;
         self.documents.cache.insert(key.clone(), &outcome)?;
         Ok(outcome)
     }

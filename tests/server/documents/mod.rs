@@ -6,6 +6,7 @@ mod pdf_refusals;
 mod pictures;
 mod refusals;
 mod samples;
+mod saved_texts;
 mod search_files;
 
 pub use samples::png;

@@ -11,11 +11,11 @@ pub mod undo_gaps;
 mod workspace_ids;
 mod workspaces;
 
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
+use std::{fs, io};
 
 use onputer_base::redact::Redactor;
 use onputer_base::secret;
@@ -46,6 +46,8 @@ pub use workspaces::Workspaces;
 
 /// Taking hold of many files takes time, so they stay held for the next command.
 const HOLDS_OUTLAST_A_COMMAND: Duration = Duration::from_mins(10);
+/// The saved text of a document outlives the document, so it is kept only this long after its last use.
+const MAX_DOCUMENT_TEXT_DAYS: u32 = 30;
 
 /// A call has one of these from its start to its end. A change of the config makes another, which shares with it the
 /// history, the commands and all else that has a state.
@@ -128,7 +130,7 @@ impl Services {
             snapshots,
             interrupted: Arc::new(Mutex::new(history.interrupted_watches())),
             code_cache: config.history_dir.join("code"),
-            documents: Arc::default(),
+            documents: Arc::new(documents(config)),
             language_servers: language_server::Pool::new(finder(config, &programs), timing(config)),
             workspaces,
             workspace_ids,
@@ -208,6 +210,7 @@ impl Services {
             tracing::warn!("unused tasks stay in memory: {error}");
         }
         self.workspaces.free_idle_indexes();
+        self.documents.tidy(document_text_retention(&self.settings));
         self.sandbox.tidy();
         self.release_holds(HOLDS_OUTLAST_A_COMMAND);
     }
@@ -237,6 +240,24 @@ fn history_limits(config: &Config) -> HistoryLimits {
         artifact_max_bytes: config.history_artifact_max_bytes,
         retention_days: config.history_retention_days,
     }
+}
+
+/// An owner who turns undo off has been told that no earlier content of a file is kept, and that includes its text.
+fn documents(config: &Config) -> Documents {
+    let folder = config.history_dir.join("documents");
+    if config.undo {
+        return Documents::new(Some(folder));
+    }
+    let _ = fs::remove_dir_all(folder);
+    Documents::new(None)
+}
+
+fn document_text_retention(config: &Config) -> Duration {
+    let days = match config.history_retention_days {
+        0 => MAX_DOCUMENT_TEXT_DAYS,
+        days => days.min(MAX_DOCUMENT_TEXT_DAYS),
+    };
+    Duration::from_hours(24 * u64::from(days))
 }
 
 fn finder(config: &Config, programs: &Programs) -> Finder {
