@@ -34,7 +34,7 @@ use limits::{MAX_TEXT_BYTES, TIME_LIMIT};
 use protocol::{Answer, Job, READER_FLAG};
 
 pub use format::Format;
-pub use protocol::{DocumentFacts, PictureFacts};
+pub use protocol::{DocumentFacts, PageFacts, PictureFacts};
 pub use reader::run_if_reader;
 pub use refusal::{DocumentError, Refusal};
 
@@ -113,10 +113,25 @@ impl DocumentReader<'_> {
 
     /// Gives an image in fewer than `max_bytes`, which must be enough for a thumbnail.
     pub fn picture(&self, file: impl Read + Seek, bytes: u64, max_bytes: usize) -> Result<Picture, DocumentError> {
+        self.image(file, bytes, &Job::Image { max_bytes })
+    }
+
+    /// Gives a PDF's page as `picture` gives an image. `number` is counted from 1.
+    pub fn page_image(
+        &self,
+        file: impl Read + Seek,
+        bytes: u64,
+        number: usize,
+        max_bytes: usize,
+    ) -> Result<Picture, DocumentError> {
+        self.image(file, bytes, &Job::PageImage { number, max_bytes })
+    }
+
+    fn image(&self, file: impl Read + Seek, bytes: u64, job: &Job) -> Result<Picture, DocumentError> {
         let _turn = self.wait_for_turn()?;
         let input = read_whole(file, bytes)?;
         let sha256 = ContentHash::of(&input);
-        let (facts, bytes) = self.ask(&Job::Image { max_bytes }, input)??;
+        let (facts, bytes) = self.ask(job, input)??;
         Ok(Picture { sha256, bytes, facts })
     }
 
@@ -205,7 +220,7 @@ fn reader_for(job: &Job) -> io::Result<Launch> {
     let program = Program::at(binary).ok_or(io::ErrorKind::NotFound)?;
     let mut launch = Launch::new(program, &top_folder)
         .with_arguments([READER_FLAG.to_owned(), serde_json::to_string(job)?])
-        // The PDF library would start a thread for each processor, and their stacks count towards the memory cap.
+        // A library might start a thread for each processor, and their stacks count towards the memory cap.
         .with_variable("RAYON_NUM_THREADS", "1");
     launch.inherited = Inherited::Only(&["SystemRoot", "LD_LIBRARY_PATH"]);
     Ok(launch)

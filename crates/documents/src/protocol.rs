@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 use crate::{Format, Refusal};
 
 pub const READER_FLAG: &str = "--read-document";
+/// The name of a PDF's page that has little or no text, and has to be looked at.
+pub const PICTURE_PAGE: &str = "picture";
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Job {
@@ -21,6 +23,11 @@ pub enum Job {
     Notebook,
     /// The image that is sent has fewer than `max_bytes`.
     Image {
+        max_bytes: usize,
+    },
+    /// A PDF's page as an image. `number` is counted from 1.
+    PageImage {
+        number: usize,
         max_bytes: usize,
     },
 }
@@ -44,6 +51,24 @@ pub struct PictureFacts {
     /// The width and the height of the file's own image, once it is upright.
     pub original_size: (u32, u32),
     pub size: (u32, u32),
+    pub page: Option<PageFacts>,
+}
+
+/// Which page of a PDF an image shows.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct PageFacts {
+    pub number: usize,
+    pub total_pages: usize,
+    /// Sentences that say what the image lacks.
+    pub gaps: Vec<String>,
+}
+
+impl DocumentFacts {
+    /// The number of the page that starts at a line, if that page has to be looked at.
+    pub fn picture_page_at(&self, line: usize) -> Option<usize> {
+        let part = self.parts.part_at(line).filter(|part| part.line == line)?;
+        (self.format == Format::Pdf && part.name.as_deref() == Some(PICTURE_PAGE)).then_some(part.number)
+    }
 }
 
 pub type Answer<F> = Result<(F, Vec<u8>), Refusal>;

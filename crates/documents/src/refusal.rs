@@ -15,14 +15,12 @@ const MAX_CAUSE_CHARS: usize = 200;
 /// A verdict on a file's content. Each message is written to follow the file's path.
 #[derive(Clone, Debug, Serialize, Deserialize, thiserror::Error)]
 pub enum Refusal {
-    #[error(
-        "is a PDF with no text, such as a scan; ask the user for a copy with text (OCR), or for its pages as images"
-    )]
+    #[error("is a PDF with no text, such as a scan; pass `as_image` to see a page")]
     Scan,
-    #[error(
-        "is a PDF whose fonts do not say which letters they draw; ask the user for its source, or its pages as images"
-    )]
+    #[error("is a PDF whose fonts do not say which letters they draw; pass `as_image` to see a page")]
     UnknownLetters,
+    #[error("has only {total_pages} page{}", if *.total_pages == 1 { "" } else { "s" })]
+    NoSuchPage { total_pages: usize },
     #[error("is a password-protected {0} file; ask the user to save a copy without the password")]
     Password(String),
     #[error(
@@ -85,6 +83,7 @@ impl Coded for DocumentError {
     fn code(&self) -> ErrorCode {
         match self {
             Self::Refused(Refusal::Scan | Refusal::UnknownLetters) => ErrorCode::NoText,
+            Self::Refused(Refusal::NoSuchPage { .. }) => ErrorCode::InvalidArgument,
             Self::Refused(Refusal::Password(_) | Refusal::Distribution) => ErrorCode::PasswordProtected,
             Self::Refused(Refusal::Damaged { .. }) => ErrorCode::DamagedFile,
             Self::Refused(Refusal::Unsupported { .. }) => ErrorCode::UnsupportedFormat,

@@ -2,6 +2,7 @@
 
 mod changes;
 mod formats;
+mod page_images;
 mod pdf_refusals;
 mod pictures;
 mod refusals;

@@ -1,5 +1,5 @@
-//! What runs in a reader. The formats are left to libraries, none of which opens a file or a connection, or runs a
-//! macro.
+//! What runs in a reader. Nothing here opens a connection or runs a macro, and the only files that are opened are the
+//! system's fonts.
 
 mod archive;
 mod drawings;
@@ -13,7 +13,6 @@ mod office;
 mod omissions;
 mod package;
 mod pdf;
-mod pdf_source;
 mod picture;
 mod sheets;
 mod text;
@@ -61,6 +60,9 @@ fn serve(job: Job) -> io::Result<()> {
         Job::Notebook => protocol::write(text::of_format(&bytes, Format::Ipynb, None), stdout),
         Job::Image { max_bytes } => {
             protocol::write(unless_it_panics("image", || picture::fit(bytes, max_bytes)), stdout)
+        }
+        Job::PageImage { number, max_bytes } => {
+            protocol::write(unless_it_panics(Format::Pdf, || pdf::render(&bytes, number, max_bytes)), stdout)
         }
     }
 }

@@ -9,7 +9,7 @@ use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, ImageResult, R
 use crate::protocol::Answer;
 use crate::{PictureFacts, Refusal};
 
-const MAX_SIDE_PIXELS: u32 = 2000;
+pub const MAX_SIDE_PIXELS: u32 = 2000;
 /// This many million pixels, at four bytes each, fit the memory cap with room to spare.
 const MAX_MILLION_PIXELS: u64 = 210;
 /// These qualities are tried in turn. Below the last, a smaller image is easier to read than a coarser one.
@@ -35,16 +35,21 @@ pub fn fit(bytes: Vec<u8>, max_bytes: usize) -> Answer<PictureFacts> {
 
     let is_too_large = width.max(height) > MAX_SIDE_PIXELS;
     if !is_too_large && orientation == Orientation::NoTransforms && bytes.len() < max_bytes {
-        let mime_type = format.to_mime_type().to_owned();
-        return Ok((PictureFacts { mime_type, original_size: (width, height), size: (width, height) }, bytes));
+        return Ok(Encoded { format, size: (width, height), bytes }.with_facts((width, height)));
     }
     if is_too_large {
         image = image.thumbnail(MAX_SIDE_PIXELS, MAX_SIDE_PIXELS);
     }
     image.apply_orientation(orientation);
     let original_size = if swaps_sides(orientation) { (height, width) } else { (width, height) };
-    let Encoded { format, size, bytes } = encode(&image, format, max_bytes).map_err(damaged)?;
-    Ok((PictureFacts { mime_type: format.to_mime_type().to_owned(), original_size, size }, bytes))
+    Ok(encode(&image, format, max_bytes).map_err(damaged)?.with_facts(original_size))
+}
+
+/// Encodes an image that was drawn here.
+pub fn fit_pixels(image: RgbImage, max_bytes: usize) -> Answer<PictureFacts> {
+    let size = image.dimensions();
+    let encoded = encode(&image.into(), ImageFormat::Png, max_bytes);
+    Ok(encoded.map_err(|cause| Refusal::damaged("image", cause))?.with_facts(size))
 }
 
 /// Whether a JPEG lacks its end, in which case the decoder would fill the rest with grey. The segments before the
@@ -70,6 +75,13 @@ struct Encoded {
     format: ImageFormat,
     size: (u32, u32),
     bytes: Vec<u8>,
+}
+
+impl Encoded {
+    fn with_facts(self, original_size: (u32, u32)) -> (PictureFacts, Vec<u8>) {
+        let mime_type = self.format.to_mime_type().to_owned();
+        (PictureFacts { mime_type, original_size, size: self.size, page: None }, self.bytes)
+    }
 }
 
 /// Encodes an image in less than `max_bytes`. PNG keeps the letters of a screenshot sharp, so it comes first for all

@@ -1,8 +1,8 @@
-//! What read_file gives of one file: a page of its lines, or the facts of an image.
+//! What read_file gives of one file: a page of its lines, the facts of an image, or both.
 
 use onputer_base::hash::ContentHash;
 use onputer_base::text::{Charset, LineEnding, PartKind};
-use onputer_documents::{Document, Format, Picture};
+use onputer_documents::{Document, Format, PageFacts, PictureFacts};
 use schemars::JsonSchema;
 use serde::Serialize;
 
@@ -32,6 +32,8 @@ pub struct FilePage {
 struct TextFacts {
     encoding: String,
     line_ending: LineEnding,
+    #[serde(skip)]
+    first_line: usize,
     #[serde(skip)]
     true_lines: usize,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -68,6 +70,15 @@ struct ImageFacts {
     height: u32,
     original_width: u32,
     original_height: u32,
+    /// The page of a PDF that the image shows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    image_page: Option<usize>,
+    /// The `page` to go on from, if the image comes without lines.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    next_page: Option<usize>,
+    /// Says what was sent, since some chats pass no images on to their model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    image_note: Option<String>,
 }
 
 impl FilePage {
@@ -85,6 +96,7 @@ impl FilePage {
             text: Some(TextFacts {
                 encoding: page.charset.to_string(),
                 line_ending: page.line_ending,
+                first_line: page.first_line,
                 true_lines: page.true_lines,
                 cut_lines: page.cuts.iter().map(|cut| cut.line).collect(),
                 hint: page.cuts.first().map(hint),
@@ -119,25 +131,69 @@ impl FilePage {
         Self { sha256: *sha256, document: Some(Box::new(document)), ..Self::of_text(path, page) }
     }
 
-    pub fn of_picture(path: String, Picture { sha256, facts, .. }: &Picture) -> Self {
-        let (width, height) = facts.size;
-        let (original_width, original_height) = facts.original_size;
+    pub fn without_lines(path: String, sha256: ContentHash) -> Self {
         Self {
             path,
-            sha256: *sha256,
+            sha256,
             total_lines: 0,
             content: String::new(),
             next_line: 1,
             has_more: false,
             text: None,
             document: None,
-            image: Some(ImageFacts {
-                mime_type: facts.mime_type.clone(),
-                width,
-                height,
-                original_width,
-                original_height,
-            }),
+            image: None,
+        }
+    }
+
+    pub fn with_image(mut self, PictureFacts { mime_type, original_size, size, page }: PictureFacts) -> Self {
+        let ((width, height), (original_width, original_height)) = (size, original_size);
+        let mut image = ImageFacts {
+            mime_type,
+            width,
+            height,
+            original_width,
+            original_height,
+            image_page: None,
+            next_page: None,
+            image_note: None,
+        };
+        if let Some(PageFacts { number, total_pages, gaps }) = page {
+            image.image_page = Some(number);
+            image.image_note = Some(format!(
+                "Page {number} of {total_pages} is attached as an image. If you see none, this chat drops images: tell \
+                 the user, and do not guess."
+            ));
+            let document = self.document.get_or_insert_with(|| Box::new(DocumentFacts::of_pdf(total_pages)));
+            document.warnings.extend(gaps);
+            if self.text.is_none() && number < total_pages {
+                image.next_page = Some(number + 1);
+            }
+        }
+        Self { image: Some(image), ..self }
+    }
+
+    /// Adds a warning to a document's.
+    pub fn warn(&mut self, sentence: String) {
+        if let Some(document) = &mut self.document {
+            document.warnings.push(sentence);
+        }
+    }
+
+    pub fn first_line(&self) -> usize {
+        self.text.as_ref().map_or(1, |text| text.first_line)
+    }
+}
+
+impl DocumentFacts {
+    fn of_pdf(total_pages: usize) -> Self {
+        Self {
+            format: Format::Pdf,
+            total_pages,
+            kind: Some(PartKind::Page),
+            location: None,
+            row: None,
+            sheets: Vec::new(),
+            warnings: Vec::new(),
         }
     }
 }
@@ -146,14 +202,12 @@ impl Show for FilePage {
     fn show(&self, page: &mut Page) {
         if let Some(text) = &self.text {
             page.heading(self.heading(text));
-            self.show_lines(text, page);
-        }
-        if let Some(ImageFacts { mime_type, width, height, original_width, original_height }) = &self.image {
-            let mut size = format!("{width}x{height}");
-            if (width, height) != (original_width, original_height) {
-                size += &format!(" scaled from {original_width}x{original_height}");
+            if let Some(note) = self.image.as_ref().and_then(|image| image.image_note.as_ref()) {
+                page.line(note);
             }
-            page.heading(format!("{}, {mime_type}, {size}, sha256 {}", self.path, short_hash(self.sha256)));
+            self.show_lines(text, page);
+        } else if let Some(image) = &self.image {
+            self.show_image(image, page);
         }
     }
 }
@@ -180,6 +234,24 @@ impl FilePage {
             heading += ", no final newline";
         }
         heading
+    }
+
+    fn show_image(&self, image: &ImageFacts, page: &mut Page) {
+        let ImageFacts { mime_type, width, height, original_width, original_height, .. } = image;
+        let mut size = format!("{width}x{height}");
+        if (width, height) != (original_width, original_height) {
+            size += &format!(" scaled from {original_width}x{original_height}");
+        }
+        page.heading(format!("{}, {mime_type}, {size}, sha256 {}", self.path, short_hash(self.sha256)));
+        if let Some(note) = &image.image_note {
+            page.line(note);
+        }
+        if let Some(document) = &self.document {
+            document.show(page);
+        }
+        if let Some(next) = image.next_page {
+            page.next(format!("more from page {next}"));
+        }
     }
 
     fn show_lines(&self, text: &TextFacts, page: &mut Page) {

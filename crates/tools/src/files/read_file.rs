@@ -5,7 +5,7 @@ use std::io::{self, Cursor, Read, Seek};
 
 use onputer_base::error_code::{Coded, ErrorCode};
 use onputer_base::text::{Charset, Container, SAMPLE_BYTES, TextError, binary_type, is_document_extension};
-use onputer_documents::{Document, DocumentError};
+use onputer_documents::{Document, DocumentError, Picture, Refusal};
 use onputer_journal::log::Image;
 use onputer_workspace::{FileError, MAX_READ_BYTES, Workspace, WorkspacePath, stem_and_extension};
 use schemars::JsonSchema;
@@ -30,8 +30,8 @@ const MAX_LINES: usize = 1000;
 const RESERVED_BYTES: usize = 900;
 
 /// Read numbered lines of files, 200 by default, with the sha256 that edits need. The "N: " prefix is not part of the
-/// text. Gives the text of PDF, DOCX, XLS(X), ODS, PPTX and HWP(X), and lists a ZIP. PNG, JPEG, GIF and WebP come back as
-/// images.
+/// text. Gives the text of PDF, DOC(X), XLS(X), ODS, PPT(X) and HWP(X), and lists a ZIP. PNG, JPEG, GIF, WebP and
+/// scanned pages come back as images.
 #[derive(Deserialize, JsonSchema)]
 pub struct ReadFile {
     path: Option<PathText>,
@@ -58,6 +58,9 @@ pub struct ReadFile {
     /// An .ipynb's cells and outputs, not its JSON.
     #[serde(default)]
     as_text: bool,
+    /// See a PDF's `page` as an image.
+    #[serde(default)]
+    as_image: bool,
 }
 
 /// Which lines of a file to read.
@@ -71,7 +74,7 @@ struct RequestedLines {
 /// What a file turns out to give.
 enum Content {
     Lines(FilePage),
-    Image(PendingImage),
+    Image(Box<PendingImage>),
 }
 
 /// An image that is made only once it is known how many share the result.
@@ -80,6 +83,10 @@ struct PendingImage {
     path: WorkspacePath,
     file: File,
     bytes: u64,
+    /// The page to show, if the file is a PDF.
+    page: Option<usize>,
+    /// The lines that come with it.
+    lines: Option<FilePage>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -135,7 +142,7 @@ impl ReadFile {
             let content = self.read(call, path, share);
             room = room.saturating_sub(match &content {
                 Ok(Content::Lines(page)) => budget::serialized_bytes(page),
-                Ok(Content::Image(_)) => RESERVED_BYTES,
+                Ok(Content::Image(image)) => budget::serialized_bytes(&image.lines) + RESERVED_BYTES,
                 Err(error) => budget::serialized_bytes(&(path.echo(), error)),
             });
             pending_images += usize::from(matches!(content, Ok(Content::Image(_))));
@@ -191,18 +198,45 @@ impl ReadFile {
         let (file, metadata) = call.workspace.open_file(&path, MAX_READ_BYTES)?;
         let start = read_start(&file).map_err(&failed)?;
         let bytes = metadata.len();
+        let image = |file, page, lines| {
+            Content::Image(Box::new(PendingImage {
+                given: given.clone(),
+                path: path.clone(),
+                file,
+                bytes,
+                page,
+                lines,
+            }))
+        };
+        let container = Container::of(&start);
+        if self.as_image && container == Some(Container::Pdf) {
+            return Ok(image(file, Some(self.page.unwrap_or(1)), None));
+        }
         let documents = call.services.documents.until(call.deadline, self.encoding);
 
-        let document = match Container::of(&start) {
+        let document = match container {
             Some(container) => Some(documents.document(&file, bytes, container)),
             None if self.as_text && extension(&path).eq_ignore_ascii_case("ipynb") => {
                 Some(documents.notebook(&file, bytes))
             }
             None => None,
         };
-        if let Some(document) = document {
-            let document = document.map_err(|error| refused(&path, &error))?;
-            return Ok(Content::Lines(requested.of_document(&given, &document)?));
+        match document {
+            Some(Ok(document)) => {
+                let mut lines = requested.of_document(&given, &document)?;
+                if self.as_image {
+                    lines.warn("Only a PDF's pages can be given as images.".to_owned());
+                }
+                return Ok(match document.facts.picture_page_at(lines.first_line()) {
+                    Some(page) if !self.as_text => image(file, Some(page), Some(lines)),
+                    _ => Content::Lines(lines),
+                });
+            }
+            Some(Err(DocumentError::Refused(Refusal::Scan | Refusal::UnknownLetters))) if !self.as_text => {
+                return Ok(image(file, Some(self.page.unwrap_or(1)), None));
+            }
+            Some(Err(error)) => return Err(refused(&path, &error)),
+            None => {}
         }
         let problem = match requested.lines(&file, bytes, self.encoding).map_err(&failed) {
             Ok(_) if requested.page.is_some_and(|page| page > 1) => return Err(no_such_page(&given, 0)),
@@ -213,7 +247,7 @@ impl ReadFile {
         if !binary_type(&start).is_some_and(|mime_type| IMAGE_TYPES.contains(&mime_type)) {
             return Err(not_text(&path, problem.naming_format(&start)));
         }
-        Ok(Content::Image(PendingImage { given, path: path.clone(), file, bytes }))
+        Ok(image(file, None, None))
     }
 }
 
@@ -221,11 +255,23 @@ impl PendingImage {
     /// Adds the image to the call's result, and gives what the text says of it.
     fn attach(self, call: &mut Call<'_>, max_bytes: usize) -> Result<FilePage, ToolError> {
         let documents = call.services.documents.until(call.deadline, None);
-        let picture =
-            documents.picture(&self.file, self.bytes, max_bytes).map_err(|error| refused(&self.path, &error))?;
-        let page = FilePage::of_picture(self.given.echo(), &picture);
-        call.images.push(Image { mime_type: picture.facts.mime_type, bytes: picture.bytes });
-        Ok(page)
+        let picture = match self.page {
+            Some(number) => documents.page_image(&self.file, self.bytes, number, max_bytes),
+            None => documents.picture(&self.file, self.bytes, max_bytes),
+        };
+        match (picture, self.lines) {
+            (Ok(Picture { sha256, bytes, facts }), lines) => {
+                call.images.push(Image { mime_type: facts.mime_type.clone(), bytes });
+                let page = lines.unwrap_or_else(|| FilePage::without_lines(self.given.echo(), sha256));
+                Ok(page.with_image(facts))
+            }
+            // A page that cannot be drawn does not cost the text of the others.
+            (Err(error), Some(mut lines)) => {
+                lines.warn(format!("No image is attached, since the page {}.", error.without_advice()));
+                Ok(lines)
+            }
+            (Err(error), None) => Err(refused(&self.path, &error)),
+        }
     }
 }
 

@@ -2,6 +2,39 @@
 
 use super::*;
 
+#[track_caller]
+fn check(content: &str, expected: &[&str]) {
+    check_with(content, PdfEntries::default(), expected);
+}
+
+/// `expected` are the lines of the one page.
+#[track_caller]
+fn check_with(content: &str, entries: PdfEntries<'_>, expected: &[&str]) {
+    let text = text_of(&Server::start(), "a.pdf", &pdf_with(&[content], &[0], entries), "pdf");
+    assert_eq!(Vec::from_iter(text.lines().skip(1)), expected);
+}
+
+/// Lines one under the other, from the height of 700 down.
+fn lines(left: u32, texts: &[&str]) -> String {
+    texts.iter().zip(0..).map(|(text, index)| pdf_latin(left, 700 - 12 * index, text)).collect()
+}
+
+/// Draws a row after a row, 20 points apart, from the height of 700 down. The columns start at 50, 200 and 350.
+fn cells(rows: &[[&str; 3]]) -> String {
+    let mut content = String::new();
+    for (row, height) in rows.iter().zip((0..=700).rev().step_by(20)) {
+        content.extend(row.iter().zip([50, 200, 350]).map(|(text, left)| pdf_latin(left, height, text)));
+    }
+    content
+}
+
+/// The rules of a table with the columns that `cells` has.
+fn grid(heights: &[u32]) -> String {
+    let (top, bottom) = (heights[0], heights[heights.len() - 1]);
+    let across = heights.iter().map(|height| format!("45 {height} m 495 {height} l S\n"));
+    across.chain([45, 195, 345, 495].map(|left| format!("{left} {top} m {left} {bottom} l S\n"))).collect()
+}
+
 #[test]
 fn a_pdf_is_paged_like_any_file_and_knows_its_pages() {
     let server = Server::with(json!({"allowCommands": false, "readOnly": true}));
@@ -37,5 +70,175 @@ fn a_pdf_keeps_its_markers_its_narrow_spaces_and_the_numbers_at_its_edge() {
     let server = Server::start();
     assert_eq!(text_of(&server, "a.pdf", &file, "pdf"), expected);
     let file = pdf_of(&[&(pdf_line(700, "+ 500") + &pdf_line(686, "입금") + &pdf_line(600, "- 500"))], &[0], "");
-    assert_eq!(text_of(&server, "a.pdf", &file, "pdf"), "--- page 1 ---\n+ 500 입금\n- 500\n");
+    assert_eq!(text_of(&server, "a.pdf", &file, "pdf"), "--- page 1 ---\n+ 500\n입금\n- 500\n");
+}
+
+#[test]
+fn a_turned_page_is_read_as_it_is_shown() {
+    let table = grid(&[715, 695, 675]) + &cells(&[["name", "date", "sum"], ["Kim", "", "500"]]);
+    // Each matrix draws the table so that it is upright once the page is turned.
+    for (degrees, matrix) in [(90, "0 1 -1 0 750 0"), (180, "-1 0 0 -1 600 800"), (270, "0 -1 1 0 -200 800")] {
+        let entries = PdfEntries { page: &format!("/Rotate {degrees}"), ..PdfEntries::default() };
+        check_with(&format!("{matrix} cm {table}"), entries, &["| name | date | sum |", "| Kim | | 500 |"]);
+    }
+}
+
+#[test]
+fn text_that_runs_another_way_stays_whole_and_comes_last() {
+    let watermark = "BT /L 10 Tf 0.7 0.7 -0.7 0.7 60 680 Tm (DRAFT) Tj ET ";
+    let margin = "BT /L 10 Tf 0 1 -1 0 30 680 Tm (Form 12-B) Tj ET ";
+    check(
+        &[watermark, margin, &lines(50, &["first line", "second"])].concat(),
+        &["first line", "second", "Form 12-B", "DRAFT"],
+    );
+}
+
+#[test]
+fn a_narrow_gap_is_a_space_only_where_it_is_drawn() {
+    check(&(pdf_line(700, "정보_통신") + &pdf_line(600, "정보통신기술")), &["정보 통신", "정보통신기술"]);
+}
+
+#[test]
+fn spaced_out_letters_are_one_word_but_spaced_out_digits_are_no_number() {
+    check(&format!("3 Tc {}", lines(50, &["INVOICE", "50005"])), &["INVOICE", "5 0 0 0 5"]);
+}
+
+#[test]
+fn words_are_parted_by_the_widths_that_the_file_gives_to_a_font_that_it_lacks() {
+    let fonts = "/T<</Subtype/TrueType/BaseFont/Gulim/FirstChar 105/LastChar 105/Widths[900]>>";
+    let entries = PdfEntries { fonts, ..PdfEntries::default() };
+    check_with("BT /T 10 Tf 50 700 Td [(ii) -300 (i)] TJ ET", entries, &["ii i"]);
+}
+
+#[test]
+fn an_exponent_does_not_become_a_digit() {
+    check("BT /L 10 Tf 50 700 Td (10) Tj /L 7 Tf 4 Ts (6) Tj ET", &["10^6"]);
+}
+
+#[test]
+fn an_accent_that_is_drawn_over_a_letter_joins_it() {
+    check(r"BT /L 10 Tf 50 700 Td [(caf) -110 (\302) 443 (e)] TJ ET", &["café"]);
+}
+
+#[test]
+fn text_that_is_drawn_twice_to_look_bold_is_read_once() {
+    let word = pdf_latin(50, 700, "Bill 1100");
+    check(&format!("{word} 1 0 0 1 0.3 0 cm {word}"), &["Bill 1100"]);
+}
+
+#[test]
+fn a_number_over_an_overflowing_text_keeps_every_digit() {
+    check(&(pdf_latin(50, 700, "12345 67") + &pdf_latin(50, 700, "92999")), &["12345 67 92999"]);
+}
+
+#[test]
+fn the_text_that_a_span_stands_for_takes_the_place_of_its_glyphs() {
+    check("BT /L 10 Tf 50 700 Td (5 ) Tj /Span<</ActualText<FEFF03BC>>>BDC (m) Tj EMC (g) Tj ET", &["5 μg"]);
+}
+
+#[test]
+fn hebrew_is_in_the_order_in_which_it_is_typed() {
+    let fonts = "/T<</Subtype/Type1/BaseFont/David/FirstChar 1/LastChar 3/Widths[500 500 500]\
+                 /Encoding<</Differences[1/uni05D0/uni05D1/uni05D2]>>>>";
+    let entries = PdfEntries { fonts, ..PdfEntries::default() };
+    check_with(r"BT /L 10 Tf 50 700 Td (12 ) Tj /T 10 Tf (\003\002\001) Tj ET", entries, &["\u{5d0}\u{5d1}\u{5d2} 12"]);
+}
+
+#[test]
+fn larger_letters_are_a_heading() {
+    let title = "BT /L 20 Tf 50 760 Td (Lease) Tj /L 14 Tf 0 -30 Td (Term) Tj ET ";
+    check(
+        &[title, &pdf_latin(50, 700, "It runs for a year.")].concat(),
+        &["# Lease", "## Term", "It runs for a year."],
+    );
+}
+
+#[test]
+fn the_lines_of_a_paragraph_are_joined() {
+    let texts = ["The tenant pays the rent on the first of", "each month, into the account men-", "tioned.", "Signed"];
+    check(
+        &lines(50, &texts),
+        &["The tenant pays the rent on the first of each month, into the account mentioned.", "Signed"],
+    );
+}
+
+#[test]
+fn a_korean_word_is_joined_across_lines_if_the_spaces_at_their_ends_are_drawn() {
+    let texts =
+        ["임차인은 매월 첫날에 정해진 ", "임대료를 아래의 계좌로 전부 ", "보내며 늦어지면 다음의 위약", "금을 낸다"];
+    let page = String::from_iter(texts.iter().zip(0..).map(|(text, index)| pdf_line(700 - 18 * index, text)));
+    check(&page, &[&texts.concat()]);
+}
+
+#[test]
+fn lines_of_figures_are_never_joined() {
+    let texts = ["Rent for the month of January was 500", "Paid 2024-01-31 12,500 by transfer", "Next", "0", "0"];
+    check(&lines(50, &texts), &texts);
+}
+
+#[test]
+fn columns_of_prose_are_read_one_after_the_other() {
+    let (left, right) = (
+        ["One is the first line here.", "Two is the second line.", "Three is the last line."],
+        ["Four is on the right side.", "Five follows under that.", "Six ends the second one."],
+    );
+    let title = "A title that stands above both of the two columns";
+    let page = [lines(50, &left), lines(200, &right), pdf_latin(50, 750, title)].concat();
+    check(&page, &[&[title], &left[..], &right].concat());
+}
+
+#[test]
+fn a_table_without_rules_keeps_its_rows_and_its_empty_cells() {
+    let rows = [
+        ["What the money was for", "Who was paid the money", "Sum"],
+        ["Rent for the month of May", "The owner of the building", "500"],
+        ["and for the storeroom", "", ""],
+        ["Interest on the deposit", "", "0"],
+        ["Repairs to the front door", "A carpenter from the town", "70"],
+    ];
+    let expected = rows.map(|row| format!("| {} |", row.join(" | ")).replace("  ", " "));
+    check(&cells(&rows), &expected.each_ref().map(String::as_str));
+}
+
+#[test]
+fn a_table_that_is_drawn_by_columns_keeps_its_rows() {
+    let page = lines(50, &["Rent for the month of May", "Interest on the deposit", "Repairs to the door"])
+        + &lines(300, &["500", "0", "70"]);
+    check(
+        &page,
+        &["| Rent for the month of May | 500 |", "| Interest on the deposit | 0 |", "| Repairs to the door | 70 |"],
+    );
+}
+
+#[test]
+fn a_cell_between_rules_keeps_its_lines() {
+    let page = grid(&[715, 695, 655]) + &cells(&[["Item", "Note", "Sum"], ["Rent", "May", "500"], ["", "June", ""]]);
+    check(&page, &["| Item | Note | Sum |", "| Rent | May<br>June | 500 |"]);
+}
+
+#[test]
+fn entries_with_no_rule_between_them_are_rows() {
+    let page = grid(&[715, 695, 655]) + &cells(&[["Item", "In", "Out"], ["Rent", "500", ""], ["Tax", "", "70"]]);
+    check(&page, &["| Item | In | Out |", "| Rent | 500 | |", "| Tax | | 70 |"]);
+}
+
+#[test]
+fn a_rule_parts_numbers_that_almost_touch() {
+    check(&(grid(&[715, 695]) + "BT /L 10 Tf 177.8 700 Td [(500) -100 (70)] TJ ET"), &["| 500 | 70 |"]);
+}
+
+#[test]
+fn a_comment_is_read_and_marked() {
+    let page = "/Annots[<</Subtype/Text/T<FEFFAE40>/Contents(Too\\rlow \\204 ask)>><</Subtype/Link/Contents(A link)>>]";
+    let entries = PdfEntries { page, ..PdfEntries::default() };
+    check_with(&pdf_latin(50, 700, "500"), entries, &["500", "[comment by 김: Too low — ask]"]);
+}
+
+#[test]
+fn the_fields_that_are_filled_in_follow_the_pages() {
+    let catalog = "/AcroForm<</Fields[<</T(payer)/Kids[<</T(name)/V<FEFFAE40>>><</T(phone)/V()>>]>>\
+                   <</T(agrees)/V/Yes>><</T(objects)/V/Off>><</T(days)/V[(Mon)(Tue)]>>]>>";
+    let expected =
+        ["--- form fields, of all pages ---", "| payer.name | 김 |", "| agrees | Yes |", "| days | Mon, Tue |"];
+    check_with("", PdfEntries { catalog, ..PdfEntries::default() }, &expected);
 }

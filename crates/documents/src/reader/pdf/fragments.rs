@@ -1,0 +1,322 @@
+//! Letters to fragments, and fragments to rows. A fragment is text on one baseline with no gap wider than that between
+//! words. Distances are in ems, which is to say in sizes of the letters beside them. All text here is upright.
+
+use super::drawing::Letter;
+use super::ruled_tables::Rules;
+
+/// A gap is a space if it exceeds the letter spacing by this much. TeX draws no spaces, and leaves 0.2 or more.
+const MIN_WORD_GAP: f64 = 0.13;
+/// A wider gap ends a fragment. It is just above the space of a typewriter's font.
+const MAX_WORD_GAP: f64 = 0.65;
+const MAX_LETTER_SPACING: f64 = 0.35;
+/// With fewer letters, even gaps are more likely to be spaces between short words than letter spacing.
+const MIN_SPACED_LETTERS: usize = 5;
+/// In text that draws its spaces, even gaps below this are letter spacing in any word or number.
+const MAX_SPACING_BETWEEN_SPACES: f64 = 0.24;
+/// A letter that starts further back than this, from the end of the one before it, does not follow that one.
+const MAX_OVERLAP: f64 = 0.5;
+/// Digits are not kerned, so two that overlap by more belong to different numbers.
+const MAX_DIGIT_OVERLAP: f64 = 0.17;
+/// Text is on the same line if its baseline is this near, as that of a superscript is.
+const MAX_BASELINE_SHIFT: f64 = 0.55;
+/// A letter that is drawn again this near to itself only looks bolder.
+const MAX_OVERPRINT_SHIFT: f64 = 0.12;
+/// Each accent as a font has it, and as it combines with a letter.
+const ACCENTS: [(char, char); 11] = [
+    ('`', '\u{300}'),
+    ('´', '\u{301}'),
+    ('ˆ', '\u{302}'),
+    ('˜', '\u{303}'),
+    ('¯', '\u{304}'),
+    ('˘', '\u{306}'),
+    ('˙', '\u{307}'),
+    ('¨', '\u{308}'),
+    ('˚', '\u{30a}'),
+    ('ˇ', '\u{30c}'),
+    ('¸', '\u{327}'),
+];
+
+#[derive(Clone)]
+pub struct Fragment {
+    pub text: String,
+    pub left: f64,
+    pub right: f64,
+    pub baseline: f64,
+    pub size: f64,
+    /// Its place in the order of drawing.
+    pub order: usize,
+    pub ends_in_space: bool,
+}
+
+/// The fragments on one baseline, from left to right. There is at least one.
+#[derive(Clone)]
+pub struct Row {
+    pub fragments: Vec<Fragment>,
+    pub baseline: f64,
+    pub size: f64,
+}
+
+/// A letter that is no space, with what belongs to it.
+struct Mark {
+    letter: Letter,
+    accent: Option<char>,
+    /// The width of the space that is drawn after it, if one is.
+    space: Option<f64>,
+}
+
+pub fn fragments(letters: &[Letter], rules: &Rules) -> Vec<Fragment> {
+    let marks = marks(letters);
+    let runs = marks.chunk_by(|one, next| one.is_followed_by(next, rules));
+    runs.enumerate().map(|(order, run)| Fragment::of(run, order)).collect()
+}
+
+/// Gives the rows from top to bottom. Fragments that were drawn apart, but lie together, become one.
+pub fn rows(mut fragments: Vec<Fragment>) -> Vec<Row> {
+    fragments.sort_by(|one, other| one.baseline.total_cmp(&other.baseline));
+    let mut groups: Vec<Vec<Fragment>> = Vec::new();
+    for fragment in fragments {
+        match groups.last_mut() {
+            Some(group) if group[0].is_level_with(&fragment) => group.push(fragment),
+            _ => groups.push(vec![fragment]),
+        }
+    }
+    groups.into_iter().map(Row::of).collect()
+}
+
+fn marks(letters: &[Letter]) -> Vec<Mark> {
+    let mut marks: Vec<Mark> = Vec::with_capacity(letters.len());
+    for (&letter, is_repeat) in letters.iter().zip(overprints(letters)) {
+        match marks.last_mut() {
+            _ if is_repeat => {}
+            Some(last) if letter.character.is_whitespace() => {
+                let shift = letter.origin - last.letter.origin;
+                if shift.x >= 0.0 && shift.y.abs() < last.letter.size {
+                    last.space = Some(letter.width);
+                }
+            }
+            None if letter.character.is_whitespace() => {}
+            Some(last) if let Some(accent) = accent_on(&last.letter, &letter) => {
+                *last = Mark { letter, accent: Some(accent), space: None };
+            }
+            Some(last) if let Some(accent) = accent_on(&letter, &last.letter) => last.accent = Some(accent),
+            _ => marks.push(Mark { letter, accent: None, space: None }),
+        }
+    }
+    marks
+}
+
+/// Says of each letter whether it only repeats an earlier one.
+fn overprints(letters: &[Letter]) -> Vec<bool> {
+    // Sorting whole numbers is several times as quick, and a hundredth of a point is exact enough.
+    let key = |(index, letter): (usize, &Letter)| (letter.character, (letter.origin.x * 100.0) as i32, index);
+    let mut sorted = Vec::from_iter(letters.iter().enumerate().map(key));
+    sorted.sort_unstable();
+    let mut is_repeat = vec![false; letters.len()];
+    for (place, &(character, _, index)) in sorted.iter().enumerate() {
+        let letter = &letters[index];
+        let reach = (MAX_OVERPRINT_SHIFT * letter.size).min(letter.width / 2.0);
+        for &(other_character, _, other_index) in &sorted[place + 1..] {
+            let shift = letters[other_index].origin - letter.origin;
+            if other_character != character || shift.x >= reach {
+                break;
+            }
+            if shift.y.abs() < reach && !have_other_neighbours(letters, index, other_index) {
+                is_repeat[index.max(other_index)] = true;
+            }
+        }
+    }
+    is_repeat
+}
+
+/// Whether two like letters belong to different words. A number may lie over a text that overflows its cell, and must
+/// not lose a digit that happens to fall on the same one.
+fn have_other_neighbours(letters: &[Letter], one: usize, other: usize) -> bool {
+    let neighbour = |index: usize, step: isize| {
+        let (letter, beside) = (&letters[index], letters.get(index.checked_add_signed(step)?)?);
+        let shift = (beside.origin - letter.origin) * step as f64 / letter.size;
+        (shift.y.abs() < MAX_OVERPRINT_SHIFT && (0.15..1.2).contains(&shift.x)).then_some(beside.character)
+    };
+    [-1, 1].into_iter().any(|step| neighbour(one, step).zip(neighbour(other, step)).is_some_and(|(a, b)| a != b))
+}
+
+/// TeX makes a letter such as é by drawing an accent over it.
+fn accent_on(accent: &Letter, base: &Letter) -> Option<char> {
+    let middle = accent.origin.x + accent.width / 2.0;
+    let is_over = base.origin.x < middle
+        && middle < base.origin.x + base.width
+        && (accent.origin.y - base.origin.y).abs() < MAX_BASELINE_SHIFT * base.size;
+    if !is_over || !base.character.is_alphabetic() {
+        return None;
+    }
+    ACCENTS.iter().find(|(alone, _)| *alone == accent.character).map(|(_, combining)| *combining)
+}
+
+impl Mark {
+    fn right(&self) -> f64 {
+        self.letter.origin.x + self.letter.width
+    }
+
+    fn gap_before(&self, next: &Self) -> f64 {
+        (next.letter.origin.x - self.right()) / self.letter.size.max(next.letter.size)
+    }
+
+    fn is_followed_by(&self, next: &Self, rules: &Rules) -> bool {
+        let (letter, gap) = (&self.letter, self.gap_before(next));
+        let shift = (next.letter.origin.y - letter.origin.y).abs() / letter.size.min(next.letter.size);
+        let are_digits = letter.character.is_ascii_digit() && next.letter.character.is_ascii_digit();
+        let max_overlap = if are_digits { MAX_DIGIT_OVERLAP } else { MAX_OVERLAP };
+        // One space never ends a fragment, even a full-width one.
+        let max_gap = MAX_WORD_GAP.max(self.space.unwrap_or_default() / letter.size + MIN_WORD_GAP);
+        if shift > self.max_shift_of(next) || !(-max_overlap..max_gap).contains(&gap) {
+            return false;
+        }
+        // Text that overflows its cell stays whole, so a rule parts only words, and numbers that almost touch.
+        let may_part = gap > MIN_WORD_GAP || self.space.is_some() || (are_digits && gap > 0.02);
+        let middle = |letter: &Letter| letter.origin.x + letter.width / 2.0;
+        !(may_part && rules.has_vertical(middle(letter)..middle(&next.letter), letter.origin.y - letter.size / 3.0))
+    }
+
+    /// A small letter beside a large one may be shifted by about its own size.
+    fn max_shift_of(&self, next: &Self) -> f64 {
+        if (0.85..1.18).contains(&(self.letter.size / next.letter.size)) { MAX_BASELINE_SHIFT } else { 0.9 }
+    }
+
+    /// Whether the next letter is an exponent or an index that would be taken for more digits of a number.
+    fn sign_before(&self, next: &Self) -> Option<char> {
+        let (base, script) = (&self.letter, &next.letter);
+        let is_numeral = script.character.is_ascii_digit() || matches!(script.character, '-' | '−' | '+');
+        if !base.character.is_ascii_digit() || !is_numeral || script.size > 0.85 * base.size {
+            return None;
+        }
+        match (base.origin.y - script.origin.y) / base.size {
+            0.15.. => Some('^'),
+            ..-0.08 => Some('_'),
+            _ => None,
+        }
+    }
+}
+
+/// The gap that is left between all the letters of a spaced-out heading, or of a word that is stretched to fit its place
+/// in a scan. Wider gaps between digits never count, so that a row of single digits cannot become one number.
+fn letter_spacing(marks: &[Mark], has_drawn_spaces: bool) -> f64 {
+    let narrowest = marks.windows(2).map(|pair| pair[0].gap_before(&pair[1])).fold(f64::INFINITY, f64::min);
+    let alphabetic = || marks.iter().filter(|mark| mark.letter.character.is_alphabetic()).count();
+    let is_spacing = match narrowest {
+        0.0..MAX_SPACING_BETWEEN_SPACES if has_drawn_spaces => true,
+        0.0..MAX_LETTER_SPACING => marks.len() >= MIN_SPACED_LETTERS && 2 * alphabetic() > marks.len(),
+        _ => false,
+    };
+    if is_spacing { narrowest } else { 0.0 }
+}
+
+fn text_of(run: &[Mark]) -> String {
+    let has_drawn_spaces = run.iter().any(|mark| mark.space.is_some());
+    let mut text = String::with_capacity(run.len() * 2);
+    for between_spaces in run.split_inclusive(|mark| mark.space.is_some()) {
+        if !text.is_empty() {
+            text.push(' ');
+        }
+        let min_word_gap = letter_spacing(between_spaces, has_drawn_spaces) + MIN_WORD_GAP;
+        for (index, mark) in between_spaces.iter().enumerate() {
+            text.push(mark.letter.character);
+            text.extend(mark.accent);
+            if let Some(next) = between_spaces.get(index + 1) {
+                text.extend(if mark.gap_before(next) > min_word_gap { Some(' ') } else { mark.sign_before(next) });
+            }
+        }
+    }
+    text
+}
+
+impl Fragment {
+    fn of(run: &[Mark], order: usize) -> Self {
+        // A superscript or a large bullet does not speak for the whole.
+        let mut letters = Vec::from_iter(run.iter().map(|mark| &mark.letter));
+        let (_, usual, _) = letters.select_nth_unstable_by(run.len() / 2, |one, other| one.size.total_cmp(&other.size));
+        let last = &run[run.len() - 1];
+        Self {
+            text: text_of(run),
+            left: run[0].letter.origin.x,
+            right: last.right(),
+            baseline: usual.origin.y,
+            size: usual.size,
+            order,
+            ends_in_space: last.space.is_some(),
+        }
+    }
+
+    pub fn width(&self) -> f64 {
+        self.right - self.left
+    }
+
+    pub fn gap_before(&self, next: &Self) -> f64 {
+        (next.left - self.right) / self.size.max(next.size)
+    }
+
+    /// Texts that overlap stay apart.
+    fn is_continued_by(&self, next: &Self) -> bool {
+        let are_digits = self.text.ends_with(|last: char| last.is_ascii_digit())
+            && next.text.starts_with(|first: char| first.is_ascii_digit());
+        let max_overlap = if are_digits { MAX_DIGIT_OVERLAP } else { MAX_OVERLAP };
+        (-max_overlap..MAX_WORD_GAP).contains(&self.gap_before(next))
+    }
+
+    pub fn is_level_with(&self, other: &Self) -> bool {
+        (self.baseline - other.baseline).abs() <= MAX_BASELINE_SHIFT * self.size.min(other.size)
+    }
+
+    /// Whether it is a number, a date or an amount.
+    pub fn is_numeric(&self) -> bool {
+        is_numeric(&self.text)
+    }
+
+    pub fn append(&mut self, next: Self) {
+        let is_touching = (-MIN_WORD_GAP..=MIN_WORD_GAP).contains(&self.gap_before(&next));
+        let is_alike = (self.baseline - next.baseline).abs() < MIN_WORD_GAP * self.size;
+        if self.ends_in_space || !is_touching || !is_alike {
+            self.text.push(' ');
+        }
+        if next.width() > self.width() {
+            (self.baseline, self.size) = (next.baseline, next.size);
+        }
+        self.text += &next.text;
+        self.right = self.right.max(next.right);
+        self.ends_in_space = next.ends_in_space;
+    }
+}
+
+pub fn is_numeric(text: &str) -> bool {
+    text.bytes().filter(u8::is_ascii_digit).count() > text.chars().filter(|character| character.is_alphabetic()).count()
+}
+
+impl Row {
+    fn of(mut group: Vec<Fragment>) -> Self {
+        group.sort_by(|one, other| one.left.total_cmp(&other.left));
+        let mut fragments: Vec<Fragment> = Vec::new();
+        for fragment in group {
+            match fragments.last_mut() {
+                Some(last) if last.is_continued_by(&fragment) => last.append(fragment),
+                _ => fragments.push(fragment),
+            }
+        }
+        let widest = fragments.iter().max_by(|one, other| one.width().total_cmp(&other.width()));
+        let &Fragment { baseline, size, .. } = widest.expect("a group has a fragment");
+        Self { fragments, baseline, size }
+    }
+
+    pub fn left(&self) -> f64 {
+        self.fragments[0].left
+    }
+
+    pub fn right(&self) -> f64 {
+        self.fragments.iter().map(|fragment| fragment.right).fold(f64::NEG_INFINITY, f64::max)
+    }
+
+    /// The whole row as one fragment.
+    pub fn joined(self) -> Fragment {
+        let mut fragments = self.fragments.into_iter();
+        let mut whole = fragments.next().expect("a row has a fragment");
+        fragments.for_each(|fragment| whole.append(fragment));
+        whole
+    }
+}
