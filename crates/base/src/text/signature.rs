@@ -3,6 +3,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::SAMPLE_BYTES;
+
+/// Viewers look for a PDF's header this far into a file.
+const MAX_PREAMBLE_BYTES: usize = 1024;
 const DOCUMENT_EXTENSIONS: [&str; 12] =
     ["pdf", "doc", "docx", "xls", "xlsx", "xlsm", "ods", "ppt", "pptx", "hwp", "hwpx", "zip"];
 
@@ -34,10 +38,29 @@ impl Container {
             Some(Self::Compound)
         } else if start.starts_with(b"HWP Document File V3.00 \x1A") {
             Some(Self::OldHancom)
+        } else if is_pdf_after_preamble(start) {
+            Some(Self::Pdf)
         } else {
             None
         }
     }
+}
+
+/// Whether a PDF starts after something else, such as a converter's messages. Source code and notes may quote a PDF's
+/// start and must stay text, so this takes the bytes that are no UTF-8 which a real PDF has after its header.
+fn is_pdf_after_preamble(start: &[u8]) -> bool {
+    let start = &start[..start.len().min(SAMPLE_BYTES)];
+    let Some(header) = memchr::memmem::find(&start[..start.len().min(MAX_PREAMBLE_BYTES)], b"%PDF-") else {
+        return false;
+    };
+    let pdf = &start[header..];
+    let mut lines = pdf.split(|byte| matches!(byte, b'\r' | b'\n')).map(<[u8]>::trim_ascii);
+    let first_object = lines.find(|line| !line.is_empty() && !line.starts_with(b"%")).unwrap_or_default();
+    first_object.first().is_some_and(u8::is_ascii_digit)
+        && memchr::memmem::find(first_object, b" obj").is_some()
+        && str::from_utf8(pdf).is_err_and(|error| error.error_len().is_some())
+        // An archive may hold a PDF as it is.
+        && binary_type(start).is_none_or(|mime_type| mime_type == "application/pdf")
 }
 
 /// The MIME type of a file that has been found not to be text. Some signatures are as short as `BM`, so a file that may

@@ -242,3 +242,24 @@ fn the_fields_that_are_filled_in_follow_the_pages() {
         ["--- form fields, of all pages ---", "| payer.name | 김 |", "| agrees | Yes |", "| days | Mon, Tue |"];
     check_with("", PdfEntries { catalog, ..PdfEntries::default() }, &expected);
 }
+
+#[test]
+fn a_pdf_is_found_after_a_preamble() {
+    let server = Server::start();
+    let file = pdf_of(&[&(pdf_text("계약") + "%é")], &[0], "");
+    // A real file has bytes that are no text.
+    let file = Vec::from_iter(file.iter().map(|byte| if byte.is_ascii() { *byte } else { 0xE2 }));
+    for preamble in [&b"converter 1.0 started\n"[..], b"HTTP/1.1 200 OK\r\n\r\n", b"\0\x05a.pdf\0\0"] {
+        assert_eq!(text_of(&server, "a.pdf", &[preamble, &file].concat(), "pdf"), "--- page 1 ---\n계약\n");
+    }
+}
+
+#[test]
+fn a_text_that_quotes_a_pdf_stays_text() {
+    let server = Server::start();
+    server.files.write("notes.md", [b"A PDF looks like this:\n", &pdf(&["계약"])[..]].concat());
+    assert_eq!(
+        server.read_lines(json!({"path": "notes.md", "max_lines": 2})),
+        "1: A PDF looks like this:\n2: %PDF-1.4"
+    );
+}
