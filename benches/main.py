@@ -8,6 +8,7 @@ import documents
 import installs
 import jobs
 import meaning
+import pdfs
 import peers
 import photos
 import sandbox
@@ -28,6 +29,7 @@ PARTS = {
     "installs": installs.run,
     "jobs": jobs.run,
     "documents": documents.run,
+    "pdfs": pdfs.run,
     "tenfold": tenfold.run,
     "soak": soak.run,
 }
